@@ -1,0 +1,8 @@
+//! Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
+
+pub mod model;
+
+pub mod clock;
+pub mod process;
+
+pub mod config;
