@@ -6,3 +6,4 @@ pub mod clock;
 pub mod process;
 
 pub mod config;
+pub mod judge;

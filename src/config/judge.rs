@@ -3,6 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use serde::Deserialize;
+use url::Url;
+
+/// Less than this cannot hold the instructions, a few records and a reply.
+const SMALLEST_CONTEXT: u32 = 4096;
+const OLLAMA_PORT: u16 = 11434;
 
 /// One `[[judge]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -16,7 +21,11 @@ pub struct Judge {
     /// The program of a `command` judge; for `claude` and `codex`, another path to theirs.
     #[serde(default)]
     pub command: Vec<String>,
+    /// For a `command` judge it is only a label, but changing it has everything judged afresh.
     pub model: Option<String>,
+    /// How hard the model thinks, in its provider's own words, such as `low`.
+    pub effort: Option<String>,
+    pub temperature: Option<f64>,
     /// The API's base address, such as `http://127.0.0.1:8080/v1`.
     pub url: Option<String>,
     /// The environment variable that holds the API key.
@@ -49,6 +58,20 @@ pub enum JudgeKind {
     Codex,
 }
 
+impl JudgeKind {
+    /// As the config spells it.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Command => "command",
+            Self::Openai => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Ollama => "ollama",
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
+}
+
 /// Which of the gate's two questions a judge answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,11 +87,180 @@ fn two_minutes() -> Duration {
 }
 
 impl Judge {
-    /// Says what is wrong with this table, and how to mend it.
-    pub(super) fn check(&self) -> Result<(), String> {
-        if self.kind == JudgeKind::Command && self.command.is_empty() {
+    /// Says what is wrong with this table, and how to mend it. It repeats no value, since one might be a secret.
+    pub fn check(&self) -> Result<(), String> {
+        self.check_keys()?;
+        self.check_values()?;
+        self.check_secret()?;
+        self.url.as_deref().map_or(Ok(()), |url| self.check_url(url))
+    }
+
+    fn check_keys(&self) -> Result<(), String> {
+        use JudgeKind::{Anthropic, Command, Ollama, Openai};
+
+        let kind = self.kind.label();
+        let is_server = matches!(self.kind, Openai | Anthropic | Ollama);
+        let misplaced = [
+            ("command", !self.command.is_empty() && is_server),
+            ("url", self.url.is_some() && !is_server),
+            ("api_key_env", self.api_key_env.is_some() && !is_server),
+            ("api_key_file", self.api_key_file.is_some() && !is_server),
+            ("effort", self.effort.is_some() && self.kind == Command),
+            ("temperature", self.temperature.is_some() && !matches!(self.kind, Openai | Ollama)),
+        ];
+        if let Some(key) = first_true(misplaced) {
+            return Err(format!("`{key}` does not apply to a judge of kind `{kind}`; remove it, or change `kind`"));
+        }
+        if self.kind == Command && self.command.is_empty() {
             return Err(r#"a `command` judge needs its program, as in command = ["my-judge"]"#.into());
         }
+        // A server of one's own may have only one model.
+        if is_server && self.model.is_none() && (self.url.is_none() || self.kind == Ollama) {
+            return Err(format!("a judge of kind `{kind}` needs `model`; add the name that its provider uses"));
+        }
         Ok(())
+    }
+
+    fn check_values(&self) -> Result<(), String> {
+        let is_blank = |text: Option<&String>| text.is_some_and(|text| text.trim().is_empty());
+        let texts = [
+            ("name", self.name.as_ref()),
+            ("model", self.model.as_ref()),
+            ("effort", self.effort.as_ref()),
+            ("command", self.command.first()),
+        ];
+        if let Some(key) = first_true(texts.map(|(key, text)| (key, is_blank(text)))) {
+            return Err(format!("`{key}` is empty; fill it in, or remove it"));
+        }
+        let is_bad = |number: Option<f64>| number.is_some_and(|number| !(0.0..f64::INFINITY).contains(&number));
+        let numbers =
+            [("temperature", self.temperature), ("input_price", self.input_price), ("output_price", self.output_price)];
+        if let Some(key) = first_true(numbers.map(|(key, number)| (key, is_bad(number)))) {
+            return Err(format!("`{key}` must be a number, 0 or more"));
+        }
+        first_true([
+            (r#"`timeout` must be longer than zero, as in timeout = "2m""#, self.timeout.is_zero()),
+            ("`concurrency` must be from 1 to 256", self.concurrency.is_some_and(|calls| !(1..=256).contains(&calls))),
+            ("`context` must be at least 4096 tokens", self.context.is_some_and(|tokens| tokens < SMALLEST_CONTEXT)),
+            (
+                "`input_price` and `output_price` go together; give both or neither",
+                self.input_price.is_some() != self.output_price.is_some(),
+            ),
+        ])
+        .map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
+    fn check_secret(&self) -> Result<(), String> {
+        let file_name = self.api_key_file.as_ref().and_then(|path| path.file_name()?.to_str());
+        first_true([
+            (
+                "`api_key_env` and `api_key_file` both name the key; remove one",
+                self.api_key_env.is_some() && self.api_key_file.is_some(),
+            ),
+            (
+                r#"`api_key_env` takes a variable's name, not the key; export the key and write api_key_env = "MY_KEY""#,
+                self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)),
+            ),
+            (
+                "`api_key_file` takes a file's path, not the key; save the key in a file and name that",
+                file_name.is_some_and(|name| name.len() > 30 && (name.starts_with("sk-") || name.starts_with("AIza"))),
+            ),
+        ])
+        .map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
+    fn check_url(&self, url: &str) -> Result<(), String> {
+        let Some(url) = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
+            return Err(r#"`url` must be an http or https address, as in url = "http://127.0.0.1:8080/v1""#.into());
+        };
+        if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+            return Err(
+                "`url` may hold no password, `?` or `#`; name a key with `api_key_env` or `api_key_file`".into()
+            );
+        }
+        if url.port() == Some(OLLAMA_PORT) && self.kind != JudgeKind::Ollama && self.context.is_none() {
+            return Err("this `url` is Ollama's, which cuts long prompts silently unless it is spoken to in its own \
+                 way; use kind = \"ollama\", or set `context` to the size that the server runs with"
+                .into());
+        }
+        Ok(())
+    }
+}
+
+fn first_true<const N: usize>(cases: [(&str, bool); N]) -> Option<&str> {
+    cases.into_iter().find_map(|(text, holds)| holds.then_some(text))
+}
+
+/// Some providers' keys would be legal names, but those are long and have small letters and digits.
+fn is_variable_name(name: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| name.as_bytes().iter().any(class);
+    let is_legal =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && !has(|b| !b.is_ascii_alphanumeric() && *b != b'_');
+    is_legal && !(name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Checks a table whose lines are separated by `; `.
+    fn check(table: &str) -> Result<(), String> {
+        toml::from_str::<Judge>(&table.replace("; ", "\n")).unwrap().check()
+    }
+
+    #[test]
+    fn the_least_that_each_kind_needs_is_enough() {
+        for table in [
+            "kind = 'command'; command = ['my-judge']",
+            "kind = 'openai'; model = 'm'",
+            "kind = 'openai'; url = 'http://[::1]:8080/v1'; api_key_env = 'my_key'",
+            "kind = 'openai'; url = 'http://localhost:11434/v1'; context = 4096",
+            "kind = 'anthropic'; model = 'm'; api_key_env = 'A_LONG_NAME_FOR_THE_2ND_API_KEY'",
+            "kind = 'ollama'; model = 'm'; url = 'http://localhost:11434'",
+            "kind = 'claude'",
+            "kind = 'codex'",
+        ] {
+            assert_eq!(check(table), Ok(()), "{table}");
+        }
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        for (table, expected) in [
+            ("kind = 'command'", "needs its program"),
+            ("kind = 'command'; command = ['']", "`command` is empty"),
+            ("kind = 'command'; command = ['j']; effort = 'low'", "`effort` does not apply"),
+            ("kind = 'openai'", "needs `model`"),
+            ("kind = 'ollama'; url = 'http://box'", "needs `model`"),
+            ("kind = 'openai'; model = 'm'; command = ['j']", "`command` does not apply"),
+            ("kind = 'anthropic'; model = 'm'; temperature = 0", "`temperature` does not apply"),
+            ("kind = 'claude'; url = 'http://box'", "`url` does not apply"),
+            ("kind = 'codex'; api_key_env = 'K'", "`api_key_env` does not apply"),
+            ("kind = 'claude'; timeout = '0s'", "`timeout` must"),
+            ("kind = 'claude'; concurrency = 0", "`concurrency` must"),
+            ("kind = 'claude'; context = 4095", "at least 4096"),
+            ("kind = 'claude'; input_price = 1", "go together"),
+            ("kind = 'claude'; input_price = 1; output_price = nan", "`output_price` must"),
+            ("kind = 'openai'; url = 'localhost:8080'", "http or https"),
+            ("kind = 'openai'; url = 'http://localhost:11434/v1'", "kind = \"ollama\""),
+            ("kind = 'openai'; model = 'm'; api_key_env = 'K'; api_key_file = 'k'", "remove one"),
+        ] {
+            let problem = check(table).unwrap_err();
+            assert!(problem.contains(expected), "{table}: {problem}");
+        }
+    }
+
+    #[test]
+    fn a_pasted_key_is_refused_and_not_repeated() {
+        for line in [
+            "api_key_env = 'sk-hush'",
+            "api_key_env = 'gsk_hush0123456789hush0123456789'",
+            "api_key_file = 'sk-hush0123456789hush0123456789hush'",
+            "url = 'https://me:hush@example.com'",
+            "url = 'https://example.com/v1?key=hush'",
+        ] {
+            let problem = check(&format!("kind = 'openai'; model = 'm'; {line}")).unwrap_err();
+            assert!(problem.contains("key") && !problem.contains("hush"), "{problem}");
+        }
     }
 }

@@ -1,0 +1,135 @@
+//! Why a judge gave no reply.
+
+use std::time::Duration;
+
+use crate::model::text::excerpt;
+
+/// How much of a cause is shown. Servers and programs can say a great deal.
+const CAUSE_LIMIT: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// One line: the cause, then the next step.
+    pub message: String,
+    /// How long the judge asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// It could not be reached, failed or timed out.
+    Unavailable,
+    /// A rate or usage limit, which passes by itself.
+    RateLimited,
+    /// The account's money or quota is spent.
+    OutOfCredit,
+    /// The key, program, address, model or another setting is wrong.
+    Setup,
+    /// The prompt does not fit the model's context.
+    TooLong,
+    /// The model or its filter declined.
+    Refused,
+    /// The reply ran out of room.
+    CutOff,
+    Empty,
+}
+
+impl FailureKind {
+    /// Whether the trouble lies with the judge, so that another prompt would fare no better.
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::Unavailable | Self::RateLimited | Self::OutOfCredit | Self::Setup)
+    }
+
+    fn next_step(self) -> &'static str {
+        match self {
+            Self::Unavailable => "check that the judge is up",
+            Self::RateLimited => "wait, or lower the judge's `concurrency`",
+            Self::OutOfCredit => "add credit or raise the account's limit",
+            Self::Setup => "check the judge's settings",
+            Self::TooLong => "set the judge's `context` to what its model takes",
+            Self::Refused => "mark the text that it objects to #private, or use another judge",
+            Self::CutOff => "if the model thinks before it answers, set the judge's `effort` to \"low\"",
+            Self::Empty => "if this keeps happening, use another judge",
+        }
+    }
+}
+
+/// A [`Failure`] of one try, with what the retry policy needs to know.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub kind: FailureKind,
+    pub cause: String,
+    /// Empty where the cause already gives it.
+    pub next_step: &'static str,
+    pub outlook: Outlook,
+    pub retry_after: Option<Duration>,
+    pub overflow: Option<Overflow>,
+}
+
+/// What trying again would bring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outlook {
+    Lasting,
+    /// It may be gone in a moment.
+    Passing,
+    TimedOut,
+    /// The program has no reply to this prompt yet, but may have one to the next.
+    Deferred,
+}
+
+/// What a model said of a prompt that was too long, in its own tokens.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Overflow {
+    pub limit: Option<u64>,
+    pub counted: Option<u64>,
+}
+
+impl Fault {
+    pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
+        let (cause, next_step) = (cause.into(), kind.next_step());
+        Self { kind, cause, next_step, outlook: Outlook::Lasting, retry_after: None, overflow: None }
+    }
+
+    pub fn timed_out(cause: impl Into<String>) -> Self {
+        let fault = Self::new(FailureKind::Unavailable, cause).outlook(Outlook::TimedOut);
+        fault.next_step("check that the judge is up, or raise its `timeout`")
+    }
+
+    pub fn overflowed(cause: impl Into<String>, overflow: Overflow) -> Self {
+        Self { overflow: Some(overflow), ..Self::new(FailureKind::TooLong, cause) }
+    }
+
+    /// A subscription's usage limit.
+    pub fn used_up(cause: String, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..Self::new(FailureKind::RateLimited, cause) }.next_step("wait, or add another judge")
+    }
+
+    pub fn cut_off() -> Self {
+        Self::new(FailureKind::CutOff, "the reply ran out of room before it ended")
+    }
+
+    pub fn refused() -> Self {
+        Self::new(FailureKind::Refused, "the model declined to answer")
+    }
+
+    pub fn next_step(self, next_step: &'static str) -> Self {
+        Self { next_step, ..self }
+    }
+
+    pub fn outlook(self, outlook: Outlook) -> Self {
+        Self { outlook, ..self }
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        let cause = excerpt(&fault.cause, CAUSE_LIMIT);
+        let message = match fault.next_step {
+            "" => cause,
+            next_step => format!("{}; {next_step}", cause.trim_end_matches('.')),
+        };
+        Self { kind: fault.kind, message, retry_after: fault.retry_after }
+    }
+}

@@ -1,0 +1,172 @@
+//! Carries a prompt to a model and brings back its text. It never knows what the prompt asks or the reply means.
+//!
+//! Each kind of judge only knows how to make one [`Attempt`]. Turns, retries, context limits and costs are the same
+//! for all of them.
+
+mod anthropic;
+mod attempt;
+mod claude;
+mod codex;
+mod discover;
+mod failure;
+mod ollama;
+mod openai;
+mod program;
+mod provider;
+mod queue;
+mod rejection;
+mod server;
+
+use std::{
+    path::Path,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+pub use discover::discover;
+pub use failure::{Failure, FailureKind};
+
+use self::{
+    attempt::{Attempt, Spent},
+    failure::{Fault, Overflow},
+    program::Program,
+    queue::Queue,
+    server::Server,
+};
+use crate::{
+    config::{self, JudgeKind},
+    model::{Digest, Prompt, Usage, estimate_tokens},
+};
+
+/// One configured model, shared by all who ask it.
+pub struct Judge {
+    config: config::Judge,
+    transport: Transport,
+    queue: Queue,
+    context_tokens: AtomicU32,
+}
+
+/// What came of one prompt.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// The whole reply, unchecked but never blank.
+    pub text: Result<String, Failure>,
+    /// Covers every try. Each try is a call, but only one that may have reached a model costs tokens.
+    pub usage: Usage,
+}
+
+enum Transport {
+    Server(Server),
+    Program(Program),
+}
+
+impl Judge {
+    /// Touches nothing outside. A missing key or program shows in [`Self::preflight`] and [`Self::ask`].
+    pub fn new(config: &config::Judge, workspace: &Path) -> Self {
+        let server = |api| Transport::Server(Server::new(api, config, workspace));
+        let program = |agent| Transport::Program(Program::new(agent, workspace));
+        let transport = match config.kind {
+            JudgeKind::Openai => server(&openai::API),
+            JudgeKind::Anthropic => server(&anthropic::API),
+            JudgeKind::Ollama => server(&ollama::API),
+            JudgeKind::Command => program(None),
+            JudgeKind::Claude => program(Some(&claude::AGENT)),
+            JudgeKind::Codex => program(Some(&codex::AGENT)),
+        };
+        let (context, concurrency) = match &transport {
+            Transport::Server(server) => (server.provider.context, server.provider.concurrency),
+            Transport::Program(program) => program.default_context_and_concurrency(),
+        };
+        Self {
+            config: config.clone(),
+            transport,
+            queue: Queue::new(config.concurrency.unwrap_or(concurrency)),
+            context_tokens: AtomicU32::new(config.context.unwrap_or(context)),
+        }
+    }
+
+    /// What reports call it.
+    pub fn name(&self) -> &str {
+        self.config.name.as_deref().or(self.config.model.as_deref()).unwrap_or(self.config.kind.label())
+    }
+
+    /// Changes with the settings that change who answers, and with no others.
+    pub fn identity(&self) -> Digest {
+        let config = &self.config;
+        let temperature = config.temperature.map(|temperature| temperature.to_string());
+        let settings = [&config.model, &config.url, &config.effort, &temperature];
+        let settings = settings.map(|setting| setting.as_deref().unwrap_or(""));
+        Digest::of([config.kind.label()].into_iter().chain(settings).chain(config.command.iter().map(String::as_str)))
+    }
+
+    /// Room for a prompt and its reply, as [`estimate_tokens`] counts. It falls when the model rejects a prompt.
+    pub fn context_tokens(&self) -> u32 {
+        self.context_tokens.load(Ordering::Relaxed)
+    }
+
+    /// How many calls may be in flight.
+    pub fn concurrency(&self) -> usize {
+        self.queue.concurrency
+    }
+
+    /// Checks that the key or program is there, without contacting or running anything.
+    pub fn preflight(&self) -> Result<(), String> {
+        match &self.transport {
+            Transport::Server(server) => server.preflight(),
+            Transport::Program(program) => program.locate(&self.config).map(drop),
+        }
+        .map_err(|fault| Failure::from(fault).message)
+    }
+
+    /// Waits its turn, asks, and retries briefly if that may help. Dropping the future ends the call.
+    pub async fn ask(&self, prompt: &Prompt) -> Answer {
+        self.queue.call(|| self.attempt(prompt)).await
+    }
+
+    async fn attempt(&self, prompt: &Prompt) -> (Result<String, Fault>, Usage) {
+        let (size, context) = (prompt.estimated_tokens(), self.context_tokens());
+        if size > context.into() {
+            let cause = format!("the prompt has about {size} tokens, and the judge has room for {context}");
+            return (Err(Fault::new(FailureKind::TooLong, cause)), Usage::default());
+        }
+        let Attempt { text, spent } = match &self.transport {
+            Transport::Server(server) => server.attempt(&self.config, prompt).await,
+            Transport::Program(program) => program.attempt(&self.config, prompt).await,
+        }
+        .unwrap_or_else(Attempt::from);
+
+        let usage = self.usage(spent, size, text.as_deref().unwrap_or(""));
+        if let Err(Fault { overflow: Some(overflow), .. }) = &text {
+            self.context_tokens.fetch_min(room_after(overflow, size, prompt.reply_tokens), Ordering::Relaxed);
+        }
+        let is_blank = text.as_ref().is_ok_and(|text| text.trim().is_empty());
+        (if is_blank { Err(Fault::new(FailureKind::Empty, "the reply was empty")) } else { text }, usage)
+    }
+
+    fn usage(&self, spent: Spent, prompt_tokens: u64, reply: &str) -> Usage {
+        let bill = match spent {
+            Spent::Nothing => return Usage { calls: 1, ..Usage::default() },
+            Spent::Unknown => attempt::Bill::plain(prompt_tokens, estimate_tokens(reply)),
+            Spent::Reported(bill) => bill,
+        };
+        let prices = self.config.input_price.zip(self.config.output_price);
+        let priced = prices.map(|(input, output)| (bill.charged_input * input + bill.output as f64 * output) / 1e6);
+        let cost_usd = priced.or(bill.cost_usd).unwrap_or(0.0);
+        Usage { calls: 1, input_tokens: bill.input, output_tokens: bill.output, cost_usd }
+    }
+}
+
+/// The context to assume after a prompt of `size` estimated tokens overflowed. It is less than that prompt asked for,
+/// so that the same mistake is not made again.
+fn room_after(overflow: &Overflow, size: u64, reply_tokens: u32) -> u32 {
+    /// No chat model has less, whatever an error seems to say.
+    const LEAST: u64 = 1024;
+
+    let asked = size + u64::from(reply_tokens);
+    let named = overflow.limit.map(|limit| match overflow.counted {
+        // This model spends more tokens on such text than we estimate, as small ones do on Korean.
+        Some(counted) if counted > size => limit.saturating_mul(size) / counted,
+        _ => limit,
+    });
+    let room = named.filter(|&room| room < asked).unwrap_or(asked * 3 / 4);
+    room.max(LEAST).try_into().unwrap_or(u32::MAX)
+}

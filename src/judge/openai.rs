@@ -1,0 +1,90 @@
+//! OpenAI's chat completions, which most other providers and servers speak too.
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    attempt::{Attempt, Bill, material},
+    failure::{FailureKind, Fault, Outlook, Overflow},
+    provider::Provider,
+    server::{Api, bearer},
+};
+use crate::{config, model::Prompt};
+
+pub(super) const API: Api = Api { default_url: "https://api.openai.com/v1", path, headers: bearer, request, read };
+
+fn path(base: &str) -> String {
+    let base = if base.is_empty() { "/v1" } else { base.trim_end_matches("/chat/completions") };
+    format!("{base}/chat/completions")
+}
+
+/// A system and a user message. Servers cache the longest prefix that they have seen, with no marks.
+pub(super) fn messages(instructions: &str, prompt: &Prompt) -> Value {
+    json!([{"role": "system", "content": instructions}, {"role": "user", "content": material(prompt)}])
+}
+
+/// Drops the fields that are not set, since servers may refuse a `null`.
+pub(super) fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Value {
+    let (messages, format) = if provider.takes_schema {
+        let schema = json!({"name": "reply", "strict": true, "schema": prompt.schema});
+        (messages(prompt.instructions, prompt), json!({"type": "json_schema", "json_schema": schema}))
+    } else {
+        let instructions = format!("{}\nReply with json that fits this schema: {}", prompt.instructions, prompt.schema);
+        (messages(&instructions, prompt), json!({"type": "json_object"}))
+    };
+    let reasoning_room = provider.reasoning_room(config);
+    let mut body = json!({
+        "model": config.model,
+        "messages": messages,
+        "response_format": format,
+        provider.cap_field: prompt.reply_tokens + reasoning_room,
+        "reasoning_effort": config.effort,
+        "temperature": config.temperature.or(provider.temperature),
+    });
+    for fields in [provider.always].into_iter().chain((reasoning_room == 0).then_some(provider.without_reasoning)) {
+        let fields: Map<_, _> = serde_json::from_str(fields).expect("a provider's fields are a valid constant");
+        fields.into_iter().for_each(|(name, value)| body[name] = value);
+    }
+    without_nulls(body)
+}
+
+fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
+    let (choice, usage) = (body["choices"].get(0)?, &body["usage"]);
+    let bill = Bill::of(&usage["prompt_tokens"], &usage["completion_tokens"]).map(|bill| {
+        // Gemini counts reasoning, which is paid for, only in the total.
+        let output = bill.output.max(usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(bill.input));
+        Bill { output, ..bill.costing(&usage["cost"]) }
+    });
+    let message = &choice["message"];
+    let text = match choice["finish_reason"].as_str() {
+        _ if message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => Err(Fault::refused()),
+        Some("content_filter") => Err(Fault::refused()),
+        Some("length") => Err(Fault::cut_off()),
+        Some(reason @ ("error" | "insufficient_system_resource")) => {
+            Err(Fault::new(FailureKind::Unavailable, format!("the model stopped early: {reason}"))
+                .outlook(Outlook::Passing))
+        }
+        _ => Ok(message["content"].as_str().unwrap_or("").to_owned()),
+    };
+    let truncation = bill.as_ref().and_then(|bill| truncation(bill.input, prompt.estimated_tokens()));
+    Some(Attempt::read(truncation.map_or(text, Err), bill))
+}
+
+/// This API has no way to forbid a server to cut the prompt, but a deep cut shows in the count of tokens read.
+fn truncation(read: u64, estimated: u64) -> Option<Fault> {
+    /// No server's context is smaller, so a lower count is a poor count and not a cut.
+    const SMALLEST_CONTEXT: u64 = 2000;
+    /// Our estimate errs high, but not by this factor.
+    const MARGIN: u64 = 3;
+
+    (SMALLEST_CONTEXT..estimated / MARGIN).contains(&read).then(|| {
+        let cause = format!("the server read only {read} tokens of a prompt of about {estimated}");
+        Fault::overflowed(cause, Overflow { limit: Some(read), counted: None })
+    })
+}

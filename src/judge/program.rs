@@ -1,0 +1,106 @@
+//! One run of a program that judges: the user's own, or a coding agent with its tools off.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Output,
+};
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::{
+    attempt::Attempt,
+    failure::{FailureKind, Fault, Outlook},
+};
+use crate::{config, model::Prompt, process};
+
+/// `EX_TEMPFAIL` of sysexits.h.
+const TEMPORARY_FAILURE: i32 = 75;
+
+/// How one coding agent is made to answer a question.
+pub(super) struct Agent {
+    /// Adds its arguments and returns its input. The path is a private folder for files that the arguments name.
+    pub prepare: fn(&mut Command, &config::Judge, &Prompt, &Path) -> io::Result<String>,
+    /// Reads its events. `None` means that they never came to a result.
+    pub read: fn(&[Value]) -> Option<Attempt>,
+}
+
+pub(super) struct Program {
+    agent: Option<&'static Agent>,
+    workspace: PathBuf,
+}
+
+impl Program {
+    pub fn new(agent: Option<&'static Agent>, workspace: &Path) -> Self {
+        Self { agent, workspace: workspace.to_owned() }
+    }
+
+    pub fn default_context_and_concurrency(&self) -> (u32, usize) {
+        // Each agent process takes hundreds of megabytes.
+        if self.agent.is_some() { (100_000, 2) } else { (64_000, 4) }
+    }
+
+    pub fn locate(&self, config: &config::Judge) -> Result<PathBuf, Fault> {
+        Ok(process::locate(name(config), &self.workspace)?)
+    }
+
+    pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, Fault> {
+        let mut command = process::command(self.locate(config)?, &self.workspace);
+        command.args(config.command.iter().skip(1));
+        let ran = match self.agent {
+            None => process::run(command, prompt.text().as_bytes(), config.timeout).await,
+            Some(agent) => {
+                // In an empty folder an agent finds no project instructions, hooks or files.
+                let (folder, files) =
+                    (tempfile::tempdir().map_err(no_scratch)?, tempfile::tempdir().map_err(no_scratch)?);
+                command.current_dir(&folder);
+                let input = (agent.prepare)(&mut command, config, prompt, files.path()).map_err(no_scratch)?;
+                process::run(command, input.as_bytes(), config.timeout).await
+            }
+        };
+        let output = match ran {
+            Err(error @ process::Error::TimedOut { .. }) => return Ok(Attempt::read(Err(error.into()), None)),
+            ran => ran?,
+        };
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        match self.agent {
+            None => output.status.success().then(|| Attempt::read(Ok(stdout.into_owned()), None)),
+            Some(agent) => {
+                let events: Vec<_> = stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+                (agent.read)(&events)
+            }
+        }
+        .ok_or_else(|| no_reply(name(config), &output))
+    }
+}
+
+fn name(config: &config::Judge) -> &str {
+    config.command.first().map_or(config.kind.label(), String::as_str)
+}
+
+fn no_scratch(error: io::Error) -> Fault {
+    Fault::new(FailureKind::Setup, format!("cannot write to a scratch folder: {error}"))
+        .next_step("check that TMPDIR exists and has room")
+}
+
+fn no_reply(name: &str, output: &Output) -> Fault {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let last_words = stderr.trim_end().lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
+    let fault = Fault::new(FailureKind::Unavailable, format!("`{name}` gave no reply ({}){last_words}", output.status));
+    match output.status.code() {
+        Some(TEMPORARY_FAILURE) => fault.next_step("ask again later").outlook(Outlook::Deferred),
+        _ => fault.next_step("run it yourself to see why"),
+    }
+}
+
+impl From<process::Error> for Fault {
+    fn from(error: process::Error) -> Self {
+        let cause = error.to_string();
+        match error {
+            process::Error::NotFound(_) => Self::new(FailureKind::Setup, cause).next_step(""),
+            process::Error::TimedOut { .. } => Self::timed_out(cause),
+            process::Error::Io { .. } => Self::new(FailureKind::Setup, cause),
+        }
+    }
+}

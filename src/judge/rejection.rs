@@ -1,0 +1,86 @@
+//! Tells from a provider's error what went wrong. The status alone cannot: a 429 may mean "slow down", "pay" or
+//! "send less", and a 400 may mean any of the last two.
+
+use std::{sync::LazyLock, time::Duration};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::failure::{FailureKind, Fault, Outlook, Overflow};
+
+/// Phrases and codes, in lower case, by which providers say that the money or the day's quota is gone.
+const SPENT: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_",
+    "usage_limit_exceeded",
+    "credit balance",
+    "usage limits",
+    "perday",
+];
+
+const TOO_LONG: &[&str] = &[
+    "context length",
+    "context_length_exceeded",
+    "context window",
+    "context limit",
+    "available context size",
+    "exceed_context_size_error",
+    "prompt is too long",
+    "maximum number of tokens allowed",
+    // The prompt alone is more than the account may send in a minute, so waiting would not help.
+    "request too large",
+];
+
+const FILTERED: &[&str] = &["content_filter", "content_policy_violation", "invalid_prompt"];
+
+static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:"n_ctx":|context size \(|context length is |tokens > |allowed \(?|\(tpm\): limit )([0-9]+)"#)
+});
+static COUNTED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:"n_prompt_tokens":|too long: |resulted in |token count \()([0-9]+)"#));
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a valid constant")
+}
+
+/// Classifies an error, which is an object or a bare message, and its HTTP status if it has one.
+pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Fault {
+    let message = error.get("message").unwrap_or(error);
+    let message = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
+    let cause = match (status, message.trim()) {
+        // Providers quote part of a rejected key.
+        (Some(status @ 401), _) | (Some(status), "") => format!("{who} answered {status}"),
+        (Some(status), message) => format!("{who} answered {status}: {message}"),
+        (None, message) => format!("{who} failed: {message}"),
+    };
+
+    let text = error.to_string().to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    let number = |pattern: &Regex| pattern.captures(&text)?[1].parse().ok();
+    let fault = |kind| Fault::new(kind, &cause);
+    match status {
+        Some(401) => fault(FailureKind::Setup).next_step("check the judge's key or login"),
+        _ if status == Some(402) || says(SPENT) => fault(FailureKind::OutOfCredit),
+        _ if status == Some(413) || says(TOO_LONG) => {
+            Fault::overflowed(&cause, Overflow { limit: number(&LIMIT), counted: number(&COUNTED) })
+        }
+        _ if says(FILTERED) => fault(FailureKind::Refused),
+        Some(429) => {
+            Fault { retry_after: retry_delay(error), ..fault(FailureKind::RateLimited) }.outlook(Outlook::Passing)
+        }
+        Some(404) => fault(FailureKind::Setup).next_step("check the judge's `url` and `model`"),
+        None | Some(408 | 409 | 500..) => fault(FailureKind::Unavailable).outlook(Outlook::Passing),
+        Some(_) => fault(FailureKind::Setup),
+    }
+}
+
+/// Google puts the wait in the body, as in `"retryDelay": "34s"`.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    seconds(delay.strip_suffix('s')?)
+}
+
+pub(super) fn seconds(number: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.parse().ok()?).ok()
+}
