@@ -1,6 +1,7 @@
 //! Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
 
 pub mod model;
+pub mod schedule;
 
 pub mod clock;
 pub mod process;
