@@ -158,7 +158,7 @@ impl Judge {
                 self.api_key_env.is_some() && self.api_key_file.is_some(),
             ),
             (
-                r#"`api_key_env` takes a variable's name, not the key; export the key and write api_key_env = "MY_KEY""#,
+                r#"`api_key_env` takes a variable's name, not the key; export it and write api_key_env = "MY_KEY""#,
                 self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)),
             ),
             (

@@ -4,7 +4,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::{
-    attempt::{Attempt, Bill},
+    attempt::{Attempt, Bill, count},
     failure::{FailureKind, Fault, Overflow},
     openai::without_nulls,
     provider::Provider,
@@ -58,9 +58,9 @@ fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
 
 /// Reads a `usage` object, in which cached input is counted apart from the rest.
 pub(super) fn bill(usage: &Value) -> Option<Bill> {
-    let count = |field: &str| usage[field].as_u64().unwrap_or(0);
+    let count = |field: &str| count(&usage[field]).unwrap_or(0);
     let [fresh, written, read] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
-    let input = fresh.saturating_add(written).saturating_add(read);
+    let input = fresh + written + read;
     let charged_input = fresh as f64 + written as f64 * CACHE_WRITE_RATE + read as f64 * CACHE_READ_RATE;
     (input > 0).then(|| Bill { charged_input, ..Bill::plain(input, count("output_tokens")) })
 }

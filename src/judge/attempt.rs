@@ -39,12 +39,17 @@ impl Bill {
 
     /// A bill from two counts in a reply, if it has them. Some servers fill in zeros for counts they do not keep.
     pub fn of(input: &Value, output: &Value) -> Option<Self> {
-        Some(Self::plain(input.as_u64().filter(|&tokens| tokens > 0)?, output.as_u64()?))
+        Some(Self::plain(count(input).filter(|&tokens| tokens > 0)?, count(output)?))
     }
 
     pub fn costing(self, cost_usd: &Value) -> Self {
         Self { cost_usd: cost_usd.as_f64().filter(|&cost| cost >= 0.0), ..self }
     }
+}
+
+/// A count of tokens, unless it is so absurd that sums of such counts could overflow.
+pub(super) fn count(tokens: &Value) -> Option<u64> {
+    tokens.as_u64().filter(|&tokens| tokens <= u32::MAX.into())
 }
 
 impl Attempt {

@@ -6,6 +6,8 @@ use crate::model::text::excerpt;
 
 /// How much of a cause is shown. Servers and programs can say a great deal.
 const CAUSE_LIMIT: usize = 400;
+/// The longest usage limit is weekly. A longer wait is a mistake, and could overflow a date.
+const LONGEST_WAIT: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -13,7 +15,7 @@ pub struct Failure {
     pub kind: FailureKind,
     /// One line: the cause, then the next step.
     pub message: String,
-    /// How long the judge asked to be left alone.
+    /// How long the judge asked to be left alone, up to a week.
     pub retry_after: Option<Duration>,
 }
 
@@ -130,6 +132,6 @@ impl From<Fault> for Failure {
             "" => cause,
             next_step => format!("{}; {next_step}", cause.trim_end_matches('.')),
         };
-        Self { kind: fault.kind, message, retry_after: fault.retry_after }
+        Self { kind: fault.kind, message, retry_after: fault.retry_after.map(|wait| wait.min(LONGEST_WAIT)) }
     }
 }

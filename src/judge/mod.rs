@@ -16,6 +16,8 @@ mod provider;
 mod queue;
 mod rejection;
 mod server;
+#[cfg(test)]
+mod tests;
 
 use std::{
     path::Path,

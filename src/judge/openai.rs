@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    attempt::{Attempt, Bill, material},
+    attempt::{Attempt, Bill, count, material},
     failure::{FailureKind, Fault, Outlook, Overflow},
     provider::Provider,
     server::{Api, bearer},
@@ -58,7 +58,7 @@ fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
     let (choice, usage) = (body["choices"].get(0)?, &body["usage"]);
     let bill = Bill::of(&usage["prompt_tokens"], &usage["completion_tokens"]).map(|bill| {
         // Gemini counts reasoning, which is paid for, only in the total.
-        let output = bill.output.max(usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(bill.input));
+        let output = bill.output.max(count(&usage["total_tokens"]).unwrap_or(0).saturating_sub(bill.input));
         Bill { output, ..bill.costing(&usage["cost"]) }
     });
     let message = &choice["message"];
