@@ -1,6 +1,8 @@
 //! Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
 
 pub mod model;
+
+pub mod markdown;
 pub mod schedule;
 
 pub mod clock;

@@ -91,6 +91,8 @@ pub struct Words {
     pub premises: Vec<Premise>,
     /// A node must have all of these as its name or among its tags.
     pub nodes: Vec<String>,
+    /// The emoji before its id. In some lists it names a node, and in others it is decoration.
+    pub badge: Option<String>,
     pub project: Option<String>,
     pub target: Option<String>,
     pub flow: Option<String>,

@@ -1,0 +1,249 @@
+//! Reads a file of a decision log, which holds one decision or many.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+
+use super::{
+    dates,
+    document::{self, Kind, Line},
+    entries::{Fields, Section, Source, heading_date, sections},
+    ids,
+    inline::{field, has_word, is_one_of, plain},
+    records::paged,
+    roles,
+};
+use crate::model::{Diagnostic, Record, RecordKind, text::composed};
+
+/// File names, without their numbers, that stand beside the records and hold none.
+const COMPANIONS: &[&str] = &[
+    "readme",
+    "index",
+    "toc",
+    "summary",
+    "contributing",
+    "template",
+    "adr template",
+    "madr template",
+    "decision template",
+    "template adr",
+    "sample",
+    "example",
+    "sample example",
+    "템플릿",
+];
+/// Words in the name or title of a file that holds many decisions.
+const LOG_NAMES: &[&str] =
+    &["decisions", "decision log", "decisionlog", "adrs", "결정 로그", "결정로그", "결정 기록", "결정사항"];
+/// The headings within one decision.
+const PARTS: &[&str] = &[
+    "status",
+    "context",
+    "context and problem statement",
+    "decision",
+    "decision outcome",
+    "consequences",
+    "rationale",
+    "background",
+    "problem",
+    "alternatives",
+    "considered options",
+    "상태",
+    "배경",
+    "맥락",
+    "결정",
+    "결과",
+    "이유",
+    "근거",
+    "대안",
+];
+const STATUS_FOLDERS: &[&str] = &[
+    "accepted",
+    "approved",
+    "proposed",
+    "draft",
+    "drafts",
+    "rejected",
+    "superseded",
+    "deprecated",
+    "withdrawn",
+    "archive",
+    "archived",
+];
+
+/// The records in one file, in any layout. READMEs, indexes and templates have none. Fails only past a limit.
+pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagnostic> {
+    let lines = document::read(file, text)?;
+    let sections = sections(&lines);
+    let stem = file.rsplit('/').next().map_or("", |name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
+    let log = Log { source: Source { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
+    let title = sections.get(1).map_or("", |section| log.heading(section));
+    let is_blank_form = roles::has_blank(title) && (name.contains("template") || text.contains("YYYY"));
+    if is_one_of(&name, COMPANIONS) || name.starts_with("readme ") || is_blank_form {
+        return Ok(Vec::new());
+    }
+    let is_numbered = stem.contains(|c: char| c.is_ascii_digit());
+    let is_named_log = |text: &str| LOG_NAMES.iter().any(|log| has_word(text, log));
+    let is_log = is_one_of(&name, LOG_NAMES) || !is_numbered && (is_named_log(&name) || is_named_log(&plain(title)));
+    let has_entries = sections.iter().filter(|section| log.is_labelled(section)).count() > 1;
+    Ok(if (is_log || has_entries) && !log.is_one_decision() { log.many() } else { log.one(stem) })
+}
+
+struct Log<'a> {
+    source: Source<'a>,
+    sections: &'a [Section],
+}
+
+impl<'a> Log<'a> {
+    fn heading(&self, section: &Section) -> &'a str {
+        section.heading.map_or("", |line| self.source.lines[line].words())
+    }
+
+    fn is_part(&self, section: &Section) -> bool {
+        is_one_of(&plain(self.heading(section).trim_start_matches(|c: char| !c.is_alphabetic())), PARTS)
+    }
+
+    /// Whether a heading has a date or an id, as the heading of an entry does.
+    fn is_labelled(&self, section: &Section) -> bool {
+        let heading = composed(self.heading(section));
+        heading_date(&heading).is_some() || ids::leading(&heading).is_some_and(|id| id.is_certain && !id.is_number())
+    }
+
+    /// The sections nested in the one at `index`.
+    fn inside(&self, index: usize) -> &'a [Section] {
+        let below = &self.sections[index + 1..];
+        &below[..below.iter().take_while(|inner| inner.level > self.sections[index].level).count()]
+    }
+
+    /// Whether the parts of a decision stand right under the file's only title.
+    fn is_one_decision(&self) -> bool {
+        let top = self.sections.get(1).map_or(0, |first| first.level);
+        let titles = self.sections[1..].iter().filter(|section| section.level <= top && !self.is_part(section));
+        let parts = self.sections[1..].iter().filter(|section| section.level <= top + 1 && self.is_part(section));
+        titles.count() <= 1 && parts.count() > 1
+    }
+
+    fn one(&self, stem: &str) -> Vec<Record> {
+        let Source { file, lines, .. } = self.source;
+        let start = self.sections[0].body.start;
+        let mut text = self.source.text(start..lines.len());
+        if !text.contains(char::is_alphanumeric) {
+            return Vec::new();
+        }
+        let mut properties = lines[..start].iter().filter_map(|line| field(line.content));
+        if let Some((_, title)) = properties.find(|(name, _)| *name == "title").filter(|_| !text.starts_with("# ")) {
+            text = format!("{}\n\n{text}", composed(title));
+        }
+        let first = lines.iter().skip(start).position(|line| line.kind != Kind::Blank).unwrap_or(0);
+        let mut record = self.source.record(file.to_string(), &self.sections[0], start + first, text);
+        let fields = stated(lines);
+        let folder = file.rsplit('/').skip(1).find(|folder| is_one_of(folder, STATUS_FOLDERS));
+        // A file is moved when its status changes, and its text is often left as it was.
+        record.status = match (folder, fields.status) {
+            (Some(folder), Some(status)) if !has_word(&status, &folder.to_lowercase()) => {
+                Some(format!("{status} (filed under {folder})"))
+            }
+            (folder, status) => status.or(folder.map(String::from)),
+        };
+        record.date = fields.date.max(date_in_name(stem));
+        paged(record)
+    }
+
+    fn many(&self) -> Vec<Record> {
+        let (mut records, mut index) = (Vec::new(), 0);
+        while let Some(section) = self.sections.get(index) {
+            let heading = composed(self.heading(section));
+            let inside = self.inside(index);
+            if roles::of_heading(&heading) == Some(roles::Role::Template) || is_form_heading(&heading) {
+                index += inside.len();
+            } else if self.is_decision(index) {
+                records.extend(self.decision(section, inside.last().unwrap_or(section).body.end));
+                index += inside.len();
+            } else {
+                records.extend(self.source.entries(section, |_| false));
+            }
+            index += 1;
+        }
+        records
+    }
+
+    /// Whether the section at `index` is one decision, and not a title, a day or a topic with many below it.
+    fn is_decision(&self, index: usize) -> bool {
+        let (section, inside) = (&self.sections[index], self.inside(index));
+        let heading = composed(self.heading(section));
+        let is_title = index == 0 || index == 1 && inside.len() + 2 == self.sections.len() && section.level == 1;
+        if is_title {
+            return false;
+        }
+        if inside.first().is_some_and(|first| self.is_part(first)) {
+            return true;
+        }
+        let body = &self.source.lines[section.body.clone()];
+        let items = || body.iter().filter(|line| line.indent == 0 && line.kind == Kind::Text);
+        let is_entry = |line: &Line| {
+            let first = line.cells().and_then(|mut cells| cells.next()).unwrap_or(line.content);
+            dates::leading(first).is_some() || ids::leading(first).is_some_and(|id| ids::is_unmistakable(id.id))
+        };
+        let after_date = dates::leading(&heading).map(|date| plain(&heading[date.range.end..]));
+        let is_day = after_date.is_some_and(|rest| rest.chars().count() <= 3 && !rest.contains(' '));
+        let has_fields = items().any(|line| field(line.content).is_some() && line.content.starts_with("**"));
+        if is_day {
+            has_fields && inside.is_empty()
+        } else if self.is_labelled(section) {
+            !inside.iter().any(|inner| self.is_labelled(inner))
+        } else {
+            let is_table = items().all(|line| line.cells().is_some());
+            inside.is_empty() && !is_table && items().filter(|line| is_entry(line)).count() < 2
+        }
+    }
+
+    fn decision(&self, section: &Section, end: usize) -> Vec<Record> {
+        let start = section.heading.unwrap_or(section.body.start);
+        let heading = composed(self.heading(section));
+        let name = match ids::leading(&heading).filter(|written| written.is_certain && !written.is_number()) {
+            Some(written) => written.id.to_owned(),
+            None => plain(&heading).split(' ').take(8).collect::<Vec<_>>().join("-").chars().take(80).collect(),
+        };
+        let id = format!("{}#{name}", self.source.file);
+        let mut record = self.source.record(id, section, start, self.source.text(start..end));
+        let fields = stated(&self.source.lines[start..end]);
+        record.section = section.path[..section.path.len().saturating_sub(1)].into();
+        (record.date, record.status) = (record.date.max(fields.date), fields.status);
+        paged(record)
+    }
+}
+
+/// A heading that shows how to write an entry, such as `DEC-NNN: [Title]` or `YYYY-MM-DD`.
+fn is_form_heading(heading: &str) -> bool {
+    ["YYYY-MM", "-NNN", "-XXX"].iter().any(|blank| heading.contains(blank))
+}
+
+/// What the lines of one decision state, in front matter, fields, table rows, headings or a line of its own.
+fn stated(lines: &[Line]) -> Fields {
+    let (mut fields, mut heading) = (Fields::default(), None);
+    for line in lines.iter().filter(|line| line.is_prose() || line.kind == Kind::FrontMatter) {
+        let text = composed(line.words());
+        if let Some(mut cells) = line.cells() {
+            cells.next().zip(cells.next()).into_iter().for_each(|(name, value)| fields.set(&plain(name), value));
+        } else {
+            text.split(['|', '·']).for_each(|part| fields.read(part));
+        }
+        if let Kind::Heading(_) = line.kind {
+            fields.date = fields.date.max(heading_date(&text));
+            heading = Some(plain(text.trim_start_matches(|c: char| !c.is_alphabetic())));
+        } else if let Some(name) = heading.take() {
+            fields.set(name.split(' ').next().filter(|_| name.split(' ').count() <= 2).unwrap_or(""), &text);
+        }
+        if let Some(date) = dates::leading(&text).filter(|date| !text[date.range.end..].contains(char::is_alphabetic)) {
+            fields.date = fields.date.max(date.date());
+        }
+    }
+    fields
+}
+
+/// `2026-05-12-title` or `20260512-title`.
+fn date_in_name(stem: &str) -> Option<NaiveDate> {
+    let digits = stem.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| digits.len() == 8);
+    digits.and_then(dates::compact).or_else(|| dates::leading(stem)?.date())
+}

@@ -1,0 +1,118 @@
+//! The id at the start of a task, and the one that we derive where there is none.
+
+use foldhash::HashMap;
+
+use super::inline::is_one_of;
+use crate::model::Digest;
+
+/// These look like a project's key before a number, but name a standard or a product.
+const NOT_KEYS: &[&str] =
+    &["UTF", "SHA", "AES", "RSA", "ISO", "RFC", "CVE", "GPT", "COVID", "HTTP", "TLS", "PEP", "BASE", "X86", "WCAG"];
+const WRAPPERS: [(&str, &str); 6] = [("~~", "~~"), ("**", "**"), ("__", "__"), ("`", "`"), ("[", "]"), ("(", ")")];
+
+/// What may be an id at the start of a line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Written<'a> {
+    pub id: &'a str,
+    /// An emoji before the id.
+    pub badge: Option<&'a str>,
+    /// Markup that opens before the id and closes later in the title.
+    opening: &'a str,
+    rest: &'a str,
+    /// False for the likes of `S3` and `2.4`, which are ids only where their neighbours are.
+    pub is_certain: bool,
+}
+
+impl Written<'_> {
+    /// The line without the id.
+    pub fn title(&self) -> String {
+        let (badge, gap) = self.badge.map_or(("", ""), |badge| (badge, " "));
+        [badge, gap, self.opening, self.rest].concat()
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.id.starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    fn series(&self) -> &str {
+        &self.id[..self.id.bytes().take_while(u8::is_ascii_uppercase).count()]
+    }
+}
+
+/// The id of each of a file's lines.
+pub fn of_file<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Option<Written<'a>>> {
+    let mut found: Vec<_> = texts.map(leading).collect();
+    // For each series, its first id and whether another follows.
+    let mut series: HashMap<String, (&str, bool)> = HashMap::default();
+    for written in found.iter().flatten().filter(|written| !written.is_certain || written.is_number()) {
+        let (first, has_second) = series.entry(written.series().to_owned()).or_insert((written.id, false));
+        *has_second |= *first != written.id;
+    }
+    // Numbers that start again under each heading only count the items.
+    let restarts = found.iter().flatten().filter(|written| written.id == "1").count() > 1;
+    for slot in &mut found {
+        slot.take_if(|written| restarts && written.is_number() || !written.is_certain && !series[written.series()].1);
+    }
+    found
+}
+
+pub fn leading(text: &str) -> Option<Written<'_>> {
+    let after_badge = text.trim_start_matches(|c: char| !c.is_ascii() && !c.is_alphanumeric());
+    let badge = Some(text[..text.len() - after_badge.len()].trim()).filter(|badge| !badge.is_empty());
+    let wrapped = after_badge.trim_start();
+    let mut body = wrapped;
+    let wrappers = WRAPPERS.map(|(open, close)| body.strip_prefix(open).map(|inner| (body = inner, open, close)));
+    let (id, mut rest) = split(body)?;
+    let (mut still_open, mut is_set_off) = (wrapped.len() - body.len(), false);
+    for ((), open, close) in wrappers.into_iter().flatten().rev() {
+        match rest.trim_start_matches([':', '.']).strip_prefix(close) {
+            Some(outer) => (rest, still_open, is_set_off) = (outer, still_open - open.len(), true),
+            None if open == "**" || open == "__" || open == "~~" => break,
+            None => return None,
+        }
+    }
+    let is_numbered = rest.starts_with(['.', ')']);
+    let rest = rest.strip_prefix([':', '.', ')']).inspect(|_| is_set_off = true).unwrap_or(rest);
+    if !rest.is_empty() && !rest.starts_with(char::is_whitespace) {
+        return None;
+    }
+    let rest = rest.trim_start();
+    let rest = ["— ", "– ", "- "]
+        .iter()
+        .find_map(|dash| rest.strip_prefix(dash))
+        .inspect(|_| is_set_off = true)
+        .unwrap_or(rest);
+    let is_count = id.bytes().all(|byte| byte.is_ascii_digit());
+    let is_certain = is_unmistakable(id) || is_set_off || id == "1.1";
+    (!is_count || is_numbered).then(|| Written { id, badge, opening: &wrapped[..still_open], rest, is_certain })
+}
+
+/// Splits off a leading `T-260603-30`, `GS-142`, `T001`, `T014a`, `TD4.1` or `1.2`.
+pub fn split(text: &str) -> Option<(&str, &str)> {
+    let length = text.bytes().take(41).take_while(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(byte)).count();
+    let id = text[..length].trim_end_matches(['-', '.']);
+    let stem = id.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or(id);
+    let key = stem.split(['-', '.']).next()?;
+    let is_id = if stem.starts_with(|c: char| c.is_ascii_digit()) {
+        stem.split('.').all(|part| (1..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
+    } else if let Some(number) = stem.strip_prefix("task-") {
+        number.starts_with(|c: char| c.is_ascii_digit())
+    } else {
+        let is_priority = matches!(id, "P0" | "P1" | "P2" | "P3");
+        !stem.bytes().any(|byte| byte.is_ascii_lowercase()) && !is_priority && !is_one_of(key, NOT_KEYS)
+    };
+    let is_shaped = length <= 40 && !key.is_empty() && stem.ends_with(|c: char| c.is_ascii_digit());
+    (is_id && is_shaped).then(|| text.split_at(id.len()))
+}
+
+/// Whether an id that `split` accepts can be nothing else.
+pub fn is_unmistakable(id: &str) -> bool {
+    id.contains('-') || matches!(id.as_bytes(), [b'T', b'0'..=b'9', ..])
+}
+
+/// Six characters that depend on the title alone, with no two that look alike.
+pub fn derived(title: &str) -> String {
+    const ALPHABET: &[u8] = b"abcdefghjkmnpqrstuvwxyz23456789";
+    let bytes = Digest::of([title]).to_bytes();
+    bytes[..6].iter().map(|&byte| char::from(ALPHABET[usize::from(byte) % ALPHABET.len()])).collect()
+}

@@ -1,0 +1,62 @@
+//! Reads task files and decision logs as their owners do, and computes minimal edits to them.
+//!
+//! Everything here is a function of text: it knows no file system, clock or store. A file is read in stages:
+//! `document` classifies its lines, `checkbox` finds the boxes, `dialect` and `markers` settle what they mean,
+//! `outline` places them under headings and one another, and `tasks` puts the result together.
+
+mod archive;
+mod checkbox;
+mod dates;
+mod decisions;
+mod dialect;
+mod document;
+mod edit;
+mod entries;
+mod ids;
+mod inline;
+mod lifetime;
+mod markers;
+mod note;
+mod order;
+mod outline;
+mod records;
+mod roles;
+mod strays;
+mod tasks;
+mod words;
+mod work;
+
+use std::collections::BTreeMap;
+
+pub use archive::{Archive, parse_archive};
+pub use decisions::parse_decisions;
+pub use document::MAX_FILE_BYTES;
+pub use edit::{Splice, addition};
+pub use records::records_of;
+pub use tasks::{TaskFile, parse_tasks};
+
+use crate::model::Status;
+
+/// What the user's settings say about reading task files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Syntax {
+    /// Words that keep a task from being dispatched. One with a capital letter must match in case.
+    pub hold_words: Vec<String>,
+    /// Meanings that overrule a file's dialect and its legend.
+    pub markers: BTreeMap<char, Status>,
+    /// If any are given, only boxes under a heading that contains one of these phrases are work.
+    pub sections: Vec<String>,
+    /// Boxes under a heading that contains one of these phrases are not work.
+    pub skip_sections: Vec<String>,
+}
+
+impl Default for Syntax {
+    fn default() -> Self {
+        Self {
+            hold_words: ["no-autopilot", "HOLD", "자율-dispatch-제외"].map(String::from).into(),
+            markers: BTreeMap::new(),
+            sections: Vec::new(),
+            skip_sections: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What a heading or a label says about the boxes below it.
+
+use super::inline::{has_word, is_one_of, is_struck_out, plain};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Conditions for calling other work finished.
+    Criteria,
+    Template,
+    Legend,
+    /// Work that nobody means to do now.
+    Shelved,
+    Finished,
+    /// Questions and checks for a person.
+    Personal,
+    Blocked,
+    Started,
+}
+
+/// How much of a heading a phrase must be. "Template" alone is a template; "Phase 2: Template" is work on one.
+#[derive(Clone, Copy)]
+enum Fit {
+    Whole,
+    /// One of the parts that punctuation divides it into.
+    Part,
+    /// The end of such a part.
+    Ending,
+    Anywhere,
+    /// A part of a label. As a heading, the same words usually name a phase of the work.
+    LabelPart,
+}
+
+/// The first row that fits wins.
+const PHRASES: &[(Role, Fit, &str)] = &[
+    (
+        Role::Criteria,
+        Fit::Anywhere,
+        "acceptance criteria|success criteria|definition of done|definition of ready|\
+        done when|complete when|완료 조건|완료조건|완료 기준|완료기준|인수 조건|인수 기준|수용 기준|수락 기준|성공 기준|검수 기준|\
+        완료 정의|验收标准|完成标准|完了条件|受け入れ条件|受け入れ基準",
+    ),
+    (
+        Role::Criteria,
+        Fit::Ending,
+        "criteria|quality gate|quality gates|success metrics|review checklist|pr checklist|\
+        quality checklist|validation checklist|verification checklist|completion checklist|deployment checklist|\
+        acceptance checklist|execution status",
+    ),
+    (Role::Criteria, Fit::Part, "acceptance|dod|before merging|before committing|before submitting"),
+    (
+        Role::Criteria,
+        Fit::LabelPart,
+        "ac|verify|verification|validation|acceptance tests|expected|expected result|\
+        expected results|expected outcome|test plan|검증|확인 사항|기대 결과",
+    ),
+    (Role::Legend, Fit::Ending, "legend|status key|status markers|범례"),
+    (
+        Role::Template,
+        Fit::Whole,
+        "template|example|format|task format|example task|example tasks|sample task|\
+        how to use|how to use this file|템플릿|양식|예시|작성 예시",
+    ),
+    (Role::Template, Fit::Part, "task template|new task template|entry template|작업 템플릿|태스크 템플릿"),
+    (
+        Role::Shelved,
+        Fit::Anywhere,
+        "icebox|ice box|out of scope|not in scope|non goals|someday|wont do|wont fix|\
+        wontfix|not doing|not planned|parking lot|wishlist|범위 밖|범위 외|언젠가|안 할 것|하지 않을 것",
+    ),
+    (
+        Role::Shelved,
+        Fit::Part,
+        "deferred|postponed|parked|shelved|later|maybe|ideas|future|future work|future ideas|\
+        future enhancements|future improvements|future considerations|cancelled|canceled|dropped|abandoned|rejected|\
+        obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|제외",
+    ),
+    (
+        Role::Finished,
+        Fit::Part,
+        "done|complete|completed|finished|shipped|completed tasks|done tasks|\
+        recently completed|완료|완료됨|완료된 작업|已完成|完了",
+    ),
+    (Role::Finished, Fit::Whole, "archive|archived|archived tasks|아카이브|보관"),
+    (
+        Role::Personal,
+        Fit::Anywhere,
+        "manual verification|manual testing|manual qa|open questions|needs human|\
+        수동 검증|수동 확인|수동 테스트",
+    ),
+    (Role::Personal, Fit::Ending, "discussion|sign off|논의"),
+    (
+        Role::Blocked,
+        Fit::Part,
+        "blocked|blocked tasks|on hold|waiting|waiting for|waiting on|paused|in review|\
+        needs review|막힘|차단됨|승인 대기",
+    ),
+    (Role::Started, Fit::Whole, "in progress|doing|wip|진행 중|진행중|작업 중|进行中|進行中"),
+];
+
+const PRIORITIES: [&str; 4] = [
+    "p0|critical priority|priority critical|urgent|긴급",
+    "p1|high priority|priority high|우선순위 높음|높은 우선순위",
+    "p2|medium priority|priority medium|우선순위 보통|우선순위 중간",
+    "p3|low priority|priority low|우선순위 낮음|낮은 우선순위",
+];
+
+/// Longer lines are sentences, whatever they mention.
+const MAX_BYTES: usize = 160;
+
+pub fn of_heading(text: &str) -> Option<Role> {
+    if is_struck_out(text) { Some(Role::Shelved) } else { matching(text, false) }
+}
+
+pub fn of_label(text: &str) -> Option<Role> {
+    matching(text, true)
+}
+
+fn matching(text: &str, is_label: bool) -> Option<Role> {
+    if text.len() > MAX_BYTES {
+        return None;
+    }
+    let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
+    let whole = plain(text);
+    let parts = text.split(['(', ')', '[', ']', ':', '—', '–', '/', ',', '|', '✅']).flat_map(|part| part.split(" - "));
+    let parts: Vec<String> = parts.map(plain).collect();
+    let ends = |part: &String, phrase| part.strip_suffix(phrase).is_some_and(|s| s.is_empty() || s.ends_with(' '));
+    let row = PHRASES.iter().find(|(_, fit, phrases)| {
+        phrases.split('|').any(|phrase| match fit {
+            Fit::Whole => whole == phrase,
+            Fit::LabelPart if !is_label => false,
+            Fit::Part | Fit::LabelPart => parts.iter().any(|part| part == phrase),
+            Fit::Ending => parts.iter().any(|part| ends(part, phrase)),
+            Fit::Anywhere => has_word(&whole, phrase),
+        })
+    });
+    row.map(|(role, ..)| *role)
+}
+
+/// The priority that a heading such as "P1" or "Low priority", or a field such as "Priority: high", names.
+pub fn priority(text: &str) -> Option<u8> {
+    let words = plain(&text[..text.floor_char_boundary(MAX_BYTES)]);
+    (0..)
+        .zip(PRIORITIES)
+        .find(|(_, phrases)| phrases.split('|').any(|phrase| has_word(&words, phrase)))
+        .map(|row| row.0)
+}
+
+/// Whether `text` still has a blank to fill in, such as `[FEATURE NAME]` or `{{title}}`.
+pub fn has_blank(text: &str) -> bool {
+    [('[', ']'), ('{', '}'), ('<', '>')].into_iter().any(|(open, close)| {
+        text.split(open).skip(1).filter_map(|rest| rest.split_once(close)).any(|(inside, after)| {
+            let words = plain(inside);
+            let names_a_blank =
+                ["name", "title", "description", "제목", "이름"].iter().any(|word| has_word(&words, word));
+            names_a_blank && !after.starts_with(['(', '[', ']'])
+        })
+    })
+}
+
+/// Whether `aside`, in a task's title, gives that one task the role.
+pub fn is_tag(aside: &str, role: Role) -> bool {
+    let tags: &[&str] = match role {
+        Role::Shelved => {
+            &["deferred", "postponed", "skipped", "someday", "out of scope", "won't do", "wontfix", "보류"]
+        }
+        Role::Blocked => &["blocked", "on hold", "막힘"],
+        _ => &[],
+    };
+    is_one_of(aside.trim(), tags)
+}
