@@ -10,3 +10,4 @@ pub mod process;
 
 pub mod config;
 pub mod judge;
+pub mod service;

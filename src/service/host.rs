@@ -1,0 +1,189 @@
+//! Installs, removes and asks after a service, through this machine's service manager.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{Error, Installed, Service, Status, launchd, systemd};
+use crate::process;
+
+/// Longer than systemd gives a unit to stop and then to start.
+const TIMEOUT: Duration = Duration::from_secs(200);
+
+/// launchd gives an agent 20 s to exit, and refuses to load it again until it has.
+const UNLOAD_POLL: Duration = Duration::from_millis(250);
+const UNLOAD_POLLS: u32 = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manager {
+    Systemd,
+    Launchd,
+}
+
+pub struct Host {
+    pub manager: Manager,
+    /// `systemctl` or `launchctl`.
+    pub control: PathBuf,
+    /// `~/.config` or `~/Library`.
+    pub settings: PathBuf,
+}
+
+impl Host {
+    pub fn current() -> Self {
+        let home = env::home_dir().unwrap_or_default();
+        if cfg!(target_os = "macos") {
+            return Self { manager: Manager::Launchd, control: "launchctl".into(), settings: home.join("Library") };
+        }
+        let settings = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let settings = settings.unwrap_or_else(|| home.join(".config"));
+        Self { manager: Manager::Systemd, control: "systemctl".into(), settings }
+    }
+
+    pub fn definition(&self, service: &Service) -> String {
+        match self.manager {
+            Manager::Systemd => systemd::unit(service),
+            Manager::Launchd => launchd::agent(service, &self.log_file(service)),
+        }
+    }
+
+    pub fn path(&self, service: &Service) -> PathBuf {
+        self.settings.join(match self.manager {
+            Manager::Systemd => format!("systemd/user/{}.service", service.name()),
+            Manager::Launchd => format!("LaunchAgents/{}.plist", service.name()),
+        })
+    }
+
+    pub async fn install(&self, service: &Service) -> Result<Installed, Error> {
+        let (path, target) = (self.path(service), self.target(service));
+        service.check(&path)?;
+        make_parent(&path).and_then(|()| fs::write(&path, self.definition(service))).map_err(failed(&path))?;
+        let hint = match self.manager {
+            Manager::Systemd => {
+                self.ask(service, &["daemon-reload"]).await?;
+                self.ask(service, &["enable", &target]).await?;
+                self.ask(service, &["restart", &target]).await?;
+                "To have it start at boot and go on after you log out, run `loginctl enable-linger` once."
+            }
+            Manager::Launchd => {
+                let log = self.log_file(service);
+                make_parent(&log).map_err(failed(&log))?;
+                self.unload(service).await?;
+                self.ask(service, &["enable", &target]).await?;
+                self.ask(service, &["bootstrap", &domain(), &path.to_string_lossy()]).await?;
+                "It runs while you are logged in. On an unattended Mac, turn on automatic login and turn off sleep."
+            }
+        };
+        Ok(Installed { path, hint })
+    }
+
+    pub async fn uninstall(&self, service: &Service) -> Result<bool, Error> {
+        let path = self.path(service);
+        if !path.exists() {
+            return Ok(false);
+        }
+        match self.manager {
+            Manager::Systemd => drop(self.ask(service, &["disable", "--now", &self.target(service)]).await?),
+            Manager::Launchd => self.unload(service).await?,
+        }
+        fs::remove_file(&path).map_err(failed(&path))?;
+        if self.manager == Manager::Systemd {
+            self.ask(service, &["daemon-reload"]).await?;
+        }
+        Ok(true)
+    }
+
+    pub async fn status(&self, service: &Service) -> Result<Status, Error> {
+        if !self.path(service).exists() {
+            return Ok(Status::NotInstalled);
+        }
+        let (report, pid, state) = match self.manager {
+            Manager::Systemd => {
+                let question = ["show", "--property=MainPID,SubState", &self.target(service)];
+                (self.ask(service, &question).await?, "MainPID", "SubState")
+            }
+            Manager::Launchd => (self.loaded(service).await?.unwrap_or_default(), "pid", "state"),
+        };
+        let mut pairs =
+            report.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
+        let pid = pairs.clone().find(|(key, _)| *key == pid).and_then(|(_, pid)| pid.parse().ok());
+        let state = pairs.find(|(key, _)| *key == state).map_or("not loaded", |(_, state)| state);
+        Ok(match pid {
+            Some(pid @ 1..) => Status::Running { pid },
+            _ => Status::Stopped { state: state.to_owned(), log: self.log(service) },
+        })
+    }
+
+    /// What launchd says about the agent, if it is loaded.
+    async fn loaded(&self, service: &Service) -> Result<Option<String>, Error> {
+        match self.ask(service, &["print", &self.target(service)]).await {
+            Err(Error::Refused { .. }) => Ok(None),
+            report => report.map(Some),
+        }
+    }
+
+    async fn unload(&self, service: &Service) -> Result<(), Error> {
+        // This fails for an agent that is not loaded, and can for one that is slow to exit. Only the outcome counts.
+        let asked = self.ask(service, &["bootout", &self.target(service)]).await;
+        for _ in 0..UNLOAD_POLLS {
+            if self.loaded(service).await?.is_none() {
+                return Ok(());
+            }
+            tokio::time::sleep(UNLOAD_POLL).await;
+        }
+        asked.map(drop)
+    }
+
+    /// Runs the manager's control program, and gives what it printed.
+    async fn ask(&self, service: &Service, arguments: &[&str]) -> Result<String, Error> {
+        let scope: &[&str] = if self.manager == Manager::Systemd { &["--user"] } else { &[] };
+        let arguments = [scope, arguments].concat();
+        let mut command = process::command(&self.control, Path::new("/"));
+        command.args(&arguments);
+        let output = process::run(command, b"", TIMEOUT).await?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let remedy = match self.manager {
+            Manager::Systemd if arguments.contains(&"restart") => format!("see why with {}", self.log(service)),
+            Manager::Systemd => "it needs a systemd session: log in as this user, not through su or sudo".into(),
+            Manager::Launchd => "an agent can be loaded only while this user is logged in at the screen".into(),
+        };
+        let said = if said.is_empty() { output.status.to_string() } else { said };
+        Err(Error::Refused { command: format!("{} {}", self.control.display(), arguments.join(" ")), said, remedy })
+    }
+
+    /// What the manager calls the service.
+    fn target(&self, service: &Service) -> String {
+        match self.manager {
+            Manager::Systemd => format!("{}.service", service.name()),
+            Manager::Launchd => format!("{}/{}", domain(), service.name()),
+        }
+    }
+
+    /// Where to read what the daemon printed.
+    fn log(&self, service: &Service) -> String {
+        match self.manager {
+            Manager::Systemd => format!("`journalctl --user -u {}`", service.name()),
+            Manager::Launchd => self.log_file(service).display().to_string(),
+        }
+    }
+
+    fn log_file(&self, service: &Service) -> PathBuf {
+        self.settings.join(format!("Logs/{}.log", service.name()))
+    }
+}
+
+pub fn domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |source| Error::File { path: path.to_owned(), source }
+}

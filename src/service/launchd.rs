@@ -1,0 +1,43 @@
+//! The text of a launchd agent's property list. It does no I/O.
+
+use std::path::Path;
+
+use super::Service;
+
+pub fn agent(service: &Service, log: &Path) -> String {
+    // Nothing rotates the log, so the daemon keeps to its own, which is bounded.
+    let command = [vec![service.program.to_string_lossy().into_owned()], service.arguments(), vec!["--quiet".into()]];
+    let command: String =
+        command.iter().flatten().map(|word| format!("    <string>{}</string>\n", escaped(word))).collect();
+    let setting = |(name, value): &(String, String)| {
+        format!("    <key>{}</key><string>{}</string>\n", escaped(name), escaped(value))
+    };
+    let environment: String = service.environment.iter().map(setting).collect();
+    let (label, log) = (service.name(), escaped(&log.to_string_lossy()));
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>{label}</string>
+  <key>ProgramArguments</key>
+  <array>
+{command}  </array>
+  <key>EnvironmentVariables</key>
+  <dict>
+{environment}  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <!-- Runs outlive the daemon. -->
+  <key>AbandonProcessGroup</key><true/>
+  <key>StandardOutPath</key><string>{log}</string>
+  <key>StandardErrorPath</key><string>{log}</string>
+</dict>
+</plist>
+"#
+    )
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

@@ -1,0 +1,124 @@
+//! Runs the daemon of one workspace as a systemd user unit or a launchd agent.
+
+mod host;
+mod launchd;
+pub mod notify;
+mod systemd;
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    ffi::OsStr,
+    fmt, io,
+    path::{Path, PathBuf},
+};
+
+use host::Host;
+
+use crate::{model::Digest, process};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0:?} cannot go into a service definition, which needs absolute paths and plain UTF-8 text")]
+    Unfit(String),
+    #[error("cannot change {}: {source}; check that you have permission", .path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("{0}; without a service manager, keep `autopilot run` going some other way")]
+    NoManager(#[from] process::Error),
+    #[error("`{command}` failed: {said}; {remedy}")]
+    Refused { command: String, said: String, remedy: String },
+}
+
+/// What the service runs. All paths are absolute.
+#[derive(Clone, Debug)]
+pub struct Service {
+    pub program: PathBuf,
+    /// Canonical, since the service's name comes from it.
+    pub workspace: PathBuf,
+    pub config: Option<PathBuf>,
+    /// Such as `PATH`. Never secrets: they would be written to a file that others can read.
+    pub environment: Vec<(String, String)>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Installed {
+    pub path: PathBuf,
+    /// What the user should know about logging out.
+    pub hint: &'static str,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Status {
+    NotInstalled,
+    Running {
+        pid: u32,
+    },
+    /// With the manager's own word for its state, and where to read why.
+    Stopped {
+        state: String,
+        log: String,
+    },
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotInstalled => write!(f, "not installed; `autopilot service install` installs it"),
+            Self::Running { pid } => write!(f, "running as process {pid}"),
+            Self::Stopped { state, log } => write!(f, "installed but not running ({state}); see {log}"),
+        }
+    }
+}
+
+impl Service {
+    /// The folder's name, as far as every manager accepts it, and a hash that tells equal names apart.
+    pub fn name(&self) -> String {
+        let folder = self.workspace.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let hash = Digest::of([self.workspace.as_os_str().as_encoded_bytes()]).to_string();
+        let folder: String = folder.chars().take(32).collect();
+        let words = folder.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        ["autopilot"].into_iter().chain(words).chain([&hash[..8]]).collect::<Vec<_>>().join("-")
+    }
+
+    /// The unit or the property list, whichever this system uses.
+    pub fn definition(&self) -> String {
+        Host::current().definition(self)
+    }
+
+    /// Where the definition is installed.
+    pub fn path(&self) -> PathBuf {
+        Host::current().path(self)
+    }
+
+    /// Writes the definition, has it start at login, and starts or restarts it now.
+    pub async fn install(&self) -> Result<Installed, Error> {
+        Host::current().install(self).await
+    }
+
+    /// Stops and removes the service, and says whether there was one. Runs that are under way go on.
+    pub async fn uninstall(&self) -> Result<bool, Error> {
+        Host::current().uninstall(self).await
+    }
+
+    pub async fn status(&self) -> Result<Status, Error> {
+        Host::current().status(self).await
+    }
+
+    /// What follows the program on its command line.
+    fn arguments(&self) -> Vec<String> {
+        let config = self.config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]);
+        let arguments = ["-C".as_ref(), self.workspace.as_os_str()].into_iter().chain(config).chain(["run".as_ref()]);
+        arguments.map(|argument: &OsStr| argument.to_string_lossy().into_owned()).collect()
+    }
+
+    /// Refuses what would not reach the daemon as it is meant, if it were installed at `path`.
+    fn check(&self, path: &Path) -> Result<(), Error> {
+        let is_plain = |text: &str| !text.contains(char::is_control);
+        let paths = [path, &self.program, &self.workspace].into_iter().chain(self.config.as_deref());
+        let paths = paths.filter(|path| !path.is_absolute() || !path.to_str().is_some_and(is_plain));
+        let values = self.environment.iter().map(|(_, value)| value).filter(|value| !is_plain(value));
+        let unfit = paths.map(|path| path.display().to_string()).chain(values.cloned()).next();
+        unfit.map_or(Ok(()), |text| Err(Error::Unfit(text)))
+    }
+}
