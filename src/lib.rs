@@ -11,3 +11,4 @@ pub mod process;
 pub mod config;
 pub mod judge;
 pub mod service;
+pub mod workspace;

@@ -1,0 +1,72 @@
+//! Reads, watches and edits the user's files. It is synchronous and knows nothing of the store.
+
+mod pattern;
+mod read;
+mod stamp;
+mod survey;
+mod text;
+mod watch;
+mod write;
+
+#[cfg(test)]
+mod testing;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use read::{Contents, List, Reader};
+pub use watch::Watcher;
+pub use write::{Writer, Written};
+
+use crate::{markdown::Syntax, model::Diagnostic};
+
+/// Where the user's files are. Each entry is a path or a glob, absolute or relative to the root.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// Canonical.
+    pub root: PathBuf,
+    pub tasks: Vec<String>,
+    pub archives: Vec<String>,
+    /// These may also be folders.
+    pub decisions: Vec<String>,
+    pub syntax: Syntax,
+}
+
+impl Layout {
+    /// What messages and records call a file: its path from the root, if it is inside.
+    fn name(&self, path: &Path) -> Arc<str> {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot write {}: {source}; {}", .path.display(), remedy(.source))]
+    Write { path: PathBuf, source: io::Error },
+    #[error("{} exists already and was left as it is", .0.display())]
+    Exists(PathBuf),
+    /// The file is in no state to be edited.
+    #[error(transparent)]
+    Refused(#[from] Diagnostic),
+    #[error("an edit does not fit {}, so nothing was written; please report this as a bug", .0.display())]
+    BadEdit(PathBuf),
+    #[error("cannot watch for changes to files: {0}; on Linux, raise the fs.inotify limits with sysctl")]
+    Watch(#[from] notify::Error),
+}
+
+impl Error {
+    fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Write { path: path.to_owned(), source }
+    }
+}
+
+fn remedy(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space on that disk",
+        io::ErrorKind::FileTooLarge => "split it into smaller files",
+        _ => "check that the path is right and that you have permission",
+    }
+}

@@ -1,0 +1,92 @@
+//! Which names a glob or a decision folder takes in. It never touches the disk.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+use globset::{Glob, GlobBuilder, GlobMatcher};
+
+use crate::model::text::composed;
+
+const TEXT_EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
+
+/// Large folders that hold other people's task lists.
+const BUILD_FOLDERS: [&str; 2] = ["node_modules", "target"];
+
+/// A name as it is compared: macOS may spell it in another case, or with its Hangul decomposed.
+pub fn folded(name: &OsStr) -> String {
+    composed(&name.to_string_lossy()).to_lowercase()
+}
+
+/// Splits an entry into its plain start and the glob that follows, if there is one.
+pub fn split(entry: &str) -> (PathBuf, Option<&str>) {
+    match entry.find(['*', '?', '[', '{']) {
+        Some(wildcard) => {
+            let (base, glob) = entry.split_at(entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+            (base.into(), Some(glob.trim_end_matches('/')))
+        }
+        None => (entry.into(), None),
+    }
+}
+
+/// Chooses among the paths below one folder. Paths given to it are relative to that folder.
+#[derive(Debug)]
+pub enum Pattern {
+    /// Every text file, at any depth.
+    Folder,
+    Glob(GlobMatcher),
+}
+
+impl Pattern {
+    pub fn glob(glob: &str) -> Result<Self, globset::Error> {
+        let glob = GlobBuilder::new(&composed(glob)).literal_separator(true).case_insensitive(true).build()?;
+        Ok(Self::Glob(glob.compile_matcher()))
+    }
+
+    fn source(&self) -> Option<&Glob> {
+        match self {
+            Self::Folder => None,
+            Self::Glob(matcher) => Some(matcher.glob()),
+        }
+    }
+
+    /// Whether anything inside this folder could match.
+    pub fn enters(&self, folder: &Path) -> bool {
+        let Some(glob) = self.source().map(Glob::glob) else { return !is_hidden(folder) };
+        let skipped = is_hidden(folder) || BUILD_FOLDERS.iter().any(|name| folder.ends_with(name));
+        let reaches = glob.contains("**") || folder.components().count() <= glob.matches('/').count();
+        reaches && (!skipped || self.spells_out(folder))
+    }
+
+    /// Whether the glob names this file or folder.
+    pub fn matches(&self, path: &Path) -> bool {
+        let Self::Glob(matcher) = self else { return false };
+        matcher.is_match(&*composed(&path.to_string_lossy())) && (!is_hidden(path) || self.spells_out(path))
+    }
+
+    /// Whether this file is to be read. Where the extension is left open, only those of text files count, which also
+    /// leaves out editors' `name~` and `#name#`.
+    pub fn takes(&self, file: &Path) -> bool {
+        let is_text = || file.extension().is_some_and(|it| TEXT_EXTENSIONS.iter().any(|e| it.eq_ignore_ascii_case(e)));
+        match self.source() {
+            None => !is_hidden(file) && is_text(),
+            Some(glob) => self.matches(file) && (!glob.glob().ends_with('*') || is_text()),
+        }
+    }
+
+    fn spells_out(&self, path: &Path) -> bool {
+        let mut parts = self.source().into_iter().flat_map(|glob| glob.glob().split(['/', '{', ',', '}']));
+        parts.any(|part| path.file_name() == Some(part.as_ref()))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.source() == other.source()
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}

@@ -1,0 +1,192 @@
+//! Keeps the parsed contents of the workspace up to date, at the cost of one `stat` for each unchanged file.
+
+#[cfg(test)]
+mod tests;
+
+use std::{fs, io, path::PathBuf, sync::Arc};
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::{
+    Layout,
+    stamp::{Identity, Stamp},
+    survey::{Found, Kind, Survey},
+    text::{self, decode, refuse_conflict},
+};
+use crate::{
+    clock,
+    markdown::{self, Archive, Syntax, TaskFile},
+    model::{Diagnostic, Digest, Record, Time},
+};
+
+/// A task file as it was read.
+#[derive(Debug)]
+pub struct List {
+    pub path: PathBuf,
+    /// Byte for byte what the file held.
+    pub text: String,
+    pub parsed: TaskFile,
+}
+
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// A list with conflict markers is here, so that it can be shown, and is named in `unreadable` too.
+    pub lists: Vec<Arc<List>>,
+    pub archives: Vec<Arc<Archive>>,
+    pub decisions: Vec<Arc<Record>>,
+    /// Files that exist but could not be read whole. Any of them may hold a decision, so nothing may start.
+    pub unreadable: Vec<Diagnostic>,
+    /// Entries of `tasks` that match no file.
+    pub missing: Vec<String>,
+}
+
+pub struct Reader {
+    layout: Layout,
+    survey: Option<Survey>,
+    cache: HashMap<Arc<str>, Cached>,
+    /// The files that `contents` was made of, in order.
+    order: Vec<Arc<str>>,
+    contents: Arc<Contents>,
+}
+
+struct Cached {
+    /// Absent while the stamp is too young to vouch for the text.
+    stamp: Option<Stamp>,
+    digest: Digest,
+    kind: Kind,
+    parsed: Result<Parsed, Diagnostic>,
+}
+
+enum Parsed {
+    List(Arc<List>),
+    Archive(Arc<Archive>),
+    Decisions(Vec<Arc<Record>>),
+}
+
+impl Reader {
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, survey: None, cache: HashMap::new(), order: Vec::new(), contents: Arc::default() }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// What the files say now. It is the same `Arc` as last time if nothing has changed.
+    pub fn read(&mut self) -> Arc<Contents> {
+        let now = clock::now();
+        let survey = self.survey.take().filter(Survey::is_current).unwrap_or_else(|| Survey::take(&self.layout, &[]));
+        let mut contents = Contents { unreadable: survey.problems.clone(), ..Contents::default() };
+        let present = present(&survey.files, &mut contents.unreadable);
+        let is_met = |entry: &str| present.iter().any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry);
+        contents.missing = self.layout.tasks.iter().filter(|entry| !is_met(entry)).cloned().collect();
+
+        let (mut order, mut reparsed) = (Vec::with_capacity(present.len()), false);
+        for (file, stamp) in distinct(&present) {
+            match self.load(file, stamp, now) {
+                Ok(changed) => {
+                    reparsed |= changed;
+                    contents.add(&self.cache[&file.name].parsed);
+                    order.push(file.name.clone());
+                }
+                Err(problem) => contents.unreadable.push(problem),
+            }
+        }
+        let same_faults = contents.unreadable == self.contents.unreadable && contents.missing == self.contents.missing;
+        if reparsed || order != self.order || !same_faults {
+            if order != self.order {
+                self.cache = order.iter().filter_map(|name| self.cache.remove_entry(name)).collect();
+            }
+            (self.order, self.contents) = (order, Arc::new(contents));
+        }
+        self.survey = Some(survey);
+        self.contents.clone()
+    }
+
+    /// Brings the cache up to date for one file, and says whether its text is new.
+    fn load(&mut self, file: &Found, stamp: Stamp, now: Time) -> Result<bool, Diagnostic> {
+        let cached = self.cache.get_mut(&file.name).filter(|cached| cached.kind == file.kind);
+        if cached.as_ref().is_some_and(|cached| cached.stamp == Some(stamp)) {
+            return Ok(false);
+        }
+        let bytes =
+            fs::File::open(&file.path).and_then(|it| text::read(&it)).map_err(|error| unreadable(file, &error))?;
+        let (stamp, digest) = (stamp.if_settled(now), Digest::of([&bytes]));
+        if let Some(cached) = cached.filter(|cached| cached.digest == digest) {
+            cached.stamp = stamp;
+            return Ok(false);
+        }
+        let parsed = decode(&file.name, &bytes).and_then(|text| parse(file, text, &self.layout.syntax));
+        self.cache.insert(file.name.clone(), Cached { stamp, digest, kind: file.kind, parsed });
+        Ok(true)
+    }
+}
+
+impl Contents {
+    fn add(&mut self, parsed: &Result<Parsed, Diagnostic>) {
+        match parsed {
+            Ok(Parsed::List(list)) => {
+                self.unreadable.extend(refuse_conflict(&list.parsed.file, list.parsed.conflict).err());
+                self.lists.push(list.clone());
+            }
+            Ok(Parsed::Archive(archive)) => self.archives.push(archive.clone()),
+            Ok(Parsed::Decisions(records)) => self.decisions.extend_from_slice(records),
+            Err(problem) => self.unreadable.push(problem.clone()),
+        }
+    }
+}
+
+/// The paths that lead to a regular file now.
+fn present<'a>(files: &'a [Found], problems: &mut Vec<Diagnostic>) -> Vec<(&'a Found, Stamp)> {
+    let mut present = Vec::with_capacity(files.len());
+    for file in files {
+        let mut report = |message| problems.push(Diagnostic::about(&file.name, message));
+        match fs::metadata(&file.path) {
+            Ok(metadata) if metadata.is_file() => present.push((file, Stamp::of(&metadata))),
+            Ok(_) => report("is not a regular file; name a file, or use a glob such as `folder/*.md`"),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => problems.push(unreadable(file, &error)),
+            Err(_) if file.path.is_symlink() => report("is a link to nothing; restore its target or remove the link"),
+            Err(_) => {}
+        }
+    }
+    present
+}
+
+/// One path for each file: the first that names it outright, so that `*.md` does not make a task list of `done.md`,
+/// else the first.
+fn distinct<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Found, Stamp)> {
+    let mut chosen: HashMap<Identity, &Found> = HashMap::with_capacity(present.len());
+    for &(file, stamp) in present {
+        let first = chosen.entry(stamp.identity).or_insert(file);
+        if file.outright && !first.outright {
+            *first = file;
+        }
+    }
+    present.iter().copied().filter(move |(file, stamp)| std::ptr::eq(chosen[&stamp.identity], *file))
+}
+
+fn parse(file: &Found, text: &str, syntax: &Syntax) -> Result<Parsed, Diagnostic> {
+    let name = &file.name;
+    Ok(match file.kind {
+        Kind::Tasks => {
+            let parsed = markdown::parse_tasks(name, text, syntax)?;
+            Parsed::List(Arc::new(List { path: file.path.clone(), text: text.to_owned(), parsed }))
+        }
+        Kind::Archive => {
+            let archive = markdown::parse_archive(name, text, syntax)?;
+            refuse_conflict(name, archive.list.conflict)?;
+            Parsed::Archive(Arc::new(archive))
+        }
+        Kind::Decisions => {
+            // The task parser knows which markers are only examples in a code fence.
+            if text.contains("<<<<<<<") || text.contains(">>>>>>>") {
+                refuse_conflict(name, markdown::parse_tasks(name, text, syntax)?.conflict)?;
+            }
+            Parsed::Decisions(markdown::parse_decisions(name, text)?.into_iter().map(Arc::new).collect())
+        }
+    })
+}
+
+fn unreadable(file: &Found, error: &io::Error) -> Diagnostic {
+    Diagnostic::about(&file.name, format!("cannot be read: {error}; {}", super::remedy(error)))
+}

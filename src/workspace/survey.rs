@@ -1,0 +1,231 @@
+//! Finds the files that a layout names, and the folders in which a change could alter that answer.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs, io,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use walkdir::WalkDir;
+
+use super::{
+    Layout,
+    pattern::{self, Pattern, folded},
+    stamp::{Identity, Stamp},
+};
+use crate::{
+    clock,
+    model::{Diagnostic, Time},
+};
+
+/// Linux gives up on a chain of links at this length.
+const MOST_LINKS: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Tasks,
+    Archive,
+    Decisions,
+}
+
+/// A path that an entry names. Several may lead to one file.
+pub struct Found {
+    pub kind: Kind,
+    pub entry: Arc<str>,
+    pub path: PathBuf,
+    pub name: Arc<str>,
+    /// Named outright, not by way of a glob or a folder.
+    pub outright: bool,
+}
+
+/// What matters in one folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interest {
+    pub identity: Identity,
+    /// Folded.
+    names: Vec<String>,
+    /// Each with this folder's path from where the pattern starts.
+    patterns: Vec<(Arc<Pattern>, PathBuf)>,
+}
+
+impl Interest {
+    /// Whether a change to `path`, which is directly inside the folder, could matter.
+    pub fn covers(&self, path: &Path) -> bool {
+        let Some(name) = path.file_name() else { return false };
+        self.names.contains(&folded(name))
+            || self.patterns.iter().any(|(pattern, folder)| {
+                let relative = folder.join(name);
+                pattern.takes(&relative) || (pattern.enters(&relative) || pattern.matches(&relative)) && path.is_dir()
+            })
+    }
+}
+
+pub struct Survey {
+    /// In the order of the layout's entries, then by path.
+    pub files: Vec<Found>,
+    /// By canonical path.
+    pub folders: BTreeMap<PathBuf, Interest>,
+    /// Places that could not be searched.
+    pub problems: Vec<Diagnostic>,
+    stamps: BTreeMap<PathBuf, Option<Stamp>>,
+    began: Time,
+}
+
+impl Survey {
+    /// `extra` files are not listed, but their folders are.
+    pub fn take(layout: &Layout, extra: &[PathBuf]) -> Self {
+        let (folders, stamps) = Default::default();
+        let mut survey = Self { files: Vec::new(), folders, problems: Vec::new(), stamps, began: clock::now() };
+        let lists =
+            [(Kind::Tasks, &layout.tasks), (Kind::Archive, &layout.archives), (Kind::Decisions, &layout.decisions)];
+        for (kind, entries) in lists {
+            for entry in entries {
+                Search { survey: &mut survey, layout, kind, entry: entry.as_str().into() }.run();
+            }
+        }
+        for path in extra {
+            survey.resolve(&layout.root, path);
+        }
+        survey
+    }
+
+    /// Whether another survey is sure to find the same. It costs one `stat` for each folder.
+    pub fn is_current(&self) -> bool {
+        let unchanged = |(path, stamp): (&PathBuf, &Option<Stamp>)| {
+            fs::metadata(path).is_ok_and(|metadata| Some(Stamp::of(&metadata)) == *stamp)
+        };
+        self.problems.is_empty() && !self.stamps.is_empty() && self.stamps.iter().all(unchanged)
+    }
+
+    /// Follows a plain path, in any letter case, as far as it exists.
+    fn resolve(&mut self, root: &Path, path: &Path) -> PathBuf {
+        let path = root.join(path);
+        let start = path.ancestors().skip(1).find(|folder| folder.is_dir()).filter(|_| !path.starts_with(root));
+        let start = start.unwrap_or(root);
+        let mut reached = start.to_owned();
+        for component in path.strip_prefix(start).unwrap_or(&path).components() {
+            match component {
+                Component::Normal(name) => {
+                    reached = spelled_on_disk(&reached, name);
+                    self.note_with_targets(&reached);
+                }
+                other => reached.push(other),
+            }
+        }
+        reached
+    }
+
+    /// Notes a path, and each path that it leads to if it is a link.
+    fn note_with_targets(&mut self, path: &Path) {
+        let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        for path in std::iter::successors(Some(path.to_owned()), target).take(MOST_LINKS) {
+            // What does not exist yet will first show in the nearest folder that does.
+            let nearest = path.ancestors().find(|path| path.parent().is_some_and(Path::is_dir));
+            if let Some((folder, name)) = nearest.and_then(|path| path.parent().zip(path.file_name()))
+                && let Some(interest) = self.interest(folder)
+            {
+                interest.names.push(folded(name));
+            }
+        }
+    }
+
+    fn interest(&mut self, folder: &Path) -> Option<&mut Interest> {
+        let stamp = Stamp::of(&fs::metadata(folder).ok()?);
+        self.stamps.insert(folder.to_owned(), stamp.if_settled(self.began));
+        let empty = Interest { identity: stamp.identity, names: Vec::new(), patterns: Vec::new() };
+        Some(self.folders.entry(folder.canonicalize().ok()?).or_insert(empty))
+    }
+}
+
+/// The path of `name` in `folder`, with the exact spelling preferred to any other.
+fn spelled_on_disk(folder: &Path, name: &OsStr) -> PathBuf {
+    let wanted = folded(name);
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let best = names.filter(|it| folded(it) == wanted).min_by_key(|it| (it != name, it.clone()));
+    folder.join(best.as_deref().unwrap_or(name))
+}
+
+/// The search for one entry of the layout.
+struct Search<'a> {
+    survey: &'a mut Survey,
+    layout: &'a Layout,
+    kind: Kind,
+    entry: Arc<str>,
+}
+
+impl Search<'_> {
+    fn run(&mut self) {
+        let (entry, root) = (self.entry.clone(), &self.layout.root);
+        // `[work] tasks.md` is a file's name, though it looks like a glob.
+        let (base, glob) =
+            if root.join(&*entry).exists() { (PathBuf::from(&*entry), None) } else { pattern::split(&entry) };
+        let base = self.survey.resolve(root, &base);
+        match glob.map(Pattern::glob) {
+            Some(Ok(pattern)) => self.crawl(&base, pattern),
+            Some(Err(error)) => self.problem(&root.join(&*entry), format!("{}; correct this glob", error.kind())),
+            None if self.kind == Kind::Decisions && base.is_dir() => self.crawl(&base, Pattern::Folder),
+            None => self.found(base, true),
+        }
+    }
+
+    fn crawl(&mut self, base: &Path, pattern: Pattern) {
+        let pattern = Arc::new(pattern);
+        let mut walk = WalkDir::new(base)
+            .follow_links(true)
+            .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
+            .into_iter();
+        while let Some(step) = walk.next() {
+            let (path, is_folder, is_link) = match step {
+                Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.path_is_symlink()),
+                Err(error) => match (error.path(), error.io_error()) {
+                    // A broken link is for the reader to report, if it has the name of a file that we read.
+                    (Some(path), Some(_)) if path.is_symlink() && !path.exists() => (path.to_owned(), false, true),
+                    (path, Some(error)) if error.kind() != io::ErrorKind::NotFound => {
+                        self.problem(
+                            path.unwrap_or(base),
+                            format!("cannot be searched: {error}; {}", super::remedy(error)),
+                        );
+                        continue;
+                    }
+                    // A loop of links, or something that is gone.
+                    _ => continue,
+                },
+            };
+            let relative = path.strip_prefix(base).unwrap_or(&path);
+            let wanted = if !is_folder {
+                pattern.takes(relative)
+            } else if self.kind == Kind::Decisions && path != base && pattern.matches(relative) {
+                walk.skip_current_dir();
+                self.crawl(&path, Pattern::Folder);
+                self.survey.note_with_targets(&path);
+                continue;
+            } else {
+                path == base || pattern.enters(relative)
+            };
+            if wanted && is_link {
+                self.survey.note_with_targets(&path);
+            }
+            match (is_folder, wanted) {
+                (true, true) => {
+                    if let Some(interest) = self.survey.interest(&path) {
+                        interest.patterns.push((pattern.clone(), relative.to_owned()));
+                    }
+                }
+                (true, false) => walk.skip_current_dir(),
+                (false, true) => self.found(path, false),
+                (false, false) => {}
+            }
+        }
+    }
+
+    fn found(&mut self, path: PathBuf, outright: bool) {
+        let name = self.layout.name(&path);
+        self.survey.files.push(Found { kind: self.kind, entry: self.entry.clone(), path, name, outright });
+    }
+
+    fn problem(&mut self, path: &Path, message: String) {
+        self.survey.problems.push(Diagnostic::about(&self.layout.name(path), message));
+    }
+}

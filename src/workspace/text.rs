@@ -1,0 +1,38 @@
+//! Turns a file into text, or says why it is not text.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    sync::Arc,
+};
+
+use crate::{markdown::MAX_FILE_BYTES, model::Diagnostic};
+
+/// A file's bytes. One past the size limit is refused unread.
+pub fn read(file: &File) -> io::Result<Vec<u8>> {
+    let size = file.metadata()?.len();
+    if size > MAX_FILE_BYTES {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    // If it grows meanwhile, the byte too many makes the parser refuse it.
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// UTF-16 without a byte-order mark can be valid UTF-8, so a NUL byte is refused as well.
+pub fn decode<'a>(file: &Arc<str>, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
+    let (offset, fault) = match (str::from_utf8(bytes), memchr::memchr(0, bytes)) {
+        (Ok(text), None) => return Ok(text),
+        (Ok(_), Some(nul)) => (nul, "has a NUL byte, so it is damaged or not UTF-8"),
+        (Err(error), _) => (error.valid_up_to(), "is not UTF-8"),
+    };
+    let line = memchr::memchr_iter(b'\n', &bytes[..offset]).count() + 1;
+    let remedy = "save it as UTF-8, or convert it with `iconv -f ENCODING -t UTF-8` (such as CP949 or UTF-16)";
+    Err(Diagnostic::at(file, line.try_into().unwrap_or(u32::MAX), format!("{fault}; {remedy}")))
+}
+
+/// `marker` is the line of the first conflict marker.
+pub fn refuse_conflict(file: &Arc<str>, marker: Option<u32>) -> Result<(), Diagnostic> {
+    marker.map_or(Ok(()), |line| Err(Diagnostic::at(file, line, "has merge conflict markers; resolve the conflict")))
+}

@@ -1,0 +1,58 @@
+//! A change to the start of a file, as the bytes before it and after it. It does no I/O.
+
+use super::file::PADDING;
+use crate::markdown::Splice;
+
+/// Both sides are padded to one length, so that the change itself never moves the end of the file.
+#[derive(Debug, PartialEq)]
+pub struct Edit {
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+    /// Padding at the end of `before`, which must be appended to the file first.
+    pub growth: usize,
+    /// Padding at the end of `after`, which is cut off last.
+    pub slack: usize,
+}
+
+impl Edit {
+    /// Gives `None` if the splices overlap or reach past the end.
+    pub fn new(old: &[u8], splices: &[Splice]) -> Option<Self> {
+        let mut splices: Vec<_> = splices.iter().collect();
+        splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        let (mut after, mut copied) = (Vec::with_capacity(old.len()), 0);
+        for Splice { range, text } in splices {
+            old.get(range.clone())?;
+            after.extend_from_slice(old.get(copied..range.start)?);
+            after.extend_from_slice(text.as_bytes());
+            copied = range.end;
+        }
+        after.extend_from_slice(&old[copied..]);
+        Some(Self::between(old.to_vec(), after))
+    }
+
+    pub fn between(mut before: Vec<u8>, mut after: Vec<u8>) -> Self {
+        let length = before.len().max(after.len());
+        let (growth, slack) = (length - before.len(), length - after.len());
+        before.resize(length, PADDING);
+        after.resize(length, PADDING);
+        Self { before, after, growth, slack }
+    }
+
+    pub fn old_text(&self) -> &[u8] {
+        &self.before[..self.before.len() - self.growth]
+    }
+
+    pub fn new_text(&self) -> &[u8] {
+        &self.after[..self.after.len() - self.slack]
+    }
+
+    /// Whether `found` is this edit, begun and touched by nobody since except to append. After a power cut any mix of
+    /// old and new blocks may be on the disk, and the padding may not.
+    pub fn is_under_way_in(&self, found: &[u8]) -> bool {
+        let untouched =
+            found.starts_with(self.old_text()) && (self.growth == 0 || found.len() == self.old_text().len());
+        let mixed =
+            found.iter().zip(self.before.iter().zip(&self.after)).all(|(it, (old, new))| it == old || it == new);
+        !untouched && mixed && found.len() >= self.old_text().len()
+    }
+}
