@@ -27,6 +27,11 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
     let mut entries = Vec::new();
     for section in sections(&lines) {
         let is_taken = |line: usize| holders[line].is_some();
+        // Work is filed under the day on which it was finished.
+        for task in section.body.clone().filter_map(|line| holders[line]).filter(|_| section.date.is_some()) {
+            let task = Arc::make_mut(&mut list.tasks[task]);
+            task.closed = task.closed.max(section.date.filter(|&day| Some(day) >= task.opened));
+        }
         let titled = section.heading.filter(|&heading| {
             !is_taken(heading) && ids::leading(lines[heading].words()).is_some_and(|w| ids::is_unmistakable(w.id))
         });
@@ -35,7 +40,7 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
             Some(heading) => {
                 let end = section.body.clone().find(|&line| is_taken(line)).unwrap_or(section.body.end);
                 let text = [&*composed(lines[heading].words()), &source.text(section.body.start..end)].join("\n");
-                entries.extend(source.entry(&section, heading, text.trim_end()));
+                entries.extend(source.entry(&section, heading..end, text.trim_end()));
             }
             None => entries.extend(source.entries(&section, |line| is_taken(line) || lines[line].kind == Kind::Html)),
         }

@@ -15,23 +15,12 @@ use super::{
 };
 use crate::model::{Diagnostic, Record, RecordKind, text::composed};
 
-/// File names, without their numbers, that stand beside the records and hold none.
-const COMPANIONS: &[&str] = &[
-    "readme",
-    "index",
-    "toc",
-    "summary",
-    "contributing",
-    "template",
-    "adr template",
-    "madr template",
-    "decision template",
-    "template adr",
-    "sample",
-    "example",
-    "sample example",
-    "템플릿",
-];
+/// File names that stand beside the records and hold none.
+const COMPANIONS: &[&str] = &["readme", "index", "toc", "summary", "contributing"];
+const FORM_NAMES: &[&str] = &["template", "sample", "example", "템플릿", "양식"];
+/// The other words in the name of a template. With any more, it is a decision about templates.
+const FORM_QUALIFIERS: &[&str] =
+    &["adr", "madr", "decision", "record", "nnn", "nnnn", "xxx", "xxxx", "bare", "minimal", "short", "full", "new"];
 /// Words in the name or title of a file that holds many decisions.
 const LOG_NAMES: &[&str] =
     &["decisions", "decision log", "decisionlog", "adrs", "결정 로그", "결정로그", "결정 기록", "결정사항"];
@@ -79,8 +68,7 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
     let log = Log { source: Source { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
     let title = sections.get(1).map_or("", |section| log.heading(section));
-    let is_blank_form = roles::has_blank(title) && (name.contains("template") || text.contains("YYYY"));
-    if is_one_of(&name, COMPANIONS) || name.starts_with("readme ") || is_blank_form {
+    if is_companion(file, stem, title) {
         return Ok(Vec::new());
     }
     let is_numbered = stem.contains(|c: char| c.is_ascii_digit());
@@ -88,6 +76,19 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     let is_log = is_one_of(&name, LOG_NAMES) || !is_numbered && (is_named_log(&name) || is_named_log(&plain(title)));
     let has_entries = sections.iter().filter(|section| log.is_labelled(section)).count() > 1;
     Ok(if (is_log || has_entries) && !log.is_one_decision() { log.many() } else { log.one(stem) })
+}
+
+fn is_companion(file: &str, stem: &str, title: &str) -> bool {
+    let name = plain(stem);
+    let words =
+        || name.split(' ').filter(|word| word.bytes().any(|byte| byte != b'0') && !is_one_of(word, FORM_QUALIFIERS));
+    let is_form = |word| is_one_of(word, FORM_NAMES);
+    is_one_of(&name, COMPANIONS)
+        || name.starts_with("readme ")
+        || words().any(is_form) && (words().all(is_form) || roles::has_blank(title))
+        || file.rsplit('/').nth(1).is_some_and(|folder| {
+            is_one_of(folder.trim_matches(['_', '.', 's']), FORM_NAMES) && roles::has_blank(title)
+        })
 }
 
 struct Log<'a> {
@@ -136,7 +137,7 @@ impl<'a> Log<'a> {
             text = format!("{}\n\n{text}", composed(title));
         }
         let first = lines.iter().skip(start).position(|line| line.kind != Kind::Blank).unwrap_or(0);
-        let mut record = self.source.record(file.to_string(), &self.sections[0], start + first, text);
+        let mut record = self.source.record(file.to_string(), &self.sections[0], start + first..lines.len(), text);
         let fields = stated(lines);
         let folder = file.rsplit('/').skip(1).find(|folder| is_one_of(folder, STATUS_FOLDERS));
         // A file is moved when its status changes, and its text is often left as it was.
@@ -146,7 +147,7 @@ impl<'a> Log<'a> {
             }
             (folder, status) => status.or(folder.map(String::from)),
         };
-        record.date = fields.date.max(date_in_name(stem));
+        record.date = amended(fields.date.max(date_in_name(stem)), lines);
         paged(record)
     }
 
@@ -206,10 +207,11 @@ impl<'a> Log<'a> {
             None => plain(&heading).split(' ').take(8).collect::<Vec<_>>().join("-").chars().take(80).collect(),
         };
         let id = format!("{}#{name}", self.source.file);
-        let mut record = self.source.record(id, section, start, self.source.text(start..end));
+        let mut record = self.source.record(id, section, start..end, self.source.text(start..end));
         let fields = stated(&self.source.lines[start..end]);
         record.section = section.path[..section.path.len().saturating_sub(1)].into();
-        (record.date, record.status) = (record.date.max(fields.date), fields.status);
+        (record.date, record.status) =
+            (amended(record.date.max(fields.date), &self.source.lines[start..end]), fields.status);
         paged(record)
     }
 }
@@ -222,7 +224,7 @@ fn is_form_heading(heading: &str) -> bool {
 /// What the lines of one decision state, in front matter, fields, table rows, headings or a line of its own.
 fn stated(lines: &[Line]) -> Fields {
     let (mut fields, mut heading) = (Fields::default(), None);
-    for line in lines.iter().filter(|line| line.is_prose() || line.kind == Kind::FrontMatter) {
+    for line in lines.iter().filter(|line| matches!(line.kind, Kind::Text | Kind::Heading(_) | Kind::FrontMatter)) {
         let text = composed(line.words());
         if let Some(mut cells) = line.cells() {
             cells.next().zip(cells.next()).into_iter().for_each(|(name, value)| fields.set(&plain(name), value));
@@ -240,6 +242,13 @@ fn stated(lines: &[Line]) -> Fields {
         }
     }
     fields
+}
+
+/// A decision is as new as the latest line that was added to it under a date, such as `2026-05-12: reversed`.
+fn amended(date: Option<NaiveDate>, lines: &[Line]) -> Option<NaiveDate> {
+    let added =
+        lines.iter().filter(|line| line.kind == Kind::Text).filter_map(|line| dates::leading(line.content)?.date());
+    date.map(|date| added.fold(date, NaiveDate::max))
 }
 
 /// `2026-05-12-title` or `20260512-title`.

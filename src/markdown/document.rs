@@ -51,8 +51,7 @@ pub struct Line<'a> {
 impl<'a> Line<'a> {
     pub fn new(offset: usize, raw: &'a str) -> Self {
         let (margin, quotes) = quote_margin(raw);
-        let columns = raw[margin..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
-        let indent = columns.fold(0, |column, byte| if byte == b'\t' { column / 4 * 4 + 4 } else { column + 1 });
+        let indent = indentation(&raw[margin..]).last().unwrap_or(0);
         let (mut content, mut bullet) = (raw[margin..].trim_start_matches([' ', '\t', '>']), None);
         while let Some((found, rest)) = split_bullet(content) {
             (content, bullet) = (rest.trim_start_matches([' ', '\t', '>']), Some(found));
@@ -76,14 +75,15 @@ impl<'a> Line<'a> {
         self.offset + self.raw.len() - tail.len()
     }
 
-    /// The line without quote marks and indentation, but with its bullet.
-    pub fn unindented(&self) -> &'a str {
-        self.raw[usize::from(self.margin)..].trim_start_matches([' ', '\t'])
+    /// The line without its quote marks and the first `columns` of its indentation, which must have that many.
+    pub fn outdented(&self, columns: u16) -> &'a str {
+        let text = &self.raw[usize::from(self.margin)..];
+        let starts = std::iter::once(0).chain(indentation(text));
+        &text[starts.take_while(|&column| column < usize::from(columns)).count()..]
     }
 
-    /// Whether words on this line count, as they do not in code.
-    pub fn is_prose(&self) -> bool {
-        matches!(self.kind, Kind::Text | Kind::Heading(_))
+    pub fn is_code(&self) -> bool {
+        matches!(self.kind, Kind::Fenced | Kind::Indented)
     }
 
     /// What the line says: its content without a heading's `#` marks.
@@ -106,9 +106,22 @@ impl<'a> Line<'a> {
     }
 }
 
+/// The column after each space or tab at the start of `text`.
+fn indentation(text: &str) -> impl Iterator<Item = usize> {
+    text.bytes().scan(0, |column, byte| {
+        *column = match byte {
+            b' ' => *column + 1,
+            b'\t' => *column / 4 * 4 + 4,
+            _ => return None,
+        };
+        Some(*column)
+    })
+}
+
 fn quote_margin(raw: &str) -> (usize, usize) {
     let (mut rest, mut quotes) = (raw, 0);
-    while let Some(inner) = rest.strip_prefix('>').or_else(|| rest.strip_prefix(" >")) {
+    while let Some(inner) = rest.strip_prefix('>').or_else(|| rest.strip_prefix(" >")).filter(|_| quotes <= MAX_NESTING)
+    {
         (rest, quotes) = (inner.strip_prefix(' ').unwrap_or(inner), quotes + 1);
     }
     (raw.len() - rest.len(), quotes)

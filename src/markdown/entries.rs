@@ -8,7 +8,8 @@ use super::{
     dates,
     document::{Kind, Line, line_number},
     ids,
-    inline::{field, is_one_of, plain, without_code},
+    inline::{field, has_word, is_one_of, plain, without_code},
+    lifetime,
     outline::extended,
     records::paged,
     words::{self, Reader},
@@ -23,6 +24,8 @@ const DATE_NAMES: &[&str] = &[
     "decided",
     "decided on",
     "decision date",
+    "approval date",
+    "rejection date",
     "accepted",
     "updated",
     "last updated",
@@ -64,7 +67,7 @@ pub struct Section {
 /// The file's sections in order, starting with the lines before the first heading.
 pub fn sections(lines: &[Line]) -> Vec<Section> {
     let start = lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count();
-    let private = lines[..start].iter().any(|line| words::is_private_property(line.content));
+    let private = words::start_private(lines);
     let mut sections = vec![Section { body: start..lines.len(), private, ..Section::default() }];
     let mut open = vec![0];
     for (index, line) in lines.iter().enumerate() {
@@ -72,15 +75,14 @@ pub fn sections(lines: &[Line]) -> Vec<Section> {
         sections[open[open.len() - 1]].body.end = index;
         open.retain(|&outer| sections[outer].level < level);
         let (outer, text) = (&sections[open[open.len() - 1]], composed(line.words()));
-        let mut reader = Reader::new(&[], None);
-        reader.line(&without_code(&text));
+
         let section = Section {
             heading: Some(index),
             level,
             body: index + 1..lines.len(),
             path: extended(&outer.path, &text),
             date: heading_date(&text).or(outer.date),
-            private: outer.private || reader.words.private,
+            private: outer.private || words::is_private(&text) || words::start_private(&lines[index + 1..]),
         };
         open.push(sections.len());
         sections.push(section);
@@ -88,14 +90,19 @@ pub fn sections(lines: &[Line]) -> Vec<Section> {
     sections
 }
 
-/// The date at the start or the end of a heading. One in the middle is part of what the heading says, and one after
-/// "since" or "week of" begins a period.
+/// The date that starts a heading or is set off within it. Any other is part of what the heading says, and the first
+/// day of a period is too early for what happened in it.
 pub fn heading_date(text: &str) -> Option<NaiveDate> {
-    let is_apart = |side: &str| !side.contains(char::is_alphanumeric);
-    let dated = dates::mentions(&text[..text.floor_char_boundary(400)]).filter(|mention| {
-        let (before, after) = (text[..mention.range.start].trim_end(), &text[mention.range.end..]);
+    let text = &text[..text.floor_char_boundary(400)];
+    let dated = dates::mentions(text).filter(|mention| {
+        let (before, after) = (text[..mention.range.start].trim_end(), text[mention.range.end..].trim_start());
         let is_set_off = before.ends_with(['(', '[', '—', '–', '-', ':', '|', '·', '~']);
-        is_apart(before) || is_set_off || is_apart(after) && is_one_of(&plain(before), DATE_NAMES)
+        let goes_on = ["~", "–", "-", "to"]
+            .iter()
+            .filter_map(|sign| after.strip_prefix(sign))
+            .any(|end| end.trim_start().starts_with(|c: char| c.is_ascii_digit()));
+        let is_period = goes_on || after.starts_with("주간") || after == "주" || has_word(text, "week");
+        !is_period && (is_set_off || !before.contains(char::is_alphanumeric) || is_one_of(&plain(before), DATE_NAMES))
     });
     dated.map(|mention| mention.date()).max().flatten()
 }
@@ -110,22 +117,22 @@ pub struct Source<'a> {
 impl Source<'_> {
     /// A record for each top-level bullet, table row and paragraph in the section's body that is not `taken`.
     pub fn entries(&self, section: &Section, taken: impl Fn(usize) -> bool) -> Vec<Record> {
-        let (mut records, mut header, mut start) = (Vec::new(), None, section.body.start);
+        let (mut records, mut header, mut start) = (Vec::new(), Vec::new(), section.body.start);
         while start < section.body.end {
             let line = &self.lines[start];
             let mut end = start + 1;
-            if line.cells().is_some() && self.lines.get(end).is_some_and(Line::is_table_rule) {
-                (header, end) = (Some(line), end + 1);
+            if let Some(names) = line.cells().filter(|_| self.lines.get(end).is_some_and(Line::is_table_rule)) {
+                (header, end) = (names.map(|name| excerpt(name, 40)).collect(), end + 1);
             } else if !taken(start) && !matches!(line.kind, Kind::Blank | Kind::Rule | Kind::Comment) {
                 let text = if let Some(cells) = line.cells() {
-                    row(header, cells)
+                    row(&header, cells)
                 } else {
                     end += (end..section.body.end).take_while(|&at| !taken(at) && self.continues(start, at)).count();
                     self.text(start..end)
                 };
                 let text = if line.bullet.is_some() { Line::new(0, &text).content } else { &text };
                 if text.contains(char::is_alphanumeric) {
-                    records.extend(self.entry(section, start, text));
+                    records.extend(self.entry(section, start..end, text));
                 }
             }
             start = end;
@@ -140,37 +147,36 @@ impl Source<'_> {
     }
 
     /// The record of one entry, named by its id or its line.
-    pub fn entry(&self, section: &Section, line: usize, text: &str) -> Vec<Record> {
-        let id =
-            ids::leading(text).filter(|written| written.is_certain && !written.is_number()).map(|written| written.id);
-        let id = match id {
+    pub fn entry(&self, section: &Section, lines: Range<usize>, text: &str) -> Vec<Record> {
+        let written = ids::leading(text).filter(|written| written.is_certain && !written.is_number()).map(|w| w.id);
+        let id = match written {
             Some(id) if self.kind == RecordKind::Done => id.to_owned(),
             Some(id) => format!("{}#{id}", self.file),
-            None => format!("{}#{}", self.file, line_number(line)),
+            None => format!("{}#{}", self.file, line_number(lines.start)),
         };
-        let mut record = self.record(id, section, line, text.to_owned());
-        let own_date = dates::leading(text).map(|mention| mention.date_from(section.date));
+        let mut record = self.record(id, section, lines, text.to_owned());
+        let contents = || text.lines().map(|line| Line::new(0, line).content);
         let mut fields = Fields::default();
-        text.lines().flat_map(|line| line.split(" | ")).for_each(|part| fields.read(Line::new(0, part).content));
-        record.date = record.date.max(own_date.flatten()).max(fields.date).filter(|_| own_date != Some(None));
+        contents().flat_map(|line| line.split(" | ")).for_each(|part| fields.read(part));
+        record.earliest = written.and_then(lifetime::date_in_id);
+        let own_date = dates::leading(text).map(|mention| mention.date_from(record.earliest.or(section.date)));
+        let dates = [record.date, own_date.flatten(), fields.date, lifetime::closed(contents(), record.earliest)];
+        // If its own date can't be placed, its heading's may be too early.
+        record.date = dates.into_iter().max().flatten().filter(|_| own_date != Some(None));
         record.status = fields.status;
         paged(record)
     }
 
-    /// A record with the links and the privacy that its words give it.
-    pub fn record(&self, id: String, section: &Section, line: usize, text: String) -> Record {
-        let (mut reader, mut in_fence) = (Reader::new(&[], None), false);
-        for line in text.lines().map(str::trim_start) {
-            in_fence ^= line.starts_with("```") || line.starts_with("~~~");
-            if !in_fence {
-                reader.line(&without_code(line));
-            }
-        }
+    /// A record of these lines, with the links and the privacy that their words give it.
+    pub fn record(&self, id: String, section: &Section, lines: Range<usize>, text: String) -> Record {
+        let mut reader = Reader::new(&[], None);
+        let prose = self.lines[lines.clone()].iter().filter(|line| !line.is_code());
+        prose.for_each(|line| reader.line(&without_code(&composed(line.content))));
         Record {
             id,
             kind: self.kind,
             file: self.file.clone(),
-            line: line_number(line),
+            line: line_number(lines.start),
             section: section.path.clone(),
             date: section.date,
             text,
@@ -181,9 +187,9 @@ impl Source<'_> {
         }
     }
 
-    /// The lines as composed text. Comments stay only where they make it private.
+    /// The lines as composed text, without comments.
     pub fn text(&self, range: Range<usize>) -> String {
-        let shown = self.lines[range].iter().filter(|line| line.kind != Kind::Comment || line.raw.contains("#private"));
+        let shown = self.lines[range].iter().filter(|line| line.kind != Kind::Comment);
         let mut lines: Vec<&str> = shown.map(|line| line.raw.trim_end()).collect();
         lines.dedup_by(|next, previous| next.is_empty() && previous.is_empty());
         while lines.pop_if(|last| last.bytes().all(|byte| byte == b'-')).is_some() {}
@@ -191,15 +197,11 @@ impl Source<'_> {
     }
 }
 
-/// A row as one line, with each cell named by its column, except a first that is an id or a date.
-fn row<'a>(header: Option<&Line>, cells: impl Iterator<Item = &'a str>) -> String {
-    let names = header.and_then(Line::cells).into_iter().flatten().map(Some).chain(std::iter::repeat(None));
-    let named = cells.zip(names).enumerate().filter(|(_, (cell, _))| !cell.is_empty()).map(|(column, (cell, name))| {
-        let speaks_for_itself = column == 0 && ids::leading(cell).is_some();
-        match name.filter(|name| !name.is_empty() && !speaks_for_itself) {
-            Some(name) => format!("{}: {cell}", excerpt(&name[..name.floor_char_boundary(120)], 40)),
-            None => cell.to_owned(),
-        }
+/// A row as one line, with each cell named by its column, except a first that is an id.
+fn row<'a>(header: &[String], cells: impl Iterator<Item = &'a str>) -> String {
+    let named = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| match header.get(column) {
+        Some(name) if !name.is_empty() && (column > 0 || ids::leading(cell).is_none()) => format!("{name}: {cell}"),
+        _ => cell.to_owned(),
     });
     composed(&named.collect::<Vec<_>>().join(" | ")).into_owned()
 }

@@ -57,9 +57,9 @@ pub fn of_file<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Option<Written<'
 }
 
 pub fn leading(text: &str) -> Option<Written<'_>> {
-    let after_badge = text.trim_start_matches(|c: char| !c.is_ascii() && !c.is_alphanumeric());
-    let badge = Some(text[..text.len() - after_badge.len()].trim()).filter(|badge| !badge.is_empty());
-    let wrapped = after_badge.trim_start();
+    let wrapped = text.trim_start_matches(|c: char| c == ' ' || !c.is_ascii() && !c.is_alphanumeric());
+    let badge = Some(text[..text.len() - wrapped.len()].trim()).filter(|badge| !badge.is_empty());
+
     let mut body = wrapped;
     let wrappers = WRAPPERS.map(|(open, close)| body.strip_prefix(open).map(|inner| (body = inner, open, close)));
     let (id, mut rest) = split(body)?;
@@ -84,7 +84,8 @@ pub fn leading(text: &str) -> Option<Written<'_>> {
         .unwrap_or(rest);
     let is_count = id.bytes().all(|byte| byte.is_ascii_digit());
     let is_certain = is_unmistakable(id) || is_set_off || id == "1.1";
-    (!is_count || is_numbered).then(|| Written { id, badge, opening: &wrapped[..still_open], rest, is_certain })
+    let is_id = (!is_count || is_numbered) && (!rest.is_empty() || is_unmistakable(id));
+    is_id.then(|| Written { id, badge, opening: &wrapped[..still_open], rest, is_certain })
 }
 
 /// Splits off a leading `T-260603-30`, `GS-142`, `T001`, `T014a`, `TD4.1` or `1.2`.

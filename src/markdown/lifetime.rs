@@ -81,7 +81,7 @@ fn says_closed(before: &str, after: &str, is_note: bool, is_dated_task: bool) ->
         return false;
     }
     let ends_with = |signs: &[&str]| signs.iter().any(|sign| before.ends_with(sign));
-    let starts_sentence = before.trim_start_matches(['*', '_', '[', '(']).is_empty() || before.ends_with('.');
+    let starts_sentence = before.trim_end_matches(['*', '_', '[', '(']).is_empty() || before.ends_with('.');
     ends_with(&["✅", "❌", "→", "->", "⇒"])
         || is_note && starts_sentence
         || is_dated_task && ends_with(&["—", "–", "--"])

@@ -32,14 +32,14 @@ const CUSTOMARY: &[(char, Status)] = &[
 const MEANINGS: &[(Status, &str)] = &[
     (
         Open,
-        "todo|to do|open|pending|not started|not done|planned|incomplete|대기|할 일|할일|미완료|미착수|예정|未着手|待办",
+        "todo|to do|open|pending|not started|not done|planned|incomplete|unchecked|대기|할 일|할일|미완료|미착수|예정|未着手|待办",
     ),
     (
         InProgress,
         "in progress|inprogress|doing|wip|started|ongoing|active|working|underway|partial|partially|partly|\
         half done|진행|진행중|하는 중|하는중|작업 중|작업중|부분 완료|進行中|进行中",
     ),
-    (Done, "done|complete|completed|finished|완료|끝|完了|完成|已完成"),
+    (Done, "done|complete|completed|finished|checked|완료|끝|完了|完成|已完成"),
     (
         Cancelled,
         "cancelled|canceled|dropped|abandoned|wont do|wont fix|wontfix|rejected|obsolete|취소|취소됨|접음|폐기|중단|\
@@ -90,15 +90,19 @@ impl Markers {
     }
 }
 
-/// Whether a remark in `text`, such as "(in progress)" or "— cancelled", starts by naming `status`.
-pub fn remarks(text: &str, status: Status) -> bool {
-    let mut remarks = text.split(['(', '[', '—', '–', '→', ':', ',']).skip(1).flat_map(|part| part.split(" - "));
+/// Whether a remark in `text`, such as "(dropped)" or "— in progress", starts by naming `status`.
+fn remarks(text: &str, status: Status) -> bool {
+    let mut remarks = text.split(['(', '[', '—', '–', '→', ':', ',']).skip(1).chain(text.split(" - ").skip(1));
     remarks.any(|remark| explained(remark).is_some_and(|(meant, _)| meant == status))
-        || status == InProgress && has_word(text, "WIP")
+}
+
+/// Whether the title says in so many words that the work is under way.
+pub fn says_started(title: &str) -> bool {
+    ["progress", "WIP", "진행", "진행중"].iter().any(|word| has_word(title, word)) && remarks(title, InProgress)
 }
 
 /// The status with which `text` starts, and whether it says nothing else.
-fn explained(text: &str) -> Option<(Status, bool)> {
+pub fn explained(text: &str) -> Option<(Status, bool)> {
     let words = plain(&text[..text.floor_char_boundary(80)]);
     let words = ["means ", "marks ", "is ", "for "].iter().find_map(|verb| words.strip_prefix(verb)).unwrap_or(&words);
     let phrases = MEANINGS.iter().flat_map(|(status, phrases)| phrases.split('|').map(move |phrase| (*status, phrase)));

@@ -26,6 +26,9 @@ mod tasks;
 mod words;
 mod work;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 pub use archive::{Archive, parse_archive};

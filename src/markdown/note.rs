@@ -50,11 +50,11 @@ pub fn find(line: &str) -> Vec<(Range<usize>, Note)> {
         return Vec::new();
     }
     let masked = without_code(line);
-    masked.match_indices(OPENING).filter_map(|(start, _)| read_at(line, start)).collect()
+    masked.match_indices(OPENING.trim_end()).filter_map(|(start, _)| read_at(line, start)).collect()
 }
 
 fn read_at(line: &str, start: usize) -> Option<(Range<usize>, Note)> {
-    let (date, rest) = line[start + OPENING.len()..].split_at_checked("2027-01-02".len())?;
+    let (date, rest) = line[start..].strip_prefix(OPENING)?.split_at_checked("2027-01-02".len())?;
     let (kind, rest) = KINDS.iter().find_map(|(kind, label)| Some((*kind, rest.strip_prefix(label)?)))?;
     let length = rest.find(['(', ')']).filter(|&at| rest[at..].starts_with(')'))?;
     let note = Note { kind, date: date.parse().ok()?, text: composed(rest[..length].trim()).into_owned() };

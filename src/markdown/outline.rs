@@ -19,8 +19,9 @@ use crate::model::{
     text::{composed, excerpt},
 };
 
-/// A heading is repeated for each task below it, so a bound on it keeps memory linear.
-pub const MAX_HEADING_CHARACTERS: usize = 200;
+/// Headings are repeated for each section below them, so bounds on them keep memory linear.
+const MAX_HEADING_CHARACTERS: usize = 200;
+const MAX_HEADINGS: usize = 12;
 
 /// What the headings, labels and plain bullets around a box say about it.
 #[derive(Clone, Debug, Default)]
@@ -88,8 +89,7 @@ pub fn read(
     syntax: &Syntax,
 ) -> Outline {
     let mut root = Scope::default();
-    let mut front_matter = lines.iter().take_while(|line| line.kind == Kind::FrontMatter);
-    root.words.private = front_matter.any(|line| words::is_private_property(line.content));
+    root.words.private = words::start_private(lines);
     let outline = Outline { placed: Vec::with_capacity(boxes.len()), holders: vec![None; lines.len()] };
     let mut walk = Walk { lines, ids, syntax, root: Rc::new(root), frames: Vec::new(), latest_task: None, outline };
     let mut upcoming = boxes.iter().peekable();
@@ -99,13 +99,13 @@ pub fn read(
             continue;
         }
         let checkbox = upcoming.next_if(|checkbox| checkbox.line == index);
-        let shape = shape_of(line, checkbox.is_some());
+        let shape = shape_of(line, checkbox.is_some()).filter(|&shape| !walk.introduces_criteria(line, shape));
         walk.leave(index, shape, checkbox.is_some());
         let mut holder = walk.frames.last().and_then(|frame| frame.holder);
         if let Some(checkbox) = checkbox {
             holder = Some(walk.place(checkbox, shape));
             trailing = holder.filter(|_| dialect.has_trailing_notes);
-        } else if let Some(shape) = shape {
+        } else if let Some(shape) = shape.filter(|shape| trailing.is_none() || matches!(shape, Shape::Heading(_))) {
             walk.frames.push(Frame { line: index, shape, holder, scope: None });
         }
         if checkbox.is_none() && matches!(line.kind, Kind::Heading(_) | Kind::Rule) {
@@ -131,11 +131,21 @@ fn is_label(line: &Line) -> bool {
         || ["**", "__"].iter().any(|bold| text.ends_with(bold) && text.matches(bold).count() == 2)
         || text.starts_with("[!")
         || text.starts_with('#')
+        || line.indent == 0 && words::is_private(text)
         || text.ends_with("</summary>")
         || line.indent == 0 && text.len() < 24 && roles::of_heading(text) == Some(Role::Criteria)
 }
 
 impl Walk<'_> {
+    /// Whether a line that looks like a label is only a sentence between a label of criteria and its list.
+    fn introduces_criteria(&self, line: &Line, shape: Shape) -> bool {
+        let is_criteria = |label: &Frame| roles::of_label(self.lines[label.line].words()) == Some(Role::Criteria);
+        shape == Shape::Label(0)
+            && line.content.starts_with(char::is_alphabetic)
+            && !words::is_private(line.content)
+            && self.frames.last().is_some_and(|frame| frame.shape == shape && is_criteria(frame))
+    }
+
     /// Closes the frames that the line at `index` is outside of.
     fn leave(&mut self, index: usize, shape: Option<Shape>, is_box: bool) {
         let line = &self.lines[index];
@@ -154,8 +164,9 @@ impl Walk<'_> {
                 _ if opener.quotes != line.quotes => false,
                 (Shape::Item, Some(Shape::Item)) if is_box => line.indent >= opener.indent + 2,
                 _ if line.indent != opener.indent => line.indent > opener.indent,
+                (Shape::Label(0), None) if line.kind == Kind::Text => true,
                 (Shape::Item, _) | (_, Some(Shape::Label(_))) => false,
-                (Shape::Label(items), None) => line.kind == Kind::Comment || items == 0 && line.kind != Kind::Rule,
+                (Shape::Label(_), None) => line.kind == Kind::Comment,
                 (Shape::Label(items), _) => !(is_box && self.resumes_tasks(frame, items, follows_gap)),
             };
             if is_inside {
@@ -173,16 +184,17 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether the next box ends a label's list: by a gap after a list without gaps, or by an id like the task's.
+    /// Whether the next box ends a label's list: by an id like the task's, or by a gap after a list that had no gaps.
     fn resumes_tasks(&self, label: &Frame, items: usize, follows_gap: bool) -> bool {
-        let Some(scope) = label.scope.as_ref().filter(|scope| scope.role.is_some()) else { return false };
-        let next = self.outline.placed.len();
         let initial = |index: usize| self.ids[index].as_ref().and_then(|written| written.id.chars().next());
-        let is_like_task =
-            scope.criteria_of.is_some_and(|task| initial(task).is_some() && initial(task) == initial(next));
+        let next = initial(self.outline.placed.len());
+        let is_like_task = next.is_some() && self.latest_task.is_some_and(|(task, _)| initial(task) == next);
         let first_items = self.lines[label.line + 1..].iter().take(4).skip_while(|line| line.kind == Kind::Blank);
         let is_tight = items > 1 && first_items.take(2).all(|line| line.kind != Kind::Blank);
-        is_like_task || follows_gap && is_tight && matches!(scope.role, Some((Role::Criteria | Role::Legend, _)))
+        let had_no_box = items > 0 && label.scope.is_none();
+        let role = || roles::of_label(self.lines[label.line].words());
+        (is_like_task && label.holder.is_none() || follows_gap && (is_tight || had_no_box))
+            && matches!(role(), Some(Role::Criteria | Role::Legend))
     }
 
     fn place(&mut self, checkbox: &Checkbox, shape: Option<Shape>) -> usize {
@@ -239,6 +251,7 @@ impl Walk<'_> {
             scope.role = Some((role, name));
         }
         scope.words.priority = roles::priority(&prose);
+        scope.words.private |= words::start_private(&self.lines[frame.line + 1..]);
         words::inherit(&mut scope.words, &outer.words);
         // A plain bullet with tasks under it serves as their heading.
         if matches!(frame.shape, Shape::Heading(_)) || frame.shape == Shape::Item && frame.holder.is_none() {
@@ -254,5 +267,5 @@ impl Walk<'_> {
 
 /// `section` with one more heading.
 pub fn extended(section: &[String], heading: &str) -> Arc<[String]> {
-    section.iter().cloned().chain([excerpt(heading, MAX_HEADING_CHARACTERS)]).collect()
+    section.iter().take(MAX_HEADINGS - 1).cloned().chain([excerpt(heading, MAX_HEADING_CHARACTERS)]).collect()
 }

@@ -74,7 +74,7 @@ fn is_task_heading(line: &Line, below: &[Line]) -> bool {
     let has_status =
         || body().any(|line| field(line.content).is_some_and(|(name, _)| is_one_of(name, &["status", "상태"])));
     let text = line.words();
-    let has_id = ids::leading(text).is_some_and(|written| ids::is_unmistakable(written.id));
+    let has_id = ids::leading(text).is_some_and(|written| ids::is_unmistakable(written.id) && written.id != text);
     let is_marked =
         ["TODO ", "TODO: ", "☐", "⬜"].iter().any(|mark| text.starts_with(mark)) && line.kind != Kind::Heading(1);
     (has_id || is_marked || text.starts_with("Task ") && has_status()) && !body().any(starts_with_box)

@@ -88,7 +88,7 @@ pub fn read(file: &Arc<str>, lines: &[Line], syntax: &Syntax) -> Result<(TaskFil
 fn is_started_dash(checkbox: &Checkbox, scope: &Scope) -> bool {
     checkbox.marker == '-'
         && checkbox.note.is_none()
-        && (matches!(scope.role, Some((Role::Started, _))) || markers::remarks(&checkbox.text, Status::InProgress))
+        && (matches!(scope.role, Some((Role::Started, _))) || markers::says_started(&checkbox.text))
 }
 
 fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Task]) -> Vec<Diagnostic> {
@@ -178,18 +178,19 @@ impl Reading<'_> {
     /// The task, and the ids that its prose calls prerequisites.
     fn task(&self, index: usize, note_lines: &[usize]) -> (Task, Vec<String>) {
         let (checkbox, written, placed) = (&self.boxes[index], self.ids[index].as_ref(), &self.outline.placed[index]);
-        let status = match self.markers.read(checkbox.marker, &checkbox.text, checkbox.note.as_ref()) {
+        let title = written.map_or_else(|| checkbox.text.to_string(), Written::title);
+        let status = match self.markers.read(checkbox.marker, &title, checkbox.note.as_ref()) {
             Status::Open if matches!(placed.scope.role, Some((Role::Started, _))) => Status::InProgress,
             status => status,
         };
-        let title = written.map_or_else(|| checkbox.text.to_string(), Written::title);
+
         // What each note says, without bullet, marker or our note.
         let said: Vec<Cow<str>> = note_lines
             .iter()
             .map(|&at| self.box_on(at).map_or_else(|| composed(self.lines[at].words()), |b| Cow::Borrowed(&*b.text)))
             .collect();
-        let is_code = |at: usize| matches!(self.lines[at].kind, Kind::Fenced | Kind::Indented);
-        let notes = said.iter().zip(note_lines).filter(|(_, at)| !is_code(**at));
+
+        let notes = said.iter().zip(note_lines).filter(|(_, at)| !self.lines[**at].is_code());
         let notes: Vec<(Cow<str>, &str)> = notes.map(|(note, _)| (without_code(note), &**note)).collect();
         let heading = without_code(&title);
         let prose = || std::iter::once(&*heading).chain(notes.iter().map(|(note, _)| &**note));
@@ -200,9 +201,10 @@ impl Reading<'_> {
         notes.iter().for_each(|(note, written)| reader.note(note, written));
         if !status.is_closed() {
             prose().for_each(|line| reader.prose(line));
+            reader.words.hold = reader.words.hold.or_else(|| work::tag(&title, Role::Blocked));
         }
         let Reader { mut words, id, prerequisites, .. } = reader;
-        words.hold = words.hold.or_else(|| work::tag(&title, Role::Blocked));
+
         words.badge = written.and_then(|written| written.badge).map(String::from);
         words.missing_dependency_is_done = self.dialect.deletes_finished;
         let id = written.map(|written| written.id.to_owned()).or(id);
@@ -237,8 +239,7 @@ impl Reading<'_> {
             if !notes.is_empty() {
                 notes.push_str(if self.lines[at - 1].kind == Kind::Blank { "\n\n" } else { "\n" });
             }
-            notes.extend(std::iter::repeat_n(' ', usize::from(line.indent - margin)));
-            let text = line.unindented();
+            let text = line.outdented(margin);
             match self.box_on(at) {
                 Some(checkbox) => notes.extend([&text[..text.len() - checkbox.place.rest.len()], " ", &checkbox.text]),
                 None => notes.push_str(&composed(text.trim_end())),
@@ -259,8 +260,8 @@ impl Reading<'_> {
                 inherited.clone().or_else(optional).or_else(|| work::not_now(task, scope, self.syntax))
             });
             let not_now = not_now.flatten();
-            let has_children = tasks.get(index + 1).is_some();
-            below.push(not_now.clone().or_else(|| has_children.then(|| work::below(task)).flatten()).or(inherited));
+
+            below.push(not_now.clone().or_else(|| work::below(task)).or(inherited));
             tasks[index].not_work = owners[index]
                 .map(|(owner, part)| work::part_of(part, &tasks[owner]))
                 .or_else(|| self.legend.samples.contains(&checkbox.line).then(|| work::LEGEND.to_owned()))

@@ -3,15 +3,34 @@
 use chrono::NaiveDate;
 
 use super::{
-    dates, ids,
-    inline::{field, has_word, is_one_of},
+    dates,
+    document::{Kind, Line},
+    ids,
+    inline::{field, has_word, is_one_of, without_code},
     roles,
 };
 use crate::model::{Premise, Words, text::excerpt};
 
 /// Subtasks inherit these lists, so a bound on them keeps memory linear.
 const MAX_INHERITED: usize = 64;
+const MAX_KEYWORDS: usize = 1000;
 const MAX_VALUE_BYTES: usize = 200;
+const KEYS: &[&str] = &[
+    "after",
+    "supersedes",
+    "closes",
+    "node",
+    "project",
+    "target",
+    "flow",
+    "premise",
+    "not-before",
+    "until",
+    "id",
+    "dependson",
+    "start",
+    "scheduled",
+];
 /// In a programmer's list, `node:fs` is a module of Node.js.
 const NODE_MODULES: &[&str] = &[
     "assert",
@@ -49,6 +68,7 @@ pub struct Reader<'a> {
     hold_words: &'a [String],
     /// Gives a year to `until:5/12`.
     opened: Option<NaiveDate>,
+    keywords: usize,
     pub words: Words,
     /// An id that is given as a field.
     pub id: Option<String>,
@@ -58,7 +78,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(hold_words: &'a [String], opened: Option<NaiveDate>) -> Self {
-        Self { hold_words, opened, words: Words::default(), id: None, prerequisites: Vec::new() }
+        Self { hold_words, opened, keywords: 0, words: Words::default(), id: None, prerequisites: Vec::new() }
     }
 
     /// Reads a task's first line, where alone a bare `p1` is a priority.
@@ -151,9 +171,15 @@ impl<'a> Reader<'a> {
     }
 
     fn keyword(&mut self, before: &str, after: &str) {
+        let before = before.trim_end_matches('*');
         let lead = before.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '-');
-        let key = before[lead.len()..].to_ascii_lowercase();
+        let Some(&key) = KEYS.iter().find(|key| key.eq_ignore_ascii_case(&before[lead.len()..])) else { return };
         if lead.ends_with(|c: char| c.is_ascii() && !" \t([*_,;".contains(c)) {
+            return;
+        }
+        self.keywords += 1;
+        if self.keywords > MAX_KEYWORDS {
+            self.words.unreadable = Some(format!("it has more than {MAX_KEYWORDS} optional words; split it"));
             return;
         }
         // Dataview writes `[start:: 2026-05-12]`.
@@ -164,7 +190,7 @@ impl<'a> Reader<'a> {
         let value = value_of(after);
         let name = || Some(value.to_owned()).filter(|value| is_name(value));
         let words = &mut self.words;
-        match key.as_str() {
+        match key {
             "after" => words.after.extend(id_list(after)),
             "supersedes" => words.supersedes.extend(id_list(after)),
             "closes" => words.closes.extend(id_list(after)),
@@ -177,9 +203,9 @@ impl<'a> Reader<'a> {
                 let probe = premise.trim_start_matches('!');
                 is_name(probe).then(|| Premise { probe: probe.to_owned(), expected: probe == premise })
             })),
-            "not-before" => self.words.not_before = self.date(&key, after).max(self.words.not_before),
+            "not-before" => self.words.not_before = self.date(key, after).max(self.words.not_before),
             "until" if !value.is_empty() || dates::leading(after).is_some() => {
-                self.words.until = self.date(&key, after).max(self.words.until);
+                self.words.until = self.date(key, after).max(self.words.until);
             }
             _ => {}
         }
@@ -289,11 +315,23 @@ pub fn inherit(words: &mut Words, outer: &Words) {
     words.priority = words.priority.or(outer.priority);
 }
 
-/// Whether front matter marks its whole file as private, with `private: true` or a tag.
-pub fn is_private_property(content: &str) -> bool {
-    match field(content) {
+/// Whether `lines`, which start a file or a section, make all of it private: by `private: true` or a tag in front
+/// matter, or by a first line of nothing but tags.
+pub fn start_private(lines: &[Line]) -> bool {
+    let (front_matter, body) = lines.split_at(lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count());
+    let is_private_property = |line: &Line| match field(line.content) {
         Some((name, value)) if is_one_of(name, &["private"]) => is_one_of(value, &["true", "yes"]),
         Some((name, value)) => is_one_of(name, &["tags", "tag"]) && has_word(value, "private"),
-        None => content.trim_matches(['"', '\'', '#', ' ']) == "private",
-    }
+        None => line.content.trim_matches(['"', '\'', '#', ' ']) == "private",
+    };
+    let first =
+        body.iter().find(|line| !matches!(line.kind, Kind::Blank | Kind::Rule)).filter(|line| line.kind == Kind::Text);
+    let is_tags = |line: &Line| line.content.split_whitespace().all(|word| word.starts_with('#'));
+    front_matter.iter().any(is_private_property) || first.is_some_and(|line| is_tags(line) && is_private(line.content))
+}
+
+/// Whether the line has `#private` outside code.
+pub fn is_private(line: &str) -> bool {
+    let line = without_code(line);
+    line.match_indices('#').any(|(at, _)| starts_private_tag(&line[..at], &line[at + 1..]))
 }

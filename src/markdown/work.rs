@@ -3,6 +3,7 @@
 use super::{
     Syntax,
     inline::{has_word, is_one_of, without_code},
+    markers,
     outline::Scope,
     roles::{self, Role},
 };
@@ -18,7 +19,11 @@ pub enum Part {
 pub const LEGEND: &str = "part of the legend";
 
 pub fn part_of(part: Part, owner: &Task) -> String {
-    let name = if owner.id_is_written { owner.id.clone() } else { format!("\"{}\"", excerpt(&owner.title, 40)) };
+    let name = if owner.id_is_written {
+        owner.id.clone()
+    } else {
+        format!("\"{}\"", excerpt(&owner.title[..owner.title.floor_char_boundary(200)], 40))
+    };
     match part {
         Part::Criterion => format!("an acceptance criterion of {name}"),
         Part::Step => format!("a step of {name}, which is done as a whole"),
@@ -31,7 +36,7 @@ pub fn never(task: &Task, scope: &Scope) -> Option<String> {
         Some((Role::Criteria, name)) => Some(format!("a criterion under \"{name}\"")),
         Some((Role::Template, name)) => Some(format!("part of a template (\"{name}\")")),
         // Real tasks may follow a legend with no heading between.
-        Some((Role::Legend, _)) if !task.id_is_written && task.title.split_whitespace().count() <= 2 => {
+        Some((Role::Legend, _)) if !task.id_is_written && markers::explained(&task.title).is_some() => {
             Some(LEGEND.into())
         }
         _ if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written => Some("an empty box".into()),
@@ -59,9 +64,16 @@ pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
         Some((Role::Shelved, name)) => Some(format!("set aside under \"{name}\"")),
         Some((Role::Finished, name)) => Some(format!("listed as finished under \"{name}\"")),
         Some((Role::Personal, name)) => Some(format!("for a person, under \"{name}\"")),
-        _ if has_word(&task.title, "User Manual Verification") => Some("a check that a person must make".into()),
+        _ if is_manual_check(&task.title) => Some("a check that a person must make".into()),
         _ => tag(&task.title, Role::Shelved).map(|tag| format!("marked \"{tag}\"")),
     }
+}
+
+fn is_manual_check(title: &str) -> bool {
+    let title = title.trim_start_matches('*');
+    let starts =
+        ["Manually ", "Manual test", "Manual verification", "Manual QA", "수동 테스트", "수동 검증", "수동 확인"];
+    starts.iter().any(|start| title.starts_with(start)) || has_word(title, "User Manual Verification")
 }
 
 /// An aside in the title, such as "(deferred)" or "**blocked**", that gives the task this role.

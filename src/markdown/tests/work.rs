@@ -1,0 +1,88 @@
+use super::*;
+
+#[test]
+fn criteria_are_not_work_and_travel_with_their_task() {
+    let forms = [
+        "- [ ] Build\n  - Acceptance criteria:\n    - [ ] fast\n    - [x] small\n- [ ] Ship\n",
+        "- [ ] Build\n  **완료 조건**\n  - [ ] fast\n  - [x] small\n- [ ] Ship\n",
+        "- [ ] Build\n\n**Acceptance**\n- [ ] fast\n- [x] small\n\n- [ ] Ship\n",
+        "- [ ] T-1 Build\n**Acceptance:**\nAll of these hold:\n- [ ] fast\n- [x] small\n- [ ] T-2 Ship\n",
+        "## One\n- [ ] Build\n### Definition of Done\n- [ ] fast\n- [x] small\n## Two\n- [ ] Ship\n",
+    ];
+    for text in forms {
+        let tasks = read(text).tasks;
+        assert_eq!(work(text), ["Build", "Ship"], "{text}");
+        assert!(tasks[0].notes.contains("- [ ] fast"), "{text}");
+        assert!(tasks[1].not_work.as_ref().unwrap().starts_with("an acceptance criterion of"), "{text}");
+        assert!(records_of(&tasks[2]).is_empty(), "{text}");
+        assert_eq!(read(&text.replace("[ ] fast", "[x] fast")).tasks[0].revision, tasks[0].revision, "{text}");
+        assert_ne!(read(&text.replace("fast", "quick")).tasks[0].revision, tasks[0].revision, "{text}");
+    }
+}
+
+#[test]
+fn a_label_without_boxes_does_not_swallow_the_next_task() {
+    assert_eq!(work("- [ ] Build\n\n**Acceptance**\n- it is fast\n\n- [ ] Ship\n"), ["Build", "Ship"]);
+}
+
+#[test]
+fn other_nested_boxes_are_subtasks_and_stay_out_of_the_notes() {
+    let text = "1. [ ] Move\n  - note\n  - [ ] Pack\n\t- [ ] Buy boxes\n2. [ ] Rest\n";
+    assert_eq!(each(text, |task| task.parent), [None, Some(0), Some(1), None]);
+    assert_eq!(read(text).tasks[0].notes, "- note");
+    assert_eq!(work(text).len(), 4);
+}
+
+#[test]
+fn boxes_under_a_done_parent_are_not_work_but_those_under_a_cancelled_one_are_left_to_the_gate() {
+    assert_eq!(work("- [x] a\n  - [ ] b\n    - [ ] c\n- [-] d\n  - [ ] e\n"), ["e"]);
+}
+
+#[test]
+fn a_parent_that_only_names_a_group_is_not_work() {
+    assert_eq!(work("- [ ] Templates for:\n  - [ ] mail\n## [ ] Phase\n- [ ] print\n"), ["mail", "print"]);
+}
+
+#[test]
+fn some_sections_hold_no_work() {
+    let headings = "Icebox|3. Out of Scope (v1)|Someday / Maybe|🧊 보류|Template|Success Criteria|Phase 1 ✅ COMPLETE|\
+        ~~Old plan~~|Open questions|Pre-Deployment Checklist";
+    for heading in headings.split('|') {
+        assert_eq!(work(&format!("## {heading}\n- [ ] a\n### More\n- [ ] b\n## Next\n- [ ] c\n")), ["c"], "{heading}");
+    }
+    assert!(work("# Tasks: [FEATURE NAME]\n- [ ] a\n").is_empty());
+}
+
+#[test]
+fn headings_that_only_mention_such_words_hold_work() {
+    let headings = "Phase 2: Email Templates|5. Verification|Backlog|Deferred loading|Phase 1 (80% complete)|\
+        3. Update Archive Command|Launch checklist|[WIP] Search";
+    for heading in headings.split('|') {
+        assert_eq!(work(&format!("# {heading}\n- [ ] a\n")), ["a"], "{heading}");
+    }
+}
+
+#[test]
+fn placeholders_and_deferred_tasks_are_not_work() {
+    assert_eq!(work("- [ ]\n- [ ] [Describe it]\n- [ ] Sync (deferred)\n- [ ] [Docs](a.md)\n"), ["[Docs](a.md)"]);
+}
+
+#[test]
+fn only_a_title_that_is_struck_out_whole_counts_as_struck_out() {
+    let titles = ["~~Fax it~~", "~~T-1 Fax it~~ - no fax", "T-1 ~~Fax it~~", "~~Fax~~ Mail it", "Do ~~not~~"];
+    assert_eq!(titles.map(|title| task(title).struck_out), [true, true, true, false, false]);
+}
+
+#[test]
+fn section_filters_choose_work_but_hide_no_evidence() {
+    let text = "## This Sprint\n- [ ] a\n### Chores\n- [ ] b\n## Other\n- [ ] c\n- [x] d\n";
+    let syntax = Syntax { sections: vec!["sprint".into()], skip_sections: vec!["Chores".into()], ..Syntax::default() };
+    let list = read_with(text, &syntax);
+    assert_eq!(titles_of_work(&list), ["a"]);
+    assert_eq!(records_of(&list.tasks[3]).len(), 1);
+}
+
+#[test]
+fn a_plain_bullet_serves_as_a_heading_for_its_tasks() {
+    assert_eq!(*read("# App\n- Screens\n  - [ ] login\n").tasks[0].section, ["App", "Screens"]);
+}
