@@ -86,10 +86,13 @@ impl<'a> Line<'a> {
         matches!(self.kind, Kind::Fenced | Kind::Indented)
     }
 
-    /// What the line says: its content without a heading's `#` marks.
+    /// What the line says: its content without the marks of a heading or a summary.
     pub fn words(&self) -> &'a str {
         match self.kind {
             Kind::Heading(_) => self.content.trim_matches('#').trim(),
+            Kind::Html => {
+                self.content.trim_end().trim_end_matches("</summary>").rsplit("<summary>").next().unwrap_or("")
+            }
             _ => self.content.trim_end(),
         }
     }

@@ -9,10 +9,10 @@ use super::{
     document::{Kind, Line, line_number},
     ids,
     inline::{field, has_word, is_one_of, plain, without_code},
-    lifetime,
-    outline::extended,
+    lifetime, privacy,
     records::paged,
-    words::{self, Reader},
+    scope::extended,
+    words::Reader,
 };
 use crate::model::{
     Record, RecordKind,
@@ -67,7 +67,7 @@ pub struct Section {
 /// The file's sections in order, starting with the lines before the first heading.
 pub fn sections(lines: &[Line]) -> Vec<Section> {
     let start = lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count();
-    let private = words::start_private(lines);
+    let private = privacy::covers(lines);
     let mut sections = vec![Section { body: start..lines.len(), private, ..Section::default() }];
     let mut open = vec![0];
     for (index, line) in lines.iter().enumerate() {
@@ -82,7 +82,7 @@ pub fn sections(lines: &[Line]) -> Vec<Section> {
             body: index + 1..lines.len(),
             path: extended(&outer.path, &text),
             date: heading_date(&text).or(outer.date),
-            private: outer.private || words::is_private(&text) || words::start_private(&lines[index + 1..]),
+            private: outer.private || privacy::is_on(&text) || privacy::covers(&lines[index + 1..]),
         };
         open.push(sections.len());
         sections.push(section);

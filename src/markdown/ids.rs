@@ -16,6 +16,8 @@ pub struct Written<'a> {
     pub id: &'a str,
     /// An emoji before the id.
     pub badge: Option<&'a str>,
+    /// All that stands before the id: the emoji, or a tag such as `[urgent]`.
+    lead: &'a str,
     /// Markup that opens before the id and closes later in the title.
     opening: &'a str,
     rest: &'a str,
@@ -26,8 +28,7 @@ pub struct Written<'a> {
 impl Written<'_> {
     /// The line without the id.
     pub fn title(&self) -> String {
-        let (badge, gap) = self.badge.map_or(("", ""), |badge| (badge, " "));
-        [badge, gap, self.opening, self.rest].concat()
+        [self.lead, self.opening, self.rest].concat()
     }
 
     pub fn is_number(&self) -> bool {
@@ -57,8 +58,18 @@ pub fn of_file<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Option<Written<'
 }
 
 pub fn leading(text: &str) -> Option<Written<'_>> {
+    at_start(text).or_else(|| {
+        let (tag, rest) = text.trim_start_matches('*').strip_prefix('[')?.split_once(']')?;
+        let rest = rest.trim_start_matches('*').strip_prefix(' ').filter(|_| tag.len() <= 24)?;
+        let written = at_start(rest).filter(|written| is_unmistakable(written.id))?;
+        Some(Written { lead: &text[..text.len() - rest.len() + written.lead.len()], ..written })
+    })
+}
+
+fn at_start(text: &str) -> Option<Written<'_>> {
     let wrapped = text.trim_start_matches(|c: char| c == ' ' || !c.is_ascii() && !c.is_alphanumeric());
-    let badge = Some(text[..text.len() - wrapped.len()].trim()).filter(|badge| !badge.is_empty());
+    let lead = &text[..text.len() - wrapped.len()];
+    let badge = Some(lead.trim()).filter(|badge| !badge.is_empty());
 
     let mut body = wrapped;
     let wrappers = WRAPPERS.map(|(open, close)| body.strip_prefix(open).map(|inner| (body = inner, open, close)));
@@ -85,7 +96,7 @@ pub fn leading(text: &str) -> Option<Written<'_>> {
     let is_count = id.bytes().all(|byte| byte.is_ascii_digit());
     let is_certain = is_unmistakable(id) || is_set_off || id == "1.1";
     let is_id = (!is_count || is_numbered) && (!rest.is_empty() || is_unmistakable(id));
-    is_id.then(|| Written { id, badge, opening: &wrapped[..still_open], rest, is_certain })
+    is_id.then(|| Written { id, badge, lead, opening: &wrapped[..still_open], rest, is_certain })
 }
 
 /// Splits off a leading `T-260603-30`, `GS-142`, `T001`, `T014a`, `TD4.1` or `1.2`.

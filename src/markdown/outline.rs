@@ -2,7 +2,7 @@
 //!
 //! Nesting follows indentation as the eye does: two more columns make a child, even where CommonMark wants three.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use super::{
     Syntax,
@@ -10,33 +10,10 @@ use super::{
     dialect::Dialect,
     document::{Kind, Line},
     ids::Written,
-    inline::{has_word, plain, without_code},
+    privacy,
     roles::{self, Role},
-    words::{self, Reader},
+    scope::Scope,
 };
-use crate::model::{
-    Words,
-    text::{composed, excerpt},
-};
-
-/// Headings are repeated for each section below them, so bounds on them keep memory linear.
-const MAX_HEADING_CHARACTERS: usize = 200;
-const MAX_HEADINGS: usize = 12;
-
-/// What the headings, labels and plain bullets around a box say about it.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub section: Arc<[String]>,
-    /// With the words that give it.
-    pub role: Option<(Role, String)>,
-    pub words: Words,
-    /// The settings name one of its headings in `sections`.
-    pub is_chosen: bool,
-    /// The entry of `skip_sections` that names one of its headings.
-    pub skipped_by: Option<String>,
-    /// The box whose criteria stand here without being nested under it.
-    pub criteria_of: Option<usize>,
-}
 
 #[derive(Debug)]
 pub struct Placed {
@@ -88,10 +65,9 @@ pub fn read(
     dialect: &Dialect,
     syntax: &Syntax,
 ) -> Outline {
-    let mut root = Scope::default();
-    root.words.private = words::start_private(lines);
+    let root = Rc::new(Scope::of_file(lines));
     let outline = Outline { placed: Vec::with_capacity(boxes.len()), holders: vec![None; lines.len()] };
-    let mut walk = Walk { lines, ids, syntax, root: Rc::new(root), frames: Vec::new(), latest_task: None, outline };
+    let mut walk = Walk { lines, ids, syntax, root, frames: Vec::new(), latest_task: None, outline };
     let mut upcoming = boxes.iter().peekable();
     let mut trailing = None;
     for (index, line) in lines.iter().enumerate() {
@@ -131,8 +107,8 @@ fn is_label(line: &Line) -> bool {
         || ["**", "__"].iter().any(|bold| text.ends_with(bold) && text.matches(bold).count() == 2)
         || text.starts_with("[!")
         || text.starts_with('#')
-        || line.indent == 0 && words::is_private(text)
-        || text.ends_with("</summary>")
+        || line.indent == 0 && privacy::is_on(text)
+        || line.content.contains("</summary>")
         || line.indent == 0 && text.len() < 24 && roles::of_heading(text) == Some(Role::Criteria)
 }
 
@@ -142,7 +118,7 @@ impl Walk<'_> {
         let is_criteria = |label: &Frame| roles::of_label(self.lines[label.line].words()) == Some(Role::Criteria);
         shape == Shape::Label(0)
             && line.content.starts_with(char::is_alphabetic)
-            && !words::is_private(line.content)
+            && !privacy::is_on(line.content)
             && self.frames.last().is_some_and(|frame| frame.shape == shape && is_criteria(frame))
     }
 
@@ -203,8 +179,8 @@ impl Walk<'_> {
         let parent = self.frames.last().and_then(|frame| frame.holder);
         let mut inner = scope.clone();
         if let Some(Shape::Heading(_)) = shape {
-            Rc::make_mut(&mut inner).section = extended(&scope.section, &checkbox.text);
-        } else if parent.is_none() && !matches!(scope.role, Some((Role::Criteria, _))) {
+            Rc::make_mut(&mut inner).enter_section(&checkbox.text, self.syntax);
+        } else if parent.is_none() && !scope.is_criteria() {
             let level = self.frames.iter().rev().find_map(|frame| match frame.shape {
                 Shape::Heading(level) => Some(level),
                 _ => None,
@@ -222,50 +198,19 @@ impl Walk<'_> {
         let known = self.frames.iter().rposition(|frame| frame.scope.is_some());
         let mut scope = known.and_then(|at| self.frames[at].scope.clone()).unwrap_or_else(|| self.root.clone());
         for at in known.map_or(0, |at| at + 1)..self.frames.len() {
-            scope = Rc::new(self.narrowed(&scope, &self.frames[at]));
-            if let Some(task) = scope.criteria_of {
-                self.outline.holders[self.frames[at].line].get_or_insert(task);
+            let Frame { line, shape, holder, .. } = self.frames[at];
+            let mut inner = scope.inside(&self.lines[line], &self.lines[line + 1..], self.syntax);
+            // A plain bullet with tasks under it serves as their heading.
+            if holder.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_)) {
+                inner.enter_section(self.lines[line].words(), self.syntax);
             }
+            if holder.is_none() && inner.is_criteria() {
+                inner.criteria_of = inner.criteria_of.or(self.latest_task.map(|(task, _)| task));
+                self.outline.holders[line] = inner.criteria_of;
+            }
+            scope = Rc::new(inner);
             self.frames[at].scope = Some(scope.clone());
         }
         scope
     }
-
-    fn narrowed(&self, outer: &Scope, frame: &Frame) -> Scope {
-        let text = composed(self.lines[frame.line].words());
-        let prose = without_code(&text);
-        let mut reader = Reader::new(&self.syntax.hold_words, None);
-        reader.line(&prose);
-        let mut scope = Scope { words: reader.words, ..outer.clone() };
-        let role = match frame.shape {
-            Shape::Heading(1) if roles::has_blank(&prose) => Some(Role::Template),
-            Shape::Heading(_) => roles::of_heading(&prose),
-            _ => roles::of_label(&prose.replace("summary>", "").replace("details>", "")),
-        };
-        let name = excerpt(text.trim_matches(['*', '_', ':', ' ']), 60);
-        // What is not work stays so, whatever the headings inside it say.
-        if let Some(role) = role.filter(|_| matches!(outer.role, None | Some((Role::Started | Role::Blocked, _)))) {
-            scope.words.hold = scope.words.hold.or_else(|| (role == Role::Blocked).then(|| name.clone()));
-            scope.criteria_of =
-                self.latest_task.filter(|_| role == Role::Criteria && frame.holder.is_none()).map(|t| t.0);
-            scope.role = Some((role, name));
-        }
-        scope.words.priority = roles::priority(&prose);
-        scope.words.private |= words::start_private(&self.lines[frame.line + 1..]);
-        words::inherit(&mut scope.words, &outer.words);
-        // A plain bullet with tasks under it serves as their heading.
-        if matches!(frame.shape, Shape::Heading(_)) || frame.shape == Shape::Item && frame.holder.is_none() {
-            scope.section = extended(&outer.section, &text);
-            let heading = plain(&text);
-            let names_it = |phrase: &&String| has_word(&heading, &plain(phrase)) || **phrase == text;
-            scope.is_chosen |= self.syntax.sections.iter().any(|phrase| names_it(&phrase));
-            scope.skipped_by = scope.skipped_by.or_else(|| self.syntax.skip_sections.iter().find(names_it).cloned());
-        }
-        scope
-    }
-}
-
-/// `section` with one more heading.
-pub fn extended(section: &[String], heading: &str) -> Arc<[String]> {
-    section.iter().take(MAX_HEADINGS - 1).cloned().chain([excerpt(heading, MAX_HEADING_CHARACTERS)]).collect()
 }

@@ -1,6 +1,10 @@
 //! What a heading or a label says about the boxes below it.
 
-use super::inline::{has_word, is_one_of, is_struck_out, plain};
+use super::{
+    document::{Kind, Line},
+    inline::{field, has_word, is_one_of, is_struck_out, plain},
+};
+use crate::model::text::excerpt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -42,11 +46,12 @@ const PHRASES: &[(Role, Fit, &str)] = &[
     (
         Role::Criteria,
         Fit::Ending,
-        "criteria|quality gate|quality gates|success metrics|review checklist|pr checklist|\
+        "exit criteria|completion criteria|done criteria|release criteria|test criteria|validation criteria|\
+        verification criteria|quality gate|quality gates|success metrics|review checklist|pr checklist|\
         quality checklist|validation checklist|verification checklist|completion checklist|deployment checklist|\
         acceptance checklist|execution status",
     ),
-    (Role::Criteria, Fit::Part, "acceptance|dod|before merging|before committing|before submitting"),
+    (Role::Criteria, Fit::Part, "acceptance|criteria|dod|before merging|before committing|before submitting"),
     (
         Role::Criteria,
         Fit::LabelPart,
@@ -65,7 +70,7 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         Role::Shelved,
         Fit::Anywhere,
         "icebox|ice box|out of scope|not in scope|non goals|someday|wont do|wont fix|\
-        wontfix|not doing|not planned|parking lot|wishlist|범위 밖|범위 외|언젠가|안 할 것|하지 않을 것",
+        wontfix|not doing|not planned|parking lot|on ice|back burner|backburner|범위 밖|범위 외|언젠가|안 할 것|하지 않을 것",
     ),
     (
         Role::Shelved,
@@ -80,6 +85,7 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         "done|complete|completed|finished|shipped|completed tasks|done tasks|\
         recently completed|완료|완료됨|완료된 작업|已完成|完了",
     ),
+    (Role::Shelved, Fit::Whole, "wishlist|wish list|trash|graveyard"),
     (Role::Finished, Fit::Whole, "archive|archived|archived tasks|아카이브|보관"),
     (
         Role::Personal,
@@ -97,6 +103,17 @@ const PHRASES: &[(Role, Fit, &str)] = &[
     (Role::Started, Fit::Whole, "in progress|doing|wip|진행 중|진행중|작업 중|进行中|進行中"),
 ];
 
+/// How the value of a `Status:` field starts.
+const STATUSES: &[(Role, &str)] = &[
+    (
+        Role::Shelved,
+        "deferred|postponed|parked|shelved|cancelled|canceled|abandoned|rejected|superseded|obsolete|\
+        deprecated|historical|archived|보류|취소|폐기",
+    ),
+    (Role::Finished, "done|complete|completed|완료"),
+    (Role::Blocked, "blocked|on hold|paused"),
+];
+
 const PRIORITIES: [&str; 4] = [
     "p0|critical priority|priority critical|urgent|긴급",
     "p1|high priority|priority high|우선순위 높음|높은 우선순위",
@@ -109,6 +126,28 @@ const MAX_BYTES: usize = 160;
 
 pub fn of_heading(text: &str) -> Option<Role> {
     if is_struck_out(text) { Some(Role::Shelved) } else { matching(text, false) }
+}
+
+/// Whether the headings are the columns of a board. Without a column of waiting work beside it, "In progress" only
+/// names the list of what is to be done.
+pub fn is_board(lines: &[Line]) -> bool {
+    let columns = ["to do", "todo", "backlog", "ready", "up next", "할 일", "할일"];
+    let headings = || lines.iter().filter(|line| matches!(line.kind, Kind::Heading(_)));
+    headings().find(|line| of_heading(line.words()) == Some(Role::Started)).is_some_and(|started| {
+        headings().any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
+    })
+}
+
+/// The role that a `Status:` field gives to the file or section that `lines` start, with the field's words.
+pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
+    let is_opening = |line: &&Line| !matches!(line.kind, Kind::Heading(_)) && !line.content.starts_with('[');
+    let fields = lines.iter().take(24).take_while(is_opening).filter(|line| line.indent == 0 && !line.is_code());
+    let (_, value) =
+        fields.filter_map(|line| field(line.content)).find(|(name, _)| is_one_of(name, &["status", "상태"]))?;
+    let words = plain(&value[..value.floor_char_boundary(MAX_BYTES)]);
+    let starts = |phrase| words.strip_prefix(phrase).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+    let (role, _) = STATUSES.iter().find(|(_, phrases)| phrases.split('|').any(starts))?;
+    Some((*role, format!("Status: {}", excerpt(value, 40))))
 }
 
 pub fn of_label(text: &str) -> Option<Role> {

@@ -6,7 +6,7 @@ use super::{
     checkbox,
     document::{Kind, Line, line_number},
     ids,
-    inline::{field, is_one_of, plain},
+    inline::{is_one_of, plain},
 };
 use crate::model::{Diagnostic, text::counted};
 
@@ -18,10 +18,17 @@ const HEADING: &str = "a task kept as a heading is not read without a box; write
 const UNCLOSED: &str = "this code fence or comment is never closed, so the boxes after it are not read; close it";
 
 /// One diagnostic for each kind of stray line, at its first occurrence. `is_read` tells the lines that are boxes.
-pub fn find(file: &Arc<str>, lines: &[Line], is_read: impl Fn(usize) -> bool) -> Vec<Diagnostic> {
+pub fn find(
+    file: &Arc<str>,
+    lines: &[Line],
+    is_read: impl Fn(usize) -> bool,
+    is_criterion: impl Fn(usize) -> bool,
+) -> Vec<Diagnostic> {
     let mut found: Vec<(&str, usize, usize)> = Vec::new();
-    let strays =
-        (0..lines.len()).filter(|&index| !is_read(index)).filter_map(|index| Some((stray(lines, index)?, index)));
+    let is_task = |index| is_read(index) && !is_criterion(index);
+    let strays = (0..lines.len())
+        .filter(|&index| !is_read(index))
+        .filter_map(|index| Some((stray(lines, index, is_task)?, index)));
     for (message, index) in strays.chain(unclosed(lines).map(|index| (UNCLOSED, index))) {
         match found.iter_mut().find(|(known, ..)| *known == message) {
             Some((.., more)) => *more += 1,
@@ -35,12 +42,15 @@ pub fn find(file: &Arc<str>, lines: &[Line], is_read: impl Fn(usize) -> bool) ->
     diagnostics.collect()
 }
 
-fn stray(lines: &[Line], index: usize) -> Option<&'static str> {
+fn stray(lines: &[Line], index: usize, is_task: impl Fn(usize) -> bool) -> Option<&'static str> {
     let line = &lines[index];
     match line.kind {
         Kind::Indented => starts_with_box(line).then_some(INDENTED),
         Kind::Html => starts_with_box(line).then_some(HTML),
-        Kind::Heading(_) => is_task_heading(line, &lines[index + 1..]).then_some(HEADING),
+        Kind::Heading(level) => {
+            let is_inside = |&below: &usize| !matches!(lines[below].kind, Kind::Heading(next) if next <= level);
+            (names_task(line) && !(index + 1..lines.len()).take_while(is_inside).any(is_task)).then_some(HEADING)
+        }
         Kind::Text if line.content.contains('|') => is_task_row(line, lines.get(index + 1)).then_some(TABLE),
         Kind::Text => is_malformed(line).then_some(MALFORMED),
         _ => None,
@@ -52,7 +62,7 @@ fn starts_with_box(line: &Line) -> bool {
 }
 
 fn is_malformed(line: &Line) -> bool {
-    let text = line.content.trim_start_matches(|c: char| c.is_whitespace() || "-*+•·–—~\\\u{200b}".contains(c));
+    let text = line.content.trim_start_matches(|c: char| c.is_whitespace() || "-*+•·–—~\\\u{200b}\u{feff}".contains(c));
     ["[ ]", "[ \\]", "[] ", "[  ]", "[ x]", "[x ]", "［", "☐", "⬜", "□", "TODO "]
         .iter()
         .any(|start| text.starts_with(start))
@@ -68,16 +78,13 @@ fn is_task_row(line: &Line, next: Option<&Line>) -> bool {
             && has_column(&["task", "tasks", "todo", "item", "id", "title", "작업", "할 일", "태스크", "항목"])
 }
 
-/// A heading marked as a task, or one with an id and a status, that has no boxes below it.
-fn is_task_heading(line: &Line, below: &[Line]) -> bool {
-    let body = || below.iter().take_while(|line| !matches!(line.kind, Kind::Heading(_)));
-    let has_status =
-        || body().any(|line| field(line.content).is_some_and(|(name, _)| is_one_of(name, &["status", "상태"])));
-    let text = line.words();
+/// Whether a heading has an id or a mark as a task does.
+fn names_task(heading: &Line) -> bool {
+    let text = heading.words();
     let has_id = ids::leading(text).is_some_and(|written| ids::is_unmistakable(written.id) && written.id != text);
-    let is_marked =
-        ["TODO ", "TODO: ", "☐", "⬜"].iter().any(|mark| text.starts_with(mark)) && line.kind != Kind::Heading(1);
-    (has_id || is_marked || text.starts_with("Task ") && has_status()) && !body().any(starts_with_box)
+    let mut numbers = ["Task ", "Story ", "작업 "].into_iter().filter_map(|word| text.strip_prefix(word));
+    let is_marked = ["TODO ", "TODO: ", "☐", "⬜"].iter().any(|mark| text.starts_with(mark));
+    has_id || numbers.any(|number| ids::split(number).is_some()) || is_marked && heading.kind != Kind::Heading(1)
 }
 
 /// The start of a fence or comment that runs to the end of the file and swallows an open box.

@@ -14,8 +14,9 @@ use super::{
     lifetime,
     markers::{self, Legend, Markers},
     order,
-    outline::{self, Outline, Scope},
-    roles::Role,
+    outline::{self, Outline},
+    roles::{self, Role},
+    scope::Scope,
     strays,
     words::{self, Reader},
     work::{self, Part},
@@ -67,11 +68,14 @@ pub fn read(file: &Arc<str>, lines: &[Line], syntax: &Syntax) -> Result<(TaskFil
     {
         markers.doubt_dash();
     }
-    let reading = Reading { file, lines, syntax, boxes: &boxes, ids: &ids, dialect, legend: &legend, markers, outline };
+    let is_board = outline.placed.iter().any(|placed| placed.scope.is_started()) && roles::is_board(lines);
+    let reading =
+        Reading { is_board, file, lines, syntax, boxes: &boxes, ids: &ids, dialect, legend: &legend, markers, outline };
     let tasks = reading.tasks();
     let mut diagnostics = unclear_markers(file, &boxes, &tasks);
-    let is_box = |line: usize| reading.outline.holders[line].is_some_and(|holder| boxes[holder].line == line);
-    diagnostics.extend(strays::find(file, lines, is_box));
+    let is_criterion =
+        |line: usize| reading.outline.holders[line].is_some_and(|at| reading.outline.placed[at].scope.is_criteria());
+    diagnostics.extend(strays::find(file, lines, |line| reading.box_on(line).is_some(), is_criterion));
     diagnostics.sort_by_key(|diagnostic| diagnostic.line);
     let list = TaskFile {
         file: file.clone(),
@@ -86,9 +90,7 @@ pub fn read(file: &Arc<str>, lines: &[Line], syntax: &Syntax) -> Result<(TaskFil
 
 /// Whether the user seems to write `[-]` for work in progress.
 fn is_started_dash(checkbox: &Checkbox, scope: &Scope) -> bool {
-    checkbox.marker == '-'
-        && checkbox.note.is_none()
-        && (matches!(scope.role, Some((Role::Started, _))) || markers::says_started(&checkbox.text))
+    checkbox.marker == '-' && checkbox.note.is_none() && (scope.is_started() || markers::says_started(&checkbox.text))
 }
 
 fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Task]) -> Vec<Diagnostic> {
@@ -99,7 +101,7 @@ fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Task]) -> Vec<D
     let diagnostics = unclear.into_iter().map(|(marker, (line, count))| {
         let message = format!(
             "can't tell what `[{marker}]` means here ({}), so it is neither work nor evidence; add a legend, or set \
-             `markers` in the config, as in markers = {{ \"{marker}\" = \"cancelled\" }} or \"in_progress\"",
+             `markers` under [files], as in markers = {{ \"{marker}\" = \"cancelled\" }} or \"in_progress\"",
             counted(count, "task")
         );
         Diagnostic::at(file, line, message)
@@ -117,6 +119,7 @@ struct Reading<'a> {
     legend: &'a Legend,
     markers: Markers,
     outline: Outline,
+    is_board: bool,
 }
 
 impl Reading<'_> {
@@ -152,11 +155,10 @@ impl Reading<'_> {
     fn owners(&self) -> Vec<Option<(usize, Part)>> {
         let mut owners: Vec<Option<(usize, Part)>> = Vec::with_capacity(self.boxes.len());
         for placed in &self.outline.placed {
-            let is_criterion = |scope: &Scope| matches!(scope.role, Some((Role::Criteria, _)));
             owners.push(match placed.parent {
                 Some(parent) if owners[parent].is_some() => owners[parent],
-                Some(parent) if is_criterion(&self.outline.placed[parent].scope) => None,
-                Some(parent) if is_criterion(&placed.scope) => Some((parent, Part::Criterion)),
+                Some(parent) if self.outline.placed[parent].scope.is_criteria() => None,
+                Some(parent) if placed.scope.is_criteria() => Some((parent, Part::Criterion)),
                 Some(parent) if self.dialect.children_are_steps && !self.is_heading(parent) => {
                     Some((parent, Part::Step))
                 }
@@ -180,7 +182,7 @@ impl Reading<'_> {
         let (checkbox, written, placed) = (&self.boxes[index], self.ids[index].as_ref(), &self.outline.placed[index]);
         let title = written.map_or_else(|| checkbox.text.to_string(), Written::title);
         let status = match self.markers.read(checkbox.marker, &title, checkbox.note.as_ref()) {
-            Status::Open if matches!(placed.scope.role, Some((Role::Started, _))) => Status::InProgress,
+            Status::Open if placed.scope.is_started() && self.is_board => Status::InProgress,
             status => status,
         };
 

@@ -3,11 +3,9 @@
 use chrono::NaiveDate;
 
 use super::{
-    dates,
-    document::{Kind, Line},
-    ids,
-    inline::{field, has_word, is_one_of, without_code},
-    roles,
+    dates, ids,
+    inline::{field, has_word, is_one_of},
+    privacy, roles,
 };
 use crate::model::{Premise, Words, text::excerpt};
 
@@ -139,7 +137,7 @@ impl<'a> Reader<'a> {
             match line.as_bytes()[at] {
                 b':' => self.keyword(before, after),
                 b'@' if before.ends_with('(') => self.owner(after),
-                b'#' => self.words.private |= starts_private_tag(before, after),
+                b'#' => self.words.private |= privacy::is_tag(before, after),
                 _ => {}
             }
         }
@@ -221,14 +219,19 @@ impl<'a> Reader<'a> {
     }
 
     fn sign(&mut self, sign: char, after: &str) {
-        let is_slug = |id: &&str| !id.is_empty() && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        let is_slug = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
         match sign {
-            '🆔' => self.id = self.id.take().or_else(|| Some(value_of(after)).filter(is_slug).map(String::from)),
+            '🆔' => {
+                self.id = self.id.take().or_else(|| {
+                    let id = &after[..after.bytes().take(MAX_VALUE_BYTES).take_while(is_slug).count()];
+                    is_name(id).then(|| id.to_owned())
+                })
+            }
             '⛔' => {
                 // As decoration, the sign is followed by a sentence; as a field, by other fields or nothing.
                 let length = after.find(|c: char| !c.is_ascii() || "#^[]()".contains(c)).unwrap_or(after.len());
                 let ids = || after[..length].split(',').map(str::trim);
-                if ids().all(|id| is_slug(&id) && is_name(id)) {
+                if ids().all(|id| is_name(id) && id.as_bytes().iter().all(is_slug)) {
                     self.words.after.extend(ids().map(String::from));
                 } else {
                     self.words.hold = Some(sign.to_string());
@@ -243,14 +246,6 @@ impl<'a> Reader<'a> {
             }
         }
     }
-}
-
-fn starts_private_tag(before: &str, after: &str) -> bool {
-    let is_in_address = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
-    after.split_at_checked("private".len()).is_some_and(|(tag, rest)| {
-        let goes_on = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-        tag.eq_ignore_ascii_case("private") && !is_in_address && !goes_on
-    })
 }
 
 /// The word with which `text` starts, without the punctuation of the sentence around it.
@@ -313,25 +308,4 @@ pub fn inherit(words: &mut Words, outer: &Words) {
     words.private |= outer.private;
     words.not_before = words.not_before.max(outer.not_before);
     words.priority = words.priority.or(outer.priority);
-}
-
-/// Whether `lines`, which start a file or a section, make all of it private: by `private: true` or a tag in front
-/// matter, or by a first line of nothing but tags.
-pub fn start_private(lines: &[Line]) -> bool {
-    let (front_matter, body) = lines.split_at(lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count());
-    let is_private_property = |line: &Line| match field(line.content) {
-        Some((name, value)) if is_one_of(name, &["private"]) => is_one_of(value, &["true", "yes"]),
-        Some((name, value)) => is_one_of(name, &["tags", "tag"]) && has_word(value, "private"),
-        None => line.content.trim_matches(['"', '\'', '#', ' ']) == "private",
-    };
-    let first =
-        body.iter().find(|line| !matches!(line.kind, Kind::Blank | Kind::Rule)).filter(|line| line.kind == Kind::Text);
-    let is_tags = |line: &Line| line.content.split_whitespace().all(|word| word.starts_with('#'));
-    front_matter.iter().any(is_private_property) || first.is_some_and(|line| is_tags(line) && is_private(line.content))
-}
-
-/// Whether the line has `#private` outside code.
-pub fn is_private(line: &str) -> bool {
-    let line = without_code(line);
-    line.match_indices('#').any(|(at, _)| starts_private_tag(&line[..at], &line[at + 1..]))
 }

@@ -4,8 +4,8 @@ use super::{
     Syntax,
     inline::{has_word, is_one_of, without_code},
     markers,
-    outline::Scope,
     roles::{self, Role},
+    scope::Scope,
 };
 use crate::model::{Status, Task, text::excerpt};
 

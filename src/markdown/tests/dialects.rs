@@ -21,6 +21,7 @@ fn ids_are_found_in_any_wrapping_and_other_codes_are_left_alone() {
     {
         assert_eq!(task(text).text(), "GS-142 fix it", "{text}");
     }
+    assert_eq!(task("**[긴급]** GS-142 fix it").text(), "GS-142 **[긴급]** fix it");
     assert_eq!(task("**M8 — Ship.** now").text(), "M8 **Ship.** now");
     for text in
         ["S3 bucket cleanup", "UTF-8 support", "2.3.0 제출", "5 verbs", "P1 fix", "T-1의 후속", "2026-05-12 call"]
@@ -136,4 +137,5 @@ fn the_heading_may_be_the_status() {
     assert_eq!(statuses(text), [Open, InProgress, Open, Open]);
     assert_eq!(read(text).tasks[2].words.hold.as_deref(), Some("Blocked"));
     assert_eq!(work(text), ["a", "b", "c"]);
+    assert_eq!(statuses("# 할 일\n## 진행중\n- [ ] a\n## 완료\n"), [Open]);
 }

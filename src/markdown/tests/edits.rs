@@ -65,7 +65,7 @@ fn an_addition_follows_the_files_habits() {
 
 #[test]
 fn an_addition_starts_an_inbox_where_the_last_section_would_restrain_it() {
-    for last in ["## Icebox", "## Home #private", "## Done", "## HOLD", "## In progress", "## [x] Track"] {
+    for last in ["## Icebox", "## Home #private", "## Done", "## HOLD", "## To do\n## In progress", "## [x] Track"] {
         assert_eq!(added(&format!("{last}\n- [ ] b\n"), "a").unwrap(), "\n## Inbox\n\n- [ ] a\n", "{last}");
     }
     assert_eq!(added("# Icebox\n", "a").unwrap(), "\n# Inbox\n\n- [ ] a\n");

@@ -50,6 +50,7 @@ fn what_looks_like_a_task_but_is_not_read_is_named() {
         ("-[ ] a", "no proper checkbox"),
         ("☐ a", "no proper checkbox"),
         ("## GS-1: Fix login\nStatus: open", "heading"),
+        ("## Task 7: Login\n**Acceptance**\n- [ ] works", "heading"),
         ("```\n- [ ] a", "never closed"),
     ];
     for (stray, cause) in strays {

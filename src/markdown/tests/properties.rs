@@ -74,7 +74,7 @@ const WORDS: &[&str] = &[
     "Step 1",
     "Task:",
     "**ID**:",
-    "\u{a0}",
+    "a\u{a0}",
     "\u{fe0f}",
 ];
 

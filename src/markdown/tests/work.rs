@@ -54,9 +54,20 @@ fn some_sections_hold_no_work() {
 }
 
 #[test]
+fn a_status_field_sets_its_section_or_file_aside() {
+    assert_eq!(work("## A\n\n**Status:** Deferred to v2\n- [ ] a\n## B\nStatus: draft\n- [ ] b\n"), ["b"]);
+    assert!(work("---\nstatus: archived\n---\n# Plan\n- [ ] a\n").is_empty());
+}
+
+#[test]
+fn ticked_criteria_are_no_evidence_in_a_finished_section_either() {
+    assert!(records_of(&read("## Done\n- [x] a\n  - Acceptance:\n    - [x] b\n").tasks[1]).is_empty());
+}
+
+#[test]
 fn headings_that_only_mention_such_words_hold_work() {
     let headings = "Phase 2: Email Templates|5. Verification|Backlog|Deferred loading|Phase 1 (80% complete)|\
-        3. Update Archive Command|Launch checklist|[WIP] Search";
+        3. Update Archive Command|Launch checklist|[WIP] Search|Tasks: Acceptance criteria editor|Search criteria";
     for heading in headings.split('|') {
         assert_eq!(work(&format!("# {heading}\n- [ ] a\n")), ["a"], "{heading}");
     }
