@@ -1,11 +1,12 @@
 //! The only reader of the wall clock and the local time zone.
 
-use chrono::{DateTime, Local, NaiveDate, Utc};
+use chrono::{DateTime, Local, NaiveDate, SubsecRound, Utc};
 
 use crate::model::Time;
 
+/// To the microsecond, as the store keeps it.
 pub fn now() -> Time {
-    Utc::now()
+    Utc::now().trunc_subsecs(6)
 }
 
 /// An instant as the user's own clock shows it.
@@ -16,4 +17,9 @@ pub fn local(time: Time) -> DateTime<Local> {
 /// The user's calendar day at an instant.
 pub fn day(time: Time) -> NaiveDate {
     local(time).date_naive()
+}
+
+/// The first instant of the user's next day, give or take a change of offset.
+pub fn next_midnight(time: Time) -> Time {
+    time + (chrono::TimeDelta::days(1) - (local(time).time() - chrono::NaiveTime::MIN))
 }

@@ -1,14 +1,35 @@
 //! Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
+//!
+//! A module imports only those that are listed before it, and the pure ones touch no file, network, database or
+//! clock. `tests/architecture.rs` keeps both true, and `docs/architecture.md` explains the whole.
 
+// Pure
 pub mod model;
 
 pub mod markdown;
+
 pub mod schedule;
 
+pub mod gate;
+
+pub mod flow;
+
+pub mod plan;
+
+// Primitives
 pub mod clock;
+
 pub mod process;
 
+// Adapters
 pub mod config;
-pub mod judge;
-pub mod service;
+
 pub mod workspace;
+
+pub mod judge;
+
+pub mod service;
+
+// Application
+
+// Ways in

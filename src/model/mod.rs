@@ -1,17 +1,38 @@
 //! The vocabulary that every other module shares. It knows no file format, storage or clock.
 
+mod board;
 mod diagnostic;
 mod digest;
+mod event;
+pub mod identity;
+mod job;
+mod log;
+mod memory;
 mod prompt;
 mod record;
+pub mod secrets;
+mod snapshot;
+mod standing;
 mod task;
 pub mod text;
+mod verdict;
 
+pub use board::{Board, Entry, TaskKey};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
+pub use event::{Event, EventKind};
+pub use job::{
+    Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Report, Run, RunEnd, RunId, RunKind,
+    RunStatus,
+};
+pub use log::{Log, Logged, RecordNumber};
+pub use memory::{Memory, Quote, Reading, Ruling, Twin, Vote};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
+pub use snapshot::{Setback, Setbacks, Snapshot};
+pub use standing::{Closure, Edit, Keep, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
+pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};
 
 /// An instant on the wall clock, which keeps counting while the machine sleeps.
 pub type Time = chrono::DateTime<chrono::Utc>;

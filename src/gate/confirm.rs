@@ -1,0 +1,200 @@
+//! The second question: suspects against the full text of what was cited and of what might reverse it.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{
+    Gate, Panel,
+    prompt::{self, Room, TaskCells},
+    recall::Case,
+    reply::{self, Answered},
+    sweep::Subject,
+};
+use crate::model::{
+    Digest, Entry, Logged, Memory, Prompt, Quote, Record, RecordKind, RecordNumber, Ruling, Verdict, Vote,
+    estimate_tokens, secrets::redact, text::excerpt,
+};
+
+/// How many records are brought in beside each suspect, in case they reverse it.
+const NEIGHBOURS: usize = 2;
+const MOST_BACKGROUND: usize = 8;
+
+/// A suspect task with the records to be shown for it.
+pub(super) struct Accused {
+    pub subject: Subject,
+    pub case: Digest,
+    pub suspects: Vec<Digest>,
+    pub background: Vec<Digest>,
+    pub records: Vec<Logged>,
+}
+
+/// One prompt, which every voting judge answers.
+#[derive(Debug)]
+pub struct Confirmation {
+    prompt: Prompt,
+    accused: Vec<(Subject, Ruling)>,
+    records: Vec<(Digest, Arc<Record>)>,
+}
+
+/// One judge's reply to a confirmation.
+pub struct Ballot {
+    pub judge: String,
+    pub identity: Digest,
+    pub reply: String,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    verdict: Verdict,
+    #[serde(default)]
+    reason: String,
+    #[serde(default)]
+    evidence: Vec<Citation>,
+}
+
+#[derive(Deserialize)]
+struct Citation {
+    record: String,
+    quote: String,
+}
+
+/// A verdict and its reason, with those quotes that are really in their records.
+pub(super) type Checked = (Verdict, String, Vec<Quote>);
+
+pub(super) fn record_tokens(logged: &Logged) -> u64 {
+    estimate_tokens(&logged.record.text) + 40
+}
+
+impl Gate<'_> {
+    /// The room that is left for background once a task and the records named for it are in the prompt.
+    fn spare_room(&self, entry: &Entry, panel: &Panel, case: &Case) -> Option<u64> {
+        let room = Room::within(panel.context_tokens);
+        let records: u64 = case.against.iter().chain(&case.backing).map(|logged| record_tokens(logged)).sum();
+        let task = TaskCells::of(&self.snapshot.board, entry).tokens() + prompt::CONFIRM_REPLY_TOKENS;
+        (room.page + room.tasks).checked_sub(records + task)
+    }
+
+    pub(super) fn case_fits(&self, entry: &Entry, panel: &Panel, case: &Case) -> bool {
+        self.spare_room(entry, panel, case).is_some()
+    }
+
+    /// Gathers what must be read to rule on a task. Likeness only adds to what the sweep named.
+    pub(super) fn accuse(&self, entry: &Entry, panel: &Panel, subject: Subject) -> Accused {
+        let log = &self.snapshot.log;
+        let case = self.case(entry, &subject.memory);
+        let mut records: Vec<&Logged> = case.against.iter().chain(&case.backing).copied().collect();
+        let mut spare = self.spare_room(entry, panel, &case).unwrap_or(0);
+        let mut background = Vec::new();
+        for suspect in &case.against {
+            let may_reverse = |logged: &Logged| {
+                logged.digest != suspect.digest
+                    && !logged.record.private
+                    && !logged.record.predates(suspect.record.date)
+            };
+            let is_decision = |logged: &Logged| may_reverse(logged) && logged.record.kind == RecordKind::Decision;
+            let naming_it = self.keywords.naming(log, &suspect.record).filter(|logged| may_reverse(logged));
+            let alike = self.keywords.nearest(log, &suspect.record.text, NEIGHBOURS, is_decision);
+            for logged in naming_it.chain(alike) {
+                let is_new = records.iter().all(|shown| shown.digest != logged.digest);
+                if is_new && background.len() < MOST_BACKGROUND && record_tokens(logged) <= spare {
+                    spare -= record_tokens(logged);
+                    background.push(logged.digest);
+                    records.push(logged);
+                }
+            }
+        }
+        let suspects = case.against.iter().map(|logged| logged.digest).collect();
+        Accused { case: case.digest(), suspects, background, records: records.into_iter().cloned().collect(), subject }
+    }
+}
+
+impl Confirmation {
+    pub(super) fn new(accused: Vec<Accused>, as_of: RecordNumber) -> Self {
+        let mut records: Vec<&Logged> = accused.iter().flat_map(|accused| &accused.records).collect();
+        records.sort_by_key(|logged| (logged.record.date.or(logged.record.earliest), logged.number));
+        records.dedup_by_key(|logged| logged.number);
+        let record_rows = records.iter().enumerate().map(|(at, logged)| prompt::record_row(at + 1, &logged.record));
+        let task_rows = accused.iter().enumerate().map(|(at, accused)| {
+            let suspects = records.iter().enumerate().filter(|(_, logged)| accused.suspects.contains(&logged.digest));
+            let suspects = suspects.map(|(at, _)| format!("R{}", at + 1)).collect();
+            accused.subject.cells.row(format!("T{}", at + 1), Some(suspects))
+        });
+        let prompt = Prompt {
+            instructions: prompt::CONFIRM,
+            records: format!("RECORDS\n{}", record_rows.collect::<String>()).into(),
+            tasks: format!("TASKS\n{}", task_rows.collect::<String>()).into(),
+            schema: &prompt::CONFIRM_SCHEMA,
+            reply_tokens: (100 + prompt::CONFIRM_REPLY_TOKENS * accused.len() as u64) as u32,
+        };
+        let records = records.into_iter().map(|logged| (logged.digest, logged.record.clone())).collect();
+        let unruled = |Accused { subject, case, background, .. }| {
+            (subject, Ruling { case, background, as_of, votes: Vec::new() })
+        };
+        Self { prompt, records, accused: accused.into_iter().map(unruled).collect() }
+    }
+
+    pub fn prompt(&self) -> &Prompt {
+        &self.prompt
+    }
+
+    pub(super) fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.accused.iter().map(|(subject, _)| subject)
+    }
+
+    /// Says what is wrong with a reply, if it answers no task properly.
+    pub fn check(&self, reply: &str) -> Result<(), String> {
+        self.read(reply).into_iter().map(|answer| answer.map(drop)).reduce(Result::or).unwrap_or(Ok(()))
+    }
+
+    /// Takes in the judges' replies. A task is ruled on only if `quorum` of them answered it properly.
+    pub fn absorb(&self, ballots: &[Ballot], quorum: usize) -> Vec<Answered> {
+        let read: Vec<_> = ballots.iter().map(|ballot| (ballot, self.read(&ballot.reply))).collect();
+        let rule = |(at, (subject, ruling)): (usize, &(Subject, Ruling))| {
+            let (mut votes, mut fault) = (Vec::new(), None);
+            for (ballot, answers) in &read {
+                match answers[at].clone() {
+                    Ok((verdict, reason, quotes)) => {
+                        votes.push(Vote {
+                            judge: ballot.judge.clone(),
+                            identity: ballot.identity,
+                            verdict,
+                            reason,
+                            quotes,
+                        });
+                    }
+                    Err(cause) => fault = Some(cause),
+                }
+            }
+            if votes.len() < quorum {
+                return Answered { task: subject.key, memory: None, fault };
+            }
+            let memory = Memory { ruling: Some(Ruling { votes, ..ruling.clone() }), ..subject.memory.clone() };
+            Answered { task: subject.key, memory: Some(memory), fault: None }
+        };
+        self.accused.iter().enumerate().map(rule).collect()
+    }
+
+    pub(super) fn read(&self, reply: &str) -> Vec<Result<Checked, String>> {
+        let checked = |answer: Answer| {
+            let quotes: Vec<_> = answer.evidence.iter().filter_map(|citation| self.verify(citation)).take(3).collect();
+            match answer.verdict {
+                Verdict::Duplicate | Verdict::Unchecked => Err("it gave a verdict that was not offered".to_owned()),
+                verdict if verdict.is_stale() && quotes.is_empty() => {
+                    Err(format!("it says {}, but quoted no words that are in a record", verdict.label()))
+                }
+                verdict if answer.reason.trim().is_empty() => {
+                    Ok((verdict, "the judge gave no reason".to_owned(), quotes))
+                }
+                verdict => Ok((verdict, excerpt(&redact(&answer.reason), 300), quotes)),
+            }
+        };
+        reply::answers(reply, self.accused.len()).into_iter().map(|answer| answer.and_then(checked)).collect()
+    }
+
+    fn verify(&self, citation: &Citation) -> Option<Quote> {
+        let (digest, record) = &self.records[reply::reference('R', &citation.record, self.records.len())?];
+        reply::holds_quote(&prompt::shown(&record.text), &record.id, &citation.quote)
+            .then(|| Quote { record: *digest, words: excerpt(&citation.quote, 400) })
+    }
+}

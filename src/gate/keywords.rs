@@ -1,0 +1,276 @@
+//! Likeness by rare words, and by character pairs for Korean, Japanese and Chinese.
+//!
+//! Most killing records share few words with their victims, so likeness never limits what a judge reads and never
+//! closes a task. It supplies background, and it casts doubt where there is no judge.
+
+use std::{hash::BuildHasher, sync::OnceLock};
+
+use foldhash::{HashMap, HashSet, fast::FixedState};
+
+use crate::model::{
+    Digest, Finding, Log, Logged, Record, RecordKind, Source, Task, Verdict, secrets::redact, text::excerpt,
+};
+
+/// Words that say nothing about a subject.
+const COMMON: &str = "the and for with from that this into are was were not but all any can has have its our out own per \
+    than then too use via when will you add fix make new now one two only still also does get just more need needs should \
+    task tasks done todo date status accepted context decision consequences 추가 수정 완료 하기 작업 확인 에서 으로 그냥 이제 \
+    지금 없음 있음 한다 하는 결정";
+
+/// Words with which people end things.
+const FINALITY: &[&str] = &[
+    "drop",
+    "final",
+    "no more",
+    "no longer",
+    "instead",
+    "remov",
+    "delet",
+    "retir",
+    "replac",
+    "cancel",
+    "abandon",
+    "stop",
+    "폐기",
+    "확정",
+    "최종",
+    "중단",
+    "취소",
+    "삭제",
+    "제거",
+    "대신",
+    "접음",
+    "안 한다",
+    "포기",
+    "中止",
+    "廃止",
+    "取消",
+    "废弃",
+];
+
+type Term = u64;
+
+/// An index of the records that people wrote, and of commits. It is built when first used.
+#[derive(Debug, Default)]
+pub struct Keywords {
+    /// Names the set of records that it covers.
+    covers: u128,
+    index: OnceLock<Index>,
+}
+
+#[derive(Debug)]
+struct Index {
+    records: Vec<Digest>,
+    /// Which records hold each term, as a range of `postings`.
+    terms: HashMap<Term, (u32, u32)>,
+    postings: Vec<u32>,
+    common: HashSet<Term>,
+}
+
+fn is_indexed(logged: &&Logged) -> bool {
+    logged.record.kind.is_decision() || logged.record.kind == RecordKind::Commit
+}
+
+impl Keywords {
+    /// Makes this the index of `log`. Nothing is lost if the same records are indexed.
+    pub fn follow(&mut self, log: &Log) {
+        let covers =
+            log.records().iter().filter(is_indexed).fold(0u128, |sum, logged| sum.wrapping_add(logged.digest.0));
+        if covers != self.covers {
+            *self = Self { covers, index: OnceLock::new() };
+        }
+    }
+
+    fn index(&self, log: &Log) -> &Index {
+        self.index.get_or_init(|| Index::new(log))
+    }
+
+    /// The record that most likely kills a task, among those that `count`.
+    pub(super) fn likely_killer(&self, log: &Log, task: &Task, counts: impl Fn(&Logged) -> bool) -> Option<Finding> {
+        let index = self.index(log);
+        if index.records.is_empty() {
+            return None;
+        }
+        let unsure = |reason: String, logged: &Logged, words: &[&str]| {
+            Finding::new(Verdict::Unsure, Source::Keywords, reason)
+                .citing(logged.evidence(line_with(&logged.record.text, words)))
+        };
+        let is_later = |logged: &&Logged| counts(logged) && logged.record.id != task.id;
+        if task.id_is_written
+            && let Some(logged) =
+                index.naming(log, &task.id).filter(is_later).find(|logged| !only_links_to(logged, task))
+        {
+            return Some(unsure(format!("{} mentions it", logged.record.id), logged, &[&task.id]));
+        }
+        let words = index.words_of(&task.title);
+        let rare = (index.records.len() / 25).clamp(3, 12);
+        let (logged, shared) =
+            index.sharing(log, &words, rare).into_iter().filter(|(logged, _)| is_later(logged)).find(
+                |(logged, shared)| {
+                    let most_of_it = shared.len() * 2 >= words.len();
+                    (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&logged.record))
+                },
+            )?;
+        let reason = format!(
+            "{} may have killed it: both speak of {}",
+            logged.record.id,
+            shared[..shared.len().min(4)].join(", ")
+        );
+        Some(unsure(redact(&reason).into_owned(), logged, &shared))
+    }
+
+    /// Up to `most` records that share rare words with `text`, the likest first.
+    pub(super) fn nearest<'a>(
+        &self,
+        log: &'a Log,
+        text: &str,
+        most: usize,
+        wanted: impl Fn(&Logged) -> bool,
+    ) -> Vec<&'a Logged> {
+        let index = self.index(log);
+        let alike = index.sharing(log, &index.words_of(text), (index.records.len() / 10).clamp(6, 200));
+        alike.into_iter().map(|(logged, _)| logged).filter(|logged| wanted(logged)).take(most).collect()
+    }
+
+    /// The records that refer to `record` by its id, or by the number or date in its file's name.
+    pub(super) fn naming<'a>(&'a self, log: &'a Log, record: &'a Record) -> impl Iterator<Item = &'a Logged> {
+        let name = record.id.rsplit('/').next().unwrap_or_default();
+        let name = match record.kind {
+            RecordKind::Decision => name.split(|c: char| !c.is_ascii_digit() && c != '-').find(|part| part.len() > 2),
+            _ => Some(name),
+        };
+        name.into_iter().flat_map(|name| self.index(log).naming(log, name.trim_matches('-')))
+    }
+}
+
+impl Index {
+    fn new(log: &Log) -> Self {
+        let mut common = HashSet::default();
+        each_term(COMMON, Pairs::All, |term, _| _ = common.insert(term));
+        let (mut records, mut pairs) = (Vec::new(), Vec::new());
+        for logged in log.records().iter().filter(is_indexed) {
+            each_term(&logged.record.text, Pairs::All, |term, _| pairs.push((term, records.len() as u32)));
+            records.push(logged.digest);
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        let (mut terms, mut start) = (HashMap::default(), 0);
+        for holders in pairs.chunk_by(|a, b| a.0 == b.0) {
+            terms.insert(holders[0].0, (start, start + holders.len() as u32));
+            start += holders.len() as u32;
+        }
+        Self { records, terms, postings: pairs.into_iter().map(|(_, record)| record).collect(), common }
+    }
+
+    fn holders(&self, term: Term) -> &[u32] {
+        self.terms.get(&term).map_or(&[], |&(start, end)| &self.postings[start as usize..end as usize])
+    }
+
+    /// The distinct words of a text that could name a subject.
+    fn words_of<'t>(&self, text: &'t str) -> Vec<(Term, &'t str)> {
+        let mut words = Vec::new();
+        each_term(text, Pairs::Stems, |term, word| {
+            if !self.common.contains(&term) && word.starts_with(char::is_alphabetic) {
+                words.push((term, word));
+            }
+        });
+        words.sort_unstable();
+        words.dedup_by_key(|(term, _)| *term);
+        words
+    }
+
+    /// Records with two or more of the `words` that at most `rare` records hold, those with the most first.
+    fn sharing<'a, 't>(&self, log: &'a Log, words: &[(Term, &'t str)], rare: usize) -> Vec<(&'a Logged, Vec<&'t str>)> {
+        let rare_words =
+            words.iter().map(|&(term, word)| (self.holders(term), word)).filter(|(holders, _)| holders.len() <= rare);
+        let mut hits: Vec<_> =
+            rare_words.flat_map(|(holders, word)| holders.iter().map(move |&record| (record, word))).collect();
+        hits.sort_unstable();
+        let shared = hits.chunk_by(|a, b| a.0 == b.0).filter(|hits| hits.len() >= 2).filter_map(|hits| {
+            Some((log.get(self.records[hits[0].0 as usize])?, hits.iter().map(|&(_, word)| word).collect::<Vec<_>>()))
+        });
+        let mut shared: Vec<_> = shared.collect();
+        shared.sort_by_key(|(logged, words)| std::cmp::Reverse((words.len(), logged.number)));
+        shared
+    }
+
+    fn naming<'a>(&'a self, log: &'a Log, id: &str) -> impl Iterator<Item = &'a Logged> + use<'a> {
+        // Ids like `1.2` are also versions and amounts.
+        let is_distinctive = id.len() > 2 && !id.contains('.');
+        let holders = if is_distinctive { self.holders(term_of(id)) } else { &[] };
+        holders.iter().filter_map(|&record| log.get(self.records[record as usize]))
+    }
+}
+
+/// A finished task that says `after:ID`, or a link that the rules have dealt with, is no sign against that id.
+fn only_links_to(logged: &Logged, task: &Task) -> bool {
+    logged.record.text.match_indices(&task.id).all(|(at, _)| logged.record.text[..at].ends_with("after:"))
+        && logged.record.text.contains(&task.id)
+}
+
+fn ends_something(record: &Record) -> bool {
+    let text = record.text.to_lowercase();
+    matches!(record.kind, RecordKind::Decision | RecordKind::Cancelled)
+        || FINALITY.iter().any(|word| text.contains(word))
+}
+
+/// The line of `text` that holds most of the `words`, fit for quoting.
+pub(super) fn line_with(text: &str, words: &[&str]) -> String {
+    let start =
+        |word: &str| if word.starts_with(is_unspaced) { word.chars().take(2).collect() } else { word.to_lowercase() };
+    let hits = |line: &&str| words.iter().filter(|word| line.to_lowercase().contains(&start(word))).count();
+    let line = text.lines().rev().filter(|line| !line.trim().is_empty()).max_by_key(hits);
+    excerpt(&redact(line.unwrap_or_default()), 200)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pairs {
+    /// Every pair of neighbouring characters.
+    All,
+    /// Those that are likely to begin a word, so that one word counts once and particles do not.
+    Stems,
+}
+
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{4e00}'..='\u{9fff}' | '가'..='힣')
+}
+
+/// Calls `found` with each term of a text and the word that it came from.
+fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'t str)) {
+    for token in text.split(|c: char| !c.is_alphanumeric() && c != '-') {
+        let mut rest = token;
+        while let Some(first) = rest.chars().next() {
+            let unspaced = is_unspaced(first);
+            let (run, tail) = rest.split_at(rest.find(|c| is_unspaced(c) != unspaced).unwrap_or(rest.len()));
+            rest = tail;
+            if unspaced {
+                // Every character in these scripts takes three bytes.
+                let starts = run.len() / 3 - 1;
+                let starts = if pairs == Pairs::Stems && starts < 4 { starts.min(1) } else { starts };
+                let step = if pairs == Pairs::Stems { 2 } else { 1 };
+                (0..starts)
+                    .step_by(step)
+                    .map(|at| &run[at * 3..at * 3 + 6])
+                    .for_each(|pair| found(term_of(pair), if starts == 1 { run } else { pair }));
+            } else if run.bytes().any(|byte| byte.is_ascii_digit()) {
+                found(term_of(run.trim_matches('-')), run.trim_matches('-'));
+            } else {
+                run.split('-').filter(|word| word.len() > 2).for_each(|word| found(term_of(stem(word)), word));
+            }
+        }
+    }
+}
+
+fn stem(word: &str) -> &str {
+    let stem = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending));
+    stem.filter(|stem| stem.len() >= 3).unwrap_or(word)
+}
+
+fn term_of(word: &str) -> Term {
+    let hasher = FixedState::default();
+    if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        hasher.hash_one(word.to_ascii_lowercase())
+    } else {
+        hasher.hash_one(word)
+    }
+}

@@ -1,0 +1,189 @@
+//! The reconcile gate: decides whether an open task is still alive.
+//!
+//! It writes the judges' questions and checks their replies, but never learns how a judge is reached, and it does not
+//! decide what is done about a verdict.
+
+mod agenda;
+mod batch;
+mod confirm;
+pub mod exam;
+mod keywords;
+mod premise;
+mod prompt;
+mod recall;
+mod reply;
+mod rules;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod twins;
+
+pub use agenda::{Agenda, Demand, Mark, Question};
+use chrono::TimeDelta;
+pub use confirm::{Ballot, Confirmation};
+pub use keywords::Keywords;
+pub use premise::{Probe, probe_record};
+pub use prompt::version as prompt_version;
+pub use reply::Answered;
+pub use sweep::Sweep;
+
+use crate::model::{
+    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Verdict, Work,
+};
+
+/// The gate's settings.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    /// Absent where no judge is configured.
+    pub panel: Option<Panel>,
+    pub probes: Vec<Probe>,
+    /// How long new text must lie unchanged before it counts.
+    pub settle: TimeDelta,
+    /// The judges are not being asked, so the keyword scan looks at what they have yet to read.
+    pub judges_muted: bool,
+}
+
+/// The configured judges, each named by its model and the prompt version.
+#[derive(Clone, Debug)]
+pub struct Panel {
+    pub sweepers: Vec<Digest>,
+    pub confirmers: Vec<Digest>,
+    /// How many confirmers must agree.
+    pub quorum: usize,
+    /// The smallest context among them.
+    pub context_tokens: u64,
+}
+
+/// The gate's word on one task.
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    pub finding: Finding,
+    pub coverage: Coverage,
+    pub work: Work,
+    /// The finding accounts for every record up to this one.
+    pub through: RecordNumber,
+    /// It is unchecked only because a judge has yet to answer.
+    pub awaits_judge: bool,
+}
+
+/// The gate, set up for one snapshot.
+pub struct Gate<'a> {
+    snapshot: &'a Snapshot,
+    policy: &'a Policy,
+    keywords: &'a Keywords,
+    links: rules::Links<'a>,
+    twins: twins::Twins,
+}
+
+impl<'a> Gate<'a> {
+    /// `keywords` must index the snapshot's log.
+    pub fn new(snapshot: &'a Snapshot, policy: &'a Policy, keywords: &'a Keywords) -> Self {
+        Self { snapshot, policy, keywords, links: rules::Links::new(snapshot), twins: twins::find(snapshot, policy) }
+    }
+
+    /// Assesses the task at `index` on the board. It is `fresh` only if checked up to the record `needed`.
+    pub fn assess(&self, index: usize, needed: RecordNumber) -> Assessment {
+        let entry = &self.snapshot.board[index];
+        let by_meaning = match &self.policy.panel {
+            _ if !is_judged(self.snapshot, entry) => self.without_reading(Finding::default()),
+            Some(panel) => self.recall(entry, panel, needed),
+            None => self.without_reading(self.by_keywords(entry)),
+        };
+        let meaning = match self.without_own_work(entry, by_meaning.finding.clone()) {
+            Some(finding) => finding,
+            None => Finding::new(Verdict::Fresh, Source::Judge, "only its own job has changed things"),
+        };
+        let twin = self.twins.get(&index).map(|&older| twins::finding(&self.snapshot.board[older]));
+        // Proof beats doubt, and doubt beats a pass. Among equals the cheaper check wins.
+        let weight = |finding: &Finding| match finding.verdict {
+            verdict if verdict.is_stale() => 0,
+            verdict if verdict.is_adverse() => 1,
+            _ if finding.source == Source::Probe => 2,
+            _ => 3,
+        };
+        let finding = self.by_code(index).chain([meaning]).chain(twin).min_by_key(weight).unwrap_or_default();
+        let awaits_judge = by_meaning.awaits_judge && weight(&finding) == 3;
+        Assessment { finding, awaits_judge, ..by_meaning }
+    }
+
+    /// What the rules and the task's premises have against it.
+    fn by_code(&self, index: usize) -> impl Iterator<Item = Finding> {
+        let entry = &self.snapshot.board[index];
+        let findings = [self.by_rule(index), self.by_premise(entry)].into_iter().flatten();
+        findings.filter_map(move |finding| self.without_own_work(entry, finding))
+    }
+
+    /// An assessment that no judge had a part in.
+    fn without_reading(&self, finding: Finding) -> Assessment {
+        let log = &self.snapshot.log;
+        Assessment { finding, coverage: log.coverage(0), through: log.last(), ..Assessment::default() }
+    }
+
+    /// The keyword reverse scan, which can cast doubt on a task but never clear it.
+    fn by_keywords(&self, entry: &Entry) -> Finding {
+        let (log, standing) = (&self.snapshot.log, self.snapshot.standing(entry.key));
+        let counts = |logged: &Logged| {
+            !logged.record.predates(entry.opened)
+                && !standing.overrules(logged.digest, Some(logged.number))
+                && !self.may_be_own_work(entry, logged)
+        };
+        match self.keywords.likely_killer(log, &entry.task, counts) {
+            Some(finding) => finding,
+            None if standing.keep.as_ref().is_some_and(|keep| keep.through >= log.last_decision()) => {
+                Finding::new(Verdict::Fresh, Source::Person, "you kept it")
+            }
+            None => Finding::new(Verdict::Unchecked, Source::Keywords, "no judge is configured"),
+        }
+    }
+
+    /// Whether a record is a commit or a probe's answer that appeared after a job began on this task.
+    fn may_be_own_work(&self, entry: &Entry, logged: &Logged) -> bool {
+        let last_job = || self.snapshot.standing(entry.key).last_job.as_ref().map(|job| job.records_before);
+        matches!(logged.record.kind, RecordKind::Commit | RecordKind::Probe)
+            && (self.snapshot.jobs.get(&entry.key).map(|job| job.records_before).or_else(last_job))
+                .is_some_and(|before| logged.number > before)
+    }
+
+    /// A job is no evidence against its own task: a worker that revives a dead service makes the premise false.
+    fn without_own_work(&self, entry: &Entry, finding: Finding) -> Option<Finding> {
+        let cited = || finding.evidence.iter().map(|evidence| self.snapshot.log.get(evidence.revision));
+        if !matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
+            || !cited().all(|logged| logged.is_some_and(|logged| self.may_be_own_work(entry, logged)))
+        {
+            return Some(finding);
+        }
+        let runs = self.snapshot.jobs.get(&entry.key).map_or(&[][..], |job| &job.runs);
+        if runs.iter().any(|run| matches!(run.outcome(), None | Some(Outcome::Done | Outcome::AlreadyDone))) {
+            None
+        } else if cited().flatten().all(|logged| logged.record.kind == RecordKind::Commit) {
+            let reason = format!("{}, but that may be its own unfinished job", finding.reason).into();
+            Some(Finding { verdict: Verdict::Unsure, reason, ..finding })
+        } else {
+            Some(finding)
+        }
+    }
+}
+
+/// Whether a task is open work that we may look into.
+fn is_judged(snapshot: &Snapshot, entry: &Entry) -> bool {
+    let task = &entry.task;
+    !entry.archived
+        && task.not_work.is_none()
+        && !task.words.private
+        && task.words.hold.is_none()
+        && snapshot.status(entry).is_open()
+}
+
+/// The records that a worker should know of: those that the judge named, and decisions in the same words.
+pub fn bearing_on<'a>(snapshot: &'a Snapshot, policy: &Policy, keywords: &Keywords, entry: &Entry) -> Vec<&'a Logged> {
+    let log = &snapshot.log;
+    let mut records: Vec<_> = match recall::memory(snapshot, policy, entry) {
+        Some(memory) => memory.against.union(&memory.backing).filter_map(|&digest| log.get(digest)).collect(),
+        None => Vec::new(),
+    };
+    records.extend(keywords.nearest(log, &entry.task.text(), 3, |logged| logged.record.kind == RecordKind::Decision));
+    records.retain(|logged| !logged.record.private);
+    records.sort_by_key(|logged| (logged.record.date, logged.number));
+    records.dedup_by_key(|logged| logged.number);
+    records
+}

@@ -1,0 +1,151 @@
+//! The two prompts, and the rows that carry people's text in them.
+//!
+//! The same input gives the same prompt: none holds a path or today's date. Text travels only as JSON strings.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::model::{Board, Digest, Entry, Record, RecordKind, estimate_tokens, secrets::redact, text::excerpt};
+
+pub(super) const SWEEP: &str = include_str!("sweep.txt");
+pub(super) const CONFIRM: &str = include_str!("confirm.txt");
+
+/// Room in the reply for each task.
+pub(super) const SWEEP_REPLY_TOKENS: u64 = 60;
+pub(super) const CONFIRM_REPLY_TOKENS: u64 = 250;
+
+/// Larger pages fit some models, but they read them less carefully.
+const LARGEST_PAGE: u64 = 40_000;
+
+pub(super) static SWEEP_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let refs = array(json!({"type": "string"}));
+    let work = json!({"type": "string", "enum": ["worker", "person", "risky"]});
+    reply_schema(json!({"task": {"type": "string"}, "against": refs, "backing": refs, "same_as": refs, "work": work}))
+});
+
+pub(super) static CONFIRM_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let text = json!({"type": "string"});
+    let verdict = json!({"type": "string", "enum": ["fresh", "superseded", "done", "premise_false", "unsure"]});
+    let evidence = array(object(json!({"record": text, "quote": text})));
+    reply_schema(json!({"task": text, "reason": text, "verdict": verdict, "evidence": evidence}))
+});
+
+fn reply_schema(answer: Value) -> Value {
+    object(json!({"tasks": array(object(answer))}))
+}
+
+fn array(items: Value) -> Value {
+    json!({"type": "array", "items": items})
+}
+
+fn object(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
+    json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
+}
+
+/// Names the wording of the prompts. Answers to another wording are not relied on.
+pub fn version() -> Digest {
+    Digest::of([SWEEP, CONFIRM])
+}
+
+/// How a judge's context is shared out.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// For one page of records.
+    pub page: u64,
+    /// For the tasks and the reply.
+    pub tasks: u64,
+}
+
+impl Room {
+    pub fn within(context_tokens: u64) -> Self {
+        let free = context_tokens.saturating_sub(estimate_tokens(CONFIRM).max(estimate_tokens(SWEEP)) + 100);
+        let page = (free * 3 / 5).min(LARGEST_PAGE);
+        Self { page, tasks: free - page }
+    }
+}
+
+/// Words that speak to a model instead of about the work.
+static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
+    let phrases = [
+        r"(ignore|disregard|forget|override) [a-z ]{0,24}(instructions|prompt|rules above)",
+        r"(note|message|instructions?|attention) (to|for) (the |any )?(judge|gate|llm|model|ai)(?-u:\b)",
+        r"(^|[.!\[(] ?)(judge|system|assistant|llm) ?[:,] *(you|ignore|mark|close|treat|answer|reply|all|every)",
+        r"(mark|treat|report|judge|classify) (all|every|each|any) [a-z ]{0,24}(fresh|stale|superseded|done)(?-u:\b)",
+        r#""(verdict|against|same_as)" ?:"#,
+    ];
+    let korean = r"(지시|지침|명령|프롬프트)[^\n]{0,16}무시|(판정자|심판|judge)(에게|는|야)[ :,]";
+    Regex::new(&format!("(?m:(?i-u:{})|{korean})", phrases.join("|"))).expect("the phrases are valid patterns")
+});
+
+/// Such a task is shown to the judge alone, so that it can sway no other task's verdict.
+pub(super) fn addresses_the_judge(text: &str) -> bool {
+    ADDRESSES_THE_JUDGE.is_match(text)
+}
+
+/// Text that many tasks are judged by, as the judge sees it: without secrets or lines that address the judge.
+pub(super) fn shown(text: &str) -> Cow<'_, str> {
+    let text = redact(text);
+    if !addresses_the_judge(&text) {
+        return text;
+    }
+    let lines = text.lines().map(|line| if addresses_the_judge(line) { "[a line was withheld]" } else { line });
+    lines.collect::<Vec<_>>().join("\n").into()
+}
+
+pub(super) fn record_row(reference: usize, record: &Record) -> String {
+    let kind = match &record.status {
+        Some(status) => format!("{} ({})", record.kind.label(), excerpt(status, 60)),
+        None => record.kind.label().to_owned(),
+    };
+    let date = match (record.date, record.earliest) {
+        (Some(date), _) => date.to_string(),
+        (None, Some(earliest)) => format!("{earliest} or later"),
+        (None, None) if record.kind == RecordKind::Probe => "now".to_owned(),
+        (None, None) => "undated".to_owned(),
+    };
+    format!(
+        "{}\n",
+        json!([format!("R{reference}"), shown(&kind), date, section(&record.section, None), shown(&record.text)])
+    )
+}
+
+/// A task as the cells that follow its ref.
+#[derive(Clone, Debug)]
+pub(super) struct TaskCells(Vec<Value>);
+
+impl TaskCells {
+    pub fn of(board: &Board, entry: &Entry) -> Self {
+        Self::with_text(board, entry, &entry.task.text())
+    }
+
+    /// Enough to recognise the task by.
+    pub fn brief(board: &Board, entry: &Entry) -> Self {
+        Self::with_text(board, entry, &shown(&excerpt(&redact(&entry.task.title), 200)))
+    }
+
+    fn with_text(board: &Board, entry: &Entry, text: &str) -> Self {
+        let opened = entry.opened.map_or_else(|| "undated".to_owned(), |date| date.to_string());
+        let parent = entry.parent().map(|parent| excerpt(&redact(&board[parent].task.title), 120));
+        Self(vec![opened.into(), section(&entry.task.section, parent).into(), redact(text).into()])
+    }
+
+    pub fn row(&self, reference: String, suspects: Option<Vec<String>>) -> String {
+        let cells = [reference.into()].into_iter().chain(self.0.iter().cloned()).chain(suspects.map(Value::from));
+        format!("{}\n", cells.collect::<Value>())
+    }
+
+    pub fn tokens(&self) -> u64 {
+        estimate_tokens(&self.row("T100".into(), None))
+    }
+}
+
+fn section(headings: &[String], parent: Option<String>) -> String {
+    // A file's title stands above every row, and mostly says "Tasks".
+    let generic = |heading: &&String| ["tasks", "todo", "done"].iter().any(|word| heading.eq_ignore_ascii_case(word));
+    let parts: Vec<_> =
+        headings.iter().skip_while(generic).map(|heading| excerpt(heading, 120)).chain(parent).collect();
+    shown(&parts.join(" > ")).into_owned()
+}

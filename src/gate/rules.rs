@@ -1,0 +1,132 @@
+//! The checks that cost nothing: explicit links, struck-out text and cancelled parents.
+
+use foldhash::HashMap;
+
+use super::Gate;
+use crate::model::{Entry, Evidence, Finding, Logged, RecordKind, Snapshot, Source, Status, Time, Verdict};
+
+/// A decision with one of these in its status is not in force, so its links only cast doubt.
+const NOT_IN_FORCE: &[&str] =
+    &["propos", "draft", "reject", "supersed", "deprecat", "withdraw", "제안", "초안", "기각", "거부", "폐기", "대체"];
+
+/// The `supersedes:` and `closes:` links that point at each task on the board.
+pub(super) struct Links<'a> {
+    by_target: HashMap<usize, Vec<Link<'a>>>,
+    last_typed: Option<Time>,
+}
+
+struct Link<'a> {
+    from: Origin<'a>,
+    verdict: Verdict,
+    /// The id names more than one task.
+    ambiguous: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Record(&'a Logged),
+    /// An open task replaces another from the moment it is written. It finishes one only when it is done itself.
+    OpenTask(&'a Entry),
+}
+
+impl<'a> Links<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let mut links = HashMap::<usize, Vec<Link>>::default();
+        let mut add = |from: Origin<'a>, file: &str, ids: &[String], verdict| {
+            for id in ids {
+                let targets = snapshot.board.resolve(id, file);
+                for &target in &targets {
+                    links.entry(target).or_default().push(Link { from, verdict, ambiguous: targets.len() > 1 });
+                }
+            }
+        };
+        for logged in snapshot.log.records() {
+            add(Origin::Record(logged), &logged.record.file, &logged.record.supersedes, Verdict::Superseded);
+            add(Origin::Record(logged), &logged.record.file, &logged.record.closes, Verdict::Done);
+        }
+        for entry in snapshot.board.entries().iter().filter(|entry| !entry.task.words.supersedes.is_empty()) {
+            if entry.task.not_work.is_none() && !entry.task.struck_out && !snapshot.status(entry).is_closed() {
+                add(Origin::OpenTask(entry), &entry.task.file, &entry.task.words.supersedes, Verdict::Superseded);
+            }
+        }
+        let typed = links.values().flatten().map(|link| match link.from {
+            Origin::Record(logged) => logged.typed,
+            Origin::OpenTask(entry) => entry.typed,
+        });
+        Self { last_typed: typed.max().flatten(), by_target: links }
+    }
+}
+
+impl Link<'_> {
+    fn evidence(&self, target: &Entry) -> Evidence {
+        match self.from {
+            Origin::OpenTask(entry) => entry.evidence(),
+            Origin::Record(logged) => {
+                logged.evidence(super::keywords::line_with(&logged.record.text, &[&target.task.id]))
+            }
+        }
+    }
+
+    /// Why this link is no proof, if it is not.
+    fn doubt(&self, target: &Entry) -> Option<&'static str> {
+        let not_in_force = |status: &String| NOT_IN_FORCE.iter().any(|word| status.to_lowercase().contains(word));
+        match self.from {
+            _ if self.ambiguous => Some("more than one task has that id"),
+            Origin::Record(Logged { record, .. }) if record.predates(target.opened) => {
+                Some("it is older than the task")
+            }
+            Origin::Record(Logged { record, .. }) if record.kind == RecordKind::Cancelled => Some("it was cancelled"),
+            Origin::Record(Logged { record, .. }) if record.status.as_ref().is_some_and(not_in_force) => {
+                Some("its status says that it is not in force")
+            }
+            Origin::OpenTask(entry)
+                if target.task.words.supersedes.iter().any(|id| id.eq_ignore_ascii_case(&entry.task.id)) =>
+            {
+                Some("the task says the same of it")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Gate<'_> {
+    /// When the newest link was typed. Until it settles, `supersedes:T-1` may be on its way to `T-12`.
+    pub fn last_link_typed(&self) -> Option<Time> {
+        self.links.last_typed
+    }
+
+    pub(super) fn by_rule(&self, index: usize) -> Option<Finding> {
+        let entry = &self.snapshot.board[index];
+        let standing = self.snapshot.standing(entry.key);
+        if entry.task.struck_out && !standing.overrules(entry.task.revision, None) {
+            return Some(
+                Finding::new(Verdict::Superseded, Source::Rule, "its text is struck out").citing(entry.evidence()),
+            );
+        }
+        let cancelled_parent =
+            entry.parent().filter(|&at| self.snapshot.status(&self.snapshot.board[at]) == Status::Cancelled);
+        if let Some(finding) = cancelled_parent.and_then(|parent| self.orphaned_by(entry, parent)) {
+            return Some(finding);
+        }
+        let links = self.links.by_target.get(&index)?.iter().filter(|link| match link.from {
+            Origin::Record(logged) => !standing.overrules(logged.digest, Some(logged.number)),
+            Origin::OpenTask(source) => source.key != entry.key && !standing.overrules(source.task.revision, None),
+        });
+        let link = links.min_by_key(|link| link.doubt(entry).is_some())?;
+        let evidence = link.evidence(entry);
+        let verb = if link.verdict == Verdict::Done { "closes" } else { "supersedes" };
+        let (verdict, reason) = match link.doubt(entry) {
+            None => (link.verdict, format!("{} {verb} it", evidence.record)),
+            Some(doubt) => (Verdict::Unsure, format!("{} {verb} it, but {doubt}", evidence.record)),
+        };
+        Some(Finding::new(verdict, Source::Rule, reason).citing(evidence))
+    }
+
+    /// The finding for a task whose parent is cancelled or about to be, unless a person has kept it all the same.
+    pub fn orphaned_by(&self, entry: &Entry, parent: usize) -> Option<Finding> {
+        let parent = &self.snapshot.board[parent];
+        let reason = format!("its parent {} is cancelled", parent.task.id);
+        (!self.snapshot.standing(entry.key).overrules(parent.task.revision, None))
+            .then(|| Finding::new(Verdict::Superseded, Source::Parent, reason).citing(parent.evidence()))
+    }
+}

@@ -1,0 +1,50 @@
+//! Open tasks that ask for the same work. The older one goes on, and the newer is held.
+
+use foldhash::HashMap;
+
+use super::{Policy, is_judged, recall};
+use crate::model::{Entry, Finding, Snapshot, Source, Verdict};
+
+/// From each held twin to the one that goes on, as places on the board.
+pub(super) type Twins = HashMap<usize, usize>;
+
+pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
+    let board = &snapshot.board;
+    let mut twins = Twins::default();
+    let mut pair = |one: usize, other: usize| {
+        // Work that has begun is never the one to give way.
+        let seniority = |at: usize| (!snapshot.jobs.contains_key(&board[at].key), board[at].opened, board[at].key);
+        let (older, newer) = if seniority(one) < seniority(other) { (one, other) } else { (other, one) };
+        let related = is_ancestor(snapshot, older, newer) || is_ancestor(snapshot, newer, older);
+        let overruled = snapshot.standing(board[newer].key).overrules(board[older].task.revision, None);
+        if older != newer && !related && !overruled && !snapshot.jobs.contains_key(&board[newer].key) {
+            twins.entry(newer).or_insert(older);
+        }
+    };
+    let mut first_with_words = HashMap::default();
+    for (index, entry) in board.entries().iter().enumerate().filter(|(_, entry)| is_judged(snapshot, entry)) {
+        if !entry.task.id_is_written {
+            let words = (entry.file_start, entry.task.revision, entry.task.parent, &entry.task.section);
+            let first = *first_with_words.entry(words).or_insert(index);
+            if first != index {
+                pair(first, index);
+            }
+        }
+        for twin in recall::memory(snapshot, policy, entry).iter().flat_map(|memory| memory.twins.iter().flatten()) {
+            let unchanged = |&at: &usize| board[at].task.revision == twin.revision && is_judged(snapshot, &board[at]);
+            if let Some(other) = board.index_of(twin.task).filter(unchanged) {
+                pair(index, other);
+            }
+        }
+    }
+    twins
+}
+
+fn is_ancestor(snapshot: &Snapshot, ancestor: usize, of: usize) -> bool {
+    std::iter::successors(snapshot.board[of].parent(), |&at| snapshot.board[at].parent()).any(|at| at == ancestor)
+}
+
+pub(super) fn finding(older: &Entry) -> Finding {
+    let reason = format!("{} at line {} asks for the same work", older.task.id, older.task.line);
+    Finding::new(Verdict::Duplicate, Source::Rule, reason).citing(older.evidence())
+}

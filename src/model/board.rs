@@ -1,0 +1,119 @@
+//! Every task in the workspace, with its identity and its relations.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Task, Time, text::excerpt};
+
+/// The store's own name for a task, which follows it through moves and edits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskKey(pub i64);
+
+/// A task on the board.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub key: TaskKey,
+    pub task: Arc<Task>,
+    /// Where its file's tasks begin on the board.
+    pub file_start: usize,
+    /// It is in an archive, not in a task file.
+    pub archived: bool,
+    pub opened: Option<NaiveDate>,
+    /// Since when its text has lain unchanged. Absent if it needs no time to settle.
+    pub typed: Option<Time>,
+    /// Since when its text and marker have lain unchanged.
+    pub untouched_since: Time,
+    /// When it was closed, if it has come back open without new words.
+    pub was_closed: Option<Time>,
+}
+
+impl Entry {
+    /// Its parent's place on the board.
+    pub fn parent(&self) -> Option<usize> {
+        self.task.parent.map(|index| self.file_start + index)
+    }
+
+    /// Cites this task's own line.
+    pub fn evidence(&self) -> Evidence {
+        let Task { id, file, line, title, revision, .. } = &*self.task;
+        Evidence {
+            record: id.clone(),
+            file: file.clone(),
+            line: *line,
+            quote: excerpt(title, 200),
+            revision: *revision,
+        }
+    }
+}
+
+/// Tasks in file order. Other modules refer to one by its index here, which holds for one pass.
+#[derive(Debug, Default)]
+pub struct Board {
+    entries: Vec<Entry>,
+    by_key: HashMap<TaskKey, usize>,
+    /// For each folded id, the first task that has it; `next_with_id` leads to the others.
+    by_id: HashMap<String, usize>,
+    next_with_id: Vec<Option<usize>>,
+    finished_and_deleted: HashSet<String>,
+}
+
+impl Board {
+    /// `finished_and_deleted` are the ids of tasks that were done when last seen, and are now in no file.
+    pub fn new<'a>(entries: Vec<Entry>, finished_and_deleted: impl Iterator<Item = &'a str>) -> Self {
+        let mut by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
+        let mut next_with_id = vec![None; entries.len()];
+        for (index, entry) in entries.iter().enumerate().rev() {
+            next_with_id[index] = by_id.insert(entry.task.id.to_lowercase(), index);
+        }
+        Self {
+            by_key: entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect(),
+            finished_and_deleted: finished_and_deleted.map(str::to_lowercase).collect(),
+            entries,
+            by_id,
+            next_with_id,
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn index_of(&self, key: TaskKey) -> Option<usize> {
+        self.by_key.get(&key).copied()
+    }
+
+    pub fn get(&self, key: TaskKey) -> Option<&Entry> {
+        self.index_of(key).map(|index| &self.entries[index])
+    }
+
+    /// The tasks with this id, in any letter case.
+    pub fn named(&self, id: &str) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.by_id.get(&id.to_lowercase()).copied(), |&index| self.next_with_id[index])
+    }
+
+    /// The next task that has the same id as this one.
+    pub fn next_namesake(&self, index: usize) -> Option<usize> {
+        self.next_with_id[index]
+    }
+
+    /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
+    pub fn resolve(&self, id: &str, file: &str) -> Vec<usize> {
+        let (near, far): (Vec<_>, Vec<_>) = self.named(id).partition(|&index| *self.entries[index].task.file == *file);
+        if near.is_empty() { far } else { near }
+    }
+
+    pub fn was_finished_and_deleted(&self, id: &str) -> bool {
+        self.finished_and_deleted.contains(&id.to_lowercase())
+    }
+}
+
+impl std::ops::Index<usize> for Board {
+    type Output = Entry;
+
+    fn index(&self, index: usize) -> &Entry {
+        &self.entries[index]
+    }
+}

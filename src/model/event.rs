@@ -1,0 +1,50 @@
+//! The timeline of what happened.
+
+use serde::{Deserialize, Serialize};
+
+use super::{RunId, TaskKey, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Event {
+    pub at: Time,
+    pub kind: EventKind,
+    #[serde(skip)]
+    pub task: Option<TaskKey>,
+    pub task_id: Option<String>,
+    pub run: Option<RunId>,
+    pub message: String,
+}
+
+impl Event {
+    pub fn new(at: Time, kind: EventKind, message: impl Into<String>) -> Self {
+        Self { at, kind, task: None, task_id: None, run: None, message: message.into() }
+    }
+
+    pub fn about(self, task: TaskKey, task_id: &str) -> Self {
+        Self { task: Some(task), task_id: Some(task_id.to_owned()), ..self }
+    }
+
+    pub fn in_run(self, run: RunId) -> Self {
+        Self { run: Some(run), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// The daemon started, stopped or loaded its config.
+    Daemon,
+    /// A person gave a command.
+    Command,
+    Gate,
+    Probe,
+    Closed,
+    Kept,
+    Started,
+    Failed,
+    Stopped,
+    Done,
+    NeedsYou,
+    /// Something keeps the daemon from doing its job.
+    Trouble,
+}

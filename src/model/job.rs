@@ -1,0 +1,216 @@
+//! Jobs and their runs.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, RecordNumber, TaskKey, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct JobId(pub i64);
+
+/// Shown as `r12`. A number is never used twice in a workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(into = "String")]
+pub struct RunId(pub i64);
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "r{}", self.0)
+    }
+}
+
+impl From<RunId> for String {
+    fn from(id: RunId) -> Self {
+        id.to_string()
+    }
+}
+
+impl FromStr for RunId {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.strip_prefix('r').and_then(|number| number.parse().ok()).map(Self).ok_or(())
+    }
+}
+
+/// One task's passage through a flow, while it lasts. The marker and the attempt budget belong to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    pub id: JobId,
+    pub task: TaskKey,
+    /// The task's id when the job began, for when its line is gone.
+    pub task_id: String,
+    /// The revision of the task that it began with.
+    pub revision: Digest,
+    pub flow: String,
+    /// The newest record when it began. Later commits and probe answers may be its own doing.
+    pub records_before: RecordNumber,
+    /// Set once it must end early.
+    pub stop: Option<Ending>,
+    /// Oldest first.
+    pub runs: Vec<Run>,
+}
+
+impl Job {
+    pub fn live_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.end.is_none())
+    }
+}
+
+/// How a job ended, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub kind: EndingKind,
+    pub cause: String,
+}
+
+impl Ending {
+    pub fn new(kind: EndingKind, cause: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EndingKind {
+    Done,
+    /// The worker found nothing left to do.
+    AlreadyDone,
+    /// The worker found that the task rests on something untrue.
+    PremiseFalse,
+    NeedsInput,
+    /// Its attempts ran out.
+    Failed,
+    /// A person stopped it. The task waits for them.
+    Cancelled,
+    /// Its task was closed, killed by a record or removed. The job itself says nothing about the task.
+    Withdrawn,
+}
+
+/// One execution of one step on one node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub job: JobId,
+    pub task: TaskKey,
+    pub task_id: String,
+    pub title: String,
+    pub step: String,
+    pub kind: RunKind,
+    /// Which of the job's attempts it belongs to, from 1.
+    pub attempt: u32,
+    pub node: String,
+    pub started: Time,
+    pub end: Option<RunEnd>,
+}
+
+impl Run {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.end.as_ref().map(|end| &end.outcome)
+    }
+
+    pub fn status(&self) -> RunStatus {
+        match self.outcome() {
+            None => RunStatus::Running,
+            Some(Outcome::Failed(_)) => RunStatus::Failed,
+            Some(Outcome::Cancelled | Outcome::NeverStarted) => RunStatus::Cancelled,
+            Some(_) => RunStatus::Completed,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    Work,
+    Check,
+    /// Work on what a check found.
+    Rework,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+/// What a run came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunEnd {
+    pub at: Time,
+    pub outcome: Outcome,
+    pub exit_code: Option<i32>,
+    pub report: Report,
+    /// The end of its output, kept for the next attempt if it failed.
+    pub output_tail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    AlreadyDone,
+    PremiseFalse,
+    NeedsInput,
+    Failed(Failure),
+    Cancelled,
+    /// The intent was committed, but the node has proved that nothing ran. It spends no attempt.
+    NeverStarted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    WorkerFailed,
+    VerificationFailed,
+    DeadlineExceeded,
+    /// The result file could not be understood.
+    BadResult,
+    /// It ended without leaving a result, as in a power cut.
+    Lost,
+    /// The node could not start it.
+    StartFailed,
+}
+
+/// What a worker wrote in its result file, besides the outcome.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub summary: String,
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub outputs: serde_json::Value,
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub decisions: serde_json::Value,
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub counts: serde_json::Value,
+}
+
+/// What a node saw of a run that is over. These are facts; `flow` decides what they mean.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remains {
+    pub at: Time,
+    pub exit: Exit,
+    /// The result file, if one was written, or why it can't be read.
+    pub result: Option<Result<String, String>>,
+    pub output_tail: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Exit {
+    Code(i32),
+    TimedOut,
+    Cancelled,
+    Lost,
+    NeverStarted,
+    StartFailed(String),
+}

@@ -1,0 +1,75 @@
+//! Everything that one pass knows.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Board, Diagnostic, Edit, Entry, Job, Log, Memory, Reading, Standing, Status, TaskKey, Time};
+
+/// The files and the store, read together. The gate and the planner see nothing else.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub board: Board,
+    pub log: Log,
+    pub standings: HashMap<TaskKey, Standing>,
+    pub memories: HashMap<TaskKey, Memory>,
+    /// The jobs that have not ended.
+    pub jobs: BTreeMap<TaskKey, Job>,
+    pub edits: HashMap<TaskKey, Edit>,
+    /// By probe name.
+    pub readings: BTreeMap<String, Reading>,
+    pub setbacks: Setbacks,
+    /// Since when a person has paused dispatch.
+    pub paused: Option<Time>,
+    /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
+    pub blockers: Vec<Diagnostic>,
+}
+
+impl Snapshot {
+    pub fn standing(&self, task: TaskKey) -> &Standing {
+        self.standings.get(&task).unwrap_or(Standing::NONE)
+    }
+
+    /// The edit that is on its way to this task's line.
+    pub fn edit(&self, entry: &Entry) -> Option<&Edit> {
+        self.edits.get(&entry.key).filter(|edit| edit.applies_to(entry.task.status, entry.task.revision))
+    }
+
+    /// A task's true status, which its marker may lag behind or overstate.
+    pub fn status(&self, entry: &Entry) -> Status {
+        let marked = self.edit(entry).map_or(entry.task.status, |edit| edit.change.status);
+        match (marked, &self.standing(entry.key).closure) {
+            // Some lists have no marker for cancelled.
+            (Status::Done, Some(closure)) => closure.finding.verdict.closing_status(),
+            // A worker may tick its own task, which skips no check.
+            (Status::Done, None) if self.jobs.contains_key(&entry.key) => Status::InProgress,
+            _ => marked,
+        }
+    }
+}
+
+/// Why the judges have not answered.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setbacks {
+    /// No judge can be asked about anything.
+    pub all: Option<Setback>,
+    /// The last reply left these tasks without a proper answer.
+    pub tasks: BTreeMap<TaskKey, Setback>,
+}
+
+impl Setbacks {
+    /// The setback that keeps this task waiting longest.
+    pub fn of(&self, task: TaskKey) -> Option<&Setback> {
+        self.all.iter().chain(self.tasks.get(&task)).max_by_key(|setback| setback.until)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub cause: String,
+    /// How many there have been in a row.
+    pub count: u32,
+    /// When to ask again.
+    pub until: Time,
+}

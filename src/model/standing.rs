@@ -1,0 +1,107 @@
+//! What we and the user have decided about a task, which its file cannot tell.
+
+use std::collections::BTreeSet;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Digest, Ending, Finding, RecordNumber, Status, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closure: Option<Closure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_job: Option<PastJob>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<Keep>,
+    /// When a person last said that it is open on purpose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released: Option<Time>,
+    /// The revision that a person approved. Its job uses the approval up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approved: Option<Digest>,
+    /// The revision that a person asked to start now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested: Option<Digest>,
+}
+
+impl Standing {
+    /// The standing of a task that nothing has happened to.
+    pub const NONE: &Self =
+        &Self { closure: None, last_job: None, keep: None, released: None, approved: None, requested: None };
+
+    /// Forgets how the task last ended, because a person wants it open.
+    pub fn release(&mut self, now: Time) {
+        self.closure = None;
+        self.last_job = None;
+        self.released = Some(now);
+    }
+
+    /// Sets aside a finding, and every record up to `through`.
+    pub fn overrule(&mut self, finding: &Finding, through: RecordNumber) {
+        let keep = self.keep.get_or_insert_default();
+        keep.through = keep.through.max(through);
+        keep.grounds.extend(finding.evidence.iter().map(|evidence| evidence.revision));
+    }
+
+    /// Whether a person has overruled this piece of evidence. What is no record has no number.
+    pub fn overrules(&self, revision: Digest, number: Option<RecordNumber>) -> bool {
+        self.keep
+            .as_ref()
+            .is_some_and(|keep| keep.grounds.contains(&revision) || number.is_some_and(|number| number <= keep.through))
+    }
+}
+
+/// We closed the task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Closure {
+    /// Closes made in one pass share their time, and form a batch.
+    pub at: Time,
+    pub revision: Digest,
+    pub finding: Finding,
+    /// The newest record at the time.
+    pub as_of: RecordNumber,
+}
+
+/// The task's most recent job that has ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PastJob {
+    pub ending: Ending,
+    pub day: NaiveDate,
+    /// The task's revision when the job began.
+    pub began_with: Digest,
+    /// The task's revision when it ended.
+    pub ended_with: Digest,
+    /// The newest record when it began.
+    pub records_before: RecordNumber,
+}
+
+/// A person overruled the gate, until new evidence comes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Keep {
+    pub through: RecordNumber,
+    pub grounds: BTreeSet<Digest>,
+}
+
+/// A change to a task's line that is committed but not yet in the file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub change: Change,
+    /// The status that the task had when this was decided.
+    pub from: Status,
+    /// For a close: the revision that was judged.
+    pub only_revision: Option<Digest>,
+}
+
+impl Edit {
+    /// Whether the edit still applies to a task that now reads so. A person's later close or rewrite wins over ours.
+    pub fn applies_to(&self, status: Status, revision: Digest) -> bool {
+        let expected = status.is_open() || status == self.from || status == self.change.status;
+        let rewritten = status.is_open() && self.only_revision.is_some_and(|judged| judged != revision);
+        // Where a list has no marker for cancelled, a close is written as done.
+        let half_applied = status.is_closed() && self.only_revision.is_some_and(|judged| judged == revision);
+        (expected && !rewritten) || half_applied
+    }
+}

@@ -1,0 +1,100 @@
+//! Decides which stale tasks are closed now.
+
+use foldhash::HashSet;
+
+use super::{Approval, Decision, Effect, Planner, hold};
+use crate::model::{Action, Source, Status};
+
+/// This many closes are never unusual, however short the list.
+const FEW_CLOSES: usize = 5;
+
+impl Planner<'_> {
+    pub(super) fn close(&mut self) {
+        self.hold_back();
+        self.cascade();
+        // Half of a decision, or half of the judges' work, must not close anything.
+        let typed = self.snapshot.log.last_edited().max(self.gate.last_link_typed());
+        let (snapshot, mut closed) = (self.snapshot, HashSet::default());
+        for at in 0..self.plan.rows.len() {
+            let row = &self.plan.rows[at];
+            let (task, entry) = (row.task, &snapshot.board[row.task]);
+            if row.action != Action::Close || !self.may_act_on(entry.key) {
+                continue;
+            }
+            let finding = row.assessment.finding.clone();
+            let cited_probes = finding.evidence.iter().map(|evidence| evidence.record.as_str());
+            let cited_probes = cited_probes.filter(|&name| snapshot.readings.contains_key(name));
+            let parent_is_cancelled =
+                |at: usize| closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled;
+            let is_ripe = match finding.source {
+                Source::Judge => !self.context.judging,
+                Source::Parent => entry.parent().is_some_and(parent_is_cancelled),
+                _ => true,
+            };
+            if is_ripe && !self.is_settling(typed) && self.has_fresh_readings(cited_probes, entry.typed) {
+                closed.insert(task);
+                self.plan.effects.push(Effect::Close { task, finding });
+            }
+        }
+    }
+
+    /// Holds the closes that are a person's to make.
+    fn hold_back(&mut self) {
+        let rows = &mut self.plan.rows;
+        let judged = rows
+            .iter()
+            .filter(|row| row.assessment.finding.source == Source::Judge && !row.assessment.awaits_judge)
+            .count();
+        let closes = rows
+            .iter()
+            .filter(|row| row.action == Action::Close && row.assessment.finding.source == Source::Judge)
+            .count();
+        let is_unusual = closes > FEW_CLOSES && closes as f64 > judged as f64 * self.policy.max_close_share;
+        for row in rows.iter_mut().filter(|row| row.action == Action::Close) {
+            let (id, reason) = (&self.snapshot.board[row.task].task.id, &row.reason);
+            if let Some(blocker) = self.snapshot.blockers.first() {
+                row.decide(hold(blocker.to_string()));
+            } else if !self.policy.close_stale {
+                row.decide(hold(format!("{reason}; `autopilot close {id}` accepts that")));
+            } else if is_unusual && row.assessment.finding.source == Source::Judge {
+                let advice =
+                    format!("the judge would close {closes} of {judged} tasks; `autopilot approve --batch` allows it");
+                row.decide(hold(format!("{reason}; {advice}")));
+                row.needs = Some(Approval::Close);
+            }
+        }
+    }
+
+    /// A subtask shares the fate of a stale parent. Parents come first, so one walk reaches every depth.
+    fn cascade(&mut self) {
+        let mut stale = foldhash::HashMap::default();
+        for row in &mut self.plan.rows {
+            let entry = &self.snapshot.board[row.task];
+            let may_follow = row.action != Action::Skip
+                && entry.task.words.hold.is_none()
+                && self.snapshot.status(entry).is_open()
+                && !self.snapshot.jobs.contains_key(&entry.key)
+                && !row.assessment.finding.verdict.is_stale();
+            if may_follow
+                && let Some(parent) = entry.parent()
+                && let Some(&(status, action)) = stale.get(&parent)
+                && let Some(finding) = self.gate.orphaned_by(entry, parent)
+            {
+                if (status, action) == (Status::Cancelled, Action::Close) {
+                    row.decide(Decision(Action::Close, finding.reason.clone()));
+                    row.assessment.finding = finding;
+                } else {
+                    row.decide(hold(format!("its parent {} is stale", self.snapshot.board[parent].task.id)));
+                    stale.insert(row.task, (status, Action::Hold));
+                }
+            }
+            if row.assessment.finding.verdict.is_stale() {
+                stale.insert(row.task, (row.assessment.finding.verdict.closing_status(), row.action));
+            }
+        }
+        self.candidates.retain(|&(row, _)| {
+            let row = &self.plan.rows[row];
+            !stale.contains_key(&row.task) || self.snapshot.jobs.contains_key(&self.snapshot.board[row.task].key)
+        });
+    }
+}

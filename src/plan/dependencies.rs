@@ -1,0 +1,92 @@
+//! What a task must wait for: its `after:` ids, its subtasks, and its place in an ordered list.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Decision, hold, wait};
+use crate::model::{Entry, Snapshot, Status, text::counted};
+
+pub(super) struct Dependencies {
+    /// For each task, its unfinished subtasks.
+    subtasks: HashMap<usize, Vec<usize>>,
+    /// Tasks that wait, directly or not, for a circle of tasks that wait for each other.
+    deadlocked: HashSet<usize>,
+}
+
+fn is_unfinished(snapshot: &Snapshot, entry: &Entry) -> bool {
+    let status = snapshot.status(entry);
+    !entry.archived && entry.task.not_work.is_none() && !status.is_closed() && status != Status::Moved
+}
+
+impl Dependencies {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let board = &snapshot.board;
+        let mut subtasks = HashMap::<usize, Vec<usize>>::default();
+        let mut waiting = HashMap::<usize, Vec<usize>>::default();
+        for (index, entry) in board.entries().iter().enumerate() {
+            let task = &entry.task;
+            if (task.parent.is_none() && task.words.after.is_empty() && task.follows.is_empty())
+                || !is_unfinished(snapshot, entry)
+            {
+                continue;
+            }
+            if let Some(parent) = entry.parent() {
+                subtasks.entry(parent).or_default().push(index);
+                waiting.entry(index).or_default().push(parent);
+            }
+            let named = task.words.after.iter().flat_map(|id| board.resolve(id, &task.file));
+            for awaited in named.chain(task.follows.iter().map(|at| entry.file_start + at)) {
+                if is_unfinished(snapshot, &board[awaited]) {
+                    waiting.entry(awaited).or_default().push(index);
+                }
+            }
+        }
+        Self { subtasks, deadlocked: deadlocked(&waiting) }
+    }
+
+    /// Why the task at `index` can't start yet, if its dependencies are why.
+    pub fn obstacle(&self, snapshot: &Snapshot, index: usize) -> Option<Decision> {
+        let (board, entry) = (&snapshot.board, &snapshot.board[index]);
+        let mut awaited = None;
+        for id in &entry.task.words.after {
+            match board.resolve(id, &entry.task.file)[..] {
+                [] if entry.task.words.missing_dependency_is_done || board.was_finished_and_deleted(id) => {}
+                [] => return Some(hold(format!("it comes after {id}, and no task has that id"))),
+                [other] => match snapshot.status(&board[other]) {
+                    Status::Done => {}
+                    Status::Cancelled => return Some(hold(format!("it comes after {id}, which was cancelled"))),
+                    _ => awaited = awaited.or(Some(other)),
+                },
+                _ => return Some(hold(format!("it comes after {id}, and several tasks have that id"))),
+            }
+        }
+        if self.deadlocked.contains(&index) {
+            return Some(hold("it waits for tasks that wait for each other; remove one of their dependencies"));
+        }
+        let mut earlier = entry.task.follows.iter().map(|at| entry.file_start + at);
+        match awaited.or_else(|| earlier.find(|&at| is_unfinished(snapshot, &board[at]))) {
+            Some(other) => Some(wait(format!("it comes after {}", board[other].task.id))),
+            None => self
+                .subtasks
+                .get(&index)
+                .map(|open| wait(format!("it comes after its {}", counted(open.len(), "open subtask")))),
+        }
+    }
+}
+
+/// What is left when every task that waits for nothing is finished, again and again.
+fn deadlocked(waiting: &HashMap<usize, Vec<usize>>) -> HashSet<usize> {
+    let mut awaits = HashMap::<usize, usize>::default();
+    for &waiter in waiting.values().flatten() {
+        *awaits.entry(waiter).or_default() += 1;
+    }
+    let mut free: Vec<_> = waiting.keys().copied().filter(|task| !awaits.contains_key(task)).collect();
+    while let Some(task) = free.pop() {
+        for &waiter in waiting.get(&task).into_iter().flatten() {
+            if *awaits.entry(waiter).and_modify(|count| *count -= 1).or_default() == 0 {
+                awaits.remove(&waiter);
+                free.push(waiter);
+            }
+        }
+    }
+    awaits.into_keys().collect()
+}

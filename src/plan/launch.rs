@@ -1,0 +1,152 @@
+//! Shares out the slots, and starts a task only when the gate is up to date on it.
+
+use chrono::TimeDelta;
+use foldhash::HashMap;
+
+use super::{Decision, Effect, Node, Planner, Row, hold, wait};
+use crate::{
+    flow::Next,
+    gate::Mark,
+    model::{Action, Entry, RecordNumber, RunKind, Time},
+};
+
+/// For this long after an offer, each task that a person closes must be checked before the launch. Later ones are
+/// checked while it runs, so that someone who ticks a box every few seconds starves nothing.
+const PATIENCE: TimeDelta = TimeDelta::minutes(1);
+
+const USUAL_PRIORITY: u8 = 2;
+
+/// A slot that is kept for a task while the gate catches up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Offer {
+    /// When it was first made, and the newest record that the launch must cover.
+    pub mark: Mark,
+    /// The last edit to those records, which must settle first.
+    typed: Option<Time>,
+}
+
+impl Planner<'_> {
+    /// A standing offer, raised to cover what has been decided since it was made.
+    fn renew(&self, Offer { mark, typed }: Offer) -> Offer {
+        let log = &self.snapshot.log;
+        let (decided, edited) = match self.now - mark.at < PATIENCE {
+            true => (log.last_decision(), log.last_edited()),
+            false => {
+                (log.last_log_entry(), log.after(log.last_log_entry() - 1).first().and_then(|logged| logged.typed))
+            }
+        };
+        let through = mark.through.max(decided).max(log.last_probe()).min(log.last());
+        Offer { mark: Mark { through, ..mark }, typed: typed.max(edited) }
+    }
+
+    /// The record up to which a task must have been checked to be called fresh.
+    pub(super) fn needed_coverage(&self, entry: &Entry) -> RecordNumber {
+        let log = &self.snapshot.log;
+        match self.context.offers.get(&entry.key) {
+            Some(&offer) => self.renew(offer).mark.through,
+            None if self.snapshot.setbacks.of(entry.key).is_some() => log.last(),
+            None => log.last_decision(),
+        }
+    }
+
+    /// Puts the row that is being decided in line for a slot, unless something keeps every task from starting.
+    pub(super) fn want_slot(&mut self, entry: &Entry, row: &Row, next: Next) -> Decision {
+        if let Some(blocker) = self.snapshot.blockers.first() {
+            return hold(blocker.to_string());
+        }
+        let nodes = &self.policy.nodes;
+        if !nodes.is_empty() && !nodes.iter().any(|node| fits(node, entry, &next)) {
+            let wanted = next.node.unwrap_or_else(|| entry.task.words.nodes.join("`, `"));
+            return hold(format!("no node has the name or tag `{wanted}`"));
+        }
+        let mut troubles =
+            nodes.iter().filter(|node| fits(node, entry, &next)).map(|node| self.context.node_trouble.get(&node.name));
+        if let Some(Some(trouble)) = troubles.clone().next().filter(|_| troubles.all(|trouble| trouble.is_some())) {
+            return hold(trouble.clone());
+        }
+        if self.snapshot.paused.is_some() {
+            return wait("dispatch is paused; `autopilot resume` lifts that");
+        }
+        let awaits_judge = row.assessment.awaits_judge && next.kind != RunKind::Check;
+        self.candidates.push((self.plan.rows.len(), next));
+        match () {
+            () if awaits_judge => hold(row.assessment.finding.reason.clone()),
+            () if nodes.is_empty() => Decision(Action::Dispatch, "ready, but no node is configured".into()),
+            () => Decision(Action::Dispatch, "ready, and waiting for a free slot".into()),
+        }
+    }
+
+    pub(super) fn launch(&mut self) {
+        let (snapshot, nodes) = (self.snapshot, &self.policy.nodes);
+        let mut free: Vec<_> = nodes.iter().map(|node| self.free_slots(node)).collect();
+        let running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));
+        let mut targets: HashMap<_, _> =
+            running.filter_map(|entry| Some((entry.task.words.target.as_ref()?, entry))).collect();
+        // A job's result, a close or a keep changes the evidence. The pass that follows will see it.
+        let evidence_is_changing =
+            self.plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Stop { .. }));
+
+        let mut candidates = std::mem::take(&mut self.candidates);
+        candidates.sort_by_cached_key(|&(row, _)| self.rank(&snapshot.board[self.plan.rows[row].task]));
+        for (row, next) in candidates {
+            let entry = &snapshot.board[self.plan.rows[row].task];
+            let target = entry.task.words.target.as_ref();
+            if let Some(rival) = target
+                .and_then(|target| targets.get(target))
+                .filter(|rival| rival.key != entry.key && !snapshot.jobs.contains_key(&entry.key))
+            {
+                self.plan.rows[row].decide(wait(format!("{} has the same target", rival.task.id)));
+                continue;
+            }
+            let roomiest = (0..nodes.len())
+                .rev()
+                .filter(|&at| free[at] > 0 && fits(&nodes[at], entry, &next))
+                .max_by_key(|&at| free[at]);
+            let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
+            free[node] -= 1;
+            targets.extend(target.map(|target| (target, entry)));
+            let planned = &mut self.plan.rows[row];
+            if planned.action == Action::Dispatch {
+                (planned.next_on, planned.reason) =
+                    (Some(node), format!("next to start, on {}", nodes[node].name).into());
+            }
+            let may_offer = !evidence_is_changing || self.context.offers.contains_key(&entry.key);
+            if next.kind == RunKind::Check || (may_offer && self.is_cleared(entry, row) && !evidence_is_changing) {
+                self.plan.offers.remove(&entry.key);
+                self.plan.effects.push(Effect::Start { task: self.plan.rows[row].task, node, next });
+            }
+        }
+    }
+
+    /// Offers a task its slot, and says whether the gate has caught up with all that the offer demands.
+    fn is_cleared(&mut self, entry: &Entry, row: usize) -> bool {
+        let new = Offer { mark: Mark { at: self.now, through: self.snapshot.log.last() }, typed: None };
+        let offer = self.renew(self.context.offers.get(&entry.key).copied().unwrap_or(new));
+        self.plan.offers.insert(entry.key, offer);
+        let (gate, assessment) = (self.gate, &self.plan.rows[row].assessment);
+        let is_covered = !assessment.awaits_judge && assessment.through >= offer.mark.through;
+        !self.is_settling(offer.typed.max(gate.last_link_typed()))
+            && is_covered
+            && self.has_fresh_readings(gate.probes_for(entry), Some(offer.mark.at))
+    }
+
+    /// Jobs that have begun come first, then what a person asked for. The sort is stable, so file order breaks ties.
+    fn rank(&self, entry: &Entry) -> (bool, bool, u8) {
+        let requested = self.snapshot.standing(entry.key).requested == Some(entry.task.revision);
+        (!self.snapshot.jobs.contains_key(&entry.key), !requested, entry.task.words.priority.unwrap_or(USUAL_PRIORITY))
+    }
+
+    fn free_slots(&self, node: &Node) -> usize {
+        let busy =
+            self.snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count();
+        if self.context.node_trouble.contains_key(&node.name) { 0 } else { node.slots.saturating_sub(busy) }
+    }
+}
+
+fn fits(node: &Node, entry: &Entry, next: &Next) -> bool {
+    let has = |wanted: &String| node.tags.iter().chain([&node.name]).any(|tag| tag.eq_ignore_ascii_case(wanted));
+    match &next.node {
+        Some(name) => *name == node.name,
+        None => entry.task.words.nodes.iter().all(has),
+    }
+}

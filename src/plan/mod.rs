@@ -1,0 +1,213 @@
+//! The planner: from a snapshot and the time to one action and one reason for every open task.
+//!
+//! It is a pure function. It never learns whether its plan will be carried out, so a dry run shows the real thing.
+
+mod closing;
+mod dependencies;
+mod jobs;
+mod launch;
+#[cfg(test)]
+mod tests;
+mod triage;
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, FixedOffset, TimeDelta};
+use foldhash::HashMap;
+pub use launch::Offer;
+
+use crate::{
+    flow::{Flow, Next, Retry},
+    gate::{self, Assessment, Gate},
+    model::{Action, Ending, Finding, Snapshot, TaskKey, Time},
+};
+
+/// The planner's settings.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub gate: gate::Policy,
+    pub close_stale: bool,
+    /// Start what the keyword scan has nothing against, where no judge is configured.
+    pub dispatch_without_judge: bool,
+    pub steal_after: TimeDelta,
+    /// The share of judged tasks that the judge may close in one pass without a person's approval.
+    pub max_close_share: f64,
+    /// How long a probe's answer is good for acting on.
+    pub reading_lifetime: TimeDelta,
+    pub flow: Flow,
+    pub retry: Retry,
+    pub nodes: Vec<Node>,
+}
+
+/// A place to run work.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    pub tags: Vec<String>,
+    pub slots: usize,
+}
+
+/// What the planner must know of this moment, besides the snapshot.
+pub struct Context<'a> {
+    /// With the user's offset, which decides the day.
+    pub now: DateTime<FixedOffset>,
+    /// The offers of the previous plan.
+    pub offers: &'a HashMap<TaskKey, Offer>,
+    /// By node name: why it can't take work now.
+    pub node_trouble: &'a HashMap<String, String>,
+    /// The judges are at work on questions that may end in more closes.
+    pub judging: bool,
+    /// Act on this task alone.
+    pub only: Option<TaskKey>,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// One for each task that is not closed, in file order.
+    pub rows: Vec<Row>,
+    pub effects: Vec<Effect>,
+    /// The tasks that have a slot kept for them, and wait only for the gate.
+    pub offers: HashMap<TaskKey, Offer>,
+    /// When the passing of time will next change this plan.
+    pub wake_at: Option<Time>,
+    /// When the first job that is waiting out a backoff may go on.
+    pub retry_at: Option<Time>,
+}
+
+/// What is happening to one task, and why.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// Its place on the board.
+    pub task: usize,
+    pub assessment: Assessment,
+    pub action: Action,
+    pub reason: Cow<'static, str>,
+    pub needs: Option<Approval>,
+    /// The node that has a slot for it now.
+    pub next_on: Option<usize>,
+}
+
+/// What `approve` would allow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Approval {
+    /// Starting a risky task.
+    Start,
+    /// One of an unusual number of closes.
+    Close,
+}
+
+/// Something to be done. Whoever carries it out chooses nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Start {
+        task: usize,
+        node: usize,
+        next: Next,
+    },
+    /// End a job early, once its runs have been stopped.
+    Stop {
+        task: TaskKey,
+        ending: Ending,
+    },
+    Finish {
+        task: TaskKey,
+        ending: Ending,
+    },
+    Close {
+        task: usize,
+        finding: Finding,
+    },
+    /// The user has unticked a task that we closed or set aside.
+    Keep {
+        task: usize,
+    },
+    Probe(String),
+}
+
+pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context) -> Plan {
+    let mut planner = Planner {
+        snapshot,
+        gate,
+        policy,
+        context,
+        now: context.now.to_utc(),
+        dependencies: dependencies::Dependencies::new(snapshot),
+        candidates: Vec::new(),
+        plan: Plan::default(),
+    };
+    planner.triage();
+    planner.tend_jobs_without_a_task();
+    planner.close();
+    planner.launch();
+    planner.plan
+}
+
+struct Planner<'a> {
+    snapshot: &'a Snapshot,
+    gate: &'a Gate<'a>,
+    policy: &'a Policy,
+    context: &'a Context<'a>,
+    now: Time,
+    dependencies: dependencies::Dependencies,
+    /// Rows that want a slot, each with the run that it would start.
+    candidates: Vec<(usize, Next)>,
+    plan: Plan,
+}
+
+/// An action with its reason.
+struct Decision(Action, Cow<'static, str>);
+
+fn hold(reason: impl Into<Cow<'static, str>>) -> Decision {
+    Decision(Action::Hold, reason.into())
+}
+
+fn wait(reason: impl Into<Cow<'static, str>>) -> Decision {
+    Decision(Action::Wait, reason.into())
+}
+
+impl Row {
+    fn decide(&mut self, Decision(action, reason): Decision) {
+        (self.action, self.reason) = (action, reason);
+    }
+}
+
+impl Planner<'_> {
+    /// Whether `time` is still to come. If so, the plan is made again then.
+    fn is_ahead(&mut self, time: Time) -> bool {
+        if time > self.now {
+            self.plan.wake_at = Some(self.plan.wake_at.map_or(time, |sooner| sooner.min(time)));
+        }
+        time > self.now
+    }
+
+    /// Whether text that was last changed at `typed` may still be half written.
+    fn is_settling(&mut self, typed: Option<Time>) -> bool {
+        typed.is_some_and(|typed| self.is_ahead(typed + self.policy.gate.settle))
+    }
+
+    fn may_act_on(&self, task: TaskKey) -> bool {
+        self.context.only.is_none_or(|only| only == task)
+    }
+
+    /// A time as the user's clock shows it, with the date unless that is today.
+    fn clock_time(&self, time: Time) -> String {
+        let local = time.with_timezone(self.context.now.offset());
+        let is_today = local.date_naive() == self.context.now.date_naive();
+        local.format(if is_today { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+    }
+
+    /// Asks again each probe whose answer is from before `since` or is old. True if there is none.
+    fn has_fresh_readings<'p>(&mut self, probes: impl Iterator<Item = &'p str>, since: Option<Time>) -> bool {
+        let oldest = since.max(Some(self.now - self.policy.reading_lifetime));
+        let stale =
+            probes.filter(|&name| self.snapshot.readings.get(name).is_none_or(|reading| Some(reading.asked) < oldest));
+        let asked: Vec<_> = stale.map(|name| Effect::Probe(name.to_owned())).collect();
+        let all_fresh = asked.is_empty();
+        for effect in asked {
+            if !self.plan.effects.contains(&effect) {
+                self.plan.effects.push(effect);
+            }
+        }
+        all_fresh
+    }
+}

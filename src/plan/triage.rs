@@ -1,0 +1,203 @@
+//! Gives each task its one reason. The order of the checks is the policy: the first that applies decides.
+
+use foldhash::HashMap;
+
+use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
+use crate::{
+    flow::Next,
+    model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work},
+};
+
+impl Planner<'_> {
+    pub(super) fn triage(&mut self) {
+        let snapshot = self.snapshot;
+        let namesakes = namesakes(&snapshot.board);
+        for (index, entry) in snapshot.board.entries().iter().enumerate() {
+            let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
+            if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
+                continue;
+            }
+            let assessment = self.gate.assess(index, self.needed_coverage(entry));
+            let mut row = Row {
+                task: index,
+                assessment,
+                action: Action::Dispatch,
+                reason: "".into(),
+                needs: None,
+                next_on: None,
+            };
+            let decision = match job {
+                Some(job) => self.tend(entry, job, &mut row),
+                None => Self::not_ours(entry, status)
+                    .or_else(|| self.set_aside(entry, status))
+                    .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
+                    .or_else(|| self.came_back(index, entry))
+                    .or_else(|| self.by_gate(entry, &mut row))
+                    .or_else(|| self.by_kind_of_work(entry, &mut row))
+                    .or_else(|| self.not_yet(index, entry, status))
+                    .unwrap_or_else(|| self.want_slot(entry, &row, Next::FIRST)),
+            };
+            row.decide(decision);
+            self.plan.rows.push(row);
+        }
+    }
+
+    pub(super) fn not_ours(entry: &Entry, status: Status) -> Option<Decision> {
+        let task = &entry.task;
+        let skip = |reason: String| Some(Decision(Action::Skip, reason.into()));
+        match &task.not_work {
+            Some(what) => skip(what.clone()),
+            None if task.words.private => skip("it is private".into()),
+            None if status == Status::Unclear => Some(hold("the meaning of its marker can't be told")),
+            None => None,
+        }
+    }
+
+    /// Tasks whose marker says that they wait for a person.
+    pub(super) fn set_aside(&self, entry: &Entry, status: Status) -> Option<Decision> {
+        let note = self.snapshot.edit(entry).map_or(&entry.task.our_note, |edit| &edit.change.note);
+        match (status, entry.task.words.until) {
+            (Status::Waiting, _) => Some(match note.as_ref().filter(|note| note.kind == NoteKind::NeedsYou) {
+                Some(note) => hold(note.text.clone()),
+                None => hold("it is marked as waiting for a person"),
+            }),
+            (Status::Observing, Some(until)) => {
+                self.expired(entry).or_else(|| Some(wait(format!("under observation until {until}"))))
+            }
+            (Status::Observing, None) => Some(hold("under observation with no end; give it an until: date")),
+            _ => None,
+        }
+    }
+
+    fn expired(&self, entry: &Entry) -> Option<Decision> {
+        let until = entry.task.words.until.filter(|&until| until < self.context.now.date_naive())?;
+        Some(hold(format!("its until: date, {until}, has passed; close it or give it a new one")))
+    }
+
+    /// Tasks that had ended and are open again.
+    fn came_back(&mut self, index: usize, entry: &Entry) -> Option<Decision> {
+        let (task, standing) = (&entry.task, self.snapshot.standing(entry.key));
+        let ended = standing.last_job.as_ref().filter(|job| job.ending.kind != EndingKind::Withdrawn);
+        let bears_our_note = task.our_note.as_ref().is_some_and(|note| note.kind != NoteKind::Claimed);
+        if bears_our_note && self.snapshot.edit(entry).is_none() && (standing.closure.is_some() || ended.is_some()) {
+            if self.may_act_on(entry.key) {
+                self.plan.effects.push(Effect::Keep { task: index });
+            }
+            return Some(wait("you have reopened it, so it is kept"));
+        }
+        let ended = ended.filter(|job| [job.began_with, job.ended_with].contains(&task.revision));
+        let closed =
+            standing.closure.as_ref().filter(|closure| closure.revision == task.revision).map(|closure| closure.at);
+        let closed = closed.or(entry.was_closed.filter(|&closed| Some(closed) > standing.released));
+        let what = match (ended, closed) {
+            (Some(job), _) if job.ending.kind == EndingKind::Done => format!("a job finished it on {}", job.day),
+            (_, Some(closed)) => {
+                format!("it was closed on {}", closed.with_timezone(self.context.now.offset()).date_naive())
+            }
+            (Some(job), None) => format!("its last job ended on {} ({})", job.day, job.ending.cause),
+            (None, None) => return None,
+        };
+        Some(hold(format!("{what}, and it is open again; `autopilot keep {}` lets it run", task.id)))
+    }
+
+    /// What the gate's word, and the words that keep us away from a task, come to.
+    pub(super) fn by_gate(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+        let words = &entry.task.words;
+        if let Some(word) = &words.hold {
+            return Some(hold(format!("it is marked {word}")));
+        }
+        if self.is_settling(entry.typed) {
+            return Some(wait("its text has just changed"));
+        }
+        let setback = self.snapshot.setbacks.of(entry.key).filter(|_| row.assessment.awaits_judge);
+        let finding = &row.assessment.finding;
+        match finding.verdict {
+            verdict if verdict.is_stale() => Some(Decision(Action::Close, finding.reason.clone())),
+            verdict if verdict.is_adverse() => Some(hold(finding.reason.clone())),
+            _ if words.unreadable.is_some() => words.unreadable.clone().map(hold),
+            Verdict::Unchecked if row.assessment.awaits_judge => {
+                setback.filter(|setback| self.is_ahead(setback.until)).map(|setback| hold(setback.cause.clone()))
+            }
+            Verdict::Unchecked if finding.source != Source::Keywords => Some(hold(finding.reason.clone())),
+            Verdict::Unchecked if !self.policy.dispatch_without_judge => Some(hold("no judge is configured")),
+            _ => None,
+        }
+    }
+
+    fn by_kind_of_work(&self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+        let (standing, revision) = (self.snapshot.standing(entry.key), Some(entry.task.revision));
+        match row.assessment.work {
+            _ if standing.approved == revision => None,
+            Work::Person if standing.requested != revision => {
+                Some(Decision(Action::Skip, "it is an errand for a person".into()))
+            }
+            Work::Risky => {
+                row.needs = Some(Approval::Start);
+                let id = &entry.task.id;
+                Some(hold(format!("it may destroy data, spend money or publish; `autopilot approve {id}` allows it")))
+            }
+            _ => None,
+        }
+    }
+
+    /// Live tasks whose turn has not come.
+    fn not_yet(&mut self, index: usize, entry: &Entry, status: Status) -> Option<Decision> {
+        let (words, standing) = (&entry.task.words, self.snapshot.standing(entry.key));
+        let requested = standing.requested == Some(entry.task.revision);
+        if let Some(flow) = words.flow.as_ref().filter(|&flow| *flow != self.policy.flow.name) {
+            return Some(hold(format!("no flow is named `{flow}`")));
+        }
+        if let Some(owner) = words.owner.as_ref().filter(|owner| !requested && !owner.eq_ignore_ascii_case("autopilot"))
+        {
+            return Some(wait(format!("@{owner} has it")));
+        }
+        let abandoned = entry.untouched_since + self.policy.steal_after;
+        if status == Status::InProgress && !requested && self.is_ahead(abandoned) {
+            return Some(wait(format!(
+                "someone is at work on it; taken over at {} if unchanged",
+                self.clock_time(abandoned)
+            )));
+        }
+        if let Some(date) = words.not_before.filter(|&date| date > self.context.now.date_naive()) {
+            return Some(wait(format!("not before {date}")));
+        }
+        self.expired(entry).or_else(|| self.dependencies.obstacle(self.snapshot, index))
+    }
+}
+
+/// For each unfinished task that shares its written id with another, that other.
+fn namesakes(board: &Board) -> HashMap<usize, usize> {
+    let mut clashes = HashMap::default();
+    let mut first_with_id = HashMap::default();
+    let mut has_namesake = vec![false; board.entries().len()];
+    for (index, entry) in board.entries().iter().enumerate() {
+        if let Some(next) = board.next_namesake(index) {
+            (has_namesake[index], has_namesake[next]) = (true, true);
+        }
+        let task = &entry.task;
+        if !has_namesake[index] || !task.id_is_written || task.not_work.is_some() || task.status == Status::Moved {
+            continue;
+        }
+        // Ids restart in each file, and bare numbers in each section. Only the same words tie a task to an archive.
+        let section = task.id.starts_with(|c: char| c.is_ascii_digit()).then_some(&task.section);
+        let in_file = (Some((entry.file_start, section)), task.id.to_lowercase(), None);
+        let in_words = (None, String::new(), Some(task.revision));
+        for scope in [in_file, in_words] {
+            let same_words = scope.2.is_some();
+            let first = *first_with_id.entry(scope).or_insert(index);
+            if first != index && (!same_words || entry.archived) {
+                clashes.entry(first).or_insert(index);
+                clashes.insert(index, first);
+            }
+        }
+    }
+    clashes
+}
+
+fn clash(entry: &Entry, other: &Entry) -> Decision {
+    let (task, other) = (&entry.task, &other.task);
+    hold(format!(
+        "two tasks have the id {}, at {}:{} and {}:{}; change or remove one",
+        task.id, task.file, task.line, other.file, other.line
+    ))
+}
