@@ -24,9 +24,15 @@ pub mod process;
 // Adapters
 pub mod config;
 
+pub mod store;
+
 pub mod workspace;
 
 pub mod judge;
+
+pub mod probe;
+
+pub mod node;
 
 pub mod service;
 

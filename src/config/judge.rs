@@ -32,7 +32,7 @@ pub struct Judge {
     pub api_key_env: Option<String>,
     /// The file that holds the API key.
     pub api_key_file: Option<PathBuf>,
-    #[serde(default = "two_minutes", with = "humantime_serde")]
+    #[serde(default = "super::sections::seconds::<120>", deserialize_with = "super::values::duration")]
     pub timeout: Duration,
     /// How many tokens a prompt and its reply may take together.
     pub context: Option<u32>,
@@ -80,10 +80,6 @@ pub enum Role {
     Both,
     Sweep,
     Confirm,
-}
-
-fn two_minutes() -> Duration {
-    Duration::from_secs(120)
 }
 
 impl Judge {

@@ -1,8 +1,112 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
 mod judge;
+mod paths;
+mod sections;
+#[cfg(test)]
+mod tests;
+mod validate;
+mod values;
+
+use std::{io, ops::Range, path::Path, sync::Arc};
 
 pub use judge::{Judge, JudgeKind, Role};
+pub use paths::{DEFAULT_CONFIG, Paths};
+pub use sections::{Files, Gate, Node, NodeKind, OnStale, Probe, Retry, Verify, WithoutJudge};
+use serde::Deserialize;
+use toml::Spanned;
+pub use values::CommandLine;
+
+use crate::{model::Diagnostic, process};
+
+/// Far more than any real config.
+const LARGEST_CONFIG: u64 = 1 << 20;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub files: Files,
+    pub gate: Gate,
+    judge: Vec<Spanned<Judge>>,
+    probe: Vec<Spanned<Probe>>,
+    node: Vec<Spanned<Node>>,
+    pub retry: Retry,
+    pub verify: Option<Verify>,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+/// The file that a config came from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Source {
+    /// As the user would type it.
+    pub name: Arc<str>,
+    /// Absent where the workspace has no config.
+    pub text: Option<String>,
+}
+
+impl Source {
+    /// Only the default config may be missing.
+    pub fn read(paths: &Paths) -> Result<Self, Diagnostic> {
+        let name: Arc<str> = paths.shown(&paths.config).into();
+        let read = |file| io::read_to_string(io::Read::take(file, LARGEST_CONFIG + 1));
+        let problem = match std::fs::File::open(&paths.config).and_then(read) {
+            Ok(text) if text.len() as u64 > LARGEST_CONFIG => "it is larger than 1 MiB; is this the right file?".into(),
+            Ok(text) if !text.contains('\0') => return Ok(Self { name, text: Some(text) }),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && paths.has_default_config() => {
+                return Ok(Self { name, text: None });
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => "there is no such file; check --config".into(),
+            Err(error) if error.kind() != io::ErrorKind::InvalidData => format!("it can't be read: {error}"),
+            _ => "it is not UTF-8; save it as UTF-8, or convert it with `iconv -f ITS-ENCODING -t UTF-8`".into(),
+        };
+        Err(Diagnostic::about(&name, problem))
+    }
+
+    fn problem(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
+        let before = self.text.as_deref().unwrap_or_default().bytes().take(span.start);
+        Diagnostic::at(&self.name, before.filter(|&byte| byte == b'\n').count() as u32 + 1, message)
+    }
+}
+
+impl Config {
+    pub fn parse(source: Source) -> Result<Self, Diagnostic> {
+        let parsed: Self = toml::from_str(source.text.as_deref().unwrap_or_default()).map_err(|error| {
+            source.problem(error.span().unwrap_or_default(), error.message().trim().replace('\n', "; "))
+        })?;
+        let mut config = Self { source, ..parsed };
+        config.validate()?;
+        for judge in config.judge.iter_mut().map(Spanned::get_mut) {
+            judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();
+            judge.api_key_file =
+                judge.api_key_file.take().map(|path| values::expand_home(&path.to_string_lossy()).into());
+        }
+        Ok(config)
+    }
+
+    pub fn judges(&self) -> impl Iterator<Item = &Judge> + Clone {
+        self.judge.iter().map(Spanned::get_ref)
+    }
+
+    pub fn probes(&self) -> impl Iterator<Item = &Probe> {
+        self.probe.iter().map(Spanned::get_ref)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.node.iter().map(Spanned::get_ref)
+    }
+
+    /// Says where the config names a program that is not installed.
+    pub fn find_program(&self, command: &Spanned<CommandLine>, workspace: &Path) -> Result<(), Diagnostic> {
+        let found = process::locate(command.get_ref().program(), workspace);
+        found.map(drop).map_err(|error| self.source.problem(command.span(), error.to_string()))
+    }
+
+    /// Says where the config sets up a judge, with what is wrong with it.
+    pub fn judge_problem(&self, index: usize, message: String) -> Diagnostic {
+        self.source.problem(self.judge[index].span(), message)
+    }
+}
 
 fn yes() -> bool {
     true

@@ -1,0 +1,55 @@
+//! Where a workspace, its config and its state are.
+
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::model::{Diagnostic, Digest};
+
+pub const DEFAULT_CONFIG: &str = "config/autopilot.toml";
+
+/// All absolute.
+#[derive(Clone, Debug)]
+pub struct Paths {
+    /// The workspace, with symbolic links resolved.
+    pub root: PathBuf,
+    pub config: PathBuf,
+    /// This workspace's own folder for state.
+    pub state: PathBuf,
+}
+
+impl Paths {
+    /// As with git's `-C`, a relative `config` is taken from the workspace.
+    pub fn resolve(workspace: &Path, config: Option<&Path>) -> Result<Self, Diagnostic> {
+        let problem = |message: String| Diagnostic::about(&workspace.to_string_lossy().into(), message);
+        let root =
+            workspace.canonicalize().map_err(|error| problem(format!("{error}; -C takes the workspace's folder")))?;
+        if !root.is_dir() {
+            return Err(problem("this is not a folder; -C takes the folder that holds the task list".into()));
+        }
+        let base = match std::env::var_os("AUTOPILOT_STATE_DIR").filter(|folder| !folder.is_empty()) {
+            Some(folder) => std::path::absolute(folder).ok(),
+            None => etcetera::base_strategy::choose_native_strategy()
+                .ok()
+                .map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("autopilot")),
+        };
+        let base =
+            base.ok_or_else(|| problem("there is no home folder to keep state in; set AUTOPILOT_STATE_DIR".into()))?;
+        let name: String = root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
+        let state = base.join(format!("{name}-{:.12}", Digest::of([root.as_os_str().as_encoded_bytes()]).to_string()));
+        Ok(Self { config: root.join(config.unwrap_or(DEFAULT_CONFIG.as_ref())), root, state })
+    }
+
+    pub fn has_default_config(&self) -> bool {
+        self.config == self.root.join(DEFAULT_CONFIG)
+    }
+
+    /// A path as the user would type it in the workspace.
+    pub fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+    }
+
+    pub fn runs(&self) -> PathBuf {
+        self.state.join("runs")
+    }
+}

@@ -1,0 +1,177 @@
+//! The config's tables, with their defaults.
+
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU32, NonZeroUsize},
+    time::Duration,
+};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::values::{self, CommandLine};
+use crate::{markdown::Syntax, model::Status, schedule::Schedule};
+
+/// `[files]`: what is read, and how.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Files {
+    #[serde(deserialize_with = "values::paths")]
+    pub tasks: Vec<String>,
+    #[serde(deserialize_with = "values::paths")]
+    pub archives: Vec<String>,
+    #[serde(deserialize_with = "values::paths")]
+    pub decisions: Vec<String>,
+    #[serde(deserialize_with = "values::strings")]
+    sections: Vec<String>,
+    #[serde(deserialize_with = "values::strings")]
+    skip_sections: Vec<String>,
+    #[serde(deserialize_with = "values::strings")]
+    hold_words: Vec<String>,
+    markers: BTreeMap<char, Status>,
+}
+
+impl Default for Files {
+    fn default() -> Self {
+        let Syntax { hold_words, markers, sections, skip_sections } = Syntax::default();
+        let (tasks, archives, decisions) =
+            (vec!["tasks.md".into()], vec!["done.md".into()], vec!["decision-log".into()]);
+        Self { tasks, archives, decisions, sections, skip_sections, hold_words, markers }
+    }
+}
+
+impl Files {
+    pub fn syntax(&self) -> Syntax {
+        let composed =
+            |words: &[String]| words.iter().map(|word| crate::model::text::composed(word).into_owned()).collect();
+        Syntax {
+            hold_words: composed(&self.hold_words),
+            markers: self.markers.clone(),
+            sections: composed(&self.sections),
+            skip_sections: composed(&self.skip_sections),
+        }
+    }
+}
+
+/// `[gate]`
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    pub on_stale: OnStale,
+    pub without_judge: WithoutJudge,
+    #[serde(deserialize_with = "values::duration")]
+    pub steal_after: Duration,
+    #[serde(deserialize_with = "values::duration")]
+    pub settle: Duration,
+    /// When every open task is brought up to date.
+    pub schedule: Schedule,
+    pub quorum: Spanned<NonZeroUsize>,
+    #[serde(deserialize_with = "values::share")]
+    pub max_close_share: f64,
+    pub daily_tokens: u64,
+    #[serde(deserialize_with = "values::dollars")]
+    pub daily_usd: Option<f64>,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self {
+            on_stale: OnStale::Close,
+            without_judge: WithoutJudge::Hold,
+            steal_after: Duration::from_hours(24),
+            settle: Duration::from_secs(15),
+            schedule: "0 */6 * * *".parse().expect("the default schedule is valid"),
+            quorum: Spanned::new(0..0, NonZeroUsize::MIN),
+            max_close_share: 0.5,
+            daily_tokens: 2_000_000,
+            daily_usd: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnStale {
+    Close,
+    Hold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WithoutJudge {
+    Hold,
+    Dispatch,
+}
+
+/// `[[probe]]`: a read-only command whose exit status says whether its description is true.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    #[serde(deserialize_with = "values::name")]
+    pub name: String,
+    pub description: String,
+    pub command: Spanned<CommandLine>,
+    #[serde(default = "seconds::<10>", deserialize_with = "values::nonzero_duration")]
+    pub timeout: Duration,
+    #[serde(default = "seconds::<600>", deserialize_with = "values::nonzero_duration")]
+    pub every: Duration,
+}
+
+/// `[[node]]`: a place to run work.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Node {
+    #[serde(deserialize_with = "values::name")]
+    pub name: String,
+    #[serde(default)]
+    pub kind: NodeKind,
+    pub command: Spanned<CommandLine>,
+    #[serde(default = "one")]
+    pub slots: NonZeroUsize,
+    #[serde(default, deserialize_with = "values::strings")]
+    pub tags: Vec<String>,
+    #[serde(default = "seconds::<3600>", deserialize_with = "values::nonzero_duration")]
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    #[default]
+    Local,
+}
+
+/// `[retry]`
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retry {
+    pub attempts: NonZeroU32,
+    #[serde(deserialize_with = "values::duration")]
+    pub backoff: Duration,
+    #[serde(deserialize_with = "values::duration")]
+    pub max_backoff: Duration,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        let attempts = const { NonZeroU32::new(3).expect("3 is not zero") };
+        Self { attempts, backoff: Duration::from_secs(5), max_backoff: Duration::from_mins(10) }
+    }
+}
+
+/// `[verify]`: the check that work must pass.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    pub command: Spanned<CommandLine>,
+    #[serde(default = "seconds::<1800>", deserialize_with = "values::nonzero_duration")]
+    pub timeout: Duration,
+}
+
+pub(super) fn seconds<const COUNT: u64>() -> Duration {
+    Duration::from_secs(COUNT)
+}
+
+fn one() -> NonZeroUsize {
+    NonZeroUsize::MIN
+}

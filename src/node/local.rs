@@ -1,0 +1,151 @@
+//! Runs on this machine.
+//!
+//! Liveness is told by file locks, which the system releases and which no reused pid can fake. The supervisor inherits
+//! the lock on `lock` as its standard input, and the worker's whole tree that on `output` as its standard output.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use tokio::process::{Child, Command};
+
+use super::{Folder, Order};
+use crate::{
+    clock,
+    model::{Digest, Exit, Remains, RunId},
+    process,
+};
+
+const SUPERVISOR: &str = include_str!("supervise.sh");
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    runs: PathBuf,
+    supervisor: PathBuf,
+}
+
+enum Observation {
+    Running,
+    /// The supervisor was killed, and the worker goes on with no deadline and no one to record its result.
+    Orphaned,
+    Over(Remains),
+}
+
+impl Local {
+    /// Keeps each run's folder in `runs`.
+    pub fn new(runs: PathBuf) -> Self {
+        // A shell reads its script as it goes, so an upgrade must not write over one that is in use.
+        let supervisor = runs.join(format!("supervise-{:?}.sh", Digest::of([SUPERVISOR])));
+        Self { runs, supervisor }
+    }
+
+    /// Starts a run at once, unless it has been started before. The future gives its remains.
+    pub fn start(&self, order: &Order) -> impl Future<Output = Remains> + use<> {
+        let (node, run, spawned) = (self.clone(), order.run, self.spawn(order));
+        async move {
+            match spawned {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => {
+                    let exit = Exit::StartFailed(format!("the run could not be started: {error}"));
+                    return Folder::of(&node.runs, run).remains(exit, clock::now());
+                }
+                Ok(mut supervisor) => drop(supervisor.wait().await),
+            }
+            node.watch(run).await
+        }
+    }
+
+    fn spawn(&self, order: &Order) -> io::Result<Child> {
+        let folder = Folder::of(&self.runs, order.run);
+        let mut command = self.supervisor("run", &folder, &order.directory)?;
+        fs::create_dir(folder.path())?;
+        fs::write(folder.file("prompt"), &order.prompt)?;
+        let locked = |name| {
+            let file = File::options().read(true).append(true).create(true).open(folder.file(name))?;
+            file.lock().map(|()| file)
+        };
+        let (lock, output) = (locked("lock")?, locked("output")?);
+        command.arg(order.timeout.as_secs_f64().ceil().to_string()).args(&order.command);
+        command.env("AUTOPILOT_TASK_ID", &order.task_id).env("AUTOPILOT_RUN_ID", order.run.to_string());
+        command.stdin(lock).stderr(output.try_clone()?).stdout(output).spawn()
+    }
+
+    fn supervisor(&self, verb: &str, folder: &Folder, directory: &Path) -> io::Result<Command> {
+        if !self.supervisor.exists() {
+            fs::create_dir_all(&self.runs)?;
+            let mut script = tempfile::NamedTempFile::new_in(&self.runs)?;
+            script.write_all(SUPERVISOR.as_bytes())?;
+            script.as_file().sync_all()?;
+            script.persist(&self.supervisor)?;
+        }
+        let mut command = process::command("/bin/sh", directory);
+        command.arg(&self.supervisor).arg(verb).arg(folder.path()).env_remove("AUTOPILOT_RESULT");
+        Ok(command)
+    }
+
+    /// Waits for the end of a run, which an earlier daemon may have started.
+    pub async fn watch(&self, run: RunId) -> Remains {
+        let folder = Folder::of(&self.runs, run);
+        loop {
+            match observe(&folder) {
+                Observation::Over(remains) => return remains,
+                Observation::Running => released(folder.file("lock")).await,
+                Observation::Orphaned => {
+                    self.stop(&folder, "lost");
+                    released(folder.file("output")).await;
+                }
+            }
+        }
+    }
+
+    /// Tells a run's whole process tree to stop, and kills it if it does not.
+    pub fn cancel(&self, run: RunId) {
+        let folder = Folder::of(&self.runs, run);
+        if !matches!(observe(&folder), Observation::Over(_)) {
+            self.stop(&folder, "cancelled");
+        }
+    }
+
+    fn stop(&self, folder: &Folder, reason: &str) {
+        let spawned = self.supervisor("stop", folder, &self.runs).and_then(|mut command| {
+            command.arg(reason).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+        });
+        if let Err(error) = spawned {
+            tracing::warn!("cannot stop the run in {}: {error}", folder.path().display());
+        }
+    }
+}
+
+fn observe(folder: &Folder) -> Observation {
+    if is_held(&folder.file("lock")) {
+        return Observation::Running;
+    }
+    let (exit, at) = match folder.exit() {
+        Some(ended) => ended,
+        None if !folder.file("pid").exists() => (Exit::NeverStarted, clock::now()),
+        None if is_held(&folder.file("output")) => return Observation::Orphaned,
+        None => folder.stopped().unwrap_or((Exit::Lost, clock::now())),
+    };
+    Observation::Over(folder.remains(exit, at))
+}
+
+/// A lock that can't be examined counts as held: not knowing is no proof that a run has ended.
+fn is_held(path: &Path) -> bool {
+    match File::open(path) {
+        Ok(file) => matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock | TryLockError::Error(_))),
+        Err(error) => error.kind() != io::ErrorKind::NotFound,
+    }
+}
+
+/// Waits on a thread of its own, which unlike the runtime's blocking pool does not delay the daemon's exit.
+async fn released(path: PathBuf) {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let wait = move || drop(sender.send(File::open(path).and_then(|file| file.lock_shared())));
+    if std::thread::Builder::new().spawn(wait).is_err() || !matches!(receiver.await, Ok(Ok(()))) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}

@@ -1,0 +1,73 @@
+#!/bin/sh
+# Supervises one run, with nothing but a POSIX shell and no help from the daemon.
+#
+#   supervise.sh run FOLDER SECONDS PROGRAM [ARGUMENT...]    as the leader of a new process group
+#   supervise.sh stop FOLDER REASON
+#
+# FOLDER holds `prompt`. This script adds `pid`, then `stopped` if the run is cut short, and last `exit`.
+
+folder=$2
+grace=5
+
+# Lists the run's processes that have left its process group: by descent, and on Linux by their environment.
+strays() {
+    ps -A -o pid= -o ppid= -o pgid= | awk -v group="$group" '
+        { parent[$1] = $2; member[$1] = ($3 == group) }
+        END {
+            for (pid in parent)
+                if (!member[pid])
+                    for (up = parent[pid]; up > 1; up = parent[up])
+                        if (member[up]) { print pid; break }
+        }'
+    grep -lzFx "AUTOPILOT_RESULT=$folder/result.json" /proc/[0-9]*/environ | cut -d/ -f3
+} 2>/dev/null
+
+signal() {
+    # shellcheck disable=SC2046 # The file holds one pid to a line.
+    kill -s "$1" -- $(cat "$folder/strays") "-$group"
+} 2>/dev/null
+
+stop() {
+    [ -e "$folder/exit" ] && return
+    [ -s "$folder/stopped" ] || echo "$1" >"$folder/stopped"
+    # Without a pid the supervisor has yet to begin, and it will find `stopped`.
+    read -r group 2>/dev/null <"$folder/pid" || return
+    strays >"$folder/strays"
+    signal TERM
+    while [ "$grace" -gt 0 ]; do
+        sleep 1
+        [ -e "$folder/exit" ] && return
+        grace=$((grace - 1))
+    done
+    signal KILL
+}
+
+if [ "$1" = stop ]; then
+    stop "$3"
+    exit 0
+fi
+
+seconds=$3
+group=$$
+shift 3
+# A handler, unlike an ignored signal, is not passed on to the worker.
+trap : TERM INT HUP
+
+# Creating `pid` is the lock that lets a run start only once.
+set -C
+echo "$$" >"$folder/pid" || exit 1
+set +C
+
+(trap '' TERM HUP && sleep "$seconds" && stop timeout) </dev/null >/dev/null 2>&1 &
+
+# The worker is in the foreground because a shell makes its background jobs ignore SIGINT.
+[ -e "$folder/stopped" ] || (AUTOPILOT_RESULT=$folder/result.json && export AUTOPILOT_RESULT && exec "$@") <"$folder/prompt"
+status=$?
+
+if read -r reason 2>/dev/null <"$folder/stopped"; then
+    echo "$reason" >"$folder/exit"
+    signal KILL
+fi
+echo "$status" >"$folder/exit"
+# This ends the deadline's timer, whatever the worker left behind, and the supervisor itself.
+kill -s KILL -- "-$group"

@@ -1,0 +1,116 @@
+//! Jobs and runs.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Params;
+
+use super::{
+    Result, Store,
+    columns::{Json, Micros, json, optional_json, time},
+};
+use crate::model::{
+    Ending, Entry, Job, JobId, RecordNumber, Run, RunEnd, RunId, RunKind, TaskKey, Time, secrets::redact, text::excerpt,
+};
+
+/// The intent to start a run.
+pub struct NewRun<'a> {
+    pub job: JobId,
+    pub step: &'a str,
+    pub kind: RunKind,
+    pub attempt: u32,
+    pub node: &'a str,
+    pub started: Time,
+}
+
+impl Store {
+    /// Fails if the task has a live job already.
+    pub fn insert_job(&self, entry: &Entry, flow: &str, records_before: RecordNumber) -> Result<JobId> {
+        let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before) VALUES (?, ?, ?, ?, ?, ?)";
+        let task = &entry.task;
+        self.execute(
+            sql,
+            (entry.key, &task.id, excerpt(&redact(&task.title), 200), task.revision, flow, records_before),
+        )?;
+        Ok(JobId(self.connection.last_insert_rowid()))
+    }
+
+    /// Fails if the step has a live run already.
+    pub fn insert_run(&self, run: &NewRun) -> Result<RunId> {
+        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started) VALUES (?, ?, ?, ?, ?, ?)";
+        self.execute(sql, (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started)))?;
+        Ok(RunId(self.connection.last_insert_rowid()))
+    }
+
+    /// Records a run's end. The first one recorded stands.
+    pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run)).map(drop)
+    }
+
+    /// Asks for a task's live job to end early.
+    pub fn stop_job(&self, task: TaskKey, ending: &Ending) -> Result<()> {
+        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(ending), task)).map(drop)
+    }
+
+    pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
+        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
+    }
+
+    pub fn live_jobs(&self) -> Result<BTreeMap<TaskKey, Job>> {
+        let sql = "SELECT id, task, task_id, revision, flow, records_before, stop
+            FROM jobs INDEXED BY one_live_job_for_a_task WHERE ended IS NULL";
+        let jobs = self.rows(sql, [], |row| {
+            Ok(Job {
+                id: row.get(0)?,
+                task: row.get(1)?,
+                task_id: row.get(2)?,
+                revision: row.get(3)?,
+                flow: row.get(4)?,
+                records_before: row.get(5)?,
+                stop: optional_json(row, 6)?,
+                runs: Vec::new(),
+            })
+        })?;
+        let with_runs =
+            |job: Job| Ok((job.task, Job { runs: self.runs("WHERE job = ? ORDER BY runs.id", [job.id])?, ..job }));
+        jobs.into_iter().map(with_runs).collect()
+    }
+
+    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
+        Ok(self.runs("WHERE runs.id = ?", [id])?.pop())
+    }
+
+    /// The newest runs, of one task or of all, oldest first.
+    pub fn recent_runs(&self, task: Option<TaskKey>, most: u32) -> Result<Vec<Run>> {
+        let mut runs = match task {
+            Some(task) => self.runs("WHERE task = ? ORDER BY runs.id DESC LIMIT ?", (task, most))?,
+            None => self.runs("ORDER BY runs.id DESC LIMIT ?", [most])?,
+        };
+        runs.reverse();
+        Ok(runs)
+    }
+
+    /// The task that last ran under this id, whether or not it is still in a file.
+    pub fn task_that_ran_as(&self, id: &str) -> Result<Option<TaskKey>> {
+        let sql = "SELECT task FROM jobs WHERE task_id = ? COLLATE NOCASE ORDER BY id DESC LIMIT 1";
+        Ok(self.rows(sql, [id], |row| row.get(0))?.pop())
+    }
+
+    fn runs(&self, clauses: &str, params: impl Params) -> Result<Vec<Run>> {
+        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task";
+        self.rows(&format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"), params, |row| {
+            Ok(Run {
+                id: row.get(0)?,
+                job: row.get(1)?,
+                task_id: row.get(2)?,
+                title: row.get(3)?,
+                step: row.get(4)?,
+                kind: json(row, 5)?,
+                attempt: row.get(6)?,
+                node: row.get(7)?,
+                started: time(row, 8)?,
+                end: optional_json(row, 9)?,
+                task: row.get(10)?,
+            })
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The SQLite database. It keeps what it is given, and decides nothing.
+
+mod columns;
+mod events;
+mod jobs;
+mod retention;
+mod settings;
+mod sightings;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    fs::DirBuilder,
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub use events::EventFilter;
+pub use jobs::NewRun;
+use rusqlite::{Connection, ErrorCode, Params, Row};
+pub use settings::{DaemonInfo, setting};
+pub use sightings::Numbering;
+pub use tasks::Choice;
+
+/// Each entry takes the database from the format before it to the next. Released entries are never changed.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+const FILE_NAME: &str = "autopilot.db";
+const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot create the state folder {}: {source}; set AUTOPILOT_STATE_DIR to one that you can write to", .path.display())]
+    Folder { path: PathBuf, source: io::Error },
+    #[error("{} has format {found}, and this release reads up to {}; upgrade autopilot", .path.display(), MIGRATIONS.len())]
+    TooNew { path: PathBuf, found: u32 },
+    #[error("{}: {source}{}", .path.display(), advice(.source))]
+    Database { path: PathBuf, source: rusqlite::Error },
+}
+
+fn advice(error: &rusqlite::Error) -> &'static str {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => "; free some disk space",
+        Some(ErrorCode::DatabaseBusy) => "; another autopilot process is holding it, so try again",
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => "; check the permissions of its folder",
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "; restore it from a backup, or move its folder away to start afresh (the task files are unharmed)"
+        }
+        _ => "",
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    /// Opens the database in `folder`, creating both for this user alone, and brings its format up to date.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        created.map_err(|source| Error::Folder { path: folder.into(), source })?;
+        let path = folder.join(FILE_NAME);
+        let connection = Connection::open(&path).map_err(|source| Error::Database { path: path.clone(), source })?;
+        let store = Self { connection, path };
+        store.connection.set_prepared_statement_cache_capacity(64);
+        store.checked(store.connection.busy_timeout(LONGEST_WAIT_FOR_A_WRITER))?;
+        // A commit must survive a power cut, or a run that began could begin again.
+        store.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        if store.format()? < MIGRATIONS.len() {
+            store.migrate(folder)?;
+        }
+        Ok(store)
+    }
+
+    fn format(&self) -> Result<usize> {
+        match self.value::<u32>("PRAGMA user_version", [])? {
+            found if found as usize > MIGRATIONS.len() => Err(Error::TooNew { path: self.path.clone(), found }),
+            found => Ok(found as usize),
+        }
+    }
+
+    fn migrate(&self, folder: &Path) -> Result<()> {
+        // Two processes that switch to WAL at once fail instead of waiting, so they take turns.
+        let turn = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+        let _turn = turn.map_err(|source| Error::Folder { path: folder.into(), source })?;
+        self.batch("PRAGMA journal_mode = WAL")?;
+        self.begin()?;
+        for migration in &MIGRATIONS[self.format()?..] {
+            self.batch(migration)?;
+        }
+        self.batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
+        self.commit()
+    }
+
+    /// Takes the write lock, which is also the lock among our own writers of the user's files.
+    pub fn begin(&self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE", []).map(drop)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", []).map(drop)
+    }
+
+    pub fn roll_back(&self) {
+        // SQLite rolls back by itself after some errors, and then there is nothing to do.
+        let _ = self.batch("ROLLBACK");
+    }
+
+    /// Has SQLite look for damage.
+    pub fn integrity(&self) -> Result<String> {
+        self.value("PRAGMA quick_check(1)", [])
+    }
+
+    fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
+        result.map_err(|source| Error::Database { path: self.path.clone(), source })
+    }
+
+    fn batch(&self, sql: &str) -> Result<()> {
+        self.checked(self.connection.execute_batch(sql))
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.checked(self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)))
+    }
+
+    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        self.checked(
+            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_map(params, read)?.collect()),
+        )
+    }
+
+    fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
+        self.checked(
+            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_row(params, |row| row.get(0))),
+        )
+    }
+}

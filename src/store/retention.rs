@@ -1,0 +1,40 @@
+//! Forgets what is too old to matter, so that the state stays bounded.
+
+use chrono::TimeDelta;
+
+use super::{Result, Store, columns::Micros, setting};
+use crate::model::{RunId, Time};
+
+/// Long enough for an old branch to be merged and bring a finished task back.
+const TASKS_REMEMBERED_FOR: TimeDelta = TimeDelta::days(180);
+const JOBS_KEPT_FOR: TimeDelta = TimeDelta::days(90);
+const JOBS_KEPT: i64 = 100_000;
+/// Run folders hold output, which is far larger than a row.
+const FOLDERS_KEPT: i64 = 2_000;
+
+impl Store {
+    /// Returns the oldest run whose folder is still wanted. Any copy of the tables is out of date afterwards.
+    pub fn prune(&self, now: Time) -> Result<RunId> {
+        let long_gone = Micros(now - TASKS_REMEMBERED_FOR);
+        for table in ["standings", "memories", "edits"] {
+            // The newest version stays, so that no version is given twice.
+            let newest = if table == "edits" {
+                String::new()
+            } else {
+                format!("AND version < (SELECT max(version) FROM {table})")
+            };
+            let unknown = "task NOT IN (SELECT key FROM tasks WHERE gone IS NULL OR gone >= ?)";
+            self.execute(&format!("DELETE FROM {table} WHERE {unknown} {newest}"), [&long_gone])?;
+        }
+        if self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])? > 0 {
+            self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
+        }
+        self.execute("DELETE FROM vouched WHERE at < ?", [Micros(now - TimeDelta::days(1))])?;
+        let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
+        self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;
+        let sql = "SELECT coalesce(min(
+            max((SELECT min(id) FROM runs), (SELECT max(id) FROM runs) - ? + 1),
+            coalesce((SELECT min(id) FROM runs WHERE run_end IS NULL), 1 << 62)), 0)";
+        self.value(sql, [FOLDERS_KEPT])
+    }
+}

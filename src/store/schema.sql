@@ -1,0 +1,85 @@
+-- Format 1. Times are microseconds since 1970 UTC, digests are 16 bytes, and TEXT named for a model type is its JSON.
+
+-- Single values, listed in settings.rs.
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- Each task as it was last seen.
+CREATE TABLE tasks (
+    key INTEGER PRIMARY KEY,
+    file TEXT NOT NULL,
+    id TEXT NOT NULL,
+    title TEXT NOT NULL,
+    revision BLOB NOT NULL,
+    place BLOB NOT NULL,
+    status TEXT NOT NULL,
+    opened TEXT,
+    typed INTEGER,
+    untouched_since INTEGER NOT NULL,
+    open_revision BLOB,
+    was_closed INTEGER,
+    gone INTEGER
+);
+
+-- The number given to each record. One that has disappeared keeps it until a judge is next asked.
+CREATE TABLE records (number INTEGER PRIMARY KEY, digest BLOB NOT NULL, typed INTEGER, present INTEGER NOT NULL);
+
+-- Text that one of our commands wrote, which needs no time to settle.
+CREATE TABLE vouched (digest BLOB PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+
+-- `version` rises with each write, so that a reader can fetch only what has changed.
+CREATE TABLE standings (task INTEGER PRIMARY KEY, version INTEGER NOT NULL, value TEXT NOT NULL);
+CREATE INDEX standings_by_version ON standings (version);
+CREATE TABLE memories (task INTEGER PRIMARY KEY, version INTEGER NOT NULL, value TEXT NOT NULL);
+CREATE INDEX memories_by_version ON memories (version);
+
+CREATE TABLE edits (task INTEGER PRIMARY KEY, edit TEXT NOT NULL);
+
+-- The user's own verdicts, from `keep` and `close`.
+CREATE TABLE choices (task INTEGER PRIMARY KEY, choice TEXT NOT NULL);
+
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    task INTEGER NOT NULL,
+    task_id TEXT NOT NULL,
+    title TEXT NOT NULL,
+    revision BLOB NOT NULL,
+    flow TEXT NOT NULL,
+    records_before INTEGER NOT NULL,
+    stop TEXT,
+    ended INTEGER,
+    ending TEXT
+);
+CREATE UNIQUE INDEX one_live_job_for_a_task ON jobs (task) WHERE ended IS NULL;
+CREATE INDEX jobs_by_task ON jobs (task);
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    step TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    node TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    run_end TEXT
+);
+CREATE UNIQUE INDEX one_live_run_for_a_step ON runs (job, step) WHERE run_end IS NULL;
+CREATE INDEX runs_by_job ON runs (job);
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    task INTEGER,
+    task_id TEXT,
+    run INTEGER,
+    message TEXT NOT NULL
+);
+
+-- What the judges used on each of the user's days.
+CREATE TABLE usage (
+    day TEXT PRIMARY KEY,
+    calls INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost_usd REAL NOT NULL
+) WITHOUT ROWID;

@@ -1,0 +1,85 @@
+//! Single values, each kept under its name, and the judges' daily usage.
+
+use std::marker::PhantomData;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Result, Store,
+    columns::{Json, json},
+};
+use crate::model::{Time, Usage};
+
+/// The name of a value of type `T`. One that has never been set reads as its default.
+pub struct Setting<T>(&'static str, PhantomData<T>);
+
+pub mod setting {
+    use std::{collections::BTreeMap, marker::PhantomData};
+
+    use super::{DaemonInfo, Setting};
+    use crate::model::{Diagnostic, Digest, Reading, Setbacks, Time};
+
+    /// Since when dispatch has been paused.
+    pub const PAUSED: Setting<Option<Time>> = Setting("paused", PhantomData);
+    pub const DAEMON: Setting<Option<DaemonInfo>> = Setting("daemon", PhantomData);
+    /// Each probe's latest answer.
+    pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
+    pub const SETBACKS: Setting<Setbacks> = Setting("setbacks", PhantomData);
+    /// Why the last edit to a task file failed.
+    pub const UNWRITABLE: Setting<Option<Diagnostic>> = Setting("unwritable", PhantomData);
+    /// For each judge that has sat the exam: a pass, or why it failed.
+    pub const EXAMS: Setting<BTreeMap<Digest, Result<(), String>>> = Setting("exams", PhantomData);
+    /// Rises with each change to the `tasks` and `records` tables.
+    pub const GENERATION: Setting<u64> = Setting("generation", PhantomData);
+    /// The highest task key and record number ever given. Neither is used twice.
+    pub const LAST_TASK_KEY: Setting<i64> = Setting("last_task_key", PhantomData);
+    pub const LAST_RECORD_NUMBER: Setting<i64> = Setting("last_record_number", PhantomData);
+    /// The id that `add` last gave.
+    pub const LAST_ADDED: Setting<String> = Setting("last_added", PhantomData);
+    /// When a record that a person wrote last disappeared.
+    pub const LAST_REMOVAL: Setting<Option<Time>> = Setting("last_removal", PhantomData);
+}
+
+/// What the daemon that ran last says of itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DaemonInfo {
+    pub pid: u32,
+    pub version: String,
+    pub started: Time,
+    pub config: String,
+    /// Why the config on disk is not the one in use.
+    pub config_problem: Option<String>,
+    /// Brought up to date about once a minute.
+    pub last_pass: Time,
+}
+
+impl Store {
+    pub fn get<T: DeserializeOwned + Default>(&self, setting: Setting<T>) -> Result<T> {
+        let mut values = self.rows("SELECT value FROM settings WHERE name = ?", [setting.0], |row| json(row, 0))?;
+        Ok(values.pop().unwrap_or_default())
+    }
+
+    pub fn set<T: Serialize>(&self, setting: Setting<T>, value: &T) -> Result<()> {
+        let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
+        self.execute(sql, (setting.0, Json(value))).map(drop)
+    }
+
+    pub fn usage_on(&self, day: NaiveDate) -> Result<Usage> {
+        let sql = "SELECT calls, input_tokens, output_tokens, cost_usd FROM usage WHERE day = ?";
+        let mut usage = self.rows(sql, [day], |row| {
+            let count = |column| row.get(column).map(i64::cast_unsigned);
+            Ok(Usage { calls: count(0)?, input_tokens: count(1)?, output_tokens: count(2)?, cost_usd: row.get(3)? })
+        })?;
+        Ok(usage.pop().unwrap_or_default())
+    }
+
+    pub fn add_usage(&self, day: NaiveDate, usage: Usage) -> Result<()> {
+        let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET calls = calls + ?2,
+            input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4, cost_usd = cost_usd + ?5";
+        // The counts come from a server, which could report anything.
+        let [calls, input, output] =
+            [usage.calls, usage.input_tokens, usage.output_tokens].map(|count| count.min(1 << 40) as i64);
+        self.execute(sql, (day, calls, input, output, usage.cost_usd)).map(drop)
+    }
+}

@@ -1,0 +1,60 @@
+use chrono::TimeDelta;
+
+use super::*;
+use crate::model::{Ending, EndingKind, Entry, Event, EventKind, RunId, RunKind, Time};
+
+fn store() -> (tempfile::TempDir, Store) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    (folder, store)
+}
+
+#[test]
+fn a_database_from_a_newer_release_is_refused_untouched() {
+    let (folder, store) = store();
+    assert_eq!(store.format().unwrap(), MIGRATIONS.len());
+    store.batch("PRAGMA user_version = 999").unwrap();
+    drop(store);
+    let before = std::fs::read(folder.path().join(FILE_NAME)).unwrap();
+    assert!(matches!(Store::open(folder.path()), Err(Error::TooNew { found: 999, .. })));
+    assert_eq!(std::fs::read(folder.path().join(FILE_NAME)).unwrap(), before);
+}
+
+#[test]
+fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
+    let (_folder, store) = store();
+    let job = store.insert_job(&Entry::default(), "work", 0).unwrap();
+    assert!(store.insert_job(&Entry::default(), "work", 0).is_err());
+    let run = NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started: Time::default() };
+    store.insert_run(&run).unwrap();
+    assert!(store.insert_run(&run).is_err());
+    store.end_job(job, &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
+    assert!(store.insert_job(&Entry::default(), "work", 0).is_ok());
+}
+
+#[test]
+fn the_event_log_is_bounded_and_a_follower_keeps_its_place() {
+    let (_folder, store) = store();
+    store.begin().unwrap();
+    for number in 1..=52_000 {
+        store.insert_event(&Event::new(Time::default(), EventKind::Gate, number.to_string())).unwrap();
+    }
+    assert_eq!(store.value::<u32>("SELECT count(*) FROM events", []).unwrap(), 50_000);
+    let followed = store.events(EventFilter { after: 51_998, ..EventFilter::default() }).unwrap();
+    assert_eq!(followed.iter().map(|(_, event)| &event.message).collect::<Vec<_>>(), ["51999", "52000"]);
+}
+
+#[test]
+fn pruning_spares_a_live_job_however_old() {
+    let (_folder, store) = store();
+    let start = |key| {
+        let job = store.insert_job(&Entry { key: crate::model::TaskKey(key), ..Entry::default() }, "work", 0).unwrap();
+        let run = NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started: Time::default() };
+        store.insert_run(&run).unwrap();
+        job
+    };
+    store.end_job(start(1), &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
+    start(2);
+    assert_eq!(store.prune(Time::default() + TimeDelta::days(400)).unwrap(), RunId(2));
+    assert_eq!(store.recent_runs(None, 10).unwrap().len(), 1);
+}
