@@ -37,5 +37,11 @@ pub mod node;
 pub mod service;
 
 // Application
+pub mod pass;
+
+pub mod ops;
+
+pub mod daemon;
 
 // Ways in
+pub mod cli;

@@ -17,6 +17,7 @@ use std::{
     sync::Arc,
 };
 
+pub use pattern::is_glob;
 pub use read::{Contents, List, Reader};
 pub use watch::Watcher;
 pub use write::{Writer, Written};

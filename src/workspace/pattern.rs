@@ -30,6 +30,10 @@ pub fn split(entry: &str) -> (PathBuf, Option<&str>) {
     }
 }
 
+pub fn is_glob(entry: &str) -> bool {
+    split(entry).1.is_some()
+}
+
 /// Chooses among the paths below one folder. Paths given to it are relative to that folder.
 #[derive(Debug)]
 pub enum Pattern {

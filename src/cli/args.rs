@@ -1,0 +1,156 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+/// Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
+#[derive(Debug, Parser)]
+#[command(name = "autopilot", version)]
+pub struct Args {
+    /// The folder that holds the task list
+    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
+    pub workspace: PathBuf,
+    /// The config, from the workspace [default: config/autopilot.toml]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show each open task's verdict and what would happen to it, changing no file
+    Scan {
+        /// Call no judge; use remembered verdicts and the keyword scan
+        #[arg(long)]
+        no_judge: bool,
+        /// Changes nothing, since a scan is always a dry run
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Watch the files, close stale tasks and dispatch live ones
+    Run {
+        /// End when nothing more can start and all runs have ended
+        #[arg(long)]
+        once: bool,
+        /// Only report what would happen
+        #[arg(long)]
+        dry_run: bool,
+        /// Print only errors; `autopilot logs` still has everything
+        #[arg(long, short)]
+        quiet: bool,
+    },
+    /// Show what is happening now
+    Status,
+    /// Show the full reasoning for one task
+    Why {
+        /// A task's id, or its FILE:LINE
+        id: String,
+    },
+    /// List past and current runs
+    Runs {
+        /// Only this task's
+        id: Option<String>,
+        /// How many, the newest
+        #[arg(short = 'n', long, default_value_t = 30)]
+        limit: u32,
+    },
+    /// Show the event log, or the output of a task or run
+    Logs {
+        /// A task's or a run's id
+        id: Option<String>,
+        /// Keep printing what is added
+        #[arg(short, long)]
+        follow: bool,
+        /// How many lines to begin with, the newest
+        #[arg(short = 'n', long, default_value_t = 200)]
+        lines: u32,
+    },
+    /// Gate one task, for scripts: exit 0 if fresh, 10 if stale, 11 if unknown
+    Check {
+        /// A task's id, or the words of a task that is in no list
+        #[arg(required = true, value_name = "ID-OR-TEXT")]
+        words: Vec<String>,
+    },
+    /// Append a task, and print its id
+    Add {
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    /// Record a decision, and show what it kills
+    Decide {
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    /// Overrule the gate on a task, undoing a close, until new evidence comes
+    Keep {
+        #[arg(required_unless_present = "batch")]
+        id: Option<String>,
+        /// Undo the gate's latest batch of closes
+        #[arg(long, conflicts_with = "id")]
+        batch: bool,
+    },
+    /// Close a task
+    Close {
+        id: String,
+        /// What its note should say
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Start a task now, through the gate, with a fresh attempt budget
+    #[command(visible_alias = "retry")]
+    Dispatch { id: String },
+    /// Let a risky task start, or held closes happen
+    Approve {
+        #[arg(required_unless_present = "batch")]
+        id: Option<String>,
+        /// Make all the closes that were held for being so many
+        #[arg(long, conflicts_with = "id")]
+        batch: bool,
+    },
+    /// Refuse what a task is waiting for approval of
+    Reject {
+        id: String,
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Stop a running task
+    Cancel {
+        /// A task's or a run's id
+        id: String,
+    },
+    /// Start nothing until `resume`
+    Pause,
+    /// Lift a pause
+    Resume,
+    /// Write a config and an empty task list, where there are none
+    Init,
+    /// Check the config, files, judges, probes and nodes
+    Doctor {
+        /// Have each judge sit its exam now, which calls it
+        #[arg(long)]
+        exam: bool,
+    },
+    /// Run the daemon under systemd or launchd
+    Service {
+        #[command(subcommand)]
+        action: Option<ServiceAction>,
+        /// Only show the unit or agent
+        #[arg(long, global = true)]
+        print: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Subcommand)]
+pub enum ServiceAction {
+    /// Write this workspace's service and start it
+    Install,
+    /// Stop and remove it
+    Uninstall,
+    /// Say whether it is running
+    Status,
+}

@@ -1,0 +1,110 @@
+//! `logs` and `runs`: what has happened.
+
+use std::time::Duration;
+
+use console::{Style, measure_text_width, pad_str, truncate_str};
+use serde_json::json;
+
+use super::output::{Out, plain, span, timestamp, word};
+use crate::{
+    clock,
+    model::{Event, EventKind, RunStatus},
+    ops::{self, RunView},
+    pass::{Result, Session},
+};
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub async fn events(session: &Session, follow: bool, lines: u32, out: &mut Out) -> Result<()> {
+    let mut events = ops::events(session, 0, Some(lines.max(1)))?;
+    let mut seen = events.last().map_or(0, |&(number, _)| number);
+    events.truncate(lines as usize);
+    loop {
+        events.iter().for_each(|(_, event)| out.show(event, render_event));
+        if !out.flush() || !follow {
+            return Ok(());
+        }
+        tokio::time::sleep(POLL).await;
+        events = ops::events(session, seen, None)?;
+        seen = events.last().map_or(seen, |&(number, _)| number);
+    }
+}
+
+pub fn render_event(event: &Event, out: &mut Out) {
+    let colour = match event.kind {
+        EventKind::Done | EventKind::Started => Style::new().green(),
+        EventKind::Closed | EventKind::Failed | EventKind::Trouble => Style::new().red(),
+        EventKind::NeedsYou | EventKind::Stopped => Style::new().yellow(),
+        _ => Style::new().dim(),
+    };
+    let about = match (&event.task_id, event.run) {
+        (Some(task), Some(run)) => format!("{task} ({run}): "),
+        (Some(task), None) => format!("{task}: "),
+        (None, _) => String::new(),
+    };
+    let kind = format!("{:9}", word(event.kind).replace('_', " "));
+    writeln!(
+        out,
+        "{}  {}  {}",
+        timestamp(event.at),
+        colour.apply_to(kind),
+        plain(&format!("{about}{}", event.message))
+    );
+}
+
+pub async fn output(session: &mut Session, id: &str, follow: bool, lines: u32, out: &mut Out) -> Result<()> {
+    let mut output = ops::output(session, id, lines)?;
+    loop {
+        let (text, goes_on) = output.read(session)?;
+        if !text.is_empty() {
+            out.show(&json!({"run": output.run, "output": text}), |_, out| write!(out, "{}", harmless(&text)));
+        }
+        if !out.flush() || !goes_on || !follow {
+            return Ok(());
+        }
+        if text.is_empty() {
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}
+
+/// A worker's output without the codes by which it could drive the terminal.
+fn harmless(text: &str) -> String {
+    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r')).collect()
+}
+
+pub fn runs(runs: Vec<RunView>, out: &mut Out) {
+    out.show(&json!({"runs": runs}), |_, out| match &runs[..] {
+        [] => writeln!(out, "Nothing has run yet."),
+        runs => render_runs(runs, out),
+    });
+}
+
+pub fn render_runs(runs: &[RunView], out: &mut Out) {
+    let cells = |run: &RunView| {
+        let took = span(run.started, run.ended.unwrap_or_else(clock::now));
+        let step = format!("{} {}", run.step, run.attempt);
+        [
+            run.id.to_string(),
+            timestamp(run.started).to_string(),
+            plain(&run.task),
+            step,
+            run.node.clone(),
+            word(run.status),
+            took,
+        ]
+    };
+    let rows: Vec<_> = runs.iter().map(cells).collect();
+    let widths: [usize; 7] =
+        std::array::from_fn(|at| rows.iter().map(|row| measure_text_width(&row[at])).max().unwrap_or(0));
+    for (run, row) in runs.iter().zip(&rows) {
+        let line: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| pad_str(cell, width + 2, console::Alignment::Left, None))
+            .collect();
+        let detail = run.error.as_ref().map(|error| &error.message).or(run.summary.as_ref()).unwrap_or(&run.title);
+        let colour = if run.status == RunStatus::Failed { Style::new().red() } else { Style::new() };
+        writeln!(out, "{}", colour.apply_to(truncate_str(&format!("{line}{}", plain(detail)), out.width, "…")));
+    }
+}

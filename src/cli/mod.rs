@@ -1,0 +1,84 @@
+//! The terminal: parses a command, calls `ops` or the daemon, and prints the result. It holds no policy.
+
+mod args;
+mod logs;
+mod output;
+mod progress;
+mod run;
+mod scan;
+mod service;
+mod setup;
+mod status;
+mod table;
+mod why;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::{
+    args::{Args, Command},
+    output::Out,
+};
+use crate::{
+    config::Paths,
+    daemon::Purpose,
+    ops,
+    pass::{Error, Mode, Result, Session},
+};
+
+pub fn run() -> ExitCode {
+    let args = Args::parse();
+    let level =
+        std::env::var("AUTOPILOT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::io("the event loop"));
+    match runtime.and_then(|runtime| runtime.block_on(execute(args))) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("{} {error}", console::style("error:").for_stderr().red().bold());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn execute(Args { workspace, config, json, command }: Args) -> Result<ExitCode> {
+    let paths = Paths::resolve(&workspace, config.as_deref())?;
+    let out = &mut Out::new(json);
+    let open = |mode| Session::open(paths.clone(), mode);
+    let session = || Session::beside_daemon(paths.clone());
+    match command {
+        Command::Scan { no_judge, dry_run: _ } => {
+            scan::scan(&mut open(if no_judge { Mode::WithoutJudges } else { Mode::AsItIs })?, out).await?
+        }
+        Command::Check { words } => return scan::check(&mut open(Mode::AsItIs)?, &words.join(" "), out).await,
+        Command::Decide { words } => scan::decide(&mut open(Mode::AsItIs)?, &words.join(" "), out).await?,
+        Command::Run { once, dry_run, quiet } => {
+            let session = &mut open(if once { Mode::AsItIs } else { Mode::Watching })?;
+            run::run(session, Purpose { once, dry_run, only: None }, quiet, out).await?;
+        }
+        Command::Dispatch { id } => return run::dispatch(&mut session()?, &id, out).await,
+        Command::Cancel { id } => run::stopping(&mut session()?, |session| ops::cancel(session, &id), out).await?,
+        Command::Close { id, reason } => {
+            run::stopping(&mut session()?, |session| ops::close(session, &id, reason.as_deref()), out).await?
+        }
+        Command::Status => out.show(&ops::status(&mut session()?)?, status::render),
+        Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
+        Command::Runs { id, limit } => logs::runs(ops::runs(&mut session()?, id.as_deref(), limit)?, out),
+        Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
+        Command::Logs { id: Some(id), follow, lines } => logs::output(&mut session()?, &id, follow, lines, out).await?,
+        Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),
+        Command::Keep { id: Some(id), .. } => out.done(&ops::keep(&mut session()?, &id)?),
+        Command::Keep { id: None, .. } => out.done(&ops::keep_batch(&mut session()?)?),
+        Command::Approve { id: Some(id), .. } => out.done(&ops::approve(&mut session()?, &id)?),
+        Command::Approve { id: None, .. } => out.done(&ops::approve_batch(&mut session()?)?),
+        Command::Reject { id, reason } => out.done(&ops::reject(&mut session()?, &id, reason.as_deref())?),
+        Command::Pause => out.done(&ops::pause(&mut session()?)?),
+        Command::Resume => out.done(&ops::resume(&mut session()?)?),
+        Command::Init => out.show(&ops::init(paths)?, setup::render_init),
+        Command::Doctor { exam } => return setup::doctor(&mut session()?, exam, out).await,
+        Command::Service { action, print } => return service::service(&paths, action, print, out).await,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,80 @@
+//! Standard output, as text or as JSON.
+
+use std::io::{self, BufWriter, Stdout, Write};
+
+use serde::Serialize;
+
+use crate::{
+    clock,
+    model::{Time, text::excerpt},
+    ops::Done,
+};
+
+pub struct Out {
+    pub json: bool,
+    /// The terminal's width. Output that goes elsewhere is cut less.
+    pub width: usize,
+    stream: BufWriter<Stdout>,
+    is_closed: bool,
+}
+
+impl Out {
+    pub fn new(json: bool) -> Self {
+        let width = console::Term::stdout().size_checked().map_or(160, |(_, columns)| usize::from(columns).max(60));
+        Self { json, width, stream: BufWriter::with_capacity(1 << 16, io::stdout()), is_closed: false }
+    }
+
+    /// Lets `writeln!` take this. A reader that has gone away is no error, and must not stop a daemon.
+    pub fn write_fmt(&mut self, text: std::fmt::Arguments) {
+        self.is_closed |= self.stream.write_fmt(text).is_err();
+    }
+
+    /// Says whether anyone is still reading.
+    pub fn flush(&mut self) -> bool {
+        self.is_closed |= self.stream.flush().is_err();
+        !self.is_closed
+    }
+
+    /// Prints a value as one line of JSON, or as `render` does.
+    pub fn show<T: Serialize>(&mut self, value: &T, render: impl FnOnce(&T, &mut Self)) {
+        if self.json {
+            self.is_closed |= serde_json::to_writer(&mut self.stream, value).is_err();
+            writeln!(self);
+        } else {
+            render(value, self);
+        }
+    }
+
+    pub fn done(&mut self, done: &Done) {
+        self.show(done, |done, out| {
+            writeln!(out, "{}", plain(&done.message));
+            if !done.written {
+                writeln!(out, "The task file could not be changed just now; the next pass will do it.");
+            }
+        });
+    }
+}
+
+/// People's text on one line, with nothing in it that a terminal would act on.
+pub fn plain(text: &str) -> String {
+    excerpt(text, 1_000)
+}
+
+pub fn timestamp(time: Time) -> impl std::fmt::Display {
+    clock::local(time).format("%Y-%m-%d %H:%M:%S")
+}
+
+/// A span of time in its two largest units.
+pub fn span(from: Time, to: Time) -> String {
+    match (to - from).num_seconds().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3_600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds @ ..86_400 => format!("{}h {}m", seconds / 3_600, seconds % 3_600 / 60),
+        seconds => format!("{}d {}h", seconds / 86_400, seconds % 86_400 / 3_600),
+    }
+}
+
+/// The word that JSON uses for a plain enum's variant.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}

@@ -1,0 +1,67 @@
+//! `scan`, `check` and `decide`: the commands that ask the gate.
+
+use std::process::ExitCode;
+
+use super::{output::Out, progress, table};
+use crate::{
+    model::{Action, Verdict, text::counted},
+    ops::{self, Report},
+    pass::{Result, Session},
+};
+
+const STALE: u8 = 10;
+const UNKNOWN: u8 = 11;
+
+pub async fn scan(session: &mut Session, out: &mut Out) -> Result<()> {
+    let report = ops::scan(session, &mut progress::bar()).await?;
+    out.show(&report, |report, out| {
+        render(report, out);
+        let records = counted(session.snapshot.log.records().len(), "record");
+        match session.policy.gate.panel {
+            Some(_) => writeln!(out, "{records}. Judge: {}.", table::usage(&report.judge)),
+            None => writeln!(
+                out,
+                "{records}, compared by keyword only. Add a [[judge]] to the config to compare them by meaning."
+            ),
+        }
+    });
+    Ok(())
+}
+
+pub fn render(report: &Report, out: &mut Out) {
+    table::tasks(&report.tasks, out);
+    table::diagnostics(&report.diagnostics, out);
+    let count = |action| (action, report.tasks.iter().filter(|task| task.action == action).count());
+    writeln!(out, "{}.", table::tally(Action::ALL.map(count).into_iter()));
+}
+
+pub async fn check(session: &mut Session, id_or_text: &str, out: &mut Out) -> Result<ExitCode> {
+    let task = ops::check(session, id_or_text, &mut progress::bar()).await?;
+    out.show(&task, |task, out| {
+        writeln!(out, "{}: {}", task.verdict.label(), super::output::plain(&task.reason));
+        task.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
+    });
+    Ok(match task.verdict {
+        Verdict::Fresh => ExitCode::SUCCESS,
+        verdict if verdict.is_stale() => STALE.into(),
+        _ => UNKNOWN.into(),
+    })
+}
+
+pub async fn decide(session: &mut Session, text: &str, out: &mut Out) -> Result<()> {
+    let decided = ops::decide(session, text, &mut progress::bar()).await?;
+    out.show(&decided, |decided, out| {
+        writeln!(out, "Recorded in {}.\n", decided.file);
+        table::tasks(&decided.tasks, out);
+        let stale = decided.tasks.iter().filter(|task| task.verdict.is_stale()).count();
+        writeln!(out, "It kills {}, and casts doubt on {}.", counted(stale, "task"), decided.tasks.len() - stale);
+        if decided.unchecked > 0 {
+            writeln!(
+                out,
+                "No judge has compared it with {}; `autopilot scan` says why.",
+                counted(decided.unchecked, "open task")
+            );
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! `init` and `doctor`
+
+use std::process::ExitCode;
+
+use console::style;
+use serde_json::json;
+
+use super::output::{Out, plain};
+use crate::{
+    ops::{self, Health, Initialised},
+    pass::{Result, Session},
+};
+
+pub fn render_init(init: &Initialised, out: &mut Out) {
+    init.created.iter().for_each(|name| writeln!(out, "Created {name}"));
+    init.left_alone.iter().for_each(|name| writeln!(out, "Left {name} as it is"));
+    if init.found_judge {
+        writeln!(
+            out,
+            "\nThe config names a judge that was found on this machine. A scan sends it your tasks and decisions."
+        );
+    }
+    writeln!(out, "\nNext: look over the config, then try `autopilot doctor` and `autopilot scan`.");
+}
+
+/// Fails if there is a problem. Warnings alone do not.
+pub async fn doctor(session: &mut Session, exam: bool, out: &mut Out) -> Result<ExitCode> {
+    let checkups = ops::doctor(session, exam).await?;
+    out.show(&json!({"checks": checkups}), |_, out| {
+        let width = checkups.iter().map(|checkup| checkup.subject.chars().count()).max().unwrap_or(0);
+        for checkup in &checkups {
+            let health = match checkup.health {
+                Health::Ok => style("ok     ").green(),
+                Health::Warning => style("warning").yellow(),
+                Health::Problem => style("problem").red(),
+            };
+            writeln!(out, "{health}  {:width$}  {}", checkup.subject, plain(&checkup.message));
+        }
+    });
+    Ok(if checkups.iter().any(|checkup| checkup.health == Health::Problem) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
+}

@@ -1,0 +1,71 @@
+//! `status`
+
+use super::{
+    logs,
+    output::{Out, plain, span, timestamp},
+    table,
+};
+use crate::{clock, model::text::counted, ops::Overview};
+
+const MOST_HELD: usize = 10;
+
+pub fn render(status: &Overview, out: &mut Out) {
+    let now = clock::now();
+    match &status.daemon {
+        Some(daemon) => {
+            let (up, idle) = (span(daemon.started, now), span(daemon.last_pass, now));
+            writeln!(
+                out,
+                "Daemon   up {up} as process {}, version {}, last heard from {idle} ago",
+                daemon.pid, daemon.version
+            );
+            daemon
+                .config_problem
+                .iter()
+                .for_each(|problem| writeln!(out, "         on its old config: {}", plain(problem)));
+        }
+        None => writeln!(out, "Daemon   not running"),
+    }
+    let stale = if status.closes_stale_tasks { "closes stale tasks" } else { "holds stale tasks" };
+    match status.paused_since {
+        Some(since) => writeln!(out, "Mode     {stale}; paused since {}", timestamp(since)),
+        None if status.dispatches_without_judge => writeln!(out, "Mode     {stale}; dispatches what no judge has read"),
+        None => writeln!(out, "Mode     {stale}; dispatches what the gate has passed"),
+    }
+    writeln!(
+        out,
+        "Tasks    {}; {}",
+        table::tally(status.actions.iter().map(|(&action, &count)| (action, count))),
+        counted(status.records, "record")
+    );
+    let judges = &status.judges;
+    if judges.names.is_empty() {
+        writeln!(out, "Judge    none");
+    } else {
+        let money = judges.daily_usd.map(|limit| format!(" and ${limit}")).unwrap_or_default();
+        writeln!(
+            out,
+            "Judge    {}; today {} (budget {} tokens{money})",
+            judges.names.join(", "),
+            table::usage(&judges.today),
+            judges.daily_tokens
+        );
+        judges.trouble.iter().for_each(|trouble| writeln!(out, "         {}", plain(trouble)));
+    }
+    for node in &status.nodes {
+        let why = node.idle_because.as_ref().map(|why| format!("; {}", plain(why))).unwrap_or_default();
+        writeln!(out, "Node     {}: {} of {} busy{why}", node.name, node.busy, counted(node.slots, "slot"));
+    }
+    if !status.running.is_empty() {
+        writeln!(out);
+        logs::render_runs(&status.running, out);
+    }
+    if !status.held.is_empty() {
+        writeln!(out);
+        table::tasks(&status.held[..status.held.len().min(MOST_HELD)], out);
+    }
+    if status.held.len() > MOST_HELD {
+        writeln!(out, "That is {MOST_HELD} of {} held; `autopilot scan --no-judge` lists them all.", status.held.len());
+    }
+    table::diagnostics(&status.diagnostics, out);
+}

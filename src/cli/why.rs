@@ -1,0 +1,42 @@
+//! `why`
+
+use super::{
+    logs,
+    output::{Out, plain, word},
+    table,
+};
+use crate::{model::Source, ops::Explanation};
+
+pub fn render(why: &Explanation, out: &mut Out) {
+    let task = &why.task;
+    writeln!(out, "{}", console::style(plain(&format!("{} {}", task.id, task.title))).bold());
+    why.notes.lines().for_each(|line| writeln!(out, "  {}", plain(line)));
+    let opened = why.opened.map_or("on an unknown day".to_owned(), |day| day.to_string());
+    writeln!(out, "\nPlace     {}:{}, {}, opened {opened}", task.file, task.line, word(why.status).replace('_', " "));
+    writeln!(out, "Action    {}: {}", table::colour(task.action).apply_to(task.action.label()), plain(&task.reason));
+    let by = if why.decided_by == Source::Nothing { String::new() } else { format!(", by {}", word(why.decided_by)) };
+    let grounds = if why.grounds.is_empty() { String::new() } else { format!(": {}", plain(&why.grounds)) };
+    writeln!(out, "Verdict   {}{by}{grounds}", task.verdict.label());
+    task.evidence.iter().for_each(|evidence| writeln!(out, "Evidence  {}", table::quotation(evidence)));
+    why.votes.iter().for_each(|vote| {
+        writeln!(out, "Vote      {} says {}: {}", vote.judge, vote.verdict.label(), plain(&vote.reason))
+    });
+    let withheld = if task.coverage.withheld > 0 {
+        format!(", {} withheld as private", task.coverage.withheld)
+    } else {
+        String::new()
+    };
+    writeln!(
+        out,
+        "Coverage  a judge has read {} of {} records against it{withheld}",
+        task.coverage.seen, task.coverage.of
+    );
+    if !why.runs.is_empty() {
+        writeln!(out);
+        logs::render_runs(&why.runs, out);
+    }
+    if !why.events.is_empty() {
+        writeln!(out);
+        why.events.iter().for_each(|event| logs::render_event(event, out));
+    }
+}

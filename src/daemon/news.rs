@@ -1,0 +1,67 @@
+//! Tells of what stays true from pass to pass only when it begins.
+
+use foldhash::{HashMap, HashSet};
+
+use super::Purpose;
+use crate::{
+    model::{Action, Diagnostic, Event, EventKind, TaskKey, Verdict},
+    pass::{Result, Session},
+    plan::{Plan, Row},
+};
+
+/// Whoever shows the daemon's work as it happens.
+pub trait Listener {
+    fn event(&mut self, event: &Event);
+
+    /// A dry run has come to a new conclusion about a task.
+    fn would(&mut self, task_id: &str, row: &Row);
+}
+
+#[derive(Default)]
+pub(super) struct News {
+    diagnostics: HashSet<(std::sync::Arc<str>, String)>,
+    rows: HashMap<TaskKey, (Action, Verdict)>,
+    failure: String,
+}
+
+impl News {
+    pub fn is_new_failure(&mut self, failure: String) -> bool {
+        std::mem::replace(&mut self.failure, failure.clone()) != failure
+    }
+
+    pub fn tell(
+        &mut self,
+        session: &mut Session,
+        plan: &Plan,
+        purpose: Purpose,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        // `--once` ends with a report of all that is left.
+        if purpose.once {
+            return Ok(());
+        }
+        // A problem that only moves down the file is the same problem.
+        let sign = |diagnostic: &Diagnostic| (diagnostic.file.clone(), diagnostic.message.clone());
+        let diagnostics = session.diagnostics();
+        let told = std::mem::replace(&mut self.diagnostics, diagnostics.iter().map(sign).collect());
+        for diagnostic in diagnostics.iter().filter(|diagnostic| !told.contains(&sign(diagnostic))).take(20) {
+            session.log(Event::new(session.now, EventKind::Trouble, diagnostic.to_string()))?;
+        }
+
+        let told = std::mem::take(&mut self.rows);
+        for row in &plan.rows {
+            let (entry, sign) = (&session.snapshot.board[row.task], (row.action, row.assessment.finding.verdict));
+            let needs_a_person = row.action == Action::Hold && (sign.1.is_adverse() || row.needs.is_some());
+            if !purpose.dry_run && !needs_a_person {
+                continue;
+            }
+            self.rows.insert(entry.key, sign);
+            match told.get(&entry.key) {
+                Some(told) if *told == sign => {}
+                _ if purpose.dry_run => listener.would(&entry.task.id, row),
+                _ => session.log_about(row.task, EventKind::NeedsYou, row.reason.clone())?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+//! Takes up a changed config, and keeps the old one if the new one is bad.
+
+use super::{Daemon, Wakers};
+use crate::{
+    config::{Config, Source},
+    model::{Event, EventKind, Time},
+    pass::Result,
+};
+
+impl Daemon<'_> {
+    pub(super) fn reload(&mut self, wakers: &mut Wakers) -> Result<()> {
+        let seen = Source::read(&self.session.paths).map_err(|problem| problem.to_string());
+        if seen == self.config_seen {
+            return Ok(());
+        }
+        self.config_seen = seen.clone();
+        // Editors empty or remove a file for a moment as they save it, and the defaults are not what the user meant.
+        let config = seen.and_then(|source| match source.text.as_deref().unwrap_or_default().trim() {
+            "" => Err(format!("{} is missing or empty", source.name)),
+            _ => Config::parse(source).map_err(|problem| problem.to_string()),
+        });
+        (self.info.config_problem, self.info.last_pass) = (config.as_ref().err().cloned(), Time::default());
+        let (kind, message) = match config {
+            Err(problem) => (EventKind::Trouble, format!("the old config stays in use: {problem}")),
+            Ok(config) => {
+                self.session.reconfigure(config);
+                self.session.clear_setbacks()?;
+                self.next_scheduled = Some(self.session.now);
+                wakers.watch(self.session)?;
+                (EventKind::Daemon, format!("reloaded {}", self.info.config))
+            }
+        };
+        self.session.transact(|session| session.log(Event::new(session.now, kind, message)))
+    }
+}

@@ -1,0 +1,71 @@
+//! Everything from outside that ends a lull: signals, file events, commands and the timer.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    sync::Notify,
+};
+
+use super::Purpose;
+use crate::{
+    pass::{DaemonLock, Error, Result, Session},
+    workspace::Watcher,
+};
+
+pub(super) struct Wakers {
+    /// A dry run takes no lock, so it can watch beside a real daemon.
+    lock: Option<DaemonLock>,
+    watcher: Option<Watcher>,
+    file_event: Arc<Notify>,
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Wakers {
+    pub fn new(session: &Session, purpose: Purpose) -> Result<Self> {
+        let listen = |kind| signal(kind).map_err(Error::io("the signal handler"));
+        let mut wakers = Self {
+            terminate: listen(SignalKind::terminate())?,
+            interrupt: listen(SignalKind::interrupt())?,
+            lock: (!purpose.dry_run).then(|| DaemonLock::take(&session.paths)).transpose()?,
+            watcher: None,
+            file_event: Arc::default(),
+        };
+        wakers.watch(session)?;
+        Ok(wakers)
+    }
+
+    /// Watches the files that the session's config names, in place of any others.
+    pub fn watch(&mut self, session: &Session) -> Result<()> {
+        let (file_event, config) = (self.file_event.clone(), [session.paths.config.clone()]);
+        self.watcher = Some(Watcher::new(session.layout(), &config, move || file_event.notify_one())?);
+        Ok(())
+    }
+
+    pub fn refresh(&mut self) {
+        self.watcher.iter_mut().for_each(Watcher::refresh);
+    }
+
+    /// Waits for a wake-up, or for `longest` at most. True if the daemon has been told to end.
+    pub async fn next(&mut self, longest: Duration) -> bool {
+        let command = async {
+            match &self.lock {
+                Some(lock) => lock.woken().await,
+                None => std::future::pending().await,
+            }
+        };
+        let timer = async {
+            // Timers have a millisecond's grain, and a pass that is due now should not wait for it.
+            if longest.is_zero() { tokio::task::yield_now().await } else { tokio::time::sleep(longest).await }
+        };
+        tokio::select! {
+            biased;
+            _ = self.terminate.recv() => true,
+            _ = self.interrupt.recv() => true,
+            () = timer => false,
+            () = command => false,
+            () = self.file_event.notified() => false,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Appends a task.
+
+use std::sync::Arc;
+
+use super::Done;
+use crate::{
+    clock,
+    markdown::{addition, parse_tasks},
+    model::Task,
+    pass::{Error, Result, Session, wake_daemon},
+    workspace::{Layout, Reader},
+};
+
+/// Adds `text` to the first task file, under the next id of the day unless it begins with one.
+pub fn add(session: &mut Session, text: &str) -> Result<Done> {
+    let id = session.transact(|session| {
+        // Decisions hold no task ids, and there may be thousands of them.
+        let layout = Layout { decisions: Vec::new(), ..session.layout().clone() };
+        let contents = Reader::new(layout.clone()).read();
+        if let Some(problem) = contents.unreadable.first() {
+            return Err(problem.clone().into());
+        }
+        let Some(list) = contents.lists.first() else {
+            return Err(Error::Refused("there is no task file to add to; `autopilot init` makes one".into()));
+        };
+        let files =
+            contents.lists.iter().map(|list| &list.parsed).chain(contents.archives.iter().map(|archive| &archive.list));
+        let ids: Vec<_> = files.flat_map(|file| &file.tasks).map(|task| task.id.as_str()).collect();
+        let read = |line: &str| -> Result<(String, Option<Arc<Task>>)> {
+            let added = addition(&list.parsed.file, &list.text, &layout.syntax, line)?;
+            let task = parse_tasks(&list.parsed.file, &added, &layout.syntax)?.tasks.into_iter().next();
+            Ok((added, task))
+        };
+
+        let text = text.trim();
+        let own_id = parse_tasks(&list.parsed.file, &format!("- [ ] {text}"), &layout.syntax)?.tasks.first().cloned();
+        let line = match own_id.filter(|task| task.id_is_written && !task.id.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            Some(task) if ids.iter().any(|id| id.eq_ignore_ascii_case(&task.id)) => {
+                return Err(Error::Refused(format!(
+                    "a task has the id {} already; leave it out to get a new one",
+                    task.id
+                )));
+            }
+            Some(_) => text.to_owned(),
+            None => format!("{} {text}", next_id(session, &ids)?),
+        };
+        let (added, task) = read(&line)?;
+        let task = task
+            .filter(|task| !task.title.is_empty())
+            .ok_or_else(|| Error::Refused("a task needs some words".into()))?;
+        session.store.vouch_for(task.revision, session.now)?;
+        session.writer.append(&list.path, &added)?;
+        Ok(task.id.clone())
+    })?;
+    wake_daemon(&session.paths);
+    Ok(Done { message: id.clone(), tasks: vec![id], keys: Vec::new(), written: true })
+}
+
+/// An id is not given again after its task has been deleted, since records and branches may name it.
+fn next_id(session: &Session, ids: &[&str]) -> Result<String> {
+    let prefix = clock::day(session.now).format("T-%y%m%d-").to_string();
+    let last_given = session.store.get(crate::store::setting::LAST_ADDED)?;
+    let numbers =
+        ids.iter().copied().chain([last_given.as_str()]).filter_map(|id| id.strip_prefix(&prefix)?.parse::<u32>().ok());
+    let id = format!("{prefix}{:02}", u64::from(numbers.max().unwrap_or(0)) + 1);
+    session.store.set(crate::store::setting::LAST_ADDED, &id)?;
+    Ok(id)
+}

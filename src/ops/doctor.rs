@@ -1,0 +1,149 @@
+//! Checks a set-up from end to end.
+
+use serde::Serialize;
+
+use crate::{
+    model::{RecordKind, text::counted},
+    pass::{Result, Session, is_daemon_running},
+    probe,
+    store::setting,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Checkup {
+    pub subject: String,
+    pub health: Health,
+    pub message: String,
+}
+
+#[derive(Default)]
+struct Checkups(Vec<Checkup>);
+
+impl Checkups {
+    fn add(&mut self, subject: &str, health: Health, message: impl ToString) {
+        self.0.push(Checkup { subject: subject.to_owned(), health, message: message.to_string() });
+    }
+
+    fn result(&mut self, subject: &str, result: std::result::Result<impl ToString, impl ToString>) {
+        match result {
+            Ok(message) => self.add(subject, Health::Ok, message),
+            Err(message) => self.add(subject, Health::Problem, message),
+        }
+    }
+}
+
+/// With `exam`, every judge sits its exam again. Without it no judge is called.
+pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
+    let mut all = Checkups::default();
+    session.look(|session| files(session, &mut all))?;
+    judges(session, exam, &mut all).await?;
+    let (config, root) = (&session.config, &session.paths.root);
+    for probe in config.probes() {
+        let answer = probe::ask(probe, root).await.map(|yes| format!("says {}", if yes { "yes" } else { "no" }));
+        all.result(&format!("probe {}", probe.name), answer);
+    }
+    for node in config.nodes() {
+        let found = config.find_program(&node.command, root).map(|()| counted(node.slots.get(), "slot"));
+        all.result(&format!("node {}", node.name), found);
+    }
+    if config.nodes().next().is_none() {
+        all.add("nodes", Health::Warning, "there is none, so nothing starts; add a [[node]] to the config");
+    }
+    if let Some(verify) = &config.verify {
+        all.result(
+            "verify",
+            config.find_program(&verify.command, root).map(|()| verify.command.get_ref().words().join(" ")),
+        );
+    }
+    match session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths)) {
+        Some(daemon) => {
+            all.add("daemon", Health::Ok, format!("running as process {}, version {}", daemon.pid, daemon.version))
+        }
+        None => all.add(
+            "daemon",
+            Health::Warning,
+            "not running; start it with `autopilot run` or `autopilot service install`",
+        ),
+    }
+    Ok(all.0)
+}
+
+fn files(session: &Session, all: &mut Checkups) -> Result<()> {
+    let (source, snapshot) = (&session.config.source, &session.snapshot);
+    match source.text {
+        Some(_) => all.add("config", Health::Ok, &source.name),
+        None => all.add("config", Health::Warning, "there is none, so the defaults apply; `autopilot init` writes one"),
+    }
+    match session.store.integrity()?.as_str() {
+        "ok" => all.add("state", Health::Ok, session.paths.state.display()),
+        damage => all.add(
+            "state",
+            Health::Problem,
+            format!("the database in {} is damaged: {damage}", session.paths.state.display()),
+        ),
+    }
+    for diagnostic in session.diagnostics() {
+        all.add(
+            "files",
+            if snapshot.blockers.contains(&diagnostic) { Health::Problem } else { Health::Warning },
+            diagnostic,
+        );
+    }
+    let open = snapshot.board.entries().iter().filter(|entry| !entry.archived && entry.task.status.is_open()).count();
+    all.add("tasks", Health::Ok, format!("{open} open of {}", snapshot.board.entries().len()));
+    let records = snapshot.log.records();
+    match records.iter().filter(|logged| logged.record.kind == RecordKind::Decision).count() {
+        0 => all.add(
+            "records",
+            Health::Warning,
+            format!("{}, but no decision in {}", records.len(), session.layout().decisions.join(", ")),
+        ),
+        decisions => {
+            all.add("records", Health::Ok, format!("{}, with {}", records.len(), counted(decisions, "decision")))
+        }
+    }
+    Ok(())
+}
+
+async fn judges(session: &mut Session, exam: bool, all: &mut Checkups) -> Result<()> {
+    let unexamined = if exam { session.examine_judges().await? } else { Vec::new() };
+    session.transact(|session| session.exchange_exams())?;
+    for (index, (judge, result)) in session.jury.judges().enumerate() {
+        let subject = format!("judge {}", judge.name());
+        match (judge.preflight(), result, unexamined.get(index).cloned().flatten()) {
+            (Err(problem), ..) => all.add(&subject, Health::Problem, session.config.judge_problem(index, problem)),
+            (_, Some(Err(mistake)), _) => {
+                let advice = "use a stronger model, or have it sit the exam again with `autopilot doctor --exam`";
+                all.add(
+                    &subject,
+                    Health::Problem,
+                    format!("it failed its exam, so its word does not count: {mistake}; {advice}"),
+                );
+            }
+            (_, _, Some(cause)) => all.add(&subject, Health::Problem, cause),
+            (_, Some(Ok(())), _) => all.add(&subject, Health::Ok, "its word counts"),
+            (_, None, _) => {
+                all.add(&subject, Health::Warning, "it has yet to pass its exam; `autopilot doctor --exam` sets it now")
+            }
+        }
+    }
+    match &session.snapshot.setbacks.all {
+        Some(setback) if !exam && all.0.iter().all(|checkup| checkup.health != Health::Problem) => {
+            all.add("judges", Health::Problem, format!("when last asked, {}", setback.cause));
+        }
+        _ if session.policy.gate.panel.is_some() => {}
+        _ if session.policy.dispatch_without_judge => {
+            all.add("judges", Health::Warning, "there is none, so tasks start after the keyword scan alone")
+        }
+        _ => all.add("judges", Health::Warning, "there is none, so every task is held; add a [[judge]] to the config"),
+    }
+    Ok(())
+}

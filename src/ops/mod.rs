@@ -1,0 +1,26 @@
+//! One function for each thing that a user can do. It runs in the caller's process, commits, and wakes the daemon.
+//!
+//! It returns data, and knows nothing of terminals. It never starts or stops work itself.
+
+mod add;
+mod decide;
+mod doctor;
+mod find;
+mod history;
+mod init;
+mod scan;
+mod status;
+mod steer;
+mod views;
+mod why;
+
+pub use add::add;
+pub use decide::{Decided, decide};
+pub use doctor::{Checkup, Health, doctor};
+pub use history::{Output, events, output, runs};
+pub use init::{Initialised, init};
+pub use scan::{Progress, check, report, scan};
+pub use status::{Overview, status};
+pub use steer::{Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, request, resume};
+pub use views::{Report, RunView, TaskView};
+pub use why::{Explanation, explain, outlook, why};

@@ -1,0 +1,99 @@
+//! The loop without its last step: gates the tasks, and changes no file.
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+
+use super::{Report, TaskView, find};
+use crate::{
+    gate::Mark,
+    markdown::parse_tasks,
+    model::{RecordNumber, Setback, Status, TaskKey, Time, Usage},
+    pass::{Asked, Carried, Error, Interest, Result, Session, wake_daemon},
+};
+
+/// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
+const QUESTIONS_IN_A_ROUND: usize = 64;
+
+/// How far the judges have got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub asked: usize,
+    pub answered: usize,
+    /// A rough count of the input tokens for all the sweeps, made before the first.
+    pub estimated_tokens: u64,
+    pub used: Usage,
+}
+
+pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
+    let used = gate(session, None, progress).await?;
+    Ok(Report { judge: used, ..report(session) })
+}
+
+/// The report on the snapshot as it stands.
+pub fn report(session: &Session) -> Report {
+    let rows = session.plan(&Carried::default()).rows;
+    let tasks = rows.into_iter().map(|row| TaskView::of(&session.snapshot.board, row)).collect();
+    Report { tasks, judge: Usage::default(), diagnostics: session.diagnostics() }
+}
+
+/// Gates one task: the one with this id, or else these words as a task of unknown age.
+pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn FnMut(Progress)) -> Result<TaskView> {
+    let key = match session.look(|session| Ok(find::task(&session.snapshot, id_or_text)))? {
+        Ok(index) => session.snapshot.board[index].key,
+        Err(Error::UnknownId(text)) if !text.is_empty() => {
+            let line = format!("- [ ] {}", text.replace('\n', "\n  "));
+            let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
+            let task = parsed.first().map(|task| (**task).clone()).ok_or(Error::UnknownId(text.clone()))?;
+            // One word that reads as an id is a mistyped id, not a task.
+            if task.title.is_empty() {
+                return Err(Error::UnknownId(text));
+            }
+            session.suppose(crate::model::Task { line: 0, status: Status::Open, ..task })
+        }
+        Err(error) => return Err(error),
+    };
+    gate(session, Some(key), progress).await?;
+    let index = session.snapshot.board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
+    Ok(super::explain(session, index))
+}
+
+/// Runs the probes, then asks the judges until nothing more is due, for one task or for all.
+async fn gate(session: &mut Session, only: Option<TaskKey>, progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
+    let (mut asked, mut so_far) = (Asked::default(), Progress::default());
+    let probes: FuturesUnordered<_> =
+        session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)).collect();
+    for answer in probes.collect::<Vec<_>>().await {
+        session.transact(|session| session.remember(&answer))?;
+    }
+    if session.policy.gate.judges_muted || session.policy.gate.panel.is_none() {
+        session.look(|session| session.require_tasks())?;
+        let cause = "the judge was not asked (--no-judge)".to_owned();
+        session.snapshot.setbacks.all = Some(Setback { cause, count: 0, until: Time::MAX_UTC });
+        return Ok(Usage::default());
+    }
+
+    session.clear_setbacks()?;
+    let everything = Mark { at: Time::MAX_UTC, through: RecordNumber::MAX };
+    let urgent = only.map(|task| (task, everything)).into_iter().collect();
+    let interest =
+        Interest { urgent, only_urgent: only.is_some(), catch_up: Some(everything), questions: QUESTIONS_IN_A_ROUND };
+    loop {
+        let questions =
+            session.look(|session| session.require_tasks().and_then(|()| session.ask_judges(&interest, &mut asked)))?;
+        if questions.is_empty() {
+            break;
+        }
+        so_far.asked += questions.len();
+        so_far.estimated_tokens = so_far.estimated_tokens.max(asked.tokens_due);
+        progress(so_far);
+        let mut answers: FuturesUnordered<_> = questions.into_iter().collect();
+        while let Some(answer) = answers.next().await {
+            session.transact(|session| session.remember(&answer))?;
+            asked.release(&answer);
+            so_far.answered += 1;
+            so_far.used = asked.used;
+            progress(so_far);
+        }
+    }
+    wake_daemon(&session.paths);
+    Ok(so_far.used)
+}

@@ -1,0 +1,96 @@
+//! What is happening now.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{RunView, TaskView};
+use crate::{
+    clock,
+    model::{Action, Diagnostic, Time, Usage, text::counted},
+    pass::{Carried, Result, Session, is_daemon_running},
+    store::{DaemonInfo, setting},
+};
+
+#[derive(Debug, Serialize)]
+pub struct Overview {
+    /// Absent while no daemon is running.
+    pub daemon: Option<DaemonInfo>,
+    pub paused_since: Option<Time>,
+    pub closes_stale_tasks: bool,
+    pub dispatches_without_judge: bool,
+    pub open: usize,
+    pub actions: BTreeMap<Action, usize>,
+    pub records: usize,
+    pub judges: Judges,
+    pub nodes: Vec<NodeView>,
+    pub running: Vec<RunView>,
+    pub held: Vec<TaskView>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Judges {
+    pub names: Vec<String>,
+    pub today: Usage,
+    pub daily_tokens: u64,
+    pub daily_usd: Option<f64>,
+    /// Why none can be asked.
+    pub trouble: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct NodeView {
+    pub name: String,
+    pub slots: usize,
+    pub busy: usize,
+    /// Why a slot is free, if one is.
+    pub idle_because: Option<String>,
+}
+
+pub fn status(session: &mut Session) -> Result<Overview> {
+    session.look(|session| {
+        let (snapshot, rows) = (&session.snapshot, session.plan(&Carried::default()).rows);
+        let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
+        let running: Vec<RunView> =
+            snapshot.jobs.values().flat_map(|job| job.live_runs()).cloned().map(Into::into).collect();
+        let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
+        let trouble = session.node_trouble();
+        let node = |(index, node): (usize, &crate::plan::Node)| {
+            let busy = running.iter().filter(|run| run.node == node.name).count();
+            let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
+            let idle_because = (busy < node.slots).then(|| match (trouble.get(&node.name), next) {
+                (Some(trouble), _) => trouble.clone(),
+                _ if snapshot.paused.is_some() => "dispatch is paused".into(),
+                _ if daemon.is_none() => "the daemon is not running".into(),
+                (_, Some(id)) => format!("{id} is at the gate"),
+                _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
+            });
+            NodeView { name: node.name.clone(), slots: node.slots, busy, idle_because }
+        };
+        Ok(Overview {
+            nodes: session.policy.nodes.iter().enumerate().map(node).collect(),
+            paused_since: snapshot.paused,
+            closes_stale_tasks: session.policy.close_stale,
+            dispatches_without_judge: session.policy.dispatch_without_judge && session.policy.gate.panel.is_none(),
+            open: rows.len(),
+            actions: actions.into(),
+            records: snapshot.log.records().len(),
+            judges: Judges {
+                names: session.jury.judges().map(|(judge, _)| judge.name().to_owned()).collect(),
+                today: session.store.usage_on(clock::day(session.now))?,
+                daily_tokens: session.config.gate.daily_tokens,
+                daily_usd: session.config.gate.daily_usd,
+                trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
+            },
+            held: rows
+                .into_iter()
+                .filter(|row| row.action == Action::Hold)
+                .map(|row| TaskView::of(&snapshot.board, row))
+                .collect(),
+            diagnostics: session.diagnostics(),
+            daemon,
+            running,
+        })
+    })
+}

@@ -1,0 +1,225 @@
+//! The commands by which a person overrules, allows and stops things.
+
+use serde::Serialize;
+
+use super::{find, why::row};
+use crate::{
+    model::{Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, text::counted},
+    pass::{Carried, Error, Result, Session, wake_daemon},
+    plan::Approval,
+    store::setting,
+};
+
+/// What a command did.
+#[derive(Debug, Serialize)]
+pub struct Done {
+    pub message: String,
+    /// The ids of the tasks that it changed.
+    pub tasks: Vec<String>,
+    /// False if a busy or unwritable file has yet to show it. The next pass writes it.
+    pub written: bool,
+    #[serde(skip)]
+    pub keys: Vec<TaskKey>,
+}
+
+/// Commits a change to some tasks, writes it to their files and wakes the daemon.
+fn steer(session: &mut Session, change: impl FnOnce(&mut Session) -> Result<(String, Vec<usize>)>) -> Result<Done> {
+    session.recover_files()?;
+    let (message, changed) = session.look(change)?;
+    let (tasks, keys) =
+        changed.iter().map(|&at| &session.snapshot.board[at]).map(|entry| (entry.task.id.clone(), entry.key)).unzip();
+    wake_daemon(&session.paths);
+    Ok(Done { message, tasks, keys, written: session.flush_edits()? })
+}
+
+fn steer_one(
+    session: &mut Session,
+    name: &str,
+    change: impl FnOnce(&mut Session, usize, &str) -> Result<String>,
+) -> Result<Done> {
+    steer(session, |session| {
+        let index = find::task(&session.snapshot, name)?;
+        let entry = session.snapshot.board[index].clone();
+        if entry.archived {
+            return refuse(format!(
+                "{} is in the archive {}; move it back to a task file first",
+                entry.task.id, entry.task.file
+            ));
+        }
+        Ok((change(session, index, &entry.task.id)?, vec![index]))
+    })
+}
+
+fn refuse<T>(why: String) -> Result<T> {
+    Err(Error::Refused(why))
+}
+
+fn is_closed(session: &Session, index: usize) -> bool {
+    session.snapshot.status(&session.snapshot.board[index]).is_closed()
+}
+
+/// Overrules the gate on a task, and reopens it if it has ended.
+pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let how = if is_closed(session, index) { "reopened" } else { "kept" };
+        session.keep(index)?;
+        Ok(format!("{id} is {how}; only new evidence can close it"))
+    })
+}
+
+/// Undoes the latest batch of closes that the gate made.
+pub fn keep_batch(session: &mut Session) -> Result<Done> {
+    steer(session, |session| {
+        let snapshot = &session.snapshot;
+        let closed_at = |index: usize| {
+            let (entry, closure) =
+                (&snapshot.board[index], snapshot.standing(snapshot.board[index].key).closure.as_ref()?);
+            let by_gate = !matches!(closure.finding.source, Source::Person | Source::Worker | Source::Parent);
+            (by_gate && !entry.archived && snapshot.status(entry).is_closed()).then_some(closure.at)
+        };
+        let all = 0..snapshot.board.entries().len();
+        let Some(latest) = all.clone().filter_map(closed_at).max() else {
+            return refuse("the gate has closed no task that is still in a list".into());
+        };
+        let batch: Vec<_> = all.filter(|&index| closed_at(index) == Some(latest)).collect();
+        batch.iter().try_for_each(|&index| session.keep(index))?;
+        Ok((format!("reopened {}", counted(batch.len(), "task")), batch))
+    })
+}
+
+/// Closes a task: on the gate's finding if there is one, else on the user's word.
+pub fn close(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        if is_closed(session, index) {
+            return refuse(format!("{id} is closed already"));
+        }
+        let found = row(session, index).assessment.finding;
+        let verdict = if found.verdict.is_stale() { found.verdict } else { Verdict::Superseded };
+        let reason = match reason {
+            Some(reason) => reason.to_owned(),
+            None if found.verdict.is_adverse() => format!("by you: {}", found.reason),
+            None => "by you".to_owned(),
+        };
+        let key = session.snapshot.board[index].key;
+        session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
+        if found.verdict.is_adverse() {
+            session.remember_choice(index, true)?;
+        }
+        session.close(index, Finding { verdict, source: Source::Person, reason: reason.into(), ..found })?;
+        Ok(format!("{id} is closed; `autopilot keep {id}` undoes that"))
+    })
+}
+
+/// Puts a task first in line with a fresh attempt budget. It still has to pass the gate.
+pub fn request(session: &mut Session, id: &str) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let (entry, now) = (&session.snapshot.board[index], session.now);
+        if is_closed(session, index) {
+            return refuse(format!("{id} is closed; `autopilot keep {id}` reopens it"));
+        }
+        if let Some(job) = session.snapshot.jobs.get(&entry.key) {
+            if job.live_runs().next().is_some() {
+                return refuse(format!("{id} is running already; `autopilot cancel {id}` stops it"));
+            }
+            session.store.end_job(job.id, &Ending::new(EndingKind::Withdrawn, "you started it afresh"), now)?;
+        }
+        session.store.update_standing(entry.key, |standing| {
+            standing.release(now);
+            standing.requested = Some(entry.task.revision);
+        })?;
+        let status = Some(session.snapshot.status(entry)).filter(|status| status.is_open()).unwrap_or(Status::Open);
+        session.mark(index, status, None)?;
+        session.log_about(index, EventKind::Command, "asked to start now")?;
+        Ok(format!("{id} is first in line"))
+    })
+}
+
+/// Stops the job of the task or run with this id. The task then waits for a person.
+pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
+    let mut done = steer(session, |session| {
+        let jobs = &session.snapshot.jobs;
+        let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
+        let job = match (named, find::task(&session.snapshot, id)) {
+            (Some(job), _) => Some(job),
+            (_, Ok(index)) => jobs.get(&session.snapshot.board[index].key),
+            (_, Err(error)) => Some(jobs.values().find(|job| job.task_id.eq_ignore_ascii_case(id)).ok_or(error)?),
+        };
+        let Some(job) = job.cloned() else {
+            return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
+        };
+        session.store.stop_job(job.task, &Ending::new(EndingKind::Cancelled, "you cancelled it"))?;
+        session.log(Event::new(session.now, EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
+        Ok((format!("{} is being stopped", job.task_id), Vec::new()))
+    })?;
+    let stopping = session.snapshot.jobs.values().filter(|job| job.stop.is_some());
+    (done.tasks, done.keys) = stopping.map(|job| (job.task_id.clone(), job.task)).unzip();
+    Ok(done)
+}
+
+/// Allows what a task is waiting for: its start, or its close.
+pub fn approve(session: &mut Session, id: &str) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let (row, entry) = (row(session, index), &session.snapshot.board[index]);
+        match row.needs {
+            Some(Approval::Start) => {
+                session.store.update_standing(entry.key, |standing| standing.approved = Some(entry.task.revision))?;
+                session.log_about(index, EventKind::Command, "approved")?;
+                Ok(format!("{id} may start once, as it reads now"))
+            }
+            Some(Approval::Close) => session.close(index, row.assessment.finding).map(|()| format!("{id} is closed")),
+            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
+        }
+    })
+}
+
+/// Refuses what a task is waiting for. A risky task is closed, and one that was to be closed is kept.
+pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let row = row(session, index);
+        match row.needs {
+            Some(Approval::Start) => {
+                let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
+                session
+                    .close(index, Finding::new(Verdict::Superseded, Source::Person, reason))
+                    .map(|()| format!("{id} is closed"))
+            }
+            Some(Approval::Close) => session.keep(index).map(|()| format!("{id} is kept")),
+            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
+        }
+    })
+}
+
+/// Makes all the closes that were held because there were so many.
+pub fn approve_batch(session: &mut Session) -> Result<Done> {
+    steer(session, |session| {
+        let rows = session.plan(&Carried::default()).rows;
+        let batch: Vec<_> = rows.into_iter().filter(|row| row.needs == Some(Approval::Close)).collect();
+        if batch.is_empty() {
+            return refuse("no closes are waiting for approval".into());
+        }
+        batch.iter().try_for_each(|row| session.close(row.task, row.assessment.finding.clone()))?;
+        let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));
+        Ok((message, batch.iter().map(|row| row.task).collect()))
+    })
+}
+
+pub fn pause(session: &mut Session) -> Result<Done> {
+    set_paused(session, true, "paused: nothing starts until `autopilot resume`; what is running goes on")
+}
+
+pub fn resume(session: &mut Session) -> Result<Done> {
+    set_paused(session, false, "resumed")
+}
+
+/// This reads no task file, so that nothing wrong with one can stand in the way of a pause.
+fn set_paused(session: &mut Session, paused: bool, message: &str) -> Result<Done> {
+    session.transact(|session| {
+        if session.store.get(setting::PAUSED)?.is_some() != paused {
+            session.store.set(setting::PAUSED, &paused.then_some(session.now))?;
+            session.log(Event::new(session.now, EventKind::Command, if paused { "paused" } else { "resumed" }))?;
+        }
+        Ok(())
+    })?;
+    wake_daemon(&session.paths);
+    Ok(Done { message: message.into(), tasks: Vec::new(), keys: Vec::new(), written: true })
+}

@@ -1,0 +1,92 @@
+//! The shapes in which tasks and runs are reported. Their JSON is public.
+
+use std::{borrow::Cow, sync::Arc};
+
+use serde::Serialize;
+
+use crate::{
+    model::{
+        Action, Board, Coverage, Diagnostic, Evidence, Failure, Outcome, Run, RunId, RunKind, RunStatus, Time, Usage,
+        Verdict,
+    },
+    plan::Row,
+};
+
+/// Every open task, with what is happening to it.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub tasks: Vec<TaskView>,
+    /// What this report cost.
+    pub judge: Usage,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TaskView {
+    pub id: String,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub title: String,
+    pub verdict: Verdict,
+    pub action: Action,
+    pub reason: Cow<'static, str>,
+    pub evidence: Vec<Evidence>,
+    pub coverage: Coverage,
+}
+
+impl TaskView {
+    pub(super) fn of(board: &Board, row: Row) -> Self {
+        let task = &board[row.task].task;
+        Self {
+            id: task.id.clone(),
+            file: task.file.clone(),
+            line: task.line,
+            title: task.title.clone(),
+            verdict: row.assessment.finding.verdict,
+            action: row.action,
+            reason: row.reason,
+            evidence: row.assessment.finding.evidence,
+            coverage: row.assessment.coverage,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunView {
+    pub id: RunId,
+    pub task: String,
+    pub title: String,
+    #[serde(rename = "type")]
+    pub kind: RunKind,
+    pub step: String,
+    pub attempt: u32,
+    pub node: String,
+    pub status: RunStatus,
+    pub started: Time,
+    pub ended: Option<Time>,
+    pub exit_code: Option<i32>,
+    /// What the worker said of its work.
+    pub summary: Option<String>,
+    pub error: Option<Failure>,
+}
+
+impl From<Run> for RunView {
+    fn from(run: Run) -> Self {
+        let (status, end) = (run.status(), run.end);
+        Self {
+            id: run.id,
+            task: run.task_id,
+            title: run.title,
+            kind: run.kind,
+            step: run.step,
+            attempt: run.attempt,
+            node: run.node,
+            status,
+            started: run.started,
+            ended: end.as_ref().map(|end| end.at),
+            exit_code: end.as_ref().and_then(|end| end.exit_code),
+            summary: end.as_ref().map(|end| end.report.summary.clone()).filter(|summary| !summary.is_empty()),
+            error: end.and_then(|end| if let Outcome::Failed(failure) = end.outcome { Some(failure) } else { None }),
+        }
+    }
+}

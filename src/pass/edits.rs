@@ -1,0 +1,123 @@
+//! Carries committed edits into the task files. An edit is forgotten only once it has been seen there.
+
+use std::time::{Duration, Instant};
+
+use super::{Result, Session};
+use crate::{
+    markdown::Splice,
+    model::{Diagnostic, Edit, Entry, Event, EventKind, TaskKey},
+    store::setting,
+    workspace::{self, List, Written},
+};
+
+/// How long a command waits for a busy file. What is left is written by the next pass.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// What is left to do after an attempt to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writing {
+    /// Look at the files again after this long.
+    Again(Duration),
+    Finished,
+}
+
+impl Session {
+    /// The list that holds a task, by its place among the lists, and what its line lacks: the marker first, then the note.
+    fn lack(&self, task: TaskKey, edit: &Edit) -> Option<(usize, Splice)> {
+        let index = self.snapshot.board.index_of(task)?;
+        let Entry { task, file_start, .. } = &self.snapshot.board[index];
+        let (place, list) = self.observer.lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)?;
+        if !edit.applies_to(task.status, task.revision) {
+            return None;
+        }
+        let marker = list.parsed.mark(&list.text, index - file_start, edit.change.status);
+        let note = || list.parsed.annotate(&list.text, index - file_start, edit.change.note.as_ref());
+        Some((place, marker.or_else(note)?))
+    }
+
+    /// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
+    pub(super) fn retire_edits(&mut self) -> Result<()> {
+        let retired: Vec<_> = (self.snapshot.edits.iter())
+            .filter(|&(&task, edit)| self.snapshot.board.get(task).is_some() && self.lack(task, edit).is_none())
+            .map(|(&task, _)| task)
+            .collect();
+        for task in retired {
+            self.store.delete_edit(task)?;
+            let (Some(edit), Some(entry)) = (self.snapshot.edits.remove(&task), self.snapshot.board.get(task)) else {
+                continue;
+            };
+            if edit.only_revision.is_some() && !edit.applies_to(entry.task.status, entry.task.revision) {
+                // The user got there first, so the close never happened.
+                self.store.update_standing(task, |standing| standing.closure = None)?;
+                self.snapshot.standings.entry(task).or_default().closure = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes what it can of the committed edits, against the files as they were last observed.
+    pub fn write_edits(&mut self) -> Result<Writing> {
+        self.transact(|session| {
+            let unwritable = session.store.get(setting::UNWRITABLE)?;
+            if session.snapshot.blockers.iter().any(|blocker| Some(blocker) != unwritable.as_ref()) {
+                return Ok(Writing::Finished);
+            }
+            let lists = session.observer.lists().to_vec();
+            let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();
+            for (task, edit) in session.store.edits()? {
+                match session.lack(task, &edit) {
+                    Some((list, splice)) if splice.text.len() == splice.range.len() => splices[list].0.push(splice),
+                    Some((list, splice)) => splices[list].1.push(splice),
+                    None => {}
+                }
+            }
+            let (mut writing, mut problem) = (Writing::Finished, None);
+            for (list, (in_place, resizing)) in lists.iter().zip(splices) {
+                match session.write(list, in_place, resizing) {
+                    Ok(left) => writing = writing.min(left),
+                    Err(error) => problem = Some(Diagnostic::about(&list.parsed.file, error.to_string())),
+                }
+            }
+            session.store.set(setting::UNWRITABLE, &problem)?;
+            Ok(if problem == unwritable { writing } else { Writing::Again(Duration::ZERO) })
+        })
+    }
+
+    fn write(
+        &mut self,
+        list: &List,
+        mut in_place: Vec<Splice>,
+        mut resizing: Vec<Splice>,
+    ) -> std::result::Result<Writing, workspace::Error> {
+        in_place.sort_by_key(|splice| splice.range.start);
+        resizing.sort_by_key(|splice| splice.range.start);
+        let written = match (&in_place[..], &resizing[..]) {
+            ([], []) => return Ok(Writing::Finished),
+            ([], resizing) => self.writer.rewrite(list, resizing)?,
+            (in_place, _) => self.writer.overwrite(list, in_place)?,
+        };
+        Ok(Writing::Again(if let Written::Busy { retry_in } = written { retry_in } else { Duration::ZERO }))
+    }
+
+    /// Writes the committed edits and waits until they are in the files. False if some have yet to be.
+    pub fn flush_edits(&mut self) -> Result<bool> {
+        let began = Instant::now();
+        while began.elapsed() < PATIENCE {
+            self.recover_files()?;
+            self.look(|_| Ok(()))?;
+            match self.write_edits()? {
+                Writing::Again(wait) => std::thread::sleep(wait),
+                Writing::Finished => break,
+            }
+        }
+        Ok(self.snapshot.edits.keys().all(|&task| self.snapshot.board.get(task).is_none()))
+    }
+
+    /// Repairs a task file that a crash left half written.
+    pub fn recover_files(&mut self) -> Result<()> {
+        self.transact(|session| {
+            let mut repairs = session.writer.recover()?.into_iter();
+            repairs.try_for_each(|repair| session.log(Event::new(session.now, EventKind::Trouble, repair.to_string())))
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! What can go wrong in a pass or a command.
+
+use std::{io, path::PathBuf};
+
+use crate::{model::Diagnostic, service, store, workspace};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Something is wrong in one of the user's files.
+    #[error(transparent)]
+    File(#[from] Diagnostic),
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error(transparent)]
+    Workspace(#[from] workspace::Error),
+    #[error(transparent)]
+    Service(#[from] service::Error),
+    #[error("cannot use {}: {source}", .path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("another autopilot daemon is running on this workspace; `autopilot status` shows it")]
+    AlreadyRunning,
+    #[error("no task or run has the id `{0}`; `autopilot scan --no-judge` lists the open tasks")]
+    UnknownId(String),
+    /// The command does not apply to things as they stand. The text says why, and what to do instead.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Error {
+    pub fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        |source| Self::Io { path: path.into(), source }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,200 @@
+//! One pass of the loop: observe, judge, plan. The daemon and every command look at the workspace through it.
+//!
+//! It also records what is decided, and writes our edits, but it never starts or stops work.
+
+mod edits;
+mod error;
+mod inquiry;
+mod jury;
+mod ledger;
+mod observer;
+mod policy;
+mod presence;
+mod records;
+mod seat;
+
+pub use edits::Writing;
+pub use error::{Error, Result};
+use foldhash::HashMap;
+pub use inquiry::{Asked, Finished, Interest};
+pub use jury::Jury;
+pub use policy::Mode;
+pub use presence::{DaemonLock, is_daemon_running, wake_daemon};
+
+use self::observer::Observer;
+use crate::{
+    clock,
+    config::{Config, Paths, Source},
+    gate::{self, Gate, Keywords},
+    model::{Diagnostic, Entry, Event, Logged, Snapshot, Task, TaskKey, Time, secrets::redact, text::excerpt},
+    plan::{self, Offer, Plan},
+    store::Store,
+    workspace::{Layout, Writer},
+};
+
+/// An open workspace.
+pub struct Session {
+    pub paths: Paths,
+    pub config: Config,
+    pub policy: plan::Policy,
+    pub store: Store,
+    /// As of the last [`Self::look`].
+    pub snapshot: Snapshot,
+    /// When the current or last transaction began.
+    pub now: Time,
+    pub jury: Jury,
+    pub writer: Writer,
+    mode: Mode,
+    observer: Observer,
+    keywords: Keywords,
+    /// What has been logged and committed since they were last taken.
+    events: Vec<Event>,
+}
+
+/// What a planner knows from the passes before this one. A command has seen none.
+#[derive(Default)]
+pub struct Carried {
+    pub offers: HashMap<TaskKey, Offer>,
+    pub judging: bool,
+    pub only: Option<TaskKey>,
+}
+
+impl Session {
+    pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
+        let config = Config::parse(Source::read(&paths)?)?;
+        let store = Store::open(&paths.state)?;
+        let jury = Jury::new(&config, &paths.root);
+        Ok(Self {
+            policy: policy::of(&config, &jury, mode),
+            observer: Observer::new(layout(&paths, &config)),
+            writer: Writer::new(paths.state.join("recovery")),
+            snapshot: Snapshot::default(),
+            now: clock::now(),
+            keywords: Keywords::default(),
+            events: Vec::new(),
+            paths,
+            config,
+            store,
+            jury,
+            mode,
+        })
+    }
+
+    /// Opens a workspace to see it as its daemon does, or as `scan` does where none is running.
+    pub fn beside_daemon(paths: Paths) -> Result<Self> {
+        let mode = if is_daemon_running(&paths) { Mode::Watching } else { Mode::AsItIs };
+        Self::open(paths, mode)
+    }
+
+    pub fn reconfigure(&mut self, config: Config) {
+        self.jury = Jury::new(&config, &self.paths.root);
+        self.policy = policy::of(&config, &self.jury, self.mode);
+        self.observer = Observer::new(layout(&self.paths, &config));
+        self.config = config;
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.observer.layout()
+    }
+
+    /// Runs `work` in one transaction, which no other process of ours can interleave with.
+    pub fn transact<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.store.begin()?;
+        self.now = clock::now();
+        let logged = self.events.len();
+        let result = work(self).and_then(|value| Ok(self.store.commit().map(|()| value)?));
+        if result.is_err() {
+            self.store.roll_back();
+            self.events.truncate(logged);
+            self.observer.forget();
+        }
+        result
+    }
+
+    /// Brings the snapshot up to date, then runs `work` in the same transaction.
+    pub fn look<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.transact(|session| {
+            session.observe()?;
+            work(session)
+        })
+    }
+
+    /// Reads the files and the store into the snapshot. It must be called in a transaction.
+    pub fn observe(&mut self) -> Result<()> {
+        self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
+        self.keywords.follow(&self.snapshot.log);
+        self.policy.gate.panel = self.jury.panel();
+        self.retire_edits()
+    }
+
+    /// Puts a task that is in no file on the board, for the gate to look at.
+    pub fn suppose(&mut self, task: Task) -> TaskKey {
+        self.observer.suppose(task)
+    }
+
+    pub fn gate(&self) -> Gate<'_> {
+        Gate::new(&self.snapshot, &self.policy.gate, &self.keywords)
+    }
+
+    pub fn bearing_on(&self, entry: &Entry) -> Vec<&Logged> {
+        gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry)
+    }
+
+    /// By node name: why it can't take work now.
+    pub fn node_trouble(&self) -> HashMap<String, String> {
+        let missing =
+            |command| self.config.find_program(command, &self.paths.root).err().map(|problem| problem.to_string());
+        let check_trouble = self.config.verify.as_ref().and_then(|verify| missing(&verify.command));
+        self.config
+            .nodes()
+            .filter_map(|node| Some((node.name.clone(), missing(&node.command).or(check_trouble.clone())?)))
+            .collect()
+    }
+
+    pub fn plan(&self, carried: &Carried) -> Plan {
+        let node_trouble = self.node_trouble();
+        let Carried { offers, judging, only } = carried;
+        let now = clock::local(self.now).fixed_offset();
+        let context = plan::Context { now, offers, node_trouble: &node_trouble, judging: *judging, only: *only };
+        plan::plan(&self.snapshot, &self.gate(), &self.policy, &context)
+    }
+
+    /// Everything that is wrong with the files as last observed.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.snapshot.blockers.iter().chain(self.observer.diagnostics()).cloned().collect()
+    }
+
+    /// Fails if not one task file could be read.
+    pub fn require_tasks(&self) -> Result<()> {
+        match self.diagnostics().into_iter().next() {
+            Some(problem) if self.observer.lists().is_empty() => Err(problem.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
+    pub fn log(&mut self, event: Event) -> Result<()> {
+        let event = Event { message: excerpt(&redact(&event.message), 600), ..event };
+        self.store.insert_event(&event)?;
+        self.events.push(event);
+        Ok(())
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// Forgets what is too old to matter.
+    pub fn prune(&mut self) -> Result<()> {
+        let oldest_kept = self.transact(|session| Ok(session.store.prune(session.now)?))?;
+        crate::node::remove_folders_before(&self.paths.runs(), oldest_kept);
+        self.observer.forget();
+        Ok(())
+    }
+}
+
+fn layout(paths: &Paths, config: &Config) -> Layout {
+    let files = &config.files;
+    let (tasks, archives, decisions) = (files.tasks.clone(), files.archives.clone(), files.decisions.clone());
+    Layout { root: paths.root.clone(), tasks, archives, decisions, syntax: files.syntax() }
+}

@@ -1,0 +1,63 @@
+//! Turns the config into the settings of the pure modules.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+
+use super::Jury;
+use crate::{
+    config::{Config, OnStale, WithoutJudge},
+    flow::{Check, Flow, Retry},
+    gate, plan,
+};
+
+/// How a session takes the files.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// New text must settle first.
+    Watching,
+    AsItIs,
+    /// As it is, and no judge will be asked.
+    WithoutJudges,
+}
+
+pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
+    let probes =
+        config.probes().map(|probe| gate::Probe { name: probe.name.clone(), description: probe.description.clone() });
+    let slowest_probe = config.probes().map(|probe| probe.timeout).max().unwrap_or_default();
+    let check = config
+        .verify
+        .as_ref()
+        .map(|verify| Check { command: verify.command.get_ref().words().into(), timeout: verify.timeout });
+    let nodes = config.nodes().map(|node| plan::Node {
+        name: node.name.clone(),
+        tags: node.tags.clone(),
+        slots: node.slots.get(),
+    });
+    plan::Policy {
+        gate: gate::Policy {
+            panel: jury.panel(),
+            probes: probes.collect(),
+            settle: if mode == Mode::Watching { delta(config.gate.settle) } else { TimeDelta::zero() },
+            judges_muted: mode == Mode::WithoutJudges,
+        },
+        close_stale: config.gate.on_stale == OnStale::Close,
+        dispatch_without_judge: config.gate.without_judge == WithoutJudge::Dispatch,
+        steal_after: delta(config.gate.steal_after),
+        max_close_share: config.gate.max_close_share,
+        // The first answer must still be good when the slowest comes.
+        reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
+        flow: Flow::standard(check),
+        retry: Retry {
+            attempts: config.retry.attempts.get(),
+            backoff: delta(config.retry.backoff),
+            max_backoff: delta(config.retry.max_backoff),
+        },
+        nodes: nodes.collect(),
+    }
+}
+
+/// The config allows no duration that would not fit.
+pub(super) fn delta(duration: Duration) -> TimeDelta {
+    TimeDelta::from_std(duration).unwrap_or_default()
+}

@@ -1,0 +1,186 @@
+//! One judge's place on the jury: its exam, and the rest that it is given when it fails.
+
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use chrono::TimeDelta;
+use futures_util::future::join_all;
+
+use super::policy::delta;
+use crate::{
+    clock,
+    config::{self, Role},
+    gate::{
+        self,
+        exam::{Exam, Flunk, Paper},
+    },
+    judge::{Failure, Judge},
+    model::{Digest, Prompt, Setback, Time, Usage, secrets::redact},
+};
+
+/// A judge whose replies are useless this many times in a row is left alone for a while.
+const MOST_BAD_REPLIES: u32 = 3;
+const FIRST_REST: TimeDelta = TimeDelta::seconds(30);
+const LONGEST_REST: TimeDelta = TimeDelta::minutes(30);
+
+/// Each exam that has been sat: a pass, or why not.
+pub type Exams = BTreeMap<Digest, Result<(), String>>;
+
+/// A judge, with how it has been doing.
+pub(super) struct Seat {
+    pub judge: Judge,
+    role: Role,
+    /// Its model and the prompt version.
+    pub identity: Digest,
+    /// What its exam is filed under. Absent if it is excused.
+    exam: Option<Digest>,
+    /// Held while the exam is sat, so that it is sat once.
+    exam_room: tokio::sync::Mutex<()>,
+    form: Mutex<Form>,
+}
+
+/// How a judge has been doing.
+#[derive(Default)]
+struct Form {
+    exam: Option<Result<(), String>>,
+    bad_replies: u32,
+    rest: Option<Setback>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unheard {
+    pub cause: String,
+    /// When the judge may be asked again, if the trouble lies with it and not with this question.
+    pub outage_until: Option<Time>,
+}
+
+/// Says what is wrong with a reply that is of no use at all.
+pub(super) type Check<'a> = &'a (dyn Fn(&str) -> Result<(), String> + Sync);
+
+impl Seat {
+    pub fn new(settings: &config::Judge, workspace: &Path) -> Self {
+        let judge = Judge::new(settings, workspace);
+        let identity = Digest::of([judge.identity(), gate::prompt_version()].map(Digest::to_bytes));
+        let exam = settings.exam.then(|| Digest::of([&identity.to_bytes()[..], &[settings.role as u8]]));
+        Self { judge, role: settings.role, identity, exam, exam_room: Default::default(), form: Default::default() }
+    }
+
+    /// None where it has yet to sit the exam, and a pass where it is excused.
+    pub fn exam_result(&self) -> Option<Result<(), String>> {
+        if self.exam.is_some() { self.form().exam.clone() } else { Some(Ok(())) }
+    }
+
+    /// Takes the result that is on file, or else files its own.
+    pub fn exchange_exam(&self, on_file: &mut Exams) {
+        let (Some(exam), mut form) = (self.exam, self.form()) else { return };
+        form.exam = on_file.get(&exam).cloned().or(form.exam.take());
+        on_file.extend(form.exam.clone().map(|result| (exam, result)));
+    }
+
+    pub fn forget_form(&self) {
+        *self.form() = Form::default();
+    }
+
+    fn form(&self) -> MutexGuard<'_, Form> {
+        self.form.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn plays(&self, role: Role) -> bool {
+        self.role == role || self.role == Role::Both
+    }
+
+    fn blame(&self, cause: &str) -> String {
+        format!("the judge `{}` failed: {}", self.judge.name(), redact(cause))
+    }
+
+    /// Why it may not be asked now.
+    pub fn setback(&self, now: Time) -> Option<Setback> {
+        let form = self.form();
+        if let Some(Err(mistake)) = &form.exam {
+            let cause = format!("the judge `{}` failed its exam: {mistake}; see `autopilot doctor`", self.judge.name());
+            return Some(Setback { cause, count: 1, until: now + TimeDelta::days(365) });
+        }
+        form.rest.clone().filter(|rest| rest.until > now)
+    }
+
+    fn availability(&self) -> Result<(), Unheard> {
+        let refusal = |Setback { cause, until, .. }| Err(Unheard { cause, outage_until: Some(until) });
+        self.setback(clock::now()).map_or(Ok(()), refusal)
+    }
+
+    /// Leaves the judge alone, for longer each time. Calls that fail together count as one.
+    fn rest(&self, cause: &str, at_least: TimeDelta) -> Unheard {
+        let (mut form, now, cause) = (self.form(), clock::now(), self.blame(cause));
+        let rest = form.rest.take().unwrap_or(Setback { cause: String::new(), count: 0, until: now });
+        let (count, until) = match rest.until > now {
+            true => (rest.count, rest.until),
+            false => (rest.count + 1, now + (FIRST_REST * (1 << rest.count.min(10))).min(LONGEST_REST)),
+        };
+        let until = until.max(now + at_least);
+        form.rest = Some(Setback { cause: cause.clone(), count, until });
+        Unheard { cause, outage_until: Some(until) }
+    }
+
+    async fn call(&self, prompt: &Prompt, usage: &mut Usage) -> Result<String, Failure> {
+        let answer = self.judge.ask(prompt).await;
+        *usage += answer.usage;
+        answer.text
+    }
+
+    fn rest_after(&self, failure: &Failure) -> Unheard {
+        self.rest(&failure.message, failure.retry_after.map(delta).unwrap_or_default())
+    }
+
+    pub async fn ask(&self, prompt: &Prompt, check: Check<'_>, usage: &mut Usage) -> Result<String, Unheard> {
+        self.qualify(usage).await?;
+        let fault = match self.call(prompt, usage).await.map(|reply| check(&reply).map(|()| reply)) {
+            Ok(Ok(reply)) => {
+                let mut form = self.form();
+                (form.bad_replies, form.rest) = (0, form.rest.take().filter(|rest| rest.until > clock::now()));
+                return Ok(reply);
+            }
+            Err(failure) if failure.kind.is_outage() => return Err(self.rest_after(&failure)),
+            Ok(Err(fault)) | Err(Failure { message: fault, .. }) => fault,
+        };
+        self.form().bad_replies += 1;
+        if self.form().bad_replies >= MOST_BAD_REPLIES {
+            self.rest(&fault, TimeDelta::zero());
+        }
+        Err(Unheard { cause: self.blame(&fault), outage_until: None })
+    }
+
+    /// Sees to it that the judge has passed its exam and is not resting.
+    pub async fn qualify(&self, usage: &mut Usage) -> Result<(), Unheard> {
+        let _room = self.exam_room.lock().await;
+        self.availability()?;
+        if self.exam.is_none() || self.form().exam.is_some() {
+            return Ok(());
+        }
+        let exam = Exam::default();
+        let papers = [(Role::Sweep, Paper::Sweep), (Role::Confirm, Paper::Confirmation)];
+        let papers: Vec<_> = papers
+            .into_iter()
+            .filter(|&(role, _)| self.plays(role))
+            .map(|(_, paper)| (paper, exam.prompt(paper)))
+            .collect();
+        let answers = join_all(papers.iter().map(|(_, prompt)| self.judge.ask(prompt))).await;
+        answers.iter().for_each(|answer| *usage += answer.usage);
+        let mut result = Ok(());
+        for (&(paper, _), answer) in papers.iter().zip(answers) {
+            match answer.text.map(|reply| exam.grade(paper, &reply)) {
+                Ok(Ok(())) => {}
+                Ok(Err(Flunk::Wrong(mistake))) => result = result.and(Err(mistake)),
+                _ if result.is_err() => {}
+                Ok(Err(Flunk::NoAnswer(fault))) => {
+                    return Err(self.rest(&format!("in its exam, {fault}"), TimeDelta::zero()));
+                }
+                Err(failure) => return Err(self.rest_after(&failure)),
+            }
+        }
+        self.form().exam = Some(result);
+        self.availability()
+    }
+}
