@@ -77,7 +77,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
-        Command::Doctor { exam } => return setup::doctor(&mut session()?, exam, out).await,
+        Command::Doctor { exam } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,
     }
     Ok(ExitCode::SUCCESS)

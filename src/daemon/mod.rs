@@ -126,7 +126,7 @@ impl<'a> Daemon<'a> {
                 started: now,
                 config,
                 config_problem: None,
-                last_pass: Time::default(),
+                last_pass: now,
             },
             config_seen: Ok(session.config.source.clone()),
             carried: Carried { only: purpose.only, ..Carried::default() },
@@ -142,6 +142,9 @@ impl<'a> Daemon<'a> {
             listener,
             purpose,
         };
+        if !purpose.dry_run {
+            daemon.session.transact(|session| introduce(session, &mut daemon.info))?;
+        }
         daemon.announce(&format!("started, version {}", daemon.info.version))?;
         Ok(daemon)
     }
@@ -237,8 +240,7 @@ impl<'a> Daemon<'a> {
             if purpose.dry_run {
                 plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));
             } else if (session.now - info.last_pass).abs() >= TimeDelta::seconds(30) {
-                info.last_pass = session.now;
-                session.store.set(setting::DAEMON, &Some(info.clone()))?;
+                introduce(session, info)?;
             }
             let orders = execute::commit(session, &plan.effects)?;
             Ok((plan, orders, questions))
@@ -303,4 +305,11 @@ impl<'a> Daemon<'a> {
         let until = timers.chain([again, plan.wake_at, next_probe, self.next_scheduled].into_iter().flatten()).min();
         Lull { until, is_final: is_idle }
     }
+}
+
+/// Tells other processes that this daemon is alive, and which config it is using.
+fn introduce(session: &Session, info: &mut DaemonInfo) -> Result<()> {
+    info.last_pass = session.now;
+    session.store.set(setting::DAEMON_CONFIG, &session.config.source.text)?;
+    Ok(session.store.set(setting::DAEMON, &Some(info.clone()))?)
 }

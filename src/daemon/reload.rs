@@ -3,7 +3,7 @@
 use super::{Daemon, Wakers};
 use crate::{
     config::{Config, Source},
-    model::{Event, EventKind, Time},
+    model::{Event, EventKind},
     pass::Result,
 };
 
@@ -19,7 +19,7 @@ impl Daemon<'_> {
             "" => Err(format!("{} is missing or empty", source.name)),
             _ => Config::parse(source).map_err(|problem| problem.to_string()),
         });
-        (self.info.config_problem, self.info.last_pass) = (config.as_ref().err().cloned(), Time::default());
+        self.info.config_problem = config.as_ref().err().cloned();
         let (kind, message) = match config {
             Err(problem) => (EventKind::Trouble, format!("the old config stays in use: {problem}")),
             Ok(config) => {
@@ -30,6 +30,11 @@ impl Daemon<'_> {
                 (EventKind::Daemon, format!("reloaded {}", self.info.config))
             }
         };
-        self.session.transact(|session| session.log(Event::new(session.now, kind, message)))
+        self.session.transact(|session| {
+            if !self.purpose.dry_run {
+                super::introduce(session, &mut self.info)?;
+            }
+            session.log(Event::new(session.now, kind, message))
+        })
     }
 }

@@ -169,11 +169,14 @@ impl Index {
     /// The distinct words of a text that could name a subject.
     fn words_of<'t>(&self, text: &'t str) -> Vec<(Term, &'t str)> {
         let mut words = Vec::new();
-        each_term(text, Pairs::Stems, |term, word| {
-            if !self.common.contains(&term) && word.starts_with(char::is_alphabetic) {
-                words.push((term, word));
-            }
-        });
+        // Optional words such as `after:T1` are not about the subject, and nor are addresses.
+        for prose in text.split_whitespace().filter(|word| !word.trim_end_matches(':').contains(':')) {
+            each_term(prose, Pairs::Stems, |term, word| {
+                if !self.common.contains(&term) && word.starts_with(char::is_alphabetic) {
+                    words.push((term, word));
+                }
+            });
+        }
         words.sort_unstable();
         words.dedup_by_key(|(term, _)| *term);
         words

@@ -123,7 +123,9 @@ impl<'a> Gate<'a> {
     fn by_keywords(&self, entry: &Entry) -> Finding {
         let (log, standing) = (&self.snapshot.log, self.snapshot.standing(entry.key));
         let counts = |logged: &Logged| {
+            // An older decision may still forbid the task, but an older fix says nothing about it.
             !logged.record.predates(entry.opened)
+                && (logged.record.kind == RecordKind::Decision || !entry.is_newer_than(logged))
                 && !standing.overrules(logged.digest, Some(logged.number))
                 && !self.may_be_own_work(entry, logged)
         };

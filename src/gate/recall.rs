@@ -114,7 +114,7 @@ impl<'a> Gate<'a> {
     fn weigh(&self, entry: &Entry, vote: &Vote) -> Finding {
         let standing = self.snapshot.standing(entry.key);
         let weakness = |logged: &Logged| match logged.record.kind {
-            _ if logged.record.predates(entry.opened) => Some("that is older than the task"),
+            _ if entry.is_newer_than(logged) => Some("that is older than the task"),
             _ if standing.overrules(logged.digest, Some(logged.number)) => Some("you have overruled that"),
             _ if self.unanswered(logged).is_some() => Some("the probe could not tell"),
             RecordKind::Report => Some("that is only a worker's word"),

@@ -109,7 +109,12 @@ impl Gate<'_> {
             return Some(finding);
         }
         let links = self.links.by_target.get(&index)?.iter().filter(|link| match link.from {
-            Origin::Record(logged) => !standing.overrules(logged.digest, Some(logged.number)),
+            Origin::Record(logged) => {
+                // A link that was overruled while its task was open is no news once that task is done.
+                let mut sources = self.snapshot.board.named(&logged.record.id).map(|at| &self.snapshot.board[at].task);
+                !standing.overrules(logged.digest, Some(logged.number))
+                    && !sources.any(|source| standing.overrules(source.revision, None))
+            }
             Origin::OpenTask(source) => source.key != entry.key && !standing.overrules(source.task.revision, None),
         });
         let link = links.min_by_key(|link| link.doubt(entry).is_some())?;

@@ -76,6 +76,8 @@ pub fn read(file: &Arc<str>, lines: &[Line], syntax: &Syntax) -> Result<(TaskFil
     let is_criterion =
         |line: usize| reading.outline.holders[line].is_some_and(|at| reading.outline.placed[at].scope.is_criteria());
     diagnostics.extend(strays::find(file, lines, |line| reading.box_on(line).is_some(), is_criterion));
+    let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none());
+    diagnostics.extend(open.filter_map(|task| Some(Diagnostic::at(file, task.line, task.words.unreadable.as_ref()?))));
     diagnostics.sort_by_key(|diagnostic| diagnostic.line);
     let list = TaskFile {
         file: file.clone(),

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Task, Time, text::excerpt};
+use super::{Evidence, Logged, RecordKind, RecordNumber, Task, Time, text::excerpt};
 
 /// The store's own name for a task, which follows it through moves and edits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,12 +28,23 @@ pub struct Entry {
     pub untouched_since: Time,
     /// When it was closed, if it has come back open without new words.
     pub was_closed: Option<Time>,
+    /// The newest record that was there before it was.
+    pub records_before: RecordNumber,
 }
 
 impl Entry {
     /// Its parent's place on the board.
     pub fn parent(&self) -> Option<usize> {
         self.task.parent.map(|index| self.file_start + index)
+    }
+
+    /// Whether a record is known to be older than this task: by their dates, or else by the order in which they came.
+    pub fn is_newer_than(&self, logged: &Logged) -> bool {
+        let record = &logged.record;
+        let is_dated_later =
+            record.date.or(record.earliest).zip(self.opened).is_some_and(|(date, opened)| date > opened);
+        record.predates(self.opened)
+            || (logged.number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
     }
 
     /// Cites this task's own line.

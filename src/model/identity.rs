@@ -5,7 +5,7 @@ use std::{hash::Hash, sync::Arc};
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::{HashMap, HashSet};
 
-use super::{Digest, Status, Task, TaskKey, Time};
+use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
 /// How many characters of a title are kept for recognising it after an edit.
 const TITLE_KEPT: usize = 200;
@@ -35,6 +35,8 @@ pub struct Sighting {
     pub was_closed: Option<Time>,
     /// Since when it has been in no file.
     pub gone: Option<Time>,
+    /// The newest record that was there before it was.
+    pub records_before: RecordNumber,
 }
 
 /// A task in the current reading.
@@ -68,7 +70,7 @@ impl<'a> Seen<'a> {
     }
 
     /// The sighting of a task that is new.
-    pub fn first(&self, key: TaskKey, now: Time) -> Sighting {
+    pub fn first(&self, key: TaskKey, records_before: RecordNumber, now: Time) -> Sighting {
         Sighting {
             key,
             file: self.task.file.clone(),
@@ -83,6 +85,7 @@ impl<'a> Seen<'a> {
             open_revision: None,
             was_closed: None,
             gone: None,
+            records_before,
         }
     }
 
@@ -107,7 +110,7 @@ impl<'a> Seen<'a> {
             untouched_since: if untouched { old.untouched_since } else { now },
             open_revision: last_open.filter(|&revision| task.status.is_closed() && revision != task.revision),
             was_closed,
-            ..self.first(old.key, now)
+            ..self.first(old.key, old.records_before, now)
         })
     }
 

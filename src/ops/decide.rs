@@ -54,7 +54,9 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
 fn is_being_judged(session: &Session) -> bool {
     session.plan(&Carried::default()).rows.iter().any(|row| {
         let key = session.snapshot.board[row.task].key;
-        row.assessment.awaits_judge && row.assessment.through > 0 && session.snapshot.setbacks.of(key).is_none()
+        row.assessment.awaits_judge
+            && session.snapshot.memories.contains_key(&key)
+            && session.snapshot.setbacks.of(key).is_none()
     })
 }
 

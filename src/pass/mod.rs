@@ -28,7 +28,7 @@ use crate::{
     gate::{self, Gate, Keywords},
     model::{Diagnostic, Entry, Event, Logged, Snapshot, Task, TaskKey, Time, secrets::redact, text::excerpt},
     plan::{self, Offer, Plan},
-    store::Store,
+    store::{Store, setting},
     workspace::{Layout, Writer},
 };
 
@@ -63,8 +63,12 @@ impl Session {
     pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
         let config = Config::parse(Source::read(&paths)?)?;
         let store = Store::open(&paths.state)?;
+        Ok(Self::new(paths, config, store, mode))
+    }
+
+    fn new(paths: Paths, config: Config, store: Store, mode: Mode) -> Self {
         let jury = Jury::new(&config, &paths.root);
-        Ok(Self {
+        Self {
             policy: policy::of(&config, &jury, mode),
             observer: Observer::new(layout(&paths, &config)),
             writer: Writer::new(paths.state.join("recovery")),
@@ -77,13 +81,18 @@ impl Session {
             store,
             jury,
             mode,
-        })
+        }
     }
 
     /// Opens a workspace to see it as its daemon does, or as `scan` does where none is running.
+    ///
+    /// It takes the daemon's config, so that a mistake in the file keeps no one from looking, pausing or cancelling.
     pub fn beside_daemon(paths: Paths) -> Result<Self> {
-        let mode = if is_daemon_running(&paths) { Mode::Watching } else { Mode::AsItIs };
-        Self::open(paths, mode)
+        let store = is_daemon_running(&paths).then(|| Store::open(&paths.state)).transpose()?;
+        let daemon = store.as_ref().map(|store| store.get(setting::DAEMON)).transpose()?.flatten();
+        let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, Mode::AsItIs) };
+        let config = Config::parse(Source { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
+        Ok(Self::new(paths, config, store, Mode::Watching))
     }
 
     pub fn reconfigure(&mut self, config: Config) {

@@ -173,6 +173,7 @@ fn sight(
     let seen: Vec<_> = task_files(contents).flat_map(|(file, _)| Seen::all(&file.tasks)).collect();
     let found = identify(known, &seen);
     let (vouched, mut last_key) = (store.vouched()?, store.get(setting::LAST_TASK_KEY)?);
+    let records_before = store.get(setting::LAST_RECORD_NUMBER)?;
     let (mut is_present, mut changed, mut places) =
         (vec![false; known.len()], Vec::new(), Vec::with_capacity(seen.len()));
     for (seen, found) in seen.iter().zip(found) {
@@ -186,7 +187,7 @@ fn sight(
             }
             None => {
                 last_key += 1;
-                known.push(seen.first(TaskKey(last_key), now));
+                known.push(seen.first(TaskKey(last_key), records_before, now));
             }
         }
         known[place].typed.take_if(|_| vouched.contains(&seen.task.revision));
@@ -205,8 +206,18 @@ fn sight(
     for (file, archived) in task_files(contents) {
         let file_start = entries.len();
         entries.extend(file.tasks.iter().zip(&places[file_start..]).map(|(task, &at)| {
-            let Sighting { key, opened, typed, untouched_since, was_closed, .. } = known[at];
-            Entry { key, task: task.clone(), file_start, archived, opened, typed, untouched_since, was_closed }
+            let Sighting { key, opened, typed, untouched_since, was_closed, records_before, .. } = known[at];
+            Entry {
+                key,
+                task: task.clone(),
+                file_start,
+                archived,
+                opened,
+                typed,
+                untouched_since,
+                was_closed,
+                records_before,
+            }
         }));
     }
     Ok((entries, !changed.is_empty()))

@@ -17,7 +17,8 @@ CREATE TABLE tasks (
     untouched_since INTEGER NOT NULL,
     open_revision BLOB,
     was_closed INTEGER,
-    gone INTEGER
+    gone INTEGER,
+    records_before INTEGER NOT NULL
 );
 
 -- The number given to each record. One that has disappeared keeps it until a judge is next asked.

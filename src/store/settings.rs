@@ -23,6 +23,8 @@ pub mod setting {
     /// Since when dispatch has been paused.
     pub const PAUSED: Setting<Option<Time>> = Setting("paused", PhantomData);
     pub const DAEMON: Setting<Option<DaemonInfo>> = Setting("daemon", PhantomData);
+    /// The text of the config that the daemon is using, if it has one.
+    pub const DAEMON_CONFIG: Setting<Option<String>> = Setting("daemon_config", PhantomData);
     /// Each probe's latest answer.
     pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
     pub const SETBACKS: Setting<Setbacks> = Setting("setbacks", PhantomData);

@@ -22,7 +22,7 @@ impl Store {
     /// In order of key.
     pub fn sightings(&self) -> Result<Vec<Sighting>> {
         let sql = "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
-            was_closed, gone FROM tasks ORDER BY key";
+            was_closed, gone, records_before FROM tasks ORDER BY key";
         let mut file: Arc<str> = "".into();
         self.rows(sql, [], |row| {
             let name = row.get_ref(1)?.as_str()?;
@@ -43,19 +43,34 @@ impl Store {
                 open_revision: row.get(10)?,
                 was_closed: optional_time(row, 11)?,
                 gone: optional_time(row, 12)?,
+                records_before: row.get(13)?,
             })
         })
     }
 
     pub fn save_sightings<'a>(&self, sightings: impl Iterator<Item = &'a Sighting>) -> Result<()> {
-        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
         for seen in sightings {
             let Sighting { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
             let [typed, was_closed, gone] = [seen.typed, seen.was_closed, seen.gone].map(|time| time.map(Micros));
             let (status, since) = (Json(seen.status), Micros(seen.untouched_since));
-            let columns =
-                (key, file, id, title, revision, place, status, opened, typed, since, open_revision, was_closed, gone);
+            let columns = (
+                key,
+                file,
+                id,
+                title,
+                revision,
+                place,
+                status,
+                opened,
+                typed,
+                since,
+                open_revision,
+                was_closed,
+                gone,
+                seen.records_before,
+            );
             self.checked(statement.execute(columns))?;
         }
         Ok(())
