@@ -1,0 +1,15 @@
+//! Drives the real binary on real files, with a cleared environment and stand-in programs.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
+
+mod support;
+
+mod bad_input;
+mod commands;
+mod daemon;
+mod gate;
+mod judges;
+mod memory;
+mod running;
+mod shared_files;
+mod write_back;
