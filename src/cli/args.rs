@@ -135,6 +135,12 @@ pub enum Command {
         #[arg(long)]
         exam: bool,
     },
+    /// Score the judges on a labelled workspace, or on your own `keep` and `close` choices
+    Eval {
+        /// A workspace with a labels.json
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
     /// Run the daemon under systemd or launchd
     Service {
         #[command(subcommand)]

@@ -1,6 +1,7 @@
 //! The terminal: parses a command, calls `ops` or the daemon, and prints the result. It holds no policy.
 
 mod args;
+mod eval;
 mod logs;
 mod output;
 mod progress;
@@ -76,6 +77,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Reject { id, reason } => out.done(&ops::reject(&mut session()?, &id, reason.as_deref())?),
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
+        Command::Eval { folder } => eval::eval(&mut open(Mode::AsItIs)?, folder.as_deref(), out).await?,
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
         Command::Doctor { exam } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,

@@ -84,6 +84,11 @@ impl Config {
         Ok(config)
     }
 
+    /// Replaces the judges, and the gate's settings with them.
+    pub fn take_judges_from(&mut self, other: Self) {
+        (self.judge, self.gate) = (other.judge, other.gate);
+    }
+
     pub fn judges(&self) -> impl Iterator<Item = &Judge> + Clone {
         self.judge.iter().map(Spanned::get_ref)
     }

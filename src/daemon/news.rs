@@ -53,7 +53,8 @@ impl News {
             let (entry, sign) = (&session.snapshot.board[row.task], (row.action, row.assessment.finding.verdict));
             let needs_a_person = row.action == Action::Hold && (sign.1.is_adverse() || row.needs.is_some());
             // What holds every task has been told once, above.
-            if !purpose.dry_run && !(needs_a_person && session.snapshot.blockers.is_empty()) {
+            let is_news = purpose.dry_run || (needs_a_person && session.snapshot.blockers.is_empty());
+            if !is_news {
                 continue;
             }
             self.rows.insert(entry.key, sign);

@@ -5,6 +5,7 @@
 mod add;
 mod decide;
 mod doctor;
+mod eval;
 mod find;
 mod history;
 mod init;
@@ -17,6 +18,7 @@ mod why;
 pub use add::add;
 pub use decide::{Decided, decide};
 pub use doctor::{Checkup, Health, doctor};
+pub use eval::{Score, eval_choices, eval_folder};
 pub use history::{Output, events, output, runs};
 pub use init::{Initialised, init};
 pub use scan::{Progress, check, report, scan};

@@ -24,7 +24,7 @@ pub struct Progress {
 }
 
 pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
-    let used = gate(session, None, progress).await?;
+    let used = gate(session, &[], progress).await?;
     Ok(Report { judge: used, ..report(session) })
 }
 
@@ -51,13 +51,13 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
         }
         Err(error) => return Err(error),
     };
-    gate(session, Some(key), progress).await?;
+    gate(session, &[key], progress).await?;
     let index = session.snapshot.board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
     Ok(super::explain(session, index))
 }
 
-/// Runs the probes, then asks the judges until nothing more is due, for one task or for all.
-async fn gate(session: &mut Session, only: Option<TaskKey>, progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
+/// Runs the probes, then asks the judges until nothing more is due, for `only` these tasks or else for all.
+pub(super) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
     let (mut asked, mut so_far) = (Asked::default(), Progress::default());
     let probes: FuturesUnordered<_> =
         session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)).collect();
@@ -73,9 +73,9 @@ async fn gate(session: &mut Session, only: Option<TaskKey>, progress: &mut dyn F
 
     session.clear_setbacks()?;
     let everything = Mark { at: Time::MAX_UTC, through: RecordNumber::MAX };
-    let urgent = only.map(|task| (task, everything)).into_iter().collect();
+    let urgent = only.iter().map(|&task| (task, everything)).collect();
     let interest =
-        Interest { urgent, only_urgent: only.is_some(), catch_up: Some(everything), questions: QUESTIONS_IN_A_ROUND };
+        Interest { urgent, only_urgent: !only.is_empty(), catch_up: Some(everything), questions: QUESTIONS_IN_A_ROUND };
     loop {
         let questions =
             session.look(|session| session.require_tasks().and_then(|()| session.ask_judges(&interest, &mut asked)))?;

@@ -66,7 +66,7 @@ impl Session {
         Ok(Self::new(paths, config, store, mode))
     }
 
-    fn new(paths: Paths, config: Config, store: Store, mode: Mode) -> Self {
+    pub fn new(paths: Paths, config: Config, store: Store, mode: Mode) -> Self {
         let jury = Jury::new(&config, &paths.root);
         Self {
             policy: policy::of(&config, &jury, mode),

@@ -23,7 +23,7 @@ pub(super) struct Observer {
     contents: Option<Arc<Contents>>,
     /// Absent until the store has been read, and after a transaction has failed.
     copies: Option<Copies>,
-    supposed: Option<Entry>,
+    supposed: Vec<Entry>,
     /// Task files that the config names and that are not there.
     missing: Vec<Diagnostic>,
 }
@@ -39,7 +39,7 @@ struct Copies {
 
 impl Observer {
     pub fn new(layout: Layout) -> Self {
-        Self { reader: Reader::new(layout), contents: None, copies: None, supposed: None, missing: Vec::new() }
+        Self { reader: Reader::new(layout), contents: None, copies: None, supposed: Vec::new(), missing: Vec::new() }
     }
 
     pub fn layout(&self) -> &Layout {
@@ -63,7 +63,7 @@ impl Observer {
     pub fn suppose(&mut self, task: Task) -> TaskKey {
         // Real keys are positive. The same words get the same key, so that their verdict is remembered.
         let key = TaskKey(task.revision.0 as i64 | i64::MIN);
-        self.supposed = Some(Entry { key, opened: task.opened, task: task.into(), ..Entry::default() });
+        self.supposed.push(Entry { key, opened: task.opened, task: task.into(), ..Entry::default() });
         self.contents = None;
         key
     }

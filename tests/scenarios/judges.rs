@@ -231,3 +231,30 @@ fn a_real_model_that_is_too_small_dispatches_and_closes_nothing() {
     assert_eq!(column(&report["tasks"], &["verdict", "action"]), ["unchecked hold"; 3]);
     assert_eq!((workspace.read("tasks.md"), workspace.started().len()), (tasks, 0));
 }
+
+#[test]
+fn eval_counts_each_kind_of_miss_against_a_folders_labels() {
+    let judge = StandIn::new(KILLS);
+    let workspace = Workspace::new("", &judge.config());
+    workspace.write("set/tasks.md", format!("{ORPHANS}{DECISION}"));
+    let labels =
+        json!({"T-260501-01": {"label": "done"}, "T-260502-01": {"label": "fresh"}, "T-260503-01": {"label": "stale"}});
+    workspace.write("set/labels.json", json!({"tasks": labels}).to_string());
+    let score = json!([workspace.json(&["eval", "set"])]);
+    assert_eq!(column(&score, &["stale", "stale_caught", "stale_closed", "live", "live_closed"]), ["2 1 1 1 1"]);
+    assert_eq!(column(&score[0]["misses"], &["id"]), ["T-260502-01", "T-260503-01"]);
+    assert_eq!(workspace.json(&["status"])["judges"]["today"]["calls"], 2);
+}
+
+#[test]
+fn eval_replays_the_users_own_choices_as_labels() {
+    let judge = StandIn::new(KILLS);
+    let workspace = judged(&format!("{ORPHANS}{DECISION}"), &judge, "[gate]\non_stale = 'hold'\n");
+    assert_has(workspace.error(&["eval"]), "`keep` or `close`");
+    workspace.scan();
+    workspace.run(&["close", "T-260501-01"]);
+    workspace.run(&["keep", "T-260502-01"]);
+    let report = workspace.run(&["eval"]);
+    assert_has(&report, "T-260502-01 is live, and was called superseded");
+    assert_has(&report, "Stale tasks closed          1 of 1 (100%)");
+}
