@@ -73,6 +73,7 @@ enum Label {
     Stale,
     Superseded,
     Done,
+    #[serde(alias = "premise")]
     PremiseFalse,
     Duplicate,
 }

@@ -120,7 +120,11 @@ fn no_line_of_a_busy_appender_is_lost_while_tasks_are_ticked_and_closed() {
     let appenders = ["printf 'line %s\\n' $n >>tasks.md", "printf 'line %s\\n' $n >&3"];
     for append in appenders {
         let task = |number: usize| {
-            if number % 4 == 0 { format!("- [ ] T{number:03} ~~Job~~\n") } else { format!("- [ ] T{number:03} Job\n") }
+            if number.is_multiple_of(4) {
+                format!("- [ ] T{number:03} ~~Job~~\n")
+            } else {
+                format!("- [ ] T{number:03} Job\n")
+            }
         };
         let workspace = unjudged(&format!("{}\n## Log\n\n", (1..=200).map(task).collect::<String>()), 4, "", "");
         let script = format!(
