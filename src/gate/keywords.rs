@@ -14,6 +14,7 @@ use crate::model::{
 /// Words that say nothing about a subject.
 const COMMON: &str = "the and for with from that this into are was were not but all any can has have its our out own per \
     than then too use via when will you add fix make new now one two only still also does get just more need needs should \
+    been before after see them they there their some such very much about over under each other what which would could \
     task tasks done todo date status accepted context decision consequences 추가 수정 완료 하기 작업 확인 에서 으로 그냥 이제 \
     지금 없음 있음 한다 하는 결정";
 
@@ -169,8 +170,8 @@ impl Index {
     /// The distinct words of a text that could name a subject.
     fn words_of<'t>(&self, text: &'t str) -> Vec<(Term, &'t str)> {
         let mut words = Vec::new();
-        // Optional words such as `after:T1` are not about the subject, and nor are addresses.
-        for prose in text.split_whitespace().filter(|word| !word.trim_end_matches(':').contains(':')) {
+        // Optional words such as `after:T1` are not about the subject, and nor are people and addresses.
+        for prose in text.split_whitespace().filter(|word| !word.trim_end_matches(':').contains([':', '@'])) {
             each_term(prose, Pairs::Stems, |term, word| {
                 if !self.common.contains(&term) && word.starts_with(char::is_alphabetic) {
                     words.push((term, word));
@@ -189,6 +190,8 @@ impl Index {
         let mut hits: Vec<_> =
             rare_words.flat_map(|(holders, word)| holders.iter().map(move |&record| (record, word))).collect();
         hits.sort_unstable();
+        // A long Korean word has several terms, and still counts once.
+        hits.dedup();
         let shared = hits.chunk_by(|a, b| a.0 == b.0).filter(|hits| hits.len() >= 2).filter_map(|hits| {
             Some((log.get(self.records[hits[0].0 as usize])?, hits.iter().map(|&(_, word)| word).collect::<Vec<_>>()))
         });
@@ -254,7 +257,7 @@ fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'t st
                 (0..starts)
                     .step_by(step)
                     .map(|at| &run[at * 3..at * 3 + 6])
-                    .for_each(|pair| found(term_of(pair), if starts == 1 { run } else { pair }));
+                    .for_each(|pair| found(term_of(pair), if first >= '가' { run } else { pair }));
             } else if run.bytes().any(|byte| byte.is_ascii_digit()) {
                 found(term_of(run.trim_matches('-')), run.trim_matches('-'));
             } else {

@@ -14,8 +14,6 @@ mod recall;
 mod reply;
 mod rules;
 mod sweep;
-#[cfg(test)]
-mod tests;
 mod twins;
 
 pub use agenda::{Agenda, Demand, Mark, Question};

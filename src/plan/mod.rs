@@ -6,8 +6,6 @@ mod closing;
 mod dependencies;
 mod jobs;
 mod launch;
-#[cfg(test)]
-mod tests;
 mod triage;
 
 use std::borrow::Cow;

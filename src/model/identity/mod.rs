@@ -234,3 +234,6 @@ impl<'a> Pairs<'a> {
 fn character_pairs(title: &str) -> HashSet<(char, char)> {
     title.chars().zip(title.chars().skip(1)).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,64 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::*;
+
+/// Tasks from lines such as `x|T1|Title`: a marker, an id if there is one, and a title.
+fn tasks(lines: &[impl AsRef<str>]) -> Vec<Arc<Task>> {
+    let task = |line: &str| {
+        let [marker, id, title] = line.splitn(3, '|').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let status = match marker {
+            "x" => Status::Done,
+            "~" => Status::InProgress,
+            _ => Status::Open,
+        };
+        let (revision, id_is_written) = (Digest::of([id, title]), !id.is_empty());
+        Task { id: id.into(), id_is_written, title: title.into(), status, revision, ..Task::default() }
+    };
+    lines.iter().map(|line| task(line.as_ref()).into()).collect()
+}
+
+/// For each task after an edit, which one it was before.
+fn traced(before: &[impl AsRef<str>], after: &[impl AsRef<str>]) -> Vec<Option<usize>> {
+    let (before, after) = (tasks(before), tasks(after));
+    let known: Vec<_> = Seen::all(&before).map(|seen| seen.first(TaskKey(0), 0, Time::default())).collect();
+    identify(&known, &Seen::all(&after).collect::<Vec<_>>())
+}
+
+#[test]
+fn an_edit_keeps_a_tasks_identity_and_other_words_do_not_take_it() {
+    assert_eq!(traced(&[" |T1|Old words"], &[" |T1|Wholly new"]), [Some(0)]);
+    assert_eq!(
+        traced(&[" ||로그인 화면 오타 수정"], &[" ||Water the ferns", " ||로그인 화면 오타 전부 수정"]),
+        [None, Some(0)]
+    );
+    assert_eq!(traced(&[" ||Fix the login page"], &[" |T1|Fix the login page"]), [Some(0)]);
+    assert_eq!(traced(&[" |T1|Fix the login page"], &[" |T2|Fix the login page"]), [None]);
+}
+
+#[test]
+fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
+    assert_eq!(traced(&["~||Old words"], &["~||Wholly new"]), [Some(0)]);
+    assert_eq!(traced(&["~||Write tests"], &[" ||Write tests", "~||Write tests"]), [None, Some(0)]);
+}
+
+#[test]
+fn a_finished_tasks_id_on_other_words_is_new_work() {
+    assert_eq!(traced(&["x|T001|Set up the database"], &[" |T001|Draw the logo"]), [None]);
+    assert_eq!(traced(&["x|T001|Draw the logo -- done 3/4"], &[" |T001|Draw the logo"]), [Some(0)]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn reordering_loses_no_task_and_confuses_none(
+        (before, after) in prop::collection::vec("[ x~]\\|(T[1-3])?\\|[ab가]{1,3}", 0..12)
+            .prop_flat_map(|lines| (Just(lines.clone()), Just(lines).prop_shuffle()))
+    ) {
+        let traced = traced(&before, &after);
+        prop_assert_eq!(traced.iter().flatten().collect::<HashSet<_>>().len(), before.len());
+        for (line, old) in after.iter().zip(traced.into_iter().flatten()) {
+            prop_assert_eq!(line, &before[old]);
+        }
+    }
+}
