@@ -8,13 +8,14 @@ use crate::model::{
 /// More suspects than this for one task are not sifted. The sweep stops storing them just past it.
 pub(super) const MOST_SUSPECTS: usize = 32;
 
-/// A task's memory, unless the task, a judge that made it or the prompt has changed since.
+/// A task's memory, unless the task, a judge that made it, the prompt or a record that saved it has changed since.
 pub(super) fn memory<'a>(snapshot: &'a Snapshot, policy: &Policy, entry: &Entry) -> Option<&'a Memory> {
     let panel = policy.panel.as_ref()?;
     snapshot.memories.get(&entry.key).filter(|memory| {
         // An earlier or unknown opening date brings back records that the judge was spared.
         memory.revision == entry.task.revision
             && memory.opened <= entry.opened
+            && memory.relies_on.iter().all(|&digest| snapshot.log.get(digest).is_some())
             && memory.swept_by.iter().all(|judge| panel.sweepers.contains(judge))
     })
 }

@@ -9,7 +9,7 @@ use super::{
     recall::MOST_SUSPECTS,
     reply::{self, Answered},
 };
-use crate::model::{Digest, Logged, Memory, Prompt, RecordNumber, TaskKey, Twin, Work, estimate_tokens};
+use crate::model::{Digest, Logged, Memory, Prompt, RecordKind, RecordNumber, TaskKey, Twin, Work, estimate_tokens};
 
 /// A task in a question, with what was known of it when the question was written.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ pub struct Sweep {
 pub(super) struct Page {
     record_rows: String,
     records: Vec<Digest>,
+    probes: BTreeSet<Digest>,
     other_rows: String,
     others: Vec<Twin>,
     pub tokens: u64,
@@ -50,6 +51,7 @@ impl Page {
             }
             page.record_rows.push_str(&row);
             page.records.push(logged.digest);
+            page.probes.extend((logged.record.kind == RecordKind::Probe).then_some(logged.digest));
             page.through = logged.number;
             records.next();
         }
@@ -164,12 +166,15 @@ impl Sweep {
             known.iter().copied().chain(new).take(MOST_SUSPECTS + 1).collect()
         };
         twins.extend(answer.same_as.iter().filter_map(open_task).take(4usize.saturating_sub(twins.len())));
+        let backing = extended(&before.backing, &answer.backing);
+        let relies_on = &(&(&backing - &before.backing) - &page.probes) | &before.relies_on;
         Ok(Memory {
             through: before.through.max(page.through),
             // Said once for each revision, so that a later sweep cannot waver.
             work: if before.swept_by.is_empty() { answer.work } else { before.work },
             against: extended(&before.against, &answer.against),
-            backing: extended(&before.backing, &answer.backing),
+            backing,
+            relies_on,
             ..before.clone()
         })
     }

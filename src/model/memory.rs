@@ -23,6 +23,8 @@ pub struct Memory {
     pub against: BTreeSet<Digest>,
     /// Records that support it, or reverse one that would kill it.
     pub backing: BTreeSet<Digest>,
+    /// Those of them that are not probes. A judge may have passed over a killer because one of these reverses it.
+    pub relies_on: BTreeSet<Digest>,
     /// Open tasks that ask for the same work. Absent until it has been compared with all of them.
     pub twins: Option<Vec<Twin>>,
     pub ruling: Option<Ruling>,

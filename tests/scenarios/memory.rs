@@ -125,3 +125,19 @@ fn a_stream_of_finished_jobs_starves_no_launch() {
     assert_eq!(workspace.started().len(), 24);
     assert!(judge.calls() <= 48, "{} calls", judge.calls());
 }
+
+#[test]
+fn removing_a_reversal_brings_back_a_killer_that_the_sweep_had_passed_over() {
+    let rules = [KILLS[0], ("palettes", "open again", "revives")];
+    let judge = StandIn::tampering(&rules, |asked, mut reply| {
+        if asked.text.contains("open again") {
+            reply["tasks"][0]["against"] = serde_json::json!([]);
+        }
+        reply.to_string()
+    });
+    let workspace = judged(&format!("{ORPHANS}{DECISION}- [x] T-260701-01 Colours are open again\n"), &judge, "");
+    assert_eq!(workspace.scan()[0], "T-260501-01 fresh dispatch");
+    workspace.replace("- [x] T-260701-01 Colours are open again\n", "");
+    assert_eq!(workspace.scan()[0], "T-260501-01 superseded close");
+    assert_eq!(sizes(&judge), [(2, 3), (1, 1), (1, 1)]);
+}
