@@ -10,6 +10,8 @@ pub mod markdown;
 
 pub mod schedule;
 
+pub mod agent;
+
 pub mod gate;
 
 pub mod flow;

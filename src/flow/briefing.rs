@@ -72,7 +72,7 @@ impl fmt::Display for Briefing<'_> {
 impl Briefing<'_> {
     fn history(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ended = self.runs.iter().filter_map(|run| Some((run, run.end.as_ref()?)));
-        let ended: Vec<_> = ended.filter(|(_, end)| end.outcome != Outcome::NeverStarted).collect();
+        let ended: Vec<_> = ended.filter(|(_, end)| !end.outcome.is_void()).collect();
         let Some((_, last)) = ended.last() else { return Ok(()) };
         writeln!(
             f,

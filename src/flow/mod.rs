@@ -4,6 +4,7 @@
 
 mod briefing;
 mod outcome;
+mod outputs;
 mod progress;
 
 use std::time::Duration;

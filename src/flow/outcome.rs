@@ -1,7 +1,9 @@
 //! Derives a run's outcome from what was observed. A worker's claim can lower it, never raise it.
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::outputs;
 use crate::model::{
     Exit, Failure, FailureCode, Outcome, Remains, Report, RunEnd, RunKind, secrets::redact, text::excerpt,
 };
@@ -13,8 +15,13 @@ const LONGEST_SUMMARY: usize = 2_000;
 struct Claim {
     outcome: Option<Claimed>,
     summary: Option<String>,
-    #[serde(flatten)]
-    rest: Report,
+    cost_usd: Option<f64>,
+    #[serde(default)]
+    outputs: Value,
+    #[serde(default)]
+    decisions: Value,
+    #[serde(default)]
+    counts: Value,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -36,8 +43,10 @@ pub fn interpret(kind: RunKind, remains: Remains) -> RunEnd {
     let (claimed, report) = match claim {
         None => (Ok(None), Report::default()),
         Some(Err(cause)) => (Err(cause), Report::default()),
-        Some(Ok(Claim { outcome, summary, rest })) => {
-            (Ok(outcome), Report { summary: excerpt(&redact(&summary.unwrap_or_default()), LONGEST_SUMMARY), ..rest })
+        Some(Ok(Claim { outcome, summary, cost_usd, outputs, decisions, counts })) => {
+            let summary = excerpt(&redact(&summary.unwrap_or_default()), LONGEST_SUMMARY);
+            let (outputs, cost_usd) = (outputs::claimed(&outputs, &decisions), cost_usd.filter(|&cost| cost >= 0.0));
+            (Ok(outcome), Report { summary, outputs, cost_usd, session: None, decisions, counts })
         }
     };
     let output_tail = redact(&remains.output_tail).into_owned();

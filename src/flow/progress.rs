@@ -31,7 +31,7 @@ pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> Progress {
         return Progress::Running;
     }
     let ended = runs.iter().filter_map(|run| Some((run, run.end.as_ref()?)));
-    let mut ended = ended.filter(|(_, end)| end.outcome != Outcome::NeverStarted);
+    let mut ended = ended.filter(|(_, end)| !end.outcome.is_void());
     let Some((run, end)) = ended.clone().next_back() else { return Progress::Next(Next::FIRST) };
     // A step that the config no longer has counts as the last.
     let step = flow.steps.iter().position(|step| step.name == run.step);
@@ -54,7 +54,7 @@ pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> Progress {
         },
         Outcome::PremiseFalse => over(EndingKind::PremiseFalse, end),
         Outcome::NeedsInput => over(EndingKind::NeedsInput, end),
-        Outcome::Cancelled | Outcome::NeverStarted => {
+        Outcome::Cancelled | Outcome::NeverStarted | Outcome::Interrupted(_) => {
             Progress::Over(Ending::new(EndingKind::Cancelled, "its run was stopped"))
         }
         Outcome::Failed(failure) if run.attempt >= retry.attempts => {

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::model::text::excerpt;
+use crate::{
+    clock,
+    model::{Trouble, text::excerpt},
+};
 
 /// How much of a cause is shown. Servers and programs can say a great deal.
 const CAUSE_LIMIT: usize = 400;
@@ -104,8 +107,10 @@ impl Fault {
     }
 
     /// A subscription's usage limit.
-    pub fn used_up(cause: String, retry_after: Option<Duration>) -> Self {
-        Self { retry_after, ..Self::new(FailureKind::RateLimited, cause) }.next_step("wait, or add another judge")
+    pub fn used_up(limit: Trouble) -> Self {
+        let retry_after = limit.until.and_then(|reset| (reset - clock::now()).to_std().ok());
+        Self { retry_after, ..Self::new(FailureKind::RateLimited, limit.message) }
+            .next_step("wait, or add another judge")
     }
 
     pub fn cut_off() -> Self {

@@ -66,10 +66,7 @@ impl Program {
         let stdout = String::from_utf8_lossy(&output.stdout);
         match self.agent {
             None => output.status.success().then(|| Attempt::read(Ok(stdout.into_owned()), None)),
-            Some(agent) => {
-                let events: Vec<_> = stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-                (agent.read)(&events)
-            }
+            Some(agent) => (agent.read)(&crate::agent::events(&stdout)),
         }
         .ok_or_else(|| no_reply(name(config), &output))
     }

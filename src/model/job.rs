@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, RecordNumber, TaskKey, Time};
+use super::{Digest, Output, RecordNumber, TaskKey, Time, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub i64);
@@ -113,7 +113,7 @@ impl Run {
     pub fn status(&self) -> RunStatus {
         match self.outcome() {
             None => RunStatus::Running,
-            Some(Outcome::Failed(_)) => RunStatus::Failed,
+            Some(Outcome::Failed(_) | Outcome::Interrupted(_)) => RunStatus::Failed,
             Some(Outcome::Cancelled | Outcome::NeverStarted) => RunStatus::Cancelled,
             Some(_) => RunStatus::Completed,
         }
@@ -160,6 +160,15 @@ pub enum Outcome {
     Cancelled,
     /// The intent was committed, but the node has proved that nothing ran. It spends no attempt.
     NeverStarted,
+    /// The node could not do the work. It spends no attempt.
+    Interrupted(Trouble),
+}
+
+impl Outcome {
+    /// Whether the run says nothing about its task, so that its step is still due.
+    pub fn is_void(&self) -> bool {
+        matches!(self, Self::NeverStarted | Self::Interrupted(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -180,15 +189,22 @@ pub enum FailureCode {
     Lost,
     /// The node could not start it.
     StartFailed,
+    /// The node was in trouble, such as a usage limit.
+    NodeTrouble,
 }
 
-/// What a worker wrote in its result file, besides the outcome.
+/// What a run left besides its outcome: from its result file, its agent's events and its worktree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
     pub summary: String,
-    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
-    pub outputs: serde_json::Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Output>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+    /// The id by which an agent's session can be resumed on its node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     #[serde(skip_serializing_if = "serde_json::Value::is_null")]
     pub decisions: serde_json::Value,
     #[serde(skip_serializing_if = "serde_json::Value::is_null")]

@@ -8,6 +8,7 @@ pub mod identity;
 mod job;
 mod log;
 mod memory;
+mod output;
 mod prompt;
 mod record;
 pub mod secrets;
@@ -15,6 +16,7 @@ mod snapshot;
 mod standing;
 mod task;
 pub mod text;
+mod trouble;
 mod verdict;
 
 pub use board::{Board, Entry, TaskKey};
@@ -27,11 +29,13 @@ pub use job::{
 };
 pub use log::{Log, Logged, RecordNumber};
 pub use memory::{Memory, Quote, Reading, Ruling, Twin, Vote};
+pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
 pub use snapshot::{Setback, Setbacks, Snapshot};
 pub use standing::{Closure, Edit, Keep, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
+pub use trouble::{Trouble, TroubleKind};
 pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};
 
 /// An instant on the wall clock, which keeps counting while the machine sleeps.

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     model::{
-        Action, Board, Coverage, Diagnostic, Evidence, Failure, Outcome, Run, RunId, RunKind, RunStatus, Time, Usage,
-        Verdict,
+        Action, Board, Coverage, Diagnostic, Evidence, Failure, FailureCode, Outcome, Output, Run, RunId, RunKind,
+        RunStatus, Time, Usage, Verdict,
     },
     plan::Row,
 };
@@ -68,6 +68,10 @@ pub struct RunView {
     /// What the worker said of its work.
     pub summary: Option<String>,
     pub error: Option<Failure>,
+    pub outputs: Vec<Output>,
+    pub cost_usd: Option<f64>,
+    /// The id by which an agent's session can be resumed on its node.
+    pub session: Option<String>,
 }
 
 impl From<Run> for RunView {
@@ -86,7 +90,16 @@ impl From<Run> for RunView {
             ended: end.as_ref().map(|end| end.at),
             exit_code: end.as_ref().and_then(|end| end.exit_code),
             summary: end.as_ref().map(|end| end.report.summary.clone()).filter(|summary| !summary.is_empty()),
-            error: end.and_then(|end| if let Outcome::Failed(failure) = end.outcome { Some(failure) } else { None }),
+            outputs: end.as_ref().map(|end| end.report.outputs.clone()).unwrap_or_default(),
+            cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
+            session: end.as_ref().and_then(|end| end.report.session.clone()),
+            error: end.and_then(|end| match end.outcome {
+                Outcome::Failed(failure) => Some(failure),
+                Outcome::Interrupted(trouble) => {
+                    Some(Failure { code: FailureCode::NodeTrouble, message: trouble.message })
+                }
+                _ => None,
+            }),
         }
     }
 }

@@ -46,7 +46,10 @@ async fn retries_back_off_and_none_begins_after_six_seconds() {
 #[tokio::test(start_paused = true)]
 async fn a_short_wait_is_served_and_a_long_one_is_handed_back() {
     for (wait, expected_tries) in [(Duration::from_secs(4), &[(0, 0), (0, 4000)][..]), (Duration::MAX, &[(0, 0)])] {
-        let limited = |_| Err(Fault::used_up("no".into(), Some(wait)).outlook(Outlook::Passing));
+        let limited = |_| {
+            Err(Fault { retry_after: Some(wait), ..Fault::new(FailureKind::RateLimited, "no") }
+                .outlook(Outlook::Passing))
+        };
         let (answers, tries) = run(&Queue::new(1), 1, 0, limited).await;
         assert_eq!(tries, expected_tries);
         assert_eq!(answers[0].text.clone().unwrap_err().retry_after, Some(wait.min(Duration::from_hours(7 * 24))));

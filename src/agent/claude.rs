@@ -1,0 +1,165 @@
+//! Claude Code, run as `claude --print`.
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value;
+
+use super::{Account, End, detail, list, names, stated_reset, text};
+use crate::model::{Trouble, TroubleKind};
+
+/// Only the stream says when a usage limit resets.
+pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
+
+/// Reading its own folder needs no rule. With `{run_dir}` filled in, `//` begins an absolute path.
+const ALLOWED: &[&str] = &[
+    "Read(/{run_dir}/**)",
+    "Edit(/{run_dir}/result.json)",
+    "Edit(/{run_dir}/progress)",
+    "Edit(/{run_dir}/outputs/**)",
+    "Bash(ls:*)",
+    "Bash(git status:*)",
+    "Bash(git diff:*)",
+    "Bash(git log:*)",
+    "Bash(git show:*)",
+];
+
+/// Its file tools can't read the environment.
+const BEARINGS: &str = "No one is watching this session, and a tool that needs approval is refused. AUTOPILOT_RESULT \
+    is {run_dir}/result.json: write it with your file tool before you stop. AUTOPILOT_RUN_DIR is {run_dir}, and \
+    AUTOPILOT_OUTPUTS is {run_dir}/outputs. Leave your changes uncommitted.";
+
+const QUESTION_TOOL: &str = "AskUserQuestion";
+
+pub(super) fn arguments(checks: &[&[String]], extra: &[String]) -> Vec<String> {
+    let mut words = STREAMING.map(String::from).to_vec();
+    if !names(extra, &["--permission-mode", "--dangerously-skip-permissions"]) {
+        words.extend(["--permission-mode", "acceptEdits"].map(String::from));
+    }
+    // A parenthesis would end the rule early, and a star would widen it.
+    let checks = checks.iter().map(|check| typed(check)).filter(|check| !check.contains(['(', ')', '*']));
+    let checks: Vec<_> = checks.collect();
+    words.push("--allowedTools".into());
+    words.extend(ALLOWED.iter().map(|&rule| rule.to_owned()));
+    words.extend(checks.iter().map(|check| format!("Bash({check}:*)")));
+    let may_run: String = checks.iter().map(|check| format!(" You may run `{check}`.")).collect();
+    words.extend(["--append-system-prompt".into(), format!("{BEARINGS}{may_run}")]);
+    words.extend_from_slice(extra);
+    words
+}
+
+/// A command as the agent would type it.
+fn typed(command: &[String]) -> String {
+    let is_bare = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:@+".contains(c));
+    let quoted =
+        |word: &String| if is_bare(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+    command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+pub fn result(events: &[Value]) -> Option<&Value> {
+    events.iter().rfind(|event| event["type"] == "result")
+}
+
+/// Why a result is a failure, if it is one. A failed API call still has the subtype `success`.
+pub fn complaint(result: &Value) -> Option<&str> {
+    let said = [&result["result"], &result["errors"][0], &result["subtype"]].into_iter().find_map(Value::as_str);
+    (result["is_error"] == true || result["subtype"] != "success").then(|| said.unwrap_or("no reason given"))
+}
+
+/// The usage limit or logout behind a complaint.
+pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<Trouble> {
+    let limit = events.iter().rfind(|event| event["type"] == "rate_limit_event").map(|event| &event["rate_limit_info"]);
+    let limit = limit.filter(|limit| limit["status"] == "rejected");
+    if limit.is_some() || said.contains("hit your") || said.contains("usage limit reached") {
+        let reset = limit.and_then(|limit| DateTime::from_timestamp(limit["resetsAt"].as_i64()?, 0));
+        let until = reset.or_else(|| stated_reset(said, now));
+        return Some(Trouble { until, ..Trouble::new(TroubleKind::Limit, format!("`claude` failed: {said}")) });
+    }
+    said.contains("/login").then(logged_out)
+}
+
+fn logged_out() -> Trouble {
+    Trouble::new(TroubleKind::LoggedOut, "`claude` is not logged in")
+}
+
+fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
+    if result["stop_reason"] == "refusal" {
+        return End::Trouble(Trouble::new(TroubleKind::Refused, "`claude` declined the task"));
+    }
+    let Some(said) = complaint(result) else { return End::Finished };
+    let (message, lower) = (format!("`claude` failed: {said}"), said.to_lowercase());
+    let kind = match (lockout(said, events, now), result["api_error_status"].as_u64()) {
+        (Some(trouble), _) => return End::Trouble(trouble),
+        (_, Some(401)) => return End::Trouble(logged_out()),
+        (_, Some(402 | 429)) => TroubleKind::Limit,
+        _ if lower.contains("credit balance") => TroubleKind::Limit,
+        _ if lower.contains("usage policy") => TroubleKind::Refused,
+        (_, Some(403 | 404)) => TroubleKind::Unfit,
+        (_, Some(408 | 500..)) => TroubleKind::Outage,
+        (_, None) if lower.starts_with("api error") && lower.contains("connect") => TroubleKind::Outage,
+        _ => return End::Failed(message),
+    };
+    End::Trouble(Trouble::new(kind, message))
+}
+
+pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {
+    let session = events.iter().rev().find_map(|event| event["session_id"].as_str()).map(String::from);
+    let Some(result) = result(events) else {
+        // It may have sat out a limit until its deadline.
+        return Account {
+            end: lockout("", events, now).map_or(End::CutShort, End::Trouble),
+            session,
+            ..Account::default()
+        };
+    };
+    let uses = events.iter().filter(|event| event["type"] == "assistant").flat_map(blocks);
+    let asked =
+        uses.filter(|block| block["name"] == QUESTION_TOOL).flat_map(|block| list(&block["input"]["questions"]));
+    Account {
+        end: end(result, events, now),
+        session,
+        cost_usd: result["total_cost_usd"].as_f64(),
+        answer: text(&result["result"]).to_owned(),
+        questions: asked.map(|question| text(&question["question"]).to_owned()).collect(),
+        denied: denied(result).collect(),
+    }
+}
+
+fn denied(result: &Value) -> impl Iterator<Item = String> {
+    let denials = list(&result["permission_denials"]).iter().filter(|denial| denial["tool_name"] != QUESTION_TOOL);
+    denials.map(|denial| tool_use(&denial["tool_name"], &denial["tool_input"]))
+}
+
+fn blocks(event: &Value) -> &[Value] {
+    list(&event["message"]["content"])
+}
+
+fn tool_use(name: &Value, input: &Value) -> String {
+    let subject = ["command", "file_path", "pattern", "url", "query", "description"].map(|field| &input[field]);
+    let subject = subject.into_iter().chain([&input["questions"][0]["question"]]).find_map(Value::as_str);
+    detail(&format!("{} {}", text(name), subject.unwrap_or_default()))
+}
+
+pub(super) fn tell(event: &Value) -> Vec<String> {
+    match text(&event["type"]) {
+        "system" if event["subtype"] == "init" => vec![format!("[session {}]", text(&event["session_id"]))],
+        "assistant" | "user" => blocks(event).iter().filter_map(tell_block).collect(),
+        "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => vec!["[usage limit reached]".into()],
+        "result" => {
+            let how = complaint(event).map_or("finished".into(), |said| format!("failed: {said}"));
+            let cost = event["total_cost_usd"].as_f64().map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+            denied(event).map(|tool| format!("[denied: {tool}]")).chain([format!("[{how}{cost}]")]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn tell_block(block: &Value) -> Option<String> {
+    match text(&block["type"]) {
+        "text" => Some(text(&block["text"]).to_owned()),
+        "tool_use" => Some(format!("> {}", tool_use(&block["name"], &block["input"]))),
+        "tool_result" => {
+            let said = block["content"].as_str().unwrap_or_else(|| text(&block["content"][0]["text"]));
+            Some(format!("  {}{}", if block["is_error"] == true { "error: " } else { "" }, detail(said)))
+        }
+        _ => None,
+    }
+}

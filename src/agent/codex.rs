@@ -1,0 +1,107 @@
+//! Codex, run as `codex exec`. Its errors are prose only, and it reports no cost.
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value;
+
+use super::{Account, End, detail, list, names, stated_reset, text};
+use crate::model::{Trouble, TroubleKind};
+
+pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
+
+/// The sandbox lets it run any command, but write only to its folder and the run's, with no network.
+pub(super) fn arguments(extra: &[String]) -> Vec<String> {
+    let mut words = STREAMING.to_vec();
+    if !names(extra, &["--sandbox", "-s", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox"]) {
+        words.extend(["--sandbox", "workspace-write"]);
+    }
+    words.extend(["--add-dir", "{run_dir}"]);
+    words.into_iter().chain(extra.iter().map(String::as_str)).chain(["-"]).map(String::from).collect()
+}
+
+/// The turn's last event, or why it failed. `error` events, such as reconnections, decide nothing.
+pub fn result(events: &[Value]) -> Option<Result<&Value, &str>> {
+    let end = events.iter().rfind(|event| event["type"] == "turn.completed" || event["type"] == "turn.failed")?;
+    Some(if end["type"] == "turn.failed" { Err(complaint(end)) } else { Ok(end) })
+}
+
+fn complaint(event: &Value) -> &str {
+    event["error"]["message"].as_str().unwrap_or("no reason given")
+}
+
+/// The items that were completed.
+pub fn items(events: &[Value]) -> impl DoubleEndedIterator<Item = &Value> {
+    events.iter().filter(|event| event["type"] == "item.completed").map(|event| &event["item"])
+}
+
+pub fn answer(events: &[Value]) -> &str {
+    items(events).rfind(|item| item["type"] == "agent_message").map_or("", |item| text(&item["text"]))
+}
+
+/// The usage limit behind a complaint.
+pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<Trouble> {
+    let trouble = Trouble::new(TroubleKind::Limit, format!("`codex` failed: {said}"));
+    said.to_lowercase().contains("hit your usage limit").then(|| Trouble { until: stated_reset(said, now), ..trouble })
+}
+
+pub fn is_out_of_credit(said: &str) -> bool {
+    said.to_lowercase().contains("quota exceeded")
+}
+
+/// The HTTP status that a complaint quotes.
+pub fn status(said: &str) -> Option<u64> {
+    said.to_lowercase().split_once("status")?.1.trim_start_matches([':', ' ']).get(..3)?.parse().ok()
+}
+
+fn failure(said: &str, now: DateTime<FixedOffset>) -> End {
+    let (message, lower) = (format!("`codex` failed: {said}"), said.to_lowercase());
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let kind = match (limit(said, now), status(said)) {
+        (Some(trouble), _) => return End::Trouble(trouble),
+        (_, status) if status == Some(401) || says(&["sign in again", "not logged in"]) => {
+            // Providers quote part of a rejected key.
+            return End::Trouble(Trouble::new(TroubleKind::LoggedOut, "`codex` is not logged in"));
+        }
+        (_, status) if matches!(status, Some(402 | 429)) || is_out_of_credit(said) => TroubleKind::Limit,
+        _ if says(&["usage policy", "invalid_prompt", "content_filter"]) => TroubleKind::Refused,
+        (_, Some(403 | 404)) => TroubleKind::Unfit,
+        (_, Some(408 | 500..)) => TroubleKind::Outage,
+        _ if says(&["stream disconnected", "error sending request", "high demand"]) => TroubleKind::Outage,
+        _ => return End::Failed(message),
+    };
+    End::Trouble(Trouble::new(kind, message))
+}
+
+pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {
+    let declined = items(events).filter(|item| item["status"] == "declined");
+    Account {
+        end: result(events).map_or(End::CutShort, |end| end.map_or_else(|said| failure(said, now), |_| End::Finished)),
+        session: events.iter().find_map(|event| event["thread_id"].as_str()).map(String::from),
+        answer: answer(events).to_owned(),
+        denied: declined.map(|item| detail(text(&item["command"]))).collect(),
+        ..Account::default()
+    }
+}
+
+pub(super) fn tell(event: &Value) -> Option<String> {
+    let item = &event["item"];
+    Some(match (text(&event["type"]), text(&item["type"])) {
+        ("thread.started", _) => format!("[session {}]", text(&event["thread_id"])),
+        ("item.started", "command_execution") => format!("> {}", detail(text(&item["command"]))),
+        ("item.completed", "command_execution") => {
+            let how =
+                if item["status"] == "completed" { String::new() } else { format!("{}: ", text(&item["status"])) };
+            format!("  {how}{}", detail(text(&item["aggregated_output"])))
+        }
+        ("item.completed", "agent_message") => text(&item["text"]).to_owned(),
+        ("item.completed", "file_change") => {
+            let paths: Vec<_> = list(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+            format!("> edit {}", detail(&paths.join(", ")))
+        }
+        ("item.completed", "mcp_tool_call") => format!("> {} {}", text(&item["server"]), text(&item["tool"])),
+        ("item.completed", "web_search") => format!("> search {}", detail(text(&item["query"]))),
+        ("error", _) => format!("[{}]", text(&event["message"])),
+        ("turn.completed", _) => "[finished]".into(),
+        ("turn.failed", _) => format!("[failed: {}]", complaint(event)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,118 @@
+//! Coding agents: their command lines, what their event streams say, and transcripts of them.
+//!
+//! Only an agent's own events are read, never what its tools printed, so a file that mentions a limit is no limit.
+
+pub mod claude;
+pub mod codex;
+mod reset;
+#[cfg(test)]
+mod tests;
+
+use chrono::{DateTime, FixedOffset};
+pub use reset::stated_reset;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::{Trouble, text::excerpt};
+
+/// How much of a tool's input or output a transcript shows.
+const LONGEST_DETAIL: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Agent {
+    Claude,
+    Codex,
+}
+
+/// What an agent's events say of its session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Account {
+    pub end: End,
+    /// The id to resume it by.
+    pub session: Option<String>,
+    pub cost_usd: Option<f64>,
+    /// Its last message.
+    pub answer: String,
+    /// What it tried to ask a person.
+    pub questions: Vec<String>,
+    /// The uses of tools that it was not allowed.
+    pub denied: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum End {
+    /// It printed no event at all.
+    #[default]
+    Silent,
+    /// Its events stop short of a result.
+    CutShort,
+    /// Its turn ended without an error, which is no proof of work.
+    Finished,
+    Failed(String),
+    Trouble(Trouble),
+}
+
+impl Agent {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+        }
+    }
+
+    /// What follows the program, for a prompt on standard input. The agent may edit its folder, run `checks` and
+    /// report. The user's `extra` arguments replace a default that they name. The node fills in `{run_dir}`.
+    pub fn arguments(self, checks: &[&[String]], extra: &[String]) -> Vec<String> {
+        match self {
+            Self::Claude => claude::arguments(checks, extra),
+            Self::Codex => codex::arguments(extra),
+        }
+    }
+
+    /// `now` has the offset of the machine that it ran on, in whose time it states resets.
+    pub fn read(self, output: &str, now: DateTime<FixedOffset>) -> Account {
+        let events = events(output);
+        match self {
+            _ if events.is_empty() => Account::default(),
+            Self::Claude => claude::account(&events, now),
+            Self::Codex => codex::account(&events, now),
+        }
+    }
+
+    /// Whole lines of its output as a person would read them. What is no event is passed on as it is.
+    pub fn transcript(self, output: &str) -> String {
+        let told = output.lines().flat_map(|line| match (event(line), self) {
+            (Some(event), Self::Claude) => claude::tell(&event),
+            (Some(event), Self::Codex) => codex::tell(&event).into_iter().collect(),
+            (None, _) => vec![line.to_owned()],
+        });
+        told.map(|line| line + "\n").collect()
+    }
+}
+
+/// The events among the lines of `output`.
+pub fn events(output: &str) -> Vec<Value> {
+    output.lines().filter_map(event).collect()
+}
+
+fn event(line: &str) -> Option<Value> {
+    serde_json::from_str(line).ok().filter(|event: &Value| event["type"].is_string())
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn detail(text: &str) -> String {
+    excerpt(text, LONGEST_DETAIL)
+}
+
+/// Whether the user's arguments hold one of `flags`, alone or as `--flag=value`.
+fn names(extra: &[String], flags: &[&str]) -> bool {
+    extra.iter().any(|word| word.split('=').next().is_some_and(|flag| flags.contains(&flag)))
+}

@@ -1,0 +1,61 @@
+//! Gives a type to each output that a worker claims. What fits no type is kept as a note, so nothing is lost.
+
+use serde_json::Value;
+
+use crate::model::{Output, secrets::redact};
+
+const MOST_OUTPUTS: usize = 200;
+
+pub(super) fn claimed(outputs: &Value, decisions: &Value) -> Vec<Output> {
+    let decisions = each(decisions).into_iter().map(|decision| Output::Decision { text: words(&decision) });
+    each(outputs).iter().map(typed).chain(decisions).take(MOST_OUTPUTS).collect()
+}
+
+fn each(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(several) => several.clone(),
+        one => vec![one.clone()],
+    }
+}
+
+fn words(value: &Value) -> String {
+    let text = value.as_str().or(value["text"].as_str()).map_or_else(|| value.to_string(), String::from);
+    redact(&text).into_owned()
+}
+
+fn typed(claim: &Value) -> Output {
+    let is_inside = |path: &&str| path.split('/').all(|part| !matches!(part, "" | ".."));
+    let is_web = |url: &&str| url.starts_with("https://") || url.starts_with("http://");
+    let path = claim["path"].as_str().filter(is_inside).map(String::from);
+    match (claim["type"].as_str(), path, claim["url"].as_str().or(claim.as_str()).filter(is_web)) {
+        (Some("log"), Some(path), _) => Output::Log { path },
+        (Some("preview"), Some(path), _) => Output::Preview { path },
+        (Some("file") | None, Some(path), _) => Output::File { path },
+        (Some("url" | "preview") | None, _, Some(url)) => Output::Url { url: redact(url).into_owned() },
+        (Some("decision"), ..) => Output::Decision { text: words(claim) },
+        _ => Output::Note { text: words(claim) },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_path_outside_the_run_a_script_link_and_a_claimed_change_are_only_notes() {
+        let claims = json!([
+            {"type": "file", "path": "shots/a.png"},
+            "https://example.com/pr/1",
+            {"type": "file", "path": "../db"},
+            {"type": "log", "path": "/var/log/x"},
+            {"type": "url", "url": "javascript:x()"},
+            {"type": "change", "branch": "main"},
+        ]);
+        let outputs = serde_json::to_value(claimed(&claims, &json!("Use SQLite"))).unwrap();
+        let types: Vec<_> = outputs.as_array().unwrap().iter().map(|output| output["type"].as_str().unwrap()).collect();
+        assert_eq!(types, ["file", "url", "note", "note", "note", "note", "decision"]);
+    }
+}

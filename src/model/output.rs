@@ -1,0 +1,66 @@
+//! What a run leaves behind, by type.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::counted;
+
+/// Every `path` is relative to the run's `outputs/` folder and has no `..` in it. Every `url` is http or https.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Output {
+    Note {
+        text: String,
+    },
+    File {
+        path: String,
+    },
+    /// Read from git after the run. A worker cannot claim one.
+    Change(Branch),
+    Log {
+        path: String,
+    },
+    /// A file for a person to look at, such as a screenshot.
+    Preview {
+        path: String,
+    },
+    Url {
+        url: String,
+    },
+    Decision {
+        text: String,
+    },
+}
+
+/// A job's branch, as a run left it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    #[serde(rename = "branch")]
+    pub name: String,
+    /// The user's checkout on the node.
+    pub repository: String,
+    /// The branch that it is to be merged into.
+    pub main: String,
+    pub head: String,
+    /// Those that `main` lacks, oldest first. Of very many, the newest.
+    pub commits: Vec<BranchCommit>,
+    pub files: usize,
+    pub insertions: usize,
+    pub deletions: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BranchCommit {
+    pub id: String,
+    pub subject: String,
+}
+
+impl Branch {
+    /// The file in the run's `outputs/` folder that holds the diff, or the start of a very large one.
+    pub const DIFF: &str = "change.diff";
+
+    /// "2 commits, 3 files, +40 -2".
+    pub fn size(&self) -> String {
+        let (commits, files) = (counted(self.commits.len(), "commit"), counted(self.files, "file"));
+        format!("{commits}, {files}, +{} -{}", self.insertions, self.deletions)
+    }
+}
