@@ -1,6 +1,7 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
 mod judge;
+mod node;
 mod paths;
 mod sections;
 #[cfg(test)]
@@ -11,11 +12,12 @@ mod values;
 use std::{io, ops::Range, path::Path, sync::Arc};
 
 pub use judge::{Judge, JudgeKind, Role};
+pub use node::{Node, NodeKind};
 pub use paths::{DEFAULT_CONFIG, Paths};
-pub use sections::{Files, Gate, Node, NodeKind, OnStale, Probe, Retry, Verify, WithoutJudge};
+pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
 use serde::Deserialize;
 use toml::Spanned;
-pub use values::CommandLine;
+pub use values::{CommandLine, expand_home};
 
 use crate::{model::Diagnostic, process};
 

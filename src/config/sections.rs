@@ -117,30 +117,6 @@ pub struct Probe {
     pub every: Duration,
 }
 
-/// `[[node]]`: a place to run work.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Node {
-    #[serde(deserialize_with = "values::name")]
-    pub name: String,
-    #[serde(default)]
-    pub kind: NodeKind,
-    pub command: Spanned<CommandLine>,
-    #[serde(default = "one")]
-    pub slots: NonZeroUsize,
-    #[serde(default, deserialize_with = "values::strings")]
-    pub tags: Vec<String>,
-    #[serde(default = "seconds::<3600>", deserialize_with = "values::nonzero_duration")]
-    pub timeout: Duration,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum NodeKind {
-    #[default]
-    Local,
-}
-
 /// `[retry]`
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -170,8 +146,4 @@ pub struct Verify {
 
 pub(super) fn seconds<const COUNT: u64>() -> Duration {
     Duration::from_secs(COUNT)
-}
-
-fn one() -> NonZeroUsize {
-    NonZeroUsize::MIN
 }

@@ -10,6 +10,9 @@ impl Config {
         for judge in &self.judge {
             judge.get_ref().check().map_err(|problem| self.source.problem(judge.span(), problem))?;
         }
+        for node in &self.node {
+            node.get_ref().check().map_err(|problem| self.source.problem(node.span(), problem))?;
+        }
         self.check_panel()?;
         self.check_names("node", &self.node, |node| &node.name)?;
         self.check_names("probe", &self.probe, |probe| &probe.name)

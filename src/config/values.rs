@@ -9,19 +9,24 @@ const LONGEST_DURATION: Duration = Duration::from_secs(10 * 366 * 24 * 60 * 60);
 /// A program and its arguments. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub struct CommandLine(Vec<String>);
+pub struct CommandLine {
+    written: Vec<String>,
+    /// With `~/` read as on this machine.
+    local: Vec<String>,
+}
 
 impl CommandLine {
     pub fn program(&self) -> &str {
-        &self.0[0]
+        &self.local[0]
     }
 
     pub fn arguments(&self) -> &[String] {
-        &self.0[1..]
+        &self.local[1..]
     }
 
+    /// As written, for a node to read `~/` as its own home folder.
     pub fn words(&self) -> &[String] {
-        &self.0
+        &self.written
     }
 }
 
@@ -33,7 +38,7 @@ impl TryFrom<toml::Value> for CommandLine {
         if words.first().is_none_or(String::is_empty) || words.iter().any(|word| word.contains('\0')) {
             return Err(r#"a command is a list of strings, the program first, as in ["cargo", "test"]"#);
         }
-        Ok(Self(words.iter().map(|word| expand_home(word)).collect()))
+        Ok(Self { local: words.iter().map(|word| expand_home(word)).collect(), written: words })
     }
 }
 

@@ -2,7 +2,6 @@
 //!
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all take one path.
 
-mod execute;
 mod news;
 mod reload;
 mod runs;
@@ -20,7 +19,7 @@ use crate::{
     config::Source,
     gate::Mark,
     model::{Event, EventKind, Remains, RunId, TaskKey, Time, Usage},
-    pass::{Asked, Carried, Finished, Interest, Result, Session, Writing},
+    pass::{Asked, Carried, Finished, Interest, Result, Session, Writing, execute},
     plan::{Effect, Plan},
     service::notify,
     store::{DaemonInfo, setting},
@@ -47,6 +46,15 @@ pub struct Purpose {
 enum Arrival {
     Answer(Finished),
     RunEnded(RunId, Remains),
+}
+
+impl Arrival {
+    fn record(&self, session: &mut Session) -> Result<()> {
+        match self {
+            Self::Answer(finished) => session.remember(finished),
+            Self::RunEnded(run, remains) => execute::record_end(session, *run, remains),
+        }
+    }
 }
 
 struct Daemon<'a> {
@@ -109,7 +117,7 @@ impl<'a> Daemon<'a> {
     fn start(session: &'a mut Session, purpose: Purpose, listener: &'a mut dyn Listener) -> Result<Self> {
         if !purpose.dry_run {
             session.recover_files()?;
-            let commands = session.config.nodes().map(|node| &node.command);
+            let commands = session.config.nodes().filter_map(|node| node.local_command());
             for command in commands.chain(session.config.verify.as_ref().map(|verify| &verify.command)) {
                 session.config.find_program(command, &session.paths.root)?;
             }
@@ -131,7 +139,7 @@ impl<'a> Daemon<'a> {
             config_seen: Ok(session.config.source.clone()),
             carried: Carried { only: purpose.only, ..Carried::default() },
             asked: Asked::default(),
-            runs: Runs::new(session.paths.runs()),
+            runs: Runs::new(&session.paths),
             news: News::default(),
             awaited: JoinSet::new(),
             arrived: Vec::new(),
@@ -152,8 +160,7 @@ impl<'a> Daemon<'a> {
     fn stop(&mut self) -> Result<()> {
         notify::stopping();
         self.collect_arrivals();
-        self.session
-            .transact(|session| self.arrived.iter().try_for_each(|arrival| execute::record(session, arrival)))?;
+        self.session.transact(|session| self.arrived.iter().try_for_each(|arrival| arrival.record(session)))?;
         let running = self.session.store.live_jobs()?.values().flat_map(|job| job.live_runs()).count();
         self.announce(&format!("stopped; {} left running", crate::model::text::counted(running, "run")))
     }
@@ -211,7 +218,7 @@ impl<'a> Daemon<'a> {
         let mut asked = self.asked.clone();
         let (plan, orders, questions) = session.transact(|session| {
             for arrival in arrived.iter() {
-                execute::record(session, arrival)?;
+                arrival.record(session)?;
                 if let Arrival::Answer(finished) = arrival {
                     asked.release(finished);
                 }

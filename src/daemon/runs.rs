@@ -1,25 +1,24 @@
 //! Sees to it that each live run is awaited by exactly one task, whichever daemon started it.
 
-use std::path::PathBuf;
-
 use foldhash::HashSet;
 use tokio::task::JoinSet;
 
 use super::Arrival;
 use crate::{
+    config::Paths,
     model::{Job, RunId},
-    node::{Local, Order},
+    node::{Node, Order},
 };
 
 pub(super) struct Runs {
-    node: Local,
+    node: Node,
     awaited: HashSet<RunId>,
     cancelled: HashSet<RunId>,
 }
 
 impl Runs {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { node: Local::new(folder), awaited: HashSet::default(), cancelled: HashSet::default() }
+    pub fn new(paths: &Paths) -> Self {
+        Self { node: Node::here(paths), awaited: HashSet::default(), cancelled: HashSet::default() }
     }
 
     pub fn start(&mut self, order: &Order, arrivals: &mut JoinSet<Arrival>) {

@@ -107,6 +107,7 @@ mod tests {
                 attempt: next.attempt,
                 node: "here".into(),
                 started: at,
+                queued: false,
                 end: Some(RunEnd { at, outcome: outcome.clone(), exit_code: None, report, output_tail: String::new() }),
             });
         }

@@ -102,6 +102,8 @@ pub struct Run {
     pub attempt: u32,
     pub node: String,
     pub started: Time,
+    /// Its node has yet to acknowledge it.
+    pub queued: bool,
     pub end: Option<RunEnd>,
 }
 
@@ -112,6 +114,7 @@ impl Run {
 
     pub fn status(&self) -> RunStatus {
         match self.outcome() {
+            None if self.queued => RunStatus::Queued,
             None => RunStatus::Running,
             Some(Outcome::Failed(_) | Outcome::Interrupted(_)) => RunStatus::Failed,
             Some(Outcome::Cancelled | Outcome::NeverStarted) => RunStatus::Cancelled,
@@ -132,6 +135,7 @@ pub enum RunKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
+    Queued,
     Running,
     Completed,
     Failed,

@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    io::{self, Read},
+    path::{Component, Path, PathBuf},
 };
 
 use crate::{
@@ -14,6 +14,11 @@ use crate::{
 /// How much of a failed run's output the next attempt is shown.
 const TAIL_BYTES: u64 = 4_000;
 const LARGEST_RESULT: u64 = 1 << 20;
+/// How much of `progress` and `facts` is read.
+const LARGEST_NOTE: u64 = 64 << 10;
+/// The limits on all the files under `outputs/` together.
+pub const LARGEST_OUTPUTS: u64 = 16 << 20;
+pub const MOST_OUTPUTS: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
@@ -31,22 +36,42 @@ impl Folder {
         self.0.join(name)
     }
 
-    pub fn output_length(&self) -> u64 {
-        self.file("output").metadata().map_or(0, |metadata| metadata.len())
+    /// What the run last wrote to `progress` in its folder.
+    pub fn progress(&self) -> Option<String> {
+        self.note("progress")
     }
 
-    /// Up to `most` bytes of output from `offset` on. A run that has printed nothing yet gives none.
-    pub fn read_output(&self, offset: u64, most: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        match File::open(self.file("output")) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            file => {
-                let mut file = file?;
-                file.seek(SeekFrom::Start(offset))?;
-                file.take(most).read_to_end(&mut bytes)?;
-            }
+    /// What the run left in `facts` in its folder.
+    pub fn facts(&self) -> Option<String> {
+        self.note("facts")
+    }
+
+    fn note(&self, name: &str) -> Option<String> {
+        let (path, mut bytes) = (Some(self.file(name)).filter(|path| path.is_file())?, Vec::new());
+        File::open(path).ok()?.take(LARGEST_NOTE).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The regular files that the run left under `outputs/`, sorted by their names there, or why they are refused.
+    pub fn outputs(&self) -> Result<Vec<(String, PathBuf)>, String> {
+        let root = self.file("outputs");
+        let entries = walkdir::WalkDir::new(&root).follow_root_links(false).sort_by_file_name().into_iter().flatten();
+        let files: Vec<_> = entries.filter(|entry| entry.file_type().is_file()).take(MOST_OUTPUTS + 1).collect();
+        let size: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
+        if files.len() > MOST_OUTPUTS || size > LARGEST_OUTPUTS || self.file("outputs-refused").exists() {
+            return Err(format!("its outputs are more than {MOST_OUTPUTS} files or {} MiB", LARGEST_OUTPUTS >> 20));
         }
-        Ok(bytes)
+        let named = |path: PathBuf| Some((path.strip_prefix(&root).ok()?.to_string_lossy().into_owned(), path));
+        Ok(files.into_iter().filter_map(|file| named(file.into_path())).collect())
+    }
+
+    /// Writes a file whose name may hold subfolders, but can't lead out of the folder.
+    pub(super) fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
+        let path = self.file(inside(name)?);
+        if let Some(parent) = path.parent().filter(|&parent| parent != self.path()) {
+            fs::create_dir_all(parent)?;
+        }
+        fs::write(path, contents)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -87,6 +112,13 @@ impl Folder {
             return Some(Err("it is not a file of at most 1 MiB".into()));
         }
         Some(fs::read_to_string(path).map_err(|error| error.to_string()))
+    }
+}
+
+pub(super) fn inside(name: &str) -> io::Result<&str> {
+    match Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        true => Ok(name),
+        false => Err(io::Error::other(format!("the file name `{name}` leads out of the run's folder"))),
     }
 }
 

@@ -7,15 +7,17 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
-    process::Stdio,
+    process::{Output, Stdio},
+    sync::Arc,
     time::Duration,
 };
 
 use tokio::process::{Child, Command};
 
-use super::{Folder, Order};
+use super::{Error, Folder, Order, RUN_DIR};
 use crate::{
     clock,
+    config::{Paths, expand_home},
     model::{Digest, Exit, Remains, RunId},
     process,
 };
@@ -24,8 +26,9 @@ const SUPERVISOR: &str = include_str!("supervise.sh");
 
 #[derive(Clone, Debug)]
 pub struct Local {
-    runs: PathBuf,
-    supervisor: PathBuf,
+    workspace: Arc<Path>,
+    runs: Arc<Path>,
+    supervisor: Arc<Path>,
 }
 
 enum Observation {
@@ -36,11 +39,29 @@ enum Observation {
 }
 
 impl Local {
-    /// Keeps each run's folder in `runs`.
-    pub fn new(runs: PathBuf) -> Self {
+    pub fn new(paths: &Paths) -> Self {
+        let runs = paths.runs();
         // A shell reads its script as it goes, so an upgrade must not write over one that is in use.
         let supervisor = runs.join(format!("supervise-{:?}.sh", Digest::of([SUPERVISOR])));
-        Self { runs, supervisor }
+        Self { workspace: paths.root.as_path().into(), runs: runs.into(), supervisor: supervisor.into() }
+    }
+
+    fn directory(&self, directory: &str) -> Result<PathBuf, Error> {
+        let path: PathBuf = self.workspace.join(expand_home(directory)).components().collect();
+        if path.is_dir() { Ok(path) } else { Err(Error::NoFolder(directory.to_owned())) }
+    }
+
+    pub async fn exec(
+        &self,
+        words: &[String],
+        directory: &str,
+        input: &[u8],
+        timeout: Duration,
+    ) -> Result<Output, Error> {
+        let mut words = words.iter().map(|word| expand_home(word));
+        let mut command = process::command(words.next().unwrap_or_default(), &self.directory(directory)?);
+        command.args(words);
+        Ok(process::run(command, input, timeout).await?)
     }
 
     /// Starts a run at once, unless it has been started before. The future gives its remains.
@@ -61,16 +82,21 @@ impl Local {
 
     fn spawn(&self, order: &Order) -> io::Result<Child> {
         let folder = Folder::of(&self.runs, order.run);
-        let mut command = self.supervisor("run", &folder, &order.directory)?;
+        let directory = self.directory(&order.directory).map_err(io::Error::other)?;
+        let mut command = self.supervisor("run", &folder, &directory)?;
         fs::create_dir(folder.path())?;
         fs::write(folder.file("prompt"), &order.prompt)?;
+        fs::create_dir(folder.file("outputs"))?;
+        order.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
         let locked = |name| {
             let file = File::options().read(true).append(true).create(true).open(folder.file(name))?;
             file.lock().map(|()| file)
         };
         let (lock, output) = (locked("lock")?, locked("output")?);
-        command.arg(order.timeout.as_secs_f64().ceil().to_string()).args(&order.command);
-        command.env("AUTOPILOT_TASK_ID", &order.task_id).env("AUTOPILOT_RUN_ID", order.run.to_string());
+        let placed = |text: &str| text.replace(RUN_DIR, &folder.path().to_string_lossy());
+        command.arg(order.timeout.as_secs_f64().ceil().to_string());
+        command.args(order.command.iter().map(|word| placed(&expand_home(word))));
+        command.envs(order.variables().map(|(name, value)| (name, placed(&value))));
         command.stdin(lock).stderr(output.try_clone()?).stdout(output).spawn()
     }
 
@@ -83,7 +109,7 @@ impl Local {
             script.persist(&self.supervisor)?;
         }
         let mut command = process::command("/bin/sh", directory);
-        command.arg(&self.supervisor).arg(verb).arg(folder.path()).env_remove("AUTOPILOT_RESULT");
+        command.arg(&*self.supervisor).arg(verb).arg(folder.path()).env_remove("AUTOPILOT_RESULT");
         Ok(command)
     }
 

@@ -8,6 +8,8 @@
 
 folder=$2
 grace=5
+largest_output=33554432
+kept_output=8388608
 
 # Lists the run's processes that have left its process group: by descent, and on Linux by their environment.
 strays() {
@@ -42,6 +44,28 @@ stop() {
     signal KILL
 }
 
+# Empties `output` once it is too large, and keeps its end in `earlier`. The worker appends, so it notices nothing.
+trim() {
+    size=$(wc -c <"$folder/output")
+    [ "$((size))" -gt "$largest_output" ] || return
+    tail -c "$kept_output" "$folder/output" | head -c "$kept_output" >"$folder/earlier"
+    cut=$((cut + size))
+    : >"$folder/output"
+    echo "$cut" >"$folder/cut"
+}
+
+# Most of this costs a short run nothing, since it waits a second first.
+keep_watch() {
+    trap '' TERM HUP
+    sleep 1
+    (sleep "$((seconds - 1))" && stop timeout) &
+    cut=0
+    while [ -d "$folder" ]; do
+        trim
+        sleep 1
+    done
+}
+
 if [ "$1" = stop ]; then
     stop "$3"
     exit 0
@@ -58,10 +82,13 @@ set -C
 echo "$$" >"$folder/pid" || exit 1
 set +C
 
-(trap '' TERM HUP && sleep "$seconds" && stop timeout) </dev/null >/dev/null 2>&1 &
+(keep_watch) </dev/null >/dev/null 2>&1 &
 
 # The worker is in the foreground because a shell makes its background jobs ignore SIGINT.
-[ -e "$folder/stopped" ] || (AUTOPILOT_RESULT=$folder/result.json && export AUTOPILOT_RESULT && exec "$@") <"$folder/prompt"
+[ -e "$folder/stopped" ] || (
+    export AUTOPILOT_RESULT="$folder/result.json" AUTOPILOT_RUN_DIR="$folder" AUTOPILOT_OUTPUTS="$folder/outputs"
+    exec "$@"
+) <"$folder/prompt"
 status=$?
 
 if read -r reason 2>/dev/null <"$folder/stopped"; then

@@ -7,17 +7,21 @@ use crate::model::Exit;
 
 const RUN: RunId = RunId(1);
 
-fn node_and_order(script: &str) -> (tempfile::TempDir, Local, Order) {
+fn node_and_order(script: &str) -> (tempfile::TempDir, Node, Order) {
     let folder = tempfile::tempdir().unwrap();
     let order = Order {
         run: RUN,
         task_id: "T1".into(),
         command: ["sh", "-c", script].map(String::from).into(),
-        directory: folder.path().into(),
+        node: "here".into(),
+        directory: ".".into(),
+        environment: Vec::new(),
+        files: Vec::new(),
         prompt: "`touch no` $(touch no) \"한글\"\n".into(),
         timeout: Duration::from_secs(600),
     };
-    let node = Local::new(folder.path().join("runs"));
+    let node =
+        Node::here(&Paths { root: folder.path().into(), config: Default::default(), state: folder.path().into() });
     (folder, node, order)
 }
 

@@ -51,7 +51,8 @@ pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
         all.result(&format!("probe {}", probe.name), answer);
     }
     for node in config.nodes() {
-        let found = config.find_program(&node.command, root).map(|()| counted(node.slots.get(), "slot"));
+        let found = node.local_command().map_or(Ok(()), |command| config.find_program(command, root));
+        let found = found.map(|()| counted(node.slots.get(), "slot"));
         all.result(&format!("node {}", node.name), found);
     }
     if config.nodes().next().is_none() {

@@ -63,6 +63,7 @@ impl Output {
     /// What has been printed since the last call, and whether more may follow.
     pub fn read(&mut self, session: &Session) -> Result<(String, bool)> {
         let is_running = session.store.run(self.run)?.is_some_and(|run| run.end.is_none()) && !self.folder.has_ended();
+        self.offset = self.offset.max(self.folder.output_start());
         let mut bytes = self.folder.read_output(self.offset, CHUNK_BYTES).map_err(Error::io(self.folder.path()))?;
         let is_full = bytes.len() as u64 == CHUNK_BYTES;
         // Half a line may hold half a secret, or half a character.

@@ -4,6 +4,7 @@
 
 mod edits;
 mod error;
+pub mod execute;
 mod inquiry;
 mod jury;
 mod ledger;
@@ -156,7 +157,9 @@ impl Session {
         let check_trouble = self.config.verify.as_ref().and_then(|verify| missing(&verify.command));
         self.config
             .nodes()
-            .filter_map(|node| Some((node.name.clone(), missing(&node.command).or(check_trouble.clone())?)))
+            .filter_map(|node| {
+                Some((node.name.clone(), node.local_command().and_then(missing).or(check_trouble.clone())?))
+            })
             .collect()
     }
 

@@ -41,6 +41,10 @@ impl Store {
         Ok(RunId(self.connection.last_insert_rowid()))
     }
 
+    pub fn set_queued(&self, run: RunId, queued: bool) -> Result<()> {
+        self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run)).map(drop)
+    }
+
     /// Records a run's end. The first one recorded stands.
     pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
         self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run)).map(drop)
@@ -96,7 +100,7 @@ impl Store {
     }
 
     fn runs(&self, clauses: &str, params: impl Params) -> Result<Vec<Run>> {
-        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task";
+        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued";
         self.rows(&format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"), params, |row| {
             Ok(Run {
                 id: row.get(0)?,
@@ -110,6 +114,7 @@ impl Store {
                 started: time(row, 8)?,
                 end: optional_json(row, 9)?,
                 task: row.get(10)?,
+                queued: row.get(11)?,
             })
         })
     }

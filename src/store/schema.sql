@@ -61,6 +61,7 @@ CREATE TABLE runs (
     attempt INTEGER NOT NULL,
     node TEXT NOT NULL,
     started INTEGER NOT NULL,
+    queued INTEGER NOT NULL DEFAULT 0,
     run_end TEXT
 );
 CREATE UNIQUE INDEX one_live_run_for_a_step ON runs (job, step) WHERE run_end IS NULL;

@@ -1,17 +1,16 @@
-//! Commits a plan's effects and what has arrived. The intent to start is in the store before anything starts.
+//! Commits a plan's effects and the ends of runs. The intent to start is in the store before anything starts.
 
-use super::Arrival;
+use super::{Result, Session};
 use crate::{
     flow::{self, Briefing, Next},
     model::{Event, EventKind, Outcome, Remains, RunId, RunKind, Status, text::excerpt},
     node::Order,
-    pass::{Result, Session},
     plan::Effect,
     store::NewRun,
 };
 
 /// Returns the runs to be started once the transaction has been committed.
-pub(super) fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
+pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
     let mut orders = Vec::new();
     for effect in effects {
         match effect {
@@ -51,12 +50,27 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         started: session.now,
     };
     let run = session.store.insert_run(&new)?;
+    if node.kind.is_remote() {
+        session.store.set_queued(run, true)?;
+    }
     let (command, timeout, prompt) = match &step.check {
         Some(check) => (check.command.clone(), check.timeout, String::new()),
-        None => (node.command.get_ref().words().to_vec(), node.timeout, briefing(session, index)),
+        None => {
+            let command = node.command.iter().flat_map(|command| command.get_ref().words()).cloned().collect();
+            (command, node.timeout, briefing(session, index))
+        }
     };
-    let order =
-        Order { run, task_id: entry.task.id.clone(), command, directory: session.paths.root.clone(), prompt, timeout };
+    let order = Order {
+        run,
+        task_id: entry.task.id.clone(),
+        command,
+        node: node.name.clone(),
+        directory: node.directory().to_owned(),
+        environment: Vec::new(),
+        files: Vec::new(),
+        prompt,
+        timeout,
+    };
 
     let what = match (next.kind, next.attempt) {
         (RunKind::Check, _) => step.name.clone(),
@@ -93,14 +107,7 @@ fn briefing(session: &Session, index: usize) -> String {
     briefing.to_string()
 }
 
-pub(super) fn record(session: &mut Session, arrival: &Arrival) -> Result<()> {
-    match arrival {
-        Arrival::Answer(finished) => session.remember(finished),
-        Arrival::RunEnded(run, remains) => record_end(session, *run, remains),
-    }
-}
-
-fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result<()> {
+pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result<()> {
     let Some(run) = session.store.run(id)? else { return Ok(()) };
     let end = flow::interpret(run.kind, remains.clone());
     session.store.end_run(id, &end)?;
