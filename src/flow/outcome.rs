@@ -20,8 +20,6 @@ struct Claim {
     outputs: Value,
     #[serde(default)]
     decisions: Value,
-    #[serde(default)]
-    counts: Value,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -43,10 +41,10 @@ pub fn interpret(kind: RunKind, remains: Remains) -> RunEnd {
     let (claimed, report) = match claim {
         None => (Ok(None), Report::default()),
         Some(Err(cause)) => (Err(cause), Report::default()),
-        Some(Ok(Claim { outcome, summary, cost_usd, outputs, decisions, counts })) => {
+        Some(Ok(Claim { outcome, summary, cost_usd, outputs, decisions })) => {
             let summary = excerpt(&redact(&summary.unwrap_or_default()), LONGEST_SUMMARY);
             let (outputs, cost_usd) = (outputs::claimed(&outputs, &decisions), cost_usd.filter(|&cost| cost >= 0.0));
-            (Ok(outcome), Report { summary, outputs, cost_usd, session: None, decisions, counts })
+            (Ok(outcome), Report { summary, outputs, cost_usd, ..Report::default() })
         }
     };
     let output_tail = redact(&remains.output_tail).into_owned();

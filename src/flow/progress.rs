@@ -1,154 +1,241 @@
 //! Where a job stands. It is derived from the job's runs alone, so a restart repeats nothing and grants nothing.
+//!
+//! A step's result holds while its contract is unchanged and none of its inputs has run since.
 
-use super::{Flow, Retry};
-use crate::model::{Ending, EndingKind, FailureCode, Outcome, Run, RunEnd, RunKind, Time, text::counted};
+use super::{
+    Flow, History, Kind, Retry,
+    history::{findings, has_succeeded},
+};
+use crate::model::{
+    Ending, EndingKind, Failure, FailureCode, Outcome, Run, RunEnd, RunKind, Time,
+    text::{counted, excerpt},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
+    /// Nothing is due until a run ends.
     Running,
-    Next(Next),
+    /// One run or more is due. They may run at once, and beside any that are live.
+    Next(Vec<Next>),
     Over(Ending),
 }
 
-/// The run that is due.
+/// A run that is due.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Next {
     /// An index into the flow's steps.
     pub step: usize,
     pub kind: RunKind,
+    /// A crash and a new round each spend an attempt.
     pub attempt: u32,
+    /// The last attempt that the job may make.
+    pub last_attempt: u32,
+    pub round: u32,
     pub not_before: Option<Time>,
+    /// What its last run lacked, and when.
+    pub source: Option<(String, Time)>,
     /// The node that holds the work so far, where the run must be on it.
     pub node: Option<String>,
+    /// What its step asks of a node. These take the place of the task's `node:` words.
+    pub tags: Vec<String>,
 }
 
-impl Next {
-    pub const FIRST: Self = Self { step: 0, kind: RunKind::Work, attempt: 1, not_before: None, node: None };
+enum State<'a> {
+    Passed,
+    /// It is running, or waits for another step.
+    Pending,
+    Due(Next),
+    /// Due, to confirm a review that found nothing.
+    Unconfirmed(Next),
+    /// It needs an attempt that the job does not have.
+    Spent(&'a Failure),
+    Over(Ending),
+}
+
+struct Job<'a> {
+    flow: &'a Flow,
+    retry: &'a Retry,
+    history: History<'a>,
+    attempt: u32,
+    last_attempt: u32,
+    round: u32,
 }
 
 pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> Progress {
-    if runs.iter().any(|run| run.end.is_none()) {
-        return Progress::Running;
-    }
-    let ended = runs.iter().filter_map(|run| Some((run, run.end.as_ref()?)));
-    let mut ended = ended.filter(|(_, end)| !end.outcome.is_void());
-    let Some((run, end)) = ended.clone().next_back() else { return Progress::Next(Next::FIRST) };
-    // A step that the config no longer has counts as the last.
-    let step = flow.steps.iter().position(|step| step.name == run.step);
-    let same_node = Some(run.node.clone());
-    let over = |kind, end: &RunEnd| Progress::Over(Ending::new(kind, &end.report.summary));
-    match &end.outcome {
-        Outcome::Done | Outcome::AlreadyDone => match step.map(|step| step + 1).filter(|&next| next < flow.steps.len())
-        {
-            Some(step) => Progress::Next(Next {
-                step,
-                kind: RunKind::Check,
-                attempt: run.attempt,
-                not_before: None,
-                node: same_node,
-            }),
-            None => match ended.rfind(|(run, _)| run.kind != RunKind::Check).map_or(end, |(_, work)| work) {
-                work if work.outcome == Outcome::AlreadyDone => over(EndingKind::AlreadyDone, work),
-                work => over(EndingKind::Done, work),
-            },
-        },
-        Outcome::PremiseFalse => over(EndingKind::PremiseFalse, end),
-        Outcome::NeedsInput => over(EndingKind::NeedsInput, end),
-        Outcome::Cancelled | Outcome::NeverStarted | Outcome::Interrupted(_) => {
-            Progress::Over(Ending::new(EndingKind::Cancelled, "its run was stopped"))
-        }
-        Outcome::Failed(failure) if run.attempt >= retry.attempts => {
-            let cause = format!("failed after {}; {}", counted(run.attempt as usize, "attempt"), failure.message);
-            Progress::Over(Ending::new(EndingKind::Failed, cause))
-        }
-        Outcome::Failed(failure) => {
-            let attempt = run.attempt + 1;
-            let found_fault = matches!(failure.code, FailureCode::VerificationFailed | FailureCode::DeadlineExceeded);
-            Progress::Next(match step {
-                Some(step) if run.kind != RunKind::Check || !found_fault => {
-                    let wait = retry.backoff.checked_mul(1 << (run.attempt - 1).min(20)).unwrap_or(retry.max_backoff);
-                    let node = same_node.filter(|_| run.kind != RunKind::Work);
-                    Next { step, kind: run.kind, attempt, not_before: Some(end.at + wait.min(retry.max_backoff)), node }
-                }
-                _ => Next { step: 0, kind: RunKind::Rework, attempt, not_before: None, node: same_node },
-            })
-        }
-    }
+    let history = History(runs);
+    let reached = |of: fn(&Run) -> u32| history.runs().map(of).max().unwrap_or(1);
+    // A person's word to go on grants a fresh budget.
+    let replied = history.last_replied().map(|run| run.id);
+    let spent = history.runs().filter(|run| Some(run.id) <= replied).map(|run| run.attempt).max().unwrap_or(0);
+    let last_attempt = spent.saturating_add(flow.rounds.unwrap_or(retry.attempts));
+    let (attempt, round) = (reached(|run| run.attempt), reached(|run| run.terms.round));
+    Job { flow, retry, history, attempt, last_attempt, round }.progress()
 }
 
-#[cfg(test)]
-mod tests {
-    use chrono::TimeDelta;
-
-    use super::*;
-    use crate::{
-        flow::Check,
-        model::{Failure, JobId, Report, RunId},
-    };
-
-    /// Plays a job whose runs end as given, and returns each run as `kind attempt +wait`, then how the job stands.
-    fn play(checked: bool, outcomes: &[Outcome]) -> (Vec<String>, Option<EndingKind>) {
-        let flow =
-            Flow::standard(checked.then(|| Check { command: vec!["check".into()], timeout: Default::default() }));
-        let retry = Retry { attempts: 3, backoff: TimeDelta::seconds(5), max_backoff: TimeDelta::seconds(8) };
-        let (mut runs, mut story) = (Vec::new(), Vec::new());
-        for outcome in outcomes {
-            let Progress::Next(next) = progress(&flow, &retry, &runs) else { panic!("the job ended early: {story:?}") };
-            story.push(format!("{:?} {} +{}", next.kind, next.attempt, next.not_before.map_or(0, |at| at.timestamp())));
-            let (at, report) = (Time::default(), Report::default());
-            runs.push(Run {
-                id: RunId(1),
-                job: JobId(1),
-                task: Default::default(),
-                task_id: "T1".into(),
-                title: String::new(),
-                step: flow.steps[next.step].name.clone(),
-                kind: next.kind,
-                attempt: next.attempt,
-                node: "here".into(),
-                started: at,
-                queued: false,
-                end: Some(RunEnd { at, outcome: outcome.clone(), exit_code: None, report, output_tail: String::new() }),
+impl<'a> Job<'a> {
+    fn progress(&self) -> Progress {
+        let (mut states, mut faulted) = (Vec::new(), Vec::new());
+        for step in 0..self.flow.steps.len() {
+            let mut state = self.state(step, &states);
+            if let (State::Passed, Some(objection)) = (&state, self.objection_to(step)) {
+                // A round's checks all have their say before the next round begins.
+                match objection.terms.round < self.round {
+                    true => state = self.rework(step, objection),
+                    false => faulted.push((step, objection)),
+                }
+            }
+            states.push(state);
+        }
+        let has_passed = faulted.is_empty() && states.iter().all(|state| matches!(state, State::Passed));
+        let is_running = self.history.runs().any(|run| run.end.is_none());
+        if !faulted.is_empty() {
+            states.retain(|state| match state {
+                State::Due(next) => !next.kind.is_work(),
+                state => matches!(state, State::Spent(_) | State::Over(_)),
             });
         }
-        let Progress::Over(ending) = progress(&flow, &retry, &runs) else { return (story, None) };
-        (story, Some(ending.kind))
+        if states.is_empty() && !is_running {
+            // A step below another that is reworked will run again anyway, and be given its findings then.
+            let is_topmost =
+                |step: usize| !faulted.iter().any(|(other, _)| self.flow.steps[step].upstream.contains(other));
+            let topmost = faulted.iter().filter(|(step, _)| is_topmost(*step));
+            states.extend(topmost.map(|&(step, objection)| self.rework(step, objection)));
+        }
+        let mut due = Vec::new();
+        for state in states {
+            match state {
+                State::Passed | State::Pending => {}
+                State::Due(next) | State::Unconfirmed(next) => due.push(next),
+                _ if is_running => return Progress::Running,
+                State::Spent(failure) => return Progress::Over(self.failure(failure)),
+                State::Over(ending) => return Progress::Over(ending),
+            }
+        }
+        match () {
+            () if !due.is_empty() => Progress::Next(due),
+            () if is_running => Progress::Running,
+            () if has_passed => Progress::Over(self.success()),
+            () => {
+                Progress::Over(Ending::failed(FailureCode::ManualReview, "no step of its flow owns the open findings"))
+            }
+        }
     }
 
-    fn failed(code: FailureCode) -> Outcome {
-        Outcome::Failed(Failure { code, message: String::new() })
+    fn latest(&self, step: usize) -> Option<&'a Run> {
+        self.history.latest(&self.flow.steps[step].contract.name)
     }
 
-    #[test]
-    fn every_kind_of_failure_spends_the_same_budget_with_a_capped_backoff() {
-        let outcomes = [FailureCode::WorkerFailed, FailureCode::Lost, FailureCode::DeadlineExceeded].map(failed);
-        let (story, ending) = play(false, &outcomes);
-        assert_eq!(story, ["Work 1 +0", "Work 2 +5", "Work 3 +8"]);
-        assert_eq!(ending, Some(EndingKind::Failed));
+    /// `earlier` holds the states of the steps before this one.
+    fn state(&self, at: usize, earlier: &[State]) -> State<'a> {
+        let (step, latest) = (&self.flow.steps[at], self.latest(at));
+        let is_live = |at: usize| self.latest(at).is_some_and(|run| run.end.is_none());
+        let is_in_use = (at..self.flow.steps.len())
+            .any(|other| (other == at || self.flow.steps[other].upstream.contains(&at)) && is_live(other));
+        let is_ready = step.inputs.iter().chain(&step.guards).all(|&other| matches!(earlier[other], State::Passed));
+        let holds = |run: &&Run| {
+            run.terms.contract == step.digest
+                && step.inputs.iter().all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
+        };
+        match latest.filter(holds).and_then(|run| Some((run, run.end.as_ref()?))) {
+            _ if !is_ready => State::Pending,
+            Some((run, end)) => self.state_after(at, run, end),
+            None if is_in_use => State::Pending,
+            None => State::Due(self.next(at)),
+        }
     }
 
-    #[test]
-    fn a_failed_check_returns_to_the_work_and_a_lost_one_does_not() {
-        let outcomes = [
-            Outcome::Done,
-            failed(FailureCode::VerificationFailed),
-            Outcome::Done,
-            failed(FailureCode::Lost),
-            Outcome::Done,
-        ];
-        let (story, ending) = play(true, &outcomes);
-        assert_eq!(story, ["Work 1 +0", "Check 1 +0", "Rework 2 +0", "Check 2 +0", "Check 3 +8"]);
-        assert_eq!(ending, Some(EndingKind::Done));
+    fn state_after(&self, step: usize, run: &'a Run, end: &'a RunEnd) -> State<'a> {
+        let over = |kind| State::Over(Ending::new(kind, &end.report.summary));
+        let is_replied = self.history.last_replied().is_some_and(|replied| replied.id >= run.id);
+        match &end.outcome {
+            _ if has_succeeded(run) && run.kind == RunKind::Review && !self.history.was_quiet_before(run) => {
+                State::Unconfirmed(self.next(step))
+            }
+            Outcome::Done | Outcome::AlreadyDone => State::Passed,
+            Outcome::Failed(_) if !findings(run).is_empty() => State::Pending,
+            Outcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
+                let Retry { backoff, max_backoff, .. } = *self.retry;
+                let wait = backoff.checked_mul(1 << (run.attempt - 1).min(20)).unwrap_or(max_backoff).min(max_backoff);
+                let source = end.report.measured.source.clone().map(|source| (source, end.at));
+                let not_before = (!is_replied).then(|| end.at + wait);
+                self.after(run, Next { not_before, source, ..self.next(step) })
+            }
+            _ if is_replied => State::Due(self.next(step)),
+            Outcome::Failed(failure) => State::Over(Ending::failed(failure.code, &failure.message)),
+            Outcome::PremiseFalse => over(EndingKind::PremiseFalse),
+            Outcome::NeedsInput => over(EndingKind::NeedsInput),
+            Outcome::Cancelled | Outcome::NeverStarted | Outcome::Interrupted(_) => {
+                State::Over(Ending::new(EndingKind::Cancelled, "its run was stopped"))
+            }
+        }
     }
 
-    #[test]
-    fn already_done_is_checked_like_any_other_claim() {
-        assert_eq!(play(true, &[Outcome::AlreadyDone]).1, None);
-        assert_eq!(play(true, &[Outcome::AlreadyDone, Outcome::Done]).1, Some(EndingKind::AlreadyDone));
+    /// The latest run that found fault with a step's present work.
+    fn objection_to(&self, step: usize) -> Option<&'a Run> {
+        let (name, work) = (&self.flow.steps[step].contract.name, self.latest(step)?);
+        let below = self.flow.steps.iter().enumerate().skip(step + 1);
+        below
+            .filter_map(|(at, other)| self.latest(at).filter(|run| run.terms.contract == other.digest))
+            .filter(|run| run.id > work.id && findings(run).iter().any(|finding| finding.owner == *name))
+            .max_by_key(|run| run.id)
     }
 
-    #[test]
-    fn a_run_that_never_started_spends_no_attempt() {
-        assert_eq!(play(false, &[Outcome::NeverStarted, Outcome::Done]).0, ["Work 1 +0", "Work 1 +0"]);
+    fn rework(&self, step: usize, objection: &'a Run) -> State<'a> {
+        self.after(objection, Next { round: self.round.max(objection.terms.round + 1), ..self.next(step) })
+    }
+
+    /// A run that follows from a failed one spends an attempt.
+    fn after(&self, failed: &'a Run, next: Next) -> State<'a> {
+        match failed.outcome() {
+            Some(Outcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failure),
+            _ => State::Due(Next { attempt: self.attempt.max(failed.attempt + 1), ..next }),
+        }
+    }
+
+    fn next(&self, at: usize) -> Next {
+        let (step, done) = (&self.flow.steps[at], self.history.runs().filter(|run| has_succeeded(run)));
+        let kind = match step.contract.kind {
+            Kind::Work if done.clone().any(|run| run.step == step.contract.name) => RunKind::Rework,
+            Kind::Work => RunKind::Work,
+            Kind::Check => RunKind::Check,
+            Kind::Review => RunKind::Review,
+        };
+        let is_its_work = |run: &&Run| {
+            let is_above = |other| other == at || step.upstream.contains(&other);
+            run.kind.is_work() && self.flow.position(&run.step).is_some_and(is_above)
+        };
+        Next {
+            step: at,
+            kind,
+            attempt: self.attempt,
+            last_attempt: self.last_attempt,
+            round: self.round,
+            not_before: None,
+            source: None,
+            node: done.clone().rfind(is_its_work).map(|run| run.node.clone()),
+            tags: step.contract.node.clone(),
+        }
+    }
+
+    fn success(&self) -> Ending {
+        let work = (0..self.flow.steps.len()).filter_map(|step| self.latest(step)).filter(|run| run.kind.is_work());
+        let ends: Vec<_> = work.filter_map(|run| run.end.as_ref()).collect();
+        let did_nothing = ends.iter().all(|end| end.outcome == Outcome::AlreadyDone);
+        let summary = ends.last().map_or("", |end| &end.report.summary);
+        Ending::new(if did_nothing { EndingKind::AlreadyDone } else { EndingKind::Done }, summary)
+    }
+
+    fn failure(&self, failure: &Failure) -> Ending {
+        let (open, trend) = (self.history.open_findings(), self.history.trend());
+        let mut parts = vec![format!("failed after {}", counted(self.attempt as usize, "attempt"))];
+        if !open.iter().any(|finding| failure.message.contains(&finding.text)) {
+            parts.push(failure.message.clone());
+        }
+        if !open.is_empty() {
+            let trend: Vec<_> = trend.iter().map(usize::to_string).collect();
+            let open: Vec<_> = open.iter().map(|finding| finding.text.as_str()).collect();
+            parts.push(format!("findings by round: {}; open: {}", trend.join(", "), excerpt(&open.join("; "), 400)));
+        }
+        Ending::failed(failure.code, parts.join("; "))
     }
 }

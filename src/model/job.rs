@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Output, RecordNumber, TaskKey, Time, Trouble};
+use super::{Digest, Measurement, Output, RecordNumber, TaskKey, Time, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub i64);
@@ -63,11 +63,18 @@ impl Job {
 pub struct Ending {
     pub kind: EndingKind,
     pub cause: String,
+    /// For a job that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<FailureCode>,
 }
 
 impl Ending {
     pub fn new(kind: EndingKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into() }
+        Self { kind, cause: cause.into(), code: None }
+    }
+
+    pub fn failed(code: FailureCode, cause: impl Into<String>) -> Self {
+        Self { code: Some(code), ..Self::new(EndingKind::Failed, cause) }
     }
 }
 
@@ -105,6 +112,26 @@ pub struct Run {
     /// Its node has yet to acknowledge it.
     pub queued: bool,
     pub end: Option<RunEnd>,
+    pub terms: Terms,
+    /// The job ended after this run, and a person has let it go on.
+    pub reply: Option<Reply>,
+}
+
+/// What a run was started on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// Which round of work it belongs to, from 1.
+    pub round: u32,
+    /// Names its step's contract.
+    pub contract: Digest,
+    /// Its task's revision.
+    pub revision: Digest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    /// What the person said, if anything.
+    pub text: String,
 }
 
 impl Run {
@@ -130,6 +157,14 @@ pub enum RunKind {
     Check,
     /// Work on what a check found.
     Rework,
+    /// A judgement of another run's work.
+    Review,
+}
+
+impl RunKind {
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Work | Self::Rework)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -195,6 +230,14 @@ pub enum FailureCode {
     StartFailed,
     /// The node was in trouble, such as a usage limit.
     NodeTrouble,
+    /// A count is missing, empty or does not add up, so nothing is known of the work.
+    MeasurementFailed,
+    /// It was given, or looked at, something out of date.
+    StaleContext,
+    /// Something that it needs is not there yet.
+    MissingSource,
+    #[serde(rename = "manual.review")]
+    ManualReview,
 }
 
 /// What a run left besides its outcome: from its result file, its agent's events and its worktree.
@@ -209,10 +252,8 @@ pub struct Report {
     /// The id by which an agent's session can be resumed on its node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
-    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
-    pub decisions: serde_json::Value,
-    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
-    pub counts: serde_json::Value,
+    #[serde(skip_serializing_if = "Measurement::is_empty")]
+    pub measured: Measurement,
 }
 
 /// What a node saw of a run that is over. These are facts; `flow` decides what they mean.

@@ -7,6 +7,7 @@ mod event;
 pub mod identity;
 mod job;
 mod log;
+mod measurement;
 mod memory;
 mod output;
 mod prompt;
@@ -24,10 +25,11 @@ pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};
 pub use job::{
-    Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Report, Run, RunEnd, RunId, RunKind,
-    RunStatus,
+    Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Reply, Report, Run, RunEnd, RunId,
+    RunKind, RunStatus, Terms,
 };
 pub use log::{Log, Logged, RecordNumber};
+pub use measurement::{Count, Fault, Measurement};
 pub use memory::{Memory, Quote, Reading, Ruling, Twin, Vote};
 pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};

@@ -21,6 +21,19 @@ pub fn excerpt(text: &str, most: usize) -> String {
     line
 }
 
+/// Whether the text has this word or phrase, in any letter case. Only ASCII letters and digits can make it part of a
+/// longer word, since Korean joins its particles to the word before.
+pub fn mentions(text: &str, word: &str) -> bool {
+    let (text, word) = (text.to_lowercase(), word.to_lowercase());
+    let joins = |one: Option<char>, other: Option<char>| {
+        [one, other].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
+    };
+    text.match_indices(&word).any(|(at, _)| {
+        !joins(text[..at].chars().next_back(), word.chars().next())
+            && !joins(word.chars().next_back(), text[at + word.len()..].chars().next())
+    })
+}
+
 /// "1 task", "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -29,6 +42,16 @@ pub fn counted(count: usize, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_found_whole_and_with_its_particles() {
+        assert!(
+            mentions("Deploy the shop", "deploy")
+                && mentions("서버에 배포를 한다", "배포")
+                && mentions("UI를 고친다", "ui")
+        );
+        assert!(!mentions("Fix the build", "ui"));
+    }
 
     #[test]
     fn an_excerpt_is_one_line_cut_between_characters() {

@@ -1,13 +1,13 @@
 //! The shapes in which tasks and runs are reported. Their JSON is public.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
 use crate::{
     model::{
-        Action, Board, Coverage, Diagnostic, Evidence, Failure, FailureCode, Outcome, Output, Run, RunId, RunKind,
-        RunStatus, Time, Usage, Verdict,
+        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Fault, Outcome, Output, Run, RunId,
+        RunKind, RunStatus, Time, Usage, Verdict,
     },
     plan::Row,
 };
@@ -60,6 +60,7 @@ pub struct RunView {
     pub kind: RunKind,
     pub step: String,
     pub attempt: u32,
+    pub round: u32,
     pub node: String,
     pub status: RunStatus,
     pub started: Time,
@@ -72,11 +73,15 @@ pub struct RunView {
     pub cost_usd: Option<f64>,
     /// The id by which an agent's session can be resumed on its node.
     pub session: Option<String>,
+    /// By axis.
+    pub counts: BTreeMap<String, Count>,
+    pub findings: Vec<Fault>,
 }
 
 impl From<Run> for RunView {
     fn from(run: Run) -> Self {
         let (status, end) = (run.status(), run.end);
+        let measured = end.as_ref().map(|end| end.report.measured.clone()).unwrap_or_default();
         Self {
             id: run.id,
             task: run.task_id,
@@ -84,12 +89,15 @@ impl From<Run> for RunView {
             kind: run.kind,
             step: run.step,
             attempt: run.attempt,
+            round: run.terms.round,
             node: run.node,
             status,
             started: run.started,
             ended: end.as_ref().map(|end| end.at),
             exit_code: end.as_ref().and_then(|end| end.exit_code),
             summary: end.as_ref().map(|end| end.report.summary.clone()).filter(|summary| !summary.is_empty()),
+            counts: measured.counts,
+            findings: measured.findings,
             outputs: end.as_ref().map(|end| end.report.outputs.clone()).unwrap_or_default(),
             cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
             session: end.as_ref().and_then(|end| end.report.session.clone()),

@@ -1,9 +1,9 @@
 //! Commits a plan's effects and the ends of runs. The intent to start is in the store before anything starts.
 
-use super::{Result, Session};
+use super::{Error, Result, Session};
 use crate::{
-    flow::{self, Briefing, Next},
-    model::{Event, EventKind, Outcome, Remains, RunId, RunKind, Status, text::excerpt},
+    flow::{self, Briefing, History, Inspection, Next},
+    model::{Event, EventKind, Outcome, Remains, RunId, RunKind, Status, Terms, text::excerpt},
     node::Order,
     plan::Effect,
     store::NewRun,
@@ -30,9 +30,12 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
 
 fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Result<Option<Order>> {
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
-    let (entry, flow) = (&session.snapshot.board[index], &session.policy.flow);
-    let job = match session.snapshot.jobs.get(&entry.key) {
-        Some(job) => job.id,
+    let entry = &session.snapshot.board[index];
+    let (flows, job) = (&session.policy.flows, session.snapshot.jobs.get(&entry.key));
+    let flow = job.map_or_else(|| flows.for_task(&entry.task), |job| flows.for_job(job)).map_err(Error::Refused)?;
+    // An earlier start in the same plan may have begun the job.
+    let job = match session.store.live_job_of(entry.key)? {
+        Some(job) => job,
         None => {
             session.store.update_standing(entry.key, |standing| {
                 (standing.approved, standing.requested, standing.closure) = (None, None, None);
@@ -40,7 +43,8 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
             session.store.insert_job(entry, &flow.name, session.snapshot.log.last())?
         }
     };
-    let step = &flow.steps[next.step];
+    let terms = Terms { round: next.round, contract: flow.steps[next.step].digest, revision: entry.task.revision };
+    let step = &flow.steps[next.step].contract;
     let new = NewRun {
         job,
         step: &step.name,
@@ -48,13 +52,14 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         attempt: next.attempt,
         node: &node.name,
         started: session.now,
+        terms,
     };
     let run = session.store.insert_run(&new)?;
     if node.kind.is_remote() {
         session.store.set_queued(run, true)?;
     }
-    let (command, timeout, prompt) = match &step.check {
-        Some(check) => (check.command.clone(), check.timeout, String::new()),
+    let (command, timeout, prompt) = match &step.command {
+        Some(command) => (command.clone(), step.timeout.unwrap_or(node.timeout), String::new()),
         None => {
             let command = node.command.iter().flat_map(|command| command.get_ref().words()).cloned().collect();
             (command, node.timeout, briefing(session, index))
@@ -75,7 +80,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     let what = match (next.kind, next.attempt) {
         (RunKind::Check, _) => step.name.clone(),
         (_, 1) => excerpt(&entry.task.title, 80),
-        (_, attempt) => format!("attempt {attempt} of {}", session.policy.retry.attempts),
+        (_, attempt) => format!("attempt {attempt} of {}", next.last_attempt),
     };
     let event = Event::new(session.now, EventKind::Started, format!("on {}: {what}", node.name))
         .about(entry.key, &entry.task.id);
@@ -109,7 +114,14 @@ fn briefing(session: &Session, index: usize) -> String {
 
 pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result<()> {
     let Some(run) = session.store.run(id)? else { return Ok(()) };
-    let end = flow::interpret(run.kind, remains.clone());
+    let mut end = flow::interpret(run.kind, remains.clone());
+    if let Some(job) = session.store.live_jobs()?.get(&run.task)
+        && let Ok(flow) = session.policy.flows.for_job(job)
+        && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
+    {
+        let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
+        Inspection { flow, step, history: History(&job.runs), result, missing_outputs: Vec::new() }.apply(&mut end);
+    }
     session.store.end_run(id, &end)?;
     let Outcome::Failed(failure) = end.outcome else { return Ok(()) };
     session.log(Event::new(session.now, EventKind::Failed, failure.message).about(run.task, &run.task_id).in_run(id))

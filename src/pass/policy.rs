@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::Jury;
 use crate::{
     config::{Config, OnStale, WithoutJudge},
-    flow::{Check, Flow, Retry},
+    flow::{Catalog, Check, Flow, Retry},
     gate, plan,
 };
 
@@ -47,7 +47,7 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         max_close_share: config.gate.max_close_share,
         // The first answer must still be good when the slowest comes.
         reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
-        flow: Flow::standard(check),
+        flows: Catalog { standard: Flow::standard(check), ..Catalog::default() },
         retry: Retry {
             attempts: config.retry.attempts.get(),
             backoff: delta(config.retry.backoff),

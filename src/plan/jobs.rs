@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Decision, Effect, Planner, Row, wait};
+use super::{Decision, Effect, Planner, Row, hold, wait};
 use crate::{
     flow::{self, Next, Progress},
-    model::{Action, Ending, EndingKind, Entry, Job, RunKind, Status},
+    model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status},
 };
 
 /// A file that is briefly missing or cut short cancels nothing. A task that stays away this long was removed.
@@ -23,24 +23,63 @@ impl Planner<'_> {
             let unsettled = self.is_settling(entry.typed.max(self.gate.last_link_typed()));
             (finding.verdict.is_stale() && !unsettled).then(|| withdrawn(finding.reason.into_owned()))
         });
-        let next = match self.advance(job, stop) {
-            Ok(next) => next,
-            Err(decision) => return decision,
-        };
+        match self.advance(job, stop) {
+            Ok(due) => self.take_up(entry, row, due, Some(job)),
+            Err(decision) => decision,
+        }
+    }
+
+    /// Asks for the first runs of a task that nothing holds back.
+    pub(super) fn begin(&mut self, entry: &Entry, row: &mut Row) -> Decision {
+        match self.policy.flows.for_task(&entry.task).map(|flow| flow::progress(flow, &self.policy.retry, &[])) {
+            Ok(Progress::Next(due)) => self.take_up(entry, row, due, None),
+            Ok(_) => hold("its flow has no steps"),
+            Err(cause) => hold(cause),
+        }
+    }
+
+    /// Puts each run that is due in line. The task's reason is that of the one which most needs attention.
+    fn take_up(&mut self, entry: &Entry, row: &mut Row, due: Vec<Next>, job: Option<&Job>) -> Decision {
+        let decisions = due.into_iter().map(|next| {
+            let obstacle = job.and_then(|_| self.obstacle(entry, row, &next));
+            obstacle.unwrap_or_else(|| self.want_slot(entry, row, self.placed(next)))
+        });
+        let gravest = decisions.min_by_key(|decision| (decision.0 != Action::Hold, decision.0 != Action::Dispatch));
+        match (gravest, job.filter(|job| job.live_runs().next().is_some())) {
+            (Some(decision), _) if decision.0 == Action::Hold => decision,
+            (_, Some(job)) => running(job),
+            (decision, None) => decision.unwrap_or_else(|| wait("no run is due")),
+        }
+    }
+
+    fn obstacle(&mut self, entry: &Entry, row: &mut Row, next: &Next) -> Option<Decision> {
         if let Some(time) = next.not_before.filter(|&time| self.is_ahead(time)) {
             if self.may_act_on(entry.key) {
                 self.plan.retry_at = Some(self.plan.retry_at.map_or(time, |sooner| sooner.min(time)));
             }
-            return wait(format!(
-                "attempt {} of {} follows at {}",
-                next.attempt,
-                self.policy.retry.attempts,
-                self.clock_time(time)
-            ));
+            let Next { attempt, last_attempt, .. } = next;
+            return Some(wait(format!("attempt {attempt} of {last_attempt} follows at {}", self.clock_time(time))));
+        }
+        if let Some((source, since)) = &next.source
+            && let Some(reading) = self.snapshot.readings.get(source)
+            && (reading.answer != Ok(true) || reading.asked < *since)
+        {
+            if reading.asked < *since {
+                self.has_fresh_readings([source.as_str()].into_iter(), Some(*since));
+            }
+            return Some(wait(format!("its source is missing; it goes on when the probe `{source}` says yes")));
         }
         // A check only looks at work that has passed the gate already.
-        let refusal = if next.kind == RunKind::Check { None } else { self.refusal_of_more_work(entry, row) };
-        refusal.unwrap_or_else(|| self.want_slot(entry, row, next))
+        if next.kind == RunKind::Check { None } else { self.refusal_of_more_work(entry, row) }
+    }
+
+    /// A step stays with the work, unless it asks for what that node does not have.
+    fn placed(&self, mut next: Next) -> Next {
+        let holder = self.policy.nodes.iter().find(|node| Some(&node.name) == next.node.as_ref());
+        if !next.tags.iter().all(|tag| holder.is_some_and(|node| node.has(tag))) {
+            next.node = None;
+        }
+        next
     }
 
     fn refusal_of_more_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
@@ -52,14 +91,18 @@ impl Planner<'_> {
         Some(if refusal.0 == Action::Close { wait(refusal.1) } else { refusal })
     }
 
-    /// The job's next run, or why it has none now.
-    fn advance(&mut self, job: &Job, stop: Option<Ending>) -> Result<Next, Decision> {
-        let ending = match (flow::progress(&self.policy.flow, &self.policy.retry, &job.runs), stop) {
-            (Progress::Next(next), None) => return Ok(next),
-            (Progress::Running, None) => {
-                let runs: Vec<_> = job.live_runs().map(|run| format!("{} on {}", run.id, run.node)).collect();
-                return Err(wait(format!("running as {}", runs.join(", "))));
-            }
+    /// The job's next runs, or why it has none now.
+    fn advance(&mut self, job: &Job, stop: Option<Ending>) -> Result<Vec<Next>, Decision> {
+        let is_running = job.live_runs().next().is_some();
+        let progress = match self.policy.flows.for_job(job) {
+            _ if is_running && stop.is_some() => Progress::Running,
+            Ok(flow) => flow::progress(flow, &self.policy.retry, &job.runs),
+            Err(_) if is_running => Progress::Running,
+            Err(cause) => Progress::Over(Ending::failed(FailureCode::ManualReview, format!("{cause} any more"))),
+        };
+        let ending = match (progress, stop) {
+            (Progress::Next(due), None) => return Ok(due),
+            (Progress::Running, None) => return Err(running(job)),
             (Progress::Running, Some(ending)) => {
                 let decision = wait(format!("being stopped: {}", ending.cause));
                 if job.stop.is_none() {
@@ -87,4 +130,9 @@ impl Planner<'_> {
             let _ = self.advance(job, stop);
         }
     }
+}
+
+fn running(job: &Job) -> Decision {
+    let runs: Vec<_> = job.live_runs().map(|run| format!("{} on {}", run.id, run.node)).collect();
+    wait(format!("running as {}", runs.join(", ")))
 }

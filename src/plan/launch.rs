@@ -56,7 +56,8 @@ impl Planner<'_> {
         }
         let nodes = &self.policy.nodes;
         if !nodes.is_empty() && !nodes.iter().any(|node| fits(node, entry, &next)) {
-            let wanted = next.node.unwrap_or_else(|| entry.task.words.nodes.join("`, `"));
+            let tags = if next.tags.is_empty() { &entry.task.words.nodes } else { &next.tags };
+            let wanted = next.node.unwrap_or_else(|| tags.join("`, `"));
             return hold(format!("no node has the name or tag `{wanted}`"));
         }
         let mut troubles =
@@ -144,9 +145,10 @@ impl Planner<'_> {
 }
 
 fn fits(node: &Node, entry: &Entry, next: &Next) -> bool {
-    let has = |wanted: &String| node.tags.iter().chain([&node.name]).any(|tag| tag.eq_ignore_ascii_case(wanted));
+    let has = |wanted: &String| node.has(wanted);
     match &next.node {
         Some(name) => *name == node.name,
+        None if !next.tags.is_empty() => next.tags.iter().all(has),
         None => entry.task.words.nodes.iter().all(has),
     }
 }

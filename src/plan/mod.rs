@@ -15,7 +15,7 @@ use foldhash::HashMap;
 pub use launch::Offer;
 
 use crate::{
-    flow::{Flow, Next, Retry},
+    flow::{Catalog, Next, Retry},
     gate::{self, Assessment, Gate},
     model::{Action, Ending, Finding, Snapshot, TaskKey, Time},
 };
@@ -32,7 +32,7 @@ pub struct Policy {
     pub max_close_share: f64,
     /// How long a probe's answer is good for acting on.
     pub reading_lifetime: TimeDelta,
-    pub flow: Flow,
+    pub flows: Catalog,
     pub retry: Retry,
     pub nodes: Vec<Node>,
 }
@@ -43,6 +43,13 @@ pub struct Node {
     pub name: String,
     pub tags: Vec<String>,
     pub slots: usize,
+}
+
+impl Node {
+    /// Whether this is its name or one of its tags.
+    fn has(&self, wanted: &str) -> bool {
+        self.tags.iter().chain([&self.name]).any(|tag| tag.eq_ignore_ascii_case(wanted))
+    }
 }
 
 /// What the planner must know of this moment, besides the snapshot.
@@ -97,6 +104,7 @@ pub enum Approval {
 /// Something to be done. Whoever carries it out chooses nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    /// A job may have several in one plan, each for another step.
     Start {
         task: usize,
         node: usize,

@@ -3,10 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
-use crate::{
-    flow::Next,
-    model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work},
-};
+use crate::model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work};
 
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
@@ -35,7 +32,7 @@ impl Planner<'_> {
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
                     .or_else(|| self.not_yet(index, entry, status))
-                    .unwrap_or_else(|| self.want_slot(entry, &row, Next::FIRST)),
+                    .unwrap_or_else(|| self.begin(entry, &mut row)),
             };
             row.decide(decision);
             self.plan.rows.push(row);
@@ -144,8 +141,8 @@ impl Planner<'_> {
     fn not_yet(&mut self, index: usize, entry: &Entry, status: Status) -> Option<Decision> {
         let (words, standing) = (&entry.task.words, self.snapshot.standing(entry.key));
         let requested = standing.requested == Some(entry.task.revision);
-        if let Some(flow) = words.flow.as_ref().filter(|&flow| *flow != self.policy.flow.name) {
-            return Some(hold(format!("no flow is named `{flow}`")));
+        if let Err(cause) = self.policy.flows.for_task(&entry.task) {
+            return Some(hold(cause));
         }
         if let Some(owner) = words.owner.as_ref().filter(|owner| !requested && !owner.eq_ignore_ascii_case("autopilot"))
         {

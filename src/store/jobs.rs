@@ -9,7 +9,8 @@ use super::{
     columns::{Json, Micros, json, optional_json, time},
 };
 use crate::model::{
-    Ending, Entry, Job, JobId, RecordNumber, Run, RunEnd, RunId, RunKind, TaskKey, Time, secrets::redact, text::excerpt,
+    Ending, Entry, Job, JobId, RecordNumber, Run, RunEnd, RunId, RunKind, TaskKey, Terms, Time, secrets::redact,
+    text::excerpt,
 };
 
 /// The intent to start a run.
@@ -20,6 +21,7 @@ pub struct NewRun<'a> {
     pub attempt: u32,
     pub node: &'a str,
     pub started: Time,
+    pub terms: Terms,
 }
 
 impl Store {
@@ -36,8 +38,11 @@ impl Store {
 
     /// Fails if the step has a live run already.
     pub fn insert_run(&self, run: &NewRun) -> Result<RunId> {
-        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started) VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(sql, (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started)))?;
+        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.execute(
+            sql,
+            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.terms)),
+        )?;
         Ok(RunId(self.connection.last_insert_rowid()))
     }
 
@@ -57,6 +62,10 @@ impl Store {
 
     pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
         self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
+    }
+
+    pub fn live_job_of(&self, task: TaskKey) -> Result<Option<JobId>> {
+        Ok(self.rows("SELECT id FROM jobs WHERE task = ? AND ended IS NULL", [task], |row| row.get(0))?.pop())
     }
 
     pub fn live_jobs(&self) -> Result<BTreeMap<TaskKey, Job>> {
@@ -100,7 +109,8 @@ impl Store {
     }
 
     fn runs(&self, clauses: &str, params: impl Params) -> Result<Vec<Run>> {
-        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued";
+        let columns =
+            "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued, terms, reply";
         self.rows(&format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"), params, |row| {
             Ok(Run {
                 id: row.get(0)?,
@@ -115,6 +125,8 @@ impl Store {
                 end: optional_json(row, 9)?,
                 task: row.get(10)?,
                 queued: row.get(11)?,
+                terms: json(row, 12)?,
+                reply: optional_json(row, 13)?,
             })
         })
     }

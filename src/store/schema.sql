@@ -62,7 +62,9 @@ CREATE TABLE runs (
     node TEXT NOT NULL,
     started INTEGER NOT NULL,
     queued INTEGER NOT NULL DEFAULT 0,
-    run_end TEXT
+    terms TEXT NOT NULL,
+    run_end TEXT,
+    reply TEXT
 );
 CREATE UNIQUE INDEX one_live_run_for_a_step ON runs (job, step) WHERE run_end IS NULL;
 CREATE INDEX runs_by_job ON runs (job);

@@ -25,7 +25,15 @@ fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
     let (_folder, store) = store();
     let job = store.insert_job(&Entry::default(), "work", 0).unwrap();
     assert!(store.insert_job(&Entry::default(), "work", 0).is_err());
-    let run = NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started: Time::default() };
+    let run = NewRun {
+        job,
+        step: "work",
+        kind: RunKind::Work,
+        attempt: 1,
+        node: "here",
+        started: Time::default(),
+        terms: Default::default(),
+    };
     store.insert_run(&run).unwrap();
     assert!(store.insert_run(&run).is_err());
     store.end_job(job, &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
@@ -49,7 +57,15 @@ fn pruning_spares_a_live_job_however_old() {
     let (_folder, store) = store();
     let start = |key| {
         let job = store.insert_job(&Entry { key: crate::model::TaskKey(key), ..Entry::default() }, "work", 0).unwrap();
-        let run = NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started: Time::default() };
+        let run = NewRun {
+            job,
+            step: "work",
+            kind: RunKind::Work,
+            attempt: 1,
+            node: "here",
+            started: Time::default(),
+            terms: Default::default(),
+        };
         store.insert_run(&run).unwrap();
         job
     };

@@ -1,0 +1,67 @@
+//! The contract of one step.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Digest;
+
+/// The input that stands for the task's text and the records that bear on it.
+pub const TASK: &str = "task";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Contract {
+    pub name: String,
+    pub kind: Kind,
+    pub keywords: Vec<String>,
+    /// [`TASK`], or the names of other steps.
+    pub inputs: Vec<String>,
+    /// What must not reach it, even through another step.
+    pub never: Vec<String>,
+    /// The files that it must leave.
+    pub outputs: Vec<String>,
+    /// For each thing that it counts, the ways in which one can fail to match.
+    pub axes: BTreeMap<String, Vec<String>>,
+    /// When its work is good, in words.
+    pub pass: String,
+    /// It must name the build that it looked at, which must be the one that `returns_to` made.
+    pub same_build: bool,
+    /// The topics on which its decisions go to the decision log.
+    pub exports: Vec<String>,
+    pub returns_to: Option<String>,
+    /// Why its output may be used unreviewed.
+    pub waiver: Option<String>,
+    /// Each run of it needs a person's approval.
+    pub approve: bool,
+    /// Without one, the node's worker does the step.
+    pub command: Option<Vec<String>>,
+    /// Its node must have all of these as its name or among its tags.
+    pub node: Vec<String>,
+    /// Without one, the node's applies.
+    #[serde(skip)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Work,
+    /// Deterministic, so its first pass closes it.
+    Check,
+    /// A judgement, so it closes only after two runs in a row with no new finding.
+    Review,
+}
+
+impl Contract {
+    /// Covers all that a finished run could have done differently. Where and when it runs is left out.
+    pub fn digest(&self) -> Digest {
+        let Self { kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command, .. } = self;
+        let terms = serde_json::json!([kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command]);
+        Digest::of([terms.to_string()])
+    }
+
+    pub fn takes(&self, input: &str) -> bool {
+        self.inputs.iter().any(|name| name == input)
+    }
+}

@@ -1,0 +1,102 @@
+//! A flow: contracts, joined by their inputs.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{Contract, Kind, TASK};
+use crate::model::Digest;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Flow {
+    pub name: String,
+    /// Each comes after all that it waits for.
+    pub steps: Vec<Step>,
+    /// It comes from `[[flow]]`, so its steps are told their contracts and held to them.
+    pub is_declared: bool,
+    pub keywords: Vec<String>,
+    /// Its cap, if that is not the usual number of attempts.
+    pub rounds: Option<u32>,
+    /// A task needs a person's approval to enter it.
+    pub approve: bool,
+}
+
+/// A contract in its place. Other steps are named by their index in the flow.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub contract: Contract,
+    pub digest: Digest,
+    pub inputs: Vec<usize>,
+    /// Its inputs, their inputs, and so on.
+    pub upstream: BTreeSet<usize>,
+    /// The checks and reviews of its inputs, which must pass before work is built on those.
+    pub guards: Vec<usize>,
+}
+
+/// The command of `[verify]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub command: Vec<String>,
+    pub timeout: Duration,
+}
+
+impl Flow {
+    /// The names of [`Self::standard`], without a check and with one.
+    pub const STANDARD_NAMES: [&str; 2] = ["work", "verify"];
+
+    /// Work, followed by a check if there is one.
+    pub fn standard(check: Option<Check>) -> Self {
+        let name = Self::STANDARD_NAMES[usize::from(check.is_some())];
+        let work = Contract {
+            name: "work".into(),
+            inputs: vec![TASK.into()],
+            pass: "its worker reports that it is done".into(),
+            ..Contract::default()
+        };
+        let verify = check.map(|check| Contract::check_of(&work.name, "verify".into(), check));
+        Self { name: name.into(), steps: join([work].into_iter().chain(verify).collect()), ..Self::default() }
+    }
+
+    pub fn position(&self, step: &str) -> Option<usize> {
+        self.steps.iter().position(|known| known.contract.name == step)
+    }
+}
+
+impl Contract {
+    /// A step that passes another's work if a command exits 0.
+    pub fn check_of(work: &str, name: String, Check { command, timeout }: Check) -> Self {
+        Self {
+            name,
+            kind: Kind::Check,
+            inputs: vec![work.into()],
+            pass: "its command exits 0".into(),
+            returns_to: Some(work.into()),
+            command: Some(command),
+            timeout: Some(timeout),
+            ..Self::default()
+        }
+    }
+}
+
+/// Puts contracts in an order in which they can run. Those on or behind a cycle are left out.
+pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
+    let mut steps = Vec::<Step>::new();
+    loop {
+        let placed = |name: &String| steps.iter().position(|step| step.contract.name == *name);
+        let is_ready = |contract: &Contract| contract.inputs.iter().all(|name| name == TASK || placed(name).is_some());
+        // Checks go as early as they can, so that they come before the work that waits for them.
+        let ready = waiting.iter().enumerate().filter(|(_, contract)| is_ready(contract));
+        let Some((at, _)) = ready.min_by_key(|(_, contract)| contract.kind == Kind::Work) else { return steps };
+        let contract = waiting.remove(at);
+        let inputs: Vec<_> = contract.inputs.iter().filter_map(placed).collect();
+        let upstream = inputs.iter().flat_map(|&input| steps[input].upstream.iter().copied().chain([input])).collect();
+        let is_guard = |at: &usize| inputs.iter().any(|&input| steps[*at].examines(&steps[input]));
+        let guards = (0..steps.len()).filter(|at| contract.kind == Kind::Work && is_guard(at)).collect();
+        steps.push(Step { digest: contract.digest(), contract, inputs, upstream, guards });
+    }
+}
+
+impl Step {
+    /// Whether this is a check or review that answers for the other's work.
+    pub(super) fn examines(&self, other: &Self) -> bool {
+        self.contract.kind != Kind::Work && self.contract.returns_to.as_ref() == Some(&other.contract.name)
+    }
+}

@@ -1,0 +1,66 @@
+//! What a job's runs say: each step's latest word, the open findings, and the trend.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Fault, Outcome, Run, RunEnd};
+
+#[derive(Clone, Copy)]
+pub struct History<'a>(pub &'a [Run]);
+
+impl<'a> History<'a> {
+    /// Oldest first, without those that count for nothing.
+    pub fn runs(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
+        self.0.iter().filter(|run| !run.outcome().is_some_and(Outcome::is_void))
+    }
+
+    pub fn latest(self, step: &str) -> Option<&'a Run> {
+        self.runs().rfind(|run| run.step == step)
+    }
+
+    /// The runs that passed or found fault. One that crashed says nothing of the work.
+    pub fn verdicts(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
+        self.runs().filter(|run| has_succeeded(run) || !findings(run).is_empty())
+    }
+
+    /// Each step's latest verdict, if that found fault. What a later run no longer finds is resolved.
+    pub fn objections(self) -> Vec<&'a Run> {
+        let latest: BTreeMap<_, _> = self.verdicts().map(|run| (&run.step, run)).collect();
+        latest.into_values().filter(|run| !findings(run).is_empty()).collect()
+    }
+
+    pub fn open_findings(self) -> Vec<&'a Fault> {
+        self.objections().into_iter().flat_map(findings).collect()
+    }
+
+    /// How many findings each round had.
+    pub fn trend(self) -> Vec<usize> {
+        let mut counts = vec![0; self.verdicts().map(|run| run.terms.round).max().unwrap_or(0) as usize];
+        for run in self.verdicts() {
+            counts[run.terms.round as usize - 1] += findings(run).len();
+        }
+        counts
+    }
+
+    /// Whether the review before a step's latest one found nothing new.
+    pub(super) fn was_quiet_before(self, latest: &Run) -> bool {
+        let mut earlier = self.verdicts().filter(|run| run.step == latest.step && run.id < latest.id);
+        let Some(before) = earlier.next_back().filter(|run| run.terms.contract == latest.terms.contract) else {
+            return false;
+        };
+        let known = earlier.next_back().map_or(&[][..], findings);
+        findings(before).iter().all(|found| known.iter().any(|old| old.id == found.id))
+    }
+
+    /// The last run before a person let the job go on.
+    pub(super) fn last_replied(self) -> Option<&'a Run> {
+        self.0.iter().rfind(|run| run.reply.is_some())
+    }
+}
+
+pub(super) fn has_succeeded(run: &Run) -> bool {
+    matches!(run.outcome(), Some(Outcome::Done | Outcome::AlreadyDone))
+}
+
+pub(super) fn findings(run: &Run) -> &[Fault] {
+    run.end.as_ref().map_or(&[], |RunEnd { report, .. }| &report.measured.findings)
+}
