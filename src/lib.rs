@@ -23,6 +23,8 @@ pub mod clock;
 
 pub mod process;
 
+pub mod git;
+
 // Adapters
 pub mod config;
 

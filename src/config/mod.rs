@@ -1,5 +1,6 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
+mod git;
 mod judge;
 mod node;
 mod paths;
@@ -11,6 +12,7 @@ mod values;
 
 use std::{io, ops::Range, path::Path, sync::Arc};
 
+pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
 pub use node::{Node, NodeKind};
 pub use paths::{DEFAULT_CONFIG, Paths};
@@ -29,6 +31,7 @@ const LARGEST_CONFIG: u64 = 1 << 20;
 pub struct Config {
     pub files: Files,
     pub gate: Gate,
+    pub git: Git,
     judge: Vec<Spanned<Judge>>,
     probe: Vec<Spanned<Probe>>,
     node: Vec<Spanned<Node>>,

@@ -205,7 +205,7 @@ impl<'a> Daemon<'a> {
             self.runs.tend(self.session.snapshot.jobs.values(), &mut self.awaited);
         }
         self.pass_on_events();
-        wakers.refresh();
+        wakers.refresh(self.session)?;
         let next_probe = self.ask_probes(&plan);
         let lull = self.lull(&plan, writing?, next_probe);
         self.carried.offers = plan.offers;

@@ -1,6 +1,6 @@
 //! Everything from outside that ends a lull: signals, file events, commands and the timer.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
@@ -17,6 +17,8 @@ pub(super) struct Wakers {
     /// A dry run takes no lock, so it can watch beside a real daemon.
     lock: Option<DaemonLock>,
     watcher: Option<Watcher>,
+    /// What it watches besides the layout.
+    extra: Vec<PathBuf>,
     file_event: Arc<Notify>,
     terminate: Signal,
     interrupt: Signal,
@@ -30,6 +32,7 @@ impl Wakers {
             interrupt: listen(SignalKind::interrupt())?,
             lock: (!purpose.dry_run).then(|| DaemonLock::take(&session.paths)).transpose()?,
             watcher: None,
+            extra: Vec::new(),
             file_event: Arc::default(),
         };
         wakers.watch(session)?;
@@ -38,13 +41,20 @@ impl Wakers {
 
     /// Watches the files that the session's config names, in place of any others.
     pub fn watch(&mut self, session: &Session) -> Result<()> {
-        let (file_event, config) = (self.file_event.clone(), [session.paths.config.clone()]);
-        self.watcher = Some(Watcher::new(session.layout(), &config, move || file_event.notify_one())?);
+        let (file_event, extra) = (self.file_event.clone(), session.signs_of_change());
+        self.watcher = Some(Watcher::new(session.layout(), &extra, move || file_event.notify_one())?);
+        self.extra = extra;
         Ok(())
     }
 
-    pub fn refresh(&mut self) {
+    pub fn refresh(&mut self, session: &Session) -> Result<()> {
+        if self.extra != session.signs_of_change() {
+            self.watch(session)?;
+            // The new ones went unwatched until now.
+            self.file_event.notify_one();
+        }
         self.watcher.iter_mut().for_each(Watcher::refresh);
+        Ok(())
     }
 
     /// Waits for a wake-up, or for `longest` at most. True if the daemon has been told to end.

@@ -38,7 +38,11 @@ impl Record {
     /// Names what the record says. It leaves out where it stands, so moving it invalidates nothing.
     pub fn digest(&self) -> Digest {
         let private = if self.private { "private" } else { "" };
-        Digest::of([self.kind.label(), self.status.as_deref().unwrap_or(""), private, &self.text])
+        // Two commits with one message are two events.
+        let commit = (self.kind == RecordKind::Commit).then_some(self.id.as_str());
+        Digest::of(
+            [self.kind.label(), self.status.as_deref().unwrap_or(""), private, &self.text].into_iter().chain(commit),
+        )
     }
 
     /// Whether it is known to be older than a task opened on `opened`. An unknown date rules out nothing.

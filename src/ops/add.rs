@@ -14,6 +14,7 @@ use crate::{
 /// Adds `text` to the first task file, under the next id of the day unless it begins with one.
 pub fn add(session: &mut Session, text: &str) -> Result<Done> {
     let id = session.transact(|session| {
+        session.require_settled_work_tree()?;
         // Decisions hold no task ids, and there may be thousands of them.
         let layout = Layout { decisions: Vec::new(), ..session.layout().clone() };
         let contents = Reader::new(layout.clone()).read();

@@ -62,6 +62,7 @@ fn is_being_judged(session: &Session) -> bool {
 
 /// Writes the decision to the first decision log, as a new file or a new section. Gives its name and its records.
 fn write(session: &mut Session, text: &str) -> Result<(String, HashSet<Digest>)> {
+    session.require_settled_work_tree()?;
     if text.is_empty() {
         return Err(Error::Refused("a decision needs some words".into()));
     }

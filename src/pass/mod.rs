@@ -5,10 +5,12 @@
 mod edits;
 mod error;
 pub mod execute;
+mod history;
 mod inquiry;
 mod jury;
 mod ledger;
 mod observer;
+mod opening;
 mod policy;
 mod presence;
 mod records;
@@ -105,6 +107,12 @@ impl Session {
 
     pub fn layout(&self) -> &Layout {
         self.observer.layout()
+    }
+
+    /// The files besides the layout's whose change should cause a pass.
+    pub fn signs_of_change(&self) -> Vec<std::path::PathBuf> {
+        let of_git = self.observer.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
+        of_git.into_iter().flatten().chain([self.paths.config.clone()]).collect()
     }
 
     /// Runs `work` in one transaction, which no other process of ours can interleave with.

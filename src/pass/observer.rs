@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::{Result, policy::delta, records::Numbers};
+use super::{Result, history::History, opening, policy::delta, records::Numbers};
 use crate::{
     config::Config,
     gate,
@@ -20,6 +20,7 @@ use crate::{
 
 pub(super) struct Observer {
     reader: Reader,
+    pub history: History,
     contents: Option<Arc<Contents>>,
     /// Absent until the store has been read, and after a transaction has failed.
     copies: Option<Copies>,
@@ -39,7 +40,14 @@ struct Copies {
 
 impl Observer {
     pub fn new(layout: Layout) -> Self {
-        Self { reader: Reader::new(layout), contents: None, copies: None, supposed: Vec::new(), missing: Vec::new() }
+        Self {
+            reader: Reader::new(layout),
+            history: History::default(),
+            contents: None,
+            copies: None,
+            supposed: Vec::new(),
+            missing: Vec::new(),
+        }
     }
 
     pub fn layout(&self) -> &Layout {
@@ -77,6 +85,7 @@ impl Observer {
         now: Time,
     ) -> Result<()> {
         let contents = self.reader.read();
+        let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
         let generation = store.get(setting::GENERATION)?;
         let current = self.copies.take().filter(|copies| copies.generation == generation);
         let board_is_stale =
@@ -104,14 +113,15 @@ impl Observer {
 
         let mut has_written = false;
         if board_is_stale {
-            let (mut entries, sighted) = sight(store, &contents, &mut copies.sightings, policy.settle, now)?;
+            let (mut entries, sighted) =
+                sight(store, &contents, &self.history, &mut copies.sightings, policy.settle, now)?;
             entries.extend(self.supposed.clone());
             let finished = copies.sightings.iter().filter(|known| known.gone.is_some() && known.status == Status::Done);
             snapshot.board = Board::new(entries, finished.map(|known| known.id.as_str()));
             has_written |= sighted;
         }
-        if board_is_stale || !same_answers || standings_version != copies.standings_version {
-            let records = super::records::gather(snapshot, &contents, &policy.probes);
+        if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
+            let records = super::records::gather(snapshot, &contents, &self.history, &policy.probes);
             let (log, numbered) = copies.numbers.assign(store, records, now, delta(config.gate.settle))?;
             snapshot.log = log;
             has_written |= numbered;
@@ -128,6 +138,7 @@ impl Observer {
             .iter()
             .cloned()
             .chain(names.into_iter().map(missing))
+            .chain(self.history.blockers())
             .chain(store.get(setting::UNWRITABLE)?)
             .collect();
         (self.copies, self.contents) = (Some(copies), Some(contents));
@@ -166,6 +177,7 @@ fn task_files(contents: &Contents) -> impl Iterator<Item = (&TaskFile, bool)> + 
 fn sight(
     store: &Store,
     contents: &Contents,
+    history: &History,
     known: &mut Vec<Sighting>,
     settle: TimeDelta,
     now: Time,
@@ -198,6 +210,15 @@ fn sight(
             known[at].gone = Some(now);
             changed.push(at);
         }
+    }
+    // A task that appears while `HEAD` stays where it was is in no commit.
+    let is_undated = |&(seen, &at): &(&Seen, &usize)| {
+        history.has_moved() && at >= is_present.len() && known[at].opened.is_none() && !seen.task.status.is_closed()
+    };
+    let (undated, at): (Vec<_>, Vec<_>) =
+        seen.iter().zip(&places).filter(is_undated).map(|(seen, &at)| (seen.task, at)).unzip();
+    for (at, opened) in at.into_iter().zip(opening::dates(history, contents, &undated)) {
+        known[at].opened = opened;
     }
     store.save_sightings(changed.iter().map(|&at| &known[at]))?;
     store.set(setting::LAST_TASK_KEY, &last_key)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 
-use super::Result;
+use super::{Result, history::History};
 use crate::{
     gate::{Probe, probe_record},
     markdown::records_of,
@@ -14,10 +14,16 @@ use crate::{
     workspace::Contents,
 };
 
-pub(super) fn gather(snapshot: &Snapshot, contents: &Contents, probes: &[Probe]) -> Vec<(Digest, Arc<Record>)> {
+pub(super) fn gather(
+    snapshot: &Snapshot,
+    contents: &Contents,
+    history: &History,
+    probes: &[Probe],
+) -> Vec<(Digest, Arc<Record>)> {
     let of_tasks = snapshot.board.entries().iter().flat_map(|entry| of_task(snapshot, entry));
     let archived = contents.archives.iter().flat_map(|archive| archive.entries.iter().cloned());
-    let written = contents.decisions.iter().cloned().chain(of_tasks.chain(archived).map(Arc::new));
+    let written =
+        contents.decisions.iter().cloned().chain(of_tasks.chain(archived).chain(history.records()).map(Arc::new));
     let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
     written
         .map(|record| (record.digest(), record))

@@ -21,7 +21,7 @@ use std::{
 pub use events::EventFilter;
 pub use jobs::NewRun;
 use rusqlite::{Connection, ErrorCode, Params, Row};
-pub use settings::{DaemonInfo, setting};
+pub use settings::{DaemonInfo, Summarised, setting};
 pub use sightings::Numbering;
 pub use tasks::Choice;
 

@@ -9,7 +9,10 @@ use super::{
     Result, Store,
     columns::{Json, json},
 };
-use crate::model::{Time, Usage};
+use crate::{
+    git,
+    model::{Digest, Time, Usage},
+};
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
 pub struct Setting<T>(&'static str, PhantomData<T>);
@@ -17,7 +20,7 @@ pub struct Setting<T>(&'static str, PhantomData<T>);
 pub mod setting {
     use std::{collections::BTreeMap, marker::PhantomData};
 
-    use super::{DaemonInfo, Setting};
+    use super::{DaemonInfo, Setting, Summarised};
     use crate::model::{Diagnostic, Digest, Reading, Setbacks, Time};
 
     /// Since when dispatch has been paused.
@@ -37,6 +40,8 @@ pub mod setting {
     /// The highest task key and record number ever given. Neither is used twice.
     pub const LAST_TASK_KEY: Setting<i64> = Setting("last_task_key", PhantomData);
     pub const LAST_RECORD_NUMBER: Setting<i64> = Setting("last_record_number", PhantomData);
+    /// By folder: what its repository said when it was last read.
+    pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> = Setting("repositories", PhantomData);
     /// The id that `add` last gave.
     pub const LAST_ADDED: Setting<String> = Setting("last_added", PhantomData);
     /// When a record that a person wrote last disappeared.
@@ -54,6 +59,14 @@ pub struct DaemonInfo {
     pub config_problem: Option<String>,
     /// Brought up to date about once a minute.
     pub last_pass: Time,
+}
+
+/// A repository's summary, which holds for as long as the same is asked and no ref changes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summarised {
+    pub query: Digest,
+    pub stamp: Digest,
+    pub summary: Option<git::Summary>,
 }
 
 impl Store {

@@ -1,5 +1,6 @@
 //! Reads, watches and edits the user's files. It is synchronous and knows nothing of the store.
 
+mod members;
 mod pattern;
 mod read;
 mod stamp;
@@ -17,6 +18,7 @@ use std::{
     sync::Arc,
 };
 
+pub use members::Members;
 pub use pattern::is_glob;
 pub use read::{Contents, List, Reader};
 pub use watch::Watcher;

@@ -8,6 +8,7 @@ mod bad_input;
 mod commands;
 mod daemon;
 mod gate;
+mod git_history;
 mod judges;
 mod memory;
 mod running;

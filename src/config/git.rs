@@ -1,0 +1,25 @@
+//! `[git]`: what is taken from the workspace's repository, and what is given back.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::values;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Git {
+    /// Off, the workspace is treated as if it were in no repository.
+    pub enabled: bool,
+    pub branch: Option<String>,
+    /// How many of each repository's newest commits are records.
+    pub commits: u16,
+    #[serde(deserialize_with = "values::nonzero_duration")]
+    pub timeout: Duration,
+}
+
+impl Default for Git {
+    fn default() -> Self {
+        Self { enabled: true, branch: None, commits: 500, timeout: Duration::from_secs(30) }
+    }
+}

@@ -1,0 +1,28 @@
+//! Asks the system's git about a repository, and shares commits through it. It knows nothing of tasks.
+
+mod branches;
+mod log;
+mod repository;
+mod run;
+mod summary;
+
+pub use branches::{Branch, Branches, Upstream};
+pub use log::{Commit, Hunk, Patch};
+pub use repository::Repository;
+pub use run::wait;
+pub use summary::{Landed, Query, Summary};
+
+/// The full name of a commit or a blob.
+pub type Oid = String;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Process(#[from] crate::process::Error),
+    #[error("`git {command}` failed: {said}")]
+    Failed { command: String, said: String },
+    #[error("the repository has no branch `{0}`; correct `branch` under [git]")]
+    NoBranch(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

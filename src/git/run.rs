@@ -1,0 +1,97 @@
+//! Runs git so that it never prompts, never outlasts its deadline and starts nothing in the background.
+
+use std::{ffi::OsStr, future::Future, panic, thread};
+
+use tokio::process::Command;
+
+use super::{Error, Repository, Result};
+use crate::{model::text::excerpt, process};
+
+/// These would point git at another repository, as they do when we are called from a hook.
+const FOREIGN_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+
+const VARIABLES: [(&str, &str); 8] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", "false"),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_LITERAL_PATHSPECS", "0"),
+    ("LC_ALL", "C"),
+];
+
+/// The user's settings must change neither what we parse nor what a command does besides its job.
+const SETTINGS: [&str; 8] = [
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "color.ui=false",
+    "log.showSignature=false",
+    "log.showRoot=true",
+    "log.follow=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "submodule.recurse=false",
+];
+
+/// One call to git, as it is put together.
+pub(super) struct Call<'a> {
+    repository: &'a Repository,
+    name: &'static str,
+    command: Command,
+    input: &'a [u8],
+}
+
+impl Repository {
+    /// `words` are the command and its fixed options, divided by spaces.
+    pub(super) fn git(&self, words: &'static str) -> Call<'_> {
+        let mut command = process::command("git", &self.top);
+        for variable in FOREIGN_VARIABLES {
+            command.env_remove(variable);
+        }
+        command.envs(VARIABLES).args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
+        Call { repository: self, name: words.split(' ').next().unwrap_or(words), command, input: &[] }
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn input(self, input: &'a [u8]) -> Self {
+        Self { input, ..self }
+    }
+
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        let output = process::run(self.command, self.input, self.repository.timeout).await?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let said: Vec<_> = said.lines().filter(|line| !line.starts_with("hint:")).collect();
+        let said = excerpt(&crate::model::secrets::redact(&said.join(" ")), 240);
+        Err(Error::Failed { command: self.name.into(), said: said.trim_end_matches('.').into() })
+    }
+
+    /// What it printed, without the last line end.
+    pub async fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// What it printed with `-z`.
+    pub async fn fields(self) -> Result<Vec<String>> {
+        Ok(self.text().await?.split_terminator('\0').map(String::from).collect())
+    }
+}
+
+/// Waits for calls that read only the local disk, as one waits for a file. Never use it for the network.
+pub fn wait<T: Send>(calls: impl Future<Output = Result<T>> + Send) -> Result<T> {
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(|source| process::Error::Io { program: "git".into(), source })?.block_on(calls)
+    };
+    // The caller's own thread may be driving a runtime already.
+    thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))
+}

@@ -1,0 +1,103 @@
+//! All that a pass needs from a repository's history, in a form that can be kept until a ref changes.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Branches, Commit, Repository, Result};
+use crate::model::{
+    Time,
+    text::{composed, excerpt},
+};
+
+/// The trailer of the commits that a dispatcher makes, which is followed by its name.
+pub(super) const TRAILER: &str = "Autopilot-Dispatcher: ";
+
+/// Commits that are no evidence do not count, but the search ends after this many times the number wanted.
+const SEARCH_DEPTH: usize = 4;
+const SHORT_ID: usize = 8;
+const LONGEST_SUBJECT: usize = 200;
+const LONGEST_BODY: usize = 400;
+
+/// What is wanted of a repository.
+pub struct Query<'a> {
+    pub branch: Option<&'a str>,
+    pub most_commits: usize,
+    /// The repository counts only if it holds one of these files. With none, it always counts.
+    pub required: &'a [String],
+    /// Whether a file, by its absolute path, is a task file, an archive or a decision.
+    pub is_list: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub branches: Branches,
+    /// Newest first.
+    pub landed: Vec<Landed>,
+}
+
+/// A commit on the main branch that changed something besides the list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landed {
+    pub short_id: String,
+    pub at: Time,
+    pub text: String,
+}
+
+impl Repository {
+    /// Reads only what is newer than the `last` answer to the same query. Absent if the repository does not count.
+    pub async fn summary(&self, query: &Query<'_>, last: Option<&Summary>) -> Result<Option<Summary>> {
+        let branches = self.branches(query.branch).await?;
+        if last.is_some_and(|last| last.branches == branches) {
+            return Ok(last.cloned());
+        }
+        let mut counts = query.required.is_empty();
+        for commit in branches.head.iter().chain(branches.main.as_ref().map(|main| &main.tip)) {
+            counts = counts || self.holds_any(commit, query.required).await?;
+        }
+        if !counts {
+            return Ok(None);
+        }
+        let landed = self.landed(query, &branches.main_tips(), last).await?;
+        Ok(Some(Summary { branches, landed }))
+    }
+
+    async fn landed(&self, query: &Query<'_>, tips: &[&str], last: Option<&Summary>) -> Result<Vec<Landed>> {
+        if tips.is_empty() || query.most_commits == 0 {
+            return Ok(Vec::new());
+        }
+        let known = last.map(|last| last.branches.main_tips()).unwrap_or_default();
+        // After history has been rewritten, what was read before may be gone.
+        let last = match last {
+            Some(last) if known == tips => return Ok(last.landed.clone()),
+            Some(last) if matches!(self.count(&known, tips).await, Ok(0)) => Some(last),
+            _ => None,
+        };
+        let known = if last.is_some() { &known[..] } else { &[] };
+        let commits = self.commits(tips, known, query.most_commits * SEARCH_DEPTH).await?;
+        let is_evidence = |commit: &&Commit| {
+            let is_list = |file: &String| (query.is_list)(&self.top.join(file));
+            commit.dispatcher().is_none() && (commit.files.is_empty() || !commit.files.iter().all(is_list))
+        };
+        let new = commits.iter().filter(is_evidence).map(Landed::from);
+        Ok(new.chain(last.into_iter().flat_map(|last| last.landed.clone())).take(query.most_commits).collect())
+    }
+}
+
+impl Commit {
+    /// The dispatcher that made it, if one did.
+    fn dispatcher(&self) -> Option<&str> {
+        self.message.lines().find_map(|line| line.strip_prefix(TRAILER))
+    }
+}
+
+impl From<&Commit> for Landed {
+    fn from(commit: &Commit) -> Self {
+        let message = composed(&commit.message);
+        let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
+        let is_credit = |line: &str| line.split_once(": ").is_some_and(|(key, _)| key.to_lowercase().ends_with("-by"));
+        let body: Vec<_> = body.lines().filter(|line| !is_credit(line)).collect();
+        let text = format!("{}\n{}", excerpt(subject, LONGEST_SUBJECT), excerpt(&body.join(" "), LONGEST_BODY));
+        Self { short_id: commit.id.chars().take(SHORT_ID).collect(), at: commit.committed, text: text.trim().into() }
+    }
+}

@@ -1,0 +1,47 @@
+//! Real repositories around a scratch workspace.
+
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+
+use super::Workspace;
+
+impl Workspace {
+    pub fn git_command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.home());
+        let settings = ["user.name=Test", "user.email=test@example.com", "init.defaultBranch=main"];
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command
+    }
+
+    /// Runs a git command that must succeed, and gives what it printed.
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let output = self.git_command(arguments).output().unwrap();
+        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Makes the workspace a repository, with all its files in a first commit.
+    pub fn in_git(self) -> Self {
+        self.git(&["init"]);
+        self.commit_on("2026-01-05", "Begin");
+        self
+    }
+
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "--allow-empty", "-m", message]);
+    }
+
+    /// Commits at noon on that day, by the local clock.
+    pub fn commit_on(&self, day: &str, message: &str) {
+        self.git(&["add", "-A"]);
+        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, format!("{day}T12:00:00")));
+        assert!(self.git_command(&["commit", "-qm", message]).envs(dates).status().unwrap().success());
+    }
+
+    /// Writes a shell script that can be run.
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+}
