@@ -104,13 +104,31 @@ pub enum Command {
     /// Start a task now, through the gate, with a fresh attempt budget
     #[command(visible_alias = "retry")]
     Dispatch { id: String },
-    /// Let a risky task start, or held closes happen
+    /// List what waits for you: approvals, questions and failures
+    Inbox,
+    /// Answer a worker's question, and let its job go on
+    Answer {
+        id: String,
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    /// Take the next action for a failure, repeating no finished step
+    Recover { id: String },
+    /// Check or show the flows in the config
+    Flows {
+        #[command(subcommand)]
+        action: Option<FlowsAction>,
+    },
+    /// Let a task or a step start, or held closes happen
     Approve {
         #[arg(required_unless_present = "batch")]
         id: Option<String>,
-        /// Make all the closes that were held for being so many
+        /// Make all the closes that were held
         #[arg(long, conflicts_with = "id")]
         batch: bool,
+        /// Refuse unless this is still the item's token in `inbox --json`
+        #[arg(long, conflicts_with = "batch")]
+        token: Option<String>,
     },
     /// Refuse what a task is waiting for approval of
     Reject {
@@ -159,4 +177,12 @@ pub enum ServiceAction {
     Uninstall,
     /// Say whether it is running
     Status,
+}
+
+#[derive(Clone, Debug, Subcommand)]
+pub enum FlowsAction {
+    /// Run the guard, and print its three counts
+    Check,
+    /// Print each flow's contracts and graph, as Markdown
+    Show { name: Option<String> },
 }

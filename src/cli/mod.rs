@@ -2,6 +2,8 @@
 
 mod args;
 mod eval;
+mod flows;
+mod inbox;
 mod logs;
 mod output;
 mod progress;
@@ -72,9 +74,17 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),
         Command::Keep { id: Some(id), .. } => out.done(&ops::keep(&mut session()?, &id)?),
         Command::Keep { id: None, .. } => out.done(&ops::keep_batch(&mut session()?)?),
-        Command::Approve { id: Some(id), .. } => out.done(&ops::approve(&mut session()?, &id)?),
+        Command::Inbox => out.show(&ops::inbox(&mut session()?)?, inbox::render),
+        Command::Answer { id, words } => out.done(&ops::answer(&mut session()?, &id, &words.join(" "))?),
+        Command::Recover { id } => run::stopping(&mut session()?, |session| ops::recover(session, &id), out).await?,
+        Command::Flows { action } => flows::flows(&open(Mode::AsItIs)?, action, out)?,
+        Command::Approve { id: Some(id), token, .. } => {
+            out.done(&ops::approve(&mut session()?, &id, token.as_deref())?)
+        }
         Command::Approve { id: None, .. } => out.done(&ops::approve_batch(&mut session()?)?),
-        Command::Reject { id, reason } => out.done(&ops::reject(&mut session()?, &id, reason.as_deref())?),
+        Command::Reject { id, reason } => {
+            run::stopping(&mut session()?, |session| ops::reject(session, &id, reason.as_deref()), out).await?
+        }
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
         Command::Eval { folder } => eval::eval(&mut open(Mode::AsItIs)?, folder.as_deref(), out).await?,

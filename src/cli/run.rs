@@ -66,7 +66,7 @@ async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result
     }
 }
 
-/// Carries out a command that may stop a job.
+/// Carries out a command that may stop a job, or let one go on.
 pub async fn stopping(
     session: &mut Session,
     command: impl FnOnce(&mut Session) -> Result<Done>,

@@ -1,5 +1,6 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
+mod flow;
 mod git;
 mod judge;
 mod node;
@@ -37,6 +38,11 @@ pub struct Config {
     node: Vec<Spanned<Node>>,
     pub retry: Retry,
     pub verify: Option<Verify>,
+    flow: Vec<Spanned<flow::Flow>>,
+    subflow: Vec<Spanned<flow::Subflow>>,
+    pub approval: flow::Approval,
+    #[serde(skip)]
+    pub flows: flow::Flows,
     #[serde(skip)]
     pub source: Source,
 }
@@ -81,6 +87,7 @@ impl Config {
         })?;
         let mut config = Self { source, ..parsed };
         config.validate()?;
+        config.flows = config.guard_flows()?;
         for judge in config.judge.iter_mut().map(Spanned::get_mut) {
             judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();
             judge.api_key_file =

@@ -14,6 +14,7 @@ impl Config {
             node.get_ref().check().map_err(|problem| self.source.problem(node.span(), problem))?;
         }
         self.check_panel()?;
+        self.check_names("flow", &self.flow, |flow| &flow.name)?;
         self.check_names("node", &self.node, |node| &node.name)?;
         self.check_names("probe", &self.probe, |probe| &probe.name)
     }

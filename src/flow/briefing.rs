@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::model::{Outcome, Record, Run, Task, secrets::redact};
+use super::{Assignment, TASK};
+use crate::model::{Record, Task, secrets::redact};
 
 /// All that a worker is told. The task's own text is passed on unchanged.
 pub struct Briefing<'a> {
@@ -13,8 +14,7 @@ pub struct Briefing<'a> {
     pub subtasks: Vec<&'a Task>,
     /// The records that bear on it, oldest first.
     pub records: Vec<&'a Record>,
-    /// The job's runs so far.
-    pub runs: &'a [Run],
+    pub assignment: Assignment<'a>,
     /// Someone had begun the task before this job did.
     pub taken_over: bool,
 }
@@ -27,11 +27,20 @@ When you stop, write JSON to the file that the environment variable AUTOPILOT_RE
 
     {"outcome": "done", "summary": "one or two sentences"}
 
-The outcome is `done`, `already_done`, `premise_false`, `needs_input` (put your question in the summary) or `failed`.
+The outcome is `done`, `already_done`, `premise_false`, `needs_input` (put your question in the summary) or `failed`. With `failed` you may add a "code": `stale_context` if what you were given is out of date, `missing_source` if something that you need is not there yet, or `manual.review` if a person must look.
 "#;
 
 impl fmt::Display for Briefing<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.assignment.step.contract.takes(TASK) {
+            self.task(f)?;
+        }
+        write!(f, "{}\n{CONTRACT}", self.assignment)
+    }
+}
+
+impl Briefing<'_> {
+    fn task(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let task = self.task;
         writeln!(f, "# Task {}\n\n{}", task.id, task.title)?;
         if !task.notes.is_empty() {
@@ -64,31 +73,10 @@ impl fmt::Display for Briefing<'_> {
             let date = record.date.map(|date| format!(", {date}")).unwrap_or_default();
             writeln!(f, "\n{} ({}{date}):\n{}", record.id, record.kind.label(), quoted(&redact(&record.text)))?;
         }
-        self.history(f)?;
-        write!(f, "\n{CONTRACT}")
-    }
-}
-
-impl Briefing<'_> {
-    fn history(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ended = self.runs.iter().filter_map(|run| Some((run, run.end.as_ref()?)));
-        let ended: Vec<_> = ended.filter(|(_, end)| !end.outcome.is_void()).collect();
-        let Some((_, last)) = ended.last() else { return Ok(()) };
-        writeln!(
-            f,
-            "\n## Earlier attempts\n\nTheir work may still be there. Build on it, and do not repeat what failed.\n"
-        )?;
-        for (run, end) in &ended {
-            let how = if let Outcome::Failed(failure) = &end.outcome { &failure.message } else { "finished" };
-            writeln!(f, "- Attempt {}, step `{}`: {how}", run.attempt, run.step)?;
-        }
-        if !last.output_tail.trim().is_empty() {
-            writeln!(f, "\nThe last run's output ended with:\n{}", quoted(&last.output_tail))?;
-        }
         Ok(())
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }

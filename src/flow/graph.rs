@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Contract, Kind, TASK};
+use super::{Contract, History, Kind, TASK};
 use crate::model::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,6 +53,14 @@ impl Flow {
         };
         let verify = check.map(|check| Contract::check_of(&work.name, "verify".into(), check));
         Self { name: name.into(), steps: join([work].into_iter().chain(verify).collect()), ..Self::default() }
+    }
+
+    /// Names what an approval of a step allows: this contract, on these words and on the outputs of these runs.
+    pub fn subject(&self, step: usize, revision: Digest, history: History) -> Digest {
+        let Step { contract, digest, inputs, .. } = &self.steps[step];
+        let inputs = inputs.iter().filter_map(|&input| history.latest(&self.steps[input].contract.name));
+        let terms = [self.name.clone(), contract.name.clone(), digest.to_string(), revision.to_string()];
+        Digest::of(terms.into_iter().chain(inputs.map(|run| run.id.to_string())))
     }
 
     pub fn position(&self, step: &str) -> Option<usize> {

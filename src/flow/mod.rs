@@ -2,25 +2,33 @@
 //!
 //! It does not know where a step runs, or whether its task is still alive.
 
+mod assignment;
 mod briefing;
 mod catalog;
 mod contract;
+mod exports;
 mod graph;
+mod guard;
 mod history;
 mod measure;
 mod outcome;
 mod outputs;
 mod progress;
+mod recovery;
 
+pub use assignment::Assignment;
 pub use briefing::Briefing;
 pub use catalog::Catalog;
 use chrono::TimeDelta;
 pub use contract::{Contract, Kind, TASK};
+pub use exports::{Export, exports, is_exported};
 pub use graph::{Check, Flow, Step};
+pub use guard::{Outline, Refusal, Subflow, Tally, guard};
 pub use history::History;
 pub use measure::Inspection;
 pub use outcome::interpret;
 pub use progress::{Next, Progress, progress};
+pub use recovery::Remedy;
 
 /// One budget for a job, whatever makes it try again.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -35,7 +35,7 @@ pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
 pub use snapshot::{Setback, Setbacks, Snapshot};
-pub use standing::{Closure, Edit, Keep, PastJob, Standing};
+pub use standing::{Closure, Edit, Grant, Keep, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
 pub use trouble::{Trouble, TroubleKind};
 pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};

@@ -19,9 +19,9 @@ pub struct Standing {
     /// When a person last said that it is open on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub released: Option<Time>,
-    /// The revision that a person approved. Its job uses the approval up.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub approved: Option<Digest>,
+    /// The run that an approval allows uses it up.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved: Vec<Grant>,
     /// The revision that a person asked to start now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requested: Option<Digest>,
@@ -30,7 +30,7 @@ pub struct Standing {
 impl Standing {
     /// The standing of a task that nothing has happened to.
     pub const NONE: &Self =
-        &Self { closure: None, last_job: None, keep: None, released: None, approved: None, requested: None };
+        &Self { closure: None, last_job: None, keep: None, released: None, approved: Vec::new(), requested: None };
 
     /// Forgets how the task last ended, because a person wants it open.
     pub fn release(&mut self, now: Time) {
@@ -52,6 +52,14 @@ impl Standing {
             .as_ref()
             .is_some_and(|keep| keep.grounds.contains(&revision) || number.is_some_and(|number| number <= keep.through))
     }
+}
+
+/// A person's approval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    /// The task's revision, or what names one run of a step.
+    pub subject: Digest,
+    pub until: Time,
 }
 
 /// We closed the task.

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
-use super::{find, why::row};
+use super::{find, inbox, why::row};
 use crate::{
-    model::{Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, text::counted},
+    model::{
+        Digest, Ending, EndingKind, Event, EventKind, Finding, Grant, Source, Status, TaskKey, Verdict, text::counted,
+    },
     pass::{Carried, Error, Result, Session, wake_daemon},
     plan::Approval,
     store::setting,
@@ -32,7 +34,7 @@ fn steer(session: &mut Session, change: impl FnOnce(&mut Session) -> Result<(Str
     Ok(Done { message, tasks, keys, written: session.flush_edits()? })
 }
 
-fn steer_one(
+pub(super) fn steer_one(
     session: &mut Session,
     name: &str,
     change: impl FnOnce(&mut Session, usize, &str) -> Result<String>,
@@ -50,7 +52,7 @@ fn steer_one(
     })
 }
 
-fn refuse<T>(why: String) -> Result<T> {
+pub(super) fn refuse<T>(why: String) -> Result<T> {
     Err(Error::Refused(why))
 }
 
@@ -156,40 +158,70 @@ pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
     Ok(done)
 }
 
-/// Allows what a task is waiting for: its start, or its close.
-pub fn approve(session: &mut Session, id: &str) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
-        let (row, entry) = (row(session, index), &session.snapshot.board[index]);
-        match row.needs {
-            Some(Approval::Start) => {
-                session.store.update_standing(entry.key, |standing| standing.approved = Some(entry.task.revision))?;
-                session.log_about(index, EventKind::Command, "approved")?;
-                Ok(format!("{id} may start once, as it reads now"))
-            }
-            Some(Approval::Close) => session.close(index, row.assessment.finding).map(|()| format!("{id} is closed")),
-            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
-        }
-    })
-}
-
-/// Refuses what a task is waiting for. A risky task is closed, and one that was to be closed is kept.
-pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
+/// Allows what a task is waiting for: its start, one run of a step, or its close.
+///
+/// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
+pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     steer_one(session, id, |session, index, id| {
         let row = row(session, index);
+        if let Some(seen) = seen
+            && inbox::item(session, &row)?.is_some_and(|item| item.token.to_string() != seen)
+        {
+            return refuse(format!("{id} has changed since you looked; see `autopilot inbox` again"));
+        }
         match row.needs {
             Some(Approval::Start) => {
-                let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
-                session
-                    .close(index, Finding::new(Verdict::Superseded, Source::Person, reason))
-                    .map(|()| format!("{id} is closed"))
+                grant(session, index, session.snapshot.board[index].task.revision)?;
+                Ok(format!("{id} may start once, as it reads now"))
             }
-            Some(Approval::Close) => session.keep(index).map(|()| format!("{id} is kept")),
+            Some(Approval::Step { subject, .. }) => {
+                grant(session, index, subject)?;
+                Ok(format!("the step of {id} may run once, on its inputs as they are now"))
+            }
+            Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
             None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
         }
     })
 }
 
-/// Makes all the closes that were held because there were so many.
+fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
+    let (now, until) = (session.now, session.now + session.config.approval.expires);
+    session.store.update_standing(session.snapshot.board[index].key, |standing| {
+        standing.approved.retain(|grant| grant.until > now);
+        standing.approved.push(Grant { subject, until });
+    })?;
+    session.log_about(index, EventKind::Command, "approved")
+}
+
+fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Result<String> {
+    let key = session.snapshot.board[index].key;
+    session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
+    session.close(index, finding)?;
+    Ok(format!("{} is closed", session.snapshot.board[index].task.id))
+}
+
+/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
+/// and a task that was to be closed is kept.
+pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let (row, key) = (row(session, index), session.snapshot.board[index].key);
+        let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
+        match row.needs {
+            Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {
+                session.store.stop_job(key, &Ending::new(EndingKind::Cancelled, &reason))?;
+                session.log_about(index, EventKind::Command, reason)?;
+                Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
+            }
+            Some(Approval::Start | Approval::Step { .. }) => {
+                close_for_user(session, index, Finding::new(Verdict::Superseded, Source::Person, reason))
+            }
+            Some(Approval::Close | Approval::Export) => session.keep(index).map(|()| format!("{id} is kept")),
+            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
+        }
+    })
+}
+
+/// Makes all the closes that were held, except those that rest on an exported decision.
 pub fn approve_batch(session: &mut Session) -> Result<Done> {
     steer(session, |session| {
         let rows = session.plan(&Carried::default()).rows;

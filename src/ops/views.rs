@@ -5,6 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 use serde::Serialize;
 
 use crate::{
+    flow::Remedy,
     model::{
         Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Fault, Outcome, Output, Run, RunId,
         RunKind, RunStatus, Time, Usage, Verdict,
@@ -68,7 +69,7 @@ pub struct RunView {
     pub exit_code: Option<i32>,
     /// What the worker said of its work.
     pub summary: Option<String>,
-    pub error: Option<Failure>,
+    pub error: Option<FailureView>,
     pub outputs: Vec<Output>,
     pub cost_usd: Option<f64>,
     /// The id by which an agent's session can be resumed on its node.
@@ -102,12 +103,29 @@ impl From<Run> for RunView {
             cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
             session: end.as_ref().and_then(|end| end.report.session.clone()),
             error: end.and_then(|end| match end.outcome {
-                Outcome::Failed(failure) => Some(failure),
+                Outcome::Failed(failure) => Some(failure.into()),
                 Outcome::Interrupted(trouble) => {
-                    Some(Failure { code: FailureCode::NodeTrouble, message: trouble.message })
+                    Some(Failure { code: FailureCode::NodeTrouble, message: trouble.message }.into())
                 }
                 _ => None,
             }),
         }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FailureView {
+    pub code: FailureCode,
+    pub message: String,
+    /// Whether the job can go on without a person's answer.
+    pub recoverable: bool,
+    /// `recover` takes it, or `answer` where the failure is not recoverable.
+    pub next_action: Remedy,
+}
+
+impl From<Failure> for FailureView {
+    fn from(Failure { code, message }: Failure) -> Self {
+        let next_action = Remedy::of(code);
+        Self { code, message, recoverable: next_action.is_recovery(), next_action }
     }
 }

@@ -1,9 +1,12 @@
 //! Commits a plan's effects and the ends of runs. The intent to start is in the store before anything starts.
 
-use super::{Error, Result, Session};
+use super::{Error, Result, Session, decisions, handover};
 use crate::{
-    flow::{self, Briefing, History, Inspection, Next},
-    model::{Event, EventKind, Outcome, Remains, RunId, RunKind, Status, Terms, text::excerpt},
+    flow::{self, Assignment, Briefing, History, Inspection, Next},
+    model::{
+        Ending, EndingKind, Entry, Event, EventKind, FailureCode, Grant, JobId, Outcome, Remains, RunEnd, RunId,
+        RunKind, Status, TaskKey, Terms, text::excerpt,
+    },
     node::Order,
     plan::Effect,
     store::NewRun,
@@ -16,7 +19,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
         match effect {
             Effect::Start { task, node, next } => orders.extend(start(session, *task, *node, next)?),
             Effect::Stop { task, ending } => session.store.stop_job(*task, ending)?,
-            Effect::Finish { task, ending } => session.finish(*task, ending)?,
+            Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
             Effect::Keep { task } => session.keep(*task)?,
             Effect::Probe(_) => {}
@@ -28,23 +31,39 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
     Ok(orders)
 }
 
+/// A flow has not passed until its decisions are in the log.
+fn finish(session: &mut Session, task: TaskKey, ending: &Ending) -> Result<()> {
+    let has_passed = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+    let unwritten = has_passed.then(|| decisions::export(session, task).err()).flatten().map(|error| {
+        Ending::failed(FailureCode::MissingSource, format!("it passed, but a decision could not be exported: {error}"))
+    });
+    session.finish(task, unwritten.as_ref().unwrap_or(ending))
+}
+
+/// The task's job, which this start or an earlier one in the same plan may have begun.
+fn job_of(session: &Session, entry: &Entry, flow: &str) -> Result<JobId> {
+    if let Some(job) = session.store.live_job_of(entry.key)? {
+        return Ok(job);
+    }
+    session.store.update_standing(entry.key, |standing| (standing.requested, standing.closure) = (None, None))?;
+    Ok(session.store.insert_job(entry, flow, session.snapshot.log.last())?)
+}
+
 fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Result<Option<Order>> {
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
     let entry = &session.snapshot.board[index];
-    let (flows, job) = (&session.policy.flows, session.snapshot.jobs.get(&entry.key));
-    let flow = job.map_or_else(|| flows.for_task(&entry.task), |job| flows.for_job(job)).map_err(Error::Refused)?;
-    // An earlier start in the same plan may have begun the job.
-    let job = match session.store.live_job_of(entry.key)? {
-        Some(job) => job,
-        None => {
-            session.store.update_standing(entry.key, |standing| {
-                (standing.approved, standing.requested, standing.closure) = (None, None, None);
-            })?;
-            session.store.insert_job(entry, &flow.name, session.snapshot.log.last())?
-        }
-    };
-    let terms = Terms { round: next.round, contract: flow.steps[next.step].digest, revision: entry.task.revision };
-    let step = &flow.steps[next.step].contract;
+    let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.task.revision);
+    let flow = session.policy.flow_of(&entry.task, job).map_err(Error::Refused)?;
+    let history = History(job.map_or(&[], |job| &job.runs));
+    let assignment = Assignment { flow, step: &flow.steps[next.step], history };
+    if !session.snapshot.standing(entry.key).approved.is_empty() {
+        let used =
+            [Some(flow.subject(next.step, revision, history)), (next.kind != RunKind::Check).then_some(revision)];
+        let unused = |grant: &Grant| !used.contains(&Some(grant.subject));
+        session.store.update_standing(entry.key, |standing| standing.approved.retain(unused))?;
+    }
+    let (job, step) = (job_of(session, entry, &flow.name)?, &assignment.step.contract);
+    let terms = Terms { round: next.round, contract: assignment.step.digest, revision };
     let new = NewRun {
         job,
         step: &step.name,
@@ -55,29 +74,32 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         terms,
     };
     let run = session.store.insert_run(&new)?;
+    let files = match handover::inputs(&session.paths.runs(), assignment) {
+        Ok(files) => files,
+        Err(input) => return store_end(session, run, &handover::end_without(input, session.now)).map(|()| None),
+    };
     if node.kind.is_remote() {
         session.store.set_queued(run, true)?;
     }
-    let (command, timeout, prompt) = match &step.command {
-        Some(command) => (command.clone(), step.timeout.unwrap_or(node.timeout), String::new()),
-        None => {
-            let command = node.command.iter().flat_map(|command| command.get_ref().words()).cloned().collect();
-            (command, node.timeout, briefing(session, index))
-        }
-    };
+    let worker = || node.command.iter().flat_map(|command| command.get_ref().words()).cloned().collect();
+    let command = step.command.clone().unwrap_or_else(worker);
+    let timeout = step.timeout.unwrap_or(node.timeout);
+    let prompt =
+        if flow.is_declared || next.kind.is_work() { briefing(session, index, assignment) } else { String::new() };
     let order = Order {
         run,
         task_id: entry.task.id.clone(),
         command,
         node: node.name.clone(),
         directory: node.directory().to_owned(),
-        environment: Vec::new(),
-        files: Vec::new(),
+        environment: handover::environment(assignment, next.round),
+        files,
         prompt,
         timeout,
     };
 
     let what = match (next.kind, next.attempt) {
+        _ if flow.is_declared => format!("{}, round {}", step.name, next.round),
         (RunKind::Check, _) => step.name.clone(),
         (_, 1) => excerpt(&entry.task.title, 80),
         (_, attempt) => format!("attempt {attempt} of {}", next.last_attempt),
@@ -91,7 +113,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     Ok(Some(order))
 }
 
-fn briefing(session: &Session, index: usize) -> String {
+fn briefing(session: &Session, index: usize, assignment: Assignment) -> String {
     let (snapshot, board) = (&session.snapshot, &session.snapshot.board);
     let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
     let mut ancestors: Vec<_> =
@@ -105,7 +127,7 @@ fn briefing(session: &Session, index: usize) -> String {
         ancestors,
         subtasks: subtasks.map(|subtask| &*subtask.task).collect(),
         records: session.bearing_on(entry).into_iter().map(|logged| &*logged.record).collect(),
-        runs: job.map_or(&[], |job| &job.runs),
+        assignment,
         taken_over: job.is_none()
             && (entry.task.status == Status::InProgress || snapshot.standing(entry.key).last_job.is_some()),
     };
@@ -120,9 +142,15 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
         && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
     {
         let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
-        Inspection { flow, step, history: History(&job.runs), result, missing_outputs: Vec::new() }.apply(&mut end);
+        let missing_outputs = handover::missing_outputs(&session.paths.runs(), id, &step.contract);
+        Inspection { flow, step, history: History(&job.runs), result, missing_outputs }.apply(&mut end);
     }
-    session.store.end_run(id, &end)?;
-    let Outcome::Failed(failure) = end.outcome else { return Ok(()) };
-    session.log(Event::new(session.now, EventKind::Failed, failure.message).about(run.task, &run.task_id).in_run(id))
+    store_end(session, id, &end)
+}
+
+fn store_end(session: &mut Session, id: RunId, end: &RunEnd) -> Result<()> {
+    session.store.end_run(id, end)?;
+    let Outcome::Failed(failure) = &end.outcome else { return Ok(()) };
+    let Some(run) = session.store.run(id)? else { return Ok(()) };
+    session.log(Event::new(session.now, EventKind::Failed, &failure.message).about(run.task, &run.task_id).in_run(id))
 }

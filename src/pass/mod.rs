@@ -2,9 +2,11 @@
 //!
 //! It also records what is decided, and writes our edits, but it never starts or stops work.
 
+mod decisions;
 mod edits;
 mod error;
 pub mod execute;
+mod handover;
 mod history;
 mod inquiry;
 mod jury;
@@ -16,6 +18,7 @@ mod presence;
 mod records;
 mod seat;
 
+pub use decisions::write_decision;
 pub use edits::Writing;
 pub use error::{Error, Result};
 use foldhash::HashMap;

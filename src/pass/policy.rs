@@ -47,7 +47,12 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         max_close_share: config.gate.max_close_share,
         // The first answer must still be good when the slowest comes.
         reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
-        flows: Catalog { standard: Flow::standard(check), ..Catalog::default() },
+        flows: Catalog {
+            standard: Flow::standard(check),
+            declared: config.flows.declared.clone(),
+            default: config.flows.default,
+        },
+        approval_words: config.approval.words.clone(),
         retry: Retry {
             attempts: config.retry.attempts.get(),
             backoff: delta(config.retry.backoff),

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Approval, Decision, Effect, Planner, hold};
+use super::{Approval, Decision, Effect, Planner, approvals::rests_on_export, hold};
 use crate::model::{Action, Source, Status};
 
 /// This many closes are never unusual, however short the list.
@@ -54,8 +54,14 @@ impl Planner<'_> {
             let (id, reason) = (&self.snapshot.board[row.task].task.id, &row.reason);
             if let Some(blocker) = self.snapshot.blockers.first() {
                 row.decide(hold(blocker.to_string()));
+            } else if rests_on_export(&self.snapshot.log, &row.assessment.finding) {
+                row.decide(hold(format!(
+                    "{reason}; a flow exported that decision, so `autopilot approve {id}` must close it"
+                )));
+                row.needs = Some(Approval::Export);
             } else if !self.policy.close_stale {
                 row.decide(hold(format!("{reason}; `autopilot close {id}` accepts that")));
+                row.needs = Some(Approval::Close);
             } else if is_unusual && row.assessment.finding.source == Source::Judge {
                 let advice =
                     format!("the judge would close {closes} of {judged} tasks; `autopilot approve --batch` allows it");

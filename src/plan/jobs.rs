@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Decision, Effect, Planner, Row, hold, wait};
+use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, wait};
 use crate::{
     flow::{self, Next, Progress},
     model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status},
@@ -21,7 +21,8 @@ impl Planner<'_> {
             // What the gate has found so far is enough to stop a run, though not to start one.
             let finding = self.gate.assess(row.task, 0).finding;
             let unsettled = self.is_settling(entry.typed.max(self.gate.last_link_typed()));
-            (finding.verdict.is_stale() && !unsettled).then(|| withdrawn(finding.reason.into_owned()))
+            let is_dead = finding.verdict.is_stale() && !rests_on_export(&self.snapshot.log, &finding);
+            (is_dead && !unsettled).then(|| withdrawn(finding.reason.into_owned()))
         });
         match self.advance(job, stop) {
             Ok(due) => self.take_up(entry, row, due, Some(job)),
@@ -42,11 +43,12 @@ impl Planner<'_> {
     fn take_up(&mut self, entry: &Entry, row: &mut Row, due: Vec<Next>, job: Option<&Job>) -> Decision {
         let decisions = due.into_iter().map(|next| {
             let obstacle = job.and_then(|_| self.obstacle(entry, row, &next));
+            let obstacle = obstacle.or_else(|| self.unapproved_step(entry, row, next.step));
             obstacle.unwrap_or_else(|| self.want_slot(entry, row, self.placed(next)))
         });
         let gravest = decisions.min_by_key(|decision| (decision.0 != Action::Hold, decision.0 != Action::Dispatch));
         match (gravest, job.filter(|job| job.live_runs().next().is_some())) {
-            (Some(decision), _) if decision.0 == Action::Hold => decision,
+            (Some(decision), _) if matches!(decision.0, Action::Hold | Action::Close) => decision,
             (_, Some(job)) => running(job),
             (decision, None) => decision.unwrap_or_else(|| wait("no run is due")),
         }
@@ -87,8 +89,11 @@ impl Planner<'_> {
         let refusal = Self::not_ours(entry, status)
             .or_else(|| self.set_aside(entry, status))
             .or_else(|| entry.archived.then(|| wait("it has been archived")))
-            .or_else(|| self.by_gate(entry, row))?;
-        Some(if refusal.0 == Action::Close { wait(refusal.1) } else { refusal })
+            .or_else(|| self.by_gate(entry, row))
+            .or_else(|| self.unapproved_task(entry, row))?;
+        // Closing puts an exported decision to a person. Any other is about to stop the job.
+        let is_stopping = refusal.0 == Action::Close && !rests_on_export(&self.snapshot.log, &row.assessment.finding);
+        Some(if is_stopping { wait(refusal.1) } else { refusal })
     }
 
     /// The job's next runs, or why it has none now.

@@ -2,6 +2,7 @@
 //!
 //! It is a pure function. It never learns whether its plan will be carried out, so a dry run shows the real thing.
 
+mod approvals;
 mod closing;
 mod dependencies;
 mod jobs;
@@ -15,9 +16,9 @@ use foldhash::HashMap;
 pub use launch::Offer;
 
 use crate::{
-    flow::{Catalog, Next, Retry},
+    flow::{Catalog, Flow, Next, Retry},
     gate::{self, Assessment, Gate},
-    model::{Action, Ending, Finding, Snapshot, TaskKey, Time},
+    model::{Action, Digest, Ending, Finding, Job, Snapshot, Task, TaskKey, Time},
 };
 
 /// The planner's settings.
@@ -33,8 +34,17 @@ pub struct Policy {
     /// How long a probe's answer is good for acting on.
     pub reading_lifetime: TimeDelta,
     pub flows: Catalog,
+    /// A task that has one of these needs approval.
+    pub approval_words: Vec<String>,
     pub retry: Retry,
     pub nodes: Vec<Node>,
+}
+
+impl Policy {
+    /// The flow that a task's job is in, or that it would begin in.
+    pub fn flow_of(&self, task: &Task, job: Option<&Job>) -> Result<&Flow, String> {
+        job.map_or_else(|| self.flows.for_task(task), |job| self.flows.for_job(job))
+    }
 }
 
 /// A place to run work.
@@ -95,10 +105,14 @@ pub struct Row {
 /// What `approve` would allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Approval {
-    /// Starting a risky task.
+    /// Starting a task that is risky, has a listed word or takes a guarded flow.
     Start,
-    /// One of an unusual number of closes.
+    /// One run of a step, given by its index in the flow.
+    Step { step: usize, subject: Digest },
+    /// A close that was held, by `on_stale` or for being one of so many.
     Close,
+    /// A close that rests on an exported decision.
+    Export,
 }
 
 /// Something to be done. Whoever carries it out chooses nothing.

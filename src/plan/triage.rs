@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
+use super::{Decision, Effect, Planner, Row, hold, wait};
 use crate::model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work};
 
 impl Planner<'_> {
@@ -121,19 +121,12 @@ impl Planner<'_> {
         }
     }
 
-    fn by_kind_of_work(&self, entry: &Entry, row: &mut Row) -> Option<Decision> {
-        let (standing, revision) = (self.snapshot.standing(entry.key), Some(entry.task.revision));
+    fn by_kind_of_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         match row.assessment.work {
-            _ if standing.approved == revision => None,
-            Work::Person if standing.requested != revision => {
+            Work::Person if self.snapshot.standing(entry.key).requested != Some(entry.task.revision) => {
                 Some(Decision(Action::Skip, "it is an errand for a person".into()))
             }
-            Work::Risky => {
-                row.needs = Some(Approval::Start);
-                let id = &entry.task.id;
-                Some(hold(format!("it may destroy data, spend money or publish; `autopilot approve {id}` allows it")))
-            }
-            _ => None,
+            _ => self.unapproved_task(entry, row),
         }
     }
 

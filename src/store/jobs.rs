@@ -9,7 +9,7 @@ use super::{
     columns::{Json, Micros, json, optional_json, time},
 };
 use crate::model::{
-    Ending, Entry, Job, JobId, RecordNumber, Run, RunEnd, RunId, RunKind, TaskKey, Terms, Time, secrets::redact,
+    Ending, Entry, Job, JobId, RecordNumber, Reply, Run, RunEnd, RunId, RunKind, TaskKey, Terms, Time, secrets::redact,
     text::excerpt,
 };
 
@@ -62,6 +62,17 @@ impl Store {
 
     pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
         self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
+    }
+
+    /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
+    pub fn reopen_job(&self, last: &Run, reply: &Reply) -> Result<()> {
+        self.execute("UPDATE runs SET reply = ? WHERE id = ?", (Json(reply), last.id))?;
+        self.execute("UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?", [last.job]).map(drop)
+    }
+
+    /// Oldest first.
+    pub fn runs_of_last_job(&self, task: TaskKey) -> Result<Vec<Run>> {
+        self.runs("WHERE job = (SELECT max(id) FROM jobs WHERE task = ?) ORDER BY runs.id", [task])
     }
 
     pub fn live_job_of(&self, task: TaskKey) -> Result<Option<JobId>> {

@@ -1,0 +1,195 @@
+//! `[[flow]]`, `[[subflow]]` and `[approval]`. Every config passes the guard as it is loaded.
+
+use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
+
+use serde::{Deserialize, Deserializer, de::Error};
+
+use super::{CommandLine, Config, sections::seconds, values};
+use crate::{
+    flow::{self, Check, Contract, Kind, Outline, Refusal, Tally},
+    model::{Diagnostic, text::composed},
+};
+
+/// `[[flow]]`
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Flow {
+    #[serde(deserialize_with = "values::name")]
+    pub name: String,
+    #[serde(deserialize_with = "words")]
+    steps: Vec<String>,
+    #[serde(default, deserialize_with = "words")]
+    keywords: Vec<String>,
+    #[serde(default)]
+    default: bool,
+    rounds: Option<NonZeroU32>,
+    #[serde(default)]
+    approve: bool,
+}
+
+/// `[[subflow]]`. What a contract must state is optional here, so that the guard can say what is missing.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Subflow {
+    name: Option<RelativePath>,
+    kind: Option<Kind>,
+    keywords: Option<Words>,
+    inputs: Option<Words>,
+    never: Words,
+    outputs: Option<Vec<RelativePath>>,
+    axes: BTreeMap<String, Vec<String>>,
+    pass: Option<Pass>,
+    same_build: bool,
+    exports: Words,
+    returns_to: Option<RelativePath>,
+    waiver: Option<String>,
+    approve: bool,
+    command: Option<CommandLine>,
+    node: Words,
+    timeout: Option<Timeout>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = r#"`pass` is a sentence, or a command such as ["cargo", "test"]"#)]
+enum Pass {
+    Sentence(String),
+    Command(CommandLine),
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct Words(#[serde(deserialize_with = "words")] Vec<String>);
+
+#[derive(Debug, Deserialize)]
+struct Timeout(#[serde(deserialize_with = "values::nonzero_duration")] Duration);
+
+/// The name of a step or an output, both of which become paths in a run's folder.
+#[derive(Debug)]
+struct RelativePath(String);
+
+impl<'de> Deserialize<'de> for RelativePath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let path = composed(&String::deserialize(deserializer)?).into_owned();
+        let is_plain = |part: &str| {
+            !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        };
+        match path.split('/').all(is_plain) {
+            true => Ok(Self(path)),
+            false => Err(D::Error::custom("expected words of letters, digits, `-`, `_` and `.`, joined by `/`")),
+        }
+    }
+}
+
+/// `[approval]`
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approval {
+    /// A task that has one of these needs approval.
+    #[serde(deserialize_with = "words")]
+    pub words: Vec<String>,
+    #[serde(deserialize_with = "values::nonzero_duration")]
+    pub expires: Duration,
+}
+
+impl Default for Approval {
+    fn default() -> Self {
+        Self { words: Vec::new(), expires: Duration::from_hours(24) }
+    }
+}
+
+/// The declared flows, as the guard has accepted them.
+#[derive(Debug, Default)]
+pub struct Flows {
+    pub declared: Vec<flow::Flow>,
+    pub default: Option<usize>,
+    pub tally: Tally,
+}
+
+impl Config {
+    pub(super) fn guard_flows(&self) -> Result<Flows, Diagnostic> {
+        let refuse = |refusal| match refusal {
+            Refusal::Subflow(at, message) => self.source.problem(self.subflow[at].span(), message),
+            Refusal::Flow(at, message) => self.source.problem(self.flow[at].span(), message),
+        };
+        let mut default = None;
+        for (at, flow) in self.flow.iter().map(toml::Spanned::get_ref).enumerate() {
+            if flow::Flow::STANDARD_NAMES.contains(&flow.name.to_lowercase().as_str()) {
+                return Err(refuse(Refusal::Flow(at, format!("the flow `{}` is built in; rename it", flow.name))));
+            }
+            if flow.default && default.replace(at).is_some() {
+                return Err(refuse(Refusal::Flow(at, "another flow is the default; remove one `default`".into())));
+            }
+        }
+        let subflows = self.subflow.iter().enumerate().map(|(at, subflow)| {
+            subflow.get_ref().declared().ok_or_else(|| refuse(Refusal::Subflow(at, "a subflow needs a `name`".into())))
+        });
+        let outlines: Vec<_> = self.flow.iter().map(|flow| flow.get_ref().outline()).collect();
+        let (declared, tally) = flow::guard(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
+        Ok(Flows { declared, default, tally })
+    }
+}
+
+impl Flow {
+    fn outline(&self) -> Outline {
+        let flow = flow::Flow {
+            name: self.name.clone(),
+            keywords: self.keywords.clone(),
+            rounds: self.rounds.map(NonZeroU32::get),
+            approve: self.approve,
+            ..flow::Flow::default()
+        };
+        Outline { flow, subflows: self.steps.clone() }
+    }
+}
+
+impl Subflow {
+    fn declared(&self) -> Option<flow::Subflow> {
+        let listed = |words: &Option<Words>| words.as_ref().map(|words| words.0.clone()).unwrap_or_default();
+        let timeout = self.timeout.as_ref().map(|timeout| timeout.0);
+        let (pass, check) = match &self.pass {
+            Some(Pass::Sentence(sentence)) => (sentence.clone(), None),
+            Some(Pass::Command(command)) => {
+                let check = Check { command: command.words().into(), timeout: timeout.unwrap_or(seconds::<1800>()) };
+                (format!("`{}` exits 0", command.words().join(" ")), Some(check))
+            }
+            None => Default::default(),
+        };
+        let contract = Contract {
+            name: self.name.as_ref()?.0.clone(),
+            kind: self.kind.unwrap_or(match (&self.returns_to, &self.command) {
+                (None, _) => Kind::Work,
+                (_, Some(_)) => Kind::Check,
+                (_, None) => Kind::Review,
+            }),
+            keywords: listed(&self.keywords),
+            inputs: listed(&self.inputs),
+            never: self.never.0.clone(),
+            outputs: self.outputs.iter().flatten().map(|path| path.0.clone()).collect(),
+            axes: self.axes.clone(),
+            pass,
+            same_build: self.same_build,
+            exports: self.exports.0.clone(),
+            returns_to: self.returns_to.as_ref().map(|name| name.0.clone()),
+            waiver: self.waiver.clone(),
+            approve: self.approve,
+            command: self.command.as_ref().map(|command| command.words().into()),
+            node: self.node.0.clone(),
+            timeout,
+        };
+        let stated = [
+            ("keywords", self.keywords.is_some()),
+            ("inputs", self.inputs.is_some()),
+            ("outputs", self.outputs.is_some()),
+        ];
+        let unstated = stated.into_iter().filter(|(_, is_stated)| !is_stated).map(|(field, _)| field).collect();
+        Some(flow::Subflow { contract, check, unstated })
+    }
+}
+
+/// One word or several, composed as the text of tasks is.
+fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let word = |word: &String| match word.trim() {
+        "" => Err(D::Error::custom("one of these is empty; remove it")),
+        word => Ok(composed(word).into_owned()),
+    };
+    values::strings(deserializer)?.iter().map(word).collect()
+}

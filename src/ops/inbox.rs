@@ -1,0 +1,126 @@
+//! Everything that waits for a person, in one list.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{FailureView, RunView};
+use crate::{
+    flow::{Assignment, History},
+    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, Status},
+    pass::{Carried, Result, Session},
+    plan::{Approval, Row},
+};
+
+#[derive(Debug, Serialize)]
+pub struct Inbox {
+    /// In file order.
+    pub items: Vec<InboxItem>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct InboxItem {
+    /// The task's id.
+    pub id: String,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub title: String,
+    pub kind: InboxKind,
+    pub message: String,
+    /// Changes whenever the matter does. Given to `approve`, it makes sure that what is allowed is what was seen.
+    pub token: Digest,
+    /// The commands that settle it, the usual one first. Each takes the task's id.
+    pub commands: &'static [&'static str],
+    /// The step that awaits approval.
+    pub step: Option<String>,
+    /// The runs whose outputs that step would be given.
+    pub inputs: Vec<RunView>,
+    /// What a close rests on.
+    pub evidence: Vec<Evidence>,
+    pub failure: Option<FailureView>,
+    pub findings: Vec<Fault>,
+    /// How many findings each round had.
+    pub trend: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InboxKind {
+    /// A task that is risky, has a listed word or takes a guarded flow.
+    Start,
+    Step,
+    /// A close that was held.
+    Close,
+    /// A close that rests on a decision which a flow exported.
+    Decision,
+    Question,
+    Failure,
+}
+
+pub fn inbox(session: &mut Session) -> Result<Inbox> {
+    session.look(|session| {
+        let rows = session.plan(&Carried::default()).rows;
+        Ok(Inbox { items: rows.iter().filter_map(|row| item(session, row).transpose()).collect::<Result<_>>()? })
+    })
+}
+
+pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
+    let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
+    let (task, job) = (&entry.task, snapshot.jobs.get(&entry.key));
+    let is_set_aside = job.is_none() && snapshot.status(entry) == Status::Waiting;
+    let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| is_set_aside);
+    let (kind, commands): (_, &[_]) = match (row.needs, ending.map(|ending| (ending.kind, ending.code))) {
+        (Some(Approval::Start), _) => (InboxKind::Start, &["approve", "reject"]),
+        (Some(Approval::Step { .. }), _) => (InboxKind::Step, &["approve", "reject"]),
+        (Some(Approval::Close), _) => (InboxKind::Close, &["approve", "reject"]),
+        (Some(Approval::Export), _) => (InboxKind::Decision, &["approve", "reject"]),
+        (_, Some((EndingKind::NeedsInput, _))) => (InboxKind::Question, &["answer", "close"]),
+        (_, Some((_, Some(FailureCode::ManualReview)))) => (InboxKind::Failure, &["answer", "retry", "close"]),
+        (_, Some((EndingKind::Failed, _))) => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
+        (_, Some((EndingKind::PremiseFalse, _))) => (InboxKind::Close, &["close", "retry"]),
+        _ => return Ok(None),
+    };
+    let mut item = InboxItem {
+        id: task.id.clone(),
+        file: task.file.clone(),
+        line: task.line,
+        title: task.title.clone(),
+        kind,
+        message: row.reason.to_string(),
+        token: task.revision,
+        commands,
+        step: None,
+        inputs: Vec::new(),
+        evidence: Vec::new(),
+        failure: None,
+        findings: Vec::new(),
+        trend: Vec::new(),
+    };
+    match (row.needs, ending) {
+        (Some(Approval::Step { step, subject }), _) => {
+            if let Ok(flow) = session.policy.flow_of(task, job) {
+                let (step, history) = (&flow.steps[step], History(job.map_or(&[], |job| &job.runs)));
+                item.inputs = Assignment { flow, step, history }.sources().map(|(_, run)| run.clone().into()).collect();
+                (item.step, item.token) = (Some(step.contract.name.clone()), subject);
+            }
+        }
+        (Some(Approval::Close | Approval::Export), _) => {
+            item.evidence = row.assessment.finding.evidence.clone();
+            let cited = item.evidence.iter().map(|evidence| evidence.revision);
+            item.token = Digest::of(cited.chain([task.revision]).map(Digest::to_bytes));
+        }
+        (None, Some(ending)) => {
+            let runs = session.store.runs_of_last_job(entry.key)?;
+            item.token = Digest::of(runs.last().map(|run| run.id.to_string()));
+            item.failure = ending.code.map(|code| Failure { code, message: ending.cause.clone() }.into());
+            (item.findings, item.trend) =
+                (History(&runs).open_findings().into_iter().cloned().collect(), History(&runs).trend());
+            // The note in the list is cut short.
+            if kind != InboxKind::Close {
+                item.message = ending.cause.clone();
+            }
+        }
+        _ => {}
+    }
+    Ok(Some(item))
+}

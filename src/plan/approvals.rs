@@ -1,0 +1,55 @@
+//! Holds what a person must allow. An approval names exactly what it allows, and time can only take it away.
+
+use super::{Approval, Decision, Planner, Row, hold};
+use crate::{
+    flow::{History, is_exported},
+    model::{Digest, Entry, Finding, Log, RunKind, Work, text::mentions},
+};
+
+impl Planner<'_> {
+    /// Holds a task that needs approval as it reads now. A job that has worked on these words has had it.
+    pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+        let (task, job) = (&entry.task, self.snapshot.jobs.get(&entry.key));
+        let mut runs = job.into_iter().flat_map(|job| &job.runs);
+        if runs.any(|run| run.kind != RunKind::Check && run.terms.revision == task.revision) {
+            return None;
+        }
+        let board = &self.snapshot.board;
+        let is_in_text = |word: &&String| {
+            let mut lineage = std::iter::successors(Some(entry), |entry| entry.parent().map(|at| &board[at]));
+            lineage.any(|entry| mentions(&entry.task.text(), word))
+        };
+        let why = match (self.policy.approval_words.iter().find(is_in_text), self.policy.flow_of(task, job)) {
+            _ if row.assessment.work == Work::Risky => "it may destroy data, spend money or publish".to_owned(),
+            (Some(word), _) => format!("the word `{word}` needs approval"),
+            (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
+            _ => return None,
+        };
+        self.ask(entry, row, Approval::Start, task.revision, &why)
+    }
+
+    pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<Decision> {
+        let job = self.snapshot.jobs.get(&entry.key);
+        let flow = self.policy.flow_of(&entry.task, job).ok()?;
+        let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
+        let runs = job.map_or(&[][..], |job| &job.runs);
+        let subject = flow.subject(step, entry.task.revision, History(runs));
+        let why = format!("its step `{}` needs approval", contract.name);
+        self.ask(entry, row, Approval::Step { step, subject }, subject, &why)
+    }
+
+    fn ask(&mut self, entry: &Entry, row: &mut Row, needs: Approval, subject: Digest, why: &str) -> Option<Decision> {
+        let grant = self.snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
+        if grant.is_some_and(|grant| self.is_ahead(grant.until)) {
+            return None;
+        }
+        row.needs.get_or_insert(needs);
+        let lapsed = if grant.is_some() { ", and the last approval has expired" } else { "" };
+        Some(hold(format!("{why}{lapsed}; `autopilot approve {}` allows it", entry.task.id)))
+    }
+}
+
+/// Whether a finding cites a decision that a flow exported. That is a worker's word, which closes nothing by itself.
+pub(super) fn rests_on_export(log: &Log, finding: &Finding) -> bool {
+    finding.evidence.iter().filter_map(|evidence| log.get(evidence.revision)).any(|logged| is_exported(&logged.record))
+}
