@@ -38,6 +38,7 @@ pub fn render(status: &Overview, out: &mut Out) {
         table::tally(status.actions.iter().map(|(&action, &count)| (action, count))),
         counted(status.records, "record")
     );
+    status.git.iter().for_each(|git| writeln!(out, "Git      {}", plain(&git.to_string())));
     let judges = &status.judges;
     if judges.names.is_empty() {
         writeln!(out, "Judge    none");

@@ -14,12 +14,29 @@ pub struct Git {
     pub branch: Option<String>,
     /// How many of each repository's newest commits are records.
     pub commits: u16,
+    pub fetch: bool,
+    #[serde(deserialize_with = "values::nonzero_duration")]
+    pub fetch_every: Duration,
+    /// For how long after the last good fetch a failing one holds nothing.
+    #[serde(deserialize_with = "values::duration")]
+    pub max_age: Duration,
+    /// Also fast-forward, and push our edits and claims.
+    pub sync: bool,
     #[serde(deserialize_with = "values::nonzero_duration")]
     pub timeout: Duration,
 }
 
 impl Default for Git {
     fn default() -> Self {
-        Self { enabled: true, branch: None, commits: 500, timeout: Duration::from_secs(30) }
+        Self {
+            enabled: true,
+            branch: None,
+            commits: 500,
+            fetch: true,
+            fetch_every: Duration::from_mins(1),
+            max_age: Duration::from_mins(15),
+            sync: false,
+            timeout: Duration::from_secs(30),
+        }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all take one path.
 
+mod exchanges;
 mod news;
 mod reload;
 mod runs;
@@ -13,13 +14,13 @@ use chrono::TimeDelta;
 pub use news::Listener;
 use tokio::task::JoinSet;
 
-use self::{news::News, runs::Runs, wake::Wakers};
+use self::{exchanges::Exchanges, news::News, runs::Runs, wake::Wakers};
 use crate::{
     clock,
     config::Source,
     gate::Mark,
     model::{Event, EventKind, Remains, RunId, TaskKey, Time, Usage},
-    pass::{Asked, Carried, Finished, Interest, Result, Session, Writing, execute},
+    pass::{Asked, Carried, Exchanged, Finished, Interest, Result, Session, Writing, execute},
     plan::{Effect, Plan},
     service::notify,
     store::{DaemonInfo, setting},
@@ -45,6 +46,7 @@ pub struct Purpose {
 /// Something that was awaited has come.
 enum Arrival {
     Answer(Finished),
+    Exchanged(Exchanged),
     RunEnded(RunId, Remains),
 }
 
@@ -52,6 +54,7 @@ impl Arrival {
     fn record(&self, session: &mut Session) -> Result<()> {
         match self {
             Self::Answer(finished) => session.remember(finished),
+            Self::Exchanged(exchanged) => session.remember_exchange(exchanged),
             Self::RunEnded(run, remains) => execute::record_end(session, *run, remains),
         }
     }
@@ -68,6 +71,7 @@ struct Daemon<'a> {
     asked: Asked,
     runs: Runs,
     news: News,
+    exchanges: Exchanges,
     awaited: JoinSet<Arrival>,
     /// Kept until a pass has committed them.
     arrived: Vec<Arrival>,
@@ -141,6 +145,7 @@ impl<'a> Daemon<'a> {
             asked: Asked::default(),
             runs: Runs::new(&session.paths),
             news: News::default(),
+            exchanges: Exchanges::default(),
             awaited: JoinSet::new(),
             arrived: Vec::new(),
             catch_up: None,
@@ -206,8 +211,8 @@ impl<'a> Daemon<'a> {
         }
         self.pass_on_events();
         wakers.refresh(self.session)?;
-        let next_probe = self.ask_probes(&plan);
-        let lull = self.lull(&plan, writing?, next_probe);
+        let next_due = self.ask_probes(&plan).into_iter().chain(self.tend_exchanges(&plan)?).min();
+        let lull = self.lull(&plan, writing?, next_due);
         self.carried.offers = plan.offers;
         Ok(lull)
     }
@@ -254,6 +259,7 @@ impl<'a> Daemon<'a> {
         })?;
         self.asked = asked;
         for arrival in self.arrived.drain(..) {
+            self.exchanges.is_under_way &= !matches!(arrival, Arrival::Exchanged(_));
             if let Arrival::RunEnded(run, _) = arrival {
                 self.runs.forget(run);
             }
@@ -284,7 +290,7 @@ impl<'a> Daemon<'a> {
         next.into_iter().min()
     }
 
-    fn lull(&mut self, plan: &Plan, writing: Writing, next_probe: Option<Time>) -> Lull {
+    fn lull(&mut self, plan: &Plan, writing: Writing, next_due: Option<Time>) -> Lull {
         let (snapshot, now) = (&self.session.snapshot, self.session.now);
         let has_acted = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_)));
         let again = match writing {
@@ -298,7 +304,8 @@ impl<'a> Daemon<'a> {
         };
         let will_retry =
             plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;
-        let is_idle = again.is_none() && !is_running && !will_retry && self.asked.is_empty();
+        let is_idle =
+            again.is_none() && !is_running && !will_retry && self.asked.is_empty() && !self.exchanges.is_under_way;
         // `--once` leaves every task up to date with what its own jobs did, so that the next run has nothing to ask.
         let is_behind = self.purpose.once && self.catch_up.is_some_and(|mark| mark.through < snapshot.log.last());
         if is_idle && is_behind {
@@ -309,7 +316,7 @@ impl<'a> Daemon<'a> {
             snapshot.setbacks.all.iter().chain(snapshot.setbacks.tasks.values()).map(|setback| setback.until);
         let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy.gate.settle);
         let timers = judges_return.chain(records_settle).filter(|&time| time > now);
-        let until = timers.chain([again, plan.wake_at, next_probe, self.next_scheduled].into_iter().flatten()).min();
+        let until = timers.chain([again, plan.wake_at, next_due, self.next_scheduled].into_iter().flatten()).min();
         Lull { until, is_final: is_idle }
     }
 }

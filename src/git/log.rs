@@ -69,6 +69,8 @@ impl Repository {
         let commits = self.git("rev-list --full-history --no-merges --topo-order --reverse");
         let commits = commits.args([&format!("-{most}"), tip, "--"]).args(literally(files)).bytes().await?;
         let diffs = self.git("diff-tree --stdin --root -p -U0 --no-renames --format=%x00%at%x20%ct -- :(icase)*.md");
+        // A partial clone would download each old version.
+        let diffs = diffs.env("GIT_NO_LAZY_FETCH", "1");
         let mut patches: Vec<Patch> = Vec::new();
         let (mut is_new_file, mut is_in_hunk) = (false, false);
         for line in diffs.args(literally(files)).input(&commits).text().await?.lines() {

@@ -1,15 +1,19 @@
 //! Asks the system's git about a repository, and shares commits through it. It knows nothing of tasks.
 
 mod branches;
+mod gap;
 mod log;
 mod repository;
 mod run;
+mod share;
 mod summary;
 
 pub use branches::{Branch, Branches, Upstream};
+pub use gap::{Gap, Ours};
 pub use log::{Commit, Hunk, Patch};
 pub use repository::Repository;
 pub use run::wait;
+pub use share::Draft;
 pub use summary::{Landed, Query, Summary};
 
 /// The full name of a commit or a blob.
@@ -23,6 +27,8 @@ pub enum Error {
     Failed { command: String, said: String },
     #[error("the repository has no branch `{0}`; correct `branch` under [git]")]
     NoBranch(String),
+    #[error("cannot make a temporary folder: {0}; check TMPDIR")]
+    Scratch(std::io::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -60,6 +60,11 @@ impl<'a> Call<'a> {
         self
     }
 
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     pub fn input(self, input: &'a [u8]) -> Self {
         Self { input, ..self }
     }

@@ -1,10 +1,8 @@
 //! All that a pass needs from a repository's history, in a form that can be kept until a ref changes.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Branches, Commit, Repository, Result};
+use super::{Branches, Commit, Gap, Ours, Repository, Result};
 use crate::model::{
     Time,
     text::{composed, excerpt},
@@ -25,8 +23,9 @@ pub struct Query<'a> {
     pub most_commits: usize,
     /// The repository counts only if it holds one of these files. With none, it always counts.
     pub required: &'a [String],
-    /// Whether a file, by its absolute path, is a task file, an archive or a decision.
-    pub is_list: &'a (dyn Fn(&Path) -> bool + Sync),
+    /// Its upstream matters only if it holds one of these files or folders.
+    pub shared: &'a [String],
+    pub ours: Ours<'a>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +33,8 @@ pub struct Summary {
     pub branches: Branches,
     /// Newest first.
     pub landed: Vec<Landed>,
+    /// One for each upstream that shares the list.
+    pub gaps: Vec<Gap>,
 }
 
 /// A commit on the main branch that changed something besides the list.
@@ -59,7 +60,19 @@ impl Repository {
             return Ok(None);
         }
         let landed = self.landed(query, &branches.main_tips(), last).await?;
-        Ok(Some(Summary { branches, landed }))
+        let gaps = self.gaps(query, &branches).await?;
+        Ok(Some(Summary { branches, landed, gaps }))
+    }
+
+    async fn gaps(&self, query: &Query<'_>, branches: &Branches) -> Result<Vec<Gap>> {
+        let (mut gaps, Some(head)) = (Vec::new(), &branches.head) else { return Ok(Vec::new()) };
+        for upstream in branches.upstreams() {
+            let newest = upstream.tip.as_ref().unwrap_or(head);
+            if self.holds_any(head, query.shared).await? || self.holds_any(newest, query.shared).await? {
+                gaps.push(self.gap(head, upstream, &query.ours).await?);
+            }
+        }
+        Ok(gaps)
     }
 
     async fn landed(&self, query: &Query<'_>, tips: &[&str], last: Option<&Summary>) -> Result<Vec<Landed>> {
@@ -76,7 +89,7 @@ impl Repository {
         let known = if last.is_some() { &known[..] } else { &[] };
         let commits = self.commits(tips, known, query.most_commits * SEARCH_DEPTH).await?;
         let is_evidence = |commit: &&Commit| {
-            let is_list = |file: &String| (query.is_list)(&self.top.join(file));
+            let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
             commit.dispatcher().is_none() && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
         let new = commits.iter().filter(is_evidence).map(Landed::from);
@@ -86,7 +99,7 @@ impl Repository {
 
 impl Commit {
     /// The dispatcher that made it, if one did.
-    fn dispatcher(&self) -> Option<&str> {
+    pub(super) fn dispatcher(&self) -> Option<&str> {
         self.message.lines().find_map(|line| line.strip_prefix(TRAILER))
     }
 }

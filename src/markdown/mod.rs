@@ -16,6 +16,7 @@ mod ids;
 mod inline;
 mod lifetime;
 mod markers;
+mod merge;
 mod note;
 mod order;
 mod outline;
@@ -37,6 +38,7 @@ pub use archive::{Archive, parse_archive};
 pub use decisions::parse_decisions;
 pub use document::MAX_FILE_BYTES;
 pub use edit::{Splice, addition};
+pub use merge::Versions;
 pub use records::records_of;
 pub use tasks::{TaskFile, parse_tasks};
 

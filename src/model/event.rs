@@ -38,6 +38,8 @@ pub enum EventKind {
     Command,
     Gate,
     Probe,
+    /// Something was fetched from the list's upstream, or pushed to it.
+    Sync,
     Closed,
     Kept,
     Started,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Diagnostic, Edit, Entry, Job, Log, Memory, Reading, Standing, Status, TaskKey, Time};
+use super::{Board, Diagnostic, Edit, Entry, Job, Log, Memory, Reading, Sharing, Standing, Status, TaskKey, Time};
 
 /// The files and the store, read together. The gate and the planner see nothing else.
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub setbacks: Setbacks,
     /// Since when a person has paused dispatch.
     pub paused: Option<Time>,
+    /// Absent unless the list has an upstream that we fetch.
+    pub sharing: Option<Sharing>,
     /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
     pub blockers: Vec<Diagnostic>,
 }

@@ -44,6 +44,7 @@ impl Checkups {
 pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
     let mut all = Checkups::default();
     session.look(|session| files(session, &mut all))?;
+    git(session, &mut all).await?;
     judges(session, exam, &mut all).await?;
     let (config, root) = (&session.config, &session.paths.root);
     for probe in config.probes() {
@@ -110,6 +111,22 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
         decisions => {
             all.add("records", Health::Ok, format!("{}, with {}", records.len(), counted(decisions, "decision")))
         }
+    }
+    Ok(())
+}
+
+async fn git(session: &Session, all: &mut Checkups) -> Result<()> {
+    match session.sharing_view()? {
+        Some(view) if view.unpushed_edits > 0 || view.trouble.is_some() => all.add("git", Health::Warning, view),
+        Some(view) => all.add("git", Health::Ok, view),
+        None if session.config.git.sync => {
+            let advice = "commit the list, and push it with `git push -u`";
+            all.add("git", Health::Warning, format!("`sync` is on, but the list has no upstream; {advice}"));
+        }
+        None => {}
+    }
+    if let Some(exchange) = session.exchange(None)? {
+        all.result("git fetch", exchange.try_out().await.map(|()| "works without a prompt"));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use super::{RunView, TaskView};
 use crate::{
     clock,
     model::{Action, Diagnostic, Time, Usage, text::counted},
-    pass::{Carried, Result, Session, is_daemon_running},
+    pass::{Carried, Result, Session, SharingView, is_daemon_running},
     store::{DaemonInfo, setting},
 };
 
@@ -22,6 +22,8 @@ pub struct Overview {
     pub open: usize,
     pub actions: BTreeMap<Action, usize>,
     pub records: usize,
+    /// Absent unless the list has an upstream.
+    pub git: Option<SharingView>,
     pub judges: Judges,
     pub nodes: Vec<NodeView>,
     pub running: Vec<RunView>,
@@ -76,6 +78,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
             open: rows.len(),
             actions: actions.into(),
             records: snapshot.log.records().len(),
+            git: session.sharing_view()?,
             judges: Judges {
                 names: session.jury.judges().map(|(judge, _)| judge.name().to_owned()).collect(),
                 today: session.store.usage_on(clock::day(session.now))?,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Result, Session};
+use super::{Result, Session, sharing::UPSTREAM};
 use crate::{
     markdown::Splice,
     model::{Diagnostic, Edit, Entry, Event, EventKind, TaskKey},
@@ -41,25 +41,28 @@ impl Session {
             .filter(|&(&task, edit)| self.snapshot.board.get(task).is_some() && self.lack(task, edit).is_none())
             .map(|(&task, _)| task)
             .collect();
+        let mut made = Vec::new();
         for task in retired {
             self.store.delete_edit(task)?;
             let (Some(edit), Some(entry)) = (self.snapshot.edits.remove(&task), self.snapshot.board.get(task)) else {
                 continue;
             };
-            if edit.only_revision.is_some() && !edit.applies_to(entry.task.status, entry.task.revision) {
+            if edit.applies_to(entry.task.status, entry.task.revision) {
+                made.push((task, edit));
+            } else if edit.only_revision.is_some() {
                 // The user got there first, so the close never happened.
                 self.store.update_standing(task, |standing| standing.closure = None)?;
                 self.snapshot.standings.entry(task).or_default().closure = None;
             }
         }
-        Ok(())
+        self.share_edits(made)
     }
 
     /// Writes what it can of the committed edits, against the files as they were last observed.
     pub fn write_edits(&mut self) -> Result<Writing> {
         self.transact(|session| {
             let unwritable = session.store.get(setting::UNWRITABLE)?;
-            if session.snapshot.blockers.iter().any(|blocker| Some(blocker) != unwritable.as_ref()) {
+            if session.snapshot.blockers.iter().any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM) {
                 return Ok(Writing::Finished);
             }
             let lists = session.observer.lists().to_vec();

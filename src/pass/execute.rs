@@ -4,8 +4,8 @@ use super::{Error, Result, Session, decisions, handover};
 use crate::{
     flow::{self, Assignment, Briefing, History, Inspection, Next},
     model::{
-        Ending, EndingKind, Entry, Event, EventKind, FailureCode, Grant, JobId, Outcome, Remains, RunEnd, RunId,
-        RunKind, Status, TaskKey, Terms, text::excerpt,
+        Ending, EndingKind, Entry, Event, EventKind, FailureCode, Grant, JobId, NoteKind, Outcome, Remains, RunEnd,
+        RunId, RunKind, Status, TaskKey, Terms, text::excerpt,
     },
     node::Order,
     plan::Effect,
@@ -108,7 +108,8 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         .about(entry.key, &entry.task.id);
     session.log(event.in_run(run))?;
     if next.kind != RunKind::Check {
-        session.mark(index, Status::InProgress, None)?;
+        let claimant = session.claimant().map(String::from);
+        session.mark(index, Status::InProgress, claimant.as_deref().map(|name| (NoteKind::Claimed, name)))?;
     }
     Ok(Some(order))
 }
@@ -129,7 +130,8 @@ fn briefing(session: &Session, index: usize, assignment: Assignment) -> String {
         records: session.bearing_on(entry).into_iter().map(|logged| &*logged.record).collect(),
         assignment,
         taken_over: job.is_none()
-            && (entry.task.status == Status::InProgress || snapshot.standing(entry.key).last_job.is_some()),
+            && ((entry.task.status == Status::InProgress && entry.task.claimant().is_none())
+                || snapshot.standing(entry.key).last_job.is_some()),
     };
     briefing.to_string()
 }

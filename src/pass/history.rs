@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{Result, Session};
+use super::{Result, Session, sharing};
 use crate::{
     clock,
     config::Config,
-    git::{self, Landed, Query, Repository, Summary},
+    git::{self, Landed, Ours, Query, Repository, Summary},
     model::{Diagnostic, Digest, Record, RecordKind},
     store::{Store, Summarised, setting},
     workspace::{Contents, Layout, Members},
@@ -48,13 +48,17 @@ impl History {
         for source in sources(config, layout) {
             let Some(repository) = Repository::around(&source.folder, config.git.timeout) else { continue };
             let is_own = source.section.is_none();
-            let lists = contents.lists.iter().filter(|_| is_own && repository.top != layout.root);
-            let required: Vec<_> = lists.filter_map(|list| repository.name_of(&list.path)).collect();
-            if is_own && repository.top != layout.root && required.is_empty() {
+            let lists = contents.lists.iter().filter(|_| is_own);
+            let lists: Vec<_> = lists.filter_map(|list| repository.name_of(&list.path)).collect();
+            let is_below_top = is_own && repository.top != layout.root;
+            if is_below_top && lists.is_empty() {
                 continue;
             }
+            let logs = layout.decisions.iter().filter(|_| is_own);
+            let logs = logs.filter_map(|entry| repository.name_of(&layout.root.join(entry)));
+            let shared: Vec<_> = lists.iter().cloned().chain(logs.filter(|log| !log.is_empty())).collect();
             let (branch, most_commits) = (config.git.branch.as_deref().filter(|_| is_own), config.git.commits.into());
-            let entries = [&layout.tasks, &layout.archives, &layout.decisions, &required].map(|it| it.join("\n"));
+            let entries = [&layout.tasks, &layout.archives, &layout.decisions, &shared].map(|it| it.join("\n"));
             let query = Digest::of(entries.into_iter().chain([branch.unwrap_or("").into(), format!("{most_commits}")]));
             let stamp = repository.stamp();
             let is_current = |known: &Summarised| (known.query, known.stamp) == (query, stamp);
@@ -68,8 +72,10 @@ impl History {
             let mut known = saved.get(&name).filter(|known| known.query == query).cloned().unwrap_or_default();
             let old_head = known.summary.as_ref().map(|summary| summary.branches.head.clone());
             if !is_current(&known) {
-                let members = Members::of(layout);
-                let asked = Query { branch, most_commits, required: &required, is_list: &|it| members.contains(it) };
+                let (members, dispatcher) = (Members::of(layout), sharing::dispatcher(store)?);
+                let ours = Ours { dispatcher: &dispatcher, is_list: &|path| members.contains(path) };
+                let required = if is_below_top { &lists[..] } else { &[] };
+                let asked = Query { branch, most_commits, required, shared: &shared, ours };
                 match git::wait(repository.summary(&asked, known.summary.as_ref())) {
                     Ok(summary) => {
                         known = Summarised { query, stamp, summary };
@@ -119,7 +125,7 @@ impl History {
     }
 }
 
-pub(super) fn about_git(message: String) -> Diagnostic {
+fn about_git(message: String) -> Diagnostic {
     Diagnostic::about(&"git".into(), message)
 }
 

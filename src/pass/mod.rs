@@ -5,6 +5,7 @@
 mod decisions;
 mod edits;
 mod error;
+mod exchange;
 pub mod execute;
 mod handover;
 mod history;
@@ -17,15 +18,18 @@ mod policy;
 mod presence;
 mod records;
 mod seat;
+mod sharing;
 
 pub use decisions::write_decision;
 pub use edits::Writing;
 pub use error::{Error, Result};
+pub use exchange::{Exchange, Exchanged};
 use foldhash::HashMap;
 pub use inquiry::{Asked, Finished, Interest};
 pub use jury::Jury;
 pub use policy::Mode;
 pub use presence::{DaemonLock, is_daemon_running, wake_daemon};
+pub use sharing::SharingView;
 
 use self::observer::Observer;
 use crate::{
@@ -143,6 +147,7 @@ impl Session {
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
         self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
+        self.observe_sharing()?;
         self.keywords.follow(&self.snapshot.log);
         self.policy.gate.panel = self.jury.panel();
         self.retire_edits()

@@ -31,7 +31,11 @@ impl Planner<'_> {
                 Source::Parent => entry.parent().is_some_and(parent_is_cancelled),
                 _ => true,
             };
-            if is_ripe && !self.is_settling(typed) && self.has_fresh_readings(cited_probes, entry.typed) {
+            if is_ripe
+                && !self.is_settling(typed)
+                && self.has_fresh_readings(cited_probes, entry.typed)
+                && self.has_heard_from_upstream(None)
+            {
                 closed.insert(task);
                 self.plan.effects.push(Effect::Close { task, finding });
             }

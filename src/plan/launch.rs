@@ -129,6 +129,7 @@ impl Planner<'_> {
         !self.is_settling(offer.typed.max(gate.last_link_typed()))
             && is_covered
             && self.has_fresh_readings(gate.probes_for(entry), Some(offer.mark.at))
+            && self.is_ours_to_start(entry, offer.mark.at)
     }
 
     /// Jobs that have begun come first, then what a person asked for. The sort is stable, so file order breaks ties.

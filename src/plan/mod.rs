@@ -7,6 +7,7 @@ mod closing;
 mod dependencies;
 mod jobs;
 mod launch;
+mod sharing;
 mod triage;
 
 use std::borrow::Cow;
@@ -83,6 +84,10 @@ pub struct Plan {
     pub effects: Vec<Effect>,
     /// The tasks that have a slot kept for them, and wait only for the gate.
     pub offers: HashMap<TaskKey, Offer>,
+    /// Something waits for an exchange with the list's upstream.
+    pub wants_exchange: bool,
+    /// The tasks that have passed the gate, and must be claimed upstream before they start.
+    pub claims: Vec<TaskKey>,
     /// When the passing of time will next change this plan.
     pub wake_at: Option<Time>,
     /// When the first job that is waiting out a backoff may go on.

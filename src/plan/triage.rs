@@ -27,6 +27,7 @@ impl Planner<'_> {
                 Some(job) => self.tend(entry, job, &mut row),
                 None => Self::not_ours(entry, status)
                     .or_else(|| self.set_aside(entry, status))
+                    .or_else(|| self.claimed_elsewhere(entry, status))
                     .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
                     .or_else(|| self.came_back(index, entry))
                     .or_else(|| self.by_gate(entry, &mut row))
@@ -142,7 +143,7 @@ impl Planner<'_> {
             return Some(wait(format!("@{owner} has it")));
         }
         let abandoned = entry.untouched_since + self.policy.steal_after;
-        if status == Status::InProgress && !requested && self.is_ahead(abandoned) {
+        if status == Status::InProgress && !requested && !self.is_our_claim(entry) && self.is_ahead(abandoned) {
             return Some(wait(format!(
                 "someone is at work on it; taken over at {} if unchanged",
                 self.clock_time(abandoned)

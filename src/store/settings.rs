@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     git,
-    model::{Digest, Time, Usage},
+    model::{Contact, Digest, Time, Usage},
 };
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
@@ -20,8 +20,8 @@ pub struct Setting<T>(&'static str, PhantomData<T>);
 pub mod setting {
     use std::{collections::BTreeMap, marker::PhantomData};
 
-    use super::{DaemonInfo, Setting, Summarised};
-    use crate::model::{Diagnostic, Digest, Reading, Setbacks, Time};
+    use super::{DaemonInfo, Exchanges, Setting, Summarised};
+    use crate::model::{Diagnostic, Digest, Edit, Reading, Setbacks, TaskKey, Time};
 
     /// Since when dispatch has been paused.
     pub const PAUSED: Setting<Option<Time>> = Setting("paused", PhantomData);
@@ -42,6 +42,11 @@ pub mod setting {
     pub const LAST_RECORD_NUMBER: Setting<i64> = Setting("last_record_number", PhantomData);
     /// By folder: what its repository said when it was last read.
     pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> = Setting("repositories", PhantomData);
+    /// The name on this workspace's claims and commits.
+    pub const DISPATCHER: Setting<String> = Setting("dispatcher", PhantomData);
+    pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);
+    /// Our edits that are in the files, and not yet upstream.
+    pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
     /// The id that `add` last gave.
     pub const LAST_ADDED: Setting<String> = Setting("last_added", PhantomData);
     /// When a record that a person wrote last disappeared.
@@ -67,6 +72,16 @@ pub struct Summarised {
     pub query: Digest,
     pub stamp: Digest,
     pub summary: Option<git::Summary>,
+}
+
+/// How the exchanges with the list's upstream have gone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Exchanges {
+    pub contact: Option<Contact>,
+    /// When the last good fetch began.
+    pub fetched: Option<Time>,
+    /// Why the last exchange failed.
+    pub trouble: Option<String>,
 }
 
 impl Store {

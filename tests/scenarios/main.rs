@@ -9,6 +9,7 @@ mod commands;
 mod daemon;
 mod gate;
 mod git_history;
+mod git_sharing;
 mod judges;
 mod memory;
 mod running;

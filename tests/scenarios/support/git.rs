@@ -27,6 +27,33 @@ impl Workspace {
         self
     }
 
+    /// Pushes the repository to a new bare one beside it, which becomes its upstream.
+    pub fn published(self) -> Self {
+        self.git(&["init", "--bare", "../hub"]);
+        self.git(&["remote", "add", "origin", self.path("../hub").to_str().unwrap()]);
+        self.git(&["push", "-u", "origin", "main"]);
+        self
+    }
+
+    /// Another workspace, with a home and state of its own, on a clone of this one's upstream.
+    pub fn another_clone(&self) -> Self {
+        let clone = Self::new("", "");
+        fs::remove_file(clone.path("tasks.md")).unwrap();
+        clone.git(&["clone", self.path("../hub").to_str().unwrap(), "."]);
+        clone
+    }
+
+    pub fn push(&self, message: &str) {
+        self.commit(message);
+        self.git(&["pull", "--rebase"]);
+        self.git(&["push"]);
+    }
+
+    /// A file as a [`Self::published`] workspace's upstream has it.
+    pub fn upstream(&self, name: &str) -> String {
+        self.git(&["-C", "../hub", "show", &format!("main:{name}")])
+    }
+
     pub fn commit(&self, message: &str) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "--allow-empty", "-m", message]);

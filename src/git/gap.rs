@@ -1,0 +1,43 @@
+//! How far a work tree and an upstream have drifted apart.
+
+use std::{collections::BTreeSet, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Repository, Result, Upstream};
+
+/// Past this many commits, who made them no longer matters: every change counts as someone else's.
+const MOST_COMMITS: usize = 2000;
+
+/// Tells our files and commits from the rest.
+pub struct Ours<'a> {
+    pub dispatcher: &'a str,
+    /// Whether a file, by its absolute path, is a task file, an archive or a decision.
+    pub is_list: &'a (dyn Fn(&Path) -> bool + Sync),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub upstream: String,
+    /// Commits that only the work tree has.
+    pub ahead: usize,
+    /// The list's files that others have changed upstream, and that are not so here.
+    pub behind_on: Vec<String>,
+}
+
+impl Repository {
+    pub async fn gap(&self, head: &str, upstream: &Upstream, ours: &Ours<'_>) -> Result<Gap> {
+        let mut gap = Gap { upstream: upstream.name().into(), ..Gap::default() };
+        let Some(tip) = upstream.tip.as_deref().filter(|&tip| tip != head) else { return Ok(gap) };
+        gap.ahead = self.count(&[head], &[tip]).await?;
+        let incoming = self.commits(&[tip], &[head], MOST_COMMITS).await?;
+        // What this dispatcher pushed came from the files here, so it is no news.
+        let by_others = incoming.iter().filter(|commit| commit.dispatcher().is_none_or(|it| it != ours.dispatcher));
+        let changed: BTreeSet<_> = by_others.flat_map(|commit| &commit.files).collect();
+        gap.behind_on = self.differing(head, tip).await?;
+        gap.behind_on.retain(|file| {
+            (changed.contains(file) || incoming.len() == MOST_COMMITS) && (ours.is_list)(&self.top.join(file))
+        });
+        Ok(gap)
+    }
+}

@@ -1,0 +1,122 @@
+//! Fetches, commits and pushes. Nothing here can drop a commit, or publish one that we did not make.
+
+use std::time::Duration;
+
+use super::{Error, Oid, Repository, Result, Upstream, log::literally, run::Call, summary::TRAILER};
+
+/// Another git process holds a lock for a moment only.
+const LOCK_ATTEMPTS: u32 = 5;
+const LOCK_PAUSE: Duration = Duration::from_millis(100);
+
+/// A commit to be made by a dispatcher.
+pub struct Draft {
+    pub dispatcher: String,
+    pub message: String,
+    /// Files that exist in the parent, each with its new text.
+    pub files: Vec<(String, String)>,
+}
+
+impl Repository {
+    /// Updates the upstream's tracking ref and nothing else. `FETCH_HEAD` stays as a `git pull` beside us left it.
+    pub async fn fetch(&self, upstream: &Upstream) -> Result<()> {
+        let refspec = format!("+{}:{}", upstream.there, upstream.tracking);
+        let fetch = "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --";
+        patiently(|| self.git(fetch).args([&upstream.remote, &refspec])).await
+    }
+
+    /// A file as a commit stores it, if it is there and is text.
+    pub async fn stored(&self, commit: &str, file: &str) -> Result<Option<String>> {
+        self.read("cat-file blob", commit, file).await
+    }
+
+    /// The same, with the line ends that it has in a work tree.
+    pub async fn checked_out(&self, commit: &str, file: &str) -> Result<Option<String>> {
+        self.read("cat-file --filters", commit, file).await
+    }
+
+    async fn read(&self, command: &'static str, commit: &str, file: &str) -> Result<Option<String>> {
+        if !self.holds_any(commit, &[file.into()]).await? {
+            return Ok(None);
+        }
+        Ok(String::from_utf8(self.git(command).args([format!("{commit}:{file}")]).bytes().await?).ok())
+    }
+
+    /// Makes a commit on top of `parent` without touching the index, the work tree or any branch.
+    pub async fn commit(&self, parent: &str, draft: &Draft) -> Result<Oid> {
+        let scratch = tempfile::tempdir().map_err(Error::Scratch)?;
+        let index = scratch.path().join("index");
+        let aside = |words| self.git(words).env("GIT_INDEX_FILE", &index);
+        aside("read-tree").args([parent]).bytes().await?;
+        for (file, text) in &draft.files {
+            let blob = self.git("hash-object -w --stdin").input(text.as_bytes()).text().await?;
+            let entry =
+                self.git("ls-tree").args([parent, "--"]).args(literally(std::slice::from_ref(file))).text().await?;
+            let mode = entry.split(' ').next().unwrap_or_default();
+            aside("update-index --cacheinfo").args([mode, &blob, file]).bytes().await?;
+        }
+        let tree = aside("write-tree").text().await?;
+        let message = format!("{}\n\n{TRAILER}{}\n", draft.message, draft.dispatcher);
+        let mut commit = self.git("commit-tree").args([&tree, "-p", parent]).input(message.as_bytes());
+        for role in ["AUTHOR", "COMMITTER"] {
+            commit = commit.env(&format!("GIT_{role}_NAME"), "autopilot");
+            commit = commit.env(&format!("GIT_{role}_EMAIL"), format!("autopilot@{}", draft.dispatcher));
+        }
+        commit.text().await
+    }
+
+    /// The remote refuses it unless the branch there is still the commit's parent.
+    pub async fn push(&self, commit: &str, upstream: &Upstream) -> Result<()> {
+        let push = self.git("push --quiet --no-follow-tags --no-recurse-submodules --");
+        push.args([&upstream.remote, &format!("{commit}:{}", upstream.there)]).bytes().await.map(drop)
+    }
+
+    /// Those of `files` that are staged in a form which neither commit has.
+    pub async fn staged(&self, commits: [&str; 2], files: &[String]) -> Result<Vec<String>> {
+        let mut staged = files.to_vec();
+        for commit in commits {
+            let differing = self.git("diff-index --cached -z --name-only").args([commit, "--"]).args(literally(files));
+            let differing = differing.fields().await?;
+            staged.retain(|file| differing.contains(file));
+        }
+        Ok(staged)
+    }
+
+    /// Moves the current branch from `head` up to `tip`. The `merged` files in the work tree hold `tip`'s changes
+    /// already: once the index says so too, git leaves them alone.
+    pub async fn fast_forward(&self, head: &str, tip: &str, merged: &[String]) -> Result<()> {
+        self.stage_from(tip, merged).await?;
+        let merge = "merge --quiet --ff-only --no-squash --no-autostash --no-overwrite-ignore";
+        let moved = patiently(|| self.git(merge).args([tip])).await;
+        if moved.is_err() {
+            self.stage_from(head, merged).await?;
+        }
+        moved
+    }
+
+    async fn stage_from(&self, commit: &str, files: &[String]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let entries = self.git("ls-tree -z").args([commit, "--"]).args(literally(files)).bytes().await?;
+        patiently(|| self.git("update-index -z --index-info").input(&entries)).await
+    }
+}
+
+async fn patiently<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
+    let is_lock =
+        |said: &str| [".lock", "cannot lock ref", "unable to update local ref"].iter().any(|it| said.contains(it));
+    for attempt in 1..LOCK_ATTEMPTS {
+        match call().bytes().await {
+            Err(Error::Failed { said, .. }) if is_lock(&said) => tokio::time::sleep(LOCK_PAUSE * attempt).await,
+            result => return result.map(drop),
+        }
+    }
+    call().bytes().await.map(drop)
+}
+
+impl Error {
+    /// Whether a fetch failed because the remote has no such branch.
+    pub fn is_branch_gone(&self) -> bool {
+        matches!(self, Self::Failed { said, .. } if said.contains("couldn't find remote ref"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Fast-forwards the work tree, keeping the edits in its task files that no commit has.
+
+use std::time::Duration;
+
+use super::{Exchange, Syncing, Trouble};
+use crate::{
+    git::{self, Branch},
+    markdown::{Splice, Versions},
+    model::{Diagnostic, Task},
+    store::Store,
+    workspace::{Layout, List, Reader, Writer, Written},
+};
+
+/// How often a task file that someone keeps writing to is tried.
+const ATTEMPTS: usize = 40;
+
+impl Exchange {
+    /// `news` are the files that others have changed. The task files are merged before the branch moves: were it
+    /// the other way round, a crash would leave them looking as if the user had undone the upstream's changes.
+    pub(super) async fn pull(&self, sync: &Syncing, main: &Branch, tip: &str, news: &[String]) -> Result<(), Trouble> {
+        let (repository, head) = (&self.repository, main.tip.as_str());
+        let (changed, mut merged) = (repository.differing(head, tip).await?, Vec::new());
+        for (list, _) in &sync.lists {
+            let Some(file) = repository.name_of(&list.path).filter(|file| changed.contains(file)) else { continue };
+            let (base, theirs) =
+                (repository.checked_out(head, &file).await?, repository.checked_out(tip, &file).await?);
+            let Some((base, theirs)) = base.zip(theirs) else { continue };
+            if !repository.staged([head, tip], std::slice::from_ref(&file)).await?.is_empty() {
+                return Err(Diagnostic::about(&list.parsed.file, "it has staged changes").into());
+            }
+            if repository
+                .branches(self.branch.as_deref())
+                .await?
+                .current
+                .is_none_or(|now| now.tip != head || now.name != main.name)
+            {
+                return Ok(());
+            }
+            sync.merge_into(list, &base, &theirs, news.contains(&file)).await?;
+            merged.push(file);
+        }
+        // On a thread of its own it is seen through when the daemon stops. Killed, git would leave its locks behind.
+        let (repository, head, tip) = (repository.clone(), head.to_owned(), tip.to_owned());
+        let moved = tokio::task::spawn_blocking(move || git::wait(repository.fast_forward(&head, &tip, &merged)));
+        Ok(moved.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+    }
+}
+
+impl Syncing {
+    async fn merge_into(&self, list: &List, base: &str, theirs: &str, is_news: bool) -> Result<(), Trouble> {
+        let mut writer = Writer::new(self.state.join("recovery"));
+        let mut reader = Reader::new(Layout { archives: Vec::new(), decisions: Vec::new(), ..self.layout.clone() });
+        // An end beats a beginning, and what we pushed ourselves is older than what is here.
+        let prefers_theirs = |ours: &Task, theirs: &Task| {
+            let is_our_claim = theirs.claimant() == Some(&self.claim.text);
+            is_news && !is_our_claim && (theirs.status.is_closed() || !ours.status.is_closed())
+        };
+        let mut write = || -> Result<Written, Trouble> {
+            // The store's write lock is the lock among our own writers. It is released as this is dropped.
+            let store = Store::open(&self.state)?;
+            store.begin()?;
+            let contents = reader.read();
+            let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else { return Ok(Written::Changed) };
+            let versions = Versions { base, ours: &list.text, theirs };
+            let text = versions.merge(&list.parsed.file, &self.layout.syntax, prefers_theirs)?;
+            if text == list.text {
+                return Ok(Written::Done);
+            }
+            Ok(writer.rewrite(list, &[Splice { range: 0..list.text.len(), text }])?)
+        };
+        for _ in 0..ATTEMPTS {
+            let pause = match write()? {
+                Written::Done => return Ok(()),
+                Written::Changed => Duration::from_millis(50),
+                Written::Busy { retry_in } => retry_in,
+            };
+            tokio::time::sleep(pause).await;
+        }
+        Err(Diagnostic::about(&list.parsed.file, "it keeps changing").into())
+    }
+}

@@ -1,0 +1,56 @@
+//! Keeps a dispatcher from acting on a shared list that has changed elsewhere, or on another dispatcher's task.
+
+use chrono::TimeDelta;
+
+use super::{Decision, Planner, hold, wait};
+use crate::model::{Entry, Status, Time};
+
+/// How long an exchange with the upstream is good for acting on.
+const CONTACT_LIFETIME: TimeDelta = TimeDelta::seconds(5);
+
+impl Planner<'_> {
+    /// Whether the upstream has been asked just now, and not before `since`. If not, the plan calls for that.
+    pub(super) fn has_heard_from_upstream(&mut self, since: Option<Time>) -> bool {
+        let Some(sharing) = &self.snapshot.sharing else { return true };
+        let has_heard = sharing
+            .contact
+            .as_ref()
+            .is_some_and(|contact| Some(contact.began) >= since && (self.now - contact.ended).abs() < CONTACT_LIFETIME);
+        self.plan.wants_exchange |= !has_heard;
+        has_heard
+    }
+
+    /// Whether a task that was offered a slot at `offered` may start, as far as the upstream goes.
+    pub(super) fn is_ours_to_start(&mut self, entry: &Entry, offered: Time) -> bool {
+        let has_heard = self.has_heard_from_upstream(Some(offered));
+        let must_claim = self.claimant().is_some() && !self.snapshot.jobs.contains_key(&entry.key);
+        if must_claim && !(has_heard && self.claim_on(entry) == Some(&Ok(()))) {
+            self.plan.claims.push(entry.key);
+            self.plan.wants_exchange = true;
+            return false;
+        }
+        has_heard
+    }
+
+    /// A claim does not lapse: its owner may be at work and out of reach.
+    pub(super) fn claimed_elsewhere(&self, entry: &Entry, status: Status) -> Option<Decision> {
+        let rival = entry.task.claimant().filter(|_| status == Status::InProgress && !self.is_our_claim(entry));
+        match (rival, self.claim_on(entry)) {
+            (Some(rival), _) => Some(wait(format!("the dispatcher {rival} has claimed it; unticking it releases it"))),
+            (None, Some(Err(refusal))) => Some(hold(refusal.clone())),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_our_claim(&self, entry: &Entry) -> bool {
+        entry.task.claimant().is_some_and(|name| Some(name) == self.claimant())
+    }
+
+    fn claimant(&self) -> Option<&str> {
+        self.snapshot.sharing.as_ref()?.claimant.as_deref()
+    }
+
+    fn claim_on(&self, entry: &Entry) -> Option<&Result<(), String>> {
+        self.snapshot.sharing.as_ref()?.contact.as_ref()?.claims.get(&entry.key)
+    }
+}
