@@ -54,6 +54,9 @@ impl Planner<'_> {
         if let Some(blocker) = self.snapshot.blockers.first() {
             return hold(blocker.to_string());
         }
+        if let Some(refusal) = self.refused_claim(entry) {
+            return refusal;
+        }
         let nodes = &self.policy.nodes;
         if !nodes.is_empty() && !nodes.iter().any(|node| fits(node, entry, &next)) {
             let tags = if next.tags.is_empty() { &entry.task.words.nodes } else { &next.tags };

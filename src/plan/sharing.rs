@@ -23,8 +23,7 @@ impl Planner<'_> {
     /// Whether a task that was offered a slot at `offered` may start, as far as the upstream goes.
     pub(super) fn is_ours_to_start(&mut self, entry: &Entry, offered: Time) -> bool {
         let has_heard = self.has_heard_from_upstream(Some(offered));
-        let must_claim = self.claimant().is_some() && !self.snapshot.jobs.contains_key(&entry.key);
-        if must_claim && !(has_heard && self.claim_on(entry) == Some(&Ok(()))) {
+        if self.must_claim(entry) && !(has_heard && self.claim_on(entry) == Some(&Ok(()))) {
             self.plan.claims.push(entry.key);
             self.plan.wants_exchange = true;
             return false;
@@ -32,14 +31,25 @@ impl Planner<'_> {
         has_heard
     }
 
+    /// A job claims its task when it begins, and again if it has lost the claim, as one that is recovered has.
+    fn must_claim(&self, entry: &Entry) -> bool {
+        let Some(name) = self.claimant() else { return false };
+        let (status, note) = match self.snapshot.edit(entry) {
+            Some(edit) => (edit.change.status, &edit.change.note),
+            None => (entry.task.status, &entry.task.our_note),
+        };
+        let has_lost_it = status.is_open() && note.as_ref().and_then(|note| note.claimant(status)) != Some(name);
+        has_lost_it || !self.snapshot.jobs.contains_key(&entry.key)
+    }
+
     /// A claim does not lapse: its owner may be at work and out of reach.
     pub(super) fn claimed_elsewhere(&self, entry: &Entry, status: Status) -> Option<Decision> {
-        let rival = entry.task.claimant().filter(|_| status == Status::InProgress && !self.is_our_claim(entry));
-        match (rival, self.claim_on(entry)) {
-            (Some(rival), _) => Some(wait(format!("the dispatcher {rival} has claimed it; unticking it releases it"))),
-            (None, Some(Err(refusal))) => Some(hold(refusal.clone())),
-            _ => None,
-        }
+        let rival = entry.task.claimant().filter(|_| status == Status::InProgress && !self.is_our_claim(entry))?;
+        Some(wait(format!("the dispatcher {rival} has claimed it; unticking it and pushing that releases it")))
+    }
+
+    pub(super) fn refused_claim(&self, entry: &Entry) -> Option<Decision> {
+        self.claim_on(entry)?.clone().err().map(hold)
     }
 
     pub(super) fn is_our_claim(&self, entry: &Entry) -> bool {

@@ -270,3 +270,15 @@ fn retries_add_no_commits_and_leave_one_note() {
     assert_eq!(mini.git(&["log", "--format=%s"]), "Set aside T001\nClaim T001\nBegin\n");
     assert_eq!((mini.upstream("tasks.md").matches("(autopilot").count(), mini.started().len()), (1, 5));
 }
+
+#[test]
+fn a_recovered_job_claims_its_task_again_before_it_goes_on() {
+    let script = "git -C ../hub show main:tasks.md >../seen; [ -e ../mended ]";
+    let mini = shared("- [ ] T001 Flaky\n", script, &format!("{SYNC}[retry]\nattempts = 1\n"));
+    mini.once();
+    mini.write("../mended", "");
+    mini.run(&["recover", "T001"]);
+    mini.once();
+    assert_has(mini.read("../seen"), "claimed:");
+    assert_eq!((mini.upstream("tasks.md").as_str(), mini.started().len()), ("- [x] T001 Flaky\n", 2));
+}

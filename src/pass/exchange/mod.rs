@@ -98,7 +98,11 @@ impl Session {
         let (mut exchanges, mut contact) = (self.store.get(setting::EXCHANGES)?, exchanged.contact.clone());
         if !contact.claims.is_empty() {
             // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
-            let refusals = exchanges.contact.iter().flat_map(|last| last.claims.clone()).filter(|(_, it)| it.is_err());
+            let refusals = exchanges
+                .contact
+                .iter()
+                .flat_map(|last| last.claims.clone())
+                .filter(|(task, answer)| answer.is_err() && !exchanged.delivered.contains_key(task));
             contact.claims = refusals.chain(contact.claims).collect();
         }
         let change = match (&exchanges.trouble, &exchanged.trouble) {
