@@ -23,3 +23,9 @@ pub fn day(time: Time) -> NaiveDate {
 pub fn next_midnight(time: Time) -> Time {
     time + (chrono::TimeDelta::days(1) - (local(time).time() - chrono::NaiveTime::MIN))
 }
+
+/// The first instant of the user's day.
+pub fn last_midnight(time: Time) -> Time {
+    let midnight = local(time).with_time(chrono::NaiveTime::MIN).earliest();
+    midnight.map_or_else(|| next_midnight(time) - chrono::TimeDelta::days(1), |midnight| midnight.to_utc())
+}

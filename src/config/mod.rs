@@ -1,10 +1,12 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
+mod dispatch;
 mod flow;
 mod git;
 mod judge;
 mod node;
 mod paths;
+mod project;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -13,10 +15,12 @@ mod values;
 
 use std::{io, ops::Range, path::Path, sync::Arc};
 
+pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
 pub use node::{Node, NodeKind};
 pub use paths::{DEFAULT_CONFIG, Paths};
+pub use project::Project;
 pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
 use serde::Deserialize;
 use toml::Spanned;
@@ -36,6 +40,8 @@ pub struct Config {
     judge: Vec<Spanned<Judge>>,
     probe: Vec<Spanned<Probe>>,
     node: Vec<Spanned<Node>>,
+    project: Vec<Spanned<Project>>,
+    pub dispatch: Dispatch,
     pub retry: Retry,
     pub verify: Option<Verify>,
     flow: Vec<Spanned<flow::Flow>>,
@@ -86,8 +92,10 @@ impl Config {
             source.problem(error.span().unwrap_or_default(), error.message().trim().replace('\n', "; "))
         })?;
         let mut config = Self { source, ..parsed };
+        config.complete_nodes()?;
         config.validate()?;
         config.flows = config.guard_flows()?;
+        config.check_projects()?;
         for judge in config.judge.iter_mut().map(Spanned::get_mut) {
             judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();
             judge.api_key_file =

@@ -1,6 +1,6 @@
 //! `[[node]]`: a place to run work.
 
-use std::{num::NonZeroUsize, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroUsize, time::Duration};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -9,6 +9,7 @@ use super::{
     sections::seconds,
     values::{self, CommandLine},
 };
+use crate::{agent::Agent, plan::Window};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +27,24 @@ pub struct Node {
     pub tags: Vec<String>,
     #[serde(default = "seconds::<3600>", deserialize_with = "values::nonzero_duration")]
     pub timeout: Duration,
+    pub agent: Option<Agent>,
+    #[serde(default)]
+    pub agent_args: Vec<String>,
+    pub worktree: Option<bool>,
+    /// By project name.
+    #[serde(default)]
+    pub paths: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "values::strings")]
+    pub aliases: Vec<String>,
+    pub account: Option<String>,
+    pub preflight: Option<CommandLine>,
+    #[serde(default, deserialize_with = "super::dispatch::hours")]
+    pub hours: Vec<Window>,
+    pub(super) daily_jobs: Option<usize>,
+    #[serde(default, deserialize_with = "values::dollars")]
+    pub daily_usd: Option<f64>,
+    #[serde(default, deserialize_with = "values::strings")]
+    pub limit_patterns: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -55,7 +74,7 @@ impl Node {
 
     pub(super) fn check(&self) -> Result<(), String> {
         if self.command.is_none() {
-            return Err("this node needs a `command`".into());
+            return Err("this node needs a `command` or an `agent`".into());
         }
         Ok(())
     }

@@ -140,8 +140,14 @@ impl Default for Retry {
 #[serde(deny_unknown_fields)]
 pub struct Verify {
     pub command: Spanned<CommandLine>,
-    #[serde(default = "seconds::<1800>", deserialize_with = "values::nonzero_duration")]
+    #[serde(default = "Verify::usual_timeout", deserialize_with = "values::nonzero_duration")]
     pub timeout: Duration,
+}
+
+impl Verify {
+    pub fn usual_timeout() -> Duration {
+        Duration::from_mins(30)
+    }
 }
 
 pub(super) fn seconds<const COUNT: u64>() -> Duration {

@@ -45,7 +45,12 @@ impl Config {
         }
     }
 
-    fn check_names<T>(&self, what: &str, tables: &[Spanned<T>], name: fn(&T) -> &String) -> Result<(), Diagnostic> {
+    pub(super) fn check_names<T>(
+        &self,
+        what: &str,
+        tables: &[Spanned<T>],
+        name: fn(&T) -> &String,
+    ) -> Result<(), Diagnostic> {
         let mut names = std::collections::HashSet::new();
         match tables.iter().find(|table| !names.insert(name(table.get_ref()).to_lowercase())) {
             Some(table) => {

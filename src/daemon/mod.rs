@@ -3,9 +3,11 @@
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all take one path.
 
 mod exchanges;
+mod merges;
 mod news;
 mod reload;
 mod runs;
+mod stall;
 mod wake;
 
 use std::time::{Duration, Instant};
@@ -48,6 +50,7 @@ enum Arrival {
     Answer(Finished),
     Exchanged(Exchanged),
     RunEnded(RunId, Remains),
+    Surveyed(crate::pass::Surveyed),
 }
 
 impl Arrival {
@@ -55,6 +58,7 @@ impl Arrival {
         match self {
             Self::Answer(finished) => session.remember(finished),
             Self::Exchanged(exchanged) => session.remember_exchange(exchanged),
+            Self::Surveyed(surveyed) => session.record_survey(surveyed),
             Self::RunEnded(run, remains) => execute::record_end(session, *run, remains),
         }
     }
@@ -72,6 +76,8 @@ struct Daemon<'a> {
     runs: Runs,
     news: News,
     exchanges: Exchanges,
+    merges: merges::Merges,
+    stall: stall::Stall,
     awaited: JoinSet<Arrival>,
     /// Kept until a pass has committed them.
     arrived: Vec<Arrival>,
@@ -121,10 +127,8 @@ impl<'a> Daemon<'a> {
     fn start(session: &'a mut Session, purpose: Purpose, listener: &'a mut dyn Listener) -> Result<Self> {
         if !purpose.dry_run {
             session.recover_files()?;
-            let commands = session.config.nodes().filter_map(|node| node.local_command());
-            for command in commands.chain(session.config.verify.as_ref().map(|verify| &verify.command)) {
-                session.config.find_program(command, &session.paths.root)?;
-            }
+            session.transact(|session| session.end_rests(crate::model::Rest::needs_repair))?;
+            session.require_programs()?;
         }
         session.clear_setbacks()?;
         session.prune()?;
@@ -146,6 +150,8 @@ impl<'a> Daemon<'a> {
             runs: Runs::new(&session.paths),
             news: News::default(),
             exchanges: Exchanges::default(),
+            merges: Default::default(),
+            stall: Default::default(),
             awaited: JoinSet::new(),
             arrived: Vec::new(),
             catch_up: None,
@@ -207,6 +213,7 @@ impl<'a> Daemon<'a> {
             self.runs.start(&order, &mut self.awaited);
         }
         if !self.purpose.dry_run {
+            self.merges.ask(self.session, &mut self.awaited);
             self.runs.tend(self.session.snapshot.jobs.values(), &mut self.awaited);
         }
         self.pass_on_events();
@@ -219,7 +226,7 @@ impl<'a> Daemon<'a> {
 
     /// Observes, judges, plans and commits what is to be done, all in one transaction.
     fn decide(&mut self, is_scheduled: bool) -> Result<(Plan, Vec<crate::node::Order>)> {
-        let Self { session, arrived, carried, catch_up, purpose, news, info, listener, .. } = self;
+        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, .. } = self;
         let mut asked = self.asked.clone();
         let (plan, orders, questions) = session.transact(|session| {
             for arrival in arrived.iter() {
@@ -249,6 +256,9 @@ impl<'a> Daemon<'a> {
                 plan = session.plan(carried);
             }
             news.tell(session, &plan, *purpose, *listener)?;
+            if !purpose.once && !purpose.dry_run {
+                plan.wake_at = plan.wake_at.into_iter().chain(stall.watch(session, &plan)?).min();
+            }
             if purpose.dry_run {
                 plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));
             } else if (session.now - info.last_pass).abs() >= TimeDelta::seconds(30) {
@@ -260,6 +270,9 @@ impl<'a> Daemon<'a> {
         self.asked = asked;
         for arrival in self.arrived.drain(..) {
             self.exchanges.is_under_way &= !matches!(arrival, Arrival::Exchanged(_));
+            if let Arrival::Surveyed(surveyed) = &arrival {
+                self.merges.answered(surveyed);
+            }
             if let Arrival::RunEnded(run, _) = arrival {
                 self.runs.forget(run);
             }

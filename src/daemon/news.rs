@@ -52,6 +52,8 @@ impl News {
         for row in &plan.rows {
             let (entry, sign) = (&session.snapshot.board[row.task], (row.action, row.assessment.finding.verdict));
             let needs_a_person = row.action == Action::Hold && (sign.1.is_adverse() || row.needs.is_some());
+            // Its job told of this when it ended.
+            let needs_a_person = needs_a_person && row.needs != Some(crate::plan::Approval::Work);
             // What holds every task has been told once, above.
             let is_news = purpose.dry_run || (needs_a_person && session.snapshot.blockers.is_empty());
             if !is_news {

@@ -25,6 +25,9 @@ impl Daemon<'_> {
             Ok(config) => {
                 self.session.reconfigure(config);
                 self.session.clear_setbacks()?;
+                if !self.purpose.dry_run {
+                    self.session.transact(|session| session.end_rests(crate::model::Rest::needs_repair))?;
+                }
                 self.next_scheduled = Some(self.session.now);
                 wakers.watch(self.session)?;
                 (EventKind::Daemon, format!("reloaded {}", self.info.config))

@@ -1,5 +1,7 @@
 //! All the flows that there are, and which of them a task takes.
 
+use std::collections::BTreeMap;
+
 use super::Flow;
 use crate::model::{Job, Task, text::mentions};
 
@@ -7,6 +9,8 @@ use crate::model::{Job, Task, text::mentions};
 pub struct Catalog {
     /// Plain work, or work and `[verify]`.
     pub standard: Flow,
+    /// By project name: the standard flow with that project's own check.
+    pub of_projects: BTreeMap<String, Flow>,
     pub declared: Vec<Flow>,
     /// The declared flow that takes the place of the standard one.
     pub default: Option<usize>,
@@ -45,6 +49,9 @@ impl Catalog {
 
     /// A job stays in the flow that it began in, and follows changes to that flow.
     pub fn for_job(&self, job: &Job) -> Result<&Flow, String> {
+        if let Some(flow) = self.of_projects.values().find(|flow| flow.name == job.flow) {
+            return Ok(flow);
+        }
         if Flow::STANDARD_NAMES.contains(&job.flow.as_str()) { Ok(&self.standard) } else { self.named(&job.flow) }
     }
 }

@@ -3,10 +3,12 @@
 //! It does not know where a step runs, or whether its task is still alive.
 
 mod assignment;
+mod blame;
 mod briefing;
 mod catalog;
 mod contract;
 mod exports;
+mod facts;
 mod graph;
 mod guard;
 mod history;
@@ -17,11 +19,13 @@ mod progress;
 mod recovery;
 
 pub use assignment::Assignment;
+pub use blame::{Circumstances, weigh};
 pub use briefing::Briefing;
 pub use catalog::Catalog;
 use chrono::TimeDelta;
 pub use contract::{Contract, Kind, TASK};
 pub use exports::{Export, exports, is_exported};
+pub use facts::Facts;
 pub use graph::{Check, Flow, Step};
 pub use guard::{Outline, Refusal, Subflow, Tally, guard};
 pub use history::History;

@@ -56,6 +56,12 @@ pub fn interpret(kind: RunKind, remains: Remains) -> RunEnd {
     RunEnd { at: remains.at, outcome, exit_code, report, output_tail }
 }
 
+/// Whether the result file names an outcome.
+pub(super) fn claims_an_outcome(remains: &Remains) -> bool {
+    let text = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
+    serde_json::from_str::<Claim>(text).is_ok_and(|claim| claim.outcome.is_some())
+}
+
 fn outcome(kind: RunKind, exit: &Exit, claimed: Result<Option<Claimed>, String>, detail: &str) -> Outcome {
     let failed = |code, message: String| Outcome::Failed(Failure { code, message });
     let detailed = |cause: String| if detail.is_empty() { cause } else { format!("{cause}: {detail}") };

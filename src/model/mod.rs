@@ -1,9 +1,11 @@
 //! The vocabulary that every other module shares. It knows no file format, storage or clock.
 
 mod board;
+mod delivery;
 mod diagnostic;
 mod digest;
 mod event;
+mod fleet;
 pub mod identity;
 mod job;
 mod log;
@@ -22,9 +24,11 @@ mod trouble;
 mod verdict;
 
 pub use board::{Board, Entry, TaskKey};
+pub use delivery::Delivery;
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};
+pub use fleet::{Health, Rest, Scope, Site, Spent};
 pub use job::{
     Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Reply, Report, Run, RunEnd, RunId,
     RunKind, RunStatus, Terms,

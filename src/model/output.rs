@@ -31,6 +31,15 @@ pub enum Output {
     },
 }
 
+impl Output {
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::File { path } | Self::Log { path } | Self::Preview { path } => Some(path),
+            _ => None,
+        }
+    }
+}
+
 /// A job's branch, as a run left it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Branch {
@@ -55,6 +64,7 @@ pub struct BranchCommit {
 }
 
 impl Branch {
+    pub const PREFIX: &str = "autopilot/";
     /// The file in the run's `outputs/` folder that holds the diff, or the start of a very large one.
     pub const DIFF: &str = "change.diff";
 

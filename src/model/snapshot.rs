@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Diagnostic, Edit, Entry, Job, Log, Memory, Reading, Sharing, Standing, Status, TaskKey, Time};
+use super::{
+    Board, Diagnostic, Edit, Entry, Health, Job, Log, Memory, Reading, Sharing, Spent, Standing, Status, TaskKey, Time,
+};
 
 /// The files and the store, read together. The gate and the planner see nothing else.
 #[derive(Debug, Default)]
@@ -20,6 +22,9 @@ pub struct Snapshot {
     /// By probe name.
     pub readings: BTreeMap<String, Reading>,
     pub setbacks: Setbacks,
+    pub health: Health,
+    /// Today, by node name. Empty where there is no budget.
+    pub spent: BTreeMap<String, Spent>,
     /// Since when a person has paused dispatch.
     pub paused: Option<Time>,
     /// Absent unless the list has an upstream that we fetch.

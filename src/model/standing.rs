@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Digest, Ending, Finding, RecordNumber, Status, Time};
+use super::{Change, Delivery, Digest, Ending, Finding, RecordNumber, Status, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +16,8 @@ pub struct Standing {
     pub last_job: Option<PastJob>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<Keep>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Box<Delivery>>,
     /// When a person last said that it is open on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub released: Option<Time>,
@@ -29,8 +31,15 @@ pub struct Standing {
 
 impl Standing {
     /// The standing of a task that nothing has happened to.
-    pub const NONE: &Self =
-        &Self { closure: None, last_job: None, keep: None, released: None, approved: Vec::new(), requested: None };
+    pub const NONE: &Self = &Self {
+        closure: None,
+        last_job: None,
+        keep: None,
+        delivery: None,
+        released: None,
+        approved: Vec::new(),
+        requested: None,
+    };
 
     /// Forgets how the task last ended, because a person wants it open.
     pub fn release(&mut self, now: Time) {

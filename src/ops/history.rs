@@ -36,6 +36,8 @@ pub struct Output {
     pub run: RunId,
     folder: Folder,
     offset: u64,
+    /// Its events are shown as a transcript.
+    agent: Option<crate::agent::Agent>,
 }
 
 /// The output of the run with this id, or of the latest work on the task with this id, from its last `lines` lines.
@@ -56,7 +58,8 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<Output> {
     let tail = folder.read_output(start, CHUNK_BYTES).map_err(Error::io(folder.path()))?;
     let mut line_ends = memchr::memrchr_iter(b'\n', tail.strip_suffix(b"\n").unwrap_or(&tail));
     let offset = start + line_ends.nth(lines.saturating_sub(1) as usize).map_or(0, |end| end as u64 + 1);
-    Ok(Output { run, folder, offset })
+    let agent = session.store.run(run)?.and_then(|run| session.agent_of(run.id, &run.node, run.kind));
+    Ok(Output { run, folder, offset, agent })
 }
 
 impl Output {
@@ -72,6 +75,8 @@ impl Output {
             bytes.truncate(whole_lines.unwrap_or(if is_full { bytes.len() } else { 0 }));
         }
         self.offset += bytes.len() as u64;
-        Ok((redact(&String::from_utf8_lossy(&bytes)).into_owned(), is_running || is_full))
+        let text = String::from_utf8_lossy(&bytes);
+        let transcript = self.agent.map(|agent| agent.transcript(&text));
+        Ok((redact(transcript.as_deref().unwrap_or(&text)).into_owned(), is_running || is_full))
     }
 }

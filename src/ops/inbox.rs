@@ -33,7 +33,7 @@ pub struct InboxItem {
     pub commands: &'static [&'static str],
     /// The step that awaits approval.
     pub step: Option<String>,
-    /// The runs whose outputs that step would be given.
+    /// The runs whose outputs that step would be given, or that made the unmerged work.
     pub inputs: Vec<RunView>,
     /// What a close rests on.
     pub evidence: Vec<Evidence>,
@@ -53,6 +53,8 @@ pub enum InboxKind {
     Close,
     /// A close that rests on a decision which a flow exported.
     Decision,
+    /// Finished work on a branch that is not merged.
+    Work,
     Question,
     Failure,
 }
@@ -74,6 +76,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         (Some(Approval::Step { .. }), _) => (InboxKind::Step, &["approve", "reject"]),
         (Some(Approval::Close), _) => (InboxKind::Close, &["approve", "reject"]),
         (Some(Approval::Export), _) => (InboxKind::Decision, &["approve", "reject"]),
+        (Some(Approval::Work), _) => (InboxKind::Work, &["approve", "reject"]),
         (_, Some((EndingKind::NeedsInput, _))) => (InboxKind::Question, &["answer", "close"]),
         (_, Some((_, Some(FailureCode::ManualReview)))) => (InboxKind::Failure, &["answer", "retry", "close"]),
         (_, Some((EndingKind::Failed, _))) => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
@@ -98,7 +101,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
     };
     match (row.needs, ending) {
         (Some(Approval::Step { step, subject }), _) => {
-            if let Ok(flow) = session.policy.flow_of(task, job) {
+            if let Ok(flow) = session.policy.flow_of(&snapshot.board, entry, job) {
                 let (step, history) = (&flow.steps[step], History(job.map_or(&[], |job| &job.runs)));
                 item.inputs = Assignment { flow, step, history }.sources().map(|(_, run)| run.clone().into()).collect();
                 (item.step, item.token) = (Some(step.contract.name.clone()), subject);
@@ -108,6 +111,10 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
             item.evidence = row.assessment.finding.evidence.clone();
             let cited = item.evidence.iter().map(|evidence| evidence.revision);
             item.token = Digest::of(cited.chain([task.revision]).map(Digest::to_bytes));
+        }
+        (Some(Approval::Work), _) => {
+            item.inputs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from).collect();
+            item.token = Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head));
         }
         (None, Some(ending)) => {
             let runs = session.store.runs_of_last_job(entry.key)?;

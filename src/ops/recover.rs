@@ -61,7 +61,7 @@ fn reopen(session: &mut Session, index: usize, reply: Reply) -> Result<()> {
         return refuse(format!("its last job is too old to go on; {afresh}"));
     };
     session.store.reopen_job(&last, &reply)?;
-    if let Err(cause) = session.policy.flow_of(task, session.store.live_jobs()?.get(&entry.key)) {
+    if let Err(cause) = session.policy.flow_of(&snapshot.board, entry, session.store.live_jobs()?.get(&entry.key)) {
         return refuse(format!("{cause} any more; {afresh}"));
     }
     session.store.update_standing(entry.key, |standing| standing.release(session.now))?;

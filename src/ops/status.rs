@@ -7,8 +7,9 @@ use serde::Serialize;
 use super::{RunView, TaskView};
 use crate::{
     clock,
-    model::{Action, Diagnostic, Time, Usage, text::counted},
+    model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
     pass::{Carried, Result, Session, SharingView, is_daemon_running},
+    plan::Plan,
     store::{DaemonInfo, setting},
 };
 
@@ -48,27 +49,41 @@ pub struct NodeView {
     pub busy: usize,
     /// Why a slot is free, if one is.
     pub idle_because: Option<String>,
+    /// Absent where nothing has a budget.
+    pub today: Option<Spent>,
+    pub daily_jobs: Option<usize>,
+    pub daily_usd: Option<f64>,
 }
 
 pub fn status(session: &mut Session) -> Result<Overview> {
     session.look(|session| {
-        let (snapshot, rows) = (&session.snapshot, session.plan(&Carried::default()).rows);
+        let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, session.plan(&Carried::default()));
         let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
         let running: Vec<RunView> =
             snapshot.jobs.values().flat_map(|job| job.live_runs()).cloned().map(Into::into).collect();
         let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
-        let trouble = session.node_trouble();
         let node = |(index, node): (usize, &crate::plan::Node)| {
             let busy = running.iter().filter(|run| run.node == node.name).count();
             let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
-            let idle_because = (busy < node.slots).then(|| match (trouble.get(&node.name), next) {
-                (Some(trouble), _) => trouble.clone(),
+            let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
+                (Some(bar), _) => bar.clone(),
                 _ if snapshot.paused.is_some() => "dispatch is paused".into(),
                 _ if daemon.is_none() => "the daemon is not running".into(),
                 (_, Some(id)) => format!("{id} is at the gate"),
                 _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
             });
-            NodeView { name: node.name.clone(), slots: node.slots, busy, idle_because }
+            NodeView {
+                name: node.name.clone(),
+                slots: node.slots,
+                busy,
+                idle_because,
+                today: session
+                    .config
+                    .has_budgets()
+                    .then(|| snapshot.spent.get(&node.name).copied().unwrap_or_default()),
+                daily_jobs: node.limits.jobs,
+                daily_usd: node.limits.usd,
+            }
         };
         Ok(Overview {
             nodes: session.policy.nodes.iter().enumerate().map(node).collect(),

@@ -178,6 +178,9 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 grant(session, index, subject)?;
                 Ok(format!("the step of {id} may run once, on its inputs as they are now"))
             }
+            Some(Approval::Work) => session
+                .accept_work(index, "you approved its work")
+                .map(|()| format!("{id} is done; its branch stays until it is merged")),
             Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
             None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
         }
@@ -205,6 +208,7 @@ fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Resu
 pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
     steer_one(session, id, |session, index, id| {
         let (row, key) = (row(session, index), session.snapshot.board[index].key);
+        let objection = reason.filter(|reason| !reason.trim().is_empty());
         let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
         match row.needs {
             Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {
@@ -215,6 +219,12 @@ pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<D
             Some(Approval::Start | Approval::Step { .. }) => {
                 close_for_user(session, index, Finding::new(Verdict::Superseded, Source::Person, reason))
             }
+            Some(Approval::Work) => match objection {
+                Some(objection) => {
+                    session.send_back(index, objection).map(|()| format!("{id} goes back to its worker"))
+                }
+                None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
+            },
             Some(Approval::Close | Approval::Export) => session.keep(index).map(|()| format!("{id} is kept")),
             None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
         }
@@ -246,6 +256,9 @@ pub fn resume(session: &mut Session) -> Result<Done> {
 /// This reads no task file, so that nothing wrong with one can stand in the way of a pause.
 fn set_paused(session: &mut Session, paused: bool, message: &str) -> Result<Done> {
     session.transact(|session| {
+        if !paused {
+            session.end_rests(|_| true)?;
+        }
         if session.store.get(setting::PAUSED)?.is_some() != paused {
             session.store.set(setting::PAUSED, &paused.then_some(session.now))?;
             session.log(Event::new(session.now, EventKind::Command, if paused { "paused" } else { "resumed" }))?;

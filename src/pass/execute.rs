@@ -1,8 +1,8 @@
 //! Commits a plan's effects and the ends of runs. The intent to start is in the store before anything starts.
 
-use super::{Error, Result, Session, decisions, handover};
+use super::{Ended, Error, Result, Session, decisions, handover, worker_command};
 use crate::{
-    flow::{self, Assignment, Briefing, History, Inspection, Next},
+    flow::{Assignment, Briefing, History, Inspection, Kind, Next},
     model::{
         Ending, EndingKind, Entry, Event, EventKind, FailureCode, Grant, JobId, NoteKind, Outcome, Remains, RunEnd,
         RunId, RunKind, Status, TaskKey, Terms, text::excerpt,
@@ -22,6 +22,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
             Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
             Effect::Keep { task } => session.keep(*task)?,
+            Effect::Accept { task } => session.accept_work(*task, "its work has been merged")?,
             Effect::Probe(_) => {}
         }
     }
@@ -53,7 +54,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
     let entry = &session.snapshot.board[index];
     let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.task.revision);
-    let flow = session.policy.flow_of(&entry.task, job).map_err(Error::Refused)?;
+    let flow = session.policy.flow_of(&session.snapshot.board, entry, job).map_err(Error::Refused)?;
     let history = History(job.map_or(&[], |job| &job.runs));
     let assignment = Assignment { flow, step: &flow.steps[next.step], history };
     if !session.snapshot.standing(entry.key).approved.is_empty() {
@@ -81,12 +82,11 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     if node.kind.is_remote() {
         session.store.set_queued(run, true)?;
     }
-    let worker = || node.command.iter().flat_map(|command| command.get_ref().words()).cloned().collect();
-    let command = step.command.clone().unwrap_or_else(worker);
+    let command = step.command.clone().unwrap_or_else(|| worker_command(node, flow));
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt =
         if flow.is_declared || next.kind.is_work() { briefing(session, index, assignment) } else { String::new() };
-    let order = Order {
+    let mut order = Order {
         run,
         task_id: entry.task.id.clone(),
         command,
@@ -97,6 +97,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         prompt,
         timeout,
     };
+    session.outfit(&mut order, node, session.workplace(index, next.kind), step.command.is_none());
 
     let what = match (next.kind, next.attempt) {
         _ if flow.is_declared => format!("{}, round {}", step.name, next.round),
@@ -133,13 +134,21 @@ fn briefing(session: &Session, index: usize, assignment: Assignment) -> String {
             && ((entry.task.status == Status::InProgress && entry.task.claimant().is_none())
                 || snapshot.standing(entry.key).last_job.is_some()),
     };
-    briefing.to_string()
+    let objection = snapshot.standing(entry.key).delivery.as_ref().and_then(|work| work.objection.as_ref());
+    let objection = objection.filter(|_| assignment.step.contract.kind == Kind::Work).map(|reason| {
+        format!(
+            "\n## Sent back\n\nThe earlier work on this task is on your branch. A person sent it back:\n\n{reason}\n"
+        )
+    });
+    format!("{briefing}{}", objection.unwrap_or_default())
 }
 
 pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result<()> {
     let Some(run) = session.store.run(id)? else { return Ok(()) };
-    let mut end = flow::interpret(run.kind, remains.clone());
-    if let Some(job) = session.store.live_jobs()?.get(&run.task)
+    let jobs = session.store.live_jobs()?;
+    let earlier = jobs.get(&run.task).map_or(&[][..], |job| &job.runs);
+    let mut end = session.conclude(&Ended { run: id, node: &run.node, kind: run.kind, earlier }, remains);
+    if let Some(job) = jobs.get(&run.task)
         && let Ok(flow) = session.policy.flows.for_job(job)
         && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
     {
@@ -147,7 +156,8 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
         let missing_outputs = handover::missing_outputs(&session.paths.runs(), id, &step.contract);
         Inspection { flow, step, history: History(&job.runs), result, missing_outputs }.apply(&mut end);
     }
-    store_end(session, id, &end)
+    store_end(session, id, &end)?;
+    session.note_health(&run, &end)
 }
 
 fn store_end(session: &mut Session, id: RunId, end: &RunEnd) -> Result<()> {

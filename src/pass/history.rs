@@ -18,11 +18,19 @@ pub(super) struct Source {
     pub folder: PathBuf,
     /// The heading that its records stand under. The workspace's own repository has none.
     pub section: Option<String>,
+    /// Its main branch, if the config names it.
+    pub branch: Option<String>,
 }
 
 fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
-    let workspace = config.git.enabled.then(|| Source { folder: layout.root.clone(), section: None });
-    workspace.into_iter().collect()
+    let workspace = Source { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
+    let projects = config.projects().filter_map(|project| {
+        // A project that is only on other nodes has no commits to read here.
+        let folder = layout.root.join(crate::config::expand_home(&project.path)).canonicalize().ok()?;
+        Some(Source { folder, section: Some(project.name.clone()), branch: project.branch.clone() })
+    });
+    let projects = projects.filter(|project| project.folder != layout.root);
+    [workspace].into_iter().chain(projects).filter(|_| config.git.enabled).collect()
 }
 
 #[derive(Default)]
@@ -57,7 +65,7 @@ impl History {
             let logs = layout.decisions.iter().filter(|_| is_own);
             let logs = logs.filter_map(|entry| repository.name_of(&layout.root.join(entry)));
             let shared: Vec<_> = lists.iter().cloned().chain(logs.filter(|log| !log.is_empty())).collect();
-            let (branch, most_commits) = (config.git.branch.as_deref().filter(|_| is_own), config.git.commits.into());
+            let (branch, most_commits) = (source.branch.as_deref(), config.git.commits.into());
             let entries = [&layout.tasks, &layout.archives, &layout.decisions, &shared].map(|it| it.join("\n"));
             let query = Digest::of(entries.into_iter().chain([branch.unwrap_or("").into(), format!("{most_commits}")]));
             let stamp = repository.stamp();
@@ -98,6 +106,12 @@ impl History {
             let landed = followed.known.summary.iter().flat_map(|summary| summary.landed.iter().rev());
             landed.map(move |landed| record(landed, section.clone()))
         })
+    }
+
+    /// The files that change when a project's branches move.
+    pub fn signs_of_projects(&self) -> impl Iterator<Item = PathBuf> {
+        let projects = self.followed.iter().filter(|followed| followed.source.section.is_some());
+        projects.filter_map(|it| Some(it.repository.signs_of_change(&it.known.summary.as_ref()?.branches))).flatten()
     }
 
     fn own(&self) -> Option<&Followed> {

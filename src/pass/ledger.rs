@@ -101,6 +101,9 @@ impl Session {
     pub fn finish(&mut self, task: TaskKey, ending: &Ending) -> Result<()> {
         let Some(job) = self.snapshot.jobs.get(&task) else { return Ok(()) };
         let index = self.snapshot.board.index_of(task);
+        let unmerged = self.deliver(job, ending)?;
+        // Commits show that there was work to do, whatever the last attempt found.
+        let ending = &Ending { kind: unmerged.as_ref().map_or(ending.kind, |_| EndingKind::Done), ..ending.clone() };
         let past = PastJob {
             ending: ending.clone(),
             day: clock::day(self.now),
@@ -114,6 +117,7 @@ impl Session {
         let told =
             |lead: &str| if ending.cause.is_empty() { lead.to_owned() } else { format!("{lead}: {}", ending.cause) };
         let (kind, status, message) = match ending.kind {
+            _ if unmerged.is_some() => (EventKind::NeedsYou, Status::Waiting, unmerged.unwrap_or_default()),
             EndingKind::Done => (EventKind::Done, Status::Done, told("finished")),
             EndingKind::AlreadyDone => (EventKind::Done, Status::Done, told("its worker found it done already")),
             EndingKind::PremiseFalse => {

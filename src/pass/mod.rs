@@ -2,7 +2,9 @@
 //!
 //! It also records what is decided, and writes our edits, but it never starts or stops work.
 
+mod aftermath;
 mod decisions;
+mod deliveries;
 mod edits;
 mod error;
 mod exchange;
@@ -14,19 +16,23 @@ mod jury;
 mod ledger;
 mod observer;
 mod opening;
+mod outfit;
 mod policy;
 mod presence;
 mod records;
 mod seat;
 mod sharing;
 
+pub use aftermath::Ended;
 pub use decisions::write_decision;
+pub use deliveries::{Checkout, Survey, Surveyed};
 pub use edits::Writing;
 pub use error::{Error, Result};
 pub use exchange::{Exchange, Exchanged};
 use foldhash::HashMap;
 pub use inquiry::{Asked, Finished, Interest};
 pub use jury::Jury;
+pub use outfit::{Workplace, worker_command};
 pub use policy::Mode;
 pub use presence::{DaemonLock, is_daemon_running, wake_daemon};
 pub use sharing::SharingView;
@@ -119,7 +125,12 @@ impl Session {
     /// The files besides the layout's whose change should cause a pass.
     pub fn signs_of_change(&self) -> Vec<std::path::PathBuf> {
         let of_git = self.observer.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
-        of_git.into_iter().flatten().chain([self.paths.config.clone()]).collect()
+        of_git
+            .into_iter()
+            .flatten()
+            .chain(self.observer.history.signs_of_projects())
+            .chain([self.paths.config.clone()])
+            .collect()
     }
 
     /// Runs `work` in one transaction, which no other process of ours can interleave with.
@@ -164,6 +175,16 @@ impl Session {
 
     pub fn bearing_on(&self, entry: &Entry) -> Vec<&Logged> {
         gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry)
+    }
+
+    /// Fails if a missing program leaves no node that could work. One node's is only that node's trouble.
+    pub fn require_programs(&self) -> Result<()> {
+        let find = |command| self.config.find_program(command, &self.paths.root);
+        let found = self.config.nodes().map(|node| {
+            let check = self.config.verify.as_ref().map(|verify| &verify.command).filter(|_| !node.kind.is_remote());
+            node.local_command().into_iter().chain(check).try_for_each(find)
+        });
+        Ok(found.reduce(|one, other| one.or(other)).unwrap_or(Ok(()))?)
     }
 
     /// By node name: why it can't take work now.

@@ -111,6 +111,9 @@ impl Observer {
         (snapshot.readings, snapshot.jobs, snapshot.edits) = (readings, store.live_jobs()?, store.edits()?);
         (snapshot.setbacks, snapshot.paused) = (store.get(setting::SETBACKS)?, store.get(setting::PAUSED)?);
 
+        snapshot.health = store.get(setting::HEALTH)?;
+        snapshot.spent = if config.has_budgets() { store.spent(crate::clock::last_midnight(now))? } else { [].into() };
+
         let mut has_written = false;
         if board_is_stale {
             let (mut entries, sighted) =

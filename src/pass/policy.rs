@@ -33,6 +33,9 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         name: node.name.clone(),
         tags: node.tags.clone(),
         slots: node.slots.get(),
+        aliases: node.aliases.clone(),
+        account: node.account.clone(),
+        limits: plan::Limits { hours: node.hours.clone(), jobs: node.daily_jobs(), runs: None, usd: node.daily_usd },
     });
     plan::Policy {
         gate: gate::Policy {
@@ -49,6 +52,7 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
         flows: Catalog {
             standard: Flow::standard(check),
+            of_projects: project_flows(config),
             declared: config.flows.declared.clone(),
             default: config.flows.default,
         },
@@ -59,7 +63,23 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
             max_backoff: delta(config.retry.max_backoff),
         },
         nodes: nodes.collect(),
+        limits: plan::Limits {
+            hours: config.dispatch.hours.clone(),
+            jobs: None,
+            runs: config.dispatch.daily_runs,
+            usd: config.dispatch.daily_usd,
+        },
+        projects: config.projects().map(|project| plan::Project::new(&project.name, &project.words)).collect(),
     }
+}
+
+fn project_flows(config: &Config) -> std::collections::BTreeMap<String, Flow> {
+    let timeout = config.verify.as_ref().map_or(crate::config::Verify::usual_timeout(), |verify| verify.timeout);
+    let flows = config.projects().filter_map(|project| {
+        let flow = Flow::standard(Some(Check { command: project.verify.as_ref()?.words().into(), timeout }));
+        Some((project.name.clone(), Flow { name: format!("{}:{}", flow.name, project.name), ..flow }))
+    });
+    flows.collect()
 }
 
 /// The config allows no duration that would not fit.

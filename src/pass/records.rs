@@ -1,6 +1,6 @@
 //! Collects the records from every source, and gives each its number.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
@@ -9,7 +9,10 @@ use super::{Result, history::History};
 use crate::{
     gate::{Probe, probe_record},
     markdown::records_of,
-    model::{Digest, EndingKind, Entry, Log, Logged, NoteKind, PastJob, Record, RecordKind, Snapshot, Time},
+    model::{
+        BranchCommit, Digest, EndingKind, Entry, Log, Logged, NoteKind, PastJob, Record, RecordKind, Snapshot, Status,
+        Time,
+    },
     store::{Numbering, Store, setting},
     workspace::Contents,
 };
@@ -22,13 +25,28 @@ pub(super) fn gather(
 ) -> Vec<(Digest, Arc<Record>)> {
     let of_tasks = snapshot.board.entries().iter().flat_map(|entry| of_task(snapshot, entry));
     let archived = contents.archives.iter().flat_map(|archive| archive.entries.iter().cloned());
-    let written =
-        contents.decisions.iter().cloned().chain(of_tasks.chain(archived).chain(history.records()).map(Arc::new));
+    // An accepted job is one record, so its commits are not records of their own.
+    let accepted = snapshot.board.entries().iter().flat_map(|entry| accepted_commits(snapshot, entry));
+    let accepted: BTreeSet<_> = accepted.map(|commit| commit.id.as_str()).collect();
+    let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
+    let commits = history.records().filter(|commit| !is_accepted(&commit.id));
+    let written = contents.decisions.iter().cloned().chain(of_tasks.chain(archived).chain(commits).map(Arc::new));
     let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
     written
         .map(|record| (record.digest(), record))
         .chain(answers.map(|(digest, record)| (digest, record.into())))
         .collect()
+}
+
+/// The commits of a ticked task's job, unless the task's text has changed since that began.
+fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCommit] {
+    let (task, standing) = (&entry.task, snapshot.standing(entry.key));
+    let is_its_work =
+        |job: &PastJob| job.ending.kind == EndingKind::Done && [job.began_with, job.ended_with] == [task.revision; 2];
+    let is_accepted = task.status == Status::Done
+        && standing.closure.is_none()
+        && standing.last_job.as_ref().is_some_and(is_its_work);
+    standing.delivery.as_ref().filter(|_| is_accepted).map_or(&[], |work| &work.branch.commits)
 }
 
 /// What a task says as evidence. What the gate wrote is none, nor is a tick on a task that is still running.
@@ -48,6 +66,8 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
             (record.kind, record.date) = (if by_person { RecordKind::Job } else { RecordKind::Report }, Some(job.day));
             record.supersedes.retain(|_| by_person);
             record.closes.retain(|_| by_person);
+            let commits = accepted_commits(snapshot, entry).iter();
+            record.text.extend(commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)));
         }
     }
     records.extend(report(entry, job));

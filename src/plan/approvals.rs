@@ -19,7 +19,10 @@ impl Planner<'_> {
             let mut lineage = std::iter::successors(Some(entry), |entry| entry.parent().map(|at| &board[at]));
             lineage.any(|entry| mentions(&entry.task.text(), word))
         };
-        let why = match (self.policy.approval_words.iter().find(is_in_text), self.policy.flow_of(task, job)) {
+        let why = match (
+            self.policy.approval_words.iter().find(is_in_text),
+            self.policy.flow_of(&self.snapshot.board, entry, job),
+        ) {
             _ if row.assessment.work == Work::Risky => "it may destroy data, spend money or publish".to_owned(),
             (Some(word), _) => format!("the word `{word}` needs approval"),
             (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
@@ -30,7 +33,7 @@ impl Planner<'_> {
 
     pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<Decision> {
         let job = self.snapshot.jobs.get(&entry.key);
-        let flow = self.policy.flow_of(&entry.task, job).ok()?;
+        let flow = self.policy.flow_of(&self.snapshot.board, entry, job).ok()?;
         let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
         let runs = job.map_or(&[][..], |job| &job.runs);
         let subject = flow.subject(step, entry.task.revision, History(runs));

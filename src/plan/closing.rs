@@ -102,7 +102,7 @@ impl Planner<'_> {
                 stale.insert(row.task, (row.assessment.finding.verdict.closing_status(), row.action));
             }
         }
-        self.candidates.retain(|&(row, _)| {
+        self.candidates.retain(|&super::placement::Candidate { row, .. }| {
             let row = &self.plan.rows[row];
             !stale.contains_key(&row.task) || self.snapshot.jobs.contains_key(&self.snapshot.board[row.task].key)
         });

@@ -32,7 +32,11 @@ impl Planner<'_> {
 
     /// Asks for the first runs of a task that nothing holds back.
     pub(super) fn begin(&mut self, entry: &Entry, row: &mut Row) -> Decision {
-        match self.policy.flows.for_task(&entry.task).map(|flow| flow::progress(flow, &self.policy.retry, &[])) {
+        match self
+            .policy
+            .flow_of(&self.snapshot.board, entry, None)
+            .map(|flow| flow::progress(flow, &self.policy.retry, &[]))
+        {
             Ok(Progress::Next(due)) => self.take_up(entry, row, due, None),
             Ok(_) => hold("its flow has no steps"),
             Err(cause) => hold(cause),

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use foldhash::HashMap;
 
-use super::{Decision, Effect, Node, Planner, Row, hold, wait};
+use super::{Decision, Effect, Planner, Row, hold, wait};
 use crate::{
     flow::Next,
     gate::Mark,
@@ -57,22 +57,26 @@ impl Planner<'_> {
         if let Some(refusal) = self.refused_claim(entry) {
             return refusal;
         }
-        let nodes = &self.policy.nodes;
-        if !nodes.is_empty() && !nodes.iter().any(|node| fits(node, entry, &next)) {
-            let tags = if next.tags.is_empty() { &entry.task.words.nodes } else { &next.tags };
-            let wanted = next.node.unwrap_or_else(|| tags.join("`, `"));
-            return hold(format!("no node has the name or tag `{wanted}`"));
-        }
-        let mut troubles =
-            nodes.iter().filter(|node| fits(node, entry, &next)).map(|node| self.context.node_trouble.get(&node.name));
-        if let Some(Some(trouble)) = troubles.clone().next().filter(|_| troubles.all(|trouble| trouble.is_some())) {
-            return hold(trouble.clone());
-        }
+        let (nodes, is_check) = (&self.policy.nodes, next.kind == RunKind::Check);
+        let candidate = match self.place(row.task, next) {
+            Ok(candidate) => candidate,
+            Err(reason) => return hold(reason),
+        };
         if self.snapshot.paused.is_some() {
             return wait("dispatch is paused; `autopilot resume` lifts that");
         }
-        let awaits_judge = row.assessment.awaits_judge && next.kind != RunKind::Check;
-        self.candidates.push((self.plan.rows.len(), next));
+        let bars = candidate.nodes.iter().map(|&at| Some((at, self.bar(at, self.demand(entry, &candidate, at))?)));
+        let bar =
+            bars.collect::<Option<Vec<_>>>().and_then(|bars| bars.into_iter().max_by_key(|(_, bar)| bar.is_intended()));
+        if !nodes.is_empty() && !bar.is_some_and(|(_, bar)| bar.is_intended()) {
+            self.plan.first_waiting.get_or_insert(candidate.row);
+        }
+        self.candidates.push(candidate);
+        if let Some((at, bar)) = bar {
+            let Decision(action, reason) = self.explain(bar);
+            return Decision(action, format!("{}: {reason}", nodes[at].name).into());
+        }
+        let awaits_judge = row.assessment.awaits_judge && !is_check;
         match () {
             () if awaits_judge => hold(row.assessment.finding.reason.clone()),
             () if nodes.is_empty() => Decision(Action::Dispatch, "ready, but no node is configured".into()),
@@ -82,7 +86,6 @@ impl Planner<'_> {
 
     pub(super) fn launch(&mut self) {
         let (snapshot, nodes) = (self.snapshot, &self.policy.nodes);
-        let mut free: Vec<_> = nodes.iter().map(|node| self.free_slots(node)).collect();
         let running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));
         let mut targets: HashMap<_, _> =
             running.filter_map(|entry| Some((entry.task.words.target.as_ref()?, entry))).collect();
@@ -91,8 +94,11 @@ impl Planner<'_> {
             self.plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Stop { .. }));
 
         let mut candidates = std::mem::take(&mut self.candidates);
-        candidates.sort_by_cached_key(|&(row, _)| self.rank(&snapshot.board[self.plan.rows[row].task]));
-        for (row, next) in candidates {
+        candidates.sort_by_cached_key(|candidate| self.rank(&snapshot.board[self.plan.rows[candidate.row].task]));
+        self.plan.queue = candidates.iter().map(|candidate| candidate.row).collect();
+        self.plan.queue.dedup();
+        for candidate in candidates {
+            let row = candidate.row;
             let entry = &snapshot.board[self.plan.rows[row].task];
             let target = entry.task.words.target.as_ref();
             if let Some(rival) = target
@@ -102,12 +108,12 @@ impl Planner<'_> {
                 self.plan.rows[row].decide(wait(format!("{} has the same target", rival.task.id)));
                 continue;
             }
-            let roomiest = (0..nodes.len())
-                .rev()
-                .filter(|&at| free[at] > 0 && fits(&nodes[at], entry, &next))
-                .max_by_key(|&at| free[at]);
+            let free = |at: usize| nodes[at].slots.saturating_sub(self.roster.busy(at));
+            let is_open = |&at: &usize| free(at) > 0 && self.bar(at, self.demand(entry, &candidate, at)).is_none();
+            let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(|&at| free(at));
             let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
-            free[node] -= 1;
+            self.roster.book(node, self.demand(entry, &candidate, node));
+            let next = candidate.next;
             targets.extend(target.map(|target| (target, entry)));
             let planned = &mut self.plan.rows[row];
             if planned.action == Action::Dispatch {
@@ -137,22 +143,7 @@ impl Planner<'_> {
 
     /// Jobs that have begun come first, then what a person asked for. The sort is stable, so file order breaks ties.
     fn rank(&self, entry: &Entry) -> (bool, bool, u8) {
-        let requested = self.snapshot.standing(entry.key).requested == Some(entry.task.revision);
+        let requested = self.is_requested(entry);
         (!self.snapshot.jobs.contains_key(&entry.key), !requested, entry.task.words.priority.unwrap_or(USUAL_PRIORITY))
-    }
-
-    fn free_slots(&self, node: &Node) -> usize {
-        let busy =
-            self.snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count();
-        if self.context.node_trouble.contains_key(&node.name) { 0 } else { node.slots.saturating_sub(busy) }
-    }
-}
-
-fn fits(node: &Node, entry: &Entry, next: &Next) -> bool {
-    let has = |wanted: &String| node.has(wanted);
-    match &next.node {
-        Some(name) => *name == node.name,
-        None if !next.tags.is_empty() => next.tags.iter().all(has),
-        None => entry.task.words.nodes.iter().all(has),
     }
 }

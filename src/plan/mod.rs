@@ -5,8 +5,12 @@
 mod approvals;
 mod closing;
 mod dependencies;
+mod hours;
 mod jobs;
 mod launch;
+mod placement;
+mod projects;
+mod roster;
 mod sharing;
 mod triage;
 
@@ -14,12 +18,16 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::HashMap;
+pub use hours::Window;
 pub use launch::Offer;
+pub use placement::groundwork;
+pub use projects::{Project, project_of};
+pub use roster::Limits;
 
 use crate::{
-    flow::{Catalog, Flow, Next, Retry},
+    flow::{Catalog, Next, Retry},
     gate::{self, Assessment, Gate},
-    model::{Action, Digest, Ending, Finding, Job, Snapshot, Task, TaskKey, Time},
+    model::{Action, Digest, Ending, Finding, Snapshot, TaskKey, Time},
 };
 
 /// The planner's settings.
@@ -39,27 +47,28 @@ pub struct Policy {
     pub approval_words: Vec<String>,
     pub retry: Retry,
     pub nodes: Vec<Node>,
-}
-
-impl Policy {
-    /// The flow that a task's job is in, or that it would begin in.
-    pub fn flow_of(&self, task: &Task, job: Option<&Job>) -> Result<&Flow, String> {
-        job.map_or_else(|| self.flows.for_task(task), |job| self.flows.for_job(job))
-    }
+    /// On all the nodes together.
+    pub limits: Limits,
+    pub projects: Vec<Project>,
 }
 
 /// A place to run work.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub name: String,
     pub tags: Vec<String>,
     pub slots: usize,
+    /// The badges that pin a task to it.
+    pub aliases: Vec<String>,
+    /// Nodes of one account share a usage limit.
+    pub account: Option<String>,
+    pub limits: Limits,
 }
 
 impl Node {
-    /// Whether this is its name or one of its tags.
+    /// Whether this is its name, or one of its tags or aliases.
     fn has(&self, wanted: &str) -> bool {
-        self.tags.iter().chain([&self.name]).any(|tag| tag.eq_ignore_ascii_case(wanted))
+        self.tags.iter().chain([&self.name]).any(|tag| tag.eq_ignore_ascii_case(wanted)) || self.answers_to(wanted)
     }
 }
 
@@ -92,6 +101,12 @@ pub struct Plan {
     pub wake_at: Option<Time>,
     /// When the first job that is waiting out a backoff may go on.
     pub retry_at: Option<Time>,
+    /// For each node: why it would take no new job now.
+    pub barred: Vec<Option<String>>,
+    /// The rows that want a slot, in the order in which they get one.
+    pub queue: Vec<usize>,
+    /// The first row that wants a slot, and is not kept from one by a pause, hours or a budget.
+    pub first_waiting: Option<usize>,
 }
 
 /// What is happening to one task, and why.
@@ -118,6 +133,8 @@ pub enum Approval {
     Close,
     /// A close that rests on an exported decision.
     Export,
+    /// Ticking a task whose work is on an unmerged branch.
+    Work,
 }
 
 /// Something to be done. Whoever carries it out chooses nothing.
@@ -146,6 +163,10 @@ pub enum Effect {
     Keep {
         task: usize,
     },
+    /// The work that a task waited with has been merged.
+    Accept {
+        task: usize,
+    },
     Probe(String),
 }
 
@@ -157,12 +178,14 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context
         context,
         now: context.now.to_utc(),
         dependencies: dependencies::Dependencies::new(snapshot),
+        roster: roster::Roster::new(snapshot, policy, context.now),
         candidates: Vec::new(),
         plan: Plan::default(),
     };
     planner.triage();
     planner.tend_jobs_without_a_task();
     planner.close();
+    planner.survey_nodes();
     planner.launch();
     planner.plan
 }
@@ -174,8 +197,8 @@ struct Planner<'a> {
     context: &'a Context<'a>,
     now: Time,
     dependencies: dependencies::Dependencies,
-    /// Rows that want a slot, each with the run that it would start.
-    candidates: Vec<(usize, Next)>,
+    roster: roster::Roster,
+    candidates: Vec<placement::Candidate<'a>>,
     plan: Plan,
 }
 

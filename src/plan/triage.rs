@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Decision, Effect, Planner, Row, hold, wait};
+use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
 use crate::model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work};
 
 impl Planner<'_> {
@@ -26,6 +26,7 @@ impl Planner<'_> {
             let decision = match job {
                 Some(job) => self.tend(entry, job, &mut row),
                 None => Self::not_ours(entry, status)
+                    .or_else(|| self.awaiting_merge(entry, &mut row))
                     .or_else(|| self.set_aside(entry, status))
                     .or_else(|| self.claimed_elsewhere(entry, status))
                     .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
@@ -49,6 +50,18 @@ impl Planner<'_> {
             None if status == Status::Unclear => Some(hold("the meaning of its marker can't be told")),
             None => None,
         }
+    }
+
+    /// Tasks whose work is finished, but on a branch.
+    fn awaiting_merge(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+        if !self.snapshot.unmerged(entry)?.merged {
+            row.needs = Some(Approval::Work);
+            return None;
+        }
+        if self.may_act_on(entry.key) && self.snapshot.blockers.is_empty() {
+            self.plan.effects.push(Effect::Accept { task: row.task });
+        }
+        Some(wait("its work has been merged, and it is yet to be ticked"))
     }
 
     /// Tasks whose marker says that they wait for a person.

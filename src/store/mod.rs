@@ -6,6 +6,7 @@ mod jobs;
 mod retention;
 mod settings;
 mod sightings;
+mod spending;
 mod tasks;
 #[cfg(test)]
 mod tests;

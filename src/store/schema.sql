@@ -68,6 +68,7 @@ CREATE TABLE runs (
 );
 CREATE UNIQUE INDEX one_live_run_for_a_step ON runs (job, step) WHERE run_end IS NULL;
 CREATE INDEX runs_by_job ON runs (job);
+CREATE INDEX runs_by_start ON runs (started);
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,

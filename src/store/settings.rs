@@ -30,6 +30,7 @@ pub mod setting {
     pub const DAEMON_CONFIG: Setting<Option<String>> = Setting("daemon_config", PhantomData);
     /// Each probe's latest answer.
     pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
+    pub const HEALTH: Setting<crate::model::Health> = Setting("health", PhantomData);
     pub const SETBACKS: Setting<Setbacks> = Setting("setbacks", PhantomData);
     /// Why the last edit to a task file failed.
     pub const UNWRITABLE: Setting<Option<Diagnostic>> = Setting("unwritable", PhantomData);

@@ -4,6 +4,7 @@
 
 mod support;
 
+mod agents;
 mod bad_input;
 mod commands;
 mod daemon;
@@ -13,5 +14,7 @@ mod git_sharing;
 mod judges;
 mod memory;
 mod running;
+mod scheduling;
 mod shared_files;
+mod worktrees;
 mod write_back;

@@ -1,5 +1,6 @@
 //! A scratch workspace, and the binary run in it.
 
+pub mod agent;
 pub mod git;
 pub mod judge;
 

@@ -1,0 +1,32 @@
+//! Says once when work has been ready for long, and nothing has run.
+
+use crate::{
+    model::{EventKind, Time},
+    pass::{Result, Session},
+    plan::Plan,
+};
+
+#[derive(Default)]
+pub(super) struct Stall {
+    since: Option<Time>,
+    is_told: bool,
+}
+
+impl Stall {
+    /// Returns when it would next have something to say.
+    pub fn watch(&mut self, session: &mut Session, plan: &Plan) -> Result<Option<Time>> {
+        let is_running = session.snapshot.jobs.values().any(|job| job.live_runs().next().is_some());
+        let Some(row) = plan.first_waiting.map(|row| &plan.rows[row]).filter(|_| !is_running) else {
+            *self = Self::default();
+            return Ok(None);
+        };
+        let patience = session.config.dispatch.alert_after;
+        let due = *self.since.get_or_insert(session.now) + patience;
+        if !self.is_told && due <= session.now {
+            let message = format!("nothing has run for {}: {}", humantime::format_duration(patience), row.reason);
+            session.log_about(row.task, EventKind::Trouble, message)?;
+            self.is_told = true;
+        }
+        Ok((!self.is_told).then_some(due))
+    }
+}

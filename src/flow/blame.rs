@@ -1,0 +1,110 @@
+//! Weighs a run's outcome against its agent's events and its wrapper's facts: was it the task, or the node?
+
+use chrono::{DateTime, FixedOffset};
+
+use super::{Facts, outcome::claims_an_outcome};
+use crate::{
+    agent::{Account, End, stated_reset},
+    model::{
+        Exit, Failure, FailureCode, Outcome, Output, Remains, RunEnd, RunKind, Trouble, TroubleKind, secrets::redact,
+        text::excerpt,
+    },
+};
+
+/// A refusal may be one node's mood. This many are the task's own.
+const MOST_REFUSALS: usize = 3;
+/// How many of a plain command's last lines may tell of a limit.
+const LAST_LINES: usize = 3;
+
+/// All that is known of a run besides its remains.
+pub struct Circumstances<'a> {
+    pub kind: RunKind,
+    /// Present if an agent did the run.
+    pub account: Option<Account>,
+    pub facts: Facts<'a>,
+    /// The user's phrases that mean a usage limit.
+    pub limit_patterns: &'a [String],
+    /// How often the job has been refused before.
+    pub refusals: usize,
+    /// When it ended, on its node's clock.
+    pub now: DateTime<FixedOffset>,
+}
+
+pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
+    let report = &mut end.report;
+    report.outputs.extend(seen.facts.branch().map(Output::Change));
+    report.outputs.extend(seen.facts.note().map(|text| Output::Note { text }));
+    if let Some(account) = &seen.account {
+        report.session = account.session.as_deref().map(|id| excerpt(id, 100));
+        report.cost_usd = account.cost_usd.filter(|&cost| cost >= 0.0);
+        report.outputs.extend(denials(account).map(|text| Output::Note { text }));
+    }
+    if matches!(remains.exit, Exit::Cancelled | Exit::NeverStarted) {
+        return;
+    }
+    let mut ask = |question: &str| {
+        end.report.summary = tidy(question);
+        Outcome::NeedsInput
+    };
+    end.outcome = match (trouble(&end.outcome, remains, seen), seen.facts.obstacle(), &seen.account) {
+        (Some(trouble), ..) if trouble.kind == TroubleKind::Refused && seen.refusals + 1 >= MOST_REFUSALS => {
+            ask(&format!("it was refused {MOST_REFUSALS} times, so reword it or do it yourself: {}", trouble.message))
+        }
+        (Some(trouble), ..) => Outcome::Interrupted(Trouble { message: tidy(&trouble.message), ..trouble }),
+        (_, Some(obstacle), _) => ask(&obstacle),
+        (_, _, Some(Account { end: End::Failed(cause), .. })) if end.outcome != Outcome::NeedsInput => {
+            Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message: tidy(cause) })
+        }
+        (_, _, Some(account)) if end.outcome == Outcome::Done && !claims_an_outcome(remains) => {
+            ask(&unanswered(account))
+        }
+        _ => return,
+    };
+}
+
+fn tidy(text: &str) -> String {
+    excerpt(&redact(text), 1_000)
+}
+
+fn denials(account: &Account) -> Option<String> {
+    (!account.denied.is_empty()).then(|| tidy(&format!("It was not allowed: {}.", account.denied.join("; "))))
+}
+
+/// What to tell a person of an agent that stopped without a result.
+fn unanswered(account: &Account) -> String {
+    let lead = match (account.questions.join(" "), account.answer.trim()) {
+        (questions, _) if !questions.trim().is_empty() => questions,
+        (_, "") => "Is it done? The agent stopped without a result.".into(),
+        (_, answer) => format!("Is it done? The agent stopped without a result, saying: {}", excerpt(answer, 600)),
+    };
+    format!("{lead} {}", denials(account).unwrap_or_default())
+}
+
+fn trouble(outcome: &Outcome, remains: &Remains, seen: &Circumstances) -> Option<Trouble> {
+    let lines: Vec<_> = remains.output_tail.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last_words = lines[lines.len().saturating_sub(LAST_LINES)..].join(" ");
+    let limit = |said: &str| {
+        let is_limit = seen.limit_patterns.iter().any(|phrase| said.to_lowercase().contains(&phrase.to_lowercase()));
+        is_limit.then(|| Trouble { until: stated_reset(said, seen.now), ..Trouble::new(TroubleKind::Limit, said) })
+    };
+    let has_failed = matches!(outcome, Outcome::Failed(_));
+    match (&remains.exit, seen.account.as_ref().map(|account| &account.end)) {
+        (Exit::StartFailed(cause), _) => Some(Trouble::new(TroubleKind::Checkout, cause)),
+        _ if has_failed && seen.facts.trouble().is_some() => seen.facts.trouble(),
+        (_, Some(End::Trouble(trouble))) => Some(trouble.clone()),
+        (_, Some(End::Failed(said))) => limit(said),
+        // The shell's word that it could not start the program is then all that was printed.
+        (Exit::Code(126 | 127), None | Some(End::Silent)) if lines.len() <= 2 && last_words.contains("exec: ") => {
+            let kind = if seen.kind == RunKind::Check { TroubleKind::Checkout } else { TroubleKind::Unfit };
+            let cause = last_words.rsplit("exec: ").next().unwrap_or_default();
+            Some(Trouble::new(kind, format!("its program can't be run ({cause}); install it, or give its full path")))
+        }
+        (Exit::Code(code @ 1..=127), Some(End::Silent)) if remains.result.is_none() => {
+            limit(&last_words).or_else(|| {
+                Some(Trouble::new(TroubleKind::Unfit, format!("the agent exited {code} before it began: {last_words}")))
+            })
+        }
+        (Exit::Code(_), None) if has_failed && seen.kind != RunKind::Check => limit(&last_words),
+        _ => None,
+    }
+}

@@ -1,0 +1,50 @@
+//! Work that a job left on a branch.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Branch, EndingKind, Entry, Job, Output, Snapshot, Status};
+
+/// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub node: String,
+    pub project: Option<String>,
+    pub branch: Branch,
+    /// Its commits are in the main branch of some checkout.
+    pub merged: bool,
+    /// Its node no longer has the branch.
+    pub removed: bool,
+    /// Why a person sent it back.
+    pub objection: Option<String>,
+}
+
+impl Delivery {
+    /// Whether its node holds commits that another node may lack.
+    pub fn holds_work(&self) -> bool {
+        !self.removed && !self.branch.commits.is_empty()
+    }
+}
+
+impl Job {
+    /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
+    pub fn branch(&self) -> Option<(&str, &Branch)> {
+        let ended = self.runs.iter().filter_map(|run| Some((run.node.as_str(), run.end.as_ref()?)));
+        let changes = ended.flat_map(|(node, end)| {
+            end.report.outputs.iter().filter_map(move |output| match output {
+                Output::Change(branch) => Some((end.at, node, branch)),
+                _ => None,
+            })
+        });
+        changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at)).map(|(_, node, branch)| (node, branch))
+    }
+}
+
+impl Snapshot {
+    /// The finished work that a task waits with, for a merge or a person's word.
+    pub fn unmerged(&self, entry: &Entry) -> Option<&Delivery> {
+        let standing = self.standing(entry.key);
+        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
+        let is_waiting = self.status(entry) == Status::Waiting && !self.jobs.contains_key(&entry.key);
+        standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && !delivery.branch.commits.is_empty())
+    }
+}

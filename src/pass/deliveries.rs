@@ -1,0 +1,141 @@
+//! Work on branches: it waits for a merge or a person's word, and is cleared away only once it is merged.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{Result, Session, outfit::WRAPPER};
+use crate::{
+    config::expand_home,
+    model::{Delivery, Ending, EndingKind, EventKind, Job, Status, TaskKey, secrets::redact, text::excerpt},
+    node::Node,
+};
+
+/// Time enough for a fetch.
+const SURVEY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A repository to look for merges in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Checkout {
+    /// Absent for the user's checkout on this machine, where another node's work may be merged.
+    node: Option<String>,
+    directory: String,
+    remote: String,
+}
+
+/// The branches to ask a checkout about, a line for each.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    lines: BTreeMap<String, (TaskKey, String, String)>,
+}
+
+/// What a checkout said.
+#[derive(Debug)]
+pub struct Surveyed {
+    pub checkout: Checkout,
+    pub survey: Survey,
+    answer: String,
+}
+
+impl Surveyed {
+    fn said(&self, word: &'static str) -> impl Iterator<Item = &str> {
+        self.answer.lines().filter_map(move |line| line.strip_prefix(word)?.strip_prefix(' '))
+    }
+
+    /// Names the state of the checkout's branches.
+    pub fn seen(&self) -> &str {
+        self.said("seen").next().unwrap_or_default()
+    }
+}
+
+impl Session {
+    /// Remembers the branch of a job that is ending. If finished work is on it, says what the task now waits for.
+    pub(super) fn deliver(&self, job: &Job, ending: &Ending) -> Result<Option<String>> {
+        let Some((node, branch)) = job.branch() else { return Ok(None) };
+        let project = self.snapshot.board.get(job.task).and_then(|entry| self.project_of(entry));
+        let (name, size) = (&branch.name, branch.size());
+        let is_finished = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+        self.store.update_standing(job.task, |standing| {
+            let objection = standing.delivery.take().and_then(|earlier| earlier.objection).filter(|_| !is_finished);
+            let (node, project, branch) = (node.into(), project.map(|project| project.name.clone()), branch.clone());
+            standing.delivery =
+                Some(Delivery { node, project, branch, merged: false, removed: false, objection }.into());
+        })?;
+        let waits = is_finished && !branch.commits.is_empty();
+        Ok(waits.then(|| format!("merge {name} on {node}, or approve it: {size}")))
+    }
+
+    /// Ticks a task whose work is on a branch. `how` tells the log why.
+    pub fn accept_work(&mut self, index: usize, how: &str) -> Result<()> {
+        self.mark(index, Status::Done, None)?;
+        self.log_about(index, EventKind::Done, how)
+    }
+
+    /// Reopens a task whose work is on a branch. Its next job goes on from there, and is told the reason.
+    pub fn send_back(&mut self, index: usize, reason: &str) -> Result<()> {
+        let now = self.now;
+        self.store.update_standing(self.snapshot.board[index].key, |standing| {
+            standing.release(now);
+            standing.delivery.iter_mut().for_each(|work| work.objection = Some(redact(reason).into()));
+        })?;
+        self.mark(index, Status::Open, None)?;
+        self.log_about(index, EventKind::Command, format!("sent back: {}", excerpt(reason, 200)))
+    }
+
+    /// What is to be asked of each checkout that holds a branch, or may have merged one.
+    pub fn surveys(&self) -> BTreeMap<Checkout, Survey> {
+        let (snapshot, mut surveys) = (&self.snapshot, BTreeMap::<Checkout, Survey>::new());
+        for (&task, work) in snapshot.standings.iter().filter_map(|(task, it)| Some((task, it.delivery.as_deref()?))) {
+            let entry = snapshot.board.get(task);
+            let is_over = entry.is_none_or(|entry| snapshot.status(entry).is_closed());
+            let is_waiting = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
+            if work.removed || snapshot.jobs.contains_key(&task) || !(is_over || is_waiting) {
+                continue;
+            }
+            let project = work.project.as_deref().and_then(|name| self.config.project(name));
+            let mut ask = |node: Option<&String>, directory: &str, wish: &str| {
+                let remote = project.and_then(|project| project.push.clone()).unwrap_or_default();
+                let checkout = Checkout { node: node.cloned(), directory: directory.into(), remote };
+                let line = (task, work.branch.head.clone(), format!("{} {wish}", work.branch.main));
+                surveys.entry(checkout).or_default().lines.insert(work.branch.name.clone(), line);
+            };
+            let node = self.config.node(&work.node);
+            if node.is_some() {
+                ask(Some(&work.node), &work.branch.repository, if is_over { "tidy" } else { "keep" });
+            }
+            let here = self.paths.root.join(project.map(|project| expand_home(&project.path)).unwrap_or_default());
+            if node.is_none_or(|node| node.kind.is_remote()) && !work.merged && work.holds_work() && here.is_dir() {
+                ask(None, &here.to_string_lossy(), "keep");
+            }
+        }
+        surveys
+    }
+
+    /// Asks a checkout, unless its branches are still as they were when last `seen`. No answer changes nothing.
+    pub fn survey(&self, checkout: Checkout, survey: Survey, seen: &str) -> impl Future<Output = Surveyed> + use<> {
+        let settings = checkout.node.as_ref().and_then(|name| self.config.node(name));
+        let node = settings.map_or_else(|| Node::here(&self.paths), |settings| Node::new(settings, &self.paths));
+        let command = ["/bin/sh", "-c", WRAPPER, "sh", "survey", &checkout.remote, seen].map(String::from);
+        let input: String =
+            survey.lines.iter().map(|(name, (_, head, rest))| format!("{name} {head} {rest}\n")).collect();
+        async move {
+            let output = node.exec(&command, &checkout.directory, input.as_bytes(), SURVEY_TIMEOUT).await;
+            let output = output.inspect_err(|error| tracing::debug!("no survey of {}: {error}", checkout.directory));
+            let answer = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+            Surveyed { checkout, survey, answer }
+        }
+    }
+
+    /// Stores what was merged or removed. The planner then ticks what waited for that.
+    pub fn record_survey(&self, surveyed: &Surveyed) -> Result<()> {
+        for word in ["merged", "removed"] {
+            for (task, head, _) in surveyed.said(word).filter_map(|branch| surveyed.survey.lines.get(branch)) {
+                self.store.update_standing(*task, |standing| {
+                    // A later job may have added to the branch since the question was put.
+                    if let Some(work) = standing.delivery.as_mut().filter(|work| work.branch.head == *head) {
+                        *(if word == "merged" { &mut work.merged } else { &mut work.removed }) = true;
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Fits an order to its node and project: the agent's command line, the folder, the preflight check and the worktree.
+
+use super::Session;
+use crate::{
+    config::{self, Project},
+    flow::{Flow, Kind},
+    model::{Branch, Digest, Entry, RunKind, secrets::redact, text::excerpt},
+    node::{Order, RUN_DIR},
+    plan::{groundwork, project_of},
+};
+
+pub(super) const WRAPPER: &str = include_str!("worktree.sh");
+const WRAPPER_NAME: &str = "worktree.sh";
+
+/// Where on a node an order is carried out.
+#[derive(Default)]
+pub struct Workplace<'a> {
+    pub project: Option<&'a Project>,
+    /// Used if the node works in worktrees.
+    pub branch: String,
+    /// The branches that it starts from, besides the main one.
+    pub after: Vec<&'a str>,
+    /// With this, what the run leaves uncommitted is committed.
+    pub commit_message: Option<String>,
+}
+
+/// The command of a node's worker. An agent is allowed the flow's checks.
+pub fn worker_command(node: &config::Node, flow: &Flow) -> Vec<String> {
+    let checks = flow.steps.iter().map(|step| &step.contract).filter(|step| step.kind == Kind::Check);
+    let checks: Vec<_> = checks.filter_map(|step| step.command.as_deref()).collect();
+    let program = node.command.iter().flat_map(|command| command.get_ref().words()).cloned();
+    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&checks, &node.agent_args))).collect()
+}
+
+impl Session {
+    pub fn project_of(&self, entry: &Entry) -> Option<&Project> {
+        self.config.project(&project_of(&self.policy.projects, &self.snapshot.board, entry).ok()??.name)
+    }
+
+    /// Where a run of the task at `index` takes place.
+    pub(super) fn workplace(&self, index: usize, kind: RunKind) -> Workplace<'_> {
+        let (entry, snapshot) = (&self.snapshot.board[index], &self.snapshot);
+        let (project, job) = (self.project_of(entry), snapshot.jobs.get(&entry.key));
+        let name = project.map(|project| project.name.as_str());
+        let earlier = snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.project.as_deref() == name);
+        // A derived id changes with the title, and the branch must not.
+        let id = job.map_or(&entry.task.id, |job| &job.task_id);
+        let named = || self.branch_for(id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
+        let message = || format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100));
+        Workplace {
+            project,
+            branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
+            after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
+            commit_message: kind.is_work().then(message),
+        }
+    }
+
+    /// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
+    pub fn branch_for(&self, id: &str, identity: &str) -> String {
+        let words: Vec<_> = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let digits = Digest::of([&*self.paths.root.to_string_lossy(), identity]).to_string();
+        format!("{}{:.40}-{digits:.6}", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
+    }
+
+    /// Sets an order's folder, and wraps its command if the node asks for more than running it.
+    /// `is_worker` tells the node's worker from a step's own command.
+    pub fn outfit(&self, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
+        order.directory = node.directory_of(place.project).to_owned();
+        let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
+        place.project.iter().for_each(|project| set("PROJECT", &project.name));
+        let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
+        let agent = node.agent.filter(|_| is_worker);
+        if order.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
+            return;
+        }
+        let main = place.project.map_or(&self.config.git.branch, |project| &project.branch);
+        set("AGENT", agent.map_or("", |agent| agent.program()));
+        set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
+        set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
+        set("MAIN", main.as_deref().unwrap_or_default());
+        set("AFTER", &place.after.join(" "));
+        set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
+        order.files.push((WRAPPER_NAME.into(), WRAPPER.into()));
+        order.files.extend(place.commit_message.map(|message| ("commit-message".into(), message.into())));
+        let wrapper =
+            ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), "run".into(), preflight.len().to_string()];
+        order.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
+    }
+}

@@ -1,0 +1,48 @@
+//! Which project a task belongs to.
+
+use crate::model::{
+    Board, Entry,
+    text::{composed, mentions},
+};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub name: String,
+    /// In lower case, with its name among them.
+    words: Vec<String>,
+}
+
+impl Project {
+    pub fn new(name: &str, words: &[String]) -> Self {
+        let words = words.iter().map(String::as_str).chain([name]).map(|word| composed(word.trim()).to_lowercase());
+        Self { name: name.into(), words: words.filter(|word| !word.is_empty()).collect() }
+    }
+
+    fn is_named_in(&self, text: &str) -> bool {
+        self.words.iter().any(|word| mentions(text, word))
+    }
+}
+
+/// A task's project, or why it is held. There is none only where no project is configured.
+///
+/// Its `project:` word decides; else the nearest heading that names a project; else its title, or its parents'.
+pub fn project_of<'a>(projects: &'a [Project], board: &Board, entry: &Entry) -> Result<Option<&'a Project>, String> {
+    if projects.is_empty() {
+        return Ok(None);
+    }
+    let lineage = std::iter::successors(Some(entry), |entry| entry.parent().map(|at| &board[at]));
+    if let Some(name) = lineage.clone().find_map(|entry| entry.task.words.project.as_ref()) {
+        let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
+        return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));
+    }
+    let mut doubt = None;
+    for text in entry.task.section.iter().rev().chain(lineage.map(|entry| &entry.task.title)) {
+        let mut named = projects.iter().filter(|project| project.is_named_in(text));
+        match (named.next(), named.next()) {
+            (Some(project), None) => return Ok(Some(project)),
+            (Some(one), Some(other)) => doubt = doubt.or(Some(format!("both {} and {}", one.name, other.name))),
+            (None, _) => {}
+        }
+    }
+    Err(format!("it matches {}; add project:NAME to it", doubt.as_deref().unwrap_or("no project")))
+}

@@ -1,0 +1,29 @@
+//! What the nodes have used, summed from their runs, so that no restart can reset it.
+
+use std::collections::BTreeMap;
+
+use super::{Result, Store, columns::Micros};
+use crate::model::{RunId, Spent, Time};
+
+impl Store {
+    /// By node name, of the runs that began at `since` or later.
+    pub fn spent(&self, since: Time) -> Result<BTreeMap<String, Spent>> {
+        let sql = r#"SELECT node, count(DISTINCT job) FILTER (WHERE counts), count(*) FILTER (WHERE counts), total(usd)
+            FROM (SELECT node, job, run_end ->> '$.report.cost_usd' AS usd, kind != '"check"'
+                AND run_end -> '$.outcome.interrupted' IS NULL AND run_end ->> '$.outcome' IS NOT 'never_started' AS counts
+                FROM runs WHERE started >= ?)
+            GROUP BY node"#;
+        let rows = self.rows(sql, [Micros(since)], |row| {
+            let count = |column| row.get::<_, u32>(column).map(|count| count as usize);
+            Ok((row.get(0)?, Spent { jobs: count(1)?, runs: count(2)?, usd: row.get(3)? }))
+        })?;
+        Ok(rows.into_iter().collect())
+    }
+
+    /// An id that no job's run has had or will have.
+    pub fn spare_run_id(&self) -> Result<RunId> {
+        let sql = "INSERT INTO sqlite_sequence SELECT 'runs', 0 WHERE 'runs' NOT IN (SELECT name FROM sqlite_sequence)";
+        self.execute(sql, [])?;
+        self.value("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'runs' RETURNING seq", [])
+    }
+}

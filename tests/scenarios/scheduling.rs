@@ -1,0 +1,95 @@
+//! Where and when work may start: aliases, preflight checks, hours, budgets and breakers.
+
+use crate::{
+    running::unjudged,
+    support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column, node},
+};
+
+fn backlog(count: usize) -> String {
+    (1..=count).map(|number| format!("- [ ] T{number:03} Task {number}\n")).collect()
+}
+
+fn idle(workspace: &Workspace) -> String {
+    column(&workspace.json(&["status"])["nodes"], &["idle_because"]).remove(0)
+}
+
+fn placements(workspace: &Workspace) -> Vec<String> {
+    let mut runs = column(&workspace.json(&["runs"])["runs"], &["task", "node", "status"]);
+    runs.sort();
+    runs
+}
+
+#[test]
+fn a_badge_pins_a_task_only_if_it_is_an_alias() {
+    let other = "[[node]]\nname = 'desk'\ncommand = ['true']\naliases = ['🖥️']\n";
+    let workspace = unjudged("- [ ] 🖥 T001 A\n- [ ] 🖥️ T002 B\n- [ ] 🔥 T003 C\n", 3, "", other);
+    workspace.once();
+    assert_eq!(placements(&workspace), ["T001 desk completed", "T002 desk completed", "T003 here completed"]);
+}
+
+#[test]
+fn a_worker_does_not_start_where_the_preflight_check_fails() {
+    let more = "preflight = ['sh', '-c', 'echo no SDK; exit 3']\n\
+        [[node]]\nname = 'desk'\ncommand = ['true']\npreflight = ['test', 'a b', '=', 'a b']\n[retry]\nattempts = 1\n";
+    let workspace = unjudged(&backlog(1), 1, "", more);
+    workspace.once();
+    assert_eq!(placements(&workspace), ["T001 desk completed", "T001 here failed"]);
+    assert!(workspace.started().is_empty());
+    assert_has(idle(&workspace), "its preflight check exited 3: no SDK");
+}
+
+#[test]
+fn an_agent_takes_ten_jobs_a_day_however_often_it_restarts_unless_a_person_asks() {
+    let workspace = Workspace::with_claude(&backlog(13), &finishing(""), "slots = 4\n[verify]\ncommand = ['true']\n");
+    workspace.once();
+    workspace.once();
+    assert_eq!((workspace.started().len(), workspace.read("tasks.md").matches("[x]").count()), (10, 10));
+    assert_has(idle(&workspace), "today's budget of 10 jobs is used up");
+    workspace.run(&["dispatch", "T013"]);
+    assert_has(workspace.line("T013"), "[x]");
+}
+
+#[test]
+fn nothing_outweighs_a_money_budget_and_retries_count_as_runs() {
+    let workspace = Workspace::with_claude(&backlog(4), &finishing(""), "[dispatch]\ndaily_usd = 0.5\n");
+    workspace.once();
+    assert!(!workspace.output(&["dispatch", "T004"]).status.success());
+    assert_eq!(workspace.started(), ["T001", "T002"]);
+    assert_has(workspace.reason("T003"), "$0.50");
+
+    let workspace = unjudged(&backlog(1), 1, "exit 1", "[retry]\nbackoff = '0s'\n[dispatch]\ndaily_runs = 2\n");
+    workspace.once();
+    workspace.once();
+    assert_eq!(workspace.started().len(), 2);
+}
+
+#[test]
+fn working_hours_are_those_of_the_users_zone() {
+    let hour = |later| (chrono::Utc::now() + chrono::TimeDelta::hours(later)).format("%H:00").to_string();
+    let workspace = unjudged(&backlog(1), 1, "", &format!("[dispatch]\nhours = '{}-{}'\n", hour(8), hour(11)));
+    let once_in = |zone| workspace.command(&["run", "--once"]).env("TZ", zone).output().unwrap().stdout;
+    assert_has(String::from_utf8(once_in("UTC0")).unwrap(), "outside working hours until");
+    assert!(workspace.started().is_empty());
+    once_in("KST-9");
+    assert_eq!(workspace.started(), ["T001"]);
+}
+
+#[test]
+fn a_node_that_fails_every_task_trips_its_breaker_and_spares_the_rest() {
+    let workspace = unjudged(&backlog(30), 1, "echo no runtime; exit 1", "[retry]\nattempts = 1\n");
+    workspace.once();
+    workspace.once();
+    assert_eq!(workspace.started().len(), 5);
+    assert_has(idle(&workspace), "5 tasks failed in a row, the last as the worker exited 1: no runtime");
+}
+
+#[test]
+fn work_that_waits_too_long_is_told_of_once() {
+    let config = format!("{NO_JUDGE}{}preflight = ['false']\n[dispatch]\nalert_after = '1s'\n", node(1, ""));
+    let workspace = Workspace::new(&backlog(1), &config);
+    let daemon = workspace.daemon();
+    daemon.wait_for("nothing has run for 1s: here: resting until");
+    workspace.run(&["add", "Another"]);
+    assert!(daemon.terminate());
+    assert_eq!(workspace.run(&["logs"]).matches("nothing has run").count(), 1);
+}

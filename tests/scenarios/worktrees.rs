@@ -1,0 +1,186 @@
+//! Worktrees, branches and projects, with real git.
+
+use serde_json::json;
+
+use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column, node, wait_until};
+
+const ONE: &str = "- [ ] T001 장바구니 고치기 $(touch pwned)\n";
+const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
+
+fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
+    let workspace = Workspace::with_claude(tasks, &finishing(work), more).in_git();
+    workspace.once();
+    workspace
+}
+
+fn branch(workspace: &Workspace, id: &str) -> String {
+    workspace.git(&["for-each-ref", "--format=%(refname:short)", &format!("refs/heads/autopilot/{id}-*")]).trim().into()
+}
+
+fn worktrees(workspace: &Workspace) -> usize {
+    workspace.git(&["worktree", "list"]).lines().count() - 1
+}
+
+#[test]
+fn work_is_committed_and_checked_on_its_own_branch_and_the_checkout_is_untouched() {
+    let workspace = worked(ONE, WRITE, "[verify]\ncommand = ['test', '-e', 'T001.txt']\n");
+    let name = branch(&workspace, "T001");
+    assert_has(workspace.line("[?] T001"), &format!("merge {name} on mini, or approve it: 1 commit, 1 file, +1 -0"));
+    assert_eq!(workspace.git(&["status", "--short", "--branch"]), "## main\n M tasks.md\n");
+    let change = &workspace.run_view(0)["outputs"][0];
+    assert_eq!([&change["type"], &change["branch"]], [&json!("change"), &json!(name)]);
+    assert_eq!(change["commits"][0]["subject"], "T001: 장바구니 고치기 $(touch pwned)");
+    assert_eq!(workspace.git(&["diff", "--name-only", "main", &name]), "T001.txt\n");
+    assert_has(std::fs::read_to_string(workspace.state().unwrap().join("runs/r1/outputs/change.diff")).unwrap(), "+r1");
+    workspace.once();
+    assert_eq!((workspace.runs().len(), worktrees(&workspace)), (2, 1));
+}
+
+#[test]
+fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_removed() {
+    let tasks = "- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n- [ ] T004 D\n";
+    let twice = format!("{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Half; {WRITE}");
+    let workspace = worked(tasks, &twice, "slots = 4\n");
+    workspace.git(&["merge", "--no-ff", "-m", "Merge", &branch(&workspace, "T001")]);
+    workspace.git(&["merge", "--squash", &branch(&workspace, "T002")]);
+    workspace.git(&["commit", "-m", "All at once"]);
+    workspace.git(&["cherry-pick", &format!("main..{}", branch(&workspace, "T003"))]);
+    // Later edits to the same lines must not hide a merge, and half of a branch is no merge.
+    ["T002.txt", "T003.txt"].iter().for_each(|name| workspace.write(name, "rewritten\n"));
+    workspace.git(&["commit", "-m", "Rewrite", "T002.txt", "T003.txt"]);
+    workspace.git(&["cherry-pick", &format!("{}~", branch(&workspace, "T004"))]);
+    workspace.once();
+    assert!(workspace.read("tasks.md").starts_with("- [x] T001 A\n- [x] T002 B\n- [x] T003 C\n- [?] T004 D"));
+    assert_eq!((worktrees(&workspace), workspace.git(&["branch"]).lines().count()), (1, 2));
+}
+
+#[test]
+fn a_running_daemon_sees_a_merge_and_the_job_is_one_record_with_its_commits() {
+    let workspace = worked(ONE, WRITE, "");
+    let records = || workspace.json(&["status"])["records"].as_u64().unwrap();
+    let (before, _daemon) = (records(), workspace.daemon());
+    workspace.git(&["merge", &branch(&workspace, "T001")]);
+    workspace.wait_for_line("[x] T001");
+    wait_until("the worktree is gone", || worktrees(&workspace) == 0);
+    // The other is the worker's summary, which can close nothing.
+    assert_eq!(records(), before + 2);
+}
+
+#[test]
+fn approval_ticks_without_deleting_and_the_next_task_starts_from_that_work() {
+    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
+    assert_eq!(workspace.started(), ["T001"]);
+    workspace.run(&["approve", "T001"]);
+    workspace.once();
+    assert_eq!(workspace.line("T001"), "- [x] T001 A");
+    assert_eq!(workspace.git(&["diff", "--name-only", "main", &branch(&workspace, "T002")]), "T001.txt\nT002.txt\n");
+    assert_has(workspace.line("[?] T002"), "1 commit, 1 file");
+    workspace.run(&["close", "T002"]);
+    workspace.once();
+    assert_eq!(worktrees(&workspace), 2);
+}
+
+#[test]
+fn rejected_work_goes_back_to_its_branch_with_the_reason() {
+    let workspace = worked(ONE, WRITE, "");
+    workspace.run(&["reject", "T001", "--reason", "테스트도 추가해"]);
+    workspace.once();
+    assert_has(workspace.prompt("r2"), "테스트도 추가해");
+    assert_has(workspace.line("[?] T001"), "2 commits");
+    assert_eq!(workspace.git(&["show", &format!("{}:T001.txt", branch(&workspace, "T001"))]), "r1\nr2\n");
+}
+
+#[test]
+fn a_reported_result_with_no_change_is_done_and_leaves_nothing_behind() {
+    let workspace = worked(ONE, "", "");
+    assert_has(workspace.line("T001"), "[x]");
+    assert_eq!((worktrees(&workspace), branch(&workspace, "T001").as_str()), (0, ""));
+}
+
+#[test]
+fn a_merged_worktree_with_new_edits_in_it_is_kept() {
+    let workspace = worked(ONE, WRITE, "");
+    let name = branch(&workspace, "T001");
+    let draft = workspace.state().unwrap().join(name.replace("autopilot", "worktrees")).join("draft");
+    std::fs::write(&draft, "mine").unwrap();
+    workspace.git(&["merge", &name]);
+    workspace.once();
+    assert_has(workspace.line("T001"), "[x]");
+    assert!(draft.exists());
+}
+
+#[test]
+fn what_a_run_had_written_by_its_deadline_is_committed() {
+    let workspace = worked(ONE, &format!("{WRITE}; sleep 600"), "timeout = '3s'\n[retry]\nattempts = 1\n");
+    assert_has(workspace.line("[?] T001"), "deadline");
+    assert_eq!(workspace.git(&["show", &format!("{}:T001.txt", branch(&workspace, "T001"))]), "r1\n");
+}
+
+#[test]
+fn a_plain_command_gets_a_worktree_only_if_it_asks() {
+    for (more, marker) in [("", "[x]"), ("worktree = true\n", "[?]")] {
+        let workspace = Workspace::new(ONE, &format!("{NO_JUDGE}{}{more}", node(1, WRITE))).in_git();
+        workspace.once();
+        assert_has(workspace.line("T001"), marker);
+        assert_eq!(workspace.path("T001.txt").exists(), more.is_empty());
+    }
+}
+
+fn repository(workspace: &Workspace, name: &str) -> String {
+    let path = workspace.home().join(name).display().to_string();
+    workspace.git(&["init", &path]);
+    workspace.write(&format!("../home/{name}/{name}.txt"), "");
+    workspace.git(&["-C", &path, "add", "-A"]);
+    workspace.git(&["-C", &path, "commit", "-m", &format!("Open the {name}")]);
+    path
+}
+
+#[test]
+fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
+    let tasks = "- [ ] T001 Unplaced workshop\n- [ ] T002 쇼핑몰의 로고\n- [ ] T003 Blog and shop\n\
+                 ## Blog\n- [ ] T004 Link to the shop\n- [ ] T005 C project:shop\n- [ ] T006 D project:wiki\n";
+    let projects = "paths = { blog = '~/blog' }\n\
+        [[project]]\nname = 'shop'\nmatch = '쇼핑몰'\npath = '~/shop'\nverify = ['test', '-e', 'shop.txt']\n\
+        [[project]]\nname = 'blog'\npath = '~/elsewhere'\n";
+    let workspace = Workspace::with_claude(tasks, &finishing(WRITE), projects);
+    let [shop, blog] = ["shop", "blog"].map(|name| repository(&workspace, name));
+    workspace.once();
+    let runs = column(&workspace.json(&["runs"])["runs"], &["task", "step"]);
+    assert_eq!(runs, ["T002 work", "T002 verify", "T004 work", "T005 work", "T005 verify"]);
+    let branches = |path: &str| workspace.git(&["-C", path, "branch"]).lines().count() - 1;
+    assert_eq!([branches(&shop), branches(&blog)], [2, 1]);
+    for (id, words) in [("T001", "matches no project"), ("T003", "both shop and blog"), ("T006", "named `wiki`")] {
+        assert_has(workspace.reason(id), words);
+    }
+    assert_eq!(workspace.json(&["status"])["records"], 1);
+}
+
+#[test]
+fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
+    let projects = "[[project]]\nname = 'shop'\npath = '~/shop'\n[[project]]\nname = 'blog'\npath = '~/blog'\n";
+    let workspace = Workspace::with_claude("- [ ] T001 Shop\n- [ ] T002 Blog\n", &finishing(""), projects);
+    repository(&workspace, "blog");
+    workspace.once();
+    assert_eq!(workspace.started(), ["T002"]);
+    assert_has(workspace.reason("T001"), "~/shop does not exist");
+}
+
+#[test]
+fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
+    let workspace = Workspace::with_claude("- [ ] T001 Shop\n", &finishing(WRITE), "");
+    let (origin, shop) = (repository(&workspace, "origin"), workspace.home().join("shop"));
+    workspace.git(&["clone", &origin, shop.to_str().unwrap()]);
+    workspace.append("config/autopilot.toml", "[[project]]\nname = 'shop'\npath = '~/shop'\npush = 'origin'\n");
+    workspace.once();
+    workspace.git(&[
+        "-C",
+        &origin,
+        "merge",
+        "--squash",
+        workspace.run_view(0)["outputs"][0]["branch"].as_str().unwrap(),
+    ]);
+    workspace.git(&["-C", &origin, "commit", "-m", "Squashed"]);
+    workspace.once();
+    assert_eq!(workspace.line("T001"), "- [x] T001 Shop");
+    assert!(!shop.join("T001.txt").exists());
+}
