@@ -23,6 +23,8 @@ pub mod clock;
 
 pub mod process;
 
+pub mod http;
+
 pub mod git;
 
 // Adapters
@@ -38,6 +40,8 @@ pub mod probe;
 
 pub mod node;
 
+pub mod alerts;
+
 pub mod service;
 
 // Application
@@ -48,4 +52,6 @@ pub mod ops;
 pub mod daemon;
 
 // Ways in
+pub mod mcp;
+
 pub mod cli;

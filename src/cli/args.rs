@@ -45,7 +45,11 @@ pub enum Command {
         quiet: bool,
     },
     /// Show what is happening now
-    Status,
+    Status {
+        /// Sum up what has happened since then instead: 12h, 7d, 2026-06-03 or "2026-06-03 22:00"
+        #[arg(long, value_name = "WHEN", value_parser = super::summary::parse_since)]
+        since: Option<crate::model::Time>,
+    },
     /// Show the full reasoning for one task
     Why {
         /// A task's id, or its FILE:LINE
@@ -153,6 +157,13 @@ pub enum Command {
         #[arg(long)]
         exam: bool,
     },
+    /// Send a test message by each [[notify]] in the config
+    Notify {
+        /// Only by the one of this name
+        name: Option<String>,
+    },
+    /// Serve an interactive agent by the Model Context Protocol, on standard input and output
+    Mcp,
     /// Score the judges on a labelled workspace, or on your own `keep` and `close` choices
     Eval {
         /// A workspace with a labels.json

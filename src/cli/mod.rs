@@ -12,6 +12,7 @@ mod scan;
 mod service;
 mod setup;
 mod status;
+mod summary;
 mod table;
 mod why;
 
@@ -66,7 +67,8 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Close { id, reason } => {
             run::stopping(&mut session()?, |session| ops::close(session, &id, reason.as_deref()), out).await?
         }
-        Command::Status => out.show(&ops::status(&mut session()?)?, status::render),
+        Command::Status { since: Some(since) } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
+        Command::Status { since: None } => out.show(&ops::status(&mut session()?)?, status::render),
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
         Command::Runs { id, limit } => logs::runs(ops::runs(&mut session()?, id.as_deref(), limit)?, out),
         Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
@@ -88,6 +90,10 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
         Command::Eval { folder } => eval::eval(&mut open(Mode::AsItIs)?, folder.as_deref(), out).await?,
+        Command::Notify { name } => {
+            return Ok(setup::checkups(&ops::test_channels(&open(Mode::AsItIs)?, name.as_deref()).await?, out));
+        }
+        Command::Mcp => crate::mcp::serve(paths).await?,
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
         Command::Doctor { exam } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,

@@ -23,12 +23,15 @@ pub fn render_init(init: &Initialised, out: &mut Out) {
     writeln!(out, "\nNext: look over the config, then try `autopilot doctor` and `autopilot scan`.");
 }
 
-/// Fails if there is a problem. Warnings alone do not.
 pub async fn doctor(session: &mut Session, exam: bool, out: &mut Out) -> Result<ExitCode> {
-    let checkups = ops::doctor(session, exam).await?;
+    Ok(checkups(&ops::doctor(session, exam).await?, out))
+}
+
+/// Fails if there is a problem. Warnings alone do not.
+pub fn checkups(checkups: &[ops::Checkup], out: &mut Out) -> ExitCode {
     out.show(&json!({"checks": checkups}), |_, out| {
         let width = checkups.iter().map(|checkup| checkup.subject.chars().count()).max().unwrap_or(0);
-        for checkup in &checkups {
+        for checkup in checkups {
             let health = match checkup.health {
                 Health::Ok => style("ok     ").green(),
                 Health::Warning => style("warning").yellow(),
@@ -37,9 +40,5 @@ pub async fn doctor(session: &mut Session, exam: bool, out: &mut Out) -> Result<
             writeln!(out, "{health}  {:width$}  {}", checkup.subject, plain(&checkup.message));
         }
     });
-    Ok(if checkups.iter().any(|checkup| checkup.health == Health::Problem) {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    if checkups.iter().any(|checkup| checkup.health == Health::Problem) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

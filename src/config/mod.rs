@@ -5,6 +5,7 @@ mod flow;
 mod git;
 mod judge;
 mod node;
+mod notify;
 mod paths;
 mod project;
 mod sections;
@@ -19,6 +20,7 @@ pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
 pub use node::{Node, NodeKind};
+pub use notify::{Notify, NotifyKind, Secret, SecretPlace};
 pub use paths::{DEFAULT_CONFIG, Paths};
 pub use project::Project;
 pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
@@ -42,6 +44,7 @@ pub struct Config {
     node: Vec<Spanned<Node>>,
     project: Vec<Spanned<Project>>,
     pub dispatch: Dispatch,
+    notify: Vec<Spanned<Notify>>,
     pub retry: Retry,
     pub verify: Option<Verify>,
     flow: Vec<Spanned<flow::Flow>>,
@@ -111,6 +114,10 @@ impl Config {
 
     pub fn judges(&self) -> impl Iterator<Item = &Judge> + Clone {
         self.judge.iter().map(Spanned::get_ref)
+    }
+
+    pub fn channels(&self) -> impl Iterator<Item = &Notify> {
+        self.notify.iter().map(Spanned::get_ref)
     }
 
     pub fn probes(&self) -> impl Iterator<Item = &Probe> {

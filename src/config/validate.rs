@@ -13,6 +13,10 @@ impl Config {
         for node in &self.node {
             node.get_ref().check().map_err(|problem| self.source.problem(node.span(), problem))?;
         }
+        for channel in &self.notify {
+            channel.get_ref().check().map_err(|problem| self.source.problem(channel.span(), problem))?;
+        }
+        self.check_names("[[notify]]", &self.notify, super::Notify::name)?;
         self.check_panel()?;
         self.check_names("flow", &self.flow, |flow| &flow.name)?;
         self.check_names("node", &self.node, |node| &node.name)?;
@@ -49,7 +53,7 @@ impl Config {
         &self,
         what: &str,
         tables: &[Spanned<T>],
-        name: fn(&T) -> &String,
+        name: fn(&T) -> &str,
     ) -> Result<(), Diagnostic> {
         let mut names = std::collections::HashSet::new();
         match tables.iter().find(|table| !names.insert(name(table.get_ref()).to_lowercase())) {

@@ -2,6 +2,7 @@
 //!
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all take one path.
 
+mod couriers;
 mod exchanges;
 mod merges;
 mod news;
@@ -16,7 +17,7 @@ use chrono::TimeDelta;
 pub use news::Listener;
 use tokio::task::JoinSet;
 
-use self::{exchanges::Exchanges, news::News, runs::Runs, wake::Wakers};
+use self::{couriers::Couriers, exchanges::Exchanges, news::News, runs::Runs, wake::Wakers};
 use crate::{
     clock,
     config::Source,
@@ -32,6 +33,9 @@ use crate::{
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// How long `--once` stays for a job that is waiting out a backoff.
 const LONGEST_BACKOFF_AWAITED: TimeDelta = TimeDelta::minutes(1);
+/// How long `--once` stays to deliver notices, and how long a daemon that is told to end does.
+const DELIVERY_AWAITED: Duration = Duration::from_secs(10);
+const DELIVERY_AWAITED_ON_SIGNAL: Duration = Duration::from_secs(1);
 const WAIT_AFTER_FAILED_PASS: Duration = Duration::from_secs(5);
 
 /// What the loop is for.
@@ -78,6 +82,7 @@ struct Daemon<'a> {
     exchanges: Exchanges,
     merges: merges::Merges,
     stall: stall::Stall,
+    couriers: Couriers,
     awaited: JoinSet<Arrival>,
     /// Kept until a pass has committed them.
     arrived: Vec<Arrival>,
@@ -110,13 +115,14 @@ pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Lis
         tracing::debug!(elapsed = ?began.elapsed(), "pass");
         notify::alive();
         if purpose.once && lull.is_final {
+            daemon.deliver_last_notices().await?;
             return Ok(daemon.asked.used);
         }
         let sleep = lull.until.map_or(LONGEST_SLEEP, |until| (until - clock::now()).to_std().unwrap_or_default());
         let longest = notify::watchdog_interval().map_or(LONGEST_SLEEP, |interval| LONGEST_SLEEP.min(interval));
         tokio::select! {
             biased;
-            signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().map(|()| daemon.asked.used) },
+            signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().await.map(|()| daemon.asked.used) },
             Some(arrival) = daemon.awaited.join_next() => daemon.arrived.extend(arrival.ok()),
         }
         daemon.collect_arrivals();
@@ -152,6 +158,7 @@ impl<'a> Daemon<'a> {
             exchanges: Exchanges::default(),
             merges: Default::default(),
             stall: Default::default(),
+            couriers: Couriers::default(),
             awaited: JoinSet::new(),
             arrived: Vec::new(),
             catch_up: None,
@@ -168,8 +175,18 @@ impl<'a> Daemon<'a> {
         Ok(daemon)
     }
 
-    fn stop(&mut self) -> Result<()> {
+    /// No later pass will come, so what is still wrong is told now.
+    async fn deliver_last_notices(&mut self) -> Result<()> {
+        if !self.purpose.dry_run && self.session.config.channels().next().is_some() {
+            self.session.look(|session| session.raise_alerts(&session.plan(&self.carried), self.info.started, true))?;
+            self.couriers.finish(DELIVERY_AWAITED).await;
+        }
+        Ok(())
+    }
+
+    async fn stop(&mut self) -> Result<()> {
         notify::stopping();
+        self.couriers.finish(DELIVERY_AWAITED_ON_SIGNAL).await;
         self.collect_arrivals();
         self.session.transact(|session| self.arrived.iter().try_for_each(|arrival| arrival.record(session)))?;
         let running = self.session.store.live_jobs()?.values().flat_map(|job| job.live_runs()).count();
@@ -216,6 +233,7 @@ impl<'a> Daemon<'a> {
             self.merges.ask(self.session, &mut self.awaited);
             self.runs.tend(self.session.snapshot.jobs.values(), &mut self.awaited);
         }
+        self.couriers.tend(self.session, self.purpose)?;
         self.pass_on_events();
         wakers.refresh(self.session)?;
         let next_due = self.ask_probes(&plan).into_iter().chain(self.tend_exchanges(&plan)?).min();
@@ -258,6 +276,9 @@ impl<'a> Daemon<'a> {
             news.tell(session, &plan, *purpose, *listener)?;
             if !purpose.once && !purpose.dry_run {
                 plan.wake_at = plan.wake_at.into_iter().chain(stall.watch(session, &plan)?).min();
+            }
+            if !purpose.dry_run {
+                plan.wake_at = plan.wake_at.into_iter().chain(session.raise_alerts(&plan, info.started, false)?).min();
             }
             if purpose.dry_run {
                 plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));

@@ -15,8 +15,7 @@ pub(super) struct Stall {
 impl Stall {
     /// Returns when it would next have something to say.
     pub fn watch(&mut self, session: &mut Session, plan: &Plan) -> Result<Option<Time>> {
-        let is_running = session.snapshot.jobs.values().any(|job| job.live_runs().next().is_some());
-        let Some(row) = plan.first_waiting.map(|row| &plan.rows[row]).filter(|_| !is_running) else {
+        let Some(row) = plan.stalled(&session.snapshot) else {
             *self = Self::default();
             return Ok(None);
         };

@@ -1,16 +1,15 @@
 //! One HTTP exchange with a model server: the address, the key and the limits.
 
 use std::{
-    error::Error,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use chrono::DateTime;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, header::HeaderMap, redirect};
+use reqwest::{Client, RequestBuilder, StatusCode, header::HeaderMap};
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     attempt::Attempt,
@@ -18,10 +17,13 @@ use super::{
     provider::Provider,
     rejection,
 };
-use crate::{clock, config, model::Prompt};
+use crate::{
+    clock, config,
+    http::{self, root_cause},
+    model::Prompt,
+};
 
 const BODY_LIMIT: usize = 8 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// How one API is spoken.
 pub(super) struct Api {
@@ -95,7 +97,7 @@ impl Server {
             let fault = Fault::new(FailureKind::Setup, format!("{who} redirects elsewhere, which is never followed"));
             return Ok(fault.next_step("set the judge's `url` to the final address").into());
         }
-        let Some(bytes) = bounded_body(&mut response).await? else {
+        let Some(bytes) = http::bounded_body(&mut response, BODY_LIMIT).await? else {
             let cause = format!("{who} sent more than {} MiB", BODY_LIMIT >> 20);
             return Ok(Attempt::read(Err(Fault::new(FailureKind::Unavailable, cause)), None));
         };
@@ -136,39 +138,10 @@ pub(super) fn bearer(request: RequestBuilder, key: Option<&str>) -> RequestBuild
 }
 
 fn client_for(url: &Url) -> Result<Client, Fault> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("autopilot/", env!("CARGO_PKG_VERSION")))
-        // A redirect would take the key and the records to a host that the user never named.
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT);
-    if url.scheme() == "http" {
-        // The system's certificates take time and memory to load, and may be missing.
-        builder = builder.tls_certs_only([]);
-    }
-    let is_this_machine = url.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    });
-    if is_this_machine {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|error| {
+    http::client_for(url).map_err(|error| {
         let fault = Fault::new(FailureKind::Setup, format!("cannot set up HTTP: {}", root_cause(&error)));
         fault.next_step("check that the system's CA certificates are installed")
     })
-}
-
-/// The body, unless it passes [`BODY_LIMIT`].
-async fn bounded_body(response: &mut Response) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if bytes.len() + chunk.len() > BODY_LIMIT {
-            return Ok(None);
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(Some(bytes))
 }
 
 fn rejection_in(who: &str, status: StatusCode, body: &Value) -> Option<Fault> {
@@ -210,8 +183,4 @@ fn broken(who: &str, error: reqwest::Error, timeout: Duration) -> Attempt {
         false => unavailable(format!("the connection to {who} broke: {reason}")),
     };
     Attempt::read(Err(fault), None)
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -11,6 +11,7 @@ mod job;
 mod log;
 mod measurement;
 mod memory;
+mod notice;
 mod output;
 mod prompt;
 mod record;
@@ -36,6 +37,7 @@ pub use job::{
 pub use log::{Log, Logged, RecordNumber};
 pub use measurement::{Count, Fault, Measurement};
 pub use memory::{Memory, Quote, Reading, Ruling, Twin, Vote};
+pub use notice::{Notice, Route, Telling, Topic};
 pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};

@@ -65,6 +65,7 @@ pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
             config.find_program(&verify.command, root).map(|()| verify.command.get_ref().words().join(" ")),
         );
     }
+    all.0.extend(super::notify::checkups(session)?);
     match session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths)) {
         Some(daemon) => {
             all.add("daemon", Health::Ok, format!("running as process {}, version {}", daemon.pid, daemon.version))

@@ -11,6 +11,7 @@ mod flows;
 mod history;
 mod inbox;
 mod init;
+mod notify;
 mod recover;
 mod scan;
 mod status;
@@ -26,9 +27,12 @@ pub use flows::{FlowList, FlowView, flows};
 pub use history::{Output, events, output, runs};
 pub use inbox::{Inbox, InboxItem, InboxKind, inbox};
 pub use init::{Initialised, init};
+pub use notify::{press, summary, test_channels};
 pub use recover::{answer, recover};
 pub use scan::{Progress, check, report, scan};
 pub use status::{Overview, status};
-pub use steer::{Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, request, resume};
+pub use steer::{
+    Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, reject_as_seen, request, resume,
+};
 pub use views::{FailureView, Report, RunView, TaskView};
 pub use why::{Explanation, explain, outlook, why};

@@ -164,11 +164,7 @@ pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     steer_one(session, id, |session, index, id| {
         let row = row(session, index);
-        if let Some(seen) = seen
-            && inbox::item(session, &row)?.is_some_and(|item| item.token.to_string() != seen)
-        {
-            return refuse(format!("{id} has changed since you looked; see `autopilot inbox` again"));
-        }
+        require_unchanged(session, &row, seen)?;
         match row.needs {
             Some(Approval::Start) => {
                 grant(session, index, session.snapshot.board[index].task.revision)?;
@@ -185,6 +181,15 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
             None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
         }
     })
+}
+
+fn require_unchanged(session: &Session, row: &crate::plan::Row, seen: Option<&str>) -> Result<()> {
+    match (seen, inbox::item(session, row)?) {
+        (Some(seen), Some(item)) if item.token.to_string() != seen => {
+            refuse(format!("{} has changed since you looked; see `autopilot inbox` again", item.id))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
@@ -206,9 +211,15 @@ fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Resu
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
 /// and a task that was to be closed is kept.
 pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
+    reject_as_seen(session, id, reason, None)
+}
+
+/// The same, with `seen` as for [`approve`].
+pub fn reject_as_seen(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
     steer_one(session, id, |session, index, id| {
         let (row, key) = (row(session, index), session.snapshot.board[index].key);
         let objection = reason.filter(|reason| !reason.trim().is_empty());
+        require_unchanged(session, &row, seen)?;
         let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
         match row.needs {
             Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {

@@ -3,6 +3,7 @@
 //! It also records what is decided, and writes our edits, but it never starts or stops work.
 
 mod aftermath;
+mod alerts;
 mod decisions;
 mod deliveries;
 mod edits;
@@ -22,6 +23,7 @@ mod presence;
 mod records;
 mod seat;
 mod sharing;
+mod summary;
 
 pub use aftermath::Ended;
 pub use decisions::write_decision;
@@ -36,6 +38,7 @@ pub use outfit::{Workplace, worker_command};
 pub use policy::Mode;
 pub use presence::{DaemonLock, is_daemon_running, wake_daemon};
 pub use sharing::SharingView;
+pub use summary::{Group, Listed, Summary};
 
 use self::observer::Observer;
 use crate::{

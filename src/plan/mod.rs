@@ -213,6 +213,14 @@ fn wait(reason: impl Into<Cow<'static, str>>) -> Decision {
     Decision(Action::Wait, reason.into())
 }
 
+impl Plan {
+    /// The first row that wants a slot, while nothing at all is running.
+    pub fn stalled(&self, snapshot: &Snapshot) -> Option<&Row> {
+        let is_running = snapshot.jobs.values().any(|job| job.live_runs().next().is_some());
+        self.first_waiting.filter(|_| !is_running).map(|row| &self.rows[row])
+    }
+}
+
 impl Row {
     fn decide(&mut self, Decision(action, reason): Decision) {
         (self.action, self.reason) = (action, reason);

@@ -1,5 +1,6 @@
 //! The SQLite database. It keeps what it is given, and decides nothing.
 
+mod alerts;
 mod columns;
 mod events;
 mod jobs;

@@ -29,6 +29,7 @@ impl Store {
         if self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])? > 0 {
             self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
         }
+        self.execute("DELETE FROM status_changes WHERE at < ?", [Micros(now - JOBS_KEPT_FOR)])?;
         self.execute("DELETE FROM vouched WHERE at < ?", [Micros(now - TimeDelta::days(1))])?;
         let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
         self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;

@@ -88,3 +88,20 @@ CREATE TABLE usage (
     output_tokens INTEGER NOT NULL,
     cost_usd REAL NOT NULL
 ) WITHOUT ROWID;
+
+-- What has been told of each episode, the notices that await a receipt, and what is known of each channel.
+CREATE TABLE episodes (id BLOB PRIMARY KEY, telling TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, channel TEXT NOT NULL, notice TEXT NOT NULL);
+CREATE INDEX outbox_by_channel ON outbox (channel);
+CREATE TABLE routes (channel TEXT PRIMARY KEY, route TEXT NOT NULL) WITHOUT ROWID;
+
+-- Each change of a task's marker that has been seen. What the very first reading finds is no change.
+CREATE TABLE status_changes (at INTEGER NOT NULL, task INTEGER NOT NULL, was TEXT, status TEXT NOT NULL);
+CREATE INDEX status_changes_by_time ON status_changes (at);
+CREATE TRIGGER note_status_change BEFORE INSERT ON tasks
+WHEN EXISTS (SELECT 1 FROM settings WHERE name = 'last_task_key')
+    AND new.status IS NOT (SELECT status FROM tasks WHERE key = new.key)
+BEGIN
+    INSERT INTO status_changes
+    VALUES (new.untouched_since, new.key, (SELECT status FROM tasks WHERE key = new.key), new.status);
+END;

@@ -48,6 +48,8 @@ pub mod setting {
     pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
+    /// When a `[[notify]]` was first in use.
+    pub const NOTIFYING_SINCE: Setting<Option<Time>> = Setting("notifying_since", PhantomData);
     /// The id that `add` last gave.
     pub const LAST_ADDED: Setting<String> = Setting("last_added", PhantomData);
     /// When a record that a person wrote last disappeared.

@@ -13,6 +13,7 @@ mod git_history;
 mod git_sharing;
 mod judges;
 mod memory;
+mod notifications;
 mod running;
 mod scheduling;
 mod shared_files;

@@ -37,9 +37,6 @@ impl StandIn {
 
     /// `tamper` gets each prompt with the reply that the rules give, and returns what is sent. It may block.
     pub fn tampering(rules: &[Rule], tamper: impl FnMut(&Asked, Value) -> String + Send + 'static) -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let (asked, rules) = (Arc::<Mutex<Vec<Asked>>>::default(), rules.to_vec());
         let (seen, tamper) = (asked.clone(), Arc::new(Mutex::new(Box::new(tamper) as Tamper)));
         let answer = async move |body: String| {
@@ -50,15 +47,8 @@ impl StandIn {
                 json!({"prompt_tokens": autopilot::model::estimate_tokens(&prompt.text), "completion_tokens": 10});
             json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}], "usage": usage}).to_string()
         };
-        let (runtime, dropped) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                let routes = Router::new().route("/v1/chat/completions", post(answer));
-                let serve = axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes);
-                tokio::select! { _ = serve => {}, _ = dropped => {} }
-            });
-        });
-        Self { url, asked, _runtime: runtime }
+        let (address, runtime) = super::serve(Router::new().route("/v1/chat/completions", post(answer)));
+        Self { url: address + "/v1", asked, _runtime: runtime }
     }
 
     /// Its `[[judge]]` table, to which more keys may be appended.

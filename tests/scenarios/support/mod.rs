@@ -1,6 +1,7 @@
 //! A scratch workspace, and the binary run in it.
 
 pub mod agent;
+pub mod chat;
 pub mod git;
 pub mod judge;
 
@@ -236,6 +237,21 @@ impl Drop for Background {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// Serves on loopback until the sender is dropped. Gives the address.
+fn serve(routes: axum::Router) -> (String, tokio::sync::oneshot::Sender<()>) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let (runtime, dropped) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let serve = axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes);
+            tokio::select! { _ = serve => {}, _ = dropped => {} }
+        });
+    });
+    (address, runtime)
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -1,0 +1,21 @@
+//! How often a service may be sent to.
+
+use chrono::TimeDelta;
+
+use crate::model::{Route, Time};
+
+/// Every service takes one message a second.
+const GAP: TimeDelta = TimeDelta::seconds(1);
+/// This many may follow one another at that rate.
+const BURST: i32 = 10;
+
+/// Counts one try against the route's allowance, which regains a message with each `refill`.
+pub(super) fn spend(route: &mut Route, refill: TimeDelta, now: Time) {
+    route.rested_at = route.rested_at.max(now) + refill;
+    route.not_before = (now + GAP).max(route.rested_at - refill * (BURST - 1));
+}
+
+/// How long to wait after this many failures in a row: from two seconds to about a quarter of an hour.
+pub(super) fn backoff(failures: u32) -> TimeDelta {
+    TimeDelta::seconds(1 << failures.min(10))
+}

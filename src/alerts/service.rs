@@ -1,0 +1,102 @@
+//! What each service takes: its limits, its markup, its request and its word of receipt.
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::{buttons, message::Message};
+use crate::{
+    config::{Notify, NotifyKind},
+    model::Topic,
+};
+
+pub(super) struct Service {
+    pub config: Notify,
+    /// In the units of [`Self::length`].
+    pub longest: usize,
+    /// After a burst, one message in this time.
+    pub refill: TimeDelta,
+}
+
+impl Service {
+    pub fn new(config: Notify) -> Self {
+        let is_public = config.server.as_ref().is_none_or(|server| server.domain() == Some("ntfy.sh"));
+        let (longest, refill) = match config.kind {
+            // With the burst, this is the 250 a day that ntfy.sh allows.
+            NotifyKind::Ntfy if is_public => (4_096, 360),
+            // No service asks for as long as this, but a person does.
+            NotifyKind::Ntfy | NotifyKind::Telegram => (4_096, 30),
+            NotifyKind::Slack => (4_000, 30),
+            NotifyKind::Discord => (2_000, 30),
+            NotifyKind::Webhook => (100_000, 1),
+        };
+        Self { config, longest, refill: TimeDelta::seconds(refill) }
+    }
+
+    /// A program wants every notice, however many there are.
+    pub fn shows_all(&self) -> bool {
+        self.config.kind == NotifyKind::Webhook
+    }
+
+    pub fn length(&self, text: &str) -> usize {
+        match self.config.kind {
+            NotifyKind::Telegram | NotifyKind::Slack | NotifyKind::Discord => text.encode_utf16().count(),
+            NotifyKind::Ntfy | NotifyKind::Webhook => text.len(),
+        }
+    }
+
+    /// The text as the service must be given it to show it as it is, and to call no one.
+    pub fn escape(&self, text: &str) -> String {
+        let mut escaped = String::with_capacity(text.len());
+        for c in text.chars() {
+            match (self.config.kind, c) {
+                (NotifyKind::Ntfy, _) => escaped.push(c),
+                // Telegram finds mentions even in plain text. A word joiner has no width, and ends the name.
+                (_, '@') => escaped.push_str("@\u{2060}"),
+                (NotifyKind::Slack, '&') => escaped.push_str("&amp;"),
+                (NotifyKind::Slack, '<') => escaped.push_str("&lt;"),
+                (NotifyKind::Slack, '>') => escaped.push_str("&gt;"),
+                (NotifyKind::Discord, '\\' | '*' | '_' | '~' | '`' | '|' | '<' | '>' | '[' | ']' | '#' | '-') => {
+                    escaped.extend(['\\', c]);
+                }
+                _ => escaped.push(c),
+            }
+        }
+        escaped
+    }
+
+    /// The body of the request. Only ntfy has a `topic`.
+    pub fn request(&self, message: &Message, topic: Option<&str>) -> Value {
+        let text = format!("{}\n\n{}", message.title, message.body);
+        match self.config.kind {
+            NotifyKind::Telegram => {
+                let mut request =
+                    json!({"chat_id": self.config.chat, "text": text, "link_preview_options": {"is_disabled": true}});
+                if let Some(keyboard) = self.config.user.and_then(|_| buttons::keyboard(&message.shown)) {
+                    request["reply_markup"] = keyboard;
+                }
+                request
+            }
+            NotifyKind::Ntfy => {
+                let is_pressing = message.shown.iter().any(|notice| notice.topic <= Topic::Approval);
+                let priority = if is_pressing { 4 } else { 3 };
+                json!({"topic": topic, "title": message.title, "message": message.body, "priority": priority})
+            }
+            NotifyKind::Slack => json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false}),
+            NotifyKind::Discord => {
+                const SUPPRESS_EMBEDS: u8 = 1 << 2;
+                json!({"content": text, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})
+            }
+            NotifyKind::Webhook => json!({"text": text, "notices": message.shown}),
+        }
+    }
+
+    /// Whether the body of a success is this service's receipt. A hotel's sign-in page answers 200 too.
+    pub fn is_receipt(&self, body: &Value) -> bool {
+        match self.config.kind {
+            NotifyKind::Telegram => body["ok"] == true,
+            NotifyKind::Ntfy | NotifyKind::Discord => body["id"].is_string(),
+            NotifyKind::Slack => body == "ok",
+            NotifyKind::Webhook => true,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+use chrono::TimeDelta;
+use foldhash::HashMap;
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::{message::compose, service::Service, *};
+use crate::{
+    config::{Config, Source},
+    model::{Digest, Notice, Route, Telling, Time, Topic},
+};
+
+const TABLES: [&str; 5] = [
+    "kind = 'telegram'\ntoken_env = 'A'\nchat = 1",
+    "kind = 'ntfy'\ntopic_env = 'A'",
+    "kind = 'slack'\nurl_env = 'A'",
+    "kind = 'discord'\nurl_env = 'A'",
+    "kind = 'webhook'\nurl_env = 'A'",
+];
+
+fn parse(table: &str) -> Result<Config, String> {
+    let source = Source { name: "config".into(), text: Some(format!("[[notify]]\n{table}")) };
+    Config::parse(source).map_err(|error| error.to_string())
+}
+
+fn service(table: &str) -> Service {
+    Service::new(parse(table).unwrap().channels().next().unwrap().clone())
+}
+
+fn minute(minute: i64) -> Time {
+    Time::UNIX_EPOCH + TimeDelta::minutes(minute)
+}
+
+fn notice(topic: Topic, text: &str) -> Notice {
+    let (id, lines) = (Digest::of([text]), vec![text.to_owned(); 4]);
+    Notice { id, at: minute(0), topic, task: Some("T1".into()), subject: text.into(), lines }
+}
+
+fn numbered(notices: impl Iterator<Item = Notice>) -> Vec<(i64, Notice)> {
+    (0..).zip(notices.map(tidy)).collect()
+}
+
+/// Makes a pass at each minute, with a node that is down (`x`), up (`.`) or unseen (`?`). Gives the minutes of alerts.
+fn told_at(course: &str, patience: i64) -> Vec<i64> {
+    let (mut known, mut told) = (HashMap::<Digest, Telling>::default(), Vec::new());
+    for (now, state) in (0..).zip(course.chars()) {
+        let episode = Episode { notice: notice(Topic::NodeLost, "desktop"), patience: TimeDelta::minutes(patience) };
+        let open = Vec::from_iter((state == 'x').then_some(episode));
+        let watch = Watch { now: minute(now), began: minute(0), sees_all: state != '?' };
+        let changes = reconcile(known.clone(), open, watch);
+        told.extend(changes.tell.iter().map(|_| now));
+        for (id, telling) in changes.remember {
+            known.remove(&id);
+            known.extend(telling.map(|telling| (id, telling)));
+        }
+    }
+    told
+}
+
+#[test]
+fn a_node_that_flaps_all_night_is_one_episode() {
+    assert_eq!(told_at(&"xxxx......".repeat(60), 3), [3]);
+}
+
+#[test]
+fn hiccups_never_add_up_to_an_alert() {
+    assert_eq!(told_at(&"xx.".repeat(100), 3), [0; 0]);
+}
+
+#[test]
+fn a_failure_after_a_real_recovery_is_news_but_one_after_a_blind_spell_is_not() {
+    assert_eq!(told_at(&format!("x{}x", ".".repeat(61)), 0), [0, 62]);
+    assert_eq!(told_at(&format!("x{}x", "?".repeat(200)), 0), [0]);
+}
+
+#[test]
+fn the_time_for_which_no_daemon_ran_is_not_counted_as_an_outage() {
+    let episode = Episode { notice: notice(Topic::NodeLost, "desktop"), patience: TimeDelta::minutes(3) };
+    let known = HashMap::from_iter([(episode.notice.id, Telling::Awaited(minute(0)))]);
+    let changes = reconcile(known, vec![episode], Watch { now: minute(500), began: minute(500), sees_all: true });
+    assert_eq!((changes.tell.len(), changes.wake_at), (0, Some(minute(503))));
+}
+
+#[test]
+fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
+    let sent_within = |table, span: TimeDelta| {
+        let (refill, mut route, mut count) = (service(table).refill, Route::default(), 0);
+        while route.not_before < minute(0) + span {
+            let now = route.not_before;
+            pace::spend(&mut route, refill, now);
+            assert!(route.not_before - now >= TimeDelta::seconds(1));
+            count += 1;
+        }
+        count
+    };
+    assert_eq!(sent_within(TABLES[0], TimeDelta::minutes(1)), 11);
+    assert_eq!(sent_within(TABLES[1], TimeDelta::days(1)), 249);
+}
+
+#[test]
+fn a_flood_is_one_message_that_leads_with_what_needs_a_person() {
+    let closes = (0..500).map(|number| notice(Topic::Closed, &format!("old {number}")));
+    let waiting = numbered(closes.chain([notice(Topic::Approval, "wipe")]));
+    let message = compose(&service(TABLES[0]), "shop", &waiting, false);
+    assert!(message.body.starts_with("Needs approval: T1 wipe"));
+    assert!(message.body.contains("Closed as stale: 491 more"));
+    assert_eq!(message.covers.len(), 501);
+    assert_eq!(compose(&service(TABLES[4]), "shop", &waiting, false).shown.len(), 501);
+}
+
+#[test]
+fn a_secret_is_removed_before_a_cut_can_disguise_it() {
+    let tidied = tidy(notice(Topic::Failed, &format!("{} ghp_{}", "x".repeat(145), "a1".repeat(15))));
+    assert!(tidied.subject.ends_with("[redacted]"), "{}", tidied.subject);
+}
+
+#[test]
+fn a_mistake_in_a_table_is_named_without_repeating_a_secret() {
+    for (table, expected) in [
+        ("kind = 'telegram'\ntoken_env = 'A'", "config:1: telegram needs `chat`"),
+        ("kind = 'slack'", "config:1: slack needs `url_env` or `url_file`"),
+        ("kind = 'slack'\nurl_env = 'A'\nuser = 1", "config:1: slack has no use for `user`"),
+        ("kind = 'ntfy'\ntopic_env = 'A'\ntopic_file = 'a'", "config:1: give `topic_env` or `topic_file`, not both"),
+        ("kind = 'ntfy'\ntopic = 'hush'", "config:3: unknown field `topic`"),
+        ("kind = 'ntfy'\ntopic_env = 'hush'", "config:3: expected the name of an environment variable"),
+        ("kind = 'ntfy'\nserver = 'https://me:hush@ntfy.example'", "config:3: expected an http or https address"),
+        ("kind = 'ntfy'\non = ['lost']", "config:3: unknown variant `lost`"),
+        (&format!("{0}\n[[notify]]\n{0}", TABLES[2]), "config:4: another [[notify]] is named `slack`"),
+    ] {
+        let error = parse(table).unwrap_err();
+        assert!(error.starts_with(expected) && !error.contains("hush"), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_message_fits_and_every_notice_is_covered_once(
+        texts in prop::collection::vec("[한😀&<@*_ a]{0,450}", 1..30),
+        table in prop::sample::select(&TABLES[..]),
+    ) {
+        let service = service(table);
+        let mut waiting = numbered(texts.iter().map(|text| notice(Topic::Failed, text)));
+        while !waiting.is_empty() {
+            let (message, before) = (compose(&service, &texts[0], &waiting, false), waiting.len());
+            prop_assert!(service.length(&[message.title, message.body].join("\n\n")) <= service.longest);
+            waiting.retain(|(number, _)| !message.covers.contains(number));
+            prop_assert!(waiting.len() < before && before - waiting.len() == message.covers.len());
+        }
+    }
+}

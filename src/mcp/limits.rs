@@ -1,0 +1,59 @@
+//! What an agent may not see or write, though the user may.
+
+use foldhash::HashSet;
+
+use crate::{
+    markdown::{parse_decisions, parse_tasks},
+    ops::TaskView,
+    pass::{Error, Result, Session},
+};
+
+/// Far more than any task or decision.
+const LONGEST_TEXT: usize = 64 << 10;
+
+/// Leaves out the private tasks, as the session last saw them.
+pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
+    let private = session.snapshot.board.entries().iter().filter(|entry| entry.task.words.private);
+    let places: HashSet<_> = private.map(|entry| (entry.task.file.clone(), entry.task.line)).collect();
+    tasks.retain(|task| !places.contains(&(task.file.clone(), task.line)));
+    tasks
+}
+
+pub fn require_public(session: &Session, task: &TaskView) -> Result<()> {
+    match public(session, vec![task.clone()]).is_empty() {
+        true => Err(Error::Refused("that task is private".into())),
+        false => Ok(()),
+    }
+}
+
+pub fn require_short(text: &str) -> Result<()> {
+    match text.len() > LONGEST_TEXT {
+        true => Err(Error::Refused(format!("the text is longer than {} KiB; shorten it", LONGEST_TEXT >> 10))),
+        false => Ok(()),
+    }
+}
+
+/// Refuses the words that would get round an approval. A link closes by rule what may be held for a person, and a
+/// task that picks its own flow could pick one that asks for none.
+pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
+    require_short(text)?;
+    let (name, text) = ("the text".into(), text.trim());
+    let item = format!("- [ ] {}", text.replace(['\n', '\r'], "\n  "));
+    let tasks = parse_tasks(&name, &item, &session.layout().syntax)?.tasks;
+    let records = parse_decisions(&name, &format!("# {text}\n"))?;
+    let links = tasks.iter().map(|task| [&task.words.supersedes, &task.words.closes]);
+    let mut links = links.chain(records.iter().map(|record| [&record.supersedes, &record.closes])).flatten();
+    if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.words.flow.is_some()) {
+        let refusal = "only the user may write `supersedes:`, `closes:` or `flow:`; say it in plain words instead";
+        return Err(Error::Refused(refusal.into()));
+    }
+    Ok(())
+}
+
+/// A decision closes tasks on the user's authority, which an unattended worker does not have.
+pub fn require_attended() -> Result<()> {
+    match std::env::var_os("AUTOPILOT_RUN_ID") {
+        Some(_) => Err(Error::Refused("a worker gives its decisions in its result, under `decisions`".into())),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,139 @@
+//! The tools: their descriptions, their arguments and the function that each calls.
+
+use rmcp::{
+    handler::server::common::schema_for_type,
+    model::{Tool, ToolAnnotations},
+    schemars::{self, JsonSchema},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::limits;
+use crate::{
+    config::Paths,
+    model::Action,
+    ops,
+    pass::{Mode, Result, Session},
+};
+
+const USUAL_PAGE: usize = 50;
+const LARGEST_PAGE: usize = 500;
+
+#[derive(Deserialize)]
+#[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
+pub enum Call {
+    CheckTask(Subject),
+    ListTasks(Page),
+    ExplainTask(Named),
+    AddTask(Text),
+    RecordDecision(Text),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Subject {
+    /// A task's id, or the words of a piece of work that is in no list.
+    task: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Named {
+    /// A task's id, or its FILE:LINE.
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Text {
+    /// The first line is the title, and any others are notes.
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Page {
+    /// How many tasks to pass over.
+    #[serde(default)]
+    offset: usize,
+    /// How many to give: 50 unless told, and 500 at most.
+    limit: Option<usize>,
+}
+
+pub fn all() -> Vec<Tool> {
+    let reads = || ToolAnnotations::new().read_only(true);
+    let writes = || ToolAnnotations::new().read_only(false).destructive(false);
+    vec![
+        tool::<Subject>(
+            "check_task",
+            "Find out whether a task is still wanted, before starting it. It is compared by meaning with every \
+             decision, finished task and commit. Start only if `may_start` is true; else `reason` and `evidence` say why.",
+            reads(),
+        ),
+        tool::<Page>(
+            "list_tasks",
+            "List the open tasks in file order, each with its last known verdict, what is happening to it and why.",
+            reads(),
+        ),
+        tool::<Named>(
+            "explain_task",
+            "Give one task's notes, the full reasoning for its verdict, and its recent runs and events.",
+            reads(),
+        ),
+        tool::<Text>(
+            "add_task",
+            "Append a task to the list, and give its id. A worker may start it unattended once it has passed the gate.",
+            writes(),
+        ),
+        tool::<Text>(
+            "record_decision",
+            "Record a decision that the user has made, and list the open tasks that it kills or casts doubt on. \
+             Those that it kills will be closed, so never record a guess of your own.",
+            writes().destructive(true),
+        ),
+    ]
+}
+
+fn tool<Arguments: JsonSchema + 'static>(name: &'static str, what: &'static str, hints: ToolAnnotations) -> Tool {
+    Tool::new(name, what, schema_for_type::<Arguments>()).annotate(hints)
+}
+
+impl Call {
+    pub async fn run(self, paths: Paths) -> Result<Value> {
+        let session = &mut match self {
+            Self::CheckTask(_) | Self::RecordDecision(_) => Session::open(paths, Mode::AsItIs)?,
+            _ => Session::beside_daemon(paths)?,
+        };
+        Ok(match self {
+            Self::CheckTask(Subject { task }) => {
+                limits::require_short(&task)?;
+                let task = ops::check(session, &task, &mut |_| ()).await?;
+                limits::require_public(session, &task)?;
+                // A task may be alive and yet wait for approval, for another task or for its owner.
+                json!({"may_start": task.action == Action::Dispatch, "task": task})
+            }
+            Self::ListTasks(Page { offset, limit }) => {
+                let report = session.look(|session| session.require_tasks().map(|()| ops::report(session)))?;
+                let tasks = limits::public(session, report.tasks);
+                let page: Vec<_> =
+                    tasks.iter().skip(offset).take(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)).collect();
+                json!({"tasks": page, "of": tasks.len()})
+            }
+            Self::ExplainTask(Named { id }) => {
+                let explanation = ops::why(session, &id)?;
+                limits::require_public(session, &explanation.task)?;
+                json!(explanation)
+            }
+            Self::AddTask(Text { text }) => {
+                limits::require_plain_words(session, &text)?;
+                json!({"id": ops::add(session, &text)?.message})
+            }
+            Self::RecordDecision(Text { text }) => {
+                limits::require_attended()?;
+                limits::require_plain_words(session, &text)?;
+                let decided = ops::decide(session, &text, &mut |_| ()).await?;
+                json!(ops::Decided { tasks: limits::public(session, decided.tasks), ..decided })
+            }
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Notifications as a user meets them: the summary, the check, the test message and the buttons.
+
+use futures_util::future::join_all;
+
+use super::{Checkup, Done, Health};
+use crate::{
+    alerts::{Channel, Press, approval_id},
+    clock,
+    model::{Digest, Notice, Time, Topic, text::counted},
+    pass::{Carried, Error, Result, Session, Summary},
+};
+
+pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
+    session.look(|session| session.summary(since, &session.plan(&Carried::default())))
+}
+
+fn channels(session: &Session) -> impl Iterator<Item = Channel> {
+    session.config.channels().map(|config| Channel::new(config, &session.paths.root))
+}
+
+fn checkup(channel: &Channel, health: Health, message: String) -> Checkup {
+    Checkup { subject: format!("notify {}", channel.name()), health, message }
+}
+
+/// Checks each channel without sending anything.
+pub(super) fn checkups(session: &Session) -> Result<Vec<Checkup>> {
+    let check = |channel: Channel| {
+        let waiting = session.store.outbox_length(channel.name())? as usize;
+        let kept = format!("{} waiting", counted(waiting, "notice"));
+        let (health, message) = match (channel.preflight(), session.store.route(channel.name())?.problem) {
+            (Err(problem), _) => (Health::Problem, format!("{problem}; {kept}")),
+            (_, Some(problem)) if waiting > 0 => (Health::Problem, format!("when last tried, {problem}; {kept}")),
+            _ => (Health::Ok, format!("set up, {kept}; `autopilot notify` sends a test message")),
+        };
+        Ok(checkup(&channel, health, message))
+    };
+    channels(session).map(check).collect()
+}
+
+/// Sends a test message by the channel of this name, or by each.
+pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<Checkup>> {
+    let is_named = |channel: &Channel| name.is_none_or(|name| channel.name().eq_ignore_ascii_case(name));
+    let chosen: Vec<_> = channels(session).filter(is_named).collect();
+    if chosen.is_empty() {
+        let named = name.map(|name| format!(" named `{name}`")).unwrap_or_default();
+        return Err(Error::Refused(format!("the config has no [[notify]]{named}; add one")));
+    }
+    let (at, subject) = (clock::now(), "notifications work".to_owned());
+    let notice =
+        Notice { id: Digest::of([at.to_rfc3339()]), at, topic: Topic::Test, task: None, subject, lines: Vec::new() };
+    let test = async |channel| match Channel::send_alone(channel, notice.clone()).await {
+        Ok(()) => checkup(channel, Health::Ok, "delivered".into()),
+        Err(problem) => checkup(channel, Health::Problem, problem.to_string()),
+    };
+    Ok(join_all(chosen.iter().map(test)).await)
+}
+
+/// Approves or rejects what a notice showed, if exactly that is still waiting.
+pub fn press(session: &mut Session, press: Press) -> Result<Done> {
+    let item = session.look(|session| {
+        let rows = session.plan(&Carried::default()).rows;
+        let row = rows.iter().find(|row| approval_id(&session.snapshot, row) == Some(press.notice));
+        Ok(row.map(|row| super::inbox::item(session, row)).transpose()?.flatten())
+    })?;
+    let item =
+        item.ok_or_else(|| Error::Refused("That has changed or has been settled, so nothing was done.".into()))?;
+    // The token is checked again in the transaction that acts.
+    let (place, seen) = (format!("{}:{}", item.file, item.line), item.token.to_string());
+    match press.approves {
+        true => super::approve(session, &place, Some(&seen)),
+        false => super::reject_as_seen(session, &place, None, Some(&seen)),
+    }
+}

@@ -1,0 +1,68 @@
+//! The episodes that have been seen, the notices that have yet to be delivered, and how tasks' statuses have changed.
+
+use foldhash::HashMap;
+
+use super::{
+    Result, Store,
+    columns::{Json, Micros, json, optional_json},
+};
+use crate::model::{Digest, Notice, Route, Status, TaskKey, Telling, Time};
+
+impl Store {
+    pub fn tellings(&self) -> Result<HashMap<Digest, Telling>> {
+        Ok(self
+            .rows("SELECT id, telling FROM episodes", [], |row| Ok((row.get(0)?, json(row, 1)?)))?
+            .into_iter()
+            .collect())
+    }
+
+    pub fn save_telling(&self, episode: Digest, telling: Option<Telling>) -> Result<()> {
+        match telling {
+            Some(telling) => self.execute("REPLACE INTO episodes VALUES (?, ?)", (episode, Json(telling))),
+            None => self.execute("DELETE FROM episodes WHERE id = ?", [episode]),
+        }
+        .map(drop)
+    }
+
+    pub fn add_to_outbox(&self, channel: &str, notice: &Notice) -> Result<()> {
+        self.execute("INSERT INTO outbox (channel, notice) VALUES (?, ?)", (channel, Json(notice))).map(drop)
+    }
+
+    /// A channel's oldest notices, with their numbers.
+    pub fn outbox(&self, channel: &str, most: u32) -> Result<Vec<(i64, Notice)>> {
+        let sql = "SELECT number, notice FROM outbox WHERE channel = ? ORDER BY number LIMIT ?";
+        self.rows(sql, (channel, most), |row| Ok((row.get(0)?, json(row, 1)?)))
+    }
+
+    pub fn outbox_length(&self, channel: &str) -> Result<u32> {
+        self.value("SELECT count(*) FROM outbox WHERE channel = ?", [channel])
+    }
+
+    pub fn delete_from_outbox(&self, numbers: &[i64]) -> Result<()> {
+        self.execute("DELETE FROM outbox WHERE number IN (SELECT value FROM json_each(?))", [Json(numbers)]).map(drop)
+    }
+
+    pub fn route(&self, channel: &str) -> Result<Route> {
+        let mut routes = self.rows("SELECT route FROM routes WHERE channel = ?", [channel], |row| json(row, 0))?;
+        Ok(routes.pop().unwrap_or_default())
+    }
+
+    /// Only the daemon's thread changes routes, so this needs no transaction.
+    pub fn update_route(&self, channel: &str, change: impl FnOnce(&mut Route)) -> Result<()> {
+        let mut route = self.route(channel)?;
+        change(&mut route);
+        self.execute("REPLACE INTO routes VALUES (?, ?)", (channel, Json(route))).map(drop)
+    }
+
+    /// Each change of a task's marker from `since` on, oldest first: from what, unless the task was new, and to what.
+    pub fn status_changes(&self, since: Time) -> Result<Vec<(TaskKey, Option<Status>, Status)>> {
+        let sql = "SELECT task, was, status FROM status_changes WHERE at >= ? ORDER BY at, rowid";
+        self.rows(sql, [Micros(since)], |row| Ok((row.get(0)?, optional_json(row, 1)?, json(row, 2)?)))
+    }
+
+    /// How many runs began from `since` on, and what their agents said that they cost.
+    pub fn runs_since(&self, since: Time) -> Result<(u32, f64)> {
+        let sql = "SELECT count(*), total(run_end ->> '$.report.cost_usd') FROM runs WHERE started >= ?";
+        Ok(self.rows(sql, [Micros(since)], |row| Ok((row.get(0)?, row.get(1)?)))?.pop().unwrap_or_default())
+    }
+}

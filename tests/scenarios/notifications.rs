@@ -1,0 +1,246 @@
+//! Notices, from what causes them to their receipt.
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    NO_JUDGE, Workspace, assert_has,
+    chat::{Chat, SECRET, USER},
+    column,
+    judge::StandIn,
+    node, wait_until,
+};
+
+const KINDS: [&str; 5] = ["telegram", "ntfy", "slack", "discord", "webhook"];
+const STALE: &str = "- [ ] T001 Old plan\n- [x] T002 New plan supersedes:T001\n";
+
+/// `more` follows the last `[[notify]]` table.
+fn notifying(tasks: &str, config: &str, kinds: &[&str], more: &str) -> (Workspace, Chat) {
+    let (workspace, chat) = (Workspace::new(tasks, ""), Chat::start());
+    let tables: String = kinds.iter().map(|kind| chat.table(&workspace, kind)).collect();
+    workspace.configure(&format!("{config}{tables}{more}"));
+    (workspace, chat)
+}
+
+fn failing() -> String {
+    format!("{NO_JUDGE}[retry]\nattempts = 1\n{}", node(1, "exit 1"))
+}
+
+fn told(chat: &Chat) -> Vec<String> {
+    chat.accepted("webhook").iter().flat_map(|message| column(&message["notices"], &["topic", "task"])).collect()
+}
+
+fn text(message: &Value) -> &str {
+    ["text", "message", "content"].iter().find_map(|&field| message[field].as_str()).unwrap()
+}
+
+#[test]
+fn each_service_gets_text_that_fits_calls_no_one_and_holds_no_secret() {
+    let title = format!("<!channel> @everyone **굵게** [a](b) ghp_{} {}", "a1".repeat(12), "한글😀".repeat(2000));
+    let (workspace, chat) = notifying(&format!("- [ ] T001 {title}\n"), &failing(), &KINDS, "");
+    workspace.once();
+    let [telegram, ntfy, slack, discord, webhook] = KINDS.map(|kind| chat.accepted(kind).pop().expect(kind));
+    for message in [&telegram, &ntfy, &slack, &discord, &webhook] {
+        assert_has(text(message), "Failed for good: T001");
+        assert_has(text(message), "…\n");
+        assert!(!message.to_string().contains("ghp"), "{message}");
+    }
+    assert!(telegram.get("parse_mode").is_none() && !text(&telegram).contains("@everyone"));
+    assert_has(text(&slack), "&lt;!channel&gt;");
+    assert_has(text(&discord), r"\*\*굵게\*\* \[a\](b)");
+    assert_eq!((&slack["mrkdwn"], &discord["allowed_mentions"]), (&json!(false), &json!({"parse": []})));
+    assert_eq!(chat.tries(), 5);
+}
+
+#[test]
+fn an_episode_is_told_once_across_restarts_and_again_when_it_happens_again() {
+    let (workspace, chat) = notifying("- [ ] T001 Break\n- [ ] T002 Secret #private\n", &failing(), &["webhook"], "");
+    workspace.once();
+    workspace.once();
+    workspace.replace("T001 Break", "T001 Break it");
+    workspace.once();
+    assert_eq!(told(&chat), ["failed T001"]);
+    workspace.output(&["retry", "T001"]);
+    assert_eq!(told(&chat), ["failed T001", "failed T001"]);
+}
+
+#[test]
+fn hundreds_of_closes_are_one_message_and_dry_runs_send_none() {
+    let tasks: String = (100..400).map(|id| format!("- [ ] T{id} ~~Idea {id}~~\n")).collect();
+    let (workspace, chat) = notifying(&tasks, NO_JUDGE, &["discord"], "");
+    workspace.scan();
+    workspace.run(&["run", "--once", "--dry-run"]);
+    assert_eq!(chat.tries(), 0);
+    workspace.once();
+    assert_eq!(chat.tries(), 1);
+    assert_has(text(&chat.accepted("discord")[0]), "Closed as stale: 290 more");
+}
+
+#[test]
+fn a_notice_is_kept_until_its_receipt_and_no_error_shows_the_address() {
+    let (workspace, chat) = notifying(STALE, NO_JUDGE, &["slack"], "");
+    chat.script(500, "", format!("no route for /slack/{SECRET}"));
+    chat.script(200, "", "<html>Sign in to the network</html>");
+    let printed = [(); 2].map(|()| String::from_utf8(workspace.output(&["run", "--once"]).stderr).unwrap());
+    assert_has(&printed[0], "answered 500");
+    let doctor = String::from_utf8(workspace.output(&["doctor"]).stdout).unwrap();
+    assert_has(&doctor, "gave no receipt; check the `kind` and the address; 1 notice waiting");
+    assert_eq!(chat.tries(), 2);
+
+    workspace.once();
+    workspace.once();
+    assert_eq!((chat.tries(), chat.accepted("slack").len()), (3, 1));
+    let log = workspace.run(&["logs"]);
+    assert_eq!((log.matches("notices are kept").count(), log.matches("delivering again").count()), (1, 1));
+    assert!(![printed.concat(), doctor, log].concat().contains(SECRET));
+}
+
+#[test]
+fn a_429_is_obeyed_in_each_services_form_and_across_restarts() {
+    for (kind, header, body) in [
+        ("telegram", "", json!({"ok": false, "parameters": {"retry_after": 3600}})),
+        ("discord", "", json!({"retry_after": 3600.5})),
+        ("slack", "3600", json!("rate_limited")),
+        ("ntfy", "", json!({"code": 42901})),
+    ] {
+        let (workspace, chat) = notifying(STALE, NO_JUDGE, &[kind], "");
+        chat.script(429, header, body);
+        workspace.once();
+        workspace.once();
+        assert_eq!(chat.tries(), 1, "{kind}");
+    }
+    let (workspace, chat) = notifying(STALE, NO_JUDGE, &["discord"], "");
+    chat.script(429, "", json!({"retry_after": 0.25}));
+    workspace.once();
+    assert_eq!((chat.tries(), chat.accepted("discord").len()), (2, 1));
+}
+
+#[test]
+fn a_message_that_is_refused_goes_without_its_text_and_holds_up_no_other() {
+    let (workspace, chat) = notifying(STALE, NO_JUDGE, &["discord"], "");
+    chat.script(400, "", json!({"message": "Message was blocked"}));
+    workspace.once();
+    assert_has(text(&chat.accepted("discord")[0]), "Closed as stale (the text was refused)");
+}
+
+#[test]
+fn a_service_that_never_answers_holds_up_no_task() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (workspace, _) = notifying(STALE, &format!("{NO_JUDGE}{}", node(1, "")), &["webhook"], "");
+    workspace.write("webhook.secret", format!("http://{}/", silent.local_addr().unwrap()));
+    let daemon = workspace.daemon();
+    let _open = silent.accept().unwrap();
+    workspace.append("tasks.md", "- [ ] T003 Go on\n");
+    workspace.wait_for_line("[x] T003");
+    assert!(!daemon.printed().contains("can't be reached"), "the request had ended before the task ran");
+    assert!(daemon.terminate());
+}
+
+#[test]
+fn done_is_told_only_after_its_check_and_with_a_warning_if_the_list_cannot_show_it() {
+    // While an archive can't be read no list is edited, whatever the permissions of whoever runs this test.
+    let check = r"case $AUTOPILOT_TASK_ID in T001) false;; T003) printf '\377\000' >>done.md;; esac";
+    let verify = format!("[verify]\ncommand = ['sh', '-c', {}]\n[retry]\nattempts = 1\n", toml::Value::from(check));
+    let config = format!("{NO_JUDGE}{verify}{}", node(1, ""));
+    let (workspace, chat) = notifying("- [ ] T001 Bad\n- [ ] T002 Good\n", &config, &["webhook"], "on = ['done']");
+    workspace.once();
+    assert_eq!(told(&chat), ["done T002"]);
+    assert!(!chat.accepted("webhook")[0].to_string().contains("Warning"));
+
+    workspace.append("tasks.md", "- [ ] T003 Unrecorded\n");
+    workspace.once();
+    assert_has(workspace.line("T003"), "[~]");
+    assert_has(text(&chat.accepted("webhook")[1]), "tasks.md does not show this yet");
+}
+
+#[test]
+fn what_blocks_every_task_is_told_once() {
+    let judge = "[[judge]]\nkind = 'command'\ncommand = ['false']\nexam = false\n";
+    let (workspace, chat) = notifying("- [ ] T001 Wait\n", &format!("{judge}{}", node(1, "")), &["webhook"], "");
+    workspace.once();
+    workspace.once();
+    assert_eq!(told(&chat), ["blocked null"]);
+    assert_has(text(&chat.accepted("webhook")[0]), "Dispatch is blocked: the judges");
+}
+
+#[test]
+fn a_button_works_for_the_configured_user_once_and_for_the_words_that_were_shown() {
+    let judge = StandIn::new(&[("Wipe", "", "risky")]);
+    let config = format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, ""));
+    let (workspace, chat) = notifying("- [ ] T001 Wipe staging\n- [ ] T002 Wipe logs\n", &config, &["telegram"], "");
+    let _daemon = workspace.daemon();
+    let (first, other) = (chat.wait_for("telegram", "Approve T001"), chat.wait_for("telegram", "Reject T002"));
+    assert_has(chat.press(USER + 1, &first, "Approve T001"), "Only the configured user");
+
+    workspace.replace("staging", "production");
+    assert_has(chat.press(USER, &first, "Approve T001"), "has changed");
+    assert!(workspace.started().is_empty());
+
+    let second = chat.wait_for("telegram", "Wipe production");
+    assert_has(chat.press(USER, &second, "Approve T001"), "T001");
+    workspace.wait_for_line("[x] T001");
+    assert_has(chat.press(USER, &second, "Reject T001"), "nothing was done");
+    chat.press(USER, &other, "Reject T002");
+    workspace.wait_for_line("[-] T002");
+    assert_eq!(workspace.started(), ["T001"]);
+}
+
+#[test]
+fn the_digest_and_status_since_set_what_was_opened_against_what_was_closed() {
+    let tasks = "- [x] T001 Long done\n- [ ] T002 Old plan HOLD\n- [ ] T003 Dropped HOLD\n";
+    let (workspace, chat) = notifying(tasks, &format!("{NO_JUDGE}{}", node(1, "")), &["webhook"], "on = ['digest']");
+    workspace.once();
+    workspace.replace("Old plan HOLD", "Old plan");
+    workspace.replace("[ ] T003", "[-] T003");
+    workspace.append("tasks.md", "- [ ] T004 새 계획 supersedes:T002\n- [ ] T005 Diary #private\n");
+    workspace.once();
+    let balance = "2 tasks opened, 3 closed (1 done, 1 stale, 1 cancelled)";
+    assert_has(workspace.run(&["status", "--since", "1h"]), balance);
+    assert_eq!(column(&workspace.json(&["status", "--since", "2020-01-01"])["stale"]["tasks"], &["id"]), ["T002"]);
+    assert_eq!((workspace.output(&["status", "--since", "soon"]).status.code(), chat.tries()), (Some(2), 0));
+
+    // As if the machine had slept through several mornings.
+    let store = autopilot::store::Store::open(&workspace.state().unwrap()).unwrap();
+    store.update_route("webhook", |route| route.digested = Some(chrono::Utc::now() - chrono::Days::new(3))).unwrap();
+    workspace.once();
+    workspace.once();
+    assert_eq!(told(&chat), ["digest null"]);
+    let digest = chat.accepted("webhook").remove(0);
+    assert_has(text(&digest), balance);
+    assert_has(text(&digest), "Opened: T004 새 계획");
+    assert!(!text(&digest).contains("Diary"));
+}
+
+#[test]
+fn doctor_sends_nothing_and_notify_sends_a_test_by_each_channel() {
+    let (workspace, chat) = notifying("", NO_JUDGE, &KINDS, "token_env = 'HOOK_TOKEN'");
+    assert_has(String::from_utf8(workspace.output(&["doctor"]).stdout).unwrap(), "the variable HOOK_TOKEN is empty");
+    assert_eq!(chat.tries(), 0);
+    assert_eq!((workspace.output(&["notify"]).status.code(), chat.tries()), (Some(1), 4));
+    assert!(workspace.command(&["notify", "webhook"]).env("HOOK_TOKEN", "abc").output().unwrap().status.success());
+    assert_eq!(chat.last_header("authorization"), "Bearer abc");
+    assert_has(workspace.error(&["notify", "pager"]), "no [[notify]] named `pager`");
+}
+
+#[test]
+fn a_channel_that_is_added_to_a_running_daemon_is_used() {
+    let (workspace, chat) = notifying("- [ ] T001 Break\n", &failing(), &[], "");
+    let _daemon = workspace.daemon();
+    workspace.wait_for_line("[?] T001");
+    workspace.configure(&(failing() + &chat.table(&workspace, "webhook")));
+    wait_until("the failure is told", || told(&chat) == ["failed T001"]);
+}
+
+#[test]
+fn a_node_that_cannot_work_is_told_once_and_so_is_the_work_that_it_starves() {
+    let other = "[[node]]\nname = 'desktop'\ncommand = ['no-such-worker']\n[dispatch]\nalert_after = '200ms'\n";
+    let config = format!("{NO_JUDGE}{}{other}", node(1, ""));
+    let (workspace, chat) = notifying("- [ ] T001 Train node:desktop\n", &config, &["webhook"], "");
+    workspace.once();
+    workspace.once();
+    assert_eq!(told(&chat), ["node_lost null"]);
+    assert_has(text(&chat.accepted("webhook")[0]), "Node lost: desktop");
+
+    let _daemon = workspace.daemon();
+    assert_has(text(&chat.wait_for("webhook", "Work is waiting")), "T001: ");
+    assert_eq!(told(&chat), ["node_lost null", "starved null"]);
+}
