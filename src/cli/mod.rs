@@ -54,7 +54,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
     let session = || Session::beside_daemon(paths.clone());
     match command {
         Command::Scan { no_judge, dry_run: _ } => {
-            scan::scan(&mut open(if no_judge { Mode::WithoutJudges } else { Mode::AsItIs })?, out).await?
+            scan::scan(open(if no_judge { Mode::WithoutJudges } else { Mode::AsItIs })?, out).await?
         }
         Command::Check { words } => return scan::check(&mut open(Mode::AsItIs)?, &words.join(" "), out).await,
         Command::Decide { words } => scan::decide(&mut open(Mode::AsItIs)?, &words.join(" "), out).await?,

@@ -12,8 +12,8 @@ use crate::{
 const STALE: u8 = 10;
 const UNKNOWN: u8 = 11;
 
-pub async fn scan(session: &mut Session, out: &mut Out) -> Result<()> {
-    let report = ops::scan(session, &mut progress::bar()).await?;
+pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
+    let report = ops::scan(&mut session, &mut progress::bar()).await?;
     out.show(&report, |report, out| {
         render(report, out);
         let records = counted(session.snapshot.log.records().len(), "record");
@@ -25,6 +25,8 @@ pub async fn scan(session: &mut Session, out: &mut Out) -> Result<()> {
             ),
         }
     });
+    // Freeing a long list piece by piece takes a tenth of the run, and the process is about to end.
+    std::mem::forget((report, std::mem::take(&mut session.snapshot)));
     Ok(())
 }
 

@@ -173,7 +173,7 @@ impl Index {
         // Optional words such as `after:T1` are not about the subject, and nor are people and addresses.
         for prose in text.split_whitespace().filter(|word| !word.trim_end_matches(':').contains([':', '@'])) {
             each_term(prose, Pairs::Stems, |term, word| {
-                if !self.common.contains(&term) && word.starts_with(char::is_alphabetic) {
+                if !self.common.contains(&term) && !word.starts_with(|c: char| c.is_ascii_digit()) {
                     words.push((term, word));
                 }
             });
@@ -189,9 +189,9 @@ impl Index {
             words.iter().map(|&(term, word)| (self.holders(term), word)).filter(|(holders, _)| holders.len() <= rare);
         let mut hits: Vec<_> =
             rare_words.flat_map(|(holders, word)| holders.iter().map(move |&record| (record, word))).collect();
-        hits.sort_unstable();
+        hits.sort_unstable_by_key(|&(record, word)| (record, word.as_ptr()));
         // A long Korean word has several terms, and still counts once.
-        hits.dedup();
+        hits.dedup_by_key(|&mut (record, word)| (record, word.as_ptr()));
         let shared = hits.chunk_by(|a, b| a.0 == b.0).filter(|hits| hits.len() >= 2).filter_map(|hits| {
             Some((log.get(self.records[hits[0].0 as usize])?, hits.iter().map(|&(_, word)| word).collect::<Vec<_>>()))
         });
@@ -243,7 +243,7 @@ fn is_unspaced(c: char) -> bool {
 
 /// Calls `found` with each term of a text and the word that it came from.
 fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'t str)) {
-    for token in text.split(|c: char| !c.is_alphanumeric() && c != '-') {
+    for token in text.split(|c: char| !(is_unspaced(c) || c == '-' || c.is_alphanumeric())) {
         let mut rest = token;
         while let Some(first) = rest.chars().next() {
             let unspaced = is_unspaced(first);

@@ -84,20 +84,22 @@ impl Observer {
         snapshot: &mut Snapshot,
         now: Time,
     ) -> Result<()> {
-        let contents = self.reader.read();
-        let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
         let generation = store.get(setting::GENERATION)?;
         let current = self.copies.take().filter(|copies| copies.generation == generation);
-        let board_is_stale =
-            current.is_none() || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
-        let mut copies = match current {
-            Some(copies) => copies,
-            None => {
+        let is_reloaded = current.is_none();
+        let (contents, mut copies) = match current {
+            Some(copies) => (self.reader.read(), copies),
+            // With a long list these two take most of a command's time, and neither needs the other.
+            None => std::thread::scope(|scope| {
+                let reading = scope.spawn(|| self.reader.read());
                 *snapshot = Snapshot::default();
                 let (sightings, numbers) = (store.sightings()?, Numbers::load(store)?);
-                Copies { generation, sightings, numbers, standings_version: 0, memories_version: 0 }
-            }
+                let copies = Copies { generation, sightings, numbers, standings_version: 0, memories_version: 0 };
+                Result::Ok((reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), copies))
+            })?,
         };
+        let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
+        let board_is_stale = is_reloaded || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
 
         let standings_version = copies.standings_version;
         store.refresh_standings(&mut snapshot.standings, &mut copies.standings_version)?;

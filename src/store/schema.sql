@@ -12,7 +12,7 @@ CREATE TABLE tasks (
     revision BLOB NOT NULL,
     place BLOB NOT NULL,
     status TEXT NOT NULL,
-    opened TEXT,
+    opened INTEGER, -- days since 1970
     typed INTEGER,
     untouched_since INTEGER NOT NULL,
     open_revision BLOB,

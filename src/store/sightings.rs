@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -37,7 +38,7 @@ impl Store {
                 revision: row.get(4)?,
                 place: row.get(5)?,
                 status: json(row, 6)?,
-                opened: row.get(7)?,
+                opened: row.get::<_, Option<_>>(7)?.and_then(NaiveDate::from_epoch_days),
                 typed: optional_time(row, 8)?,
                 untouched_since: time(row, 9)?,
                 open_revision: row.get(10)?,
@@ -63,7 +64,7 @@ impl Store {
                 revision,
                 place,
                 status,
-                opened,
+                opened.map(|day| day.to_epoch_days()),
                 typed,
                 since,
                 open_revision,
