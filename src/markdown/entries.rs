@@ -171,7 +171,11 @@ impl Source<'_> {
     pub fn record(&self, id: String, section: &Section, lines: Range<usize>, text: String) -> Record {
         let mut reader = Reader::new(&[], None);
         let prose = self.lines[lines.clone()].iter().filter(|line| !line.is_code());
-        prose.for_each(|line| reader.line(&without_code(&composed(line.content))));
+        let (comments, prose): (Vec<&Line>, Vec<_>) = prose.partition(|line| line.kind == Kind::Comment);
+        comments.iter().for_each(|line| reader.line(&composed(line.content)));
+        // A comment can make a record private, but it closes nothing.
+        (reader.words.supersedes, reader.words.closes) = Default::default();
+        prose.iter().for_each(|line| reader.line(&without_code(&composed(line.content))));
         Record {
             id,
             kind: self.kind,

@@ -1,6 +1,6 @@
 //! The id at the start of a task, and the one that we derive where there is none.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::inline::is_one_of;
 use crate::model::Digest;
@@ -51,8 +51,22 @@ pub fn of_file<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Option<Written<'
     }
     // Numbers that start again under each heading only count the items.
     let restarts = found.iter().flatten().filter(|written| written.id == "1").count() > 1;
+    // `Q3 report` and `Q3 budget` share a word, and a numbering has a beginning that `2.0` and `3.5` lack.
+    let mut seen = HashSet::default();
+    let repeated: HashSet<_> = (found.iter().flatten())
+        .filter(|written| !written.is_certain && !written.is_number() && !seen.insert(written.id))
+        .map(|written| written.series().to_owned())
+        .collect();
+    let numbers = || found.iter().flatten().filter(|written| written.is_number());
+    let are_versions =
+        numbers().all(|written| !written.is_certain) && numbers().any(|written| written.id.ends_with(".0"));
     for slot in &mut found {
-        slot.take_if(|written| restarts && written.is_number() || !written.is_certain && !series[written.series()].1);
+        slot.take_if(|written| {
+            let is_a_word = !series.get(written.series()).is_some_and(|&(_, has_second)| has_second)
+                || repeated.contains(written.series())
+                || are_versions && written.is_number();
+            restarts && written.is_number() || !written.is_certain && is_a_word
+        });
     }
     found
 }

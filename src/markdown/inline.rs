@@ -40,7 +40,8 @@ pub fn plain(text: &str) -> String {
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// Whether `word` stands in `text` as a whole word. Case matters only if the word has a capital.
+/// Whether `word` stands in `text` as a whole word. Case matters only if the word has a capital. A coined word such
+/// as `자율-dispatch-제외` begins no other, so an ending may follow it.
 pub fn has_word(text: &str, word: &str) -> bool {
     let (Some(first), Some(last)) = (word.chars().next(), word.chars().next_back()) else { return false };
     let initial = word.as_bytes()[0];
@@ -50,7 +51,7 @@ pub fn has_word(text: &str, word: &str) -> bool {
         };
         (found == word || !word.bytes().any(|byte| byte.is_ascii_uppercase()))
             && !continues(first, text[..at].chars().rev())
-            && !continues(last, text[at + word.len()..].chars())
+            && (word.contains('-') && !last.is_ascii() || !continues(last, text[at + word.len()..].chars()))
     })
 }
 

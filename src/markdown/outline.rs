@@ -204,6 +204,11 @@ impl Walk<'_> {
             if holder.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_)) {
                 inner.enter_section(self.lines[line].words(), self.syntax);
             }
+            let bold = self.lines[line].words().strip_prefix("**").and_then(|label| label.strip_suffix("**"));
+            if let (Some(label), Shape::Label(_), None, None) = (bold, shape, holder, &inner.role) {
+                // Some lists name their projects so.
+                inner.enter_section(label, self.syntax);
+            }
             if holder.is_none() && inner.is_criteria() {
                 inner.criteria_of = inner.criteria_of.or(self.latest_task.map(|(task, _)| task));
                 self.outline.holders[line] = inner.criteria_of;

@@ -111,6 +111,17 @@ fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Task]) -> Vec<D
     diagnostics.collect()
 }
 
+/// Tasks with the same title get the same derived id, so each after the first gets its number too.
+fn tell_derived_ids_apart(tasks: &mut [Task]) {
+    let mut counts: HashMap<String, usize> = HashMap::default();
+    for task in tasks.iter_mut().filter(|task| !task.id_is_written) {
+        match *counts.entry(task.id.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => {}
+            count => task.id = format!("{}-{count}", task.id),
+        }
+    }
+}
+
 struct Reading<'a> {
     file: &'a Arc<str>,
     lines: &'a [Line<'a>],
@@ -139,6 +150,7 @@ impl Reading<'_> {
             prerequisites.extend(named.into_iter().map(|id| (index, id)));
             tasks.push(task);
         }
+        tell_derived_ids_apart(&mut tasks);
         if self.dialect.nests_by_number {
             nest_by_number(&mut tasks);
         }

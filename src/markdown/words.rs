@@ -188,7 +188,9 @@ impl<'a> Reader<'a> {
         let value = value_of(after);
         let name = || Some(value.to_owned()).filter(|value| is_name(value));
         let words = &mut self.words;
+        let is_commented_out = before.rfind("<!--") > before.rfind("-->");
         match key {
+            "supersedes" | "closes" if is_commented_out => {}
             "after" => words.after.extend(id_list(after)),
             "supersedes" => words.supersedes.extend(id_list(after)),
             "closes" => words.closes.extend(id_list(after)),

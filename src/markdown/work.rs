@@ -71,8 +71,19 @@ pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
 
 fn is_manual_check(title: &str) -> bool {
     let title = title.trim_start_matches('*');
-    let starts =
-        ["Manually ", "Manual test", "Manual verification", "Manual QA", "수동 테스트", "수동 검증", "수동 확인"];
+    let starts = [
+        "Manually test",
+        "Manually verify",
+        "Manually check",
+        "Manually confirm",
+        "Manually validate",
+        "Manual test",
+        "Manual verification",
+        "Manual QA",
+        "수동 테스트",
+        "수동 검증",
+        "수동 확인",
+    ];
     starts.iter().any(|start| title.starts_with(start)) || has_word(title, "User Manual Verification")
 }
 

@@ -18,7 +18,9 @@ CREATE TABLE tasks (
     open_revision BLOB,
     was_closed INTEGER,
     gone INTEGER,
-    records_before INTEGER NOT NULL
+    records_before INTEGER NOT NULL,
+    copies_before INTEGER NOT NULL,
+    copies_after INTEGER NOT NULL
 );
 
 -- The number given to each record. One that has disappeared keeps it until a judge is next asked.

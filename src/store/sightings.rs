@@ -23,7 +23,7 @@ impl Store {
     /// In order of key.
     pub fn sightings(&self) -> Result<Vec<Sighting>> {
         let sql = "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
-            was_closed, gone, records_before FROM tasks ORDER BY key";
+            was_closed, gone, records_before, copies_before, copies_after FROM tasks ORDER BY key";
         let mut file: Arc<str> = "".into();
         self.rows(sql, [], |row| {
             let name = row.get_ref(1)?.as_str()?;
@@ -45,12 +45,13 @@ impl Store {
                 was_closed: optional_time(row, 11)?,
                 gone: optional_time(row, 12)?,
                 records_before: row.get(13)?,
+                copy: (row.get(14)?, row.get(15)?),
             })
         })
     }
 
     pub fn save_sightings<'a>(&self, sightings: impl Iterator<Item = &'a Sighting>) -> Result<()> {
-        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
         for seen in sightings {
             let Sighting { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
@@ -71,6 +72,8 @@ impl Store {
                 was_closed,
                 gone,
                 seen.records_before,
+                seen.copy.0,
+                seen.copy.1,
             );
             self.checked(statement.execute(columns))?;
         }

@@ -30,9 +30,15 @@ fn an_older_buffer_saved_over_our_tick_causes_no_second_run() {
     assert_eq!(workspace.once().matches("a job finished it on").count(), 2);
     assert_eq!(workspace.started().len(), 2);
 
-    workspace.replace("With an id", "With an id, and now also for tablets");
+    workspace.replace("With an id", "With an id. p1\n  and a note");
     workspace.once();
-    assert_eq!(workspace.started().len(), 3);
+    assert_eq!(workspace.started().len(), 2);
+
+    workspace.run(&["keep", "T001"]);
+    workspace.once();
+    workspace.replace("[x] T001 With an id", "[ ] T001 Now also for tablets");
+    workspace.once();
+    assert_eq!(workspace.started().len(), 4);
 }
 
 #[test]
@@ -147,4 +153,31 @@ fn no_line_of_a_busy_appender_is_lost_while_tasks_are_ticked_and_closed() {
             [150, 50, 150]
         );
     }
+}
+
+#[test]
+fn of_two_identical_lines_only_the_one_that_ran_is_ticked() {
+    let workspace = unjudged(
+        "**쇼핑몰**\n- [ ] 테스트 추가\n- [ ] 테스트 추가\n\n**가계부**\n- [ ] 테스트 추가\n",
+        2,
+        UNTIL_RELEASED,
+        "",
+    );
+    let _daemon = workspace.daemon();
+    workspace.wait_for_starts(2);
+    assert_eq!(
+        workspace.read("tasks.md"),
+        "**쇼핑몰**\n- [~] 테스트 추가\n- [ ] 테스트 추가\n\n**가계부**\n- [~] 테스트 추가\n"
+    );
+    assert_ne!(workspace.started()[0], workspace.started()[1]);
+}
+
+#[test]
+fn words_that_only_look_like_ids_or_links_are_plain_text() {
+    let tasks = "- [ ] Q3 report\n- [ ] Q3 budget\n- [ ] Q4 plan\n- [ ] 2.0 release notes\n- [ ] 2.0 upgrade guide\n- [ ] 3.5 inch layout\n\
+                 - [ ] Manually entered dates fail\n- [ ] T001 Build\n- [x] T002 Other <!-- closes:T001 -->\n- [ ] 사이트맵 자율-dispatch-제외임\n";
+    let workspace = unjudged(tasks, 1, "", "");
+    workspace.write("decision-log/a.md", "# A\n\n<!--\nwrite supersedes:T001 here\n-->\n");
+    let actions = crate::support::column(&workspace.json(&["scan"])["tasks"], &["action"]);
+    assert_eq!(actions, [&["dispatch"; 7][..], &["hold"; 2]].concat());
 }

@@ -9,8 +9,9 @@ use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
 /// How many characters of a title are kept for recognising it after an edit.
 const TITLE_KEPT: usize = 200;
-/// The share of character pairs that an edited title must have in common with the old one.
-const LIKENESS: f64 = 0.6;
+/// The share of character pairs that a title keeps when a typo is mended, and when words are added or taken out.
+const MENDED: f64 = 0.85;
+const REWORDED: f64 = 0.5;
 /// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
 const MOST_COMPARISONS: usize = 40_000;
 
@@ -25,6 +26,7 @@ pub struct Sighting {
     pub revision: Digest,
     /// Names its section and parent, which tell apart tasks with the same words.
     pub place: Digest,
+    pub copy: CopyNumber,
     pub status: Status,
     pub opened: Option<NaiveDate>,
     /// Since when its text has lain unchanged. Absent if it needs no time to settle.
@@ -39,17 +41,22 @@ pub struct Sighting {
     pub records_before: RecordNumber,
 }
 
+/// Among identical tasks in one place: how many stand before this one, and how many after. Only order tells them apart.
+pub type CopyNumber = (u32, u32);
+
 /// A task in the current reading.
 pub struct Seen<'a> {
     pub task: &'a Task,
-    pub place: Digest,
+    place: Digest,
+    copy: CopyNumber,
 }
 
 impl<'a> Seen<'a> {
     /// The tasks of one file.
     pub fn all(tasks: &'a [Arc<Task>]) -> impl Iterator<Item = Self> {
         let mut last: Option<(&Task, Digest)> = None;
-        tasks.iter().map(move |task| {
+        let mut copies = HashMap::with_capacity_and_hasher(tasks.len(), Default::default());
+        let numbered = tasks.iter().map(|task| {
             let place = match last {
                 Some((neighbour, place)) if neighbour.parent == task.parent && neighbour.section == task.section => {
                     place
@@ -57,8 +64,14 @@ impl<'a> Seen<'a> {
                 _ => Digest::of(task.section.iter().chain(task.parent.map(|parent| &tasks[parent].title))),
             };
             last = Some((task, place));
-            Self { task, place }
-        })
+            let before = *copies.entry((task.revision, place)).and_modify(|count| *count += 1).or_insert(0);
+            Self { task, place, copy: (before, 0) }
+        });
+        let mut all: Vec<_> = numbered.collect();
+        if copies.len() < all.len() {
+            all.iter_mut().for_each(|seen| seen.copy.1 = copies[&(seen.task.revision, seen.place)] - seen.copy.0);
+        }
+        all.into_iter()
     }
 
     fn id(&self) -> &'a str {
@@ -78,6 +91,7 @@ impl<'a> Seen<'a> {
             title: self.title().to_owned(),
             revision: self.task.revision,
             place: self.place,
+            copy: self.copy,
             status: self.task.status,
             opened: self.task.opened,
             typed: Some(now),
@@ -95,7 +109,12 @@ impl<'a> Seen<'a> {
         let same_text = old.revision == task.revision;
         let untouched = same_text && old.status == task.status;
         let opened = task.opened.or(old.opened);
-        if untouched && old.gone.is_none() && old.file == task.file && old.place == self.place && old.opened == opened {
+        if untouched
+            && old.gone.is_none()
+            && old.file == task.file
+            && (old.place, old.copy) == (self.place, self.copy)
+            && old.opened == opened
+        {
             return None;
         }
         let was_closed = match (old.status.is_closed(), task.status.is_closed()) {
@@ -116,19 +135,27 @@ impl<'a> Seen<'a> {
 
     /// Whether this can be the task that `old` was. A closed task's id on other words names new work.
     fn continues(&self, old: &Sighting) -> bool {
-        let lost_its_closing_remark = old.title.len() > self.title().len() && old.title.starts_with(self.title());
+        // It may have lost a closing remark, or come from an old buffer with its punctuation or priority changed.
+        let has_no_new_words = || {
+            let mut old_words = words(&old.title);
+            words(self.title()).all(|word| old_words.any(|old| old.eq_ignore_ascii_case(word)))
+        };
         !old.status.is_closed()
             || self.task.status.is_closed()
             || self.task.our_note.is_some()
             || old.revision == self.task.revision
             || old.open_revision == Some(self.task.revision)
-            || lost_its_closing_remark
+            || has_no_new_words()
     }
 }
 
 /// For each task seen, the index of its earlier sighting. The surest signs are tried first.
 pub fn identify(known: &[Sighting], seen: &[Seen]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(known, seen);
+    pairs.by(
+        |old| Some((&*old.file, old.revision, old.place, old.copy)),
+        |new| Some((&*new.task.file, new.task.revision, new.place, new.copy)),
+    );
     pairs.by(
         |old| Some((&*old.file, old.revision, old.place, old.status as u8)),
         |new| Some((&*new.task.file, new.task.revision, new.place, new.task.status as u8)),
@@ -216,8 +243,12 @@ impl<'a> Pairs<'a> {
                 let both_started = known.status == Status::InProgress && seen.task.status == Status::InProgress;
                 let shared = new_pairs.intersection(old_pairs).count();
                 let likeness = 2.0 * shared as f64 / (new_pairs.len() + old_pairs.len()).max(1) as f64;
-                let extended = known.title.len() >= 8 && seen.title().starts_with(&known.title);
-                if (!both_named && (likeness >= LIKENESS || extended)) || (both_started && known.place == seen.place) {
+                let is_edit = likeness >= MENDED
+                    || (known.place == seen.place
+                        && likeness >= REWORDED
+                        && one_is_within_the_other(&known.title, seen.title()))
+                    || (known.title.len() >= 8 && seen.title().starts_with(&known.title));
+                if (!both_named && is_edit) || (both_started && known.place == seen.place) {
                     candidates.push((likeness, new, old));
                 }
             }
@@ -229,6 +260,20 @@ impl<'a> Pairs<'a> {
             }
         }
     }
+}
+
+/// A title's words, without punctuation, priority and optional words.
+fn words(title: &str) -> impl Iterator<Item = &str> {
+    let is_setting =
+        |word: &&str| word.trim_end_matches(':').contains(':') || matches!(word.as_bytes(), [b'p' | b'P', b'0'..=b'3']);
+    let words = title.split_whitespace().filter(move |word| !is_setting(word));
+    words.flat_map(|word| word.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+}
+
+/// Whether only adding, or only taking out, turns one into the other. A word that is replaced makes another task.
+fn one_is_within_the_other(a: &str, b: &str) -> bool {
+    let (short, mut long) = if a.len() < b.len() { (a, b.chars()) } else { (b, a.chars()) };
+    short.chars().all(|wanted| long.any(|c| c == wanted))
 }
 
 fn character_pairs(title: &str) -> HashSet<(char, char)> {

@@ -42,6 +42,20 @@ fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
 }
 
 #[test]
+fn a_task_with_another_subject_is_not_an_edit_of_one_that_was_deleted() {
+    assert_eq!(traced(&["~||Add tests for the parser"], &[" ||Add tests for the billing page"]), [None]);
+    assert_eq!(traced(&["~||로그인 버그 수정"], &[" ||결제 버그 수정"]), [None]);
+}
+
+#[test]
+fn identical_tasks_keep_their_order_when_one_is_marked() {
+    assert_eq!(
+        traced(&[" ||Update deps", " ||Update deps"], &["~||Update deps", " ||Update deps"]),
+        [Some(0), Some(1)]
+    );
+}
+
+#[test]
 fn a_finished_tasks_id_on_other_words_is_new_work() {
     assert_eq!(traced(&["x|T001|Set up the database"], &[" |T001|Draw the logo"]), [None]);
     assert_eq!(traced(&["x|T001|Draw the logo -- done 3/4"], &[" |T001|Draw the logo"]), [Some(0)]);
@@ -58,7 +72,8 @@ proptest! {
         let traced = traced(&before, &after);
         prop_assert_eq!(traced.iter().flatten().collect::<HashSet<_>>().len(), before.len());
         for (line, old) in after.iter().zip(traced.into_iter().flatten()) {
-            prop_assert_eq!(line, &before[old]);
+            // Lines with the same words are told apart by order, not by marker.
+            prop_assert_eq!(&line[1..], &before[old][1..]);
         }
     }
 }
