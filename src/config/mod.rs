@@ -33,6 +33,9 @@ use crate::{model::Diagnostic, process};
 /// Far more than any real config.
 const LARGEST_CONFIG: u64 = 1 << 20;
 
+/// What serde calls by the name of a Rust type.
+const COUNT: &str = "a whole number above 0";
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -92,7 +95,15 @@ impl Source {
 impl Config {
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
         let parsed: Self = toml::from_str(source.text.as_deref().unwrap_or_default()).map_err(|error| {
-            source.problem(error.span().unwrap_or_default(), error.message().trim().replace('\n', "; "))
+            source.problem(
+                error.span().unwrap_or_default(),
+                error
+                    .message()
+                    .trim()
+                    .replace('\n', "; ")
+                    .replace("a nonzero usize", COUNT)
+                    .replace("a nonzero u32", COUNT),
+            )
         })?;
         let mut config = Self { source, ..parsed };
         config.complete_nodes()?;

@@ -231,7 +231,10 @@ impl<'a> Job<'a> {
         if !open.iter().any(|finding| failure.message.contains(&finding.text)) {
             parts.push(failure.message.clone());
         }
-        if !open.is_empty() {
+        // A plain check gives one finding a round, which is no trend.
+        if let ([finding], true) = (&open[..], trend.iter().all(|&count| count == 1)) {
+            parts.push(excerpt(&finding.text, 400));
+        } else if !open.is_empty() {
             let trend: Vec<_> = trend.iter().map(usize::to_string).collect();
             let open: Vec<_> = open.iter().map(|finding| finding.text.as_str()).collect();
             parts.push(format!("findings by round: {}; open: {}", trend.join(", "), excerpt(&open.join("; "), 400)));

@@ -186,7 +186,7 @@ impl Confirmation {
                 verdict if answer.reason.trim().is_empty() => {
                     Ok((verdict, "the judge gave no reason".to_owned(), quotes))
                 }
-                verdict => Ok((verdict, excerpt(&redact(&answer.reason), 300), quotes)),
+                verdict => Ok((verdict, excerpt(redact(&answer.reason).trim_end_matches(['.', ' ']), 300), quotes)),
             }
         };
         reply::answers(reply, self.accused.len()).into_iter().map(|answer| answer.and_then(checked)).collect()

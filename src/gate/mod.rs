@@ -124,7 +124,7 @@ impl<'a> Gate<'a> {
             // An older decision may still forbid the task, but an older fix says nothing about it.
             !logged.record.predates(entry.opened)
                 && (logged.record.kind == RecordKind::Decision || !entry.is_newer_than(logged))
-                && !standing.overrules(logged.digest, Some(logged.number))
+                && !standing.overrules_record(logged)
                 && !self.may_be_own_work(entry, logged)
         };
         match self.keywords.likely_killer(log, &entry.task, counts) {

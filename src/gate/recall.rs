@@ -37,7 +37,7 @@ impl<'a> Gate<'a> {
         let (log, standing) = (&self.snapshot.log, self.snapshot.standing(entry.key));
         let against = memory.against.iter().filter_map(|&digest| log.get(digest));
         Case {
-            against: against.filter(|logged| !standing.overrules(logged.digest, Some(logged.number))).collect(),
+            against: against.filter(|logged| !standing.overrules_record(logged)).collect(),
             backing: memory.backing.iter().filter_map(|&digest| log.get(digest)).collect(),
         }
     }
@@ -116,7 +116,7 @@ impl<'a> Gate<'a> {
         let standing = self.snapshot.standing(entry.key);
         let weakness = |logged: &Logged| match logged.record.kind {
             _ if entry.is_newer_than(logged) => Some("that is older than the task"),
-            _ if standing.overrules(logged.digest, Some(logged.number)) => Some("you have overruled that"),
+            _ if standing.overrules_record(logged) => Some("you have overruled that"),
             _ if self.unanswered(logged).is_some() => Some("the probe could not tell"),
             RecordKind::Report => Some("that is only a worker's word"),
             _ => None,
@@ -129,7 +129,7 @@ impl<'a> Gate<'a> {
         quotes.sort_by_key(|(weakness, _)| weakness.is_some());
         let (verdict, reason) = match quotes.first() {
             Some((Some(weakness), _)) if vote.verdict.is_stale() => {
-                (Verdict::Unsure, format!("{}, but {weakness}", vote.reason.trim_end_matches('.')))
+                (Verdict::Unsure, format!("{}, but {weakness}", vote.reason))
             }
             _ => (vote.verdict, vote.reason.clone()),
         };

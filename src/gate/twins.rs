@@ -16,7 +16,7 @@ pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
         let seniority = |at: usize| (!snapshot.jobs.contains_key(&board[at].key), board[at].opened, board[at].key);
         let (older, newer) = if seniority(one) < seniority(other) { (one, other) } else { (other, one) };
         let related = is_ancestor(snapshot, older, newer) || is_ancestor(snapshot, newer, older);
-        let overruled = snapshot.standing(board[newer].key).overrules(board[older].task.revision, None);
+        let overruled = snapshot.standing(board[newer].key).overrules(board[older].task.revision);
         if older != newer && !related && !overruled && !snapshot.jobs.contains_key(&board[newer].key) {
             twins.entry(newer).or_insert(older);
         }

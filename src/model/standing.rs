@@ -1,11 +1,9 @@
 //! What we and the user have decided about a task, which its file cannot tell.
 
-use std::collections::BTreeSet;
-
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Delivery, Digest, Ending, Finding, RecordNumber, Status, Time};
+use super::{Change, Delivery, Digest, Ending, Evidence, Finding, Logged, RecordNumber, Status, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,14 +50,23 @@ impl Standing {
     pub fn overrule(&mut self, finding: &Finding, through: RecordNumber) {
         let keep = self.keep.get_or_insert_default();
         keep.through = keep.through.max(through);
-        keep.grounds.extend(finding.evidence.iter().map(|evidence| evidence.revision));
+        keep.grounds.retain(|evidence| !finding.evidence.contains(evidence));
+        keep.grounds.extend_from_slice(&finding.evidence);
     }
 
-    /// Whether a person has overruled this piece of evidence. What is no record has no number.
-    pub fn overrules(&self, revision: Digest, number: Option<RecordNumber>) -> bool {
-        self.keep
-            .as_ref()
-            .is_some_and(|keep| keep.grounds.contains(&revision) || number.is_some_and(|number| number <= keep.through))
+    /// Whether a person has overruled the evidence with this revision.
+    pub fn overrules(&self, revision: Digest) -> bool {
+        self.keep.iter().flat_map(|keep| &keep.grounds).any(|evidence| evidence.revision == revision)
+    }
+
+    /// Whether a record is no news to the person who kept the task. An edit that leaves the quoted words is none.
+    pub fn overrules_record(&self, logged: &Logged) -> bool {
+        let record = &logged.record;
+        let is_same = |evidence: &Evidence| {
+            evidence.revision == logged.digest
+                || (record.kind.is_decision() && evidence.record == record.id && record.text.contains(&evidence.quote))
+        };
+        self.keep.as_ref().is_some_and(|keep| logged.number <= keep.through || keep.grounds.iter().any(is_same))
     }
 }
 
@@ -99,7 +106,7 @@ pub struct PastJob {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Keep {
     pub through: RecordNumber,
-    pub grounds: BTreeSet<Digest>,
+    pub grounds: Vec<Evidence>,
 }
 
 /// A change to a task's line that is committed but not yet in the file.

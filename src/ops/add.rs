@@ -33,7 +33,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
             Ok((added, task))
         };
 
-        let text = text.trim();
+        let text = text.trim().trim_start_matches("- [ ] ");
         let own_id = parse_tasks(&list.parsed.file, &format!("- [ ] {text}"), &layout.syntax)?.tasks.first().cloned();
         let line = match own_id.filter(|task| task.id_is_written && !task.id.starts_with(|c: char| c.is_ascii_digit()))
         {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Progress, TaskView, explain, scan};
 use crate::{
-    model::{Evidence, Usage, Verdict},
+    model::{Action, Evidence, Usage, Verdict},
     pass::{Carried, Result, Session, is_daemon_running, wake_daemon, write_decision},
 };
 
@@ -32,11 +32,8 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
     }
     let report = scan(session, progress).await?;
     let cites_it = |evidence: &[Evidence]| evidence.iter().any(|evidence| records.contains(&evidence.revision));
-    let unchecked = report
-        .tasks
-        .iter()
-        .filter(|task| task.verdict == Verdict::Unchecked && task.action != crate::model::Action::Skip)
-        .count();
+    let unchecked =
+        report.tasks.iter().filter(|task| task.verdict == Verdict::Unchecked && task.action != Action::Skip).count();
     let mut tasks: Vec<_> =
         report.tasks.into_iter().filter(|task| task.verdict.is_adverse() && cites_it(&task.evidence)).collect();
     let snapshot = &session.snapshot;
@@ -44,7 +41,7 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
         !snapshot.jobs.contains_key(&entry.key)
             && snapshot.standing(entry.key).closure.as_ref().is_some_and(|closure| cites_it(&closure.finding.evidence))
     });
-    tasks.extend(closed.map(|(index, _)| explain(session, index)));
+    tasks.extend(closed.map(|(index, _)| TaskView { action: Action::Close, ..explain(session, index) }));
     Ok(Decided { file, tasks, unchecked, judge: report.judge })
 }
 

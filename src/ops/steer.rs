@@ -63,6 +63,11 @@ fn is_closed(session: &Session, index: usize) -> bool {
 /// Overrules the gate on a task, and reopens it if it has ended.
 pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
     steer_one(session, id, |session, index, id| {
+        let (entry, standing) =
+            (&session.snapshot.board[index], session.snapshot.standing(session.snapshot.board[index].key));
+        if is_closed(session, index) && standing.closure.is_none() && entry.task.our_note.is_none() {
+            return refuse(format!("the gate did not close {id}; to have it run again, untick it and then `keep` it"));
+        }
         let how = if is_closed(session, index) { "reopened" } else { "kept" };
         session.keep(index)?;
         Ok(format!("{id} is {how}; only new evidence can close it"))

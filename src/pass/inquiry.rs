@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 use futures_util::future::BoxFuture;
 
-use super::{Result, Session, jury::Heard};
+use super::{Result, Session, jury::Heard, seat::Unheard};
 use crate::{
     clock,
     gate::{Demand, Mark, Question},
@@ -198,6 +198,9 @@ impl Session {
                 None => Setback { cause, count: count + 1, until: self.now + wait },
             };
             setbacks.tasks.insert(answered.task, setback);
+        }
+        if let Some(Unheard { cause, outage_until: None }) = &heard.failure {
+            self.log(Event::new(self.now, EventKind::Trouble, cause))?;
         }
         self.store.set(setting::SETBACKS, &setbacks)?;
         self.set_outage(outage)

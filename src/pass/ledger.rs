@@ -146,6 +146,10 @@ impl Session {
             self.snapshot.status(entry) == Status::Cancelled || self.snapshot.standing(task).closure.is_some();
         match ending.kind {
             _ if is_closed => {}
+            EndingKind::Done if job.revision != entry.task.revision => {
+                let caveat = "finished as it first read; its words changed while it ran";
+                self.mark(index, status, Some((NoteKind::Closed, caveat)))?;
+            }
             EndingKind::AlreadyDone => return self.close(index, Finding::new(Verdict::Done, Source::Worker, message)),
             EndingKind::PremiseFalse if self.policy.close_stale => {
                 return self.close(index, Finding::new(Verdict::PremiseFalse, Source::Worker, message));

@@ -132,9 +132,18 @@ impl Planner<'_> {
     fn is_cleared(&mut self, entry: &Entry, row: usize) -> bool {
         let new = Offer { mark: Mark { at: self.now, through: self.snapshot.log.last() }, typed: None };
         let offer = self.renew(self.context.offers.get(&entry.key).copied().unwrap_or(new));
-        self.plan.offers.insert(entry.key, offer);
-        let (gate, assessment) = (self.gate, &self.plan.rows[row].assessment);
-        let is_covered = !assessment.awaits_judge && assessment.through >= offer.mark.through;
+        let (gate, board, rows) = (self.gate, &self.snapshot.board, &self.plan.rows);
+        // A subtask does its parents' work, so the gate must be up to date on them too.
+        let ancestors = std::iter::successors(entry.parent(), |&at| board[at].parent());
+        let ancestors = ancestors.filter_map(|at| rows.binary_search_by_key(&at, |row| row.task).ok());
+        let mut is_covered = true;
+        for (is_itself, row) in ancestors.chain([row]).map(|at| (at == row, &rows[at])) {
+            let is_behind = row.assessment.awaits_judge || row.assessment.through < offer.mark.through;
+            if is_behind || is_itself {
+                self.plan.offers.insert(board[row.task].key, offer);
+            }
+            is_covered &= !is_behind;
+        }
         !self.is_settling(offer.typed.max(gate.last_link_typed()))
             && is_covered
             && self.has_fresh_readings(gate.probes_for(entry), Some(offer.mark.at))

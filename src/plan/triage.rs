@@ -8,7 +8,7 @@ use crate::model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, V
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
         let snapshot = self.snapshot;
-        let namesakes = namesakes(&snapshot.board);
+        let (namesakes, mut restrained) = (namesakes(&snapshot.board), HashMap::default());
         for (index, entry) in snapshot.board.entries().iter().enumerate() {
             let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
@@ -23,8 +23,8 @@ impl Planner<'_> {
                 needs: None,
                 next_on: None,
             };
-            let decision = match job {
-                Some(job) => self.tend(entry, job, &mut row),
+            let restraint = match job {
+                Some(job) => Some(self.tend(entry, job, &mut row)),
                 None => Self::not_ours(entry, status)
                     .or_else(|| self.awaiting_merge(entry, &mut row))
                     .or_else(|| self.set_aside(entry, status))
@@ -33,9 +33,19 @@ impl Planner<'_> {
                     .or_else(|| self.came_back(index, entry))
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
-                    .or_else(|| self.not_yet(index, entry, status))
-                    .unwrap_or_else(|| self.begin(entry, &mut row)),
+                    .or_else(|| self.not_yet(entry, status))
+                    .or_else(|| {
+                        entry
+                            .parent()
+                            .and_then(|parent| Some(like_parent(&snapshot.board[parent], *restrained.get(&parent)?)))
+                    }),
             };
+            // A parent's work is done in its subtasks, so what restrains it restrains them.
+            if let Some(Decision(action, _)) = restraint.as_ref().filter(|_| entry.task.not_work.is_none()) {
+                restrained.insert(index, *action);
+            }
+            let decision = restraint.or_else(|| self.dependencies.obstacle(snapshot, index));
+            let decision = decision.unwrap_or_else(|| self.begin(entry, &mut row));
             row.decide(decision);
             self.plan.rows.push(row);
         }
@@ -96,7 +106,10 @@ impl Planner<'_> {
             }
             return Some(wait("you have reopened it, so it is kept"));
         }
-        let ended = ended.filter(|job| [job.began_with, job.ended_with].contains(&task.revision));
+        // New words may mend a failure. A finished task whose title has new words is another task, with another key.
+        let ended = ended.filter(|job| {
+            job.ending.kind == EndingKind::Done || [job.began_with, job.ended_with].contains(&task.revision)
+        });
         let closed =
             standing.closure.as_ref().filter(|closure| closure.revision == task.revision).map(|closure| closure.at);
         let closed = closed.or(entry.was_closed.filter(|&closed| Some(closed) > standing.released));
@@ -145,7 +158,7 @@ impl Planner<'_> {
     }
 
     /// Live tasks whose turn has not come.
-    fn not_yet(&mut self, index: usize, entry: &Entry, status: Status) -> Option<Decision> {
+    fn not_yet(&mut self, entry: &Entry, status: Status) -> Option<Decision> {
         let (words, standing) = (&entry.task.words, self.snapshot.standing(entry.key));
         let requested = standing.requested == Some(entry.task.revision);
         if let Err(cause) = self.policy.flows.for_task(&entry.task) {
@@ -165,7 +178,7 @@ impl Planner<'_> {
         if let Some(date) = words.not_before.filter(|&date| date > self.context.now.date_naive()) {
             return Some(wait(format!("not before {date}")));
         }
-        self.expired(entry).or_else(|| self.dependencies.obstacle(self.snapshot, index))
+        self.expired(entry)
     }
 }
 
@@ -196,6 +209,15 @@ fn namesakes(board: &Board) -> HashMap<usize, usize> {
         }
     }
     clashes
+}
+
+fn like_parent(parent: &Entry, action: Action) -> Decision {
+    let id = &parent.task.id;
+    match action {
+        Action::Skip => Decision(action, format!("its parent {id} is skipped").into()),
+        Action::Hold | Action::Close => hold(format!("its parent {id} is held")),
+        Action::Wait | Action::Dispatch => wait(format!("its parent {id} is waiting or under way")),
+    }
 }
 
 fn clash(entry: &Entry, other: &Entry) -> Decision {

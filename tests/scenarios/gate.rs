@@ -165,6 +165,8 @@ fn keep_undoes_a_close_until_new_evidence_comes() {
     assert_eq!(workspace.line("palettes"), task);
     workspace.once();
     workspace.replace("other palettes", "more palettes");
+    workspace.append("tasks.md", "  done 2026-06-03\n");
+    assert_has(workspace.error(&["keep", "T-260603-30"]), "the gate did not close");
     assert_eq!(workspace.scan(), ["T-260501-01 fresh wait"]);
 
     assert_has(workspace.run(&["decide", "No more colour work"]), "It kills 1 task");
@@ -307,4 +309,17 @@ fn a_task_whose_until_date_has_passed_needs_a_verdict() {
     let workspace = Workspace::new(tasks, NO_JUDGE);
     assert_eq!(workspace.scan(), ["T001 unchecked hold", "T002 unchecked wait"]);
     assert_has(workspace.reason("T001"), "2020-01-01, has passed");
+}
+
+#[test]
+fn what_restrains_a_parent_restrains_its_subtasks() {
+    let judge = StandIn::new(&[("Wipe", "", "risky"), ("palettes", "Navy is final", "unsure")]);
+    let parents =
+        ["[ ] Sketch palettes", "[?] Asked", "[~] Begun", "[ ] Wipe the disk", "[ ] Rests premise:repl", "[ ] Free"];
+    let tasks: String =
+        parents.iter().zip(1..).map(|(parent, number)| format!("- {parent}\n  - [ ] T00{number} Part\n")).collect();
+    let workspace = judged(&format!("{tasks}{DECISION}"), &judge, &probe("exit 5"));
+    workspace.once();
+    assert_eq!(workspace.started()[0], "T006");
+    assert_eq!(workspace.started().len(), 2);
 }
