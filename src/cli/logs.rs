@@ -103,7 +103,9 @@ pub fn render_runs(runs: &[RunView], out: &mut Out) {
             .zip(widths)
             .map(|(cell, width)| pad_str(cell, width + 2, console::Alignment::Left, None))
             .collect();
-        let detail = run.error.as_ref().map(|error| &error.message).or(run.summary.as_ref()).unwrap_or(&run.title);
+        let counts = run.counts.iter().map(|(axis, count)| format!("{axis}: {count}")).reduce(|a, b| a + "; " + &b);
+        let said = counts.as_ref().or(run.summary.as_ref());
+        let detail = run.error.as_ref().map(|error| &error.message).or(said).unwrap_or(&run.title);
         let colour = if run.status == RunStatus::Failed { Style::new().red() } else { Style::new() };
         writeln!(out, "{}", colour.apply_to(truncate_str(&format!("{line}{}", plain(detail)), out.width, "…")));
     }

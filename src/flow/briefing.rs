@@ -32,7 +32,8 @@ The outcome is `done`, `already_done`, `premise_false`, `needs_input` (put your 
 
 impl fmt::Display for Briefing<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.assignment.step.contract.takes(TASK) {
+        // A check does not pass the gate, so its task may have become private since the work began.
+        if self.assignment.step.contract.takes(TASK) && !self.task.words.private {
             self.task(f)?;
         }
         write!(f, "{}\n{CONTRACT}", self.assignment)

@@ -1,6 +1,6 @@
 //! What a job's runs say: each step's latest word, the open findings, and the trend.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Fault, Outcome, Run, RunEnd};
 
@@ -47,8 +47,8 @@ impl<'a> History<'a> {
         let Some(before) = earlier.next_back().filter(|run| run.terms.contract == latest.terms.contract) else {
             return false;
         };
-        let known = earlier.next_back().map_or(&[][..], findings);
-        findings(before).iter().all(|found| known.iter().any(|old| old.id == found.id))
+        let known: BTreeSet<_> = earlier.next_back().into_iter().flat_map(findings).map(|old| &old.id).collect();
+        findings(before).iter().all(|found| known.contains(&found.id))
     }
 
     /// The last run before a person let the job go on.

@@ -20,6 +20,8 @@ struct Sheet {
     decisions: BTreeMap<String, String>,
     assigns: BTreeMap<String, u32>,
     build: Option<String>,
+    outcome: Option<String>,
+    summary: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +46,7 @@ pub struct Inspection<'a> {
     pub history: History<'a>,
     /// Its result file, or nothing.
     pub result: &'a str,
+    pub output_tail: &'a str,
     /// The declared outputs that it did not leave.
     pub missing_outputs: Vec<&'a str>,
 }
@@ -76,6 +79,9 @@ impl Inspection<'_> {
                 measured.findings.clear();
             } else if measured.findings.is_empty() {
                 measured.findings.extend(self.fault(Found::Text(failure.message.clone())));
+            }
+            if end.output_tail.is_empty() {
+                end.output_tail = redact(self.output_tail).into_owned();
             }
             end.outcome = Outcome::Failed(failure);
         }
@@ -134,7 +140,11 @@ impl Inspection<'_> {
         match (axes(|count| count.skipped > 0), &exit, self.missing_outputs.first()) {
             (Some(skipped), ..) => Err(unmeasured(skipped)),
             (_, Some(exit), _) => Err(exit.clone()),
-            (.., Some(name)) => Err(fail(FailureCode::BadResult, format!("it left no `{name}` in $AUTOPILOT_OUTPUTS"))),
+            (.., Some(name)) => Err(fail(FailureCode::BadResult, format!("it did not leave its output {name}"))),
+            _ if contract.kind == Kind::Check && sheet.outcome.is_some_and(|outcome| outcome != "done") => {
+                let summary = tidy(sheet.summary.as_deref().unwrap_or("it gave no reason"));
+                Err(fail(FailureCode::VerificationFailed, format!("the check failed: {summary}")))
+            }
             _ => Ok(()),
         }
     }

@@ -17,6 +17,8 @@ mod outcome;
 mod outputs;
 mod progress;
 mod recovery;
+#[cfg(test)]
+mod tests;
 
 pub use assignment::Assignment;
 pub use blame::{Circumstances, weigh};

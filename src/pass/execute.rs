@@ -154,7 +154,15 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
     {
         let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
         let missing_outputs = handover::missing_outputs(&session.paths.runs(), id, &step.contract);
-        Inspection { flow, step, history: History(&job.runs), result, missing_outputs }.apply(&mut end);
+        Inspection {
+            flow,
+            step,
+            history: History(&job.runs),
+            result,
+            output_tail: &remains.output_tail,
+            missing_outputs,
+        }
+        .apply(&mut end);
     }
     store_end(session, id, &end)?;
     session.note_health(&run, &end)

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, wait};
 use crate::{
     flow::{self, Next, Progress},
-    model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status},
+    model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status, Time},
 };
 
 /// A file that is briefly missing or cut short cancels nothing. A task that stays away this long was removed.
@@ -67,16 +67,21 @@ impl Planner<'_> {
             return Some(wait(format!("attempt {attempt} of {last_attempt} follows at {}", self.clock_time(time))));
         }
         if let Some((source, since)) = &next.source
-            && let Some(reading) = self.snapshot.readings.get(source)
-            && (reading.answer != Ok(true) || reading.asked < *since)
+            && self.policy.gate.probes.iter().any(|probe| probe.name == *source)
+            && !self.has_come(source, *since)
         {
-            if reading.asked < *since {
-                self.has_fresh_readings([source.as_str()].into_iter(), Some(*since));
-            }
             return Some(wait(format!("its source is missing; it goes on when the probe `{source}` says yes")));
         }
         // A check only looks at work that has passed the gate already.
         if next.kind == RunKind::Check { None } else { self.refusal_of_more_work(entry, row) }
+    }
+
+    /// Whether a probe has said yes since a run missed its source. After one new answer it keeps to its own schedule.
+    fn has_come(&mut self, probe: &str, since: Time) -> bool {
+        match self.snapshot.readings.get(probe).filter(|reading| reading.asked >= since) {
+            Some(reading) => reading.answer == Ok(true),
+            None => self.has_fresh_readings([probe].into_iter(), Some(since)),
+        }
     }
 
     /// A step stays with the work, unless it asks for what that node does not have.

@@ -1,5 +1,8 @@
 //! `[[flow]]`, `[[subflow]]` and `[approval]`. Every config passes the guard as it is loaded.
 
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};

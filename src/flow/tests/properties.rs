@@ -1,0 +1,74 @@
+use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+
+use super::*;
+
+/// Up to eight steps, each taking some of the others. A few take later ones, so cycles are offered too.
+fn flows() -> impl Strategy<Value = Flow> {
+    let step = (0..3_usize, prop::collection::vec(any::<Index>(), 0..3), any::<Index>(), 0..40_u8);
+    prop::collection::vec(step, 1..=8).prop_filter_map("the guard refuses it", |steps| {
+        let mut contracts = Vec::<Contract>::new();
+        for (at, (kind, inputs, owner, twist)) in steps.iter().enumerate() {
+            let among = if *twist == 0 { steps.len() } else { at };
+            let mut inputs: Vec<_> =
+                inputs.iter().filter(|_| among > 0).map(|it| format!("s{}", it.index(among))).collect();
+            let owners: Vec<_> =
+                contracts.iter().filter(|it| it.kind == Kind::Work).map(|it| it.name.clone()).collect();
+            let kind = if at == 0 { Kind::Work } else { [Kind::Work, Kind::Check, Kind::Review][*kind] };
+            let owner = (at > 0 && (kind != Kind::Work || *twist > 30)).then(|| owner.get(&owners).clone());
+            inputs.extend(owner.clone());
+            contracts.push(Contract { inputs, ..contract(&format!("s{at}"), kind, &[], owner.as_deref()) });
+        }
+        accepted(contracts)
+    })
+}
+
+fn ends() -> impl Strategy<Value = (Exit, String)> {
+    let report = |result: &str| Just((Exit::Code(0), result.to_owned()));
+    let finding =
+        |(text, owner)| (Exit::Code(0), format!(r#"{{"findings": [{{"text": "f{text}", "owner": "s{owner}"}}]}}"#));
+    prop_oneof![
+        24 => report(CLEAN),
+        8 => (0..3, 0..8).prop_map(finding),
+        1 => report(r#"{"code": "stale_context"}"#),
+        1 => report(r#"{"code": "missing_source"}"#),
+        1 => prop::sample::select(vec![Exit::Code(1), Exit::Lost, Exit::TimedOut]).prop_map(|exit| (exit, String::new())),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1_000, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_accepted_flow_ends_within_its_cap_and_passes_only_on_fresh_results(
+        flow in flows(),
+        cap in 1..5_u32,
+        script in prop::collection::vec((any::<Index>(), ends()), 1..40),
+    ) {
+        let mut play = Play { flow: Flow { rounds: Some(cap), ..flow }, runs: Vec::new() };
+        // In each attempt a step may run once, and a review once more to confirm.
+        let most_runs = play.flow.steps.len() * cap as usize * 2;
+        let mut script = script.into_iter().cycle();
+        while play.ending().is_none() {
+            let (choice, (exit, result)) = script.next().unwrap();
+            let (due, live) = (play.due(), (0..play.runs.len()).filter(|&at| play.runs[at].end.is_none()));
+            let live: Vec<_> = live.collect();
+            prop_assert!(due.len() + live.len() > 0 && play.runs.len() <= most_runs);
+            match choice.index(due.len() + live.len()) {
+                at if at < due.len() => drop(play.start(&due[at])),
+                at => play.end(live[at - due.len()], exit, &result),
+            }
+        }
+        let (history, ending) = (History(&play.runs), play.ending().unwrap());
+        prop_assert!(play.runs.iter().all(|run| run.end.is_some() && run.terms.round <= run.attempt && run.attempt <= cap));
+        prop_assert_ne!(ending.code, Some(FailureCode::ManualReview));
+        for step in &play.flow.steps {
+            let own = play.runs.iter().filter(|run| run.step == step.contract.name);
+            prop_assert!(own.filter(|run| run.kind.is_work()).count() <= cap as usize);
+            if ending.kind == EndingKind::Done {
+                let latest = |step: &Step| history.latest(&step.contract.name).unwrap();
+                prop_assert_eq!(latest(step).outcome(), Some(&Outcome::Done));
+                prop_assert!(step.upstream.iter().all(|&above| latest(&play.flow.steps[above]).id < latest(step).id));
+            }
+        }
+    }
+}
