@@ -49,6 +49,9 @@ pub enum Command {
         /// Sum up what has happened since then instead: 12h, 7d, 2026-06-03 or "2026-06-03 22:00"
         #[arg(long, value_name = "WHEN", value_parser = super::summary::parse_since)]
         since: Option<crate::model::Time>,
+        /// Exit 1 unless the daemon is running and making passes
+        #[arg(long, conflicts_with = "since")]
+        check: bool,
     },
     /// Show the full reasoning for one task
     Why {
@@ -156,6 +159,9 @@ pub enum Command {
         /// Have each judge sit its exam now, which calls it
         #[arg(long)]
         exam: bool,
+        /// Have each node do one small real job, which calls its agent
+        #[arg(long)]
+        run: bool,
     },
     /// Send a test message by each [[notify]] in the config
     Notify {

@@ -67,8 +67,8 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Close { id, reason } => {
             run::stopping(&mut session()?, |session| ops::close(session, &id, reason.as_deref()), out).await?
         }
-        Command::Status { since: Some(since) } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
-        Command::Status { since: None } => out.show(&ops::status(&mut session()?)?, status::render),
+        Command::Status { since: Some(since), .. } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
+        Command::Status { check, .. } => return Ok(status::status(&ops::status(&mut session()?)?, check, out)),
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
         Command::Runs { id, limit } => logs::runs(ops::runs(&mut session()?, id.as_deref(), limit)?, out),
         Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
@@ -95,7 +95,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         }
         Command::Mcp => crate::mcp::serve(paths).await?,
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
-        Command::Doctor { exam } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, out).await,
+        Command::Doctor { exam, run } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, run, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,
     }
     Ok(ExitCode::SUCCESS)

@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::{args::ServiceAction, output::Out};
 use crate::{
-    config::{Config, Paths, Source},
-    pass::{Error, Result},
+    config::Paths,
+    ops,
+    pass::{Error, Mode, Result, Session},
     service::{Service, Status},
 };
 
@@ -32,9 +33,9 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
         _ if print => service.definition().trim_end().to_owned(),
         ServiceAction::Install => {
             // A daemon that cannot start would only be restarted again and again.
-            Config::parse(Source::read(paths)?)?;
+            let preview = ops::preview(&mut Session::open(paths.clone(), Mode::AsItIs)?)?;
             let installed = service.install().await?;
-            format!("Installed {} and started it.\n{}", installed.path.display(), installed.hint)
+            format!("Installed {} and started it.\n{}\n\n{preview}", installed.path.display(), installed.hint)
         }
         ServiceAction::Uninstall if service.uninstall().await? => {
             format!("Removed {}. What is running goes on.", service.name())

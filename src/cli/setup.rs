@@ -23,8 +23,8 @@ pub fn render_init(init: &Initialised, out: &mut Out) {
     writeln!(out, "\nNext: look over the config, then try `autopilot doctor` and `autopilot scan`.");
 }
 
-pub async fn doctor(session: &mut Session, exam: bool, out: &mut Out) -> Result<ExitCode> {
-    Ok(checkups(&ops::doctor(session, exam).await?, out))
+pub async fn doctor(session: &mut Session, exam: bool, run: bool, out: &mut Out) -> Result<ExitCode> {
+    Ok(checkups(&ops::doctor(session, exam, run).await?, out))
 }
 
 /// Fails if there is a problem. Warnings alone do not.

@@ -1,23 +1,48 @@
 //! `status`
 
+use std::process::ExitCode;
+
 use super::{
     logs,
     output::{Out, plain, span, timestamp},
     table,
 };
-use crate::{clock, model::text::counted, ops::Overview};
+use crate::{
+    clock,
+    model::text::counted,
+    ops::{NodeView, Overview},
+};
 
 const MOST_HELD: usize = 10;
 
-pub fn render(status: &Overview, out: &mut Out) {
+pub fn status(status: &Overview, check: bool, out: &mut Out) -> ExitCode {
+    out.show(status, render);
+    let is_well = status.daemon.as_ref().is_some_and(|daemon| !daemon.is_stuck(clock::now()));
+    if check && !is_well { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// What a node with a budget has used of it.
+fn today(node: &NodeView) -> String {
+    let Some(spent) = node.today else { return String::new() };
+    let jobs = node
+        .daily_jobs
+        .map_or(counted(spent.jobs, "job"), |most| format!("{} of {}", spent.jobs, counted(most, "job")));
+    match node.daily_usd {
+        Some(most) => format!(", today {jobs} and ${:.2} of ${most:.2}", spent.usd),
+        None if spent.usd > 0.0 => format!(", today {jobs} for ${:.2}", spent.usd),
+        None => format!(", today {jobs}"),
+    }
+}
+
+fn render(status: &Overview, out: &mut Out) {
     let now = clock::now();
     match &status.daemon {
         Some(daemon) => {
             let (up, idle) = (span(daemon.started, now), span(daemon.last_pass, now));
             writeln!(
                 out,
-                "Daemon   up {up} as process {}, version {}, last heard from {idle} ago",
-                daemon.pid, daemon.version
+                "Daemon   up {up} as process {}, version {}, with {}, last heard from {idle} ago",
+                daemon.pid, daemon.version, daemon.config
             );
             daemon
                 .config_problem
@@ -55,7 +80,14 @@ pub fn render(status: &Overview, out: &mut Out) {
     }
     for node in &status.nodes {
         let why = node.idle_because.as_ref().map(|why| format!("; {}", plain(why))).unwrap_or_default();
-        writeln!(out, "Node     {}: {} of {} busy{why}", node.name, node.busy, counted(node.slots, "slot"));
+        writeln!(
+            out,
+            "Node     {}: {} of {} busy{}{why}",
+            node.name,
+            node.busy,
+            counted(node.slots, "slot"),
+            today(node)
+        );
     }
     if !status.running.is_empty() {
         writeln!(out);

@@ -358,6 +358,7 @@ impl<'a> Daemon<'a> {
 /// Tells other processes that this daemon is alive, and which config it is using.
 fn introduce(session: &Session, info: &mut DaemonInfo) -> Result<()> {
     info.last_pass = session.now;
+    session.store.set(setting::DAEMON_PATH, &std::env::var("PATH").ok())?;
     session.store.set(setting::DAEMON_CONFIG, &session.config.source.text)?;
     Ok(session.store.set(setting::DAEMON, &Some(info.clone()))?)
 }

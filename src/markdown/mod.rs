@@ -40,6 +40,7 @@ pub use document::MAX_FILE_BYTES;
 pub use edit::{Splice, addition};
 pub use merge::Versions;
 pub use records::records_of;
+pub use roles::names_a_topic;
 pub use tasks::{TaskFile, parse_tasks};
 
 use crate::model::Status;

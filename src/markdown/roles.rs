@@ -207,3 +207,14 @@ pub fn is_tag(aside: &str, role: Role) -> bool {
     };
     is_one_of(aside.trim(), tags)
 }
+
+/// Whether a heading says what its tasks are about, and not how they stand or when they are due.
+pub fn names_a_topic(heading: &str) -> bool {
+    const GENERAL: &str =
+        "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
+    let first = heading.chars().find(|c| c.is_alphanumeric());
+    first.is_some_and(|c| !c.is_ascii_digit())
+        && of_heading(heading).is_none()
+        && priority(heading).is_none()
+        && !is_one_of(&plain(heading), GENERAL)
+}

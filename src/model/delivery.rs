@@ -30,10 +30,7 @@ impl Job {
     pub fn branch(&self) -> Option<(&str, &Branch)> {
         let ended = self.runs.iter().filter_map(|run| Some((run.node.as_str(), run.end.as_ref()?)));
         let changes = ended.flat_map(|(node, end)| {
-            end.report.outputs.iter().filter_map(move |output| match output {
-                Output::Change(branch) => Some((end.at, node, branch)),
-                _ => None,
-            })
+            end.report.outputs.iter().filter_map(Output::branch).map(move |branch| (end.at, node, branch))
         });
         changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at)).map(|(_, node, branch)| (node, branch))
     }

@@ -32,6 +32,10 @@ pub enum Output {
 }
 
 impl Output {
+    pub fn branch(&self) -> Option<&Branch> {
+        if let Self::Change(branch) = self { Some(branch) } else { None }
+    }
+
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::File { path } | Self::Log { path } | Self::Preview { path } => Some(path),

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::{
-    model::{RecordKind, text::counted},
-    pass::{Result, Session, is_daemon_running},
+    config::expand_home,
+    model::{Entry, RecordKind, text::counted},
+    pass::{Result, Session, announcement, is_daemon_running},
     probe,
     store::setting,
 };
@@ -41,7 +42,8 @@ impl Checkups {
 }
 
 /// With `exam`, every judge sits its exam again. Without it no judge is called.
-pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
+/// With `run`, every node does one small job.
+pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<Checkup>> {
     let mut all = Checkups::default();
     session.look(|session| files(session, &mut all))?;
     git(session, &mut all).await?;
@@ -66,17 +68,51 @@ pub async fn doctor(session: &mut Session, exam: bool) -> Result<Vec<Checkup>> {
         );
     }
     all.0.extend(super::notify::checkups(session)?);
-    match session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths)) {
-        Some(daemon) => {
-            all.add("daemon", Health::Ok, format!("running as process {}, version {}", daemon.pid, daemon.version))
-        }
-        None => all.add(
-            "daemon",
-            Health::Warning,
-            "not running; start it with `autopilot run` or `autopilot service install`",
-        ),
+    projects(session, &mut all);
+    for rest in session.snapshot.health.rests.iter().filter(|rest| rest.until > session.now) {
+        all.add("nodes", if rest.needs_repair() { Health::Problem } else { Health::Warning }, announcement(rest));
     }
+    for (node, result) in if run { super::trial::trials(session).await? } else { Vec::new() } {
+        all.result(&format!("job on {node}"), result);
+    }
+    let (health, message) = daemon(session)?;
+    all.add("daemon", health, message);
     Ok(all.0)
+}
+
+fn projects(session: &Session, all: &mut Checkups) {
+    for project in session.config.projects() {
+        let (subject, path) = (format!("project {}", project.name), &project.path);
+        let entries = session.snapshot.board.entries().iter().filter(|it| !it.archived && it.task.status.is_open());
+        let is_its = |entry: &&Entry| session.project_of(entry).is_some_and(|its| its.name == project.name);
+        let tasks = format!("{} of {}", entries.clone().filter(is_its).count(), counted(entries.count(), "open task"));
+        match session.paths.root.join(expand_home(path)).is_dir() {
+            true => all.add(&subject, Health::Ok, format!("{tasks}, in {path}")),
+            false => all.add(
+                &subject,
+                Health::Warning,
+                format!("{tasks}; {path} is not on this machine, so the gate does not see its commits"),
+            ),
+        }
+    }
+}
+
+fn daemon(session: &Session) -> Result<(Health, String)> {
+    let Some(daemon) = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths)) else {
+        return Ok((
+            Health::Warning,
+            "not running; start it with `autopilot run` or `autopilot service install`".into(),
+        ));
+    };
+    let running = format!("running as process {}, version {}, with {}", daemon.pid, daemon.version, daemon.config);
+    let (ours, minutes) = (env!("CARGO_PKG_VERSION"), (session.now - daemon.last_pass).num_minutes());
+    Ok(match () {
+        () if daemon.is_stuck(session.now) => {
+            (Health::Problem, format!("{running}, but silent for {minutes} minutes; restart it"))
+        }
+        () if daemon.version != ours => (Health::Warning, format!("{running}; restart it to use version {ours}")),
+        () => (Health::Ok, running),
+    })
 }
 
 fn files(session: &Session, all: &mut Checkups) -> Result<()> {

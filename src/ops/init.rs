@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use super::proposals::{self, commented};
 use crate::{
-    config::Paths,
+    config::{Config, Paths},
     judge,
-    pass::{Error, Result, Session},
+    pass::{Error, Result, Session, layout},
     process,
     workspace::Reader,
 };
@@ -28,8 +29,6 @@ pub fn init(paths: Paths) -> Result<Initialised> {
     if paths.config.exists() {
         result.left_alone.push(paths.shown(&paths.config));
     } else {
-        let commented =
-            |table: &str| table.trim().lines().map(|line| format!("# {line}")).collect::<Vec<_>>().join("\n");
         let judge = match judges.first() {
             Some(table) => {
                 format!("# The judge reads your tasks and decisions, except what you mark #private.\n{}", table.trim())
@@ -39,8 +38,11 @@ pub fn init(paths: Paths) -> Result<Initialised> {
                 commented(NO_JUDGE)
             ),
         };
-        crate::workspace::Writer::new(paths.state.join("recovery"))
-            .create(&paths.config, &CONFIG.replace("{judge}", &judge))?;
+        let contents = Reader::new(layout(&paths, &Config::default())).read();
+        let tasks: Vec<_> = contents.lists.iter().flat_map(|list| &list.parsed.tasks).map(|task| &**task).collect();
+        let config = CONFIG.replace("{judge}", &judge).replace("{node}", &proposals::node(&paths.root));
+        let config = config.replace("{projects}", &proposals::projects(&tasks, &paths.root));
+        crate::workspace::Writer::new(paths.state.join("recovery")).create(&paths.config, &config)?;
         result.created.push(paths.shown(&paths.config));
         result.found_judge = !judges.is_empty();
     }

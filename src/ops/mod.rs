@@ -12,10 +12,13 @@ mod history;
 mod inbox;
 mod init;
 mod notify;
+mod preview;
+mod proposals;
 mod recover;
 mod scan;
 mod status;
 mod steer;
+mod trial;
 mod views;
 mod why;
 
@@ -28,11 +31,13 @@ pub use history::{Output, events, output, runs};
 pub use inbox::{Inbox, InboxItem, InboxKind, inbox};
 pub use init::{Initialised, init};
 pub use notify::{press, summary, test_channels};
+pub use preview::preview;
 pub use recover::{answer, recover};
 pub use scan::{Progress, check, report, scan};
-pub use status::{Overview, status};
+pub use status::{NodeView, Overview, status};
 pub use steer::{
     Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, reject_as_seen, request, resume,
 };
+pub use steer::{Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, request, resume};
 pub use views::{FailureView, Report, RunView, TaskView};
 pub use why::{Explanation, explain, outlook, why};

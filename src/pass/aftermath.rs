@@ -69,7 +69,6 @@ impl Session {
     /// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
     pub(super) fn note_health(&mut self, run: &Run, end: &RunEnd) -> Result<()> {
         let mut health = self.store.get(setting::HEALTH)?;
-        // A daemon's first arrivals come after it has looked at the board.
         let project = self.snapshot.board.get(run.task).and_then(|entry| self.project_of(entry));
         let site = Site {
             node: &run.node,
@@ -103,7 +102,8 @@ impl Session {
     }
 }
 
-fn announcement(rest: &Rest) -> String {
+/// Who rests, until when, and why.
+pub fn announcement(rest: &Rest) -> String {
     let who = match &rest.scope {
         Scope::Everywhere => "every node rests".to_owned(),
         Scope::Account(account) => format!("the nodes of the account {account} rest"),

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{Result, Session, outfit::WRAPPER};
 use crate::{
     config::expand_home,
-    model::{Delivery, Ending, EndingKind, EventKind, Job, Status, TaskKey, secrets::redact, text::excerpt},
+    model::{Branch, Delivery, Ending, EndingKind, EventKind, Job, Status, TaskKey, secrets::redact, text::excerpt},
     node::Node,
 };
 
@@ -24,6 +24,7 @@ pub struct Checkout {
 /// The branches to ask a checkout about, a line for each.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
+    /// By branch: its task, its head, and the rest of its line.
     lines: BTreeMap<String, (TaskKey, String, String)>,
 }
 
@@ -103,7 +104,7 @@ impl Session {
             }
             let here = self.paths.root.join(project.map(|project| expand_home(&project.path)).unwrap_or_default());
             if node.is_none_or(|node| node.kind.is_remote()) && !work.merged && work.holds_work() && here.is_dir() {
-                ask(None, &here.to_string_lossy(), "keep");
+                ask(None, &here.to_string_lossy(), "look");
             }
         }
         surveys
@@ -122,6 +123,14 @@ impl Session {
             let answer = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
             Surveyed { checkout, survey, answer }
         }
+    }
+
+    /// Removes a branch that no task has, with its worktree, unless it holds unmerged work.
+    pub async fn clear_away(&self, node: &str, branch: &Branch) {
+        let checkout =
+            Checkout { node: Some(node.into()), directory: branch.repository.clone(), remote: String::new() };
+        let line = (TaskKey::default(), branch.head.clone(), format!("{} tidy", branch.main));
+        self.survey(checkout, Survey { lines: [(branch.name.clone(), line)].into() }, "").await;
     }
 
     /// Stores what was merged or removed. The planner then ticks what waited for that.

@@ -25,7 +25,7 @@ mod seat;
 mod sharing;
 mod summary;
 
-pub use aftermath::Ended;
+pub use aftermath::{Ended, announcement};
 pub use decisions::write_decision;
 pub use deliveries::{Checkout, Survey, Surveyed};
 pub use edits::Writing;
@@ -245,7 +245,8 @@ impl Session {
     }
 }
 
-fn layout(paths: &Paths, config: &Config) -> Layout {
+/// The files that a config names.
+pub fn layout(paths: &Paths, config: &Config) -> Layout {
     let files = &config.files;
     let (tasks, archives, decisions) = (files.tasks.clone(), files.archives.clone(), files.decisions.clone());
     Layout { root: paths.root.clone(), tasks, archives, decisions, syntax: files.syntax() }

@@ -2,8 +2,9 @@
 # Gives a job a git worktree of its own, on any node. It starts in the user's checkout, whose files it never changes.
 #
 #   worktree.sh run COUNT WORD...     the first COUNT words are a preflight check, and the rest are the command
-#   worktree.sh survey REMOTE SEEN    reads `BRANCH HEAD MAIN tidy|keep` lines, and says which are merged or removed
+#   worktree.sh survey REMOTE SEEN    reads `BRANCH HEAD MAIN WISH` lines, and says which are merged or removed
 #
+# WISH is `tidy` or `keep`, or `look` where the branch is another node's and one of its name here means nothing.
 # `run` is set up by the AUTOPILOT_ variables below, and reports in the run's `facts`, as `name=value` lines.
 
 run=$AUTOPILOT_RUN_DIR
@@ -122,7 +123,7 @@ enter() {
         esac
         refuse checkout "no worktree can be made of $repository: $prefix"
     fi
-    tree=${run%/*/*}/worktrees/${branch##*/}
+    tree=${run%/runs/*}/worktrees/${branch##*/}
     [ -d "${tree%/*}" ] || mkdir -p "${tree%/*}" || refuse checkout "the folder ${tree%/*} can't be made"
     find_main
     lock
@@ -222,7 +223,7 @@ survey() {
     echo "seen $seen"
     [ "$seen" = "$2" ] && return
     while read -r branch head main wish; do
-        if ! exists "refs/heads/$branch"; then
+        if [ "$wish" = look ] || ! exists "refs/heads/$branch"; then
             has_landed "$head" && echo "merged $branch"
             [ "$wish" = tidy ] && echo "removed $branch"
         elif has_landed "refs/heads/$branch"; then

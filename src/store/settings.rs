@@ -28,6 +28,8 @@ pub mod setting {
     pub const DAEMON: Setting<Option<DaemonInfo>> = Setting("daemon", PhantomData);
     /// The text of the config that the daemon is using, if it has one.
     pub const DAEMON_CONFIG: Setting<Option<String>> = Setting("daemon_config", PhantomData);
+    /// Where the daemon looks for programs.
+    pub const DAEMON_PATH: Setting<Option<String>> = Setting("daemon_path", PhantomData);
     /// Each probe's latest answer.
     pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
     pub const HEALTH: Setting<crate::model::Health> = Setting("health", PhantomData);
@@ -85,6 +87,13 @@ pub struct Exchanges {
     pub fetched: Option<Time>,
     /// Why the last exchange failed.
     pub trouble: Option<String>,
+}
+
+impl DaemonInfo {
+    /// Whether it has missed several passes in a row.
+    pub fn is_stuck(&self, now: Time) -> bool {
+        now - self.last_pass > chrono::TimeDelta::minutes(5)
+    }
 }
 
 impl Store {

@@ -111,3 +111,24 @@ fn the_users_own_phrases_tell_a_limit_only_in_the_last_words_of_a_failure() {
     workspace.once();
     assert_eq!(workspace.started(), ["T001", "T002", "T002"]);
 }
+
+#[test]
+fn doctor_tries_a_real_job_with_the_daemons_path_and_leaves_no_branch() {
+    let workspace = Workspace::new("", "");
+    let good = workspace.agent("claude", "claude", &finishing("")).replace("command = ['~/claude']\n", "");
+    let bad = workspace.agent("out", "claude", &claude(json!({"is_error": true, "result": "Please run /login"})));
+    workspace.configure(&format!("{NO_JUDGE}{good}{bad}"));
+    let workspace = workspace.in_git();
+    let mut run = workspace.command(&["run"]);
+    run.env("PATH", format!("{}:/usr/bin:/bin", workspace.home().display()));
+    assert!(!workspace.output(&["status", "--check"]).status.success());
+    let daemon = workspace.spawn("daemon.log", run);
+    daemon.wait_for("started, version");
+    workspace.run(&["status", "--check"]);
+    let report: serde_json::Value =
+        serde_json::from_slice(&workspace.output(&["doctor", "--run", "--json"]).stdout).unwrap();
+    let checks = column(&report["checks"], &["subject", "health", "message"]).join("\n");
+    assert_has(&checks, "job on claude ok it did a small job");
+    assert_has(&checks, "job on out problem `claude` is not logged in");
+    assert_eq!((workspace.git(&["branch"]).as_str(), workspace.runs().len()), ("* main\n", 0));
+}

@@ -93,3 +93,17 @@ fn work_that_waits_too_long_is_told_of_once() {
     assert!(daemon.terminate());
     assert_eq!(workspace.run(&["logs"]).matches("nothing has run").count(), 1);
 }
+
+#[test]
+fn installing_the_service_says_what_will_start_first() {
+    let workspace =
+        Workspace::with_claude(&(backlog(400) + "- [ ] T401 Urgent p0\n- [ ] T402 Not this HOLD\n"), "", "");
+    ["systemctl", "loginctl", "launchctl"].iter().for_each(|name| workspace.script(&format!("bin/{name}"), ""));
+    let output = workspace.command(&["service", "install"]).env("PATH", workspace.path("bin")).output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_has(
+        &printed,
+        "401 of 402 open tasks. These start first, if the gate passes them:\n  T401 Urgent p0\n  T001",
+    );
+    assert_has(&printed, "mini takes 10 jobs a day, 1 at a time.");
+}

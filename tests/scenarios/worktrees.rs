@@ -184,3 +184,19 @@ fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
     assert_eq!(workspace.line("T001"), "- [x] T001 Shop");
     assert!(!shop.join("T001.txt").exists());
 }
+
+#[test]
+fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
+    let tasks = "# My list\n## Todo\n### Shop\n- [ ] T001 A\n### 🚀 \"개인\" 블로그\n- [ ] T002 B\n### Diary #private\n- [ ] T003 C\n";
+    let workspace = Workspace::new(tasks, "");
+    repository(&workspace, "shop");
+    workspace.run(&["init"]);
+    let config = workspace.read("config/autopilot.toml");
+    let tables = config[config.find("# [[project]]").unwrap()..].split("\n\n").next().unwrap();
+    workspace.configure(&tables.lines().map(|line| format!("{}\n", &line[1..])).collect::<String>());
+    let checks = column(&workspace.json(&["doctor"])["checks"], &["subject", "message"]);
+    let projects: Vec<_> = checks.iter().filter(|check| check.starts_with("project")).collect();
+    assert_eq!(projects.len(), 2);
+    assert_eq!(projects[0], "project shop 1 of 3 open tasks, in ~/shop");
+    assert_has(projects[1], "project 개인-블로그 1 of 3 open tasks;");
+}

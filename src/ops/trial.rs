@@ -1,0 +1,87 @@
+//! One small real job on each node, started and judged as the daemon would. It belongs to no task.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use crate::{
+    config,
+    flow::Flow,
+    model::{Outcome, Output, RunEnd, RunId, RunKind},
+    node::{Node, Order},
+    pass::{Ended, Result, Session, Workplace, is_daemon_running, worker_command},
+    store::setting,
+};
+
+const TIMEOUT: Duration = Duration::from_mins(3);
+const TASK_ID: &str = "doctor";
+const PROMPT: &str = r#"# A test of this set-up
+
+Change nothing. Write this JSON to the file that the environment variable AUTOPILOT_RESULT names, and stop:
+
+    {"outcome": "done", "summary": "The set-up works."}
+"#;
+
+/// For each node that has a worker: its name, and how its job went.
+pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::result::Result<String, String>)>> {
+    let count = session.config.nodes().count();
+    let ids = session
+        .transact(|session| (0..count).map(|_| Ok(session.store.spare_run_id()?)).collect::<Result<Vec<_>>>())?;
+    // A service often has another PATH than a terminal, and it is the one that counts.
+    let path = session.store.get(setting::DAEMON_PATH)?.filter(|_| is_daemon_running(&session.paths));
+    let (session, path) = (&*session, path.as_deref());
+    let nodes = session.config.nodes().zip(ids).filter(|(node, _)| node.command.is_some());
+    Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run, path).await) }))
+        .await)
+}
+
+async fn trial(
+    session: &Session,
+    node: &config::Node,
+    run: RunId,
+    path: Option<&str>,
+) -> std::result::Result<String, String> {
+    let mut order = Order {
+        run,
+        node: node.name.clone(),
+        task_id: TASK_ID.into(),
+        command: worker_command(node, &Flow::default()),
+        directory: String::new(),
+        environment: path
+            .filter(|_| !node.kind.is_remote())
+            .map(|path| ("PATH".into(), path.into()))
+            .into_iter()
+            .collect(),
+        files: Vec::new(),
+        prompt: PROMPT.into(),
+        timeout: TIMEOUT.min(node.timeout),
+    };
+    let projects = || session.config.projects();
+    let place = Workplace {
+        project: projects().find(|project| node.paths.contains_key(&project.name)).or_else(|| projects().next()),
+        branch: session.branch_for(TASK_ID, &run.to_string()),
+        after: Vec::new(),
+        commit_message: Some("Keep what a test of the set-up left\n".into()),
+    };
+    session.outfit(&mut order, node, place, true);
+    let began = std::time::Instant::now();
+    let remains = tokio::time::timeout(TIMEOUT * 2, Node::new(node, &session.paths).start(&order)).await;
+    let remains = remains.map_err(|_| "it gave no answer; check that it can be reached")?;
+    let took = began.elapsed().as_secs_f64();
+    let end = session.conclude(&Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
+    for branch in end.report.outputs.iter().filter_map(Output::branch) {
+        session.clear_away(&node.name, branch).await;
+    }
+    let cost = end.report.cost_usd.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
+    complaint(end).map_or(Ok(format!("it did a small job in {took:.1} s{cost}")), Err)
+}
+
+fn complaint(end: RunEnd) -> Option<String> {
+    match end.outcome {
+        Outcome::Done | Outcome::AlreadyDone => None,
+        Outcome::Failed(failure) => Some(failure.message),
+        Outcome::Interrupted(trouble) => Some(trouble.message),
+        Outcome::Cancelled | Outcome::NeverStarted => Some("its job did not run".into()),
+        Outcome::NeedsInput | Outcome::PremiseFalse => Some(end.report.summary),
+    }
+}
