@@ -23,6 +23,8 @@ const LONGEST_DETAIL: usize = 200;
 pub enum Agent {
     Claude,
     Codex,
+    /// Any other, run by the user's own command. Its output is not read as events.
+    Other,
 }
 
 /// What an agent's events say of its session.
@@ -45,6 +47,8 @@ pub enum End {
     /// It printed no event at all.
     #[default]
     Silent,
+    /// It has no events that we can read.
+    Unknown,
     /// Its events stop short of a result.
     CutShort,
     /// Its turn ended without an error, which is no proof of work.
@@ -54,10 +58,12 @@ pub enum End {
 }
 
 impl Agent {
+    /// As the config spells it, which is also the name of its program.
     pub fn program(self) -> &'static str {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
+            Self::Other => "other",
         }
     }
 
@@ -67,6 +73,7 @@ impl Agent {
         match self {
             Self::Claude => claude::arguments(checks, extra),
             Self::Codex => codex::arguments(extra),
+            Self::Other => extra.to_vec(),
         }
     }
 
@@ -74,6 +81,10 @@ impl Agent {
     pub fn read(self, output: &str, now: DateTime<FixedOffset>) -> Account {
         let events = events(output);
         match self {
+            Self::Other => {
+                let answer = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned();
+                Account { end: End::Unknown, answer, ..Account::default() }
+            }
             _ if events.is_empty() => Account::default(),
             Self::Claude => claude::account(&events, now),
             Self::Codex => codex::account(&events, now),
@@ -85,7 +96,7 @@ impl Agent {
         let told = output.lines().flat_map(|line| match (event(line), self) {
             (Some(event), Self::Claude) => claude::tell(&event),
             (Some(event), Self::Codex) => codex::tell(&event).into_iter().collect(),
-            (None, _) => vec![line.to_owned()],
+            (None, _) | (_, Self::Other) => vec![line.to_owned()],
         });
         told.map(|line| line + "\n").collect()
     }

@@ -31,8 +31,9 @@ pub fn render(why: &Explanation, out: &mut Out) {
         "Coverage  a judge has read {} of {} records against it{withheld}",
         task.coverage.seen, task.coverage.of
     );
-    let branches = why.runs.iter().flat_map(|run| run.outputs.iter().filter_map(move |it| Some((run, it.branch()?))));
-    if let Some((run, branch)) = branches.last().filter(|(_, branch)| !branch.commits.is_empty()) {
+    let mut branches =
+        why.runs.iter().flat_map(|run| run.outputs.iter().filter_map(move |it| Some((run, it.branch()?))));
+    if let Some((run, branch)) = branches.next_back().filter(|(_, branch)| !branch.commits.is_empty()) {
         writeln!(
             out,
             "Branch    {}",

@@ -48,6 +48,7 @@ impl Node {
     fn check_terms(&self) -> Result<(), &'static str> {
         match self.agent {
             None if !self.agent_args.is_empty() => Err("`agent_args` needs an `agent`; or put them in `command`"),
+            Some(Agent::Other) if self.command.is_none() => Err("this agent needs its `command`"),
             Some(Agent::Codex) if self.daily_usd.is_some() => Err("codex reports no cost; limit it with `daily_jobs`"),
             _ if self.limit_patterns.iter().any(|phrase| phrase.trim().is_empty()) => {
                 Err("an empty phrase in `limit_patterns` would match every failure")

@@ -36,7 +36,7 @@ pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
     report.outputs.extend(seen.facts.note().map(|text| Output::Note { text }));
     if let Some(account) = &seen.account {
         report.session = account.session.as_deref().map(|id| excerpt(id, 100));
-        report.cost_usd = account.cost_usd.filter(|&cost| cost >= 0.0);
+        report.cost_usd = account.cost_usd.filter(|&cost| cost >= 0.0).or(report.cost_usd);
         report.outputs.extend(denials(account).map(|text| Output::Note { text }));
     }
     if matches!(remains.exit, Exit::Cancelled | Exit::NeverStarted) {
@@ -94,7 +94,9 @@ fn trouble(outcome: &Outcome, remains: &Remains, seen: &Circumstances) -> Option
         (_, Some(End::Trouble(trouble))) => Some(trouble.clone()),
         (_, Some(End::Failed(said))) => limit(said),
         // The shell's word that it could not start the program is then all that was printed.
-        (Exit::Code(126 | 127), None | Some(End::Silent)) if lines.len() <= 2 && last_words.contains("exec: ") => {
+        (Exit::Code(126 | 127), None | Some(End::Silent | End::Unknown))
+            if lines.len() <= 2 && last_words.contains("exec: ") =>
+        {
             let kind = if seen.kind == RunKind::Check { TroubleKind::Checkout } else { TroubleKind::Unfit };
             let cause = last_words.rsplit("exec: ").next().unwrap_or_default();
             Some(Trouble::new(kind, format!("its program can't be run ({cause}); install it, or give its full path")))
@@ -104,7 +106,7 @@ fn trouble(outcome: &Outcome, remains: &Remains, seen: &Circumstances) -> Option
                 Some(Trouble::new(TroubleKind::Unfit, format!("the agent exited {code} before it began: {last_words}")))
             })
         }
-        (Exit::Code(_), None) if has_failed && seen.kind != RunKind::Check => limit(&last_words),
+        (Exit::Code(_), None | Some(End::Unknown)) if has_failed && seen.kind != RunKind::Check => limit(&last_words),
         _ => None,
     }
 }

@@ -216,5 +216,5 @@ pub fn names_a_topic(heading: &str) -> bool {
     first.is_some_and(|c| !c.is_ascii_digit())
         && of_heading(heading).is_none()
         && priority(heading).is_none()
-        && !is_one_of(&plain(heading), GENERAL)
+        && !GENERAL.split('|').any(|phrase| phrase == plain(heading))
 }

@@ -38,6 +38,5 @@ pub use status::{NodeView, Overview, status};
 pub use steer::{
     Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, reject_as_seen, request, resume,
 };
-pub use steer::{Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, request, resume};
 pub use views::{FailureView, Report, RunView, TaskView};
 pub use why::{Explanation, explain, outlook, why};

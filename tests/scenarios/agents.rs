@@ -40,6 +40,13 @@ fn an_agent_that_exits_zero_without_a_result_waits_for_a_person_and_is_not_sent_
 }
 
 #[test]
+fn any_other_agent_must_give_a_result_too() {
+    let workspace = Workspace::new(ONE, &format!("{NO_JUDGE}{}agent = 'other'\n", node(1, "echo 'Shall I begin?'")));
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "Shall I begin?");
+}
+
+#[test]
 fn a_usage_limit_rests_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
     let reset = chrono::Utc::now() + chrono::TimeDelta::days(2);
     let limit =
