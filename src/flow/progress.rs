@@ -48,7 +48,7 @@ enum State<'a> {
     /// Due, to confirm a review that found nothing.
     Unconfirmed(Next),
     /// It needs an attempt that the job does not have.
-    Spent(&'a Failure),
+    Spent(&'a Run, &'a Failure),
     Over(Ending),
 }
 
@@ -91,7 +91,7 @@ impl<'a> Job<'a> {
         if !faulted.is_empty() {
             states.retain(|state| match state {
                 State::Due(next) => !next.kind.is_work(),
-                state => matches!(state, State::Spent(_) | State::Over(_)),
+                state => matches!(state, State::Spent(..) | State::Over(_)),
             });
         }
         if states.is_empty() && !is_running {
@@ -107,7 +107,7 @@ impl<'a> Job<'a> {
                 State::Passed | State::Pending => {}
                 State::Due(next) | State::Unconfirmed(next) => due.push(next),
                 _ if is_running => return Progress::Running,
-                State::Spent(failure) => return Progress::Over(self.failure(failure)),
+                State::Spent(run, failure) => return Progress::Over(self.failure(run, failure)),
                 State::Over(ending) => return Progress::Over(ending),
             }
         }
@@ -187,7 +187,7 @@ impl<'a> Job<'a> {
     /// A run that follows from a failed one spends an attempt.
     fn after(&self, failed: &'a Run, next: Next) -> State<'a> {
         match failed.outcome() {
-            Some(Outcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failure),
+            Some(Outcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failed, failure),
             _ => State::Due(Next { attempt: self.attempt.max(failed.attempt + 1), ..next }),
         }
     }
@@ -225,14 +225,15 @@ impl<'a> Job<'a> {
         Ending::new(if did_nothing { EndingKind::AlreadyDone } else { EndingKind::Done }, summary)
     }
 
-    fn failure(&self, failure: &Failure) -> Ending {
+    fn failure(&self, run: &Run, failure: &Failure) -> Ending {
         let (open, trend) = (self.history.open_findings(), self.history.trend());
-        let mut parts = vec![format!("failed after {}", counted(self.attempt as usize, "attempt"))];
+        let place = if self.flow.is_declared { format!(" at `{}`", run.step) } else { String::new() };
+        let mut parts = vec![format!("failed{place} after {}", counted(self.attempt as usize, "attempt"))];
         if !open.iter().any(|finding| failure.message.contains(&finding.text)) {
             parts.push(failure.message.clone());
         }
         // A plain check gives one finding a round, which is no trend.
-        if let ([finding], true) = (&open[..], trend.iter().all(|&count| count == 1)) {
+        if let ([finding], true) = (&open[..], !self.flow.is_declared) {
             parts.push(excerpt(&finding.text, 400));
         } else if !open.is_empty() {
             let trend: Vec<_> = trend.iter().map(usize::to_string).collect();

@@ -163,7 +163,8 @@ fn a_check_that_always_fails_gives_three_rounds_and_no_fourth() {
         ["r1", "r3", "r5"].map(|run| workspace.prompt(run).contains("> cart_total is off")),
         [false, true, true]
     );
-    assert_has(workspace.line("[?] T001"), "findings by round: 1, 1, 1");
+    assert_has(workspace.line("[?] T001"), "failed after 3 attempts; the check exited 1: cart_total is off by one");
+    assert_eq!(workspace.json(&["inbox"])["items"][0]["trend"].to_string(), "[1,1,1]");
 }
 
 #[test]

@@ -106,7 +106,10 @@ fn a_finding_that_still_stands_never_closes_a_review() {
     for _ in 0..3 {
         play.pass(&["write"]).find("review", &["the same"]);
     }
-    assert_eq!(play.ending().unwrap().cause, "failed after 3 attempts; findings by round: 1, 1, 1; open: the same");
+    assert_eq!(
+        play.ending().unwrap().cause,
+        "failed at `review` after 3 attempts; findings by round: 1, 1, 1; open: the same"
+    );
 }
 
 #[test]
