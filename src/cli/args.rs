@@ -147,7 +147,18 @@ pub enum Command {
     Cancel {
         /// A task's or a run's id
         id: String,
+        /// Give up a run whose node can't be reached, without proof that it has ended
+        #[arg(long)]
+        abandon: bool,
     },
+    /// Show the nodes, and how many can be reached
+    Nodes,
+    /// Take the next task for a pull node, through the gate: exit 3 if there is none
+    Claim(super::claim::ClaimArgs),
+    /// End a claimed run
+    Report(super::claim::ReportArgs),
+    /// Run jobs on this machine for a daemon elsewhere, over NATS
+    Worker(super::nodes::WorkerArgs),
     /// Start nothing until `resume`
     Pause,
     /// Lift a pause

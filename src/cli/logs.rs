@@ -69,7 +69,7 @@ pub async fn output(session: &mut Session, id: &str, follow: bool, lines: u32, o
 }
 
 /// A worker's output without the codes by which it could drive the terminal.
-fn harmless(text: &str) -> String {
+pub fn harmless(text: &str) -> String {
     console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r')).collect()
 }
 

@@ -1,10 +1,12 @@
 //! The terminal: parses a command, calls `ops` or the daemon, and prints the result. It holds no policy.
 
 mod args;
+mod claim;
 mod eval;
 mod flows;
 mod inbox;
 mod logs;
+mod nodes;
 mod output;
 mod progress;
 mod run;
@@ -63,7 +65,14 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
             run::run(session, Purpose { once, dry_run, only: None }, quiet, out).await?;
         }
         Command::Dispatch { id } => return run::dispatch(&mut session()?, &id, out).await,
-        Command::Cancel { id } => run::stopping(&mut session()?, |session| ops::cancel(session, &id), out).await?,
+        Command::Nodes => out.show(&ops::nodes(&mut session()?).await?, nodes::render),
+        Command::Claim(arguments) => return claim::claim(&mut session()?, arguments, out).await,
+        Command::Report(arguments) => claim::report(&mut session()?, arguments, out).await?,
+        Command::Worker(arguments) => nodes::worker(arguments, out).await?,
+        Command::Cancel { id, abandon: true } => {
+            run::stopping(&mut session()?, |session| ops::abandon(session, &id), out).await?
+        }
+        Command::Cancel { id, .. } => run::stopping(&mut session()?, |session| ops::cancel(session, &id), out).await?,
         Command::Close { id, reason } => {
             run::stopping(&mut session()?, |session| ops::close(session, &id, reason.as_deref()), out).await?
         }

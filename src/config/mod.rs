@@ -19,7 +19,7 @@ use std::{io, ops::Range, path::Path, sync::Arc};
 pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
-pub use node::{Node, NodeKind};
+pub use node::{Node, NodeKind, Server, is_plain_name};
 pub use notify::{Notify, NotifyKind, Secret, SecretPlace};
 pub use paths::{DEFAULT_CONFIG, Paths};
 pub use project::Project;
@@ -48,6 +48,8 @@ pub struct Config {
     project: Vec<Spanned<Project>>,
     pub dispatch: Dispatch,
     notify: Vec<Spanned<Notify>>,
+    #[serde(skip)]
+    workers: Vec<Node>,
     pub retry: Retry,
     pub verify: Option<Verify>,
     flow: Vec<Spanned<flow::Flow>>,
@@ -133,10 +135,6 @@ impl Config {
 
     pub fn probes(&self) -> impl Iterator<Item = &Probe> {
         self.probe.iter().map(Spanned::get_ref)
-    }
-
-    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.node.iter().map(Spanned::get_ref)
     }
 
     /// Says where the config names a program that is not installed.

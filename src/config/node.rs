@@ -1,15 +1,21 @@
 //! `[[node]]`: a place to run work.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, time::Duration};
+use std::{
+    collections::BTreeMap,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::{
+    Config,
     sections::seconds,
     values::{self, CommandLine},
 };
-use crate::{agent::Agent, plan::Window};
+use crate::{agent::Agent, model::Worker, plan::Window};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,19 +51,65 @@ pub struct Node {
     pub daily_usd: Option<f64>,
     #[serde(default, deserialize_with = "values::strings")]
     pub limit_patterns: Vec<String>,
+    pub host: Option<String>,
+    #[serde(default, deserialize_with = "values::strings")]
+    pub ssh_options: Vec<String>,
+    url: Option<String>,
+    credentials: Option<String>,
+    tls_ca: Option<String>,
+    tls_cert: Option<String>,
+    tls_key: Option<String>,
+    /// For a worker that has announced itself. All else is copied from its fleet's table.
+    #[serde(skip)]
+    pub worker: Option<Worker>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeKind {
     #[default]
     Local,
+    Ssh,
+    Nats,
+    Pull,
+}
+
+/// A NATS server, and what it takes to be let in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Server {
+    pub url: String,
+    pub credentials: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+}
+
+impl Server {
+    pub fn check(&self) -> Result<(), String> {
+        let url =
+            url::Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
+        match url {
+            None => Err("the server's address is nats://HOST:PORT or tls://HOST:PORT".into()),
+            Some(url) if !url.username().is_empty() || url.password().is_some() => {
+                Err("the server's address must hold no secret; put that in a `credentials` file".into())
+            }
+            _ if self.tls_cert.is_some() != self.tls_key.is_some() => {
+                Err("a TLS certificate and its key must be given together".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Whether a name can be part of a NATS subject and of a file name.
+pub fn is_plain_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 impl NodeKind {
     /// Whether its programs and folders are on another machine.
     pub fn is_remote(self) -> bool {
-        self != Self::Local
+        matches!(self, Self::Ssh | Self::Nats)
     }
 }
 
@@ -72,11 +124,68 @@ impl Node {
         self.command.as_ref().filter(|_| !self.kind.is_remote())
     }
 
+    /// A NATS node's server. Its files are taken from the workspace.
+    pub fn server(&self, workspace: &Path) -> Option<Server> {
+        let [credentials, tls_ca, tls_cert, tls_key] = [&self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key]
+            .map(|path| Some(workspace.join(values::expand_home(path.as_ref()?))));
+        Some(Server { url: self.url.clone()?, credentials, tls_ca, tls_cert, tls_key })
+    }
+
+    fn check_kind(&self) -> Result<(), String> {
+        let of_ssh = self.host.is_some() || !self.ssh_options.is_empty();
+        let of_nats = [&self.url, &self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key];
+        Err(match self.kind {
+            kind if of_ssh && kind != NodeKind::Ssh => r#"`host` and `ssh_options` need kind = "ssh""#,
+            kind if of_nats.iter().any(|key| key.is_some()) && kind != NodeKind::Nats => {
+                r#"`url`, `credentials` and the TLS files need kind = "nats""#
+            }
+            NodeKind::Ssh if self.host.as_ref().is_none_or(|host| host.is_empty() || host.starts_with('-')) => {
+                "an ssh node needs a `host`, as you would give it to ssh"
+            }
+            NodeKind::Nats if !is_plain_name(&self.name) => {
+                "the name of a nats node is up to 64 ASCII letters, digits, `-` and `_`"
+            }
+            NodeKind::Nats => return self.server(Path::new("")).ok_or("a nats node needs a `url`")?.check(),
+            NodeKind::Pull if self.command.is_some() || self.worktree == Some(true) || self.preflight.is_some() => {
+                "a pull node has no `command`, `agent`, `worktree` or `preflight`; its work is claimed"
+            }
+            _ => return Ok(()),
+        }
+        .into())
+    }
+
     pub(super) fn check(&self) -> Result<(), String> {
-        if self.command.is_none() {
+        self.check_kind()?;
+        if self.command.is_none() && self.kind != NodeKind::Pull {
             return Err("this node needs a `command` or an `agent`".into());
         }
         Ok(())
+    }
+}
+
+impl Config {
+    /// The nodes that can be given work. A fleet that has workers is replaced by them.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let serves = |worker: &Node, node: &Node| worker.worker.as_ref().is_some_and(|it| it.fleet == node.name);
+        self.declared_nodes().filter(move |node| !self.workers.iter().any(|it| serves(it, node))).chain(&self.workers)
+    }
+
+    /// The nodes as the file has them.
+    pub fn declared_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.node.iter().map(Spanned::get_ref)
+    }
+
+    /// Makes a node of each worker whose fleet is declared, in place of any others. True if that changes anything.
+    pub fn enlist<'a>(&mut self, workers: impl Iterator<Item = (&'a String, &'a Worker)>) -> bool {
+        let node = |(name, worker): (&String, &Worker)| {
+            let fleet = self.declared_nodes().find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
+            let tags = [&fleet.name].into_iter().chain(&fleet.tags).chain(&worker.tags).cloned().collect();
+            Some(Node { name: name.clone(), slots: worker.slots, tags, worker: Some(worker.clone()), ..fleet.clone() })
+        };
+        let workers: Vec<_> = workers.filter_map(node).collect();
+        let before = std::mem::replace(&mut self.workers, workers);
+        let [before, after] = [&before, &self.workers].map(|nodes| nodes.iter().map(|node| (&node.name, &node.worker)));
+        !before.eq(after)
     }
 }
 

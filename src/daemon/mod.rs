@@ -124,6 +124,7 @@ pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Lis
             biased;
             signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().await.map(|()| daemon.asked.used) },
             Some(arrival) = daemon.awaited.join_next() => daemon.arrived.extend(arrival.ok()),
+            () = daemon.runs.signalled() => {}
         }
         daemon.collect_arrivals();
     }
@@ -153,7 +154,7 @@ impl<'a> Daemon<'a> {
             config_seen: Ok(session.config.source.clone()),
             carried: Carried { only: purpose.only, ..Carried::default() },
             asked: Asked::default(),
-            runs: Runs::new(&session.paths),
+            runs: Runs::new(),
             news: News::default(),
             exchanges: Exchanges::default(),
             merges: Default::default(),
@@ -227,11 +228,11 @@ impl<'a> Daemon<'a> {
         let writing = if self.purpose.dry_run { Ok(Writing::Finished) } else { self.session.write_edits() };
         // These are committed, so they start even if their markers could not be written.
         for order in orders {
-            self.runs.start(&order, &mut self.awaited);
+            self.runs.start(self.session, &order, &mut self.awaited);
         }
         if !self.purpose.dry_run {
             self.merges.ask(self.session, &mut self.awaited);
-            self.runs.tend(self.session.snapshot.jobs.values(), &mut self.awaited);
+            self.runs.tend(self.session, &mut self.awaited)?;
         }
         self.couriers.tend(self.session, self.purpose)?;
         self.pass_on_events();
@@ -244,7 +245,7 @@ impl<'a> Daemon<'a> {
 
     /// Observes, judges, plans and commits what is to be done, all in one transaction.
     fn decide(&mut self, is_scheduled: bool) -> Result<(Plan, Vec<crate::node::Order>)> {
-        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, .. } = self;
+        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, runs, .. } = self;
         let mut asked = self.asked.clone();
         let (plan, orders, questions) = session.transact(|session| {
             for arrival in arrived.iter() {
@@ -253,7 +254,9 @@ impl<'a> Daemon<'a> {
                     asked.release(finished);
                 }
             }
+            runs.record(session)?;
             session.observe()?;
+            let next_lease_end = if purpose.dry_run { None } else { session.end_leases()? };
             if is_scheduled {
                 *catch_up = Some(Mark { at: session.now, through: session.snapshot.log.last() });
             }
@@ -285,10 +288,13 @@ impl<'a> Daemon<'a> {
             } else if (session.now - info.last_pass).abs() >= TimeDelta::seconds(30) {
                 introduce(session, info)?;
             }
+            plan.wake_at = plan.wake_at.into_iter().chain(next_lease_end).min();
+            runs.permit(session, &plan)?;
             let orders = execute::commit(session, &plan.effects)?;
             Ok((plan, orders, questions))
         })?;
         self.asked = asked;
+        self.runs.answer();
         for arrival in self.arrived.drain(..) {
             self.exchanges.is_under_way &= !matches!(arrival, Arrival::Exchanged(_));
             if let Arrival::Surveyed(surveyed) = &arrival {
@@ -336,6 +342,8 @@ impl<'a> Daemon<'a> {
             Some(task) => snapshot.jobs.get(&task).is_some_and(|job| job.live_runs().next().is_some()),
             None => !self.awaited.is_empty(),
         };
+        let is_running = is_running
+            || self.session.config.nodes().any(|node| self.session.is_making_contact(node) && !self.purpose.dry_run);
         let will_retry =
             plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;
         let is_idle =

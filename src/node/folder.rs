@@ -6,6 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use super::Order;
 use crate::{
     clock,
     model::{Exit, Remains, RunId, Time},
@@ -13,9 +14,9 @@ use crate::{
 
 /// How much of a failed run's output the next attempt is shown.
 const TAIL_BYTES: u64 = 4_000;
-const LARGEST_RESULT: u64 = 1 << 20;
+pub const LARGEST_RESULT: u64 = 1 << 20;
 /// How much of `progress` and `facts` is read.
-const LARGEST_NOTE: u64 = 64 << 10;
+pub(super) const LARGEST_NOTE: u64 = 64 << 10;
 /// The limits on all the files under `outputs/` together.
 pub const LARGEST_OUTPUTS: u64 = 16 << 20;
 pub const MOST_OUTPUTS: usize = 256;
@@ -95,12 +96,30 @@ impl Folder {
             "timeout" => Exit::TimedOut,
             "cancelled" => Exit::Cancelled,
             "lost" => Exit::Lost,
-            status => Exit::Code(status.parse().ok()?),
+            "never" => Exit::NeverStarted,
+            status => match status.strip_prefix("refused ") {
+                Some(cause) => refusal(cause),
+                None => Exit::Code(status.parse().ok()?),
+            },
         };
         Some((exit, at))
     }
 
+    /// Fails with `AlreadyExists` if the run has been begun before.
+    pub(super) fn create(&self, order: &Order) -> io::Result<()> {
+        fs::create_dir_all(self.path().parent().unwrap_or(self.path()))?;
+        fs::create_dir(self.path())?;
+        fs::create_dir(self.file("outputs"))?;
+        self.write("prompt", order.prompt.as_bytes())
+    }
+
+    pub(super) fn not_started(&self, error: &io::Error) -> Remains {
+        self.remains(refusal(&error.to_string()), clock::now())
+    }
+
     pub(super) fn remains(&self, exit: Exit, at: Time) -> Remains {
+        // The supervisor looks only once a second. If this fails, the output merely stays long.
+        let _ = self.trim_output();
         let tail = self.read_output(self.output_length().saturating_sub(TAIL_BYTES), TAIL_BYTES).unwrap_or_default();
         Remains { at, exit, result: self.result(), output_tail: String::from_utf8_lossy(&tail).into_owned() }
     }
@@ -113,6 +132,10 @@ impl Folder {
         }
         Some(fs::read_to_string(path).map_err(|error| error.to_string()))
     }
+}
+
+fn refusal(cause: &str) -> Exit {
+    Exit::StartFailed(format!("the run could not be started: {cause}"))
 }
 
 pub(super) fn inside(name: &str) -> io::Result<&str> {

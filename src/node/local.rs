@@ -14,15 +14,13 @@ use std::{
 
 use tokio::process::{Child, Command};
 
-use super::{Error, Folder, Order, RUN_DIR};
+use super::{Error, Folder, Order, RUN_DIR, SUPERVISOR};
 use crate::{
     clock,
     config::{Paths, expand_home},
     model::{Digest, Exit, Remains, RunId},
     process,
 };
-
-const SUPERVISOR: &str = include_str!("supervise.sh");
 
 #[derive(Clone, Debug)]
 pub struct Local {
@@ -44,6 +42,10 @@ impl Local {
         // A shell reads its script as it goes, so an upgrade must not write over one that is in use.
         let supervisor = runs.join(format!("supervise-{:?}.sh", Digest::of([SUPERVISOR])));
         Self { workspace: paths.root.as_path().into(), runs: runs.into(), supervisor: supervisor.into() }
+    }
+
+    pub fn folder(&self, run: RunId) -> Folder {
+        Folder::of(&self.runs, run)
     }
 
     fn directory(&self, directory: &str) -> Result<PathBuf, Error> {
@@ -70,10 +72,7 @@ impl Local {
         async move {
             match spawned {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) => {
-                    let exit = Exit::StartFailed(format!("the run could not be started: {error}"));
-                    return Folder::of(&node.runs, run).remains(exit, clock::now());
-                }
+                Err(error) => return node.folder(run).not_started(&error),
                 Ok(mut supervisor) => drop(supervisor.wait().await),
             }
             node.watch(run).await
@@ -81,12 +80,10 @@ impl Local {
     }
 
     fn spawn(&self, order: &Order) -> io::Result<Child> {
-        let folder = Folder::of(&self.runs, order.run);
+        let folder = self.folder(order.run);
         let directory = self.directory(&order.directory).map_err(io::Error::other)?;
         let mut command = self.supervisor("run", &folder, &directory)?;
-        fs::create_dir(folder.path())?;
-        fs::write(folder.file("prompt"), &order.prompt)?;
-        fs::create_dir(folder.file("outputs"))?;
+        folder.create(order)?;
         order.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
         let locked = |name| {
             let file = File::options().read(true).append(true).create(true).open(folder.file(name))?;
@@ -115,7 +112,7 @@ impl Local {
 
     /// Waits for the end of a run, which an earlier daemon may have started.
     pub async fn watch(&self, run: RunId) -> Remains {
-        let folder = Folder::of(&self.runs, run);
+        let folder = self.folder(run);
         loop {
             match observe(&folder) {
                 Observation::Over(remains) => return remains,
@@ -130,7 +127,7 @@ impl Local {
 
     /// Tells a run's whole process tree to stop, and kills it if it does not.
     pub fn cancel(&self, run: RunId) {
-        let folder = Folder::of(&self.runs, run);
+        let folder = self.folder(run);
         if !matches!(observe(&folder), Observation::Over(_)) {
             self.stop(&folder, "cancelled");
         }

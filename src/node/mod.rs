@@ -2,23 +2,37 @@
 //!
 //! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its remains are delivered.
 
+mod contact;
 mod folder;
+mod frames;
+mod lease;
 mod local;
+mod mirror;
+mod nats;
 mod output;
+mod remote;
+mod route;
+mod script;
+mod ssh;
 #[cfg(test)]
 mod tests;
 
-use std::{process::Output, time::Duration};
+use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
-pub use folder::{Folder, LARGEST_OUTPUTS, MOST_OUTPUTS, remove_folders_before};
+pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, remove_folders_before};
 use futures_util::future::BoxFuture;
-use local::Local;
+pub use nats::{Enlistment, serve};
+use tokio::sync::{mpsc, oneshot};
 
+use self::{local::Local, remote::Remote, route::Route};
 use crate::{
     config::{self, NodeKind, Paths},
-    model::{Remains, RunId},
+    model::{Exit, NodeContact, Remains, Run, RunId},
     process,
 };
+
+/// The script that owns each run, on whatever kind of node.
+const SUPERVISOR: &str = include_str!("supervise.sh");
 
 /// In a word of a command or the value of a variable, this stands for the run's folder on its node.
 pub const RUN_DIR: &str = "{run_dir}";
@@ -64,37 +78,136 @@ pub enum Error {
     Program(#[from] process::Error),
 }
 
+/// What remote nodes tell the daemon while their runs go on.
+#[derive(Debug)]
+pub enum Signal {
+    Acknowledged(RunId),
+    /// A worker asks to start a queued run. Dropping the sender refuses.
+    Asks(RunId, oneshot::Sender<()>),
+    /// A call has failed.
+    Lost {
+        node: String,
+        cause: String,
+    },
+    /// What [`Node::contact`] has found.
+    Contact {
+        node: String,
+        found: BTreeMap<String, NodeContact>,
+    },
+}
+
+/// Where signals go. By default no one listens.
+#[derive(Clone, Debug, Default)]
+pub struct Signals(Option<mpsc::UnboundedSender<Signal>>);
+
+impl Signals {
+    pub fn channel() -> (Self, mpsc::UnboundedReceiver<Signal>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self(Some(sender)), receiver)
+    }
+
+    fn send(&self, signal: Signal) {
+        self.0.iter().zip([signal]).for_each(|(sender, signal)| drop(sender.send(signal)));
+    }
+}
+
 /// A place to run work. It is cheap to clone, and holds no connection until it needs one.
 #[derive(Clone, Debug)]
 pub struct Node {
     local: Local,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Local,
+    /// Its work is claimed, and the checks of that work run on this machine.
+    Pull,
+    Remote(Arc<Remote>),
 }
 
 impl Node {
     pub fn new(settings: &config::Node, paths: &Paths) -> Self {
-        match settings.kind {
-            NodeKind::Local => Self::here(paths),
+        Self::signalling(settings, paths, Signals::default())
+    }
+
+    pub fn signalling(settings: &config::Node, paths: &Paths, signals: Signals) -> Self {
+        match Route::of(settings, &paths.root) {
+            Some(route) => Self::along(route, &settings.name, paths, signals),
+            None if settings.kind == NodeKind::Pull => Self { place: Place::Pull, ..Self::here(paths) },
+            None => Self::here(paths),
         }
     }
 
     /// This machine.
     pub fn here(paths: &Paths) -> Self {
-        Self { local: Local::new(paths) }
+        Self { local: Local::new(paths), place: Place::Local }
+    }
+
+    fn along(route: Route, name: &str, paths: &Paths, signals: Signals) -> Self {
+        let remote = Remote::new(name.to_owned(), route, paths.runs(), signals);
+        Self { place: Place::Remote(remote.into()), ..Self::here(paths) }
+    }
+
+    /// The node that has a run: the one of its name, unless that has left the config or now leads elsewhere.
+    pub fn of_run(run: &Run, namesake: Option<Self>, paths: &Paths, signals: Signals) -> Self {
+        let folder = Folder::of(&paths.runs(), run.id);
+        match (Route::recorded(&folder), namesake) {
+            (Some(route), Some(node)) if node.route().is_some_and(|now| now.meets(&route)) => node,
+            (Some(route), _) => Self::along(route, &run.node, paths, signals),
+            (None, Some(node)) if !folder.file("lock").exists() => node,
+            (None, _) => Self::here(paths),
+        }
+    }
+
+    fn route(&self) -> Option<&Route> {
+        if let Place::Remote(remote) = &self.place { Some(&remote.route) } else { None }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.route().is_some()
+    }
+
+    /// Whether the other starts its runs in the same place by the same way.
+    pub fn goes_as(&self, other: &Self) -> bool {
+        self.route() == other.route()
     }
 
     /// Starts a run, unless it has been started before. The future gives its remains.
     pub fn start(&self, order: &Order) -> BoxFuture<'static, Remains> {
-        Box::pin(self.local.start(order))
+        match self.place.clone() {
+            Place::Local | Place::Pull => Box::pin(self.local.start(order)),
+            Place::Remote(remote) => {
+                let order = order.clone();
+                Box::pin(async move { remote.start(order).await })
+            }
+        }
     }
 
-    /// Waits for the end of a run, which an earlier daemon may have started.
+    /// Waits for the end of a run, however long its node can't be reached.
     pub async fn watch(&self, run: RunId) -> Remains {
-        self.local.watch(run).await
+        match &self.place {
+            Place::Local | Place::Pull => self.local.watch(run).await,
+            Place::Remote(remote) => remote.watch(run).await,
+        }
     }
 
-    /// Tells a run's whole process tree to stop, and kills it if it does not.
+    /// Watches a run that an earlier daemon started, or meant to.
+    pub fn adopt(&self, run: &Run) -> BoxFuture<'static, Remains> {
+        let (node, id) = (self.clone(), run.id);
+        // A worker is sent no script until the store says that the run has left the queue.
+        let was_never_sent = run.queued && matches!(self.route(), Some(Route::Nats { .. }));
+        Box::pin(async move {
+            if was_never_sent { node.local.folder(id).give_up(Exit::NeverStarted) } else { node.watch(id).await }
+        })
+    }
+
+    /// Tells a run's whole process tree to stop, and kills it if it does not. A remote run must be being watched.
     pub fn cancel(&self, run: RunId) {
-        self.local.cancel(run);
+        match &self.place {
+            Place::Local | Place::Pull => self.local.cancel(run),
+            Place::Remote(remote) => remote.cancel(run),
+        }
     }
 
     /// Runs a short command on the node, outside any run. `command` and `directory` are read as in an [`Order`].
@@ -105,6 +218,10 @@ impl Node {
         input: &[u8],
         timeout: Duration,
     ) -> Result<Output, Error> {
-        self.local.exec(command, directory, input, timeout).await
+        match &self.place {
+            Place::Local => self.local.exec(command, directory, input, timeout).await,
+            Place::Pull => Err(Error::Unsupported),
+            Place::Remote(remote) => remote.exec(command, directory, input, timeout).await,
+        }
     }
 }

@@ -5,10 +5,14 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, Read, Seek, SeekFrom, Write},
 };
 
 use super::Folder;
+
+/// Once `output` is larger than the first, its end is kept as `earlier`. `supervise.sh` has the same two numbers.
+const LARGEST_OUTPUT: u64 = 32 << 20;
+pub(super) const KEPT_OUTPUT: u64 = 8 << 20;
 
 impl Folder {
     fn size(&self, name: &str) -> u64 {
@@ -36,6 +40,31 @@ impl Folder {
         }
         self.read_part("output", offset.saturating_sub(cut), most - bytes.len() as u64, &mut bytes)?;
         Ok(bytes)
+    }
+
+    /// Adds what a remote node has sent, in place of all from `offset` on. The bytes of a gap before it are gone.
+    pub(super) fn append_output(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        if !(self.cut()..=self.output_length()).contains(&offset) {
+            self.restart_output(offset, b"")?;
+        }
+        let mut output = File::options().append(true).create(true).open(self.file("output"))?;
+        output.set_len(offset - self.cut())?;
+        output.write_all(bytes)?;
+        self.trim_output()
+    }
+
+    pub(super) fn trim_output(&self) -> io::Result<()> {
+        if self.size("output") <= LARGEST_OUTPUT {
+            return Ok(());
+        }
+        let length = self.output_length();
+        self.restart_output(length, &self.read_output(length - KEPT_OUTPUT, KEPT_OUTPUT)?)
+    }
+
+    fn restart_output(&self, cut: u64, earlier: &[u8]) -> io::Result<()> {
+        self.write("earlier", earlier)?;
+        self.write("output", b"")?;
+        self.write("cut", cut.to_string().as_bytes())
     }
 
     fn read_part(&self, name: &str, offset: u64, most: u64, bytes: &mut Vec<u8>) -> io::Result<()> {

@@ -81,6 +81,11 @@ trap : TERM INT HUP
 set -C
 echo "$$" >"$folder/pid" || exit 1
 set +C
+exec 2>&1
+if ! kill -s 0 -- "-$group" 2>/dev/null; then
+    echo "refused it can't be given a process group of its own; install setsid on the node" >"$folder/exit"
+    exit 1
+fi
 
 (keep_watch) </dev/null >/dev/null 2>&1 &
 

@@ -48,20 +48,19 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
     session.look(|session| files(session, &mut all))?;
     git(session, &mut all).await?;
     judges(session, exam, &mut all).await?;
+    let roster = super::nodes(session).await?;
     let (config, root) = (&session.config, &session.paths.root);
     for probe in config.probes() {
         let answer = probe::ask(probe, root).await.map(|yes| format!("says {}", if yes { "yes" } else { "no" }));
         all.result(&format!("probe {}", probe.name), answer);
     }
-    for node in config.nodes() {
-        let found = node.local_command().map_or(Ok(()), |command| config.find_program(command, root));
-        let found = found.map(|()| counted(node.slots.get(), "slot"));
-        all.result(&format!("node {}", node.name), found);
+    for node in roster.nodes {
+        all.result(&format!("node {}", node.name), node.trouble.map_or(Ok(counted(node.slots, "slot")), Err));
     }
     if config.nodes().next().is_none() {
         all.add("nodes", Health::Warning, "there is none, so nothing starts; add a [[node]] to the config");
     }
-    if let Some(verify) = &config.verify {
+    if let Some(verify) = config.verify.as_ref().filter(|_| config.nodes().any(|node| !node.kind.is_remote())) {
         all.result(
             "verify",
             config.find_program(&verify.command, root).map(|()| verify.command.get_ref().words().join(" ")),

@@ -3,6 +3,7 @@
 //! It returns data, and knows nothing of terminals. It never starts or stops work itself.
 
 mod add;
+mod claim;
 mod decide;
 mod doctor;
 mod eval;
@@ -11,6 +12,8 @@ mod flows;
 mod history;
 mod inbox;
 mod init;
+mod lease;
+mod nodes;
 mod notify;
 mod preview;
 mod proposals;
@@ -23,6 +26,7 @@ mod views;
 mod why;
 
 pub use add::add;
+pub use claim::{Claim, Claimed, claim};
 pub use decide::{Decided, decide};
 pub use doctor::{Checkup, Health, doctor};
 pub use eval::{Score, eval_choices, eval_folder};
@@ -30,6 +34,8 @@ pub use flows::{FlowList, FlowView, flows};
 pub use history::{Output, events, output, runs};
 pub use inbox::{Inbox, InboxItem, InboxKind, inbox};
 pub use init::{Initialised, init};
+pub use lease::{renew, report_run};
+pub use nodes::{Presence, Roster, abandon, nodes};
 pub use notify::{press, summary, test_channels};
 pub use preview::preview;
 pub use recover::{answer, recover};

@@ -4,6 +4,7 @@
 
 mod aftermath;
 mod alerts;
+mod contacts;
 mod decisions;
 mod deliveries;
 mod edits;
@@ -14,6 +15,7 @@ mod handover;
 mod history;
 mod inquiry;
 mod jury;
+mod leases;
 mod ledger;
 mod observer;
 mod opening;
@@ -65,6 +67,7 @@ pub struct Session {
     pub writer: Writer,
     mode: Mode,
     observer: Observer,
+    contacts: contacts::Contacts,
     keywords: Keywords,
     /// What has been logged and committed since they were last taken.
     events: Vec<Event>,
@@ -76,6 +79,7 @@ pub struct Carried {
     pub offers: HashMap<TaskKey, Offer>,
     pub judging: bool,
     pub only: Option<TaskKey>,
+    pub claimant: Option<usize>,
 }
 
 impl Session {
@@ -93,6 +97,7 @@ impl Session {
             writer: Writer::new(paths.state.join("recovery")),
             snapshot: Snapshot::default(),
             now: clock::now(),
+            contacts: Default::default(),
             keywords: Keywords::default(),
             events: Vec::new(),
             paths,
@@ -162,6 +167,7 @@ impl Session {
     pub fn observe(&mut self) -> Result<()> {
         self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
         self.observe_sharing()?;
+        self.observe_contacts()?;
         self.keywords.follow(&self.snapshot.log);
         self.policy.gate.panel = self.jury.panel();
         self.retire_edits()
@@ -193,21 +199,27 @@ impl Session {
     /// By node name: why it can't take work now.
     pub fn node_trouble(&self) -> HashMap<String, String> {
         let missing =
-            |command| self.config.find_program(command, &self.paths.root).err().map(|problem| problem.to_string());
+            |command: &_| self.config.find_program(command, &self.paths.root).err().map(|problem| problem.to_string());
         let check_trouble = self.config.verify.as_ref().and_then(|verify| missing(&verify.command));
-        self.config
-            .nodes()
-            .filter_map(|node| {
-                Some((node.name.clone(), node.local_command().and_then(missing).or(check_trouble.clone())?))
-            })
-            .collect()
+        let trouble = |node: &crate::config::Node| match node.kind.is_remote() {
+            true => self.contact_trouble(node),
+            false => node.local_command().and_then(missing).or(check_trouble.clone()),
+        };
+        self.config.nodes().filter_map(|node| Some((node.name.clone(), trouble(node)?))).collect()
     }
 
     pub fn plan(&self, carried: &Carried) -> Plan {
         let node_trouble = self.node_trouble();
-        let Carried { offers, judging, only } = carried;
+        let Carried { offers, judging, only, claimant } = carried;
         let now = clock::local(self.now).fixed_offset();
-        let context = plan::Context { now, offers, node_trouble: &node_trouble, judging: *judging, only: *only };
+        let context = plan::Context {
+            now,
+            offers,
+            node_trouble: &node_trouble,
+            judging: *judging,
+            only: *only,
+            claimant: *claimant,
+        };
         plan::plan(&self.snapshot, &self.gate(), &self.policy, &context)
     }
 

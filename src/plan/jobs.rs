@@ -24,6 +24,9 @@ impl Planner<'_> {
             let is_dead = finding.verdict.is_stale() && !rests_on_export(&self.snapshot.log, &finding);
             (is_dead && !unsettled).then(|| withdrawn(finding.reason.into_owned()))
         });
+        if stop.is_none() {
+            self.gate_again(entry, job, row);
+        }
         match self.advance(job, stop) {
             Ok(due) => self.take_up(entry, row, due, Some(job)),
             Err(decision) => decision,
@@ -53,7 +56,7 @@ impl Planner<'_> {
         let gravest = decisions.min_by_key(|decision| (decision.0 != Action::Hold, decision.0 != Action::Dispatch));
         match (gravest, job.filter(|job| job.live_runs().next().is_some())) {
             (Some(decision), _) if matches!(decision.0, Action::Hold | Action::Close) => decision,
-            (_, Some(job)) => running(job),
+            (_, Some(job)) => self.running(job),
             (decision, None) => decision.unwrap_or_else(|| wait("no run is due")),
         }
     }
@@ -93,7 +96,7 @@ impl Planner<'_> {
         next
     }
 
-    fn refusal_of_more_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+    pub(super) fn refusal_of_more_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         let status = self.snapshot.status(entry);
         let refusal = Self::not_ours(entry, status)
             .or_else(|| self.set_aside(entry, status))
@@ -116,9 +119,9 @@ impl Planner<'_> {
         };
         let ending = match (progress, stop) {
             (Progress::Next(due), None) => return Ok(due),
-            (Progress::Running, None) => return Err(running(job)),
+            (Progress::Running, None) => return Err(self.running(job)),
             (Progress::Running, Some(ending)) => {
-                let decision = wait(format!("being stopped: {}", ending.cause));
+                let decision = wait(format!("being stopped: {}{}", ending.cause, self.trouble_of(job)));
                 if job.stop.is_none() {
                     self.plan.effects.push(Effect::Stop { task: job.task, ending });
                 }
@@ -144,9 +147,4 @@ impl Planner<'_> {
             let _ = self.advance(job, stop);
         }
     }
-}
-
-fn running(job: &Job) -> Decision {
-    let runs: Vec<_> = job.live_runs().map(|run| format!("{} on {}", run.id, run.node)).collect();
-    wait(format!("running as {}", runs.join(", ")))
 }

@@ -68,7 +68,8 @@ impl Planner<'_> {
         let bars = candidate.nodes.iter().map(|&at| Some((at, self.bar(at, self.demand(entry, &candidate, at))?)));
         let bar =
             bars.collect::<Option<Vec<_>>>().and_then(|bars| bars.into_iter().max_by_key(|(_, bar)| bar.is_intended()));
-        if !nodes.is_empty() && !bar.is_some_and(|(_, bar)| bar.is_intended()) {
+        let is_for_a_claim = !candidate.nodes.iter().any(|&at| self.is_sent(&nodes[at], entry, &candidate.next));
+        if !is_for_a_claim && !bar.is_some_and(|(_, bar)| bar.is_intended()) {
             self.plan.first_waiting.get_or_insert(candidate.row);
         }
         self.candidates.push(candidate);
@@ -80,6 +81,7 @@ impl Planner<'_> {
         match () {
             () if awaits_judge => hold(row.assessment.finding.reason.clone()),
             () if nodes.is_empty() => Decision(Action::Dispatch, "ready, but no node is configured".into()),
+            () if is_for_a_claim => Decision(Action::Dispatch, "ready for `autopilot claim`".into()),
             () => Decision(Action::Dispatch, "ready, and waiting for a free slot".into()),
         }
     }
@@ -109,7 +111,11 @@ impl Planner<'_> {
                 continue;
             }
             let free = |at: usize| nodes[at].slots.saturating_sub(self.roster.busy(at));
-            let is_open = |&at: &usize| free(at) > 0 && self.bar(at, self.demand(entry, &candidate, at)).is_none();
+            let is_open = |&at: &usize| {
+                free(at) > 0
+                    && self.is_open_to(at, entry, &candidate.next)
+                    && self.bar(at, self.demand(entry, &candidate, at)).is_none()
+            };
             let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(|&at| free(at));
             let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
             self.roster.book(node, self.demand(entry, &candidate, node));

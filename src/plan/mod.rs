@@ -10,6 +10,7 @@ mod jobs;
 mod launch;
 mod placement;
 mod projects;
+mod queued;
 mod roster;
 mod sharing;
 mod triage;
@@ -27,7 +28,7 @@ pub use roster::Limits;
 use crate::{
     flow::{Catalog, Next, Retry},
     gate::{self, Assessment, Gate},
-    model::{Action, Digest, Ending, Finding, Snapshot, TaskKey, Time},
+    model::{Action, Digest, Ending, Finding, RunId, Snapshot, TaskKey, Time},
 };
 
 /// The planner's settings.
@@ -63,6 +64,8 @@ pub struct Node {
     /// Nodes of one account share a usage limit.
     pub account: Option<String>,
     pub limits: Limits,
+    /// Its work is claimed, not sent.
+    pub is_pulled: bool,
 }
 
 impl Node {
@@ -84,6 +87,8 @@ pub struct Context<'a> {
     pub judging: bool,
     /// Act on this task alone.
     pub only: Option<TaskKey>,
+    /// Start one run on this pull node, and none on any other node.
+    pub claimant: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -97,6 +102,8 @@ pub struct Plan {
     pub wants_exchange: bool,
     /// The tasks that have passed the gate, and must be claimed upstream before they start.
     pub claims: Vec<TaskKey>,
+    /// The queued runs that would pass the gate if they were launched now.
+    pub still_cleared: Vec<RunId>,
     /// When the passing of time will next change this plan.
     pub wake_at: Option<Time>,
     /// When the first job that is waiting out a backoff may go on.

@@ -50,6 +50,12 @@ impl Store {
         self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run)).map(drop)
     }
 
+    /// Makes an ended run and its job live again. Fails if the task has another live job.
+    pub fn revive_run(&self, run: &Run) -> Result<()> {
+        self.execute("UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?", [run.job])?;
+        self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id]).map(drop)
+    }
+
     /// Records a run's end. The first one recorded stands.
     pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
         self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run)).map(drop)

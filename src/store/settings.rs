@@ -21,7 +21,7 @@ pub mod setting {
     use std::{collections::BTreeMap, marker::PhantomData};
 
     use super::{DaemonInfo, Exchanges, Setting, Summarised};
-    use crate::model::{Diagnostic, Digest, Edit, Reading, Setbacks, TaskKey, Time};
+    use crate::model::{Diagnostic, Digest, Edit, NodeContact, Reading, Setbacks, TaskKey, Time};
 
     /// Since when dispatch has been paused.
     pub const PAUSED: Setting<Option<Time>> = Setting("paused", PhantomData);
@@ -33,6 +33,8 @@ pub mod setting {
     /// Each probe's latest answer.
     pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
     pub const HEALTH: Setting<crate::model::Health> = Setting("health", PhantomData);
+    /// What was last seen of each remote node.
+    pub const CONTACTS: Setting<BTreeMap<String, NodeContact>> = Setting("contacts", PhantomData);
     pub const SETBACKS: Setting<Setbacks> = Setting("setbacks", PhantomData);
     /// Why the last edit to a task file failed.
     pub const UNWRITABLE: Setting<Option<Diagnostic>> = Setting("unwritable", PhantomData);

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod chat;
+pub mod fleet;
 pub mod git;
 pub mod judge;
 
@@ -126,7 +127,7 @@ impl Workspace {
             .args(arguments)
             .current_dir(self.path(""))
             .env_clear()
-            .env("PATH", "/usr/bin:/bin")
+            .env("PATH", format!("{}:/usr/bin:/bin", self.home().join("bin").display()))
             .env("HOME", self.home());
         command.env("AUTOPILOT_STATE_DIR", self.scratch.path().join("state"));
         command
@@ -226,8 +227,12 @@ impl Background {
         self.child.wait().unwrap().success()
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     pub fn terminate(self) -> bool {
-        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.finish()
     }
 }

@@ -1,0 +1,185 @@
+#!/bin/sh
+# What another machine is sent on standard input, before calls to these functions. It needs only a POSIX shell.
+#
+# It answers in frames: a line, and after `output` and `file` as many bytes as the line says.
+# Liveness is told by two named pipes, which the system closes and no reused pid can fake. The supervisor holds `lock`
+# open, and the run's whole tree holds `tree`.
+
+# shellcheck disable=SC2154 # The limits, `origin` and `run` are set by the sender.
+root=$HOME/.autopilot/runs/$origin
+folder=$root/$run
+# A command over ssh does not get the PATH of a login.
+export PATH="$PATH:$HOME/.local/bin:/opt/homebrew/bin:/usr/local/bin"
+cd || exit
+printf '\nautopilot\n'
+
+private() { (umask 077 && exec mkdir -p "$@") || exit; }
+
+is_new() { [ ! -e "$folder/pid" ] && [ ! -e "$folder/lock" ]; }
+
+# Takes the lock that lets a run start once, so that a run which has not begun by now never will.
+fence() {
+    [ -e "$folder/pid" ] && return
+    private "$folder"
+    (set -C && : >"$folder/pid") 2>/dev/null
+    [ -e "$folder/pid" ] || { echo "cannot write to $folder" >&2 && exit 1; }
+}
+
+refuse() { fence && [ ! -s "$folder/pid" ] && echo "refused $1" >"$folder/exit"; }
+
+# launch SECONDS PROGRAM [ARGUMENT...], in a subshell. macOS has no setsid, but its shell has job control.
+launch() {
+    mkfifo "$folder/lock" "$folder/tree" || return
+    exec 8<>"$folder/lock" 9<>"$folder/tree" >>"$folder/output" 2>/dev/null
+    set -- sh "$folder/supervise.sh" run "$folder" "$@"
+    if command -v setsid >/dev/null; then
+        setsid -f "$@" <&8 8>&- || { setsid "$@" <&8 8>&- & }
+    else
+        set -m
+        "$@" <&8 8>&- &
+    fi
+}
+
+# released PIPE [REASON]: waits until no one holds a pipe. Given a reason, it stops the run if that takes any time.
+released() {
+    [ -p "$folder/$1" ] || return
+    if [ -n "$2" ]; then
+        (sleep 1 && exec sh "$folder/supervise.sh" stop "$folder" "$2") >/dev/null 2>&1 &
+    fi
+    # shellcheck disable=SC2094 # Opening it to write as well keeps the opening from blocking.
+    (exec 3<>"$folder/$1" 4<"$folder/$1" 3>&- && read -r _ <&4)
+    [ -z "$2" ] || kill "$!" 2>/dev/null
+}
+
+events() {
+    (while sleep 1 && echo tick; do :; done) 2>/dev/null &
+    [ -p "$folder/lock" ] || fence
+    released lock "$1"
+    fence
+    [ -s "$folder/exit" ] || released tree lost
+    echo over
+}
+
+measure() {
+    size=0
+    if [ -s "$1" ]; then size=$(($(wc -c <"$1"))); fi
+}
+
+# bytes FILE OFFSET COUNT: exactly that many, even if the file has just been cut short.
+bytes() { [ "$3" -eq 0 ] || { tail -c "+$(($2 + 1))" "$1"; cat /dev/zero; } 2>/dev/null | head -c "$3"; }
+
+# send_file NAME MOST
+send_file() {
+    [ -f "$1" ] || return
+    measure "$1"
+    [ "$size" -le "$2" ] || size=$2
+    printf 'file %s %s\n' "$size" "$1"
+    bytes "$1" 0 "$size"
+}
+
+# send_part FILE START END: what is new of a part of the output, which spans those offsets.
+send_part() {
+    [ "$offset" -ge "$2" ] || offset=$2
+    [ "$offset" -lt "$3" ] || return
+    echo "output $(($3 - offset)) $offset"
+    bytes "$1" "$((offset - $2))" "$(($3 - offset))"
+    offset=$3
+}
+
+find_cut() {
+    cut=0
+    [ ! -s ./cut ] || read -r cut <./cut
+}
+
+send_news() {
+    find_cut
+    measure output
+    end=$((cut + size))
+    [ "$((end - offset))" -le "$kept_output" ] || offset=$((end - kept_output))
+    from=$offset last_cut=$cut
+    if [ "$offset" -lt "$cut" ]; then
+        measure earlier
+        send_part earlier "$((cut - size))" "$cut"
+    fi
+    send_part output "$cut" "$end"
+    # What was sent while the output was being cut is sent again, and replaces it.
+    find_cut
+    [ "$cut" = "$last_cut" ] || offset=$from
+    send_file progress "$largest_note"
+}
+
+send_outputs() {
+    room=$largest_outputs count=0
+    while IFS= read -r name; do
+        case $name in outputs/*) measure "$name" ;; *) continue ;; esac
+        room=$((room - size)) count=$((count + 1))
+        if [ "$room" -lt 0 ] || [ "$count" -gt "$most_outputs" ]; then
+            echo "file 0 outputs-refused"
+            return
+        fi
+        send_file "$name" "$size"
+    done
+}
+
+send_end() {
+    # One byte too many, or one that is not JSON, lets the reader see that the result is bad.
+    send_file result.json "$((largest_result + 1))" || { [ -e result.json ] && printf 'file 1 result.json\n?'; }
+    send_file facts "$largest_note"
+    find outputs -type f 2>/dev/null | send_outputs
+    status=lost
+    if [ -s exit ]; then
+        read -r status <./exit
+    elif [ ! -s pid ]; then
+        if [ -p lock ]; then status=never; else status=absent; fi
+    elif [ -s stopped ]; then
+        read -r status <stopped
+    fi
+    : >collected
+    printf 'exit %s\n' "$status"
+}
+
+# follow OFFSET [REASON]: reports on the run until its end. Given a reason, it stops the run.
+follow() {
+    offset=$1
+    [ ! -p "$folder/lock" ] || echo started
+    events "$2" | while read -r event; do
+        cd "$folder" || exit
+        send_news
+        if [ "$event" = over ]; then
+            send_end
+            exit
+        fi
+        echo alive
+    done
+}
+
+# perform SECONDS PROGRAM [ARGUMENT...]: runs a short command on `input` in the folder, which is then removed.
+perform() {
+    seconds=$1
+    shift
+    (while sleep 1 && echo alive; do :; done) 2>/dev/null &
+    ticker=$!
+    "$@" <"$folder/input" >"$folder/stdout" 2>"$folder/stderr" &
+    program=$!
+    (while [ "$((seconds -= 1))" -ge 0 ]; do sleep 1; done && kill -s KILL "$program") >/dev/null 2>&1 &
+    wait "$program"
+    status=$?
+    kill "$!" "$ticker" 2>/dev/null
+    cd "$folder" || exit
+    send_file stdout "$largest_outputs"
+    send_file stderr "$largest_note"
+    cd && rm -rf "$folder"
+    echo "exit $status"
+}
+
+# enter FOLDER [PROGRAM]: goes there, or answers with what is missing.
+enter() {
+    cd "$1" 2>/dev/null || { echo "exit no-folder" && exit; }
+    [ -z "$2" ] || command -v "$2" >/dev/null || { echo "exit no-program" && exit; }
+}
+
+# Deletes the runs whose ends were collected over a week ago.
+tidy() {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    find "$HOME/.autopilot/runs" -maxdepth 3 -name collected -mtime +7 -exec sh -c 'for mark; do rm -rf "${mark%/*}"; done' sh {} +
+} 2>/dev/null

@@ -1,0 +1,66 @@
+//! Copies what another machine reports of a run into the run's folder here, and takes nothing else from it.
+
+use std::{fs, io};
+
+use super::{
+    Folder,
+    folder::{LARGEST_OUTPUTS, MOST_OUTPUTS},
+    frames::Frame,
+};
+use crate::model::Remains;
+
+pub struct Mirror<'a> {
+    folder: &'a Folder,
+    outputs: usize,
+    output_bytes: u64,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        // If this fails, so does the first write, which says why.
+        let _ = fs::create_dir_all(folder.path());
+        Self { folder, outputs: 0, output_bytes: 0 }
+    }
+
+    /// Gives the remains with the last frame.
+    pub fn apply(&mut self, frame: Frame) -> io::Result<Option<Remains>> {
+        let folder = self.folder;
+        match frame {
+            Frame::Started => folder.write("acknowledged", b"")?,
+            Frame::Output { offset, bytes } => folder.append_output(offset, &bytes)?,
+            Frame::File { name, bytes } => self.keep(&name, &bytes)?,
+            Frame::Exit(status) => {
+                let status = match status.as_str() {
+                    // A folder that was there and is gone has been deleted, which says nothing of what the run did.
+                    "absent" if folder.file("acknowledged").exists() => "lost",
+                    "absent" => "never",
+                    status => status,
+                };
+                folder.write("exit", status.as_bytes())?;
+                let (exit, at) = folder.exit().ok_or_else(|| io::Error::other("the exit status makes no sense"))?;
+                return Ok(Some(folder.remains(exit, at)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn keep(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        match name {
+            // A reader must never find it half written.
+            "progress" => {
+                self.folder.write("progress.new", bytes)?;
+                fs::rename(self.folder.file("progress.new"), self.folder.file(name))
+            }
+            "facts" | "result.json" | "outputs-refused" => self.folder.write(name, bytes),
+            _ => {
+                (self.outputs, self.output_bytes) = (self.outputs + 1, self.output_bytes + bytes.len() as u64);
+                let fits = self.outputs <= MOST_OUTPUTS && self.output_bytes <= LARGEST_OUTPUTS;
+                // A name that this file system can't hold must not keep the run from ending.
+                match fits && name.starts_with("outputs/") && self.folder.write(name, bytes).is_ok() {
+                    true => Ok(()),
+                    false => self.folder.write("outputs-refused", b""),
+                }
+            }
+        }
+    }
+}

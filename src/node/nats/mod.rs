@@ -1,0 +1,19 @@
+//! Carries scripts to workers that have dialled out to a NATS server. Subjects begin with `autopilot.FLEET`.
+//!
+//! | Subject | Carries |
+//! |---|---|
+//! | `hello`, `roll` | A worker's coming or going, and the daemon's question of who is there |
+//! | `queue.WORKER` | A ticket for a run, kept by JetStream until the worker takes it |
+//! | `ask.TICKET` | The worker's request to start it, which the daemon hears only once |
+//! | `call.WORKER` | A script, in pieces. Its output comes back in pieces too |
+//!
+//! A ticket holds no task text and starts nothing by itself, so it is harmless however often it is delivered.
+
+mod bus;
+mod call;
+mod roll;
+mod worker;
+
+pub use bus::Bus;
+pub use call::Call;
+pub use worker::{Enlistment, serve};

@@ -1,0 +1,159 @@
+//! Hands the next task to whoever asks for one. A claim is a launch, so it comes from the plan and passes the gate.
+
+use std::{path::PathBuf, time::Duration};
+
+use futures_util::future::{BoxFuture, join_all};
+use serde::Serialize;
+
+use crate::{
+    config::{self, NodeKind},
+    model::{Action, RunId, Time, text::counted},
+    node::{Folder, Order},
+    pass::{
+        Asked, Carried, Error, Exchange, Finished, Interest, Result, Session, execute, is_daemon_running, wake_daemon,
+    },
+    plan::{Effect, Plan},
+};
+
+/// A claim waits about half a minute for a record to settle, or for the daemon to write down what has changed.
+const POLL: Duration = Duration::from_millis(50);
+const POLLS: u32 = 600;
+const MOST_EXCHANGES: u32 = 10;
+
+#[derive(Debug, Serialize)]
+pub struct Claimed {
+    pub claim: Option<Claim>,
+    /// Why there is none.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Claim {
+    pub run: RunId,
+    pub node: String,
+    pub task: String,
+    pub lease_until: Time,
+    /// The run's folder, whose `outputs/` is for files that the work produces.
+    pub folder: PathBuf,
+    pub prompt: String,
+}
+
+enum Turn {
+    Over(Claimed),
+    Ask(Vec<BoxFuture<'static, Finished>>),
+    /// The list is shared, and its upstream must be asked first.
+    Exchange(Box<Exchange>),
+    Wait(String),
+}
+
+/// Claims the first task in line on a pull node, which need be named only where there are several.
+pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed> {
+    session.recover_files()?;
+    let (mut carried, mut asked, mut polls) = (Carried::default(), Asked::default(), 0);
+    let (mut questions, mut exchanges_left) = (Vec::new(), MOST_EXCHANGES);
+    if !is_daemon_running(&session.paths) {
+        session.clear_setbacks()?;
+        questions.extend(session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)));
+    }
+    let claimed = loop {
+        for answer in join_all(std::mem::take(&mut questions)).await {
+            session.transact(|session| session.remember(&answer))?;
+            asked.release(&answer);
+        }
+        match session.look(|session| turn(session, node, &mut carried, &mut asked))? {
+            Turn::Over(claimed) => break claimed,
+            Turn::Ask(due) => questions = due,
+            Turn::Exchange(_) if exchanges_left == 0 => {
+                break Claimed { claim: None, reason: Some("the list keeps changing upstream; try again".into()) };
+            }
+            Turn::Exchange(exchange) => {
+                let exchanged = exchange.make().await;
+                session.transact(|session| session.remember_exchange(&exchanged))?;
+                exchanges_left -= 1;
+            }
+            Turn::Wait(reason) if polls == POLLS => break Claimed { claim: None, reason: Some(reason) },
+            Turn::Wait(_) => {
+                polls += 1;
+                wake_daemon(&session.paths);
+                tokio::time::sleep(POLL).await;
+            }
+        }
+    };
+    wake_daemon(&session.paths);
+    // The claim is committed, so it is handed over even if its marker can't be written.
+    if let Err(error) = session.flush_edits() {
+        tracing::warn!("{error}");
+    }
+    Ok(claimed)
+}
+
+fn turn(session: &mut Session, name: Option<&str>, carried: &mut Carried, asked: &mut Asked) -> Result<Turn> {
+    session.require_tasks()?;
+    session.end_leases()?;
+    let (index, node) = pull_node(session, name)?;
+    carried.claimant = Some(index);
+    let mut plan = session.plan(carried);
+    carried.offers = std::mem::take(&mut plan.offers);
+    let changes_evidence = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
+    if changes_evidence && is_daemon_running(&session.paths) {
+        return Ok(Turn::Wait("the daemon has yet to record what has changed; try again".into()));
+    }
+    if let Some(order) = execute::commit(session, &plan.effects)?.pop() {
+        return lend(session, order).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
+    }
+    let urgent = carried.offers.iter().map(|(&task, offer)| (task, offer.mark)).collect();
+    let interest = Interest { urgent, only_urgent: true, catch_up: None, questions: session.jury.concurrency() };
+    let mut questions = session.ask_judges(&interest, asked)?;
+    for effect in &plan.effects {
+        if let Effect::Probe(probe) = effect {
+            questions.extend(session.ask_probe(probe, asked));
+        }
+    }
+    if questions.is_empty()
+        && (plan.wants_exchange || session.is_out_of_step()?)
+        && let Some(exchange) = session.exchange(Some(&plan.claims))?
+    {
+        return Ok(Turn::Exchange(exchange.into()));
+    }
+    Ok(match carried.offers.keys().find_map(|&task| session.snapshot.board.get(task)) {
+        _ if changes_evidence || !questions.is_empty() => Turn::Ask(questions),
+        Some(entry) => Turn::Wait(format!("{} is still at the gate; try again", entry.task.id)),
+        None => Turn::Over(Claimed { claim: None, reason: Some(why_nothing(session, &node, &plan)) }),
+    })
+}
+
+fn lend(session: &Session, order: Order) -> Result<Claim> {
+    let (folder, lease_until) = (Folder::of(&session.paths.runs(), order.run), session.now + order.timeout);
+    folder.lend(&order, lease_until).map_err(Error::io(folder.path()))?;
+    let Order { run, node, task_id: task, prompt, .. } = order;
+    Ok(Claim { run, node, task, lease_until, folder: folder.path().into(), prompt })
+}
+
+fn pull_node(session: &Session, name: Option<&str>) -> Result<(usize, config::Node)> {
+    let pulled: Vec<_> = session.config.nodes().enumerate().filter(|(_, node)| node.kind == NodeKind::Pull).collect();
+    let named: Vec<_> = pulled.iter().filter(|(_, node)| name.is_none_or(|name| node.name == name)).collect();
+    let names: Vec<_> = pulled.iter().map(|(_, node)| node.name.as_str()).collect();
+    match named[..] {
+        [&(index, node)] => Ok((index, node.clone())),
+        _ if pulled.is_empty() => {
+            Err(Error::Refused(r#"there is no pull node; add a [[node]] with kind = "pull" to the config"#.into()))
+        }
+        _ => Err(Error::Refused(format!("name one of the pull nodes with --node: {}", names.join(", ")))),
+    }
+}
+
+fn why_nothing(session: &Session, node: &config::Node, plan: &Plan) -> String {
+    let live = session.snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name);
+    let held: Vec<_> = live.map(|run| run.id.to_string()).collect();
+    let first = plan.rows.iter().find(|row| row.action != Action::Skip);
+    match first {
+        _ if held.len() >= node.slots.get() => {
+            format!("every slot of {} is taken, by {}; report first, or raise `slots`", node.name, held.join(", "))
+        }
+        None => "no open task is a worker's".into(),
+        Some(row) => {
+            let (open, id) = (counted(plan.rows.len(), "open task"), &session.snapshot.board[row.task].task.id);
+            format!("none of {open} is ready for {}; {id}: {}", node.name, row.reason)
+        }
+    }
+}

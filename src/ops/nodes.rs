@@ -1,0 +1,86 @@
+//! Which nodes can be reached, and giving up on a run whose node can't.
+
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::Done;
+use crate::{
+    config::NodeKind,
+    model::{Ending, EndingKind, Exit, Time},
+    node::{Folder, Node},
+    pass::{Error, Result, Session, execute, is_daemon_running, wake_daemon},
+};
+
+#[derive(Debug, Serialize)]
+pub struct Roster {
+    pub reachable: usize,
+    pub of: usize,
+    pub nodes: Vec<Presence>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Presence {
+    pub name: String,
+    pub kind: NodeKind,
+    pub tags: Vec<String>,
+    pub slots: usize,
+    pub busy: usize,
+    pub reachable: bool,
+    /// When a remote node was last looked at.
+    pub checked: Option<Time>,
+    /// Why it can't take work now.
+    pub trouble: Option<String>,
+}
+
+/// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
+pub async fn nodes(session: &mut Session) -> Result<Roster> {
+    if !is_daemon_running(&session.paths) {
+        let remote = session.config.declared_nodes().filter(|node| node.kind.is_remote());
+        let paths = &session.paths;
+        let looks = remote.map(|node| async move { (node.name.clone(), Node::new(node, paths).contact(node).await) });
+        let found = join_all(looks).await;
+        session.transact(|session| found.iter().try_for_each(|(node, found)| session.record_contact(node, found)))?;
+    }
+    session.look(|session| {
+        let (mut troubles, jobs) = (session.node_trouble(), &session.snapshot.jobs);
+        let nodes = session.config.nodes().map(|node| Presence {
+            name: node.name.clone(),
+            kind: node.kind,
+            tags: node.tags.clone(),
+            slots: node.slots.get(),
+            busy: jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count(),
+            reachable: match node.kind {
+                NodeKind::Local | NodeKind::Pull => true,
+                NodeKind::Nats if node.worker.is_none() => false,
+                NodeKind::Ssh | NodeKind::Nats => session.contact(node).is_some_and(|contact| contact.is_reachable()),
+            },
+            checked: session.contact(node).map(|contact| contact.at),
+            trouble: troubles.remove(&node.name),
+        });
+        let nodes: Vec<_> = nodes.collect();
+        Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
+    })
+}
+
+/// Takes a person's word that a run on another machine is over. Its task then waits for them.
+pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
+    let run = session.transact(|session| {
+        let run = id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten();
+        let not_live = || Error::Refused(format!("no live run has the id `{id}`; `autopilot status` lists them"));
+        let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
+        let contact = session.store.get(crate::store::setting::CONTACTS)?.remove(&run.node);
+        if contact.is_none_or(|contact| contact.is_reachable()) {
+            return Err(Error::Refused(format!(
+                "{} is not unreachable; `autopilot cancel {id}` stops the run",
+                run.node
+            )));
+        }
+        let cause = format!("you gave up {id}, which may still be running on {}", run.node);
+        session.store.stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
+        let remains = Folder::of(&session.paths.runs(), run.id).give_up(Exit::Cancelled);
+        execute::record_end(session, run.id, &remains).map(|()| run)
+    })?;
+    wake_daemon(&session.paths);
+    session.look(|_| Ok(()))?;
+    Ok(Done { message: format!("{id} is given up"), tasks: vec![run.task_id], keys: vec![run.task], written: true })
+}

@@ -1,0 +1,56 @@
+//! How runs reach their nodes: by being sent or claimed, and past the gate again after a wait in a queue.
+
+use super::{Decision, Effect, Node, Planner, Row, wait};
+use crate::{
+    flow::Next,
+    model::{Entry, Job, Run, RunKind},
+};
+
+impl Planner<'_> {
+    /// Whether the daemon starts this run on this node. On a pull node it starts only steps that have a command.
+    pub(super) fn is_sent(&self, node: &Node, entry: &Entry, next: &Next) -> bool {
+        let flow = || self.policy.flow_of(&self.snapshot.board, entry, self.snapshot.jobs.get(&entry.key));
+        !node.is_pulled || flow().is_ok_and(|flow| flow.steps[next.step].contract.command.is_some())
+    }
+
+    /// Whether whoever carries out this plan, the daemon or a claim, could start this run on this node.
+    /// A claim is for one run only.
+    pub(super) fn is_open_to(&self, node: usize, entry: &Entry, next: &Next) -> bool {
+        let is_sent = self.is_sent(&self.policy.nodes[node], entry, next);
+        self.context.claimant.map_or(is_sent, |claimant| {
+            claimant == node
+                && !is_sent
+                && self.plan.offers.is_empty()
+                && !self.plan.effects.iter().any(|effect| matches!(effect, Effect::Start { .. }))
+        })
+    }
+
+    /// Notes which of a job's queued runs could still be launched. The rest are taken back if their node asks.
+    pub(super) fn gate_again(&mut self, entry: &Entry, job: &Job, row: &mut Row) {
+        let snapshot = self.snapshot;
+        for run in job.live_runs().filter(|run| run.queued && snapshot.blockers.is_empty() && snapshot.paused.is_none())
+        {
+            let is_cleared = run.kind == RunKind::Check
+                || (run.terms.revision == entry.task.revision
+                    && !row.assessment.awaits_judge
+                    && self.refusal_of_more_work(entry, row).is_none()
+                    && !self.is_settling(snapshot.log.last_edited().max(self.gate.last_link_typed())));
+            self.plan.still_cleared.extend(is_cleared.then_some(run.id));
+        }
+    }
+
+    /// A run is called running only once its node has acknowledged it.
+    pub(super) fn running(&self, job: &Job) -> Decision {
+        let told = |run: &Run| match run.queued {
+            true => format!("sent to {} as {}, which has yet to acknowledge it", run.node, run.id),
+            false => format!("running as {} on {}", run.id, run.node),
+        };
+        wait(job.live_runs().map(told).collect::<Vec<_>>().join(", ") + &self.trouble_of(job))
+    }
+
+    /// What is wrong with the node of a live run, to be added to a reason.
+    pub(super) fn trouble_of(&self, job: &Job) -> String {
+        let trouble = job.live_runs().find_map(|run| self.context.node_trouble.get(&run.node));
+        trouble.map(|trouble| format!("; {trouble}")).unwrap_or_default()
+    }
+}

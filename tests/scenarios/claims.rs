@@ -1,0 +1,86 @@
+//! Pull nodes: `claim` and `report`.
+
+use crate::support::{NO_JUDGE, Workspace, assert_has, wait_until};
+
+fn pulled(tasks: &str, more: &str) -> Workspace {
+    Workspace::new(tasks, &format!("{NO_JUDGE}[[node]]\nname = 'desk'\nkind = 'pull'\n{more}"))
+}
+
+fn nothing(workspace: &Workspace) -> String {
+    let output = workspace.output(&["claim"]);
+    assert_eq!(output.status.code(), Some(3), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_claim_passes_the_gate_and_a_report_ends_it_with_no_daemon() {
+    let tasks = "- [ ] T001 Old way\n- [x] T002 New way supersedes:T001\n- [ ] T003 Later HOLD\n- [ ] T004 한글 작업\n";
+    let workspace = pulled(tasks, "");
+    assert_eq!(workspace.reason("T004"), "ready for `autopilot claim`");
+    let claim = &workspace.json(&["claim"])["claim"];
+    assert_eq!([&claim["task"], &claim["run"]], ["T004", "r1"]);
+    assert_has(claim["prompt"].as_str().unwrap(), "한글 작업");
+    assert_has(workspace.line("T001"), "[-]");
+    assert_has(workspace.line("T004"), "[~]");
+    assert_has(nothing(&workspace), "every slot of desk is taken, by r1");
+
+    assert_has(workspace.error(&["report", "r1", "done", "--node", "laptop"]), "claimed on desk, not on laptop");
+    workspace.write("bad.json", "Done!");
+    assert_has(workspace.error(&["report", "r1", "--result", "bad.json"]), "the claim stands");
+    workspace.run(&["report", "r1", "done", "all", "good"]);
+    assert_eq!(workspace.line("T004"), "- [x] T004 한글 작업");
+    assert_has(workspace.error(&["report", "r1", "failed"]), "reported on already");
+    assert_has(nothing(&workspace), "T003: it is marked HOLD");
+}
+
+#[test]
+fn claims_made_at_once_beside_a_daemon_never_get_one_task() {
+    let workspace = pulled("- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n", "slots = 9\n");
+    let _daemon = workspace.daemon();
+    let claims: Vec<_> =
+        (0..6).map(|at| workspace.spawn(&format!("claim{at}"), workspace.command(&["claim"]))).collect();
+    assert_eq!(claims.into_iter().map(|claim| usize::from(claim.finish())).sum::<usize>(), 3);
+    assert_eq!(workspace.runs(), ["T001 running", "T002 running", "T003 running"]);
+}
+
+#[test]
+fn an_expired_lease_waits_for_a_person_and_its_report_counts_until_the_task_is_given_out_again() {
+    let workspace = pulled("- [ ] T001 A\n- [ ] T002 B\n", "slots = 2\ntimeout = '1s'\n");
+    let daemon = workspace.daemon();
+    workspace.run(&["claim"]);
+    workspace.run(&["claim"]);
+    wait_until("both have run out", || workspace.read("tasks.md").matches("ran out with no report").count() == 2);
+    assert_has(nothing(&workspace), "ran out");
+    workspace.run(&["report", "r1", "done"]);
+    workspace.wait_for_line("[x] T001");
+    drop(daemon);
+
+    workspace.configure(&workspace.read("config/autopilot.toml").replace("1s", "1h"));
+    workspace.run(&["keep", "T002"]);
+    assert_has(workspace.run(&["claim"]), "T002 is yours as r3");
+    assert_has(workspace.error(&["report", "r2", "done"]), "given out again as r3");
+    assert_has(workspace.run(&["claim", "--renew", "r3"]), "T002 is yours until");
+    assert_eq!(workspace.runs(), ["T001 completed", "T002 failed", "T002 running"]);
+}
+
+#[test]
+fn claimed_work_is_checked_here_and_its_rework_is_claimed_in_turn() {
+    let workspace = pulled("- [ ] T001 A\n", "[verify]\ncommand = ['sh', '-c', 'echo 2 tests fail; test -e fixed']\n");
+    workspace.run(&["claim"]);
+    workspace.run(&["report", "r1", "done"]);
+    assert_has(workspace.run(&["claim"]), "2 tests fail");
+    workspace.write("fixed", "");
+    workspace.run(&["report", "r3", "done"]);
+    assert_eq!(workspace.read("tasks.md"), "- [x] T001 A\n");
+}
+
+#[test]
+fn a_cancelled_claim_takes_no_report_and_a_pause_allows_none() {
+    let workspace = pulled("- [ ] T001 A\n- [ ] T002 B\n", "");
+    workspace.run(&["claim"]);
+    workspace.run(&["cancel", "T001"]);
+    assert_has(workspace.error(&["report", "r1", "done"]), "r1 no longer holds T001");
+    workspace.run(&["pause"]);
+    nothing(&workspace);
+    assert_eq!(workspace.runs(), ["T001 cancelled"]);
+}

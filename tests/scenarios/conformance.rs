@@ -1,0 +1,159 @@
+//! What every kind of node that starts runs must do. Each case runs against each kind.
+
+use std::{fs, time::Duration};
+
+use autopilot::{
+    config::{Config, Paths, Source},
+    model::RunId,
+    node::{Error, Folder, Node},
+};
+use rustix::process::{Signal, kill_process, kill_process_group};
+
+use crate::support::{
+    UNTIL_RELEASED, assert_has,
+    fleet::{Fleet, Kind},
+    wait_until,
+};
+
+const TASK: &str = "- [ ] T001 Build\n";
+const ONE_ATTEMPT: &str = "[retry]\nattempts = 1\n";
+
+macro_rules! conform {
+    ($($(#[$needs:meta])? $name:ident: $kind:ident $(+ $more:ident)?),*) => {$(
+        mod $name {
+            conform!(@cases [$($needs)?] $kind [
+                text_arrives_byte_for_byte_and_is_never_executed
+                what_a_run_leaves_is_readable_here
+                a_run_streams_its_output_and_outlives_the_daemon
+                a_cancelled_run_is_ended
+                a_killed_run_has_failed
+                the_deadline_ends_a_run
+                only_the_end_of_endless_output_is_kept
+                $($more)?
+            ]);
+        }
+    )*};
+    (@cases $needs:tt $kind:ident [$($case:ident)*]) => { $(conform!(@case $needs $kind $case);)* };
+    (@case [$($needs:meta)?] $kind:ident $case:ident) => {
+        #[test]
+        $(#[$needs])?
+        fn $case() {
+            super::$case(super::Kind::$kind);
+        }
+    };
+}
+
+conform! {
+    local: Local + a_short_command_gives_its_output_or_the_reason_why_not,
+    stand_in: StandIn,
+    #[ignore = "needs sshd"] sshd: Ssh + a_short_command_gives_its_output_or_the_reason_why_not,
+    #[ignore = "needs sshd and zsh"] sshd_like_macos: SshLikeMacos,
+    #[ignore = "needs nats-server"] nats: Nats + a_short_command_gives_its_output_or_the_reason_why_not
+}
+
+fn mirror(fleet: &Fleet) -> Folder {
+    Folder::of(&fleet.state().unwrap().join("runs"), RunId(1))
+}
+
+fn text_arrives_byte_for_byte_and_is_never_executed(kind: Kind) {
+    let line = "`touch pwned` $(touch pwned) '; touch pwned; ' \"$HOME\" \\n %s -n 한글이 그대로 도착해야 한다\n";
+    let tasks = format!("- [ ] T001 Run $(touch pwned)\n{}", format!("  {line}").repeat(1_200));
+    let fleet = Fleet::new(kind, &tasks, 1, "", "");
+    fleet.once();
+    assert_has(fleet.prompt("r1"), &line.repeat(1_200));
+    assert_eq!(fleet.prompt("r1"), fs::read_to_string(mirror(&fleet).path().join("prompt")).unwrap());
+    assert!(!fleet.path("pwned").exists() && !fleet.home().join("pwned").exists());
+    assert_eq!(fleet.runs(), ["T001 completed"]);
+}
+
+fn what_a_run_leaves_is_readable_here(kind: Kind) {
+    let script = r#"cd "{run_dir}" && [ . -ef "$AUTOPILOT_RUN_DIR" ] && echo half >progress && echo 사실 >facts &&
+        mkdir "$AUTOPILOT_OUTPUTS/a b" && printf 'x\0y' >"$AUTOPILOT_OUTPUTS/a b/보고서" && mkfifo outputs/pipe &&
+        echo '{"outcome": "needs_input", "summary": "Which one?"}' >"$AUTOPILOT_RESULT""#;
+    let fleet = Fleet::new(kind, TASK, 1, script, "");
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "Which one?");
+    let folder = mirror(&fleet);
+    assert_eq!([folder.progress().unwrap(), folder.facts().unwrap()], ["half\n", "사실\n"]);
+    let outputs: Vec<_> =
+        folder.outputs().unwrap().into_iter().map(|(name, at)| (name, fs::read(at).unwrap())).collect();
+    assert_eq!(outputs, [("a b/보고서".to_owned(), b"x\0y".to_vec())]);
+}
+
+fn a_run_streams_its_output_and_outlives_the_daemon(kind: Kind) {
+    let fleet = Fleet::new(kind, TASK, 1, &format!("echo first; {UNTIL_RELEASED}; echo last; exit 7"), ONE_ATTEMPT);
+    let daemon = fleet.daemon();
+    fleet.wait_for_starts(1);
+    fleet.spawn("logs", fleet.command(&["logs", "-f", "T001"])).wait_for("working");
+    assert_eq!(fleet.runs(), ["T001 running"]);
+    drop(daemon);
+    fleet.release();
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "exited 7: last");
+    assert_eq!(mirror(&fleet).read_output(0, 1 << 20).unwrap(), fs::read(fleet.folder("r1").join("output")).unwrap());
+    assert_eq!(fleet.started(), ["T001"]);
+}
+
+fn a_cancelled_run_is_ended(kind: Kind) {
+    let fleet = Fleet::new(kind, TASK, 1, "trap 'echo >ended; exit 0' TERM; echo >ready; sleep 600 & wait", "");
+    let _daemon = fleet.daemon();
+    wait_until("it is ready", || fleet.path("ready").exists());
+    fleet.run(&["cancel", "T001"]);
+    fleet.wait_for_line("you cancelled it");
+    assert!(fleet.path("ended").exists());
+    assert_eq!(fleet.runs(), ["T001 cancelled"]);
+}
+
+fn a_killed_run_has_failed(kind: Kind) {
+    let script = "trap 'echo $AUTOPILOT_RUN_ID >>ended; exit 0' TERM; echo >>ready; sleep 600 & wait";
+    let fleet = Fleet::new(kind, "- [ ] T001 A\n- [ ] T002 B\n", 2, script, ONE_ATTEMPT);
+    let _daemon = fleet.daemon();
+    wait_until("both are ready", || fleet.read("ready").len() == 2);
+    kill_process_group(fleet.supervisor("r1"), Signal::KILL).unwrap();
+    kill_process(fleet.supervisor("r2"), Signal::KILL).unwrap();
+    wait_until("both have failed", || fleet.runs() == ["T001 failed", "T002 failed"]);
+    assert!(fleet.read("ended").starts_with("r2"), "a worker that has lost its supervisor is stopped first");
+}
+
+fn the_deadline_ends_a_run(kind: Kind) {
+    let fleet = Fleet::new(kind, TASK, 1, "sleep 600", &format!("timeout = '1s'\n{ONE_ATTEMPT}"));
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "passed its deadline");
+}
+
+fn only_the_end_of_endless_output_is_kept(kind: Kind) {
+    let script = r#"yes 'a line of output' | head -n 2200000
+        until [ -e "$AUTOPILOT_RUN_DIR/cut" ]; do sleep 0.1; done; echo the end"#;
+    let fleet = Fleet::new(kind, TASK, 1, script, "");
+    fleet.once();
+    assert_eq!(fleet.run(&["logs", "T001", "-n", "2"]), "a line of output\nthe end\n");
+    assert_eq!(fleet.runs(), ["T001 completed"]);
+    let size = |name| fs::metadata(fleet.folder("r1").join(name)).unwrap().len();
+    assert!(size("output") + size("earlier") < 16 << 20);
+    assert!(mirror(&fleet).output_start() > 0);
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn a_short_command_gives_its_output_or_the_reason_why_not(kind: Kind) {
+    let fleet = Fleet::new(kind, TASK, 1, "", "");
+    let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
+    let mut config =
+        Config::parse(Source { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+    let declared = config.nodes().next().unwrap();
+    let found = Node::new(declared, &paths).contact(declared).await;
+    config.enlist(found.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))));
+    let settings = config.nodes().next().unwrap();
+    let (node, input) = (Node::new(settings, &paths), (0..=255).cycle().take(300_000).collect::<Vec<u8>>());
+    let exec = async |words: &[&str], directory, seconds| {
+        let words: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
+        node.exec(&words, directory, &input, Duration::from_secs(seconds)).await
+    };
+
+    let script = r#"cat; cat tasks.md >&2; printf %s "$0" >&2; exit 255"#;
+    let output = exec(&["sh", "-c", script, "it's $HOME"], settings.directory(), 60).await.unwrap();
+    assert!(output.stdout == input);
+    assert_eq!((output.status.code(), output.stderr), (Some(255), format!("{TASK}it's $HOME").into_bytes()));
+    assert!(matches!(exec(&["sh"], "/no/such/folder", 60).await, Err(Error::NoFolder(_))));
+    assert_has(exec(&["no-such-tool"], "/", 60).await.unwrap_err().to_string(), "`no-such-tool` was not found");
+    assert_has(exec(&["sleep", "600"], "/", 1).await.unwrap_err().to_string(), "did not finish within 1s");
+}

@@ -1,0 +1,125 @@
+//! Fleets of workers on a real NATS server.
+
+use std::{collections::BTreeSet, fs, process::Command, time::Instant};
+
+use rustix::process::Signal;
+
+use crate::support::{
+    NO_JUDGE, UNTIL_RELEASED, assert_has, column,
+    fleet::{Fleet, Kind, succeed},
+    node, wait_until,
+};
+
+#[test]
+#[ignore = "needs nats-server"]
+fn workers_announce_their_tags_and_slots_and_are_missed_when_they_go() {
+    let mut fleet = Fleet::new(Kind::Nats, "- [ ] T001 Train node:gpu\n", 1, "", "[verify]\ncommand = ['true']\n");
+    let _daemon = fleet.daemon();
+    wait_until("it is held", || fleet.reason("T001") == "no node has the name or tag `gpu`");
+    let worker = fleet.worker("b", &["--slots", "3", "--tag", "gpu"]);
+    fleet.wait_for_line("[x] T001");
+    assert_eq!(column(&fleet.json(&["runs"])["runs"], &["type", "node"]), ["work here.b", "check here.b"]);
+    assert_eq!(column(&fleet.json(&["nodes"])["nodes"], &["name", "slots"]), ["here.a 1", "here.b 3"]);
+    assert_has(fleet.error(&["worker", &fleet.url(), "--node", "here", "--name", "b"]), "is running here already");
+    assert!(worker.terminate());
+    wait_until("it is missed", || fleet.run(&["nodes"]).contains("Reachable: 1 of 2"));
+    fleet.cut_off();
+    wait_until("the server is missed", || fleet.run(&["nodes"]).contains("here.a is unreachable: cannot connect"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_job_that_waited_in_the_queue_is_gated_again_before_it_starts() {
+    let fleet = Fleet::new(Kind::Nats, "", 3, "", "");
+    let _daemon = fleet.daemon();
+    wait_until("the worker is there", || fleet.json(&["nodes"])["reachable"] == 1);
+    fleet.workers[0].signal(Signal::STOP);
+    fleet.write("tasks.md", "- [ ] T001 Old way\n- [ ] T002 Wait\n- [ ] T003 Go\n");
+    wait_until("all are queued", || fleet.read("tasks.md").matches("[~]").count() == 3);
+    assert_eq!(fleet.runs(), ["T001 queued", "T002 queued", "T003 queued"]);
+    fleet.replace("Wait\n", "Wait HOLD\n- [x] T004 New way supersedes:T001\n");
+    fleet.workers[0].signal(Signal::CONT);
+    fleet.wait_for_line("[x] T003");
+    fleet.wait_for_line("[-] T001");
+    wait_until("the other is held", || fleet.reason("T002").contains("HOLD"));
+    assert_eq!(fleet.started(), ["T003"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_run_outlives_its_worker_and_the_server() {
+    let mut fleet = Fleet::new(Kind::Nats, "- [ ] T001 Build\n", 1, UNTIL_RELEASED, "");
+    let _daemon = fleet.daemon();
+    fleet.wait_for_starts(1);
+    fleet.workers.clear();
+    fleet.cut_off();
+    wait_until("that is known", || fleet.reason("T001").contains("here.a is unreachable"));
+    fleet.release();
+    fleet.workers.push(fleet.worker("a", &[]));
+    fleet.start_nats(&[]);
+    fleet.wait_for_line("[x] T001");
+    assert_eq!((fleet.runs(), fleet.started().len()), (vec!["T001 completed".to_owned()], 1));
+}
+
+#[test]
+#[ignore = "needs nats-server and openssl"]
+fn a_server_that_demands_tls_and_a_password_lets_in_only_those_who_have_them() {
+    let mut fleet = Fleet::unstarted(Kind::Nats, "- [ ] T001 Build\n");
+    let [certificate, key, secret] = ["cert.pem", "key.pem", "secret"].map(|name| fleet.file(name));
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    succeed(Command::new("openssl").args(request.split(' ')).args(["-keyout", &key, "-out", &certificate]));
+    let tls = ["--tlsverify", "--tlscert", &certificate, "--tlskey", &key, "--tlscacert", &certificate];
+    fleet.start_nats(&[&tls[..], &["--user", "me", "--pass", "right"]].concat());
+    let files = format!("tls_ca = '{certificate}'\ntls_cert = '{certificate}'\ntls_key = '{key}'\n");
+    fleet.configure(&format!("{NO_JUDGE}{}{}{files}credentials = '{secret}'\n", node(1, ""), fleet.keys()));
+
+    fs::write(&secret, "me:wrong\n").unwrap();
+    assert_has(fleet.once(), "authorization violation");
+    fs::write(&secret, "me:right\n").unwrap();
+    assert_has(fleet.once(), "here has no workers");
+    fleet.worker("untrusting", &["--credentials", &secret]).wait_for("certificate");
+    let options = ["--credentials", &secret, "--tls-ca", &certificate, "--tls-cert", &certificate, "--tls-key", &key];
+    let worker = fleet.worker("a", &options);
+    worker.wait_for("serving as here.a");
+    fleet.once();
+    assert_eq!(fleet.runs(), ["T001 completed"]);
+}
+
+/// `AUTOPILOT_TEST_JOBS` sets its size.
+#[test]
+#[ignore = "needs nats-server"]
+fn no_job_is_lost_or_run_twice_while_the_server_workers_and_daemon_are_killed() {
+    let jobs: usize = std::env::var("AUTOPILOT_TEST_JOBS").map_or(200, |jobs| jobs.parse().unwrap());
+    let tasks: String = (0..jobs).map(|job| format!("- [ ] T{job:05} Job {job}\n")).collect();
+    let mut fleet = Fleet::unstarted(Kind::Nats, &tasks);
+    let command = r#"['sh', '-c', 'echo $AUTOPILOT_TASK_ID >>"$HOME/started"']"#;
+    let retry = "[retry]\nattempts = 1\n";
+    fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = {command}\n{}{retry}", fleet.keys()));
+    fleet.start_nats(&[]);
+    fleet.workers = (0..20).map(|worker| fleet.worker(&format!("w{worker}"), &[])).collect();
+    fleet.workers.iter().for_each(|worker| worker.wait_for("serving"));
+    let (began, mut daemon) = (Instant::now(), fleet.daemon());
+    for round in 1..=20 {
+        fleet.wait_for_starts(jobs * round / 20);
+        match round {
+            20 => {}
+            5 | 13 => {
+                drop(daemon);
+                daemon = fleet.daemon();
+            }
+            9 | 17 => {
+                fleet.cut_off();
+                fleet.start_nats(&[]);
+            }
+            _ => {
+                drop(fleet.workers.remove(round));
+                fleet.workers.insert(round, fleet.worker(&format!("w{round}"), &[]));
+            }
+        }
+    }
+    wait_until("all are ticked", || fleet.read("tasks.md").matches("[x]").count() == jobs);
+    println!("{jobs} jobs at {:.1} a second", jobs as f64 / began.elapsed().as_secs_f64());
+    let started = fleet.started();
+    assert_eq!((started.len(), started.iter().collect::<BTreeSet<_>>().len()), (jobs, jobs));
+}
