@@ -5,50 +5,67 @@ use std::time::Duration;
 use crate::{
     lists::{list, title},
     support::{NO_JUDGE, Workspace},
-    timing::{Bell, idleness, median, report, time},
+    timing::{Bell, idleness, median, time},
 };
 
-fn workspace(tasks: &str, worker: &str) -> Workspace {
-    Workspace::new(tasks, &format!("{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {worker}\n"))
+/// What a job works in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Workspace,
+    Worktree,
 }
 
-pub fn scan() {
-    for (open, closed) in [(1_000, 1_000), (10_000, 0), (10_000, 10_000), (100_000, 100_000)] {
-        let tasks = list(open, closed, "");
-        let scan = |workspace: &Workspace| time(workspace.command(&["scan", "--no-judge"]));
-        let name = format!("scan --no-judge, {open} open and {closed} closed");
-        report(&format!("{name}, first"), median(3, |_| scan(&workspace(&tasks, "['true']"))));
-        let workspace = workspace(&tasks, "['true']");
-        report(&format!("{name}, again"), median(7, |_| scan(&workspace)));
-    }
+fn workspace(tasks: &str, worker: &str, place: Place) -> Workspace {
+    let node =
+        format!("[[node]]\nname = 'here'\nslots = 4\ncommand = {worker}\nworktree = {}\n", place == Place::Worktree);
+    let workspace = Workspace::new(tasks, &format!("{NO_JUDGE}{node}"));
+    if place == Place::Worktree { workspace.in_git() } else { workspace }
 }
 
-pub fn start() {
-    for (others, runs) in [(0, 31), (10_000, 11)] {
-        let workspace = workspace(&list(others, 0, " HOLD"), "['sh', '-c', 'echo >bell']");
-        let (mut bell, _daemon) = (Bell::new(&workspace.path("bell")), workspace.daemon());
-        let latency = median(runs, |run| bell.after(workspace.command(&["add", &title(others + run)])));
-        report(&format!("add to worker start, beside {others} other tasks"), latency);
-    }
+/// The first scan of a list, and a later one.
+pub fn scan(open: usize, closed: usize) -> (Duration, Duration) {
+    let tasks = list(open, closed, "");
+    let new = || workspace(&tasks, "['true']", Place::Workspace);
+    let (scan, known) = (|workspace: &Workspace| time(workspace.command(&["scan", "--no-judge"])), new());
+    (median(3, |_| scan(&new())), median(9, |_| scan(&known)))
 }
 
-pub fn jobs() {
-    for (jobs, runs) in [(200, 5), (2_000, 1)] {
-        let run = |_| {
-            let workspace = workspace(&list(jobs, 0, ""), "['true']");
-            let time = time(workspace.command(&["run", "--once"]));
-            assert_eq!(workspace.read("tasks.md").matches("[x]").count(), jobs);
-            time
-        };
-        report(&format!("{jobs} trivial jobs on 4 slots"), median(runs, run));
-    }
+/// From `add` until the worker begins, in a list with `others` tasks that are held.
+pub fn start(others: usize, place: Place) -> Duration {
+    let workspace = workspace(&list(others, 0, " HOLD"), r#"['sh', '-c', 'echo >"$HOME/bell"']"#, place);
+    let (mut bell, _daemon) = (Bell::new(&workspace.home().join("bell")), workspace.daemon());
+    median(31, |run| bell.after(workspace.command(&["add", &title(others + run)])))
 }
 
-pub fn idle() {
-    let workspace = workspace(&list(20, 20, " HOLD"), "['true']");
-    let _daemon = workspace.daemon();
-    let (memory, wake_ups) =
-        idleness(&workspace.json(&["status"])["daemon"]["pid"].to_string(), Duration::from_secs(10));
-    println!("{:64}{memory:9.1} MiB", "idle memory");
-    wake_ups.iter().for_each(|wake_ups| println!("{:64}{wake_ups:9.2} a second", "idle wake-ups"));
+pub fn jobs(count: usize, place: Place) -> Duration {
+    median(if count > 200 { 1 } else { 3 }, |_| {
+        let workspace = workspace(&list(count, 0, ""), "['true']", place);
+        let time = time(workspace.command(&["run", "--once"]));
+        assert_eq!(workspace.read("tasks.md").matches("[x]").count(), count);
+        time
+    })
+}
+
+pub fn idle(spell: Duration) -> (f64, Option<f64>) {
+    let workspace = workspace(&list(20, 20, " HOLD"), "['true']", Place::Workspace);
+    idleness(workspace.daemon().pid(), spell)
+}
+
+/// A first scan against a judge that takes `delay` over each call, and the least time that its calls could take.
+pub fn first_pass(tasks: usize, delay: Duration, in_flight: u32) -> (Duration, Duration) {
+    let answer = r#"{"task":"T&","against":[],"work":"worker"}"#;
+    let script = format!(
+        r#"sleep {}; printf '{{"tasks":[%s]}}' "$(sed -n 's/^\["T\([0-9]*\)".*/\1/p' | sed 's/.*/{answer}/' | paste -sd, -)""#,
+        delay.as_secs_f64()
+    );
+    let judge = format!(
+        "kind = 'command'\nexam = false\nconcurrency = {in_flight}\ncommand = ['sh', '-c', {}]",
+        toml::Value::from(script)
+    );
+    let workspace =
+        Workspace::new(&list(tasks, tasks, ""), &format!("[gate]\ndaily_tokens = 99000000\n[[judge]]\n{judge}\n"));
+    let time = time(workspace.command(&["scan"]));
+    let status = workspace.json(&["status"]);
+    assert_eq!(status["actions"]["dispatch"], tasks);
+    (time, delay * (status["judges"]["today"]["calls"].as_u64().unwrap() as u32).div_ceil(in_flight))
 }

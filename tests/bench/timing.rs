@@ -17,12 +17,8 @@ pub fn median(runs: usize, measure: impl FnMut(usize) -> Duration) -> Duration {
 /// How long a command takes to succeed.
 pub fn time(mut command: Command) -> Duration {
     let began = Instant::now();
-    assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?} failed");
+    assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(), "{command:?} failed");
     began.elapsed()
-}
-
-pub fn report(measure: &str, time: Duration) {
-    println!("{measure:64}{:9.1} ms", time.as_secs_f64() * 1e3);
 }
 
 /// A named pipe that a worker writes to as its first act.
@@ -34,13 +30,17 @@ impl Bell {
         Self(File::options().read(true).write(true).open(path).unwrap())
     }
 
+    pub fn hear(&mut self) {
+        self.0.read_exact(&mut [0]).unwrap();
+    }
+
     /// The time from starting `submit` until a worker rings.
     pub fn after(&mut self, mut submit: Command) -> Duration {
         // The last job must have been tidied away.
         std::thread::sleep(Duration::from_millis(200));
         let began = Instant::now();
-        let mut submitter = submit.stdout(Stdio::null()).spawn().unwrap();
-        self.0.read_exact(&mut [0]).unwrap();
+        let mut submitter = submit.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        self.hear();
         let time = began.elapsed();
         assert!(submitter.wait().unwrap().success());
         time
@@ -48,7 +48,7 @@ impl Bell {
 }
 
 /// Resident MiB, and wake-ups a second where the system counts them, over a spell of idleness.
-pub fn idleness(pid: &str, spell: Duration) -> (f64, Option<f64>) {
+pub fn idleness(pid: u32, spell: Duration) -> (f64, Option<f64>) {
     let switches = || {
         let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
         let statuses: String =
@@ -63,7 +63,7 @@ pub fn idleness(pid: &str, spell: Duration) -> (f64, Option<f64>) {
     std::thread::sleep(Duration::from_secs(1));
     let before = switches();
     std::thread::sleep(spell);
-    let kibibytes = Command::new("ps").args(["-o", "rss=", "-p", pid]).output().unwrap().stdout;
+    let kibibytes = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap().stdout;
     let mebibytes = String::from_utf8_lossy(&kibibytes).trim().parse::<f64>().unwrap() / 1024.0;
     (mebibytes, before.zip(switches()).map(|(before, after)| (after - before) / spell.as_secs_f64()))
 }

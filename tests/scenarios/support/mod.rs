@@ -213,6 +213,10 @@ pub struct Background {
 }
 
 impl Background {
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn printed(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
     }
