@@ -54,4 +54,6 @@ pub mod daemon;
 // Ways in
 pub mod mcp;
 
+pub mod web;
+
 pub mod cli;

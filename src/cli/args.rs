@@ -163,6 +163,12 @@ pub enum Command {
     Pause,
     /// Lift a pause
     Resume,
+    /// Print the address that signs a browser in to the console
+    Console {
+        /// Replace the token, which signs every browser and script out
+        #[arg(long)]
+        new_token: bool,
+    },
     /// Write a config and an empty task list, where there are none
     Init,
     /// Check the config, files, judges, probes and nodes

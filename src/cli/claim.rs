@@ -3,11 +3,11 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use super::{
-    logs::harmless,
     output::{Out, plain, timestamp},
     run,
 };
 use crate::{
+    model::text::harmless,
     ops::{self, Claimed},
     pass::{Error, Result, Session},
 };

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::output::{Out, plain, span, timestamp, word};
 use crate::{
     clock,
-    model::{Event, EventKind, RunStatus},
+    model::{Event, EventKind, RunStatus, text::harmless},
     ops::{self, RunView},
     pass::{Result, Session},
 };
@@ -66,11 +66,6 @@ pub async fn output(session: &mut Session, id: &str, follow: bool, lines: u32, o
             tokio::time::sleep(POLL).await;
         }
     }
-}
-
-/// A worker's output without the codes by which it could drive the terminal.
-pub fn harmless(text: &str) -> String {
-    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r')).collect()
 }
 
 pub fn runs(runs: Vec<RunView>, out: &mut Out) {

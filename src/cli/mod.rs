@@ -16,6 +16,7 @@ mod setup;
 mod status;
 mod summary;
 mod table;
+mod web;
 mod why;
 
 use std::process::ExitCode;
@@ -103,6 +104,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
             return Ok(setup::checkups(&ops::test_channels(&open(Mode::AsItIs)?, name.as_deref()).await?, out));
         }
         Command::Mcp => crate::mcp::serve(paths).await?,
+        Command::Console { new_token } => out.show(&ops::sign_in(&session()?, new_token)?, web::render),
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
         Command::Doctor { exam, run } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, run, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use serde::Serialize;
 
+pub use crate::model::text::{span, word};
 use crate::{
     clock,
     model::{Time, text::excerpt},
@@ -62,19 +63,4 @@ pub fn plain(text: &str) -> String {
 
 pub fn timestamp(time: Time) -> impl std::fmt::Display {
     clock::local(time).format("%Y-%m-%d %H:%M:%S")
-}
-
-/// A span of time in its two largest units.
-pub fn span(from: Time, to: Time) -> String {
-    match (to - from).num_seconds().max(0) {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3_600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds @ ..86_400 => format!("{}h {}m", seconds / 3_600, seconds % 3_600 / 60),
-        seconds => format!("{}d {}h", seconds / 86_400, seconds % 86_400 / 3_600),
-    }
-}
-
-/// The word that JSON uses for a plain enum's variant.
-pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }

@@ -40,6 +40,9 @@ impl Listener for Printer<'_> {
 }
 
 pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut Out) -> Result<()> {
+    if !purpose.once && !purpose.dry_run {
+        super::web::serve(session, quiet)?;
+    }
     let printer = &mut Printer { silent: quiet || (out.json && purpose.once), out, printed: false };
     let used = daemon::run(session, purpose, printer).await?;
     if purpose.once && !quiet {

@@ -1,5 +1,6 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
+mod console;
 mod dispatch;
 mod flow;
 mod git;
@@ -16,6 +17,7 @@ mod values;
 
 use std::{io, ops::Range, path::Path, sync::Arc};
 
+pub use self::console::Console;
 pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
@@ -57,6 +59,7 @@ pub struct Config {
     pub approval: flow::Approval,
     #[serde(skip)]
     pub flows: flow::Flows,
+    pub console: Console,
     #[serde(skip)]
     pub source: Source,
 }

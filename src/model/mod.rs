@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. It knows no file format, storage or clock.
 
 mod board;
+mod chore;
 mod contact;
 mod delivery;
 mod diagnostic;
@@ -26,6 +27,7 @@ mod trouble;
 mod verdict;
 
 pub use board::{Board, Entry, TaskKey};
+pub use chore::{Chore, ChoreKind, RunProgress};
 pub use contact::{NodeContact, Reach, Worker};
 pub use delivery::Delivery;
 pub use diagnostic::Diagnostic;

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
+use serde::Serialize;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::Time;
 
 /// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else.
 pub fn composed(text: &str) -> Cow<'_, str> {
@@ -37,6 +40,26 @@ pub fn mentions(text: &str, word: &str) -> bool {
 /// "1 task", "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A span of time in its two largest units.
+pub fn span(from: Time, to: Time) -> String {
+    match (to - from).num_seconds().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3_600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds @ ..86_400 => format!("{}h {}m", seconds / 3_600, seconds % 3_600 / 60),
+        seconds => format!("{}d {}h", seconds / 86_400, seconds % 86_400 / 3_600),
+    }
+}
+
+/// The word that JSON uses for a plain enum's variant.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+/// A worker's output without the codes by which it could drive the terminal.
+pub fn harmless(text: &str) -> String {
+    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r')).collect()
 }
 
 #[cfg(test)]

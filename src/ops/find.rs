@@ -1,16 +1,26 @@
 //! Finds the task that a user means.
 
 use crate::{
-    model::{Snapshot, text::composed},
+    model::{Digest, Snapshot, text::composed},
     pass::{Error, Result},
 };
 
 /// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.
+///
+/// `ID@REVISION` names a task only while it reads as it did then, so that no one rules on words they have not seen.
 pub(super) fn task(snapshot: &Snapshot, name: &str) -> Result<usize> {
-    let (board, name) = (&snapshot.board, composed(name.trim()));
+    let pinned = name.rsplit_once('@').filter(|(_, revision)| revision.len() == 32);
+    let pinned = pinned.and_then(|(name, revision)| Some((name, Digest::try_from(revision.to_owned()).ok()?)));
+    let (board, name) = (&snapshot.board, composed(pinned.map_or(name, |(name, _)| name).trim()));
     let mut found: Vec<_> = board.named(&name).collect();
     if let Some((file, Ok(line))) = name.rsplit_once(':').map(|(file, line)| (file, line.parse::<u32>())) {
         found.extend(board.entries().iter().position(|entry| *entry.task.file == *file && entry.task.line == line));
+    }
+    if let Some((_, revision)) = pinned.filter(|_| !found.is_empty()) {
+        found.retain(|&at| board[at].task.revision == revision);
+        if found.is_empty() {
+            return Err(Error::Refused(format!("{name} has been edited since you saw it; read it again first")));
+        }
     }
     if found.iter().any(|&at| !snapshot.status(&board[at]).is_closed()) {
         found.retain(|&at| !snapshot.status(&board[at]).is_closed());

@@ -19,12 +19,12 @@ pub fn events(session: &Session, after: i64, last: Option<u32>) -> Result<Vec<(i
 /// The newest runs, of one task or of all, oldest first.
 pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<RunView>> {
     let task = task.map(|id| task_key(session, id)).transpose()?;
-    Ok(session.store.recent_runs(task, most)?.into_iter().map(RunView::from).collect())
+    Ok(session.store.recent_runs(task, most)?.into_iter().map(|run| RunView::current(session, run)).collect())
 }
 
 /// A task's runs outlive its line.
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
-    match session.look(|session| Ok(find::task(&session.snapshot, id)))? {
+    match session.glance(|session| Ok(find::task(&session.snapshot, id)))? {
         Ok(index) => Ok(session.snapshot.board[index].key),
         Err(error @ Error::UnknownId(_)) => session.store.task_that_ran_as(id)?.ok_or(error),
         Err(error) => Err(error),
@@ -35,9 +35,10 @@ fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
 pub struct Output {
     pub run: RunId,
     folder: Folder,
-    offset: u64,
     /// Its events are shown as a transcript.
     agent: Option<crate::agent::Agent>,
+    /// Where the next read begins, in bytes from the first that the run printed.
+    pub offset: u64,
 }
 
 /// The output of the run with this id, or of the latest work on the task with this id, from its last `lines` lines.

@@ -25,6 +25,8 @@ pub struct InboxItem {
     pub file: Arc<str>,
     pub line: u32,
     pub title: String,
+    pub notes: String,
+    pub revision: Digest,
     pub kind: InboxKind,
     pub message: String,
     /// Changes whenever the matter does. Given to `approve`, it makes sure that what is allowed is what was seen.
@@ -60,7 +62,7 @@ pub enum InboxKind {
 }
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
-    session.look(|session| {
+    session.glance(|session| {
         let rows = session.plan(&Carried::default()).rows;
         Ok(Inbox { items: rows.iter().filter_map(|row| item(session, row).transpose()).collect::<Result<_>>()? })
     })
@@ -88,6 +90,8 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         file: task.file.clone(),
         line: task.line,
         title: task.title.clone(),
+        notes: task.notes.clone(),
+        revision: task.revision,
         kind,
         message: row.reason.to_string(),
         token: task.revision,

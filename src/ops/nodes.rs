@@ -41,7 +41,12 @@ pub async fn nodes(session: &mut Session) -> Result<Roster> {
         let found = join_all(looks).await;
         session.transact(|session| found.iter().try_for_each(|(node, found)| session.record_contact(node, found)))?;
     }
-    session.look(|session| {
+    roster(session)
+}
+
+/// Every node as it was last seen.
+pub fn roster(session: &mut Session) -> Result<Roster> {
+    session.glance(|session| {
         let (mut troubles, jobs) = (session.node_trouble(), &session.snapshot.jobs);
         let nodes = session.config.nodes().map(|node| Presence {
             name: node.name.clone(),

@@ -56,11 +56,15 @@ pub struct NodeView {
 }
 
 pub fn status(session: &mut Session) -> Result<Overview> {
-    session.look(|session| {
+    session.glance(|session| {
         let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, session.plan(&Carried::default()));
         let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
-        let running: Vec<RunView> =
-            snapshot.jobs.values().flat_map(|job| job.live_runs()).cloned().map(Into::into).collect();
+        let running: Vec<RunView> = snapshot
+            .jobs
+            .values()
+            .flat_map(|job| job.live_runs())
+            .map(|run| RunView::current(session, run.clone()))
+            .collect();
         let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
         let node = |(index, node): (usize, &crate::plan::Node)| {
             let busy = running.iter().filter(|run| run.node == node.name).count();

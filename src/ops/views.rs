@@ -8,7 +8,7 @@ use crate::{
     flow::Remedy,
     model::{
         Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Fault, Outcome, Output, Run, RunId,
-        RunKind, RunStatus, Time, Usage, Verdict,
+        RunKind, RunProgress, RunStatus, Time, Usage, Verdict,
     },
     plan::Row,
 };
@@ -64,6 +64,8 @@ pub struct RunView {
     pub round: u32,
     pub node: String,
     pub status: RunStatus,
+    /// What it last said of how far it has got, while it runs.
+    pub progress: Option<RunProgress>,
     pub started: Time,
     pub ended: Option<Time>,
     pub exit_code: Option<i32>,
@@ -93,6 +95,7 @@ impl From<Run> for RunView {
             round: run.terms.round,
             node: run.node,
             status,
+            progress: None,
             started: run.started,
             ended: end.as_ref().map(|end| end.at),
             exit_code: end.as_ref().and_then(|end| end.exit_code),

@@ -40,7 +40,7 @@ pub struct VoteView {
 }
 
 pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
-    session.look(|session| {
+    session.glance(|session| {
         let index = find::task(&session.snapshot, id)?;
         let (entry, row) = (&session.snapshot.board[index], row(session, index));
         let vote = |vote: &crate::model::Vote| VoteView {
@@ -58,7 +58,12 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             grounds: row.assessment.finding.reason.to_string(),
             work: row.assessment.work,
             votes: session.gate().votes(entry).iter().map(vote).collect(),
-            runs: session.store.recent_runs(Some(entry.key), RECENT)?.into_iter().map(RunView::from).collect(),
+            runs: session
+                .store
+                .recent_runs(Some(entry.key), RECENT)?
+                .into_iter()
+                .map(|run| RunView::current(session, run))
+                .collect(),
             events: events.into_iter().map(|(_, event)| event).collect(),
             task: TaskView::of(&session.snapshot.board, row),
         })
@@ -80,9 +85,11 @@ pub fn outlook(session: &Session, index: usize) -> (TaskView, bool) {
 
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
 pub(super) fn row(session: &Session, index: usize) -> Row {
-    if let Some(row) = session.plan(&Carried::default()).rows.into_iter().find(|row| row.task == index) {
-        return row;
-    }
+    let planned = session.plan(&Carried::default()).rows.into_iter().find(|row| row.task == index);
+    planned.unwrap_or_else(|| closed_row(session, index))
+}
+
+pub(super) fn closed_row(session: &Session, index: usize) -> Row {
     let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[index]);
     let standing = snapshot.standing(entry.key);
     let (finding, reason) = match (&standing.closure, snapshot.status(entry), &standing.last_job) {

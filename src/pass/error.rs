@@ -21,6 +21,8 @@ pub enum Error {
     AlreadyRunning,
     #[error("no task or run has the id `{0}`; `autopilot scan --no-judge` lists the open tasks")]
     UnknownId(String),
+    #[error("{0} left no file named `{1}`, or its folder has been cleared away")]
+    NoSuchFile(crate::model::RunId, String),
     /// The command does not apply to things as they stand. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -8,7 +8,9 @@ use super::{Result, Session, jury::Heard, seat::Unheard};
 use crate::{
     clock,
     gate::{Demand, Mark, Question},
-    model::{Digest, Event, EventKind, Reading, Setback, Setbacks, TaskKey, Time, Usage, text::counted},
+    model::{
+        Chore, ChoreKind, Digest, Event, EventKind, Reading, Setback, Setbacks, TaskKey, Time, Usage, text::counted,
+    },
     probe,
     store::setting,
 };
@@ -144,10 +146,17 @@ impl Session {
                     self.store.add_usage(clock::day(self.now), heard.usage)?;
                 }
                 let answered = heard.answered.iter().filter(|answered| answered.memory.is_some()).count();
+                let (calls, tokens) = (counted(heard.usage.calls as usize, "call"), heard.usage.tokens());
+                let message =
+                    format!("{kind} {answered} of {} in {calls}, {tokens} tokens", counted(tasks.len(), "task"));
+                let fault = heard.answered.iter().find_map(|answered| answered.fault.as_deref());
+                let failure = heard.failure.as_ref().map(|failure| &*failure.cause).or(fault);
+                if heard.usage.calls > 0 || failure.is_some() {
+                    let chore = Chore::new(ChoreKind::Gate, &message, (*began, self.now), failure);
+                    let cost_usd = Some(heard.usage.cost_usd).filter(|&cost| cost > 0.0);
+                    self.store.insert_chore(&Chore { cost_usd, ..chore })?;
+                }
                 if heard.usage.calls > 0 && answered > 0 {
-                    let (calls, tokens) = (counted(heard.usage.calls as usize, "call"), heard.usage.tokens());
-                    let message =
-                        format!("{kind} {answered} of {} in {calls}, {tokens} tokens", counted(tasks.len(), "task"));
                     self.log(Event::new(self.now, EventKind::Gate, message))?;
                 }
                 self.remember_answers(heard, *began)
@@ -168,7 +177,9 @@ impl Session {
                     Ok(yes) => format!("says {}", if *yes { "yes" } else { "no" }),
                     Err(cause) => format!("could not tell: {cause}"),
                 };
-                self.log(Event::new(self.now, EventKind::Probe, format!("`{name}` {said}")))
+                let (message, failure) = (format!("`{name}` {said}"), answer.as_ref().err().map(String::as_str));
+                self.store.insert_chore(&Chore::new(ChoreKind::Probe, &message, (*asked, self.now), failure))?;
+                self.log(Event::new(self.now, EventKind::Probe, message))
             }
         }
     }

@@ -11,6 +11,7 @@ mod edits;
 mod error;
 mod exchange;
 pub mod execute;
+mod glance;
 mod handover;
 mod history;
 mod inquiry;
@@ -144,6 +145,11 @@ impl Session {
     /// Runs `work` in one transaction, which no other process of ours can interleave with.
     pub fn transact<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.store.begin()?;
+        self.see_through(work)
+    }
+
+    /// Runs `work` in the transaction that has just begun, and ends it.
+    fn see_through<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.now = clock::now();
         let logged = self.events.len();
         let result = work(self).and_then(|value| Ok(self.store.commit().map(|()| value)?));

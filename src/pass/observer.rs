@@ -225,8 +225,10 @@ fn sight(
     for (at, opened) in at.into_iter().zip(opening::dates(history, contents, &undated)) {
         known[at].opened = opened;
     }
-    store.save_sightings(changed.iter().map(|&at| &known[at]))?;
-    store.set(setting::LAST_TASK_KEY, &last_key)?;
+    if !changed.is_empty() || last_key == 0 {
+        store.save_sightings(changed.iter().map(|&at| &known[at]))?;
+        store.set(setting::LAST_TASK_KEY, &last_key)?;
+    }
 
     let mut entries = Vec::with_capacity(seen.len());
     for (file, archived) in task_files(contents) {

@@ -43,22 +43,26 @@ impl Store {
             sql,
             (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.terms)),
         )?;
-        Ok(RunId(self.connection.last_insert_rowid()))
+        let id = RunId(self.connection.last_insert_rowid());
+        self.index_run(id).map(|()| id)
     }
 
     pub fn set_queued(&self, run: RunId, queued: bool) -> Result<()> {
-        self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run)).map(drop)
+        self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run))?;
+        self.index_run(run)
     }
 
     /// Makes an ended run and its job live again. Fails if the task has another live job.
     pub fn revive_run(&self, run: &Run) -> Result<()> {
         self.execute("UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?", [run.job])?;
-        self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id]).map(drop)
+        self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id])?;
+        self.index_run(run.id)
     }
 
     /// Records a run's end. The first one recorded stands.
     pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
-        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run)).map(drop)
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run))?;
+        self.index_run(run)
     }
 
     /// Asks for a task's live job to end early.
@@ -100,9 +104,13 @@ impl Store {
                 runs: Vec::new(),
             })
         })?;
-        let with_runs =
-            |job: Job| Ok((job.task, Job { runs: self.runs("WHERE job = ? ORDER BY runs.id", [job.id])?, ..job }));
+        let with_runs = |job: Job| Ok((job.task, Job { runs: self.runs_of(job.id)?, ..job }));
         jobs.into_iter().map(with_runs).collect()
+    }
+
+    /// Oldest first.
+    pub fn runs_of(&self, job: JobId) -> Result<Vec<Run>> {
+        self.runs("WHERE job = ? ORDER BY runs.id", [job])
     }
 
     pub fn run(&self, id: RunId) -> Result<Option<Run>> {

@@ -11,6 +11,7 @@ mod spending;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 use std::{
     fs::DirBuilder,
@@ -26,6 +27,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use settings::{DaemonInfo, Summarised, setting};
 pub use sightings::Numbering;
 pub use tasks::Choice;
+pub use timeline::{Happening, TimelineFilter};
 
 /// Each entry takes the database from the format before it to the next. Released entries are never changed.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -41,6 +43,13 @@ pub enum Error {
     TooNew { path: PathBuf, found: u32 },
     #[error("{}: {source}{}", .path.display(), advice(.source))]
     Database { path: PathBuf, source: rusqlite::Error },
+}
+
+impl Error {
+    /// Whether another writer was in the way.
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Self::Database { source, .. } if source.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+    }
 }
 
 fn advice(error: &rusqlite::Error) -> &'static str {
@@ -105,6 +114,15 @@ impl Store {
         self.execute("BEGIN IMMEDIATE", []).map(drop)
     }
 
+    /// Begins a transaction that takes the write lock only if it comes to write, and fails then if it can't at once.
+    pub fn begin_reading(&self) -> Result<()> {
+        self.execute("BEGIN", []).map(drop)
+    }
+
+    pub fn is_in_transaction(&self) -> bool {
+        !self.connection.is_autocommit()
+    }
+
     pub fn commit(&self) -> Result<()> {
         self.execute("COMMIT", []).map(drop)
     }
@@ -112,6 +130,11 @@ impl Store {
     pub fn roll_back(&self) {
         // SQLite rolls back by itself after some errors, and then there is nothing to do.
         let _ = self.batch("ROLLBACK");
+    }
+
+    /// Leaves a copy of the database in `folder`, which has none.
+    pub fn copy_into(&self, folder: &Path) -> Result<()> {
+        self.execute("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()]).map(drop)
     }
 
     /// Has SQLite look for damage.

@@ -107,3 +107,16 @@ BEGIN
     INSERT INTO status_changes
     VALUES (new.untouched_since, new.key, (SELECT status FROM tasks WHERE key = new.key), new.status);
 END;
+
+-- Each run and each chore, in the order in which they came.
+CREATE TABLE timeline (
+    place INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER UNIQUE REFERENCES runs ON DELETE CASCADE,
+    chore TEXT,
+    at INTEGER NOT NULL,
+    cost_usd REAL
+);
+CREATE INDEX timeline_costs ON timeline (at, cost_usd) WHERE cost_usd IS NOT NULL;
+-- Words are searched by their beginnings, since a Korean word carries its particle.
+CREATE VIRTUAL TABLE timeline_index USING fts5(words, status, kind, content = '', contentless_delete = 1, prefix = '1 2');
+CREATE TRIGGER timeline_unindex AFTER DELETE ON timeline BEGIN DELETE FROM timeline_index WHERE rowid = old.place; END;

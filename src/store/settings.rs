@@ -18,7 +18,7 @@ use crate::{
 pub struct Setting<T>(&'static str, PhantomData<T>);
 
 pub mod setting {
-    use std::{collections::BTreeMap, marker::PhantomData};
+    use std::{collections::BTreeMap, marker::PhantomData, net::SocketAddr};
 
     use super::{DaemonInfo, Exchanges, Setting, Summarised};
     use crate::model::{Diagnostic, Digest, Edit, NodeContact, Reading, Setbacks, TaskKey, Time};
@@ -30,6 +30,8 @@ pub mod setting {
     pub const DAEMON_CONFIG: Setting<Option<String>> = Setting("daemon_config", PhantomData);
     /// Where the daemon looks for programs.
     pub const DAEMON_PATH: Setting<Option<String>> = Setting("daemon_path", PhantomData);
+    /// The last process that tried to serve the console, with its address or why it could not.
+    pub const CONSOLE: Setting<Option<(u32, Result<SocketAddr, String>)>> = Setting("console", PhantomData);
     /// Each probe's latest answer.
     pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
     pub const HEALTH: Setting<crate::model::Health> = Setting("health", PhantomData);

@@ -6,9 +6,12 @@ mod support;
 
 mod agents;
 mod bad_input;
+mod browser;
 mod claims;
 mod commands;
 mod conformance;
+mod console;
+mod console_access;
 mod daemon;
 mod flows;
 mod gate;

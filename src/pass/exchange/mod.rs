@@ -15,7 +15,7 @@ use super::{
 use crate::{
     clock,
     git::{self, Branches, Ours, Repository, Upstream},
-    model::{Contact, Diagnostic, Edit, Event, EventKind, Note, TaskKey},
+    model::{Chore, ChoreKind, Contact, Diagnostic, Edit, Event, EventKind, Note, TaskKey},
     store::{self, setting},
     workspace::{self, Layout, List, Members},
 };
@@ -112,6 +112,12 @@ impl Session {
         };
         for message in exchanged.news.iter().chain(&change) {
             self.log(Event::new(self.now, EventKind::Sync, message))?;
+        }
+        if change.is_some() || !exchanged.news.is_empty() {
+            let title =
+                if exchanged.news.is_empty() { "exchange with the upstream" } else { &exchanged.news.join("; ") };
+            let (span, failure) = ((contact.began, self.now), exchanged.trouble.as_deref());
+            self.store.insert_chore(&Chore::new(ChoreKind::Sync, title, span, failure))?;
         }
         exchanges.fetched = exchanged.has_fetched.then_some(contact.began).or(exchanges.fetched);
         (exchanges.contact, exchanges.trouble) = (Some(contact), exchanged.trouble.clone());

@@ -1,9 +1,11 @@
 //! A scratch workspace, and the binary run in it.
 
 pub mod agent;
+pub mod browser;
 pub mod chat;
 pub mod fleet;
 pub mod git;
+pub mod http;
 pub mod judge;
 
 use std::{
@@ -129,6 +131,8 @@ impl Workspace {
             .env_clear()
             .env("PATH", format!("{}:/usr/bin:/bin", self.home().join("bin").display()))
             .env("HOME", self.home());
+        // Each daemon's console takes a free port.
+        command.env("AUTOPILOT_LISTEN", "127.0.0.1:0");
         command.env("AUTOPILOT_STATE_DIR", self.scratch.path().join("state"));
         command
     }

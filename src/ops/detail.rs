@@ -1,0 +1,104 @@
+//! One run in full, and the files that it left.
+
+use std::{fs::File, io::Read};
+
+use serde::Serialize;
+
+use super::{
+    Case, ChoreView, RunView,
+    cases::closures,
+    why::{closed_row, row},
+};
+use crate::{
+    model::{Ending, Evidence, Output, RunId},
+    node::Folder,
+    pass::{Error, Result, Session},
+    store::Happening,
+};
+
+const MOST_CLOSES_SHOWN: usize = 20;
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Detail {
+    Run(Box<RunDetail>),
+    Chore(ChoreView),
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub run: RunView,
+    pub job: JobView,
+    /// Its task as it stands now, unless that is in no file.
+    pub case: Option<Case>,
+    /// The names of the files in its `outputs/` folder.
+    pub files: Vec<String>,
+    /// Why none is listed, if they are past the limits.
+    pub files_refused: Option<String>,
+    /// The tasks that were closed on its task's record, or on one of its decisions.
+    pub closed: Vec<Case>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct JobView {
+    pub flow: String,
+    /// The steps that its flow has now, in order.
+    pub steps: Vec<String>,
+    /// Oldest first.
+    pub runs: Vec<RunView>,
+    pub ending: Option<Ending>,
+}
+
+/// The run or chore with this id.
+pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
+    let unknown = || Error::UnknownId(id.into());
+    if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
+        let Some(Happening::Chore(chore)) = session.store.happening(place)? else { return Err(unknown()) };
+        return Ok(Detail::Chore(ChoreView::of(place, chore)));
+    }
+    let id: RunId = id.parse().map_err(|()| unknown())?;
+    session.glance(|session| {
+        let run = session.store.run(id)?.ok_or_else(unknown)?;
+        let (flow, ending) = session.store.flow_and_ending(run.job)?.ok_or_else(unknown)?;
+        let steps = session.policy.flows.named(&flow).into_iter().flat_map(|flow| &flow.steps);
+        let job = JobView {
+            steps: steps.map(|step| step.contract.name.clone()).collect(),
+            runs: session.store.runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
+            flow,
+            ending,
+        };
+        let case = session.snapshot.board.index_of(run.task).map(|index| Case::of(session, row(session, index)));
+        let listed = Folder::of(&session.paths.runs(), id).outputs();
+        let files = listed.iter().flatten().map(|(name, _)| name.clone()).collect();
+        let run = RunView::current(session, run);
+        let closed = closed_by(session, &run);
+        Ok(Detail::Run(RunDetail { run, job, case, files, files_refused: listed.err(), closed }.into()))
+    })
+}
+
+fn closed_by(session: &Session, run: &RunView) -> Vec<Case> {
+    let is_its_word = |evidence: &Evidence| {
+        let holds_quote =
+            |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
+        evidence.record == run.task || run.outputs.iter().any(holds_quote)
+    };
+    let closed = closures(&session.snapshot).into_iter();
+    let closed =
+        closed.filter(|(_, closure)| closure.at >= run.started && closure.finding.evidence.iter().any(is_its_word));
+    closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
+}
+
+/// Up to `most` bytes of a file that a run left, and the file's size.
+///
+/// The name is looked up among the regular files of its `outputs/` folder, so no path or link leads elsewhere.
+pub fn output_file(session: &Session, run: RunId, name: &str, most: u64) -> Result<(Vec<u8>, u64)> {
+    let files = Folder::of(&session.paths.runs(), run).outputs().map_err(Error::Refused)?;
+    let (_, path) = files.iter().find(|(known, _)| known == name).ok_or_else(|| Error::NoSuchFile(run, name.into()))?;
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let size = file.metadata()?.len();
+        file.take(most).read_to_end(&mut bytes).map(|_| (bytes, size))
+    };
+    read().map_err(Error::io(path))
+}

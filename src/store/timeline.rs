@@ -1,0 +1,111 @@
+//! Runs and chores in the order in which they came, with one index for searching and filtering them.
+
+use super::{
+    Result, Store,
+    columns::{Json, Micros, optional_json},
+};
+use crate::model::{
+    Chore, Ending, JobId, Run, RunId, RunStatus, Time,
+    text::{composed, excerpt, word},
+};
+
+/// A chore is forgotten once this many entries have come after it. Runs go with their jobs.
+const CHORES_KEPT_FOR: i64 = 200_000;
+const LONGEST_SEARCH: usize = 200;
+
+#[derive(Clone, Copy, Debug)]
+pub struct TimelineFilter<'a> {
+    /// Each of these must begin a word of the entry's ids, title, node, step, summary or error.
+    pub words: &'a str,
+    pub status: Option<RunStatus>,
+    /// The kind of a run or chore, `run` for every run, or `all`.
+    pub kind: &'a str,
+}
+
+impl TimelineFilter<'_> {
+    /// Everything that a user typed is quoted, so none of it is read as the index's syntax.
+    fn query(&self) -> String {
+        let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+        let words = excerpt(&composed(self.words), LONGEST_SEARCH);
+        let words = words.split(' ').filter(|word| word.chars().any(char::is_alphanumeric));
+        let terms = words.map(|word| format!("words:{}*", quoted(word)));
+        let status = self.status.map(|status| format!("status:{}", word(status)));
+        terms.chain(status).chain([format!("kind:{}", quoted(self.kind))]).collect::<Vec<_>>().join(" AND ")
+    }
+}
+
+#[derive(Debug)]
+pub enum Happening {
+    Run(Box<Run>),
+    Chore(Chore),
+}
+
+impl Store {
+    /// Enters a run, or brings its entry up to date. Whatever changes a run's status calls this.
+    pub(super) fn index_run(&self, id: RunId) -> Result<()> {
+        let Some(run) = self.run(id)? else { return Ok(()) };
+        let report = run.end.as_ref().map(|end| &end.report);
+        let sql = "INSERT INTO timeline (run, at, cost_usd) VALUES (?1, ?2, ?3)
+            ON CONFLICT (run) DO UPDATE SET cost_usd = ?3 RETURNING place";
+        let place = self.value(sql, (id, Micros(run.started), report.and_then(|report| report.cost_usd)))?;
+        let failure = match run.outcome() {
+            Some(crate::model::Outcome::Failed(failure)) => &failure.message,
+            Some(crate::model::Outcome::Interrupted(trouble)) => &trouble.message,
+            _ => "",
+        };
+        let summary = excerpt(report.map_or("", |report| &report.summary), 600);
+        let words = [&id.to_string(), &run.task_id, &run.title, &run.node, &run.step, &summary, failure].join(" ");
+        self.index(place, &words, run.status(), &format!("run {}", word(run.kind)))
+    }
+
+    pub fn insert_chore(&self, chore: &Chore) -> Result<()> {
+        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(chore), Micros(chore.started)))?;
+        let place = self.connection.last_insert_rowid();
+        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - CHORES_KEPT_FOR])?;
+        let status = if chore.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
+        let words = format!("{} {}", chore.title, chore.failure.as_deref().unwrap_or_default());
+        self.index(place, &words, status, &word(chore.kind))
+    }
+
+    fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
+        let sql = "REPLACE INTO timeline_index (rowid, words, status, kind) VALUES (?, ?, ?, 'all ' || ?)";
+        self.execute(sql, (place, &*composed(words), word(status), kinds)).map(drop)
+    }
+
+    /// The newest matches whose places are below `before`, newest first, each with its place.
+    pub fn timeline(&self, filter: TimelineFilter, before: i64, most: u32) -> Result<Vec<(i64, Happening)>> {
+        let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
+        let places = self.rows(sql, (filter.query(), before, most), |row| row.get(0))?;
+        let found = |place| self.happening(place).map(|found| Some((place, found?))).transpose();
+        places.into_iter().filter_map(found).collect()
+    }
+
+    pub fn count_in_timeline(&self, filter: TimelineFilter) -> Result<u32> {
+        self.value("SELECT count(*) FROM timeline_index(?)", [filter.query()])
+    }
+
+    pub fn happening(&self, place: i64) -> Result<Option<Happening>> {
+        let sql = "SELECT run, chore FROM timeline WHERE place = ?";
+        Ok(match self.rows(sql, [place], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop() {
+            Some((Some(run), _)) => self.run(run)?.map(|run| Happening::Run(run.into())),
+            found => found.and_then(|(_, chore)| chore).map(Happening::Chore),
+        })
+    }
+
+    /// A job's flow, and how it ended if it has.
+    pub fn flow_and_ending(&self, job: JobId) -> Result<Option<(String, Option<Ending>)>> {
+        let sql = "SELECT flow, ending FROM jobs WHERE id = ?";
+        Ok(self.rows(sql, [job], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop())
+    }
+
+    /// What the runs that began in this span cost, in US dollars.
+    pub fn cost_of_runs(&self, from: Time, until: Time) -> Result<f64> {
+        let sql = "SELECT total(cost_usd) FROM timeline WHERE cost_usd IS NOT NULL AND at >= ? AND at < ?";
+        self.value(sql, (Micros(from), Micros(until)))
+    }
+
+    /// A value that differs whenever anyone has written to the database since it was last taken.
+    pub fn change_mark(&self) -> Result<(i64, u64)> {
+        Ok((self.value("PRAGMA data_version", [])?, self.connection.total_changes()))
+    }
+}

@@ -1,0 +1,150 @@
+//! The part of the API that changes things: one address for each command of the terminal.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    routing::{MethodRouter, post},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Shared, Site,
+    reports::{Reply, reply},
+};
+use crate::{
+    config::Paths,
+    ops,
+    pass::{Mode, Result, Session},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Target {
+    id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Dismissal {
+    id: String,
+    reason: Option<String>,
+}
+
+/// The token is not optional here, since what a page showed may be hours old.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Approval {
+    id: String,
+    token: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rejection {
+    id: String,
+    reason: Option<String>,
+    token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    id: String,
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Words {
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Claimant {
+    node: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Lease {
+    run: String,
+    node: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Report {
+    run: String,
+    node: Option<String>,
+    result: serde_json::Value,
+}
+
+pub(super) fn routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/api/add", command(|session, Words { text }| ops::add(session, &text)))
+        .route("/api/keep", command(|session, Target { id }| ops::keep(session, &id)))
+        .route("/api/close", command(|session, Dismissal { id, reason }| ops::close(session, &id, reason.as_deref())))
+        .route("/api/approve", command(|session, Approval { id, token }| ops::approve(session, &id, Some(&token))))
+        .route(
+            "/api/reject",
+            command(|session, Rejection { id, reason, token }| {
+                ops::reject_as_seen(session, &id, reason.as_deref(), token.as_deref())
+            }),
+        )
+        .route("/api/retry", command(|session, Target { id }| ops::request(session, &id)))
+        .route("/api/recover", command(|session, Target { id }| ops::recover(session, &id)))
+        .route("/api/answer", command(|session, Answer { id, text }| ops::answer(session, &id, &text)))
+        .route("/api/cancel", command(|session, Target { id }| ops::cancel(session, &id)))
+        .route("/api/pause", command(|session, Nothing {}| ops::pause(session)))
+        .route("/api/resume", command(|session, Nothing {}| ops::resume(session)))
+        .route("/api/renew", command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())))
+        .route(
+            "/api/report",
+            command(|session, Report { run, node, result }| {
+                ops::report_run(session, &run, node.as_deref(), &result.to_string())
+            }),
+        )
+        .route("/api/claim", post(claim))
+        .route("/api/check", post(check))
+        .route("/api/decide", post(decide))
+        .route("/api/preview", post(preview))
+}
+
+fn command<Body, Done>(work: fn(&mut Session, Body) -> Result<Done>) -> MethodRouter<Arc<Site>>
+where
+    Body: DeserializeOwned + Send + 'static,
+    Done: Serialize + Send + 'static,
+{
+    post(move |State(site): Shared, Json(body)| async move { reply(&site, move |session| work(session, body)).await })
+}
+
+async fn claim(State(site): Shared, Json(Claimant { node }): Json<Claimant>) -> Reply<ops::Claimed> {
+    site.desk
+        .ask_apart(Session::beside_daemon, async move |session| ops::claim(session, node.as_deref()).await)
+        .await
+        .map(Json)
+}
+
+/// What a person has just typed needs no time to settle.
+fn as_it_is(paths: Paths) -> Result<Session> {
+    Session::open(paths, Mode::AsItIs)
+}
+
+async fn check(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::TaskView> {
+    site.desk.ask_apart(as_it_is, async move |session| ops::check(session, &text, &mut |_| {}).await).await.map(Json)
+}
+
+async fn decide(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::Decided> {
+    site.desk.ask_apart(as_it_is, async move |session| ops::decide(session, &text, &mut |_| {}).await).await.map(Json)
+}
+
+async fn preview(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::Decided> {
+    site.desk.ask_apart(as_it_is, async move |session| ops::rehearse(session, &text).await).await.map(Json)
+}

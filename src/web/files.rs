@@ -1,0 +1,52 @@
+//! Files as they are: the page's own, from the binary, and those that runs left.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    http::header,
+    response::IntoResponse,
+    routing::get,
+};
+
+use super::{Problem, Shared, Site};
+use crate::{model::RunId, node::LARGEST_OUTPUTS, ops, pass::Error};
+
+pub(super) const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/views.css"));
+
+pub(super) fn routes() -> Router<Arc<Site>> {
+    let asset =
+        |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
+    Router::new()
+        .route("/console.css", asset("text/css; charset=utf-8", STYLE))
+        .route("/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .route("/api/runs/{id}/files/{*name}", get(output))
+}
+
+pub(super) fn address(run: RunId, name: &str) -> String {
+    let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+    // In a path a plus sign is itself, and a real one has been encoded already.
+    format!("/api/runs/{run}/files/{}", name.split('/').map(encoded).collect::<Vec<_>>().join("/").replace('+', "%20"))
+}
+
+/// The media type of a picture that can hold no script.
+pub(super) fn picture_type(name: &str) -> Option<&'static str> {
+    match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+        "png" => Some("image/png"),
+        "jpg" | "jpeg" => Some("image/jpeg"),
+        "gif" => Some("image/gif"),
+        "webp" => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// Anything but a picture is a download, so that a worker's HTML or SVG never runs as one of our pages.
+async fn output(State(site): Shared, Path((id, name)): Path<(String, String)>) -> Result<impl IntoResponse, Problem> {
+    let run = id.parse().map_err(|()| Error::UnknownId(id))?;
+    let (kind, disposition) =
+        picture_type(&name).map_or(("application/octet-stream", "attachment"), |kind| (kind, "inline"));
+    let (bytes, _) = site.desk.ask(move |session| ops::output_file(session, run, &name, LARGEST_OUTPUTS)).await?;
+    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, disposition)], bytes))
+}

@@ -1,0 +1,79 @@
+//! The console and the JSON API. Each handler calls one function of `ops`, and holds no policy.
+//!
+//! It runs beside the daemon and shares nothing with it but the store, so no request can hold up the loop.
+
+mod access;
+mod commands;
+mod desk;
+mod files;
+mod metrics;
+mod page;
+mod problem;
+mod reports;
+
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+};
+
+use axum::{Router, http::StatusCode, middleware};
+use url::Url;
+
+use self::{desk::Desk, problem::Problem};
+use crate::config::{Console, Paths};
+
+struct Site {
+    desk: Desk,
+    paths: Paths,
+    /// The address by which a proxy or a host name leads here.
+    url: Option<Url>,
+}
+
+type Shared = axum::extract::State<Arc<Site>>;
+
+/// Serves on a thread of its own until the process ends. Gives the address, or why there is none and what to do.
+pub fn serve(paths: &Paths, config: &Console) -> Result<SocketAddr, String> {
+    let wanted = config.address()?;
+    let site = Site { desk: Desk::new(paths.clone()), paths: paths.clone(), url: config.url.clone() };
+    start(wanted, site.into()).map_err(|error| {
+        let cause = match error.kind() {
+            io::ErrorKind::AddrInUse => "the port is in use".to_owned(),
+            _ => error.to_string(),
+        };
+        format!("the console cannot listen on {wanted}: {cause} (set `listen` under [console], and restart)")
+    })
+}
+
+fn start(address: SocketAddr, site: Arc<Site>) -> io::Result<SocketAddr> {
+    let listener = TcpListener::bind(address)?;
+    let address = listener.local_addr()?;
+    listener.set_nonblocking(true)?;
+    std::thread::Builder::new().name("console".into()).spawn(move || {
+        let served = runtime().and_then(|runtime| {
+            runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(site)).await })
+        });
+        if let Err(error) = served {
+            tracing::error!("the console has stopped: {error}");
+        }
+    })?;
+    Ok(address)
+}
+
+fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+fn routes(site: Arc<Site>) -> Router {
+    Router::new()
+        .merge(page::routes())
+        .merge(reports::routes())
+        .merge(commands::routes())
+        .merge(files::routes())
+        .merge(metrics::routes())
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is nothing at this address"))
+        .layer(middleware::from_fn_with_state(site.clone(), access::guard))
+        .layer(middleware::from_fn(problem::present))
+        .layer(middleware::map_response(access::confine))
+        .with_state(site)
+}

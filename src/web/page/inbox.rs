@@ -1,0 +1,73 @@
+//! Everything that waits for a person.
+
+use axum::extract::State;
+use maud::{Markup, html};
+
+use super::{
+    Frame, INBOX, Page, actions, gate, page,
+    parts::{address, empty, mark, prose},
+};
+use crate::{
+    model::text::counted,
+    ops::{Detail, InboxItem},
+    web::Shared,
+};
+
+const MOST_IN_PAGE: usize = 100;
+const MOST_IN_DIGEST: usize = 4;
+
+pub async fn show(State(site): Shared) -> Page {
+    page(&site, INBOX, |_, frame| Ok(view(frame))).await
+}
+
+fn view(Frame { inbox, status }: &Frame) -> Markup {
+    let is_listed = |task: &&crate::ops::TaskView| {
+        inbox.items.iter().any(|item| (&item.file, item.line) == (&task.file, task.line))
+    };
+    let doubted = status.held.iter().filter(|task| task.verdict.is_adverse()).filter(|task| !is_listed(task)).count();
+    html! {
+        div.sheet.narrow {
+            h1 { "Inbox" }
+            p.muted { "Nothing here is ever settled by a timeout. Each waits for you." }
+            @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
+            @if inbox.items.is_empty() {
+                (empty("Nothing needs you", "Approvals, workers' questions and jobs that failed for good appear here."))
+            }
+            @if inbox.items.len() > MOST_IN_PAGE { p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." } }
+            @if doubted > 0 { a.more href="/gate?action=hold" { "The gate also doubts " (counted(doubted, "task")) } }
+        }
+    }
+}
+
+fn card(item: &InboxItem) -> Markup {
+    html! {
+        article.card.matter id={ "matter-" (item.token) "-" (item.line) } data-item tabindex="-1" {
+            p.row {
+                span.pill.hold { (actions::heading(item)) }
+                a.id href=(address("/", &[("q", &item.id)])) { (item.id) }
+                span.muted { (item.file) ":" (item.line) }
+            }
+            h2 { (prose(&item.title)) }
+            @if !item.notes.is_empty() { p.text.muted { (prose(&item.notes)) } }
+            @for evidence in &item.evidence { (gate::quotation(evidence, None)) }
+            @for run in &item.inputs {
+                a.row href={ "/runs/" (run.id) } { (mark(run.status)) "See what " (run.step) " made: " (counted(run.outputs.len(), "output")) }
+            }
+            (actions::for_matter(item))
+        }
+    }
+}
+
+/// The first few matters, but for the one whose run is being shown.
+pub fn digest(frame: &Frame, shown: Option<&Detail>) -> Markup {
+    let is_shown = |item: &&InboxItem| matches!(shown, Some(Detail::Run(detail)) if detail.run.task == item.id);
+    let others: Vec<_> = frame.inbox.items.iter().filter(|item| !is_shown(item)).collect();
+    html! {
+        @if !others.is_empty() {
+            h2 { "Also waiting for you" span { (others.len()) } }
+            @for item in others.iter().take(MOST_IN_DIGEST) {
+                a.card.waiting href="/inbox" { small { (actions::heading(item)) } (prose(&item.title)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The nodes and the judges: what each is doing, or why it is not.
+
+use axum::extract::State;
+use maud::{Markup, html};
+
+use super::{
+    NODES, Page, page,
+    parts::{ago, dollars, empty, mark, progress, prose, took},
+    run::fact,
+};
+use crate::{
+    model::text::counted,
+    ops::{self, NodeView, Overview, Presence, Roster},
+    web::Shared,
+};
+
+pub async fn show(State(site): Shared) -> Page {
+    page(&site, NODES, |session, frame| Ok(view(&frame.status, &ops::roster(session)?))).await
+}
+
+fn view(status: &Overview, roster: &Roster) -> Markup {
+    let (busy, slots) = status.nodes.iter().fold((0, 0), |(busy, slots), node| (busy + node.busy, slots + node.slots));
+    html! {
+        div.sheet {
+            h1 { "Nodes" }
+            p.muted {
+                (roster.reachable) " of " (counted(roster.of, "node")) " reachable, " (busy) " of " (counted(slots, "slot")) " busy."
+                @if let Some(daemon) = &status.daemon { " The daemon last reported " (ago(daemon.last_pass)) "." }
+            }
+            @if status.nodes.is_empty() {
+                (empty("No node is configured", "Add a `[[node]]` to the config. Until then tasks are gated, and none starts."))
+            }
+            div.grid { @for (node, presence) in status.nodes.iter().zip(&roster.nodes) { (card(status, node, presence)) } }
+            h1 { "Judges" }
+            (judges(status))
+        }
+    }
+}
+
+fn card(status: &Overview, node: &NodeView, presence: &Presence) -> Markup {
+    let (tone, state) = match (presence.reachable, node.busy) {
+        (false, _) => ("failed", "unreachable"),
+        (true, 0) => ("queued", "idle"),
+        (true, _) => ("running", "working"),
+    };
+    html! {
+        article.card.node data-item tabindex="-1" {
+            h2 { (prose(&node.name)) span class={ "state " (tone) } { (state) } }
+            dl.facts {
+                (fact("Slots", format!("{} of {}", node.busy, node.slots)))
+                @if !presence.tags.is_empty() { (fact("Tags", presence.tags.join(", "))) }
+                @if let Some(checked) = presence.checked { (fact("Checked", ago(checked))) }
+                @if let Some((today, most)) = node.today.zip(node.daily_jobs) { (fact("Jobs today", format!("{} of {most}", today.jobs))) }
+                @if let Some((today, most)) = node.today.zip(node.daily_usd) { (fact("Spent today", format!("{} of {}", dollars(today.usd), dollars(most)))) }
+            }
+            progress value=(node.busy) max=(node.slots) aria-hidden="true" {}
+            @for run in status.running.iter().filter(|run| run.node == node.name) {
+                a.entry href={ "/runs/" (run.id) } {
+                    (mark(run.status)) b { (prose(&run.title)) } time { (took(run.started, None)) }
+                    @if let Some(said) = &run.progress { (progress(said)) }
+                }
+            }
+            @if let Some(why) = presence.trouble.as_ref().or(node.idle_because.as_ref()) { p.muted.sentence { (prose(why)) "." } }
+        }
+    }
+}
+
+fn judges(Overview { judges, .. }: &Overview) -> Markup {
+    html! {
+        @if judges.names.is_empty() {
+            (empty("No judge is configured", "Only rules and keywords can stop a task. Add a `[[judge]]` to check each by meaning."))
+        } @else {
+            div.grid { article.card.node {
+                h2 { (judges.names.join(", ")) }
+                progress value=(judges.today.tokens()) max=(judges.daily_tokens) aria-hidden="true" {}
+                dl.facts {
+                    (fact("Calls today", judges.today.calls))
+                    (fact("Tokens", format!("{} of {}", indicatif::HumanCount(judges.today.tokens()), indicatif::HumanCount(judges.daily_tokens))))
+                    (fact("Cost", html! { (dollars(judges.today.cost_usd)) @if let Some(limit) = judges.daily_usd { " of " (dollars(limit)) } }))
+                }
+            } }
+        }
+    }
+}

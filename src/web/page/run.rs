@@ -1,0 +1,101 @@
+//! The centre pane: one run, with its job's steps and rounds, and its log.
+
+use maud::{Markup, html};
+
+use super::parts::{address, dollars, mark, pill, progress, prose, took, when};
+use crate::{
+    model::{ChoreKind, RunStatus, text::word},
+    ops::{ChoreView, RunDetail, RunView},
+    pass::{Result, Session},
+    web::reports::{Log, LogQuery},
+};
+
+pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
+    let run = &detail.run;
+    let log = Log::read(session, &run.id.to_string(), &LogQuery::default())?;
+    Ok(html! {
+        header {
+            p.row { (pill(run.status)) a.id href=(address("/gate", &[("q", &run.task)])) { (run.task) } span.id { (run.id) } }
+            h1 { (prose(&run.title)) }
+            dl.facts {
+                (fact("Type", word(run.kind)))
+                (fact("Node", &run.node))
+                (fact("Attempt", run.attempt))
+                (fact("Started", when(run.started)))
+                (fact(if run.ended.is_some() { "Took" } else { "So far" }, took(run.started, run.ended)))
+                @if let Some(cost) = run.cost_usd { (fact("Cost", dollars(cost))) }
+                @if let Some(code) = run.exit_code.filter(|&code| code != 0) { (fact("Exit", code)) }
+            }
+        }
+        div.account {
+            @if let Some(said) = &run.progress { (progress(said)) }
+            @if let Some(summary) = &run.summary { p.text { (prose(summary)) } }
+            @if let Some(error) = &run.error { (failure(&word(error.code), &error.message)) }
+            @for (axis, count) in &run.counts { p { b { (prose(axis)) } " " (count) } }
+            @if !run.findings.is_empty() {
+                ul.findings { @for finding in &run.findings { li { (prose(&finding.text)) span.muted { " → " (finding.owner) } } } }
+            }
+            (rounds(detail))
+        }
+        section.log aria-label="Log" {
+            h2 {
+                "Log"
+                @if run.status == RunStatus::Running { span.state.running { "live" } }
+                @if log.from > 0 { span { "the end of it; " code { "autopilot logs " (run.id) " -n 5000" } " has more" } }
+            }
+            pre id={ "log-" (run.id) } data-keep data-log=(run.id) data-next=[log.more.then_some(log.next)] tabindex="0" { (log.output) }
+        }
+    })
+}
+
+pub fn chore(chore: &ChoreView) -> Markup {
+    let about = match chore.kind {
+        ChoreKind::Gate => "The judge read records against open tasks. The Gate view shows the verdicts.",
+        ChoreKind::Probe => "A probe's answer changed, which makes it a new record. Unchanged answers are not listed.",
+        ChoreKind::Sync => "The workspace was brought level with its remote.",
+    };
+    html! {
+        header {
+            p.row { (pill(chore.status)) span.id { (chore.id) } }
+            h1.sentence { (prose(&chore.title)) }
+            dl.facts {
+                (fact("Type", word(chore.kind)))
+                (fact("Started", when(chore.started)))
+                (fact("Took", took(chore.started, Some(chore.ended))))
+                @if let Some(cost) = chore.cost_usd { (fact("Cost", dollars(cost))) }
+            }
+        }
+        div.account {
+            @if let Some(error) = &chore.error { (failure(&error.code, &error.message)) } @else { p.muted { (about) } }
+        }
+    }
+}
+
+pub fn fact(name: &str, value: impl maud::Render) -> Markup {
+    html! { div { dt { (name) } dd { (value) } } }
+}
+
+fn failure(code: &str, message: &str) -> Markup {
+    html! { div.failure { code { (code) } p.text { (prose(message)) } } }
+}
+
+/// A line for each round, the last of which ends with the steps that have yet to run.
+fn rounds(RunDetail { run: shown, job, .. }: &RunDetail) -> Markup {
+    let rounds: Vec<&[RunView]> = job.runs.chunk_by(|one, next| one.round == next.round).collect();
+    let has_run = |step: &&String| job.runs.iter().any(|run| run.step == **step);
+    html! {
+        div.rounds {
+            @for (number, runs) in (1..).zip(&rounds) {
+                span.muted { @if rounds.len() > 1 { "Round " (number) } @else { "Steps" } }
+                ol {
+                    @for run in *runs {
+                        li { a href={ "/runs/" (run.id) } aria-current=[(run.id == shown.id).then_some("step")] {
+                            (mark(run.status)) (run.step) small { (took(run.started, run.ended)) }
+                        } }
+                    }
+                    @if number == rounds.len() { @for step in job.steps.iter().filter(|step| !has_run(step)) { li { span.pending { (step) } } } }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Headless Chromium, driven through ChromeDriver by plain WebDriver calls.
+
+use std::process::Command;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{Background, Workspace, http::Http, wait_until};
+
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+const FLAGS: [&str; 8] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+];
+
+pub struct Browser {
+    session: Http,
+    _driver: Background,
+}
+
+impl Browser {
+    /// Signs in to the workspace's console, in a window of this width.
+    pub fn sign_in(workspace: &Workspace, width: u32) -> Self {
+        let mut command = Command::new(which::which("chromedriver").expect("chromedriver is on PATH"));
+        command.arg("--port=0").env_clear().env("PATH", "/usr/bin:/bin").env("HOME", workspace.home());
+        let (driver, lead) = (workspace.spawn("chromedriver.log", command), "started successfully on port ");
+        driver.wait_for(lead);
+        let port: String =
+            driver.printed().split(lead).nth(1).unwrap().chars().take_while(char::is_ascii_digit).collect();
+        let mut session = Http::new(&format!("http://127.0.0.1:{port}/session"), "");
+
+        // Chromium will not start as root with its sandbox on.
+        let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
+        let flags: Vec<_> = FLAGS.into_iter().chain(as_root).collect();
+        let screen = json!({"deviceMetrics": {"width": width, "height": 900, "touch": false, "mobile": false}});
+        let options = json!({"binary": which::which("chromium").expect("chromium is on PATH"), "args": flags, "mobileEmulation": screen});
+        let wanted = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let created = session.post("", json!({"capabilities": {"alwaysMatch": wanted}})).json();
+        session.base = format!("{}/{}", session.base, created["value"]["sessionId"].as_str().unwrap());
+        let browser = Self { session, _driver: driver };
+        browser.session.post("/url", json!({"url": workspace.run(&["console"]).trim()})).json();
+        browser
+    }
+
+    pub fn evaluate(&self, expression: &str) -> Value {
+        let script = json!({"script": format!("return {expression}"), "args": []});
+        self.session.post("/execute/sync", script).json()["value"].take()
+    }
+
+    /// Waits until the first element that the selector finds shows these words.
+    pub fn wait_for(&self, selector: &str, words: &str) {
+        let text = format!("document.querySelector({selector:?})?.innerText ?? ''");
+        wait_until(&format!("{selector} shows {words:?}"), || self.evaluate(&text).as_str().unwrap().contains(words));
+    }
+
+    /// Tries until the element is there and takes the action, since the page may be redrawn at any moment.
+    fn act(&self, xpath: &str, action: &str, body: &Value) {
+        wait_until(&format!("{xpath} takes a {action}"), || {
+            let found = self.session.post("/element", json!({"using": "xpath", "value": xpath}));
+            found.status == 200 && {
+                let element = found.json()["value"][ELEMENT].as_str().unwrap().to_owned();
+                self.session.post(&format!("/element/{element}/{action}"), body.clone()).status == 200
+            }
+        });
+    }
+
+    /// Clicks the first button or link whose words begin so.
+    pub fn click(&self, label: &str) {
+        self.act(&format!("(//button | //a)[starts-with(normalize-space(), '{label}')]"), "click", &json!({}));
+    }
+
+    pub fn type_into(&self, xpath: &str, text: &str) {
+        self.act(xpath, "value", &json!({"text": text}));
+    }
+
+    /// Script errors, and whatever the content security policy had to block.
+    pub fn errors(&self) -> Value {
+        self.session.post("/se/log", json!({"type": "browser"})).json()["value"].take()
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let _ = self.session.try_send(self.session.bare(Method::DELETE, ""));
+    }
+}
