@@ -244,3 +244,26 @@ fn a_node_that_cannot_work_is_told_once_and_so_is_the_work_that_it_starves() {
     assert_has(text(&chat.wait_for("webhook", "Work is waiting")), "T001: ");
     assert_eq!(told(&chat), ["node_lost null", "starved null"]);
 }
+
+#[test]
+#[ignore = "needs ntfy, named by NTFY"]
+fn a_real_ntfy_server_takes_a_burst_of_long_korean_notices_as_text() {
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let tasks: String = (100..114).map(|id| format!("- [ ] T{id} ~~{}~~\n", "한글😀".repeat(100))).collect();
+    let table = format!("[[notify]]\nkind = 'ntfy'\nserver = 'http://{address}'\ntopic_file = 'topic'\n");
+    let workspace = Workspace::new(&tasks, &format!("{NO_JUDGE}{table}"));
+    workspace.write("topic", SECRET);
+    let ntfy = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(std::env::var("NTFY").unwrap());
+        command.env_clear().env("HOME", workspace.home()).args(arguments);
+        command
+    };
+    let _server = workspace.spawn("ntfy.log", ntfy(&["serve", "--listen-http", &address]));
+    wait_until("ntfy listens", || std::net::TcpStream::connect(&address).is_ok());
+    workspace.once();
+
+    let polled = ntfy(&["subscribe", "--poll", &format!("http://{address}/{SECRET}")]).output().unwrap().stdout;
+    let messages: Vec<Value> = serde_json::Deserializer::from_slice(&polled).into_iter().map(Result::unwrap).collect();
+    assert!(messages.len() > 1 && messages.iter().all(|message| message.get("attachment").is_none()), "{messages:?}");
+    assert_eq!(messages.iter().map(|message| text(message).matches("Closed as stale: T1").count()).sum::<usize>(), 14);
+}
