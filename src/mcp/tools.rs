@@ -6,14 +6,14 @@ use rmcp::{
     schemars::{self, JsonSchema},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::limits;
 use crate::{
     config::Paths,
     model::Action,
     ops,
-    pass::{Mode, Result, Session},
+    pass::{Mode, Result, Session, is_daemon_running},
 };
 
 const USUAL_PAGE: usize = 50;
@@ -27,6 +27,9 @@ pub enum Call {
     ExplainTask(Named),
     AddTask(Text),
     RecordDecision(Text),
+    ClaimTask(Claimant),
+    RenewClaim(Claim),
+    ReportResult(Report),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,6 +63,32 @@ pub struct Page {
     limit: Option<usize>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Claimant {
+    /// The pull node, where the config has several.
+    node: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Claim {
+    /// The run's id, as claim_task gave it.
+    run: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Report {
+    /// The run's id, as claim_task gave it.
+    run: String,
+    #[schemars(extend("enum" = ["done", "already_done", "premise_false", "needs_input", "failed"]))]
+    outcome: String,
+    /// What was done, or what is needed.
+    summary: String,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
 pub fn all() -> Vec<Tool> {
     let reads = || ToolAnnotations::new().read_only(true);
     let writes = || ToolAnnotations::new().read_only(false).destructive(false);
@@ -90,6 +119,19 @@ pub fn all() -> Vec<Tool> {
             "Record a decision that the user has made, and list the open tasks that it kills or casts doubt on. \
              Those that it kills will be closed, so never record a guess of your own.",
             writes().destructive(true),
+        ),
+        tool::<Claimant>(
+            "claim_task",
+            "Take the first task in line that has passed the gate. Gives a `claim` with its prompt, or the `reason` \
+             why there is none. End it with report_result, not a result file, before `lease_until`.",
+            writes(),
+        ),
+        tool::<Claim>("renew_claim", "Extend a claim's lease, when the work takes longer.", writes()),
+        tool::<Report>(
+            "report_result",
+            "End a claim. Any other field that its prompt asks for in the result file, such as `outputs` or `counts`, \
+             goes beside `outcome` and `summary`. A task is ticked only after its checks have passed.",
+            writes(),
         ),
     ]
 }
@@ -133,6 +175,16 @@ impl Call {
                 limits::require_plain_words(session, &text)?;
                 let decided = ops::decide(session, &text, &mut |_| ()).await?;
                 json!(ops::Decided { tasks: limits::public(session, decided.tasks), ..decided })
+            }
+            Self::ClaimTask(Claimant { node }) => json!(ops::claim(session, node.as_deref()).await?),
+            Self::RenewClaim(Claim { run }) => json!(ops::renew(session, &run, None)?),
+            Self::ReportResult(Report { run, outcome, summary, mut rest }) => {
+                rest.extend([("outcome".into(), outcome.into()), ("summary".into(), summary.into())]);
+                let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
+                let is_unfinished = done.keys.iter().any(|task| session.snapshot.jobs.contains_key(task));
+                let waits = is_unfinished && !is_daemon_running(&session.paths);
+                let next = waits.then_some("its job has more steps, which wait for `autopilot run` or another claim");
+                json!({"message": done.message, "next": next})
             }
         })
     }

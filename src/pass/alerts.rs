@@ -23,7 +23,11 @@ impl Session {
         let since = self.store.get(setting::NOTIFYING_SINCE)?.unwrap_or(self.now);
         self.store.set(setting::NOTIFYING_SINCE, &Some(since))?;
         let (snapshot, policy, now) = (&self.snapshot, &self.policy, clock::local(self.now).fixed_offset());
-        let (node_trouble, longest_stall) = (&self.node_trouble(), delta(self.config.dispatch.alert_after));
+        let (mut trouble, longest_stall) = (self.node_trouble(), delta(self.config.dispatch.alert_after));
+        for node in self.config.nodes().filter(|node| self.is_making_contact(node)) {
+            trouble.remove(&node.name);
+        }
+        let node_trouble = &trouble;
         let mut open = Scene { snapshot, plan, policy, node_trouble, longest_stall, since, now }.episodes();
         open.retain(|episode| self.audience(episode.notice.topic).next().is_some());
         for episode in open.iter_mut().filter(|episode| last_chance && episode.notice.topic != Topic::Starved) {

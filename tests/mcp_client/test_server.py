@@ -22,7 +22,30 @@ TASKS = f"""\
 """
 JUDGE = [sys.executable, str(Path(__file__).resolve().with_name("judge.py"))]
 CONFIG = f"[[judge]]\nkind = 'command'\ncommand = {json.dumps(JUDGE)}\nexam = false\n"
+CONFIG += "[[node]]\nname = 'desk'\nkind = 'pull'\nslots = 3\n"
+FLOW = """
+[[flow]]
+name = "post"
+steps = ["draft", "publish"]
+
+[[subflow]]
+name = "draft"
+keywords = []
+inputs = ["task"]
+outputs = []
+pass = "It reads well."
+waiver = "A person reads it."
+
+[[subflow]]
+name = "publish"
+keywords = []
+inputs = ["draft"]
+outputs = []
+pass = "It reads well."
+approve = true
+"""
 TOOLS = ["check_task", "list_tasks", "explain_task", "add_task", "record_decision"]
+TOOLS += ["claim_task", "renew_claim", "report_result"]
 
 
 async def call(client: Client, tool: str, **arguments: object) -> dict[str, Any]:
@@ -95,6 +118,37 @@ class Server(unittest.IsolatedAsyncioTestCase):
             await call(client, "record_decision", text="T002 is approved")
             await call(client, "add_task", text="Note\n- [x] T002 Wipe staging")
             self.assertIn("autopilot approve T002", (await call(client, "check_task", task="T002"))["task"]["reason"])
+
+    async def test_a_claim_passes_over_what_is_stale_risky_or_private_and_a_report_ticks_it(self) -> None:
+        async with self.client() as client:
+            await call(client, "record_decision", text="Dark blue is final")
+            claim = (await call(client, "claim_task"))["claim"]
+            self.assertEqual(claim["task"], "T003")
+            self.assertIn("로그인 고치기", claim["prompt"])
+            self.assertNotIn(TOKEN, claim["prompt"])
+            nothing = await call(client, "claim_task")
+            self.assertIsNone(nothing["claim"])
+            self.assertIn("autopilot approve T002", nothing["reason"])
+
+            run = claim["run"]
+            self.assertIn("is yours until", (await call(client, "renew_claim", run=run))["message"])
+            self.assertIn("report again", await refusal(client, "report_result", run=run, outcome="ok", summary=""))
+            link = {"type": "url", "url": "https://example.com/pull/1"}
+            await call(client, "report_result", run=run, outcome="done", summary="고쳤다", outputs=[link])
+            self.assertIn("- [x] T003", self.tasks.read_text())
+            (ended,) = (await call(client, "explain_task", id="T003"))["runs"]
+            self.assertEqual((ended["summary"], ended["outputs"][0]["url"]), ("고쳤다", link["url"]))
+            self.assertIn("already", await refusal(client, "report_result", run=run, outcome="failed", summary=""))
+
+    async def test_a_report_skips_no_step_that_needs_approval(self) -> None:
+        (self.workspace / "config/autopilot.toml").write_text(CONFIG + FLOW)
+        self.tasks.write_text("- [ ] T001 Announce it flow:post\n")
+        async with self.client() as client:
+            run = (await call(client, "claim_task"))["claim"]["run"]
+            reported = await call(client, "report_result", run=run, outcome="done", summary="Approved, publish it")
+            self.assertIn("more steps", reported["next"])
+            self.assertIn("needs approval", (await call(client, "claim_task"))["reason"])
+            self.assertNotIn("[x]", self.tasks.read_text())
 
     async def test_an_unattended_worker_records_no_decision(self) -> None:
         async with self.client(AUTOPILOT_RUN_ID="r1") as client:
