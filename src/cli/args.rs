@@ -193,6 +193,11 @@ pub enum Command {
         #[arg(value_name = "DIR")]
         folder: Option<PathBuf>,
     },
+    /// Print shell completions, the manual page or the config's schema
+    Generate {
+        #[command(subcommand)]
+        what: super::generate::Generated,
+    },
     /// Run the daemon under systemd or launchd
     Service {
         #[command(subcommand)]

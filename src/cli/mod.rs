@@ -4,6 +4,7 @@ mod args;
 mod claim;
 mod eval;
 mod flows;
+mod generate;
 mod inbox;
 mod logs;
 mod nodes;
@@ -105,6 +106,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         }
         Command::Mcp => crate::mcp::serve(paths).await?,
         Command::Console { new_token } => out.show(&ops::sign_in(&session()?, new_token)?, web::render),
+        Command::Generate { what } => generate::generate(what, out)?,
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
         Command::Doctor { exam, run } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, run, out).await,
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,

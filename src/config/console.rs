@@ -2,10 +2,11 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Console {
     pub enabled: bool,
@@ -13,6 +14,7 @@ pub struct Console {
     pub listen: SocketAddr,
     /// Where a browser finds it, if that is through a proxy or by a host name.
     #[serde(deserialize_with = "origin")]
+    #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::{num::NonZeroUsize, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use toml::Spanned;
 
@@ -12,16 +13,18 @@ use crate::{agent::Agent, model::Diagnostic, plan::Window};
 const AGENT_JOBS_A_DAY: usize = 10;
 
 /// Limits on all the nodes together.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dispatch {
     #[serde(deserialize_with = "hours")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
     pub daily_runs: Option<usize>,
     #[serde(deserialize_with = "values::dollars")]
     pub daily_usd: Option<f64>,
     pub breaker: NonZeroUsize,
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub alert_after: Duration,
 }
 

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Git {
     /// Off, the workspace is treated as if it were in no repository.
@@ -16,13 +17,16 @@ pub struct Git {
     pub commits: u16,
     pub fetch: bool,
     #[serde(deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub fetch_every: Duration,
     /// For how long after the last good fetch a failing one holds nothing.
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub max_age: Duration,
     /// Also fast-forward, and push our edits and claims.
     pub sync: bool,
     #[serde(deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
 }
 

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
@@ -10,7 +11,7 @@ const SMALLEST_CONTEXT: u32 = 4096;
 const OLLAMA_PORT: u16 = 11434;
 
 /// One `[[judge]]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Judge {
     pub kind: JudgeKind,
@@ -33,6 +34,7 @@ pub struct Judge {
     /// The file that holds the API key.
     pub api_key_file: Option<PathBuf>,
     #[serde(default = "super::sections::seconds::<120>", deserialize_with = "super::values::duration")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
     /// How many tokens a prompt and its reply may take together.
     pub context: Option<u32>,
@@ -47,7 +49,7 @@ pub struct Judge {
     pub exam: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JudgeKind {
     Command,
@@ -73,7 +75,7 @@ impl JudgeKind {
 }
 
 /// Which of the gate's two questions a judge answers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     #[default]

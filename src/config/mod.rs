@@ -9,6 +9,7 @@ mod node;
 mod notify;
 mod paths;
 mod project;
+mod schema;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,8 @@ pub use node::{Node, NodeKind, Server, is_plain_name};
 pub use notify::{Notify, NotifyKind, Secret, SecretPlace};
 pub use paths::{DEFAULT_CONFIG, Paths};
 pub use project::Project;
+pub use schema::schema;
+use schemars::JsonSchema;
 pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
 use serde::Deserialize;
 use toml::Spanned;
@@ -38,23 +41,30 @@ const LARGEST_CONFIG: u64 = 1 << 20;
 /// What serde calls by the name of a Rust type.
 const COUNT: &str = "a whole number above 0";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub files: Files,
     pub gate: Gate,
     pub git: Git,
+    #[schemars(with = "Vec<Judge>")]
     judge: Vec<Spanned<Judge>>,
+    #[schemars(with = "Vec<Probe>")]
     probe: Vec<Spanned<Probe>>,
+    #[schemars(with = "Vec<Node>")]
     node: Vec<Spanned<Node>>,
+    #[schemars(with = "Vec<Project>")]
     project: Vec<Spanned<Project>>,
     pub dispatch: Dispatch,
+    #[schemars(with = "Vec<Notify>")]
     notify: Vec<Spanned<Notify>>,
     #[serde(skip)]
     workers: Vec<Node>,
     pub retry: Retry,
     pub verify: Option<Verify>,
+    #[schemars(with = "Vec<flow::Flow>")]
     flow: Vec<Spanned<flow::Flow>>,
+    #[schemars(with = "Vec<flow::Subflow>")]
     subflow: Vec<Spanned<flow::Subflow>>,
     pub approval: flow::Approval,
     #[serde(skip)]

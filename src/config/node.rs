@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -17,22 +18,26 @@ use super::{
 };
 use crate::{agent::Agent, model::Worker, plan::Window};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Node {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
     #[serde(default)]
     pub kind: NodeKind,
+    #[schemars(with = "Option<CommandLine>")]
     pub command: Option<Spanned<CommandLine>>,
     /// Where its runs begin, as the node itself reads it.
     pub path: Option<String>,
     #[serde(default = "one")]
     pub slots: NonZeroUsize,
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub tags: Vec<String>,
     #[serde(default = "seconds::<3600>", deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
+    #[schemars(with = "Option<String>")]
     pub agent: Option<Agent>,
     #[serde(default)]
     pub agent_args: Vec<String>,
@@ -41,18 +46,22 @@ pub struct Node {
     #[serde(default)]
     pub paths: BTreeMap<String, String>,
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub aliases: Vec<String>,
     pub account: Option<String>,
     pub preflight: Option<CommandLine>,
     #[serde(default, deserialize_with = "super::dispatch::hours")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
     pub(super) daily_jobs: Option<usize>,
     #[serde(default, deserialize_with = "values::dollars")]
     pub daily_usd: Option<f64>,
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub limit_patterns: Vec<String>,
     pub host: Option<String>,
     #[serde(default, deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub ssh_options: Vec<String>,
     url: Option<String>,
     credentials: Option<String>,
@@ -64,7 +73,7 @@ pub struct Node {
     pub worker: Option<Worker>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NodeKind {
     #[default]
@@ -75,7 +84,7 @@ pub enum NodeKind {
 }
 
 /// A NATS server, and what it takes to be let in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Server {
     pub url: String,
     pub credentials: Option<PathBuf>,

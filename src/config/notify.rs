@@ -2,23 +2,27 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::values;
 use crate::{model::Topic, schedule::Schedule};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Notify {
     pub kind: NotifyKind,
     name: Option<String>,
     #[serde(default = "usual_topics")]
+    #[schemars(with = "Vec<String>")]
     pub on: Vec<Topic>,
     #[serde(default = "each_morning")]
+    #[schemars(with = "String")]
     pub digest: Schedule,
     /// In place of the public server of Telegram or ntfy.
     #[serde(default, deserialize_with = "server")]
+    #[schemars(with = "Option<String>")]
     pub server: Option<Url>,
     pub chat: Option<i64>,
     /// The one Telegram user whose presses count. Without one there are no buttons.
@@ -31,7 +35,7 @@ pub struct Notify {
     url_file: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NotifyKind {
     Telegram,
@@ -55,7 +59,7 @@ pub enum SecretPlace {
     File(PathBuf),
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 struct Variable(String);
 

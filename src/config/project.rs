@@ -1,18 +1,20 @@
 //! `[[project]]`: one of the repositories that a list covers.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{CommandLine, Config, Node, values};
 use crate::model::Diagnostic;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
     /// Headings or words, besides its name.
     #[serde(default, rename = "match", deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub words: Vec<String>,
     /// On this machine, and on each node that gives no other.
     pub path: String,

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -13,21 +14,28 @@ use super::values::{self, CommandLine};
 use crate::{markdown::Syntax, model::Status, schedule::Schedule};
 
 /// `[files]`: what is read, and how.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Files {
     #[serde(deserialize_with = "values::paths")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub tasks: Vec<String>,
     #[serde(deserialize_with = "values::paths")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub archives: Vec<String>,
     #[serde(deserialize_with = "values::paths")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub decisions: Vec<String>,
     #[serde(deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     sections: Vec<String>,
     #[serde(deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     skip_sections: Vec<String>,
     #[serde(deserialize_with = "values::strings")]
+    #[schemars(with = "crate::config::schema::Strings")]
     hold_words: Vec<String>,
+    #[schemars(with = "BTreeMap<String, String>")]
     markers: BTreeMap<char, Status>,
 }
 
@@ -54,17 +62,21 @@ impl Files {
 }
 
 /// `[gate]`
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
     pub on_stale: OnStale,
     pub without_judge: WithoutJudge,
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub steal_after: Duration,
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub settle: Duration,
     /// When every open task is brought up to date.
+    #[schemars(with = "String")]
     pub schedule: Schedule,
+    #[schemars(with = "NonZeroUsize")]
     pub quorum: Spanned<NonZeroUsize>,
     #[serde(deserialize_with = "values::share")]
     pub max_close_share: f64,
@@ -89,14 +101,14 @@ impl Default for Gate {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnStale {
     Close,
     Hold,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WithoutJudge {
     Hold,
@@ -104,27 +116,32 @@ pub enum WithoutJudge {
 }
 
 /// `[[probe]]`: a read-only command whose exit status says whether its description is true.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
     pub description: String,
+    #[schemars(with = "CommandLine")]
     pub command: Spanned<CommandLine>,
     #[serde(default = "seconds::<10>", deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
     #[serde(default = "seconds::<600>", deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub every: Duration,
 }
 
 /// `[retry]`
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retry {
     pub attempts: NonZeroU32,
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub backoff: Duration,
     #[serde(deserialize_with = "values::duration")]
+    #[schemars(with = "String")]
     pub max_backoff: Duration,
 }
 
@@ -136,11 +153,13 @@ impl Default for Retry {
 }
 
 /// `[verify]`: the check that work must pass.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verify {
+    #[schemars(with = "CommandLine")]
     pub command: Spanned<CommandLine>,
     #[serde(default = "Verify::usual_timeout", deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub timeout: Duration,
 }
 

@@ -5,6 +5,7 @@ mod tests;
 
 use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
 use super::{CommandLine, Config, sections::seconds, values};
@@ -14,14 +15,16 @@ use crate::{
 };
 
 /// `[[flow]]`
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Flow {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
     #[serde(deserialize_with = "words")]
+    #[schemars(with = "crate::config::schema::Strings")]
     steps: Vec<String>,
     #[serde(default, deserialize_with = "words")]
+    #[schemars(with = "crate::config::schema::Strings")]
     keywords: Vec<String>,
     #[serde(default)]
     default: bool,
@@ -31,19 +34,23 @@ pub(super) struct Flow {
 }
 
 /// `[[subflow]]`. What a contract must state is optional here, so that the guard can say what is missing.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Subflow {
+    #[schemars(with = "Option<String>")]
     name: Option<RelativePath>,
+    #[schemars(with = "Option<String>")]
     kind: Option<Kind>,
     keywords: Option<Words>,
     inputs: Option<Words>,
     never: Words,
+    #[schemars(with = "Option<Vec<String>>")]
     outputs: Option<Vec<RelativePath>>,
     axes: BTreeMap<String, Vec<String>>,
     pass: Option<Pass>,
     same_build: bool,
     exports: Words,
+    #[schemars(with = "Option<String>")]
     returns_to: Option<RelativePath>,
     waiver: Option<String>,
     approve: bool,
@@ -52,18 +59,26 @@ pub(super) struct Subflow {
     timeout: Option<Timeout>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = r#"`pass` is a sentence, or a command such as ["cargo", "test"]"#)]
 enum Pass {
     Sentence(String),
     Command(CommandLine),
 }
 
-#[derive(Debug, Default, Deserialize)]
-struct Words(#[serde(deserialize_with = "words")] Vec<String>);
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+struct Words(
+    #[schemars(with = "crate::config::schema::Strings")]
+    #[serde(deserialize_with = "words")]
+    Vec<String>,
+);
 
-#[derive(Debug, Deserialize)]
-struct Timeout(#[serde(deserialize_with = "values::nonzero_duration")] Duration);
+#[derive(Debug, Deserialize, JsonSchema)]
+struct Timeout(
+    #[schemars(with = "String")]
+    #[serde(deserialize_with = "values::nonzero_duration")]
+    Duration,
+);
 
 /// The name of a step or an output, both of which become paths in a run's folder.
 #[derive(Debug)]
@@ -83,13 +98,15 @@ impl<'de> Deserialize<'de> for RelativePath {
 }
 
 /// `[approval]`
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approval {
     /// A task that has one of these needs approval.
     #[serde(deserialize_with = "words")]
+    #[schemars(with = "crate::config::schema::Strings")]
     pub words: Vec<String>,
     #[serde(deserialize_with = "values::nonzero_duration")]
+    #[schemars(with = "String")]
     pub expires: Duration,
 }
 
