@@ -231,13 +231,19 @@ impl Session {
 
     /// Everything that is wrong with the files as last observed.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.snapshot.blockers.iter().chain(self.observer.diagnostics()).cloned().collect()
+        self.snapshot
+            .blockers
+            .iter()
+            .chain(self.observer.diagnostics())
+            .cloned()
+            .chain(gate::outdated_notes(&self.snapshot))
+            .collect()
     }
 
     /// Fails if not one task file could be read.
     pub fn require_tasks(&self) -> Result<()> {
-        match self.diagnostics().into_iter().next() {
-            Some(problem) if self.observer.lists().is_empty() => Err(problem.into()),
+        match self.snapshot.blockers.iter().chain(self.observer.diagnostics()).next() {
+            Some(problem) if self.observer.lists().is_empty() => Err(problem.clone().into()),
             _ => Ok(()),
         }
     }

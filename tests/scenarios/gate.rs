@@ -323,3 +323,16 @@ fn what_restrains_a_parent_restrains_its_subtasks() {
     assert_eq!(workspace.started()[0], "T006");
     assert_eq!(workspace.started().len(), 2);
 }
+
+#[test]
+fn a_note_that_waits_for_what_has_since_closed_is_pointed_out() {
+    let tasks = "- [ ] T001 Ship it\n  PR #12 is pending\n- [ ] T002 배포\n  T004가 끝나길 기다리는 중\n\
+                 - [ ] T003 Waiting for #13 and T001\n- [x] T004 Base\n";
+    let workspace = Workspace::new(tasks, "").in_git();
+    workspace.write("code", "");
+    workspace.commit("Add the exporter (#12)");
+    let diagnostics = crate::support::column(&workspace.json(&["scan"])["diagnostics"], &["line", "message"]);
+    assert_eq!(diagnostics.len(), 2, "{diagnostics:?}");
+    assert_has(&diagnostics[0], "1 T001 says \"PR #12 is pending\", but #12 was merged in");
+    assert_has(&diagnostics[1], "but T004 is closed");
+}
