@@ -79,6 +79,7 @@ fn sigterm_is_clean_and_spares_the_runs() {
 fn there_is_one_daemon_for_a_workspace_whatever_its_state_folder() {
     let workspace = unjudged("", 1, "", "");
     let daemon = workspace.daemon();
+    assert_eq!(workspace.json(&["status"])["daemon"]["pid"], daemon.pid());
     assert_has(workspace.error(&["run", "--once"]), "another autopilot daemon is running");
     let elsewhere =
         workspace.command(&["run", "--once"]).env("AUTOPILOT_STATE_DIR", workspace.home()).output().unwrap();
