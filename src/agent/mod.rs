@@ -13,7 +13,7 @@ pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Trouble, text::excerpt};
+use crate::model::{Trouble, secrets::redact, text::excerpt};
 
 /// How much of a tool's input or output a transcript shows.
 const LONGEST_DETAIL: usize = 200;
@@ -119,8 +119,9 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Secrets go first, since one that is cut short may not be recognised.
 fn detail(text: &str) -> String {
-    excerpt(text, LONGEST_DETAIL)
+    excerpt(&redact(text), LONGEST_DETAIL)
 }
 
 /// Whether the user's arguments hold one of `flags`, alone or as `--flag=value`.

@@ -85,7 +85,7 @@ pub async fn stopping(
     Ok(())
 }
 
-/// Exits 0 if the task is running, done or in line for a slot.
+/// Exits 0 if the task is running, done, waiting for a merge or in line for a slot.
 pub async fn dispatch(session: &mut Session, id: &str, out: &mut Out) -> Result<ExitCode> {
     let task = ops::request(session, id)?.keys[0];
     let polls = if stand_in(session, task, out).await? { 0 } else { POLLS };
@@ -106,8 +106,9 @@ pub async fn dispatch(session: &mut Session, id: &str, out: &mut Out) -> Result<
         writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
         view.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
     });
-    let is_waiting =
-        session.snapshot.board.get(task).is_some_and(|entry| session.snapshot.status(entry) == Status::Waiting);
+    let is_waiting = session.snapshot.board.get(task).is_some_and(|entry| {
+        session.snapshot.status(entry) == Status::Waiting && session.snapshot.unmerged(entry).is_none()
+    });
     let is_in_line = polls > 0 && (is_at_the_gate || view.action == Action::Dispatch);
     Ok(if is_in_line || (has_begun(session) && !is_waiting) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -152,7 +152,12 @@ impl Config {
 
     /// Says where the config names a program that is not installed.
     pub fn find_program(&self, command: &Spanned<CommandLine>, workspace: &Path) -> Result<(), Diagnostic> {
-        let found = process::locate(command.get_ref().program(), workspace);
+        // A relative path is then read in each project's own folder.
+        let program = command.get_ref().program();
+        if !self.project.is_empty() && program.contains('/') && !program.starts_with('/') {
+            return Ok(());
+        }
+        let found = process::locate(program, workspace);
         found.map(drop).map_err(|error| self.source.problem(command.span(), error.to_string()))
     }
 

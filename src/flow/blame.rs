@@ -52,7 +52,9 @@ pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
         }
         (Some(trouble), ..) => Outcome::Interrupted(Trouble { message: tidy(&trouble.message), ..trouble }),
         (_, Some(obstacle), _) => ask(&obstacle),
-        (_, _, Some(Account { end: End::Failed(cause), .. })) if end.outcome != Outcome::NeedsInput => {
+        (_, _, Some(Account { end: End::Failed(cause), .. }))
+            if end.exit_code.is_some() && end.outcome != Outcome::NeedsInput =>
+        {
             Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message: tidy(cause) })
         }
         (_, _, Some(account)) if end.outcome == Outcome::Done && !claims_an_outcome(remains) => {

@@ -6,7 +6,8 @@ use crate::{
     clock,
     flow::{self, Circumstances, Facts},
     model::{
-        Branch, Event, EventKind, Outcome, Output, Remains, Rest, Run, RunEnd, RunId, RunKind, Scope, Site, TroubleKind,
+        Branch, Event, EventKind, Outcome, Output, Remains, Rest, Run, RunEnd, RunId, RunKind, Scope, Site,
+        TroubleKind, secrets::redact,
     },
     node::Folder,
     store::setting,
@@ -43,7 +44,7 @@ impl Session {
         let (now, mut remains) = (remains.at.with_timezone(&offset), remains.clone());
         let account = self.agent_of(ended.run, ended.node, ended.kind).map(|agent| {
             let stream = ends_of_output(&folder);
-            remains.output_tail = last_lines(&agent.transcript(&stream));
+            remains.output_tail = last_lines(&redact(&agent.transcript(&stream)));
             agent.read(&stream, now)
         });
         let was_refused =

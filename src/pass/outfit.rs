@@ -62,10 +62,19 @@ impl Session {
         format!("{}{:.40}-{digits:.6}", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
     }
 
+    /// An agent may edit all of its folder, so on another machine it gets the workspace's twin, never the home folder.
+    fn directory(&self, node: &config::Node, project: Option<&Project>) -> String {
+        if project.is_some() || node.path.is_some() || !node.kind.is_remote() || node.agent.is_none() {
+            return node.directory_of(project).to_owned();
+        }
+        let in_home = std::env::home_dir().and_then(|home| self.paths.root.strip_prefix(home).ok());
+        in_home.map_or_else(|| self.paths.root.display().to_string(), |rest| format!("~/{}", rest.display()))
+    }
+
     /// Sets an order's folder, and wraps its command if the node asks for more than running it.
     /// `is_worker` tells the node's worker from a step's own command.
     pub fn outfit(&self, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
-        order.directory = node.directory_of(place.project).to_owned();
+        order.directory = self.directory(node, place.project);
         let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
         place.project.iter().for_each(|project| set("PROJECT", &project.name));
         let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());

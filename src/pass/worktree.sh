@@ -135,7 +135,7 @@ enter() {
         : >"$tree.new"
         add_worktree
         rm -f "$tree.new" "$tree.lock"
-        (cd "$tree" && follow) || exit
+        [ -z "$AUTOPILOT_AFTER" ] || (cd "$tree" && follow) || exit
     fi
     [ -d "$tree/$prefix" ] || mkdir -p "$tree/$prefix"
     cd "$tree/$prefix" || refuse checkout "the worktree $tree can't be entered"

@@ -116,7 +116,11 @@ impl Planner<'_> {
                     && self.is_open_to(at, entry, &candidate.next)
                     && self.bar(at, self.demand(entry, &candidate, at)).is_none()
             };
-            let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(|&at| free(at));
+            // Another attempt does best where the last one left its commits.
+            let begun =
+                snapshot.jobs.get(&entry.key).and_then(|job| job.branch()).filter(|it| !it.1.commits.is_empty());
+            let merit = |&at: &usize| (begun.is_some_and(|(node, _)| node == nodes[at].name), free(at));
+            let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(merit);
             let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
             self.roster.book(node, self.demand(entry, &candidate, node));
             let next = candidate.next;

@@ -117,6 +117,28 @@ fn what_a_run_had_written_by_its_deadline_is_committed() {
 }
 
 #[test]
+fn parallel_jobs_share_no_worktree_and_a_deleted_one_is_made_again_from_its_branch() {
+    let tasks: String = (1..=8).map(|number| format!("- [ ] T00{number} Task {number}\n")).collect();
+    let workspace = worked(&tasks, WRITE, "slots = 8\n");
+    assert_eq!(workspace.read("tasks.md").matches("1 commit, 1 file").count(), 8);
+    std::fs::remove_dir_all(workspace.state().unwrap().join("worktrees")).unwrap();
+    workspace.run(&["dispatch", "T001"]);
+    assert_has(workspace.line("[?] T001"), "2 commits, 1 file");
+}
+
+#[test]
+fn a_branch_that_the_user_has_checked_out_is_left_alone() {
+    let workspace = worked(ONE, WRITE, "");
+    let name = branch(&workspace, "T001");
+    workspace.git(&["worktree", "remove", name.trim_start_matches("autopilot/")]);
+    workspace.git(&["checkout", &name]);
+    workspace.run(&["reject", "T001", "--reason", "More"]);
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "is checked out elsewhere");
+    assert_eq!(workspace.read("T001.txt"), "r1\n");
+}
+
+#[test]
 fn a_plain_command_gets_a_worktree_only_if_it_asks() {
     for (more, marker) in [("", "[x]"), ("worktree = true\n", "[?]")] {
         let workspace = Workspace::new(ONE, &format!("{NO_JUDGE}{}{more}", node(1, WRITE))).in_git();
