@@ -92,6 +92,7 @@ fn trouble(outcome: &Outcome, remains: &Remains, seen: &Circumstances) -> Option
     let has_failed = matches!(outcome, Outcome::Failed(_));
     match (&remains.exit, seen.account.as_ref().map(|account| &account.end)) {
         (Exit::StartFailed(cause), _) => Some(Trouble::new(TroubleKind::Checkout, cause)),
+        _ if seen.facts.obstacle().is_some() => None,
         _ if has_failed && seen.facts.trouble().is_some() => seen.facts.trouble(),
         (_, Some(End::Trouble(trouble))) => Some(trouble.clone()),
         (_, Some(End::Failed(said))) => limit(said),

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use crate::{
     config,
     flow::Flow,
-    model::{Outcome, Output, RunEnd, RunId, RunKind},
-    node::{Node, Order},
+    model::{Outcome, Output, Remains, RunEnd, RunId, RunKind},
+    node::{Node, Order, Signal, Signals},
     pass::{Ended, Result, Session, Workplace, is_daemon_running, worker_command},
     store::setting,
 };
@@ -30,7 +30,11 @@ pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::re
     // A service often has another PATH than a terminal, and it is the one that counts.
     let path = session.store.get(setting::DAEMON_PATH)?.filter(|_| is_daemon_running(&session.paths));
     let (session, path) = (&*session, path.as_deref());
-    let nodes = session.config.nodes().zip(ids).filter(|(node, _)| node.command.is_some());
+    // A remote node in trouble has been reported already, and would only keep us waiting.
+    let troubles = session.node_trouble();
+    let can_try =
+        |node: &config::Node| node.command.is_some() && !(node.kind.is_remote() && troubles.contains_key(&node.name));
+    let nodes = session.config.nodes().zip(ids).filter(|(node, _)| can_try(node));
     Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run, path).await) }))
         .await)
 }
@@ -65,7 +69,7 @@ async fn trial(
     };
     session.outfit(&mut order, node, place, true);
     let began = std::time::Instant::now();
-    let remains = tokio::time::timeout(TIMEOUT * 2, Node::new(node, &session.paths).start(&order)).await;
+    let remains = tokio::time::timeout(TIMEOUT * 2, start(session, node, &order)).await;
     let remains = remains.map_err(|_| "it gave no answer; check that it can be reached")?;
     let took = began.elapsed().as_secs_f64();
     let end = session.conclude(&Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
@@ -74,6 +78,20 @@ async fn trial(
     }
     let cost = end.report.cost_usd.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
     complaint(end).map_or(Ok(format!("it did a small job in {took:.1} s{cost}")), Err)
+}
+
+/// A fleet's worker asks before it starts, and here there is no task to gate.
+async fn start(session: &Session, node: &config::Node, order: &Order) -> Remains {
+    let (signals, mut heard) = Signals::channel();
+    let mut remains = Node::signalling(node, &session.paths, signals).start(order);
+    loop {
+        tokio::select! {
+            remains = &mut remains => return remains,
+            Some(signal) = heard.recv() => if let Signal::Asks(_, permit) = signal {
+                let _ = permit.send(());
+            },
+        }
+    }
 }
 
 fn complaint(end: RunEnd) -> Option<String> {

@@ -99,7 +99,7 @@ impl Session {
                 surveys.entry(checkout).or_default().lines.insert(work.branch.name.clone(), line);
             };
             let node = self.config.node(&work.node);
-            if node.is_some() {
+            if node.is_some_and(|node| self.contact(node).is_none_or(|contact| contact.is_reachable())) {
                 ask(Some(&work.node), &work.branch.repository, if is_over { "tidy" } else { "keep" });
             }
             let here = self.paths.root.join(project.map(|project| expand_home(&project.path)).unwrap_or_default());

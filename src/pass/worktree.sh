@@ -107,7 +107,8 @@ add_worktree() {
 # Brings in the work of the tasks that this one comes after, unless it is in the main branch already.
 follow() {
     for earlier in $AUTOPILOT_AFTER; do
-        exists "refs/heads/$earlier" && ! is_merged "refs/heads/$earlier" HEAD || continue
+        exists "refs/heads/$earlier" || continue
+        is_merged "refs/heads/$earlier" HEAD && continue
         unattended merge --quiet --ff --no-edit "refs/heads/$earlier" && continue
         git merge --abort
         refuse obstacle "$earlier, which it comes after, conflicts; merge that in $tree, or dispatch the task to go on without it"

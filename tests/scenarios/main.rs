@@ -22,6 +22,7 @@ mod judges;
 mod memory;
 mod nats;
 mod notifications;
+mod projects;
 mod remote;
 mod running;
 mod scheduling;

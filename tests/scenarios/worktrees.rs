@@ -1,11 +1,11 @@
-//! Worktrees, branches and projects, with real git.
+//! Worktrees and branches, with real git.
 
 use serde_json::json;
 
-use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column, node, wait_until};
+use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, node, wait_until};
 
 const ONE: &str = "- [ ] T001 장바구니 고치기 $(touch pwned)\n";
-const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
+pub const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
 
 fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
     let workspace = Workspace::with_claude(tasks, &finishing(work), more).in_git();
@@ -148,77 +148,13 @@ fn a_plain_command_gets_a_worktree_only_if_it_asks() {
     }
 }
 
-fn repository(workspace: &Workspace, name: &str) -> String {
-    let path = workspace.home().join(name).display().to_string();
-    workspace.git(&["init", &path]);
-    workspace.write(&format!("../home/{name}/{name}.txt"), "");
-    workspace.git(&["-C", &path, "add", "-A"]);
-    workspace.git(&["-C", &path, "commit", "-m", &format!("Open the {name}")]);
-    path
-}
-
 #[test]
-fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
-    let tasks = "- [ ] T001 Unplaced workshop\n- [ ] T002 쇼핑몰의 로고\n- [ ] T003 Blog and shop\n\
-                 ## Blog\n- [ ] T004 Link to the shop\n- [ ] T005 C project:shop\n- [ ] T006 D project:wiki\n";
-    let projects = "paths = { blog = '~/blog' }\n\
-        [[project]]\nname = 'shop'\nmatch = '쇼핑몰'\npath = '~/shop'\nverify = ['test', '-e', 'shop.txt']\n\
-        [[project]]\nname = 'blog'\npath = '~/elsewhere'\n";
-    let workspace = Workspace::with_claude(tasks, &finishing(WRITE), projects);
-    let [shop, blog] = ["shop", "blog"].map(|name| repository(&workspace, name));
+fn earlier_work_that_conflicts_is_put_to_a_person_before_any_agent_starts() {
+    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
+    workspace.write("T001.txt", "mine\n");
+    workspace.commit("The same file");
+    workspace.run(&["approve", "T001"]);
     workspace.once();
-    let runs = column(&workspace.json(&["runs"])["runs"], &["task", "step"]);
-    assert_eq!(runs, ["T002 work", "T002 verify", "T004 work", "T005 work", "T005 verify"]);
-    let branches = |path: &str| workspace.git(&["-C", path, "branch"]).lines().count() - 1;
-    assert_eq!([branches(&shop), branches(&blog)], [2, 1]);
-    for (id, words) in [("T001", "matches no project"), ("T003", "both shop and blog"), ("T006", "named `wiki`")] {
-        assert_has(workspace.reason(id), words);
-    }
-    assert_eq!(workspace.json(&["status"])["records"], 1);
-}
-
-#[test]
-fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
-    let projects = "[[project]]\nname = 'shop'\npath = '~/shop'\n[[project]]\nname = 'blog'\npath = '~/blog'\n";
-    let workspace = Workspace::with_claude("- [ ] T001 Shop\n- [ ] T002 Blog\n", &finishing(""), projects);
-    repository(&workspace, "blog");
-    workspace.once();
-    assert_eq!(workspace.started(), ["T002"]);
-    assert_has(workspace.reason("T001"), "~/shop does not exist");
-}
-
-#[test]
-fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
-    let workspace = Workspace::with_claude("- [ ] T001 Shop\n", &finishing(WRITE), "");
-    let (origin, shop) = (repository(&workspace, "origin"), workspace.home().join("shop"));
-    workspace.git(&["clone", &origin, shop.to_str().unwrap()]);
-    workspace.append("config/autopilot.toml", "[[project]]\nname = 'shop'\npath = '~/shop'\npush = 'origin'\n");
-    workspace.once();
-    workspace.git(&[
-        "-C",
-        &origin,
-        "merge",
-        "--squash",
-        workspace.run_view(0)["outputs"][0]["branch"].as_str().unwrap(),
-    ]);
-    workspace.git(&["-C", &origin, "commit", "-m", "Squashed"]);
-    workspace.once();
-    assert_eq!(workspace.line("T001"), "- [x] T001 Shop");
-    assert!(!shop.join("T001.txt").exists());
-}
-
-#[test]
-fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
-    let tasks = "# My list\n## Todo\n### Shop\n- [ ] T001 A\n### 🚀 \"개인\" 블로그\n- [ ] T002 B\n### Diary #private\n- [ ] T003 C\n";
-    let workspace = Workspace::new(tasks, "");
-    repository(&workspace, "shop");
-    workspace.run(&["init"]);
-    let config = workspace.read("config/autopilot.toml");
-    let tables = config[config.find("# [[project]]").unwrap()..].split("\n\n").next().unwrap();
-    workspace.configure(&tables.lines().map(|line| format!("{}\n", &line[1..])).collect::<String>());
-    let checks = column(&workspace.json(&["doctor"])["checks"], &["subject", "message"]);
-    let projects: Vec<_> = checks.iter().filter(|check| check.starts_with("project")).collect();
-    assert_eq!(projects.len(), 2);
-    assert_eq!(projects[0], "project shop 1 of 3 open tasks, in ~/shop");
-    assert_has(projects[1], "project 개인-블로그 1 of 3 open tasks;");
+    assert_has(workspace.line("[?] T002"), "which it comes after, conflicts");
+    assert_eq!(workspace.started(), ["T001"]);
 }
