@@ -117,7 +117,8 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
             item.token = Digest::of(cited.chain([task.revision]).map(Digest::to_bytes));
         }
         (Some(Approval::Work), _) => {
-            item.inputs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from).collect();
+            let runs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from);
+            item.inputs = runs.filter(|run| run.outputs.iter().any(|output| output.branch().is_some())).collect();
             item.token = Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head));
         }
         (None, Some(ending)) => {
