@@ -66,6 +66,14 @@ pub enum Command {
         #[arg(short = 'n', long, default_value_t = 30)]
         limit: u32,
     },
+    /// List runs, gate passes, probes and syncs together, the newest first
+    Timeline {
+        /// Only those with words that begin so
+        words: Vec<String>,
+        /// How many
+        #[arg(short = 'n', long, default_value_t = 30)]
+        limit: u32,
+    },
     /// Show the event log, or the output of a task or run
     Logs {
         /// A task's or a run's id

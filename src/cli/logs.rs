@@ -9,7 +9,7 @@ use super::output::{Out, plain, span, timestamp, word};
 use crate::{
     clock,
     model::{Event, EventKind, RunStatus, text::harmless},
-    ops::{self, RunView},
+    ops::{self, Activity, RunView, TimelineQuery},
     pass::{Result, Session},
 };
 
@@ -68,6 +68,30 @@ pub async fn output(session: &mut Session, id: &str, follow: bool, lines: u32, o
     }
 }
 
+pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) -> Result<()> {
+    let query = TimelineQuery { q: words.join(" "), limit: Some(limit), ..TimelineQuery::default() };
+    out.show(&ops::timeline(session, &query)?, |timeline, out| {
+        for entry in &timeline.runs {
+            let (id, started, kind, status, title) = match entry {
+                Activity::Run(run) => (
+                    run.id.to_string(),
+                    run.started,
+                    word(run.kind),
+                    run.status,
+                    &format!("{} {}", run.task, run.title),
+                ),
+                Activity::Chore(chore) => {
+                    (chore.id.clone(), chore.started, word(chore.kind), chore.status, &chore.title)
+                }
+            };
+            let line = format!("{id:7} {}  {kind:6}  {:9}  {}", timestamp(started), word(status), plain(title));
+            writeln!(out, "{}", truncate_str(&line, out.width, "…"));
+        }
+        writeln!(out, "That is {} of {}.", timeline.runs.len(), timeline.total);
+    });
+    Ok(())
+}
+
 pub fn runs(runs: Vec<RunView>, out: &mut Out) {
     out.show(&json!({"runs": runs}), |_, out| match &runs[..] {
         [] => writeln!(out, "Nothing has run yet."),
@@ -99,7 +123,8 @@ pub fn render_runs(runs: &[RunView], out: &mut Out) {
             .map(|(cell, width)| pad_str(cell, width + 2, console::Alignment::Left, None))
             .collect();
         let counts = run.counts.iter().map(|(axis, count)| format!("{axis}: {count}")).reduce(|a, b| a + "; " + &b);
-        let said = counts.as_ref().or(run.summary.as_ref());
+        let progress = run.progress.as_ref().map(|said| format!("{}/{} {}", said.current, said.total, said.label));
+        let said = progress.as_ref().or(counts.as_ref()).or(run.summary.as_ref());
         let detail = run.error.as_ref().map(|error| &error.message).or(said).unwrap_or(&run.title);
         let colour = if run.status == RunStatus::Failed { Style::new().red() } else { Style::new() };
         writeln!(out, "{}", colour.apply_to(truncate_str(&format!("{line}{}", plain(detail)), out.width, "…")));

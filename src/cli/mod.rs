@@ -82,6 +82,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Status { check, .. } => return Ok(status::status(&ops::status(&mut session()?)?, check, out)),
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
         Command::Runs { id, limit } => logs::runs(ops::runs(&mut session()?, id.as_deref(), limit)?, out),
+        Command::Timeline { words, limit } => logs::timeline(&session()?, &words, limit, out)?,
         Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
         Command::Logs { id: Some(id), follow, lines } => logs::output(&mut session()?, &id, follow, lines, out).await?,
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{TaskView, timeline::page_size, why::closed_row};
 use crate::{
     model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, Time, text::composed},
-    pass::{Carried, Result, Session},
+    pass::{Result, Session},
     plan::Row,
 };
 
@@ -116,7 +116,8 @@ pub(super) fn closures(snapshot: &Snapshot) -> Vec<(usize, &Closure)> {
 pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
     let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
     session.glance(|session| {
-        let (snapshot, mut rows) = (&session.snapshot, session.plan(&Carried::default()).rows);
+        let (snapshot, plan) = (&session.snapshot, session.planned());
+        let mut rows: Vec<_> = plan.rows.iter().collect();
         let closed = closures(snapshot);
         let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
         let is_sought = |index: usize| {
@@ -130,8 +131,8 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
             (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
         } else {
             rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
-            rows.sort_by_cached_key(|row| (row.action, row.next_on.is_none()));
-            (rows.len(), rows.into_iter().skip(query.offset).take(size).collect())
+            rows.sort_by_key(|row| (row.action, row.next_on.is_none()));
+            (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
         };
         Ok(Cases {
             tasks: page.into_iter().map(|row| Case::of(session, row)).collect(),

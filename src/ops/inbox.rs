@@ -8,7 +8,7 @@ use super::{FailureView, RunView};
 use crate::{
     flow::{Assignment, History},
     model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, Status},
-    pass::{Carried, Result, Session},
+    pass::{Result, Session},
     plan::{Approval, Row},
 };
 
@@ -63,7 +63,7 @@ pub enum InboxKind {
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
     session.glance(|session| {
-        let rows = session.plan(&Carried::default()).rows;
+        let rows = &session.planned().rows;
         Ok(Inbox { items: rows.iter().filter_map(|row| item(session, row).transpose()).collect::<Result<_>>()? })
     })
 }

@@ -8,7 +8,7 @@ use super::{RunView, TaskView};
 use crate::{
     clock,
     model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
-    pass::{Carried, Result, Session, SharingView, is_daemon_running},
+    pass::{Result, Session, SharingView, is_daemon_running},
     plan::Plan,
     store::{DaemonInfo, setting},
 };
@@ -57,7 +57,8 @@ pub struct NodeView {
 
 pub fn status(session: &mut Session) -> Result<Overview> {
     session.glance(|session| {
-        let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, session.plan(&Carried::default()));
+        let plan = session.planned();
+        let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, &*plan);
         let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
         let running: Vec<RunView> = snapshot
             .jobs
@@ -106,9 +107,9 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
             },
             held: rows
-                .into_iter()
+                .iter()
                 .filter(|row| row.action == Action::Hold)
-                .map(|row| TaskView::of(&snapshot.board, row))
+                .map(|row| TaskView::of(&snapshot.board, row.clone()))
                 .collect(),
             diagnostics: session.diagnostics(),
             daemon,

@@ -8,7 +8,7 @@ use crate::{
     clock,
     gate::Assessment,
     model::{Action, Digest, Event, Finding, Source, Status, Verdict, Work},
-    pass::{Carried, Result, Session},
+    pass::{Result, Session},
     plan::Row,
     store::EventFilter,
 };
@@ -85,7 +85,7 @@ pub fn outlook(session: &Session, index: usize) -> (TaskView, bool) {
 
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
 pub(super) fn row(session: &Session, index: usize) -> Row {
-    let planned = session.plan(&Carried::default()).rows.into_iter().find(|row| row.task == index);
+    let planned = session.planned().rows.iter().find(|row| row.task == index).cloned();
     planned.unwrap_or_else(|| closed_row(session, index))
 }
 

@@ -70,6 +70,8 @@ pub struct Session {
     observer: Observer,
     contacts: contacts::Contacts,
     keywords: Keywords,
+    /// Present during a glance, whose views share one plan.
+    glanced: Option<std::cell::OnceCell<std::sync::Arc<Plan>>>,
     /// What has been logged and committed since they were last taken.
     events: Vec<Event>,
 }
@@ -100,6 +102,7 @@ impl Session {
             now: clock::now(),
             contacts: Default::default(),
             keywords: Keywords::default(),
+            glanced: None,
             events: Vec::new(),
             paths,
             config,

@@ -7,6 +7,7 @@
 mod lists;
 mod ours;
 mod peers;
+mod reports;
 #[path = "../scenarios/support/mod.rs"]
 #[allow(dead_code, reason = "the scenarios use the rest")]
 mod support;
@@ -18,8 +19,15 @@ use ours::Place::{Workspace, Worktree};
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let measures: [(&str, fn()); 6] =
-        [("scan", scan), ("start", start), ("jobs", jobs), ("worktrees", worktrees), ("judge", judge), ("idle", idle)];
+    let measures: [(&str, fn()); 7] = [
+        ("scan", scan),
+        ("start", start),
+        ("jobs", jobs),
+        ("worktrees", worktrees),
+        ("judge", judge),
+        ("idle", idle),
+        ("reports", reports::reports),
+    ];
     for (_, measure) in
         measures.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {

@@ -51,6 +51,8 @@ fn gate_passes_and_probes_stand_in_the_timeline_in_the_form_of_runs() {
     assert!(timeline[2].as_object().unwrap().keys().all(|field| timeline[0].get(field).is_some()));
     assert_eq!(http.get(&format!("/api/runs/{}", timeline[2]["id"].as_str().unwrap())).json(), timeline[2]);
     assert_eq!(http.get("/api/runs").json()["total"], 1);
+    assert_eq!(workspace.json(&["timeline"])["runs"], timeline);
+    assert_has(workspace.run(&["timeline", "db"]), "probe   failed");
 }
 
 #[test]
@@ -140,4 +142,20 @@ fn the_console_follows_the_daemon_to_a_new_config() {
     workspace.configure(&format!("{NO_JUDGE}on_stale = 'hold'\n"));
     daemon.wait_for("reloaded");
     assert_has(http.get("/").body, "holds stale tasks");
+}
+
+#[test]
+fn a_task_is_claimed_renewed_and_reported_on_once() {
+    let config = format!("{NO_JUDGE}[[node]]\nname = 'agent'\nkind = 'pull'\n");
+    let workspace = Workspace::new("- [ ] T-1 write the changelog\n", &config);
+    let _daemon = workspace.daemon();
+    let http = Http::console(&workspace);
+    let claim = http.post("/api/claim", json!({})).json()["claim"].take();
+    assert_has(claim["prompt"].as_str().unwrap(), "write the changelog");
+    assert_eq!(http.get("/api/nodes").json()["nodes"][0]["busy"], 1);
+    assert_eq!(http.post("/api/claim", json!({"node": "agent"})).json()["claim"], Value::Null);
+    http.post("/api/renew", json!({"run": claim["run"]})).json();
+    let report = || http.post("/api/report", json!({"run": claim["run"], "result": {"outcome": "done"}})).status;
+    assert_eq!((report(), report()), (200, 409));
+    workspace.wait_for_line("[x] T-1");
 }
