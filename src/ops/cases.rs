@@ -112,7 +112,7 @@ pub(super) fn closures(snapshot: &Snapshot) -> Vec<(usize, &Closure)> {
     closures
 }
 
-/// Open tasks come in the order of their actions, and then of their files.
+/// Open tasks come in the order of their actions, with the doubted ones and the next to start first.
 pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
     let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
     session.glance(|session| {
@@ -131,7 +131,7 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
             (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
         } else {
             rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
-            rows.sort_by_key(|row| (row.action, row.next_on.is_none()));
+            rows.sort_by_key(|row| (row.action, !row.assessment.finding.verdict.is_adverse(), row.next_on.is_none()));
             (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
         };
         Ok(Cases {

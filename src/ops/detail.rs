@@ -5,8 +5,9 @@ use std::{fs::File, io::Read};
 use serde::Serialize;
 
 use super::{
-    Case, ChoreView, RunView,
+    Case, ChoreView, InboxItem, RunView,
     cases::closures,
+    inbox,
     why::{closed_row, row},
 };
 use crate::{
@@ -32,6 +33,8 @@ pub struct RunDetail {
     pub job: JobView,
     /// Its task as it stands now, unless that is in no file.
     pub case: Option<Case>,
+    /// What its task is waiting for from a person.
+    pub approvals: Vec<InboxItem>,
     /// The names of the files in its `outputs/` folder.
     pub files: Vec<String>,
     /// Why none is listed, if they are past the limits.
@@ -68,12 +71,14 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
             flow,
             ending,
         };
-        let case = session.snapshot.board.index_of(run.task).map(|index| Case::of(session, row(session, index)));
+        let row = session.snapshot.board.index_of(run.task).map(|index| row(session, index));
+        let approvals = row.iter().filter_map(|row| inbox::item(session, row).transpose()).collect::<Result<_>>()?;
+        let case = row.map(|row| Case::of(session, row));
         let listed = Folder::of(&session.paths.runs(), id).outputs();
         let files = listed.iter().flatten().map(|(name, _)| name.clone()).collect();
         let run = RunView::current(session, run);
         let closed = closed_by(session, &run);
-        Ok(Detail::Run(RunDetail { run, job, case, files, files_refused: listed.err(), closed }.into()))
+        Ok(Detail::Run(RunDetail { run, job, case, approvals, files, files_refused: listed.err(), closed }.into()))
     })
 }
 

@@ -13,7 +13,13 @@ use axum::{
 use super::{Problem, Shared, Site};
 use crate::{model::RunId, node::LARGEST_OUTPUTS, ops, pass::Error};
 
-pub(super) const STYLE: &str = concat!(include_str!("assets/base.css"), include_str!("assets/views.css"));
+pub(super) const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/frame.css"),
+    include_str!("assets/runs.css"),
+    include_str!("assets/views.css"),
+    include_str!("assets/phone.css")
+);
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     let asset =

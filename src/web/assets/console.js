@@ -172,7 +172,8 @@ async function send(form, command) {
 /** @param {HTMLFormElement} form */
 function filter(form) {
   const url = new URL(form.getAttribute("action") ?? "", location.href);
-  for (const [name, value] of new FormData(form)) if (typeof value === "string" && value) url.searchParams.set(name, value);
+  for (const [name, value] of new FormData(form))
+    if (typeof value === "string" && value) url.searchParams.set(name, value);
   history.replaceState(null, "", url);
   void redraw();
 }

@@ -10,7 +10,9 @@ use crate::{
 
 fn form(command: &str, id: &str, fields: &Markup) -> Markup {
     // The id keeps what is typed into one form from passing to another when the page changes.
-    html! { form id={ (command) "-" (id) } data-command=(command) { input type="hidden" name="id" value=(id); (fields) } }
+    html! {
+        form id={ (command) "-" (id) } data-command=(command) { input type="hidden" name="id" value=(id); (fields) }
+    }
 }
 
 pub fn button(command: &str, id: &str, label: &str) -> Markup {
@@ -54,7 +56,9 @@ pub fn for_matter(item: &InboxItem) -> Markup {
     let id = pinned(&item.id, item.revision);
     html! {
         p.sentence { (prose(&item.message)) }
-        @if !item.findings.is_empty() { ul.findings { @for finding in &item.findings { li { (prose(&finding.text)) } } } }
+        @if !item.findings.is_empty() {
+            ul.findings { @for finding in &item.findings { li { (prose(&finding.text)) } } }
+        }
         @if item.trend.len() > 1 {
             p.muted { "Findings by round: " (item.trend.iter().map(usize::to_string).collect::<Vec<_>>().join(" → ")) }
         }
@@ -65,9 +69,13 @@ pub fn for_matter(item: &InboxItem) -> Markup {
             @for (at, &command) in item.commands.iter().enumerate() {
                 (form(command, &id, &html! {
                     @if matches!(command, "approve" | "reject") { input type="hidden" name="token" value=(item.token); }
-                    @if command == "answer" { textarea name="text" rows="2" required aria-label="Your answer" placeholder="Your words go into its next prompt" {} }
+                    @if command == "answer" {
+                        textarea name="text" rows=(if at == 0 { 2 } else { 1 }) required aria-label="Your answer"
+                            placeholder="Tell its worker…" {}
+                    }
                     @if command == "reject" && item.kind == InboxKind::Work {
-                        textarea name="reason" rows="2" required aria-label="What to change" placeholder="Or say what to change" {}
+                        textarea name="reason" rows="1" required aria-label="What to change"
+                            placeholder="Or say what to change" {}
                     }
                     button.primary[at == 0] { (label(item, command)) }
                 }))
@@ -83,7 +91,7 @@ fn label<'a>(item: &InboxItem, command: &'a str) -> &'a str {
         ("reject", InboxKind::Work) => "Send back",
         ("approve", _) => "Approve",
         ("reject", _) => "Reject",
-        ("answer", InboxKind::Failure) => "Go on with advice",
+        ("answer", InboxKind::Failure) => "Advise",
         ("answer", _) => "Answer",
         ("recover", _) => "Recover",
         ("retry", _) => "Start afresh",

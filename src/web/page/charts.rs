@@ -45,16 +45,25 @@ fn view(Days { days, tasks, undated }: &Days) -> Markup {
             h1 { "Charts" }
             nav.shelves aria-label="How many days" {
                 @for count in [7, 14, 30, 90] {
-                    a href={ "/charts?days=" (count) } aria-current=[(count == days.len()).then_some("true")] { (count) " days" }
+                    a href={ "/charts?days=" (count) } aria-current=[(count == days.len()).then_some("true")] {
+                        (count) " days"
+                    }
                 }
             }
             (chart("Tasks", &TASKS, days, &format!("{undated} of {tasks} tasks have no known opening date.")))
-            (chart("Spend", &SPENDING, days, "Only what agents report, and what judges with a price in the config have used."))
+            (chart(
+                "Spend",
+                &SPENDING,
+                days,
+                "Only what agents report, and what judges with a price in the config have used.",
+            ))
             details.card {
                 summary { "As a table" }
                 table {
                     tr { th { "Day" } @for series in all() { th { (series.name) } } }
-                    @for day in days.iter().rev() { tr { th { (day.day) } @for series in all() { td { ((series.shown)((series.value)(day))) } } } }
+                    @for day in days.iter().rev() {
+                        tr { th { (day.day) } @for series in all() { td { ((series.shown)((series.value)(day))) } } }
+                    }
                 }
             }
         }
@@ -63,7 +72,7 @@ fn view(Days { days, tasks, undated }: &Days) -> Markup {
 
 /// The lowest round number that is no less than `highest` and whose half is whole.
 fn ceiling(highest: f64) -> f64 {
-    let unit = 10_f64.powf(highest.max(1.0).log10().floor());
+    let unit = 10_f64.powf(highest.max(2.0).log10().ceil() - 1.0);
     [2.0, 4.0, 6.0, 8.0].into_iter().map(|step| step * unit).find(|&top| top >= highest).unwrap_or(10.0 * unit)
 }
 
@@ -76,18 +85,26 @@ fn chart(title: &str, all: &[Series], days: &[Day], note: &str) -> Markup {
         section.card.chart {
             h2 { (title) }
             dl.totals {
-                @for series in all { div class=(series.class) { dt.state { (series.name) } dd { ((series.shown)(days.iter().map(series.value).sum())) } } }
+                @for series in all {
+                    div class=(series.class) {
+                        dt.state { (series.name) } dd { ((series.shown)(days.iter().map(series.value).sum())) }
+                    }
+                }
             }
             svg role="img" aria-label={ (title) " by the day; the table below has the figures" } {
                 @for share in [0.0, 0.5, 1.0] {
                     @let y = percent(100.0 - 100.0 * share);
                     line x1="0" x2="100%" y1=(y) y2=(y) {}
-                    @if let Some(series) = all.first() { text.scale x="-8" y=(y) dy="4" { ((series.shown)(top * share)) } }
+                    @if let Some(series) = all.first() {
+                        text.scale x="-8" y=(y) dy="4" { ((series.shown)(top * share)) }
+                    }
                 }
                 @for (at, day) in days.iter().enumerate() {
                     @for (place, series) in all.iter().enumerate() {
-                        @let (value, x) = ((series.value)(day), slot * (at as f64 + (1.0 - FILLED) / 2.0) + bar * place as f64);
-                        rect class=(series.class) rx="2" x=(percent(x)) width=(percent(bar * 0.88)) y=(percent(100.0 - 100.0 * value / top)) height=(percent(100.0 * value / top)) {
+                        @let value = (series.value)(day);
+                        @let x = slot * (at as f64 + (1.0 - FILLED) / 2.0) + bar * place as f64;
+                        rect class=(series.class) rx="2" x=(percent(x)) width=(percent(bar * 0.88))
+                            y=(percent(100.0 - 100.0 * value / top)) height=(percent(100.0 * value / top)) {
                             title { (day.day) ", " (series.name) ": " ((series.shown)(value)) }
                         }
                     }

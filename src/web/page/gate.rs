@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{
-        Action, Evidence, Source,
+        Action, Evidence, Source, Status,
         text::{excerpt, word},
     },
     ops::{self, Case, CaseQuery, Cases, Cited},
@@ -44,13 +44,23 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
                 }
                 @for case in &cases.tasks { (card(frame, case)) }
                 @match (cases.total, query.closed) {
-                    (0, _) if !query.q.is_empty() => (empty("No task matches", "A task that has been closed by the gate is under Closed. One that was finished is in its file.")),
-                    (0, true) => (empty("Nothing has been closed", "A task that a later decision kills appears here with the quote, and can be reopened.")),
-                    (0, false) => (empty("No task here", "Add one beside this list, or write a checkbox in your task file.")),
+                    (0, _) if !query.q.is_empty() => (empty(
+                        "No task matches",
+                        "What the gate has closed is under Closed. What was finished is only in its file.",
+                    )),
+                    (0, true) => (empty(
+                        "Nothing has been closed",
+                        "A task that a later decision kills appears here with the quote, and can be reopened.",
+                    )),
+                    (0, false) => (empty(
+                        "No task here",
+                        "Add one beside this list, or write a checkbox in your task file.",
+                    )),
                     (total, _) => p.muted { (cases.tasks.len()) " of " (total) },
                 }
-                @if let Some(next) = cases.next {
-                    a.more href=(address("/gate", &[("q", &query.q), ("action", &action), ("closed", closed), ("offset", &next.to_string())])) { "Next" }
+                @if let Some(next) = cases.next.map(|next| next.to_string()) {
+                    @let kept = [("q", &*query.q), ("action", &action), ("closed", closed), ("offset", &next)];
+                    a.more href=(address("/gate", &kept)) { "Next" }
                 }
             }
             aside { (forms()) }
@@ -60,13 +70,18 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
 
 fn shelves(query: &CaseQuery, cases: &Cases) -> Markup {
     let shelf = |label: &str, count: usize, parameter: (&str, &str), is_current: bool| {
-        html! { a href=(address("/gate", &[parameter, ("q", &query.q)])) aria-current=[is_current.then_some("true")] { (label) span { (count) } } }
+        html! {
+            a href=(address("/gate", &[parameter, ("q", &query.q)])) aria-current=[is_current.then_some("true")] {
+                (label) span { (count) }
+            }
+        }
     };
     html! {
         nav.shelves aria-label="Which tasks" {
             (shelf("Open", cases.actions.values().sum(), ("", ""), !query.closed && query.action.is_none()))
             @for (action, label) in SHELVES {
-                @let (count, is_current) = (cases.actions.get(&action).copied().unwrap_or(0), query.action == Some(action));
+                @let count = cases.actions.get(&action).copied().unwrap_or(0);
+                @let is_current = query.action == Some(action);
                 @if count > 0 || is_current { (shelf(label, count, ("action", action.label()), is_current)) }
             }
             (shelf("Closed", cases.closed, ("closed", "true"), query.closed))
@@ -89,7 +104,11 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                     @if !case.notes.is_empty() { p.muted { (prose(&excerpt(&case.notes, LONGEST_NOTES))) } }
                 }
                 @if !task.evidence.is_empty() {
-                    div { @for (evidence, cited) in task.evidence.iter().zip(&case.records) { (quotation(evidence, cited.as_ref())) } }
+                    div {
+                        @for (evidence, cited) in task.evidence.iter().zip(&case.records) {
+                            (quotation(evidence, cited.as_ref()))
+                        }
+                    }
                 }
             }
             footer {
@@ -99,13 +118,17 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                         None => { b { (task.action.label()) } " " (prose(&task.reason)) }
                     }
                 }
-                span.coverage title="The records that the judge has read against this task" {
+                span.coverage hidden[case.status == Status::Waiting] title="Records read against this task" {
                     progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
                     (task.coverage.seen) " of " (task.coverage.of) " records"
                     @if task.coverage.withheld > 0 { ", " (task.coverage.withheld) " private" }
                     @if !matches!(case.decided_by, Source::Nothing | Source::Judge) { " · by " (word(case.decided_by)) }
                 }
-                @if matter.is_some() { a.button href="/inbox" { "Settle in the inbox" } } @else { (actions::for_case(case)) }
+                @if matter.is_some() {
+                    a.button href="/inbox" { "Settle in the inbox" }
+                } @else {
+                    (actions::for_case(case))
+                }
             }
         }
     }
@@ -133,7 +156,8 @@ fn forms() -> Markup {
         form #decide .card data-command="decide" {
             h2 { label for="decision" { "Record a decision" } }
             p.muted { "Preview asks the judge what it would kill, and records nothing." }
-            textarea #decision name="text" rows="4" required placeholder="The landing page is dark blue. Drop the alternatives." {}
+            textarea #decision name="text" rows="4" required
+                placeholder="The landing page is dark blue. Drop the alternatives." {}
             div.actions { button.primary data-command="preview" { "Preview" } button { "Record" } }
             output #killed data-keep {}
         }

@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use super::{
     Frame, INBOX, Page, actions, gate, page,
-    parts::{address, empty, mark, prose},
+    parts::{address, empty, prose},
+    run,
 };
 use crate::{
     model::text::counted,
@@ -33,7 +34,9 @@ fn view(Frame { inbox, status }: &Frame) -> Markup {
             @if inbox.items.is_empty() {
                 (empty("Nothing needs you", "Approvals, workers' questions and jobs that failed for good appear here."))
             }
-            @if inbox.items.len() > MOST_IN_PAGE { p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." } }
+            @if inbox.items.len() > MOST_IN_PAGE {
+                p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
+            }
             @if doubted > 0 { a.more href="/gate?action=hold" { "The gate also doubts " (counted(doubted, "task")) } }
         }
     }
@@ -50,9 +53,7 @@ fn card(item: &InboxItem) -> Markup {
             h2 { (prose(&item.title)) }
             @if !item.notes.is_empty() { p.text.muted { (prose(&item.notes)) } }
             @for evidence in &item.evidence { (gate::quotation(evidence, None)) }
-            @for run in &item.inputs {
-                a.row href={ "/runs/" (run.id) } { (mark(run.status)) "See what " (run.step) " made: " (counted(run.outputs.len(), "output")) }
-            }
+            @if !item.inputs.is_empty() { ol.steps { @for run in &item.inputs { (run::step(run, false)) } } }
             (actions::for_matter(item))
         }
     }

@@ -98,10 +98,13 @@ fn layout(workspace: &str, current: Tab, Frame { status, inbox }: &Frame, conten
             body {
                 a.skip href="#main" { "Skip to the content" }
                 header.top {
-                    a.brand href="/" { img src="/icon.svg" alt="" width="22" height="22"; b { "autopilot" } span { (prose(workspace)) } }
+                    a.brand href="/" {
+                        img src="/icon.svg" alt="" width="22" height="22"; b { "autopilot" } span { (prose(workspace)) }
+                    }
                     nav aria-label="Views" {
                         @for (number, tab) in (1..).zip([RUNS, INBOX, GATE, NODES, CHARTS]) {
-                            a href=(tab.1) aria-keyshortcuts=(number) aria-current=[(tab == current).then_some("page")] {
+                            a href=(tab.1) aria-keyshortcuts=(number)
+                                aria-current=[(tab == current).then_some("page")] {
                                 (icon(tab.0)) (tab.0)
                                 @if tab == INBOX && waiting > 0 { span.count { (waiting) } }
                             }
@@ -146,9 +149,13 @@ fn notices(status: &Overview) -> Markup {
             p.notice { "The old config stays in use: " (prose(problem)) }
         }
         @if let Some(trouble) = &status.judges.trouble { p.notice { "No judge can be asked: " (prose(trouble)) } }
-        @for diagnostic in status.diagnostics.iter().take(MOST_DIAGNOSTICS) { p.notice { (prose(&diagnostic.to_string())) } }
+        @for diagnostic in status.diagnostics.iter().take(MOST_DIAGNOSTICS) {
+            p.notice { (prose(&diagnostic.to_string())) }
+        }
         @if status.diagnostics.len() > MOST_DIAGNOSTICS {
-            p.notice { (prose(&format!("`autopilot status` lists all {}.", counted(status.diagnostics.len(), "problem")))) }
+            p.notice {
+                (prose(&format!("`autopilot status` lists all {}.", counted(status.diagnostics.len(), "problem"))))
+            }
         }
     }
 }
@@ -170,7 +177,8 @@ pub(super) fn refusal(problem: &Problem) -> Response {
                     p.sentence { (prose(&problem.message)) "." }
                     @if is_locked {
                         form.row action="/" {
-                            input type="password" name="token" aria-label="Token" placeholder="Or paste the token" required;
+                            input type="password" autocomplete="current-password" name="token" aria-label="Token"
+                                placeholder="Or paste the token" required;
                             button.primary { "Sign in" }
                         }
                     } @else { a href="/" { "Back to the runs" } }

@@ -1,6 +1,7 @@
 //! The nodes and the judges: what each is doing, or why it is not.
 
 use axum::extract::State;
+use indicatif::HumanCount;
 use maud::{Markup, html};
 
 use super::{
@@ -24,13 +25,19 @@ fn view(status: &Overview, roster: &Roster) -> Markup {
         div.sheet {
             h1 { "Nodes" }
             p.muted {
-                (roster.reachable) " of " (counted(roster.of, "node")) " reachable, " (busy) " of " (counted(slots, "slot")) " busy."
+                (roster.reachable) " of " (counted(roster.of, "node")) " reachable, " (busy) " of "
+                (counted(slots, "slot")) " busy."
                 @if let Some(daemon) = &status.daemon { " The daemon last reported " (ago(daemon.last_pass)) "." }
             }
             @if status.nodes.is_empty() {
-                (empty("No node is configured", "Add a `[[node]]` to the config. Until then tasks are gated, and none starts."))
+                (empty(
+                    "No node is configured",
+                    "Add a `[[node]]` to the config. Until then tasks are gated, and none starts.",
+                ))
             }
-            div.grid { @for (node, presence) in status.nodes.iter().zip(&roster.nodes) { (card(status, node, presence)) } }
+            div.grid {
+                @for (node, presence) in status.nodes.iter().zip(&roster.nodes) { (card(status, node, presence)) }
+            }
             h1 { "Judges" }
             (judges(status))
         }
@@ -50,8 +57,12 @@ fn card(status: &Overview, node: &NodeView, presence: &Presence) -> Markup {
                 (fact("Slots", format!("{} of {}", node.busy, node.slots)))
                 @if !presence.tags.is_empty() { (fact("Tags", presence.tags.join(", "))) }
                 @if let Some(checked) = presence.checked { (fact("Checked", ago(checked))) }
-                @if let Some((today, most)) = node.today.zip(node.daily_jobs) { (fact("Jobs today", format!("{} of {most}", today.jobs))) }
-                @if let Some((today, most)) = node.today.zip(node.daily_usd) { (fact("Spent today", format!("{} of {}", dollars(today.usd), dollars(most)))) }
+                @if let Some((today, most)) = node.today.zip(node.daily_jobs) {
+                    (fact("Jobs today", format!("{} of {most}", today.jobs)))
+                }
+                @if let Some((today, most)) = node.today.zip(node.daily_usd) {
+                    (fact("Spent today", format!("{} of {}", dollars(today.usd), dollars(most))))
+                }
             }
             progress value=(node.busy) max=(node.slots) aria-hidden="true" {}
             @for run in status.running.iter().filter(|run| run.node == node.name) {
@@ -60,7 +71,9 @@ fn card(status: &Overview, node: &NodeView, presence: &Presence) -> Markup {
                     @if let Some(said) = &run.progress { (progress(said)) }
                 }
             }
-            @if let Some(why) = presence.trouble.as_ref().or(node.idle_because.as_ref()) { p.muted.sentence { (prose(why)) "." } }
+            @if let Some(why) = presence.trouble.as_ref().or(node.idle_because.as_ref()) {
+                p.muted.sentence { (prose(why)) "." }
+            }
         }
     }
 }
@@ -68,15 +81,22 @@ fn card(status: &Overview, node: &NodeView, presence: &Presence) -> Markup {
 fn judges(Overview { judges, .. }: &Overview) -> Markup {
     html! {
         @if judges.names.is_empty() {
-            (empty("No judge is configured", "Only rules and keywords can stop a task. Add a `[[judge]]` to check each by meaning."))
+            (empty(
+                "No judge is configured",
+                "Only rules and keywords can stop a task. Add a `[[judge]]` to check each by meaning.",
+            ))
         } @else {
             div.grid { article.card.node {
                 h2 { (judges.names.join(", ")) }
                 progress value=(judges.today.tokens()) max=(judges.daily_tokens) aria-hidden="true" {}
                 dl.facts {
                     (fact("Calls today", judges.today.calls))
-                    (fact("Tokens", format!("{} of {}", indicatif::HumanCount(judges.today.tokens()), indicatif::HumanCount(judges.daily_tokens))))
-                    (fact("Cost", html! { (dollars(judges.today.cost_usd)) @if let Some(limit) = judges.daily_usd { " of " (dollars(limit)) } }))
+                    (fact(
+                        "Tokens",
+                        format!("{} of {}", HumanCount(judges.today.tokens()), HumanCount(judges.daily_tokens)),
+                    ))
+                    (fact("Cost", dollars(judges.today.cost_usd)))
+                    @if let Some(limit) = judges.daily_usd { (fact("Budget", dollars(limit))) }
                 }
             } }
         }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::{
-    Frame, actions,
+    actions,
     parts::{address, language, prose},
 };
 use crate::{
@@ -21,16 +21,13 @@ use crate::{
 const PREVIEW_BYTES: u64 = 32 << 10;
 const MOST_PREVIEWS: usize = 12;
 
-pub fn pane(session: &Session, frame: &Frame, detail: &RunDetail) -> Markup {
+pub fn pane(session: &Session, detail: &RunDetail) -> Markup {
     let RunDetail { run, job, case, .. } = detail;
-    let is_its_task = |item: &&ops::InboxItem| {
-        case.as_ref().is_some_and(|case| (&case.task.file, case.task.line) == (&item.file, item.line))
-    };
     let unclaimed = detail.files.iter().filter(|&name| !run.outputs.iter().any(|output| path(output) == Some(name)));
     let outputs: Vec<_> =
         run.outputs.iter().cloned().chain(unclaimed.map(|name| Output::File { path: name.clone() })).collect();
     html! {
-        @if let Some(item) = frame.inbox.items.iter().find(is_its_task) {
+        @if let Some(item) = detail.approvals.first() {
             section.card.matter { h2 { (actions::heading(item)) } (actions::for_matter(item)) }
         } @else if let Some(case) = case {
             section.card {
@@ -43,7 +40,13 @@ pub fn pane(session: &Session, frame: &Frame, detail: &RunDetail) -> Markup {
         h2 { "Outputs" span { (outputs.len()) } }
         @if let Some(why) = &detail.files_refused { p.muted { "No file is shown: " (why) "." } }
         @if outputs.is_empty() {
-            p.muted { @if run.ended.is_some() { "This run left nothing but its log." } @else { "What it makes will appear here." } }
+            p.muted {
+                @if run.ended.is_some() {
+                    "This run left nothing but its log."
+                } @else {
+                    "What it makes will appear here."
+                }
+            }
         }
         @for (at, output) in outputs.iter().enumerate() {
             div.card.output id={ (run.id) "-output-" (at) } { (one(session, detail, output, at < MOST_PREVIEWS)) }
@@ -75,7 +78,11 @@ fn one(session: &Session, detail: &RunDetail, output: &Output, previews: bool) -
         Output::Change(branch) => html! {
             p { code { (branch.name) } " → " code { (branch.main) } }
             p.muted { (branch.size()) }
-            ul.commits { @for commit in &branch.commits { li { span.id { (format!("{:.7}", commit.id)) } " " (prose(&commit.subject)) } } }
+            ul.commits {
+                @for commit in &branch.commits {
+                    li { span.id { (format!("{:.7}", commit.id)) } " " (prose(&commit.subject)) }
+                }
+            }
             (file(session, run, Branch::DIFF, previews))
         },
         Output::File { path } | Output::Log { path } | Output::Preview { path } => file(session, run, path, previews),
@@ -88,7 +95,11 @@ fn decision(text: &str, detail: &RunDetail) -> Markup {
         p.text { (prose(text)) }
         @if detail.closed.is_empty() { p.muted { "It has closed no task." } }
         @for task in detail.closed.iter().map(|case| &case.task) {
-            p { span.muted { "Closed " } a href=(address("/gate", &[("closed", "true"), ("q", &task.id)])) { (prose(&task.title)) } }
+            p {
+                span.muted { "Closed " } a href=(address("/gate", &[("closed", "true"), ("q", &task.id)])) {
+                    (prose(&task.title))
+                }
+            }
         }
     }
 }

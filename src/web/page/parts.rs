@@ -56,7 +56,11 @@ pub fn pill(value: impl Serialize) -> Markup {
 }
 
 pub fn ago(time: Time) -> Markup {
-    html! { time datetime=(time.to_rfc3339()) title=(clock::local(time).format("%F %T")) { (span(time, clock::now())) " ago" } }
+    html! {
+        time datetime=(time.to_rfc3339()) title=(clock::local(time).format("%F %T")) {
+            (span(time, clock::now())) " ago"
+        }
+    }
 }
 
 /// The time of day, with the date unless that is today.
@@ -74,7 +78,13 @@ pub fn dollars(amount: f64) -> String {
 }
 
 pub fn progress(RunProgress { current, total, label }: &RunProgress) -> Markup {
-    html! { span.progress { progress value=(current) max=(total) aria-label="Progress" {} span { (current) "/" (total) " " (prose(label)) } } }
+    html! {
+        span.progress {
+            progress value=(current) max=(total) aria-label="Progress" {} span {
+                (current) "/" (total) " " (prose(label))
+            }
+        }
+    }
 }
 
 pub fn empty(title: &str, help: &str) -> Markup {
@@ -89,5 +99,8 @@ pub fn address(path: &str, parameters: &[(&str, &str)]) -> String {
 }
 
 pub fn search(placeholder: &str, words: &str) -> Markup {
-    html! { input #search type="search" name="q" value=(words) placeholder=(placeholder) aria-label=(placeholder) aria-keyshortcuts="/" autocomplete="off"; }
+    html! {
+        input #search type="search" name="q" value=(words) placeholder=(placeholder) aria-label=(placeholder)
+            aria-keyshortcuts="/" autocomplete="off";
+    }
 }

@@ -15,7 +15,9 @@ pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
     let log = Log::read(session, &run.id.to_string(), &LogQuery::default())?;
     Ok(html! {
         header {
-            p.row { (pill(run.status)) a.id href=(address("/gate", &[("q", &run.task)])) { (run.task) } span.id { (run.id) } }
+            p.row {
+                (pill(run.status)) a.id href=(address("/gate", &[("q", &run.task)])) { (run.task) } span.id { (run.id) }
+            }
             h1 { (prose(&run.title)) }
             dl.facts {
                 (fact("Type", word(run.kind)))
@@ -33,7 +35,9 @@ pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
             @if let Some(error) = &run.error { (failure(&word(error.code), &error.message)) }
             @for (axis, count) in &run.counts { p { b { (prose(axis)) } " " (count) } }
             @if !run.findings.is_empty() {
-                ul.findings { @for finding in &run.findings { li { (prose(&finding.text)) span.muted { " → " (finding.owner) } } } }
+                ul.findings {
+                    @for finding in &run.findings { li { (prose(&finding.text)) span.muted { " → " (finding.owner) } } }
+                }
             }
             (rounds(detail))
         }
@@ -41,9 +45,14 @@ pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
             h2 {
                 "Log"
                 @if run.status == RunStatus::Running { span.state.running { "live" } }
-                @if log.from > 0 { span { "the end of it; " code { "autopilot logs " (run.id) " -n 5000" } " has more" } }
+                @if log.from > 0 {
+                    span { "the end of it; " code { "autopilot logs " (run.id) " -n 5000" } " has more" }
+                }
             }
-            pre id={ "log-" (run.id) } data-keep data-log=(run.id) data-next=[log.more.then_some(log.next)] tabindex="0" { (log.output) }
+            pre id={ "log-" (run.id) } data-keep data-log=(run.id) data-next=[log.more.then_some(log.next)]
+                tabindex="0" {
+                (log.output)
+            }
         }
     })
 }
@@ -87,14 +96,22 @@ fn rounds(RunDetail { run: shown, job, .. }: &RunDetail) -> Markup {
         div.rounds {
             @for (number, runs) in (1..).zip(&rounds) {
                 span.muted { @if rounds.len() > 1 { "Round " (number) } @else { "Steps" } }
-                ol {
-                    @for run in *runs {
-                        li { a href={ "/runs/" (run.id) } aria-current=[(run.id == shown.id).then_some("step")] {
-                            (mark(run.status)) (run.step) small { (took(run.started, run.ended)) }
-                        } }
+                ol.steps {
+                    @for run in *runs { (step(run, run.id == shown.id)) }
+                    @if number == rounds.len() {
+                        @for step in job.steps.iter().filter(|step| !has_run(step)) { li { span.pending { (step) } } }
                     }
-                    @if number == rounds.len() { @for step in job.steps.iter().filter(|step| !has_run(step)) { li { span.pending { (step) } } } }
                 }
+            }
+        }
+    }
+}
+
+pub fn step(run: &RunView, is_shown: bool) -> Markup {
+    html! {
+        li {
+            a href={ "/runs/" (run.id) } aria-current=[is_shown.then_some("step")] {
+                (mark(run.status)) (run.step) small { (took(run.started, run.ended)) }
             }
         }
     }

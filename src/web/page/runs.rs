@@ -50,7 +50,10 @@ fn panes(session: &mut Session, frame: &Frame, query: &TimelineQuery, chosen: Op
     let live = if is_whole { &frame.status.running[..] } else { &[] };
     let listed =
         timeline.runs.iter().filter_map(|entry| if let Activity::Run(run) = entry { Some(&**run) } else { None });
-    let shown = chosen.map(String::from).or_else(|| live.iter().chain(listed).next().map(|run| run.id.to_string()));
+    // After a check that passed, it is the work that people want to see.
+    let telling = listed.clone().find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
+    let first = live.first().or(telling).or(listed.clone().next());
+    let shown = chosen.map(String::from).or_else(|| first.map(|run| run.id.to_string()));
     let detail = shown.as_ref().map(|id| ops::detail(session, id)).transpose()?;
     let ready = CaseQuery { action: Some(Action::Dispatch), limit: Some(MOST_QUEUED), ..CaseQuery::default() };
     let ready =
@@ -76,7 +79,7 @@ fn panes(session: &mut Session, frame: &Frame, query: &TimelineQuery, chosen: Op
                 }
             }
             aside.side aria-label="Outputs and actions" {
-                @if let Some(Detail::Run(detail)) = &detail { (outputs::pane(session, frame, detail)) }
+                @if let Some(Detail::Run(detail)) = &detail { (outputs::pane(session, detail)) }
                 (super::inbox::digest(frame, detail.as_ref()))
             }
         }
@@ -123,22 +126,37 @@ impl List<'_> {
                 }
                 select name="type" aria-label="Type" {
                     option value="" { "Any type" }
-                    @for (kind, label) in KINDS { option value=(word(kind)) selected[self.query.kind == Some(kind)] { (label) } }
+                    @for (kind, label) in KINDS {
+                        option value=(word(kind)) selected[self.query.kind == Some(kind)] { (label) }
+                    }
                 }
             }
         }
     }
 
     fn history(&self, timeline: &Timeline, is_whole: bool) -> Markup {
+        // Live runs stand above the unfiltered list.
+        let listed = timeline
+            .runs
+            .iter()
+            .filter(|entry| !(is_whole && matches!(entry, Activity::Run(run) if run.ended.is_none())));
         html! {
             @match (timeline.total, is_whole) {
-                (0, true) => (empty("Nothing has run yet", "Runs appear here as they start. `autopilot add` gives it a task.")),
-                (0, false) => (empty("Nothing matches", "Search finds the beginnings of words in ids, titles, nodes and errors.")),
+                (0, true) => (empty(
+                    "Nothing has run yet",
+                    "Runs appear here as they start. `autopilot add` gives it a task.",
+                )),
+                (0, false) => (empty(
+                    "Nothing matches",
+                    "Search finds the beginnings of words in ids, titles, nodes and errors.",
+                )),
                 (total, _) => h2 { "Timeline" span { (timeline.runs.len()) " of " (total) } },
             }
-            @for entry in &timeline.runs {
+            @for (above, entry) in std::iter::once(None).chain(listed.clone().map(Some)).zip(listed.clone()) {
                 @match entry {
-                    Activity::Run(run) if is_whole && run.ended.is_none() => {},
+                    Activity::Run(run) if matches!(above, Some(Activity::Run(above)) if above.task == run.task) => {
+                        (self.step(run))
+                    }
                     Activity::Run(run) => (self.run(run)),
                     Activity::Chore(chore) => (self.entry(&chore.id, "entry chore", &html! {
                         (mark(chore.status)) b { (word(chore.kind)) ": " (prose(&chore.title)) } (when(chore.started))
@@ -161,8 +179,22 @@ impl List<'_> {
         self.entry(&run.id.to_string(), "entry", &content)
     }
 
+    /// A run of the same task as the one above it, without the title again.
+    fn step(&self, run: &RunView) -> Markup {
+        let content = html! {
+            (mark(run.status)) b { (run.step) " · " (run.node) " · " (took(run.started, run.ended)) }
+            (when(run.started))
+        };
+        self.entry(&run.id.to_string(), "entry step", &content)
+    }
+
     fn entry(&self, id: &str, class: &str, content: &Markup) -> Markup {
         let link = self.link(&format!("/runs/{id}"), self.query.before);
-        html! { a id=(id) class=(class) data-item href=(link) aria-current=[(self.shown.as_deref() == Some(id)).then_some("true")] { (content) } }
+        html! {
+            a id=(id) class=(class) data-item href=(link)
+                aria-current=[(self.shown.as_deref() == Some(id)).then_some("true")] {
+                (content)
+            }
+        }
     }
 }
