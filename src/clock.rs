@@ -6,6 +6,10 @@ use crate::model::Time;
 
 /// To the microsecond, as the store keeps it.
 pub fn now() -> Time {
+    #[cfg(test)]
+    if let Some(now) = crate::outside::with(|outside| outside.now) {
+        return now;
+    }
     Utc::now().trunc_subsecs(6)
 }
 

@@ -19,6 +19,9 @@ pub mod flow;
 pub mod plan;
 
 // Primitives
+#[cfg(test)]
+pub mod outside;
+
 pub mod clock;
 
 pub mod process;

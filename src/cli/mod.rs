@@ -20,7 +20,7 @@ mod table;
 mod web;
 mod why;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
 use clap::Parser;
 
@@ -39,13 +39,15 @@ pub fn run() -> ExitCode {
     let args = Args::parse();
     let level =
         std::env::var("AUTOPILOT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
+    // Reporting a failed write to standard error would panic, and a full disk must not end the daemon.
+    let log = tracing_subscriber::fmt().log_internal_errors(false);
+    log.with_writer(std::io::stderr).with_max_level(level).with_target(false).init();
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::io("the event loop"));
     match runtime.and_then(|runtime| runtime.block_on(execute(args))) {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("{} {error}", console::style("error:").for_stderr().red().bold());
+            let _ = writeln!(std::io::stderr(), "{} {error}", console::style("error:").for_stderr().red().bold());
             ExitCode::FAILURE
         }
     }

@@ -7,7 +7,7 @@ use crate::{model::Time, pass::Result, plan::Plan};
 pub(super) struct Exchanges {
     pub is_under_way: bool,
     /// When the last one that was due by the clock began.
-    last_due: Option<Time>,
+    pub last_due: Option<Time>,
 }
 
 impl Daemon<'_> {

@@ -8,7 +8,10 @@ mod merges;
 mod news;
 mod reload;
 mod runs;
+#[cfg(test)]
+mod simulation;
 mod stall;
+mod upkeep;
 mod wake;
 
 use std::time::{Duration, Instant};
@@ -36,6 +39,8 @@ const LONGEST_BACKOFF_AWAITED: TimeDelta = TimeDelta::minutes(1);
 /// How long `--once` stays to deliver notices, and how long a daemon that is told to end does.
 const DELIVERY_AWAITED: Duration = Duration::from_secs(10);
 const DELIVERY_AWAITED_ON_SIGNAL: Duration = Duration::from_secs(1);
+/// How long `--once` stays for a task file that others keep writing to. The next run makes the edits.
+const QUIET_AWAITED: Duration = Duration::from_secs(3);
 const WAIT_AFTER_FAILED_PASS: Duration = Duration::from_secs(5);
 
 /// What the loop is for.
@@ -82,6 +87,9 @@ struct Daemon<'a> {
     exchanges: Exchanges,
     merges: merges::Merges,
     stall: stall::Stall,
+    upkeep: upkeep::Upkeep,
+    /// Since when edits that wait for a busy file have been all that a pass has had to do.
+    only_writing_since: Option<Instant>,
     couriers: Couriers,
     awaited: JoinSet<Arrival>,
     /// Kept until a pass has committed them.
@@ -159,6 +167,8 @@ impl<'a> Daemon<'a> {
             exchanges: Exchanges::default(),
             merges: Default::default(),
             stall: Default::default(),
+            upkeep: upkeep::Upkeep::new(session.set_back),
+            only_writing_since: None,
             couriers: Couriers::default(),
             awaited: JoinSet::new(),
             arrived: Vec::new(),
@@ -221,9 +231,7 @@ impl<'a> Daemon<'a> {
     fn pass(&mut self, wakers: &mut Wakers) -> Result<Lull> {
         self.reload(wakers)?;
         let is_scheduled = self.next_scheduled.is_some_and(|time| time <= clock::now());
-        if is_scheduled && self.catch_up.is_some() {
-            self.session.prune()?;
-        }
+        self.prune_if_due(is_scheduled)?;
         let (plan, orders) = self.decide(is_scheduled)?;
         let writing = if self.purpose.dry_run { Ok(Writing::Finished) } else { self.session.write_edits() };
         // These are committed, so they start even if their markers could not be written.
@@ -240,7 +248,7 @@ impl<'a> Daemon<'a> {
         let next_due = self.ask_probes(&plan).into_iter().chain(self.tend_exchanges(&plan)?).min();
         let lull = self.lull(&plan, writing?, next_due);
         self.carried.offers = plan.offers;
-        Ok(lull)
+        Ok(if self.follow_the_clock() { Lull { until: Some(self.session.now), is_final: false } } else { lull })
     }
 
     /// Observes, judges, plans and commits what is to be done, all in one transaction.
@@ -338,6 +346,9 @@ impl<'a> Daemon<'a> {
             Writing::Again(wait) => Some(clock::now() + wait),
             Writing::Finished => None,
         };
+        let is_only_writing = !has_acted && writing != Writing::Finished;
+        self.only_writing_since = is_only_writing.then(|| self.only_writing_since.unwrap_or_else(Instant::now));
+        let has_more_to_do = again.is_some() && self.only_writing_since.is_none_or(|it| it.elapsed() < QUIET_AWAITED);
         let is_running = match self.purpose.only {
             Some(task) => snapshot.jobs.get(&task).is_some_and(|job| job.live_runs().next().is_some()),
             None => !self.awaited.is_empty(),
@@ -347,7 +358,7 @@ impl<'a> Daemon<'a> {
         let will_retry =
             plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;
         let is_idle =
-            again.is_none() && !is_running && !will_retry && self.asked.is_empty() && !self.exchanges.is_under_way;
+            !has_more_to_do && !is_running && !will_retry && self.asked.is_empty() && !self.exchanges.is_under_way;
         // `--once` leaves every task up to date with what its own jobs did, so that the next run has nothing to ask.
         let is_behind = self.purpose.once && self.catch_up.is_some_and(|mark| mark.through < snapshot.log.last());
         if is_idle && is_behind {

@@ -46,6 +46,11 @@ impl Program {
     }
 
     pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, Fault> {
+        #[cfg(test)]
+        if let Some(reply) = crate::outside::with(|outside| outside.ask_judge(prompt)) {
+            let reply = reply.await.ok_or_else(|| Fault::new(FailureKind::Unavailable, "it is down"))?;
+            return Ok(Attempt::read(Ok(reply), None));
+        }
         let mut command = process::command(self.locate(config)?, &self.workspace);
         command.args(config.command.iter().skip(1));
         let ran = match self.agent {

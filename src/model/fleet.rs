@@ -128,6 +128,11 @@ impl Health {
         self.rests.retain(|rest| !rest.scope.covers(site) || rest.since > site.started);
     }
 
+    /// Follows a clock that has been set back.
+    pub fn rewind(&mut self, jump: TimeDelta) {
+        self.rests.iter_mut().for_each(|rest| (rest.since, rest.until) = (rest.since - jump, rest.until - jump));
+    }
+
     fn rest(&mut self, mut new: Rest, stated: Option<Time>, started: Time) -> Option<&Rest> {
         let same = self.rests.iter().position(|old| old.scope == new.scope && old.kind == new.kind);
         let old = same.map(|at| self.rests.remove(at));

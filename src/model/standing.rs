@@ -125,7 +125,7 @@ impl Edit {
         let expected = status.is_open() || status == self.from || status == self.change.status;
         let rewritten = status.is_open() && self.only_revision.is_some_and(|judged| judged != revision);
         // Where a list has no marker for cancelled, a close is written as done.
-        let half_applied = status.is_closed() && self.only_revision.is_some_and(|judged| judged == revision);
+        let half_applied = status == Status::Done && self.only_revision.is_some_and(|judged| judged == revision);
         (expected && !rewritten) || half_applied
     }
 }

@@ -145,10 +145,10 @@ pub(super) fn inside(name: &str) -> io::Result<&str> {
     }
 }
 
-/// Deletes the folders of all runs older than `oldest_kept`. One that can't be deleted is tried again next time.
-pub fn remove_folders_before(runs: &Path, oldest_kept: RunId) {
+/// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again next time.
+pub fn remove_folders(runs: &Path, unwanted: impl Fn(RunId) -> bool) {
     for entry in fs::read_dir(runs).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().parse::<RunId>().is_ok_and(|run| run < oldest_kept) {
+        if entry.file_name().to_string_lossy().parse::<RunId>().is_ok_and(&unwanted) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

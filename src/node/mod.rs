@@ -19,7 +19,7 @@ mod tests;
 
 use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
-pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, remove_folders_before};
+pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, remove_folders};
 use futures_util::future::BoxFuture;
 pub use nats::{Enlistment, serve};
 use tokio::sync::{mpsc, oneshot};
@@ -175,6 +175,10 @@ impl Node {
 
     /// Starts a run, unless it has been started before. The future gives its remains.
     pub fn start(&self, order: &Order) -> BoxFuture<'static, Remains> {
+        #[cfg(test)]
+        if let Some(end) = crate::outside::with(|outside| outside.start(order.run, &order.command, &order.prompt)) {
+            return end;
+        }
         match self.place.clone() {
             Place::Local | Place::Pull => Box::pin(self.local.start(order)),
             Place::Remote(remote) => {
@@ -186,6 +190,10 @@ impl Node {
 
     /// Waits for the end of a run, however long its node can't be reached.
     pub async fn watch(&self, run: RunId) -> Remains {
+        #[cfg(test)]
+        if let Some(end) = crate::outside::with(|outside| outside.watch(run)) {
+            return end.await;
+        }
         match &self.place {
             Place::Local | Place::Pull => self.local.watch(run).await,
             Place::Remote(remote) => remote.watch(run).await,
@@ -204,6 +212,8 @@ impl Node {
 
     /// Tells a run's whole process tree to stop, and kills it if it does not. A remote run must be being watched.
     pub fn cancel(&self, run: RunId) {
+        #[cfg(test)]
+        crate::outside::with(|outside| outside.cancel(run));
         match &self.place {
             Place::Local | Place::Pull => self.local.cancel(run),
             Place::Remote(remote) => remote.cancel(run),

@@ -54,6 +54,11 @@ trim() {
     echo "$cut" >"$folder/cut"
 }
 
+# On a full disk the run stays alive until there is room, since one without a status is taken for lost and repeated.
+conclude() {
+    until echo "$1" >"$folder/exit" || [ ! -d "$folder" ]; do sleep 1; done
+} 2>/dev/null
+
 # Most of this costs a short run nothing, since it waits a second first.
 keep_watch() {
     trap '' TERM HUP
@@ -97,9 +102,9 @@ fi
 status=$?
 
 if read -r reason 2>/dev/null <"$folder/stopped"; then
-    echo "$reason" >"$folder/exit"
+    conclude "$reason"
     signal KILL
 fi
-echo "$status" >"$folder/exit"
+conclude "$status"
 # This ends the deadline's timer, whatever the worker left behind, and the supervisor itself.
 kill -s KILL -- "-$group"

@@ -21,36 +21,50 @@ pub enum Writing {
     Finished,
 }
 
+enum Progress {
+    /// The list by its place among the lists, and what the line lacks: the marker first, then the note.
+    Lacks(usize, Splice),
+    Made,
+    /// The user got there first.
+    Overtaken,
+}
+
 impl Session {
-    /// The list that holds a task, by its place among the lists, and what its line lacks: the marker first, then the note.
-    fn lack(&self, task: TaskKey, edit: &Edit) -> Option<(usize, Splice)> {
+    /// How an edit stands with its task's line, unless that is missing.
+    fn progress(&self, task: TaskKey, edit: &Edit) -> Option<Progress> {
         let index = self.snapshot.board.index_of(task)?;
         let Entry { task, file_start, .. } = &self.snapshot.board[index];
-        let (place, list) = self.observer.lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)?;
         if !edit.applies_to(task.status, task.revision) {
-            return None;
+            return Some(Progress::Overtaken);
         }
+        let Some((place, list)) =
+            self.observer.lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)
+        else {
+            return Some(Progress::Made);
+        };
         let marker = list.parsed.mark(&list.text, index - file_start, edit.change.status);
+        // A tick is half of our close only in a list that has no other marker for it.
+        if marker.is_some() && task.status.is_closed() && task.status != edit.from && task.our_note.is_none() {
+            return Some(Progress::Overtaken);
+        }
         let note = || list.parsed.annotate(&list.text, index - file_start, edit.change.note.as_ref());
-        Some((place, marker.or_else(note)?))
+        Some(marker.or_else(note).map_or(Progress::Made, |splice| Progress::Lacks(place, splice)))
     }
 
     /// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
     pub(super) fn retire_edits(&mut self) -> Result<()> {
         let retired: Vec<_> = (self.snapshot.edits.iter())
-            .filter(|&(&task, edit)| self.snapshot.board.get(task).is_some() && self.lack(task, edit).is_none())
-            .map(|(&task, _)| task)
+            .filter_map(|(&task, edit)| Some((task, self.progress(task, edit)?)))
+            .filter(|(_, progress)| !matches!(progress, Progress::Lacks(..)))
             .collect();
         let mut made = Vec::new();
-        for task in retired {
+        for (task, progress) in retired {
             self.store.delete_edit(task)?;
-            let (Some(edit), Some(entry)) = (self.snapshot.edits.remove(&task), self.snapshot.board.get(task)) else {
-                continue;
-            };
-            if edit.applies_to(entry.task.status, entry.task.revision) {
+            let Some(edit) = self.snapshot.edits.remove(&task) else { continue };
+            if let Progress::Made = progress {
                 made.push((task, edit));
             } else if edit.only_revision.is_some() {
-                // The user got there first, so the close never happened.
+                // The close never happened.
                 self.store.update_standing(task, |standing| standing.closure = None)?;
                 self.snapshot.standings.entry(task).or_default().closure = None;
             }
@@ -68,10 +82,12 @@ impl Session {
             let lists = session.observer.lists().to_vec();
             let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();
             for (task, edit) in session.store.edits()? {
-                match session.lack(task, &edit) {
-                    Some((list, splice)) if splice.text.len() == splice.range.len() => splices[list].0.push(splice),
-                    Some((list, splice)) => splices[list].1.push(splice),
-                    None => {}
+                match session.progress(task, &edit) {
+                    Some(Progress::Lacks(list, splice)) if splice.text.len() == splice.range.len() => {
+                        splices[list].0.push(splice)
+                    }
+                    Some(Progress::Lacks(list, splice)) => splices[list].1.push(splice),
+                    _ => {}
                 }
             }
             let (mut writing, mut problem) = (Writing::Finished, None);

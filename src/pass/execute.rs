@@ -164,6 +164,8 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
         }
         .apply(&mut end);
     }
+    // Its backoff counts from its end, which a clock that was ahead may have dated.
+    end.at = end.at.min(session.now);
     store_end(session, id, &end)?;
     session.note_health(&run, &end)
 }

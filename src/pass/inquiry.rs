@@ -161,6 +161,8 @@ impl Session {
                 }
                 self.remember_answers(heard, *began)
             }
+            // The clock has been set back since, and the answer would pass for fresh until it caught up.
+            Finished::Probe { asked, .. } if *asked > self.now => Ok(()),
             Finished::Probe { name, probe, asked, answer } => {
                 let mut readings = self.store.get(setting::READINGS)?;
                 let unchanged = readings
@@ -186,6 +188,11 @@ impl Session {
 
     fn remember_answers(&mut self, heard: &Heard, began: Time) -> Result<()> {
         self.exchange_exams()?;
+        // The rests of an answer from before the clock was set back would last for as long as the jump.
+        let is_from_before = began > self.now;
+        if is_from_before {
+            self.jury.end_rests();
+        }
         let outage = self.jury.outage(self.now);
         let mut setbacks = self.store.get(setting::SETBACKS)?;
         let some_answered = heard.answered.iter().any(|answered| answered.memory.is_some());
@@ -203,7 +210,7 @@ impl Session {
                 0 if some_answered || self.now - began < QUICK => TimeDelta::zero(),
                 _ => (FIRST_WAIT * (1 << (2 * count.saturating_sub(1).min(8)))).min(LONGEST_WAIT),
             };
-            let setback = match outage_until {
+            let setback = match outage_until.filter(|_| !is_from_before) {
                 Some(_) if outage.is_some() => continue,
                 Some(until) => Setback { cause, count, until },
                 None => Setback { cause, count: count + 1, until: self.now + wait },

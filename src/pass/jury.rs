@@ -73,6 +73,10 @@ impl Jury {
         (results, causes, usage)
     }
 
+    pub fn end_rests(&self) {
+        self.seats.iter().for_each(Seat::end_rest);
+    }
+
     /// Why no judge can sweep, if none can.
     pub(super) fn outage(&self, now: Time) -> Option<Setback> {
         let setbacks = self.in_role(Role::Sweep).map(|seat| seat.setback(now));

@@ -27,6 +27,7 @@ mod records;
 mod seat;
 mod sharing;
 mod summary;
+mod timekeeping;
 
 pub use aftermath::{Ended, announcement};
 pub use decisions::write_decision;
@@ -64,6 +65,8 @@ pub struct Session {
     pub snapshot: Snapshot,
     /// When the current or last transaction began.
     pub now: Time,
+    /// How far the clock had then been set back, in all.
+    pub set_back: std::time::Duration,
     pub jury: Jury,
     pub writer: Writer,
     mode: Mode,
@@ -100,6 +103,7 @@ impl Session {
             writer: Writer::new(paths.state.join("recovery")),
             snapshot: Snapshot::default(),
             now: clock::now(),
+            set_back: Default::default(),
             contacts: Default::default(),
             keywords: Keywords::default(),
             glanced: None,
@@ -153,15 +157,18 @@ impl Session {
 
     /// Runs `work` in the transaction that has just begun, and ends it.
     fn see_through<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.now = clock::now();
         let logged = self.events.len();
-        let result = work(self).and_then(|value| Ok(self.store.commit().map(|()| value)?));
+        let result = self.at_present(work).and_then(|value| Ok(self.store.commit().map(|()| value)?));
         if result.is_err() {
             self.store.roll_back();
             self.events.truncate(logged);
             self.observer.forget();
         }
-        result
+        let (value, jump) = result?;
+        if !jump.is_zero() {
+            self.rewind_leases(jump);
+        }
+        Ok(value)
     }
 
     /// Brings the snapshot up to date, then runs `work` in the same transaction.
@@ -265,8 +272,11 @@ impl Session {
 
     /// Forgets what is too old to matter.
     pub fn prune(&mut self) -> Result<()> {
-        let oldest_kept = self.transact(|session| Ok(session.store.prune(session.now)?))?;
-        crate::node::remove_folders_before(&self.paths.runs(), oldest_kept);
+        let (oldest_kept, jobs) =
+            self.transact(|session| Ok((session.store.prune(session.now)?, session.store.live_jobs()?)))?;
+        // A job's later steps read what its earlier ones left, however long it has waited.
+        let in_use: Vec<_> = jobs.values().flat_map(|job| &job.runs).map(|run| run.id).collect();
+        crate::node::remove_folders(&self.paths.runs(), |run| run < oldest_kept && !in_use.contains(&run));
         self.observer.forget();
         Ok(())
     }

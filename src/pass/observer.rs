@@ -114,7 +114,8 @@ impl Observer {
         (snapshot.setbacks, snapshot.paused) = (store.get(setting::SETBACKS)?, store.get(setting::PAUSED)?);
 
         snapshot.health = store.get(setting::HEALTH)?;
-        snapshot.spent = if config.has_budgets() { store.spent(crate::clock::last_midnight(now))? } else { [].into() };
+        let today = || crate::clock::last_midnight(now)..crate::clock::next_midnight(now);
+        snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
         let mut has_written = false;
         if board_is_stale {

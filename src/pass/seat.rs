@@ -80,6 +80,10 @@ impl Seat {
         on_file.extend(form.exam.clone().map(|result| (exam, result)));
     }
 
+    pub fn end_rest(&self) {
+        self.form().rest = None;
+    }
+
     pub fn forget_form(&self) {
         *self.form() = Form::default();
     }

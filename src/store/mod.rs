@@ -5,6 +5,7 @@ mod columns;
 mod events;
 mod jobs;
 mod retention;
+mod rewind;
 mod settings;
 mod sightings;
 mod spending;
@@ -24,7 +25,7 @@ use std::{
 pub use events::EventFilter;
 pub use jobs::NewRun;
 use rusqlite::{Connection, ErrorCode, Params, Row};
-pub use settings::{DaemonInfo, Summarised, setting};
+pub use settings::{ClockSeen, DaemonInfo, Summarised, setting};
 pub use sightings::Numbering;
 pub use tasks::Choice;
 pub use timeline::{Happening, TimelineFilter};
@@ -111,6 +112,8 @@ impl Store {
 
     /// Takes the write lock, which is also the lock among our own writers of the user's files.
     pub fn begin(&self) -> Result<()> {
+        #[cfg(test)]
+        crate::outside::with(|outside| outside.may_crash());
         self.execute("BEGIN IMMEDIATE", []).map(drop)
     }
 
@@ -124,6 +127,8 @@ impl Store {
     }
 
     pub fn commit(&self) -> Result<()> {
+        #[cfg(test)]
+        self.checked(crate::outside::with(|outside| outside.commit()).unwrap_or(Ok(())))?;
         self.execute("COMMIT", []).map(drop)
     }
 
@@ -135,6 +140,11 @@ impl Store {
     /// Leaves a copy of the database in `folder`, which has none.
     pub fn copy_into(&self, folder: &Path) -> Result<()> {
         self.execute("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()]).map(drop)
+    }
+
+    /// How many rows this connection has ever changed.
+    pub fn changes(&self) -> u64 {
+        self.connection.total_changes()
     }
 
     /// Has SQLite look for damage.

@@ -13,7 +13,7 @@ const JOBS_KEPT: i64 = 100_000;
 const FOLDERS_KEPT: i64 = 2_000;
 
 impl Store {
-    /// Returns the oldest run whose folder is still wanted. Any copy of the tables is out of date afterwards.
+    /// Returns the oldest run whose folder is kept once its job has ended. Any copy of the tables is now out of date.
     pub fn prune(&self, now: Time) -> Result<RunId> {
         let long_gone = Micros(now - TASKS_REMEMBERED_FOR);
         for table in ["standings", "memories", "edits"] {
@@ -33,9 +33,7 @@ impl Store {
         self.execute("DELETE FROM vouched WHERE at < ?", [Micros(now - TimeDelta::days(1))])?;
         let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
         self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;
-        let sql = "SELECT coalesce(min(
-            max((SELECT min(id) FROM runs), (SELECT max(id) FROM runs) - ? + 1),
-            coalesce((SELECT min(id) FROM runs WHERE run_end IS NULL), 1 << 62)), 0)";
+        let sql = "SELECT coalesce(max((SELECT min(id) FROM runs), (SELECT max(id) FROM runs) - ? + 1), 0)";
         self.value(sql, [FOLDERS_KEPT])
     }
 }

@@ -20,9 +20,10 @@ pub struct Setting<T>(&'static str, PhantomData<T>);
 pub mod setting {
     use std::{collections::BTreeMap, marker::PhantomData, net::SocketAddr};
 
-    use super::{DaemonInfo, Exchanges, Setting, Summarised};
+    use super::{ClockSeen, DaemonInfo, Exchanges, Setting, Summarised};
     use crate::model::{Diagnostic, Digest, Edit, NodeContact, Reading, Setbacks, TaskKey, Time};
 
+    pub const CLOCK: Setting<ClockSeen> = Setting("clock", PhantomData);
     /// Since when dispatch has been paused.
     pub const PAUSED: Setting<Option<Time>> = Setting("paused", PhantomData);
     pub const DAEMON: Setting<Option<DaemonInfo>> = Setting("daemon", PhantomData);
@@ -60,6 +61,15 @@ pub mod setting {
     pub const LAST_ADDED: Setting<String> = Setting("last_added", PhantomData);
     /// When a record that a person wrote last disappeared.
     pub const LAST_REMOVAL: Setting<Option<Time>> = Setting("last_removal", PhantomData);
+}
+
+/// What the store has seen of the clock.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ClockSeen {
+    /// When it was last written.
+    pub latest: Time,
+    /// How far the clock has been set back, in all.
+    pub set_back: std::time::Duration,
 }
 
 /// What the daemon that ran last says of itself.
@@ -109,6 +119,15 @@ impl Store {
     pub fn set<T: Serialize>(&self, setting: Setting<T>, value: &T) -> Result<()> {
         let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
         self.execute(sql, (setting.0, Json(value))).map(drop)
+    }
+
+    pub(super) fn update<T>(&self, setting: Setting<T>, change: impl FnOnce(&mut T)) -> Result<()>
+    where
+        T: Serialize + DeserializeOwned + Default,
+    {
+        let mut value = self.get(Setting(setting.0, PhantomData))?;
+        change(&mut value);
+        self.set(setting, &value)
     }
 
     pub fn usage_on(&self, day: NaiveDate) -> Result<Usage> {

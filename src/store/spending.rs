@@ -6,14 +6,14 @@ use super::{Result, Store, columns::Micros};
 use crate::model::{RunId, Spent, Time};
 
 impl Store {
-    /// By node name, of the runs that began at `since` or later.
-    pub fn spent(&self, since: Time) -> Result<BTreeMap<String, Spent>> {
+    /// By node name, of the runs that began on a day. A clock that was ahead may have dated some later.
+    pub fn spent(&self, day: std::ops::Range<Time>) -> Result<BTreeMap<String, Spent>> {
         let sql = r#"SELECT node, count(DISTINCT job) FILTER (WHERE counts), count(*) FILTER (WHERE counts), total(usd)
             FROM (SELECT node, job, run_end ->> '$.report.cost_usd' AS usd, kind != '"check"'
                 AND run_end -> '$.outcome.interrupted' IS NULL AND run_end ->> '$.outcome' IS NOT 'never_started' AS counts
-                FROM runs WHERE started >= ?)
+                FROM runs WHERE started >= ? AND started < ?)
             GROUP BY node"#;
-        let rows = self.rows(sql, [Micros(since)], |row| {
+        let rows = self.rows(sql, [Micros(day.start), Micros(day.end)], |row| {
             let count = |column| row.get::<_, u32>(column).map(|count| count as usize);
             Ok((row.get(0)?, Spent { jobs: count(1)?, runs: count(2)?, usd: row.get(3)? }))
         })?;

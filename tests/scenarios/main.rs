@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
 
+#[cfg(target_os = "linux")]
+mod soak;
 mod support;
 
 mod agents;
@@ -13,6 +15,7 @@ mod conformance;
 mod console;
 mod console_access;
 mod daemon;
+mod faults;
 mod flows;
 mod gate;
 mod git_history;

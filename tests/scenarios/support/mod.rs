@@ -267,6 +267,11 @@ fn serve(routes: axum::Router) -> (String, tokio::sync::oneshot::Sender<()>) {
     (address, runtime)
 }
 
+/// The size of a test, which an environment variable may raise.
+pub fn size(variable: &str, usual: usize) -> usize {
+    std::env::var(variable).map_or(usual, |size| size.parse().unwrap())
+}
+
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {

@@ -1,0 +1,143 @@
+//! Seeded lives of a workspace. The daemon, the commands, the store and the files are real; the rest is [`outside`].
+
+mod judge;
+mod promises;
+mod user;
+mod world;
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use chrono::TimeDelta;
+
+use self::world::{World, outside};
+use super::{Daemon, Listener, Purpose, Wakers};
+use crate::{
+    clock,
+    model::{Event, Time},
+    outside::Mishap,
+    pass::{Mode, Session},
+    plan::Row,
+};
+
+const USUAL_STEPS: u64 = 1_600;
+const STEPS_IN_A_LIFE: u64 = 200;
+/// Longer than any wait that the daemon sets itself, and shorter than the large jumps of the clock.
+const TIME_TO_SETTLE: TimeDelta = TimeDelta::hours(12);
+/// A daemon that needs more to settle is spinning.
+const PASSES_TO_SETTLE: usize = 2_000;
+
+struct Silence;
+
+impl Listener for Silence {
+    fn event(&mut self, _: &Event) {}
+
+    fn would(&mut self, _: &str, _: &Row) {}
+}
+
+fn knob(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[tokio::test]
+async fn the_promises_hold_through_any_faults_and_work_ends_once_they_stop() {
+    let (first, steps) = (knob("SIMULATION_SEED", 0), knob("SIMULATION_STEPS", USUAL_STEPS));
+    let mut seen = promises::Tally::default();
+    for seed in first..first + steps.div_ceil(STEPS_IN_A_LIFE) {
+        let mut world = World::new(seed);
+        live(&mut world).await;
+        seen.add(&mut world.tally);
+    }
+    println!("{steps} steps: {seen:?}");
+    assert!(steps < USUAL_STEPS || seen.has_everything(), "the faults have left a promise untried: {seen:?}");
+}
+
+#[test]
+fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
+    let mut world = World::new(0);
+    std::fs::write(&world.paths.config, "[gate]\nsettle = '15s'\n").unwrap();
+    world.save("- [ ] Paint\n".into());
+    let mut session = Session::open(world.paths.clone(), Mode::Watching).unwrap();
+    let left = [0, 10, -86_400, 5].map(|seconds| {
+        outside(|outside| outside.now += TimeDelta::seconds(seconds));
+        let wake_at = session.look(|session| Ok(session.plan(&Default::default()).wake_at)).unwrap();
+        wake_at.map(|time| (time - clock::now()).num_seconds())
+    });
+    assert_eq!(left, [Some(15), Some(5), Some(5), None]);
+}
+
+/// Runs one daemon after another, as each crashes.
+async fn live(world: &mut World) {
+    let open = |world: &World| Session::open(world.paths.clone(), Mode::Watching).unwrap();
+    let mut wakers = Wakers::new(&open(world), Purpose::default()).unwrap();
+    let mut steps = 0..STEPS_IN_A_LIFE;
+    'restart: loop {
+        world.restore_the_list();
+        let (mut session, mut silence) = (open(world), Silence);
+        let mut daemon = Daemon::start(&mut session, Purpose::default(), &mut silence).unwrap();
+        while steps.next().is_some() {
+            world.step();
+            if world.chance(75) && pass(&mut daemon, &mut wakers, world).await.is_none() {
+                // Runs end, and people edit and command, while no daemon is there.
+                drop(daemon);
+                steps.by_ref().take(world.random.usize(..4)).for_each(|_| world.step());
+                continue 'restart;
+            }
+        }
+        return settle(&mut daemon, &mut wakers, world).await;
+    }
+}
+
+/// One turn of the loop. Gives when the next is due, or nothing if the daemon crashed.
+async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -> Option<Time> {
+    let_tasks_run().await;
+    daemon.collect_arrivals();
+    let lull = world.with_mishaps("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
+    daemon.session.store.roll_back();
+    world.check(daemon.session);
+    if lull.is_some() && world.chance(5) {
+        world.check_the_views(daemon.session);
+    }
+    let_tasks_run().await;
+    assert!(!wakers.next(std::time::Duration::ZERO).await, "interrupted");
+    lull.map(|lull| lull.until.unwrap_or(Time::MAX_UTC))
+}
+
+fn survive(daemon: &mut Daemon, error: &crate::pass::Error) -> super::Lull {
+    assert!(error.to_string().contains("free some disk space"), "a pass failed: {error}");
+    daemon.survive(error)
+}
+
+async fn let_tasks_run() {
+    for _ in 0..3 {
+        tokio::task::yield_now().await;
+    }
+}
+
+/// The faults stop. Time moves only as far as the daemon asks to sleep, so a timer that it fails to set shows too.
+async fn settle(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) {
+    world.calm_down();
+    let deadline = clock::now() + TIME_TO_SETTLE;
+    let mut unsettled = None;
+    for _ in 0..PASSES_TO_SETTLE {
+        let until = pass(daemon, wakers, world).await.unwrap();
+        daemon.collect_arrivals();
+        if world.answer_everything() || !daemon.arrived.is_empty() || until <= clock::now() {
+            continue;
+        }
+        unsettled = promises::unsettled(daemon.session, &daemon.carried);
+        if unsettled.is_none() {
+            return world.check_the_end(daemon.session);
+        }
+        assert!(until < deadline, "nothing ends this: {unsettled:?}");
+        outside(|outside| outside.now = until);
+    }
+    panic!("the daemon does not come to rest: {unsettled:?}");
+}
+
+/// Gives nothing if `work` crashed.
+fn unless_it_crashes<T>(work: impl FnOnce() -> T) -> Option<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Err(payload) if !payload.is::<Mishap>() => resume_unwind(payload),
+        result => result.ok(),
+    }
+}

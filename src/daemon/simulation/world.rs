@@ -1,0 +1,227 @@
+//! What happens around the daemon, and the truth against which it is checked.
+
+use std::{collections::BTreeMap, fs};
+
+use chrono::TimeDelta;
+
+use super::{judge, judge::Ruling, promises::Tally, unless_it_crashes};
+use crate::{
+    config::Paths,
+    model::{Exit, RunId, TaskKey, Time},
+    outside::{self, Mishap, Outside},
+};
+
+pub const WORKER: &str = "/bin/sh";
+
+pub struct World {
+    _scratch: tempfile::TempDir,
+    seed: u64,
+    pub paths: Paths,
+    pub random: fastrand::Rng,
+    pub tally: Tally,
+    pub is_calm: bool,
+    /// What has happened, which is printed if a check fails.
+    pub story: Vec<String>,
+    /// The last event that is in the story.
+    pub events: i64,
+    /// Rises with each new task and ruling.
+    pub serial: u32,
+    /// The list as the user last saved it. Absent while its file is.
+    pub saved: Option<String>,
+    /// Earlier texts of the list, as an editor may still hold them.
+    pub buffers: Vec<String>,
+    pub rulings: Vec<Ruling>,
+    /// By topic: the serial at which the user last overruled the gate or asked for another run.
+    pub kept: BTreeMap<u32, u32>,
+    /// By topic: how many more tasks and further runs than one the user may have asked for.
+    pub extra: BTreeMap<u32, usize>,
+    /// The text of each task that the judge has answered on.
+    pub judged: Vec<String>,
+    /// What the probe last said.
+    pub probed: Option<bool>,
+    pub is_paused: bool,
+    /// The task and topic of each run.
+    pub started: BTreeMap<RunId, (TaskKey, u32)>,
+    /// The tasks that the judge had closed at the last check.
+    pub closed: Vec<TaskKey>,
+}
+
+pub fn outside<T>(act: impl FnOnce(&mut Outside) -> T) -> T {
+    outside::with(act).unwrap()
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        // A crash here loses no cached write, so waiting for a disk would prove nothing.
+        let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let (root, state) = (scratch.path().join("work"), scratch.path().join("state"));
+        fs::create_dir_all(root.join("decision-log")).unwrap();
+        let paths = Paths { config: root.join("autopilot.toml"), root, state };
+        let mut random = fastrand::Rng::with_seed(seed);
+        fs::write(&paths.config, config(&mut random)).unwrap();
+        // It is long past, so the stamps of real files are never taken for settled.
+        outside::install(Some(Outside { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Outside::default() }));
+        let (tally, story, buffers, rulings, kept, extra, judged, started, closed) = Default::default();
+        let mut world = Self {
+            _scratch: scratch,
+            seed,
+            paths,
+            random,
+            tally,
+            is_calm: false,
+            story,
+            events: 0,
+            serial: 0,
+            saved: None,
+            buffers,
+            rulings,
+            kept,
+            extra,
+            judged,
+            probed: None,
+            is_paused: false,
+            started,
+            closed,
+        };
+        world.save("# Tasks\n\n".into());
+        world
+    }
+
+    pub fn chance(&mut self, percent: u8) -> bool {
+        self.random.u8(..100) < percent
+    }
+
+    pub fn tell(&mut self, what: impl std::fmt::Display) {
+        self.story.push(format!("{} {what}", crate::clock::now().format("%F %T")));
+    }
+
+    pub fn step(&mut self) {
+        match self.random.u8(..100) {
+            0..20 => self.edit(),
+            20..25 => self.decide(),
+            25..32 => self.command(),
+            32..34 => self.jump(),
+            34..65 => outside(|outside| outside.now += TimeDelta::seconds(self.random.i64(1..60))),
+            _ => _ = self.end_a_run(),
+        }
+        while self.chance(60) && self.answer_a_question().or_else(|| self.answer_the_probe()).is_some() {}
+        outside(|outside| outside.now += TimeDelta::milliseconds(1));
+    }
+
+    fn jump(&mut self) {
+        let seconds = self.random.choice([1, 20, 3_600, 3 * 86_400, 30 * 86_400]).unwrap();
+        let seconds = if self.random.bool() { seconds } else { -seconds };
+        self.tell(format!("the clock jumps by {seconds} s"));
+        self.tally.jumps += 1;
+        outside(|outside| outside.now += TimeDelta::seconds(seconds));
+    }
+
+    /// Gives nothing if `work` crashed.
+    pub fn with_mishaps<T>(&mut self, what: &str, work: impl FnOnce() -> T) -> Option<T> {
+        let mishap = match self.random.u8(..100) {
+            0..6 if !self.is_calm => Some((Mishap::Crash, self.random.u32(..6))),
+            6..10 if !self.is_calm => Some((Mishap::FailedCommit, self.random.u32(..2))),
+            _ => None,
+        };
+        self.let_the_list_rest();
+        outside(|outside| outside.mishap = mishap);
+        let result = unless_it_crashes(work);
+        let struck = mishap.filter(|_| outside(|outside| outside.mishap.take().is_none()));
+        self.tell(struck.map_or(what.into(), |mishap| format!("{what}, with {mishap:?}")));
+        self.tally.crashes += usize::from(result.is_none());
+        outside(|outside| outside.now += TimeDelta::milliseconds(1));
+        result
+    }
+
+    fn answer_a_question(&mut self) -> Option<()> {
+        let at = self.random.choice(0..outside(|outside| outside.questions.len()))?;
+        let (prompt, sender) = outside(|outside| outside.questions.remove(at));
+        assert!(!prompt.text().contains("#private"), "the judge was shown a private task");
+        let honest = judge::reply(&prompt, false);
+        let reply = match self.random.u8(..100) {
+            0..4 if !self.is_calm => None,
+            4..8 if !self.is_calm => Some(honest[..self.random.usize(..honest.len())].into()),
+            8..12 if !self.is_calm => Some(judge::reply(&prompt, true)),
+            _ => {
+                self.judged.extend(judge::tasks(&prompt));
+                Some(honest.clone())
+            }
+        };
+        self.tally.judge_failures += usize::from(reply.as_ref() != Some(&honest));
+        self.tell(format!("the judge says {reply:?} of {:?}", judge::tasks(&prompt)));
+        // Whoever asked may have crashed.
+        let _ = sender.send(reply);
+        Some(())
+    }
+
+    fn answer_the_probe(&mut self) -> Option<()> {
+        let sender = outside(|outside| outside.probes.pop())?;
+        let answer = if self.is_calm || self.chance(80) { Ok(true) } else { Err("no answer".to_owned()) };
+        self.tell(format!("the probe says {answer:?}"));
+        if sender.send(answer.clone()).is_ok() {
+            self.probed = answer.ok();
+        }
+        Some(())
+    }
+
+    fn end_a_run(&mut self) -> Option<()> {
+        let live: Vec<_> = outside(|outside| {
+            let live = outside.runs.iter().filter(|(_, process)| process.remains.is_none());
+            live.map(|(&run, process)| (run, process.is_cancelled)).collect()
+        });
+        let (run, is_cancelled) = self.random.choice(live)?;
+        let (exit, result) = match self.random.u8(..100) {
+            0..80 if is_cancelled => (Exit::Cancelled, None),
+            _ if self.is_calm => (Exit::Code(0), None),
+            0..15 => (Exit::Code(1), None),
+            15..25 => (Exit::Lost, None),
+            25..28 => (Exit::TimedOut, None),
+            28..32 => (Exit::Code(0), Some(r#"{"outcome": "needs_input", "summary": "which?"}"#)),
+            32..36 => (Exit::Code(0), Some(r#"{"outcome": "already_done"}"#)),
+            _ => (Exit::Code(0), None),
+        };
+        self.tally.lost_runs += usize::from(exit == Exit::Lost);
+        self.tell(format!("{run} ends: {exit:?} {result:?}"));
+        outside(|outside| outside.end(run, exit, result));
+        Some(())
+    }
+
+    pub fn calm_down(&mut self) {
+        self.is_calm = true;
+        self.tell("the faults stop");
+        self.restore_the_list();
+        if self.is_paused {
+            self.pause(false);
+        }
+    }
+
+    /// Says whether anything was waiting.
+    pub fn answer_everything(&mut self) -> bool {
+        let mut answer = || self.answer_a_question().or_else(|| self.answer_the_probe()).or_else(|| self.end_a_run());
+        std::iter::from_fn(&mut answer).count() > 0
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let config = fs::read_to_string(&self.paths.config).unwrap_or_default();
+            eprintln!("{config}\n{}\n{}", self.story.join("\n"), self.list());
+            eprintln!("repeat it with SIMULATION_SEED={} SIMULATION_STEPS=1", self.seed);
+        }
+        outside::install(None);
+    }
+}
+
+fn config(random: &mut fastrand::Rng) -> String {
+    let settle = random.choice(["0s", "15s"]).unwrap();
+    let verify = if random.bool() { format!("[verify]\ncommand = ['{WORKER}']\n") } else { String::new() };
+    let node = |name, slots| format!("[[node]]\nname = '{name}'\nslots = {slots}\ncommand = ['{WORKER}']\n");
+    let nodes = node("a", random.u8(1..3)) + &if random.bool() { node("b", 1) } else { String::new() };
+    format!(
+        "[gate]\nsettle = '{settle}'\nsteal_after = '10m'\n\
+         [[judge]]\nkind = 'command'\ncommand = ['{WORKER}']\nexam = false\n\
+         [[probe]]\nname = 'up'\ndescription = 'the server is up'\ncommand = ['{WORKER}']\nevery = '1h'\n\
+         {verify}{nodes}"
+    )
+}

@@ -1,0 +1,118 @@
+//! What a simulation puts in the place of the clock, the judges, the probes and the nodes. Only tests have it.
+
+use std::{cell::RefCell, collections::BTreeMap};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+
+use crate::model::{Exit, Prompt, Remains, RunId, Time};
+
+thread_local! {
+    static OUTSIDE: RefCell<Option<Outside>> = const { RefCell::new(None) };
+}
+
+/// The calls that have been made, which the simulation answers when it chooses to.
+#[derive(Default)]
+pub struct Outside {
+    pub now: Time,
+    /// No reply is an outage.
+    pub questions: Vec<(Prompt, oneshot::Sender<Option<String>>)>,
+    pub probes: Vec<oneshot::Sender<Result<bool, String>>>,
+    pub runs: BTreeMap<RunId, Process>,
+    /// The runs that have begun since the simulation last looked.
+    pub begun: Vec<RunId>,
+    /// What goes wrong, and how many steps with a lasting effect come first.
+    pub mishap: Option<(Mishap, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mishap {
+    /// The stack unwinds with this as its payload.
+    Crash,
+    FailedCommit,
+}
+
+/// A run, which outlives whoever started it.
+#[derive(Default)]
+pub struct Process {
+    pub command: Vec<String>,
+    pub prompt: String,
+    pub is_cancelled: bool,
+    pub remains: Option<Remains>,
+    watchers: Vec<oneshot::Sender<Remains>>,
+}
+
+/// Replaces the outside for this thread alone.
+pub fn install(outside: Option<Outside>) {
+    OUTSIDE.set(outside);
+}
+
+/// Gives `None` on a thread that has the real outside.
+pub fn with<T>(act: impl FnOnce(&mut Outside) -> T) -> Option<T> {
+    OUTSIDE.with_borrow_mut(|outside| outside.as_mut().map(act))
+}
+
+impl Outside {
+    /// Comes before or after a step with a lasting effect.
+    pub fn may_crash(&mut self) {
+        if self.strikes(Mishap::Crash) {
+            std::panic::resume_unwind(Box::new(Mishap::Crash));
+        }
+    }
+
+    pub fn commit(&mut self) -> rusqlite::Result<()> {
+        self.may_crash();
+        let full = rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL), None);
+        if self.strikes(Mishap::FailedCommit) { Err(full) } else { Ok(()) }
+    }
+
+    fn strikes(&mut self, kind: Mishap) -> bool {
+        let Some((mishap, steps)) = self.mishap.filter(|&(mishap, _)| mishap == kind) else { return false };
+        self.mishap = steps.checked_sub(1).map(|steps| (mishap, steps));
+        self.mishap.is_none()
+    }
+
+    pub fn ask_judge(&mut self, prompt: &Prompt) -> BoxFuture<'static, Option<String>> {
+        awaited(|sender| self.questions.push((prompt.clone(), sender)))
+    }
+
+    pub fn ask_probe(&mut self) -> BoxFuture<'static, Result<bool, String>> {
+        awaited(|sender| self.probes.push(sender))
+    }
+
+    pub fn start(&mut self, run: RunId, command: &[String], prompt: &str) -> BoxFuture<'static, Remains> {
+        self.may_crash();
+        let process = Process { command: command.into(), prompt: prompt.into(), ..Process::default() };
+        assert!(self.runs.insert(run, process).is_none(), "{run} was started twice");
+        self.begun.push(run);
+        self.may_crash();
+        self.watch(run)
+    }
+
+    pub fn watch(&mut self, run: RunId) -> BoxFuture<'static, Remains> {
+        let never_started = Remains { at: self.now, exit: Exit::NeverStarted, result: None, output_tail: "".into() };
+        awaited(|sender| match self.runs.get_mut(&run) {
+            None => drop(sender.send(never_started)),
+            Some(Process { remains: Some(remains), .. }) => drop(sender.send(remains.clone())),
+            Some(process) => process.watchers.push(sender),
+        })
+    }
+
+    pub fn cancel(&mut self, run: RunId) {
+        self.runs.entry(run).and_modify(|process| process.is_cancelled = true);
+    }
+
+    pub fn end(&mut self, run: RunId, exit: Exit, result: Option<&str>) {
+        let remains = Remains { at: self.now, exit, result: result.map(|it| Ok(it.into())), output_tail: "".into() };
+        self.runs.entry(run).and_modify(|process| {
+            process.watchers.drain(..).for_each(|watcher| drop(watcher.send(remains.clone())));
+            process.remains = Some(remains);
+        });
+    }
+}
+
+fn awaited<T: Send + 'static>(keep: impl FnOnce(oneshot::Sender<T>)) -> BoxFuture<'static, T> {
+    let (sender, receiver) = oneshot::channel();
+    keep(sender);
+    Box::pin(async { receiver.await.expect("the simulation answers every call") })
+}

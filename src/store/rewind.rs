@@ -1,0 +1,55 @@
+//! Moves the times that waits are counted from, when the clock has been set back. History keeps its dates.
+
+use chrono::TimeDelta;
+use foldhash::HashMap;
+
+use super::{Result, Store, columns::Json, setting};
+use crate::model::Time;
+
+impl Store {
+    /// Every wait keeps what was left of it, and all that is compared keeps its order.
+    pub fn rewind(&self, jump: TimeDelta) -> Result<()> {
+        let (micros, back) = (jump.num_microseconds().unwrap_or_default(), |time: &mut Time| *time -= jump);
+        let sql =
+            "UPDATE tasks SET typed = typed - ?1, untouched_since = untouched_since - ?1, was_closed = was_closed - ?1";
+        self.execute(sql, [micros])?;
+        self.execute("UPDATE records SET typed = typed - ?", [micros])?;
+        self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
+
+        let mut standings = HashMap::default();
+        self.refresh_standings(&mut standings, &mut 0)?;
+        for task in standings.into_keys() {
+            self.update_standing(task, |standing| {
+                standing.released.iter_mut().for_each(back);
+                standing.closure.iter_mut().for_each(|closure| back(&mut closure.at));
+                standing.approved.iter_mut().for_each(|grant| back(&mut grant.until));
+            })?;
+        }
+        for mut run in self.live_jobs()?.into_values().flat_map(|job| job.runs) {
+            run.end.iter_mut().for_each(|end| back(&mut end.at));
+            let sql = "UPDATE runs SET started = started - ?, run_end = ? WHERE id = ?";
+            self.execute(sql, (micros, run.end.map(Json), run.id))?;
+        }
+        for channel in self.rows("SELECT channel FROM routes", [], |row| row.get::<_, String>(0))? {
+            self.update_route(&channel, |route| {
+                [&mut route.not_before, &mut route.rested_at].into_iter().chain(&mut route.digested).for_each(back);
+            })?;
+        }
+
+        self.update(setting::LAST_REMOVAL, |removal| removal.iter_mut().for_each(back))?;
+        self.update(setting::NOTIFYING_SINCE, |since| since.iter_mut().for_each(back))?;
+        self.update(setting::DAEMON, |daemon| daemon.iter_mut().for_each(|daemon| back(&mut daemon.started)))?;
+        self.update(setting::HEALTH, |health| health.rewind(jump))?;
+        self.update(setting::SETBACKS, |setbacks| {
+            setbacks.all.iter_mut().chain(setbacks.tasks.values_mut()).for_each(|setback| back(&mut setback.until));
+        })?;
+        self.update(setting::READINGS, |readings| readings.values_mut().for_each(|reading| back(&mut reading.asked)))?;
+        self.update(setting::CONTACTS, |contacts| {
+            contacts.values_mut().flat_map(|contact| [&mut contact.at, &mut contact.since]).for_each(back);
+        })?;
+        self.update(setting::EXCHANGES, |exchanges| {
+            exchanges.contact = None;
+            exchanges.fetched.iter_mut().for_each(back);
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! A daemon that runs task after task holds on to no more than `docs/config.md` says.
+
+use std::fs;
+
+use crate::support::*;
+
+const BATCH: usize = 50;
+/// The folders that are kept, and those that may pile up between prunings.
+const MOST_FOLDERS: usize = 2_000 + 200 + BATCH;
+/// A task that has left the list is remembered, in case it comes back.
+const MEMORY_FOR_A_TASK: usize = 2 << 10;
+const DATABASE_FOR_A_TASK: usize = 2 << 10;
+/// SQLite's cache and its log, which both stop growing.
+const SLACK: usize = 6 << 20;
+
+#[derive(Debug)]
+struct Held {
+    memory: usize,
+    descriptors: usize,
+    threads: usize,
+    children: usize,
+    folders: usize,
+    database: usize,
+}
+
+fn held(workspace: &Workspace, daemon: &Background) -> Held {
+    let (process, state) = (format!("/proc/{}", daemon.pid()), workspace.state().unwrap());
+    let status = fs::read_to_string(format!("{process}/status")).unwrap();
+    let field = |name| status.split_once(name).unwrap().1.split_whitespace().next().unwrap().parse::<usize>().unwrap();
+    let statuses = fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read_to_string(it.path().join("status")));
+    Held {
+        memory: field("RssAnon:") << 10,
+        descriptors: fs::read_dir(format!("{process}/fd")).unwrap().count(),
+        threads: field("Threads:"),
+        children: statuses.filter(|status| status.contains(&format!("PPid:\t{}\n", daemon.pid()))).count(),
+        folders: fs::read_dir(state.join("runs")).unwrap().count(),
+        database: ["autopilot.db", "autopilot.db-wal"]
+            .iter()
+            .map(|it| state.join(it).metadata().unwrap().len() as usize)
+            .sum(),
+    }
+}
+
+fn workspace() -> Workspace {
+    Workspace::new("", &format!("{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = ['true']\n"))
+}
+
+/// Replaces the list with new tasks, and waits until all are ticked.
+fn work_through(workspace: &Workspace, numbers: std::ops::Range<usize>) {
+    let count = numbers.len();
+    workspace.write("tasks.md", numbers.map(|number| format!("- [ ] GS-{number} Part {number}\n")).collect::<String>());
+    wait_until("the batch is done", || workspace.read("tasks.md").matches("[x]").count() == count);
+}
+
+#[test]
+fn many_runs_leave_descriptors_and_processes_flat_and_memory_and_disk_bounded() {
+    let (workspace, runs) = (workspace(), size("SOAK_RUNS", 150));
+    let daemon = workspace.daemon();
+    work_through(&workspace, 0..BATCH);
+    let first = held(&workspace, &daemon);
+    for done in (BATCH..runs).step_by(BATCH) {
+        work_through(&workspace, done..done + BATCH);
+        // A pass may be under way, with a file open.
+        wait_until("it holds no more descriptors, threads or children than at first", || {
+            let now = held(&workspace, &daemon);
+            now.descriptors <= first.descriptors && now.threads <= first.threads && now.children == 0
+        });
+        let now = held(&workspace, &daemon);
+        assert!(now.memory <= first.memory + SLACK + done * MEMORY_FOR_A_TASK, "{first:?}, then {now:?}");
+        assert!(now.database <= first.database + SLACK + done * DATABASE_FOR_A_TASK, "{first:?}, then {now:?}");
+        assert!(now.folders <= MOST_FOLDERS, "{now:?}");
+    }
+    println!("after {BATCH} runs: {first:?}\nafter {runs} runs: {:?}", held(&workspace, &daemon));
+}
+
+#[test]
+fn old_run_folders_go_between_scheduled_passes_and_a_long_run_spares_only_its_own() {
+    let worker = node(2, &format!("[ $AUTOPILOT_TASK_ID != GS-1 ] || {UNTIL_RELEASED}"));
+    let workspace = Workspace::new("- [ ] GS-1 Paint\n- [ ] GS-2 Sweep\n", &format!("{NO_JUDGE}{worker}"));
+    let _daemon = workspace.daemon();
+    workspace.wait_for_line("[x] GS-2");
+    let state = workspace.state().unwrap();
+    let database = rusqlite::Connection::open(state.join("autopilot.db")).unwrap();
+    database.execute("UPDATE sqlite_sequence SET seq = seq + 2000 WHERE name = 'runs'", []).unwrap();
+    workspace.append("tasks.md", "- [ ] GS-3 Dust\n");
+    wait_until("the old folder is gone", || !state.join("runs/r2").exists());
+    workspace.release();
+    workspace.wait_for_line("[x] GS-1");
+    assert_eq!(workspace.started().len(), 3);
+}
