@@ -24,8 +24,8 @@ const ALLOWED: &[&str] = &[
 
 /// Its file tools can't read the environment.
 const BEARINGS: &str = "No one is watching this session, and a tool that needs approval is refused. AUTOPILOT_RESULT \
-    is {run_dir}/result.json: write it with your file tool before you stop. AUTOPILOT_RUN_DIR is {run_dir}, and \
-    AUTOPILOT_OUTPUTS is {run_dir}/outputs. Leave your changes uncommitted.";
+    is {run_dir}/result.json: write it with your file tool before you stop. AUTOPILOT_RUN_DIR is {run_dir}, \
+    AUTOPILOT_INPUTS is {run_dir}/inputs, and AUTOPILOT_OUTPUTS is {run_dir}/outputs. Leave your changes uncommitted.";
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 

@@ -119,7 +119,11 @@ impl Scene<'_> {
                     (EndingKind::NeedsInput | EndingKind::PremiseFalse, Status::Waiting) => Topic::Question,
                     _ => return None,
                 };
-                let next = (topic != Topic::Done).then(|| format!("`autopilot why {task}` has the rest."));
+                let next = match job.ending.kind {
+                    EndingKind::Done => None,
+                    EndingKind::NeedsInput => Some(format!("`autopilot answer {task} TEXT` replies.")),
+                    _ => Some(format!("`autopilot why {task}` has the rest.")),
+                };
                 (topic, [job.ending.cause.clone()].into_iter().chain(next).collect())
             }
             _ => return None,
@@ -144,16 +148,7 @@ impl Scene<'_> {
 
 /// Names what a row is waiting for approval of: this task, in these words, on this evidence, this time.
 pub fn approval_id(snapshot: &Snapshot, row: &Row) -> Option<Digest> {
-    let entry = &snapshot.board[row.task];
-    let subject = match row.needs? {
-        Approval::Start => entry.task.revision,
-        Approval::Step { subject, .. } => subject,
-        Approval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
-        Approval::Close | Approval::Export => {
-            let cited = row.assessment.finding.evidence.iter().map(|evidence| evidence.revision);
-            Digest::of(cited.chain([entry.task.revision]).map(Digest::to_bytes))
-        }
-    };
+    let (entry, subject) = (&snapshot.board[row.task], row.subject(snapshot)?);
     let lapsed = snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
     let lapsed = lapsed.map_or(0, |grant| grant.until.timestamp_micros());
     Some(Digest::of([chapter(snapshot, entry), format!("{subject} {lapsed}")]))

@@ -6,7 +6,7 @@ use super::{
     output::{Out, plain, word},
     table,
 };
-use crate::ops::{Inbox, InboxItem};
+use crate::ops::{Inbox, InboxItem, InboxKind};
 
 const MOST_FINDINGS: usize = 10;
 
@@ -34,7 +34,11 @@ fn details(item: &InboxItem) -> Vec<String> {
         let shown = item.findings.iter().take(MOST_FINDINGS);
         lines.extend(shown.map(|finding| format!("for {}: {}", finding.owner, finding.text)));
     }
-    let command = |name: &&str| format!("autopilot {name} {}{}", item.id, if *name == "answer" { " TEXT" } else { "" });
+    let command = |&name: &&str| match name {
+        "answer" => format!("autopilot answer {} TEXT", item.id),
+        "reject" if item.kind == InboxKind::Work => format!("autopilot reject {} --reason TEXT", item.id),
+        _ => format!("autopilot {name} {}", item.id),
+    };
     let mut commands: Vec<_> = item.commands.iter().map(command).map(|command| format!("`{command}`")).collect();
     if let (Some(failure), Some(first)) = (&item.failure, commands.first_mut()) {
         *first = format!("{first} {}", failure.next_action.description());

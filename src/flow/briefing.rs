@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Assignment, TASK};
+use super::{Assignment, Kind, TASK};
 use crate::model::{Record, Task, secrets::redact};
 
 /// All that a worker is told. The task's own text is passed on unchanged.
@@ -19,9 +19,9 @@ pub struct Briefing<'a> {
     pub taken_over: bool,
 }
 
-const CONTRACT: &str = r#"## How to work
-
-Do this task and nothing else. First check that it still makes sense: that what it assumes is true, and that it has not been done already. Leave the task list alone; it is updated for you.
+const FOR_WORK: &str = "Do this task and nothing else. First check that it still makes sense: that what it assumes is true, and that it has not been done already.";
+const FOR_CHECKS: &str = "The work is another step's, so do none of it yourself. Your outcome is `done` once you have judged it, whatever you found.";
+const CONTRACT: &str = r#"Leave the task list alone; it is updated for you.
 
 When you stop, write JSON to the file that the environment variable AUTOPILOT_RESULT names:
 
@@ -36,7 +36,8 @@ impl fmt::Display for Briefing<'_> {
         if self.assignment.step.contract.takes(TASK) && !self.task.words.private {
             self.task(f)?;
         }
-        write!(f, "{}\n{CONTRACT}", self.assignment)
+        let role = if self.assignment.step.contract.kind == Kind::Work { FOR_WORK } else { FOR_CHECKS };
+        write!(f, "{}\n## How to work\n\n{role} {CONTRACT}", self.assignment)
     }
 }
 

@@ -32,7 +32,8 @@ impl Catalog {
     /// By `flow:NAME`, else the shortest flow that has all that the title's keywords ask for, else the usual one.
     pub fn for_task(&self, task: &Task) -> Result<&Flow, String> {
         if let Some(name) = &task.words.flow {
-            return self.named(name);
+            let names = || self.all().map(|flow| flow.name.as_str()).collect::<Vec<_>>().join("`, `");
+            return self.named(name).map_err(|cause| format!("{cause}; write one of `{}`", names()));
         }
         let mut asked: Vec<_> =
             self.declared.iter().flat_map(keywords).filter(|word| mentions(&task.title, word)).collect();

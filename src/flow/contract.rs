@@ -9,6 +9,11 @@ use crate::model::Digest;
 /// The input that stands for the task's text and the records that bear on it.
 pub const TASK: &str = "task";
 
+/// The file beside an input's outputs that holds its counts.
+pub const REPORT: &str = "report.json";
+/// What every axis counts, besides its own ways of not matching.
+pub(super) const COMMON_PARTS: [&str; 3] = ["assigned", "matching", "skipped"];
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Contract {
     pub name: String,

@@ -1,17 +1,10 @@
 //! The decisions that a flow sends to the decision log.
 
 use super::{Flow, History};
-use crate::model::{Record, RecordKind, Run};
+use crate::model::{Export, Record, RecordKind, Run};
 
 /// It is in the record's own text, so that it still holds in a clone or after the state is lost.
 const MARK: &str = "Exported by autopilot run";
-
-pub struct Export {
-    /// One line, so that it can't become a second record without the mark.
-    pub decision: String,
-    /// Names the run that made it, and is the same for no other decision.
-    pub mark: String,
-}
 
 /// The decisions of the runs that stand.
 pub fn exports(flow: &Flow, history: History) -> Vec<Export> {

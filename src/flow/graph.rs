@@ -63,6 +63,12 @@ impl Flow {
         Digest::of(terms.into_iter().chain(inputs.map(|run| run.id.to_string())))
     }
 
+    /// The steps whose outputs a step is given: its inputs, and for work its own last round.
+    pub(super) fn sources<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
+        let own = Some(step).filter(|step| step.contract.kind == Kind::Work);
+        step.inputs.iter().map(|&input| &self.steps[input]).chain(own)
+    }
+
     pub fn position(&self, step: &str) -> Option<usize> {
         self.steps.iter().position(|known| known.contract.name == step)
     }

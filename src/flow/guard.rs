@@ -1,10 +1,13 @@
 //! Refuses flows that could pass bad work or never end, before any of them runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use serde::Serialize;
 
-use super::{Check, Contract, Flow, Kind, Step, TASK, graph::join};
+use super::{Check, Contract, Flow, Kind, REPORT, Step, TASK, contract::COMMON_PARTS, graph::join};
 
 /// A job's progress is worked out on every pass, so its flow must stay small.
 const MOST_STEPS: usize = 64;
@@ -128,9 +131,7 @@ fn fault_of(Subflow { contract, check, unstated }: &Subflow, is_known: impl Fn(&
     if contract.returns_to.as_ref() == Some(&contract.name) {
         return Some("returns to itself; name the step whose work it takes".into());
     }
-    if let Some(part) =
-        contract.axes.values().flatten().find(|part| ["assigned", "matching", "skipped"].contains(&part.as_str()))
-    {
+    if let Some(part) = contract.axes.values().flatten().find(|part| COMMON_PARTS.contains(&part.as_str())) {
         return Some(format!("lists `{part}`, which every axis has; list only the ways of not matching"));
     }
     (check.is_some() && !is_work).then(|| "is no work, so its `pass` is a sentence; `command` is what it runs".into())
@@ -174,6 +175,19 @@ fn unplaced<'a>(flow: &Flow, members: &'a [Contract]) -> Option<(&'a Contract, S
     }
 }
 
+/// A place among a step's inputs where one file would replace another. Letter case does not part them on macOS.
+fn shared_path(flow: &Flow, step: &Step) -> Option<String> {
+    let mut paths = Vec::new();
+    for Contract { name, outputs, .. } in flow.sources(step).map(|source| &source.contract) {
+        let files = outputs.iter().map(|output| (output.as_str(), false)).chain([(REPORT, true)]);
+        paths.extend(files.map(|(file, is_ours)| (format!("{name}/{file}").to_lowercase(), (name, is_ours))));
+    }
+    let is_taken = |(path, owner): &&(String, _)| {
+        paths.iter().any(|(inner, other)| other != owner && Path::new(inner).starts_with(path))
+    };
+    paths.iter().find(is_taken).map(|(path, _)| path.clone())
+}
+
 /// What is wrong with a step in its place.
 fn fault_in(flow: &Flow, step: &Step) -> Option<String> {
     let contract = &step.contract;
@@ -187,6 +201,9 @@ fn fault_in(flow: &Flow, step: &Step) -> Option<String> {
             None => continue,
         };
         return Some(format!("must never see `{forbidden}`, which reaches it {how}"));
+    }
+    if let Some(path) = shared_path(flow, step) {
+        return Some(format!("would be given two things at $AUTOPILOT_INPUTS/{path}; rename a step or an output"));
     }
     if let Some(owner) = &contract.returns_to
         && !above().any(|above| above.name == *owner && above.kind == Kind::Work)

@@ -3,19 +3,23 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Contract, Flow, History, Kind, Step};
+use super::{Contract, Flow, History, Kind, Step, contract::COMMON_PARTS};
 use crate::model::{
     Count, Digest, Failure, FailureCode, Fault, Measurement, Outcome, RunEnd, secrets::redact, text::excerpt,
 };
 
 const LONGEST_TEXT: usize = 2_000;
 
+/// The numbers that are reported for one axis.
+type Parts = BTreeMap<String, Value>;
+
 /// The part of a result file that contracts speak of.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Sheet {
-    counts: BTreeMap<String, BTreeMap<String, u32>>,
+    counts: BTreeMap<String, Parts>,
     findings: Option<Vec<Found>>,
     decisions: BTreeMap<String, String>,
     assigns: BTreeMap<String, u32>,
@@ -121,6 +125,11 @@ impl Inspection<'_> {
             let count = self.count(axis, misses, sheet.counts.get(axis));
             measured.counts.insert(axis.clone(), count.map_err(|cause| unmeasured(format!("{axis}: {cause}")))?);
         }
+        // A mismatch must not pass for having been reported under another name.
+        let mut others = sheet.counts.iter().filter(|(axis, _)| !contract.axes.contains_key(*axis));
+        if let Some((axis, _)) = others.find(|(_, parts)| parts.get("matching") != parts.get("assigned")) {
+            return Err(unmeasured(format!("`{}` does not all match, and is no axis of its contract", tidy(axis))));
+        }
         if let Some(stale) = self.stale_build(measured.build.as_deref()).map_err(&unmeasured)? {
             // What it found in another build says nothing of this one.
             measured.findings.clear();
@@ -149,13 +158,20 @@ impl Inspection<'_> {
         }
     }
 
-    fn count(&self, axis: &str, misses: &[String], parts: Option<&BTreeMap<String, u32>>) -> Result<Count, String> {
+    fn count(&self, axis: &str, misses: &[String], parts: Option<&Parts>) -> Result<Count, String> {
         let parts = parts.ok_or("no count was reported")?;
-        let part = |name: &str| parts.get(name).copied().ok_or_else(|| format!("`{name}` was not reported"));
+        let part = |name: &str| {
+            let number = parts.get(name).ok_or_else(|| format!("`{name}` was not reported"))?;
+            u32::deserialize(number).map_err(|_| format!("`{name}` is not a whole number from 0 to {}", u32::MAX))
+        };
+        let is_known = |name: &String| COMMON_PARTS.contains(&name.as_str()) || misses.contains(name);
+        if let Some((name, _)) = parts.iter().find(|&(name, number)| !is_known(name) && *number != 0) {
+            return Err(format!("it counted some as `{}`, which its contract does not list", tidy(name)));
+        }
         let count = Count {
             assigned: part("assigned")?,
             matching: part("matching")?,
-            skipped: part("skipped").unwrap_or(0),
+            skipped: if parts.contains_key("skipped") { part("skipped")? } else { 0 },
             misses: misses.iter().map(|name| Ok((name.clone(), part(name)?))).collect::<Result<_, String>>()?,
         };
         let sum: u64 = count.misses.values().chain([&count.matching, &count.skipped]).map(|&n| u64::from(n)).sum();

@@ -4,7 +4,7 @@
 
 use super::{
     Flow, History, Kind, Retry,
-    history::{findings, has_succeeded},
+    history::{findings, has_succeeded, was_inspected},
 };
 use crate::model::{
     Ending, EndingKind, Failure, FailureCode, Outcome, Run, RunEnd, RunKind, Time,
@@ -134,6 +134,7 @@ impl<'a> Job<'a> {
         let is_ready = step.inputs.iter().chain(&step.guards).all(|&other| matches!(earlier[other], State::Passed));
         let holds = |run: &&Run| {
             run.terms.contract == step.digest
+                && was_inspected(run)
                 && step.inputs.iter().all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
         };
         match latest.filter(holds).and_then(|run| Some((run, run.end.as_ref()?))) {

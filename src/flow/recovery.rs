@@ -40,7 +40,7 @@ impl Remedy {
             Self::Refresh => "refreshes the evidence and has the work made again",
             Self::Repair => "has the findings repaired, and checks again",
             Self::AwaitSource => "waits for the source and tries again",
-            Self::Rerun => "runs the failed step again",
+            Self::Rerun => "runs the step that did not finish",
             Self::AskPerson => "passes your answer to the step that asked",
         }
     }

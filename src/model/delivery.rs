@@ -16,6 +16,17 @@ pub struct Delivery {
     pub removed: bool,
     /// Why a person sent it back.
     pub objection: Option<String>,
+    /// What its flow exports, which is written to the decision log once the work is accepted.
+    pub decisions: Vec<Export>,
+}
+
+/// A decision on its way from a run to the decision log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Export {
+    /// One line, so that it can't become a second record without the mark.
+    pub decision: String,
+    /// Names the run that made it, and is the same for no other decision.
+    pub mark: String,
 }
 
 impl Delivery {
@@ -26,6 +37,11 @@ impl Delivery {
 }
 
 impl Job {
+    /// Whether it has work that must be merged or approved.
+    pub fn has_commits(&self) -> bool {
+        self.branch().is_some_and(|(_, branch)| !branch.commits.is_empty())
+    }
+
     /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
     pub fn branch(&self) -> Option<(&str, &Branch)> {
         let ended = self.runs.iter().filter_map(|run| Some((run.node.as_str(), run.end.as_ref()?)));

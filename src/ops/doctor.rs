@@ -66,6 +66,7 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
             config.find_program(&verify.command, root).map(|()| verify.command.get_ref().words().join(" ")),
         );
     }
+    all.0.extend(super::flows::checkups(session));
     all.0.extend(super::notify::checkups(session)?);
     projects(session, &mut all);
     for rest in session.snapshot.health.rests.iter().filter(|rest| rest.until > session.now) {

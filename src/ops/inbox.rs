@@ -94,7 +94,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         revision: task.revision,
         kind,
         message: row.reason.to_string(),
-        token: task.revision,
+        token: row.subject(snapshot).unwrap_or(task.revision),
         commands,
         step: None,
         inputs: Vec::new(),
@@ -104,22 +104,17 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match (row.needs, ending) {
-        (Some(Approval::Step { step, subject }), _) => {
+        (Some(Approval::Step { step, .. }), _) => {
             if let Ok(flow) = session.policy.flow_of(&snapshot.board, entry, job) {
                 let (step, history) = (&flow.steps[step], History(job.map_or(&[], |job| &job.runs)));
                 item.inputs = Assignment { flow, step, history }.sources().map(|(_, run)| run.clone().into()).collect();
-                (item.step, item.token) = (Some(step.contract.name.clone()), subject);
+                item.step = Some(step.contract.name.clone());
             }
         }
-        (Some(Approval::Close | Approval::Export), _) => {
-            item.evidence = row.assessment.finding.evidence.clone();
-            let cited = item.evidence.iter().map(|evidence| evidence.revision);
-            item.token = Digest::of(cited.chain([task.revision]).map(Digest::to_bytes));
-        }
+        (Some(Approval::Close | Approval::Export), _) => item.evidence = row.assessment.finding.evidence.clone(),
         (Some(Approval::Work), _) => {
             let runs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from);
             item.inputs = runs.filter(|run| run.outputs.iter().any(|output| output.branch().is_some())).collect();
-            item.token = Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head));
         }
         (None, Some(ending)) => {
             let runs = session.store.runs_of_last_job(entry.key)?;

@@ -7,7 +7,7 @@ use crate::{
     model::{
         Digest, Ending, EndingKind, Event, EventKind, Finding, Grant, Source, Status, TaskKey, Verdict, text::counted,
     },
-    pass::{Carried, Error, Result, Session, wake_daemon},
+    pass::{Carried, Error, Result, Session, export_accepted, wake_daemon},
     plan::Approval,
     store::setting,
 };
@@ -179,9 +179,11 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 grant(session, index, subject)?;
                 Ok(format!("the step of {id} may run once, on its inputs as they are now"))
             }
-            Some(Approval::Work) => session
-                .accept_work(index, "you approved its work")
-                .map(|()| format!("{id} is done; its branch stays until it is merged")),
+            Some(Approval::Work) => {
+                export_accepted(session, index)?;
+                session.accept_work(index, "you approved its work")?;
+                Ok(format!("{id} is done; its branch stays until it is merged"))
+            }
             Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
             None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
         }

@@ -7,21 +7,37 @@ use foldhash::HashSet;
 use super::{Error, Result, Session};
 use crate::{
     clock,
-    flow::{self, Export, History},
+    flow::{self, History},
     markdown::parse_decisions,
-    model::{Digest, Event, EventKind, Record, TaskKey, text::excerpt},
+    model::{Digest, Event, EventKind, Export, Job, Record, TaskKey, text::excerpt},
 };
 
-/// Writes the decisions that a job's flow exports, unless they are in the log already.
-pub(super) fn export(session: &mut Session, task: TaskKey) -> Result<()> {
-    let Some(job) = session.snapshot.jobs.get(&task) else { return Ok(()) };
-    let Ok(flow) = session.policy.flows.for_job(job) else { return Ok(()) };
-    let id = job.task_id.clone();
-    for Export { decision, mark } in flow::exports(flow, History(&job.runs)) {
-        if !session.snapshot.log.records().iter().any(|logged| logged.record.text.contains(&mark)) {
+/// The decisions that a job's flow exports.
+pub(super) fn of_job(session: &Session, job: &Job) -> Vec<Export> {
+    session.policy.flows.for_job(job).map(|flow| flow::exports(flow, History(&job.runs))).unwrap_or_default()
+}
+
+/// Writes the decisions of a job that has passed. Those of work on a branch wait until that is accepted.
+pub(super) fn export_passed(session: &mut Session, task: TaskKey) -> Result<()> {
+    let Some(job) = session.snapshot.jobs.get(&task).filter(|job| !job.has_commits()) else { return Ok(()) };
+    let (id, decisions) = (job.task_id.clone(), of_job(session, job));
+    export(session, task, &id, &decisions)
+}
+
+/// Writes the decisions that waited with a task's branch.
+pub fn export_accepted(session: &mut Session, index: usize) -> Result<()> {
+    let entry = session.snapshot.board[index].clone();
+    let decisions = session.snapshot.unmerged(&entry).map(|work| work.decisions.clone()).unwrap_or_default();
+    export(session, entry.key, &entry.task.id, &decisions)
+}
+
+/// Those that are in the log already are left out.
+fn export(session: &mut Session, task: TaskKey, id: &str, decisions: &[Export]) -> Result<()> {
+    for Export { decision, mark } in decisions {
+        if !session.snapshot.log.records().iter().any(|logged| logged.record.text.contains(mark)) {
             let (file, _) = write_decision(session, &format!("{decision}\n{mark}"), flow::is_exported)?;
             session.log(
-                Event::new(session.now, EventKind::Gate, format!("exported a decision to {file}")).about(task, &id),
+                Event::new(session.now, EventKind::Gate, format!("exported a decision to {file}")).about(task, id),
             )?;
         }
     }

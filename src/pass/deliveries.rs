@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Result, Session, outfit::WRAPPER};
+use super::{Result, Session, decisions, outfit::WRAPPER};
 use crate::{
     config::expand_home,
     model::{Branch, Delivery, Ending, EndingKind, EventKind, Job, Status, TaskKey, secrets::redact, text::excerpt},
@@ -54,13 +54,14 @@ impl Session {
         let project = self.snapshot.board.get(job.task).and_then(|entry| self.project_of(entry));
         let (name, size) = (&branch.name, branch.size());
         let is_finished = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+        let waits = is_finished && job.has_commits();
+        let decisions = if waits { decisions::of_job(self, job) } else { Vec::new() };
         self.store.update_standing(job.task, |standing| {
             let objection = standing.delivery.take().and_then(|earlier| earlier.objection).filter(|_| !is_finished);
             let (node, project, branch) = (node.into(), project.map(|project| project.name.clone()), branch.clone());
             standing.delivery =
-                Some(Delivery { node, project, branch, merged: false, removed: false, objection }.into());
+                Some(Delivery { node, project, branch, merged: false, removed: false, objection, decisions }.into());
         })?;
-        let waits = is_finished && !branch.commits.is_empty();
         Ok(waits.then(|| format!("merge {name} on {node}, or approve it: {size}")))
     }
 

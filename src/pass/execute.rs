@@ -22,7 +22,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
             Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
             Effect::Keep { task } => session.keep(*task)?,
-            Effect::Accept { task } => session.accept_work(*task, "its work has been merged")?,
+            Effect::Accept { task } => accept_merged(session, *task)?,
             Effect::Probe(_) => {}
         }
     }
@@ -35,10 +35,19 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
 /// A flow has not passed until its decisions are in the log.
 fn finish(session: &mut Session, task: TaskKey, ending: &Ending) -> Result<()> {
     let has_passed = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
-    let unwritten = has_passed.then(|| decisions::export(session, task).err()).flatten().map(|error| {
+    let unwritten = has_passed.then(|| decisions::export_passed(session, task).err()).flatten().map(|error| {
         Ending::failed(FailureCode::MissingSource, format!("it passed, but a decision could not be exported: {error}"))
     });
     session.finish(task, unwritten.as_ref().unwrap_or(ending))
+}
+
+/// Merged work is done, even if its decisions can't be written.
+fn accept_merged(session: &mut Session, index: usize) -> Result<()> {
+    if let Err(error) = decisions::export_accepted(session, index) {
+        let advice = "`autopilot runs --json` has its words, and `autopilot decide` records them";
+        session.log_about(index, EventKind::Trouble, format!("a decision could not be exported: {error}; {advice}"))?;
+    }
+    session.accept_work(index, "its work has been merged")
 }
 
 /// The task's job, which this start or an earlier one in the same plan may have begun.
@@ -151,6 +160,7 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
     if let Some(job) = jobs.get(&run.task)
         && let Ok(flow) = session.policy.flows.for_job(job)
         && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
+        && step.digest == run.terms.contract
     {
         let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
         let missing_outputs = handover::missing_outputs(&session.paths.runs(), id, &step.contract);
@@ -163,6 +173,8 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
             missing_outputs,
         }
         .apply(&mut end);
+    } else {
+        end.report.measured.is_uninspected = jobs.contains_key(&run.task);
     }
     // Its backoff counts from its end, which a clock that was ahead may have dated.
     end.at = end.at.min(session.now);

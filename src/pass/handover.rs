@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use crate::{
-    flow::{Assignment, Contract},
+    flow::{Assignment, Contract, REPORT},
     model::{Failure, FailureCode, Fault, Measurement, Outcome, Report, Run, RunEnd, RunId, Time},
     node::{Folder, RUN_DIR},
 };
@@ -26,7 +26,7 @@ pub(super) fn inputs<'a>(runs: &Path, assignment: Assignment<'a>) -> Result<Vec<
         if is_needed && !missing_outputs(runs, run.id, &step.contract).is_empty() {
             return Err(run);
         }
-        files.push((place("report.json"), assignment.report_of(run).to_string().into_bytes()));
+        files.push((place(REPORT), assignment.report_of(run).to_string().into_bytes()));
         for (name, path) in Folder::of(runs, run.id).outputs().unwrap_or_default() {
             if step.contract.outputs.iter().any(|declared| Path::new(&name).starts_with(declared)) {
                 files.push((place(&name), fs::read(path).map_err(|_| run)?));

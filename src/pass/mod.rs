@@ -30,7 +30,7 @@ mod summary;
 mod timekeeping;
 
 pub use aftermath::{Ended, announcement};
-pub use decisions::write_decision;
+pub use decisions::{export_accepted, write_decision};
 pub use deliveries::{Checkout, Survey, Surveyed};
 pub use edits::Writing;
 pub use error::{Error, Result};

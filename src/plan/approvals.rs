@@ -3,7 +3,7 @@
 use super::{Approval, Decision, Planner, Row, hold};
 use crate::{
     flow::{History, is_exported},
-    model::{Digest, Entry, Finding, Log, RunKind, Work, text::mentions},
+    model::{Digest, Entry, Finding, Log, RunKind, Snapshot, Work, text::mentions},
 };
 
 impl Planner<'_> {
@@ -49,6 +49,22 @@ impl Planner<'_> {
         row.needs.get_or_insert(needs);
         let lapsed = if grant.is_some() { ", and the last approval has expired" } else { "" };
         Some(hold(format!("{why}{lapsed}; `autopilot approve {}` allows it", entry.task.id)))
+    }
+}
+
+impl Row {
+    /// Names exactly what `approve` would allow, if the task is waiting for that.
+    pub fn subject(&self, snapshot: &Snapshot) -> Option<Digest> {
+        let entry = &snapshot.board[self.task];
+        Some(match self.needs? {
+            Approval::Start => entry.task.revision,
+            Approval::Step { subject, .. } => subject,
+            Approval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
+            Approval::Close | Approval::Export => {
+                let cited = self.assessment.finding.evidence.iter().map(|evidence| evidence.revision);
+                Digest::of(cited.chain([entry.task.revision]).map(Digest::to_bytes))
+            }
+        })
     }
 }
 

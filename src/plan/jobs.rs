@@ -115,7 +115,10 @@ impl Planner<'_> {
             _ if is_running && stop.is_some() => Progress::Running,
             Ok(flow) => flow::progress(flow, &self.policy.retry, &job.runs),
             Err(_) if is_running => Progress::Running,
-            Err(cause) => Progress::Over(Ending::failed(FailureCode::ManualReview, format!("{cause} any more"))),
+            Err(cause) => Progress::Over(Ending::failed(
+                FailureCode::ManualReview,
+                format!("{cause} any more; put it back before you answer, or retry"),
+            )),
         };
         let ending = match (progress, stop) {
             (Progress::Next(due), None) => return Ok(due),

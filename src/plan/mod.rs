@@ -70,7 +70,7 @@ pub struct Node {
 
 impl Node {
     /// Whether this is its name, or one of its tags or aliases.
-    fn has(&self, wanted: &str) -> bool {
+    pub fn has(&self, wanted: &str) -> bool {
         self.tags.iter().chain([&self.name]).any(|tag| tag.eq_ignore_ascii_case(wanted)) || self.answers_to(wanted)
     }
 }

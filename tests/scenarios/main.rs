@@ -16,6 +16,7 @@ mod console;
 mod console_access;
 mod daemon;
 mod faults;
+mod flow_settings;
 mod flows;
 mod gate;
 mod git_history;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::flows::{SAY, default_flow, subflow};
 use crate::support::{
     NO_JUDGE, Workspace, assert_has,
     chat::{Chat, SECRET, USER},
@@ -266,4 +267,45 @@ fn a_real_ntfy_server_takes_a_burst_of_long_korean_notices_as_text() {
     let messages: Vec<Value> = serde_json::Deserializer::from_slice(&polled).into_iter().map(Result::unwrap).collect();
     assert!(messages.len() > 1 && messages.iter().all(|message| message.get("attachment").is_none()), "{messages:?}");
     assert_eq!(messages.iter().map(|message| text(message).matches("Closed as stale: T1").count()).sum::<usize>(), 14);
+}
+
+#[test]
+fn buttons_settle_a_held_close_a_step_and_unmerged_work() {
+    let flow = default_flow(&["ship"]) + &subflow("ship", &["task"], "approve = true");
+    let config = format!("{NO_JUDGE}on_stale = 'hold'\n{}worktree = true\n{flow}", node(1, "echo a >made"));
+    let (workspace, chat) = notifying(&format!("{STALE}- [ ] T003 Release\n"), &config, &["telegram"], "");
+    let workspace = workspace.in_git();
+    let _daemon = workspace.daemon();
+    assert_has(chat.press(USER, &chat.wait_for("telegram", "Approve T001"), "Approve T001"), "is closed");
+    let step = chat.wait_for("telegram", "its step `ship`");
+    assert_has(chat.press(USER, &step, "Approve T003"), "may run once");
+    let work = chat.wait_for("telegram", "merge autopilot/T003");
+    assert_has(chat.press(USER, &step, "Approve T003"), "nothing was done");
+    assert_has(chat.press(USER, &work, "Reject T003"), "--reason");
+    assert_has(chat.press(USER, &work, "Approve T003"), "is done");
+    workspace.wait_for_line("[x] T003");
+}
+
+#[test]
+fn each_question_is_told_once_with_the_command_that_answers_it() {
+    let asks = format!(r#"{SAY}say '{{"outcome": "needs_input", "summary": "Which bucket?"}}'"#);
+    let (workspace, chat) =
+        notifying("- [ ] T001 Upload\n", &format!("{NO_JUDGE}{}", node(1, &asks)), &["webhook"], "");
+    workspace.once();
+    workspace.once();
+    assert_has(text(&chat.accepted("webhook")[0]), "Which bucket?\n`autopilot answer T001 TEXT`");
+    workspace.run(&["answer", "T001", "the blue one"]);
+    workspace.once();
+    assert_eq!(told(&chat), ["question T001"; 2]);
+}
+
+#[test]
+fn a_tripped_breaker_is_told_once() {
+    let (tasks, config) = ("- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n", failing() + "[dispatch]\nbreaker = 2\n");
+    let (workspace, chat) = notifying(tasks, &config, &["webhook"], "on = ['node_lost', 'blocked']");
+    workspace.once();
+    workspace.once();
+    let messages = chat.accepted("webhook");
+    assert_eq!(messages.len(), 1);
+    assert_has(text(&messages[0]), "2 tasks failed in a row");
 }

@@ -103,3 +103,10 @@ fn a_task_picks_its_flow_by_name_then_by_keyword_then_by_default() {
     assert_eq!(picked("결제 화면", Some("work")), "work");
     assert!(picked("Hotfix the screens", None).contains("belong to different flows"));
 }
+
+#[test]
+fn inputs_that_would_overwrite_each_other_are_refused() {
+    refuses(r#"["screens.txt"]"#, r#"["Report.json"]"#, "plan", "two things at $AUTOPILOT_INPUTS/plan/report.json");
+    let (old, new) = ("outputs = []\npass = \"The app", "outputs = ['log']\npass = \"The app");
+    refuses(old, new, "join", "two things at $AUTOPILOT_INPUTS/verify/log;");
+}

@@ -21,7 +21,9 @@ fn a_count_without_a_sound_denominator_is_a_failed_measurement_and_blames_no_wor
         ),
         (json!({"assigned": 3, "matching": 3, "mismatching": 0}), "it counted 3, and `build` assigned 62"),
         (json!({"assigned": 62, "matching": 62}), "`mismatching` was not reported"),
-        (json!({"assigned": 62, "matching": 63, "mismatching": -1}), "its result can't be read"),
+        (json!({"assigned": 62, "matching": 63, "mismatching": -1}), "`mismatching` is not a whole number"),
+        (json!({"assigned": 62, "matching": 62, "mismatching": 0, "skipped": "2"}), "`skipped` is not a whole number"),
+        (json!({"assigned": 62, "matching": 62, "mismatching": 0, "crashes": 4}), "some as `crashes`"),
         (json!({"assigned": 62, "matching": u32::MAX, "mismatching": 63}), "its parts add up to 4294967358"),
     ] {
         let play = counting(json!({"screens": 62}), count);
@@ -72,4 +74,13 @@ fn only_declared_decisions_of_the_runs_that_stand_are_exported() {
     play.report("plan", r#"{"decisions": {"db": "Use\n## SQLite", "budget": "Double it"}}"#).pass(&["vet"]);
     let exported: Vec<_> = exports(&play.flow, History(&play.runs)).into_iter().map(|it| it.decision).collect();
     assert_eq!(exported, ["Use ## SQLite"]);
+}
+
+#[test]
+fn a_mismatch_on_an_axis_that_the_contract_lacks_is_no_pass() {
+    for (matching, passes) in [(2, true), (1, false)] {
+        let play = &mut Play::of([work("build", &[TASK]), check("look", &["build"])]);
+        let result = json!({"counts": {"screens": {"assigned": 2, "matching": matching}}});
+        assert_eq!(play.pass(&["build"]).report("look", &result.to_string()).is_done(), passes);
+    }
 }
