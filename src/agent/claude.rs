@@ -116,7 +116,7 @@ pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {
     Account {
         end: end(result, events, now),
         session,
-        cost_usd: result["total_cost_usd"].as_f64(),
+        cost_usd: result["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0),
         answer: text(&result["result"]).to_owned(),
         questions: asked.map(|question| text(&question["question"]).to_owned()).collect(),
         denied: denied(result).collect(),

@@ -105,3 +105,9 @@ fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
         words("exec --json --skip-git-repo-check --add-dir {run_dir} -s read-only -")
     );
 }
+
+#[test]
+fn a_negative_cost_gives_nothing_back_to_the_budget() {
+    let result = json!({"type": "result", "subtype": "success", "total_cost_usd": -1});
+    assert_eq!(Agent::Claude.read(&stream(&[result]), now()).cost_usd, None);
+}
