@@ -71,7 +71,7 @@ impl World {
     fn is_marked_by_hand(&self, line: &str, with: char) -> bool {
         marker(line) == with
             && !line.contains("(autopilot")
-            && topic(line).is_some_and(|it| !self.kept.contains_key(&it))
+            && topic(line).is_some_and(|it| self.marked.contains(&(it, with)) && !self.kept.contains_key(&it))
     }
 
     fn killer(&self, topic: u32) -> Option<Ruling> {

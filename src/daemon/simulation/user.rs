@@ -110,6 +110,7 @@ impl World {
                 let place = lines[at].find('[').unwrap() + 1;
                 lines[at]
                     .replace_range(place..=place, self.random.choice(["x", "-", " ", " ", " ", "~", "?"]).unwrap());
+                self.marked.push((topic(&lines[at]).unwrap(), marker(&lines[at])));
                 "marks"
             }
             (84..88, Some(at)) => {

@@ -30,6 +30,8 @@ pub struct World {
     pub saved: Option<String>,
     /// Earlier texts of the list, as an editor may still hold them.
     pub buffers: Vec<String>,
+    /// Each topic with a marker that the user has given it.
+    pub marked: Vec<(u32, char)>,
     pub rulings: Vec<Ruling>,
     /// By topic: the serial at which the user last overruled the gate or asked for another run.
     pub kept: BTreeMap<u32, u32>,
@@ -74,6 +76,7 @@ impl World {
             serial: 0,
             saved: None,
             buffers,
+            marked: Vec::new(),
             rulings,
             kept,
             extra,
