@@ -1,0 +1,63 @@
+//! How long the daemon may sleep after a pass, and whether `--once` is done.
+
+use std::time::{Duration, Instant};
+
+use chrono::TimeDelta;
+
+use super::Daemon;
+use crate::{
+    clock,
+    gate::Mark,
+    model::Time,
+    pass::Writing,
+    plan::{Effect, Plan},
+};
+
+/// How long `--once` stays for a job that is waiting out a backoff.
+const LONGEST_BACKOFF_AWAITED: TimeDelta = TimeDelta::minutes(1);
+/// How long `--once` stays for a task file that others keep writing to. The next run makes the edits.
+const QUIET_AWAITED: Duration = Duration::from_secs(3);
+
+/// What a pass leaves to wait for.
+pub(super) struct Lull {
+    pub until: Option<Time>,
+    /// Nothing is left that `--once` would stay for.
+    pub is_final: bool,
+}
+
+impl Daemon<'_> {
+    pub(super) fn lull(&mut self, plan: &Plan, writing: Writing, next_due: Option<Time>) -> Lull {
+        let (snapshot, now) = (&self.session.snapshot, self.session.now);
+        let has_acted = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_)));
+        let again = match writing {
+            _ if has_acted => Some(now),
+            Writing::Again(wait) => Some(clock::now() + wait),
+            Writing::Finished => None,
+        };
+        let is_only_writing = !has_acted && writing != Writing::Finished;
+        self.only_writing_since = is_only_writing.then(|| self.only_writing_since.unwrap_or_else(Instant::now));
+        let has_more_to_do = again.is_some() && self.only_writing_since.is_none_or(|it| it.elapsed() < QUIET_AWAITED);
+        let is_running = match self.purpose.only {
+            Some(task) => snapshot.jobs.get(&task).is_some_and(|job| job.live_runs().next().is_some()),
+            None => !self.awaited.is_empty(),
+        };
+        let is_running = is_running
+            || self.session.config.nodes().any(|node| self.session.is_making_contact(node) && !self.purpose.dry_run);
+        let will_retry =
+            plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;
+        let is_idle =
+            !has_more_to_do && !is_running && !will_retry && self.asked.is_empty() && !self.exchanges.is_under_way;
+        // `--once` leaves every task up to date with what its own jobs did, so that the next run has nothing to ask.
+        let is_behind = self.purpose.once && self.catch_up.is_some_and(|mark| mark.through < snapshot.log.last());
+        if is_idle && is_behind {
+            self.catch_up = Some(Mark { at: now, through: snapshot.log.last() });
+            return Lull { until: Some(now), is_final: false };
+        }
+        let judges_return =
+            snapshot.setbacks.all.iter().chain(snapshot.setbacks.tasks.values()).map(|setback| setback.until);
+        let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy.gate.settle);
+        let timers = judges_return.chain(records_settle).filter(|&time| time > now);
+        let until = timers.chain([again, plan.wake_at, next_due, self.next_scheduled].into_iter().flatten()).min();
+        Lull { until, is_final: is_idle }
+    }
+}
