@@ -64,3 +64,30 @@ impl<'a> Mirror<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Exit, RunId};
+
+    #[test]
+    fn a_run_that_is_absent_after_it_was_acknowledged_is_lost() {
+        let runs = tempfile::tempdir().unwrap();
+        let folder = Folder::of(runs.path(), RunId(1));
+        let mut mirror = Mirror::new(&folder);
+        let mut exit = |frame| mirror.apply(frame).unwrap().map(|remains| remains.exit);
+        assert_eq!(exit(Frame::Exit("absent".into())), Some(Exit::NeverStarted));
+        assert_eq!([exit(Frame::Started), exit(Frame::Exit("absent".into()))], [None, Some(Exit::Lost)]);
+    }
+
+    #[test]
+    fn a_node_writes_only_where_a_run_may() {
+        let runs = tempfile::tempdir().unwrap();
+        let folder = Folder::of(runs.path(), RunId(1));
+        for name in ["route", "outputs/../../escaped"] {
+            Mirror::new(&folder).apply(Frame::File { name: name.into(), bytes: b"x".into() }).unwrap();
+        }
+        assert!(!folder.file("route").exists() && !runs.path().join("escaped").exists());
+        assert!(folder.outputs().is_err());
+    }
+}

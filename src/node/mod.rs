@@ -107,7 +107,9 @@ impl Signals {
     }
 
     fn send(&self, signal: Signal) {
-        self.0.iter().zip([signal]).for_each(|(sender, signal)| drop(sender.send(signal)));
+        if let Some(sender) = &self.0 {
+            let _ = sender.send(signal);
+        }
     }
 }
 

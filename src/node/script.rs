@@ -3,7 +3,7 @@
 //! Files are spelled out for `printf` with every character that a shell knows in octal, and words are quoted. The whole
 //! is one compound command, so a script that is cut short on its way does nothing at all.
 
-use std::{fmt::Write, io, time::Duration};
+use std::{io, sync::LazyLock, time::Duration};
 
 use super::{
     Order, RUN_DIR, SUPERVISOR,
@@ -12,13 +12,14 @@ use super::{
 };
 use crate::model::RunId;
 
-const LINK: &str = include_str!("link.sh");
+static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
+static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
 /// Where `printf` is not built into the shell, its argument must stay within the system's limit.
 const BYTES_IN_A_PRINTF: usize = 16 << 10;
 
 /// Starts a run, unless it has been started or fenced off, and follows it.
 pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
-    let mut files = vec![("prompt", order.prompt.as_bytes()), ("supervise.sh", SUPERVISOR.as_bytes())];
+    let mut files = vec![("prompt", order.prompt.as_bytes()), ("supervise.sh", SHORT_SUPERVISOR.as_bytes())];
     for (name, contents) in &order.files {
         files.push((inside(name)?, contents));
     }
@@ -69,14 +70,18 @@ pub fn tidy() -> String {
     whole("", "", "tidy")
 }
 
+/// Some shells read a pipe one byte at a time, so every byte left out is time saved.
+fn shortened(script: &str) -> String {
+    let lines = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
 fn whole(origin: &str, run: &str, calls: &str) -> String {
-    // Some shells read a pipe one byte at a time, so every byte left out is time saved.
-    let link: Vec<_> = LINK.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     format!(
         "{{\norigin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
         largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS}\n{}\n{calls}\nexit\n}} </dev/null\n",
         quoted(origin),
-        link.join("\n")
+        *LINK
     )
 }
 
@@ -92,7 +97,8 @@ fn write(name: &str, contents: &[u8]) -> String {
             if byte.is_ascii_alphanumeric() || b" .,:/_=".contains(&byte) {
                 text.push(byte.into());
             } else {
-                let _ = write!(text, "\\{byte:03o}");
+                text.push('\\');
+                text.extend([byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)));
             }
         }
         text.push('\'');
@@ -118,4 +124,70 @@ fn placed(text: &str) -> String {
 
 fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    use super::*;
+    use crate::process;
+
+    fn order(script: &str) -> Order {
+        Order {
+            run: RunId(1),
+            node: "there".into(),
+            task_id: "T1'; touch pwned; '$(touch pwned)".into(),
+            command: ["sh", "-c", script].map(String::from).into(),
+            directory: "~/".into(),
+            environment: vec![("INPUT".into(), format!("{RUN_DIR}/in/all bytes"))],
+            files: vec![("in/all bytes".into(), (0..=255).collect())],
+            prompt: String::new(),
+            timeout: Duration::from_secs(600),
+        }
+    }
+
+    async fn answer(home: &Path, script: &str) -> String {
+        let mut shell = process::command("sh", home);
+        shell.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home);
+        let output = process::run(shell, script.as_bytes(), Duration::from_secs(60)).await.unwrap();
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    #[tokio::test]
+    async fn an_order_arrives_as_it_was_and_runs_once_however_often_it_is_sent() {
+        let home = tempfile::tempdir().unwrap();
+        let order = order(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
+        for _ in 0..2 {
+            assert!(answer(home.path(), &launch("o", &order).unwrap()).await.ends_with("exit 0\n"));
+        }
+        assert_eq!(fs::read(home.path().join("got")).unwrap(), [&order.files[0].1, order.task_id.as_bytes()].concat());
+        assert!(!home.path().join("pwned").exists());
+    }
+
+    #[tokio::test]
+    async fn a_script_that_is_cut_short_does_nothing() {
+        let (home, script) = (tempfile::tempdir().unwrap(), launch("o", &order("touch ran")).unwrap());
+        for length in (0..script.rfind('}').unwrap()).rev().step_by(499) {
+            assert_eq!(answer(home.path(), &script[..length]).await, "");
+        }
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+    }
+
+    #[tokio::test]
+    async fn a_run_that_has_been_called_absent_never_starts() {
+        let home = tempfile::tempdir().unwrap();
+        for script in [follow("o", RunId(1), 0, false), launch("o", &order("touch ran")).unwrap()] {
+            assert!(answer(home.path(), &script).await.ends_with("exit absent\n"));
+        }
+        assert!(!home.path().join("ran").exists());
+    }
+
+    #[tokio::test]
+    async fn outputs_past_the_limit_are_refused_without_being_sent() {
+        let home = tempfile::tempdir().unwrap();
+        let order = order(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
+        let answer = answer(home.path(), &launch("o", &order).unwrap()).await;
+        assert!(answer.len() < 100 && answer.ends_with("file 0 outputs-refused\nexit 0\n"));
+    }
 }

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod lists;
+mod nodes;
 mod ours;
 mod peers;
 mod reports;
@@ -27,6 +28,7 @@ fn main() {
         ("judge", judge),
         ("idle", idle),
         ("reports", reports::reports),
+        ("nodes", nodes::start),
     ];
     for (_, measure) in
         measures.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))

@@ -84,3 +84,11 @@ fn a_cancelled_claim_takes_no_report_and_a_pause_allows_none() {
     nothing(&workspace);
     assert_eq!(workspace.runs(), ["T001 cancelled"]);
 }
+
+#[test]
+fn a_claim_hands_out_nothing_that_no_judge_has_read() {
+    let judge = "[[judge]]\nkind = 'command'\ncommand = ['false']\n";
+    let workspace = pulled("- [ ] T001 A\n- [x] T002 B\n", judge);
+    assert_has(nothing(&workspace), "failed");
+    assert!(workspace.runs().is_empty());
+}

@@ -10,7 +10,9 @@ use autopilot::{
 use rustix::process::{Signal, kill_process, kill_process_group};
 
 use crate::support::{
-    UNTIL_RELEASED, assert_has,
+    NO_JUDGE, UNTIL_RELEASED, Workspace,
+    agent::finishing,
+    assert_has,
     fleet::{Fleet, Kind},
     wait_until,
 };
@@ -28,6 +30,8 @@ macro_rules! conform {
                 a_cancelled_run_is_ended
                 a_killed_run_has_failed
                 the_deadline_ends_a_run
+                the_doctor_can_try_a_job
+                an_agent_leaves_a_branch_whose_merge_ticks_the_task
                 only_the_end_of_endless_output_is_kept
                 $($more)?
             ]);
@@ -119,6 +123,22 @@ fn the_deadline_ends_a_run(kind: Kind) {
     let fleet = Fleet::new(kind, TASK, 1, "sleep 600", &format!("timeout = '1s'\n{ONE_ATTEMPT}"));
     fleet.once();
     assert_has(fleet.line("[?] T001"), "passed its deadline");
+}
+
+fn the_doctor_can_try_a_job(kind: Kind) {
+    assert_has(Fleet::new(kind, TASK, 1, "", "").run(&["doctor", "--run"]), "it did a small job");
+}
+
+fn an_agent_leaves_a_branch_whose_merge_ticks_the_task(kind: Kind) {
+    let mut fleet = Fleet::new(kind, TASK, 1, "", "");
+    let agent = fleet.agent("here", "claude", &finishing("echo 1 >built"));
+    fleet.configure(&format!("{NO_JUDGE}{agent}{}[verify]\ncommand = ['test', '-e', 'built']\n", fleet.keys()));
+    fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "1 commit, 1 file");
+    fleet.git(&["merge", fleet.run_view(0)["outputs"][0]["branch"].as_str().unwrap()]);
+    fleet.once();
+    assert_has(fleet.line("T001"), "[x]");
 }
 
 fn only_the_end_of_endless_output_is_kept(kind: Kind) {

@@ -119,12 +119,14 @@ impl Fleet {
     }
 
     fn macos_shell(&self) -> String {
-        let tools = "awk cat cut dd find grep head mkdir mkfifo ps rm sleep tail tr wc yes bash";
         let bin = self.home().join("macos");
         if fs::create_dir(&bin).is_ok() {
-            for tool in tools.split(' ') {
-                symlink(format!("/usr/bin/{tool}"), bin.join(tool.replace("bash", "sh"))).unwrap();
+            for tool in fs::read_dir("/usr/bin").unwrap().flatten() {
+                if !["sh", "setsid", "flock", "timeout"].iter().any(|&missing| tool.file_name() == missing) {
+                    symlink(tool.path(), bin.join(tool.file_name())).unwrap();
+                }
             }
+            symlink("/usr/bin/bash", bin.join("sh")).unwrap();
         }
         format!("ForceCommand PATH={} exec /usr/bin/zsh -c \"$SSH_ORIGINAL_COMMAND\"\n", bin.display())
     }

@@ -1,0 +1,77 @@
+//! How soon work starts on each kind of node. It needs `sshd` and `nats-server`.
+
+use std::time::{Duration, Instant};
+
+use autopilot::{
+    config::{Config, Paths, Source},
+    model::{Exit, RunId},
+    node::{Node, Order},
+};
+
+use crate::{
+    compare_times,
+    lists::title,
+    support::{
+        NO_JUDGE, Workspace,
+        fleet::{Fleet, Kind},
+        wait_until,
+    },
+    timing::{Bell, median, time},
+};
+
+const RUNS: usize = 21;
+const RING: [&str; 3] = ["sh", "-c", "echo >bell"];
+
+pub fn start() {
+    for (kind, name) in [(Kind::Local, "local"), (Kind::Ssh, "ssh"), (Kind::Nats, "nats")] {
+        let fleet = Fleet::new(kind, "", 4, "", "");
+        fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {RING:?}\n{}", fleet.keys()));
+        let (mut bell, _daemon) = (Bell::new(&fleet.path("bell")), fleet.daemon());
+        wait_until("the node is there", || fleet.json(&["nodes"])["reachable"] == 1);
+        let latency = median(RUNS, |run| bell.after(fleet.command(&["add", &title(run)])));
+        compare_times(&format!("New task to worker start, {name}"), latency, &[]);
+        if kind == Kind::Ssh {
+            // They take turns, so that a busy machine slows both alike.
+            let pair = |run| {
+                let start = ordered(&fleet, &mut bell, run);
+                std::thread::sleep(Duration::from_millis(200));
+                (start, time(fleet.ssh(&["box", "true"])))
+            };
+            let pairs: Vec<_> = (0..RUNS).map(pair).collect();
+            let bare = [("a bare `ssh host true` on that connection", Some(median(RUNS, |run| pairs[run].1)))];
+            compare_times("Order to worker start, ssh", median(RUNS, |run| pairs[run].0), &bare);
+        }
+    }
+    let workspace = Workspace::new("", &format!("{NO_JUDGE}[[node]]\nname = 'here'\nkind = 'pull'\nslots = {RUNS}\n"));
+    let claim = |run| {
+        workspace.run(&["add", &title(run)]);
+        time(workspace.command(&["claim"]))
+    };
+    compare_times("Claim, pull", median(RUNS, claim), &[]);
+}
+
+/// The node's own share of a start, without the pass that decides on it.
+fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
+    let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
+    let config = Config::parse(Source { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+    let settings = config.nodes().next().unwrap();
+    let order = Order {
+        run: RunId(run as i64),
+        node: settings.name.clone(),
+        task_id: "T001".into(),
+        command: RING.map(String::from).into(),
+        directory: settings.directory().into(),
+        environment: Vec::new(),
+        files: Vec::new(),
+        prompt: title(run).repeat(20),
+        timeout: settings.timeout,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::sleep(Duration::from_millis(200));
+    let (began, remains) = (Instant::now(), Node::new(settings, &paths).start(&order));
+    let run = std::thread::spawn(move || runtime.block_on(remains));
+    bell.hear();
+    let time = began.elapsed();
+    assert_eq!(run.join().unwrap().exit, Exit::Code(0));
+    time
+}
