@@ -75,5 +75,6 @@ pub async fn report(session: &mut Session, arguments: ReportArgs, out: &mut Out)
         None => serde_json::json!({"outcome": outcome, "summary": summary.join(" ")}).to_string(),
     };
     // With no daemon, the check that follows the work is run here.
-    run::stopping(session, |session| ops::report_run(session, &run, node.as_deref(), &result), out).await
+    run::stopping(session, |session| ops::report_run(session, &run, node.as_deref(), &result), out).await?;
+    ops::keep_in_step(session).await
 }

@@ -181,6 +181,7 @@ impl Call {
             Self::ReportResult(Report { run, outcome, summary, mut rest }) => {
                 rest.extend([("outcome".into(), outcome.into()), ("summary".into(), summary.into())]);
                 let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
+                ops::keep_in_step(session).await?;
                 let is_unfinished = done.keys.iter().any(|task| session.snapshot.jobs.contains_key(task));
                 let waits = is_unfinished && !is_daemon_running(&session.paths);
                 let next = waits.then_some("its job has more steps, which wait for `autopilot run` or another claim");

@@ -12,7 +12,7 @@ use crate::{
     pass::{
         Asked, Carried, Error, Exchange, Finished, Interest, Result, Session, execute, is_daemon_running, wake_daemon,
     },
-    plan::{Effect, Plan},
+    plan::{Effect, Plan, Row},
 };
 
 /// A claim waits about half a minute for a record to settle, or for the daemon to write down what has changed.
@@ -53,6 +53,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
     let (mut questions, mut exchanges_left) = (Vec::new(), MOST_EXCHANGES);
     if !is_daemon_running(&session.paths) {
         session.clear_setbacks()?;
+        keep_in_step(session).await?;
         questions.extend(session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)));
     }
     let claimed = loop {
@@ -67,8 +68,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
                 break Claimed { claim: None, reason: Some("the list keeps changing upstream; try again".into()) };
             }
             Turn::Exchange(exchange) => {
-                let exchanged = exchange.make().await;
-                session.transact(|session| session.remember_exchange(&exchanged))?;
+                carry_out(session, *exchange).await?;
                 exchanges_left -= 1;
             }
             Turn::Wait(reason) if polls == POLLS => break Claimed { claim: None, reason: Some(reason) },
@@ -85,6 +85,28 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
         tracing::warn!("{error}");
     }
     Ok(claimed)
+}
+
+/// Fetches a shared list and pushes our edits to it, unless a daemon is there to do so.
+pub async fn keep_in_step(session: &mut Session) -> Result<()> {
+    if is_daemon_running(&session.paths) {
+        return Ok(());
+    }
+    // An exchange that takes in changes leaves the pushing to the next.
+    for is_first in (0..MOST_EXCHANGES).map(|count| count == 0) {
+        let due = |session: &mut Session| match is_first || session.is_out_of_step()? {
+            true => session.exchange(Some(&[])),
+            false => Ok(None),
+        };
+        let Some(exchange) = session.look(due)? else { break };
+        carry_out(session, exchange).await?;
+    }
+    Ok(())
+}
+
+async fn carry_out(session: &mut Session, exchange: Exchange) -> Result<()> {
+    let exchanged = exchange.make().await;
+    session.transact(|session| session.remember_exchange(&exchanged))
 }
 
 fn turn(session: &mut Session, name: Option<&str>, carried: &mut Carried, asked: &mut Asked) -> Result<Turn> {
@@ -145,7 +167,9 @@ fn pull_node(session: &Session, name: Option<&str>) -> Result<(usize, config::No
 fn why_nothing(session: &Session, node: &config::Node, plan: &Plan) -> String {
     let live = session.snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name);
     let held: Vec<_> = live.map(|run| run.id.to_string()).collect();
-    let first = plan.rows.iter().find(|row| row.action != Action::Skip);
+    // A task that is being worked on explains the least.
+    let has_job = |row: &&Row| session.snapshot.jobs.contains_key(&session.snapshot.board[row.task].key);
+    let first = plan.rows.iter().filter(|row| row.action != Action::Skip).min_by_key(has_job);
     match first {
         _ if held.len() >= node.slots.get() => {
             format!("every slot of {} is taken, by {}; report first, or raise `slots`", node.name, held.join(", "))

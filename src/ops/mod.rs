@@ -34,7 +34,7 @@ mod why;
 pub use self::console::{SignIn, announce_console, console_token, has_stalled, heartbeat, sign_in};
 pub use add::add;
 pub use cases::{Case, CaseQuery, Cases, Cited, cases};
-pub use claim::{Claim, Claimed, claim};
+pub use claim::{Claim, Claimed, claim, keep_in_step};
 pub use days::{Day, Days, days};
 pub use decide::{Decided, decide};
 pub use detail::{Detail, JobView, RunDetail, detail, output_file};

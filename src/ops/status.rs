@@ -73,6 +73,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
             let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
                 (Some(bar), _) => bar.clone(),
                 _ if snapshot.paused.is_some() => "dispatch is paused".into(),
+                (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
                 _ if daemon.is_none() => "the daemon is not running".into(),
                 (_, Some(id)) => format!("{id} is at the gate"),
                 _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),

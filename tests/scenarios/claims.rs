@@ -17,6 +17,7 @@ fn a_claim_passes_the_gate_and_a_report_ends_it_with_no_daemon() {
     let tasks = "- [ ] T001 Old way\n- [x] T002 New way supersedes:T001\n- [ ] T003 Later HOLD\n- [ ] T004 한글 작업\n";
     let workspace = pulled(tasks, "");
     assert_eq!(workspace.reason("T004"), "ready for `autopilot claim`");
+    assert_has(workspace.run(&["status"]), "it waits for `autopilot claim`");
     let claim = &workspace.json(&["claim"])["claim"];
     assert_eq!([&claim["task"], &claim["run"]], ["T004", "r1"]);
     assert_has(claim["prompt"].as_str().unwrap(), "한글 작업");
@@ -91,4 +92,41 @@ fn a_claim_hands_out_nothing_that_no_judge_has_read() {
     let workspace = pulled("- [ ] T001 A\n- [x] T002 B\n", judge);
     assert_has(nothing(&workspace), "failed");
     assert!(workspace.runs().is_empty());
+}
+
+#[test]
+fn a_claim_on_a_list_with_an_upstream_fetches_first() {
+    let desk = pulled("- [ ] T001 A\n- [ ] T002 B\n", "slots = 2\n").in_git().published();
+    assert_has(desk.run(&["claim"]), "T001 is yours");
+    let laptop = desk.another_clone();
+    laptop.write("done.md", "- [x] T009 Not B supersedes:T002\n");
+    laptop.push("Decide");
+    assert_has(nothing(&desk), "origin/main has changes to done.md");
+}
+
+#[test]
+fn claims_and_reports_on_a_synced_list_are_pushed_with_or_without_a_daemon() {
+    let desk = pulled("- [ ] T001 A\n- [ ] T002 B\n", "[git]\nsync = true\n").in_git().published();
+    let laptop = desk.another_clone();
+    assert_has(desk.run(&["claim"]), "T001 is yours");
+    assert_has(desk.upstream("tasks.md"), "[~] T001");
+    let _daemon = laptop.daemon();
+    assert_has(laptop.run(&["claim"]), "T002 is yours");
+    desk.run(&["report", "r1", "done"]);
+    assert_has(desk.upstream("tasks.md"), "[x] T001");
+    laptop.run(&["report", "r1", "done"]);
+    wait_until("both are pushed", || desk.upstream("tasks.md") == "- [x] T001 A\n- [x] T002 B\n");
+}
+
+#[test]
+fn a_claim_with_no_daemon_gets_over_a_failed_fetch_and_finds_tasks_that_were_added_upstream() {
+    let desk = pulled("- [ ] T001 A HOLD\n", "[git]\nsync = true\n").in_git().published();
+    let laptop = desk.another_clone();
+    laptop.append("tasks.md", "- [ ] T002 B\n");
+    laptop.push("Add");
+    std::fs::rename(desk.path("../hub"), desk.path("../away")).unwrap();
+    nothing(&desk);
+    assert_has(desk.run(&["status"]), "can't be synced");
+    std::fs::rename(desk.path("../away"), desk.path("../hub")).unwrap();
+    assert_has(desk.run(&["claim"]), "T002 is yours");
 }
