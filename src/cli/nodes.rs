@@ -78,10 +78,11 @@ pub fn render(roster: &Roster, out: &mut Out) {
     writeln!(out, "Reachable: {} of {}", roster.reachable, roster.of);
     let width = roster.nodes.iter().map(|node| measure_text_width(&node.name)).max().unwrap_or(0);
     for node in &roster.nodes {
-        let state = match (&node.trouble, node.checked) {
-            (Some(trouble), _) => style(plain(trouble)).red(),
-            (None, Some(checked)) => style(format!("ready (checked {} ago)", span(checked, clock::now()))).green(),
-            (None, None) => style("ready".into()).green(),
+        let state = match (&node.trouble, &node.resting, node.checked) {
+            (Some(trouble), ..) => style(plain(trouble)).red(),
+            (_, Some(reason), _) => style(plain(reason)).yellow(),
+            (.., Some(checked)) => style(format!("ready (checked {} ago)", span(checked, clock::now()))).green(),
+            (.., None) => style("ready".into()).green(),
         };
         let name = pad_str(&node.name, width, Alignment::Left, None);
         let tags = if node.tags.is_empty() { String::new() } else { format!("  [{}]", plain(&node.tags.join(", "))) };

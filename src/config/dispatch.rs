@@ -62,10 +62,12 @@ impl Node {
 }
 
 impl Config {
-    /// Checks these settings, and gives each agent without a `command` its usual program.
+    /// Checks these settings, infers what they leave out, and gives each agent without a `command` its usual program.
     pub(super) fn complete_nodes(&mut self) -> Result<(), Diagnostic> {
+        let has_projects = self.projects().next().is_some();
         for table in &mut self.node {
             let (span, node) = (table.span(), table.get_mut());
+            node.infer(has_projects);
             node.check_terms().map_err(|problem| self.source.problem(span.clone(), problem))?;
             if let (None, Some(agent)) = (&node.command, node.agent) {
                 let program = CommandLine::try_from(toml::Value::from(vec![agent.program()]));

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::{
-    Config,
+    Config, Project,
     sections::seconds,
     values::{self, CommandLine},
 };
@@ -23,7 +23,10 @@ use crate::{agent::Agent, model::Worker, plan::Window};
 pub struct Node {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
-    #[serde(default)]
+    /// By default `ssh` with a `host`, `nats` with a `url`, and otherwise `local`.
+    #[serde(rename = "kind")]
+    stated_kind: Option<NodeKind>,
+    #[serde(skip)]
     pub kind: NodeKind,
     #[schemars(with = "Option<CommandLine>")]
     pub command: Option<Spanned<CommandLine>>,
@@ -68,6 +71,9 @@ pub struct Node {
     tls_ca: Option<String>,
     tls_cert: Option<String>,
     tls_key: Option<String>,
+    /// Its runs begin at the workspace's own path, on its machine.
+    #[serde(skip)]
+    has_twin: bool,
     /// For a worker that has announced itself. All else is copied from its fleet's table.
     #[serde(skip)]
     pub worker: Option<Worker>,
@@ -123,9 +129,31 @@ impl NodeKind {
 }
 
 impl Node {
-    /// The folder that runs begin in, unless they name their own.
-    pub fn directory(&self) -> &str {
-        self.path.as_deref().unwrap_or(if self.kind.is_remote() { "~/" } else { "." })
+    /// Fills in what follows from the keys that were given.
+    pub(super) fn infer(&mut self, has_projects: bool) {
+        let implied = self.host.as_ref().map(|_| NodeKind::Ssh).or(self.url.as_ref().map(|_| NodeKind::Nats));
+        self.kind = self.stated_kind.or(implied).unwrap_or_default();
+        // An agent may edit all of its folder, so it never gets the home folder.
+        self.has_twin = self.kind.is_remote() && self.agent.is_some() && !has_projects;
+    }
+
+    /// The folder that runs begin in, as the node itself reads it.
+    pub fn directory(&self, project: Option<&Project>, workspace: &Path) -> String {
+        let own = project.map(|project| self.paths.get(&project.name).unwrap_or(&project.path)).or(self.path.as_ref());
+        match own {
+            Some(path) => path.clone(),
+            None if self.has_twin => {
+                let in_home = std::env::home_dir().and_then(|home| workspace.strip_prefix(home).ok());
+                in_home.map_or_else(|| workspace.display().to_string(), |rest| format!("~/{}", rest.display()))
+            }
+            None => if self.kind.is_remote() { "~/" } else { "." }.into(),
+        }
+    }
+
+    /// Names the machine and the checkouts that its worktrees are made of, if it makes any.
+    pub fn worktree_site(&self) -> Option<String> {
+        let machine = (self.kind, &self.host, &self.ssh_options, self.worker.as_ref().map(|worker| &worker.id));
+        self.uses_worktrees().then(|| format!("{:?}", (machine, &self.path, &self.paths)))
     }
 
     /// Its command, if that is a program on this machine.
@@ -155,7 +183,7 @@ impl Node {
                 "the name of a nats node is up to 64 ASCII letters, digits, `-` and `_`"
             }
             NodeKind::Nats => return self.server(Path::new("")).ok_or("a nats node needs a `url`")?.check(),
-            NodeKind::Pull if self.command.is_some() || self.worktree == Some(true) || self.preflight.is_some() => {
+            NodeKind::Pull if self.command.is_some() || self.uses_worktrees() || self.preflight.is_some() => {
                 "a pull node has no `command`, `agent`, `worktree` or `preflight`; its work is claimed"
             }
             _ => return Ok(()),

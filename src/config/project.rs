@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{CommandLine, Config, Node, values};
+use super::{CommandLine, Config, values};
 use crate::model::Diagnostic;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -45,12 +45,5 @@ impl Config {
             }
         }
         Ok(())
-    }
-}
-
-impl Node {
-    /// The folder that a project's runs begin in, as the node itself reads it.
-    pub fn directory_of<'a>(&'a self, project: Option<&'a Project>) -> &'a str {
-        project.map_or(self.directory(), |project| self.paths.get(&project.name).unwrap_or(&project.path))
     }
 }

@@ -31,7 +31,7 @@ fn each_mistake_is_named_with_its_line() {
         ("[verify]\ncommand = 'cargo test'".into(), ":2: a command is a list of strings"),
         ("[verify]\ncommand = []".into(), ":2: a command is a list of strings"),
         (format!("{node}slots = 0"), ":4: invalid value"),
-        (format!("{node}host = 'desk'"), ":1: `host` and `ssh_options` need kind"),
+        (format!("{node}kind = 'local'\nhost = 'desk'"), ":1: `host` and `ssh_options` need kind"),
         (format!("{node}kind = 'ssh'"), ":1: an ssh node needs a `host`"),
         (format!("{node}kind = 'pull'"), ":1: a pull node has no `command`"),
         (format!("{node}kind = 'nats'\nurl = 'nats://me:pw@hub'"), ":1: the server's address must hold no secret"),

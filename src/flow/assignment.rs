@@ -6,11 +6,7 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    Flow, History, Kind, REPORT, Step,
-    briefing::quoted,
-    history::{findings, has_succeeded},
-};
+use super::{Flow, History, Kind, REPORT, Step, briefing::quoted, history::findings};
 use crate::model::{Failure, FailureCode, Outcome, Run};
 
 #[derive(Clone, Copy)]
@@ -24,7 +20,7 @@ impl<'a> Assignment<'a> {
     /// The runs whose outputs it is given.
     pub fn sources(self) -> impl Iterator<Item = (&'a Step, &'a Run)> {
         self.flow.sources(self.step).filter_map(move |step| {
-            Some((step, self.history.runs().rfind(|run| run.step == step.contract.name && has_succeeded(run))?))
+            Some((step, self.history.runs().rfind(|run| run.step == step.contract.name && run.has_succeeded())?))
         })
     }
 
@@ -122,7 +118,7 @@ impl<'a> Assignment<'a> {
     fn attempts(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_work = self.step.contract.kind == Kind::Work;
         // An earlier verdict would sway a review, so only work hears of what went well.
-        let is_told = |run: &&Run| is_work || (!has_succeeded(run) && findings(run).is_empty());
+        let is_told = |run: &&Run| is_work || (!run.has_succeeded() && findings(run).is_empty());
         let own = self.history.runs().filter(|run| run.step == self.step.contract.name).filter(is_told);
         let Some(last) = own.clone().next_back() else { return Ok(()) };
         writeln!(

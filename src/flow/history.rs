@@ -19,7 +19,7 @@ impl<'a> History<'a> {
 
     /// The runs that passed or found fault. One that crashed says nothing of the work.
     pub fn verdicts(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
-        self.runs().filter(|run| was_inspected(run) && (has_succeeded(run) || !findings(run).is_empty()))
+        self.runs().filter(|run| was_inspected(run) && (run.has_succeeded() || !findings(run).is_empty()))
     }
 
     /// Each step's latest verdict, if that found fault. What a later run no longer finds is resolved.
@@ -55,10 +55,6 @@ impl<'a> History<'a> {
     pub(super) fn last_replied(self) -> Option<&'a Run> {
         self.0.iter().rfind(|run| run.reply.is_some())
     }
-}
-
-pub(super) fn has_succeeded(run: &Run) -> bool {
-    matches!(run.outcome(), Some(Outcome::Done | Outcome::AlreadyDone))
 }
 
 pub(super) fn was_inspected(run: &Run) -> bool {

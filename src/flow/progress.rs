@@ -4,7 +4,7 @@
 
 use super::{
     Flow, History, Kind, Retry,
-    history::{findings, has_succeeded, was_inspected},
+    history::{findings, was_inspected},
 };
 use crate::model::{
     Ending, EndingKind, Failure, FailureCode, Outcome, Run, RunEnd, RunKind, Time,
@@ -149,7 +149,7 @@ impl<'a> Job<'a> {
         let over = |kind| State::Over(Ending::new(kind, &end.report.summary));
         let is_replied = self.history.last_replied().is_some_and(|replied| replied.id >= run.id);
         match &end.outcome {
-            _ if has_succeeded(run) && run.kind == RunKind::Review && !self.history.was_quiet_before(run) => {
+            _ if run.has_succeeded() && run.kind == RunKind::Review && !self.history.was_quiet_before(run) => {
                 State::Unconfirmed(self.next(step))
             }
             Outcome::Done | Outcome::AlreadyDone => State::Passed,
@@ -194,7 +194,7 @@ impl<'a> Job<'a> {
     }
 
     fn next(&self, at: usize) -> Next {
-        let (step, done) = (&self.flow.steps[at], self.history.runs().filter(|run| has_succeeded(run)));
+        let (step, done) = (&self.flow.steps[at], self.history.runs().filter(|run| run.has_succeeded()));
         let kind = match step.contract.kind {
             Kind::Work if done.clone().any(|run| run.step == step.contract.name) => RunKind::Rework,
             Kind::Work => RunKind::Work,

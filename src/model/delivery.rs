@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, EndingKind, Entry, Job, Output, Snapshot, Status};
+use super::{Branch, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status};
 
 /// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,17 @@ impl Delivery {
     }
 }
 
+impl Run {
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.outcome(), Some(Outcome::Done | Outcome::AlreadyDone))
+    }
+
+    /// The job's branch, as this run left it.
+    pub fn branch(&self) -> Option<&Branch> {
+        self.end.as_ref()?.report.outputs.iter().find_map(Output::branch)
+    }
+}
+
 impl Job {
     /// Whether it has work that must be merged or approved.
     pub fn has_commits(&self) -> bool {
@@ -44,11 +55,13 @@ impl Job {
 
     /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
     pub fn branch(&self) -> Option<(&str, &Branch)> {
-        let ended = self.runs.iter().filter_map(|run| Some((run.node.as_str(), run.end.as_ref()?)));
-        let changes = ended.flat_map(|(node, end)| {
-            end.report.outputs.iter().filter_map(Output::branch).map(move |branch| (end.at, node, branch))
-        });
-        changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at)).map(|(_, node, branch)| (node, branch))
+        // No check has seen what an attempt left on its node, if the step was then done on another.
+        let is_redone =
+            |run: &Run| self.runs.iter().any(|it| it.step == run.step && it.id > run.id && it.has_succeeded());
+        let changes = self.runs.iter().filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
+        let changes = changes.filter(|(_, run, _)| !is_redone(run));
+        let (_, run, branch) = changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
+        Some((&run.node, branch))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds out whether another machine could take work.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use super::{Error, Node, Place, Signal, remote::Remote, route::Link, script};
 use crate::{
@@ -17,7 +17,7 @@ impl Node {
     /// How the node stands now and, for a fleet, each worker that answers, by name. A node on this machine gives nothing.
     pub async fn contact(&self, settings: &config::Node) -> BTreeMap<String, NodeContact> {
         match &self.place {
-            Place::Remote(remote) => remote.contact(settings).await,
+            Place::Remote(remote) => remote.contact(settings, &self.local.workspace).await,
             Place::Local | Place::Pull => BTreeMap::new(),
         }
     }
@@ -28,7 +28,7 @@ impl Node {
         let mut rest = FIRST_REST;
         loop {
             let news = remote.link.news();
-            let found = remote.contact(&settings).await;
+            let found = self.contact(&settings).await;
             let is_well = found.get(&settings.name).is_some_and(|contact| contact.reach == Reach::Ready);
             remote.signals.send(Signal::Contact { node: settings.name.clone(), found });
             rest = if is_well { FIRST_REST } else { (rest * 2).min(USUAL_REST) };
@@ -41,11 +41,11 @@ impl Node {
 }
 
 impl Remote {
-    async fn contact(&self, settings: &config::Node) -> BTreeMap<String, NodeContact> {
+    async fn contact(&self, settings: &config::Node, workspace: &Path) -> BTreeMap<String, NodeContact> {
         let program = settings.command.as_ref().map(|command| command.get_ref().words()[0].as_str());
         // A relative path may lead somewhere only from a project's folder.
         let program = program.filter(|program| !program.contains('/') || program.starts_with(['/', '~']));
-        let directory = settings.directory();
+        let directory = &settings.directory(None, workspace);
         let mut found = BTreeMap::new();
         let reach = match &self.link {
             Link::Ssh { .. } => {

@@ -24,7 +24,7 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub struct Local {
-    workspace: Arc<Path>,
+    pub workspace: Arc<Path>,
     runs: Arc<Path>,
     supervisor: Arc<Path>,
 }

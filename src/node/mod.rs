@@ -71,7 +71,7 @@ pub enum Error {
     Unreachable(String),
     #[error("a pull node runs no commands")]
     Unsupported,
-    #[error("the folder {0} does not exist on the node; create it, or correct `path`")]
+    #[error("the folder {0} does not exist on the node; clone the project there, or correct `path`")]
     NoFolder(String),
     /// The node was reached, and the program is missing, too slow or can't be run.
     #[error(transparent)]

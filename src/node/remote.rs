@@ -82,8 +82,7 @@ impl Remote {
     async fn passes_the_gate(&self, run: RunId) -> bool {
         let (permit, permitted) = oneshot::channel();
         self.signals.send(Signal::Asks(run, permit));
-        // Only the daemon listens. A run that anyone else starts, as a trial of the set-up, is no task's.
-        self.signals.0.is_none() || permitted.await.is_ok()
+        permitted.await.is_ok()
     }
 
     pub async fn watch(&self, run: RunId) -> Remains {

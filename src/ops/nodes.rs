@@ -28,8 +28,10 @@ pub struct Presence {
     pub reachable: bool,
     /// When a remote node was last looked at.
     pub checked: Option<Time>,
-    /// Why it can't take work now.
+    /// What it lacks, or why it can't be reached.
     pub trouble: Option<String>,
+    /// Why it takes no new job for now, though it is well: a rest, its hours or a budget.
+    pub resting: Option<String>,
 }
 
 /// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
@@ -47,8 +49,8 @@ pub async fn nodes(session: &mut Session) -> Result<Roster> {
 /// Every node as it was last seen.
 pub fn roster(session: &mut Session) -> Result<Roster> {
     session.glance(|session| {
-        let (mut troubles, jobs) = (session.node_trouble(), &session.snapshot.jobs);
-        let nodes = session.config.nodes().map(|node| Presence {
+        let (plan, troubles, jobs) = (session.planned(), session.node_trouble(), &session.snapshot.jobs);
+        let nodes = session.config.nodes().zip(&plan.barred).map(|(node, bar)| Presence {
             name: node.name.clone(),
             kind: node.kind,
             tags: node.tags.clone(),
@@ -60,7 +62,8 @@ pub fn roster(session: &mut Session) -> Result<Roster> {
                 NodeKind::Ssh | NodeKind::Nats => session.contact(node).is_some_and(|contact| contact.is_reachable()),
             },
             checked: session.contact(node).map(|contact| contact.at),
-            trouble: troubles.remove(&node.name),
+            trouble: troubles.get(&node.name).cloned(),
+            resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
         });
         let nodes: Vec<_> = nodes.collect();
         Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })

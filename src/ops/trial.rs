@@ -64,8 +64,8 @@ async fn trial(
     let place = Workplace {
         project: projects().find(|project| node.paths.contains_key(&project.name)).or_else(|| projects().next()),
         branch: session.branch_for(TASK_ID, &run.to_string()),
-        after: Vec::new(),
         commit_message: Some("Keep what a test of the set-up left\n".into()),
+        ..Workplace::default()
     };
     session.outfit(&mut order, node, place, true);
     let began = std::time::Instant::now();

@@ -100,7 +100,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         task_id: entry.task.id.clone(),
         command,
         node: node.name.clone(),
-        directory: node.directory().to_owned(),
+        directory: String::new(),
         environment: handover::environment(assignment, next.round),
         files,
         prompt,

@@ -4,7 +4,7 @@ use super::Session;
 use crate::{
     config::{self, Project},
     flow::{Flow, Kind},
-    model::{Branch, Digest, Entry, RunKind, secrets::redact, text::excerpt},
+    model::{Branch, Digest, Entry, Job, RunKind, secrets::redact, text::excerpt},
     node::{Order, RUN_DIR},
     plan::{groundwork, project_of},
 };
@@ -20,6 +20,8 @@ pub struct Workplace<'a> {
     pub branch: String,
     /// The branches that it starts from, besides the main one.
     pub after: Vec<&'a str>,
+    /// For a run that judges commits: the node on which the branch must be already.
+    pub made_on: Option<&'a str>,
     /// With this, what the run leaves uncommitted is committed.
     pub commit_message: Option<String>,
 }
@@ -47,8 +49,10 @@ impl Session {
         let id = job.map_or(&entry.task.id, |job| &job.task_id);
         let named = || self.branch_for(id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
         let message = || format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100));
+        let made = job.and_then(Job::branch).filter(|(_, branch)| !kind.is_work() && !branch.commits.is_empty());
         Workplace {
             project,
+            made_on: made.map(|(node, _)| node),
             branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
             after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
             commit_message: kind.is_work().then(message),
@@ -62,19 +66,10 @@ impl Session {
         format!("{}{:.40}-{digits:.6}", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
     }
 
-    /// An agent may edit all of its folder, so on another machine it gets the workspace's twin, never the home folder.
-    fn directory(&self, node: &config::Node, project: Option<&Project>) -> String {
-        if project.is_some() || node.path.is_some() || !node.kind.is_remote() || node.agent.is_none() {
-            return node.directory_of(project).to_owned();
-        }
-        let in_home = std::env::home_dir().and_then(|home| self.paths.root.strip_prefix(home).ok());
-        in_home.map_or_else(|| self.paths.root.display().to_string(), |rest| format!("~/{}", rest.display()))
-    }
-
     /// Sets an order's folder, and wraps its command if the node asks for more than running it.
     /// `is_worker` tells the node's worker from a step's own command.
     pub fn outfit(&self, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
-        order.directory = self.directory(node, place.project);
+        order.directory = node.directory(place.project, &self.paths.root);
         let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
         place.project.iter().for_each(|project| set("PROJECT", &project.name));
         let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
@@ -86,6 +81,7 @@ impl Session {
         set("AGENT", agent.map_or("", |agent| agent.program()));
         set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
         set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
+        set("JUDGES_COMMITS", if place.made_on == Some(&node.name) { "yes" } else { "" });
         set("MAIN", main.as_deref().unwrap_or_default());
         set("AFTER", &place.after.join(" "));
         set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());

@@ -37,6 +37,7 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         account: node.account.clone(),
         limits: plan::Limits { hours: node.hours.clone(), jobs: node.daily_jobs(), runs: None, usd: node.daily_usd },
         is_pulled: node.kind == crate::config::NodeKind::Pull,
+        worktrees: node.worktree_site(),
     });
     plan::Policy {
         gate: gate::Policy {

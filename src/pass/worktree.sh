@@ -127,6 +127,8 @@ enter() {
     tree=${run%/runs/*}/worktrees/${branch##*/}
     [ -d "${tree%/*}" ] || mkdir -p "${tree%/*}" || refuse checkout "the folder ${tree%/*} can't be made"
     find_main
+    [ -z "$AUTOPILOT_JUDGES_COMMITS" ] || exists "refs/heads/$branch" ||
+        refuse obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"
     lock
     # A checkout that was cut short would read as a deletion of the rest.
     [ -e "$tree.new" ] && git worktree remove --force --force "$tree" 2>/dev/null

@@ -51,7 +51,7 @@ impl Planner<'_> {
         let decisions = due.into_iter().map(|next| {
             let obstacle = job.and_then(|_| self.obstacle(entry, row, &next));
             let obstacle = obstacle.or_else(|| self.unapproved_step(entry, row, next.step));
-            obstacle.unwrap_or_else(|| self.want_slot(entry, row, self.placed(next)))
+            obstacle.unwrap_or_else(|| self.want_slot(entry, row, next))
         });
         let gravest = decisions.min_by_key(|decision| (decision.0 != Action::Hold, decision.0 != Action::Dispatch));
         match (gravest, job.filter(|job| job.live_runs().next().is_some())) {
@@ -85,15 +85,6 @@ impl Planner<'_> {
             Some(reading) => reading.answer == Ok(true),
             None => self.has_fresh_readings([probe].into_iter(), Some(since)),
         }
-    }
-
-    /// A step stays with the work, unless it asks for what that node does not have.
-    fn placed(&self, mut next: Next) -> Next {
-        let holder = self.policy.nodes.iter().find(|node| Some(&node.name) == next.node.as_ref());
-        if !next.tags.iter().all(|tag| holder.is_some_and(|node| node.has(tag))) {
-            next.node = None;
-        }
-        next
     }
 
     pub(super) fn refusal_of_more_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {

@@ -14,6 +14,7 @@ mod queued;
 mod roster;
 mod sharing;
 mod triage;
+mod whereabouts;
 
 use std::borrow::Cow;
 
@@ -21,9 +22,9 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::HashMap;
 pub use hours::Window;
 pub use launch::Offer;
-pub use placement::groundwork;
 pub use projects::{Project, project_of};
 pub use roster::Limits;
+pub use whereabouts::groundwork;
 
 use crate::{
     flow::{Catalog, Next, Retry},
@@ -66,6 +67,8 @@ pub struct Node {
     pub limits: Limits,
     /// Its work is claimed, not sent.
     pub is_pulled: bool,
+    /// Names where its worktrees are, if it makes any. Nodes that agree on it see each other's commits.
+    pub worktrees: Option<String>,
 }
 
 impl Node {

@@ -3,7 +3,7 @@
 use super::{Node, Planner, Policy, project_of, roster::Demand};
 use crate::{
     flow::{Flow, Next},
-    model::{Board, Delivery, Entry, Job, RunKind, Snapshot, Status},
+    model::{Board, Entry, Job, RunKind},
 };
 
 /// A run that wants a slot.
@@ -27,19 +27,6 @@ impl Policy {
     }
 }
 
-/// The branches, in this project, of the finished tasks that the task at `index` comes after.
-pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
-    let (board, entry) = (&snapshot.board, &snapshot.board[index]);
-    let named = entry.task.words.after.iter().flat_map(|id| board.resolve(id, &entry.task.file));
-    let below = (index + 1..board.entries().len()).take_while(|&at| board[at].parent() >= Some(index));
-    let earlier = named.chain(entry.task.follows.iter().map(|at| entry.file_start + at)).chain(below);
-    let delivered = earlier.filter_map(|at| Some((&board[at], snapshot.standing(board[at].key).delivery.as_deref()?)));
-    let counts = |(earlier, work): &(&Entry, &Delivery)| {
-        work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
-    };
-    delivered.filter(counts).collect()
-}
-
 impl Node {
     /// Editors add and drop the selector that makes a symbol an emoji.
     pub(super) fn answers_to(&self, alias: &str) -> bool {
@@ -52,36 +39,26 @@ impl<'a> Planner<'a> {
     pub(super) fn place(&self, index: usize, next: Next) -> Result<Candidate<'a>, String> {
         let (snapshot, all, entry) = (self.snapshot, &self.policy.nodes, &self.snapshot.board[index]);
         let project = project_of(&self.policy.projects, &snapshot.board, entry)?.map(|project| project.name.as_str());
-        let is_free = next.node.is_none() && next.tags.is_empty();
+        let holders = self.holders(entry, next.step);
+        // A step stays with the work, unless it asks for what that node does not have.
+        let suits = |name: &&str| next.tags.iter().all(|tag| self.node(name).is_some_and(|node| node.has(tag)));
+        let stays_on = holders.last().copied().or(next.node.as_deref()).filter(suits);
         // A badge that is no node's alias is decoration.
         let badge = entry.task.words.badge.iter().filter(|badge| all.iter().any(|node| node.answers_to(badge)));
-        let wanted: Vec<_> = match &next.node {
+        let wanted: Vec<_> = match stays_on {
             Some(name) => vec![name],
-            None if is_free => entry.task.words.nodes.iter().chain(badge).collect(),
-            None => next.tags.iter().collect(),
+            None if next.tags.is_empty() => entry.task.words.nodes.iter().chain(badge).map(String::as_str).collect(),
+            None => next.tags.iter().map(String::as_str).collect(),
         };
-        let fits = |node: &Node| {
-            next.node.as_ref().map_or_else(|| wanted.iter().all(|tag| node.has(tag)), |name| *name == node.name)
-        };
+        let fits =
+            |node: &Node| stays_on.map_or_else(|| wanted.iter().all(|tag| node.has(tag)), |name| name == node.name);
         let mut nodes: Vec<_> = (0..all.len()).filter(|&at| fits(&all[at])).collect();
         if nodes.is_empty() && !all.is_empty() {
-            let wanted: Vec<_> = wanted.into_iter().map(String::as_str).collect();
             return Err(format!("no node has the name or tag `{}`", wanted.join("`, `")));
         }
-
-        let mut earlier = if is_free { groundwork(snapshot, index, project) } else { Vec::new() };
-        let own = snapshot.standing(entry.key).delivery.as_deref().filter(|work| is_free && work.holds_work());
-        earlier.extend(own.map(|work| (entry, work)));
-        earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
-        for (other, work) in earlier {
-            match nodes.iter().find(|&&at| all[at].name == work.node) {
-                Some(&holder) => nodes = vec![holder],
-                None if work.merged || other.key == entry.key => {}
-                None => {
-                    let (id, branch, node) = (&other.task.id, &work.branch.name, &work.node);
-                    return Err(format!("it comes after {id}, whose work is only on {node}; merge {branch} first"));
-                }
-            }
+        self.keep_with_the_work(&mut nodes, &holders, &next)?;
+        if stays_on.is_none() {
+            self.keep_with_earlier_work(&mut nodes, index, project)?;
         }
         Ok(Candidate { row: self.plan.rows.len(), next, project, nodes })
     }

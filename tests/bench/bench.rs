@@ -20,7 +20,7 @@ use ours::Place::{Workspace, Worktree};
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let measures: [(&str, fn()); 7] = [
+    let measures: [(&str, fn()); 8] = [
         ("scan", scan),
         ("start", start),
         ("jobs", jobs),

@@ -60,7 +60,7 @@ fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
         node: settings.name.clone(),
         task_id: "T001".into(),
         command: RING.map(String::from).into(),
-        directory: settings.directory().into(),
+        directory: settings.directory(None, &paths.root),
         environment: Vec::new(),
         files: Vec::new(),
         prompt: title(run).repeat(20),

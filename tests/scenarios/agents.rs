@@ -131,7 +131,7 @@ fn doctor_tries_a_real_job_with_the_daemons_path_and_leaves_no_branch() {
     assert!(!workspace.output(&["status", "--check"]).status.success());
     let daemon = workspace.spawn("daemon.log", run);
     daemon.wait_for("started, version");
-    workspace.run(&["status", "--check"]);
+    assert_has(workspace.run(&["status", "--check"]), env!("CARGO_PKG_VERSION"));
     let report: serde_json::Value =
         serde_json::from_slice(&workspace.output(&["doctor", "--run", "--json"]).stdout).unwrap();
     let checks = column(&report["checks"], &["subject", "health", "message"]).join("\n");

@@ -1,4 +1,4 @@
-//! What every kind of node that starts runs must do. Each case runs against each kind.
+//! What every kind of node must do.
 
 use std::{fs, time::Duration};
 
@@ -26,6 +26,7 @@ macro_rules! conform {
             conform!(@cases [$($needs)?] $kind [
                 text_arrives_byte_for_byte_and_is_never_executed
                 what_a_run_leaves_is_readable_here
+                only_a_passing_check_ticks_a_task
                 a_run_streams_its_output_and_outlives_the_daemon
                 a_cancelled_run_is_ended
                 a_killed_run_has_failed
@@ -55,6 +56,15 @@ conform! {
     #[ignore = "needs nats-server"] nats: Nats + a_short_command_gives_its_output_or_the_reason_why_not
 }
 
+/// It starts no process, so the other cases mean nothing there. `claims` tests its leases in their place.
+mod pull {
+    conform!(@cases [] Pull [
+        text_arrives_byte_for_byte_and_is_never_executed
+        what_a_run_leaves_is_readable_here
+        only_a_passing_check_ticks_a_task
+    ]);
+}
+
 fn mirror(fleet: &Fleet) -> Folder {
     Folder::of(&fleet.state().unwrap().join("runs"), RunId(1))
 }
@@ -63,7 +73,7 @@ fn text_arrives_byte_for_byte_and_is_never_executed(kind: Kind) {
     let line = "`touch pwned` $(touch pwned) '; touch pwned; ' \"$HOME\" \\n %s -n 한글이 그대로 도착해야 한다\n";
     let tasks = format!("- [ ] T001 Run $(touch pwned)\n{}", format!("  {line}").repeat(1_200));
     let fleet = Fleet::new(kind, &tasks, 1, "", "");
-    fleet.once();
+    fleet.work();
     assert_has(fleet.prompt("r1"), &line.repeat(1_200));
     assert_eq!(fleet.prompt("r1"), fs::read_to_string(mirror(&fleet).path().join("prompt")).unwrap());
     assert!(!fleet.path("pwned").exists() && !fleet.home().join("pwned").exists());
@@ -75,13 +85,22 @@ fn what_a_run_leaves_is_readable_here(kind: Kind) {
         mkdir "$AUTOPILOT_OUTPUTS/a b" && printf 'x\0y' >"$AUTOPILOT_OUTPUTS/a b/보고서" && mkfifo outputs/pipe &&
         echo '{"outcome": "needs_input", "summary": "Which one?"}' >"$AUTOPILOT_RESULT""#;
     let fleet = Fleet::new(kind, TASK, 1, script, "");
-    fleet.once();
+    fleet.work();
     assert_has(fleet.line("[?] T001"), "Which one?");
     let folder = mirror(&fleet);
     assert_eq!([folder.progress().unwrap(), folder.facts().unwrap()], ["half\n", "사실\n"]);
     let outputs: Vec<_> =
         folder.outputs().unwrap().into_iter().map(|(name, at)| (name, fs::read(at).unwrap())).collect();
     assert_eq!(outputs, [("a b/보고서".to_owned(), b"x\0y".to_vec())]);
+}
+
+fn only_a_passing_check_ticks_a_task(kind: Kind) {
+    for (script, line) in [("echo >built", "[x] T001"), ("", "[?] T001")] {
+        let verify = format!("{ONE_ATTEMPT}[verify]\ncommand = ['test', '-e', 'built']\n");
+        let fleet = Fleet::new(kind, TASK, 1, script, &verify);
+        fleet.work();
+        assert_has(fleet.line("T001"), line);
+    }
 }
 
 fn a_run_streams_its_output_and_outlives_the_daemon(kind: Kind) {
@@ -164,13 +183,14 @@ async fn a_short_command_gives_its_output_or_the_reason_why_not(kind: Kind) {
     config.enlist(found.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))));
     let settings = config.nodes().next().unwrap();
     let (node, input) = (Node::new(settings, &paths), (0..=255).cycle().take(300_000).collect::<Vec<u8>>());
-    let exec = async |words: &[&str], directory, seconds| {
+    let directory = settings.directory(None, &paths.root);
+    let exec = async |words: &[&str], directory: &str, seconds| {
         let words: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
         node.exec(&words, directory, &input, Duration::from_secs(seconds)).await
     };
 
     let script = r#"cat; cat tasks.md >&2; printf %s "$0" >&2; exit 255"#;
-    let output = exec(&["sh", "-c", script, "it's $HOME"], settings.directory(), 60).await.unwrap();
+    let output = exec(&["sh", "-c", script, "it's $HOME"], &directory, 60).await.unwrap();
     assert!(output.stdout == input);
     assert_eq!((output.status.code(), output.stderr), (Some(255), format!("{TASK}it's $HOME").into_bytes()));
     assert!(matches!(exec(&["sh"], "/no/such/folder", 60).await, Err(Error::NoFolder(_))));

@@ -31,5 +31,6 @@ mod remote;
 mod running;
 mod scheduling;
 mod shared_files;
+mod whereabouts;
 mod worktrees;
 mod write_back;

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command, time::Instant};
 
+use futures_util::StreamExt;
 use rustix::process::Signal;
 
 use crate::support::{
@@ -43,6 +44,37 @@ fn a_job_that_waited_in_the_queue_is_gated_again_before_it_starts() {
     fleet.wait_for_line("[-] T001");
     wait_until("the other is held", || fleet.reason("T002").contains("HOLD"));
     assert_eq!(fleet.started(), ["T003"]);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_ticket_that_is_delivered_again_before_during_or_after_its_run_starts_nothing() {
+    let fleet = Fleet::new(Kind::Nats, "", 2, UNTIL_RELEASED, "");
+    let client = async_nats::connect(fleet.url()).await.unwrap();
+    let mut tickets = client.subscribe("autopilot.here.queue.*").await.unwrap();
+    let mut asks = client.subscribe("autopilot.here.ask.*").await.unwrap();
+    let _daemon = fleet.daemon();
+    client.flush().await.unwrap();
+    wait_until("the worker is there", || fleet.json(&["nodes"])["reachable"] == 1);
+    fleet.workers[0].signal(Signal::STOP);
+    fleet.write("tasks.md", "- [ ] T001 Build\n");
+    let (ticket, queue) = (tickets.next().await.unwrap(), async_nats::jetstream::new(client.clone()));
+    let repeat = async || queue.publish(ticket.subject.clone(), ticket.payload.clone()).await.unwrap().await.unwrap();
+
+    repeat().await;
+    fleet.workers[0].signal(Signal::CONT);
+    assert_eq!(asks.by_ref().take(2).count().await, 2);
+    fleet.wait_for_starts(1);
+    repeat().await;
+    asks.next().await.unwrap();
+    fleet.release();
+    fleet.wait_for_line("[x] T001");
+    repeat().await;
+    asks.next().await.unwrap();
+    fleet.append("tasks.md", "- [ ] T002 Comes behind them all\n");
+    fleet.wait_for_line("[x] T002");
+    assert_eq!(fleet.started(), ["T001", "T002"]);
+    assert_eq!(fleet.runs(), ["T001 completed", "T002 completed"]);
 }
 
 #[test]

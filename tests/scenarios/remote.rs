@@ -3,7 +3,9 @@
 use std::{fs, net::TcpListener};
 
 use crate::support::{
-    NO_JUDGE, UNTIL_RELEASED, assert_has, column,
+    NO_JUDGE, UNTIL_RELEASED,
+    agent::finishing,
+    assert_has, column,
     fleet::{Fleet, Kind},
     node, wait_until,
 };
@@ -117,4 +119,29 @@ fn sshd_a_hung_node_delays_no_other_even_one_whose_shell_is_fish() {
     assert_has(fleet.run(&["nodes"]), "hung is being contacted");
     wait_until("it is given up", || fleet.run(&["nodes"]).contains("hung is unreachable: it has not answered"));
     assert!(daemon.terminate());
+}
+
+#[test]
+fn four_lines_add_a_machine_whose_missing_clone_is_named_before_any_job_is_sent() {
+    let fleet = Fleet::new(Kind::StandIn, "", 1, "", "");
+    fleet.script("../home/bin/claude", &finishing("echo 1 >built"));
+    // The stand-in for ssh gives the other machine a home folder of its own.
+    fleet.script("../home/bin/ssh", &format!("HOME='{}' exec sh", fleet.file("far")));
+    fs::create_dir(fleet.file("far")).unwrap();
+    fleet.write("../home/shop/tasks.md", "- [ ] T001 Build\n");
+    let config = format!("{NO_JUDGE}[[node]]\nname = 'mini'\nhost = 'mini'\nagent = 'claude'\n");
+    fleet.write("../home/shop/config/autopilot.toml", config);
+    let shop = fleet.file("shop");
+    for words in [&["init"][..], &["add", "."], &["commit", "-m", "Begin"]] {
+        fleet.git(&[&["-C", &shop], words].concat());
+    }
+    let run = |words: &[&str]| {
+        let mut command = fleet.command(words);
+        command.current_dir(&shop).env("HOME", fleet.home().canonicalize().unwrap());
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    assert_has(run(&["nodes"]), "the folder ~/shop does not exist on the node; clone the project there");
+    assert!(!run(&["run", "--once"]).contains("started"));
+    fleet.git(&["clone", &shop, &fleet.file("far/shop")]);
+    assert_has(run(&["run", "--once"]), "on mini, or approve it: 1 commit");
 }

@@ -107,3 +107,11 @@ fn installing_the_service_says_what_will_start_first() {
     );
     assert_has(&printed, "mini takes 10 jobs a day, 1 at a time.");
 }
+
+#[test]
+fn a_node_that_takes_no_job_is_not_called_ready() {
+    let workspace = Workspace::with_claude("- [ ] T001 A\n", &finishing(""), "daily_jobs = 1\n");
+    assert_has(workspace.run(&["nodes"]), "ready");
+    workspace.once();
+    assert_has(workspace.run(&["nodes"]), "today's budget of 1 job is used up");
+}

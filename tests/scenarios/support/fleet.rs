@@ -21,12 +21,16 @@ pub enum Kind {
     /// A real sshd, where as on macOS the login shell is zsh, `sh` is bash and there is no `setsid`.
     SshLikeMacos,
     Nats,
+    /// The test claims the task, and runs the worker itself.
+    Pull,
 }
 
 pub struct Fleet {
     pub workspace: Workspace,
     pub kind: Kind,
     pub port: u16,
+    /// What the holder of a claim runs.
+    script: String,
     pub server: Option<Background>,
     pub workers: Vec<Background>,
 }
@@ -48,9 +52,11 @@ impl Fleet {
     /// One node named `here`, as [`node`] makes it. `more` goes on after its table.
     pub fn new(kind: Kind, tasks: &str, slots: usize, script: &str, more: &str) -> Self {
         let mut fleet = Self::unstarted(kind, tasks);
-        fleet.configure(&format!("{NO_JUDGE}{}{}{more}", node(slots, script), fleet.keys()));
+        let table = if kind == Kind::Pull { "[[node]]\nname = 'here'\n".into() } else { node(slots, script) };
+        fleet.configure(&format!("{NO_JUDGE}{table}{}{more}", fleet.keys()));
         match kind {
             Kind::Local => {}
+            Kind::Pull => fleet.script = script.into(),
             Kind::StandIn => fleet.install_stand_in(),
             Kind::Ssh | Kind::SshLikeMacos => fleet.start_sshd(""),
             Kind::Nats => {
@@ -64,17 +70,43 @@ impl Fleet {
 
     pub fn unstarted(kind: Kind, tasks: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { workspace: Workspace::new(tasks, ""), kind, port, server: None, workers: Vec::new() }
+        Self {
+            workspace: Workspace::new(tasks, ""),
+            kind,
+            port,
+            script: String::new(),
+            server: None,
+            workers: Vec::new(),
+        }
     }
 
     /// The keys of a `[[node]]` that lead to this fleet.
     pub fn keys(&self) -> String {
         let way = match self.kind {
             Kind::Local => String::new(),
+            Kind::Pull => "kind = 'pull'\n".into(),
             Kind::Nats => format!("kind = 'nats'\nurl = '{}'\n", self.url()),
             _ => format!("kind = 'ssh'\nhost = 'box'\nssh_options = ['-F', '{}']\n", self.file("ssh_config")),
         };
         format!("{way}path = '{}'\n", self.path("").display())
+    }
+
+    /// Has the work that is ready done, in the way of this kind.
+    pub fn work(&self) {
+        if self.kind != Kind::Pull {
+            self.once();
+            return;
+        }
+        let claim = self.json(&["claim"])["claim"].take();
+        let [run, folder, prompt] = ["run", "folder", "prompt"].map(|field| claim[field].as_str().unwrap());
+        let result = self.file("result.json");
+        fs::write(self.file(&format!("{run}.prompt")), prompt).unwrap();
+        fs::write(&result, r#"{"outcome": "done"}"#).unwrap();
+        let mut holder = Command::new("sh");
+        holder.env_clear().env("PATH", "/usr/bin:/bin").env("AUTOPILOT_RUN_DIR", folder);
+        holder.env("AUTOPILOT_OUTPUTS", format!("{folder}/outputs")).env("AUTOPILOT_RESULT", &result);
+        succeed(holder.current_dir(self.path("")).args(["-c", &self.script.replace("{run_dir}", folder)]));
+        self.run(&["report", run, "--result", &result]);
     }
 
     pub fn file(&self, name: &str) -> String {

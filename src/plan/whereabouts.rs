@@ -1,0 +1,115 @@
+//! Keeps a run where the commits that it builds on are. Commits never travel between machines.
+
+use super::{Node, Planner};
+use crate::{
+    flow::Next,
+    model::{Delivery, Entry, Run, Snapshot, Status},
+};
+
+/// The branches, in this project, of the finished tasks that the task at `index` comes after.
+pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
+    let (board, entry) = (&snapshot.board, &snapshot.board[index]);
+    let named = entry.task.words.after.iter().flat_map(|id| board.resolve(id, &entry.task.file));
+    let below = (index + 1..board.entries().len()).take_while(|&at| board[at].parent() >= Some(index));
+    let earlier = named.chain(entry.task.follows.iter().map(|at| entry.file_start + at)).chain(below);
+    let delivered = earlier.filter_map(|at| Some((&board[at], snapshot.standing(board[at].key).delivery.as_deref()?)));
+    let counts = |(earlier, work): &(&Entry, &Delivery)| {
+        work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
+    };
+    delivered.filter(counts).collect()
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn node(&self, name: &str) -> Option<&'a Node> {
+        self.policy.nodes.iter().find(|node| node.name == name)
+    }
+
+    /// Whether a worktree on the node `at` has the commits that were made on the node named `holder`.
+    fn sees(&self, at: usize, holder: &str) -> bool {
+        let site = &self.policy.nodes[at].worktrees;
+        site.is_some() && self.node(holder).is_some_and(|holder| holder.worktrees == *site)
+    }
+
+    /// The nodes on which a step, or the work upstream of it, has finished with commits. The latest comes last.
+    pub(super) fn holders(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
+        let Some(job) = self.snapshot.jobs.get(&entry.key) else { return Vec::new() };
+        let Ok(flow) = self.policy.flows.for_job(job) else { return Vec::new() };
+        let is_above = |other| other == step || flow.steps[step].upstream.contains(&other);
+        let counts = |run: &&Run| {
+            run.has_succeeded()
+                && run.branch().is_some_and(|branch| !branch.commits.is_empty())
+                && flow.position(&run.step).is_some_and(is_above)
+        };
+        job.runs.iter().filter(counts).map(|run| run.node.as_str()).collect()
+    }
+
+    /// Drops the nodes that would not see the job's own work, where a check would pass on code that it never read.
+    pub(super) fn keep_with_the_work(
+        &self,
+        nodes: &mut Vec<usize>,
+        holders: &[&str],
+        next: &Next,
+    ) -> Result<(), String> {
+        let Some(&holder) = holders.last() else { return self.keep_out_of_worktrees(nodes, next) };
+        let Some(home) = self.policy.nodes.iter().position(|node| node.name == holder) else {
+            return Err(format!("its commits are on {holder}, which is not in the config; put it back, or cancel"));
+        };
+        if !self.sees(home, holder) {
+            return Err(format!("its commits are in a worktree on {holder}; set `worktree = true` on that node"));
+        }
+        if let Some(other) = holders.iter().find(|other| !self.sees(home, other)) {
+            return Err(format!(
+                "its commits are split between {other} and {holder}, so its next step can't see them all; \
+                 give the flow's work steps one `node`, then cancel the task and dispatch it"
+            ));
+        }
+        nodes.retain(|&at| self.sees(at, holder));
+        if nodes.is_empty() {
+            let tags = next.tags.join("`, `");
+            return Err(format!(
+                "its next step asks for the node `{tags}`, which would not see the commits on {holder}; \
+                 remove the step's `node`, or add that to the `tags` of {holder}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Work that was done in a checkout is in no worktree, so it can't be checked in one.
+    fn keep_out_of_worktrees(&self, nodes: &mut Vec<usize>, next: &Next) -> Result<(), String> {
+        let (all, author) = (&self.policy.nodes, next.node.as_deref().and_then(|name| self.node(name)));
+        let author = author.filter(|author| author.worktrees.is_none() && !next.kind.is_work());
+        let Some((author, &first)) = author.zip(nodes.first()) else { return Ok(()) };
+        nodes.retain(|&at| all[at].worktrees.is_none());
+        if nodes.is_empty() {
+            let (author, other) = (&author.name, &all[first].name);
+            return Err(format!(
+                "{author} worked in its checkout, which a worktree on {other} would not show; \
+                 remove the step's `node`, or set `worktree = false` on {other}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Keeps the nodes that have the work of the tasks that this one comes after, and if they can, of its last job.
+    pub(super) fn keep_with_earlier_work(
+        &self,
+        nodes: &mut Vec<usize>,
+        index: usize,
+        project: Option<&str>,
+    ) -> Result<(), String> {
+        let entry = &self.snapshot.board[index];
+        let mut earlier = groundwork(self.snapshot, index, project);
+        let own = self.snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.holds_work());
+        earlier.extend(own.map(|work| (entry, work)));
+        earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
+        for (other, work) in earlier {
+            if nodes.iter().any(|&at| self.sees(at, &work.node)) {
+                nodes.retain(|&at| self.sees(at, &work.node));
+            } else if !work.merged && other.key != entry.key {
+                let (id, branch, node) = (&other.task.id, &work.branch.name, &work.node);
+                return Err(format!("it comes after {id}, whose work is only on {node}; merge {branch} first"));
+            }
+        }
+        Ok(())
+    }
+}
