@@ -5,11 +5,10 @@
 # Liveness is told by two named pipes, which the system closes and no reused pid can fake. The supervisor holds `lock`
 # open, and the run's whole tree holds `tree`.
 
-# shellcheck disable=SC2154 # The limits, `origin` and `run` are set by the sender.
+# shellcheck disable=SC2154 # The limits, `added_path`, `origin` and `run` are set by the sender.
 root=$HOME/.autopilot/runs/$origin
 folder=$root/$run
-# A command over ssh does not get the PATH of a login.
-export PATH="$PATH:$HOME/.local/bin:/opt/homebrew/bin:/usr/local/bin"
+export PATH="$PATH:$added_path"
 cd || exit
 printf '\nautopilot\n'
 

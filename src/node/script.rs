@@ -14,6 +14,8 @@ use crate::model::RunId;
 
 static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
 static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
+/// Neither a command over ssh nor a service gets the `PATH` of a login, so programs are looked for here too.
+pub const ADDED_PATH: [&str; 3] = ["~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
 /// Where `printf` is not built into the shell, its argument must stay within the system's limit.
 const BYTES_IN_A_PRINTF: usize = 16 << 10;
 
@@ -79,8 +81,9 @@ fn shortened(script: &str) -> String {
 fn whole(origin: &str, run: &str, calls: &str) -> String {
     format!(
         "{{\norigin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
-        largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS}\n{}\n{calls}\nexit\n}} </dev/null\n",
+        largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
         quoted(origin),
+        ADDED_PATH.map(word).join(":"),
         *LINK
     )
 }

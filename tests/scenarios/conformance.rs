@@ -21,7 +21,7 @@ const TASK: &str = "- [ ] T001 Build\n";
 const ONE_ATTEMPT: &str = "[retry]\nattempts = 1\n";
 
 macro_rules! conform {
-    ($($(#[$needs:meta])? $name:ident: $kind:ident $(+ $more:ident)?),*) => {$(
+    ($($(#[$needs:meta])? $name:ident: $kind:ident $(+ $more:ident)*),*) => {$(
         mod $name {
             conform!(@cases [$($needs)?] $kind [
                 text_arrives_byte_for_byte_and_is_never_executed
@@ -34,7 +34,7 @@ macro_rules! conform {
                 the_doctor_can_try_a_job
                 an_agent_leaves_a_branch_whose_merge_ticks_the_task
                 only_the_end_of_endless_output_is_kept
-                $($more)?
+                $($more)*
             ]);
         }
     )*};
@@ -50,10 +50,11 @@ macro_rules! conform {
 
 conform! {
     local: Local + a_short_command_gives_its_output_or_the_reason_why_not,
-    stand_in: StandIn,
+    stand_in: StandIn + a_program_that_a_user_installed_is_found_without_a_login,
     #[ignore = "needs sshd"] sshd: Ssh + a_short_command_gives_its_output_or_the_reason_why_not,
     #[ignore = "needs sshd and zsh"] sshd_like_macos: SshLikeMacos,
     #[ignore = "needs nats-server"] nats: Nats + a_short_command_gives_its_output_or_the_reason_why_not
+        + a_program_that_a_user_installed_is_found_without_a_login
 }
 
 /// It starts no process, so the other cases mean nothing there. `claims` tests its leases in their place.
@@ -142,6 +143,14 @@ fn the_deadline_ends_a_run(kind: Kind) {
     let fleet = Fleet::new(kind, TASK, 1, "sleep 600", &format!("timeout = '1s'\n{ONE_ATTEMPT}"));
     fleet.once();
     assert_has(fleet.line("[?] T001"), "passed its deadline");
+}
+
+fn a_program_that_a_user_installed_is_found_without_a_login(kind: Kind) {
+    let fleet = Fleet::new(kind, TASK, 1, "", "");
+    fleet.script("../home/.local/bin/my-worker", "");
+    fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = ['my-worker']\n{}", fleet.keys()));
+    fleet.once();
+    assert_eq!(fleet.runs(), ["T001 completed"]);
 }
 
 fn the_doctor_can_try_a_job(kind: Kind) {

@@ -134,7 +134,10 @@ impl Hand {
     fn check(&self, Needs { directory, program }: Needs) -> Result<(), Error> {
         let path = Some(self.home.join(expand_home(&directory))).filter(|path| path.is_dir());
         let path = path.ok_or(Error::NoFolder(directory))?;
-        Ok(program.iter().try_for_each(|program| process::locate(&expand_home(program), &path).map(drop))?)
+        let Some(program) = program else { return Ok(()) };
+        let locate = |program: &str| process::locate(&expand_home(program), &path).map(drop);
+        let is_added = script::ADDED_PATH.iter().any(|folder| locate(&format!("{folder}/{program}")).is_ok());
+        if is_added { Ok(()) } else { Ok(locate(&program)?) }
     }
 }
 
