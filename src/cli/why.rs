@@ -28,8 +28,9 @@ pub fn render(why: &Explanation, out: &mut Out) {
     };
     writeln!(
         out,
-        "Coverage  a judge has read {} of {} records against it{withheld}",
-        task.coverage.seen, task.coverage.of
+        "Coverage  a judge has read {} of {} against it{withheld}",
+        task.coverage.seen,
+        crate::model::text::counted(task.coverage.of, "record")
     );
     let mut branches =
         why.runs.iter().flat_map(|run| run.outputs.iter().filter_map(move |it| Some((run, it.branch()?))));

@@ -7,7 +7,7 @@ use crate::model::{Output, secrets::redact};
 const MOST_OUTPUTS: usize = 200;
 
 pub(super) fn claimed(outputs: &Value, decisions: &Value) -> Vec<Output> {
-    let decisions = each(decisions).into_iter().map(|decision| Output::Decision { text: words(&decision) });
+    let decisions = each(decisions).into_iter().flat_map(by_topic).map(|text| Output::Decision { text });
     each(outputs).iter().map(typed).chain(decisions).take(MOST_OUTPUTS).collect()
 }
 
@@ -16,6 +16,16 @@ fn each(value: &Value) -> Vec<Value> {
         Value::Null => Vec::new(),
         Value::Array(several) => several.clone(),
         one => vec![one.clone()],
+    }
+}
+
+/// An object without a `text` holds a decision for each topic.
+fn by_topic(decision: Value) -> Vec<String> {
+    match decision.as_object().filter(|_| !decision["text"].is_string()) {
+        Some(topics) => {
+            topics.iter().map(|(topic, text)| redact(&format!("{topic}: {}", words(text))).into_owned()).collect()
+        }
+        None => vec![words(&decision)],
     }
 }
 
@@ -43,6 +53,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn each_topic_is_a_decision_of_its_own() {
+        let decisions = json!([{"db": "Use SQLite", "ui": "No framework"}, {"text": "Ship it"}]);
+        let expected =
+            ["db: Use SQLite", "ui: No framework", "Ship it"].map(|text| Output::Decision { text: text.into() });
+        assert_eq!(claimed(&Value::Null, &decisions), expected);
+    }
 
     #[test]
     fn a_path_outside_the_run_a_script_link_and_a_claimed_change_are_only_notes() {

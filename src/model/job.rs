@@ -76,6 +76,18 @@ impl Ending {
     pub fn failed(code: FailureCode, cause: impl Into<String>) -> Self {
         Self { code: Some(code), ..Self::new(EndingKind::Failed, cause) }
     }
+
+    /// The cause, with whose word it is.
+    pub fn account(&self) -> String {
+        let lead = match self.kind {
+            EndingKind::Done => "finished",
+            EndingKind::AlreadyDone => "its worker found it done already",
+            EndingKind::PremiseFalse => "its worker found its premise false",
+            EndingKind::NeedsInput => "its worker asks",
+            EndingKind::Failed | EndingKind::Cancelled | EndingKind::Withdrawn => return self.cause.clone(),
+        };
+        if self.cause.is_empty() { lead.to_owned() } else { format!("{lead}: {}", self.cause) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,6 +138,12 @@ pub struct Terms {
     pub contract: Digest,
     /// Its task's revision.
     pub revision: Digest,
+    /// When a person allowed its task to start, if that was needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_approved: Option<Time>,
+    /// When a person allowed this run of its step, if that was needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step_approved: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

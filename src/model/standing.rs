@@ -75,6 +75,7 @@ impl Standing {
 pub struct Grant {
     /// The task's revision, or what names one run of a step.
     pub subject: Digest,
+    pub given: Time,
     pub until: Time,
 }
 

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use super::Order;
@@ -20,6 +20,26 @@ pub(super) const LARGEST_NOTE: u64 = 64 << 10;
 /// The limits on all the files under `outputs/` together.
 pub const LARGEST_OUTPUTS: u64 = 16 << 20;
 pub const MOST_OUTPUTS: usize = 256;
+
+/// Names, one to a line, the outputs that were not brought here from another machine.
+pub(super) const REFUSED: &str = "outputs-refused";
+
+/// The regular files that a run left under `outputs/`, by their names there.
+#[derive(Debug, Default)]
+pub struct Outputs {
+    /// Sorted. Each that still fits within the limits is taken.
+    pub files: Vec<String>,
+    /// The rest, or the first [`MOST_OUTPUTS`] of them.
+    pub refused: Vec<String>,
+}
+
+impl Outputs {
+    /// Whether this file, or this folder with at least one file, is known to be here in full.
+    pub fn has_whole(&self, path: &str) -> bool {
+        let is_part = |name: &String| Path::new(name).starts_with(path);
+        self.files.iter().any(is_part) && !self.refused.iter().any(is_part) && self.refused.len() < MOST_OUTPUTS
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
@@ -47,32 +67,31 @@ impl Folder {
         self.note("facts")
     }
 
-    fn note(&self, name: &str) -> Option<String> {
-        let (path, mut bytes) = (Some(self.file(name)).filter(|path| path.is_file())?, Vec::new());
-        File::open(path).ok()?.take(LARGEST_NOTE).read_to_end(&mut bytes).ok()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+    pub(super) fn note(&self, name: &str) -> Option<String> {
+        text_of(self.open(name).ok()?)
     }
 
-    /// The regular files that the run left under `outputs/`, sorted by their names there, or why they are refused.
-    pub fn outputs(&self) -> Result<Vec<(String, PathBuf)>, String> {
-        let root = self.file("outputs");
-        let entries = walkdir::WalkDir::new(&root).follow_root_links(false).sort_by_file_name().into_iter().flatten();
-        let files: Vec<_> = entries.filter(|entry| entry.file_type().is_file()).take(MOST_OUTPUTS + 1).collect();
-        let size: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
-        if files.len() > MOST_OUTPUTS || size > LARGEST_OUTPUTS || self.file("outputs-refused").exists() {
-            return Err(format!("its outputs are more than {MOST_OUTPUTS} files or {} MiB", LARGEST_OUTPUTS >> 20));
+    pub fn outputs(&self) -> Outputs {
+        let (root, mut outputs, mut room) = (self.file("outputs"), Outputs::default(), LARGEST_OUTPUTS);
+        let entries = walkdir::WalkDir::new(&root).follow_root_links(false).min_depth(1).sort_by_file_name();
+        for file in entries.into_iter().flatten().filter(|entry| entry.file_type().is_file()).take(2 * MOST_OUTPUTS) {
+            let (Ok(name), Ok(metadata)) = (file.path().strip_prefix(&root), file.metadata()) else { continue };
+            let name = name.to_string_lossy().into_owned();
+            if metadata.len() <= room && outputs.files.len() < MOST_OUTPUTS {
+                room -= metadata.len();
+                outputs.files.push(name);
+            } else {
+                outputs.refused.push(name);
+            }
         }
-        let named = |path: PathBuf| Some((path.strip_prefix(&root).ok()?.to_string_lossy().into_owned(), path));
-        Ok(files.into_iter().filter_map(|file| named(file.into_path())).collect())
+        outputs.refused.extend(self.note(REFUSED).unwrap_or_default().lines().map(String::from));
+        outputs.refused.truncate(MOST_OUTPUTS);
+        outputs
     }
 
-    /// Writes a file whose name may hold subfolders, but can't lead out of the folder.
-    pub(super) fn write(&self, name: &str, contents: &[u8]) -> io::Result<()> {
-        let path = self.file(inside(name)?);
-        if let Some(parent) = path.parent().filter(|&parent| parent != self.path()) {
-            fs::create_dir_all(parent)?;
-        }
-        fs::write(path, contents)
+    /// Opens one of [`Self::outputs`].
+    pub fn output_file(&self, name: &str) -> io::Result<File> {
+        self.open(&format!("outputs/{name}"))
     }
 
     pub fn has_ended(&self) -> bool {
@@ -90,9 +109,9 @@ impl Folder {
     }
 
     fn verdict_in(&self, name: &str) -> Option<(Exit, Time)> {
-        let file = File::open(self.file(name)).ok()?;
+        let file = self.open(name).ok()?;
         let at = file.metadata().and_then(|metadata| metadata.modified()).map_or_else(|_| clock::now(), Time::from);
-        let exit = match io::read_to_string(file).ok()?.trim() {
+        let exit = match text_of(file)?.trim() {
             "timeout" => Exit::TimedOut,
             "cancelled" => Exit::Cancelled,
             "lost" => Exit::Lost,
@@ -125,24 +144,25 @@ impl Folder {
     }
 
     fn result(&self) -> Option<Result<String, String>> {
-        let path = self.file("result.json");
-        let metadata = path.metadata().ok()?;
-        if !metadata.is_file() || metadata.len() > LARGEST_RESULT {
-            return Some(Err("it is not a file of at most 1 MiB".into()));
+        let read = |file: File| match file.metadata()?.len() {
+            ..=LARGEST_RESULT => io::read_to_string(file.take(LARGEST_RESULT)),
+            _ => Err(io::Error::other("it is not a file of at most 1 MiB")),
+        };
+        match self.open("result.json").and_then(read) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            result => Some(result.map_err(|error| error.to_string())),
         }
-        Some(fs::read_to_string(path).map_err(|error| error.to_string()))
     }
+}
+
+fn text_of(file: File) -> Option<String> {
+    let mut bytes = Vec::new();
+    file.take(LARGEST_NOTE).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn refusal(cause: &str) -> Exit {
     Exit::StartFailed(format!("the run could not be started: {cause}"))
-}
-
-pub(super) fn inside(name: &str) -> io::Result<&str> {
-    match Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
-        true => Ok(name),
-        false => Err(io::Error::other(format!("the file name `{name}` leads out of the run's folder"))),
-    }
 }
 
 /// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again next time.

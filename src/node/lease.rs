@@ -21,14 +21,14 @@ impl Folder {
     /// The lease is on disk before this returns, or a power cut could hand the task out twice.
     pub fn extend_lease(&self, until: Time) -> io::Result<()> {
         self.write("lease.new", until.to_rfc3339().as_bytes())?;
-        fs::File::open(self.file("lease.new"))?.sync_all()?;
+        self.open("lease.new")?.sync_all()?;
         fs::rename(self.file("lease.new"), self.file("lease"))?;
         self.path().ancestors().take(2).try_for_each(|folder| fs::File::open(folder)?.sync_all())
     }
 
     /// When the lease ends, if the run was claimed.
     pub fn lease(&self) -> Option<Time> {
-        fs::read_to_string(self.file("lease")).ok()?.parse().ok()
+        self.note("lease")?.parse().ok()
     }
 
     /// Ends a claimed run with the result that its holder gives.

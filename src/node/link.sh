@@ -59,9 +59,11 @@ events() {
     echo over
 }
 
+is_regular() { [ -f "$1" ] && [ ! -h "$1" ]; }
+
 measure() {
     size=0
-    if [ -s "$1" ]; then size=$(($(wc -c <"$1"))); fi
+    if is_regular "$1" && [ -s "$1" ]; then size=$(($(wc -c <"$1"))); fi
 }
 
 # bytes FILE OFFSET COUNT: exactly that many, even if the file has just been cut short.
@@ -69,7 +71,7 @@ bytes() { [ "$3" -eq 0 ] || { tail -c "+$(($2 + 1))" "$1"; cat /dev/zero; } 2>/d
 
 # send_file NAME MOST
 send_file() {
-    [ -f "$1" ] || return
+    is_regular "$1" || return
     measure "$1"
     [ "$size" -le "$2" ] || size=$2
     printf 'file %s %s\n' "$size" "$1"
@@ -87,7 +89,7 @@ send_part() {
 
 find_cut() {
     cut=0
-    [ ! -s ./cut ] || read -r cut <./cut
+    if is_regular cut && [ -s cut ]; then read -r cut <./cut; fi
 }
 
 send_news() {
@@ -108,21 +110,22 @@ send_news() {
 }
 
 send_outputs() {
-    room=$largest_outputs count=0
+    room=$largest_outputs count=0 refused=0
     while IFS= read -r name; do
         case $name in outputs/*) measure "$name" ;; *) continue ;; esac
-        room=$((room - size)) count=$((count + 1))
-        if [ "$room" -lt 0 ] || [ "$count" -gt "$most_outputs" ]; then
-            echo "file 0 outputs-refused"
-            return
+        if [ "$size" -gt "$room" ] || [ "$count" -ge "$most_outputs" ]; then
+            printf 'file 0 refused/%s\n' "${name#outputs/}"
+            [ "$((refused += 1))" -lt "$most_outputs" ] || return
+        else
+            room=$((room - size)) count=$((count + 1))
+            send_file "$name" "$size"
         fi
-        send_file "$name" "$size"
     done
 }
 
 send_end() {
     # One byte too many, or one that is not JSON, lets the reader see that the result is bad.
-    send_file result.json "$((largest_result + 1))" || { [ -e result.json ] && printf 'file 1 result.json\n?'; }
+    send_file result.json "$((largest_result + 1))" || { { [ -e result.json ] || [ -h result.json ]; } && printf 'file 1 result.json\n?'; }
     send_file facts "$largest_note"
     find outputs -type f 2>/dev/null | send_outputs
     status=lost
@@ -133,7 +136,7 @@ send_end() {
     elif [ -s stopped ]; then
         read -r status <stopped
     fi
-    : >collected
+    rm -rf collected && : >collected
     printf 'exit %s\n' "$status"
 }
 

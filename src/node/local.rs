@@ -4,7 +4,7 @@
 //! the lock on `lock` as its standard input, and the worker's whole tree that on `output` as its standard output.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
     process::{Output, Stdio},
@@ -14,7 +14,7 @@ use std::{
 
 use tokio::process::{Child, Command};
 
-use super::{Error, Folder, Order, RUN_DIR, SUPERVISOR};
+use super::{Error, Folder, Order, RUN_DIR, SUPERVISOR, files::is_absent};
 use crate::{
     clock,
     config::{Paths, expand_home},
@@ -86,7 +86,7 @@ impl Local {
         folder.create(order)?;
         order.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
         let locked = |name| {
-            let file = File::options().read(true).append(true).create(true).open(folder.file(name))?;
+            let file = folder.open_to_append(name)?;
             file.lock().map(|()| file)
         };
         let (lock, output) = (locked("lock")?, locked("output")?);
@@ -116,10 +116,10 @@ impl Local {
         loop {
             match observe(&folder) {
                 Observation::Over(remains) => return remains,
-                Observation::Running => released(folder.file("lock")).await,
+                Observation::Running => released(&folder, "lock").await,
                 Observation::Orphaned => {
                     self.stop(&folder, "lost");
-                    released(folder.file("output")).await;
+                    released(&folder, "output").await;
                 }
             }
         }
@@ -144,30 +144,30 @@ impl Local {
 }
 
 fn observe(folder: &Folder) -> Observation {
-    if is_held(&folder.file("lock")) {
+    if is_held(folder, "lock") {
         return Observation::Running;
     }
     let (exit, at) = match folder.exit() {
         Some(ended) => ended,
         None if !folder.file("pid").exists() => (Exit::NeverStarted, clock::now()),
-        None if is_held(&folder.file("output")) => return Observation::Orphaned,
+        None if is_held(folder, "output") => return Observation::Orphaned,
         None => folder.stopped().unwrap_or((Exit::Lost, clock::now())),
     };
     Observation::Over(folder.remains(exit, at))
 }
 
 /// A lock that can't be examined counts as held: not knowing is no proof that a run has ended.
-fn is_held(path: &Path) -> bool {
-    match File::open(path) {
+fn is_held(folder: &Folder, name: &str) -> bool {
+    match folder.open(name) {
         Ok(file) => matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock | TryLockError::Error(_))),
-        Err(error) => error.kind() != io::ErrorKind::NotFound,
+        Err(error) => !is_absent(&error),
     }
 }
 
 /// Waits on a thread of its own, which unlike the runtime's blocking pool does not delay the daemon's exit.
-async fn released(path: PathBuf) {
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    let wait = move || drop(sender.send(File::open(path).and_then(|file| file.lock_shared())));
+async fn released(folder: &Folder, name: &str) {
+    let ((sender, receiver), file) = (tokio::sync::oneshot::channel(), folder.open(name));
+    let wait = move || drop(sender.send(file.and_then(|file| file.lock_shared())));
     if std::thread::Builder::new().spawn(wait).is_err() || !matches!(receiver.await, Ok(Ok(()))) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }

@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use super::{
     Folder,
-    folder::{LARGEST_OUTPUTS, MOST_OUTPUTS},
+    folder::{LARGEST_OUTPUTS, MOST_OUTPUTS, REFUSED},
     frames::Frame,
 };
 use crate::model::Remains;
@@ -13,13 +13,14 @@ pub struct Mirror<'a> {
     folder: &'a Folder,
     outputs: usize,
     output_bytes: u64,
+    refused: Vec<String>,
 }
 
 impl<'a> Mirror<'a> {
     pub fn new(folder: &'a Folder) -> Self {
         // If this fails, so does the first write, which says why.
         let _ = fs::create_dir_all(folder.path());
-        Self { folder, outputs: 0, output_bytes: 0 }
+        Self { folder, outputs: 0, output_bytes: 0, refused: Vec::new() }
     }
 
     /// Gives the remains with the last frame.
@@ -51,17 +52,27 @@ impl<'a> Mirror<'a> {
                 self.folder.write("progress.new", bytes)?;
                 fs::rename(self.folder.file("progress.new"), self.folder.file(name))
             }
-            "facts" | "result.json" | "outputs-refused" => self.folder.write(name, bytes),
+            "facts" | "result.json" => self.folder.write(name, bytes),
             _ => {
-                (self.outputs, self.output_bytes) = (self.outputs + 1, self.output_bytes + bytes.len() as u64);
-                let fits = self.outputs <= MOST_OUTPUTS && self.output_bytes <= LARGEST_OUTPUTS;
+                let total = self.output_bytes + bytes.len() as u64;
+                let fits = self.outputs < MOST_OUTPUTS && total <= LARGEST_OUTPUTS;
                 // A name that this file system can't hold must not keep the run from ending.
-                match fits && name.starts_with("outputs/") && self.folder.write(name, bytes).is_ok() {
-                    true => Ok(()),
-                    false => self.folder.write("outputs-refused", b""),
+                if fits && name.starts_with("outputs/") && self.folder.write(name, bytes).is_ok() {
+                    (self.outputs, self.output_bytes) = (self.outputs + 1, total);
+                    return Ok(());
                 }
+                self.refuse(name.split_once('/').map_or(name, |(_, name)| name))
             }
         }
+    }
+
+    /// The other machine names what it leaves out itself as an empty file under `refused/`.
+    fn refuse(&mut self, name: &str) -> io::Result<()> {
+        if self.refused.len() == MOST_OUTPUTS {
+            return Ok(());
+        }
+        self.refused.push(name.into());
+        self.folder.write(REFUSED, self.refused.join("\n").as_bytes())
     }
 }
 
@@ -88,6 +99,6 @@ mod tests {
             Mirror::new(&folder).apply(Frame::File { name: name.into(), bytes: b"x".into() }).unwrap();
         }
         assert!(!folder.file("route").exists() && !runs.path().join("escaped").exists());
-        assert!(folder.outputs().is_err());
+        assert_eq!(folder.outputs().refused, ["../../escaped"]);
     }
 }

@@ -3,6 +3,7 @@
 //! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its remains are delivered.
 
 mod contact;
+mod files;
 mod folder;
 mod frames;
 mod lease;
@@ -19,7 +20,7 @@ mod tests;
 
 use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
-pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, remove_folders};
+pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, Outputs, remove_folders};
 use futures_util::future::BoxFuture;
 pub use nats::{Enlistment, serve};
 use tokio::sync::{mpsc, oneshot};

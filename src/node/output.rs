@@ -3,12 +3,9 @@
 //! Offsets count from the first byte ever printed. The file `output` begins at the offset in `cut`, and `earlier` holds
 //! what is left of the bytes before it.
 
-use std::{
-    fs::{self, File},
-    io::{self, Read, Seek, SeekFrom, Write},
-};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use super::Folder;
+use super::{Folder, files::is_absent};
 
 /// Once `output` is larger than the first, its end is kept as `earlier`. `supervise.sh` has the same two numbers.
 const LARGEST_OUTPUT: u64 = 32 << 20;
@@ -16,11 +13,11 @@ pub(super) const KEPT_OUTPUT: u64 = 8 << 20;
 
 impl Folder {
     fn size(&self, name: &str) -> u64 {
-        self.file(name).metadata().map_or(0, |metadata| metadata.len())
+        self.open(name).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
     }
 
     fn cut(&self) -> u64 {
-        fs::read_to_string(self.file("cut")).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+        self.note("cut").and_then(|text| text.trim().parse().ok()).unwrap_or(0)
     }
 
     /// The offset of the oldest byte that is still kept.
@@ -29,7 +26,7 @@ impl Folder {
     }
 
     pub fn output_length(&self) -> u64 {
-        self.cut() + self.size("output")
+        self.cut().saturating_add(self.size("output"))
     }
 
     /// Up to `most` bytes of output from `offset` on, or from [`Self::output_start`] if that is later.
@@ -47,7 +44,7 @@ impl Folder {
         if !(self.cut()..=self.output_length()).contains(&offset) {
             self.restart_output(offset, b"")?;
         }
-        let mut output = File::options().append(true).create(true).open(self.file("output"))?;
+        let mut output = self.open_to_append("output")?;
         output.set_len(offset - self.cut())?;
         output.write_all(bytes)?;
         self.trim_output()
@@ -68,8 +65,8 @@ impl Folder {
     }
 
     fn read_part(&self, name: &str, offset: u64, most: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
-        match File::open(self.file(name)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        match self.open(name) {
+            Err(error) if is_absent(&error) => Ok(()),
             file => {
                 let mut file = file?;
                 file.seek(SeekFrom::Start(offset))?;

@@ -53,7 +53,7 @@ impl Route {
     }
 
     pub fn recorded(folder: &Folder) -> Option<Self> {
-        serde_json::from_slice(&fs::read(folder.file("route")).ok()?).ok()
+        serde_json::from_str(&folder.note("route")?).ok()
     }
 
     pub fn record(&self, folder: &Folder) -> io::Result<()> {

@@ -7,7 +7,8 @@ use std::{io, sync::LazyLock, time::Duration};
 
 use super::{
     Order, RUN_DIR, SUPERVISOR,
-    folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, inside},
+    files::inside,
+    folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
     output::KEPT_OUTPUT,
 };
 use crate::model::RunId;
@@ -191,6 +192,6 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let order = order(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
         let answer = answer(home.path(), &launch("o", &order).unwrap()).await;
-        assert!(answer.len() < 100 && answer.ends_with("file 0 outputs-refused\nexit 0\n"));
+        assert!(answer.len() < 100 && answer.ends_with("file 0 refused/large\nexit 0\n"));
     }
 }

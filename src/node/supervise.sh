@@ -29,7 +29,17 @@ signal() {
     kill -s "$1" -- $(cat "$folder/strays") "-$group"
 } 2>/dev/null
 
+# Removes any link, pipe or folder that the worker has put in the place of these files.
+reclaim() {
+    for name; do
+        if [ -h "$folder/$name" ] || { [ -e "$folder/$name" ] && [ ! -f "$folder/$name" ]; }; then
+            rm -rf "${folder:?}/$name"
+        fi
+    done
+}
+
 stop() {
+    reclaim exit stopped strays pid
     [ -e "$folder/exit" ] && return
     [ -s "$folder/stopped" ] || echo "$1" >"$folder/stopped"
     # Without a pid the supervisor has yet to begin, and it will find `stopped`.
@@ -46,6 +56,7 @@ stop() {
 
 # Empties `output` once it is too large, and keeps its end in `earlier`. The worker appends, so it notices nothing.
 trim() {
+    reclaim output earlier cut
     size=$(wc -c <"$folder/output")
     [ "$((size))" -gt "$largest_output" ] || return
     tail -c "$kept_output" "$folder/output" | head -c "$kept_output" >"$folder/earlier"
@@ -101,6 +112,7 @@ fi
 ) <"$folder/prompt"
 status=$?
 
+reclaim exit stopped
 if read -r reason 2>/dev/null <"$folder/stopped"; then
     conclude "$reason"
     signal KILL

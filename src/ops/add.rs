@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Done;
+use super::{Done, words::writable};
 use crate::{
     clock,
     markdown::{addition, parse_tasks},
@@ -13,6 +13,7 @@ use crate::{
 
 /// Adds `text` to the first task file, under the next id of the day unless it begins with one.
 pub fn add(session: &mut Session, text: &str) -> Result<Done> {
+    let text = writable("a task", text)?;
     let id = session.transact(|session| {
         session.require_settled_work_tree()?;
         // Decisions hold no task ids, and there may be thousands of them.
@@ -33,7 +34,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
             Ok((added, task))
         };
 
-        let text = text.trim().trim_start_matches("- [ ] ");
+        let text = text.trim_start_matches("- [ ] ");
         let own_id = parse_tasks(&list.parsed.file, &format!("- [ ] {text}"), &layout.syntax)?.tasks.first().cloned();
         let line = match own_id.filter(|task| task.id_is_written && !task.id.starts_with(|c: char| c.is_ascii_digit()))
         {
@@ -49,7 +50,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
         let (added, task) = read(&line)?;
         let task = task
             .filter(|task| !task.title.is_empty())
-            .ok_or_else(|| Error::Refused("a task needs some words".into()))?;
+            .ok_or_else(|| Error::Invalid("a task needs some words".into()))?;
         session.store.vouch_for(task.revision, session.now)?;
         session.writer.append(&list.path, &added)?;
         Ok(task.id.clone())

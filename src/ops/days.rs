@@ -33,7 +33,7 @@ pub struct Day {
 
 pub fn days(session: &mut Session, count: u32) -> Result<Days> {
     if !(1..=MOST_DAYS).contains(&count) {
-        return Err(Error::Refused(format!("ask for 1 to {MOST_DAYS} days")));
+        return Err(Error::Invalid(format!("ask for 1 to {MOST_DAYS} days")));
     }
     session.glance(|session| {
         let (snapshot, mut days) = (&session.snapshot, spending(session, count)?);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Progress, TaskView, explain, scan};
+use super::{Progress, TaskView, explain, scan, words::writable};
 use crate::{
     model::{Action, Evidence, Usage, Verdict},
     pass::{Carried, Result, Session, is_daemon_running, wake_daemon, write_decision},
@@ -23,8 +23,9 @@ pub struct Decided {
 }
 
 pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(Progress)) -> Result<Decided> {
-    let (file, records) = session
-        .look(|session| session.require_tasks().and_then(|()| write_decision(session, text.trim(), |_| true)))?;
+    let text = writable("a decision", text)?;
+    let (file, records) =
+        session.look(|session| session.require_tasks().and_then(|()| write_decision(session, &text, |_| true)))?;
     wake_daemon(&session.paths);
     // A running daemon asks the same questions, and they should be paid for once.
     while is_daemon_running(&session.paths) && session.look(|session| Ok(is_being_judged(session)))? {

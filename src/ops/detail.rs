@@ -1,6 +1,6 @@
 //! One run in full, and the files that it left.
 
-use std::{fs::File, io::Read};
+use std::io::{Read, Seek, SeekFrom};
 
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     model::{Ending, Evidence, Output, RunId},
-    node::Folder,
+    node::{Folder, Outputs},
     pass::{Error, Result, Session},
     store::Happening,
 };
@@ -34,11 +34,11 @@ pub struct RunDetail {
     /// Its task as it stands now, unless that is in no file.
     pub case: Option<Case>,
     /// What its task is waiting for from a person.
-    pub approvals: Vec<InboxItem>,
+    pub waiting: Option<InboxItem>,
     /// The names of the files in its `outputs/` folder.
     pub files: Vec<String>,
-    /// Why none is listed, if they are past the limits.
-    pub files_refused: Option<String>,
+    /// The names of those that are past the limits.
+    pub files_refused: Vec<String>,
     /// The tasks that were closed on its task's record, or on one of its decisions.
     pub closed: Vec<Case>,
 }
@@ -55,7 +55,7 @@ pub struct JobView {
 
 /// The run or chore with this id.
 pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
-    let unknown = || Error::UnknownId(id.into());
+    let unknown = || Error::UnknownRun(id.into());
     if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
         let Some(Happening::Chore(chore)) = session.store.happening(place)? else { return Err(unknown()) };
         return Ok(Detail::Chore(ChoreView::of(place, chore)));
@@ -72,13 +72,12 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
             ending,
         };
         let row = session.snapshot.board.index_of(run.task).map(|index| row(session, index));
-        let approvals = row.iter().filter_map(|row| inbox::item(session, row).transpose()).collect::<Result<_>>()?;
+        let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
         let case = row.map(|row| Case::of(session, row));
-        let listed = Folder::of(&session.paths.runs(), id).outputs();
-        let files = listed.iter().flatten().map(|(name, _)| name.clone()).collect();
+        let Outputs { files, refused: files_refused } = Folder::of(&session.paths.runs(), id).outputs();
         let run = RunView::current(session, run);
         let closed = closed_by(session, &run);
-        Ok(Detail::Run(RunDetail { run, job, case, approvals, files, files_refused: listed.err(), closed }.into()))
+        Ok(Detail::Run(RunDetail { run, job, case, waiting, files, files_refused, closed }.into()))
     })
 }
 
@@ -94,16 +93,34 @@ fn closed_by(session: &Session, run: &RunView) -> Vec<Case> {
     closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
 }
 
-/// Up to `most` bytes of a file that a run left, and the file's size.
-///
-/// The name is looked up among the regular files of its `outputs/` folder, so no path or link leads elsewhere.
-pub fn output_file(session: &Session, run: RunId, name: &str, most: u64) -> Result<(Vec<u8>, u64)> {
-    let files = Folder::of(&session.paths.runs(), run).outputs().map_err(Error::Refused)?;
-    let (_, path) = files.iter().find(|(known, _)| known == name).ok_or_else(|| Error::NoSuchFile(run, name.into()))?;
+/// At most so many bytes from one end of a file.
+#[derive(Clone, Copy, Debug)]
+pub enum Stretch {
+    First(u64),
+    Last(u64),
+}
+
+/// A stretch of a file that a run left, and the file's size.
+pub fn output_file(session: &Session, run: RunId, name: &str, stretch: Stretch) -> Result<(Vec<u8>, u64)> {
+    let folder = Folder::of(&session.paths.runs(), run);
+    let Outputs { files, refused } = folder.outputs();
+    if refused.iter().any(|known| known == name) {
+        return Err(Error::Refused(format!(
+            "`{name}` is past the limits on a run's files; it is in the run's folder on its node"
+        )));
+    }
+    if !files.iter().any(|known| known == name) {
+        return Err(Error::NoSuchFile(run, name.into()));
+    }
     let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let (mut file, mut bytes) = (folder.output_file(name)?, Vec::new());
         let size = file.metadata()?.len();
+        let (from, most) = match stretch {
+            Stretch::First(most) => (0, most),
+            Stretch::Last(most) => (size.saturating_sub(most), most),
+        };
+        file.seek(SeekFrom::Start(from))?;
         file.take(most).read_to_end(&mut bytes).map(|_| (bytes, size))
     };
-    read().map_err(Error::io(path))
+    read().map_err(Error::io(folder.path()))
 }

@@ -1,14 +1,25 @@
 //! Finds the task that a user means.
 
 use crate::{
-    model::{Digest, Snapshot, text::composed},
-    pass::{Error, Result},
+    model::{Digest, RunId, Snapshot, text::composed},
+    pass::{Error, Result, Session},
 };
+
+/// As [`on_board`], but an id is not called unknown while a list that may hold it can't be read.
+pub(super) fn task(session: &Session, name: &str) -> Result<usize> {
+    match on_board(&session.snapshot, name) {
+        Err(Error::UnknownId(id)) => {
+            session.require_every_list()?;
+            Err(if id.parse::<RunId>().is_ok() { Error::UnknownRun(id) } else { Error::UnknownId(id) })
+        }
+        found => found,
+    }
+}
 
 /// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.
 ///
 /// `ID@REVISION` names a task only while it reads as it did then, so that no one rules on words they have not seen.
-pub(super) fn task(snapshot: &Snapshot, name: &str) -> Result<usize> {
+pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<usize> {
     let pinned = name.rsplit_once('@').filter(|(_, revision)| revision.len() == 32);
     let pinned = pinned.and_then(|(name, revision)| Some((name, Digest::try_from(revision.to_owned()).ok()?)));
     let (board, name) = (&snapshot.board, composed(pinned.map_or(name, |(name, _)| name).trim()));

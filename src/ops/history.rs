@@ -24,9 +24,11 @@ pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<
 
 /// A task's runs outlive its line.
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
-    match session.glance(|session| Ok(find::task(&session.snapshot, id)))? {
+    match session.glance(|session| Ok(find::task(session, id)))? {
         Ok(index) => Ok(session.snapshot.board[index].key),
-        Err(error @ Error::UnknownId(_)) => session.store.task_that_ran_as(id)?.ok_or(error),
+        Err(error @ (Error::UnknownId(_) | Error::UnknownRun(_) | Error::File(_))) => {
+            session.store.task_that_ran_as(id)?.ok_or(error)
+        }
         Err(error) => Err(error),
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{FailureView, RunView};
 use crate::{
     flow::{Assignment, History},
-    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, Status},
+    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId, Status},
     pass::{Result, Session},
     plan::{Approval, Row},
 };
@@ -39,6 +39,8 @@ pub struct InboxItem {
     pub inputs: Vec<RunView>,
     /// What a close rests on.
     pub evidence: Vec<Evidence>,
+    /// The run that asked or failed.
+    pub run: Option<RunId>,
     pub failure: Option<FailureView>,
     pub findings: Vec<Fault>,
     /// How many findings each round had.
@@ -99,6 +101,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         step: None,
         inputs: Vec::new(),
         evidence: Vec::new(),
+        run: None,
         failure: None,
         findings: Vec::new(),
         trend: Vec::new(),
@@ -118,7 +121,8 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         }
         (None, Some(ending)) => {
             let runs = session.store.runs_of_last_job(entry.key)?;
-            item.token = Digest::of(runs.last().map(|run| run.id.to_string()));
+            item.run = runs.last().map(|run| run.id);
+            item.token = Digest::of(item.run.map(String::from));
             item.failure = ending.code.map(|code| Failure { code, message: ending.cause.clone() }.into());
             (item.findings, item.trend) =
                 (History(&runs).open_findings().into_iter().cloned().collect(), History(&runs).trend());

@@ -20,7 +20,7 @@ pub fn report_run(session: &mut Session, id: &str, node: Option<&str>, result: &
         let remains = folder.hand_in(result).map_err(Error::io(folder.path()))?;
         match flow::interpret(run.kind, remains.clone()).outcome {
             Outcome::Failed(failure) if failure.code == FailureCode::BadResult => {
-                return Err(Error::Refused(format!("{}; the claim stands, so report again", failure.message)));
+                return Err(Error::Invalid(format!("{}; the claim stands, so report again", failure.message)));
             }
             _ => execute::record_end(session, run.id, &remains)?,
         }
@@ -53,8 +53,7 @@ fn done(session: &mut Session, message: String, run: Run) -> Result<Done> {
 
 fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Folder)> {
     let run = id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten();
-    let run =
-        run.ok_or_else(|| Error::Refused(format!("no run has the id `{id}`; give the one that `claim` printed")))?;
+    let run = run.ok_or_else(|| Error::UnknownRun(id.into()))?;
     let folder = Folder::of(&session.paths.runs(), run.id);
     match node {
         _ if folder.lease().is_none() => {

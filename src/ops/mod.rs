@@ -30,6 +30,7 @@ mod timeline;
 mod trial;
 mod views;
 mod why;
+mod words;
 
 pub use self::console::{SignIn, announce_console, console_token, has_stalled, heartbeat, sign_in};
 pub use add::add;
@@ -37,7 +38,7 @@ pub use cases::{Case, CaseQuery, Cases, Cited, cases};
 pub use claim::{Claim, Claimed, claim, keep_in_step};
 pub use days::{Day, Days, days};
 pub use decide::{Decided, decide};
-pub use detail::{Detail, JobView, RunDetail, detail, output_file};
+pub use detail::{Detail, JobView, RunDetail, Stretch, detail, output_file};
 pub use doctor::{Checkup, Health, doctor};
 pub use eval::{Score, eval_choices, eval_folder};
 pub use flows::{FlowList, FlowView, flows};
@@ -56,5 +57,5 @@ pub use steer::{
     Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, reject_as_seen, request, resume,
 };
 pub use timeline::{Activity, ActivityKind, ChoreError, ChoreView, Timeline, TimelineQuery, change_mark, timeline};
-pub use views::{FailureView, Report, RunView, TaskView};
+pub use views::{ApprovalView, FailureView, Report, RunView, TaskView};
 pub use why::{Explanation, explain, outlook, why};

@@ -4,7 +4,7 @@ use super::steer::{Done, refuse, steer_one};
 use crate::{
     flow::Remedy,
     model::{EndingKind, EventKind, Reply, Status, secrets::redact},
-    pass::{Result, Session},
+    pass::{Error, Result, Session},
 };
 
 /// Far more than an answer needs, and little enough for any prompt.
@@ -26,7 +26,7 @@ pub fn recover(session: &mut Session, id: &str) -> Result<Done> {
 /// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt.
 pub fn answer(session: &mut Session, id: &str, text: &str) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
-        return refuse(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them"));
+        return Err(Error::Invalid(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them")));
     }
     steer_one(session, id, |session, index, id| {
         remedy(session, index, id)?;

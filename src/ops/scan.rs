@@ -37,9 +37,12 @@ pub fn report(session: &Session) -> Report {
 
 /// Gates one task: the one with this id, or else these words as a task of unknown age.
 pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn FnMut(Progress)) -> Result<TaskView> {
-    let key = match session.look(|session| Ok(find::task(&session.snapshot, id_or_text)))? {
+    let key = match session.look(|session| Ok(find::on_board(&session.snapshot, id_or_text)))? {
         Ok(index) => session.snapshot.board[index].key,
-        Err(Error::UnknownId(text)) if !text.is_empty() => {
+        Err(Error::UnknownId(text)) if text.is_empty() => {
+            return Err(Error::Invalid("give an id, or the words of a task".into()));
+        }
+        Err(Error::UnknownId(text)) => {
             let line = format!("- [ ] {}", text.replace('\n', "\n  "));
             let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
             let task = parsed.first().map(|task| (**task).clone()).ok_or(Error::UnknownId(text.clone()))?;

@@ -18,6 +18,8 @@ pub struct Overview {
     /// Absent while no daemon is running.
     pub daemon: Option<DaemonInfo>,
     pub paused_since: Option<Time>,
+    /// While there is one, nothing starts and nothing is closed.
+    pub blocked_by: Option<Diagnostic>,
     pub closes_stale_tasks: bool,
     pub dispatches_without_judge: bool,
     pub open: usize,
@@ -75,6 +77,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 _ if snapshot.paused.is_some() => "dispatch is paused".into(),
                 (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
                 _ if daemon.is_none() => "the daemon is not running".into(),
+                _ if !snapshot.blockers.is_empty() => format!("{} holds everything up", snapshot.blockers[0].file),
                 (_, Some(id)) => format!("{id} is at the gate"),
                 _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
             });
@@ -94,6 +97,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
         Ok(Overview {
             nodes: session.policy.nodes.iter().enumerate().map(node).collect(),
             paused_since: snapshot.paused,
+            blocked_by: snapshot.blockers.first().cloned(),
             closes_stale_tasks: session.policy.close_stale,
             dispatches_without_judge: session.policy.dispatch_without_judge && session.policy.gate.panel.is_none(),
             open: rows.len(),

@@ -40,7 +40,7 @@ pub(super) fn steer_one(
     change: impl FnOnce(&mut Session, usize, &str) -> Result<String>,
 ) -> Result<Done> {
     steer(session, |session| {
-        let index = find::task(&session.snapshot, name)?;
+        let index = find::task(session, name)?;
         let entry = session.snapshot.board[index].clone();
         if entry.archived {
             return refuse(format!(
@@ -146,7 +146,7 @@ pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
     let mut done = steer(session, |session| {
         let jobs = &session.snapshot.jobs;
         let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
-        let job = match (named, find::task(&session.snapshot, id)) {
+        let job = match (named, find::task(session, id)) {
             (Some(job), _) => Some(job),
             (_, Ok(index)) => jobs.get(&session.snapshot.board[index].key),
             (_, Err(error)) => Some(jobs.values().find(|job| job.task_id.eq_ignore_ascii_case(id)).ok_or(error)?),
@@ -203,7 +203,7 @@ fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
     let (now, until) = (session.now, session.now + session.config.approval.expires);
     session.store.update_standing(session.snapshot.board[index].key, |standing| {
         standing.approved.retain(|grant| grant.until > now);
-        standing.approved.push(Grant { subject, until });
+        standing.approved.push(Grant { subject, given: now, until });
     })?;
     session.log_about(index, EventKind::Command, "approved")
 }

@@ -102,7 +102,7 @@ impl RunView {
 pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
     match limit.unwrap_or(USUAL_PAGE) {
         size @ 1..=LARGEST_PAGE => Ok(size),
-        _ => Err(Error::Refused(format!("a page holds 1 to {LARGEST_PAGE} entries"))),
+        _ => Err(Error::Invalid(format!("a page holds 1 to {LARGEST_PAGE} entries"))),
     }
 }
 

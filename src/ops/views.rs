@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
+use super::InboxKind;
 use crate::{
     flow::Remedy,
     model::{
@@ -79,13 +80,24 @@ pub struct RunView {
     /// By axis.
     pub counts: BTreeMap<String, Count>,
     pub findings: Vec<Fault>,
+    /// Those that let it start.
+    pub approvals: Vec<ApprovalView>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ApprovalView {
+    /// `start` or `step`.
+    pub kind: InboxKind,
+    pub at: Time,
 }
 
 impl From<Run> for RunView {
     fn from(run: Run) -> Self {
         let (status, end) = (run.status(), run.end);
         let measured = end.as_ref().map(|end| end.report.measured.clone()).unwrap_or_default();
+        let approved = [(InboxKind::Start, run.terms.start_approved), (InboxKind::Step, run.terms.step_approved)];
         Self {
+            approvals: approved.into_iter().filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? })).collect(),
             id: run.id,
             task: run.task_id,
             title: run.title,

@@ -41,7 +41,7 @@ pub struct VoteView {
 
 pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
     session.glance(|session| {
-        let index = find::task(&session.snapshot, id)?;
+        let index = find::task(session, id)?;
         let (entry, row) = (&session.snapshot.board[index], row(session, index));
         let vote = |vote: &crate::model::Vote| VoteView {
             judge: vote.judge.clone(),

@@ -59,7 +59,7 @@ impl Session {
         };
         let mut end = flow::interpret(ended.kind, remains.clone());
         flow::weigh(&mut end, &remains, &seen);
-        for (path, _) in folder.outputs().unwrap_or_default() {
+        for path in folder.outputs().files {
             if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
                 end.report.outputs.push(Output::File { path });
             }

@@ -52,9 +52,6 @@ pub fn write_decision(
     expected: fn(&Record) -> bool,
 ) -> Result<(String, HashSet<Digest>)> {
     session.require_settled_work_tree()?;
-    if text.is_empty() {
-        return Err(Error::Refused("a decision needs some words".into()));
-    }
     let Some(log) = session.layout().decisions.iter().find(|entry| !crate::workspace::is_glob(entry)) else {
         return Err(Error::Refused("there is nowhere to write it; add a folder to `decisions` under [files]".into()));
     };
@@ -74,7 +71,7 @@ pub fn write_decision(
     new.retain(|record| !known.contains(&record.digest()));
     let records: HashSet<_> = new.iter().map(Record::digest).collect();
     if records.is_empty() || !new.iter().all(expected) {
-        return Err(Error::Refused("those words would be read as a template, not as a decision; reword them".into()));
+        return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));
     }
     records.iter().try_for_each(|&record| session.store.vouch_for(record, session.now))?;
     if path.is_file() {

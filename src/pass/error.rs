@@ -21,8 +21,13 @@ pub enum Error {
     AlreadyRunning,
     #[error("no task or run has the id `{0}`; `autopilot scan --no-judge` lists the open tasks")]
     UnknownId(String),
+    #[error("no run has the id `{0}`; `autopilot runs` lists the latest")]
+    UnknownRun(String),
     #[error("{0} left no file named `{1}`, or its folder has been cleared away")]
     NoSuchFile(crate::model::RunId, String),
+    /// What was asked for is wrong in itself, however things stand.
+    #[error("{0}")]
+    Invalid(String),
     /// The command does not apply to things as they stand. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),

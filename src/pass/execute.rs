@@ -66,14 +66,27 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     let flow = session.policy.flow_of(&session.snapshot.board, entry, job).map_err(Error::Refused)?;
     let history = History(job.map_or(&[], |job| &job.runs));
     let assignment = Assignment { flow, step: &flow.steps[next.step], history };
-    if !session.snapshot.standing(entry.key).approved.is_empty() {
-        let used =
-            [Some(flow.subject(next.step, revision, history)), (next.kind != RunKind::Check).then_some(revision)];
+    let (grants, subject) =
+        (&session.snapshot.standing(entry.key).approved, flow.subject(next.step, revision, history));
+    let given = |subject| {
+        grants.iter().find(|grant| grant.subject == subject && grant.until > session.now).map(|grant| grant.given)
+    };
+    // One approval of a task's words covers every run of its job on them.
+    let earlier =
+        history.0.iter().filter(|run| run.terms.revision == revision).find_map(|run| run.terms.start_approved);
+    let terms = Terms {
+        round: next.round,
+        contract: assignment.step.digest,
+        revision,
+        start_approved: earlier.or(given(revision)),
+        step_approved: given(subject),
+    };
+    if !grants.is_empty() {
+        let used = [Some(subject), (next.kind != RunKind::Check).then_some(revision)];
         let unused = |grant: &Grant| !used.contains(&Some(grant.subject));
         session.store.update_standing(entry.key, |standing| standing.approved.retain(unused))?;
     }
     let (job, step) = (job_of(session, entry, &flow.name)?, &assignment.step.contract);
-    let terms = Terms { round: next.round, contract: assignment.step.digest, revision };
     let new = NewRun {
         job,
         step: &step.name,

@@ -1,6 +1,6 @@
 //! Carries files between steps. A step is given the declared outputs of its declared inputs, and nothing else.
 
-use std::{fs, path::Path};
+use std::{io::Read, path::Path};
 
 use crate::{
     flow::{Assignment, Contract, REPORT},
@@ -27,9 +27,12 @@ pub(super) fn inputs<'a>(runs: &Path, assignment: Assignment<'a>) -> Result<Vec<
             return Err(run);
         }
         files.push((place(REPORT), assignment.report_of(run).to_string().into_bytes()));
-        for (name, path) in Folder::of(runs, run.id).outputs().unwrap_or_default() {
+        let folder = Folder::of(runs, run.id);
+        for name in folder.outputs().files {
             if step.contract.outputs.iter().any(|declared| Path::new(&name).starts_with(declared)) {
-                files.push((place(&name), fs::read(path).map_err(|_| run)?));
+                let mut bytes = Vec::new();
+                folder.output_file(&name).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|_| run)?;
+                files.push((place(&name), bytes));
             }
         }
     }
@@ -41,9 +44,9 @@ pub(super) fn missing_outputs<'a>(runs: &Path, run: RunId, contract: &'a Contrac
     if contract.outputs.is_empty() {
         return Vec::new();
     }
-    let left = Folder::of(runs, run).outputs().unwrap_or_default();
+    let left = Folder::of(runs, run).outputs();
     let declared = contract.outputs.iter().map(String::as_str);
-    declared.filter(|declared| !left.iter().any(|(name, _)| Path::new(name).starts_with(declared))).collect()
+    declared.filter(|declared| !left.has_whole(declared)).collect()
 }
 
 /// The end of a run that could not be given an input. It has that input made again.

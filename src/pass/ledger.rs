@@ -114,19 +114,12 @@ impl Session {
         self.store.end_job(job.id, ending, self.now)?;
         self.store.update_standing(task, |standing| standing.last_job = Some(past))?;
 
-        let told =
-            |lead: &str| if ending.cause.is_empty() { lead.to_owned() } else { format!("{lead}: {}", ending.cause) };
-        let (kind, status, message) = match ending.kind {
-            _ if unmerged.is_some() => (EventKind::NeedsYou, Status::Waiting, unmerged.unwrap_or_default()),
-            EndingKind::Done => (EventKind::Done, Status::Done, told("finished")),
-            EndingKind::AlreadyDone => (EventKind::Done, Status::Done, told("its worker found it done already")),
-            EndingKind::PremiseFalse => {
-                (EventKind::NeedsYou, Status::Waiting, told("its worker found its premise false"))
-            }
-            EndingKind::NeedsInput => (EventKind::NeedsYou, Status::Waiting, told("its worker asks")),
-            EndingKind::Failed | EndingKind::Cancelled => (EventKind::NeedsYou, Status::Waiting, ending.cause.clone()),
-            EndingKind::Withdrawn => (EventKind::Stopped, Status::Open, ending.cause.clone()),
+        let (kind, status) = match ending.kind {
+            EndingKind::Done | EndingKind::AlreadyDone if unmerged.is_none() => (EventKind::Done, Status::Done),
+            EndingKind::Withdrawn => (EventKind::Stopped, Status::Open),
+            _ => (EventKind::NeedsYou, Status::Waiting),
         };
+        let message = unmerged.unwrap_or_else(|| ending.account());
         let event = Event::new(self.now, kind, &message).about(task, &job.task_id);
         let Some(index) = index else {
             // The line may only be missing for a moment.

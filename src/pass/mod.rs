@@ -258,6 +258,12 @@ impl Session {
         }
     }
 
+    /// Fails also if a file in which tasks have been seen is now missing or damaged.
+    pub fn require_every_list(&self) -> Result<()> {
+        let lost = self.snapshot.blockers.iter().find(|blocker| self.observer.has_seen_tasks_in(&blocker.file));
+        lost.map_or_else(|| self.require_tasks(), |problem| Err(problem.clone().into()))
+    }
+
     /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
     pub fn log(&mut self, event: Event) -> Result<()> {
         let event = Event { message: excerpt(&redact(&event.message), 600), ..event };

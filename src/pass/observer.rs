@@ -64,6 +64,10 @@ impl Observer {
         self.missing.iter().chain(files.flat_map(|(file, _)| &file.diagnostics))
     }
 
+    pub fn has_seen_tasks_in(&self, file: &str) -> bool {
+        self.copies.iter().flat_map(|copies| &copies.sightings).any(|known| *known.file == *file)
+    }
+
     pub fn forget(&mut self) {
         self.copies = None;
     }

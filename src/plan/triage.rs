@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
-use crate::model::{Action, Board, EndingKind, Entry, NoteKind, Source, Status, Verdict, Work};
+use crate::model::{Action, Board, EndingKind, Entry, Note, NoteKind, Source, Status, Verdict, Work};
 
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
@@ -79,7 +79,7 @@ impl Planner<'_> {
         let note = self.snapshot.edit(entry).map_or(&entry.task.our_note, |edit| &edit.change.note);
         match (status, entry.task.words.until) {
             (Status::Waiting, _) => Some(match note.as_ref().filter(|note| note.kind == NoteKind::NeedsYou) {
-                Some(note) => hold(note.text.clone()),
+                Some(note) => hold(self.cause_behind(entry, note).unwrap_or_else(|| note.text.clone())),
                 None => hold("it is marked as waiting for a person"),
             }),
             (Status::Observing, Some(until)) => {
@@ -88,6 +88,12 @@ impl Planner<'_> {
             (Status::Observing, None) => Some(hold("under observation with no end; give it an until: date")),
             _ => None,
         }
+    }
+
+    /// A note is cut short and has lost its brackets. One of another day is not about our last job.
+    fn cause_behind(&self, entry: &Entry, note: &Note) -> Option<String> {
+        let job = self.snapshot.standing(entry.key).last_job.as_ref().filter(|job| job.day == note.date)?;
+        (!matches!(job.ending.kind, EndingKind::Done | EndingKind::Withdrawn)).then(|| job.ending.account())
     }
 
     fn expired(&self, entry: &Entry) -> Option<Decision> {

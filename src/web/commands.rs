@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Shared, Site,
+    body::Object,
     reports::{Reply, reply},
 };
 use crate::{
@@ -122,10 +123,10 @@ where
     Body: DeserializeOwned + Send + 'static,
     Done: Serialize + Send + 'static,
 {
-    post(move |State(site): Shared, Json(body)| async move { reply(&site, move |session| work(session, body)).await })
+    post(move |State(site): Shared, Object(body)| async move { reply(&site, move |session| work(session, body)).await })
 }
 
-async fn claim(State(site): Shared, Json(Claimant { node }): Json<Claimant>) -> Reply<ops::Claimed> {
+async fn claim(State(site): Shared, Object(Claimant { node }): Object<Claimant>) -> Reply<ops::Claimed> {
     site.desk
         .ask_apart(Session::beside_daemon, async move |session| ops::claim(session, node.as_deref()).await)
         .await
@@ -137,14 +138,14 @@ fn as_it_is(paths: Paths) -> Result<Session> {
     Session::open(paths, Mode::AsItIs)
 }
 
-async fn check(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::TaskView> {
+async fn check(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::TaskView> {
     site.desk.ask_apart(as_it_is, async move |session| ops::check(session, &text, &mut |_| {}).await).await.map(Json)
 }
 
-async fn decide(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::Decided> {
+async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
     site.desk.ask_apart(as_it_is, async move |session| ops::decide(session, &text, &mut |_| {}).await).await.map(Json)
 }
 
-async fn preview(State(site): Shared, Json(Words { text }): Json<Words>) -> Reply<ops::Decided> {
+async fn preview(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
     site.desk.ask_apart(as_it_is, async move |session| ops::rehearse(session, &text).await).await.map(Json)
 }

@@ -11,7 +11,12 @@ use axum::{
 };
 
 use super::{Problem, Shared, Site};
-use crate::{model::RunId, node::LARGEST_OUTPUTS, ops, pass::Error};
+use crate::{
+    model::RunId,
+    node::LARGEST_OUTPUTS,
+    ops::{self, Stretch},
+    pass::Error,
+};
 
 pub(super) const STYLE: &str = concat!(
     include_str!("assets/base.css"),
@@ -50,9 +55,10 @@ pub(super) fn picture_type(name: &str) -> Option<&'static str> {
 
 /// Anything but a picture is a download, so that a worker's HTML or SVG never runs as one of our pages.
 async fn output(State(site): Shared, Path((id, name)): Path<(String, String)>) -> Result<impl IntoResponse, Problem> {
-    let run = id.parse().map_err(|()| Error::UnknownId(id))?;
+    let run = id.parse().map_err(|()| Error::UnknownRun(id))?;
     let (kind, disposition) =
         picture_type(&name).map_or(("application/octet-stream", "attachment"), |kind| (kind, "inline"));
-    let (bytes, _) = site.desk.ask(move |session| ops::output_file(session, run, &name, LARGEST_OUTPUTS)).await?;
+    let (bytes, _) =
+        site.desk.ask(move |session| ops::output_file(session, run, &name, Stretch::First(LARGEST_OUTPUTS))).await?;
     Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, disposition)], bytes))
 }

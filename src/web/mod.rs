@@ -3,6 +3,7 @@
 //! It runs beside the daemon and shares nothing with it but the store, so no request can hold up the loop.
 
 mod access;
+mod body;
 mod commands;
 mod desk;
 mod files;

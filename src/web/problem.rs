@@ -30,7 +30,8 @@ impl Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
-            Error::UnknownId(_) | Error::NoSuchFile(..) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::UnknownId(_) | Error::UnknownRun(_) | Error::NoSuchFile(..) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
             Error::Refused(_) => (StatusCode::CONFLICT, "refused"),
             Error::File(_) => (StatusCode::CONFLICT, "bad_file"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
@@ -59,7 +60,10 @@ pub(super) async fn present(request: Request, next: Next) -> Response {
         }
         None if status.is_client_error() => {
             let said = axum::body::to_bytes(response.into_body(), LONGEST_REFUSAL).await.unwrap_or_default();
-            Problem::new(status, "bad_request", String::from_utf8_lossy(&said))
+            let said = String::from_utf8_lossy(&said)
+                .replace("Failed to deserialize query string", "bad parameter")
+                .replace("unknown variant", "unknown value");
+            Problem::new(status, "bad_request", said)
         }
         None => return response,
     };

@@ -84,15 +84,16 @@ fn text_arrives_byte_for_byte_and_is_never_executed(kind: Kind) {
 fn what_a_run_leaves_is_readable_here(kind: Kind) {
     let script = r#"cd "{run_dir}" && [ . -ef "$AUTOPILOT_RUN_DIR" ] && echo half >progress && echo 사실 >facts &&
         mkdir "$AUTOPILOT_OUTPUTS/a b" && printf 'x\0y' >"$AUTOPILOT_OUTPUTS/a b/보고서" && mkfifo outputs/pipe &&
+        head -c 17000000 /dev/zero >"outputs/a a" &&
         echo '{"outcome": "needs_input", "summary": "Which one?"}' >"$AUTOPILOT_RESULT""#;
     let fleet = Fleet::new(kind, TASK, 1, script, "");
     fleet.work();
     assert_has(fleet.line("[?] T001"), "Which one?");
     let folder = mirror(&fleet);
     assert_eq!([folder.progress().unwrap(), folder.facts().unwrap()], ["half\n", "사실\n"]);
-    let outputs: Vec<_> =
-        folder.outputs().unwrap().into_iter().map(|(name, at)| (name, fs::read(at).unwrap())).collect();
-    assert_eq!(outputs, [("a b/보고서".to_owned(), b"x\0y".to_vec())]);
+    let outputs = folder.outputs();
+    assert_eq!((outputs.files, outputs.refused), (vec!["a b/보고서".to_owned()], vec!["a a".to_owned()]));
+    assert_eq!(std::io::read_to_string(folder.output_file("a b/보고서").unwrap()).unwrap(), "x\0y");
 }
 
 fn only_a_passing_check_ticks_a_task(kind: Kind) {

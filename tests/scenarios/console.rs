@@ -31,7 +31,7 @@ fn runs_are_paged_filtered_and_searched_and_read_as_in_the_terminal() {
     ] {
         assert_eq!(found(query), expected, "{query}");
     }
-    for (path, status) in [("runs?limit=0", 409), ("runs?status=odd", 400), ("runs/r9", 404), ("days?days=91", 409)] {
+    for (path, status) in [("runs?limit=0", 400), ("runs?status=odd", 400), ("runs/r9", 404), ("days?days=91", 400)] {
         assert_eq!(http.get(&format!("/api/{path}")).status, status, "{path}");
     }
     assert_has(http.get("/metrics").body, "autopilot_runs{status=\"failed\"} 1\n");

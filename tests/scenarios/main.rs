@@ -14,6 +14,7 @@ mod commands;
 mod conformance;
 mod console;
 mod console_access;
+mod console_faults;
 mod daemon;
 mod faults;
 mod flow_settings;

@@ -40,6 +40,10 @@ pub async fn show(State(site): Shared, Query(query): Query<DaysQuery>) -> Page {
 
 fn view(Days { days, tasks, undated }: &Days) -> Markup {
     let all = || TASKS.iter().chain(&SPENDING);
+    let caveat = match undated {
+        0 => String::new(),
+        _ => format!("No opening date is known for {undated} of {}.", crate::model::text::counted(*tasks, "task")),
+    };
     html! {
         div.sheet {
             h1 { "Charts" }
@@ -50,7 +54,7 @@ fn view(Days { days, tasks, undated }: &Days) -> Markup {
                     }
                 }
             }
-            (chart("Tasks", &TASKS, days, &format!("{undated} of {tasks} tasks have no known opening date.")))
+            (chart("Tasks", &TASKS, days, &caveat))
             (chart(
                 "Spend",
                 &SPENDING,

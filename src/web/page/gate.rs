@@ -10,7 +10,7 @@ use super::{
 use crate::{
     model::{
         Action, Evidence, Source, Status,
-        text::{excerpt, word},
+        text::{counted, excerpt, word},
     },
     ops::{self, Case, CaseQuery, Cases, Cited},
     web::Shared,
@@ -35,7 +35,7 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
         div.sheet.split {
             div {
                 h1 { "Gate" }
-                p.muted { "Each open task is read against " (frame.status.records) " records before it may start." }
+                p.muted { "Each open task is read against " (counted(frame.status.records, "record")) " before it may start." }
                 (shelves(query, cases))
                 form.filters action="/gate" role="search" {
                     (search("Search tasks", &query.q))
@@ -44,6 +44,10 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
                 }
                 @for case in &cases.tasks { (card(frame, case)) }
                 @match (cases.total, query.closed) {
+                    (0, _) if frame.status.blocked_by.is_some() => (empty(
+                        "No task can be shown",
+                        "See to the problem that is named above. Tasks in a file that can't be read are not listed.",
+                    )),
                     (0, _) if !query.q.is_empty() => (empty(
                         "No task matches",
                         "What the gate has closed is under Closed. What was finished is only in its file.",
@@ -120,7 +124,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                 }
                 span.coverage hidden[case.status == Status::Waiting] title="Records read against this task" {
                     progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
-                    (task.coverage.seen) " of " (task.coverage.of) " records"
+                    (task.coverage.seen) " of " (counted(task.coverage.of, "record"))
                     @if task.coverage.withheld > 0 { ", " (task.coverage.withheld) " private" }
                     @if !matches!(case.decided_by, Source::Nothing | Source::Judge) { " · by " (word(case.decided_by)) }
                 }

@@ -48,6 +48,7 @@ fn card(item: &InboxItem) -> Markup {
             p.row {
                 span.pill.hold { (actions::heading(item)) }
                 a.id href=(address("/", &[("q", &item.id)])) { (item.id) }
+                @if let Some(run) = item.run { a.id href={ "/runs/" (run) } { "run " (run) } }
                 span.muted { (item.file) ":" (item.line) }
             }
             h2 { (prose(&item.title)) }

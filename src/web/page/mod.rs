@@ -124,6 +124,7 @@ fn layout(workspace: &str, current: Tab, Frame { status, inbox }: &Frame, conten
 fn mode(status: &Overview) -> Markup {
     let (tone, state, command, label) = match status.paused_since {
         Some(_) => ("hold", "Paused", "resume", "Resume"),
+        None if status.blocked_by.is_some() => ("failed", "Blocked", "pause", "Pause"),
         None if status.dispatches_without_judge => ("hold", "Dispatching unjudged", "pause", "Pause"),
         None => ("completed", "Dispatching", "pause", "Pause"),
     };

@@ -12,7 +12,8 @@ use crate::{
         secrets::redact,
         text::{excerpt, harmless, word},
     },
-    ops::{self, RunDetail},
+    node::{LARGEST_OUTPUTS, MOST_OUTPUTS},
+    ops::{self, RunDetail, Stretch},
     pass::Session,
     web::files,
 };
@@ -27,7 +28,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Markup {
     let outputs: Vec<_> =
         run.outputs.iter().cloned().chain(unclaimed.map(|name| Output::File { path: name.clone() })).collect();
     html! {
-        @if let Some(item) = detail.approvals.first() {
+        @if let Some(item) = &detail.waiting {
             section.card.matter { h2 { (actions::heading(item)) } (actions::for_matter(item)) }
         } @else if let Some(case) = case {
             section.card {
@@ -38,8 +39,12 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Markup {
             }
         }
         h2 { "Outputs" span { (outputs.len()) } }
-        @if let Some(why) = &detail.files_refused { p.muted { "No file is shown: " (why) "." } }
-        @if outputs.is_empty() {
+        @if !detail.files_refused.is_empty() {
+            p.muted {
+                "Not offered, being past " (MOST_OUTPUTS) " files or " (LARGEST_OUTPUTS >> 20) " MiB in all: "
+                (prose(&detail.files_refused.join(", ")))
+            }
+        } @else if outputs.is_empty() {
             p.muted {
                 @if run.ended.is_some() {
                     "This run left nothing but its log."
@@ -85,6 +90,7 @@ fn one(session: &Session, detail: &RunDetail, output: &Output, previews: bool) -
             }
             (file(session, run, Branch::DIFF, previews))
         },
+        Output::Log { path } if previews => html! { (file(session, run, path, true)) (tail(session, run, path)) },
         Output::File { path } | Output::Log { path } | Output::Preview { path } => file(session, run, path, previews),
     };
     html! { h3 { (kind) } (body) }
@@ -106,12 +112,16 @@ fn decision(text: &str, detail: &RunDetail) -> Markup {
 
 fn file(session: &Session, run: RunId, name: &str, previews: bool) -> Markup {
     let (link, is_picture) = (files::address(run, name), files::picture_type(name).is_some());
-    let (bytes, size) =
-        match ops::output_file(session, run, name, if previews && !is_picture { PREVIEW_BYTES } else { 0 }) {
-            Ok(read) => read,
-            Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
-        };
-    let text = (!bytes.is_empty() && !bytes.contains(&0)).then(|| harmless(&redact(&String::from_utf8_lossy(&bytes))));
+    let (bytes, size) = match ops::output_file(
+        session,
+        run,
+        name,
+        Stretch::First(if previews && !is_picture { PREVIEW_BYTES } else { 0 }),
+    ) {
+        Ok(read) => read,
+        Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
+    };
+    let text = readable(&bytes);
     let is_diff = name.ends_with(".diff") || name.ends_with(".patch");
     html! {
         p.row { a href=(link) download { (prose(name)) " ↓" } span.muted { (indicatif::DecimalBytes(size)) } }
@@ -123,6 +133,22 @@ fn file(session: &Session, run: RunId, name: &str, previews: bool) -> Markup {
             }
         }
     }
+}
+
+/// The end of a log that is too long to be shown whole.
+fn tail(session: &Session, run: RunId, name: &str) -> Markup {
+    let (bytes, size) = ops::output_file(session, run, name, Stretch::Last(PREVIEW_BYTES)).unwrap_or_default();
+    // Half a line may hold half a secret.
+    let lines = memchr::memchr(b'\n', &bytes).filter(|_| size > PREVIEW_BYTES).map(|end| &bytes[end + 1..]);
+    html! {
+        @if let Some(text) = lines.and_then(readable) {
+            details { summary { "How it ends" } pre lang=[language(&text)] tabindex="0" { (text) } }
+        }
+    }
+}
+
+fn readable(bytes: &[u8]) -> Option<String> {
+    (!bytes.is_empty() && !bytes.contains(&0)).then(|| harmless(&redact(&String::from_utf8_lossy(bytes))))
 }
 
 fn diff(text: &str) -> Markup {

@@ -26,6 +26,9 @@ pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
                 (fact("Started", when(run.started)))
                 (fact(if run.ended.is_some() { "Took" } else { "So far" }, took(run.started, run.ended)))
                 @if let Some(cost) = run.cost_usd { (fact("Cost", dollars(cost))) }
+                @for approval in &run.approvals {
+                    (fact("Approved", html! { (word(approval.kind)) ", " (when(approval.at)) }))
+                }
                 @if let Some(code) = run.exit_code.filter(|&code| code != 0) { (fact("Exit", code)) }
             }
         }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{
-        Action, RunStatus,
+        Action, ChoreKind, RunStatus,
         text::{counted, word},
     },
     ops::{self, Activity, ActivityKind, CaseQuery, Detail, RunView, Timeline, TimelineQuery},
@@ -140,6 +140,10 @@ impl List<'_> {
             .runs
             .iter()
             .filter(|entry| !(is_whole && matches!(entry, Activity::Run(run) if run.ended.is_none())));
+        let listed: Vec<_> = listed.collect();
+        let is_routine = |entry: &Activity| matches!(entry, Activity::Chore(chore) if chore.kind == ChoreKind::Gate && chore.error.is_none());
+        let is_filtered = self.query.kind.is_some() || !self.query.q.is_empty();
+        let rows = listed.chunk_by(|one, next| !is_filtered && is_routine(one) && is_routine(next));
         html! {
             @match (timeline.total, is_whole) {
                 (0, true) => (empty(
@@ -152,12 +156,15 @@ impl List<'_> {
                 )),
                 (total, _) => h2 { "Timeline" span { (timeline.runs.len()) " of " (total) } },
             }
-            @for (above, entry) in std::iter::once(None).chain(listed.clone().map(Some)).zip(listed.clone()) {
-                @match entry {
+            @for (above, row) in std::iter::once(None).chain(rows.clone().map(|row| Some(row[0]))).zip(rows.clone()) {
+                @match row[0] {
                     Activity::Run(run) if matches!(above, Some(Activity::Run(above)) if above.task == run.task) => {
                         (self.step(run))
                     }
                     Activity::Run(run) => (self.run(run)),
+                    Activity::Chore(chore) if row.len() > 1 => a.entry.chore href="/?type=gate" {
+                        (mark(chore.status)) b { (row.len()) " gate passes" } (when(chore.started))
+                    },
                     Activity::Chore(chore) => (self.entry(&chore.id, "entry chore", &html! {
                         (mark(chore.status)) b { (word(chore.kind)) ": " (prose(&chore.title)) } (when(chore.started))
                     })),
