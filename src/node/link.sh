@@ -103,9 +103,11 @@ send_news() {
         send_part earlier "$((cut - size))" "$cut"
     fi
     send_part output "$cut" "$end"
-    # What was sent while the output was being cut is sent again, and replaces it.
+    # What was sent while the output was being cut is sent again, and replaces it. The file is emptied well before
+    # `cut` says so.
+    measure output
     find_cut
-    [ "$cut" = "$last_cut" ] || offset=$from
+    if [ "$cut" != "$last_cut" ] || [ "$((cut + size))" -lt "$end" ]; then offset=$from; fi
     send_file progress "$largest_note"
 }
 

@@ -56,13 +56,13 @@ stop() {
 
 # Empties `output` once it is too large, and keeps its end in `earlier`. The worker appends, so it notices nothing.
 trim() {
-    reclaim output earlier cut
+    reclaim output earlier cut cut.new
     size=$(wc -c <"$folder/output")
     [ "$((size))" -gt "$largest_output" ] || return
     tail -c "$kept_output" "$folder/output" | head -c "$kept_output" >"$folder/earlier"
     cut=$((cut + size))
     : >"$folder/output"
-    echo "$cut" >"$folder/cut"
+    echo "$cut" >"$folder/cut.new" && mv -f "$folder/cut.new" "$folder/cut"
 }
 
 # On a full disk the run stays alive until there is room, since one without a status is taken for lost and repeated.
