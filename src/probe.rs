@@ -4,7 +4,11 @@ use std::path::Path;
 
 use crate::{
     config::Probe,
-    model::{Digest, secrets::redact, text::excerpt},
+    model::{
+        Digest,
+        secrets::redact,
+        text::{excerpt, last_line},
+    },
     process,
 };
 
@@ -28,7 +32,7 @@ pub async fn ask(probe: &Probe, workspace: &Path) -> Result<bool, String> {
         Some(1) => Ok(false),
         _ => {
             let stderr = String::from_utf8_lossy(&output.stderr);
-            let last_words = stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+            let last_words = last_line(&stderr).unwrap_or_default();
             Err(excerpt(&format!("it ended with {} {}", output.status, redact(last_words)), 200))
         }
     }

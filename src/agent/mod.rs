@@ -13,7 +13,11 @@ pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Trouble, secrets::redact, text::excerpt};
+use crate::model::{
+    Trouble,
+    secrets::redact,
+    text::{excerpt, last_line},
+};
 
 /// How much of a tool's input or output a transcript shows.
 const LONGEST_DETAIL: usize = 200;
@@ -82,7 +86,7 @@ impl Agent {
         let events = events(output);
         match self {
             Self::Other => {
-                let answer = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned();
+                let answer = last_line(output).unwrap_or_default().to_owned();
                 Account { end: End::Unknown, answer, ..Account::default() }
             }
             _ if events.is_empty() => Account::default(),

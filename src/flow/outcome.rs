@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use super::outputs;
 use crate::model::{
-    Exit, Failure, FailureCode, Outcome, Remains, Report, RunEnd, RunKind, secrets::redact, text::excerpt,
+    Exit, Failure, FailureCode, Outcome, Remains, Report, RunEnd, RunKind,
+    secrets::redact,
+    text::{excerpt, last_line},
 };
 
 const LONGEST_SUMMARY: usize = 2_000;
@@ -48,7 +50,7 @@ pub fn interpret(kind: RunKind, remains: Remains) -> RunEnd {
         }
     };
     let output_tail = redact(&remains.output_tail).into_owned();
-    let last_words = output_tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    let last_words = last_line(&output_tail).unwrap_or_default();
     let detail = excerpt(if report.summary.is_empty() { last_words } else { &report.summary }, 200);
     let outcome = outcome(kind, &remains.exit, claimed, &detail);
     let exit_code = if let Exit::Code(code) = remains.exit { Some(code) } else { None };

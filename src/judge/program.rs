@@ -13,7 +13,11 @@ use super::{
     attempt::Attempt,
     failure::{FailureKind, Fault, Outlook},
 };
-use crate::{config, model::Prompt, process};
+use crate::{
+    config,
+    model::{Prompt, text::last_line},
+    process,
+};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TEMPORARY_FAILURE: i32 = 75;
@@ -88,7 +92,7 @@ fn no_scratch(error: io::Error) -> Fault {
 
 fn no_reply(name: &str, output: &Output) -> Fault {
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let last_words = stderr.trim_end().lines().next_back().map(|line| format!(": {line}")).unwrap_or_default();
+    let last_words = last_line(&stderr).map(|line| format!(": {line}")).unwrap_or_default();
     let fault = Fault::new(FailureKind::Unavailable, format!("`{name}` gave no reply ({}){last_words}", output.status));
     match output.status.code() {
         Some(TEMPORARY_FAILURE) => fault.next_step("ask again later").outlook(Outlook::Deferred),

@@ -24,6 +24,11 @@ pub fn excerpt(text: &str, most: usize) -> String {
     line
 }
 
+/// The last line that is not blank, where a program usually says how it ended.
+pub fn last_line(text: &str) -> Option<&str> {
+    text.lines().rfind(|line| !line.trim().is_empty())
+}
+
 /// Whether the text has this word or phrase, in any letter case. Only ASCII letters and digits can make it part of a
 /// longer word, since Korean joins its particles to the word before.
 pub fn mentions(text: &str, word: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{folder::LARGEST_OUTPUTS, nats, ssh};
+use crate::model::text::{excerpt, last_line};
 
 /// Whatever comes before this line was printed by the login shell.
 const GREETING: &[u8] = b"autopilot";
@@ -124,6 +125,5 @@ pub fn garbled() -> String {
 
 /// What a program that has ended last complained of.
 pub fn last_words(stderr: &[u8]) -> Option<String> {
-    let stderr = String::from_utf8_lossy(stderr);
-    stderr.lines().rfind(|line| !line.trim().is_empty()).map(|line| crate::model::text::excerpt(line, 200))
+    last_line(&String::from_utf8_lossy(stderr)).map(|line| excerpt(line, 200))
 }
