@@ -9,17 +9,14 @@ use crate::model::{Trouble, TroubleKind};
 /// Only the stream says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
 
-/// Reading its own folder needs no rule. With `{run_dir}` filled in, `//` begins an absolute path.
+/// Reading its own folder needs no rule, and nor do git's read-only commands. A rule for `git diff` would also let
+/// `--output` write anywhere. With `{run_dir}` filled in, `//` begins an absolute path.
 const ALLOWED: &[&str] = &[
     "Read(/{run_dir}/**)",
     "Edit(/{run_dir}/result.json)",
     "Edit(/{run_dir}/progress)",
     "Edit(/{run_dir}/outputs/**)",
     "Bash(ls:*)",
-    "Bash(git status:*)",
-    "Bash(git diff:*)",
-    "Bash(git log:*)",
-    "Bash(git show:*)",
 ];
 
 /// Its file tools can't read the environment.
@@ -73,7 +70,12 @@ pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Opti
         let until = reset.or_else(|| stated_reset(said, now));
         return Some(Trouble { until, ..Trouble::new(TroubleKind::Limit, format!("`claude` failed: {said}")) });
     }
-    said.contains("/login").then(logged_out)
+    (said.contains("/login") || api_error(events) == "authentication_failed").then(logged_out)
+}
+
+/// Its own name for the failed API call that its last message reports, if it reports one.
+fn api_error(events: &[Value]) -> &str {
+    events.iter().rfind(|event| event["type"] == "assistant").map_or("", |event| text(&event["error"]))
 }
 
 fn logged_out() -> Trouble {
@@ -90,10 +92,14 @@ fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
         (Some(trouble), _) => return End::Trouble(trouble),
         (_, Some(401)) => return End::Trouble(logged_out()),
         (_, Some(402 | 429)) => TroubleKind::Limit,
-        _ if lower.contains("credit balance") => TroubleKind::Limit,
+        _ if lower.contains("credit balance") || matches!(api_error(events), "billing_error" | "rate_limit") => {
+            TroubleKind::Limit
+        }
         _ if lower.contains("usage policy") => TroubleKind::Refused,
         (_, Some(403 | 404)) => TroubleKind::Unfit,
+        _ if lower.contains("organization has been disabled") => TroubleKind::Unfit,
         (_, Some(408 | 500..)) => TroubleKind::Outage,
+        _ if api_error(events) == "server_error" || lower.contains("request timed out") => TroubleKind::Outage,
         (_, None) if lower.starts_with("api error") && lower.contains("connect") => TroubleKind::Outage,
         _ => return End::Failed(message),
     };

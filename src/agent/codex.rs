@@ -8,6 +8,17 @@ use crate::model::{Trouble, TroubleKind};
 
 pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
 
+/// How it says, in lower case, that its provider could not be reached or could not answer.
+const OUTAGES: &[&str] = &[
+    "stream disconnected",
+    "error sending request",
+    "connection failed",
+    "reading the server response",
+    "request timed out",
+    "high demand",
+    "at capacity",
+];
+
 /// The sandbox lets it run any command, but write only to its folder and the run's, with no network.
 pub(super) fn arguments(extra: &[String]) -> Vec<String> {
     let mut words = STREAMING.to_vec();
@@ -44,7 +55,8 @@ pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<Trouble> {
 }
 
 pub fn is_out_of_credit(said: &str) -> bool {
-    said.to_lowercase().contains("quota exceeded")
+    let said = said.to_lowercase();
+    ["quota exceeded", "out of credits", "spend cap"].iter().any(|phrase| said.contains(phrase))
 }
 
 /// The HTTP status that a complaint quotes.
@@ -62,10 +74,11 @@ fn failure(said: &str, now: DateTime<FixedOffset>) -> End {
             return End::Trouble(Trouble::new(TroubleKind::LoggedOut, "`codex` is not logged in"));
         }
         (_, status) if matches!(status, Some(402 | 429)) || is_out_of_credit(said) => TroubleKind::Limit,
-        _ if says(&["usage policy", "invalid_prompt", "content_filter"]) => TroubleKind::Refused,
+        _ if says(&["usage policy", "invalid_prompt", "content_filter", "was flagged"]) => TroubleKind::Refused,
         (_, Some(403 | 404)) => TroubleKind::Unfit,
+        _ if says(&["upgrade to plus", "missing environment variable"]) => TroubleKind::Unfit,
         (_, Some(408 | 500..)) => TroubleKind::Outage,
-        _ if says(&["stream disconnected", "error sending request", "high demand"]) => TroubleKind::Outage,
+        _ if says(OUTAGES) => TroubleKind::Outage,
         _ => return End::Failed(message),
     };
     End::Trouble(Trouble::new(kind, message))

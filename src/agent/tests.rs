@@ -55,6 +55,13 @@ fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
     assert_eq!(claude("Words that no one has seen yet", Some(429)), Some(Limit));
     assert_eq!(claude("Not logged in · Please run /login", None), Some(LoggedOut));
     assert_eq!(claude("API Error: Overloaded", Some(529)), Some(Outage));
+    assert_eq!(claude("Request timed out", None), Some(Outage));
+    assert_eq!(claude("API Error: 400 This organization has been disabled.", Some(400)), Some(Unfit));
+    for (error, expected) in [("authentication_failed", LoggedOut), ("billing_error", Limit), ("server_error", Outage)]
+    {
+        let events = [json!({"type": "assistant", "error": error}), json!({"type": "result", "is_error": true})];
+        assert_eq!(trouble(Agent::Claude, &events), Some(expected));
+    }
     assert_eq!(claude("Prompt is too long", Some(400)), None);
     assert_eq!(trouble(Agent::Claude, &[json!({"type": "result", "stop_reason": "refusal"})]), Some(Refused));
     assert_eq!(trouble(Agent::Claude, &[json!({"type": "result", "subtype": "error_max_turns"})]), None);
@@ -64,6 +71,12 @@ fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
     assert_eq!(codex("Quota exceeded. Check your plan."), Some(Limit));
     assert_eq!(codex("unexpected status 401 Unauthorized"), Some(LoggedOut));
     assert_eq!(codex("stream disconnected before completion"), Some(Outage));
+    assert_eq!(codex("Your workspace is out of credits. Add credits to continue."), Some(Limit));
+    assert_eq!(codex("You hit your spend cap set in your workspace."), Some(Limit));
+    assert_eq!(codex("Selected model is at capacity. Please try a different model."), Some(Outage));
+    assert_eq!(codex("request timed out"), Some(Outage));
+    assert_eq!(codex("To use Codex with your ChatGPT plan, upgrade to Plus"), Some(Unfit));
+    assert_eq!(codex("This content was flagged for possible cybersecurity risk."), Some(Refused));
     assert_eq!(codex("Codex ran out of room in the model's context window."), None);
 }
 
@@ -98,7 +111,7 @@ fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
     let words = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
     let claude = Agent::Claude.arguments(&[&words("cargo test"), &words("sh -c x),Bash")], &[]);
     assert!(claude.contains(&"Bash(cargo test:*)".into()) && claude.contains(&"acceptEdits".into()));
-    assert!(claude.iter().all(|word| !word.contains("x),Bash")));
+    assert!(claude.iter().all(|word| !word.contains("x),Bash") && !word.starts_with("Bash(git")));
     assert!(!Agent::Claude.arguments(&[], &words("--permission-mode=auto")).contains(&"acceptEdits".into()));
     assert_eq!(
         Agent::Codex.arguments(&[], &words("-s read-only")),
