@@ -28,6 +28,8 @@ pub fn agent(service: &Service, log: &Path) -> String {
 {environment}  </dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <!-- Otherwise the processor and disk are throttled, for the runs too. -->
+  <key>ProcessType</key><string>Interactive</string>
   <!-- Runs outlive the daemon. -->
   <key>AbandonProcessGroup</key><true/>
   <key>StandardOutPath</key><string>{log}</string>

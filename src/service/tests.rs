@@ -75,12 +75,12 @@ fn systemd_accepts_the_unit_and_reads_odd_text_back_unchanged() {
 }
 
 #[test]
-fn an_agent_escapes_its_text_runs_quietly_and_leaves_runs_alive() {
+fn an_agent_escapes_its_text_runs_quietly_and_unthrottled_and_leaves_runs_alive() {
     let agent = launchd::agent(&service(ODD), Path::new("/logs/a&b.log"));
     let strings: Vec<_> = agent.split("<string>").skip(2).map(|rest| rest.split_once("</string>").unwrap().0).collect();
     let odd = "/srv/할 일 100% $HOME \"a\" &lt;b&gt; &amp; c\\d";
     assert_eq!(strings[..7], ["/bin/sh", "-C", odd, "--config", "/etc/my config.toml", "run", "--quiet"]);
-    assert_eq!(strings[7..], [&format!("/bin:{odd}"), "/logs/a&amp;b.log", "/logs/a&amp;b.log"]);
+    assert_eq!(strings[7..], [&format!("/bin:{odd}"), "Interactive", "/logs/a&amp;b.log", "/logs/a&amp;b.log"]);
     assert!(agent.contains("<key>AbandonProcessGroup</key><true/>"));
 }
 
