@@ -2,8 +2,12 @@
 
 use std::{error::Error, time::Duration};
 
-use reqwest::{Client, Response, redirect};
+use chrono::DateTime;
+use reqwest::{Client, RequestBuilder, StatusCode, header::HeaderMap, redirect};
+use serde_json::Value;
 use url::{Host, Url};
+
+use crate::clock;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -28,16 +32,46 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     builder.build()
 }
 
-/// The body, unless it is longer than `limit` bytes.
-pub async fn bounded_body(response: &mut Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
+pub struct Reply {
+    pub status: StatusCode,
+    headers: HeaderMap,
+    /// What is not JSON is a string. It is absent if it was longer than the limit.
+    pub body: Option<Value>,
+}
+
+/// Sends a request, and reads up to `limit` bytes of the reply.
+pub async fn send(request: RequestBuilder, limit: usize) -> reqwest::Result<Reply> {
+    let mut response = request.send().await?;
+    let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
     while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > limit {
-            return Ok(None);
+            return Ok(Reply { status, headers, body: None });
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(Some(bytes))
+    let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).trim().into());
+    Ok(Reply { status, headers, body: Some(body) })
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The wait that `Retry-After` asks for, in seconds or until a date.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let wait = self.header("retry-after")?;
+        seconds(wait).or_else(|| (DateTime::parse_from_rfc2822(wait).ok()?.to_utc() - clock::now()).to_std().ok())
+    }
+}
+
+pub fn seconds(number: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.parse().ok()?).ok()
+}
+
+/// The usual way to present a key, if there is one.
+pub fn bearer(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+    key.into_iter().fold(request, RequestBuilder::bearer_auth)
 }
 
 pub fn root_cause(error: &dyn Error) -> String {

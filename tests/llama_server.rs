@@ -1,4 +1,5 @@
-//! The `openai` and `anthropic` judges against a real llama-server with a context of 8192 tokens:
+//! The `openai` and `anthropic` judges against a real llama-server with a context of 8192 tokens, and the
+//! `ollama` judge against a real Ollama with the same model:
 //!
 //!     .ci/llama-server cargo test --test llama_server -- --ignored
 
@@ -22,8 +23,10 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 });
 
 fn judge(kind: &str) -> Judge {
-    let url = std::env::var("LLAMA_SERVER_URL").expect("run this test through .ci/llama-server");
-    let config = toml::from_str(&format!("kind = '{kind}'\nurl = '{url}'")).expect("the table is valid");
+    let variable = if kind == "ollama" { "OLLAMA_URL" } else { "LLAMA_SERVER_URL" };
+    let url = std::env::var(variable).expect("run this test through .ci/llama-server");
+    let config =
+        toml::from_str(&format!("kind = '{kind}'\nurl = '{url}'\nmodel = 'tiny'")).expect("the table is valid");
     Judge::new(&config, Path::new("."))
 }
 
@@ -63,9 +66,18 @@ async fn anthropic_delivers_the_json_that_the_prompt_asks_for() {
 }
 
 #[tokio::test]
-#[ignore = "needs llama-server"]
+#[ignore = "needs Ollama"]
+async fn ollama_enforces_the_schema_and_refuses_a_prompt_that_it_would_have_to_cut() {
+    assert_conforms_and_is_counted("ollama", &prompt("The colour is dark blue.", "Should we draft others?")).await;
+    let (judge, long) = (judge("ollama"), prompt(&"word ".repeat(9000), "Is it stale?"));
+    assert_eq!(judge.ask(&long).await.text.unwrap_err().kind, FailureKind::TooLong);
+    assert!(u64::from(judge.context_tokens()) < long.estimated_tokens());
+}
+
+#[tokio::test]
+#[ignore = "needs llama-server and Ollama"]
 async fn a_reply_without_room_is_cut_off() {
-    for kind in KINDS {
+    for kind in KINDS.into_iter().chain(["ollama"]) {
         let answer = judge(kind).ask(&Prompt { reply_tokens: 2, ..prompt("", "Tell a long story.") }).await;
         assert_eq!((answer.text.unwrap_err().kind, answer.usage.output_tokens), (FailureKind::CutOff, 2), "{kind}");
     }

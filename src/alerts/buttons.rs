@@ -57,7 +57,8 @@ impl Buttons {
                 json!({"offset": offset, "timeout": LONG_POLL.as_secs(), "allowed_updates": ["callback_query"]});
             match self.channel.call("getUpdates", &request, LONG_POLL + TIMEOUT).await {
                 Ok(updates) => {
-                    failures = 0;
+                    // The last offset has done its work. After a quiet week, Telegram may go on from a lower number.
+                    (offset, failures) = (0, 0);
                     for update in updates["result"].as_array().into_iter().flatten() {
                         offset = update["update_id"].as_i64().map_or(offset, |id| id.saturating_add(1));
                         self.answer(&update["callback_query"], &act).await;

@@ -1,13 +1,12 @@
 //! One HTTP exchange with a service. Secrets are read here, and no error that leaves here holds one.
 
 use std::{
-    io::Read,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use chrono::{DateTime, TimeDelta};
-use reqwest::{Client, StatusCode, header::RETRY_AFTER};
+use chrono::TimeDelta;
+use reqwest::{Client, StatusCode};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
@@ -17,15 +16,13 @@ use super::{
     service::Service,
 };
 use crate::{
-    clock,
-    config::{Notify, NotifyKind, Secret, SecretPlace},
+    config::{Notify, NotifyKind, Secret},
     http,
     model::{Notice, secrets::redact, text::excerpt},
 };
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
 const BODY_LIMIT: usize = 4 << 20;
-const LONGEST_SECRET: u64 = 4_096;
 /// For a 429 that names no time.
 const USUAL_WAIT: TimeDelta = TimeDelta::minutes(1);
 const LONGEST_WAIT: Duration = Duration::from_hours(24);
@@ -48,7 +45,7 @@ pub struct Channel {
     client: OnceCell<Client>,
 }
 
-/// The secrets, as they are now. They are read for each try, so that a changed file takes effect at once.
+/// The secrets as they are now, each under its key.
 struct Keys(Vec<(&'static str, String)>);
 
 impl Channel {
@@ -90,20 +87,17 @@ impl Channel {
         };
         let client = self.client.get_or_try_init(|| async { http::client_for(&url) }).await.map_err(broken)?;
         let bearer = keys.get("token").filter(|_| self.service.config.kind != NotifyKind::Telegram);
-        let request = bearer.into_iter().fold(client.post(url), reqwest::RequestBuilder::bearer_auth);
-        let mut response = request.json(body).timeout(timeout).send().await.map_err(broken)?;
-        let bytes = http::bounded_body(&mut response, BODY_LIMIT).await.map_err(broken)?.unwrap_or_default();
-        let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).trim().into());
-        let status = response.status();
+        let request = http::bearer(client.post(url), bearer).json(body).timeout(timeout);
+        let reply = http::send(request, BODY_LIMIT).await.map_err(broken)?;
+        let (status, retry_after, body) = (reply.status, reply.retry_after(), reply.body.unwrap_or_default());
         if status.is_success() && self.service.is_receipt(&body) {
             return Ok(body);
         }
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         Err(rejection(status, retry_after, &body, &keys))
     }
 
     fn keys(&self) -> Result<Keys, Undelivered> {
-        let read = |secret: Secret| Ok((secret.key, read(&secret, &self.root).map_err(Undelivered::Failed)?));
+        let read = |secret: Secret| Ok((secret.key, secret.read(&self.root).map_err(Undelivered::Failed)?));
         self.service.config.secrets().map(read).collect::<Result<_, _>>().map(Keys)
     }
 
@@ -126,28 +120,12 @@ impl Channel {
         let url = Url::parse(&address).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let mut url = url.ok_or_else(|| bad("the webhook's address must begin with https:// or http://"))?;
         if config.kind == NotifyKind::Discord {
+            // The address that Discord hands out leads to an old version, which has given waits in milliseconds.
+            url.set_path(&url.path().replacen("/api/webhooks/", "/api/v10/webhooks/", 1));
             // Without this, Discord answers before it knows whether the message was saved.
             url.query_pairs_mut().append_pair("wait", "true");
         }
         Ok(url)
-    }
-}
-
-/// A file is named by its setting, since what stands there in error may be the secret itself.
-fn read(Secret { key, place }: &Secret, workspace: &Path) -> Result<String, String> {
-    let (place, text) = match place {
-        SecretPlace::Variable(name) => (format!("the variable {name}"), std::env::var(name).unwrap_or_default()),
-        SecretPlace::File(path) => {
-            let place = format!("the file that `{key}_file` names");
-            let file = std::fs::File::open(workspace.join(path));
-            let text = file.and_then(|file| std::io::read_to_string(file.take(LONGEST_SECRET)));
-            (place.clone(), text.map_err(|error| format!("{place} can't be read: {error}"))?)
-        }
-    };
-    match text.trim() {
-        "" => Err(format!("{place} is empty; put the {key} there")),
-        secret if secret.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(secret.to_owned()),
-        _ => Err(format!("{place} holds more than the {key}; leave only that")),
     }
 }
 
@@ -165,13 +143,11 @@ impl Keys {
     }
 }
 
-fn rejection(status: StatusCode, retry_after: Option<&str>, body: &Value, keys: &Keys) -> Undelivered {
+fn rejection(status: StatusCode, retry_after: Option<Duration>, body: &Value, keys: &Keys) -> Undelivered {
     if status == StatusCode::TOO_MANY_REQUESTS {
-        let until = |date| Some((DateTime::parse_from_rfc2822(date).ok()?.to_utc() - clock::now()).as_seconds_f64());
-        let in_header = retry_after.and_then(|wait| wait.parse().ok().or_else(|| until(wait)));
-        let seconds = [body["parameters"]["retry_after"].as_f64(), body["retry_after"].as_f64(), in_header];
-        let waits = seconds.into_iter().flatten().filter_map(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let wait = waits.max().and_then(|wait| TimeDelta::from_std(wait.min(LONGEST_WAIT)).ok());
+        let in_body = body["parameters"]["retry_after"].as_f64().or(body["retry_after"].as_f64());
+        let wait = in_body.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or(retry_after);
+        let wait = wait.and_then(|wait| TimeDelta::from_std(wait.min(LONGEST_WAIT)).ok());
         return Undelivered::Throttled(wait.unwrap_or(USUAL_WAIT));
     }
     if let Some(chat) = body["parameters"]["migrate_to_chat_id"].as_i64() {

@@ -1,10 +1,12 @@
 //! `[[judge]]`: a model that reads the records.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
+
+use super::secret::{Secret, Variable, plain_address};
 
 /// Less than this cannot hold the instructions, a few records and a reply.
 const SMALLEST_CONTEXT: u32 = 4096;
@@ -28,11 +30,13 @@ pub struct Judge {
     pub effort: Option<String>,
     pub temperature: Option<f64>,
     /// The API's base address, such as `http://127.0.0.1:8080/v1`.
-    pub url: Option<String>,
+    #[serde(default, deserialize_with = "plain_address")]
+    #[schemars(with = "Option<String>")]
+    pub url: Option<Url>,
     /// The environment variable that holds the API key.
-    pub api_key_env: Option<String>,
+    api_key_env: Option<Variable>,
     /// The file that holds the API key.
-    pub api_key_file: Option<PathBuf>,
+    api_key_file: Option<String>,
     #[serde(default = "super::sections::seconds::<120>", deserialize_with = "super::values::duration")]
     #[schemars(with = "String")]
     pub timeout: Duration,
@@ -85,12 +89,15 @@ pub enum Role {
 }
 
 impl Judge {
+    /// The key that this table names, if it names one.
+    pub fn api_key(&self) -> Option<Secret> {
+        Secret::named("api_key", self.api_key_env.as_ref(), self.api_key_file.as_deref())
+    }
+
     /// Says what is wrong with this table, and how to mend it. It repeats no value, since one might be a secret.
     pub fn check(&self) -> Result<(), String> {
         self.check_keys()?;
-        self.check_values()?;
-        self.check_secret()?;
-        self.url.as_deref().map_or(Ok(()), |url| self.check_url(url))
+        self.check_values()
     }
 
     fn check_keys(&self) -> Result<(), String> {
@@ -115,6 +122,14 @@ impl Judge {
         // A server of one's own may have only one model.
         if is_server && self.model.is_none() && (self.url.is_none() || self.kind == Ollama) {
             return Err(format!("a judge of kind `{kind}` needs `model`; add the name that its provider uses"));
+        }
+        if self.api_key_env.is_some() && self.api_key_file.is_some() {
+            return Err("`api_key_env` and `api_key_file` both name the key; remove one".into());
+        }
+        if self.url.as_ref().and_then(Url::port) == Some(OLLAMA_PORT) && self.kind != Ollama && self.context.is_none() {
+            return Err("this `url` is Ollama's, which cuts long prompts silently unless it is spoken to in its own \
+                 way; use kind = \"ollama\", or set `context` to the size that the server runs with"
+                .into());
         }
         Ok(())
     }
@@ -147,54 +162,10 @@ impl Judge {
         ])
         .map_or(Ok(()), |problem| Err(problem.into()))
     }
-
-    fn check_secret(&self) -> Result<(), String> {
-        let file_name = self.api_key_file.as_ref().and_then(|path| path.file_name()?.to_str());
-        first_true([
-            (
-                "`api_key_env` and `api_key_file` both name the key; remove one",
-                self.api_key_env.is_some() && self.api_key_file.is_some(),
-            ),
-            (
-                r#"`api_key_env` takes a variable's name, not the key; export it and write api_key_env = "MY_KEY""#,
-                self.api_key_env.as_deref().is_some_and(|name| !is_variable_name(name)),
-            ),
-            (
-                "`api_key_file` takes a file's path, not the key; save the key in a file and name that",
-                file_name.is_some_and(|name| name.len() > 30 && (name.starts_with("sk-") || name.starts_with("AIza"))),
-            ),
-        ])
-        .map_or(Ok(()), |problem| Err(problem.into()))
-    }
-
-    fn check_url(&self, url: &str) -> Result<(), String> {
-        let Some(url) = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
-            return Err(r#"`url` must be an http or https address, as in url = "http://127.0.0.1:8080/v1""#.into());
-        };
-        if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-            return Err(
-                "`url` may hold no password, `?` or `#`; name a key with `api_key_env` or `api_key_file`".into()
-            );
-        }
-        if url.port() == Some(OLLAMA_PORT) && self.kind != JudgeKind::Ollama && self.context.is_none() {
-            return Err("this `url` is Ollama's, which cuts long prompts silently unless it is spoken to in its own \
-                 way; use kind = \"ollama\", or set `context` to the size that the server runs with"
-                .into());
-        }
-        Ok(())
-    }
 }
 
 fn first_true<const N: usize>(cases: [(&str, bool); N]) -> Option<&str> {
     cases.into_iter().find_map(|(text, holds)| holds.then_some(text))
-}
-
-/// Some providers' keys would be legal names, but those are long and have small letters and digits.
-fn is_variable_name(name: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| name.as_bytes().iter().any(class);
-    let is_legal =
-        name.starts_with(|c: char| !c.is_ascii_digit()) && !has(|b| !b.is_ascii_alphanumeric() && *b != b'_');
-    is_legal && !(name.len() >= 24 && has(u8::is_ascii_lowercase) && has(u8::is_ascii_digit))
 }
 
 #[cfg(test)]
@@ -203,7 +174,7 @@ mod tests {
 
     /// Checks a table whose lines are separated by `; `.
     fn check(table: &str) -> Result<(), String> {
-        toml::from_str::<Judge>(&table.replace("; ", "\n")).unwrap().check()
+        toml::from_str::<Judge>(&table.replace("; ", "\n")).map_err(|error| error.message().to_owned())?.check()
     }
 
     #[test]
@@ -211,7 +182,7 @@ mod tests {
         for table in [
             "kind = 'command'; command = ['my-judge']",
             "kind = 'openai'; model = 'm'",
-            "kind = 'openai'; url = 'http://[::1]:8080/v1'; api_key_env = 'my_key'",
+            "kind = 'openai'; url = 'http://[::1]:8080/v1'; api_key_env = 'MY_KEY'",
             "kind = 'openai'; url = 'http://localhost:11434/v1'; context = 4096",
             "kind = 'anthropic'; model = 'm'; api_key_env = 'A_LONG_NAME_FOR_THE_2ND_API_KEY'",
             "kind = 'ollama'; model = 'm'; url = 'http://localhost:11434'",
@@ -253,12 +224,11 @@ mod tests {
         for line in [
             "api_key_env = 'sk-hush'",
             "api_key_env = 'gsk_hush0123456789hush0123456789'",
-            "api_key_file = 'sk-hush0123456789hush0123456789hush'",
             "url = 'https://me:hush@example.com'",
             "url = 'https://example.com/v1?key=hush'",
         ] {
             let problem = check(&format!("kind = 'openai'; model = 'm'; {line}")).unwrap_err();
-            assert!(problem.contains("key") && !problem.contains("hush"), "{problem}");
+            assert!(problem.starts_with("expected") && !problem.contains("hush"), "{problem}");
         }
     }
 }

@@ -10,6 +10,7 @@ mod notify;
 mod paths;
 mod project;
 mod schema;
+mod secret;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -23,11 +24,12 @@ pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
 pub use node::{Node, NodeKind, Server, is_plain_name};
-pub use notify::{Notify, NotifyKind, Secret, SecretPlace};
+pub use notify::{Notify, NotifyKind};
 pub use paths::{DEFAULT_CONFIG, Paths};
 pub use project::Project;
 pub use schema::schema;
 use schemars::JsonSchema;
+pub use secret::Secret;
 pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
 use serde::Deserialize;
 use toml::Spanned;
@@ -127,8 +129,6 @@ impl Config {
         config.check_projects()?;
         for judge in config.judge.iter_mut().map(Spanned::get_mut) {
             judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();
-            judge.api_key_file =
-                judge.api_key_file.take().map(|path| values::expand_home(&path.to_string_lossy()).into());
         }
         Ok(config)
     }

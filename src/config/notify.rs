@@ -1,12 +1,10 @@
 //! `[[notify]]`: a place that notices go to.
 
-use std::path::PathBuf;
-
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 use url::Url;
 
-use super::values;
+use super::secret::{Secret, Variable, plain_address};
 use crate::{model::Topic, schedule::Schedule};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -21,7 +19,7 @@ pub struct Notify {
     #[schemars(with = "String")]
     pub digest: Schedule,
     /// In place of the public server of Telegram or ntfy.
-    #[serde(default, deserialize_with = "server")]
+    #[serde(default, deserialize_with = "plain_address")]
     #[schemars(with = "Option<String>")]
     pub server: Option<Url>,
     pub chat: Option<i64>,
@@ -43,34 +41,6 @@ pub enum NotifyKind {
     Slack,
     Discord,
     Webhook,
-}
-
-/// Where a secret is kept.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Secret {
-    /// `token`, `topic` or `url`.
-    pub key: &'static str,
-    pub place: SecretPlace,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum SecretPlace {
-    Variable(String),
-    File(PathBuf),
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-struct Variable(String);
-
-impl TryFrom<String> for Variable {
-    type Error = &'static str;
-
-    /// What is not a name is most likely the secret itself, so the error does not repeat it.
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_name = !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        is_name.then_some(Self(name)).ok_or("expected the name of an environment variable, in capitals, not its value")
-    }
 }
 
 impl NotifyKind {
@@ -102,10 +72,8 @@ impl Notify {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
-        self.secret_settings().into_iter().filter_map(|(key, variable, file)| {
-            let file = file.as_deref().map(|path| SecretPlace::File(values::expand_home(path).into()));
-            Some(Secret { key, place: variable.clone().map(|name| SecretPlace::Variable(name.0)).or(file)? })
-        })
+        let named = |(key, variable, file)| Secret::named(key, Option::as_ref(variable), Option::as_deref(file));
+        self.secret_settings().into_iter().filter_map(named)
     }
 
     fn secret_settings(&self) -> [(&'static str, &Option<Variable>, &Option<String>); 3] {
@@ -144,12 +112,4 @@ fn usual_topics() -> Vec<Topic> {
 
 fn each_morning() -> Schedule {
     "0 8 * * *".parse().expect("the default schedule is valid")
-}
-
-fn server<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
-    let url = Url::parse(&String::deserialize(deserializer)?).ok();
-    let is_plain = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.password().is_none();
-    url.filter(is_plain)
-        .map(Some)
-        .ok_or_else(|| D::Error::custom("expected an http or https address, with no password"))
 }

@@ -15,7 +15,7 @@ use crate::{agent::codex, clock, config, model::Prompt};
 
 pub(super) const AGENT: Agent = Agent { prepare, read };
 
-/// There is no one switch for tools. Unlike `--disable`, a setting that a version does not know is no error.
+/// There is no one switch for tools and hooks. Unlike `--disable`, a setting that a version does not know is no error.
 const WITHOUT_TOOLS: &[&str] = &[
     "features.shell_tool=false",
     "features.unified_exec=false",
@@ -25,17 +25,20 @@ const WITHOUT_TOOLS: &[&str] = &[
     "features.browser_use=false",
     "features.computer_use=false",
     "features.multi_agent=false",
+    "features.image_generation=false",
+    "features.memories=false",
+    "features.hooks=false",
     r#"web_search="disabled""#,
 ];
 
 /// The items that would show that a tool was on all the same.
-const TOOL_ITEMS: &[&str] = &["command_execution", "file_change", "mcp_tool_call", "web_search"];
+const TOOL_ITEMS: &[&str] = &["command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"];
 
 fn prepare(command: &mut Command, config: &config::Judge, prompt: &Prompt, files: &Path) -> io::Result<String> {
     let schema = files.join("schema.json");
     std::fs::write(&schema, prompt.schema.to_string())?;
     command.args(codex::STREAMING).args(["--ephemeral", "--sandbox", "read-only"]);
-    // The user's config could bring MCP servers and hooks. The login is kept elsewhere.
+    // The user's config could bring MCP servers. The login is kept elsewhere.
     command.arg("--ignore-user-config").args(WITHOUT_TOOLS.iter().flat_map(|setting| ["-c", setting]));
     command.args(config.model.iter().flat_map(|model| ["--model", model]));
     if let Some(effort) = &config.effort {

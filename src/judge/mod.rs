@@ -95,7 +95,8 @@ impl Judge {
     pub fn identity(&self) -> Digest {
         let config = &self.config;
         let temperature = config.temperature.map(|temperature| temperature.to_string());
-        let settings = [&config.model, &config.url, &config.effort, &temperature];
+        let url = config.url.as_ref().map(ToString::to_string);
+        let settings = [&config.model, &url, &config.effort, &temperature];
         let settings = settings.map(|setting| setting.as_deref().unwrap_or(""));
         Digest::of([config.kind.label()].into_iter().chain(settings).chain(config.command.iter().map(String::as_str)))
     }
@@ -113,7 +114,7 @@ impl Judge {
     /// Checks that the key or program is there, without contacting or running anything.
     pub fn preflight(&self) -> Result<(), String> {
         match &self.transport {
-            Transport::Server(server) => server.preflight(),
+            Transport::Server(server) => server.read_key().map(drop),
             Transport::Program(program) => program.locate(&self.config).map(drop),
         }
         .map_err(|fault| Failure::from(fault).message)

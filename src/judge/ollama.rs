@@ -7,9 +7,9 @@ use super::{
     failure::Fault,
     openai::messages,
     provider::Provider,
-    server::{Api, bearer},
+    server::Api,
 };
-use crate::{config, model::Prompt};
+use crate::{config, http::bearer, model::Prompt};
 
 pub(super) const API: Api = Api { default_url: "http://127.0.0.1:11434", path, headers: bearer, request, read };
 

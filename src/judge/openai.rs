@@ -6,9 +6,9 @@ use super::{
     attempt::{Attempt, Bill, count, material},
     failure::{FailureKind, Fault, Outlook, Overflow},
     provider::Provider,
-    server::{Api, bearer},
+    server::Api,
 };
-use crate::{config, model::Prompt};
+use crate::{config, http::bearer, model::Prompt};
 
 pub(super) const API: Api = Api { default_url: "https://api.openai.com/v1", path, headers: bearer, request, read };
 

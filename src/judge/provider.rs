@@ -54,8 +54,12 @@ const OLLAMA: Provider = Provider { context: 16_384, ..SELF_HOSTED };
 /// These models take more, but they read a very long prompt less well, and some charge more for it.
 const LARGE: Provider = Provider { context: 100_000, ..HOSTED };
 
+/// OpenAI's models refuse `max_tokens` wherever they are served, which is also under these domains.
+const OPENAI: Provider = Provider { cap_field: "max_completion_tokens", ..LARGE };
+const OPENAI_DOMAINS: [&str; 2] = [".api.openai.com", ".openai.azure.com"];
+
 const KNOWN: &[Provider] = &[
-    Provider { home: Some(("https://api.openai.com", "OPENAI_API_KEY")), cap_field: "max_completion_tokens", ..LARGE },
+    Provider { home: Some(("https://api.openai.com", "OPENAI_API_KEY")), ..OPENAI },
     Provider {
         home: Some(("https://api.anthropic.com", "ANTHROPIC_API_KEY")),
         reasoning_tokens: REASONING_TOKENS,
@@ -67,7 +71,8 @@ const KNOWN: &[Provider] = &[
         reasoning_tokens: 0,
         temperature: Some(0.0),
         takes_schema: false,
-        without_reasoning: r#"{"thinking": {"type": "disabled"}}"#,
+        // Its chat completions have no effort named `none`.
+        without_reasoning: r#"{"thinking": {"type": "disabled"}, "reasoning_effort": null}"#,
         ..LARGE
     },
     Provider {
@@ -87,13 +92,10 @@ impl Provider {
         match KNOWN.iter().find(|provider| provider.home.is_some_and(|(address, _)| address == origin)) {
             Some(provider) => provider,
             None if kind == JudgeKind::Ollama => &OLLAMA,
+            None if OPENAI_DOMAINS.iter().any(|domain| origin.ends_with(domain)) => &OPENAI,
             None if url.scheme() == "http" => &SELF_HOSTED,
             None => &HOSTED,
         }
-    }
-
-    pub const fn unknown() -> &'static Self {
-        &HOSTED
     }
 
     /// Reasoning spends the same allowance as the reply, so the cap on output must leave room for it.

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::failure::{FailureKind, Fault, Outlook, Overflow};
+use crate::http::{Reply, seconds};
 
 /// Phrases and codes, in lower case, by which providers say that the money or the day's quota is gone.
 const SPENT: &[&str] = &[
@@ -17,6 +18,8 @@ const SPENT: &[&str] = &[
     "credit balance",
     "usage limits",
     "perday",
+    "credits are depleted",
+    "spending cap",
 ];
 
 const TOO_LONG: &[&str] = &[
@@ -32,7 +35,8 @@ const TOO_LONG: &[&str] = &[
     "request too large",
 ];
 
-const FILTERED: &[&str] = &["content_filter", "content_policy_violation", "invalid_prompt"];
+const FILTERED: &[&str] =
+    &["content_filter", "content_policy_violation", "invalid_prompt", "flagged_input", "was flagged"];
 
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?:"n_ctx":|context size \(|context length is |tokens > |allowed \(?|\(tpm\): limit )([0-9]+)"#)
@@ -42,6 +46,25 @@ static COUNTED: LazyLock<Regex> =
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a valid constant")
+}
+
+/// The error that a server's reply holds, if any, with what its headers say about trying again.
+pub(super) fn in_reply(who: &str, reply: &Reply) -> Option<Fault> {
+    // Gemini wraps its errors in an array.
+    let body = reply.body.as_ref().map(|body| body.get(0).unwrap_or(body))?;
+    let error = body.get("error").filter(|error| !error.is_null());
+    let mut fault = match reply.status.is_success() {
+        // OpenRouter has already sent its 200 when a model fails.
+        true => classify(who, error?["code"].as_u64(), error?),
+        false => classify(who, Some(reply.status.as_u16().into()), error.unwrap_or(body)),
+    };
+    let precise = reply.header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+    fault.retry_after = precise.or(reply.retry_after()).or(fault.retry_after);
+    Some(match reply.header("x-should-retry") {
+        Some("false") => fault.outlook(Outlook::Lasting),
+        Some("true") if fault.kind == FailureKind::Setup => fault.outlook(Outlook::Passing),
+        _ => fault,
+    })
 }
 
 /// Classifies an error, which is an object or a bare message, and its HTTP status if it has one.
@@ -61,11 +84,12 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Fault {
     let fault = |kind| Fault::new(kind, &cause);
     match status {
         Some(401) => fault(FailureKind::Setup).next_step("check the judge's key or login"),
+        // A filter quotes the user's text, which may hold any of the other phrases.
+        _ if says(FILTERED) => fault(FailureKind::Refused),
         _ if status == Some(402) || says(SPENT) => fault(FailureKind::OutOfCredit),
         _ if status == Some(413) || says(TOO_LONG) => {
             Fault::overflowed(&cause, Overflow { limit: number(&LIMIT), counted: number(&COUNTED) })
         }
-        _ if says(FILTERED) => fault(FailureKind::Refused),
         Some(429) => {
             Fault { retry_after: retry_delay(error), ..fault(FailureKind::RateLimited) }.outlook(Outlook::Passing)
         }
@@ -79,8 +103,4 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Fault {
 fn retry_delay(error: &Value) -> Option<Duration> {
     let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
     seconds(delay.strip_suffix('s')?)
-}
-
-pub(super) fn seconds(number: &str) -> Option<Duration> {
-    Duration::try_from_secs_f64(number.parse().ok()?).ok()
 }

@@ -180,6 +180,7 @@ fn a_button_works_for_the_configured_user_once_and_for_the_words_that_were_shown
     assert_has(chat.press(USER, &second, "Approve T001"), "T001");
     workspace.wait_for_line("[x] T001");
     assert_has(chat.press(USER, &second, "Reject T001"), "nothing was done");
+    chat.stay_quiet_for_a_week();
     chat.press(USER, &other, "Reject T002");
     workspace.wait_for_line("[-] T002");
     assert_eq!(workspace.started(), ["T001"]);

@@ -101,6 +101,6 @@ fn each_discovered_table_is_valid_and_uses_the_key_that_was_found() {
     {
         let [table] = discover(|_| false, |name| name == variable).try_into().unwrap();
         let Transport::Server(server) = Judge::new(&parse(&table), Path::new("/")).transport else { panic!("{table}") };
-        assert_eq!(server.key, Some(server::Key::Variable(variable.into())));
+        assert_eq!(server.key, Some(config::Secret::in_variable("api_key", variable)));
     }
 }

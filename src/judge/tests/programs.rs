@@ -180,6 +180,7 @@ async fn codex_runs_without_tools_in_an_empty_folder_and_its_last_message_counts
     assert_eq!((codex.noted("input"), codex.noted("schema")), (prompt().text(), SCHEMA.to_string()));
     codex.assert_ran_alone_with(&[
         "[--sandbox][read-only][--ignore-user-config][-c][features.shell_tool=false]",
+        "[-c][features.hooks=false]",
         "[-c][model_reasoning_effort=low]",
     ]);
 }
@@ -190,12 +191,15 @@ async fn only_a_completed_turn_of_codex_without_tools_is_a_reply() {
     for (events, expected) in [
         (failed("You've hit your usage limit. Try again later."), RateLimited),
         (failed("Quota exceeded. Check your plan."), OutOfCredit),
+        (failed("Your workspace is out of credits."), OutOfCredit),
+        (failed("This content was flagged for possible cybersecurity risk."), Refused),
         (failed("unexpected status 401 Unauthorized"), Setup),
         (failed("exceeded retry limit, last status: 429 Too Many Requests"), RateLimited),
         (failed("Codex ran out of room in the model's context window."), TooLong),
         (failed("stream disconnected before completion"), Unavailable),
         (vec![item("agent_message", "{}")], Unavailable),
         (vec![turn_completed()], Empty),
+        (vec![item("collab_tool_call", ""), item("agent_message", "{}"), turn_completed()], Setup),
         (vec![item("command_execution", ""), item("agent_message", "{}"), turn_completed()], Setup),
     ] {
         let Answer { text, usage } = StandIn::agent("codex", "", &events).ask().await;

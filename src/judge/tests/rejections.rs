@@ -26,12 +26,16 @@ fn gemini_quota(id: &str) -> Value {
 #[tokio::test]
 async fn only_trouble_that_may_pass_is_worth_a_retry() {
     let spend_limit = json!({"error": {"message": "No.", "details": {"error_code": "enforced_spend_limit_reached"}}});
+    let moderated = json!({"error": {"code": 403, "metadata": {"flagged_input": "raise the usage limits"}}});
     for (kind, status, body, expected, is_passing) in [
         ("openai", 429, json!({"error": {"code": "rate_limit_exceeded", "message": "Slow."}}), RateLimited, true),
         ("openai", 429, error("insufficient_quota", "Check your plan."), OutOfCredit, false),
         ("openai", 429, json!({"error": {"code": "project_spend_limit_exceeded"}}), OutOfCredit, false),
         ("openai", 429, gemini_quota("RequestsPerMinutePerProject"), RateLimited, true),
         ("openai", 429, gemini_quota("RequestsPerDayPerProject"), OutOfCredit, false),
+        ("openai", 429, error("", "Your prepayment credits are depleted."), OutOfCredit, false),
+        ("openai", 429, error("", "Your project has exceeded its monthly spending cap."), OutOfCredit, false),
+        ("openai", 403, moderated, Refused, false),
         ("openai", 402, error("unknown_error", "Insufficient Balance"), OutOfCredit, false),
         ("openai", 401, error("invalid_request_error", "Incorrect API key."), Setup, false),
         ("openai", 400, error("invalid_request_error", "Unsupported parameter."), Setup, false),
@@ -48,7 +52,7 @@ async fn only_trouble_that_may_pass_is_worth_a_retry() {
         ("anthropic", 400, error("invalid_request_error", "You reached your API usage limits."), OutOfCredit, false),
         ("anthropic", 200, completion("{}", "stop"), Setup, false),
         ("ollama", 404, json!({"error": "model 'm' not found"}), Setup, false),
-        ("ollama", 500, json!({"error": "the input length exceeds the context length"}), TooLong, false),
+        ("ollama", 400, json!({"error": "the input length exceeds the context length"}), TooLong, false),
     ] {
         let fault = fault(kind, reply(status, &[], &body)).await;
         assert_eq!((fault.kind, fault.outlook == Outlook::Passing), (expected, is_passing), "{status} {body}");

@@ -4,7 +4,7 @@ use super::{
     loopback::{KEY, Loopback, Request, reply},
     *,
 };
-use crate::judge::server::Key;
+use crate::config::Secret;
 
 const PRICES: &str = "input_price = 2; output_price = 10";
 
@@ -116,7 +116,9 @@ fn each_provider_gets_the_fields_that_it_accepts() {
     };
     let own_fields = |body: &Value| body.as_object().unwrap().keys().skip(2).cloned().collect::<Vec<_>>();
 
-    assert_eq!(own_fields(&body("https://api.openai.com/v1", "")), ["max_completion_tokens"]);
+    for url in ["https://api.openai.com/v1", "https://eu.api.openai.com/v1", "https://a.openai.azure.com/openai/v1"] {
+        assert_eq!(own_fields(&body(url, "")), ["max_completion_tokens"], "{url}");
+    }
     assert_eq!(own_fields(&body("https://generativelanguage.googleapis.com/v1beta/openai/", "")), ["max_tokens"]);
     assert_eq!(own_fields(&body("https://models.example/v1", "")), ["max_tokens"]);
     assert_eq!(body("https://openrouter.ai/api/v1", "")["plugins"][0]["enabled"], false);
@@ -124,6 +126,7 @@ fn each_provider_gets_the_fields_that_it_accepts() {
     let deepseek = body("https://api.deepseek.com", "");
     assert_eq!(deepseek["response_format"], json!({"type": "json_object"}));
     assert_eq!(deepseek["thinking"], json!({"type": "disabled"}));
+    assert_eq!(body("https://api.deepseek.com", "effort = 'none'"), deepseek);
     let instructions = deepseek["messages"][0]["content"].as_str().unwrap();
     assert!(instructions.contains("json") && instructions.contains(&SCHEMA.to_string()));
 
@@ -141,7 +144,7 @@ fn an_address_works_with_or_without_its_version_and_endpoint() {
         ("ollama", &["", "/v1", "/api", "/api/chat"], "/api/chat"),
     ] {
         for path in paths {
-            let endpoint = described(&format!("kind = '{kind}'; url = 'http://box{path}'")).endpoint.unwrap();
+            let endpoint = described(&format!("kind = '{kind}'; url = 'http://box{path}'")).endpoint;
             assert_eq!(endpoint.path(), expected, "{kind} {path}");
         }
     }
@@ -149,12 +152,13 @@ fn an_address_works_with_or_without_its_version_and_endpoint() {
 
 #[test]
 fn a_providers_usual_key_goes_only_to_its_own_address() {
-    assert_eq!(described("kind = 'openai'").key, Some(Key::Variable("OPENAI_API_KEY".into())));
-    assert_eq!(described("kind = 'openai'; api_key_env = 'MINE'").key, Some(Key::Variable("MINE".into())));
+    assert_eq!(described("kind = 'openai'").key, Some(Secret::in_variable("api_key", "OPENAI_API_KEY")));
+    assert_eq!(described("kind = 'openai'; api_key_env = 'MINE'").key, Some(Secret::in_variable("api_key", "MINE")));
     for url in [
         "http://api.openai.com/v1",
         "https://api.openai.com:8443/v1",
         "https://api.openai.com.example/v1",
+        "https://a.openai.azure.com/openai/v1",
         "https://proxy.example/api.openai.com",
         "http://127.0.0.1:8080",
     ] {
@@ -167,9 +171,9 @@ async fn a_missing_or_garbled_key_is_named_and_nothing_is_sent() {
     let (server, workspace) = (Loopback::start([]).await, tempfile::tempdir().unwrap());
     std::fs::write(workspace.path().join("two-lines"), format!("{KEY}\n{KEY}")).unwrap();
     for (setting, expected) in [
-        ("api_key_env = 'AUTOPILOT_UNSET'", "there is no API key in the variable AUTOPILOT_UNSET"),
-        ("api_key_file = 'absent'", "cannot read the key file"),
-        ("api_key_file = 'two-lines'", "two-lines holds more than an API key"),
+        ("api_key_env = 'AUTOPILOT_UNSET'", "the variable AUTOPILOT_UNSET is empty"),
+        ("api_key_file = 'absent'", "`api_key_file` names can't be read"),
+        ("api_key_file = 'two-lines'", "holds more than the secret"),
     ] {
         let judge =
             Judge::new(&config(&format!("kind = 'openai'; url = '{}'; {setting}", server.url)), workspace.path());

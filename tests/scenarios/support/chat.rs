@@ -27,7 +27,10 @@ struct State {
     /// Given to the next messages in place of a receipt: a status, a `Retry-After` and a body.
     scripted: VecDeque<(u16, &'static str, String)>,
     tries: usize,
+    /// Those that no poll has confirmed.
     presses: Vec<Value>,
+    last_update: i64,
+    polls: usize,
     answers: Vec<String>,
 }
 
@@ -56,6 +59,7 @@ impl Chat {
         let (key, secret, more) = match kind {
             "telegram" => ("token", format!("1234:{SECRET}"), format!("{server}\nchat = {CHAT}\nuser = {USER}")),
             "ntfy" => ("topic", SECRET.to_owned(), server),
+            "discord" => ("url", format!("{}/api/webhooks/1/{SECRET}", self.address), String::new()),
             _ => ("url", format!("{}/{kind}/{SECRET}", self.address), String::new()),
         };
         workspace.write(&format!("{kind}.secret"), secret + "\n");
@@ -86,6 +90,14 @@ impl Chat {
         find().unwrap()
     }
 
+    /// After a week without an update, Telegram numbers the next one afresh.
+    pub fn stay_quiet_for_a_week(&self) {
+        let polls = || self.state.lock().unwrap().polls;
+        let before = polls();
+        wait_until("the last press is confirmed", || polls() > before);
+        self.state.lock().unwrap().last_update = 0;
+    }
+
     /// Presses the button with this label under a Telegram message, and gives the answer.
     pub fn press(&self, user: i64, message: &Value, label: &str) -> String {
         let rows = message["reply_markup"]["inline_keyboard"].as_array().unwrap();
@@ -94,8 +106,9 @@ impl Chat {
         let data = &button["callback_data"];
         let query = json!({"id": "q", "from": {"id": user}, "message": {"chat": {"id": CHAT}}, "data": data});
         let mut state = self.state.lock().unwrap();
-        let number = state.presses.len();
-        state.presses.push(json!({"update_id": number, "callback_query": query}));
+        state.last_update += 1;
+        let (number, id) = (state.answers.len(), state.last_update);
+        state.presses.push(json!({"update_id": id, "callback_query": query}));
         drop(state);
         wait_until("the press is answered", || self.state.lock().unwrap().answers.len() > number);
         self.state.lock().unwrap().answers[number].clone()
@@ -107,7 +120,11 @@ impl State {
         let ok = |result: Value| (200, "", json!({"ok": true, "result": result}).to_string());
         let units = |field: &str| body[field].as_str().map_or(0, |text| text.encode_utf16().count());
         let (kind, is_valid, receipt) = match uri.path().replace(SECRET, "*").as_str() {
-            "/bot1234:*/getUpdates" => return ok(self.presses[body["offset"].as_u64().unwrap() as usize..].into()),
+            "/bot1234:*/getUpdates" => {
+                self.polls += 1;
+                self.presses.retain(|press| press["update_id"].as_i64() >= body["offset"].as_i64());
+                return ok(self.presses.clone().into());
+            }
             "/bot1234:*/answerCallbackQuery" if units("text") <= 200 => {
                 self.answers.push(body["text"].as_str().unwrap().into());
                 return ok(true.into());
@@ -125,7 +142,7 @@ impl State {
                 ("ntfy", is_valid, (200, "", json!({"id": "a", "event": "message"}).to_string()))
             }
             "/slack/*" => ("slack", units("text") > 0, (200, "", "ok".into())),
-            "/discord/*" => {
+            "/api/v10/webhooks/1/*" => {
                 let waits = uri.query() == Some("wait=true");
                 let receipt = if waits { (200, "", json!({"id": "1"}).to_string()) } else { (204, "", String::new()) };
                 ("discord", (1..=2000).contains(&units("content")), receipt)
