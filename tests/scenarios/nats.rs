@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeSet, fs, process::Command, time::Instant};
 
+use data_encoding::BASE64URL_NOPAD;
 use futures_util::StreamExt;
+use nkeys::KeyPair;
 use rustix::process::Signal;
+use serde_json::{Value, json};
 
 use crate::support::{
     NO_JUDGE, UNTIL_RELEASED, assert_has, column,
@@ -116,6 +119,63 @@ fn a_server_that_demands_tls_and_a_password_lets_in_only_those_who_have_them() {
     worker.wait_for("serving as here.a");
     fleet.once();
     assert_eq!(fleet.runs(), ["T001 completed"]);
+}
+
+/// Starts a server with these settings, which must turn the `wrong` credentials away and run a job for the `right`.
+fn assert_admits_only(settings: &str, right: &str, wrong: &str) {
+    let mut fleet = Fleet::unstarted(Kind::Nats, "- [ ] T001 Build\n");
+    let [config, secret] = ["nats.conf", "secret"].map(|name| fleet.file(name));
+    fs::write(&config, settings).unwrap();
+    fleet.start_nats(&["--config", &config]);
+    fleet.configure(&format!("{NO_JUDGE}{}{}credentials = '{secret}'\n", node(1, ""), fleet.keys()));
+    fs::write(&secret, wrong).unwrap();
+    assert_has(fleet.once(), "authorization violation");
+    fs::write(&secret, right).unwrap();
+    let worker = fleet.worker("a", &["--credentials", &secret]);
+    worker.wait_for("serving as here.a");
+    fleet.once();
+    assert_eq!(fleet.runs(), ["T001 completed"]);
+}
+
+/// The claims about `subject`, signed as NATS wants them.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
+    claims["version"] = 2.into();
+    let claims = json!({"iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "nats": claims});
+    let parts = [json!({"typ": "JWT", "alg": "ed25519-nkey"}), claims];
+    let signed = parts.map(|part| BASE64URL_NOPAD.encode(part.to_string().as_bytes())).join(".");
+    format!("{signed}.{}", BASE64URL_NOPAD.encode(&issuer.sign(signed.as_bytes()).unwrap()))
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
+    let (operator, system, account) = (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_account());
+    let limits = json!({"conn": -1, "subs": -1, "payload": -1, "disk_storage": -1, "streams": -1, "consumer": -1});
+    let preload = [(&system, json!({})), (&account, limits)].map(|(account, limits)| {
+        format!("{}: '{}'", account.public_key(), jwt(&operator, account, json!({"type": "account", "limits": limits})))
+    });
+    let settings = format!(
+        "operator: '{}'\nsystem_account: {}\nresolver: MEMORY\nresolver_preload: {{\n{}\n}}\n",
+        jwt(&operator, &operator, json!({"type": "operator"})),
+        system.public_key(),
+        preload.join("\n"),
+    );
+    let creds = |account: &KeyPair| {
+        let (user, block) =
+            (KeyPair::new_user(), |name, text| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n"));
+        let token = jwt(account, &user, json!({"type": "user", "subs": -1, "payload": -1}));
+        block("NATS USER JWT", token) + &block("USER NKEY SEED", user.seed().unwrap())
+    };
+    assert_admits_only(&settings, &creds(&account), &creds(&KeyPair::new_account()));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_nkey_seed_or_a_token_lets_in_whoever_holds_it() {
+    let user = KeyPair::new_user();
+    let settings = format!("authorization {{ users = [{{ nkey: {} }}] }}", user.public_key());
+    assert_admits_only(&settings, &user.seed().unwrap(), &KeyPair::new_user().seed().unwrap());
+    assert_admits_only("authorization { token: right }", "right\n", "wrong\n");
 }
 
 /// `AUTOPILOT_TEST_JOBS` sets its size.

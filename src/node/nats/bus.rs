@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_nats::{
-    Client, ConnectOptions, Event,
+    Client, Event,
     connection::State,
     jetstream::{
         self,
@@ -20,6 +20,7 @@ use tokio::{
     task::JoinSet,
 };
 
+use super::admission;
 use crate::config::Server;
 
 /// A run that its worker has not asked for by then is taken back, to be gated again and go elsewhere.
@@ -75,8 +76,9 @@ impl Bus {
     }
 
     async fn connect(&self) -> Result<(Client, JoinSet<()>), String> {
-        let (server, breaks, news) = (&self.server, self.breaks.clone(), self.news.clone());
-        let mut options = ConnectOptions::new()
+        let (breaks, news) = (self.breaks.clone(), self.news.clone());
+        let options = admission::options(&self.server)
+            .await?
             .name("autopilot")
             .request_timeout(Some(LONGEST_REQUEST))
             .ping_interval(Duration::from_secs(10))
@@ -89,24 +91,7 @@ impl Bus {
                 }
                 async {}
             });
-        if let Some(path) = &server.credentials {
-            let unusable = |error| format!("the credentials in {} can't be used: {error}", path.display());
-            let secret = tokio::fs::read_to_string(path).await.map_err(unusable)?;
-            options = match secret.trim() {
-                file if file.contains("BEGIN NATS USER JWT") => options.credentials(&secret).map_err(unusable)?,
-                line => match line.split_once(':') {
-                    Some((user, password)) => options.user_and_password(user.into(), password.into()),
-                    None => options.token(line.into()),
-                },
-            };
-        }
-        if let Some(path) = &server.tls_ca {
-            options = options.add_root_certificates(path.clone()).require_tls(true);
-        }
-        if let (Some(certificate), Some(key)) = (&server.tls_cert, &server.tls_key) {
-            options = options.add_client_certificate(certificate.clone(), key.clone()).require_tls(true);
-        }
-        let client = options.connect(&server.url).await.map_err(text)?;
+        let client = options.connect(&self.server.url).await.map_err(text)?;
         let (hellos, news) = (client.subscribe(self.subject("hello")).await.map_err(text)?, self.news.clone());
         let listener = hellos.map(move |_| news.send_replace(())).collect();
         Ok((client, JoinSet::from_iter([listener])))

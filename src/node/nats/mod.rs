@@ -9,6 +9,7 @@
 //!
 //! A ticket holds no task text and starts nothing by itself, so it is harmless however often it is delivered.
 
+mod admission;
 mod bus;
 mod call;
 mod roll;
