@@ -2,8 +2,9 @@
 # What another machine is sent on standard input, before calls to these functions. It needs only a POSIX shell.
 #
 # It answers in frames: a line, and after `output` and `file` as many bytes as the line says.
-# Liveness is told by two named pipes, which the system closes and no reused pid can fake. The supervisor holds `lock`
-# open, and the run's whole tree holds `tree`.
+# Liveness is told by two named pipes, which the system closes and no reused pid can fake. The supervisor holds
+# FOLDER.lock open, and the run's whole tree holds FOLDER.tree. They and the supervisor's script, FOLDER.sh, lie beside
+# the run's folder, since the worker may replace anything in it.
 
 # shellcheck disable=SC2154 # The limits, `added_path`, `origin` and `run` are set by the sender.
 root=$HOME/.autopilot/runs/$origin
@@ -14,7 +15,7 @@ printf '\nautopilot\n'
 
 private() { (umask 077 && exec mkdir -p "$@") || exit; }
 
-is_new() { [ ! -e "$folder/pid" ] && [ ! -e "$folder/lock" ]; }
+is_new() { [ ! -e "$folder/pid" ] && [ ! -e "$folder.lock" ]; }
 
 # Takes the lock that lets a run start once, so that a run which has not begun by now never will.
 fence() {
@@ -28,9 +29,9 @@ refuse() { fence && [ ! -s "$folder/pid" ] && echo "refused $1" >"$folder/exit";
 
 # launch SECONDS PROGRAM [ARGUMENT...], in a subshell. macOS has no setsid, but its shell has job control.
 launch() {
-    mkfifo "$folder/lock" "$folder/tree" || return
-    exec 8<>"$folder/lock" 9<>"$folder/tree" >>"$folder/output" 2>/dev/null
-    set -- sh "$folder/supervise.sh" run "$folder" "$@"
+    mkfifo "$folder.lock" "$folder.tree" || return
+    exec 8<>"$folder.lock" 9<>"$folder.tree" >>"$folder/output" 2>/dev/null
+    set -- sh "$folder.sh" run "$folder" "$@"
     if command -v setsid >/dev/null; then
         setsid -f "$@" <&8 8>&- || { setsid "$@" <&8 8>&- & }
     else
@@ -41,18 +42,18 @@ launch() {
 
 # released PIPE [REASON]: waits until no one holds a pipe. Given a reason, it stops the run if that takes any time.
 released() {
-    [ -p "$folder/$1" ] || return
+    [ -p "$folder.$1" ] || return
     if [ -n "$2" ]; then
-        (sleep 1 && exec sh "$folder/supervise.sh" stop "$folder" "$2") >/dev/null 2>&1 &
+        (sleep 1 && exec sh "$folder.sh" stop "$folder" "$2") >/dev/null 2>&1 &
     fi
     # shellcheck disable=SC2094 # Opening it to write as well keeps the opening from blocking.
-    (exec 3<>"$folder/$1" 4<"$folder/$1" 3>&- && read -r _ <&4)
+    (exec 3<>"$folder.$1" 4<"$folder.$1" 3>&- && read -r _ <&4)
     [ -z "$2" ] || kill "$!" 2>/dev/null
 }
 
 events() {
     (while sleep 1 && echo tick; do :; done) 2>/dev/null &
-    [ -p "$folder/lock" ] || fence
+    [ -p "$folder.lock" ] || fence
     released lock "$1"
     fence
     [ -s "$folder/exit" ] || released tree lost
@@ -90,6 +91,8 @@ send_part() {
 find_cut() {
     cut=0
     if is_regular cut && [ -s cut ]; then read -r cut <./cut; fi
+    # Arithmetic on anything but a number would fail, and bash would run the commands in it.
+    case $cut in '' | 0?* | *[!0-9]*) cut=0 ;; esac
 }
 
 send_news() {
@@ -131,11 +134,11 @@ send_end() {
     send_file facts "$largest_note"
     find outputs -type f 2>/dev/null | send_outputs
     status=lost
-    if [ -s exit ]; then
+    if is_regular exit && [ -s exit ]; then
         read -r status <./exit
     elif [ ! -s pid ]; then
-        if [ -p lock ]; then status=never; else status=absent; fi
-    elif [ -s stopped ]; then
+        if [ -p "$folder.lock" ]; then status=never; else status=absent; fi
+    elif is_regular stopped && [ -s stopped ]; then
         read -r status <stopped
     fi
     rm -rf collected && : >collected
@@ -145,7 +148,7 @@ send_end() {
 # follow OFFSET [REASON]: reports on the run until its end. Given a reason, it stops the run.
 follow() {
     offset=$1
-    [ ! -p "$folder/lock" ] || echo started
+    [ ! -p "$folder.lock" ] || echo started
     events "$2" | while read -r event; do
         cd "$folder" || exit
         send_news
@@ -185,5 +188,6 @@ enter() {
 # Deletes the runs whose ends were collected over a week ago.
 tidy() {
     # shellcheck disable=SC2016 # The inner shell expands these.
-    find "$HOME/.autopilot/runs" -maxdepth 3 -name collected -mtime +7 -exec sh -c 'for mark; do rm -rf "${mark%/*}"; done' sh {} +
+    find "$HOME/.autopilot/runs" -maxdepth 3 -name collected -mtime +7 \
+        -exec sh -c 'for mark; do rm -rf "${mark%/*}".* "${mark%/*}"; done' sh {} +
 } 2>/dev/null

@@ -22,13 +22,15 @@ const BYTES_IN_A_PRINTF: usize = 16 << 10;
 
 /// Starts a run, unless it has been started or fenced off, and follows it.
 pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
-    let mut files = vec![("prompt", order.prompt.as_bytes()), ("supervise.sh", SHORT_SUPERVISOR.as_bytes())];
+    let mut files = vec![("prompt", order.prompt.as_bytes())];
     for (name, contents) in &order.files {
         files.push((inside(name)?, contents));
     }
     let subfolders = files.iter().filter_map(|(name, _)| Some(name.rsplit_once('/')?.0)).chain(["outputs"]);
     let subfolders = words(subfolders.map(in_folder));
-    let writes: String = files.iter().map(|(name, contents)| write(name, contents) + " &&\n").collect();
+    let writes = files.iter().map(|(name, contents)| write(&in_folder(name), contents));
+    let writes: String =
+        writes.chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())]).map(|it| it + " &&\n").collect();
     let variables = words(order.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
     let (directory, command) = (word(&order.directory), words(order.command.iter().map(|text| word(text))));
     let no_folder = quoted(&super::Error::NoFolder(order.directory.clone()).to_string());
@@ -56,7 +58,7 @@ pub fn exec(origin: &str, command: &[String], directory: &str, input: &[u8], tim
     let calls = format!(
         "enter {} {program}; private \"$folder\"; {} && perform {} {}",
         word(directory),
-        write("input", input),
+        write(&in_folder("input"), input),
         seconds(timeout) + 1,
         words(command.iter().map(|text| word(text)))
     );
@@ -93,7 +95,7 @@ fn seconds(timeout: Duration) -> u64 {
     timeout.as_secs_f64().ceil() as u64
 }
 
-fn write(name: &str, contents: &[u8]) -> String {
+fn write(path: &str, contents: &[u8]) -> String {
     let mut text = String::from("{ :");
     for chunk in contents.chunks(BYTES_IN_A_PRINTF) {
         text.push_str(" && printf '");
@@ -107,7 +109,7 @@ fn write(name: &str, contents: &[u8]) -> String {
         }
         text.push('\'');
     }
-    format!("{text}; }} >{}", in_folder(name))
+    format!("{text}; }} >{path}")
 }
 
 fn words(words: impl Iterator<Item = String>) -> String {

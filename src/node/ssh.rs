@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::frames::last_words;
-use crate::process;
+use crate::{model::Digest, process};
 
 /// ssh takes the first value that it is given, so the user's `ssh_options` override these.
 const OPTIONS: [&str; 6] = [
@@ -53,7 +53,7 @@ impl Host {
         script.rewind()?;
         let mut command = process::command("ssh", Path::new("/"));
         command.args(&self.options).arg("-T");
-        for option in OPTIONS.map(String::from).into_iter().chain(sharing().into_iter().flatten()) {
+        for option in OPTIONS.map(String::from).into_iter().chain(sharing(self).into_iter().flatten()) {
             command.arg("-o").arg(option);
         }
         // These two words mean the same to every login shell.
@@ -68,13 +68,15 @@ impl Host {
 /// The options that keep one connection to each host open, if there is a private place for its socket.
 ///
 /// macOS allows a socket's path 103 bytes, of which ssh takes 57, so neither the state folder nor `TMPDIR` will do.
-fn sharing() -> Option<[String; 3]> {
+fn sharing(host: &Host) -> Option<[String; 3]> {
     let user = rustix::process::geteuid().as_raw();
     let folder = format!("/tmp/autopilot-{user}");
     let _ = DirBuilder::new().mode(0o700).create(&folder);
     let metadata = std::fs::symlink_metadata(&folder).ok()?;
+    // `%C` leaves out a proxy, behind which the same name and port are another machine.
+    let way = Digest::of(host.options.iter().chain([&host.name])).to_string();
     (metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0)
-        .then(|| ["ControlMaster=auto".into(), "ControlPersist=150".into(), format!("ControlPath={folder}/%C")])
+        .then(|| ["ControlMaster=auto".into(), "ControlPersist=150".into(), format!("ControlPath={folder}/{way:.8}%C")])
 }
 
 impl Call {

@@ -13,15 +13,19 @@ kept_output=8388608
 
 # Lists the run's processes that have left its process group: by descent, and on Linux by their environment.
 strays() {
-    ps -A -o pid= -o ppid= -o pgid= | awk -v group="$group" '
+    {
+        grep -lzFx "AUTOPILOT_RESULT=$folder/result.json" /proc/[0-9]*/environ | cut -d/ -f3
+        ps -A -o pid= -o ppid= -o pgid=
+    } | awk -v group="$group" '
+        NF == 1 { ours[$1] = 1; next }
         { parent[$1] = $2; member[$1] = ($3 == group) }
         END {
             for (pid in parent)
-                if (!member[pid])
-                    for (up = parent[pid]; up > 1; up = parent[up])
-                        if (member[up]) { print pid; break }
+                for (up = parent[pid]; up > 1; up = parent[up])
+                    if (member[up]) { ours[pid] = 1; break }
+            for (pid in ours)
+                if (!member[pid]) print pid
         }'
-    grep -lzFx "AUTOPILOT_RESULT=$folder/result.json" /proc/[0-9]*/environ | cut -d/ -f3
 } 2>/dev/null
 
 signal() {
@@ -41,11 +45,13 @@ reclaim() {
 stop() {
     reclaim exit stopped strays pid
     [ -e "$folder/exit" ] && return
-    [ -s "$folder/stopped" ] || echo "$1" >"$folder/stopped"
+    # Many programs take a second SIGTERM as an order to skip their cleaning up.
+    is_first=
+    [ -s "$folder/stopped" ] || { is_first=1 && echo "$1" >"$folder/stopped"; }
     # Without a pid the supervisor has yet to begin, and it will find `stopped`.
     read -r group 2>/dev/null <"$folder/pid" || return
     strays >"$folder/strays"
-    signal TERM
+    [ -z "$is_first" ] || signal TERM
     while [ "$grace" -gt 0 ]; do
         sleep 1
         [ -e "$folder/exit" ] && return

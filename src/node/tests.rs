@@ -102,3 +102,18 @@ async fn an_intent_that_was_never_carried_out_is_known_as_such() {
     let (_folder, node, _) = node_and_order("");
     assert_eq!(node.watch(RUN).await.exit, Exit::NeverStarted);
 }
+
+#[tokio::test]
+async fn a_worker_gets_one_sigterm_however_often_it_is_stopped() {
+    let script = "trap 'echo $$ >>terms' TERM; echo $$ >worker; while :; do sleep 600 & wait; done";
+    let (folder, node, order) = node_and_order(script);
+    let remains = node.start(&order);
+    let worker = pid_in(&folder.path().join("worker")).await;
+    node.cancel(RUN);
+    pid_in(&folder.path().join("terms")).await;
+    node.cancel(RUN);
+    assert_eq!(remains.await.exit, Exit::Cancelled);
+    let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+    assert_eq!(read("terms"), format!("{worker}\n"));
+    assert!(read("runs/r1/strays").lines().all(|stray| stray != worker.to_string()), "its group is signalled too");
+}

@@ -137,7 +137,7 @@ fn a_killed_run_has_failed(kind: Kind) {
     kill_process_group(fleet.supervisor("r1"), Signal::KILL).unwrap();
     kill_process(fleet.supervisor("r2"), Signal::KILL).unwrap();
     wait_until("both have failed", || fleet.runs() == ["T001 failed", "T002 failed"]);
-    assert!(fleet.read("ended").starts_with("r2"), "a worker that has lost its supervisor is stopped first");
+    assert_eq!(fleet.read("ended"), "r2\n", "a worker that has lost its supervisor is stopped first");
 }
 
 fn the_deadline_ends_a_run(kind: Kind) {

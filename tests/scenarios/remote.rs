@@ -71,6 +71,22 @@ fn a_run_is_followed_after_its_node_has_left_the_config() {
 }
 
 #[test]
+fn a_run_is_followed_to_its_end_whatever_its_worker_does_to_its_folder() {
+    let vandal =
+        r#"(cd "$AUTOPILOT_RUN_DIR" && rm -rf ./* && mkdir lock tree && echo 'a[$(exit 1)]' >cut); echo >ready"#;
+    let fleet = Fleet::new(Kind::StandIn, TASK, 1, &format!("{vandal}; {UNTIL_RELEASED}"), "");
+    let daemon = fleet.daemon();
+    wait_until("it is ready", || fleet.path("ready").exists());
+    drop(daemon);
+    fs::write(fleet.folder("r1").join("progress"), "1/2 still here\n").unwrap();
+    let _daemon = fleet.daemon();
+    wait_until("it is followed again", || fleet.run(&["runs"]).contains("still here"));
+    fleet.release();
+    fleet.wait_for_line("[x] T001");
+    assert_eq!((fleet.runs(), fleet.started().len()), (vec!["T001 completed".to_owned()], 1));
+}
+
+#[test]
 fn only_a_persons_word_ends_a_run_that_cannot_be_reached() {
     let fleet = Fleet::new(Kind::StandIn, TASK, 1, UNTIL_RELEASED, "");
     let daemon = fleet.daemon();
@@ -103,6 +119,16 @@ fn sshd_a_broken_link_gives_one_run_and_its_true_result() {
     fleet.start_sshd("");
     fleet.wait_for_line("[x] T001");
     assert_eq!((fleet.runs(), fleet.started().len()), (vec!["T001 completed".to_owned()], 1));
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn sshd_a_host_of_the_same_name_behind_another_proxy_does_not_get_the_shared_connection() {
+    let fleet = Fleet::new(Kind::Ssh, TASK, 1, "", "");
+    assert_has(fleet.run(&["nodes"]), "Reachable: 1 of 1");
+    let other = fleet.keys().replace('[', "['-o', 'ProxyCommand=false', ");
+    fleet.configure(&format!("{NO_JUDGE}{}{other}", node(1, "")));
+    assert_has(fleet.run(&["nodes"]), "Reachable: 0 of 1");
 }
 
 #[test]

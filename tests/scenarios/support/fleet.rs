@@ -165,7 +165,8 @@ impl Fleet {
 
     /// `ssh` on the connection that the daemon shares.
     pub fn ssh(&self, arguments: &[&str]) -> Command {
-        let socket = format!("/tmp/autopilot-{}/%C", rustix::process::geteuid().as_raw());
+        let way = autopilot::model::Digest::of(["-F", &self.file("ssh_config"), "box"]).to_string();
+        let socket = format!("/tmp/autopilot-{}/{way:.8}%C", rustix::process::geteuid().as_raw());
         let mut ssh = Command::new("ssh");
         ssh.args(["-F", &self.file("ssh_config"), "-S", &socket]).args(arguments);
         ssh
