@@ -1,15 +1,20 @@
 //! What an agent may not see or write, though the user may.
 
+use std::{path::Path, time::Duration};
+
 use foldhash::HashSet;
 
 use crate::{
     markdown::{parse_decisions, parse_tasks},
     ops::TaskView,
     pass::{Error, Result, Session},
+    process,
 };
 
 /// Far more than any task or decision.
 const LONGEST_TEXT: usize = 64 << 10;
+/// Every run has this variable.
+const MARK_OF_A_RUN: &str = "AUTOPILOT_RUN_ID";
 
 /// Leaves out the private tasks, as the session last saw them.
 pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
@@ -51,9 +56,17 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
 }
 
 /// A decision closes tasks on the user's authority, which an unattended worker does not have.
-pub fn require_attended() -> Result<()> {
-    match std::env::var_os("AUTOPILOT_RUN_ID") {
-        Some(_) => Err(Error::Refused("a worker gives its decisions in its result, under `decisions`".into())),
-        None => Ok(()),
+pub async fn require_attended() -> Result<()> {
+    match std::env::var_os(MARK_OF_A_RUN).is_some() || is_client_a_worker().await {
+        true => Err(Error::Refused("a worker gives its decisions in its result, under `decisions`".into())),
+        false => Ok(()),
     }
+}
+
+/// Many clients, Codex among them, pass on only a few of their variables, so `ps` is asked for the client's own.
+async fn is_client_a_worker() -> bool {
+    let mut ps = process::command("ps", Path::new("/"));
+    ps.args(["eww", "-p", &std::os::unix::process::parent_id().to_string()]);
+    let shown = process::run(ps, b"", Duration::from_secs(10)).await;
+    shown.is_ok_and(|shown| String::from_utf8_lossy(&shown.stdout).contains(&format!(" {MARK_OF_A_RUN}=")))
 }

@@ -171,7 +171,7 @@ impl Call {
                 json!({"id": ops::add(session, &text)?.message})
             }
             Self::RecordDecision(Text { text }) => {
-                limits::require_attended()?;
+                limits::require_attended().await?;
                 limits::require_plain_words(session, &text)?;
                 let decided = ops::decide(session, &text, &mut |_| ()).await?;
                 json!(ops::Decided { tasks: limits::public(session, decided.tasks), ..decided })

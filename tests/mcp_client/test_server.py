@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import unittest
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +73,10 @@ class Server(unittest.IsolatedAsyncioTestCase):
         self.tasks = self.workspace / "tasks.md"
         self.tasks.write_text(TASKS)
 
-    def client(self, mode: str = "auto", **variables: str) -> Client:
-        env = {"HOME": str(self.home), "AUTOPILOT_STATE_DIR": str(self.home / "state"), **variables}
-        server = StdioServerParameters(
-            command=os.environ["AUTOPILOT"], args=["-C", str(self.workspace), "mcp"], env=env
-        )
+    def client(self, mode: str = "auto", through: Sequence[str] = ()) -> Client:
+        env = {"HOME": str(self.home), "AUTOPILOT_STATE_DIR": str(self.home / "state")}
+        words = [*through, os.environ["AUTOPILOT"], "-C", str(self.workspace), "mcp"]
+        server = StdioServerParameters(command=words[0], args=words[1:], env=env)
         return Client(server, mode=mode, read_timeout_seconds=60)
 
     async def test_old_and_new_clients_get_the_same_tools_and_none_approves(self) -> None:
@@ -151,8 +151,11 @@ class Server(unittest.IsolatedAsyncioTestCase):
             self.assertNotIn("[x]", self.tasks.read_text())
 
     async def test_an_unattended_worker_records_no_decision(self) -> None:
-        async with self.client(AUTOPILOT_RUN_ID="r1") as client:
-            self.assertIn("in its result", await refusal(client, "record_decision", text="Dark blue is final"))
+        worker = ["env", "AUTOPILOT_RUN_ID=r1"]
+        hiding_its_variables = [*worker, "sh", "-c", 'env -u AUTOPILOT_RUN_ID "$@"; exit', "sh"]
+        for through in [worker, hiding_its_variables]:
+            async with self.client(through=through) as client:
+                self.assertIn("in its result", await refusal(client, "record_decision", text="Dark blue is final"))
 
     async def test_private_tasks_and_secrets_reach_no_agent(self) -> None:
         async with self.client() as client:
