@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
-use super::{Error, Node, Place, Signal, remote::Remote, route::Link, script};
+use super::{Error, Node, Place, Signal, link::Link, remote::Remote, script};
 use crate::{
     clock, config,
     model::{NodeContact, Reach},

@@ -16,8 +16,10 @@ use tokio::sync::{oneshot, watch};
 use super::{
     Error, Folder, Order, Signal, Signals,
     frames::{Frame, Frames, garbled},
+    link::Link,
     mirror::Mirror,
-    route::{Link, Route, origin},
+    origin::origin,
+    route::Route,
     script,
 };
 use crate::{

@@ -1,27 +1,11 @@
-//! The way to another machine, and what differs between ssh and NATS.
+//! The way to another machine, as it is written down.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, path::Path};
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Notify, watch};
 
-use super::{
-    Folder,
-    frames::{Call, Frames},
-    nats::Bus,
-    ssh::Host,
-};
-use crate::{
-    clock,
-    config::{self, NodeKind, Server},
-    model::{Digest, RunId},
-};
+use super::{Folder, ssh::Host};
+use crate::config::{self, NodeKind, Server};
 
 /// It is kept with each run, so that the run can be found again whatever has become of the config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,85 +52,4 @@ impl Route {
             _ => false,
         }
     }
-}
-
-#[derive(Debug)]
-pub enum Link {
-    Ssh { host: Host, doubts: Notify },
-    Nats { bus: Arc<Bus>, worker: String },
-}
-
-impl Link {
-    pub fn new(route: &Route) -> Self {
-        match route.clone() {
-            Route::Ssh(host) => Self::Ssh { host, doubts: Notify::new() },
-            Route::Nats { server, fleet, worker } => Self::Nats { bus: Bus::shared(server, fleet), worker },
-        }
-    }
-
-    /// An error proves that the script was not sent.
-    pub async fn call(&self, script: String) -> Result<Frames, String> {
-        let call = match self {
-            Self::Ssh { host, .. } => Call::Ssh(host.call(&script)?.into()),
-            Self::Nats { bus, worker } => Call::Nats(bus.call(worker, &script).await?.into()),
-        };
-        Ok(Frames::new(call, &script))
-    }
-
-    /// Waits until the node asks for a run, where it has a queue. True if the run has waited in one.
-    pub async fn await_turn(&self, origin: &str, run: RunId) -> Result<bool, String> {
-        match self {
-            Self::Ssh { .. } => Ok(false),
-            Self::Nats { bus, worker } => bus.queue(worker, &format!("{origin}-{run}")).await.map(|()| true),
-        }
-    }
-
-    /// Begins to listen for a reason to try again early: a worker or the connection has come or gone.
-    pub fn news(&self) -> News {
-        News(if let Self::Nats { bus, .. } = self { Some(bus.news.subscribe()) } else { None })
-    }
-
-    /// Notified when a call has failed, so that whoever keeps contact looks again soon.
-    pub fn doubts(&self) -> &Notify {
-        match self {
-            Self::Ssh { doubts, .. } => doubts,
-            Self::Nats { bus, .. } => &bus.doubts,
-        }
-    }
-
-    pub fn doubt(&self) {
-        self.doubts().notify_one();
-    }
-}
-
-pub struct News(Option<watch::Receiver<()>>);
-
-impl News {
-    /// Waits for news, or for `longest` at most.
-    pub async fn within(self, longest: Duration) {
-        match self.0 {
-            Some(mut news) => drop(tokio::time::timeout(longest, news.changed()).await),
-            None => tokio::time::sleep(longest).await,
-        }
-    }
-}
-
-/// What sets this workspace's runs apart from all others on a node, also from those of a state that was deleted.
-pub fn origin(runs: &Path) -> io::Result<String> {
-    lasting_id(&runs.join("origin"))
-}
-
-/// The id in a file, which is made up when it is first asked for.
-pub fn lasting_id(path: &Path) -> io::Result<String> {
-    if let Some(folder) = path.parent().filter(|_| !path.exists()) {
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        let id = Digest::of([format!("{:?} {}", draft.path(), clock::now())]).to_string();
-        draft.write_all(format!("{id:.16}").as_bytes())?;
-        draft.as_file().sync_all()?;
-        // If another process was quicker, its id stands.
-        let _ = draft.persist_noclobber(path);
-        fs::File::open(folder)?.sync_all()?;
-    }
-    fs::read_to_string(path)
 }

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     config::{Server, expand_home},
     model::Worker,
-    node::{Error, route::lasting_id, script},
+    node::{Error, origin::lasting_id, script},
     process,
 };
 
