@@ -113,6 +113,18 @@ fn a_secret_is_removed_before_a_cut_can_disguise_it() {
 }
 
 #[test]
+fn a_notice_that_is_never_delivered_is_dropped_after_90_days() {
+    let state = tempfile::tempdir().unwrap();
+    let (store, at) =
+        (crate::store::Store::open(state.path()).unwrap(), minute(0) + TimeDelta::nanoseconds(123_456_789));
+    store.add_to_outbox("gone", &Notice { at, ..notice(Topic::Failed, "it broke") }).unwrap();
+    for (days, kept) in [(89, 1), (91, 0)] {
+        store.prune(minute(days * 24 * 60)).unwrap();
+        assert_eq!(store.outbox_length("gone").unwrap(), kept);
+    }
+}
+
+#[test]
 fn a_mistake_in_a_table_is_named_without_repeating_a_secret() {
     for (table, expected) in [
         ("kind = 'telegram'\ntoken_env = 'A'", "config:1: telegram needs `chat`"),

@@ -30,6 +30,8 @@ impl Store {
             self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
         }
         self.execute("DELETE FROM status_changes WHERE at < ?", [Micros(now - JOBS_KEPT_FOR)])?;
+        // A channel that is broken or has left the config would otherwise keep its notices for ever.
+        self.execute("DELETE FROM outbox WHERE unixepoch(notice ->> '$.at') < ?", [(now - JOBS_KEPT_FOR).timestamp()])?;
         self.execute("DELETE FROM vouched WHERE at < ?", [Micros(now - TimeDelta::days(1))])?;
         let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
         self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;
