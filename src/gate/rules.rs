@@ -58,8 +58,13 @@ impl<'a> Links<'a> {
 }
 
 impl Link<'_> {
+    /// Evidence travels in notices and to agents, so of a private text it quotes only the id that was named.
     fn evidence(&self, target: &Entry) -> Evidence {
         match self.from {
+            Origin::OpenTask(entry) if entry.task.words.private => {
+                Evidence { quote: target.task.id.clone(), ..entry.evidence() }
+            }
+            Origin::Record(logged) if logged.record.private => logged.evidence(&target.task.id),
             Origin::OpenTask(entry) => entry.evidence(),
             Origin::Record(logged) => {
                 logged.evidence(super::keywords::line_with(&logged.record.text, &[&target.task.id]))

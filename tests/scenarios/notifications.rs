@@ -65,6 +65,15 @@ fn an_episode_is_told_once_across_restarts_and_again_when_it_happens_again() {
 }
 
 #[test]
+fn a_private_text_that_closes_a_task_is_not_quoted() {
+    let tasks = "- [ ] T001 Old\n- [ ] T002 Older\n- [x] T003 Diary supersedes:T001 #private\n- [ ] T004 Diary supersedes:T002 #private\n";
+    let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
+    workspace.once();
+    assert_eq!(told(&chat), ["closed T001", "closed T002"]);
+    assert!(!Value::from(chat.accepted("webhook")).to_string().contains("Diary"));
+}
+
+#[test]
 fn hundreds_of_closes_are_one_message_and_dry_runs_send_none() {
     let tasks: String = (100..400).map(|id| format!("- [ ] T{id} ~~Idea {id}~~\n")).collect();
     let (workspace, chat) = notifying(&tasks, NO_JUDGE, &["discord"], "");
