@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     lists::{list, title},
     support::{Background, Workspace, wait_until},
-    timing::{Bell, idleness, median, time},
+    timing::{Bell, SILENCE, idleness, median, time},
 };
 
 fn installed(path: &str) -> Option<PathBuf> {
@@ -170,11 +170,15 @@ pub fn sloop_start_in_worktree() -> Option<Duration> {
     sloop().map(|peer| peer.latency(21, |run| post(&peer, run)))
 }
 
-/// Until its last agent has started, which is a little short of the whole.
+/// Until its last agent has started, which is a little short of the whole. When tickets come fast it marks some runs
+/// as orphaned before their agent starts, and never starts those again. It is not charged for them.
 pub fn sloop_jobs_in_worktrees(count: usize) -> Option<Duration> {
     let peer = sloop()?;
     let (mut bell, began) = (Bell::new(&peer.workspace.home().join("bell")), Instant::now());
     (0..count).for_each(|number| _ = time(post(&peer, number)));
-    (0..count).for_each(|_| bell.hear());
-    Some(began.elapsed())
+    let starts: Vec<_> = (0..count).map_while(|_| bell.hear()).collect();
+    if starts.len() < count {
+        println!("sloop started {} of {count} jobs, then none for {SILENCE:?}; its time is for those", starts.len());
+    }
+    Some(*starts.last().expect("sloop started no job") - began)
 }

@@ -5,8 +5,12 @@ use std::{
     io::Read,
     path::Path,
     process::{Command, Stdio},
+    sync::mpsc::{Receiver, channel},
     time::{Duration, Instant},
 };
+
+/// A worker that has not started after this much silence never will.
+pub const SILENCE: Duration = Duration::from_secs(10);
 
 pub fn median(runs: usize, measure: impl FnMut(usize) -> Duration) -> Duration {
     let mut times: Vec<_> = (0..runs).map(measure).collect();
@@ -22,16 +26,19 @@ pub fn time(mut command: Command) -> Duration {
 }
 
 /// A named pipe that a worker writes to as its first act.
-pub struct Bell(File);
+pub struct Bell(Receiver<Instant>);
 
 impl Bell {
     pub fn new(path: &Path) -> Self {
         assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
-        Self(File::options().read(true).write(true).open(path).unwrap())
+        let (mut pipe, (rings, heard)) = (File::options().read(true).write(true).open(path).unwrap(), channel());
+        std::thread::spawn(move || while pipe.read_exact(&mut [0]).is_ok() && rings.send(Instant::now()).is_ok() {});
+        Self(heard)
     }
 
-    pub fn hear(&mut self) {
-        self.0.read_exact(&mut [0]).unwrap();
+    /// When it next rang, unless it stays silent.
+    pub fn hear(&mut self) -> Option<Instant> {
+        self.0.recv_timeout(SILENCE).ok()
     }
 
     /// The time from starting `submit` until a worker rings.
@@ -40,10 +47,12 @@ impl Bell {
         std::thread::sleep(Duration::from_millis(200));
         let began = Instant::now();
         let mut submitter = submit.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        self.hear();
-        let time = began.elapsed();
+        let Some(rang) = self.hear() else {
+            let _ = submitter.kill().and_then(|()| submitter.wait());
+            panic!("no worker started within {SILENCE:?} of {submit:?}");
+        };
         assert!(submitter.wait().unwrap().success());
-        time
+        rang - began
     }
 }
 
