@@ -172,7 +172,7 @@ proptest! {
             prop_assert!(account.cost_usd.is_none_or(|cost| cost >= 0.0));
             if let End::Trouble(trouble) = account.end {
                 let (mut health, now) = (Health::default(), now().to_utc());
-                health.note_trouble(&Site { node: "a", account: None, project: None, started: now }, &trouble, now);
+                health.note_trouble(&Site { node: "a", account: None, project: None, step: None, started: now }, &trouble, now);
                 prop_assert!((now..=now + TimeDelta::days(7)).contains(&health.rests[0].until));
             }
         }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, End, detail, list, names, stated_reset, text};
+use super::{Account, End, Mandate, detail, list, names, stated_reset, text};
 use crate::model::{Trouble, TroubleKind};
 
 /// Only the stream says when a usage limit resets.
@@ -22,25 +22,41 @@ const ALLOWED: &[&str] = &[
 /// Its file tools can't read the environment.
 const BEARINGS: &str = "No one is watching this session, and a tool that needs approval is refused. AUTOPILOT_RESULT \
     is {run_dir}/result.json: write it with your file tool before you stop. AUTOPILOT_RUN_DIR is {run_dir}, \
-    AUTOPILOT_INPUTS is {run_dir}/inputs, and AUTOPILOT_OUTPUTS is {run_dir}/outputs. Leave your changes uncommitted.";
+    AUTOPILOT_INPUTS is {run_dir}/inputs, and AUTOPILOT_OUTPUTS is {run_dir}/outputs.";
+
+const BUDGET_FLAG: &str = "--max-budget-usd";
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 
-pub(super) fn arguments(checks: &[&[String]], extra: &[String]) -> Vec<String> {
+pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
+    let (mode, conduct) = match mandate.may_edit {
+        true => ("acceptEdits", "Leave your changes uncommitted."),
+        false => ("dontAsk", "You may write nowhere else."),
+    };
     let mut words = STREAMING.map(String::from).to_vec();
     if !names(extra, &["--permission-mode", "--dangerously-skip-permissions"]) {
-        words.extend(["--permission-mode", "acceptEdits"].map(String::from));
+        words.extend(["--permission-mode", mode].map(String::from));
     }
     // A parenthesis would end the rule early, and a star would widen it.
-    let checks = checks.iter().map(|check| typed(check)).filter(|check| !check.contains(['(', ')', '*']));
+    let checks = mandate.checks.iter().map(|check| typed(check)).filter(|check| !check.contains(['(', ')', '*']));
     let checks: Vec<_> = checks.collect();
     words.push("--allowedTools".into());
     words.extend(ALLOWED.iter().map(|&rule| rule.to_owned()));
     words.extend(checks.iter().map(|check| format!("Bash({check}:*)")));
     let may_run: String = checks.iter().map(|check| format!(" You may run `{check}`.")).collect();
-    words.extend(["--append-system-prompt".into(), format!("{BEARINGS}{may_run}")]);
+    words.extend(["--append-system-prompt".into(), format!("{BEARINGS} {conduct}{may_run}")]);
     words.extend_from_slice(extra);
+    // The last one counts, so ours must not raise the user's own.
+    if let Some(allowance) = mandate.allowance.filter(|&ours| stated_budget(extra).is_none_or(|theirs| ours < theirs)) {
+        words.extend([BUDGET_FLAG.into(), format!("{:.2}", allowance.max(0.01))]);
+    }
     words
+}
+
+fn stated_budget(extra: &[String]) -> Option<f64> {
+    let mut words = extra.iter().flat_map(|word| word.split('='));
+    words.find(|&word| word == BUDGET_FLAG)?;
+    words.next()?.parse().ok()
 }
 
 /// A command as the agent would type it.
@@ -85,6 +101,9 @@ fn logged_out() -> Trouble {
 fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
     if result["stop_reason"] == "refusal" {
         return End::Trouble(Trouble::new(TroubleKind::Refused, "`claude` declined the task"));
+    }
+    if result["subtype"] == "error_max_budget_usd" {
+        return End::Trouble(Trouble::new(TroubleKind::Allowance, "`claude` stopped at what it may spend in one run"));
     }
     let Some(said) = complaint(result) else { return End::Finished };
     let (message, lower) = (format!("`claude` failed: {said}"), said.to_lowercase());

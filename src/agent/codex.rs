@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, End, detail, list, names, stated_reset, text};
+use super::{Account, End, Mandate, detail, list, names, stated_reset, text};
 use crate::model::{Trouble, TroubleKind};
 
 pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
@@ -19,13 +19,17 @@ const OUTAGES: &[&str] = &[
     "at capacity",
 ];
 
-/// The sandbox lets it run any command, but write only to its folder and the run's, with no network.
-pub(super) fn arguments(extra: &[String]) -> Vec<String> {
+pub(super) const DIRECTIONS: &str = "\nThe work is in the folder that the environment variable AUTOPILOT_WORK names. You can read it, and not change it.\n";
+
+/// The sandbox lets it run any command, but write only to its folder and the run's, with no network. In the read-only
+/// sandbox it could not report, so one that may not edit has the run's folder as its own.
+pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
     let mut words = STREAMING.to_vec();
     if !names(extra, &["--sandbox", "-s", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox"]) {
         words.extend(["--sandbox", "workspace-write"]);
     }
-    words.extend(["--add-dir", "{run_dir}"]);
+    let stays_with_the_work = mandate.may_edit || names(extra, &["--cd", "-C"]);
+    words.extend([if stays_with_the_work { "--add-dir" } else { "--cd" }, "{run_dir}"]);
     words.into_iter().chain(extra.iter().map(String::as_str)).chain(["-"]).map(String::from).collect()
 }
 

@@ -31,6 +31,16 @@ pub enum Agent {
     Other,
 }
 
+/// What an agent may do in one run, besides reading and reporting.
+#[derive(Clone, Debug, Default)]
+pub struct Mandate<'a> {
+    pub may_edit: bool,
+    /// The commands that it may run.
+    pub checks: Vec<&'a [String]>,
+    /// The most dollars that it may spend.
+    pub allowance: Option<f64>,
+}
+
 /// What an agent's events say of its session.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Account {
@@ -71,12 +81,21 @@ impl Agent {
         }
     }
 
-    /// What follows the program, for a prompt on standard input. The agent may edit its folder, run `checks` and
-    /// report. The user's `extra` arguments replace a default that they name. The node fills in `{run_dir}`.
-    pub fn arguments(self, checks: &[&[String]], extra: &[String]) -> Vec<String> {
+    pub fn takes_an_allowance(self) -> bool {
+        self == Self::Claude
+    }
+
+    /// For the prompt of a run that may not edit, if that begins somewhere else than the work is.
+    pub fn directions_to_the_work(self) -> Option<&'static str> {
+        (self == Self::Codex).then_some(codex::DIRECTIONS)
+    }
+
+    /// What follows the program, for a prompt on standard input. The user's `extra` arguments replace a default that
+    /// they name. The node fills in `{run_dir}`.
+    pub fn arguments(self, mandate: &Mandate, extra: &[String]) -> Vec<String> {
         match self {
-            Self::Claude => claude::arguments(checks, extra),
-            Self::Codex => codex::arguments(extra),
+            Self::Claude => claude::arguments(mandate, extra),
+            Self::Codex => codex::arguments(mandate, extra),
             Self::Other => extra.to_vec(),
         }
     }

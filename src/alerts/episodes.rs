@@ -6,7 +6,8 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::HashMap;
 
 use crate::{
-    model::{Digest, EndingKind, Entry, Finding, Notice, Scope, Snapshot, Source, Status, Time, Topic},
+    flow::Assignment,
+    model::{Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic},
     plan::{Approval, Plan, Policy, Row},
 };
 
@@ -78,7 +79,10 @@ impl Scene<'_> {
         let rests = self.snapshot.health.rests.iter().filter(|rest| rest.needs_repair() || rest.kind.is_none());
         let resting = rests.filter_map(|rest| match &rest.scope {
             Scope::Everywhere => None,
-            Scope::Account(name) | Scope::Node(name) | Scope::Checkout { node: name, .. } => Some((name, &rest.cause)),
+            Scope::Account(name)
+            | Scope::Node(name)
+            | Scope::Checkout { node: name, .. }
+            | Scope::Step { node: name, .. } => Some((name, &rest.cause)),
         });
         let causes: BTreeMap<_, _> = resting.chain(self.node_trouble).collect();
         causes.into_iter().map(|(name, cause)| self.condition(Topic::NodeLost, name, cause.clone(), OUTAGE_PATIENCE))
@@ -96,6 +100,8 @@ impl Scene<'_> {
         if matches!(row.needs, Some(Approval::Close | Approval::Export)) {
             lines.extend([quotation(&row.assessment.finding), "Approving closes it, and rejecting keeps it.".into()]);
         }
+        let inputs = row.assignment(self.snapshot, self.policy).into_iter().flat_map(Assignment::sources);
+        lines.extend(inputs.flat_map(|(_, run)| account_of(run)));
         Some(self.about(entry, id, Topic::Approval, lines))
     }
 
@@ -152,6 +158,14 @@ pub fn approval_id(snapshot: &Snapshot, row: &Row) -> Option<Digest> {
     let lapsed = snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
     let lapsed = lapsed.map_or(0, |grant| grant.until.timestamp_micros());
     Some(Digest::of([chapter(snapshot, entry), format!("{subject} {lapsed}")]))
+}
+
+/// What a run said and left, for a person who is to approve its use.
+fn account_of(run: &Run) -> [String; 2] {
+    let Some(report) = run.end.as_ref().map(|end| &end.report) else { return Default::default() };
+    let outputs: Vec<_> = report.outputs.iter().map(Output::to_string).collect();
+    let left = if outputs.is_empty() { String::new() } else { format!("It left: {}", outputs.join("; ")) };
+    [format!("Input: {} ({}) {}", run.step, run.id, report.summary), left]
 }
 
 fn quotation(finding: &Finding) -> String {

@@ -34,7 +34,7 @@ impl Merges {
             let last = self.0.entry(checkout.clone()).or_default();
             let is_same = last.survey == survey;
             if !last.is_awaited && (!is_same || last.records != records || (session.now - last.at).abs() >= INTERVAL) {
-                let answer = session.survey(checkout, survey.clone(), if is_same { &last.seen } else { "" });
+                let answer = session.survey(checkout, survey.clone(), &last.survey, &last.seen);
                 *last = Asked { survey, at: session.now, records, seen: String::new(), is_awaited: true };
                 arrivals.spawn(async { Arrival::Surveyed(answer.await) });
             }

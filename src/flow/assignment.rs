@@ -140,6 +140,16 @@ impl<'a> Assignment<'a> {
         tail(last, f)
     }
 
+    /// An interrupted run is no attempt, but what it had done by then need not be paid for twice.
+    fn interruption(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let last = self.history.0.iter().rfind(|run| run.step == self.step.contract.name);
+        let left_work = |run: &Run| run.branch().is_some_and(|branch| !branch.commits.is_empty());
+        match last.filter(|run| run.outcome().is_some_and(Outcome::is_void) && left_work(run)) {
+            Some(_) => writeln!(f, "\nThe last run was interrupted. If its commits are here, go on from them."),
+            None => Ok(()),
+        }
+    }
+
     /// Work hears all that the task's owner has said. A check or review hears only the answers to its own questions.
     fn answers(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for since_last_reply in self.history.0.split_inclusive(|run| run.reply.is_some()) {
@@ -162,6 +172,7 @@ impl fmt::Display for Assignment<'_> {
             self.contract(f)?;
         }
         self.attempts(f)?;
+        self.interruption(f)?;
         self.open_findings(f)?;
         self.answers(f)
     }

@@ -6,13 +6,13 @@ use super::{Facts, outcome::claims_an_outcome};
 use crate::{
     agent::{Account, End, stated_reset},
     model::{
-        Exit, Failure, FailureCode, Outcome, Output, Remains, RunEnd, RunKind, Trouble, TroubleKind, secrets::redact,
-        text::excerpt,
+        Exit, Failure, FailureCode, Outcome, Output, Remains, Run, RunEnd, RunKind, Trouble, TroubleKind,
+        secrets::redact, text::excerpt,
     },
 };
 
-/// A refusal may be one node's mood. This many are the task's own.
-const MOST_REFUSALS: usize = 3;
+/// A refusal may be one node's mood, and a spent allowance the day's last cents. This many are the task's own.
+const MOST_SETBACKS: usize = 3;
 /// How many of a plain command's last lines may tell of a limit.
 const LAST_LINES: usize = 3;
 
@@ -24,8 +24,8 @@ pub struct Circumstances<'a> {
     pub facts: Facts<'a>,
     /// The user's phrases that mean a usage limit.
     pub limit_patterns: &'a [String],
-    /// How often the job has been refused before.
-    pub refusals: usize,
+    /// The earlier runs of its job.
+    pub earlier: &'a [Run],
     /// When it ended, on its node's clock.
     pub now: DateTime<FixedOffset>,
 }
@@ -36,7 +36,7 @@ pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
     report.outputs.extend(seen.facts.note().map(|text| Output::Note { text }));
     if let Some(account) = &seen.account {
         report.session = account.session.as_deref().map(|id| excerpt(id, 100));
-        report.cost_usd = account.cost_usd.filter(|&cost| cost >= 0.0).or(report.cost_usd);
+        report.cost_usd = account.cost_usd.or(report.cost_usd);
         report.outputs.extend(denials(account).map(|text| Output::Note { text }));
     }
     if matches!(remains.exit, Exit::Cancelled | Exit::NeverStarted) {
@@ -47,10 +47,10 @@ pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
         Outcome::NeedsInput
     };
     end.outcome = match (trouble(&end.outcome, remains, seen), seen.facts.obstacle(), &seen.account) {
-        (Some(trouble), ..) if trouble.kind == TroubleKind::Refused && seen.refusals + 1 >= MOST_REFUSALS => {
-            ask(&format!("it was refused {MOST_REFUSALS} times, so reword it or do it yourself: {}", trouble.message))
-        }
-        (Some(trouble), ..) => Outcome::Interrupted(Trouble { message: tidy(&trouble.message), ..trouble }),
+        (Some(trouble), ..) => match tasks_own(&trouble, seen.earlier) {
+            Some(question) => ask(&question),
+            None => Outcome::Interrupted(Trouble { message: tidy(&trouble.message), ..trouble }),
+        },
         (_, Some(obstacle), _) => ask(&obstacle),
         (_, _, Some(Account { end: End::Failed(cause), .. }))
             if end.exit_code.is_some() && end.outcome != Outcome::NeedsInput =>
@@ -60,8 +60,24 @@ pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
         (_, _, Some(account)) if end.outcome == Outcome::Done && !claims_an_outcome(remains) => {
             ask(&unanswered(account))
         }
+        _ if end.outcome.is_success() && seen.facts.was_altered() => Outcome::Failed(Failure {
+            code: FailureCode::MeasurementFailed,
+            message: "the review changed the work, so it passed what is not on the branch".into(),
+        }),
         _ => return,
     };
+}
+
+/// What to ask a person, once a trouble has followed a task too often to be the node's.
+fn tasks_own(trouble: &Trouble, earlier: &[Run]) -> Option<String> {
+    let (what, advice) = match trouble.kind {
+        TroubleKind::Refused => ("was refused", "reword it or do it yourself"),
+        TroubleKind::Allowance => ("ran out of money", "split it or raise the budget"),
+        _ => return None,
+    };
+    let is_alike = |run: &&Run| matches!(run.outcome(), Some(Outcome::Interrupted(it)) if it.kind == trouble.kind);
+    (earlier.iter().filter(is_alike).count() + 1 >= MOST_SETBACKS)
+        .then(|| format!("it {what} {MOST_SETBACKS} times, so {advice}: {}", trouble.message))
 }
 
 fn tidy(text: &str) -> String {

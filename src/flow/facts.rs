@@ -42,6 +42,11 @@ impl<'a> Facts<'a> {
         self.words("obstacle")
     }
 
+    /// Whether a review changed the files that it was to judge.
+    pub(super) fn was_altered(self) -> bool {
+        self.get("altered").is_some()
+    }
+
     pub(super) fn note(self) -> Option<String> {
         self.words("note")
     }

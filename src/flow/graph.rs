@@ -69,6 +69,17 @@ impl Flow {
         step.inputs.iter().map(|&input| &self.steps[input]).chain(own)
     }
 
+    /// Whether the step named `other` is the step `at`, or upstream of it.
+    pub fn leads_to(&self, other: &str, at: usize) -> bool {
+        self.position(other).is_some_and(|other| other == at || self.steps[at].upstream.contains(&other))
+    }
+
+    /// The name of a declared step, if it has a command of its own.
+    pub fn commanded_step(&self, at: usize) -> Option<&str> {
+        let Contract { name, command, .. } = &self.steps[at].contract;
+        (self.is_declared && command.is_some()).then_some(name)
+    }
+
     pub fn position(&self, step: &str) -> Option<usize> {
         self.steps.iter().position(|known| known.contract.name == step)
     }

@@ -201,10 +201,7 @@ impl<'a> Job<'a> {
             Kind::Check => RunKind::Check,
             Kind::Review => RunKind::Review,
         };
-        let is_its_work = |run: &&Run| {
-            let is_above = |other| other == at || step.upstream.contains(&other);
-            run.kind.is_work() && self.flow.position(&run.step).is_some_and(is_above)
-        };
+        let is_its_work = |run: &&Run| run.kind.is_work() && self.flow.leads_to(&run.step, at);
         Next {
             step: at,
             kind,

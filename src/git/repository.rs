@@ -10,7 +10,7 @@ use std::{
 use walkdir::WalkDir;
 
 use super::Branches;
-use crate::model::Digest;
+use crate::model::{Branch, Digest};
 
 /// The file or folder that git keeps for as long as each operation lasts.
 const OPERATIONS: [(&str, &str); 6] = [
@@ -54,12 +54,19 @@ impl Repository {
         Some(path.canonicalize().ok()?.strip_prefix(&self.top).ok()?.to_str()?.to_owned())
     }
 
-    /// Changes whenever a branch, `HEAD` or the repository's settings do.
-    pub fn stamp(&self) -> Digest {
-        let below = |folder: PathBuf| WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    /// Changes whenever a branch, `HEAD` or the repository's settings do. Jobs' branches are many and always
+    /// moving, so one of those counts only if it is checked out or `named` as the main branch.
+    pub fn stamp(&self, named: Option<&str>) -> Digest {
+        let of_jobs = &self.common.join("refs/heads").join(Branch::PREFIX);
+        let below = |folder: PathBuf| {
+            WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(move |it| it.path() != of_jobs).flatten()
+        };
+        let head = fs::read_to_string(self.own.join("HEAD")).unwrap_or_default();
+        let in_use = head.trim_end().strip_prefix("ref: refs/heads/").into_iter().chain(named);
+        let in_use = in_use.map(|name| self.common.join("refs/heads").join(name));
         let refs = ["refs/heads", "refs/remotes"].into_iter().flat_map(|folder| below(self.common.join(folder)));
         let refs = refs.map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_none_or(|it| it != "lock"));
-        let small = refs.chain(self.tables()).chain([self.own.join("HEAD"), self.common.join("config")]);
+        let small = refs.chain(in_use).chain(self.tables()).chain([self.own.join("HEAD"), self.common.join("config")]);
         let contents =
             small.filter_map(|path| Some([fs::read(&path).ok()?, path.into_os_string().into_encoded_bytes()]));
         let packed = fs::metadata(self.common.join("packed-refs"))

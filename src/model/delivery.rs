@@ -38,7 +38,7 @@ impl Delivery {
 
 impl Run {
     pub fn has_succeeded(&self) -> bool {
-        matches!(self.outcome(), Some(Outcome::Done | Outcome::AlreadyDone))
+        self.outcome().is_some_and(Outcome::is_success)
     }
 
     /// The job's branch, as this run left it.

@@ -56,6 +56,7 @@ pub enum Scope {
     Account(String),
     Node(String),
     Checkout { node: String, project: String },
+    Step { node: String, project: Option<String>, step: String },
 }
 
 /// Where and when a run began.
@@ -64,6 +65,8 @@ pub struct Site<'a> {
     pub node: &'a str,
     pub account: Option<&'a str>,
     pub project: Option<&'a str>,
+    /// Its step, if a flow declares that with a command of its own.
+    pub step: Option<&'a str>,
     pub started: Time,
 }
 
@@ -74,6 +77,9 @@ impl Scope {
             Self::Account(account) => site.account == Some(account),
             Self::Node(node) => site.node == node,
             Self::Checkout { node, project } => site.node == node && site.project == Some(project),
+            Self::Step { node, project, step } => {
+                site.node == node && site.project == project.as_deref() && site.step == Some(step)
+            }
         }
     }
 }
@@ -94,9 +100,15 @@ impl Health {
     /// Rests whatever the trouble affects. Returns the rest unless it only repeats the last.
     pub fn note_trouble(&mut self, site: &Site, trouble: &Trouble, now: Time) -> Option<&Rest> {
         let node = site.node.to_owned();
-        let scope = match (trouble.kind, site.account, site.project) {
-            (TroubleKind::Limit, Some(account), _) => Scope::Account(account.into()),
-            (TroubleKind::Checkout, _, Some(project)) => Scope::Checkout { node, project: project.into() },
+        let scope = match (trouble.kind, *site) {
+            (TroubleKind::Allowance, _) => return None,
+            (TroubleKind::Limit, Site { account: Some(account), .. }) => Scope::Account(account.into()),
+            (TroubleKind::Unfit | TroubleKind::Checkout, Site { step: Some(step), project, .. }) => {
+                Scope::Step { node, project: project.map(String::from), step: step.into() }
+            }
+            (TroubleKind::Checkout, Site { project: Some(project), .. }) => {
+                Scope::Checkout { node, project: project.into() }
+            }
             _ => Scope::Node(node),
         };
         let first = TimeDelta::minutes(if trouble.kind == TroubleKind::Limit { 15 } else { 1 });
@@ -155,7 +167,7 @@ mod tests {
     }
 
     fn site(node: &str, minute: i64) -> Site<'_> {
-        Site { node, account: None, project: None, started: at(minute) }
+        Site { node, account: None, project: None, step: None, started: at(minute) }
     }
 
     #[test]

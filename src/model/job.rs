@@ -144,6 +144,9 @@ pub struct Terms {
     /// When a person allowed this run of its step, if that was needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step_approved: Option<Time>,
+    /// The dollars that were set aside for it, at which its agent stops.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowance: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -222,6 +225,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Done | Self::AlreadyDone)
+    }
+
     /// Whether the run says nothing about its task, so that its step is still due.
     pub fn is_void(&self) -> bool {
         matches!(self, Self::NeverStarted | Self::Interrupted(_))

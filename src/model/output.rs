@@ -1,5 +1,7 @@
 //! What a run leaves behind, by type.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::text::counted;
@@ -40,6 +42,17 @@ impl Output {
         match self {
             Self::File { path } | Self::Log { path } | Self::Preview { path } => Some(path),
             _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Note { text } | Self::Decision { text } => f.write_str(text),
+            Self::File { path } | Self::Log { path } | Self::Preview { path } => f.write_str(path),
+            Self::Url { url } => f.write_str(url),
+            Self::Change(branch) => write!(f, "{} ({})", branch.name, branch.size()),
         }
     }
 }

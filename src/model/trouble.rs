@@ -20,6 +20,8 @@ pub enum TroubleKind {
     LoggedOut,
     /// The model declined the prompt.
     Refused,
+    /// The agent stopped at what it was allowed to spend.
+    Allowance,
     /// The agent could not reach its provider.
     Outage,
     /// The worker's program is missing or can't start, or the node's preflight check says no.

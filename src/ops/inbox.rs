@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{FailureView, RunView};
 use crate::{
-    flow::{Assignment, History},
+    flow::History,
     model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId, Status},
     pass::{Result, Session},
     plan::{Approval, Row},
@@ -39,7 +39,7 @@ pub struct InboxItem {
     pub inputs: Vec<RunView>,
     /// What a close rests on.
     pub evidence: Vec<Evidence>,
-    /// The run that asked or failed.
+    /// The run that asked, failed or came last.
     pub run: Option<RunId>,
     pub failure: Option<FailureView>,
     pub findings: Vec<Fault>,
@@ -61,6 +61,8 @@ pub enum InboxKind {
     Work,
     Question,
     Failure,
+    /// A job that was cancelled, or whose step was rejected.
+    Stopped,
 }
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
@@ -84,6 +86,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         (_, Some((EndingKind::NeedsInput, _))) => (InboxKind::Question, &["answer", "close"]),
         (_, Some((_, Some(FailureCode::ManualReview)))) => (InboxKind::Failure, &["answer", "retry", "close"]),
         (_, Some((EndingKind::Failed, _))) => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
+        (_, Some((EndingKind::Cancelled, _))) => (InboxKind::Stopped, &["recover", "answer", "retry", "close"]),
         (_, Some((EndingKind::PremiseFalse, _))) => (InboxKind::Close, &["close", "retry"]),
         _ => return Ok(None),
     };
@@ -107,11 +110,10 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match (row.needs, ending) {
-        (Some(Approval::Step { step, .. }), _) => {
-            if let Ok(flow) = session.policy.flow_of(&snapshot.board, entry, job) {
-                let (step, history) = (&flow.steps[step], History(job.map_or(&[], |job| &job.runs)));
-                item.inputs = Assignment { flow, step, history }.sources().map(|(_, run)| run.clone().into()).collect();
-                item.step = Some(step.contract.name.clone());
+        (Some(Approval::Step { .. }), _) => {
+            if let Some(assignment) = row.assignment(snapshot, &session.policy) {
+                item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
+                item.step = Some(assignment.step.contract.name.clone());
             }
         }
         (Some(Approval::Close | Approval::Export), _) => item.evidence = row.assessment.finding.evidence.clone(),

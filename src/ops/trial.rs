@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use crate::{
     config,
-    flow::Flow,
+    flow::{Flow, Kind},
     model::{Outcome, Output, Remains, RunEnd, RunId, RunKind},
     node::{Node, Order, Signal, Signals},
     pass::{Ended, Result, Session, Workplace, is_daemon_running, worker_command},
@@ -49,7 +49,7 @@ async fn trial(
         run,
         node: node.name.clone(),
         task_id: TASK_ID.into(),
-        command: worker_command(node, &Flow::default()),
+        command: worker_command(node, &Flow::default(), Kind::Work, None),
         directory: String::new(),
         environment: path
             .filter(|_| !node.kind.is_remote())
@@ -64,7 +64,7 @@ async fn trial(
     let place = Workplace {
         project: projects().find(|project| node.paths.contains_key(&project.name)).or_else(|| projects().next()),
         branch: session.branch_for(TASK_ID, &run.to_string()),
-        commit_message: Some("Keep what a test of the set-up left\n".into()),
+        commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
     };
     session.outfit(&mut order, node, place, true);

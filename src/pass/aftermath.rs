@@ -6,8 +6,8 @@ use crate::{
     clock,
     flow::{self, Circumstances, Facts},
     model::{
-        Branch, Event, EventKind, Outcome, Output, Remains, Rest, Run, RunEnd, RunId, RunKind, Scope, Site,
-        TroubleKind, secrets::redact,
+        Branch, Event, EventKind, Job, Outcome, Output, Remains, Rest, Run, RunEnd, RunId, RunKind, Scope, Site,
+        secrets::redact,
     },
     node::Folder,
     store::setting,
@@ -47,14 +47,12 @@ impl Session {
             remains.output_tail = last_lines(&redact(&agent.transcript(&stream)));
             agent.read(&stream, now)
         });
-        let was_refused =
-            |run: &&Run| matches!(run.outcome(), Some(Outcome::Interrupted(it)) if it.kind == TroubleKind::Refused);
         let seen = Circumstances {
             kind: ended.kind,
             account,
             facts: Facts(&facts),
             limit_patterns: self.config.node(ended.node).map_or(&[], |node| &node.limit_patterns),
-            refusals: ended.earlier.iter().filter(was_refused).count(),
+            earlier: ended.earlier,
             now,
         };
         let mut end = flow::interpret(ended.kind, remains.clone());
@@ -68,10 +66,12 @@ impl Session {
     }
 
     /// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
-    pub(super) fn note_health(&mut self, run: &Run, end: &RunEnd) -> Result<()> {
+    pub(super) fn note_health(&mut self, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
         let mut health = self.store.get(setting::HEALTH)?;
         let project = self.snapshot.board.get(run.task).and_then(|entry| self.project_of(entry));
+        let flow = job.and_then(|job| self.policy.flows.for_job(job).ok());
         let site = Site {
+            step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
             node: &run.node,
             account: self.config.node(&run.node).and_then(|node| node.account.as_deref()),
             project: project.map(|project| project.name.as_str()),
@@ -110,6 +110,7 @@ pub fn announcement(rest: &Rest) -> String {
         Scope::Account(account) => format!("the nodes of the account {account} rest"),
         Scope::Node(node) => format!("{node} rests"),
         Scope::Checkout { node, project } => format!("{node} rests from {project}"),
+        Scope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
     };
     let until = clock::local(rest.until).format("%Y-%m-%d %H:%M");
     format!("{who} until {until}, or until `autopilot resume`: {}", rest.cause)

@@ -2,15 +2,24 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Result, Session, decisions, outfit::WRAPPER};
+use serde::Serialize;
+
+use super::{Result, Session, decisions};
 use crate::{
-    config::expand_home,
-    model::{Branch, Delivery, Ending, EndingKind, EventKind, Job, Status, TaskKey, secrets::redact, text::excerpt},
+    config::{self, expand_home},
+    model::{
+        Branch, Delivery, Ending, EndingKind, Entry, EventKind, Job, Status, TaskKey,
+        secrets::redact,
+        text::{excerpt, word},
+    },
     node::Node,
 };
 
+const SURVEYOR: &str = concat!(include_str!("worktree/shared.sh"), include_str!("worktree/survey.sh"));
 /// Time enough for a fetch.
 const SURVEY_TIMEOUT: Duration = Duration::from_secs(60);
+/// Their names must fit on a command line. Any more are taken one by one.
+const MOST_TIDIED_AT_ONCE: usize = 1_000;
 
 /// A repository to look for merges in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,13 +28,30 @@ pub struct Checkout {
     node: Option<String>,
     directory: String,
     remote: String,
+    main: String,
 }
 
 /// The branches to ask a checkout about, a line for each.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
-    /// By branch: its task, its head, and the rest of its line.
-    lines: BTreeMap<String, (TaskKey, String, String)>,
+    lines: BTreeMap<String, Line>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Line {
+    task: TaskKey,
+    head: String,
+    wish: Wish,
+}
+
+/// What is to be done with a branch that is found to be merged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Wish {
+    Tidy,
+    Keep,
+    /// It is another node's, and one of its name in this checkout means nothing.
+    Look,
 }
 
 /// What a checkout said.
@@ -82,6 +108,18 @@ impl Session {
         self.log_about(index, EventKind::Command, format!("sent back: {}", excerpt(reason, 200)))
     }
 
+    /// What work on `node` is told, if a person has sent the task's earlier work back.
+    pub(super) fn objection(&self, entry: &Entry, node: &config::Node) -> Option<String> {
+        let work = self.snapshot.standing(entry.key).delivery.as_deref()?;
+        let (reason, site) = (work.objection.as_ref()?, node.worktree_site());
+        let is_here = !work.removed
+            && work.project.as_ref() == self.project_of(entry).map(|project| &project.name)
+            && site.is_some()
+            && self.config.node(&work.node).is_some_and(|holder| holder.worktree_site() == site);
+        let place = if is_here { "is on your branch" } else { "was left elsewhere, so it must be done again here" };
+        Some(format!("\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n{reason}\n"))
+    }
+
     /// What is to be asked of each checkout that holds a branch, or may have merged one.
     pub fn surveys(&self) -> BTreeMap<Checkout, Survey> {
         let (snapshot, mut surveys) = (&self.snapshot, BTreeMap::<Checkout, Survey>::new());
@@ -93,31 +131,44 @@ impl Session {
                 continue;
             }
             let project = work.project.as_deref().and_then(|name| self.config.project(name));
-            let mut ask = |node: Option<&String>, directory: &str, wish: &str| {
+            let mut ask = |node: Option<&String>, directory: &str, wish: Wish| {
                 let remote = project.and_then(|project| project.push.clone()).unwrap_or_default();
-                let checkout = Checkout { node: node.cloned(), directory: directory.into(), remote };
-                let line = (task, work.branch.head.clone(), format!("{} {wish}", work.branch.main));
+                let main = work.branch.main.clone();
+                let checkout = Checkout { node: node.cloned(), directory: directory.into(), remote, main };
+                let line = Line { task, head: work.branch.head.clone(), wish };
                 surveys.entry(checkout).or_default().lines.insert(work.branch.name.clone(), line);
             };
             let node = self.config.node(&work.node);
             if node.is_some_and(|node| self.contact(node).is_none_or(|contact| contact.is_reachable())) {
-                ask(Some(&work.node), &work.branch.repository, if is_over { "tidy" } else { "keep" });
+                ask(Some(&work.node), &work.branch.repository, if is_over { Wish::Tidy } else { Wish::Keep });
             }
             let here = self.paths.root.join(project.map(|project| expand_home(&project.path)).unwrap_or_default());
             if node.is_none_or(|node| node.kind.is_remote()) && !work.merged && work.holds_work() && here.is_dir() {
-                ask(None, &here.to_string_lossy(), "look");
+                ask(None, &here.to_string_lossy(), Wish::Look);
             }
         }
         surveys
     }
 
-    /// Asks a checkout, unless its branches are still as they were when last `seen`. No answer changes nothing.
-    pub fn survey(&self, checkout: Checkout, survey: Survey, seen: &str) -> impl Future<Output = Surveyed> + use<> {
+    /// Asks a checkout. It skips what the `last` survey asked, if it is still as `seen` then. No answer changes nothing.
+    pub fn survey(
+        &self,
+        checkout: Checkout,
+        survey: Survey,
+        last: &Survey,
+        seen: &str,
+    ) -> impl Future<Output = Surveyed> + use<> {
         let settings = checkout.node.as_ref().and_then(|name| self.config.node(name));
         let node = settings.map_or_else(|| Node::here(&self.paths), |settings| Node::new(settings, &self.paths));
-        let command = ["/bin/sh", "-c", WRAPPER, "sh", "survey", &checkout.remote, seen].map(String::from);
+        let (old, new): (Vec<_>, Vec<_>) =
+            survey.lines.iter().partition(|&(name, line)| last.lines.get(name) == Some(line));
+        let mut command =
+            ["/bin/sh", "-c", SURVEYOR, "sh", &checkout.remote, &checkout.main, seen].map(String::from).to_vec();
+        let to_tidy = new.iter().filter(|(_, line)| line.wish == Wish::Tidy).take(MOST_TIDIED_AT_ONCE);
+        command.extend(to_tidy.map(|(name, _)| format!("refs/heads/{name}")));
+        let lines = old.iter().map(|line| (line, "old")).chain(new.iter().map(|line| (line, "new")));
         let input: String =
-            survey.lines.iter().map(|(name, (_, head, rest))| format!("{name} {head} {rest}\n")).collect();
+            lines.map(|((name, line), age)| format!("{name} {} {} {age}\n", line.head, word(line.wish))).collect();
         async move {
             let output = node.exec(&command, &checkout.directory, input.as_bytes(), SURVEY_TIMEOUT).await;
             let output = output.inspect_err(|error| tracing::debug!("no survey of {}: {error}", checkout.directory));
@@ -128,16 +179,16 @@ impl Session {
 
     /// Removes a branch that no task has, with its worktree, unless it holds unmerged work.
     pub async fn clear_away(&self, node: &str, branch: &Branch) {
-        let checkout =
-            Checkout { node: Some(node.into()), directory: branch.repository.clone(), remote: String::new() };
-        let line = (TaskKey::default(), branch.head.clone(), format!("{} tidy", branch.main));
-        self.survey(checkout, Survey { lines: [(branch.name.clone(), line)].into() }, "").await;
+        let Branch { name, repository: directory, main, head, .. } = branch.clone();
+        let checkout = Checkout { node: Some(node.into()), directory, remote: String::new(), main };
+        let lines = [(name, Line { task: TaskKey::default(), head, wish: Wish::Tidy })].into();
+        self.survey(checkout, Survey { lines }, &Survey::default(), "").await;
     }
 
     /// Stores what was merged or removed. The planner then ticks what waited for that.
     pub fn record_survey(&self, surveyed: &Surveyed) -> Result<()> {
         for word in ["merged", "removed"] {
-            for (task, head, _) in surveyed.said(word).filter_map(|branch| surveyed.survey.lines.get(branch)) {
+            for Line { task, head, .. } in surveyed.said(word).filter_map(|branch| surveyed.survey.lines.get(branch)) {
                 self.store.update_standing(*task, |standing| {
                     // A later job may have added to the branch since the question was put.
                     if let Some(work) = standing.delivery.as_mut().filter(|work| work.branch.head == *head) {

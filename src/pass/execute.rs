@@ -2,6 +2,7 @@
 
 use super::{Ended, Error, Result, Session, decisions, handover, worker_command};
 use crate::{
+    config,
     flow::{Assignment, Briefing, History, Inspection, Kind, Next},
     model::{
         Ending, EndingKind, Entry, Event, EventKind, FailureCode, Grant, JobId, NoteKind, Outcome, Remains, RunEnd,
@@ -17,7 +18,9 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
     let mut orders = Vec::new();
     for effect in effects {
         match effect {
-            Effect::Start { task, node, next } => orders.extend(start(session, *task, *node, next)?),
+            Effect::Start { task, node, next, allowance } => {
+                orders.extend(start(session, *task, *node, next, *allowance)?)
+            }
             Effect::Stop { task, ending } => session.store.stop_job(*task, ending)?,
             Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
@@ -59,7 +62,13 @@ fn job_of(session: &Session, entry: &Entry, flow: &str) -> Result<JobId> {
     Ok(session.store.insert_job(entry, flow, session.snapshot.log.last())?)
 }
 
-fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Result<Option<Order>> {
+fn start(
+    session: &mut Session,
+    index: usize,
+    node: usize,
+    next: &Next,
+    allowance: Option<f64>,
+) -> Result<Option<Order>> {
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
     let entry = &session.snapshot.board[index];
     let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.task.revision);
@@ -80,6 +89,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         revision,
         start_approved: earlier.or(given(revision)),
         step_approved: given(subject),
+        allowance,
     };
     if !grants.is_empty() {
         let used = [Some(subject), (next.kind != RunKind::Check).then_some(revision)];
@@ -104,10 +114,13 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     if node.kind.is_remote() {
         session.store.set_queued(run, true)?;
     }
-    let command = step.command.clone().unwrap_or_else(|| worker_command(node, flow));
+    let command = step.command.clone().unwrap_or_else(|| worker_command(node, flow, step.kind, allowance));
     let timeout = step.timeout.unwrap_or(node.timeout);
-    let prompt =
-        if flow.is_declared || next.kind.is_work() { briefing(session, index, assignment) } else { String::new() };
+    let prompt = if flow.is_declared || next.kind.is_work() {
+        briefing(session, index, assignment, node)
+    } else {
+        String::new()
+    };
     let mut order = Order {
         run,
         task_id: entry.task.id.clone(),
@@ -119,7 +132,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
         prompt,
         timeout,
     };
-    session.outfit(&mut order, node, session.workplace(index, next.kind), step.command.is_none());
+    session.outfit(&mut order, node, session.workplace(index, flow, step.kind), step.command.is_none());
 
     let what = match (next.kind, next.attempt) {
         _ if flow.is_declared => format!("{}, round {}", step.name, next.round),
@@ -137,7 +150,7 @@ fn start(session: &mut Session, index: usize, node: usize, next: &Next) -> Resul
     Ok(Some(order))
 }
 
-fn briefing(session: &Session, index: usize, assignment: Assignment) -> String {
+fn briefing(session: &Session, index: usize, assignment: Assignment, node: &config::Node) -> String {
     let (snapshot, board) = (&session.snapshot, &session.snapshot.board);
     let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
     let mut ancestors: Vec<_> =
@@ -156,12 +169,7 @@ fn briefing(session: &Session, index: usize, assignment: Assignment) -> String {
             && ((entry.task.status == Status::InProgress && entry.task.claimant().is_none())
                 || snapshot.standing(entry.key).last_job.is_some()),
     };
-    let objection = snapshot.standing(entry.key).delivery.as_ref().and_then(|work| work.objection.as_ref());
-    let objection = objection.filter(|_| assignment.step.contract.kind == Kind::Work).map(|reason| {
-        format!(
-            "\n## Sent back\n\nThe earlier work on this task is on your branch. A person sent it back:\n\n{reason}\n"
-        )
-    });
+    let objection = session.objection(entry, node).filter(|_| assignment.step.contract.kind == Kind::Work);
     format!("{briefing}{}", objection.unwrap_or_default())
 }
 
@@ -192,7 +200,7 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
     // Its backoff counts from its end, which a clock that was ahead may have dated.
     end.at = end.at.min(session.now);
     store_end(session, id, &end)?;
-    session.note_health(&run, &end)
+    session.note_health(&run, jobs.get(&run.task), &end)
 }
 
 fn store_end(session: &mut Session, id: RunId, end: &RunEnd) -> Result<()> {

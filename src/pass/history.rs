@@ -1,6 +1,9 @@
 //! Follows the repositories whose commits are records. Git is started only when a ref has changed.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Result, Session, sharing};
 use crate::{
@@ -68,7 +71,7 @@ impl History {
             let (branch, most_commits) = (source.branch.as_deref(), config.git.commits.into());
             let entries = [&layout.tasks, &layout.archives, &layout.decisions, &shared].map(|it| it.join("\n"));
             let query = Digest::of(entries.into_iter().chain([branch.unwrap_or("").into(), format!("{most_commits}")]));
-            let stamp = repository.stamp();
+            let stamp = repository.stamp(branch);
             let is_current = |known: &Summarised| (known.query, known.stamp) == (query, stamp);
             if let Some(at) = last.iter().position(|it| it.source == source && is_current(&it.known)) {
                 self.followed.push(Followed { has_moved: false, ..last.swap_remove(at) });
@@ -112,6 +115,12 @@ impl History {
     pub fn signs_of_projects(&self) -> impl Iterator<Item = PathBuf> {
         let projects = self.followed.iter().filter(|followed| followed.source.section.is_some());
         projects.filter_map(|it| Some(it.repository.signs_of_change(&it.known.summary.as_ref()?.branches))).flatten()
+    }
+
+    /// The main branch that was found for a folder, where the config names none.
+    pub fn usual_branch_of(&self, folder: &Path) -> Option<&str> {
+        let followed = self.followed.iter().find(|it| it.source.folder == folder && it.source.branch.is_none())?;
+        Some(&followed.known.summary.as_ref()?.branches.main.as_ref()?.name)
     }
 
     fn own(&self) -> Option<&Followed> {

@@ -2,36 +2,47 @@
 
 use super::Session;
 use crate::{
-    config::{self, Project},
+    agent::Mandate,
+    config::{self, Project, expand_home},
     flow::{Flow, Kind},
-    model::{Branch, Digest, Entry, Job, RunKind, secrets::redact, text::excerpt},
+    model::{
+        Branch, Digest, Entry, Job,
+        secrets::redact,
+        text::{excerpt, word},
+    },
     node::{Order, RUN_DIR},
     plan::{groundwork, project_of},
 };
 
-pub(super) const WRAPPER: &str = include_str!("worktree.sh");
+const WRAPPER: &str =
+    concat!(include_str!("worktree/shared.sh"), include_str!("worktree/roles.sh"), include_str!("worktree/run.sh"));
 const WRAPPER_NAME: &str = "worktree.sh";
 
 /// Where on a node an order is carried out.
 #[derive(Default)]
 pub struct Workplace<'a> {
     pub project: Option<&'a Project>,
+    pub role: Kind,
+    /// Other steps of its job may run at the same time.
+    pub is_side_by_side: bool,
     /// Used if the node works in worktrees.
     pub branch: String,
     /// The branches that it starts from, besides the main one.
     pub after: Vec<&'a str>,
     /// For a run that judges commits: the node on which the branch must be already.
     pub made_on: Option<&'a str>,
-    /// With this, what the run leaves uncommitted is committed.
-    pub commit_message: Option<String>,
+    /// For what work leaves uncommitted.
+    pub commit_message: String,
 }
 
-/// The command of a node's worker. An agent is allowed the flow's checks.
-pub fn worker_command(node: &config::Node, flow: &Flow) -> Vec<String> {
+/// The command of a node's worker. An agent may spend its `allowance`, and to do work it may run the flow's checks.
+pub fn worker_command(node: &config::Node, flow: &Flow, role: Kind, allowance: Option<f64>) -> Vec<String> {
     let checks = flow.steps.iter().map(|step| &step.contract).filter(|step| step.kind == Kind::Check);
-    let checks: Vec<_> = checks.filter_map(|step| step.command.as_deref()).collect();
+    let may_edit = role == Kind::Work;
+    let checks = checks.filter_map(|step| step.command.as_deref()).filter(|_| may_edit).collect();
+    let mandate = Mandate { may_edit, checks, allowance };
     let program = node.command.iter().flat_map(|command| command.get_ref().words()).cloned();
-    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&checks, &node.agent_args))).collect()
+    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&mandate, &node.agent_args))).collect()
 }
 
 impl Session {
@@ -40,7 +51,7 @@ impl Session {
     }
 
     /// Where a run of the task at `index` takes place.
-    pub(super) fn workplace(&self, index: usize, kind: RunKind) -> Workplace<'_> {
+    pub(super) fn workplace(&self, index: usize, flow: &Flow, role: Kind) -> Workplace<'_> {
         let (entry, snapshot) = (&self.snapshot.board[index], &self.snapshot);
         let (project, job) = (self.project_of(entry), snapshot.jobs.get(&entry.key));
         let name = project.map(|project| project.name.as_str());
@@ -48,14 +59,15 @@ impl Session {
         // A derived id changes with the title, and the branch must not.
         let id = job.map_or(&entry.task.id, |job| &job.task_id);
         let named = || self.branch_for(id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
-        let message = || format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100));
-        let made = job.and_then(Job::branch).filter(|(_, branch)| !kind.is_work() && !branch.commits.is_empty());
+        let made = job.and_then(Job::branch).filter(|(_, branch)| role != Kind::Work && !branch.commits.is_empty());
         Workplace {
             project,
+            role,
+            is_side_by_side: flow.is_declared,
             made_on: made.map(|(node, _)| node),
             branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
             after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
-            commit_message: kind.is_work().then(message),
+            commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
         }
     }
 
@@ -77,18 +89,27 @@ impl Session {
         if order.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
             return;
         }
-        let main = place.project.map_or(&self.config.git.branch, |project| &project.branch);
+        let named = place.project.map_or(&self.config.git.branch, |project| &project.branch).as_deref();
+        // A node that is told the main branch need not ask git for it.
+        let folder = (!node.kind.is_remote()).then(|| self.paths.root.join(expand_home(&order.directory)));
+        let main = named.or_else(|| self.observer.history.usual_branch_of(&folder?));
+        let flag = |is_so| if is_so { "yes" } else { "" };
+        set("ROLE", &word(place.role));
+        set("SIDE_BY_SIDE", flag(place.is_side_by_side));
+        set("IS_REMOTE", flag(node.kind.is_remote()));
         set("AGENT", agent.map_or("", |agent| agent.program()));
         set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
         set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
-        set("JUDGES_COMMITS", if place.made_on == Some(&node.name) { "yes" } else { "" });
-        set("MAIN", main.as_deref().unwrap_or_default());
+        set("JUDGES_COMMITS", flag(place.made_on == Some(&node.name)));
+        set("MAIN", main.unwrap_or_default());
         set("AFTER", &place.after.join(" "));
         set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
         order.files.push((WRAPPER_NAME.into(), WRAPPER.into()));
-        order.files.extend(place.commit_message.map(|message| ("commit-message".into(), message.into())));
-        let wrapper =
-            ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), "run".into(), preflight.len().to_string()];
+        match place.role {
+            Kind::Work => order.files.push(("commit-message".into(), place.commit_message.into())),
+            Kind::Check | Kind::Review => order.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work())),
+        }
+        let wrapper = ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), preflight.len().to_string()];
         order.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
     }
 }

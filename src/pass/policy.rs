@@ -36,6 +36,7 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         aliases: node.aliases.clone(),
         account: node.account.clone(),
         limits: plan::Limits { hours: node.hours.clone(), jobs: node.daily_jobs(), runs: None, usd: node.daily_usd },
+        is_metered: node.agent.is_some_and(|agent| agent.takes_an_allowance()),
         is_pulled: node.kind == crate::config::NodeKind::Pull,
         worktrees: node.worktree_site(),
     });

@@ -1,8 +1,8 @@
 //! Holds what a person must allow. An approval names exactly what it allows, and time can only take it away.
 
-use super::{Approval, Decision, Planner, Row, hold};
+use super::{Approval, Decision, Planner, Policy, Row, hold};
 use crate::{
-    flow::{History, is_exported},
+    flow::{Assignment, History, is_exported},
     model::{Digest, Entry, Finding, Log, RunKind, Snapshot, Work, text::mentions},
 };
 
@@ -53,6 +53,15 @@ impl Planner<'_> {
 }
 
 impl Row {
+    /// The step that awaits approval, in its place in the job.
+    pub fn assignment<'a>(&self, snapshot: &'a Snapshot, policy: &'a Policy) -> Option<Assignment<'a>> {
+        let Some(Approval::Step { step, .. }) = self.needs else { return None };
+        let entry = &snapshot.board[self.task];
+        let job = snapshot.jobs.get(&entry.key);
+        let flow = policy.flow_of(&snapshot.board, entry, job).ok()?;
+        Some(Assignment { flow, step: &flow.steps[step], history: History(job.map_or(&[], |job| &job.runs)) })
+    }
+
     /// Names exactly what `approve` would allow, if the task is waiting for that.
     pub fn subject(&self, snapshot: &Snapshot) -> Option<Digest> {
         let entry = &snapshot.board[self.task];

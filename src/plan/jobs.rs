@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, wait};
+use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, wait, whereabouts::must_take_turns};
 use crate::{
     flow::{self, Next, Progress},
     model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status, Time},
@@ -51,6 +51,7 @@ impl Planner<'_> {
         let decisions = due.into_iter().map(|next| {
             let obstacle = job.and_then(|_| self.obstacle(entry, row, &next));
             let obstacle = obstacle.or_else(|| self.unapproved_step(entry, row, next.step));
+            let obstacle = obstacle.or_else(|| self.other_steps_turn(job?, &next));
             obstacle.unwrap_or_else(|| self.want_slot(entry, row, next))
         });
         let gravest = decisions.min_by_key(|decision| (decision.0 != Action::Hold, decision.0 != Action::Dispatch));
@@ -59,6 +60,13 @@ impl Planner<'_> {
             (_, Some(job)) => self.running(job),
             (decision, None) => decision.unwrap_or_else(|| wait("no run is due")),
         }
+    }
+
+    /// Those of the job's runs that are live, or in line already, come first.
+    fn other_steps_turn(&self, job: &Job, next: &Next) -> Option<Decision> {
+        let in_line = self.candidates.iter().rev().take_while(|other| other.row == self.plan.rows.len());
+        let others = job.live_runs().map(|run| run.kind).chain(in_line.map(|other| other.next.kind));
+        must_take_turns(job, next.kind, others).then(|| wait("another of its steps has its worktree"))
     }
 
     fn obstacle(&mut self, entry: &Entry, row: &mut Row, next: &Next) -> Option<Decision> {

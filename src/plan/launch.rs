@@ -74,8 +74,7 @@ impl Planner<'_> {
         }
         self.candidates.push(candidate);
         if let Some((at, bar)) = bar {
-            let Decision(action, reason) = self.explain(bar);
-            return Decision(action, format!("{}: {reason}", nodes[at].name).into());
+            return self.explain_on(at, bar);
         }
         let awaits_judge = row.assessment.awaits_judge && !is_check;
         match () {
@@ -122,7 +121,7 @@ impl Planner<'_> {
             let merit = |&at: &usize| (begun.is_some_and(|(node, _)| node == nodes[at].name), free(at));
             let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(merit);
             let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
-            self.roster.book(node, self.demand(entry, &candidate, node));
+            let allowance = self.book(node, self.demand(entry, &candidate, node));
             let next = candidate.next;
             targets.extend(target.map(|target| (target, entry)));
             let planned = &mut self.plan.rows[row];
@@ -133,7 +132,7 @@ impl Planner<'_> {
             let may_offer = !evidence_is_changing || self.context.offers.contains_key(&entry.key);
             if next.kind == RunKind::Check || (may_offer && self.is_cleared(entry, row) && !evidence_is_changing) {
                 self.plan.offers.remove(&entry.key);
-                self.plan.effects.push(Effect::Start { task: self.plan.rows[row].task, node, next });
+                self.plan.effects.push(Effect::Start { task: self.plan.rows[row].task, node, next, allowance });
             }
         }
     }

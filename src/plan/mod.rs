@@ -65,6 +65,8 @@ pub struct Node {
     /// Nodes of one account share a usage limit.
     pub account: Option<String>,
     pub limits: Limits,
+    /// Its worker can be told how much it may spend.
+    pub is_metered: bool,
     /// Its work is claimed, not sent.
     pub is_pulled: bool,
     /// Names where its worktrees are, if it makes any. Nodes that agree on it see each other's commits.
@@ -155,6 +157,8 @@ pub enum Effect {
         task: usize,
         node: usize,
         next: Next,
+        /// The most dollars that its agent may spend.
+        allowance: Option<f64>,
     },
     /// End a job early, once its runs have been stopped.
     Stop {

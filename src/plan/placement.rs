@@ -11,6 +11,8 @@ pub(super) struct Candidate<'a> {
     pub row: usize,
     pub next: Next,
     pub project: Option<&'a str>,
+    /// Its step, if a flow declares that with a command of its own.
+    pub step: Option<&'a str>,
     /// The nodes that it belongs on.
     pub nodes: Vec<usize>,
 }
@@ -60,7 +62,8 @@ impl<'a> Planner<'a> {
         if stays_on.is_none() {
             self.keep_with_earlier_work(&mut nodes, index, project)?;
         }
-        Ok(Candidate { row: self.plan.rows.len(), next, project, nodes })
+        let flow = self.policy.flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key))?;
+        Ok(Candidate { row: self.plan.rows.len(), step: flow.commanded_step(next.step), next, project, nodes })
     }
 
     pub(super) fn demand(&self, entry: &Entry, candidate: &Candidate<'a>, node: usize) -> Demand<'a> {
@@ -71,6 +74,7 @@ impl<'a> Planner<'a> {
             is_requested: self.is_requested(entry),
             has_begun: runs.any(|run| run.node == *name && !run.outcome().is_some_and(|outcome| outcome.is_void())),
             project: candidate.project,
+            step: candidate.step,
         }
     }
 

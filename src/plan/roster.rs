@@ -2,8 +2,14 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{Decision, Planner, Policy, Window, hold, hours::closed_until, wait};
-use crate::model::{Rest, Scope, Site, Snapshot, Spent, Time, text::counted};
+use super::{Decision, Node, Planner, Policy, Window, hold, hours::closed_until, wait};
+use crate::model::{
+    Rest, Scope, Site, Snapshot, Spent, Time,
+    text::{counted, mentions},
+};
+
+/// A run that is cut short has little to show for its money, so a small budget is shared by fewer runs at a time.
+const LEAST_SHARE_USD: f64 = 5.0;
 
 /// The hours and daily budgets of one node, or of all together.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +30,14 @@ pub(super) struct Demand<'a> {
     /// Its job has run on that node before.
     pub has_begun: bool,
     pub project: Option<&'a str>,
+    /// Its step, if a flow declares that with a command of its own.
+    pub step: Option<&'a str>,
+}
+
+impl Demand<'_> {
+    fn is_metered_on(self, node: &Node) -> bool {
+        node.is_metered && !self.is_check && self.step.is_none()
+    }
 }
 
 /// Why a node can't take a run.
@@ -37,6 +51,8 @@ pub(super) enum Bar<'a> {
     Jobs(usize),
     Runs(usize),
     Money(f64),
+    /// What is left of the money may be needed by the runs in flight.
+    SetAside,
 }
 
 impl Bar<'_> {
@@ -51,6 +67,10 @@ impl Bar<'_> {
 struct Load {
     busy: usize,
     spent: Spent,
+    /// The allowances of the runs in flight.
+    set_aside: f64,
+    /// How many runs with an allowance it could have at once.
+    metered_slots: usize,
     closed_until: Option<Time>,
 }
 
@@ -64,9 +84,16 @@ impl Roster {
         let load = |limits: &Limits, name: Option<&String>| {
             let counts = |node: &String| name.is_none_or(|name| name == node);
             let spent = snapshot.spent.iter().filter(|(node, _)| counts(node)).map(|(_, spent)| *spent).sum();
-            let busy = snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| counts(&run.node)).count();
+            let live = || snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| counts(&run.node));
+            let metered = policy.nodes.iter().filter(|node| node.is_metered && counts(&node.name));
             let opens = closed_until(&limits.hours, now.naive_local());
-            Load { busy, spent, closed_until: opens.map(|opens| now.to_utc() + (opens - now.naive_local())) }
+            Load {
+                busy: live().count(),
+                spent,
+                set_aside: live().filter_map(|run| run.terms.allowance).sum(),
+                metered_slots: metered.map(|node| node.slots).sum(),
+                closed_until: opens.map(|opens| now.to_utc() + (opens - now.naive_local())),
+            }
         };
         let nodes = policy.nodes.iter().map(|node| load(&node.limits, Some(&node.name))).collect();
         Self { nodes, all: load(&policy.limits, None) }
@@ -74,14 +101,6 @@ impl Roster {
 
     pub fn busy(&self, node: usize) -> usize {
         self.nodes[node].busy
-    }
-
-    pub fn book(&mut self, node: usize, demand: Demand) {
-        for load in [&mut self.nodes[node], &mut self.all] {
-            load.busy += 1;
-            load.spent.runs += usize::from(!demand.is_check);
-            load.spent.jobs += usize::from(!demand.is_check && !demand.has_begun);
-        }
     }
 }
 
@@ -93,16 +112,50 @@ impl Load {
         let others = runs.or(jobs).or(self.closed_until.map(Bar::Hours)).filter(|_| !demand.is_requested);
         money.or(others).filter(|_| !demand.is_check)
     }
+
+    /// One slot's share of the day's money, and what is neither spent nor set aside.
+    fn share_and_rest(&self, limits: &Limits) -> Option<(f64, f64)> {
+        let most = limits.usd?;
+        Some(((most / self.metered_slots as f64).max(LEAST_SHARE_USD), most - self.spent.usd - self.set_aside))
+    }
+
+    fn allowance(&self, limits: &Limits) -> Option<f64> {
+        self.share_and_rest(limits).map(|(share, rest)| share.min(rest))
+    }
+
+    /// Whether a run would get so little now that it had better wait for what others give back.
+    fn is_short(&self, limits: &Limits) -> bool {
+        self.set_aside > 0.0 && self.share_and_rest(limits).is_some_and(|(share, rest)| rest < share / 2.0)
+    }
 }
 
 impl<'a> Planner<'a> {
+    /// Counts a start, and gives the money that is set aside for it.
+    pub(super) fn book(&mut self, at: usize, demand: Demand) -> Option<f64> {
+        let (node, Roster { nodes, all }) = (&self.policy.nodes[at], &mut self.roster);
+        let allowances = [nodes[at].allowance(&node.limits), all.allowance(&self.policy.limits)];
+        let allowance = allowances.into_iter().flatten().reduce(f64::min).filter(|_| demand.is_metered_on(node));
+        for load in [&mut nodes[at], all] {
+            load.busy += 1;
+            load.set_aside += allowance.unwrap_or(0.0);
+            load.spent.runs += usize::from(!demand.is_check);
+            load.spent.jobs += usize::from(!demand.is_check && !demand.has_begun);
+        }
+        allowance
+    }
+
     pub(super) fn bar(&self, at: usize, demand: Demand) -> Option<Bar<'a>> {
         let (node, Roster { nodes, all }) = (&self.policy.nodes[at], &self.roster);
         if let Some(trouble) = self.context.node_trouble.get(&node.name) {
             return Some(Bar::Trouble(trouble));
         }
-        let site =
-            Site { node: &node.name, account: node.account.as_deref(), project: demand.project, started: self.now };
+        let site = Site {
+            node: &node.name,
+            account: node.account.as_deref(),
+            project: demand.project,
+            step: demand.step,
+            started: self.now,
+        };
         let rests = self.snapshot.health.rests.iter();
         let mut rests = rests.filter(|rest| rest.scope.covers(&site) && (!demand.is_check || rest.stops_checks()));
         if let Some(rest) = rests.clone().filter(|rest| rest.until > self.now).max_by_key(|rest| rest.until) {
@@ -110,11 +163,22 @@ impl<'a> Planner<'a> {
         }
         let is_busy = |rest: &Rest| (if rest.scope == Scope::Everywhere { all } else { &nodes[at] }).busy > 0;
         let trial = rests.any(|rest| rest.kind.is_none() && is_busy(rest)).then_some(Bar::Trial);
-        trial.or_else(|| all.bar(&self.policy.limits, demand)).or_else(|| nodes[at].bar(&node.limits, demand))
+        let is_short = demand.is_metered_on(node)
+            && nodes[at].busy < node.slots
+            && (all.is_short(&self.policy.limits) || nodes[at].is_short(&node.limits));
+        let limit = || all.bar(&self.policy.limits, demand).or_else(|| nodes[at].bar(&node.limits, demand));
+        trial.or_else(limit).or(is_short.then_some(Bar::SetAside))
+    }
+
+    /// A bar in words that name its node, as the trouble of another machine does already.
+    pub(super) fn explain_on(&mut self, at: usize, bar: Bar) -> Decision {
+        let (Decision(action, reason), name) = (self.explain(bar), &self.policy.nodes[at].name);
+        let is_named = matches!(bar, Bar::Trouble(trouble) if mentions(trouble, name));
+        Decision(action, if is_named { reason } else { format!("{name}: {reason}").into() })
     }
 
     /// A bar in words. The plan is made again when it lifts.
-    pub(super) fn explain(&mut self, bar: Bar) -> Decision {
+    fn explain(&mut self, bar: Bar) -> Decision {
         if let Bar::Rest(&Rest { until, .. }) | Bar::Hours(until) = bar {
             self.is_ahead(until);
         }
@@ -130,6 +194,7 @@ impl<'a> Planner<'a> {
             Bar::Jobs(most) => used_up(counted(most, "job"), "daily_jobs"),
             Bar::Runs(most) => used_up(counted(most, "run"), "daily_runs"),
             Bar::Money(most) => used_up(format!("${most:.2}"), "daily_usd"),
+            Bar::SetAside => wait("the rest of today's budget is set aside for the runs in flight (`daily_usd`)"),
         }
     }
 

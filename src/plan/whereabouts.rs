@@ -3,7 +3,7 @@
 use super::{Node, Planner};
 use crate::{
     flow::Next,
-    model::{Delivery, Entry, Run, Snapshot, Status},
+    model::{Delivery, Entry, Job, Run, RunKind, Snapshot, Status},
 };
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
@@ -17,6 +17,13 @@ pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str
         work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
     };
     delivered.filter(counts).collect()
+}
+
+/// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself, since what changes
+/// there meanwhile is undone. Work may share it with work, and a review has a copy.
+pub(super) fn must_take_turns(job: &Job, kind: RunKind, mut others: impl Iterator<Item = RunKind>) -> bool {
+    let excludes = |one, other| one == RunKind::Check && other != RunKind::Review;
+    others.any(|other| excludes(kind, other) || excludes(other, kind)) && job.branch().is_some()
 }
 
 impl<'a> Planner<'a> {
@@ -34,11 +41,10 @@ impl<'a> Planner<'a> {
     pub(super) fn holders(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
         let Some(job) = self.snapshot.jobs.get(&entry.key) else { return Vec::new() };
         let Ok(flow) = self.policy.flows.for_job(job) else { return Vec::new() };
-        let is_above = |other| other == step || flow.steps[step].upstream.contains(&other);
         let counts = |run: &&Run| {
             run.has_succeeded()
                 && run.branch().is_some_and(|branch| !branch.commits.is_empty())
-                && flow.position(&run.step).is_some_and(is_above)
+                && flow.leads_to(&run.step, step)
         };
         job.runs.iter().filter(counts).map(|run| run.node.as_str()).collect()
     }

@@ -7,9 +7,12 @@ use crate::model::{RunId, Spent, Time};
 
 impl Store {
     /// By node name, of the runs that began on a day. A clock that was ahead may have dated some later.
+    /// One that was killed or lost before it could state its cost is taken to have spent its allowance.
     pub fn spent(&self, day: std::ops::Range<Time>) -> Result<BTreeMap<String, Spent>> {
         let sql = r#"SELECT node, count(DISTINCT job) FILTER (WHERE counts), count(*) FILTER (WHERE counts), total(usd)
-            FROM (SELECT node, job, run_end ->> '$.report.cost_usd' AS usd, kind != '"check"'
+            FROM (SELECT node, job, coalesce(run_end ->> '$.report.cost_usd', iif(
+                run_end ->> '$.outcome.failed.code' IN ('deadline_exceeded', 'lost'), terms ->> '$.allowance', 0)) AS usd,
+                kind != '"check"'
                 AND run_end -> '$.outcome.interrupted' IS NULL AND run_end ->> '$.outcome' IS NOT 'never_started' AS counts
                 FROM runs WHERE started >= ? AND started < ?)
             GROUP BY node"#;

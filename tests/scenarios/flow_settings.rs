@@ -32,6 +32,7 @@ fn a_reviewing_agent_is_told_where_its_inputs_are_and_not_to_do_the_task() {
     let workspace = reviewed_on_a_branch();
     assert_eq!(steps(&workspace), ["make 1 completed", "review 1 completed", "review 1 completed"]);
     assert_has(workspace.read("../home/arguments"), "runs/r3/inputs");
+    assert_has(workspace.read("../home/arguments"), "--permission-mode\ndontAsk\n");
     assert!(workspace.prompt("r1").contains("Do this task") && !workspace.prompt("r3").contains("Do this task"));
 }
 

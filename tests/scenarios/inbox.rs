@@ -3,7 +3,7 @@
 use crate::{
     flows::{SAY, check, default_flow, made, steps, subflow},
     running::unjudged,
-    support::{NO_JUDGE, Workspace, assert_has, column, node, wait_until},
+    support::{NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, node, wait_until},
 };
 
 const GUARDED_WORD: &str = "[approval]\nwords = ['배포']\n";
@@ -92,6 +92,7 @@ fn each_run_of_a_guarded_step_is_approved_on_the_outputs_that_it_gets() {
     assert_eq!((&steps(&workspace)[2..], inbox(&workspace)), (&["ship 1 failed".into()][..], vec!["T001 step".into()]));
     workspace.run(&["reject", "T001", "--reason", "not on a Friday"]);
     assert_has(workspace.line("[?] T001"), "you rejected it: not on a Friday");
+    assert_eq!(inbox(&workspace), ["T001 stopped"]);
 
     workspace.write("fixed", "");
     workspace.run(&["recover", "T001"]);
@@ -185,4 +186,18 @@ fn a_close_that_is_held_is_in_the_inbox() {
     assert_eq!(inbox(&workspace), ["T001 close"]);
     workspace.run(&["approve", "T001"]);
     assert_has(workspace.line("T001 Old"), "[-]");
+}
+
+#[test]
+fn a_job_that_was_cancelled_is_in_the_inbox_until_it_goes_on() {
+    let workspace = unjudged("- [ ] T001 Build\n", 1, UNTIL_RELEASED, "");
+    let _daemon = workspace.daemon();
+    workspace.wait_for_starts(1);
+    workspace.run(&["cancel", "T001"]);
+    workspace.wait_for_line("[?] T001");
+    assert_has(workspace.run(&["inbox"]), "STOPPED T001 Build\n  you cancelled it\n  next: `autopilot recover T001`");
+    workspace.release();
+    workspace.run(&["recover", "T001"]);
+    workspace.wait_for_line("[x] T001");
+    assert!(inbox(&workspace).is_empty());
 }

@@ -23,6 +23,7 @@ mod gate;
 mod git_history;
 mod git_sharing;
 mod inbox;
+mod inspections;
 mod judges;
 mod memory;
 mod nats;

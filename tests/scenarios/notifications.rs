@@ -319,3 +319,15 @@ fn a_tripped_breaker_is_told_once() {
     assert_eq!(messages.len(), 1);
     assert_has(text(&messages[0]), "2 tasks failed in a row");
 }
+
+#[test]
+fn the_notice_for_a_steps_approval_shows_what_the_step_would_be_given() {
+    let worker = format!(r#"{SAY}echo 1 >"$AUTOPILOT_OUTPUTS/site.zip"; say '{{"summary": "Built 3 pages"}}'"#);
+    let flow = default_flow(&["make", "ship"])
+        + &subflow("make", &["task"], "outputs = ['site.zip']\nwaiver = 'a person looks'")
+        + &subflow("ship", &["make"], "approve = true");
+    let config = format!("{NO_JUDGE}{}{flow}", node(1, &worker));
+    let (workspace, chat) = notifying("- [ ] T001 Release\n", &config, &["ntfy"], "");
+    workspace.once();
+    assert_has(text(&chat.accepted("ntfy")[0]), "Input: make (r1) Built 3 pages\nIt left: site.zip");
+}

@@ -1,8 +1,15 @@
 //! Where and when work may start: aliases, preflight checks, hours, budgets and breakers.
 
+use serde_json::json;
+
 use crate::{
+    flows::subflow,
     running::unjudged,
-    support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column, node},
+    support::{
+        NO_JUDGE, Workspace,
+        agent::{claude, finishing},
+        assert_has, column, node, wait_until,
+    },
 };
 
 fn backlog(count: usize) -> String {
@@ -61,6 +68,54 @@ fn nothing_outweighs_a_money_budget_and_retries_count_as_runs() {
     workspace.once();
     workspace.once();
     assert_eq!(workspace.started().len(), 2);
+}
+
+/// Notes the last argument, which is the agent's allowance.
+const NOTE_ALLOWANCE: &str = r#"for last; do :; done; echo $last >>"$HOME/allowances""#;
+
+#[test]
+fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
+    let work = finishing(&format!("{NOTE_ALLOWANCE}; until [ -e released ]; do sleep 0.05; done"));
+    let workspace = Workspace::with_claude(&backlog(4), &work, "slots = 4\ndaily_usd = 13\n");
+    let _daemon = workspace.daemon();
+    let allowances =
+        || workspace.read("../home/allowances").lines().map(|it| it.parse().unwrap()).collect::<Vec<f64>>();
+    wait_until("three have begun", || allowances().len() == 3);
+    assert_eq!(allowances().iter().sum::<f64>(), 13.0);
+    assert_has(workspace.reason("T004"), "set aside for the runs in flight");
+    workspace.release();
+    workspace.wait_for_line("[x] T004");
+}
+
+#[test]
+fn a_run_that_stops_at_its_allowance_spends_no_attempt_until_that_keeps_happening() {
+    let stopped = claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 5.0}));
+    let more = "slots = 4\n[dispatch]\ndaily_usd = 12\n[retry]\nattempts = 1\n";
+    let script = format!("{NOTE_ALLOWANCE}; echo half >>work\n{stopped}exit 1");
+    let workspace = Workspace::with_claude(&backlog(1), &script, more).in_git();
+    workspace.once();
+    assert_eq!(workspace.read("../home/allowances"), "5.00\n5.00\n2.00\n");
+    assert_has(workspace.prompt("r2"), "The last run was interrupted");
+    assert_has(workspace.line("[?] T001"), "ran out of money 3 times");
+}
+
+#[test]
+fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
+    let more = "timeout = '1s'\ndaily_usd = 2\n[retry]\nbackoff = '0s'\n";
+    let workspace = Workspace::with_claude(&backlog(1), "sleep 600", more);
+    workspace.once();
+    assert_eq!(workspace.runs().len(), 1);
+    assert_has(workspace.reason("T001"), "$2.00 is used up");
+}
+
+#[test]
+fn a_steps_missing_program_keeps_the_node_from_that_step_alone() {
+    let flow = "[[flow]]\nname = 'odd'\nsteps = ['render']\n".to_owned()
+        + &subflow("render", &["task"], "command = ['no-such-renderer']");
+    let workspace = unjudged("- [ ] T001 A flow:odd\n- [ ] T002 B\n- [ ] T003 C flow:odd\n", 1, "", &flow);
+    assert_has(workspace.once(), "here rests from the step `render`");
+    assert_eq!(placements(&workspace), ["T001 here failed", "T002 here completed"]);
+    assert_has(workspace.reason("T003"), "no-such-renderer");
 }
 
 #[test]

@@ -107,3 +107,24 @@ fn what_an_attempt_left_on_another_machine_is_not_offered_as_the_checked_work() 
     assert_eq!(column(&fleet.json(&["runs"])["runs"], &["node"]), ["near", "far", "far"]);
     assert_has(fleet.line("T001"), "[x]");
 }
+
+#[test]
+fn work_that_is_sent_back_is_told_whether_its_commits_are_there() {
+    let fleet = two_machines(TASK, COMMIT, COMMIT, "");
+    for _ in 0..2 {
+        fleet.once();
+        fleet.run(&["reject", "T001", "--reason", "More"]);
+    }
+    assert_has(fleet.prompt("r2"), "is on your branch");
+    fleet.replace("node:near", "node:far");
+    fleet.once();
+    assert_has(fleet.prompt("r3"), "was left elsewhere, so it must be done again here. A person sent it back:\n\nMore");
+}
+
+#[test]
+fn a_reason_names_a_machine_in_trouble_once() {
+    let fleet = two_machines("- [ ] T001 Build node:far\n", "", "", "");
+    reconfigure(&fleet, "~/clone", "~/nowhere");
+    fleet.once();
+    assert!(fleet.reason("T001").starts_with("on far, the folder"), "{}", fleet.reason("T001"));
+}

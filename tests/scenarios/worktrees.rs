@@ -13,11 +13,11 @@ fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
     workspace
 }
 
-fn branch(workspace: &Workspace, id: &str) -> String {
+pub fn branch(workspace: &Workspace, id: &str) -> String {
     workspace.git(&["for-each-ref", "--format=%(refname:short)", &format!("refs/heads/autopilot/{id}-*")]).trim().into()
 }
 
-fn worktrees(workspace: &Workspace) -> usize {
+pub fn worktrees(workspace: &Workspace) -> usize {
     workspace.git(&["worktree", "list"]).lines().count() - 1
 }
 
@@ -157,4 +157,23 @@ fn earlier_work_that_conflicts_is_put_to_a_person_before_any_agent_starts() {
     workspace.once();
     assert_has(workspace.line("[?] T002"), "which it comes after, conflicts");
     assert_eq!(workspace.started(), ["T001"]);
+}
+
+#[test]
+fn a_worker_that_gives_its_branch_an_upstream_still_has_its_commits_found() {
+    let work = format!(
+        "{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm All; git push -qu origin HEAD"
+    );
+    let workspace = Workspace::with_claude(ONE, &finishing(&work), "").in_git().published();
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "1 commit, 1 file");
+}
+
+#[test]
+fn a_checkout_that_was_cut_short_is_made_again_and_deletes_nothing() {
+    let workspace = Workspace::with_claude(ONE, &finishing(WRITE), "[retry]\nbackoff = '0s'\n").in_git();
+    workspace.script(".git/hooks/post-checkout", "mkdir \"$HOME/once\" || exit 0; rm tasks.md; kill -s KILL 0");
+    workspace.once();
+    assert_eq!(workspace.runs(), ["T001 failed", "T001 completed"]);
+    assert_has(workspace.line("[?] T001"), "1 commit, 1 file, +1 -0");
 }

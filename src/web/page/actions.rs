@@ -48,6 +48,7 @@ pub fn heading(item: &InboxItem) -> &'static str {
         InboxKind::Work => "Review its branch",
         InboxKind::Question => "Answer its worker",
         InboxKind::Failure => "Recover from a failure",
+        InboxKind::Stopped => "Go on with it, or close it",
     }
 }
 
@@ -91,7 +92,7 @@ fn label<'a>(item: &InboxItem, command: &'a str) -> &'a str {
         ("reject", InboxKind::Work) => "Send back",
         ("approve", _) => "Approve",
         ("reject", _) => "Reject",
-        ("answer", InboxKind::Failure) => "Advise",
+        ("answer", InboxKind::Failure | InboxKind::Stopped) => "Advise",
         ("answer", _) => "Answer",
         ("recover", _) => "Recover",
         ("retry", _) => "Start afresh",

@@ -1,0 +1,160 @@
+#!/bin/sh
+# Runs a step in its job's git worktree, on any node. It starts in the user's checkout, whose files it never changes.
+#
+#   run.sh COUNT WORD...    the first COUNT words are a preflight check, and the rest are the command
+#
+# It is set up by AUTOPILOT_ variables, and reports in the run's `facts`, as `name=value` lines. Starting programs is
+# most of its cost, so it uses the shell's own commands where it can.
+#
+# Beside a worktree, TREE.state names what a run that was killed has left unfinished.
+
+run=$AUTOPILOT_RUN_DIR
+branch=$AUTOPILOT_BRANCH
+main=$AUTOPILOT_MAIN
+role=$AUTOPILOT_ROLE
+preflight_seconds=60
+
+fact() {
+    printf '%s=%s\n' "$1" "$2" >>"$run/facts"
+}
+
+# The worker may have written there, and only our own word counts.
+begin_facts() {
+    printf 'agent=%s\n' "$AUTOPILOT_AGENT" >"$run/facts"
+}
+
+# Ends the run before its command begins. The first word says whose trouble it is.
+refuse() {
+    fact "$1" "$2"
+    printf '%s\n' "$2" >&2
+    exit 1
+}
+
+preflight() {
+    count=$1
+    shift
+    all=$#
+    for word; do
+        [ "$#" -lt "$((all + count))" ] && set -- "$@" "$word"
+    done
+    shift "$all"
+    "$@" >"$run/preflight" 2>&1 &
+    check=$!
+    (sleep "$preflight_seconds" && kill -s KILL "$check") >/dev/null 2>&1 &
+    timer=$!
+    wait "$check" || refuse unfit "its preflight check exited $?: $(tail -n 1 "$run/preflight")"
+    kill "$timer"
+}
+
+# Where steps of one job may run side by side, they take turns to make the worktree and to commit.
+lock() {
+    [ -n "$AUTOPILOT_SIDE_BY_SIDE" ] || return 0
+    set -C
+    until echo "$$" >"$tree.lock"; do
+        sleep 1
+        kill -0 "$(cat "$tree.lock")" || rm -f "$tree.lock"
+    done 2>/dev/null
+    set +C
+}
+
+unlock() {
+    [ -z "$AUTOPILOT_SIDE_BY_SIDE" ] || rm -f "$tree.lock"
+}
+
+# Finds where this folder is in its repository. It fails if there is none and none is needed.
+find_prefix() {
+    prefix=$(LC_ALL=C git rev-parse --show-prefix 2>&1) && return
+    case $AUTOPILOT_WORKTREE:$prefix in
+    optional:*"not a git repository (or any"*) return 1 ;;
+    optional:*) command -v git >/dev/null || [ -e .git ] || return 1 ;;
+    esac
+    refuse checkout "no worktree can be made of $repository: $prefix"
+}
+
+# Unless it is named, the main branch is the remote's default, else `main`, `master` or the current one.
+find_main() {
+    if [ -z "$main" ]; then
+        main=$(git for-each-ref --count=1 --sort=refname --sort=-symref --format='%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=2)%(end)' \
+            refs/remotes/origin/HEAD refs/heads/main refs/heads/master)
+        case $main in main | master | '') ;; *) exists "refs/heads/$main" || main='' ;; esac
+    fi
+    [ -n "$main" ] || main=$(git symbolic-ref --quiet --short HEAD)
+    start=refs/heads/$main
+    pushed=refs/remotes/$AUTOPILOT_PUSH/$main
+    if [ -n "$AUTOPILOT_PUSH" ] && git merge-base --is-ancestor "$start" "$pushed" 2>/dev/null; then
+        start=$pushed
+    fi
+}
+
+add_worktree() {
+    git worktree add --quiet --no-track -b "$branch" "$tree" "$start" 2>/dev/null && return
+    find_prefix
+    exists "$start" || refuse checkout "$repository has no commit on a branch \`$main\`; make one, or set the project's \`branch\`"
+    # The branch is there already, or another git was at work.
+    git worktree remove "$tree" 2>/dev/null
+    exists "refs/heads/$branch" || git branch --no-track "$branch" "$start"
+    said=$(git worktree add --quiet "$tree" "$branch" 2>&1) && return
+    git worktree list --porcelain | grep -qxF "branch refs/heads/$branch" &&
+        refuse obstacle "its branch $branch is checked out elsewhere; switch away from it there, then dispatch the task"
+    refuse checkout "no worktree can be made of $repository: $said"
+}
+
+# Brings in the work of the tasks that this one comes after, unless it is in the main branch already.
+follow() {
+    for earlier in $AUTOPILOT_AFTER; do
+        tip=$(git rev-parse --quiet --verify "refs/heads/$earlier") || continue
+        is_merged "$tip" "$(git rev-parse HEAD)" && continue
+        as_author merge --quiet --ff --no-edit "refs/heads/$earlier" && continue
+        git merge --abort
+        refuse obstacle "$earlier, which it comes after, conflicts; merge that in $tree, or dispatch the task to go on without it"
+    done
+}
+
+go_to() {
+    [ -d "$1" ] || mkdir -p "$1"
+    cd "$1" || refuse checkout "the worktree $1 can't be entered"
+}
+
+# Enters the job's worktree, which it makes if need be. It fails if there is no repository here and none is needed.
+enter() {
+    [ -f .git/HEAD ] || find_prefix || return
+    tree=${run%/runs/*}/worktrees/${branch##*/}
+    [ -d "${tree%/*}" ] || mkdir -p "${tree%/*}" || refuse checkout "the folder ${tree%/*} can't be made"
+    find_main
+    [ -z "$AUTOPILOT_JUDGES_COMMITS" ] || exists "refs/heads/$branch" || { find_prefix &&
+        refuse obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"; }
+    lock
+    [ -s "$tree.state" ] && read -r state lent <"$tree.state"
+    # A checkout that was cut short would read as a deletion of the rest.
+    [ "$state" = making ] && git worktree remove --force --force "$tree" 2>/dev/null
+    if [ -e "$tree/.git" ]; then
+        go_to "$tree"
+        [ "$state" != lent ] || [ "$role" = review ] || after_killed_check "$lent"
+    else
+        echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
+        add_worktree
+        : >"$tree.state"
+        go_to "$tree"
+        follow
+    fi
+    unlock
+}
+
+repository=$PWD prefix='' tree='' state=''
+begin_facts
+[ "$1" = 0 ] || preflight "$@" </dev/null
+shift "$(($1 + 1))"
+if [ -n "$branch" ] && enter; then
+    "before_$role"
+fi </dev/null
+# A program that git does not track is only in the checkout.
+case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -- "$program" "$@"; } ;; esac
+# A run that is stopped has a few seconds left, in which its work is committed.
+trap : TERM INT HUP
+(export AUTOPILOT_WORK="$PWD" && exec "$@")
+status=$?
+begin_facts
+export GIT_TERMINAL_PROMPT=0
+[ -z "$tree" ] || "after_$role" </dev/null
+[ -z "$AUTOPILOT_IS_REMOTE" ] || fact clock "$(date +%z)"
+exit "$status"
