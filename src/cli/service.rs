@@ -8,7 +8,7 @@ use super::{args::ServiceAction, output::Out};
 use crate::{
     config::Paths,
     ops,
-    pass::{Error, Mode, Result, Session},
+    pass::{Error, Mode, Result, Session, is_daemon_running},
     service::{Service, Status},
 };
 
@@ -32,6 +32,9 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
     let message = match action.unwrap_or(ServiceAction::Status) {
         _ if print => service.definition().trim_end().to_owned(),
         ServiceAction::Install => {
+            if is_daemon_running(paths) && !matches!(service.status().await?, Status::Running { .. }) {
+                return Err(Error::AlreadyRunning);
+            }
             // A daemon that cannot start would only be restarted again and again.
             let preview = ops::preview(&mut Session::open(paths.clone(), Mode::AsItIs)?)?;
             let installed = service.install().await?;

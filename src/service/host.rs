@@ -56,10 +56,32 @@ impl Host {
     }
 
     pub async fn install(&self, service: &Service) -> Result<Installed, Error> {
-        let (path, target) = (self.path(service), self.target(service));
+        let path = self.path(service);
         service.check(&path)?;
+        let is_new = !path.exists();
         make_parent(&path).and_then(|()| fs::write(&path, self.definition(service))).map_err(failed(&path))?;
-        let hint = match self.manager {
+        let started = self.start(service).await;
+        if started.is_err() && is_new {
+            // Left in place, it would start spending at some later time, though the user was told that it had failed.
+            let _ = self.stop(service).await;
+            let _ = self.remove(service).await;
+        }
+        Ok(Installed { path, hint: started? })
+    }
+
+    pub async fn uninstall(&self, service: &Service) -> Result<bool, Error> {
+        if !self.path(service).exists() {
+            return Ok(false);
+        }
+        self.stop(service).await?;
+        self.remove(service).await?;
+        Ok(true)
+    }
+
+    /// Starts or restarts the service now, and at each login. Gives the hint about logging out.
+    async fn start(&self, service: &Service) -> Result<&'static str, Error> {
+        let target = self.target(service);
+        Ok(match self.manager {
             Manager::Systemd => {
                 self.ask(service, &["daemon-reload"]).await?;
                 self.ask(service, &["enable", &target]).await?;
@@ -71,27 +93,26 @@ impl Host {
                 make_parent(&log).map_err(failed(&log))?;
                 self.unload(service).await?;
                 self.ask(service, &["enable", &target]).await?;
-                self.ask(service, &["bootstrap", &domain(), &path.to_string_lossy()]).await?;
+                self.ask(service, &["bootstrap", &domain(), &self.path(service).to_string_lossy()]).await?;
                 "It runs while you are logged in. On an unattended Mac, turn on automatic login and turn off sleep."
             }
-        };
-        Ok(Installed { path, hint })
+        })
     }
 
-    pub async fn uninstall(&self, service: &Service) -> Result<bool, Error> {
-        let path = self.path(service);
-        if !path.exists() {
-            return Ok(false);
-        }
+    async fn stop(&self, service: &Service) -> Result<(), Error> {
         match self.manager {
-            Manager::Systemd => drop(self.ask(service, &["disable", "--now", &self.target(service)]).await?),
-            Manager::Launchd => self.unload(service).await?,
+            Manager::Systemd => self.ask(service, &["disable", "--now", &self.target(service)]).await.map(drop),
+            Manager::Launchd => self.unload(service).await,
         }
+    }
+
+    async fn remove(&self, service: &Service) -> Result<(), Error> {
+        let path = self.path(service);
         fs::remove_file(&path).map_err(failed(&path))?;
         if self.manager == Manager::Systemd {
             self.ask(service, &["daemon-reload"]).await?;
         }
-        Ok(true)
+        Ok(())
     }
 
     pub async fn status(&self, service: &Service) -> Result<Status, Error> {

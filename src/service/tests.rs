@@ -33,9 +33,11 @@ fn calls(host: &Host, service: &Service) -> Vec<String> {
 #[test]
 fn each_workspace_has_a_name_of_its_own_that_any_manager_accepts() {
     let [first, second, korean] = ["/a/My Shop", "/b/My Shop", "/a/쇼핑몰"].map(|folder| service(folder).name());
-    assert_ne!(first, second);
-    assert_eq!(first.trim_end_matches(|it: char| it.is_ascii_hexdigit()), "autopilot-my-shop-");
-    assert_eq!(korean.trim_end_matches(|it: char| it.is_ascii_hexdigit()), "autopilot-");
+    // A later release must find the services that this one installed.
+    assert_eq!(
+        [first, second, korean],
+        ["autopilot-my-shop-e37b9c8f", "autopilot-my-shop-f6d3a8b5", "autopilot-41f6f355"]
+    );
 }
 
 #[test]
@@ -131,6 +133,23 @@ async fn a_refusal_comes_with_the_managers_words_and_the_next_step() {
     assert!(message.contains("--user daemon-reload` failed: Failed to connect to bus; it needs a systemd session"));
     fs::remove_file(&host.control).unwrap();
     assert!(matches!(host.install(&service).await, Err(Error::NoManager(_))));
+}
+
+#[tokio::test]
+async fn a_failed_install_leaves_no_service_unless_there_was_one() {
+    for manager in [Manager::Systemd, Manager::Launchd] {
+        let ((host, folder), service) = (host(manager), service("/srv/shop"));
+        let refusal = folder.path().join("refusal");
+        fs::write(&refusal, "").unwrap();
+        host.install(&service).await.unwrap_err();
+        assert!(!host.path(&service).exists());
+
+        fs::remove_file(&refusal).unwrap();
+        host.install(&service).await.unwrap();
+        fs::write(&refusal, "").unwrap();
+        host.install(&service).await.unwrap_err();
+        assert!(host.path(&service).exists());
+    }
 }
 
 #[tokio::test]
