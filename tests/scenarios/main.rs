@@ -19,6 +19,7 @@ mod daemon;
 mod faults;
 mod flow_settings;
 mod flows;
+mod format;
 mod gate;
 mod git_history;
 mod git_sharing;

@@ -1,0 +1,94 @@
+//! Reads each stored JSON value by its type and writes it again, which shows a renamed field that a default would hide.
+
+use autopilot::{
+    model::*,
+    store::{Choice, Store, setting},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::fixture::{database, texts};
+use crate::support::Workspace;
+
+/// Whether `new` has all that `old` has. It may have more fields.
+fn keeps(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+fn assert_kept(stored: &str, read: &Value) {
+    assert!(keeps(read, &serde_json::from_str(stored).unwrap()), "{stored}\nis read as\n{read}");
+}
+
+fn assert_read_as<T: Serialize + DeserializeOwned>(stored: &str) {
+    assert_kept(stored, &json!(serde_json::from_str::<T>(stored).unwrap_or_else(|error| panic!("{stored}: {error}"))));
+}
+
+type Reader = fn(&str);
+
+const COLUMNS: &[(&str, &str, Reader)] = &[
+    ("choices", "choice", assert_read_as::<Choice>),
+    ("edits", "edit", assert_read_as::<Edit>),
+    ("episodes", "telling", assert_read_as::<Telling>),
+    ("events", "kind", assert_read_as::<EventKind>),
+    ("jobs", "ending", assert_read_as::<Ending>),
+    ("jobs", "stop", assert_read_as::<Ending>),
+    ("memories", "value", assert_read_as::<Memory>),
+    ("outbox", "notice", assert_read_as::<Notice>),
+    ("routes", "route", assert_read_as::<Route>),
+    ("runs", "kind", assert_read_as::<RunKind>),
+    ("runs", "reply", assert_read_as::<Reply>),
+    ("runs", "run_end", assert_read_as::<RunEnd>),
+    ("runs", "terms", assert_read_as::<Terms>),
+    ("standings", "value", assert_read_as::<Standing>),
+    ("status_changes", "status", assert_read_as::<Status>),
+    ("tasks", "status", assert_read_as::<Status>),
+    ("timeline", "chore", assert_read_as::<Chore>),
+];
+
+pub fn assert_all_are_read(workspace: &Workspace) {
+    let (store, database) = (Store::open(&workspace.state().unwrap()).unwrap(), database(workspace));
+    for (table, column, read) in COLUMNS {
+        let values = texts(&database, &format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL"));
+        assert!(!values.is_empty(), "{table} has no {column}");
+        values.iter().for_each(|value| read(value));
+    }
+
+    macro_rules! settings {
+        ($($name:ident)*) => { [$((stringify!($name).to_lowercase(), json!(store.get(setting::$name).unwrap()))),*] };
+    }
+    let settings = settings!(
+        CLOCK CONSOLE CONTACTS DAEMON DAEMON_CONFIG DAEMON_PATH DISPATCHER EXAMS EXCHANGES GENERATION HEALTH LAST_ADDED
+        LAST_RECORD_NUMBER LAST_REMOVAL LAST_TASK_KEY NOTIFYING_SINCE PAUSED READINGS REPOSITORIES SETBACKS UNPUSHED
+        UNWRITABLE
+    );
+    assert_eq!(texts(&database, "SELECT name FROM settings ORDER BY name"), settings.clone().map(|(name, _)| name));
+    let stored = texts(&database, "SELECT value FROM settings ORDER BY name");
+    stored.iter().zip(&settings).for_each(|(stored, (_, read))| assert_kept(stored, read));
+}
+
+#[test]
+fn variants_that_the_fixture_lacks_keep_their_spelling_too() {
+    let rare: &[(Reader, &str)] = &[
+        (assert_read_as::<FailureCode>, r#""deadline_exceeded" "lost" "start_failed" "node_trouble""#),
+        (assert_read_as::<FailureCode>, r#""measurement_failed" "stale_context" "missing_source""#),
+        (assert_read_as::<NoteKind>, r#""needs_you" "claimed""#),
+        (assert_read_as::<Outcome>, r#""never_started""#),
+        (assert_read_as::<Reach>, r#"{"unfit":""} {"unreachable":""}"#),
+        (assert_read_as::<Scope>, r#""everywhere" {"node":""} {"checkout":{"node":"","project":""}}"#),
+        (assert_read_as::<Source>, r#""nothing" "keywords""#),
+        (assert_read_as::<Telling>, r#"{"awaited":"2026-06-03T12:00:00Z"} {"over":"2026-06-03T12:00:00Z"}"#),
+        (assert_read_as::<Topic>, r#""blocked" "node_lost" "starved" "question" "failed" "closed" "done" "digest""#),
+        (assert_read_as::<TroubleKind>, r#""logged_out" "refused" "outage" "unfit" "checkout""#),
+        (assert_read_as::<Verdict>, r#""fresh" "duplicate" "unchecked""#),
+        (assert_read_as::<Worker>, r#"{"fleet":"","id":"","slots":1,"tags":[]}"#),
+    ];
+    rare.iter().for_each(|(read, values)| values.split(' ').for_each(read));
+}
