@@ -55,7 +55,7 @@ pub enum Command {
     },
     /// Show the full reasoning for one task
     Why {
-        /// A task's id, or its FILE:LINE
+        /// A task's id, its FILE:LINE, or the id of one of its runs
         id: String,
     },
     /// List past and current runs
@@ -103,10 +103,10 @@ pub enum Command {
     },
     /// Overrule the gate on a task, undoing a close, until new evidence comes
     Keep {
-        #[arg(required_unless_present = "batch")]
-        id: Option<String>,
+        #[arg(required_unless_present = "batch", value_name = "ID")]
+        ids: Vec<String>,
         /// Undo the gate's latest batch of closes
-        #[arg(long, conflicts_with = "id")]
+        #[arg(long, conflicts_with = "ids")]
         batch: bool,
     },
     /// Close a task
@@ -119,7 +119,7 @@ pub enum Command {
     /// Start a task now, through the gate, with a fresh attempt budget
     #[command(visible_alias = "retry")]
     Dispatch { id: String },
-    /// List what waits for you: approvals, questions and failures
+    /// List what waits for you: branches to merge, approvals, questions and failures
     Inbox,
     /// Answer a worker's question, and let its job go on
     Answer {
@@ -134,12 +134,12 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<FlowsAction>,
     },
-    /// Let a task or a step start, or held closes happen
+    /// Let a task or a step start, tick unmerged work, or make held closes
     Approve {
-        #[arg(required_unless_present = "batch")]
-        id: Option<String>,
+        #[arg(required_unless_present = "batch", value_name = "ID")]
+        ids: Vec<String>,
         /// Make all the closes that were held
-        #[arg(long, conflicts_with = "id")]
+        #[arg(long, conflicts_with = "ids")]
         batch: bool,
         /// Refuse unless this is still the item's token in `inbox --json`
         #[arg(long, conflicts_with = "batch")]

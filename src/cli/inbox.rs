@@ -6,18 +6,25 @@ use super::{
     output::{Out, plain, word},
     table,
 };
-use crate::ops::{Inbox, InboxItem, InboxKind};
+use crate::{
+    model::text::counted,
+    ops::{Inbox, InboxItem, InboxKind},
+};
 
 const MOST_FINDINGS: usize = 10;
 
 pub fn render(inbox: &Inbox, out: &mut Out) {
-    if inbox.items.is_empty() {
+    if inbox.items.is_empty() && inbox.doubted == 0 {
         writeln!(out, "Nothing is waiting for you.");
     }
     for (at, item) in inbox.items.iter().enumerate() {
         let (gap, kind) = (if at == 0 { "" } else { "\n" }, style(word(item.kind).to_uppercase()).yellow().bold());
         writeln!(out, "{gap}{kind} {}", plain(&format!("{} {}", item.id, item.title)));
         details(item).iter().for_each(|line| writeln!(out, "  {}", plain(line)));
+    }
+    if inbox.doubted > 0 {
+        let (gap, tasks) = (if inbox.items.is_empty() { "" } else { "\n" }, counted(inbox.doubted, "task"));
+        writeln!(out, "{gap}The gate doubts {tasks}, which `autopilot status` lists. {}", table::SETTLE_A_DOUBT);
     }
 }
 
@@ -28,21 +35,17 @@ fn details(item: &InboxItem) -> Vec<String> {
     }];
     lines.extend(item.evidence.iter().map(table::quotation));
     for run in &item.inputs {
-        lines.push(format!("input: {} ({}) {}", run.step, run.id, run.summary.as_deref().unwrap_or_default()));
+        lines.extend(match (item.kind, &run.summary) {
+            (InboxKind::Work, summary) => summary.as_ref().map(|summary| format!("{} says: {summary}", run.id)),
+            (_, summary) => {
+                Some(format!("input: {} ({}) {}", run.step, run.id, summary.as_deref().unwrap_or_default()))
+            }
+        });
     }
     if item.findings.len() > 1 {
         let shown = item.findings.iter().take(MOST_FINDINGS);
         lines.extend(shown.map(|finding| format!("for {}: {}", finding.owner, finding.text)));
     }
-    let command = |&name: &&str| match name {
-        "answer" => format!("autopilot answer {} TEXT", item.id),
-        "reject" if item.kind == InboxKind::Work => format!("autopilot reject {} --reason TEXT", item.id),
-        _ => format!("autopilot {name} {}", item.id),
-    };
-    let mut commands: Vec<_> = item.commands.iter().map(command).map(|command| format!("`{command}`")).collect();
-    if let (Some(failure), Some(first)) = (&item.failure, commands.first_mut()) {
-        *first = format!("{first} {}", failure.next_action.description());
-    }
-    lines.push(format!("next: {}", commands.join("; or ")));
+    lines.push(format!("next: {}", item.advice()));
     lines
 }

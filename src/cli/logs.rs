@@ -92,11 +92,18 @@ pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) 
     Ok(())
 }
 
-pub fn runs(runs: Vec<RunView>, out: &mut Out) {
-    out.show(&json!({"runs": runs}), |_, out| match &runs[..] {
-        [] => writeln!(out, "Nothing has run yet."),
-        runs => render_runs(runs, out),
+pub fn runs(session: &mut Session, task: Option<&str>, most: u32, out: &mut Out) -> Result<()> {
+    let found = ops::runs(session, task, most.saturating_add(1))?;
+    let (earlier, runs) = found.split_at(found.len().saturating_sub(most as usize));
+    out.show(&json!({"runs": runs}), |_, out| {
+        render_runs(runs, out);
+        if found.is_empty() {
+            writeln!(out, "Nothing has run yet.");
+        } else if !earlier.is_empty() {
+            writeln!(out, "These are the newest {most}; -n shows more.");
+        }
     });
+    Ok(())
 }
 
 pub fn render_runs(runs: &[RunView], out: &mut Out) {

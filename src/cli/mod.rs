@@ -83,23 +83,23 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Status { since: Some(since), .. } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
         Command::Status { check, .. } => return Ok(status::status(&ops::status(&mut session()?)?, check, out)),
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
-        Command::Runs { id, limit } => logs::runs(ops::runs(&mut session()?, id.as_deref(), limit)?, out),
+        Command::Runs { id, limit } => logs::runs(&mut session()?, id.as_deref(), limit, out)?,
         Command::Timeline { words, limit } => logs::timeline(&session()?, &words, limit, out)?,
         Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
         Command::Logs { id: Some(id), follow, lines } => logs::output(&mut session()?, &id, follow, lines, out).await?,
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),
-        Command::Keep { id: Some(id), .. } => out.done(&ops::keep(&mut session()?, &id)?),
-        Command::Keep { id: None, .. } => out.done(&ops::keep_batch(&mut session()?)?),
+        Command::Keep { batch: true, .. } => out.done(&ops::keep_batch(&mut session()?)?),
+        Command::Keep { ids, .. } => each(&mut session()?, &ids, ops::keep, out)?,
         Command::Inbox => out.show(&ops::inbox(&mut session()?)?, inbox::render),
         Command::Answer { id, words } => out.done(&ops::answer(&mut session()?, &id, &words.join(" "))?),
         Command::Recover { id } => run::stopping(&mut session()?, |session| ops::recover(session, &id), out).await?,
         Command::Flows { action } => flows::flows(&open(Mode::AsItIs)?, action, out)?,
-        Command::Approve { id: Some(id), token, .. } => {
-            out.done(&ops::approve(&mut session()?, &id, token.as_deref())?)
+        Command::Approve { batch: true, .. } => out.done(&ops::approve_batch(&mut session()?)?),
+        Command::Approve { ids, token, .. } => {
+            each(&mut session()?, &ids, |session, id| ops::approve(session, id, token.as_deref()), out)?
         }
-        Command::Approve { id: None, .. } => out.done(&ops::approve_batch(&mut session()?)?),
         Command::Reject { id, reason } => {
-            run::stopping(&mut session()?, |session| ops::reject(session, &id, reason.as_deref()), out).await?
+            run::stopping(&mut session()?, |session| ops::reject(session, &id, reason.as_deref(), None), out).await?
         }
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
@@ -115,4 +115,14 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Stops at the first task that refuses. Those before it stay changed, and have been printed.
+fn each(
+    session: &mut Session,
+    ids: &[String],
+    command: impl Fn(&mut Session, &str) -> Result<ops::Done>,
+    out: &mut Out,
+) -> Result<()> {
+    ids.iter().try_for_each(|id| command(session, id).map(|done| out.done(&done)))
 }

@@ -35,6 +35,9 @@ pub fn render(report: &Report, out: &mut Out) {
     table::diagnostics(&report.diagnostics, out);
     let count = |action| (action, report.tasks.iter().filter(|task| task.action == action).count());
     writeln!(out, "{}.", table::tally(Action::ALL.map(count).into_iter()));
+    if report.tasks.iter().any(|task| task.action == Action::Hold && task.verdict.is_adverse()) {
+        writeln!(out, "{}", table::SETTLE_A_DOUBT);
+    }
 }
 
 pub async fn check(session: &mut Session, id_or_text: &str, out: &mut Out) -> Result<ExitCode> {

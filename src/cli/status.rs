@@ -63,6 +63,9 @@ fn render(status: &Overview, out: &mut Out) {
         table::tally(status.actions.iter().map(|(&action, &count)| (action, count))),
         counted(status.records, "record")
     );
+    if status.inbox > 0 {
+        writeln!(out, "Inbox    {} for you; `autopilot inbox` has the commands", counted(status.inbox, "item"));
+    }
     status.git.iter().for_each(|git| writeln!(out, "Git      {}", plain(&git.to_string())));
     let judges = &status.judges;
     if judges.names.is_empty() {
@@ -95,7 +98,7 @@ fn render(status: &Overview, out: &mut Out) {
     }
     if !status.held.is_empty() {
         writeln!(out);
-        table::tasks(&status.held[..status.held.len().min(MOST_HELD)], out);
+        table::first_tasks(&status.held, MOST_HELD, out);
     }
     if status.held.len() > MOST_HELD {
         writeln!(out, "That is {MOST_HELD} of {} held; `autopilot scan --no-judge` lists them all.", status.held.len());

@@ -20,7 +20,10 @@ pub fn render(summary: &Summary, out: &mut Out) {
     writeln!(out, "Since {}: {}.\n{}", timestamp(summary.since), summary.balance(), summary.state());
     for (label, group) in summary.groups() {
         writeln!(out, "\n{label} ({})", group.count);
-        group.tasks.iter().for_each(|task| writeln!(out, "  {}  {}", task.id, plain(&task.title)));
+        for task in &group.tasks {
+            writeln!(out, "  {}  {}", plain(&task.id), plain(&task.title));
+            task.reason.iter().for_each(|reason| writeln!(out, "    {}", console::style(plain(reason)).dim()));
+        }
         if group.count > group.tasks.len() {
             writeln!(out, "  {} not listed", group.count - group.tasks.len());
         }

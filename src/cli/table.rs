@@ -13,6 +13,8 @@ use crate::{
 const GROUP: usize = 3;
 const MOST_DIAGNOSTICS: usize = 20;
 
+pub const SETTLE_A_DOUBT: &str = "`autopilot keep ID` overrules a doubt, and `autopilot close ID` accepts it.";
+
 pub fn colour(action: Action) -> Style {
     match action {
         Action::Close => Style::new().red(),
@@ -25,6 +27,12 @@ pub fn colour(action: Action) -> Style {
 
 /// Tasks under their actions, each with its reason and evidence.
 pub fn tasks(tasks: &[TaskView], out: &mut Out) {
+    first_tasks(tasks, tasks.len(), out);
+}
+
+/// The same for the first `most` of them, under headings that count them all.
+pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
+    let tasks = &all[..all.len().min(most)];
     let id_width = tasks.iter().map(|task| measure_text_width(&task.id)).max().unwrap_or(0).min(24);
     let verdict_width = tasks.iter().map(|task| task.verdict.label().len()).max().unwrap_or(0);
     let row = |task: &TaskView, out: &mut Out| {
@@ -43,7 +51,8 @@ pub fn tasks(tasks: &[TaskView], out: &mut Out) {
         if tasks.is_empty() {
             continue;
         }
-        writeln!(out, "{} ({})", colour(action).bold().apply_to(action.label().to_uppercase()), tasks.len());
+        let count = all.iter().filter(|task| task.action == action).count();
+        writeln!(out, "{} ({count})", colour(action).bold().apply_to(action.label().to_uppercase()));
         let mut alike = HashMap::<&str, Vec<&TaskView>>::default();
         tasks
             .iter()

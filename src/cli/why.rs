@@ -14,8 +14,9 @@ pub fn render(why: &Explanation, out: &mut Out) {
     let opened = why.opened.map_or("on an unknown day".to_owned(), |day| day.to_string());
     writeln!(out, "\nPlace     {}:{}, {}, opened {opened}", task.file, task.line, word(why.status).replace('_', " "));
     writeln!(out, "Action    {}: {}", table::colour(task.action).apply_to(task.action.label()), plain(&task.reason));
+    why.next.iter().for_each(|next| writeln!(out, "Next      {}", plain(next)));
     let by = if why.decided_by == Source::Nothing { String::new() } else { format!(", by {}", word(why.decided_by)) };
-    let grounds = if why.grounds.is_empty() { String::new() } else { format!(": {}", plain(&why.grounds)) };
+    let grounds = if task.reason.contains(&why.grounds) { String::new() } else { format!(": {}", plain(&why.grounds)) };
     writeln!(out, "Verdict   {}{by}{grounds}", task.verdict.label());
     task.evidence.iter().for_each(|evidence| writeln!(out, "Evidence  {}", table::quotation(evidence)));
     why.votes.iter().for_each(|vote| {

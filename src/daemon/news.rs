@@ -50,10 +50,16 @@ impl News {
 
         let told = std::mem::take(&mut self.rows);
         for row in &plan.rows {
-            let (entry, sign) = (&session.snapshot.board[row.task], (row.action, row.assessment.finding.verdict));
-            let needs_a_person = row.action == Action::Hold && (sign.1.is_adverse() || row.needs.is_some());
-            // Its job told of this when it ended.
-            let needs_a_person = needs_a_person && row.needs != Some(crate::plan::Approval::Work);
+            let (entry, verdict) = (&session.snapshot.board[row.task], row.assessment.finding.verdict);
+            // Each new decision unchecks every task for a moment, which ends nothing that has been told.
+            if let Some(&sign) = told.get(&entry.key).filter(|_| row.assessment.awaits_judge && !purpose.dry_run) {
+                self.rows.insert(entry.key, sign);
+                continue;
+            }
+            let sign = (row.action, if purpose.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
+            // A job told of its unmerged work when it ended.
+            let needs_approval = row.needs.is_some_and(|needs| needs != crate::plan::Approval::Work);
+            let needs_a_person = row.action == Action::Hold && (verdict.is_adverse() || needs_approval);
             // What holds every task has been told once, above.
             let is_news = purpose.dry_run || (needs_a_person && session.snapshot.blockers.is_empty());
             if !is_news {

@@ -6,7 +6,7 @@ use super::{
     Answered, Confirmation, Gate, Panel, Sweep,
     batch::{self, MOST_SWEPT},
     confirm::{Accused, record_tokens},
-    is_judged,
+    is_watched,
     prompt::{self, Room, TaskCells},
     recall,
 };
@@ -172,7 +172,7 @@ impl<'a> Gate<'a> {
 
     fn may_ask(&self, index: usize, panel: &Panel, now: Time) -> bool {
         let entry = &self.snapshot.board[index];
-        is_judged(self.snapshot, entry)
+        is_watched(self.snapshot, entry)
             && entry.typed <= Some(now - self.policy.settle)
             && self.snapshot.setbacks.of(entry.key).is_none_or(|setback| setback.until <= now)
             && self.too_long(entry, panel).is_none()

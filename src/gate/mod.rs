@@ -85,9 +85,9 @@ impl<'a> Gate<'a> {
     pub fn assess(&self, index: usize, needed: RecordNumber) -> Assessment {
         let entry = &self.snapshot.board[index];
         let by_meaning = match &self.policy.panel {
-            _ if !is_judged(self.snapshot, entry) => self.without_reading(Finding::default()),
-            Some(panel) => self.recall(entry, panel, needed),
-            None => self.without_reading(self.by_keywords(entry)),
+            Some(panel) if is_watched(self.snapshot, entry) => self.recall(entry, panel, needed),
+            None if is_judged(self.snapshot, entry) => self.without_reading(self.by_keywords(entry)),
+            _ => self.without_reading(Finding::default()),
         };
         let meaning = match self.without_own_work(entry, by_meaning.finding.clone()) {
             Some(finding) => finding,
@@ -155,7 +155,9 @@ impl<'a> Gate<'a> {
             return Some(finding);
         }
         let runs = self.snapshot.jobs.get(&entry.key).map_or(&[][..], |job| &job.runs);
-        if runs.iter().any(|run| matches!(run.outcome(), None | Some(Outcome::Done | Outcome::AlreadyDone))) {
+        let may_have_done_it =
+            runs.iter().any(|run| matches!(run.outcome(), None | Some(Outcome::Done | Outcome::AlreadyDone)));
+        if may_have_done_it || self.snapshot.unmerged(entry).is_some() {
             None
         } else if cited().flatten().all(|logged| logged.record.kind == RecordKind::Commit) {
             let reason = format!("{}, but that may be its own unfinished job", finding.reason).into();
@@ -168,12 +170,17 @@ impl<'a> Gate<'a> {
 
 /// Whether a task is open work that we may look into.
 fn is_judged(snapshot: &Snapshot, entry: &Entry) -> bool {
+    may_be_read(entry) && snapshot.status(entry).is_open()
+}
+
+/// The judges also go on reading what waits for a reply, so that no one merges work which a decision has killed.
+fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
+    is_judged(snapshot, entry) || (may_be_read(entry) && snapshot.awaits_reply(entry))
+}
+
+fn may_be_read(entry: &Entry) -> bool {
     let task = &entry.task;
-    !entry.archived
-        && task.not_work.is_none()
-        && !task.words.private
-        && task.words.hold.is_none()
-        && snapshot.status(entry).is_open()
+    !entry.archived && task.not_work.is_none() && !task.words.private && task.words.hold.is_none()
 }
 
 /// The records that a worker should know of: those that the judge named, and decisions in the same words.

@@ -66,11 +66,18 @@ impl Job {
 }
 
 impl Snapshot {
+    /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
+    pub fn awaits_reply(&self, entry: &Entry) -> bool {
+        self.standing(entry.key).last_job.is_some()
+            && self.status(entry) == Status::Waiting
+            && !self.jobs.contains_key(&entry.key)
+    }
+
     /// The finished work that a task waits with, for a merge or a person's word.
     pub fn unmerged(&self, entry: &Entry) -> Option<&Delivery> {
         let standing = self.standing(entry.key);
         let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
-        let is_waiting = self.status(entry) == Status::Waiting && !self.jobs.contains_key(&entry.key);
+        let is_waiting = self.awaits_reply(entry);
         standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && !delivery.branch.commits.is_empty())
     }
 }

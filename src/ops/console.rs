@@ -6,7 +6,6 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
 };
 
-use chrono::TimeDelta;
 use serde::Serialize;
 
 use crate::{
@@ -14,11 +13,9 @@ use crate::{
     config::Paths,
     model::{Event, EventKind},
     pass::{Error, Result, Session, is_daemon_running},
-    store::{DaemonInfo, Store, setting},
+    store::{Store, setting},
 };
 
-/// An idle loop reports every 90 s at the latest.
-const STALLED_AFTER: TimeDelta = TimeDelta::minutes(3);
 const TOKEN_BYTES: usize = 32;
 
 #[derive(Debug, Serialize)]
@@ -69,7 +66,7 @@ pub fn announce_console(session: &mut Session, served: std::result::Result<Socke
 
 pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
     let (config, token) = (&session.config.console, console_token(&session.paths, renew)?);
-    let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
+    let daemon = session.daemon()?;
     let served =
         session.store.get(setting::CONSOLE)?.filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
     let served = match served {
@@ -89,12 +86,8 @@ pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
 pub fn heartbeat(paths: &Paths) -> Result<()> {
     let daemon = Store::open(&paths.state)?.get(setting::DAEMON)?.filter(|_| is_daemon_running(paths));
     match daemon {
-        Some(daemon) if !has_stalled(&daemon) => Ok(()),
+        Some(daemon) if !daemon.is_stuck(clock::now()) => Ok(()),
         Some(daemon) => Err(Error::Refused(format!("the loop has made no pass since {}", daemon.last_pass))),
         None => Err(Error::Refused("the loop is not running".into())),
     }
-}
-
-pub fn has_stalled(daemon: &DaemonInfo) -> bool {
-    clock::now() - daemon.last_pass >= STALLED_AFTER
 }

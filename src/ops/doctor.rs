@@ -5,9 +5,8 @@ use serde::Serialize;
 use crate::{
     config::expand_home,
     model::{Entry, RecordKind, text::counted},
-    pass::{Result, Session, announcement, is_daemon_running},
+    pass::{Result, Session, announcement},
     probe,
-    store::setting,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -98,7 +97,7 @@ fn projects(session: &Session, all: &mut Checkups) {
 }
 
 fn daemon(session: &Session) -> Result<(Health, String)> {
-    let Some(daemon) = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths)) else {
+    let Some(daemon) = session.daemon()? else {
         return Ok((
             Health::Warning,
             "not running; start it with `autopilot run` or `autopilot service install`".into(),
@@ -136,7 +135,7 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
             diagnostic,
         );
     }
-    let open = snapshot.board.entries().iter().filter(|entry| !entry.archived && entry.task.status.is_open()).count();
+    let open = session.planned().rows.len();
     all.add("tasks", Health::Ok, format!("{open} open of {}", snapshot.board.entries().len()));
     let records = snapshot.log.records();
     match records.iter().filter(|logged| logged.record.kind == RecordKind::Decision).count() {

@@ -1,7 +1,7 @@
 //! Finds the task that a user means.
 
 use crate::{
-    model::{Digest, RunId, Snapshot, text::composed},
+    model::{Digest, Run, RunId, Snapshot, text::composed},
     pass::{Error, Result, Session},
 };
 
@@ -10,10 +10,26 @@ pub(super) fn task(session: &Session, name: &str) -> Result<usize> {
     match on_board(&session.snapshot, name) {
         Err(Error::UnknownId(id)) => {
             session.require_every_list()?;
-            Err(if id.parse::<RunId>().is_ok() { Error::UnknownRun(id) } else { Error::UnknownId(id) })
+            Err(match run(session, &id)? {
+                Some(run) => Error::Refused(format!("{id} is a run of {}; give the task's id", run.task_id)),
+                None if id.parse::<RunId>().is_ok() => Error::UnknownRun(id),
+                None => Error::UnknownId(id),
+            })
         }
         found => found,
     }
+}
+
+/// The same, for commands that only look, to which a run's id stands for its task.
+pub(super) fn task_or_run(session: &Session, name: &str) -> Result<usize> {
+    task(session, name).or_else(|error| match run(session, name)? {
+        Some(run) => session.snapshot.board.index_of(run.task).ok_or(Error::UnknownId(run.task_id)),
+        None => Err(error),
+    })
+}
+
+pub(super) fn run(session: &Session, id: &str) -> Result<Option<Run>> {
+    Ok(id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten())
 }
 
 /// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.

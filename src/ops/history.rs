@@ -24,10 +24,10 @@ pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<
 
 /// A task's runs outlive its line.
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
-    match session.glance(|session| Ok(find::task(session, id)))? {
+    match session.glance(|session| Ok(find::task_or_run(session, id)))? {
         Ok(index) => Ok(session.snapshot.board[index].key),
         Err(error @ (Error::UnknownId(_) | Error::UnknownRun(_) | Error::File(_))) => {
-            session.store.task_that_ran_as(id)?.ok_or(error)
+            session.store.task_that_ran_as(id)?.or(find::run(session, id)?.map(|run| run.task)).ok_or(error)
         }
         Err(error) => Err(error),
     }
@@ -45,7 +45,7 @@ pub struct Output {
 
 /// The output of the run with this id, or of the latest work on the task with this id, from its last `lines` lines.
 pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<Output> {
-    let run = match id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten() {
+    let run = match find::run(session, id)? {
         Some(run) => run.id,
         None => {
             let runs = runs(session, Some(id), 2)?;

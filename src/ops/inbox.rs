@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{FailureView, RunView};
+use super::{FailureView, RunView, advice};
 use crate::{
     flow::History,
-    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId, Status},
+    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId},
     pass::{Result, Session},
     plan::{Approval, Row},
 };
@@ -16,6 +16,8 @@ use crate::{
 pub struct Inbox {
     /// In file order.
     pub items: Vec<InboxItem>,
+    /// How many other tasks are held because something speaks against them.
+    pub doubted: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -33,6 +35,8 @@ pub struct InboxItem {
     pub token: Digest,
     /// The commands that settle it, the usual one first. Each takes the task's id.
     pub commands: &'static [&'static str],
+    /// The git command that merges unmerged work on this machine, where there is one.
+    pub merge: Option<String>,
     /// The step that awaits approval.
     pub step: Option<String>,
     /// The runs whose outputs that step would be given, or that made the unmerged work.
@@ -67,17 +71,25 @@ pub enum InboxKind {
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
     session.glance(|session| {
-        let rows = &session.planned().rows;
-        Ok(Inbox { items: rows.iter().filter_map(|row| item(session, row).transpose()).collect::<Result<_>>()? })
+        let mut inbox = Inbox { items: Vec::new(), doubted: 0 };
+        for row in &session.planned().rows {
+            match item(session, row)? {
+                Some(item) => inbox.items.push(item),
+                None => inbox.doubted += usize::from(advice::is_doubted(row)),
+            }
+        }
+        Ok(inbox)
     })
 }
 
 pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
     let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
-    let (task, job) = (&entry.task, snapshot.jobs.get(&entry.key));
-    let is_set_aside = job.is_none() && snapshot.status(entry) == Status::Waiting;
+    let task = &entry.task;
+    let is_set_aside = snapshot.awaits_reply(entry);
+    let may_be_dead = is_set_aside && advice::is_doubted(row);
     let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| is_set_aside);
     let (kind, commands): (_, &[_]) = match (row.needs, ending.map(|ending| (ending.kind, ending.code))) {
+        _ if may_be_dead => (InboxKind::Close, &["close", "keep"]),
         (Some(Approval::Start), _) => (InboxKind::Start, &["approve", "reject"]),
         (Some(Approval::Step { .. }), _) => (InboxKind::Step, &["approve", "reject"]),
         (Some(Approval::Close), _) => (InboxKind::Close, &["approve", "reject"]),
@@ -101,6 +113,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         message: row.reason.to_string(),
         token: row.subject(snapshot).unwrap_or(task.revision),
         commands,
+        merge: None,
         step: None,
         inputs: Vec::new(),
         evidence: Vec::new(),
@@ -110,6 +123,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match (row.needs, ending) {
+        _ if may_be_dead => item.evidence = row.assessment.finding.evidence.clone(),
         (Some(Approval::Step { .. }), _) => {
             if let Some(assignment) = row.assignment(snapshot, &session.policy) {
                 item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
@@ -118,6 +132,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         }
         (Some(Approval::Close | Approval::Export), _) => item.evidence = row.assessment.finding.evidence.clone(),
         (Some(Approval::Work), _) => {
+            item.merge = snapshot.unmerged(entry).and_then(|work| advice::merge_command(session, work));
             let runs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from);
             item.inputs = runs.filter(|run| run.outputs.iter().any(|output| output.branch().is_some())).collect();
         }

@@ -3,6 +3,8 @@
 //! It returns data, and knows nothing of terminals. It never starts or stops work itself.
 
 mod add;
+mod advice;
+mod approve;
 mod cases;
 mod claim;
 mod console;
@@ -32,8 +34,9 @@ mod views;
 mod why;
 mod words;
 
-pub use self::console::{SignIn, announce_console, console_token, has_stalled, heartbeat, sign_in};
+pub use self::console::{SignIn, announce_console, console_token, heartbeat, sign_in};
 pub use add::add;
+pub use approve::{approve, approve_batch, reject};
 pub use cases::{Case, CaseQuery, Cases, Cited, cases};
 pub use claim::{Claim, Claimed, claim, keep_in_step};
 pub use days::{Day, Days, days};
@@ -53,9 +56,7 @@ pub use recover::{answer, recover};
 pub use rehearse::rehearse;
 pub use scan::{Progress, check, report, scan};
 pub use status::{NodeView, Overview, status};
-pub use steer::{
-    Done, approve, approve_batch, cancel, close, keep, keep_batch, pause, reject, reject_as_seen, request, resume,
-};
+pub use steer::{Done, cancel, close, keep, keep_batch, pause, request, resume};
 pub use timeline::{Activity, ActivityKind, ChoreError, ChoreView, Timeline, TimelineQuery, change_mark, timeline};
 pub use views::{ApprovalView, FailureView, Report, RunView, TaskView};
 pub use why::{Explanation, explain, outlook, why};

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde::Serialize;
 
-use super::Done;
+use super::{Done, find};
 use crate::{
     config::NodeKind,
     model::{Ending, EndingKind, Exit, Time},
@@ -73,7 +73,7 @@ pub fn roster(session: &mut Session) -> Result<Roster> {
 /// Takes a person's word that a run on another machine is over. Its task then waits for them.
 pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
     let run = session.transact(|session| {
-        let run = id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten();
+        let run = find::run(session, id)?;
         let not_live = || Error::Refused(format!("no live run has the id `{id}`; `autopilot status` lists them"));
         let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
         let contact = session.store.get(crate::store::setting::CONTACTS)?.remove(&run.node);

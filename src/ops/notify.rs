@@ -68,6 +68,6 @@ pub fn press(session: &mut Session, press: Press) -> Result<Done> {
     let (place, seen) = (format!("{}:{}", item.file, item.line), item.token.to_string());
     match press.approves {
         true => super::approve(session, &place, Some(&seen)),
-        false => super::reject_as_seen(session, &place, None, Some(&seen)),
+        false => super::reject(session, &place, None, Some(&seen)),
     }
 }

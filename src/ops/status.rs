@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{RunView, TaskView};
+use super::{RunView, TaskView, inbox};
 use crate::{
     clock,
     model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
-    pass::{Result, Session, SharingView, is_daemon_running},
+    pass::{Result, Session, SharingView},
     plan::Plan,
-    store::{DaemonInfo, setting},
+    store::DaemonInfo,
 };
 
 #[derive(Debug, Serialize)]
@@ -30,6 +30,9 @@ pub struct Overview {
     pub judges: Judges,
     pub nodes: Vec<NodeView>,
     pub running: Vec<RunView>,
+    /// How many items the inbox has.
+    pub inbox: usize,
+    /// Those that the inbox lists come last, so that they do not bury what nothing else shows.
     pub held: Vec<TaskView>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -61,7 +64,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
     session.glance(|session| {
         let plan = session.planned();
         let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, &*plan);
-        let daemon = session.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&session.paths));
+        let daemon = session.daemon()?;
         let running: Vec<RunView> = snapshot
             .jobs
             .values()
@@ -94,6 +97,10 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 daily_usd: node.limits.usd,
             }
         };
+        let (mut in_inbox, mut others) = (Vec::new(), Vec::new());
+        for row in rows {
+            if inbox::item(session, row)?.is_some() { &mut in_inbox } else { &mut others }.push(row);
+        }
         Ok(Overview {
             nodes: session.policy.nodes.iter().enumerate().map(node).collect(),
             paused_since: snapshot.paused,
@@ -111,9 +118,8 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 daily_usd: session.config.gate.daily_usd,
                 trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
             },
-            held: rows
-                .iter()
-                .filter(|row| row.action == Action::Hold)
+            inbox: in_inbox.len(),
+            held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
                 .map(|row| TaskView::of(&snapshot.board, row.clone()))
                 .collect(),
             diagnostics: session.diagnostics(),

@@ -1,14 +1,11 @@
-//! The commands by which a person overrules, allows and stops things.
+//! The commands by which a person overrules, starts and stops things.
 
 use serde::Serialize;
 
-use super::{find, inbox, why::row};
+use super::{find, why::row};
 use crate::{
-    model::{
-        Digest, Ending, EndingKind, Event, EventKind, Finding, Grant, Source, Status, TaskKey, Verdict, text::counted,
-    },
-    pass::{Carried, Error, Result, Session, export_accepted, wake_daemon},
-    plan::Approval,
+    model::{Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, text::counted},
+    pass::{Error, Result, Session, wake_daemon},
     store::setting,
 };
 
@@ -25,7 +22,10 @@ pub struct Done {
 }
 
 /// Commits a change to some tasks, writes it to their files and wakes the daemon.
-fn steer(session: &mut Session, change: impl FnOnce(&mut Session) -> Result<(String, Vec<usize>)>) -> Result<Done> {
+pub(super) fn steer(
+    session: &mut Session,
+    change: impl FnOnce(&mut Session) -> Result<(String, Vec<usize>)>,
+) -> Result<Done> {
     session.recover_files()?;
     let (message, changed) = session.look(change)?;
     let (tasks, keys) =
@@ -34,12 +34,13 @@ fn steer(session: &mut Session, change: impl FnOnce(&mut Session) -> Result<(Str
     Ok(Done { message, tasks, keys, written: session.flush_edits()? })
 }
 
+/// The same for one task. The message ends with what is still in its way, since nothing else will say so.
 pub(super) fn steer_one(
     session: &mut Session,
     name: &str,
     change: impl FnOnce(&mut Session, usize, &str) -> Result<String>,
 ) -> Result<Done> {
-    steer(session, |session| {
+    let mut done = steer(session, |session| {
         let index = find::task(session, name)?;
         let entry = session.snapshot.board[index].clone();
         if entry.archived {
@@ -49,7 +50,26 @@ pub(super) fn steer_one(
             ));
         }
         Ok((change(session, index, &entry.task.id)?, vec![index]))
-    })
+    })?;
+    done.message.extend(session.snapshot.board.index_of(done.keys[0]).and_then(|index| obstacle(session, index)));
+    Ok(done)
+}
+
+/// Absent if the task has ended, is running, or lacks only a slot or the judge's word.
+fn obstacle(session: &Session, index: usize) -> Option<String> {
+    let job = session.snapshot.jobs.get(&session.snapshot.board[index].key);
+    if is_closed(session, index) || job.is_some_and(|job| job.stop.is_some() || job.live_runs().next().is_some()) {
+        return None;
+    }
+    let row = row(session, index);
+    let state = match row.action {
+        _ if row.assessment.awaits_judge && row.reason == row.assessment.finding.reason => return None,
+        Action::Dispatch | Action::Close => return None,
+        Action::Hold => "is held",
+        Action::Wait => "waits",
+        Action::Skip => "is skipped",
+    };
+    Some(format!(". For now it {state}: {}", row.reason))
 }
 
 pub(super) fn refuse<T>(why: String) -> Result<T> {
@@ -68,10 +88,26 @@ pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
         if is_closed(session, index) && standing.closure.is_none() && entry.task.our_note.is_none() {
             return refuse(format!("the gate did not close {id}; to have it run again, untick it and then `keep` it"));
         }
-        let how = if is_closed(session, index) { "reopened" } else { "kept" };
-        session.keep(index)?;
+        let awaits_reply = session.snapshot.awaits_reply(entry);
+        let doubt = Some(row(session, index).assessment.finding).filter(|it| awaits_reply && it.verdict.is_adverse());
+        let how = if is_closed(session, index) || (awaits_reply && doubt.is_none()) { "reopened" } else { "kept" };
+        match doubt {
+            Some(doubt) => overrule_in_place(session, index, &doubt)?,
+            None if session.snapshot.unmerged(entry).is_some() => {
+                return refuse(format!("nothing speaks against {id}, whose work waits for you in `autopilot inbox`"));
+            }
+            None => session.keep(index)?,
+        }
         Ok(format!("{id} is {how}; only new evidence can close it"))
     })
+}
+
+/// Leaves the task waiting as it was, since reopening it would do its job again.
+fn overrule_in_place(session: &mut Session, index: usize, doubt: &Finding) -> Result<()> {
+    let (key, through) = (session.snapshot.board[index].key, session.snapshot.log.last());
+    session.store.update_standing(key, |standing| standing.overrule(doubt, through))?;
+    session.remember_choice(index, false)?;
+    session.log_about(index, EventKind::Kept, "kept, until new evidence comes")
 }
 
 /// Undoes the latest batch of closes that the gate made.
@@ -161,106 +197,6 @@ pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
     let stopping = session.snapshot.jobs.values().filter(|job| job.stop.is_some());
     (done.tasks, done.keys) = stopping.map(|job| (job.task_id.clone(), job.task)).unzip();
     Ok(done)
-}
-
-/// Allows what a task is waiting for: its start, one run of a step, or its close.
-///
-/// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
-pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
-        let row = row(session, index);
-        require_unchanged(session, &row, seen)?;
-        match row.needs {
-            Some(Approval::Start) => {
-                grant(session, index, session.snapshot.board[index].task.revision)?;
-                Ok(format!("{id} may start once, as it reads now"))
-            }
-            Some(Approval::Step { subject, .. }) => {
-                grant(session, index, subject)?;
-                Ok(format!("the step of {id} may run once, on its inputs as they are now"))
-            }
-            Some(Approval::Work) => {
-                export_accepted(session, index)?;
-                session.accept_work(index, "you approved its work")?;
-                Ok(format!("{id} is done; its branch stays until it is merged"))
-            }
-            Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
-            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
-        }
-    })
-}
-
-fn require_unchanged(session: &Session, row: &crate::plan::Row, seen: Option<&str>) -> Result<()> {
-    match (seen, inbox::item(session, row)?) {
-        (Some(seen), Some(item)) if item.token.to_string() != seen => {
-            refuse(format!("{} has changed since you looked; see `autopilot inbox` again", item.id))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
-    let (now, until) = (session.now, session.now + session.config.approval.expires);
-    session.store.update_standing(session.snapshot.board[index].key, |standing| {
-        standing.approved.retain(|grant| grant.until > now);
-        standing.approved.push(Grant { subject, given: now, until });
-    })?;
-    session.log_about(index, EventKind::Command, "approved")
-}
-
-fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Result<String> {
-    let key = session.snapshot.board[index].key;
-    session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
-    session.close(index, finding)?;
-    Ok(format!("{} is closed", session.snapshot.board[index].task.id))
-}
-
-/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
-/// and a task that was to be closed is kept.
-pub fn reject(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
-    reject_as_seen(session, id, reason, None)
-}
-
-/// The same, with `seen` as for [`approve`].
-pub fn reject_as_seen(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
-        let (row, key) = (row(session, index), session.snapshot.board[index].key);
-        let objection = reason.filter(|reason| !reason.trim().is_empty());
-        require_unchanged(session, &row, seen)?;
-        let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
-        match row.needs {
-            Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {
-                session.store.stop_job(key, &Ending::new(EndingKind::Cancelled, &reason))?;
-                session.log_about(index, EventKind::Command, reason)?;
-                Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
-            }
-            Some(Approval::Start | Approval::Step { .. }) => {
-                close_for_user(session, index, Finding::new(Verdict::Superseded, Source::Person, reason))
-            }
-            Some(Approval::Work) => match objection {
-                Some(objection) => {
-                    session.send_back(index, objection).map(|()| format!("{id} goes back to its worker"))
-                }
-                None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
-            },
-            Some(Approval::Close | Approval::Export) => session.keep(index).map(|()| format!("{id} is kept")),
-            None => refuse(format!("{id} is not waiting for approval: {}", row.reason)),
-        }
-    })
-}
-
-/// Makes all the closes that were held, except those that rest on an exported decision.
-pub fn approve_batch(session: &mut Session) -> Result<Done> {
-    steer(session, |session| {
-        let rows = session.plan(&Carried::default()).rows;
-        let batch: Vec<_> = rows.into_iter().filter(|row| row.needs == Some(Approval::Close)).collect();
-        if batch.is_empty() {
-            return refuse("no closes are waiting for approval".into());
-        }
-        batch.iter().try_for_each(|row| session.close(row.task, row.assessment.finding.clone()))?;
-        let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));
-        Ok((message, batch.iter().map(|row| row.task).collect()))
-    })
 }
 
 pub fn pause(session: &mut Session) -> Result<Done> {

@@ -73,11 +73,15 @@ async fn trial(
     let remains = remains.map_err(|_| "it gave no answer; check that it can be reached")?;
     let took = began.elapsed().as_secs_f64();
     let end = session.conclude(&Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
+    let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
         session.clear_away(&node.name, branch).await;
+        if !branch.commits.is_empty() {
+            left = format!("; it changed files, so its branch {} stays for you to remove", branch.name);
+        }
     }
     let cost = end.report.cost_usd.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
-    complaint(end).map_or(Ok(format!("it did a small job in {took:.1} s{cost}")), Err)
+    complaint(end).map_or(Ok(format!("it did a small job in {took:.1} s{cost}{left}")), Err)
 }
 
 /// A fleet's worker asks before it starts, and here there is no task to gate.

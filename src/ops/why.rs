@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::{RunView, TaskView, find};
+use super::{RunView, TaskView, advice, find};
 use crate::{
     clock,
     gate::Assessment,
@@ -27,6 +27,8 @@ pub struct Explanation {
     pub decided_by: Source,
     pub grounds: String,
     pub work: Work,
+    /// The commands that settle what it waits for, in words.
+    pub next: Option<String>,
     pub votes: Vec<VoteView>,
     pub runs: Vec<RunView>,
     pub events: Vec<Event>,
@@ -41,7 +43,7 @@ pub struct VoteView {
 
 pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
     session.glance(|session| {
-        let index = find::task(session, id)?;
+        let index = find::task_or_run(session, id)?;
         let (entry, row) = (&session.snapshot.board[index], row(session, index));
         let vote = |vote: &crate::model::Vote| VoteView {
             judge: vote.judge.clone(),
@@ -57,6 +59,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
             work: row.assessment.work,
+            next: advice::for_row(session, &row)?,
             votes: session.gate().votes(entry).iter().map(vote).collect(),
             runs: session
                 .store

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use chrono::TimeDelta;
 
-use super::{Result, Session, is_daemon_running, policy};
+use super::{Result, Session, policy};
 use crate::{
     config::{self, NodeKind},
     model::{Event, EventKind, NodeContact, Reach, Time, secrets::redact},
@@ -25,7 +25,7 @@ impl Session {
     /// Reads the contacts, and makes a node of each worker that has announced itself.
     pub(super) fn observe_contacts(&mut self) -> Result<()> {
         if self.config.declared_nodes().any(|node| node.kind.is_remote()) {
-            let daemon = self.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&self.paths));
+            let daemon = self.daemon()?;
             let by_node = self.store.get(setting::CONTACTS)?;
             if self.config.enlist(by_node.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?)))) {
                 self.policy.nodes = policy::of(&self.config, &self.jury, self.mode).nodes;

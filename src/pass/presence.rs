@@ -10,8 +10,11 @@ use std::{
 use rustix::fs::OFlags;
 use tokio::net::unix::pipe;
 
-use super::{Error, Result};
-use crate::config::Paths;
+use super::{Error, Result, Session};
+use crate::{
+    config::Paths,
+    store::{DaemonInfo, setting},
+};
 
 /// The right to start and stop work. The system takes it back when its holder ends, however that happens.
 pub struct DaemonLock {
@@ -67,6 +70,13 @@ fn open_pipe(paths: &Paths) -> io::Result<File> {
 
 pub fn is_daemon_running(paths: &Paths) -> bool {
     open_pipe(paths).is_ok()
+}
+
+impl Session {
+    /// What the daemon last said of itself, if one is running.
+    pub fn daemon(&self) -> Result<Option<DaemonInfo>> {
+        Ok(self.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&self.paths)))
+    }
 }
 
 /// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses nothing.

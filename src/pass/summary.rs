@@ -50,13 +50,24 @@ pub struct Group {
 pub struct Listed {
     pub id: String,
     pub title: String,
+    /// What it needs you for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 impl Group {
     fn add(&mut self, entry: Option<&Entry>) {
+        self.add_with(entry, None);
+    }
+
+    fn add_with(&mut self, entry: Option<&Entry>, reason: Option<&str>) {
         self.count += 1;
         let task = entry.map(|entry| &entry.task).filter(|task| !task.words.private && self.tasks.len() < LISTED);
-        self.tasks.extend(task.map(|task| Listed { id: task.id.clone(), title: task.title.clone() }));
+        self.tasks.extend(task.map(|task| Listed {
+            id: task.id.clone(),
+            title: task.title.clone(),
+            reason: reason.map(String::from),
+        }));
     }
 }
 
@@ -99,7 +110,7 @@ impl Session {
                 || row.assessment.finding.verdict.is_adverse()
                 || snapshot.status(entry) == Status::Waiting
             {
-                summary.needs_you.add(Some(entry));
+                summary.needs_you.add_with(Some(entry), Some(&row.reason));
             }
         }
         Ok(summary)

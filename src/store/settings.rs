@@ -104,9 +104,9 @@ pub struct Exchanges {
 }
 
 impl DaemonInfo {
-    /// Whether it has missed several passes in a row.
+    /// Whether it has missed two reports in a row. An idle loop makes one every 90 s at the latest.
     pub fn is_stuck(&self, now: Time) -> bool {
-        now - self.last_pass > chrono::TimeDelta::minutes(5)
+        now - self.last_pass > chrono::TimeDelta::minutes(3)
     }
 }
 

@@ -33,7 +33,7 @@ pub(super) async fn guard(State(site): Shared, request: Request, next: Next) -> 
     let (name, cookies) = (cookie_name(&site), text(headers, header::COOKIE).unwrap_or_default().split(';'));
     let cookies = cookies.filter_map(|cookie| cookie.trim().strip_prefix(&name)?.strip_prefix('='));
     match in_address {
-        Some((_, offered)) if is_token(&offered) => Ok(sign_in(&site, headers, &token)),
+        Some((_, offered)) if is_token(&offered) => Ok(sign_in(&site, headers, &token, request.uri().path())),
         None if cookies.chain(bearer).any(is_token) => Ok(next.run(request).await),
         _ => {
             let message = "this needs the workspace's token; `autopilot console` prints the address that signs in";
@@ -72,12 +72,14 @@ fn cookie_name(site: &Site) -> String {
     format!("autopilot-{:?}", Digest::of([site.paths.state.as_os_str().as_encoded_bytes()]))
 }
 
-/// Moves the token from the address into a cookie that no script can read.
-fn sign_in(site: &Site, headers: &HeaderMap, token: &str) -> Response {
+/// Moves the token from the address into a cookie that no script can read, and goes on to the page that was asked for.
+fn sign_in(site: &Site, headers: &HeaderMap, token: &str, path: &str) -> Response {
     let by_https = |url: &Url| url.scheme() == "https" && text(headers, header::HOST) == Some(url.authority());
     let secure = if site.url.as_ref().is_some_and(by_https) { "; Secure" } else { "" };
     let attributes = format!("Path=/; Max-Age={SIGNED_IN_FOR_SECONDS}; HttpOnly; SameSite=Lax{secure}");
-    ([(header::SET_COOKIE, format!("{}={token}; {attributes}", cookie_name(site)))], Redirect::to("/")).into_response()
+    // A browser would read a second slash as the start of another host's name.
+    let page = Redirect::to(&format!("/{}", path.trim_start_matches(['/', '\\'])));
+    ([(header::SET_COOKIE, format!("{}={token}; {attributes}", cookie_name(site)))], page).into_response()
 }
 
 pub(super) async fn confine(mut response: Response) -> Response {

@@ -96,7 +96,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
         .route(
             "/api/reject",
             command(|session, Rejection { id, reason, token }| {
-                ops::reject_as_seen(session, &id, reason.as_deref(), token.as_deref())
+                ops::reject(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
         .route("/api/retry", command(|session, Target { id }| ops::request(session, &id)))

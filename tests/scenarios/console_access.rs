@@ -33,6 +33,12 @@ fn the_printed_address_signs_in_until_the_token_is_replaced() {
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     let signed_in = http.send(http.bare(Method::GET, &format!("/?token={}", http.token)));
+    for (asked, reached) in [("/", "/"), ("/inbox", "/inbox"), ("//inbox", "/inbox")] {
+        assert_eq!(
+            http.send(http.bare(Method::GET, &format!("{asked}?token={}", http.token))).headers["location"],
+            reached
+        );
+    }
     let (cookie, attributes) = signed_in.headers["set-cookie"].to_str().unwrap().split_once(';').unwrap();
     assert_has(attributes, "HttpOnly; SameSite=Lax");
     let status = || http.send(http.bare(Method::GET, "/api/tasks").header("cookie", format!("a=b; {cookie}"))).status;

@@ -27,6 +27,7 @@ mod inbox;
 mod inspections;
 mod judges;
 mod memory;
+mod morning;
 mod nats;
 mod notifications;
 mod projects;

@@ -57,6 +57,7 @@ pub fn for_matter(item: &InboxItem) -> Markup {
     let id = pinned(&item.id, item.revision);
     html! {
         p.sentence { (prose(&item.message)) }
+        @if let Some(merge) = &item.merge { p { code { (merge) } } }
         @if !item.findings.is_empty() {
             ul.findings { @for finding in &item.findings { li { (prose(&finding.text)) } } }
         }
@@ -88,8 +89,9 @@ pub fn for_matter(item: &InboxItem) -> Markup {
 fn label<'a>(item: &InboxItem, command: &'a str) -> &'a str {
     match (command, item.kind) {
         ("approve", InboxKind::Close | InboxKind::Decision) | ("close", _) => "Close",
-        ("reject", InboxKind::Close | InboxKind::Decision) => "Keep",
+        ("reject", InboxKind::Close | InboxKind::Decision) | ("keep", _) => "Keep",
         ("reject", InboxKind::Work) => "Send back",
+        ("approve", InboxKind::Work) => "Tick unmerged",
         ("approve", _) => "Approve",
         ("reject", _) => "Reject",
         ("answer", InboxKind::Failure | InboxKind::Stopped) => "Advise",

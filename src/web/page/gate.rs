@@ -122,7 +122,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                         None => { b { (task.action.label()) } " " (prose(&task.reason)) }
                     }
                 }
-                span.coverage hidden[case.status == Status::Waiting] title="Records read against this task" {
+                span.coverage hidden[case.status == Status::Waiting && task.coverage.seen == 0] title="Records read against this task" {
                     progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
                     (task.coverage.seen) " of " (counted(task.coverage.of, "record"))
                     @if task.coverage.withheld > 0 { ", " (task.coverage.withheld) " private" }

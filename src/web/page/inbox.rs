@@ -21,11 +21,7 @@ pub async fn show(State(site): Shared) -> Page {
     page(&site, INBOX, |_, frame| Ok(view(frame))).await
 }
 
-fn view(Frame { inbox, status }: &Frame) -> Markup {
-    let is_listed = |task: &&crate::ops::TaskView| {
-        inbox.items.iter().any(|item| (&item.file, item.line) == (&task.file, task.line))
-    };
-    let doubted = status.held.iter().filter(|task| task.verdict.is_adverse()).filter(|task| !is_listed(task)).count();
+fn view(Frame { inbox, .. }: &Frame) -> Markup {
     html! {
         div.sheet.narrow {
             h1 { "Inbox" }
@@ -37,7 +33,9 @@ fn view(Frame { inbox, status }: &Frame) -> Markup {
             @if inbox.items.len() > MOST_IN_PAGE {
                 p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
             }
-            @if doubted > 0 { a.more href="/gate?action=hold" { "The gate also doubts " (counted(doubted, "task")) } }
+            @if inbox.doubted > 0 {
+                a.more href="/gate?action=hold" { "The gate also doubts " (counted(inbox.doubted, "task")) }
+            }
         }
     }
 }

@@ -143,7 +143,7 @@ fn mode(status: &Overview) -> Markup {
 fn notices(status: &Overview) -> Markup {
     let daemon = status.daemon.as_ref();
     html! {
-        @if daemon.is_none_or(ops::has_stalled) {
+        @if daemon.is_none_or(|daemon| daemon.is_stuck(crate::clock::now())) {
             p.notice { (prose("The daemon's loop has stalled, so nothing starts. `autopilot doctor` may say why.")) }
         }
         @if let Some(problem) = daemon.and_then(|daemon| daemon.config_problem.as_ref()) {
@@ -177,7 +177,7 @@ pub(super) fn refusal(problem: &Problem) -> Response {
                     h1 { (title) }
                     p.sentence { (prose(&problem.message)) "." }
                     @if is_locked {
-                        form.row action="/" {
+                        form.row {
                             input type="password" autocomplete="current-password" name="token" aria-label="Token"
                                 placeholder="Or paste the token" required;
                             button.primary { "Sign in" }

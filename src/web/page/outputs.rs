@@ -80,6 +80,7 @@ fn one(session: &Session, detail: &RunDetail, output: &Output, previews: bool) -
         }
         Output::Url { url } => html! { p { (url) } },
         Output::Decision { text } => decision(text, detail),
+        Output::Change(branch) if branch.commits.is_empty() => html! { p.muted { "It changed nothing." } },
         Output::Change(branch) => html! {
             p { code { (branch.name) } " → " code { (branch.main) } }
             p.muted { (branch.size()) }

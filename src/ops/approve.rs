@@ -1,0 +1,112 @@
+//! Allows or refuses what a task is waiting for.
+
+use super::{
+    Done, advice, inbox,
+    steer::{refuse, steer, steer_one},
+    why::row,
+};
+use crate::{
+    model::{Digest, Ending, EndingKind, EventKind, Finding, Grant, Source, Verdict, text::counted},
+    pass::{Carried, Result, Session, export_accepted},
+    plan::{Approval, Row},
+};
+
+/// Allows what a task is waiting for: its start, one run of a step, or its close.
+///
+/// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
+pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let row = row(session, index);
+        require_unchanged(session, &row, seen)?;
+        match row.needs {
+            Some(Approval::Start) => {
+                grant(session, index, session.snapshot.board[index].task.revision)?;
+                Ok(format!("{id} may start once, as it reads now"))
+            }
+            Some(Approval::Step { subject, .. }) => {
+                grant(session, index, subject)?;
+                Ok(format!("the step of {id} may run once, on its inputs as they are now"))
+            }
+            Some(Approval::Work) => {
+                export_accepted(session, index)?;
+                session.accept_work(index, "you approved its work")?;
+                Ok(format!("{id} is done; its branch stays until it is merged"))
+            }
+            Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
+            None => refuse_unasked(session, &row, id),
+        }
+    })
+}
+
+fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
+    let advice = advice::for_row(session, row)?.map(|advice| format!(". Next: {advice}")).unwrap_or_default();
+    refuse(format!("{id} is not waiting for approval: {}{advice}", row.reason))
+}
+
+fn require_unchanged(session: &Session, row: &Row, seen: Option<&str>) -> Result<()> {
+    match (seen, inbox::item(session, row)?) {
+        (Some(seen), Some(item)) if item.token.to_string() != seen => {
+            refuse(format!("{} has changed since you looked; see `autopilot inbox` again", item.id))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
+    let (now, until) = (session.now, session.now + session.config.approval.expires);
+    session.store.update_standing(session.snapshot.board[index].key, |standing| {
+        standing.approved.retain(|grant| grant.until > now);
+        standing.approved.push(Grant { subject, given: now, until });
+    })?;
+    session.log_about(index, EventKind::Command, "approved")
+}
+
+fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Result<String> {
+    let key = session.snapshot.board[index].key;
+    session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
+    session.close(index, finding)?;
+    Ok(format!("{} is closed", session.snapshot.board[index].task.id))
+}
+
+/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
+/// and a task that was to be closed is kept. `seen` is as for [`approve`].
+pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, |session, index, id| {
+        let (row, key) = (row(session, index), session.snapshot.board[index].key);
+        let objection = reason.filter(|reason| !reason.trim().is_empty());
+        require_unchanged(session, &row, seen)?;
+        let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
+        match row.needs {
+            Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {
+                session.store.stop_job(key, &Ending::new(EndingKind::Cancelled, &reason))?;
+                session.log_about(index, EventKind::Command, reason)?;
+                Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
+            }
+            Some(Approval::Start | Approval::Step { .. }) => {
+                close_for_user(session, index, Finding::new(Verdict::Superseded, Source::Person, reason))
+            }
+            Some(Approval::Work) => match objection {
+                Some(objection) => {
+                    session.send_back(index, objection).map(|()| format!("{id} goes back to its worker"))
+                }
+                None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
+            },
+            Some(Approval::Close | Approval::Export) => session.keep(index).map(|()| format!("{id} is kept")),
+            None => refuse_unasked(session, &row, id),
+        }
+    })
+}
+
+/// Makes all the closes that were held, except those that rest on an exported decision.
+pub fn approve_batch(session: &mut Session) -> Result<Done> {
+    steer(session, |session| {
+        let rows = session.plan(&Carried::default()).rows;
+        let batch: Vec<_> = rows.into_iter().filter(|row| row.needs == Some(Approval::Close)).collect();
+        if batch.is_empty() {
+            return refuse("no closes are waiting for approval".into());
+        }
+        batch.iter().try_for_each(|row| session.close(row.task, row.assessment.finding.clone()))?;
+        let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));
+        Ok((message, batch.iter().map(|row| row.task).collect()))
+    })
+}
