@@ -3,8 +3,8 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, End, Mandate, detail, list, names, stated_reset, text};
-use crate::model::{Trouble, TroubleKind};
+use super::{Account, Agent, End, Mandate, detail, list, names, stated_reset, text};
+use crate::model::{Trouble, TroubleKind, text::shell_quoted};
 
 /// Only the stream says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
@@ -62,8 +62,7 @@ fn stated_budget(extra: &[String]) -> Option<f64> {
 /// A command as the agent would type it.
 fn typed(command: &[String]) -> String {
     let is_bare = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:@+".contains(c));
-    let quoted =
-        |word: &String| if is_bare(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+    let quoted = |word: &String| if is_bare(word) { word.clone() } else { shell_quoted(word) };
     command.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
@@ -84,18 +83,15 @@ pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Opti
     if limit.is_some() || said.contains("hit your") || said.contains("usage limit reached") {
         let reset = limit.and_then(|limit| DateTime::from_timestamp(limit["resetsAt"].as_i64()?, 0));
         let until = reset.or_else(|| stated_reset(said, now));
-        return Some(Trouble { until, ..Trouble::new(TroubleKind::Limit, format!("`claude` failed: {said}")) });
+        return Some(Trouble { until, ..Agent::Claude.trouble(TroubleKind::Limit, said) });
     }
-    (said.contains("/login") || api_error(events) == "authentication_failed").then(logged_out)
+    (said.contains("/login") || api_error(events) == "authentication_failed")
+        .then(|| Agent::Claude.trouble(TroubleKind::LoggedOut, said))
 }
 
 /// Its own name for the failed API call that its last message reports, if it reports one.
 fn api_error(events: &[Value]) -> &str {
     events.iter().rfind(|event| event["type"] == "assistant").map_or("", |event| text(&event["error"]))
-}
-
-fn logged_out() -> Trouble {
-    Trouble::new(TroubleKind::LoggedOut, "`claude` is not logged in")
 }
 
 fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
@@ -106,23 +102,18 @@ fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
         return End::Trouble(Trouble::new(TroubleKind::Allowance, "`claude` stopped at what it may spend in one run"));
     }
     let Some(said) = complaint(result) else { return End::Finished };
-    let (message, lower) = (format!("`claude` failed: {said}"), said.to_lowercase());
-    let kind = match (lockout(said, events, now), result["api_error_status"].as_u64()) {
-        (Some(trouble), _) => return End::Trouble(trouble),
-        (_, Some(401)) => return End::Trouble(logged_out()),
-        (_, Some(402 | 429)) => TroubleKind::Limit,
-        _ if lower.contains("credit balance") || matches!(api_error(events), "billing_error" | "rate_limit") => {
-            TroubleKind::Limit
-        }
-        _ if lower.contains("usage policy") => TroubleKind::Refused,
-        (_, Some(403 | 404)) => TroubleKind::Unfit,
-        _ if lower.contains("organization has been disabled") => TroubleKind::Unfit,
-        (_, Some(408 | 500..)) => TroubleKind::Outage,
-        _ if api_error(events) == "server_error" || lower.contains("request timed out") => TroubleKind::Outage,
-        (_, None) if lower.starts_with("api error") && lower.contains("connect") => TroubleKind::Outage,
-        _ => return End::Failed(message),
-    };
-    End::Trouble(Trouble::new(kind, message))
+    if let Some(trouble) = lockout(said, events, now) {
+        return End::Trouble(trouble);
+    }
+    let (lower, status, named) = (said.to_lowercase(), result["api_error_status"].as_u64(), api_error(events));
+    let has_no_connection = status.is_none() && lower.starts_with("api error") && lower.contains("connect");
+    Agent::Claude.failure(said, status, |kind| match kind {
+        TroubleKind::Limit => lower.contains("credit balance") || matches!(named, "billing_error" | "rate_limit"),
+        TroubleKind::Refused => lower.contains("usage policy"),
+        TroubleKind::Unfit => lower.contains("organization has been disabled"),
+        TroubleKind::Outage => named == "server_error" || lower.contains("request timed out") || has_no_connection,
+        _ => false,
+    })
 }
 
 pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, End, Mandate, detail, list, names, stated_reset, text};
+use super::{Account, Agent, End, Mandate, detail, list, names, stated_reset, text};
 use crate::model::{Trouble, TroubleKind};
 
 pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
@@ -54,7 +54,7 @@ pub fn answer(events: &[Value]) -> &str {
 
 /// The usage limit behind a complaint.
 pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<Trouble> {
-    let trouble = Trouble::new(TroubleKind::Limit, format!("`codex` failed: {said}"));
+    let trouble = Agent::Codex.trouble(TroubleKind::Limit, said);
     said.to_lowercase().contains("hit your usage limit").then(|| Trouble { until: stated_reset(said, now), ..trouble })
 }
 
@@ -69,23 +69,19 @@ pub fn status(said: &str) -> Option<u64> {
 }
 
 fn failure(said: &str, now: DateTime<FixedOffset>) -> End {
-    let (message, lower) = (format!("`codex` failed: {said}"), said.to_lowercase());
+    if let Some(trouble) = limit(said, now) {
+        return End::Trouble(trouble);
+    }
+    let lower = said.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let kind = match (limit(said, now), status(said)) {
-        (Some(trouble), _) => return End::Trouble(trouble),
-        (_, status) if status == Some(401) || says(&["sign in again", "not logged in"]) => {
-            // Providers quote part of a rejected key.
-            return End::Trouble(Trouble::new(TroubleKind::LoggedOut, "`codex` is not logged in"));
-        }
-        (_, status) if matches!(status, Some(402 | 429)) || is_out_of_credit(said) => TroubleKind::Limit,
-        _ if says(&["usage policy", "invalid_prompt", "content_filter", "was flagged"]) => TroubleKind::Refused,
-        (_, Some(403 | 404)) => TroubleKind::Unfit,
-        _ if says(&["upgrade to plus", "missing environment variable"]) => TroubleKind::Unfit,
-        (_, Some(408 | 500..)) => TroubleKind::Outage,
-        _ if says(OUTAGES) => TroubleKind::Outage,
-        _ => return End::Failed(message),
-    };
-    End::Trouble(Trouble::new(kind, message))
+    Agent::Codex.failure(said, status(said), |kind| match kind {
+        TroubleKind::LoggedOut => says(&["sign in again", "not logged in"]),
+        TroubleKind::Limit => is_out_of_credit(said),
+        TroubleKind::Refused => says(&["usage policy", "invalid_prompt", "content_filter", "was flagged"]),
+        TroubleKind::Unfit => says(&["upgrade to plus", "missing environment variable"]),
+        TroubleKind::Outage => says(OUTAGES),
+        _ => false,
+    })
 }
 
 pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {

@@ -4,6 +4,7 @@
 
 pub mod claude;
 pub mod codex;
+mod failure;
 mod reset;
 #[cfg(test)]
 mod tests;

@@ -87,7 +87,7 @@ impl Flow {
 
 impl Contract {
     /// A step that passes another's work if a command exits 0.
-    pub fn check_of(work: &str, name: String, Check { command, timeout }: Check) -> Self {
+    pub(super) fn check_of(work: &str, name: String, Check { command, timeout }: Check) -> Self {
         Self {
             name,
             kind: Kind::Check,

@@ -23,7 +23,7 @@ impl<'a> History<'a> {
     }
 
     /// Each step's latest verdict, if that found fault. What a later run no longer finds is resolved.
-    pub fn objections(self) -> Vec<&'a Run> {
+    pub(super) fn objections(self) -> Vec<&'a Run> {
         let latest: BTreeMap<_, _> = self.verdicts().map(|run| (&run.step, run)).collect();
         latest.into_values().filter(|run| !findings(run).is_empty()).collect()
     }

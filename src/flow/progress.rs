@@ -129,8 +129,8 @@ impl<'a> Job<'a> {
     fn state(&self, at: usize, earlier: &[State]) -> State<'a> {
         let (step, latest) = (&self.flow.steps[at], self.latest(at));
         let is_live = |at: usize| self.latest(at).is_some_and(|run| run.end.is_none());
-        let is_in_use = (at..self.flow.steps.len())
-            .any(|other| (other == at || self.flow.steps[other].upstream.contains(&at)) && is_live(other));
+        let is_in_use =
+            (at..self.flow.steps.len()).any(|other| is_live(other) && self.flow.leads_to(&step.contract.name, other));
         let is_ready = step.inputs.iter().chain(&step.guards).all(|&other| matches!(earlier[other], State::Passed));
         let holds = |run: &&Run| {
             run.terms.contract == step.digest

@@ -42,6 +42,11 @@ pub fn mentions(text: &str, word: &str) -> bool {
     })
 }
 
+/// The text as one word of a POSIX shell.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// "1 task", "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -11,7 +11,7 @@ use super::{
     folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
     output::KEPT_OUTPUT,
 };
-use crate::model::RunId;
+use crate::model::{RunId, text::shell_quoted};
 
 static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
 static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
@@ -33,7 +33,7 @@ pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
         writes.chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())]).map(|it| it + " &&\n").collect();
     let variables = words(order.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
     let (directory, command) = (word(&order.directory), words(order.command.iter().map(|text| word(text))));
-    let no_folder = quoted(&super::Error::NoFolder(order.directory.clone()).to_string());
+    let no_folder = shell_quoted(&super::Error::NoFolder(order.directory.clone()).to_string());
     let calls = format!(
         "if is_new; then
             private {subfolders}
@@ -85,7 +85,7 @@ fn whole(origin: &str, run: &str, calls: &str) -> String {
     format!(
         "{{\norigin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
         largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
-        quoted(origin),
+        shell_quoted(origin),
         ADDED_PATH.map(word).join(":"),
         *LINK
     )
@@ -117,7 +117,7 @@ fn words(words: impl Iterator<Item = String>) -> String {
 }
 
 fn in_folder(name: &str) -> String {
-    format!("\"$folder\"/{}", quoted(name))
+    format!("\"$folder\"/{}", shell_quoted(name))
 }
 
 fn word(text: &str) -> String {
@@ -125,11 +125,7 @@ fn word(text: &str) -> String {
 }
 
 fn placed(text: &str) -> String {
-    text.split(RUN_DIR).map(quoted).collect::<Vec<_>>().join("\"$folder\"")
-}
-
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    text.split(RUN_DIR).map(shell_quoted).collect::<Vec<_>>().join("\"$folder\"")
 }
 
 #[cfg(test)]

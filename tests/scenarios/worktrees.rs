@@ -177,3 +177,25 @@ fn a_checkout_that_was_cut_short_is_made_again_and_deletes_nothing() {
     assert_eq!(workspace.runs(), ["T001 failed", "T001 completed"]);
     assert_has(workspace.line("[?] T001"), "1 commit, 1 file, +1 -0");
 }
+
+#[test]
+fn a_waiting_branch_is_not_examined_again_for_each_later_job_but_its_merge_is_seen() {
+    let workspace = Workspace::with_claude(ONE, &finishing(WRITE), "").in_git();
+    workspace.script("../home/bin/git", "echo \"$*\" >>\"$HOME/calls\"; PATH=/usr/bin:/bin exec git \"$@\"");
+    let _daemon = workspace.daemon();
+    let examinations = |id| {
+        let tip = workspace.git(&["rev-parse", &branch(&workspace, id)]);
+        workspace.read("../home/calls").matches(&format!("merge-base {}", tip.trim())).count()
+    };
+    for id in ["T001", "T002", "T003", "T004", "T005"] {
+        if id != "T001" {
+            workspace.run(&["add", &format!("{id} More of {id}")]);
+        }
+        workspace.wait_for_line(&format!("[?] {id}"));
+        wait_until("its branch has been examined", || examinations(id) > 0);
+    }
+    assert!(examinations("T001") <= 2, "{}", workspace.read("../home/calls"));
+    workspace.git(&["merge", "--squash", &branch(&workspace, "T001")]);
+    workspace.git(&["commit", "-m", "Squashed"]);
+    workspace.wait_for_line("[x] T001");
+}

@@ -142,11 +142,11 @@ after_check() {
 }
 
 add_copy() {
-    git worktree add --quiet --detach "$copy" "$head" 2>&1
+    git -C "$repository" worktree add --quiet --detach "$copy" "$head" 2>&1
 }
 
 remove_copy() {
-    git worktree remove --force --force "$copy" 2>/dev/null
+    git -C "$repository" worktree remove --force --force "$copy" 2>/dev/null
 }
 
 before_review() {
@@ -159,5 +159,5 @@ before_review() {
 
 after_review() {
     git -C "$copy" diff --quiet --ignore-submodules "$head" -- || fact altered yes
-    cd "$repository" && remove_copy
+    remove_copy
 }
