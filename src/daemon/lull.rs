@@ -17,6 +17,8 @@ use crate::{
 const LONGEST_BACKOFF_AWAITED: TimeDelta = TimeDelta::minutes(1);
 /// How long `--once` stays for a task file that others keep writing to. The next run makes the edits.
 const QUIET_AWAITED: Duration = Duration::from_secs(3);
+/// How often a slow git is looked in on.
+const GIT_POLL: Duration = Duration::from_millis(200);
 
 /// What a pass leaves to wait for.
 pub(super) struct Lull {
@@ -32,7 +34,7 @@ impl Daemon<'_> {
         let again = match writing {
             _ if has_acted => Some(now),
             Writing::Again(wait) => Some(clock::now() + wait),
-            Writing::Finished => None,
+            Writing::Finished => self.session.is_reading_history().then(|| clock::now() + GIT_POLL),
         };
         let is_only_writing = !has_acted && writing != Writing::Finished;
         self.only_writing_since = is_only_writing.then(|| self.only_writing_since.unwrap_or_else(Instant::now));

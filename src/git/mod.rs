@@ -1,5 +1,6 @@
 //! Asks the system's git about a repository, and shares commits through it. It knows nothing of tasks.
 
+mod apart;
 mod branches;
 mod gap;
 mod log;
@@ -8,11 +9,11 @@ mod run;
 mod share;
 mod summary;
 
+pub use apart::{Pending, wait};
 pub use branches::{Branch, Branches, Upstream};
 pub use gap::{Gap, Ours};
 pub use log::{Commit, Hunk, Patch};
 pub use repository::Repository;
-pub use run::wait;
 pub use share::Draft;
 pub use summary::{Landed, Query, Summary};
 

@@ -1,6 +1,6 @@
 //! Runs git so that it never prompts, never outlasts its deadline and starts nothing in the background.
 
-use std::{ffi::OsStr, future::Future, panic, thread};
+use std::ffi::OsStr;
 
 use tokio::process::Command;
 
@@ -89,14 +89,4 @@ impl<'a> Call<'a> {
     pub async fn fields(self) -> Result<Vec<String>> {
         Ok(self.text().await?.split_terminator('\0').map(String::from).collect())
     }
-}
-
-/// Waits for calls that read only the local disk, as one waits for a file. Never use it for the network.
-pub fn wait<T: Send>(calls: impl Future<Output = Result<T>> + Send) -> Result<T> {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|source| process::Error::Io { program: "git".into(), source })?.block_on(calls)
-    };
-    // The caller's own thread may be driving a runtime already.
-    thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|cause| panic::resume_unwind(cause))
 }

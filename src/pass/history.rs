@@ -1,29 +1,26 @@
-//! Follows the repositories whose commits are records. Git is started only when a ref has changed.
+//! Follows the repositories whose commits are records, without letting a slow git hold up the loop or the write lock.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
-use super::{Result, Session, sharing};
+use super::{
+    Result, Session,
+    followed::{Followed, Question, Source},
+};
 use crate::{
     clock,
     config::Config,
-    git::{self, Landed, Ours, Query, Repository, Summary},
-    model::{Diagnostic, Digest, Record, RecordKind},
-    store::{Store, Summarised, setting},
-    workspace::{Contents, Layout, Members},
+    git::{Landed, Repository, Summary},
+    model::{Diagnostic, Record, RecordKind},
+    store::{Store, setting},
+    workspace::{Contents, Layout},
 };
 
-/// A folder in a repository whose commits are records.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Source {
-    pub folder: PathBuf,
-    /// The heading that its records stand under. The workspace's own repository has none.
-    pub section: Option<String>,
-    /// Its main branch, if the config names it.
-    pub branch: Option<String>,
-}
+/// How long a pass waits for git. It then goes on with what it knew, and holds every task until git has answered.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
     let workspace = Source { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
@@ -39,67 +36,63 @@ fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
 #[derive(Default)]
 pub(super) struct History {
     followed: Vec<Followed>,
-    /// Why repositories could not be read. A commit that was not seen may have killed a task.
-    failures: Vec<Diagnostic>,
-}
-
-struct Followed {
-    source: Source,
-    repository: Repository,
-    known: Summarised,
-    /// This pass is the first of any process to see its `HEAD`.
-    has_moved: bool,
+    /// The records may have changed since the last observation.
+    has_news: bool,
+    observations: u32,
 }
 
 impl History {
     /// Says whether the records may have changed.
     pub fn observe(&mut self, store: &Store, config: &Config, layout: &Layout, contents: &Contents) -> Result<bool> {
-        let (mut last, mut has_changed) = (std::mem::take(&mut self.followed), false);
-        self.failures.clear();
+        self.follow(store, config, layout, contents, if self.observations == 0 { Duration::MAX } else { PATIENCE })?;
+        self.followed.iter_mut().try_for_each(|followed| followed.save(store))?;
+        self.observations = self.observations.saturating_add(1);
+        Ok(std::mem::take(&mut self.has_news))
+    }
+
+    /// How long the rest of this observation may wait for git. The first must know all, however long that takes.
+    pub fn patience(&self) -> Duration {
+        if self.observations > 1 { PATIENCE } else { Duration::MAX }
+    }
+
+    /// Whether a ref has changed since anyone read its repository.
+    pub fn is_behind(&self, store: &Store, config: &Config, layout: &Layout) -> Result<bool> {
         for source in sources(config, layout) {
             let Some(repository) = Repository::around(&source.folder, config.git.timeout) else { continue };
-            let is_own = source.section.is_none();
-            let lists = contents.lists.iter().filter(|_| is_own);
-            let lists: Vec<_> = lists.filter_map(|list| repository.name_of(&list.path)).collect();
-            let is_below_top = is_own && repository.top != layout.root;
-            if is_below_top && lists.is_empty() {
-                continue;
+            let stamp = repository.stamp(source.branch.as_deref());
+            if !self.followed.iter().any(|it| it.source == source && it.known.stamp == stamp)
+                && store.get(setting::REPOSITORIES)?.get(&source.key()).is_none_or(|saved| saved.stamp != stamp)
+            {
+                return Ok(true);
             }
-            let logs = layout.decisions.iter().filter(|_| is_own);
-            let logs = logs.filter_map(|entry| repository.name_of(&layout.root.join(entry)));
-            let shared: Vec<_> = lists.iter().cloned().chain(logs.filter(|log| !log.is_empty())).collect();
-            let (branch, most_commits) = (source.branch.as_deref(), config.git.commits.into());
-            let entries = [&layout.tasks, &layout.archives, &layout.decisions, &shared].map(|it| it.join("\n"));
-            let query = Digest::of(entries.into_iter().chain([branch.unwrap_or("").into(), format!("{most_commits}")]));
-            let stamp = repository.stamp(branch);
-            let is_current = |known: &Summarised| (known.query, known.stamp) == (query, stamp);
-            if let Some(at) = last.iter().position(|it| it.source == source && is_current(&it.known)) {
-                self.followed.push(Followed { has_moved: false, ..last.swap_remove(at) });
-                continue;
-            }
-
-            has_changed = true;
-            let (mut saved, name) = (store.get(setting::REPOSITORIES)?, source.folder.to_string_lossy().into_owned());
-            let mut known = saved.get(&name).filter(|known| known.query == query).cloned().unwrap_or_default();
-            let old_head = known.summary.as_ref().map(|summary| summary.branches.head.clone());
-            if !is_current(&known) {
-                let (members, dispatcher) = (Members::of(layout), sharing::dispatcher(store)?);
-                let ours = Ours { dispatcher: &dispatcher, is_list: &|path| members.contains(path) };
-                let required = if is_below_top { &lists[..] } else { &[] };
-                let asked = Query { branch, most_commits, required, shared: &shared, ours };
-                match git::wait(repository.summary(&asked, known.summary.as_ref())) {
-                    Ok(summary) => {
-                        known = Summarised { query, stamp, summary };
-                        saved.insert(name, known.clone());
-                        store.set(setting::REPOSITORIES, &saved)?;
-                    }
-                    Err(error) => self.failures.push(unreadable(&source, &error)),
-                }
-            }
-            let has_moved = known.summary.as_ref().map(|summary| summary.branches.head.clone()) != old_head;
-            self.followed.push(Followed { source, repository, known, has_moved });
         }
-        Ok(has_changed || !last.is_empty())
+        Ok(false)
+    }
+
+    /// Reads what is new, and writes nothing, so it needs no transaction.
+    pub fn follow(
+        &mut self,
+        store: &Store,
+        config: &Config,
+        layout: &Layout,
+        contents: &Contents,
+        patience: Duration,
+    ) -> Result<()> {
+        let (mut last, had_news) = (std::mem::take(&mut self.followed), std::mem::replace(&mut self.has_news, true));
+        let mut has_changed = false;
+        for source in sources(config, layout) {
+            let Some(repository) = Repository::around(&source.folder, config.git.timeout) else { continue };
+            let Some(question) = question(&source, &repository, config, layout, contents) else { continue };
+            let mut followed = match last.iter().position(|it| it.source == source) {
+                Some(at) => last.swap_remove(at),
+                None => Followed::new(source, repository.clone()),
+            };
+            followed.repository = repository;
+            has_changed |= followed.catch_up(store, &question, patience)?;
+            self.followed.push(followed);
+        }
+        self.has_news = had_news || has_changed || !last.is_empty();
+        Ok(())
     }
 
     /// Oldest first.
@@ -143,20 +136,47 @@ impl History {
         Some(about_git(format!("a {operation} is under way, so nothing is started or written; finish or abort it")))
     }
 
+    /// A commit that has not been seen may have killed a task.
     pub fn blockers(&self) -> impl Iterator<Item = Diagnostic> {
-        self.under_way().into_iter().chain(self.failures.iter().cloned())
+        self.under_way().into_iter().chain(self.followed.iter().filter_map(unread))
     }
+}
+
+/// Absent if the workspace is only a folder in someone's repository, with no list in it.
+fn question<'a>(
+    source: &Source,
+    repository: &Repository,
+    config: &Config,
+    layout: &'a Layout,
+    contents: &Contents,
+) -> Option<Question<'a>> {
+    let mut question = Question { layout, most_commits: config.git.commits.into(), required: vec![], shared: vec![] };
+    if source.section.is_none() {
+        let lists: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
+        let logs = layout.decisions.iter().filter_map(|entry| repository.name_of(&layout.root.join(entry)));
+        question.shared = lists.iter().cloned().chain(logs.filter(|log| !log.is_empty())).collect();
+        if repository.top != layout.root {
+            question.required = Some(lists).filter(|lists| !lists.is_empty())?;
+        }
+    }
+    Some(question)
 }
 
 fn about_git(message: String) -> Diagnostic {
     Diagnostic::about(&"git".into(), message)
 }
 
-fn unreadable(source: &Source, error: &git::Error) -> Diagnostic {
-    about_git(match &source.section {
-        Some(name) => format!("the commits of {name} can't be read: {error}"),
-        None => format!("the commits can't be read: {error}; `enabled = false` under [git] does without them"),
-    })
+fn unread(followed: &Followed) -> Option<Diagnostic> {
+    let commits =
+        followed.source.section.as_ref().map_or("the commits".into(), |name| format!("the commits of {name}"));
+    Some(about_git(match (followed.failure(), &followed.source.section) {
+        (Some(cause), Some(_)) => format!("{commits} can't be read: {cause}"),
+        (Some(cause), None) => {
+            format!("{commits} can't be read: {cause}; `enabled = false` under [git] does without them")
+        }
+        (None, _) if followed.is_reading() => format!("{commits} are still being read, so nothing starts yet"),
+        (None, _) => return None,
+    }))
 }
 
 fn record(landed: &Landed, section: Arc<[String]>) -> Record {
@@ -172,6 +192,11 @@ fn record(landed: &Landed, section: Arc<[String]>) -> Record {
 }
 
 impl Session {
+    /// Whether git is still at work, so that another pass should soon look for its answer.
+    pub fn is_reading_history(&self) -> bool {
+        self.observer.history.followed.iter().any(Followed::is_reading)
+    }
+
     /// Fails while a merge or the like has the files between two states. It needs no snapshot.
     pub fn require_settled_work_tree(&mut self) -> Result<()> {
         let repository = Repository::around(&self.paths.root, self.config.git.timeout);

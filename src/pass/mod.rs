@@ -11,6 +11,7 @@ mod edits;
 mod error;
 mod exchange;
 pub mod execute;
+mod followed;
 mod glance;
 mod handover;
 mod history;
@@ -130,7 +131,8 @@ impl Session {
     pub fn reconfigure(&mut self, config: Config) {
         self.jury = Jury::new(&config, &self.paths.root);
         self.policy = policy::of(&config, &self.jury, self.mode);
-        self.observer = Observer::new(layout(&self.paths, &config));
+        let old = std::mem::replace(&mut self.observer, Observer::new(layout(&self.paths, &config)));
+        self.observer.history = old.history;
         self.config = config;
     }
 
@@ -173,6 +175,7 @@ impl Session {
 
     /// Brings the snapshot up to date, then runs `work` in the same transaction.
     pub fn look<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.observer.await_history(&self.store, &self.config)?;
         self.transact(|session| {
             session.observe()?;
             work(session)

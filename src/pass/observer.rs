@@ -72,6 +72,15 @@ impl Observer {
         self.copies = None;
     }
 
+    /// Waits for git to read what is new, which is best done before the write lock is taken.
+    pub fn await_history(&mut self, store: &Store, config: &Config) -> Result<()> {
+        if self.history.is_behind(store, config, self.reader.layout())? {
+            let contents = self.reader.read();
+            self.history.follow(store, config, self.reader.layout(), &contents, std::time::Duration::MAX)?;
+        }
+        Ok(())
+    }
+
     pub fn suppose(&mut self, task: Task) -> TaskKey {
         // Real keys are positive. The same words get the same key, so that their verdict is remembered.
         let key = TaskKey(task.revision.0 as i64 | i64::MIN);

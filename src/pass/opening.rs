@@ -12,7 +12,7 @@ use regex::Regex;
 use super::history::History;
 use crate::{
     clock,
-    git::{self, Patch},
+    git::{Patch, Pending},
     model::{Task, text::composed},
     workspace::Contents,
 };
@@ -25,7 +25,7 @@ const MOST_VERSIONS: usize = 2000;
 static BOX: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[\s>\u{feff}]*(?:[-*+]|\d+[.)])\s+\[(.)\]\s*(.*)").expect("the pattern is valid"));
 
-/// The opening date of each of `tasks`, where history tells it. If git fails, none is known.
+/// The opening date of each of `tasks`, where history tells it. If git fails or is too slow, none is known.
 pub(super) fn dates(history: &History, contents: &Contents, tasks: &[&Task]) -> Vec<Option<NaiveDate>> {
     let Some((repository, summary)) = history.workspace().filter(|_| !tasks.is_empty()) else { return Vec::new() };
     let files: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
@@ -33,7 +33,10 @@ pub(super) fn dates(history: &History, contents: &Contents, tasks: &[&Task]) -> 
     let size: usize = contents.lists.iter().map(|list| list.text.len()).sum();
     let versions = (MOST_BYTES / size.max(1)).min(MOST_VERSIONS);
     let mut first_written = FirstWritten::default();
-    git::wait(repository.patches(head, &files, versions)).iter().flatten().for_each(|patch| first_written.add(patch));
+    let (repository, head) = (repository.clone(), head.clone());
+    let patches = Pending::start(async move { repository.patches(&head, &files, versions).await });
+    let patches = patches.answer(history.patience()).and_then(Result::ok).unwrap_or_default();
+    patches.iter().for_each(|patch| first_written.add(patch));
 
     let lines: HashMap<_, Vec<_>> =
         contents.lists.iter().map(|list| (&list.parsed.file, list.text.lines().collect())).collect();

@@ -51,7 +51,7 @@ impl fmt::Display for SharingView {
 }
 
 /// Made once, so that it tells two clones on one host apart and outlasts a change of the host's name.
-pub(super) fn dispatcher(store: &Store) -> Result<String> {
+fn dispatcher(store: &Store) -> Result<String> {
     let mut name = store.get(setting::DISPATCHER)?;
     if name.is_empty() {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     running::unjudged,
-    support::{Workspace, assert_has, column, judge::StandIn, node},
+    support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn, node, wait_until},
 };
 
 fn records(workspace: &Workspace) -> u64 {
@@ -139,4 +139,27 @@ fn nothing_is_started_or_written_during_a_git_operation_and_its_end_wakes_the_da
         workspace.wait_for_line("[x] T002");
         assert_eq!(daemon.printed().matches(&told).count(), 1);
     }
+}
+
+#[test]
+fn a_slow_git_holds_every_launch_but_neither_the_loop_nor_the_write_lock() {
+    let workspace =
+        unjudged("- [ ] T001 One\n- [ ] T002 Two\n", 1, UNTIL_RELEASED, "[git]\ntimeout = '10m'\n").in_git();
+    let wait = r#"while [ -e "$HOME/slow" ]; do touch "$HOME/asked-by-$PPID"; sleep 0.05; done"#;
+    workspace.script("../home/bin/git", &format!("{wait}\nPATH=/usr/bin:/bin exec git \"$@\""));
+    let daemon = workspace.daemon();
+    workspace.wait_for_line("[~] T001");
+    workspace.write("../home/slow", "");
+    commit_code(&workspace, "Change something");
+    daemon.wait_for("the commits are still being read");
+
+    let keep = workspace.spawn("keep.log", workspace.command(&["keep", "T002"]));
+    wait_until("the command waits for git", || workspace.home().join(format!("asked-by-{}", keep.pid())).exists());
+    workspace.replace("[~] T001", "[-] T001");
+    daemon.wait_for("it was marked as cancelled");
+    assert_eq!(workspace.started(), ["T001"]);
+
+    fs::remove_file(workspace.home().join("slow")).unwrap();
+    workspace.wait_for_starts(2);
+    assert!(keep.finish());
 }

@@ -1,0 +1,41 @@
+//! Calls to git that are made away from the caller's event loop.
+
+use std::{
+    io,
+    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+use super::{Error, Result};
+use crate::process;
+
+/// Blocks until the calls have ended. The thread must not be driving an event loop.
+pub fn wait<T>(calls: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failure)?.block_on(calls)
+}
+
+/// Calls that go on, on a thread of their own, whether or not anyone waits for them.
+pub struct Pending<T>(Receiver<Result<T>>);
+
+impl<T: Send + 'static> Pending<T> {
+    pub fn start(calls: impl Future<Output = Result<T>> + Send + 'static) -> Self {
+        let (sender, answer) = mpsc::channel();
+        // A thread that can't start drops the sender, which `answer` reports.
+        let _ = thread::Builder::new().name("git".into()).spawn(move || _ = sender.send(wait(calls)));
+        Self(answer)
+    }
+
+    /// Absent if it has not come within `patience`.
+    pub fn answer(&self, patience: Duration) -> Option<Result<T>> {
+        match self.0.recv_timeout(patience) {
+            Ok(answer) => Some(answer),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Err(failure(io::Error::other("its thread could not run")))),
+        }
+    }
+}
+
+fn failure(source: io::Error) -> Error {
+    process::Error::Io { program: "git".into(), source }.into()
+}
