@@ -2,7 +2,7 @@
 
 use std::{process::ExitCode, time::Duration};
 
-use super::{logs, output::Out, scan, table};
+use super::{logs, output::Out, scan, table, web::Console};
 use crate::{
     daemon::{self, Listener, Purpose},
     model::{Action, Event, EventKind, Status, TaskKey},
@@ -20,9 +20,14 @@ struct Printer<'a> {
     out: &'a mut Out,
     silent: bool,
     printed: bool,
+    console: Option<Console>,
 }
 
 impl Listener for Printer<'_> {
+    fn reconfigured(&mut self, session: &mut Session) -> Result<()> {
+        self.console.as_mut().map_or(Ok(()), |console| console.follow(session))
+    }
+
     fn event(&mut self, event: &Event) {
         if !self.silent {
             self.out.show(event, logs::render_event);
@@ -40,10 +45,11 @@ impl Listener for Printer<'_> {
 }
 
 pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut Out) -> Result<()> {
-    if !purpose.once && !purpose.dry_run {
-        super::web::serve(session, quiet)?;
-    }
-    let printer = &mut Printer { silent: quiet || (out.json && purpose.once), out, printed: false };
+    // A second daemon is about to be refused, and should say only that.
+    let serves = !purpose.once && !purpose.dry_run && !is_daemon_running(&session.paths);
+    let (silent, console) = (quiet || (out.json && purpose.once), serves.then(|| Console::new(quiet)));
+    let printer = &mut Printer { silent, out, printed: false, console };
+    printer.reconfigured(session)?;
     let used = daemon::run(session, purpose, printer).await?;
     if purpose.once && !quiet {
         let gap = if printer.printed { "\n" } else { "" };
@@ -58,7 +64,7 @@ pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut
 /// Runs the loop for one task, unless a daemon is there to do it. True if it did.
 async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result<bool> {
     session.take_events();
-    let printer = &mut Printer { silent: out.json, out, printed: false };
+    let printer = &mut Printer { silent: out.json, out, printed: false, console: None };
     let purpose = Purpose { once: true, dry_run: false, only: Some(task) };
     match is_daemon_running(&session.paths) {
         true => Ok(false),

@@ -1,23 +1,40 @@
-//! `console`, and starting the console beside the daemon.
+//! `console`, and serving the console beside the daemon.
 
 use super::output::Out;
 use crate::{
+    config,
     ops::{self, SignIn},
-    pass::{Result, Session, is_daemon_running},
+    pass::{Result, Session},
     web,
 };
 
-/// A console that can't start is no reason for the daemon not to.
-pub fn serve(session: &mut Session, quiet: bool) -> Result<()> {
-    // A second daemon is about to be refused, and should say only that.
-    if !session.config.console.enabled || is_daemon_running(&session.paths) {
-        return Ok(());
+/// The console beside a daemon.
+pub struct Console {
+    /// The settings that it is being served with.
+    served: Option<(config::Console, web::Server)>,
+    quiet: bool,
+}
+
+impl Console {
+    pub fn new(quiet: bool) -> Self {
+        Self { served: None, quiet }
     }
-    let served = web::serve(&session.paths, &session.config.console);
-    if let (Err(problem), true) = (&served, quiet) {
-        tracing::warn!("{problem}");
+
+    /// Starts, moves or stops it, as the session's config says. One that can't start does not stop the daemon.
+    pub fn follow(&mut self, session: &mut Session) -> Result<()> {
+        let wanted = session.config.console.clone();
+        self.served.take_if(|(settings, _)| *settings != wanted);
+        if self.served.is_some() || !wanted.enabled {
+            return Ok(());
+        }
+        let started = web::serve(&session.paths, &wanted);
+        if let (Err(problem), true) = (&started, self.quiet) {
+            tracing::warn!("{problem}");
+        }
+        let address = started.as_ref().map(|server| server.address).map_err(String::clone);
+        self.served = started.ok().map(|server| (wanted, server));
+        ops::announce_console(session, address)
     }
-    ops::announce_console(session, served)
 }
 
 /// Only the address goes to standard output, so that it can be handed to a browser.

@@ -15,6 +15,11 @@ pub trait Listener {
 
     /// A dry run has come to a new conclusion about a task.
     fn would(&mut self, task_id: &str, row: &Row);
+
+    /// The session has taken up a new config.
+    fn reconfigured(&mut self, _: &mut Session) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Default)]

@@ -30,6 +30,7 @@ impl Daemon<'_> {
                 }
                 self.next_scheduled = Some(self.session.now);
                 wakers.watch(self.session)?;
+                self.listener.reconfigured(self.session)?;
                 (EventKind::Daemon, format!("reloaded {}", self.info.config))
             }
         };

@@ -70,9 +70,9 @@ pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
     let served =
         session.store.get(setting::CONSOLE)?.filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
     let served = match served {
+        _ if !config.enabled => Err("the console is turned off; set `enabled = true` under [console]".into()),
         Some((_, served)) => served,
-        None if config.enabled => Err("no daemon is serving the console; `autopilot run` does".into()),
-        None => Err("the console is turned off; set `enabled = true` under [console], and restart the daemon".into()),
+        None => Err("no daemon is serving the console; `autopilot run` does".into()),
     };
     let mut address = served.clone().or_else(|_| config.address()).map_err(Error::Refused)?;
     if address.ip().is_unspecified() {

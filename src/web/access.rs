@@ -54,7 +54,7 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
         address => address.is_some(),
     });
     if !is_ours {
-        let message = "the console is not known by this host name; set `url` under [console], and restart the daemon";
+        let message = "the console is not known by this host name; set `url` under [console]";
         return Err(Problem::new(StatusCode::FORBIDDEN, "wrong_host", message));
     }
     let is_our_page = |origin: &HeaderValue| {

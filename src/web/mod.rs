@@ -16,9 +16,11 @@ use std::{
     io,
     net::{SocketAddr, TcpListener},
     sync::Arc,
+    thread::JoinHandle,
 };
 
 use axum::{Router, http::StatusCode, middleware};
+use tokio::sync::oneshot;
 use url::Url;
 
 use self::{desk::Desk, problem::Problem};
@@ -33,8 +35,25 @@ struct Site {
 
 type Shared = axum::extract::State<Arc<Site>>;
 
-/// Serves on a thread of its own until the process ends. Gives the address, or why there is none and what to do.
-pub fn serve(paths: &Paths, config: &Console) -> Result<SocketAddr, String> {
+/// A console that is served, on a thread of its own, until this is dropped.
+pub struct Server {
+    pub address: SocketAddr,
+    /// The thread ends when the sender is dropped.
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Drop for Server {
+    /// Waits until the port is free again.
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+/// The error says why there is no console, and what to do.
+pub fn serve(paths: &Paths, config: &Console) -> Result<Server, String> {
     let wanted = config.address()?;
     let site = Site { desk: Desk::new(paths.clone()), paths: paths.clone(), url: config.url.clone() };
     start(wanted, site.into()).map_err(|error| {
@@ -42,23 +61,26 @@ pub fn serve(paths: &Paths, config: &Console) -> Result<SocketAddr, String> {
             io::ErrorKind::AddrInUse => "the port is in use".to_owned(),
             _ => error.to_string(),
         };
-        format!("the console cannot listen on {wanted}: {cause} (set `listen` under [console], and restart)")
+        format!("the console cannot listen on {wanted}: {cause} (set `listen` under [console])")
     })
 }
 
-fn start(address: SocketAddr, site: Arc<Site>) -> io::Result<SocketAddr> {
+fn start(address: SocketAddr, site: Arc<Site>) -> io::Result<Server> {
     let listener = TcpListener::bind(address)?;
-    let address = listener.local_addr()?;
+    let (address, (stop, stopped)) = (listener.local_addr()?, oneshot::channel());
     listener.set_nonblocking(true)?;
-    std::thread::Builder::new().name("console".into()).spawn(move || {
-        let served = runtime().and_then(|runtime| {
-            runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(site)).await })
-        });
-        if let Err(error) = served {
+    let serving = async {
+        tokio::select! {
+            ended = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(site)) => ended,
+            _ = stopped => Ok(()),
+        }
+    };
+    let thread = std::thread::Builder::new().name("console".into()).spawn(move || {
+        if let Err(error) = runtime().and_then(|runtime| runtime.block_on(serving)) {
             tracing::error!("the console has stopped: {error}");
         }
     })?;
-    Ok(address)
+    Ok(Server { address, running: Some((stop, thread)) })
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {

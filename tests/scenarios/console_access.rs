@@ -4,7 +4,7 @@ use autopilot::store::{Store, setting};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{NO_JUDGE, Workspace, assert_has, http::Http, node};
+use crate::support::{NO_JUDGE, Workspace, assert_has, http::Http, node, wait_until};
 
 const TASK: &str = "- [ ] T-1 the secret plan HOLD\n";
 
@@ -136,4 +136,29 @@ fn a_bad_console_setting_names_its_line() {
         assert_has(&error, "autopilot.toml:2");
         assert_has(&error, problem);
     }
+}
+
+#[test]
+fn a_change_to_its_settings_stops_starts_or_renames_the_console_with_no_restart() {
+    let workspace = Workspace::new(TASK, NO_JUDGE);
+    let daemon = workspace.daemon();
+    let first = Http::console(&workspace);
+    let answers = |http: &Http| http.try_send(http.signed(Method::GET, "/api/status")).is_ok();
+    let mut reloads = 0;
+    let mut configure = |more: &str| {
+        workspace.configure(&format!("{NO_JUDGE}{more}"));
+        reloads += 1;
+        wait_until("it has reloaded", || daemon.printed().matches("reloaded").count() == reloads);
+    };
+    configure("quorum = 1\n");
+    assert!(answers(&first));
+    configure("[console]\nenabled = false\n");
+    assert!(!answers(&first));
+    assert_has(workspace.json(&["console"])["problem"].to_string(), "turned off");
+
+    configure("[console]\nurl = 'https://desk.example.net'\n");
+    let printed = daemon.printed();
+    let address = printed.rsplit("the console is on ").next().unwrap().split(';').next().unwrap();
+    let second = Http::new(&format!("http://{address}"), &first.token);
+    second.send(second.signed(Method::GET, "/api/status").header("host", "desk.example.net")).json();
 }
