@@ -75,17 +75,17 @@ fn history_reads_as_it_was_written() {
 fn remembered_verdicts_cost_no_call() {
     let workspace = released();
     let verdicts = [
-        "GS-5 unchecked hold",
-        "GS-6 unchecked hold",
+        "GS-5 fresh hold",
+        "GS-6 fresh hold",
         "GS-9 fresh hold",
-        "GS-10 unchecked hold",
+        "GS-10 fresh hold",
         "GS-14 fresh hold",
         "GS-16 fresh wait",
         "GS-17 unsure hold",
         "GS-18 fresh skip",
         "GS-19 duplicate hold",
         "GS-22 fresh wait",
-        "GS-24 unchecked hold",
+        "GS-24 fresh hold",
         "GS-25 fresh wait",
         "GS-28 fresh hold",
     ];
@@ -120,7 +120,7 @@ fn what_waited_for_a_person_can_still_be_answered() {
     let (workspace, chat) = (released(), Chat::start());
     chat.table(&workspace, "webhook");
     workspace.run(&["close", "GS-14"]);
-    let waiting = ["question GS-5", "failure GS-6", "step GS-9", "work GS-10", "start GS-28"];
+    let waiting = ["question GS-5", "failure GS-6", "step GS-9", "work GS-10", "stopped GS-24", "start GS-28"];
     assert_eq!(column(&workspace.json(&["inbox"])["items"], &["kind", "id"]), waiting);
     workspace.run(&["answer", "GS-5", "Use SQLite"]);
     workspace.run(&["approve", "GS-9"]);
