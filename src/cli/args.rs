@@ -166,7 +166,7 @@ pub enum Command {
     /// End a claimed run
     Report(super::claim::ReportArgs),
     /// Run jobs on this machine for a daemon elsewhere, over NATS
-    Worker(super::nodes::WorkerArgs),
+    Worker(super::worker::WorkerArgs),
     /// Start nothing until `resume`
     Pause,
     /// Lift a pause

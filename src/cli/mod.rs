@@ -11,6 +11,7 @@ mod nodes;
 mod output;
 mod progress;
 mod run;
+mod runs;
 mod scan;
 mod service;
 mod setup;
@@ -19,6 +20,7 @@ mod summary;
 mod table;
 mod web;
 mod why;
+mod worker;
 
 use std::{io::Write, process::ExitCode};
 
@@ -72,7 +74,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Nodes => out.show(&ops::nodes(&mut session()?).await?, nodes::render),
         Command::Claim(arguments) => return claim::claim(&mut session()?, arguments, out).await,
         Command::Report(arguments) => claim::report(&mut session()?, arguments, out).await?,
-        Command::Worker(arguments) => nodes::worker(arguments, out).await?,
+        Command::Worker(arguments) => worker::worker(arguments, out).await?,
         Command::Cancel { id, abandon: true } => {
             run::stopping(&mut session()?, |session| ops::abandon(session, &id), out).await?
         }
@@ -83,8 +85,8 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Status { since: Some(since), .. } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
         Command::Status { check, .. } => return Ok(status::status(&ops::status(&mut session()?)?, check, out)),
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
-        Command::Runs { id, limit } => logs::runs(&mut session()?, id.as_deref(), limit, out)?,
-        Command::Timeline { words, limit } => logs::timeline(&session()?, &words, limit, out)?,
+        Command::Runs { id, limit } => runs::runs(&mut session()?, id.as_deref(), limit, out)?,
+        Command::Timeline { words, limit } => runs::timeline(&session()?, &words, limit, out)?,
         Command::Logs { id: None, follow, lines } => logs::events(&session()?, follow, lines, out).await?,
         Command::Logs { id: Some(id), follow, lines } => logs::output(&mut session()?, &id, follow, lines, out).await?,
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),

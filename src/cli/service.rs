@@ -36,9 +36,9 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
                 return Err(Error::AlreadyRunning);
             }
             // A daemon that cannot start would only be restarted again and again.
-            let preview = ops::preview(&mut Session::open(paths.clone(), Mode::AsItIs)?)?;
+            let lineup = ops::lineup(&mut Session::open(paths.clone(), Mode::AsItIs)?)?;
             let installed = service.install().await?;
-            format!("Installed {} and started it.\n{}\n\n{preview}", installed.path.display(), installed.hint)
+            format!("Installed {} and started it.\n{}\n\n{lineup}", installed.path.display(), installed.hint)
         }
         ServiceAction::Uninstall if service.uninstall().await? => {
             format!("Removed {}. What is running goes on.", service.name())

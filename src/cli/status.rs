@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use super::{
-    logs,
     output::{Out, plain, span, timestamp},
-    table,
+    runs, table,
 };
 use crate::{
     clock,
@@ -94,7 +93,7 @@ fn render(status: &Overview, out: &mut Out) {
     }
     if !status.running.is_empty() {
         writeln!(out);
-        logs::render_runs(&status.running, out);
+        runs::render(&status.running, out);
     }
     if !status.held.is_empty() {
         writeln!(out);

@@ -3,7 +3,7 @@
 use super::{
     logs,
     output::{Out, plain, word},
-    table,
+    runs, table,
 };
 use crate::{model::Source, ops::Explanation};
 
@@ -44,7 +44,7 @@ pub fn render(why: &Explanation, out: &mut Out) {
     }
     if !why.runs.is_empty() {
         writeln!(out);
-        logs::render_runs(&why.runs, out);
+        runs::render(&why.runs, out);
     }
     if !why.events.is_empty() {
         writeln!(out);

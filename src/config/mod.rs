@@ -12,6 +12,7 @@ mod project;
 mod schema;
 mod secret;
 mod sections;
+mod server;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -23,7 +24,7 @@ pub use self::console::Console;
 pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};
-pub use node::{Node, NodeKind, Server, is_plain_name};
+pub use node::{Node, NodeKind};
 pub use notify::{Notify, NotifyKind};
 pub use paths::{DEFAULT_CONFIG, Paths};
 pub use project::Project;
@@ -32,6 +33,7 @@ use schemars::JsonSchema;
 pub use secret::Secret;
 pub use sections::{Files, Gate, OnStale, Probe, Retry, Verify, WithoutJudge};
 use serde::Deserialize;
+pub use server::{Server, is_plain_name};
 use toml::Spanned;
 pub use values::{CommandLine, expand_home};
 

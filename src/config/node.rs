@@ -1,22 +1,24 @@
 //! `[[node]]`: a place to run work.
 
-use std::{
-    collections::BTreeMap,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::{
-    Config, Project,
+    Config, Project, Server, is_plain_name,
     sections::seconds,
     values::{self, CommandLine},
 };
-use crate::{agent::Agent, model::Worker, plan::Window};
+use crate::{
+    agent::Agent,
+    model::{Diagnostic, Worker},
+    plan::Window,
+};
+
+/// A subscription lasts about this long, and a person can review about this many branches.
+const AGENT_JOBS_A_DAY: usize = 10;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +58,7 @@ pub struct Node {
     #[serde(default, deserialize_with = "super::dispatch::hours")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
-    pub(super) daily_jobs: Option<usize>,
+    daily_jobs: Option<usize>,
     #[serde(default, deserialize_with = "values::dollars")]
     pub daily_usd: Option<f64>,
     #[serde(default, deserialize_with = "values::strings")]
@@ -89,38 +91,6 @@ pub enum NodeKind {
     Pull,
 }
 
-/// A NATS server, and what it takes to be let in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Server {
-    pub url: String,
-    pub credentials: Option<PathBuf>,
-    pub tls_ca: Option<PathBuf>,
-    pub tls_cert: Option<PathBuf>,
-    pub tls_key: Option<PathBuf>,
-}
-
-impl Server {
-    pub fn check(&self) -> Result<(), String> {
-        let url =
-            url::Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
-        match url {
-            None => Err("the server's address is nats://HOST:PORT or tls://HOST:PORT".into()),
-            Some(url) if !url.username().is_empty() || url.password().is_some() => {
-                Err("the server's address must hold no secret; put that in a `credentials` file".into())
-            }
-            _ if self.tls_cert.is_some() != self.tls_key.is_some() => {
-                Err("a TLS certificate and its key must be given together".into())
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-/// Whether a name can be part of a NATS subject and of a file name.
-pub fn is_plain_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-}
-
 impl NodeKind {
     /// Whether its programs and folders are on another machine.
     pub fn is_remote(self) -> bool {
@@ -130,7 +100,7 @@ impl NodeKind {
 
 impl Node {
     /// Fills in what follows from the keys that were given.
-    pub(super) fn infer(&mut self, has_projects: bool) {
+    fn infer(&mut self, has_projects: bool) {
         let implied = self.host.as_ref().map(|_| NodeKind::Ssh).or(self.url.as_ref().map(|_| NodeKind::Nats));
         self.kind = self.stated_kind.or(implied).unwrap_or_default();
         // An agent may edit all of its folder, so it never gets the home folder.
@@ -168,6 +138,26 @@ impl Node {
         Some(Server { url: self.url.clone()?, credentials, tls_ca, tls_cert, tls_key })
     }
 
+    pub fn daily_jobs(&self) -> Option<usize> {
+        self.daily_jobs.or(self.agent.map(|_| AGENT_JOBS_A_DAY))
+    }
+
+    pub fn uses_worktrees(&self) -> bool {
+        self.worktree.unwrap_or(self.agent.is_some())
+    }
+
+    fn check_terms(&self) -> Result<(), &'static str> {
+        match self.agent {
+            None if !self.agent_args.is_empty() => Err("`agent_args` needs an `agent`; or put them in `command`"),
+            Some(Agent::Other) if self.command.is_none() => Err("this agent needs its `command`"),
+            Some(Agent::Codex) if self.daily_usd.is_some() => Err("codex reports no cost; limit it with `daily_jobs`"),
+            _ if self.limit_patterns.iter().any(|phrase| phrase.trim().is_empty()) => {
+                Err("an empty phrase in `limit_patterns` would match every failure")
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn check_kind(&self) -> Result<(), String> {
         let of_ssh = self.host.is_some() || !self.ssh_options.is_empty();
         let of_nats = [&self.url, &self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key];
@@ -201,6 +191,25 @@ impl Node {
 }
 
 impl Config {
+    /// Checks each node, infers what it leaves out, and gives each agent without a `command` its usual program.
+    pub(super) fn complete_nodes(&mut self) -> Result<(), Diagnostic> {
+        let has_projects = self.projects().next().is_some();
+        for table in &mut self.node {
+            let (span, node) = (table.span(), table.get_mut());
+            node.infer(has_projects);
+            node.check_terms().map_err(|problem| self.source.problem(span.clone(), problem))?;
+            if let (None, Some(agent)) = (&node.command, node.agent) {
+                let program = CommandLine::try_from(toml::Value::from(vec![agent.program()]));
+                node.command = program.ok().map(|program| Spanned::new(span, program));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes().find(|node| node.name == name)
+    }
+
     /// The nodes that can be given work. A fleet that has workers is replaced by them.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         let serves = |worker: &Node, node: &Node| worker.worker.as_ref().is_some_and(|it| it.fleet == node.name);

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{TaskView, timeline::page_size, why::closed_row};
+use super::{TaskView, timeline::page_size, views::count_actions, why::closed_row};
 use crate::{
     model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, Time, text::composed},
     pass::{Result, Session},
@@ -119,7 +119,6 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
         let (snapshot, plan) = (&session.snapshot, session.planned());
         let mut rows: Vec<_> = plan.rows.iter().collect();
         let closed = closures(snapshot);
-        let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
         let is_sought = |index: usize| {
             let task = &snapshot.board[index].task;
             words
@@ -137,7 +136,7 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
         Ok(Cases {
             tasks: page.into_iter().map(|row| Case::of(session, row)).collect(),
             next: query.offset.checked_add(size).filter(|&next| next < total),
-            actions: actions.into(),
+            actions: count_actions(&plan.rows),
             closed: closed.len(),
             total,
         })

@@ -1,6 +1,6 @@
 //! What the holder of a claim can do: report on it, or renew it.
 
-use super::Done;
+use super::{Done, find};
 use crate::{
     clock, flow,
     model::{FailureCode, Outcome, Run, Status},
@@ -37,7 +37,7 @@ pub fn renew(session: &mut Session, id: &str, node: Option<&str>) -> Result<Done
     let (run, until) = session.look(|session| {
         let (run, folder) = claimed(session, id, node)?;
         hold(session, &run)?;
-        let node = session.config.nodes().find(|node| node.name == run.node);
+        let node = session.config.node(&run.node);
         let gone = || Error::Refused(format!("the node {} is no longer in the config; report now", run.node));
         let until = session.now + node.ok_or_else(gone)?.timeout;
         folder.extend_lease(until).map_err(Error::io(folder.path()))?;
@@ -52,8 +52,7 @@ fn done(session: &mut Session, message: String, run: Run) -> Result<Done> {
 }
 
 fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Folder)> {
-    let run = id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten();
-    let run = run.ok_or_else(|| Error::UnknownRun(id.into()))?;
+    let run = find::run(session, id)?.ok_or_else(|| Error::UnknownRun(id.into()))?;
     let folder = Folder::of(&session.paths.runs(), run.id);
     match node {
         _ if folder.lease().is_none() => {

@@ -1,14 +1,13 @@
-//! Which nodes can be reached, and giving up on a run whose node can't.
+//! Which nodes can be reached.
 
 use futures_util::future::join_all;
 use serde::Serialize;
 
-use super::{Done, find};
 use crate::{
     config::NodeKind,
-    model::{Ending, EndingKind, Exit, Time},
-    node::{Folder, Node},
-    pass::{Error, Result, Session, execute, is_daemon_running, wake_daemon},
+    model::Time,
+    node::Node,
+    pass::{Result, Session, is_daemon_running},
 };
 
 #[derive(Debug, Serialize)]
@@ -68,27 +67,4 @@ pub fn roster(session: &mut Session) -> Result<Roster> {
         let nodes: Vec<_> = nodes.collect();
         Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
     })
-}
-
-/// Takes a person's word that a run on another machine is over. Its task then waits for them.
-pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
-    let run = session.transact(|session| {
-        let run = find::run(session, id)?;
-        let not_live = || Error::Refused(format!("no live run has the id `{id}`; `autopilot status` lists them"));
-        let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
-        let contact = session.store.get(crate::store::setting::CONTACTS)?.remove(&run.node);
-        if contact.is_none_or(|contact| contact.is_reachable()) {
-            return Err(Error::Refused(format!(
-                "{} is not unreachable; `autopilot cancel {id}` stops the run",
-                run.node
-            )));
-        }
-        let cause = format!("you gave up {id}, which may still be running on {}", run.node);
-        session.store.stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
-        let remains = Folder::of(&session.paths.runs(), run.id).give_up(Exit::Cancelled);
-        execute::record_end(session, run.id, &remains).map(|()| run)
-    })?;
-    wake_daemon(&session.paths);
-    session.look(|_| Ok(()))?;
-    Ok(Done { message: format!("{id} is given up"), tasks: vec![run.task_id], keys: vec![run.task], written: true })
 }

@@ -1,38 +1,35 @@
-//! What a daemon would start first, so that a long backlog brings no surprise.
+//! Shows what a decision would kill, without recording it.
 
-use std::fmt::Write;
-
+use super::{Decided, decide};
 use crate::{
-    model::text::{counted, excerpt},
-    pass::{Carried, Result, Session},
+    clock,
+    config::{Config, Paths},
+    pass::{Error, Mode, Result, Session},
+    store::Store,
 };
 
-const MOST_SHOWN: usize = 10;
+/// Makes the decision for real, but in a scratch log and a scratch copy of the store. Only its cost is kept.
+pub async fn preview(session: &mut Session, text: &str) -> Result<Decided> {
+    let state = &session.paths.state;
+    let scratch = tempfile::Builder::new().prefix("preview-").tempdir_in(state).map_err(Error::io(state))?;
+    session.store.copy_into(scratch.path())?;
+    let log = scratch.path().join("preview");
+    std::fs::create_dir(&log).map_err(Error::io(&log))?;
+    let mut config = Config::parse(session.config.source.clone())?;
+    config.files.decisions.insert(0, log.to_string_lossy().into_owned());
+    let paths = Paths { state: scratch.path().into(), ..session.paths.clone() };
+    let mut trial = Session::new(paths, config, Store::open(scratch.path())?, Mode::AsItIs);
 
-/// It asks no judge, so the gate may yet stop some of them.
-pub fn preview(session: &mut Session) -> Result<String> {
-    session.look(|session| {
-        let plan = session.plan(&Carried::default());
-        if session.policy.nodes.is_empty() {
-            return Ok("Nothing will start, because no [[node]] is configured.".into());
+    let mut decided = decide(&mut trial, text, &mut |_| {}).await?;
+    if decided.judge.calls > 0 {
+        session.transact(|session| Ok(session.store.add_usage(clock::day(session.now), decided.judge)?))?;
+    }
+    let scratch_name = std::mem::take(&mut decided.file);
+    for task in &mut decided.tasks {
+        for evidence in task.evidence.iter_mut().filter(|evidence| *evidence.file == *scratch_name) {
+            task.reason = task.reason.replace(&evidence.record, "this decision").into();
+            (evidence.record, evidence.file) = ("this decision".into(), "".into());
         }
-        if plan.queue.is_empty() {
-            return Ok(format!(
-                "0 of {} can start now; `autopilot scan` says why.",
-                counted(plan.rows.len(), "open task")
-            ));
-        }
-        let open = counted(plan.rows.len(), "open task");
-        let mut text = format!("In line: {} of {open}. These start first, if the gate passes them:", plan.queue.len());
-        for &row in plan.queue.iter().take(MOST_SHOWN) {
-            let task = &session.snapshot.board[plan.rows[row].task].task;
-            let _ = write!(text, "\n  {}", excerpt(&format!("{} {}", task.id, task.title), 100));
-        }
-        for (node, bar) in session.policy.nodes.iter().zip(&plan.barred) {
-            let cap = node.limits.jobs.map_or("any number of jobs".into(), |jobs| counted(jobs, "job"));
-            let bar = bar.as_ref().map(|bar| format!("; {}", excerpt(bar, 200))).unwrap_or_default();
-            let _ = write!(text, "\n{} takes {cap} a day, {} at a time{bar}.", node.name, node.slots);
-        }
-        Ok(text + "\n`autopilot pause` keeps anything from starting.")
-    })
+    }
+    Ok(decided)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{RunView, TaskView, inbox};
+use super::{RunView, TaskView, inbox, views::count_actions};
 use crate::{
     clock,
     model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
@@ -71,7 +71,6 @@ pub fn status(session: &mut Session) -> Result<Overview> {
             .flat_map(|job| job.live_runs())
             .map(|run| RunView::current(session, run.clone()))
             .collect();
-        let actions = Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count()));
         let node = |(index, node): (usize, &crate::plan::Node)| {
             let busy = running.iter().filter(|run| run.node == node.name).count();
             let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
@@ -108,7 +107,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
             closes_stale_tasks: session.policy.close_stale,
             dispatches_without_judge: session.policy.dispatch_without_judge && session.policy.gate.panel.is_none(),
             open: rows.len(),
-            actions: actions.into(),
+            actions: count_actions(rows),
             records: snapshot.log.records().len(),
             git: session.sharing_view()?,
             judges: Judges {

@@ -1,8 +1,8 @@
-//! The commands by which a person overrules, starts and stops things.
+//! The commands by which a person overrules the gate, closes or starts a task, and pauses.
 
 use serde::Serialize;
 
-use super::{find, why::row};
+use super::{cases::closures, find, why::row};
 use crate::{
     model::{Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, text::counted},
     pass::{Error, Result, Session, wake_daemon},
@@ -113,18 +113,12 @@ fn overrule_in_place(session: &mut Session, index: usize, doubt: &Finding) -> Re
 /// Undoes the latest batch of closes that the gate made.
 pub fn keep_batch(session: &mut Session) -> Result<Done> {
     steer(session, |session| {
-        let snapshot = &session.snapshot;
-        let closed_at = |index: usize| {
-            let (entry, closure) =
-                (&snapshot.board[index], snapshot.standing(snapshot.board[index].key).closure.as_ref()?);
-            let by_gate = !matches!(closure.finding.source, Source::Person | Source::Worker | Source::Parent);
-            (by_gate && !entry.archived && snapshot.status(entry).is_closed()).then_some(closure.at)
-        };
-        let all = 0..snapshot.board.entries().len();
-        let Some(latest) = all.clone().filter_map(closed_at).max() else {
+        let mut by_gate = closures(&session.snapshot);
+        by_gate.retain(|(_, it)| !matches!(it.finding.source, Source::Person | Source::Worker | Source::Parent));
+        let Some(latest) = by_gate.first().map(|(_, closure)| closure.at) else {
             return refuse("the gate has closed no task that is still in a list".into());
         };
-        let batch: Vec<_> = all.filter(|&index| closed_at(index) == Some(latest)).collect();
+        let batch: Vec<_> = by_gate.iter().filter(|(_, it)| it.at == latest).map(|&(index, _)| index).collect();
         batch.iter().try_for_each(|&index| session.keep(index))?;
         Ok((format!("reopened {}", counted(batch.len(), "task")), batch))
     })
@@ -175,28 +169,6 @@ pub fn request(session: &mut Session, id: &str) -> Result<Done> {
         session.log_about(index, EventKind::Command, "asked to start now")?;
         Ok(format!("{id} is first in line"))
     })
-}
-
-/// Stops the job of the task or run with this id. The task then waits for a person.
-pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
-    let mut done = steer(session, |session| {
-        let jobs = &session.snapshot.jobs;
-        let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
-        let job = match (named, find::task(session, id)) {
-            (Some(job), _) => Some(job),
-            (_, Ok(index)) => jobs.get(&session.snapshot.board[index].key),
-            (_, Err(error)) => Some(jobs.values().find(|job| job.task_id.eq_ignore_ascii_case(id)).ok_or(error)?),
-        };
-        let Some(job) = job.cloned() else {
-            return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
-        };
-        session.store.stop_job(job.task, &Ending::new(EndingKind::Cancelled, "you cancelled it"))?;
-        session.log(Event::new(session.now, EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
-        Ok((format!("{} is being stopped", job.task_id), Vec::new()))
-    })?;
-    let stopping = session.snapshot.jobs.values().filter(|job| job.stop.is_some());
-    (done.tasks, done.keys) = stopping.map(|job| (job.task_id.clone(), job.task)).unzip();
-    Ok(done)
 }
 
 pub fn pause(session: &mut Session) -> Result<Done> {

@@ -53,6 +53,11 @@ impl TaskView {
     }
 }
 
+/// How many of the rows have each action.
+pub(super) fn count_actions(rows: &[Row]) -> BTreeMap<Action, usize> {
+    Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count())).into()
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct RunView {
     pub id: RunId,

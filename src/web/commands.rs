@@ -147,5 +147,5 @@ async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> R
 }
 
 async fn preview(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
-    site.desk.ask_apart(as_it_is, async move |session| ops::rehearse(session, &text).await).await.map(Json)
+    site.desk.ask_apart(as_it_is, async move |session| ops::preview(session, &text).await).await.map(Json)
 }

@@ -39,7 +39,7 @@ async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, 
 }
 
 fn exposition(session: &mut Session) -> Result<String> {
-    let (status, waiting, today) = (ops::status(session)?, ops::inbox(session)?.items.len(), ops::days(session, 1)?);
+    let (status, today) = (ops::status(session)?, ops::days(session, 1)?);
     let stored = |status| {
         let query = TimelineQuery { status: Some(status), kind: Some(ActivityKind::Run), ..TimelineQuery::default() };
         Ok((word(status), ops::timeline(session, &query)?.total))
@@ -52,7 +52,7 @@ fn exposition(session: &mut Session) -> Result<String> {
         gauge("last_pass_timestamp_seconds", "When the loop last reported a pass.", last_pass),
         gauge("paused", "1 while dispatch is paused.", u8::from(status.paused_since.is_some())),
         gauges("open_tasks", "Open tasks, by what is happening to them.", "action", actions),
-        gauge("inbox", "Matters that wait for a person.", waiting),
+        gauge("inbox", "Matters that wait for a person.", status.inbox),
         gauge("records", "Records that can close a task.", status.records),
         gauge("diagnostics", "Problems in the workspace's files.", status.diagnostics.len()),
         gauges("runs", "Runs in the store.", "status", runs),

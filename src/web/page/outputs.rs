@@ -60,11 +60,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Markup {
 }
 
 fn path(output: &Output) -> Option<&str> {
-    match output {
-        Output::File { path } | Output::Log { path } | Output::Preview { path } => Some(path),
-        Output::Change(_) => Some(Branch::DIFF),
-        _ => None,
-    }
+    output.path().or(output.branch().map(|_| Branch::DIFF))
 }
 
 fn one(session: &Session, detail: &RunDetail, output: &Output, previews: bool) -> Markup {

@@ -1,0 +1,57 @@
+//! Stops a job, or gives up a run whose node can't be reached.
+
+use super::{
+    Done, find,
+    steer::{refuse, steer},
+};
+use crate::{
+    model::{Ending, EndingKind, Event, EventKind, Exit},
+    node::Folder,
+    pass::{Error, Result, Session, execute, wake_daemon},
+    store::setting,
+};
+
+/// Stops the job of the task or run with this id. The task then waits for a person.
+pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
+    let mut done = steer(session, |session| {
+        let jobs = &session.snapshot.jobs;
+        let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
+        let job = match (named, find::task(session, id)) {
+            (Some(job), _) => Some(job),
+            (_, Ok(index)) => jobs.get(&session.snapshot.board[index].key),
+            (_, Err(error)) => Some(jobs.values().find(|job| job.task_id.eq_ignore_ascii_case(id)).ok_or(error)?),
+        };
+        let Some(job) = job.cloned() else {
+            return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
+        };
+        session.store.stop_job(job.task, &Ending::new(EndingKind::Cancelled, "you cancelled it"))?;
+        session.log(Event::new(session.now, EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
+        Ok((format!("{} is being stopped", job.task_id), Vec::new()))
+    })?;
+    let stopping = session.snapshot.jobs.values().filter(|job| job.stop.is_some());
+    (done.tasks, done.keys) = stopping.map(|job| (job.task_id.clone(), job.task)).unzip();
+    Ok(done)
+}
+
+/// Takes a person's word that a run on another machine is over. Its task then waits for them.
+pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
+    let run = session.transact(|session| {
+        let run = find::run(session, id)?;
+        let not_live = || Error::Refused(format!("no live run has the id `{id}`; `autopilot status` lists them"));
+        let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
+        let contact = session.store.get(setting::CONTACTS)?.remove(&run.node);
+        if contact.is_none_or(|contact| contact.is_reachable()) {
+            return Err(Error::Refused(format!(
+                "{} is not unreachable; `autopilot cancel {id}` stops the run",
+                run.node
+            )));
+        }
+        let cause = format!("you gave up {id}, which may still be running on {}", run.node);
+        session.store.stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
+        let remains = Folder::of(&session.paths.runs(), run.id).give_up(Exit::Cancelled);
+        execute::record_end(session, run.id, &remains).map(|()| run)
+    })?;
+    wake_daemon(&session.paths);
+    session.look(|_| Ok(()))?;
+    Ok(Done { message: format!("{id} is given up"), tasks: vec![run.task_id], keys: vec![run.task], written: true })
+}
