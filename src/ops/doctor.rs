@@ -54,7 +54,9 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
         all.result(&format!("probe {}", probe.name), answer);
     }
     for node in roster.nodes {
-        all.result(&format!("node {}", node.name), node.trouble.map_or(Ok(counted(node.slots, "slot")), Err));
+        let cap = config.node(&node.name).and_then(|node| node.daily_jobs());
+        let cap = cap.map(|jobs| format!(", and {} a day (`daily_jobs`)", counted(jobs, "job"))).unwrap_or_default();
+        all.result(&format!("node {}", node.name), node.trouble.map_or(Ok(counted(node.slots, "slot") + &cap), Err));
     }
     if config.nodes().next().is_none() {
         all.add("nodes", Health::Warning, "there is none, so nothing starts; add a [[node]] to the config");

@@ -123,7 +123,11 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match (row.needs, ending) {
-        _ if may_be_dead => item.evidence = row.assessment.finding.evidence.clone(),
+        _ if may_be_dead => {
+            // A button that was drawn before the doubt must not tick the task.
+            item.token = Digest::of([item.token.to_string(), item.message.clone()]);
+            item.evidence = row.assessment.finding.evidence.clone();
+        }
         (Some(Approval::Step { .. }), _) => {
             if let Some(assignment) = row.assignment(snapshot, &session.policy) {
                 item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();

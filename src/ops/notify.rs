@@ -62,6 +62,8 @@ pub fn press(session: &mut Session, press: Press) -> Result<Done> {
         let row = rows.iter().find(|row| approval_id(&session.snapshot, row) == Some(press.notice));
         Ok(row.map(|row| super::inbox::item(session, row)).transpose()?.flatten())
     })?;
+    // Work that has come to be doubted is no longer offered for approval.
+    let item = item.filter(|item| item.commands.contains(&"approve"));
     let item =
         item.ok_or_else(|| Error::Refused("That has changed or has been settled, so nothing was done.".into()))?;
     // The token is checked again in the transaction that acts.

@@ -39,12 +39,14 @@ fn a_decision_that_kills_waiting_work_is_put_to_the_person_before_they_merge_or_
     let workspace = after_a_night(&judge);
     assert_eq!(workspace.scan(), ["T001 fresh hold", "T002 fresh hold", "T003 fresh hold"]);
     let (daemon, before) = (workspace.daemon(), workspace.read("tasks.md"));
+    let seen = column(&workspace.json(&["inbox"])["items"], &["token"]).remove(0);
     let decided = workspace.json(&["decide", "No PayPal this year"]);
     assert_eq!(column(&decided["tasks"], &["id", "verdict"]), ["T001 superseded", "T002 superseded"]);
     assert_eq!(decided["unchecked"], 0);
     daemon.wait_for("T001: it may be dead now: a rule says so. Before that: merge autopilot/T001");
     assert_eq!(inbox(&workspace), ["T001 close", "T002 close", "T003 work"]);
     assert_has(workspace.run(&["inbox"]), "\"No PayPal\"\n  next: `autopilot close T001`; or `autopilot keep T001`");
+    assert_has(workspace.error(&["approve", "T001", "--token", &seen]), "has changed since you looked");
 
     // Keeping it overrules the doubt, and does not do the job again.
     assert_has(workspace.run(&["keep", "T001"]), "For now it is held: merge autopilot/T001");
@@ -163,7 +165,9 @@ fn the_console_says_that_a_failed_run_changed_nothing() {
 }
 
 #[test]
-fn doctor_names_the_branch_that_a_trial_has_left() {
+fn doctor_names_an_agents_daily_cap_and_the_branch_that_a_trial_has_left() {
     let workspace = Workspace::with_claude("", &finishing(WRITE), "").in_git();
-    assert_has(workspace.run(&["doctor", "--run"]), "so its branch autopilot/doctor-");
+    let report = workspace.run(&["doctor", "--run"]);
+    assert_has(&report, "1 slot, and 10 jobs a day");
+    assert_has(report, "so its branch autopilot/doctor-");
 }

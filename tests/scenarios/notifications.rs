@@ -292,6 +292,9 @@ fn buttons_settle_a_held_close_a_step_and_unmerged_work() {
     let work = chat.wait_for("telegram", "merge autopilot/T003");
     assert_has(chat.press(USER, &step, "Approve T003"), "nothing was done");
     assert_has(chat.press(USER, &work, "Reject T003"), "--reason");
+    workspace.run(&["decide", "No release supersedes:T003"]);
+    assert_has(chat.press(USER, &work, "Approve T003"), "nothing was done");
+    workspace.run(&["keep", "T003"]);
     assert_has(chat.press(USER, &work, "Approve T003"), "is done");
     workspace.wait_for_line("[x] T003");
 }
