@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show each open task's verdict and what would happen to it, changing no file
     Scan {

@@ -37,7 +37,9 @@ pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
     let verdict_width = tasks.iter().map(|task| task.verdict.label().len()).max().unwrap_or(0);
     let row = |task: &TaskView, out: &mut Out| {
         let (id, title) = (plain(&task.id), plain(&task.title));
-        let title = truncate_str(&title, out.width.saturating_sub(id_width + verdict_width + 7), "…");
+        let room = out.width.saturating_sub(id_width + verdict_width + 7);
+        // No character is wider than it is long, and measuring is slow.
+        let title = if title.len() <= room { title.as_str().into() } else { truncate_str(&title, room, "…") };
         let verdict = pad_str(task.verdict.label(), verdict_width, Alignment::Left, None);
         writeln!(
             out,

@@ -1,10 +1,15 @@
 //! Notes that still wait for a task or a pull request that has since been closed.
 
+use std::sync::LazyLock;
+
 use foldhash::HashMap;
+use regex::Regex;
 
 use crate::model::{Diagnostic, Entry, RecordKind, Snapshot, text::excerpt};
 
-const WAITING: &[&str] = &["pending", "Pending", "waiting", "Waiting", "waits", "in review", "대기", "기다", "리뷰 중"];
+static WAITING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("[Pp]ending|[Ww]aiting|waits|in review|대기|기다|리뷰 중").expect("the pattern is valid")
+});
 
 /// These are only pointed out: the rest of such a task is usually still to be done.
 pub fn outdated_notes(snapshot: &Snapshot) -> Vec<Diagnostic> {
@@ -13,7 +18,7 @@ pub fn outdated_notes(snapshot: &Snapshot) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for entry in open.filter(|entry| entry.task.not_work.is_none()) {
         let lines = entry.task.title.lines().chain(entry.task.notes.lines());
-        for line in lines.filter(|line| WAITING.iter().any(|word| line.contains(word))) {
+        for line in lines.filter(|line| WAITING.is_match(line)) {
             let merged = merged.get_or_insert_with(|| merged_requests(snapshot));
             let ended = names(line).find_map(|name| match merged.get(name) {
                 Some(commit) => Some(format!("{name} was merged in {commit}")),

@@ -22,7 +22,9 @@ pub struct Archive {
 /// Reads an archive. `text` is the file exactly as it is saved. Fails only past a limit.
 pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Archive, Diagnostic> {
     let lines = document::read(file, text)?;
-    let (mut list, holders) = tasks::read(file, &lines, syntax)?;
+    let (mut list, holders) = tasks::read(file, &lines, syntax, &[])?;
+    // An archive is always read afresh, so its tasks can be changed without being copied.
+    list.as_written = Vec::new();
     let source = Source { file, lines: &lines, kind: RecordKind::Done };
     let mut entries = Vec::new();
     for section in sections(&lines) {

@@ -14,7 +14,7 @@ const MAX_NESTING: usize = 64;
 /// Enough indentation to pass `MAX_NESTING`. The parser is shown no more, which bounds its work on each line.
 const MAX_PREFIX_BYTES: usize = 5 * MAX_NESTING;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Blank,
     Text,

@@ -2,8 +2,9 @@
 //!
 //! Everything here is a function of text: it knows no file system, clock or store. A file is read in stages:
 //! `document` classifies its lines, `checkbox` finds the boxes, `dialect` and `markers` settle what they mean,
-//! `outline` places them under headings and one another, and `tasks` puts the result together.
+//! `outline` places them under headings and one another, and `reading` puts the result together.
 
+mod addition;
 mod archive;
 mod checkbox;
 mod dates;
@@ -13,6 +14,7 @@ mod document;
 mod edit;
 mod entries;
 mod ids;
+mod inheritance;
 mod inline;
 mod lifetime;
 mod markers;
@@ -21,6 +23,7 @@ mod note;
 mod order;
 mod outline;
 mod privacy;
+mod reading;
 mod records;
 mod roles;
 mod scope;
@@ -37,7 +40,7 @@ use std::collections::BTreeMap;
 pub use archive::{Archive, parse_archive};
 pub use decisions::parse_decisions;
 pub use document::MAX_FILE_BYTES;
-pub use edit::{Splice, addition};
+pub use edit::Splice;
 pub use merge::Versions;
 pub use records::records_of;
 pub use roles::names_a_topic;

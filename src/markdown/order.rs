@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::words;
-use crate::model::{Status, Task};
+use super::{inheritance::pass_down, outline::Placed};
+use crate::model::{Status, Task, Words};
 
 /// Each task of one stage lists all of the stage before, so a bound on stages keeps memory linear.
 const MAX_STAGE: usize = 64;
@@ -18,47 +18,47 @@ struct Stages {
 }
 
 /// Makes each unfinished task follow the unfinished siblings above it. Neighbours marked `[P]` run side by side.
-pub fn chain(tasks: &mut [Task]) {
+pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
     let is_parallel = |task: &Task| task.title.contains("[P]");
     let mut families: HashMap<Option<usize>, Stages> = HashMap::default();
     for index in 0..tasks.len() {
         let task = &tasks[index];
         let inherited = task.parent.map(|parent| tasks[parent].follows.clone()).unwrap_or_default();
         if task.status.is_closed() || task.status == Status::Moved || task.not_work.is_some() {
-            tasks[index].follows = if task.status.is_closed() { Vec::new() } else { inherited };
+            if !task.status.is_closed() {
+                Arc::make_mut(&mut tasks[index]).follows = inherited;
+            }
             continue;
         }
         let stages = families.entry(task.parent).or_insert(Stages { previous: Vec::new(), current: inherited });
         let joins = stages.current.len() < MAX_STAGE
-            && stages.current.last().map(|&last| &tasks[last]).is_some_and(|last| {
+            && stages.current.last().is_some_and(|&last| {
                 is_parallel(task)
-                    && is_parallel(last)
-                    && last.parent == task.parent
-                    && Arc::ptr_eq(&last.section, &task.section)
+                    && is_parallel(&tasks[last])
+                    && tasks[last].parent == task.parent
+                    && Arc::ptr_eq(&placed[last].scope.section, &placed[index].scope.section)
             });
         if !joins {
             stages.previous = std::mem::take(&mut stages.current);
         }
         stages.current.push(index);
-        tasks[index].follows.clone_from(&stages.previous);
+        Arc::make_mut(&mut tasks[index]).follows.clone_from(&stages.previous);
     }
 }
 
 /// Turns the prerequisites that prose names into `after:` where they are other tasks of this file, then lets subtasks
 /// inherit what restrains their parents.
-pub fn link(tasks: &mut [Task], prerequisites: Vec<(usize, String)>) {
-    if !prerequisites.is_empty() {
-        let known: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
-        for (index, id) in prerequisites {
-            if known.contains(&id) && tasks[index].id != id {
-                tasks[index].words.after.push(id);
-            }
-        }
+pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a Vec<String>>) {
+    let mut known = None;
+    for (index, named) in prerequisites.enumerate().filter(|(_, named)| !named.is_empty()) {
+        let known: &HashSet<_> = known.get_or_insert_with(|| tasks.iter().map(|task| task.id.clone()).collect());
+        let Task { id: own, words, .. } = Arc::make_mut(&mut tasks[index]);
+        Arc::make_mut(words).after.extend(named.iter().filter(|&id| known.contains(id) && id != own).cloned());
     }
-    let none = crate::model::Words::default();
+    let none = Words::default();
     for index in 0..tasks.len() {
         let (above, below) = tasks.split_at_mut(index);
-        let task = &mut below[0];
-        words::inherit(&mut task.words, task.parent.map_or(&none, |parent| &above[parent].words));
+        let outer = below[0].parent.map_or(&none, |parent| &above[parent].words);
+        pass_down(&mut below[0], outer);
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::{
     Syntax,
     document::{Kind, Line},
+    inheritance::inherit,
     inline::{has_word, plain, without_code},
     privacy,
     roles::{self, Role},
-    words::{self, Reader},
+    words::Reader,
 };
 use crate::model::{
     Words,
@@ -63,7 +64,7 @@ impl Scope {
         scope.take_role(named.or_else(|| matches!(opener.kind, Kind::Heading(_)).then(|| roles::of_status(below))?));
         scope.words.priority = roles::priority(&prose);
         scope.words.private |= privacy::covers(below);
-        words::inherit(&mut scope.words, &self.words);
+        inherit(&mut scope.words, &self.words);
         scope
     }
 

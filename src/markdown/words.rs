@@ -4,13 +4,12 @@ use chrono::NaiveDate;
 
 use super::{
     dates, ids,
+    inheritance::MAX_INHERITED,
     inline::{field, has_word, is_one_of},
     privacy, roles,
 };
 use crate::model::{Premise, Words, text::excerpt};
 
-/// Subtasks inherit these lists, so a bound on them keeps memory linear.
-const MAX_INHERITED: usize = 64;
 const MAX_KEYWORDS: usize = 1000;
 const MAX_VALUE_BYTES: usize = 200;
 const KEYS: &[&str] = &[
@@ -281,33 +280,4 @@ fn id_list(mut text: &str) -> Vec<String> {
             _ => return found,
         }
     }
-}
-
-/// Gives `words` all that restrains the task or section around it.
-pub fn inherit(words: &mut Words, outer: &Words) {
-    for (own, inherited) in [(&mut words.after, &outer.after), (&mut words.nodes, &outer.nodes)] {
-        let mut all = std::mem::take(own).into_iter().chain(inherited.iter().cloned());
-        for entry in all.by_ref() {
-            if own.len() == MAX_INHERITED {
-                words.unreadable =
-                    Some(format!("it names more than {MAX_INHERITED} dependencies or nodes; name fewer"));
-                break;
-            } else if !own.contains(&entry) {
-                own.push(entry);
-            }
-        }
-    }
-    for (own, inherited) in [
-        (&mut words.hold, &outer.hold),
-        (&mut words.owner, &outer.owner),
-        (&mut words.project, &outer.project),
-        (&mut words.unreadable, &outer.unreadable),
-    ] {
-        if own.is_none() {
-            own.clone_from(inherited);
-        }
-    }
-    words.private |= outer.private;
-    words.not_before = words.not_before.max(outer.not_before);
-    words.priority = words.priority.or(outer.priority);
 }

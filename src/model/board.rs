@@ -68,24 +68,31 @@ pub struct Board {
     /// For each folded id, the first task that has it; `next_with_id` leads to the others.
     by_id: HashMap<String, usize>,
     next_with_id: Vec<Option<usize>>,
-    finished_and_deleted: HashSet<String>,
+    /// Those of [`Self::missing_dependencies`] that were done when last seen.
+    pub finished_and_deleted: HashSet<String>,
 }
 
 impl Board {
-    /// `finished_and_deleted` are the ids of tasks that were done when last seen, and are now in no file.
-    pub fn new<'a>(entries: Vec<Entry>, finished_and_deleted: impl Iterator<Item = &'a str>) -> Self {
-        let mut by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
-        let mut next_with_id = vec![None; entries.len()];
-        for (index, entry) in entries.iter().enumerate().rev() {
-            next_with_id[index] = by_id.insert(entry.task.id.to_lowercase(), index);
+    /// Takes in a new reading of the files. Most change only markers, which leaves every task where it was.
+    pub fn replace(&mut self, entries: Vec<Entry>) {
+        let is_in_place = |(old, new): (&Entry, &Entry)| {
+            old.key == new.key && (Arc::ptr_eq(&old.task, &new.task) || old.task.id == new.task.id)
+        };
+        if entries.len() != self.entries.len() || !self.entries.iter().zip(&entries).all(is_in_place) {
+            self.by_key = entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect();
+            self.by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
+            self.next_with_id = vec![None; entries.len()];
+            for (index, entry) in entries.iter().enumerate().rev() {
+                self.next_with_id[index] = self.by_id.insert(entry.task.id.to_lowercase(), index);
+            }
         }
-        Self {
-            by_key: entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect(),
-            finished_and_deleted: finished_and_deleted.map(str::to_lowercase).collect(),
-            entries,
-            by_id,
-            next_with_id,
-        }
+        self.entries = entries;
+    }
+
+    /// The ids that tasks come after, and that no task has.
+    pub fn missing_dependencies(&self) -> HashSet<String> {
+        let ids = self.entries.iter().flat_map(|entry| &entry.task.words.after);
+        ids.filter(|id| self.named(id).next().is_none()).cloned().collect()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -114,10 +121,6 @@ impl Board {
     pub fn resolve(&self, id: &str, file: &str) -> Vec<usize> {
         let (near, far): (Vec<_>, Vec<_>) = self.named(id).partition(|&index| *self.entries[index].task.file == *file);
         if near.is_empty() { far } else { near }
-    }
-
-    pub fn was_finished_and_deleted(&self, id: &str) -> bool {
-        self.finished_and_deleted.contains(&id.to_lowercase())
     }
 }
 

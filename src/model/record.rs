@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 /// One piece of evidence. All text is in Unicode NFC with `\n` line ends.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     /// What people call it: a task's id, a decision's path, a commit's short hash, a probe's name.
     pub id: String,

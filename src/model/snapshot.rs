@@ -1,6 +1,6 @@
 //! Everything that one pass knows.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,8 @@ use super::{
 pub struct Snapshot {
     pub board: Board,
     pub log: Log,
-    pub standings: HashMap<TaskKey, Standing>,
+    /// These two may lack the tasks that have left the files.
+    pub standings: HashMap<TaskKey, Arc<Standing>>,
     pub memories: HashMap<TaskKey, Memory>,
     /// The jobs that have not ended.
     pub jobs: BTreeMap<TaskKey, Job>,
@@ -35,7 +36,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn standing(&self, task: TaskKey) -> &Standing {
-        self.standings.get(&task).unwrap_or(Standing::NONE)
+        self.standings.get(&task).map_or(Standing::NONE, |standing| standing)
     }
 
     /// The edit that is on its way to this task's line.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Digest;
 
 /// A checkbox item. All text is in Unicode NFC with `\n` line ends, whatever the file uses.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Task {
     /// The label that people use: as written, else derived from the title. Not unique, and not the task's identity.
     pub id: String,
@@ -32,7 +32,8 @@ pub struct Task {
     pub opened: Option<NaiveDate>,
     /// When it was finished or dropped, if its text says so.
     pub closed: Option<NaiveDate>,
-    pub words: Words,
+    /// Shared, since most tasks have none.
+    pub words: Arc<Words>,
     /// The whole title is struck out.
     pub struck_out: bool,
     /// Why this box is not work, as a phrase for the user: "an acceptance criterion of T001".
@@ -51,7 +52,7 @@ impl Task {
 }
 
 /// What a marker means in its file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     #[default]
@@ -81,7 +82,7 @@ impl Status {
 }
 
 /// The optional words of a task. A subtask inherits those that restrain its parent, and its section's `#private`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Words {
     pub after: Vec<String>,
     /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is satisfied.
@@ -109,7 +110,7 @@ pub struct Words {
 }
 
 /// `premise:NAME` expects the probe to say yes, `premise:!NAME` no.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Premise {
     pub probe: String,
     pub expected: bool,

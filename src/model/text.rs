@@ -15,9 +15,19 @@ pub fn composed(text: &str) -> Cow<'_, str> {
 /// The text as one line of at most `most` characters, without control characters, ending in `…` if it was cut.
 pub fn excerpt(text: &str, most: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let mut line: String = characters.by_ref().take(most).collect();
-    if characters.next().is_some() {
+    // No character takes more than four bytes, so this is enough to tell that there are too many.
+    let room = most.saturating_add(2).saturating_mul(4);
+    let mut line = String::with_capacity(text.len().min(room));
+    for word in words {
+        line.extend([if line.is_empty() { "" } else { " " }, &word[..word.floor_char_boundary(room)]]);
+        if line.len() >= room {
+            break;
+        }
+    }
+    if line.len() > most
+        && let Some((end, _)) = line.char_indices().nth(most)
+    {
+        line.truncate(end);
         line.pop();
         line.push('…');
     }

@@ -1,11 +1,11 @@
 //! Appends a task.
 
-use std::sync::Arc;
+use std::{fs::File, sync::Arc};
 
 use super::{Done, words::writable};
 use crate::{
     clock,
-    markdown::{addition, parse_tasks},
+    markdown::parse_tasks,
     model::Task,
     pass::{Error, Result, Session, wake_daemon},
     workspace::{Layout, Reader},
@@ -14,7 +14,8 @@ use crate::{
 /// Adds `text` to the first task file, under the next id of the day unless it begins with one.
 pub fn add(session: &mut Session, text: &str) -> Result<Done> {
     let text = writable("a task", text)?;
-    let id = session.transact(|session| {
+    // The task lives in the file. All that a power cut could take from the store is its leave to skip `settle`.
+    let (id, path) = session.transact_unsynced(|session| {
         session.require_settled_work_tree()?;
         // Decisions hold no task ids, and there may be thousands of them.
         let layout = Layout { decisions: Vec::new(), ..session.layout().clone() };
@@ -25,11 +26,10 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
         let Some(list) = contents.lists.first() else {
             return Err(Error::Refused("there is no task file to add to; `autopilot init` makes one".into()));
         };
-        let files =
-            contents.lists.iter().map(|list| &list.parsed).chain(contents.archives.iter().map(|archive| &archive.list));
-        let ids: Vec<_> = files.flat_map(|file| &file.tasks).map(|task| task.id.as_str()).collect();
+        let ids: Vec<_> =
+            contents.task_files().flat_map(|(file, _)| &file.tasks).map(|task| task.id.as_str()).collect();
         let read = |line: &str| -> Result<(String, Option<Arc<Task>>)> {
-            let added = addition(&list.parsed.file, &list.text, &layout.syntax, line)?;
+            let added = list.parsed.addition(&list.text, &layout.syntax, line)?;
             let task = parse_tasks(&list.parsed.file, &added, &layout.syntax)?.tasks.into_iter().next();
             Ok((added, task))
         };
@@ -53,9 +53,10 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
             .ok_or_else(|| Error::Invalid("a task needs some words".into()))?;
         session.store.vouch_for(task.revision, session.now)?;
         session.writer.append(&list.path, &added)?;
-        Ok(task.id.clone())
+        Ok((task.id.clone(), list.path.clone()))
     })?;
     wake_daemon(&session.paths);
+    File::open(&path).and_then(|file| file.sync_data()).map_err(Error::io(path))?;
     Ok(Done { message: id.clone(), tasks: vec![id], keys: Vec::new(), written: true })
 }
 

@@ -51,7 +51,7 @@ pub fn days(session: &mut Session, count: u32) -> Result<Days> {
             }
         }
         // What we did to a task is remembered after its line has gone.
-        for standing in snapshot.standings.values() {
+        for standing in session.store.standings(session.now - TimeDelta::days(i64::from(count) + 1))?.values() {
             match (&standing.closure, &standing.last_job) {
                 (Some(closure), _)
                     if closure.finding.source != Source::Person || !closure.finding.evidence.is_empty() =>

@@ -1,6 +1,9 @@
 //! Carries committed edits into the task files. An edit is forgotten only once it has been seen there.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{Result, Session, sharing::UPSTREAM};
 use crate::{
@@ -66,7 +69,7 @@ impl Session {
             } else if edit.only_revision.is_some() {
                 // The close never happened.
                 self.store.update_standing(task, |standing| standing.closure = None)?;
-                self.snapshot.standings.entry(task).or_default().closure = None;
+                Arc::make_mut(self.snapshot.standings.entry(task).or_default()).closure = None;
             }
         }
         self.share_edits(made)

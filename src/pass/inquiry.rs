@@ -105,7 +105,8 @@ impl Session {
             }
             return Ok(Vec::new());
         }
-        self.observer.release_absent_numbers(&self.store)?;
+        // The judges will pass over the numbers of absent records, so one that returns must be new.
+        self.store.delete_absent_numberings()?;
         self.exchange_exams()?;
         let ask = |(question, reserved_tokens): (Question, u64)| -> BoxFuture<'static, Finished> {
             let (jury, tasks, began) = (self.jury.clone(), question.tasks(), self.now);

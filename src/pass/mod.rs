@@ -19,6 +19,7 @@ mod inquiry;
 mod jury;
 mod leases;
 mod ledger;
+mod numbers;
 mod observer;
 mod opening;
 mod outfit;
@@ -27,6 +28,7 @@ mod presence;
 mod records;
 mod seat;
 mod sharing;
+mod sighting;
 mod summary;
 mod timekeeping;
 
@@ -157,6 +159,14 @@ impl Session {
         self.see_through(work)
     }
 
+    /// As [`Self::transact`], for what may be lost to a power cut that comes before anyone's next commit.
+    pub fn transact_unsynced<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.store.sync_commits(false)?;
+        let result = self.transact(work);
+        self.store.sync_commits(true)?;
+        result
+    }
+
     /// Runs `work` in the transaction that has just begun, and ends it.
     fn see_through<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let logged = self.events.len();
@@ -263,8 +273,12 @@ impl Session {
 
     /// Fails also if a file in which tasks have been seen is now missing or damaged.
     pub fn require_every_list(&self) -> Result<()> {
-        let lost = self.snapshot.blockers.iter().find(|blocker| self.observer.has_seen_tasks_in(&blocker.file));
-        lost.map_or_else(|| self.require_tasks(), |problem| Err(problem.clone().into()))
+        for blocker in &self.snapshot.blockers {
+            if self.store.has_seen_tasks_in(&blocker.file)? {
+                return Err(blocker.clone().into());
+            }
+        }
+        self.require_tasks()
     }
 
     /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
@@ -286,6 +300,7 @@ impl Session {
         // A job's later steps read what its earlier ones left, however long it has waited.
         let in_use: Vec<_> = jobs.values().flat_map(|job| &job.runs).map(|run| run.id).collect();
         crate::node::remove_folders(&self.paths.runs(), |run| run < oldest_kept && !in_use.contains(&run));
+        // This sheds the standings and memories of the tasks that have left since the last time.
         self.observer.forget();
         Ok(())
     }

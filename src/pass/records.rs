@@ -1,41 +1,105 @@
-//! Collects the records from every source, and gives each its number.
+//! Collects the records from every source, making again only those whose source has changed.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use chrono::TimeDelta;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::{Result, history::History};
+use super::history::History;
 use crate::{
     gate::{Probe, probe_record},
-    markdown::records_of,
+    markdown::{Archive, records_of},
     model::{
-        BranchCommit, Digest, EndingKind, Entry, Log, Logged, NoteKind, PastJob, Record, RecordKind, Snapshot, Status,
-        Time,
+        BranchCommit, Digest, EndingKind, Entry, NoteKind, PastJob, Record, RecordKind, Snapshot, Standing, Status,
+        Task, TaskKey,
     },
-    store::{Numbering, Store, setting},
     workspace::Contents,
 };
 
-pub(super) fn gather(
-    snapshot: &Snapshot,
-    contents: &Contents,
-    history: &History,
-    probes: &[Probe],
-) -> Vec<(Digest, Arc<Record>)> {
-    let of_tasks = snapshot.board.entries().iter().flat_map(|entry| of_task(snapshot, entry));
-    let archived = contents.archives.iter().flat_map(|archive| archive.entries.iter().cloned());
-    // An accepted job is one record, so its commits are not records of their own.
-    let accepted = snapshot.board.entries().iter().flat_map(|entry| accepted_commits(snapshot, entry));
-    let accepted: BTreeSet<_> = accepted.map(|commit| commit.id.as_str()).collect();
-    let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
-    let commits = history.records().filter(|commit| !is_accepted(&commit.id));
-    let written = contents.decisions.iter().cloned().chain(of_tasks.chain(archived).chain(commits).map(Arc::new));
-    let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
-    written
-        .map(|record| (record.digest(), record))
-        .chain(answers.map(|(digest, record)| (digest, record.into())))
-        .collect()
+pub(super) type Digested = (Digest, Arc<Record>);
+
+#[derive(Default)]
+pub(super) struct Gathered {
+    /// Beginning with the decisions.
+    all: Option<Vec<Digested>>,
+    tasks: HashMap<TaskKey, Said>,
+    archives: Vec<(Arc<Archive>, Vec<Digested>)>,
+    commits: Vec<Digested>,
+}
+
+/// The records of a closed task, with all that they were made from.
+struct Said {
+    task: Arc<Task>,
+    standing: Option<Arc<Standing>>,
+    records: Vec<Digested>,
+}
+
+impl Gathered {
+    /// Every record, unless all are as they were. `history` is given if it may have changed.
+    pub fn update(
+        &mut self,
+        snapshot: &Snapshot,
+        contents: &Contents,
+        history: Option<&History>,
+        probes: &[Probe],
+    ) -> Option<&[Digested]> {
+        let earlier = self.all.take();
+        let mut all = Vec::with_capacity(earlier.as_ref().map_or(0, Vec::len));
+        all.extend(contents.decisions.iter().enumerate().map(|(at, record)| {
+            let same = earlier.as_ref().and_then(|all| all.get(at)).filter(|(_, old)| Arc::ptr_eq(old, record));
+            same.cloned().unwrap_or_else(|| digested(record.clone()))
+        }));
+        let accepted = self.add_tasks(snapshot, &mut all);
+
+        let mut archives = std::mem::take(&mut self.archives).into_iter();
+        self.archives.extend(contents.archives.iter().map(|archive| {
+            let same = archives.next().filter(|(old, _)| Arc::ptr_eq(old, archive));
+            same.unwrap_or_else(|| (archive.clone(), archive.entries.iter().cloned().map(digested).collect()))
+        }));
+        all.extend(self.archives.iter().flat_map(|(_, entries)| entries).cloned());
+
+        if let Some(history) = history {
+            self.commits = history.records().map(digested).collect();
+        }
+        // An accepted job is one record, so its commits are not records of their own.
+        let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
+        all.extend(self.commits.iter().filter(|(_, commit)| !is_accepted(&commit.id)).cloned());
+
+        let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
+        all.extend(answers.map(|(digest, record)| (digest, record.into())));
+        let is_same = earlier.as_ref() == Some(&all);
+        Some(&self.all.insert(all)[..]).filter(|_| !is_same)
+    }
+
+    /// Adds what the tasks say, and gives the ids of their accepted commits.
+    fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Digested>) -> BTreeSet<&'a str> {
+        let (mut accepted, mut count) = (BTreeSet::new(), 0);
+        for entry in snapshot.board.entries().iter().filter(|entry| entry.task.status.is_closed()) {
+            accepted.extend(accepted_commits(snapshot, entry).iter().map(|commit| commit.id.as_str()));
+            // A tick on a task that is still running is no evidence.
+            if entry.task.not_work.is_some() || !snapshot.status(entry).is_closed() {
+                continue;
+            }
+            let standing = snapshot.standings.get(&entry.key);
+            let is_current = |said: &Said| {
+                said.task == entry.task && said.standing.as_ref().map(Arc::as_ptr) == standing.map(Arc::as_ptr)
+            };
+            if !self.tasks.get(&entry.key).is_some_and(is_current) {
+                let records = of_task(snapshot, entry).into_iter().map(digested).collect();
+                self.tasks.insert(entry.key, Said { task: entry.task.clone(), standing: standing.cloned(), records });
+            }
+            all.extend_from_slice(&self.tasks[&entry.key].records);
+            count += 1;
+        }
+        if self.tasks.len() > count {
+            self.tasks.retain(|&key, _| snapshot.board.get(key).is_some_and(|entry| entry.task.status.is_closed()));
+        }
+        accepted
+    }
+}
+
+fn digested(record: impl Into<Arc<Record>>) -> Digested {
+    let record = record.into();
+    (record.digest(), record)
 }
 
 /// The commits of a ticked task's job, unless the task's text has changed since that began.
@@ -49,12 +113,9 @@ fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCom
     standing.delivery.as_ref().filter(|_| is_accepted).map_or(&[], |work| &work.branch.commits)
 }
 
-/// What a task says as evidence. What the gate wrote is none, nor is a tick on a task that is still running.
+/// What a closed task says as evidence. What the gate wrote is none.
 fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
     let (task, standing) = (&entry.task, snapshot.standing(entry.key));
-    if !task.status.is_closed() || task.not_work.is_some() || !snapshot.status(entry).is_closed() {
-        return Vec::new();
-    }
     let closed_by_us =
         standing.closure.is_some() || task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::Closed);
     let mut records = if closed_by_us { Vec::new() } else { records_of(task) };
@@ -94,69 +155,4 @@ fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
         private: task.words.private,
         ..Record::default()
     })
-}
-
-/// A copy of the store's numbering.
-pub(super) struct Numbers(HashMap<Digest, Numbering>);
-
-impl Numbers {
-    pub fn load(store: &Store) -> Result<Self> {
-        store.numberings().map(Self).map_err(Into::into)
-    }
-
-    /// Numbers the records that are new, and notes those that have gone. Also says whether there were any.
-    pub fn assign(
-        &mut self,
-        store: &Store,
-        records: Vec<(Digest, Arc<Record>)>,
-        now: Time,
-        settle: TimeDelta,
-    ) -> Result<(Log, bool)> {
-        let present: HashSet<_> = records.iter().map(|&(digest, _)| digest).collect();
-        let mut changed = false;
-        for (&digest, numbering) in
-            self.0.iter_mut().filter(|(digest, known)| known.present != present.contains(digest))
-        {
-            numbering.present = !numbering.present;
-            store.save_numbering(digest, *numbering)?;
-            if !numbering.present && numbering.typed.is_some() {
-                store.set(setting::LAST_REMOVAL, &Some(now))?;
-            }
-            changed = true;
-        }
-
-        let mut new: Vec<_> = records.iter().filter(|(digest, _)| !self.0.contains_key(digest)).collect();
-        if !new.is_empty() {
-            // By date, so that pages read as a story and do not depend on the order of the files.
-            new.sort_by_key(|(_, record)| (record.kind == RecordKind::Probe, record.date.or(record.earliest)));
-            let (vouched, mut number) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
-            for (digest, record) in new {
-                if let std::collections::hash_map::Entry::Vacant(slot) = self.0.entry(*digest) {
-                    number += 1;
-                    let typed = if vouched.contains(digest) { now - settle } else { now };
-                    let numbering =
-                        Numbering { number, typed: record.kind.is_decision().then_some(typed), present: true };
-                    store.save_numbering(*digest, *slot.insert(numbering))?;
-                }
-            }
-            store.set(setting::LAST_RECORD_NUMBER, &number)?;
-            changed = true;
-        }
-
-        let logged = records.into_iter().map(|(digest, record)| {
-            let Numbering { number, typed, .. } = self.0[&digest];
-            Logged { number, digest, typed, record }
-        });
-        Ok((Log::new(logged.collect(), store.get(setting::LAST_REMOVAL)?), changed))
-    }
-
-    /// Says whether there were any.
-    pub fn release_absent(&mut self, store: &Store) -> Result<bool> {
-        let before = self.0.len();
-        self.0.retain(|_, numbering| numbering.present);
-        if self.0.len() < before {
-            store.delete_absent_numberings()?;
-        }
-        Ok(self.0.len() < before)
-    }
 }

@@ -92,12 +92,13 @@ impl Session {
             let course = courses.entry(task).or_insert((at_first, at_first, status));
             *course = (course.0, course.1 || is_unfinished(status), status);
         }
+        let standings = self.store.standings(since)?;
         for (task, (at_first, _, status)) in courses.into_iter().filter(|(_, (_, ever, _))| *ever) {
-            let (entry, closure) = (snapshot.board.get(task), &snapshot.standing(task).closure);
+            let (entry, closure) = (snapshot.board.get(task), standings.get(&task).and_then(|it| it.closure.as_ref()));
             if !at_first {
                 summary.opened.add(entry);
             }
-            match closure.as_ref().map(|closure| closure.finding.source) {
+            match closure.map(|closure| closure.finding.source) {
                 _ if !status.is_closed() => {}
                 Some(source) if source != Source::Person => summary.stale.add(entry),
                 _ if status == Status::Done => summary.done.add(entry),

@@ -49,7 +49,7 @@ impl Dependencies {
         let mut awaited = None;
         for id in &entry.task.words.after {
             match board.resolve(id, &entry.task.file)[..] {
-                [] if entry.task.words.missing_dependency_is_done || board.was_finished_and_deleted(id) => {}
+                [] if entry.task.words.missing_dependency_is_done || board.finished_and_deleted.contains(id) => {}
                 [] => return Some(hold(format!("it comes after {id}, and no task has that id"))),
                 [other] => match snapshot.status(&board[other]) {
                     Status::Done => {}

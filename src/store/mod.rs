@@ -65,6 +65,18 @@ fn advice(error: &rusqlite::Error) -> &'static str {
     }
 }
 
+/// SQLite's own waits begin at a millisecond, which is longer than most of our transactions.
+fn wait_for_a_writer() -> impl FnMut(i32) -> bool {
+    let mut waited = Duration::ZERO;
+    move |tries| {
+        waited = if tries == 0 { Duration::ZERO } else { waited };
+        let pause = (waited / 8).clamp(Duration::from_micros(30), Duration::from_millis(20));
+        std::thread::sleep(pause);
+        waited += pause;
+        waited < LONGEST_WAIT_FOR_A_WRITER
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub struct Store {
@@ -79,15 +91,22 @@ impl Store {
         created.map_err(|source| Error::Folder { path: folder.into(), source })?;
         let path = folder.join(FILE_NAME);
         let connection = Connection::open(&path).map_err(|source| Error::Database { path: path.clone(), source })?;
-        let store = Self { connection, path };
+        let mut store = Self { connection, path };
         store.connection.set_prepared_statement_cache_capacity(64);
-        store.checked(store.connection.busy_timeout(LONGEST_WAIT_FOR_A_WRITER))?;
+        let handled = store.connection.busy_handler(Some(wait_for_a_writer()));
+        store.checked(handled)?;
+        store.batch("PRAGMA foreign_keys = ON")?;
         // A commit must survive a power cut, or a run that began could begin again.
-        store.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        store.sync_commits(true)?;
         if store.format()? < MIGRATIONS.len() {
             store.migrate(folder)?;
         }
         Ok(store)
+    }
+
+    /// Whether a commit waits until it is on the disk. One that does not is still whole or absent after a power cut.
+    pub fn sync_commits(&self, is_synced: bool) -> Result<()> {
+        self.batch(if is_synced { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })
     }
 
     fn format(&self) -> Result<usize> {

@@ -9,11 +9,13 @@ use crate::model::{RunId, Time};
 const TASKS_REMEMBERED_FOR: TimeDelta = TimeDelta::days(180);
 const JOBS_KEPT_FOR: TimeDelta = TimeDelta::days(90);
 const JOBS_KEPT: i64 = 100_000;
+/// Asking a judge clears them all, so this bounds them where there is none.
+const ABSENT_RECORDS_KEPT: i64 = 200_000;
 /// Run folders hold output, which is far larger than a row.
 const FOLDERS_KEPT: i64 = 2_000;
 
 impl Store {
-    /// Returns the oldest run whose folder is kept once its job has ended. Any copy of the tables is now out of date.
+    /// Returns the oldest run whose folder is kept once its job has ended.
     pub fn prune(&self, now: Time) -> Result<RunId> {
         let long_gone = Micros(now - TASKS_REMEMBERED_FOR);
         for table in ["standings", "memories", "edits"] {
@@ -26,9 +28,9 @@ impl Store {
             let unknown = "task NOT IN (SELECT key FROM tasks WHERE gone IS NULL OR gone >= ?)";
             self.execute(&format!("DELETE FROM {table} WHERE {unknown} {newest}"), [&long_gone])?;
         }
-        if self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])? > 0 {
-            self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
-        }
+        self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])?;
+        let oldest_number = self.get(setting::LAST_RECORD_NUMBER)? - ABSENT_RECORDS_KEPT;
+        self.execute("DELETE FROM records WHERE NOT present AND number <= ?", [oldest_number])?;
         self.execute("DELETE FROM status_changes WHERE at < ?", [Micros(now - JOBS_KEPT_FOR)])?;
         // A channel that is broken or has left the config would otherwise keep its notices for ever.
         self.execute("DELETE FROM outbox WHERE unixepoch(notice ->> '$.at') < ?", [(now - JOBS_KEPT_FOR).timestamp()])?;

@@ -1,7 +1,6 @@
 //! Moves the times that waits are counted from, when the clock has been set back. History keeps its dates.
 
 use chrono::TimeDelta;
-use foldhash::HashMap;
 
 use super::{Result, Store, columns::Json, setting};
 use crate::model::Time;
@@ -16,9 +15,7 @@ impl Store {
         self.execute("UPDATE records SET typed = typed - ?", [micros])?;
         self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
 
-        let mut standings = HashMap::default();
-        self.refresh_standings(&mut standings, &mut 0)?;
-        for task in standings.into_keys() {
+        for task in self.standings(Time::MIN_UTC)?.into_keys() {
             self.update_standing(task, |standing| {
                 standing.released.iter_mut().for_each(back);
                 standing.closure.iter_mut().for_each(|closure| back(&mut closure.at));

@@ -22,9 +22,15 @@ CREATE TABLE tasks (
     copies_before INTEGER NOT NULL,
     copies_after INTEGER NOT NULL
 );
+-- A task that has left the files is in no process's memory, and is looked up by each sign of its return.
+CREATE INDEX departed_by_revision ON tasks (revision) WHERE gone IS NOT NULL;
+CREATE INDEX departed_by_open_revision ON tasks (open_revision) WHERE gone IS NOT NULL AND open_revision IS NOT NULL;
+CREATE INDEX departed_by_id ON tasks (id COLLATE NOCASE) WHERE gone IS NOT NULL AND id != '';
+CREATE INDEX departed_in_progress ON tasks (gone) WHERE gone IS NOT NULL AND status = '"in_progress"';
 
 -- The number given to each record. One that has disappeared keeps it until a judge is next asked.
 CREATE TABLE records (number INTEGER PRIMARY KEY, digest BLOB NOT NULL, typed INTEGER, present INTEGER NOT NULL);
+CREATE INDEX absent_records ON records (digest) WHERE NOT present;
 
 -- Text that one of our commands wrote, which needs no time to settle.
 CREATE TABLE vouched (digest BLOB PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;

@@ -4,28 +4,73 @@ use std::sync::Arc;
 
 use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
+use rusqlite::{Params, Row};
 
 use super::{
     Result, Store,
     columns::{Json, Micros, json, optional_time, time},
 };
-use crate::model::{Digest, RecordNumber, Time, identity::Sighting};
+use crate::model::{Digest, RecordNumber, Status, Task, Time, identity::Sighting};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Numbering {
     pub number: RecordNumber,
     /// When a person wrote it. Absent for other records.
     pub typed: Option<Time>,
-    pub present: bool,
 }
 
 impl Store {
-    /// In order of key.
+    /// Of the tasks that are in the files, in order of key.
     pub fn sightings(&self) -> Result<Vec<Sighting>> {
-        let sql = "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
-            was_closed, gone, records_before, copies_before, copies_after FROM tasks ORDER BY key";
+        self.sightings_where("gone IS NULL ORDER BY key", [])
+    }
+
+    /// Of the departed tasks that any of these may be, in order of key.
+    pub fn departed_like(&self, strangers: &[&Task]) -> Result<Vec<Sighting>> {
+        let any_departed = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY departed_by_revision WHERE gone IS NOT NULL)";
+        if strangers.is_empty() || !self.value::<bool>(any_departed, [])? {
+            return Ok(Vec::new());
+        }
+        let mut departed = self.sightings_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
+        for revision in strangers.iter().map(|task| task.revision).collect::<HashSet<_>>() {
+            departed.extend(self.sightings_where("gone IS NOT NULL AND revision = ?", [revision])?);
+            departed.extend(self.sightings_where("gone IS NOT NULL AND open_revision = ?", [revision])?);
+        }
+        for id in strangers.iter().filter(|task| task.id_is_written).map(|task| &task.id).collect::<HashSet<_>>() {
+            departed.extend(self.departed_with_id(id)?);
+        }
+        departed.sort_by_key(|sighting| sighting.key);
+        departed.dedup_by_key(|sighting| sighting.key);
+        Ok(departed)
+    }
+
+    /// Those of these ids that a departed task had, and was done when last seen.
+    pub fn finished_and_departed(&self, ids: HashSet<String>) -> Result<HashSet<String>> {
+        let mut finished = HashSet::default();
+        for id in ids {
+            if self.departed_with_id(&id)?.iter().any(|sighting| sighting.status == Status::Done) {
+                finished.insert(id);
+            }
+        }
+        Ok(finished)
+    }
+
+    /// In any letter case.
+    fn departed_with_id(&self, id: &str) -> Result<Vec<Sighting>> {
+        self.sightings_where("gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE", [id])
+    }
+
+    pub fn has_seen_tasks_in(&self, file: &str) -> Result<bool> {
+        self.value("SELECT EXISTS (SELECT 1 FROM tasks WHERE file = ?)", [file])
+    }
+
+    fn sightings_where(&self, condition: &str, params: impl Params) -> Result<Vec<Sighting>> {
+        let sql = format!(
+            "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
+            was_closed, gone, records_before, copies_before, copies_after FROM tasks WHERE {condition}"
+        );
         let mut file: Arc<str> = "".into();
-        self.rows(sql, [], |row| {
+        self.rows(&sql, params, |row| {
             let name = row.get_ref(1)?.as_str()?;
             if *file != *name {
                 file = name.into();
@@ -80,15 +125,18 @@ impl Store {
         Ok(())
     }
 
+    /// Of the records that are present.
     pub fn numberings(&self) -> Result<HashMap<Digest, Numbering>> {
-        let rows = self.rows("SELECT digest, number, typed, present FROM records", [], |row| {
-            Ok((row.get(0)?, Numbering { number: row.get(1)?, typed: optional_time(row, 2)?, present: row.get(3)? }))
-        })?;
-        Ok(rows.into_iter().collect())
+        let sql = "SELECT number, typed, digest FROM records WHERE present";
+        Ok(self.rows(sql, [], |row| Ok((row.get(2)?, numbering(row)?)))?.into_iter().collect())
     }
 
-    pub fn save_numbering(&self, digest: Digest, numbering: Numbering) -> Result<()> {
-        let Numbering { number, typed, present } = numbering;
+    /// Of a record that has disappeared, if it is still kept.
+    pub fn absent_numbering(&self, digest: Digest) -> Result<Option<Numbering>> {
+        Ok(self.rows("SELECT number, typed FROM records WHERE NOT present AND digest = ?", [digest], numbering)?.pop())
+    }
+
+    pub fn save_numbering(&self, digest: Digest, Numbering { number, typed }: Numbering, present: bool) -> Result<()> {
         self.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", (number, digest, typed.map(Micros), present)).map(drop)
     }
 
@@ -104,4 +152,8 @@ impl Store {
     pub fn vouched(&self) -> Result<HashSet<Digest>> {
         Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
     }
+}
+
+fn numbering(row: &Row) -> rusqlite::Result<Numbering> {
+    Ok(Numbering { number: row.get(0)?, typed: optional_time(row, 1)? })
 }

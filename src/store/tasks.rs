@@ -1,14 +1,17 @@
 //! What is kept for each task: its standing, the judges' memory of it, an edit on its way, and the user's own verdict.
 
+use std::sync::Arc;
+
 use chrono::NaiveDate;
 use foldhash::HashMap;
+use rusqlite::Params;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Result, Store,
-    columns::{Json, json},
+    columns::{Json, Micros, json},
 };
-use crate::model::{Edit, Memory, Standing, TaskKey};
+use crate::model::{Edit, Memory, Standing, TaskKey, Time};
 
 /// A verdict that the user gave with `keep` or `close`, with the task as it then was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,24 +25,47 @@ pub struct Choice {
     pub opened: Option<NaiveDate>,
 }
 
+/// Leaves out the departed tasks, but for those that have a job or a branch to be dealt with.
+const IS_IN_PLAY: &str = "(SELECT gone FROM tasks WHERE key = task) IS NULL
+    OR task IN (SELECT task FROM jobs INDEXED BY one_live_job_for_a_task WHERE ended IS NULL)
+    OR value ->> '$.delivery.removed' = 0";
+
 impl Store {
-    /// Brings `standings` up to date, given the `version` that the last call left.
-    pub fn refresh_standings(&self, standings: &mut HashMap<TaskKey, Standing>, version: &mut i64) -> Result<()> {
-        self.refresh("SELECT task, version, value FROM standings WHERE version > ?", standings, version)
+    /// Brings `standings` up to date, given the `version` that the last call left. From 0, it gives those in play.
+    pub fn refresh_standings(&self, standings: &mut HashMap<TaskKey, Arc<Standing>>, version: &mut i64) -> Result<()> {
+        self.refresh("standings", standings, version)
     }
 
-    /// Brings `memories` up to date, given the `version` that the last call left.
+    /// As [`Self::refresh_standings`].
     pub fn refresh_memories(&self, memories: &mut HashMap<TaskKey, Memory>, version: &mut i64) -> Result<()> {
-        self.refresh("SELECT task, version, value FROM memories WHERE version > ?", memories, version)
+        self.refresh("memories", memories, version)
     }
 
-    fn refresh<T: DeserializeOwned>(&self, sql: &str, copy: &mut HashMap<TaskKey, T>, version: &mut i64) -> Result<()> {
-        let copied = self.rows(sql, [*version], |row| {
-            copy.insert(row.get(0)?, json(row, 2)?);
-            *version = row.get::<_, i64>(1)?.max(*version);
-            Ok(())
-        });
-        copied.map(drop)
+    fn refresh<T: DeserializeOwned>(
+        &self,
+        table: &str,
+        copy: &mut HashMap<TaskKey, T>,
+        version: &mut i64,
+    ) -> Result<()> {
+        let newest = self.value(&format!("SELECT coalesce(max(version), 0) FROM {table}"), [])?;
+        match *version {
+            _ if *version == newest => {}
+            0 => *copy = self.by_task(&format!("SELECT task, value FROM {table} WHERE {IS_IN_PLAY}"), [])?,
+            since => copy.extend(self.by_task(&format!("SELECT task, value FROM {table} WHERE version > ?"), [since])?),
+        }
+        *version = newest;
+        Ok(())
+    }
+
+    /// The standings of the tasks that are in the files, or were at `since`.
+    pub fn standings(&self, since: Time) -> Result<HashMap<TaskKey, Standing>> {
+        let sql =
+            "SELECT task, value FROM standings WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
+        self.by_task(sql, [Micros(since)])
+    }
+
+    fn by_task<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<HashMap<TaskKey, T>> {
+        Ok(self.rows(sql, params, |row| Ok((row.get(0)?, json(row, 1)?)))?.into_iter().collect())
     }
 
     /// Changes a task's standing as it is in the store, which may be newer than any copy.
@@ -57,7 +83,7 @@ impl Store {
     }
 
     pub fn edits(&self) -> Result<HashMap<TaskKey, Edit>> {
-        Ok(self.rows("SELECT task, edit FROM edits", [], |row| Ok((row.get(0)?, json(row, 1)?)))?.into_iter().collect())
+        self.by_task("SELECT task, edit FROM edits", [])
     }
 
     /// A task has one edit on its way at most: the latest.

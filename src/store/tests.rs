@@ -1,12 +1,17 @@
 use chrono::TimeDelta;
 
 use super::*;
-use crate::model::{Ending, EndingKind, Entry, Event, EventKind, RunId, RunKind, Time};
+use crate::model::{Ending, EndingKind, Entry, Event, EventKind, JobId, RunId, RunKind, Time};
 
 fn store() -> (tempfile::TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     (folder, store)
+}
+
+fn first_run(job: JobId) -> NewRun<'static> {
+    let (started, terms) = Default::default();
+    NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started, terms }
 }
 
 #[test]
@@ -25,15 +30,7 @@ fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
     let (_folder, store) = store();
     let job = store.insert_job(&Entry::default(), "work", 0).unwrap();
     assert!(store.insert_job(&Entry::default(), "work", 0).is_err());
-    let run = NewRun {
-        job,
-        step: "work",
-        kind: RunKind::Work,
-        attempt: 1,
-        node: "here",
-        started: Time::default(),
-        terms: Default::default(),
-    };
+    let run = first_run(job);
     store.insert_run(&run).unwrap();
     assert!(store.insert_run(&run).is_err());
     store.end_job(job, &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
@@ -57,15 +54,7 @@ fn pruning_spares_a_live_job_however_old() {
     let (_folder, store) = store();
     let start = |key| {
         let job = store.insert_job(&Entry { key: crate::model::TaskKey(key), ..Entry::default() }, "work", 0).unwrap();
-        let run = NewRun {
-            job,
-            step: "work",
-            kind: RunKind::Work,
-            attempt: 1,
-            node: "here",
-            started: Time::default(),
-            terms: Default::default(),
-        };
+        let run = first_run(job);
         store.insert_run(&run).unwrap();
         job
     };

@@ -7,8 +7,7 @@ use crate::support::*;
 const BATCH: usize = 50;
 /// The folders that are kept, and those that may pile up between prunings.
 const MOST_FOLDERS: usize = 2_000 + 200 + BATCH;
-/// A task that has left the list is remembered, in case it comes back.
-const MEMORY_FOR_A_TASK: usize = 2 << 10;
+/// A task that has left the list is remembered on the disk, in case it comes back.
 const DATABASE_FOR_A_TASK: usize = 2 << 10;
 /// SQLite's cache and its log, which both stop growing.
 const SLACK: usize = 6 << 20;
@@ -53,7 +52,7 @@ fn work_through(workspace: &Workspace, numbers: std::ops::Range<usize>) {
 }
 
 #[test]
-fn many_runs_leave_descriptors_and_processes_flat_and_memory_and_disk_bounded() {
+fn many_runs_leave_memory_descriptors_and_processes_flat_and_the_disk_bounded() {
     let (workspace, runs) = (workspace(), size("SOAK_RUNS", 150));
     let daemon = workspace.daemon();
     work_through(&workspace, 0..BATCH);
@@ -66,7 +65,7 @@ fn many_runs_leave_descriptors_and_processes_flat_and_memory_and_disk_bounded() 
             now.descriptors <= first.descriptors && now.threads <= first.threads && now.children == 0
         });
         let now = held(&workspace, &daemon);
-        assert!(now.memory <= first.memory + SLACK + done * MEMORY_FOR_A_TASK, "{first:?}, then {now:?}");
+        assert!(now.memory <= first.memory + SLACK, "{first:?}, then {now:?}");
         assert!(now.database <= first.database + SLACK + done * DATABASE_FOR_A_TASK, "{first:?}, then {now:?}");
         assert!(now.folders <= MOST_FOLDERS, "{now:?}");
     }
@@ -87,4 +86,20 @@ fn old_run_folders_go_between_scheduled_passes_and_a_long_run_spares_only_its_ow
     workspace.release();
     workspace.wait_for_line("[x] GS-1");
     assert_eq!(workspace.started().len(), 3);
+}
+
+#[test]
+fn a_finished_task_that_left_the_list_is_known_again_when_it_returns() {
+    let workspace = Workspace::new("- [ ] GS-1 Paint\n- [ ] Sweep\n", &format!("{NO_JUDGE}{}", node(1, "true")));
+    workspace.once();
+    workspace.write("tasks.md", "- [ ] GS-2 Dust after:gs-1\n");
+    let _daemon = workspace.daemon();
+    workspace.wait_for_line("[x] GS-2");
+    workspace.append("tasks.md", "- [ ] GS-1 Paint\n- [ ] Sweep\n- [ ] GS-3 Mop\n");
+    workspace.wait_for_line("[x] GS-3");
+    let report = workspace.json(&["scan"]);
+    let rows = report["tasks"].as_array().unwrap();
+    assert_eq!(rows.len(), 2);
+    assert!(rows.iter().all(|row| row["reason"].as_str().unwrap().starts_with("a job finished it")), "{report}");
+    assert_eq!(workspace.started().len(), 4);
 }

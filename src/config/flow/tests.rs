@@ -92,8 +92,8 @@ fn a_task_picks_its_flow_by_name_then_by_keyword_then_by_default() {
     let Flows { declared, default, .. } = parse(&format!("{EXAMPLE}{more}")).unwrap().flows;
     let catalog = Catalog { standard: flow::Flow::standard(None), declared, default, ..Catalog::default() };
     let picked = |title: &str, flow: Option<&str>| {
-        let mut task = Task { title: title.into(), ..Task::default() };
-        task.words.flow = flow.map(String::from);
+        let words = crate::model::Words { flow: flow.map(String::from), ..Default::default() };
+        let task = Task { title: title.into(), words: words.into(), ..Task::default() };
         catalog.for_task(&task).map_or_else(|cause| cause, |flow| flow.name.clone())
     };
     assert_eq!(picked("Water the plants", None), "draft");

@@ -122,10 +122,8 @@ impl World {
     }
 
     fn check_the_closes(&mut self, session: &Session) {
-        let (mut standings, mut closed) = Default::default();
-        session.store.refresh_standings(&mut standings, &mut 0).unwrap();
-        std::mem::swap(&mut self.closed, &mut closed);
-        for (key, standing) in standings {
+        let closed = std::mem::take(&mut self.closed);
+        for (key, standing) in session.store.standings(crate::model::Time::MIN_UTC).unwrap() {
             let Some(closure) = standing.closure.filter(|it| it.finding.source == Source::Judge) else { continue };
             self.closed.push(key);
             if let Some(entry) = session.snapshot.board.get(key).filter(|_| !closed.contains(&key)) {

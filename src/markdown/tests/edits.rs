@@ -52,7 +52,7 @@ fn a_dash_with_our_closing_note_is_cancelled_in_any_dialect_and_is_no_record() {
 }
 
 fn added(text: &str, line: &str) -> Result<String, String> {
-    addition(&file(), text, &Syntax::default(), line).map_err(|error| error.message)
+    read(text).addition(text, &Syntax::default(), line).map_err(|error| error.message)
 }
 
 #[test]
@@ -70,7 +70,10 @@ fn an_addition_starts_an_inbox_where_the_last_section_would_restrain_it() {
     }
     assert_eq!(added("# Icebox\n", "a").unwrap(), "\n# Inbox\n\n- [ ] a\n");
     let syntax = Syntax { sections: vec!["Sprint".into()], ..Syntax::default() };
-    assert_eq!(addition(&file(), "## Other\n", &syntax, "a").unwrap(), "\n## Sprint\n\n- [ ] a\n");
+    assert_eq!(
+        read_with("## Other\n", &syntax).addition("## Other\n", &syntax, "a").unwrap(),
+        "\n## Sprint\n\n- [ ] a\n"
+    );
 }
 
 #[test]

@@ -89,3 +89,26 @@ fn a_line_of_one_mebibyte_is_read_whole() {
     let title = "가".repeat((1 << 20) / 3 + 1);
     assert_eq!(task(&title).title, title);
 }
+
+#[test]
+fn a_task_that_has_not_changed_is_not_read_again() {
+    let before = read("- [ ] T-1 Paint\n- [ ] T-2 Sweep\n");
+    let after = before.reread("- [x] T-1 Paint\n- [ ] T-2 Sweep\n- [ ] T-3 Dust\n", &Syntax::default()).unwrap();
+    assert_eq!([0, 1].map(|at| Arc::ptr_eq(&before.tasks[at], &after.tasks[at])), [false, true]);
+}
+
+#[test]
+fn a_change_far_from_a_task_can_change_how_it_is_read_again() {
+    let cases = [
+        ("- [-] Paint\n", "\n`[ ]` todo, `[-]` in progress\n"),
+        ("- [ ] S3 Paint\n", "- [ ] S4 Sweep\n"),
+        ("- [ ] Paint\n", "- [ ] Sweep\n  - **ID**: sweep\n"),
+        ("## Doing\n- [ ] Paint\n", "## To do\n## Done\n"),
+    ];
+    for (text, more) in cases {
+        let (before, longer) = (read(text), [text, more].concat());
+        let after = before.reread(&longer, &Syntax::default()).unwrap();
+        assert_ne!(after.tasks[0], before.tasks[0], "{longer}");
+        assert_eq!(after, read(&longer));
+    }
+}

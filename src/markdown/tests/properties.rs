@@ -155,8 +155,21 @@ proptest! {
     }
 
     #[test]
+    fn reading_a_changed_file_again_gives_what_reading_it_afresh_does(
+        mut lines in vec(line(), 1..12),
+        changes in vec((any::<Index>(), line()), 1..4),
+    ) {
+        let mut list = read(&lines.concat());
+        for (at, line) in changes {
+            *at.get_mut(&mut lines) = line;
+            list = list.reread(&lines.concat(), &Syntax::default()).unwrap();
+            prop_assert_eq!(&list, &read(&lines.concat()));
+        }
+    }
+
+    #[test]
     fn an_addition_is_one_new_task_that_is_work(text in markdown()) {
-        if let Ok(appended) = addition(&file(), &text, &Syntax::default(), "T-9 new\nits note") {
+        if let Ok(appended) = read(&text).addition(&text, &Syntax::default(), "T-9 new\nits note") {
             let (before, after) = (read(&text), read(&(text + &appended)));
             prop_assert_eq!(after.tasks.len(), before.tasks.len() + 1);
             let new = &after.tasks[before.tasks.len()];

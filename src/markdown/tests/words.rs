@@ -22,7 +22,7 @@ fn every_optional_word_is_read_and_stays_in_the_title() {
         private: true,
         ..Words::default()
     };
-    assert_eq!((task(title).words, &*task(title).title), (expected, title));
+    assert_eq!((task(title).words, &*task(title).title), (expected.into(), title));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn prose_and_code_fire_no_word() {
         "upgrade\n  - Dependencies: react, redux\n  - Blocked by: none",
     ];
     for text in texts {
-        assert_eq!(task(text).words, Words::default(), "{text}");
+        assert_eq!(*task(text).words, Words::default(), "{text}");
     }
 }
 
@@ -52,7 +52,7 @@ fn a_hold_word_counts_in_notes_in_markup_and_before_a_particle() {
 fn a_date_that_could_be_read_two_ways_holds_the_task() {
     let words = task("renew not-before:01/02/2027").words;
     assert_eq!(words.not_before, None);
-    assert!(words.unreadable.unwrap().contains("not-before:YYYY-MM-DD"));
+    assert!(words.unreadable.as_ref().unwrap().contains("not-before:YYYY-MM-DD"));
 }
 
 #[test]

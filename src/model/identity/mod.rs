@@ -103,18 +103,20 @@ impl<'a> Seen<'a> {
         }
     }
 
+    /// Whether it has the words and the place of a task that never left, which is the surest sign.
+    pub fn is_where(&self, old: &Sighting) -> bool {
+        (old.revision, old.place, old.copy) == (self.task.revision, self.place, self.copy)
+            && old.gone.is_none()
+            && old.file == self.task.file
+    }
+
     /// The sighting that replaces `old`, unless nothing has changed. A tick undone within `settle` was a slip.
     pub fn after(&self, old: &Sighting, now: Time, settle: TimeDelta) -> Option<Sighting> {
         let task = self.task;
         let same_text = old.revision == task.revision;
         let untouched = same_text && old.status == task.status;
         let opened = task.opened.or(old.opened);
-        if untouched
-            && old.gone.is_none()
-            && old.file == task.file
-            && (old.place, old.copy) == (self.place, self.copy)
-            && old.opened == opened
-        {
+        if untouched && self.is_where(old) && old.opened == opened {
             return None;
         }
         let was_closed = match (old.status.is_closed(), task.status.is_closed()) {
@@ -152,6 +154,7 @@ impl<'a> Seen<'a> {
 /// For each task seen, the index of its earlier sighting. The surest signs are tried first.
 pub fn identify(known: &[Sighting], seen: &[Seen]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(known, seen);
+    pairs.in_step();
     pairs.by(
         |old| Some((&*old.file, old.revision, old.place, old.copy)),
         |new| Some((&*new.task.file, new.task.revision, new.place, new.copy)),
@@ -194,6 +197,15 @@ impl<'a> Pairs<'a> {
         old.extend(gone.iter().rev());
         let (found, taken) = (vec![None; seen.len()], vec![false; known.len()]);
         Self { known, seen, old, new: (0..seen.len()).collect(), found, taken }
+    }
+
+    /// Pairs the tasks that are where they were, as far as they come in the same order. It saves hashing them.
+    fn in_step(&mut self) {
+        let pairs = self.old.iter().zip(&self.new);
+        let count = pairs.take_while(|&(&old, &new)| self.seen[new].is_where(&self.known[old])).count();
+        for (old, new) in self.old.drain(..count).zip(self.new.drain(..count)) {
+            (self.found[new], self.taken[old]) = (Some(old), true);
+        }
     }
 
     /// Pairs what has equal signs, in order.

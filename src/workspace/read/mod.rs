@@ -112,17 +112,27 @@ impl Reader {
         let bytes =
             fs::File::open(&file.path).and_then(|it| text::read(&it)).map_err(|error| unreadable(file, &error))?;
         let (stamp, digest) = (stamp.if_settled(now), Digest::of([&bytes]));
-        if let Some(cached) = cached.filter(|cached| cached.digest == digest) {
-            cached.stamp = stamp;
-            return Ok(false);
-        }
-        let parsed = decode(&file.name, &bytes).and_then(|text| parse(file, text, &self.layout.syntax));
+        let earlier = match cached {
+            Some(cached) if cached.digest == digest => {
+                cached.stamp = stamp;
+                return Ok(false);
+            }
+            Some(Cached { parsed: Ok(Parsed::List(list)), .. }) => Some(&list.parsed),
+            _ => None,
+        };
+        let parsed = decode(&file.name, &bytes).and_then(|text| parse(file, text, &self.layout.syntax, earlier));
         self.cache.insert(file.name.clone(), Cached { stamp, digest, kind: file.kind, parsed });
         Ok(true)
     }
 }
 
 impl Contents {
+    /// Each list, then each archive, with whether it is one.
+    pub fn task_files(&self) -> impl Iterator<Item = (&TaskFile, bool)> {
+        let lists = self.lists.iter().map(|list| (&list.parsed, false));
+        lists.chain(self.archives.iter().map(|archive| (&archive.list, true)))
+    }
+
     fn add(&mut self, parsed: &Result<Parsed, Diagnostic>) {
         match parsed {
             Ok(Parsed::List(list)) => {
@@ -165,11 +175,12 @@ fn distinct<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Fou
     present.iter().copied().filter(move |(file, stamp)| std::ptr::eq(chosen[&stamp.identity], *file))
 }
 
-fn parse(file: &Found, text: &str, syntax: &Syntax) -> Result<Parsed, Diagnostic> {
+fn parse(file: &Found, text: &str, syntax: &Syntax, earlier: Option<&TaskFile>) -> Result<Parsed, Diagnostic> {
     let name = &file.name;
     Ok(match file.kind {
         Kind::Tasks => {
-            let parsed = markdown::parse_tasks(name, text, syntax)?;
+            let parsed =
+                earlier.map_or_else(|| markdown::parse_tasks(name, text, syntax), |it| it.reread(text, syntax))?;
             Parsed::List(Arc::new(List { path: file.path.clone(), text: text.to_owned(), parsed }))
         }
         Kind::Archive => {

@@ -1,0 +1,115 @@
+//! Recognises the tasks in the files, and saves what has changed about them.
+
+use chrono::TimeDelta;
+
+use super::{Result, history::History, opening};
+use crate::{
+    model::{
+        Entry, TaskKey, Time,
+        identity::{Seen, Sighting, identify},
+    },
+    store::{Store, setting},
+    workspace::Contents,
+};
+
+/// A copy of the store's sightings, in order of key. Departed tasks stay in the store alone, so memory stays flat.
+pub(super) struct Sightings(Vec<Sighting>);
+
+pub(super) struct Sighted {
+    pub entries: Vec<Entry>,
+    pub has_changed: bool,
+    /// A departed task may be back.
+    pub has_returned: bool,
+}
+
+impl Sightings {
+    pub fn load(store: &Store) -> Result<Self> {
+        Ok(Self(store.sightings()?))
+    }
+
+    pub fn update(
+        &mut self,
+        store: &Store,
+        contents: &Contents,
+        history: &History,
+        settle: TimeDelta,
+        now: Time,
+    ) -> Result<Sighted> {
+        let seen: Vec<_> = contents.task_files().flat_map(|(file, _)| Seen::all(&file.tasks)).collect();
+        let present = self.0.len();
+        let found = self.identify(store, &seen)?;
+        let has_returned = found.iter().any(|&at| at >= Some(present));
+
+        let (known, mut last_key) = (&mut self.0, store.get(setting::LAST_TASK_KEY)?);
+        let (vouched, records_before) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
+        let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
+        let mut places = Vec::with_capacity(seen.len());
+        for (seen, found) in seen.iter().zip(found) {
+            let place = found.unwrap_or(known.len());
+            places.push(place);
+            match found {
+                Some(at) => {
+                    is_present[at] = true;
+                    let Some(sighting) = seen.after(&known[at], now, settle) else { continue };
+                    known[at] = sighting;
+                }
+                None => {
+                    last_key += 1;
+                    known.push(seen.first(TaskKey(last_key), records_before, now));
+                }
+            }
+            known[place].typed.take_if(|_| vouched.contains(&seen.task.revision));
+            changed.push(place);
+        }
+        for at in (0..present).filter(|&at| !is_present[at]) {
+            known[at].gone = Some(now);
+            changed.push(at);
+        }
+        // A task that appears while `HEAD` stays where it was is in no commit.
+        let is_undated = |&(seen, &at): &(&Seen, &usize)| {
+            history.has_moved() && at >= is_present.len() && known[at].opened.is_none() && !seen.task.status.is_closed()
+        };
+        let (undated, at): (Vec<_>, Vec<_>) =
+            seen.iter().zip(&places).filter(is_undated).map(|(seen, &at)| (seen.task, at)).unzip();
+        for (at, opened) in at.into_iter().zip(opening::dates(history, contents, &undated)) {
+            known[at].opened = opened;
+        }
+        if !changed.is_empty() || last_key == 0 {
+            store.save_sightings(changed.iter().map(|&at| &known[at]))?;
+            store.set(setting::LAST_TASK_KEY, &last_key)?;
+        }
+
+        let entries = self.entries(contents, &places);
+        self.0.retain(|sighting| sighting.gone.is_none());
+        if has_returned {
+            self.0.sort_by_key(|sighting| sighting.key);
+        }
+        Ok(Sighted { entries, has_changed: !changed.is_empty(), has_returned })
+    }
+
+    /// For each task, the index of its earlier sighting. It takes in the departed tasks that come into question.
+    fn identify(&mut self, store: &Store, seen: &[Seen]) -> Result<Vec<Option<usize>>> {
+        let found = identify(&self.0, seen);
+        let strangers = seen.iter().zip(&found).filter(|(seen, at)| !at.is_some_and(|at| seen.is_where(&self.0[at])));
+        let departed = store.departed_like(&strangers.map(|(seen, _)| seen.task).collect::<Vec<_>>())?;
+        if departed.is_empty() {
+            return Ok(found);
+        }
+        self.0.extend(departed);
+        Ok(identify(&self.0, seen))
+    }
+
+    /// `places` has the index of each task's sighting.
+    fn entries(&self, contents: &Contents, places: &[usize]) -> Vec<Entry> {
+        let mut entries = Vec::with_capacity(places.len());
+        for (file, archived) in contents.task_files() {
+            let file_start = entries.len();
+            entries.extend(file.tasks.iter().zip(&places[file_start..]).map(|(task, &at)| {
+                let Sighting { key, opened, typed, untouched_since, was_closed, records_before, .. } = self.0[at];
+                let task = task.clone();
+                Entry { key, task, file_start, archived, opened, typed, untouched_since, was_closed, records_before }
+            }));
+        }
+        entries
+    }
+}
