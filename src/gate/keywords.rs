@@ -3,10 +3,11 @@
 //! Most killing records share few words with their victims, so likeness never limits what a judge reads and never
 //! closes a task. It supplies background, and it casts doubt where there is no judge.
 
-use std::{hash::BuildHasher, sync::OnceLock};
+use std::{cell::OnceCell, cell::RefCell};
 
-use foldhash::{HashMap, HashSet, fast::FixedState};
+use foldhash::{HashMap, HashSet};
 
+use super::terms::{Pairs, Term, each_term, is_unspaced, term_of};
 use crate::model::{
     Digest, Finding, Log, Logged, Record, RecordKind, Source, Task, Verdict, secrets::redact, text::excerpt,
 };
@@ -49,14 +50,12 @@ const FINALITY: &[&str] = &[
     "废弃",
 ];
 
-type Term = u64;
-
 /// An index of the records that people wrote, and of commits. It is built when first used.
 #[derive(Debug, Default)]
 pub struct Keywords {
     /// Names the set of records that it covers.
     covers: u128,
-    index: OnceLock<Index>,
+    index: OnceCell<Index>,
 }
 
 #[derive(Debug)]
@@ -66,6 +65,8 @@ struct Index {
     terms: HashMap<Term, (u32, u32)>,
     postings: Vec<u32>,
     common: HashSet<Term>,
+    /// The revisions of the tasks that have been found to be like no record, which is most of them.
+    unlike_any: RefCell<HashSet<Digest>>,
 }
 
 fn is_indexed(logged: &&Logged) -> bool {
@@ -78,7 +79,7 @@ impl Keywords {
         let covers =
             log.records().iter().filter(is_indexed).fold(0u128, |sum, logged| sum.wrapping_add(logged.digest.0));
         if covers != self.covers {
-            *self = Self { covers, index: OnceLock::new() };
+            *self = Self { covers, index: OnceCell::new() };
         }
     }
 
@@ -103,15 +104,19 @@ impl Keywords {
         {
             return Some(unsure(format!("{} mentions it", logged.record.id), logged, &[&task.id]));
         }
+        if index.unlike_any.borrow().contains(&task.revision) {
+            return None;
+        }
         let words = index.words_of(&task.title);
-        let rare = (index.records.len() / 25).clamp(3, 12);
-        let (logged, shared) =
-            index.sharing(log, &words, rare).into_iter().filter(|(logged, _)| is_later(logged)).find(
-                |(logged, shared)| {
-                    let most_of_it = shared.len() * 2 >= words.len();
-                    (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&logged.record))
-                },
-            )?;
+        let mut alike = index.sharing(log, &words, (index.records.len() / 25).clamp(3, 12));
+        alike.retain(|(logged, shared)| {
+            let most_of_it = shared.len() * 2 >= words.len();
+            (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&logged.record))
+        });
+        if alike.is_empty() {
+            index.unlike_any.borrow_mut().insert(task.revision);
+        }
+        let (logged, shared) = alike.into_iter().find(|(logged, _)| is_later(logged))?;
         let reason = format!(
             "{} may have killed it: both speak of {}",
             logged.record.id,
@@ -160,7 +165,8 @@ impl Index {
             terms.insert(holders[0].0, (start, start + holders.len() as u32));
             start += holders.len() as u32;
         }
-        Self { records, terms, postings: pairs.into_iter().map(|(_, record)| record).collect(), common }
+        let postings = pairs.into_iter().map(|(_, record)| record).collect();
+        Self { records, terms, postings, common, unlike_any: RefCell::default() }
     }
 
     fn holders(&self, term: Term) -> &[u32] {
@@ -227,56 +233,4 @@ pub(super) fn line_with(text: &str, words: &[&str]) -> String {
     let hits = |line: &&str| words.iter().filter(|word| line.to_lowercase().contains(&start(word))).count();
     let line = text.lines().rev().filter(|line| !line.trim().is_empty()).max_by_key(hits);
     excerpt(&redact(line.unwrap_or_default()), 200)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Pairs {
-    /// Every pair of neighbouring characters.
-    All,
-    /// Those that are likely to begin a word, so that one word counts once and particles do not.
-    Stems,
-}
-
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{4e00}'..='\u{9fff}' | '가'..='힣')
-}
-
-/// Calls `found` with each term of a text and the word that it came from.
-fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'t str)) {
-    for token in text.split(|c: char| !(is_unspaced(c) || c == '-' || c.is_alphanumeric())) {
-        let mut rest = token;
-        while let Some(first) = rest.chars().next() {
-            let unspaced = is_unspaced(first);
-            let (run, tail) = rest.split_at(rest.find(|c| is_unspaced(c) != unspaced).unwrap_or(rest.len()));
-            rest = tail;
-            if unspaced {
-                // Every character in these scripts takes three bytes.
-                let starts = run.len() / 3 - 1;
-                let starts = if pairs == Pairs::Stems && starts < 4 { starts.min(1) } else { starts };
-                let step = if pairs == Pairs::Stems { 2 } else { 1 };
-                (0..starts)
-                    .step_by(step)
-                    .map(|at| &run[at * 3..at * 3 + 6])
-                    .for_each(|pair| found(term_of(pair), if first >= '가' { run } else { pair }));
-            } else if run.bytes().any(|byte| byte.is_ascii_digit()) {
-                found(term_of(run.trim_matches('-')), run.trim_matches('-'));
-            } else {
-                run.split('-').filter(|word| word.len() > 2).for_each(|word| found(term_of(stem(word)), word));
-            }
-        }
-    }
-}
-
-fn stem(word: &str) -> &str {
-    let stem = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending));
-    stem.filter(|stem| stem.len() >= 3).unwrap_or(word)
-}
-
-fn term_of(word: &str) -> Term {
-    let hasher = FixedState::default();
-    if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        hasher.hash_one(word.to_ascii_lowercase())
-    } else {
-        hasher.hash_one(word)
-    }
 }

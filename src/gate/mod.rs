@@ -15,6 +15,7 @@ mod recall;
 mod reply;
 mod rules;
 mod sweep;
+mod terms;
 mod twins;
 
 pub use agenda::{Agenda, Demand, Mark, Question};

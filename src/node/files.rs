@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, Write},
+    os::fd::OwnedFd,
     path::{Component, Path},
 };
 
@@ -17,25 +18,25 @@ const CAUTIOUS: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::
 const NOT_REGULAR: io::ErrorKind = io::ErrorKind::InvalidInput;
 
 impl Folder {
+    pub(super) fn open_itself(&self) -> io::Result<File> {
+        let folder = openat(CWD, self.path(), CAUTIOUS | OFlags::DIRECTORY, Mode::empty());
+        folder.map(File::from).map_err(|error| explained(".", error))
+    }
+
     /// Opens a regular file, without waiting and without following a link in any part of its name.
     fn open_as(&self, name: &str, access: OFlags) -> io::Result<File> {
-        let not_regular = || io::Error::new(NOT_REGULAR, format!("`{name}` is not a regular file"));
-        let explained = |error| match error {
-            Errno::LOOP | Errno::NOTDIR | Errno::ISDIR | Errno::NXIO | Errno::OPNOTSUPP => not_regular(),
-            error => error.into(),
-        };
-        let (path, as_folder) = (Path::new(inside(name)?), CAUTIOUS | OFlags::DIRECTORY);
-        let mut folder = openat(CWD, self.path(), as_folder, Mode::empty()).map_err(explained)?;
+        let (path, mut folder) = (Path::new(inside(name)?), OwnedFd::from(self.open_itself()?));
+        let explained = |error| explained(name, error);
         for part in path.parent().into_iter().flatten() {
             if access.contains(OFlags::CREATE) {
                 // If it is still missing, opening it says so.
                 let _ = mkdirat(&folder, part, Mode::from_raw_mode(0o777));
             }
-            folder = openat(&folder, part, as_folder, Mode::empty()).map_err(explained)?;
+            folder = openat(&folder, part, CAUTIOUS | OFlags::DIRECTORY, Mode::empty()).map_err(explained)?;
         }
         let file = openat(&folder, path.file_name().unwrap_or_default(), CAUTIOUS | access, Mode::from_raw_mode(0o666));
         let file = File::from(file.map_err(explained)?);
-        if file.metadata()?.is_file() { Ok(file) } else { Err(not_regular()) }
+        if file.metadata()?.is_file() { Ok(file) } else { Err(explained(Errno::ISDIR)) }
     }
 
     pub(super) fn open(&self, name: &str) -> io::Result<File> {
@@ -51,6 +52,15 @@ impl Folder {
         let mut file = self.open_to_append(name)?;
         file.set_len(0)?;
         file.write_all(contents)
+    }
+}
+
+fn explained(name: &str, error: Errno) -> io::Error {
+    match error {
+        Errno::LOOP | Errno::NOTDIR | Errno::ISDIR | Errno::NXIO | Errno::OPNOTSUPP => {
+            io::Error::new(NOT_REGULAR, format!("`{name}` is not a regular file"))
+        }
+        error => error.into(),
     }
 }
 

@@ -1,10 +1,11 @@
 //! Runs on this machine.
 //!
 //! Liveness is told by file locks, which the system releases and which no reused pid can fake. The supervisor inherits
-//! the lock on `lock` as its standard input, and the worker's whole tree that on `output` as its standard output.
+//! the lock on the run's folder as its standard input, so a worker that empties the folder still shows as running. The
+//! worker's whole tree inherits the lock on `output` as its standard output.
 
 use std::{
-    fs::{self, TryLockError},
+    fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
     process::{Output, Stdio},
@@ -85,11 +86,8 @@ impl Local {
         let mut command = self.supervisor("run", &folder, &directory)?;
         folder.create(order)?;
         order.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
-        let locked = |name| {
-            let file = folder.open_to_append(name)?;
-            file.lock().map(|()| file)
-        };
-        let (lock, output) = (locked("lock")?, locked("output")?);
+        let (lock, output) = (folder.open_itself()?, folder.open_to_append("output")?);
+        lock.lock().and_then(|()| output.lock())?;
         let placed = |text: &str| text.replace(RUN_DIR, &folder.path().to_string_lossy());
         command.arg(order.timeout.as_secs_f64().ceil().to_string());
         command.args(order.command.iter().map(|word| placed(&expand_home(word))));
@@ -116,10 +114,10 @@ impl Local {
         loop {
             match observe(&folder) {
                 Observation::Over(remains) => return remains,
-                Observation::Running => released(&folder, "lock").await,
+                Observation::Running => released(folder.open_itself()).await,
                 Observation::Orphaned => {
                     self.stop(&folder, "lost");
-                    released(&folder, "output").await;
+                    released(folder.open("output")).await;
                 }
             }
         }
@@ -144,29 +142,29 @@ impl Local {
 }
 
 fn observe(folder: &Folder) -> Observation {
-    if is_held(folder, "lock") {
+    if is_held(folder.open_itself()) {
         return Observation::Running;
     }
     let (exit, at) = match folder.exit() {
         Some(ended) => ended,
         None if !folder.file("pid").exists() => (Exit::NeverStarted, clock::now()),
-        None if is_held(folder, "output") => return Observation::Orphaned,
+        None if is_held(folder.open("output")) => return Observation::Orphaned,
         None => folder.stopped().unwrap_or((Exit::Lost, clock::now())),
     };
     Observation::Over(folder.remains(exit, at))
 }
 
 /// A lock that can't be examined counts as held: not knowing is no proof that a run has ended.
-fn is_held(folder: &Folder, name: &str) -> bool {
-    match folder.open(name) {
+fn is_held(file: io::Result<File>) -> bool {
+    match file {
         Ok(file) => matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock | TryLockError::Error(_))),
         Err(error) => !is_absent(&error),
     }
 }
 
 /// Waits on a thread of its own, which unlike the runtime's blocking pool does not delay the daemon's exit.
-async fn released(folder: &Folder, name: &str) {
-    let ((sender, receiver), file) = (tokio::sync::oneshot::channel(), folder.open(name));
+async fn released(file: io::Result<File>) {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
     let wait = move || drop(sender.send(file.and_then(|file| file.lock_shared())));
     if std::thread::Builder::new().spawn(wait).is_err() || !matches!(receiver.await, Ok(Ok(()))) {
         tokio::time::sleep(Duration::from_secs(1)).await;

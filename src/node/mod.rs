@@ -160,7 +160,7 @@ impl Node {
         match (Route::recorded(&folder), namesake) {
             (Some(route), Some(node)) if node.route().is_some_and(|now| now.meets(&route)) => node,
             (Some(route), _) => Self::along(route, &run.node, paths, signals),
-            (None, Some(node)) if !folder.file("lock").exists() => node,
+            (None, Some(node)) if !folder.file("pid").exists() => node,
             (None, _) => Self::here(paths),
         }
     }

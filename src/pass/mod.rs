@@ -300,8 +300,9 @@ impl Session {
         // A job's later steps read what its earlier ones left, however long it has waited.
         let in_use: Vec<_> = jobs.values().flat_map(|job| &job.runs).map(|run| run.id).collect();
         crate::node::remove_folders(&self.paths.runs(), |run| run < oldest_kept && !in_use.contains(&run));
-        // This sheds the standings and memories of the tasks that have left since the last time.
+        // This sheds what is known of the tasks that have left since the last time.
         self.observer.forget();
+        self.keywords = Keywords::default();
         Ok(())
     }
 }

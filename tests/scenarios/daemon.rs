@@ -169,3 +169,19 @@ fn it_tells_the_service_manager_that_it_is_ready_and_alive_and_hides_it_from_wor
     workspace.wait_for_line("[x] T001");
     assert_eq!(workspace.read("socket"), "[]\n");
 }
+
+#[test]
+fn a_worker_that_empties_its_folder_is_not_started_again_after_a_restart() {
+    let worker =
+        node(2, &format!("rm -rf \"$AUTOPILOT_RUN_DIR\"/*; touch emptied-$AUTOPILOT_TASK_ID; {UNTIL_RELEASED}"));
+    let workspace = Workspace::new("- [ ] GS-1 Paint\n", &format!("{NO_JUDGE}{worker}"));
+    let daemon = workspace.daemon();
+    wait_until("the folder is empty", || workspace.path("emptied-GS-1").exists());
+    drop(daemon);
+    let _daemon = workspace.daemon();
+    workspace.append("tasks.md", "- [ ] GS-2 Sweep\n");
+    wait_until("the new daemon is at work", || workspace.path("emptied-GS-2").exists());
+    workspace.release();
+    workspace.wait_for_line("[x] GS-1");
+    assert_eq!(workspace.runs().len(), 2);
+}

@@ -198,7 +198,7 @@ impl Drop for Workspace {
     fn drop(&mut self) {
         let runs = self.state().and_then(|state| fs::read_dir(state.join("runs")).ok());
         for run in runs.into_iter().flatten().flatten().filter(|run| !run.path().join("exit").exists()) {
-            let is_alive = fs::File::open(run.path().join("lock")).is_ok_and(|lock| lock.try_lock().is_err());
+            let is_alive = fs::File::open(run.path()).is_ok_and(|lock| lock.try_lock().is_err());
             let pid =
                 fs::read_to_string(run.path().join("pid")).ok().and_then(|pid| Pid::from_raw(pid.trim().parse().ok()?));
             let _ = pid.filter(|_| is_alive).map(|group| kill_process_group(group, Signal::KILL));
