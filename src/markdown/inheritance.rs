@@ -7,15 +7,15 @@ use crate::model::{Task, Words};
 /// Subtasks inherit lists of dependencies and nodes, so a bound on them keeps memory linear.
 pub const MAX_INHERITED: usize = 64;
 
-/// As [`inherit`], for a task that is shared. It is copied only if it changes.
-pub fn pass_down(task: &mut Arc<Task>, outer: &Words) {
-    if *outer == Words::default() && task.words.after.is_empty() && task.words.nodes.is_empty() {
-        return;
-    }
-    let mut words = Words::clone(&task.words);
-    inherit(&mut words, outer);
-    if words != *task.words {
-        Arc::make_mut(task).words = words.into();
+/// As [`inherit`], for tasks that are shared. Each is copied only if it changes.
+pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Words) {
+    let is_blank = *outer == Words::default();
+    for task in tasks.iter_mut().filter(|task| !is_blank || task.words.after.len() + task.words.nodes.len() > 1) {
+        let mut words = Words::clone(&task.words);
+        inherit(&mut words, outer);
+        if words != *task.words {
+            Arc::make_mut(task).words = words.into();
+        }
     }
 }
 

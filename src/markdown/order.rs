@@ -55,10 +55,12 @@ pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a
         let Task { id: own, words, .. } = Arc::make_mut(&mut tasks[index]);
         Arc::make_mut(words).after.extend(named.iter().filter(|&id| known.contains(id) && id != own).cloned());
     }
-    let none = Words::default();
+    // This bounds each task's own lists before any subtask copies them.
+    pass_down(tasks, &Words::default());
     for index in 0..tasks.len() {
         let (above, below) = tasks.split_at_mut(index);
-        let outer = below[0].parent.map_or(&none, |parent| &above[parent].words);
-        pass_down(&mut below[0], outer);
+        if let Some(parent) = below[0].parent {
+            pass_down(&mut below[..1], &above[parent].words);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     hash::{BuildHasher, Hash, Hasher},
+    rc::Rc,
     sync::Arc,
 };
 
@@ -73,8 +74,10 @@ impl Reading<'_> {
         }
         self.set_aside(&mut tasks, &owners);
         order::link(&mut tasks, as_written.iter().map(|written| &written.prerequisites));
-        for (task, placed) in tasks.iter_mut().zip(&self.outline.placed) {
-            inheritance::pass_down(task, &placed.scope.words);
+        let mut start = 0;
+        for alike in self.outline.placed.chunk_by(|one, next| Rc::ptr_eq(&one.scope, &next.scope)) {
+            inheritance::pass_down(&mut tasks[start..start + alike.len()], &alike[0].scope.words);
+            start += alike.len();
         }
         if self.dialect.is_ordered {
             order::chain(&mut tasks, &self.outline.placed);

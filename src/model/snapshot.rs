@@ -47,12 +47,15 @@ impl Snapshot {
     /// A task's true status, which its marker may lag behind or overstate.
     pub fn status(&self, entry: &Entry) -> Status {
         let marked = self.edit(entry).map_or(entry.task.status, |edit| edit.change.status);
-        match (marked, &self.standing(entry.key).closure) {
+        if marked != Status::Done {
+            return marked;
+        }
+        match &self.standing(entry.key).closure {
             // Some lists have no marker for cancelled.
-            (Status::Done, Some(closure)) => closure.finding.verdict.closing_status(),
+            Some(closure) => closure.finding.verdict.closing_status(),
             // A worker may tick its own task, which skips no check.
-            (Status::Done, None) if self.jobs.contains_key(&entry.key) => Status::InProgress,
-            _ => marked,
+            None if self.jobs.contains_key(&entry.key) => Status::InProgress,
+            None => marked,
         }
     }
 }

@@ -9,7 +9,9 @@ use super::Time;
 
 /// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else.
 pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
+    // Whole syllables are composed already, and looking each one up is slow.
+    let is_plain = || text.chars().all(|c| c.is_ascii() || ('가'..='힣').contains(&c));
+    if text.is_ascii() || is_plain() || is_nfc(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
 }
 
 /// The text as one line of at most `most` characters, without control characters, ending in `…` if it was cut.
