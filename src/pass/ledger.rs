@@ -54,30 +54,33 @@ impl Session {
 
     /// Reopens a task if it has ended, and sets aside the evidence that was held against it.
     pub fn keep(&mut self, index: usize) -> Result<()> {
-        let (snapshot, entry, now) = (&self.snapshot, &self.snapshot.board[index], self.now);
-        let closure = snapshot.standing(entry.key).closure.clone();
+        let (snapshot, entry) = (&self.snapshot, &self.snapshot.board[index]);
         let finding = self.gate().assess(index, 0).finding;
         // Only what the user can have seen is overruled. A task that comes back from `[?]` is gated afresh.
-        let overruled = match &closure {
+        let overruled = match &snapshot.standing(entry.key).closure {
             Some(closure) => Some((closure.finding.clone(), closure.as_of)),
             None if entry.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou) => None,
             None => (finding.verdict.is_adverse() || finding.source == Source::Keywords)
                 .then(|| (finding, snapshot.log.last())),
         };
-        self.store.update_standing(entry.key, |standing| {
-            standing.release(now);
-            if let Some((finding, through)) = &overruled {
-                standing.overrule(finding, *through);
+        if let Some((finding, through)) = overruled {
+            self.store.update_standing(entry.key, |standing| standing.overrule(&finding, through))?;
+            if finding.verdict.is_adverse() {
+                self.remember_choice(index, false)?;
             }
-        })?;
-        if overruled.is_some_and(|(finding, _)| finding.verdict.is_adverse()) {
-            self.remember_choice(index, false)?;
         }
+        self.reopen(index, "kept, until new evidence comes")
+    }
+
+    /// The subtasks that were closed along with it come back too. They overrule nothing, so they can fall with it again.
+    fn reopen(&mut self, index: usize, account: &str) -> Result<()> {
+        let (snapshot, entry, now) = (&self.snapshot, &self.snapshot.board[index], self.now);
+        self.store.update_standing(entry.key, |standing| standing.release(now))?;
         if !snapshot.jobs.contains_key(&entry.key) {
             let status = Some(snapshot.status(entry)).filter(|status| status.is_open()).unwrap_or(Status::Open);
             self.mark(index, status, None)?;
         }
-        self.log_about(index, EventKind::Kept, "kept, until new evidence comes")?;
+        self.log_about(index, EventKind::Kept, account)?;
 
         let board = &self.snapshot.board;
         let fell_with_it = |&at: &usize| {
@@ -85,7 +88,8 @@ impl Session {
             board[at].parent() == Some(index) && closure.is_some_and(|closure| closure.finding.source == Source::Parent)
         };
         let descendants = (index + 1..board.entries().len()).take_while(|&at| board[at].parent() >= Some(index));
-        descendants.filter(fell_with_it).collect::<Vec<_>>().into_iter().try_for_each(|child| self.keep(child))
+        let children: Vec<_> = descendants.filter(fell_with_it).collect();
+        children.into_iter().try_for_each(|child| self.reopen(child, "reopened with its parent"))
     }
 
     /// Keeps the user's own verdict on a task, to measure judges by.

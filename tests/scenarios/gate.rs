@@ -312,6 +312,19 @@ fn a_task_whose_until_date_has_passed_needs_a_verdict() {
 }
 
 #[test]
+fn a_subtask_that_came_back_with_its_parent_falls_with_it_again() {
+    let workspace = Workspace::new("- [ ] T001 Whole\n  - [ ] T002 Part\n", &format!("{NO_JUDGE}{}", node(1, "")));
+    for command in ["close", "keep", "close"] {
+        workspace.run(&[command, "T001"]);
+        if command == "close" {
+            workspace.once();
+        }
+        assert_has(workspace.line("T002"), if command == "close" { "[-]" } else { "[ ]" });
+    }
+    assert!(workspace.started().is_empty());
+}
+
+#[test]
 fn what_restrains_a_parent_restrains_its_subtasks() {
     let judge = StandIn::new(&[("Wipe", "", "risky"), ("palettes", "Navy is final", "unsure")]);
     let parents =
