@@ -134,7 +134,7 @@ impl Scene<'_> {
             }
             _ => return None,
         };
-        let closed_at = standing.closure.as_ref().map(|closure| closure.at.timestamp_micros());
+        let closed_at = standing.closure.as_ref().map(|closure| moment(self.snapshot, closure.at));
         let id = Digest::of([format!("{topic:?} {}", closed_at.unwrap_or(0)), chapter(self.snapshot, entry)]);
         let mut episode = self.about(entry, id, topic, lines);
         if self
@@ -156,7 +156,7 @@ impl Scene<'_> {
 pub fn approval_id(snapshot: &Snapshot, row: &Row) -> Option<Digest> {
     let (entry, subject) = (&snapshot.board[row.task], row.subject(snapshot)?);
     let lapsed = snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
-    let lapsed = lapsed.map_or(0, |grant| grant.until.timestamp_micros());
+    let lapsed = lapsed.map_or(0, |grant| moment(snapshot, grant.until));
     Some(Digest::of([chapter(snapshot, entry), format!("{subject} {lapsed}")]))
 }
 
@@ -177,6 +177,11 @@ fn chapter(snapshot: &Snapshot, entry: &Entry) -> String {
     let standing = snapshot.standing(entry.key);
     let job =
         standing.last_job.as_ref().map(|job| Digest::of([job.began_with.to_string(), job.records_before.to_string()]));
-    let released = standing.released.map_or(0, |time| time.timestamp_micros());
+    let released = standing.released.map_or(0, |time| moment(snapshot, time));
     format!("{} {released} {}", entry.key.0, job.unwrap_or_default())
+}
+
+/// Names a stored time in the same way after the clock has been set back, which moves it.
+fn moment(snapshot: &Snapshot, time: Time) -> i64 {
+    (time + snapshot.set_back).timestamp_micros()
 }

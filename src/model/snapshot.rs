@@ -26,6 +26,8 @@ pub struct Snapshot {
     pub health: Health,
     /// Today, by node name. Empty where there is no budget.
     pub spent: BTreeMap<String, Spent>,
+    /// How far the clock has been set back, in all.
+    pub set_back: std::time::Duration,
     /// Since when a person has paused dispatch.
     pub paused: Option<Time>,
     /// Absent unless the list has an upstream that we fetch.

@@ -195,6 +195,7 @@ impl Session {
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
         self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
+        self.snapshot.set_back = self.set_back;
         self.observe_sharing()?;
         self.observe_contacts()?;
         self.keywords.follow(&self.snapshot.log);

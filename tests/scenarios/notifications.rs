@@ -65,6 +65,18 @@ fn an_episode_is_told_once_across_restarts_and_again_when_it_happens_again() {
 }
 
 #[test]
+fn setting_the_clock_back_tells_nothing_again() {
+    let (workspace, chat) = notifying("- [ ] T001 ~~Old~~\n", NO_JUDGE, &["webhook"], "");
+    workspace.once();
+    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    let ahead = "UPDATE settings SET value = json_set(value, '$.latest', strftime('%FT%TZ', 'now', '+1 hour'))
+        WHERE name = 'clock'";
+    database.execute(ahead, []).unwrap();
+    assert_has(workspace.once(), "the clock has been set back");
+    assert_eq!(told(&chat), ["closed T001"]);
+}
+
+#[test]
 fn a_private_text_that_closes_a_task_is_not_quoted() {
     let tasks = "- [ ] T001 Old\n- [ ] T002 Older\n- [x] T003 Diary supersedes:T001 #private\n- [ ] T004 Diary supersedes:T002 #private\n";
     let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
