@@ -1,6 +1,7 @@
 //! What each day brought and cost.
 
 use chrono::{NaiveDate, TimeDelta};
+use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::{
@@ -43,6 +44,8 @@ pub fn days(session: &mut Session, count: u32) -> Result<Days> {
             }
         };
         let tasks: Vec<_> = snapshot.board.entries().iter().filter(|entry| entry.task.not_work.is_none()).collect();
+        let unmerged: HashSet<_> =
+            tasks.iter().filter_map(|it| snapshot.unmerged(it)).map(|it| &it.branch.name).collect();
         for entry in &tasks {
             tally(entry.opened, |day| &mut day.opened);
             let standing = snapshot.standing(entry.key);
@@ -58,6 +61,7 @@ pub fn days(session: &mut Session, count: u32) -> Result<Days> {
                 {
                     tally(Some(clock::day(closure.at)), |day| &mut day.stale);
                 }
+                _ if standing.delivery.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
                 (None, Some(job)) if job.ending.kind == EndingKind::Done => tally(Some(job.day), |day| &mut day.done),
                 _ => {}
             }

@@ -171,3 +171,13 @@ fn doctor_names_an_agents_daily_cap_and_the_branch_that_a_trial_has_left() {
     assert_has(&report, "1 slot, and 10 jobs a day");
     assert_has(report, "so its branch autopilot/doctor-");
 }
+
+#[test]
+fn the_charts_count_work_as_done_only_once_it_is_ticked() {
+    let judge = StandIn::new(&[]);
+    let workspace = after_a_night(&judge);
+    workspace.run(&["approve", "T001"]);
+    let _daemon = workspace.daemon();
+    let days = Http::console(&workspace).get("/api/days?days=2").json();
+    assert_eq!(days["days"].as_array().unwrap().iter().map(|day| day["done"].as_u64().unwrap()).sum::<u64>(), 1);
+}
