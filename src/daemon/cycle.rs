@@ -33,7 +33,7 @@ impl Daemon<'_> {
         let next_due = self.ask_probes(&plan).into_iter().chain(self.tend_exchanges(&plan)?).min();
         let lull = self.lull(&plan, writing?, next_due);
         self.carried.offers = plan.offers;
-        Ok(if self.follow_the_clock() { Lull { until: Some(self.session.now), is_final: false } } else { lull })
+        Ok(if self.follow_the_clock() { Lull::until(self.session.now) } else { lull })
     }
 
     /// Observes, judges, plans and commits what is to be done, all in one transaction.

@@ -25,6 +25,13 @@ pub(super) struct Lull {
     pub until: Option<Time>,
     /// Nothing is left that `--once` would stay for.
     pub is_final: bool,
+    pub has_started_runs: bool,
+}
+
+impl Lull {
+    pub fn until(time: Time) -> Self {
+        Self { until: Some(time), is_final: false, has_started_runs: false }
+    }
 }
 
 impl Daemon<'_> {
@@ -53,13 +60,14 @@ impl Daemon<'_> {
         let is_behind = self.purpose.once && self.catch_up.is_some_and(|mark| mark.through < snapshot.log.last());
         if is_idle && is_behind {
             self.catch_up = Some(Mark { at: now, through: snapshot.log.last() });
-            return Lull { until: Some(now), is_final: false };
+            return Lull::until(now);
         }
         let judges_return =
             snapshot.setbacks.all.iter().chain(snapshot.setbacks.tasks.values()).map(|setback| setback.until);
         let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy.gate.settle);
         let timers = judges_return.chain(records_settle).filter(|&time| time > now);
         let until = timers.chain([again, plan.wake_at, next_due, self.next_scheduled].into_iter().flatten()).min();
-        Lull { until, is_final: is_idle }
+        let has_started_runs = plan.effects.iter().any(|effect| matches!(effect, Effect::Start { .. }));
+        Lull { until, is_final: is_idle, has_started_runs }
     }
 }

@@ -37,6 +37,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// How long `--once` stays to deliver notices, and how long a daemon that is told to end does.
 const DELIVERY_AWAITED: Duration = Duration::from_secs(10);
 const DELIVERY_AWAITED_ON_SIGNAL: Duration = Duration::from_secs(1);
+const LONGEST_GIVING_WAY: Duration = Duration::from_millis(20);
 const WAIT_AFTER_FAILED_PASS: Duration = Duration::from_secs(5);
 
 /// What the loop is for.
@@ -114,6 +115,9 @@ pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Lis
         if purpose.once && lull.is_final {
             daemon.deliver_last_notices().await?;
             return Ok(daemon.asked.used);
+        }
+        if lull.has_started_runs {
+            daemon.give_way(began.elapsed()).await;
         }
         let sleep = lull.until.map_or(LONGEST_SLEEP, |until| (until - clock::now()).to_std().unwrap_or_default());
         let longest = notify::watchdog_interval().map_or(LONGEST_SLEEP, |interval| LONGEST_SLEEP.min(interval));
@@ -205,6 +209,17 @@ impl<'a> Daemon<'a> {
         self.session.take_events().iter().for_each(|event| self.listener.event(event));
     }
 
+    /// Leaves the processor to the runs that a pass has started, for as long as it took, unless all end sooner. Those
+    /// that end meanwhile share the next pass.
+    async fn give_way(&mut self, pass: Duration) {
+        let all_arrive = async {
+            while let Some(arrival) = self.awaited.join_next().await {
+                self.arrived.extend(arrived(arrival));
+            }
+        };
+        let _ = tokio::time::timeout(pass.min(LONGEST_GIVING_WAY), all_arrive).await;
+    }
+
     fn collect_arrivals(&mut self) {
         self.arrived.extend(std::iter::from_fn(|| self.awaited.try_join_next()).filter_map(arrived));
     }
@@ -214,7 +229,7 @@ impl<'a> Daemon<'a> {
         if self.news.is_new_failure(error.to_string()) {
             tracing::error!("{error}");
         }
-        Lull { until: Some(clock::now() + WAIT_AFTER_FAILED_PASS), is_final: false }
+        Lull::until(clock::now() + WAIT_AFTER_FAILED_PASS)
     }
 }
 
