@@ -11,7 +11,7 @@ use super::{
     ids,
     inline::{field, has_word, is_one_of, plain},
     records::paged,
-    roles,
+    roles, titles,
 };
 use crate::model::{Diagnostic, Record, RecordKind, text::composed};
 
@@ -85,9 +85,9 @@ fn is_companion(file: &str, stem: &str, title: &str) -> bool {
     let is_form = |word| is_one_of(word, FORM_NAMES);
     is_one_of(&name, COMPANIONS)
         || name.starts_with("readme ")
-        || words().any(is_form) && (words().all(is_form) || roles::has_blank(title))
+        || words().any(is_form) && (words().all(is_form) || titles::has_blank(title))
         || file.rsplit('/').nth(1).is_some_and(|folder| {
-            is_one_of(folder.trim_matches(['_', '.', 's']), FORM_NAMES) && roles::has_blank(title)
+            is_one_of(folder.trim_matches(['_', '.', 's']), FORM_NAMES) && titles::has_blank(title)
         })
 }
 

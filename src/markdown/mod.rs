@@ -7,6 +7,7 @@
 mod addition;
 mod archive;
 mod checkbox;
+mod conditions;
 mod dates;
 mod decisions;
 mod dialect;
@@ -28,7 +29,9 @@ mod records;
 mod roles;
 mod scope;
 mod strays;
+mod summaries;
 mod tasks;
+mod titles;
 mod words;
 mod work;
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::{inheritance::pass_down, outline::Placed};
+use super::{ids, inheritance::pass_down, outline::Placed};
 use crate::model::{Status, Task, Words};
 
 /// Each task of one stage lists all of the stage before, so a bound on stages keeps memory linear.
 const MAX_STAGE: usize = 64;
+/// A task waits for this many of a section's tasks at a time. The next reading of the file names those that are left.
+const MAX_AWAITED: usize = 16;
 
 /// The siblings that may run together, and those that they wait for.
 #[derive(Default)]
@@ -46,14 +48,17 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
     }
 }
 
-/// Turns the prerequisites that prose names into `after:` where they are other tasks of this file, then lets subtasks
-/// inherit what restrains their parents.
+/// Turns the prerequisites that prose names into `after:` where they are other tasks or sections of this file, then
+/// lets subtasks inherit what restrains their parents.
 pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a Vec<String>>) {
-    let mut known = None;
+    let mut named_by = None;
     for (index, named) in prerequisites.enumerate().filter(|(_, named)| !named.is_empty()) {
-        let known: &HashSet<_> = known.get_or_insert_with(|| tasks.iter().map(|task| task.id.clone()).collect());
-        let Task { id: own, words, .. } = Arc::make_mut(&mut tasks[index]);
-        Arc::make_mut(words).after.extend(named.iter().filter(|&id| known.contains(id) && id != own).cloned());
+        let named_by = named_by.get_or_insert_with(|| tasks_by_name(tasks));
+        let Task { id: own, words, section, .. } = Arc::make_mut(&mut tasks[index]);
+        let is_other = |&id: &&String| id != own && !section.iter().any(|heading| number(heading) == Some(id));
+        Arc::make_mut(words)
+            .after
+            .extend(named.iter().filter(is_other).filter_map(|id| named_by.get(id)).flatten().cloned());
     }
     // This bounds each task's own lists before any subtask copies them.
     pass_down(tasks, &Words::default());
@@ -63,4 +68,22 @@ pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a
             pass_down(&mut below[..1], &above[parent].words);
         }
     }
+}
+
+/// The ids of the tasks that each name stands for: a task's own id, or else a heading's for its unfinished work.
+fn tasks_by_name(tasks: &[Arc<Task>]) -> HashMap<String, Vec<String>> {
+    let mut named: HashMap<String, Vec<String>> = HashMap::default();
+    for task in tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none()) {
+        for name in task.section.iter().filter_map(|heading| number(heading)) {
+            let awaited = named.entry(name.to_owned()).or_default();
+            awaited.extend((awaited.len() < MAX_AWAITED).then(|| task.id.clone()));
+        }
+    }
+    named.extend(tasks.iter().map(|task| (task.id.clone(), vec![task.id.clone()])));
+    named
+}
+
+/// The `4.3` or `GS-7` that starts a heading. A bare number is none, since prose says "requires 2 servers".
+fn number(heading: &str) -> Option<&str> {
+    ids::leading(heading).map(|written| written.id).filter(|id| id.parse::<u32>().is_err())
 }

@@ -12,6 +12,7 @@ use foldhash::{HashMap, quality::FixedState};
 use super::{
     Syntax,
     checkbox::Checkbox,
+    conditions,
     dialect::Dialect,
     document::{Kind, Line, line_number},
     ids::{self, Written},
@@ -21,7 +22,7 @@ use super::{
     markers::{Legend, Markers},
     order,
     outline::Outline,
-    roles::Role,
+    summaries, titles,
     words::Reader,
     work::{self, Part},
 };
@@ -73,6 +74,7 @@ impl Reading<'_> {
             nest_by_number(&mut tasks);
         }
         self.set_aside(&mut tasks, &owners);
+        summaries::set_aside(&mut tasks);
         order::link(&mut tasks, as_written.iter().map(|written| &written.prerequisites));
         let mut start = 0;
         for alike in self.outline.placed.chunk_by(|one, next| Rc::ptr_eq(&one.scope, &next.scope)) {
@@ -88,11 +90,13 @@ impl Reading<'_> {
     /// For each box that is only a part of a task, that task.
     fn owners(&self) -> Vec<Option<(usize, Part)>> {
         let mut owners: Vec<Option<(usize, Part)>> = Vec::with_capacity(self.boxes.len());
-        for placed in &self.outline.placed {
+        for (placed, checkbox) in self.outline.placed.iter().zip(self.boxes) {
             owners.push(match placed.parent {
                 Some(parent) if owners[parent].is_some() => owners[parent],
                 Some(parent) if self.outline.placed[parent].scope.is_criteria() => None,
-                Some(parent) if placed.scope.is_criteria() => Some((parent, Part::Criterion)),
+                Some(parent) if placed.scope.is_criteria() || self.is_condition_of(parent, checkbox) => {
+                    Some((parent, Part::Criterion))
+                }
                 Some(parent) if self.dialect.children_are_steps && !self.is_heading(parent) => {
                     Some((parent, Part::Step))
                 }
@@ -100,6 +104,11 @@ impl Reading<'_> {
             });
         }
         owners
+    }
+
+    /// A heading is never dispatched, so it could carry no criterion to a worker.
+    fn is_condition_of(&self, parent: usize, checkbox: &Checkbox) -> bool {
+        !self.is_heading(parent) && conditions::is_condition(&checkbox.text)
     }
 
     fn is_heading(&self, index: usize) -> bool {
@@ -155,7 +164,7 @@ impl Reading<'_> {
         notes.iter().for_each(|(note, written)| reader.note(note, written));
         if !status.is_closed() {
             prose().for_each(|line| reader.prose(line));
-            reader.words.hold = reader.words.hold.or_else(|| work::tag(&title, Role::Blocked));
+            reader.words.hold = reader.words.hold.or_else(|| titles::blocked(&title));
         }
         let Reader { mut words, id, prerequisites, .. } = reader;
 
@@ -165,7 +174,7 @@ impl Reading<'_> {
             *last_words = words.into();
         }
         let id = written.map(|written| written.id.to_owned()).or(id);
-        let task = Task {
+        let mut task = Task {
             id_is_written: id.is_some(),
             id: id.unwrap_or_else(|| ids::derived(&title)),
             file: self.file.clone(),
@@ -184,6 +193,9 @@ impl Reading<'_> {
             our_note: checkbox.note.clone(),
             title,
         };
+        if !status.is_closed() {
+            task.not_work = work::as_written(&task);
+        }
         AsWritten { source, task: task.into(), prerequisites }
     }
 

@@ -49,7 +49,8 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         "exit criteria|completion criteria|done criteria|release criteria|test criteria|validation criteria|\
         verification criteria|quality gate|quality gates|success metrics|review checklist|pr checklist|\
         quality checklist|validation checklist|verification checklist|completion checklist|deployment checklist|\
-        acceptance checklist|execution status",
+        acceptance checklist|execution status|검증 기준|통과 기준|품질 기준|품질 게이트|성공 지표|리뷰 체크리스트|\
+        검증 체크리스트|완료 체크리스트|배포 체크리스트",
     ),
     (Role::Criteria, Fit::Part, "acceptance|criteria|dod|before merging|before committing|before submitting"),
     (
@@ -77,7 +78,8 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         Fit::Part,
         "deferred|postponed|parked|shelved|later|maybe|ideas|future|future work|future ideas|\
         future enhancements|future improvements|future considerations|cancelled|canceled|dropped|abandoned|rejected|\
-        obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|제외",
+        obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|제외|향후 과제|향후 계획|향후 개선|\
+        향후 개선 사항|향후 개선사항|추후 과제",
     ),
     (
         Role::Finished,
@@ -91,7 +93,7 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         Role::Personal,
         Fit::Anywhere,
         "manual verification|manual testing|manual qa|open questions|needs human|\
-        수동 검증|수동 확인|수동 테스트",
+        수동 검증|수동 확인|수동 테스트|미결 질문|열린 질문",
     ),
     (Role::Personal, Fit::Ending, "discussion|sign off|논의"),
     (
@@ -182,30 +184,6 @@ pub fn priority(text: &str) -> Option<u8> {
         .zip(PRIORITIES)
         .find(|(_, phrases)| phrases.split('|').any(|phrase| has_word(&words, phrase)))
         .map(|row| row.0)
-}
-
-/// Whether `text` still has a blank to fill in, such as `[FEATURE NAME]` or `{{title}}`.
-pub fn has_blank(text: &str) -> bool {
-    [('[', ']'), ('{', '}'), ('<', '>')].into_iter().any(|(open, close)| {
-        text.split(open).skip(1).filter_map(|rest| rest.split_once(close)).any(|(inside, after)| {
-            let words = plain(inside);
-            let names_a_blank =
-                ["name", "title", "description", "제목", "이름"].iter().any(|word| has_word(&words, word));
-            names_a_blank && !after.starts_with(['(', '[', ']'])
-        })
-    })
-}
-
-/// Whether `aside`, in a task's title, gives that one task the role.
-pub fn is_tag(aside: &str, role: Role) -> bool {
-    let tags: &[&str] = match role {
-        Role::Shelved => {
-            &["deferred", "postponed", "skipped", "someday", "out of scope", "won't do", "wontfix", "보류"]
-        }
-        Role::Blocked => &["blocked", "on hold", "막힘"],
-        _ => &[],
-    };
-    is_one_of(aside.trim(), tags)
 }
 
 /// Whether a heading says what its tasks are about, and not how they stand or when they are due.

@@ -9,6 +9,7 @@ use super::{
     inline::{has_word, plain, without_code},
     privacy,
     roles::{self, Role},
+    titles,
     words::Reader,
 };
 use crate::model::{
@@ -52,7 +53,7 @@ impl Scope {
         reader.line(&prose);
         let mut scope = Self { words: reader.words, ..self.clone() };
         let role = match opener.kind {
-            Kind::Heading(1) if roles::has_blank(&prose) => Some(Role::Template),
+            Kind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
             // In a title such as "Tasks: acceptance criteria editor", the words name what is being built.
             Kind::Heading(1) if prose.contains(": ") => {
                 roles::of_heading(&prose).filter(|&role| role == Role::Finished)

@@ -1,12 +1,6 @@
 //! Which boxes are not work, and why.
 
-use super::{
-    Syntax,
-    inline::{has_word, is_one_of, without_code},
-    markers,
-    roles::{self, Role},
-    scope::Scope,
-};
+use super::{Syntax, conditions, markers, roles::Role, scope::Scope, titles};
 use crate::model::{Status, Task, text::excerpt};
 
 /// How a box belongs to another task.
@@ -40,19 +34,19 @@ pub fn never(task: &Task, scope: &Scope) -> Option<String> {
             Some(LEGEND.into())
         }
         _ if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written => Some("an empty box".into()),
-        _ => is_placeholder(&task.title).then(|| "a placeholder".into()),
+        _ => titles::is_placeholder(&task.title).then(|| "a placeholder".into()),
     }
 }
 
-fn is_placeholder(title: &str) -> bool {
-    let is_one_blank = [('[', ']'), ('{', '}'), ('<', '>')].into_iter().any(|(open, close)| {
-        let inside = title.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
-        inside.is_some_and(|inside| !inside.contains([open, close]))
-    });
-    is_one_blank || is_one_of(title, &["...", "…", "tbd", "none", "(none)", "n/a", "없음", "(없음)"])
+/// Why an unfinished box is not work, by its own lines alone. An id or notes show that a condition is meant as a task.
+pub fn as_written(task: &Task) -> Option<String> {
+    if !task.id_is_written && task.notes.is_empty() && conditions::is_condition(&task.title) {
+        return Some("a condition that other work must meet; to have it worked on, say what to do".into());
+    }
+    titles::not_now(&task.title)
 }
 
-/// Why an unfinished box is not work, by its place and its own words. The same box, once closed, is still evidence.
+/// Why an unfinished box is not work, by its place or else [`as_written`]. The same box, once closed, is still evidence.
 pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
     if let Some(phrase) = &scope.skipped_by {
         return Some(format!("in a section that `skip_sections` names (\"{phrase}\")"));
@@ -64,39 +58,8 @@ pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
         Some((Role::Shelved, name)) => Some(format!("set aside under \"{name}\"")),
         Some((Role::Finished, name)) => Some(format!("listed as finished under \"{name}\"")),
         Some((Role::Personal, name)) => Some(format!("for a person, under \"{name}\"")),
-        _ if is_manual_check(&task.title) => Some("a check that a person must make".into()),
-        _ => tag(&task.title, Role::Shelved).map(|tag| format!("marked \"{tag}\"")),
+        _ => task.not_work.clone(),
     }
-}
-
-fn is_manual_check(title: &str) -> bool {
-    let title = title.trim_start_matches('*');
-    let starts = [
-        "Manually test",
-        "Manually verify",
-        "Manually check",
-        "Manually confirm",
-        "Manually validate",
-        "Manual test",
-        "Manual verification",
-        "Manual QA",
-        "수동 테스트",
-        "수동 검증",
-        "수동 확인",
-    ];
-    starts.iter().any(|start| title.starts_with(start)) || has_word(title, "User Manual Verification")
-}
-
-/// An aside in the title, such as "(deferred)" or "**blocked**", that gives the task this role.
-pub fn tag(title: &str, role: Role) -> Option<String> {
-    memchr::memchr3(b'(', b'[', b'*', title.as_bytes())?;
-    let title = without_code(title);
-    [("(", ")"), ("[", "]"), ("**", "**")].into_iter().find_map(|(open, close)| {
-        let asides = title.split(open).skip(1).step_by(if open == close { 2 } else { 1 });
-        let asides = asides.filter_map(|rest| if open == close { Some(rest) } else { Some(rest.split_once(close)?.0) });
-        let mut heads = asides.filter_map(|aside| aside.split([':', ',', '—']).next()).filter(|head| head.len() < 16);
-        heads.find(|head| roles::is_tag(head, role)).map(|head| head.trim().to_owned())
-    })
 }
 
 /// Why the boxes under `parent` are not work, if that follows from the parent itself.

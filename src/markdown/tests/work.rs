@@ -75,7 +75,10 @@ fn headings_that_only_mention_such_words_hold_work() {
 
 #[test]
 fn placeholders_and_deferred_tasks_are_not_work() {
-    assert_eq!(work("- [ ]\n- [ ] [Describe it]\n- [ ] Sync (deferred)\n- [ ] [Docs](a.md)\n"), ["[Docs](a.md)"]);
+    assert_eq!(
+        work("- [ ]\n- [ ] [Describe it]\n- [ ] _None yet_\n- [ ] (미정)\n- [ ] Sync (deferred)\n- [ ] [Docs](a.md)\n"),
+        ["[Docs](a.md)"]
+    );
 }
 
 #[test]
@@ -96,4 +99,67 @@ fn section_filters_choose_work_but_hide_no_evidence() {
 #[test]
 fn a_plain_bullet_serves_as_a_heading_for_its_tasks() {
     assert_eq!(*read("# App\n- Screens\n  - [ ] login\n").tasks[0].section, ["App", "Screens"]);
+}
+
+#[test]
+fn a_title_that_only_states_a_condition_is_not_work() {
+    let conditions = "All tests pass|**CI is green.**|No lint errors or warnings|Test coverage >80%|Build time < 5 min|\
+        모든 테스트 통과|타입 에러 없음|커버리지 80% 이상|응답 시간 200ms 이하";
+    for title in conditions.split('|') {
+        assert!(task(title).not_work.unwrap().starts_with("a condition"), "{title}");
+    }
+    let requests = "Make the tests pass|Login tests pass|Lint pass|Lint errors|Unit tests|Response time > 5s|\
+        Raise coverage above 80%|T001 All tests pass|All tests pass\n  Three fail on macOS|테스트 통과시키기|빌드 오류|2026";
+    for title in requests.split('|') {
+        assert_eq!(task(title).not_work, None, "{title}");
+    }
+}
+
+#[test]
+fn a_condition_below_a_task_travels_with_it() {
+    let text = "- [ ] Build\n  - [ ] Pack\n  - [ ] All tests pass\n";
+    assert_eq!(work(text), ["Build", "Pack"]);
+    assert_eq!(read(text).tasks[0].notes, "- [ ] All tests pass");
+}
+
+#[test]
+fn a_box_that_sums_up_a_later_section_is_not_work() {
+    let forms = [
+        "- [ ] **Phase 1**: basics\n- [ ] Phase 2: more\n## Phase 1 — Set up\n- [ ] a\n",
+        "# 계획\n- [ ] 1단계: 준비\n- [ ] Phase 2: more\n## 1단계 (5월)\n- [ ] a\n",
+        "## Goals\n- [ ] Search\n- [ ] Phase 2: more\n## 🔍 Search\n### Index\n- [ ] a\n",
+        "## 작업 개요\n- [ ] Faster lookups, in `search`\n- [ ] Phase 2: more\n## search\n- [ ] a\n",
+    ];
+    for text in forms {
+        assert_eq!(work(text), ["Phase 2: more", "a"], "{text}");
+        assert!(read(text).tasks[0].not_work.as_ref().unwrap().starts_with("a summary of"), "{text}");
+        assert_eq!(work(&text.replace("[ ] a", "[x] a")), ["Phase 2: more"], "{text}");
+    }
+}
+
+#[test]
+fn a_box_that_only_shares_words_with_a_heading_is_work() {
+    let forms = [
+        "## Login\n- [ ] Tests\n## Search\n### Tests\n- [ ] a\n",
+        "## Bugs\n- [ ] Crash in `search`\n## search\n- [ ] a\n",
+        "- [ ] Phase 1 kickoff\n## Phase 1\n- [ ] a\n",
+        "## Search\n- [ ] Search\n### More\n- [ ] a\n",
+        "- [ ] a\n- [ ] Search\n## Search\n**Acceptance**\n- [ ] fast\n",
+    ];
+    for text in forms {
+        assert_eq!(work(text).len(), 2, "{text}");
+    }
+}
+
+#[test]
+fn a_task_waits_for_the_unfinished_work_under_a_heading_that_it_names() {
+    for (title, after) in [
+        ("Badge _(blocked by 4.3)_", vec!["T-2"]),
+        ("배지 (4.3 완료 후)", vec!["T-2"]),
+        ("T-1, T-2에 의존", vec!["T-2", "T-1"]),
+        ("It requires 4 servers, and depends on 5.1", vec![]),
+    ] {
+        let text = format!("# 4. CI\n## 4.3 Coverage\n- [x] T-1 a\n- [ ] T-2 b\n# 5.1 Docs\n- [ ] {title}\n");
+        assert_eq!(read(&text).tasks[2].words.after, after, "{title}");
+    }
 }
