@@ -9,7 +9,7 @@ use std::{
 };
 
 use autopilot::{
-    markdown::{Syntax, TaskFile, parse_decisions, parse_tasks},
+    markdown::{Splice, Syntax, TaskFile, parse_decisions, parse_tasks},
     model::{Note, NoteKind, Status, estimate_tokens},
 };
 use serde::Deserialize;
@@ -66,11 +66,9 @@ fn a_note_on_every_task_changes_no_reading_and_comes_off_again() {
     let note = Note { kind: NoteKind::NeedsYou, date: "2027-01-02".parse().unwrap(), text: "HOLD (T-1) `x".into() };
     for (name, text, _) in task_files() {
         let annotate_all = |text: &str, note| {
-            let (list, mut edited) = (read(&name, text), text.to_owned());
-            for splice in (0..list.tasks.len()).rev().filter_map(|index| list.annotate(text, index, note)) {
-                edited.replace_range(splice.range, &splice.text);
-            }
-            edited
+            let list = read(&name, text);
+            let splices: Vec<_> = (0..list.tasks.len()).filter_map(|index| list.annotate(text, index, note)).collect();
+            Splice::apply_all(&splices, text).unwrap()
         };
         let noted = annotate_all(&text, Some(&note));
         for (old, new) in read(&name, &text).tasks.iter().zip(&read(&name, &noted).tasks) {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{
     Syntax,
     document::{self, Kind},
-    entries::{Source, sections},
+    entries::Source,
     ids,
+    sections::sections,
     tasks::{self, TaskFile},
 };
 use crate::model::{Diagnostic, Record, RecordKind, text::composed};
@@ -34,9 +35,9 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
             let task = Arc::make_mut(&mut list.tasks[task]);
             task.closed = task.closed.max(section.date.filter(|&day| Some(day) >= task.opened));
         }
-        let titled = section.heading.filter(|&heading| {
-            !is_taken(heading) && ids::leading(lines[heading].words()).is_some_and(|w| ids::is_unmistakable(w.id))
-        });
+        let titled = section
+            .heading
+            .filter(|&heading| !is_taken(heading) && ids::unmistakable(lines[heading].words()).is_some());
         match titled {
             // A heading with an id is a finished task, and the text below it is its notes.
             Some(heading) => {

@@ -2,25 +2,19 @@
 
 use std::sync::Arc;
 
-use chrono::NaiveDate;
-
 use super::{
+    companions::{is_companion, is_form_heading},
     dates,
     document::{self, Kind, Line},
-    entries::{Fields, Section, Source, heading_date, sections},
+    entries::Source,
+    fields::{amended, date_in_name, heading_date, stated},
     ids,
     inline::{field, has_word, is_one_of, plain},
     records::paged,
-    roles, titles,
+    sections::{Section, sections},
 };
 use crate::model::{Diagnostic, Record, RecordKind, text::composed};
 
-/// File names that stand beside the records and hold none.
-const COMPANIONS: &[&str] = &["readme", "index", "toc", "summary", "contributing"];
-const FORM_NAMES: &[&str] = &["template", "sample", "example", "템플릿", "양식"];
-/// The other words in the name of a template. With any more, it is a decision about templates.
-const FORM_QUALIFIERS: &[&str] =
-    &["adr", "madr", "decision", "record", "nnn", "nnnn", "xxx", "xxxx", "bare", "minimal", "short", "full", "new"];
 /// Words in the name or title of a file that holds many decisions.
 const LOG_NAMES: &[&str] =
     &["decisions", "decision log", "decisionlog", "adrs", "결정 로그", "결정로그", "결정 기록", "결정사항"];
@@ -78,19 +72,6 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     Ok(if (is_log || has_entries) && !log.is_one_decision() { log.many() } else { log.one(stem) })
 }
 
-fn is_companion(file: &str, stem: &str, title: &str) -> bool {
-    let name = plain(stem);
-    let words =
-        || name.split(' ').filter(|word| word.bytes().any(|byte| byte != b'0') && !is_one_of(word, FORM_QUALIFIERS));
-    let is_form = |word| is_one_of(word, FORM_NAMES);
-    is_one_of(&name, COMPANIONS)
-        || name.starts_with("readme ")
-        || words().any(is_form) && (words().all(is_form) || titles::has_blank(title))
-        || file.rsplit('/').nth(1).is_some_and(|folder| {
-            is_one_of(folder.trim_matches(['_', '.', 's']), FORM_NAMES) && titles::has_blank(title)
-        })
-}
-
 struct Log<'a> {
     source: Source<'a>,
     sections: &'a [Section],
@@ -108,7 +89,7 @@ impl<'a> Log<'a> {
     /// Whether a heading has a date or an id, as the heading of an entry does.
     fn is_labelled(&self, section: &Section) -> bool {
         let heading = composed(self.heading(section));
-        heading_date(&heading).is_some() || ids::leading(&heading).is_some_and(|id| id.is_certain && !id.is_number())
+        heading_date(&heading).is_some() || ids::of_record(&heading).is_some()
     }
 
     /// The sections nested in the one at `index`.
@@ -156,7 +137,7 @@ impl<'a> Log<'a> {
         while let Some(section) = self.sections.get(index) {
             let heading = composed(self.heading(section));
             let inside = self.inside(index);
-            if roles::of_heading(&heading) == Some(roles::Role::Template) || is_form_heading(&heading) {
+            if is_form_heading(&heading) {
                 index += inside.len();
             } else if self.is_decision(index) {
                 records.extend(self.decision(section, inside.last().unwrap_or(section).body.end));
@@ -184,7 +165,7 @@ impl<'a> Log<'a> {
         let items = || body.iter().filter(|line| line.indent == 0 && line.kind == Kind::Text);
         let is_entry = |line: &Line| {
             let first = line.cells().and_then(|mut cells| cells.next()).unwrap_or(line.content);
-            dates::leading(first).is_some() || ids::leading(first).is_some_and(|id| ids::is_unmistakable(id.id))
+            dates::leading(first).is_some() || ids::unmistakable(first).is_some()
         };
         let after_date = dates::leading(&heading).map(|date| plain(&heading[date.range.end..]));
         let is_day = after_date.is_some_and(|rest| rest.chars().count() <= 3 && !rest.contains(' '));
@@ -202,8 +183,8 @@ impl<'a> Log<'a> {
     fn decision(&self, section: &Section, end: usize) -> Vec<Record> {
         let start = section.heading.unwrap_or(section.body.start);
         let heading = composed(self.heading(section));
-        let name = match ids::leading(&heading).filter(|written| written.is_certain && !written.is_number()) {
-            Some(written) => written.id.to_owned(),
+        let name = match ids::of_record(&heading) {
+            Some(id) => id.to_owned(),
             None => plain(&heading).split(' ').take(8).collect::<Vec<_>>().join("-").chars().take(80).collect(),
         };
         let id = format!("{}#{name}", self.source.file);
@@ -214,45 +195,4 @@ impl<'a> Log<'a> {
             (amended(record.date.max(fields.date), &self.source.lines[start..end]), fields.status);
         paged(record)
     }
-}
-
-/// A heading that shows how to write an entry, such as `DEC-NNN: [Title]` or `YYYY-MM-DD`.
-fn is_form_heading(heading: &str) -> bool {
-    ["YYYY-MM", "-NNN", "-XXX"].iter().any(|blank| heading.contains(blank))
-}
-
-/// What the lines of one decision state, in front matter, fields, table rows, headings or a line of its own.
-fn stated(lines: &[Line]) -> Fields {
-    let (mut fields, mut heading) = (Fields::default(), None);
-    for line in lines.iter().filter(|line| matches!(line.kind, Kind::Text | Kind::Heading(_) | Kind::FrontMatter)) {
-        let text = composed(line.words());
-        if let Some(mut cells) = line.cells() {
-            cells.next().zip(cells.next()).into_iter().for_each(|(name, value)| fields.set(&plain(name), value));
-        } else {
-            text.split(['|', '·']).for_each(|part| fields.read(part));
-        }
-        if let Kind::Heading(_) = line.kind {
-            fields.date = fields.date.max(heading_date(&text));
-            heading = Some(plain(text.trim_start_matches(|c: char| !c.is_alphabetic())));
-        } else if let Some(name) = heading.take() {
-            fields.set(name.split(' ').next().filter(|_| name.split(' ').count() <= 2).unwrap_or(""), &text);
-        }
-        if let Some(date) = dates::leading(&text).filter(|date| !text[date.range.end..].contains(char::is_alphabetic)) {
-            fields.date = fields.date.max(date.date());
-        }
-    }
-    fields
-}
-
-/// A decision is as new as the latest line that was added to it under a date, such as `2026-05-12: reversed`.
-fn amended(date: Option<NaiveDate>, lines: &[Line]) -> Option<NaiveDate> {
-    let added =
-        lines.iter().filter(|line| line.kind == Kind::Text).filter_map(|line| dates::leading(line.content)?.date());
-    date.map(|date| added.fold(date, NaiveDate::max))
-}
-
-/// `2026-05-12-title` or `20260512-title`.
-fn date_in_name(stem: &str) -> Option<NaiveDate> {
-    let digits = stem.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| digits.len() == 8);
-    digits.and_then(dates::compact).or_else(|| dates::leading(stem)?.date())
 }

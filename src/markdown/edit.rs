@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{checkbox, note, tasks::TaskFile};
-use crate::model::{Note, Status};
+use crate::model::{Change, Diagnostic, Note, Status};
 
 /// Replaces a range of bytes in the file as it is saved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,7 +12,31 @@ pub struct Splice {
     pub text: String,
 }
 
+impl Splice {
+    /// The `text` with all `splices` made, unless they overlap, split a character or reach past its end.
+    pub fn apply_all(splices: &[Self], text: &str) -> Option<String> {
+        let mut splices: Vec<_> = splices.iter().collect();
+        splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        let (mut changed, mut copied) = (String::with_capacity(text.len()), 0);
+        for splice in splices {
+            text.get(splice.range.clone())?;
+            changed.extend([text.get(copied..splice.range.start)?, &splice.text]);
+            copied = splice.range.end;
+        }
+        Some(changed + &text[copied..])
+    }
+}
+
 impl TaskFile {
+    /// The `text` that was parsed, with the tasks at these indexes changed. Fails if an index is given twice.
+    pub fn with_changes(&self, text: &str, changes: &[(usize, Change)]) -> Result<String, Diagnostic> {
+        let splices = changes.iter().flat_map(|(index, change)| {
+            [self.mark(text, *index, change.status), self.annotate(text, *index, change.note.as_ref())]
+        });
+        Splice::apply_all(&splices.flatten().collect::<Vec<_>>(), text)
+            .ok_or_else(|| Diagnostic::about(&self.file, "two edits to it overlap; please report this as a bug"))
+    }
+
     /// Gives `tasks[index]` the marker that means `status` in this file, unless it has it. Where no marker is known to
     /// mean cancelled, that is written as done. `text` is the text that was parsed.
     ///

@@ -2,110 +2,21 @@
 
 use std::{ops::Range, sync::Arc};
 
-use chrono::NaiveDate;
-
 use super::{
     dates,
     document::{Kind, Line, line_number},
+    fields::Fields,
     ids,
-    inline::{field, has_word, is_one_of, plain, without_code},
-    lifetime, privacy,
+    inline::without_code,
+    lifetime,
     records::paged,
-    scope::extended,
+    sections::Section,
     words::Reader,
 };
 use crate::model::{
     Record, RecordKind,
     text::{composed, excerpt},
 };
-
-const DATE_NAMES: &[&str] = &[
-    "date",
-    "decided",
-    "decided on",
-    "decision date",
-    "approval date",
-    "rejection date",
-    "accepted",
-    "updated",
-    "last updated",
-    "last_updated",
-    "amended",
-    "revised",
-    "modified",
-    "timestamp",
-    "when",
-    "completed",
-    "done",
-    "날짜",
-    "일자",
-    "일시",
-    "결정일",
-    "작성일",
-    "수정일",
-    "완료일",
-    "日付",
-    "日期",
-];
-const STATUS_NAMES: &[&str] = &["status", "state", "상태", "ステータス", "状态"];
-
-/// A heading with the lines below it.
-#[derive(Clone, Debug, Default)]
-pub struct Section {
-    /// Absent for the lines before the first heading.
-    pub heading: Option<usize>,
-    pub level: u8,
-    /// Up to the next heading of any level.
-    pub body: Range<usize>,
-    /// The headings down to its own.
-    pub path: Arc<[String]>,
-    /// From its own heading, or the nearest above that has one.
-    pub date: Option<NaiveDate>,
-    pub private: bool,
-}
-
-/// The file's sections in order, starting with the lines before the first heading.
-pub fn sections(lines: &[Line]) -> Vec<Section> {
-    let start = lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count();
-    let private = privacy::covers(lines);
-    let mut sections = vec![Section { body: start..lines.len(), private, ..Section::default() }];
-    let mut open = vec![0];
-    for (index, line) in lines.iter().enumerate() {
-        let Kind::Heading(level) = line.kind else { continue };
-        sections[open[open.len() - 1]].body.end = index;
-        open.retain(|&outer| sections[outer].level < level);
-        let (outer, text) = (&sections[open[open.len() - 1]], composed(line.words()));
-
-        let section = Section {
-            heading: Some(index),
-            level,
-            body: index + 1..lines.len(),
-            path: extended(&outer.path, &text),
-            date: heading_date(&text).or(outer.date),
-            private: outer.private || privacy::is_on(&text) || privacy::covers(&lines[index + 1..]),
-        };
-        open.push(sections.len());
-        sections.push(section);
-    }
-    sections
-}
-
-/// The date that starts a heading or is set off within it. Any other is part of what the heading says, and the first
-/// day of a period is too early for what happened in it.
-pub fn heading_date(text: &str) -> Option<NaiveDate> {
-    let text = &text[..text.floor_char_boundary(400)];
-    let dated = dates::mentions(text).filter(|mention| {
-        let (before, after) = (text[..mention.range.start].trim_end(), text[mention.range.end..].trim_start());
-        let is_set_off = before.ends_with(['(', '[', '—', '–', '-', ':', '|', '·', '~']);
-        let goes_on = ["~", "–", "-", "to"]
-            .iter()
-            .filter_map(|sign| after.strip_prefix(sign))
-            .any(|end| end.trim_start().starts_with(|c: char| c.is_ascii_digit()));
-        let is_period = goes_on || after.starts_with("주간") || after == "주" || has_word(text, "week");
-        !is_period && (is_set_off || !before.contains(char::is_alphanumeric) || is_one_of(&plain(before), DATE_NAMES))
-    });
-    dated.map(|mention| mention.date()).max().flatten()
-}
 
 /// Makes the records of one file.
 pub struct Source<'a> {
@@ -148,7 +59,7 @@ impl Source<'_> {
 
     /// The record of one entry, named by its id or its line.
     pub fn entry(&self, section: &Section, lines: Range<usize>, text: &str) -> Vec<Record> {
-        let written = ids::leading(text).filter(|written| written.is_certain && !written.is_number()).map(|w| w.id);
+        let written = ids::of_record(text);
         let id = match written {
             Some(id) if self.kind == RecordKind::Done => id.to_owned(),
             Some(id) => format!("{}#{id}", self.file),
@@ -208,31 +119,4 @@ fn row<'a>(header: &[String], cells: impl Iterator<Item = &'a str>) -> String {
         _ => cell.to_owned(),
     });
     composed(&named.collect::<Vec<_>>().join(" | ")).into_owned()
-}
-
-/// The date and status that a record states.
-#[derive(Default)]
-pub struct Fields {
-    /// The latest, since a record that was amended is as new as its amendment.
-    pub date: Option<NaiveDate>,
-    pub status: Option<String>,
-}
-
-impl Fields {
-    /// Reads a line such as `**Status:** Accepted`.
-    pub fn read(&mut self, content: &str) {
-        if let Some((name, value)) = field(content) {
-            self.set(name, value);
-        }
-    }
-
-    pub fn set(&mut self, name: &str, value: &str) {
-        let is_status = is_one_of(name, STATUS_NAMES);
-        if is_status && self.status.is_none() && value.contains(char::is_alphanumeric) {
-            self.status = Some(excerpt(&value.replace("**", ""), 120));
-        }
-        if is_status || is_one_of(name, DATE_NAMES) {
-            self.date = self.date.max(dates::mentions(value).filter_map(|mention| mention.date()).max());
-        }
-    }
 }

@@ -22,7 +22,7 @@ pub struct Written<'a> {
     opening: &'a str,
     rest: &'a str,
     /// False for the likes of `S3` and `2.4`, which are ids only where their neighbours are.
-    pub is_certain: bool,
+    is_certain: bool,
 }
 
 impl Written<'_> {
@@ -31,7 +31,7 @@ impl Written<'_> {
         [self.lead, self.opening, self.rest].concat()
     }
 
-    pub fn is_number(&self) -> bool {
+    fn is_number(&self) -> bool {
         self.id.starts_with(|c: char| c.is_ascii_digit())
     }
 
@@ -78,6 +78,16 @@ pub fn leading(text: &str) -> Option<Written<'_>> {
         let written = at_start(rest).filter(|written| is_unmistakable(written.id))?;
         Some(Written { lead: &text[..text.len() - rest.len() + written.lead.len()], ..written })
     })
+}
+
+/// The id that names a record: no list number, and no word that would need neighbours to make it an id.
+pub fn of_record(text: &str) -> Option<&str> {
+    leading(text).filter(|written| written.is_certain && !written.is_number()).map(|written| written.id)
+}
+
+/// The id that starts `text`, if it can be nothing else.
+pub fn unmistakable(text: &str) -> Option<&str> {
+    leading(text).map(|written| written.id).filter(|id| is_unmistakable(id))
 }
 
 fn at_start(text: &str) -> Option<Written<'_>> {

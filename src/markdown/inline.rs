@@ -40,6 +40,11 @@ pub fn plain(text: &str) -> String {
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// What follows `phrase` in [`plain`] `words` that start with it.
+pub fn after_phrase<'a>(words: &'a str, phrase: &str) -> Option<&'a str> {
+    words.strip_prefix(phrase).filter(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
 /// Whether `word` stands in `text` as a whole word. Case matters only if the word has a capital. A coined word such
 /// as `자율-dispatch-제외` begins no other, so an ending may follow it.
 pub fn has_word(text: &str, word: &str) -> bool {

@@ -5,9 +5,7 @@
 
 use std::sync::Arc;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
-use super::{Syntax, TaskFile, parse_tasks};
+use super::{Syntax, TaskFile, line_merge::merge_lines, parse_tasks};
 use crate::model::{
     Change, Diagnostic, Status, Task, TaskKey, Time,
     identity::{Seen, Sighting, identify},
@@ -20,21 +18,6 @@ impl TaskFile {
         let unmarked = |seen: Seen| Sighting { status: Status::Moved, ..seen.first(TaskKey(0), 0, Time::default()) };
         let known: Vec<_> = Seen::all(&other.tasks).map(unmarked).collect();
         identify(&known, &Seen::all(&self.tasks).collect::<Vec<_>>())
-    }
-
-    /// The `text` that was parsed, with the tasks at these indexes changed.
-    pub fn with_changes(&self, text: &str, changes: &[(usize, Change)]) -> String {
-        let splices = changes.iter().flat_map(|(index, change)| {
-            [self.mark(text, *index, change.status), self.annotate(text, *index, change.note.as_ref())]
-        });
-        let mut splices: Vec<_> = splices.flatten().collect();
-        splices.sort_by_key(|splice| splice.range.start);
-        let (mut changed, mut from) = (String::new(), 0);
-        for splice in &splices {
-            changed.extend([&text[from..splice.range.start], &splice.text]);
-            from = splice.range.end;
-        }
-        changed + &text[from..]
     }
 }
 
@@ -78,63 +61,13 @@ impl Versions<'_> {
             }
         }
         let [base, ours, theirs] = [0, 1, 2].map(|side| lists[side].with_changes(texts[side], &changes[side]));
-        merge_lines(&base, &ours, &theirs)
+        merge_lines(&base?, &ours?, &theirs?)
             .map_err(|line| Diagnostic::about(file, format!("line {line} was changed both here and upstream")))
     }
 }
 
-/// What one side did at one line of the base.
-#[derive(Clone, Default)]
-struct Fate<'a> {
-    inserted_before: &'a [&'a str],
-    /// Empty if the line was removed.
-    replacement: Option<&'a str>,
-}
-
-/// One for each line of `base`, and one for its end.
-fn fates<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Fate<'a>> {
-    let mut fates = vec![Fate::default(); base.len() + 1];
-    let (mut old_at, mut new_at) = (0, 0);
-    for operation in capture_diff_slices(Algorithm::Patience, base, side) {
-        let (old, new) = (operation.old_range().len(), &side[new_at..][..operation.new_range().len()]);
-        if operation.tag() != DiffTag::Equal {
-            for offset in 0..old {
-                fates[old_at + offset].replacement = Some(new.get(offset).copied().unwrap_or_default());
-            }
-            fates[old_at + old].inserted_before = new.get(old..).unwrap_or_default();
-        }
-        (old_at, new_at) = (old_at + old, new_at + new.len());
-    }
-    fates
-}
-
-/// Fails with the number of a line of `base` that the sides changed in different ways.
-fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, usize> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let mut merged = Vec::new();
-    for (at, (ours, theirs)) in fates(&base, &ours).into_iter().zip(fates(&base, &theirs)).enumerate() {
-        let shared = ours.inserted_before.iter().zip(theirs.inserted_before).take_while(|(a, b)| a == b).count();
-        let is_repeat = shared == ours.inserted_before.len().min(theirs.inserted_before.len());
-        merged.extend(theirs.inserted_before);
-        merged.extend(&ours.inserted_before[if is_repeat { shared } else { 0 }..]);
-        merged.extend(match (ours.replacement, theirs.replacement) {
-            (Some(ours), Some(theirs)) if ours != theirs => return Err(at + 1),
-            (ours, theirs) => ours.or(theirs).or(base.get(at).copied()),
-        });
-    }
-    let mut text = String::new();
-    for line in merged.into_iter().filter(|line: &&str| !line.is_empty()) {
-        // A side's last line may lack its end.
-        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        text.extend([gap, line]);
-    }
-    Ok(text)
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
     use super::*;
 
     fn merged(base: &str, ours: &str, theirs: &str) -> Result<String, String> {
@@ -162,16 +95,5 @@ mod tests {
     #[test]
     fn two_rewordings_of_one_line_are_refused() {
         assert_eq!(merged("a\nb\n", "a\nc\n", "a\nd\n").unwrap_err(), "line 2 was changed both here and upstream");
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn a_side_that_changed_nothing_takes_nothing_away(base in "([abc]\n){0,12}", side in "([abcd]\n){0,12}") {
-            prop_assert_eq!(merge_lines(&base, &base, &side), Ok(side.clone()));
-            prop_assert_eq!(merge_lines(&base, &side, &base), Ok(side.clone()));
-            prop_assert_eq!(merge_lines(&base, &side, &side), Ok(side.clone()));
-        }
     }
 }

@@ -1,12 +1,16 @@
 //! Reads task files and decision logs as their owners do, and computes minimal edits to them.
 //!
 //! Everything here is a function of text: it knows no file system, clock or store. A file is read in stages:
-//! `document` classifies its lines, `checkbox` finds the boxes, `dialect` and `markers` settle what they mean,
-//! `outline` places them under headings and one another, and `reading` puts the result together.
+//! `document` classifies its lines, `checkbox` finds the boxes, `dialect`, `legend` and `markers` settle what they mean,
+//! `outline` places them under headings and one another, and `reading` puts the result together. `work` says which boxes
+//! are not work, from the `roles` of their headings, their `titles`, `conditions` and `summaries`.
+//!
+//! `decisions` and `archive` divide their files into `sections`, whose `entries` become records.
 
 mod addition;
 mod archive;
 mod checkbox;
+mod companions;
 mod conditions;
 mod dates;
 mod decisions;
@@ -14,10 +18,13 @@ mod dialect;
 mod document;
 mod edit;
 mod entries;
+mod fields;
 mod ids;
 mod inheritance;
 mod inline;
+mod legend;
 mod lifetime;
+mod line_merge;
 mod markers;
 mod merge;
 mod note;
@@ -28,6 +35,7 @@ mod reading;
 mod records;
 mod roles;
 mod scope;
+mod sections;
 mod strays;
 mod summaries;
 mod tasks;

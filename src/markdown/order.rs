@@ -11,6 +11,10 @@ use crate::model::{Status, Task, Words};
 const MAX_STAGE: usize = 64;
 /// A task waits for this many of a section's tasks at a time. The next reading of the file names those that are left.
 const MAX_AWAITED: usize = 16;
+const DEPENDENCY_PHRASES: [&str; 6] =
+    ["depends on ", "Depends on ", "blocked by ", "Blocked by ", "(after ", "requires "];
+/// Korean puts these after the id.
+const DEPENDENCY_ENDINGS: [&str; 2] = [" 완료 후", "에 의존"];
 
 /// The siblings that may run together, and those that they wait for.
 #[derive(Default)]
@@ -46,6 +50,23 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
         stages.current.push(index);
         Arc::make_mut(&mut tasks[index]).follows.clone_from(&stages.previous);
     }
+}
+
+/// The ids in prose such as "depends on T012, T013" or "T012 완료 후".
+pub fn prerequisites(line: &str) -> Vec<String> {
+    let is_word = |word: &&str| !matches!(*word, "" | "and" | "&" | "및" | "task" | "Task");
+    let mut found = Vec::new();
+    for phrase in DEPENDENCY_PHRASES.into_iter().filter(|phrase| line.contains(phrase)) {
+        for after in line.split(phrase).skip(1) {
+            found.extend(after.split([' ', ',']).filter(is_word).map_while(ids::split));
+        }
+    }
+    for ending in DEPENDENCY_ENDINGS.into_iter().filter(|ending| !line.is_ascii() && line.contains(ending)) {
+        for before in line.rsplit(ending).skip(1) {
+            found.extend(before.rsplit([' ', ',', '(']).filter(is_word).map_while(ids::split));
+        }
+    }
+    found.into_iter().map(|(id, _)| id.to_owned()).collect()
 }
 
 /// Turns the prerequisites that prose names into `after:` where they are other tasks or sections of this file, then

@@ -18,8 +18,9 @@ use super::{
     ids::{self, Written},
     inheritance,
     inline::{is_struck_out, without_code},
+    legend::Legend,
     lifetime,
-    markers::{Legend, Markers},
+    markers::Markers,
     order,
     outline::Outline,
     summaries, titles,
@@ -163,7 +164,7 @@ impl Reading<'_> {
         reader.title(&heading);
         notes.iter().for_each(|(note, written)| reader.note(note, written));
         if !status.is_closed() {
-            prose().for_each(|line| reader.prose(line));
+            reader.prerequisites.extend(prose().flat_map(order::prerequisites));
             reader.words.hold = reader.words.hold.or_else(|| titles::blocked(&title));
         }
         let Reader { mut words, id, prerequisites, .. } = reader;
@@ -230,7 +231,9 @@ impl Reading<'_> {
             });
             let not_now = not_now.flatten();
 
-            below.push(not_now.clone().or_else(|| work::below(task)).or(inherited));
+            // The boxes under a condition are how it is to be met.
+            let passed_down = not_now.clone().filter(|reason| reason != work::CONDITION);
+            below.push(passed_down.or_else(|| work::below(task)).or(inherited));
             let not_work = owners[index]
                 .map(|(owner, part)| work::part_of(part, &tasks[owner]))
                 .or_else(|| self.legend.samples.contains(&checkbox.line).then(|| work::LEGEND.to_owned()))

@@ -2,7 +2,7 @@
 
 use super::{
     document::{Kind, Line},
-    inline::{field, has_word, is_one_of, is_struck_out, plain},
+    inline::{after_phrase, field, has_word, is_one_of, is_struck_out, plain},
 };
 use crate::model::text::excerpt;
 
@@ -147,7 +147,7 @@ pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
     let (_, value) =
         fields.filter_map(|line| field(line.content)).find(|(name, _)| is_one_of(name, &["status", "상태"]))?;
     let words = plain(&value[..value.floor_char_boundary(MAX_BYTES)]);
-    let starts = |phrase| words.strip_prefix(phrase).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+    let starts = |phrase| after_phrase(&words, phrase).is_some();
     let (role, _) = STATUSES.iter().find(|(_, phrases)| phrases.split('|').any(starts))?;
     Some((*role, format!("Status: {}", excerpt(value, 40))))
 }

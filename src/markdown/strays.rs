@@ -81,7 +81,7 @@ fn is_task_row(line: &Line, next: Option<&Line>) -> bool {
 /// Whether a heading has an id or a mark as a task does.
 fn names_task(heading: &Line) -> bool {
     let text = heading.words();
-    let has_id = ids::leading(text).is_some_and(|written| ids::is_unmistakable(written.id) && written.id != text);
+    let has_id = ids::unmistakable(text).is_some_and(|id| id != text);
     let mut numbers = ["Task ", "Story ", "작업 "].into_iter().filter_map(|word| text.strip_prefix(word));
     let is_marked = ["TODO ", "TODO: ", "☐", "⬜"].iter().any(|mark| text.starts_with(mark));
     has_id || numbers.any(|number| ids::split(number).is_some()) || is_marked && heading.kind != Kind::Heading(1)

@@ -55,10 +55,6 @@ const NODE_MODULES: &[&str] = &[
 ];
 const DEPENDENCY_FIELDS: &[&str] =
     &["blocked by", "blocked-by", "depends on", "depends", "dependencies", "선행", "선행 작업"];
-const DEPENDENCY_PHRASES: [&str; 6] =
-    ["depends on ", "Depends on ", "blocked by ", "Blocked by ", "(after ", "requires "];
-/// Korean puts these after the id.
-const DEPENDENCY_ENDINGS: [&str; 2] = [" 완료 후", "에 의존"];
 const NOBODY: &[&str] = &["", "-", "—", "none", "n/a", "no", "false", "nothing", "tbd", "unassigned", "없음", "미정"];
 const PRIORITY_SIGNS: [(char, u8); 5] = [('🔺', 0), ('⏫', 1), ('🔼', 2), ('🔽', 3), ('⏬', 3)];
 
@@ -147,22 +143,6 @@ impl<'a> Reader<'a> {
             let mut characters = line[at..].chars();
             if let Some(sign) = characters.next() {
                 self.sign(sign, characters.as_str().trim_start_matches(['\u{fe0f}', ' ']));
-            }
-        }
-    }
-
-    /// Notes the ids in prose such as "depends on T012, T013" or "T012 완료 후".
-    pub fn prose(&mut self, line: &str) {
-        for phrase in DEPENDENCY_PHRASES.into_iter().filter(|phrase| line.contains(phrase)) {
-            for rest in line.split(phrase).skip(1) {
-                let words = rest.split([' ', ',']).filter(|word| !matches!(*word, "" | "and" | "&" | "task" | "Task"));
-                self.prerequisites.extend(words.map_while(ids::split).map(|(id, _)| id.to_owned()));
-            }
-        }
-        for ending in DEPENDENCY_ENDINGS.into_iter().filter(|ending| !line.is_ascii() && line.contains(ending)) {
-            for before in line.rsplit(ending).skip(1) {
-                let words = before.rsplit([' ', ',', '(']).filter(|word| !matches!(*word, "" | "및"));
-                self.prerequisites.extend(words.map_while(ids::split).map(|(id, _)| id.to_owned()));
             }
         }
     }

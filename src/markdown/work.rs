@@ -11,6 +11,7 @@ pub enum Part {
 }
 
 pub const LEGEND: &str = "part of the legend";
+pub const CONDITION: &str = "a condition that other work must meet; to have it worked on, say what to do";
 
 pub fn part_of(part: Part, owner: &Task) -> String {
     let name = if owner.id_is_written {
@@ -41,7 +42,7 @@ pub fn never(task: &Task, scope: &Scope) -> Option<String> {
 /// Why an unfinished box is not work, by its own lines alone. An id or notes show that a condition is meant as a task.
 pub fn as_written(task: &Task) -> Option<String> {
     if !task.id_is_written && task.notes.is_empty() && conditions::is_condition(&task.title) {
-        return Some("a condition that other work must meet; to have it worked on, say what to do".into());
+        return Some(CONDITION.into());
     }
     titles::not_now(&task.title)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Layout,
-    pattern::{self, Pattern, folded},
+    pattern::{Pattern, folded},
 };
 
 /// For each entry of the layout, its plain start and the glob that follows.
@@ -13,8 +13,7 @@ pub struct Members(Vec<(PathBuf, Option<Pattern>)>);
 impl Members {
     pub fn of(layout: &Layout) -> Self {
         let read = |entry: &String| {
-            let is_plain = layout.root.join(entry).exists();
-            let (base, glob) = if is_plain { (entry.into(), None) } else { pattern::split(entry) };
+            let (base, glob) = layout.split(entry);
             let base = layout.root.join(base);
             let base = base.canonicalize().unwrap_or(base);
             Some((folded(base.as_os_str()).into(), glob.map(Pattern::glob).transpose().ok()?))

@@ -39,6 +39,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// An entry's plain start and the glob that follows. `[work] tasks.md` only looks like a glob, if that file exists.
+    fn split<'a>(&self, entry: &'a str) -> (PathBuf, Option<&'a str>) {
+        if self.root.join(entry).exists() { (entry.into(), None) } else { pattern::split(entry) }
+    }
+
     /// What messages and records call a file: its path from the root, if it is inside.
     fn name(&self, path: &Path) -> Arc<str> {
         path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into()

@@ -56,11 +56,7 @@ fn note(kind: NoteKind, text: &str) -> Note {
 }
 
 fn spliced(text: &str, splice: Option<Splice>) -> String {
-    let mut text = text.to_owned();
-    if let Some(splice) = splice {
-        text.replace_range(splice.range, &splice.text);
-    }
-    text
+    Splice::apply_all(splice.as_slice(), text).unwrap()
 }
 
 fn marked(text: &str, index: usize, status: Status) -> String {

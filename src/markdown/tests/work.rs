@@ -120,6 +120,7 @@ fn a_condition_below_a_task_travels_with_it() {
     let text = "- [ ] Build\n  - [ ] Pack\n  - [ ] All tests pass\n";
     assert_eq!(work(text), ["Build", "Pack"]);
     assert_eq!(read(text).tasks[0].notes, "- [ ] All tests pass");
+    assert_eq!(work("- [ ] All tests pass\n  - [ ] Mend the flaky one\n"), ["Mend the flaky one"]);
 }
 
 #[test]

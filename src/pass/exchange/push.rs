@@ -41,7 +41,7 @@ impl Offer {
                     changes.push((index, change));
                 }
             }
-            let changed = theirs.with_changes(&text, &changes);
+            let changed = theirs.with_changes(&text, &changes)?;
             files.extend((changed != text).then_some((file, changed)));
         }
         let message = match &lines[..] {

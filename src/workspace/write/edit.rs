@@ -1,7 +1,6 @@
 //! A change to the start of a file, as the bytes before it and after it. It does no I/O.
 
 use super::file::PADDING;
-use crate::markdown::Splice;
 
 /// Both sides are padded to one length, so that the change itself never moves the end of the file.
 #[derive(Debug, PartialEq)]
@@ -15,21 +14,6 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// Gives `None` if the splices overlap or reach past the end.
-    pub fn new(old: &[u8], splices: &[Splice]) -> Option<Self> {
-        let mut splices: Vec<_> = splices.iter().collect();
-        splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-        let (mut after, mut copied) = (Vec::with_capacity(old.len()), 0);
-        for Splice { range, text } in splices {
-            old.get(range.clone())?;
-            after.extend_from_slice(old.get(copied..range.start)?);
-            after.extend_from_slice(text.as_bytes());
-            copied = range.end;
-        }
-        after.extend_from_slice(&old[copied..]);
-        Some(Self::between(old.to_vec(), after))
-    }
-
     pub fn between(mut before: Vec<u8>, mut after: Vec<u8>) -> Self {
         let length = before.len().max(after.len());
         let (growth, slack) = (length - before.len(), length - after.len());

@@ -1,13 +1,13 @@
 //! Edits files that others write at the same time without a lock.
 //!
-//! Every edit is made in place, which keeps links, permissions and other people's open descriptors. A file grows by
-//! first appending padding and then shifting text into it: whatever others append lands after the padding, and a full
-//! disk shows before anything is overwritten. `docs/files.md` lists the races that remain.
+//! Every edit is made in place, which keeps links, permissions and other people's open descriptors.
+//! `docs/files.md` lists the races that remain.
 
 mod edit;
 mod file;
 mod journal;
 mod quiet;
+mod shift;
 
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ use std::{
 };
 
 use edit::Edit;
-use file::{PADDING, Shared};
+use file::Shared;
 use journal::{Journal, Pending, Shelf};
 use quiet::Activity;
 
@@ -125,10 +125,7 @@ impl Writer {
     /// Opens the list and works out the edit, unless the file has changed in more than growing at its end.
     fn prepare<'a>(&mut self, list: &'a List, splices: &[Splice]) -> Result<Option<(Shared<'a>, Edit)>, Error> {
         refuse_conflict(&list.parsed.file, list.parsed.conflict)?;
-        let bad_edit = || Error::BadEdit(list.path.clone());
-        if splices.iter().any(|splice| list.text.get(splice.range.clone()).is_none()) {
-            return Err(bad_edit());
-        }
+        let new = Splice::apply_all(splices, &list.text).ok_or_else(|| Error::BadEdit(list.path.clone()))?;
         self.mend()?;
         let failed = Error::writing(&list.path);
         let Some(file) = Shared::open(&list.path).map_err(&failed)? else { return Ok(None) };
@@ -139,46 +136,16 @@ impl Writer {
         if line_went_on && splices.iter().any(|splice| splice.range.end == list.text.len()) {
             return Ok(None);
         }
-        Ok(Some((file, Edit::new(&bytes, splices).ok_or_else(bad_edit)?)))
+        let new = [new.as_bytes(), appended].concat();
+        Ok(Some((file, Edit::between(bytes, new))))
     }
 
     fn commit(&mut self, file: &Shared, list: &List, edit: Edit) -> Result<Written, Error> {
         let mut pending = Pending { path: list.path.clone(), name: list.parsed.file.clone(), edit };
         // If mending fails too, the record stays for the next write or `recover` to act on.
-        let applied = self.apply(file, &mut pending).inspect_err(|_| drop(self.mend()))?;
+        let applied = shift::apply(&self.journal, file, &mut pending).inspect_err(|_| drop(self.mend()))?;
         self.finish(&pending, Shelf::Routine)?;
         Ok(if applied { self.conclude(file, pending.edit.new_text().to_vec()) } else { Written::Changed })
-    }
-
-    /// Records the edit and makes it. Gives `false`, with no text changed, if someone else got in the way.
-    fn apply(&self, file: &Shared, pending: &mut Pending) -> Result<bool, Error> {
-        let (failed, not_recorded) = (Error::writing(file.path), Error::writing(&self.journal.folder));
-        self.journal.begin(pending).map_err(&not_recorded)?;
-        // The flush took milliseconds, so look again.
-        let (found, edit) = (file.read().map_err(&failed)?, &pending.edit);
-        if !found.starts_with(edit.old_text()) || edit.slack > 0 && found.len() > edit.before.len() {
-            return Ok(false);
-        }
-        if edit.growth > 0 {
-            let padding = vec![PADDING; edit.growth];
-            let end = file.push(&padding).map_err(&failed)?;
-            let mut found = file.read().map_err(&failed)?;
-            if let Some(appended) = found.get(edit.old_text().len()..end.saturating_sub(edit.growth))
-                && !appended.is_empty()
-            {
-                // Lines arrived before the padding. They have to move too, so the record must hold them.
-                pending.edit =
-                    Edit::between([edit.old_text(), appended].concat(), [edit.new_text(), appended].concat());
-                self.journal.begin(pending).map_err(&not_recorded)?;
-                found = file.read().map_err(&failed)?;
-            }
-            if end != pending.edit.before.len() || !found.starts_with(&pending.edit.before) {
-                file.cut(&padding, end).map_err(&failed)?;
-                return Ok(false);
-            }
-        }
-        complete(file, &pending.edit.before, &pending.edit).map_err(&failed)?;
-        Ok(true)
     }
 
     /// Deals with the record of an unfinished edit, if there is one.
@@ -186,7 +153,7 @@ impl Writer {
         let Some(pending) = self.journal.pending().map_err(Error::writing(&self.journal.folder))? else {
             return Ok(());
         };
-        if repair(&pending).map_err(Error::writing(&pending.path))? {
+        if shift::repair(&pending).map_err(Error::writing(&pending.path))? {
             self.finish(&pending, Shelf::Routine)?;
         } else {
             let copy = self.finish(&pending, Shelf::Torn)?;
@@ -220,32 +187,6 @@ impl Writer {
         self.wrote(file.path, bytes);
         if file.is_in_place() { Written::Done } else { Written::Changed }
     }
-}
-
-/// Takes a file that has room for the edit, and holds `found`, to the edit's end.
-fn complete(file: &Shared, found: &[u8], edit: &Edit) -> io::Result<()> {
-    file.replace(found, &edit.after)?;
-    if edit.slack > 0 {
-        // The shifted text must be on the disk before its old place is given up.
-        file.sync()?;
-        file.cut(&edit.after[edit.new_text().len()..], edit.after.len())?;
-    }
-    file.sync()
-}
-
-/// Completes an interrupted edit where that is safe, and says whether the file is known to be whole.
-fn repair(Pending { path, name, edit }: &Pending) -> io::Result<bool> {
-    let Some(file) = Shared::open(path)? else { return Ok(false) };
-    let found = file.read()?;
-    if !edit.is_under_way_in(&found) {
-        return Ok(found.starts_with(edit.old_text()) || found.starts_with(edit.new_text()));
-    }
-    if found.len() < edit.before.len() && file.push(&edit.before[found.len()..])? != edit.before.len() {
-        return Ok(false);
-    }
-    complete(&file, &file.read()?, edit)?;
-    tracing::warn!("{name}: completed a write that had been cut short");
-    Ok(true)
 }
 
 fn make_parent(path: &Path) -> io::Result<&Path> {

@@ -1,18 +1,18 @@
 //! Finds the files that a layout names, and the folders in which a change could alter that answer.
 
+mod search;
+
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
-    fs, io,
+    fs,
     path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
-use walkdir::WalkDir;
-
 use super::{
     Layout,
-    pattern::{self, Pattern, folded},
+    pattern::{Pattern, folded},
     stamp::{Identity, Stamp},
 };
 use crate::{
@@ -82,7 +82,7 @@ impl Survey {
             [(Kind::Tasks, &layout.tasks), (Kind::Archive, &layout.archives), (Kind::Decisions, &layout.decisions)];
         for (kind, entries) in lists {
             for entry in entries {
-                Search { survey: &mut survey, layout, kind, entry: entry.as_str().into() }.run();
+                search::run(&mut survey, layout, kind, entry);
             }
         }
         for path in extra {
@@ -145,87 +145,4 @@ fn spelled_on_disk(folder: &Path, name: &OsStr) -> PathBuf {
     let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let best = names.filter(|it| folded(it) == wanted).min_by_key(|it| (it != name, it.clone()));
     folder.join(best.as_deref().unwrap_or(name))
-}
-
-/// The search for one entry of the layout.
-struct Search<'a> {
-    survey: &'a mut Survey,
-    layout: &'a Layout,
-    kind: Kind,
-    entry: Arc<str>,
-}
-
-impl Search<'_> {
-    fn run(&mut self) {
-        let (entry, root) = (self.entry.clone(), &self.layout.root);
-        // `[work] tasks.md` is a file's name, though it looks like a glob.
-        let (base, glob) =
-            if root.join(&*entry).exists() { (PathBuf::from(&*entry), None) } else { pattern::split(&entry) };
-        let base = self.survey.resolve(root, &base);
-        match glob.map(Pattern::glob) {
-            Some(Ok(pattern)) => self.crawl(&base, pattern),
-            Some(Err(error)) => self.problem(&root.join(&*entry), format!("{}; correct this glob", error.kind())),
-            None if self.kind == Kind::Decisions && base.is_dir() => self.crawl(&base, Pattern::Folder),
-            None => self.found(base, true),
-        }
-    }
-
-    fn crawl(&mut self, base: &Path, pattern: Pattern) {
-        let pattern = Arc::new(pattern);
-        let mut walk = WalkDir::new(base)
-            .follow_links(true)
-            .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
-            .into_iter();
-        while let Some(step) = walk.next() {
-            let (path, is_folder, is_link) = match step {
-                Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.path_is_symlink()),
-                Err(error) => match (error.path(), error.io_error()) {
-                    // A broken link is for the reader to report, if it has the name of a file that we read.
-                    (Some(path), Some(_)) if path.is_symlink() && !path.exists() => (path.to_owned(), false, true),
-                    (path, Some(error)) if error.kind() != io::ErrorKind::NotFound => {
-                        self.problem(
-                            path.unwrap_or(base),
-                            format!("cannot be searched: {error}; {}", super::remedy(error)),
-                        );
-                        continue;
-                    }
-                    // A loop of links, or something that is gone.
-                    _ => continue,
-                },
-            };
-            let relative = path.strip_prefix(base).unwrap_or(&path);
-            let wanted = if !is_folder {
-                pattern.takes(relative)
-            } else if self.kind == Kind::Decisions && path != base && pattern.matches(relative) {
-                walk.skip_current_dir();
-                self.crawl(&path, Pattern::Folder);
-                self.survey.note_with_targets(&path);
-                continue;
-            } else {
-                path == base || pattern.enters(relative)
-            };
-            if wanted && is_link {
-                self.survey.note_with_targets(&path);
-            }
-            match (is_folder, wanted) {
-                (true, true) => {
-                    if let Some(interest) = self.survey.interest(&path) {
-                        interest.patterns.push((pattern.clone(), relative.to_owned()));
-                    }
-                }
-                (true, false) => walk.skip_current_dir(),
-                (false, true) => self.found(path, false),
-                (false, false) => {}
-            }
-        }
-    }
-
-    fn found(&mut self, path: PathBuf, outright: bool) {
-        let name = self.layout.name(&path);
-        self.survey.files.push(Found { kind: self.kind, entry: self.entry.clone(), path, name, outright });
-    }
-
-    fn problem(&mut self, path: &Path, message: String) {
-        self.survey.problems.push(Diagnostic::about(&self.layout.name(path), message));
-    }
 }
