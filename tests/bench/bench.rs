@@ -4,6 +4,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod growth;
+mod history;
 mod lists;
 mod nodes;
 mod ours;
@@ -20,7 +22,7 @@ use ours::Place::{Workspace, Worktree};
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let measures: [(&str, fn()); 8] = [
+    let measures: [(&str, fn()); 9] = [
         ("scan", scan),
         ("start", start),
         ("jobs", jobs),
@@ -28,6 +30,7 @@ fn main() {
         ("judge", judge),
         ("idle", idle),
         ("reports", reports::reports),
+        ("growth", growth::growth),
         ("nodes", nodes::start),
     ];
     for (_, measure) in
@@ -112,9 +115,10 @@ fn judge() {
 
 fn idle() {
     let spell = Duration::from_secs(10);
-    let ((memory, wake_ups), pueue) = (ours::idle(spell), peers::pueue_idle(spell));
-    compare("Idle memory", "MiB", memory, &[("pueue", pueue.map(|(memory, _)| memory))]);
-    if let Some(wake_ups) = wake_ups {
-        compare("Idle wake-ups", "a second", wake_ups, &[("pueue", pueue.and_then(|(_, wake_ups)| wake_ups))]);
+    let (ours, pueue) = (ours::idle(spell), peers::pueue_idle(spell));
+    compare("Idle memory", "MiB", ours.resident, &[("pueue", pueue.map(|pueue| pueue.resident))]);
+    if let (Some(own), Some(wake_ups)) = (ours.own, ours.wake_ups) {
+        compare("Of that, not pages of a file", "MiB", own, &[("pueue", pueue.and_then(|pueue| pueue.own))]);
+        compare("Idle wake-ups", "a second", wake_ups, &[("pueue", pueue.and_then(|pueue| pueue.wake_ups))]);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     lists::{list, title},
     support::{NO_JUDGE, Workspace},
-    timing::{Bell, idleness, median, time},
+    timing::{Bell, Idleness, idleness, median, time},
 };
 
 /// What a job works in.
@@ -46,7 +46,7 @@ pub fn jobs(count: usize, place: Place) -> Duration {
     })
 }
 
-pub fn idle(spell: Duration) -> (f64, Option<f64>) {
+pub fn idle(spell: Duration) -> Idleness {
     let workspace = workspace(&list(20, 20, " HOLD"), "['true']", Place::Workspace);
     idleness(workspace.daemon().pid(), spell)
 }

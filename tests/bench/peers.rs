@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     lists::{list, title},
     support::{Background, Workspace, wait_until},
-    timing::{Bell, SILENCE, idleness, median, time},
+    timing::{Bell, Idleness, SILENCE, idleness, median, time},
 };
 
 fn installed(path: &str) -> Option<PathBuf> {
@@ -120,7 +120,7 @@ pub fn pueue_list(count: usize) -> Option<Duration> {
     Some(median(7, |_| time(peer.command(&["status"]))))
 }
 
-pub fn pueue_idle(spell: Duration) -> Option<(f64, Option<f64>)> {
+pub fn pueue_idle(spell: Duration) -> Option<Idleness> {
     pueue().map(|(daemon, _peer)| idleness(daemon.pid(), spell))
 }
 

@@ -5,14 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use autopilot::{
-    clock,
-    model::{Ending, EndingKind, Entry, Failure, FailureCode, Outcome, Report, RunEnd, RunKind, Task, TaskKey},
-    store::{NewRun, Store},
-};
-use chrono::TimeDelta;
-
 use crate::{
+    history::store_runs,
     lists::{list, title},
     support::{NO_JUDGE, Workspace, http::Http},
     timing::{median, time},
@@ -47,7 +41,10 @@ const PATHS: [&str; 19] = [
 pub fn reports() {
     let workspace = Workspace::new(&list(TASKS, 0, ""), NO_JUDGE);
     workspace.run(&["scan", "--no-judge"]);
-    store_runs(&workspace);
+    store_runs(&workspace, RUNS, TASKS);
+    let (folder, line) = (workspace.state().unwrap().join(format!("runs/r{RUNS}")), format!("{}\n", title(0)));
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("output"), line.repeat(LOG_BYTES / line.len())).unwrap();
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     let fetch = |path: &str| {
@@ -62,39 +59,4 @@ pub fn reports() {
     for command in [&["runs"][..], &["logs"], &["logs", "r100000"], &["status"], &["inbox"], &["why", "T-260301-000"]] {
         show(&format!("autopilot {}", command.join(" ")), median(7, |_| time(workspace.command(command))));
     }
-}
-
-/// A run a minute up to now, of which one in ten failed.
-fn store_runs(workspace: &Workspace) {
-    let state = workspace.state().unwrap();
-    let (store, now) = (Store::open(&state).unwrap(), clock::now());
-    store.begin().unwrap();
-    for number in 0..RUNS {
-        let (place, at) = (number % TASKS, now - TimeDelta::minutes((RUNS - number) as i64));
-        let task =
-            Task { id: format!("T-2603{:02}-{place:03}", 1 + place % 28), title: title(place), ..Task::default() };
-        let entry = Entry { key: TaskKey(place as i64 + 1), task: task.into(), ..Entry::default() };
-        let job = store.insert_job(&entry, "work", 0).unwrap();
-        let new = NewRun {
-            job,
-            step: "work",
-            kind: RunKind::Work,
-            attempt: 1,
-            node: "here",
-            started: at,
-            terms: Default::default(),
-        };
-        let outcome = match number % 10 {
-            0 => Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message: "the worker exited 1".into() }),
-            _ => Outcome::Done,
-        };
-        let report = Report { summary: title(number + RUNS), cost_usd: Some(0.25), ..Report::default() };
-        let end = RunEnd { at, outcome, exit_code: Some(0), report, output_tail: String::new() };
-        store.end_run(store.insert_run(&new).unwrap(), &end).unwrap();
-        store.end_job(job, &Ending::new(EndingKind::Done, ""), at).unwrap();
-    }
-    store.commit().unwrap();
-    let (folder, line) = (state.join(format!("runs/r{RUNS}")), format!("{}\n", title(0)));
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("output"), line.repeat(LOG_BYTES / line.len())).unwrap();
 }

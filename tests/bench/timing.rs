@@ -56,8 +56,18 @@ impl Bell {
     }
 }
 
-/// Resident MiB, and wake-ups a second where the system counts them, over a spell of idleness.
-pub fn idleness(pid: u32, spell: Duration) -> (f64, Option<f64>) {
+/// What a process takes while it has nothing to do. Only Linux tells the last two.
+#[derive(Clone, Copy)]
+pub struct Idleness {
+    /// In MiB.
+    pub resident: f64,
+    /// The part that the system can't drop and read again.
+    pub own: Option<f64>,
+    /// In a second.
+    pub wake_ups: Option<f64>,
+}
+
+pub fn idleness(pid: u32, spell: Duration) -> Idleness {
     let switches = || {
         let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
         let statuses: String =
@@ -73,6 +83,11 @@ pub fn idleness(pid: u32, spell: Duration) -> (f64, Option<f64>) {
     let before = switches();
     std::thread::sleep(spell);
     let kibibytes = Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap().stdout;
-    let mebibytes = String::from_utf8_lossy(&kibibytes).trim().parse::<f64>().unwrap() / 1024.0;
-    (mebibytes, before.zip(switches()).map(|(before, after)| (after - before) / spell.as_secs_f64()))
+    let mebibytes = |text: &str| Some(text.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0);
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    Idleness {
+        resident: mebibytes(&String::from_utf8_lossy(&kibibytes)).unwrap(),
+        own: status.split_once("RssAnon:").and_then(|(_, rest)| mebibytes(rest)),
+        wake_ups: before.zip(switches()).map(|(before, after)| (after - before) / spell.as_secs_f64()),
+    }
 }

@@ -1,0 +1,41 @@
+//! A made-up history of runs, written straight to the store.
+
+use autopilot::{
+    clock,
+    model::{Ending, EndingKind, Entry, Failure, FailureCode, Outcome, Report, RunEnd, RunKind, Task, TaskKey},
+    store::{NewRun, Store},
+};
+use chrono::TimeDelta;
+
+use crate::{lists::title, support::Workspace};
+
+/// A run a minute up to now, of which one in ten failed.
+pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
+    let (store, now) = (Store::open(&workspace.state().unwrap()).unwrap(), clock::now());
+    store.begin().unwrap();
+    for number in 0..runs {
+        let (place, at) = (number % tasks, now - TimeDelta::minutes((runs - number) as i64));
+        let task =
+            Task { id: format!("T-2603{:02}-{place:03}", 1 + place % 28), title: title(place), ..Task::default() };
+        let entry = Entry { key: TaskKey(place as i64 + 1), task: task.into(), ..Entry::default() };
+        let job = store.insert_job(&entry, "work", 0).unwrap();
+        let new = NewRun {
+            job,
+            step: "work",
+            kind: RunKind::Work,
+            attempt: 1,
+            node: "here",
+            started: at,
+            terms: Default::default(),
+        };
+        let outcome = match number % 10 {
+            0 => Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message: "the worker exited 1".into() }),
+            _ => Outcome::Done,
+        };
+        let report = Report { summary: title(number + runs), cost_usd: Some(0.25), ..Report::default() };
+        let end = RunEnd { at, outcome, exit_code: Some(0), report, output_tail: String::new() };
+        store.end_run(store.insert_run(&new).unwrap(), &end).unwrap();
+        store.end_job(job, &Ending::new(EndingKind::Done, ""), at).unwrap();
+    }
+    store.commit().unwrap();
+}
