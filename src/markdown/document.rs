@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use crate::model::Diagnostic;
+use crate::model::{Diagnostic, text::NO_BREAK_SPACE};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -54,7 +54,7 @@ impl<'a> Line<'a> {
         let indent = indentation(&raw[margin..]).last().unwrap_or(0);
         let (mut content, mut bullet) = (raw[margin..].trim_start_matches([' ', '\t', '>']), None);
         while let Some((found, rest)) = split_bullet(content) {
-            (content, bullet) = (rest.trim_start_matches([' ', '\t', '>']), Some(found));
+            (content, bullet) = (rest.trim_start_matches([' ', '\t', '>', NO_BREAK_SPACE]), Some(found));
         }
         let kind = if content.is_empty() && bullet.is_none() { Kind::Blank } else { Kind::Text };
         let narrow = |count: usize| count.min(usize::from(i16::MAX.unsigned_abs())) as u16;
@@ -135,7 +135,7 @@ fn split_bullet(text: &str) -> Option<(u8, &str)> {
     let signs: &[u8] = if digits == 0 { b"-*+" } else { b".)" };
     let sign = *text.as_bytes().get(digits).filter(|sign| signs.contains(sign))?;
     let rest = &text[digits + 1..];
-    (rest.is_empty() || rest.starts_with([' ', '\t'])).then_some((sign, rest))
+    (rest.is_empty() || rest.starts_with([' ', '\t', NO_BREAK_SPACE])).then_some((sign, rest))
 }
 
 /// The number by which people know the line at `index`.
@@ -195,14 +195,19 @@ fn skeleton(lines: &[Line]) -> (String, Vec<usize>) {
         if line.kind == Kind::FrontMatter {
             // It is no Markdown, and stays a blank line.
         } else if prefix <= MAX_PREFIX_BYTES && (can_open || line.content.contains('>')) {
-            text.push_str(line.raw.trim_end_matches([' ', '\t']));
+            push_spaced(&mut text, line.raw.trim_end_matches([' ', '\t']));
         } else {
-            text.push_str(&line.raw[..prefix.min(MAX_PREFIX_BYTES)]);
+            push_spaced(&mut text, &line.raw[..line.raw.floor_char_boundary(prefix.min(MAX_PREFIX_BYTES))]);
             text.push_str(if line.content.is_empty() { "" } else { "w" });
         }
         text.push('\n');
     }
     (text, starts)
+}
+
+/// To the eye, a bullet or a `#` is one even if the space after it is a no-break space.
+fn push_spaced(text: &mut String, part: &str) {
+    if part.is_ascii() { text.push_str(part) } else { text.push_str(&part.replace(NO_BREAK_SPACE, " ")) }
 }
 
 /// Sets each line's kind. Fails with the line at which nesting passes the limit.

@@ -7,11 +7,17 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::Time;
 
-/// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else.
+pub const NO_BREAK_SPACE: char = '\u{a0}';
+
+/// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else. A no-break
+/// space, which text pasted from the web is full of, becomes a plain one.
 pub fn composed(text: &str) -> Cow<'_, str> {
     // Whole syllables are composed already, and looking each one up is slow.
     let is_plain = || text.chars().all(|c| c.is_ascii() || ('가'..='힣').contains(&c));
-    if text.is_ascii() || is_plain() || is_nfc(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
+    if text.is_ascii() || is_plain() || is_nfc(text) && !text.contains(NO_BREAK_SPACE) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(text.nfc().map(|c| if c == NO_BREAK_SPACE { ' ' } else { c }).collect())
 }
 
 /// The text as one line of at most `most` characters, without control characters, ending in `…` if it was cut.

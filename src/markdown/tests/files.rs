@@ -13,6 +13,7 @@ fn the_way_a_file_is_saved_changes_nothing() {
         text.trim_end().into(),
         text.nfd().collect(),
         text.replace("  ", "\t"),
+        text.replace(' ', "\u{a0}").replace("\u{a0}\u{a0}", "  "),
         text.replace("- [", "* [").replace("[x]", "[X]"),
         text.replace("- [", "1) [").replace("[ ]", "[\u{a0}]"),
     ];
