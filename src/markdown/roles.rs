@@ -79,7 +79,7 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         "deferred|postponed|parked|shelved|later|maybe|ideas|future|future work|future ideas|\
         future enhancements|future improvements|future considerations|cancelled|canceled|dropped|abandoned|rejected|\
         obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|제외|향후 과제|향후 계획|향후 개선|\
-        향후 개선 사항|향후 개선사항|추후 과제",
+        향후 개선 사항|향후 개선사항|향후 확장|추후 과제",
     ),
     (
         Role::Finished,
@@ -96,6 +96,7 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         수동 검증|수동 확인|수동 테스트|미결 질문|열린 질문",
     ),
     (Role::Personal, Fit::Ending, "discussion|sign off|논의"),
+    (Role::Personal, Fit::Part, "human tasks|tasks for humans|user action required|사용자가 할 일|사람이 할 일"),
     (
         Role::Blocked,
         Fit::Part,

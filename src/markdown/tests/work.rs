@@ -46,7 +46,7 @@ fn a_parent_that_only_names_a_group_is_not_work() {
 #[test]
 fn some_sections_hold_no_work() {
     let headings = "Icebox|3. Out of Scope (v1)|Someday / Maybe|🧊 보류|Template|Success Criteria|Phase 1 ✅ COMPLETE|\
-        ~~Old plan~~|Open questions|Pre-Deployment Checklist";
+        ~~Old plan~~|Open questions|Pre-Deployment Checklist|사용자가 할 일|Human tasks|7단계 (향후 확장)";
     for heading in headings.split('|') {
         assert_eq!(work(&format!("## {heading}\n- [ ] a\n### More\n- [ ] b\n## Next\n- [ ] c\n")), ["c"], "{heading}");
     }
@@ -134,8 +134,9 @@ fn a_box_that_sums_up_a_later_section_is_not_work() {
     for text in forms {
         assert_eq!(work(text), ["Phase 2: more", "a"], "{text}");
         assert!(read(text).tasks[0].not_work.as_ref().unwrap().starts_with("a summary of"), "{text}");
-        assert_eq!(work(&text.replace("[ ] a", "[x] a")), ["Phase 2: more"], "{text}");
     }
+    let counts = forms.map(|text| work(&text.replace("[ ] a", "[x] a")).len());
+    assert_eq!(counts, [1, 1, 1, 2], "a finished section still has its summary, but a mention of it is new work");
 }
 
 #[test]
