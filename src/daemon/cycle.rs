@@ -1,14 +1,10 @@
 //! One pass of the daemon: decide in a transaction, then act on what was committed.
 
-use chrono::TimeDelta;
-
-use super::{Arrival, Daemon, Lull, Wakers, introduce};
+use super::{Arrival, Daemon, Lull, Wakers};
 use crate::{
     clock,
-    gate::Mark,
     model::Time,
-    node::Order,
-    pass::{Interest, Result, Writing, execute},
+    pass::{Result, Writing},
     plan::{Effect, Plan},
 };
 
@@ -34,77 +30,6 @@ impl Daemon<'_> {
         let lull = self.lull(&plan, writing?, next_due);
         self.carried.offers = plan.offers;
         Ok(if self.follow_the_clock() { Lull::until(self.session.now) } else { lull })
-    }
-
-    /// Observes, judges, plans and commits what is to be done, all in one transaction.
-    fn decide(&mut self, is_scheduled: bool) -> Result<(Plan, Vec<Order>)> {
-        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, runs, .. } = self;
-        let mut asked = self.asked.clone();
-        let (plan, orders, questions) = session.transact(|session| {
-            for arrival in arrived.iter() {
-                arrival.record(session)?;
-                if let Arrival::Answer(finished) = arrival {
-                    asked.release(finished);
-                }
-            }
-            runs.record(session)?;
-            session.observe()?;
-            let next_lease_end = if purpose.dry_run { None } else { session.end_leases()? };
-            if is_scheduled {
-                *catch_up = Some(Mark { at: session.now, through: session.snapshot.log.last() });
-            }
-            carried.judging = asked.is_judging();
-            let mut plan = session.plan(carried);
-            let interest = Interest {
-                urgent: plan.offers.iter().map(|(&task, offer)| (task, offer.mark)).collect(),
-                only_urgent: purpose.only.is_some(),
-                catch_up: *catch_up,
-                questions: session.jury.concurrency(),
-            };
-            // A probe's answer is a record, so the judges wait for the first ones.
-            let has_all_readings =
-                session.config.probes().all(|probe| session.snapshot.readings.contains_key(&probe.name));
-            let questions = if has_all_readings { session.ask_judges(&interest, &mut asked)? } else { Vec::new() };
-            if asked.is_judging() && !carried.judging {
-                carried.judging = true;
-                plan = session.plan(carried);
-            }
-            news.tell(session, &plan, *purpose, *listener)?;
-            if !purpose.once && !purpose.dry_run {
-                plan.wake_at = plan.wake_at.into_iter().chain(stall.watch(session, &plan)?).min();
-            }
-            if !purpose.dry_run {
-                plan.wake_at = plan.wake_at.into_iter().chain(session.raise_alerts(&plan, info.started, false)?).min();
-            }
-            if purpose.dry_run {
-                plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));
-            } else if (session.now - info.last_pass).abs() >= TimeDelta::seconds(30) {
-                introduce(session, info)?;
-            }
-            plan.wake_at = plan.wake_at.into_iter().chain(next_lease_end).min();
-            runs.permit(session, &plan)?;
-            let orders = execute::commit(session, &plan.effects)?;
-            Ok((plan, orders, questions))
-        })?;
-        self.asked = asked;
-        self.runs.answer();
-        for arrival in self.arrived.drain(..) {
-            self.exchanges.is_under_way &= !matches!(arrival, Arrival::Exchanged(_));
-            if let Arrival::Surveyed(surveyed) = &arrival {
-                self.merges.answered(surveyed);
-            }
-            if let Arrival::RunEnded(run, _) = arrival {
-                self.runs.forget(run);
-            }
-        }
-        for question in questions {
-            self.awaited.spawn(async { Arrival::Answer(question.await) });
-        }
-        if is_scheduled {
-            let next = self.session.config.gate.schedule.next_after(&clock::local(self.session.now));
-            (self.began, self.next_scheduled) = (self.session.now, next.map(|time| time.to_utc()));
-        }
-        Ok((plan, orders))
     }
 
     /// Runs the probes that are due or that the plan asks for, and says when the next is due.

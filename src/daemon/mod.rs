@@ -4,6 +4,7 @@
 
 mod couriers;
 mod cycle;
+mod decision;
 mod exchanges;
 mod lull;
 mod merges;

@@ -12,7 +12,6 @@ mod error;
 mod exchange;
 pub mod execute;
 mod followed;
-mod glance;
 mod handover;
 mod history;
 mod inquiry;
@@ -25,12 +24,14 @@ mod opening;
 mod outfit;
 mod policy;
 mod presence;
+mod problems;
 mod records;
 mod seat;
 mod sharing;
 mod sighting;
 mod summary;
 mod timekeeping;
+mod transaction;
 
 pub use aftermath::{Ended, announcement};
 pub use decisions::{export_accepted, write_decision};
@@ -52,7 +53,7 @@ use crate::{
     clock,
     config::{Config, Paths, Source},
     gate::{self, Gate, Keywords},
-    model::{Diagnostic, Entry, Event, Logged, Snapshot, Task, TaskKey, Time, secrets::redact, text::excerpt},
+    model::{Entry, Event, Logged, Snapshot, Task, TaskKey, Time},
     plan::{self, Offer, Plan},
     store::{Store, setting},
     workspace::{Layout, Writer},
@@ -153,45 +154,6 @@ impl Session {
             .collect()
     }
 
-    /// Runs `work` in one transaction, which no other process of ours can interleave with.
-    pub fn transact<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.store.begin()?;
-        self.see_through(work)
-    }
-
-    /// As [`Self::transact`], for what may be lost to a power cut that comes before anyone's next commit.
-    pub fn transact_unsynced<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.store.sync_commits(false)?;
-        let result = self.transact(work);
-        self.store.sync_commits(true)?;
-        result
-    }
-
-    /// Runs `work` in the transaction that has just begun, and ends it.
-    fn see_through<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let logged = self.events.len();
-        let result = self.at_present(work).and_then(|value| Ok(self.store.commit().map(|()| value)?));
-        if result.is_err() {
-            self.store.roll_back();
-            self.events.truncate(logged);
-            self.observer.forget();
-        }
-        let (value, jump) = result?;
-        if !jump.is_zero() {
-            self.rewind_leases(jump);
-        }
-        Ok(value)
-    }
-
-    /// Brings the snapshot up to date, then runs `work` in the same transaction.
-    pub fn look<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.observer.await_history(&self.store, &self.config)?;
-        self.transact(|session| {
-            session.observe()?;
-            work(session)
-        })
-    }
-
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
         self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
@@ -216,28 +178,6 @@ impl Session {
         gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry)
     }
 
-    /// Fails if a missing program leaves no node that could work. One node's is only that node's trouble.
-    pub fn require_programs(&self) -> Result<()> {
-        let find = |command| self.config.find_program(command, &self.paths.root);
-        let found = self.config.nodes().map(|node| {
-            let check = self.config.verify.as_ref().map(|verify| &verify.command).filter(|_| !node.kind.is_remote());
-            node.local_command().into_iter().chain(check).try_for_each(find)
-        });
-        Ok(found.reduce(|one, other| one.or(other)).unwrap_or(Ok(()))?)
-    }
-
-    /// By node name: why it can't take work now.
-    pub fn node_trouble(&self) -> HashMap<String, String> {
-        let missing =
-            |command: &_| self.config.find_program(command, &self.paths.root).err().map(|problem| problem.to_string());
-        let check_trouble = self.config.verify.as_ref().and_then(|verify| missing(&verify.command));
-        let trouble = |node: &crate::config::Node| match node.kind.is_remote() {
-            true => self.contact_trouble(node),
-            false => node.local_command().and_then(missing).or(check_trouble.clone()),
-        };
-        self.config.nodes().filter_map(|node| Some((node.name.clone(), trouble(node)?))).collect()
-    }
-
     pub fn plan(&self, carried: &Carried) -> Plan {
         let node_trouble = self.node_trouble();
         let Carried { offers, judging, only, claimant } = carried;
@@ -251,47 +191,6 @@ impl Session {
             claimant: *claimant,
         };
         plan::plan(&self.snapshot, &self.gate(), &self.policy, &context)
-    }
-
-    /// Everything that is wrong with the files as last observed.
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.snapshot
-            .blockers
-            .iter()
-            .chain(self.observer.diagnostics())
-            .cloned()
-            .chain(gate::outdated_notes(&self.snapshot))
-            .collect()
-    }
-
-    /// Fails if not one task file could be read.
-    pub fn require_tasks(&self) -> Result<()> {
-        match self.snapshot.blockers.iter().chain(self.observer.diagnostics()).next() {
-            Some(problem) if self.observer.lists().is_empty() => Err(problem.clone().into()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Fails also if a file in which tasks have been seen is now missing or damaged.
-    pub fn require_every_list(&self) -> Result<()> {
-        for blocker in &self.snapshot.blockers {
-            if self.store.has_seen_tasks_in(&blocker.file)? {
-                return Err(blocker.clone().into());
-            }
-        }
-        self.require_tasks()
-    }
-
-    /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
-    pub fn log(&mut self, event: Event) -> Result<()> {
-        let event = Event { message: excerpt(&redact(&event.message), 600), ..event };
-        self.store.insert_event(&event)?;
-        self.events.push(event);
-        Ok(())
-    }
-
-    pub fn take_events(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
     }
 
     /// Forgets what is too old to matter.
