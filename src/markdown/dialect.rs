@@ -76,6 +76,7 @@ const KIRO: Dialect = Dialect {
         &[Id(&["1"]), Heading(&["Implementation Plan", "구현 계획"])],
     ],
     markers: &[('-', Status::InProgress)],
+    is_ordered: true,
     nests_by_number: true,
     parents_are_headers: true,
     ..PLAIN

@@ -36,7 +36,10 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
             }
             continue;
         }
-        let stages = families.entry(task.parent).or_insert(Stages { previous: Vec::new(), current: inherited });
+        // A header is no task, so those under it stand in line with its siblings.
+        let family =
+            std::iter::successors(task.parent, |&at| tasks[at].parent).find(|&at| tasks[at].not_work.is_none());
+        let stages = families.entry(family).or_insert(Stages { previous: Vec::new(), current: inherited });
         let joins = stages.current.len() < MAX_STAGE
             && stages.current.last().is_some_and(|&last| {
                 is_parallel(task)

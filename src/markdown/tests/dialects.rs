@@ -60,6 +60,13 @@ fn in_kiro_a_dash_is_in_progress_and_numbers_nest() {
 }
 
 #[test]
+fn a_kiro_plan_runs_in_order_across_its_groups() {
+    let text = "- [ ] 1. Models\n- [ ] 1.1 User\n  - _Requirements: 1.2_\n- [ ] 1.2 Order\n- [ ] 2. Views\n- [ ] 2.1 List\n\
+        - [ ] 3. Wire up\n";
+    assert_eq!(each(text, |task| task.follows.first().copied()), [None, None, Some(1), None, Some(2), Some(4)]);
+}
+
+#[test]
 fn a_dash_that_cannot_be_told_is_no_evidence_and_a_diagnostic_names_the_setting() {
     for text in ["- [-] 1.1 Parse\n- [ ] 1.2 Print\n", "- [-] Parse\n- [ ] Print\n- [-] Lex (in progress)\n"] {
         let list = read(text);
