@@ -87,6 +87,7 @@ fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
     assert!(commands.len() > 20, "{help}");
     for command in commands.iter().filter(|&command| command != "help") {
         assert!(manual.contains(&format!("`{command}")), "docs/commands.md lacks `{command}`");
-        assert!(man.contains(command) && completions.contains(command), "{command}");
+        assert!(man.contains(&format!(".SS autopilot {command}\n")) && completions.contains(command), "{command}");
     }
+    assert!(man.contains(r"\-\-no\-judge") && completions.contains("--no-judge"));
 }
