@@ -193,7 +193,11 @@ impl<'a> Daemon<'a> {
         notify::stopping();
         self.couriers.finish(DELIVERY_AWAITED_ON_SIGNAL).await;
         self.collect_arrivals();
-        self.session.transact(|session| self.arrived.iter().try_for_each(|arrival| arrival.record(session)))?;
+        self.session.transact(|session| {
+            self.arrived.iter().try_for_each(|arrival| arrival.record(session))?;
+            // A tick that is first seen later than its run's end is taken for a person's.
+            if self.arrived.is_empty() { Ok(()) } else { session.observe() }
+        })?;
         let running = self.session.store.live_jobs()?.values().flat_map(|job| job.live_runs()).count();
         self.announce(&format!("stopped; {} left running", crate::model::text::counted(running, "run")))
     }

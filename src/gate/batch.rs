@@ -7,7 +7,7 @@ use super::{
     Answered, Confirmation, Gate, Panel, Question, Sweep,
     agenda::Due,
     confirm::{Accused, record_tokens},
-    is_judged,
+    is_watched,
     prompt::{self, Room, TaskCells},
     sweep::{Page, Subject},
 };
@@ -131,7 +131,7 @@ impl<'a> Gate<'a> {
         let board = &self.snapshot.board;
         let in_batch: HashSet<_> = subjects.iter().map(|subject| subject.key).collect();
         for entry in
-            board.entries().iter().filter(|entry| is_judged(self.snapshot, entry) && !in_batch.contains(&entry.key))
+            board.entries().iter().filter(|entry| is_watched(self.snapshot, entry) && !in_batch.contains(&entry.key))
         {
             let (twin, cells) =
                 (Twin { task: entry.key, revision: entry.task.revision }, TaskCells::brief(board, entry));

@@ -94,8 +94,13 @@ impl Keywords {
             return None;
         }
         let unsure = |reason: String, logged: &Logged, words: &[&str]| {
-            Finding::new(Verdict::Unsure, Source::Keywords, reason)
-                .citing(logged.evidence(line_with(&logged.record.text, words)))
+            // Evidence travels in notices and to agents, so of a private text it quotes only the task's own words.
+            let quote = if logged.record.private {
+                redact(&words.join(" ")).into()
+            } else {
+                line_with(&logged.record.text, words)
+            };
+            Finding::new(Verdict::Unsure, Source::Keywords, reason).citing(logged.evidence(quote))
         };
         let is_later = |logged: &&Logged| counts(logged) && logged.record.id != task.id;
         if task.id_is_written

@@ -29,7 +29,8 @@ pub use reply::Answered;
 pub use sweep::Sweep;
 
 use crate::model::{
-    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Verdict, Work,
+    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Status, Verdict,
+    Work,
 };
 
 /// The gate's settings.
@@ -176,7 +177,11 @@ fn is_judged(snapshot: &Snapshot, entry: &Entry) -> bool {
 
 /// The judges also go on reading what waits for a reply, so that no one merges work which a decision has killed.
 fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
-    is_judged(snapshot, entry) || (may_be_read(entry) && snapshot.awaits_reply(entry))
+    may_be_read(entry)
+        && match snapshot.status(entry) {
+            Status::Waiting => snapshot.awaits_reply(entry),
+            status => status.is_open(),
+        }
 }
 
 fn may_be_read(entry: &Entry) -> bool {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Policy, is_judged, recall};
+use super::{Policy, is_watched, recall};
 use crate::model::{Entry, Finding, Snapshot, Source, Verdict};
 
 /// From each held twin to the one that goes on, as places on the board.
@@ -12,17 +12,20 @@ pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
     let board = &snapshot.board;
     let mut twins = Twins::default();
     let mut pair = |one: usize, other: usize| {
-        // Work that has begun is never the one to give way.
-        let seniority = |at: usize| (!snapshot.jobs.contains_key(&board[at].key), board[at].opened, board[at].key);
+        // Work that has begun is never the one to give way, even while it waits for a merge or an answer.
+        let has_begun = |at: usize| snapshot.jobs.contains_key(&board[at].key) || snapshot.awaits_reply(&board[at]);
+        let seniority = |at: usize| (!has_begun(at), board[at].opened, board[at].key);
         let (older, newer) = if seniority(one) < seniority(other) { (one, other) } else { (other, one) };
-        let related = is_ancestor(snapshot, older, newer) || is_ancestor(snapshot, newer, older);
-        let overruled = snapshot.standing(board[newer].key).overrules(board[older].task.revision);
-        if older != newer && !related && !overruled && !snapshot.jobs.contains_key(&board[newer].key) {
+        let related = board.ancestors(&board[older.max(newer)]).any(|at| at == older.min(newer));
+        let is_kept_beside =
+            |at: usize, twin: usize| snapshot.standing(board[at].key).overrules(board[twin].task.revision);
+        let overruled = is_kept_beside(newer, older) || is_kept_beside(older, newer);
+        if older != newer && !related && !overruled && !has_begun(newer) {
             twins.entry(newer).or_insert(older);
         }
     };
     let mut first_with_words = HashMap::default();
-    for (index, entry) in board.entries().iter().enumerate().filter(|(_, entry)| is_judged(snapshot, entry)) {
+    for (index, entry) in board.entries().iter().enumerate().filter(|(_, entry)| is_watched(snapshot, entry)) {
         if !entry.task.id_is_written {
             let words = (entry.file_start, entry.task.revision, entry.task.parent, &entry.task.section);
             let first = *first_with_words.entry(words).or_insert(index);
@@ -31,17 +34,13 @@ pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
             }
         }
         for twin in recall::memory(snapshot, policy, entry).iter().flat_map(|memory| memory.twins.iter().flatten()) {
-            let unchanged = |&at: &usize| board[at].task.revision == twin.revision && is_judged(snapshot, &board[at]);
+            let unchanged = |&at: &usize| board[at].task.revision == twin.revision && is_watched(snapshot, &board[at]);
             if let Some(other) = board.index_of(twin.task).filter(unchanged) {
                 pair(index, other);
             }
         }
     }
     twins
-}
-
-fn is_ancestor(snapshot: &Snapshot, ancestor: usize, of: usize) -> bool {
-    std::iter::successors(snapshot.board[of].parent(), |&at| snapshot.board[at].parent()).any(|at| at == ancestor)
 }
 
 pub(super) fn finding(older: &Entry) -> Finding {

@@ -107,6 +107,25 @@ impl Board {
         self.index_of(key).map(|index| &self.entries[index])
     }
 
+    /// The places of the tasks under this one, at any depth.
+    pub fn descendants(&self, index: usize) -> impl Iterator<Item = usize> {
+        (index + 1..self.entries.len()).take_while(move |&at| self[at].parent() >= Some(index))
+    }
+
+    pub fn children(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.descendants(index).filter(move |&at| self[at].parent() == Some(index))
+    }
+
+    /// A task's parent, then that one's, and so on.
+    pub fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = usize> + Clone {
+        std::iter::successors(entry.parent(), |&at| self[at].parent())
+    }
+
+    /// A task, then its ancestors.
+    pub fn lineage<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> + Clone {
+        [entry].into_iter().chain(self.ancestors(entry).map(|at| &self[at]))
+    }
+
     /// The tasks with this id, in any letter case.
     pub fn named(&self, id: &str) -> impl Iterator<Item = usize> {
         std::iter::successors(self.by_id.get(&id.to_lowercase()).copied(), |&index| self.next_with_id[index])

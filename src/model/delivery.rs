@@ -30,6 +30,11 @@ pub struct Export {
 }
 
 impl Delivery {
+    /// What a person must do for its task to be ticked.
+    pub fn request(&self) -> String {
+        format!("merge {} on {}, or approve it: {}", self.branch.name, self.node, self.branch.size())
+    }
+
     /// Whether its node holds commits that another node may lack.
     pub fn holds_work(&self) -> bool {
         !self.removed && !self.branch.commits.is_empty()

@@ -54,6 +54,11 @@ impl Standing {
         keep.grounds.extend_from_slice(&finding.evidence);
     }
 
+    /// Lets the evidence with this revision count again.
+    pub fn stop_overruling(&mut self, revision: Digest) {
+        self.keep.iter_mut().for_each(|keep| keep.grounds.retain(|evidence| evidence.revision != revision));
+    }
+
     /// Whether a person has overruled the evidence with this revision.
     pub fn overrules(&self, revision: Digest) -> bool {
         self.keep.iter().flat_map(|keep| &keep.grounds).any(|evidence| evidence.revision == revision)
@@ -116,7 +121,7 @@ pub struct Edit {
     pub change: Change,
     /// The status that the task had when this was decided.
     pub from: Status,
-    /// For a close: the revision that was judged.
+    /// For a close: the revision that was judged, or that its line had when it went missing.
     pub only_revision: Option<Digest>,
 }
 

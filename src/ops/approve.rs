@@ -91,7 +91,7 @@ pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Optio
                 }
                 None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
             },
-            Some(Approval::Close | Approval::Export) => session.keep(index).map(|()| format!("{id} is kept")),
+            Some(Approval::Close | Approval::Export) => session.keep(index).map(|_| format!("{id} is kept")),
             None => refuse_unasked(session, &row, id),
         }
     })

@@ -91,22 +91,20 @@ pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
         let awaits_reply = session.snapshot.awaits_reply(entry);
         let doubt = Some(row(session, index).assessment.finding).filter(|it| awaits_reply && it.verdict.is_adverse());
         let how = if is_closed(session, index) || (awaits_reply && doubt.is_none()) { "reopened" } else { "kept" };
-        match doubt {
-            Some(doubt) => overrule_in_place(session, index, &doubt)?,
+        let has_overruled = match doubt {
+            Some(doubt) => overrule_in_place(session, index, &doubt).map(|()| true)?,
             None if session.snapshot.unmerged(entry).is_some() => {
                 return refuse(format!("nothing speaks against {id}, whose work waits for you in `autopilot inbox`"));
             }
             None => session.keep(index)?,
-        }
-        Ok(format!("{id} is {how}; only new evidence can close it"))
+        };
+        Ok(format!("{id} is {how}{}", if has_overruled { "; only new evidence can close it" } else { "" }))
     })
 }
 
 /// Leaves the task waiting as it was, since reopening it would do its job again.
 fn overrule_in_place(session: &mut Session, index: usize, doubt: &Finding) -> Result<()> {
-    let (key, through) = (session.snapshot.board[index].key, session.snapshot.log.last());
-    session.store.update_standing(key, |standing| standing.overrule(doubt, through))?;
-    session.remember_choice(index, false)?;
+    session.overrule(index, doubt, session.snapshot.log.last())?;
     session.log_about(index, EventKind::Kept, "kept, until new evidence comes")
 }
 
@@ -119,7 +117,7 @@ pub fn keep_batch(session: &mut Session) -> Result<Done> {
             return refuse("the gate has closed no task that is still in a list".into());
         };
         let batch: Vec<_> = by_gate.iter().filter(|(_, it)| it.at == latest).map(|&(index, _)| index).collect();
-        batch.iter().try_for_each(|&index| session.keep(index))?;
+        batch.iter().try_for_each(|&index| session.keep(index).map(drop))?;
         Ok((format!("reopened {}", counted(batch.len(), "task")), batch))
     })
 }
@@ -154,18 +152,20 @@ pub fn request(session: &mut Session, id: &str) -> Result<Done> {
         if is_closed(session, index) {
             return refuse(format!("{id} is closed; `autopilot keep {id}` reopens it"));
         }
-        if let Some(job) = session.snapshot.jobs.get(&entry.key) {
+        let job = session.snapshot.jobs.get(&entry.key);
+        if let Some(job) = job {
             if job.live_runs().next().is_some() {
                 return refuse(format!("{id} is running already; `autopilot cancel {id}` stops it"));
             }
-            session.store.end_job(job.id, &Ending::new(EndingKind::Withdrawn, "you started it afresh"), now)?;
+            session.withdraw(job, "you started it afresh")?;
         }
         session.store.update_standing(entry.key, |standing| {
             standing.release(now);
             standing.requested = Some(entry.task.revision);
         })?;
-        let status = Some(session.snapshot.status(entry)).filter(|status| status.is_open()).unwrap_or(Status::Open);
-        session.mark(index, status, None)?;
+        // Our own `[~]` would pass for someone else's once its job is gone.
+        let status = Some(session.snapshot.status(entry)).filter(|status| status.is_open() && job.is_none());
+        session.mark(index, status.unwrap_or(Status::Open), None)?;
         session.log_about(index, EventKind::Command, "asked to start now")?;
         Ok(format!("{id} is first in line"))
     })

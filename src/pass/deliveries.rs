@@ -78,17 +78,16 @@ impl Session {
     pub(super) fn deliver(&self, job: &Job, ending: &Ending) -> Result<Option<String>> {
         let Some((node, branch)) = job.branch() else { return Ok(None) };
         let project = self.snapshot.board.get(job.task).and_then(|entry| self.project_of(entry));
-        let (name, size) = (&branch.name, branch.size());
         let is_finished = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
         let waits = is_finished && job.has_commits();
         let decisions = if waits { decisions::of_job(self, job) } else { Vec::new() };
-        self.store.update_standing(job.task, |standing| {
-            let objection = standing.delivery.take().and_then(|earlier| earlier.objection).filter(|_| !is_finished);
-            let (node, project, branch) = (node.into(), project.map(|project| project.name.clone()), branch.clone());
-            standing.delivery =
-                Some(Delivery { node, project, branch, merged: false, removed: false, objection, decisions }.into());
-        })?;
-        Ok(waits.then(|| format!("merge {name} on {node}, or approve it: {size}")))
+        let earlier = self.snapshot.standing(job.task).delivery.as_ref().filter(|_| !is_finished);
+        let objection = earlier.and_then(|earlier| earlier.objection.clone());
+        let (node, project, branch) = (node.into(), project.map(|project| project.name.clone()), branch.clone());
+        let work = Delivery { node, project, branch, merged: false, removed: false, objection, decisions };
+        let request = waits.then(|| work.request());
+        self.store.update_standing(job.task, |standing| standing.delivery = Some(work.into()))?;
+        Ok(request)
     }
 
     /// Ticks a task whose work is on a branch. `how` tells the log why.

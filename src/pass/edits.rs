@@ -1,14 +1,11 @@
 //! Carries committed edits into the task files. An edit is forgotten only once it has been seen there.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{Result, Session, sharing::UPSTREAM};
 use crate::{
     markdown::Splice,
-    model::{Diagnostic, Edit, Entry, Event, EventKind, TaskKey},
+    model::{Diagnostic, Edit, Entry, Event, EventKind, Snapshot, TaskKey},
     store::setting,
     workspace::{self, List, Written},
 };
@@ -55,24 +52,30 @@ impl Session {
     }
 
     /// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
-    pub(super) fn retire_edits(&mut self) -> Result<()> {
+    ///
+    /// True if that changes whether a task is closed, or by whom.
+    pub(super) fn retire_edits(&mut self) -> Result<bool> {
         let retired: Vec<_> = (self.snapshot.edits.iter())
             .filter_map(|(&task, edit)| Some((task, self.progress(task, edit)?)))
             .filter(|(_, progress)| !matches!(progress, Progress::Lacks(..)))
             .collect();
-        let mut made = Vec::new();
+        let (mut made, mut has_changed) = (Vec::new(), false);
         for (task, progress) in retired {
+            let is_closed =
+                |snapshot: &Snapshot| snapshot.board.get(task).map(|entry| snapshot.status(entry).is_closed());
+            let was_closed = is_closed(&self.snapshot);
             self.store.delete_edit(task)?;
             let Some(edit) = self.snapshot.edits.remove(&task) else { continue };
+            has_changed |= is_closed(&self.snapshot) != was_closed;
             if let Progress::Made = progress {
                 made.push((task, edit));
             } else if edit.only_revision.is_some() {
                 // The close never happened.
                 self.store.update_standing(task, |standing| standing.closure = None)?;
-                Arc::make_mut(self.snapshot.standings.entry(task).or_default()).closure = None;
+                has_changed = true;
             }
         }
-        self.share_edits(made)
+        self.share_edits(made).map(|()| has_changed)
     }
 
     /// Writes what it can of the committed edits, against the files as they were last observed.

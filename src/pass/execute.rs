@@ -24,7 +24,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
             Effect::Stop { task, ending } => session.store.stop_job(*task, ending)?,
             Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
-            Effect::Keep { task } => session.keep(*task)?,
+            Effect::Keep { task } => _ = session.keep(*task)?,
             Effect::Accept { task } => accept_merged(session, *task)?,
             Effect::Probe(_) => {}
         }
@@ -153,16 +153,13 @@ fn start(
 fn briefing(session: &Session, index: usize, assignment: Assignment, node: &config::Node) -> String {
     let (snapshot, board) = (&session.snapshot, &session.snapshot.board);
     let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
-    let mut ancestors: Vec<_> =
-        std::iter::successors(entry.parent(), |&at| board[at].parent()).map(|at| &*board[at].task).collect();
+    let mut ancestors: Vec<_> = board.ancestors(entry).map(|at| &*board[at].task).collect();
     ancestors.reverse();
-    let below = board.entries()[index + 1..].iter().take_while(|below| below.parent() >= Some(index));
-    let subtasks = below
-        .filter(|below| below.parent() == Some(index) && below.task.not_work.is_none() && !below.task.words.private);
+    let subtasks = board.children(index).map(|at| &*board[at].task);
     let briefing = Briefing {
         task: &entry.task,
         ancestors,
-        subtasks: subtasks.map(|subtask| &*subtask.task).collect(),
+        subtasks: subtasks.filter(|subtask| subtask.not_work.is_none() && !subtask.words.private).collect(),
         records: session.bearing_on(entry).into_iter().map(|logged| &*logged.record).collect(),
         assignment,
         taken_over: job.is_none()
@@ -200,6 +197,7 @@ pub fn record_end(session: &mut Session, id: RunId, remains: &Remains) -> Result
     // Its backoff counts from its end, which a clock that was ahead may have dated.
     end.at = end.at.min(session.now);
     store_end(session, id, &end)?;
+    session.just_ended.push(run.task);
     session.note_health(&run, jobs.get(&run.task), &end)
 }
 

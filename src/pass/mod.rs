@@ -22,6 +22,7 @@ mod numbers;
 mod observer;
 mod opening;
 mod outfit;
+mod overruling;
 mod policy;
 mod presence;
 mod problems;
@@ -79,6 +80,8 @@ pub struct Session {
     keywords: Keywords,
     /// Present during a glance, whose views share one plan.
     glanced: Option<std::cell::OnceCell<std::sync::Arc<Plan>>>,
+    /// The tasks whose runs have ended since the last observation.
+    just_ended: Vec<TaskKey>,
     /// What has been logged and committed since they were last taken.
     events: Vec<Event>,
 }
@@ -111,6 +114,7 @@ impl Session {
             contacts: Default::default(),
             keywords: Keywords::default(),
             glanced: None,
+            just_ended: Vec::new(),
             events: Vec::new(),
             paths,
             config,
@@ -156,13 +160,19 @@ impl Session {
 
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
-        self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
+        let ticks =
+            self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
         self.snapshot.set_back = self.set_back;
         self.observe_sharing()?;
         self.observe_contacts()?;
         self.keywords.follow(&self.snapshot.log);
         self.policy.gate.panel = self.jury.panel();
-        self.retire_edits()
+        // What these find can change which tasks are records, and no plan may be made without those.
+        if self.honour_ticks(&ticks)? | self.retire_edits()? {
+            self.observer.forget();
+            return self.observe();
+        }
+        Ok(())
     }
 
     /// Puts a task that is in no file on the board, for the gate to look at.

@@ -6,6 +6,7 @@ use super::{
     Result,
     history::History,
     numbers::Numbers,
+    overruling::Tick,
     policy::delta,
     records::Gathered,
     sighting::{Sighted, Sightings},
@@ -87,6 +88,7 @@ impl Observer {
         key
     }
 
+    /// Gives the ticks that no process has seen before.
     pub fn observe(
         &mut self,
         store: &Store,
@@ -94,7 +96,7 @@ impl Observer {
         policy: &gate::Policy,
         snapshot: &mut Snapshot,
         now: Time,
-    ) -> Result<()> {
+    ) -> Result<Vec<Tick>> {
         let generation = store.get(setting::GENERATION)?;
         let current = self.copies.take().filter(|copies| copies.generation == generation);
         let is_reloaded = current.is_none();
@@ -113,14 +115,14 @@ impl Observer {
         let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
         let board_is_stale = is_reloaded || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
 
-        let mut has_written = false;
+        let (mut has_written, mut new_ticks) = (false, Vec::new());
         if board_is_stale {
-            let Sighted { mut entries, has_changed, has_returned } =
+            let Sighted { mut entries, ticks, has_changed, has_returned } =
                 copies.sightings.update(store, &contents, &self.history, policy.settle, now)?;
             entries.extend(self.supposed.clone());
             snapshot.board.replace(entries);
             snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
-            has_written |= has_changed;
+            (has_written, new_ticks) = (has_changed, ticks);
             if has_returned {
                 (copies.standings_version, copies.memories_version) = (0, 0);
             }
@@ -167,7 +169,7 @@ impl Observer {
             .chain(store.get(setting::UNWRITABLE)?)
             .collect();
         (self.copies, self.contents) = (Some(copies), Some(contents));
-        Ok(())
+        Ok(new_ticks)
     }
 }
 

@@ -121,6 +121,10 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
     let mut records = if closed_by_us { Vec::new() } else { records_of(task) };
     let Some(job) = standing.last_job.as_ref().filter(|job| job.ended_with == task.revision) else { return records };
     if job.ending.kind == EndingKind::Done {
+        // Work that a person dropped finishes nothing, whatever its worker said.
+        if snapshot.status(entry) != Status::Done {
+            return records;
+        }
         // Text that changed during the job may be the worker's, and a worker's word closes nothing.
         let by_person = job.began_with == job.ended_with;
         for record in &mut records {

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Result, history::History, opening};
+use super::{Result, history::History, opening, overruling::Tick};
 use crate::{
     model::{
-        Entry, TaskKey, Time,
+        Entry, Status, TaskKey, Time,
         identity::{Seen, Sighting, identify},
     },
     store::{Store, setting},
@@ -17,6 +17,7 @@ pub(super) struct Sightings(Vec<Sighting>);
 
 pub(super) struct Sighted {
     pub entries: Vec<Entry>,
+    pub ticks: Vec<Tick>,
     pub has_changed: bool,
     /// A departed task may be back.
     pub has_returned: bool,
@@ -43,7 +44,7 @@ impl Sightings {
         let (known, mut last_key) = (&mut self.0, store.get(setting::LAST_TASK_KEY)?);
         let (vouched, records_before) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
         let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
-        let mut places = Vec::with_capacity(seen.len());
+        let (mut places, mut ticks) = (Vec::with_capacity(seen.len()), Vec::new());
         for (seen, found) in seen.iter().zip(found) {
             let place = found.unwrap_or(known.len());
             places.push(place);
@@ -51,7 +52,10 @@ impl Sightings {
                 Some(at) => {
                     is_present[at] = true;
                     let Some(sighting) = seen.after(&known[at], now, settle) else { continue };
-                    known[at] = sighting;
+                    let was = std::mem::replace(&mut known[at], sighting).status;
+                    if at < present && was != Status::Done && seen.task.status == Status::Done {
+                        ticks.push(Tick { task: places.len() - 1, was });
+                    }
                 }
                 None => {
                     last_key += 1;
@@ -84,7 +88,7 @@ impl Sightings {
         if has_returned {
             self.0.sort_by_key(|sighting| sighting.key);
         }
-        Ok(Sighted { entries, has_changed: !changed.is_empty(), has_returned })
+        Ok(Sighted { entries, ticks, has_changed: !changed.is_empty(), has_returned })
     }
 
     /// For each task, the index of its earlier sighting. It takes in the departed tasks that come into question.

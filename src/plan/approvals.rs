@@ -3,22 +3,18 @@
 use super::{Approval, Decision, Planner, Policy, Row, hold};
 use crate::{
     flow::{Assignment, History, is_exported},
-    model::{Digest, Entry, Finding, Log, RunKind, Snapshot, Work, text::mentions},
+    model::{Digest, Entry, Finding, Log, Snapshot, Work, text::mentions},
 };
 
 impl Planner<'_> {
     /// Holds a task that needs approval as it reads now. A job that has worked on these words has had it.
     pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         let (task, job) = (&entry.task, self.snapshot.jobs.get(&entry.key));
-        let mut runs = job.into_iter().flat_map(|job| &job.runs);
-        if runs.any(|run| run.kind != RunKind::Check && run.terms.revision == task.revision) {
+        if self.has_worked_on_these_words(entry) {
             return None;
         }
         let board = &self.snapshot.board;
-        let is_in_text = |word: &&String| {
-            let mut lineage = std::iter::successors(Some(entry), |entry| entry.parent().map(|at| &board[at]));
-            lineage.any(|entry| mentions(&entry.task.text(), word))
-        };
+        let is_in_text = |word: &&String| board.lineage(entry).any(|entry| mentions(&entry.task.text(), word));
         let why = match (
             self.policy.approval_words.iter().find(is_in_text),
             self.policy.flow_of(&self.snapshot.board, entry, job),

@@ -97,14 +97,32 @@ impl Planner<'_> {
 
     pub(super) fn refusal_of_more_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         let status = self.snapshot.status(entry);
-        let refusal = Self::not_ours(entry, status)
+        let refusal = Self::no_longer_ours(entry, status)
             .or_else(|| self.set_aside(entry, status))
-            .or_else(|| entry.archived.then(|| wait("it has been archived")))
             .or_else(|| self.by_gate(entry, row))
-            .or_else(|| self.unapproved_task(entry, row))?;
+            .or_else(|| self.unapproved_task(entry, row))
+            // The words that it began with have let it start, or a person has.
+            .or_else(|| if self.has_worked_on_these_words(entry) { None } else { self.not_yet(entry, Status::Open) })
+            .or_else(|| self.by_parent(entry))?;
         // Closing puts an exported decision to a person. Any other is about to stop the job.
         let is_stopping = refusal.0 == Action::Close && !rests_on_export(&self.snapshot.log, &row.assessment.finding);
         Some(if is_stopping { wait(refusal.1) } else { refusal })
+    }
+
+    /// Such a job keeps its target, and others wait for it, until a person ends it or puts the task back.
+    fn no_longer_ours(entry: &Entry, status: Status) -> Option<Decision> {
+        let why = match Self::not_ours(entry, status) {
+            Some(Decision(_, why)) => why,
+            None if entry.archived => "it has been archived".into(),
+            None if status == Status::Moved => "it is marked as moved".into(),
+            None => return None,
+        };
+        Some(hold(format!("{why}; `autopilot cancel {}` ends its job", entry.task.id)))
+    }
+
+    pub(super) fn has_worked_on_these_words(&self, entry: &Entry) -> bool {
+        let mut runs = self.snapshot.jobs.get(&entry.key).into_iter().flat_map(|job| &job.runs);
+        runs.any(|run| run.kind != RunKind::Check && run.terms.revision == entry.task.revision)
     }
 
     /// The job's next runs, or why it has none now.

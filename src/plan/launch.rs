@@ -143,8 +143,7 @@ impl Planner<'_> {
         let offer = self.renew(self.context.offers.get(&entry.key).copied().unwrap_or(new));
         let (gate, board, rows) = (self.gate, &self.snapshot.board, &self.plan.rows);
         // A subtask does its parents' work, so the gate must be up to date on them too.
-        let ancestors = std::iter::successors(entry.parent(), |&at| board[at].parent());
-        let ancestors = ancestors.filter_map(|at| rows.binary_search_by_key(&at, |row| row.task).ok());
+        let ancestors = board.ancestors(entry).filter_map(|at| rows.binary_search_by_key(&at, |row| row.task).ok());
         let mut is_covered = true;
         for (is_itself, row) in ancestors.chain([row]).map(|at| (at == row, &rows[at])) {
             let is_behind = row.assessment.awaits_judge || row.assessment.through < offer.mark.through;

@@ -193,6 +193,7 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context
         now: context.now.to_utc(),
         dependencies: dependencies::Dependencies::new(snapshot),
         roster: roster::Roster::new(snapshot, policy, context.now),
+        restrained: HashMap::default(),
         candidates: Vec::new(),
         plan: Plan::default(),
     };
@@ -212,6 +213,8 @@ struct Planner<'a> {
     now: Time,
     dependencies: dependencies::Dependencies,
     roster: roster::Roster,
+    /// By place on the board: the tasks that something other than a dependency keeps back.
+    restrained: HashMap<usize, Action>,
     candidates: Vec<placement::Candidate<'a>>,
     plan: Plan,
 }

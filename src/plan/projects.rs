@@ -30,7 +30,7 @@ pub fn project_of<'a>(projects: &'a [Project], board: &Board, entry: &Entry) -> 
     if projects.is_empty() {
         return Ok(None);
     }
-    let lineage = std::iter::successors(Some(entry), |entry| entry.parent().map(|at| &board[at]));
+    let lineage = board.lineage(entry);
     if let Some(name) = lineage.clone().find_map(|entry| entry.task.words.project.as_ref()) {
         let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
         return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));

@@ -8,7 +8,7 @@ use crate::model::{Action, Board, EndingKind, Entry, Note, NoteKind, Source, Sta
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
         let snapshot = self.snapshot;
-        let (namesakes, mut restrained) = (namesakes(&snapshot.board), HashMap::default());
+        let namesakes = namesakes(&snapshot.board);
         for (index, entry) in snapshot.board.entries().iter().enumerate() {
             let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
@@ -34,15 +34,11 @@ impl Planner<'_> {
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
                     .or_else(|| self.not_yet(entry, status))
-                    .or_else(|| {
-                        entry
-                            .parent()
-                            .and_then(|parent| Some(like_parent(&snapshot.board[parent], *restrained.get(&parent)?)))
-                    }),
+                    .or_else(|| self.by_parent(entry)),
             };
             // A parent's work is done in its subtasks, so what restrains it restrains them.
             if let Some(Decision(action, _)) = restraint.as_ref().filter(|_| entry.task.not_work.is_none()) {
-                restrained.insert(index, *action);
+                self.restrained.insert(index, *action);
             }
             let decision = restraint.or_else(|| self.dependencies.obstacle(snapshot, index));
             let decision = decision.unwrap_or_else(|| self.begin(entry, &mut row));
@@ -172,8 +168,18 @@ impl Planner<'_> {
         }
     }
 
+    pub(super) fn by_parent(&self, entry: &Entry) -> Option<Decision> {
+        let parent = entry.parent()?;
+        let id = &self.snapshot.board[parent].task.id;
+        Some(match self.restrained.get(&parent)? {
+            Action::Skip => Decision(Action::Skip, format!("its parent {id} is skipped").into()),
+            Action::Hold | Action::Close => hold(format!("its parent {id} is held")),
+            Action::Wait | Action::Dispatch => wait(format!("its parent {id} is waiting or under way")),
+        })
+    }
+
     /// Live tasks whose turn has not come.
-    fn not_yet(&mut self, entry: &Entry, status: Status) -> Option<Decision> {
+    pub(super) fn not_yet(&mut self, entry: &Entry, status: Status) -> Option<Decision> {
         let (words, standing) = (&entry.task.words, self.snapshot.standing(entry.key));
         let requested = standing.requested == Some(entry.task.revision);
         if let Err(cause) = self.policy.flows.for_task(&entry.task) {
@@ -224,15 +230,6 @@ fn namesakes(board: &Board) -> HashMap<usize, usize> {
         }
     }
     clashes
-}
-
-fn like_parent(parent: &Entry, action: Action) -> Decision {
-    let id = &parent.task.id;
-    match action {
-        Action::Skip => Decision(action, format!("its parent {id} is skipped").into()),
-        Action::Hold | Action::Close => hold(format!("its parent {id} is held")),
-        Action::Wait | Action::Dispatch => wait(format!("its parent {id} is waiting or under way")),
-    }
 }
 
 fn clash(entry: &Entry, other: &Entry) -> Decision {

@@ -10,8 +10,8 @@ use crate::{
 pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
     let (board, entry) = (&snapshot.board, &snapshot.board[index]);
     let named = entry.task.words.after.iter().flat_map(|id| board.resolve(id, &entry.task.file));
-    let below = (index + 1..board.entries().len()).take_while(|&at| board[at].parent() >= Some(index));
-    let earlier = named.chain(entry.task.follows.iter().map(|at| entry.file_start + at)).chain(below);
+    let earlier =
+        named.chain(entry.task.follows.iter().map(|at| entry.file_start + at)).chain(board.descendants(index));
     let delivered = earlier.filter_map(|at| Some((&board[at], snapshot.standing(board[at].key).delivery.as_deref()?)));
     let counts = |(earlier, work): &(&Entry, &Delivery)| {
         work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done

@@ -10,7 +10,7 @@ use super::{
     Result, Store,
     columns::{Json, Micros, json, optional_time, time},
 };
-use crate::model::{Digest, RecordNumber, Status, Task, Time, identity::Sighting};
+use crate::model::{Digest, RecordNumber, Status, Task, TaskKey, Time, identity::Sighting};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Numbering {
@@ -58,6 +58,11 @@ impl Store {
     /// In any letter case.
     fn departed_with_id(&self, id: &str) -> Result<Vec<Sighting>> {
         self.sightings_where("gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE", [id])
+    }
+
+    /// As it was last seen, even if it has left the files.
+    pub fn last_revision(&self, task: TaskKey) -> Result<Option<Digest>> {
+        Ok(self.rows("SELECT revision FROM tasks WHERE key = ?", [task], |row| row.get(0))?.pop())
     }
 
     pub fn has_seen_tasks_in(&self, file: &str) -> Result<bool> {

@@ -30,6 +30,7 @@ mod memory;
 mod morning;
 mod nats;
 mod notifications;
+mod overruling;
 mod projects;
 mod remote;
 mod running;

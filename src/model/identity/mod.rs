@@ -260,7 +260,10 @@ impl<'a> Pairs<'a> {
                         && likeness >= REWORDED
                         && one_is_within_the_other(&known.title, seen.title()))
                     || (known.title.len() >= 8 && seen.title().starts_with(&known.title));
-                if (!both_named && is_edit) || (both_started && known.place == seen.place) {
+                // A task in progress may be rewritten where it stands, or given another id, but not both.
+                let is_in_its_place = both_started && known.place == seen.place && known.gone.is_none();
+                let is_the_same = if both_named { is_edit && is_in_its_place } else { is_edit || is_in_its_place };
+                if is_the_same {
                     candidates.push((likeness, new, old));
                 }
             }

@@ -38,6 +38,8 @@ fn an_edit_keeps_a_tasks_identity_and_other_words_do_not_take_it() {
 #[test]
 fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
     assert_eq!(traced(&["~||Old words"], &["~||Wholly new"]), [Some(0)]);
+    assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Old words"]), [Some(0)]);
+    assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Wholly new"]), [None]);
     assert_eq!(traced(&["~||Write tests"], &[" ||Write tests", "~||Write tests"]), [None, Some(0)]);
 }
 

@@ -1,0 +1,129 @@
+//! A person's word against ours: a `keep`, and a tick that they have made by hand.
+
+use super::{Result, Session};
+use crate::{
+    clock,
+    model::{Delivery, EndingKind, Entry, EventKind, Finding, Job, NoteKind, RecordNumber, Source, Status},
+    store::Choice,
+};
+
+/// A task that has just been seen to turn `[x]`.
+pub(super) struct Tick {
+    /// Its place on the board.
+    pub task: usize,
+    pub was: Status,
+}
+
+impl Session {
+    /// Reopens a task if it has ended, and sets aside the evidence that was held against it. False if there was none.
+    pub fn keep(&mut self, index: usize) -> Result<bool> {
+        let Some((finding, through)) = self.held_against(index) else {
+            return self.reopen(index, "kept").map(|()| false);
+        };
+        self.overrule(index, &finding, through)?;
+        self.reopen(index, "kept, until new evidence comes").map(|()| true)
+    }
+
+    /// Sets aside a finding, and every record up to `through`.
+    pub fn overrule(&self, index: usize, finding: &Finding, through: RecordNumber) -> Result<()> {
+        self.store.update_standing(self.snapshot.board[index].key, |standing| standing.overrule(finding, through))?;
+        if finding.verdict.is_adverse() { self.remember_choice(index, false) } else { Ok(()) }
+    }
+
+    /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that they closed on their
+    /// own word, is gated afresh.
+    fn held_against(&self, index: usize) -> Option<(Finding, RecordNumber)> {
+        let (snapshot, entry) = (&self.snapshot, &self.snapshot.board[index]);
+        let Some(closure) = &snapshot.standing(entry.key).closure else {
+            let finding = self.gate().assess(index, 0).finding;
+            let was_set_aside = entry.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou);
+            let is_held = finding.verdict.is_adverse() || finding.source == Source::Keywords;
+            return (is_held && !was_set_aside).then(|| (finding, snapshot.log.last()));
+        };
+        let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
+        match closure.finding.source {
+            Source::Person if closure.finding.evidence.is_empty() => None,
+            Source::Parent if is_parent_back => None,
+            _ => Some((closure.finding.clone(), closure.as_of)),
+        }
+    }
+
+    /// The subtasks that were closed along with it come back too, and all of them can fall with it again.
+    fn reopen(&mut self, index: usize, account: &str) -> Result<()> {
+        let (snapshot, entry, now) = (&self.snapshot, self.snapshot.board[index].clone(), self.now);
+        let (status, has_job) = (snapshot.status(&entry), snapshot.jobs.contains_key(&entry.key));
+        let request = self.dropped_work(&entry).filter(|_| !has_job).map(Delivery::request);
+        self.store.update_standing(entry.key, |standing| {
+            let finished = standing.last_job.take().filter(|_| request.is_some());
+            standing.release(now);
+            standing.last_job = finished;
+        })?;
+        match request {
+            Some(request) => self.mark(index, Status::Waiting, Some((NoteKind::NeedsYou, &request)))?,
+            // The end of its job decides its marker, but never undoes a close.
+            None if has_job && status.is_closed() => self.mark(index, Status::InProgress, None)?,
+            None if has_job => {}
+            None => self.mark(index, if status.is_open() { status } else { Status::Open }, None)?,
+        }
+        self.log_about(index, EventKind::Kept, account)?;
+        for child in self.snapshot.board.children(index).collect::<Vec<_>>() {
+            let key = self.snapshot.board[child].key;
+            let standing = self.snapshot.standing(key);
+            if standing.overrules(entry.task.revision) {
+                self.store.update_standing(key, |standing| standing.stop_overruling(entry.task.revision))?;
+            }
+            if standing.closure.as_ref().is_some_and(|closure| closure.finding.source == Source::Parent) {
+                self.reopen(child, "reopened with its parent")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The finished work that a task was closed with. It goes back to waiting with that, so it is not done twice.
+    fn dropped_work(&self, entry: &Entry) -> Option<&Delivery> {
+        let standing = self.snapshot.standing(entry.key);
+        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
+        standing.delivery.as_deref().filter(|work| standing.closure.is_some() && is_finished && work.holds_work())
+    }
+
+    /// Keeps the user's own verdict on a task, to measure judges by.
+    pub fn remember_choice(&self, index: usize, stale: bool) -> Result<()> {
+        let (entry, day) = (&self.snapshot.board[index], clock::day(self.now));
+        let (id, title, notes) = (entry.task.id.clone(), entry.task.title.clone(), entry.task.notes.clone());
+        let choice =
+            Choice { stale, day, id, title, notes, section: entry.task.section.to_vec(), opened: entry.opened };
+        Ok(self.store.save_choice(entry.key, &choice)?)
+    }
+
+    /// Lets the ticks that can only be a person's stand, over a close of ours or a retry. True if there were any.
+    pub(super) fn honour_ticks(&mut self, ticks: &[Tick]) -> Result<bool> {
+        let (just_ended, mut has_changed) = (std::mem::take(&mut self.just_ended), false);
+        for &Tick { task, was } in ticks {
+            let (snapshot, entry) = (&self.snapshot, &self.snapshot.board[task]);
+            let closure = snapshot.standing(entry.key).closure.as_ref();
+            let was_cancelled = closure.is_some_and(|it| it.finding.verdict.closing_status() == Status::Cancelled);
+            // Where a list has no marker for cancelled, our own close is a tick.
+            let may_be_ours =
+                was != Status::Cancelled && (snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
+            match snapshot.jobs.get(&entry.key) {
+                // A worker's tick is seen by the time that its run's end is, unless it comes through an upstream.
+                Some(job) if awaits_a_retry(job) && !just_ended.contains(&entry.key) && snapshot.sharing.is_none() => {
+                    self.withdraw(job, TICKED)?;
+                    self.log_about(task, EventKind::Stopped, TICKED)?;
+                }
+                None if was_cancelled && !may_be_ours => {
+                    self.store.update_standing(entry.key, |standing| standing.closure = None)?;
+                }
+                _ => continue,
+            }
+            has_changed = true;
+        }
+        Ok(has_changed)
+    }
+}
+
+const TICKED: &str = "you ticked it between attempts";
+
+fn awaits_a_retry(job: &Job) -> bool {
+    job.stop.is_none() && job.live_runs().next().is_none() && job.runs.last().is_some_and(|run| !run.has_succeeded())
+}
