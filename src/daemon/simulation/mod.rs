@@ -1,5 +1,6 @@
 //! Seeded lives of a workspace. The daemon, the commands, the store and the files are real; the rest is [`outside`].
 
+mod copies;
 mod judge;
 mod promises;
 mod user;

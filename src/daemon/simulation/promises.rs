@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     model::{Action, Exit, Outcome, RunId, RunKind, Source, Status},
-    ops,
     pass::{Carried, Session},
 };
 
@@ -23,12 +22,13 @@ pub struct Tally {
     pub jumps: usize,
     pub judge_failures: usize,
     pub lost_runs: usize,
+    pub comparisons: usize,
 }
 
 impl Tally {
-    fn counts(&mut self) -> [&mut usize; 6] {
-        let Self { starts, closes, crashes, jumps, judge_failures, lost_runs } = self;
-        [starts, closes, crashes, jumps, judge_failures, lost_runs]
+    fn counts(&mut self) -> [&mut usize; 7] {
+        let Self { starts, closes, crashes, jumps, judge_failures, lost_runs, comparisons } = self;
+        [starts, closes, crashes, jumps, judge_failures, lost_runs, comparisons]
     }
 
     pub fn add(&mut self, other: &mut Self) {
@@ -147,18 +147,7 @@ impl World {
         }
     }
 
-    /// The daemon's copies, kept up to date piece by piece, must give what a new process reads afresh.
-    pub fn check_the_views(&self, daemon: &mut Session) {
-        let view = |session: &mut Session| session.look(|session| Ok(ops::report(session))).unwrap().tasks;
-        let (kept_up, afresh) = (view(daemon), view(&mut self.session()));
-        assert_eq!(serde_json::json!(kept_up), serde_json::json!(afresh));
-        for entry in daemon.snapshot.board.entries().iter().filter(|entry| !daemon.snapshot.status(entry).is_closed()) {
-            let reasons = afresh.iter().filter(|view| view.line == entry.task.line && !view.reason.is_empty());
-            assert_eq!(reasons.count(), 1, "{} has no one reason", entry.task.id);
-        }
-    }
-
-    pub fn check_the_end(&self, session: &mut Session) {
+    pub fn check_the_end(&mut self, session: &mut Session) {
         self.check_the_views(session);
         for &id in self.started.keys() {
             // The clock may have jumped past the time for which it is kept.
@@ -181,7 +170,9 @@ pub fn unsettled(session: &Session, carried: &Carried) -> Option<String> {
         let (finding, entry) = (&row.assessment.finding, &snapshot.board[row.task]);
         let is_up_to_a_person = finding.verdict.is_adverse()
             || snapshot.status(entry) == Status::Waiting
-            || ["HOLD", "is open again", "two tasks have the id"].iter().any(|words| row.reason.contains(words));
+            || ["HOLD", "is open again", "two tasks have the id", "ends its job"]
+                .iter()
+                .any(|words| row.reason.contains(words));
         // Whatever it waits for has a row of its own.
         let is_up_to_another = ["its parent", "subtask", "GS-"].iter().any(|words| row.reason.contains(words));
         match row.action {

@@ -117,6 +117,14 @@ impl World {
                 lines.remove(at);
                 "deletes"
             }
+            (88..94, _) if self.chance(35) => {
+                let closed = lines.extract_if(.., |line| topic(line).is_some() && matches!(marker(line), 'x' | '-'));
+                let (archive, moved) =
+                    (self.paths.root.join("done.md"), closed.map(|line| format!("{}\n", line.trim())));
+                fs::write(&archive, fs::read_to_string(&archive).unwrap_or_default() + &moved.collect::<String>())
+                    .unwrap();
+                "archives"
+            }
             (88..94, _) => {
                 let old = self.random.choice(self.buffers.iter().rev().take(4).collect::<Vec<_>>()).unwrap();
                 lines = old.lines().map(String::from).collect();
@@ -183,26 +191,28 @@ impl World {
             return;
         };
         type Command = fn(&mut Session, &str) -> Result<ops::Done>;
-        let commands: [(&str, Command); 5] = [
+        let commands: [(&str, Command); 8] = [
             ("keep", ops::keep),
             ("dispatch", ops::request),
             ("cancel", ops::cancel),
             ("close", |session, id| ops::close(session, id, None)),
             ("approve", |session, id| ops::approve(session, id, None)),
+            ("reject", |session, id| ops::reject(session, id, None, None)),
+            ("recover", ops::recover),
+            ("answer", |session, id| ops::answer(session, id, "the first one")),
         ];
         let (name, command) = self.random.choice(commands).unwrap();
         let result =
             self.with_mishaps(&format!("{name} {} {}", task.id, task.title), || command(&mut session, &task.id));
         match (name, &result) {
             (_, Some(Err(Error::Refused(_)))) => {}
-            ("keep", _) => self.overrule(topic(&task.title).unwrap()),
+            ("keep" | "reject", _) => self.overrule(topic(&task.title).unwrap()),
             ("dispatch", _) => *self.extra.entry(topic(&task.title).unwrap()).or_default() += 1,
             _ => {}
         }
         if let ("keep", Some(Ok(done))) = (name, result) {
             let entry = session.snapshot.board.get(done.keys[0]).unwrap();
-            let is_being_stopped = session.snapshot.jobs.contains_key(&entry.key);
-            assert!(is_being_stopped || !entry.task.status.is_closed(), "the close of {} was not undone", task.id);
+            assert!(!session.snapshot.status(entry).is_closed(), "the close of {} was not undone", task.id);
         }
         self.check_the_text();
     }

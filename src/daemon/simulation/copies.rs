@@ -1,0 +1,53 @@
+//! The daemon's copies, kept up to date piece by piece, must give what a new process reads afresh.
+
+use super::world::World;
+use crate::{model::Snapshot, ops, pass::Session};
+
+impl World {
+    pub fn check_the_views(&mut self, daemon: &mut Session) {
+        let view = |session: &mut Session| {
+            session.look(|session| Ok((facts(&session.snapshot), ops::report(session).tasks))).unwrap()
+        };
+        let ((kept_facts, kept_rows), (facts, rows)) = (view(daemon), view(&mut self.session()));
+        let difference = similar::TextDiff::from_lines(&kept_facts, &facts);
+        assert!(kept_facts == facts, "the daemon's snapshot is out of date:\n{}", difference.unified_diff());
+        assert_eq!(serde_json::json!(kept_rows), serde_json::json!(rows));
+        for entry in daemon.snapshot.board.entries().iter().filter(|entry| !daemon.snapshot.status(entry).is_closed()) {
+            let (task, reasons) = (&entry.task, rows.iter().filter(|row| !row.reason.is_empty()));
+            let reasons = reasons.filter(|row| (&row.file, row.line) == (&task.file, task.line));
+            assert_eq!(reasons.count(), 1, "{} has no one reason", task.id);
+        }
+        self.tally.comparisons += 1;
+    }
+}
+
+/// All that a snapshot holds, a line for each task and record. What it may keep of departed tasks is left out.
+fn facts(snapshot: &Snapshot) -> String {
+    // Naming each field makes a new one an error here.
+    let Snapshot {
+        board,
+        log,
+        standings: _,
+        memories,
+        jobs,
+        edits,
+        readings,
+        setbacks,
+        health,
+        spent,
+        set_back,
+        paused,
+        sharing,
+        blockers,
+    } = snapshot;
+    let tasks = board.entries().iter().map(|entry| {
+        let lookups = (board.index_of(entry.key), board.named(&entry.task.id).collect::<Vec<_>>());
+        format!("{entry:?} {lookups:?} {:?} {:?}\n", snapshot.standing(entry.key), memories.get(&entry.key))
+    });
+    let mut unordered: Vec<_> = edits.iter().map(|edit| format!("{edit:?}\n")).collect();
+    unordered.extend(board.finished_and_deleted.iter().map(|id| format!("{id} is finished and deleted\n")));
+    unordered.sort();
+    let rest = (log.last_edited(), jobs, readings, setbacks, health, spent, set_back, paused, sharing, blockers);
+    let records = log.records().iter().map(|logged| format!("{logged:?}\n"));
+    tasks.chain(records).chain(unordered).chain([format!("{rest:?}\n")]).collect()
+}
