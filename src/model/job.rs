@@ -56,6 +56,11 @@ impl Job {
     pub fn live_runs(&self) -> impl Iterator<Item = &Run> {
         self.runs.iter().filter(|run| run.end.is_none())
     }
+
+    /// The runs whose worker may have been started.
+    pub fn begun_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.outcome() != Some(&Outcome::NeverStarted))
+    }
 }
 
 /// How a job ended, and why.

@@ -56,7 +56,9 @@ impl Snapshot {
             // Some lists have no marker for cancelled.
             Some(closure) => closure.finding.verdict.closing_status(),
             // A worker may tick its own task, which skips no check.
-            None if self.jobs.contains_key(&entry.key) => Status::InProgress,
+            None if self.jobs.get(&entry.key).is_some_and(|job| job.begun_runs().next().is_some()) => {
+                Status::InProgress
+            }
             None => marked,
         }
     }

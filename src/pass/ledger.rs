@@ -95,8 +95,7 @@ impl Session {
             return self.log(event);
         };
         let entry = &self.snapshot.board[index];
-        let is_closed =
-            self.snapshot.status(entry) == Status::Cancelled || self.snapshot.standing(task).closure.is_some();
+        let is_closed = self.snapshot.status(entry).is_closed() || self.snapshot.standing(task).closure.is_some();
         match ending.kind {
             _ if is_closed => {}
             EndingKind::Done if job.revision != entry.task.revision => {

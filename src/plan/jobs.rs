@@ -15,8 +15,10 @@ impl Planner<'_> {
     pub(super) fn tend(&mut self, entry: &Entry, job: &Job, row: &mut Row) -> Decision {
         let withdrawn = |cause: String| Ending::new(EndingKind::Withdrawn, cause);
         let stop = job.stop.clone().or_else(|| {
-            if self.snapshot.status(entry) == Status::Cancelled {
-                return Some(withdrawn("it was marked as cancelled".into()));
+            match self.snapshot.status(entry) {
+                Status::Cancelled => return Some(withdrawn("it was marked as cancelled".into())),
+                Status::Done => return Some(withdrawn("it was ticked before any work began".into())),
+                _ => {}
             }
             // What the gate has found so far is enough to stop a run, though not to start one.
             let finding = self.gate.assess(row.task, 0).finding;

@@ -3,7 +3,7 @@
 use super::{Decision, Effect, Node, Planner, Row, wait};
 use crate::{
     flow::Next,
-    model::{Entry, Job, Run, RunKind},
+    model::{Entry, Job, Run, RunKind, Status},
 };
 
 impl Planner<'_> {
@@ -28,6 +28,10 @@ impl Planner<'_> {
     /// Notes which of a job's queued runs could still be launched. The rest are taken back if their node asks.
     pub(super) fn gate_again(&mut self, entry: &Entry, job: &Job, row: &mut Row) {
         let snapshot = self.snapshot;
+        // If no worker has begun, the tick is a person's.
+        if entry.task.status == Status::Done && job.begun_runs().all(|run| run.queued) {
+            return;
+        }
         for run in job.live_runs().filter(|run| run.queued && snapshot.blockers.is_empty() && snapshot.paused.is_none())
         {
             let is_cleared = run.kind == RunKind::Check

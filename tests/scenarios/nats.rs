@@ -34,19 +34,21 @@ fn workers_announce_their_tags_and_slots_and_are_missed_when_they_go() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_job_that_waited_in_the_queue_is_gated_again_before_it_starts() {
-    let fleet = Fleet::new(Kind::Nats, "", 3, "", "");
+    let fleet = Fleet::new(Kind::Nats, "", 4, "", "");
     let _daemon = fleet.daemon();
     wait_until("the worker is there", || fleet.json(&["nodes"])["reachable"] == 1);
     fleet.workers[0].signal(Signal::STOP);
-    fleet.write("tasks.md", "- [ ] T001 Old way\n- [ ] T002 Wait\n- [ ] T003 Go\n");
-    wait_until("all are queued", || fleet.read("tasks.md").matches("[~]").count() == 3);
-    assert_eq!(fleet.runs(), ["T001 queued", "T002 queued", "T003 queued"]);
+    fleet.write("tasks.md", "- [ ] T001 Old way\n- [ ] T002 Wait\n- [ ] T003 Go\n- [ ] T005 By hand\n");
+    wait_until("all are queued", || fleet.read("tasks.md").matches("[~]").count() == 4);
+    assert_eq!(fleet.runs(), ["T001 queued", "T002 queued", "T003 queued", "T005 queued"]);
+    fleet.replace("[~] T005", "[x] T005");
     fleet.replace("Wait\n", "Wait HOLD\n- [x] T004 New way supersedes:T001\n");
     fleet.workers[0].signal(Signal::CONT);
     fleet.wait_for_line("[x] T003");
     fleet.wait_for_line("[-] T001");
     wait_until("the other is held", || fleet.reason("T002").contains("HOLD"));
-    assert_eq!(fleet.started(), ["T003"]);
+    wait_until("the tick has ended its job", || fleet.run(&["logs"]).contains("T005: it was ticked before"));
+    assert_eq!((fleet.started(), fleet.line("T005")), (vec!["T003".into()], "- [x] T005 By hand".into()));
 }
 
 #[tokio::test]

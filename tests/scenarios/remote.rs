@@ -48,6 +48,21 @@ fn a_run_that_provably_never_left_spends_no_attempt_and_is_gated_again() {
 }
 
 #[test]
+fn a_task_that_is_ticked_before_its_run_could_leave_is_never_started() {
+    let fleet = Fleet::new(Kind::StandIn, "", 1, "", "");
+    let daemon = fleet.daemon();
+    wait_until("it has been reached", || fleet.json(&["nodes"])["reachable"] == 1);
+    fleet.write("offline", "");
+    fleet.write("tasks.md", "- [ ] T001 Build\n");
+    wait_until("the run is taken back", || fleet.runs() == ["T001 cancelled"]);
+    assert!(daemon.terminate());
+    fleet.write("tasks.md", "- [x] T001 Build\n");
+    fs::remove_file(fleet.path("offline")).unwrap();
+    fleet.once();
+    assert_eq!((fleet.read("tasks.md"), fleet.started()), ("- [x] T001 Build\n".into(), vec![]));
+}
+
+#[test]
 fn a_missing_program_or_folder_is_named_with_its_node() {
     let fleet = Fleet::new(Kind::StandIn, TASK, 1, "", "");
     let table = "[[node]]\nname = 'desk'\nkind = 'ssh'\nhost = 'box'\n";
