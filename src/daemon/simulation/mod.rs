@@ -95,7 +95,7 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
     let lull = world.with_mishaps("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
     daemon.session.store.roll_back();
     world.check(daemon.session);
-    if lull.is_some() && world.chance(5) {
+    if lull.is_some() && world.chance(10) {
         world.check_the_views(daemon.session);
     }
     let_tasks_run().await;

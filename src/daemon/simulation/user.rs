@@ -121,6 +121,7 @@ impl World {
                 let closed = lines.extract_if(.., |line| topic(line).is_some() && matches!(marker(line), 'x' | '-'));
                 let (archive, moved) =
                     (self.paths.root.join("done.md"), closed.map(|line| format!("{}\n", line.trim())));
+                let moved = moved.chain([format!("- Tidied up, for the {}th time\n", self.buffers.len())]);
                 fs::write(&archive, fs::read_to_string(&archive).unwrap_or_default() + &moved.collect::<String>())
                     .unwrap();
                 "archives"
