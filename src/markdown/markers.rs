@@ -73,6 +73,13 @@ impl Markers {
         match self.meaning(marker) {
             _ if marker == '-' && note.is_some_and(|note| note.kind == NoteKind::Closed) => Cancelled,
             Unclear if marker == '-' && (is_struck_out(title) || remarks(title, Cancelled)) => Cancelled,
+            // Where no marker is left to mean waiting, our note says so alone.
+            InProgress
+                if note.is_some_and(|note| note.kind == NoteKind::NeedsYou)
+                    && self.meaning_of(Waiting).next().is_none() =>
+            {
+                Waiting
+            }
             status => status,
         }
     }

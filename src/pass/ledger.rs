@@ -88,8 +88,8 @@ impl Session {
         let event = Event::new(self.now, kind, &message).about(task, &job.task_id);
         let note = (status == Status::Waiting).then_some((NoteKind::NeedsYou, message.as_str()));
         let Some(index) = self.snapshot.board.index_of(task) else {
-            // The line may only be missing for a moment. One that comes back with other words has not been done.
-            let only_revision = self.store.last_revision(task)?.filter(|_| status == Status::Done);
+            // The line may only be missing for a moment. One that comes back with other words is other work.
+            let only_revision = self.store.last_revision(task)?.filter(|_| status != Status::Open);
             let edit = Edit { change: self.change(status, note), from: Status::InProgress, only_revision };
             self.store.save_edit(task, &edit)?;
             return self.log(event);

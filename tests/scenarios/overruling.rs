@@ -7,6 +7,7 @@ use crate::{
 };
 
 const FAMILY: &str = "- [ ] T001 Whole\n  - [ ] T002 Part\n";
+const ASK_ONCE: &str = r#"[ $AUTOPILOT_RUN_ID != r1 ] || echo '{"outcome": "needs_input"}' >"$AUTOPILOT_RESULT""#;
 const LONG_BACKOFF: &str = "[retry]\nbackoff = '10m'\n";
 
 /// A workspace in which each task has failed once.
@@ -186,4 +187,27 @@ fn the_keyword_scan_quotes_nothing_from_a_private_record() {
     let scan = Workspace::new(tasks, NO_JUDGE).run(&["scan", "--json"]);
     assert_has(&scan, "T002 may have killed it");
     assert!(!scan.contains("resigns"), "{scan}");
+}
+
+#[test]
+fn the_question_of_a_task_that_was_deleted_as_it_ran_does_not_go_with_its_id() {
+    let workspace = unjudged("- [ ] T001 Paint\n", 1, &format!("{UNTIL_RELEASED}; {ASK_ONCE}"), "");
+    let daemon = workspace.daemon();
+    workspace.wait_for_line("[~]");
+    workspace.write("tasks.md", "# Tasks\n");
+    workspace.release();
+    daemon.wait_for("its worker asks");
+    workspace.write("tasks.md", "- [ ] T001 Order the tiles\n");
+    workspace.wait_for_line("[x] T001 Order the tiles");
+}
+
+#[test]
+fn a_question_waits_for_its_answer_in_a_list_with_no_marker_for_waiting() {
+    let markers = "[files]\nmarkers = { '?' = 'open', '!' = 'open' }\n";
+    let workspace = unjudged("- [ ] T001 Paint\n", 1, ASK_ONCE, markers);
+    workspace.once();
+    assert_has(workspace.run(&["inbox"]), "autopilot answer T001");
+    workspace.run(&["answer", "T001", "Navy"]);
+    workspace.once();
+    assert_eq!(workspace.read("tasks.md"), "- [x] T001 Paint\n");
 }
