@@ -136,6 +136,12 @@ impl Board {
         self.next_with_id[index]
     }
 
+    /// The tasks that this one comes after: by their ids, or by its place in an ordered list.
+    pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = usize> {
+        let named = entry.task.words.after.iter().flat_map(|id| self.resolve(id, &entry.task.file));
+        named.chain(entry.task.follows.iter().map(|at| entry.file_start + at))
+    }
+
     /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
     pub fn resolve(&self, id: &str, file: &str) -> Vec<usize> {
         let (near, far): (Vec<_>, Vec<_>) = self.named(id).partition(|&index| *self.entries[index].task.file == *file);

@@ -2,7 +2,7 @@
 
 use super::{
     Done, advice, inbox,
-    steer::{refuse, steer, steer_one},
+    steer::{close_for_user, refuse, steer, steer_one},
     why::row,
 };
 use crate::{
@@ -59,13 +59,6 @@ fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
         standing.approved.push(Grant { subject, given: now, until });
     })?;
     session.log_about(index, EventKind::Command, "approved")
-}
-
-fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Result<String> {
-    let key = session.snapshot.board[index].key;
-    session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
-    session.close(index, finding)?;
-    Ok(format!("{} is closed", session.snapshot.board[index].task.id))
 }
 
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,

@@ -135,14 +135,24 @@ pub fn close(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Do
             None if found.verdict.is_adverse() => format!("by you: {}", found.reason),
             None => "by you".to_owned(),
         };
-        let key = session.snapshot.board[index].key;
-        session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
         if found.verdict.is_adverse() {
             session.remember_choice(index, true)?;
         }
-        session.close(index, Finding { verdict, source: Source::Person, reason: reason.into(), ..found })?;
-        Ok(format!("{id} is closed; `autopilot keep {id}` undoes that"))
+        let closed = close_for_user(
+            session,
+            index,
+            Finding { verdict, source: Source::Person, reason: reason.into(), ..found },
+        )?;
+        Ok(format!("{closed}; `autopilot keep {id}` undoes that"))
     })
+}
+
+/// Its job, if it has one, is stopped.
+pub(super) fn close_for_user(session: &mut Session, index: usize, finding: Finding) -> Result<String> {
+    let key = session.snapshot.board[index].key;
+    session.store.stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
+    session.close(index, finding)?;
+    Ok(format!("{} is closed", session.snapshot.board[index].task.id))
 }
 
 /// Puts a task first in line with a fresh attempt budget. It still has to pass the gate.

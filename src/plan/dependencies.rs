@@ -33,8 +33,7 @@ impl Dependencies {
                 subtasks.entry(parent).or_default().push(index);
                 waiting.entry(index).or_default().push(parent);
             }
-            let named = task.words.after.iter().flat_map(|id| board.resolve(id, &task.file));
-            for awaited in named.chain(task.follows.iter().map(|at| entry.file_start + at)) {
+            for awaited in board.prerequisites(entry) {
                 if is_unfinished(snapshot, &board[awaited]) {
                     waiting.entry(awaited).or_default().push(index);
                 }

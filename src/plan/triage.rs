@@ -161,7 +161,7 @@ impl Planner<'_> {
 
     fn by_kind_of_work(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         match row.assessment.work {
-            Work::Person if self.snapshot.standing(entry.key).requested != Some(entry.task.revision) => {
+            Work::Person if !self.is_requested(entry) => {
                 Some(Decision(Action::Skip, "it is an errand for a person".into()))
             }
             _ => self.unapproved_task(entry, row),
@@ -180,8 +180,7 @@ impl Planner<'_> {
 
     /// Live tasks whose turn has not come.
     pub(super) fn not_yet(&mut self, entry: &Entry, status: Status) -> Option<Decision> {
-        let (words, standing) = (&entry.task.words, self.snapshot.standing(entry.key));
-        let requested = standing.requested == Some(entry.task.revision);
+        let (words, requested) = (&entry.task.words, self.is_requested(entry));
         if let Err(cause) = self.policy.flows.for_task(&entry.task) {
             return Some(hold(cause));
         }

@@ -8,10 +8,8 @@ use crate::{
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
 pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
-    let (board, entry) = (&snapshot.board, &snapshot.board[index]);
-    let named = entry.task.words.after.iter().flat_map(|id| board.resolve(id, &entry.task.file));
-    let earlier =
-        named.chain(entry.task.follows.iter().map(|at| entry.file_start + at)).chain(board.descendants(index));
+    let board = &snapshot.board;
+    let earlier = board.prerequisites(&board[index]).chain(board.descendants(index));
     let delivered = earlier.filter_map(|at| Some((&board[at], snapshot.standing(board[at].key).delivery.as_deref()?)));
     let counts = |(earlier, work): &(&Entry, &Delivery)| {
         work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
