@@ -60,7 +60,7 @@ fn reopen(session: &mut Session, index: usize, reply: Reply) -> Result<()> {
     let Some(last) = session.store.runs_of_last_job(entry.key)?.pop() else {
         return refuse(format!("its last job is too old to go on; {afresh}"));
     };
-    session.store.reopen_job(&last, &reply)?;
+    session.store.reopen_job(&last, &reply, session.now)?;
     if let Err(cause) = session.policy.flow_of(&snapshot.board, entry, session.store.live_jobs()?.get(&entry.key)) {
         return refuse(format!("{cause} any more; {afresh}"));
     }

@@ -18,10 +18,10 @@ impl Session {
     /// Reopens a task if it has ended, and sets aside the evidence that was held against it. False if there was none.
     pub fn keep(&mut self, index: usize) -> Result<bool> {
         let Some((finding, through)) = self.held_against(index) else {
-            return self.reopen(index, "kept").map(|()| false);
+            return self.reopen(index, "kept", false).map(|()| false);
         };
         self.overrule(index, &finding, through)?;
-        self.reopen(index, "kept, until new evidence comes").map(|()| true)
+        self.reopen(index, "kept, until new evidence comes", false).map(|()| true)
     }
 
     /// Sets aside a finding, and every record up to `through`.
@@ -48,13 +48,14 @@ impl Session {
         }
     }
 
-    /// The subtasks that were closed along with it come back too, and all of them can fall with it again.
-    fn reopen(&mut self, index: usize, account: &str) -> Result<()> {
+    /// The subtasks that were closed along with it come back too, and all of them can fall with it again. One that
+    /// comes back only `with_parent` is not thereby allowed to repeat its last job.
+    fn reopen(&mut self, index: usize, account: &str, with_parent: bool) -> Result<()> {
         let (snapshot, entry, now) = (&self.snapshot, self.snapshot.board[index].clone(), self.now);
         let (status, has_job) = (snapshot.status(&entry), snapshot.jobs.contains_key(&entry.key));
         let request = self.dropped_work(&entry).filter(|_| !has_job).map(Delivery::request);
         self.store.update_standing(entry.key, |standing| {
-            let finished = standing.last_job.take().filter(|_| request.is_some());
+            let finished = standing.last_job.take().filter(|_| request.is_some() || with_parent);
             standing.release(now);
             standing.last_job = finished;
         })?;
@@ -73,7 +74,7 @@ impl Session {
                 self.store.update_standing(key, |standing| standing.stop_overruling(entry.task.revision))?;
             }
             if standing.closure.as_ref().is_some_and(|closure| closure.finding.source == Source::Parent) {
-                self.reopen(child, "reopened with its parent")?;
+                self.reopen(child, "reopened with its parent", true)?;
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
-use crate::model::{Action, Board, EndingKind, Entry, Note, NoteKind, Source, Status, Verdict, Work};
+use crate::model::{Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Source, Status, Verdict, Work};
 
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
@@ -130,9 +130,19 @@ impl Planner<'_> {
                 format!("it was closed on {}", closed.with_timezone(self.context.now.offset()).date_naive())
             }
             (Some(job), None) => format!("its last job ended on {} ({})", job.day, job.ending.cause),
-            (None, None) => return None,
+            (None, None) => format!("a job finished it on {}", self.job_of_archived_copy(index, entry)?.day),
         };
         Some(hold(format!("{what}, and it is open again; `autopilot keep {}` lets it run", task.id)))
+    }
+
+    /// An old buffer or a merge can bring back a task that has been archived since. Subtasks often share their words.
+    fn job_of_archived_copy(&self, index: usize, entry: &Entry) -> Option<&PastJob> {
+        let (snapshot, board) = (self.snapshot, &self.snapshot.board);
+        let namesakes = std::iter::successors(board.next_namesake(index), |&at| board.next_namesake(at));
+        let copies = namesakes.map(|at| &board[at]).filter(|it| it.archived && it.task.revision == entry.task.revision);
+        let mut jobs = copies.filter_map(|copy| snapshot.standing(copy.key).last_job.as_ref());
+        jobs.find(|job| job.ending.kind == EndingKind::Done && job.records_before < entry.records_before)
+            .filter(|_| entry.task.parent.is_none() && snapshot.standing(entry.key).released.is_none())
     }
 
     /// What the gate's word, and the words that keep us away from a task, come to.

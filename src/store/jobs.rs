@@ -75,7 +75,13 @@ impl Store {
     }
 
     /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
-    pub fn reopen_job(&self, last: &Run, reply: &Reply) -> Result<()> {
+    pub fn reopen_job(&self, last: &Run, reply: &Reply, now: Time) -> Result<()> {
+        // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
+        for run in self.runs_of(last.job)? {
+            if let Some(end) = run.end.filter(|end| end.at > now) {
+                self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(RunEnd { at: now, ..end }), run.id))?;
+            }
+        }
         self.execute("UPDATE runs SET reply = ? WHERE id = ?", (Json(reply), last.id))?;
         self.execute("UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?", [last.job]).map(drop)
     }

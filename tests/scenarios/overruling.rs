@@ -211,3 +211,30 @@ fn a_question_waits_for_its_answer_in_a_list_with_no_marker_for_waiting() {
     workspace.once();
     assert_eq!(workspace.read("tasks.md"), "- [x] T001 Paint\n");
 }
+
+#[test]
+fn a_task_that_was_archived_and_comes_back_from_an_old_buffer_is_held_until_it_is_kept() {
+    let workspace = unjudged("- [ ] Paint\n", 1, "", "");
+    workspace.once();
+    workspace.write("done.md", workspace.read("tasks.md"));
+    workspace.write("tasks.md", "");
+    workspace.once();
+    workspace.write("tasks.md", "- [ ] Paint\n");
+    assert_has(workspace.once(), "and it is open again");
+    assert_eq!(workspace.started().len(), 1);
+    workspace.run(&["keep", &workspace.started()[0]]);
+    workspace.once();
+    assert_eq!(workspace.started().len(), 2);
+}
+
+#[test]
+fn a_finished_subtask_that_comes_back_with_its_parent_is_not_done_again() {
+    let workspace = unjudged("- [ ] T002 Part\n", 1, "", "");
+    workspace.once();
+    workspace.write("tasks.md", FAMILY.replace("Whole", "~~Whole~~"));
+    workspace.once();
+    assert_has(workspace.line("T002"), "[-]");
+    workspace.run(&["keep", "T001"]);
+    assert_has(workspace.once(), "a job finished it");
+    assert_eq!(workspace.started(), ["T002"]);
+}

@@ -174,7 +174,8 @@ pub fn unsettled(session: &Session, carried: &Carried) -> Option<String> {
                 .iter()
                 .any(|words| row.reason.contains(words));
         // Whatever it waits for has a row of its own.
-        let is_up_to_another = ["its parent", "subtask", "GS-"].iter().any(|words| row.reason.contains(words));
+        let is_up_to_another =
+            ["its parent", "subtask", "GS-", "the same target"].iter().any(|words| row.reason.contains(words));
         match row.action {
             Action::Skip => false,
             Action::Hold => !is_up_to_a_person && !is_up_to_another,

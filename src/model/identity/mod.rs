@@ -243,6 +243,8 @@ impl<'a> Pairs<'a> {
             return;
         }
         let old_pairs: Vec<_> = self.old.iter().map(|&old| character_pairs(&self.known[old].title)).collect();
+        let closed: HashSet<_> =
+            self.known.iter().filter(|old| old.status.is_closed()).map(|old| old.revision).collect();
         let mut candidates = Vec::new();
         for &new in &self.new {
             let (seen, new_pairs) = (&self.seen[new], character_pairs(self.seen[new].title()));
@@ -262,7 +264,9 @@ impl<'a> Pairs<'a> {
                     || (known.title.len() >= 8 && seen.title().starts_with(&known.title));
                 // A task in progress may be rewritten where it stands, or given another id, but not both.
                 let is_in_its_place = both_started && known.place == seen.place && known.gone.is_none();
-                let is_the_same = if both_named { is_edit && is_in_its_place } else { is_edit || is_in_its_place };
+                // The very words of a closed task are no rewriting, but that task, back from an old buffer.
+                let is_rewritten = is_in_its_place && !closed.contains(&seen.task.revision);
+                let is_the_same = if both_named { is_edit && is_in_its_place } else { is_edit || is_rewritten };
                 if is_the_same {
                     candidates.push((likeness, new, old));
                 }

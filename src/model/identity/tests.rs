@@ -40,6 +40,7 @@ fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
     assert_eq!(traced(&["~||Old words"], &["~||Wholly new"]), [Some(0)]);
     assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Old words"]), [Some(0)]);
     assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Wholly new"]), [None]);
+    assert_eq!(traced(&["x|T1|Done", "~||Old words"], &["x|T1|Done", "~|T1|Done"]), [Some(0), None]);
     assert_eq!(traced(&["~||Write tests"], &[" ||Write tests", "~||Write tests"]), [None, Some(0)]);
 }
 
