@@ -53,7 +53,7 @@ pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
     words
 }
 
-fn stated_budget(extra: &[String]) -> Option<f64> {
+pub(super) fn stated_budget(extra: &[String]) -> Option<f64> {
     let mut words = extra.iter().flat_map(|word| word.split('='));
     words.find(|&word| word == BUDGET_FLAG)?;
     words.next()?.parse().ok()

@@ -86,6 +86,11 @@ impl Agent {
         self == Self::Claude
     }
 
+    /// What a run can spend of its `allowance`, since the user's `extra` arguments may set a lower limit.
+    pub fn usable(self, allowance: f64, extra: &[String]) -> f64 {
+        claude::stated_budget(extra).filter(|_| self == Self::Claude).map_or(allowance, |limit| limit.min(allowance))
+    }
+
     /// For the prompt of a run that may not edit, if that begins somewhere else than the work is.
     pub fn directions_to_the_work(self) -> Option<&'static str> {
         (self == Self::Codex).then_some(codex::DIRECTIONS)

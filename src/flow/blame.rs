@@ -76,7 +76,8 @@ fn tasks_own(trouble: &Trouble, earlier: &[Run]) -> Option<String> {
         _ => return None,
     };
     let is_alike = |run: &&Run| matches!(run.outcome(), Some(Outcome::Interrupted(it)) if it.kind == trouble.kind);
-    (earlier.iter().filter(is_alike).count() + 1 >= MOST_SETBACKS)
+    let since_last_reply = earlier.iter().rev().take_while(|run| run.reply.is_none());
+    (since_last_reply.filter(is_alike).count() + 1 >= MOST_SETBACKS)
         .then(|| format!("it {what} {MOST_SETBACKS} times, so {advice}: {}", trouble.message))
 }
 

@@ -70,6 +70,7 @@ fn start(
     allowance: Option<f64>,
 ) -> Result<Option<Order>> {
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
+    let allowance = allowance.zip(node.agent).map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
     let entry = &session.snapshot.board[index];
     let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.task.revision);
     let flow = session.policy.flow_of(&session.snapshot.board, entry, job).map_err(Error::Refused)?;

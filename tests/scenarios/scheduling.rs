@@ -109,6 +109,24 @@ fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
 }
 
 #[test]
+fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
+    let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\nbackoff = '0s'\nattempts = 2\n";
+    let workspace = Workspace::with_claude(&backlog(1), "sleep 600", more);
+    workspace.once();
+    assert_eq!(workspace.runs().len(), 2);
+}
+
+#[test]
+fn an_answer_lets_a_job_that_ran_out_of_money_stop_as_often_again() {
+    let stopped = claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 1.0}));
+    let workspace = Workspace::with_claude(&backlog(1), &format!("{stopped}exit 1"), "");
+    workspace.once();
+    workspace.run(&["answer", "T001", "Go on"]);
+    workspace.once();
+    assert_eq!(workspace.started().len(), 6);
+}
+
+#[test]
 fn a_steps_missing_program_keeps_the_node_from_that_step_alone() {
     let flow = "[[flow]]\nname = 'odd'\nsteps = ['render']\n".to_owned()
         + &subflow("render", &["task"], "command = ['no-such-renderer']");
