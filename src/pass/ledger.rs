@@ -77,7 +77,12 @@ impl Session {
         let Some(job) = self.snapshot.jobs.get(&task) else { return Ok(()) };
         let unmerged = self.deliver(job, ending)?;
         // Commits show that there was work to do, whatever the last attempt found.
-        let ending = &Ending { kind: unmerged.as_ref().map_or(ending.kind, |_| EndingKind::Done), ..ending.clone() };
+        let mut ending = Ending { kind: unmerged.as_ref().map_or(ending.kind, |_| EndingKind::Done), ..ending.clone() };
+        let has_commits = job.has_commits();
+        if let Some((node, branch)) = job.branch().filter(|_| has_commits && ending.kind == EndingKind::PremiseFalse) {
+            ending.cause = format!("{} on {node} is not merged, and may be why. {}", branch.name, ending.cause);
+        }
+        let ending = &ending;
         self.end_job(job, ending)?;
         let (kind, status) = match ending.kind {
             EndingKind::Done | EndingKind::AlreadyDone if unmerged.is_none() => (EventKind::Done, Status::Done),
@@ -100,10 +105,12 @@ impl Session {
             _ if is_closed => {}
             EndingKind::Done if job.revision != entry.task.revision => {
                 let caveat = "finished as it first read; its words changed while it ran";
-                self.mark(index, status, Some((NoteKind::Closed, caveat)))?;
+                let (kind, text) =
+                    note.map_or((NoteKind::Closed, caveat.into()), |(kind, text)| (kind, format!("{text}; {caveat}")));
+                self.mark(index, status, Some((kind, &text)))?;
             }
             EndingKind::AlreadyDone => return self.close(index, Finding::new(Verdict::Done, Source::Worker, message)),
-            EndingKind::PremiseFalse if self.policy.close_stale => {
+            EndingKind::PremiseFalse if self.policy.close_stale && !has_commits => {
                 return self.close(index, Finding::new(Verdict::PremiseFalse, Source::Worker, message));
             }
             _ => self.mark(index, status, note)?,

@@ -1,5 +1,7 @@
 //! Keeps a run where the commits that it builds on are. Commits never travel between machines.
 
+use std::collections::{BTreeSet, VecDeque};
+
 use super::{Node, Planner};
 use crate::{
     flow::Next,
@@ -9,12 +11,21 @@ use crate::{
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
 pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
     let board = &snapshot.board;
-    let earlier = board.prerequisites(&board[index]).chain(board.descendants(index));
-    let delivered = earlier.filter_map(|at| Some((&board[at], snapshot.standing(board[at].key).delivery.as_deref()?)));
-    let counts = |(earlier, work): &(&Entry, &Delivery)| {
-        work.holds_work() && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
-    };
-    delivered.filter(counts).collect()
+    let before = |at: usize| board.prerequisites(&board[at]).chain(board.descendants(at));
+    let (mut due, mut passed, mut found) = (VecDeque::from_iter(before(index)), BTreeSet::new(), Vec::new());
+    while let Some(at) = due.pop_front() {
+        let earlier = &board[at];
+        let counts = |work: &&Delivery| {
+            !work.removed && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
+        };
+        match snapshot.standing(earlier.key).delivery.as_deref().filter(counts) {
+            Some(work) if work.holds_work() => found.push((earlier, work)),
+            // One that changed nothing hands on the work that it started from.
+            Some(_) if passed.insert(at) => due.extend(before(at)),
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself, since what changes

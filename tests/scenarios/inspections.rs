@@ -1,13 +1,11 @@
 //! What a check or a review does in a worktree never becomes part of the job's work.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use crate::{
     flows::{SAY, check, default_flow, steps, subflow},
     support::{NO_JUDGE, Workspace, agent::replay, assert_has, node, wait_until},
-    worktrees::{branch, worktrees},
+    worktrees::{branch, tree, worktrees},
 };
 
 const MAKE: &str = "echo $AUTOPILOT_RUN_ID >>made";
@@ -25,10 +23,6 @@ fn made_in_git(rest: &str, names: &[&str], others: &str) -> Workspace {
 
 fn review(name: &str) -> String {
     subflow(name, &["make"], "returns_to = 'make'\ntimeout = '30s'")
-}
-
-fn tree(workspace: &Workspace) -> PathBuf {
-    workspace.state().unwrap().join(branch(workspace, "T001").replace("autopilot", "worktrees"))
 }
 
 fn status(workspace: &Workspace) -> String {

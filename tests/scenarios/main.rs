@@ -33,6 +33,7 @@ mod notifications;
 mod overruling;
 mod projects;
 mod remote;
+mod repositories;
 mod running;
 mod scheduling;
 mod shared_files;

@@ -1,5 +1,7 @@
 //! Worktrees and branches, with real git.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, node, wait_until};
@@ -7,7 +9,7 @@ use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, node, wa
 const ONE: &str = "- [ ] T001 장바구니 고치기 $(touch pwned)\n";
 pub const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
 
-fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
+pub fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
     let workspace = Workspace::with_claude(tasks, &finishing(work), more).in_git();
     workspace.once();
     workspace
@@ -15,6 +17,11 @@ fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
 
 pub fn branch(workspace: &Workspace, id: &str) -> String {
     workspace.git(&["for-each-ref", "--format=%(refname:short)", &format!("refs/heads/autopilot/{id}-*")]).trim().into()
+}
+
+/// The worktree of T001.
+pub fn tree(workspace: &Workspace) -> PathBuf {
+    workspace.state().unwrap().join(branch(workspace, "T001").replace("autopilot", "worktrees"))
 }
 
 pub fn worktrees(workspace: &Workspace) -> usize {
@@ -101,7 +108,7 @@ fn a_reported_result_with_no_change_is_done_and_leaves_nothing_behind() {
 fn a_merged_worktree_with_new_edits_in_it_is_kept() {
     let workspace = worked(ONE, WRITE, "");
     let name = branch(&workspace, "T001");
-    let draft = workspace.state().unwrap().join(name.replace("autopilot", "worktrees")).join("draft");
+    let draft = tree(&workspace).join("draft");
     std::fs::write(&draft, "mine").unwrap();
     workspace.git(&["merge", &name]);
     workspace.once();

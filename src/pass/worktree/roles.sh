@@ -19,8 +19,8 @@ persistently() {
 
 # Learns in one call where the worktree stands. With `start` as the branch's upstream, git counts its commits too.
 look() {
-    seen=$(git -c "branch.$branch.remote=." -c "branch.$branch.merge=$start" status --porcelain=v2 --branch \
-        --ahead-behind --untracked-files=normal --ignore-submodules=dirty --no-renames)$newline || return
+    seen=$(git -c "branch.$branch.remote=." -c "branch.$branch.merge=$start" -c core.quotePath=false status --porcelain=v2 \
+        --branch --ahead-behind --untracked-files=normal --ignore-submodules=dirty --no-renames "$@")$newline || return
     head=${seen%%"$newline"*}
     head=${head##* }
 }
@@ -37,9 +37,17 @@ has_no_commits() {
     case $seen in *"$newline# branch.upstream ${start#refs/*/}$newline# branch.ab +0 "*) ;; *) false ;; esac
 }
 
+has_files() {
+    for file in "$1"/* "$1"/.[!.]*; do
+        [ -e "$file" ] && return
+    done
+    return 1
+}
+
 commit() {
-    look || return
-    is_on "$branch" || { git merge-base --is-ancestor "refs/heads/$branch" HEAD && unattended checkout --quiet -B "$branch" && look; } || return
+    set -- --ignore-submodules=none ${prefix:+--ignored=matching}
+    look "$@" || return
+    is_on "$branch" || { git merge-base --is-ancestor "refs/heads/$branch" HEAD && unattended checkout --quiet -B "$branch" && look "$@"; } || return
     is_dirty || return 0
     git add --all && { git diff --cached --quiet || as_author commit --quiet --file "$run/commit-message"; } &&
         head=$(git rev-parse HEAD)
@@ -51,8 +59,8 @@ describe() {
         for earlier in $AUTOPILOT_AFTER; do
             exists "refs/heads/$earlier" && set -- "$@" "refs/heads/$earlier"
         done
-        base=$(git merge-base HEAD "$@") &&
-            commits=$(git log --reverse --no-merges --no-show-signature -n "$most_commits" \
+        base=$(git merge-base --all HEAD "$@") &&
+            commits=$(git log --reverse --invert-grep --basic-regexp --grep="$followed" --no-show-signature -n "$most_commits" \
                 --format='commit=%H %<(120,trunc)%s' HEAD --not "$@" --) || return
     fi
     fact branch "$branch"
@@ -61,8 +69,41 @@ describe() {
     fact head "$head"
     [ -n "$commits" ] || return 0
     printf '%s\n' "$commits" >>"$run/facts"
+    # Where it started from several branches, its own work begins at their merge.
+    case $base in *"$newline"*)
+        joined=$(git rev-list -n 1 --basic-regexp --grep="$followed" HEAD --not "$@" --)
+        base=${joined:-${base%%"$newline"*}}
+        ;;
+    esac
     fact size "$(LC_ALL=C git diff --shortstat "$base" HEAD --)"
     git diff --no-color --no-ext-diff "$base" HEAD -- | head -c "$largest_diff" >"$run/outputs/change.diff"
+}
+
+left_in_submodule() {
+    fact obstacle "it changed the submodule $1, which can't be committed to $branch; move that work out of $tree"
+}
+
+# Work that no commit can hold would pass for no change, and be removed with the worktree.
+find_stranded() {
+    [ -n "$prefix" ] || [ -f .gitmodules ] || return 0
+    while read -r kind line; do
+        case $kind:$line in
+        # New files beside real work are taken for build products.
+        1:??" S"?M?" "*) left_in_submodule "${line#* * * * * * * }" ;;
+        1:??" S"??U" "*) [ -n "$commits" ] || left_in_submodule "${line#* * * * * * * }" ;;
+        !:*/)
+            [ "${prefix#"$line"}" != "$prefix" ] && has_files "./$prefix" &&
+                fact obstacle "git ignores $repository, so set \`worktree = false\` on the node; its work is in $tree/$prefix"
+            ;;
+        esac
+    done <<SEEN
+$seen
+SEEN
+    # Git does not look into one that has not been checked out.
+    [ ! -f .gitmodules ] || while read -r key _ folder; do
+        [ "$key" = path ] && [ ! -e "$folder/.git" ] && has_files "./$folder" && left_in_submodule "$folder"
+    done <.gitmodules
+    return 0
 }
 
 before_work() {
@@ -71,7 +112,7 @@ before_work() {
 
 after_work() {
     lock
-    { cd "$tree" && [ -e .git ] && persistently commit && describe; } ||
+    { cd "$tree" && [ -e .git ] && persistently commit && describe && { [ "$status" != 0 ] || find_stranded; }; } ||
         fact obstacle "its work could not be committed to $branch; it is in $tree"
     unlock
     if [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ "$status" = 0 ]; then
@@ -109,6 +150,8 @@ take_back() {
     if is_dirty || ! is_on '(detached)' || [ "$head $head" != "$lent_head $lent_files" ]; then
         discard || return
     fi
+    # Unless the check has moved HEAD, what the branch has gained meanwhile is a person's.
+    is_on '(detached)' && [ "$head" = "$lent_head" ] && rejoin_branch && return
     # The check may have gone looking for the branch. Git refuses this if a person has it checked out.
     unattended branch --quiet --force --no-track "$branch" "$lent_head" && rejoin_branch
 }

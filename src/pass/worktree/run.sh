@@ -7,6 +7,7 @@
 # most of its cost, so it uses the shell's own commands where it can.
 #
 # Beside a worktree, TREE.state names what a run that was killed has left unfinished.
+# shellcheck disable=SC2154 # The scripts in front of it set them.
 
 run=$AUTOPILOT_RUN_DIR
 branch=$AUTOPILOT_BRANCH
@@ -25,7 +26,7 @@ begin_facts() {
 
 # Ends the run before its command begins. The first word says whose trouble it is.
 refuse() {
-    fact "$1" "$2"
+    fact "$1" "$(printf '%s' "$2" | tr '\n' ' ')"
     printf '%s\n' "$2" >&2
     exit 1
 }
@@ -71,14 +72,21 @@ find_prefix() {
     refuse checkout "no worktree can be made of $repository: $prefix"
 }
 
+# The remote's default is listed first, with a colon, and may be no branch here.
+find_usual_main() {
+    names=$(git for-each-ref --sort=refname --sort=-symref --format='%(if)%(symref)%(then):%(symref:lstrip=3)%(else)%(refname:lstrip=2)%(end)' \
+        refs/remotes/origin/HEAD refs/heads/main refs/heads/master)$newline
+    for name in $names; do
+        main=${name#:}
+        case $newline$names in *"$newline$main$newline"*) return 0 ;; esac
+        exists "refs/heads/$main" && return
+    done
+    return 1
+}
+
 # Unless it is named, the main branch is the remote's default, else `main`, `master` or the current one.
 find_main() {
-    if [ -z "$main" ]; then
-        main=$(git for-each-ref --count=1 --sort=refname --sort=-symref --format='%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=2)%(end)' \
-            refs/remotes/origin/HEAD refs/heads/main refs/heads/master)
-        case $main in main | master | '') ;; *) exists "refs/heads/$main" || main='' ;; esac
-    fi
-    [ -n "$main" ] || main=$(git symbolic-ref --quiet --short HEAD)
+    [ -n "$main" ] || find_usual_main || main=$(git symbolic-ref --quiet --short HEAD)
     start=refs/heads/$main
     pushed=refs/remotes/$AUTOPILOT_PUSH/$main
     if [ -n "$AUTOPILOT_PUSH" ] && git merge-base --is-ancestor "$start" "$pushed" 2>/dev/null; then
@@ -90,11 +98,11 @@ add_worktree() {
     git worktree add --quiet --no-track -b "$branch" "$tree" "$start" 2>/dev/null && return
     find_prefix
     exists "$start" || refuse checkout "$repository has no commit on a branch \`$main\`; make one, or set the project's \`branch\`"
-    # The branch is there already, or another git was at work.
-    git worktree remove "$tree" 2>/dev/null
+    # The branch is there already, another git was at work, or a hook failed.
+    git worktree remove --force "$tree" 2>/dev/null
     exists "refs/heads/$branch" || git branch --no-track "$branch" "$start"
     said=$(git worktree add --quiet "$tree" "$branch" 2>&1) && return
-    git worktree list --porcelain | grep -qxF "branch refs/heads/$branch" &&
+    [ ! -e "$tree/.git" ] && git worktree list --porcelain | grep -qxF "branch refs/heads/$branch" &&
         refuse obstacle "its branch $branch is checked out elsewhere; switch away from it there, then dispatch the task"
     refuse checkout "no worktree can be made of $repository: $said"
 }
@@ -104,8 +112,9 @@ follow() {
     for earlier in $AUTOPILOT_AFTER; do
         tip=$(git rev-parse --quiet --verify "refs/heads/$earlier") || continue
         is_merged "$tip" "$(git rev-parse HEAD)" && continue
-        as_author merge --quiet --ff --no-edit "refs/heads/$earlier" && continue
+        as_author merge --quiet --ff --no-edit -m "$following $earlier" "refs/heads/$earlier" && continue
         git merge --abort
+        : >"$tree.state"
         refuse obstacle "$earlier, which it comes after, conflicts; merge that in $tree, or dispatch the task to go on without it"
     done
 }
@@ -113,6 +122,10 @@ follow() {
 go_to() {
     [ -d "$1" ] || mkdir -p "$1"
     cd "$1" || refuse checkout "the worktree $1 can't be entered"
+}
+
+refuse_remnant() {
+    refuse obstacle "$tree is no longer a worktree of $repository; move that folder away, then dispatch the task"
 }
 
 # Enters the job's worktree, which it makes if need be. It fails if there is no repository here and none is needed.
@@ -125,17 +138,19 @@ enter() {
         refuse obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"; }
     lock
     [ -s "$tree.state" ] && read -r state lent <"$tree.state"
-    # A checkout that was cut short would read as a deletion of the rest.
+    # A checkout that was cut short would read as a deletion of the rest, or lack the work that it follows.
     [ "$state" = making ] && git worktree remove --force --force "$tree" 2>/dev/null
     if [ -e "$tree/.git" ]; then
         go_to "$tree"
+        { read -r _ git_folder <.git && [ -d "$git_folder" ]; } || refuse_remnant
         [ "$state" != lent ] || [ "$role" = review ] || after_killed_check "$lent"
     else
+        ! has_files "$tree" || refuse_remnant
         echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
         add_worktree
-        : >"$tree.state"
         go_to "$tree"
         follow
+        : >"$tree.state"
     fi
     unlock
 }

@@ -4,6 +4,10 @@
 # These would lead git back to the user's own checkout.
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 
+# The subject of the merges that bring in earlier tasks' work. Any other merge may hold work of its own.
+following='Start from'
+followed="^$following autopilot/[^ ]*\$"
+
 exists() {
     git rev-parse --quiet --verify "$1^{commit}" >/dev/null
 }
@@ -20,7 +24,8 @@ as_author() {
 }
 
 is_replayed() {
-    lacking=$(git cherry "$2" "$1") && case $lacking in *+*) false ;; esac
+    lacking=$(git rev-list -n 1 --right-only --cherry-pick --invert-grep --basic-regexp --grep="$followed" "$2...$1" --) &&
+        [ -z "$lacking" ]
 }
 
 # Whether all that the commit with the id $1 changed is in that with the id $2: by a merge, a rebase or a squash.

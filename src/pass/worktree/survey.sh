@@ -65,6 +65,14 @@ has_landed() {
     return 1
 }
 
+# A branch whose work was thrown away is part of the main one too. Only its log tells that from a merge.
+was_emptied() {
+    case $(git log --walk-reflogs --no-show-signature -n 1 --format=%gs "refs/heads/$branch" --) in
+    reset:* | branch:* | *" onto $tip") ;;
+    *) false ;;
+    esac
+}
+
 [ -z "$remote" ] || GIT_TERMINAL_PROMPT=0 git fetch --quiet -- "$remote" </dev/null
 # Most are plainly part of the main branch, and go together.
 [ "$#" = 0 ] || tidy --merged="refs/heads/$main" "$@"
@@ -75,7 +83,7 @@ while read -r branch head wish age; do
     if [ "$wish" = look ] || ! tip=$(git rev-parse --quiet --verify "refs/heads/$branch"); then
         has_landed "$head" && echo "merged $branch"
         [ "$wish" = tidy ] && echo "removed $branch"
-    elif has_landed "$tip"; then
+    elif has_landed "$tip" && { [ "$tip" = "$head" ] || [ "$wish" = tidy ] || ! was_emptied; }; then
         echo "merged $branch"
         [ "$wish" = tidy ] && tidy --points-at="$tip" "refs/heads/$branch"
     elif [ "$tip" != "$head" ] && has_landed "$head"; then
