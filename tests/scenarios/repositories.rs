@@ -199,3 +199,22 @@ fn a_commit_that_a_person_adds_to_the_branch_elsewhere_outlasts_a_check() {
     workspace.wait_for_line("or approve it");
     assert_has(workspace.git(&["log", &name]), "Mine");
 }
+
+#[test]
+fn work_does_not_go_on_in_a_clone_that_the_config_no_longer_names() {
+    let workspace = worked(ONE, WRITE, "");
+    workspace.git(&["clone", ".", "../clone"]);
+    workspace.append("config/autopilot.toml", "path = '../clone'\n");
+    workspace.run(&["reject", "T001", "--reason", "More"]);
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "no longer a worktree");
+}
+
+#[test]
+fn a_task_can_run_again_after_its_check_was_killed_and_its_branch_removed() {
+    let more = "[retry]\nattempts = 1\n[verify]\ncommand = ['sh', '-c', 'mkdir ~/once && kill -s KILL 0; true']\n";
+    let workspace = worked(ONE, WRITE, more);
+    workspace.git(&["branch", "-D", &branch(&workspace, "T001")]);
+    workspace.run(&["dispatch", "T001"]);
+    assert_has(workspace.line("[?] T001"), "2 commits, 1 file");
+}

@@ -159,7 +159,9 @@ take_back() {
 # If the worktree is on its branch again, a person has seen to it.
 take_back_late() {
     look || return
-    { is_on "$branch" || discard; } && rejoin_branch
+    is_on "$branch" || discard || return
+    # A branch that no worktree is on may have been removed.
+    rejoin_branch || { unattended branch --quiet --no-track "$branch" "$lent_head" && rejoin_branch; }
 }
 
 not_taken_back() {

@@ -86,7 +86,7 @@ find_usual_main() {
 
 # Unless it is named, the main branch is the remote's default, else `main`, `master` or the current one.
 find_main() {
-    [ -n "$main" ] || find_usual_main || main=$(git symbolic-ref --quiet --short HEAD)
+    [ -n "$main" ] || find_usual_main || main=$(git symbolic-ref --quiet --short HEAD) || main=main
     start=refs/heads/$main
     pushed=refs/remotes/$AUTOPILOT_PUSH/$main
     if [ -n "$AUTOPILOT_PUSH" ] && git merge-base --is-ancestor "$start" "$pushed" 2>/dev/null; then
@@ -124,6 +124,13 @@ go_to() {
     cd "$1" || refuse checkout "the worktree $1 can't be entered"
 }
 
+# The repository may have been cloned anew, or the config may now name another.
+is_of_this_repository() {
+    read -r _ git_folder <.git && [ -d "$git_folder" ] || return
+    # shellcheck disable=SC3013 # Every shell has it.
+    [ ! -d "$repository/.git" ] || [ "$git_folder/../.." -ef "$repository/.git" ]
+}
+
 refuse_remnant() {
     refuse obstacle "$tree is no longer a worktree of $repository; move that folder away, then dispatch the task"
 }
@@ -142,7 +149,7 @@ enter() {
     [ "$state" = making ] && git worktree remove --force --force "$tree" 2>/dev/null
     if [ -e "$tree/.git" ]; then
         go_to "$tree"
-        { read -r _ git_folder <.git && [ -d "$git_folder" ]; } || refuse_remnant
+        is_of_this_repository || refuse_remnant
         [ "$state" != lent ] || [ "$role" = review ] || after_killed_check "$lent"
     else
         ! has_files "$tree" || refuse_remnant
