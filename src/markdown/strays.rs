@@ -8,13 +8,17 @@ use super::{
     ids,
     inline::{is_one_of, plain},
 };
-use crate::model::{Diagnostic, text::counted};
+use crate::model::{
+    Diagnostic,
+    text::{counted, harmless},
+};
 
 const TABLE: &str = "tasks in a table are not read; write each as a list item, `- [ ] text`";
 const INDENTED: &str = "this box is indented so far that Markdown reads it as code; indent it less to make it a task";
 const HTML: &str = "this box is inside an HTML block; put a blank line above its list to make it a task";
 const MALFORMED: &str = "this looks like a task but has no proper checkbox; start it with `- [ ] `";
 const HEADING: &str = "a task kept as a heading is not read without a box; write it as `## [ ] text`";
+const COLOURED: &str = "terminal colour codes hide this box, so it is not read; remove them";
 const UNCLOSED: &str = "this code fence or comment is never closed, so the boxes after it are not read; close it";
 
 /// One diagnostic for each kind of stray line, at its first occurrence. `is_read` tells the lines that are boxes.
@@ -51,6 +55,7 @@ fn stray(lines: &[Line], index: usize, is_task: impl Fn(usize) -> bool) -> Optio
             let is_inside = |&below: &usize| !matches!(lines[below].kind, Kind::Heading(next) if next <= level);
             (names_task(line) && !(index + 1..lines.len()).take_while(is_inside).any(is_task)).then_some(HEADING)
         }
+        Kind::Text if is_coloured_box(line) => Some(COLOURED),
         Kind::Text if line.content.contains('|') => is_task_row(line, lines.get(index + 1)).then_some(TABLE),
         Kind::Text => is_malformed(line).then_some(MALFORMED),
         _ => None,
@@ -59,6 +64,11 @@ fn stray(lines: &[Line], index: usize, is_task: impl Fn(usize) -> bool) -> Optio
 
 fn starts_with_box(line: &Line) -> bool {
     checkbox::split(line.content).is_some_and(|(marker, _)| !marker.is_alphabetic() || marker == 'x')
+}
+
+fn is_coloured_box(line: &Line) -> bool {
+    let is_bullet = |c: char| c.is_whitespace() || c.is_ascii_digit() || "-*+.)>".contains(c);
+    line.content.contains('\x1b') && checkbox::split(harmless(line.content).trim_start_matches(is_bullet)).is_some()
 }
 
 fn is_malformed(line: &Line) -> bool {
