@@ -7,7 +7,9 @@ use foldhash::HashMap;
 
 use crate::{
     flow::Assignment,
-    model::{Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic},
+    model::{
+        Action, Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic,
+    },
     plan::{Approval, Plan, Policy, Row},
 };
 
@@ -42,7 +44,7 @@ impl Scene<'_> {
     pub fn episodes(&self) -> Vec<Episode> {
         let entries = self.snapshot.board.entries().iter().filter(|entry| !entry.task.words.private);
         let endings = entries.filter_map(|entry| self.ending(entry));
-        let approvals = self.plan.rows.iter().filter_map(|row| self.approval(row));
+        let approvals = self.plan.rows.iter().filter_map(|row| self.doubt(row).or_else(|| self.approval(row)));
         self.blockages().chain(self.lost_nodes()).chain(self.starvation()).chain(approvals).chain(endings).collect()
     }
 
@@ -92,6 +94,17 @@ impl Scene<'_> {
         let row = self.plan.stalled(self.snapshot)?;
         let cause = format!("{}: {}", self.snapshot.board[row.task].task.id, row.reason);
         Some(self.condition(Topic::Starved, "nothing is running", cause, self.longest_stall))
+    }
+
+    /// It takes the place of a request to approve the work, which is no longer on offer.
+    fn doubt(&self, row: &Row) -> Option<Episode> {
+        let (entry, finding) = (&self.snapshot.board[row.task], &row.assessment.finding);
+        (row.action == Action::Hold && row.may_be_dead(self.snapshot)).then(|| {
+            let (task, grounds) = (&entry.task.id, finding.evidence.first().map_or("", |cited| &cited.record));
+            let next = format!("`autopilot close {task}` drops it, and `autopilot keep {task}` leaves it waiting.");
+            let id = Digest::of(["doubt", &chapter(self.snapshot, entry), grounds]);
+            self.about(entry, id, Topic::Question, vec![row.reason.to_string(), quotation(finding), next])
+        })
     }
 
     fn approval(&self, row: &Row) -> Option<Episode> {

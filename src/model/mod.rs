@@ -45,7 +45,7 @@ pub use notice::{Notice, Route, Telling, Topic};
 pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
-pub use sharing::{Contact, Sharing};
+pub use sharing::{Contact, Sharing, claimed_by};
 pub use snapshot::{Setback, Setbacks, Snapshot};
 pub use standing::{Closure, Edit, Grant, Keep, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};

@@ -13,7 +13,7 @@ pub enum Topic {
     NodeLost,
     Starved,
     Approval,
-    /// A job has ended with a question for a person.
+    /// A job has ended with a question for a person, or what it left waiting has come to be doubted.
     Question,
     Failed,
     Closed,

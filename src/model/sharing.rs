@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, NoteKind, Status, Task, TaskKey, Time};
+use super::{Entry, Note, NoteKind, Snapshot, Status, Task, TaskKey, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Sharing {
@@ -34,4 +34,17 @@ impl Task {
     pub fn claimant(&self) -> Option<&str> {
         self.our_note.as_ref()?.claimant(self.status)
     }
+}
+
+impl Snapshot {
+    /// The other dispatcher that has claimed a task, if one has.
+    pub fn rival<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
+        let ours = self.sharing.as_ref().and_then(|sharing| sharing.claimant.as_deref());
+        entry.task.claimant().filter(|&name| Some(name) != ours && self.status(entry) == Status::InProgress)
+    }
+}
+
+/// What to tell a person of a task that another dispatcher has.
+pub fn claimed_by(rival: &str) -> String {
+    format!("the dispatcher {rival} has claimed it; if that machine is gone for good, untick the task and push")
 }

@@ -110,6 +110,7 @@ impl Session {
             if row.needs.is_some()
                 || row.assessment.finding.verdict.is_adverse()
                 || snapshot.status(entry) == Status::Waiting
+                || snapshot.rival(entry).is_some()
             {
                 summary.needs_you.add_with(Some(entry), Some(&row.reason));
             }

@@ -239,6 +239,11 @@ impl Plan {
 }
 
 impl Row {
+    /// Whether the gate speaks against a task that waits for a person to take up what its job left.
+    pub fn may_be_dead(&self, snapshot: &Snapshot) -> bool {
+        self.assessment.finding.verdict.is_adverse() && snapshot.awaits_reply(&snapshot.board[self.task])
+    }
+
     fn decide(&mut self, Decision(action, reason): Decision) {
         (self.action, self.reason) = (action, reason);
     }

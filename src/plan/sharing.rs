@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::{Decision, Planner, hold, wait};
-use crate::model::{Entry, Status, Time};
+use crate::model::{Entry, Time, claimed_by};
 
 /// How long an exchange with the upstream is good for acting on.
 const CONTACT_LIFETIME: TimeDelta = TimeDelta::seconds(5);
@@ -42,10 +42,10 @@ impl Planner<'_> {
         has_lost_it || !self.snapshot.jobs.contains_key(&entry.key)
     }
 
-    /// A claim does not lapse: its owner may be at work and out of reach.
-    pub(super) fn claimed_elsewhere(&self, entry: &Entry, status: Status) -> Option<Decision> {
-        let rival = entry.task.claimant().filter(|_| status == Status::InProgress && !self.is_our_claim(entry))?;
-        Some(wait(format!("the dispatcher {rival} has claimed it; unticking it and pushing that releases it")))
+    /// A claim does not lapse: its owner may be at work and out of reach. So an old one needs a person.
+    pub(super) fn claimed_elsewhere(&mut self, entry: &Entry) -> Option<Decision> {
+        let reason = claimed_by(self.snapshot.rival(entry)?);
+        Some(if self.is_ahead(entry.untouched_since + self.policy.steal_after) { wait(reason) } else { hold(reason) })
     }
 
     pub(super) fn refused_claim(&self, entry: &Entry) -> Option<Decision> {

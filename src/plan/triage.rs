@@ -27,8 +27,8 @@ impl Planner<'_> {
                 Some(job) => Some(self.tend(entry, job, &mut row)),
                 None => Self::not_ours(entry, status)
                     .or_else(|| self.awaiting_merge(entry, &mut row))
-                    .or_else(|| self.set_aside(entry, status).map(|it| self.with_doubt(entry, &row, it)))
-                    .or_else(|| self.claimed_elsewhere(entry, status))
+                    .or_else(|| self.set_aside(entry, status).map(|it| self.with_doubt(&row, it)))
+                    .or_else(|| self.claimed_elsewhere(entry))
                     .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
                     .or_else(|| self.came_back(index, entry))
                     .or_else(|| self.by_gate(entry, &mut row))
@@ -87,12 +87,11 @@ impl Planner<'_> {
     }
 
     /// What waits for a person is theirs to close, so the gate's finding only goes before its reason.
-    fn with_doubt(&self, entry: &Entry, row: &Row, decision: Decision) -> Decision {
-        let finding = &row.assessment.finding;
-        if !finding.verdict.is_adverse() || !self.snapshot.awaits_reply(entry) {
+    fn with_doubt(&self, row: &Row, decision: Decision) -> Decision {
+        if !row.may_be_dead(self.snapshot) {
             return decision;
         }
-        hold(format!("it may be dead now: {}. Before that: {}", finding.reason, decision.1))
+        hold(format!("it may be dead now: {}. Before that: {}", row.assessment.finding.reason, decision.1))
     }
 
     /// A note is cut short and has lost its brackets. One of another day is not about our last job.

@@ -346,3 +346,21 @@ fn the_notice_for_a_steps_approval_shows_what_the_step_would_be_given() {
     workspace.once();
     assert_has(text(&chat.accepted("ntfy")[0]), "Input: make (r1) Built 3 pages\nIt left: site.zip");
 }
+
+#[test]
+fn a_doubt_about_work_that_waits_for_a_reply_is_told_once() {
+    let ask = r#"echo '{"outcome": "needs_input"}' >"$AUTOPILOT_RESULT""#;
+    let (workspace, chat) =
+        notifying("- [ ] T001 Old plan\n", &format!("{NO_JUDGE}{}", node(1, ask)), &["webhook"], "");
+    workspace.once();
+    workspace.append("tasks.md", "- [x] T002 New plan supersedes:T001\n");
+    workspace.once();
+    workspace.once();
+    workspace.run(&["keep", "T001"]);
+    workspace.once();
+    assert_eq!(told(&chat), ["question T001"; 2]);
+    let doubt = chat.accepted("webhook").remove(1);
+    for words in ["it may be dead now", "New plan", "`autopilot close T001`"] {
+        assert_has(text(&doubt), words);
+    }
+}
