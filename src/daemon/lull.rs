@@ -65,7 +65,7 @@ impl Daemon<'_> {
         let judges_return =
             snapshot.setbacks.all.iter().chain(snapshot.setbacks.tasks.values()).map(|setback| setback.until);
         let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy.gate.settle);
-        let timers = judges_return.chain(records_settle).filter(|&time| time > now);
+        let timers = judges_return.chain(records_settle).chain(self.session.history_retry()).filter(|&time| time > now);
         let until = timers.chain([again, plan.wake_at, next_due, self.next_scheduled].into_iter().flatten()).min();
         let has_started_runs = plan.effects.iter().any(|effect| matches!(effect, Effect::Start { .. }));
         Lull { until, is_final: is_idle, has_started_runs }

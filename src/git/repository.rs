@@ -13,13 +13,14 @@ use super::Branches;
 use crate::model::{Branch, Digest};
 
 /// The file or folder that git keeps for as long as each operation lasts.
-const OPERATIONS: [(&str, &str); 6] = [
+const OPERATIONS: [(&str, &str); 7] = [
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
     ("MERGE_HEAD", "merge"),
     ("CHERRY_PICK_HEAD", "cherry-pick"),
     ("REVERT_HEAD", "revert"),
     ("sequencer", "cherry-pick or revert"),
+    ("BISECT_LOG", "bisect"),
 ];
 
 /// A work tree. The paths of its files are given from its top, with `/`.

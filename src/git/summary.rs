@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Branches, Commit, Gap, Ours, Repository, Result};
 use crate::model::{
     Time,
+    secrets::redact,
     text::{composed, excerpt},
 };
 
@@ -35,6 +36,8 @@ pub struct Summary {
     pub landed: Vec<Landed>,
     /// One for each upstream that shares the list.
     pub gaps: Vec<Gap>,
+    /// The list's files that the main branch has changed, and that are not so in what is checked out.
+    pub behind_main_on: Vec<String>,
 }
 
 /// A commit on the main branch that changed something besides the list.
@@ -43,6 +46,8 @@ pub struct Landed {
     pub short_id: String,
     pub at: Time,
     pub text: String,
+    /// Its message holds `#private`, though the text may have been cut before that.
+    pub is_private: bool,
 }
 
 impl Repository {
@@ -61,7 +66,13 @@ impl Repository {
         }
         let landed = self.landed(query, &branches.main_tips(), last).await?;
         let gaps = self.gaps(query, &branches).await?;
-        Ok(Some(Summary { branches, landed, gaps }))
+        let behind_main_on = match branches.head.as_ref().zip(branches.main.as_ref()) {
+            Some((head, main)) if *head != main.tip && !query.shared.is_empty() => {
+                self.behind_on(head, &main.tip, &query.ours).await?
+            }
+            _ => Vec::new(),
+        };
+        Ok(Some(Summary { branches, landed, gaps, behind_main_on }))
     }
 
     async fn gaps(&self, query: &Query<'_>, branches: &Branches) -> Result<Vec<Gap>> {
@@ -106,11 +117,18 @@ impl Commit {
 
 impl From<&Commit> for Landed {
     fn from(commit: &Commit) -> Self {
-        let message = composed(&commit.message);
+        // A secret that is cut first would no longer be recognised.
+        let message = redact(&commit.message);
+        let (message, is_private) = (composed(&message), commit.message.to_ascii_lowercase().contains("#private"));
         let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
         let is_credit = |line: &str| line.split_once(": ").is_some_and(|(key, _)| key.to_lowercase().ends_with("-by"));
         let body: Vec<_> = body.lines().filter(|line| !is_credit(line)).collect();
         let text = format!("{}\n{}", excerpt(subject, LONGEST_SUBJECT), excerpt(&body.join(" "), LONGEST_BODY));
-        Self { short_id: commit.id.chars().take(SHORT_ID).collect(), at: commit.committed, text: text.trim().into() }
+        Self {
+            short_id: commit.id.chars().take(SHORT_ID).collect(),
+            at: commit.committed,
+            text: text.trim().into(),
+            is_private,
+        }
     }
 }

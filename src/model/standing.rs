@@ -46,9 +46,10 @@ impl Standing {
         self.released = Some(now);
     }
 
-    /// Sets aside a finding, and every record up to `through`.
-    pub fn overrule(&mut self, finding: &Finding, through: RecordNumber) {
+    /// Sets aside a finding, and every record up to `through`, for the work that `title` names.
+    pub fn overrule(&mut self, title: &str, finding: &Finding, through: RecordNumber) {
         let keep = self.keep.get_or_insert_default();
+        keep.title = title.into();
         keep.through = keep.through.max(through);
         keep.grounds.retain(|evidence| !finding.evidence.contains(evidence));
         keep.grounds.extend_from_slice(&finding.evidence);
@@ -111,6 +112,8 @@ pub struct PastJob {
 /// A person overruled the gate, until new evidence comes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Keep {
+    /// The task's title at the time. Other work that is written in its place is not kept.
+    pub title: String,
     pub through: RecordNumber,
     pub grounds: Vec<Evidence>,
 }

@@ -4,7 +4,10 @@ use serde::Serialize;
 
 use super::{cases::closures, find, why::row};
 use crate::{
-    model::{Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, text::counted},
+    model::{
+        Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, claimed_by,
+        text::counted,
+    },
     pass::{Error, Result, Session, wake_daemon},
     store::setting,
 };
@@ -163,6 +166,9 @@ pub fn request(session: &mut Session, id: &str) -> Result<Done> {
             return refuse(format!("{id} is closed; `autopilot keep {id}` reopens it"));
         }
         let job = session.snapshot.jobs.get(&entry.key);
+        if let Some(rival) = session.snapshot.rival(entry).filter(|_| job.is_none()) {
+            return refuse(format!("{id}: {}", claimed_by(rival)));
+        }
         if let Some(job) = job {
             if job.live_runs().next().is_some() {
                 return refuse(format!("{id} is running already; `autopilot cancel {id}` stops it"));
@@ -173,6 +179,7 @@ pub fn request(session: &mut Session, id: &str) -> Result<Done> {
             standing.release(now);
             standing.requested = Some(entry.task.revision);
         })?;
+        session.clear_setback(entry.key)?;
         // Our own `[~]` would pass for someone else's once its job is gone.
         let status = Some(session.snapshot.status(entry)).filter(|status| status.is_open() && job.is_none());
         session.mark(index, status.unwrap_or(Status::Open), None)?;

@@ -82,6 +82,12 @@ impl Followed {
         self.failure.as_ref().map(|failure| &*failure.cause)
     }
 
+    /// Absent unless git has failed and has yet to be asked again.
+    pub fn rest_left(&self) -> Option<Duration> {
+        let failure = self.failure.as_ref().filter(|_| !self.is_reading())?;
+        Some(REST_AFTER_FAILURE.saturating_sub(failure.at.elapsed()))
+    }
+
     fn subject(&self) -> Subject {
         (self.known.query, self.known.stamp)
     }

@@ -9,12 +9,14 @@ use std::{
 use super::{
     Result, Session,
     followed::{Followed, Question, Source},
+    opening::Undated,
+    sharing::some_of,
 };
 use crate::{
     clock,
     config::Config,
     git::{Landed, Repository, Summary},
-    model::{Diagnostic, Record, RecordKind},
+    model::{Diagnostic, Record, RecordKind, Time},
     store::{Store, setting},
     workspace::{Contents, Layout},
 };
@@ -39,6 +41,7 @@ pub(super) struct History {
     /// The records may have changed since the last observation.
     has_news: bool,
     observations: u32,
+    pub undated: Undated,
 }
 
 impl History {
@@ -130,15 +133,31 @@ impl History {
         self.own().is_some_and(|own| own.has_moved)
     }
 
+    /// Whether git has yet to say what the list's repository has checked out.
+    pub fn is_reading_workspace(&self) -> bool {
+        self.own().is_some_and(Followed::is_reading)
+    }
+
     /// The operation that has the work tree between two states.
     pub fn under_way(&self) -> Option<Diagnostic> {
         let operation = self.workspace()?.0.under_way()?;
         Some(about_git(format!("a {operation} is under way, so nothing is started or written; finish or abort it")))
     }
 
-    /// A commit that has not been seen may have killed a task.
+    /// An old branch or commit brings back tasks that have ended, without the decisions that ended them.
+    fn outdated_checkout(&self) -> Option<Diagnostic> {
+        let (_, summary) = self.workspace().filter(|(_, summary)| !summary.behind_main_on.is_empty())?;
+        let (main, files) = (&summary.branches.main.as_ref()?.name, some_of(&summary.behind_main_on));
+        Some(about_git(format!(
+            "{main} has changes to {files} that are not checked out; switch to it, merge it, or set `branch` under [git]"
+        )))
+    }
+
+    /// A commit that has not been seen may have killed a task, and an old one may close a task whose date is not known.
     pub fn blockers(&self) -> impl Iterator<Item = Diagnostic> {
-        self.under_way().into_iter().chain(self.followed.iter().filter_map(unread))
+        let undated = || about_git("the dates of new tasks are still being read, so nothing starts yet".into());
+        let unread = self.followed.iter().filter_map(unread).chain(self.undated.is_awaited().then(undated));
+        self.under_way().or_else(|| self.outdated_checkout()).into_iter().chain(unread)
     }
 }
 
@@ -186,7 +205,7 @@ fn record(landed: &Landed, section: Arc<[String]>) -> Record {
         section,
         date: Some(clock::day(landed.at)),
         text: landed.text.clone(),
-        private: landed.text.contains("#private"),
+        private: landed.is_private,
         ..Record::default()
     }
 }
@@ -194,7 +213,13 @@ fn record(landed: &Landed, section: Arc<[String]>) -> Record {
 impl Session {
     /// Whether git is still at work, so that another pass should soon look for its answer.
     pub fn is_reading_history(&self) -> bool {
-        self.observer.history.followed.iter().any(Followed::is_reading)
+        let history = &self.observer.history;
+        history.followed.iter().any(Followed::is_reading) || history.undated.is_awaited()
+    }
+
+    /// When a git that has failed may be asked again. Nothing else may come to cause a pass.
+    pub fn history_retry(&self) -> Option<Time> {
+        Some(clock::now() + self.observer.history.followed.iter().filter_map(Followed::rest_left).min()?)
     }
 
     /// Fails while a merge or the like has the files between two states. It needs no snapshot.

@@ -78,6 +78,11 @@ impl Session {
         self.transact(|session| Ok(session.store.set(setting::SETBACKS, &Setbacks::default())?))
     }
 
+    /// The same for one task. It must be called in a transaction.
+    pub fn clear_setback(&self, task: TaskKey) -> Result<()> {
+        Ok(self.store.update(setting::SETBACKS, |setbacks| _ = setbacks.tasks.remove(&task))?)
+    }
+
     /// The questions that are due. It must be called in the transaction that observed the snapshot.
     pub fn ask_judges(&mut self, interest: &Interest, asked: &mut Asked) -> Result<Vec<BoxFuture<'static, Finished>>> {
         if self.policy.gate.panel.is_none() {

@@ -160,7 +160,7 @@ impl Session {
 
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
-        let ticks =
+        let touches =
             self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
         self.snapshot.set_back = self.set_back;
         self.observe_sharing()?;
@@ -168,7 +168,7 @@ impl Session {
         self.keywords.follow(&self.snapshot.log);
         self.policy.gate.panel = self.jury.panel();
         // What these find can change which tasks are records, and no plan may be made without those.
-        if self.honour_ticks(&ticks)? | self.retire_edits()? {
+        if self.honour_ticks(&touches.ticks)? | self.honour_edits(&touches.edited)? | self.retire_edits()? {
             self.observer.forget();
             return self.observe();
         }

@@ -6,7 +6,7 @@ use super::{
     Result,
     history::History,
     numbers::Numbers,
-    overruling::Tick,
+    overruling::Touches,
     policy::delta,
     records::Gathered,
     sighting::{Sighted, Sightings},
@@ -88,7 +88,6 @@ impl Observer {
         key
     }
 
-    /// Gives the ticks that no process has seen before.
     pub fn observe(
         &mut self,
         store: &Store,
@@ -96,7 +95,7 @@ impl Observer {
         policy: &gate::Policy,
         snapshot: &mut Snapshot,
         now: Time,
-    ) -> Result<Vec<Tick>> {
+    ) -> Result<Touches> {
         let generation = store.get(setting::GENERATION)?;
         let current = self.copies.take().filter(|copies| copies.generation == generation);
         let is_reloaded = current.is_none();
@@ -113,16 +112,18 @@ impl Observer {
             })?,
         };
         let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
-        let board_is_stale = is_reloaded || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
+        let board_is_stale = is_reloaded
+            || self.history.undated.is_awaited()
+            || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
 
-        let (mut has_written, mut new_ticks) = (false, Vec::new());
+        let (mut has_written, mut new_touches) = (false, Touches::default());
         if board_is_stale {
-            let Sighted { mut entries, ticks, has_changed, has_returned } =
-                copies.sightings.update(store, &contents, &self.history, policy.settle, now)?;
+            let Sighted { mut entries, touches, has_changed, has_returned } =
+                copies.sightings.update(store, &contents, &mut self.history, policy.settle, now)?;
             entries.extend(self.supposed.clone());
             snapshot.board.replace(entries);
             snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
-            (has_written, new_ticks) = (has_changed, ticks);
+            (has_written, new_touches) = (has_changed, touches);
             if has_returned {
                 (copies.standings_version, copies.memories_version) = (0, 0);
             }
@@ -169,7 +170,7 @@ impl Observer {
             .chain(store.get(setting::UNWRITABLE)?)
             .collect();
         (self.copies, self.contents) = (Some(copies), Some(contents));
-        Ok(new_ticks)
+        Ok(new_touches)
     }
 }
 

@@ -3,17 +3,17 @@
 //! A date that is too late would excuse a task from the records that kill it, so a line that may be an edit of older
 //! text takes that text's date, and one whose past can't be seen has none.
 
-use std::{collections::BTreeSet, ops::Bound, sync::LazyLock};
+use std::{collections::BTreeSet, ops::Bound, sync::LazyLock, time::Duration};
 
 use chrono::NaiveDate;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
 use super::history::History;
 use crate::{
     clock,
     git::{Patch, Pending},
-    model::{Task, text::composed},
+    model::{Digest, Task, text::composed},
     workspace::Contents,
 };
 
@@ -25,26 +25,67 @@ const MOST_VERSIONS: usize = 2000;
 static BOX: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[\s>\u{feff}]*(?:[-*+]|\d+[.)])\s+\[(.)\]\s*(.*)").expect("the pattern is valid"));
 
-/// The opening date of each of `tasks`, where history tells it. If git fails or is too slow, none is known.
-pub(super) fn dates(history: &History, contents: &Contents, tasks: &[&Task]) -> Vec<Option<NaiveDate>> {
-    let Some((repository, summary)) = history.workspace().filter(|_| !tasks.is_empty()) else { return Vec::new() };
-    let files: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
-    let Some(head) = summary.branches.head.as_ref().filter(|_| !files.is_empty()) else { return Vec::new() };
-    let size: usize = contents.lists.iter().map(|list| list.text.len()).sum();
-    let versions = (MOST_BYTES / size.max(1)).min(MOST_VERSIONS);
-    let mut first_written = FirstWritten::default();
-    let (repository, head) = (repository.clone(), head.clone());
-    let patches = Pending::start(async move { repository.patches(&head, &files, versions).await });
-    let patches = patches.answer(history.patience()).and_then(Result::ok).unwrap_or_default();
-    patches.iter().for_each(|patch| first_written.add(patch));
+/// The new tasks whose dates git has yet to give.
+#[derive(Default)]
+pub(super) struct Undated {
+    revisions: HashSet<Digest>,
+    patches: Option<Pending<Vec<Patch>>>,
+}
 
-    let lines: HashMap<_, Vec<_>> =
-        contents.lists.iter().map(|list| (&list.parsed.file, list.text.lines().collect())).collect();
-    let date = |task: &&Task| {
-        let line = lines.get(&task.file)?.get(task.line as usize - 1)?;
-        *first_written.0.get(&read(line)?.1)?
-    };
-    tasks.iter().map(date).collect()
+impl Undated {
+    pub fn is_awaited(&self) -> bool {
+        !self.revisions.is_empty()
+    }
+}
+
+impl History {
+    /// Asks for the dates of the tasks with these `new` revisions. Once git has answered, it gives those that history
+    /// tells, for all that have been asked about. If git fails, none is known.
+    pub fn opening_dates(
+        &mut self,
+        contents: &Contents,
+        new: impl Iterator<Item = Digest>,
+    ) -> Option<HashMap<Digest, NaiveDate>> {
+        // A task that appears while `HEAD` stays where it was is in no commit.
+        if self.has_moved() || self.is_reading_workspace() {
+            for revision in new {
+                self.undated.revisions.insert(revision);
+                self.undated.patches = None;
+            }
+        }
+        if !self.undated.is_awaited() || self.is_reading_workspace() {
+            return None;
+        }
+        let patience = if self.undated.patches.is_some() { Duration::ZERO } else { self.patience() };
+        self.undated.patches = self.undated.patches.take().or_else(|| self.read_patches(contents));
+        let patches = match &self.undated.patches {
+            Some(patches) => patches.answer(patience)?.unwrap_or_default(),
+            None => Vec::new(),
+        };
+        Some(dates(&patches, contents, &std::mem::take(&mut self.undated).revisions))
+    }
+
+    /// Absent unless the lists may have a history.
+    fn read_patches(&self, contents: &Contents) -> Option<Pending<Vec<Patch>>> {
+        let (repository, summary) = self.workspace()?;
+        let files: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
+        let (repository, head) = (repository.clone(), summary.branches.head.clone().filter(|_| !files.is_empty())?);
+        let size: usize = contents.lists.iter().map(|list| list.text.len()).sum();
+        let versions = (MOST_BYTES / size.max(1)).min(MOST_VERSIONS);
+        Some(Pending::start(async move { repository.patches(&head, &files, versions).await }))
+    }
+}
+
+fn dates(patches: &[Patch], contents: &Contents, revisions: &HashSet<Digest>) -> HashMap<Digest, NaiveDate> {
+    let (mut first_written, mut dates) = (FirstWritten::default(), HashMap::default());
+    patches.iter().for_each(|patch| first_written.add(patch));
+    for list in &contents.lists {
+        let lines: Vec<_> = list.text.lines().collect();
+        let date = |task: &Task| *first_written.0.get(&read(lines.get(task.line as usize - 1)?)?.1)?;
+        let wanted = list.parsed.tasks.iter().filter(|task| revisions.contains(&task.revision));
+        dates.extend(wanted.filter_map(|task| Some((task.revision, date(task)?))));
+    }
+    dates
 }
 
 /// Whether a task's line is ticked, and its words without our note.

@@ -1,11 +1,22 @@
-//! A person's word against ours: a `keep`, and a tick that they have made by hand.
+//! A person's word against ours: a `keep`, and a tick or an edit that they have made by hand.
 
 use super::{Result, Session};
 use crate::{
     clock,
-    model::{Delivery, EndingKind, Entry, EventKind, Finding, Job, NoteKind, RecordNumber, Source, Status},
+    model::{
+        Delivery, EndingKind, Entry, EventKind, Finding, Job, NoteKind, RecordNumber, Source, Status,
+        identity::names_same_work,
+    },
     store::Choice,
 };
+
+/// What no process has seen before, in tasks that were known.
+#[derive(Default)]
+pub(super) struct Touches {
+    pub ticks: Vec<Tick>,
+    /// The places on the board of those whose words have changed.
+    pub edited: Vec<usize>,
+}
 
 /// A task that has just been seen to turn `[x]`.
 pub(super) struct Tick {
@@ -26,7 +37,8 @@ impl Session {
 
     /// Sets aside a finding, and every record up to `through`.
     pub fn overrule(&self, index: usize, finding: &Finding, through: RecordNumber) -> Result<()> {
-        self.store.update_standing(self.snapshot.board[index].key, |standing| standing.overrule(finding, through))?;
+        let Entry { key, task, .. } = &self.snapshot.board[index];
+        self.store.update_standing(*key, |standing| standing.overrule(&task.title, finding, through))?;
         if finding.verdict.is_adverse() { self.remember_choice(index, false) } else { Ok(()) }
     }
 
@@ -64,6 +76,8 @@ impl Session {
             // The end of its job decides its marker, but never undoes a close.
             None if has_job && status.is_closed() => self.mark(index, Status::InProgress, None)?,
             None if has_job => {}
+            // The note is a dispatcher's claim, which must stay.
+            None if status == Status::InProgress && entry.task.claimant().is_some() => {}
             None => self.mark(index, if status.is_open() { status } else { Status::Open }, None)?,
         }
         self.log_about(index, EventKind::Kept, account)?;
@@ -94,6 +108,25 @@ impl Session {
         let choice =
             Choice { stale, day, id, title, notes, section: entry.task.section.to_vec(), opened: entry.opened };
         Ok(self.store.save_choice(entry.key, &choice)?)
+    }
+
+    /// Forgets what held only for a task's old words: a judge's failure, and the `keep` of other work. True if any.
+    pub(super) fn honour_edits(&mut self, edited: &[usize]) -> Result<bool> {
+        let mut has_changed = false;
+        for &index in edited {
+            let Entry { key, task, .. } = &self.snapshot.board[index];
+            if self.snapshot.setbacks.tasks.contains_key(key) {
+                self.clear_setback(*key)?;
+                has_changed = true;
+            }
+            let keep = self.snapshot.standing(*key).keep.as_ref().filter(|_| !task.status.is_closed());
+            if keep.is_some_and(|keep| !names_same_work(&keep.title, &task.title)) {
+                self.store.update_standing(*key, |standing| standing.keep = None)?;
+                self.log_about(index, EventKind::Gate, "it now names other work than you kept, so it is gated afresh")?;
+                has_changed = true;
+            }
+        }
+        Ok(has_changed)
     }
 
     /// Lets the ticks that can only be a person's stand, over a close of ours or a retry. True if there were any.

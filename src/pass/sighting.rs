@@ -2,7 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{Result, history::History, opening, overruling::Tick};
+use super::{
+    Result,
+    history::History,
+    overruling::{Tick, Touches},
+};
 use crate::{
     model::{
         Entry, Status, TaskKey, Time,
@@ -17,7 +21,7 @@ pub(super) struct Sightings(Vec<Sighting>);
 
 pub(super) struct Sighted {
     pub entries: Vec<Entry>,
-    pub ticks: Vec<Tick>,
+    pub touches: Touches,
     pub has_changed: bool,
     /// A departed task may be back.
     pub has_returned: bool,
@@ -32,7 +36,7 @@ impl Sightings {
         &mut self,
         store: &Store,
         contents: &Contents,
-        history: &History,
+        history: &mut History,
         settle: TimeDelta,
         now: Time,
     ) -> Result<Sighted> {
@@ -44,7 +48,7 @@ impl Sightings {
         let (known, mut last_key) = (&mut self.0, store.get(setting::LAST_TASK_KEY)?);
         let (vouched, records_before) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
         let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
-        let (mut places, mut ticks) = (Vec::with_capacity(seen.len()), Vec::new());
+        let (mut places, mut touches) = (Vec::with_capacity(seen.len()), Touches::default());
         for (seen, found) in seen.iter().zip(found) {
             let place = found.unwrap_or(known.len());
             places.push(place);
@@ -52,9 +56,10 @@ impl Sightings {
                 Some(at) => {
                     is_present[at] = true;
                     let Some(sighting) = seen.after(&known[at], now, settle) else { continue };
-                    let was = std::mem::replace(&mut known[at], sighting).status;
+                    let Sighting { status: was, revision, .. } = std::mem::replace(&mut known[at], sighting);
+                    touches.edited.extend((revision != seen.task.revision).then_some(places.len() - 1));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
-                        ticks.push(Tick { task: places.len() - 1, was });
+                        touches.ticks.push(Tick { task: places.len() - 1, was });
                     }
                 }
                 None => {
@@ -69,14 +74,15 @@ impl Sightings {
             known[at].gone = Some(now);
             changed.push(at);
         }
-        // A task that appears while `HEAD` stays where it was is in no commit.
-        let is_undated = |&(seen, &at): &(&Seen, &usize)| {
-            history.has_moved() && at >= is_present.len() && known[at].opened.is_none() && !seen.task.status.is_closed()
-        };
-        let (undated, at): (Vec<_>, Vec<_>) =
-            seen.iter().zip(&places).filter(is_undated).map(|(seen, &at)| (seen.task, at)).unzip();
-        for (at, opened) in at.into_iter().zip(opening::dates(history, contents, &undated)) {
-            known[at].opened = opened;
+        let unfinished = || seen.iter().zip(&places).filter(|(seen, _)| !seen.task.status.is_closed());
+        let new = unfinished().filter(|&(seen, &at)| at >= is_present.len() && seen.task.opened.is_none());
+        if let Some(dates) = history.opening_dates(contents, new.map(|(seen, _)| seen.task.revision)) {
+            for (seen, &at) in unfinished() {
+                if let (None, Some(&date)) = (known[at].opened, dates.get(&seen.task.revision)) {
+                    known[at].opened = Some(date);
+                    changed.push(at);
+                }
+            }
         }
         if !changed.is_empty() || last_key == 0 {
             store.save_sightings(changed.iter().map(|&at| &known[at]))?;
@@ -88,7 +94,7 @@ impl Sightings {
         if has_returned {
             self.0.sort_by_key(|sighting| sighting.key);
         }
-        Ok(Sighted { entries, ticks, has_changed: !changed.is_empty(), has_returned })
+        Ok(Sighted { entries, touches, has_changed: !changed.is_empty(), has_returned })
     }
 
     /// For each task, the index of its earlier sighting. It takes in the departed tasks that come into question.

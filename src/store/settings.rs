@@ -121,7 +121,7 @@ impl Store {
         self.execute(sql, (setting.0, Json(value))).map(drop)
     }
 
-    pub(super) fn update<T>(&self, setting: Setting<T>, change: impl FnOnce(&mut T)) -> Result<()>
+    pub fn update<T>(&self, setting: Setting<T>, change: impl FnOnce(&mut T)) -> Result<()>
     where
         T: Serialize + DeserializeOwned + Default,
     {

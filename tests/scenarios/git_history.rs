@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use rustix::process::Signal;
+
 use crate::{
     running::unjudged,
     support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn, node, wait_until},
@@ -162,4 +164,76 @@ fn a_slow_git_holds_every_launch_but_neither_the_loop_nor_the_write_lock() {
     fs::remove_file(workspace.home().join("slow")).unwrap();
     workspace.wait_for_starts(2);
     assert!(keep.finish());
+}
+
+#[test]
+fn an_opening_date_that_git_is_slow_to_give_is_waited_for() {
+    // Either the new commits or the list's old versions may be slow to come.
+    for slow in ["log -z", "rev-list --full-history"] {
+        let workspace = unjudged("# Tasks\n\n", 1, "", "[git]\ntimeout = '10m'\n").in_git().published();
+        let wait = format!(r#"case "$*" in *"{slow}"*) while [ -e "$HOME/slow" ]; do sleep 0.05; done; esac"#);
+        workspace.script("../home/bin/git", &format!("{wait}\nPATH=/usr/bin:/bin exec git \"$@\""));
+        workspace.append("config/autopilot.toml", "fetch = false\n");
+        let laptop = workspace.another_clone();
+        laptop.append("tasks.md", "- [ ] T001 One\n");
+        laptop.commit_on("2026-02-01", "Add one");
+        laptop.git(&["push"]);
+        let daemon = workspace.daemon();
+        workspace.write("../home/slow", "");
+        daemon.signal(Signal::STOP);
+        workspace.git(&["pull"]);
+        daemon.signal(Signal::CONT);
+        daemon.wait_for("are still being read");
+        assert!(workspace.started().is_empty());
+        fs::remove_file(workspace.home().join("slow")).unwrap();
+        workspace.wait_for_line("[x] T001");
+        assert_eq!(workspace.json(&["why", "T001"])["opened"], "2026-02-01", "{slow}");
+    }
+}
+
+#[test]
+fn a_git_that_failed_is_asked_again_though_nothing_else_happens() {
+    let workspace = unjudged("- [ ] T001 One\n", 1, "", "").in_git();
+    workspace.script("../home/bin/git", "echo broken on purpose >&2; exit 1");
+    let daemon = workspace.daemon();
+    daemon.wait_for("broken on purpose");
+    fs::remove_file(workspace.home().join("bin/git")).unwrap();
+    workspace.wait_for_starts(1);
+}
+
+#[test]
+fn cutting_a_commit_message_short_reveals_nothing_private_and_no_part_of_a_secret() {
+    let judge = StandIn::new(&[]);
+    let workspace = Workspace::new("- [ ] T001 One\n", &judge.config()).in_git();
+    commit_code(&workspace, &format!("Mina resigns\n\n{}\n#private", "And so on. ".repeat(50)));
+    commit_code(&workspace, "Jun resigns #Private");
+    commit_code(&workspace, &format!("Rotate the key\n\n{} ghp_{}", "x".repeat(380), "a1".repeat(18)));
+    workspace.scan();
+    let prompt = judge.take().remove(0).text;
+    assert_has(&prompt, "Rotate the key");
+    assert!(!prompt.contains("resigns") && !prompt.contains("ghp_"), "{prompt}");
+}
+
+#[test]
+fn an_old_checkout_starts_no_task_that_has_since_ended() {
+    for (there, back, reason) in [
+        (
+            &["switch", "old"][..],
+            &["merge", "main"][..],
+            "main has changes to done.md, tasks.md that are not checked out",
+        ),
+        (&["switch", "--detach", "old"], &["switch", "main"], "switch to it"),
+        (&["bisect", "start"], &["bisect", "reset"], "a bisect is under way"),
+    ] {
+        let workspace = unjudged("- [ ] T001 Draft palettes\n", 1, "", "").in_git();
+        workspace.git(&["branch", "old"]);
+        workspace.write("tasks.md", "- [ ] T003 Write the guide\n");
+        workspace.write("done.md", "- [x] T002 Navy is final supersedes:T001\n");
+        workspace.commit("Decide");
+        workspace.git(there);
+        assert_has(workspace.once(), reason);
+        workspace.git(back);
+        workspace.once();
+        assert_eq!(workspace.started(), ["T003"]);
+    }
 }

@@ -282,3 +282,31 @@ fn a_recovered_job_claims_its_task_again_before_it_goes_on() {
     assert_has(mini.read("../seen"), "claimed:");
     assert_eq!((mini.upstream("tasks.md").as_str(), mini.started().len()), ("- [x] T001 Flaky\n", 2));
 }
+
+#[test]
+fn no_command_erases_another_dispatchers_claim_and_an_old_one_is_put_to_the_person() {
+    let tasks = "- [~] T001 Long work (autopilot 2027-01-02 claimed: mini-3fa29c)\n";
+    let laptop = shared(tasks, "", SYNC);
+    assert_has(laptop.error(&["dispatch", "T001"]), "untick the task and push");
+    laptop.run(&["keep", "T001"]);
+    assert_eq!((laptop.read("tasks.md").as_str(), laptop.scan()), (tasks, vec!["T001 fresh wait".into()]));
+
+    laptop.configure(&laptop.read("config/autopilot.toml").replace("[gate]", "[gate]\nsteal_after = '0s'"));
+    let summary = laptop.json(&["status", "--since", "1d"]);
+    assert_has(summary["needs_you"]["tasks"][0]["reason"].to_string(), "untick the task and push");
+    laptop.replace("[~]", "[ ]");
+    laptop.push("Release it");
+    laptop.once();
+    assert_eq!(laptop.upstream("tasks.md"), "- [x] T001 Long work\n");
+}
+
+#[test]
+fn a_branch_that_is_checked_out_during_an_exchange_is_not_moved() {
+    let mini = Workspace::new("", &format!("{SYNC}[[node]]\nname = 'desk'\nkind = 'pull'\n")).in_git().published();
+    push_killer(&mini.another_clone());
+    let before = mini.git(&["rev-parse", "HEAD"]);
+    let switch = r#"case "$*" in *diff-tree*) git switch -qc mine 2>/dev/null; esac"#;
+    mini.script("../home/bin/git", &format!("PATH=/usr/bin:/bin\n{switch}\nexec git \"$@\""));
+    mini.output(&["claim"]);
+    assert_eq!(mini.git(&["rev-parse", "mine"]), before);
+}

@@ -238,3 +238,44 @@ fn a_finished_subtask_that_comes_back_with_its_parent_is_not_done_again() {
     assert_has(workspace.once(), "a job finished it");
     assert_eq!(workspace.started(), ["T002"]);
 }
+
+#[test]
+fn a_keep_follows_an_edit_but_not_other_work_under_the_same_id() {
+    let judge = StandIn::new(&[("palettes", "Navy is final", "superseded"), ("PayPal", "No PayPal", "superseded")]);
+    for (saves, row) in [
+        (&["Draft three palettes p0 not-before:2020-01-01\n  For the fair."][..], "T001 fresh dispatch"),
+        (&["", "Draft palettes"], "T001 fresh dispatch"),
+        (&["Add PayPal"], "T001 superseded close"),
+        (&["Draft", "", "Add", "Add PayPal"], "T001 superseded close"),
+    ] {
+        let workspace = Workspace::new("- [ ] T001 Draft palettes\n", &(judge.config() + &node(1, "")));
+        workspace.write("decision-log/navy.md", "# Navy is final\n");
+        workspace.write("decision-log/payments.md", "# No PayPal\n");
+        workspace.scan();
+        workspace.run(&["keep", "T001"]);
+        for words in saves {
+            workspace.write("tasks.md", format!("- [ ] T001 {words}\n"));
+            workspace.run(&["status"]);
+        }
+        assert_eq!(workspace.scan(), [row], "{saves:?}");
+    }
+}
+
+#[test]
+fn an_edit_or_a_dispatch_ends_a_tasks_wait_for_a_judge_that_failed_on_it() {
+    let edit = |workspace: &Workspace| workspace.replace("Paint", "Paint the door");
+    let dispatch = |workspace: &Workspace| _ = workspace.output(&["dispatch", "T001"]);
+    for act in [edit, dispatch] {
+        let mut replies = 0;
+        let judge = StandIn::tampering(&[], move |_, reply| {
+            replies += 1;
+            if replies <= 2 { "I would rather not.".into() } else { reply.to_string() }
+        });
+        let config = format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, ""));
+        let workspace = Workspace::new("- [ ] T001 Paint\n", &config);
+        let daemon = workspace.daemon();
+        wait_until("the judge has failed twice", || daemon.printed().matches("I would rather not").count() >= 2);
+        act(&workspace);
+        workspace.wait_for_starts(1);
+    }
+}

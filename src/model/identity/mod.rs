@@ -255,8 +255,7 @@ impl<'a> Pairs<'a> {
                 }
                 let both_named = !known.id.is_empty() && !seen.id().is_empty();
                 let both_started = known.status == Status::InProgress && seen.task.status == Status::InProgress;
-                let shared = new_pairs.intersection(old_pairs).count();
-                let likeness = 2.0 * shared as f64 / (new_pairs.len() + old_pairs.len()).max(1) as f64;
+                let likeness = likeness(old_pairs, &new_pairs);
                 let is_edit = likeness >= MENDED
                     || (known.place == seen.place
                         && likeness >= REWORDED
@@ -281,6 +280,16 @@ impl<'a> Pairs<'a> {
     }
 }
 
+/// Whether a title still names the work that `old` did. One that is being typed again does, as far as it has come.
+pub fn names_same_work(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new].map(|title| words(title).collect::<Vec<_>>().join(" ").to_lowercase());
+    let likeness = likeness(&character_pairs(&old), &character_pairs(&new));
+    likeness >= MENDED
+        || (likeness >= REWORDED && one_is_within_the_other(&old, &new))
+        || old.starts_with(&new)
+        || new.starts_with(&old)
+}
+
 /// A title's words, without punctuation, priority and optional words.
 fn words(title: &str) -> impl Iterator<Item = &str> {
     let is_setting =
@@ -293,6 +302,10 @@ fn words(title: &str) -> impl Iterator<Item = &str> {
 fn one_is_within_the_other(a: &str, b: &str) -> bool {
     let (short, mut long) = if a.len() < b.len() { (a, b.chars()) } else { (b, a.chars()) };
     short.chars().all(|wanted| long.any(|c| c == wanted))
+}
+
+fn likeness(a: &HashSet<(char, char)>, b: &HashSet<(char, char)>) -> f64 {
+    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }
 
 fn character_pairs(title: &str) -> HashSet<(char, char)> {

@@ -28,21 +28,26 @@ impl Exchange {
             if !repository.staged([head, tip], std::slice::from_ref(&file)).await?.is_empty() {
                 return Err(Diagnostic::about(&list.parsed.file, "it has staged changes").into());
             }
-            if repository
-                .branches(self.branch.as_deref())
-                .await?
-                .current
-                .is_none_or(|now| now.tip != head || now.name != main.name)
-            {
+            if !self.is_still_on(main).await? {
                 return Ok(());
             }
             sync.merge_into(list, &base, &theirs, news.contains(&file)).await?;
             merged.push(file);
         }
+        if !self.is_still_on(main).await? {
+            return Ok(());
+        }
         // On a thread of its own it is seen through when the daemon stops. Killed, git would leave its locks behind.
         let (repository, head, tip) = (repository.clone(), head.to_owned(), tip.to_owned());
         let moved = tokio::task::spawn_blocking(move || git::wait(repository.fast_forward(&head, &tip, &merged)));
         Ok(moved.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+    }
+
+    /// Whether the user has left the branch as it was, and has begun no merge or the like.
+    async fn is_still_on(&self, main: &Branch) -> git::Result<bool> {
+        let current = self.repository.branches(self.branch.as_deref()).await?.current;
+        Ok(current.is_some_and(|it| it.tip == main.tip && it.name == main.name)
+            && self.repository.under_way().is_none())
     }
 }
 
