@@ -12,6 +12,8 @@ const TITLE_KEPT: usize = 200;
 /// The share of character pairs that a title keeps when a typo is mended, and when words are added or taken out.
 const MENDED: f64 = 0.85;
 const REWORDED: f64 = 0.5;
+/// The share that it keeps when a small word is replaced. That is enough where the task is known by other signs.
+const RESTATED: f64 = 0.7;
 /// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
 const MOST_COMPARISONS: usize = 40_000;
 
@@ -284,7 +286,7 @@ impl<'a> Pairs<'a> {
 pub fn names_same_work(old: &str, new: &str) -> bool {
     let [old, new] = [old, new].map(|title| words(title).collect::<Vec<_>>().join(" ").to_lowercase());
     let likeness = likeness(&character_pairs(&old), &character_pairs(&new));
-    likeness >= MENDED
+    likeness >= RESTATED
         || (likeness >= REWORDED && one_is_within_the_other(&old, &new))
         || old.starts_with(&new)
         || new.starts_with(&old)
