@@ -91,6 +91,7 @@ pub struct Closure {
     /// Closes made in one pass share their time, and form a batch.
     pub at: Time,
     pub revision: Digest,
+    pub title: String,
     pub finding: Finding,
     /// The newest record at the time.
     pub as_of: RecordNumber,

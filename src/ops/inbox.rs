@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{FailureView, RunView, advice};
 use crate::{
     flow::History,
-    model::{Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId},
+    model::{Action, Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId},
     pass::{Result, Session},
     plan::{Approval, Row},
 };
@@ -86,7 +86,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
     let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
     let task = &entry.task;
     let is_set_aside = snapshot.awaits_reply(entry);
-    let may_be_dead = is_set_aside && advice::is_doubted(row);
+    let may_be_dead = row.action == Action::Hold && row.may_be_dead(snapshot);
     let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| is_set_aside);
     let (kind, commands): (_, &[_]) = match (row.needs, ending.map(|ending| (ending.kind, ending.code))) {
         _ if may_be_dead => (InboxKind::Close, &["close", "keep"]),

@@ -47,7 +47,8 @@ impl Session {
         self.mark(index, finding.verdict.closing_status(), Some((NoteKind::Closed, &summary)))?;
         self.log_about(index, EventKind::Closed, summary)?;
         let entry = &self.snapshot.board[index];
-        let closure = Closure { at: self.now, revision: entry.task.revision, finding, as_of: self.snapshot.log.last() };
+        let (revision, title) = (entry.task.revision, entry.task.title.clone());
+        let closure = Closure { at: self.now, revision, title, finding, as_of: self.snapshot.log.last() };
         Ok(self.store.update_standing(entry.key, |standing| {
             (standing.closure, standing.requested) = (Some(closure), None);
         })?)

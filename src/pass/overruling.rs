@@ -43,7 +43,7 @@ impl Session {
     }
 
     /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that they closed on their
-    /// own word, is gated afresh.
+    /// own word, is gated afresh. So is other work that was written over a closed task.
     fn held_against(&self, index: usize) -> Option<(Finding, RecordNumber)> {
         let (snapshot, entry) = (&self.snapshot, &self.snapshot.board[index]);
         let Some(closure) = &snapshot.standing(entry.key).closure else {
@@ -54,6 +54,7 @@ impl Session {
         };
         let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
         match closure.finding.source {
+            _ if !names_same_work(&closure.title, &entry.task.title) => None,
             Source::Person if closure.finding.evidence.is_empty() => None,
             Source::Parent if is_parent_back => None,
             _ => Some((closure.finding.clone(), closure.as_of)),

@@ -279,3 +279,16 @@ fn an_edit_or_a_dispatch_ends_a_tasks_wait_for_a_judge_that_failed_on_it() {
         workspace.wait_for_starts(1);
     }
 }
+
+#[test]
+fn other_work_that_is_written_over_a_closed_task_is_not_kept_by_the_untick() {
+    let judge = StandIn::new(&[("palettes", "Navy is final", "superseded"), ("PayPal", "No PayPal", "superseded")]);
+    let workspace = Workspace::new("- [ ] T001 Draft palettes\n", &(judge.config() + &node(1, "")));
+    workspace.write("decision-log/navy.md", "# Navy is final\n");
+    workspace.write("decision-log/payments.md", "# No PayPal\n");
+    workspace.once();
+    workspace.replace("[-] T001 Draft palettes", "[ ] T001 Add PayPal");
+    workspace.once();
+    assert!(workspace.started().is_empty());
+    assert_has(workspace.line("[-] T001"), "No PayPal");
+}
