@@ -218,3 +218,16 @@ fn a_task_can_run_again_after_its_check_was_killed_and_its_branch_removed() {
     workspace.run(&["dispatch", "T001"]);
     assert_has(workspace.line("[?] T001"), "2 commits, 1 file");
 }
+
+#[test]
+fn a_retry_with_no_commits_gets_what_the_main_branch_has_gained() {
+    let fail = r#"echo '{"outcome": "failed"}' >"$AUTOPILOT_RESULT""#;
+    let work = format!("{}[ -e mended ] || {fail}", finishing(&format!("[ ! -e mended ] || {WRITE}")));
+    let workspace = Workspace::with_claude(ONE, &work, "[retry]\nattempts = 1\n").in_git();
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "failed");
+    workspace.write("mended", "");
+    workspace.commit("Mend it");
+    workspace.run(&["retry", "T001"]);
+    assert_has(workspace.line("[?] T001"), "approve it: 1 commit, 1 file");
+}

@@ -170,7 +170,7 @@ pub fn unsettled(session: &Session, carried: &Carried) -> Option<String> {
         let (finding, entry) = (&row.assessment.finding, &snapshot.board[row.task]);
         let is_up_to_a_person = finding.verdict.is_adverse()
             || snapshot.status(entry) == Status::Waiting
-            || ["HOLD", "is open again", "two tasks have the id", "ends its job"]
+            || ["HOLD", "is open again", "two tasks have the id", "ends its job", "wait for each other"]
                 .iter()
                 .any(|words| row.reason.contains(words));
         // Whatever it waits for has a row of its own.

@@ -151,6 +151,8 @@ enter() {
         go_to "$tree"
         is_of_this_repository || refuse_remnant
         [ "$state" != lent ] || [ "$role" = review ] || after_killed_check "$lent"
+        # A branch with no commits of its own catches up, since the main branch may have mended what failed.
+        [ "$role$AUTOPILOT_SIDE_BY_SIDE" != work ] || git merge --quiet --ff-only "$start" >/dev/null 2>&1
     else
         ! has_files "$tree" || refuse_remnant
         echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
