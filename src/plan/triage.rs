@@ -134,14 +134,17 @@ impl Planner<'_> {
         Some(hold(format!("{what}, and it is open again; `autopilot keep {}` lets it run", task.id)))
     }
 
-    /// An old buffer or a merge can bring back a task that has been archived since. Subtasks often share their words.
+    /// An old buffer or a merge can bring back a task that has been archived since.
     fn job_of_archived_copy(&self, index: usize, entry: &Entry) -> Option<&PastJob> {
         let (snapshot, board) = (self.snapshot, &self.snapshot.board);
         let namesakes = std::iter::successors(board.next_namesake(index), |&at| board.next_namesake(at));
         let copies = namesakes.map(|at| &board[at]).filter(|it| it.archived && it.task.revision == entry.task.revision);
+        // The subtasks of different tasks often share their words.
+        let parent = |entry: &Entry| entry.parent().map(|at| board[at].task.revision);
+        let copies = copies.filter(|copy| parent(copy).zip(parent(entry)).is_none_or(|(one, other)| one == other));
         let mut jobs = copies.filter_map(|copy| snapshot.standing(copy.key).last_job.as_ref());
         jobs.find(|job| job.ending.kind == EndingKind::Done && job.records_before < entry.records_before)
-            .filter(|_| entry.task.parent.is_none() && snapshot.standing(entry.key).released.is_none())
+            .filter(|_| snapshot.standing(entry.key).released.is_none())
     }
 
     /// What the gate's word, and the words that keep us away from a task, come to.

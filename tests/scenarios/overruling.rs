@@ -292,3 +292,15 @@ fn other_work_that_is_written_over_a_closed_task_is_not_kept_by_the_untick() {
     assert!(workspace.started().is_empty());
     assert_has(workspace.line("[-] T001"), "No PayPal");
 }
+
+#[test]
+fn a_subtask_is_not_taken_for_an_archived_one_of_another_task() {
+    let workspace = unjudged("- [ ] Paint\n  - [ ] Test it\n", 1, "", "");
+    workspace.once();
+    workspace.write("done.md", workspace.read("tasks.md"));
+    workspace.write("tasks.md", "");
+    workspace.once();
+    workspace.write("tasks.md", "- [ ] Sweep\n  - [ ] Test it\n");
+    workspace.once();
+    assert_eq!(workspace.read("tasks.md"), "- [x] Sweep\n  - [x] Test it\n");
+}
