@@ -1,21 +1,22 @@
 //! Recognises tasks from one reading of the files to the next.
 
-use std::{hash::Hash, sync::Arc};
+mod pairing;
+#[cfg(test)]
+mod tests;
+mod titles;
+
+use std::sync::Arc;
 
 use chrono::{NaiveDate, TimeDelta};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+pub use pairing::identify;
+pub use titles::names_same_work;
 
+use self::titles::words;
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
 /// How many characters of a title are kept for recognising it after an edit.
 const TITLE_KEPT: usize = 200;
-/// The share of character pairs that a title keeps when a typo is mended, and when words are added or taken out.
-const MENDED: f64 = 0.85;
-const REWORDED: f64 = 0.5;
-/// The share that it keeps when a small word is replaced. That is enough where the task is known by other signs.
-const RESTATED: f64 = 0.7;
-/// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
-const MOST_COMPARISONS: usize = 40_000;
 
 /// A task as it was last seen.
 #[derive(Clone, Debug, PartialEq)]
@@ -152,167 +153,3 @@ impl<'a> Seen<'a> {
             || has_no_new_words()
     }
 }
-
-/// For each task seen, the index of its earlier sighting. The surest signs are tried first.
-pub fn identify(known: &[Sighting], seen: &[Seen]) -> Vec<Option<usize>> {
-    let mut pairs = Pairs::new(known, seen);
-    pairs.in_step();
-    pairs.by(
-        |old| Some((&*old.file, old.revision, old.place, old.copy)),
-        |new| Some((&*new.task.file, new.task.revision, new.place, new.copy)),
-    );
-    pairs.by(
-        |old| Some((&*old.file, old.revision, old.place, old.status as u8)),
-        |new| Some((&*new.task.file, new.task.revision, new.place, new.task.status as u8)),
-    );
-    pairs.by(
-        |old| Some((&*old.file, old.revision, old.place)),
-        |new| Some((&*new.task.file, new.task.revision, new.place)),
-    );
-    pairs.by(|old| Some((&*old.file, old.revision)), |new| Some((&*new.task.file, new.task.revision)));
-    pairs.by(|old| Some((&*old.file, written(&old.id)?)), |new| Some((&*new.task.file, written(new.id())?)));
-    pairs.by(|old| Some(old.revision), |new| Some(new.task.revision));
-    pairs.by(|old| old.open_revision, |new| Some(new.task.revision));
-    // Moved to an archive, with a closing remark.
-    pairs.by(|old| written(&old.id), |new| written(new.id()).filter(|_| new.task.status.is_closed()));
-    pairs.by_likeness();
-    pairs.found
-}
-
-fn written(id: &str) -> Option<&str> {
-    Some(id).filter(|id| !id.is_empty())
-}
-
-struct Pairs<'a> {
-    known: &'a [Sighting],
-    seen: &'a [Seen<'a>],
-    /// Indexes of what is still unpaired, in order of preference.
-    old: Vec<usize>,
-    new: Vec<usize>,
-    found: Vec<Option<usize>>,
-    taken: Vec<bool>,
-}
-
-impl<'a> Pairs<'a> {
-    fn new(known: &'a [Sighting], seen: &'a [Seen<'a>]) -> Self {
-        let (mut old, gone): (Vec<_>, Vec<_>) = (0..known.len()).partition(|&index| known[index].gone.is_none());
-        old.extend(gone.iter().rev());
-        let (found, taken) = (vec![None; seen.len()], vec![false; known.len()]);
-        Self { known, seen, old, new: (0..seen.len()).collect(), found, taken }
-    }
-
-    /// Pairs the tasks that are where they were, as far as they come in the same order. It saves hashing them.
-    fn in_step(&mut self) {
-        let pairs = self.old.iter().zip(&self.new);
-        let count = pairs.take_while(|&(&old, &new)| self.seen[new].is_where(&self.known[old])).count();
-        for (old, new) in self.old.drain(..count).zip(self.new.drain(..count)) {
-            (self.found[new], self.taken[old]) = (Some(old), true);
-        }
-    }
-
-    /// Pairs what has equal signs, in order.
-    fn by<Sign: Eq + Hash>(
-        &mut self,
-        of_old: impl Fn(&'a Sighting) -> Option<Sign>,
-        of_new: impl Fn(&'a Seen<'a>) -> Option<Sign>,
-    ) {
-        if self.new.is_empty() || self.old.is_empty() {
-            return;
-        }
-        let mut first = HashMap::with_capacity_and_hasher(self.old.len(), Default::default());
-        let mut next = vec![None; self.old.len()];
-        for (rank, &old) in self.old.iter().enumerate().rev() {
-            next[rank] = of_old(&self.known[old]).and_then(|sign| first.insert(sign, Some(rank))).flatten();
-        }
-        for &new in &self.new {
-            if let Some(head) = of_new(&self.seen[new]).and_then(|sign| first.get_mut(&sign))
-                && let Some(rank) = *head
-                && self.seen[new].continues(&self.known[self.old[rank]])
-            {
-                *head = next[rank];
-                self.found[new] = Some(self.old[rank]);
-                self.taken[self.old[rank]] = true;
-            }
-        }
-        self.new.retain(|&new| self.found[new].is_none());
-        self.old.retain(|&old| !self.taken[old]);
-    }
-
-    /// Pairs a task that has just appeared with one that has just left its file, where it reads like an edit of it.
-    fn by_likeness(&mut self) {
-        self.old.retain(|&old| self.known[old].gone.is_none() || self.known[old].status == Status::InProgress);
-        if self.old.is_empty() || self.old.len() * self.new.len() > MOST_COMPARISONS {
-            return;
-        }
-        let old_pairs: Vec<_> = self.old.iter().map(|&old| character_pairs(&self.known[old].title)).collect();
-        let closed: HashSet<_> =
-            self.known.iter().filter(|old| old.status.is_closed()).map(|old| old.revision).collect();
-        let mut candidates = Vec::new();
-        for &new in &self.new {
-            let (seen, new_pairs) = (&self.seen[new], character_pairs(self.seen[new].title()));
-            for (&old, old_pairs) in self.old.iter().zip(&old_pairs) {
-                let known = &self.known[old];
-                if known.file != seen.task.file || !seen.continues(known) {
-                    continue;
-                }
-                let both_named = !known.id.is_empty() && !seen.id().is_empty();
-                let both_started = known.status == Status::InProgress && seen.task.status == Status::InProgress;
-                let likeness = likeness(old_pairs, &new_pairs);
-                let is_edit = likeness >= MENDED
-                    || (known.place == seen.place
-                        && likeness >= REWORDED
-                        && one_is_within_the_other(&known.title, seen.title()))
-                    || (known.title.len() >= 8 && seen.title().starts_with(&known.title));
-                // A task in progress may be rewritten where it stands, or given another id, but not both.
-                let is_in_its_place = both_started && known.place == seen.place && known.gone.is_none();
-                // The very words of a closed task are no rewriting, but that task, back from an old buffer.
-                let is_rewritten = is_in_its_place && !closed.contains(&seen.task.revision);
-                let is_the_same = if both_named { is_edit && is_in_its_place } else { is_edit || is_rewritten };
-                if is_the_same {
-                    candidates.push((likeness, new, old));
-                }
-            }
-        }
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, new, old) in candidates {
-            if self.found[new].is_none() && !self.taken[old] {
-                (self.found[new], self.taken[old]) = (Some(old), true);
-            }
-        }
-    }
-}
-
-/// Whether a title still names the work that `old` did. One that is being typed again does, as far as it has come.
-pub fn names_same_work(old: &str, new: &str) -> bool {
-    let [old, new] = [old, new].map(|title| words(title).collect::<Vec<_>>().join(" ").to_lowercase());
-    let likeness = likeness(&character_pairs(&old), &character_pairs(&new));
-    likeness >= RESTATED
-        || (likeness >= REWORDED && one_is_within_the_other(&old, &new))
-        || old.starts_with(&new)
-        || new.starts_with(&old)
-}
-
-/// A title's words, without punctuation, priority and optional words.
-fn words(title: &str) -> impl Iterator<Item = &str> {
-    let is_setting =
-        |word: &&str| word.trim_end_matches(':').contains(':') || matches!(word.as_bytes(), [b'p' | b'P', b'0'..=b'3']);
-    let words = title.split_whitespace().filter(move |word| !is_setting(word));
-    words.flat_map(|word| word.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
-}
-
-/// Whether only adding, or only taking out, turns one into the other. A word that is replaced makes another task.
-fn one_is_within_the_other(a: &str, b: &str) -> bool {
-    let (short, mut long) = if a.len() < b.len() { (a, b.chars()) } else { (b, a.chars()) };
-    short.chars().all(|wanted| long.any(|c| c == wanted))
-}
-
-fn likeness(a: &HashSet<(char, char)>, b: &HashSet<(char, char)>) -> f64 {
-    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
-}
-
-fn character_pairs(title: &str) -> HashSet<(char, char)> {
-    title.chars().zip(title.chars().skip(1)).collect()
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,3 +1,4 @@
+use foldhash::HashSet;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
