@@ -17,14 +17,15 @@ const COMMANDS: [&[&str]; 16] = [
     &["status", "--since", "90d"],
     &["inbox"],
     &["why", ID],
-    &["check", ID],
     &["runs"],
     &["logs"],
     &["timeline", "fix"],
     &["nodes"],
     &["flows"],
     &["pause"],
+    // With no judge, only a task that is kept passes the check.
     &["keep", ID],
+    &["check", ID],
     &["add", "Paint the door"],
     &["decide", "The door stays green"],
 ];
