@@ -5,6 +5,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
+    time::{Duration, Instant},
 };
 
 use rustix::fs::OFlags;
@@ -15,6 +16,8 @@ use crate::{
     config::Paths,
     store::{DaemonInfo, setting},
 };
+
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The right to start and stop work. The system takes it back when its holder ends, however that happens.
 pub struct DaemonLock {
@@ -28,13 +31,13 @@ impl DaemonLock {
     pub fn take(paths: &Paths) -> Result<Self> {
         let path = paths.state.join("daemon.lock");
         let lock = File::create(&path).map_err(Error::io(&path))?;
-        lock.try_lock().map_err(|error| match error {
+        lock_patiently(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => Error::AlreadyRunning,
             TryLockError::Error(source) => Error::Io { path, source },
         })?;
         // This catches a second daemon that has another state folder. Network file systems may not offer it.
         let workspace = File::open(&paths.root).map_err(Error::io(&paths.root))?;
-        if let Err(TryLockError::WouldBlock) = workspace.try_lock() {
+        if let Err(TryLockError::WouldBlock) = lock_patiently(&workspace) {
             return Err(Error::AlreadyRunning);
         }
         let open = || {
@@ -55,6 +58,17 @@ impl DaemonLock {
             if self.wake_ups.try_read(&mut [0; 256]).is_ok() {
                 return;
             }
+        }
+    }
+}
+
+/// A daemon that is killed while it starts a program leaves its locks with that child for a moment.
+fn lock_patiently(file: &File) -> std::result::Result<(), TryLockError> {
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed() < PATIENCE => std::thread::sleep(PATIENCE / 200),
+            result => return result,
         }
     }
 }
@@ -82,4 +96,22 @@ impl Session {
 /// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses nothing.
 pub fn wake_daemon(paths: &Paths) {
     let _ = open_pipe(paths).and_then(|mut pipe| pipe.write(&[0]));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_is_waited_for_if_it_is_let_go_soon() {
+        let folder = tempfile::tempdir().unwrap();
+        let [holder, next] = [(); 2].map(|()| File::open(folder.path()).unwrap());
+        holder.lock().unwrap();
+        assert!(matches!(lock_patiently(&next), Err(TryLockError::WouldBlock)));
+        std::thread::spawn(move || {
+            std::thread::sleep(PATIENCE / 100);
+            drop(holder);
+        });
+        assert!(lock_patiently(&next).is_ok());
+    }
 }
