@@ -23,7 +23,7 @@ pub(super) struct Sighted {
     pub entries: Vec<Entry>,
     pub touches: Touches,
     pub has_changed: bool,
-    /// A departed task may be back.
+    /// A departed task is back.
     pub has_returned: bool,
 }
 
@@ -49,7 +49,7 @@ impl Sightings {
         let (vouched, records_before) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
         let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
         let (mut places, mut touches) = (Vec::with_capacity(seen.len()), Touches::default());
-        for (seen, found) in seen.iter().zip(found) {
+        for (task, (seen, found)) in seen.iter().zip(found).enumerate() {
             let place = found.unwrap_or(known.len());
             places.push(place);
             match found {
@@ -57,9 +57,9 @@ impl Sightings {
                     is_present[at] = true;
                     let Some(sighting) = seen.after(&known[at], now, settle) else { continue };
                     let Sighting { status: was, revision, .. } = std::mem::replace(&mut known[at], sighting);
-                    touches.edited.extend((revision != seen.task.revision).then_some(places.len() - 1));
+                    touches.edited.extend((revision != seen.task.revision).then_some(task));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
-                        touches.ticks.push(Tick { task: places.len() - 1, was });
+                        touches.ticks.push(Tick { task, was });
                     }
                 }
                 None => {

@@ -19,6 +19,15 @@ fn between_attempts(tasks: &str, script: &str) -> Workspace {
     workspace
 }
 
+fn finished_and_archived(tasks: &str) -> Workspace {
+    let workspace = unjudged(tasks, 1, "", "");
+    workspace.once();
+    workspace.write("done.md", workspace.read("tasks.md"));
+    workspace.write("tasks.md", "");
+    workspace.once();
+    workspace
+}
+
 fn with_a_branch(tasks: &str) -> Workspace {
     let workspace = Workspace::with_claude(tasks, &finishing(WRITE), "").in_git();
     workspace.once();
@@ -214,11 +223,7 @@ fn a_question_waits_for_its_answer_in_a_list_with_no_marker_for_waiting() {
 
 #[test]
 fn a_task_that_was_archived_and_comes_back_from_an_old_buffer_is_held_until_it_is_kept() {
-    let workspace = unjudged("- [ ] Paint\n", 1, "", "");
-    workspace.once();
-    workspace.write("done.md", workspace.read("tasks.md"));
-    workspace.write("tasks.md", "");
-    workspace.once();
+    let workspace = finished_and_archived("- [ ] Paint\n");
     workspace.write("tasks.md", "- [ ] Paint\n");
     assert_has(workspace.once(), "and it is open again");
     assert_eq!(workspace.started().len(), 1);
@@ -295,11 +300,7 @@ fn other_work_that_is_written_over_a_closed_task_is_not_kept_by_the_untick() {
 
 #[test]
 fn a_subtask_is_not_taken_for_an_archived_one_of_another_task() {
-    let workspace = unjudged("- [ ] Paint\n  - [ ] Test it\n", 1, "", "");
-    workspace.once();
-    workspace.write("done.md", workspace.read("tasks.md"));
-    workspace.write("tasks.md", "");
-    workspace.once();
+    let workspace = finished_and_archived("- [ ] Paint\n  - [ ] Test it\n");
     workspace.write("tasks.md", "- [ ] Sweep\n  - [ ] Test it\n");
     workspace.once();
     assert_eq!(workspace.read("tasks.md"), "- [x] Sweep\n  - [x] Test it\n");

@@ -30,14 +30,19 @@ fn an_unreachable_node_gets_no_work_and_every_view_says_why_until_it_returns() {
     assert_has(fleet.run(&["nodes"]), "Reachable: 1 of 1");
 }
 
-#[test]
-fn a_run_that_provably_never_left_spends_no_attempt_and_is_gated_again() {
-    let fleet = Fleet::new(Kind::StandIn, "", 1, "", "[retry]\nattempts = 1\n");
-    let _daemon = fleet.daemon();
+/// Gives the daemon a task for a node that has just gone away, so that its run never leaves.
+fn send_while_offline(fleet: &Fleet) {
     wait_until("it has been reached", || fleet.json(&["nodes"])["reachable"] == 1);
     fleet.write("offline", "");
     fleet.write("tasks.md", "- [ ] T001 Build\n");
     wait_until("the run is taken back", || fleet.runs() == ["T001 cancelled"]);
+}
+
+#[test]
+fn a_run_that_provably_never_left_spends_no_attempt_and_is_gated_again() {
+    let fleet = Fleet::new(Kind::StandIn, "", 1, "", "[retry]\nattempts = 1\n");
+    let _daemon = fleet.daemon();
+    send_while_offline(&fleet);
     fleet.replace("Build", "Build HOLD");
     fs::remove_file(fleet.path("offline")).unwrap();
     wait_until("it is back", || fleet.json(&["nodes"])["reachable"] == 1);
@@ -51,10 +56,7 @@ fn a_run_that_provably_never_left_spends_no_attempt_and_is_gated_again() {
 fn a_task_that_is_ticked_before_its_run_could_leave_is_never_started() {
     let fleet = Fleet::new(Kind::StandIn, "", 1, "", "");
     let daemon = fleet.daemon();
-    wait_until("it has been reached", || fleet.json(&["nodes"])["reachable"] == 1);
-    fleet.write("offline", "");
-    fleet.write("tasks.md", "- [ ] T001 Build\n");
-    wait_until("the run is taken back", || fleet.runs() == ["T001 cancelled"]);
+    send_while_offline(&fleet);
     assert!(daemon.terminate());
     fleet.write("tasks.md", "- [x] T001 Build\n");
     fs::remove_file(fleet.path("offline")).unwrap();
