@@ -78,7 +78,7 @@ impl<'a> Gate<'a> {
     }
 
     fn subject(&self, due: &Due, cells: TaskCells) -> Subject {
-        let new = || Memory { revision: due.entry.task.revision, ..Memory::default() };
+        let new = || Memory { revision: due.entry.revision_in_context(), ..Memory::default() };
         let mut memory = Memory { opened: due.entry.opened, ..due.memory.cloned().unwrap_or_else(new) };
         memory.against.retain(|&digest| self.snapshot.log.get(digest).is_some());
         memory.backing.retain(|&digest| self.snapshot.log.get(digest).is_some());
@@ -134,7 +134,7 @@ impl<'a> Gate<'a> {
             board.entries().iter().filter(|entry| is_watched(self.snapshot, entry) && !in_batch.contains(&entry.key))
         {
             let (twin, cells) =
-                (Twin { task: entry.key, revision: entry.task.revision }, TaskCells::brief(board, entry));
+                (Twin { task: entry.key, revision: entry.revision_in_context() }, TaskCells::brief(board, entry));
             while let Some(page) = pages.last_mut()
                 && !page.list(twin, &cells, room)
             {

@@ -82,7 +82,7 @@ impl Default for Exam {
                     text: text.into(),
                     ..Record::default()
                 };
-                Logged { number, digest: record.digest(), typed: None, record: record.into() }
+                Logged { number, first_number: number, digest: record.digest(), typed: None, record: record.into() }
             })
             .collect();
         let subjects: Vec<_> = (TASKS.iter().zip(1..))

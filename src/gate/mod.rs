@@ -24,7 +24,7 @@ pub use confirm::{Ballot, Confirmation};
 pub use keywords::Keywords;
 pub use outdated::outdated_notes;
 pub use premise::{Probe, probe_record};
-pub use prompt::version as prompt_version;
+pub use prompt::{addresses_the_judge, version as prompt_version};
 pub use reply::Answered;
 pub use sweep::Sweep;
 
@@ -123,17 +123,17 @@ impl<'a> Gate<'a> {
 
     /// The keyword reverse scan, which can cast doubt on a task but never clear it.
     fn by_keywords(&self, entry: &Entry) -> Finding {
-        let (log, standing) = (&self.snapshot.log, self.snapshot.standing(entry.key));
+        let log = &self.snapshot.log;
         let counts = |logged: &Logged| {
             // An older decision may still forbid the task, but an older fix says nothing about it.
             !logged.record.predates(entry.opened)
                 && (logged.record.kind == RecordKind::Decision || !entry.is_newer_than(logged))
-                && !standing.overrules_record(logged)
+                && !self.snapshot.is_record_overruled(entry, logged)
                 && !self.may_be_own_work(entry, logged)
         };
         match self.keywords.likely_killer(log, &entry.task, counts) {
             Some(finding) => finding,
-            None if standing.keep.as_ref().is_some_and(|keep| keep.through >= log.last_decision()) => {
+            None if self.snapshot.keep(entry).is_some_and(|keep| keep.through >= log.last_decision()) => {
                 Finding::new(Verdict::Fresh, Source::Person, "you kept it")
             }
             None => Finding::new(Verdict::Unchecked, Source::Keywords, "no judge is configured"),
@@ -145,7 +145,7 @@ impl<'a> Gate<'a> {
         let last_job = || self.snapshot.standing(entry.key).last_job.as_ref().map(|job| job.records_before);
         matches!(logged.record.kind, RecordKind::Commit | RecordKind::Probe)
             && (self.snapshot.jobs.get(&entry.key).map(|job| job.records_before).or_else(last_job))
-                .is_some_and(|before| logged.number > before)
+                .is_some_and(|before| logged.first_number > before)
     }
 
     /// A job is no evidence against its own task: a worker that revives a dead service makes the premise false.

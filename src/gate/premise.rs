@@ -43,7 +43,7 @@ impl Gate<'_> {
         match reading.answer {
             Err(_) => self.unanswered(logged),
             Ok(answer) if answer == premise.expected => None,
-            Ok(_) if self.snapshot.standing(entry.key).overrules(logged.digest) => None,
+            Ok(_) if self.snapshot.is_overruled(entry, logged.digest) => None,
             Ok(answer) => {
                 let reason = format!("it is {answer} that {}, says the probe `{name}`", probe.description);
                 Some(

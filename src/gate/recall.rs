@@ -13,7 +13,7 @@ pub(super) fn memory<'a>(snapshot: &'a Snapshot, policy: &Policy, entry: &Entry)
     let panel = policy.panel.as_ref()?;
     snapshot.memories.get(&entry.key).filter(|memory| {
         // An earlier or unknown opening date brings back records that the judge was spared.
-        memory.revision == entry.task.revision
+        memory.revision == entry.revision_in_context()
             && memory.opened <= entry.opened
             && memory.relies_on.iter().all(|&digest| snapshot.log.get(digest).is_some())
             && memory.swept_by.iter().all(|judge| panel.sweepers.contains(judge))
@@ -34,10 +34,10 @@ impl Case<'_> {
 
 impl<'a> Gate<'a> {
     pub(super) fn case(&self, entry: &Entry, memory: &Memory) -> Case<'a> {
-        let (log, standing) = (&self.snapshot.log, self.snapshot.standing(entry.key));
+        let log = &self.snapshot.log;
         let against = memory.against.iter().filter_map(|&digest| log.get(digest));
         Case {
-            against: against.filter(|logged| !standing.overrules_record(logged)).collect(),
+            against: against.filter(|logged| !self.snapshot.is_record_overruled(entry, logged)).collect(),
             backing: memory.backing.iter().filter_map(|&digest| log.get(digest)).collect(),
         }
     }
@@ -113,10 +113,9 @@ impl<'a> Gate<'a> {
 
     /// One vote as a finding. A vote to close becomes `unsure` unless it quotes a record that has the power to.
     fn weigh(&self, entry: &Entry, vote: &Vote) -> Finding {
-        let standing = self.snapshot.standing(entry.key);
         let weakness = |logged: &Logged| match logged.record.kind {
             _ if entry.is_newer_than(logged) => Some("that is older than the task"),
-            _ if standing.overrules_record(logged) => Some("you have overruled that"),
+            _ if self.snapshot.is_record_overruled(entry, logged) => Some("you have overruled that"),
             _ if self.unanswered(logged).is_some() => Some("the probe could not tell"),
             RecordKind::Report => Some("that is only a worker's word"),
             _ => None,
@@ -135,6 +134,11 @@ impl<'a> Gate<'a> {
         };
         let evidence = quotes.into_iter().map(|(_, evidence)| evidence).collect();
         Finding { verdict, source: Source::Judge, reason: reason.into(), evidence }
+    }
+
+    /// The records that a judge has named against a task.
+    pub fn suspects(&self, entry: &Entry) -> impl Iterator<Item = Digest> + use<'a> {
+        memory(self.snapshot, self.policy, entry).into_iter().flat_map(|memory| memory.against.iter().copied())
     }
 
     /// The votes behind a task's verdict.

@@ -102,8 +102,8 @@ impl Gate<'_> {
 
     pub(super) fn by_rule(&self, index: usize) -> Option<Finding> {
         let entry = &self.snapshot.board[index];
-        let standing = self.snapshot.standing(entry.key);
-        if entry.task.struck_out && !standing.overrules(entry.task.revision) {
+        let is_overruled = |revision| self.snapshot.is_overruled(entry, revision);
+        if entry.task.struck_out && !is_overruled(entry.task.revision) {
             return Some(
                 Finding::new(Verdict::Superseded, Source::Rule, "its text is struck out").citing(entry.evidence()),
             );
@@ -117,9 +117,10 @@ impl Gate<'_> {
             Origin::Record(logged) => {
                 // A link that was overruled while its task was open is no news once that task is done.
                 let mut sources = self.snapshot.board.named(&logged.record.id).map(|at| &self.snapshot.board[at].task);
-                !standing.overrules_record(logged) && !sources.any(|source| standing.overrules(source.revision))
+                !self.snapshot.is_record_overruled(entry, logged)
+                    && !sources.any(|source| is_overruled(source.revision))
             }
-            Origin::OpenTask(source) => source.key != entry.key && !standing.overrules(source.task.revision),
+            Origin::OpenTask(source) => source.key != entry.key && !is_overruled(source.task.revision),
         });
         let link = links.min_by_key(|link| link.doubt(entry).is_some())?;
         let evidence = link.evidence(entry);
@@ -135,7 +136,7 @@ impl Gate<'_> {
     pub fn orphaned_by(&self, entry: &Entry, parent: usize) -> Option<Finding> {
         let parent = &self.snapshot.board[parent];
         let reason = format!("its parent {} is cancelled", parent.task.id);
-        (!self.snapshot.standing(entry.key).overrules(parent.task.revision))
+        (!self.snapshot.is_overruled(entry, parent.task.revision))
             .then(|| Finding::new(Verdict::Superseded, Source::Parent, reason).citing(parent.evidence()))
     }
 }

@@ -17,8 +17,7 @@ pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
         let seniority = |at: usize| (!has_begun(at), board[at].opened, board[at].key);
         let (older, newer) = if seniority(one) < seniority(other) { (one, other) } else { (other, one) };
         let related = board.ancestors(&board[older.max(newer)]).any(|at| at == older.min(newer));
-        let is_kept_beside =
-            |at: usize, twin: usize| snapshot.standing(board[at].key).overrules(board[twin].task.revision);
+        let is_kept_beside = |at: usize, twin: usize| snapshot.is_overruled(&board[at], board[twin].task.revision);
         let overruled = is_kept_beside(newer, older) || is_kept_beside(older, newer);
         if older != newer && !related && !overruled && !has_begun(newer) {
             twins.entry(newer).or_insert(older);
@@ -34,7 +33,8 @@ pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Twins {
             }
         }
         for twin in recall::memory(snapshot, policy, entry).iter().flat_map(|memory| memory.twins.iter().flatten()) {
-            let unchanged = |&at: &usize| board[at].task.revision == twin.revision && is_watched(snapshot, &board[at]);
+            let unchanged =
+                |&at: &usize| board[at].revision_in_context() == twin.revision && is_watched(snapshot, &board[at]);
             if let Some(other) = board.index_of(twin.task).filter(unchanged) {
                 pair(index, other);
             }

@@ -67,6 +67,18 @@ pub fn mentions(text: &str) -> impl Iterator<Item = Mention> {
     })
 }
 
+/// The text with a space in place of each date.
+pub fn removed_from(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut from = 0;
+    for mention in mentions(text) {
+        kept.push_str(&text[from..mention.range.start.max(from)]);
+        kept.push(' ');
+        from = mention.range.end;
+    }
+    kept + &text[from..]
+}
+
 /// The date with which `text` starts.
 pub fn leading(text: &str) -> Option<Mention> {
     let head = &text[..text.floor_char_boundary(40)];

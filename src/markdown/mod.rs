@@ -12,6 +12,7 @@ mod archive;
 mod checkbox;
 mod companions;
 mod conditions;
+mod context;
 mod dates;
 mod decisions;
 mod dialect;
@@ -49,6 +50,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use archive::{Archive, parse_archive};
+pub use context::{Context, subject_of};
+pub use dates::removed_from as without_dates;
 pub use decisions::parse_decisions;
 pub use document::MAX_FILE_BYTES;
 pub use edit::Splice;

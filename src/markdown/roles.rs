@@ -124,6 +124,9 @@ const PRIORITIES: [&str; 4] = [
     "p3|low priority|priority low|우선순위 낮음|낮은 우선순위",
 ];
 
+/// Headings that any list might have.
+const GENERAL: &str =
+    "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
 /// Longer lines are sentences, whatever they mention.
 const MAX_BYTES: usize = 160;
 
@@ -187,10 +190,14 @@ pub fn priority(text: &str) -> Option<u8> {
         .map(|row| row.0)
 }
 
+/// Whether these [`plain`] words are nothing but a status, a priority or a time, as "In progress" and "P1" are.
+pub fn is_only_a_status(words: &str) -> bool {
+    let roles = PHRASES.iter().map(|(.., phrases)| *phrases);
+    roles.chain(PRIORITIES).chain([GENERAL]).flat_map(|phrases| phrases.split('|')).any(|phrase| phrase == words)
+}
+
 /// Whether a heading says what its tasks are about, and not how they stand or when they are due.
 pub fn names_a_topic(heading: &str) -> bool {
-    const GENERAL: &str =
-        "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
     let first = heading.chars().find(|c| c.is_alphanumeric());
     first.is_some_and(|c| !c.is_ascii_digit())
         && of_heading(heading).is_none()

@@ -6,7 +6,7 @@ use super::{
     Syntax,
     addition::Tail,
     checkbox::{self, Checkbox, Place},
-    dialect,
+    context, dialect,
     document::{self, Line, line_number},
     ids,
     legend::Legend,
@@ -35,6 +35,7 @@ pub struct TaskFile {
     pub(super) markers: Markers,
     pub(super) as_written: Vec<AsWritten>,
     pub(super) tail: Tail,
+    pub(super) has_title: bool,
 }
 
 impl TaskFile {
@@ -91,6 +92,7 @@ pub fn read(
         tasks,
         as_written,
         tail: Tail::of(lines, &boxes),
+        has_title: context::has_title(lines),
         diagnostics,
         conflict: document::conflict(lines),
         places: boxes.iter().map(|checkbox| checkbox.place.clone()).collect(),

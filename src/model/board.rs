@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Logged, RecordKind, RecordNumber, Task, Time, text::excerpt};
+use super::{Digest, Evidence, Logged, RecordKind, RecordNumber, Task, Time, text::excerpt};
 
 /// The store's own name for a task, which follows it through moves and edits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,9 +30,19 @@ pub struct Entry {
     pub was_closed: Option<Time>,
     /// The newest record that was there before it was.
     pub records_before: RecordNumber,
+    /// Names its headings, parents and project, unless they are those that it had when it was first seen.
+    pub new_context: Option<Digest>,
 }
 
 impl Entry {
+    /// Names the task's words and the context that gives them their meaning. A verdict or an approval is for this.
+    pub fn revision_in_context(&self) -> Digest {
+        match self.new_context {
+            Some(context) => Digest::of([self.task.revision, context].map(Digest::to_bytes)),
+            None => self.task.revision,
+        }
+    }
+
     /// Its parent's place on the board.
     pub fn parent(&self) -> Option<usize> {
         self.task.parent.map(|index| self.file_start + index)
@@ -44,7 +54,7 @@ impl Entry {
         let is_dated_later =
             record.date.or(record.earliest).zip(self.opened).is_some_and(|(date, opened)| date > opened);
         record.predates(self.opened)
-            || (logged.number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
+            || (logged.first_number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
     }
 
     /// Cites this task's own line.

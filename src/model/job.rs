@@ -141,7 +141,7 @@ pub struct Terms {
     pub round: u32,
     /// Names its step's contract.
     pub contract: Digest,
-    /// Its task's revision.
+    /// Its task's revision, in its context.
     pub revision: Digest,
     /// When a person allowed its task to start, if that was needed.
     #[serde(skip_serializing_if = "Option::is_none")]

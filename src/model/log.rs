@@ -12,6 +12,9 @@ pub type RecordNumber = i64;
 #[derive(Clone, Debug)]
 pub struct Logged {
     pub number: RecordNumber,
+    /// The number that it had before it was moved, or else its own. This tells its age.
+    pub first_number: RecordNumber,
+    /// Names this record, and no other with the same words.
     pub digest: Digest,
     /// Since when its text has lain unchanged. Absent unless a person wrote it.
     pub typed: Option<Time>,
@@ -40,7 +43,6 @@ impl Log {
     /// `last_removal` is when a record that a person wrote last disappeared.
     pub fn new(mut records: Vec<Logged>, last_removal: Option<Time>) -> Self {
         records.sort_unstable_by_key(|logged| logged.number);
-        records.dedup_by_key(|logged| logged.number);
         let last_of = |wanted: fn(RecordKind) -> bool| {
             records.iter().rfind(|logged| wanted(logged.record.kind)).map_or(0, |logged| logged.number)
         };

@@ -10,7 +10,7 @@ use super::{Digest, RecordNumber, TaskKey, Time, Verdict, Work};
 /// How far one task has been checked, and what was found. Its size does not depend on the number of records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    /// The revision of the task that was judged.
+    /// The revision of the task that was judged, in its context.
     pub revision: Digest,
     /// The opening date that the judge was told, which decided what it was spared.
     pub opened: Option<NaiveDate>,

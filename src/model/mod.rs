@@ -10,6 +10,8 @@ mod event;
 mod fleet;
 pub mod identity;
 mod job;
+mod keep;
+mod known_record;
 mod log;
 mod measurement;
 mod memory;
@@ -38,6 +40,8 @@ pub use job::{
     Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Reply, Report, Run, RunEnd, RunId,
     RunKind, RunStatus, Terms,
 };
+pub use keep::Keep;
+pub use known_record::{KnownRecord, RecordPlace, Relation};
 pub use log::{Log, Logged, RecordNumber};
 pub use measurement::{Count, Fault, Measurement};
 pub use memory::{Memory, Quote, Reading, Ruling, Twin, Vote};
@@ -47,7 +51,7 @@ pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
 pub use sharing::{Contact, Sharing, claimed_by};
 pub use snapshot::{Setback, Setbacks, Snapshot};
-pub use standing::{Closure, Edit, Grant, Keep, PastJob, Standing};
+pub use standing::{Closure, Edit, Grant, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
 pub use trouble::{Trouble, TroubleKind};
 pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};

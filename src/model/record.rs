@@ -35,7 +35,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// Names what the record says. It leaves out where it stands, so moving it invalidates nothing.
+    /// Names what the record says. It leaves out where it stands, so that it is recognised after a move.
     pub fn digest(&self) -> Digest {
         let private = if self.private { "private" } else { "" };
         // Two commits with one message are two events.

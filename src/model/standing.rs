@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Delivery, Digest, Ending, Evidence, Finding, Logged, RecordNumber, Status, Time};
+use super::{Change, Delivery, Digest, Ending, Finding, Keep, RecordNumber, Status, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +25,9 @@ pub struct Standing {
     /// The revision that a person asked to start now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requested: Option<Digest>,
+    /// The judge would close it along with unusually many others, so only a person may. It stays set once they have.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_close_held: bool,
 }
 
 impl Standing {
@@ -37,49 +40,27 @@ impl Standing {
         released: None,
         approved: Vec::new(),
         requested: None,
+        is_close_held: false,
     };
 
     /// Forgets how the task last ended, because a person wants it open.
     pub fn release(&mut self, now: Time) {
         self.closure = None;
         self.last_job = None;
+        self.is_close_held = false;
         self.released = Some(now);
-    }
-
-    /// Sets aside a finding, and every record up to `through`, for the work that `title` names.
-    pub fn overrule(&mut self, title: &str, finding: &Finding, through: RecordNumber) {
-        let keep = self.keep.get_or_insert_default();
-        keep.title = title.into();
-        keep.through = keep.through.max(through);
-        keep.grounds.retain(|evidence| !finding.evidence.contains(evidence));
-        keep.grounds.extend_from_slice(&finding.evidence);
     }
 
     /// Lets the evidence with this revision count again.
     pub fn stop_overruling(&mut self, revision: Digest) {
         self.keep.iter_mut().for_each(|keep| keep.grounds.retain(|evidence| evidence.revision != revision));
     }
-
-    /// Whether a person has overruled the evidence with this revision.
-    pub fn overrules(&self, revision: Digest) -> bool {
-        self.keep.iter().flat_map(|keep| &keep.grounds).any(|evidence| evidence.revision == revision)
-    }
-
-    /// Whether a record is no news to the person who kept the task. An edit that leaves the quoted words is none.
-    pub fn overrules_record(&self, logged: &Logged) -> bool {
-        let record = &logged.record;
-        let is_same = |evidence: &Evidence| {
-            evidence.revision == logged.digest
-                || (record.kind.is_decision() && evidence.record == record.id && record.text.contains(&evidence.quote))
-        };
-        self.keep.as_ref().is_some_and(|keep| logged.number <= keep.through || keep.grounds.iter().any(is_same))
-    }
 }
 
 /// A person's approval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
-    /// The task's revision, or what names one run of a step.
+    /// The task's revision in its context, or what names one run of a step.
     pub subject: Digest,
     pub given: Time,
     pub until: Time,
@@ -92,6 +73,9 @@ pub struct Closure {
     pub at: Time,
     pub revision: Digest,
     pub title: String,
+    /// See [`super::Entry::new_context`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Digest>,
     pub finding: Finding,
     /// The newest record at the time.
     pub as_of: RecordNumber,
@@ -108,15 +92,6 @@ pub struct PastJob {
     pub ended_with: Digest,
     /// The newest record when it began.
     pub records_before: RecordNumber,
-}
-
-/// A person overruled the gate, until new evidence comes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Keep {
-    /// The task's title at the time. Other work that is written in its place is not kept.
-    pub title: String,
-    pub through: RecordNumber,
-    pub grounds: Vec<Evidence>,
 }
 
 /// A change to a task's line that is committed but not yet in the file.

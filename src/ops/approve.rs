@@ -20,7 +20,7 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
         require_unchanged(session, &row, seen)?;
         match row.needs {
             Some(Approval::Start) => {
-                grant(session, index, session.snapshot.board[index].task.revision)?;
+                grant(session, index, session.snapshot.board[index].revision_in_context())?;
                 Ok(format!("{id} may start once, as it reads now"))
             }
             Some(Approval::Step { subject, .. }) => {

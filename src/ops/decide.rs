@@ -32,7 +32,13 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
         tokio::time::sleep(POLL).await;
     }
     let report = scan(session, progress).await?;
-    let cites_it = |evidence: &[Evidence]| evidence.iter().any(|evidence| records.contains(&evidence.revision));
+    let cites_it = |evidence: &[Evidence]| {
+        evidence.iter().any(|evidence| {
+            session.snapshot.log.get(evidence.revision).is_some_and(|logged| {
+                logged.record.file == file.as_str().into() && records.contains(&logged.record.digest())
+            })
+        })
+    };
     let unchecked =
         report.tasks.iter().filter(|task| task.verdict == Verdict::Unchecked && task.action != Action::Skip).count();
     let mut tasks: Vec<_> =

@@ -8,6 +8,7 @@ use crate::{
     markdown::parse_tasks,
     model::{RecordNumber, Setback, Status, TaskKey, Time, Usage},
     pass::{Asked, Carried, Error, Interest, Result, Session, wake_daemon},
+    plan::{Effect, Plan},
 };
 
 /// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
@@ -25,13 +26,28 @@ pub struct Progress {
 
 pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
     let used = gate(session, &[], progress).await?;
-    Ok(Report { judge: used, ..report(session) })
+    let plan = session.plan(&Carried::default());
+    hold_closes(session, &plan)?;
+    Ok(Report { judge: used, ..report_on(session, plan) })
+}
+
+/// A person may answer some of the held closes that a scan shows before any daemon has seen them. The rest stay held.
+fn hold_closes(session: &mut Session, plan: &Plan) -> Result<()> {
+    for effect in &plan.effects {
+        if let Effect::HoldClose { task } = effect {
+            session.transact_unsynced(|session| session.hold_close(*task))?;
+        }
+    }
+    Ok(())
 }
 
 /// The report on the snapshot as it stands.
 pub fn report(session: &Session) -> Report {
-    let rows = session.plan(&Carried::default()).rows;
-    let tasks = rows.into_iter().map(|row| TaskView::of(&session.snapshot.board, row)).collect();
+    report_on(session, session.plan(&Carried::default()))
+}
+
+fn report_on(session: &Session, plan: Plan) -> Report {
+    let tasks = plan.rows.into_iter().map(|row| TaskView::of(&session.snapshot.board, row)).collect();
     Report { tasks, judge: Usage::default(), diagnostics: session.diagnostics() }
 }
 

@@ -107,7 +107,7 @@ pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
 
 /// Leaves the task waiting as it was, since reopening it would do its job again.
 fn overrule_in_place(session: &mut Session, index: usize, doubt: &Finding) -> Result<()> {
-    session.overrule(index, doubt, session.snapshot.log.last())?;
+    session.overrule(index, doubt)?;
     session.log_about(index, EventKind::Kept, "kept, until new evidence comes")
 }
 

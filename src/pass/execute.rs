@@ -24,6 +24,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
             Effect::Stop { task, ending } => session.store.stop_job(*task, ending)?,
             Effect::Finish { task, ending } => finish(session, *task, ending)?,
             Effect::Close { task, finding } => session.close(*task, finding.clone())?,
+            Effect::HoldClose { task } => session.hold_close(*task)?,
             Effect::Keep { task } => _ = session.keep(*task)?,
             Effect::Accept { task } => accept_merged(session, *task)?,
             Effect::Probe(_) => {}
@@ -72,7 +73,7 @@ fn start(
     let Some(node) = session.config.nodes().nth(node) else { return Ok(None) };
     let allowance = allowance.zip(node.agent).map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
     let entry = &session.snapshot.board[index];
-    let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.task.revision);
+    let (job, revision) = (session.snapshot.jobs.get(&entry.key), entry.revision_in_context());
     let flow = session.policy.flow_of(&session.snapshot.board, entry, job).map_err(Error::Refused)?;
     let history = History(job.map_or(&[], |job| &job.runs));
     let assignment = Assignment { flow, step: &flow.steps[next.step], history };

@@ -111,7 +111,7 @@ impl Session {
             return Ok(Vec::new());
         }
         // The judges will pass over the numbers of absent records, so one that returns must be new.
-        self.store.delete_absent_numberings()?;
+        self.store.delete_absent_records()?;
         self.exchange_exams()?;
         let ask = |(question, reserved_tokens): (Question, u64)| -> BoxFuture<'static, Finished> {
             let (jury, tasks, began) = (self.jury.clone(), question.tasks(), self.now);

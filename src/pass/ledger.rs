@@ -48,10 +48,22 @@ impl Session {
         self.log_about(index, EventKind::Closed, summary)?;
         let entry = &self.snapshot.board[index];
         let (revision, title) = (entry.task.revision, entry.task.title.clone());
-        let closure = Closure { at: self.now, revision, title, finding, as_of: self.snapshot.log.last() };
+        let closure = Closure {
+            at: self.now,
+            revision,
+            title,
+            context: entry.new_context,
+            finding,
+            as_of: self.snapshot.log.last(),
+        };
         Ok(self.store.update_standing(entry.key, |standing| {
             (standing.closure, standing.requested) = (Some(closure), None);
         })?)
+    }
+
+    /// Leaves a close to a person, however few others remain beside it.
+    pub fn hold_close(&self, task: TaskKey) -> Result<()> {
+        Ok(self.store.update_standing(task, |standing| standing.is_close_held = true)?)
     }
 
     /// Ends a job that has no live run, and leaves its task's marker as it is. Its branch is remembered.

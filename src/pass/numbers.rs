@@ -1,56 +1,186 @@
-//! Gives each record its number.
+//! Gives each record its number and its name, and keeps them when the record is moved.
+
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 
-use super::{Result, records::Digested};
+use super::{Result, records::Found};
 use crate::{
-    model::{Digest, Log, Logged, RecordKind, Time},
-    store::{Numbering, Store, setting},
+    gate, markdown,
+    model::{Digest, KnownRecord, Log, Logged, RecordKind, RecordNumber, RecordPlace, Relation, Time},
+    store::{Store, setting},
 };
 
-/// A copy of the store's numbering of the records that are present.
-pub(super) struct Numbers(HashMap<Digest, Numbering>);
+/// A copy of what the store knows of the records that are present, by their locations.
+pub(super) struct Numbers(HashMap<Digest, KnownRecord>);
+
+/// A record that is not where any known one was.
+struct Arrival<'a> {
+    found: &'a Found,
+    place: RecordPlace,
+}
 
 impl Numbers {
     pub fn load(store: &Store) -> Result<Self> {
-        Ok(Self(store.numberings()?))
+        let location = |known: &KnownRecord| known.place.map_or(known.digest, |place| place.location);
+        Ok(Self(store.present_records()?.into_iter().map(|known| (location(&known), known)).collect()))
     }
 
     /// Numbers the records that are new, and notes those that have gone. Also says whether there were any.
-    pub fn assign(&mut self, store: &Store, records: &[Digested], now: Time, settle: TimeDelta) -> Result<(Log, bool)> {
-        let present: HashSet<_> = records.iter().map(|&(digest, _)| digest).collect();
-        let gone: Vec<_> = self.0.extract_if(|digest, _| !present.contains(digest)).collect();
-        for &(digest, numbering) in &gone {
-            store.save_numbering(digest, numbering, false)?;
+    pub fn assign(&mut self, store: &Store, records: &[Found], now: Time, settle: TimeDelta) -> Result<(Log, bool)> {
+        let (places, locations) = distinct_places(records);
+        let gone: Vec<_> = self.0.extract_if(|location, _| !locations.contains_key(location)).collect();
+        for (_, known) in &gone {
+            store.save_record(known, false)?;
         }
-        if gone.iter().any(|(_, numbering)| numbering.typed.is_some()) {
+
+        let arrivals = records.iter().zip(&places).map(|(found, &place)| Arrival { found, place });
+        let arrivals: Vec<_> = arrivals.filter(|arrival| !self.0.contains_key(&arrival.place.location)).collect();
+        let has_changed = !gone.is_empty() || !arrivals.is_empty();
+        let recognised =
+            if arrivals.is_empty() { HashSet::default() } else { self.admit(store, arrivals, now, settle)? };
+        if gone.iter().any(|(_, known)| known.typed.is_some() && !recognised.contains(&known.number)) {
             store.set(setting::LAST_REMOVAL, &Some(now))?;
         }
 
-        let mut new: Vec<_> = records.iter().filter(|(digest, _)| !self.0.contains_key(digest)).collect();
-        if !new.is_empty() {
-            // By date, so that pages read as a story and do not depend on the order of the files.
-            new.sort_by_key(|(_, record)| (record.kind == RecordKind::Probe, record.date.or(record.earliest)));
-            let (vouched, mut number) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
-            let may_have_returned = number > 0;
-            for &(digest, ref record) in new.iter().copied() {
-                let std::collections::hash_map::Entry::Vacant(slot) = self.0.entry(digest) else { continue };
-                let earlier = if may_have_returned { store.absent_numbering(digest)? } else { None };
-                let numbering = earlier.unwrap_or_else(|| {
-                    number += 1;
-                    let typed = if vouched.contains(&digest) { now - settle } else { now };
-                    Numbering { number, typed: record.kind.is_decision().then_some(typed) }
-                });
-                store.save_numbering(digest, *slot.insert(numbering), true)?;
-            }
-            store.set(setting::LAST_RECORD_NUMBER, &number)?;
-        }
-
-        let logged = records.iter().map(|(digest, record)| {
-            let Numbering { number, typed } = self.0[digest];
-            Logged { number, digest: *digest, typed, record: record.clone() }
+        let logged = records.iter().zip(&places).map(|(found, place)| {
+            let KnownRecord { number, first_number, digest, typed, .. } = self.0[&place.location];
+            Logged { number, first_number, digest, typed, record: Arc::clone(&found.record) }
         });
-        Ok((Log::new(logged.collect(), store.get(setting::LAST_REMOVAL)?), !gone.is_empty() || !new.is_empty()))
+        Ok((Log::new(logged.collect(), store.get(setting::LAST_REMOVAL)?), has_changed))
+    }
+
+    /// Gives the numbers of the absent records that were recognised among the arrivals.
+    fn admit(
+        &mut self,
+        store: &Store,
+        mut arrivals: Vec<Arrival>,
+        now: Time,
+        settle: TimeDelta,
+    ) -> Result<HashSet<RecordNumber>> {
+        // By date, so that pages read as a story and do not depend on the order of the files.
+        arrivals.sort_by_key(|arrival| {
+            let record = &arrival.found.record;
+            (record.kind == RecordKind::Probe, record.date.or(record.earliest))
+        });
+        let vouched = store.vouched()?;
+        let mut last_number = store.get(setting::LAST_RECORD_NUMBER)?;
+        let mut absent = Absent::load(store, &arrivals, last_number)?;
+        let mut names: HashSet<_> = self.0.values().chain(absent.all()).map(|known| known.digest).collect();
+        let ages = self.ages_of_archived(&arrivals);
+        let mut recognised = HashSet::default();
+
+        for Arrival { found, place } in arrivals {
+            let known = match absent.take(found, place) {
+                Some((Relation::Same, known)) => {
+                    recognised.insert(known.number);
+                    KnownRecord { place: Some(place), ..known }
+                }
+                earlier => {
+                    last_number += 1;
+                    let moved = earlier.filter(|(relation, _)| *relation == Relation::Moved);
+                    let age = moved.map(|(_, known)| known.first_number);
+                    let age = age.or_else(|| found.is_archived.then(|| ages.get(&found.words).copied())?);
+                    let typed = if vouched.contains(&found.words) { now - settle } else { now };
+                    KnownRecord {
+                        number: last_number,
+                        first_number: age.unwrap_or(last_number),
+                        digest: name_for(found, place, last_number, &mut names),
+                        typed: found.record.kind.is_decision().then_some(typed),
+                        words: found.words,
+                        place: Some(place),
+                    }
+                }
+            };
+            store.save_record(&known, true)?;
+            self.0.insert(place.location, known);
+        }
+        store.set(setting::LAST_RECORD_NUMBER, &last_number)?;
+        Ok(recognised)
+    }
+
+    /// A task is often copied to the archive before it is deleted from the list. The copy is no newer than the task.
+    fn ages_of_archived(&self, arrivals: &[Arrival]) -> HashMap<Digest, RecordNumber> {
+        let archived = arrivals.iter().filter(|arrival| arrival.found.is_archived);
+        let words: HashSet<_> = archived.map(|arrival| arrival.found.words).collect();
+        let mut ages = HashMap::<Digest, RecordNumber>::default();
+        for known in self.0.values().filter(|known| words.contains(&known.words)) {
+            let age = ages.entry(known.words).or_default();
+            *age = known.first_number.max(*age);
+        }
+        ages
+    }
+}
+
+/// Each record's place, and how many records stand at each location.
+fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>) {
+    let mut locations = HashMap::with_capacity_and_hasher(records.len(), Default::default());
+    let mut places = Vec::with_capacity(records.len());
+    for found in records {
+        let copies = *locations.entry(found.place.location).and_modify(|copies| *copies += 1).or_insert(1);
+        let place = if copies == 1 { found.place } else { found.place.for_copy(copies) };
+        locations.entry(place.location).or_insert(1);
+        places.push(place);
+    }
+    (places, locations)
+}
+
+/// A new record is named by its location, so that it has its old name if it comes back. A record that has moved away
+/// from there still has that name, though.
+fn name_for(found: &Found, place: RecordPlace, number: RecordNumber, taken: &mut HashSet<Digest>) -> Digest {
+    // The gate finds a probe's answer by its words, which say when it was given.
+    if found.record.kind == RecordKind::Probe {
+        return found.words;
+    }
+    if taken.insert(place.location) {
+        return place.location;
+    }
+    Digest::of([&place.location.to_bytes()[..], &number.to_be_bytes()])
+}
+
+/// The absent records that have the words of an arrival.
+#[derive(Default)]
+struct Absent {
+    /// Those that have come back to the very place that they left, by its location.
+    returned: HashMap<Digest, KnownRecord>,
+    /// The others by their words, the oldest last.
+    others: HashMap<Digest, Vec<KnownRecord>>,
+}
+
+impl Absent {
+    fn load(store: &Store, arrivals: &[Arrival], last_number: RecordNumber) -> Result<Self> {
+        let mut absent = Self::default();
+        if last_number == 0 {
+            return Ok(absent);
+        }
+        let locations: HashSet<_> = arrivals.iter().map(|arrival| arrival.place.location).collect();
+        for words in arrivals.iter().map(|arrival| arrival.found.words).collect::<HashSet<_>>() {
+            for known in store.absent_records(words)?.into_iter().rev() {
+                match known.place.filter(|place| locations.contains(&place.location)) {
+                    Some(place) => _ = absent.returned.insert(place.location, known),
+                    None => absent.others.entry(words).or_default().push(known),
+                }
+            }
+        }
+        Ok(absent)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &KnownRecord> {
+        self.returned.values().chain(self.others.values().flatten())
+    }
+
+    /// The absent record that this one comes from, if there is one. Each is given once.
+    fn take(&mut self, found: &Found, place: RecordPlace) -> Option<(Relation, KnownRecord)> {
+        if let Some(known) = self.returned.remove(&place.location) {
+            return Some((Relation::Same, known));
+        }
+        let known = self.others.get_mut(&found.words)?.pop()?;
+        // Format 1 showed such a record to the judges only in part.
+        if known.place.is_none() && gate::addresses_the_judge(&found.record.text) {
+            return Some((Relation::Moved, known));
+        }
+        let is_under_a_status = found.record.section.last().is_some_and(|it| markdown::subject_of(it).is_none());
+        Some((known.relation_to(&found.record, place, found.is_archived || is_under_a_status), known))
     }
 }

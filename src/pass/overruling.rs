@@ -3,10 +3,7 @@
 use super::{Result, Session};
 use crate::{
     clock,
-    model::{
-        Delivery, EndingKind, Entry, EventKind, Finding, Job, NoteKind, RecordNumber, Source, Status,
-        identity::names_same_work,
-    },
+    model::{Delivery, EndingKind, Entry, EventKind, Finding, Job, Keep, NoteKind, Source, Status},
     store::Choice,
 };
 
@@ -28,36 +25,46 @@ pub(super) struct Tick {
 impl Session {
     /// Reopens a task if it has ended, and sets aside the evidence that was held against it. False if there was none.
     pub fn keep(&mut self, index: usize) -> Result<bool> {
-        let Some((finding, through)) = self.held_against(index) else {
+        let Some((finding, keep)) = self.held_against(index) else {
             return self.reopen(index, "kept", false).map(|()| false);
         };
-        self.overrule(index, &finding, through)?;
+        self.save_keep(index, &finding, keep)?;
         self.reopen(index, "kept, until new evidence comes", false).map(|()| true)
     }
 
-    /// Sets aside a finding, and every record up to `through`.
-    pub fn overrule(&self, index: usize, finding: &Finding, through: RecordNumber) -> Result<()> {
-        let Entry { key, task, .. } = &self.snapshot.board[index];
-        self.store.update_standing(*key, |standing| standing.overrule(&task.title, finding, through))?;
+    /// Sets aside a finding, and every record that there is now.
+    pub fn overrule(&self, index: usize, finding: &Finding) -> Result<()> {
+        self.save_keep(index, finding, self.keep_as_it_stands(index))
+    }
+
+    fn keep_as_it_stands(&self, index: usize) -> Keep {
+        Keep { through: self.snapshot.log.last(), ..Keep::of(&self.snapshot.board[index]) }
+    }
+
+    fn save_keep(&self, index: usize, finding: &Finding, mut keep: Keep) -> Result<()> {
+        let entry = &self.snapshot.board[index];
+        keep.overrule(finding, self.snapshot.keep(entry), self.gate().suspects(entry));
+        self.store.update_standing(entry.key, |standing| standing.keep = Some(keep))?;
         if finding.verdict.is_adverse() { self.remember_choice(index, false) } else { Ok(()) }
     }
 
     /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that they closed on their
-    /// own word, is gated afresh. So is other work that was written over a closed task.
-    fn held_against(&self, index: usize) -> Option<(Finding, RecordNumber)> {
+    /// own word, is gated afresh. So is other work that was written over a closed task, and one that has been moved.
+    fn held_against(&self, index: usize) -> Option<(Finding, Keep)> {
         let (snapshot, entry) = (&self.snapshot, &self.snapshot.board[index]);
         let Some(closure) = &snapshot.standing(entry.key).closure else {
             let finding = self.gate().assess(index, 0).finding;
             let was_set_aside = entry.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou);
             let is_held = finding.verdict.is_adverse() || finding.source == Source::Keywords;
-            return (is_held && !was_set_aside).then(|| (finding, snapshot.log.last()));
+            return (is_held && !was_set_aside).then(|| (finding, self.keep_as_it_stands(index)));
         };
+        let keep = Keep::of_closed(closure);
         let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
         match closure.finding.source {
-            _ if !names_same_work(&closure.title, &entry.task.title) => None,
+            _ if !keep.is_for(entry) => None,
             Source::Person if closure.finding.evidence.is_empty() => None,
             Source::Parent if is_parent_back => None,
-            _ => Some((closure.finding.clone(), closure.as_of)),
+            _ => Some((closure.finding.clone(), keep)),
         }
     }
 
@@ -85,7 +92,7 @@ impl Session {
         for child in self.snapshot.board.children(index).collect::<Vec<_>>() {
             let key = self.snapshot.board[child].key;
             let standing = self.snapshot.standing(key);
-            if standing.overrules(entry.task.revision) {
+            if self.snapshot.is_overruled(&self.snapshot.board[child], entry.task.revision) {
                 self.store.update_standing(key, |standing| standing.stop_overruling(entry.task.revision))?;
             }
             if standing.closure.as_ref().is_some_and(|closure| closure.finding.source == Source::Parent) {
@@ -111,19 +118,13 @@ impl Session {
         Ok(self.store.save_choice(entry.key, &choice)?)
     }
 
-    /// Forgets what held only for a task's old words: a judge's failure, and the `keep` of other work. True if any.
+    /// Forgets a judge's failure on a task's old words. True if there was any.
     pub(super) fn honour_edits(&mut self, edited: &[usize]) -> Result<bool> {
         let mut has_changed = false;
         for &index in edited {
-            let Entry { key, task, .. } = &self.snapshot.board[index];
-            if self.snapshot.setbacks.tasks.contains_key(key) {
-                self.clear_setback(*key)?;
-                has_changed = true;
-            }
-            let keep = self.snapshot.standing(*key).keep.as_ref().filter(|_| !task.status.is_closed());
-            if keep.is_some_and(|keep| !names_same_work(&keep.title, &task.title)) {
-                self.store.update_standing(*key, |standing| standing.keep = None)?;
-                self.log_about(index, EventKind::Gate, "it now names other work than you kept, so it is gated afresh")?;
+            let key = self.snapshot.board[index].key;
+            if self.snapshot.setbacks.tasks.contains_key(&key) {
+                self.clear_setback(key)?;
                 has_changed = true;
             }
         }

@@ -9,28 +9,51 @@ use crate::{
     gate::{Probe, probe_record},
     markdown::{Archive, records_of},
     model::{
-        BranchCommit, Digest, EndingKind, Entry, NoteKind, PastJob, Record, RecordKind, Snapshot, Standing, Status,
-        Task, TaskKey,
+        BranchCommit, Digest, EndingKind, Entry, NoteKind, PastJob, Record, RecordKind, RecordPlace, Snapshot,
+        Standing, Status, Task, TaskKey,
     },
     workspace::Contents,
 };
 
-pub(super) type Digested = (Digest, Arc<Record>);
+/// A record in the current reading.
+#[derive(Clone, PartialEq)]
+pub(super) struct Found {
+    pub record: Arc<Record>,
+    /// Names what it says.
+    pub words: Digest,
+    pub place: RecordPlace,
+    pub is_archived: bool,
+}
+
+impl Found {
+    fn new(record: impl Into<Arc<Record>>) -> Self {
+        let record = record.into();
+        Self::with_words(record.digest(), record)
+    }
+
+    fn with_words(words: Digest, record: Arc<Record>) -> Self {
+        Self { place: RecordPlace::of(&record, words), record, words, is_archived: false }
+    }
+
+    fn archived(record: Record) -> Self {
+        Self { is_archived: true, ..Self::new(record) }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Gathered {
     /// Beginning with the decisions.
-    all: Option<Vec<Digested>>,
+    all: Option<Vec<Found>>,
     tasks: HashMap<TaskKey, Said>,
-    archives: Vec<(Arc<Archive>, Vec<Digested>)>,
-    commits: Vec<Digested>,
+    archives: Vec<(Arc<Archive>, Vec<Found>)>,
+    commits: Vec<Found>,
 }
 
 /// The records of a closed task, with all that they were made from.
 struct Said {
     task: Arc<Task>,
     standing: Option<Arc<Standing>>,
-    records: Vec<Digested>,
+    records: Vec<Found>,
 }
 
 impl Gathered {
@@ -41,37 +64,37 @@ impl Gathered {
         contents: &Contents,
         history: Option<&History>,
         probes: &[Probe],
-    ) -> Option<&[Digested]> {
+    ) -> Option<&[Found]> {
         let earlier = self.all.take();
         let mut all = Vec::with_capacity(earlier.as_ref().map_or(0, Vec::len));
         all.extend(contents.decisions.iter().enumerate().map(|(at, record)| {
-            let same = earlier.as_ref().and_then(|all| all.get(at)).filter(|(_, old)| Arc::ptr_eq(old, record));
-            same.cloned().unwrap_or_else(|| digested(record.clone()))
+            let same = earlier.as_ref().and_then(|all| all.get(at)).filter(|old| Arc::ptr_eq(&old.record, record));
+            same.cloned().unwrap_or_else(|| Found::new(record.clone()))
         }));
         let accepted = self.add_tasks(snapshot, &mut all);
 
         let mut archives = std::mem::take(&mut self.archives).into_iter();
         self.archives.extend(contents.archives.iter().map(|archive| {
             let same = archives.next().filter(|(old, _)| Arc::ptr_eq(old, archive));
-            same.unwrap_or_else(|| (archive.clone(), archive.entries.iter().cloned().map(digested).collect()))
+            same.unwrap_or_else(|| (archive.clone(), archive.entries.iter().cloned().map(Found::archived).collect()))
         }));
         all.extend(self.archives.iter().flat_map(|(_, entries)| entries).cloned());
 
         if let Some(history) = history {
-            self.commits = history.records().map(digested).collect();
+            self.commits = history.records().map(Found::new).collect();
         }
         // An accepted job is one record, so its commits are not records of their own.
         let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
-        all.extend(self.commits.iter().filter(|(_, commit)| !is_accepted(&commit.id)).cloned());
+        all.extend(self.commits.iter().filter(|commit| !is_accepted(&commit.record.id)).cloned());
 
         let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
-        all.extend(answers.map(|(digest, record)| (digest, record.into())));
+        all.extend(answers.map(|(words, record)| Found::with_words(words, record.into())));
         let is_same = earlier.as_ref() == Some(&all);
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
     }
 
     /// Adds what the tasks say, and gives the ids of their accepted commits.
-    fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Digested>) -> BTreeSet<&'a str> {
+    fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Found>) -> BTreeSet<&'a str> {
         let (mut accepted, mut count) = (BTreeSet::new(), 0);
         for entry in snapshot.board.entries().iter().filter(|entry| entry.task.status.is_closed()) {
             accepted.extend(accepted_commits(snapshot, entry).iter().map(|commit| commit.id.as_str()));
@@ -84,7 +107,8 @@ impl Gathered {
                 said.task == entry.task && said.standing.as_ref().map(Arc::as_ptr) == standing.map(Arc::as_ptr)
             };
             if !self.tasks.get(&entry.key).is_some_and(is_current) {
-                let records = of_task(snapshot, entry).into_iter().map(digested).collect();
+                let found = if entry.archived { Found::archived } else { Found::new };
+                let records = of_task(snapshot, entry).into_iter().map(found).collect();
                 self.tasks.insert(entry.key, Said { task: entry.task.clone(), standing: standing.cloned(), records });
             }
             all.extend_from_slice(&self.tasks[&entry.key].records);
@@ -95,11 +119,6 @@ impl Gathered {
         }
         accepted
     }
-}
-
-fn digested(record: impl Into<Arc<Record>>) -> Digested {
-    let record = record.into();
-    (record.digest(), record)
 }
 
 /// The commits of a ticked task's job, unless the task's text has changed since that began.

@@ -8,6 +8,7 @@ use super::{
     overruling::{Tick, Touches},
 };
 use crate::{
+    markdown::Context,
     model::{
         Entry, Status, TaskKey, Time,
         identity::{Seen, Sighting, identify},
@@ -70,6 +71,13 @@ impl Sightings {
             known[place].typed.take_if(|_| vouched.contains(&seen.task.revision));
             changed.push(place);
         }
+        let contexts: Vec<_> = contents.task_files().flat_map(|(file, _)| file.contexts()).collect();
+        for (&at, &context) in places.iter().zip(&contexts) {
+            if known[at].first_context.is_none_or(|first| first == context.untitled && first != context.digest) {
+                known[at].first_context = Some(context.digest);
+                changed.push(at);
+            }
+        }
         for at in (0..present).filter(|&at| !is_present[at]) {
             known[at].gone = Some(now);
             changed.push(at);
@@ -85,11 +93,13 @@ impl Sightings {
             }
         }
         if !changed.is_empty() || last_key == 0 {
+            changed.sort_unstable();
+            changed.dedup();
             store.save_sightings(changed.iter().map(|&at| &known[at]))?;
             store.set(setting::LAST_TASK_KEY, &last_key)?;
         }
 
-        let entries = self.entries(contents, &places);
+        let entries = self.entries(contents, &places, &contexts);
         self.0.retain(|sighting| sighting.gone.is_none());
         if has_returned {
             self.0.sort_by_key(|sighting| sighting.key);
@@ -109,15 +119,28 @@ impl Sightings {
         Ok(identify(&self.0, seen))
     }
 
-    /// `places` has the index of each task's sighting.
-    fn entries(&self, contents: &Contents, places: &[usize]) -> Vec<Entry> {
+    /// `places` has the index of each task's sighting, and `contexts` its context.
+    fn entries(&self, contents: &Contents, places: &[usize], contexts: &[Context]) -> Vec<Entry> {
         let mut entries = Vec::with_capacity(places.len());
         for (file, archived) in contents.task_files() {
             let file_start = entries.len();
-            entries.extend(file.tasks.iter().zip(&places[file_start..]).map(|(task, &at)| {
+            let facts = places[file_start..].iter().zip(&contexts[file_start..]);
+            entries.extend(file.tasks.iter().zip(facts).map(|(task, (&at, &context))| {
                 let Sighting { key, opened, typed, untouched_since, was_closed, records_before, .. } = self.0[at];
                 let task = task.clone();
-                Entry { key, task, file_start, archived, opened, typed, untouched_since, was_closed, records_before }
+                let new_context = (self.0[at].first_context != Some(context.digest)).then_some(context.digest);
+                Entry {
+                    key,
+                    task,
+                    file_start,
+                    archived,
+                    opened,
+                    typed,
+                    untouched_since,
+                    was_closed,
+                    records_before,
+                    new_context,
+                }
             }));
         }
         entries

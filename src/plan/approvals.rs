@@ -9,7 +9,7 @@ use crate::{
 impl Planner<'_> {
     /// Holds a task that needs approval as it reads now. A job that has worked on these words has had it.
     pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
-        let (task, job) = (&entry.task, self.snapshot.jobs.get(&entry.key));
+        let job = self.snapshot.jobs.get(&entry.key);
         if self.has_worked_on_these_words(entry) {
             return None;
         }
@@ -24,7 +24,7 @@ impl Planner<'_> {
             (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
             _ => return None,
         };
-        self.ask(entry, row, Approval::Start, task.revision, &why)
+        self.ask(entry, row, Approval::Start, entry.revision_in_context(), &why)
     }
 
     pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<Decision> {
@@ -32,7 +32,7 @@ impl Planner<'_> {
         let flow = self.policy.flow_of(&self.snapshot.board, entry, job).ok()?;
         let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
         let runs = job.map_or(&[][..], |job| &job.runs);
-        let subject = flow.subject(step, entry.task.revision, History(runs));
+        let subject = flow.subject(step, entry.revision_in_context(), History(runs));
         let why = format!("its step `{}` needs approval", contract.name);
         self.ask(entry, row, Approval::Step { step, subject }, subject, &why)
     }
@@ -62,12 +62,12 @@ impl Row {
     pub fn subject(&self, snapshot: &Snapshot) -> Option<Digest> {
         let entry = &snapshot.board[self.task];
         Some(match self.needs? {
-            Approval::Start => entry.task.revision,
+            Approval::Start => entry.revision_in_context(),
             Approval::Step { subject, .. } => subject,
             Approval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
             Approval::Close | Approval::Export => {
                 let cited = self.assessment.finding.evidence.iter().map(|evidence| evidence.revision);
-                Digest::of(cited.chain([entry.task.revision]).map(Digest::to_bytes))
+                Digest::of(cited.chain([entry.revision_in_context()]).map(Digest::to_bytes))
             }
         })
     }

@@ -1,12 +1,22 @@
 //! Decides which stale tasks are closed now.
 
+use chrono::TimeDelta;
 use foldhash::HashSet;
 
 use super::{Approval, Decision, Effect, Planner, approvals::rests_on_export, hold};
-use crate::model::{Action, Source, Status};
+use crate::model::{Action, Source, Status, Time};
 
 /// This many closes are never unusual, however short the list.
 const FEW_CLOSES: usize = 5;
+/// A bad judge does the same harm in several small batches as in one, so its closes are added up over this long.
+const CLOSES_COUNTED_FOR: TimeDelta = TimeDelta::days(1);
+
+#[derive(Default)]
+struct CloseCount {
+    closes: usize,
+    /// The tasks that the judge has answered for, those among them.
+    judged: usize,
+}
 
 impl Planner<'_> {
     pub(super) fn close(&mut self) {
@@ -44,18 +54,13 @@ impl Planner<'_> {
 
     /// Holds the closes that are a person's to make.
     fn hold_back(&mut self) {
-        let rows = &mut self.plan.rows;
-        let judged = rows
-            .iter()
-            .filter(|row| row.assessment.finding.source == Source::Judge && !row.assessment.awaits_judge)
-            .count();
-        let closes = rows
-            .iter()
-            .filter(|row| row.action == Action::Close && row.assessment.finding.source == Source::Judge)
-            .count();
-        let is_unusual = closes > FEW_CLOSES && closes as f64 > judged as f64 * self.policy.max_close_share;
-        for row in rows.iter_mut().filter(|row| row.action == Action::Close) {
-            let (id, reason) = (&self.snapshot.board[row.task].task.id, &row.reason);
+        let count = self.count_closes();
+        let is_unusual =
+            count.closes > FEW_CLOSES && count.closes as f64 > count.judged as f64 * self.policy.max_close_share;
+        for row in self.plan.rows.iter_mut().filter(|row| row.action == Action::Close) {
+            let entry = &self.snapshot.board[row.task];
+            let (id, reason) = (&entry.task.id, &row.reason);
+            let was_held = self.snapshot.standing(entry.key).is_close_held;
             if let Some(blocker) = self.snapshot.blockers.first() {
                 row.decide(hold(blocker.to_string()));
             } else if rests_on_export(&self.snapshot.log, &row.assessment.finding) {
@@ -66,13 +71,42 @@ impl Planner<'_> {
             } else if !self.policy.close_stale {
                 row.decide(hold(format!("{reason}; `autopilot close {id}` accepts that")));
                 row.needs = Some(Approval::Close);
-            } else if is_unusual && row.assessment.finding.source == Source::Judge {
-                let advice =
-                    format!("the judge would close {closes} of {judged} tasks; `autopilot approve --batch` allows it");
-                row.decide(hold(format!("{reason}; {advice}")));
+            } else if row.assessment.finding.source == Source::Judge && (is_unusual || was_held) {
+                let cause = if is_unusual {
+                    format!("the judge would close {} of {} tasks within a day", count.closes, count.judged)
+                } else {
+                    "the judge would have closed it with unusually many others".to_owned()
+                };
+                row.decide(hold(format!("{reason}; {cause}; `autopilot approve --batch` allows it")));
                 row.needs = Some(Approval::Close);
+                // While the judges are at work, the count may yet turn out to be usual.
+                if !was_held && !self.context.judging {
+                    self.plan.effects.push(Effect::HoldClose { task: entry.key });
+                }
             }
         }
+    }
+
+    /// The closes that the judge wants now, and those that it has lately made on its own word.
+    fn count_closes(&self) -> CloseCount {
+        let by_judge = || self.plan.rows.iter().filter(|row| row.assessment.finding.source == Source::Judge);
+        let wanted = by_judge().filter(|row| row.action == Action::Close).count();
+        if wanted == 0 {
+            return CloseCount::default();
+        }
+        let judged = by_judge().filter(|row| !row.assessment.awaits_judge).count();
+        let made = self.recent_closes();
+        CloseCount { closes: wanted + made, judged: judged + made }
+    }
+
+    /// A person who approves a held close has seen what the judge was doing, so the count begins again there.
+    fn recent_closes(&self) -> usize {
+        let standings = self.snapshot.board.entries().iter().map(|entry| self.snapshot.standing(entry.key));
+        let closures = standings.filter_map(|standing| Some((standing.closure.as_ref()?, standing.is_close_held)));
+        let closures = closures.filter(|(closure, _)| closure.finding.source == Source::Judge);
+        let approvals = closures.clone().filter(|&(_, was_held)| was_held).map(|(closure, _)| closure.at);
+        let since = approvals.fold(self.now - CLOSES_COUNTED_FOR, Time::max);
+        closures.filter(|(closure, _)| closure.at > since).count()
     }
 
     /// A subtask shares the fate of a stale parent. Parents come first, so one walk reaches every depth.

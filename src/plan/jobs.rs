@@ -124,7 +124,7 @@ impl Planner<'_> {
 
     pub(super) fn has_worked_on_these_words(&self, entry: &Entry) -> bool {
         let mut runs = self.snapshot.jobs.get(&entry.key).into_iter().flat_map(|job| &job.runs);
-        runs.any(|run| run.kind != RunKind::Check && run.terms.revision == entry.task.revision)
+        runs.any(|run| run.kind != RunKind::Check && run.terms.revision == entry.revision_in_context())
     }
 
     /// The job's next runs, or why it has none now.

@@ -40,7 +40,7 @@ pub struct Policy {
     /// Start what the keyword scan has nothing against, where no judge is configured.
     pub dispatch_without_judge: bool,
     pub steal_after: TimeDelta,
-    /// The share of judged tasks that the judge may close in one pass without a person's approval.
+    /// The share of judged tasks that the judge may close in a day without a person's approval.
     pub max_close_share: f64,
     /// How long a probe's answer is good for acting on.
     pub reading_lifetime: TimeDelta,
@@ -172,6 +172,10 @@ pub enum Effect {
     Close {
         task: usize,
         finding: Finding,
+    },
+    /// The judge would close this task along with unusually many others. From now on only a person may.
+    HoldClose {
+        task: TaskKey,
     },
     /// The user has unticked a task that we closed or set aside.
     Keep {

@@ -35,7 +35,7 @@ impl Planner<'_> {
         for run in job.live_runs().filter(|run| run.queued && snapshot.blockers.is_empty() && snapshot.paused.is_none())
         {
             let is_cleared = run.kind == RunKind::Check
-                || (run.terms.revision == entry.task.revision
+                || (run.terms.revision == entry.revision_in_context()
                     && !row.assessment.awaits_judge
                     && self.refusal_of_more_work(entry, row).is_none()
                     && !self.is_settling(snapshot.log.last_edited().max(self.gate.last_link_typed())));

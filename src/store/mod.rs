@@ -4,6 +4,7 @@ mod alerts;
 mod columns;
 mod events;
 mod jobs;
+mod records;
 mod retention;
 mod rewind;
 mod settings;
@@ -26,12 +27,11 @@ pub use events::EventFilter;
 pub use jobs::NewRun;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use settings::{ClockSeen, DaemonInfo, Summarised, setting};
-pub use sightings::Numbering;
 pub use tasks::Choice;
 pub use timeline::{Happening, TimelineFilter};
 
 /// Each entry takes the database from the format before it to the next. Released entries are never changed.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];
 
 const FILE_NAME: &str = "autopilot.db";
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(30);

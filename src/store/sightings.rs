@@ -1,23 +1,16 @@
-//! What was last seen in the files: the tasks, and the numbers of the records.
+//! The tasks as they were last seen in the files.
 
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-use foldhash::{HashMap, HashSet};
-use rusqlite::{Params, Row};
+use foldhash::HashSet;
+use rusqlite::{Params, params};
 
 use super::{
     Result, Store,
     columns::{Json, Micros, json, optional_time, time},
 };
-use crate::model::{Digest, RecordNumber, Status, Task, TaskKey, Time, identity::Sighting};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Numbering {
-    pub number: RecordNumber,
-    /// When a person wrote it. Absent for other records.
-    pub typed: Option<Time>,
-}
+use crate::model::{Digest, Status, Task, TaskKey, Time, identity::Sighting};
 
 impl Store {
     /// Of the tasks that are in the files, in order of key.
@@ -72,7 +65,7 @@ impl Store {
     fn sightings_where(&self, condition: &str, params: impl Params) -> Result<Vec<Sighting>> {
         let sql = format!(
             "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
-            was_closed, gone, records_before, copies_before, copies_after FROM tasks WHERE {condition}"
+            was_closed, gone, records_before, copies_before, copies_after, first_context FROM tasks WHERE {condition}"
         );
         let mut file: Arc<str> = "".into();
         self.rows(&sql, params, |row| {
@@ -96,18 +89,19 @@ impl Store {
                 gone: optional_time(row, 12)?,
                 records_before: row.get(13)?,
                 copy: (row.get(14)?, row.get(15)?),
+                first_context: row.get(16)?,
             })
         })
     }
 
     pub fn save_sightings<'a>(&self, sightings: impl Iterator<Item = &'a Sighting>) -> Result<()> {
-        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
         for seen in sightings {
             let Sighting { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
             let [typed, was_closed, gone] = [seen.typed, seen.was_closed, seen.gone].map(|time| time.map(Micros));
             let (status, since) = (Json(seen.status), Micros(seen.untouched_since));
-            let columns = (
+            let columns = params![
                 key,
                 file,
                 id,
@@ -124,29 +118,11 @@ impl Store {
                 seen.records_before,
                 seen.copy.0,
                 seen.copy.1,
-            );
+                seen.first_context,
+            ];
             self.checked(statement.execute(columns))?;
         }
         Ok(())
-    }
-
-    /// Of the records that are present.
-    pub fn numberings(&self) -> Result<HashMap<Digest, Numbering>> {
-        let sql = "SELECT number, typed, digest FROM records WHERE present";
-        Ok(self.rows(sql, [], |row| Ok((row.get(2)?, numbering(row)?)))?.into_iter().collect())
-    }
-
-    /// Of a record that has disappeared, if it is still kept.
-    pub fn absent_numbering(&self, digest: Digest) -> Result<Option<Numbering>> {
-        Ok(self.rows("SELECT number, typed FROM records WHERE NOT present AND digest = ?", [digest], numbering)?.pop())
-    }
-
-    pub fn save_numbering(&self, digest: Digest, Numbering { number, typed }: Numbering, present: bool) -> Result<()> {
-        self.execute("REPLACE INTO records VALUES (?, ?, ?, ?)", (number, digest, typed.map(Micros), present)).map(drop)
-    }
-
-    pub fn delete_absent_numberings(&self) -> Result<()> {
-        self.execute("DELETE FROM records WHERE NOT present", []).map(drop)
     }
 
     /// Says that a task revision or a record is about to be written whole.
@@ -157,8 +133,4 @@ impl Store {
     pub fn vouched(&self) -> Result<HashSet<Digest>> {
         Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
     }
-}
-
-fn numbering(row: &Row) -> rusqlite::Result<Numbering> {
-    Ok(Numbering { number: row.get(0)?, typed: optional_time(row, 1)? })
 }

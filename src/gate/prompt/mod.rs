@@ -81,7 +81,7 @@ static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Such a task is shown to the judge alone, so that it can sway no other task's verdict.
-pub(super) fn addresses_the_judge(text: &str) -> bool {
+pub fn addresses_the_judge(text: &str) -> bool {
     ADDRESSES_THE_JUDGE.is_match(text)
 }
 

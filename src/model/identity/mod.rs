@@ -10,9 +10,8 @@ use std::sync::Arc;
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::HashMap;
 pub use pairing::identify;
-pub use titles::names_same_work;
+pub use titles::{is_same_work, may_be_same_work, words};
 
-use self::titles::words;
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
 /// How many characters of a title are kept for recognising it after an edit.
@@ -42,6 +41,8 @@ pub struct Sighting {
     pub gone: Option<Time>,
     /// The newest record that was there before it was.
     pub records_before: RecordNumber,
+    /// Names the headings, parents and project that it had when it was first seen.
+    pub first_context: Option<Digest>,
 }
 
 /// Among identical tasks in one place: how many stand before this one, and how many after. Only order tells them apart.
@@ -103,6 +104,7 @@ impl<'a> Seen<'a> {
             was_closed: None,
             gone: None,
             records_before,
+            first_context: None,
         }
     }
 
@@ -130,15 +132,17 @@ impl<'a> Seen<'a> {
         let last_open = if old.status.is_closed() { old.open_revision } else { Some(old.revision) };
         Some(Sighting {
             opened,
-            typed: if same_text { old.typed } else { Some(now) },
+            // A heading that is being typed changes what the words under it mean.
+            typed: if same_text && old.place == self.place { old.typed } else { Some(now) },
             untouched_since: if untouched { old.untouched_since } else { now },
             open_revision: last_open.filter(|&revision| task.status.is_closed() && revision != task.revision),
             was_closed,
+            first_context: old.first_context,
             ..self.first(old.key, old.records_before, now)
         })
     }
 
-    /// Whether this can be the task that `old` was. A closed task's id on other words names new work.
+    /// Whether this can be the task that `old` was. A closed task's id on other work names a new task.
     fn continues(&self, old: &Sighting) -> bool {
         // It may have lost a closing remark, or come from an old buffer with its punctuation or priority changed.
         let has_no_new_words = || {
@@ -151,5 +155,6 @@ impl<'a> Seen<'a> {
             || old.revision == self.task.revision
             || old.open_revision == Some(self.task.revision)
             || has_no_new_words()
+            || may_be_same_work(&old.title, self.title())
     }
 }

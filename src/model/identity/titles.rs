@@ -1,21 +1,101 @@
 //! How alike two titles are.
 
 use foldhash::HashSet;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use unicode_normalization::UnicodeNormalization;
 
 /// The share of character pairs that a title keeps when a typo is mended, and when words are added or taken out.
 pub const MENDED: f64 = 0.85;
 pub const REWORDED: f64 = 0.5;
-/// The share that it keeps when a small word is replaced. That is enough where the task is known by other signs.
+/// The share that it keeps when one word of several is replaced.
 const RESTATED: f64 = 0.7;
+/// In a shorter word, one letter is as likely to be the whole point as a slip.
+const SHORTEST_MISTYPED_WORD: usize = 5;
+/// Comparing is quadratic, so these bound it, in letters and in words.
+const LONGEST_WORD: usize = 64;
+const MOST_WORDS: usize = 200;
+/// Words that can come and go without changing what is to be done.
+const ARTICLES: &[&str] = &["a", "an", "the", "our", "my", "its", "this", "that"];
+/// Words that can stand in for one another. "On" can't simply be left out of account, since "off" may replace it.
+const SMALL_WORDS: &[&str] = &["of", "for", "in", "on", "at", "other", "more", "further"];
+const PARTICLES: &[&str] = &["을", "를", "이", "가", "은", "는", "의", "에", "에서", "도"];
+/// The optional words that say what a task is done to.
+const SUBJECT_SETTINGS: &[&str] = &["node:", "target:", "project:"];
 
-/// Whether a title still names the work that `old` did. One that is being typed again does, as far as it has come.
-pub fn names_same_work(old: &str, new: &str) -> bool {
-    let [old, new] = [old, new].map(|title| words(title).collect::<Vec<_>>().join(" ").to_lowercase());
-    let likeness = likeness(&character_pairs(&old), &character_pairs(&new));
-    likeness >= RESTATED
-        || (likeness >= REWORDED && one_is_within_the_other(&old, &new))
-        || old.starts_with(&new)
-        || new.starts_with(&old)
+/// Whether a title surely names the work that `old` did: words were added, taken out or mended, and none was replaced
+/// by another. One that is being typed again names the same work, as far as it has come.
+pub fn is_same_work(old: &str, new: &str) -> bool {
+    let old = subject_words(old);
+    let new = subject_words(new);
+    let old_text = old.join(" ");
+    let new_text = new.join(" ");
+    if old_text.starts_with(&new_text) {
+        return true;
+    }
+    let is_alike = old == new[..old.len().min(new.len())] || text_likeness(&old_text, &new_text) >= REWORDED;
+    let (removed, added) = difference(&old, &new);
+    let is_mended = |word: &&str, others: &[&str]| others.iter().any(|other| is_spelling_of(word, other));
+    let has_lost_a_word = !removed.iter().all(|word| is_mended(word, &added));
+    let has_gained_a_word = !added.iter().all(|word| is_mended(word, &removed));
+    // Korean is often spaced in more than one way.
+    let is_respaced = old.concat() == new.concat();
+    is_respaced || is_alike && !(has_lost_a_word && has_gained_a_word)
+}
+
+/// Whether a title may be an edit of `old`, where the safe guess is that it is. Another number names other work.
+pub fn may_be_same_work(old: &str, new: &str) -> bool {
+    if is_same_work(old, new) {
+        return true;
+    }
+    let old = subject_words(old);
+    let new = subject_words(new);
+    let (removed, _) = difference(&old, &new);
+    !removed.into_iter().any(has_digit) && text_likeness(&old.join(" "), &new.join(" ")) >= RESTATED
+}
+
+/// The words of a title that say what is to be done, in lower case.
+fn subject_words(title: &str) -> Vec<String> {
+    let is_subject = |word: &&str| SUBJECT_SETTINGS.iter().any(|setting| word.starts_with(setting));
+    words(title).chain(title.split_whitespace().filter(is_subject)).take(MOST_WORDS).map(str::to_lowercase).collect()
+}
+
+/// The words that an edit took out, and those that it put in. A word that has moved is among both.
+fn difference<'a>(old: &'a [String], new: &'a [String]) -> (Vec<&'a str>, Vec<&'a str>) {
+    let mut removed = Vec::new();
+    let mut added = Vec::new();
+    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
+        let (tag, old_range, new_range) = operation.as_tag_tuple();
+        if tag != DiffTag::Equal {
+            removed.extend(old[old_range].iter().map(String::as_str));
+            added.extend(new[new_range].iter().map(String::as_str));
+        }
+    }
+    removed.retain(|word| !ARTICLES.contains(word));
+    added.retain(|word| !ARTICLES.contains(word));
+    (removed, added)
+}
+
+/// Whether two words differ by one slip of the fingers or by a particle, or are both small. Hangul is compared letter by letter.
+fn is_spelling_of(word: &str, other: &str) -> bool {
+    if word == other || has_digit(word) || has_digit(other) {
+        return false;
+    }
+    if SMALL_WORDS.contains(&word) && SMALL_WORDS.contains(&other) {
+        return true;
+    }
+    let stem = |word| PARTICLES.iter().find_map(|particle| str::strip_suffix(word, particle)).unwrap_or(word);
+    let [letters, other_letters] = [word, other].map(|word| word.nfd().collect::<String>());
+    let length = letters.chars().count().max(other_letters.chars().count());
+    let may_be_a_slip = (SHORTEST_MISTYPED_WORD..=LONGEST_WORD).contains(&length);
+    stem(word) == stem(other) || may_be_a_slip && strsim::osa_distance(&letters, &other_letters) == 1
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
+}
+
+fn text_likeness(a: &str, b: &str) -> f64 {
+    likeness(&character_pairs(a), &character_pairs(b))
 }
 
 /// A title's words, without punctuation, priority and optional words.

@@ -1,0 +1,21 @@
+-- Format 2 tells apart tasks and records that have the same words and stand in different places.
+-- A new column is NULL in an old row until that task or record is next seen.
+
+-- Names the headings, parents and project that the task had when it was first seen.
+ALTER TABLE tasks ADD COLUMN first_context BLOB;
+
+-- `digest` is what verdicts and keeps call a record. These say what it said, and where it stood, when it was last seen.
+ALTER TABLE records ADD COLUMN words BLOB;
+ALTER TABLE records ADD COLUMN location BLOB;
+ALTER TABLE records ADD COLUMN section BLOB;
+ALTER TABLE records ADD COLUMN day INTEGER; -- days since 1970
+-- The number that it had before it was moved, or else its own.
+ALTER TABLE records ADD COLUMN first_number INTEGER;
+UPDATE records SET words = digest, first_number = number;
+DROP INDEX absent_records;
+CREATE INDEX absent_records ON records (words) WHERE NOT present;
+
+-- A keep names the revision that was kept.
+UPDATE standings
+SET value = json_set(value, '$.keep.revision', lower(hex(tasks.revision)))
+FROM tasks WHERE tasks.key = standings.task AND value -> '$.keep' IS NOT NULL;
