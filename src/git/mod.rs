@@ -2,6 +2,7 @@
 
 mod apart;
 mod branches;
+mod checkpoint;
 mod gap;
 mod log;
 mod repository;
@@ -11,6 +12,7 @@ mod summary;
 
 pub use apart::{Pending, wait};
 pub use branches::{Branch, Branches, Upstream};
+pub use checkpoint::{Checkpoint, Lock};
 pub use gap::{Gap, Ours};
 pub use log::{Commit, Hunk, Patch};
 pub use repository::Repository;

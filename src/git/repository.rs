@@ -30,9 +30,9 @@ pub struct Repository {
     /// The deadline of each call to git.
     pub(super) timeout: Duration,
     /// What is this work tree's alone, such as `HEAD`.
-    own: PathBuf,
+    pub(super) own: PathBuf,
     /// What linked work trees share, such as branches.
-    common: PathBuf,
+    pub(super) common: PathBuf,
 }
 
 impl Repository {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Result, Session, sharing::UPSTREAM};
 use crate::{
+    git::Repository,
     markdown::Splice,
     model::{Diagnostic, Edit, Entry, Event, EventKind, Snapshot, TaskKey},
     store::setting,
@@ -84,6 +85,11 @@ impl Session {
             let unwritable = session.store.get(setting::UNWRITABLE)?;
             if session.snapshot.blockers.iter().any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM) {
                 return Ok(Writing::Finished);
+            }
+            // Git may have begun since the files were observed.
+            let is_locked = |(repository, _): (&Repository, _)| repository.lock().is_some();
+            if !session.store.edits()?.is_empty() && session.observer.history.workspace().is_some_and(is_locked) {
+                return Ok(Writing::Again(Duration::ZERO));
             }
             let lists = session.observer.lists().to_vec();
             let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();

@@ -151,6 +151,13 @@ impl Followed {
         Ok(Reading { subject, began: Instant::now(), summary })
     }
 
+    /// Has the next save compare `HEAD` with the store again, so that a move that was rolled back is still news.
+    pub fn forget_saving(&mut self) {
+        if self.has_moved {
+            self.is_saved = false;
+        }
+    }
+
     /// Spares other processes what this one has read.
     pub fn save(&mut self, store: &Store) -> Result<()> {
         self.has_moved = false;

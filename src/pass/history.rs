@@ -11,6 +11,7 @@ use super::{
     followed::{Followed, Question, Source},
     opening::Undated,
     sharing::some_of,
+    work_tree::{Activity, WorkTree},
 };
 use crate::{
     clock,
@@ -42,15 +43,33 @@ pub(super) struct History {
     has_news: bool,
     observations: u32,
     pub undated: Undated,
+    pub work_tree: Option<WorkTree>,
 }
 
 impl History {
-    /// Says whether the records may have changed.
-    pub fn observe(&mut self, store: &Store, config: &Config, layout: &Layout, contents: &Contents) -> Result<bool> {
-        self.follow(store, config, layout, contents, if self.observations == 0 { Duration::MAX } else { PATIENCE })?;
-        self.followed.iter_mut().try_for_each(|followed| followed.save(store))?;
+    /// As [`Self::follow`], with the patience of an observation.
+    pub fn catch_up(&mut self, store: &Store, config: &Config, layout: &Layout, contents: &Contents) -> Result<()> {
+        self.follow(store, config, layout, contents, if self.observations == 0 { Duration::MAX } else { PATIENCE })
+    }
+
+    /// Ends an observation's reading of the refs. Says whether the records may have changed.
+    pub fn save(&mut self, store: &Store) -> Result<bool> {
+        // A move of `HEAD` is news only once, so it is kept for a reading that has the files which came with it.
+        if self.activity().is_none() {
+            self.followed.iter_mut().try_for_each(|followed| followed.save(store))?;
+        }
         self.observations = self.observations.saturating_add(1);
         Ok(std::mem::take(&mut self.has_news))
+    }
+
+    /// Called when what the last observation saved may have been rolled back.
+    pub fn forget_saving(&mut self) {
+        self.followed.iter_mut().for_each(Followed::forget_saving);
+    }
+
+    /// What git was doing to the list's repository as the files were read.
+    pub fn activity(&self) -> Option<&Activity> {
+        self.workspace().and(self.work_tree.as_ref())?.activity.as_ref()
     }
 
     /// How long the rest of this observation may wait for git. The first must know all, however long that takes.
@@ -135,13 +154,18 @@ impl History {
 
     /// Whether git has yet to say what the list's repository has checked out.
     pub fn is_reading_workspace(&self) -> bool {
-        self.own().is_some_and(Followed::is_reading)
+        self.own().is_some_and(Followed::is_reading) || self.activity().is_some()
     }
 
     /// The operation that has the work tree between two states.
     pub fn under_way(&self) -> Option<Diagnostic> {
-        let operation = self.workspace()?.0.under_way()?;
-        Some(about_git(format!("a {operation} is under way, so nothing is started or written; finish or abort it")))
+        let message = match self.workspace()?.0.under_way() {
+            Some(operation) => {
+                format!("a {operation} is under way, so nothing is started or written; finish or abort it")
+            }
+            None => self.activity()?.describe(),
+        };
+        Some(about_git(message))
     }
 
     /// An old branch or commit brings back tasks that have ended, without the decisions that ended them.
@@ -214,7 +238,10 @@ impl Session {
     /// Whether git is still at work, so that another pass should soon look for its answer.
     pub fn is_reading_history(&self) -> bool {
         let history = &self.observer.history;
-        history.followed.iter().any(Followed::is_reading) || history.undated.is_awaited()
+        if history.followed.iter().any(Followed::is_reading) {
+            return true;
+        }
+        history.activity().map_or(history.undated.is_awaited(), Activity::may_end_soon)
     }
 
     /// When a git that has failed may be asked again. Nothing else may come to cause a pass.
@@ -225,7 +252,9 @@ impl Session {
     /// Fails while a merge or the like has the files between two states. It needs no snapshot.
     pub fn require_settled_work_tree(&mut self) -> Result<()> {
         let repository = Repository::around(&self.paths.root, self.config.git.timeout);
-        if repository.is_some_and(|repository| repository.under_way().is_some()) {
+        if repository.is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
+            || self.observer.history.activity().is_some()
+        {
             self.observe()?;
         }
         self.observer.history.under_way().map_or(Ok(()), |problem| Err(problem.into()))

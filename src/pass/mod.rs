@@ -33,6 +33,7 @@ mod sighting;
 mod summary;
 mod timekeeping;
 mod transaction;
+mod work_tree;
 
 pub use aftermath::{Ended, announcement};
 pub use decisions::{export_accepted, write_decision};
@@ -154,6 +155,7 @@ impl Session {
             .into_iter()
             .flatten()
             .chain(self.observer.history.signs_of_projects())
+            .chain(self.observer.history.activity().and_then(work_tree::Activity::lock_path))
             .chain([self.paths.config.clone()])
             .collect()
     }

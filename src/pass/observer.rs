@@ -10,6 +10,7 @@ use super::{
     policy::delta,
     records::Gathered,
     sighting::{Sighted, Sightings},
+    work_tree::WorkTree,
 };
 use crate::{
     config::Config,
@@ -69,6 +70,7 @@ impl Observer {
 
     pub fn forget(&mut self) {
         self.copies = None;
+        self.history.forget_saving();
     }
 
     /// Waits for git to read what is new, which is best done before the write lock is taken.
@@ -88,6 +90,24 @@ impl Observer {
         key
     }
 
+    /// Reads the refs that go with `contents`. If git changed anything meanwhile, both are read again.
+    fn pair_with_history(
+        &mut self,
+        store: &Store,
+        config: &Config,
+        mut contents: Arc<Contents>,
+    ) -> Result<Arc<Contents>> {
+        loop {
+            self.history.catch_up(store, config, self.reader.layout(), &contents)?;
+            let has_new_text = self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
+            let Some(work_tree) = &mut self.history.work_tree else { return Ok(contents) };
+            if !work_tree.must_read_again(has_new_text) {
+                return Ok(contents);
+            }
+            contents = self.reader.read();
+        }
+    }
+
     pub fn observe(
         &mut self,
         store: &Store,
@@ -99,6 +119,7 @@ impl Observer {
         let generation = store.get(setting::GENERATION)?;
         let current = self.copies.take().filter(|copies| copies.generation == generation);
         let is_reloaded = current.is_none();
+        self.history.work_tree = WorkTree::before_reading(&self.reader.layout().root, config);
         let (contents, mut copies) = match current {
             Some(copies) => (self.reader.read(), copies),
             // With a long list these two take most of a command's time, and neither needs the other.
@@ -111,7 +132,8 @@ impl Observer {
                 Result::Ok((reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), copies))
             })?,
         };
-        let has_new_history = self.history.observe(store, config, self.reader.layout(), &contents)?;
+        let contents = self.pair_with_history(store, config, contents)?;
+        let has_new_history = self.history.save(store)?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
             || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));

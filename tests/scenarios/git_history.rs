@@ -192,6 +192,36 @@ fn an_opening_date_that_git_is_slow_to_give_is_waited_for() {
 }
 
 #[test]
+fn a_pull_between_reading_the_list_and_reading_the_refs_loses_no_opening_date() {
+    let workspace = unjudged("# Tasks\n\n", 1, "", "[git]\nfetch = false\n").in_git().published();
+    workspace.scan();
+    let laptop = workspace.another_clone();
+    laptop.append("tasks.md", "- [ ] T001 One\n");
+    laptop.commit_on("2026-02-01", "Add one");
+    laptop.git(&["push"]);
+    workspace.git(&["fetch"]);
+    let merge = r#"case "$*" in *for-each-ref*) git merge -q origin/main; esac"#;
+    workspace.script("../home/bin/git", &format!("PATH=/usr/bin:/bin\n{merge}\nexec git \"$@\""));
+    workspace.run(&["status"]);
+    assert_eq!(workspace.json(&["why", "T001"])["opened"], "2026-02-01");
+}
+
+#[test]
+fn nothing_is_started_or_written_while_git_holds_its_lock_and_the_lock_is_named() {
+    let tasks = "- [ ] T001 ~~Old~~\n- [ ] T002 Fine\n";
+    let workspace = unjudged(tasks, 1, "", "").in_git();
+    workspace.write(".git/index.lock", "");
+    assert_has(workspace.once(), "if no git command is running, delete");
+    assert_has(workspace.error(&["add", "More"]), ".git/index.lock");
+    let daemon = workspace.daemon();
+    daemon.wait_for(".git/index.lock");
+    assert_eq!((workspace.read("tasks.md").as_str(), workspace.started().len()), (tasks, 0));
+    fs::remove_file(workspace.path(".git/index.lock")).unwrap();
+    workspace.wait_for_line("[x] T002");
+    assert_has(workspace.line("T001"), "[-]");
+}
+
+#[test]
 fn a_git_that_failed_is_asked_again_though_nothing_else_happens() {
     let workspace = unjudged("- [ ] T001 One\n", 1, "", "").in_git();
     workspace.script("../home/bin/git", "echo broken on purpose >&2; exit 1");

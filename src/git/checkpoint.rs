@@ -1,0 +1,80 @@
+//! The traces that git leaves when it works on a work tree. They are read without starting git.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use chrono::DateTime;
+use serde::{Deserialize, Serialize};
+
+use super::Repository;
+use crate::model::Time;
+
+/// Git holds the first while it writes files, and the second while it moves `HEAD`.
+const LOCKS: [&str; 2] = ["index.lock", "HEAD.lock"];
+
+/// How far git had got with a work tree at one moment. If two are equal, git changed no file in between.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub(super) reflog: Option<FileStamp>,
+    pub(super) stash: Option<FileStamp>,
+    pub(super) index: Option<FileStamp>,
+    /// The git folder itself, which changes whenever a lock is taken or released.
+    pub(super) folder: Option<FileStamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct FileStamp {
+    pub inode: u64,
+    pub length: u64,
+    pub modified: Time,
+}
+
+/// A lock file that git has taken, or has left behind.
+#[derive(Clone, Debug)]
+pub struct Lock {
+    pub path: PathBuf,
+    pub since: Time,
+}
+
+impl FileStamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok()?;
+        let modified = DateTime::from_timestamp(metadata.mtime(), metadata.mtime_nsec().try_into().ok()?)?;
+        Some(Self { inode: metadata.ino(), length: metadata.len(), modified })
+    }
+}
+
+impl Checkpoint {
+    /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the index, and then moves
+    /// `HEAD`, and it holds no lock between the last two steps.
+    pub fn index_ahead_since(&self) -> Option<Time> {
+        let written = self.index?.modified;
+        self.reflog.is_none_or(|reflog| reflog.modified < written).then_some(written)
+    }
+}
+
+impl Repository {
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            reflog: FileStamp::of(&self.reflog_path()),
+            stash: FileStamp::of(&self.common.join("logs/refs/stash")),
+            index: FileStamp::of(&self.own.join("index")),
+            folder: FileStamp::of(&self.own),
+        }
+    }
+
+    pub(super) fn reflog_path(&self) -> PathBuf {
+        self.own.join("logs/HEAD")
+    }
+
+    pub fn lock(&self) -> Option<Lock> {
+        LOCKS.iter().find_map(|name| {
+            let path = self.own.join(name);
+            let since = FileStamp::of(&path)?.modified;
+            Some(Lock { path, since })
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Makes sure that the files and the refs were read at a moment when git was changing neither.
+//!
+//! A list from before a `git pull` must not be paired with the refs from after it, nor the other way round.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use chrono::TimeDelta;
+
+use crate::{
+    clock,
+    config::Config,
+    git::{Checkpoint, Lock, Repository},
+    model::Time,
+};
+
+/// How long a reading waits for git to finish. That covers an editor's `git status`, and most switches.
+const PATIENCE: TimeDelta = TimeDelta::milliseconds(250);
+const POLL: Duration = Duration::from_millis(2);
+/// A reading can take longer than the patience, so it is always tried this often.
+const FEWEST_ATTEMPTS: u32 = 3;
+/// How long git may take to move `HEAD` once it has written the index.
+const HEAD_FOLLOWS_WITHIN: TimeDelta = TimeDelta::milliseconds(100);
+/// `run --once` does not stay for a lock that is older than this.
+const LOCK_AWAITED: TimeDelta = TimeDelta::seconds(3);
+
+/// The work tree that the workspace is in, during and after one reading of its files.
+pub(super) struct WorkTree {
+    pub repository: Repository,
+    /// From just before the files were read.
+    pub checkpoint: Checkpoint,
+    /// Present if the files may be between two states.
+    pub activity: Option<Activity>,
+    began: Instant,
+    attempts: u32,
+}
+
+/// How git was seen to be at work.
+pub(super) enum Activity {
+    Locked(Lock),
+    Changing,
+}
+
+impl WorkTree {
+    /// Called before the files are read. Absent outside a repository.
+    pub fn before_reading(root: &Path, config: &Config) -> Option<Self> {
+        let repository = Repository::around(root, config.git.timeout).filter(|_| config.git.enabled)?;
+        let checkpoint = repository.checkpoint();
+        Some(Self { repository, checkpoint, activity: None, began: Instant::now(), attempts: 0 })
+    }
+
+    /// Called after the files and the refs were read. If git was at work, it waits a little and asks for another reading.
+    pub fn must_read_again(&mut self, has_new_text: bool) -> bool {
+        self.attempts += 1;
+        self.activity = self.current_activity(has_new_text);
+        if self.activity.is_none() && self.repository.checkpoint() != self.checkpoint {
+            self.activity = Some(Activity::Changing);
+        }
+        if self.activity.is_none() || (self.attempts >= FEWEST_ATTEMPTS && !self.has_patience()) {
+            return false;
+        }
+        while let Some(activity) = self.current_activity(has_new_text) {
+            if !self.has_patience() || activity.is_older_than(PATIENCE) {
+                self.activity = Some(activity);
+                return false;
+            }
+            std::thread::sleep(POLL);
+        }
+        self.checkpoint = self.repository.checkpoint();
+        true
+    }
+
+    fn has_patience(&self) -> bool {
+        TimeDelta::from_std(self.began.elapsed()).is_ok_and(|elapsed| elapsed < PATIENCE)
+    }
+
+    fn current_activity(&self, has_new_text: bool) -> Option<Activity> {
+        if let Some(lock) = self.repository.lock() {
+            return Some(Activity::Locked(lock));
+        }
+        let is_recent = |written: Time| (clock::now() - written).abs() < HEAD_FOLLOWS_WITHIN;
+        let may_move_head = has_new_text && self.repository.checkpoint().index_ahead_since().is_some_and(is_recent);
+        may_move_head.then_some(Activity::Changing)
+    }
+}
+
+impl Activity {
+    fn is_older_than(&self, age: TimeDelta) -> bool {
+        matches!(self, Self::Locked(lock) if (clock::now() - lock.since).abs() > age)
+    }
+
+    /// Whether it is worth looking again soon. The end of an older lock is left to the file watcher.
+    pub fn may_end_soon(&self) -> bool {
+        !self.is_older_than(LOCK_AWAITED)
+    }
+
+    pub fn lock_path(&self) -> Option<PathBuf> {
+        match self {
+            Self::Locked(lock) => Some(lock.path.clone()),
+            Self::Changing => None,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let held = "git is changing the work tree, so nothing is started or written";
+        match self {
+            Self::Locked(lock) => format!("{held}; if no git command is running, delete {}", lock.path.display()),
+            Self::Changing => held.into(),
+        }
+    }
+}
