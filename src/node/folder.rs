@@ -114,7 +114,7 @@ impl Folder {
         let exit = match text_of(file)?.trim() {
             "timeout" => Exit::TimedOut,
             "cancelled" => Exit::Cancelled,
-            "lost" => Exit::Lost,
+            "lost" | "interrupted" => Exit::Lost,
             "never" => Exit::NeverStarted,
             status => match status.strip_prefix("refused ") {
                 Some(cause) => refusal(cause),

@@ -56,7 +56,10 @@ events() {
     [ -p "$folder.lock" ] || fence
     released lock "$1"
     fence
-    [ -s "$folder/exit" ] || released tree lost
+    if [ ! -s "$folder/exit" ]; then
+        [ ! -s "$folder/pid" ] || sh "$folder.sh" sweep "$folder" >/dev/null 2>&1
+        released tree lost
+    fi
     echo over
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Liveness is told by file locks, which the system releases and which no reused pid can fake. The supervisor inherits
 //! the lock on the run's folder as its standard input, so a worker that empties the folder still shows as running. The
-//! worker's whole tree inherits the lock on `output` as its standard output.
+//! lock on `output` is held by the supervisor's timer, and by each process that keeps the worker's standard output.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -28,13 +28,6 @@ pub struct Local {
     pub workspace: Arc<Path>,
     runs: Arc<Path>,
     supervisor: Arc<Path>,
-}
-
-enum Observation {
-    Running,
-    /// The supervisor was killed, and the worker goes on with no deadline and no one to record its result.
-    Orphaned,
-    Over(Remains),
 }
 
 impl Local {
@@ -111,47 +104,56 @@ impl Local {
     /// Waits for the end of a run, which an earlier daemon may have started.
     pub async fn watch(&self, run: RunId) -> Remains {
         let folder = self.folder(run);
-        loop {
-            match observe(&folder) {
-                Observation::Over(remains) => return remains,
-                Observation::Running => released(folder.open_itself()).await,
-                Observation::Orphaned => {
-                    self.stop(&folder, "lost");
-                    released(folder.open("output")).await;
-                }
-            }
+        while is_held(folder.open_itself()) {
+            released(folder.open_itself()).await;
         }
+        if let Some((exit, at)) = folder.exit() {
+            return folder.remains(exit, at);
+        }
+        if !folder.file("pid").exists() {
+            return folder.remains(Exit::NeverStarted, clock::now());
+        }
+        self.end_orphans(&folder).await;
+        let (exit, at) = folder.stopped().unwrap_or((Exit::Lost, clock::now()));
+        folder.remains(exit, at)
+    }
+
+    /// Ends what is left of a run whose supervisor was killed, so that no other attempt starts beside it.
+    async fn end_orphans(&self, folder: &Folder) {
+        while !self.sweep(folder).await {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        // Only a process that still holds the lock shows that the group's number has not been given to another.
+        while is_held(folder.open("output")) {
+            self.stop(folder, "lost");
+            released(folder.open("output")).await;
+        }
+    }
+
+    /// True once no process with the run's mark is left.
+    async fn sweep(&self, folder: &Folder) -> bool {
+        let Some(mut sweeper) = self.spawn_helper(folder, "sweep", &[]) else { return false };
+        sweeper.wait().await.is_ok_and(|status| status.success())
     }
 
     /// Tells a run's whole process tree to stop, and kills it if it does not.
     pub fn cancel(&self, run: RunId) {
         let folder = self.folder(run);
-        if !matches!(observe(&folder), Observation::Over(_)) {
+        if is_held(folder.open_itself()) || (!folder.has_ended() && is_held(folder.open("output"))) {
             self.stop(&folder, "cancelled");
         }
     }
 
     fn stop(&self, folder: &Folder, reason: &str) {
-        let spawned = self.supervisor("stop", folder, &self.runs).and_then(|mut command| {
-            command.arg(reason).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-        });
-        if let Err(error) = spawned {
-            tracing::warn!("cannot stop the run in {}: {error}", folder.path().display());
-        }
+        self.spawn_helper(folder, "stop", &[reason]);
     }
-}
 
-fn observe(folder: &Folder) -> Observation {
-    if is_held(folder.open_itself()) {
-        return Observation::Running;
+    fn spawn_helper(&self, folder: &Folder, verb: &str, arguments: &[&str]) -> Option<Child> {
+        let spawned = self.supervisor(verb, folder, &self.runs).and_then(|mut command| {
+            command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+        });
+        spawned.inspect_err(|error| tracing::warn!("cannot stop the run in {}: {error}", folder.path().display())).ok()
     }
-    let (exit, at) = match folder.exit() {
-        Some(ended) => ended,
-        None if !folder.file("pid").exists() => (Exit::NeverStarted, clock::now()),
-        None if is_held(folder.open("output")) => return Observation::Orphaned,
-        None => folder.stopped().unwrap_or((Exit::Lost, clock::now())),
-    };
-    Observation::Over(folder.remains(exit, at))
 }
 
 /// A lock that can't be examined counts as held: not knowing is no proof that a run has ended.

@@ -35,7 +35,7 @@ use crate::{
 };
 
 /// The script that owns each run, on whatever kind of node.
-const SUPERVISOR: &str = include_str!("supervise.sh");
+const SUPERVISOR: &str = concat!(include_str!("processes.sh"), include_str!("supervise.sh"));
 
 /// In a word of a command or the value of a variable, this stands for the run's folder on its node.
 pub const RUN_DIR: &str = "{run_dir}";

@@ -2,35 +2,19 @@
 # Supervises one run, with nothing but a POSIX shell and no help from the daemon.
 #
 #   supervise.sh run FOLDER SECONDS PROGRAM [ARGUMENT...]    as the leader of a new process group
-#   supervise.sh stop FOLDER REASON
+#   supervise.sh stop FOLDER REASON                          only while a process of that group is known to live
+#   supervise.sh sweep FOLDER                                ends what is left of a run whose supervisor is gone
 #
-# FOLDER holds `prompt`. This script adds `pid`, then `stopped` if the run is cut short, and last `exit`.
+# FOLDER holds `prompt`. This script adds `pid` and `mark`, then `stopped` if the run is cut short, and last `exit`.
+# shellcheck disable=SC2154 # `processes.sh` is put in front of it.
 
 folder=$2
-grace=5
 largest_output=33554432
 kept_output=8388608
 
-# Lists the run's processes that have left its process group: by descent, and on Linux by their environment.
-strays() {
-    {
-        grep -lzFx "AUTOPILOT_RESULT=$folder/result.json" /proc/[0-9]*/environ | cut -d/ -f3
-        ps -A -o pid= -o ppid= -o pgid=
-    } | awk -v group="$group" '
-        NF == 1 { ours[$1] = 1; next }
-        { parent[$1] = $2; member[$1] = ($3 == group) }
-        END {
-            for (pid in parent)
-                for (up = parent[pid]; up > 1; up = parent[up])
-                    if (member[up]) { ours[pid] = 1; break }
-            for (pid in ours)
-                if (!member[pid]) print pid
-        }'
-} 2>/dev/null
-
 signal() {
     # shellcheck disable=SC2046 # The file holds one pid to a line.
-    kill -s "$1" -- $(cat "$folder/strays") "-$group"
+    kill "-$1" $(cat "$folder/strays") "-$group"
 } 2>/dev/null
 
 # Removes any link, pipe or folder that the worker has put in the place of these files.
@@ -52,9 +36,12 @@ stop() {
     read -r group 2>/dev/null <"$folder/pid" || return
     strays >"$folder/strays"
     [ -z "$is_first" ] || signal TERM
+    grace=$grace_seconds
     while [ "$grace" -gt 0 ]; do
         sleep 1
         [ -e "$folder/exit" ] && return
+        # No one writes `exit` for a run that has lost its supervisor.
+        if [ "$1" = lost ] && ! find_left; then break; fi
         grace=$((grace - 1))
     done
     signal KILL
@@ -88,32 +75,40 @@ keep_watch() {
     done
 }
 
-if [ "$1" = stop ]; then
-    stop "$3"
+if [ "$1" != run ]; then
+    reclaim mark
+    read_mark
+    if [ "$1" = stop ]; then stop "$3"; else end_marked; fi
     exit 0
 fi
 
 seconds=$3
 group=$$
 shift 3
+# A shutdown signals every process, and a worker that then leaves politely has not finished its work.
 # A handler, unlike an ignored signal, is not passed on to the worker.
-trap : TERM INT HUP
+is_interrupted=
+trap 'is_interrupted=yes' TERM INT HUP
 
 # Creating `pid` is the lock that lets a run start only once.
 set -C
 echo "$$" >"$folder/pid" || exit 1
 set +C
 exec 2>&1
-if ! kill -s 0 -- "-$group" 2>/dev/null; then
+if ! kill -0 "-$group" 2>/dev/null; then
     echo "refused it can't be given a process group of its own; install setsid on the node" >"$folder/exit"
     exit 1
 fi
 
-(keep_watch) </dev/null >/dev/null 2>&1 &
+choose_mark
+
+# It holds `output` open on descriptor 8, so that the run counts as alive whatever the worker does with its own.
+(keep_watch) 8>&1 </dev/null >/dev/null 2>&1 &
 
 # The worker is in the foreground because a shell makes its background jobs ignore SIGINT.
-[ -e "$folder/stopped" ] || (
-    export AUTOPILOT_RESULT="$folder/result.json" AUTOPILOT_RUN_DIR="$folder" AUTOPILOT_OUTPUTS="$folder/outputs"
+[ -e "$folder/stopped" ] || [ -n "$is_interrupted" ] || (
+    take_mark
+    export AUTOPILOT_RUN_DIR="$folder" AUTOPILOT_OUTPUTS="$folder/outputs"
     exec "$@"
 ) <"$folder/prompt"
 status=$?
@@ -121,8 +116,11 @@ status=$?
 reclaim exit stopped
 if read -r reason 2>/dev/null <"$folder/stopped"; then
     conclude "$reason"
+    kill_marked
     signal KILL
 fi
+if [ -n "$is_interrupted" ]; then status=interrupted; fi
 conclude "$status"
-# This ends the deadline's timer, whatever the worker left behind, and the supervisor itself.
-kill -s KILL -- "-$group"
+has_surely_left_nothing || end_marked
+# This ends the deadline's timer, anything unmarked that the worker left in the group, and the supervisor itself.
+kill -KILL "-$group"

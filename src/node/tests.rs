@@ -1,6 +1,6 @@
 use std::{fs, path::Path, time::Duration};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::*;
 use crate::model::Exit;
@@ -37,9 +37,7 @@ async fn pid_in(path: &Path) -> i32 {
 /// Waits until the process is gone, or is a zombie that the system has yet to reap.
 async fn death_of(pid: i32) {
     for _ in 0..1_000 {
-        let state =
-            std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
-        if matches!(state.trim_ascii().first(), None | Some(b'Z')) {
+        if !is_alive(pid) {
             return;
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
@@ -88,13 +86,69 @@ async fn what_a_finished_worker_left_running_is_ended() {
 
 #[tokio::test]
 async fn a_run_whose_supervisor_is_killed_is_lost_only_once_its_worker_is_dead() {
-    let (folder, node, order) = node_and_order("echo $$ >worker; exec sleep 600");
+    let (folder, node, order) = node_and_order("exec >own.log 2>&1; echo $$ >worker; exec sleep 600");
     let remains = node.start(&order);
     let worker = pid_in(&folder.path().join("worker")).await;
     let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
     kill_process(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
     assert_eq!(remains.await.exit, Exit::Lost);
-    death_of(worker).await;
+    assert!(!is_alive(worker));
+}
+
+/// Starts a server that leaves its session, its parent, its environment and its descriptors behind.
+#[cfg(target_os = "linux")]
+const DETACHING: &str = r#"env -i perl -MPOSIX -e 'fork and exit; setsid; fork and exit; POSIX::close($_) for 0..20;
+    open my $file, ">", "server"; print $file "$$\n"; close $file; $0 = "server"; sleep 600'
+    until [ -s server ]; do sleep 0.01; done"#;
+
+fn is_alive(pid: i32) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    !matches!(state.trim_ascii().first(), None | Some(b'Z'))
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_detached_server_is_gone_when_its_run_ends_and_that_of_another_run_is_spared() {
+    let (other_folder, other_node, other) = node_and_order(&format!("{DETACHING}; exec sleep 600"));
+    let other_remains = other_node.start(&other);
+    let other_server = pid_in(&other_folder.path().join("server")).await;
+
+    for afterwards in ["", "sleep 2"] {
+        let (folder, node, order) = node_and_order(&format!("{DETACHING}\n{afterwards}"));
+        assert_eq!(node.start(&order).await.exit, Exit::Code(0));
+        assert!(!is_alive(pid_in(&folder.path().join("server")).await));
+    }
+
+    assert!(is_alive(other_server));
+    other_node.cancel(RUN);
+    assert_eq!(other_remains.await.exit, Exit::Cancelled);
+    assert!(!is_alive(other_server));
+}
+
+/// A worker that deletes its mark's file is looked for as every worker is on macOS.
+#[tokio::test]
+async fn without_a_mark_the_processes_of_a_killed_run_are_found_by_their_variable() {
+    let script = r#"rm -f "$AUTOPILOT_RUN_DIR/mark"
+        perl -MPOSIX -e 'setsid; open STDOUT, ">", "server"; $| = 1; print "$$\n"; sleep 600' 2>/dev/null"#;
+    let (folder, node, order) = node_and_order(script);
+    let remains = node.start(&order);
+    let server = pid_in(&folder.path().join("server")).await;
+    let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
+    kill_process_group(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(remains.await.exit, Exit::Lost);
+    assert!(!is_alive(server));
+}
+
+#[tokio::test]
+async fn a_worker_that_exits_zero_on_a_signal_to_all_is_interrupted() {
+    for signal in [Signal::TERM, Signal::HUP] {
+        let (folder, node, order) = node_and_order("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
+        let remains = node.start(&order);
+        pid_in(&folder.path().join("worker")).await;
+        let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
+        kill_process_group(Pid::from_raw(supervisor).unwrap(), signal).unwrap();
+        assert_eq!(remains.await.exit, Exit::Lost); // INTERRUPTED
+    }
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use rustix::process::{Signal, kill_process, kill_process_group};
 use crate::support::{
     NO_JUDGE, UNTIL_RELEASED, Workspace,
     agent::finishing,
-    assert_has,
+    assert_has, column,
     fleet::{Fleet, Kind},
     wait_until,
 };
@@ -30,6 +30,9 @@ macro_rules! conform {
                 a_run_streams_its_output_and_outlives_the_daemon
                 a_cancelled_run_is_ended
                 a_killed_run_has_failed
+                a_retry_never_starts_beside_a_worker_whose_supervisor_was_killed
+                work_or_a_check_that_a_shutdown_interrupts_is_run_again
+                a_detached_server_is_gone_before_the_check_begins
                 the_deadline_ends_a_run
                 the_doctor_can_try_a_job
                 an_agent_leaves_a_branch_whose_merge_ticks_the_task
@@ -138,6 +141,50 @@ fn a_killed_run_has_failed(kind: Kind) {
     kill_process(fleet.supervisor("r2"), Signal::KILL).unwrap();
     wait_until("both have failed", || fleet.runs() == ["T001 failed", "T002 failed"]);
     assert_eq!(fleet.read("ended"), "r2\n", "a worker that has lost its supervisor is stopped first");
+}
+
+/// Defines `is_alive FILE`, for a file that holds a pid. A process that no one has reaped is not alive.
+const IS_ALIVE: &str = r#"is_alive() { ps -A -o pid= -o stat= | grep -q "^ *$(cat "$1") [^Z]*$"; }"#;
+const NO_BACKOFF: &str = "[retry]\nbackoff = '0s'\n";
+
+fn a_retry_never_starts_beside_a_worker_whose_supervisor_was_killed(kind: Kind) {
+    // It keeps none of the descriptors that it was given, and takes its time to end.
+    let script = format!(
+        r#"{IS_ALIVE}
+        if [ -e first ]; then is_alive first && echo beside >>second || echo alone >>second; exit 0; fi
+        exec >own.log 2>&1 8>&- 9>&-; trap 'sleep 2; exit 0' TERM; echo $$ >first; sleep 600 & wait"#
+    );
+    let fleet = Fleet::new(kind, TASK, 1, &script, NO_BACKOFF);
+    let _daemon = fleet.daemon();
+    wait_until("it is ready", || !fleet.read("first").is_empty());
+    kill_process(fleet.supervisor("r1"), Signal::KILL).unwrap();
+    fleet.wait_for_line("[x] T001");
+    assert_eq!(fleet.read("second"), "alone\n");
+}
+
+fn work_or_a_check_that_a_shutdown_interrupts_is_run_again(kind: Kind) {
+    let polite = r#"case $AUTOPILOT_RUN_ID in r1 | r3)
+        trap "exit 0" TERM; echo >"$HOME/ready-$AUTOPILOT_RUN_ID"; sleep 600 & wait ;; esac"#;
+    let more = format!("worktree = true\n{NO_BACKOFF}[verify]\ncommand = ['sh', '-c', '''{polite}''']\n");
+    let mut fleet = Fleet::new(kind, TASK, 1, polite, &more);
+    fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
+    let _daemon = fleet.daemon();
+    for run in ["r1", "r3"] {
+        wait_until("it is ready", || fleet.home().join(format!("ready-{run}")).exists());
+        kill_process_group(fleet.supervisor(run), Signal::TERM).unwrap();
+    }
+    fleet.wait_for_line("[x] T001");
+    let runs = column(&fleet.json(&["runs"])["runs"], &["type", "status"]);
+    assert_eq!(runs, ["work failed", "work completed", "check failed", "check completed"]);
+}
+
+fn a_detached_server_is_gone_before_the_check_begins(kind: Kind) {
+    let script = r#"perl -MPOSIX -e 'fork and exit; setsid; fork and exit; open STDOUT, ">", "server"; $| = 1;
+        print "$$\n"; sleep 600' >/dev/null 2>&1; until [ -s server ]; do sleep 0.05; done"#;
+    let verify = format!("{ONE_ATTEMPT}[verify]\ncommand = ['sh', '-c', '''{IS_ALIVE}; ! is_alive server''']\n");
+    let fleet = Fleet::new(kind, TASK, 1, script, &verify);
+    fleet.once();
+    assert_has(fleet.line("T001"), "[x]");
 }
 
 fn the_deadline_ends_a_run(kind: Kind) {
