@@ -7,10 +7,8 @@ use foldhash::HashMap;
 
 use crate::{
     flow::Assignment,
-    model::{
-        Action, Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic,
-    },
-    plan::{Approval, Plan, Policy, Row},
+    model::{Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic},
+    plan::{Approval, Need, Plan, Policy, Row},
 };
 
 /// Editors remove a file for a moment as they save it, and a busy file is soon quiet.
@@ -43,9 +41,9 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     pub fn episodes(&self) -> Vec<Episode> {
         let entries = self.snapshot.board.entries().iter().filter(|entry| !entry.task.words.private);
-        let endings = entries.filter_map(|entry| self.ending(entry));
-        let approvals = self.plan.rows.iter().filter_map(|row| self.doubt(row).or_else(|| self.approval(row)));
-        self.blockages().chain(self.lost_nodes()).chain(self.starvation()).chain(approvals).chain(endings).collect()
+        let closes = entries.filter_map(|entry| self.close(entry));
+        let needs = self.plan.rows.iter().filter_map(|row| self.need(row));
+        self.blockages().chain(self.lost_nodes()).chain(self.starvation()).chain(needs).chain(closes).collect()
     }
 
     /// `name` tells it apart from others of its topic. Its `cause` may change while it lasts.
@@ -96,19 +94,42 @@ impl Scene<'_> {
         Some(self.condition(Topic::Starved, "nothing is running", cause, self.longest_stall))
     }
 
-    /// It takes the place of a request to approve the work, which is no longer on offer.
-    fn doubt(&self, row: &Row) -> Option<Episode> {
-        let (entry, finding) = (&self.snapshot.board[row.task], &row.assessment.finding);
-        (row.action == Action::Hold && row.may_be_dead(self.snapshot)).then(|| {
-            let (task, grounds) = (&entry.task.id, finding.evidence.first().map_or("", |cited| &cited.record));
-            let next = format!("`autopilot close {task}` drops it, and `autopilot keep {task}` leaves it waiting.");
-            let id = Digest::of(["doubt", &chapter(self.snapshot, entry), grounds]);
-            self.about(entry, id, Topic::Question, vec![row.reason.to_string(), quotation(finding), next])
-        })
+    fn need(&self, row: &Row) -> Option<Episode> {
+        let entry = &self.snapshot.board[row.task];
+        if entry.task.words.private {
+            return None;
+        }
+        let task = &entry.task.id;
+        let see_why = || format!("`autopilot why {task}` has the rest.");
+        match row.need(self.snapshot)? {
+            Need::Approval(_) => self.approval(row),
+            Need::Doubt => Some(self.doubt(row, "lets it go on")),
+            Need::DoubtAfterJob => Some(self.doubt(row, "leaves it waiting")),
+            Need::Answer => self.job_end(entry, Topic::Question, format!("`autopilot answer {task} TEXT` replies.")),
+            Need::FalsePremise => self.job_end(entry, Topic::Question, see_why()),
+            Need::Review | Need::Failure => self.job_end(entry, Topic::Failed, see_why()),
+            Need::OldClaim => {
+                let id = Digest::of(["claim", &chapter(self.snapshot, entry), &row.reason]);
+                Some(self.about(entry, id, Topic::Question, vec![row.reason.to_string()]))
+            }
+            // The person did this themselves.
+            Need::Stopped | Need::Marked => None,
+        }
+    }
+
+    fn doubt(&self, row: &Row, what_keep_does: &str) -> Episode {
+        let entry = &self.snapshot.board[row.task];
+        let finding = &row.assessment.finding;
+        let task = &entry.task.id;
+        let grounds = finding.evidence.first().map_or("", |cited| &cited.record);
+        let next = format!("`autopilot close {task}` drops it, and `autopilot keep {task}` {what_keep_does}.");
+        let id = Digest::of(["doubt", &chapter(self.snapshot, entry), grounds]);
+        self.about(entry, id, Topic::Question, vec![row.reason.to_string(), quotation(finding), next])
     }
 
     fn approval(&self, row: &Row) -> Option<Episode> {
-        let (id, entry) = (approval_id(self.snapshot, row)?, &self.snapshot.board[row.task]);
+        let id = approval_id(self.snapshot, self.policy, row)?;
+        let entry = &self.snapshot.board[row.task];
         let mut lines = vec![entry.task.notes.clone(), row.reason.to_string()];
         if matches!(row.needs, Some(Approval::Close | Approval::Export)) {
             lines.extend([quotation(&row.assessment.finding), "Approving closes it, and rejecting keeps it.".into()]);
@@ -118,35 +139,38 @@ impl Scene<'_> {
         Some(self.about(entry, id, Topic::Approval, lines))
     }
 
-    /// A close by the gate, or the end of a job. It is told once the list shows it, or else with a warning.
-    fn ending(&self, entry: &Entry) -> Option<Episode> {
-        let (standing, task) = (self.snapshot.standings.get(&entry.key)?, &entry.task.id);
-        let (status, oldest) = (self.snapshot.status(entry), self.since.max(self.now.to_utc() - NEWS_LIFETIME));
-        let (topic, lines) = match (&standing.closure, &standing.last_job) {
-            _ if self.snapshot.jobs.contains_key(&entry.key) => return None,
-            (Some(closure), _)
-                if status.is_closed() && closure.finding.source != Source::Person && closure.at >= oldest =>
+    fn job_end(&self, entry: &Entry, topic: Topic, next: String) -> Option<Episode> {
+        let job = self.snapshot.standing(entry.key).last_job.as_ref()?;
+        Some(self.once_written(entry, topic, vec![job.ending.cause.clone(), next]))
+    }
+
+    /// A close by the gate, or a tick for a finished job.
+    fn close(&self, entry: &Entry) -> Option<Episode> {
+        let standing = self.snapshot.standings.get(&entry.key)?;
+        let status = self.snapshot.status(entry);
+        if !status.is_closed() || self.snapshot.jobs.contains_key(&entry.key) {
+            return None;
+        }
+        let oldest = self.since.max(self.now.to_utc() - NEWS_LIFETIME);
+        let oldest_day = oldest.with_timezone(self.now.offset()).date_naive();
+        match (&standing.closure, &standing.last_job) {
+            (Some(closure), _) if closure.finding.source != Source::Person && closure.at >= oldest => {
+                let undo = format!("`autopilot keep {}` undoes that.", entry.task.id);
+                let lines = vec![closure.finding.reason.to_string(), quotation(&closure.finding), undo];
+                Some(self.once_written(entry, Topic::Closed, lines))
+            }
+            (None, Some(job))
+                if job.ending.kind == EndingKind::Done && status == Status::Done && job.day >= oldest_day =>
             {
-                let undo = format!("`autopilot keep {task}` undoes that.");
-                (Topic::Closed, vec![closure.finding.reason.to_string(), quotation(&closure.finding), undo])
+                Some(self.once_written(entry, Topic::Done, vec![job.ending.cause.clone()]))
             }
-            (None, Some(job)) => {
-                let is_recent = job.day >= oldest.with_timezone(self.now.offset()).date_naive();
-                let topic = match (job.ending.kind, status) {
-                    (EndingKind::Done, Status::Done) if is_recent => Topic::Done,
-                    (EndingKind::Failed, Status::Waiting) => Topic::Failed,
-                    (EndingKind::NeedsInput | EndingKind::PremiseFalse, Status::Waiting) => Topic::Question,
-                    _ => return None,
-                };
-                let next = match job.ending.kind {
-                    EndingKind::Done => None,
-                    EndingKind::NeedsInput => Some(format!("`autopilot answer {task} TEXT` replies.")),
-                    _ => Some(format!("`autopilot why {task}` has the rest.")),
-                };
-                (topic, [job.ending.cause.clone()].into_iter().chain(next).collect())
-            }
-            _ => return None,
-        };
+            _ => None,
+        }
+    }
+
+    /// A change of a task's marker is told once the list shows it, or else with a warning.
+    fn once_written(&self, entry: &Entry, topic: Topic, lines: Vec<String>) -> Episode {
+        let standing = self.snapshot.standing(entry.key);
         let closed_at = standing.closure.as_ref().map(|closure| moment(self.snapshot, closure.at));
         let id = Digest::of([format!("{topic:?} {}", closed_at.unwrap_or(0)), chapter(self.snapshot, entry)]);
         let mut episode = self.about(entry, id, topic, lines);
@@ -161,16 +185,27 @@ impl Scene<'_> {
                 .lines
                 .push(format!("Warning: {} does not show this yet; it could not be written.", entry.task.file));
         }
-        Some(episode)
+        episode
     }
 }
 
 /// Names what a row is waiting for approval of: this task, in these words, on this evidence, this time.
-pub fn approval_id(snapshot: &Snapshot, row: &Row) -> Option<Digest> {
-    let (entry, subject) = (&snapshot.board[row.task], row.subject(snapshot)?);
+pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Digest> {
+    let entry = &snapshot.board[row.task];
+    let subject = row.subject(snapshot)?;
     let lapsed = snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
     let lapsed = lapsed.map_or(0, |grant| moment(snapshot, grant.until));
-    Some(Digest::of([chapter(snapshot, entry), format!("{subject} {lapsed}")]))
+    let mut parts = vec![chapter(snapshot, entry), format!("{subject} {lapsed}")];
+    // The subject of work is only its commit.
+    if row.needs == Some(Approval::Work) {
+        parts.push(entry.revision_in_context().to_string());
+    }
+    // Each run of a step is approved by itself, though its subject stays the same.
+    if let Some(Assignment { step, history, .. }) = row.assignment(snapshot, policy) {
+        let earlier = history.0.iter().filter(|run| run.step == step.contract.name);
+        parts.extend(earlier.map(|run| run.id.to_string()));
+    }
+    Some(Digest::of(parts))
 }
 
 /// What a run said and left, for a person who is to approve its use.

@@ -109,6 +109,9 @@ pub enum Command {
         /// Undo the gate's latest batch of closes
         #[arg(long, conflicts_with = "ids")]
         batch: bool,
+        /// Refuse unless this is still the task's token in `inbox --json`
+        #[arg(long, conflicts_with = "batch")]
+        token: Option<String>,
     },
     /// Close a task
     Close {
@@ -116,20 +119,32 @@ pub enum Command {
         /// What its note should say
         #[arg(long)]
         reason: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Start a task now, through the gate, with a fresh attempt budget
     #[command(visible_alias = "retry")]
-    Dispatch { id: String },
-    /// List what waits for you: branches to merge, approvals, questions and failures
+    Dispatch {
+        id: String,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// List what waits for you: branches to merge, approvals, questions, failures and doubts
     Inbox,
     /// Answer a worker's question, and let its job go on
     Answer {
         id: String,
         #[arg(required = true, value_name = "TEXT")]
         words: Vec<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Take the next action for a failure, repeating no finished step
-    Recover { id: String },
+    Recover {
+        id: String,
+        #[command(flatten)]
+        seen: Seen,
+    },
     /// Check or show the flows in the config
     Flows {
         #[command(subcommand)]
@@ -142,8 +157,8 @@ pub enum Command {
         /// Make all the closes that were held
         #[arg(long, conflicts_with = "ids")]
         batch: bool,
-        /// Refuse unless this is still the item's token in `inbox --json`
-        #[arg(long, conflicts_with = "batch")]
+        /// Refuse unless this is still the task's token in `inbox --json`, or with --batch its batch_token
+        #[arg(long)]
         token: Option<String>,
     },
     /// Refuse what a task is waiting for approval of
@@ -151,6 +166,8 @@ pub enum Command {
         id: String,
         #[arg(long)]
         reason: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Stop a running task
     Cancel {
@@ -215,6 +232,13 @@ pub enum Command {
         #[arg(long, global = true)]
         print: bool,
     },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Seen {
+    /// Refuse unless this is still the task's token in `inbox --json`
+    #[arg(long)]
+    pub token: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Subcommand)]

@@ -6,15 +6,12 @@ use super::{
     output::{Out, plain, word},
     table,
 };
-use crate::{
-    model::text::counted,
-    ops::{Inbox, InboxItem, InboxKind},
-};
+use crate::ops::{Inbox, InboxItem, InboxKind};
 
 const MOST_FINDINGS: usize = 10;
 
 pub fn render(inbox: &Inbox, out: &mut Out) {
-    if inbox.items.is_empty() && inbox.doubted == 0 {
+    if inbox.items.is_empty() {
         writeln!(out, "Nothing is waiting for you.");
     }
     for (at, item) in inbox.items.iter().enumerate() {
@@ -22,9 +19,8 @@ pub fn render(inbox: &Inbox, out: &mut Out) {
         writeln!(out, "{gap}{kind} {}", plain(&format!("{} {}", item.id, item.title)));
         details(item).iter().for_each(|line| writeln!(out, "  {}", plain(line)));
     }
-    if inbox.doubted > 0 {
-        let (gap, tasks) = (if inbox.items.is_empty() { "" } else { "\n" }, counted(inbox.doubted, "task"));
-        writeln!(out, "{gap}The gate doubts {tasks}, which `autopilot status` lists. {}", table::SETTLE_A_DOUBT);
+    if let Some(token) = inbox.batch_token {
+        writeln!(out, "\n`autopilot approve --batch --token {token}` makes the held closes above, and no others.");
     }
 }
 

@@ -70,7 +70,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
             let session = &mut open(if once { Mode::AsItIs } else { Mode::Watching })?;
             run::run(session, Purpose { once, dry_run, only: None }, quiet, out).await?;
         }
-        Command::Dispatch { id } => return run::dispatch(&mut session()?, &id, out).await,
+        Command::Dispatch { id, seen } => return run::dispatch(&mut session()?, &id, seen.token.as_deref(), out).await,
         Command::Nodes => out.show(&ops::nodes(&mut session()?).await?, nodes::render),
         Command::Claim(arguments) => return claim::claim(&mut session()?, arguments, out).await,
         Command::Report(arguments) => claim::report(&mut session()?, arguments, out).await?,
@@ -78,9 +78,16 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Cancel { id, abandon: true } => {
             run::stopping(&mut session()?, |session| ops::abandon(session, &id), out).await?
         }
-        Command::Cancel { id, .. } => run::stopping(&mut session()?, |session| ops::cancel(session, &id), out).await?,
-        Command::Close { id, reason } => {
-            run::stopping(&mut session()?, |session| ops::close(session, &id, reason.as_deref()), out).await?
+        Command::Cancel { id, .. } => {
+            run::stopping(&mut session()?, |session| ops::cancel(session, &id, None), out).await?
+        }
+        Command::Close { id, reason, seen } => {
+            run::stopping(
+                &mut session()?,
+                |session| ops::close(session, &id, reason.as_deref(), seen.token.as_deref()),
+                out,
+            )
+            .await?
         }
         Command::Status { since: Some(since), .. } => out.show(&ops::summary(&mut session()?, since)?, summary::render),
         Command::Status { check, .. } => return Ok(status::status(&ops::status(&mut session()?)?, check, out)),
@@ -91,17 +98,30 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Logs { id: Some(id), follow, lines } => logs::output(&mut session()?, &id, follow, lines, out).await?,
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),
         Command::Keep { batch: true, .. } => out.done(&ops::keep_batch(&mut session()?)?),
-        Command::Keep { ids, .. } => each(&mut session()?, &ids, ops::keep, out)?,
+        Command::Keep { ids, token, .. } => {
+            each(&mut session()?, &ids, |session, id| ops::keep(session, id, token.as_deref()), out)?
+        }
         Command::Inbox => out.show(&ops::inbox(&mut session()?)?, inbox::render),
-        Command::Answer { id, words } => out.done(&ops::answer(&mut session()?, &id, &words.join(" "))?),
-        Command::Recover { id } => run::stopping(&mut session()?, |session| ops::recover(session, &id), out).await?,
+        Command::Answer { id, words, seen } => {
+            out.done(&ops::answer(&mut session()?, &id, &words.join(" "), seen.token.as_deref())?)
+        }
+        Command::Recover { id, seen } => {
+            run::stopping(&mut session()?, |session| ops::recover(session, &id, seen.token.as_deref()), out).await?
+        }
         Command::Flows { action } => flows::flows(&open(Mode::AsItIs)?, action, out)?,
-        Command::Approve { batch: true, .. } => out.done(&ops::approve_batch(&mut session()?)?),
+        Command::Approve { batch: true, token, .. } => {
+            out.done(&ops::approve_batch(&mut session()?, token.as_deref())?)
+        }
         Command::Approve { ids, token, .. } => {
             each(&mut session()?, &ids, |session, id| ops::approve(session, id, token.as_deref()), out)?
         }
-        Command::Reject { id, reason } => {
-            run::stopping(&mut session()?, |session| ops::reject(session, &id, reason.as_deref(), None), out).await?
+        Command::Reject { id, reason, seen } => {
+            run::stopping(
+                &mut session()?,
+                |session| ops::reject(session, &id, reason.as_deref(), seen.token.as_deref()),
+                out,
+            )
+            .await?
         }
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),

@@ -92,8 +92,8 @@ pub async fn stopping(
 }
 
 /// Exits 0 if the task is running, done, waiting for a merge or in line for a slot.
-pub async fn dispatch(session: &mut Session, id: &str, out: &mut Out) -> Result<ExitCode> {
-    let task = ops::request(session, id)?.keys[0];
+pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: &mut Out) -> Result<ExitCode> {
+    let task = ops::request(session, id, seen)?.keys[0];
     let polls = if stand_in(session, task, out).await? { 0 } else { POLLS };
     let has_begun = |session: &Session| {
         session.snapshot.standing(task).requested.is_none() && session.snapshot.standing(task).closure.is_none()

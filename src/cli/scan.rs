@@ -59,13 +59,16 @@ pub async fn decide(session: &mut Session, text: &str, out: &mut Out) -> Result<
         writeln!(out, "Recorded in {}.\n", decided.file);
         table::tasks(&decided.tasks, out);
         let stale = decided.tasks.iter().filter(|task| task.verdict.is_stale()).count();
-        writeln!(out, "It kills {}, and casts doubt on {}.", counted(stale, "task"), decided.tasks.len() - stale);
-        if decided.unchecked > 0 {
-            writeln!(
-                out,
-                "No judge has compared it with {}; `autopilot scan` says why.",
-                counted(decided.unchecked, "open task")
-            );
+        let doubted = decided.tasks.len() - stale;
+        if decided.unchecked > 0 && decided.tasks.is_empty() {
+            writeln!(out, "What it kills is not known.");
+        } else {
+            let at_least = if decided.unchecked > 0 { "at least " } else { "" };
+            writeln!(out, "It kills {at_least}{}, and casts doubt on {doubted}.", counted(stale, "task"));
+        }
+        if let Some(cause) = &decided.unchecked_because {
+            let tasks = counted(decided.unchecked, "open task");
+            writeln!(out, "No judge has compared it with {tasks}: {}", super::output::plain(cause));
         }
     });
     Ok(())

@@ -6,7 +6,7 @@ use super::Purpose;
 use crate::{
     model::{Action, Diagnostic, Event, EventKind, TaskKey, Verdict},
     pass::{Result, Session},
-    plan::{Plan, Row},
+    plan::{Approval, Need, Plan, Row},
 };
 
 /// Whoever shows the daemon's work as it happens.
@@ -62,9 +62,7 @@ impl News {
                 continue;
             }
             let sign = (row.action, if purpose.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
-            // A job told of its unmerged work when it ended.
-            let needs_approval = row.needs.is_some_and(|needs| needs != crate::plan::Approval::Work);
-            let needs_a_person = row.action == Action::Hold && (verdict.is_adverse() || needs_approval);
+            let needs_a_person = row.need(&session.snapshot).is_some_and(is_untold);
             // What holds every task has been told once, above.
             let is_news = purpose.dry_run || (needs_a_person && session.snapshot.blockers.is_empty());
             if !is_news {
@@ -78,5 +76,14 @@ impl News {
             }
         }
         Ok(())
+    }
+}
+
+/// A job tells of what it leaves when it ends, and a marker is a person's own doing.
+fn is_untold(need: Need) -> bool {
+    match need {
+        Need::Approval(approval) => approval != Approval::Work,
+        Need::Doubt | Need::DoubtAfterJob | Need::OldClaim => true,
+        Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise | Need::Marked => false,
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Assignment, Kind, TASK};
 use crate::model::{Record, Task, secrets::redact};
 
-/// All that a worker is told. The task's own text is passed on unchanged.
+/// All that a worker is told. What a person wrote is passed on unchanged.
 pub struct Briefing<'a> {
     pub task: &'a Task,
     /// The tasks that it is nested under, outermost first.
@@ -73,7 +73,9 @@ impl Briefing<'_> {
         }
         for record in &self.records {
             let date = record.date.map(|date| format!(", {date}")).unwrap_or_default();
-            writeln!(f, "\n{} ({}{date}):\n{}", record.id, record.kind.label(), quoted(&redact(&record.text)))?;
+            // A person wrote a decision for their workers to follow. A probe or a commit may spill a secret unmeant.
+            let text = if record.kind.is_decision() { record.text.as_str().into() } else { redact(&record.text) };
+            writeln!(f, "\n{} ({}{date}):\n{}", record.id, record.kind.label(), quoted(&text))?;
         }
         Ok(())
     }

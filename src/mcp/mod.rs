@@ -80,12 +80,16 @@ impl ServerHandler for Server {
     }
 }
 
-/// What a tool returns goes to a model, so it is treated like a prompt.
+/// What a tool returns goes to a model, so it is treated like a judge's prompt. A claim's prompt is for a worker, which
+/// gets a person's words as they were written.
 fn redacted(value: Value) -> Value {
     match value {
         Value::String(text) => redact(&text).into(),
         Value::Array(items) => items.into_iter().map(redacted).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, redacted(value))).collect(),
+        Value::Object(fields) => {
+            let field = |(name, value)| if name == "prompt" { (name, value) } else { (name, redacted(value)) };
+            fields.into_iter().map(field).collect::<serde_json::Map<_, _>>().into()
+        }
         other => other,
     }
 }

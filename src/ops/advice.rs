@@ -3,7 +3,7 @@
 use super::{InboxItem, InboxKind, inbox};
 use crate::{
     config::{NodeKind, expand_home},
-    model::{Action, Delivery},
+    model::Delivery,
     pass::{Result, Session},
     plan::Row,
 };
@@ -16,6 +16,7 @@ impl InboxItem {
             "answer" => format!("`autopilot answer {id} TEXT`"),
             "approve" if is_work => format!("`autopilot approve {id}` ticks it unmerged"),
             "reject" if is_work => format!("`autopilot reject {id} --reason TEXT`"),
+            "keep" if self.kind == InboxKind::Doubt => format!("`autopilot keep {id}` overrules the gate"),
             _ => format!("`autopilot {name} {id}`"),
         };
         let merge = self.merge.iter().map(|merge| format!("`{merge}`"));
@@ -29,13 +30,7 @@ impl InboxItem {
 
 /// Absent where no command of ours settles what the task waits for.
 pub(super) fn for_row(session: &Session, row: &Row) -> Result<Option<String>> {
-    let id = &session.snapshot.board[row.task].task.id;
-    let overrule = || format!("`autopilot keep {id}` overrules the gate; or `autopilot close {id}`");
-    Ok(inbox::item(session, row)?.map(|item| item.advice()).or_else(|| is_doubted(row).then(overrule)))
-}
-
-pub(super) fn is_doubted(row: &Row) -> bool {
-    row.action == Action::Hold && row.assessment.finding.verdict.is_adverse()
+    Ok(inbox::item(session, row)?.map(|item| item.advice()))
 }
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.

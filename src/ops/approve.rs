@@ -3,6 +3,7 @@
 use super::{
     Done, advice, inbox,
     steer::{close_for_user, refuse, steer, steer_one},
+    token,
     why::row,
 };
 use crate::{
@@ -15,9 +16,8 @@ use crate::{
 ///
 /// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+    steer_one(session, id, seen, |session, index, id| {
         let row = row(session, index);
-        require_unchanged(session, &row, seen)?;
         match row.needs {
             Some(Approval::Start) => {
                 grant(session, index, session.snapshot.board[index].revision_in_context())?;
@@ -43,15 +43,6 @@ fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
     refuse(format!("{id} is not waiting for approval: {}{advice}", row.reason))
 }
 
-fn require_unchanged(session: &Session, row: &Row, seen: Option<&str>) -> Result<()> {
-    match (seen, inbox::item(session, row)?) {
-        (Some(seen), Some(item)) if item.token.to_string() != seen => {
-            refuse(format!("{} has changed since you looked; see `autopilot inbox` again", item.id))
-        }
-        _ => Ok(()),
-    }
-}
-
 fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
     let (now, until) = (session.now, session.now + session.config.approval.expires);
     session.store.update_standing(session.snapshot.board[index].key, |standing| {
@@ -64,10 +55,9 @@ fn grant(session: &mut Session, index: usize, subject: Digest) -> Result<()> {
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
 /// and a task that was to be closed is kept. `seen` is as for [`approve`].
 pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+    steer_one(session, id, seen, |session, index, id| {
         let (row, key) = (row(session, index), session.snapshot.board[index].key);
         let objection = reason.filter(|reason| !reason.trim().is_empty());
-        require_unchanged(session, &row, seen)?;
         let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
         match row.needs {
             Some(Approval::Step { .. }) if session.snapshot.jobs.contains_key(&key) => {
@@ -91,12 +81,17 @@ pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Optio
 }
 
 /// Makes all the closes that were held, except those that rest on an exported decision.
-pub fn approve_batch(session: &mut Session) -> Result<Done> {
+///
+/// With `seen`, the inbox's batch token, it refuses unless they are exactly those that the inbox listed.
+pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> {
     steer(session, |session| {
         let rows = session.plan(&Carried::default()).rows;
-        let batch: Vec<_> = rows.into_iter().filter(|row| row.needs == Some(Approval::Close)).collect();
+        let batch = inbox::held_closes(&rows);
         if batch.is_empty() {
             return refuse("no closes are waiting for approval".into());
+        }
+        if let Some(seen) = seen {
+            token::require_same("the batch", token::of_batch(session, &batch)?, seen)?;
         }
         batch.iter().try_for_each(|row| session.close(row.task, row.assessment.finding.clone()))?;
         let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));

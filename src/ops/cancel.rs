@@ -3,6 +3,7 @@
 use super::{
     Done, find,
     steer::{refuse, steer},
+    token,
 };
 use crate::{
     model::{Ending, EndingKind, Event, EventKind, Exit},
@@ -12,7 +13,8 @@ use crate::{
 };
 
 /// Stops the job of the task or run with this id. The task then waits for a person.
-pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
+pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    let mut stopped = None;
     let mut done = steer(session, |session| {
         let jobs = &session.snapshot.jobs;
         let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
@@ -24,12 +26,18 @@ pub fn cancel(session: &mut Session, id: &str) -> Result<Done> {
         let Some(job) = job.cloned() else {
             return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
         };
+        token::require_unchanged(session, job.task, seen)?;
         session.store.stop_job(job.task, &Ending::new(EndingKind::Cancelled, "you cancelled it"))?;
         session.log(Event::new(session.now, EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
-        Ok((format!("{} is being stopped", job.task_id), Vec::new()))
+        let message = format!("{} is being stopped", job.task_id);
+        stopped = Some(job);
+        Ok((message, Vec::new()))
     })?;
-    let stopping = session.snapshot.jobs.values().filter(|job| job.stop.is_some());
-    (done.tasks, done.keys) = stopping.map(|job| (job.task_id.clone(), job.task)).unzip();
+    // The job names its task even when that has no place on the board.
+    if let Some(job) = stopped {
+        done.tasks = vec![job.task_id];
+        done.keys = vec![job.task];
+    }
     Ok(done)
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{TaskView, timeline::page_size, views::count_actions, why::closed_row};
+use super::{TaskView, timeline::page_size, token, views::count_actions, why::closed_row};
 use crate::{
     model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, Time, text::composed},
     pass::{Result, Session},
@@ -46,6 +46,8 @@ pub struct Case {
     #[serde(flatten)]
     pub task: TaskView,
     pub revision: Digest,
+    /// A command that is given it is refused if the task has changed since.
+    pub token: Digest,
     pub status: Status,
     pub section: Arc<[String]>,
     pub notes: String,
@@ -68,9 +70,10 @@ pub struct Cited {
 }
 
 impl Case {
-    pub(super) fn of(session: &Session, row: Row) -> Self {
+    pub(super) fn of(session: &Session, row: Row) -> Result<Self> {
         let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
-        Self {
+        Ok(Self {
+            token: token::of(session, &row)?,
             revision: entry.task.revision,
             status: snapshot.status(entry),
             section: entry.task.section.clone(),
@@ -81,7 +84,7 @@ impl Case {
             grounds: row.assessment.finding.reason.to_string(),
             records: row.assessment.finding.evidence.iter().map(|evidence| cite(snapshot, evidence)).collect(),
             task: TaskView::of(&snapshot.board, row),
-        }
+        })
     }
 }
 
@@ -134,7 +137,7 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
             (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
         };
         Ok(Cases {
-            tasks: page.into_iter().map(|row| Case::of(session, row)).collect(),
+            tasks: page.into_iter().map(|row| Case::of(session, row)).collect::<Result<_>>()?,
             next: query.offset.checked_add(size).filter(|&next| next < total),
             actions: count_actions(&plan.rows),
             closed: closed.len(),

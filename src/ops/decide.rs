@@ -1,13 +1,15 @@
 //! Records a decision and shows what it kills.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
+use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Progress, TaskView, explain, scan, words::writable};
+use super::{Progress, TaskView, scan, why::closed_row, words::writable};
 use crate::{
-    model::{Action, Evidence, Usage, Verdict},
+    model::{Action, Evidence, Finding, Source, Usage, Verdict},
     pass::{Carried, Result, Session, is_daemon_running, wake_daemon, write_decision},
+    plan::Row,
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -15,10 +17,12 @@ const POLL: Duration = Duration::from_millis(100);
 #[derive(Debug, Serialize)]
 pub struct Decided {
     pub file: String,
-    /// The tasks that it closes or casts doubt on.
+    /// The tasks that it closes or casts doubt on, with their subtasks, in file order.
     pub tasks: Vec<TaskView>,
     /// How many open tasks no judge has compared it with.
     pub unchecked: usize,
+    /// Why not, such as a judge's failure. While there is a reason, `tasks` may be incomplete.
+    pub unchecked_because: Option<String>,
     pub judge: Usage,
 }
 
@@ -39,17 +43,52 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
             })
         })
     };
-    let unchecked =
-        report.tasks.iter().filter(|task| task.verdict == Verdict::Unchecked && task.action != Action::Skip).count();
-    let mut tasks: Vec<_> =
-        report.tasks.into_iter().filter(|task| task.verdict.is_adverse() && cites_it(&task.evidence)).collect();
+    let rows = session.plan(&Carried::default()).rows;
+    let stopped = stopped_by(session, &rows, cites_it);
+    let mut unchecked = rows.iter().filter(|row| is_unchecked(row) && !stopped.contains_key(&row.task)).peekable();
+    let unchecked_because = unchecked.peek().map(|row| why_unchecked(session, row));
+    let unchecked = unchecked.count();
+    Ok(Decided { file, tasks: stopped.into_values().collect(), unchecked, unchecked_because, judge: report.judge })
+}
+
+/// By place on the board: the tasks that a decision is cited against, and the subtasks that share their fate.
+///
+/// A running daemon may have closed any of them already.
+fn stopped_by(session: &Session, rows: &[Row], cites_it: impl Fn(&[Evidence]) -> bool) -> BTreeMap<usize, TaskView> {
     let snapshot = &session.snapshot;
-    let closed = snapshot.board.entries().iter().enumerate().filter(|(_, entry)| {
-        !snapshot.jobs.contains_key(&entry.key)
-            && snapshot.standing(entry.key).closure.as_ref().is_some_and(|closure| cites_it(&closure.finding.evidence))
-    });
-    tasks.extend(closed.map(|(index, _)| TaskView { action: Action::Close, ..explain(session, index) }));
-    Ok(Decided { file, tasks, unchecked, judge: report.judge })
+    let rows: HashMap<_, _> = rows.iter().map(|row| (row.task, row)).collect();
+    let mut stopped = BTreeMap::new();
+    // Parents come first, so one walk reaches every depth.
+    for (index, entry) in snapshot.board.entries().iter().enumerate() {
+        let is_parent_stopped = entry.parent().is_some_and(|parent| stopped.contains_key(&parent));
+        let is_its_doing = |finding: &Finding| {
+            finding.verdict.is_adverse()
+                && (cites_it(&finding.evidence) || (is_parent_stopped && finding.source == Source::Parent))
+        };
+        if let Some(&row) = rows.get(&index) {
+            let has_own_hold = entry.task.words.hold.is_some() || row.need(snapshot).is_some();
+            let is_held_with_parent = is_parent_stopped && row.action == Action::Hold && !has_own_hold;
+            if is_its_doing(&row.assessment.finding) || is_held_with_parent {
+                stopped.insert(index, TaskView::of(&snapshot.board, row.clone()));
+            }
+        } else if snapshot.standing(entry.key).closure.as_ref().is_some_and(|closure| is_its_doing(&closure.finding)) {
+            let view = TaskView::of(&snapshot.board, closed_row(session, index));
+            stopped.insert(index, TaskView { action: Action::Close, ..view });
+        }
+    }
+    stopped
+}
+
+fn is_unchecked(row: &Row) -> bool {
+    row.assessment.finding.verdict == Verdict::Unchecked && row.action != Action::Skip
+}
+
+fn why_unchecked(session: &Session, row: &Row) -> String {
+    let setback = session.snapshot.setbacks.of(session.snapshot.board[row.task].key);
+    match setback.filter(|_| row.assessment.awaits_judge) {
+        Some(setback) => setback.cause.clone(),
+        None => row.assessment.finding.reason.to_string(),
+    }
 }
 
 /// Whether a task that has been judged before is still behind, with nothing in the judges' way.

@@ -11,7 +11,7 @@ use super::{
     why::{closed_row, row},
 };
 use crate::{
-    model::{Ending, Evidence, Output, RunId},
+    model::{Ending, Evidence, Output, Run, RunId},
     node::{Folder, Outputs},
     pass::{Error, Result, Session},
     store::Happening,
@@ -35,6 +35,8 @@ pub struct RunDetail {
     pub case: Option<Case>,
     /// What its task is waiting for from a person.
     pub waiting: Option<InboxItem>,
+    /// The later run that has done its step again, or the latest work of a later job of its task.
+    pub replaced_by: Option<RunId>,
     /// The names of the files in its `outputs/` folder.
     pub files: Vec<String>,
     /// The names of those that are past the limits.
@@ -73,15 +75,23 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
         };
         let row = session.snapshot.board.index_of(run.task).map(|index| row(session, index));
         let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
-        let case = row.map(|row| Case::of(session, row));
+        let case = row.map(|row| Case::of(session, row)).transpose()?;
+        let replaced_by = replacement(session, &run)?;
         let Outputs { files, refused: files_refused } = Folder::of(&session.paths.runs(), id).outputs();
         let run = RunView::current(session, run);
-        let closed = closed_by(session, &run);
-        Ok(Detail::Run(RunDetail { run, job, case, waiting, files, files_refused, closed }.into()))
+        let closed = closed_by(session, &run)?;
+        Ok(Detail::Run(RunDetail { run, job, case, waiting, replaced_by, files, files_refused, closed }.into()))
     })
 }
 
-fn closed_by(session: &Session, run: &RunView) -> Vec<Case> {
+fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
+    let latest_job = session.store.runs_of_last_job(run.task)?;
+    let mut later = latest_job.iter().filter(|other| other.id > run.id);
+    let replacement = later.rfind(|other| other.step == run.step || (other.job != run.job && other.kind.is_work()));
+    Ok(replacement.map(|other| other.id))
+}
+
+fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
     let is_its_word = |evidence: &Evidence| {
         let holds_quote =
             |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));

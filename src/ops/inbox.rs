@@ -4,26 +4,28 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{FailureView, RunView, advice};
+use super::{FailureView, RunView, advice, token};
 use crate::{
     flow::History,
-    model::{Action, Digest, EndingKind, Evidence, Failure, FailureCode, Fault, RunId},
+    model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey},
     pass::{Result, Session},
-    plan::{Approval, Row},
+    plan::{Approval, Need, Row},
 };
 
 #[derive(Debug, Serialize)]
 pub struct Inbox {
-    /// In file order.
+    /// In file order, but doubts and tasks that are only marked as waiting come last, so that they bury nothing.
     pub items: Vec<InboxItem>,
-    /// How many other tasks are held because something speaks against them.
-    pub doubted: usize,
+    /// For `approve --batch`, if closes are held. It changes whenever they do.
+    pub batch_token: Option<Digest>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct InboxItem {
     /// The task's id.
     pub id: String,
+    #[serde(skip)]
+    pub key: TaskKey,
     pub file: Arc<str>,
     pub line: u32,
     pub title: String,
@@ -31,7 +33,7 @@ pub struct InboxItem {
     pub revision: Digest,
     pub kind: InboxKind,
     pub message: String,
-    /// Changes whenever the matter does. Given to `approve`, it makes sure that what is allowed is what was seen.
+    /// Changes whenever the matter does. A command that is given it acts only on what was seen.
     pub token: Digest,
     /// The commands that settle it, the usual one first. Each takes the task's id.
     pub commands: &'static [&'static str],
@@ -43,7 +45,7 @@ pub struct InboxItem {
     pub inputs: Vec<RunView>,
     /// What a close rests on.
     pub evidence: Vec<Evidence>,
-    /// The run that asked, failed or came last.
+    /// The run that asked, failed or came last, or whose change awaits review.
     pub run: Option<RunId>,
     pub failure: Option<FailureView>,
     pub findings: Vec<Fault>,
@@ -67,43 +69,69 @@ pub enum InboxKind {
     Failure,
     /// A job that was cancelled, or whose step was rejected.
     Stopped,
+    /// A task that the gate holds on evidence that is not enough to close it.
+    Doubt,
+    /// A task that someone has marked as waiting for a person.
+    Waiting,
+    /// A task that another dispatcher claimed long ago.
+    Claim,
+}
+
+impl InboxItem {
+    /// The unmerged work that awaits review, with the run whose files hold its diff.
+    pub fn change(&self) -> Option<(RunId, &Branch)> {
+        let run = self.inputs.iter().find(|run| self.kind == InboxKind::Work && Some(run.id) == self.run)?;
+        Some((run.id, run.outputs.iter().find_map(Output::branch)?))
+    }
 }
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
     session.glance(|session| {
-        let mut inbox = Inbox { items: Vec::new(), doubted: 0 };
-        for row in &session.planned().rows {
-            match item(session, row)? {
-                Some(item) => inbox.items.push(item),
-                None => inbox.doubted += usize::from(advice::is_doubted(row)),
-            }
+        let plan = session.planned();
+        let mut items = Vec::new();
+        for row in &plan.rows {
+            items.extend(item(session, row)?);
         }
-        Ok(inbox)
+        items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
+        let batch = held_closes(&plan.rows);
+        let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
+        Ok(Inbox { items, batch_token })
     })
 }
 
+/// The closes that `approve --batch` makes.
+pub(super) fn held_closes(rows: &[Row]) -> Vec<&Row> {
+    rows.iter().filter(|row| row.needs == Some(Approval::Close)).collect()
+}
+
+fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
+    match need {
+        Need::Approval(Approval::Start) => (InboxKind::Start, &["approve", "reject"]),
+        Need::Approval(Approval::Step { .. }) => (InboxKind::Step, &["approve", "reject"]),
+        Need::Approval(Approval::Close) => (InboxKind::Close, &["approve", "reject"]),
+        Need::Approval(Approval::Export) => (InboxKind::Decision, &["approve", "reject"]),
+        Need::Approval(Approval::Work) => (InboxKind::Work, &["approve", "reject"]),
+        Need::Doubt => (InboxKind::Doubt, &["keep", "close"]),
+        Need::DoubtAfterJob => (InboxKind::Close, &["close", "keep"]),
+        Need::Answer => (InboxKind::Question, &["answer", "close"]),
+        Need::Review => (InboxKind::Failure, &["answer", "retry", "close"]),
+        Need::Failure => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
+        Need::Stopped => (InboxKind::Stopped, &["recover", "answer", "retry", "close"]),
+        Need::FalsePremise => (InboxKind::Close, &["close", "retry"]),
+        Need::Marked => (InboxKind::Waiting, &["retry", "close"]),
+        Need::OldClaim => (InboxKind::Claim, &["close"]),
+    }
+}
+
 pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
-    let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
+    let snapshot = &session.snapshot;
+    let Some(need) = row.need(snapshot) else { return Ok(None) };
+    let entry = &snapshot.board[row.task];
     let task = &entry.task;
-    let is_set_aside = snapshot.awaits_reply(entry);
-    let may_be_dead = row.action == Action::Hold && row.may_be_dead(snapshot);
-    let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| is_set_aside);
-    let (kind, commands): (_, &[_]) = match (row.needs, ending.map(|ending| (ending.kind, ending.code))) {
-        _ if may_be_dead => (InboxKind::Close, &["close", "keep"]),
-        (Some(Approval::Start), _) => (InboxKind::Start, &["approve", "reject"]),
-        (Some(Approval::Step { .. }), _) => (InboxKind::Step, &["approve", "reject"]),
-        (Some(Approval::Close), _) => (InboxKind::Close, &["approve", "reject"]),
-        (Some(Approval::Export), _) => (InboxKind::Decision, &["approve", "reject"]),
-        (Some(Approval::Work), _) => (InboxKind::Work, &["approve", "reject"]),
-        (_, Some((EndingKind::NeedsInput, _))) => (InboxKind::Question, &["answer", "close"]),
-        (_, Some((_, Some(FailureCode::ManualReview)))) => (InboxKind::Failure, &["answer", "retry", "close"]),
-        (_, Some((EndingKind::Failed, _))) => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
-        (_, Some((EndingKind::Cancelled, _))) => (InboxKind::Stopped, &["recover", "answer", "retry", "close"]),
-        (_, Some((EndingKind::PremiseFalse, _))) => (InboxKind::Close, &["close", "retry"]),
-        _ => return Ok(None),
-    };
+    let (kind, commands) = kind_and_commands(need);
     let mut item = InboxItem {
         id: task.id.clone(),
+        key: entry.key,
         file: task.file.clone(),
         line: task.line,
         title: task.title.clone(),
@@ -111,7 +139,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         revision: task.revision,
         kind,
         message: row.reason.to_string(),
-        token: row.subject(snapshot).unwrap_or(task.revision),
+        token: token::of(session, row)?,
         commands,
         merge: None,
         step: None,
@@ -122,37 +150,46 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         findings: Vec::new(),
         trend: Vec::new(),
     };
-    match (row.needs, ending) {
-        _ if may_be_dead => {
-            // A button that was drawn before the doubt must not tick the task.
-            item.token = Digest::of([item.token.to_string(), item.message.clone()]);
+    match need {
+        Need::Doubt | Need::DoubtAfterJob | Need::Approval(Approval::Close | Approval::Export) => {
             item.evidence = row.assessment.finding.evidence.clone();
         }
-        (Some(Approval::Step { .. }), _) => {
+        Need::Approval(Approval::Step { .. }) => {
             if let Some(assignment) = row.assignment(snapshot, &session.policy) {
                 item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
                 item.step = Some(assignment.step.contract.name.clone());
             }
         }
-        (Some(Approval::Close | Approval::Export), _) => item.evidence = row.assessment.finding.evidence.clone(),
-        (Some(Approval::Work), _) => {
-            item.merge = snapshot.unmerged(entry).and_then(|work| advice::merge_command(session, work));
-            let runs = session.store.runs_of_last_job(entry.key)?.into_iter().map(RunView::from);
-            item.inputs = runs.filter(|run| run.outputs.iter().any(|output| output.branch().is_some())).collect();
+        Need::Approval(Approval::Work) => add_work(session, row, &mut item)?,
+        Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
+            add_ending(session, &mut item)?;
         }
-        (None, Some(ending)) => {
-            let runs = session.store.runs_of_last_job(entry.key)?;
-            item.run = runs.last().map(|run| run.id);
-            item.token = Digest::of(item.run.map(String::from));
-            item.failure = ending.code.map(|code| Failure { code, message: ending.cause.clone() }.into());
-            (item.findings, item.trend) =
-                (History(&runs).open_findings().into_iter().cloned().collect(), History(&runs).trend());
-            // The note in the list is cut short.
-            if kind != InboxKind::Close {
-                item.message = ending.cause.clone();
-            }
-        }
-        _ => {}
+        Need::Approval(Approval::Start) | Need::Marked | Need::OldClaim => {}
     }
     Ok(Some(item))
+}
+
+fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
+    let Some(work) = session.snapshot.unmerged(&session.snapshot.board[row.task]) else { return Ok(()) };
+    let mut runs = session.store.runs_of_last_job(item.key)?;
+    runs.retain(|run| run.branch().is_some());
+    let maker = runs.iter().rfind(|run| run.branch().is_some_and(|branch| branch.head == work.branch.head));
+    item.run = maker.map(|run| run.id);
+    item.inputs = runs.into_iter().map(RunView::from).collect();
+    item.merge = advice::merge_command(session, work);
+    Ok(())
+}
+
+fn add_ending(session: &Session, item: &mut InboxItem) -> Result<()> {
+    let Some(job) = &session.snapshot.standing(item.key).last_job else { return Ok(()) };
+    let runs = session.store.runs_of_last_job(item.key)?;
+    item.run = runs.last().map(|run| run.id);
+    item.failure = job.ending.code.map(|code| Failure { code, message: job.ending.cause.clone() }.into());
+    item.findings = History(&runs).open_findings().into_iter().cloned().collect();
+    item.trend = History(&runs).trend();
+    // The note in the list is cut short.
+    if item.kind != InboxKind::Close {
+        item.message = job.ending.cause.clone();
+    }
+    Ok(())
 }

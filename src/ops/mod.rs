@@ -30,6 +30,7 @@ mod scan;
 mod status;
 mod steer;
 mod timeline;
+mod token;
 mod trial;
 mod views;
 mod why;

@@ -59,7 +59,7 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
 pub fn press(session: &mut Session, press: Press) -> Result<Done> {
     let item = session.look(|session| {
         let rows = session.plan(&Carried::default()).rows;
-        let row = rows.iter().find(|row| approval_id(&session.snapshot, row) == Some(press.notice));
+        let row = rows.iter().find(|row| approval_id(&session.snapshot, &session.policy, row) == Some(press.notice));
         Ok(row.map(|row| super::inbox::item(session, row)).transpose()?.flatten())
     })?;
     // Work that has come to be doubted is no longer offered for approval.

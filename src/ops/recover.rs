@@ -3,7 +3,7 @@
 use super::steer::{Done, refuse, steer_one};
 use crate::{
     flow::Remedy,
-    model::{EndingKind, EventKind, Reply, Status, secrets::redact},
+    model::{EndingKind, EventKind, Reply, Status},
     pass::{Error, Result, Session},
 };
 
@@ -11,8 +11,8 @@ use crate::{
 const LONGEST_ANSWER: usize = 20_000;
 
 /// Takes the next action for a task's failure, with a fresh budget of attempts.
-pub fn recover(session: &mut Session, id: &str) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |session, index, id| {
         let remedy = remedy(session, index, id)?;
         if !remedy.is_recovery() {
             return refuse(format!("{id} needs your word; `autopilot answer {id} TEXT` gives it"));
@@ -23,14 +23,14 @@ pub fn recover(session: &mut Session, id: &str) -> Result<Done> {
     })
 }
 
-/// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt.
-pub fn answer(session: &mut Session, id: &str, text: &str) -> Result<Done> {
+/// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt unchanged.
+pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
         return Err(Error::Invalid(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them")));
     }
-    steer_one(session, id, |session, index, id| {
+    steer_one(session, id, seen, |session, index, id| {
         remedy(session, index, id)?;
-        reopen(session, index, Reply { text: redact(text.trim()).into_owned() })?;
+        reopen(session, index, Reply { text: text.trim().to_owned() })?;
         session.log_about(index, EventKind::Command, format!("answered: {text}"))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })

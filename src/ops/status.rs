@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{RunView, TaskView, inbox, views::count_actions};
+use super::{RunView, TaskView, views::count_actions};
 use crate::{
     clock,
     model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
@@ -96,10 +96,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 daily_usd: node.limits.usd,
             }
         };
-        let (mut in_inbox, mut others) = (Vec::new(), Vec::new());
-        for row in rows {
-            if inbox::item(session, row)?.is_some() { &mut in_inbox } else { &mut others }.push(row);
-        }
+        let (in_inbox, others): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.need(snapshot).is_some());
         Ok(Overview {
             nodes: session.policy.nodes.iter().enumerate().map(node).collect(),
             paused_since: snapshot.paused,

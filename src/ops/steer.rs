@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{cases::closures, find, why::row};
+use super::{cases::closures, find, token, why::row};
 use crate::{
     model::{
         Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, claimed_by,
@@ -38,14 +38,18 @@ pub(super) fn steer(
 }
 
 /// The same for one task. The message ends with what is still in its way, since nothing else will say so.
+///
+/// With `seen`, a token from the inbox or the list of tasks, it refuses if the task has changed since.
 pub(super) fn steer_one(
     session: &mut Session,
     name: &str,
+    seen: Option<&str>,
     change: impl FnOnce(&mut Session, usize, &str) -> Result<String>,
 ) -> Result<Done> {
     let mut done = steer(session, |session| {
         let index = find::task(session, name)?;
         let entry = session.snapshot.board[index].clone();
+        token::require_unchanged(session, entry.key, seen)?;
         if entry.archived {
             return refuse(format!(
                 "{} is in the archive {}; move it back to a task file first",
@@ -84,8 +88,8 @@ fn is_closed(session: &Session, index: usize) -> bool {
 }
 
 /// Overrules the gate on a task, and reopens it if it has ended.
-pub fn keep(session: &mut Session, id: &str) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |session, index, id| {
         let (entry, standing) =
             (&session.snapshot.board[index], session.snapshot.standing(session.snapshot.board[index].key));
         if is_closed(session, index) && standing.closure.is_none() && entry.task.our_note.is_none() {
@@ -126,8 +130,8 @@ pub fn keep_batch(session: &mut Session) -> Result<Done> {
 }
 
 /// Closes a task: on the gate's finding if there is one, else on the user's word.
-pub fn close(session: &mut Session, id: &str, reason: Option<&str>) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+pub fn close(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |session, index, id| {
         if is_closed(session, index) {
             return refuse(format!("{id} is closed already"));
         }
@@ -159,8 +163,8 @@ pub(super) fn close_for_user(session: &mut Session, index: usize, finding: Findi
 }
 
 /// Puts a task first in line with a fresh attempt budget. It still has to pass the gate.
-pub fn request(session: &mut Session, id: &str) -> Result<Done> {
-    steer_one(session, id, |session, index, id| {
+pub fn request(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |session, index, id| {
         let (entry, now) = (&session.snapshot.board[index], session.now);
         if is_closed(session, index) {
             return refuse(format!("{id} is closed; `autopilot keep {id}` reopens it"));

@@ -105,15 +105,8 @@ impl Session {
                 _ => summary.cancelled.add(entry),
             }
         }
-        for row in plan.rows.iter().filter(|row| row.action == Action::Hold) {
-            let entry = &snapshot.board[row.task];
-            if row.needs.is_some()
-                || row.assessment.finding.verdict.is_adverse()
-                || snapshot.status(entry) == Status::Waiting
-                || snapshot.rival(entry).is_some()
-            {
-                summary.needs_you.add_with(Some(entry), Some(&row.reason));
-            }
+        for row in plan.rows.iter().filter(|row| row.need(snapshot).is_some()) {
+            summary.needs_you.add_with(Some(&snapshot.board[row.task]), Some(&row.reason));
         }
         Ok(summary)
     }

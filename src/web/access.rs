@@ -1,45 +1,90 @@
 //! Who is let in, and what a browser may do with what it is sent.
+//!
+//! No cookie lets anyone in, because a browser sends its cookies to every port of a host. The page's script keeps the
+//! token in the storage of its own origin, which includes the port, and adds it to each request.
 
 use axum::{
-    extract::{Request, State},
-    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
+    extract::{Path, Request, State},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header},
     middleware::Next,
-    response::{IntoResponse, Redirect, Response},
+    response::Response,
 };
-use url::{Host, Url};
+use url::{Host, Url, form_urlencoded};
 
-use super::{Problem, Shared, Site};
-use crate::{model::Digest, ops};
+use super::{Problem, Shared};
+use crate::{config::Paths, ops, pass};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-const SIGNED_IN_FOR_SECONDS: u32 = 90 * 24 * 60 * 60;
+const TOKEN_PARAMETER: &str = "token";
+pub(super) const SIGNATURE_PARAMETER: &str = "signature";
 
-/// Lets through only what is addressed to us, comes from no other site's page, and carries the token.
-pub(super) async fn guard(State(site): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    if request.uri().path() == "/healthz" {
-        return Ok(next.run(request).await);
-    }
-    let headers = request.headers();
-    check_addresses(headers, site.url.as_ref())?;
-    // It is read each time, so that a new token locks the old one out at once.
-    let token = ops::console_token(&site.paths, false)?;
-    // These hashes compare in constant time.
-    let is_token = |offered: &str| blake3::hash(offered.trim().as_bytes()) == blake3::hash(token.as_bytes());
+/// The workspace's token.
+pub(super) struct Token(String);
 
-    let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-    let in_address = query.find(|(name, _)| name == "token").filter(|_| request.method() == Method::GET);
-    let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-    let (name, cookies) = (cookie_name(&site), text(headers, header::COOKIE).unwrap_or_default().split(';'));
-    let cookies = cookies.filter_map(|cookie| cookie.trim().strip_prefix(&name)?.strip_prefix('='));
-    match in_address {
-        Some((_, offered)) if is_token(&offered) => Ok(sign_in(&site, headers, &token, request.uri().path())),
-        None if cookies.chain(bearer).any(is_token) => Ok(next.run(request).await),
-        _ => {
-            let message = "this needs the workspace's token; `autopilot console` prints the address that signs in";
-            Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
-        }
+impl Token {
+    /// It is read for each request, so that a new token locks the old one out at once.
+    pub fn read(paths: &Paths) -> pass::Result<Self> {
+        ops::console_token(paths, false).map(Self)
     }
+
+    /// Opens one file of one run and nothing else. A picture or a download link cannot send a header.
+    pub fn sign_file(&self, run: &str, name: &str) -> String {
+        let key = blake3::derive_key("autopilot console file link", self.0.as_bytes());
+        blake3::keyed_hash(&key, format!("{run}/{name}").as_bytes()).to_string()
+    }
+}
+
+/// Hashes compare in constant time.
+fn is_same_secret(offered: &str, expected: &str) -> bool {
+    blake3::hash(offered.trim().as_bytes()) == blake3::hash(expected.as_bytes())
+}
+
+/// Lets through only a request that carries the token: in its `Authorization` header, or in the address of a GET.
+pub(super) async fn require_token(State(site): Shared, mut request: Request, next: Next) -> Result<Response, Problem> {
+    check_addresses(request.headers(), site.url.as_ref())?;
+    let token = Token::read(&site.paths)?;
+    let in_address = parameter(request.uri(), TOKEN_PARAMETER).filter(|_| request.method() == Method::GET);
+    let bearer = text(request.headers(), header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+    if !in_address.as_deref().or(bearer).is_some_and(|offered| is_same_secret(offered, &token.0)) {
+        let message = "this needs the workspace's token; `autopilot console` prints the address that signs in";
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message));
+    }
+    if in_address.is_some() {
+        // The handlers refuse parameters that they do not know.
+        *request.uri_mut() = without_parameter(request.uri(), TOKEN_PARAMETER);
+    }
+    Ok(next.run(request).await)
+}
+
+/// As [`require_token`], but a link that was signed for this very file will do too.
+pub(super) async fn require_token_or_signature(
+    site: Shared,
+    Path((run, name)): Path<(String, String)>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let expected = Token::read(&site.paths)?.sign_file(&run, &name);
+    let offered = parameter(request.uri(), SIGNATURE_PARAMETER).unwrap_or_default();
+    if !is_same_secret(&offered, &expected) {
+        return require_token(site, request, next).await;
+    }
+    check_addresses(request.headers(), site.url.as_ref())?;
+    Ok(next.run(request).await)
+}
+
+fn parameters(uri: &Uri) -> form_urlencoded::Parse<'_> {
+    form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+}
+
+fn parameter(uri: &Uri, wanted: &str) -> Option<String> {
+    parameters(uri).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
+}
+
+fn without_parameter(uri: &Uri, unwanted: &str) -> Uri {
+    let others = parameters(uri).filter(|(name, _)| name != unwanted);
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(others).finish();
+    format!("{}?{query}", uri.path()).parse().unwrap_or_else(|_| uri.clone())
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
@@ -67,19 +112,19 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
     Ok(())
 }
 
-/// Cookies know nothing of ports, so each workspace has its own.
-fn cookie_name(site: &Site) -> String {
-    format!("autopilot-{:?}", Digest::of([site.paths.state.as_os_str().as_encoded_bytes()]))
-}
-
-/// Moves the token from the address into a cookie that no script can read, and goes on to the page that was asked for.
-fn sign_in(site: &Site, headers: &HeaderMap, token: &str, path: &str) -> Response {
-    let by_https = |url: &Url| url.scheme() == "https" && text(headers, header::HOST) == Some(url.authority());
-    let secure = if site.url.as_ref().is_some_and(by_https) { "; Secure" } else { "" };
-    let attributes = format!("Path=/; Max-Age={SIGNED_IN_FOR_SECONDS}; HttpOnly; SameSite=Lax{secure}");
-    // A browser would read a second slash as the start of another host's name.
-    let page = Redirect::to(&format!("/{}", path.trim_start_matches(['/', '\\'])));
-    ([(header::SET_COOKIE, format!("{}={token}; {attributes}", cookie_name(site)))], page).into_response()
+/// Release 0.1.0 kept the token in a cookie, which a browser goes on handing to other ports until it is told to stop.
+pub(super) async fn expire_token_cookies(request: Request, next: Next) -> Response {
+    let cookies = text(request.headers(), header::COOKIE).unwrap_or_default().split(';');
+    let names = cookies.filter_map(|cookie| cookie.trim().split_once('=')).map(|(name, _)| name);
+    let expiries: Vec<_> = names
+        .filter(|name| name.starts_with("autopilot-"))
+        .filter_map(|name| HeaderValue::try_from(format!("{name}=; Path=/; Max-Age=0")).ok())
+        .collect();
+    let mut response = next.run(request).await;
+    for expiry in expiries {
+        response.headers_mut().append(header::SET_COOKIE, expiry);
+    }
+    response
 }
 
 pub(super) async fn confine(mut response: Response) -> Response {

@@ -24,17 +24,12 @@ use crate::{
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
+/// With a `token`, here and below, the command is refused unless the task still has that one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Target {
     id: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Dismissal {
-    id: String,
-    reason: Option<String>,
+    token: Option<String>,
 }
 
 /// The token is not optional here, since what a page showed may be hours old.
@@ -47,7 +42,7 @@ struct Approval {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rejection {
+struct Dismissal {
     id: String,
     reason: Option<String>,
     token: Option<String>,
@@ -58,6 +53,7 @@ struct Rejection {
 struct Answer {
     id: String,
     text: String,
+    token: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -90,19 +86,27 @@ struct Report {
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
         .route("/api/add", command(|session, Words { text }| ops::add(session, &text)))
-        .route("/api/keep", command(|session, Target { id }| ops::keep(session, &id)))
-        .route("/api/close", command(|session, Dismissal { id, reason }| ops::close(session, &id, reason.as_deref())))
+        .route("/api/keep", command(|session, Target { id, token }| ops::keep(session, &id, token.as_deref())))
+        .route(
+            "/api/close",
+            command(|session, Dismissal { id, reason, token }| {
+                ops::close(session, &id, reason.as_deref(), token.as_deref())
+            }),
+        )
         .route("/api/approve", command(|session, Approval { id, token }| ops::approve(session, &id, Some(&token))))
         .route(
             "/api/reject",
-            command(|session, Rejection { id, reason, token }| {
+            command(|session, Dismissal { id, reason, token }| {
                 ops::reject(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
-        .route("/api/retry", command(|session, Target { id }| ops::request(session, &id)))
-        .route("/api/recover", command(|session, Target { id }| ops::recover(session, &id)))
-        .route("/api/answer", command(|session, Answer { id, text }| ops::answer(session, &id, &text)))
-        .route("/api/cancel", command(|session, Target { id }| ops::cancel(session, &id)))
+        .route("/api/retry", command(|session, Target { id, token }| ops::request(session, &id, token.as_deref())))
+        .route("/api/recover", command(|session, Target { id, token }| ops::recover(session, &id, token.as_deref())))
+        .route(
+            "/api/answer",
+            command(|session, Answer { id, text, token }| ops::answer(session, &id, &text, token.as_deref())),
+        )
+        .route("/api/cancel", command(|session, Target { id, token }| ops::cancel(session, &id, token.as_deref())))
         .route("/api/pause", command(|session, Nothing {}| ops::pause(session)))
         .route("/api/resume", command(|session, Nothing {}| ops::resume(session)))
         .route("/api/renew", command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())))

@@ -10,7 +10,10 @@ use axum::{
     routing::get,
 };
 
-use super::{Problem, Shared, Site};
+use super::{
+    Problem, Shared, Site,
+    access::{SIGNATURE_PARAMETER, Token},
+};
 use crate::{
     model::RunId,
     node::LARGEST_OUTPUTS,
@@ -18,7 +21,7 @@ use crate::{
     pass::Error,
 };
 
-pub(super) const STYLE: &str = concat!(
+const STYLE: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/frame.css"),
     include_str!("assets/runs.css"),
@@ -26,20 +29,40 @@ pub(super) const STYLE: &str = concat!(
     include_str!("assets/phone.css")
 );
 
-pub(super) fn routes() -> Router<Arc<Site>> {
+const SCRIPTS: [(&str, &str); 7] = [
+    ("/console.js", include_str!("assets/console.js")),
+    ("/buttons.js", include_str!("assets/buttons.js")),
+    ("/commands.js", include_str!("assets/commands.js")),
+    ("/drafts.js", include_str!("assets/drafts.js")),
+    ("/log.js", include_str!("assets/log.js")),
+    ("/morph.js", include_str!("assets/morph.js")),
+    ("/session.js", include_str!("assets/session.js")),
+];
+
+/// They are the same for every workspace, and a browser needs them before it can send the token.
+pub(super) fn assets() -> Router<Arc<Site>> {
     let asset =
         |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
-    Router::new()
+    let mut router = Router::new()
         .route("/console.css", asset("text/css; charset=utf-8", STYLE))
-        .route("/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
-        .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
-        .route("/api/runs/{id}/files/{*name}", get(output))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")));
+    for (path, script) in SCRIPTS {
+        router = router.route(path, asset("text/javascript; charset=utf-8", script));
+    }
+    router
 }
 
-pub(super) fn address(run: RunId, name: &str) -> String {
+pub(super) fn outputs() -> Router<Arc<Site>> {
+    Router::new().route("/api/runs/{id}/files/{*name}", get(output))
+}
+
+/// The address of a run's file, which works without the token until that is replaced.
+pub(super) fn signed_address(token: &Token, run: RunId, name: &str) -> String {
     let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
     // In a path a plus sign is itself, and a real one has been encoded already.
-    format!("/api/runs/{run}/files/{}", name.split('/').map(encoded).collect::<Vec<_>>().join("/").replace('+', "%20"))
+    let path = name.split('/').map(encoded).collect::<Vec<_>>().join("/").replace('+', "%20");
+    let signature = token.sign_file(&run.to_string(), name);
+    format!("/api/runs/{run}/files/{path}?{SIGNATURE_PARAMETER}={signature}")
 }
 
 /// The media type of a picture that can hold no script.

@@ -21,11 +21,11 @@ pub(super) const STATUSES: [RunStatus; 5] =
     [RunStatus::Queued, RunStatus::Running, RunStatus::Completed, RunStatus::Failed, RunStatus::Cancelled];
 
 pub(super) fn routes() -> Router<Arc<Site>> {
-    Router::new().route("/healthz", get(health)).route("/metrics", get(metrics))
+    Router::new().route("/metrics", get(metrics))
 }
 
 /// Anyone may ask, so it opens no session and names no path.
-async fn health(State(site): Shared) -> std::result::Result<&'static str, Problem> {
+pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static str, Problem> {
     let message = match tokio::task::spawn_blocking(move || ops::heartbeat(&site.paths)).await {
         Ok(Ok(())) => return Ok("ok\n"),
         Ok(Err(Error::Refused(why))) => why,

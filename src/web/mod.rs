@@ -19,7 +19,7 @@ use std::{
     thread::JoinHandle,
 };
 
-use axum::{Router, http::StatusCode, middleware};
+use axum::{Router, http::StatusCode, middleware, routing::get};
 use tokio::sync::oneshot;
 use url::Url;
 
@@ -88,15 +88,21 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
 }
 
 fn routes(site: Arc<Site>) -> Router {
-    Router::new()
+    let for_token = Router::new()
         .merge(page::routes())
         .merge(reports::routes())
         .merge(commands::routes())
-        .merge(files::routes())
         .merge(metrics::routes())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is nothing at this address"))
-        .layer(middleware::from_fn_with_state(site.clone(), access::guard))
-        .layer(middleware::from_fn(problem::present))
+        .layer(middleware::from_fn_with_state(site.clone(), access::require_token));
+    let for_token_or_link =
+        files::outputs().route_layer(middleware::from_fn_with_state(site.clone(), access::require_token_or_signature));
+    let for_anyone = files::assets().route("/healthz", get(metrics::health));
+    for_token
+        .merge(for_token_or_link)
+        .merge(for_anyone)
+        .layer(middleware::from_fn_with_state(site.clone(), problem::present))
+        .layer(middleware::from_fn(access::expire_token_cookies))
         .layer(middleware::map_response(access::confine))
         .with_state(site)
 }

@@ -2,13 +2,14 @@
 
 use axum::{
     Json,
-    extract::Request,
+    extract::{Request, State},
     http::{HeaderValue, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use serde_json::json;
 
+use super::Shared;
 use crate::pass::Error;
 
 /// Far more than any of the framework's own refusals.
@@ -48,7 +49,7 @@ impl IntoResponse for Problem {
 }
 
 /// Gives every error one form, those that the framework raises too: a page for a browser, else JSON.
-pub(super) async fn present(request: Request, next: Next) -> Response {
+pub(super) async fn present(State(site): Shared, request: Request, next: Next) -> Response {
     let accepted = request.headers().get(header::ACCEPT).and_then(|accepted| accepted.to_str().ok());
     let wants_page = accepted.is_some_and(|accepted| accepted.contains("text/html"));
     let mut response = next.run(request).await;
@@ -68,7 +69,7 @@ pub(super) async fn present(request: Request, next: Next) -> Response {
         None => return response,
     };
     let mut response = match wants_page {
-        true => super::page::refusal(&problem),
+        true => super::page::refusal(&site, &problem),
         false => Json(json!({"error": {"code": problem.code, "message": problem.message}})).into_response(),
     };
     *response.status_mut() = status;

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::support::{NO_JUDGE, Workspace, assert_has, browser::Browser, judge::StandIn, node};
 
-const DESKTOP: u32 = 1400;
-const PHONE: u32 = 375;
+pub const DESKTOP: u32 = 1400;
+pub const PHONE: u32 = 375;
 
 #[test]
 #[ignore = "needs chromium and chromedriver"]

@@ -14,7 +14,9 @@ fn without_the_token_only_healthz_answers() {
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     assert_eq!(http.send(http.bare(Method::GET, "/healthz")).status, 200);
-    for path in ["/", "/gate", "/api/tasks", "/api/runs", "/api/changes", "/metrics", "/console.js", "/?token=", "/x"] {
+    for path in
+        ["/", "/gate", "/api/tasks", "/api/runs", "/api/changes", "/metrics", "/api/runs/r1/files/a", "/?token=", "/x"]
+    {
         let bare = || http.bare(Method::GET, path);
         for request in [bare(), bare().bearer_auth("0".repeat(64)), bare().header("accept", "text/html")] {
             let answer = http.send(request);
@@ -32,20 +34,48 @@ fn the_printed_address_signs_in_until_the_token_is_replaced() {
     let workspace = Workspace::new(TASK, NO_JUDGE);
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
-    let signed_in = http.send(http.bare(Method::GET, &format!("/?token={}", http.token)));
-    for (asked, reached) in [("/", "/"), ("/inbox", "/inbox"), ("//inbox", "/inbox")] {
-        assert_eq!(
-            http.send(http.bare(Method::GET, &format!("{asked}?token={}", http.token))).headers["location"],
-            reached
-        );
+    let open = |path: &str| http.send(http.bare(Method::GET, &format!("{path}token={}", http.token)));
+    for path in ["/?", "/inbox?", "/gate?q=secret&"] {
+        let page = open(path);
+        assert_eq!((page.status, page.headers.get("set-cookie")), (200, None), "{path}");
     }
-    let (cookie, attributes) = signed_in.headers["set-cookie"].to_str().unwrap().split_once(';').unwrap();
-    assert_has(attributes, "HttpOnly; SameSite=Lax");
-    let status = || http.send(http.bare(Method::GET, "/api/tasks").header("cookie", format!("a=b; {cookie}"))).status;
-    assert_eq!(status(), 200);
+    assert_has(open("/gate?q=secret&").body, "secret plan");
+    assert_eq!(http.send(http.bare(Method::POST, &format!("/api/pause?token={}", http.token))).status, 401);
     workspace.run(&["console", "--new-token"]);
-    assert_eq!((status(), http.get("/api/tasks").status), (401, 401));
+    assert_eq!((open("/?").status, http.get("/api/tasks").status), (401, 401));
     assert_eq!(Http::console(&workspace).get("/api/tasks").status, 200);
+}
+
+#[test]
+fn a_cookie_that_holds_the_token_opens_nothing_and_is_taken_back() {
+    let workspace = Workspace::new(TASK, NO_JUDGE);
+    let _daemon = workspace.daemon();
+    let http = Http::console(&workspace);
+    let cookies = format!("theme=dark; autopilot-0a1b2c3d={}", http.token);
+    let answer = http.send(http.bare(Method::GET, "/api/tasks").header("cookie", cookies));
+    assert_eq!(answer.status, 401);
+    let expired: Vec<_> = answer.headers.get_all("set-cookie").iter().collect();
+    assert_eq!(expired, ["autopilot-0a1b2c3d=; Path=/; Max-Age=0"]);
+}
+
+#[test]
+fn a_files_link_opens_that_file_alone_until_the_token_is_replaced() {
+    let worker = r#"cd "$AUTOPILOT_OUTPUTS"; echo one >'a 표.txt'; echo two >b.txt"#;
+    let workspace = Workspace::new("- [ ] T-1 report\n", &format!("{NO_JUDGE}{}", node(1, worker)));
+    workspace.once();
+    let _daemon = workspace.daemon();
+    let http = Http::console(&workspace);
+    let page = http.get("/runs/r1").body;
+    let link = page.split('"').find(|part| part.starts_with("/api/runs/r1/files/a")).unwrap();
+    let open = |path: &str| http.send(http.bare(Method::GET, path));
+    assert_eq!((open(link).body.as_str(), page.contains(&http.token)), ("one\n", false));
+    let (path, query) = link.split_once('?').unwrap();
+    assert_eq!(open(path).status, 401);
+    for other in ["/api/runs/r1/files/b.txt", "/api/runs/r1", "/"] {
+        assert_eq!(open(&format!("{other}?{query}")).status, 401, "{other}");
+    }
+    workspace.run(&["console", "--new-token"]);
+    assert_eq!(open(link).status, 401);
 }
 
 #[test]

@@ -112,11 +112,33 @@ fn a_doubted_task_is_named_with_its_commands_by_every_view() {
     let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n";
     let workspace = Workspace::new(tasks, NO_JUDGE);
     assert_has(workspace.run(&["scan"]), "`autopilot keep ID` overrules a doubt");
-    assert!(workspace.run(&["inbox"]).starts_with("The gate doubts 1 task"));
+    assert_eq!(inbox(&workspace), ["T-260501-01 doubt"]);
+    assert_has(workspace.run(&["inbox"]), "overrules the gate; or `autopilot close T-260501-01`");
     let why = workspace.run(&["why", "T-260501-01"]);
     assert_has(&why, "Next      `autopilot keep T-260501-01`");
     assert_has(&why, "Verdict   unsure, by keywords\n");
     assert_has(workspace.error(&["approve", "T-260501-01"]), "Next: `autopilot keep T-260501-01`");
+}
+
+#[test]
+fn every_view_agrees_on_which_tasks_need_a_person() {
+    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n\
+        - [?] T003 Hear from the bank\n- [ ] T004 Ask\n- [ ] T005 Later HOLD\n";
+    let workspace = unjudged(tasks, 1, ASK, "");
+    workspace.once();
+    assert_eq!(inbox(&workspace), ["T004 question", "T-260501-01 doubt", "T003 waiting"]);
+    let summary = workspace.json(&["status", "--since", "1h"]);
+    assert_eq!(column(&summary["needs_you"]["tasks"], &["id"]), ["T-260501-01", "T003", "T004"]);
+    assert_eq!(workspace.json(&["status"])["inbox"], 3);
+    let daemon = workspace.daemon();
+    assert_has(Http::console(&workspace).get("/inbox").body, "<title>(3) Inbox");
+    drop(daemon);
+
+    for id in ["T-260501-01", "T003", "T004"] {
+        workspace.run(&["close", id]);
+    }
+    assert_has(workspace.run(&["inbox"]), "Nothing is waiting");
+    assert_eq!(workspace.json(&["status", "--since", "1h"])["needs_you"]["count"], 0);
 }
 
 #[test]

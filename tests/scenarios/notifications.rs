@@ -364,3 +364,26 @@ fn a_doubt_about_work_that_waits_for_a_reply_is_told_once() {
         assert_has(text(&doubt), words);
     }
 }
+
+#[test]
+fn a_task_that_the_gate_doubts_is_told_once_with_its_commands() {
+    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n";
+    let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
+    workspace.once();
+    workspace.once();
+    assert_eq!(told(&chat), ["question T-260501-01"]);
+    assert_has(text(&chat.accepted("webhook")[0]), "`autopilot keep T-260501-01` lets it go on");
+}
+
+#[test]
+fn the_button_for_one_run_of_a_step_does_not_approve_the_next() {
+    let flow = default_flow(&["ship"]) + &subflow("ship", &["task"], "approve = true\nwaiver = 'a person looks'");
+    let config = format!("{NO_JUDGE}[retry]\nbackoff = '0s'\n{}{flow}", node(1, "exit 1"));
+    let (workspace, chat) = notifying("- [ ] T001 Release\n", &config, &["telegram"], "");
+    let _daemon = workspace.daemon();
+    let first = chat.wait_for("telegram", "Approve T001");
+    assert_has(chat.press(USER, &first, "Approve T001"), "may run once");
+    wait_until("the second run is asked about", || chat.accepted("telegram").len() == 2);
+    assert_has(chat.press(USER, &first, "Approve T001"), "nothing was done");
+    assert_eq!(workspace.started().len(), 1);
+}

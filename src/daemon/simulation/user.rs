@@ -193,14 +193,14 @@ impl World {
         };
         type Command = fn(&mut Session, &str) -> Result<ops::Done>;
         let commands: [(&str, Command); 8] = [
-            ("keep", ops::keep),
-            ("dispatch", ops::request),
-            ("cancel", ops::cancel),
-            ("close", |session, id| ops::close(session, id, None)),
+            ("keep", |session, id| ops::keep(session, id, None)),
+            ("dispatch", |session, id| ops::request(session, id, None)),
+            ("cancel", |session, id| ops::cancel(session, id, None)),
+            ("close", |session, id| ops::close(session, id, None, None)),
             ("approve", |session, id| ops::approve(session, id, None)),
             ("reject", |session, id| ops::reject(session, id, None, None)),
-            ("recover", ops::recover),
-            ("answer", |session, id| ops::answer(session, id, "the first one")),
+            ("recover", |session, id| ops::recover(session, id, None)),
+            ("answer", |session, id| ops::answer(session, id, "the first one", None)),
         ];
         let (name, command) = self.random.choice(commands).unwrap();
         let result =

@@ -1,172 +1,96 @@
 // @ts-check
-// Keeps the server's page current, and sends its forms to the API. It never makes markup out of text.
+// Keeps the server's page current, and moves between its views. No script here makes markup out of text.
 
-/** @typedef {{ id: string, title: string, verdict: string }} Task */
-/** @typedef {{ message?: string, written?: boolean, file?: string, tasks: Task[], unchecked?: number }} Done */
-/** @typedef {{ output: string, next: number, more: boolean }} Log */
+import { changePage } from "./buttons.js";
+import { press } from "./commands.js";
+import { holdsDraft, restoreDrafts } from "./drafts.js";
+import { openLog } from "./log.js";
+import { morph } from "./morph.js";
+import { hasToken, isLocked, request, sleep, takeTokenFromAddress } from "./session.js";
 
-const LOG_POLL_MS = 500;
-const LONGEST_LOG = 1_000_000;
 const TYPING_PAUSE_MS = 150;
-const TOAST_MS = 6000;
+const RECONNECT_MS = 3000;
 
-let latestDrawing = 0;
+let latestDrawing = Promise.resolve();
+let drawings = 0;
 let drawnAt = new Date();
-let toastTimer = 0;
+let drawnPath = location.pathname;
 let typingTimer = 0;
-/** @type {EventSource | undefined} */
-let changes;
+/** Whether the address has changed since anyone typed in the search form, which should then follow it. */
+let isSearchOutdated = false;
+let listening = new AbortController();
 
-/** @param {string} id */
-const byId = (id) => document.getElementById(id) ?? document.createElement("p");
+/** @param {string | null} trouble Null once the page is current again. */
+function showTrouble(trouble) {
+  const notice = document.getElementById("offline");
+  if (!notice) return;
+  notice.hidden = trouble === null;
+  notice.textContent = trouble && `${trouble} This is how things stood at ${drawnAt.toLocaleString()}.`;
+}
 
-/** @param {Node} node */
-const identity = (node) => `${node.nodeName}#${node instanceof Element ? (node.getAttribute("id") ?? "") : ""}`;
+/** @param {Document} page */
+function show(page) {
+  // A draft holds its card on the page only within one view. Its words come back whenever its field does.
+  const isSameView = drawnPath === location.pathname && !isLocked(page);
+  document.title = page.title;
+  morph(document.body, page.body, (element) => isSameView && holdsDraft(element));
+  drawnAt = new Date();
+  drawnPath = location.pathname;
+  showTrouble(null);
+  restoreDrafts();
+  if (isSearchOutdated) for (const form of document.forms) if (form.role === "search") form.reset();
+  isSearchOutdated = false;
+}
 
-/**
- * Makes `old` match `fresh` in place, so that focus, scrolling and half-typed text survive.
- * @param {Node} old
- * @param {Node} fresh
- */
-function morph(old, fresh) {
-  if (!(old instanceof Element && fresh instanceof Element)) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+/** @param {number} drawing */
+async function draw(drawing) {
+  const response = await request(location.href, { headers: { Accept: "text/html" } });
+  if (response.ok && !response.headers.get("Content-Type")?.startsWith("text/html")) {
+    // The browser has been pointed at a file or a report of the API.
+    location.replace(URL.createObjectURL(await response.blob()));
     return;
   }
-  if (old.hasAttribute("data-keep")) return;
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || name === "aria-busy" || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  const wanted = new Set([...fresh.childNodes].map(identity));
-  for (const child of [...old.childNodes]) if (!wanted.has(identity(child))) child.remove();
-  let next = old.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    if (next && identity(next) === identity(child)) {
-      morph(next, child);
-      next = next.nextSibling;
-    } else old.insertBefore(child, next);
-  }
-  while (next?.nextSibling) next.nextSibling.remove();
-  next?.remove();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (drawing !== drawings) return latestDrawing;
+  if (!page.querySelector("meta[name=workspace]")) throw new Error("a proxy has answered for the daemon");
+  const isPassingTrouble = !response.ok && !isLocked(page) && drawnPath === location.pathname;
+  changePage(() => {
+    if (isPassingTrouble && !document.body.dataset.status) showTrouble(page.querySelector("main p")?.textContent ?? "");
+    else show(page);
+  });
+  openLog();
 }
 
-/** @param {boolean} isOffline */
-function showOffline(isOffline) {
-  byId("offline").hidden = !isOffline;
-  byId("offline").textContent = `The daemon does not answer. This is how things stood at ${drawnAt.toLocaleString()}.`;
+/** Ends once this drawing, or one that has overtaken it, is on the page. */
+function redraw() {
+  drawings += 1;
+  latestDrawing = draw(drawings).catch(() => changePage(() => showTrouble("The daemon does not answer.")));
+  return latestDrawing;
 }
 
-async function redraw() {
-  const drawing = ++latestDrawing;
-  try {
-    const response = await fetch(location.href, { headers: { Accept: "text/html" } });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (drawing !== latestDrawing) return;
-    if (!response.ok) {
-      location.reload();
-      return;
-    }
-    document.title = page.title;
-    morph(document.body, page.body);
-    drawnAt = new Date();
-    showOffline(false);
-    openLog();
-  } catch {
-    showOffline(true);
-  }
+/**
+ * Redraws whenever the server tells of a change, until the connection ends. `EventSource` cannot send the token.
+ * @param {AbortSignal} signal
+ */
+async function followChanges(signal) {
+  const response = await request("/api/changes", { signal });
+  const events = response.ok ? response.body?.getReader() : undefined;
+  // The events carry no data, so those that arrive during one redraw lead to one more.
+  while (events && !(await events.read()).done) await redraw();
 }
 
 /** A browser allows a host few connections, so a hidden tab gives its own up. */
-function listen() {
-  changes?.close();
-  if (document.hidden) return;
-  let drawings = Promise.resolve();
-  let isDue = false;
-  changes = new EventSource("/api/changes");
-  changes.onerror = () => void redraw();
-  changes.onmessage = () => {
-    if (isDue) return;
-    isDue = true;
-    drawings = drawings.then(() => {
-      isDue = false;
-      return redraw();
-    });
-  };
-}
-
-function openLog() {
-  const log = document.querySelector("pre[data-log]:not([data-open])");
-  if (!(log instanceof HTMLElement)) return;
-  log.dataset.open = "";
-  log.scrollTop = log.scrollHeight;
-  if (log.dataset.next) void follow(log, Number(log.dataset.next));
-}
-
-/**
- * @param {HTMLElement} log
- * @param {number} from
- */
-async function follow(log, from) {
-  for (let more = true; more && log.isConnected; ) {
-    await new Promise((resolve) => setTimeout(resolve, LOG_POLL_MS));
-    if (document.hidden) continue;
-    const response = await fetch(`/api/runs/${log.dataset.log ?? ""}/log?from=${String(from)}`).catch(() => null);
-    if (!response?.ok) continue;
-    const read = /** @type {Log} */ (await response.json());
-    const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
-    if (read.output) log.append(read.output);
-    if (log.textContent.length > LONGEST_LOG) log.textContent = log.textContent.slice(-LONGEST_LOG / 2);
-    if (isAtEnd) log.scrollTop = log.scrollHeight;
-    ({ next: from, more } = read);
+async function listen() {
+  listening.abort();
+  listening = new AbortController();
+  const { signal } = listening;
+  while (!document.hidden && !signal.aborted) {
+    if (hasToken()) {
+      await followChanges(signal).catch(() => undefined);
+      if (!signal.aborted) await redraw();
+    }
+    await sleep(RECONNECT_MS);
   }
-}
-
-/**
- * @param {string} message
- * @param {boolean} isError
- */
-function toast(message, isError) {
-  Object.assign(byId("toast"), { textContent: message.replaceAll("`", ""), className: isError ? "failed" : "" });
-  clearTimeout(toastTimer);
-  if (!isError) toastTimer = setTimeout(() => (byId("toast").textContent = ""), TOAST_MS);
-}
-
-/** @param {Done} done */
-function showKilled({ file, tasks, unchecked }) {
-  /** @type {(tag: string, text: string) => HTMLElement} */
-  const line = (tag, text) => Object.assign(document.createElement(tag), { textContent: text });
-  const count = `${String(tasks.length)} task${tasks.length === 1 ? "" : "s"}`;
-  byId("killed").replaceChildren(
-    line("b", file ? `Recorded in ${file}. It stops ${count}.` : `It would stop ${count}.`),
-    ...tasks.map((task) => line("p", `${task.id} ${task.title} (${task.verdict.replace("_", " ")})`)),
-    ...(unchecked ? [line("small", `No judge has compared it with ${String(unchecked)} more.`)] : []),
-  );
-}
-
-/**
- * @param {HTMLFormElement} form
- * @param {string} command
- */
-async function send(form, command) {
-  if (form.ariaBusy) return;
-  form.ariaBusy = "true";
-  try {
-    const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch(`/api/${command}`, { method: "POST", headers, body });
-    const done = /** @type {Done & { error?: { message: string } }} */ (await response.json());
-    if (done.error) toast(done.error.message, true);
-    else if (done.message === undefined) showKilled(done);
-    else toast(done.written ? done.message : `${done.message}. The task file will follow.`, false);
-    if (!done.error && command !== "preview") for (const field of form.querySelectorAll("textarea")) field.value = "";
-  } catch {
-    toast("The daemon did not answer, so this may not have been done.", true);
-  }
-  form.ariaBusy = null;
-  await redraw();
 }
 
 /** @param {HTMLFormElement} form */
@@ -178,9 +102,10 @@ function filter(form) {
   void redraw();
 }
 
-async function arrive() {
-  await redraw();
-  for (const form of document.querySelectorAll("form")) if (form.role === "search") form.reset();
+function arrive() {
+  clearTimeout(typingTimer);
+  isSearchOutdated = true;
+  return redraw();
 }
 
 /** @param {number} step */
@@ -194,32 +119,43 @@ function move(step) {
 }
 
 document.addEventListener("submit", (event) => {
+  // The sign-in form is the browser's to send.
+  if (isLocked(document)) return;
   const form = /** @type {HTMLFormElement} */ (event.target);
-  const command = event.submitter?.dataset.command ?? form.dataset.command;
+  const button = event.submitter ?? form.querySelector("button");
   event.preventDefault();
-  if (command) void send(form, command);
-  else filter(form);
+  if (form.role === "search") filter(form);
+  else if (button instanceof HTMLButtonElement) void press(button, redraw);
 });
 
 document.addEventListener("input", ({ target }) => {
   const form = target instanceof Element ? target.closest("form") : null;
   if (form?.role !== "search") return;
+  isSearchOutdated = false;
   clearTimeout(typingTimer);
   typingTimer = setTimeout(filter, TYPING_PAUSE_MS, form);
 });
 
+// The first view follows the newest run, but not away from one that someone has begun to answer.
+document.addEventListener("focusin", ({ target }) => {
+  const permalink = target instanceof HTMLTextAreaElement && target.closest("aside")?.dataset.permalink;
+  if (!permalink || location.pathname !== "/") return;
+  history.replaceState(null, "", permalink);
+  drawnPath = location.pathname;
+  void redraw();
+});
+
 document.addEventListener("click", (event) => {
   const link = event.target instanceof Element ? event.target.closest("a[href^='/']:not([href^='/api/'])") : null;
-  if (event.target === byId("toast")) toast("", false);
   if (!(link instanceof HTMLAnchorElement) || event.metaKey || event.ctrlKey || event.shiftKey) return;
   event.preventDefault();
   history.pushState(null, "", link.href);
-  void arrive().then(() => {
-    scrollTo(0, 0);
-  });
+  void arrive().then(() => changePage(() => scrollTo(0, 0)));
 });
 
 document.addEventListener("keydown", (event) => {
+  // These keys belong to the input method, Escape too.
+  if (event.isComposing) return;
   const field = event.target instanceof Element ? event.target.closest("input, textarea, select") : null;
   if (event.key === "Escape" && field instanceof HTMLElement) field.blur();
   if (field || event.metaKey || event.ctrlKey || event.altKey) return;
@@ -233,6 +169,10 @@ document.addEventListener("keydown", (event) => {
 });
 
 addEventListener("popstate", () => void arrive());
-document.addEventListener("visibilitychange", listen);
-listen();
+document.addEventListener("visibilitychange", () => void listen());
+
+takeTokenFromAddress();
+if (isLocked(document) && hasToken()) void redraw();
+restoreDrafts();
 openLog();
+void listen();

@@ -1,4 +1,4 @@
-//! The buttons. Each is a form that the script sends to the API, and names the task as it read when it was drawn.
+//! The buttons. Each is a form that the script sends to the API, with the token of the task as it was drawn.
 
 use maud::{Markup, html};
 
@@ -8,33 +8,44 @@ use crate::{
     ops::{Case, InboxItem, InboxKind},
 };
 
-fn form(command: &str, id: &str, fields: &Markup) -> Markup {
-    // The id keeps what is typed into one form from passing to another when the page changes.
+fn form(command: &str, id: &str, token: Digest, fields: &Markup) -> Markup {
     html! {
-        form id={ (command) "-" (id) } data-command=(command) { input type="hidden" name="id" value=(id); (fields) }
+        form data-command=(command) {
+            input type="hidden" name="id" value=(id);
+            input type="hidden" name="token" value=(token);
+            (fields)
+        }
     }
 }
 
-pub fn button(command: &str, id: &str, label: &str) -> Markup {
-    form(command, id, &html! { button { (label) } })
+pub fn button(command: &str, id: &str, token: Digest, label: &str) -> Markup {
+    form(command, id, token, &html! { button { (label) } })
 }
 
+/// The revision tells apart tasks in different files that have the same id.
 fn pinned(id: &str, revision: Digest) -> String {
     format!("{id}@{revision}")
 }
 
+/// It stays the same when the task moves or its matter changes, so a redraw keeps the card and what is typed in it.
+pub fn card_id(item: &InboxItem) -> String {
+    format!("matter-{}", item.key.0)
+}
+
 /// What can be done about a task as it stands.
 pub fn for_case(case: &Case) -> Markup {
-    let (task, id) = (&case.task, pinned(&case.task.id, case.revision));
+    let task = &case.task;
+    let id = pinned(&task.id, case.revision);
+    let button = |command, label| button(command, &id, case.token, label);
     html! {
         div.actions {
-            @if case.closed.is_some() { (button("keep", &id, "Undo close")) }
-            @else if case.status.is_closed() { (button("keep", &id, "Reopen")) }
+            @if case.closed.is_some() { (button("keep", "Undo close")) }
+            @else if case.status.is_closed() { (button("keep", "Reopen")) }
             @else {
-                @if task.verdict.is_adverse() { (button("keep", &id, "Keep")) }
-                @else if case.status == Status::Waiting { (button("retry", &id, "Start afresh")) }
-                @else if task.action == Action::Dispatch { (button("retry", &id, "Start first")) }
-                (button("close", &id, "Close"))
+                @if task.verdict.is_adverse() { (button("keep", "Keep")) }
+                @else if case.status == Status::Waiting { (button("retry", "Start afresh")) }
+                @else if task.action == Action::Dispatch { (button("retry", "Start first")) }
+                (button("close", "Close"))
             }
         }
     }
@@ -49,6 +60,9 @@ pub fn heading(item: &InboxItem) -> &'static str {
         InboxKind::Question => "Answer its worker",
         InboxKind::Failure => "Recover from a failure",
         InboxKind::Stopped => "Go on with it, or close it",
+        InboxKind::Doubt => "Keep it, or close it",
+        InboxKind::Waiting => "Start it, or close it",
+        InboxKind::Claim => "Check on its dispatcher",
     }
 }
 
@@ -69,14 +83,14 @@ pub fn for_matter(item: &InboxItem) -> Markup {
         }
         div.actions {
             @for (at, &command) in item.commands.iter().enumerate() {
-                (form(command, &id, &html! {
-                    @if matches!(command, "approve" | "reject") { input type="hidden" name="token" value=(item.token); }
+                @let field = format!("{command}-{}", item.key.0);
+                (form(command, &id, item.token, &html! {
                     @if command == "answer" {
-                        textarea name="text" rows=(if at == 0 { 2 } else { 1 }) required aria-label="Your answer"
-                            placeholder="Tell its worker…" {}
+                        textarea id=(field) name="text" rows=(if at == 0 { 2 } else { 1 }) required
+                            aria-label="Your answer" placeholder="Tell its worker…" {}
                     }
                     @if command == "reject" && item.kind == InboxKind::Work {
-                        textarea name="reason" rows="1" required aria-label="What to change"
+                        textarea id=(field) name="reason" rows="1" required aria-label="What to change"
                             placeholder="Or say what to change" {}
                     }
                     button.primary[at == 0] { (label(item, command)) }

@@ -12,7 +12,7 @@ use crate::{
         Action, Evidence, Source, Status,
         text::{counted, excerpt, word},
     },
-    ops::{self, Case, CaseQuery, Cases, Cited},
+    ops::{self, Case, CaseQuery, Cases, Cited, InboxKind},
     web::Shared,
 };
 
@@ -128,7 +128,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                     @if task.coverage.withheld > 0 { ", " (task.coverage.withheld) " private" }
                     @if !matches!(case.decided_by, Source::Nothing | Source::Judge) { " · by " (word(case.decided_by)) }
                 }
-                @if matter.is_some() {
+                @if matter.is_some_and(|item| !matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting)) {
                     a.button href="/inbox" { "Settle in the inbox" }
                 } @else {
                     (actions::for_case(case))

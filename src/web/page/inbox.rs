@@ -9,7 +9,6 @@ use super::{
     run,
 };
 use crate::{
-    model::text::counted,
     ops::{Detail, InboxItem},
     web::Shared,
 };
@@ -28,13 +27,10 @@ fn view(Frame { inbox, .. }: &Frame) -> Markup {
             p.muted { "Nothing here is ever settled by a timeout. Each waits for you." }
             @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
             @if inbox.items.is_empty() {
-                (empty("Nothing needs you", "Approvals, workers' questions and jobs that failed for good appear here."))
+                (empty("Nothing needs you", "Approvals, questions, failed jobs and tasks in doubt appear here."))
             }
             @if inbox.items.len() > MOST_IN_PAGE {
                 p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
-            }
-            @if inbox.doubted > 0 {
-                a.more href="/gate?action=hold" { "The gate also doubts " (counted(inbox.doubted, "task")) }
             }
         }
     }
@@ -42,7 +38,7 @@ fn view(Frame { inbox, .. }: &Frame) -> Markup {
 
 fn card(item: &InboxItem) -> Markup {
     html! {
-        article.card.matter id={ "matter-" (item.token) "-" (item.line) } data-item tabindex="-1" {
+        article.card.matter id=(actions::card_id(item)) data-item tabindex="-1" {
             p.row {
                 span.pill.hold { (actions::heading(item)) }
                 a.id href=(address("/", &[("q", &item.id)])) { (item.id) }

@@ -14,16 +14,17 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    http::{StatusCode, header},
+    http::StatusCode,
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Markup, html};
 
 use self::parts::{ago, icon, prose};
-use super::{Problem, Site, files::STYLE};
+use super::{Problem, Site};
 use crate::{
-    model::text::counted,
+    config::Paths,
+    model::{Digest, text::counted},
     ops::{self, Inbox, Overview},
     pass::{self, Session},
 };
@@ -61,45 +62,46 @@ async fn page(
     tab: Tab,
     content: impl Fn(&mut Session, &Frame) -> pass::Result<Markup> + Send + 'static,
 ) -> Page {
-    let workspace = site.paths.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let draw = move |session: &mut Session| {
         // One moment for the whole page, or a node could be idle in one pane and working in the next.
         session.glance(|session| {
             let frame = Frame { status: ops::status(session)?, inbox: ops::inbox(session)? };
-            Ok(Html(layout(&workspace, tab, &frame, &content(session, &frame)?).into_string()))
+            let content = content(session, &frame)?;
+            Ok(Html(layout(&session.paths, tab, &frame, &content).into_string()))
         })
     };
     site.desk.ask(draw).await
 }
 
-fn head(title: &str, rest: &Markup) -> Markup {
+fn head(paths: &Paths, title: &str) -> Markup {
+    // Workspaces may take turns on one port, so the script stores each one's token under a name of its own.
+    let storage_name = Digest::of([paths.state.as_os_str().as_encoded_bytes()]);
     html! {
         head {
             meta charset="utf-8";
             meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover";
+            meta name="workspace" content=(format!("{storage_name:?}"));
             title { (title) }
-            (rest)
+            link rel="icon" href="/icon.svg";
+            link rel="stylesheet" href="/console.css";
+            script type="module" src="/console.js" {}
         }
     }
 }
 
-fn layout(workspace: &str, current: Tab, Frame { status, inbox }: &Frame, content: &Markup) -> Markup {
+fn layout(paths: &Paths, current: Tab, Frame { status, inbox }: &Frame, content: &Markup) -> Markup {
+    let workspace = paths.root.file_name().unwrap_or_default().to_string_lossy();
     let waiting = inbox.items.len();
     let badge = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
-    let assets = html! {
-        link rel="icon" href="/icon.svg";
-        link rel="stylesheet" href="/console.css";
-        script type="module" src="/console.js" {}
-    };
     html! {
         (DOCTYPE)
         html lang="en" {
-            (head(&format!("{badge}{} · {workspace} · autopilot", current.0), &assets))
+            (head(paths, &format!("{badge}{} · {workspace} · autopilot", current.0)))
             body {
                 a.skip href="#main" { "Skip to the content" }
                 header.top {
                     a.brand href="/" {
-                        img src="/icon.svg" alt="" width="22" height="22"; b { "autopilot" } span { (prose(workspace)) }
+                        img src="/icon.svg" alt="" width="22" height="22"; b { "autopilot" } span { (prose(&workspace)) }
                     }
                     nav aria-label="Views" {
                         @for (number, tab) in (1..).zip([RUNS, INBOX, GATE, NODES, CHARTS]) {
@@ -161,18 +163,16 @@ fn notices(status: &Overview) -> Markup {
     }
 }
 
-/// An error as a page. It carries its own style, since whoever sees it may not be let in to fetch one.
-pub(super) fn refusal(problem: &Problem) -> Response {
+/// An error as a page. Every page that a browser loads by itself begins as the one that asks for the token, whose
+/// script then fetches the real page if it has the token stored.
+pub(super) fn refusal(site: &Site, problem: &Problem) -> Response {
     let is_locked = problem.status == StatusCode::UNAUTHORIZED;
     let title = if is_locked { "Sign in" } else { problem.status.canonical_reason().unwrap_or("Error") };
-    // The page runs no script, and all that it shows is escaped.
-    let policy =
-        "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
     let page = html! {
         (DOCTYPE)
         html lang="en" {
-            (head(&format!("{title} · autopilot"), &html! { style { (PreEscaped(STYLE)) } }))
-            body {
+            (head(&site.paths, &format!("{title} · autopilot")))
+            body data-status=(problem.status.as_u16()) {
                 main.refusal.card {
                     h1 { (title) }
                     p.sentence { (prose(&problem.message)) "." }
@@ -187,5 +187,5 @@ pub(super) fn refusal(problem: &Problem) -> Response {
             }
         }
     };
-    ([(header::CONTENT_SECURITY_POLICY, policy)], Html(page.into_string())).into_response()
+    Html(page.into_string()).into_response()
 }

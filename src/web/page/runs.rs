@@ -78,8 +78,9 @@ fn panes(session: &mut Session, frame: &Frame, query: &TimelineQuery, chosen: Op
                     None => (empty("No run to show", &why_idle(frame))),
                 }
             }
-            aside.side aria-label="Outputs and actions" {
-                @if let Some(Detail::Run(detail)) = &detail { (outputs::pane(session, detail)) }
+            aside.side aria-label="Outputs and actions"
+                data-permalink=[list.shown.as_ref().map(|id| list.link(&format!("/runs/{id}"), query.before))] {
+                @if let Some(Detail::Run(detail)) = &detail { (outputs::pane(session, detail)?) }
                 (super::inbox::digest(frame, detail.as_ref()))
             }
         }

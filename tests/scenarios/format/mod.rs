@@ -121,7 +121,8 @@ fn what_waited_for_a_person_can_still_be_answered() {
     chat.table(&workspace, "webhook");
     workspace.run(&["close", "GS-14"]);
     let waiting = ["question GS-5", "failure GS-6", "step GS-9", "work GS-10", "stopped GS-24", "start GS-28"];
-    assert_eq!(column(&workspace.json(&["inbox"])["items"], &["kind", "id"]), waiting);
+    let doubted = ["doubt GS-17", "doubt GS-19"];
+    assert_eq!(column(&workspace.json(&["inbox"])["items"], &["kind", "id"]), [&waiting[..], &doubted].concat());
     workspace.run(&["answer", "GS-5", "Use SQLite"]);
     workspace.run(&["approve", "GS-9"]);
     workspace.run(&["approve", "GS-10"]);

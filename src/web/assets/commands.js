@@ -1,0 +1,132 @@
+// @ts-check
+// Sends a form to the API, and shows what came of it.
+
+import { changePage, isSettling, unsettle, unsettleAll } from "./buttons.js";
+import { readdressDraft, saveDraft, tokenOfDraft } from "./drafts.js";
+import { request } from "./session.js";
+
+/** @typedef {{ id: string, title: string, verdict: string }} Task */
+/** @typedef {{ file: string, tasks: Task[], unchecked: number, unchecked_because: string | null }} Decided */
+/** @typedef {{ message: string, written: boolean }} Done */
+/** @typedef {{ error: { message: string } }} Refusal */
+
+const TOAST_MS = 6000;
+
+let toastTimer = 0;
+/**
+ * The words that the shown preview is for.
+ * @type {string | undefined}
+ */
+let previewed;
+
+/**
+ * @param {string} message
+ * @param {boolean} isError
+ */
+function toast(message, isError) {
+  const element = document.getElementById("toast");
+  if (!element) return;
+  element.textContent = message.replaceAll("`", "");
+  element.className = isError ? "failed" : "";
+  clearTimeout(toastTimer);
+  if (!isError && message) toastTimer = setTimeout(toast, TOAST_MS, "", false);
+}
+
+/** @param {number} count */
+const tasksCounted = (count) => `${String(count)} task${count === 1 ? "" : "s"}`;
+
+/** @param {Decided} decided */
+function headline({ file, tasks, unchecked }) {
+  const stops = file ? "stops" : "would stop";
+  const recorded = file ? `Recorded in ${file}. ` : "";
+  if (unchecked > 0 && tasks.length === 0) return `${recorded}What it ${stops} is not known.`;
+  return `${recorded}It ${stops} ${unchecked > 0 ? "at least " : ""}${tasksCounted(tasks.length)}.`;
+}
+
+/** @param {Decided} decided */
+function showDecided(decided) {
+  /** @type {(tag: string, text: string) => HTMLElement} */
+  const line = (tag, text) => Object.assign(document.createElement(tag), { textContent: text.replaceAll("`", "") });
+  const lines = [line("b", headline(decided))];
+  if (decided.unchecked_because) {
+    lines.push(
+      line("span", `It was not compared with ${tasksCounted(decided.unchecked)}: ${decided.unchecked_because}`),
+    );
+  }
+  for (const task of decided.tasks)
+    lines.push(line("p", `${task.id} ${task.title} (${task.verdict.replace("_", " ")})`));
+  document.getElementById("killed")?.replaceChildren(...lines);
+  markOutdatedPreview();
+}
+
+/** A preview stands beside Record, which takes the words as they are now. */
+function markOutdatedPreview() {
+  const output = document.getElementById("killed");
+  const words = output?.closest("form")?.querySelector("textarea")?.value;
+  const isOutdated = previewed !== undefined && words !== previewed;
+  output?.toggleAttribute("data-outdated", isOutdated && output.hasChildNodes());
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} command
+ */
+async function post(form, command) {
+  const field = form.querySelector("textarea");
+  const sent = field?.value;
+  const body = Object.fromEntries(new FormData(form));
+  const token = field && tokenOfDraft(field);
+  if (token) body.token = token;
+  const headers = { "Content-Type": "application/json" };
+  const response = await request(`/api/${command}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const result = /** @type {Done | Decided | Refusal} */ (await response.json());
+  if ("error" in result) {
+    toast(result.error.message, true);
+    return;
+  }
+  // Whatever was typed while the request waited has not been sent.
+  if (field && command !== "preview" && field.value === sent) {
+    field.value = "";
+    saveDraft(field);
+  }
+  if ("message" in result) {
+    toast(result.written ? result.message : `${result.message}. The task file will follow.`, false);
+    return;
+  }
+  previewed = command === "preview" ? sent : undefined;
+  changePage(() => showDecided(result));
+}
+
+/**
+ * Carries out a press of a button. The form takes no other until the page shows the result.
+ * @param {HTMLButtonElement} button
+ * @param {() => Promise<void>} redraw
+ */
+export async function press(button, redraw) {
+  const form = button.form;
+  const command = button.dataset.command ?? form?.dataset.command;
+  if (!form || !command || form.ariaBusy || isSettling(button)) return;
+  // Safari leaves the focus in the field, which would keep its card on the page as if someone were still typing.
+  button.focus({ preventScroll: true });
+  form.ariaBusy = "true";
+  unsettle(button);
+  try {
+    await post(form, command);
+    await redraw();
+    for (const field of form.querySelectorAll("textarea")) readdressDraft(field);
+  } catch {
+    toast("The daemon did not answer, so this may not have been done.", true);
+  }
+  changePage(() => {
+    form.ariaBusy = null;
+  });
+}
+
+document.addEventListener("input", markOutdatedPreview);
+
+document.addEventListener("click", ({ target }) => {
+  if (target !== document.getElementById("toast")) return;
+  toast("", false);
+  // It may have been covering one.
+  unsettleAll();
+});
