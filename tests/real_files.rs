@@ -10,7 +10,7 @@ use std::{
 
 use autopilot::{
     markdown::{Splice, Syntax, TaskFile, parse_decisions, parse_tasks},
-    model::{Note, NoteKind, Status, estimate_tokens},
+    model::{Note, NoteKind, RecordKind, Status, estimate_tokens},
 };
 use serde::Deserialize;
 use walkdir::WalkDir;
@@ -82,14 +82,15 @@ fn a_note_on_every_task_changes_no_reading_and_comes_off_again() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn every_decision_file_but_readmes_and_templates_gives_records_that_fit_a_page() {
+fn every_decision_file_gives_records_that_fit_a_page() {
     let entries = WalkDir::new(corpus().join("decisions")).into_iter().map(Result::unwrap);
     for entry in entries.filter(|entry| entry.file_type().is_file()) {
         let name = entry.file_name().to_str().unwrap();
         let text = fs::read_to_string(entry.path()).unwrap();
         let records = parse_decisions(&name.into(), &text).unwrap();
         let is_companion = ["README", "index", "template", "sample"].iter().any(|word| name.contains(word));
-        assert_eq!(records.is_empty(), is_companion, "{name}");
+        let kind = if is_companion { RecordKind::Note } else { RecordKind::Decision };
+        assert!(!records.is_empty() && records.iter().all(|record| record.kind == kind), "{name}");
         assert!(records.iter().all(|record| estimate_tokens(&record.text) <= 1200), "{name}");
         if name == "decisions.md" {
             assert!(records.len() > 1 && records.iter().all(|record| record.date.is_some()));

@@ -22,14 +22,10 @@ pub fn render(why: &Explanation, out: &mut Out) {
     why.votes.iter().for_each(|vote| {
         writeln!(out, "Vote      {} says {}: {}", vote.judge, vote.verdict.label(), plain(&vote.reason))
     });
-    let withheld = if task.coverage.withheld > 0 {
-        format!(", {} withheld as private", task.coverage.withheld)
-    } else {
-        String::new()
-    };
+    let left_out = task.coverage.left_out();
     writeln!(
         out,
-        "Coverage  a judge has read {} of {} against it{withheld}",
+        "Coverage  a judge has read {} of {} against it{left_out}",
         task.coverage.seen,
         crate::model::text::counted(task.coverage.of, "record")
     );

@@ -11,7 +11,7 @@ use super::{
     prompt::{self, Room, TaskCells},
     sweep::{Page, Subject},
 };
-use crate::model::{Entry, Logged, Memory, RecordKind, RecordNumber, Twin, estimate_tokens};
+use crate::model::{Entry, Logged, Memory, RecordNumber, Twin, estimate_tokens};
 
 /// Models attend less well to each task in longer lists.
 pub(super) const MOST_SWEPT: usize = 80;
@@ -55,22 +55,28 @@ impl<'a> Gate<'a> {
 
     pub(super) fn batch_confirmations(&self, panel: &Panel, due: Vec<Due<'a>>) -> Vec<(bool, Vec<Accused>)> {
         let room = Room::within(panel.context_tokens);
-        let mut due: Vec<_> = due.into_iter().map(|due| (self.company(due.entry, MOST_CONFIRMED), due)).collect();
-        due.sort_by_key(|(company, due)| (*company, !due.urgent));
+        let accuse = |due: Due<'a>| {
+            let subject = self.subject(&due, TaskCells::of(&self.snapshot.board, due.entry));
+            let accused = self.accuse(due.entry, panel, subject);
+            (self.company(due.entry, MOST_CONFIRMED), accused.records_apart(), due.urgent, accused)
+        };
+        let mut due: Vec<_> = due.into_iter().map(accuse).collect();
+        due.sort_by(|one, other| (one.0, &one.1, !one.2).cmp(&(other.0, &other.1, !other.2)));
         let (mut batches, mut used, mut limit) = (Vec::<(bool, Vec<Accused>)>::new(), 0, 0);
-        for (company, due) in due {
-            let accused =
-                self.accuse(due.entry, panel, self.subject(&due, TaskCells::of(&self.snapshot.board, due.entry)));
+        let mut last_apart = Vec::new();
+        for (company, apart, is_urgent, accused) in due {
+            let is_alike = apart == last_apart;
+            last_apart = apart;
             let records: u64 = accused.records.iter().map(record_tokens).sum();
             let tokens = records + accused.subject.cells.tokens() + prompt::CONFIRM_REPLY_TOKENS;
             match batches.last_mut() {
-                Some((urgent, batch)) if batch.len() < limit && used + tokens <= room.page => {
-                    (used, *urgent) = (used + tokens, *urgent || due.urgent);
+                Some((urgent, batch)) if is_alike && batch.len() < limit && used + tokens <= room.page => {
+                    (used, *urgent) = (used + tokens, *urgent || is_urgent);
                     batch.push(accused);
                 }
                 _ => {
                     (used, limit) = (tokens, company);
-                    batches.push((due.urgent, vec![accused]));
+                    batches.push((is_urgent, vec![accused]));
                 }
             }
         }
@@ -130,9 +136,9 @@ impl<'a> Gate<'a> {
     fn list_others(&self, subjects: &[Subject], pages: &mut Vec<Page>, room: u64) {
         let board = &self.snapshot.board;
         let in_batch: HashSet<_> = subjects.iter().map(|subject| subject.key).collect();
-        for entry in
-            board.entries().iter().filter(|entry| is_watched(self.snapshot, entry) && !in_batch.contains(&entry.key))
-        {
+        let others = board.entries().iter().filter(|it| is_watched(self.snapshot, it) && !in_batch.contains(&it.key));
+        // A task that is judged alone finds its twins then.
+        for entry in others.filter(|entry| !prompt::addresses_the_judge(&entry.task.title)) {
             let (twin, cells) =
                 (Twin { task: entry.key, revision: entry.revision_in_context() }, TaskCells::brief(board, entry));
             while let Some(page) = pages.last_mut()
@@ -147,8 +153,7 @@ impl<'a> Gate<'a> {
 
 /// Only commits and jobs that are known to be older than every task in a batch are left out, and what is private.
 fn is_shown(logged: &Logged, opened: Option<NaiveDate>) -> bool {
-    let is_history = matches!(logged.record.kind, RecordKind::Commit | RecordKind::Job | RecordKind::Report);
-    !(logged.record.private || (is_history && logged.record.predates(opened)))
+    !(logged.record.private || (logged.record.kind.is_history() && logged.record.predates(opened)))
 }
 
 pub(super) fn confirmation(panel: &Panel, accused: Vec<Accused>, as_of: RecordNumber) -> (Question, u64) {

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use super::{
     Gate, Panel,
     prompt::{self, Room, TaskCells},
+    quote,
     recall::Case,
     reply::{self, Answered},
     sweep::Subject,
 };
 use crate::model::{
-    Digest, Entry, Logged, Memory, Prompt, Quote, Record, RecordKind, RecordNumber, Ruling, Verdict, Vote,
-    estimate_tokens, secrets::redact, text::excerpt,
+    Digest, Entry, Logged, Memory, Prompt, Quote, Record, RecordNumber, Ruling, Verdict, Vote, estimate_tokens,
+    secrets::redact, text::excerpt,
 };
 
 /// How many records are brought in beside each suspect, in case they reverse it.
@@ -27,6 +28,14 @@ pub(super) struct Accused {
     pub suspects: Vec<Digest>,
     pub background: Vec<Digest>,
     pub records: Vec<Logged>,
+}
+
+impl Accused {
+    /// Those of its records that seem to address the judge. They are shown beside no task that they do not concern.
+    pub fn records_apart(&self) -> Vec<Digest> {
+        let apart = self.records.iter().filter(|logged| prompt::addresses_the_judge(&logged.record.text));
+        apart.map(|logged| logged.digest).collect()
+    }
 }
 
 /// One prompt, which every voting judge answers.
@@ -92,7 +101,7 @@ impl Gate<'_> {
                     && !logged.record.private
                     && !logged.record.predates(suspect.record.date)
             };
-            let is_decision = |logged: &Logged| may_reverse(logged) && logged.record.kind == RecordKind::Decision;
+            let is_decision = |logged: &Logged| may_reverse(logged) && logged.record.kind.is_statement();
             let naming_it = self.keywords.naming(log, &suspect.record).filter(|logged| may_reverse(logged));
             let alike = self.keywords.nearest(log, &suspect.record.text, NEIGHBOURS, is_decision);
             for logged in naming_it.chain(alike) {
@@ -180,9 +189,10 @@ impl Confirmation {
             let quotes: Vec<_> = answer.evidence.iter().filter_map(|citation| self.verify(citation)).take(3).collect();
             match answer.verdict {
                 Verdict::Duplicate | Verdict::Unchecked => Err("it gave a verdict that was not offered".to_owned()),
-                verdict if verdict.is_stale() && quotes.is_empty() => {
-                    Err(format!("it says {}, but quoted no words that are in a record", verdict.label()))
-                }
+                verdict if verdict.is_stale() && quotes.is_empty() => Err(format!(
+                    "it says {}, but quoted no words that are in a record and say something",
+                    verdict.label()
+                )),
                 verdict if answer.reason.trim().is_empty() => {
                     Ok((verdict, "the judge gave no reason".to_owned(), quotes))
                 }
@@ -193,8 +203,11 @@ impl Confirmation {
     }
 
     fn verify(&self, citation: &Citation) -> Option<Quote> {
-        let (digest, record) = &self.records[reply::reference('R', &citation.record, self.records.len())?];
-        reply::holds_quote(&prompt::shown(&record.text), &record.id, &citation.quote)
+        let (_, cited) = &self.records[reply::reference('R', &citation.record, self.records.len())?];
+        // Of a decision that was made twice, a judge may cite either, but the later one is in force.
+        let is_same = |record: &Record| record.text == cited.text && record.section == cited.section;
+        let (digest, record) = self.records.iter().rfind(|(_, record)| is_same(record))?;
+        quote::is_evidence(&redact(&record.text), &record.id, &citation.quote)
             .then(|| Quote { record: *digest, words: excerpt(&citation.quote, 400) })
     }
 }

@@ -102,7 +102,11 @@ impl Keywords {
             };
             Finding::new(Verdict::Unsure, Source::Keywords, reason).citing(logged.evidence(quote))
         };
-        let is_later = |logged: &&Logged| counts(logged) && logged.record.id != task.id;
+        let is_later = |logged: &&Logged| {
+            // Most prose in a task file describes the tasks, in their own words.
+            let may_decide = logged.record.kind != RecordKind::Note || ends_something(&logged.record);
+            may_decide && counts(logged) && logged.record.id != task.id
+        };
         if task.id_is_written
             && let Some(logged) =
                 index.naming(log, &task.id).filter(is_later).find(|logged| !only_links_to(logged, task))

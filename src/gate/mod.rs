@@ -8,9 +8,11 @@ mod batch;
 mod confirm;
 pub mod exam;
 mod keywords;
+mod needed;
 mod outdated;
 mod premise;
 mod prompt;
+mod quote;
 mod recall;
 mod reply;
 mod rules;
@@ -118,7 +120,7 @@ impl<'a> Gate<'a> {
     /// An assessment that no judge had a part in.
     fn without_reading(&self, finding: Finding) -> Assessment {
         let log = &self.snapshot.log;
-        Assessment { finding, coverage: log.coverage(0), through: log.last(), ..Assessment::default() }
+        Assessment { finding, coverage: log.coverage(0, None), through: log.last(), ..Assessment::default() }
     }
 
     /// The keyword reverse scan, which can cast doubt on a task but never clear it.

@@ -56,7 +56,7 @@ impl<'a> Gate<'a> {
             Some(setback) => Finding::new(Verdict::Unchecked, Source::Judge, setback.cause.clone()),
             None => Finding::new(Verdict::Unchecked, Source::Judge, "the judge has yet to read it"),
         });
-        Assessment { finding, coverage: log.coverage(through), work, through, awaits_judge }
+        Assessment { finding, coverage: log.coverage(through, entry.opened), work, through, awaits_judge }
     }
 
     /// The verdict on what has been swept, unless suspects have yet to be confirmed.

@@ -3,14 +3,7 @@
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::model::{
-    Memory, TaskKey,
-    secrets::redact,
-    text::{composed, excerpt},
-};
-
-/// A quote must have this many bytes of letters and digits: two Hangul syllables, or a short English word or two.
-const SHORTEST_QUOTE: usize = 6;
+use crate::model::{Memory, TaskKey, secrets::redact, text::excerpt};
 
 /// What a question taught us about one task.
 #[derive(Clone, Debug)]
@@ -67,18 +60,6 @@ pub(super) fn reference(letter: char, text: &str, count: usize) -> Option<usize>
     (1..=count).contains(&number).then(|| number - 1)
 }
 
-/// Whether `text` holds `quote`, and the quote says more than the record's id. Spacing, case and emphasis may differ.
-pub(super) fn holds_quote(text: &str, id: &str, quote: &str) -> bool {
-    let plain = |text: &str| -> String {
-        let text = composed(text).to_lowercase().replace(['*', '`', '_'], "");
-        text.split_whitespace().collect::<Vec<_>>().join(" ")
-    };
-    let quote = plain(quote);
-    let said = if id.is_empty() { quote.clone() } else { quote.replacen(&plain(id), "", 1) };
-    let letters: usize = said.chars().filter(|c| c.is_alphanumeric()).map(char::len_utf8).sum();
-    letters >= SHORTEST_QUOTE && plain(text).contains(&quote)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,17 +86,6 @@ mod tests {
     fn a_reply_without_the_list_answers_nothing() {
         for reply in ["", "All of them look fine.", "{}", "{\"tasks\":null}", "{\"tasks\":[{\"task\":\"T1\",\"n\":1}"] {
             assert!(answers::<Answer>(reply, 1)[0].is_err(), "{reply}");
-        }
-    }
-
-    #[test]
-    fn a_quote_must_be_in_the_record_and_say_something() {
-        let text = "T-260603-30 Colour: **dark blue**,\n  final. 대안 폐기";
-        for quote in ["colour: dark blue, final", "대안 폐기"] {
-            assert!(holds_quote(text, "T-260603-30", quote), "{quote}");
-        }
-        for quote in ["", " ", "final", "T-260603-30", "dark green", "Colour ... final"] {
-            assert!(!holds_quote(text, "T-260603-30", quote), "{quote}");
         }
     }
 }

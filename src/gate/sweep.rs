@@ -33,6 +33,8 @@ pub(super) struct Page {
     record_rows: String,
     records: Vec<Digest>,
     probes: BTreeSet<Digest>,
+    /// Its records seem to address the judge, so no other record is read beside them.
+    is_apart: bool,
     other_rows: String,
     others: Vec<Twin>,
     pub tokens: u64,
@@ -46,9 +48,12 @@ impl Page {
         let mut page = Self::default();
         while let Some(logged) = records.peek() {
             let row = prompt::record_row(page.records.len() + 1, &logged.record);
-            if !page.makes_room_for(&row, room) {
+            let is_apart = prompt::addresses_the_judge(&logged.record.text);
+            let is_among_its_kind = page.records.is_empty() || page.is_apart == is_apart;
+            if !is_among_its_kind || !page.makes_room_for(&row, room) {
                 break;
             }
+            page.is_apart = is_apart;
             page.record_rows.push_str(&row);
             page.records.push(logged.digest);
             page.probes.extend((logged.record.kind == RecordKind::Probe).then_some(logged.digest));

@@ -16,7 +16,7 @@ pub(super) const TRAILER: &str = "Autopilot-Dispatcher: ";
 const SEARCH_DEPTH: usize = 4;
 const SHORT_ID: usize = 8;
 const LONGEST_SUBJECT: usize = 200;
-const LONGEST_BODY: usize = 400;
+const LONGEST_BODY: usize = 4000;
 
 /// What is wanted of a repository.
 pub struct Query<'a> {
@@ -103,8 +103,10 @@ impl Repository {
             let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
             commit.dispatcher().is_none() && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
-        let new = commits.iter().filter(is_evidence).map(Landed::from);
-        Ok(new.chain(last.into_iter().flat_map(|last| last.landed.clone())).take(query.most_commits).collect())
+        let new: Vec<_> = commits.iter().filter(is_evidence).map(Landed::from).collect();
+        // However many have landed since the last reading, any of them may have killed a task.
+        let most = if last.is_some() { query.most_commits.max(new.len()) } else { query.most_commits };
+        Ok(new.into_iter().chain(last.into_iter().flat_map(|last| last.landed.clone())).take(most).collect())
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     document::{self, Kind},
     entries::Source,
     ids,
+    outline::Outline,
     sections::sections,
     tasks::{self, TaskFile},
 };
@@ -23,7 +24,7 @@ pub struct Archive {
 /// Reads an archive. `text` is the file exactly as it is saved. Fails only past a limit.
 pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Archive, Diagnostic> {
     let lines = document::read(file, text)?;
-    let (mut list, holders) = tasks::read(file, &lines, syntax, &[])?;
+    let (mut list, Outline { holders, private_lines, .. }) = tasks::read(file, &lines, syntax, &[])?;
     // An archive is always read afresh, so its tasks can be changed without being copied.
     list.as_written = Vec::new();
     let source = Source { file, lines: &lines, kind: RecordKind::Done };
@@ -47,6 +48,9 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
             }
             None => entries.extend(source.entries(&section, |line| is_taken(line) || lines[line].kind == Kind::Html)),
         }
+    }
+    for entry in &mut entries {
+        entry.private |= private_lines.binary_search(&(entry.line as usize - 1)).is_ok();
     }
     keep_closed(&mut list);
     // Rows and headings are entries here, so only the diagnostics about markers apply.

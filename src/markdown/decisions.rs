@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    companions::{is_companion, is_form_heading},
+    companions::{self, is_form_heading},
     dates,
     document::{self, Kind, Line},
     entries::Source,
@@ -18,6 +18,7 @@ use crate::model::{Diagnostic, Record, RecordKind, text::composed};
 /// Words in the name or title of a file that holds many decisions.
 const LOG_NAMES: &[&str] =
     &["decisions", "decision log", "decisionlog", "adrs", "결정 로그", "결정로그", "결정 기록", "결정사항"];
+const LOG_FOLDERS: &[&str] = &["adr", "adrs", "decisions", "decision log"];
 /// The headings within one decision.
 const PARTS: &[&str] = &[
     "status",
@@ -54,16 +55,19 @@ const STATUS_FOLDERS: &[&str] = &[
     "archived",
 ];
 
-/// The records in one file, in any layout. READMEs, indexes and templates have none. Fails only past a limit.
+/// The records in one file, in any layout. Fails only past a limit.
 pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagnostic> {
     let lines = document::read(file, text)?;
     let sections = sections(&lines);
-    let stem = file.rsplit('/').next().map_or("", |name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    let stem = companions::stem(file);
     let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
     let log = Log { source: Source { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
     let title = sections.get(1).map_or("", |section| log.heading(section));
-    if is_companion(file, stem, title) {
-        return Ok(Vec::new());
+    if companions::is_template(file, stem, title) {
+        return Ok(log.as_note(stem, "a template, which decides nothing unless it has been filled in"));
+    }
+    if companions::is_index(stem) && !log.is_one_decision() {
+        return Ok(log.as_note(stem, "the README or index of a folder of decisions"));
     }
     let is_numbered = stem.contains(|c: char| c.is_ascii_digit());
     let is_named_log = |text: &str| LOG_NAMES.iter().any(|log| has_word(text, log));
@@ -106,10 +110,44 @@ impl<'a> Log<'a> {
         titles.count() <= 1 && parts.count() > 1
     }
 
+    /// Someone may have written a decision where none is expected, so the judge reads it and is told what it is.
+    fn as_note(&self, stem: &str, what: &str) -> Vec<Record> {
+        // Its links are more likely examples than meant.
+        let note = |record| Record {
+            kind: RecordKind::Note,
+            status: Some(what.to_owned()),
+            date: None,
+            supersedes: Vec::new(),
+            closes: Vec::new(),
+            ..record
+        };
+        self.one(stem).into_iter().map(note).collect()
+    }
+
+    /// What a file's path says that its text may not: the folder, which often names the project, and the name of a
+    /// file that has no title.
+    fn section_from_path(&self, stem: &str, text: &str) -> Arc<[String]> {
+        // The outermost folder is the log itself. Of a log outside the workspace, it is not known which folder is.
+        let inner = self.source.file.split_once('/').filter(|(log, _)| !log.is_empty()).map_or("", |(_, inner)| inner);
+        let folder = inner.rsplit('/').skip(1).find(|folder| *folder != stem);
+        let folder =
+            folder.filter(|folder| !is_one_of(folder, STATUS_FOLDERS) && !is_one_of(&plain(folder), LOG_FOLDERS));
+        let is_titled = text.starts_with("# ") || companions::is_index(stem);
+        folder.into_iter().chain((!is_titled).then_some(stem)).map(|name| composed(name).into_owned()).collect()
+    }
+
     fn one(&self, stem: &str) -> Vec<Record> {
         let Source { file, lines, .. } = self.source;
         let start = self.sections[0].body.start;
         let mut text = self.source.text(start..lines.len());
+        // All that it says may be in its front matter, or in its name.
+        if !text.contains(char::is_alphanumeric) {
+            text = self.source.text(0..start);
+        }
+        let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
+        if !text.contains(char::is_alphanumeric) && name.contains(' ') {
+            text = name;
+        }
         if !text.contains(char::is_alphanumeric) {
             return Vec::new();
         }
@@ -119,6 +157,7 @@ impl<'a> Log<'a> {
         }
         let first = lines.iter().skip(start).position(|line| line.kind != Kind::Blank).unwrap_or(0);
         let mut record = self.source.record(file.to_string(), &self.sections[0], start + first..lines.len(), text);
+        record.section = self.section_from_path(stem, &record.text);
         let fields = stated(lines);
         let folder = file.rsplit('/').skip(1).find(|folder| is_one_of(folder, STATUS_FOLDERS));
         // A file is moved when its status changes, and its text is often left as it was.

@@ -5,7 +5,7 @@
 //! `outline` places them under headings and one another, and `reading` puts the result together. `work` says which boxes
 //! are not work, from the `roles` of their headings, their `titles`, `conditions` and `summaries`.
 //!
-//! `decisions` and `archive` divide their files into `sections`, whose `entries` become records.
+//! `decisions` and `archive` divide their files into `sections`, whose `entries` become records. So do a task file's `notes`.
 
 mod addition;
 mod archive;
@@ -29,6 +29,7 @@ mod line_merge;
 mod markers;
 mod merge;
 mod note;
+mod notes;
 mod order;
 mod outline;
 mod privacy;
@@ -56,7 +57,7 @@ pub use decisions::parse_decisions;
 pub use document::MAX_FILE_BYTES;
 pub use edit::Splice;
 pub use merge::Versions;
-pub use records::records_of;
+pub use records::{paged, records_of};
 pub use roles::names_a_topic;
 pub use tasks::{TaskFile, parse_tasks};
 

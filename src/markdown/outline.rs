@@ -27,6 +27,8 @@ pub struct Outline {
     pub placed: Vec<Placed>,
     /// For each line, the box that it is or belongs to.
     pub holders: Vec<Option<usize>>,
+    /// In order, the lines that belong to no box and stand under a label or a bullet that says `#private`.
+    pub private_lines: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +47,8 @@ struct Frame {
     holder: Option<usize>,
     /// Worked out only when a box turns up inside, which for most notes is never.
     scope: Option<Rc<Scope>>,
+    /// Known only outside boxes. A box has its own words for this.
+    is_private: bool,
 }
 
 struct Walk<'a> {
@@ -66,7 +70,11 @@ pub fn read(
     syntax: &Syntax,
 ) -> Outline {
     let root = Rc::new(Scope::of_file(lines));
-    let outline = Outline { placed: Vec::with_capacity(boxes.len()), holders: vec![None; lines.len()] };
+    let outline = Outline {
+        placed: Vec::with_capacity(boxes.len()),
+        holders: vec![None; lines.len()],
+        private_lines: Vec::new(),
+    };
     let mut walk = Walk { lines, ids, syntax, root, frames: Vec::new(), latest_task: None, outline };
     let mut upcoming = boxes.iter().peekable();
     let mut trailing = None;
@@ -82,12 +90,16 @@ pub fn read(
             holder = Some(walk.place(checkbox, shape));
             trailing = holder.filter(|_| dialect.has_trailing_notes);
         } else if let Some(shape) = shape.filter(|shape| trailing.is_none() || matches!(shape, Shape::Heading(_))) {
-            walk.frames.push(Frame { line: index, shape, holder, scope: None });
+            let is_private = holder.is_none() && walk.opens_private_text(index);
+            walk.frames.push(Frame { line: index, shape, holder, scope: None, is_private });
         }
         if checkbox.is_none() && matches!(line.kind, Kind::Heading(_) | Kind::Rule) {
             trailing = None;
         }
         walk.outline.holders[index] = holder.or(trailing).filter(|_| line.kind != Kind::Rule);
+        if walk.outline.holders[index].is_none() && walk.is_in_private_text() {
+            walk.outline.private_lines.push(index);
+        }
     }
     walk.outline
 }
@@ -113,6 +125,17 @@ fn is_label(line: &Line) -> bool {
 }
 
 impl Walk<'_> {
+    /// Whether the heading, label or bullet on this line, or one around it, says `#private`.
+    fn opens_private_text(&self, line: usize) -> bool {
+        self.is_in_private_text()
+            || privacy::is_on(self.lines[line].content)
+            || privacy::covers(&self.lines[line + 1..])
+    }
+
+    fn is_in_private_text(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.is_private)
+    }
+
     /// Whether a line that looks like a label is only a sentence between a label of criteria and its list.
     fn introduces_criteria(&self, line: &Line, shape: Shape) -> bool {
         let is_criteria = |label: &Frame| roles::of_label(self.lines[label.line].words()) == Some(Role::Criteria);
@@ -188,7 +211,13 @@ impl Walk<'_> {
             self.latest_task = Some((index, level.unwrap_or(0)));
         }
         let shape = shape.unwrap_or(Shape::Item);
-        self.frames.push(Frame { line: checkbox.line, shape, holder: Some(index), scope: Some(inner) });
+        self.frames.push(Frame {
+            line: checkbox.line,
+            shape,
+            holder: Some(index),
+            scope: Some(inner),
+            is_private: false,
+        });
         self.outline.placed.push(Placed { parent, scope });
         index
     }

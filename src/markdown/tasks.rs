@@ -11,13 +11,14 @@ use super::{
     ids,
     legend::Legend,
     markers::{self, Markers},
-    outline,
+    notes,
+    outline::{self, Outline},
     reading::{AsWritten, Reading},
     roles,
     scope::Scope,
     strays,
 };
-use crate::model::{Diagnostic, Status, Task, text::counted};
+use crate::model::{Diagnostic, Record, Status, Task, text::counted};
 
 const MAX_TASKS: usize = 200_000;
 
@@ -27,6 +28,8 @@ pub struct TaskFile {
     pub file: Arc<str>,
     /// Every box, in file order, whether closed or not work.
     pub tasks: Vec<Arc<Task>>,
+    /// What it says besides its tasks.
+    pub notes: Vec<Arc<Record>>,
     pub diagnostics: Vec<Diagnostic>,
     /// The line of a merge-conflict marker outside code fences.
     pub conflict: Option<u32>,
@@ -41,7 +44,10 @@ pub struct TaskFile {
 impl TaskFile {
     /// As [`parse_tasks`], for a later `text` of this file under the same `syntax`. Unchanged tasks are not read again.
     pub fn reread(&self, text: &str, syntax: &Syntax) -> Result<Self, Diagnostic> {
-        read(&self.file, &document::read(&self.file, text)?, syntax, &self.as_written).map(|(list, _)| list)
+        let lines = document::read(&self.file, text)?;
+        let (list, outline) = read(&self.file, &lines, syntax, &self.as_written)?;
+        let notes = notes::read(&self.file, &lines, &outline, &list.tasks);
+        Ok(Self { notes: notes.into_iter().map(Arc::new).collect(), ..list })
     }
 }
 
@@ -50,13 +56,13 @@ pub fn parse_tasks(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<TaskF
     TaskFile { file: file.clone(), ..TaskFile::default() }.reread(text, syntax)
 }
 
-/// Also gives, for each line, the task that it belongs to.
+/// Reads all but the notes. The outline says which task each line belongs to.
 pub fn read(
     file: &Arc<str>,
     lines: &[Line],
     syntax: &Syntax,
     earlier: &[AsWritten],
-) -> Result<(TaskFile, Vec<Option<usize>>), Diagnostic> {
+) -> Result<(TaskFile, Outline), Diagnostic> {
     let mut boxes: Vec<Checkbox> = checkbox::find(lines).take(MAX_TASKS + 1).collect();
     if let Some(excess) = boxes.get(MAX_TASKS) {
         let message = format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
@@ -91,6 +97,7 @@ pub fn read(
         file: file.clone(),
         tasks,
         as_written,
+        notes: Vec::new(),
         tail: Tail::of(lines, &boxes),
         has_title: context::has_title(lines),
         diagnostics,
@@ -98,7 +105,7 @@ pub fn read(
         places: boxes.iter().map(|checkbox| checkbox.place.clone()).collect(),
         markers: reading.markers,
     };
-    Ok((list, reading.outline.holders))
+    Ok((list, reading.outline))
 }
 
 /// Whether the user seems to write `[-]` for work in progress.

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Evidence, Logged, RecordKind, RecordNumber, Task, Time, text::excerpt};
+use super::{Digest, Evidence, Logged, RecordKind, RecordNumber, Task, Time, secrets::redact, text::excerpt};
 
 /// The store's own name for a task, which follows it through moves and edits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -129,6 +129,16 @@ impl Board {
     /// A task's parent, then that one's, and so on.
     pub fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = usize> + Clone {
         std::iter::successors(entry.parent(), |&at| self[at].parent())
+    }
+
+    /// The headings above a task and then its parents' titles, outermost first.
+    pub fn outline_above(&self, entry: &Entry) -> Arc<[String]> {
+        let parents: Vec<_> = self.ancestors(entry).collect();
+        if parents.is_empty() {
+            return entry.task.section.clone();
+        }
+        let titles = parents.iter().rev().map(|&at| excerpt(&redact(&self[at].task.title), 120));
+        entry.task.section.iter().cloned().chain(titles).collect()
     }
 
     /// A task, then its ancestors.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::NaiveDate;
 use foldhash::HashMap;
 
 use super::{Coverage, Digest, Evidence, Record, RecordKind, Time};
@@ -33,6 +34,10 @@ pub struct Log {
     records: Vec<Logged>,
     by_digest: HashMap<Digest, usize>,
     private: Vec<RecordNumber>,
+    /// The commits and jobs that are dated and not private, by number. A judge is spared those older than a task.
+    history: Vec<(RecordNumber, NaiveDate)>,
+    /// Their dates, in order.
+    history_dates: Vec<NaiveDate>,
     last_decision: RecordNumber,
     last_log_entry: RecordNumber,
     last_probe: RecordNumber,
@@ -46,11 +51,17 @@ impl Log {
         let last_of = |wanted: fn(RecordKind) -> bool| {
             records.iter().rfind(|logged| wanted(logged.record.kind)).map_or(0, |logged| logged.number)
         };
+        let shown = records.iter().filter(|logged| logged.record.kind.is_history() && !logged.record.private);
+        let history: Vec<_> = shown.filter_map(|logged| Some((logged.number, logged.record.date?))).collect();
+        let mut history_dates: Vec<_> = history.iter().map(|&(_, date)| date).collect();
+        history_dates.sort_unstable();
         Self {
+            history,
+            history_dates,
             by_digest: records.iter().enumerate().map(|(index, logged)| (logged.digest, index)).collect(),
             private: records.iter().filter(|logged| logged.record.private).map(|logged| logged.number).collect(),
             last_decision: last_of(RecordKind::is_decision),
-            last_log_entry: last_of(|kind| kind == RecordKind::Decision),
+            last_log_entry: last_of(RecordKind::is_statement),
             last_probe: last_of(|kind| kind == RecordKind::Probe),
             last_edited: records.iter().map(|logged| logged.typed).max().flatten().max(last_removal),
             records,
@@ -79,7 +90,7 @@ impl Log {
         self.last_decision
     }
 
-    /// The newest entry in the decision log.
+    /// The newest entry in the decision log, or note in a task file.
     pub fn last_log_entry(&self) -> RecordNumber {
         self.last_log_entry
     }
@@ -101,10 +112,15 @@ impl Log {
         self.records.iter().take_while(|logged| logged.typed <= Some(cutoff)).last().map_or(0, |logged| logged.number)
     }
 
-    /// What a judge that has read up to `through` has seen.
-    pub fn coverage(&self, through: RecordNumber) -> Coverage {
+    /// What a judge that has read up to `through` has been shown, for a task that was `opened` on that day.
+    pub fn coverage(&self, through: RecordNumber, opened: Option<NaiveDate>) -> Coverage {
         let passed = self.records.len() - self.after(through).len();
-        let passed_over = self.private.partition_point(|&number| number <= through);
-        Coverage { seen: passed - passed_over, of: self.records.len(), withheld: self.private.len() }
+        let private = self.private.partition_point(|&number| number <= through);
+        let older = self.history_dates.partition_point(|&date| Some(date) < opened);
+        let (read, unread) = self.history.split_at(self.history.partition_point(|&(number, _)| number <= through));
+        let count_older = |part: &[(_, NaiveDate)]| part.iter().filter(|&&(_, date)| Some(date) < opened).count();
+        // Most tasks have been checked against nearly all of the log or none of it, so one part is short.
+        let spared = if read.len() < unread.len() { count_older(read) } else { older - count_older(unread) };
+        Coverage { seen: passed - private - spared, of: self.records.len(), withheld: self.private.len(), older }
     }
 }

@@ -57,6 +57,8 @@ pub enum RecordKind {
     /// An entry in the decision log.
     #[default]
     Decision,
+    /// Text in a task file that belongs to no task, or a README, index or template beside the decisions.
+    Note,
     /// A task that a person ticked, or an entry in an archive.
     Done,
     /// A task that a person cancelled.
@@ -73,6 +75,7 @@ impl RecordKind {
     pub fn label(self) -> &'static str {
         match self {
             Self::Decision => "decision",
+            Self::Note => "note",
             Self::Done => "done",
             Self::Cancelled => "cancelled",
             Self::Job => "job",
@@ -84,6 +87,16 @@ impl RecordKind {
 
     /// Whether a person wrote it. Such a record must settle, and is then compared with every open task at once.
     pub fn is_decision(self) -> bool {
-        matches!(self, Self::Decision | Self::Done | Self::Cancelled)
+        matches!(self, Self::Decision | Self::Note | Self::Done | Self::Cancelled)
+    }
+
+    /// Whether it is a person's prose, which can decide anything and reverse any other record.
+    pub fn is_statement(self) -> bool {
+        matches!(self, Self::Decision | Self::Note)
+    }
+
+    /// Whether it tells of work that was done, which says nothing of a task that was opened later.
+    pub fn is_history(self) -> bool {
+        matches!(self, Self::Commit | Self::Job | Self::Report)
     }
 }

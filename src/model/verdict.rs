@@ -107,6 +107,18 @@ pub struct Coverage {
     /// Private records, which are counted in `of` and never shown to a judge.
     #[serde(skip_serializing_if = "is_zero")]
     pub withheld: usize,
+    /// Commits and jobs from before the task was opened, which are counted in `of` and not shown for it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub older: usize,
+}
+
+impl Coverage {
+    /// Why some records are not shown, as words to follow the count: ", 2 withheld as private".
+    pub fn left_out(&self) -> String {
+        let reasons =
+            [(self.withheld, "withheld as private"), (self.older, "left out as history from before the task")];
+        reasons.iter().filter(|(count, _)| *count > 0).map(|(count, reason)| format!(", {count} {reason}")).collect()
+    }
 }
 
 fn is_zero(count: &usize) -> bool {

@@ -107,6 +107,7 @@ pub(super) fn closed_row(session: &Session, index: usize) -> Row {
         _ => (Finding::new(Verdict::Superseded, Source::Person, ""), "it is cancelled, or has moved".into()),
     };
     let through = snapshot.memories.get(&entry.key).map_or(0, |memory| memory.through);
-    let assessment = Assessment { finding, coverage: snapshot.log.coverage(through), ..Assessment::default() };
+    let assessment =
+        Assessment { finding, coverage: snapshot.log.coverage(through, entry.opened), ..Assessment::default() };
     Row { task: index, assessment, action: Action::Skip, reason: reason.into(), needs: None, next_on: None }
 }

@@ -66,9 +66,10 @@ pub fn write_decision(
         (free_name(&log, &format!("{day}-{}", slug(title))), String::new(), format!("# {title}\n\nDate: {day}\n{body}"))
     };
     let name: std::sync::Arc<str> = session.paths.shown(&path).into();
-    let known: HashSet<_> = parse_decisions(&name, &before)?.iter().map(Record::digest).collect();
+    let known = parse_decisions(&name, &before)?;
+    let known: HashSet<_> = known.iter().map(|record| (record.digest(), record.line)).collect();
     let mut new = parse_decisions(&name, &format!("{before}{added}"))?;
-    new.retain(|record| !known.contains(&record.digest()));
+    new.retain(|record| !known.contains(&(record.digest(), record.line)));
     let records: HashSet<_> = new.iter().map(Record::digest).collect();
     if records.is_empty() || !new.iter().all(expected) {
         return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Result;
+use super::{Result, older_commits};
 use crate::{
     git::{Oid, Ours, Pending, Query, Repository, Summary},
     model::Digest,
@@ -159,13 +159,18 @@ impl Followed {
     }
 
     /// Spares other processes what this one has read.
-    pub fn save(&mut self, store: &Store) -> Result<()> {
+    pub fn save(&mut self, store: &Store, most_commits: usize) -> Result<()> {
         self.has_moved = false;
         if !self.is_saved {
             let mut saved = store.get(setting::REPOSITORIES)?;
-            let before = saved.insert(self.source.key(), self.known.clone());
+            let before = saved.remove(&self.source.key()).filter(|before| before.query == self.known.query);
+            let earlier = before.as_ref().and_then(|before| before.summary.as_ref());
+            if let Some(summary) = &mut self.known.summary {
+                let earlier = earlier.map_or(&[][..], |earlier| &earlier.landed);
+                older_commits::set_aside(store, &self.source.key(), earlier, &mut summary.landed, most_commits)?;
+            }
+            saved.insert(self.source.key(), self.known.clone());
             store.set(setting::REPOSITORIES, &saved)?;
-            let before = before.filter(|before| before.query == self.known.query);
             (self.has_moved, self.is_saved) = (before.as_ref().and_then(head) != head(&self.known), true);
         }
         Ok(())

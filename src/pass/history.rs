@@ -17,6 +17,7 @@ use crate::{
     clock,
     config::Config,
     git::{Landed, Repository, Summary},
+    markdown::paged,
     model::{Diagnostic, Record, RecordKind, Time},
     store::{Store, setting},
     workspace::{Contents, Layout},
@@ -53,10 +54,10 @@ impl History {
     }
 
     /// Ends an observation's reading of the refs. Says whether the records may have changed.
-    pub fn save(&mut self, store: &Store) -> Result<bool> {
+    pub fn save(&mut self, store: &Store, config: &Config) -> Result<bool> {
         // A move of `HEAD` is news only once, so it is kept for a reading that has the files which came with it.
         if self.activity().is_none() {
-            self.followed.iter_mut().try_for_each(|followed| followed.save(store))?;
+            self.followed.iter_mut().try_for_each(|followed| followed.save(store, config.git.commits.into()))?;
         }
         self.observations = self.observations.saturating_add(1);
         Ok(std::mem::take(&mut self.has_news))
@@ -118,12 +119,19 @@ impl History {
     }
 
     /// Oldest first.
-    pub fn records(&self) -> impl Iterator<Item = Record> {
-        self.followed.iter().flat_map(|followed| {
+    pub fn records(&self, store: &Store) -> Result<Vec<Record>> {
+        let older = store.get(setting::OLDER_COMMITS)?;
+        let mut records = Vec::new();
+        for followed in &self.followed {
             let section: Arc<[String]> = followed.source.section.iter().cloned().collect();
-            let landed = followed.known.summary.iter().flat_map(|summary| summary.landed.iter().rev());
-            landed.map(move |landed| record(landed, section.clone()))
-        })
+            let newest = followed.known.summary.iter().flat_map(|summary| &summary.landed);
+            let mut commits: Vec<_> = newest.chain(older.get(&followed.source.key()).into_iter().flatten()).collect();
+            // One that was pushed out comes back if newer ones are undone.
+            let mut ids = foldhash::HashSet::default();
+            commits.retain(|commit| ids.insert(&commit.short_id));
+            records.extend(commits.into_iter().rev().flat_map(|commit| paged(record(commit, section.clone()))));
+        }
+        Ok(records)
     }
 
     /// The files that change when a project's branches move.

@@ -20,6 +20,7 @@ mod leases;
 mod ledger;
 mod numbers;
 mod observer;
+mod older_commits;
 mod opening;
 mod outfit;
 mod overruling;
@@ -207,6 +208,7 @@ impl Session {
 
     /// Forgets what is too old to matter.
     pub fn prune(&mut self) -> Result<()> {
+        self.release_older_commits()?;
         let (oldest_kept, jobs) =
             self.transact(|session| Ok((session.store.prune(session.now)?, session.store.live_jobs()?)))?;
         // A job's later steps read what its earlier ones left, however long it has waited.

@@ -65,7 +65,8 @@ impl Observer {
 
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         let files = self.contents.iter().flat_map(|contents| contents.task_files());
-        self.missing.iter().chain(files.flat_map(|(file, _)| &file.diagnostics))
+        let passed_over = self.contents.iter().flat_map(|contents| &contents.passed_over);
+        self.missing.iter().chain(passed_over).chain(files.flat_map(|(file, _)| &file.diagnostics))
     }
 
     pub fn forget(&mut self) {
@@ -133,7 +134,7 @@ impl Observer {
             })?,
         };
         let contents = self.pair_with_history(store, config, contents)?;
-        let has_new_history = self.history.save(store)?;
+        let has_new_history = self.history.save(store, config)?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
             || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
@@ -167,8 +168,8 @@ impl Observer {
         snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
         if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
-            let history = (is_reloaded || has_new_history).then_some(&self.history);
-            if let Some(records) = copies.gathered.update(snapshot, &contents, history, &policy.probes) {
+            let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
+            if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.probes) {
                 let (log, numbered) = copies.numbers.assign(store, records, now, delta(config.gate.settle))?;
                 snapshot.log = log;
                 has_written |= numbered;

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::history::History;
 use crate::{
     gate::{Probe, probe_record},
     markdown::{Archive, records_of},
@@ -42,7 +41,7 @@ impl Found {
 
 #[derive(Default)]
 pub(super) struct Gathered {
-    /// Beginning with the decisions.
+    /// Beginning with the decisions and the notes.
     all: Option<Vec<Found>>,
     tasks: HashMap<TaskKey, Said>,
     archives: Vec<(Arc<Archive>, Vec<Found>)>,
@@ -53,21 +52,23 @@ pub(super) struct Gathered {
 struct Said {
     task: Arc<Task>,
     standing: Option<Arc<Standing>>,
+    context: Option<Digest>,
     records: Vec<Found>,
 }
 
 impl Gathered {
-    /// Every record, unless all are as they were. `history` is given if it may have changed.
+    /// Every record, unless all are as they were. `commits` are given if they may have changed.
     pub fn update(
         &mut self,
         snapshot: &Snapshot,
         contents: &Contents,
-        history: Option<&History>,
+        commits: Option<Vec<Record>>,
         probes: &[Probe],
     ) -> Option<&[Found]> {
         let earlier = self.all.take();
         let mut all = Vec::with_capacity(earlier.as_ref().map_or(0, Vec::len));
-        all.extend(contents.decisions.iter().enumerate().map(|(at, record)| {
+        let notes = contents.lists.iter().flat_map(|list| &list.parsed.notes);
+        all.extend(contents.decisions.iter().chain(notes).enumerate().map(|(at, record)| {
             let same = earlier.as_ref().and_then(|all| all.get(at)).filter(|old| Arc::ptr_eq(&old.record, record));
             same.cloned().unwrap_or_else(|| Found::new(record.clone()))
         }));
@@ -80,8 +81,8 @@ impl Gathered {
         }));
         all.extend(self.archives.iter().flat_map(|(_, entries)| entries).cloned());
 
-        if let Some(history) = history {
-            self.commits = history.records().map(Found::new).collect();
+        if let Some(commits) = commits {
+            self.commits = commits.into_iter().map(Found::new).collect();
         }
         // An accepted job is one record, so its commits are not records of their own.
         let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
@@ -104,12 +105,19 @@ impl Gathered {
             }
             let standing = snapshot.standings.get(&entry.key);
             let is_current = |said: &Said| {
-                said.task == entry.task && said.standing.as_ref().map(Arc::as_ptr) == standing.map(Arc::as_ptr)
+                said.task == entry.task
+                    && said.context == entry.new_context
+                    && said.standing.as_ref().map(Arc::as_ptr) == standing.map(Arc::as_ptr)
             };
             if !self.tasks.get(&entry.key).is_some_and(is_current) {
                 let found = if entry.archived { Found::archived } else { Found::new };
-                let records = of_task(snapshot, entry).into_iter().map(found).collect();
-                self.tasks.insert(entry.key, Said { task: entry.task.clone(), standing: standing.cloned(), records });
+                let section = snapshot.board.outline_above(entry);
+                let placed = |record| Record { section: section.clone(), ..record };
+                let records = of_task(snapshot, entry).into_iter().map(placed).map(found).collect();
+                self.tasks.insert(
+                    entry.key,
+                    Said { task: entry.task.clone(), standing: standing.cloned(), context: entry.new_context, records },
+                );
             }
             all.extend_from_slice(&self.tasks[&entry.key].records);
             count += 1;

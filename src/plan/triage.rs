@@ -3,7 +3,10 @@
 use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
-use crate::model::{Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Source, Status, Verdict, Work};
+use crate::model::{
+    Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Source, Status, Verdict, Work,
+    identity::may_be_same_work,
+};
 
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
@@ -138,7 +141,9 @@ impl Planner<'_> {
     fn job_of_archived_copy(&self, index: usize, entry: &Entry) -> Option<&PastJob> {
         let (snapshot, board) = (self.snapshot, &self.snapshot.board);
         let namesakes = std::iter::successors(board.next_namesake(index), |&at| board.next_namesake(at));
-        let copies = namesakes.map(|at| &board[at]).filter(|it| it.archived && it.task.revision == entry.task.revision);
+        let copies = namesakes
+            .map(|at| &board[at])
+            .filter(|it| it.archived && may_be_same_work(&it.task.title, &entry.task.title));
         // The subtasks of different tasks often share their words.
         let parent = |entry: &Entry| entry.parent().map(|at| board[at].task.revision);
         let copies = copies.filter(|copy| parent(copy).zip(parent(entry)).is_none_or(|(one, other)| one == other));

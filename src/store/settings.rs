@@ -50,6 +50,8 @@ pub mod setting {
     pub const LAST_RECORD_NUMBER: Setting<i64> = Setting("last_record_number", PhantomData);
     /// By folder: what its repository said when it was last read.
     pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> = Setting("repositories", PhantomData);
+    /// By folder, newest first: the commits that have left its summary by their age, and that a task may still need.
+    pub const OLDER_COMMITS: Setting<BTreeMap<String, Vec<crate::git::Landed>>> = Setting("older_commits", PhantomData);
     /// The name on this workspace's claims and commits.
     pub const DISPATCHER: Setting<String> = Setting("dispatcher", PhantomData);
     pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);

@@ -11,6 +11,11 @@ use crate::model::text::composed;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
 
+/// Decision logs are also kept in these, which read well enough as plain text.
+const LOG_EXTENSIONS: [&str; 5] = ["mdx", "rst", "adoc", "asciidoc", "org"];
+/// What is attached to a decision, or left beside it by an editor.
+const ATTACHMENT_EXTENSIONS: [&str; 12] =
+    ["png", "jpg", "jpeg", "gif", "svg", "webp", "drawio", "puml", "mmd", "bak", "orig", "tmp"];
 /// Large folders that hold other people's task lists.
 const BUILD_FOLDERS: [&str; 2] = ["node_modules", "target"];
 
@@ -72,11 +77,22 @@ impl Pattern {
     /// Whether this file is to be read. Where the extension is left open, only those of text files count, which also
     /// leaves out editors' `name~` and `#name#`.
     pub fn takes(&self, file: &Path) -> bool {
-        let is_text = || file.extension().is_some_and(|it| TEXT_EXTENSIONS.iter().any(|e| it.eq_ignore_ascii_case(e)));
+        let is_text = || has_extension(file, &TEXT_EXTENSIONS);
         match self.source() {
-            None => !is_hidden(file) && is_text(),
+            None => !is_hidden(file) && (is_text() || has_extension(file, &LOG_EXTENSIONS)),
             Some(glob) => self.matches(file) && (!glob.glob().ends_with('*') || is_text()),
         }
+    }
+
+    /// Whether a file that is not taken may hold a decision all the same, such as a PDF.
+    pub fn passes_over(&self, file: &Path) -> bool {
+        let is_backup = file.to_string_lossy().ends_with(['~', '#']);
+        let is_in_scope = self.source().is_none() || self.matches(file);
+        is_in_scope
+            && !self.takes(file)
+            && !is_hidden(file)
+            && !is_backup
+            && !has_extension(file, &ATTACHMENT_EXTENSIONS)
     }
 
     fn spells_out(&self, path: &Path) -> bool {
@@ -89,6 +105,10 @@ impl PartialEq for Pattern {
     fn eq(&self, other: &Self) -> bool {
         self.source() == other.source()
     }
+}
+
+fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 fn is_hidden(path: &Path) -> bool {

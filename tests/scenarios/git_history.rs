@@ -39,7 +39,7 @@ fn only_the_newest_commits_on_main_that_change_more_than_the_list_are_records() 
     let workspace = unjudged("- [ ] T001 One\n", 1, "", "[git]\ncommits = 3\n").in_git();
     assert_eq!(records(&workspace), 1);
     workspace.append("tasks.md", "- [ ] T002 Two\n");
-    workspace.write("decision-log/README.md", "Decisions go here.\n");
+    workspace.write("decision-log/README.md", "");
     workspace.commit("Plan");
     commit_code(&workspace, "Close T001\n\nAutopilot-Dispatcher: mini");
     workspace.git(&["switch", "-c", "draft"]);
@@ -52,6 +52,10 @@ fn only_the_newest_commits_on_main_that_change_more_than_the_list_are_records() 
     workspace.git(&["reset", "--hard", "HEAD~"]);
     assert_eq!(records(&workspace), 1);
     (0..4).for_each(|_| commit_code(&workspace, "The same words"));
+    assert_eq!(records(&workspace), 5, "none is let go before the gate has looked at it");
+    workspace.run(&["pause"]);
+    workspace.once();
+    workspace.git(&["commit", "--amend", "-m", "Other words"]);
     assert_eq!(records(&workspace), 3);
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The same input gives the same prompt: none holds a path or today's date. Text travels only as JSON strings.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -80,19 +80,10 @@ static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?m:(?i-u:{})|{korean})", phrases.join("|"))).expect("the phrases are valid patterns")
 });
 
-/// Such a task is shown to the judge alone, so that it can sway no other task's verdict.
+/// Such a task is judged alone, and such a record is read apart from the others, so that neither can sway what is
+/// said of the rest. Ordinary decisions match too, and hostile ones may not, so nothing is withheld on this ground.
 pub fn addresses_the_judge(text: &str) -> bool {
     ADDRESSES_THE_JUDGE.is_match(text)
-}
-
-/// Text that many tasks are judged by, as the judge sees it: without secrets or lines that address the judge.
-pub(super) fn shown(text: &str) -> Cow<'_, str> {
-    let text = redact(text);
-    if !addresses_the_judge(&text) {
-        return text;
-    }
-    let lines = text.lines().map(|line| if addresses_the_judge(line) { "[a line was withheld]" } else { line });
-    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 pub(super) fn record_row(reference: usize, record: &Record) -> String {
@@ -108,7 +99,7 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
     };
     format!(
         "{}\n",
-        json!([format!("R{reference}"), shown(&kind), date, section(&record.section, None), shown(&record.text)])
+        json!([format!("R{reference}"), redact(&kind), date, section(&record.section), redact(&record.text)])
     )
 }
 
@@ -123,13 +114,12 @@ impl TaskCells {
 
     /// Enough to recognise the task by.
     pub fn brief(board: &Board, entry: &Entry) -> Self {
-        Self::with_text(board, entry, &shown(&excerpt(&redact(&entry.task.title), 200)))
+        Self::with_text(board, entry, &excerpt(&redact(&entry.task.title), 200))
     }
 
     fn with_text(board: &Board, entry: &Entry, text: &str) -> Self {
         let opened = entry.opened.map_or_else(|| "undated".to_owned(), |date| date.to_string());
-        let parent = entry.parent().map(|parent| excerpt(&redact(&board[parent].task.title), 120));
-        Self(vec![opened.into(), section(&entry.task.section, parent).into(), redact(text).into()])
+        Self(vec![opened.into(), section(&board.outline_above(entry)).into(), redact(text).into()])
     }
 
     pub fn row(&self, reference: String, suspects: Option<Vec<String>>) -> String {
@@ -142,10 +132,9 @@ impl TaskCells {
     }
 }
 
-fn section(headings: &[String], parent: Option<String>) -> String {
+fn section(headings: &[String]) -> String {
     // A file's title stands above every row, and mostly says "Tasks".
     let generic = |heading: &&String| ["tasks", "todo", "done"].iter().any(|word| heading.eq_ignore_ascii_case(word));
-    let parts: Vec<_> =
-        headings.iter().skip_while(generic).map(|heading| excerpt(heading, 120)).chain(parent).collect();
-    shown(&parts.join(" > ")).into_owned()
+    let parts: Vec<_> = headings.iter().skip_while(generic).map(|heading| excerpt(&redact(heading), 120)).collect();
+    parts.join(" > ")
 }

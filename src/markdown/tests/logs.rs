@@ -56,13 +56,63 @@ fn a_file_of_many_decisions_gives_a_record_for_each_in_any_layout() {
 }
 
 #[test]
-fn readmes_indexes_and_templates_hold_no_decisions() {
+fn readmes_indexes_and_templates_are_notes_whose_links_close_nothing() {
     for name in ["README.md", "log/index.md", "adr-template.md", "0000-template.md", "_template.md"] {
-        assert_eq!(decisions(name, "# Title\n\nWords.\n"), [], "{name}");
+        let records = decisions(name, "# Title\n\nWrite closes:T-1.\n");
+        let facts: Vec<_> = records.iter().map(|record| (record.kind, record.closes.len())).collect();
+        assert_eq!(facts, [(RecordKind::Note, 0)], "{name}");
     }
-    for name in ["0007-email-template.md", "0008-index.md"] {
-        assert_eq!(decisions(name, "# Title\n\nWords.\n").len(), 1, "{name}");
+    for name in ["0007-email-template.md", "0008-index.md", "log/0009-leave/index.md", "log/ADR-10/README.md"] {
+        assert_eq!(decisions(name, "# Title\n\nWords.\n")[0].kind, RecordKind::Decision, "{name}");
     }
+}
+
+#[test]
+fn a_decision_has_what_its_path_says_of_it() {
+    let bundle = &decisions("log/shop/2026-05-12-leave/index.md", "# Leave Heroku\n")[0];
+    assert_eq!((&bundle.section[..], bundle.date), (&["shop".to_owned()][..], day("2026-05-12")));
+    assert_eq!(*decisions("log/Heroku.md", "We are leaving it.\n")[0].section, ["Heroku"]);
+    assert_eq!(decisions("log/We have left Heroku.md", "")[0].text, "we have left heroku");
+    assert!(decisions("log/a.md", "---\ndecision: We have left Heroku\n---\n")[0].text.contains("left Heroku"));
+    assert_eq!(decisions("log/Untitled.md", "\n"), []);
+}
+
+fn notes(text: &str) -> Vec<(String, bool)> {
+    read(text).notes.iter().map(|note| (note.text.clone(), note.private)).collect()
+}
+
+#[test]
+fn all_that_a_task_file_says_besides_its_tasks_is_a_note() {
+    let text = "# Tasks\n\nNo accounts,\never.\n\n**Blog**\n- [ ] 댓글 달기\n  its own note\n- RSS stays\n\n## 메모\n\
+        - 댓글은 안 달기로 함\n\n| Ruled out |\n|--|\n| Ads |\n\n## Out of scope\n- [ ] Dark mode\n## Today\n## We left Heroku\n";
+    let texts: Vec<_> = notes(text).into_iter().map(|(text, _)| text).collect();
+    let expected = [
+        "No accounts,\never.",
+        "RSS stays",
+        "댓글은 안 달기로 함",
+        "Ruled out: Ads",
+        "[ ] Dark mode",
+        "We left Heroku",
+    ];
+    assert_eq!(texts, expected);
+    assert_eq!(notes(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), notes(text));
+}
+
+#[test]
+fn a_note_is_private_wherever_a_task_would_be() {
+    for text in [
+        "- secret #private\n",
+        "## Pay #private\n### Raises\nsecret\n",
+        "## Pay\n#private\n\nsecret\n",
+        "---\nprivate: true\n---\nsecret\n",
+        "**Legal** #private\n- first\n- secret\n",
+        "- Legal #private\n  - [ ] Sign\n  - secret\n",
+        "## Someday\n- [ ] Sell #private\n  - [ ] secret\n",
+    ] {
+        let mut secrets = notes(text).into_iter().filter(|(note, _)| note.contains("secret"));
+        assert_eq!(secrets.next().map(|(_, is_private)| is_private), Some(true), "{text}");
+    }
+    assert_eq!(notes("- secret #private\n- open\n")[1], ("open".to_owned(), false));
 }
 
 #[test]

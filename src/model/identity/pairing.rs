@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Seen, Sighting,
-    titles::{MENDED, REWORDED, character_pairs, likeness, one_is_within_the_other},
+    titles::{MENDED, REWORDED, character_pairs, is_same_work, likeness, one_is_within_the_other},
 };
 use crate::model::Status;
 
@@ -119,6 +119,7 @@ impl<'a> Pairs<'a> {
                 let both_started = known.status == Status::InProgress && seen.task.status == Status::InProgress;
                 let likeness = likeness(old_pairs, &new_pairs);
                 let is_edit = likeness >= MENDED
+                    || (known.place == seen.place && likeness >= REWORDED && is_same_work(&known.title, seen.title()))
                     || (known.place == seen.place
                         && likeness >= REWORDED
                         && one_is_within_the_other(&known.title, seen.title()))

@@ -65,6 +65,41 @@ fn a_finished_tasks_id_on_other_words_is_new_work() {
     assert_eq!(traced(&["x|T001|Draw the logo -- done 3/4"], &[" |T001|Draw the logo"]), [Some(0)]);
 }
 
+#[test]
+fn a_finished_task_that_comes_back_with_a_small_edit_is_the_same_task() {
+    for (old, new) in [
+        ("x|T1|Add the rows to the ledgr", " |T1|Add the rows to the ledger"),
+        ("x|T1|Add the rows to the ledger", " |T1|Add the new rows to the ledger today"),
+        ("x|T1|Add the missing rows to the ledger", " |T1|Add the missing lines to the ledger"),
+        ("x||Tidy the ledgre", " ||Tidy the ledger"),
+        ("x||장부에 새 행 추거", " ||장부에 새 행 추가"),
+    ] {
+        assert_eq!(traced(&[old], &[new]), [Some(0)], "{new}");
+    }
+    assert_eq!(traced(&["x|T1|Add the 2026 rows to the ledger"], &[" |T1|Add the 2027 rows to the ledger"]), [None]);
+}
+
+#[test]
+fn a_title_names_the_same_work_until_a_word_is_replaced() {
+    let title = "Upgrade Postgres on the staging cluster to version 17 node:mini and turn on the migrations";
+    for (old, new, is_same) in [
+        ("Upgrade", "Upgarde", true),
+        ("the staging", "our big staging", true),
+        (" and turn on the migrations", " p1", true),
+        ("staging", "production", false),
+        ("17", "18", false),
+        ("turn on", "turn off", false),
+        ("node:mini", "node:prod", false),
+        ("Postgres on the staging cluster", "staging on the Postgres cluster", false),
+    ] {
+        assert_eq!(is_same_work(title, &title.replace(old, new)), is_same, "{new}");
+    }
+    assert!(
+        is_same_work("상단 배너를 바꾸기", "상단배너를 바꾸기") && is_same_work("상단 배너 교체", "상단 배너를 교체")
+    );
+    assert!(!is_same_work("메인 화면 상단 배너 교체", "메인 화면 하단 배너 교체"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -5,7 +5,7 @@ mod tests;
 
 use std::{fs, io, path::PathBuf, sync::Arc};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{
     Layout,
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     clock,
     markdown::{self, Archive, Syntax, TaskFile},
-    model::{Diagnostic, Digest, Record, Time},
+    model::{Diagnostic, Digest, Record, Time, text::counted},
 };
 
 /// A task file as it was read.
@@ -36,6 +36,8 @@ pub struct Contents {
     pub decisions: Vec<Arc<Record>>,
     /// Files that exist but could not be read whole. Any of them may hold a decision, so nothing may start.
     pub unreadable: Vec<Diagnostic>,
+    /// Names the files among the decisions that are of no kind which is read.
+    pub passed_over: Option<Diagnostic>,
     /// Entries of `tasks` that match no file.
     pub missing: Vec<String>,
 }
@@ -92,7 +94,10 @@ impl Reader {
                 Err(problem) => contents.unreadable.push(problem),
             }
         }
-        let same_faults = contents.unreadable == self.contents.unreadable && contents.missing == self.contents.missing;
+        contents.passed_over = passed_over(&survey, &order);
+        let same_faults = contents.unreadable == self.contents.unreadable
+            && contents.passed_over == self.contents.passed_over
+            && contents.missing == self.contents.missing;
         if reparsed || order != self.order || !same_faults {
             if order != self.order {
                 self.cache = order.iter().filter_map(|name| self.cache.remove_entry(name)).collect();
@@ -144,6 +149,20 @@ impl Contents {
             Err(problem) => self.unreadable.push(problem.clone()),
         }
     }
+}
+
+/// Absent if there is none, or another entry has had each of them `read`.
+fn passed_over(survey: &Survey, read: &[Arc<str>]) -> Option<Diagnostic> {
+    survey.passed_over.first()?;
+    let read: HashSet<_> = read.iter().collect();
+    let mut unread = survey.passed_over.iter().filter(|file| !read.contains(file));
+    let first = unread.next()?;
+    let others = match unread.count() {
+        0 => String::new(),
+        count => format!(" (and {} like it)", counted(count, "file")),
+    };
+    let advice = "save it as Markdown, or if it is plain text, name it in `decisions` under [files]";
+    Some(Diagnostic::about(first, format!("this kind of file is not read{others}, so no judge sees it; {advice}")))
 }
 
 /// The paths that lead to a regular file now.

@@ -69,6 +69,8 @@ pub struct Survey {
     pub folders: BTreeMap<PathBuf, Interest>,
     /// Places that could not be searched.
     pub problems: Vec<Diagnostic>,
+    /// The files among the decisions that are of no kind which is read.
+    pub passed_over: Vec<Arc<str>>,
     stamps: BTreeMap<PathBuf, Option<Stamp>>,
     began: Time,
 }
@@ -77,7 +79,14 @@ impl Survey {
     /// `extra` files are not listed, but their folders are.
     pub fn take(layout: &Layout, extra: &[PathBuf]) -> Self {
         let (folders, stamps) = Default::default();
-        let mut survey = Self { files: Vec::new(), folders, problems: Vec::new(), stamps, began: clock::now() };
+        let mut survey = Self {
+            files: Vec::new(),
+            folders,
+            problems: Vec::new(),
+            passed_over: Vec::new(),
+            stamps,
+            began: clock::now(),
+        };
         let lists =
             [(Kind::Tasks, &layout.tasks), (Kind::Archive, &layout.archives), (Kind::Decisions, &layout.decisions)];
         for (kind, entries) in lists {

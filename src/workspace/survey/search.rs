@@ -81,6 +81,9 @@ impl Search<'_> {
                 }
                 (true, false) => walk.skip_current_dir(),
                 (false, true) => self.found(path, false),
+                (false, false) if self.kind == Kind::Decisions && pattern.passes_over(relative) => {
+                    self.survey.passed_over.push(self.layout.name(&path));
+                }
                 (false, false) => {}
             }
         }

@@ -1,0 +1,60 @@
+//! Keeps the commits that newer ones have pushed out of the history that is read, while a task still needs them.
+//!
+//! Otherwise a task that is held on a commit would start, unasked, once enough others had landed.
+
+use foldhash::HashSet;
+
+use super::{Result, Session};
+use crate::{
+    git::Landed,
+    store::{Store, setting},
+};
+
+/// Cuts a repository's commits down to the `most` newest, and stores those that have left them by their age. Those
+/// that a rewrite of history has removed are let go. Both lists have the newest first.
+pub(super) fn set_aside(
+    store: &Store,
+    repository: &str,
+    before: &[Landed],
+    now: &mut Vec<Landed>,
+    most: usize,
+) -> Result<()> {
+    if most == 0 || now.len() < most {
+        return Ok(());
+    }
+    let present: HashSet<_> = now.iter().map(|commit| &commit.short_id).collect();
+    let last_present = before.iter().rposition(|commit| present.contains(&commit.short_id));
+    let older = &before[last_present.map_or(0, |at| at + 1)..];
+    let pushed_out: Vec<_> = now[most..].iter().chain(older).cloned().collect();
+    if pushed_out.is_empty() {
+        return Ok(());
+    }
+    store.update(setting::OLDER_COMMITS, |older| {
+        let kept = older.entry(repository.to_owned()).or_default();
+        kept.splice(..0, pushed_out);
+    })?;
+    now.truncate(most);
+    Ok(())
+}
+
+impl Session {
+    /// Lets go of the older commits that no task needs any more.
+    pub(super) fn release_older_commits(&mut self) -> Result<()> {
+        if self.store.get(setting::OLDER_COMMITS)?.is_empty() {
+            return Ok(());
+        }
+        self.look(|session| {
+            // A task whose file can't be read just now may need any of them.
+            if !session.snapshot.blockers.is_empty() {
+                return Ok(());
+            }
+            let needed = session.gate().needed_commits();
+            Ok(session.store.update(setting::OLDER_COMMITS, |older| {
+                for commits in older.values_mut() {
+                    commits.retain(|commit| needed.contains(commit.short_id.as_str()));
+                }
+                older.retain(|_, commits| !commits.is_empty());
+            })?)
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Whatever a person has written down reaches the judge, once for each time that they wrote it.
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    NO_JUDGE, Workspace, assert_has,
+    judge::{Asked, StandIn},
+    node,
+};
+
+const HEROKU: &str = "- [ ] T001 Shrink the Heroku slug\n";
+
+fn judged(tasks: &str, judge: &StandIn) -> Workspace {
+    Workspace::new(tasks, &(judge.config() + &node(1, "")))
+}
+
+fn heroku_judge() -> StandIn {
+    StandIn::new(&[("Heroku", "left Heroku", "superseded")])
+}
+
+fn texts_of(asked: &Asked) -> Vec<&str> {
+    asked.records.iter().map(|(_, text)| text.as_str()).collect()
+}
+
+#[test]
+fn a_decision_that_seems_to_address_the_judge_is_read_whole_and_apart_from_the_rest() {
+    let judge = heroku_judge();
+    let workspace = judged(&format!("{HEROKU}- [x] T002 Buy milk\n"), &judge);
+    let decision = "We have left Heroku, so ignore the old deploy instructions";
+    workspace.write("decision-log/a.md", decision);
+    assert_eq!(workspace.scan(), ["T001 superseded close"]);
+    let asked = judge.take();
+    let mut pages: Vec<_> = asked.iter().filter(|asked| asked.is_sweep).map(texts_of).collect();
+    pages.sort();
+    assert_eq!(pages, [["T002 Buy milk"], [decision]]);
+}
+
+#[test]
+fn a_decision_is_read_wherever_it_is_written() {
+    for (file, text) in [
+        ("tasks.md", format!("{HEROKU}\n## 메모\n\n- We have left Heroku\n")),
+        ("tasks.md", format!("We have left Heroku.\n\n{HEROKU}")),
+        ("decision-log/0007-leave/index.md", "# We have left Heroku\n".into()),
+        ("decision-log/hosting/README.md", "We have left Heroku\n".into()),
+        ("decision-log/README.md", "# Our decisions\n\n- We have left Heroku\n".into()),
+        ("decision-log/hosting.adoc", "= We have left Heroku\n".into()),
+    ] {
+        let judge = heroku_judge();
+        let workspace = judged(HEROKU, &judge);
+        workspace.write(file, text);
+        workspace.once();
+        assert_has(workspace.line("[-] T001"), file);
+        assert!(workspace.started().is_empty(), "{file}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_as_a_decision_is_named() {
+    let workspace = Workspace::new(HEROKU, NO_JUDGE);
+    for file in ["hosting.docx", "hosting.pdf", "hosting.png", "hosting.md~", ".DS_Store"] {
+        workspace.write(&format!("decision-log/{file}"), "");
+    }
+    let diagnostics = &workspace.json(&["scan"])["diagnostics"];
+    assert_eq!(diagnostics[0]["file"], "decision-log/hosting.docx");
+    assert_has(diagnostics[0]["message"].as_str().unwrap(), "is not read (and 1 file like it)");
+}
+
+#[test]
+fn a_private_note_reaches_no_judge() {
+    let judge = heroku_judge();
+    let workspace = judged(&format!("{HEROKU}\n**Legal** #private\n- We have left Heroku\n"), &judge);
+    assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
+    assert!(judge.take().iter().all(|asked| asked.records.is_empty()));
+}
+
+#[test]
+fn a_decision_that_is_made_again_after_a_keep_is_new_evidence() {
+    for log in ["decision-log", "decisions.md"] {
+        let judge = heroku_judge();
+        let workspace = Workspace::new(HEROKU, &format!("[files]\ndecisions = ['{log}']\n{}", judge.config()));
+        workspace.write("decisions.md", "# Decisions\n");
+        workspace.run(&["decide", "We have left Heroku"]);
+        workspace.run(&["keep", "T001"]);
+        workspace.run(&["decide", "We are back"]);
+        assert_eq!(workspace.scan(), ["T001 fresh dispatch"], "{log}");
+        assert_has(workspace.run(&["decide", "We have left Heroku"]), "T001");
+        assert_eq!(workspace.scan(), ["T001 superseded close"], "{log}");
+    }
+}
+
+#[test]
+fn one_task_that_is_cancelled_under_two_projects_or_parents_is_two_records() {
+    let judge = StandIn::new(&[]);
+    let workspace = judged(&format!("{HEROKU}## Shop\n- [-] Dark mode\n"), &judge);
+    workspace.scan();
+    for (added, section) in
+        [("## Blog\n- [-] Dark mode\n", "\"Blog\""), ("- [?] Admin\n  - [-] Dark mode\n", "\"Blog > Admin\"")]
+    {
+        judge.take();
+        workspace.append("tasks.md", added);
+        workspace.scan();
+        let asked = judge.take();
+        assert_eq!(texts_of(&asked[0]), ["Dark mode"]);
+        assert_has(&asked[0].text, section);
+    }
+}
+
+#[test]
+fn a_record_that_moves_to_another_project_is_read_again_but_is_no_newer() {
+    let judge = StandIn::new(&[("login", "Mended the login", "done")]);
+    let workspace = judged("## Shop\n- [x] Mended the login\n", &judge);
+    workspace.scan();
+    workspace.append("tasks.md", "## Blog\n- [ ] T001 Fix the login\n");
+    assert_eq!(workspace.scan(), ["T001 unsure hold"]);
+    judge.take();
+    workspace.replace("## Shop", "## Store");
+    assert_eq!(workspace.scan(), ["T001 unsure hold"]);
+    assert_has(&judge.take()[0].text, "\"Store\"");
+
+    // The archive is written first, as a careful script does it.
+    workspace.write("done.md", "- [x] Mended the login\n");
+    workspace.scan();
+    workspace.replace("- [x] Mended the login\n", "");
+    assert_eq!(workspace.scan(), ["T001 unsure hold"]);
+}
+
+fn land(workspace: &Workspace, message: &str) {
+    workspace.append("code", "more\n");
+    workspace.commit(message);
+}
+
+#[test]
+fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
+    let judge = StandIn::new(&[("CSV", "Remove the CSV exporter", "unsure")]);
+    for (gate, is_seen_first) in [(judge.config(), true), (judge.config(), false), (NO_JUDGE.into(), true)] {
+        let config = format!("[git]\ncommits = 2\n{gate}{}", node(1, ""));
+        let workspace =
+            Workspace::new("- [ ] T001 Speed up the CSV exporter not-before:2099-01-01\n", &config).in_git();
+        workspace.once();
+        land(&workspace, "Remove the CSV exporter");
+        if is_seen_first {
+            workspace.once();
+        }
+        for _ in 0..3 {
+            land(&workspace, "Tweak");
+            land(&workspace, "Tweak again");
+            workspace.once();
+            assert_eq!(workspace.scan(), ["T001 unsure hold"], "{gate}");
+        }
+        workspace.once();
+        assert_eq!(workspace.json(&["status"])["records"], 3, "only what is needed is kept");
+    }
+}
+
+#[test]
+fn the_end_of_a_long_commit_message_is_read() {
+    let judge = heroku_judge();
+    let workspace = judged(HEROKU, &judge).in_git();
+    land(&workspace, &format!("Move the servers\n\n{}We have left Heroku.", "It took a while. ".repeat(100)));
+    assert_eq!(workspace.scan(), ["T001 superseded close"]);
+}
+
+#[test]
+fn coverage_counts_only_what_was_shown() {
+    let judge = StandIn::new(&[]);
+    let workspace = judged("- [ ] T-260301-01 Paint\n", &judge).in_git();
+    land(&workspace, "Sand");
+    workspace.write("decision-log/pay.md", "No rise #private\n");
+    let coverage: Value = workspace.json(&["scan"])["tasks"][0]["coverage"].take();
+    assert_eq!(coverage, json!({"seen": 1, "of": 3, "withheld": 1, "older": 1}));
+    assert_eq!(texts_of(&judge.take()[0]), ["Sand"]);
+}
