@@ -44,8 +44,54 @@ impl Browser {
         let created = session.post("", json!({"capabilities": {"alwaysMatch": wanted}})).json();
         session.base = format!("{}/{}", session.base, created["value"]["sessionId"].as_str().unwrap());
         let browser = Self { session, _driver: driver };
-        browser.session.post("/url", json!({"url": workspace.run(&["console"]).trim()})).json();
+        browser.open(workspace.run(&["console"]).trim());
         browser
+    }
+
+    pub fn open(&self, url: &str) {
+        self.session.post("/url", json!({"url": url})).json();
+    }
+
+    pub fn reload(&self) {
+        self.session.post("/refresh", json!({})).json();
+    }
+
+    /// Sends a command of the DevTools protocol.
+    pub fn devtools(&self, command: &str, parameters: Value) {
+        self.session.post("/goog/cdp/execute", json!({"cmd": command, "params": parameters})).json();
+    }
+
+    pub fn wait_until(&self, expression: &str) {
+        wait_until(expression, || self.evaluate(expression) == true);
+    }
+
+    /// Touches the place where the first button with this label is, and the same place again after the gap.
+    pub fn double_tap(&self, label: &str, gap_ms: u32) {
+        let button = format!("[...document.querySelectorAll('button')].find(it => it.innerText === '{label}')");
+        self.wait_until(&format!("{button}?.matches(':not([aria-disabled], [aria-busy] *)')"));
+        let place = self.evaluate(&format!("{button}.getBoundingClientRect().toJSON()"));
+        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 12);
+        let point = json!({"type": "pointerMove", "x": x, "y": y});
+        let down = json!({"type": "pointerDown", "button": 0});
+        let up = json!({"type": "pointerUp", "button": 0});
+        let taps = json!([point, down, up, {"type": "pause", "duration": gap_ms}, down, up]);
+        self.perform(
+            json!({"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}, "actions": taps}),
+        );
+    }
+
+    /// Presses a key for each character, wherever the focus is.
+    pub fn press_keys(&self, keys: &str, gap_ms: u32) {
+        let press = |key: char| {
+            let pause = json!({"type": "pause", "duration": gap_ms});
+            [json!({"type": "keyDown", "value": key}), json!({"type": "keyUp", "value": key}), pause]
+        };
+        let presses: Vec<_> = keys.chars().flat_map(press).collect();
+        self.perform(json!({"type": "key", "id": "keyboard", "actions": presses}));
+    }
+
+    fn perform(&self, source: Value) {
+        self.session.post("/actions", json!({"actions": [source]})).json();
     }
 
     pub fn evaluate(&self, expression: &str) -> Value {

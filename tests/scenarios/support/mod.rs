@@ -253,7 +253,7 @@ impl Drop for Background {
 }
 
 /// Serves on loopback until the sender is dropped. Gives the address.
-fn serve(routes: axum::Router) -> (String, tokio::sync::oneshot::Sender<()>) {
+pub fn serve(routes: axum::Router) -> (String, tokio::sync::oneshot::Sender<()>) {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
