@@ -44,6 +44,8 @@ const FINALITY: &[&str] = &[
     "접음",
     "안 한다",
     "포기",
+    "기로 함",
+    "기로 했",
     "中止",
     "廃止",
     "取消",
@@ -102,11 +104,7 @@ impl Keywords {
             };
             Finding::new(Verdict::Unsure, Source::Keywords, reason).citing(logged.evidence(quote))
         };
-        let is_later = |logged: &&Logged| {
-            // Most prose in a task file describes the tasks, in their own words.
-            let may_decide = logged.record.kind != RecordKind::Note || ends_something(&logged.record);
-            may_decide && counts(logged) && logged.record.id != task.id
-        };
+        let is_later = |logged: &&Logged| may_decide(&logged.record) && counts(logged) && logged.record.id != task.id;
         if task.id_is_written
             && let Some(logged) =
                 index.naming(log, &task.id).filter(is_later).find(|logged| !only_links_to(logged, task))
@@ -227,6 +225,12 @@ impl Index {
 fn only_links_to(logged: &Logged, task: &Task) -> bool {
     logged.record.text.match_indices(&task.id).all(|(at, _)| logged.record.text[..at].ends_with("after:"))
         && logged.record.text.contains(&task.id)
+}
+
+/// Most prose in a task file describes the tasks, in their own words. A decision that is jotted down there is short.
+fn may_decide(record: &Record) -> bool {
+    const LONGEST_JOTTING: usize = 160;
+    record.kind != RecordKind::Note || (record.text.chars().nth(LONGEST_JOTTING).is_none() && ends_something(record))
 }
 
 fn ends_something(record: &Record) -> bool {

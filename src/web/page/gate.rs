@@ -125,7 +125,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                 span.coverage hidden[case.status == Status::Waiting && task.coverage.seen == 0] title="Records read against this task" {
                     progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
                     (task.coverage.seen) " of " (counted(task.coverage.of, "record"))
-                    @if task.coverage.withheld > 0 { ", " (task.coverage.withheld) " private" }
+                    (task.coverage.left_out())
                     @if !matches!(case.decided_by, Source::Nothing | Source::Judge) { " · by " (word(case.decided_by)) }
                 }
                 @if matter.is_some_and(|item| !matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting)) {
