@@ -1,5 +1,7 @@
 //! Runs a program to its end, under a deadline that covers everything it starts.
 
+pub mod environment;
+
 use std::{
     ffi::OsStr,
     io,
@@ -29,16 +31,14 @@ pub enum Error {
 
 /// Where `program` is, looked up as it would be from `folder`.
 pub fn locate(program: &str, folder: &Path) -> Result<PathBuf, Error> {
-    which::which_in(program, std::env::var_os("PATH"), folder).map_err(|_| Error::NotFound(program.to_owned()))
+    which::which_in(program, environment::search_path(), folder).map_err(|_| Error::NotFound(program.to_owned()))
 }
 
-/// A command that runs in `folder` and in a process group of its own, and cannot speak to our service manager.
+/// A command that runs in `folder` and in a process group of its own, with none of our secrets in its [`environment`].
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder).process_group(0);
-    for variable in ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"] {
-        command.env_remove(variable);
-    }
+    environment::apply(&mut command);
     command
 }
 

@@ -82,6 +82,15 @@ impl Agent {
         }
     }
 
+    /// The variables from which its program takes a key or a login.
+    pub fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+            Self::Codex => &["OPENAI_API_KEY", "CODEX_API_KEY"],
+            Self::Other => &[],
+        }
+    }
+
     pub fn takes_an_allowance(self) -> bool {
         self == Self::Claude
     }

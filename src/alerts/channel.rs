@@ -59,6 +59,11 @@ impl Channel {
 
     /// Checks all that can be checked without sending anything.
     pub fn preflight(&self) -> Result<(), Undelivered> {
+        let in_daemon = self.service.config.secrets().filter_map(|secret| secret.check_in_daemon());
+        let only_in_daemon: Vec<()> = in_daemon.collect::<Result<_, _>>().map_err(Undelivered::Failed)?;
+        if !only_in_daemon.is_empty() {
+            return Ok(());
+        }
         self.address(&self.keys()?, "").map(drop)
     }
 

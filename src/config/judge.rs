@@ -33,7 +33,7 @@ pub struct Judge {
     #[serde(default, deserialize_with = "plain_address")]
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
-    /// The environment variable that holds the API key.
+    /// The environment variable that holds the API key. No program but this judge's own inherits it.
     api_key_env: Option<Variable>,
     /// The file that holds the API key.
     api_key_file: Option<String>,
@@ -108,7 +108,7 @@ impl Judge {
         let misplaced = [
             ("command", !self.command.is_empty() && is_server),
             ("url", self.url.is_some() && !is_server),
-            ("api_key_env", self.api_key_env.is_some() && !is_server),
+            ("api_key_env", self.api_key_env.is_some() && !is_server && self.kind != Command),
             ("api_key_file", self.api_key_file.is_some() && !is_server),
             ("effort", self.effort.is_some() && self.kind == Command),
             ("temperature", self.temperature.is_some() && !matches!(self.kind, Openai | Ollama)),
@@ -181,6 +181,7 @@ mod tests {
     fn the_least_that_each_kind_needs_is_enough() {
         for table in [
             "kind = 'command'; command = ['my-judge']",
+            "kind = 'command'; command = ['my-judge']; api_key_env = 'MY_KEY'",
             "kind = 'openai'; model = 'm'",
             "kind = 'openai'; url = 'http://[::1]:8080/v1'; api_key_env = 'MY_KEY'",
             "kind = 'openai'; url = 'http://localhost:11434/v1'; context = 4096",

@@ -8,6 +8,7 @@ use toml::Spanned;
 
 use super::{
     Config, Project, Server, is_plain_name,
+    secret::Variable,
     sections::seconds,
     values::{self, CommandLine},
 };
@@ -55,6 +56,9 @@ pub struct Node {
     pub aliases: Vec<String>,
     pub account: Option<String>,
     pub preflight: Option<CommandLine>,
+    /// Variables that its runs may have, though they hold the secret of a judge or a channel.
+    #[serde(default)]
+    pass_env: Vec<Variable>,
     #[serde(default, deserialize_with = "super::dispatch::hours")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
@@ -136,6 +140,10 @@ impl Node {
         let [credentials, tls_ca, tls_cert, tls_key] = [&self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key]
             .map(|path| Some(workspace.join(values::expand_home(path.as_ref()?))));
         Some(Server { url: self.url.clone()?, credentials, tls_ca, tls_cert, tls_key })
+    }
+
+    pub fn passed_variables(&self) -> Vec<String> {
+        self.pass_env.iter().map(|variable| variable.name().to_owned()).collect()
     }
 
     pub fn daily_jobs(&self) -> Option<usize> {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::values::expand_home;
+use crate::process::environment;
 
 const LONGEST_SECRET: usize = 4 << 10;
 
@@ -16,11 +17,18 @@ const LONGEST_SECRET: usize = 4 << 10;
 #[serde(try_from = "String")]
 pub(super) struct Variable(String);
 
+impl Variable {
+    pub(super) fn name(&self) -> &str {
+        &self.0
+    }
+}
+
 impl TryFrom<String> for Variable {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_name = !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+        let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
         is_name.then_some(Self(name)).ok_or("expected the name of an environment variable, in capitals, not its value")
     }
 }
@@ -48,6 +56,27 @@ impl Secret {
     pub(super) fn named(key: &'static str, variable: Option<&Variable>, file: Option<&str>) -> Option<Self> {
         let in_file = || Some(Self { key, place: Place::File(expand_home(file?)) });
         variable.map(|name| Self::in_variable(key, &name.0)).or_else(in_file)
+    }
+
+    /// The environment variable that holds it, unless a file does.
+    pub fn variable(&self) -> Option<&str> {
+        match &self.place {
+            Place::Variable(name) => Some(name),
+            Place::File(_) => None,
+        }
+    }
+
+    /// Whether a running daemon has its variable. `None` where reading it here gives the daemon's answer too.
+    pub fn check_in_daemon(&self) -> Option<Result<(), String>> {
+        let name = self.variable()?;
+        let key = self.key;
+        match environment::daemon_has(name)? {
+            false => Some(Err(format!(
+                "the variable {name} is empty in the running daemon; restart it with that set, or use `{key}_file`"
+            ))),
+            true if std::env::var_os(name).is_none_or(|value| value.is_empty()) => Some(Ok(())),
+            true => None,
+        }
     }
 
     /// It is read for each use, so that a changed file takes effect at once.

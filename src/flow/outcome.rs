@@ -74,6 +74,9 @@ fn outcome(kind: RunKind, exit: &Exit, claimed: Result<Option<Claimed>, String>,
         (Exit::StartFailed(cause), _) => failed(FailureCode::StartFailed, cause.clone()),
         (Exit::TimedOut, _) => failed(FailureCode::DeadlineExceeded, format!("{subject} passed its deadline")),
         (Exit::Lost, _) => failed(FailureCode::Lost, format!("{subject} vanished without an exit status")),
+        (Exit::Interrupted, _) => {
+            failed(FailureCode::Lost, format!("{subject} was interrupted by a signal, as in a shutdown"))
+        }
         (Exit::Code(code @ 1..), _) if kind == RunKind::Check => {
             failed(FailureCode::VerificationFailed, detailed(format!("the check exited {code}")))
         }

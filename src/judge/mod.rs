@@ -35,7 +35,7 @@ use self::{
     server::Server,
 };
 use crate::{
-    config::{self, JudgeKind},
+    config::{self, JudgeKind, Secret},
     model::{Digest, Prompt, Usage, estimate_tokens},
 };
 
@@ -111,9 +111,32 @@ impl Judge {
         self.queue.concurrency
     }
 
+    /// The environment variables that may hold its key.
+    pub fn key_variables(&self) -> Vec<String> {
+        match &self.transport {
+            Transport::Server(server) => server.key.iter().filter_map(Secret::variable).map(String::from).collect(),
+            Transport::Program(_) => program::key_variables(&self.config),
+        }
+    }
+
+    /// Whether a running daemon has its key, where that differs from what this process would find.
+    fn key_in_daemon(&self) -> Option<Result<(), String>> {
+        match &self.transport {
+            Transport::Server(server) => server.key.as_ref()?.check_in_daemon(),
+            Transport::Program(_) => self.config.api_key()?.check_in_daemon(),
+        }
+    }
+
+    /// Whether its key is in the running daemon's environment and not in ours.
+    pub fn only_daemon_can_ask(&self) -> bool {
+        self.key_in_daemon() == Some(Ok(()))
+    }
+
     /// Checks that the key or program is there, without contacting or running anything.
     pub fn preflight(&self) -> Result<(), String> {
+        self.key_in_daemon().transpose()?;
         match &self.transport {
+            Transport::Server(_) if self.only_daemon_can_ask() => Ok(()),
             Transport::Server(server) => server.read_key().map(drop),
             Transport::Program(program) => program.locate(&self.config).map(drop),
         }

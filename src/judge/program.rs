@@ -14,7 +14,7 @@ use super::{
     failure::{FailureKind, Fault, Outlook},
 };
 use crate::{
-    config,
+    config::{self, JudgeKind, Secret},
     model::{Prompt, text::last_line},
     process,
 };
@@ -57,6 +57,7 @@ impl Program {
         }
         let mut command = process::command(self.locate(config)?, &self.workspace);
         command.args(config.command.iter().skip(1));
+        process::environment::pass_on(&mut command, &key_variables(config));
         let ran = match self.agent {
             None => process::run(command, prompt.text().as_bytes(), config.timeout).await,
             Some(agent) => {
@@ -79,6 +80,17 @@ impl Program {
         }
         .ok_or_else(|| no_reply(name(config), &output))
     }
+}
+
+/// The variables from which a judge's program takes its key.
+pub(super) fn key_variables(config: &config::Judge) -> Vec<String> {
+    let usual = match config.kind {
+        JudgeKind::Claude => crate::agent::Agent::Claude.key_variables(),
+        JudgeKind::Codex => crate::agent::Agent::Codex.key_variables(),
+        _ => &[],
+    };
+    let named = config.api_key();
+    usual.iter().copied().chain(named.as_ref().and_then(Secret::variable)).map(String::from).collect()
 }
 
 fn name(config: &config::Judge) -> &str {

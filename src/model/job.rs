@@ -302,6 +302,8 @@ pub enum Exit {
     TimedOut,
     Cancelled,
     Lost,
+    /// A signal that was not ours reached its processes, as in a shutdown. Its exit status proves nothing.
+    Interrupted,
     NeverStarted,
     StartFailed(String),
 }

@@ -114,7 +114,8 @@ impl Folder {
         let exit = match text_of(file)?.trim() {
             "timeout" => Exit::TimedOut,
             "cancelled" => Exit::Cancelled,
-            "lost" | "interrupted" => Exit::Lost,
+            "lost" => Exit::Lost,
+            "interrupted" => Exit::Interrupted,
             "never" => Exit::NeverStarted,
             status => match status.strip_prefix("refused ") {
                 Some(cause) => refusal(cause),

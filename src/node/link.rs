@@ -26,10 +26,10 @@ impl Link {
         }
     }
 
-    /// An error proves that the script was not sent.
-    pub async fn call(&self, script: String) -> Result<Frames, String> {
+    /// An error proves that the script was not sent. The user's `SendEnv` may send the withheld `secrets`.
+    pub async fn call(&self, script: String, secrets: &[String]) -> Result<Frames, String> {
         let call = match self {
-            Self::Ssh { host, .. } => Call::Ssh(host.call(&script)?.into()),
+            Self::Ssh { host, .. } => Call::Ssh(host.call(&script, secrets)?.into()),
             Self::Nats { bus, worker } => Call::Nats(bus.call(worker, &script).await?.into()),
         };
         Ok(Frames::new(call, &script))

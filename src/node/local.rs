@@ -84,6 +84,7 @@ impl Local {
         let placed = |text: &str| text.replace(RUN_DIR, &folder.path().to_string_lossy());
         command.arg(order.timeout.as_secs_f64().ceil().to_string());
         command.args(order.command.iter().map(|word| placed(&expand_home(word))));
+        process::environment::pass_on(&mut command, &order.secrets);
         command.envs(order.variables().map(|(name, value)| (name, placed(&value))));
         command.stdin(lock).stderr(output.try_clone()?).stdout(output).spawn()
     }

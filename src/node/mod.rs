@@ -29,6 +29,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::{local::Local, remote::Remote, route::Route};
 use crate::{
+    agent::Agent,
     config::{self, NodeKind, Paths},
     model::{Exit, NodeContact, Remains, Run, RunId},
     process,
@@ -52,6 +53,8 @@ pub struct Order {
     /// On the node. It may begin with `~/`. If relative, it is in the workspace, or in a remote node's home folder.
     pub directory: String,
     pub environment: Vec<(String, String)>,
+    /// The withheld variables that it may have. Their values are those of the machine that it runs on.
+    pub secrets: Vec<String>,
     /// Written into the run's folder before the start, not executable. A name may hold subfolders.
     pub files: Vec<(String, Vec<u8>)>,
     /// Goes to standard input, the only way that a task's text travels.
@@ -60,6 +63,18 @@ pub struct Order {
 }
 
 impl Order {
+    /// Lets the run have what its node passes on, and the keys of the `agent` that does it.
+    pub fn allow_secrets(&mut self, node: &config::Node, agent: Option<Agent>) {
+        self.secrets = node.passed_variables();
+        let mut only_for_agent = process::environment::withheld();
+        let keys = agent.map_or(&[][..], Agent::key_variables);
+        only_for_agent.retain(|name| keys.contains(&name.as_str()) && !self.secrets.contains(name));
+        let only_for_agent = Vec::from_iter(only_for_agent);
+        // The script that wraps the agent keeps these from its preflight check and from git's hooks.
+        self.environment.push(("AUTOPILOT_AGENT_KEYS".into(), only_for_agent.join(" ")));
+        self.secrets.extend(only_for_agent);
+    }
+
     fn variables(&self) -> impl Iterator<Item = (&str, String)> {
         let own = [("AUTOPILOT_TASK_ID", self.task_id.clone()), ("AUTOPILOT_RUN_ID", self.run.to_string())];
         self.environment.iter().map(|(name, value)| (name.as_str(), value.clone())).chain(own)

@@ -50,14 +50,14 @@ impl Remote {
     pub async fn start(&self, order: Order) -> Remains {
         let (run, folder) = (order.run, Folder::of(&self.runs, order.run));
         let never_started = || folder.remains(Exit::NeverStarted, clock::now());
-        let (origin, script) = match self.prepare(&folder, order) {
+        let (origin, script) = match self.prepare(&folder, &order) {
             Ok(prepared) => prepared,
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return self.watch(run).await,
             Err(error) => return folder.not_started(&error),
         };
         let called = match self.link.await_turn(&origin, run).await {
             Ok(true) if !self.passes_the_gate(run).await => return never_started(),
-            Ok(_) => self.link.call(script).await,
+            Ok(_) => self.link.call(script, &order.secrets).await,
             Err(cause) => Err(cause),
         };
         let undelivered = match called {
@@ -73,10 +73,10 @@ impl Remote {
         never_started()
     }
 
-    fn prepare(&self, folder: &Folder, order: Order) -> io::Result<(String, String)> {
+    fn prepare(&self, folder: &Folder, order: &Order) -> io::Result<(String, String)> {
         let origin = origin(&self.runs)?;
-        let script = script::launch(&origin, &order)?;
-        folder.create(&order)?;
+        let script = script::launch(&origin, order)?;
+        folder.create(order)?;
         self.route.record(folder)?;
         Ok((origin, script))
     }
@@ -92,7 +92,9 @@ impl Remote {
         loop {
             let (is_stopping, news) = (folder.stopped().is_some(), self.link.news());
             let called = match origin(&self.runs) {
-                Ok(origin) => self.link.call(script::follow(&origin, run, folder.output_length(), is_stopping)).await,
+                Ok(origin) => {
+                    self.link.call(script::follow(&origin, run, folder.output_length(), is_stopping), &[]).await
+                }
                 Err(error) => Err(error.to_string()),
             };
             let began = Instant::now();
@@ -177,7 +179,7 @@ impl Remote {
         timeout: Duration,
     ) -> Result<Output, Error> {
         let origin = origin(&self.runs).map_err(|error| Error::Unreachable(error.to_string()))?;
-        let mut frames = self.link.call(script(&origin)).await.map_err(Error::Unreachable)?;
+        let mut frames = self.link.call(script(&origin), &[]).await.map_err(Error::Unreachable)?;
         frames.greeting().await.map_err(Error::Unreachable)?;
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let answer = async {

@@ -11,7 +11,10 @@ use super::{
     folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
     output::KEPT_OUTPUT,
 };
-use crate::model::{RunId, text::shell_quoted};
+use crate::{
+    model::{RunId, text::shell_quoted},
+    process::environment,
+};
 
 static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
 static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
@@ -45,7 +48,7 @@ pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
         follow 0",
         seconds(order.timeout)
     );
-    Ok(whole(origin, &order.run.to_string(), &calls))
+    Ok(whole_with_secrets(origin, &order.run.to_string(), &calls, &order.secrets))
 }
 
 /// Reports on a run from `offset` in its output. One that has not begun is fenced off, so that it never will.
@@ -82,8 +85,15 @@ fn shortened(script: &str) -> String {
 }
 
 fn whole(origin: &str, run: &str, calls: &str) -> String {
+    whole_with_secrets(origin, run, calls, &[])
+}
+
+/// A worker that was started from the daemon's shell has the daemon's secrets, so they are withheld there too.
+fn whole_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) -> String {
+    let withheld = environment::withheld().into_iter().filter(|name| !secrets.contains(name));
+    let unset: String = withheld.map(|name| format!("unset {}\n", shell_quoted(&name))).collect();
     format!(
-        "{{\norigin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
+        "{{\n{unset}origin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
         largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
         shell_quoted(origin),
         ADDED_PATH.map(word).join(":"),
@@ -143,6 +153,7 @@ mod tests {
             command: ["sh", "-c", script].map(String::from).into(),
             directory: "~/".into(),
             environment: vec![("INPUT".into(), format!("{RUN_DIR}/in/all bytes"))],
+            secrets: Vec::new(),
             files: vec![("in/all bytes".into(), (0..=255).collect())],
             prompt: String::new(),
             timeout: Duration::from_secs(600),

@@ -43,15 +43,16 @@ pub struct Call {
 }
 
 impl Host {
-    pub fn call(&self, script: &str) -> Result<Call, String> {
-        self.spawn(script).map_err(|error| format!("cannot run `ssh`: {error}"))
+    pub fn call(&self, script: &str, secrets: &[String]) -> Result<Call, String> {
+        self.spawn(script, secrets).map_err(|error| format!("cannot run `ssh`: {error}"))
     }
 
-    fn spawn(&self, text: &str) -> io::Result<Call> {
+    fn spawn(&self, text: &str, secrets: &[String]) -> io::Result<Call> {
         let (mut script, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         script.write_all(text.as_bytes())?;
         script.rewind()?;
         let mut command = process::command("ssh", Path::new("/"));
+        process::environment::pass_on(&mut command, secrets);
         command.args(&self.options).arg("-T");
         for option in OPTIONS.map(String::from).into_iter().chain(sharing(self).into_iter().flatten()) {
             command.arg("-o").arg(option);

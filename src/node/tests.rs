@@ -16,6 +16,7 @@ fn node_and_order(script: &str) -> (tempfile::TempDir, Node, Order) {
         node: "here".into(),
         directory: ".".into(),
         environment: Vec::new(),
+        secrets: Vec::new(),
         files: Vec::new(),
         prompt: "`touch no` $(touch no) \"한글\"\n".into(),
         timeout: Duration::from_secs(600),
@@ -147,7 +148,7 @@ async fn a_worker_that_exits_zero_on_a_signal_to_all_is_interrupted() {
         pid_in(&folder.path().join("worker")).await;
         let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
         kill_process_group(Pid::from_raw(supervisor).unwrap(), signal).unwrap();
-        assert_eq!(remains.await.exit, Exit::Lost); // INTERRUPTED
+        assert_eq!(remains.await.exit, Exit::Interrupted);
     }
 }
 

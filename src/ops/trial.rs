@@ -56,6 +56,7 @@ async fn trial(
             .map(|path| ("PATH".into(), path.into()))
             .into_iter()
             .collect(),
+        secrets: Vec::new(),
         files: Vec::new(),
         prompt: PROMPT.into(),
         timeout: TIMEOUT.min(node.timeout),

@@ -130,6 +130,7 @@ fn start(
         node: node.name.clone(),
         directory: String::new(),
         environment: handover::environment(assignment, next.round),
+        secrets: Vec::new(),
         files,
         prompt,
         timeout,

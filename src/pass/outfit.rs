@@ -82,6 +82,7 @@ impl Session {
     /// `is_worker` tells the node's worker from a step's own command.
     pub fn outfit(&self, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
         order.directory = node.directory(place.project, &self.paths.root);
+        order.allow_secrets(node, node.agent.filter(|_| is_worker));
         let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
         place.project.iter().for_each(|project| set("PROJECT", &project.name));
         let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());

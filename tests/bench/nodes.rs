@@ -62,6 +62,7 @@ fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
         command: RING.map(String::from).into(),
         directory: settings.directory(None, &paths.root),
         environment: Vec::new(),
+        secrets: Vec::new(),
         files: Vec::new(),
         prompt: title(run).repeat(20),
         timeout: settings.timeout,

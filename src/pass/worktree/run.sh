@@ -165,6 +165,10 @@ enter() {
 }
 
 repository=$PWD prefix='' tree='' state=''
+# Only the agent gets its keys. A variable that is unset and then set again is no longer exported.
+for key in $AUTOPILOT_AGENT_KEYS; do
+    eval "value=\$$key; unset $key; [ -z \"\$value\" ] || $key=\$value"
+done
 begin_facts
 [ "$1" = 0 ] || preflight "$@" </dev/null
 shift "$(($1 + 1))"
@@ -175,7 +179,8 @@ fi </dev/null
 case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -- "$program" "$@"; } ;; esac
 # A run that is stopped has a few seconds left, in which its work is committed.
 trap : TERM INT HUP
-(export AUTOPILOT_WORK="$PWD" && exec "$@")
+# shellcheck disable=SC2086,SC2163 # It is a list of names.
+(export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS && exec "$@")
 status=$?
 begin_facts
 export GIT_TERMINAL_PROMPT=0
