@@ -45,11 +45,14 @@ pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
         create().map_err(Error::io(&path))?;
     }
     match fs::read_to_string(&path).map_err(Error::io(&path))?.trim() {
-        token if token.len() == 2 * TOKEN_BYTES && token.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Ok(token.into())
-        }
+        token if is_console_token(token) => Ok(token.into()),
         _ => Err(Error::Refused("the console's token is damaged; `autopilot console --new-token` replaces it".into())),
     }
+}
+
+/// Whether the text has the form of a token.
+pub fn is_console_token(text: &str) -> bool {
+    text.len() == 2 * TOKEN_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Tells other processes, and the event log, where this one serves the console or why it cannot.

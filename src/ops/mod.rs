@@ -36,7 +36,7 @@ mod views;
 mod why;
 mod words;
 
-pub use self::console::{SignIn, announce_console, console_token, heartbeat, sign_in};
+pub use self::console::{SignIn, announce_console, console_token, heartbeat, is_console_token, sign_in};
 pub use add::add;
 pub use approve::{approve, approve_batch, reject};
 pub use cancel::{abandon, cancel};

@@ -115,11 +115,12 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
 /// Release 0.1.0 kept the token in a cookie, which a browser goes on handing to other ports until it is told to stop.
 pub(super) async fn expire_token_cookies(request: Request, next: Next) -> Response {
     let cookies = text(request.headers(), header::COOKIE).unwrap_or_default().split(';');
-    let names = cookies.filter_map(|cookie| cookie.trim().split_once('=')).map(|(name, _)| name);
-    let expiries: Vec<_> = names
-        .filter(|name| name.starts_with("autopilot-"))
-        .filter_map(|name| HeaderValue::try_from(format!("{name}=; Path=/; Max-Age=0")).ok())
-        .collect();
+    let mut expiries = Vec::new();
+    for (name, value) in cookies.filter_map(|cookie| cookie.trim().split_once('=')) {
+        if name.starts_with("autopilot-") && ops::is_console_token(value) {
+            expiries.extend(HeaderValue::try_from(format!("{name}=; Path=/; Max-Age=0")));
+        }
+    }
     let mut response = next.run(request).await;
     for expiry in expiries {
         response.headers_mut().append(header::SET_COOKIE, expiry);

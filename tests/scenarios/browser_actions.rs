@@ -44,7 +44,11 @@ fn a_double_tap_is_one_action() {
         if view == "Closed" {
             workspace.run(&["close", "T007", "--reason", "one more to undo"]);
         }
+        browser.evaluate("scrollTo(0, 0)");
         browser.click(view);
+        browser.wait_until(&format!(
+            "[...document.querySelectorAll('[aria-current]')].some(it => it.innerText.includes({view:?}))"
+        ));
         for (earlier, gap) in [120, 350].into_iter().enumerate() {
             browser.double_tap(button, gap);
             assert_eq!(commands(logged), earlier + 1, "{button} after {gap} ms");
@@ -148,7 +152,7 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     browser.type_into(ANSWER_BOX, "a ");
     compose("하");
     workspace.run(&["add", "T002 Second"]);
-    browser.wait_for(".side", "Also waiting for you");
+    browser.wait_for(".side .waiting", "Second");
     compose("한");
     browser.devtools("Input.insertText", json!({"text": "한"}));
     assert_eq!(typed(), "a 한");
@@ -189,6 +193,7 @@ fn what_is_typed_while_record_waits_stays_through_a_reload_too() {
     browser.click("Gate");
     browser.type_into(DECISION_BOX, "Tabs stay");
     browser.click("Record");
+    browser.press_keys(" 1", 0);
     browser.type_into("//*[@id='task']", "Next task");
     browser.type_into(DECISION_BOX, ". Also");
     drop(let_judge_answer);
@@ -196,14 +201,14 @@ fn what_is_typed_while_record_waits_stays_through_a_reload_too() {
     browser.wait_until(IS_IDLE);
     browser.press_keys(" 2", 0);
     let drafts = "[...document.querySelectorAll('textarea')].map(it => it.value).join('|')";
-    assert_eq!(browser.evaluate(drafts), "Tabs stay. Also 2|Next task");
+    assert_eq!(browser.evaluate(drafts), "Tabs stay 1. Also 2|Next task");
     browser.reload();
     browser.wait_for("h1", "Gate");
-    assert_eq!(browser.evaluate(drafts), "Tabs stay. Also 2|Next task");
+    assert_eq!(browser.evaluate(drafts), "Tabs stay 1. Also 2|Next task");
 
     browser.click("Add");
     workspace.wait_for_line("Next task");
-    browser.wait_until(&format!("{drafts} === 'Tabs stay. Also 2|'"));
+    browser.wait_until(&format!("{drafts} === 'Tabs stay 1. Also 2|'"));
 }
 
 #[test]

@@ -377,8 +377,8 @@ fn a_task_that_the_gate_doubts_is_told_once_with_its_commands() {
 
 #[test]
 fn the_button_for_one_run_of_a_step_does_not_approve_the_next() {
-    let flow = default_flow(&["ship"]) + &subflow("ship", &["task"], "approve = true\nwaiver = 'a person looks'");
-    let config = format!("{NO_JUDGE}[retry]\nbackoff = '0s'\n{}{flow}", node(1, "exit 1"));
+    let flow = default_flow(&["ship"]) + &subflow("ship", &["task"], "approve = true");
+    let config = format!("{NO_JUDGE}{}{flow}", node(1, "exit 1"));
     let (workspace, chat) = notifying("- [ ] T001 Release\n", &config, &["telegram"], "");
     let _daemon = workspace.daemon();
     let first = chat.wait_for("telegram", "Approve T001");

@@ -8,6 +8,8 @@ const MOVE_PIXELS = 4;
 
 /** @type {Map<HTMLButtonElement, number>} */
 const timers = new Map();
+/** @type {{ at: number, box: DOMRect } | undefined} */
+let lastPress;
 
 const commandButtons = () => [...document.querySelectorAll("button")].filter((button) => button.form?.dataset.command);
 
@@ -55,13 +57,32 @@ export function changePage(change) {
   for (const button of changed) unsettle(button);
 }
 
+/**
+ * @param {MouseEvent} event
+ * @param {DOMRect} box
+ */
+function isInside({ clientX, clientY }, { left, right, top, bottom }) {
+  return left <= clientX && clientX <= right && top <= clientY && clientY <= bottom;
+}
+
 // A third tap belongs to the same burst as the second.
-document.addEventListener("pointerdown", ({ clientX, clientY }) => {
-  for (const button of timers.keys()) {
-    const { left, right, top, bottom } = button.getBoundingClientRect();
-    if (left <= clientX && clientX <= right && top <= clientY && clientY <= bottom) unsettle(button);
-  }
+document.addEventListener("pointerdown", (event) => {
+  for (const button of timers.keys()) if (isInside(event, button.getBoundingClientRect())) unsettle(button);
 });
+
+// Whatever takes the place of a pressed button, a link too, was not what a second tap there was meant for.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (lastPress && event.timeStamp - lastPress.at < SETTLING_MS && isInside(event, lastPress.box)) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (event.target instanceof HTMLButtonElement) {
+      lastPress = { at: event.timeStamp, box: event.target.getBoundingClientRect() };
+    }
+  },
+  { capture: true },
+);
 
 // A key that is held down is one press.
 document.addEventListener("keydown", (event) => {

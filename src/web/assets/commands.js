@@ -2,7 +2,7 @@
 // Sends a form to the API, and shows what came of it.
 
 import { changePage, isSettling, unsettle, unsettleAll } from "./buttons.js";
-import { readdressDraft, saveDraft, tokenOfDraft } from "./drafts.js";
+import { discardDraft, readdressDraft, tokenOfDraft } from "./drafts.js";
 import { request } from "./session.js";
 
 /** @typedef {{ id: string, title: string, verdict: string }} Task */
@@ -84,11 +84,7 @@ async function post(form, command) {
     toast(result.error.message, true);
     return;
   }
-  // Whatever was typed while the request waited has not been sent.
-  if (field && command !== "preview" && field.value === sent) {
-    field.value = "";
-    saveDraft(field);
-  }
+  if (field && command !== "preview") discardDraft(field, sent);
   if ("message" in result) {
     toast(result.written ? result.message : `${result.message}. The task file will follow.`, false);
     return;
@@ -106,8 +102,6 @@ export async function press(button, redraw) {
   const form = button.form;
   const command = button.dataset.command ?? form?.dataset.command;
   if (!form || !command || form.ariaBusy || isSettling(button)) return;
-  // Safari leaves the focus in the field, which would keep its card on the page as if someone were still typing.
-  button.focus({ preventScroll: true });
   form.ariaBusy = "true";
   unsettle(button);
   try {
@@ -123,6 +117,17 @@ export async function press(button, redraw) {
 }
 
 document.addEventListener("input", markOutdatedPreview);
+
+// The focus is on the button that was pressed, but whoever types on while it waits means the field.
+document.addEventListener(
+  "keydown",
+  (event) => {
+    const field = document.activeElement?.closest("form[aria-busy]")?.querySelector("textarea");
+    const isText = (event.key.length === 1 || event.key === "Process") && !event.metaKey && !event.ctrlKey;
+    if (field && isText) field.focus();
+  },
+  { capture: true },
+);
 
 document.addEventListener("click", ({ target }) => {
   if (target !== document.getElementById("toast")) return;

@@ -156,7 +156,7 @@ document.addEventListener("click", (event) => {
 document.addEventListener("keydown", (event) => {
   // These keys belong to the input method, Escape too.
   if (event.isComposing) return;
-  const field = event.target instanceof Element ? event.target.closest("input, textarea, select") : null;
+  const field = document.activeElement?.closest("input, textarea, select");
   if (event.key === "Escape" && field instanceof HTMLElement) field.blur();
   if (field || event.metaKey || event.ctrlKey || event.altKey) return;
   // By the key's place, so that they work while the keyboard is set to Korean.

@@ -23,9 +23,25 @@ export function readdressDraft(field) {
 }
 
 /** @param {HTMLTextAreaElement} field */
-export function saveDraft(field) {
+function saveDraft(field) {
   store.set(`draft of ${field.id}`, field.value || null);
   if (!field.value || tokenOfDraft(field) === null) readdressDraft(field);
+}
+
+/**
+ * Empties a field whose words have been taken, unless more were typed while the request waited.
+ * @param {HTMLTextAreaElement} sender
+ * @param {string | undefined} sent
+ */
+export function discardDraft(sender, sent) {
+  // A visit to another view and back has made a new field.
+  const current = document.getElementById(sender.id);
+  const field = current instanceof HTMLTextAreaElement ? current : sender;
+  if (field.value !== sent) return;
+  field.value = "";
+  saveDraft(field);
+  // Safari leaves the focus here, which would keep the settled matter on the page as if someone were still typing.
+  if (tokenOnPage(field) !== null) field.blur();
 }
 
 export function restoreDrafts() {

@@ -69,6 +69,7 @@ impl Browser {
     pub fn double_tap(&self, label: &str, gap_ms: u32) {
         let button = format!("[...document.querySelectorAll('button')].find(it => it.innerText === '{label}')");
         self.wait_until(&format!("{button}?.matches(':not([aria-disabled], [aria-busy] *)')"));
+        self.evaluate(&format!("{button}.scrollIntoView({{block: 'center'}})"));
         let place = self.evaluate(&format!("{button}.getBoundingClientRect().toJSON()"));
         let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 12);
         let point = json!({"type": "pointerMove", "x": x, "y": y});
@@ -133,6 +134,11 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let script = json!({"script": "return location.href + '\\n' + document.body.innerText", "args": []});
+            let page = self.session.try_send(self.session.bare(Method::POST, "/execute/sync").json(&script));
+            eprintln!("--- page\n{:.4000}", page.map(|page| page.body).unwrap_or_default());
+        }
         let _ = self.session.try_send(self.session.bare(Method::DELETE, ""));
     }
 }
