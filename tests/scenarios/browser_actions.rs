@@ -77,6 +77,7 @@ fn an_answer_reaches_only_the_question_that_it_was_written_for_and_in_its_own_wo
     workspace.run(&["answer", "T001", "No"]);
     browser.wait_for(".matter", "run r2");
     browser.click("Answer");
+    browser.wait_until(IS_IDLE);
     browser.wait_for("#toast", "has changed since you looked");
     assert_eq!(workspace.started().len(), 2);
     browser.click("Answer");
@@ -93,6 +94,7 @@ fn an_answer_reaches_only_the_question_that_it_was_written_for_and_in_its_own_wo
     wait_for_question_of(&workspace, "r4");
     browser.wait_for(".matter", "run r3");
     browser.click("Answer");
+    browser.wait_until(IS_IDLE);
     browser.wait_for("#toast", "has changed since you looked");
     assert_eq!(workspace.started().len(), 4);
 }

@@ -10,7 +10,8 @@ const LOCAL_ATTRIBUTES = new Set(["open", "aria-busy", "aria-disabled"]);
  */
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
-  return [node.nodeName, node.getAttribute("id"), node.classList[0], node.getAttribute("data-command")].join(" ");
+  const name = node.getAttribute("id") ?? node.getAttribute("data-command") ?? node.classList[0] ?? "";
+  return `${node.nodeName} ${name}`;
 }
 
 /**
