@@ -35,6 +35,8 @@ pub mod config;
 
 pub mod store;
 
+pub mod state;
+
 pub mod workspace;
 
 pub mod judge;

@@ -35,6 +35,7 @@ use crate::{
     daemon::Purpose,
     ops,
     pass::{Error, Mode, Result, Session},
+    state,
 };
 
 pub fn run() -> ExitCode {
@@ -56,7 +57,7 @@ pub fn run() -> ExitCode {
 }
 
 async fn execute(Args { workspace, config, json, command }: Args) -> Result<ExitCode> {
-    let paths = Paths::resolve(&workspace, config.as_deref())?;
+    let paths = paths_for(&command, Paths::resolve(&workspace, config.as_deref())?)?;
     let out = &mut Out::new(json);
     let open = |mode| Session::open(paths.clone(), mode);
     let session = || Session::beside_daemon(paths.clone());
@@ -137,6 +138,41 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Finds the workspace's state. A command that only looks writes nothing in the workspace, not even its mark.
+fn paths_for(command: &Command, paths: Paths) -> Result<Paths> {
+    use Command::*;
+
+    if matches!(command, Generate { .. } | Worker(_)) {
+        return Ok(paths);
+    }
+    let paths = state::locate(paths)?;
+    let only_looks = matches!(
+        command,
+        Scan { .. }
+            | Check { .. }
+            | Run { dry_run: true, .. }
+            | Status { .. }
+            | Why { .. }
+            | Inbox
+            | Runs { .. }
+            | Timeline { .. }
+            | Logs { .. }
+            | Nodes
+            | Flows { .. }
+            | Doctor { .. }
+            | Eval { .. }
+            | Notify { .. }
+            | Console { .. }
+            | Service { .. }
+            | Init
+            | Mcp
+    );
+    if !only_looks {
+        state::leave_mark(&paths);
+    }
+    Ok(paths)
 }
 
 /// Stops at the first task that refuses. Those before it stay changed, and have been printed.

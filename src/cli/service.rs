@@ -9,6 +9,7 @@ use crate::{
     config::Paths,
     ops,
     pass::{Error, Mode, Result, Session, is_daemon_running},
+    process::environment,
     service::{Service, Status},
 };
 
@@ -36,7 +37,10 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
                 return Err(Error::AlreadyRunning);
             }
             // A daemon that cannot start would only be restarted again and again.
-            let lineup = ops::lineup(&mut Session::open(paths.clone(), Mode::AsItIs)?)?;
+            let mut session = Session::open(paths.clone(), Mode::AsItIs)?;
+            // The new daemon will have this shell's PATH, not that of the one it replaces.
+            environment::follow_daemon(None);
+            let lineup = ops::lineup(&mut session)?;
             let installed = service.install().await?;
             format!("Installed {} and started it.\n{}\n\n{lineup}", installed.path.display(), installed.hint)
         }

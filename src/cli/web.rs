@@ -1,5 +1,7 @@
 //! `console`, and serving the console beside the daemon.
 
+use std::path::PathBuf;
+
 use super::output::Out;
 use crate::{
     config,
@@ -10,8 +12,8 @@ use crate::{
 
 /// The console beside a daemon.
 pub struct Console {
-    /// The settings that it is being served with.
-    served: Option<(config::Console, web::Server)>,
+    /// The settings that it is being served with, and the workspace's place.
+    served: Option<((config::Console, PathBuf), web::Server)>,
     quiet: bool,
 }
 
@@ -23,7 +25,8 @@ impl Console {
     /// Starts, moves or stops it, as the session's config says. One that can't start does not stop the daemon.
     pub fn follow(&mut self, session: &mut Session) -> Result<()> {
         let wanted = session.config.console.clone();
-        self.served.take_if(|(settings, _)| *settings != wanted);
+        let setup = (wanted.clone(), session.paths.root.clone());
+        self.served.take_if(|(served, _)| *served != setup);
         if self.served.is_some() || !wanted.enabled {
             return Ok(());
         }
@@ -32,7 +35,7 @@ impl Console {
             tracing::warn!("{problem}");
         }
         let address = started.as_ref().map(|server| server.address).map_err(String::clone);
-        self.served = started.ok().map(|server| (wanted, server));
+        self.served = started.ok().map(|server| (setup, server));
         ops::announce_console(session, address)
     }
 }

@@ -14,7 +14,7 @@ pub struct Paths {
     /// The workspace, with symbolic links resolved.
     pub root: PathBuf,
     pub config: PathBuf,
-    /// This workspace's own folder for state.
+    /// This workspace's own folder for state. `resolve` names it after the path, and `state::locate` has the last word.
     pub state: PathBuf,
 }
 
@@ -35,9 +35,15 @@ impl Paths {
         };
         let base =
             base.ok_or_else(|| problem("there is no home folder to keep state in; set AUTOPILOT_STATE_DIR".into()))?;
-        let name: String = root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
-        let state = base.join(format!("{name}-{:.12}", Digest::of([root.as_os_str().as_encoded_bytes()]).to_string()));
+        let state = base.join(state_name(&root));
         Ok(Self { config: root.join(config.unwrap_or(DEFAULT_CONFIG.as_ref())), root, state })
+    }
+
+    /// The same paths for a workspace that is now at `root`. A config inside it has moved with it.
+    pub fn moved_to(&self, root: &Path) -> Self {
+        let config = root.join(self.config.strip_prefix(&self.root).unwrap_or(&self.config));
+        let state = self.state.with_file_name(state_name(root));
+        Self { root: root.to_owned(), config, state }
     }
 
     pub fn has_default_config(&self) -> bool {
@@ -52,4 +58,9 @@ impl Paths {
     pub fn runs(&self) -> PathBuf {
         self.state.join("runs")
     }
+}
+
+fn state_name(root: &Path) -> String {
+    let name: String = root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
+    format!("{name}-{:.12}", Digest::of([root.as_os_str().as_encoded_bytes()]).to_string())
 }

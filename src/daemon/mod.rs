@@ -17,7 +17,10 @@ mod stall;
 mod upkeep;
 mod wake;
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 pub use news::Listener;
 use tokio::task::{JoinError, JoinSet};
@@ -101,10 +104,30 @@ struct Daemon<'a> {
 /// Runs the loop until its purpose is served or a signal ends it. The runs go on either way.
 /// Returns what the judges used.
 pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Listener) -> Result<Usage> {
+    let mut total = Usage::default();
+    loop {
+        let (used, moved_to) = run_in_place(session, purpose, listener).await?;
+        total += used;
+        let Some(root) = moved_to else { return Ok(total) };
+        session.reopen_at(&root)?;
+        listener.reconfigured(session)?;
+    }
+}
+
+/// Also ends if the workspace is moved, and then says where to.
+async fn run_in_place(
+    session: &mut Session,
+    purpose: Purpose,
+    listener: &mut dyn Listener,
+) -> Result<(Usage, Option<PathBuf>)> {
     let mut wakers = Wakers::new(session, purpose)?;
     let mut daemon = Daemon::start(session, purpose, listener)?;
     notify::ready();
     loop {
+        if let Some(root) = wakers.check_lock(daemon.session)? {
+            daemon.announce(&format!("the workspace is now at {}", root.display()))?;
+            return Ok((daemon.asked.used, Some(root)));
+        }
         let began = Instant::now();
         let lull = match daemon.pass(&mut wakers) {
             Ok(lull) => lull,
@@ -115,7 +138,7 @@ pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Lis
         notify::alive();
         if purpose.once && lull.is_final {
             daemon.deliver_last_notices().await?;
-            return Ok(daemon.asked.used);
+            return Ok((daemon.asked.used, None));
         }
         if lull.has_started_runs {
             daemon.give_way(began.elapsed()).await;
@@ -124,7 +147,7 @@ pub async fn run(session: &mut Session, purpose: Purpose, listener: &mut dyn Lis
         let longest = notify::watchdog_interval().map_or(LONGEST_SLEEP, |interval| LONGEST_SLEEP.min(interval));
         tokio::select! {
             biased;
-            signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().await.map(|()| daemon.asked.used) },
+            signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().await.map(|()| (daemon.asked.used, None)) },
             Some(arrival) = daemon.awaited.join_next() => daemon.arrived.extend(arrived(arrival)),
             () = daemon.runs.signalled() => {}
         }
@@ -241,7 +264,6 @@ impl<'a> Daemon<'a> {
 /// Tells other processes that this daemon is alive, and which config it is using.
 fn introduce(session: &Session, info: &mut DaemonInfo) -> Result<()> {
     info.last_pass = session.now;
-    session.store.set(setting::DAEMON_PATH, &std::env::var("PATH").ok())?;
     session.store.set(setting::DAEMON_CONFIG, &session.config.source.text)?;
     Ok(session.store.set(setting::DAEMON, &Some(info.clone()))?)
 }

@@ -25,12 +25,12 @@ pub(super) struct Wakers {
 }
 
 impl Wakers {
-    pub fn new(session: &Session, purpose: Purpose) -> Result<Self> {
+    pub fn new(session: &mut Session, purpose: Purpose) -> Result<Self> {
         let listen = |kind| signal(kind).map_err(Error::io("the signal handler"));
         let mut wakers = Self {
             terminate: listen(SignalKind::terminate())?,
             interrupt: listen(SignalKind::interrupt())?,
-            lock: (!purpose.dry_run).then(|| DaemonLock::take(&session.paths)).transpose()?,
+            lock: (!purpose.dry_run).then(|| DaemonLock::take(session)).transpose()?,
             watcher: None,
             extra: Vec::new(),
             file_event: Arc::default(),
@@ -42,9 +42,18 @@ impl Wakers {
     /// Watches the files that the session's config names, in place of any others.
     pub fn watch(&mut self, session: &Session) -> Result<()> {
         let (file_event, extra) = (self.file_event.clone(), session.signs_of_change());
-        self.watcher = Some(Watcher::new(session.layout(), &extra, move || file_event.notify_one())?);
+        let mut watched = extra.clone();
+        if self.lock.is_some() {
+            watched.push(DaemonLock::sign_of_loss(&session.paths));
+        }
+        self.watcher = Some(Watcher::new(session.layout(), &watched, move || file_event.notify_one())?);
         self.extra = extra;
         Ok(())
+    }
+
+    /// See [`DaemonLock::check`].
+    pub fn check_lock(&self, session: &Session) -> Result<Option<PathBuf>> {
+        self.lock.as_ref().map_or(Ok(None), |lock| lock.check(&session.paths))
     }
 
     pub fn refresh(&mut self, session: &Session) -> Result<()> {

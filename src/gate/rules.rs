@@ -11,15 +11,22 @@ const NOT_IN_FORCE: &[&str] =
 
 /// The `supersedes:` and `closes:` links that point at each task on the board.
 pub(super) struct Links<'a> {
-    by_target: HashMap<usize, Vec<Link<'a>>>,
+    /// The links that name the same tasks are kept once for all of them, however many tasks share an id.
+    groups: Vec<Group<'a>>,
+    /// For each task, the groups that name it.
+    by_target: HashMap<usize, Vec<usize>>,
     last_typed: Option<Time>,
+}
+
+struct Group<'a> {
+    links: Vec<Link<'a>>,
+    /// The id names more than one task.
+    ambiguous: bool,
 }
 
 struct Link<'a> {
     from: Origin<'a>,
     verdict: Verdict,
-    /// The id names more than one task.
-    ambiguous: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,13 +38,20 @@ enum Origin<'a> {
 
 impl<'a> Links<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let mut links = HashMap::<usize, Vec<Link>>::default();
+        let mut groups = Vec::<Group>::new();
+        let mut by_target = HashMap::<usize, Vec<usize>>::default();
+        // An id means either all the tasks that have it or those of one file, so the first and their number name them.
+        let mut group_of = HashMap::default();
         let mut add = |from: Origin<'a>, file: &str, ids: &[String], verdict| {
             for id in ids {
                 let targets = snapshot.board.resolve(id, file);
-                for &target in &targets {
-                    links.entry(target).or_default().push(Link { from, verdict, ambiguous: targets.len() > 1 });
+                let Some(&first) = targets.first() else { continue };
+                let group = *group_of.entry((first, targets.len())).or_insert(groups.len());
+                if group == groups.len() {
+                    groups.push(Group { links: Vec::new(), ambiguous: targets.len() > 1 });
+                    targets.iter().for_each(|&target| by_target.entry(target).or_default().push(group));
                 }
+                groups[group].links.push(Link { from, verdict });
             }
         };
         for logged in snapshot.log.records() {
@@ -49,11 +63,11 @@ impl<'a> Links<'a> {
                 add(Origin::OpenTask(entry), &entry.task.file, &entry.task.words.supersedes, Verdict::Superseded);
             }
         }
-        let typed = links.values().flatten().map(|link| match link.from {
+        let typed = groups.iter().flat_map(|group| &group.links).map(|link| match link.from {
             Origin::Record(logged) => logged.typed,
             Origin::OpenTask(entry) => entry.typed,
         });
-        Self { last_typed: typed.max().flatten(), by_target: links }
+        Self { last_typed: typed.max().flatten(), groups, by_target }
     }
 }
 
@@ -76,7 +90,6 @@ impl Link<'_> {
     fn doubt(&self, target: &Entry) -> Option<&'static str> {
         let not_in_force = |status: &String| NOT_IN_FORCE.iter().any(|word| status.to_lowercase().contains(word));
         match self.from {
-            _ if self.ambiguous => Some("more than one task has that id"),
             Origin::Record(Logged { record, .. }) if record.predates(target.opened) => {
                 Some("it is older than the task")
             }
@@ -113,23 +126,40 @@ impl Gate<'_> {
         if let Some(finding) = cancelled_parent.and_then(|parent| self.orphaned_by(entry, parent)) {
             return Some(finding);
         }
-        let links = self.links.by_target.get(&index)?.iter().filter(|link| match link.from {
-            Origin::Record(logged) => {
-                // A link that was overruled while its task was open is no news once that task is done.
-                let mut sources = self.snapshot.board.named(&logged.record.id).map(|at| &self.snapshot.board[at].task);
-                !self.snapshot.is_record_overruled(entry, logged)
-                    && !sources.any(|source| is_overruled(source.revision))
-            }
-            Origin::OpenTask(source) => source.key != entry.key && !is_overruled(source.task.revision),
-        });
-        let link = links.min_by_key(|link| link.doubt(entry).is_some())?;
+        let groups = self.links.by_target.get(&index)?.iter().map(|&group| &self.links.groups[group]);
+        let strongest = groups.filter_map(|group| self.strongest_link(group, entry));
+        let (link, doubt) = strongest.min_by_key(|(_, doubt)| doubt.is_some())?;
         let evidence = link.evidence(entry);
         let verb = if link.verdict == Verdict::Done { "closes" } else { "supersedes" };
-        let (verdict, reason) = match link.doubt(entry) {
+        let (verdict, reason) = match doubt {
             None => (link.verdict, format!("{} {verb} it", evidence.record)),
             Some(doubt) => (Verdict::Unsure, format!("{} {verb} it, but {doubt}", evidence.record)),
         };
         Some(Finding::new(verdict, Source::Rule, reason).citing(evidence))
+    }
+
+    /// The link of a group that counts most against a task, and why it is no proof if it is not.
+    fn strongest_link<'g>(&self, group: &'g Group<'g>, entry: &Entry) -> Option<(&'g Link<'g>, Option<&'static str>)> {
+        let mut links = group.links.iter().filter(|link| self.counts_against(link, entry));
+        if group.ambiguous {
+            return Some((links.next()?, Some("more than one task has that id")));
+        }
+        links.map(|link| (link, link.doubt(entry))).min_by_key(|(_, doubt)| doubt.is_some())
+    }
+
+    /// False for a task's link to itself, and for a link that a person has overruled.
+    fn counts_against(&self, link: &Link, entry: &Entry) -> bool {
+        let (snapshot, board) = (self.snapshot, &self.snapshot.board);
+        let is_overruled = |source: &Entry| snapshot.is_overruled(entry, source.task.revision);
+        match link.from {
+            Origin::OpenTask(source) => source.key != entry.key && !is_overruled(source),
+            Origin::Record(_) if snapshot.keep(entry).is_none() => true,
+            // A link that was overruled while its task was open is no news once that task is done.
+            Origin::Record(logged) => {
+                !snapshot.is_record_overruled(entry, logged)
+                    && !board.named(&logged.record.id).iter().any(|&at| is_overruled(&board[at]))
+            }
+        }
     }
 
     /// The finding for a task whose parent is cancelled or about to be, unless a person has kept it all the same.

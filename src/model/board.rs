@@ -75,34 +75,66 @@ impl Entry {
 pub struct Board {
     entries: Vec<Entry>,
     by_key: HashMap<TaskKey, usize>,
-    /// For each folded id, the first task that has it; `next_with_id` leads to the others.
+    /// For each folded id, the first task that has it.
     by_id: HashMap<String, usize>,
-    next_with_id: Vec<Option<usize>>,
+    /// For each task, the first task that has its id.
+    first_with_id: Vec<usize>,
+    /// For each id that several tasks have, under the first of them.
+    shared_ids: HashMap<usize, SharedId>,
     /// Those of [`Self::missing_dependencies`] that were done when last seen.
     pub finished_and_deleted: HashSet<String>,
+}
+
+/// The tasks that have one id, in the board's order.
+#[derive(Debug, Default)]
+struct SharedId {
+    all: Vec<usize>,
+    by_file: HashMap<Arc<str>, Vec<usize>>,
+}
+
+impl SharedId {
+    fn add(&mut self, index: usize, entry: &Entry) {
+        self.all.push(index);
+        self.by_file.entry(entry.task.file.clone()).or_default().push(index);
+    }
 }
 
 impl Board {
     /// Takes in a new reading of the files. Most change only markers, which leaves every task where it was.
     pub fn replace(&mut self, entries: Vec<Entry>) {
         let is_in_place = |(old, new): (&Entry, &Entry)| {
-            old.key == new.key && (Arc::ptr_eq(&old.task, &new.task) || old.task.id == new.task.id)
+            old.key == new.key
+                && (Arc::ptr_eq(&old.task, &new.task)
+                    || (&old.task.id, &old.task.file) == (&new.task.id, &new.task.file))
         };
         if entries.len() != self.entries.len() || !self.entries.iter().zip(&entries).all(is_in_place) {
             self.by_key = entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect();
-            self.by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
-            self.next_with_id = vec![None; entries.len()];
-            for (index, entry) in entries.iter().enumerate().rev() {
-                self.next_with_id[index] = self.by_id.insert(entry.task.id.to_lowercase(), index);
-            }
+            self.index_ids(&entries);
         }
         self.entries = entries;
+    }
+
+    fn index_ids(&mut self, entries: &[Entry]) {
+        self.by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
+        self.first_with_id.clear();
+        self.shared_ids.clear();
+        for (index, entry) in entries.iter().enumerate() {
+            let first = *self.by_id.entry(entry.task.id.to_lowercase()).or_insert(index);
+            self.first_with_id.push(first);
+            if first != index {
+                let shared = self.shared_ids.entry(first).or_default();
+                if shared.all.is_empty() {
+                    shared.add(first, &entries[first]);
+                }
+                shared.add(index, entry);
+            }
+        }
     }
 
     /// The ids that tasks come after, and that no task has.
     pub fn missing_dependencies(&self) -> HashSet<String> {
         let ids = self.entries.iter().flat_map(|entry| &entry.task.words.after);
-        ids.filter(|id| self.named(id).next().is_none()).cloned().collect()
+        ids.filter(|id| self.named(id).is_empty()).cloned().collect()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -147,25 +179,31 @@ impl Board {
     }
 
     /// The tasks with this id, in any letter case.
-    pub fn named(&self, id: &str) -> impl Iterator<Item = usize> {
-        std::iter::successors(self.by_id.get(&id.to_lowercase()).copied(), |&index| self.next_with_id[index])
+    pub fn named(&self, id: &str) -> &[usize] {
+        self.by_id.get(&id.to_lowercase()).map_or(&[], |&first| self.with_same_id(first))
     }
 
-    /// The next task that has the same id as this one.
-    pub fn next_namesake(&self, index: usize) -> Option<usize> {
-        self.next_with_id[index]
+    /// The tasks that have this one's id, itself included.
+    pub fn with_same_id(&self, index: usize) -> &[usize] {
+        let first = &self.first_with_id[index];
+        self.shared_ids.get(first).map_or(std::slice::from_ref(first), |shared| &shared.all)
     }
 
-    /// The tasks that this one comes after: by their ids, or by its place in an ordered list.
+    /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id that several
+    /// tasks have names none of them, and holds this one until a person has said which is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = usize> {
-        let named = entry.task.words.after.iter().flat_map(|id| self.resolve(id, &entry.task.file));
+        let named = entry.task.words.after.iter().filter_map(|id| match self.resolve(id, &entry.task.file) {
+            &[only] => Some(only),
+            _ => None,
+        });
         named.chain(entry.task.follows.iter().map(|at| entry.file_start + at))
     }
 
     /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
-    pub fn resolve(&self, id: &str, file: &str) -> Vec<usize> {
-        let (near, far): (Vec<_>, Vec<_>) = self.named(id).partition(|&index| *self.entries[index].task.file == *file);
-        if near.is_empty() { far } else { near }
+    pub fn resolve(&self, id: &str, file: &str) -> &[usize] {
+        let all = self.named(id);
+        let near = all.first().and_then(|first| self.shared_ids.get(first)?.by_file.get(file));
+        near.map_or(all, Vec::as_slice)
     }
 }
 

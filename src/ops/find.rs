@@ -39,7 +39,7 @@ pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<usize> {
     let pinned = name.rsplit_once('@').filter(|(_, revision)| revision.len() == 32);
     let pinned = pinned.and_then(|(name, revision)| Some((name, Digest::try_from(revision.to_owned()).ok()?)));
     let (board, name) = (&snapshot.board, composed(pinned.map_or(name, |(name, _)| name).trim()));
-    let mut found: Vec<_> = board.named(&name).collect();
+    let mut found = board.named(&name).to_vec();
     if let Some((file, Ok(line))) = name.rsplit_once(':').map(|(file, line)| (file, line.parse::<u32>())) {
         found.extend(board.entries().iter().position(|entry| *entry.task.file == *file && entry.task.line == line));
     }

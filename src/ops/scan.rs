@@ -89,6 +89,12 @@ pub(super) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut
         session.snapshot.setbacks.all = Some(Setback { cause, count: 0, until: Time::MAX_UTC });
         return Ok(Usage::default());
     }
+    if session.jury.is_left_to_daemon() {
+        session.look(|session| session.require_tasks())?;
+        let cause = "the judge was not asked, since only the running daemon has its key".to_owned();
+        session.snapshot.setbacks.all.get_or_insert(Setback { cause, count: 0, until: Time::MAX_UTC });
+        return Ok(Usage::default());
+    }
 
     session.clear_setbacks()?;
     let everything = Mark { at: Time::MAX_UTC, through: RecordNumber::MAX };

@@ -57,6 +57,7 @@ impl Session {
         };
         let mut end = flow::interpret(ended.kind, remains.clone());
         flow::weigh(&mut end, &remains, &seen);
+        self.follow_moves_during(ended.run, ended.node, &mut end);
         for path in folder.outputs().files {
             if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
                 end.report.outputs.push(Output::File { path });

@@ -85,7 +85,7 @@ impl Session {
 
     /// The questions that are due. It must be called in the transaction that observed the snapshot.
     pub fn ask_judges(&mut self, interest: &Interest, asked: &mut Asked) -> Result<Vec<BoxFuture<'static, Finished>>> {
-        if self.policy.gate.panel.is_none() {
+        if self.policy.gate.panel.is_none() || self.jury.is_left_to_daemon() {
             return Ok(Vec::new());
         }
         let demand = Demand {

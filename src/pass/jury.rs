@@ -47,6 +47,12 @@ impl Jury {
         })
     }
 
+    /// Whether a judge's key is in a running daemon's environment and not in ours. Asking would fail, and the failure
+    /// would be stored, and shown, as the daemon's own.
+    pub fn is_left_to_daemon(&self) -> bool {
+        self.seats.iter().any(|seat| seat.judge.only_daemon_can_ask())
+    }
+
     /// How many questions keep every allowed call in flight.
     pub fn concurrency(&self) -> usize {
         self.seats.iter().map(|seat| seat.judge.concurrency()).max().unwrap_or(0)

@@ -28,6 +28,7 @@ mod policy;
 mod presence;
 mod problems;
 mod records;
+mod relocation;
 mod seat;
 mod sharing;
 mod sighting;
@@ -54,10 +55,11 @@ pub use summary::{Group, Listed, Summary};
 use self::observer::Observer;
 use crate::{
     clock,
-    config::{Config, Paths, Source},
+    config::{Config, Notify, Paths, Source},
     gate::{self, Gate, Keywords},
     model::{Entry, Event, Logged, Snapshot, Task, TaskKey, Time},
     plan::{self, Offer, Plan},
+    process::environment,
     store::{Store, setting},
     workspace::{Layout, Writer},
 };
@@ -101,11 +103,19 @@ impl Session {
     pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
         let config = Config::parse(Source::read(&paths)?)?;
         let store = Store::open(&paths.state)?;
-        Ok(Self::new(paths, config, store, mode))
+        Self::new(paths, config, store, mode).catch_up()
+    }
+
+    /// Takes in what has happened around the workspace: a move, or a daemon whose environment is the one that counts.
+    fn catch_up(mut self) -> Result<Self> {
+        self.follow_moves()?;
+        self.follow_daemons_environment()?;
+        Ok(self)
     }
 
     pub fn new(paths: Paths, config: Config, store: Store, mode: Mode) -> Self {
         let jury = Jury::new(&config, &paths.root);
+        withhold_secrets(&config, &jury);
         Self {
             policy: policy::of(&config, &jury, mode),
             observer: Observer::new(layout(&paths, &config)),
@@ -130,15 +140,17 @@ impl Session {
     ///
     /// It takes the daemon's config, so that a mistake in the file keeps no one from looking, pausing or cancelling.
     pub fn beside_daemon(paths: Paths) -> Result<Self> {
+        presence::require_shared_state(&paths)?;
         let store = is_daemon_running(&paths).then(|| Store::open(&paths.state)).transpose()?;
         let daemon = store.as_ref().map(|store| store.get(setting::DAEMON)).transpose()?.flatten();
         let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, Mode::AsItIs) };
         let config = Config::parse(Source { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
-        Ok(Self::new(paths, config, store, Mode::Watching))
+        Self::new(paths, config, store, Mode::Watching).catch_up()
     }
 
     pub fn reconfigure(&mut self, config: Config) {
         self.jury = Jury::new(&config, &self.paths.root);
+        withhold_secrets(&config, &self.jury);
         self.policy = policy::of(&config, &self.jury, self.mode);
         let old = std::mem::replace(&mut self.observer, Observer::new(layout(&self.paths, &config)));
         self.observer.history = old.history;
@@ -219,6 +231,13 @@ impl Session {
         self.keywords = Keywords::default();
         Ok(())
     }
+}
+
+/// Keeps the secrets of judges and channels from every program that is started from now on.
+fn withhold_secrets(config: &Config, jury: &Jury) {
+    environment::withhold(jury.judges().flat_map(|(judge, _)| judge.key_variables()));
+    let of_channels = config.channels().flat_map(Notify::secrets);
+    environment::withhold(of_channels.filter_map(|secret| secret.variable().map(String::from)));
 }
 
 /// The files that a config names.

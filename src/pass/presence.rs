@@ -1,34 +1,43 @@
-//! Who may start work in a workspace, and how others wake them.
+//! Who may start work in a workspace, and how others reach them.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::{self, File, TryLockError},
     io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
+use nix::sys::stat::Mode;
 use rustix::fs::OFlags;
 use tokio::net::unix::pipe;
 
 use super::{Error, Result, Session};
 use crate::{
     config::Paths,
-    store::{DaemonInfo, setting},
+    process::environment::{self, DaemonEnvironment},
+    state::{self, FileId, lock_patiently},
+    store::{self, DaemonInfo, setting},
 };
 
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A daemon that is starting, or ending because its state is gone, needs far less than this.
+const LONGEST_WAIT_FOR_A_DAEMON: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(10);
 
 /// The right to start and stop work. The system takes it back when its holder ends, however that happens.
 pub struct DaemonLock {
-    _held: Vec<File>,
     wake_ups: pipe::Receiver,
     /// A pipe with no writer would read as ended for ever.
     _writer: File,
+    _lock: File,
+    workspace: File,
+    /// The files through which commands reach this daemon, as they were when it took the lock.
+    shared_files: Vec<Option<FileId>>,
 }
 
 impl DaemonLock {
-    pub fn take(paths: &Paths) -> Result<Self> {
+    pub fn take(session: &mut Session) -> Result<Self> {
+        let paths = &session.paths.clone();
         let path = paths.state.join("daemon.lock");
         let lock = File::create(&path).map_err(Error::io(&path))?;
         lock_patiently(&lock).map_err(|error| match error {
@@ -40,16 +49,46 @@ impl DaemonLock {
         if let Err(TryLockError::WouldBlock) = lock_patiently(&workspace) {
             return Err(Error::AlreadyRunning);
         }
-        let open = || {
-            match nix::unistd::mkfifo(&pipe_path(paths), nix::sys::stat::Mode::S_IRUSR | nix::sys::stat::Mode::S_IWUSR)
-            {
-                Ok(()) | Err(nix::errno::Errno::EEXIST) => {}
-                Err(error) => return Err(error.into()),
-            }
-            Ok((pipe::OpenOptions::new().open_receiver(pipe_path(paths))?, open_pipe(paths)?))
-        };
-        let (wake_ups, writer) = open().map_err(Error::io(pipe_path(paths)))?;
-        Ok(Self { _held: vec![lock, workspace], wake_ups, _writer: writer })
+
+        // Commands read all this as soon as the pipe is open.
+        environment::follow_daemon(None);
+        let own = DaemonEnvironment::of_this_process();
+        session.transact_unsynced(|session| {
+            session.store.set(setting::DAEMON_PATH, &own.path)?;
+            Ok(session.store.set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
+        })?;
+        make_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
+        let shared_files = shared_files(paths);
+        write_file_list(paths, &shared_files).map_err(Error::io(Self::sign_of_loss(paths)))?;
+
+        let wake_ups = pipe::OpenOptions::new().open_receiver(pipe_path(paths)).map_err(Error::io(pipe_path(paths)))?;
+        let writer = open_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
+        Ok(Self { wake_ups, _writer: writer, _lock: lock, workspace, shared_files })
+    }
+
+    /// A file that is deleted along with the state folder. It has a quiet folder to itself, and is cheap to watch.
+    pub fn sign_of_loss(paths: &Paths) -> PathBuf {
+        paths.state.join("daemon/files.json")
+    }
+
+    /// Fails if commands can no longer reach this daemon. Gives the workspace's place if it must be opened anew.
+    pub fn check(&self, paths: &Paths) -> Result<Option<PathBuf>> {
+        if shared_files(paths) != self.shared_files {
+            return Err(Error::Refused(format!(
+                "the state in {} was deleted or replaced, so no command could reach this daemon; start it again",
+                paths.state.display()
+            )));
+        }
+        let place = state::current_path(&self.workspace);
+        match place {
+            Some(place) if place != paths.root => Ok(Some(place)),
+            _ if FileId::at(&paths.root) == FileId::of(&self.workspace) => Ok(None),
+            _ if paths.root.is_dir() => Ok(Some(paths.root.clone())),
+            _ => Err(Error::Refused(format!(
+                "{} was deleted, or moved to another file system; start the daemon again where the workspace is now",
+                paths.root.display()
+            ))),
+        }
     }
 
     /// Waits until another process has called [`wake_daemon`].
@@ -62,19 +101,33 @@ impl DaemonLock {
     }
 }
 
-/// A daemon that is killed while it starts a program leaves its locks with that child for a moment.
-fn lock_patiently(file: &File) -> std::result::Result<(), TryLockError> {
-    let began = Instant::now();
-    loop {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) if began.elapsed() < PATIENCE => std::thread::sleep(PATIENCE / 200),
-            result => return result,
-        }
-    }
+/// The database's files are never opened here, since closing one would drop SQLite's locks on it.
+fn shared_files(paths: &Paths) -> Vec<Option<FileId>> {
+    let files = store::files_in(&paths.state).into_iter().chain([pipe_path(paths)]);
+    files.map(|path| FileId::at(&path)).collect()
+}
+
+fn write_file_list(paths: &Paths, files: &[Option<FileId>]) -> io::Result<()> {
+    let path = DaemonLock::sign_of_loss(paths);
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    fs::write(path, serde_json::to_vec(files)?)
+}
+
+/// Whether the daemon behind the pipe is known to have another database open than the one that is there now.
+fn daemon_has_other_files(paths: &Paths) -> bool {
+    let text = fs::read(DaemonLock::sign_of_loss(paths)).unwrap_or_default();
+    serde_json::from_slice::<Vec<Option<FileId>>>(&text).is_ok_and(|files| files != shared_files(paths))
 }
 
 fn pipe_path(paths: &Paths) -> PathBuf {
     paths.state.join("wake")
+}
+
+fn make_pipe(paths: &Paths) -> io::Result<()> {
+    match nix::unistd::mkfifo(&pipe_path(paths), Mode::S_IRUSR | Mode::S_IWUSR) {
+        Ok(()) | Err(nix::errno::Errno::EEXIST) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Opening a named pipe to write without waiting fails unless someone has it open to read.
@@ -86,32 +139,51 @@ pub fn is_daemon_running(paths: &Paths) -> bool {
     open_pipe(paths).is_ok()
 }
 
+fn is_workspace_locked(paths: &Paths) -> bool {
+    File::open(&paths.root).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Fails if a daemon has the workspace and would not see what a command writes to this state folder.
+pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        let is_apart =
+            if is_daemon_running(paths) { daemon_has_other_files(paths) } else { is_workspace_locked(paths) };
+        if !is_apart {
+            return Ok(());
+        }
+        if began.elapsed() > LONGEST_WAIT_FOR_A_DAEMON {
+            return Err(Error::Refused(format!(
+                "a daemon is running on this workspace with other state than that in {}, so nothing was done; \
+                 run this with the daemon's HOME and AUTOPILOT_STATE_DIR, or stop the daemon",
+                paths.state.display()
+            )));
+        }
+        // A daemon that has lost its state ends as soon as it is woken.
+        wake_daemon(paths);
+        std::thread::sleep(POLL);
+    }
+}
+
 impl Session {
     /// What the daemon last said of itself, if one is running.
     pub fn daemon(&self) -> Result<Option<DaemonInfo>> {
         Ok(self.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&self.paths)))
+    }
+
+    /// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
+    pub(super) fn follow_daemons_environment(&self) -> Result<()> {
+        let mut daemon = None;
+        if is_daemon_running(&self.paths) {
+            let path = self.store.get(setting::DAEMON_PATH)?;
+            daemon = self.store.get(setting::DAEMON_VARIABLES)?.map(|variables| DaemonEnvironment { path, variables });
+        }
+        environment::follow_daemon(daemon);
+        Ok(())
     }
 }
 
 /// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses nothing.
 pub fn wake_daemon(paths: &Paths) {
     let _ = open_pipe(paths).and_then(|mut pipe| pipe.write(&[0]));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lock_is_waited_for_if_it_is_let_go_soon() {
-        let folder = tempfile::tempdir().unwrap();
-        let [holder, next] = [(); 2].map(|()| File::open(folder.path()).unwrap());
-        holder.lock().unwrap();
-        assert!(matches!(lock_patiently(&next), Err(TryLockError::WouldBlock)));
-        std::thread::spawn(move || {
-            std::thread::sleep(PATIENCE / 100);
-            drop(holder);
-        });
-        assert!(lock_patiently(&next).is_ok());
-    }
 }

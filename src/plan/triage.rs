@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
 use crate::model::{
-    Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Source, Status, Verdict, Work,
+    Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Snapshot, Source, Status, Verdict, Work,
     identity::may_be_same_work,
 };
 
@@ -12,6 +12,7 @@ impl Planner<'_> {
     pub(super) fn triage(&mut self) {
         let snapshot = self.snapshot;
         let namesakes = namesakes(&snapshot.board);
+        let finished = finished_in_archives(snapshot);
         for (index, entry) in snapshot.board.entries().iter().enumerate() {
             let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
@@ -33,7 +34,7 @@ impl Planner<'_> {
                     .or_else(|| self.set_aside(entry, status).map(|it| self.with_doubt(&row, it)))
                     .or_else(|| self.claimed_elsewhere(entry))
                     .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
-                    .or_else(|| self.came_back(index, entry))
+                    .or_else(|| self.came_back(index, entry, &finished))
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
                     .or_else(|| self.not_yet(entry, status))
@@ -109,7 +110,7 @@ impl Planner<'_> {
     }
 
     /// Tasks that had ended and are open again.
-    fn came_back(&mut self, index: usize, entry: &Entry) -> Option<Decision> {
+    fn came_back(&mut self, index: usize, entry: &Entry, finished: &FinishedById) -> Option<Decision> {
         let (task, standing) = (&entry.task, self.snapshot.standing(entry.key));
         let ended = standing.last_job.as_ref().filter(|job| job.ending.kind != EndingKind::Withdrawn);
         let bears_our_note = task.our_note.as_ref().is_some_and(|note| note.kind != NoteKind::Claimed);
@@ -132,23 +133,21 @@ impl Planner<'_> {
                 format!("it was closed on {}", closed.with_timezone(self.context.now.offset()).date_naive())
             }
             (Some(job), None) => format!("its last job ended on {} ({})", job.day, job.ending.cause),
-            (None, None) => format!("a job finished it on {}", self.job_of_archived_copy(index, entry)?.day),
+            (None, None) => format!("a job finished it on {}", self.job_of_archived_copy(index, entry, finished)?.day),
         };
         Some(hold(format!("{what}, and it is open again; `autopilot keep {}` lets it run", task.id)))
     }
 
     /// An old buffer or a merge can bring back a task that has been archived since.
-    fn job_of_archived_copy(&self, index: usize, entry: &Entry) -> Option<&PastJob> {
+    fn job_of_archived_copy(&self, index: usize, entry: &Entry, finished: &FinishedById) -> Option<&PastJob> {
         let (snapshot, board) = (self.snapshot, &self.snapshot.board);
-        let namesakes = std::iter::successors(board.next_namesake(index), |&at| board.next_namesake(at));
-        let copies = namesakes
-            .map(|at| &board[at])
-            .filter(|it| it.archived && may_be_same_work(&it.task.title, &entry.task.title));
+        let namesakes = finished.get(&board.with_same_id(index)[0])?.iter().map(|&at| &board[at]);
+        let copies = namesakes.filter(|it| may_be_same_work(&it.task.title, &entry.task.title));
         // The subtasks of different tasks often share their words.
         let parent = |entry: &Entry| entry.parent().map(|at| board[at].task.revision);
         let copies = copies.filter(|copy| parent(copy).zip(parent(entry)).is_none_or(|(one, other)| one == other));
         let mut jobs = copies.filter_map(|copy| snapshot.standing(copy.key).last_job.as_ref());
-        jobs.find(|job| job.ending.kind == EndingKind::Done && job.records_before < entry.records_before)
+        jobs.find(|job| job.records_before < entry.records_before)
             .filter(|_| snapshot.standing(entry.key).released.is_none())
     }
 
@@ -219,17 +218,29 @@ impl Planner<'_> {
     }
 }
 
+/// The archived tasks that a job finished, under the first task that has their id.
+type FinishedById = HashMap<usize, Vec<usize>>;
+
+fn finished_in_archives(snapshot: &Snapshot) -> FinishedById {
+    let mut finished = FinishedById::default();
+    for (index, entry) in snapshot.board.entries().iter().enumerate().filter(|(_, entry)| entry.archived) {
+        let same_id = snapshot.board.with_same_id(index);
+        let is_done = |job: &PastJob| job.ending.kind == EndingKind::Done;
+        if same_id.len() > 1 && snapshot.standing(entry.key).last_job.as_ref().is_some_and(is_done) {
+            finished.entry(same_id[0]).or_default().push(index);
+        }
+    }
+    finished
+}
+
 /// For each unfinished task that shares its written id with another, that other.
 fn namesakes(board: &Board) -> HashMap<usize, usize> {
     let mut clashes = HashMap::default();
     let mut first_with_id = HashMap::default();
-    let mut has_namesake = vec![false; board.entries().len()];
     for (index, entry) in board.entries().iter().enumerate() {
-        if let Some(next) = board.next_namesake(index) {
-            (has_namesake[index], has_namesake[next]) = (true, true);
-        }
+        let has_namesake = board.with_same_id(index).len() > 1;
         let task = &entry.task;
-        if !has_namesake[index] || !task.id_is_written || task.not_work.is_some() || task.status == Status::Moved {
+        if !has_namesake || !task.id_is_written || task.not_work.is_some() || task.status == Status::Moved {
             continue;
         }
         // Ids restart in each file, and bare numbers in each section. Only the same words tie a task to an archive.

@@ -65,6 +65,11 @@ impl Store {
         self.index_run(run)
     }
 
+    /// Replaces the end that was recorded.
+    pub fn correct_run_end(&self, run: RunId, end: &RunEnd) -> Result<()> {
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(end), run)).map(drop)
+    }
+
     /// Asks for a task's live job to end early.
     pub fn stop_job(&self, task: TaskKey, ending: &Ending) -> Result<()> {
         self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(ending), task)).map(drop)

@@ -79,6 +79,11 @@ fn wait_for_a_writer() -> impl FnMut(i32) -> bool {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The files of the database in `folder`, while it is open.
+pub fn files_in(folder: &Path) -> [PathBuf; 3] {
+    ["", "-wal", "-shm"].map(|ending| folder.join(format!("{FILE_NAME}{ending}")))
+}
+
 pub struct Store {
     connection: Connection,
     path: PathBuf,

@@ -18,7 +18,11 @@ use crate::{
 pub struct Setting<T>(&'static str, PhantomData<T>);
 
 pub mod setting {
-    use std::{collections::BTreeMap, marker::PhantomData, net::SocketAddr};
+    use std::{
+        collections::{BTreeMap, BTreeSet},
+        marker::PhantomData,
+        net::SocketAddr,
+    };
 
     use super::{ClockSeen, DaemonInfo, Exchanges, Setting, Summarised};
     use crate::model::{Diagnostic, Digest, Edit, NodeContact, Reading, Setbacks, TaskKey, Time};
@@ -31,6 +35,8 @@ pub mod setting {
     pub const DAEMON_CONFIG: Setting<Option<String>> = Setting("daemon_config", PhantomData);
     /// Where the daemon looks for programs.
     pub const DAEMON_PATH: Setting<Option<String>> = Setting("daemon_path", PhantomData);
+    /// The names of the environment variables that the daemon has.
+    pub const DAEMON_VARIABLES: Setting<Option<BTreeSet<String>>> = Setting("daemon_variables", PhantomData);
     /// The last process that tried to serve the console, with its address or why it could not.
     pub const CONSOLE: Setting<Option<(u32, Result<SocketAddr, String>)>> = Setting("console", PhantomData);
     /// Each probe's latest answer.

@@ -130,7 +130,7 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
     for (ours, theirs) in [(Status::Cancelled, "- [x] GS-1 Paint\n"), (Status::Done, "- [-] GS-1 Paint\n")] {
         let workspace = Workspace::new("- [ ] GS-1 Paint\n", NO_JUDGE);
         workspace.once();
-        let (root, config) = (workspace.path(""), workspace.path("config/autopilot.toml"));
+        let (root, config) = (workspace.path("").canonicalize().unwrap(), workspace.path("config/autopilot.toml"));
         let paths = Paths { root, config, state: workspace.state().unwrap() };
         let mut session = Session::open(paths, Mode::AsItIs).unwrap();
         session.look(|session| session.mark(0, ours, Some((NoteKind::Closed, "it is stale")))).unwrap();

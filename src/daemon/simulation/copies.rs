@@ -41,7 +41,7 @@ fn facts(snapshot: &Snapshot) -> String {
         blockers,
     } = snapshot;
     let tasks = board.entries().iter().map(|entry| {
-        let lookups = (board.index_of(entry.key), board.named(&entry.task.id).collect::<Vec<_>>());
+        let lookups = (board.index_of(entry.key), board.named(&entry.task.id).to_vec());
         format!("{entry:?} {lookups:?} {:?} {:?}\n", snapshot.standing(entry.key), memories.get(&entry.key))
     });
     let mut unordered: Vec<_> = edits.iter().map(|edit| format!("{edit:?}\n")).collect();

@@ -122,6 +122,14 @@ impl Writer {
         Ok(mem::take(&mut self.torn))
     }
 
+    /// Lets an edit that a crash cut short be completed in the place that its file has been moved to.
+    pub fn relocate(&self, new_path: impl Fn(&Path) -> Option<PathBuf>) -> Result<(), Error> {
+        let failed = Error::writing(&self.journal.folder);
+        let Some(pending) = self.journal.pending().map_err(&failed)? else { return Ok(()) };
+        let Some(path) = new_path(&pending.path) else { return Ok(()) };
+        self.journal.begin(&Pending { path, ..pending }).map_err(&failed)
+    }
+
     /// Opens the list and works out the edit, unless the file has changed in more than growing at its end.
     fn prepare<'a>(&mut self, list: &'a List, splices: &[Splice]) -> Result<Option<(Shared<'a>, Edit)>, Error> {
         refuse_conflict(&list.parsed.file, list.parsed.conflict)?;

@@ -1,0 +1,113 @@
+//! Corrects the absolute paths that were stored before the workspace was moved.
+
+use std::{collections::BTreeMap, path::Path};
+
+use super::{Error, Result, Session};
+use crate::{
+    model::{Branch, Output, RunEnd, RunId},
+    state::{self, Move, Owner},
+    store::setting,
+};
+
+impl Session {
+    /// Opens the workspace anew, in the place that it has been moved to.
+    pub fn reopen_at(&mut self, root: &Path) -> Result<()> {
+        let paths = state::locate(self.paths.moved_to(root))?;
+        state::leave_mark(&paths);
+        *self = Self::open(paths, self.mode)?;
+        Ok(())
+    }
+
+    /// Brings the store up to date with each move that it has yet to follow. Doing so twice does no harm.
+    pub(super) fn follow_moves(&mut self) -> Result<()> {
+        let Some(mut owner) = Owner::read(&self.paths.state) else { return Ok(()) };
+        if owner.root() != self.paths.root {
+            let place = owner.root().display();
+            return Err(Error::Refused(format!("the workspace has been moved to {place}; start this again there")));
+        }
+        if owner.moves.iter().all(|moved| moved.live_runs.is_some()) {
+            return Ok(());
+        }
+        for moved in owner.moves.iter_mut().filter(|moved| moved.live_runs.is_none()) {
+            moved.live_runs = Some(self.transact(|session| session.follow_move(moved))?);
+        }
+        owner.write(&self.paths.state).map_err(Error::io(&self.paths.state))
+    }
+
+    /// Gives the numbers of the runs that are live.
+    fn follow_move(&mut self, moved: &Move) -> Result<Vec<i64>> {
+        let mut live_runs = Vec::new();
+        for run in self.store.recent_runs(None, u32::MAX)? {
+            match run.end {
+                None => live_runs.push(run.id.0),
+                Some(mut end) if self.is_on_this_machine(&run.node) => {
+                    if relocate_end(&mut end, moved) {
+                        self.store.correct_run_end(run.id, &end)?;
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+        for (task, standing) in self.store.standings(Default::default())? {
+            let Some(mut work) = standing.delivery else { continue };
+            if self.is_on_this_machine(&work.node) && relocate_branch(&mut work.branch, moved) {
+                self.store.update_standing(task, |standing| standing.delivery = Some(work))?;
+            }
+        }
+        self.store.update(setting::REPOSITORIES, |by_folder| relocate_keys(by_folder, moved))?;
+        self.store.update(setting::OLDER_COMMITS, |by_folder| relocate_keys(by_folder, moved))?;
+        self.writer.relocate(|path| moved.new_path(path))?;
+        Ok(live_runs)
+    }
+
+    /// Corrects the end of a run that began before a move, and so reports where its repository was then.
+    pub(super) fn follow_moves_during(&self, run: RunId, node: &str, end: &mut RunEnd) {
+        if !self.is_on_this_machine(node) || !end.report.outputs.iter().any(|output| output.branch().is_some()) {
+            return;
+        }
+        for moved in Owner::read(&self.paths.state).iter().flat_map(|owner| &owner.moves) {
+            if moved.live_runs.as_ref().is_some_and(|runs| runs.contains(&run.0)) {
+                relocate_end(end, moved);
+            }
+        }
+    }
+
+    /// Where the workspace first was. What is named after this keeps its name through a move.
+    pub fn first_root(&self) -> String {
+        let owner = Owner::read(&self.paths.state);
+        owner.as_ref().map_or(&*self.paths.root, Owner::first_root).to_string_lossy().into_owned()
+    }
+
+    /// A checkout on another machine stays where it is, even if it has the same path.
+    fn is_on_this_machine(&self, node: &str) -> bool {
+        self.config.node(node).is_some_and(|node| !node.kind.is_remote())
+    }
+}
+
+fn new_path(path: &str, moved: &Move) -> Option<String> {
+    Some(moved.new_path(Path::new(path))?.to_string_lossy().into_owned())
+}
+
+/// True if its repository has moved.
+fn relocate_branch(branch: &mut Branch, moved: &Move) -> bool {
+    let Some(repository) = new_path(&branch.repository, moved) else { return false };
+    branch.repository = repository;
+    true
+}
+
+/// True if it has changed.
+fn relocate_end(end: &mut RunEnd, moved: &Move) -> bool {
+    let mut has_changed = false;
+    for output in &mut end.report.outputs {
+        if let Output::Change(branch) = output {
+            has_changed |= relocate_branch(branch, moved);
+        }
+    }
+    has_changed
+}
+
+fn relocate_keys<T>(by_folder: &mut BTreeMap<String, T>, moved: &Move) {
+    for (folder, value) in std::mem::take(by_folder) {
+        by_folder.insert(new_path(&folder, moved).unwrap_or(folder), value);
+    }
+}

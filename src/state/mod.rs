@@ -1,0 +1,102 @@
+//! Finds the state folder of a workspace, wherever the workspace has been moved. It never knows what the state means.
+//!
+//! A state folder keeps the name that it was first given, so that live runs and worktrees stay where they are. Its
+//! [`Owner`] record says whose it is. A copy of a workspace is another workspace, and gets a state folder of its own.
+
+mod folder_id;
+mod mark;
+mod moves;
+mod owner;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use self::{folder_id::FolderId, owner::Kinship};
+pub use self::{
+    folder_id::{FileId, current_path},
+    mark::leave_mark,
+    moves::Move,
+    owner::Owner,
+};
+use crate::{config::Paths, store};
+
+const LONGEST_WAIT_FOR_A_LOCK: Duration = Duration::from_secs(1);
+
+/// Replaces the state folder that the workspace's path suggests by the one that is its own, which is made if need be.
+pub fn locate(paths: Paths) -> store::Result<Paths> {
+    let path = paths.state.clone();
+    find_or_create(paths).map_err(|source| store::Error::Folder { path, source })
+}
+
+fn find_or_create(paths: Paths) -> io::Result<Paths> {
+    let folder = FolderId::of(&paths.root)?;
+    if Owner::read(&paths.state).is_some_and(|owner| owner.root() == paths.root && owner.folder == folder) {
+        return Ok(paths);
+    }
+    let base = paths.state.parent().unwrap_or(&paths.state);
+    create_private_folder(base)?;
+    // Two commands that meet a new workspace at once must agree on its state. The lock only makes them take turns.
+    let turn = File::open(base)?;
+    let _ = lock_patiently(&turn);
+
+    let related = owners(base).filter_map(|(state, owner)| {
+        let kinship = owner.kinship(&state, &paths.root, folder)?;
+        Some((kinship, state, owner))
+    });
+    match related.min_by_key(|(kinship, ..)| *kinship) {
+        Some((Kinship::SecondPath, state, owner)) => Ok(Paths { state, ..paths.moved_to(owner.root()) }),
+        Some((_, state, owner)) => {
+            owner.hand_over(&state, &paths.root, folder)?;
+            Ok(Paths { state, ..paths })
+        }
+        None => {
+            let state = unowned_folder(&paths.state);
+            create_private_folder(&state)?;
+            Owner::new(&paths.root, folder)?.write(&state)?;
+            Ok(Paths { state, ..paths })
+        }
+    }
+}
+
+/// Each state folder under `base` that has an owner.
+fn owners(base: &Path) -> impl Iterator<Item = (PathBuf, Owner)> {
+    let entries = fs::read_dir(base).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.path(), Owner::read(&entry.path())?)))
+}
+
+/// The suggested folder, or else a numbered one. State with no record of its owner is that of the path that names it.
+fn unowned_folder(suggested: &Path) -> PathBuf {
+    let mut state = suggested.to_owned();
+    let mut number = 1;
+    while Owner::read(&state).is_some() {
+        number += 1;
+        let mut name = suggested.as_os_str().to_owned();
+        name.push(format!("-{number}"));
+        state = name.into();
+    }
+    state
+}
+
+fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Waits a moment for a lock. A process that is killed while it starts a program leaves its locks with that child.
+pub fn lock_patiently(file: &File) -> Result<(), TryLockError> {
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed() < LONGEST_WAIT_FOR_A_LOCK => {
+                std::thread::sleep(LONGEST_WAIT_FOR_A_LOCK / 200);
+            }
+            result => return result,
+        }
+    }
+}

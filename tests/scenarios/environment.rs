@@ -1,0 +1,151 @@
+//! What programs inherit, and whose environment the views speak of.
+
+use std::{fs, process::Command};
+
+use crate::support::{
+    NO_JUDGE, Workspace,
+    agent::finishing,
+    assert_has,
+    chat::Chat,
+    fleet::{Fleet, Kind},
+    judge::StandIn,
+    node,
+};
+
+const TASK: &str = "- [ ] T001 Paint the door\n";
+const SECRETS: [&str; 4] = ["ANTHROPIC_API_KEY", "BOT_TOKEN", "JUDGE_KEY", "SCRIPT_KEY"];
+
+fn with_secrets(mut command: Command) -> Command {
+    command.envs(SECRETS.map(|name| (name, format!("hush-{name}"))));
+    command
+}
+
+/// A shell command that saves its environment under this name.
+fn note(name: &str) -> String {
+    format!("env >\"$HOME/{name}.env\"")
+}
+
+/// The secrets that a [`note`] saw.
+fn seen_by(workspace: &Workspace, name: &str) -> Vec<&'static str> {
+    let environment = fs::read_to_string(workspace.home().join(format!("{name}.env"))).unwrap();
+    SECRETS.into_iter().filter(|secret| environment.contains(&format!("hush-{secret}"))).collect()
+}
+
+fn keyed(judge: &StandIn) -> String {
+    format!("[gate]\nsettle = '0s'\n{}api_key_env = 'JUDGE_KEY'\n", judge.config())
+}
+
+#[test]
+fn each_program_gets_only_the_secrets_that_it_needs() {
+    let (judge, chat) = (StandIn::new(&[]), Chat::start());
+    let workspace = Workspace::new(TASK, "");
+    let command = |name| format!("['sh', '-c', '{}']", note(name));
+    // The first two judges give no reply, so each is tried before the third.
+    workspace.script("../home/bin/claude", &note("claude-judge"));
+    let config = [
+        format!(
+            "[[judge]]\nkind = 'command'\ncommand = {}\napi_key_env = 'SCRIPT_KEY'\nexam = false\n",
+            command("judge")
+        ),
+        "[[judge]]\nkind = 'claude'\ncommand = ['~/bin/claude']\nexam = false\n".into(),
+        keyed(&judge),
+        format!("{}token_env = 'BOT_TOKEN'\n", chat.table(&workspace, "webhook")),
+        format!("[[probe]]\nname = 'up'\ndescription = 'It is up'\ncommand = {}\n", command("probe")),
+        workspace.agent("mini", "claude", &finishing(&format!("{}; echo 1 >built", note("agent")))),
+        format!("preflight = {}\n[verify]\ncommand = {}\n", command("preflight"), command("check")),
+    ];
+    workspace.configure(&config.concat());
+    let workspace = workspace.in_git();
+    workspace.script(".git/hooks/post-checkout", &note("hook"));
+    assert!(with_secrets(workspace.command(&["run", "--once"])).output().unwrap().status.success());
+
+    for name in ["probe", "preflight", "hook", "check"] {
+        assert_eq!(seen_by(&workspace, name), [""; 0], "{name}");
+    }
+    assert_eq!(seen_by(&workspace, "judge"), ["SCRIPT_KEY"]);
+    assert_eq!(seen_by(&workspace, "claude-judge"), ["ANTHROPIC_API_KEY"]);
+    assert_eq!(seen_by(&workspace, "agent"), ["ANTHROPIC_API_KEY"]);
+}
+
+fn a_node_gets_a_secret_only_by_pass_env(kind: Kind) {
+    for (setting, expected) in [("", &[][..]), ("pass_env = ['JUDGE_KEY']\n", &["JUDGE_KEY"])] {
+        let judge = StandIn::new(&[]);
+        let mut fleet = Fleet::new(kind, TASK, 1, &note("worker"), setting);
+        fleet.configure(&fleet.read("config/autopilot.toml").replace(NO_JUDGE, &keyed(&judge)));
+        let with_key = |mut command: Command| {
+            command.env("JUDGE_KEY", "hush-JUDGE_KEY");
+            command
+        };
+        if kind == Kind::Nats {
+            fleet.workers.clear();
+            let worker = fleet.command(&["worker", &fleet.url(), "--node", "here", "--name", "b"]);
+            fleet.workers.push(fleet.spawn("worker-b.log", with_key(worker)));
+            fleet.workers[0].wait_for("serving");
+        }
+        if kind == Kind::Ssh {
+            fleet.cut_off();
+            fleet.start_sshd("AcceptEnv JUDGE_KEY\n");
+            fleet.append("../home/ssh_config", "SendEnv *_KEY\n");
+        }
+        assert!(with_key(fleet.command(&["run", "--once"])).output().unwrap().status.success());
+        assert_eq!(seen_by(&fleet, "worker"), expected);
+    }
+}
+
+#[test]
+fn a_local_node_or_a_stand_in_for_ssh_gets_a_secret_only_by_pass_env() {
+    a_node_gets_a_secret_only_by_pass_env(Kind::Local);
+    a_node_gets_a_secret_only_by_pass_env(Kind::StandIn);
+}
+
+mod nats {
+    #[test]
+    #[ignore = "needs nats-server"]
+    fn a_worker_with_the_daemons_environment_passes_on_a_secret_only_by_pass_env() {
+        super::a_node_gets_a_secret_only_by_pass_env(super::Kind::Nats);
+    }
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn sshd_is_sent_a_secret_only_by_pass_env() {
+    a_node_gets_a_secret_only_by_pass_env(Kind::Ssh);
+}
+
+#[test]
+fn views_look_for_programs_where_the_daemon_does() {
+    let config =
+        format!("{NO_JUDGE}{}hours = '00:00-00:01'\n[[node]]\nname = 'own'\ncommand = ['my-worker']\n", node(1, ""));
+    for daemon_has_it in [true, false] {
+        let workspace = Workspace::new("", &config);
+        workspace.script(if daemon_has_it { "../home/service/my-worker" } else { "../home/bin/my-worker" }, "");
+        let mut command = workspace.command(&["run"]);
+        command.env("PATH", format!("{}:/usr/bin:/bin", workspace.home().join("service").display()));
+        let daemon = workspace.spawn("daemon.log", command);
+        daemon.wait_for("started, version");
+        for view in ["status", "nodes", "doctor"] {
+            let shown = String::from_utf8(workspace.output(&[view, "--json"]).stdout).unwrap();
+            assert_eq!(shown.contains("`my-worker` was not found"), !daemon_has_it, "{view}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_have() {
+    let judge = StandIn::new(&[]);
+    let workspace = Workspace::new("", &keyed(&judge));
+    workspace.write("decision-log/colour.md", "The door is green.\n");
+    let daemon = workspace.spawn("daemon.log", with_secrets(workspace.command(&["run"])));
+    daemon.wait_for("started, version");
+    let checked = String::from_utf8(workspace.output(&["check", "Paint", "the", "gate"]).stdout).unwrap();
+    assert_has(checked, "only the running daemon has its key");
+    for view in ["scan", "status", "doctor", "logs"] {
+        let shown = String::from_utf8(workspace.output(&[view]).stdout).unwrap();
+        assert!(!shown.contains("JUDGE_KEY"), "{view}: {shown}");
+    }
+    drop(daemon);
+
+    let _daemon = workspace.daemon();
+    let shown = with_secrets(workspace.command(&["doctor"])).output().unwrap().stdout;
+    assert_has(String::from_utf8(shown).unwrap(), "JUDGE_KEY is empty in the running daemon");
+}
