@@ -52,6 +52,9 @@ const FINALITY: &[&str] = &[
     "废弃",
 ];
 
+/// Of the records that mention an id, this many are weighed for each task that has it. Thousands may share one id.
+const MOST_MENTIONS: usize = 64;
+
 /// An index of the records that people wrote, and of commits. It is built when first used.
 #[derive(Debug, Default)]
 pub struct Keywords {
@@ -69,6 +72,8 @@ struct Index {
     common: HashSet<Term>,
     /// The revisions of the tasks that have been found to be like no record, which is most of them.
     unlike_any: RefCell<HashSet<Digest>>,
+    /// What [`Index::mentions`] has found, by id.
+    mentions: RefCell<HashMap<String, Vec<Digest>>>,
 }
 
 fn is_indexed(logged: &&Logged) -> bool {
@@ -106,8 +111,7 @@ impl Keywords {
         };
         let is_later = |logged: &&Logged| may_decide(&logged.record) && counts(logged) && logged.record.id != task.id;
         if task.id_is_written
-            && let Some(logged) =
-                index.naming(log, &task.id).filter(is_later).find(|logged| !only_links_to(logged, task))
+            && let Some(logged) = index.mentions(log, task).into_iter().find(is_later)
         {
             return Some(unsure(format!("{} mentions it", logged.record.id), logged, &[&task.id]));
         }
@@ -173,7 +177,7 @@ impl Index {
             start += holders.len() as u32;
         }
         let postings = pairs.into_iter().map(|(_, record)| record).collect();
-        Self { records, terms, postings, common, unlike_any: RefCell::default() }
+        Self { records, terms, postings, common, unlike_any: RefCell::default(), mentions: RefCell::default() }
     }
 
     fn holders(&self, term: Term) -> &[u32] {
@@ -211,6 +215,22 @@ impl Index {
         let mut shared: Vec<_> = shared.collect();
         shared.sort_by_key(|(logged, words)| std::cmp::Reverse((words.len(), logged.number)));
         shared
+    }
+
+    /// The newest records that speak of a task's id and could be a sign against it, oldest first.
+    fn mentions<'a>(&'a self, log: &'a Log, task: &Task) -> Vec<&'a Logged> {
+        if self.naming(log, &task.id).next().is_none() {
+            return Vec::new();
+        }
+        let mut known = self.mentions.borrow_mut();
+        let digests = known.entry(task.id.clone()).or_insert_with(|| {
+            let is_a_sign = |logged: &&Logged| {
+                may_decide(&logged.record) && logged.record.id != task.id && !only_links_to(logged, task)
+            };
+            let all: Vec<_> = self.naming(log, &task.id).filter(is_a_sign).map(|logged| logged.digest).collect();
+            all[all.len().saturating_sub(MOST_MENTIONS)..].to_vec()
+        });
+        digests.iter().filter_map(|&digest| log.get(digest)).collect()
     }
 
     fn naming<'a>(&'a self, log: &'a Log, id: &str) -> impl Iterator<Item = &'a Logged> + use<'a> {
