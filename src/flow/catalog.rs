@@ -2,21 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use super::Flow;
+use super::{Check, Flow};
 use crate::model::{Job, Task, text::mentions};
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// Plain work, or work and `[verify]`.
     pub standard: Flow,
-    /// By project name: the standard flow with that project's own check.
-    pub of_projects: BTreeMap<String, Flow>,
+    /// By project name, then by the flow that it stands in for: each flow with that project's own check.
+    pub of_projects: BTreeMap<String, BTreeMap<String, Flow>>,
+    /// Each with `[verify]`, if that is set.
     pub declared: Vec<Flow>,
     /// The declared flow that takes the place of the standard one.
     pub default: Option<usize>,
 }
 
 impl Catalog {
+    /// `verify` applies to every flow, except in the `projects` that have a check of their own.
+    pub fn new(
+        declared: &[Flow],
+        default: Option<usize>,
+        verify: Option<Check>,
+        projects: impl Iterator<Item = (String, Check)>,
+    ) -> Self {
+        let standard = Flow::standard(verify.clone());
+        let flows_of = |project: &str, check: &Check| {
+            let declared = declared.iter().map(|flow| (flow.name.clone(), flow.verified_by(check)));
+            let flows = declared.chain([(standard.name.clone(), Flow::standard(Some(check.clone())))]);
+            flows.map(|(usual, flow)| (usual, Flow { name: format!("{}:{project}", flow.name), ..flow })).collect()
+        };
+        let of_projects = projects.map(|(name, check)| (name.clone(), flows_of(&name, &check))).collect();
+        let verified = |flow: &Flow| verify.as_ref().map_or_else(|| flow.clone(), |check| flow.verified_by(check));
+        Self { declared: declared.iter().map(verified).collect(), of_projects, standard, default }
+    }
+
+    /// A flow as it runs in a project.
+    pub fn in_project<'a>(&'a self, flow: &'a Flow, project: &str) -> &'a Flow {
+        self.of_projects.get(project).and_then(|flows| flows.get(&flow.name)).unwrap_or(flow)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Flow> {
         self.declared.iter().chain([&self.standard])
     }
@@ -50,10 +74,14 @@ impl Catalog {
 
     /// A job stays in the flow that it began in, and follows changes to that flow.
     pub fn for_job(&self, job: &Job) -> Result<&Flow, String> {
-        if let Some(flow) = self.of_projects.values().find(|flow| flow.name == job.flow) {
-            return Ok(flow);
-        }
-        if Flow::STANDARD_NAMES.contains(&job.flow.as_str()) { Ok(&self.standard) } else { self.named(&job.flow) }
+        self.stored_as(&job.flow)
+    }
+
+    /// The flow that a job has under this name: `FLOW`, or `FLOW:PROJECT` if its project had a check of its own.
+    pub fn stored_as(&self, stored: &str) -> Result<&Flow, String> {
+        let (name, project) = stored.split_once(':').unwrap_or((stored, ""));
+        let flow = if Flow::STANDARD_NAMES.contains(&name) { &self.standard } else { self.named(name)? };
+        Ok(self.in_project(flow, project))
     }
 }
 

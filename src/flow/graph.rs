@@ -17,6 +17,8 @@ pub struct Flow {
     pub rounds: Option<u32>,
     /// A task needs a person's approval to enter it.
     pub approve: bool,
+    /// It has opted out of `[verify]` and its project's check.
+    pub skips_verify: bool,
 }
 
 /// A contract in its place. Other steps are named by their index in the flow.
@@ -41,6 +43,34 @@ pub struct Check {
 impl Flow {
     /// The names of [`Self::standard`], without a check and with one.
     pub const STANDARD_NAMES: [&str; 2] = ["work", "verify"];
+
+    /// The step that [`Self::verified_by`] adds. No subflow can have this name.
+    const VERIFY_STEP: &str = "[verify]";
+
+    /// A declared flow, with a check of all its work at the end, unless it opts out or ends in that check already.
+    pub fn verified_by(&self, check: &Check) -> Self {
+        let work: BTreeSet<_> =
+            (0..self.steps.len()).filter(|&at| self.steps[at].contract.kind == Kind::Work).collect();
+        let is_same_check = |step: &Step| {
+            step.contract.kind == Kind::Check
+                && step.contract.command.as_ref() == Some(&check.command)
+                && step.upstream.is_superset(&work)
+        };
+        if self.skips_verify || self.steps.iter().any(is_same_check) {
+            return self.clone();
+        }
+        let work: Vec<_> = work.into_iter().map(|at| &self.steps[at].contract).collect();
+        // A worker can mend what the check finds, and a fixed command can't.
+        let Some(owner) = work.iter().rfind(|contract| contract.command.is_none()).or(work.last()) else {
+            return self.clone();
+        };
+        let verify = Contract {
+            inputs: work.iter().map(|contract| contract.name.clone()).collect(),
+            ..Contract::check_of(&owner.name, Self::VERIFY_STEP.into(), check.clone())
+        };
+        let contracts = self.steps.iter().map(|step| step.contract.clone()).chain([verify]);
+        Self { steps: join(contracts.collect()), ..self.clone() }
+    }
 
     /// Work, followed by a check if there is one.
     pub fn standard(check: Option<Check>) -> Self {

@@ -66,7 +66,7 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
     session.glance(|session| {
         let run = session.store.run(id)?.ok_or_else(unknown)?;
         let (flow, ending) = session.store.flow_and_ending(run.job)?.ok_or_else(unknown)?;
-        let steps = session.policy.flows.named(&flow).into_iter().flat_map(|flow| &flow.steps);
+        let steps = session.policy.flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
         let job = JobView {
             steps: steps.map(|step| step.contract.name.clone()).collect(),
             runs: session.store.runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),

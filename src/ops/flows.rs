@@ -49,7 +49,7 @@ pub fn flows(session: &Session, name: Option<&str>) -> Result<FlowList> {
 
 /// Whether each declared step that asks for a node or a program can have it. Programs are looked for only here.
 pub(super) fn checkups(session: &Session) -> Vec<Checkup> {
-    let steps = session.policy.flows.declared.iter().flat_map(|flow| &flow.steps);
+    let steps = session.config.flows.declared.iter().flat_map(|flow| &flow.steps);
     let contracts: BTreeMap<_, _> = steps.map(|step| (&step.contract.name, &step.contract)).collect();
     let check = |contract: &Contract| {
         let nodes = session.config.nodes().zip(&session.policy.nodes);

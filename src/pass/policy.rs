@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::Jury;
 use crate::{
     config::{Config, OnStale, WithoutJudge},
-    flow::{Catalog, Check, Flow, Retry},
+    flow::{Catalog, Check, Retry},
     gate, plan,
 };
 
@@ -53,12 +53,7 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
         max_close_share: config.gate.max_close_share,
         // The first answer must still be good when the slowest comes.
         reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
-        flows: Catalog {
-            standard: Flow::standard(check),
-            of_projects: project_flows(config),
-            declared: config.flows.declared.clone(),
-            default: config.flows.default,
-        },
+        flows: Catalog::new(&config.flows.declared, config.flows.default, check, project_checks(config)),
         approval_words: config.approval.words.clone(),
         retry: Retry {
             attempts: config.retry.attempts.get(),
@@ -76,13 +71,11 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
     }
 }
 
-fn project_flows(config: &Config) -> std::collections::BTreeMap<String, Flow> {
+fn project_checks(config: &Config) -> impl Iterator<Item = (String, Check)> {
     let timeout = config.verify.as_ref().map_or(crate::config::Verify::usual_timeout(), |verify| verify.timeout);
-    let flows = config.projects().filter_map(|project| {
-        let flow = Flow::standard(Some(Check { command: project.verify.as_ref()?.words().into(), timeout }));
-        Some((project.name.clone(), Flow { name: format!("{}:{}", flow.name, project.name), ..flow }))
-    });
-    flows.collect()
+    config.projects().filter_map(move |project| {
+        Some((project.name.clone(), Check { command: project.verify.as_ref()?.words().into(), timeout }))
+    })
 }
 
 /// The config allows no duration that would not fit.

@@ -24,8 +24,8 @@ impl Policy {
             return self.flows.for_job(job);
         }
         let flow = self.flows.for_task(&entry.task)?;
-        let project = project_of(&self.projects, board, entry)?.filter(|_| !flow.is_declared);
-        Ok(project.and_then(|project| self.flows.of_projects.get(&project.name)).unwrap_or(flow))
+        let project = project_of(&self.projects, board, entry)?;
+        Ok(project.map_or(flow, |project| self.flows.in_project(flow, &project.name)))
     }
 }
 

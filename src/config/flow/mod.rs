@@ -31,6 +31,8 @@ pub(super) struct Flow {
     rounds: Option<NonZeroU32>,
     #[serde(default)]
     approve: bool,
+    /// With `false`, neither `[verify]` nor a project's check is added to it.
+    verify: Option<bool>,
 }
 
 /// `[[subflow]]`. What a contract must state is optional here, so that the guard can say what is missing.
@@ -155,6 +157,7 @@ impl Flow {
             keywords: self.keywords.clone(),
             rounds: self.rounds.map(NonZeroU32::get),
             approve: self.approve,
+            skips_verify: self.verify == Some(false),
             ..flow::Flow::default()
         };
         Outline { flow, subflows: self.steps.clone() }
