@@ -8,7 +8,7 @@ use super::{
     Seen, Sighting,
     titles::{MENDED, REWORDED, character_pairs, is_same_work, likeness, one_is_within_the_other},
 };
-use crate::model::Status;
+use crate::model::{NoteKind, Status};
 
 /// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
 const MOST_COMPARISONS: usize = 40_000;
@@ -128,7 +128,16 @@ impl<'a> Pairs<'a> {
                 let is_in_its_place = both_started && known.place == seen.place && known.gone.is_none();
                 // The very words of a closed task are no rewriting, but that task, back from an old buffer.
                 let is_rewritten = is_in_its_place && !closed.contains(&seen.task.revision);
-                let is_the_same = if both_named { is_edit && is_in_its_place } else { is_edit || is_rewritten };
+                // One that waits for a person has a branch or a question. Its marker or our note shows that it is the same.
+                let has_our_request = seen.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou);
+                let still_waits = known.status == Status::Waiting
+                    && (has_our_request || (seen.task.status == Status::Waiting && known.place == seen.place))
+                    && !closed.contains(&seen.task.revision);
+                let is_the_same = if both_named {
+                    is_edit && (is_in_its_place || still_waits)
+                } else {
+                    is_edit || is_rewritten || still_waits
+                };
                 if is_the_same {
                     candidates.push((likeness, new, old));
                 }
