@@ -27,6 +27,9 @@ impl Daemon<'_> {
             take_in(session, arrived, &mut asked)?;
             runs.record(session)?;
             session.observe()?;
+            if !purpose.dry_run {
+                session.write_waiting_exports()?;
+            }
             let next_lease_end = if purpose.dry_run { None } else { session.end_leases()? };
             if is_scheduled {
                 *catch_up = Some(Mark { at: session.now, through: session.snapshot.log.last() });

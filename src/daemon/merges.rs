@@ -1,4 +1,4 @@
-//! Has each checkout asked about its unmerged branches: when the question or the records change, and once a minute.
+//! Has each checkout asked about its unmerged branches: when the question or its branches change, and once a minute.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::Arrival;
 use crate::{
-    model::{RecordNumber, Time},
+    model::{Digest, Time},
     pass::{Checkout, Session, Survey, Surveyed},
 };
 
@@ -20,22 +20,25 @@ pub(super) struct Merges(BTreeMap<Checkout, Asked>);
 struct Asked {
     survey: Survey,
     at: Time,
-    /// The newest record at the time. A merge on this machine brings a new one.
-    records: RecordNumber,
+    /// Names the state of its branches at the time, if it is on this machine.
+    stamp: Option<Digest>,
     seen: String,
     is_awaited: bool,
 }
 
 impl Merges {
     pub fn ask(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) {
-        let (surveys, records) = (session.surveys(), session.snapshot.log.last());
+        let surveys = session.surveys();
         self.0.retain(|checkout, last| last.is_awaited || surveys.contains_key(checkout));
         for (checkout, survey) in surveys {
             let last = self.0.entry(checkout.clone()).or_default();
-            let is_same = last.survey == survey;
-            if !last.is_awaited && (!is_same || last.records != records || (session.now - last.at).abs() >= INTERVAL) {
+            if last.is_awaited {
+                continue;
+            }
+            let stamp = session.stamp_of(&checkout);
+            if last.survey != survey || last.stamp != stamp || (session.now - last.at).abs() >= INTERVAL {
                 let answer = session.survey(checkout, survey.clone(), &last.survey, &last.seen);
-                *last = Asked { survey, at: session.now, records, seen: String::new(), is_awaited: true };
+                *last = Asked { survey, at: session.now, stamp, seen: String::new(), is_awaited: true };
                 arrivals.spawn(async { Arrival::Surveyed(answer.await) });
             }
         }

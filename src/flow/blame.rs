@@ -31,9 +31,32 @@ pub struct Circumstances<'a> {
 }
 
 pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
+    weigh_the_run(end, remains, seen);
+    weigh_the_worktree(end, seen.facts);
+}
+
+/// A worker's word that it is done, or that there is nothing to do, holds only if its worktree bears that out.
+fn weigh_the_worktree(end: &mut RunEnd, facts: Facts) {
+    let doubts_premise = end.outcome == Outcome::PremiseFalse;
+    if !end.outcome.is_success() && !doubts_premise {
+        return;
+    }
+    let lacking_file = facts.lacking_file().filter(|_| doubts_premise).map(|file| {
+        let said = &end.report.summary;
+        format!("it did not have {file} as you do; commit that where its node sees it, then retry. It said: {said}")
+    });
+    if let Some(question) = facts.stranded().or(lacking_file) {
+        end.report.summary = tidy(&question);
+        end.outcome = Outcome::NeedsInput;
+    } else if let Some(message) = facts.unfinished() {
+        end.outcome = Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message });
+    }
+}
+
+fn weigh_the_run(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
     let report = &mut end.report;
     report.outputs.extend(seen.facts.branch().map(Output::Change));
-    report.outputs.extend(seen.facts.note().map(|text| Output::Note { text }));
+    report.outputs.extend(seen.facts.notes().map(|text| Output::Note { text }));
     if let Some(account) = &seen.account {
         report.session = account.session.as_deref().map(|id| excerpt(id, 100));
         report.cost_usd = account.cost_usd.or(report.cost_usd);

@@ -1,11 +1,15 @@
 //! Work that a job left on a branch.
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status};
+use super::{Branch, BranchCommit, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status, TaskKey, Time};
+
+/// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
+const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
 
 /// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
     pub node: String,
     pub project: Option<String>,
@@ -18,6 +22,26 @@ pub struct Delivery {
     pub objection: Option<String>,
     /// What its flow exports, which is written to the decision log once the work is accepted.
     pub decisions: Vec<Export>,
+    /// Present for as long as its merge is watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
+    /// Its merge has been undone, and its task has yet to be reopened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undone: bool,
+    /// Why its worktree could not be removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stays_because: Option<String>,
+}
+
+/// Where a branch was seen to be merged. Only that checkout can say that it no longer is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The commit that the main branch was at.
+    pub commit: String,
+    /// In the checkout of the node that did the work, and not in the user's on this machine.
+    pub is_on_node: bool,
+    /// When the grace period began.
+    pub since: Time,
 }
 
 /// A decision on its way from a run to the decision log.
@@ -29,10 +53,75 @@ pub struct Export {
     pub mark: String,
 }
 
+/// An export that is committed, but not yet in the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaitingExport {
+    pub task: TaskKey,
+    pub task_id: String,
+    pub export: Export,
+    /// Why it was last not written.
+    pub cause: String,
+}
+
 impl Delivery {
     /// What a person must do for its task to be ticked.
     pub fn request(&self) -> String {
-        format!("merge {} on {}, or approve it: {}", self.branch.name, self.node, self.branch.size())
+        let Branch { name, worktree, commits, left_out, .. } = &self.branch;
+        let left_out = left_out.join(", ");
+        if commits.is_empty() {
+            return format!(
+                "its work is on no branch: {left_out}; look in {worktree} on {}, then approve it",
+                self.node
+            );
+        }
+        let request = format!("merge {name} on {}, or approve it: {}", self.node, self.branch.size());
+        if left_out.is_empty() { request } else { format!("{request}; not on the branch: {left_out}") }
+    }
+
+    pub fn is_past_grace(&self, now: Time) -> bool {
+        self.removed && self.landing.as_ref().is_some_and(|landing| now - landing.since > GRACE_PERIOD)
+    }
+
+    /// `commit` is where the main branch of the checkout that has the work is.
+    pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
+        self.merged = true;
+        self.is_undone = false;
+        match &mut self.landing {
+            _ if self.branch.commits.is_empty() => {}
+            Some(landing) if landing.is_on_node == is_on_node => landing.commit = commit.into(),
+            Some(_) => {}
+            None => self.landing = Some(Landing { commit: commit.into(), is_on_node, since: now }),
+        }
+    }
+
+    pub fn note_removal(&mut self, now: Time) {
+        self.removed = true;
+        self.stays_because = None;
+        if let Some(landing) = &mut self.landing {
+            landing.since = now;
+        }
+    }
+
+    pub fn note_undoing(&mut self) {
+        self.is_undone |= self.merged;
+        self.merged = false;
+        self.landing = None;
+        self.stays_because = None;
+    }
+
+    /// Its merge was reverted, and the branch now has the same change as one new commit. `ids` is `COMMIT PARENT`.
+    pub fn note_reapplying(&mut self, ids: &str) {
+        let Some((head, base)) = ids.split_once(' ') else { return };
+        self.note_undoing();
+        // The merge and its revert may both have come before any survey.
+        self.is_undone = true;
+        self.removed = false;
+        let branch = &mut self.branch;
+        let is_private = branch.commits.iter().any(BranchCommit::is_private);
+        branch.commits =
+            vec![BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private }];
+        branch.head = head.into();
+        branch.base = base.into();
     }
 
     /// Whether its node holds commits that another node may lack.
@@ -53,9 +142,14 @@ impl Run {
 }
 
 impl Job {
-    /// Whether it has work that must be merged or approved.
+    /// Whether its branch has commits of its own.
     pub fn has_commits(&self) -> bool {
         self.branch().is_some_and(|(_, branch)| !branch.commits.is_empty())
+    }
+
+    /// Whether it made anything that is not yet delivered: commits, or what could not be committed.
+    pub fn has_work_to_accept(&self) -> bool {
+        self.branch().is_some_and(|(_, branch)| branch.has_work())
     }
 
     /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
@@ -71,6 +165,11 @@ impl Job {
 }
 
 impl Snapshot {
+    /// Each task's branch, in no order.
+    pub fn deliveries(&self) -> impl Iterator<Item = (TaskKey, &Delivery)> {
+        self.standings.iter().filter_map(|(&task, standing)| Some((task, standing.delivery.as_deref()?)))
+    }
+
     /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
     pub fn awaits_reply(&self, entry: &Entry) -> bool {
         self.standing(entry.key).last_job.is_some()
@@ -83,6 +182,6 @@ impl Snapshot {
         let standing = self.standing(entry.key);
         let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
         let is_waiting = self.awaits_reply(entry);
-        standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && !delivery.branch.commits.is_empty())
+        standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && delivery.branch.has_work())
     }
 }

@@ -31,7 +31,7 @@ mod verdict;
 pub use board::{Board, Entry, TaskKey};
 pub use chore::{Chore, ChoreKind, RunProgress};
 pub use contact::{NodeContact, Reach, Worker};
-pub use delivery::{Delivery, Export};
+pub use delivery::{Delivery, Export, Landing, WaitingExport};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};

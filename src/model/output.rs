@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::text::counted;
+use super::text::{counted, has_private_tag};
 
 /// Every `path` is relative to the run's `outputs/` folder and has no `..` in it. Every `url` is http or https.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,23 +67,53 @@ pub struct Branch {
     /// The branch that it is to be merged into.
     pub main: String,
     pub head: String,
+    /// The commit that its own commits build on, if it has any.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub base: String,
+    /// The folder on the node that it is checked out in.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub worktree: String,
     /// Those that `main` lacks, oldest first. Of very many, the newest.
     pub commits: Vec<BranchCommit>,
     pub files: usize,
     pub insertions: usize,
     pub deletions: usize,
+    /// What the job made that no commit holds, such as a file that git ignores.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BranchCommit {
     pub id: String,
     pub subject: String,
+    /// Its message holds `#private`, though the subject may not.
+    #[serde(default, rename = "private", skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
+}
+
+impl BranchCommit {
+    /// Whether it must be kept from judges and other workers. Format 1 stored only the subject.
+    pub fn is_private(&self) -> bool {
+        self.is_private || has_private_tag(&self.subject)
+    }
 }
 
 impl Branch {
     pub const PREFIX: &str = "autopilot/";
     /// The file in the run's `outputs/` folder that holds the diff, or the start of a very large one.
     pub const DIFF: &str = "change.diff";
+
+    /// Whether the job made anything, on the branch or beside it.
+    pub fn has_work(&self) -> bool {
+        !self.commits.is_empty() || !self.left_out.is_empty()
+    }
+
+    /// What git may call the commit that its work builds on. Format 1 did not store that.
+    pub fn base(&self) -> Option<String> {
+        let first = self.commits.first()?;
+        Some(if self.base.is_empty() { format!("{}^", first.id) } else { self.base.clone() })
+    }
 
     /// "2 commits, 3 files, +40 -2".
     pub fn size(&self) -> String {

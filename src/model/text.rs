@@ -60,6 +60,11 @@ pub fn mentions(text: &str, word: &str) -> bool {
     })
 }
 
+/// Whether a text that is no Markdown, such as a commit message, has the tag `#private` anywhere.
+pub fn has_private_tag(text: &str) -> bool {
+    text.to_ascii_lowercase().contains("#private")
+}
+
 /// The text as one word of a POSIX shell.
 pub fn shell_quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))

@@ -35,8 +35,11 @@ pub(super) fn for_row(session: &Session, row: &Row) -> Result<Option<String>> {
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.
 ///
-/// Absent where we know of no way to its node, or the project has no checkout here.
+/// Absent where it has no commits, we know of no way to its node, or the project has no checkout here.
 pub(super) fn merge_command(session: &Session, work: &Delivery) -> Option<String> {
+    if work.branch.commits.is_empty() {
+        return None;
+    }
     let (root, node, branch) = (&session.paths.root, session.config.node(&work.node)?, &work.branch);
     let checkout = match (node.kind, work.project.as_deref()) {
         (NodeKind::Local, _) => branch.repository.as_str().into(),

@@ -70,6 +70,12 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
     all.0.extend(super::flows::checkups(session));
     all.0.extend(super::notify::checkups(session)?);
     projects(session, &mut all);
+    for leftover in session.leftovers() {
+        all.add("left over", Health::Warning, leftover);
+    }
+    for export in session.unwritten_exports()? {
+        all.add("decisions", Health::Warning, export);
+    }
     for rest in session.snapshot.health.rests.iter().filter(|rest| rest.until > session.now) {
         all.add("nodes", if rest.needs_repair() { Health::Problem } else { Health::Warning }, announcement(rest));
     }

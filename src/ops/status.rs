@@ -118,7 +118,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
             held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
                 .map(|row| TaskView::of(&snapshot.board, row.clone()))
                 .collect(),
-            diagnostics: session.diagnostics(),
+            diagnostics: [session.diagnostics(), session.unwritten_exports()?, session.leftovers()].concat(),
             daemon,
             running,
         })

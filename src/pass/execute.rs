@@ -27,6 +27,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
             Effect::HoldClose { task } => session.hold_close(*task)?,
             Effect::Keep { task } => _ = session.keep(*task)?,
             Effect::Accept { task } => accept_merged(session, *task)?,
+            Effect::AwaitMergeAgain { task } => session.await_merge_again(*task)?,
             Effect::Probe(_) => {}
         }
     }
@@ -36,7 +37,7 @@ pub fn commit(session: &mut Session, effects: &[Effect]) -> Result<Vec<Order>> {
     Ok(orders)
 }
 
-/// A flow has not passed until its decisions are in the log.
+/// A flow has not passed until its decisions are in the log, or on their way there.
 fn finish(session: &mut Session, task: TaskKey, ending: &Ending) -> Result<()> {
     let has_passed = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
     let unwritten = has_passed.then(|| decisions::export_passed(session, task).err()).flatten().map(|error| {

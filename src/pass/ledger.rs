@@ -91,8 +91,8 @@ impl Session {
         let unmerged = self.deliver(job, ending)?;
         // Commits show that there was work to do, whatever the last attempt found.
         let mut ending = Ending { kind: unmerged.as_ref().map_or(ending.kind, |_| EndingKind::Done), ..ending.clone() };
-        let has_commits = job.has_commits();
-        if let Some((node, branch)) = job.branch().filter(|_| has_commits && ending.kind == EndingKind::PremiseFalse) {
+        let has_work = job.has_work_to_accept();
+        if let Some((node, branch)) = job.branch().filter(|_| has_work && ending.kind == EndingKind::PremiseFalse) {
             ending.cause = format!("{} on {node} is not merged, and may be why. {}", branch.name, ending.cause);
         }
         let ending = &ending;
@@ -123,7 +123,7 @@ impl Session {
                 self.mark(index, status, Some((kind, &text)))?;
             }
             EndingKind::AlreadyDone => return self.close(index, Finding::new(Verdict::Done, Source::Worker, message)),
-            EndingKind::PremiseFalse if self.policy.close_stale && !has_commits => {
+            EndingKind::PremiseFalse if self.policy.close_stale && !has_work => {
                 return self.close(index, Finding::new(Verdict::PremiseFalse, Source::Worker, message));
             }
             _ => self.mark(index, status, note)?,

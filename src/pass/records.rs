@@ -9,7 +9,7 @@ use crate::{
     markdown::{Archive, records_of},
     model::{
         BranchCommit, Digest, EndingKind, Entry, NoteKind, PastJob, Record, RecordKind, RecordPlace, Snapshot,
-        Standing, Status, Task, TaskKey,
+        Standing, Status, Task, TaskKey, text::has_private_tag,
     },
     workspace::Contents,
 };
@@ -94,9 +94,14 @@ impl Gathered {
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
     }
 
-    /// Adds what the tasks say, and gives the ids of their accepted commits.
+    /// Adds what the tasks say, and gives the ids of the commits that are not records of their own.
     fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Found>) -> BTreeSet<&'a str> {
         let (mut accepted, mut count) = (BTreeSet::new(), 0);
+        // The commits of a task that has become private carry its title, without the tag.
+        let is_private = |task: TaskKey| snapshot.board.get(task).is_some_and(|entry| entry.task.words.private);
+        for (_, work) in snapshot.deliveries().filter(|&(task, _)| is_private(task)) {
+            accepted.extend(work.branch.commits.iter().map(|commit| commit.id.as_str()));
+        }
         for entry in snapshot.board.entries().iter().filter(|entry| entry.task.status.is_closed()) {
             accepted.extend(accepted_commits(snapshot, entry).iter().map(|commit| commit.id.as_str()));
             // A tick on a task that is still running is no evidence.
@@ -158,15 +163,15 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
             (record.kind, record.date) = (if by_person { RecordKind::Job } else { RecordKind::Report }, Some(job.day));
             record.supersedes.retain(|_| by_person);
             record.closes.retain(|_| by_person);
-            let commits = accepted_commits(snapshot, entry).iter();
+            let commits = accepted_commits(snapshot, entry).iter().filter(|commit| !commit.is_private());
             record.text.extend(commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)));
         }
     }
-    records.extend(report(entry, job));
+    records.extend(report(entry, job, standing));
     records
 }
 
-fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
+fn report(entry: &Entry, job: &PastJob, standing: &Standing) -> Option<Record> {
     let said = match job.ending.kind {
         EndingKind::Done if !job.ending.cause.is_empty() => "finished it",
         EndingKind::AlreadyDone => "found it done already",
@@ -175,6 +180,9 @@ fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
     };
     let task = &entry.task;
     let title = crate::model::text::excerpt(&task.title, 200);
+    // A worker's summary tends to repeat what its commits say.
+    let has_private_commit =
+        standing.delivery.iter().flat_map(|work| &work.branch.commits).any(BranchCommit::is_private);
     Some(Record {
         id: task.id.clone(),
         kind: RecordKind::Report,
@@ -183,7 +191,7 @@ fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
         section: task.section.clone(),
         date: Some(job.day),
         text: format!("{title}\nIts worker {said}: {}", job.ending.cause),
-        private: task.words.private,
+        private: task.words.private || has_private_commit || has_private_tag(&job.ending.cause),
         ..Record::default()
     })
 }

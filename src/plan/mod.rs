@@ -15,6 +15,7 @@ mod queued;
 mod roster;
 mod sharing;
 mod triage;
+mod undone;
 mod whereabouts;
 
 use std::borrow::Cow;
@@ -187,6 +188,10 @@ pub enum Effect {
     Accept {
         task: usize,
     },
+    /// The merge that ticked a task has been undone.
+    AwaitMergeAgain {
+        task: usize,
+    },
     Probe(String),
 }
 
@@ -205,6 +210,7 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context
     };
     planner.triage();
     planner.tend_jobs_without_a_task();
+    planner.reopen_undone_merges();
     planner.close();
     planner.survey_nodes();
     planner.launch();

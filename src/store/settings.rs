@@ -63,6 +63,8 @@ pub mod setting {
     pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
+    /// The decisions of flows that have passed, until they are in the decision log.
+    pub const WAITING_EXPORTS: Setting<Vec<crate::model::WaitingExport>> = Setting("waiting_exports", PhantomData);
     /// When a `[[notify]]` was first in use.
     pub const NOTIFYING_SINCE: Setting<Option<Time>> = Setting("notifying_since", PhantomData);
     /// The id that `add` last gave.

@@ -97,3 +97,41 @@ fn doctor_finds_a_step_without_its_program_or_its_node() {
     assert_has(problems[0], "no-such-linter");
     assert_has(problems[1], "no node has the name or tag `gpu`");
 }
+
+#[test]
+fn a_flow_that_a_keyword_selects_is_checked_too_unless_it_opts_out() {
+    let verify = "[verify]\ncommand = ['test', '-e', 'mended']\n";
+    let project = "[[project]]\nname = 'shop'\npath = '.'\nverify = ['test', '-e', 'mended']\n";
+    let checked = ["make 1 completed", "[verify] 1 failed", "make 2 completed", "[verify] 2 completed"];
+    for (check, more, expected) in
+        [(verify, "", &checked[..]), (project, "", &checked), (project, "verify = false", &checked[..1])]
+    {
+        let flow = format!("[[flow]]\nname = 'quick'\nkeywords = 'typo'\nsteps = ['make']\n{more}\n");
+        let worker = node(1, "[ $AUTOPILOT_ROUND = 1 ] || touch mended");
+        let config = format!("{NO_JUDGE}{worker}{check}{flow}{}", subflow("make", &["task"], ""));
+        let workspace = Workspace::new("- [ ] T001 Mend a typo in the shop\n", &config);
+        workspace.once();
+        assert_eq!(steps(&workspace), expected);
+    }
+}
+
+#[test]
+fn a_decision_waits_out_the_users_merge_and_is_logged_before_the_next_task_starts() {
+    let decide = r#"say '{"decisions": {"db": "Use SQLite"}}'"#;
+    let worker =
+        format!("{SAY}if [ $AUTOPILOT_TASK_ID = T001 ]; then {UNTIL_RELEASED}; {decide}; else ls decision-log; fi");
+    let flow = default_flow(&["make"]) + &subflow("make", &["task"], "exports = 'db'");
+    let tasks = "- [ ] T001 Pick a database\n- [ ] T002 Fill it after:T001\n";
+    let workspace = Workspace::new(tasks, &format!("{NO_JUDGE}{}{flow}", node(1, &worker))).in_git();
+    let daemon = workspace.daemon();
+    workspace.wait_for_line("[~] T001");
+    workspace.write(".git/MERGE_HEAD", workspace.git(&["rev-parse", "HEAD"]));
+    workspace.release();
+    wait_until("the decision waits", || workspace.run(&["status"]).contains("waits to be written"));
+    drop(daemon);
+    std::fs::remove_file(workspace.path(".git/MERGE_HEAD")).unwrap();
+    workspace.once();
+    assert_eq!(decisions(&workspace), ["# Use SQLite"]);
+    assert_eq!(workspace.runs(), ["T001 completed", "T002 completed"]);
+    assert_has(workspace.line("T001"), "[x]");
+}

@@ -90,9 +90,9 @@ fn approval_ticks_without_deleting_and_the_next_task_starts_from_that_work() {
 #[test]
 fn rejected_work_goes_back_to_its_branch_with_the_reason() {
     let workspace = worked(ONE, WRITE, "");
-    workspace.run(&["reject", "T001", "--reason", "테스트도 추가해"]);
+    workspace.run(&["reject", "T001", "--reason", "테스트도 추가해: max_token=200000, token = getToken()"]);
     workspace.once();
-    assert_has(workspace.prompt("r2"), "테스트도 추가해");
+    assert_has(workspace.prompt("r2"), "테스트도 추가해: max_token=200000, token = getToken()");
     assert_has(workspace.line("[?] T001"), "2 commits");
     assert_eq!(workspace.git(&["show", &format!("{}:T001.txt", branch(&workspace, "T001"))]), "r1\nr2\n");
 }

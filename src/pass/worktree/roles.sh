@@ -5,118 +5,45 @@
 # work or other check in meanwhile. A review gets a copy of its own.
 # shellcheck disable=SC2154 # `run.sh` sets them.
 
-largest_diff=4194304
 largest_discarded=1048576
-most_commits=100
-commits=''
-newline='
-'
-
-# A git that was killed leaves its lock behind.
-persistently() {
-    "$@" || { sleep 1 && rm -f "$(git rev-parse --git-path index.lock)" && "$@"; }
-}
-
-# Learns in one call where the worktree stands. With `start` as the branch's upstream, git counts its commits too.
-look() {
-    seen=$(git -c "branch.$branch.remote=." -c "branch.$branch.merge=$start" -c core.quotePath=false status --porcelain=v2 \
-        --branch --ahead-behind --untracked-files=normal --ignore-submodules=dirty --no-renames "$@")$newline || return
-    head=${seen%%"$newline"*}
-    head=${head##* }
-}
-
-is_on() {
-    case $seen in *"$newline# branch.head $1$newline"*) ;; *) false ;; esac
-}
-
-is_dirty() {
-    case $seen in *"$newline"[12u?]" "*) ;; *) false ;; esac
-}
-
-has_no_commits() {
-    case $seen in *"$newline# branch.upstream ${start#refs/*/}$newline# branch.ab +0 "*) ;; *) false ;; esac
-}
-
-has_files() {
-    for file in "$1"/* "$1"/.[!.]*; do
-        [ -e "$file" ] && return
-    done
-    return 1
-}
-
-commit() {
-    set -- --ignore-submodules=none ${prefix:+--ignored=matching}
-    look "$@" || return
-    is_on "$branch" || { git merge-base --is-ancestor "refs/heads/$branch" HEAD && unattended checkout --quiet -B "$branch" && look "$@"; } || return
-    is_dirty || return 0
-    git add --all && { git diff --cached --quiet || as_author commit --quiet --file "$run/commit-message"; } &&
-        head=$(git rev-parse HEAD)
-}
-
-describe() {
-    set -- "$start"
-    if is_dirty || ! has_no_commits; then
-        for earlier in $AUTOPILOT_AFTER; do
-            exists "refs/heads/$earlier" && set -- "$@" "refs/heads/$earlier"
-        done
-        base=$(git merge-base --all HEAD "$@") &&
-            commits=$(git log --reverse --invert-grep --basic-regexp --grep="$followed" --no-show-signature -n "$most_commits" \
-                --format='commit=%H %<(120,trunc)%s' HEAD --not "$@" --) || return
-    fi
-    fact branch "$branch"
-    fact repository "$repository"
-    fact main "$main"
-    fact head "$head"
-    [ -n "$commits" ] || return 0
-    printf '%s\n' "$commits" >>"$run/facts"
-    # Where it started from several branches, its own work begins at their merge.
-    case $base in *"$newline"*)
-        joined=$(git rev-list -n 1 --basic-regexp --grep="$followed" HEAD --not "$@" --)
-        base=${joined:-${base%%"$newline"*}}
-        ;;
-    esac
-    fact size "$(LC_ALL=C git diff --shortstat "$base" HEAD --)"
-    git diff --no-color --no-ext-diff "$base" HEAD -- | head -c "$largest_diff" >"$run/outputs/change.diff"
-}
-
-left_in_submodule() {
-    fact obstacle "it changed the submodule $1, which can't be committed to $branch; move that work out of $tree"
-}
-
-# Work that no commit can hold would pass for no change, and be removed with the worktree.
-find_stranded() {
-    [ -n "$prefix" ] || [ -f .gitmodules ] || return 0
-    while read -r kind line; do
-        case $kind:$line in
-        # New files beside real work are taken for build products.
-        1:??" S"?M?" "*) left_in_submodule "${line#* * * * * * * }" ;;
-        1:??" S"??U" "*) [ -n "$commits" ] || left_in_submodule "${line#* * * * * * * }" ;;
-        !:*/)
-            [ "${prefix#"$line"}" != "$prefix" ] && has_files "./$prefix" &&
-                fact obstacle "git ignores $repository, so set \`worktree = false\` on the node; its work is in $tree/$prefix"
-            ;;
-        esac
-    done <<SEEN
-$seen
-SEEN
-    # Git does not look into one that has not been checked out.
-    [ ! -f .gitmodules ] || while read -r key _ folder; do
-        [ "$key" = path ] && [ ! -e "$folder/.git" ] && has_files "./$folder" && left_in_submodule "$folder"
-    done <.gitmodules
-    return 0
-}
 
 before_work() {
+    : >"$run/began"
+    note_earlier_history
     go_to "$tree/$prefix"
 }
 
+commit_work() {
+    cd "$tree" && [ -e .git ] || return
+    ! has_moved_head || has_used_git=yes
+    with_index commit_files || return
+    [ "$status" != 0 ] || [ -n "$unfinished" ] || find_work_in_git
+    # In the middle of an operation, HEAD is not the branch.
+    if [ -n "$unfinished" ] && ! is_on "$branch"; then
+        head=$(git rev-parse "refs/heads/$branch")
+        return
+    fi
+    [ -z "$may_have_commits$unfinished" ] || settle_branch || return
+    [ "$status" != 0 ] || find_work_in_files
+    return 0
+}
+
 after_work() {
+    commits='' unfinished='' may_have_commits='' has_earlier_commits='' has_used_git='' discarded=''
     lock
-    { cd "$tree" && [ -e .git ] && persistently commit && describe && { [ "$status" != 0 ] || find_stranded; }; } ||
+    if ! commit_work; then
         fact obstacle "its work could not be committed to $branch; it is in $tree"
+        commits=''
+        head=$(git -C "$repository" rev-parse --quiet --verify "refs/heads/$branch")
+    fi
+    [ -z "$unfinished" ] || fact unfinished "$unfinished"
+    [ -z "$expected$lacking_files" ] || report_lacking_files
+    [ -z "$head" ] || describe_branch
     unlock
-    if [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ "$status" = 0 ]; then
-        git push --quiet -- "$AUTOPILOT_PUSH" "refs/heads/$branch" || fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
+    if [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ -z "$unfinished" ] && [ "$status" = 0 ]; then
+        # A rewritten main branch moves commits that were pushed before. The lease protects those of other people.
+        git push --quiet --force-with-lease --force-if-includes -- "$AUTOPILOT_PUSH" "refs/heads/$branch" ||
+            fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
     fi
 }
 
@@ -129,8 +56,8 @@ lend() {
 
 # Puts the files that git knows of back as they were lent, and keeps the difference.
 put_back() {
-    if ! git diff --quiet; then
-        git diff --no-color --no-ext-diff | head -c "$largest_discarded" >>"$run/outputs/discarded.diff"
+    if ! git diff --quiet --ignore-submodules=dirty; then
+        git diff --no-color --no-ext-diff --ignore-submodules=dirty | head -c "$largest_discarded" >>"$run/outputs/discarded.diff"
     fi
     git read-tree --reset -u "$lent_files"
 }
@@ -150,6 +77,7 @@ take_back() {
     if is_dirty || ! is_on '(detached)' || [ "$head $head" != "$lent_head $lent_files" ]; then
         discard || return
     fi
+    note_rebuildable
     # Unless the check has moved HEAD, what the branch has gained meanwhile is a person's.
     is_on '(detached)' && [ "$head" = "$lent_head" ] && rejoin_branch && return
     # The check may have gone looking for the branch. Git refuses this if a person has it checked out.
@@ -170,18 +98,19 @@ not_taken_back() {
 
 after_killed_check() {
     lent_head=${1% *} lent_files=${1#* }
-    persistently take_back_late || refuse obstacle "$(not_taken_back)"
+    with_index take_back_late || refuse obstacle "$(not_taken_back)"
 }
 
 before_check() {
     { look && is_on "$branch"; } ||
         refuse obstacle "$tree is not on $branch, so other work would be checked; switch back to it there, then dispatch the task"
-    persistently lend || refuse checkout "the worktree $tree can't be made ready for a check"
+    find_precious
+    with_index lend || refuse checkout "the worktree $tree can't be made ready for a check"
     go_to "$tree/$prefix"
 }
 
 after_check() {
-    { cd "$tree" && [ -e .git ] && persistently take_back; } || fact obstacle "$(not_taken_back)"
+    { cd "$tree" && [ -e .git ] && with_index take_back; } || fact obstacle "$(not_taken_back)"
     [ ! -s "$run/outputs/discarded.diff" ] ||
         fact note "What the check changed is not part of the work, and was undone; see discarded.diff."
 }
@@ -199,10 +128,14 @@ before_review() {
     head=$(git rev-parse --verify "refs/heads/$branch")
     # Another git may have been at work.
     said=$(add_copy) || { remove_copy; said=$(add_copy); } || refuse checkout "no worktree can be made of $repository: $said"
+    go_to "$copy"
+    ! find_named_files || give_files
+    # What the hook or the given files changed is not the review's doing.
+    reviewed=$(as_author stash create)
     go_to "$copy/$prefix"
 }
 
 after_review() {
-    git -C "$copy" diff --quiet --ignore-submodules "$head" -- || fact altered yes
+    git -C "$copy" diff --quiet --ignore-submodules "${reviewed:-$head}" -- || fact altered yes
     remove_copy
 }

@@ -95,7 +95,11 @@ find_main() {
 }
 
 add_worktree() {
-    git worktree add --quiet --no-track -b "$branch" "$tree" "$start" 2>/dev/null && return
+    if GIT_TRACE=$run/checkout-trace git worktree add --quiet --no-track -b "$branch" "$tree" "$start" 2>/dev/null; then
+        is_new_branch=yes
+        return
+    fi
+    rm -f "$run/checkout-trace"
     find_prefix
     exists "$start" || refuse checkout "$repository has no commit on a branch \`$main\`; make one, or set the project's \`branch\`"
     # The branch is there already, another git was at work, or a hook failed.
@@ -126,7 +130,7 @@ go_to() {
 
 # The repository may have been cloned anew, or the config may now name another.
 is_of_this_repository() {
-    read -r _ git_folder <.git && [ -d "$git_folder" ] || return
+    find_git_folder || return
     # shellcheck disable=SC3013 # Every shell has it.
     [ ! -d "$repository/.git" ] || [ "$git_folder/../.." -ef "$repository/.git" ]
 }
@@ -135,36 +139,55 @@ refuse_remnant() {
     refuse obstacle "$tree is no longer a worktree of $repository; move that folder away, then dispatch the task"
 }
 
+make_worktree() {
+    ! has_files "$tree" || refuse_remnant
+    echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
+    # These tell of an earlier worktree at this path.
+    for side in setup given rebuildable; do
+        [ ! -s "$tree.$side" ] || : >"$tree.$side"
+    done
+    add_worktree
+    go_to "$tree"
+    { find_git_folder && note_setup; } || refuse checkout "what the post-checkout hook made in $tree can't be read"
+    if [ -n "$is_new_branch" ]; then note_first_base; else note_base; fi
+    follow
+    : >"$tree.state"
+    is_new=yes
+}
+
+return_to_worktree() {
+    go_to "$tree"
+    is_of_this_repository || refuse_remnant
+    [ "$role" != review ] || return 0
+    wait_for_index || refuse obstacle "another git is at work in $tree; end it, then dispatch the task"
+    [ "$state" != lent ] || after_killed_check "$lent"
+    [ "$role" = work ] || return 0
+    take_back_named_files
+    # A branch with no commits of its own catches up, since the main branch may have mended what failed.
+    [ -n "$AUTOPILOT_SIDE_BY_SIDE" ] || git merge --quiet --ff-only "$start" >/dev/null 2>&1
+    note_base
+}
+
 # Enters the job's worktree, which it makes if need be. It fails if there is no repository here and none is needed.
 enter() {
     [ -f .git/HEAD ] || find_prefix || return
+    [ -z "$prefix" ] || top=$(git rev-parse --show-toplevel)
     tree=${run%/runs/*}/worktrees/${branch##*/}
     [ -d "${tree%/*}" ] || mkdir -p "${tree%/*}" || refuse checkout "the folder ${tree%/*} can't be made"
     find_main
     [ -z "$AUTOPILOT_JUDGES_COMMITS" ] || exists "refs/heads/$branch" || { find_prefix &&
         refuse obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"; }
+    read_paths
     lock
     [ -s "$tree.state" ] && read -r state lent <"$tree.state"
     # A checkout that was cut short would read as a deletion of the rest, or lack the work that it follows.
     [ "$state" = making ] && git worktree remove --force --force "$tree" 2>/dev/null
-    if [ -e "$tree/.git" ]; then
-        go_to "$tree"
-        is_of_this_repository || refuse_remnant
-        [ "$state" != lent ] || [ "$role" = review ] || after_killed_check "$lent"
-        # A branch with no commits of its own catches up, since the main branch may have mended what failed.
-        [ "$role$AUTOPILOT_SIDE_BY_SIDE" != work ] || git merge --quiet --ff-only "$start" >/dev/null 2>&1
-    else
-        ! has_files "$tree" || refuse_remnant
-        echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
-        add_worktree
-        go_to "$tree"
-        follow
-        : >"$tree.state"
-    fi
+    if [ -e "$tree/.git" ]; then return_to_worktree; else make_worktree; fi
+    [ "$role" != work ] || give_named_files
     unlock
 }
 
-repository=$PWD prefix='' tree='' state=''
+repository=$PWD top=$PWD prefix='' tree='' state='' base=unknown is_new='' is_new_branch='' lacking_files=''
 # Only the agent gets its keys. A variable that is unset and then set again is no longer exported.
 for key in $AUTOPILOT_AGENT_KEYS; do
     eval "value=\$$key; unset $key; [ -z \"\$value\" ] || $key=\$value"

@@ -8,6 +8,39 @@ unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 following='Start from'
 followed="^$following autopilot/[^ ]*\$"
 
+newline='
+'
+tab='	'
+
+# Whether the lines of $2, each of which ends in a newline, include $1.
+is_among() {
+    case $newline$2 in *"$newline$1$newline"*) ;; *) false ;; esac
+}
+
+has_files() {
+    for file in "$1"/* "$1"/.[!.]*; do
+        [ -e "$file" ] && return
+    done
+    return 1
+}
+
+# Runs git so that it prints paths as they are, and reads none as a pattern.
+literal_git() {
+    git -c core.quotePath=false --literal-pathspecs "$@"
+}
+
+# Sets `path` to a path that git has printed. Even `literal_git` quotes one that holds a quote or a control character.
+unquote() {
+    case $1 in
+    \"*) path=$(printf '%b' "$(printf '%s\n' "$1" | sed 's/^"//; s/"$//; s/\\"/"/g')") ;;
+    *) path=$1 ;;
+    esac
+}
+
+is_ancestor() {
+    git merge-base --is-ancestor "$1" "$2" 2>/dev/null
+}
+
 exists() {
     git rev-parse --quiet --verify "$1^{commit}" >/dev/null
 }

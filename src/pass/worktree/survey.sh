@@ -1,51 +1,24 @@
 #!/bin/sh
-# Says which branches of the checkout that it starts in are merged, and removes those that are no longer wanted.
+# Says which branches of the checkout that it starts in are merged or no longer so, and removes those that are not wanted.
 #
-#   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD WISH AGE` lines, the old ones first
+#   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD BASE LANDING WISH AGE` lines, the old ones first
 #
-# WISH is `tidy` or `keep`, or `look` where the branch is another node's and one of its name here means nothing.
-# AGE is `old` if the survey that said SEEN had the same line. The REFs are the branches of the new lines to tidy.
+# BASE is the commit that the work builds on, and LANDING the commit of the main branch in which this checkout was seen
+# to have it. Each is `-` if there is none. `surveys.rs` has the meaning of each WISH, and reads the answers.
+# AGE is `old` if the survey that said SEEN had the same line. The REFs are new branches to tidy that have no commits.
+# shellcheck disable=SC2154 # The scripts in front of it set them.
 
 remote=$1 main=$2 last_seen=$3
 shift 3
-seen='' targets='' removed=' '
-
-# Reads `BRANCH WORKTREE` lines. Git itself refuses to remove a worktree with changes.
-remove_worktrees() {
-    while read -r name tree; do
-        case $tree in */worktrees/"${name##*/}") ;; *) continue ;; esac
-        # A review that was killed has left its copy.
-        for copy in "$tree.reviews"/*; do
-            [ -d "$copy" ] && git worktree remove --force --force "$copy"
-        done
-        git -c status.showUntrackedFiles=normal worktree remove "$tree" && set -- "$@" "$tree.state" "$tree.reviews"
-    done
-    [ "$#" = 0 ] || rm -rf "$@"
-}
-
-# Removes the branches that these arguments of `for-each-ref` select. Git refuses one that is still checked out.
-tidy() {
-    listed=$(git for-each-ref --format='%(refname:lstrip=2) %(worktreepath)' "$@") && [ -n "$listed" ] || return
-    remove_worktrees <<LISTED
-$listed
-LISTED
-    # That takes time, in which a branch may have gained a commit.
-    names=$(git for-each-ref --format='%(refname:lstrip=2)' "$@") && [ -n "$names" ] || return
-    # shellcheck disable=SC2086 # A branch's name is one word.
-    git branch --quiet -D $names || return
-    for name in $names; do
-        printf 'merged %s\nremoved %s\n' "$name" "$name"
-        removed="$removed$name "
-    done
-} </dev/null
+refs_digest='' targets='' removed='' staying='' top='' spare_index=''
 
 # While only jobs' branches have moved, the last answers stand.
 is_as_last_seen() {
-    if [ -z "$seen" ]; then
-        seen=$(git rev-parse --exclude='autopilot/*' --branches --exclude='*/autopilot/*' --remotes | git hash-object --stdin)
-        echo "seen $seen"
+    if [ -z "$refs_digest" ]; then
+        refs_digest=$(git rev-parse --exclude='autopilot/*' --branches --exclude='*/autopilot/*' --remotes | git hash-object --stdin)
+        echo "seen $refs_digest"
     fi
-    [ "$seen" = "$last_seen" ]
+    [ "$refs_digest" = "$last_seen" ]
 }
 
 # The commits that the main branch is at: here, upstream and on the remote.
@@ -58,6 +31,7 @@ find_targets() {
     done
 }
 
+# Sets `target` to the first of them that has the work of the commit $1.
 has_landed() {
     for target in $targets; do
         is_merged "$1" "$target" && return
@@ -73,21 +47,89 @@ was_emptied() {
     esac
 }
 
+# Sets `target` to one that still has the work which landed earlier. A squash can't always be recognised a second time.
+is_still_there() {
+    for target in $targets; do
+        is_ancestor "$landing" "$target" && return
+    done
+    has_landed "$head" && return
+    [ -n "$tip" ] && has_landed "$tip" && return
+    for target in $targets; do
+        was_carried_over "$target" && return
+    done
+    return 1
+}
+
+is_merged_now() {
+    if [ "$landing" != - ]; then
+        is_still_there
+    elif [ -z "$tip" ] || [ "$tip" = "$head" ]; then
+        has_landed "$head"
+    else
+        { has_landed "$tip" && { [ "$wish" = tidy ] || ! was_emptied; }; } || has_landed "$head"
+    fi
+}
+
+# A revert may so far be in only one of the places that the main branch is at.
+is_reverted() {
+    for place in $targets; do
+        find_revert "$place" && return
+    done
+    return 1
+}
+
+examine() {
+    tip=''
+    [ "$wish" = look ] || tip=$(git rev-parse --quiet --verify "refs/heads/$branch")
+    if ! is_merged_now; then
+        # A repository that was cloned anew may lack the commits, which says nothing about its main branch.
+        if [ "$landing" != - ] && exists "$head"; then
+            { [ "$wish" = look ] || restore_branch; } && echo "undone $branch"
+            return
+        fi
+    elif is_reverted; then
+        if [ "$wish" = look ]; then
+            echo "undone $branch"
+        elif [ -z "$tip" ] || [ "$tip" = "$head" ] || has_landed "$tip"; then
+            reapply
+        else
+            echo "undone $branch"
+        fi
+        return
+    else
+        [ "$landing" != - ] && is_ancestor "$landing" "$target" || echo "merged $branch $target"
+        if [ "$wish" = tidy ] && [ -n "$tip" ]; then
+            retire
+        fi
+    fi
+    if [ "$wish" = tidy ] && [ -z "$tip" ]; then
+        echo "removed $branch"
+    fi
+}
+
+# Removes a merged branch. A ref that no list of branches shows keeps its commits, in case the merge is undone.
+retire() {
+    if [ "$tip" != "$head" ] && ! has_landed "$tip"; then
+        echo "stays $branch its branch has commits that are not merged"
+    elif [ "$base" = - ] && [ "$tip" = "$head" ] || git update-ref "$(grace_ref)" "$tip"; then
+        tidy --points-at="$tip" "refs/heads/$branch"
+    fi
+}
+
 [ -z "$remote" ] || GIT_TERMINAL_PROMPT=0 git fetch --quiet -- "$remote" </dev/null
-# Most are plainly part of the main branch, and go together.
+# These are plainly part of the main branch, and go together.
 [ "$#" = 0 ] || tidy --merged="refs/heads/$main" "$@"
-while read -r branch head wish age; do
-    case $removed in *" $branch "*) continue ;; esac
+while read -r branch head base landing wish age; do
+    is_among "$branch" "$removed$staying" && continue
     [ "$age" = old ] && is_as_last_seen && continue
     [ -n "$targets" ] || find_targets
-    if [ "$wish" = look ] || ! tip=$(git rev-parse --quiet --verify "refs/heads/$branch"); then
-        has_landed "$head" && echo "merged $branch"
-        [ "$wish" = tidy ] && echo "removed $branch"
-    elif has_landed "$tip" && { [ "$tip" = "$head" ] || [ "$wish" = tidy ] || ! was_emptied; }; then
-        echo "merged $branch"
-        [ "$wish" = tidy ] && tidy --points-at="$tip" "refs/heads/$branch"
-    elif [ "$tip" != "$head" ] && has_landed "$head"; then
-        echo "merged $branch"
-    fi
+    # Without its main branch, a checkout can't say what is merged.
+    [ "$targets" != ' ' ] || break
+    case $wish in
+    forget) git update-ref -d "$(grace_ref)" && echo "forgotten $branch" ;;
+    restore) restore_branch ;;
+    *) examine ;;
+    esac </dev/null
 done
+[ -z "$spare_index" ] || rm -f "$spare_index"
 exit 0

@@ -1,48 +1,18 @@
 //! Adds to the decision log, for a person or for a flow that has passed.
 
+mod exports;
+
 use std::path::PathBuf;
 
+pub use exports::{export_accepted, export_passed, of_job};
 use foldhash::HashSet;
 
 use super::{Error, Result, Session};
 use crate::{
     clock,
-    flow::{self, History},
     markdown::parse_decisions,
-    model::{Digest, Event, EventKind, Export, Job, Record, TaskKey, text::excerpt},
+    model::{Digest, Record, text::excerpt},
 };
-
-/// The decisions that a job's flow exports.
-pub(super) fn of_job(session: &Session, job: &Job) -> Vec<Export> {
-    session.policy.flows.for_job(job).map(|flow| flow::exports(flow, History(&job.runs))).unwrap_or_default()
-}
-
-/// Writes the decisions of a job that has passed. Those of work on a branch wait until that is accepted.
-pub(super) fn export_passed(session: &mut Session, task: TaskKey) -> Result<()> {
-    let Some(job) = session.snapshot.jobs.get(&task).filter(|job| !job.has_commits()) else { return Ok(()) };
-    let (id, decisions) = (job.task_id.clone(), of_job(session, job));
-    export(session, task, &id, &decisions)
-}
-
-/// Writes the decisions that waited with a task's branch.
-pub fn export_accepted(session: &mut Session, index: usize) -> Result<()> {
-    let entry = session.snapshot.board[index].clone();
-    let decisions = session.snapshot.unmerged(&entry).map(|work| work.decisions.clone()).unwrap_or_default();
-    export(session, entry.key, &entry.task.id, &decisions)
-}
-
-/// Those that are in the log already are left out.
-fn export(session: &mut Session, task: TaskKey, id: &str, decisions: &[Export]) -> Result<()> {
-    for Export { decision, mark } in decisions {
-        if !session.snapshot.log.records().iter().any(|logged| logged.record.text.contains(mark)) {
-            let (file, _) = write_decision(session, &format!("{decision}\n{mark}"), flow::is_exported)?;
-            session.log(
-                Event::new(session.now, EventKind::Gate, format!("exported a decision to {file}")).about(task, id),
-            )?;
-        }
-    }
-    Ok(())
-}
 
 /// Writes the decision to the first decision log, as a new file or a new section. Gives its name and its records.
 /// Nothing is written unless each of those is as `expected`.
@@ -51,7 +21,6 @@ pub fn write_decision(
     text: &str,
     expected: fn(&Record) -> bool,
 ) -> Result<(String, HashSet<Digest>)> {
-    session.require_settled_work_tree()?;
     let Some(log) = session.layout().decisions.iter().find(|entry| !crate::workspace::is_glob(entry)) else {
         return Err(Error::Refused("there is nowhere to write it; add a folder to `decisions` under [files]".into()));
     };
@@ -74,6 +43,7 @@ pub fn write_decision(
     if records.is_empty() || !new.iter().all(expected) {
         return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));
     }
+    session.require_settled_work_tree()?;
     records.iter().try_for_each(|&record| session.store.vouch_for(record, session.now))?;
     if path.is_file() {
         session.writer.append(&path, &added)?

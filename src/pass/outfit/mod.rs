@@ -1,12 +1,18 @@
 //! Fits an order to its node and project: the agent's command line, the folder, the preflight check and the worktree.
 
+mod paths;
+mod scripts;
+
+pub(super) use scripts::SURVEYOR;
+
+use self::scripts::WRAPPER;
 use super::Session;
 use crate::{
     agent::Mandate,
     config::{self, Project, expand_home},
     flow::{Flow, Kind},
     model::{
-        Branch, Digest, Entry, Job,
+        Branch, Digest, Entry, Job, Task,
         secrets::redact,
         text::{excerpt, word},
     },
@@ -14,8 +20,6 @@ use crate::{
     plan::{groundwork, project_of},
 };
 
-const WRAPPER: &str =
-    concat!(include_str!("worktree/shared.sh"), include_str!("worktree/roles.sh"), include_str!("worktree/run.sh"));
 const WRAPPER_NAME: &str = "worktree.sh";
 
 /// Where on a node an order is carried out.
@@ -33,6 +37,14 @@ pub struct Workplace<'a> {
     pub made_on: Option<&'a str>,
     /// For what work leaves uncommitted.
     pub commit_message: String,
+    /// Its task and that one's parents, whose words may name files that are not committed.
+    pub tasks: Vec<&'a Task>,
+}
+
+/// What the name of each branch of the task with this id begins with.
+pub(super) fn branch_stem(id: &str) -> String {
+    let words: Vec<_> = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    format!("{}{:.40}-", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
 }
 
 /// The command of a node's worker. An agent may spend its `allowance`, and to do work it may run the flow's checks.
@@ -68,14 +80,14 @@ impl Session {
             branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
             after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
             commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
+            tasks: snapshot.board.ancestors(entry).chain([index]).map(|at| &*snapshot.board[at].task).collect(),
         }
     }
 
     /// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
     pub fn branch_for(&self, id: &str, identity: &str) -> String {
-        let words: Vec<_> = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let digits = Digest::of([&*self.paths.root.to_string_lossy(), identity]).to_string();
-        format!("{}{:.40}-{digits:.6}", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
+        format!("{}{digits:.6}", branch_stem(id))
     }
 
     /// Sets an order's folder, and wraps its command if the node asks for more than running it.
@@ -105,7 +117,10 @@ impl Session {
         set("MAIN", main.unwrap_or_default());
         set("AFTER", &place.after.join(" "));
         set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
-        order.files.push((WRAPPER_NAME.into(), WRAPPER.into()));
+        order.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
+        if node.uses_worktrees() && place.role != Kind::Check {
+            order.files.push(("paths".into(), self.repository_paths(node, place.project, &place.tasks).into()));
+        }
         match place.role {
             Kind::Work => order.files.push(("commit-message".into(), place.commit_message.into())),
             Kind::Check | Kind::Review => order.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work())),

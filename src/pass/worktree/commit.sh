@@ -1,0 +1,256 @@
+#!/bin/sh
+# Commits what a worker has left in its worktree, and describes the branch.
+#
+# TREE.base has the commit of the main branch that the job builds on, which git forgets when that branch is rewritten.
+# shellcheck disable=SC2154 # `run.sh` sets them.
+
+largest_diff=4194304
+most_commits=100
+
+# Whether a process may own the index's lock. A git that waits for an editor has closed the file, so any git here counts.
+is_index_in_use() {
+    if [ ! -d /proc/self/fd ]; then
+        command -v lsof >/dev/null || return 0
+        [ -n "$(lsof -t "$git_folder/index.lock")$(lsof -t -a -c git -d cwd "$tree")" ]
+        return
+    fi
+    # shellcheck disable=SC3013 # Every shell has it.
+    for process in /proc/[0-9]*; do
+        if [ "$process/cwd" -ef "$tree" ] && read -r program_name <"$process/comm"; then
+            case $program_name in git*) return 0 ;; esac
+        fi
+        for file in "$process"/fd/*; do
+            [ "$file" -ef "$git_folder/index.lock" ] && return
+        done
+    done
+    return 1
+} 2>/dev/null
+
+# Waits for another git to finish. A lock that stays for ten seconds with no owner was left by one that was killed.
+wait_for_index() {
+    waited=0
+    while [ -e "$git_folder/index.lock" ]; do
+        if [ "$waited" -ge 10 ] && ! is_index_in_use; then
+            rm -f "$git_folder/index.lock"
+            return
+        fi
+        [ "$waited" -lt 20 ] || return
+        sleep 1
+        waited=$((waited + 1))
+    done
+}
+
+# Runs a function that needs the index, and once more if another git got in between.
+with_index() {
+    wait_for_index || return
+    "$@" || { sleep 1 && wait_for_index && "$@"; }
+}
+
+# Learns in one call where the worktree stands. With `start` as the branch's upstream, git counts its commits too.
+look() {
+    read_status -c "branch.$branch.remote=." -c "branch.$branch.merge=$start"
+}
+
+is_on() {
+    case $seen in *"$newline# branch.head $1$newline"*) ;; *) false ;; esac
+}
+
+has_no_commits() {
+    case $seen in *"$newline# branch.upstream ${start#refs/*/}$newline# branch.ab +0 "*) ;; *) false ;; esac
+}
+
+# Sets `path` to a file that the diff with these arguments adds a conflict marker to. It fails if there is none.
+find_conflict_marker() {
+    complaints=$(LC_ALL=C literal_git -c core.whitespace=-trailing-space,-space-before-tab diff --no-color --check "$@" --) && return 1
+    while IFS= read -r line; do
+        case $line in *': leftover conflict marker') line=${line%:*} ;; *) continue ;; esac
+        unquote "${line%:*}"
+        # A row of equals signs alone underlines a heading.
+        case $(sed -n "${line##*:}p" "./$path" 2>/dev/null) in '<'* | '>'*) return 0 ;; esac
+    done <<COMPLAINTS
+$complaints
+COMPLAINTS
+    return 1
+}
+
+# Sets `path` to a file that a merge left in conflict and no one has touched. An agent may not be allowed to `git add`.
+find_untouched_conflict() {
+    case $seen in *"${newline}u "*) ;; *) return 1 ;; esac
+    while read -r kind sides _ _ _ _ _ _ ours _ name; do
+        [ "$kind" = u ] || continue
+        unquote "$name"
+        case $sides in UU | AA) ;; *) [ ! -e "$path" ] && continue || return 0 ;; esac
+        grep -Eq '^(<<<<<<<|>>>>>>>) ' "./$path" && return
+        # Of a binary file git leaves our side, with no markers.
+        ! grep -Iq '' "./$path" && [ "$(git hash-object -- "$path")" = "$ours" ] && return
+    done <<SEEN
+$seen
+SEEN
+    return 1
+}
+
+# Prints the folders with a repository of their own, which git would commit as empty. Submodules are not among them.
+nested_repositories() {
+    printf '%s\n' "$seen" | sed -n 's|^? \(.*\)/$|\1|p; s|^? \(".*\)/"$|\1"|p'
+    printf '%s\n' "$entries" | sed -n "s|^. 160000 [^$tab]*$tab||p"
+}
+
+# Turns each nested repository into a plain folder. Its history goes to the kept files.
+flatten_nested_repositories() {
+    case $seen$entries in *"$newline? "*/"$newline"* | *"$newline? "*/\""$newline"* | *' 160000 '*) ;; *) return 0 ;; esac
+    read_rebuildable
+    has_flattened=''
+    while IFS= read -r name; do
+        unquote "$name"
+        if [ -z "$name" ] || [ ! -e "$path/.git" ] || is_among "$path/" "$rebuildable"; then
+            continue
+        elif grep -qsF "path = $path" .gitmodules || [ "$(literal_git ls-tree "$start" -- "$path" | cut -c 1-6)" = 160000 ]; then
+            continue
+        fi
+        make_room_to_keep "$path.git" && mv "./$path/.git" "$kept" || return
+        git update-index --force-remove -- "$path" || return
+        fact note "$path had a repository of its own. Its files are on the branch, and its history is in $kept."
+        has_flattened=yes
+    done <<NESTED
+$(nested_repositories)
+NESTED
+    [ -n "$has_flattened" ] || return 0
+    # One may hold another.
+    reveal_hidden_changes && look && flatten_nested_repositories
+}
+
+# Sets `unfinished` if the worker has left what must not be committed. It then stays in the worktree for the next attempt.
+commit_files() {
+    reveal_hidden_changes && look || return
+    if find_operation; then
+        unfinished="it left a $operation unfinished; finish or abort that"
+        return 0
+    elif find_untouched_conflict; then
+        unfinished="it left a conflict in $path; resolve that"
+        return 0
+    fi
+    if ! is_on "$branch"; then
+        is_ancestor "refs/heads/$branch" HEAD || return
+        unattended branch --quiet --force --no-track "$branch" HEAD && git symbolic-ref HEAD "refs/heads/$branch" && look || return
+    fi
+    flatten_nested_repositories || return
+    has_no_commits || may_have_commits=yes has_earlier_commits=yes
+    is_dirty || [ -e "$git_folder/MERGE_HEAD" ] || return 0
+    may_have_commits=yes
+    git add --all 2>"$run/added" || { cat "$run/added" >&2 && return 1; }
+    if find_conflict_marker --cached; then
+        unfinished=$(about_conflict_markers)
+        return 0
+    fi
+    as_author commit --quiet --file "$run/commit-message" >/dev/null || git diff --cached --quiet || return
+    head=$(git rev-parse HEAD)
+}
+
+about_conflict_markers() {
+    echo "it left conflict markers in $path; resolve them, or if they are meant, set the file's conflict-marker-size in .gitattributes"
+}
+
+# Notes the commit that a new branch starts from. Its file is read if there is one, to start no program.
+note_first_base() {
+    began=''
+    [ ! -f "$git_folder/../../refs/heads/$branch" ] || read -r began <"$git_folder/../../refs/heads/$branch"
+    [ -n "$began" ] || began=$(git rev-parse HEAD)
+    echo "$began" >"$tree.base"
+}
+
+# Sets `began` to the job's base, and fails unless the main branch has lost that commit while the job's branch has it.
+was_main_rewritten() {
+    began=''
+    [ -s "$tree.base" ] && read -r began <"$tree.base" || return
+    [ "$began" != "$base" ] && is_ancestor "$began" HEAD || return
+    ! is_ancestor "$began" "refs/heads/$main" && ! is_ancestor "$began" "$pushed"
+}
+
+note_base() {
+    was_main_rewritten || [ "$began" = "$base" ] || git merge-base HEAD "$start" >"$tree.base"
+}
+
+# Moves the job's commits onto a main branch that has been rewritten, so that their merge brings no old commit back.
+move_onto_main() {
+    # A rebase would drop what was written in a merge.
+    if [ -z "$(git rev-list --merges --invert-grep --basic-regexp --grep="$followed" "$began..HEAD" --)" ]; then
+        take_back_named_files
+        as_author -c rebase.updateRefs=false rebase --quiet --autostash --onto "$start" "$began" >&2 &&
+            head=$(git rev-parse HEAD) && return
+        unattended rebase --abort
+    fi
+    unfinished="$main was rewritten meanwhile, and the work conflicts with it; run \`git rebase --onto $main $began\` and resolve that"
+    return 1
+}
+
+# Sets `commits` to the facts about the job's newest commits, and `changes` to what all of them changed. The arguments
+# name the commits that are not its own.
+list_commits() {
+    commits='' changes='' count=0
+    log=$(literal_git log --invert-grep --basic-regexp --grep="$followed" --no-show-signature --no-notes --no-color --raw --no-abbrev \
+        --no-renames --diff-merges=first-parent --format='commit=%H %<(120,trunc)%s%n%w(0,1,1)%B' HEAD --not "$@" --) || return
+    while IFS= read -r line; do
+        case $line in
+        commit=*)
+            id=${line%% *}
+            count=$((count + 1))
+            [ "$count" -gt "$most_commits" ] || commits=$line$newline$commits
+            ;;
+        :*) changes=$changes$line$newline ;;
+        # The subject is cut, so the whole message is searched here.
+        *'#'[Pp][Rr][Ii][Vv][Aa][Tt][Ee]*)
+            is_among "private=${id#*=}" "$commits" || commits="private=${id#*=}$newline$commits"
+            ;;
+        esac
+    done <<LOG
+$log
+LOG
+}
+
+# Leaves only the job's own work on its branch, and sets `base` to the commit that it builds on.
+settle_branch() {
+    set -- "$start"
+    for earlier in $AUTOPILOT_AFTER; do
+        exists "refs/heads/$earlier" && set -- "$@" "refs/heads/$earlier"
+    done
+    base=$(git merge-base --all HEAD "$@")
+    lost_base=''
+    ! was_main_rewritten || lost_base=$began
+    list_commits "$@" ${lost_base:+"$lost_base"} || return
+    if [ -z "$unfinished" ]; then
+        find_corrections "$changes"
+        if [ -n "$commits" ] && { [ -n "$corrections" ] || [ -s "$tree.setup" ] || [ -s "$tree.given" ]; }; then
+            filter_commits "$@" ${lost_base:+"$lost_base"} && list_commits "$@" ${lost_base:+"$lost_base"} || return
+        fi
+        if [ -n "$lost_base" ] && move_onto_main; then
+            lost_base=''
+            base=$(git merge-base --all HEAD "$@") && list_commits "$@" || return
+        fi
+    fi
+    note_base
+    base=${lost_base:-$base}
+    # Where it started from several branches, its own work begins at their merge.
+    case $base in *"$newline"*)
+        joined=$(git rev-list -n 1 --basic-regexp --grep="$followed" HEAD --not "$@" --)
+        base=${joined:-${base%%"$newline"*}}
+        ;;
+    esac
+    [ -n "$base" ] || return
+    if [ -z "$unfinished" ] && [ -n "$has_earlier_commits" ] && find_conflict_marker "$base" HEAD; then
+        unfinished=$(about_conflict_markers)
+    fi
+}
+
+# The commits come last, since a reader takes only so much of the facts.
+describe_branch() {
+    fact branch "$branch"
+    fact repository "$repository"
+    fact worktree "$tree"
+    fact main "$main"
+    fact head "$head"
+    [ -n "$commits" ] || return 0
+    fact base "$base"
+    fact size "$(LC_ALL=C git diff --shortstat "$base" HEAD --)"
+    printf '%s' "$commits" >>"$run/facts"
+    git diff --no-color --no-ext-diff "$base" HEAD -- | head -c "$largest_diff" >"$run/outputs/change.diff"
+}

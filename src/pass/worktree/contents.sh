@@ -1,0 +1,226 @@
+#!/bin/sh
+# Tells what a worktree holds besides its commits. Both `run.sh` and `survey.sh` call it from the top of the worktree.
+#
+# The caller sets `tree` and `top`, the tops of the worktree and of the user's checkout. These files lie beside it:
+#
+#   TREE.setup, TREE.given    a layer: the ids of two git trees, from before and after something that is not work. The
+#                             first is what the checkout's hook did, and the second the files that the task names.
+#   TREE.rebuildable          the ignored paths and the repositories that the hook or a check made
+#   TREE.named                the paths that the task names
+# shellcheck disable=SC2154 # The caller sets them.
+
+find_git_folder() {
+    read -r _ git_folder <.git || return
+    case $git_folder in /*) ;; *) git_folder=$tree/$git_folder ;; esac
+    [ -d "$git_folder" ]
+}
+
+# Sets `operation` to what git has begun in the worktree and can't be ended by a commit. It fails if there is none.
+find_operation() {
+    for operation in rebase-merge:rebase rebase-apply:rebase sequencer:cherry-pick BISECT_LOG:bisect; do
+        if [ -e "$git_folder/${operation%:*}" ]; then
+            operation=${operation#*:}
+            return 0
+        fi
+    done
+    return 1
+}
+
+# Sets `seen` to the worktree's status and `head` to its commit. Its arguments are options for git itself.
+# shellcheck disable=SC2120 # Only `run.sh` gives any.
+read_status() {
+    seen=$(literal_git "$@" status --porcelain=v2 --branch --ahead-behind --untracked-files=all --ignored=matching \
+        --ignore-submodules=none --no-renames)$newline || return
+    head=${seen%%"$newline"*}
+    head=${head##* }
+}
+
+is_dirty() {
+    case $seen in *"$newline"[12u?]" "*) ;; *) false ;; esac
+}
+
+# Sets `entries` to the index, and takes off the flags that hide a file's changes from git.
+reveal_hidden_changes() {
+    entries=$newline$(literal_git ls-files -v --stage) || return
+    case $entries in *"$newline"[hsS]" "*) ;; *) return 0 ;; esac
+    hidden=$(printf '%s\n' "$entries" | while IFS=$tab read -r flags name; do
+        # A sparse checkout flags the files that it leaves out.
+        case $flags in
+        h*) printf '%s\n' "$name" ;;
+        [sS]*) unquote "$name" && [ -e "$path" ] && printf '%s\n' "$name" ;;
+        esac
+    done)
+    [ -n "$hidden" ] || return 0
+    for option in --no-assume-unchanged --no-skip-worktree; do
+        printf '%s\n' "$hidden" | git -c core.ignoreStat=false update-index "$option" --stdin || return
+    done
+}
+
+scratch_git() {
+    GIT_INDEX_FILE=$git_folder/autopilot-index git -c core.quotePath=false "$@"
+}
+
+# Prints the id of a git tree with the files as they are now. The real index is left alone.
+snapshot() {
+    rm -f "$git_folder/autopilot-index.lock"
+    cp -p "$git_folder/index" "$git_folder/autopilot-index" || return
+    scratch_git add --all --ignore-errors 2>/dev/null
+    scratch_git write-tree
+}
+
+# changes_of TREE PARENT [PARENT]: how a tree differs from its parent. Of a merge, only where it differs from both.
+changes_of() {
+    if [ -z "$3" ]; then
+        literal_git diff-tree -r "$2" "$1"
+        return
+    fi
+    { literal_git diff-tree -r "$3" "$1" && echo && literal_git diff-tree -r "$2" "$1"; } | awk -F '\t' '
+        $0 == "" { is_second = 1; next }
+        !is_second { differs[$2] = 1; next }
+        $2 in differs'
+}
+
+# Changes the tree in `result` by `corrections`, which are lines of `MODE ID<tab>PATH`.
+apply_corrections() {
+    [ -n "$corrections" ] || return 0
+    scratch_git read-tree "$result" || return
+    printf '%s' "$corrections" | scratch_git update-index --index-info || return
+    result=$(scratch_git write-tree)
+}
+
+correct() {
+    corrections="$corrections$1 $2$tab$3$newline"
+}
+
+# unmix FILE PREPARED BARE: prints the id of a file without a layer's lines. It fails if its own lines touch those.
+unmix() {
+    for blob in 1 2 3; do
+        git cat-file blob "$1" >"$git_folder/autopilot-blob$blob" || return
+        shift
+    done
+    git merge-file --quiet "$git_folder/autopilot-blob1" "$git_folder/autopilot-blob2" "$git_folder/autopilot-blob3" &&
+        git hash-object -w --no-filters "$git_folder/autopilot-blob1"
+} 2>/dev/null
+
+# subtract_layer LAYER PARENT [PARENT]: takes a layer out of the tree in `result`.
+#
+# A file whose own changes can't be told from the layer's is put back as the parent has it. It is added to `mixed` as a
+# line of `LAYER MODE PATH`, with the mode that it had before the layer.
+subtract_layer() {
+    layer=$1 corrections=''
+    shift
+    [ -s "$tree.$layer" ] || return 0
+    read -r bare prepared <"$tree.$layer"
+    overlap=$({ changes_of "$prepared" "$bare" && echo && changes_of "$result" "$@"; } | awk -F '\t' '
+        $0 == "" { is_second = 1; next }
+        { split(substr($1, 2), entry, " ") }
+        !is_second { layer[$2] = entry[1] " " entry[3] " " entry[4]; next }
+        $2 in layer { print layer[$2], entry[1], entry[3], entry[2], entry[4], $2 }') || return
+    [ -n "$overlap" ] || return 0
+    while read -r bare_mode bare_id prepared_id old_mode old_id mode id name; do
+        if [ "$id" = "$prepared_id" ]; then
+            correct "$bare_mode" "$bare_id" "$name"
+        elif [ "$id" = "$bare_id" ] || [ "$mode" = 000000 ]; then
+            continue
+        elif own=$(unmix "$id" "$prepared_id" "$bare_id"); then
+            correct "$mode" "$own" "$name"
+        else
+            correct "$old_mode" "$old_id" "$name"
+            is_among "$layer $bare_mode $name" "$mixed" || mixed="$mixed$layer $bare_mode $name$newline"
+        fi
+    done <<OVERLAP
+$overlap
+OVERLAP
+    apply_corrections
+}
+
+# Whether an ignored path is a tool's cache, which the tool makes again. One that holds a file which the task names is not.
+is_cache() {
+    case /${1%/}/ in
+    */node_modules/* | */target/* | */__pycache__/* | */.venv/* | */venv/* | */.tox/* | */.nox/* | */.*_cache/*) ;;
+    */.cache/* | */.gradle/* | */.next/* | */.nuxt/* | */.turbo/* | */.parcel-cache/* | */.svelte-kit/*) ;;
+    */.dart_tool/* | */.build/* | */_build/* | */DerivedData/* | *.egg-info/*) ;;
+    */.DS_Store/ | */.eslintcache/ | *.pyc/ | *.o/ | *.class/ | *.tsbuildinfo/) ;;
+    *) [ -f "$1/CACHEDIR.TAG" ] || return ;;
+    esac
+    [ -s "$tree.named" ] || return 0
+    while IFS= read -r wanted; do
+        case $wanted in "${1%/}" | "${1%/}"/*) [ ! -f "$wanted" ] || return ;; esac
+    done <"$tree.named"
+}
+
+# Whether a file or folder holds a file of which the user's checkout has no copy. Further arguments are for `find`.
+has_only_copy() {
+    place=$1
+    shift
+    find "./$place" -type f "$@" | {
+        while IFS= read -r file; do
+            cmp -s "$file" "$top/$file" || exit 0
+        done
+        exit 1
+    }
+}
+
+read_rebuildable() {
+    rebuildable=''
+    [ ! -s "$tree.rebuildable" ] || rebuildable=$(cat "$tree.rebuildable")$newline
+}
+
+# Sets `precious` to the ignored paths in `seen` that nothing would make again, one to a line.
+find_precious() {
+    precious=''
+    case $seen in *"$newline! "*) ;; *) return 0 ;; esac
+    read_rebuildable
+    while IFS= read -r line; do
+        case $line in '! '*) unquote "${line#??}" ;; *) continue ;; esac
+        if is_cache "$path"; then
+            continue
+        elif is_among "$path" "$rebuildable"; then
+            has_only_copy "$path" -newer "$tree.rebuildable" || continue
+        else
+            has_only_copy "$path" || continue
+        fi
+        precious=$precious$path$newline
+    done <<SEEN
+$seen
+SEEN
+}
+
+# Notes that the ignored paths and repositories in `seen` can be made again, except for those in `precious`.
+note_rebuildable() {
+    case $seen in *"$newline! "* | */"$newline"*) ;; *) return 0 ;; esac
+    while IFS= read -r line; do
+        case $line in '! '* | '? '*/ | '? '*/\") unquote "${line#??}" ;; *) continue ;; esac
+        is_among "$path" "$precious" || printf '%s\n' "$path"
+    done >"$tree.rebuildable" <<SEEN
+$seen
+SEEN
+}
+
+# Prints the submodules with work that git's status does not show: files in one that is not checked out, or commits
+# that no other repository has.
+submodules_with_unseen_work() {
+    [ -f .gitmodules ] || return 0
+    while read -r key _ folder; do
+        if [ "$key" != path ]; then
+            continue
+        elif [ -e "$folder/.git" ]; then
+            [ -n "$(git -C "./$folder" rev-list -n 1 HEAD --branches --glob='refs/stas[h]' --not --remotes --tags)" ] || continue
+            # A pinned commit may have been fetched by its id alone.
+            git -C "./$folder" log --walk-reflogs --all --format=%gs | grep -Eq '^(commit|cherry-pick|WIP on|On )' || continue
+        else
+            has_files "./$folder" || continue
+        fi
+        printf '%s\n' "$folder"
+    done <.gitmodules
+}
+
+# Sets `kept` to a free path for $1 among the job's kept files, which only a person deletes.
+make_room_to_keep() {
+    kept_folder=${tree%/worktrees/*}/kept/${tree##*/}
+    kept=$kept_folder/${1%/}
+    while [ -e "$kept" ]; do
+        kept=$kept.new
+    done
+    mkdir -p "${kept%/*}"
+}

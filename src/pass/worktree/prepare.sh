@@ -1,0 +1,139 @@
+#!/bin/sh
+# Notes what a new worktree has before any work, and gives a run the uncommitted files that its task names.
+# shellcheck disable=SC2154 # `run.sh` sets them.
+
+most_in_a_named_folder=100
+
+# Reads what `paths.rs` says of the repository's paths. This comes before the worker, which can write to the file.
+read_paths() {
+    lists='' archives='' logs='' named='' expected=''
+    [ -f "$run/paths" ] || return 0
+    while read -r kind name; do
+        case $kind in
+        list) lists=$lists$name$newline ;;
+        archive) archives=$archives$name$newline ;;
+        log) logs=$logs$name$newline ;;
+        named) named=$named$name$newline ;;
+        expected) expected=$expected$name$newline ;;
+        esac
+    done <"$run/paths"
+}
+
+# Whether a path is, or lies in, what one of the patterns in $2 matches.
+matches_any() {
+    patterns=$2
+    while [ -n "$patterns" ]; do
+        pattern=${patterns%%"$newline"*}
+        patterns=${patterns#*"$newline"}
+        # shellcheck disable=SC2254 # It is a pattern.
+        case $1 in $pattern | $pattern/*) return 0 ;; esac
+    done
+    return 1
+}
+
+is_read_by_the_gate() {
+    is_among "$1" "$lists" || matches_any "$1" "$archives$logs"
+}
+
+# Git's trace shows a hook that has run by its first argument, the null id. Reading it starts no program.
+has_hook_run() {
+    [ -f "$run/checkout-trace" ] || return 0
+    while IFS= read -r line; do
+        case $line in *post-checkout* | *0000000000000000000000000000000000000000*) return 0 ;; esac
+    done <"$run/checkout-trace"
+    return 1
+}
+
+note_setup() {
+    # Attributes can make a file differ from its commit as soon as it is checked out.
+    has_hook_run || [ -f .gitattributes ] || return 0
+    reveal_hidden_changes && read_status || return
+    precious=''
+    note_rebuildable
+    is_dirty || return 0
+    prepared=$(snapshot) || return
+    echo "$head $prepared" >"$tree.setup"
+}
+
+# Sets `wanted_files` to the named files of the user's checkout. A named folder stands for the documents in it.
+find_named_files() {
+    wanted_files=''
+    while IFS= read -r name; do
+        [ -n "$name" ] || continue
+        if [ -f "$top/$name" ]; then
+            is_read_by_the_gate "$name" || wanted_files=$wanted_files$name$newline
+        elif [ -d "$top/$name" ] && ! is_cache "$name"; then
+            count=0
+            for file in "$top/$name"/*.md "$top/$name"/*/*.md "$top/$name"/*.txt; do
+                if [ -f "$file" ] && [ "$count" -lt "$most_in_a_named_folder" ] && ! is_read_by_the_gate "${file#"$top"/}"; then
+                    wanted_files=$wanted_files${file#"$top"/}$newline
+                    count=$((count + 1))
+                fi
+            done
+        fi
+    done <<NAMED
+$named
+NAMED
+    [ -n "$wanted_files" ]
+}
+
+is_private_file() {
+    grep -Eiq '#private|^private: *(true|yes)|^tags?:.*private' "$1"
+}
+
+# Brings one file from the user's checkout into the current folder, or only its uncommitted changes if git tracks it.
+give_file() {
+    # A hook may have linked a folder to the checkout itself.
+    # shellcheck disable=SC3013 # Every shell has these.
+    if [ "$1" -ef "$top/$1" ] || cmp -s "./$1" "$top/$1"; then
+        return 0
+    elif is_private_file "$top/$1"; then
+        return 1
+    elif git cat-file -e "$start:$1" 2>/dev/null; then
+        literal_git -C "$top" --no-optional-locks diff-index --binary HEAD -- "$1" >"$run/uncommitted.diff" || return
+        [ ! -s "$run/uncommitted.diff" ] || git apply --whitespace=nowarn "$run/uncommitted.diff" 2>/dev/null
+    elif [ ! -e "$1" ] || { [ "$top/$1" -nt "$1" ] && git check-ignore --quiet -- "$1"; }; then
+        mkdir -p "$(dirname "./$1")" && cp -p "$top/$1" "./$1"
+    fi
+}
+
+# Adds those that can't be given to `lacking_files`.
+give_files() {
+    while IFS= read -r name; do
+        [ -z "$name" ] || give_file "$name" </dev/null || lacking_files=$lacking_files$name$newline
+    done <<FILES
+$wanted_files
+FILES
+}
+
+give_named_files() {
+    [ -n "$named" ] || return 0
+    printf '%s' "$named" >"$tree.named"
+    find_named_files || return 0
+    bare=$(snapshot) || return
+    give_files
+    prepared=$(snapshot) || return
+    [ "$bare" = "$prepared" ] || echo "$bare $prepared" >"$tree.given"
+}
+
+# Takes the given files out again, since the user may have edited or committed them since. A change to one is kept.
+take_back_named_files() {
+    [ -s "$tree.given" ] || return 0
+    present=$(snapshot) || return
+    result=$present mixed=''
+    subtract_layer given HEAD || return
+    save_mixed_changes "$present"
+    scratch_git read-tree "$present" && scratch_git update-index -q --refresh
+    scratch_git read-tree -m -u "$present" "$result" && : >"$tree.given"
+}
+
+# Reports the named files that the user has and the run did not, so that its doubts about them close no task.
+report_lacking_files() {
+    while IFS= read -r name; do
+        if [ -n "$name" ] && { is_among "$name" "$lacking_files" || [ ! -e "$tree/$name" ]; }; then
+            fact lacks "$name"
+        fi
+    done <<FILES
+$lacking_files$expected
+FILES
+}

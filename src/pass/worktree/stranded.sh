@@ -1,0 +1,168 @@
+#!/bin/sh
+# Finds the work that a worker has left anywhere but in its branch's commits, which would otherwise pass for no change.
+#
+# A `stranded` fact is plainly work, and goes to a person. A `left` fact may be a by-product, so it is only named
+# beside commits, and waits for a person's word if there are none.
+# shellcheck disable=SC2154 # `run.sh` sets them.
+
+most_named=10
+
+# Whether the worker has committed or switched branches. Git's own file is read if there is one, to start no program.
+has_moved_head() {
+    [ -f "$git_folder/logs/HEAD" ] || return 0
+    while IFS= read -r line; do
+        case ${line#*"$tab"} in checkout:* | commit* | cherry-pick*) return 0 ;; esac
+    done <"$git_folder/logs/HEAD"
+    return 1
+}
+
+count_moves() {
+    git rev-list --walk-reflogs --count HEAD -- 2>/dev/null || echo 0
+}
+
+# Reads the worktree's log of HEAD. It sets `made` to the commits that were made here, `made_now` to those of this run,
+# `abandoned` to where this run left a detached HEAD, and `visited` to the branches that were checked out.
+read_moves() {
+    recent=$(($(count_moves) - earlier_moves)) was_detached=''
+    while read -r id action _ _ from _; do
+        [ -z "$was_detached" ] || abandoned=$abandoned$id$newline
+        was_detached=''
+        case $action in
+        commit* | cherry-pick*)
+            made=$made$id$newline
+            [ "$recent" -le 0 ] || made_now=$made_now$id$newline
+            ;;
+        checkout:)
+            case $from in
+            *[!0-9a-f]*) visited=$visited$from$newline ;;
+            *) [ "$recent" -le 0 ] || was_detached=yes ;;
+            esac
+            ;;
+        esac
+        recent=$((recent - 1))
+    done <<MOVES
+$(git log --walk-reflogs --no-show-signature --format='%H %gs' HEAD --)
+MOVES
+}
+
+find_other_branches() {
+    # Nothing else holds these, so each gets a branch.
+    for id in $abandoned; do
+        if is_among "$id" "$made_now" && ! is_merged "$id" "$head"; then
+            unattended branch --quiet --force "$branch-detached-$(git rev-parse --short "$id")" "$id"
+        fi
+    done
+    while read -r id name; do
+        if [ "$name" = "$main" ]; then
+            is_among "$id" "$made_now" && fact stranded "it committed straight to $main, unchecked; look at $id, then tick the task or undo that"
+        elif [ "$name" != "$branch" ] && is_among "$id" "$made" && ! is_merged "$id" "$head"; then
+            fact stranded "it left commits on the branch $name; answer to have them merged into $branch, or delete that branch"
+        fi
+    done <<BRANCHES
+$(git for-each-ref --format='%(objectname) %(refname:lstrip=2)' refs/heads)
+BRANCHES
+}
+
+# All worktrees share one stash, whose entries name the branch that they were made on.
+find_stashes() {
+    [ -f "$git_folder/../../logs/refs/stash" ] || [ -d "$git_folder/../../reftable" ] || return 0
+    while IFS='|' read -r entry id subject; do
+        subject=${subject#WIP on }
+        subject=${subject#On }
+        name=${subject%%:*}
+        [ -n "$entry" ] || continue
+        if [ "$name" != "$branch" ]; then
+            # The user may have stashed on a branch that the worker only looked at.
+            is_among "$name" "$visited" || [ "$name" = '(no branch)' ] || continue
+            is_among "$id" "$earlier_stashes" && continue
+            [ -n "$made$visited" ] || continue
+            [ "$name" != "$main" ] || continue
+        fi
+        fact stranded "it left work in the stash, as $entry; answer to have that applied, or drop it"
+    done <<STASHES
+$(git stash list --format='%gd|%H|%gs')
+STASHES
+}
+
+# Notes what git remembers from before the run, where that takes no program in a new worktree with no stash.
+note_earlier_history() {
+    earlier_moves=0 earlier_stashes=''
+    [ -n "$is_new" ] || earlier_moves=$(count_moves)
+    [ ! -f "$git_folder/../../logs/refs/stash" ] || while read -r _ id _; do
+        earlier_stashes=$earlier_stashes$id$newline
+    done <"$git_folder/../../logs/refs/stash"
+}
+
+# It must be called before the job's commits are made again, which would hide that they hold the worker's.
+find_work_in_git() {
+    made='' made_now='' abandoned='' visited='' discarded=''
+    if [ -n "$has_used_git" ]; then
+        read_moves
+        [ -z "$made" ] || find_other_branches
+        id=${made_now%%"$newline"*}
+        [ -z "$id" ] || is_merged "$id" "$head" || discarded=$id
+    fi
+    find_stashes
+}
+
+left_in_submodule() {
+    fact stranded "it changed the submodule $1, which can't be committed to $branch; move that work out of $tree"
+}
+
+find_work_in_submodules() {
+    while read -r kind line; do
+        case $kind:$line in
+        1:??" S"?M?" "*) left_in_submodule "${line#* * * * * * * }" ;;
+        # New files beside real work may be build products.
+        1:??" S"??U" "*) fact left "new files in the submodule ${line#* * * * * * * }" ;;
+        esac
+    done <<SEEN
+$seen
+SEEN
+    folders=$(submodules_with_unseen_work)
+    [ -z "$folders" ] || left_in_submodule "${folders%%"$newline"*}"
+}
+
+find_ignored_work() {
+    find_precious
+    count=0
+    while IFS= read -r path; do
+        [ -n "$path" ] || continue
+        count=$((count + 1))
+        case $prefix in
+        "$path"*) fact stranded "git ignores $repository, so set \`worktree = false\` on the node; its work is in $tree/$prefix" ;;
+        *) [ "$count" -gt "$most_named" ] || fact left "$path" ;;
+        esac
+    done <<PRECIOUS
+$precious
+PRECIOUS
+}
+
+# A worker that changed nothing here may have written to the user's checkout, or have missed a file that is only there.
+find_work_in_checkout() {
+    count=0
+    while IFS= read -r line; do
+        unquote "${line#???}"
+        if [ -z "$line" ] || [ ! -f "$top/$path" ] || is_read_by_the_gate "$path"; then
+            continue
+        fi
+        case $top/$path in "${run%/runs/*}"/*) continue ;; esac
+        case /$newline$named in *[/"$newline"]"${path##*/}$newline"*) [ -e "$path" ] || fact lacks "$path" ;; esac
+        # shellcheck disable=SC3013 # Every shell has it, though some compare whole seconds.
+        [ "$top/$path" -ot "$run/began" ] && continue
+        if [ "$count" -lt "$most_named" ] && [ -n "$(find "$top/$path" -newer "$run/began")" ]; then
+            fact left "$top/$path, which changed in your checkout meanwhile"
+            count=$((count + 1))
+        fi
+    done <<STATUS
+$(literal_git -C "$top" --no-optional-locks status --porcelain --untracked-files=all --no-renames --ignore-submodules)
+STATUS
+}
+
+find_work_in_files() {
+    [ ! -f .gitmodules ] || find_work_in_submodules
+    find_ignored_work
+    [ -z "$commits" ] || return 0
+    [ -z "$discarded" ] || fact left "the commit $discarded, which it took off the branch"
+    find_work_in_checkout
+}

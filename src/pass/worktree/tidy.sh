@@ -1,0 +1,97 @@
+#!/bin/sh
+# Removes a job's worktree and branch, and never the only copy of anything in them.
+# shellcheck disable=SC2154 # `survey.sh` sets them.
+
+# Whether the worktree has an uncommitted change besides its layers. A new link holds no data, so it does not count.
+has_own_changes() {
+    is_dirty || return
+    result=$(snapshot) || return 0
+    mixed=''
+    { subtract_layer given HEAD && subtract_layer setup HEAD; } || return 0
+    [ -n "$mixed" ] || changes_of "$result" HEAD | grep -qv '^:000000 120000 '
+}
+
+has_work_in_submodules() {
+    [ -f .gitmodules ] || return
+    [ -n "$(submodules_with_unseen_work)" ] && return
+    [ -n "$(git submodule --quiet foreach --recursive git status --porcelain --untracked-files=normal --ignored)" ]
+}
+
+# Prints why the worktree that it is called in must stay. Otherwise it moves what git ignores to the kept files.
+clear_worktree() {
+    if [ -e "$git_folder/locked" ]; then
+        echo 'it is locked'
+    elif [ -e "$git_folder/index.lock" ] || [ -e "$git_folder/MERGE_HEAD" ] || find_operation; then
+        echo 'git has unfinished business in it'
+    elif ! reveal_hidden_changes || ! read_status; then
+        echo 'git could not read it'
+    elif has_own_changes; then
+        echo 'it has uncommitted changes'
+    elif has_work_in_submodules; then
+        echo 'a submodule has files or commits that are nowhere else'
+    else
+        keep_precious || echo 'its ignored files could not be moved'
+    fi
+}
+
+keep_precious() {
+    find_precious
+    while IFS= read -r path; do
+        [ -z "$path" ] || { make_room_to_keep "$path" && mv "./$path" "$kept"; } || return
+    done <<PRECIOUS
+$precious
+PRECIOUS
+}
+
+# Sets `obstacle` if it fails.
+remove_worktree() {
+    # A review that was killed has left its copy.
+    for copy in "$tree.reviews"/*; do
+        [ -d "$copy" ] && git worktree remove --force --force "$copy"
+    done
+    if [ -d "$tree" ]; then
+        obstacle=$(if cd "$tree" && find_git_folder; then clear_worktree; else echo 'it is no longer a worktree'; fi)
+        [ -z "$obstacle" ] || return
+    fi
+    obstacle=$(git worktree remove --force "$tree" 2>&1) && return
+    # Some tools make their caches read-only. Git has then forgotten the worktree, and left its folder.
+    git worktree list --porcelain | grep -qxF "worktree $tree" && return 1
+    chmod -R u+w "$tree" && rm -rf "$tree"
+}
+
+# Reads `BRANCH WORKTREE` lines.
+remove_worktrees() {
+    [ -n "$top" ] || { [ -d .git ] && top=$PWD; } || top=$(git rev-parse --show-toplevel)
+    while read -r name tree; do
+        [ -n "$tree" ] || continue
+        obstacle="its branch is checked out in $tree"
+        case $tree in */worktrees/"${name##*/}")
+            if remove_worktree </dev/null; then
+                set -- "$@" "$tree".*
+                [ ! -d "${tree%/worktrees/*}/kept/${tree##*/}" ] || echo "kept $name ${tree%/worktrees/*}/kept/${tree##*/}"
+                continue
+            fi
+            ;;
+        esac
+        echo "stays $name ${obstacle%%"$newline"*}"
+        staying="$staying$name$newline"
+    done
+    [ "$#" = 0 ] || rm -rf "$@"
+}
+
+# Removes the branches that these arguments of `for-each-ref` select.
+tidy() {
+    listed=$(git for-each-ref --format='%(refname:lstrip=2) %(worktreepath)' "$@") && [ -n "$listed" ] || return
+    remove_worktrees <<LISTED
+$listed
+LISTED
+    # That takes time, in which a branch may have gained a commit.
+    names=$(git for-each-ref --format='%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)' "$@") || return
+    # shellcheck disable=SC2086 # A branch's name is one word.
+    set -- $names
+    [ "$#" != 0 ] && git branch --quiet -D "$@" || return
+    for name; do
+        echo "removed $name"
+        removed="$removed$name$newline"
+    done
+} </dev/null

@@ -1,0 +1,144 @@
+//! What follows a merge: its undoing, and what the judges may learn of its commits.
+
+use crate::{
+    not_work::{COMMIT, ONE, merge, repository},
+    support::{Workspace, agent::finishing, assert_has, judge::StandIn, wait_until},
+    worktrees::{WRITE, branch, worked, worktrees},
+};
+
+/// Runs git commands, in which `BRANCH` stands for the job's branch.
+fn git(workspace: &Workspace, name: &str, commands: &str) {
+    for command in commands.replace("BRANCH", name).split("; ") {
+        workspace.git(&command.split(' ').collect::<Vec<_>>());
+    }
+}
+
+fn with_two_commits() -> (Workspace, String) {
+    let workspace = repository(ONE, &[], &format!("echo 1 >first; {COMMIT}; {WRITE}"), "");
+    workspace.once();
+    workspace.git(&["commit", "--allow-empty", "-m", "Meanwhile"]);
+    let name = branch(&workspace, "T001");
+    (workspace, name)
+}
+
+const MERGE: &str = "merge --no-edit BRANCH";
+const SQUASH: &str = "merge --squash BRANCH; commit -m Squashed";
+
+#[test]
+fn a_merge_that_is_undone_puts_the_task_back_with_a_branch_that_can_be_merged_again() {
+    let cases = [
+        (MERGE, "reset --keep HEAD~"),
+        (MERGE, "reset --hard HEAD~"),
+        (MERGE, "revert --no-edit -m 1 HEAD"),
+        (SQUASH, "reset --keep HEAD~"),
+        (SQUASH, "revert --no-edit HEAD"),
+        ("cherry-pick main..BRANCH", "revert --no-edit HEAD HEAD~"),
+    ];
+    for (merging, undoing) in cases {
+        let (workspace, name) = with_two_commits();
+        git(&workspace, &name, merging);
+        workspace.once();
+        assert_eq!((workspace.line("T001").as_str(), worktrees(&workspace)), ("- [x] T001 A", 0));
+        git(&workspace, &name, undoing);
+        workspace.once();
+        assert_has(workspace.line("[?] T001"), "its merge was undone");
+        workspace.once();
+        merge(&workspace);
+        assert_eq!([workspace.read("first"), workspace.read("T001.txt")], ["1\n", "r1\n"], "{undoing}");
+        assert_eq!(workspace.started().len(), 1);
+    }
+}
+
+#[test]
+fn a_merge_and_its_revert_that_no_daemon_saw_tick_nothing() {
+    let (workspace, name) = with_two_commits();
+    git(&workspace, &name, &format!("{MERGE}; revert --no-edit -m 1 HEAD"));
+    workspace.once();
+    assert_has(workspace.line("T001"), "[?]");
+    workspace.git(&["revert", "--no-edit", "HEAD"]);
+    workspace.once();
+    assert_has(workspace.line("T001"), "[x]");
+}
+
+#[test]
+fn work_that_is_still_in_the_main_branch_stays_ticked() {
+    let cases = [
+        ("cherry-pick main..BRANCH", "rm first; commit --amend --no-edit"),
+        (MERGE, "rm first T001.txt; commit -m Retire"),
+        (MERGE, "revert --no-edit HEAD^2"),
+        (MERGE, "revert --no-edit -m 1 HEAD; revert --no-edit HEAD"),
+        (SQUASH, "commit --amend -m Reworded"),
+    ];
+    for (merging, later) in cases {
+        let (workspace, name) = with_two_commits();
+        git(&workspace, &name, merging);
+        workspace.once();
+        git(&workspace, &name, later);
+        workspace.once();
+        assert_eq!(workspace.line("T001"), "- [x] T001 A", "{later}");
+    }
+}
+
+#[test]
+fn a_running_daemon_sees_an_undoing_at_once() {
+    let workspace = worked(ONE, WRITE, "");
+    let name = branch(&workspace, "T001");
+    let _daemon = workspace.daemon();
+    workspace.git(&["merge", &name]);
+    wait_until("the branch is gone", || branch(&workspace, "T001").is_empty());
+    workspace.git(&["reset", "--keep", "ORIG_HEAD"]);
+    workspace.wait_for_line("its merge was undone");
+    assert_eq!(branch(&workspace, "T001"), name);
+}
+
+#[test]
+fn a_ref_keeps_merged_work_until_the_grace_period_is_over() {
+    let (workspace, name) = with_two_commits();
+    let head = workspace.git(&["rev-parse", &name]);
+    let refs = || workspace.git(&["for-each-ref", "--format=%(objectname)", "refs/autopilot"]);
+    git(&workspace, &name, SQUASH);
+    workspace.once();
+    assert_eq!(refs(), head);
+    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    let backdate = "UPDATE standings SET value =
+        json_set(value, '$.delivery.landing.since', strftime('%Y-%m-%dT%H:%M:%SZ', 'now', ?))";
+    for (age, expected) in [("-13 days", head.as_str()), ("-15 days", "")] {
+        database.execute(backdate, [age]).unwrap();
+        workspace.once();
+        assert_eq!(refs(), expected);
+    }
+}
+
+/// What the judge is shown once T001's work has been merged, the list edited by `then`, and another task added.
+fn shown_after_merge(title: &str, work: &str, then: fn(&Workspace)) -> String {
+    let judge = StandIn::new(&[]);
+    let tasks = format!("- [ ] T001 {title}\n");
+    let workspace = Workspace::with_claude(&tasks, &finishing(work), &judge.config()).in_git();
+    workspace.once();
+    then(&workspace);
+    judge.take();
+    workspace.git(&["merge", &branch(&workspace, "T001")]);
+    workspace.run(&["pause"]);
+    workspace.once();
+    workspace.run(&["add", "T002 Compare the rates"]);
+    workspace.run(&["scan"]);
+    judge.take().into_iter().map(|asked| asked.text).collect()
+}
+
+#[test]
+fn a_private_commit_reaches_no_judge_wherever_its_tag_stands() {
+    let commit = "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty";
+    let work = format!(
+        "{commit} -m 'Open rates'; {commit} -m 'Hidden rates #private'; {commit} -m 'Hidden {} #PRIVATE'
+        {commit} -m 'Hidden rates' -m 'Keep this #private'; {WRITE}",
+        "word ".repeat(40)
+    );
+    let shown = shown_after_merge("Set the rates", &work, |_| {});
+    assert!(shown.contains("Open rates") && !shown.contains("Hidden"), "{shown}");
+}
+
+#[test]
+fn the_commits_of_a_task_that_has_become_private_reach_no_judge() {
+    let shown = shown_after_merge("Hidden rates", WRITE, |workspace| workspace.replace("rates", "rates #private"));
+    assert!(!shown.contains("Hidden"), "{shown}");
+}

@@ -1,0 +1,158 @@
+//! Work that is anywhere but in the commits of its branch ticks no task, and its only copy is never deleted.
+
+use std::fs;
+
+use crate::{
+    not_work::{COMMIT, ONE, kept, merge, repository, touched},
+    support::{Workspace, assert_has},
+    worktrees::{WRITE, branch, tree, worked, worktrees},
+};
+
+const NOTE: [(&str, &str); 2] = [("note", "plain\n"), (".gitignore", "reports/\nnode_modules/\ntarget\n*.log\n")];
+
+fn warnings(workspace: &Workspace) -> String {
+    workspace.json(&["status"])["diagnostics"].to_string()
+}
+
+#[test]
+fn work_in_a_stash_or_on_another_branch_is_put_to_a_person() {
+    let back = "git checkout -q $AUTOPILOT_BRANCH";
+    let cases = [
+        ("echo more >>note; git stash -q".to_owned(), "in the stash"),
+        (format!("{WRITE}; {COMMIT}; echo more >>note; git stash push -qm Later note"), "in the stash"),
+        (format!("git checkout -qb side; echo more >>note; git stash -q; {back}"), "in the stash"),
+        (format!("git checkout -qb side; {WRITE}; {COMMIT}; {back}"), "on the branch side"),
+        (format!("git checkout -q --detach; {WRITE}; {COMMIT}; {back}"), "-detached-"),
+        (format!("{WRITE}; {COMMIT}; git reset -q --hard main"), "which it took off the branch"),
+        (r#"echo more >"$CHECKOUT/new""#.to_owned(), "work/new, which changed in your checkout"),
+    ];
+    for (work, words) in cases {
+        let workspace = repository(ONE, &NOTE, &work, "");
+        workspace.once();
+        assert_has(workspace.line("T001"), "[?]");
+        assert_has(workspace.run(&["inbox", "--json"]), words);
+    }
+}
+
+#[test]
+fn work_that_git_was_told_to_overlook_or_that_ends_on_another_head_is_committed() {
+    let starts = [
+        "git update-index --skip-worktree note",
+        "git update-index --assume-unchanged note",
+        "git checkout -q --detach",
+        "git checkout -qb side; git commit -q --allow-empty -m First",
+        "echo more >>note; git stash -q; git stash pop -q",
+    ];
+    for start in starts {
+        let workspace = repository(ONE, &NOTE, &format!("{start}; echo more >>note"), "");
+        workspace.once();
+        assert_eq!(touched(&workspace), ["note"], "{start}");
+        merge(&workspace);
+    }
+}
+
+#[test]
+fn the_users_own_stash_and_edits_and_a_tools_cache_hold_nothing_up() {
+    let work =
+        r#"mkdir node_modules target; echo 1 >node_modules/a; echo 1 >target/a; git -C "$CHECKOUT" stash -q -- note"#;
+    let workspace = repository(ONE, &NOTE, work, "");
+    workspace.write("note", "mine\n");
+    workspace.write("draft", "mine\n");
+    workspace.once();
+    assert_has(workspace.line("T001"), "[x]");
+    assert_eq!((worktrees(&workspace), warnings(&workspace).as_str()), (0, "[]"));
+}
+
+#[test]
+fn an_ignored_product_waits_for_approval_and_is_then_kept_and_named() {
+    for path in ["reports/audit.md", "target/audit.md"] {
+        let work = format!("mkdir $(dirname {path}); echo findings >{path}");
+        let workspace = repository(&format!("- [ ] T001 Write {path}\n"), &NOTE, &work, "");
+        workspace.once();
+        workspace.once();
+        assert_has(workspace.line("[?] T001"), "its work is on no branch");
+        assert!(workspace.json(&["inbox"])["items"][0]["merge"].is_null());
+        workspace.run(&["approve", "T001"]);
+        workspace.once();
+        assert_eq!((worktrees(&workspace), kept(&workspace, path).as_str()), (0, "findings\n"));
+        assert_has(workspace.run(&["doctor"]), "kept/T001-");
+    }
+}
+
+#[test]
+fn a_merged_worktree_loses_what_can_be_made_again_and_nothing_else() {
+    let work = format!("{WRITE}; mkdir reports target; echo findings >reports/a; echo 1 >target/a");
+    let workspace = repository(ONE, &NOTE, &work, "[verify]\ncommand = ['sh', '-c', 'echo 1 >check.log']\n");
+    workspace.once();
+    assert_has(workspace.line("T001"), "not on the branch: reports/");
+    fs::write(tree(&workspace).join("mine.log"), "by hand").unwrap();
+    let folder = workspace.state().unwrap().join("kept").join(tree(&workspace).file_name().unwrap());
+    merge(&workspace);
+    assert_eq!([kept(&workspace, "reports/a"), kept(&workspace, "mine.log")], ["findings\n", "by hand"]);
+    assert_eq!((worktrees(&workspace), fs::read_dir(folder).unwrap().count()), (0, 2));
+}
+
+#[test]
+fn a_merged_worktree_with_a_submodule_is_removed_unless_that_has_commits_of_its_own() {
+    for has_commit in [false, true] {
+        let workspace = repository(ONE, &[], WRITE, "");
+        workspace.git(&["clone", ".", "../part"]);
+        workspace.git(&["submodule", "add", workspace.path("../part").to_str().unwrap(), "part"]);
+        workspace.commit("Add a part");
+        workspace.script(".git/hooks/post-checkout", "git submodule update -q --init");
+        workspace.once();
+        if has_commit {
+            let part = tree(&workspace).join("part");
+            let commands: [&[&str]; 3] =
+                [&["checkout", "-b", "mine"], &["commit", "--allow-empty", "-m", "Mine"], &["checkout", "-"]];
+            for command in commands {
+                workspace.git(&[&["-C", part.to_str().unwrap()], command].concat());
+            }
+        }
+        merge(&workspace);
+        assert_eq!(worktrees(&workspace), usize::from(has_commit));
+        assert_eq!(warnings(&workspace).contains("a submodule has"), has_commit);
+    }
+}
+
+#[test]
+fn a_worktree_that_stays_is_named_until_it_is_gone() {
+    let endings: [(fn(&Workspace), &str); 3] = [
+        (|workspace| _ = workspace.run(&["close", "T001"]), "T001 is closed, but"),
+        (|workspace| workspace.write("tasks.md", "- [x] T009 Other\n"), "its task has left the list"),
+        (
+            |workspace| {
+                fs::write(tree(workspace).join("draft"), "mine").unwrap();
+                merge(workspace);
+            },
+            "it has uncommitted changes",
+        ),
+    ];
+    for (end, words) in endings {
+        let workspace = worked(ONE, WRITE, "");
+        assert_eq!(warnings(&workspace), "[]");
+        end(&workspace);
+        workspace.once();
+        let folder = tree(&workspace).display().to_string();
+        for said in [warnings(&workspace), workspace.run(&["doctor"])] {
+            assert_has(&said, words);
+            assert_has(&said, &folder);
+        }
+        workspace.git(&["worktree", "remove", "--force", &folder]);
+        workspace.git(&["branch", "-D", &branch(&workspace, "T001")]);
+        workspace.once();
+        assert_eq!(warnings(&workspace), "[]");
+    }
+}
+
+#[test]
+fn a_waiting_task_with_no_id_keeps_its_branch_when_it_is_reworded() {
+    let workspace = worked("- [ ] Add a greeting\n", "echo hello >greeting", "");
+    let offer = workspace.json(&["inbox"])["items"][0]["merge"].take();
+    workspace.replace("Add a greeting", "Welcome visitors on the front page");
+    workspace.once();
+    assert_eq!(workspace.json(&["inbox"])["items"][0]["merge"], offer);
+    workspace.git(&offer.as_str().unwrap().split(' ').skip(1).collect::<Vec<_>>());
+    workspace.once();
+    assert_eq!(workspace.read("tasks.md"), "- [x] Welcome visitors on the front page\n");
+}
