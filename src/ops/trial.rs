@@ -9,8 +9,7 @@ use crate::{
     flow::{Flow, Kind},
     model::{Outcome, Output, Remains, RunEnd, RunId, RunKind},
     node::{Node, Order, Signal, Signals},
-    pass::{Ended, Result, Session, Workplace, is_daemon_running, worker_command},
-    store::setting,
+    pass::{Ended, Result, Session, Workplace, worker_command},
 };
 
 const TIMEOUT: Duration = Duration::from_mins(3);
@@ -27,35 +26,23 @@ pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::re
     let count = session.config.nodes().count();
     let ids = session
         .transact(|session| (0..count).map(|_| Ok(session.store.spare_run_id()?)).collect::<Result<Vec<_>>>())?;
-    // A service often has another PATH than a terminal, and it is the one that counts.
-    let path = session.store.get(setting::DAEMON_PATH)?.filter(|_| is_daemon_running(&session.paths));
-    let (session, path) = (&*session, path.as_deref());
+    let session = &*session;
     // A remote node in trouble has been reported already, and would only keep us waiting.
     let troubles = session.node_trouble();
     let can_try =
         |node: &config::Node| node.command.is_some() && !(node.kind.is_remote() && troubles.contains_key(&node.name));
     let nodes = session.config.nodes().zip(ids).filter(|(node, _)| can_try(node));
-    Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run, path).await) }))
-        .await)
+    Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run).await) })).await)
 }
 
-async fn trial(
-    session: &Session,
-    node: &config::Node,
-    run: RunId,
-    path: Option<&str>,
-) -> std::result::Result<String, String> {
+async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::result::Result<String, String> {
     let mut order = Order {
         run,
         node: node.name.clone(),
         task_id: TASK_ID.into(),
         command: worker_command(node, &Flow::default(), Kind::Work, None),
         directory: String::new(),
-        environment: path
-            .filter(|_| !node.kind.is_remote())
-            .map(|path| ("PATH".into(), path.into()))
-            .into_iter()
-            .collect(),
+        environment: Vec::new(),
         secrets: Vec::new(),
         files: Vec::new(),
         prompt: PROMPT.into(),

@@ -73,7 +73,7 @@ impl Session {
     }
 
     /// Where the workspace first was. What is named after this keeps its name through a move.
-    pub fn first_root(&self) -> String {
+    pub(super) fn first_root(&self) -> String {
         let owner = Owner::read(&self.paths.state);
         owner.as_ref().map_or(&*self.paths.root, Owner::first_root).to_string_lossy().into_owned()
     }

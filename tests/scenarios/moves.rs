@@ -126,6 +126,20 @@ fn a_daemon_follows_a_move_and_its_live_run_is_committed_and_checked() {
     assert!(!workspace.path("").exists());
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_ends_after_a_move_with_no_daemon_is_still_committed() {
+    let work = "until [ -e \"$HOME/released\" ]; do sleep 0.05; done; echo 1 >built";
+    let workspace = Workspace::with_claude(TASK, &finishing(work), "").in_git();
+    let daemon = workspace.daemon();
+    workspace.wait_for_starts(1);
+    drop(daemon);
+    shell(&workspace, &format!("{RENAME}; touch home/released"));
+    wait_until("the run has ended", || workspace.state().unwrap().join("runs/r1/exit").exists());
+    run_in(&workspace, "moved", &["run", "--once"]);
+    merge_after_move(&workspace);
+}
+
 fn assert_ends_saying(daemon: Background, words: &str) {
     daemon.wait_for(words);
     assert!(!daemon.finish());

@@ -86,7 +86,7 @@ impl Session {
 
     /// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
     pub fn branch_for(&self, id: &str, identity: &str) -> String {
-        let digits = Digest::of([&*self.paths.root.to_string_lossy(), identity]).to_string();
+        let digits = Digest::of([&*self.first_root(), identity]).to_string();
         format!("{}{digits:.6}", branch_stem(id))
     }
 

@@ -187,7 +187,19 @@ enter() {
     unlock
 }
 
-repository=$PWD top=$PWD prefix='' tree='' state='' base=unknown is_new='' is_new_branch='' lacking_files=''
+# The checkout may have been moved while the command ran. On Linux the supervisor, which stands in it, shows where to.
+follow_move() {
+    # shellcheck disable=SC3013 # Every shell has it.
+    if [ ! -d "/proc/$PPID/cwd" ] || [ "/proc/$PPID/cwd" -ef "$repository" ]; then return; fi
+    # A supervisor that was killed has left its number to any other process.
+    grep -qF "$run" "/proc/$PPID/cmdline" || return
+    moved_top=$(git -C "/proc/$PPID/cwd" rev-parse --show-toplevel 2>/dev/null) || return
+    top=$moved_top repository=$moved_top${prefix:+/${prefix%/}}
+    git -C "$top" worktree repair "$tree" ${copy:+"$copy"} 2>/dev/null
+    if cd "$tree"; then find_git_folder; fi
+}
+
+repository=$PWD top=$PWD prefix='' tree='' state='' base=unknown is_new='' is_new_branch='' lacking_files='' copy=''
 # Only the agent gets its keys. A variable that is unset and then set again is no longer exported.
 for key in $AUTOPILOT_AGENT_KEYS; do
     eval "value=\$$key; unset $key; [ -z \"\$value\" ] || $key=\$value"
@@ -201,12 +213,18 @@ fi </dev/null
 # A program that git does not track is only in the checkout.
 case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -- "$program" "$@"; } ;; esac
 # A run that is stopped has a few seconds left, in which its work is committed.
-trap : TERM INT HUP
+is_interrupted=''
+trap 'is_interrupted=yes' TERM INT HUP
 # shellcheck disable=SC2086,SC2163 # It is a list of names.
 (export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS && exec "$@")
 status=$?
+# A command that leaves politely on a signal has not finished, and its work must not be pushed as if it had.
+if [ -n "$is_interrupted" ] && [ "$status" = 0 ]; then status=143; fi
 begin_facts
 export GIT_TERMINAL_PROMPT=0
-[ -z "$tree" ] || "after_$role" </dev/null
+if [ -n "$tree" ]; then
+    follow_move
+    "after_$role"
+fi </dev/null
 [ -z "$AUTOPILOT_IS_REMOTE" ] || fact clock "$(date +%z)"
 exit "$status"
