@@ -51,7 +51,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use archive::{Archive, parse_archive};
-pub use context::{Context, subject_of};
+pub use context::subject_of;
 pub use dates::removed_from as without_dates;
 pub use decisions::parse_decisions;
 pub use document::MAX_FILE_BYTES;

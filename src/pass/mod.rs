@@ -5,6 +5,7 @@
 mod aftermath;
 mod alerts;
 mod contacts;
+mod contexts;
 mod decisions;
 mod deliveries;
 mod edits;
@@ -175,8 +176,7 @@ impl Session {
 
     /// Reads the files and the store into the snapshot. It must be called in a transaction.
     pub fn observe(&mut self) -> Result<()> {
-        let touches =
-            self.observer.observe(&self.store, &self.config, &self.policy.gate, &mut self.snapshot, self.now)?;
+        let touches = self.observer.observe(&self.store, &self.config, &self.policy, &mut self.snapshot, self.now)?;
         self.snapshot.set_back = self.set_back;
         self.observe_sharing()?;
         self.observe_contacts()?;

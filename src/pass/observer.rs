@@ -14,9 +14,8 @@ use super::{
 };
 use crate::{
     config::Config,
-    gate,
     model::{Diagnostic, Entry, Snapshot, Task, TaskKey, Time},
-    probe,
+    plan, probe,
     store::{Store, setting},
     workspace::{Contents, Layout, List, Reader, is_glob},
 };
@@ -113,7 +112,7 @@ impl Observer {
         &mut self,
         store: &Store,
         config: &Config,
-        policy: &gate::Policy,
+        policy: &plan::Policy,
         snapshot: &mut Snapshot,
         now: Time,
     ) -> Result<Touches> {
@@ -142,7 +141,7 @@ impl Observer {
         let (mut has_written, mut new_touches) = (false, Touches::default());
         if board_is_stale {
             let Sighted { mut entries, touches, has_changed, has_returned } =
-                copies.sightings.update(store, &contents, &mut self.history, policy.settle, now)?;
+                copies.sightings.update(store, &contents, &mut self.history, policy, now)?;
             entries.extend(self.supposed.clone());
             snapshot.board.replace(entries);
             snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
@@ -169,7 +168,7 @@ impl Observer {
 
         if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
             let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
-            if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.probes) {
+            if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.gate.probes) {
                 let (log, numbered) = copies.numbers.assign(store, records, now, delta(config.gate.settle))?;
                 snapshot.log = log;
                 has_written |= numbered;

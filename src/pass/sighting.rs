@@ -1,18 +1,17 @@
 //! Recognises the tasks in the files, and saves what has changed about them.
 
-use chrono::TimeDelta;
-
 use super::{
     Result,
+    contexts::Context,
     history::History,
     overruling::{Tick, Touches},
 };
 use crate::{
-    markdown::Context,
     model::{
         Entry, Status, TaskKey, Time,
         identity::{Seen, Sighting, identify},
     },
+    plan::Policy,
     store::{Store, setting},
     workspace::Contents,
 };
@@ -38,7 +37,7 @@ impl Sightings {
         store: &Store,
         contents: &Contents,
         history: &mut History,
-        settle: TimeDelta,
+        policy: &Policy,
         now: Time,
     ) -> Result<Sighted> {
         let seen: Vec<_> = contents.task_files().flat_map(|(file, _)| Seen::all(&file.tasks)).collect();
@@ -56,7 +55,7 @@ impl Sightings {
             match found {
                 Some(at) => {
                     is_present[at] = true;
-                    let Some(sighting) = seen.after(&known[at], now, settle) else { continue };
+                    let Some(sighting) = seen.after(&known[at], now, policy.gate.settle) else { continue };
                     let Sighting { status: was, revision, .. } = std::mem::replace(&mut known[at], sighting);
                     touches.edited.extend((revision != seen.task.revision).then_some(task));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
@@ -71,9 +70,10 @@ impl Sightings {
             known[place].typed.take_if(|_| vouched.contains(&seen.task.revision));
             changed.push(place);
         }
-        let contexts: Vec<_> = contents.task_files().flat_map(|(file, _)| file.contexts()).collect();
+        let contexts: Vec<_> =
+            contents.task_files().flat_map(|(file, _)| Context::of_file(file, &policy.projects)).collect();
         for (&at, &context) in places.iter().zip(&contexts) {
-            if known[at].first_context.is_none_or(|first| first == context.untitled && first != context.digest) {
+            if known[at].first_context.is_none_or(|first| context.completes(first)) {
                 known[at].first_context = Some(context.digest);
                 changed.push(at);
             }

@@ -1,7 +1,7 @@
 //! Which project a task belongs to.
 
 use crate::model::{
-    Board, Entry,
+    Board, Entry, Task,
     text::{composed, mentions},
 };
 
@@ -21,28 +21,37 @@ impl Project {
     fn is_named_in(&self, text: &str) -> bool {
         self.words.iter().any(|word| mentions(text, word))
     }
+
+    /// The project of a task, which is given with its parents, or why it is held. There is none only where no project
+    /// is configured.
+    ///
+    /// Its `project:` word decides; else the nearest heading that names a project; else its title, or its parents'.
+    pub fn of<'a, 't>(
+        projects: &'a [Self],
+        lineage: impl Iterator<Item = &'t Task> + Clone,
+    ) -> Result<Option<&'a Self>, String> {
+        if projects.is_empty() {
+            return Ok(None);
+        }
+        if let Some(name) = lineage.clone().find_map(|task| task.words.project.as_ref()) {
+            let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
+            return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));
+        }
+        let headings = lineage.clone().take(1).flat_map(|task| task.section.iter().rev());
+        let mut doubt = None;
+        for text in headings.chain(lineage.map(|task| &task.title)) {
+            let mut named = projects.iter().filter(|project| project.is_named_in(text));
+            match (named.next(), named.next()) {
+                (Some(project), None) => return Ok(Some(project)),
+                (Some(one), Some(other)) => doubt = doubt.or(Some(format!("both {} and {}", one.name, other.name))),
+                (None, _) => {}
+            }
+        }
+        Err(format!("it matches {}; add project:NAME to it", doubt.as_deref().unwrap_or("no project")))
+    }
 }
 
-/// A task's project, or why it is held. There is none only where no project is configured.
-///
-/// Its `project:` word decides; else the nearest heading that names a project; else its title, or its parents'.
+/// See [`Project::of`].
 pub fn project_of<'a>(projects: &'a [Project], board: &Board, entry: &Entry) -> Result<Option<&'a Project>, String> {
-    if projects.is_empty() {
-        return Ok(None);
-    }
-    let lineage = board.lineage(entry);
-    if let Some(name) = lineage.clone().find_map(|entry| entry.task.words.project.as_ref()) {
-        let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
-        return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));
-    }
-    let mut doubt = None;
-    for text in entry.task.section.iter().rev().chain(lineage.map(|entry| &entry.task.title)) {
-        let mut named = projects.iter().filter(|project| project.is_named_in(text));
-        match (named.next(), named.next()) {
-            (Some(project), None) => return Ok(Some(project)),
-            (Some(one), Some(other)) => doubt = doubt.or(Some(format!("both {} and {}", one.name, other.name))),
-            (None, _) => {}
-        }
-    }
-    Err(format!("it matches {}; add project:NAME to it", doubt.as_deref().unwrap_or("no project")))
+    Project::of(projects, board.lineage(entry).map(|entry| &*entry.task))
 }

@@ -68,6 +68,21 @@ fn an_approval_ends_in_a_new_context() {
 }
 
 #[test]
+fn an_approval_ends_when_the_config_gives_the_task_to_another_project() {
+    let judge = StandIn::new(&[("Postgres", "", "risky")]);
+    let workspace = judged(LIST, &judge);
+    let give_to = |project: &str| {
+        let project = format!("[[project]]\nname = '{project}'\nmatch = ['Staging']\npath = '.'\n");
+        workspace.configure(&(judge.config() + &node(1, "") + &project));
+        workspace.scan().remove(2)
+    };
+    workspace.scan();
+    workspace.run(&["approve", "T003"]);
+    assert_eq!(give_to("shop"), "T003 fresh dispatch");
+    assert_eq!(give_to("bank"), "T003 fresh hold");
+}
+
+#[test]
 fn a_keep_silences_no_record_that_only_the_tasks_new_words_concern() {
     let rules =
         [("staging", "Staging is frozen", "superseded"), ("production", "Production stays on 15", "superseded")];
