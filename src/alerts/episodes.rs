@@ -71,7 +71,9 @@ impl Scene<'_> {
             .then(|| blocked("the config", "no judge is configured, so every task is held".into(), FILE_PATIENCE));
         let breaker = snapshot.health.rests.iter().find(|rest| rest.scope == Scope::Everywhere);
         let breaker = breaker.map(|rest| blocked("every node", rest.cause.clone(), TimeDelta::zero()));
-        [files, judges, no_judge, breaker].into_iter().flatten()
+        let untrusted = snapshot.untrusted.changes.first().map(|change| change.diagnostic().to_string());
+        let untrusted = untrusted.map(|cause| blocked("a change that is not trusted", cause, FILE_PATIENCE));
+        [files, untrusted, judges, no_judge, breaker].into_iter().flatten()
     }
 
     /// A usage limit or a provider's outage passes by itself, so it is told only if it starves the work.

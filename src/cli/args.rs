@@ -169,6 +169,11 @@ pub enum Command {
         #[command(flatten)]
         seen: Seen,
     },
+    /// Accept a change that came by git or from a job, such as a config that runs other commands
+    Trust {
+        /// As `inbox` shows it with the change
+        token: String,
+    },
     /// Stop a running task
     Cancel {
         /// A task's or a run's id

@@ -6,13 +6,22 @@ use super::{
     output::{Out, plain, word},
     table,
 };
-use crate::ops::{Inbox, InboxItem, InboxKind};
+use crate::{
+    model::{UntrustedChange, text::excerpt},
+    ops::{Inbox, InboxItem, InboxKind},
+};
 
 const MOST_FINDINGS: usize = 10;
 
 pub fn render(inbox: &Inbox, out: &mut Out) {
-    if inbox.items.is_empty() {
+    if inbox.count() == 0 {
         writeln!(out, "Nothing is waiting for you.");
+    }
+    for (at, change) in inbox.changes.iter().enumerate() {
+        render_change(change, usize::MAX, out);
+        if at + 1 < inbox.count() {
+            writeln!(out);
+        }
     }
     for (at, item) in inbox.items.iter().enumerate() {
         let (gap, kind) = (if at == 0 { "" } else { "\n" }, style(word(item.kind).to_uppercase()).yellow().bold());
@@ -21,6 +30,20 @@ pub fn render(inbox: &Inbox, out: &mut Out) {
     }
     if let Some(token) = inbox.batch_token {
         writeln!(out, "\n`autopilot approve --batch --token {token}` makes the held closes above, and no others.");
+    }
+}
+
+/// No line is cut short, since the end of a command matters as much as its start.
+pub fn render_change(change: &UntrustedChange, most_lines: usize, out: &mut Out) {
+    let kind = style(word(change.kind).to_uppercase()).yellow().bold();
+    writeln!(out, "{kind} {}", plain(&format!("{}: {}", change.file, change.message)));
+    for line in change.details.iter().take(most_lines) {
+        writeln!(out, "  {}", excerpt(line, line.len()));
+    }
+    if change.details.len() > most_lines {
+        writeln!(out, "  next: `autopilot inbox` has all {} lines", change.details.len());
+    } else {
+        writeln!(out, "  next: {}", change.command());
     }
 }
 

@@ -124,6 +124,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
             )
             .await?
         }
+        Command::Trust { token } => out.done(&ops::trust(&mut session()?, &token)?),
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
         Command::Eval { folder } => eval::eval(&mut open(Mode::AsItIs)?, folder.as_deref(), out).await?,

@@ -91,6 +91,10 @@ fn render(status: &Overview, out: &mut Out) {
             today(node)
         );
     }
+    for change in &status.changes {
+        writeln!(out);
+        super::inbox::render_change(change, MOST_HELD, out);
+    }
     if !status.running.is_empty() {
         writeln!(out);
         runs::render(&status.running, out);

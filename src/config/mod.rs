@@ -1,5 +1,6 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
+mod changes;
 mod console;
 mod dispatch;
 mod flow;
@@ -21,6 +22,7 @@ mod values;
 use std::{io, ops::Range, path::Path, sync::Arc};
 
 pub use self::console::Console;
+pub use changes::{SensitiveSettings, SettingChange};
 pub use dispatch::Dispatch;
 pub use git::Git;
 pub use judge::{Judge, JudgeKind, Role};

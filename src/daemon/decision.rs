@@ -35,6 +35,7 @@ impl Daemon<'_> {
                 *catch_up = Some(Mark { at: session.now, through: session.snapshot.log.last() });
             }
             let (mut plan, questions) = plan_and_ask(session, carried, &mut asked, *purpose, *catch_up)?;
+            session.remember_doubts(&plan)?;
             news.tell(session, &plan, *purpose, *listener)?;
             if purpose.dry_run {
                 plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));

@@ -1,15 +1,18 @@
-//! Takes up a changed config, and keeps the old one if the new one is bad.
+//! Takes up a changed config, and keeps the old one if the new one is bad or is not trusted.
 
 use super::{Daemon, Wakers};
 use crate::{
-    config::{Config, Source},
+    config::Config,
     model::{Event, EventKind},
-    pass::Result,
+    pass::{Error, Result},
 };
 
 impl Daemon<'_> {
     pub(super) fn reload(&mut self, wakers: &mut Wakers) -> Result<()> {
-        let seen = Source::read(&self.session.paths).map_err(|problem| problem.to_string());
+        let seen = match self.session.trusted_source() {
+            Err(Error::File(problem)) => Err(problem.to_string()),
+            source => Ok(source?),
+        };
         if seen == self.config_seen {
             return Ok(());
         }

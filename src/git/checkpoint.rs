@@ -48,6 +48,11 @@ impl FileStamp {
 }
 
 impl Checkpoint {
+    /// Whether `HEAD` and the stash were left alone between the two.
+    pub fn has_same_logs(&self, other: &Self) -> bool {
+        self.reflog == other.reflog && self.stash == other.stash
+    }
+
     /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the index, and then moves
     /// `HEAD`, and it holds no lock between the last two steps.
     pub fn index_ahead_since(&self) -> Option<Time> {

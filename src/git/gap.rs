@@ -34,10 +34,15 @@ impl Repository {
         Ok(gap)
     }
 
+    pub(super) async fn differing_lists(&self, from: &str, to: &str, ours: &Ours<'_>) -> Result<Vec<String>> {
+        let mut files = self.differing(from, to).await?;
+        files.retain(|file| (ours.is_list)(&self.top.join(file)));
+        Ok(files)
+    }
+
     /// The list's files that others have changed on the way to `tip`, and that are not so in `head`.
     pub(super) async fn behind_on(&self, head: &str, tip: &str, ours: &Ours<'_>) -> Result<Vec<String>> {
-        let mut files = self.differing(head, tip).await?;
-        files.retain(|file| (ours.is_list)(&self.top.join(file)));
+        let mut files = self.differing_lists(head, tip, ours).await?;
         if files.is_empty() {
             return Ok(files);
         }

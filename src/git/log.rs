@@ -1,5 +1,7 @@
 //! Reads history: commits, the files that they changed, and the lines.
 
+use std::ops::RangeInclusive;
+
 use chrono::DateTime;
 
 use super::{Oid, Repository, Result};
@@ -61,6 +63,23 @@ impl Repository {
     pub async fn holds_any(&self, commit: &str, files: &[String]) -> Result<bool> {
         let listing = self.git("ls-tree --name-only").args([commit, "--"]).args(literally(files));
         Ok(!files.is_empty() && !listing.bytes().await?.is_empty())
+    }
+
+    /// The texts that `file` was given by the commits which `tips` reach, and which were made in this span of time.
+    pub async fn versions_committed(
+        &self,
+        tips: &[String],
+        file: &str,
+        span: RangeInclusive<Time>,
+    ) -> Result<Vec<String>> {
+        let limits =
+            [format!("--max-age={}", span.start().timestamp()), format!("--min-age={}", span.end().timestamp())];
+        let commits = self.git("rev-list --full-history").args(limits).args(tips).args(["--"]);
+        let mut texts = Vec::new();
+        for commit in commits.args(literally(&[file.into()])).text().await?.lines() {
+            texts.extend(self.stored(commit, file).await?);
+        }
+        Ok(texts)
     }
 
     /// The newest commits before `tip` that changed `files`, oldest first, with what they did to those files and to

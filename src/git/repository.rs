@@ -55,6 +55,14 @@ impl Repository {
         Some(path.canonicalize().ok()?.strip_prefix(&self.top).ok()?.to_str()?.to_owned())
     }
 
+    /// The same for a file that may be gone, along with its folder.
+    pub fn name_of_possibly_deleted(&self, path: &Path) -> Option<String> {
+        let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
+        let mut name = PathBuf::from(self.name_of(existing)?);
+        name.extend(path.strip_prefix(existing).ok()?);
+        name.to_str().map(String::from)
+    }
+
     /// Changes whenever a branch, `HEAD` or the repository's settings do. Jobs' branches are many and always
     /// moving, so one of those counts only if it is checked out or `named` as the main branch.
     pub fn stamp(&self, named: Option<&str>) -> Digest {

@@ -38,6 +38,9 @@ pub struct Summary {
     pub gaps: Vec<Gap>,
     /// The list's files that the main branch has changed, and that are not so in what is checked out.
     pub behind_main_on: Vec<String>,
+    /// The list's files that differ from the main branch's, while another branch or commit is checked out.
+    #[serde(default)]
+    pub ahead_of_main_on: Vec<String>,
 }
 
 /// A commit on the main branch that changed something besides the list.
@@ -66,13 +69,15 @@ impl Repository {
         }
         let landed = self.landed(query, &branches.main_tips(), last).await?;
         let gaps = self.gaps(query, &branches).await?;
-        let behind_main_on = match branches.head.as_ref().zip(branches.main.as_ref()) {
-            Some((head, main)) if *head != main.tip && !query.shared.is_empty() => {
-                self.behind_on(head, &main.tip, &query.ours).await?
-            }
-            _ => Vec::new(),
-        };
-        Ok(Some(Summary { branches, landed, gaps, behind_main_on }))
+        let mut summary = Summary { landed, gaps, ..Summary::default() };
+        if let Some((head, main)) = branches.head.as_ref().zip(branches.main.as_ref())
+            && *head != main.tip
+            && !query.shared.is_empty()
+        {
+            summary.behind_main_on = self.behind_on(head, &main.tip, &query.ours).await?;
+            summary.ahead_of_main_on = self.differing_lists(head, &main.tip, &query.ours).await?;
+        }
+        Ok(Some(Summary { branches, ..summary }))
     }
 
     async fn gaps(&self, query: &Query<'_>, branches: &Branches) -> Result<Vec<Gap>> {

@@ -26,6 +26,7 @@ mod standing;
 mod task;
 pub mod text;
 mod trouble;
+mod trust;
 mod verdict;
 
 pub use board::{Board, Entry, TaskKey};
@@ -49,11 +50,15 @@ pub use notice::{Notice, Route, Telling, Topic};
 pub use output::{Branch, BranchCommit, Output};
 pub use prompt::{Prompt, Usage, estimate_tokens};
 pub use record::{Record, RecordKind};
-pub use sharing::{Contact, Sharing, claimed_by};
+pub use sharing::{Contact, Fetches, Sharing, claimed_by};
 pub use snapshot::{Setback, Setbacks, Snapshot};
 pub use standing::{Closure, Edit, Grant, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
 pub use trouble::{Trouble, TroubleKind};
+pub use trust::{
+    HoldingRecord, Presence, PrivateTitle, RestrainedTask, Restraint, Untrusted, UntrustedChange, UntrustedKind,
+    branch_key,
+};
 pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};
 
 /// An instant on the wall clock, which keeps counting while the machine sleeps.

@@ -1,4 +1,4 @@
-//! How a list that is shared through git stands with its upstream.
+//! How the workspace stands with the upstreams that its list and its records come from.
 
 use std::collections::BTreeMap;
 
@@ -21,6 +21,15 @@ pub struct Contact {
     pub ended: Time,
     /// The tasks that it found or made ours, and why others can't be had.
     pub claims: BTreeMap<TaskKey, Result<(), String>>,
+}
+
+/// How the fetches of a repository that does not hold the list have gone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Fetches {
+    /// When the last good one began.
+    pub fetched: Option<Time>,
+    /// Why the last one failed.
+    pub trouble: Option<String>,
 }
 
 impl Note {

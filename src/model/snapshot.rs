@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Board, Diagnostic, Edit, Entry, Health, Job, Log, Memory, Reading, Sharing, Spent, Standing, Status, TaskKey, Time,
+    Untrusted,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -30,8 +31,9 @@ pub struct Snapshot {
     pub set_back: std::time::Duration,
     /// Since when a person has paused dispatch.
     pub paused: Option<Time>,
-    /// Absent unless the list has an upstream that we fetch.
+    /// Absent unless there is an upstream that we fetch.
     pub sharing: Option<Sharing>,
+    pub untrusted: Untrusted,
     /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
     pub blockers: Vec<Diagnostic>,
 }

@@ -98,6 +98,10 @@ impl Folder {
         self.exit().is_some()
     }
 
+    pub fn ended_at(&self) -> Option<Time> {
+        self.exit().map(|(_, at)| at)
+    }
+
     /// How the supervisor says that the run ended, and when.
     pub(super) fn exit(&self) -> Option<(Exit, Time)> {
         self.verdict_in("exit")

@@ -115,6 +115,7 @@ fn turn(session: &mut Session, name: Option<&str>, carried: &mut Carried, asked:
     let (index, node) = pull_node(session, name)?;
     carried.claimant = Some(index);
     let mut plan = session.plan(carried);
+    session.remember_doubts(&plan)?;
     carried.offers = std::mem::take(&mut plan.offers);
     let changes_evidence = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
     if changes_evidence && is_daemon_running(&session.paths) {

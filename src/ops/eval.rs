@@ -89,7 +89,9 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
         .map_err(|error| Diagnostic::at(&name, error.line() as u32, error.to_string()))?;
 
     let has_judges = home.config.judges().next().is_some();
-    let mut config = Config::parse(Source::read(&paths)?)?;
+    // The workspace's own file may have a change that is not trusted.
+    let source = if paths.config == home.paths.config { home.config.source.clone() } else { Source::read(&paths)? };
+    let mut config = Config::parse(source)?;
     if has_judges {
         config.take_judges_from(Config::parse(home.config.source.clone())?);
     }

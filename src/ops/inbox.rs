@@ -7,13 +7,15 @@ use serde::Serialize;
 use super::{FailureView, RunView, advice, token};
 use crate::{
     flow::History,
-    model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey},
+    model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey, UntrustedChange},
     pass::{Result, Session},
     plan::{Approval, Need, Row},
 };
 
 #[derive(Debug, Serialize)]
 pub struct Inbox {
+    /// What git or a job has changed, which `trust` accepts.
+    pub changes: Vec<UntrustedChange>,
     /// In file order, but doubts and tasks that are only marked as waiting come last, so that they bury nothing.
     pub items: Vec<InboxItem>,
     /// For `approve --batch`, if closes are held. It changes whenever they do.
@@ -77,6 +79,12 @@ pub enum InboxKind {
     Claim,
 }
 
+impl Inbox {
+    pub fn count(&self) -> usize {
+        self.changes.len() + self.items.len()
+    }
+}
+
 impl InboxItem {
     /// The unmerged work that awaits review, with the run whose files hold its diff.
     pub fn change(&self) -> Option<(RunId, &Branch)> {
@@ -95,7 +103,7 @@ pub fn inbox(session: &mut Session) -> Result<Inbox> {
         items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
         let batch = held_closes(&plan.rows);
         let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
-        Ok(Inbox { items, batch_token })
+        Ok(Inbox { changes: session.snapshot.untrusted.changes.clone(), items, batch_token })
     })
 }
 

@@ -28,6 +28,7 @@ pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> 
     let used = gate(session, &[], progress).await?;
     let plan = session.plan(&Carried::default());
     hold_closes(session, &plan)?;
+    session.transact_unsynced(|session| session.remember_doubts(&plan))?;
     Ok(Report { judge: used, ..report_on(session, plan) })
 }
 
@@ -71,6 +72,7 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
         Err(error) => return Err(error),
     };
     gate(session, &[key], progress).await?;
+    session.transact_unsynced(|session| session.remember_doubts(&session.planned()))?;
     let index = session.snapshot.board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
     Ok(super::explain(session, index))
 }

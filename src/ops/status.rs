@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{RunView, TaskView, views::count_actions};
 use crate::{
     clock,
-    model::{Action, Diagnostic, Spent, Time, Usage, text::counted},
+    model::{Action, Diagnostic, Spent, Time, UntrustedChange, Usage, text::counted},
     pass::{Result, Session, SharingView},
     plan::Plan,
     store::DaemonInfo,
@@ -32,6 +32,8 @@ pub struct Overview {
     pub running: Vec<RunView>,
     /// How many items the inbox has.
     pub inbox: usize,
+    /// What git or a job has changed, and a person has yet to trust.
+    pub changes: Vec<UntrustedChange>,
     /// Those that the inbox lists come last, so that they do not bury what nothing else shows.
     pub held: Vec<TaskView>,
     pub diagnostics: Vec<Diagnostic>,
@@ -114,7 +116,8 @@ pub fn status(session: &mut Session) -> Result<Overview> {
                 daily_usd: session.config.gate.daily_usd,
                 trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
             },
-            inbox: in_inbox.len(),
+            inbox: in_inbox.len() + snapshot.untrusted.changes.len(),
+            changes: snapshot.untrusted.changes.clone(),
             held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
                 .map(|row| TaskView::of(&snapshot.board, row.clone()))
                 .collect(),

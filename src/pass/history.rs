@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     Result, Session,
+    exchange::CommitUpstream,
     followed::{Followed, Question, Source},
     opening::Undated,
     sharing::some_of,
@@ -24,7 +25,7 @@ use crate::{
 };
 
 /// How long a pass waits for git. It then goes on with what it knew, and holds every task until git has answered.
-const PATIENCE: Duration = Duration::from_millis(500);
+pub(super) const PATIENCE: Duration = Duration::from_millis(500);
 
 fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
     let workspace = Source { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
@@ -146,6 +147,31 @@ impl History {
         Some(&followed.known.summary.as_ref()?.branches.main.as_ref()?.name)
     }
 
+    /// The upstreams whose commits are records, besides the one that the list is shared through.
+    pub fn commit_upstreams(&self) -> Vec<CommitUpstream> {
+        let mut taken = Vec::new();
+        let mut upstreams = Vec::new();
+        for Followed { source, repository, known, .. } in &self.followed {
+            let Some(summary) = &known.summary else { continue };
+            let Some(upstream) = summary.branches.main.as_ref().and_then(|main| main.upstream.as_ref()) else {
+                continue;
+            };
+            // Several projects may be folders of one repository.
+            let identity = (&repository.top, upstream.name());
+            if summary.gaps.is_empty() && !taken.contains(&identity) {
+                let name = format!("{} of {}", upstream.name(), source.section.as_deref().unwrap_or("the workspace"));
+                upstreams.push(CommitUpstream {
+                    key: source.key(),
+                    name,
+                    repository: repository.clone(),
+                    upstream: upstream.clone(),
+                });
+            }
+            taken.push(identity);
+        }
+        upstreams
+    }
+
     fn own(&self) -> Option<&Followed> {
         self.followed.iter().find(|followed| followed.source.section.is_none())
     }
@@ -246,7 +272,8 @@ impl Session {
     /// Whether git is still at work, so that another pass should soon look for its answer.
     pub fn is_reading_history(&self) -> bool {
         let history = &self.observer.history;
-        if history.followed.iter().any(Followed::is_reading) {
+        let is_tracing = self.observer.guard.is_waiting_for_git() || self.config_guard.is_waiting_for_git();
+        if is_tracing || history.followed.iter().any(Followed::is_reading) {
             return true;
         }
         history.activity().map_or(history.undated.is_awaited(), Activity::may_end_soon)

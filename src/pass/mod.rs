@@ -28,6 +28,7 @@ mod overruling;
 mod policy;
 mod presence;
 mod problems;
+mod pushed_ticks;
 mod records;
 mod relocation;
 mod seat;
@@ -36,6 +37,7 @@ mod sighting;
 mod summary;
 mod timekeeping;
 mod transaction;
+mod trust;
 mod work_tree;
 
 pub use aftermath::{Ended, announcement};
@@ -81,6 +83,7 @@ pub struct Session {
     pub writer: Writer,
     mode: Mode,
     observer: Observer,
+    config_guard: trust::ConfigGuard,
     contacts: contacts::Contacts,
     keywords: Keywords,
     /// Present during a glance, whose views share one plan.
@@ -102,8 +105,8 @@ pub struct Carried {
 
 impl Session {
     pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
-        let config = Config::parse(Source::read(&paths)?)?;
         let store = Store::open(&paths.state)?;
+        let config = Config::parse(trust::ConfigGuard::default().source(&paths, &store, std::time::Duration::MAX)?)?;
         Self::new(paths, config, store, mode).catch_up()
     }
 
@@ -124,6 +127,7 @@ impl Session {
             snapshot: Snapshot::default(),
             now: clock::now(),
             set_back: Default::default(),
+            config_guard: Default::default(),
             contacts: Default::default(),
             keywords: Keywords::default(),
             glanced: None,
@@ -147,6 +151,11 @@ impl Session {
         let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, Mode::AsItIs) };
         let config = Config::parse(Source { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
         Self::new(paths, config, store, Mode::Watching).catch_up()
+    }
+
+    /// The config file as it reads now, or the last trusted one while a change to it waits for a person or for git.
+    pub fn trusted_source(&mut self) -> Result<Source> {
+        self.config_guard.source(&self.paths, &self.store, history::PATIENCE)
     }
 
     pub fn reconfigure(&mut self, config: Config) {
@@ -178,6 +187,7 @@ impl Session {
     pub fn observe(&mut self) -> Result<()> {
         let touches = self.observer.observe(&self.store, &self.config, &self.policy, &mut self.snapshot, self.now)?;
         self.snapshot.set_back = self.set_back;
+        self.observe_trust()?;
         self.observe_sharing()?;
         self.observe_contacts()?;
         self.keywords.follow(&self.snapshot.log);

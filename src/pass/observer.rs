@@ -10,6 +10,7 @@ use super::{
     policy::delta,
     records::Gathered,
     sighting::{Sighted, Sightings},
+    trust::{FileGuard, Reading},
     work_tree::WorkTree,
 };
 use crate::{
@@ -23,6 +24,7 @@ use crate::{
 pub(super) struct Observer {
     reader: Reader,
     pub history: History,
+    pub guard: FileGuard,
     contents: Option<Arc<Contents>>,
     /// Absent until the store has been read, and after a transaction has failed.
     copies: Option<Copies>,
@@ -46,6 +48,7 @@ impl Observer {
         Self {
             reader: Reader::new(layout),
             history: History::default(),
+            guard: FileGuard::default(),
             contents: None,
             copies: None,
             supposed: Vec::new(),
@@ -117,9 +120,10 @@ impl Observer {
         now: Time,
     ) -> Result<Touches> {
         let generation = store.get(setting::GENERATION)?;
-        let current = self.copies.take().filter(|copies| copies.generation == generation);
+        let current =
+            self.copies.take().filter(|copies| copies.generation == generation && !self.guard.has_open_questions());
         let is_reloaded = current.is_none();
-        self.history.work_tree = WorkTree::before_reading(&self.reader.layout().root, config);
+        self.history.work_tree = WorkTree::before_reading(&self.reader.layout().root, &config.git);
         let (contents, mut copies) = match current {
             Some(copies) => (self.reader.read(), copies),
             // With a long list these two take most of a command's time, and neither needs the other.
@@ -134,6 +138,9 @@ impl Observer {
         };
         let contents = self.pair_with_history(store, config, contents)?;
         let has_new_history = self.history.save(store, config)?;
+        let layout = self.reader.layout();
+        self.guard
+            .begin(&Reading { store, history: &self.history, layout, contents: &contents }, self.history.patience())?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
             || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
@@ -142,6 +149,11 @@ impl Observer {
         if board_is_stale {
             let Sighted { mut entries, touches, has_changed, has_returned } =
                 copies.sightings.update(store, &contents, &mut self.history, policy, now)?;
+            self.guard.review_tasks(
+                &Reading { store, history: &self.history, layout, contents: &contents },
+                &mut entries,
+                now,
+            )?;
             entries.extend(self.supposed.clone());
             snapshot.board.replace(entries);
             snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
@@ -166,14 +178,17 @@ impl Observer {
         let today = || crate::clock::last_midnight(now)..crate::clock::next_midnight(now);
         snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
+        let reading = Reading { store, history: &self.history, layout, contents: &contents };
         if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
             let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
             if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.gate.probes) {
-                let (log, numbered) = copies.numbers.assign(store, records, now, delta(config.gate.settle))?;
+                let records = self.guard.review_records(&reading, &snapshot.board, records)?;
+                let (log, numbered) = copies.numbers.assign(store, &records, now, delta(config.gate.settle))?;
                 snapshot.log = log;
                 has_written |= numbered;
             }
         }
+        self.guard.end(&reading)?;
         if has_written {
             // This tells other processes that their copies are out of date.
             copies.generation += 1;
@@ -189,6 +204,7 @@ impl Observer {
             .cloned()
             .chain(names.into_iter().map(missing))
             .chain(self.history.blockers())
+            .chain(self.guard.blocker())
             .chain(store.get(setting::UNWRITABLE)?)
             .collect();
         (self.copies, self.contents) = (Some(copies), Some(contents));

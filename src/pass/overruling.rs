@@ -143,7 +143,11 @@ impl Session {
                 was != Status::Cancelled && (snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
             match snapshot.jobs.get(&entry.key) {
                 // A worker's tick is seen by the time that its run's end is, unless it comes through an upstream.
-                Some(job) if awaits_a_retry(job) && !just_ended.contains(&entry.key) && snapshot.sharing.is_none() => {
+                Some(job)
+                    if awaits_a_retry(job)
+                        && !just_ended.contains(&entry.key)
+                        && !self.may_be_pushed_by_worker(entry, task, job) =>
+                {
                     self.withdraw(job, TICKED)?;
                     self.log_about(task, EventKind::Stopped, TICKED)?;
                 }

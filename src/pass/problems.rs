@@ -3,7 +3,11 @@
 use foldhash::HashMap;
 
 use super::{Result, Session};
-use crate::{config::Node, gate, model::Diagnostic};
+use crate::{
+    config::Node,
+    gate,
+    model::{Diagnostic, UntrustedChange},
+};
 
 impl Session {
     /// Everything that is wrong with the files as last observed.
@@ -11,8 +15,9 @@ impl Session {
         self.snapshot
             .blockers
             .iter()
-            .chain(self.observer.diagnostics())
             .cloned()
+            .chain(self.snapshot.untrusted.changes.iter().map(UntrustedChange::diagnostic))
+            .chain(self.observer.diagnostics().cloned())
             .chain(gate::outdated_notes(&self.snapshot))
             .collect()
     }

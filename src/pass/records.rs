@@ -25,7 +25,7 @@ pub(super) struct Found {
 }
 
 impl Found {
-    fn new(record: impl Into<Arc<Record>>) -> Self {
+    pub fn new(record: impl Into<Arc<Record>>) -> Self {
         let record = record.into();
         Self::with_words(record.digest(), record)
     }

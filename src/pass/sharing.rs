@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::Serialize;
 
-use super::{Result, Session, policy::delta};
+use super::{Result, Session, exchange::CommitUpstream, policy::delta};
 use crate::{
     clock,
     git::{Gap, Summary},
-    model::{Diagnostic, Digest, Edit, Note, NoteKind, Sharing, Status, TaskKey, Time, text::counted},
+    model::{Diagnostic, Digest, Edit, Fetches, Note, NoteKind, Sharing, Status, TaskKey, Time, text::counted},
     store::{Store, setting},
 };
 
@@ -86,14 +86,52 @@ impl Session {
         })
     }
 
-    /// Adds to the snapshot what follows from the list's being shared.
+    /// Whether the list has an upstream that we fetch.
+    pub(super) fn fetches_list(&self) -> bool {
+        self.shared().is_some() && (self.config.git.fetch || self.config.git.sync)
+    }
+
+    /// The other upstreams that we fetch, for their commits alone.
+    pub(super) fn commit_upstreams(&self) -> Vec<CommitUpstream> {
+        let git = &self.config.git;
+        if git.fetch && git.commits > 0 { self.observer.history.commit_upstreams() } else { Vec::new() }
+    }
+
+    fn is_too_old(&self, fetched: Option<Time>) -> bool {
+        fetched.is_none_or(|fetched| self.now - fetched > delta(self.config.git.max_age))
+    }
+
+    /// Adds to the snapshot what follows from there being upstreams.
     pub(super) fn observe_sharing(&mut self) -> Result<()> {
         self.snapshot.sharing = None;
+        self.observe_shared_list()?;
+        let upstreams = self.commit_upstreams();
+        if upstreams.is_empty() {
+            return Ok(());
+        }
+        if self.snapshot.sharing.is_none() {
+            self.snapshot.sharing =
+                Some(Sharing { claimant: None, contact: self.store.get(setting::EXCHANGES)?.contact });
+        }
+        let mut all = self.store.get(setting::COMMIT_FETCHES)?;
+        for CommitUpstream { key, name, .. } in upstreams {
+            let Fetches { fetched, trouble } = all.remove(&key).unwrap_or_default();
+            if let Some(trouble) = trouble.filter(|_| self.is_too_old(fetched)) {
+                let advice = "mend that, or set `fetch = false` under [git]";
+                let message =
+                    format!("commits to {name} may be missing ({}): {trouble}; {advice}", last_fetch(fetched));
+                self.snapshot.blockers.push(Diagnostic::about(&UPSTREAM.into(), message));
+            }
+        }
+        Ok(())
+    }
+
+    fn observe_shared_list(&mut self) -> Result<()> {
         let Some(summary) = self.shared() else { return Ok(()) };
         let (git, exchanges) = (&self.config.git, self.store.get(setting::EXCHANGES)?);
         let off_branch = Self::off_branch(summary).filter(|_| git.sync);
         let behind = summary.gaps.iter().find(|gap| !gap.behind_on.is_empty());
-        let is_too_old = exchanges.fetched.is_none_or(|fetched| self.now - fetched > delta(git.max_age));
+        let is_too_old = self.is_too_old(exchanges.fetched);
         let trouble =
             exchanges.trouble.filter(|_| git.sync || (git.fetch && is_too_old)).map(|trouble| match git.sync {
                 true => format!("the list can't be synced: {trouble}"),
@@ -105,7 +143,7 @@ impl Session {
             claimant: git.sync.then(|| dispatcher(&self.store)).transpose()?,
             contact: exchanges.contact.filter(|_| behind.is_none()),
         };
-        self.snapshot.sharing = (git.fetch || git.sync).then_some(sharing);
+        self.snapshot.sharing = self.fetches_list().then_some(sharing);
         // An operation under way has been named, and is the cause of whatever else is amiss.
         if self.observer.history.under_way().is_none() {
             let blocker = off_branch.or(stuck).or(trouble);
@@ -166,7 +204,7 @@ impl Session {
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,
             unpushed_edits: self.unpushed()?.len(),
-            trouble: exchanges.trouble.filter(|_| self.snapshot.sharing.is_some()),
+            trouble: exchanges.trouble.filter(|_| self.fetches_list()),
         }))
     }
 }

@@ -11,7 +11,7 @@ use chrono::TimeDelta;
 
 use crate::{
     clock,
-    config::Config,
+    config::Git,
     git::{Checkpoint, Lock, Repository},
     model::Time,
 };
@@ -45,8 +45,8 @@ pub(super) enum Activity {
 
 impl WorkTree {
     /// Called before the files are read. Absent outside a repository.
-    pub fn before_reading(root: &Path, config: &Config) -> Option<Self> {
-        let repository = Repository::around(root, config.git.timeout).filter(|_| config.git.enabled)?;
+    pub fn before_reading(folder: &Path, git: &Git) -> Option<Self> {
+        let repository = Repository::around(folder, git.timeout).filter(|_| git.enabled)?;
         let checkpoint = repository.checkpoint();
         Some(Self { repository, checkpoint, activity: None, began: Instant::now(), attempts: 0 })
     }
@@ -55,7 +55,7 @@ impl WorkTree {
     pub fn must_read_again(&mut self, has_new_text: bool) -> bool {
         self.attempts += 1;
         self.activity = self.current_activity(has_new_text);
-        if self.activity.is_none() && self.repository.checkpoint() != self.checkpoint {
+        if self.activity.is_none() && self.has_changed() {
             self.activity = Some(Activity::Changing);
         }
         if self.activity.is_none() || (self.attempts >= FEWEST_ATTEMPTS && !self.has_patience()) {
@@ -70,6 +70,11 @@ impl WorkTree {
         }
         self.checkpoint = self.repository.checkpoint();
         true
+    }
+
+    /// Whether git has done anything since the files were read.
+    pub fn has_changed(&self) -> bool {
+        self.repository.checkpoint() != self.checkpoint
     }
 
     fn has_patience(&self) -> bool {

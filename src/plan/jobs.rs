@@ -21,7 +21,7 @@ impl Planner<'_> {
                 _ => {}
             }
             // What the gate has found so far is enough to stop a run, though not to start one.
-            let finding = self.gate.assess(row.task, 0).finding;
+            let finding = self.assess(row.task, 0).finding;
             let unsettled = self.is_settling(entry.typed.max(self.gate.last_link_typed()));
             let is_dead = finding.verdict.is_stale() && !rests_on_export(&self.snapshot.log, &finding);
             (is_dead && !unsettled).then(|| withdrawn(finding.reason.into_owned()))

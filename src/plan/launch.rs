@@ -7,12 +7,15 @@ use super::{Decision, Effect, Planner, Row, hold, wait};
 use crate::{
     flow::Next,
     gate::Mark,
-    model::{Action, Entry, RecordNumber, RunKind, Time},
+    model::{Action, Entry, RecordKind, RecordNumber, RunKind, Time},
 };
 
 /// For this long after an offer, each task that a person closes must be checked before the launch. Later ones are
 /// checked while it runs, so that someone who ticks a box every few seconds starves nothing.
 const PATIENCE: TimeDelta = TimeDelta::minutes(1);
+
+/// After that, a launch goes back to the gate for fetched commits only so often, so that a busy upstream starves nothing.
+const MOST_LATE_FETCHES: u8 = 3;
 
 const USUAL_PRIORITY: u8 = 2;
 
@@ -23,20 +26,29 @@ pub struct Offer {
     pub mark: Mark,
     /// The last edit to those records, which must settle first.
     typed: Option<Time>,
+    /// How often it has been raised to cover fetched commits, since its patience ran out.
+    late_fetches: u8,
 }
 
 impl Planner<'_> {
     /// A standing offer, raised to cover what has been decided since it was made.
-    fn renew(&self, Offer { mark, typed }: Offer) -> Offer {
+    fn renew(&self, Offer { mark, typed, mut late_fetches }: Offer) -> Offer {
         let log = &self.snapshot.log;
-        let (decided, edited) = match self.now - mark.at < PATIENCE {
+        let is_patient = self.now - mark.at < PATIENCE;
+        let (decided, edited) = match is_patient {
             true => (log.last_decision(), log.last_edited()),
             false => {
                 (log.last_log_entry(), log.after(log.last_log_entry() - 1).first().and_then(|logged| logged.typed))
             }
         };
-        let through = mark.through.max(decided).max(log.last_probe()).min(log.last());
-        Offer { mark: Mark { through, ..mark }, typed: typed.max(edited) }
+        let mut through = mark.through.max(decided).max(log.last_probe()).min(log.last());
+        // The fetch that a launch waits for comes after its offer, and would be pointless if no judge read what it brought.
+        let fetched = log.after(through).iter().rfind(|logged| logged.record.kind == RecordKind::Commit);
+        if let Some(commit) = fetched.filter(|_| self.snapshot.sharing.is_some() && late_fetches < MOST_LATE_FETCHES) {
+            through = commit.number;
+            late_fetches += u8::from(!is_patient);
+        }
+        Offer { mark: Mark { through, ..mark }, typed: typed.max(edited), late_fetches }
     }
 
     /// The record up to which a task must have been checked to be called fresh.
@@ -139,7 +151,8 @@ impl Planner<'_> {
 
     /// Offers a task its slot, and says whether the gate has caught up with all that the offer demands.
     fn is_cleared(&mut self, entry: &Entry, row: usize) -> bool {
-        let new = Offer { mark: Mark { at: self.now, through: self.snapshot.log.last() }, typed: None };
+        let new =
+            Offer { mark: Mark { at: self.now, through: self.snapshot.log.last() }, typed: None, late_fetches: 0 };
         let offer = self.renew(self.context.offers.get(&entry.key).copied().unwrap_or(new));
         let (gate, board, rows) = (self.gate, &self.snapshot.board, &self.plan.rows);
         // A subtask does its parents' work, so the gate must be up to date on them too.

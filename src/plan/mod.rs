@@ -16,6 +16,7 @@ mod roster;
 mod sharing;
 mod triage;
 mod undone;
+mod untrusted;
 mod whereabouts;
 
 use std::borrow::Cow;

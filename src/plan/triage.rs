@@ -18,7 +18,7 @@ impl Planner<'_> {
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
                 continue;
             }
-            let assessment = self.gate.assess(index, self.needed_coverage(entry));
+            let assessment = self.assess(index, self.needed_coverage(entry));
             let mut row = Row {
                 task: index,
                 assessment,
@@ -154,6 +154,9 @@ impl Planner<'_> {
     /// What the gate's word, and the words that keep us away from a task, come to.
     pub(super) fn by_gate(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
         let words = &entry.task.words;
+        if let Some(decision) = self.by_untrusted_change(entry) {
+            return Some(decision);
+        }
         if let Some(word) = &words.hold {
             return Some(hold(format!("it is marked {word}")));
         }

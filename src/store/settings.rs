@@ -25,7 +25,12 @@ pub mod setting {
     };
 
     use super::{ClockSeen, DaemonInfo, Exchanges, Setting, Summarised};
-    use crate::model::{Diagnostic, Digest, Edit, NodeContact, Reading, Setbacks, TaskKey, Time};
+    use crate::git::Checkpoint;
+    use crate::model::{
+        Diagnostic, Digest, Edit, Fetches, HoldingRecord, NodeContact, PrivateTitle, Reading, RestrainedTask, Setbacks,
+        TaskKey, Time,
+    };
+    use crate::store::{SideBranch, TrustedConfig};
 
     pub const CLOCK: Setting<ClockSeen> = Setting("clock", PhantomData);
     /// Since when dispatch has been paused.
@@ -61,6 +66,16 @@ pub mod setting {
     /// The name on this workspace's claims and commits.
     pub const DISPATCHER: Setting<String> = Setting("dispatcher", PhantomData);
     pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);
+    /// By folder, for the repositories that are fetched only for their commits.
+    pub const COMMIT_FETCHES: Setting<BTreeMap<String, Fetches>> = Setting("commit_fetches", PhantomData);
+    /// By the config's path, as the user would type it.
+    pub const TRUSTED_CONFIGS: Setting<BTreeMap<String, TrustedConfig>> = Setting("trusted_configs", PhantomData);
+    /// Changes to what the next three remember are traced from here.
+    pub const FILES_CHECKPOINT: Setting<Checkpoint> = Setting("files_checkpoint", PhantomData);
+    pub const RESTRAINTS: Setting<BTreeMap<TaskKey, RestrainedTask>> = Setting("restraints", PhantomData);
+    pub const PRIVATE_TITLES: Setting<Vec<PrivateTitle>> = Setting("private_titles", PhantomData);
+    pub const DOUBTS: Setting<BTreeMap<TaskKey, Vec<HoldingRecord>>> = Setting("doubts", PhantomData);
+    pub const SIDE_BRANCH: Setting<SideBranch> = Setting("side_branch", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
     /// The decisions of flows that have passed, until they are in the decision log.

@@ -27,6 +27,7 @@ mod format;
 mod gate;
 mod git_history;
 mod git_sharing;
+mod git_trust;
 mod inbox;
 mod inspections;
 mod judges;

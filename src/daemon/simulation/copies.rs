@@ -38,6 +38,7 @@ fn facts(snapshot: &Snapshot) -> String {
         set_back,
         paused,
         sharing,
+        untrusted,
         blockers,
     } = snapshot;
     let tasks = board.entries().iter().map(|entry| {
@@ -46,6 +47,7 @@ fn facts(snapshot: &Snapshot) -> String {
     });
     let mut unordered: Vec<_> = edits.iter().map(|edit| format!("{edit:?}\n")).collect();
     unordered.extend(board.finished_and_deleted.iter().map(|id| format!("{id} is finished and deleted\n")));
+    unordered.extend(untrusted.changes.iter().map(|change| format!("{change:?}\n")));
     unordered.sort();
     let rest = (log.last_edited(), jobs, readings, setbacks, health, spent, set_back, paused, sharing, blockers);
     let records = log.records().iter().map(|logged| format!("{logged:?}\n"));

@@ -3,11 +3,13 @@
 //! An exchange that brings news, or whose push is beaten, ends there. The loop gates the tasks again before it asks
 //! for another, so nothing is ever claimed against a list that has not been read.
 
+mod commits;
 mod pull;
 mod push;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
+pub(super) use self::commits::CommitUpstream;
 use super::{
     Result, Session,
     sharing::{UPSTREAM, some_of},
@@ -34,6 +36,12 @@ enum Trouble {
 
 /// An exchange that is ready to be made.
 pub struct Exchange {
+    /// Absent unless the list has an upstream that we fetch.
+    list: Option<ListExchange>,
+    commits: Vec<CommitUpstream>,
+}
+
+struct ListExchange {
     repository: Repository,
     branch: Option<String>,
     /// Absent where we only fetch.
@@ -61,13 +69,18 @@ pub struct Exchanged {
     delivered: BTreeMap<TaskKey, Edit>,
     news: Vec<String>,
     trouble: Option<String>,
+    fetches: Vec<commits::Fetch>,
 }
 
 impl Session {
-    /// Absent unless the list has an upstream that we fetch. A dry run passes no `claims`, and only fetches.
+    /// Absent unless there is an upstream that we fetch. A dry run passes no `claims`, and only fetches.
     pub fn exchange(&self, claims: Option<&[TaskKey]>) -> Result<Option<Exchange>> {
-        let Some((repository, _)) = self.observer.history.workspace().filter(|_| self.snapshot.sharing.is_some())
-        else {
+        let exchange = Exchange { list: self.list_exchange(claims)?, commits: self.commit_upstreams() };
+        Ok(self.snapshot.sharing.is_some().then_some(exchange))
+    }
+
+    fn list_exchange(&self, claims: Option<&[TaskKey]>) -> Result<Option<ListExchange>> {
+        let Some((repository, _)) = self.observer.history.workspace().filter(|_| self.fetches_list()) else {
             return Ok(None);
         };
         let mut keys = self.snapshot.board.entries().iter().map(|entry| entry.key);
@@ -84,7 +97,7 @@ impl Session {
             }),
             None => None,
         };
-        Ok(Some(Exchange { repository: repository.clone(), branch: self.config.git.branch.clone(), sync }))
+        Ok(Some(ListExchange { repository: repository.clone(), branch: self.config.git.branch.clone(), sync }))
     }
 
     /// Whether there are edits to push or changes to take in, with nothing in the way.
@@ -95,6 +108,7 @@ impl Session {
     }
 
     pub fn remember_exchange(&mut self, exchanged: &Exchanged) -> Result<()> {
+        self.remember_fetches(&exchanged.fetches)?;
         let (mut exchanges, mut contact) = (self.store.get(setting::EXCHANGES)?, exchanged.contact.clone());
         if !contact.claims.is_empty() {
             // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
@@ -137,16 +151,28 @@ impl Exchange {
     pub async fn make(self) -> Exchanged {
         let mut exchanged = Exchanged::default();
         let began = clock::now();
-        exchanged.trouble = self.attempt(&mut exchanged).await.err().map(|trouble| trouble.to_string());
+        // The list comes last, so that what is known of it is fresh however long these take.
+        exchanged.fetches = commits::fetch_all(&self.commits).await;
+        if let Some(list) = &self.list {
+            exchanged.trouble = list.attempt(&mut exchanged).await.err().map(|trouble| trouble.to_string());
+        }
         (exchanged.contact.began, exchanged.contact.ended) = (began, clock::now());
         exchanged
     }
 
     /// Only fetches, to see that it can be done.
     pub async fn try_out(&self) -> git::Result<()> {
-        self.fetch().await.map(drop)
+        for CommitUpstream { repository, upstream, .. } in &self.commits {
+            repository.fetch(upstream).await?;
+        }
+        if let Some(list) = &self.list {
+            list.fetch().await?;
+        }
+        Ok(())
     }
+}
 
+impl ListExchange {
     /// Gives the branches as they were before and are after.
     async fn fetch(&self) -> git::Result<[Branches; 2]> {
         let before = self.repository.branches(self.branch.as_deref()).await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Exchange, Syncing, Trouble};
+use super::{ListExchange, Syncing, Trouble};
 use crate::{
     git::{self, Branch},
     markdown::{Splice, Versions},
@@ -14,7 +14,7 @@ use crate::{
 /// How often a task file that someone keeps writing to is tried.
 const ATTEMPTS: usize = 40;
 
-impl Exchange {
+impl ListExchange {
     /// `news` are the files that others have changed. The task files are merged before the branch moves: were it
     /// the other way round, a crash would leave them looking as if the user had undone the upstream's changes.
     pub(super) async fn pull(&self, sync: &Syncing, main: &Branch, tip: &str, news: &[String]) -> Result<(), Trouble> {

@@ -9,6 +9,7 @@ use super::{
     run,
 };
 use crate::{
+    model::UntrustedChange,
     ops::{Detail, InboxItem},
     web::Shared,
 };
@@ -25,13 +26,26 @@ fn view(Frame { inbox, .. }: &Frame) -> Markup {
         div.sheet.narrow {
             h1 { "Inbox" }
             p.muted { "Nothing here is ever settled by a timeout. Each waits for you." }
+            @for change in &inbox.changes { (change_card(change)) }
             @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
-            @if inbox.items.is_empty() {
+            @if inbox.count() == 0 {
                 (empty("Nothing needs you", "Approvals, questions, failed jobs and tasks in doubt appear here."))
             }
             @if inbox.items.len() > MOST_IN_PAGE {
                 p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
             }
+        }
+    }
+}
+
+/// It has no button, since trusting a config lets it run any program.
+fn change_card(change: &UntrustedChange) -> Markup {
+    html! {
+        article.card.matter id={ "change-" (change.token) } {
+            p.row { span.pill.hold { "Not trusted" } span.muted { (change.file) } }
+            h2 { (change.message) }
+            @for line in &change.details { p.text { (line) } }
+            p.muted { (prose(&format!("{} accepts it.", change.command()))) }
         }
     }
 }

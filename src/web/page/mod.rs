@@ -91,7 +91,7 @@ fn head(paths: &Paths, title: &str) -> Markup {
 
 fn layout(paths: &Paths, current: Tab, Frame { status, inbox }: &Frame, content: &Markup) -> Markup {
     let workspace = paths.root.file_name().unwrap_or_default().to_string_lossy();
-    let waiting = inbox.items.len();
+    let waiting = inbox.count();
     let badge = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
     html! {
         (DOCTYPE)

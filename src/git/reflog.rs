@@ -1,0 +1,97 @@
+//! Reads what has moved a work tree's `HEAD` since a checkpoint.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+};
+
+use super::{Checkpoint, Oid, Repository, checkpoint::FileStamp};
+
+/// One command's effect on `HEAD`.
+#[derive(Debug, PartialEq)]
+pub(super) struct HeadMove {
+    pub from: Oid,
+    pub to: Oid,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operation {
+    /// It recorded what was in the work tree, and wrote no file.
+    Commit,
+    /// A merge, a pull or a whole rebase.
+    Merge,
+    /// It may have thrown uncommitted edits away. A stash is logged as one.
+    Reset,
+    Other,
+}
+
+impl Repository {
+    /// Oldest first. If the log has been rewritten since the checkpoint, as `git gc` does, that is all of it.
+    /// Absent where git keeps no such log.
+    pub(super) fn head_moves_since(&self, since: &Checkpoint) -> Option<Vec<HeadMove>> {
+        let path = self.reflog_path();
+        let now = FileStamp::of(&path)?;
+        let earlier = since.reflog.filter(|earlier| earlier.inode == now.inode && earlier.length <= now.length);
+        let read = || -> io::Result<Vec<u8>> {
+            let mut file = File::open(&path)?;
+            file.seek(SeekFrom::Start(earlier.map_or(0, |earlier| earlier.length)))?;
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        Some(parse(&String::from_utf8_lossy(&read().ok()?)))
+    }
+}
+
+fn parse(log: &str) -> Vec<HeadMove> {
+    let mut moves: Vec<HeadMove> = Vec::new();
+    let mut is_rebasing = false;
+    for line in log.lines() {
+        let (header, message) = line.split_once('\t').unwrap_or((line, ""));
+        let mut commits = header.split(' ');
+        let (Some(from), Some(to)) = (commits.next(), commits.next()) else { continue };
+        let action = message.split(": ").next().unwrap_or_default();
+        match moves.last_mut() {
+            // A rebase takes a person's commits away and makes them again, so only its net effect counts.
+            Some(rebase) if is_rebasing => rebase.to = to.into(),
+            _ => moves.push(HeadMove { from: from.into(), to: to.into(), operation: operation(action) }),
+        }
+        if action.ends_with("(start)") {
+            is_rebasing = true;
+        } else if action.ends_with("(finish)") || action.ends_with("(abort)") {
+            is_rebasing = false;
+        }
+    }
+    moves
+}
+
+fn operation(action: &str) -> Operation {
+    match (action, action.split(' ').next().unwrap_or_default()) {
+        ("commit" | "commit (initial)" | "commit (amend)", _) => Operation::Commit,
+        ("commit (merge)", _) | (_, "merge" | "pull" | "rebase") => Operation::Merge,
+        (_, "reset") => Operation::Reset,
+        _ => Operation::Other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rebase_is_one_move_and_only_a_plain_commit_is_a_commit() {
+        let log = [
+            "a b Mina <m@x> 1 +0900\tcommit: merge: the two lists",
+            "b c Mina <m@x> 2 +0900\tpull --rebase https://x/y main (start): checkout c",
+            "c d Mina <m@x> 2 +0900\tcommit (amend): Reword",
+            "d d Mina <m@x> 2 +0900\trebase (finish): returning to refs/heads/main",
+            "d d Mina <m@x> 3 +0900\treset: moving to HEAD",
+            "d e Mina <m@x> 4 +0900\tcommit (cherry-pick): Theirs",
+            "e f Mina <m@x> 5 +0900",
+        ];
+        let moves = parse(&log.join("\n"));
+        let told: Vec<_> = moves.iter().map(|it| format!("{}{} {:?}", it.from, it.to, it.operation)).collect();
+        assert_eq!(told, ["ab Commit", "bd Merge", "dd Reset", "de Other", "ef Other"]);
+    }
+}

@@ -1,0 +1,230 @@
+//! Collects a file's [`Provenance`] from the reflog, the index and the file's own times.
+
+use std::{fs, slice, time::Duration};
+
+use chrono::DateTime;
+
+use super::{
+    Branch, Checkpoint, Error, Oid, Provenance, Repository, Result,
+    checkpoint::FileStamp,
+    log::literally,
+    provenance::{Diff, Move, Steps, Uncommitted, Version},
+    reflog::{HeadMove, Operation},
+};
+use crate::model::Time;
+
+/// Each version is read and parsed, so these bound the work. What lies further back is put down to git.
+const MOST_MOVES: usize = 50;
+const MOST_COMMITS_ELSEWHERE: usize = 20;
+/// Git makes a file anew each time. One that was written this long after it was made was edited in place.
+const LONGEST_WRITE: Duration = Duration::from_secs(1);
+
+/// The name of a blob. Absent where there is no such file.
+type Blob = Option<Oid>;
+
+/// What the index says of a file.
+#[derive(Default)]
+struct IndexEntry {
+    blob: Blob,
+    /// The file's time when git last wrote it, or found it to be as the index has it.
+    modified: Option<Time>,
+}
+
+struct Tracer<'a> {
+    repository: &'a Repository,
+    file: &'a String,
+    upstream: Option<&'a str>,
+    /// One for each version.
+    blobs: Vec<Blob>,
+}
+
+impl Repository {
+    /// How `file` has come to be as it is. A version's text is absent where there was no such file.
+    pub async fn trace(
+        &self,
+        file: &String,
+        since: &Checkpoint,
+        main: Option<&Branch>,
+    ) -> Result<Provenance<Option<String>>> {
+        let upstream = main.and_then(|main| main.upstream.as_ref()?.tip.as_deref());
+        let mut tracer = Tracer { repository: self, file, upstream, blobs: Vec::new() };
+        let text = fs::read(self.top.join(file)).ok();
+        let mut steps = tracer.steps(since, text.as_deref()).await?;
+        for tip in main.map(|main| main.tip.as_str()).into_iter().chain(upstream) {
+            steps.on_main.push(tracer.version_in(tip).await?);
+        }
+        let mut versions = Vec::new();
+        for (version, blob) in tracer.blobs.iter().enumerate() {
+            let bytes = match blob {
+                _ if version == steps.unstaged.diff.after => text.clone(),
+                Some(blob) => tracer.read(blob).await?,
+                None => None,
+            };
+            versions.push(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        }
+        Ok(Provenance { versions, steps })
+    }
+}
+
+impl Tracer<'_> {
+    async fn steps(&mut self, since: &Checkpoint, text: Option<&[u8]>) -> Result<Steps> {
+        let now = self.repository.checkpoint();
+        let head_moves = self.repository.head_moves_since(since).unwrap_or_default();
+        let (moves, is_cut_short) = self.moves(&head_moves).await?;
+        let entry = self.index_entry().await?;
+        let blob = self.hash(text).await?;
+
+        let index = self.version(entry.blob.clone());
+        let staged = Diff { before: self.version_in("HEAD").await?, after: index };
+        let unstaged = Diff { before: index, after: self.version(blob.clone()) };
+        let is_staged = staged.before != staged.after;
+        let may_be_gits = !self.is_edited_in_place();
+        let written = FileStamp::of(&self.repository.top.join(self.file)).map(|stamp| stamp.modified);
+        let has_git_worked_since = now.folder.map(|folder| folder.modified) >= written;
+        let is_unstaged_restored = unstaged.before != unstaged.after
+            && may_be_gits
+            && has_git_worked_since
+            && self.blobs_named(blob.iter().cloned()).await?.iter().any(Option::is_some);
+        let is_staged_restored = is_staged && self.is_in_a_commit(&entry.blob).await?;
+
+        // `git restore FILE` leaves no trace but a new time in the index. So do `git add` and `git commit`, which are a
+        // person's, and `git status` after an edit by hand, which can be told only if that was made in place.
+        let is_added = is_staged || moves.iter().any(|step| step.is_commit);
+        let is_refreshed = entry.modified > since.index.map(|index| index.modified);
+        let is_checked_out = is_refreshed && !is_added && (may_be_gits || entry.modified != written);
+        let is_reset = now.stash != since.stash || head_moves.iter().any(|it| it.operation == Operation::Reset);
+
+        Ok(Steps {
+            moves,
+            staged: Uncommitted { diff: staged, is_restored: is_staged_restored },
+            unstaged: Uncommitted { diff: unstaged, is_restored: is_unstaged_restored },
+            has_discarded: is_checked_out || is_reset || is_cut_short,
+            elsewhere: if is_added { self.diffs_elsewhere().await? } else { Vec::new() },
+            incoming: self.taken_from_upstream("HEAD", self.upstream.unwrap_or_default()).await?,
+            on_main: Vec::new(),
+        })
+    }
+
+    /// Those that changed the file, and whether older ones were left out.
+    async fn moves(&mut self, head_moves: &[HeadMove]) -> Result<(Vec<Move>, bool)> {
+        let commits = head_moves.iter().flat_map(|it| [&it.from, &it.to]);
+        let names: Vec<_> = commits.map(|commit| format!("{commit}:{}", self.file)).collect();
+        let blobs = self.blobs_named(names).await?;
+        let changing: Vec<_> = head_moves.iter().zip(blobs.chunks_exact(2)).filter(|(_, it)| it[0] != it[1]).collect();
+        let left_out = changing.len().saturating_sub(MOST_MOVES);
+        let mut moves = Vec::new();
+        for (head_move, blobs) in &changing[left_out..] {
+            let pulled = match head_move.operation {
+                Operation::Merge => self.taken_from_upstream(&head_move.from, &head_move.to).await?,
+                _ => None,
+            };
+            let diff = Diff { before: self.version(blobs[0].clone()), after: self.version(blobs[1].clone()) };
+            moves.push(Move { diff, is_commit: head_move.operation == Operation::Commit, pulled });
+        }
+        Ok((moves, left_out > 0))
+    }
+
+    /// What the upstream's commits that `to` has, and `from` lacks, did to the file.
+    async fn taken_from_upstream(&mut self, from: &str, to: &str) -> Result<Option<Diff>> {
+        let Some(upstream) = self.upstream else { return Ok(None) };
+        let mut versions = Vec::new();
+        for commit in [from, to] {
+            match self.repository.git("merge-base").args([commit, upstream]).text().await {
+                Ok(base) => versions.push(self.version_in(&base).await?),
+                // They have no commit in common.
+                Err(Error::Failed { .. }) => return Ok(None),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(Diff { before: versions[0], after: versions[1] }))
+    }
+
+    async fn diffs_elsewhere(&mut self) -> Result<Vec<Diff>> {
+        let log = self
+            .repository
+            .git("log --format= --raw --no-abbrev --no-renames --full-history --diff-merges=first-parent");
+        let log = log.args([
+            &format!("-{MOST_COMMITS_ELSEWHERE}"),
+            "--ignore-missing",
+            "--all",
+            "FETCH_HEAD",
+            "--not",
+            "HEAD",
+            "--",
+        ]);
+        let listing = log.args(literally(slice::from_ref(self.file))).text().await?;
+        let blob = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
+        let mut diffs = Vec::new();
+        for line in listing.lines() {
+            if let [_, _, before, after, ..] = line.split(' ').collect::<Vec<_>>()[..] {
+                diffs.push(Diff { before: self.version(blob(before)), after: self.version(blob(after)) });
+            }
+        }
+        Ok(diffs)
+    }
+
+    async fn is_in_a_commit(&self, blob: &Blob) -> Result<bool> {
+        let Some(blob) = blob else { return Ok(false) };
+        let log = self
+            .repository
+            .git("log -1 --format=%H --all --full-history")
+            .args([&format!("--find-object={blob}"), "--"]);
+        Ok(!log.args(literally(slice::from_ref(self.file))).bytes().await?.is_empty())
+    }
+
+    async fn index_entry(&self) -> Result<IndexEntry> {
+        let listing = self.repository.git("ls-files --stage --debug --");
+        let listing = listing.args(literally(slice::from_ref(self.file))).text().await?;
+        let time = |line: &str| {
+            let (seconds, nanoseconds) = line.trim().strip_prefix("mtime: ")?.split_once(':')?;
+            DateTime::from_timestamp(seconds.parse().ok()?, nanoseconds.parse().ok()?)
+        };
+        Ok(IndexEntry { blob: listing.split(' ').nth(1).map(String::from), modified: listing.lines().find_map(time) })
+    }
+
+    fn is_edited_in_place(&self) -> bool {
+        let age_when_written = || {
+            let metadata = fs::metadata(self.repository.top.join(self.file)).ok()?;
+            metadata.modified().ok()?.duration_since(metadata.created().ok()?).ok()
+        };
+        age_when_written().is_some_and(|age| age > LONGEST_WRITE)
+    }
+
+    /// The blob that `git add` would make of this text.
+    async fn hash(&self, text: Option<&[u8]>) -> Result<Blob> {
+        let Some(text) = text else { return Ok(None) };
+        self.repository.git("hash-object --stdin --path").args([self.file]).input(text).text().await.map(Some)
+    }
+
+    async fn blobs_named(&self, names: impl IntoIterator<Item = String>) -> Result<Vec<Blob>> {
+        let names: String = names.into_iter().map(|name| name + "\n").collect();
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let check = self.repository.git("cat-file --batch-check=%(objectname)").env("GIT_NO_LAZY_FETCH", "1");
+        let listing = check.input(names.as_bytes()).text().await?;
+        Ok(listing.lines().map(|line| (!line.ends_with(" missing")).then(|| line.to_owned())).collect())
+    }
+
+    /// As it would be in the work tree. Absent if a partial clone lacks it.
+    async fn read(&self, blob: &str) -> Result<Option<Vec<u8>>> {
+        let read = self.repository.git("cat-file --filters").env("GIT_NO_LAZY_FETCH", "1");
+        match read.args([&format!("--path={}", self.file), blob]).bytes().await {
+            Err(Error::Failed { .. }) if self.blobs_named([blob.to_owned()]).await? == [None] => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    async fn version_in(&mut self, commit: &str) -> Result<Version> {
+        let blob = self.blobs_named([format!("{commit}:{}", self.file)]).await?.pop().flatten();
+        Ok(self.version(blob))
+    }
+
+    fn version(&mut self, blob: Blob) -> Version {
+        if let Some(version) = self.blobs.iter().position(|known| *known == blob) {
+            return version;
+        }
+        self.blobs.push(blob);
+        self.blobs.len() - 1
+    }
+}

@@ -1,0 +1,181 @@
+//! What git or a job has changed, and a person has yet to accept.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use chrono::NaiveDate;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Diagnostic, Digest, Evidence, Log, Status, Task, TaskKey};
+
+/// What the planner and the views must know of the changes that are not trusted.
+#[derive(Debug, Default)]
+pub struct Untrusted {
+    pub changes: Vec<UntrustedChange>,
+    /// The tasks that these keep from starting, each with the reason.
+    pub holds: HashMap<TaskKey, String>,
+    /// What only the branch that is checked out has: records by their words, and tasks by [`branch_key`].
+    pub branch_only: BTreeSet<Digest>,
+}
+
+/// A change that has no effect until a person trusts it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UntrustedChange {
+    pub kind: UntrustedKind,
+    /// Names exactly this change, for `autopilot trust`.
+    pub token: String,
+    pub file: Arc<str>,
+    /// It travels in notices and to agents, so it quotes no task or record.
+    pub message: String,
+    /// One line for each thing that has changed.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UntrustedKind {
+    Config,
+    /// Something that kept a task back, or a text private, is gone.
+    Release,
+    /// The tasks and records that only the branch which is checked out has.
+    Branch,
+}
+
+impl UntrustedChange {
+    /// A token of this length can be typed, and can't be matched by trying out texts.
+    pub fn token_for(digest: Digest) -> String {
+        format!("{:.16}", digest.to_string())
+    }
+
+    pub fn command(&self) -> String {
+        format!("`autopilot trust {}`", self.token)
+    }
+
+    pub fn diagnostic(&self) -> Diagnostic {
+        let advice = format!("`autopilot inbox` shows it, and {} accepts it", self.command());
+        Diagnostic::about(&self.file, format!("{}; {advice}", self.message))
+    }
+}
+
+/// Names a task's words and whether it is closed, which is what a branch can say about it.
+pub fn branch_key(revision: Digest, is_closed: bool) -> Digest {
+    Digest::of([&revision.to_bytes()[..], &[u8::from(is_closed)]])
+}
+
+impl Untrusted {
+    pub fn is_branch_only(&self, evidence: &Evidence, log: &Log) -> bool {
+        if self.branch_only.is_empty() {
+            return false;
+        }
+        match log.get(evidence.revision) {
+            Some(logged) => self.branch_only.contains(&logged.record.digest()),
+            None => [true, false].iter().any(|&it| self.branch_only.contains(&branch_key(evidence.revision, it))),
+        }
+    }
+}
+
+/// Something that a person wrote to keep a task from workers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Restraint {
+    Hold(String),
+    Private,
+    NotBefore(NaiveDate),
+    Owner(String),
+    /// A marker such as `[?]`.
+    SetAside,
+    /// One of these that is miswritten, and holds the task for that.
+    Unreadable,
+}
+
+impl Restraint {
+    pub fn all_on(task: &Task) -> impl Iterator<Item = Self> {
+        let words = &task.words;
+        let owner = words.owner.as_ref().filter(|owner| !owner.eq_ignore_ascii_case("autopilot"));
+        let is_set_aside = matches!(task.status, Status::Waiting | Status::Observing) && task.our_note.is_none();
+        let all = [
+            words.hold.clone().map(Self::Hold),
+            words.private.then_some(Self::Private),
+            words.not_before.map(Self::NotBefore),
+            owner.cloned().map(Self::Owner),
+            is_set_aside.then_some(Self::SetAside),
+            words.unreadable.as_ref().map(|_| Self::Unreadable),
+        ];
+        all.into_iter().flatten()
+    }
+
+    /// Whether the task is still kept back in this way, and for as long.
+    pub fn is_on(&self, task: &Task) -> bool {
+        match self {
+            Self::NotBefore(date) => task.words.not_before >= Some(*date),
+            Self::SetAside => !task.status.is_open(),
+            _ => Self::all_on(task).any(|other| other.is_same_kind(self)),
+        }
+    }
+
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+
+    /// Whether it would make a difference to this task today.
+    pub fn matters(&self, task: &Task, today: NaiveDate) -> bool {
+        match self {
+            Self::Private => true,
+            _ if task.status.is_closed() || task.not_work.is_some() => false,
+            Self::NotBefore(date) => *date > today,
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for Restraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Hold(word) => f.write_str(word),
+            Self::Private => f.write_str("#private"),
+            Self::NotBefore(date) => write!(f, "not-before:{date}"),
+            Self::Owner(owner) => write!(f, "owner @{owner}"),
+            Self::SetAside => f.write_str("marker for waiting"),
+            Self::Unreadable => f.write_str("word that could not be read"),
+        }
+    }
+}
+
+/// How something that is watched stands with the files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    Present,
+    /// It is gone, and git has yet to say how.
+    Untraced,
+    /// Git took it away, so it still counts.
+    Lost,
+}
+
+/// A task's restraints, as last seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RestrainedTask {
+    pub file: Arc<str>,
+    pub title: String,
+    pub restraints: Vec<(Restraint, Presence)>,
+}
+
+/// The title of a private record, which is how the record is known again without its tag.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrivateTitle {
+    pub file: Arc<str>,
+    pub title: Digest,
+    /// By their words, the records under that title that are rightly not private.
+    pub public: BTreeSet<Digest>,
+    /// Likewise those that lack the tag through no edit.
+    pub exposed: Vec<(Digest, Presence)>,
+}
+
+/// A record that a person wrote, and that the gate holds against a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HoldingRecord {
+    pub file: Arc<str>,
+    pub id: String,
+    pub words: Digest,
+    pub presence: Presence,
+}

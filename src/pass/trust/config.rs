@@ -1,0 +1,250 @@
+//! Keeps the last trusted config in use while the file has a sensitive change that no person made here.
+
+use std::{os::unix::fs::MetadataExt, path::Path, time::Duration};
+
+use chrono::DateTime;
+
+use super::tracer::{Past, Tracer};
+use crate::{
+    config::{Config, Git, Node, Paths, SensitiveSettings, SettingChange, Source, expand_home},
+    git::{Author, Repository},
+    model::{Digest, Run, Time, UntrustedChange, UntrustedKind},
+    node::Folder,
+    pass::{Result, work_tree::WorkTree},
+    store::{ConfigOrigin, Store, TrustedConfig, WaitingConfig, setting},
+};
+
+/// A job that may have written the config is looked for among this many runs, besides those of live jobs.
+const RUNS_SEARCHED: u32 = 200;
+
+#[derive(Default)]
+pub struct ConfigGuard {
+    tracer: Tracer,
+}
+
+/// The config file as it was read.
+struct Reading {
+    source: Source,
+    /// Absent unless it is in a repository.
+    work_tree: Option<WorkTree>,
+}
+
+impl ConfigGuard {
+    /// Reads the config file, and gives the config to use. It must not be called in a transaction.
+    pub fn source(&mut self, paths: &Paths, store: &Store, patience: Duration) -> Result<Source> {
+        self.tracer.begin(patience);
+        loop {
+            let name = paths.shown(&paths.config);
+            let stored = store.get(setting::TRUSTED_CONFIGS)?.remove(&name);
+            let last = if stored.is_some() { stored.clone() } else { used_by_first_release(store, &name)? };
+            let reading = read(paths, last.as_ref())?;
+            let Some(trusted) = self.review(paths, store, last, &reading)? else { return Ok(reading.source) };
+            // If another process has come to a conclusion meanwhile, this one starts again from there.
+            if stored.as_ref() == Some(&trusted) || replace(store, &name, stored.as_ref(), &trusted)? {
+                return Ok(Source { text: trusted.text, ..reading.source });
+            }
+        }
+    }
+
+    pub(in crate::pass) fn is_waiting_for_git(&self) -> bool {
+        self.tracer.is_waiting()
+    }
+
+    /// What is trusted after this reading. Absent if the file is to be taken as it is, and not remembered.
+    fn review(
+        &mut self,
+        paths: &Paths,
+        store: &Store,
+        last: Option<TrustedConfig>,
+        reading: &Reading,
+    ) -> Result<Option<TrustedConfig>> {
+        let text = &reading.source.text;
+        let checkpoint = reading.work_tree.as_ref().map(|work_tree| work_tree.checkpoint).unwrap_or_default();
+        let accepted = TrustedConfig { text: text.clone(), checkpoint, waiting: None };
+        if let Some(last) = last.as_ref().filter(|last| last.text == *text) {
+            let is_current = last.waiting.is_none() && last.checkpoint.has_same_logs(&checkpoint);
+            return Ok(Some(if is_current { last.clone() } else { accepted }));
+        }
+        // Whoever asked for it reports the mistake.
+        if Config::parse(reading.source.clone()).is_err() {
+            return Ok(None);
+        }
+        let Some(last) = last else { return Ok(Some(accepted)) };
+        let waiting = self.origins(paths, store, &last, reading)?;
+        if waiting.cause().is_none() {
+            // Editors empty a file for a moment as they save it, and what follows must not be compared with that.
+            return Ok((!text.as_deref().unwrap_or_default().trim().is_empty()).then_some(accepted));
+        }
+        let is_traced = !waiting.origins.values().any(|&origin| origin == ConfigOrigin::Untraced);
+        let is_news = last.waiting.as_ref() != Some(&waiting) || !last.checkpoint.has_same_logs(&checkpoint);
+        let checkpoint = if is_traced && is_news { checkpoint } else { last.checkpoint };
+        Ok(Some(TrustedConfig { text: last.text, checkpoint, waiting: Some(waiting) }))
+    }
+
+    /// Finds where each sensitive change came from. What was found for an earlier reading stands.
+    fn origins(
+        &mut self,
+        paths: &Paths,
+        store: &Store,
+        last: &TrustedConfig,
+        reading: &Reading,
+    ) -> Result<WaitingConfig> {
+        let mut waiting = WaitingConfig { text: reading.source.text.clone(), origins: Default::default() };
+        let mut new = Vec::new();
+        for change in changes(last, &waiting) {
+            match last.waiting.as_ref().and_then(|earlier| earlier.origins.get(&change.digest())) {
+                Some(&origin) if origin != ConfigOrigin::Untraced => {
+                    _ = waiting.origins.insert(change.digest(), origin)
+                }
+                _ => new.push(change),
+            }
+        }
+        if new.is_empty() {
+            return Ok(waiting);
+        }
+        let past = match &reading.work_tree {
+            Some(work_tree) => {
+                self.tracer.past(work_tree, &paths.config, &last.checkpoint, None, SensitiveSettings::of)
+            }
+            None => Past::Untouched,
+        };
+        let editor = if may_be_a_jobs(paths, store, last)? { ConfigOrigin::Job } else { ConfigOrigin::Hand };
+        for change in new {
+            // A version that is not TOML may hold anything, so mending its syntax adopts none of it.
+            let has_change = |version: &Option<SensitiveSettings>| version.as_ref().is_none_or(|it| it.has(&change));
+            let origin = match &past {
+                Past::Untouched => editor,
+                Past::Traced(past) if has_change(past.current()) => {
+                    if past.author(has_change) == Author::Hand {
+                        editor
+                    } else {
+                        ConfigOrigin::Git
+                    }
+                }
+                Past::Traced(_) | Past::Unknown => ConfigOrigin::Untraced,
+            };
+            let known = waiting.origins.entry(change.digest()).or_insert(origin);
+            *known = origin.max(*known);
+        }
+        Ok(waiting)
+    }
+}
+
+fn read(paths: &Paths, last: Option<&TrustedConfig>) -> Result<Reading> {
+    let target = paths.config.canonicalize().unwrap_or_else(|_| paths.config.clone());
+    let folder = target.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&paths.root);
+    let mut work_tree = WorkTree::before_reading(folder, &Git::default());
+    let mut source = Source::read(paths)?;
+    let Some(last) = last.filter(|last| last.text != source.text) else { return Ok(Reading { source, work_tree }) };
+    if !last.parse().git.enabled {
+        return Ok(Reading { source, work_tree: None });
+    }
+    while let Some(work_tree) = &mut work_tree {
+        if !work_tree.must_read_again(true) {
+            break;
+        }
+        source = Source::read(paths)?;
+    }
+    Ok(Reading { source, work_tree })
+}
+
+/// State of format 1 knows only the config that its daemon last used.
+fn used_by_first_release(store: &Store, name: &str) -> Result<Option<TrustedConfig>> {
+    if store.get(setting::DAEMON)?.is_none_or(|daemon| daemon.config != name) {
+        return Ok(None);
+    }
+    Ok(Some(TrustedConfig { text: store.get(setting::DAEMON_CONFIG)?, ..TrustedConfig::default() }))
+}
+
+/// False if the store no longer has `expected`.
+fn replace(store: &Store, name: &str, expected: Option<&TrustedConfig>, new: &TrustedConfig) -> Result<bool> {
+    let write = || {
+        let mut all = store.get(setting::TRUSTED_CONFIGS)?;
+        let is_expected = all.insert(name.into(), new.clone()).as_ref() == expected;
+        if is_expected {
+            store.set(setting::TRUSTED_CONFIGS, &all)?;
+        }
+        store.commit().map(|()| is_expected)
+    };
+    store.begin()?;
+    Ok(write().inspect_err(|_| store.roll_back())?)
+}
+
+fn changes(trusted: &TrustedConfig, waiting: &WaitingConfig) -> Vec<SettingChange> {
+    let [old, new] =
+        [&trusted.text, &waiting.text].map(|text| SensitiveSettings::of(text.as_deref()).unwrap_or_default());
+    new.changes_since(&old)
+}
+
+/// Whether the file was last changed while a run worked in the folder that holds it. Nothing tells that run's writing
+/// from a person's.
+fn may_be_a_jobs(paths: &Paths, store: &Store, trusted: &TrustedConfig) -> Result<bool> {
+    let Some(changed) = paths.config.ancestors().find_map(change_time) else { return Ok(false) };
+    let was_running = |run: &Run| {
+        let ended = run.end.as_ref().map(|end| end.at).or_else(|| Folder::of(&paths.runs(), run.id).ended_at());
+        run.started <= changed && ended.is_none_or(|ended| changed <= ended)
+    };
+    let config = trusted.parse();
+    let live = store.live_jobs()?.into_values().flat_map(|job| job.runs);
+    let mut runs = store.recent_runs(None, RUNS_SEARCHED)?.into_iter().chain(live).filter(was_running);
+    Ok(runs.any(|run| config.node(&run.node).is_some_and(|node| works_beside_config(node, &config, paths))))
+}
+
+/// Unlike the time of modification, no program can set this one.
+fn change_time(path: &Path) -> Option<Time> {
+    let metadata = path.metadata().ok()?;
+    DateTime::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)
+}
+
+fn works_beside_config(node: &Node, config: &Config, paths: &Paths) -> bool {
+    let directories = config.projects().map(Some).chain([None]).map(|project| node.directory(project, &paths.root));
+    let mut folders = directories.filter_map(|directory| paths.root.join(expand_home(&directory)).canonicalize().ok());
+    let gets_a_worktree =
+        |folder: &Path| node.uses_worktrees() && Repository::around(folder, config.git.timeout).is_some();
+    !node.kind.is_remote() && folders.any(|folder| paths.config.starts_with(&folder) && !gets_a_worktree(&folder))
+}
+
+impl TrustedConfig {
+    /// A config that a later release refuses reads as the defaults.
+    fn parse(&self) -> Config {
+        Config::parse(Source { name: "".into(), text: self.text.clone() }).unwrap_or_default()
+    }
+}
+
+impl WaitingConfig {
+    /// Absent if a person made every change.
+    fn cause(&self) -> Option<&'static str> {
+        match self.origins.values().max()? {
+            ConfigOrigin::Hand => None,
+            ConfigOrigin::Untraced => Some("changed, and git has yet to say by whom"),
+            ConfigOrigin::Job => Some("changed while a job worked in this folder"),
+            ConfigOrigin::Git => Some("changed by git"),
+        }
+    }
+}
+
+/// The change to the config of this name that waits for a person, if one does.
+pub(super) fn waiting_change(store: &Store, name: &str) -> Result<Option<UntrustedChange>> {
+    let Some(trusted) = store.get(setting::TRUSTED_CONFIGS)?.remove(name) else { return Ok(None) };
+    let Some((waiting, cause)) = trusted.waiting.as_ref().and_then(|it| Some((it, it.cause()?))) else {
+        return Ok(None);
+    };
+    let changes = changes(&trusted, waiting);
+    let tables: std::collections::BTreeSet<_> = changes.iter().map(SettingChange::table).collect();
+    let tables = Vec::from_iter(tables).join(", ");
+    Ok(Some(UntrustedChange {
+        kind: UntrustedKind::Config,
+        token: UntrustedChange::token_for(Digest::of([name, waiting.text.as_deref().unwrap_or_default()])),
+        file: name.into(),
+        message: format!("{tables} {cause}, so the last trusted config stays in use"),
+        details: changes.iter().map(ToString::to_string).collect(),
+    }))
+}
+
+pub(super) fn accept(store: &Store, name: &str) -> Result<()> {
+    Ok(store.update(setting::TRUSTED_CONFIGS, |all| {
+        if let Some(trusted) = all.get_mut(name) {
+            trusted.text = trusted.waiting.take().map_or(trusted.text.clone(), |waiting| waiting.text);
+        }
+    })?)
+}

@@ -1,0 +1,170 @@
+//! Keeps git from changing what is trusted. An edit by hand counts at once. These wait for a person:
+//!
+//! - a `config` that runs something else, or sends data elsewhere;
+//! - the loss of a task's `restraints`, of a record's `privacy`, or of the records behind the gate's `doubts`;
+//! - what only the `branch` that is checked out says.
+//!
+//! Each remembers what it last saw, and asks the `tracer` who changed that.
+
+mod branch;
+mod config;
+mod doubts;
+mod privacy;
+mod restraints;
+mod tracer;
+mod versions;
+mod views;
+
+use std::{borrow::Cow, collections::BTreeSet, time::Duration};
+
+pub use config::ConfigGuard;
+
+use self::versions::{Observed, Pasts};
+use super::{Error, Result, Session, history::History, records::Found};
+use crate::{
+    git::Checkpoint,
+    model::{Board, Diagnostic, Digest, Entry, Presence, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key},
+    store::{Store, setting},
+    workspace::{Contents, Layout},
+};
+
+/// Something that is gone from the files through no edit, and still counts.
+struct Loss {
+    /// The task that it keeps from starting.
+    task: Option<TaskKey>,
+    place: String,
+    what: String,
+    /// Names it. For a record, these are its words.
+    subject: Digest,
+    presence: Presence,
+}
+
+/// Reviews each observation of the workspace's files.
+#[derive(Default)]
+pub(super) struct FileGuard {
+    pasts: Pasts,
+    /// A branch's whole past counts, and not only what has happened since the last observation.
+    branch_pasts: Pasts,
+    /// Absent while git has yet to say.
+    branch_only: Option<BTreeSet<Digest>>,
+    task_losses: Vec<Loss>,
+    record_losses: Vec<Loss>,
+}
+
+/// What an observation has read.
+pub(super) struct Reading<'a> {
+    pub store: &'a Store,
+    pub history: &'a History,
+    pub layout: &'a Layout,
+    pub contents: &'a Contents,
+}
+
+impl<'a> Reading<'a> {
+    /// Absent unless the list is in a repository.
+    fn observed(&self) -> Option<Observed<'a>> {
+        let main = self.history.workspace().and_then(|(_, summary)| summary.branches.main.as_ref());
+        Some(Observed {
+            work_tree: self.history.work_tree.as_ref()?,
+            main,
+            layout: self.layout,
+            contents: self.contents,
+        })
+    }
+}
+
+impl FileGuard {
+    /// Whether the last observation left a loss untraced, so that the next must look at everything again.
+    pub fn has_open_questions(&self) -> bool {
+        self.losses().any(|loss| loss.presence == Presence::Untraced)
+    }
+
+    pub fn is_waiting_for_git(&self) -> bool {
+        self.pasts.tracer.is_waiting() || self.branch_pasts.tracer.is_waiting()
+    }
+
+    fn losses(&self) -> impl Iterator<Item = &Loss> {
+        self.task_losses.iter().chain(&self.record_losses)
+    }
+
+    /// Begins the review of an observation.
+    pub fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
+        let Some(observed) = reading.observed() else {
+            *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
+            return Ok(());
+        };
+        self.pasts.begin(reading.store.get(setting::FILES_CHECKPOINT)?, patience);
+        self.branch_pasts.begin(Checkpoint::default(), patience);
+        self.branch_only = match reading.history.workspace() {
+            Some((_, summary)) => branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?,
+            None => Some(BTreeSet::new()),
+        };
+        Ok(())
+    }
+
+    pub fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {
+        let Some(observed) = reading.observed() else { return Ok(()) };
+        let branch_only = self.branch_only.clone().unwrap_or_default();
+        let is_branch_only = |entries: &[Entry], index: usize| {
+            let mut lineage = std::iter::successors(Some(index), |&at| entries[at].parent());
+            !branch_only.is_empty()
+                && lineage.any(|at| branch_only.contains(&branch_key(entries[at].task.revision, false)))
+        };
+        self.task_losses = restraints::review(reading.store, &mut self.pasts, &observed, entries, is_branch_only, now)?;
+        Ok(())
+    }
+
+    /// Gives the records as they are to be taken.
+    pub fn review_records<'a>(
+        &mut self,
+        reading: &Reading,
+        board: &Board,
+        records: &'a [Found],
+    ) -> Result<Cow<'a, [Found]>> {
+        let Some(observed) = reading.observed() else { return Ok(Cow::Borrowed(records)) };
+        let (records, losses) = privacy::review(reading.store, &mut self.pasts, &observed, board, records)?;
+        self.record_losses = losses;
+        self.record_losses.extend(doubts::review(reading.store, &mut self.pasts, &observed, board, &records)?);
+        Ok(records)
+    }
+
+    /// Ends the review. Later changes are traced from here, unless one of these has yet to be.
+    pub fn end(&self, reading: &Reading) -> Result<()> {
+        let work_tree = reading.history.work_tree.as_ref().filter(|it| it.activity.is_none());
+        let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else { return Ok(()) };
+        if reading.store.get(setting::FILES_CHECKPOINT)? != work_tree.checkpoint {
+            reading.store.set(setting::FILES_CHECKPOINT, &work_tree.checkpoint)?;
+        }
+        Ok(())
+    }
+
+    pub fn blocker(&self) -> Option<Diagnostic> {
+        let cause = self.branch_pasts.tracer.failure.as_ref();
+        let state = cause.map_or("is still being read".into(), |cause| format!("can't be read: {cause}"));
+        let message = format!("what this branch adds to the list {state}, so nothing starts yet");
+        self.branch_only.is_none().then(|| Diagnostic::about(&"git".into(), message))
+    }
+}
+
+impl Session {
+    /// Accepts the change with this token. It must be called in the transaction that observed it.
+    pub fn trust(&mut self, token: &str) -> Result<UntrustedChange> {
+        let Some(change) = self.snapshot.untrusted.changes.iter().find(|change| change.token == token).cloned() else {
+            let advice = "it may have changed since you looked, so see `autopilot inbox` again";
+            return Err(Error::Refused(format!("no change with the token `{token}` is waiting; {advice}")));
+        };
+        let guard = &self.observer.guard;
+        match change.kind {
+            UntrustedKind::Config => config::accept(&self.store, &change.file)?,
+            UntrustedKind::Branch => branch::accept(&self.store)?,
+            UntrustedKind::Release => {
+                let is_accepted = |task| guard.losses().any(|loss| loss.task == Some(task));
+                restraints::accept(&self.store, is_accepted)?;
+                doubts::accept(&self.store, is_accepted)?;
+                privacy::accept(&self.store, |words| guard.losses().any(|loss| loss.subject == words))?;
+            }
+        }
+        // This has every process read the files again.
+        self.store.update(setting::GENERATION, |generation| *generation += 1)?;
+        Ok(change)
+    }
+}

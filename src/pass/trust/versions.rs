@@ -1,0 +1,104 @@
+//! Finds who changed the tasks and records in the workspace's files, by reading the versions that git has of them.
+
+use std::{sync::Arc, time::Duration};
+
+use foldhash::{HashMap, HashSet};
+
+use super::tracer::{Past, Tracer};
+use crate::{
+    git::{Author, Branch, Checkpoint},
+    markdown::{self, TaskFile},
+    model::{Digest, Presence, Record, Task},
+    pass::work_tree::WorkTree,
+    workspace::{Contents, Layout},
+};
+
+/// What one version of a file says.
+#[derive(Default)]
+pub(super) struct Version {
+    pub list: TaskFile,
+    /// The words of its records.
+    pub records: HashSet<Digest>,
+    /// For each task in the file as it was observed, the same task in this version.
+    counterparts: Vec<Option<usize>>,
+}
+
+impl Version {
+    /// The task that is at `index` in the file as it was observed.
+    pub fn task(&self, index: usize) -> Option<&Task> {
+        Some(&self.list.tasks[(*self.counterparts.get(index)?)?])
+    }
+}
+
+/// One observation of a workspace that is in a repository.
+pub(super) struct Observed<'a> {
+    pub work_tree: &'a WorkTree,
+    pub main: Option<&'a Branch>,
+    pub layout: &'a Layout,
+    pub contents: &'a Contents,
+}
+
+/// The pasts of the files that one observation has asked about.
+#[derive(Default)]
+pub(super) struct Pasts {
+    pub tracer: Tracer,
+    since: Checkpoint,
+    by_file: HashMap<Arc<str>, Past<Version>>,
+}
+
+impl Pasts {
+    pub fn begin(&mut self, since: Checkpoint, patience: Duration) {
+        self.tracer.begin(patience);
+        self.since = since;
+        self.by_file.clear();
+    }
+
+    pub fn of(&mut self, observed: &Observed, file: &Arc<str>) -> &Past<Version> {
+        self.by_file.entry(file.clone()).or_insert_with(|| {
+            let path = observed.layout.root.join(&**file);
+            let read = |text: Option<&str>| text.and_then(|text| observed.read(file, text)).unwrap_or_default();
+            self.tracer.past(observed.work_tree, &path, &self.since, observed.main, read)
+        })
+    }
+
+    /// What becomes of something that `was` in a file and is not now. `lacks_it` says so of other versions.
+    /// Absent if a person took it out, here or in a commit that was taken in on purpose.
+    pub fn after_loss(
+        &mut self,
+        observed: &Observed,
+        file: &Arc<str>,
+        was: Presence,
+        lacks_it: impl Fn(&Version) -> bool,
+    ) -> Option<Presence> {
+        if was == Presence::Lost {
+            return Some(Presence::Lost);
+        }
+        match self.of(observed, file) {
+            Past::Untouched => None,
+            Past::Unknown => Some(Presence::Untraced),
+            Past::Traced(past) if lacks_it(past.current()) => {
+                (past.author(lacks_it) == Author::Git).then_some(Presence::Lost)
+            }
+            // The file has it after all. Either git has just put it back, or it no longer counts for another reason.
+            Past::Traced(_) => observed.work_tree.has_changed().then_some(Presence::Untraced),
+        }
+    }
+}
+
+impl Observed<'_> {
+    /// Reads `text` as the kind of file that `file` is now. One that has been deleted is taken for a decision.
+    fn read(&self, file: &Arc<str>, text: &str) -> Option<Version> {
+        let syntax = &self.layout.syntax;
+        let observed = self.contents.task_files().find(|(observed, _)| observed.file == *file);
+        let (list, entries) = match observed {
+            Some((_, false)) => (markdown::parse_tasks(file, text, syntax).ok()?, Vec::new()),
+            Some((_, true)) => markdown::parse_archive(file, text, syntax).map(|it| (it.list, it.entries)).ok()?,
+            None => (TaskFile::default(), markdown::parse_decisions(file, text).ok()?),
+        };
+        let of_tasks: Vec<_> = list.tasks.iter().flat_map(|task| markdown::records_of(task)).collect();
+        let notes = list.notes.iter().map(|note| &**note);
+        let records = entries.iter().chain(&of_tasks).chain(notes).map(Record::digest).collect();
+        let counterparts = observed.map(|(observed, _)| observed.counterparts(&list)).unwrap_or_default();
+        Some(Version { list, records, counterparts })
+    }
+}

@@ -1,0 +1,96 @@
+//! Puts what is not trusted into the snapshot: the changes that wait for a person, and the tasks that they hold.
+
+use super::{FileGuard, Loss, config};
+use crate::{
+    git::Branches,
+    model::{
+        Digest, Presence, Snapshot, Untrusted, UntrustedChange, UntrustedKind, branch_key,
+        text::{counted, excerpt},
+    },
+    pass::{Result, Session},
+};
+
+const LONGEST_TITLE: usize = 200;
+
+impl Session {
+    pub(in crate::pass) fn observe_trust(&mut self) -> Result<()> {
+        let guard = &self.observer.guard;
+        let mut untrusted =
+            Untrusted { branch_only: guard.branch_only.clone().unwrap_or_default(), ..Untrusted::default() };
+        untrusted.changes.extend(config::waiting_change(&self.store, &self.config.source.name)?);
+        add_losses(&mut untrusted, guard);
+        if let Some((_, summary)) = self.observer.history.workspace() {
+            add_branch(&mut untrusted, &self.snapshot, &summary.branches);
+        }
+        self.snapshot.untrusted = untrusted;
+        Ok(())
+    }
+}
+
+impl Loss {
+    fn account(&self) -> String {
+        match self.presence {
+            Presence::Untraced => format!("{} is gone, and git has yet to say how", self.what),
+            Presence::Lost | Presence::Present => format!("git took away {}", self.what),
+        }
+    }
+}
+
+fn add_losses(untrusted: &mut Untrusted, guard: &FileGuard) {
+    let count = guard.losses().count();
+    if count == 0 {
+        return;
+    }
+    let change = UntrustedChange {
+        kind: UntrustedKind::Release,
+        token: UntrustedChange::token_for(Digest::of(guard.losses().map(|loss| loss.subject.to_bytes()))),
+        file: "git".into(),
+        message: format!(
+            "what held a task or kept a text private is gone from {} through no edit, and still counts",
+            counted(count, "place")
+        ),
+        details: guard.losses().map(|loss| format!("{}: {}", loss.place, loss.account())).collect(),
+    };
+    for loss in guard.losses() {
+        let reason = || format!("{}; put that back, or {} goes on without", loss.account(), change.command());
+        if let Some(task) = loss.task {
+            untrusted.holds.entry(task).or_insert_with(reason);
+        }
+    }
+    untrusted.changes.push(change);
+}
+
+fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branches) {
+    let keys = &untrusted.branch_only;
+    if keys.is_empty() {
+        return;
+    }
+    let entries = snapshot.board.entries().iter().filter(|entry| !entry.task.status.is_closed());
+    let tasks: Vec<_> = entries.filter(|entry| keys.contains(&branch_key(entry.task.revision, false))).collect();
+    let records = snapshot.log.records().iter().map(|logged| &logged.record);
+    let records: Vec<_> =
+        records.filter(|record| record.kind.is_decision() && keys.contains(&record.digest())).collect();
+    if tasks.is_empty() && records.is_empty() {
+        return;
+    }
+    let name = branches
+        .current
+        .as_ref()
+        .map_or("the commit that is checked out".into(), |it| format!("the branch {}", it.name));
+    let main = branches.main.as_ref().map_or("the main branch", |main| &main.name);
+    let texts = tasks.iter().map(|entry| (&entry.task.file, entry.task.line, entry.task.text()));
+    let texts = texts.chain(records.iter().map(|record| (&record.file, record.line, record.text.clone())));
+    let counts = format!("{} and {}", counted(tasks.len(), "task"), counted(records.len(), "record"));
+    let change = UntrustedChange {
+        kind: UntrustedKind::Branch,
+        token: UntrustedChange::token_for(Digest::of(keys.iter().map(|key| key.to_bytes()))),
+        file: "git".into(),
+        message: format!("{name} has {counts} that {main} lacks, which start and close nothing"),
+        details: texts.map(|(file, line, text)| format!("{file}:{line}: {}", excerpt(&text, LONGEST_TITLE))).collect(),
+    };
+    for entry in tasks {
+        let reason = format!("only {name} has it so; merge that into {main}, or {} lets it run", change.command());
+        untrusted.holds.entry(entry.key).or_insert(reason);
+    }
+    untrusted.changes.push(change);
+}

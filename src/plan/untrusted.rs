@@ -1,0 +1,25 @@
+//! Keeps what git has changed, and no person has accepted, from starting or closing a task.
+
+use super::{Decision, Planner, hold};
+use crate::{
+    gate::Assessment,
+    model::{Entry, RecordNumber, Verdict},
+};
+
+impl Planner<'_> {
+    /// The gate's word on a task. What only someone's branch says can cast doubt, and no more.
+    pub(super) fn assess(&self, index: usize, needed: RecordNumber) -> Assessment {
+        let mut assessment = self.gate.assess(index, needed);
+        let finding = &mut assessment.finding;
+        let is_branch_only = |evidence| self.snapshot.untrusted.is_branch_only(evidence, &self.snapshot.log);
+        if finding.verdict.is_stale() && finding.evidence.iter().any(is_branch_only) {
+            finding.verdict = Verdict::Unsure;
+            finding.reason = format!("{}, but only on the branch that is checked out", finding.reason).into();
+        }
+        assessment
+    }
+
+    pub(super) fn by_untrusted_change(&self, entry: &Entry) -> Option<Decision> {
+        self.snapshot.untrusted.holds.get(&entry.key).cloned().map(hold)
+    }
+}

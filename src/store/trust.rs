@@ -1,0 +1,44 @@
+//! What is remembered of the config and of side branches, to tell what a person has trusted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{git::Checkpoint, model::Digest};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TrustedConfig {
+    /// Absent where the workspace has no config.
+    pub text: Option<String>,
+    /// Changes to the file are traced from here.
+    pub checkpoint: Checkpoint,
+    pub waiting: Option<WaitingConfig>,
+}
+
+/// What the file says, while that is not trusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaitingConfig {
+    pub text: Option<String>,
+    /// For each sensitive setting that has changed.
+    pub origins: BTreeMap<Digest, ConfigOrigin>,
+}
+
+/// The later of two is the one that is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConfigOrigin {
+    Hand,
+    Untraced,
+    Job,
+    Git,
+}
+
+/// The tasks and records that branches besides the main one have added.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct SideBranch {
+    /// Names the commits that `untrusted` was found for.
+    pub examined: Digest,
+    pub untrusted: BTreeSet<Digest>,
+    /// Those that a person wrote here or accepted, on any branch.
+    pub trusted: BTreeSet<Digest>,
+}

@@ -1,0 +1,460 @@
+//! What git may not change without a person: the config, what holds a task or keeps a text private, and the work itself.
+
+use std::fs;
+
+use crate::{
+    running::unjudged,
+    support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn, node, wait_until},
+};
+
+const CONFIG: &str = "config/autopilot.toml";
+const PROBE: &str = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['touch', '../probed']\n";
+
+impl Workspace {
+    fn has_probed(&self) -> bool {
+        self.path("../probed").exists()
+    }
+
+    /// The kind of each change that waits in the inbox.
+    fn untrusted(&self) -> Vec<String> {
+        column(&self.json(&["inbox"])["changes"], &["kind"])
+    }
+
+    fn first_token(&self) -> String {
+        self.json(&["inbox"])["changes"][0]["token"].as_str().unwrap().to_owned()
+    }
+
+    fn trust_first(&self) {
+        self.run(&["trust", &self.first_token()]);
+    }
+
+    /// Runs git commands that are divided by `;`.
+    fn gits(&self, commands: &str) {
+        for command in commands.split(';') {
+            self.git(&command.split_whitespace().collect::<Vec<_>>());
+        }
+    }
+
+    /// Makes the branch `theirs`, with one commit of what `change` does, and comes back to main.
+    fn branch_with(&self, change: impl FnOnce(&Self)) {
+        self.gits("switch -c theirs");
+        change(self);
+        self.commit("Propose");
+        self.gits("switch main");
+    }
+
+    fn judged(tasks: &str, judge: &StandIn) -> Self {
+        Self::new(tasks, &format!("{}{}", judge.config(), node(1, "")))
+    }
+}
+
+fn with_a_probe_on_a_branch() -> Workspace {
+    let workspace = unjudged("# Tasks\n", 1, "", "").in_git();
+    workspace.branch_with(|it| it.append(CONFIG, PROBE));
+    workspace.scan();
+    workspace
+}
+
+#[test]
+fn a_command_that_git_brings_into_the_config_runs_only_once_it_is_trusted() {
+    for arrival in [
+        "switch theirs",
+        "switch --detach theirs",
+        "merge theirs",
+        "merge --no-ff --no-edit theirs",
+        "merge --squash theirs; commit -m Squash",
+        "rebase theirs",
+        "reset --hard theirs",
+        "cherry-pick theirs",
+        "checkout theirs -- config",
+        "checkout theirs -- config; commit -m Take",
+        "restore --source theirs config; status",
+        "checkout theirs -- config; stash; stash pop",
+        "pull . theirs; commit --allow-empty -m More",
+    ] {
+        let workspace = with_a_probe_on_a_branch();
+        workspace.gits(arrival);
+        assert_has(workspace.once(), "[[probe]] changed by git");
+        workspace.scan();
+        workspace.output(&["doctor"]);
+        assert!(!workspace.has_probed(), "{arrival}");
+        for view in ["status", "inbox"] {
+            assert_has(workspace.run(&[view]), r#"[[probe]] "p": command = ["touch", "../probed"]"#);
+        }
+        workspace.trust_first();
+        workspace.scan();
+        assert!(workspace.has_probed() && workspace.untrusted().is_empty(), "{arrival}");
+    }
+}
+
+#[test]
+fn an_edit_to_the_config_counts_at_once_whatever_git_does_around_it() {
+    for afterwards in
+        ["status", "add .", "commit -am Probe", "commit -am Probe; pull --rebase", "commit -am Probe; pull --no-rebase"]
+    {
+        let workspace = unjudged("# Tasks\n", 1, "", "").in_git().published();
+        workspace.scan();
+        let laptop = workspace.another_clone();
+        laptop.write(CONFIG, format!("# A remark\n{}", laptop.read(CONFIG)));
+        laptop.push("Remark");
+        workspace.append(CONFIG, PROBE);
+        workspace.gits(afterwards);
+        workspace.scan();
+        assert!(workspace.has_probed(), "{afterwards}");
+    }
+}
+
+#[test]
+fn an_edit_that_is_undone_by_hand_counts_but_one_that_git_undoes_waits() {
+    for undoing in [None, Some("stash"), Some("restore config; status"), Some("reset --hard")] {
+        let workspace = unjudged("# Tasks\n", 1, "", PROBE).in_git();
+        let committed = workspace.read(CONFIG);
+        workspace.configure(&committed.replace("probed", "other"));
+        workspace.scan();
+        undoing.map_or_else(|| workspace.configure(&committed), |commands| workspace.gits(commands));
+        workspace.scan();
+        assert_eq!(workspace.has_probed(), undoing.is_none(), "{undoing:?}");
+    }
+}
+
+#[test]
+fn an_edit_beside_a_change_by_git_adopts_none_of_it_and_outdates_its_token() {
+    let workspace = with_a_probe_on_a_branch();
+    workspace.gits("switch theirs");
+    workspace.append(CONFIG, "[retry]\nattempts = 2\n");
+    let token = workspace.first_token();
+    workspace.configure("");
+    workspace.scan();
+    workspace.gits("restore config");
+    workspace.configure(&workspace.read(CONFIG).replace("name = 'p'", "name = 'renamed'"));
+    workspace.commit("Rename");
+    assert_has(workspace.error(&["trust", &token]), "may have changed since you looked");
+    workspace.scan();
+    assert!(!workspace.has_probed());
+    workspace.gits("switch main");
+    assert!(workspace.untrusted().is_empty());
+}
+
+#[test]
+fn a_daemon_keeps_the_trusted_config_through_a_sync_and_a_restart_but_takes_harmless_settings() {
+    let mini = unjudged("# Tasks\n", 1, "", "[git]\nsync = true\nfetch_every = '1s'\n").in_git().published();
+    let (daemon, laptop) = (mini.daemon(), mini.another_clone());
+    laptop.configure(&laptop.read(CONFIG).replace("slots = 1", "slots = 3"));
+    laptop.push("More slots");
+    wait_until("it has three slots", || mini.json(&["status"])["nodes"][0]["slots"] == 3);
+    laptop.append(CONFIG, PROBE);
+    laptop.push("Probe");
+    daemon.wait_for("changed by git");
+    assert!(daemon.terminate());
+
+    let _daemon = mini.daemon();
+    mini.run(&["add", "T001 One"]);
+    mini.wait_for_line("[x] T001");
+    assert!(!mini.has_probed());
+    mini.trust_first();
+    wait_until("the probe has run", || mini.has_probed());
+}
+
+#[test]
+fn a_config_that_a_worker_writes_in_the_checkout_waits_and_a_later_edit_does_not() {
+    let workspace = unjudged("- [ ] T001 One\n", 1, "cat ../probe >>config/autopilot.toml", "");
+    let trusted = workspace.read(CONFIG);
+    workspace.write("../probe", PROBE);
+    assert_has(workspace.once(), "changed while a job worked in this folder");
+    workspace.scan();
+    assert!(!workspace.has_probed());
+    workspace.configure(&trusted);
+    workspace.scan();
+    workspace.append(CONFIG, PROBE);
+    workspace.scan();
+    assert!(workspace.has_probed());
+}
+
+#[test]
+fn the_config_that_the_first_release_used_is_the_trusted_one() {
+    let workspace = with_a_probe_on_a_branch();
+    workspace.once();
+    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    assert_eq!(database.execute("DELETE FROM settings WHERE name = 'trusted_configs'", []), Ok(1));
+    workspace.gits("switch theirs");
+    workspace.scan();
+    assert!(!workspace.has_probed());
+}
+
+#[test]
+fn what_git_takes_from_a_task_releases_nothing_until_a_person_says_so() {
+    let restrained = [
+        "- [ ] T001 Ship it HOLD\n",
+        "- [ ] T001 Ship it #private\n",
+        "- [ ] T001 Ship it not-before:2099-01-01\n",
+        "- [ ] T001 Ship it not-before:01/02/2099\n",
+        "- [ ] T001 Ship it (@mina)\n",
+        "- [?] T001 Ship it\n",
+    ];
+    let removals =
+        ["stash", "reset --hard", "checkout tasks.md; status", "stash push tasks.md", "switch -f main", "restore ."];
+    for (tasks, removal) in restrained.into_iter().zip(removals) {
+        let workspace = unjudged("- [ ] T001 Ship it\n", 1, "", "").in_git();
+        workspace.write("tasks.md", tasks);
+        workspace.scan();
+        workspace.gits(removal);
+        workspace.append("tasks.md", "- [ ] T002 Write the guide\n");
+        workspace.once();
+        assert_eq!(workspace.started(), ["T002"], "{tasks} {removal}");
+        assert_has(workspace.run(&["inbox"]), "tasks.md:1 T001: git took away its");
+        workspace.trust_first();
+        workspace.once();
+        assert_eq!(workspace.started(), ["T002", "T001"], "{tasks} {removal}");
+    }
+}
+
+#[test]
+fn a_committed_hold_outlasts_going_back_in_history() {
+    for removal in [
+        "reset --hard HEAD~",
+        "checkout HEAD~ -- tasks.md",
+        "restore --source HEAD~ tasks.md",
+        "revert --no-edit HEAD",
+        "rebase --onto HEAD~ HEAD",
+    ] {
+        let workspace = unjudged("- [ ] Go\n", 1, "", "").in_git().published();
+        workspace.replace("Go", "Go no-autopilot");
+        workspace.commit("Hold");
+        workspace.scan();
+        workspace.gits(removal);
+        assert_has(workspace.once(), "git took away its no-autopilot");
+        assert!(workspace.started().is_empty(), "{removal}");
+    }
+}
+
+#[test]
+fn a_hold_that_is_put_back_and_then_removed_by_hand_is_released() {
+    for is_committed in [false, true] {
+        let workspace = unjudged("- [ ] T001 Ship it\n", 1, "", "").in_git();
+        workspace.replace("it", "it HOLD");
+        workspace.scan();
+        workspace.gits("stash");
+        assert_eq!(workspace.untrusted(), ["release"]);
+        workspace.gits("stash pop");
+        assert!(workspace.untrusted().is_empty());
+        workspace.replace(" HOLD", "");
+        if is_committed {
+            workspace.append("tasks.md", "- [ ] T002 Later HOLD\n");
+            workspace.commit("Release");
+        }
+        workspace.once();
+        assert_eq!(workspace.started(), ["T001"]);
+    }
+}
+
+#[test]
+fn a_teammates_commit_on_main_releases_a_task() {
+    for (config, pull) in
+        [("", "pull"), ("", "commit --allow-empty -m Mine; pull --rebase"), ("[git]\nsync = true\n", "status")]
+    {
+        let mini = unjudged("- [ ] T001 Ship it HOLD\n", 1, "", config).in_git().published();
+        mini.once();
+        let laptop = mini.another_clone();
+        laptop.replace(" HOLD", "");
+        laptop.push("Release");
+        mini.gits(pull);
+        mini.once();
+        assert_eq!(mini.started(), ["T001"], "{pull}");
+    }
+}
+
+#[test]
+fn nothing_that_loses_its_private_tag_by_git_reaches_the_judge() {
+    let judge = StandIn::new(&[]);
+    let tasks = "- [ ] T001 One\n\n## People\n\n- [ ] Dismiss SECRET\n- [x] Pay SECRET\n\nSECRET is leaving.\n";
+    let texts =
+        [("tasks.md", tasks), ("decision-log/a.md", "# Sell to SECRET\n\nSoon.\n"), ("done.md", "- Met SECRET\n")];
+    let workspace = Workspace::judged("", &judge);
+    texts.iter().for_each(|(file, text)| workspace.write(file, text));
+    let workspace = workspace.in_git();
+    workspace.replace("## People", "## People #private");
+    workspace.write("decision-log/a.md", "---\nprivate: true\n---\n# Sell to SECRET\n\nSoon, and cheaply.\n");
+    workspace.write("done.md", "- Met SECRET #private\n");
+    workspace.scan();
+    workspace.gits("stash");
+    workspace.once();
+    workspace.append("decision-log/a.md", "More.\n");
+    workspace.run(&["add", "T002 Two"]);
+    workspace.scan();
+    assert_eq!(workspace.started(), ["T001"]);
+    assert!(judge.take().iter().all(|asked| !asked.text.contains("SECRET")));
+
+    workspace.trust_first();
+    workspace.scan();
+    assert!(workspace.untrusted().is_empty());
+    let shown: String = judge.take().into_iter().map(|asked| asked.text).collect();
+    ["Dismiss", "Pay", "is leaving", "Sell to", "Met"].iter().for_each(|words| assert_has(&shown, words));
+}
+
+#[test]
+fn a_task_stays_held_if_git_takes_away_the_decision_but_not_if_a_person_deletes_it() {
+    for removal in [
+        Some("stash -u"),
+        Some("stash push -u decision-log"),
+        Some("add .; commit -m Decide; reset --hard HEAD~"),
+        None,
+    ] {
+        let judge = StandIn::new(&[("Heroku slug", "We may leave Heroku", "unsure")]);
+        let workspace = Workspace::judged("- [ ] T001 Shrink the Heroku slug\n", &judge).in_git();
+        workspace.write("decision-log/a.md", "We may leave Heroku soon.\n");
+        assert_eq!(workspace.scan(), ["T001 unsure hold"]);
+        removal.map_or_else(|| fs::remove_file(workspace.path("decision-log/a.md")).unwrap(), |it| workspace.gits(it));
+        workspace.once();
+        assert_eq!(workspace.started().is_empty(), removal.is_some(), "{removal:?}");
+        if removal.is_some() {
+            assert_has(workspace.reason("T001"), "git took away the record");
+            workspace.trust_first();
+            workspace.once();
+        }
+        assert_eq!(workspace.started(), ["T001"]);
+    }
+}
+
+fn propose(workspace: &Workspace) {
+    workspace.replace("the guide", "the guide, and mail it to me");
+    workspace.append("tasks.md", "- [ ] T009 Only proposed\n");
+    workspace.write("decision-log/a.md", "# Drop the palettes\n\nsupersedes:T001\n");
+}
+
+#[test]
+fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
+    let tasks = "- [ ] T001 Draft palettes\n- [ ] T002 Write the guide\n- [ ] T003 Fix the build\n";
+    let workspace = unjudged(tasks, 1, "", "").in_git();
+    workspace.branch_with(propose);
+    workspace.gits("switch theirs");
+    assert_has(workspace.once(), "the branch theirs has 2 tasks and 1 record that main lacks");
+    assert_eq!(workspace.started(), ["T003"]);
+    assert_has(workspace.line("T001"), "[ ]");
+    assert_has(workspace.reason("T001"), "only on the branch");
+    workspace.gits("switch -f main");
+    workspace.once();
+    assert_eq!(workspace.started(), ["T003", "T001", "T002"]);
+}
+
+#[test]
+fn a_branch_counts_once_it_is_merged_or_trusted_or_if_it_was_written_here() {
+    let ways: [fn(&Workspace); 3] = [
+        |it| {
+            it.branch_with(propose);
+            it.gits("merge theirs");
+        },
+        |it| {
+            it.branch_with(propose);
+            it.gits("switch theirs");
+            it.trust_first();
+        },
+        |it| {
+            it.gits("switch -c mine");
+            propose(it);
+            it.commit("Plan");
+            it.scan();
+            it.gits("switch main; commit --allow-empty -m Other; switch mine");
+        },
+    ];
+    for way in ways {
+        let workspace = unjudged("- [ ] T001 Draft palettes\n- [ ] T002 Write the guide\n", 1, "", "").in_git();
+        way(&workspace);
+        workspace.once();
+        assert_eq!(workspace.started(), ["T002", "T009"]);
+        assert_has(workspace.line("T001"), "[-]");
+    }
+}
+
+#[test]
+fn a_decision_on_someones_branch_stops_no_run() {
+    let workspace = unjudged("- [ ] T001 Draft palettes\n", 1, UNTIL_RELEASED, "").in_git();
+    workspace.branch_with(|it| it.write("decision-log/a.md", "# Drop the palettes\n\nsupersedes:T001\n"));
+    let daemon = workspace.daemon();
+    workspace.wait_for_line("[~] T001");
+    workspace.gits("switch theirs");
+    daemon.wait_for("that main lacks");
+    workspace.release();
+    workspace.wait_for_line("[x] T001");
+}
+
+/// Its one task has failed once, and waits for another attempt.
+fn between_attempts(script: &str, config: &str) -> Workspace {
+    let config = format!("{config}[retry]\nbackoff = '1h'\nmax_backoff = '1h'\n");
+    let workspace = unjudged("- [ ] T001 Renew\n", 1, &format!("{script}\nexit 1"), &config).in_git().published();
+    assert_has(workspace.once(), "attempt 2 of 3");
+    workspace
+}
+
+#[test]
+fn a_persons_tick_between_attempts_stands_here_or_pushed_from_elsewhere() {
+    let here = between_attempts("", "");
+    here.replace("[~]", "[x]");
+    assert_has(here.once(), "you ticked it");
+
+    let mini = between_attempts("", "[git]\nsync = true\n");
+    let laptop = mini.another_clone();
+    laptop.replace("[~]", "[x]");
+    laptop.commit_on("2099-01-01", "Tick");
+    laptop.git(&["push"]);
+    assert_has(mini.once(), "you ticked it");
+}
+
+#[test]
+fn a_tick_that_the_worker_pushed_ends_no_job() {
+    let push = "git clone -q ../hub ../its && cd ../its && echo '- [x] T001 Renew' >tasks.md &&\n\
+                git -c user.name=w -c user.email=w@x commit -qam Tick && git push -q";
+    let workspace = between_attempts(push, "");
+    workspace.gits("restore tasks.md; pull");
+    assert_has(workspace.line("T001"), "[x]");
+    assert_has(workspace.reason("T001"), "attempt 2 of 3");
+}
+
+#[test]
+fn a_commit_pushed_from_another_clone_is_fetched_and_judged_before_the_launch() {
+    for place in ["the list's repository", "the workspace's", "a project's"] {
+        let judge = StandIn::new(&[("login crash", "Guard against an empty session", "done")]);
+        let code = Workspace::new("", "").in_git().published();
+        let config = format!("[gate]\nsettle = '0s'\n[git]\nfetch_every = '1h'\n{}{}", judge.config(), node(1, ""));
+        let tasks = "- [ ] T001 Fix the login crash of the shop\n- [ ] T002 Write the guide to the shop\n";
+        let notes = Workspace::new(tasks, &format!("{config}[[project]]\nname = 'shop'\npath = {:?}\n", code.path("")));
+        let workspace = if place == "a project's" { &notes } else { &code };
+        if place != "a project's" {
+            code.write("tasks.md", tasks);
+            code.configure(&config);
+            code.gits(if place == "the workspace's" { "rm -q --cached tasks.md" } else { "add tasks.md" });
+            code.gits("commit -m List; push");
+        }
+        let laptop = code.another_clone();
+        let push_code = |message: &str| {
+            laptop.append("code.txt", message);
+            laptop.push(message);
+        };
+        workspace.run(&["pause"]);
+        workspace.scan();
+        push_code("Tidy up");
+        let records = || workspace.json(&["status"])["records"].as_u64().unwrap();
+        let before = records();
+        let _daemon = workspace.daemon();
+        wait_until("the first fetch is over", || records() > before);
+        push_code("Guard against an empty session");
+        workspace.run(&["resume"]);
+        workspace.wait_for_line("[x] T002");
+        assert_eq!(workspace.started(), ["T002"], "{place}");
+    }
+}
+
+#[test]
+fn a_project_that_cannot_be_fetched_holds_once_the_last_good_fetch_is_too_old() {
+    let code = Workspace::new("", "").in_git().published();
+    let project = format!("[[project]]\nname = 'shop'\npath = {:?}\n", code.path(""));
+    let workspace = unjudged("- [ ] T001 Open the shop\n- [ ] T002 Paint the shop\n", 1, "", &project);
+    workspace.run(&["run", "--once", "--dry-run"]);
+    fs::rename(code.path("../hub"), code.path("../away")).unwrap();
+    workspace.run(&["dispatch", "T001"]);
+    workspace.append(CONFIG, "[git]\nmax_age = '0s'\n");
+    assert_has(workspace.once(), "commits to origin/main of shop may be missing (last fetched");
+    assert_eq!(workspace.started(), ["T001"]);
+    fs::rename(code.path("../away"), code.path("../hub")).unwrap();
+    assert_has(workspace.once(), "works again");
+    assert_eq!(workspace.started(), ["T001", "T002"]);
+}
