@@ -6,7 +6,7 @@ use super::{Branches, Commit, Gap, Ours, Repository, Result};
 use crate::model::{
     Time,
     secrets::redact,
-    text::{composed, excerpt},
+    text::{composed, excerpt, has_private_tag},
 };
 
 /// The trailer of the commits that a dispatcher makes, which is followed by its name.
@@ -126,7 +126,7 @@ impl From<&Commit> for Landed {
     fn from(commit: &Commit) -> Self {
         // A secret that is cut first would no longer be recognised.
         let message = redact(&commit.message);
-        let (message, is_private) = (composed(&message), commit.message.to_ascii_lowercase().contains("#private"));
+        let (message, is_private) = (composed(&message), has_private_tag(&commit.message));
         let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
         let is_credit = |line: &str| line.split_once(": ").is_some_and(|(key, _)| key.to_lowercase().ends_with("-by"));
         let body: Vec<_> = body.lines().filter(|line| !is_credit(line)).collect();

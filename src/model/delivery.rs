@@ -118,8 +118,8 @@ impl Delivery {
         self.removed = false;
         let branch = &mut self.branch;
         let is_private = branch.commits.iter().any(BranchCommit::is_private);
-        branch.commits =
-            vec![BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private }];
+        // The earlier commits stay listed, since the revert repeats their subjects, which may be private.
+        branch.commits.push(BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private });
         branch.head = head.into();
         branch.base = base.into();
     }
@@ -168,6 +168,16 @@ impl Snapshot {
     /// Each task's branch, in no order.
     pub fn deliveries(&self) -> impl Iterator<Item = (TaskKey, &Delivery)> {
         self.standings.iter().filter_map(|(&task, standing)| Some((task, standing.delivery.as_deref()?)))
+    }
+
+    /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
+    pub fn private_commits(&self) -> Vec<&BranchCommit> {
+        let mut private = Vec::new();
+        for (task, work) in self.deliveries() {
+            let is_task_private = self.board.get(task).is_some_and(|entry| entry.task.words.private);
+            private.extend(work.branch.commits.iter().filter(|commit| is_task_private || commit.is_private()));
+        }
+        private
     }
 
     /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.

@@ -86,7 +86,12 @@ impl Gathered {
         }
         // An accepted job is one record, so its commits are not records of their own.
         let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
-        all.extend(self.commits.iter().filter(|commit| !is_accepted(&commit.record.id)).cloned());
+        let private = snapshot.private_commits();
+        let tells_of_private = |record: &Record| {
+            private.iter().any(|commit| commit.id.starts_with(&record.id) || commit.is_repeated_in(&record.text))
+        };
+        let is_shown = |commit: &&Found| !is_accepted(&commit.record.id) && !tells_of_private(&commit.record);
+        all.extend(self.commits.iter().filter(is_shown).cloned());
 
         let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
         all.extend(answers.map(|(words, record)| Found::with_words(words, record.into())));
@@ -94,14 +99,9 @@ impl Gathered {
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
     }
 
-    /// Adds what the tasks say, and gives the ids of the commits that are not records of their own.
+    /// Adds what the tasks say, and gives the ids of their accepted commits.
     fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Found>) -> BTreeSet<&'a str> {
         let (mut accepted, mut count) = (BTreeSet::new(), 0);
-        // The commits of a task that has become private carry its title, without the tag.
-        let is_private = |task: TaskKey| snapshot.board.get(task).is_some_and(|entry| entry.task.words.private);
-        for (_, work) in snapshot.deliveries().filter(|&(task, _)| is_private(task)) {
-            accepted.extend(work.branch.commits.iter().map(|commit| commit.id.as_str()));
-        }
         for entry in snapshot.board.entries().iter().filter(|entry| entry.task.status.is_closed()) {
             accepted.extend(accepted_commits(snapshot, entry).iter().map(|commit| commit.id.as_str()));
             // A tick on a task that is still running is no evidence.

@@ -109,15 +109,16 @@ fn a_ref_keeps_merged_work_until_the_grace_period_is_over() {
     }
 }
 
-/// What the judge is shown once T001's work has been merged, the list edited by `then`, and another task added.
-fn shown_after_merge(title: &str, work: &str, then: fn(&Workspace)) -> String {
+/// What the judge is shown once T001's work is done, the list edited by `then`, the branch merged and a task added.
+fn shown_after_merge(title: &str, work: &str, then: fn(&Workspace), merging: &str) -> String {
     let judge = StandIn::new(&[]);
     let tasks = format!("- [ ] T001 {title}\n");
     let workspace = Workspace::with_claude(&tasks, &finishing(work), &judge.config()).in_git();
     workspace.once();
     then(&workspace);
     judge.take();
-    workspace.git(&["merge", &branch(&workspace, "T001")]);
+    workspace.git(&["commit", "--allow-empty", "-m", "Meanwhile"]);
+    git(&workspace, &branch(&workspace, "T001"), merging);
     workspace.run(&["pause"]);
     workspace.once();
     workspace.run(&["add", "T002 Compare the rates"]);
@@ -133,12 +134,17 @@ fn a_private_commit_reaches_no_judge_wherever_its_tag_stands() {
         {commit} -m 'Hidden rates' -m 'Keep this #private'; {WRITE}",
         "word ".repeat(40)
     );
-    let shown = shown_after_merge("Set the rates", &work, |_| {});
-    assert!(shown.contains("Open rates") && !shown.contains("Hidden"), "{shown}");
+    for merging in [MERGE, "merge --no-edit --log BRANCH"] {
+        let shown = shown_after_merge("Set the rates", &work, |_| {}, merging);
+        assert!(shown.contains("Open rates") && !shown.contains("Hidden"), "{shown}");
+    }
 }
 
 #[test]
 fn the_commits_of_a_task_that_has_become_private_reach_no_judge() {
-    let shown = shown_after_merge("Hidden rates", WRITE, |workspace| workspace.replace("rates", "rates #private"));
-    assert!(!shown.contains("Hidden"), "{shown}");
+    let hide = |workspace: &Workspace| workspace.replace("rates", "rates #private");
+    for merging in [MERGE, "cherry-pick BRANCH", "merge --no-edit BRANCH; revert --no-edit HEAD^2"] {
+        let shown = shown_after_merge("Hidden rates", WRITE, hide, merging);
+        assert!(shown.contains("Meanwhile") && !shown.contains("Hidden"), "{shown}");
+    }
 }

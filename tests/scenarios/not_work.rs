@@ -251,12 +251,56 @@ fn an_edit_to_a_file_that_was_given_is_kept_and_ticks_nothing() {
 
 #[test]
 fn a_run_that_lacked_a_named_file_does_not_close_its_task() {
-    let doubt = r#"find . -name plan.md | grep . || echo '{"outcome": "premise_false"}' >"$AUTOPILOT_RESULT""#;
+    let doubt =
+        r#"find . -name plan.md -o -name .env | grep . || echo '{"outcome": "premise_false"}' >"$AUTOPILOT_RESULT""#;
     let script = format!("{}{doubt}", finishing(""));
-    for (name, text) in [("plan.md", "#private\n"), ("deep/plan.md", "Public\n")] {
-        let workspace = Workspace::with_claude("- [ ] T001 Follow plan.md\n", &script, "").in_git();
+    for (name, text) in [("plan.md", "#private\n"), ("deep/plan.md", "Public\n"), (".env", "KEY=1\n")] {
+        let workspace = Workspace::with_claude("- [ ] T001 Follow plan.md and .env\n", &script, "").in_git();
         workspace.write(name, text);
         workspace.once();
         assert_has(workspace.line("[?] T001"), &format!("it did not have {name}"));
     }
+}
+
+#[test]
+fn a_spec_that_lies_beside_the_list_and_not_in_the_project_closes_no_task() {
+    let script = format!(r#"{}echo '{{"outcome": "premise_false"}}' >"$AUTOPILOT_RESULT""#, finishing(""));
+    let workspace = Workspace::with_claude("- [ ] T001 Follow plan.md\n", &script, "path = '../clone'\n").in_git();
+    workspace.git(&["clone", ".", "../clone"]);
+    workspace.write("plan.md", "Say hello\n");
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "it did not have plan.md");
+}
+
+#[test]
+fn a_worktree_inside_the_jobs_own_is_neither_committed_nor_removed() {
+    let workspace =
+        repository(ONE, &[], &format!("{WRITE}; git worktree add -q --detach inner; echo 1 >inner/draft"), "");
+    workspace.once();
+    assert_eq!(touched(&workspace), ["T001.txt"]);
+    merge(&workspace);
+    assert!(tree(&workspace).join("inner/draft").exists());
+}
+
+#[test]
+fn a_main_branch_that_is_reset_during_the_check_gives_the_job_none_of_its_old_commits() {
+    let verify = "[verify]\ncommand = ['sh', '-c', 'git -C ~/../work reset -q --keep HEAD~']\n";
+    let workspace = repository(ONE, &[], WRITE, verify);
+    workspace.write("secret", "key");
+    workspace.commit("Oops");
+    workspace.once();
+    assert_eq!(touched(&workspace), ["T001.txt"]);
+    merge(&workspace);
+    assert_eq!(worktrees(&workspace), 0);
+}
+
+#[test]
+fn work_that_conflicts_with_a_rewritten_main_branch_is_put_to_a_person() {
+    let rewrite =
+        r#"echo mine >note; echo yours >"$CHECKOUT/note"; git -C "$CHECKOUT" commit -q --amend -m Other note"#;
+    let workspace = repository(ONE, &[("note", "plain\n")], rewrite, "");
+    workspace.once();
+    let item = &workspace.json(&["inbox"])["items"][0];
+    assert_eq!(item["kind"], "question");
+    assert_has(item["message"].to_string(), "git rebase --onto main");
 }

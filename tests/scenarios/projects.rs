@@ -111,6 +111,14 @@ fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_the
     fleet.git(&["-C", &shop, "pull", &clone, name]);
     fleet.once();
     assert_eq!((fleet.line("T001").as_str(), branches()), ("- [x] T001 Shop", 2));
+
+    // Only the checkout that had the merge can undo it.
+    fleet.git(&["-C", &shop, "reset", "--hard", "HEAD~"]);
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "its merge was undone");
+    fleet.git(&["-C", &shop, "pull", &clone, name]);
+    fleet.once();
+    assert_eq!(fleet.line("T001"), "- [x] T001 Shop");
     fleet.git(&["-C", &clone, "pull"]);
     fleet.once();
     assert_eq!(branches(), 1);

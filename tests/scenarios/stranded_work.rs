@@ -117,7 +117,8 @@ fn a_merged_worktree_with_a_submodule_is_removed_unless_that_has_commits_of_its_
 
 #[test]
 fn a_worktree_that_stays_is_named_until_it_is_gone() {
-    let endings: [(fn(&Workspace), &str); 3] = [
+    type Ending = fn(&Workspace);
+    let endings: [(Ending, &str); 3] = [
         (|workspace| _ = workspace.run(&["close", "T001"]), "T001 is closed, but"),
         (|workspace| workspace.write("tasks.md", "- [x] T009 Other\n"), "its task has left the list"),
         (
@@ -155,4 +156,18 @@ fn a_waiting_task_with_no_id_keeps_its_branch_when_it_is_reworded() {
     workspace.git(&offer.as_str().unwrap().split(' ').skip(1).collect::<Vec<_>>());
     workspace.once();
     assert_eq!(workspace.read("tasks.md"), "- [x] Welcome visitors on the front page\n");
+}
+
+#[test]
+fn what_a_failed_attempt_left_off_the_branch_is_not_forgotten_by_the_next() {
+    let back = "git checkout -q $AUTOPILOT_BRANCH";
+    for first in
+        ["echo more >>note; git stash -q".to_owned(), format!("git checkout -q --detach; {WRITE}; {COMMIT}; {back}")]
+    {
+        let work = format!(r#"[ $AUTOPILOT_RUN_ID != r1 ] || {{ {first}; echo '{{"type": "system"}}'; exit 1; }}"#);
+        let workspace = repository(ONE, &NOTE, &work, "[retry]\nbackoff = '0s'\n");
+        workspace.once();
+        assert_eq!(workspace.runs(), ["T001 failed", "T001 completed"]);
+        assert_has(workspace.line("[?] T001"), "it left");
+    }
 }

@@ -109,7 +109,7 @@ impl Session {
         let snapshot = &self.snapshot;
         let mut surveys = BTreeMap::<Checkout, Survey>::new();
         for (task, work) in snapshot.deliveries() {
-            let is_settled = work.removed && work.merged && work.landing.is_none();
+            let is_settled = work.removed && work.landing.is_none() && (work.merged || work.branch.commits.is_empty());
             if is_settled || snapshot.jobs.contains_key(&task) {
                 continue;
             }

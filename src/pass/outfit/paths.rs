@@ -49,8 +49,13 @@ impl Session {
         }
         for path in self.named_by(tasks, &folder, &top) {
             add("named", &path);
-            if path.is_file() {
-                add("expected", &path);
+            if !path.is_file() {
+                continue;
+            }
+            // A spec beside the list is in no worktree of another repository, where it would be looked for by this name.
+            match path.strip_prefix(&self.paths.root) {
+                Ok(name) if !path.starts_with(&top) => add("expected", &top.join(name)),
+                _ => add("expected", &path),
             }
         }
         lines
@@ -62,7 +67,7 @@ impl Session {
         for task in tasks.iter().filter(|task| !task.words.private) {
             let list = self.paths.root.join(&*task.file);
             let starts = [folder, list.parent().unwrap_or(folder), top];
-            for name in named_paths(&task.text()) {
+            for name in named_paths(&format!("{}\n{}", task.text(), task.section.join("\n"))) {
                 let places = starts.map(|start| without_dots(&start.join(&name)));
                 let is_path = name.contains(['/', '.']);
                 // A plain word, such as "docs", is too often meant as a word to stand for a folder.

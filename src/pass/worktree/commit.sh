@@ -2,7 +2,7 @@
 # Commits what a worker has left in its worktree, and describes the branch.
 #
 # TREE.base has the commit of the main branch that the job builds on, which git forgets when that branch is rewritten.
-# shellcheck disable=SC2154 # `run.sh` sets them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 largest_diff=4194304
 most_commits=100
@@ -89,7 +89,7 @@ SEEN
     return 1
 }
 
-# Prints the folders with a repository of their own, which git would commit as empty. Submodules are not among them.
+# Prints the folders with a repository of their own, which git would commit as empty.
 nested_repositories() {
     printf '%s\n' "$seen" | sed -n 's|^? \(.*\)/$|\1|p; s|^? \(".*\)/"$|\1"|p'
     printf '%s\n' "$entries" | sed -n "s|^. 160000 [^$tab]*$tab||p"
@@ -102,9 +102,10 @@ flatten_nested_repositories() {
     has_flattened=''
     while IFS= read -r name; do
         unquote "$name"
-        if [ -z "$name" ] || [ ! -e "$path/.git" ] || is_among "$path/" "$rebuildable"; then
+        # Where `.git` is a file, the folder is a checkout of a repository that lies elsewhere.
+        if [ -z "$name" ] || [ ! -d "$path/.git" ] || is_among "$path/" "$rebuildable" || is_submodule "$path"; then
             continue
-        elif grep -qsF "path = $path" .gitmodules || [ "$(literal_git ls-tree "$start" -- "$path" | cut -c 1-6)" = 160000 ]; then
+        elif [ "$(literal_git ls-tree "$start" -- "$path" | cut -c 1-6)" = 160000 ]; then
             continue
         fi
         make_room_to_keep "$path.git" && mv "./$path/.git" "$kept" || return
@@ -162,8 +163,8 @@ note_first_base() {
 was_main_rewritten() {
     began=''
     [ -s "$tree.base" ] && read -r began <"$tree.base" || return
-    [ "$began" != "$base" ] && is_ancestor "$began" HEAD || return
-    ! is_ancestor "$began" "refs/heads/$main" && ! is_ancestor "$began" "$pushed"
+    [ "$began" != "$base" ] && ! is_ancestor "$began" "refs/heads/$main" || return
+    is_ancestor "$began" HEAD && ! is_ancestor "$began" "$pushed"
 }
 
 note_base() {
@@ -179,7 +180,9 @@ move_onto_main() {
             head=$(git rev-parse HEAD) && return
         unattended rebase --abort
     fi
-    unfinished="$main was rewritten meanwhile, and the work conflicts with it; run \`git rebase --onto $main $began\` and resolve that"
+    unfinished="$main was rewritten meanwhile, and the work conflicts with it; run \`git rebase --onto $main $began\` in $tree"
+    # An agent is seldom allowed to rebase, so this goes to a person.
+    fact stranded "$unfinished"
     return 1
 }
 

@@ -39,17 +39,21 @@ is_dirty() {
     case $seen in *"$newline"[12u?]" "*) ;; *) false ;; esac
 }
 
-# Sets `entries` to the index, and takes off the flags that hide a file's changes from git.
-reveal_hidden_changes() {
-    entries=$newline$(literal_git ls-files -v --stage) || return
-    case $entries in *"$newline"[hsS]" "*) ;; *) return 0 ;; esac
-    hidden=$(printf '%s\n' "$entries" | while IFS=$tab read -r flags name; do
+flagged_files() {
+    while IFS=$tab read -r flags name; do
         # A sparse checkout flags the files that it leaves out.
         case $flags in
         h*) printf '%s\n' "$name" ;;
         [sS]*) unquote "$name" && [ -e "$path" ] && printf '%s\n' "$name" ;;
         esac
-    done)
+    done
+}
+
+# Sets `entries` to the index, and takes off the flags that hide a file's changes from git.
+reveal_hidden_changes() {
+    entries=$newline$(literal_git ls-files -v --stage) || return
+    case $entries in *"$newline"[hsS]" "*) ;; *) return 0 ;; esac
+    hidden=$(printf '%s\n' "$entries" | flagged_files)
     [ -n "$hidden" ] || return 0
     for option in --no-assume-unchanged --no-skip-worktree; do
         printf '%s\n' "$hidden" | git -c core.ignoreStat=false update-index "$option" --stdin || return

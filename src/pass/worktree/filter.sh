@@ -1,6 +1,6 @@
 #!/bin/sh
 # Keeps what is not work out of a job's commits, whoever made them. No commit may hold it, since a rebase applies each.
-# shellcheck disable=SC2154 # `run.sh` sets them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 # Whether the link at $1 with the target $2 leads out of the repository.
 leads_outside() {
@@ -39,12 +39,16 @@ is_uncommitted_in_checkout() {
     [ -n "$(literal_git -C "$top" --no-optional-locks status --porcelain --untracked-files=all -- "$1")" ]
 }
 
+is_submodule() {
+    git config --file .gitmodules --get-regexp '\.path$' 2>/dev/null | sed 's/^.*\.path //' | grep -qxF -- "$1"
+}
+
 count_boxes() {
     git cat-file blob "$1" 2>/dev/null | grep -c '\[.\] '
 }
 
 # is_not_work PATH OLD_MODE MODE OLD_ID ID: sets `cause` to `list` for an edit that would make git refuse the merge,
-# and to `unsafe` for a file whose merge could destroy one of the user's.
+# and to `unsafe` for a file whose merge could destroy one of the user's, or a folder that would arrive empty.
 is_not_work() {
     cause=list
     is_among "$1" "$lists" && return
@@ -55,6 +59,7 @@ is_not_work() {
     fi
     cause=unsafe
     [ "$3" = 120000 ] && is_unsafe_link "$1" "$5" && return
+    [ "$2$3" = 000000160000 ] && ! is_submodule "$1" && return
     [ "$2" = 000000 ] && would_overwrite_ignored "$1"
 } </dev/null
 

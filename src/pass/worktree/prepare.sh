@@ -1,8 +1,9 @@
 #!/bin/sh
 # Notes what a new worktree has before any work, and gives a run the uncommitted files that its task names.
-# shellcheck disable=SC2154 # `run.sh` sets them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 most_in_a_named_folder=100
+largest_named_file=16777216
 
 # Reads what `paths.rs` says of the repository's paths. This comes before the worker, which can write to the file.
 read_paths() {
@@ -55,18 +56,23 @@ note_setup() {
     echo "$head $prepared" >"$tree.setup"
 }
 
-# Sets `wanted_files` to the named files of the user's checkout. A named folder stands for the documents in it.
+# Adds a file of the user's checkout to `wanted_files`, unless the current folder has the same.
+want_file() {
+    is_read_by_the_gate "$1" || cmp -s "./$1" "$top/$1" || wanted_files=$wanted_files$1$newline
+}
+
+# Sets `wanted_files` to the named files that are not here as the user has them. A folder stands for its documents.
 find_named_files() {
     wanted_files=''
     while IFS= read -r name; do
         [ -n "$name" ] || continue
         if [ -f "$top/$name" ]; then
-            is_read_by_the_gate "$name" || wanted_files=$wanted_files$name$newline
+            want_file "$name"
         elif [ -d "$top/$name" ] && ! is_cache "$name"; then
             count=0
             for file in "$top/$name"/*.md "$top/$name"/*/*.md "$top/$name"/*.txt; do
-                if [ -f "$file" ] && [ "$count" -lt "$most_in_a_named_folder" ] && ! is_read_by_the_gate "${file#"$top"/}"; then
-                    wanted_files=$wanted_files${file#"$top"/}$newline
+                if [ -f "$file" ] && [ "$count" -lt "$most_in_a_named_folder" ]; then
+                    want_file "${file#"$top"/}"
                     count=$((count + 1))
                 fi
             done
@@ -77,19 +83,20 @@ NAMED
     [ -n "$wanted_files" ]
 }
 
-is_private_file() {
-    grep -Eiq '#private|^private: *(true|yes)|^tags?:.*private' "$1"
+# A task may name a file of keys without wanting it read.
+may_be_given() {
+    case ${1##*/} in
+    *.md) ;;
+    .* | *.env | *.pem | *.key | id_* | *secret* | *credential*) return 1 ;;
+    esac
+    [ -z "$(find -H "$1" -size "+${largest_named_file}c")" ] && ! grep -Eiq '#private|^private: *(true|yes)|^tags?:.*private' "$1"
 }
 
 # Brings one file from the user's checkout into the current folder, or only its uncommitted changes if git tracks it.
 give_file() {
-    # A hook may have linked a folder to the checkout itself.
-    # shellcheck disable=SC3013 # Every shell has these.
-    if [ "$1" -ef "$top/$1" ] || cmp -s "./$1" "$top/$1"; then
-        return 0
-    elif is_private_file "$top/$1"; then
-        return 1
-    elif git cat-file -e "$start:$1" 2>/dev/null; then
+    may_be_given "$top/$1" || return
+    # shellcheck disable=SC3013 # Every shell has it.
+    if git cat-file -e "$start:$1" 2>/dev/null; then
         literal_git -C "$top" --no-optional-locks diff-index --binary HEAD -- "$1" >"$run/uncommitted.diff" || return
         [ ! -s "$run/uncommitted.diff" ] || git apply --whitespace=nowarn "$run/uncommitted.diff" 2>/dev/null
     elif [ ! -e "$1" ] || { [ "$top/$1" -nt "$1" ] && git check-ignore --quiet -- "$1"; }; then

@@ -3,9 +3,10 @@
 #
 # Only work adds to the branch. A check borrows the worktree, with the build products in it, and the planner lets no
 # work or other check in meanwhile. A review gets a copy of its own.
-# shellcheck disable=SC2154 # `run.sh` sets them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 largest_discarded=1048576
+commits='' unfinished='' may_have_commits='' has_earlier_commits='' has_used_git='' discarded=''
 
 before_work() {
     : >"$run/began"
@@ -17,7 +18,7 @@ commit_work() {
     cd "$tree" && [ -e .git ] || return
     ! has_moved_head || has_used_git=yes
     with_index commit_files || return
-    [ "$status" != 0 ] || [ -n "$unfinished" ] || find_work_in_git
+    [ -n "$unfinished" ] || find_work_in_git
     # In the middle of an operation, HEAD is not the branch.
     if [ -n "$unfinished" ] && ! is_on "$branch"; then
         head=$(git rev-parse "refs/heads/$branch")
@@ -28,8 +29,15 @@ commit_work() {
     return 0
 }
 
+push_branch() {
+    [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ -z "$unfinished" ] && [ "$status" = 0 ] || return 0
+    set -- -- "$AUTOPILOT_PUSH" "refs/heads/$branch"
+    # Commits that were pushed may have been made again since. The lease protects those of other people.
+    git push --quiet "$@" || git push --quiet --force-with-lease --force-if-includes "$@" ||
+        fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
+}
+
 after_work() {
-    commits='' unfinished='' may_have_commits='' has_earlier_commits='' has_used_git='' discarded=''
     lock
     if ! commit_work; then
         fact obstacle "its work could not be committed to $branch; it is in $tree"
@@ -40,11 +48,7 @@ after_work() {
     [ -z "$expected$lacking_files" ] || report_lacking_files
     [ -z "$head" ] || describe_branch
     unlock
-    if [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ -z "$unfinished" ] && [ "$status" = 0 ]; then
-        # A rewritten main branch moves commits that were pushed before. The lease protects those of other people.
-        git push --quiet --force-with-lease --force-if-includes -- "$AUTOPILOT_PUSH" "refs/heads/$branch" ||
-            fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
-    fi
+    push_branch
 }
 
 # Notes the files as they are, a person's uncommitted edits included, and leaves the branch, so that no commit reaches it.
@@ -110,7 +114,12 @@ before_check() {
 }
 
 after_check() {
-    { cd "$tree" && [ -e .git ] && with_index take_back; } || fact obstacle "$(not_taken_back)"
+    if ! { cd "$tree" && [ -e .git ] && with_index take_back; }; then
+        fact obstacle "$(not_taken_back)"
+    elif [ "$status" = 0 ] && [ -n "$AUTOPILOT_JUDGES_COMMITS" ] && was_main_rewritten; then
+        # No more work may follow, which would have seen to this.
+        look && settle_branch && find_ignored_work && describe_branch && push_branch
+    fi
     [ ! -s "$run/outputs/discarded.diff" ] ||
         fact note "What the check changed is not part of the work, and was undone; see discarded.diff."
 }

@@ -7,7 +7,7 @@
 # most of its cost, so it uses the shell's own commands where it can.
 #
 # Beside a worktree, TREE.state names what a run that was killed has left unfinished.
-# shellcheck disable=SC2154 # The scripts in front of it set them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 run=$AUTOPILOT_RUN_DIR
 branch=$AUTOPILOT_BRANCH

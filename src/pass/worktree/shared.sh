@@ -1,5 +1,6 @@
 #!/bin/sh
 # What `run.sh` and `survey.sh` both need. It is put in front of each.
+# shellcheck disable=SC2034 # The scripts that are joined with it share its variables.
 
 # These would lead git back to the user's own checkout.
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE

@@ -147,7 +147,9 @@ find_work_in_checkout() {
             continue
         fi
         case $top/$path in "${run%/runs/*}"/*) continue ;; esac
-        case /$newline$named in *[/"$newline"]"${path##*/}$newline"*) [ -e "$path" ] || fact lacks "$path" ;; esac
+        # The task may name it without its folder.
+        ending=${path##*/}$newline
+        case $newline$named in *"/$ending"* | *"$newline$ending"*) [ -e "$path" ] || fact lacks "$path" ;; esac
         # shellcheck disable=SC3013 # Every shell has it, though some compare whole seconds.
         [ "$top/$path" -ot "$run/began" ] && continue
         if [ "$count" -lt "$most_named" ] && [ -n "$(find "$top/$path" -newer "$run/began")" ]; then

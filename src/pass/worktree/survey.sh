@@ -6,7 +6,7 @@
 # BASE is the commit that the work builds on, and LANDING the commit of the main branch in which this checkout was seen
 # to have it. Each is `-` if there is none. `surveys.rs` has the meaning of each WISH, and reads the answers.
 # AGE is `old` if the survey that said SEEN had the same line. The REFs are new branches to tidy that have no commits.
-# shellcheck disable=SC2154 # The scripts in front of it set them.
+# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 remote=$1 main=$2 last_seen=$3
 shift 3
