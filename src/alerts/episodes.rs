@@ -7,7 +7,10 @@ use foldhash::HashMap;
 
 use crate::{
     flow::Assignment,
-    model::{Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic},
+    model::{
+        Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic,
+        text::has_private_tag,
+    },
     plan::{Approval, Need, Plan, Policy, Row},
 };
 
@@ -52,7 +55,9 @@ impl Scene<'_> {
         Episode { notice: Notice { id, at, topic, task: None, subject: name.into(), lines: vec![cause] }, patience }
     }
 
-    fn about(&self, entry: &Entry, id: Digest, topic: Topic, lines: Vec<String>) -> Episode {
+    fn about(&self, entry: &Entry, id: Digest, topic: Topic, mut lines: Vec<String>) -> Episode {
+        // A worker's summary can be private though its task is not.
+        lines.retain(|line| !has_private_tag(line));
         let (task, subject) = (Some(entry.task.id.clone()), entry.task.title.clone());
         Episode {
             notice: Notice { id, at: self.now.to_utc(), topic, task, subject, lines },

@@ -6,8 +6,9 @@ use super::{Facts, outcome::claims_an_outcome};
 use crate::{
     agent::{Account, End, stated_reset},
     model::{
-        Exit, Failure, FailureCode, Outcome, Output, Remains, Run, RunEnd, RunKind, Trouble, TroubleKind,
-        secrets::redact, text::excerpt,
+        BranchCommit, Exit, Failure, FailureCode, Outcome, Output, Remains, Run, RunEnd, RunKind, Trouble, TroubleKind,
+        secrets::redact,
+        text::{excerpt, has_private_tag},
     },
 };
 
@@ -33,6 +34,12 @@ pub struct Circumstances<'a> {
 pub fn weigh(end: &mut RunEnd, remains: &Remains, seen: &Circumstances) {
     weigh_the_run(end, remains, seen);
     weigh_the_worktree(end, seen.facts);
+    // A summary of finished work tends to repeat what its commits say, so it gets their tag.
+    let report = &mut end.report;
+    let mut commits = report.outputs.iter().filter_map(Output::branch).flat_map(|branch| &branch.commits);
+    if end.outcome.is_success() && commits.any(BranchCommit::is_private) && !has_private_tag(&report.summary) {
+        report.summary.push_str(" #private");
+    }
 }
 
 /// A worker's word that it is done, or that there is nothing to do, holds only if its worktree bears that out.

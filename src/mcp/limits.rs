@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use crate::{
     markdown::{parse_decisions, parse_tasks},
-    ops::TaskView,
+    model::{Output, text::has_private_tag},
+    ops::{Explanation, TaskView},
     pass::{Error, Result, Session},
     process,
 };
@@ -29,6 +30,20 @@ pub fn require_public(session: &Session, task: &TaskView) -> Result<()> {
         true => Err(Error::Refused("that task is private".into())),
         false => Ok(()),
     }
+}
+
+/// A task that is not private may still have private commits, and summaries that tell of them.
+pub fn without_private_work(mut explanation: Explanation) -> Explanation {
+    for run in &mut explanation.runs {
+        run.summary.take_if(|summary| has_private_tag(summary));
+        for output in &mut run.outputs {
+            if let Output::Change(branch) = output {
+                branch.commits.retain(|commit| !commit.is_private());
+            }
+        }
+    }
+    explanation.events.retain(|event| !has_private_tag(&event.message));
+    explanation
 }
 
 pub fn require_short(text: &str) -> Result<()> {

@@ -164,7 +164,7 @@ impl Call {
             Self::ExplainTask(Named { id }) => {
                 let explanation = ops::why(session, &id)?;
                 limits::require_public(session, &explanation.task)?;
-                json!(explanation)
+                json!(limits::without_private_work(explanation))
             }
             Self::AddTask(Text { text }) => {
                 limits::require_plain_words(session, &text)?;

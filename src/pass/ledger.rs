@@ -92,7 +92,8 @@ impl Session {
         // Commits show that there was work to do, whatever the last attempt found.
         let mut ending = Ending { kind: unmerged.as_ref().map_or(ending.kind, |_| EndingKind::Done), ..ending.clone() };
         let has_work = job.has_work_to_accept();
-        if let Some((node, branch)) = job.branch().filter(|_| has_work && ending.kind == EndingKind::PremiseFalse) {
+        let with_commits = job.branch().filter(|_| job.has_commits());
+        if let Some((node, branch)) = with_commits.filter(|_| ending.kind == EndingKind::PremiseFalse) {
             ending.cause = format!("{} on {node} is not merged, and may be why. {}", branch.name, ending.cause);
         }
         let ending = &ending;

@@ -167,11 +167,11 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
             record.text.extend(commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)));
         }
     }
-    records.extend(report(entry, job, standing));
+    records.extend(report(entry, job));
     records
 }
 
-fn report(entry: &Entry, job: &PastJob, standing: &Standing) -> Option<Record> {
+fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
     let said = match job.ending.kind {
         EndingKind::Done if !job.ending.cause.is_empty() => "finished it",
         EndingKind::AlreadyDone => "found it done already",
@@ -180,9 +180,6 @@ fn report(entry: &Entry, job: &PastJob, standing: &Standing) -> Option<Record> {
     };
     let task = &entry.task;
     let title = crate::model::text::excerpt(&task.title, 200);
-    // A worker's summary tends to repeat what its commits say.
-    let has_private_commit =
-        standing.delivery.iter().flat_map(|work| &work.branch.commits).any(BranchCommit::is_private);
     Some(Record {
         id: task.id.clone(),
         kind: RecordKind::Report,
@@ -191,7 +188,7 @@ fn report(entry: &Entry, job: &PastJob, standing: &Standing) -> Option<Record> {
         section: task.section.clone(),
         date: Some(job.day),
         text: format!("{title}\nIts worker {said}: {}", job.ending.cause),
-        private: task.words.private || has_private_commit || has_private_tag(&job.ending.cause),
+        private: task.words.private || has_private_tag(&job.ending.cause),
         ..Record::default()
     })
 }

@@ -1,8 +1,15 @@
 //! What follows a merge: its undoing, and what the judges may learn of its commits.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::Stdio,
+};
+
+use serde_json::json;
+
 use crate::{
     not_work::{COMMIT, ONE, merge, repository},
-    support::{Workspace, agent::finishing, assert_has, judge::StandIn, wait_until},
+    support::{Workspace, agent::finishing, assert_has, chat::Chat, judge::StandIn, wait_until},
     worktrees::{WRITE, branch, worked, worktrees},
 };
 
@@ -146,5 +153,38 @@ fn the_commits_of_a_task_that_has_become_private_reach_no_judge() {
     for merging in [MERGE, "cherry-pick BRANCH", "merge --no-edit BRANCH; revert --no-edit HEAD^2"] {
         let shown = shown_after_merge("Hidden rates", WRITE, hide, merging);
         assert!(shown.contains("Meanwhile") && !shown.contains("Hidden"), "{shown}");
+    }
+}
+
+/// What the MCP tool `explain_task` answers about T001.
+fn explained_over_mcp(workspace: &Workspace) -> String {
+    let mut server = workspace.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let client =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let call = json!({"name": "explain_task", "arguments": {"id": "T001"}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
+    ];
+    for message in messages {
+        writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+    let answer = BufReader::new(server.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
+    server.wait().unwrap();
+    answer
+}
+
+#[test]
+fn a_private_commit_and_the_summary_of_its_work_reach_no_channel_and_no_mcp_client() {
+    let work = format!("{WRITE}; git add -A; git commit -qm 'Hidden rates' -m 'Keep this #private'");
+    let workspace = repository(ONE, &[], &work, "");
+    let chat = Chat::start();
+    workspace.append("config/autopilot.toml", &(chat.table(&workspace, "webhook") + "on = ['done']\n"));
+    workspace.once();
+    merge(&workspace);
+    // "Did it" is the worker's summary.
+    for said in [chat.wait_for("webhook", "T001").to_string(), explained_over_mcp(&workspace)] {
+        assert!(said.contains("T001") && !said.contains("Hidden") && !said.contains("Did it"), "{said}");
     }
 }
