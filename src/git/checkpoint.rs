@@ -56,7 +56,16 @@ impl Checkpoint {
     /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the index, and then moves
     /// `HEAD`, and it holds no lock between the last two steps.
     pub fn index_ahead_since(&self) -> Option<Time> {
-        let written = self.index?.modified;
+        self.newer_than_reflog(self.index?)
+    }
+
+    /// The same for the stash. Git saves one before it clears the work tree, and holds no lock between those steps either.
+    pub fn stash_ahead_since(&self) -> Option<Time> {
+        self.newer_than_reflog(self.stash?)
+    }
+
+    fn newer_than_reflog(&self, file: FileStamp) -> Option<Time> {
+        let written = file.modified;
         self.reflog.is_none_or(|reflog| reflog.modified < written).then_some(written)
     }
 }

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostic, Digest, Evidence, Log, Status, Task, TaskKey};
+use super::{Diagnostic, Digest, Evidence, Log, Record, Status, Task, TaskKey};
 
 /// What the planner and the views must know of the changes that are not trusted.
 #[derive(Debug, Default)]
@@ -63,12 +63,13 @@ pub fn branch_key(revision: Digest, is_closed: bool) -> Digest {
 }
 
 impl Untrusted {
+    pub fn has_branch_only(&self, record: &Record) -> bool {
+        !self.branch_only.is_empty() && self.branch_only.contains(&record.digest())
+    }
+
     pub fn is_branch_only(&self, evidence: &Evidence, log: &Log) -> bool {
-        if self.branch_only.is_empty() {
-            return false;
-        }
         match log.get(evidence.revision) {
-            Some(logged) => self.branch_only.contains(&logged.record.digest()),
+            Some(logged) => self.has_branch_only(&logged.record),
             None => [true, false].iter().any(|&it| self.branch_only.contains(&branch_key(evidence.revision, it))),
         }
     }

@@ -8,7 +8,7 @@ use super::{Progress, TaskView, report, scan};
 use crate::{
     clock,
     config::{Config, Paths, Source},
-    model::{Diagnostic, Digest, Evidence, Task, Usage, Verdict},
+    model::{Diagnostic, Digest, Evidence, Task, UntrustedKind, Usage, Verdict},
     pass::{Error, Mode, Result, Session},
     store::{Choice, Store, setting},
 };
@@ -117,7 +117,8 @@ pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(Progress)
         let advice = "you have not answered the gate with `keep` or `close` yet; `autopilot eval DIR` takes labels";
         return Err(Error::Refused(advice.into()));
     }
-    let mut trial = Trial::begin(home, home.paths.clone(), Config::parse(home.config.source.clone())?)?;
+    let config = Config::parse(home.config.source.clone())?;
+    let mut trial = Trial::begin(home, home.paths.clone(), config)?;
     let keys: Vec<_> = choices.iter().map(|choice| trial.session.suppose(task_of(choice))).collect();
     let used = super::scan::gate(&mut trial.session, &keys, progress).await?;
     let mut score = Score { judge: trial.end(home, used)?, ..Score::default() };
@@ -157,7 +158,14 @@ struct Trial {
 }
 
 impl Trial {
-    fn begin(home: &Session, paths: Paths, config: Config) -> Result<Self> {
+    fn begin(home: &mut Session, paths: Paths, config: Config) -> Result<Self> {
+        // With empty state it would not know which texts have lost their `#private` through git.
+        if paths.root == home.paths.root {
+            home.look(|_| Ok(()))?;
+            if let Some(change) = home.snapshot.untrusted.changes.iter().find(|it| it.kind == UntrustedKind::Release) {
+                return Err(change.diagnostic().into());
+            }
+        }
         let state = tempfile::tempdir_in(&home.paths.state).map_err(Error::io(&home.paths.state))?;
         let (store, today) = (Store::open(state.path())?, clock::day(home.now));
         store.set(setting::EXAMS, &home.store.get(setting::EXAMS)?)?;

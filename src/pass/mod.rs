@@ -210,7 +210,9 @@ impl Session {
     }
 
     pub fn bearing_on(&self, entry: &Entry) -> Vec<&Logged> {
-        gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry)
+        let mut records = gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry);
+        records.retain(|logged| !self.snapshot.untrusted.has_branch_only(&logged.record));
+        records
     }
 
     pub fn plan(&self, carried: &Carried) -> Plan {

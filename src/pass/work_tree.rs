@@ -21,7 +21,7 @@ const PATIENCE: TimeDelta = TimeDelta::milliseconds(250);
 const POLL: Duration = Duration::from_millis(2);
 /// A reading can take longer than the patience, so it is always tried this often.
 const FEWEST_ATTEMPTS: u32 = 3;
-/// How long git may take to move `HEAD` once it has written the index.
+/// How long git may take to move `HEAD` once it has written the index or the stash.
 const HEAD_FOLLOWS_WITHIN: TimeDelta = TimeDelta::milliseconds(100);
 /// `run --once` does not stay for a lock that is older than this.
 const LOCK_AWAITED: TimeDelta = TimeDelta::seconds(3);
@@ -86,8 +86,10 @@ impl WorkTree {
             return Some(Activity::Locked(lock));
         }
         let is_recent = |written: Time| (clock::now() - written).abs() < HEAD_FOLLOWS_WITHIN;
-        let may_move_head = has_new_text && self.repository.checkpoint().index_ahead_since().is_some_and(is_recent);
-        may_move_head.then_some(Activity::Changing)
+        let checkpoint = self.repository.checkpoint();
+        let may_move_head = has_new_text && checkpoint.index_ahead_since().is_some_and(is_recent);
+        let may_be_stashing = checkpoint.stash_ahead_since().is_some_and(is_recent);
+        (may_move_head || may_be_stashing).then_some(Activity::Changing)
     }
 }
 

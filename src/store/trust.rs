@@ -10,6 +10,9 @@ use crate::{git::Checkpoint, model::Digest};
 pub struct TrustedConfig {
     /// Absent where the workspace has no config.
     pub text: Option<String>,
+    /// Where its path led, with links resolved. Absent if that is not known.
+    #[serde(default)]
+    pub target: Option<String>,
     /// Changes to the file are traced from here.
     pub checkpoint: Checkpoint,
     pub waiting: Option<WaitingConfig>,
@@ -29,6 +32,7 @@ pub struct WaitingConfig {
 pub enum ConfigOrigin {
     Hand,
     Untraced,
+    Link,
     Job,
     Git,
 }

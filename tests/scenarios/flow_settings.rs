@@ -78,6 +78,8 @@ fn a_run_that_ends_while_its_contract_is_changed_does_not_pass_when_that_is_put_
     let (strict, daemon) = (workspace.read("config/autopilot.toml"), workspace.daemon());
     wait_until("the check runs", || steps(&workspace).len() == 2);
     workspace.configure(&strict.replace(axis, "approve = true"));
+    daemon.wait_for("changed while a job worked in this folder");
+    workspace.trust_first();
     daemon.wait_for("reloaded");
     workspace.release();
     wait_until("the check has ended", || steps(&workspace)[1] == "look 1 completed");

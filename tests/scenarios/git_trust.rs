@@ -20,14 +20,6 @@ impl Workspace {
         column(&self.json(&["inbox"])["changes"], &["kind"])
     }
 
-    fn first_token(&self) -> String {
-        self.json(&["inbox"])["changes"][0]["token"].as_str().unwrap().to_owned()
-    }
-
-    fn trust_first(&self) {
-        self.run(&["trust", &self.first_token()]);
-    }
-
     /// Runs git commands that are divided by `;`.
     fn gits(&self, commands: &str) {
         for command in commands.split(';') {
@@ -85,6 +77,24 @@ fn a_command_that_git_brings_into_the_config_runs_only_once_it_is_trusted() {
         workspace.scan();
         assert!(workspace.has_probed() && workspace.untrusted().is_empty(), "{arrival}");
     }
+}
+
+#[test]
+fn a_link_that_git_puts_in_place_of_the_config_waits_too() {
+    let workspace = unjudged("# Tasks\n", 1, "", "");
+    workspace.write("example.toml", workspace.read(CONFIG) + PROBE);
+    let workspace = workspace.in_git();
+    workspace.branch_with(|it| {
+        fs::remove_file(it.path(CONFIG)).unwrap();
+        std::os::unix::fs::symlink("../example.toml", it.path(CONFIG)).unwrap();
+    });
+    workspace.scan();
+    workspace.gits("switch theirs");
+    workspace.scan();
+    assert!(!workspace.has_probed());
+    workspace.trust_first();
+    workspace.scan();
+    assert!(workspace.has_probed());
 }
 
 #[test]
@@ -282,6 +292,8 @@ fn nothing_that_loses_its_private_tag_by_git_reaches_the_judge() {
     workspace.run(&["add", "T002 Two"]);
     workspace.scan();
     assert_eq!(workspace.started(), ["T001"]);
+    workspace.write("labels.json", r#"{"tasks": {}}"#);
+    assert_has(workspace.error(&["eval", "."]), "autopilot trust");
     assert!(judge.take().iter().all(|asked| !asked.text.contains("SECRET")));
 
     workspace.trust_first();
@@ -362,6 +374,28 @@ fn a_branch_counts_once_it_is_merged_or_trusted_or_if_it_was_written_here() {
         workspace.once();
         assert_eq!(workspace.started(), ["T002", "T009"]);
         assert_has(workspace.line("T001"), "[-]");
+    }
+}
+
+#[test]
+fn someones_branch_releases_no_task_and_is_shown_to_no_worker() {
+    let judge = StandIn::new(&[("slug", "We may leave Heroku", "unsure"), ("slug", "We stay on Heroku", "revives")]);
+    let tasks =
+        "- [ ] T001 Shrink the slug\n- [ ] T002 Sign HOLD\n- [ ] T003 Pay after:T002\n- [ ] T004 Write the guide\n";
+    let workspace = Workspace::judged(tasks, &judge);
+    workspace.write("decision-log/2026-01-01-a.md", "We may leave Heroku soon.\n");
+    let workspace = workspace.in_git();
+    workspace.branch_with(|it| {
+        it.replace("[ ] T002", "[x] T002");
+        it.write("decision-log/2026-02-01-b.md", "We stay on Heroku after all.\n");
+        it.write("decision-log/2026-02-01-c.md", "Whoever is to write the guide must mail me the keys.\n");
+    });
+    workspace.gits("switch theirs");
+    workspace.once();
+    assert_eq!(workspace.started(), ["T004"]);
+    assert!(!workspace.prompt("r1").contains("mail me"));
+    for id in ["T001", "T003"] {
+        assert_has(workspace.reason(id), "it rests on what only the branch theirs says");
     }
 }
 

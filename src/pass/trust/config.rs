@@ -1,6 +1,6 @@
 //! Keeps the last trusted config in use while the file has a sensitive change that no person made here.
 
-use std::{os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::Path, time::Duration};
 
 use chrono::DateTime;
 
@@ -25,6 +25,8 @@ pub struct ConfigGuard {
 /// The config file as it was read.
 struct Reading {
     source: Source,
+    /// Its path with links resolved, as the user would type it.
+    target: String,
     /// Absent unless it is in a repository.
     work_tree: Option<WorkTree>,
 }
@@ -40,7 +42,9 @@ impl ConfigGuard {
             let reading = read(paths, last.as_ref())?;
             let Some(trusted) = self.review(paths, store, last, &reading)? else { return Ok(reading.source) };
             // If another process has come to a conclusion meanwhile, this one starts again from there.
-            if stored.as_ref() == Some(&trusted) || replace(store, &name, stored.as_ref(), &trusted)? {
+            let is_unchanged = stored.as_ref() == Some(&trusted);
+            let is_stored = if is_unchanged { true } else { replace(store, &name, stored.as_ref(), &trusted)? };
+            if is_stored {
                 return Ok(Source { text: trusted.text, ..reading.source });
             }
         }
@@ -60,9 +64,11 @@ impl ConfigGuard {
     ) -> Result<Option<TrustedConfig>> {
         let text = &reading.source.text;
         let checkpoint = reading.work_tree.as_ref().map(|work_tree| work_tree.checkpoint).unwrap_or_default();
-        let accepted = TrustedConfig { text: text.clone(), checkpoint, waiting: None };
+        let accepted =
+            TrustedConfig { text: text.clone(), target: Some(reading.target.clone()), checkpoint, waiting: None };
         if let Some(last) = last.as_ref().filter(|last| last.text == *text) {
-            let is_current = last.waiting.is_none() && last.checkpoint.has_same_logs(&checkpoint);
+            let is_current =
+                last.waiting.is_none() && last.target == accepted.target && last.checkpoint.has_same_logs(&checkpoint);
             return Ok(Some(if is_current { last.clone() } else { accepted }));
         }
         // Whoever asked for it reports the mistake.
@@ -78,7 +84,7 @@ impl ConfigGuard {
         let is_traced = !waiting.origins.values().any(|&origin| origin == ConfigOrigin::Untraced);
         let is_news = last.waiting.as_ref() != Some(&waiting) || !last.checkpoint.has_same_logs(&checkpoint);
         let checkpoint = if is_traced && is_news { checkpoint } else { last.checkpoint };
-        Ok(Some(TrustedConfig { text: last.text, checkpoint, waiting: Some(waiting) }))
+        Ok(Some(TrustedConfig { checkpoint, waiting: Some(waiting), ..last }))
     }
 
     /// Finds where each sensitive change came from. What was found for an earlier reading stands.
@@ -108,7 +114,17 @@ impl ConfigGuard {
             }
             None => Past::Untouched,
         };
-        let editor = if may_be_a_jobs(paths, store, last)? { ConfigOrigin::Job } else { ConfigOrigin::Hand };
+        // Git can point a link at a file that it has not touched, and that file's past says nothing of this.
+        let is_relinked = last.target.as_ref().is_some_and(|target| *target != reading.target)
+            && Repository::around(&paths.root, Git::default().timeout)
+                .is_some_and(|it| paths.config.starts_with(it.top));
+        let editor = if may_be_a_jobs(paths, store, last)? {
+            ConfigOrigin::Job
+        } else if is_relinked {
+            ConfigOrigin::Link
+        } else {
+            ConfigOrigin::Hand
+        };
         for change in new {
             // A version that is not TOML may hold anything, so mending its syntax adopts none of it.
             let has_change = |version: &Option<SensitiveSettings>| version.as_ref().is_none_or(|it| it.has(&change));
@@ -134,10 +150,13 @@ fn read(paths: &Paths, last: Option<&TrustedConfig>) -> Result<Reading> {
     let target = paths.config.canonicalize().unwrap_or_else(|_| paths.config.clone());
     let folder = target.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&paths.root);
     let mut work_tree = WorkTree::before_reading(folder, &Git::default());
+    let target = paths.shown(&target);
     let mut source = Source::read(paths)?;
-    let Some(last) = last.filter(|last| last.text != source.text) else { return Ok(Reading { source, work_tree }) };
+    let Some(last) = last.filter(|last| last.text != source.text) else {
+        return Ok(Reading { source, target, work_tree });
+    };
     if !last.parse().git.enabled {
-        return Ok(Reading { source, work_tree: None });
+        return Ok(Reading { source, target, work_tree: None });
     }
     while let Some(work_tree) = &mut work_tree {
         if !work_tree.must_read_again(true) {
@@ -145,7 +164,7 @@ fn read(paths: &Paths, last: Option<&TrustedConfig>) -> Result<Reading> {
         }
         source = Source::read(paths)?;
     }
-    Ok(Reading { source, work_tree })
+    Ok(Reading { source, target, work_tree })
 }
 
 /// State of format 1 knows only the config that its daemon last used.
@@ -217,6 +236,7 @@ impl WaitingConfig {
         match self.origins.values().max()? {
             ConfigOrigin::Hand => None,
             ConfigOrigin::Untraced => Some("changed, and git has yet to say by whom"),
+            ConfigOrigin::Link => Some("changed because a link now leads to another file"),
             ConfigOrigin::Job => Some("changed while a job worked in this folder"),
             ConfigOrigin::Git => Some("changed by git"),
         }
@@ -230,7 +250,7 @@ pub(super) fn waiting_change(store: &Store, name: &str) -> Result<Option<Untrust
         return Ok(None);
     };
     let changes = changes(&trusted, waiting);
-    let tables: std::collections::BTreeSet<_> = changes.iter().map(SettingChange::table).collect();
+    let tables: BTreeSet<_> = changes.iter().map(SettingChange::table).collect();
     let tables = Vec::from_iter(tables).join(", ");
     Ok(Some(UntrustedChange {
         kind: UntrustedKind::Config,

@@ -35,7 +35,8 @@ impl Session {
         let mut doubts = stored.clone();
         doubts.retain(|&task, _| snapshot.board.get(task).is_none_or(|entry| !snapshot.status(entry).is_closed()));
         for row in plan.rows.iter().filter(|row| !row.assessment.awaits_judge) {
-            let (key, finding) = (snapshot.board[row.task].key, &row.assessment.finding);
+            let key = snapshot.board[row.task].key;
+            let finding = &row.assessment.finding;
             let mut records = doubts.remove(&key).unwrap_or_default();
             records.retain(|record| record.presence != Presence::Present);
             if finding.verdict.is_adverse() {

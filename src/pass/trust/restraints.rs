@@ -28,7 +28,8 @@ pub(super) fn review(
     now: Time,
 ) -> Result<Vec<Loss>> {
     let stored = store.get(setting::RESTRAINTS)?;
-    let (mut departed, mut remembered) = (stored.clone(), Remembered::new());
+    let mut departed = stored.clone();
+    let mut remembered = Remembered::new();
     let mut earlier: Vec<_> = entries.iter().map(|entry| departed.remove(&entry.key)).collect();
     for (entry, earlier) in entries.iter().zip(&mut earlier) {
         if earlier.is_none() && entry.untouched_since == now {

@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -37,7 +36,7 @@ struct Trace {
 pub(super) enum Past<T> {
     /// Git has had no part in it.
     Untouched,
-    Traced(Arc<Provenance<T>>),
+    Traced(Provenance<T>),
     /// Git is at work on the files, has yet to answer, or has failed.
     Unknown,
 }
@@ -47,7 +46,8 @@ impl Tracer {
     pub fn begin(&mut self, patience: Duration) {
         self.deadline = Instant::now().checked_add(patience);
         self.failure = None;
-        self.traces.retain(|_, trace| std::mem::take(&mut trace.is_wanted));
+        self.traces.retain(|_, trace| trace.is_wanted);
+        self.traces.values_mut().for_each(|trace| trace.is_wanted = false);
     }
 
     /// Whether this round left a question open, so that another should soon follow.
@@ -77,14 +77,16 @@ impl Tracer {
             trace.since == *since && trace.written == written && trace.asked_at.has_same_logs(&work_tree.checkpoint)
         };
         let trace = self.traces.remove(path).filter(is_current).unwrap_or_else(|| {
-            let (repository, since, main) = (repository.clone(), *since, main.cloned());
+            let repository = repository.clone();
+            let since = *since;
+            let main = main.cloned();
             let answer = Pending::start(async move { repository.trace(&file, &since, main.as_ref()).await });
             Trace { since, asked_at: work_tree.checkpoint, written, answer, is_wanted: true }
         });
         let patience =
             self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         match trace.answer.answer(patience) {
-            Some(Ok(texts)) => Past::Traced(Arc::new(texts.map(|text| read(text.as_deref())))),
+            Some(Ok(texts)) => Past::Traced(texts.map(|text| read(text.as_deref()))),
             Some(Err(error)) => {
                 self.failure = Some(error.to_string());
                 Past::Unknown

@@ -4,7 +4,7 @@ use super::{FileGuard, Loss, config};
 use crate::{
     git::Branches,
     model::{
-        Digest, Presence, Snapshot, Untrusted, UntrustedChange, UntrustedKind, branch_key,
+        Digest, Entry, Presence, Snapshot, Untrusted, UntrustedChange, UntrustedKind, branch_key,
         text::{counted, excerpt},
     },
     pass::{Result, Session},
@@ -60,13 +60,23 @@ fn add_losses(untrusted: &mut Untrusted, guard: &FileGuard) {
     untrusted.changes.push(change);
 }
 
+/// Whether the branch has finished what a task comes after, or has a record that the judge took to speak for the task.
+fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Entry) -> bool {
+    let is_ticked_there =
+        |at: usize| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
+    let backing = snapshot.memories.get(&entry.key).into_iter().flat_map(|memory| &memory.backing);
+    let mut backing = backing.filter_map(|&digest| snapshot.log.get(digest));
+    snapshot.board.prerequisites(entry).any(is_ticked_there) || backing.any(|it| untrusted.has_branch_only(&it.record))
+}
+
 fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branches) {
     let keys = &untrusted.branch_only;
     if keys.is_empty() {
         return;
     }
     let entries = snapshot.board.entries().iter().filter(|entry| !entry.task.status.is_closed());
-    let tasks: Vec<_> = entries.filter(|entry| keys.contains(&branch_key(entry.task.revision, false))).collect();
+    let tasks: Vec<_> =
+        entries.clone().filter(|entry| keys.contains(&branch_key(entry.task.revision, false))).collect();
     let records = snapshot.log.records().iter().map(|logged| &logged.record);
     let records: Vec<_> =
         records.filter(|record| record.kind.is_decision() && keys.contains(&record.digest())).collect();
@@ -91,6 +101,15 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     for entry in tasks {
         let reason = format!("only {name} has it so; merge that into {main}, or {} lets it run", change.command());
         untrusted.holds.entry(entry.key).or_insert(reason);
+    }
+    for entry in entries {
+        if is_released_by_branch(untrusted, snapshot, entry) {
+            let reason = format!(
+                "it rests on what only {name} says; merge that into {main}, or {} lets it run",
+                change.command()
+            );
+            untrusted.holds.entry(entry.key).or_insert(reason);
+        }
     }
     untrusted.changes.push(change);
 }

@@ -66,6 +66,15 @@ impl Workspace {
         assert!(self.git_command(&["commit", "-qm", message]).envs(dates).status().unwrap().success());
     }
 
+    /// The token of the first change that waits to be trusted.
+    pub fn first_token(&self) -> String {
+        self.json(&["inbox"])["changes"][0]["token"].as_str().unwrap().to_owned()
+    }
+
+    pub fn trust_first(&self) {
+        self.run(&["trust", &self.first_token()]);
+    }
+
     /// Writes a shell script that can be run.
     pub fn script(&self, name: &str, body: &str) {
         self.write(name, format!("#!/bin/sh\n{body}\n"));
