@@ -69,7 +69,9 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
 /// Runs one daemon after another, as each crashes.
 async fn live(world: &mut World) {
     let open = |world: &World| Session::open(world.paths.clone(), Mode::Watching).unwrap();
-    let mut wakers = Wakers::new(&mut open(world), Purpose::default()).unwrap();
+    // The lock outlives each daemon here, so the database that it was taken with must stay open too.
+    let mut lock_holder = open(world);
+    let mut wakers = Wakers::new(&mut lock_holder, Purpose::default()).unwrap();
     let mut steps = 0..STEPS_IN_A_LIFE;
     'restart: loop {
         world.restore_the_list();
