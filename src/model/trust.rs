@@ -35,6 +35,8 @@ pub struct UntrustedChange {
 #[serde(rename_all = "snake_case")]
 pub enum UntrustedKind {
     Config,
+    /// A file that the config runs, as the branch which is checked out has changed it.
+    Script,
     /// Something that kept a task back, or a text private, is gone.
     Release,
     /// The tasks and records that only the branch which is checked out has.

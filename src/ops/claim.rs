@@ -54,7 +54,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
     if !is_daemon_running(&session.paths) {
         session.clear_setbacks()?;
         keep_in_step(session).await?;
-        questions.extend(session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)));
+        questions.extend(session.ask_probes(&mut asked)?);
     }
     let claimed = loop {
         for answer in join_all(std::mem::take(&mut questions)).await {

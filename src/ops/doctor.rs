@@ -46,6 +46,10 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
     let mut all = Checkups::default();
     session.look(|session| files(session, &mut all))?;
     git(session, &mut all).await?;
+    // The rest would run them. The script has been named among the problems with the files.
+    if session.require_trusted_scripts().is_err() {
+        return Ok(all.0);
+    }
     judges(session, exam, &mut all).await?;
     let roster = super::nodes(session).await?;
     let (config, root) = (&session.config, &session.paths.root);

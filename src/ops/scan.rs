@@ -80,8 +80,7 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
 /// Runs the probes, then asks the judges until nothing more is due, for `only` these tasks or else for all.
 pub(super) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
     let (mut asked, mut so_far) = (Asked::default(), Progress::default());
-    let probes: FuturesUnordered<_> =
-        session.config.probes().filter_map(|probe| session.ask_probe(&probe.name, &mut asked)).collect();
+    let probes: FuturesUnordered<_> = session.ask_probes(&mut asked)?.into_iter().collect();
     for answer in probes.collect::<Vec<_>>().await {
         session.transact(|session| session.remember(&answer))?;
     }

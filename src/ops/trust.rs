@@ -12,6 +12,7 @@ pub fn trust(session: &mut Session, token: &str) -> Result<Done> {
         let change = session.trust(token)?;
         let message = match change.kind {
             UntrustedKind::Config => format!("{} is trusted as it reads now", change.file),
+            UntrustedKind::Script => "this branch's scripts may run, as they read now".into(),
             UntrustedKind::Release => "what git took away no longer counts".into(),
             UntrustedKind::Branch => "this branch's tasks and records count, as they read now".into(),
         };

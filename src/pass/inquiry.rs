@@ -85,7 +85,8 @@ impl Session {
 
     /// The questions that are due. It must be called in the transaction that observed the snapshot.
     pub fn ask_judges(&mut self, interest: &Interest, asked: &mut Asked) -> Result<Vec<BoxFuture<'static, Finished>>> {
-        if self.policy.gate.panel.is_none() || self.jury.is_left_to_daemon() {
+        if self.policy.gate.panel.is_none() || self.require_trusted_scripts().is_err() || self.jury.is_left_to_daemon()
+        {
             return Ok(Vec::new());
         }
         let demand = Demand {
@@ -133,8 +134,17 @@ impl Session {
         Ok(gate.daily_tokens.saturating_sub(used.tokens()).min(affordable))
     }
 
-    /// Runs a probe, unless it is running.
+    /// Runs every probe, for a command that has yet to look at the workspace.
+    pub fn ask_probes(&mut self, asked: &mut Asked) -> Result<Vec<BoxFuture<'static, Finished>>> {
+        if self.config.probes().next().is_some() {
+            self.look(|_| Ok(()))?;
+        }
+        Ok(self.config.probes().filter_map(|probe| self.ask_probe(&probe.name, asked)).collect())
+    }
+
+    /// Runs a probe, unless it is running or its script may be someone else's.
     pub fn ask_probe(&self, name: &str, asked: &mut Asked) -> Option<BoxFuture<'static, Finished>> {
+        self.require_trusted_scripts().ok()?;
         let probe = self.config.probes().find(|probe| probe.name == name)?.clone();
         let workspace = asked.probes.insert(probe.name.clone()).then(|| self.paths.root.clone())?;
         Some(Box::pin(async move {

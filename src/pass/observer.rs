@@ -139,8 +139,11 @@ impl Observer {
         let contents = self.pair_with_history(store, config, contents)?;
         let has_new_history = self.history.save(store, config)?;
         let layout = self.reader.layout();
-        self.guard
-            .begin(&Reading { store, history: &self.history, layout, contents: &contents }, self.history.patience())?;
+        self.guard.begin(
+            &Reading { store, history: &self.history, layout, contents: &contents },
+            config,
+            self.history.patience(),
+        )?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
             || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));

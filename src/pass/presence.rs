@@ -174,7 +174,7 @@ impl Session {
     /// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
     pub(super) fn follow_daemons_environment(&self) -> Result<()> {
         let mut daemon = None;
-        if is_daemon_running(&self.paths) {
+        if self.daemon()?.is_some_and(|daemon| daemon.pid != std::process::id()) {
             let path = self.store.get(setting::DAEMON_PATH)?;
             daemon = self.store.get(setting::DAEMON_VARIABLES)?.map(|variables| DaemonEnvironment { path, variables });
         }

@@ -16,7 +16,14 @@ impl Session {
             .blockers
             .iter()
             .cloned()
-            .chain(self.snapshot.untrusted.changes.iter().map(UntrustedChange::diagnostic))
+            .chain(
+                self.snapshot
+                    .untrusted
+                    .changes
+                    .iter()
+                    .map(UntrustedChange::diagnostic)
+                    .filter(|it| !self.snapshot.blockers.contains(it)),
+            )
             .chain(self.observer.diagnostics().cloned())
             .chain(gate::outdated_notes(&self.snapshot))
             .collect()

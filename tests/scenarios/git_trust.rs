@@ -80,6 +80,30 @@ fn a_command_that_git_brings_into_the_config_runs_only_once_it_is_trusted() {
 }
 
 #[test]
+fn a_script_that_someones_branch_has_changed_runs_only_once_it_is_trusted() {
+    let probe = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
+    let workspace = unjudged("- [ ] T001 Paint\n", 1, "", probe);
+    workspace.write("scripts/probe", "true\n");
+    let workspace = workspace.in_git();
+    workspace.branch_with(|it| it.write("scripts/probe", "touch ../probed\n"));
+    workspace.scan();
+    workspace.gits("switch theirs");
+    for command in [&["scan"][..], &["doctor"], &["run", "--once"], &["check", "T001"]] {
+        workspace.output(command);
+        assert!(!workspace.has_probed() && workspace.started().is_empty(), "{command:?}");
+    }
+    assert_eq!(workspace.untrusted(), ["script"]);
+    workspace.run(&["trust", workspace.json(&["inbox"])["changes"][0]["token"].as_str().unwrap()]);
+    workspace.once();
+    assert!(workspace.has_probed());
+
+    workspace.write("scripts/probe", "touch ../mine\n");
+    workspace.commit("Change it myself");
+    workspace.scan();
+    assert!(workspace.path("../mine").exists());
+}
+
+#[test]
 fn a_link_that_git_puts_in_place_of_the_config_waits_too() {
     let workspace = unjudged("# Tasks\n", 1, "", "");
     workspace.write("example.toml", workspace.read(CONFIG) + PROBE);

@@ -2,7 +2,7 @@
 //!
 //! - a `config` that runs something else, or sends data elsewhere;
 //! - the loss of a task's `restraints`, of a record's `privacy`, or of the records behind the gate's `doubts`;
-//! - what only the `branch` that is checked out says.
+//! - what only the `branch` that is checked out says, and the `scripts` that it has changed.
 //!
 //! Each remembers what it last saw, and asks the `tracer` who changed that.
 
@@ -11,6 +11,7 @@ mod config;
 mod doubts;
 mod privacy;
 mod restraints;
+mod scripts;
 mod tracer;
 mod versions;
 mod views;
@@ -22,7 +23,8 @@ pub use config::ConfigGuard;
 use self::versions::{Observed, Pasts};
 use super::{Error, Result, Session, history::History, records::Found};
 use crate::{
-    git::Checkpoint,
+    config::Config,
+    git::{Branches, Checkpoint},
     model::{Board, Diagnostic, Digest, Entry, Presence, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key},
     store::{Store, setting},
     workspace::{Contents, Layout},
@@ -47,6 +49,7 @@ pub(super) struct FileGuard {
     branch_pasts: Pasts,
     /// Absent while git has yet to say.
     branch_only: Option<BTreeSet<Digest>>,
+    scripts: scripts::ScriptGuard,
     task_losses: Vec<Loss>,
     record_losses: Vec<Loss>,
 }
@@ -79,7 +82,7 @@ impl FileGuard {
     }
 
     pub fn is_waiting_for_git(&self) -> bool {
-        self.pasts.tracer.is_waiting() || self.branch_pasts.tracer.is_waiting()
+        self.pasts.tracer.is_waiting() || self.branch_pasts.tracer.is_waiting() || self.scripts.tracer.is_waiting()
     }
 
     fn losses(&self) -> impl Iterator<Item = &Loss> {
@@ -87,7 +90,7 @@ impl FileGuard {
     }
 
     /// Begins the review of an observation.
-    pub fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
+    pub fn begin(&mut self, reading: &Reading, config: &Config, patience: Duration) -> Result<()> {
         let Some(observed) = reading.observed() else {
             *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
             return Ok(());
@@ -98,7 +101,12 @@ impl FileGuard {
             Some((_, summary)) => branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?,
             None => Some(BTreeSet::new()),
         };
-        Ok(())
+        let branches = match reading.history.workspace() {
+            _ if reading.history.is_reading_workspace() => None,
+            Some((_, summary)) => Some(&summary.branches),
+            None => Some(&Branches::default()),
+        };
+        self.scripts.review(reading.store, config, &observed, branches, patience)
     }
 
     pub fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {
@@ -141,11 +149,16 @@ impl FileGuard {
         let cause = self.branch_pasts.tracer.failure.as_ref();
         let state = cause.map_or("is still being read".into(), |cause| format!("can't be read: {cause}"));
         let message = format!("what this branch adds to the list {state}, so nothing starts yet");
-        self.branch_only.is_none().then(|| Diagnostic::about(&"git".into(), message))
+        self.branch_only.is_none().then(|| Diagnostic::about(&"git".into(), message)).or_else(|| self.scripts.blocker())
     }
 }
 
 impl Session {
+    /// Fails while a script that the config names may be someone else's, as of the last observation.
+    pub fn require_trusted_scripts(&self) -> Result<()> {
+        self.observer.guard.scripts.blocker().map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
     /// Accepts the change with this token. It must be called in the transaction that observed it.
     pub fn trust(&mut self, token: &str) -> Result<UntrustedChange> {
         let Some(change) = self.snapshot.untrusted.changes.iter().find(|change| change.token == token).cloned() else {
@@ -155,6 +168,7 @@ impl Session {
         let guard = &self.observer.guard;
         match change.kind {
             UntrustedKind::Config => config::accept(&self.store, &change.file)?,
+            UntrustedKind::Script => guard.scripts.accept(&self.store)?,
             UntrustedKind::Branch => branch::accept(&self.store)?,
             UntrustedKind::Release => {
                 let is_accepted = |task| guard.losses().any(|loss| loss.task == Some(task));

@@ -18,6 +18,7 @@ impl Session {
         let mut untrusted =
             Untrusted { branch_only: guard.branch_only.clone().unwrap_or_default(), ..Untrusted::default() };
         untrusted.changes.extend(config::waiting_change(&self.store, &self.config.source.name)?);
+        untrusted.changes.extend(guard.scripts.change());
         add_losses(&mut untrusted, guard);
         if let Some((_, summary)) = self.observer.history.workspace() {
             add_branch(&mut untrusted, &self.snapshot, &summary.branches);
