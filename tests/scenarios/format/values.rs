@@ -69,9 +69,16 @@ pub fn assert_all_are_read(workspace: &Workspace) {
         LAST_RECORD_NUMBER LAST_REMOVAL LAST_TASK_KEY NOTIFYING_SINCE PAUSED READINGS REPOSITORIES SETBACKS UNPUSHED
         UNWRITABLE
     );
-    assert_eq!(texts(&database, "SELECT name FROM settings ORDER BY name"), settings.clone().map(|(name, _)| name));
-    let stored = texts(&database, "SELECT value FROM settings ORDER BY name");
-    stored.iter().zip(&settings).for_each(|(stored, (_, read))| assert_kept(stored, read));
+    let since_format_2 = settings!(
+        COMMIT_FETCHES DAEMON_VARIABLES DOUBTS FILES_CHECKPOINT OLDER_COMMITS PRIVATE_TITLES RESTRAINTS SIDE_BRANCH
+        TRUSTED_CONFIGS WAITING_EXPORTS
+    );
+    let names = texts(&database, "SELECT name FROM settings ORDER BY name");
+    assert!(settings.iter().all(|(name, _)| names.contains(name)), "a setting is missing from {names:?}");
+    for (name, stored) in names.iter().zip(texts(&database, "SELECT value FROM settings ORDER BY name")) {
+        let read = settings.iter().chain(&since_format_2).find(|(known, _)| known == name);
+        assert_kept(&stored, &read.unwrap_or_else(|| panic!("nothing reads the setting {name}")).1);
+    }
 }
 
 #[test]
