@@ -10,7 +10,7 @@ const FORM_WORDS: &str = "status state date title context and problem statement 
 rationale background alternatives considered options deciders author accepted approved proposed rejected superseded \
 deprecated draft by on done closed completed finished cancelled canceled updated created \
 january february march april may june july august september october november december \
-상태 날짜 일자 제목 배경 맥락 결정 결정일 작성일 결과 이유 근거 승인 승인됨 채택 채택됨 제안 제안됨 완료 완료일 취소 취소됨";
+summary overview notes 상태 결정사항 사항 내용 결론 요약 개요 메모 날짜 일자 제목 배경 맥락 결정 결정일 작성일 결과 이유 근거 승인 승인됨 채택 채택됨 제안 제안됨 완료 완료일 취소 취소됨";
 
 /// What autopilot itself puts into the records that a judge is shown.
 const OUR_PHRASES: &[&str] = &[
@@ -56,7 +56,7 @@ mod tests {
     use super::*;
 
     const RECORD: &str = "T-260603-30 Colour: **dark blue**,\n  final. 대안 폐기\n\n## Status\n\nAccepted on June 3, 2026\n\n\
-        Date: 2026-06-03T10:30:00Z\n상태: 승인됨 2026년 6월 3일\ntoken=[redacted]\nIts worker finished it: port 8080";
+        Date: 2026-06-03T10:30:00Z\n상태: 승인됨 2026년 6월 3일\n## 결정 사항\ntoken=[redacted]\nIts worker finished it: port 8080";
 
     #[test]
     fn a_quote_may_differ_in_spacing_case_and_emphasis() {
@@ -76,7 +76,7 @@ mod tests {
     fn an_id_a_date_a_form_and_our_own_words_say_nothing() {
         let ids = ["", " ", "final", "T-260603-30", "260603"];
         let dates = ["2026-06-03", "026-06-0", "Date: 2026-06-03T10:30:00Z", "June 3, 2026", "2026년 6월 3일"];
-        let forms = ["Status", "## Status Accepted", "Accept", "Accepted on June 3, 2026", "상태: 승인됨"];
+        let forms = ["Status", "## Status Accepted", "Accept", "Accepted on June 3, 2026", "상태: 승인됨", "결정 사항"];
         let ours = ["[redacted]", "redact", "Its worker finished it", "Its worker"];
         for quote in [&ids[..], &dates, &forms, &ours].concat() {
             assert!(!is_evidence(RECORD, "T-260603-30", quote), "{quote}");

@@ -29,7 +29,8 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
     list.as_written = Vec::new();
     let source = Source { file, lines: &lines, kind: RecordKind::Done };
     let mut entries = Vec::new();
-    for section in sections(&lines) {
+    let sections = sections(&lines);
+    for section in &sections {
         let is_taken = |line: usize| holders[line].is_some();
         // Work is filed under the day on which it was finished.
         for task in section.body.clone().filter_map(|line| holders[line]).filter(|_| section.date.is_some()) {
@@ -44,11 +45,13 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
             Some(heading) => {
                 let end = section.body.clone().find(|&line| is_taken(line)).unwrap_or(section.body.end);
                 let text = [&*composed(lines[heading].words()), &source.text(section.body.start..end)].join("\n");
-                entries.extend(source.entry(&section, heading..end, text.trim_end()));
+                entries.extend(source.entry(section, heading..end, text.trim_end()));
             }
-            None => entries.extend(source.entries(&section, |line| is_taken(line) || lines[line].kind == Kind::Html)),
+            None => entries.extend(source.entries(section, |line| is_taken(line) || lines[line].kind == Kind::Html)),
         }
     }
+    let is_read = |line: usize| holders[line].is_some() || ids::unmistakable(lines[line].words()).is_some();
+    entries.extend(source.lone_headings(&sections, is_read));
     for entry in &mut entries {
         entry.private |= private_lines.binary_search(&(entry.line as usize - 1)).is_ok();
     }

@@ -1,6 +1,10 @@
-//! The context that gives a task's words their meaning: its headings, its parents and its project.
+//! The context that gives a task's words their meaning: its file, its headings, its parents and its project.
 //!
 //! "Wipe the database" is other work under "Production" than under "Staging", but the same under "Today" as under "Next".
+
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{
     TaskFile, dates,
@@ -9,6 +13,10 @@ use super::{
     roles,
 };
 use crate::model::{Digest, Task, identity::words};
+
+/// How many tasks a section has, or has left: `(3)`, `[2/5]`, `(40%)`.
+static COUNT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[(\[][0-9]{1,3}(?:/[0-9]{1,3}|%|개|건)?[)\]]").expect("the pattern is valid"));
 
 /// Names a task's context.
 #[derive(Clone, Copy)]
@@ -40,9 +48,10 @@ impl TaskFile {
 
     fn context_of_section(&self, headings: &[String]) -> Context {
         let subjects: Vec<_> = headings.iter().map(|heading| subject_of(heading)).collect();
+        let file = [self.file.to_lowercase()];
         Context {
-            digest: Digest::of(subjects.iter().flatten()),
-            untitled: Digest::of(subjects.iter().skip(usize::from(self.has_title)).flatten()),
+            digest: Digest::of(file.iter().chain(subjects.iter().flatten())),
+            untitled: Digest::of(file.iter().chain(subjects.iter().skip(usize::from(self.has_title)).flatten())),
         }
     }
 }
@@ -60,6 +69,7 @@ pub fn has_title(lines: &[Line]) -> bool {
 
 /// What a heading says that its tasks are about. Absent if it only says how they stand, or when.
 pub fn subject_of(heading: &str) -> Option<String> {
+    let heading = &*COUNT.replace_all(heading, "");
     let subject = plain(&dates::removed_from(heading));
     let is_weekday = subject.chars().count() == 1 && subject != plain(heading);
     (!subject.is_empty() && !is_weekday && !roles::is_only_a_status(&subject)).then_some(subject)

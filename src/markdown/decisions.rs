@@ -76,6 +76,27 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     Ok(if (is_log || has_entries) && !log.is_one_decision() { log.many() } else { log.one(stem) })
 }
 
+/// The lines of front matter that say something in words, besides the title, the status, the date and who took part.
+fn prose_in<'a>(front_matter: &[Line<'a>]) -> impl Iterator<Item = &'a str> {
+    const FEWEST_WORDS: usize = 3;
+    const OTHER_FIELDS: &[&str] = &[
+        "title",
+        "status",
+        "date",
+        "tags",
+        "author",
+        "authors",
+        "deciders",
+        "decision-makers",
+        "consulted",
+        "informed",
+    ];
+    front_matter.iter().map(|line| line.content.trim_end()).filter(|line| {
+        let (name, value) = field(line).unwrap_or(("", line));
+        !line.starts_with('#') && !is_one_of(name, OTHER_FIELDS) && value.split_whitespace().count() >= FEWEST_WORDS
+    })
+}
+
 struct Log<'a> {
     source: Source<'a>,
     sections: &'a [Section],
@@ -155,6 +176,8 @@ impl<'a> Log<'a> {
         if let Some((_, title)) = properties.find(|(name, _)| *name == "title").filter(|_| !text.starts_with("# ")) {
             text = format!("{}\n\n{text}", composed(title));
         }
+        let unread: Vec<_> = prose_in(&lines[..start]).map(composed).filter(|line| !text.contains(&**line)).collect();
+        text.extend(unread.iter().flat_map(|line| ["\n", line]));
         let first = lines.iter().skip(start).position(|line| line.kind != Kind::Blank).unwrap_or(0);
         let mut record = self.source.record(file.to_string(), &self.sections[0], start + first..lines.len(), text);
         record.section = self.section_from_path(stem, &record.text);

@@ -3,6 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
+    context::subject_of,
     dates,
     document::{Kind, Line, line_number},
     fields::Fields,
@@ -47,6 +48,25 @@ impl Source<'_> {
                 }
             }
             start = end;
+        }
+        records
+    }
+
+    /// A record for each heading that is not `taken` and has nothing under it, if it is a sentence such as "We have left
+    /// Heroku". "Today" is only a section that is empty for now.
+    pub fn lone_headings(&self, sections: &[Section], taken: impl Fn(usize) -> bool) -> Vec<Record> {
+        const FEWEST_WORDS: usize = 3;
+        let mut records = Vec::new();
+        for (index, section) in sections.iter().enumerate() {
+            let Some(heading) = section.heading.filter(|&line| !taken(line)) else { continue };
+            let has_subsections = sections.get(index + 1).is_some_and(|next| next.level > section.level);
+            let is_empty =
+                self.lines[section.body.clone()].iter().all(|line| matches!(line.kind, Kind::Blank | Kind::Rule));
+            let words = composed(self.lines[heading].words());
+            let is_a_sentence = || subject_of(&words).is_some_and(|subject| subject.split(' ').count() >= FEWEST_WORDS);
+            if is_empty && !has_subsections && is_a_sentence() {
+                records.extend(self.entry(section, heading..heading + 1, &words));
+            }
         }
         records
     }

@@ -124,6 +124,17 @@ fn is_label(line: &Line) -> bool {
         || line.indent == 0 && text.len() < 24 && roles::of_heading(text) == Some(Role::Criteria)
 }
 
+/// The words of a label that names something, as `**Shop**`, `Staging:` and a `<summary>` do. A sentence names nothing.
+fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
+    const MOST_WORDS: usize = 3;
+    let text = line.words();
+    if let Some(bold) = text.strip_prefix("**").and_then(|label| label.strip_suffix("**")) {
+        return Some(bold);
+    }
+    let name = if line.kind == Kind::Html { text } else { text.strip_suffix([':', '：'])? };
+    Some(name.trim_matches(['*', '_'])).filter(|name| (1..=MOST_WORDS).contains(&name.split_whitespace().count()))
+}
+
 impl Walk<'_> {
     /// Whether the heading, label or bullet on this line, or one around it, says `#private`.
     fn opens_private_text(&self, line: usize) -> bool {
@@ -233,8 +244,9 @@ impl Walk<'_> {
             if holder.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_)) {
                 inner.enter_section(self.lines[line].words(), self.syntax);
             }
-            let bold = self.lines[line].words().strip_prefix("**").and_then(|label| label.strip_suffix("**"));
-            if let (Some(label), Shape::Label(_), None, None) = (bold, shape, holder, &inner.role) {
+            if let (Some(label), Shape::Label(_), None, None) =
+                (name_in_label(&self.lines[line]), shape, holder, &inner.role)
+            {
                 // Some lists name their projects so.
                 inner.enter_section(label, self.syntax);
             }

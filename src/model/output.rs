@@ -98,13 +98,15 @@ impl BranchCommit {
         self.is_private || has_private_tag(&self.subject)
     }
 
-    /// Whether another commit's message repeats its subject as git does: in a copy, a revert or the log of a merge.
+    /// Whether another commit's message repeats its subject as git and forges do: in a copy, a squash, a revert or the log of a merge.
     pub fn is_repeated_in(&self, message: &str) -> bool {
         let (subject, is_cut) = self.subject.strip_suffix(" …").map_or((self.subject.as_str(), false), |it| (it, true));
         let first_line = message.lines().next().unwrap_or_default();
         let is_copy = if is_cut { first_line.starts_with(subject) } else { first_line == subject };
-        let quotes = ["Revert ", "Reapply ", "Merge "].iter().any(|word| message.starts_with(word));
-        !subject.is_empty() && (is_copy || (quotes && message.contains(subject)))
+        // One word alone may stand in any message.
+        let may_quote = subject.contains(' ')
+            || ["fixup! ", "squash! ", "Revert ", "Reapply ", "Merge "].iter().any(|word| message.starts_with(word));
+        !subject.is_empty() && (is_copy || (may_quote && message.contains(subject)))
     }
 }
 

@@ -15,12 +15,12 @@ const SHAPES: &[(&str, &str)] = &[
     (r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/", r"[A-Za-z0-9/_-]+"),
     (r"://[A-Za-z0-9._%+-]*:", r"[!-.0-?A-~]+@"),
     (r"(?i-u:bearer) +", r"[A-Za-z0-9._~+/=-]*[0-9][A-Za-z0-9._~+/=-]{10,}"),
-    // After a colon comes prose too ("token: expires hourly"), so there the value must hold a digit or a symbol.
+    // After a colon, or in the next cell of a table, comes prose too
+    // ("token: expires hourly"), so there the value must hold a digit or a symbol.
     (NAMED_WITH_COLON, r"(?:[!#-~]{3,}[0-9!#$%&*@][!#-~]{2,}|[!#-~]{5,}[0-9!#$%&*@])"),
     (NAMED_WITH_EQUALS, r"[!#-~]{6,}"),
 ];
-const NAMED_WITH_COLON: &str =
-    r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)["']? ?: *["']?"#;
+const NAMED_WITH_COLON: &str = r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)["']?(?: ?:| *\| *(?:[^:|\n]{1,40}:)?) *["']?"#;
 const NAMED_WITH_EQUALS: &str =
     r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰) ?= ?["']?"#;
 
@@ -51,6 +51,8 @@ mod tests {
             (format!("Authorization: Bearer {tail}"), "Authorization: Bearer [redacted]"),
             ("postgres://app:hunter2@db/shop".into(), "postgres://app:[redacted]@db/shop"),
             ("DB_PASSWORD=correcthorse next".into(), "DB_PASSWORD=[redacted] next"),
+            ("| DB password | hunter3xyz |".into(), "| DB password | [redacted] |"),
+            ("What: password | Value: hunter3xyz".into(), "What: password | Value: [redacted]"),
             ("비번: hunter22 로 접속".into(), "비번: [redacted] 로 접속"),
             ("a\n-----BEGIN RSA PRIVATE KEY-----\nxyz\n-----END RSA PRIVATE KEY-----\nb".into(), "a\n[redacted]\nb"),
         ] {

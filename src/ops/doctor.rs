@@ -150,6 +150,12 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
     let open = session.planned().rows.len();
     all.add("tasks", Health::Ok, format!("{open} open of {}", snapshot.board.entries().len()));
     let records = snapshot.log.records();
+    let most_commits = usize::from(session.config.git.commits);
+    if (1..=records.iter().filter(|logged| logged.record.kind == RecordKind::Commit).count()).contains(&most_commits) {
+        let limit =
+            format!("only the newest {most_commits} of each repository are read; `commits` under [git] sets that");
+        all.add("commits", Health::Ok, limit);
+    }
     match records.iter().filter(|logged| logged.record.kind == RecordKind::Decision).count() {
         0 => all.add(
             "records",

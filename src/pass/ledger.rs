@@ -115,12 +115,14 @@ impl Session {
         };
         let entry = &self.snapshot.board[index];
         let is_closed = self.snapshot.status(entry).is_closed() || self.snapshot.standing(task).closure.is_some();
+        let has_changed = job.runs.first().is_some_and(|run| run.terms.revision != entry.revision_in_context());
         match ending.kind {
             _ if is_closed => {}
-            EndingKind::Done if job.revision != entry.task.revision => {
-                let caveat = "finished as it first read; its words changed while it ran";
+            EndingKind::Done if has_changed => {
+                let change = if job.revision == entry.task.revision { "place" } else { "words" };
+                let caveat = format!("finished as it first read; its {change} changed while it ran");
                 let (kind, text) =
-                    note.map_or((NoteKind::Closed, caveat.into()), |(kind, text)| (kind, format!("{text}; {caveat}")));
+                    note.map_or((NoteKind::Closed, caveat.clone()), |(kind, text)| (kind, format!("{text}; {caveat}")));
                 self.mark(index, status, Some((kind, &text)))?;
             }
             EndingKind::AlreadyDone => return self.close(index, Finding::new(Verdict::Done, Source::Worker, message)),

@@ -4,6 +4,7 @@
 
 mod aftermath;
 mod alerts;
+mod archived_privacy;
 mod contacts;
 mod contexts;
 mod decisions;

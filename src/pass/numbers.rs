@@ -44,6 +44,10 @@ impl Numbers {
             store.set(setting::LAST_REMOVAL, &Some(now))?;
         }
 
+        if store.get(setting::HAS_UNREAD_NOTES)? {
+            self.backdate_notes(store, records)?;
+        }
+
         let logged = records.iter().zip(&places).map(|(found, place)| {
             let KnownRecord { number, first_number, digest, typed, .. } = self.0[&place.location];
             Logged { number, first_number, digest, typed, record: Arc::clone(&found.record) }
@@ -98,6 +102,17 @@ impl Numbers {
         }
         store.set(setting::LAST_RECORD_NUMBER, &last_number)?;
         Ok(recognised)
+    }
+
+    /// Takes the notes to be older than every task and every keep, so that an upgrade closes nothing by itself.
+    fn backdate_notes(&mut self, store: &Store, records: &[Found]) -> Result<()> {
+        let notes = records.iter().filter(|found| found.record.kind == RecordKind::Note);
+        let words: HashSet<_> = notes.map(|found| found.words).collect();
+        for known in self.0.values_mut().filter(|known| words.contains(&known.words)) {
+            known.first_number = 0;
+            store.save_record(known, true)?;
+        }
+        Ok(store.set(setting::HAS_UNREAD_NOTES, &false)?)
     }
 
     /// A task is often copied to the archive before it is deleted from the list. The copy is no newer than the task.

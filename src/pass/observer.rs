@@ -152,6 +152,7 @@ impl Observer {
         if board_is_stale {
             let Sighted { mut entries, touches, has_changed, has_returned } =
                 copies.sightings.update(store, &contents, &mut self.history, policy, now)?;
+            super::archived_privacy::carry_over(store, &mut entries)?;
             self.guard.review_tasks(
                 &Reading { store, history: &self.history, layout, contents: &contents },
                 &mut entries,

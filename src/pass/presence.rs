@@ -38,7 +38,7 @@ pub struct DaemonLock {
 impl DaemonLock {
     pub fn take(session: &mut Session) -> Result<Self> {
         let paths = &session.paths.clone();
-        let path = paths.state.join("daemon.lock");
+        let path = paths.state.join(crate::store::DAEMON_LOCK);
         let lock = File::create(&path).map_err(Error::io(&path))?;
         lock_patiently(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => Error::AlreadyRunning,

@@ -52,7 +52,8 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
     });
     match related.min_by_key(|(kinship, ..)| *kinship) {
         Some((Kinship::SecondPath, state, owner)) => Ok(Paths { state, ..paths.moved_to(owner.root()) }),
-        Some((_, state, owner)) => {
+        Some((kinship, state, owner)) => {
+            let owner = if kinship == Kinship::NewHomeOfList { owner.without_mark()? } else { owner };
             owner.hand_over(&state, &paths.root, folder)?;
             Ok(Paths { state, ..paths })
         }

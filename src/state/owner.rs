@@ -10,9 +10,11 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{FileId, FolderId, Move, mark};
-use crate::store::Store;
+use crate::{model::identity::Sighting, store::Store};
 
 const FILE_NAME: &str = "workspace.json";
+/// Each task is searched for in the whole text of its file, so a long list is taken in parts of this size.
+const MOST_TASKS_SOUGHT: usize = 200;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Owner {
@@ -36,6 +38,8 @@ pub(super) enum Kinship {
     SameMark,
     /// It has replaced the owner at its path and carries on its list, as a fresh clone or a restored backup does.
     Successor,
+    /// The list has been moved into it, out of the owner, which is still there.
+    NewHomeOfList,
 }
 
 impl Owner {
@@ -80,6 +84,9 @@ impl Owner {
                 return Some(Kinship::SameFolder);
             }
         }
+        if self.is_in_place() && has_list_moved(state, self.root(), root) {
+            return Some(Kinship::NewHomeOfList);
+        }
         if is_marked_in_old_place {
             return None;
         }
@@ -112,6 +119,11 @@ impl Owner {
             || (self.folder.is_unique() && neighbours.any(|neighbour| self.folder.is_at(&neighbour.path())))
     }
 
+    /// Disowns the mark, which has stayed behind in a folder that is no longer the workspace.
+    pub(super) fn without_mark(self) -> io::Result<Self> {
+        Ok(Self { mark: Self::new(self.root(), self.folder)?.mark, ..self })
+    }
+
     /// Makes the `folder` at `root` the owner of `state`.
     pub(super) fn hand_over(mut self, state: &Path, root: &Path, folder: FolderId) -> io::Result<()> {
         if let Some(mark_file) = mark::find(root, &self.mark) {
@@ -135,10 +147,21 @@ impl Owner {
 /// Whether the files at `root` hold any task that `state` last saw. In doubt they do, since that lifts no pause.
 fn carries_on_list(state: &Path, root: &Path) -> bool {
     let Ok(tasks) = Store::open(state).and_then(|store| store.sightings()) else { return true };
-    let mut files = tasks.chunk_by(|one, next| one.file == next.file);
-    tasks.is_empty()
-        || files.any(|tasks| {
-            let text = fs::read_to_string(root.join(&*tasks[0].file)).unwrap_or_default();
-            tasks.iter().any(|task| !task.title.is_empty() && text.contains(&task.title))
-        })
+    tasks.is_empty() || tasks.chunks(MOST_TASKS_SOUGHT).any(|some| count_found(some, root) > 0)
+}
+
+/// Whether the task files that `state` last saw have all left `old_root`, and most of their tasks are at `root`.
+fn has_list_moved(state: &Path, old_root: &Path, root: &Path) -> bool {
+    let mut tasks = Store::open(state).and_then(|store| store.sightings()).unwrap_or_default();
+    tasks.truncate(MOST_TASKS_SOUGHT);
+    tasks.iter().all(|task| !old_root.join(&*task.file).exists()) && count_found(&tasks, root) * 2 > tasks.len()
+}
+
+/// How many of these tasks are in the files of the same names at `root`.
+fn count_found(tasks: &[Sighting], root: &Path) -> usize {
+    let in_file = |tasks: &[Sighting]| {
+        let text = fs::read_to_string(root.join(&*tasks[0].file)).unwrap_or_default();
+        tasks.iter().filter(|task| !task.title.is_empty() && text.contains(&task.title)).count()
+    };
+    tasks.chunk_by(|one, next| one.file == next.file).map(in_file).sum()
 }

@@ -19,3 +19,6 @@ CREATE INDEX absent_records ON records (words) WHERE NOT present;
 UPDATE standings
 SET value = json_set(value, '$.keep.revision', lower(hex(tasks.revision)))
 FROM tasks WHERE tasks.key = standings.task AND value -> '$.keep' IS NOT NULL;
+
+-- Format 1 read no notes, so those that are found next may have been there all along.
+INSERT INTO settings SELECT 'has_unread_notes', 'true' WHERE EXISTS (SELECT 1 FROM tasks);

@@ -36,6 +36,8 @@ pub use trust::{ConfigOrigin, SideBranch, TrustedConfig, WaitingConfig};
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];
 
 const FILE_NAME: &str = "autopilot.db";
+/// The file beside the database that a daemon holds locked.
+pub const DAEMON_LOCK: &str = "daemon.lock";
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +46,10 @@ pub enum Error {
     Folder { path: PathBuf, source: io::Error },
     #[error("{} has format {found}, and this release reads up to {}; upgrade autopilot", .path.display(), MIGRATIONS.len())]
     TooNew { path: PathBuf, found: u32 },
+    #[error(
+        "the daemon of an older release (pid {pid}) is still using this workspace's state; stop it, or restart its service"
+    )]
+    OlderDaemon { pid: u32 },
     #[error("{}: {source}{}", .path.display(), advice(.source))]
     Database { path: PathBuf, source: rusqlite::Error },
 }
@@ -127,6 +133,7 @@ impl Store {
         // Two processes that switch to WAL at once fail instead of waiting, so they take turns.
         let turn = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         let _turn = turn.map_err(|source| Error::Folder { path: folder.into(), source })?;
+        self.require_no_older_daemon(folder)?;
         self.batch("PRAGMA journal_mode = WAL")?;
         self.begin()?;
         for migration in &MIGRATIONS[self.format()?..] {
@@ -134,6 +141,18 @@ impl Store {
         }
         self.batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
         self.commit()
+    }
+
+    /// Its statements would fail on the new format, and it would go on running with no way to stop or close anything.
+    fn require_no_older_daemon(&self, folder: &Path) -> Result<()> {
+        if !(1..MIGRATIONS.len()).contains(&self.format()?) {
+            return Ok(());
+        }
+        let lock = std::fs::File::open(folder.join(DAEMON_LOCK));
+        if lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))) {
+            return Err(Error::OlderDaemon { pid: self.get(setting::DAEMON)?.map_or(0, |daemon| daemon.pid) });
+        }
+        Ok(())
     }
 
     /// Takes the write lock, which is also the lock among our own writers of the user's files.

@@ -59,6 +59,10 @@ pub mod setting {
     /// The highest task key and record number ever given. Neither is used twice.
     pub const LAST_TASK_KEY: Setting<i64> = Setting("last_task_key", PhantomData);
     pub const LAST_RECORD_NUMBER: Setting<i64> = Setting("last_record_number", PhantomData);
+    /// The state comes from format 1, and the records have not been read since.
+    pub const HAS_UNREAD_NOTES: Setting<bool> = Setting("has_unread_notes", PhantomData);
+    /// The revisions of the tasks that were private when they were last seen in a list.
+    pub const PRIVATE_TASKS: Setting<BTreeMap<TaskKey, Digest>> = Setting("private_tasks", PhantomData);
     /// By folder: what its repository said when it was last read.
     pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> = Setting("repositories", PhantomData);
     /// By folder, newest first: the commits that have left its summary by their age, and that a task may still need.

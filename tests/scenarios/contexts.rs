@@ -1,6 +1,6 @@
 //! A verdict, a keep and an approval are for a task's words and its context: its headings, parents and project.
 
-use crate::support::{Workspace, assert_has, judge::StandIn, node};
+use crate::support::{UNTIL_RELEASED, Workspace, assert_has, judge::StandIn, node};
 
 const LIST: &str = "## Staging\n- [ ] T001 The cluster\n  - [ ] T002 Its database\n    - [ ] T003 Upgrade Postgres\n";
 
@@ -65,6 +65,42 @@ fn an_approval_ends_in_a_new_context() {
         workspace.once();
         assert_eq!(workspace.started().is_empty(), is_move, "{new}");
     }
+}
+
+#[test]
+fn an_approval_ends_under_another_label_or_in_another_file() {
+    const TASK: &str = "- [ ] T001 Wipe the database\n";
+    for (above, file, new_above, is_move) in [
+        ("Staging:\n", "tasks.md", "Production:\n", true),
+        ("<details><summary>Staging</summary>\n\n", "tasks.md", "<details><summary>Production</summary>\n\n", true),
+        ("", "tasks-production.md", "", true),
+        ("## Staging (3)\n", "tasks.md", "## Staging (2/3)\n", false),
+    ] {
+        let judge = StandIn::new(&[("Wipe", "", "risky")]);
+        let config = format!("[files]\ntasks = ['tasks*.md']\n{}", judge.config());
+        let workspace = Workspace::new(&format!("{above}{TASK}"), &config);
+        workspace.scan();
+        workspace.run(&["approve", "T001"]);
+        workspace.write("tasks.md", "");
+        workspace.write(file, format!("{new_above}{TASK}"));
+        assert_eq!(workspace.scan(), [if is_move { "T001 fresh hold" } else { "T001 fresh dispatch" }], "{new_above}");
+    }
+}
+
+#[test]
+fn a_task_that_is_moved_as_it_runs_is_not_on_record_as_done_in_its_new_place() {
+    let judge = StandIn::new(&[]);
+    let workspace = Workspace::new(
+        "## Staging\n- [ ] T001 Upgrade\n",
+        &format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, UNTIL_RELEASED)),
+    );
+    let _daemon = workspace.daemon();
+    workspace.wait_for_starts(1);
+    workspace.wait_for_line("[~]");
+    workspace.replace("Staging", "Production");
+    workspace.release();
+    workspace.wait_for_line("its place changed while it ran");
+    assert_eq!(workspace.json(&["status"])["records"], 0);
 }
 
 #[test]

@@ -184,3 +184,16 @@ fn a_pause_that_the_daemon_would_not_see_is_refused() {
     assert_eq!(output.status.code(), Some(1));
     assert_has(String::from_utf8_lossy(&output.stderr), "run this with the daemon's HOME and AUTOPILOT_STATE_DIR");
 }
+
+#[test]
+fn a_pause_follows_a_list_that_is_moved_into_another_folder() {
+    let workspace = Workspace::new("- [ ] T001 Paint\n", "");
+    workspace.scan();
+    workspace.run(&["pause"]);
+    workspace.write("planning/tasks.md", "- [ ] T001 Paint\n");
+    std::fs::remove_file(workspace.path("tasks.md")).unwrap();
+    assert!(workspace.json(&["-C", "planning", "status"])["paused_since"].is_string());
+    workspace.write("tasks.md", "- [ ] Other work\n");
+    assert!(workspace.json(&["status"])["paused_since"].is_null());
+    assert!(workspace.json(&["-C", "planning", "status"])["paused_since"].is_string());
+}

@@ -40,6 +40,10 @@ fn a_decision_is_read_wherever_it_is_written() {
     for (file, text) in [
         ("tasks.md", format!("{HEROKU}\n## 메모\n\n- We have left Heroku\n")),
         ("tasks.md", format!("We have left Heroku.\n\n{HEROKU}")),
+        ("tasks.md", format!("{HEROKU}- [?] Ask Kim\n  - Answer: we have left Heroku\n")),
+        ("tasks.md", format!("{HEROKU}## Open questions\n- [ ] Where?\n  답: we have left Heroku\n")),
+        ("done.md", "## We have left Heroku\n".into()),
+        ("decision-log/a.md", "---\ndecision: We have left Heroku\n---\n# Hosting\n".into()),
         ("decision-log/0007-leave/index.md", "# We have left Heroku\n".into()),
         ("decision-log/hosting/README.md", "We have left Heroku\n".into()),
         ("decision-log/README.md", "# Our decisions\n\n- We have left Heroku\n".into()),
@@ -71,6 +75,21 @@ fn a_private_note_reaches_no_judge() {
     let workspace = judged(&format!("{HEROKU}\n**Legal** #private\n- We have left Heroku\n"), &judge);
     assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
     assert!(judge.take().iter().all(|asked| asked.records.is_empty()));
+}
+
+#[test]
+fn a_task_stays_private_in_the_archive_until_it_is_not_so_in_the_list() {
+    for (heading, count) in [("## HR #private\n", 0), ("## HR\n", 1)] {
+        let judge = StandIn::new(&[]);
+        let workspace = judged(&format!("{HEROKU}## HR #private\n- [x] Let Kim go\n"), &judge);
+        workspace.scan();
+        workspace.replace("## HR #private\n", heading);
+        workspace.run(&["status"]);
+        workspace.write("done.md", "- [x] Let Kim go\n");
+        workspace.replace("- [x] Let Kim go\n", "");
+        workspace.scan();
+        assert_eq!(judge.take().iter().map(|asked| asked.records.len()).sum::<usize>(), count, "{heading}");
+    }
 }
 
 #[test]

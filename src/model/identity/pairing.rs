@@ -30,6 +30,7 @@ pub fn identify(known: &[Sighting], seen: &[Seen]) -> Vec<Option<usize>> {
         |new| Some((&*new.task.file, new.task.revision, new.place)),
     );
     pairs.by(|old| Some((&*old.file, old.revision)), |new| Some((&*new.task.file, new.task.revision)));
+    pairs.by_title_if_renumbered();
     pairs.by(|old| Some((&*old.file, written(&old.id)?)), |new| Some((&*new.task.file, written(new.id())?)));
     pairs.by(|old| Some(old.revision), |new| Some(new.task.revision));
     pairs.by(|old| old.open_revision, |new| Some(new.task.revision));
@@ -96,6 +97,18 @@ impl<'a> Pairs<'a> {
         }
         self.new.retain(|&new| self.found[new].is_none());
         self.old.retain(|&old| !self.taken[old]);
+    }
+
+    /// When a task is inserted into a numbered list or taken out, the ids move on to other tasks. The titles stay.
+    fn by_title_if_renumbered(&mut self) {
+        let old_ids: HashSet<_> = self.old.iter().filter_map(|&old| written(&self.known[old].id)).collect();
+        let new_ids: HashSet<_> = self.new.iter().filter_map(|&new| written(self.seen[new].id())).collect();
+        let of_old = |old: &'a Sighting| old.gone.is_none().then_some((&*old.file, old.title.as_str()));
+        let of_new = |new: &'a Seen<'a>| Some((&*new.task.file, new.title()));
+        // A task that has kept its id comes first, since several may have one title.
+        self.by(|old| Some((of_old(old)?, written(&old.id)?)), |new| Some((of_new(new)?, written(new.id())?)));
+        self.by(|old| of_old(old).filter(|_| new_ids.contains(old.id.as_str())), of_new);
+        self.by(of_old, |new| of_new(new).filter(|_| old_ids.contains(new.id())));
     }
 
     /// Pairs a task that has just appeared with one that has just left its file, where it reads like an edit of it.

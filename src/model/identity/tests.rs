@@ -52,6 +52,15 @@ fn a_task_with_another_subject_is_not_an_edit_of_one_that_was_deleted() {
 }
 
 #[test]
+fn a_task_is_followed_by_its_title_when_the_list_is_renumbered() {
+    let before = ["~|1.1|Send the newsletter", " |1.2|Pay the rent"];
+    let inserted = [" |1.1|Add a login page", "~|1.2|Send the newsletter", " |1.3|Pay the rent"];
+    assert_eq!(traced(&before, &inserted), [None, Some(0), Some(1)]);
+    assert_eq!(traced(&inserted, &before), [Some(1), Some(2)]);
+    assert_eq!(traced(&["x|T1|Send it"], &[" |T1|Add a login page", " |T2|Send it"]), [None, Some(0)]);
+}
+
+#[test]
 fn identical_tasks_keep_their_order_when_one_is_marked() {
     assert_eq!(
         traced(&[" ||Update deps", " ||Update deps"], &["~||Update deps", " ||Update deps"]),

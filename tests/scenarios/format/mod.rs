@@ -44,6 +44,26 @@ fn a_workspace_finds_its_state_where_it_left_it() {
 }
 
 #[test]
+fn state_that_an_older_daemon_is_using_is_left_as_it_is() {
+    let workspace = released();
+    let lock = fs::File::create(workspace.state().unwrap().join("daemon.lock")).unwrap();
+    lock.lock().unwrap();
+    assert_has(workspace.error(&["status"]), "the daemon of an older release");
+    assert_eq!(texts(&database(&workspace), "SELECT 'format ' || user_version FROM pragma_user_version"), ["format 1"]);
+    drop(lock);
+    workspace.run(&["status"]);
+}
+
+#[test]
+fn a_note_that_the_first_release_did_not_read_is_as_old_as_any_task() {
+    let (workspace, judge) = (released(), judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]));
+    workspace.configure(&judge.config());
+    workspace.write("tasks.md", format!("Everything is off.\n\n{}", workspace.read("tasks.md")));
+    let rows = workspace.scan().join("\n");
+    assert!(rows.contains("GS-16 fresh") && rows.contains("GS-17 unsure") && !rows.contains("superseded"), "{rows}");
+}
+
+#[test]
 fn no_stored_value_loses_a_field() {
     values::assert_all_are_read(&released());
 }
