@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Closure, Digest, Entry, Evidence, Finding, Log, Logged, RecordNumber, Snapshot, identity::is_same_work};
+use super::{
+    Board, Closure, Digest, Entry, Evidence, Finding, Log, Logged, RecordNumber, Snapshot,
+    identity::{is_respelling, is_same_work},
+};
 
 /// A person overruled the gate on a task, as it read and where it stood, until new evidence comes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +18,9 @@ pub struct Keep {
     /// See [`Entry::new_context`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Digest>,
+    /// The same in words, so that a typo that is mended in a heading can be told from a move.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub outline: String,
     /// The newest record at the time.
     pub through: RecordNumber,
     pub grounds: Vec<Evidence>,
@@ -42,9 +48,21 @@ impl Keep {
     }
 
     /// Whether the task is still the work that was kept.
-    pub fn is_for(&self, entry: &Entry) -> bool {
+    pub fn is_for(&self, board: &Board, entry: &Entry) -> bool {
+        let is_in_place = self.context == entry.new_context || self.is_only_respelled(board, entry);
         let has_same_words = self.revision == entry.task.revision && self.title == entry.task.title;
-        self.context == entry.new_context && (has_same_words || is_same_work(&self.title, &entry.task.title))
+        is_in_place && (has_same_words || is_same_work(&self.title, &entry.task.title))
+    }
+
+    fn is_only_respelled(&self, board: &Board, entry: &Entry) -> bool {
+        let outline = outline_of(board, entry);
+        let Some((old, new)) = self.outline.split_once('\n').zip(outline.split_once('\n')) else { return false };
+        old.0 == new.0 && is_respelling(old.1, new.1)
+    }
+
+    /// Notes where the task stands, which must be the context that was kept.
+    pub fn note_outline(&mut self, board: &Board, entry: &Entry) {
+        self.outline = outline_of(board, entry);
     }
 
     /// Sets aside the evidence of a finding, the `suspects` behind it, and what the task's `earlier` keep did.
@@ -76,10 +94,16 @@ impl Keep {
     }
 }
 
+/// A line with the task's file and `project:` word, then one with its headings and parents.
+fn outline_of(board: &Board, entry: &Entry) -> String {
+    let project = entry.task.words.project.as_deref().unwrap_or_default();
+    format!("{} {project}\n{}", entry.task.file, board.outline_above(entry).join(" "))
+}
+
 impl Snapshot {
     /// The keep that is in force for a task.
     pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
-        self.standing(entry.key).keep.as_ref().filter(|keep| keep.is_for(entry))
+        self.standing(entry.key).keep.as_ref().filter(|keep| keep.is_for(&self.board, entry))
     }
 
     /// Whether a person has overruled, for this task, the evidence with this revision.

@@ -43,6 +43,7 @@ impl Session {
 
     fn save_keep(&self, index: usize, finding: &Finding, mut keep: Keep) -> Result<()> {
         let entry = &self.snapshot.board[index];
+        keep.note_outline(&self.snapshot.board, entry);
         keep.overrule(finding, self.snapshot.keep(entry), self.gate().suspects(entry));
         self.store.update_standing(entry.key, |standing| standing.keep = Some(keep))?;
         if finding.verdict.is_adverse() { self.remember_choice(index, false) } else { Ok(()) }
@@ -61,7 +62,7 @@ impl Session {
         let keep = Keep::of_closed(closure);
         let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
         match closure.finding.source {
-            _ if !keep.is_for(entry) => None,
+            _ if !keep.is_for(&snapshot.board, entry) => None,
             Source::Person if closure.finding.evidence.is_empty() => None,
             Source::Parent if is_parent_back => None,
             _ => Some((closure.finding.clone(), keep)),

@@ -55,6 +55,17 @@ fn a_keep_ends_in_a_new_context() {
 }
 
 #[test]
+fn a_keep_outlasts_a_typo_that_is_mended_in_a_heading() {
+    let judge = StandIn::new(&[("palettes", "Navy is final", "superseded")]);
+    let workspace = judged("## Landng page\n- [ ] T001 Sketch palettes\n", &judge);
+    workspace.write("decision-log/a.md", "Navy is final\n");
+    workspace.once();
+    workspace.run(&["keep", "T001"]);
+    workspace.replace("Landng", "Landing");
+    assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
+}
+
+#[test]
 fn an_approval_ends_in_a_new_context() {
     for (old, new, is_move) in each_edit() {
         let judge = StandIn::new(&[("Postgres", "", "risky")]);

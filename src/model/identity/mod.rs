@@ -10,7 +10,7 @@ use std::sync::Arc;
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::HashMap;
 pub use pairing::identify;
-pub use titles::{is_same_work, may_be_same_work, words};
+pub use titles::{is_respelling, is_same_work, may_be_same_work, words};
 
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 

@@ -106,6 +106,7 @@ fn a_title_names_the_same_work_until_a_word_is_replaced() {
     assert!(
         is_same_work("상단 배너를 바꾸기", "상단배너를 바꾸기") && is_same_work("상단 배너 교체", "상단 배너를 교체")
     );
+    assert!(!is_same_work("Wipe the disks of cluster A", "Wipe the disks of cluster B"));
     assert!(!is_same_work("메인 화면 상단 배너 교체", "메인 화면 하단 배너 교체"));
 }
 

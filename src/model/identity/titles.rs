@@ -14,8 +14,8 @@ const SHORTEST_MISTYPED_WORD: usize = 5;
 /// Comparing is quadratic, so these bound it, in letters and in words.
 const LONGEST_WORD: usize = 64;
 const MOST_WORDS: usize = 200;
-/// Words that can come and go without changing what is to be done.
-const ARTICLES: &[&str] = &["a", "an", "the", "our", "my", "its", "this", "that"];
+/// Words that can come and go without changing what is to be done. "A" is not among them, since it may be a name.
+const ARTICLES: &[&str] = &["an", "the", "our", "my", "its", "this", "that"];
 /// Words that can stand in for one another. "On" can't simply be left out of account, since "off" may replace it.
 const SMALL_WORDS: &[&str] = &["of", "for", "in", "on", "at", "other", "more", "further"];
 const PARTICLES: &[&str] = &["을", "를", "이", "가", "은", "는", "의", "에", "에서", "도"];
@@ -34,12 +34,23 @@ pub fn is_same_work(old: &str, new: &str) -> bool {
     }
     let is_alike = old == new[..old.len().min(new.len())] || text_likeness(&old_text, &new_text) >= REWORDED;
     let (removed, added) = difference(&old, &new);
-    let is_mended = |word: &&str, others: &[&str]| others.iter().any(|other| is_spelling_of(word, other));
-    let has_lost_a_word = !removed.iter().all(|word| is_mended(word, &added));
-    let has_gained_a_word = !added.iter().all(|word| is_mended(word, &removed));
+    let has_lost_a_word = !are_all_respelled(&removed, &added);
+    let has_gained_a_word = !are_all_respelled(&added, &removed);
     // Korean is often spaced in more than one way.
     let is_respaced = old.concat() == new.concat();
     is_respaced || is_alike && !(has_lost_a_word && has_gained_a_word)
+}
+
+/// Whether two texts differ in the spelling of some words, and in nothing else.
+pub fn is_respelling(old: &str, new: &str) -> bool {
+    let old = subject_words(old);
+    let new = subject_words(new);
+    let (removed, added) = difference(&old, &new);
+    !removed.is_empty() && are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed)
+}
+
+fn are_all_respelled(words: &[&str], spellings: &[&str]) -> bool {
+    words.iter().all(|word| spellings.iter().any(|spelling| is_spelling_of(word, spelling)))
 }
 
 /// Whether a title may be an edit of `old`, where the safe guess is that it is. Another number names other work.
