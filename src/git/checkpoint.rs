@@ -53,6 +53,19 @@ impl Checkpoint {
         self.reflog == other.reflog && self.stash == other.stash
     }
 
+    pub fn has_reflog(&self) -> bool {
+        self.reflog.is_some()
+    }
+
+    pub fn has_stash(&self) -> bool {
+        self.stash_length() > 0
+    }
+
+    /// It grows with each entry that is made, and shrinks with each that is dropped.
+    pub(super) fn stash_length(&self) -> u64 {
+        self.stash.map_or(0, |stash| stash.length)
+    }
+
     /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the index, and then moves
     /// `HEAD`, and it holds no lock between the last two steps.
     pub fn index_ahead_since(&self) -> Option<Time> {

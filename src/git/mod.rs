@@ -22,6 +22,7 @@ pub use provenance::{Author, Provenance};
 pub use repository::Repository;
 pub use share::Draft;
 pub use summary::{Landed, Query, Summary};
+pub use trace::Inquiry;
 
 /// The full name of a commit or a blob.
 pub type Oid = String;

@@ -11,8 +11,17 @@ pub enum Author {
     /// It was written elsewhere and taken in on purpose: pulled from the main branch's upstream, or copied from another
     /// branch and committed here.
     Adopted,
-    /// A switch, a reset, a stash or the like.
+    /// It came out of a stash that was made before the checkpoint, so whoever had made it by then is its author.
+    Stashed,
+    /// A switch, a reset, the making of a stash or the like.
     Git,
+}
+
+impl Author {
+    /// For a caller that does not remember whose changes have gone into the stash.
+    pub fn may_be_git(self) -> bool {
+        matches!(self, Self::Stashed | Self::Git)
+    }
 }
 
 /// The versions that a file has gone through since a checkpoint, each as a `T`.
@@ -41,7 +50,9 @@ pub(super) struct Steps {
     pub unstaged: Uncommitted,
     /// Whether git may have thrown uncommitted edits away.
     pub has_discarded: bool,
-    /// What the commits on other branches and in the stash did.
+    /// What is staged comes from `git merge --squash`.
+    pub is_squashing: bool,
+    /// What the commits on other branches did.
     pub elsewhere: Vec<Diff>,
     /// What the upstream has that `HEAD` has yet to take in.
     pub incoming: Option<Diff>,
@@ -55,13 +66,26 @@ pub(super) struct Move {
     pub is_commit: bool,
     /// For a merge, what it took in from the upstream.
     pub pulled: Option<Diff>,
+    /// What the commits that it brought did, as opposed to those that it left behind. Absent for a revert.
+    pub onward: Option<Diff>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Uncommitted {
     pub diff: Diff,
-    /// It leads to a version that git had already, and git was at work when it was made.
-    pub is_restored: bool,
+    pub source: Source,
+}
+
+/// Where an uncommitted version came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Source {
+    #[default]
+    Edit,
+    /// A stash that was both made and applied since the checkpoint, as by `git pull --autostash`.
+    NewStash,
+    OldStash,
+    /// Git had it already, and was at work when it was written.
+    Restored,
 }
 
 impl<T> Provenance<T> {
@@ -87,10 +111,10 @@ impl<T> Provenance<T> {
     pub fn author(&self, has_change: impl Fn(&T) -> bool) -> Author {
         let Steps { staged, unstaged, incoming, elsewhere, has_discarded, .. } = &self.steps;
         let makes = |diff: &Diff| self.makes(diff, &has_change);
-        let is_git = if makes(&unstaged.diff) {
-            unstaged.is_restored
+        let source = if makes(&unstaged.diff) {
+            unstaged.source
         } else if makes(&staged.diff) {
-            staged.is_restored || elsewhere.iter().any(makes)
+            staged.source
         } else if let Some(author) = self.author_in_head(&has_change) {
             return author;
         } else {
@@ -99,12 +123,34 @@ impl<T> Provenance<T> {
         };
         // A pull writes the file and the index before it moves `HEAD`.
         if incoming.iter().any(makes) {
-            Author::Adopted
-        } else if is_git {
-            Author::Git
-        } else {
-            Author::Hand
+            return Author::Adopted;
         }
+        let is_plain_edit = makes(&unstaged.diff) && source == Source::Edit;
+        if !is_plain_edit && elsewhere.iter().any(makes) {
+            return Author::Git;
+        }
+        match source {
+            Source::Edit | Source::NewStash => Author::Hand,
+            Source::OldStash => Author::Stashed,
+            Source::Restored => Author::Git,
+        }
+    }
+
+    /// Whether git made a change by going back on an edit, and not by bringing in a commit that makes it.
+    pub fn is_undoing(&self, has_change: impl Fn(&T) -> bool) -> bool {
+        let makes = |diff: &Diff| self.makes(diff, &has_change);
+        let is_brought_in = if has_change(self.committed()) {
+            let last = self.steps.moves.iter().rfind(|step| makes(&step.diff));
+            last.is_some_and(|step| step.onward.iter().any(makes))
+        } else {
+            self.steps.is_squashing && makes(&self.steps.staged.diff)
+        };
+        !is_brought_in && self.author(&has_change).may_be_git()
+    }
+
+    /// The versions before and after each of the newest commits that other branches have made to the file.
+    pub fn elsewhere(&self) -> impl Iterator<Item = (&T, &T)> {
+        self.steps.elsewhere.iter().map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
     }
 
     /// Who brought a change into `HEAD`. Absent if it was there before the checkpoint.

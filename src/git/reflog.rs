@@ -23,6 +23,7 @@ pub(super) enum Operation {
     Merge,
     /// It may have thrown uncommitted edits away. A stash is logged as one.
     Reset,
+    Revert,
     Other,
 }
 
@@ -41,6 +42,12 @@ impl Repository {
             Ok(bytes)
         };
         Some(parse(&String::from_utf8_lossy(&read().ok()?)))
+    }
+
+    /// Whether the stash, which all work trees share, has gained an entry with no sign that it was made in this one.
+    pub fn may_have_stashed_elsewhere(&self, since: &Checkpoint) -> bool {
+        let has_reset = || self.head_moves_since(since).iter().flatten().any(|it| it.operation == Operation::Reset);
+        self.checkpoint().stash_length() > since.stash_length() && !has_reset()
     }
 }
 
@@ -71,6 +78,7 @@ fn operation(action: &str) -> Operation {
         ("commit" | "commit (initial)" | "commit (amend)", _) => Operation::Commit,
         ("commit (merge)", _) | (_, "merge" | "pull" | "rebase") => Operation::Merge,
         (_, "reset") => Operation::Reset,
+        (_, "revert") => Operation::Revert,
         _ => Operation::Other,
     }
 }

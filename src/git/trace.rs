@@ -8,7 +8,7 @@ use super::{
     Branch, Checkpoint, Error, Oid, Provenance, Repository, Result,
     checkpoint::FileStamp,
     log::literally,
-    provenance::{Diff, Move, Steps, Uncommitted, Version},
+    provenance::{Diff, Move, Source, Steps, Uncommitted, Version},
     reflog::{HeadMove, Operation},
 };
 use crate::model::Time;
@@ -16,6 +16,8 @@ use crate::model::Time;
 /// Each version is read and parsed, so these bound the work. What lies further back is put down to git.
 const MOST_MOVES: usize = 50;
 const MOST_COMMITS_ELSEWHERE: usize = 20;
+/// A stash holds what was written in a work tree, so it is nobody else's commit.
+const ALL_BUT_THE_STASH: [&str; 4] = ["--ignore-missing", "--exclude=refs/stash", "--all", "FETCH_HEAD"];
 /// Git makes a file anew each time. One that was written this long after it was made was edited in place.
 const LONGEST_WRITE: Duration = Duration::from_secs(1);
 
@@ -30,6 +32,15 @@ struct IndexEntry {
     modified: Option<Time>,
 }
 
+/// What is wanted of a file's past.
+#[derive(Clone, Default)]
+pub struct Inquiry {
+    pub since: Checkpoint,
+    pub main: Option<Branch>,
+    /// Other branches' versions are read even for what looks like a plain edit, which may lie on top of one of them.
+    pub is_wary_of_edits: bool,
+}
+
 struct Tracer<'a> {
     repository: &'a Repository,
     file: &'a String,
@@ -40,16 +51,12 @@ struct Tracer<'a> {
 
 impl Repository {
     /// How `file` has come to be as it is. A version's text is absent where there was no such file.
-    pub async fn trace(
-        &self,
-        file: &String,
-        since: &Checkpoint,
-        main: Option<&Branch>,
-    ) -> Result<Provenance<Option<String>>> {
+    pub async fn trace(&self, file: &String, inquiry: &Inquiry) -> Result<Provenance<Option<String>>> {
+        let main = inquiry.main.as_ref();
         let upstream = main.and_then(|main| main.upstream.as_ref()?.tip.as_deref());
         let mut tracer = Tracer { repository: self, file, upstream, blobs: Vec::new() };
         let text = fs::read(self.top.join(file)).ok();
-        let mut steps = tracer.steps(since, text.as_deref()).await?;
+        let mut steps = tracer.steps(inquiry, text.as_deref()).await?;
         for tip in main.map(|main| main.tip.as_str()).into_iter().chain(upstream) {
             steps.on_main.push(tracer.version_in(tip).await?);
         }
@@ -67,10 +74,11 @@ impl Repository {
 }
 
 impl Tracer<'_> {
-    async fn steps(&mut self, since: &Checkpoint, text: Option<&[u8]>) -> Result<Steps> {
+    async fn steps(&mut self, inquiry: &Inquiry, text: Option<&[u8]>) -> Result<Steps> {
+        let since = &inquiry.since;
         let now = self.repository.checkpoint();
         let head_moves = self.repository.head_moves_since(since).unwrap_or_default();
-        let (moves, is_cut_short) = self.moves(&head_moves).await?;
+        let (moves, is_cut_short) = self.moves(&head_moves, since).await?;
         let entry = self.index_entry().await?;
         let blob = self.hash(text).await?;
 
@@ -81,11 +89,14 @@ impl Tracer<'_> {
         let may_be_gits = !self.is_edited_in_place();
         let written = FileStamp::of(&self.repository.top.join(self.file)).map(|stamp| stamp.modified);
         let has_git_worked_since = now.folder.map(|folder| folder.modified) >= written;
-        let is_unstaged_restored = unstaged.before != unstaged.after
-            && may_be_gits
-            && has_git_worked_since
-            && self.blobs_named(blob.iter().cloned()).await?.iter().any(Option::is_some);
+        let is_unstaged = unstaged.before != unstaged.after;
+        let unstaged_source = if is_unstaged && may_be_gits && has_git_worked_since {
+            self.source_of(&blob, since, &now).await?
+        } else {
+            Source::Edit
+        };
         let is_staged_restored = is_staged && self.is_in_a_commit(&entry.blob).await?;
+        let staged_source = if is_staged_restored { Source::Restored } else { Source::Edit };
 
         // `git restore FILE` leaves no trace but a new time in the index. So do `git add` and `git commit`, which are a
         // person's, and `git status` after an edit by hand, which can be told only if that was made in place.
@@ -94,19 +105,45 @@ impl Tracer<'_> {
         let is_checked_out = is_refreshed && !is_added && (may_be_gits || entry.modified != written);
         let is_reset = now.stash != since.stash || head_moves.iter().any(|it| it.operation == Operation::Reset);
 
+        let is_stashed = matches!(unstaged_source, Source::NewStash | Source::OldStash);
+        let may_be_from_elsewhere = is_added || is_stashed || (is_unstaged && inquiry.is_wary_of_edits);
+
         Ok(Steps {
             moves,
-            staged: Uncommitted { diff: staged, is_restored: is_staged_restored },
-            unstaged: Uncommitted { diff: unstaged, is_restored: is_unstaged_restored },
+            staged: Uncommitted { diff: staged, source: staged_source },
+            unstaged: Uncommitted { diff: unstaged, source: unstaged_source },
             has_discarded: is_checked_out || is_reset || is_cut_short,
-            elsewhere: if is_added { self.diffs_elsewhere().await? } else { Vec::new() },
+            is_squashing: self.repository.own.join("SQUASH_MSG").exists(),
+            elsewhere: if may_be_from_elsewhere { self.diffs_elsewhere().await? } else { Vec::new() },
             incoming: self.taken_from_upstream("HEAD", self.upstream.unwrap_or_default()).await?,
             on_main: Vec::new(),
         })
     }
 
+    /// Where a version came from that git may have written.
+    async fn source_of(&self, blob: &Blob, since: &Checkpoint, now: &Checkpoint) -> Result<Source> {
+        let is_known = self.blobs_named(blob.iter().cloned()).await?.iter().any(Option::is_some);
+        if !is_known {
+            return Ok(Source::Edit);
+        }
+        if self.is_in_a_commit(blob).await? {
+            return Ok(Source::Restored);
+        }
+        // A stash that has been popped has no name left. But HEAD has moved, or the stash's log has come and gone.
+        let logs_changed = FileStamp::of(&self.repository.common.join("logs/refs")).map(|stamp| stamp.modified);
+        let may_have_stashed = !now.has_same_logs(since) || logs_changed > since.folder.map(|folder| folder.modified);
+        let has_dropped_older = now.stash_length() < since.stash_length();
+        Ok(if may_have_stashed && !has_dropped_older {
+            Source::NewStash
+        } else if since.has_stash() {
+            Source::OldStash
+        } else {
+            Source::Restored
+        })
+    }
+
     /// Those that changed the file, and whether older ones were left out.
-    async fn moves(&mut self, head_moves: &[HeadMove]) -> Result<(Vec<Move>, bool)> {
+    async fn moves(&mut self, head_moves: &[HeadMove], since: &Checkpoint) -> Result<(Vec<Move>, bool)> {
         let commits = head_moves.iter().flat_map(|it| [&it.from, &it.to]);
         let names: Vec<_> = commits.map(|commit| format!("{commit}:{}", self.file)).collect();
         let blobs = self.blobs_named(names).await?;
@@ -119,7 +156,14 @@ impl Tracer<'_> {
                 _ => None,
             };
             let diff = Diff { before: self.version(blobs[0].clone()), after: self.version(blobs[1].clone()) };
-            moves.push(Move { diff, is_commit: head_move.operation == Operation::Commit, pulled });
+            // With no checkpoint there is no earlier look whose edits could have been undone.
+            let base = match head_move.operation {
+                Operation::Commit | Operation::Revert => None,
+                _ if !since.has_reflog() => None,
+                _ => self.version_in_common(&head_move.from, &head_move.to).await?,
+            };
+            let onward = base.map(|before| Diff { before, after: diff.after });
+            moves.push(Move { diff, is_commit: head_move.operation == Operation::Commit, pulled, onward });
         }
         Ok((moves, left_out > 0))
     }
@@ -127,31 +171,26 @@ impl Tracer<'_> {
     /// What the upstream's commits that `to` has, and `from` lacks, did to the file.
     async fn taken_from_upstream(&mut self, from: &str, to: &str) -> Result<Option<Diff>> {
         let Some(upstream) = self.upstream else { return Ok(None) };
-        let mut versions = Vec::new();
-        for commit in [from, to] {
-            match self.repository.git("merge-base").args([commit, upstream]).text().await {
-                Ok(base) => versions.push(self.version_in(&base).await?),
-                // They have no commit in common.
-                Err(Error::Failed { .. }) => return Ok(None),
-                Err(error) => return Err(error),
-            }
+        let Some(before) = self.version_in_common(from, upstream).await? else { return Ok(None) };
+        let after = self.version_in_common(to, upstream).await?;
+        Ok(after.map(|after| Diff { before, after }))
+    }
+
+    /// The version in the newest commit that both have. Absent if they have none in common.
+    async fn version_in_common(&mut self, one: &str, other: &str) -> Result<Option<Version>> {
+        match self.repository.git("merge-base").args([one, other]).text().await {
+            Ok(base) => self.version_in(&base).await.map(Some),
+            Err(Error::Failed { .. }) => Ok(None),
+            Err(error) => Err(error),
         }
-        Ok(Some(Diff { before: versions[0], after: versions[1] }))
     }
 
     async fn diffs_elsewhere(&mut self) -> Result<Vec<Diff>> {
         let log = self
             .repository
             .git("log --format= --raw --no-abbrev --no-renames --full-history --diff-merges=first-parent");
-        let log = log.args([
-            &format!("-{MOST_COMMITS_ELSEWHERE}"),
-            "--ignore-missing",
-            "--all",
-            "FETCH_HEAD",
-            "--not",
-            "HEAD",
-            "--",
-        ]);
+        let log =
+            log.args([format!("-{MOST_COMMITS_ELSEWHERE}")]).args(ALL_BUT_THE_STASH).args(["--not", "HEAD", "--"]);
         let listing = log.args(literally(slice::from_ref(self.file))).text().await?;
         let blob = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
         let mut diffs = Vec::new();
@@ -165,10 +204,9 @@ impl Tracer<'_> {
 
     async fn is_in_a_commit(&self, blob: &Blob) -> Result<bool> {
         let Some(blob) = blob else { return Ok(false) };
-        let log = self
-            .repository
-            .git("log -1 --format=%H --all --full-history")
-            .args([&format!("--find-object={blob}"), "--"]);
+        let log = self.repository.git("log -1 --format=%H --full-history").args(ALL_BUT_THE_STASH);
+        // A commit that HEAD has lately left, as by a reset, may be on no branch.
+        let log = log.args(["ORIG_HEAD", &format!("--find-object={blob}"), "--"]);
         Ok(!log.args(literally(slice::from_ref(self.file))).bytes().await?.is_empty())
     }
 

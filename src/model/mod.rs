@@ -16,6 +16,7 @@ mod log;
 mod measurement;
 mod memory;
 mod notice;
+pub mod obstacles;
 mod output;
 mod prompt;
 mod record;
@@ -56,8 +57,8 @@ pub use standing::{Closure, Edit, Grant, PastJob, Standing};
 pub use task::{Change, Note, NoteKind, Premise, Status, Task, Words};
 pub use trouble::{Trouble, TroubleKind};
 pub use trust::{
-    HoldingRecord, Presence, PrivateTitle, RestrainedTask, Restraint, Untrusted, UntrustedChange, UntrustedKind,
-    branch_key,
+    HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint, Untrusted,
+    UntrustedChange, UntrustedKind, branch_key,
 };
 pub use verdict::{Action, Coverage, Evidence, Finding, Source, Verdict, Work};
 

@@ -1,12 +1,16 @@
 //! What git or a job has changed, and a person has yet to accept.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use chrono::NaiveDate;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostic, Digest, Evidence, Log, Record, Status, Task, TaskKey};
+use super::{Diagnostic, Digest, Evidence, Log, Record, Status, Task, TaskKey, obstacles};
 
 /// What the planner and the views must know of the changes that are not trusted.
 #[derive(Debug, Default)]
@@ -59,7 +63,7 @@ impl UntrustedChange {
     }
 }
 
-/// Names a task's words and whether it is closed, which is what a branch can say about it.
+/// Names a task on a branch, by its words and whether it is closed.
 pub fn branch_key(revision: Digest, is_closed: bool) -> Digest {
     Digest::of([&revision.to_bytes()[..], &[u8::from(is_closed)]])
 }
@@ -161,6 +165,56 @@ pub struct RestrainedTask {
     pub file: Arc<str>,
     pub title: String,
     pub restraints: Vec<(Restraint, Presence)>,
+}
+
+/// A task's [obstacles](super::obstacles), as they were last seen and as a person last left them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[u8; 2]", into = "[u8; 2]")]
+pub struct Obstacles {
+    pub seen: u8,
+    pub intended: u8,
+}
+
+impl Obstacles {
+    pub const OUT_OF_PLAY: Self = Self::as_intended(obstacles::OUT_OF_PLAY);
+
+    pub const fn as_intended(count: u8) -> Self {
+        Self { seen: count, intended: count }
+    }
+
+    /// Whether git has taken any away.
+    pub fn has_lost(self) -> bool {
+        self.seen < self.intended
+    }
+}
+
+impl From<[u8; 2]> for Obstacles {
+    fn from([seen, intended]: [u8; 2]) -> Self {
+        Self { seen, intended }
+    }
+}
+
+impl From<Obstacles> for [u8; 2] {
+    fn from(obstacles: Obstacles) -> Self {
+        [obstacles.seen, obstacles.intended]
+    }
+}
+
+/// The obstacles of every task. Those that are finished or deleted take no room, so it stays small on a long list.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KnownObstacles {
+    /// Tasks with later keys have not been seen.
+    pub newest: TaskKey,
+    /// The task files that were read.
+    pub files: BTreeSet<Arc<str>>,
+    /// A task that has been seen and is not here has [`Obstacles::OUT_OF_PLAY`].
+    pub tasks: BTreeMap<TaskKey, Obstacles>,
+}
+
+impl KnownObstacles {
+    pub fn of(&self, task: TaskKey) -> Option<Obstacles> {
+        (task <= self.newest).then(|| self.tasks.get(&task).copied().unwrap_or(Obstacles::OUT_OF_PLAY))
+    }
 }
 
 /// The title of a private record, which is how the record is known again without its tag.

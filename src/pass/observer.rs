@@ -183,6 +183,9 @@ impl Observer {
         snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
         let reading = Reading { store, history: &self.history, layout, contents: &contents };
+        if board_is_stale {
+            self.guard.review_obstacles(&reading, snapshot)?;
+        }
         if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
             let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
             if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.gate.probes) {

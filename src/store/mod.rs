@@ -30,7 +30,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use settings::{ClockSeen, DaemonInfo, Summarised, setting};
 pub use tasks::Choice;
 pub use timeline::{Happening, TimelineFilter};
-pub use trust::{ConfigOrigin, SideBranch, TrustedConfig, WaitingConfig};
+pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, WaitingConfig};
 
 /// Each entry takes the database from the format before it to the next. Released entries are never changed.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];

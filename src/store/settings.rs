@@ -27,10 +27,10 @@ pub mod setting {
     use super::{ClockSeen, DaemonInfo, Exchanges, Setting, Summarised};
     use crate::git::Checkpoint;
     use crate::model::{
-        Diagnostic, Digest, Edit, Fetches, HoldingRecord, NodeContact, PrivateTitle, Reading, RestrainedTask, Setbacks,
-        TaskKey, Time,
+        Diagnostic, Digest, Edit, Fetches, HoldingRecord, KnownObstacles, NodeContact, PrivateTitle, Reading,
+        RestrainedTask, Setbacks, TaskKey, Time,
     };
-    use crate::store::{SideBranch, TrustedConfig};
+    use crate::store::{ExaminedScripts, SideBranch, TrustedConfig};
 
     pub const CLOCK: Setting<ClockSeen> = Setting("clock", PhantomData);
     /// Since when dispatch has been paused.
@@ -74,11 +74,13 @@ pub mod setting {
     pub const COMMIT_FETCHES: Setting<BTreeMap<String, Fetches>> = Setting("commit_fetches", PhantomData);
     /// By the config's path, as the user would type it.
     pub const TRUSTED_CONFIGS: Setting<BTreeMap<String, TrustedConfig>> = Setting("trusted_configs", PhantomData);
-    /// Changes to what the next three remember are traced from here.
+    /// Changes to what the next four remember are traced from here.
     pub const FILES_CHECKPOINT: Setting<Checkpoint> = Setting("files_checkpoint", PhantomData);
     pub const RESTRAINTS: Setting<BTreeMap<TaskKey, RestrainedTask>> = Setting("restraints", PhantomData);
+    pub const OBSTACLES: Setting<KnownObstacles> = Setting("obstacles", PhantomData);
     pub const PRIVATE_TITLES: Setting<Vec<PrivateTitle>> = Setting("private_titles", PhantomData);
     pub const DOUBTS: Setting<BTreeMap<TaskKey, Vec<HoldingRecord>>> = Setting("doubts", PhantomData);
+    pub const SCRIPTS: Setting<ExaminedScripts> = Setting("scripts", PhantomData);
     pub const SIDE_BRANCH: Setting<SideBranch> = Setting("side_branch", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);

@@ -58,6 +58,11 @@ impl Store {
         Ok(self.rows("SELECT revision FROM tasks WHERE key = ?", [task], |row| row.get(0))?.pop())
     }
 
+    /// As it was last seen, even if it has left the files.
+    pub fn sighting(&self, task: TaskKey) -> Result<Option<Sighting>> {
+        Ok(self.sightings_where("key = ?", [task])?.pop())
+    }
+
     pub fn has_seen_tasks_in(&self, file: &str) -> Result<bool> {
         self.value("SELECT EXISTS (SELECT 1 FROM tasks WHERE file = ?)", [file])
     }

@@ -16,6 +16,12 @@ pub struct TrustedConfig {
     /// Changes to the file are traced from here.
     pub checkpoint: Checkpoint,
     pub waiting: Option<WaitingConfig>,
+    /// The changes that have waited while uncommitted, and that git may have put aside to bring back later.
+    #[serde(default)]
+    pub stashable: BTreeMap<Digest, ConfigOrigin>,
+    /// The stash may hold an entry from another work tree, such as a job's.
+    #[serde(default)]
+    pub has_foreign_stash: bool,
 }
 
 /// What the file says, while that is not trusted.
@@ -35,6 +41,16 @@ pub enum ConfigOrigin {
     Link,
     Job,
     Git,
+}
+
+/// What was last found out about the scripts that the config runs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ExaminedScripts {
+    /// Names the commits and the files that `foreign` was found for.
+    pub subject: Digest,
+    pub checkpoint: Checkpoint,
+    /// By file, what names the part of it that is neither the main branch's nor was written here.
+    pub foreign: BTreeMap<String, BTreeSet<Digest>>,
 }
 
 /// The tasks and records that branches besides the main one have added.

@@ -62,6 +62,7 @@ fn a_command_that_git_brings_into_the_config_runs_only_once_it_is_trusted() {
         "checkout theirs -- config; commit -m Take",
         "restore --source theirs config; status",
         "checkout theirs -- config; stash; stash pop",
+        "restore --source theirs config; stash; stash pop",
         "pull . theirs; commit --allow-empty -m More",
     ] {
         let workspace = with_a_probe_on_a_branch();
@@ -104,6 +105,70 @@ fn a_script_that_someones_branch_has_changed_runs_only_once_it_is_trusted() {
 }
 
 #[test]
+fn a_script_that_is_restored_from_a_branch_onto_main_waits_whatever_is_edited_beside_it() {
+    let probe = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
+    for (arrival, remark) in [("checkout theirs -- scripts", ""), ("restore --source theirs scripts", "# A remark\n")] {
+        let workspace = unjudged("# Tasks\n", 1, "", probe);
+        workspace.write("scripts/probe", "true\n");
+        let workspace = workspace.in_git();
+        workspace.branch_with(|it| it.write("scripts/probe", "touch ../probed\n"));
+        workspace.append("scripts/probe", "echo mine\n");
+        assert!(workspace.untrusted().is_empty());
+        workspace.gits(arrival);
+        workspace.append("scripts/probe", remark);
+        workspace.output(&["scan"]);
+        assert_eq!(workspace.untrusted(), ["script"]);
+        assert!(!workspace.has_probed(), "{arrival}");
+        workspace.trust_first();
+        workspace.append("scripts/probe", "# Another remark\n");
+        workspace.scan();
+        assert!(workspace.has_probed(), "{arrival}");
+    }
+}
+
+#[test]
+fn a_setting_that_is_restored_from_a_branch_waits_whatever_is_edited_beside_it() {
+    for afterwards in ["status", "add .", "commit -am Mine", "stash; stash pop"] {
+        let workspace = with_a_probe_on_a_branch();
+        workspace.gits("restore --source theirs config");
+        workspace.append(CONFIG, "# A remark\n");
+        workspace.gits(afterwards);
+        workspace.scan();
+        assert_eq!(workspace.untrusted(), ["config"], "{afterwards}");
+        assert!(!workspace.has_probed(), "{afterwards}");
+    }
+}
+
+#[test]
+fn an_edit_that_waited_in_the_stash_counts_but_a_change_that_was_not_trusted_gains_nothing_there() {
+    for is_own in [true, false] {
+        let script = if is_own { "" } else { "cat ../probe >>config/autopilot.toml" };
+        let workspace = unjudged("- [ ] T001 One\n", 1, script, "").in_git();
+        workspace.write("../probe", PROBE);
+        workspace.once();
+        workspace.append(CONFIG, if is_own { PROBE } else { "# A remark\n" });
+        workspace.gits("stash");
+        assert!(workspace.untrusted().is_empty());
+        workspace.gits("stash pop");
+        workspace.scan();
+        assert_eq!(workspace.has_probed(), is_own);
+    }
+}
+
+#[test]
+fn a_setting_that_was_stashed_in_another_work_tree_waits() {
+    let workspace = unjudged("# Tasks\n", 1, "", "").in_git();
+    workspace.scan();
+    workspace.gits("worktree add ../other");
+    workspace.append(&format!("../other/{CONFIG}"), PROBE);
+    workspace.gits("-C ../other stash");
+    workspace.scan();
+    workspace.gits("stash pop");
+    workspace.scan();
+    assert!(!workspace.has_probed());
+}
+
+#[test]
 fn a_link_that_git_puts_in_place_of_the_config_waits_too() {
     let workspace = unjudged("# Tasks\n", 1, "", "");
     workspace.write("example.toml", workspace.read(CONFIG) + PROBE);
@@ -123,9 +188,18 @@ fn a_link_that_git_puts_in_place_of_the_config_waits_too() {
 
 #[test]
 fn an_edit_to_the_config_counts_at_once_whatever_git_does_around_it() {
-    for afterwards in
-        ["status", "add .", "commit -am Probe", "commit -am Probe; pull --rebase", "commit -am Probe; pull --no-rebase"]
-    {
+    for afterwards in [
+        "status",
+        "add .",
+        "commit -am Probe",
+        "commit -am Probe; pull --rebase",
+        "commit -am Probe; pull --no-rebase",
+        "pull --rebase --autostash",
+        "commit --allow-empty -m Mine; pull --rebase --autostash",
+        "stash; pull; stash pop",
+        "stash; stash apply; commit -am Probe",
+        "stash push config; stash pop",
+    ] {
         let workspace = unjudged("# Tasks\n", 1, "", "").in_git().published();
         workspace.scan();
         let laptop = workspace.another_clone();
@@ -239,6 +313,92 @@ fn what_git_takes_from_a_task_releases_nothing_until_a_person_says_so() {
         workspace.trust_first();
         workspace.once();
         assert_eq!(workspace.started(), ["T002", "T001"], "{tasks} {removal}");
+    }
+}
+
+const TO_DO: &str = "- [ ] T001 Sign HOLD\n- [ ] T002 Ship it\n";
+/// Each keeps T002 from starting, in a way that is no word on its own line, or none that holds by itself.
+const KEPT_BACK: [&str; 7] = [
+    "- [ ] T001 Sign HOLD\n",
+    "- [ ] T001 Sign HOLD\n\n## Someday\n\n- [ ] T002 Ship it\n",
+    "- [ ] T001 Sign HOLD\n- [~] T002 Ship it\n",
+    "- [ ] T001 Sign HOLD\n- [-] T002 Ship it\n",
+    "- [ ] T001 Sign HOLD\n- [x] T002 Ship it\n",
+    "- [ ] T001 Sign HOLD\n- [ ] T002 Ship it after:T001\n",
+    "- [ ] T001 Sign HOLD\n- [ ] T002 Ship it\n  - [ ] T003 Pack the crates HOLD\n",
+];
+
+#[test]
+fn a_task_waits_if_git_undoes_the_edit_that_kept_it_from_starting() {
+    let undoings = ["stash", "reset --hard", "restore .", "commit -am Not; reset --hard HEAD~"];
+    for (round, tasks) in KEPT_BACK.iter().chain(&KEPT_BACK).enumerate() {
+        let undoing = undoings[round % undoings.len()];
+        let workspace = unjudged(TO_DO, 1, "", "").in_git();
+        if round < KEPT_BACK.len() {
+            workspace.scan();
+        }
+        workspace.write("tasks.md", tasks);
+        workspace.scan();
+        workspace.gits(undoing);
+        workspace.append("tasks.md", "- [ ] T009 Write the guide\n");
+        workspace.once();
+        assert_eq!(workspace.started(), ["T009"], "{tasks} {undoing}");
+        assert_has(workspace.run(&["inbox"]), "tasks.md:2 T002: git took away the edit that");
+        workspace.trust_first();
+        workspace.once();
+        assert_eq!(workspace.started(), ["T009", "T002"], "{tasks} {undoing}");
+    }
+}
+
+#[test]
+fn an_undone_edit_that_is_put_back_asks_for_nothing() {
+    for tasks in KEPT_BACK {
+        let workspace = unjudged(TO_DO, 1, "", "").in_git();
+        workspace.write("tasks.md", tasks);
+        workspace.scan();
+        workspace.gits("stash");
+        assert_eq!(workspace.untrusted(), ["release"], "{tasks}");
+        workspace.gits("stash pop");
+        assert!(workspace.untrusted().is_empty(), "{tasks}");
+    }
+}
+
+#[test]
+fn a_task_that_a_commit_lets_start_needs_no_approval() {
+    let shelved = "- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n\n## Someday\n\n- [ ] T003 Ship it\n";
+    let freed = "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n- [ ] T003 Ship it\n- [ ] T004 Write the guide\n";
+    for arrival in ["pull", "commit --allow-empty -m Mine; pull --rebase", "merge theirs", "merge --squash theirs"] {
+        let workspace = unjudged(shelved, 1, "", "").in_git().published();
+        workspace.scan();
+        if arrival.contains("pull") {
+            let laptop = workspace.another_clone();
+            laptop.write("tasks.md", freed);
+            laptop.push("Free");
+        } else {
+            workspace.branch_with(|it| it.write("tasks.md", freed));
+        }
+        workspace.gits(arrival);
+        workspace.once();
+        assert_eq!(workspace.started(), ["T002", "T003", "T004"], "{arrival}");
+    }
+}
+
+#[test]
+fn what_git_takes_away_it_may_bring_back() {
+    let workspace = unjudged(TO_DO, 1, "", "").in_git();
+    workspace.branch_with(|it| it.write("tasks.md", "- [ ] T001 Sign HOLD\n"));
+    workspace.scan();
+    workspace.append("tasks.md", "- [ ] T003 Write the guide\n");
+    for step in ["status", "stash", "switch theirs", "switch main", "stash pop", "commit -am Guide"] {
+        workspace.gits(step);
+        assert!(workspace.untrusted().is_empty(), "{step}");
+    }
+    workspace.append("tasks.md", "- [ ] T004 Paint the fence\n");
+    workspace.replace("[ ] T003", "[-] T003");
+    workspace.commit("Paint");
+    for step in ["status", "switch --detach HEAD~", "switch main"] {
+        workspace.gits(step);
+        assert!(workspace.untrusted().is_empty(), "{step}");
     }
 }
 
@@ -370,6 +530,32 @@ fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
     workspace.gits("switch -f main");
     workspace.once();
     assert_eq!(workspace.started(), ["T003", "T001", "T002"]);
+}
+
+#[test]
+fn someones_branch_starts_no_task_by_changing_what_is_around_it() {
+    for (on_main, on_branch) in [
+        ("## Now\n\n## Out of scope\n- [ ] T002 Ship it\n", "## Now\n- [ ] T002 Ship it\n\n## Out of scope\n"),
+        ("## Someday\n- [ ] T002 Ship it\n", "- [ ] T002 Ship it\n"),
+        ("## Staging\n- [ ] T002 Ship it\n", "## Production\n- [ ] T002 Ship it\n"),
+        ("- [~] T002 Ship it\n", "- [ ] T002 Ship it\n"),
+        ("- [ ] T002 Ship it\n  - [ ] T001 Pack the crates HOLD\n", "- [ ] T002 Ship it\n"),
+        ("- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n", "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n"),
+    ] {
+        let workspace = unjudged(on_main, 1, "", "").in_git();
+        workspace.branch_with(|it| it.write("tasks.md", on_branch));
+        workspace.scan();
+        workspace.gits("switch theirs");
+        workspace.once();
+        assert!(workspace.started().is_empty(), "{on_branch}");
+        assert_eq!(workspace.untrusted(), ["branch"], "{on_branch}");
+        workspace.gits("switch main");
+        assert!(workspace.untrusted().is_empty(), "{on_branch}");
+        workspace.gits("switch theirs");
+        workspace.trust_first();
+        workspace.once();
+        assert_eq!(workspace.started(), ["T002"], "{on_branch}");
+    }
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Finds the tasks and records that only the branch which is checked out has, and that no one wrote in this work tree.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     tracer::Past,
@@ -8,7 +11,8 @@ use super::{
 };
 use crate::{
     git::{Author, Summary},
-    model::{Digest, branch_key},
+    markdown::TaskFile,
+    model::{Digest, Restraint, branch_key, obstacles::is_unfinished_work},
     pass::Result,
     store::{Store, setting},
 };
@@ -39,12 +43,13 @@ pub(super) fn review(
             Past::Untouched => continue,
             Past::Unknown => return Ok(None),
         };
-        for key in past.committed().iter().filter(|key| past.on_main().all(|main| !main.contains(key))) {
-            if past.author_in_head(|version| version.contains(key)).is_some_and(|author| author != Author::Git) {
+        for (key, subject) in past.committed().iter().filter(|(key, _)| past.on_main().all(|it| !it.contains_key(key)))
+        {
+            if past.author_in_head(|version| version.contains_key(key)).is_some_and(|author| author != Author::Git) {
                 // It stays a person's own when they switch away and back.
                 branch.trusted.insert(*key);
             } else if !branch.trusted.contains(key) {
-                branch.untrusted.insert(*key);
+                branch.untrusted.extend([*key, *subject]);
             }
         }
     }
@@ -63,9 +68,39 @@ fn files_named(observed: &Observed, names: &[String]) -> BTreeSet<Arc<str>> {
     files.into_iter().filter(is_named).cloned().collect()
 }
 
-fn contents(version: &Version) -> BTreeSet<Digest> {
+/// Names each thing that a version says, with the task or record that it is said of.
+fn contents(version: &Version) -> BTreeMap<Digest, Digest> {
     let tasks = version.list.tasks.iter().map(|task| branch_key(task.revision, task.status.is_closed()));
-    tasks.chain(version.records.iter().copied()).collect()
+    let words = tasks.chain(version.records.iter().copied()).map(|key| (key, key));
+    words.chain(circumstances(&version.list)).collect()
+}
+
+/// For each task that is still to be worked on, names all that decides whether and where it starts, besides its words.
+fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
+    let tasks = &list.tasks;
+    let mut subtasks = vec![Vec::new(); tasks.len()];
+    for (index, task) in tasks.iter().enumerate() {
+        if let Some(parent) = task.parent {
+            subtasks[parent].push(index);
+        }
+    }
+    let ids: BTreeSet<_> = tasks.iter().map(|task| task.id.to_lowercase()).collect();
+    let mut circumstances = Vec::new();
+    for ((task, context), subtasks) in tasks.iter().zip(list.contexts()).zip(subtasks) {
+        if !is_unfinished_work(task) {
+            continue;
+        }
+        let words = &task.words;
+        let mut parts = vec![task.revision.to_string(), context.digest.to_string(), format!("{:?}", task.status)];
+        parts.extend(Restraint::all_on(task).map(|restraint| restraint.to_string()));
+        parts.extend(words.nodes.iter().map(|node| format!("node:{node}")));
+        let is_deleted_as_done = |id: &str| words.missing_dependency_is_done && !ids.contains(&id.to_lowercase());
+        parts.extend(words.after.iter().filter(|id| !is_deleted_as_done(id)).map(|id| format!("after:{id}")));
+        let awaited = task.follows.iter().chain(&subtasks).map(|&at| &tasks[at]).filter(|it| is_unfinished_work(it));
+        parts.extend(awaited.map(|other| other.revision.to_string()));
+        circumstances.push((Digest::of(parts), branch_key(task.revision, false)));
+    }
+    circumstances
 }
 
 pub(super) fn accept(store: &Store) -> Result<()> {

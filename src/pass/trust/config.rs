@@ -1,13 +1,18 @@
 //! Keeps the last trusted config in use while the file has a sensitive change that no person made here.
 
-use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::Duration,
+};
 
 use chrono::DateTime;
 
 use super::tracer::{Past, Tracer};
 use crate::{
     config::{Config, Git, Node, Paths, SensitiveSettings, SettingChange, Source, expand_home},
-    git::{Author, Repository},
+    git::{Author, Checkpoint, Inquiry, Provenance, Repository},
     model::{Digest, Run, Time, UntrustedChange, UntrustedKind},
     node::Folder,
     pass::{Result, work_tree::WorkTree},
@@ -64,8 +69,14 @@ impl ConfigGuard {
     ) -> Result<Option<TrustedConfig>> {
         let text = &reading.source.text;
         let checkpoint = reading.work_tree.as_ref().map(|work_tree| work_tree.checkpoint).unwrap_or_default();
-        let accepted =
-            TrustedConfig { text: text.clone(), target: Some(reading.target.clone()), checkpoint, waiting: None };
+        let accepted = TrustedConfig {
+            text: text.clone(),
+            target: Some(reading.target.clone()),
+            checkpoint,
+            waiting: None,
+            stashable: last.as_ref().map(|last| last.still_stashable(&checkpoint)).unwrap_or_default(),
+            has_foreign_stash: last.as_ref().is_some_and(|last| reading.has_foreign_stash(last)),
+        };
         if let Some(last) = last.as_ref().filter(|last| last.text == *text) {
             let is_current =
                 last.waiting.is_none() && last.target == accepted.target && last.checkpoint.has_same_logs(&checkpoint);
@@ -75,8 +86,8 @@ impl ConfigGuard {
         if Config::parse(reading.source.clone()).is_err() {
             return Ok(None);
         }
-        let Some(last) = last else { return Ok(Some(accepted)) };
-        let waiting = self.origins(paths, store, &last, reading)?;
+        let Some(mut last) = last else { return Ok(Some(accepted)) };
+        let waiting = self.origins(paths, store, &mut last, reading)?;
         if waiting.cause().is_none() {
             // Editors empty a file for a moment as they save it, and what follows must not be compared with that.
             return Ok((!text.as_deref().unwrap_or_default().trim().is_empty()).then_some(accepted));
@@ -84,7 +95,8 @@ impl ConfigGuard {
         let is_traced = !waiting.origins.values().any(|&origin| origin == ConfigOrigin::Untraced);
         let is_news = last.waiting.as_ref() != Some(&waiting) || !last.checkpoint.has_same_logs(&checkpoint);
         let checkpoint = if is_traced && is_news { checkpoint } else { last.checkpoint };
-        Ok(Some(TrustedConfig { checkpoint, waiting: Some(waiting), ..last }))
+        let has_foreign_stash = accepted.has_foreign_stash;
+        Ok(Some(TrustedConfig { checkpoint, waiting: Some(waiting), has_foreign_stash, ..last }))
     }
 
     /// Finds where each sensitive change came from. What was found for an earlier reading stands.
@@ -92,7 +104,7 @@ impl ConfigGuard {
         &mut self,
         paths: &Paths,
         store: &Store,
-        last: &TrustedConfig,
+        last: &mut TrustedConfig,
         reading: &Reading,
     ) -> Result<WaitingConfig> {
         let mut waiting = WaitingConfig { text: reading.source.text.clone(), origins: Default::default() };
@@ -110,7 +122,8 @@ impl ConfigGuard {
         }
         let past = match &reading.work_tree {
             Some(work_tree) => {
-                self.tracer.past(work_tree, &paths.config, &last.checkpoint, None, SensitiveSettings::of)
+                let inquiry = Inquiry { since: last.checkpoint, main: None, is_wary_of_edits: true };
+                self.tracer.past(work_tree, &paths.config, inquiry, SensitiveSettings::of)
             }
             None => Past::Untouched,
         };
@@ -126,12 +139,10 @@ impl ConfigGuard {
             ConfigOrigin::Hand
         };
         for change in new {
-            // A version that is not TOML may hold anything, so mending its syntax adopts none of it.
-            let has_change = |version: &Option<SensitiveSettings>| version.as_ref().is_none_or(|it| it.has(&change));
             let origin = match &past {
                 Past::Untouched => editor,
-                Past::Traced(past) if has_change(past.current()) => {
-                    if past.author(has_change) == Author::Hand {
+                Past::Traced(past) if may_have(past.current(), &change) => {
+                    if is_written_here(past, &change, last) {
                         editor
                     } else {
                         ConfigOrigin::Git
@@ -139,10 +150,40 @@ impl ConfigGuard {
                 }
                 Past::Traced(_) | Past::Unknown => ConfigOrigin::Untraced,
             };
+            let origin = last.stashable.get(&change.digest()).map_or(origin, |&earlier| origin.max(earlier));
+            let is_committed = matches!(&past, Past::Traced(past) if may_have(past.committed(), &change));
+            if origin > ConfigOrigin::Untraced && !is_committed {
+                last.stashable.insert(change.digest(), origin);
+            }
             let known = waiting.origins.entry(change.digest()).or_insert(origin);
             *known = origin.max(*known);
         }
         Ok(waiting)
+    }
+}
+
+/// A version that is not TOML may hold anything, so mending its syntax adopts none of it.
+fn may_have(version: &Option<SensitiveSettings>, change: &SettingChange) -> bool {
+    version.as_ref().is_none_or(|settings| settings.has(change))
+}
+
+fn is_written_here(past: &Provenance<Option<SensitiveSettings>>, change: &SettingChange, last: &TrustedConfig) -> bool {
+    // An edit on top of a version that git has restored leaves no trace of that, except that a branch has the change too.
+    let has = |version: &Option<SensitiveSettings>| version.as_ref().is_some_and(|settings| settings.has(change));
+    if past.elsewhere().any(|(before, after)| !has(before) && has(after)) {
+        return false;
+    }
+    match past.author(|version| may_have(version, change)) {
+        Author::Hand => true,
+        Author::Stashed => !last.has_foreign_stash,
+        Author::Adopted | Author::Git => false,
+    }
+}
+
+impl Reading {
+    fn has_foreign_stash(&self, last: &TrustedConfig) -> bool {
+        let Some(work_tree) = self.work_tree.as_ref().filter(|it| it.checkpoint.has_stash()) else { return false };
+        last.has_foreign_stash || work_tree.repository.may_have_stashed_elsewhere(&last.checkpoint)
     }
 }
 
@@ -224,6 +265,15 @@ fn works_beside_config(node: &Node, config: &Config, paths: &Paths) -> bool {
 }
 
 impl TrustedConfig {
+    /// What remains of `stashable` once nothing waits. A change that went while git logged nothing is in no stash.
+    fn still_stashable(&self, now: &Checkpoint) -> BTreeMap<Digest, ConfigOrigin> {
+        let mut stashable = self.stashable.clone();
+        if let Some(waiting) = self.waiting.as_ref().filter(|_| self.checkpoint.has_same_logs(now)) {
+            stashable.retain(|change, _| !waiting.origins.contains_key(change));
+        }
+        stashable
+    }
+
     /// A config that a later release refuses reads as the defaults.
     fn parse(&self) -> Config {
         Config::parse(Source { name: "".into(), text: self.text.clone() }).unwrap_or_default()
@@ -263,8 +313,10 @@ pub(super) fn waiting_change(store: &Store, name: &str) -> Result<Option<Untrust
 
 pub(super) fn accept(store: &Store, name: &str) -> Result<()> {
     Ok(store.update(setting::TRUSTED_CONFIGS, |all| {
-        if let Some(trusted) = all.get_mut(name) {
-            trusted.text = trusted.waiting.take().map_or(trusted.text.clone(), |waiting| waiting.text);
+        let Some(trusted) = all.get_mut(name) else { return };
+        if let Some(waiting) = trusted.waiting.take() {
+            trusted.stashable.retain(|change, _| !waiting.origins.contains_key(change));
+            trusted.text = waiting.text;
         }
     })?)
 }

@@ -2,6 +2,7 @@
 //!
 //! - a `config` that runs something else, or sends data elsewhere;
 //! - the loss of a task's `restraints`, of a record's `privacy`, or of the records behind the gate's `doubts`;
+//! - the undoing of an edit that put `obstacles` in a task's way, or took it out of the list;
 //! - what only the `branch` that is checked out says, and the `scripts` that it has changed.
 //!
 //! Each remembers what it last saw, and asks the `tracer` who changed that.
@@ -9,6 +10,7 @@
 mod branch;
 mod config;
 mod doubts;
+mod obstacles;
 mod privacy;
 mod restraints;
 mod scripts;
@@ -25,7 +27,9 @@ use super::{Error, Result, Session, history::History, records::Found};
 use crate::{
     config::Config,
     git::{Branches, Checkpoint},
-    model::{Board, Diagnostic, Digest, Entry, Presence, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key},
+    model::{
+        Board, Diagnostic, Digest, Entry, Presence, Snapshot, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key,
+    },
     store::{Store, setting},
     workspace::{Contents, Layout},
 };
@@ -50,6 +54,9 @@ pub(super) struct FileGuard {
     /// Absent while git has yet to say.
     branch_only: Option<BTreeSet<Digest>>,
     scripts: scripts::ScriptGuard,
+    /// What is checked out lacks changes that the main branch has made to the list, so every task is held.
+    is_behind_main: bool,
+    obstacles: obstacles::Review,
     task_losses: Vec<Loss>,
     record_losses: Vec<Loss>,
 }
@@ -78,7 +85,7 @@ impl<'a> Reading<'a> {
 impl FileGuard {
     /// Whether the last observation left a loss untraced, so that the next must look at everything again.
     pub fn has_open_questions(&self) -> bool {
-        self.losses().any(|loss| loss.presence == Presence::Untraced)
+        self.obstacles.is_incomplete || self.losses().any(|loss| loss.presence == Presence::Untraced)
     }
 
     pub fn is_waiting_for_git(&self) -> bool {
@@ -86,7 +93,9 @@ impl FileGuard {
     }
 
     fn losses(&self) -> impl Iterator<Item = &Loss> {
-        self.task_losses.iter().chain(&self.record_losses)
+        // An old version of the list is full of tasks that have been closed since, and that is nothing to ask about.
+        let of_obstacles = self.obstacles.losses.iter().filter(|_| !self.is_behind_main);
+        self.task_losses.iter().chain(of_obstacles).chain(&self.record_losses)
     }
 
     /// Begins the review of an observation.
@@ -101,6 +110,8 @@ impl FileGuard {
             Some((_, summary)) => branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?,
             None => Some(BTreeSet::new()),
         };
+        self.is_behind_main =
+            reading.history.workspace().is_some_and(|(_, summary)| !summary.behind_main_on.is_empty());
         let branches = match reading.history.workspace() {
             _ if reading.history.is_reading_workspace() => None,
             Some((_, summary)) => Some(&summary.branches),
@@ -118,6 +129,17 @@ impl FileGuard {
                 && lineage.any(|at| branch_only.contains(&branch_key(entries[at].task.revision, false)))
         };
         self.task_losses = restraints::review(reading.store, &mut self.pasts, &observed, entries, is_branch_only, now)?;
+        Ok(())
+    }
+
+    /// It needs the new board, with the standings and jobs that go with it.
+    pub fn review_obstacles(&mut self, reading: &Reading, snapshot: &Snapshot) -> Result<()> {
+        let Some(observed) = reading.observed() else { return Ok(()) };
+        let Some(branch_only) = &self.branch_only else {
+            self.obstacles.is_incomplete = true;
+            return Ok(());
+        };
+        self.obstacles = obstacles::review(reading.store, &mut self.pasts, &observed, snapshot, branch_only)?;
         Ok(())
     }
 
@@ -171,7 +193,9 @@ impl Session {
             UntrustedKind::Script => guard.scripts.accept(&self.store)?,
             UntrustedKind::Branch => branch::accept(&self.store)?,
             UntrustedKind::Release => {
-                let is_accepted = |task| guard.losses().any(|loss| loss.task == Some(task));
+                let tasks: BTreeSet<_> = guard.losses().filter_map(|loss| loss.task).collect();
+                let is_accepted = |task| tasks.contains(&task);
+                obstacles::accept(&self.store, &self.snapshot.board, &tasks, self.now)?;
                 restraints::accept(&self.store, is_accepted)?;
                 doubts::accept(&self.store, is_accepted)?;
                 privacy::accept(&self.store, |words| guard.losses().any(|loss| loss.subject == words))?;

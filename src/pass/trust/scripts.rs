@@ -4,6 +4,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,21 +15,23 @@ use super::{
 };
 use crate::{
     config::Config,
-    git::{Author, Branches, Checkpoint},
+    git::{Author, Branches, Checkpoint, Inquiry, Provenance},
     model::{Diagnostic, Digest, UntrustedChange, UntrustedKind},
     pass::Result,
-    store::{Store, setting},
+    store::{ExaminedScripts, Store, setting},
 };
+
+/// Shorter lines, such as `set -e` and `done`, are in everybody's scripts.
+const SHORTEST_TELLING_LINE: usize = 8;
+
+/// By file, what names the part of each script that is someone else's.
+type Foreign = BTreeMap<String, BTreeSet<Digest>>;
 
 #[derive(Default)]
 pub(super) struct ScriptGuard {
     pub tracer: Tracer,
-    /// Names the commits and the files that `foreign` was found for.
-    examined: Digest,
-    /// By file, what names its text, for each script that is neither the main branch's nor was written here.
-    foreign: BTreeMap<String, Digest>,
-    /// Those of them that no person has trusted.
-    untrusted: BTreeMap<String, Digest>,
+    /// What no person has trusted.
+    untrusted: Foreign,
     /// Git is changing the files, or has yet to say who changed them.
     is_unknown: bool,
 }
@@ -46,10 +49,6 @@ impl ScriptGuard {
         self.tracer.begin(patience);
         self.untrusted.clear();
         self.is_unknown = false;
-        let main_tip = observed.main.map(|main| &main.tip);
-        if branches.is_some_and(|branches| main_tip.is_none() || branches.head.as_ref() == main_tip) {
-            return Ok(());
-        }
         let scripts = named_files(config, &observed.layout.root, &observed.work_tree.repository.top);
         if scripts.is_empty() {
             return Ok(());
@@ -58,19 +57,27 @@ impl ScriptGuard {
             self.is_unknown = true;
             return Ok(());
         };
-        let commits = branches.head.as_deref().into_iter().chain(branches.main_tips()).map(str::as_bytes);
-        let subject = Digest::of(commits.chain(scripts.iter().map(|path| path.as_os_str().as_encoded_bytes())));
-        if self.examined != subject {
-            let Some(foreign) = self.find_foreign(store, observed, &scripts)? else {
+        let is_on_side_branch = observed.main.is_some_and(|main| branches.head.as_ref() != Some(&main.tip));
+        let mut examined = store.get(setting::SCRIPTS)?;
+        // On the main branch, scripts that were sound stay so until they are written again, whatever is committed.
+        let is_suspect = is_on_side_branch || !examined.foreign.is_empty();
+        let commits = branches.head.as_deref().into_iter().chain(branches.main_tips()).filter(|_| is_suspect);
+        let subject = Digest::of(commits.map(String::from).chain(scripts.iter().map(|path| stamp(path))));
+        if examined.subject != subject {
+            let since = if is_suspect { Checkpoint::default() } else { examined.checkpoint };
+            let inquiry = Inquiry { since, main: observed.main.cloned(), is_wary_of_edits: true };
+            let Some(foreign) = self.find_foreign(store, observed, &scripts, &inquiry, is_on_side_branch)? else {
                 self.is_unknown = true;
                 return Ok(());
             };
-            self.foreign = foreign;
-            self.examined = subject;
+            examined = ExaminedScripts { subject, checkpoint: observed.work_tree.checkpoint, foreign };
+            store.set(setting::SCRIPTS, &examined)?;
         }
-        let trusted = store.get(setting::SIDE_BRANCH)?.trusted;
-        self.untrusted = self.foreign.clone();
-        self.untrusted.retain(|_, text| !trusted.contains(text));
+        if !examined.foreign.is_empty() {
+            let trusted = store.get(setting::SIDE_BRANCH)?.trusted;
+            self.untrusted = examined.foreign;
+            self.untrusted.retain(|_, parts| !parts.is_subset(&trusted));
+        }
         Ok(())
     }
 
@@ -80,25 +87,32 @@ impl ScriptGuard {
         store: &Store,
         observed: &Observed,
         scripts: &BTreeSet<PathBuf>,
-    ) -> Result<Option<BTreeMap<String, Digest>>> {
-        let mut foreign = BTreeMap::new();
+        inquiry: &Inquiry,
+        is_on_side_branch: bool,
+    ) -> Result<Option<Foreign>> {
+        let mut foreign = Foreign::new();
         for path in scripts {
             let name = path.strip_prefix(&observed.layout.root).unwrap_or(path).to_string_lossy().into_owned();
-            let digest = |text: Option<&str>| text.map(|text| Digest::of([&name, text]));
-            let past = match self.tracer.past(observed.work_tree, path, &Checkpoint::default(), observed.main, digest) {
+            let read = |text: Option<&str>| text.map(String::from);
+            let past = match self.tracer.past(observed.work_tree, path, inquiry.clone(), read) {
                 Past::Traced(past) => past,
                 Past::Untouched => continue,
                 Past::Unknown => return Ok(None),
             };
-            let Some(text) = *past.committed() else { continue };
-            if past.on_main().any(|version| *version == Some(text)) {
-                continue;
+            let digest = |text: &str| Digest::of([&name, text]);
+            let mut parts: BTreeSet<_> = copied_from_other_branches(&past).into_iter().map(digest).collect();
+            let committed = past.committed();
+            let differs_from_main = is_on_side_branch && past.on_main().all(|version| version != committed);
+            if let Some(text) = committed.as_deref().filter(|_| differs_from_main) {
+                if past.author_in_head(|version| version == committed).is_some_and(|author| author != Author::Git) {
+                    // It stays a person's own when they switch away and back.
+                    store.update(setting::SIDE_BRANCH, |branch| _ = branch.trusted.insert(digest(text)))?;
+                } else {
+                    parts.insert(digest(text));
+                }
             }
-            if past.author_in_head(|version| *version == Some(text)).is_some_and(|author| author != Author::Git) {
-                // It stays a person's own when they switch away and back.
-                store.update(setting::SIDE_BRANCH, |branch| _ = branch.trusted.insert(text))?;
-            } else {
-                foreign.insert(name, text);
+            if !parts.is_empty() {
+                foreign.insert(name, parts);
             }
         }
         Ok(Some(foreign))
@@ -117,7 +131,9 @@ impl ScriptGuard {
         let first = self.untrusted.keys().next()?;
         Some(UntrustedChange {
             kind: UntrustedKind::Script,
-            token: UntrustedChange::token_for(Digest::of(self.untrusted.values().map(|text| text.to_bytes()))),
+            token: UntrustedChange::token_for(Digest::of(
+                self.untrusted.values().flatten().map(|part| part.to_bytes()),
+            )),
             file: first.as_str().into(),
             message: "the config runs this, and what is checked out is not the main branch's, so nothing runs".into(),
             details: self.untrusted.keys().map(|file| format!("{file} differs from the main branch")).collect(),
@@ -125,8 +141,36 @@ impl ScriptGuard {
     }
 
     pub fn accept(&self, store: &Store) -> Result<()> {
-        Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.extend(self.untrusted.values()))?)
+        Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.extend(self.untrusted.values().flatten()))?)
     }
+}
+
+/// The uncommitted lines of a script that another branch adds too, or else its text if that is all another branch's.
+fn copied_from_other_branches(past: &Provenance<Option<String>>) -> BTreeSet<&str> {
+    let current = past.current();
+    let own_versions = || past.on_main().chain([past.committed()]);
+    if own_versions().any(|version| version == current) {
+        return BTreeSet::new();
+    }
+    let own_lines: BTreeSet<_> = own_versions().flat_map(telling_lines).collect();
+    let new_lines = &telling_lines(current) - &own_lines;
+    let added_elsewhere = past.elsewhere().flat_map(|(before, after)| &telling_lines(after) - &telling_lines(before));
+    let mut copied: BTreeSet<_> = added_elsewhere.filter(|line| new_lines.contains(line)).collect();
+    if copied.is_empty() && past.elsewhere().any(|(_, after)| after == current) {
+        copied.extend(current.as_deref());
+    }
+    copied
+}
+
+fn telling_lines(version: &Option<String>) -> BTreeSet<&str> {
+    let lines = version.iter().flat_map(|text| text.lines()).map(str::trim);
+    lines.filter(|line| line.len() >= SHORTEST_TELLING_LINE).collect()
+}
+
+/// Names a file, and changes whenever it is written.
+fn stamp(path: &Path) -> String {
+    let written = path.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+    format!("{} {:?}", path.display(), written.ok())
 }
 
 /// The files in the repository that the commands which start in the workspace name, as a program or an argument.

@@ -9,7 +9,7 @@ use std::{
 use foldhash::HashMap;
 
 use crate::{
-    git::{Branch, Checkpoint, Pending, Provenance},
+    git::{Checkpoint, Inquiry, Pending, Provenance},
     pass::work_tree::WorkTree,
 };
 
@@ -60,27 +60,25 @@ impl Tracer {
         &mut self,
         work_tree: &WorkTree,
         path: &Path,
-        since: &Checkpoint,
-        main: Option<&Branch>,
+        inquiry: Inquiry,
         read: impl Fn(Option<&str>) -> T,
     ) -> Past<T> {
         let repository = &work_tree.repository;
+        let since = inquiry.since;
         let Some(file) = repository.name_of_possibly_deleted(path) else { return Past::Untouched };
         if work_tree.activity.is_some() || repository.under_way().is_some() {
             return Past::Unknown;
         }
-        if work_tree.checkpoint == *since {
+        if work_tree.checkpoint == since {
             return Past::Untouched;
         }
         let written = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
         let is_current = |trace: &Trace| {
-            trace.since == *since && trace.written == written && trace.asked_at.has_same_logs(&work_tree.checkpoint)
+            trace.since == since && trace.written == written && trace.asked_at.has_same_logs(&work_tree.checkpoint)
         };
         let trace = self.traces.remove(path).filter(is_current).unwrap_or_else(|| {
             let repository = repository.clone();
-            let since = *since;
-            let main = main.cloned();
-            let answer = Pending::start(async move { repository.trace(&file, &since, main.as_ref()).await });
+            let answer = Pending::start(async move { repository.trace(&file, &inquiry).await });
             Trace { since, asked_at: work_tree.checkpoint, written, answer, is_wanted: true }
         });
         let patience =

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::tracer::{Past, Tracer};
 use crate::{
-    git::{Author, Branch, Checkpoint},
+    git::{Branch, Checkpoint, Inquiry},
     markdown::{self, TaskFile},
     model::{Digest, Presence, Record, Task},
     pass::work_tree::WorkTree,
@@ -16,6 +16,8 @@ use crate::{
 /// What one version of a file says.
 #[derive(Default)]
 pub(super) struct Version {
+    /// False if there was no such file, or it could not be read.
+    pub exists: bool,
     pub list: TaskFile,
     /// The words of its records.
     pub records: HashSet<Digest>,
@@ -26,7 +28,12 @@ pub(super) struct Version {
 impl Version {
     /// The task that is at `index` in the file as it was observed.
     pub fn task(&self, index: usize) -> Option<&Task> {
-        Some(&self.list.tasks[(*self.counterparts.get(index)?)?])
+        Some(&self.list.tasks[self.place_of(index)?])
+    }
+
+    /// Where that task is in this version.
+    pub fn place_of(&self, index: usize) -> Option<usize> {
+        *self.counterparts.get(index)?
     }
 }
 
@@ -57,7 +64,8 @@ impl Pasts {
         self.by_file.entry(file.clone()).or_insert_with(|| {
             let path = observed.layout.root.join(&**file);
             let read = |text: Option<&str>| text.and_then(|text| observed.read(file, text)).unwrap_or_default();
-            self.tracer.past(observed.work_tree, &path, &self.since, observed.main, read)
+            let inquiry = Inquiry { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false };
+            self.tracer.past(observed.work_tree, &path, inquiry, read)
         })
     }
 
@@ -77,7 +85,7 @@ impl Pasts {
             Past::Untouched => None,
             Past::Unknown => Some(Presence::Untraced),
             Past::Traced(past) if lacks_it(past.current()) => {
-                (past.author(lacks_it) == Author::Git).then_some(Presence::Lost)
+                past.author(lacks_it).may_be_git().then_some(Presence::Lost)
             }
             // The file has it after all. Either git has just put it back, or it no longer counts for another reason.
             Past::Traced(_) => observed.work_tree.has_changed().then_some(Presence::Untraced),
@@ -99,6 +107,6 @@ impl Observed<'_> {
         let notes = list.notes.iter().map(|note| &**note);
         let records = entries.iter().chain(&of_tasks).chain(notes).map(Record::digest).collect();
         let counterparts = observed.map(|(observed, _)| observed.counterparts(&list)).unwrap_or_default();
-        Some(Version { list, records, counterparts })
+        Some(Version { exists: true, list, records, counterparts })
     }
 }

@@ -1,5 +1,7 @@
 //! Puts what is not trusted into the snapshot: the changes that wait for a person, and the tasks that they hold.
 
+use std::collections::BTreeSet;
+
 use super::{FileGuard, Loss, config};
 use crate::{
     git::Branches,
@@ -20,6 +22,9 @@ impl Session {
         untrusted.changes.extend(config::waiting_change(&self.store, &self.config.source.name)?);
         untrusted.changes.extend(guard.scripts.change());
         add_losses(&mut untrusted, guard);
+        for &task in &guard.obstacles.untraced {
+            untrusted.holds.entry(task).or_insert_with(|| "git has yet to say who changed what it waits for".into());
+        }
         if let Some((_, summary)) = self.observer.history.workspace() {
             add_branch(&mut untrusted, &self.snapshot, &summary.branches);
         }
@@ -61,13 +66,23 @@ fn add_losses(untrusted: &mut Untrusted, guard: &FileGuard) {
     untrusted.changes.push(change);
 }
 
+/// The places of the tasks that this one comes after, and that only the branch has closed.
+fn ticked_by_branch<'a>(
+    untrusted: &'a Untrusted,
+    snapshot: &'a Snapshot,
+    entry: &'a Entry,
+) -> impl Iterator<Item = usize> {
+    let is_ticked_there =
+        |&at: &usize| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
+    snapshot.board.prerequisites(entry).filter(is_ticked_there)
+}
+
 /// Whether the branch has finished what a task comes after, or has a record that the judge took to speak for the task.
 fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Entry) -> bool {
-    let is_ticked_there =
-        |at: usize| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
     let backing = snapshot.memories.get(&entry.key).into_iter().flat_map(|memory| &memory.backing);
     let mut backing = backing.filter_map(|&digest| snapshot.log.get(digest));
-    snapshot.board.prerequisites(entry).any(is_ticked_there) || backing.any(|it| untrusted.has_branch_only(&it.record))
+    ticked_by_branch(untrusted, snapshot, entry).next().is_some()
+        || backing.any(|it| untrusted.has_branch_only(&it.record))
 }
 
 fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branches) {
@@ -81,7 +96,10 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     let records = snapshot.log.records().iter().map(|logged| &logged.record);
     let records: Vec<_> =
         records.filter(|record| record.kind.is_decision() && keys.contains(&record.digest())).collect();
-    if tasks.is_empty() && records.is_empty() {
+    let released: Vec<_> = entries.filter(|entry| is_released_by_branch(untrusted, snapshot, entry)).collect();
+    let ticked = released.iter().flat_map(|entry| ticked_by_branch(untrusted, snapshot, entry));
+    let ticked: BTreeSet<_> = ticked.collect();
+    if tasks.is_empty() && records.is_empty() && ticked.is_empty() {
         return;
     }
     let name = branches
@@ -90,8 +108,10 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
         .map_or("the commit that is checked out".into(), |it| format!("the branch {}", it.name));
     let main = branches.main.as_ref().map_or("the main branch", |main| &main.name);
     let texts = tasks.iter().map(|entry| (&entry.task.file, entry.task.line, entry.task.text()));
+    let ticks = ticked.iter().map(|&at| &snapshot.board[at].task);
+    let texts = texts.chain(ticks.map(|task| (&task.file, task.line, format!("closed: {}", task.text()))));
     let texts = texts.chain(records.iter().map(|record| (&record.file, record.line, record.text.clone())));
-    let counts = format!("{} and {}", counted(tasks.len(), "task"), counted(records.len(), "record"));
+    let counts = format!("{} and {}", counted(tasks.len() + ticked.len(), "task"), counted(records.len(), "record"));
     let change = UntrustedChange {
         kind: UntrustedKind::Branch,
         token: UntrustedChange::token_for(Digest::of(keys.iter().map(|key| key.to_bytes()))),
@@ -103,14 +123,10 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
         let reason = format!("only {name} has it so; merge that into {main}, or {} lets it run", change.command());
         untrusted.holds.entry(entry.key).or_insert(reason);
     }
-    for entry in entries {
-        if is_released_by_branch(untrusted, snapshot, entry) {
-            let reason = format!(
-                "it rests on what only {name} says; merge that into {main}, or {} lets it run",
-                change.command()
-            );
-            untrusted.holds.entry(entry.key).or_insert(reason);
-        }
+    for entry in released {
+        let reason =
+            format!("it rests on what only {name} says; merge that into {main}, or {} lets it run", change.command());
+        untrusted.holds.entry(entry.key).or_insert(reason);
     }
     untrusted.changes.push(change);
 }

@@ -1,0 +1,55 @@
+//! Counts what stands between a task and its start, by what its list says.
+//!
+//! One number covers every way in which a list can keep a task back, and can be had for any version of a file.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Board, Status, Task};
+
+/// The count of a task that is not in the list, is closed or is not work.
+pub const OUT_OF_PLAY: u8 = u8::MAX;
+
+pub fn is_unfinished_work(task: &Task) -> bool {
+    task.not_work.is_none() && !task.status.is_closed() && task.status != Status::Moved
+}
+
+/// One count for each task of a version of a file. The board says how the tasks in other files stand.
+pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
+    let mut has_open_subtask = vec![false; tasks.len()];
+    for parent in tasks.iter().filter(|task| is_unfinished_work(task)).filter_map(|task| task.parent) {
+        has_open_subtask[parent] = true;
+    }
+    let mut is_done_by_id = HashMap::default();
+    if tasks.iter().any(|task| !task.words.after.is_empty()) {
+        for task in tasks {
+            // An id that several tasks have names none of them.
+            let is_done = is_done_by_id.entry(task.id.to_lowercase());
+            is_done.and_modify(|is_done| *is_done = false).or_insert(task.status == Status::Done);
+        }
+    }
+    let count_of = |(task, has_open_subtask): (&Arc<Task>, bool)| {
+        if !is_unfinished_work(task) || task.status == Status::Unclear {
+            return OUT_OF_PLAY;
+        }
+        let is_met = |id: &str| match is_done_by_id.get(&id.to_lowercase()) {
+            Some(&is_done) => is_done,
+            None => is_met_elsewhere(id, task, board),
+        };
+        let unmet = task.words.after.iter().filter(|id| !is_met(id)).count();
+        let is_taken = task.status == Status::InProgress && task.our_note.is_none();
+        let is_next_in_order = task.follows.iter().all(|&at| !is_unfinished_work(&tasks[at]));
+        let others = [is_taken, has_open_subtask, !is_next_in_order].into_iter().filter(|&applies| applies).count();
+        (unmet + task.words.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8
+    };
+    tasks.iter().zip(has_open_subtask).map(count_of).collect()
+}
+
+fn is_met_elsewhere(id: &str, task: &Task, board: &Board) -> bool {
+    match board.resolve(id, &task.file) {
+        [] => task.words.missing_dependency_is_done || board.finished_and_deleted.contains(id),
+        &[other] => board[other].task.status == Status::Done,
+        _ => false,
+    }
+}
