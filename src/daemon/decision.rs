@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use futures_util::future::BoxFuture;
 
-use super::{Arrival, Daemon, Purpose, introduce};
+use super::{Arrival, Daemon, Purpose, introduce, merges::Merges};
 use crate::{
     clock,
     gate::Mark,
@@ -21,14 +21,15 @@ type Questions = Vec<BoxFuture<'static, Finished>>;
 impl Daemon<'_> {
     /// Gives the plan, and the runs that it has committed to. If it fails, what has arrived waits for the next pass.
     pub(super) fn decide(&mut self, is_scheduled: bool) -> Result<(Plan, Vec<Order>)> {
-        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, runs, .. } = self;
+        let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, runs, merges, .. } = self;
         let mut asked = self.asked.clone();
         let (plan, orders, questions) = session.transact(|session| {
-            take_in(session, arrived, &mut asked)?;
+            take_in(session, arrived, &mut asked, merges)?;
             runs.record(session)?;
             session.observe()?;
             if !purpose.dry_run {
                 session.write_waiting_exports()?;
+                carried.unsurveyed = merges.prepare(session);
             }
             let next_lease_end = if purpose.dry_run { None } else { session.end_leases()? };
             if is_scheduled {
@@ -67,20 +68,21 @@ impl Daemon<'_> {
     fn clear_arrivals(&mut self) {
         for arrival in self.arrived.drain(..) {
             match arrival {
-                Arrival::Answer(_) => {}
+                Arrival::Answer(_) | Arrival::Surveyed(_) => {}
                 Arrival::Exchanged(_) => self.exchanges.is_under_way = false,
                 Arrival::RunEnded(run, _) => self.runs.forget(run),
-                Arrival::Surveyed(surveyed) => self.merges.answered(&surveyed),
             }
         }
     }
 }
 
-fn take_in(session: &mut Session, arrived: &[Arrival], asked: &mut Asked) -> Result<()> {
+fn take_in(session: &mut Session, arrived: &[Arrival], asked: &mut Asked, merges: &mut Merges) -> Result<()> {
     for arrival in arrived {
         arrival.record(session)?;
-        if let Arrival::Answer(finished) = arrival {
-            asked.release(finished);
+        match arrival {
+            Arrival::Answer(finished) => asked.release(finished),
+            Arrival::Surveyed(surveyed) => merges.answered(surveyed),
+            Arrival::Exchanged(_) | Arrival::RunEnded(..) => {}
         }
     }
     Ok(())

@@ -51,6 +51,7 @@ impl Daemon<'_> {
             None => !self.awaited.is_empty(),
         };
         let is_running = is_running
+            || plan.awaits_survey
             || self.session.config.nodes().any(|node| self.session.is_making_contact(node) && !self.purpose.dry_run);
         let will_retry =
             plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;

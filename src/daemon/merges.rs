@@ -3,51 +3,76 @@
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
+use foldhash::HashSet;
 use tokio::task::JoinSet;
 
 use super::Arrival;
 use crate::{
-    model::{Digest, Time},
+    model::{Digest, TaskKey, Time},
     pass::{Checkout, Session, Survey, Surveyed},
 };
 
 const INTERVAL: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Default)]
-pub(super) struct Merges(BTreeMap<Checkout, Asked>);
+pub(super) struct Merges {
+    asked: BTreeMap<Checkout, Asked>,
+    /// What this pass would ask each checkout.
+    wanted: BTreeMap<Checkout, Question>,
+}
+
+#[derive(Default, PartialEq)]
+struct Question {
+    survey: Survey,
+    /// Names the state of the checkout's branches, if it is on this machine.
+    stamp: Option<Digest>,
+}
 
 #[derive(Default)]
 struct Asked {
-    survey: Survey,
+    question: Question,
     at: Time,
-    /// Names the state of its branches at the time, if it is on this machine.
-    stamp: Option<Digest>,
     seen: String,
     is_awaited: bool,
+    /// The `stamp` of the last question that has been answered, if any has.
+    answered_stamp: Option<Option<Digest>>,
 }
 
 impl Merges {
-    pub fn ask(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) {
-        let surveys = session.surveys();
-        self.0.retain(|checkout, last| last.is_awaited || surveys.contains_key(checkout));
-        for (checkout, survey) in surveys {
-            let last = self.0.entry(checkout.clone()).or_default();
-            if last.is_awaited {
-                continue;
-            }
+    /// Works out this pass's questions. Gives the tasks whose checkout has not answered since its branches last moved.
+    pub fn prepare(&mut self, session: &Session) -> HashSet<TaskKey> {
+        let mut unsurveyed = HashSet::default();
+        self.wanted.clear();
+        for (checkout, survey) in session.surveys() {
             let stamp = session.stamp_of(&checkout);
-            if last.survey != survey || last.stamp != stamp || (session.now - last.at).abs() >= INTERVAL {
-                let answer = session.survey(checkout, survey.clone(), &last.survey, &last.seen);
-                *last = Asked { survey, at: session.now, stamp, seen: String::new(), is_awaited: true };
+            if self.asked.get(&checkout).and_then(|last| last.answered_stamp) != Some(stamp) {
+                unsurveyed.extend(survey.tasks());
+            }
+            self.wanted.insert(checkout, Question { survey, stamp });
+        }
+        unsurveyed
+    }
+
+    pub fn ask(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) {
+        let wanted = std::mem::take(&mut self.wanted);
+        self.asked.retain(|checkout, last| last.is_awaited || wanted.contains_key(checkout));
+        for (checkout, question) in wanted {
+            let last = self.asked.entry(checkout.clone()).or_default();
+            let is_due = last.question != question || (session.now - last.at).abs() >= INTERVAL;
+            if is_due && !last.is_awaited {
+                let answer = session.survey(checkout, question.survey.clone(), &last.question.survey, &last.seen);
+                *last = Asked { question, at: session.now, seen: String::new(), is_awaited: true, ..*last };
                 arrivals.spawn(async { Arrival::Surveyed(answer.await) });
             }
         }
     }
 
-    /// Called once an answer is in the store.
+    /// Called in the transaction that stores an answer. Nothing more is asked until that has been committed.
     pub fn answered(&mut self, surveyed: &Surveyed) {
-        if let Some(last) = self.0.get_mut(&surveyed.checkout) {
-            (last.seen, last.is_awaited) = (surveyed.seen().into(), false);
+        if let Some(last) = self.asked.get_mut(&surveyed.checkout) {
+            last.seen = surveyed.seen().into();
+            last.is_awaited = false;
+            last.answered_stamp = Some(last.question.stamp);
         }
     }
 }

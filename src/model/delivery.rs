@@ -28,9 +28,30 @@ pub struct Delivery {
     /// Its merge has been undone, and its task has yet to be reopened.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_undone: bool,
+    /// It was merged while its task waited, and that has yet to be ticked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_tick: bool,
     /// Why its worktree could not be removed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stays_because: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<MergeObstacle>,
+    /// What it asks of a person has changed since the note on its task was written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_note_outdated: bool,
+}
+
+/// Why a plain merge of a branch would not deliver its work, or would deliver more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MergeObstacle {
+    BranchDeleted,
+    /// The main branch has its commits but none of their changes, and those conflict with it.
+    Declined,
+    /// It has commits that the main branch has dropped, and could not be moved off them.
+    MainRewritten {
+        advice: String,
+    },
 }
 
 /// Where a branch was seen to be merged. Only that checkout can say that it no longer is.
@@ -66,15 +87,27 @@ pub struct WaitingExport {
 impl Delivery {
     /// What a person must do for its task to be ticked.
     pub fn request(&self) -> String {
-        let Branch { name, worktree, commits, left_out, .. } = &self.branch;
+        let Branch { name, worktree, commits, left_out, main, head, .. } = &self.branch;
+        let node = &self.node;
         let left_out = left_out.join(", ");
         if commits.is_empty() {
-            return format!(
-                "its work is on no branch: {left_out}; look in {worktree} on {}, then approve it",
-                self.node
-            );
+            return format!("its work is on no branch: {left_out}; look in {worktree} on {node}, then approve it");
         }
-        let request = format!("merge {name} on {}, or approve it: {}", self.node, self.branch.size());
+        let request = match &self.obstacle {
+            _ if !self.branch.has_change() => {
+                format!("its commits add up to no change; look in {worktree} on {node}, then approve it")
+            }
+            None => format!("merge {name} on {node}, or approve it: {}", self.branch.size()),
+            Some(MergeObstacle::BranchDeleted) => {
+                format!("its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings it back")
+            }
+            Some(MergeObstacle::Declined) => {
+                format!("the merge of {name} on {node} took none of its work; approve, reject or close it")
+            }
+            Some(MergeObstacle::MainRewritten { advice }) => {
+                format!("{main} was rewritten, and a merge would bring its old commits back; on {node}, first {advice}")
+            }
+        };
         if left_out.is_empty() { request } else { format!("{request}; not on the branch: {left_out}") }
     }
 
@@ -86,6 +119,7 @@ impl Delivery {
     pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
         self.merged = true;
         self.is_undone = false;
+        self.obstacle = None;
         match &mut self.landing {
             _ if self.branch.commits.is_empty() => {}
             Some(landing) if landing.is_on_node == is_on_node => landing.commit = commit.into(),
@@ -105,6 +139,7 @@ impl Delivery {
     pub fn note_undoing(&mut self) {
         self.is_undone |= self.merged;
         self.merged = false;
+        self.awaits_tick = false;
         self.landing = None;
         self.stays_because = None;
     }
@@ -115,6 +150,7 @@ impl Delivery {
         self.note_undoing();
         // The merge and its revert may both have come before any survey.
         self.is_undone = true;
+        self.obstacle = None;
         self.removed = false;
         let branch = &mut self.branch;
         let is_private = branch.commits.iter().any(BranchCommit::is_private);
@@ -122,6 +158,46 @@ impl Delivery {
         branch.commits.push(BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private });
         branch.head = head.into();
         branch.base = base.into();
+    }
+
+    /// Its commits were copied onto a main branch that had been rewritten. `ids` has the copies, newest first, then their base.
+    pub fn note_move(&mut self, ids: &str) {
+        let ids: Vec<_> = ids.split_whitespace().collect();
+        let [copies @ .., base] = &ids[..] else { return };
+        let Some(&head) = copies.first() else { return };
+        self.obstacle = None;
+        self.branch.head = head.into();
+        self.branch.base = (*base).into();
+        for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {
+            commit.id = copy.into();
+        }
+    }
+
+    pub fn note_failed_move(&mut self, advice: &str) {
+        self.obstacle = Some(MergeObstacle::MainRewritten { advice: advice.into() });
+    }
+
+    pub fn note_deletion(&mut self) {
+        self.obstacle = Some(MergeObstacle::BranchDeleted);
+    }
+
+    pub fn note_empty_merge(&mut self) {
+        self.obstacle = Some(MergeObstacle::Declined);
+    }
+
+    /// Whether it is finished work that no merge has yet ticked its task for.
+    fn is_unaccepted(&self) -> bool {
+        self.awaits_tick || (self.branch.has_work() && !self.removed && !self.merged)
+    }
+
+    /// Whether a merge of its branch is to be offered.
+    pub fn is_mergeable(&self) -> bool {
+        self.branch.has_change() && self.obstacle.is_none()
+    }
+
+    /// Whether its node still has its branch.
+    pub fn has_branch(&self) -> bool {
+        !self.removed && self.obstacle != Some(MergeObstacle::BranchDeleted)
     }
 
     /// Whether its node holds commits that another node may lack.
@@ -185,6 +261,29 @@ impl Snapshot {
         self.standing(entry.key).last_job.is_some()
             && self.status(entry) == Status::Waiting
             && !self.jobs.contains_key(&entry.key)
+    }
+
+    /// Whether a task that its last job left waiting reads as open, with our note gone too.
+    ///
+    /// That is how `git stash`, `git checkout` or an editor's old buffer leaves it, so it still waits. The marker is
+    /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
+    pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
+        let standing = self.standing(entry.key);
+        let Some(job) = &standing.last_job else { return false };
+        let task = &entry.task;
+        let reads_as_open = matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
+        let is_idle = standing.closure.is_none() && self.edit(entry).is_none() && !self.jobs.contains_key(&entry.key);
+        if !reads_as_open || !is_idle {
+            return false;
+        }
+        match job.ending.kind {
+            EndingKind::Done => standing.delivery.as_ref().is_some_and(|work| work.is_unaccepted()),
+            EndingKind::AlreadyDone | EndingKind::Withdrawn => false,
+            // New words may mend a failure, and a person who has closed the task since has answered it.
+            EndingKind::NeedsInput | EndingKind::Failed | EndingKind::Cancelled | EndingKind::PremiseFalse => {
+                [job.began_with, job.ended_with].contains(&task.revision) && entry.was_closed <= standing.released
+            }
+        }
     }
 
     /// The finished work that a task waits with, for a merge or a person's word.

@@ -120,6 +120,11 @@ impl Branch {
         !self.commits.is_empty() || !self.left_out.is_empty()
     }
 
+    /// Whether a merge would change any file. Commits may be empty, or undo each other.
+    pub fn has_change(&self) -> bool {
+        !self.commits.is_empty() && self.files > 0
+    }
+
     /// What git may call the commit that its work builds on. Format 1 did not store that.
     pub fn base(&self) -> Option<String> {
         let first = self.commits.first()?;

@@ -50,6 +50,9 @@ impl Snapshot {
 
     /// A task's true status, which its marker may lag behind or overstate.
     pub fn status(&self, entry: &Entry) -> Status {
+        if self.has_lost_waiting_marker(entry) {
+            return Status::Waiting;
+        }
         let marked = self.edit(entry).map_or(entry.task.status, |edit| edit.change.status);
         if marked != Status::Done {
             return marked;

@@ -35,9 +35,9 @@ pub(super) fn for_row(session: &Session, row: &Row) -> Result<Option<String>> {
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.
 ///
-/// Absent where it has no commits, we know of no way to its node, or the project has no checkout here.
+/// Absent where a plain merge would not do, we know of no way to its node, or the project has no checkout here.
 pub(super) fn merge_command(session: &Session, work: &Delivery) -> Option<String> {
-    if work.branch.commits.is_empty() {
+    if !work.is_mergeable() {
         return None;
     }
     let (root, node, branch) = (&session.paths.root, session.config.node(&work.node)?, &work.branch);

@@ -28,9 +28,11 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 Ok(format!("the step of {id} may run once, on its inputs as they are now"))
             }
             Some(Approval::Work) => {
+                let work = session.snapshot.unmerged(&session.snapshot.board[index]);
+                let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 export_accepted(session, index)?;
                 session.accept_work(index, "you approved its work")?;
-                Ok(format!("{id} is done; its branch stays until it is merged"))
+                Ok(format!("{id} is done{}", if stays { "; its branch stays until it is merged" } else { "" }))
             }
             Some(Approval::Close | Approval::Export) => close_for_user(session, index, row.assessment.finding),
             None => refuse_unasked(session, &row, id),

@@ -56,6 +56,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
         keep_in_step(session).await?;
         questions.extend(session.ask_probes(&mut asked)?);
     }
+    session.confirm_merges().await?;
     let claimed = loop {
         for answer in join_all(std::mem::take(&mut questions)).await {
             session.transact(|session| session.remember(&answer))?;

@@ -182,6 +182,8 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
     let mut runs = session.store.runs_of_last_job(item.key)?;
     runs.retain(|run| run.branch().is_some());
     let maker = runs.iter().rfind(|run| run.branch().is_some_and(|branch| branch.head == work.branch.head));
+    // Commits that were moved or reapplied since are no run's, and hold the same change.
+    let maker = maker.or_else(|| runs.iter().rfind(|run| run.branch().is_some_and(Branch::has_change)));
     item.run = maker.map(|run| run.id);
     item.inputs = runs.into_iter().map(RunView::from).collect();
     item.merge = advice::merge_command(session, work);

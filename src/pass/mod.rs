@@ -47,7 +47,7 @@ pub use deliveries::{Checkout, Survey, Surveyed};
 pub use edits::Writing;
 pub use error::{Error, Result};
 pub use exchange::{Exchange, Exchanged};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 pub use inquiry::{Asked, Finished, Interest};
 pub use jury::Jury;
 pub use outfit::{Workplace, worker_command};
@@ -100,6 +100,7 @@ pub struct Session {
 pub struct Carried {
     pub offers: HashMap<TaskKey, Offer>,
     pub judging: bool,
+    pub unsurveyed: HashSet<TaskKey>,
     pub only: Option<TaskKey>,
     pub claimant: Option<usize>,
 }
@@ -218,13 +219,14 @@ impl Session {
 
     pub fn plan(&self, carried: &Carried) -> Plan {
         let node_trouble = self.node_trouble();
-        let Carried { offers, judging, only, claimant } = carried;
+        let Carried { offers, judging, unsurveyed, only, claimant } = carried;
         let now = clock::local(self.now).fixed_offset();
         let context = plan::Context {
             now,
             offers,
             node_trouble: &node_trouble,
             judging: *judging,
+            unsurveyed,
             only: *only,
             claimant: *claimant,
         };

@@ -22,13 +22,13 @@ mod whereabouts;
 use std::borrow::Cow;
 
 use chrono::{DateTime, FixedOffset, TimeDelta};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 pub use hours::Window;
 pub use launch::Offer;
 pub use needs::Need;
 pub use projects::{Project, project_of};
 pub use roster::Limits;
-pub use whereabouts::groundwork;
+pub use whereabouts::{groundwork, predecessors};
 
 use crate::{
     flow::{Catalog, Next, Retry},
@@ -94,6 +94,8 @@ pub struct Context<'a> {
     pub node_trouble: &'a HashMap<String, String>,
     /// The judges are at work on questions that may end in more closes.
     pub judging: bool,
+    /// The tasks whose work is in a checkout that has changed since it was last asked about merges.
+    pub unsurveyed: &'a HashSet<TaskKey>,
     /// Act on this task alone.
     pub only: Option<TaskKey>,
     /// Start one run on this pull node, and none on any other node.
@@ -109,6 +111,8 @@ pub struct Plan {
     pub offers: HashMap<TaskKey, Offer>,
     /// Something waits for an exchange with the list's upstream.
     pub wants_exchange: bool,
+    /// Something waits for a checkout's answer about merges.
+    pub awaits_survey: bool,
     /// The tasks that have passed the gate, and must be claimed upstream before they start.
     pub claims: Vec<TaskKey>,
     /// The queued runs that would pass the gate if they were launched now.
@@ -189,7 +193,7 @@ pub enum Effect {
     Accept {
         task: usize,
     },
-    /// The merge that ticked a task has been undone.
+    /// The merge that ticked a task has been undone, or what its branch needs has changed.
     AwaitMergeAgain {
         task: usize,
     },

@@ -45,6 +45,7 @@ impl Planner<'_> {
                 self.restrained.insert(index, *action);
             }
             let decision = restraint.or_else(|| self.dependencies.obstacle(snapshot, index));
+            let decision = decision.or_else(|| self.doubt_about_earlier_work(index));
             let decision = decision.unwrap_or_else(|| self.begin(entry, &mut row));
             row.decide(decision);
             self.plan.rows.push(row);
@@ -78,10 +79,11 @@ impl Planner<'_> {
     pub(super) fn set_aside(&self, entry: &Entry, status: Status) -> Option<Decision> {
         let note = self.snapshot.edit(entry).map_or(&entry.task.our_note, |edit| &edit.change.note);
         match (status, entry.task.words.until) {
-            (Status::Waiting, _) => Some(match note.as_ref().filter(|note| note.kind == NoteKind::NeedsYou) {
-                Some(note) => hold(self.cause_behind(entry, note).unwrap_or_else(|| note.text.clone())),
-                None => hold("it is marked as waiting for a person"),
-            }),
+            (Status::Waiting, _) => {
+                let note = note.as_ref().filter(|note| note.kind == NoteKind::NeedsYou);
+                let cause = self.cause_behind(entry, note).or_else(|| note.map(|note| note.text.clone()));
+                Some(cause.map_or_else(|| hold("it is marked as waiting for a person"), hold))
+            }
             (Status::Observing, Some(until)) => {
                 self.expired(entry).or_else(|| Some(wait(format!("under observation until {until}"))))
             }
@@ -98,9 +100,14 @@ impl Planner<'_> {
         hold(format!("it may be dead now: {}. Before that: {}", row.assessment.finding.reason, decision.1))
     }
 
-    /// A note is cut short and has lost its brackets. One of another day is not about our last job.
-    fn cause_behind(&self, entry: &Entry, note: &Note) -> Option<String> {
-        let job = self.snapshot.standing(entry.key).last_job.as_ref().filter(|job| job.day == note.date)?;
+    /// A note is cut short and has lost its brackets, or is lost altogether. One of another day is not about our last job.
+    fn cause_behind(&self, entry: &Entry, note: Option<&Note>) -> Option<String> {
+        let is_lost = self.snapshot.has_lost_waiting_marker(entry);
+        if let Some(work) = self.snapshot.unmerged(entry).filter(|work| is_lost || !work.is_mergeable()) {
+            return Some(work.request());
+        }
+        let job = self.snapshot.standing(entry.key).last_job.as_ref();
+        let job = job.filter(|job| is_lost || note.is_some_and(|note| note.date == job.day))?;
         (!matches!(job.ending.kind, EndingKind::Done | EndingKind::Withdrawn)).then(|| job.ending.account())
     }
 

@@ -5,13 +5,18 @@ use std::collections::{BTreeSet, VecDeque};
 use super::{Node, Planner};
 use crate::{
     flow::Next,
-    model::{Delivery, Entry, Job, Run, RunKind, Snapshot, Status},
+    model::{Board, Delivery, Entry, Job, Run, RunKind, Snapshot, Status},
 };
+
+/// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
+pub fn predecessors(board: &Board, index: usize) -> impl Iterator<Item = usize> {
+    board.prerequisites(&board[index]).chain(board.descendants(index))
+}
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
 pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
     let board = &snapshot.board;
-    let before = |at: usize| board.prerequisites(&board[at]).chain(board.descendants(at));
+    let before = |at: usize| predecessors(board, at);
     let (mut due, mut passed, mut found) = (VecDeque::from_iter(before(index)), BTreeSet::new(), Vec::new());
     while let Some(at) = due.pop_front() {
         let earlier = &board[at];

@@ -49,6 +49,7 @@ mod shared_files;
 mod shared_ids;
 mod stale_views;
 mod stranded_work;
+mod waiting_work;
 mod whereabouts;
 mod worktrees;
 mod write_back;

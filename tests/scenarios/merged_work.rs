@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Runs git commands, in which `BRANCH` stands for the job's branch.
-fn git(workspace: &Workspace, name: &str, commands: &str) {
+pub fn git(workspace: &Workspace, name: &str, commands: &str) {
     for command in commands.replace("BRANCH", name).split("; ") {
         workspace.git(&command.split(' ').collect::<Vec<_>>());
     }
@@ -37,6 +37,8 @@ fn a_merge_that_is_undone_puts_the_task_back_with_a_branch_that_can_be_merged_ag
         (MERGE, "reset --keep HEAD~"),
         (MERGE, "reset --hard HEAD~"),
         (MERGE, "revert --no-edit -m 1 HEAD"),
+        (MERGE, "revert -n -m 1 HEAD; commit -am Retire"),
+        (SQUASH, "rm first T001.txt; commit -m Retire"),
         (SQUASH, "reset --keep HEAD~"),
         (SQUASH, "revert --no-edit HEAD"),
         ("cherry-pick main..BRANCH", "revert --no-edit HEAD HEAD~"),
@@ -68,10 +70,85 @@ fn a_merge_and_its_revert_that_no_daemon_saw_tick_nothing() {
 }
 
 #[test]
+fn a_revert_that_is_only_here_or_only_upstream_reopens_the_task_until_it_is_merged_again() {
+    let reverts = ["revert --no-edit -m 1 HEAD", "revert --no-edit -m 1 HEAD; push; reset --keep HEAD~"];
+    for (merging, reverting) in [MERGE, SQUASH].into_iter().flat_map(|merging| reverts.map(|it| (merging, it))) {
+        let (workspace, name) = with_two_commits();
+        let workspace = workspace.published();
+        git(&workspace, &name, &format!("{merging}; push"));
+        workspace.once();
+        git(&workspace, &name, reverting);
+        for _ in 0..2 {
+            workspace.once();
+            assert_has(workspace.line("[?] T001"), "its merge was undone");
+        }
+        merge(&workspace);
+        assert_eq!(workspace.read("first"), "1\n");
+    }
+}
+
+#[test]
+fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
+    let (workspace, name) = with_two_commits();
+    git(&workspace, &name, "merge --no-edit -s ours BRANCH");
+    workspace.once();
+    merge(&workspace);
+    assert_eq!(workspace.read("first"), "1\n");
+
+    let workspace = repository(ONE, &[("note", "plain\n")], "echo theirs >note", "");
+    workspace.once();
+    workspace.write("note", "mine\n");
+    git(&workspace, &branch(&workspace, "T001"), "commit -m Mine note; merge --no-edit -X ours BRANCH");
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "took none of its work");
+    assert!(workspace.json(&["inbox"])["items"][0]["merge"].is_null());
+}
+
+#[test]
+fn a_later_task_that_removes_the_work_undoes_no_merge() {
+    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", "rm flag || echo on >flag", "");
+    for id in ["T001", "T002"] {
+        git(&workspace, &branch(&workspace, id), MERGE);
+        workspace.once();
+    }
+    workspace.once();
+    assert_eq!(workspace.read("tasks.md"), "- [x] T001 A\n- [x] T002 B after:T001\n");
+}
+
+#[test]
+fn no_way_of_starting_a_task_overlooks_that_the_merge_before_it_was_undone() {
+    let commands: [&[&str]; 3] = [&["run", "--once"], &["dispatch", "T002"], &["claim"]];
+    for (command, undoing) in commands.into_iter().zip(["revert --no-edit HEAD", "reset --keep HEAD~"].iter().cycle()) {
+        let tasks = "- [ ] T001 A node:mini\n- [ ] T002 B after:T001\n";
+        let workspace = worked(tasks, WRITE, "[[node]]\nname = 'desk'\nkind = 'pull'\n");
+        git(&workspace, &branch(&workspace, "T001"), MERGE);
+        workspace.run(&["pause"]);
+        workspace.once();
+        git(&workspace, "", undoing);
+        workspace.run(&["resume"]);
+        workspace.output(command);
+        assert_eq!(workspace.runs(), ["T001 completed"], "{command:?}");
+        assert_has(workspace.reason("T002"), "it comes after T001");
+    }
+}
+
+#[test]
+fn a_dispatch_waits_to_hear_that_the_merge_before_it_stands() {
+    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
+    git(&workspace, &branch(&workspace, "T001"), MERGE);
+    workspace.run(&["pause"]);
+    workspace.once();
+    workspace.run(&["resume"]);
+    workspace.run(&["dispatch", "T002"]);
+    assert_eq!(workspace.started(), ["T001", "T002"]);
+}
+
+#[test]
 fn work_that_is_still_in_the_main_branch_stays_ticked() {
     let cases = [
         ("cherry-pick main..BRANCH", "rm first; commit --amend --no-edit"),
-        (MERGE, "rm first T001.txt; commit -m Retire"),
+        (MERGE, "mv first second; rm T001.txt; commit -m Reorganise"),
+        (MERGE, "rm first; commit -m Trim"),
         (MERGE, "revert --no-edit HEAD^2"),
         (MERGE, "revert --no-edit -m 1 HEAD; revert --no-edit HEAD"),
         (SQUASH, "commit --amend -m Reworded"),

@@ -62,7 +62,8 @@ fn failure_is_a_lasting_state_with_one_budget_and_each_retry_is_told_of_the_last
 
     // An editor saves its old buffer, without our note.
     workspace.write("tasks.md", "- [ ] T001 Flaky\n");
-    assert_has(workspace.once(), "it is open again");
+    assert_has(workspace.once(), "failed after 3 attempts");
+    assert_eq!(workspace.json(&["inbox"])["items"][0]["kind"], "failure");
     assert_eq!(workspace.output(&["retry", "T001"]).status.code(), Some(1));
     assert_eq!(workspace.runs().len(), 6);
 }

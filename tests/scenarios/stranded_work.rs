@@ -52,10 +52,9 @@ fn work_that_git_was_told_to_overlook_or_that_ends_on_another_head_is_committed(
 }
 
 #[test]
-fn the_users_own_stash_and_edits_and_a_tools_cache_hold_nothing_up() {
-    let work =
-        r#"mkdir node_modules target; echo 1 >node_modules/a; echo 1 >target/a; git -C "$CHECKOUT" stash -q -- note"#;
-    let workspace = repository(ONE, &NOTE, work, "");
+fn the_users_own_stash_and_edits_and_a_checks_cache_hold_nothing_up() {
+    let check = "[verify]\ncommand = ['sh', '-c', 'mkdir target; echo 1 >target/a.html']\n";
+    let workspace = repository(ONE, &NOTE, r#"git -C "$CHECKOUT" stash -q -- note"#, check);
     workspace.write("note", "mine\n");
     workspace.write("draft", "mine\n");
     workspace.once();
@@ -77,6 +76,36 @@ fn an_ignored_product_waits_for_approval_and_is_then_kept_and_named() {
         assert_eq!((worktrees(&workspace), kept(&workspace, path).as_str()), (0, "findings\n"));
         assert_has(workspace.run(&["doctor"]), "kept/T001-");
     }
+}
+
+#[test]
+fn a_cache_is_put_to_a_person_where_there_are_no_commits_and_then_goes() {
+    let workspace = repository(ONE, &NOTE, "mkdir node_modules; echo 1 >node_modules/a", "");
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "its work is on no branch: node_modules/");
+    workspace.run(&["approve", "T001"]);
+    workspace.once();
+    assert_eq!((worktrees(&workspace), warnings(&workspace).as_str()), (0, "[]"));
+}
+
+#[test]
+fn a_cache_loses_all_but_its_documents_and_the_files_that_are_named() {
+    let products = ["report.md", "a/task.bin", "a/summary.bin", "a/an output.bin", "bare.json", "site/index.html"];
+    let work = format!(
+        r#"{WRITE}; mkdir -p target/a target/site target/debug; echo 1 >target/debug/app; echo 1 >target/debug/a.txt
+        for name in '{}'; do echo 1 >"target/$name"; done
+        printf '{{"outcome": "done", "summary": "See:\\n%s/target/a/summary.bin, bare.json에 and target/site/.",
+            "outputs": [{{"type": "file", "path": "target/a/an output.bin"}}]}}' "$PWD" >"$AUTOPILOT_RESULT"; exit"#,
+        products.join("' '")
+    );
+    let workspace = repository("- [ ] T001 Write target/a/task.bin\n", &NOTE, &work, "[verify]\ncommand = ['true']\n");
+    workspace.once();
+    let folder = workspace.state().unwrap().join("kept").join(tree(&workspace).file_name().unwrap());
+    merge(&workspace);
+    for name in products {
+        assert!(folder.join("target").join(name).is_file(), "{name}");
+    }
+    assert_eq!((worktrees(&workspace), folder.join("target/debug").exists()), (0, false));
 }
 
 #[test]

@@ -30,22 +30,27 @@ impl Session {
 
     /// Ticks a task whose work is on a branch. `how` tells the log why.
     pub fn accept_work(&mut self, index: usize, how: &str) -> Result<()> {
+        self.store.update_standing(self.snapshot.board[index].key, |standing| {
+            if let Some(work) = &mut standing.delivery {
+                work.awaits_tick = false;
+            }
+        })?;
         self.mark(index, Status::Done, None)?;
         self.log_about(index, EventKind::Done, how)
     }
 
-    /// Puts a task back to waiting with its branch, since the merge that ticked it has been undone.
+    /// Has a task wait with its branch, and says what it waits for now. The merge that ticked it may have been undone.
     pub(super) fn await_merge_again(&mut self, index: usize) -> Result<()> {
         let key = self.snapshot.board[index].key;
-        let Some(request) = self.snapshot.standing(key).delivery.as_deref().map(Delivery::request) else {
-            return Ok(());
-        };
+        let Some(work) = self.snapshot.standing(key).delivery.as_deref() else { return Ok(()) };
+        let request = work.request();
+        let message = if work.is_undone { format!("its merge was undone; {request}") } else { request };
         self.store.update_standing(key, |standing| {
             if let Some(work) = &mut standing.delivery {
                 work.is_undone = false;
+                work.is_note_outdated = false;
             }
         })?;
-        let message = format!("its merge was undone; {request}");
         self.mark(index, Status::Waiting, Some((NoteKind::NeedsYou, &message)))?;
         self.log_about(index, EventKind::NeedsYou, message)
     }
@@ -65,7 +70,7 @@ impl Session {
     pub(super) fn objection(&self, entry: &Entry, node: &config::Node) -> Option<String> {
         let work = self.snapshot.standing(entry.key).delivery.as_deref()?;
         let (reason, site) = (work.objection.as_ref()?, node.worktree_site());
-        let is_here = !work.removed
+        let is_here = work.has_branch()
             && work.project.as_ref() == self.project_of(entry).map(|project| &project.name)
             && site.is_some()
             && self.config.node(&work.node).is_some_and(|holder| holder.worktree_site() == site);

@@ -1,6 +1,9 @@
 //! Asks checkouts which jobs' branches are merged, or no longer so. `worktree/survey.sh` is the other end.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde::Serialize;
 
@@ -10,6 +13,7 @@ use crate::{
     model::{Branch, Delivery, Digest, Event, EventKind, TaskKey, Time, text::word},
     node::Node,
     pass::{Result, Session, outfit::SURVEYOR},
+    plan::predecessors,
 };
 
 /// Time enough for a fetch.
@@ -42,6 +46,7 @@ struct Line {
     /// The commit of the main branch in which this checkout was seen to have the work.
     landing: Option<String>,
     wish: Wish,
+    worktree: String,
 }
 
 /// What is to be done with a branch.
@@ -50,13 +55,13 @@ struct Line {
 enum Wish {
     /// Remove it with its worktree, if it is merged.
     Tidy,
-    /// Only say whether it is merged, and bring it back if its merge has been undone.
+    /// Say whether it is merged. Bring it back if its merge has been undone, and keep it fit to be merged.
     Keep,
-    /// It is another node's, and one of its name in this checkout means nothing.
+    /// Only say whether its commits are merged. It may be another node's, so a branch of its name means nothing.
     Look,
     /// Bring it back, since its merge has been undone in another checkout.
     Restore,
-    /// Delete the ref that has kept its commits since it was removed.
+    /// Delete the refs that have kept its commits since it was moved or removed.
     Forget,
 }
 
@@ -68,6 +73,13 @@ pub struct Surveyed {
     answer: String,
 }
 
+impl Survey {
+    /// The tasks whose commits it asks about.
+    pub fn tasks(&self) -> impl Iterator<Item = TaskKey> {
+        self.lines.values().filter(|line| line.base.is_some()).map(|line| line.task)
+    }
+}
+
 impl Surveyed {
     /// Names the state of the checkout's branches.
     pub fn seen(&self) -> &str {
@@ -77,13 +89,20 @@ impl Surveyed {
 
 impl Line {
     fn new(task: TaskKey, branch: &Branch, wish: Wish) -> Self {
-        Self { task, head: branch.head.clone(), base: branch.base(), landing: None, wish }
+        Self {
+            task,
+            head: branch.head.clone(),
+            base: branch.base(),
+            landing: None,
+            wish,
+            worktree: branch.worktree.clone(),
+        }
     }
 
     fn written(&self, name: &str, age: &str) -> String {
         let base = self.base.as_deref().unwrap_or("-");
         let landing = self.landing.as_deref().unwrap_or("-");
-        format!("{name} {} {base} {landing} {} {age}\n", self.head, word(self.wish))
+        format!("{name} {} {base} {landing} {} {age} {}\n", self.head, word(self.wish), self.worktree)
     }
 }
 
@@ -96,7 +115,7 @@ fn wish_on_node(work: &Delivery, is_over: bool, is_waiting: bool, now: Time) -> 
         Some(Wish::Restore)
     } else if is_over && !work.removed {
         Some(Wish::Tidy)
-    } else if has_landed_there || (is_waiting && work.holds_work()) {
+    } else if has_landed_there || (is_waiting && work.branch.has_change() && !work.removed) {
         Some(Wish::Keep)
     } else {
         None
@@ -134,7 +153,7 @@ impl Session {
             }
             let may_change_here = match &work.landing {
                 Some(landing) => !landing.is_on_node && !work.is_past_grace(self.now),
-                None => (is_over || is_waiting) && !work.merged && work.holds_work(),
+                None => (is_over || is_waiting) && !work.merged && !work.removed && work.branch.has_change(),
             };
             if may_change_here && node.is_none_or(|node| node.kind.is_remote()) {
                 let here = self.paths.root.join(project.map(|project| expand_home(&project.path)).unwrap_or_default());
@@ -191,6 +210,32 @@ impl Session {
         self.survey(checkout, Survey { lines }, &Survey::default(), "").await;
     }
 
+    /// Asks whether the merges that open tasks build on still stand. It changes no checkout, so a daemon may be at work too.
+    pub async fn confirm_merges(&mut self) -> Result<()> {
+        let surveys = self.look(|session| Ok(session.surveys_of_groundwork()))?;
+        for (checkout, survey) in surveys {
+            let surveyed = self.survey(checkout, survey, &Survey::default(), "").await;
+            self.transact(|session| session.record_survey(&surveyed))?;
+        }
+        Ok(())
+    }
+
+    fn surveys_of_groundwork(&self) -> BTreeMap<Checkout, Survey> {
+        let snapshot = &self.snapshot;
+        let board = &snapshot.board;
+        let open = (0..board.entries().len()).filter(|&index| snapshot.status(&board[index]).is_open());
+        let awaited: BTreeSet<_> = open.flat_map(|index| predecessors(board, index)).map(|at| board[at].key).collect();
+        let mut surveys = self.surveys();
+        for survey in surveys.values_mut() {
+            survey
+                .lines
+                .retain(|_, line| line.landing.is_some() && line.wish != Wish::Forget && awaited.contains(&line.task));
+            survey.lines.values_mut().for_each(|line| line.wish = Wish::Look);
+        }
+        surveys.retain(|_, survey| !survey.lines.is_empty());
+        surveys
+    }
+
     /// Stores what a checkout said. The planner then ticks what has been merged, and reopens what no longer is.
     pub fn record_survey(&mut self, surveyed: &Surveyed) -> Result<()> {
         let is_on_node = surveyed.checkout.node.is_some();
@@ -207,21 +252,33 @@ impl Session {
                 self.log(Event::new(now, EventKind::Daemon, message))?;
                 continue;
             }
+            let is_waiting =
+                self.snapshot.board.get(line.task).is_some_and(|entry| self.snapshot.unmerged(entry).is_some());
             self.store.update_standing(line.task, |standing| {
                 // A later job may have added to the branch since the question was put.
                 let Some(work) = standing.delivery.as_mut().filter(|work| work.branch.head == line.head) else {
                     return;
                 };
+                let request = work.request();
                 match news {
-                    "merged" => work.note_merge(detail, is_on_node, now),
+                    "merged" => {
+                        work.awaits_tick |= is_waiting && !work.merged;
+                        work.note_merge(detail, is_on_node, now);
+                    }
                     "undone" => work.note_undoing(),
                     "reapplied" => work.note_reapplying(detail),
                     "removed" => work.note_removal(now),
                     "restored" => work.removed = false,
                     "stays" => work.stays_because = Some(detail.into()),
                     "forgotten" => work.landing = None,
+                    "moved" => work.note_move(detail),
+                    "mergeable" => work.obstacle = None,
+                    "deleted" => work.note_deletion(),
+                    "declined" => work.note_empty_merge(),
+                    "outdated" => work.note_failed_move(detail),
                     _ => {}
                 }
+                work.is_note_outdated |= work.request() != request;
             })?;
         }
         Ok(())

@@ -7,6 +7,7 @@ pub(super) static WRAPPER: LazyLock<String> = LazyLock::new(|| {
     joined(&[
         include_str!("../worktree/shared.sh"),
         include_str!("../worktree/contents.sh"),
+        include_str!("../worktree/ignored.sh"),
         include_str!("../worktree/prepare.sh"),
         include_str!("../worktree/filter.sh"),
         include_str!("../worktree/commit.sh"),
@@ -21,8 +22,10 @@ pub static SURVEYOR: LazyLock<String> = LazyLock::new(|| {
     joined(&[
         include_str!("../worktree/shared.sh"),
         include_str!("../worktree/contents.sh"),
+        include_str!("../worktree/ignored.sh"),
         include_str!("../worktree/tidy.sh"),
         include_str!("../worktree/undone.sh"),
+        include_str!("../worktree/rewritten.sh"),
         include_str!("../worktree/survey.sh"),
     ])
 });

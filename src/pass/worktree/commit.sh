@@ -173,13 +173,8 @@ note_base() {
 
 # Moves the job's commits onto a main branch that has been rewritten, so that their merge brings no old commit back.
 move_onto_main() {
-    # A rebase would drop what was written in a merge.
-    if [ -z "$(git rev-list --merges --invert-grep --basic-regexp --grep="$followed" "$began..HEAD" --)" ]; then
-        take_back_named_files
-        as_author -c rebase.updateRefs=false rebase --quiet --autostash --onto "$start" "$began" >&2 &&
-            head=$(git rev-parse HEAD) && return
-        unattended rebase --abort
-    fi
+    take_back_named_files
+    rebase_onto "$start" "$began" --autostash && head=$(git rev-parse HEAD) && return
     unfinished="$main was rewritten meanwhile, and the work conflicts with it; run \`git rebase --onto $main $began\` in $tree"
     # An agent is seldom allowed to rebase, so this goes to a person.
     fact stranded "$unfinished"

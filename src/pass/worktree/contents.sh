@@ -7,6 +7,7 @@
 #                             first is what the checkout's hook did, and the second the files that the task names.
 #   TREE.rebuildable          the ignored paths and the repositories that the hook or a check made
 #   TREE.named                the paths that the task names
+#   TREE.reported             the words of its workers' results that may be paths
 # shellcheck disable=SC2154 # The caller sets them.
 
 find_git_folder() {
@@ -136,69 +137,6 @@ subtract_layer() {
 $overlap
 OVERLAP
     apply_corrections
-}
-
-# Whether an ignored path is a tool's cache, which the tool makes again. One that holds a file which the task names is not.
-is_cache() {
-    case /${1%/}/ in
-    */node_modules/* | */target/* | */__pycache__/* | */.venv/* | */venv/* | */.tox/* | */.nox/* | */.*_cache/*) ;;
-    */.cache/* | */.gradle/* | */.next/* | */.nuxt/* | */.turbo/* | */.parcel-cache/* | */.svelte-kit/*) ;;
-    */.dart_tool/* | */.build/* | */_build/* | */DerivedData/* | *.egg-info/*) ;;
-    */.DS_Store/ | */.eslintcache/ | *.pyc/ | *.o/ | *.class/ | *.tsbuildinfo/) ;;
-    *) [ -f "$1/CACHEDIR.TAG" ] || return ;;
-    esac
-    [ -s "$tree.named" ] || return 0
-    while IFS= read -r wanted; do
-        case $wanted in "${1%/}" | "${1%/}"/*) [ ! -f "$wanted" ] || return ;; esac
-    done <"$tree.named"
-}
-
-# Whether a file or folder holds a file of which the user's checkout has no copy. Further arguments are for `find`.
-has_only_copy() {
-    place=$1
-    shift
-    find "./$place" -type f "$@" | {
-        while IFS= read -r file; do
-            cmp -s "$file" "$top/$file" || exit 0
-        done
-        exit 1
-    }
-}
-
-read_rebuildable() {
-    rebuildable=''
-    [ ! -s "$tree.rebuildable" ] || rebuildable=$(cat "$tree.rebuildable")$newline
-}
-
-# Sets `precious` to the ignored paths in `seen` that nothing would make again, one to a line.
-find_precious() {
-    precious=''
-    case $seen in *"$newline! "*) ;; *) return 0 ;; esac
-    read_rebuildable
-    while IFS= read -r line; do
-        case $line in '! '*) unquote "${line#??}" ;; *) continue ;; esac
-        if is_cache "$path"; then
-            continue
-        elif is_among "$path" "$rebuildable"; then
-            has_only_copy "$path" -newer "$tree.rebuildable" || continue
-        else
-            has_only_copy "$path" || continue
-        fi
-        precious=$precious$path$newline
-    done <<SEEN
-$seen
-SEEN
-}
-
-# Notes that the ignored paths and repositories in `seen` can be made again, except for those in `precious`.
-note_rebuildable() {
-    case $seen in *"$newline! "* | */"$newline"*) ;; *) return 0 ;; esac
-    while IFS= read -r line; do
-        case $line in '! '* | '? '*/ | '? '*/\") unquote "${line#??}" ;; *) continue ;; esac
-        is_among "$path" "$precious" || printf '%s\n' "$path"
-    done >"$tree.rebuildable" <<SEEN
-$seen
-SEEN
 }
 
 # Prints the submodules with work that git's status does not show: files in one that is not checked out, or commits

@@ -25,6 +25,7 @@ commit_work() {
         return
     fi
     [ -z "$may_have_commits$unfinished" ] || settle_branch || return
+    note_reported_paths
     [ "$status" != 0 ] || find_work_in_files
     return 0
 }

@@ -143,7 +143,7 @@ make_worktree() {
     ! has_files "$tree" || refuse_remnant
     echo making >"$tree.state" || refuse checkout "the folder ${tree%/*} can't be written to"
     # These tell of an earlier worktree at this path.
-    for side in setup given rebuildable; do
+    for side in setup given rebuildable reported; do
         [ ! -s "$tree.$side" ] || : >"$tree.$side"
     done
     add_worktree

@@ -57,6 +57,17 @@ as_author() {
     unattended "$@"
 }
 
+# rebase_onto NEW OLD: moves what HEAD has after OLD onto NEW. It changes nothing if it fails. Options for git follow.
+rebase_onto() {
+    new_base=$1 old_base=$2
+    shift 2
+    # A rebase would drop what was written in a merge.
+    [ -z "$(git rev-list --merges --invert-grep --basic-regexp --grep="$followed" "$old_base..HEAD" --)" ] || return
+    as_author -c rebase.updateRefs=false rebase --quiet "$@" --onto "$new_base" "$old_base" >&2 && return
+    unattended rebase --abort
+    return 1
+}
+
 is_replayed() {
     lacking=$(git rev-list -n 1 --right-only --cherry-pick --invert-grep --basic-regexp --grep="$followed" "$2...$1" --) &&
         [ -z "$lacking" ]

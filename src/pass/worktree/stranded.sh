@@ -99,7 +99,7 @@ find_work_in_git() {
     if [ -n "$has_used_git" ]; then
         read_moves
         [ -z "$made" ] || find_other_branches
-        id=${made_now%%"$newline"*}
+        id=${made%%"$newline"*}
         [ -z "$id" ] || is_merged "$id" "$head" || discarded=$id
     fi
     find_stashes
@@ -123,8 +123,41 @@ SEEN
     [ -z "$folders" ] || left_in_submodule "${folders%%"$newline"*}"
 }
 
+# Notes the words and quoted spans of the worker's result that may be paths, each from the top of the worktree too.
+note_reported_paths() {
+    case $seen in *"$newline! "*) ;; *) return 0 ;; esac
+    [ -s "$run/result.json" ] || return 0
+    LC_ALL=C FOLDER=/${tree##*/}/ PREFIX=$prefix awk '
+        function note(name,    at) {
+            sub(/[.:!?\/]+$/, "", name)
+            if (match(name, /\.[A-Za-z0-9]+[^ -~]+$/)) sub(/[^ -~]+$/, "", name)
+            sub(/^\.\//, "", name)
+            at = index(name, ENVIRON["FOLDER"])
+            if (at) name = substr(name, at + length(ENVIRON["FOLDER"]))
+            if (name !~ /[.\/]/ || length(name) > 300 || noted[name]++ || ++count > 500) return
+            print name
+            if (ENVIRON["PREFIX"] != "") print ENVIRON["PREFIX"] name
+        }
+        {
+            gsub(/\\\//, "/")
+            gsub(/\\[nrt"]/, "\"")
+            for (i = split($0, spans, /["`]/); i > 0; i--) note(spans[i])
+            for (i = split($0, words, /[][ "`\047()<>,;*|]/); i > 0; i--) note(words[i])
+        }' "$run/result.json" >>"$tree.reported"
+}
+
+# A cache is known only by its name, so where there are no commits, it may be all the work.
+count_caches_as_work() {
+    while IFS= read -r path; do
+        if [ -n "$path" ] && has_own_file "$path" true; then precious=$precious$path$newline; fi
+    done <<CACHES
+$caches
+CACHES
+}
+
 find_ignored_work() {
     find_precious
+    [ -n "$commits" ] || [ -z "$caches" ] || count_caches_as_work
     count=0
     while IFS= read -r path; do
         [ -n "$path" ] || continue

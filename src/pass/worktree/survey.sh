@@ -1,7 +1,7 @@
 #!/bin/sh
 # Says which branches of the checkout that it starts in are merged or no longer so, and removes those that are not wanted.
 #
-#   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD BASE LANDING WISH AGE` lines, the old ones first
+#   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD BASE LANDING WISH AGE WORKTREE` lines, the old ones first
 #
 # BASE is the commit that the work builds on, and LANDING the commit of the main branch in which this checkout was seen
 # to have it. Each is `-` if there is none. `surveys.rs` has the meaning of each WISH, and reads the answers.
@@ -10,12 +10,26 @@
 
 remote=$1 main=$2 last_seen=$3
 shift 3
-refs_digest='' targets='' removed='' staying='' top='' spare_index=''
+refs_digest='' targets='' removed='' staying='' top='' spare_index='' lines='' job_heads=''
 
-# While only jobs' branches have moved, the last answers stand.
+# Prints the waiting branches that a person has moved or deleted.
+touched_branches() {
+    tips=$(git for-each-ref --format='%(refname:lstrip=2) %(objectname)' refs/heads/autopilot/)$newline
+    while read -r name id _ landed asked _; do
+        [ "$landed $asked" = '- keep' ] || continue
+        is_among "$name $id" "$tips" || echo "$name $(git rev-parse --quiet --verify "refs/heads/$name")"
+    done <<LINES
+$lines
+LINES
+}
+
+# While only jobs have moved branches, the last answers stand.
 is_as_last_seen() {
     if [ -z "$refs_digest" ]; then
-        refs_digest=$(git rev-parse --exclude='autopilot/*' --branches --exclude='*/autopilot/*' --remotes | git hash-object --stdin)
+        refs_digest=$({
+            git rev-parse --exclude='autopilot/*' --branches --exclude='*/autopilot/*' --remotes
+            touched_branches
+        } | git hash-object --stdin)
         echo "seen $refs_digest"
     fi
     [ "$refs_digest" = "$last_seen" ]
@@ -70,41 +84,44 @@ is_merged_now() {
     fi
 }
 
-# A revert may so far be in only one of the places that the main branch is at.
-is_reverted() {
-    for place in $targets; do
-        find_revert "$place" && return
-    done
-    return 1
-}
-
 examine() {
-    tip=''
+    tip='' revert=''
     [ "$wish" = look ] || tip=$(git rev-parse --quiet --verify "refs/heads/$branch")
-    if ! is_merged_now; then
-        # A repository that was cloned anew may lack the commits, which says nothing about its main branch.
-        if [ "$landing" != - ] && exists "$head"; then
-            { [ "$wish" = look ] || restore_branch; } && echo "undone $branch"
-            return
-        fi
-    elif is_reverted; then
-        if [ "$wish" = look ]; then
-            echo "undone $branch"
-        elif [ -z "$tip" ] || [ "$tip" = "$head" ] || has_landed "$tip"; then
-            reapply
-        else
-            echo "undone $branch"
-        fi
-        return
-    else
+    if is_merged_now && ! find_revert; then
         [ "$landing" != - ] && is_ancestor "$landing" "$target" || echo "merged $branch $target"
         if [ "$wish" = tidy ] && [ -n "$tip" ]; then
             retire
         fi
+    elif [ -n "$revert" ] && [ "$wish" != look ] && reapply; then
+        return
+    # A repository that was cloned anew may lack the commits, which says nothing about its main branch.
+    elif [ "$landing" != - ] && exists "$head"; then
+        { [ "$wish" = look ] || restore_branch; } && echo "undone $branch"
+        return
+    elif [ "$landing" = - ] && [ "$base" != - ] && [ "$wish" != look ]; then
+        keep_mergeable
     fi
     if [ "$wish" = tidy ] && [ -z "$tip" ]; then
         echo "removed $branch"
     fi
+}
+
+# Says whether a plain merge of an unmerged branch would deliver its work and nothing else.
+keep_mergeable() {
+    if [ -z "$tip" ]; then
+        echo "deleted $branch"
+    elif [ -n "$revert" ] && is_ancestor "$tip" "$revert"; then
+        echo "declined $branch"
+    elif has_lost_its_base && ! move_branch; then
+        echo "outdated $branch $(rebase_advice)"
+    else
+        echo "mergeable $branch"
+    fi
+}
+
+forget() {
+    git for-each-ref --format='delete %(refname)' "$(grace_ref)" "$(moved_refs)" | git update-ref --stdin &&
+        echo "forgotten $branch"
 }
 
 # Removes a merged branch. A ref that no list of branches shows keeps its commits, in case the merge is undone.
@@ -119,17 +136,24 @@ retire() {
 [ -z "$remote" ] || GIT_TERMINAL_PROMPT=0 git fetch --quiet -- "$remote" </dev/null
 # These are plainly part of the main branch, and go together.
 [ "$#" = 0 ] || tidy --merged="refs/heads/$main" "$@"
-while read -r branch head base landing wish age; do
+while read -r branch head base rest; do
+    lines="$lines$branch $head $base $rest$newline"
+    [ "$base" = - ] || job_heads=$job_heads$head$newline
+done
+while read -r branch head base landing wish age job_tree; do
+    [ -n "$branch" ] || continue
     is_among "$branch" "$removed$staying" && continue
     [ "$age" = old ] && is_as_last_seen && continue
     [ -n "$targets" ] || find_targets
     # Without its main branch, a checkout can't say what is merged.
     [ "$targets" != ' ' ] || break
     case $wish in
-    forget) git update-ref -d "$(grace_ref)" && echo "forgotten $branch" ;;
+    forget) forget ;;
     restore) restore_branch ;;
     *) examine ;;
     esac </dev/null
-done
+done <<LINES
+$lines
+LINES
 [ -z "$spare_index" ] || rm -f "$spare_index"
 exit 0

@@ -5,9 +5,13 @@
 # A revert may itself be reverted, which is looked for in this many later commits to the same files.
 most_later_commits=50
 
+name_spare_index() {
+    [ -n "$spare_index" ] || spare_index=$(git rev-parse --absolute-git-dir)/autopilot-index-$$
+}
+
 # Runs git on an index of this survey's own.
 spare_git() {
-    [ -n "$spare_index" ] || spare_index=$(git rev-parse --absolute-git-dir)/autopilot-index-$$
+    name_spare_index
     GIT_INDEX_FILE=$spare_index git "$@"
 }
 
@@ -26,25 +30,80 @@ lacks_work() {
     ! holds_work "$1" && patch_applies "$1"
 }
 
-# commits_to_its_files RANGE [OPTION...]: the commits in a range that change a file which the job changed.
-commits_to_its_files() {
-    range=$1
-    shift
-    { echo "$range" && echo -- && git -c core.quotePath=false diff-tree -r --name-only "$base" "$head" | sed 's/^/:(top,literal)/'; } |
-        git rev-list --stdin --full-history "$@"
+its_files() {
+    git -c core.quotePath=false diff-tree -r --name-only "$base" "$head"
 }
 
-# Sets `revert` to a commit of $1 that takes all the job's work out again. It fails if there is none, or the work is back.
+# log_of_its_files EXCLUDED [OPTION...]: the commits that change a file which the job changed. All the places that the
+# main branch is at are one history here, since a revert, or the work's return, may so far be in only one of them.
+log_of_its_files() {
+    excluded=$1
+    shift
+    # shellcheck disable=SC2086 # They are ids.
+    { printf '%s\n' $targets "^$excluded" -- && printf '%s' "$files" | sed 's/^/:(top,literal)/'; } |
+        git -c log.follow=false log --stdin --full-history --no-show-signature --no-color --no-renames --format=%H "$@"
+}
+
+# Whether the spare index is the commit $1, but for edits to other Markdown files. Our ticks are often committed in passing.
+is_index_much_like() {
+    differences=$(spare_git -c core.quotePath=false diff-index --cached --name-status "$1" --) || return
+    while IFS=$tab read -r kind name; do
+        case $kind:$name in :) ;; M:*.md) ! is_among "$name" "$files" || return ;; *) return 1 ;; esac
+    done <<DIFFERENCES
+$differences
+DIFFERENCES
+}
+
+# Prints the merge that brought in the job's commits, if it took none of their changes.
+empty_merges() {
+    # shellcheck disable=SC2046,SC2086 # They are ids.
+    set -- $(git rev-list --merges --ancestry-path --topo-order --parents $targets "^$head" -- | tail -n 1)
+    [ "$#" != 0 ] || return 0
+    merge=$1
+    shift
+    for parent; do
+        is_ancestor "$head" "$parent" && continue
+        spare_git read-tree "$merge" && is_index_much_like "$parent" && ! is_merged "$head" "$parent" && echo "$merge"
+    done
+}
+
+# Prints the commits that call themselves reverts, and take out the last of the work. The base is one once it is reapplied.
+declared_reverts() {
+    for commit in $(log_of_its_files "$base^@" --regexp-ignore-case --basic-regexp --grep='^revert' --grep='^This reverts'); do
+        lacks_work "$commit" && ! lacks_work "$commit^" && echo "$commit"
+    done
+}
+
+# Prints the commits that take out all the work and do nothing else, whatever they are called. Only those of the right
+# size are tried. Another job's commit is the work of its own task, such as to remove what was needed for a while.
+exact_reverts() {
+    size=$(LC_ALL=C git diff-tree -r --shortstat "$head" "$base")
+    LC_ALL=C log_of_its_files "$base^@" --no-merges --shortstat --diff-algorithm=myers | while IFS= read -r line; do
+        case $line in [0-9a-f]*) commit=$line ;; esac
+        if [ "$line" = "$size" ] && ! is_among "$commit" "$job_heads"; then
+            lacks_work "$commit" && is_index_much_like "$commit^" && echo "$commit"
+        fi </dev/null
+    done
+}
+
+is_work_back_after() {
+    for later in $(log_of_its_files "$1" --ancestry-path --reverse | head -n "$most_later_commits"); do
+        holds_work "$later" && return
+    done
+    return 1
+}
+
+# Sets `revert` to a commit of the main branch that leaves out all the job's work. It fails if there is none, or the work is back.
 find_revert() {
     [ "$base" != - ] || return
-    [ -n "$(git rev-list -n 1 --regexp-ignore-case --basic-regexp --grep='^revert' --grep='^This reverts' "$base..$1" --)" ] || return
-    for revert in $(commits_to_its_files "$base..$1" --regexp-ignore-case --basic-regexp --grep='^revert' --grep='^This reverts'); do
-        if lacks_work "$revert" && ! lacks_work "$revert^"; then
-            for later in $(commits_to_its_files "$revert..$1" -n "$most_later_commits"); do
-                holds_work "$later" && return 1
-            done
-            return 0
-        fi
+    files=$(its_files)$newline
+    [ "$files" != "$newline" ] || return
+    # The survey's index is named here, since a subshell could not tell of it.
+    name_spare_index
+    for commit in $(empty_merges; declared_reverts; exact_reverts); do
+        is_work_back_after "$commit" && continue
+        revert=$commit
+        return 0
     done
     return 1
 } 2>/dev/null
@@ -66,7 +125,9 @@ put_branch_at() {
 
 # Git would call the reverted commits merged already, so the branch gets the same change as a new commit after the revert.
 reapply() {
-    patch_applies "$revert" || return
+    [ "$revert" != "$base" ] && patch_applies "$revert" || return
+    # What a person has added to the branch must stay on it.
+    [ -z "$tip" ] || [ "$tip" = "$head" ] || has_landed "$tip" || return
     copy=$({ printf 'Reapply %s\n\n' "$branch" && git log --reverse --no-show-signature --format=%B "$base..$head" --; } |
         as_author commit-tree -p "$revert" "$(spare_git write-tree)") || return
     git update-ref "$(grace_ref)" "$head" && put_branch_at "$copy" && echo "reapplied $branch $copy $revert"
