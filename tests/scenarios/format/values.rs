@@ -70,9 +70,8 @@ pub fn assert_all_are_read(workspace: &Workspace) {
         UNWRITABLE
     );
     let since_format_2 = settings!(
-        COMMIT_FETCHES DAEMON_VARIABLES DOUBTS FILES_CHECKPOINT HAS_UNREAD_NOTES OLDER_COMMITS PRIVATE_TASKS
-        PRIVATE_TITLES RESTRAINTS SIDE_BRANCH
-        TRUSTED_CONFIGS WAITING_EXPORTS
+        COMMIT_FETCHES DAEMON_VARIABLES DOUBTS FILES_CHECKPOINT HAS_UNREAD_NOTES OBSTACLES OLDER_COMMITS PRIVATE_TASKS
+        PRIVATE_TITLES RESTRAINTS SCRIPTS SIDE_BRANCH TRUSTED_CONFIGS WAITING_EXPORTS
     );
     let names = texts(&database, "SELECT name FROM settings ORDER BY name");
     assert!(settings.iter().all(|(name, _)| names.contains(name)), "a setting is missing from {names:?}");
