@@ -124,8 +124,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
             await call(client, "record_decision", text="Dark blue is final")
             claim = (await call(client, "claim_task"))["claim"]
             self.assertEqual(claim["task"], "T003")
-            self.assertIn("로그인 고치기", claim["prompt"])
-            self.assertNotIn(TOKEN, claim["prompt"])
+            # The claimant is the task's worker, so it gets the person's words as they were written.
+            self.assertIn(f"로그인 고치기\nPush with {TOKEN}\n", claim["prompt"])
             nothing = await call(client, "claim_task")
             self.assertIsNone(nothing["claim"])
             self.assertIn("autopilot approve T002", nothing["reason"])
