@@ -18,6 +18,8 @@ mod reply;
 mod rules;
 mod sweep;
 mod terms;
+#[cfg(test)]
+pub(crate) mod tests;
 mod twins;
 
 pub use agenda::{Agenda, Demand, Mark, Question};

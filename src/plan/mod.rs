@@ -14,6 +14,8 @@ mod projects;
 mod queued;
 mod roster;
 mod sharing;
+#[cfg(test)]
+mod tests;
 mod triage;
 mod undone;
 mod untrusted;

@@ -304,14 +304,6 @@ fn a_retry_passes_the_gate_again() {
 }
 
 #[test]
-fn a_task_whose_until_date_has_passed_needs_a_verdict() {
-    let tasks = "- [o] T001 Watch the error rate until:2020-01-01\n- [o] T002 Watch the disk until:2099-01-01\n";
-    let workspace = Workspace::new(tasks, NO_JUDGE);
-    assert_eq!(workspace.scan(), ["T001 unchecked hold", "T002 unchecked wait"]);
-    assert_has(workspace.reason("T001"), "2020-01-01, has passed");
-}
-
-#[test]
 fn a_subtask_that_came_back_with_its_parent_falls_with_it_again() {
     let workspace = Workspace::new("- [ ] T001 Whole\n  - [ ] T002 Part\n", &format!("{NO_JUDGE}{}", node(1, "")));
     for command in ["close", "keep", "close"] {
@@ -322,19 +314,6 @@ fn a_subtask_that_came_back_with_its_parent_falls_with_it_again() {
         assert_has(workspace.line("T002"), if command == "close" { "[-]" } else { "[ ]" });
     }
     assert!(workspace.started().is_empty());
-}
-
-#[test]
-fn what_restrains_a_parent_restrains_its_subtasks() {
-    let judge = StandIn::new(&[("Wipe", "", "risky"), ("palettes", "Navy is final", "unsure")]);
-    let parents =
-        ["[ ] Sketch palettes", "[?] Asked", "[~] Begun", "[ ] Wipe the disk", "[ ] Rests premise:repl", "[ ] Free"];
-    let tasks: String =
-        parents.iter().zip(1..).map(|(parent, number)| format!("- {parent}\n  - [ ] T00{number} Part\n")).collect();
-    let workspace = judged(&format!("{tasks}{DECISION}"), &judge, &probe("exit 5"));
-    workspace.once();
-    assert_eq!(workspace.started()[0], "T006");
-    assert_eq!(workspace.started().len(), 2);
 }
 
 #[test]

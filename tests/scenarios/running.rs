@@ -7,18 +7,6 @@ pub fn unjudged(tasks: &str, slots: usize, script: &str, more: &str) -> Workspac
 }
 
 #[test]
-fn tasks_start_by_priority_then_file_order_and_after_their_dependencies() {
-    let tasks = "- [ ] T001 A after:T003 p0\n- [ ] T002 B\n- [ ] T003 C p3\n- [ ] T004 D p1\n- [ ] T005 E\n\
-                 - [ ] T006 F after:T007\n- [ ] T007 G after:T006\n- [ ] T008 H node:gpu\n- [ ] T009 I (@mina)\n";
-    let workspace = unjudged(tasks, 1, "", "");
-    let report = workspace.once();
-    assert_eq!(workspace.started(), ["T004", "T002", "T005", "T003", "T001"]);
-    ["wait for each other", "no node has the name or tag `gpu`", "@mina has it"]
-        .iter()
-        .for_each(|words| assert_has(&report, words));
-}
-
-#[test]
 fn no_more_run_at_once_than_there_are_slots_and_never_two_on_one_target() {
     let tasks = "- [ ] T001 A target:db\n- [ ] T002 B target:db\n- [ ] T003 C\n- [ ] T004 D\n";
     let workspace = unjudged(tasks, 2, UNTIL_RELEASED, "");
