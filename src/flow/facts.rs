@@ -96,6 +96,7 @@ impl<'a> Facts<'a> {
             worktree: self.get("worktree").unwrap_or_default().into(),
             commits: self.all("commit").filter_map(|commit| self.commit(commit)).collect(),
             left_out: self.all("left").take(MOST_LEFT_OUT).map(tidy).collect(),
+            is_uncommitted: self.get("uncommitted").is_some(),
             files: count("file"),
             insertions: count("insertion"),
             deletions: count("deletion"),

@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Branch, BranchCommit, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status, TaskKey, Time};
 
-/// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
-const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
-
 /// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
@@ -25,6 +22,9 @@ pub struct Delivery {
     /// Present for as long as its merge is watched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
+    /// Where the main branch was before its merge was undone, or the revert. A later commit may bring the work back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_landing: Option<String>,
     /// Its merge has been undone, and its task has yet to be reopened.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_undone: bool,
@@ -85,6 +85,9 @@ pub struct WaitingExport {
 }
 
 impl Delivery {
+    /// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
+    pub const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
+
     /// What a person must do for its task to be ticked.
     pub fn request(&self) -> String {
         let Branch { name, worktree, commits, left_out, main, head, .. } = &self.branch;
@@ -112,13 +115,14 @@ impl Delivery {
     }
 
     pub fn is_past_grace(&self, now: Time) -> bool {
-        self.removed && self.landing.as_ref().is_some_and(|landing| now - landing.since > GRACE_PERIOD)
+        self.removed && self.landing.as_ref().is_some_and(|landing| now - landing.since > Self::GRACE_PERIOD)
     }
 
     /// `commit` is where the main branch of the checkout that has the work is.
     pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
         self.merged = true;
         self.is_undone = false;
+        self.lost_landing = None;
         self.obstacle = None;
         match &mut self.landing {
             _ if self.branch.commits.is_empty() => {}
@@ -140,7 +144,7 @@ impl Delivery {
         self.is_undone |= self.merged;
         self.merged = false;
         self.awaits_tick = false;
-        self.landing = None;
+        self.lost_landing = self.landing.take().map(|landing| landing.commit);
         self.stays_because = None;
     }
 
@@ -150,6 +154,7 @@ impl Delivery {
         self.note_undoing();
         // The merge and its revert may both have come before any survey.
         self.is_undone = true;
+        self.lost_landing = Some(base.into());
         self.obstacle = None;
         self.removed = false;
         let branch = &mut self.branch;
@@ -171,6 +176,22 @@ impl Delivery {
         for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {
             commit.id = copy.into();
         }
+    }
+
+    /// A person has committed what the job could not, and merged it. `facts` is `COMMIT LANDING FILES INSERTIONS DELETIONS`.
+    pub fn note_commit_by_hand(&mut self, facts: &str, now: Time) {
+        let facts: Vec<_> = facts.split(' ').collect();
+        let [commit, landing, files, insertions, deletions] = facts[..] else { return };
+        let branch = &mut self.branch;
+        branch.is_uncommitted = false;
+        branch.base = std::mem::replace(&mut branch.head, commit.into());
+        branch.commits =
+            vec![BranchCommit { id: commit.into(), subject: "Committed by hand".into(), is_private: false }];
+        branch.files = files.parse().unwrap_or_default();
+        branch.insertions = insertions.parse().unwrap_or_default();
+        branch.deletions = deletions.parse().unwrap_or_default();
+        self.awaits_tick = true;
+        self.note_merge(landing, true, now);
     }
 
     pub fn note_failed_move(&mut self, advice: &str) {

@@ -81,6 +81,9 @@ pub struct Branch {
     /// What the job made that no commit holds, such as a file that git ignores.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// The worker finished, but what it left in the worktree could not be committed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_uncommitted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

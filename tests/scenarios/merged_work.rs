@@ -37,8 +37,6 @@ fn a_merge_that_is_undone_puts_the_task_back_with_a_branch_that_can_be_merged_ag
         (MERGE, "reset --keep HEAD~"),
         (MERGE, "reset --hard HEAD~"),
         (MERGE, "revert --no-edit -m 1 HEAD"),
-        (MERGE, "revert -n -m 1 HEAD; commit -am Retire"),
-        (SQUASH, "rm first T001.txt; commit -m Retire"),
         (SQUASH, "reset --keep HEAD~"),
         (SQUASH, "revert --no-edit HEAD"),
         ("cherry-pick main..BRANCH", "revert --no-edit HEAD HEAD~"),
@@ -152,6 +150,8 @@ fn work_that_is_still_in_the_main_branch_stays_ticked() {
         (MERGE, "revert --no-edit HEAD^2"),
         (MERGE, "revert --no-edit -m 1 HEAD; revert --no-edit HEAD"),
         (SQUASH, "commit --amend -m Reworded"),
+        (MERGE, "revert -n -m 1 HEAD; commit -am Retire"),
+        (SQUASH, "rm first T001.txt; commit -m Retire"),
     ];
     for (merging, later) in cases {
         let (workspace, name) = with_two_commits();
@@ -161,6 +161,70 @@ fn work_that_is_still_in_the_main_branch_stays_ticked() {
         workspace.once();
         assert_eq!(workspace.line("T001"), "- [x] T001 A", "{later}");
     }
+}
+
+/// T001 has changed the one line of `note`, and is ticked after a squash.
+fn with_a_squashed_line() -> Workspace {
+    let workspace = repository(ONE, &[("note", "Closed today\n")], "echo 'Welcom to our new shop' >note", "");
+    workspace.once();
+    git(&workspace, &branch(&workspace, "T001"), SQUASH);
+    workspace.once();
+    assert_eq!(workspace.line("T001"), "- [x] T001 A");
+    workspace
+}
+
+#[test]
+fn a_squash_that_is_committed_again_with_a_fix_stays_ticked_until_it_is_really_undone() {
+    let cases = [
+        ("Hello\n", "commit --amend --no-edit note", "reset --keep HEAD~"),
+        ("Welcome to our new shop\n", "commit --amend -m Greet note", "revert --no-edit HEAD"),
+        ("Welcome to our shop!\n", "reset --soft HEAD~; commit -m Greet note", "reset --hard HEAD~"),
+    ];
+    for (text, fixing, undoing) in cases {
+        let workspace = with_a_squashed_line();
+        workspace.write("note", text);
+        git(&workspace, "", fixing);
+        workspace.once();
+        assert_eq!(workspace.line("T001"), "- [x] T001 A", "{fixing}");
+        git(&workspace, "", undoing);
+        workspace.once();
+        assert_has(workspace.line("[?] T001"), "its merge was undone");
+    }
+}
+
+#[test]
+fn after_a_reset_only_a_commit_that_resembles_the_work_has_the_task_ticked() {
+    for is_reset_seen in [false, true] {
+        for (text, marker) in [("Welcome to our new shop\n", "[x]"), ("Back on Monday morning\n", "[?]")] {
+            let workspace = with_a_squashed_line();
+            git(&workspace, "", "reset --soft HEAD~");
+            if is_reset_seen {
+                workspace.once();
+            }
+            workspace.write("note", text);
+            git(&workspace, "", "commit -m Greet note");
+            workspace.once();
+            assert_has(workspace.line("T001"), marker);
+        }
+    }
+}
+
+#[test]
+fn a_reopened_task_that_is_ticked_by_hand_stays_ticked_and_the_revert_stands() {
+    let workspace = with_a_squashed_line();
+    git(&workspace, "", "revert --no-edit HEAD");
+    workspace.once();
+    workspace.replace("[?]", "[x]");
+    workspace.once();
+    workspace.once();
+    assert_has(workspace.line("T001"), "[x]");
+    assert_eq!(branch(&workspace, "T001"), "");
+    assert_eq!(workspace.json(&["status"])["diagnostics"], json!([]));
+
+    workspace.append("tasks.md", "- [ ] T002 B after:T001\n");
+    workspace.once();
+    let subjects = workspace.git(&["log", "--format=%s", &format!("main..{}", branch(&workspace, "T002"))]);
+    assert_eq!(subjects.trim(), "T002: B after:T001");
 }
 
 #[test]

@@ -4,11 +4,19 @@ use std::fs;
 
 use crate::{
     not_work::{COMMIT, ONE, kept, merge, repository, touched},
-    support::{Workspace, assert_has},
+    support::{Workspace, assert_has, wait_until},
     worktrees::{WRITE, branch, tree, worked, worktrees},
 };
 
-const NOTE: [(&str, &str); 2] = [("note", "plain\n"), (".gitignore", "reports/\nnode_modules/\ntarget\n*.log\n")];
+const NOTE: [(&str, &str); 2] =
+    [("note", "plain\n"), (".gitignore", "reports/\nnode_modules/\ntarget\n*.log\n__pycache__/\ndist/\ncoverage/\n")];
+
+const WRITE_IN_CHECKOUT: &str = r#"echo more >"$CHECKOUT/new""#;
+/// An agent's event stream names each file that it writes.
+const NAME_THAT_FILE: &str = r#"printf '{"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Write",
+    "input": {"file_path": "%s/new"}}]}}' "$(cd "$CHECKOUT" && pwd -P)" | tr -d '\n'; echo"#;
+const ALREADY_DONE: &str =
+    r#"echo '{"outcome": "already_done", "summary": "It is there."}' >"$AUTOPILOT_RESULT"; exit"#;
 
 fn warnings(workspace: &Workspace) -> String {
     workspace.json(&["status"])["diagnostics"].to_string()
@@ -24,7 +32,7 @@ fn work_in_a_stash_or_on_another_branch_is_put_to_a_person() {
         (format!("git checkout -qb side; {WRITE}; {COMMIT}; {back}"), "on the branch side"),
         (format!("git checkout -q --detach; {WRITE}; {COMMIT}; {back}"), "-detached-"),
         (format!("{WRITE}; {COMMIT}; git reset -q --hard main"), "which it took off the branch"),
-        (r#"echo more >"$CHECKOUT/new""#.to_owned(), "work/new, which changed in your checkout"),
+        (format!("{WRITE_IN_CHECKOUT}; {NAME_THAT_FILE}"), "work/new, which changed in your checkout"),
     ];
     for (work, words) in cases {
         let workspace = repository(ONE, &NOTE, &work, "");
@@ -79,13 +87,83 @@ fn an_ignored_product_waits_for_approval_and_is_then_kept_and_named() {
 }
 
 #[test]
-fn a_cache_is_put_to_a_person_where_there_are_no_commits_and_then_goes() {
-    let workspace = repository(ONE, &NOTE, "mkdir node_modules; echo 1 >node_modules/a", "");
+fn a_cache_or_an_edit_in_the_users_checkout_holds_up_no_job_that_changed_nothing() {
+    let cache = "mkdir __pycache__ node_modules; echo 1 >__pycache__/a.pyc; echo 1 >node_modules/a";
+    let works = [
+        cache.to_owned(),
+        format!("{cache}; {ALREADY_DONE}"),
+        // The worker's script stands in for a person, and leaves no trace of this in its output.
+        WRITE_IN_CHECKOUT.to_owned(),
+        format!("{WRITE_IN_CHECKOUT}; {NAME_THAT_FILE}; {ALREADY_DONE}"),
+    ];
+    for work in works {
+        let workspace = repository(ONE, &NOTE, &work, "");
+        workspace.once();
+        assert_has(workspace.line("T001"), "[x]");
+        assert_eq!((worktrees(&workspace), warnings(&workspace).as_str()), (0, "[]"), "{work}");
+    }
+}
+
+const BUILD: &str = "mkdir dist coverage; echo 1 >dist/app.js; echo 1 >coverage/index.html";
+
+#[test]
+fn build_output_beside_commits_brings_no_warning_and_goes_after_the_grace_period() {
+    let workspace = repository(ONE, &NOTE, &format!("{WRITE}; {BUILD}"), "[verify]\ncommand = ['true']\n");
     workspace.once();
-    assert_has(workspace.line("[?] T001"), "its work is on no branch: node_modules/");
-    workspace.run(&["approve", "T001"]);
-    workspace.once();
+    assert!(!workspace.line("T001").contains("not on the branch"));
+    let folder = workspace.state().unwrap().join("built").join(tree(&workspace).file_name().unwrap());
+    merge(&workspace);
     assert_eq!((worktrees(&workspace), warnings(&workspace).as_str()), (0, "[]"));
+    assert!(folder.join("dist/app.js").is_file() && folder.join("coverage/index.html").is_file());
+
+    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    let backdate = "UPDATE standings SET value = json_set(value, '$.delivery.landing.since', '2001-01-01T00:00:00Z')";
+    database.execute(backdate, []).unwrap();
+    workspace.once();
+    assert!(!folder.exists());
+}
+
+#[test]
+fn build_output_is_work_if_there_are_no_commits_or_the_task_names_it() {
+    let workspace = repository(ONE, &NOTE, BUILD, "");
+    workspace.once();
+    assert_has(workspace.line("[?] T001"), "its work is on no branch: coverage/, dist/");
+
+    for name in ["dist/", "dist/app.js"] {
+        let workspace = repository(&format!("- [ ] T001 Make {name}\n"), &NOTE, &format!("{WRITE}; {BUILD}"), "");
+        workspace.once();
+        merge(&workspace);
+        assert_eq!(kept(&workspace, "dist/app.js"), "1\n", "{name}");
+    }
+}
+
+#[test]
+fn work_that_a_live_lock_kept_from_being_committed_is_ticked_once_a_person_commits_and_merges_it() {
+    let wait = r#"touch "$HOME/working"; until [ -e "$HOME/locked" ]; do sleep 0.05; done"#;
+    let workspace = repository(ONE, &[], &format!("{WRITE}; {wait}"), "");
+    // Waiting for the lock takes no time.
+    workspace.script("../home/bin/sleep", r#"[ -f .git ] && [ "$1" = 1 ] && exit; exec /bin/sleep "$1""#);
+    let daemon = workspace.daemon();
+    wait_until("the worker runs", || workspace.home().join("working").exists());
+    let folder = tree(&workspace);
+    let lock = workspace.path(".git/worktrees").join(folder.file_name().unwrap()).join("index.lock");
+    let _owner = fs::File::create_new(&lock).unwrap();
+    workspace.write("../home/locked", "");
+    workspace.wait_for_line("index.lock");
+    assert_has(workspace.run(&["inbox", "--json"]), &format!("{}/index.lock", folder.file_name().unwrap().display()));
+    drop(daemon);
+    fs::remove_file(lock).unwrap();
+
+    workspace.git(&["commit", "--allow-empty", "-m", "Meanwhile"]);
+    let steps: [&[&str]; 3] = [&["merge", "main"], &["add", "-A"], &["commit", "-m", "By hand"]];
+    for step in steps {
+        workspace.git(&[&["-C", folder.to_str().unwrap()], step].concat());
+        workspace.once();
+        assert_has(workspace.line("T001"), "[?]");
+    }
+    workspace.git(&["merge", &branch(&workspace, "T001")]);
+    workspace.once();
+    assert_eq!((workspace.line("T001").as_str(), worktrees(&workspace)), ("- [x] T001 A", 0));
 }
 
 #[test]

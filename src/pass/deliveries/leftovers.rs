@@ -1,6 +1,10 @@
 //! Names the branches, worktrees and files that no task waits with and that we will not delete.
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use crate::{
     model::{Branch, Delivery, Diagnostic, Entry},
@@ -26,13 +30,17 @@ impl Session {
 
         let live_stems: Vec<_> = snapshot.jobs.values().map(|job| branch_stem(&job.task_id)).collect();
         for folder in self.state_folders("worktrees").filter(|folder| folder.join(".git").is_file()) {
-            let branch = format!("{}{}", Branch::PREFIX, folder.file_name().unwrap_or_default().to_string_lossy());
+            let branch = branch_of(&folder);
             if !accounted_for.contains(branch.as_str()) && !live_stems.iter().any(|stem| branch.starts_with(stem)) {
                 let message = format!("no task has this worktree of {branch}; {}", how_to_remove(&branch));
                 leftovers.push(Diagnostic::about(&folder.to_string_lossy().into(), message));
             }
         }
-        for folder in self.state_folders("kept") {
+        // Build output is deleted when the grace period of its merge ends, which an undone merge no longer has.
+        let watched = snapshot.deliveries().filter(|(_, work)| work.landing.is_some());
+        let expiring: BTreeSet<_> = watched.map(|(_, work)| work.branch.name.as_str()).collect();
+        let unexpiring = self.state_folders("built").filter(|folder| !expiring.contains(branch_of(folder).as_str()));
+        for folder in self.state_folders("kept").chain(unexpiring) {
             let message = "a job made these files, which are on no branch; take what you want, and delete the folder";
             leftovers.push(Diagnostic::about(&folder.to_string_lossy().into(), message));
         }
@@ -44,6 +52,11 @@ impl Session {
         let entries = fs::read_dir(self.paths.state.join(name)).into_iter().flatten().flatten();
         entries.map(|entry| entry.path()).filter(|path| path.is_dir())
     }
+}
+
+/// A job's folders are named after its branch.
+fn branch_of(folder: &Path) -> String {
+    format!("{}{}", Branch::PREFIX, folder.file_name().unwrap_or_default().to_string_lossy())
 }
 
 /// Absent for a branch that is about to be removed.

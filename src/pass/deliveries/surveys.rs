@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::{
     config::expand_home,
     git::Repository,
-    model::{Branch, Delivery, Digest, Event, EventKind, TaskKey, Time, text::word},
+    model::{Branch, Delivery, Digest, Ending, EndingKind, Event, EventKind, TaskKey, Time, text::word},
     node::Node,
     pass::{Result, Session, outfit::SURVEYOR},
     plan::predecessors,
@@ -45,6 +45,8 @@ struct Line {
     base: Option<String>,
     /// The commit of the main branch in which this checkout was seen to have the work.
     landing: Option<String>,
+    /// Present once its task has been reopened, since its merge was undone.
+    lost_landing: Option<String>,
     wish: Wish,
     worktree: String,
 }
@@ -61,7 +63,9 @@ enum Wish {
     Look,
     /// Bring it back, since its merge has been undone in another checkout.
     Restore,
-    /// Delete the refs that have kept its commits since it was moved or removed.
+    /// Say whether a person has committed the work that its job could not, and has merged that.
+    AwaitCommit,
+    /// Delete the refs and the build output that have been kept since it was moved or removed.
     Forget,
 }
 
@@ -94,6 +98,7 @@ impl Line {
             head: branch.head.clone(),
             base: branch.base(),
             landing: None,
+            lost_landing: None,
             wish,
             worktree: branch.worktree.clone(),
         }
@@ -101,7 +106,8 @@ impl Line {
 
     fn written(&self, name: &str, age: &str) -> String {
         let base = self.base.as_deref().unwrap_or("-");
-        let landing = self.landing.as_deref().unwrap_or("-");
+        let lost_landing = self.lost_landing.as_ref().map(|commit| format!("lost:{commit}"));
+        let landing = self.landing.as_deref().or(lost_landing.as_deref()).unwrap_or("-");
         format!("{name} {} {base} {landing} {} {age} {}\n", self.head, word(self.wish), self.worktree)
     }
 }
@@ -142,13 +148,17 @@ impl Session {
                 let checkout = Checkout { node: node.cloned(), directory: directory.into(), remote, main };
                 let landing = work.landing.as_ref().filter(|landing| landing.is_on_node == node.is_some());
                 let landing = landing.map(|landing| landing.commit.clone());
-                let line = Line { landing, ..Line::new(task, &work.branch, wish) };
+                let lost_landing = work.lost_landing.clone().filter(|_| !work.is_undone);
+                let line = Line { landing, lost_landing, ..Line::new(task, &work.branch, wish) };
                 surveys.entry(checkout).or_default().lines.insert(work.branch.name.clone(), line);
             };
 
             let node = self.config.node(&work.node);
             let is_reachable = node.is_some_and(|node| self.contact(node).is_none_or(|contact| contact.is_reachable()));
-            if let Some(wish) = wish_on_node(work, is_over, is_waiting, self.now).filter(|_| is_reachable) {
+            let awaits_commit = work.branch.is_uncommitted && entry.is_some_and(|entry| snapshot.awaits_reply(entry));
+            let wish =
+                if awaits_commit { Some(Wish::AwaitCommit) } else { wish_on_node(work, is_over, is_waiting, self.now) };
+            if let Some(wish) = wish.filter(|_| is_reachable) {
                 ask(Some(&work.node), &work.branch.repository, wish);
             }
             let may_change_here = match &work.landing {
@@ -246,9 +256,14 @@ impl Session {
             let branch = words.next().unwrap_or_default();
             let detail = words.next().unwrap_or_default();
             let Some(line) = surveyed.survey.lines.get(branch) else { continue };
-            if news == "kept" {
+            if matches!(news, "kept" | "built") {
                 let node = surveyed.checkout.node.as_deref().unwrap_or_default();
-                let message = format!("what {branch} had besides its commits is kept in {detail} on {node}");
+                let message = if news == "kept" {
+                    format!("what {branch} had besides its commits is kept in {detail} on {node}")
+                } else {
+                    let days = Delivery::GRACE_PERIOD.num_days();
+                    format!("the build output of {branch} is in {detail} on {node}, and is deleted in {days} days")
+                };
                 self.log(Event::new(now, EventKind::Daemon, message))?;
                 continue;
             }
@@ -264,6 +279,12 @@ impl Session {
                     "merged" => {
                         work.awaits_tick |= is_waiting && !work.merged;
                         work.note_merge(detail, is_on_node, now);
+                    }
+                    "committed" => {
+                        work.note_commit_by_hand(detail, now);
+                        if let Some(job) = standing.last_job.as_mut().filter(|_| work.merged) {
+                            job.ending = Ending::new(EndingKind::Done, "you committed its work and merged it");
+                        }
                     }
                     "undone" => work.note_undoing(),
                     "reapplied" => work.note_reapplying(detail),

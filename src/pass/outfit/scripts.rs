@@ -25,6 +25,7 @@ pub static SURVEYOR: LazyLock<String> = LazyLock::new(|| {
         include_str!("../worktree/ignored.sh"),
         include_str!("../worktree/tidy.sh"),
         include_str!("../worktree/undone.sh"),
+        include_str!("../worktree/edited.sh"),
         include_str!("../worktree/rewritten.sh"),
         include_str!("../worktree/survey.sh"),
     ])

@@ -7,10 +7,16 @@ is_cache() {
     case /${1%/}/ in
     */node_modules/* | */target/* | */__pycache__/* | */.venv/* | */venv/* | */.tox/* | */.nox/* | */.*_cache/*) ;;
     */.cache/* | */.gradle/* | */.next/* | */.nuxt/* | */.turbo/* | */.parcel-cache/* | */.svelte-kit/*) ;;
-    */.dart_tool/* | */.build/* | */_build/* | */DerivedData/* | *.egg-info/*) ;;
-    */.DS_Store/ | */.eslintcache/ | *.pyc/ | *.o/ | *.class/ | *.tsbuildinfo/) ;;
+    */.dart_tool/* | */.build/* | */_build/* | */DerivedData/* | *.egg-info/* | */.hypothesis/* | */.nyc_output/*) ;;
+    */.DS_Store/ | */.eslintcache/ | */.coverage/ | *.pyc/ | *.o/ | *.class/ | *.tsbuildinfo/) ;;
     *) [ -f "$1/CACHEDIR.TAG" ] ;;
     esac
+}
+
+# Whether an ignored path is a folder that builds and tests usually write, and that the task does not ask for.
+is_build_output() {
+    case /$1 in */dist/ | */build/ | */coverage/ | */htmlcov/) ;; *) return 1 ;; esac
+    ! grep -qsxF -e "$1" -e "${1%/}" "$tree.named"
 }
 
 is_document() {
@@ -75,16 +81,21 @@ read_rebuildable() {
     [ ! -s "$tree.rebuildable" ] || rebuildable=$(cat "$tree.rebuildable")$newline
 }
 
-# Sets `precious` to the ignored paths in `seen` that nothing would make again, and `caches` to the caches that hold none.
+# Sets `precious` to the ignored paths in `seen` that nothing would make again. $1 is not empty if the job has commits.
+# Build output is then taken to be made from those, and is listed in `build_output`. Otherwise it may be all the work.
 find_precious() {
-    precious='' caches=''
+    precious='' build_output=''
     case $seen in *"$newline! "*) ;; *) return 0 ;; esac
     read_rebuildable
     while IFS= read -r line; do
         case $line in '! '*) unquote "${line#??}" ;; *) continue ;; esac
         products=$path$newline
-        ! is_cache "$path" || find_products_in_cache
-        [ -n "$products" ] || caches=$caches$path$newline
+        if is_cache "$path"; then
+            find_products_in_cache
+        elif [ -n "$1" ] && is_build_output "$path"; then
+            find_products_in_cache
+            ! has_own_file "$path" is_only_copy || build_output=$build_output$path$newline
+        fi
         while [ -n "$products" ]; do
             product=${products%%"$newline"*}
             products=${products#*"$newline"}

@@ -38,10 +38,20 @@ push_branch() {
         fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
 }
 
+not_committed() {
+    if [ -e "$git_folder/index.lock" ]; then
+        echo "its work could not be committed, since index.lock is in use; end the git that holds $git_folder/index.lock," \
+            "then answer, or commit in $tree and merge $branch"
+    else
+        echo "its work could not be committed to $branch; it is in $tree"
+    fi
+}
+
 after_work() {
     lock
     if ! commit_work; then
-        fact obstacle "its work could not be committed to $branch; it is in $tree"
+        fact obstacle "$(not_committed)"
+        [ "$status" != 0 ] || fact uncommitted yes
         commits=''
         head=$(git -C "$repository" rev-parse --quiet --verify "refs/heads/$branch")
     fi
@@ -109,7 +119,7 @@ after_killed_check() {
 before_check() {
     { look && is_on "$branch"; } ||
         refuse obstacle "$tree is not on $branch, so other work would be checked; switch back to it there, then dispatch the task"
-    find_precious
+    find_precious ''
     with_index lend || refuse checkout "the worktree $tree can't be made ready for a check"
     go_to "$tree/$prefix"
 }

@@ -159,7 +159,7 @@ return_to_worktree() {
     go_to "$tree"
     is_of_this_repository || refuse_remnant
     [ "$role" != review ] || return 0
-    wait_for_index || refuse obstacle "another git is at work in $tree; end it, then dispatch the task"
+    wait_for_index || refuse obstacle "another git holds $git_folder/index.lock; end it, then dispatch the task"
     [ "$state" != lent ] || after_killed_check "$lent"
     [ "$role" = work ] || return 0
     take_back_named_files

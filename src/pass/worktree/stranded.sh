@@ -146,18 +146,8 @@ note_reported_paths() {
         }' "$run/result.json" >>"$tree.reported"
 }
 
-# A cache is known only by its name, so where there are no commits, it may be all the work.
-count_caches_as_work() {
-    while IFS= read -r path; do
-        if [ -n "$path" ] && has_own_file "$path" true; then precious=$precious$path$newline; fi
-    done <<CACHES
-$caches
-CACHES
-}
-
 find_ignored_work() {
-    find_precious
-    [ -n "$commits" ] || [ -z "$caches" ] || count_caches_as_work
+    find_precious "$commits"
     count=0
     while IFS= read -r path; do
         [ -n "$path" ] || continue
@@ -169,6 +159,12 @@ find_ignored_work() {
     done <<PRECIOUS
 $precious
 PRECIOUS
+}
+
+# Whether the worker may have written the file $1 of the user's checkout. A person at work there is the usual cause of a
+# change, so it counts only if the worker's own output or result has the file's full path.
+may_have_written() {
+    ! grep -qs '"outcome" *: *"already_done"' "$run/result.json" && grep -qsF -- "$1" "$run/output" "$run/result.json"
 }
 
 # A worker that changed nothing here may have written to the user's checkout, or have missed a file that is only there.
@@ -185,7 +181,7 @@ find_work_in_checkout() {
         case $newline$named in *"/$ending"* | *"$newline$ending"*) [ -e "$path" ] || fact lacks "$path" ;; esac
         # shellcheck disable=SC3013 # Every shell has it, though some compare whole seconds.
         [ "$top/$path" -ot "$run/began" ] && continue
-        if [ "$count" -lt "$most_named" ] && [ -n "$(find "$top/$path" -newer "$run/began")" ]; then
+        if [ "$count" -lt "$most_named" ] && [ -n "$(find "$top/$path" -newer "$run/began")" ] && may_have_written "$top/$path"; then
             fact left "$top/$path, which changed in your checkout meanwhile"
             count=$((count + 1))
         fi

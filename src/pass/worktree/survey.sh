@@ -4,19 +4,20 @@
 #   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD BASE LANDING WISH AGE WORKTREE` lines, the old ones first
 #
 # BASE is the commit that the work builds on, and LANDING the commit of the main branch in which this checkout was seen
-# to have it. Each is `-` if there is none. `surveys.rs` has the meaning of each WISH, and reads the answers.
+# to have it. Each is `-` if there is none, and LANDING is `lost:COMMIT` once that merge has been undone.
+# `surveys.rs` has the meaning of each WISH, and reads the answers.
 # AGE is `old` if the survey that said SEEN had the same line. The REFs are new branches to tidy that have no commits.
 # shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
 
 remote=$1 main=$2 last_seen=$3
 shift 3
-refs_digest='' targets='' removed='' staying='' top='' spare_index='' lines='' job_heads=''
+refs_digest='' targets='' removed='' staying='' top='' spare_index='' lines='' job_heads='' base=-
 
 # Prints the waiting branches that a person has moved or deleted.
 touched_branches() {
     tips=$(git for-each-ref --format='%(refname:lstrip=2) %(objectname)' refs/heads/autopilot/)$newline
     while read -r name id _ landed asked _; do
-        [ "$landed $asked" = '- keep' ] || continue
+        case "$landed $asked" in '- keep' | lost:*' keep') ;; *) continue ;; esac
         is_among "$name $id" "$tips" || echo "$name $(git rev-parse --quiet --verify "refs/heads/$name")"
     done <<LINES
 $lines
@@ -68,15 +69,15 @@ is_still_there() {
     done
     has_landed "$head" && return
     [ -n "$tip" ] && has_landed "$tip" && return
-    for target in $targets; do
-        was_carried_over "$target" && return
-    done
-    return 1
+    was_edited
 }
 
 is_merged_now() {
     if [ "$landing" != - ]; then
         is_still_there
+    # A reset that was seen at once may have been the first half of committing the work anew.
+    elif [ -n "$lost_landing" ] && was_committed_anew "$lost_landing"; then
+        return 0
     elif [ -z "$tip" ] || [ "$tip" = "$head" ]; then
         has_landed "$head"
     else
@@ -92,6 +93,9 @@ examine() {
         if [ "$wish" = tidy ] && [ -n "$tip" ]; then
             retire
         fi
+    # A person has closed the task that a revert reopened, so the revert stands. Later tasks must not start from the copy.
+    elif [ -n "$lost_landing" ] && [ "$wish" = tidy ] && is_only_reapplied; then
+        tidy --points-at="$tip" "refs/heads/$branch"
     elif [ -n "$revert" ] && [ "$wish" != look ] && reapply; then
         return
     # A repository that was cloned anew may lack the commits, which says nothing about its main branch.
@@ -119,7 +123,18 @@ keep_mergeable() {
     fi
 }
 
+# Says so if a person has committed the work that the job could not, and has merged it.
+find_commit_by_hand() {
+    tip=$(git rev-parse --quiet --verify "refs/heads/$branch") || return
+    # Only its log tells a commit that was made on the branch from one that it got from the main branch.
+    made=$(git log --walk-reflogs --no-show-signature -n 1 --grep-reflog='^commit' --format=%H "refs/heads/$branch" --)
+    [ -n "$made" ] && ! is_ancestor "$made" "$head" && has_landed "$tip" && ! was_emptied || return
+    size=$(git diff-tree -r --numstat "$head" "$made" | awk '{ added += $1; deleted += $2 } END { if (NR) print NR, added, deleted }')
+    [ -z "$size" ] || echo "committed $branch $made $target $size"
+}
+
 forget() {
+    case $job_tree in */worktrees/"${branch##*/}") rm -rf "$(build_output_folder "$job_tree")" ;; esac
     git for-each-ref --format='delete %(refname)' "$(grace_ref)" "$(moved_refs)" | git update-ref --stdin &&
         echo "forgotten $branch"
 }
@@ -147,7 +162,10 @@ while read -r branch head base landing wish age job_tree; do
     [ -n "$targets" ] || find_targets
     # Without its main branch, a checkout can't say what is merged.
     [ "$targets" != ' ' ] || break
+    lost_landing=''
+    case $landing in lost:*) lost_landing=${landing#lost:} landing=- ;; esac
     case $wish in
+    await_commit) find_commit_by_hand ;;
     forget) forget ;;
     restore) restore_branch ;;
     *) examine ;;

@@ -30,17 +30,36 @@ clear_worktree() {
     elif has_work_in_submodules; then
         echo 'a submodule has files or commits that are nowhere else'
     else
-        keep_precious || echo 'its ignored files could not be moved'
+        { keep_precious && set_build_output_aside; } || echo 'its ignored files could not be moved'
     fi
 }
 
 keep_precious() {
-    find_precious
+    find_precious "${base#-}"
     while IFS= read -r path; do
         [ -z "$path" ] || { make_room_to_keep "$path" && mv "./$path" "$kept"; } || return
     done <<PRECIOUS
 $precious
 PRECIOUS
+}
+
+# Where the build output of the worktree $1 lies until the grace period is over.
+build_output_folder() {
+    echo "${1%/worktrees/*}/built/${1##*/}"
+}
+
+# Build output is known only by its name, so it is not deleted at once.
+set_build_output_aside() {
+    while IFS= read -r path; do
+        [ -n "$path" ] || continue
+        place=$(build_output_folder "$tree")/${path%/}
+        while [ -e "$place" ]; do
+            place=$place.new
+        done
+        mkdir -p "${place%/*}" && mv "./${path%/}" "$place" || return
+    done <<OUTPUT
+$build_output
+OUTPUT
 }
 
 # Sets `obstacle` if it fails.
@@ -69,6 +88,7 @@ remove_worktrees() {
             if remove_worktree </dev/null; then
                 set -- "$@" "$tree".*
                 [ ! -d "${tree%/worktrees/*}/kept/${tree##*/}" ] || echo "kept $name ${tree%/worktrees/*}/kept/${tree##*/}"
+                [ "$base" = - ] || [ ! -d "$(build_output_folder "$tree")" ] || echo "built $name $(build_output_folder "$tree")"
                 continue
             fi
             ;;

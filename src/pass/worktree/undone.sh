@@ -30,8 +30,11 @@ lacks_work() {
     ! holds_work "$1" && patch_applies "$1"
 }
 
-its_files() {
-    git -c core.quotePath=false diff-tree -r --name-only "$base" "$head"
+# Sets `files` to those that the job changed. It fails if there are none.
+find_its_files() {
+    [ "$base" != - ] || return
+    files=$(git -c core.quotePath=false diff-tree -r --name-only "$base" "$head")$newline
+    [ "$files" != "$newline" ]
 }
 
 # log_of_its_files EXCLUDED [OPTION...]: the commits that change a file which the job changed. All the places that the
@@ -68,21 +71,11 @@ empty_merges() {
 }
 
 # Prints the commits that call themselves reverts, and take out the last of the work. The base is one once it is reapplied.
+# Any other commit is new work, even if it happens to remove all of this.
 declared_reverts() {
     for commit in $(log_of_its_files "$base^@" --regexp-ignore-case --basic-regexp --grep='^revert' --grep='^This reverts'); do
-        lacks_work "$commit" && ! lacks_work "$commit^" && echo "$commit"
-    done
-}
-
-# Prints the commits that take out all the work and do nothing else, whatever they are called. Only those of the right
-# size are tried. Another job's commit is the work of its own task, such as to remove what was needed for a while.
-exact_reverts() {
-    size=$(LC_ALL=C git diff-tree -r --shortstat "$head" "$base")
-    LC_ALL=C log_of_its_files "$base^@" --no-merges --shortstat --diff-algorithm=myers | while IFS= read -r line; do
-        case $line in [0-9a-f]*) commit=$line ;; esac
-        if [ "$line" = "$size" ] && ! is_among "$commit" "$job_heads"; then
-            lacks_work "$commit" && is_index_much_like "$commit^" && echo "$commit"
-        fi </dev/null
+        lacks_work "$commit" || continue
+        if ! lacks_work "$commit^" || resembles_work "$commit" "$commit^"; then echo "$commit"; fi
     done
 }
 
@@ -95,24 +88,16 @@ is_work_back_after() {
 
 # Sets `revert` to a commit of the main branch that leaves out all the job's work. It fails if there is none, or the work is back.
 find_revert() {
-    [ "$base" != - ] || return
-    files=$(its_files)$newline
-    [ "$files" != "$newline" ] || return
+    find_its_files || return
     # The survey's index is named here, since a subshell could not tell of it.
     name_spare_index
-    for commit in $(empty_merges; declared_reverts; exact_reverts); do
+    for commit in $(empty_merges; declared_reverts); do
         is_work_back_after "$commit" && continue
         revert=$commit
         return 0
     done
     return 1
 } 2>/dev/null
-
-# An amend or a rebase changes a commit's id and perhaps its lines, but keeps its subject and the time of its writing.
-was_carried_over() {
-    signature=$(git log -1 --no-merges --no-show-signature --format='%at %s' "$head" --) || return
-    git log --no-show-signature --format='%at %s' "$base..$1" -- | grep -qxF "$signature" && ! lacks_work "$1"
-}
 
 # Moves the job's branch, which may have a worktree still or be gone.
 put_branch_at() {
@@ -131,6 +116,11 @@ reapply() {
     copy=$({ printf 'Reapply %s\n\n' "$branch" && git log --reverse --no-show-signature --format=%B "$base..$head" --; } |
         as_author commit-tree -p "$revert" "$(spare_git write-tree)") || return
     git update-ref "$(grace_ref)" "$head" && put_branch_at "$copy" && echo "reapplied $branch $copy $revert"
+}
+
+# Whether the branch is only the copy that `reapply` made, of work that the main branch's history has.
+is_only_reapplied() {
+    [ "$tip" = "$head" ] && [ "$(git log -1 --no-show-signature --format='%P %s' "$head" --)" = "$base Reapply $branch" ]
 }
 
 grace_ref() {

@@ -1,0 +1,68 @@
+#!/bin/sh
+# Recognises merged work that a person has since amended, or committed anew with changes of their own.
+# shellcheck disable=SC2154 # `survey.sh` and `undone.sh` set them.
+
+# Two changes count as the same work if they have this percentage of their text in common. Two unrelated rewrites of
+# one line share about half, since they remove the same words.
+least_similarity=60
+
+# was_carried_over COMMIT TARGET: an amend or a rebase changes a commit's id and perhaps its lines, but keeps its
+# subject and the time of its writing.
+was_carried_over() {
+    signature=$(git log -1 --no-show-signature --format='%at %s' "$1" --) || return
+    git log --no-show-signature --format='%at %s' "$base..$2" -- | grep -qxF "$signature" && ! lacks_work "$2"
+}
+
+# Whether the work came in with the commit at `landing`, as it does with a squash.
+did_landing_bring_work() {
+    ! is_merged "$head" "$(git rev-parse "$landing^")"
+} 2>/dev/null
+
+changed_words() {
+    git diff-tree -r --patch --unified=0 --word-diff=porcelain "$1" "$2"
+}
+
+# resembles_work FROM TO: whether this change to the job's files is much like the job's own. They are compared by
+# their runs of three characters, so that a word with a mended typo still counts.
+resembles_work() {
+    { changed_words "$base" "$head" && echo 'second' && changed_words "$1" "$2"; } | LC_ALL=C awk -v least="$least_similarity" '
+        function count(sign, text,    at, run) {
+            if (is_second && !(file in job_files)) return
+            text = " " text " "
+            for (at = 1; at + 2 <= length(text); at++) {
+                run = file sign substr(text, at, 3)
+                total++
+                if (!is_second) unmatched[run]++
+                else if (unmatched[run]-- > 0) shared += 2
+            }
+        }
+        $0 == "second" { is_second = 1; next }
+        /^diff --git / { file = $0; is_header = 1; if (!is_second) job_files[file] = 1; next }
+        /^@@ / { is_header = 0; next }
+        is_header && /^(new|deleted) file / { count("=", $1 " " $2) }
+        !is_header && /^[-+]/ { count(substr($0, 1, 1), substr($0, 2)) }
+        END { exit !(shared > 0 && shared * 100 >= total * least) }'
+}
+
+# Sets `target` to one with a commit that redoes the work, among those made since the main branch was at $1.
+was_committed_anew() {
+    find_its_files || return
+    for commit in $(log_of_its_files "$1" --no-merges --reverse | head -n "$most_later_commits"); do
+        # Another job's commit is the work of its own task.
+        is_among "$commit" "$job_heads" && continue
+        resembles_work "$commit^" "$commit" || continue
+        for target in $targets; do
+            is_ancestor "$commit" "$target" && return
+        done
+    done
+    return 1
+} 2>/dev/null
+
+# Sets `target` to one that has, with a person's edits, the work that was seen at `landing`.
+was_edited() {
+    for target in $targets; do
+        was_carried_over "$(git rev-list -n 1 --no-merges "$head" --)" "$target" && return
+        was_carried_over "$landing" "$target" && did_landing_bring_work && return
+    done
+    was_committed_anew "$landing"
+}
