@@ -193,6 +193,20 @@ fn a_squash_that_is_committed_again_with_a_fix_stays_ticked_until_it_is_really_u
 }
 
 #[test]
+fn an_added_line_that_an_amend_rewords_stays_ticked_until_that_commit_is_reverted() {
+    let workspace = repository(ONE, &[("note", "a\nb\nc\n")], "echo one >>note", "");
+    workspace.once();
+    git(&workspace, &branch(&workspace, "T001"), SQUASH);
+    workspace.once();
+    workspace.write("note", "a\nb\nc\ntwo\n");
+    for (command, marker) in [("commit --amend --no-edit note", "[x]"), ("revert --no-edit HEAD", "[?]")] {
+        git(&workspace, "", command);
+        workspace.once();
+        assert_has(workspace.line("T001"), marker);
+    }
+}
+
+#[test]
 fn after_a_reset_only_a_commit_that_resembles_the_work_has_the_task_ticked() {
     for is_reset_seen in [false, true] {
         for (text, marker) in [("Welcome to our new shop\n", "[x]"), ("Back on Monday morning\n", "[?]")] {

@@ -6,11 +6,15 @@
 # one line share about half, since they remove the same words.
 least_similarity=60
 
-# was_carried_over COMMIT TARGET: an amend or a rebase changes a commit's id and perhaps its lines, but keeps its
-# subject and the time of its writing.
+# Sets `target` to one with a copy of the commit $1 that still changes the job's files. An amend or a rebase changes a
+# commit's id and perhaps its lines, but keeps its subject and the time of its writing.
 was_carried_over() {
     signature=$(git log -1 --no-show-signature --format='%at %s' "$1" --) || return
-    git log --no-show-signature --format='%at %s' "$base..$2" -- | grep -qxF "$signature" && ! lacks_work "$2"
+    for commit in $(log_of_its_files "$base" --fixed-strings --grep="${signature#* }"); do
+        [ "$(git log -1 --no-show-signature --format='%at %s' "$commit" --)" = "$signature" ] || continue
+        find_target_with "$commit" && return
+    done
+    return 1
 }
 
 # Whether the work came in with the commit at `landing`, as it does with a squash.
@@ -50,19 +54,15 @@ was_committed_anew() {
     for commit in $(log_of_its_files "$1" --no-merges --reverse | head -n "$most_later_commits"); do
         # Another job's commit is the work of its own task.
         is_among "$commit" "$job_heads" && continue
-        resembles_work "$commit^" "$commit" || continue
-        for target in $targets; do
-            is_ancestor "$commit" "$target" && return
-        done
+        resembles_work "$commit^" "$commit" && find_target_with "$commit" && return
     done
     return 1
 } 2>/dev/null
 
 # Sets `target` to one that has, with a person's edits, the work that was seen at `landing`.
 was_edited() {
-    for target in $targets; do
-        was_carried_over "$(git rev-list -n 1 --no-merges "$head" --)" "$target" && return
-        was_carried_over "$landing" "$target" && did_landing_bring_work && return
-    done
+    find_its_files || return
+    was_carried_over "$(git rev-list -n 1 --no-merges "$head" --)" && return
+    did_landing_bring_work && was_carried_over "$landing" && return
     was_committed_anew "$landing"
 }

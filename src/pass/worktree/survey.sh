@@ -54,6 +54,14 @@ has_landed() {
     return 1
 }
 
+# Sets `target` to the first of them that has the commit $1 itself.
+find_target_with() {
+    for target in $targets; do
+        is_ancestor "$1" "$target" && return
+    done
+    return 1
+}
+
 # A branch whose work was thrown away is part of the main one too. Only its log tells that from a merge.
 was_emptied() {
     case $(git log --walk-reflogs --no-show-signature -n 1 --format=%gs "refs/heads/$branch" --) in
@@ -64,9 +72,7 @@ was_emptied() {
 
 # Sets `target` to one that still has the work which landed earlier. A squash can't always be recognised a second time.
 is_still_there() {
-    for target in $targets; do
-        is_ancestor "$landing" "$target" && return
-    done
+    find_target_with "$landing" && return
     has_landed "$head" && return
     [ -n "$tip" ] && has_landed "$tip" && return
     was_edited

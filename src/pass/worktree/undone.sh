@@ -70,12 +70,17 @@ empty_merges() {
     done
 }
 
+reverts_landing() {
+    [ "$landing" != - ] && git log -1 --no-show-signature --format=%B "$1" -- | grep -q "^This reverts commit $landing"
+}
+
 # Prints the commits that call themselves reverts, and take out the last of the work. The base is one once it is reapplied.
 # Any other commit is new work, even if it happens to remove all of this.
 declared_reverts() {
     for commit in $(log_of_its_files "$base^@" --regexp-ignore-case --basic-regexp --grep='^revert' --grep='^This reverts'); do
         lacks_work "$commit" || continue
-        if ! lacks_work "$commit^" || resembles_work "$commit" "$commit^"; then echo "$commit"; fi
+        # Work that a person has edited may seem to be lacking before its revert too.
+        if ! lacks_work "$commit^" || resembles_work "$commit" "$commit^" || reverts_landing "$commit"; then echo "$commit"; fi
     done
 }
 
