@@ -119,6 +119,10 @@ impl Scene<'_> {
                 let id = Digest::of(["claim", &chapter(self.snapshot, entry), &row.reason]);
                 Some(self.about(entry, id, Topic::Question, vec![row.reason.to_string()]))
             }
+            Need::OpenAgain => {
+                let id = Digest::of(["open again", &chapter(self.snapshot, entry)]);
+                Some(self.about(entry, id, Topic::Question, vec![row.reason.to_string()]))
+            }
             // The person did this themselves.
             Need::Stopped | Need::Marked => None,
         }

@@ -83,7 +83,7 @@ impl News {
 fn is_untold(need: Need) -> bool {
     match need {
         Need::Approval(approval) => approval != Approval::Work,
-        Need::Doubt | Need::DoubtAfterJob | Need::OldClaim => true,
+        Need::Doubt | Need::DoubtAfterJob | Need::OldClaim | Need::OpenAgain => true,
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise | Need::Marked => false,
     }
 }

@@ -5,6 +5,7 @@ mod branches;
 mod checkpoint;
 mod gap;
 mod log;
+mod own_commits;
 mod provenance;
 mod reflog;
 mod repository;

@@ -52,7 +52,9 @@ pub(super) struct Steps {
     pub has_discarded: bool,
     /// What is staged comes from `git merge --squash`.
     pub is_squashing: bool,
-    /// What the commits on other branches did.
+    /// What the person's own commits did when they were written. It is read only if a move has brought one.
+    pub written: Vec<Diff>,
+    /// What other people's commits on other branches did.
     pub elsewhere: Vec<Diff>,
     /// What the upstream has that `HEAD` has yet to take in.
     pub incoming: Option<Diff>,
@@ -60,7 +62,7 @@ pub(super) struct Steps {
     pub on_main: Vec<Version>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Move {
     pub diff: Diff,
     pub is_commit: bool,
@@ -68,6 +70,15 @@ pub(super) struct Move {
     pub pulled: Option<Diff>,
     /// What the commits that it brought did, as opposed to those that it left behind. Absent for a revert.
     pub onward: Option<Diff>,
+    /// The commits that it brought, newest first. Empty unless one of them is the person's own.
+    pub brought: Vec<CommitDiff>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct CommitDiff {
+    pub diff: Diff,
+    /// The person made it in this work tree, though it may have been rebased since.
+    pub is_own: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -148,13 +159,34 @@ impl<T> Provenance<T> {
         !is_brought_in && self.author(&has_change).may_be_git()
     }
 
-    /// The versions before and after each of the newest commits that other branches have made to the file.
+    /// The versions before and after each of the newest commits that other people have made to the file on other branches.
     pub fn elsewhere(&self) -> impl Iterator<Item = (&T, &T)> {
         self.steps.elsewhere.iter().map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
     }
 
+    /// Whether a change that `HEAD` has was committed here or taken in on purpose, and did not just come with a branch.
+    pub fn is_committed_on_purpose(&self, has_change: impl Fn(&T) -> bool) -> bool {
+        self.author_in_head(&has_change).is_some_and(|author| author != Author::Git)
+            || self.is_from_own_commit(|version| !has_change(version), &has_change)
+    }
+
+    /// Whether git brought a change with the person's own commit, as a switch to their branch or a merge of it does.
+    /// They must have made the change to a version that `is_as_before`.
+    pub fn is_from_own_commit(&self, is_as_before: impl Fn(&T) -> bool, has_change: impl Fn(&T) -> bool) -> bool {
+        let Steps { moves, staged, unstaged, written, .. } = &self.steps;
+        let makes = |diff: &Diff| self.makes(diff, &has_change);
+        if makes(&unstaged.diff) || makes(&staged.diff) {
+            return false;
+        }
+        let last = moves.iter().rfind(|step| makes(&step.diff));
+        let source = last.and_then(|step| step.brought.iter().find(|commit| makes(&commit.diff)));
+        // A rebase can fold someone else's commit into the person's own, so they must also have written this very change.
+        source.is_some_and(|commit| commit.is_own)
+            && written.iter().any(|diff| makes(diff) && is_as_before(&self.versions[diff.before]))
+    }
+
     /// Who brought a change into `HEAD`. Absent if it was there before the checkpoint.
-    pub fn author_in_head(&self, has_change: impl Fn(&T) -> bool) -> Option<Author> {
+    fn author_in_head(&self, has_change: impl Fn(&T) -> bool) -> Option<Author> {
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let last = self.steps.moves.iter().rfind(|step| makes(&step.diff))?;
         let sources = if last.is_commit { &self.steps.elsewhere[..] } else { last.pulled.as_slice() };

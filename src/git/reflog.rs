@@ -7,6 +7,18 @@ use std::{
 
 use super::{Checkpoint, Oid, Repository, checkpoint::FileStamp};
 
+/// One line of the log.
+pub(super) struct Entry<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+    /// In seconds since 1970.
+    pub time: Option<i64>,
+    /// The message up to its colon, such as `commit (amend)`.
+    pub action: &'a str,
+    /// It comes after the start of a rebase, and no later than its end.
+    pub continues_rebase: bool,
+}
+
 /// One command's effect on `HEAD`.
 #[derive(Debug, PartialEq)]
 pub(super) struct HeadMove {
@@ -28,9 +40,13 @@ pub(super) enum Operation {
 }
 
 impl Repository {
-    /// Oldest first. If the log has been rewritten since the checkpoint, as `git gc` does, that is all of it.
-    /// Absent where git keeps no such log.
+    /// Oldest first. Absent where git keeps no log.
     pub(super) fn head_moves_since(&self, since: &Checkpoint) -> Option<Vec<HeadMove>> {
+        Some(parse(&self.reflog_since(since)?))
+    }
+
+    /// If the log has been rewritten since the checkpoint, as `git gc` does, this is all of it.
+    pub(super) fn reflog_since(&self, since: &Checkpoint) -> Option<String> {
         let path = self.reflog_path();
         let now = FileStamp::of(&path)?;
         let earlier = since.reflog.filter(|earlier| earlier.inode == now.inode && earlier.length <= now.length);
@@ -41,7 +57,7 @@ impl Repository {
             file.read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        Some(parse(&String::from_utf8_lossy(&read().ok()?)))
+        Some(String::from_utf8_lossy(&read().ok()?).into_owned())
     }
 
     /// Whether the stash, which all work trees share, has gained an entry with no sign that it was made in this one.
@@ -51,29 +67,42 @@ impl Repository {
     }
 }
 
-fn parse(log: &str) -> Vec<HeadMove> {
-    let mut moves: Vec<HeadMove> = Vec::new();
+pub(super) fn entries(log: &str) -> Vec<Entry<'_>> {
+    let mut entries = Vec::new();
     let mut is_rebasing = false;
     for line in log.lines() {
         let (header, message) = line.split_once('\t').unwrap_or((line, ""));
         let mut commits = header.split(' ');
         let (Some(from), Some(to)) = (commits.next(), commits.next()) else { continue };
-        let action = message.split(": ").next().unwrap_or_default();
-        match moves.last_mut() {
-            // A rebase takes a person's commits away and makes them again, so only its net effect counts.
-            Some(rebase) if is_rebasing => rebase.to = to.into(),
-            _ => moves.push(HeadMove { from: from.into(), to: to.into(), operation: operation(action) }),
+        // Git logs a renaming as a move to no commit and back, though it changes no file.
+        if message.starts_with("Branch: renamed ") {
+            continue;
         }
+        let time = header.rsplit(' ').nth(1).and_then(|seconds| seconds.parse().ok());
+        let action = message.split(": ").next().unwrap_or_default();
+        entries.push(Entry { from, to, time, action, continues_rebase: is_rebasing });
         if action.ends_with("(start)") {
             is_rebasing = true;
         } else if action.ends_with("(finish)") || action.ends_with("(abort)") {
             is_rebasing = false;
         }
     }
+    entries
+}
+
+fn parse(log: &str) -> Vec<HeadMove> {
+    let mut moves: Vec<HeadMove> = Vec::new();
+    for Entry { from, to, action, continues_rebase, .. } in entries(log) {
+        match moves.last_mut() {
+            // A rebase takes a person's commits away and makes them again, so only its net effect counts.
+            Some(rebase) if continues_rebase => rebase.to = to.into(),
+            _ => moves.push(HeadMove { from: from.into(), to: to.into(), operation: operation(action) }),
+        }
+    }
     moves
 }
 
-fn operation(action: &str) -> Operation {
+pub(super) fn operation(action: &str) -> Operation {
     match (action, action.split(' ').next().unwrap_or_default()) {
         ("commit" | "commit (initial)" | "commit (amend)", _) => Operation::Commit,
         ("commit (merge)", _) | (_, "merge" | "pull" | "rebase") => Operation::Merge,
@@ -96,6 +125,8 @@ mod tests {
             "d d Mina <m@x> 2 +0900\trebase (finish): returning to refs/heads/main",
             "d d Mina <m@x> 3 +0900\treset: moving to HEAD",
             "d e Mina <m@x> 4 +0900\tcommit (cherry-pick): Theirs",
+            "e 0 Mina <m@x> 4 +0900\tBranch: renamed refs/heads/one to refs/heads/two",
+            "0 e Mina <m@x> 4 +0900\tBranch: renamed refs/heads/one to refs/heads/two",
             "e f Mina <m@x> 5 +0900",
         ];
         let moves = parse(&log.join("\n"));

@@ -20,6 +20,8 @@ pub struct Untrusted {
     pub holds: HashMap<TaskKey, String>,
     /// What only the branch that is checked out has: records by their words, and tasks by [`branch_key`].
     pub branch_only: BTreeSet<Digest>,
+    /// What is checked out lacks changes that the main branch has made to the list.
+    pub is_behind_main: bool,
 }
 
 /// A change that has no effect until a person trusts it.
@@ -69,6 +71,11 @@ pub fn branch_key(revision: Digest, is_closed: bool) -> Digest {
 }
 
 impl Untrusted {
+    /// Whether a task may be open again only because git has put an older list in place, which is reported as such.
+    pub fn explains_reopening(&self, task: TaskKey) -> bool {
+        self.is_behind_main || self.holds.contains_key(&task)
+    }
+
     pub fn has_branch_only(&self, record: &Record) -> bool {
         !self.branch_only.is_empty() && self.branch_only.contains(&record.digest())
     }

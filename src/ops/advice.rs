@@ -17,6 +17,7 @@ impl InboxItem {
             "approve" if is_work => format!("`autopilot approve {id}` ticks it unmerged"),
             "reject" if is_work => format!("`autopilot reject {id} --reason TEXT`"),
             "keep" if self.kind == InboxKind::Doubt => format!("`autopilot keep {id}` overrules the gate"),
+            "keep" if self.kind == InboxKind::Reopened => format!("`autopilot keep {id}` runs it again"),
             _ => format!("`autopilot {name} {id}`"),
         };
         let merge = self.merge.iter().map(|merge| format!("`{merge}`"));

@@ -77,6 +77,8 @@ pub enum InboxKind {
     Waiting,
     /// A task that another dispatcher claimed long ago.
     Claim,
+    /// A task that had ended and is open again.
+    Reopened,
 }
 
 impl Inbox {
@@ -128,6 +130,7 @@ fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
         Need::FalsePremise => (InboxKind::Close, &["close", "retry"]),
         Need::Marked => (InboxKind::Waiting, &["retry", "close"]),
         Need::OldClaim => (InboxKind::Claim, &["close"]),
+        Need::OpenAgain => (InboxKind::Reopened, &["keep", "close"]),
     }
 }
 
@@ -172,7 +175,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
             add_ending(session, &mut item)?;
         }
-        Need::Approval(Approval::Start) | Need::Marked | Need::OldClaim => {}
+        Need::Approval(Approval::Start) | Need::Marked | Need::OldClaim | Need::OpenAgain => {}
     }
     Ok(Some(item))
 }

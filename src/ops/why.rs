@@ -109,5 +109,13 @@ pub(super) fn closed_row(session: &Session, index: usize) -> Row {
     let through = snapshot.memories.get(&entry.key).map_or(0, |memory| memory.through);
     let assessment =
         Assessment { finding, coverage: snapshot.log.coverage(through, entry.opened), ..Assessment::default() };
-    Row { task: index, assessment, action: Action::Skip, reason: reason.into(), needs: None, next_on: None }
+    Row {
+        task: index,
+        assessment,
+        action: Action::Skip,
+        reason: reason.into(),
+        needs: None,
+        is_open_again: false,
+        next_on: None,
+    }
 }

@@ -140,8 +140,7 @@ impl Observer {
         let has_new_history = self.history.save(store, config)?;
         let layout = self.reader.layout();
         self.guard.begin(
-            &Reading { store, history: &self.history, layout, contents: &contents },
-            config,
+            &Reading { store, config, history: &self.history, layout, contents: &contents },
             self.history.patience(),
         )?;
         let board_is_stale = is_reloaded
@@ -154,7 +153,7 @@ impl Observer {
                 copies.sightings.update(store, &contents, &mut self.history, policy, now)?;
             super::archived_privacy::carry_over(store, &mut entries)?;
             self.guard.review_tasks(
-                &Reading { store, history: &self.history, layout, contents: &contents },
+                &Reading { store, config, history: &self.history, layout, contents: &contents },
                 &mut entries,
                 now,
             )?;
@@ -182,7 +181,7 @@ impl Observer {
         let today = || crate::clock::last_midnight(now)..crate::clock::next_midnight(now);
         snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
-        let reading = Reading { store, history: &self.history, layout, contents: &contents };
+        let reading = Reading { store, config, history: &self.history, layout, contents: &contents };
         if board_is_stale {
             self.guard.review_obstacles(&reading, snapshot)?;
         }

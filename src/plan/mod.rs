@@ -140,6 +140,8 @@ pub struct Row {
     pub action: Action,
     pub reason: Cow<'static, str>,
     pub needs: Option<Approval>,
+    /// It is held because it had ended, and is open again.
+    pub is_open_again: bool,
     /// The node that has a slot for it now.
     pub next_on: Option<usize>,
 }

@@ -25,6 +25,8 @@ pub enum Need {
     Marked,
     /// Another dispatcher claimed it long ago, and may be gone.
     OldClaim,
+    /// It had ended and is open again, perhaps only through an old buffer or a merge.
+    OpenAgain,
 }
 
 impl Row {
@@ -45,6 +47,8 @@ impl Row {
         let is_blocked_close = verdict.is_stale() && !snapshot.blockers.is_empty();
         if !is_held {
             None
+        } else if self.is_open_again && !snapshot.untrusted.explains_reopening(entry.key) {
+            Some(Need::OpenAgain)
         } else if snapshot.status(entry) == Status::Waiting {
             Some(Need::Marked)
         } else if snapshot.rival(entry).is_some() {

@@ -25,6 +25,7 @@ impl Planner<'_> {
                 action: Action::Dispatch,
                 reason: "".into(),
                 needs: None,
+                is_open_again: false,
                 next_on: None,
             };
             let restraint = match job {
@@ -34,7 +35,7 @@ impl Planner<'_> {
                     .or_else(|| self.set_aside(entry, status).map(|it| self.with_doubt(&row, it)))
                     .or_else(|| self.claimed_elsewhere(entry))
                     .or_else(|| namesakes.get(&index).map(|&other| clash(entry, &snapshot.board[other])))
-                    .or_else(|| self.came_back(index, entry, &finished))
+                    .or_else(|| self.came_back(entry, &mut row, &finished))
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
                     .or_else(|| self.not_yet(entry, status))
@@ -117,7 +118,8 @@ impl Planner<'_> {
     }
 
     /// Tasks that had ended and are open again.
-    fn came_back(&mut self, index: usize, entry: &Entry, finished: &FinishedById) -> Option<Decision> {
+    fn came_back(&mut self, entry: &Entry, row: &mut Row, finished: &FinishedById) -> Option<Decision> {
+        let index = row.task;
         let (task, standing) = (&entry.task, self.snapshot.standing(entry.key));
         let ended = standing.last_job.as_ref().filter(|job| job.ending.kind != EndingKind::Withdrawn);
         let bears_our_note = task.our_note.as_ref().is_some_and(|note| note.kind != NoteKind::Claimed);
@@ -142,6 +144,7 @@ impl Planner<'_> {
             (Some(job), None) => format!("its last job ended on {} ({})", job.day, job.ending.cause),
             (None, None) => format!("a job finished it on {}", self.job_of_archived_copy(index, entry, finished)?.day),
         };
+        row.is_open_again = true;
         Some(hold(format!("{what}, and it is open again; `autopilot keep {}` lets it run", task.id)))
     }
 

@@ -7,31 +7,35 @@ use crate::{
     support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn, node, wait_until},
 };
 
-const CONFIG: &str = "config/autopilot.toml";
-const PROBE: &str = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['touch', '../probed']\n";
+pub const CONFIG: &str = "config/autopilot.toml";
+pub const PROBE: &str = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['touch', '../probed']\n";
 
 impl Workspace {
-    fn has_probed(&self) -> bool {
+    pub fn has_probed(&self) -> bool {
         self.path("../probed").exists()
     }
 
     /// The kind of each change that waits in the inbox.
-    fn untrusted(&self) -> Vec<String> {
+    pub fn untrusted(&self) -> Vec<String> {
         column(&self.json(&["inbox"])["changes"], &["kind"])
     }
 
     /// Runs git commands that are divided by `;`.
-    fn gits(&self, commands: &str) {
+    pub fn gits(&self, commands: &str) {
         for command in commands.split(';') {
             self.git(&command.split_whitespace().collect::<Vec<_>>());
         }
     }
 
-    /// Makes the branch `theirs`, with one commit of what `change` does, and comes back to main.
-    fn branch_with(&self, change: impl FnOnce(&Self)) {
+    /// Makes the branch `theirs`, with someone else's commit of what `change` does, and comes back to main.
+    pub fn branch_with(&self, change: impl FnOnce(&Self)) {
         self.gits("switch -c theirs");
         change(self);
-        self.commit("Propose");
+        // Unlike `git commit`, these leave no sign in the reflog that the commit was made here.
+        self.gits("add -A");
+        let tree = self.git(&["write-tree"]);
+        let commit = self.git(&["commit-tree", "-p", "HEAD", "-m", "Propose", tree.trim()]);
+        self.git(&["update-ref", "HEAD", commit.trim()]);
         self.gits("switch main");
     }
 

@@ -39,6 +39,7 @@ mod nats;
 mod not_work;
 mod notifications;
 mod overruling;
+mod own_work;
 mod projects;
 mod records;
 mod remote;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::HashMap;
 pub use pairing::identify;
+use titles::differs_by_a_typo_at_most;
 pub use titles::{is_respelling, is_same_work, may_be_same_work, words};
 
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
@@ -142,19 +143,25 @@ impl<'a> Seen<'a> {
         })
     }
 
-    /// Whether this can be the task that `old` was. A closed task's id on other work names a new task.
+    /// Whether this can be the task that `old` was. An open task that only resembles a closed one is new.
     fn continues(&self, old: &Sighting) -> bool {
-        // It may have lost a closing remark, or come from an old buffer with its punctuation or priority changed.
-        let has_no_new_words = || {
-            let mut old_words = words(&old.title);
-            words(self.title()).all(|word| old_words.any(|old| old.eq_ignore_ascii_case(word)))
-        };
         !old.status.is_closed()
             || self.task.status.is_closed()
             || self.task.our_note.is_some()
             || old.revision == self.task.revision
             || old.open_revision == Some(self.task.revision)
-            || has_no_new_words()
-            || may_be_same_work(&old.title, self.title())
+            || differs_by_a_typo_at_most(&old.title, self.title())
+            || self.has_id_and_work_of(old)
+    }
+
+    /// An id is a strong sign, so the words may differ more. On other work it still names a new task.
+    fn has_id_and_work_of(&self, old: &Sighting) -> bool {
+        // It may have lost a closing remark.
+        let has_no_new_words = || {
+            let mut old_words = words(&old.title);
+            words(self.title()).all(|word| old_words.any(|old| old.eq_ignore_ascii_case(word)))
+        };
+        let has_same_id = !old.id.is_empty() && old.id.eq_ignore_ascii_case(self.id());
+        has_same_id && (has_no_new_words() || may_be_same_work(&old.title, self.title()))
     }
 }

@@ -125,7 +125,7 @@ impl<'a> Pairs<'a> {
             let (seen, new_pairs) = (&self.seen[new], character_pairs(self.seen[new].title()));
             for (&old, old_pairs) in self.old.iter().zip(&old_pairs) {
                 let known = &self.known[old];
-                if known.file != seen.task.file || !seen.continues(known) {
+                if known.file != seen.task.file {
                     continue;
                 }
                 let both_named = !known.id.is_empty() && !seen.id().is_empty();
@@ -151,7 +151,7 @@ impl<'a> Pairs<'a> {
                 } else {
                     is_edit || is_rewritten || still_waits
                 };
-                if is_the_same {
+                if is_the_same && seen.continues(known) {
                     candidates.push((likeness, new, old));
                 }
             }

@@ -89,6 +89,22 @@ fn a_finished_task_that_comes_back_with_a_small_edit_is_the_same_task() {
 }
 
 #[test]
+fn a_task_with_no_id_that_only_resembles_a_finished_one_is_new() {
+    for (old, new) in [
+        ("로그인 만들기", "로그인 테스트 만들기"),
+        ("Translate the guide into French", "Translate the guide into German"),
+        ("Log warnings", "Log warnings and errors"),
+        ("Log warnings and errors", "Log warnings"),
+        ("Wipe the disks of cluster A", "Wipe the disks of cluster B"),
+        ("Publish the notes for release 17", "Publish the notes for release 18"),
+    ] {
+        assert_eq!(traced(&[format!("x||{old}")], &[format!(" ||{new}")]), [None], "{new}");
+    }
+    assert_eq!(traced(&["x||Send teh yearly report"], &[" ||Send the yearly report"]), [Some(0)]);
+    assert_eq!(traced(&[" ||Log warnings"], &[" ||Log warnings and errors"]), [Some(0)]);
+}
+
+#[test]
 fn a_title_names_the_same_work_until_a_word_is_replaced() {
     let title = "Upgrade Postgres on the staging cluster to version 17 node:mini and turn on the migrations";
     for (old, new, is_same) in [

@@ -49,6 +49,20 @@ pub fn is_respelling(old: &str, new: &str) -> bool {
     !removed.is_empty() && are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed)
 }
 
+/// Whether two titles are the same but for punctuation, priority, spacing, articles and slips of the fingers.
+pub fn differs_by_a_typo_at_most(old: &str, new: &str) -> bool {
+    let old = subject_words(old);
+    let new = subject_words(new);
+    let (removed, added) = difference(&old, &new);
+    if old.concat() == new.concat() || are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed) {
+        return true;
+    }
+    // One slip is allowed in a short word too, but not in a number or a single character, as in "cluster A".
+    let may_be_a_name = |word: &&str| has_digit(word) || word.chars().count() == 1;
+    let [old_letters, new_letters] = [&old, &new].map(|words| words.concat().nfd().collect::<String>());
+    !removed.iter().chain(&added).any(may_be_a_name) && strsim::osa_distance(&old_letters, &new_letters) == 1
+}
+
 fn are_all_respelled(words: &[&str], spellings: &[&str]) -> bool {
     words.iter().all(|word| spellings.iter().any(|spelling| is_spelling_of(word, spelling)))
 }

@@ -10,7 +10,7 @@ use super::{
     versions::{Observed, Pasts, Version},
 };
 use crate::{
-    git::{Author, Summary},
+    git::Summary,
     markdown::TaskFile,
     model::{Digest, Restraint, branch_key, obstacles::is_unfinished_work},
     pass::Result,
@@ -45,8 +45,8 @@ pub(super) fn review(
         };
         for (key, subject) in past.committed().iter().filter(|(key, _)| past.on_main().all(|it| !it.contains_key(key)))
         {
-            if past.author_in_head(|version| version.contains_key(key)).is_some_and(|author| author != Author::Git) {
-                // It stays a person's own when they switch away and back.
+            if past.is_committed_on_purpose(|version| version.contains_key(key)) {
+                // It stays a person's own after the reflog has forgotten that.
                 branch.trusted.insert(*key);
             } else if !branch.trusted.contains(key) {
                 branch.untrusted.extend([*key, *subject]);

@@ -9,18 +9,18 @@ use std::{
 
 use chrono::DateTime;
 
-use super::tracer::{Past, Tracer};
+use super::{
+    checkout_runs,
+    tracer::{Past, Tracer},
+};
 use crate::{
-    config::{Config, Git, Node, Paths, SensitiveSettings, SettingChange, Source, expand_home},
+    config::{Config, Git, Paths, SensitiveSettings, SettingChange, Source},
     git::{Author, Checkpoint, Inquiry, Provenance, Repository},
     model::{Digest, Run, Time, UntrustedChange, UntrustedKind},
     node::Folder,
     pass::{Result, work_tree::WorkTree},
     store::{ConfigOrigin, Store, TrustedConfig, WaitingConfig, setting},
 };
-
-/// A job that may have written the config is looked for among this many runs, besides those of live jobs.
-const RUNS_SEARCHED: u32 = 200;
 
 #[derive(Default)]
 pub struct ConfigGuard {
@@ -122,7 +122,8 @@ impl ConfigGuard {
         }
         let past = match &reading.work_tree {
             Some(work_tree) => {
-                let inquiry = Inquiry { since: last.checkpoint, main: None, is_wary_of_edits: true };
+                let job_periods = checkout_runs::periods(store, &last.parse(), &paths.root, &paths.config)?;
+                let inquiry = Inquiry { since: last.checkpoint, main: None, is_wary_of_edits: true, job_periods };
                 self.tracer.past(work_tree, &paths.config, inquiry, SensitiveSettings::of)
             }
             None => Past::Untouched,
@@ -176,7 +177,7 @@ fn is_written_here(past: &Provenance<Option<SensitiveSettings>>, change: &Settin
     match past.author(|version| may_have(version, change)) {
         Author::Hand => true,
         Author::Stashed => !last.has_foreign_stash,
-        Author::Adopted | Author::Git => false,
+        Author::Adopted | Author::Git => past.is_from_own_commit(|version| !has(version), has),
     }
 }
 
@@ -244,24 +245,13 @@ fn may_be_a_jobs(paths: &Paths, store: &Store, trusted: &TrustedConfig) -> Resul
         let ended = run.end.as_ref().map(|end| end.at).or_else(|| Folder::of(&paths.runs(), run.id).ended_at());
         run.started <= changed && ended.is_none_or(|ended| changed <= ended)
     };
-    let config = trusted.parse();
-    let live = store.live_jobs()?.into_values().flat_map(|job| job.runs);
-    let mut runs = store.recent_runs(None, RUNS_SEARCHED)?.into_iter().chain(live).filter(was_running);
-    Ok(runs.any(|run| config.node(&run.node).is_some_and(|node| works_beside_config(node, &config, paths))))
+    Ok(checkout_runs::beside(store, &trusted.parse(), &paths.root, &paths.config)?.iter().any(was_running))
 }
 
 /// Unlike the time of modification, no program can set this one.
 fn change_time(path: &Path) -> Option<Time> {
     let metadata = path.metadata().ok()?;
     DateTime::from_timestamp(metadata.ctime(), metadata.ctime_nsec().try_into().ok()?)
-}
-
-fn works_beside_config(node: &Node, config: &Config, paths: &Paths) -> bool {
-    let directories = config.projects().map(Some).chain([None]).map(|project| node.directory(project, &paths.root));
-    let mut folders = directories.filter_map(|directory| paths.root.join(expand_home(&directory)).canonicalize().ok());
-    let gets_a_worktree =
-        |folder: &Path| node.uses_worktrees() && Repository::around(folder, config.git.timeout).is_some();
-    !node.kind.is_remote() && folders.any(|folder| paths.config.starts_with(&folder) && !gets_a_worktree(&folder))
 }
 
 impl TrustedConfig {

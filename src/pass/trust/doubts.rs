@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Loss,
-    versions::{Observed, Pasts},
+    versions::{Observed, Pasts, Version},
 };
 use crate::{
     model::{Board, Digest, Evidence, HoldingRecord, Presence, TaskKey},
@@ -74,9 +74,8 @@ pub(super) fn review(
             let presence = if present.contains(&record.words) {
                 Some(Presence::Present)
             } else {
-                pasts.after_loss(observed, &record.file, record.presence, |version| {
-                    !version.records.contains(&record.words)
-                })
+                let has_it = |version: &Version| version.records.contains(&record.words);
+                pasts.after_loss(observed, &record.file, record.presence, has_it, |version| !has_it(version))
             };
             record.presence = presence.unwrap_or(record.presence);
             presence.is_some()

@@ -8,6 +8,7 @@
 //! Each remembers what it last saw, and asks the `tracer` who changed that.
 
 mod branch;
+mod checkout_runs;
 mod config;
 mod doubts;
 mod obstacles;
@@ -64,6 +65,7 @@ pub(super) struct FileGuard {
 /// What an observation has read.
 pub(super) struct Reading<'a> {
     pub store: &'a Store,
+    pub config: &'a Config,
     pub history: &'a History,
     pub layout: &'a Layout,
     pub contents: &'a Contents,
@@ -74,6 +76,8 @@ impl<'a> Reading<'a> {
     fn observed(&self) -> Option<Observed<'a>> {
         let main = self.history.workspace().and_then(|(_, summary)| summary.branches.main.as_ref());
         Some(Observed {
+            store: self.store,
+            config: self.config,
             work_tree: self.history.work_tree.as_ref()?,
             main,
             layout: self.layout,
@@ -99,7 +103,7 @@ impl FileGuard {
     }
 
     /// Begins the review of an observation.
-    pub fn begin(&mut self, reading: &Reading, config: &Config, patience: Duration) -> Result<()> {
+    pub fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
         let Some(observed) = reading.observed() else {
             *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
             return Ok(());
@@ -117,7 +121,7 @@ impl FileGuard {
             Some((_, summary)) => Some(&summary.branches),
             None => Some(&Branches::default()),
         };
-        self.scripts.review(reading.store, config, &observed, branches, patience)
+        self.scripts.review(reading.store, reading.config, &observed, branches, patience)
     }
 
     pub fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {

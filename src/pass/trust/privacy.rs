@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{
     Loss,
-    versions::{Observed, Pasts},
+    versions::{Observed, Pasts, Version},
 };
 use crate::{
     model::{Board, Digest, Presence, PrivateTitle, Record},
@@ -52,7 +52,8 @@ pub(super) fn review<'a>(
                 let was = earlier.exposed.iter().find(|(it, _)| it == words).map(|&(_, presence)| presence);
                 // An edit to a record that has lost its tag does not say that it may be shown.
                 let was = was.or(earlier.exposed.first().map(|&(_, presence)| presence)).unwrap_or(Presence::Present);
-                pasts.after_loss(observed, &record.file, was, |version| version.records.contains(words))
+                let has_tag = |version: &Version| version.private_titles.contains(&key.1);
+                pasts.after_loss(observed, &record.file, was, has_tag, |version| version.records.contains(words))
             });
             let Some(presence) = presence else {
                 title.public.insert(*words);
@@ -76,7 +77,7 @@ pub(super) fn review<'a>(
 }
 
 /// Names the first words of a record, which are the same with its tag and without.
-fn title(record: &Record) -> Digest {
+pub(super) fn title(record: &Record) -> Digest {
     let text = record.text.to_lowercase();
     let words_of = |line: &str| {
         let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !matches!(*word, "" | "private"));

@@ -51,9 +51,10 @@ pub(super) fn review(
         let present = Restraint::all_on(task).filter(|it| it.matters(task, today)).filter(is_to_be_kept);
         let mut restraints: Vec<_> = present.map(|restraint| (restraint, Presence::Present)).collect();
         for (restraint, was) in earlier.into_iter().filter(|(it, _)| it.matters(task, today) && !it.is_on(task)) {
-            let lacks_it =
-                |version: &Version| version.task(index - entry.file_start).is_some_and(|it| !restraint.is_on(it));
-            if let Some(presence) = pasts.after_loss(observed, &task.file, was, lacks_it) {
+            let is_on = |version: &Version| version.task(index - entry.file_start).map(|it| restraint.is_on(it));
+            let has_it = |version: &Version| is_on(version) == Some(true);
+            let lacks_it = |version: &Version| is_on(version) == Some(false);
+            if let Some(presence) = pasts.after_loss(observed, &task.file, was, has_it, lacks_it) {
                 losses.push(Loss {
                     task: Some(entry.key),
                     place: format!("{}:{} {}", task.file, task.line, task.id),

@@ -10,12 +10,13 @@ use std::{
 };
 
 use super::{
+    checkout_runs,
     tracer::{Past, Tracer},
     versions::Observed,
 };
 use crate::{
     config::Config,
-    git::{Author, Branches, Checkpoint, Inquiry, Provenance},
+    git::{Branches, Checkpoint, Inquiry, Provenance},
     model::{Diagnostic, Digest, UntrustedChange, UntrustedKind},
     pass::Result,
     store::{ExaminedScripts, Store, setting},
@@ -65,8 +66,7 @@ impl ScriptGuard {
         let subject = Digest::of(commits.map(String::from).chain(scripts.iter().map(|path| stamp(path))));
         if examined.subject != subject {
             let since = if is_suspect { Checkpoint::default() } else { examined.checkpoint };
-            let inquiry = Inquiry { since, main: observed.main.cloned(), is_wary_of_edits: true };
-            let Some(foreign) = self.find_foreign(store, observed, &scripts, &inquiry, is_on_side_branch)? else {
+            let Some(foreign) = self.find_foreign(store, observed, &scripts, since, is_on_side_branch)? else {
                 self.is_unknown = true;
                 return Ok(());
             };
@@ -87,14 +87,16 @@ impl ScriptGuard {
         store: &Store,
         observed: &Observed,
         scripts: &BTreeSet<PathBuf>,
-        inquiry: &Inquiry,
+        since: Checkpoint,
         is_on_side_branch: bool,
     ) -> Result<Option<Foreign>> {
         let mut foreign = Foreign::new();
         for path in scripts {
             let name = path.strip_prefix(&observed.layout.root).unwrap_or(path).to_string_lossy().into_owned();
             let read = |text: Option<&str>| text.map(String::from);
-            let past = match self.tracer.past(observed.work_tree, path, inquiry.clone(), read) {
+            let job_periods = checkout_runs::periods(store, observed.config, &observed.layout.root, path)?;
+            let inquiry = Inquiry { since, main: observed.main.cloned(), is_wary_of_edits: true, job_periods };
+            let past = match self.tracer.past(observed.work_tree, path, inquiry, read) {
                 Past::Traced(past) => past,
                 Past::Untouched => continue,
                 Past::Unknown => return Ok(None),
@@ -104,8 +106,8 @@ impl ScriptGuard {
             let committed = past.committed();
             let differs_from_main = is_on_side_branch && past.on_main().all(|version| version != committed);
             if let Some(text) = committed.as_deref().filter(|_| differs_from_main) {
-                if past.author_in_head(|version| version == committed).is_some_and(|author| author != Author::Git) {
-                    // It stays a person's own when they switch away and back.
+                if past.is_committed_on_purpose(|version| version == committed) {
+                    // It stays a person's own after the reflog has forgotten that.
                     store.update(setting::SIDE_BRANCH, |branch| _ = branch.trusted.insert(digest(text)))?;
                 } else {
                     parts.insert(digest(text));

@@ -4,12 +4,17 @@ use std::{sync::Arc, time::Duration};
 
 use foldhash::{HashMap, HashSet};
 
-use super::tracer::{Past, Tracer};
+use super::{
+    checkout_runs, privacy,
+    tracer::{Past, Tracer},
+};
 use crate::{
+    config::Config,
     git::{Branch, Checkpoint, Inquiry},
     markdown::{self, TaskFile},
     model::{Digest, Presence, Record, Task},
     pass::work_tree::WorkTree,
+    store::Store,
     workspace::{Contents, Layout},
 };
 
@@ -21,6 +26,8 @@ pub(super) struct Version {
     pub list: TaskFile,
     /// The words of its records.
     pub records: HashSet<Digest>,
+    /// The titles of those that are private.
+    pub private_titles: HashSet<Digest>,
     /// For each task in the file as it was observed, the same task in this version.
     counterparts: Vec<Option<usize>>,
 }
@@ -39,6 +46,8 @@ impl Version {
 
 /// One observation of a workspace that is in a repository.
 pub(super) struct Observed<'a> {
+    pub store: &'a Store,
+    pub config: &'a Config,
     pub work_tree: &'a WorkTree,
     pub main: Option<&'a Branch>,
     pub layout: &'a Layout,
@@ -64,18 +73,29 @@ impl Pasts {
         self.by_file.entry(file.clone()).or_insert_with(|| {
             let path = observed.layout.root.join(&**file);
             let read = |text: Option<&str>| text.and_then(|text| observed.read(file, text)).unwrap_or_default();
-            let inquiry = Inquiry { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false };
+            let job_periods =
+                match checkout_runs::periods(observed.store, observed.config, &observed.layout.root, &path) {
+                    Ok(periods) => periods,
+                    Err(error) => {
+                        self.tracer.failure = Some(error.to_string());
+                        return Past::Unknown;
+                    }
+                };
+            let inquiry =
+                Inquiry { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false, job_periods };
             self.tracer.past(observed.work_tree, &path, inquiry, read)
         })
     }
 
-    /// What becomes of something that `was` in a file and is not now. `lacks_it` says so of other versions.
-    /// Absent if a person took it out, here or in a commit that was taken in on purpose.
+    /// What becomes of something that `was` in a file and is not now. `has_it` and `lacks_it` ask other versions,
+    /// and both are false of one without the task or record that it belongs to.
+    /// Absent if a person took it out: here, in a commit of their own, or in one that was taken in on purpose.
     pub fn after_loss(
         &mut self,
         observed: &Observed,
         file: &Arc<str>,
         was: Presence,
+        has_it: impl Fn(&Version) -> bool,
         lacks_it: impl Fn(&Version) -> bool,
     ) -> Option<Presence> {
         if was == Presence::Lost {
@@ -85,7 +105,8 @@ impl Pasts {
             Past::Untouched => None,
             Past::Unknown => Some(Presence::Untraced),
             Past::Traced(past) if lacks_it(past.current()) => {
-                past.author(lacks_it).may_be_git().then_some(Presence::Lost)
+                let is_lost = past.author(&lacks_it).may_be_git() && !past.is_from_own_commit(has_it, &lacks_it);
+                is_lost.then_some(Presence::Lost)
             }
             // The file has it after all. Either git has just put it back, or it no longer counts for another reason.
             Past::Traced(_) => observed.work_tree.has_changed().then_some(Presence::Untraced),
@@ -105,8 +126,10 @@ impl Observed<'_> {
         };
         let of_tasks: Vec<_> = list.tasks.iter().flat_map(|task| markdown::records_of(task)).collect();
         let notes = list.notes.iter().map(|note| &**note);
-        let records = entries.iter().chain(&of_tasks).chain(notes).map(Record::digest).collect();
+        let records = entries.iter().chain(&of_tasks).chain(notes);
+        let private_titles = records.clone().filter(|record| record.private).map(privacy::title).collect();
+        let records = records.map(Record::digest).collect();
         let counterparts = observed.map(|(observed, _)| observed.counterparts(&list)).unwrap_or_default();
-        Some(Version { exists: true, list, records, counterparts })
+        Some(Version { exists: true, list, records, private_titles, counterparts })
     }
 }

@@ -17,8 +17,11 @@ const LONGEST_TITLE: usize = 200;
 impl Session {
     pub(in crate::pass) fn observe_trust(&mut self) -> Result<()> {
         let guard = &self.observer.guard;
-        let mut untrusted =
-            Untrusted { branch_only: guard.branch_only.clone().unwrap_or_default(), ..Untrusted::default() };
+        let mut untrusted = Untrusted {
+            branch_only: guard.branch_only.clone().unwrap_or_default(),
+            is_behind_main: guard.is_behind_main,
+            ..Untrusted::default()
+        };
         untrusted.changes.extend(config::waiting_change(&self.store, &self.config.source.name)?);
         untrusted.changes.extend(guard.scripts.change());
         add_losses(&mut untrusted, guard);

@@ -62,6 +62,7 @@ pub fn heading(item: &InboxItem) -> &'static str {
         InboxKind::Stopped => "Go on with it, or close it",
         InboxKind::Doubt => "Keep it, or close it",
         InboxKind::Waiting => "Start it, or close it",
+        InboxKind::Reopened => "Run it again, or close it",
         InboxKind::Claim => "Check on its dispatcher",
     }
 }

@@ -1,6 +1,8 @@
 //! Collects a file's [`Provenance`] from the reflog, the index and the file's own times.
 
-use std::{fs, slice, time::Duration};
+mod commits;
+
+use std::{fs, ops::RangeInclusive, slice, time::Duration};
 
 use chrono::DateTime;
 
@@ -8,6 +10,7 @@ use super::{
     Branch, Checkpoint, Error, Oid, Provenance, Repository, Result,
     checkpoint::FileStamp,
     log::literally,
+    own_commits::OwnCommits,
     provenance::{Diff, Move, Source, Steps, Uncommitted, Version},
     reflog::{HeadMove, Operation},
 };
@@ -39,12 +42,15 @@ pub struct Inquiry {
     pub main: Option<Branch>,
     /// Other branches' versions are read even for what looks like a plain edit, which may lie on top of one of them.
     pub is_wary_of_edits: bool,
+    /// When jobs worked in this work tree, so that a commit may not have been a person's.
+    pub job_periods: Vec<RangeInclusive<Time>>,
 }
 
 struct Tracer<'a> {
     repository: &'a Repository,
     file: &'a String,
     upstream: Option<&'a str>,
+    own: OwnCommits,
     /// One for each version.
     blobs: Vec<Blob>,
 }
@@ -54,7 +60,8 @@ impl Repository {
     pub async fn trace(&self, file: &String, inquiry: &Inquiry) -> Result<Provenance<Option<String>>> {
         let main = inquiry.main.as_ref();
         let upstream = main.and_then(|main| main.upstream.as_ref()?.tip.as_deref());
-        let mut tracer = Tracer { repository: self, file, upstream, blobs: Vec::new() };
+        let own = self.own_commits(&inquiry.job_periods).await?;
+        let mut tracer = Tracer { repository: self, file, upstream, own, blobs: Vec::new() };
         let text = fs::read(self.top.join(file)).ok();
         let mut steps = tracer.steps(inquiry, text.as_deref()).await?;
         for tip in main.map(|main| main.tip.as_str()).into_iter().chain(upstream) {
@@ -106,7 +113,9 @@ impl Tracer<'_> {
         let is_reset = now.stash != since.stash || head_moves.iter().any(|it| it.operation == Operation::Reset);
 
         let is_stashed = matches!(unstaged_source, Source::NewStash | Source::OldStash);
-        let may_be_from_elsewhere = is_added || is_stashed || (is_unstaged && inquiry.is_wary_of_edits);
+        let has_brought_own = moves.iter().any(|step| !step.brought.is_empty());
+        let may_be_from_elsewhere =
+            is_added || has_brought_own || is_stashed || (is_unstaged && inquiry.is_wary_of_edits);
 
         Ok(Steps {
             moves,
@@ -114,6 +123,7 @@ impl Tracer<'_> {
             unstaged: Uncommitted { diff: unstaged, source: unstaged_source },
             has_discarded: is_checked_out || is_reset || is_cut_short,
             is_squashing: self.repository.own.join("SQUASH_MSG").exists(),
+            written: if has_brought_own { self.diffs_written().await? } else { Vec::new() },
             elsewhere: if may_be_from_elsewhere { self.diffs_elsewhere().await? } else { Vec::new() },
             incoming: self.taken_from_upstream("HEAD", self.upstream.unwrap_or_default()).await?,
             on_main: Vec::new(),
@@ -144,18 +154,16 @@ impl Tracer<'_> {
 
     /// Those that changed the file, and whether older ones were left out.
     async fn moves(&mut self, head_moves: &[HeadMove], since: &Checkpoint) -> Result<(Vec<Move>, bool)> {
-        let commits = head_moves.iter().flat_map(|it| [&it.from, &it.to]);
-        let names: Vec<_> = commits.map(|commit| format!("{commit}:{}", self.file)).collect();
-        let blobs = self.blobs_named(names).await?;
-        let changing: Vec<_> = head_moves.iter().zip(blobs.chunks_exact(2)).filter(|(_, it)| it[0] != it[1]).collect();
+        let changing = self.changing(head_moves).await?;
         let left_out = changing.len().saturating_sub(MOST_MOVES);
         let mut moves = Vec::new();
-        for (head_move, blobs) in &changing[left_out..] {
+        for (place, blobs) in &changing[left_out..] {
+            let head_move = &head_moves[*place];
             let pulled = match head_move.operation {
                 Operation::Merge => self.taken_from_upstream(&head_move.from, &head_move.to).await?,
                 _ => None,
             };
-            let diff = Diff { before: self.version(blobs[0].clone()), after: self.version(blobs[1].clone()) };
+            let diff = self.diff(blobs);
             // With no checkpoint there is no earlier look whose edits could have been undone.
             let base = match head_move.operation {
                 Operation::Commit | Operation::Revert => None,
@@ -163,7 +171,9 @@ impl Tracer<'_> {
                 _ => self.version_in_common(&head_move.from, &head_move.to).await?,
             };
             let onward = base.map(|before| Diff { before, after: diff.after });
-            moves.push(Move { diff, is_commit: head_move.operation == Operation::Commit, pulled, onward });
+            let is_commit = head_move.operation == Operation::Commit;
+            let brought = if is_commit { Vec::new() } else { self.brought_by(head_move).await? };
+            moves.push(Move { diff, is_commit, pulled, onward, brought });
         }
         Ok((moves, left_out > 0))
     }
@@ -183,23 +193,6 @@ impl Tracer<'_> {
             Err(Error::Failed { .. }) => Ok(None),
             Err(error) => Err(error),
         }
-    }
-
-    async fn diffs_elsewhere(&mut self) -> Result<Vec<Diff>> {
-        let log = self
-            .repository
-            .git("log --format= --raw --no-abbrev --no-renames --full-history --diff-merges=first-parent");
-        let log =
-            log.args([format!("-{MOST_COMMITS_ELSEWHERE}")]).args(ALL_BUT_THE_STASH).args(["--not", "HEAD", "--"]);
-        let listing = log.args(literally(slice::from_ref(self.file))).text().await?;
-        let blob = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
-        let mut diffs = Vec::new();
-        for line in listing.lines() {
-            if let [_, _, before, after, ..] = line.split(' ').collect::<Vec<_>>()[..] {
-                diffs.push(Diff { before: self.version(blob(before)), after: self.version(blob(after)) });
-            }
-        }
-        Ok(diffs)
     }
 
     async fn is_in_a_commit(&self, blob: &Blob) -> Result<bool> {
@@ -256,6 +249,10 @@ impl Tracer<'_> {
     async fn version_in(&mut self, commit: &str) -> Result<Version> {
         let blob = self.blobs_named([format!("{commit}:{}", self.file)]).await?.pop().flatten();
         Ok(self.version(blob))
+    }
+
+    fn diff(&mut self, [before, after]: &[Blob; 2]) -> Diff {
+        Diff { before: self.version(before.clone()), after: self.version(after.clone()) }
     }
 
     fn version(&mut self, blob: Blob) -> Version {
