@@ -33,3 +33,8 @@ pub fn last_midnight(time: Time) -> Time {
     let midnight = local(time).with_time(chrono::NaiveTime::MIN).earliest();
     midnight.map_or_else(|| next_midnight(time) - chrono::TimeDelta::days(1), |midnight| midnight.to_utc())
 }
+
+/// A duration as a difference of times. The config allows no duration that would not fit.
+pub fn delta(duration: std::time::Duration) -> chrono::TimeDelta {
+    chrono::TimeDelta::from_std(duration).unwrap_or_default()
+}

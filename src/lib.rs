@@ -41,16 +41,28 @@ pub mod workspace;
 
 pub mod judge;
 
+pub mod panel;
+
 pub mod probe;
 
 pub mod node;
+
+pub mod worktree;
 
 pub mod alerts;
 
 pub mod service;
 
 // Application
-pub mod pass;
+pub mod observe;
+
+pub mod session;
+
+pub mod inquiry;
+
+pub mod sync;
+
+pub mod execute;
 
 pub mod ops;
 

@@ -71,7 +71,7 @@ impl Courier {
         }
         // The try is counted first, so that a daemon that keeps crashing keeps to the limits too.
         let refill = self.channel.service.refill;
-        self.store.update_route(&name, |route| pace::spend(route, refill, clock::now()))?;
+        self.store.write(|tx| tx.update_route(&name, |route| pace::spend(route, refill, clock::now())))?;
         self.deliver(&name, &waiting).await?;
         Ok(Some(self.retry_at.max(clock::now())))
     }
@@ -81,14 +81,14 @@ impl Courier {
         let message = self.channel.compose(waiting, was_bare);
         let problem = match self.channel.send(&message).await {
             Ok(()) => {
-                self.store.delete_from_outbox(&message.covers)?;
+                self.store.write(|tx| tx.delete_from_outbox(&message.covers))?;
                 self.failures = 0;
                 None
             }
             Err(Undelivered::Throttled(wait)) => {
-                return self
-                    .store
-                    .update_route(name, |route| route.not_before = route.not_before.max(clock::now() + wait));
+                return self.store.write(|tx| {
+                    tx.update_route(name, |route| route.not_before = route.not_before.max(clock::now() + wait))
+                });
             }
             // One message that a service will never take must not hold up all those behind it.
             Err(Undelivered::Refused(_)) if !was_bare && !self.channel.service.shows_all() => {
@@ -101,7 +101,9 @@ impl Courier {
             }
         };
         let mut before = None;
-        self.store.update_route(name, |route| before = std::mem::replace(&mut route.problem, problem.clone()))?;
+        self.store.write(|tx| {
+            tx.update_route(name, |route| before = std::mem::replace(&mut route.problem, problem.clone()))
+        })?;
         // An outage is logged when it begins and when it ends, however many tries it takes.
         let (kind, message) = match (before, problem) {
             (before, Some(problem)) => {
@@ -117,7 +119,7 @@ impl Courier {
             (Some(_), None) => (EventKind::Daemon, format!("notify {name}: delivering again")),
             (None, None) => return Ok(()),
         };
-        self.store.insert_event(&Event::new(clock::now(), kind, message))
+        self.store.write(|tx| tx.insert_event(&Event::new(clock::now(), kind, message)))
     }
 
     fn back_off(&mut self) {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Result, Session};
 use crate::{
     clock,
     model::{
-        Action, Digest, Entry, Notice, Source, Status, Time, Topic,
+        Action, Digest, Entry, Notice, Snapshot, Source, Status, Time, Topic,
         secrets::redact,
         text::{counted, excerpt},
     },
     plan::Plan,
+    store::{self, Store},
 };
 
 /// How many of a group's tasks are listed, and how many of those a digest has room for.
@@ -71,9 +71,9 @@ impl Group {
     }
 }
 
-impl Session {
-    pub fn summary(&self, since: Time, plan: &Plan) -> Result<Summary> {
-        let ((runs, cost_usd), snapshot) = (self.store.runs_since(since)?, &self.snapshot);
+impl Summary {
+    pub fn of(store: &Store, snapshot: &Snapshot, plan: &Plan, since: Time) -> store::Result<Self> {
+        let (runs, cost_usd) = store.runs_since(since)?;
         let mut summary = Summary {
             since,
             runs,
@@ -87,12 +87,12 @@ impl Session {
         let is_unfinished = |status: Status| !status.is_closed() && status != Status::Moved;
         // For each task: whether it was unfinished at first, whether it ever was, and its last status.
         let mut courses = BTreeMap::new();
-        for (task, was, status) in self.store.status_changes(since)? {
+        for (task, was, status) in store.status_changes(since)? {
             let at_first = was.is_some_and(is_unfinished);
             let course = courses.entry(task).or_insert((at_first, at_first, status));
             *course = (course.0, course.1 || is_unfinished(status), status);
         }
-        let standings = self.store.standings(since)?;
+        let standings = store.standings(since)?;
         for (task, (at_first, _, status)) in courses.into_iter().filter(|(_, (_, ever, _))| *ever) {
             let (entry, closure) = (snapshot.board.get(task), standings.get(&task).and_then(|it| it.closure.as_ref()));
             if !at_first {
@@ -110,9 +110,7 @@ impl Session {
         }
         Ok(summary)
     }
-}
 
-impl Summary {
     /// Tasks opened against tasks closed.
     pub fn balance(&self) -> String {
         let (done, stale, cancelled) = (self.done.count, self.stale.count, self.cancelled.count);
@@ -143,7 +141,7 @@ impl Summary {
         groups.into_iter().filter(|(_, group)| group.count > 0)
     }
 
-    pub(super) fn notice(&self, at: Time) -> Notice {
+    pub fn notice(&self, at: Time) -> Notice {
         let line = |(label, group): (&str, &Group)| {
             let listed = group.tasks.iter().take(LISTED_IN_DIGEST);
             let mut names: Vec<_> =

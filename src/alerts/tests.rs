@@ -115,11 +115,11 @@ fn a_secret_is_removed_before_a_cut_can_disguise_it() {
 #[test]
 fn a_notice_that_is_never_delivered_is_dropped_after_90_days() {
     let state = tempfile::tempdir().unwrap();
-    let (store, at) =
+    let (mut store, at) =
         (crate::store::Store::open(state.path()).unwrap(), minute(0) + TimeDelta::nanoseconds(123_456_789));
-    store.add_to_outbox("gone", &Notice { at, ..notice(Topic::Failed, "it broke") }).unwrap();
+    store.write(|tx| tx.add_to_outbox("gone", &Notice { at, ..notice(Topic::Failed, "it broke") })).unwrap();
     for (days, kept) in [(89, 1), (91, 0)] {
-        store.prune(minute(days * 24 * 60)).unwrap();
+        store.write(|tx| tx.prune(minute(days * 24 * 60))).unwrap();
         assert_eq!(store.outbox_length("gone").unwrap(), kept);
     }
 }

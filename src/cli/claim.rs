@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::text::harmless,
     ops::{self, Claimed},
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session},
 };
 
 const NOTHING_TO_CLAIM: u8 = 3;

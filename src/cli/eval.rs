@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::{Verdict, text::excerpt},
     ops::{self, Score},
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 pub async fn eval(session: &mut Session, folder: Option<&Path>, out: &mut Out) -> Result<()> {

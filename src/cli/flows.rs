@@ -10,7 +10,7 @@ use crate::{
     flow::Contract,
     model::text::counted,
     ops::{self, FlowList, FlowView},
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 const COLUMNS: [&str; 10] =

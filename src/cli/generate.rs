@@ -8,7 +8,7 @@ use clap_mangen::Man;
 use super::{args::Args, output::Out};
 use crate::{
     config,
-    pass::{Error, Result},
+    session::{Error, Result},
 };
 
 #[derive(Clone, Copy, Debug, Subcommand)]

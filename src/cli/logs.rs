@@ -9,7 +9,7 @@ use super::output::{Out, plain, timestamp, word};
 use crate::{
     model::{Event, EventKind, text::harmless},
     ops,
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 const POLL: Duration = Duration::from_millis(100);

@@ -34,7 +34,7 @@ use crate::{
     config::Paths,
     daemon::Purpose,
     ops,
-    pass::{Error, Mode, Result, Session},
+    session::{Error, Mode, Result, Session},
     state,
 };
 

@@ -7,8 +7,8 @@ use crate::{
     daemon::{self, Listener, Purpose},
     model::{Action, Event, EventKind, Status, TaskKey},
     ops::{self, Done},
-    pass::{Error, Result, Session, is_daemon_running},
     plan::Row,
+    session::{Error, Result, Session, is_daemon_running},
 };
 
 /// How long `dispatch` waits to see a running daemon start the task.
@@ -46,7 +46,7 @@ impl Listener for Printer<'_> {
 
 pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut Out) -> Result<()> {
     // A second daemon is about to be refused, and should say only that.
-    let serves = !purpose.once && !purpose.dry_run && !is_daemon_running(&session.paths);
+    let serves = !purpose.once && !purpose.dry_run && !is_daemon_running(session.paths());
     let (silent, console) = (quiet || (out.json && purpose.once), serves.then(|| Console::new(quiet)));
     let printer = &mut Printer { silent, out, printed: false, console };
     printer.reconfigured(session)?;
@@ -66,7 +66,7 @@ async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result
     session.take_events();
     let printer = &mut Printer { silent: out.json, out, printed: false, console: None };
     let purpose = Purpose { once: true, dry_run: false, only: Some(task) };
-    match is_daemon_running(&session.paths) {
+    match is_daemon_running(session.paths()) {
         true => Ok(false),
         false => match daemon::run(session, purpose, printer).await {
             Err(Error::AlreadyRunning) => Ok(false),
@@ -84,7 +84,7 @@ pub async fn stopping(
     let done = command(session)?;
     out.done(&done);
     for &task in &done.keys {
-        if session.snapshot.jobs.contains_key(&task) {
+        if session.snapshot().jobs.contains_key(&task) {
             stand_in(session, task, out).await?;
         }
     }
@@ -96,12 +96,12 @@ pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: 
     let task = ops::request(session, id, seen)?.keys[0];
     let polls = if stand_in(session, task, out).await? { 0 } else { POLLS };
     let has_begun = |session: &Session| {
-        session.snapshot.standing(task).requested.is_none() && session.snapshot.standing(task).closure.is_none()
+        session.snapshot().standing(task).requested.is_none() && session.snapshot().standing(task).closure.is_none()
     };
     let mut outlook = None;
     for _ in 0..=polls {
         outlook = session
-            .look(|session| Ok(session.snapshot.board.index_of(task).map(|index| ops::outlook(session, index))))?;
+            .observe_and_write(|tx| Ok(tx.snapshot().board.index_of(task).map(|index| ops::outlook(tx, index))))?;
         if !outlook.as_ref().is_some_and(|(_, is_at_the_gate)| *is_at_the_gate) {
             break;
         }
@@ -112,8 +112,8 @@ pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: 
         writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
         view.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
     });
-    let is_waiting = session.snapshot.board.get(task).is_some_and(|entry| {
-        session.snapshot.status(entry) == Status::Waiting && session.snapshot.unmerged(entry).is_none()
+    let is_waiting = session.snapshot().board.get(task).is_some_and(|entry| {
+        session.snapshot().status(entry) == Status::Waiting && session.snapshot().unmerged(entry).is_none()
     });
     let is_in_line = polls > 0 && (is_at_the_gate || view.action == Action::Dispatch);
     Ok(if is_in_line || (has_begun(session) && !is_waiting) { ExitCode::SUCCESS } else { ExitCode::FAILURE })

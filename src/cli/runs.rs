@@ -8,7 +8,7 @@ use crate::{
     clock,
     model::RunStatus,
     ops::{self, Activity, RunView, TimelineQuery},
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) -> Result<()> {

@@ -6,7 +6,7 @@ use super::{output::Out, progress, table};
 use crate::{
     model::{Action, Verdict, text::counted},
     ops::{self, Report},
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 const STALE: u8 = 10;
@@ -16,8 +16,8 @@ pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
     let report = ops::scan(&mut session, &mut progress::bar()).await?;
     out.show(&report, |report, out| {
         render(report, out);
-        let records = counted(session.snapshot.log.records().len(), "record");
-        match session.policy.gate.panel {
+        let records = counted(session.snapshot().log.records().len(), "record");
+        match session.policy().gate.panel {
             Some(_) => writeln!(out, "{records}. Judge: {}.", table::usage(&report.judge)),
             None => writeln!(
                 out,
@@ -26,7 +26,8 @@ pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
         }
     });
     // Freeing a long list piece by piece takes a tenth of the run, and the process is about to end.
-    std::mem::forget((report, std::mem::take(&mut session.snapshot)));
+    std::mem::forget(report);
+    session.leak_snapshot();
     Ok(())
 }
 

@@ -8,9 +8,9 @@ use super::{args::ServiceAction, output::Out};
 use crate::{
     config::Paths,
     ops,
-    pass::{Error, Mode, Result, Session, is_daemon_running},
     process::environment,
     service::{Service, Status},
+    session::{Error, Mode, Result, Session, is_daemon_running},
 };
 
 /// What the daemon needs from this shell in order to find the same programs and the same state.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::output::{Out, plain};
 use crate::{
     ops::{self, Health, Initialised},
-    pass::{Result, Session},
+    session::{Result, Session},
 };
 
 pub fn render_init(init: &Initialised, out: &mut Out) {

@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, NaiveDateTime};
 
 use super::output::{Out, plain, timestamp};
-use crate::{clock, model::Time, pass::Summary};
+use crate::{alerts::Summary, clock, model::Time};
 
 /// Reads a span before now, or a date and perhaps a time on the user's clock.
 pub fn parse_since(text: &str) -> Result<Time, &'static str> {

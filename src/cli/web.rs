@@ -6,7 +6,7 @@ use super::output::Out;
 use crate::{
     config,
     ops::{self, SignIn},
-    pass::{Result, Session},
+    session::{Result, Session},
     web,
 };
 
@@ -24,13 +24,13 @@ impl Console {
 
     /// Starts, moves or stops it, as the session's config says. One that can't start does not stop the daemon.
     pub fn follow(&mut self, session: &mut Session) -> Result<()> {
-        let wanted = session.config.console.clone();
-        let setup = (wanted.clone(), session.paths.root.clone());
+        let wanted = session.config().console.clone();
+        let setup = (wanted.clone(), session.paths().root.clone());
         self.served.take_if(|(served, _)| *served != setup);
         if self.served.is_some() || !wanted.enabled {
             return Ok(());
         }
-        let started = web::serve(&session.paths, &wanted);
+        let started = web::serve(session.paths(), &wanted);
         if let (Err(problem), true) = (&started, self.quiet) {
             tracing::warn!("{problem}");
         }

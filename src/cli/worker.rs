@@ -9,7 +9,7 @@ use crate::{
     clock,
     config::{Server, is_plain_name},
     node::{self, Enlistment},
-    pass::{Error, Result},
+    session::{Error, Result},
 };
 
 #[derive(Debug, clap::Args)]

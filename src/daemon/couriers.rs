@@ -10,7 +10,7 @@ use crate::{
     clock,
     config::{Notify, Paths},
     ops,
-    pass::{Result, Session},
+    session::{Result, Session},
     store::Store,
 };
 
@@ -31,14 +31,14 @@ impl Default for Couriers {
 impl Couriers {
     /// Follows the config, and has each courier look at its outbox.
     pub fn tend(&mut self, session: &Session, purpose: Purpose) -> Result<()> {
-        if !purpose.dry_run && !session.config.channels().eq(&self.channels) {
+        if !purpose.dry_run && !session.config().channels().eq(&self.channels) {
             *self = Self::default();
-            for config in session.config.channels() {
-                let channel = || Channel::new(config, &session.paths.root);
-                let courier = Courier::new(channel(), Store::open(&session.paths.state)?);
+            for config in session.config().channels() {
+                let channel = || Channel::new(config, &session.paths().root);
+                let courier = Courier::new(channel(), Store::open(&session.paths().state)?);
                 self.couriers.spawn(courier.run(self.shift.subscribe()));
                 if let Some(buttons) = Buttons::of(channel()).filter(|_| !purpose.once) {
-                    let paths = session.paths.clone();
+                    let paths = session.paths().clone();
                     self.listeners.spawn(buttons.listen(move |press| answer(paths.clone(), press)));
                 }
                 self.channels.push(config.clone());

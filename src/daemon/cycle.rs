@@ -2,10 +2,10 @@
 
 use super::{Arrival, Daemon, Lull, Wakers};
 use crate::{
-    clock,
+    clock, inquiry,
     model::Time,
-    pass::{Result, Writing},
     plan::{Effect, Plan},
+    session::{Result, Writing, write_edits},
 };
 
 impl Daemon<'_> {
@@ -14,7 +14,7 @@ impl Daemon<'_> {
         let is_scheduled = self.next_scheduled.is_some_and(|time| time <= clock::now());
         self.prune_if_due(is_scheduled)?;
         let (plan, orders) = self.decide(is_scheduled)?;
-        let writing = if self.purpose.dry_run { Ok(Writing::Finished) } else { self.session.write_edits() };
+        let writing = if self.purpose.dry_run { Ok(Writing::Finished) } else { write_edits(self.session) };
         // These are committed, so they start even if their markers could not be written.
         for order in orders {
             self.runs.start(self.session, &order, &mut self.awaited);
@@ -29,19 +29,19 @@ impl Daemon<'_> {
         let next_due = self.ask_probes(&plan).into_iter().chain(self.tend_exchanges(&plan)?).min();
         let lull = self.lull(&plan, writing?, next_due);
         self.carried.offers = plan.offers;
-        Ok(if self.follow_the_clock() { Lull::until(self.session.now) } else { lull })
+        Ok(if self.follow_the_clock() { Lull::until(self.session.now()) } else { lull })
     }
 
     /// Runs the probes that are due or that the plan asks for, and says when the next is due.
     fn ask_probes(&mut self, plan: &Plan) -> Option<Time> {
         let (session, mut next) = (&*self.session, Vec::new());
-        for probe in session.config.probes() {
-            let reading = session.snapshot.readings.get(&probe.name).filter(|reading| reading.asked >= self.began);
+        for probe in session.config().probes() {
+            let reading = session.snapshot().readings.get(&probe.name).filter(|reading| reading.asked >= self.began);
             let due = reading.map(|reading| reading.asked + probe.every);
-            let is_due = due.is_none_or(|due| due <= session.now && !self.purpose.once);
+            let is_due = due.is_none_or(|due| due <= session.now() && !self.purpose.once);
             if !is_due && !plan.effects.contains(&Effect::Probe(probe.name.clone())) {
                 next.extend(due.filter(|_| !self.purpose.once));
-            } else if let Some(answer) = session.ask_probe(&probe.name, &mut self.asked) {
+            } else if let Some(answer) = inquiry::ask_probe(session, &probe.name, &mut self.asked) {
                 self.awaited.spawn(async { Arrival::Answer(answer.await) });
             }
         }

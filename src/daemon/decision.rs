@@ -5,12 +5,13 @@ use futures_util::future::BoxFuture;
 
 use super::{Arrival, Daemon, Purpose, introduce, merges::Merges};
 use crate::{
-    clock,
+    clock, execute,
     gate::Mark,
+    inquiry::{self, Asked, Finished, Interest},
     model::Time,
     node::Order,
-    pass::{Asked, Carried, Finished, Interest, Result, Session, execute},
     plan::{Effect, Plan},
+    session::{Carried, Observed, Result, Session, Tx, remember_doubts},
 };
 
 /// How often a busy daemon tells other processes that it is alive.
@@ -23,33 +24,33 @@ impl Daemon<'_> {
     pub(super) fn decide(&mut self, is_scheduled: bool) -> Result<(Plan, Vec<Order>)> {
         let Self { session, arrived, carried, catch_up, purpose, news, stall, info, listener, runs, merges, .. } = self;
         let mut asked = self.asked.clone();
-        let (plan, orders, questions) = session.transact(|session| {
-            take_in(session, arrived, &mut asked, merges)?;
-            runs.record(session)?;
-            session.observe()?;
+        let (plan, orders, questions) = session.write(|tx| {
+            take_in(tx, arrived, &mut asked, merges)?;
+            runs.record(tx)?;
+            let tx = &mut tx.observe()?;
             if !purpose.dry_run {
-                session.write_waiting_exports()?;
-                carried.unsurveyed = merges.prepare(session);
+                execute::write_waiting_exports(tx)?;
+                carried.unsurveyed = merges.prepare(tx);
             }
-            let next_lease_end = if purpose.dry_run { None } else { session.end_leases()? };
+            let next_lease_end = if purpose.dry_run { None } else { execute::end_leases(tx)? };
             if is_scheduled {
-                *catch_up = Some(Mark { at: session.now, through: session.snapshot.log.last() });
+                *catch_up = Some(Mark { at: tx.now(), through: tx.snapshot().log.last() });
             }
-            let (mut plan, questions) = plan_and_ask(session, carried, &mut asked, *purpose, *catch_up)?;
-            session.remember_doubts(&plan)?;
-            news.tell(session, &plan, *purpose, *listener)?;
+            let (mut plan, questions) = plan_and_ask(tx, carried, &mut asked, *purpose, *catch_up)?;
+            remember_doubts(tx, &plan)?;
+            news.tell(tx, &plan, *purpose, *listener)?;
             if purpose.dry_run {
                 plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));
             } else {
-                let next_stall = if purpose.once { None } else { stall.watch(session, &plan)? };
-                let next_alert = session.raise_alerts(&plan, info.started, false)?;
+                let next_stall = if purpose.once { None } else { stall.watch(tx, &plan)? };
+                let next_alert = execute::raise_alerts(tx, &plan, info.started, false)?;
                 plan.wake_at = [plan.wake_at, next_lease_end, next_stall, next_alert].into_iter().flatten().min();
-                if (session.now - info.last_pass).abs() >= INTRODUCTION_INTERVAL {
-                    introduce(session, info)?;
+                if (tx.now() - info.last_pass).abs() >= INTRODUCTION_INTERVAL {
+                    introduce(tx, info)?;
                 }
             }
-            runs.permit(session, &plan)?;
-            let orders = execute::commit(session, &plan.effects)?;
+            runs.permit(tx, &plan)?;
+            let orders = execute::commit(tx, &plan.effects)?;
             Ok((plan, orders, questions))
         })?;
         self.asked = asked;
@@ -59,7 +60,7 @@ impl Daemon<'_> {
             self.awaited.spawn(async { Arrival::Answer(question.await) });
         }
         if is_scheduled {
-            (self.began, self.next_scheduled) = (self.session.now, next_on_schedule(self.session));
+            (self.began, self.next_scheduled) = (self.session.now(), next_on_schedule(self.session));
         }
         Ok((plan, orders))
     }
@@ -76,9 +77,9 @@ impl Daemon<'_> {
     }
 }
 
-fn take_in(session: &mut Session, arrived: &[Arrival], asked: &mut Asked, merges: &mut Merges) -> Result<()> {
+fn take_in(tx: &mut Tx, arrived: &[Arrival], asked: &mut Asked, merges: &mut Merges) -> Result<()> {
     for arrival in arrived {
-        arrival.record(session)?;
+        arrival.record(tx)?;
         match arrival {
             Arrival::Answer(finished) => asked.release(finished),
             Arrival::Surveyed(surveyed) => merges.answered(surveyed),
@@ -90,32 +91,32 @@ fn take_in(session: &mut Session, arrived: &[Arrival], asked: &mut Asked, merges
 
 /// The plan says which tasks the judges are wanted for. If that sets them to work it is made again, since closes wait for them.
 fn plan_and_ask(
-    session: &mut Session,
+    tx: &mut Observed,
     carried: &mut Carried,
     asked: &mut Asked,
     purpose: Purpose,
     catch_up: Option<Mark>,
 ) -> Result<(Plan, Questions)> {
     carried.judging = asked.is_judging();
-    let mut plan = session.plan(carried);
+    let mut plan = tx.plan(carried);
     // A probe's answer is a record, so the judges wait for the first ones.
-    if session.config.probes().any(|probe| !session.snapshot.readings.contains_key(&probe.name)) {
+    if tx.config().probes().any(|probe| !tx.snapshot().readings.contains_key(&probe.name)) {
         return Ok((plan, Vec::new()));
     }
     let interest = Interest {
         urgent: plan.offers.iter().map(|(&task, offer)| (task, offer.mark)).collect(),
         only_urgent: purpose.only.is_some(),
         catch_up,
-        questions: session.jury.concurrency(),
+        questions: tx.jury().concurrency(),
     };
-    let questions = session.ask_judges(&interest, asked)?;
+    let questions = inquiry::ask_judges(tx, &interest, asked)?;
     if asked.is_judging() && !carried.judging {
         carried.judging = true;
-        plan = session.plan(carried);
+        plan = tx.plan(carried);
     }
     Ok((plan, questions))
 }
 
 fn next_on_schedule(session: &Session) -> Option<Time> {
-    session.config.gate.schedule.next_after(&clock::local(session.now)).map(|time| time.to_utc())
+    session.config().gate.schedule.next_after(&clock::local(session.now())).map(|time| time.to_utc())
 }

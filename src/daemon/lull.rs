@@ -9,8 +9,8 @@ use crate::{
     clock,
     gate::Mark,
     model::Time,
-    pass::Writing,
     plan::{Effect, Plan},
+    session::Writing,
 };
 
 /// How long `--once` stays for a job that is waiting out a backoff.
@@ -36,7 +36,7 @@ impl Lull {
 
 impl Daemon<'_> {
     pub(super) fn lull(&mut self, plan: &Plan, writing: Writing, next_due: Option<Time>) -> Lull {
-        let (snapshot, now) = (&self.session.snapshot, self.session.now);
+        let (snapshot, now) = (self.session.snapshot(), self.session.now());
         let has_acted = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_)));
         let again = match writing {
             _ if has_acted => Some(now),
@@ -52,7 +52,11 @@ impl Daemon<'_> {
         };
         let is_running = is_running
             || plan.awaits_survey
-            || self.session.config.nodes().any(|node| self.session.is_making_contact(node) && !self.purpose.dry_run);
+            || self
+                .session
+                .config()
+                .nodes()
+                .any(|node| self.session.contacts().is_making_contact(node) && !self.purpose.dry_run);
         let will_retry =
             plan.retry_at.is_some_and(|time| time - now <= LONGEST_BACKOFF_AWAITED) && !self.purpose.dry_run;
         let is_idle =
@@ -65,8 +69,11 @@ impl Daemon<'_> {
         }
         let judges_return =
             snapshot.setbacks.all.iter().chain(snapshot.setbacks.tasks.values()).map(|setback| setback.until);
-        let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy.gate.settle);
-        let timers = judges_return.chain(records_settle).chain(self.session.history_retry()).filter(|&time| time > now);
+        let records_settle = snapshot.log.last_edited().map(|edited| edited + self.session.policy().gate.settle);
+        let timers = judges_return
+            .chain(records_settle)
+            .chain(self.session.observer().history.retry_at())
+            .filter(|&time| time > now);
         let until = timers.chain([again, plan.wake_at, next_due, self.next_scheduled].into_iter().flatten()).min();
         let has_started_runs = plan.effects.iter().any(|effect| matches!(effect, Effect::Start { .. }));
         Lull { until, is_final: is_idle, has_started_runs }

@@ -8,8 +8,10 @@ use tokio::task::JoinSet;
 
 use super::Arrival;
 use crate::{
+    execute,
     model::{Digest, TaskKey, Time},
-    pass::{Checkout, Session, Survey, Surveyed},
+    session::Session,
+    worktree::{Checkout, Survey, Surveyed},
 };
 
 const INTERVAL: TimeDelta = TimeDelta::minutes(1);
@@ -43,8 +45,8 @@ impl Merges {
     pub fn prepare(&mut self, session: &Session) -> HashSet<TaskKey> {
         let mut unsurveyed = HashSet::default();
         self.wanted.clear();
-        for (checkout, survey) in session.surveys() {
-            let stamp = session.stamp_of(&checkout);
+        for (checkout, survey) in execute::surveys(session) {
+            let stamp = execute::stamp_of(session, &checkout);
             if self.asked.get(&checkout).and_then(|last| last.answered_stamp) != Some(stamp) {
                 unsurveyed.extend(survey.tasks());
             }
@@ -58,10 +60,16 @@ impl Merges {
         self.asked.retain(|checkout, last| last.is_awaited || wanted.contains_key(checkout));
         for (checkout, question) in wanted {
             let last = self.asked.entry(checkout.clone()).or_default();
-            let is_due = last.question != question || (session.now - last.at).abs() >= INTERVAL;
+            let is_due = last.question != question || (session.now() - last.at).abs() >= INTERVAL;
             if is_due && !last.is_awaited {
-                let answer = session.survey(checkout, question.survey.clone(), &last.question.survey, &last.seen);
-                *last = Asked { question, at: session.now, seen: String::new(), is_awaited: true, ..*last };
+                let answer = execute::start_survey(
+                    session,
+                    checkout,
+                    question.survey.clone(),
+                    &last.question.survey,
+                    &last.seen,
+                );
+                *last = Asked { question, at: session.now(), seen: String::new(), is_awaited: true, ..*last };
                 arrivals.spawn(async { Arrival::Surveyed(answer.await) });
             }
         }

@@ -22,19 +22,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use news::Listener;
 use tokio::task::{JoinError, JoinSet};
 
 use self::{couriers::Couriers, exchanges::Exchanges, lull::Lull, news::News, runs::Runs, wake::Wakers};
 use crate::{
     clock,
     config::Source,
+    execute,
     gate::Mark,
+    inquiry::{self, Asked, Finished},
     model::{Event, EventKind, Remains, RunId, TaskKey, Time, Usage},
-    pass::{Asked, Carried, Exchanged, Finished, Result, Session, execute},
     service::notify,
+    session::{Carried, Result, Session, Tx, prune, recover_files, require_programs, require_tasks},
     store::{DaemonInfo, setting},
+    sync::{self, Exchanged},
+    worktree::Surveyed,
 };
+
+pub use news::Listener;
 
 /// A pass is made at least this often, which catches midnight, a wake from sleep and files that raise no events.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -60,16 +65,16 @@ enum Arrival {
     Answer(Finished),
     Exchanged(Exchanged),
     RunEnded(RunId, Remains),
-    Surveyed(crate::pass::Surveyed),
+    Surveyed(Surveyed),
 }
 
 impl Arrival {
-    fn record(&self, session: &mut Session) -> Result<()> {
+    fn record(&self, tx: &mut Tx) -> Result<()> {
         match self {
-            Self::Answer(finished) => session.remember(finished),
-            Self::Exchanged(exchanged) => session.remember_exchange(exchanged),
-            Self::Surveyed(surveyed) => session.record_survey(surveyed),
-            Self::RunEnded(run, remains) => execute::record_end(session, *run, remains),
+            Self::Answer(finished) => inquiry::remember(tx, finished),
+            Self::Exchanged(exchanged) => sync::remember_exchange(tx, exchanged),
+            Self::Surveyed(surveyed) => execute::record_survey(tx, surveyed),
+            Self::RunEnded(run, remains) => execute::record_end(tx, *run, remains),
         }
     }
 }
@@ -158,15 +163,15 @@ async fn run_in_place(
 impl<'a> Daemon<'a> {
     fn start(session: &'a mut Session, purpose: Purpose, listener: &'a mut dyn Listener) -> Result<Self> {
         if !purpose.dry_run {
-            session.recover_files()?;
-            session.transact(|session| session.end_rests(crate::model::Rest::needs_repair))?;
-            session.require_programs()?;
+            recover_files(session)?;
+            session.write(|tx| execute::end_rests(tx, crate::model::Rest::needs_repair))?;
+            require_programs(session)?;
         }
-        session.clear_setbacks()?;
-        session.prune()?;
-        session.look(|session| session.require_tasks())?;
-        let (now, version) = (session.now, env!("CARGO_PKG_VERSION").to_owned());
-        let config = session.config.source.name.to_string();
+        inquiry::clear_setbacks(session)?;
+        prune(session)?;
+        session.observe_and_write(|tx| require_tasks(tx))?;
+        let (now, version) = (session.now(), env!("CARGO_PKG_VERSION").to_owned());
+        let config = session.config().source.name.to_string();
         let mut daemon = Self {
             info: DaemonInfo {
                 pid: std::process::id(),
@@ -176,7 +181,7 @@ impl<'a> Daemon<'a> {
                 config_problem: None,
                 last_pass: now,
             },
-            config_seen: Ok(session.config.source.clone()),
+            config_seen: Ok(session.config().source.clone()),
             carried: Carried { only: purpose.only, ..Carried::default() },
             asked: Asked::default(),
             runs: Runs::new(),
@@ -184,7 +189,7 @@ impl<'a> Daemon<'a> {
             exchanges: Exchanges::default(),
             merges: Default::default(),
             stall: Default::default(),
-            upkeep: upkeep::Upkeep::new(session.set_back),
+            upkeep: upkeep::Upkeep::new(session.set_back()),
             only_writing_since: None,
             couriers: Couriers::default(),
             awaited: JoinSet::new(),
@@ -197,7 +202,7 @@ impl<'a> Daemon<'a> {
             purpose,
         };
         if !purpose.dry_run {
-            daemon.session.transact(|session| introduce(session, &mut daemon.info))?;
+            daemon.session.write(|tx| introduce(tx, &mut daemon.info))?;
         }
         daemon.announce(&format!("started, version {}", daemon.info.version))?;
         Ok(daemon)
@@ -205,8 +210,9 @@ impl<'a> Daemon<'a> {
 
     /// No later pass will come, so what is still wrong is told now.
     async fn deliver_last_notices(&mut self) -> Result<()> {
-        if !self.purpose.dry_run && self.session.config.channels().next().is_some() {
-            self.session.look(|session| session.raise_alerts(&session.plan(&self.carried), self.info.started, true))?;
+        if !self.purpose.dry_run && self.session.config().channels().next().is_some() {
+            self.session
+                .observe_and_write(|tx| execute::raise_alerts(tx, &tx.plan(&self.carried), self.info.started, true))?;
             self.couriers.finish(DELIVERY_AWAITED).await;
         }
         Ok(())
@@ -216,18 +222,21 @@ impl<'a> Daemon<'a> {
         notify::stopping();
         self.couriers.finish(DELIVERY_AWAITED_ON_SIGNAL).await;
         self.collect_arrivals();
-        self.session.transact(|session| {
-            self.arrived.iter().try_for_each(|arrival| arrival.record(session))?;
+        self.session.write(|tx| {
+            self.arrived.iter().try_for_each(|arrival| arrival.record(tx))?;
             // A tick that is first seen later than its run's end is taken for a person's.
-            if self.arrived.is_empty() { Ok(()) } else { session.observe() }
+            if !self.arrived.is_empty() {
+                tx.observe()?;
+            }
+            Ok(())
         })?;
-        let running = self.session.store.live_jobs()?.values().flat_map(|job| job.live_runs()).count();
+        let running = self.session.store().live_jobs()?.values().flat_map(|job| job.live_runs()).count();
         self.announce(&format!("stopped; {} left running", crate::model::text::counted(running, "run")))
     }
 
     fn announce(&mut self, message: &str) -> Result<()> {
         if !self.purpose.once && !self.purpose.dry_run {
-            self.session.transact(|session| session.log(Event::new(session.now, EventKind::Daemon, message)))?;
+            self.session.write(|tx| tx.log(Event::new(tx.now(), EventKind::Daemon, message)))?;
         }
         self.pass_on_events();
         Ok(())
@@ -253,7 +262,7 @@ impl<'a> Daemon<'a> {
     }
 
     /// A full disk or a locked database passes, so the daemon stays and tries again.
-    fn survive(&mut self, error: &crate::pass::Error) -> Lull {
+    fn survive(&mut self, error: &crate::session::Error) -> Lull {
         if self.news.is_new_failure(error.to_string()) {
             tracing::error!("{error}");
         }
@@ -262,10 +271,10 @@ impl<'a> Daemon<'a> {
 }
 
 /// Tells other processes that this daemon is alive, and which config it is using.
-fn introduce(session: &Session, info: &mut DaemonInfo) -> Result<()> {
-    info.last_pass = session.now;
-    session.store.set(setting::DAEMON_CONFIG, &session.config.source.text)?;
-    Ok(session.store.set(setting::DAEMON, &Some(info.clone()))?)
+fn introduce(tx: &Tx, info: &mut DaemonInfo) -> Result<()> {
+    info.last_pass = tx.now();
+    tx.store().set(setting::DAEMON_CONFIG, &tx.config().source.text)?;
+    Ok(tx.store().set(setting::DAEMON, &Some(info.clone()))?)
 }
 
 /// A panic in what was awaited ends the daemon, since its task would otherwise wait for ever. A restart adopts the runs.

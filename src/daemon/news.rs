@@ -5,8 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::Purpose;
 use crate::{
     model::{Action, Diagnostic, Event, EventKind, TaskKey, Verdict},
-    pass::{Result, Session},
     plan::{Approval, Need, Plan, Row},
+    session::{Observed, Result, Session, diagnostics, log_about},
 };
 
 /// Whoever shows the daemon's work as it happens.
@@ -34,37 +34,31 @@ impl News {
         std::mem::replace(&mut self.failure, failure.clone()) != failure
     }
 
-    pub fn tell(
-        &mut self,
-        session: &mut Session,
-        plan: &Plan,
-        purpose: Purpose,
-        listener: &mut dyn Listener,
-    ) -> Result<()> {
+    pub fn tell(&mut self, tx: &Observed, plan: &Plan, purpose: Purpose, listener: &mut dyn Listener) -> Result<()> {
         // `--once` ends with a report of all that is left.
         if purpose.once {
             return Ok(());
         }
         // A problem that only moves down the file is the same problem.
         let sign = |diagnostic: &Diagnostic| (diagnostic.file.clone(), diagnostic.message.clone());
-        let diagnostics = session.diagnostics();
+        let diagnostics = diagnostics(tx);
         let told = std::mem::replace(&mut self.diagnostics, diagnostics.iter().map(sign).collect());
         for diagnostic in diagnostics.iter().filter(|diagnostic| !told.contains(&sign(diagnostic))).take(20) {
-            session.log(Event::new(session.now, EventKind::Trouble, diagnostic.to_string()))?;
+            tx.log(Event::new(tx.now(), EventKind::Trouble, diagnostic.to_string()))?;
         }
 
         let told = std::mem::take(&mut self.rows);
         for row in &plan.rows {
-            let (entry, verdict) = (&session.snapshot.board[row.task], row.assessment.finding.verdict);
+            let (entry, verdict) = (&tx.snapshot().board[row.task], row.assessment.finding.verdict);
             // Each new decision unchecks every task for a moment, which ends nothing that has been told.
             if let Some(&sign) = told.get(&entry.key).filter(|_| row.assessment.awaits_judge && !purpose.dry_run) {
                 self.rows.insert(entry.key, sign);
                 continue;
             }
             let sign = (row.action, if purpose.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
-            let needs_a_person = row.need(&session.snapshot).is_some_and(is_untold);
+            let needs_a_person = row.need(tx.snapshot()).is_some_and(is_untold);
             // What holds every task has been told once, above.
-            let is_news = purpose.dry_run || (needs_a_person && session.snapshot.blockers.is_empty());
+            let is_news = purpose.dry_run || (needs_a_person && tx.snapshot().blockers.is_empty());
             if !is_news {
                 continue;
             }
@@ -72,7 +66,7 @@ impl News {
             match told.get(&entry.key) {
                 Some(told) if *told == sign => {}
                 _ if purpose.dry_run => listener.would(&entry.task.id, row),
-                _ => session.log_about(row.task, EventKind::NeedsYou, row.reason.clone())?,
+                _ => log_about(tx, row.task, EventKind::NeedsYou, row.reason.clone())?,
             }
         }
         Ok(())

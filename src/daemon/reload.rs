@@ -3,8 +3,9 @@
 use super::{Daemon, Wakers};
 use crate::{
     config::Config,
+    execute, inquiry,
     model::{Event, EventKind},
-    pass::{Error, Result},
+    session::{Error, Result},
 };
 
 impl Daemon<'_> {
@@ -27,21 +28,21 @@ impl Daemon<'_> {
             Err(problem) => (EventKind::Trouble, format!("the old config stays in use: {problem}")),
             Ok(config) => {
                 self.session.reconfigure(config);
-                self.session.clear_setbacks()?;
+                inquiry::clear_setbacks(self.session)?;
                 if !self.purpose.dry_run {
-                    self.session.transact(|session| session.end_rests(crate::model::Rest::needs_repair))?;
+                    self.session.write(|tx| execute::end_rests(tx, crate::model::Rest::needs_repair))?;
                 }
-                self.next_scheduled = Some(self.session.now);
+                self.next_scheduled = Some(self.session.now());
                 wakers.watch(self.session)?;
                 self.listener.reconfigured(self.session)?;
                 (EventKind::Daemon, format!("reloaded {}", self.info.config))
             }
         };
-        self.session.transact(|session| {
+        self.session.write(|tx| {
             if !self.purpose.dry_run {
-                super::introduce(session, &mut self.info)?;
+                super::introduce(tx, &mut self.info)?;
             }
-            session.log(Event::new(session.now, kind, message))
+            tx.log(Event::new(tx.now(), kind, message))
         })
     }
 }

@@ -10,10 +10,11 @@ use tokio::{
 use super::Arrival;
 use crate::{
     config::Source,
+    execute,
     model::{Remains, RunId},
     node::{Folder, Node, Order, Signal, Signals},
-    pass::{Result, Session},
     plan::Plan,
+    session::{Observed, Result, Session, Tx},
 };
 
 pub(super) struct Runs {
@@ -45,8 +46,9 @@ impl Runs {
 
     /// The node of this name, as the config now describes it.
     fn node(&mut self, session: &Session, name: &str) -> Option<Node> {
-        let settings = session.config.nodes().chain(session.config.declared_nodes()).find(|node| node.name == name)?;
-        let node = Node::signalling(settings, &session.paths, self.signals.clone());
+        let settings =
+            session.config().nodes().chain(session.config().declared_nodes()).find(|node| node.name == name)?;
+        let node = Node::signalling(settings, session.paths(), self.signals.clone());
         let known = self.nodes.entry(name.to_owned()).or_insert(node.clone());
         if !known.goes_as(&node) {
             *known = node;
@@ -69,14 +71,14 @@ impl Runs {
     pub fn tend(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) -> Result<()> {
         let is_reconfigured = self.keep_contact(session);
         let mut live = HashSet::default();
-        for (job, run) in session.snapshot.jobs.values().flat_map(|job| job.live_runs().map(move |run| (job, run))) {
+        for (job, run) in session.snapshot().jobs.values().flat_map(|job| job.live_runs().map(move |run| (job, run))) {
             live.insert(run.id);
             // New options or credentials may be what it takes to reach the run.
             if is_reconfigured && !run.queued && self.watches.get(&run.id).is_some_and(|watch| watch.node.is_remote()) {
                 self.forget(run.id);
             }
-            if !self.watches.contains_key(&run.id) && Folder::of(&session.paths.runs(), run.id).lease().is_none() {
-                let node = Node::of_run(run, self.node(session, &run.node), &session.paths, self.signals.clone());
+            if !self.watches.contains_key(&run.id) && Folder::of(&session.paths().runs(), run.id).lease().is_none() {
+                let node = Node::of_run(run, self.node(session, &run.node), session.paths(), self.signals.clone());
                 self.await_end(run.id, node.adopt(run), node, arrivals);
             }
             if let Some(watch) = self.watches.get_mut(&run.id).filter(|watch| job.stop.is_some() && !watch.is_cancelled)
@@ -87,7 +89,7 @@ impl Runs {
         }
         // A person may give up a run that can't be reached.
         for run in self.watches.keys().copied().filter(|run| !live.contains(run)).collect::<Vec<_>>() {
-            if session.store.run(run)?.is_none_or(|run| run.end.is_some()) {
+            if session.store().run(run)?.is_none_or(|run| run.end.is_some()) {
                 self.forget(run);
             }
         }
@@ -96,16 +98,16 @@ impl Runs {
 
     /// True if the config has changed since the last call.
     fn keep_contact(&mut self, session: &Session) -> bool {
-        if self.contacts_for.as_ref() == Some(&session.config.source) {
+        if self.contacts_for.as_ref() == Some(&session.config().source) {
             return false;
         }
         self.contacts = JoinSet::new();
-        for settings in session.config.declared_nodes().filter(|node| node.kind.is_remote()) {
+        for settings in session.config().declared_nodes().filter(|node| node.kind.is_remote()) {
             if let Some(node) = self.node(session, &settings.name) {
                 self.contacts.spawn(node.keep_contact(settings.clone()));
             }
         }
-        self.contacts_for.replace(session.config.source.clone()).is_some()
+        self.contacts_for.replace(session.config().source.clone()).is_some()
     }
 
     /// Called once a run's end is in the store.
@@ -118,23 +120,23 @@ impl Runs {
         self.heard.extend(self.inbox.recv().await);
     }
 
-    /// Commits what the nodes have said. It must be called in a transaction, before it observes.
-    pub fn record(&mut self, session: &mut Session) -> Result<()> {
+    /// Stores what the nodes have said. A pass does this before it observes, so that its snapshot shows it.
+    pub fn record(&mut self, tx: &Tx) -> Result<()> {
         self.heard.extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
         self.heard.iter().try_for_each(|signal| match signal {
-            Signal::Acknowledged(run) => Ok(session.store.set_queued(*run, false)?),
-            Signal::Lost { node, cause } => session.record_loss(node, cause),
-            Signal::Contact { node, found } => session.record_contact(node, found),
+            Signal::Acknowledged(run) => Ok(tx.store().set_queued(*run, false)?),
+            Signal::Lost { node, cause } => execute::record_loss(tx, node, cause),
+            Signal::Contact { node, found } => execute::record_contact(tx, node, found),
             Signal::Asks(..) => Ok(()),
         })
     }
 
     /// Commits which of the runs that workers ask for may start.
-    pub fn permit(&mut self, session: &Session, plan: &Plan) -> Result<()> {
+    pub fn permit(&mut self, tx: &Observed, plan: &Plan) -> Result<()> {
         let asked =
             self.heard.iter().filter_map(|signal| if let Signal::Asks(run, _) = signal { Some(*run) } else { None });
         self.permitted = asked.filter(|run| plan.still_cleared.contains(run)).collect();
-        Ok(self.permitted.iter().try_for_each(|&run| session.store.set_queued(run, false))?)
+        Ok(self.permitted.iter().try_for_each(|&run| tx.store().set_queued(run, false))?)
     }
 
     /// Gives the workers their answers, once the pass is committed. No answer is a refusal.

@@ -2,8 +2,8 @@
 
 use crate::{
     model::{EventKind, Time},
-    pass::{Result, Session},
     plan::Plan,
+    session::{Observed, Result, log_about},
 };
 
 #[derive(Default)]
@@ -14,16 +14,16 @@ pub(super) struct Stall {
 
 impl Stall {
     /// Returns when it would next have something to say.
-    pub fn watch(&mut self, session: &mut Session, plan: &Plan) -> Result<Option<Time>> {
-        let Some(row) = plan.stalled(&session.snapshot) else {
+    pub fn watch(&mut self, tx: &Observed, plan: &Plan) -> Result<Option<Time>> {
+        let Some(row) = plan.stalled(tx.snapshot()) else {
             *self = Self::default();
             return Ok(None);
         };
-        let patience = session.config.dispatch.alert_after;
-        let due = *self.since.get_or_insert(session.now) + patience;
-        if !self.is_told && due <= session.now {
+        let patience = tx.config().dispatch.alert_after;
+        let due = *self.since.get_or_insert(tx.now()) + patience;
+        if !self.is_told && due <= tx.now() {
             let message = format!("nothing has run for {}: {}", humantime::format_duration(patience), row.reason);
-            session.log_about(row.task, EventKind::Trouble, message)?;
+            log_about(tx, row.task, EventKind::Trouble, message)?;
             self.is_told = true;
         }
         Ok((!self.is_told).then_some(due))

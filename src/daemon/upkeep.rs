@@ -5,7 +5,10 @@ use std::time::Duration;
 use chrono::TimeDelta;
 
 use super::Daemon;
-use crate::{model::RunId, pass::Result};
+use crate::{
+    model::RunId,
+    session::{Result, prune},
+};
 
 /// However rare the scheduled pass, no more than this many runs pile up beyond what is kept.
 const RUNS_BETWEEN_PRUNINGS: i64 = 200;
@@ -25,10 +28,10 @@ impl Upkeep {
 
 impl Daemon<'_> {
     pub(super) fn prune_if_due(&mut self, is_scheduled: bool) -> Result<()> {
-        let runs = self.session.snapshot.jobs.values().flat_map(|job| &job.runs);
+        let runs = self.session.snapshot().jobs.values().flat_map(|job| &job.runs);
         let RunId(newest) = runs.map(|run| run.id).max().unwrap_or(RunId(self.upkeep.pruned_at));
         if (is_scheduled && self.catch_up.is_some()) || newest >= self.upkeep.pruned_at + RUNS_BETWEEN_PRUNINGS {
-            self.session.prune()?;
+            prune(self.session)?;
             self.upkeep.pruned_at = newest;
         }
         Ok(())
@@ -36,7 +39,7 @@ impl Daemon<'_> {
 
     /// Starts every timer afresh if the clock has been set back, and says whether it has.
     pub(super) fn follow_the_clock(&mut self) -> bool {
-        let (set_back, now) = (self.session.set_back, self.session.now);
+        let (set_back, now) = (self.session.set_back(), self.session.now());
         let before = std::mem::replace(&mut self.upkeep.set_back, set_back);
         if set_back == before {
             return false;
@@ -47,7 +50,7 @@ impl Daemon<'_> {
         (self.stall, self.couriers) = Default::default();
         self.carried.offers.clear();
         self.exchanges.last_due = None;
-        self.session.jury.end_rests();
+        self.session.jury().end_rests();
         true
     }
 }

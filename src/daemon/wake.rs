@@ -9,7 +9,7 @@ use tokio::{
 
 use super::Purpose;
 use crate::{
-    pass::{DaemonLock, Error, Result, Session},
+    session::{DaemonLock, Error, Result, Session},
     workspace::Watcher,
 };
 
@@ -44,7 +44,7 @@ impl Wakers {
         let (file_event, extra) = (self.file_event.clone(), session.signs_of_change());
         let mut watched = extra.clone();
         if self.lock.is_some() {
-            watched.push(DaemonLock::sign_of_loss(&session.paths));
+            watched.push(DaemonLock::sign_of_loss(session.paths()));
         }
         self.watcher = Some(Watcher::new(session.layout(), &watched, move || file_event.notify_one())?);
         self.extra = extra;
@@ -53,7 +53,7 @@ impl Wakers {
 
     /// See [`DaemonLock::check`].
     pub fn check_lock(&self, session: &Session) -> Result<Option<PathBuf>> {
-        self.lock.as_ref().map_or(Ok(None), |lock| lock.check(&session.paths))
+        self.lock.as_ref().map_or(Ok(None), |lock| lock.check(session.paths()))
     }
 
     pub fn refresh(&mut self, session: &Session) -> Result<()> {

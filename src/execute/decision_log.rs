@@ -1,30 +1,23 @@
 //! Adds to the decision log, for a person or for a flow that has passed.
 
-mod exports;
-
 use std::path::PathBuf;
 
-pub use exports::{export_accepted, export_passed, of_job};
 use foldhash::HashSet;
 
-use super::{Error, Result, Session};
 use crate::{
     clock,
     markdown::parse_decisions,
     model::{Digest, Record, text::excerpt},
+    session::{Error, Result, Tx, require_settled_work_tree},
 };
 
 /// Writes the decision to the first decision log, as a new file or a new section. Gives its name and its records.
 /// Nothing is written unless each of those is as `expected`.
-pub fn write_decision(
-    session: &mut Session,
-    text: &str,
-    expected: fn(&Record) -> bool,
-) -> Result<(String, HashSet<Digest>)> {
-    let Some(log) = session.layout().decisions.iter().find(|entry| !crate::workspace::is_glob(entry)) else {
+pub fn write_decision(tx: &mut Tx, text: &str, expected: fn(&Record) -> bool) -> Result<(String, HashSet<Digest>)> {
+    let Some(log) = tx.layout().decisions.iter().find(|entry| !crate::workspace::is_glob(entry)) else {
         return Err(Error::Refused("there is nowhere to write it; add a folder to `decisions` under [files]".into()));
     };
-    let (log, day) = (session.paths.root.join(log), clock::day(session.now));
+    let (log, day) = (tx.paths().root.join(log), clock::day(tx.now()));
     let (title, body) = text.split_once('\n').unwrap_or((text, ""));
     let body = if body.trim().is_empty() { String::new() } else { format!("\n{}\n", body.trim()) };
     let (path, before, added) = if log.is_file() {
@@ -34,7 +27,7 @@ pub fn write_decision(
     } else {
         (free_name(&log, &format!("{day}-{}", slug(title))), String::new(), format!("# {title}\n\nDate: {day}\n{body}"))
     };
-    let name: std::sync::Arc<str> = session.paths.shown(&path).into();
+    let name: std::sync::Arc<str> = tx.paths().shown(&path).into();
     let known = parse_decisions(&name, &before)?;
     let known: HashSet<_> = known.iter().map(|record| (record.digest(), record.line)).collect();
     let mut new = parse_decisions(&name, &format!("{before}{added}"))?;
@@ -43,12 +36,12 @@ pub fn write_decision(
     if records.is_empty() || !new.iter().all(expected) {
         return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));
     }
-    session.require_settled_work_tree()?;
-    records.iter().try_for_each(|&record| session.store.vouch_for(record, session.now))?;
+    require_settled_work_tree(tx)?;
+    records.iter().try_for_each(|&record| tx.store().vouch_for(record, tx.now()))?;
     if path.is_file() {
-        session.writer.append(&path, &added)?
+        tx.writer().append(&path, &added)?
     } else {
-        session.writer.create(&path, &added)?
+        tx.writer().create(&path, &added)?
     }
     Ok((name.to_string(), records))
 }

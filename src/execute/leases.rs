@@ -1,42 +1,36 @@
 //! Ends the claimed runs that no report will end.
 
-use super::{Result, Session, execute};
+use super::run_end::record_end;
 use crate::{
     config::NodeKind,
     model::{Ending, EndingKind, Exit, Time},
     node::Folder,
+    session::{Observed, Result},
 };
 
-impl Session {
-    /// Ends the leases that have run out or were cancelled, and says when the next will run out.
-    ///
-    /// It must be called in the transaction that observed the snapshot, and it observes again if it ended any.
-    pub fn end_leases(&mut self) -> Result<Option<Time>> {
-        // A node that has left the config may have been a pull node.
-        let may_lend = |name: &str| self.config.nodes().all(|node| node.name != name || node.kind == NodeKind::Pull);
-        let runs = self.snapshot.jobs.values().flat_map(|job| job.live_runs().map(|run| (run, job.stop.is_some())));
-        let leases = runs.filter(|(run, _)| may_lend(&run.node)).filter_map(|(run, is_cancelled)| {
-            let folder = Folder::of(&self.paths.runs(), run.id);
-            Some((folder.lease()?, is_cancelled, run.clone(), folder))
-        });
-        let (over, held): (Vec<_>, Vec<_>) =
-            leases.partition(|&(until, is_cancelled, ..)| is_cancelled || until <= self.now);
-        for (_, is_cancelled, run, folder) in &over {
-            if !is_cancelled {
-                // Its holder may have done the work, or may still be at it, so no retry follows.
-                let cause =
-                    format!("the lease of {} on {} ran out with no report; was the work done?", run.id, run.node);
-                self.store.stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
-            }
-            execute::record_end(
-                self,
-                run.id,
-                &folder.give_up(if *is_cancelled { Exit::Cancelled } else { Exit::Lost }),
-            )?;
+/// Ends the leases that have run out or were cancelled, and says when the next will run out.
+///
+/// It observes again if it ended any.
+pub fn end_leases(tx: &mut Observed) -> Result<Option<Time>> {
+    // A node that has left the config may have been a pull node.
+    let may_lend = |name: &str| tx.config().nodes().all(|node| node.name != name || node.kind == NodeKind::Pull);
+    let runs = tx.snapshot().jobs.values().flat_map(|job| job.live_runs().map(|run| (run, job.stop.is_some())));
+    let leases = runs.filter(|(run, _)| may_lend(&run.node)).filter_map(|(run, is_cancelled)| {
+        let folder = Folder::of(&tx.paths().runs(), run.id);
+        Some((folder.lease()?, is_cancelled, run.clone(), folder))
+    });
+    let (over, held): (Vec<_>, Vec<_>) =
+        leases.partition(|&(until, is_cancelled, ..)| is_cancelled || until <= tx.now());
+    for (_, is_cancelled, run, folder) in &over {
+        if !is_cancelled {
+            // Its holder may have done the work, or may still be at it, so no retry follows.
+            let cause = format!("the lease of {} on {} ran out with no report; was the work done?", run.id, run.node);
+            tx.store().stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
         }
-        if !over.is_empty() {
-            self.observe()?;
-        }
-        Ok(held.iter().map(|&(until, ..)| until).min())
+        record_end(tx, run.id, &folder.give_up(if *is_cancelled { Exit::Cancelled } else { Exit::Lost }))?;
     }
+    if !over.is_empty() {
+        tx.observe()?;
+    }
+    Ok(held.iter().map(|&(until, ..)| until).min())
 }

@@ -1,125 +1,120 @@
-//! What is known of the nodes on other machines. It is kept in the store, so every view gives the same reason.
+//! Records how each node is faring: whether it can be reached, and whether it must rest after failures.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{Result, Session, policy};
 use crate::{
-    config::{self, NodeKind},
-    model::{Event, EventKind, NodeContact, Reach, Time, secrets::redact},
+    clock,
+    model::{Event, EventKind, Job, NodeContact, Outcome, Reach, Rest, Run, RunEnd, Scope, Site},
+    observe::nodes::describe,
+    session::{Result, Tx, project_of},
     store::setting,
 };
 
 /// A worker that has been away this long is no longer counted as missing.
 const WORKERS_REMEMBERED_FOR: TimeDelta = TimeDelta::days(7);
 
-#[derive(Default)]
-pub(super) struct Contacts {
-    by_node: BTreeMap<String, NodeContact>,
-    /// When the daemon began, if one is running. It does not rely on what was seen before.
-    daemon_began: Option<Time>,
+/// Records how a node stands. Those of its workers that were not found are unreachable.
+pub fn record_contact(tx: &Tx, node: &str, found: &BTreeMap<String, NodeContact>) -> Result<()> {
+    let mut contacts = tx.store().get(setting::CONTACTS)?;
+    let absence = match found.get(node).map(|fleet| &fleet.reach) {
+        Some(reach @ Reach::Unreachable(_)) => reach.clone(),
+        _ => Reach::Unreachable("the worker does not answer".into()),
+    };
+    let absent = contacts.iter().filter(|(name, contact)| {
+        !found.contains_key(*name) && contact.worker.as_ref().is_some_and(|worker| worker.fleet == node)
+    });
+    let absent =
+        absent.map(|(name, last)| (name.clone(), NodeContact::new(tx.now(), absence.clone(), last.worker.clone())));
+    for (name, contact) in absent.chain(found.clone()).collect::<Vec<_>>() {
+        update_contact(tx, &mut contacts, name, contact)?;
+    }
+    contacts.retain(|_, contact| {
+        contact.worker.is_none() || contact.is_reachable() || tx.now() - contact.since < WORKERS_REMEMBERED_FOR
+    });
+    Ok(tx.store().set(setting::CONTACTS, &contacts)?)
 }
 
-impl Session {
-    /// Reads the contacts, and makes a node of each worker that has announced itself.
-    pub(super) fn observe_contacts(&mut self) -> Result<()> {
-        if self.config.declared_nodes().any(|node| node.kind.is_remote()) {
-            let daemon = self.daemon()?;
-            let by_node = self.store.get(setting::CONTACTS)?;
-            if self.config.enlist(by_node.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?)))) {
-                self.policy.nodes = policy::of(&self.config, &self.jury, self.mode).nodes;
-            }
-            self.contacts = Contacts { by_node, daemon_began: daemon.map(|daemon| daemon.started) };
-        }
-        Ok(())
-    }
-
-    /// What was last seen of a remote node, unless the daemon is still on its first look.
-    pub fn contact(&self, node: &config::Node) -> Option<&NodeContact> {
-        let contact = self.contacts.by_node.get(&node.name).filter(|_| node.kind.is_remote());
-        contact.filter(|contact| Some(contact.at) >= self.contacts.daemon_began)
-    }
-
-    pub fn is_making_contact(&self, node: &config::Node) -> bool {
-        node.kind.is_remote() && self.contacts.daemon_began.is_some() && self.contact(node).is_none()
-    }
-
-    /// Why a remote node can't take work now, with the age of that knowledge.
-    pub fn contact_trouble(&self, node: &config::Node) -> Option<String> {
-        if self.is_making_contact(node) {
-            return Some(format!("{} is being contacted", node.name));
-        }
-        let contact = self.contact(node)?;
-        let trouble = match describe(&node.name, &contact.reach) {
-            None if node.kind == NodeKind::Nats && node.worker.is_none() => {
-                format!("{} has no workers; start one with `autopilot worker`", node.name)
-            }
-            trouble => trouble?,
-        };
-        let age = (self.now - contact.at).num_seconds().max(0).cast_unsigned();
-        let age = Duration::from_secs(if age < 120 { age } else { age / 60 * 60 });
-        Some(format!("{trouble} (checked {} ago)", humantime::format_duration(age)))
-    }
-
-    /// Records how a node stands. Those of its workers that were not found are unreachable.
-    pub fn record_contact(&mut self, node: &str, found: &BTreeMap<String, NodeContact>) -> Result<()> {
-        let mut contacts = self.store.get(setting::CONTACTS)?;
-        let absence = match found.get(node).map(|fleet| &fleet.reach) {
-            Some(reach @ Reach::Unreachable(_)) => reach.clone(),
-            _ => Reach::Unreachable("the worker does not answer".into()),
-        };
-        let absent = contacts.iter().filter(|(name, contact)| {
-            !found.contains_key(*name) && contact.worker.as_ref().is_some_and(|worker| worker.fleet == node)
-        });
-        let absent =
-            absent.map(|(name, last)| (name.clone(), NodeContact::new(self.now, absence.clone(), last.worker.clone())));
-        for (name, contact) in absent.chain(found.clone()).collect::<Vec<_>>() {
-            self.update(&mut contacts, name, contact)?;
-        }
-        contacts.retain(|_, contact| {
-            contact.worker.is_none() || contact.is_reachable() || self.now - contact.since < WORKERS_REMEMBERED_FOR
-        });
-        Ok(self.store.set(setting::CONTACTS, &contacts)?)
-    }
-
-    /// Records that a call to a node has failed.
-    pub fn record_loss(&mut self, node: &str, cause: &str) -> Result<()> {
-        let mut contacts = self.store.get(setting::CONTACTS)?;
-        let worker = contacts.get(node).and_then(|contact| contact.worker.clone());
-        self.update(
-            &mut contacts,
-            node.to_owned(),
-            NodeContact::new(self.now, Reach::Unreachable(cause.into()), worker),
-        )?;
-        Ok(self.store.set(setting::CONTACTS, &contacts)?)
-    }
-
-    /// Each episode of trouble is logged when it begins and when it ends.
-    fn update(
-        &mut self,
-        contacts: &mut BTreeMap<String, NodeContact>,
-        name: String,
-        mut new: NodeContact,
-    ) -> Result<()> {
-        let last = contacts.get(&name);
-        new.since = last.filter(|last| last.is_reachable() == new.is_reachable()).map_or(new.at, |last| last.since);
-        let was = std::mem::discriminant(last.map_or(&Reach::Ready, |last| &last.reach));
-        if was != std::mem::discriminant(&new.reach) {
-            self.log(match describe(&name, &new.reach) {
-                Some(trouble) => Event::new(self.now, EventKind::Trouble, trouble),
-                None => Event::new(self.now, EventKind::Daemon, format!("{name} can take work again")),
-            })?;
-        }
-        contacts.insert(name, new);
-        Ok(())
-    }
+/// Records that a call to a node has failed.
+pub fn record_loss(tx: &Tx, node: &str, cause: &str) -> Result<()> {
+    let mut contacts = tx.store().get(setting::CONTACTS)?;
+    let worker = contacts.get(node).and_then(|contact| contact.worker.clone());
+    update_contact(
+        tx,
+        &mut contacts,
+        node.to_owned(),
+        NodeContact::new(tx.now(), Reach::Unreachable(cause.into()), worker),
+    )?;
+    Ok(tx.store().set(setting::CONTACTS, &contacts)?)
 }
 
-fn describe(name: &str, reach: &Reach) -> Option<String> {
-    match reach {
-        Reach::Ready => None,
-        Reach::Unfit(lack) => Some(format!("on {name}, {}", redact(lack))),
-        Reach::Unreachable(cause) => Some(format!("{name} is unreachable: {}", redact(cause))),
+/// Each episode of trouble is logged when it begins and when it ends.
+fn update_contact(
+    tx: &Tx,
+    contacts: &mut BTreeMap<String, NodeContact>,
+    name: String,
+    mut new: NodeContact,
+) -> Result<()> {
+    let last = contacts.get(&name);
+    new.since = last.filter(|last| last.is_reachable() == new.is_reachable()).map_or(new.at, |last| last.since);
+    let was = std::mem::discriminant(last.map_or(&Reach::Ready, |last| &last.reach));
+    if was != std::mem::discriminant(&new.reach) {
+        tx.log(match describe(&name, &new.reach) {
+            Some(trouble) => Event::new(tx.now(), EventKind::Trouble, trouble),
+            None => Event::new(tx.now(), EventKind::Daemon, format!("{name} can take work again")),
+        })?;
     }
+    contacts.insert(name, new);
+    Ok(())
+}
+
+/// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
+pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
+    let mut health = tx.store().get(setting::HEALTH)?;
+    let project = tx.snapshot().board.get(run.task).and_then(|entry| project_of(tx, entry));
+    let flow = job.and_then(|job| tx.policy().flows.for_job(job).ok());
+    let site = Site {
+        step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
+        node: &run.node,
+        account: tx.config().node(&run.node).and_then(|node| node.account.as_deref()),
+        project: project.map(|project| project.name.as_str()),
+        started: run.started,
+    };
+    let rest = match &end.outcome {
+        Outcome::Interrupted(trouble) => health.note_trouble(&site, trouble, tx.now()),
+        Outcome::Cancelled | Outcome::NeverStarted => return Ok(()),
+        _ if !run.kind.is_work() => return Ok(()),
+        Outcome::Failed(failure) => {
+            health.note_failure(&site, run.task, &failure.message, tx.config().dispatch.breaker.get(), tx.now())
+        }
+        _ => {
+            health.note_success(&site);
+            None
+        }
+    };
+    let news = rest.map(announcement);
+    tx.store().set(setting::HEALTH, &health)?;
+    let Some(news) = news else { return Ok(()) };
+    tx.log(Event::new(tx.now(), EventKind::Trouble, news).about(run.task, &run.task_id).in_run(run.id))
+}
+
+/// Ends rests early, because a person may have put things right.
+pub fn end_rests(tx: &Tx, which: fn(&Rest) -> bool) -> Result<()> {
+    let mut health = tx.store().get(setting::HEALTH)?;
+    health.rests.retain(|rest| !which(rest));
+    Ok(tx.store().set(setting::HEALTH, &health)?)
+}
+
+/// Who rests, until when, and why.
+pub fn announcement(rest: &Rest) -> String {
+    let who = match &rest.scope {
+        Scope::Everywhere => "every node rests".to_owned(),
+        Scope::Account(account) => format!("the nodes of the account {account} rest"),
+        Scope::Node(node) => format!("{node} rests"),
+        Scope::Checkout { node, project } => format!("{node} rests from {project}"),
+        Scope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
+    };
+    let until = clock::local(rest.until).format("%Y-%m-%d %H:%M");
+    format!("{who} until {until}, or until `autopilot resume`: {}", rest.cause)
 }

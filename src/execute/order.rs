@@ -1,23 +1,19 @@
 //! Fits an order to its node and project: the agent's command line, the folder, the preflight check and the worktree.
 
-mod paths;
-mod scripts;
-
-pub(super) use scripts::SURVEYOR;
-
-use self::scripts::WRAPPER;
-use super::Session;
+use super::repository_paths::repository_paths;
 use crate::{
     agent::Mandate,
     config::{self, Project, expand_home},
     flow::{Flow, Kind},
     model::{
-        Branch, Digest, Entry, Job, Task,
+        Branch, Digest, Job, Task,
         secrets::redact,
         text::{excerpt, word},
     },
     node::{Order, RUN_DIR},
-    plan::{groundwork, project_of},
+    plan::groundwork,
+    session::{Session, first_root, project_of},
+    worktree::WRAPPER,
 };
 
 const WRAPPER_NAME: &str = "worktree.sh";
@@ -57,75 +53,69 @@ pub fn worker_command(node: &config::Node, flow: &Flow, role: Kind, allowance: O
     program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&mandate, &node.agent_args))).collect()
 }
 
-impl Session {
-    pub fn project_of(&self, entry: &Entry) -> Option<&Project> {
-        self.config.project(&project_of(&self.policy.projects, &self.snapshot.board, entry).ok()??.name)
+/// Where a run of the task at `index` takes place.
+pub(super) fn workplace<'a>(session: &'a Session, index: usize, flow: &Flow, role: Kind) -> Workplace<'a> {
+    let (entry, snapshot) = (&session.snapshot().board[index], session.snapshot());
+    let (project, job) = (project_of(session, entry), snapshot.jobs.get(&entry.key));
+    let name = project.map(|project| project.name.as_str());
+    let earlier = snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.project.as_deref() == name);
+    // A derived id changes with the title, and the branch must not.
+    let id = job.map_or(&entry.task.id, |job| &job.task_id);
+    let named = || branch_for(session, id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
+    let made = job.and_then(Job::branch).filter(|(_, branch)| role != Kind::Work && !branch.commits.is_empty());
+    Workplace {
+        project,
+        role,
+        is_side_by_side: flow.is_declared,
+        made_on: made.map(|(node, _)| node),
+        branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
+        after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
+        commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
+        tasks: snapshot.board.ancestors(entry).chain([index]).map(|at| &*snapshot.board[at].task).collect(),
     }
+}
 
-    /// Where a run of the task at `index` takes place.
-    pub(super) fn workplace(&self, index: usize, flow: &Flow, role: Kind) -> Workplace<'_> {
-        let (entry, snapshot) = (&self.snapshot.board[index], &self.snapshot);
-        let (project, job) = (self.project_of(entry), snapshot.jobs.get(&entry.key));
-        let name = project.map(|project| project.name.as_str());
-        let earlier = snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.project.as_deref() == name);
-        // A derived id changes with the title, and the branch must not.
-        let id = job.map_or(&entry.task.id, |job| &job.task_id);
-        let named = || self.branch_for(id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
-        let made = job.and_then(Job::branch).filter(|(_, branch)| role != Kind::Work && !branch.commits.is_empty());
-        Workplace {
-            project,
-            role,
-            is_side_by_side: flow.is_declared,
-            made_on: made.map(|(node, _)| node),
-            branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
-            after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
-            commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
-            tasks: snapshot.board.ancestors(entry).chain([index]).map(|at| &*snapshot.board[at].task).collect(),
-        }
-    }
+/// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
+pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
+    let digits = Digest::of([&*first_root(session), identity]).to_string();
+    format!("{}{digits:.6}", branch_stem(id))
+}
 
-    /// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
-    pub fn branch_for(&self, id: &str, identity: &str) -> String {
-        let digits = Digest::of([&*self.first_root(), identity]).to_string();
-        format!("{}{digits:.6}", branch_stem(id))
+/// Sets an order's folder, and wraps its command if the node asks for more than running it.
+/// `is_worker` tells the node's worker from a step's own command.
+pub fn outfit(session: &Session, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
+    order.directory = node.directory(place.project, &session.paths().root);
+    order.allow_secrets(node, node.agent.filter(|_| is_worker));
+    let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
+    place.project.iter().for_each(|project| set("PROJECT", &project.name));
+    let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
+    let agent = node.agent.filter(|_| is_worker);
+    if order.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
+        return;
     }
-
-    /// Sets an order's folder, and wraps its command if the node asks for more than running it.
-    /// `is_worker` tells the node's worker from a step's own command.
-    pub fn outfit(&self, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
-        order.directory = node.directory(place.project, &self.paths.root);
-        order.allow_secrets(node, node.agent.filter(|_| is_worker));
-        let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
-        place.project.iter().for_each(|project| set("PROJECT", &project.name));
-        let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
-        let agent = node.agent.filter(|_| is_worker);
-        if order.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
-            return;
-        }
-        let named = place.project.map_or(&self.config.git.branch, |project| &project.branch).as_deref();
-        // A node that is told the main branch need not ask git for it.
-        let folder = (!node.kind.is_remote()).then(|| self.paths.root.join(expand_home(&order.directory)));
-        let main = named.or_else(|| self.observer.history.usual_branch_of(&folder?));
-        let flag = |is_so| if is_so { "yes" } else { "" };
-        set("ROLE", &word(place.role));
-        set("SIDE_BY_SIDE", flag(place.is_side_by_side));
-        set("IS_REMOTE", flag(node.kind.is_remote()));
-        set("AGENT", agent.map_or("", |agent| agent.program()));
-        set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
-        set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
-        set("JUDGES_COMMITS", flag(place.made_on == Some(&node.name)));
-        set("MAIN", main.unwrap_or_default());
-        set("AFTER", &place.after.join(" "));
-        set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
-        order.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
-        if node.uses_worktrees() && place.role != Kind::Check {
-            order.files.push(("paths".into(), self.repository_paths(node, place.project, &place.tasks).into()));
-        }
-        match place.role {
-            Kind::Work => order.files.push(("commit-message".into(), place.commit_message.into())),
-            Kind::Check | Kind::Review => order.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work())),
-        }
-        let wrapper = ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), preflight.len().to_string()];
-        order.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
+    let named = place.project.map_or(&session.config().git.branch, |project| &project.branch).as_deref();
+    // A node that is told the main branch need not ask git for it.
+    let folder = (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&order.directory)));
+    let main = named.or_else(|| session.observer().history.usual_branch_of(&folder?));
+    let flag = |is_so| if is_so { "yes" } else { "" };
+    set("ROLE", &word(place.role));
+    set("SIDE_BY_SIDE", flag(place.is_side_by_side));
+    set("IS_REMOTE", flag(node.kind.is_remote()));
+    set("AGENT", agent.map_or("", |agent| agent.program()));
+    set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
+    set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
+    set("JUDGES_COMMITS", flag(place.made_on == Some(&node.name)));
+    set("MAIN", main.unwrap_or_default());
+    set("AFTER", &place.after.join(" "));
+    set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
+    order.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
+    if node.uses_worktrees() && place.role != Kind::Check {
+        order.files.push(("paths".into(), repository_paths(session, node, place.project, &place.tasks).into()));
     }
+    match place.role {
+        Kind::Work => order.files.push(("commit-message".into(), place.commit_message.into())),
+        Kind::Check | Kind::Review => order.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work())),
+    }
+    let wrapper = ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), preflight.len().to_string()];
+    order.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
 }

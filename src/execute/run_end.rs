@@ -1,16 +1,13 @@
-//! Reads what a run left in its folder, and keeps the record of how its node is faring.
+//! Reads what a run left in its folder, and stores how it ended.
 
-use super::{Result, Session};
+use super::{node_status::note_health, step_inputs};
 use crate::{
     agent::Agent,
     clock,
-    flow::{self, Circumstances, Facts},
-    model::{
-        Branch, Event, EventKind, Job, Outcome, Output, Remains, Rest, Run, RunEnd, RunId, RunKind, Scope, Site,
-        secrets::redact,
-    },
+    flow::{self, Circumstances, Facts, History, Inspection},
+    model::{Branch, Event, EventKind, Outcome, Output, Remains, Run, RunEnd, RunId, RunKind, secrets::redact},
     node::Folder,
-    store::setting,
+    session::{Result, Session, Tx, follow_moves_during},
 };
 
 /// An agent names its session first and gives its result last, so a long stream is read only at its ends.
@@ -27,94 +24,42 @@ pub struct Ended<'a> {
     pub earlier: &'a [Run],
 }
 
-impl Session {
-    /// The agent that does a run, if one does.
-    pub fn agent_of(&self, run: RunId, node: &str, kind: RunKind) -> Option<Agent> {
-        match Folder::of(&self.paths.runs(), run).facts() {
-            Some(facts) => Facts(&facts).agent(),
-            None => self.config.node(node)?.agent.filter(|_| kind != RunKind::Check),
-        }
-    }
-
-    /// What a run came to, by its remains, its agent's events and its wrapper's facts.
-    pub fn conclude(&self, ended: &Ended, remains: &Remains) -> RunEnd {
-        let folder = Folder::of(&self.paths.runs(), ended.run);
-        let facts = folder.facts().unwrap_or_default();
-        let offset = Facts(&facts).offset().unwrap_or_else(|| *clock::local(remains.at).fixed_offset().offset());
-        let (now, mut remains) = (remains.at.with_timezone(&offset), remains.clone());
-        let account = self.agent_of(ended.run, ended.node, ended.kind).map(|agent| {
-            let stream = ends_of_output(&folder);
-            remains.output_tail = last_lines(&redact(&agent.transcript(&stream)));
-            agent.read(&stream, now)
-        });
-        let seen = Circumstances {
-            kind: ended.kind,
-            account,
-            facts: Facts(&facts),
-            limit_patterns: self.config.node(ended.node).map_or(&[], |node| &node.limit_patterns),
-            earlier: ended.earlier,
-            now,
-        };
-        let mut end = flow::interpret(ended.kind, remains.clone());
-        flow::weigh(&mut end, &remains, &seen);
-        self.follow_moves_during(ended.run, ended.node, &mut end);
-        for path in folder.outputs().files {
-            if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
-                end.report.outputs.push(Output::File { path });
-            }
-        }
-        end
-    }
-
-    /// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
-    pub(super) fn note_health(&mut self, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
-        let mut health = self.store.get(setting::HEALTH)?;
-        let project = self.snapshot.board.get(run.task).and_then(|entry| self.project_of(entry));
-        let flow = job.and_then(|job| self.policy.flows.for_job(job).ok());
-        let site = Site {
-            step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
-            node: &run.node,
-            account: self.config.node(&run.node).and_then(|node| node.account.as_deref()),
-            project: project.map(|project| project.name.as_str()),
-            started: run.started,
-        };
-        let rest = match &end.outcome {
-            Outcome::Interrupted(trouble) => health.note_trouble(&site, trouble, self.now),
-            Outcome::Cancelled | Outcome::NeverStarted => return Ok(()),
-            _ if !run.kind.is_work() => return Ok(()),
-            Outcome::Failed(failure) => {
-                health.note_failure(&site, run.task, &failure.message, self.config.dispatch.breaker.get(), self.now)
-            }
-            _ => {
-                health.note_success(&site);
-                None
-            }
-        };
-        let news = rest.map(announcement);
-        self.store.set(setting::HEALTH, &health)?;
-        let Some(news) = news else { return Ok(()) };
-        self.log(Event::new(self.now, EventKind::Trouble, news).about(run.task, &run.task_id).in_run(run.id))
-    }
-
-    /// Ends rests early, because a person may have put things right. It must be called in a transaction.
-    pub fn end_rests(&self, which: fn(&Rest) -> bool) -> Result<()> {
-        let mut health = self.store.get(setting::HEALTH)?;
-        health.rests.retain(|rest| !which(rest));
-        Ok(self.store.set(setting::HEALTH, &health)?)
+/// The agent that does a run, if one does.
+pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Option<Agent> {
+    match Folder::of(&session.paths().runs(), run).facts() {
+        Some(facts) => Facts(&facts).agent(),
+        None => session.config().node(node)?.agent.filter(|_| kind != RunKind::Check),
     }
 }
 
-/// Who rests, until when, and why.
-pub fn announcement(rest: &Rest) -> String {
-    let who = match &rest.scope {
-        Scope::Everywhere => "every node rests".to_owned(),
-        Scope::Account(account) => format!("the nodes of the account {account} rest"),
-        Scope::Node(node) => format!("{node} rests"),
-        Scope::Checkout { node, project } => format!("{node} rests from {project}"),
-        Scope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
+/// What a run came to, by its remains, its agent's events and its wrapper's facts.
+pub fn conclude(session: &Session, ended: &Ended, remains: &Remains) -> RunEnd {
+    let folder = Folder::of(&session.paths().runs(), ended.run);
+    let facts = folder.facts().unwrap_or_default();
+    let offset = Facts(&facts).offset().unwrap_or_else(|| *clock::local(remains.at).fixed_offset().offset());
+    let (now, mut remains) = (remains.at.with_timezone(&offset), remains.clone());
+    let account = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
+        let stream = ends_of_output(&folder);
+        remains.output_tail = last_lines(&redact(&agent.transcript(&stream)));
+        agent.read(&stream, now)
+    });
+    let seen = Circumstances {
+        kind: ended.kind,
+        account,
+        facts: Facts(&facts),
+        limit_patterns: session.config().node(ended.node).map_or(&[], |node| &node.limit_patterns),
+        earlier: ended.earlier,
+        now,
     };
-    let until = clock::local(rest.until).format("%Y-%m-%d %H:%M");
-    format!("{who} until {until}, or until `autopilot resume`: {}", rest.cause)
+    let mut end = flow::interpret(ended.kind, remains.clone());
+    flow::weigh(&mut end, &remains, &seen);
+    follow_moves_during(session, ended.run, ended.node, &mut end);
+    for path in folder.outputs().files {
+        if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
+            end.report.outputs.push(Output::File { path });
+        }
+    }
+    end
 }
 
 /// Whole lines from the start and the end of a run's output.
@@ -133,4 +78,42 @@ fn ends_of_output(folder: &Folder) -> String {
 fn last_lines(transcript: &str) -> String {
     let lines = transcript.lines().skip(transcript.lines().count().saturating_sub(TRANSCRIPT_LINES));
     lines.map(|line| format!("{line:.300}\n")).collect()
+}
+
+pub fn record_end(tx: &mut Tx, id: RunId, remains: &Remains) -> Result<()> {
+    let Some(run) = tx.store().run(id)? else { return Ok(()) };
+    let jobs = tx.store().live_jobs()?;
+    let earlier = jobs.get(&run.task).map_or(&[][..], |job| &job.runs);
+    let mut end = conclude(tx, &Ended { run: id, node: &run.node, kind: run.kind, earlier }, remains);
+    if let Some(job) = jobs.get(&run.task)
+        && let Ok(flow) = tx.policy().flows.for_job(job)
+        && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
+        && step.digest == run.terms.contract
+    {
+        let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
+        let missing_outputs = step_inputs::missing_outputs(&tx.paths().runs(), id, &step.contract);
+        Inspection {
+            flow,
+            step,
+            history: History(&job.runs),
+            result,
+            output_tail: &remains.output_tail,
+            missing_outputs,
+        }
+        .apply(&mut end);
+    } else {
+        end.report.measured.is_uninspected = jobs.contains_key(&run.task);
+    }
+    // Its backoff counts from its end, which a clock that was ahead may have dated.
+    end.at = end.at.min(tx.now());
+    store_end(tx, id, &end)?;
+    tx.note_run_ended(run.task);
+    note_health(tx, &run, jobs.get(&run.task), &end)
+}
+
+pub(super) fn store_end(tx: &Tx, id: RunId, end: &RunEnd) -> Result<()> {
+    tx.store().end_run(id, end)?;
+    let Outcome::Failed(failure) = &end.outcome else { return Ok(()) };
+    let Some(run) = tx.store().run(id)? else { return Ok(()) };
+    tx.log(Event::new(tx.now(), EventKind::Failed, &failure.message).about(run.task, &run.task_id).in_run(id))
 }

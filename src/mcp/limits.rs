@@ -8,8 +8,8 @@ use crate::{
     markdown::{parse_decisions, parse_tasks},
     model::{Output, text::has_private_tag},
     ops::{Explanation, TaskView},
-    pass::{Error, Result, Session},
     process,
+    session::{Error, Result, Session},
 };
 
 /// Far more than any task or decision.
@@ -19,7 +19,7 @@ const MARK_OF_A_RUN: &str = "AUTOPILOT_RUN_ID";
 
 /// Leaves out the private tasks, as the session last saw them.
 pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
-    let private = session.snapshot.board.entries().iter().filter(|entry| entry.task.words.private);
+    let private = session.snapshot().board.entries().iter().filter(|entry| entry.task.words.private);
     let places: HashSet<_> = private.map(|entry| (entry.task.file.clone(), entry.task.line)).collect();
     tasks.retain(|task| !places.contains(&(task.file.clone(), task.line)));
     tasks

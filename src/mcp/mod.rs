@@ -20,7 +20,7 @@ use self::tools::Call;
 use crate::{
     config::Paths,
     model::secrets::redact,
-    pass::{Error, Result},
+    session::{Error, Result},
 };
 
 const INSTRUCTIONS: &str = "This is the user's task list. Later decisions often kill open tasks, so call check_task \

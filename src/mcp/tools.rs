@@ -13,7 +13,7 @@ use crate::{
     config::Paths,
     model::Action,
     ops,
-    pass::{Mode, Result, Session, is_daemon_running},
+    session::{Mode, Result, Session, is_daemon_running, require_tasks},
 };
 
 const USUAL_PAGE: usize = 50;
@@ -155,7 +155,7 @@ impl Call {
                 json!({"may_start": task.action == Action::Dispatch, "task": task})
             }
             Self::ListTasks(Page { offset, limit }) => {
-                let report = session.look(|session| session.require_tasks().map(|()| ops::report(session)))?;
+                let report = session.observe_and_write(|tx| require_tasks(tx).map(|()| ops::report(tx)))?;
                 let tasks = limits::public(session, report.tasks);
                 let page: Vec<_> =
                     tasks.iter().skip(offset).take(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)).collect();
@@ -182,8 +182,8 @@ impl Call {
                 rest.extend([("outcome".into(), outcome.into()), ("summary".into(), summary.into())]);
                 let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
                 ops::keep_in_step(session).await?;
-                let is_unfinished = done.keys.iter().any(|task| session.snapshot.jobs.contains_key(task));
-                let waits = is_unfinished && !is_daemon_running(&session.paths);
+                let is_unfinished = done.keys.iter().any(|task| session.snapshot().jobs.contains_key(task));
+                let waits = is_unfinished && !is_daemon_running(session.paths());
                 let next = waits.then_some("its job has more steps, which wait for `autopilot run` or another claim");
                 json!({"message": done.message, "next": next})
             }

@@ -39,6 +39,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// The name on this dispatcher's claims. Absent unless the list is synced.
+    pub fn claimant(&self) -> Option<&str> {
+        self.sharing.as_ref()?.claimant.as_deref()
+    }
+
     pub fn standing(&self, task: TaskKey) -> &Standing {
         self.standings.get(&task).map_or(Standing::NONE, |standing| standing)
     }

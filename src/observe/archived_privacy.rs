@@ -7,11 +7,11 @@ use foldhash::HashSet;
 use super::Result;
 use crate::{
     model::Entry,
-    store::{Store, setting},
+    store::{Transaction, setting},
 };
 
 /// Remembers which tasks in the lists are private, and marks those that have since been archived.
-pub(super) fn carry_over(store: &Store, entries: &mut [Entry]) -> Result<()> {
+pub(super) fn carry_over(store: &Transaction, entries: &mut [Entry]) -> Result<()> {
     let before = store.get(setting::PRIVATE_TASKS)?;
     let mut private = before.clone();
     for entry in entries.iter().filter(|entry| !entry.archived) {

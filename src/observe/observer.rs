@@ -1,27 +1,25 @@
 //! Reads the files and the store into a snapshot, redoing only what has changed since the last time.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use super::{
     Result,
-    history::History,
-    numbers::Numbers,
-    overruling::Touches,
-    policy::delta,
+    commits::{Activity, History, WorkTree},
+    record_numbers::Numbers,
     records::Gathered,
-    sighting::{Sighted, Sightings},
+    tasks::{Sighted, Sightings, Touches},
     trust::{FileGuard, Reading},
-    work_tree::WorkTree,
 };
 use crate::{
+    clock::delta,
     config::Config,
     model::{Diagnostic, Entry, Snapshot, Task, TaskKey, Time},
     plan, probe,
-    store::{Store, setting},
+    store::{Store, Transaction, setting},
     workspace::{Contents, Layout, List, Reader, is_glob},
 };
 
-pub(super) struct Observer {
+pub struct Observer {
     reader: Reader,
     pub history: History,
     pub guard: FileGuard,
@@ -71,6 +69,17 @@ impl Observer {
         self.missing.iter().chain(passed_over).chain(files.flat_map(|(file, _)| &file.diagnostics))
     }
 
+    /// The files besides the layout's whose change shows that git has done something.
+    pub fn signs_of_git(&self) -> impl Iterator<Item = PathBuf> {
+        let of_workspace = self.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
+        let lock = self.history.activity().and_then(Activity::lock_path);
+        of_workspace.into_iter().flatten().chain(self.history.signs_of_projects()).chain(lock)
+    }
+
+    pub fn is_waiting_for_git(&self) -> bool {
+        self.guard.is_waiting_for_git() || self.history.is_waiting_for_git()
+    }
+
     pub fn forget(&mut self) {
         self.copies = None;
         self.history.forget_saving();
@@ -113,7 +122,7 @@ impl Observer {
 
     pub fn observe(
         &mut self,
-        store: &Store,
+        store: &Transaction,
         config: &Config,
         policy: &plan::Policy,
         snapshot: &mut Snapshot,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Session;
+use super::observer::Observer;
 use crate::{
     git::Pending,
     markdown::parse_tasks,
@@ -12,27 +12,25 @@ use crate::{
 /// A tick is news only once, so the answer can't be left to a later pass. Without one, the tick stands.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-impl Session {
-    /// Whether the upstream has the task ticked in a commit that was made while its job's runs were at work.
-    pub(super) fn may_be_pushed_by_worker(&self, entry: &Entry, index: usize, job: &Job) -> bool {
-        let Some((repository, summary)) = self.observer.history.workspace() else { return false };
-        let Some(list) = self.observer.lists().iter().find(|list| list.parsed.file == entry.task.file) else {
-            return false;
-        };
-        let Some(file) = repository.name_of(&list.path) else { return false };
-        let tips: Vec<_> = summary.branches.upstreams().filter_map(|upstream| upstream.tip.clone()).collect();
-        let began = job.runs.iter().map(|run| run.started).min();
-        let ended = job.runs.iter().filter_map(|run| Some(run.end.as_ref()?.at)).max();
-        let Some((began, ended)) = began.zip(ended).filter(|_| !tips.is_empty()) else { return false };
+/// Whether the upstream has the task ticked in a commit that was made while its job's runs were at work.
+pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: usize, job: &Job) -> bool {
+    let Some((repository, summary)) = observer.history.workspace() else { return false };
+    let Some(list) = observer.lists().iter().find(|list| list.parsed.file == entry.task.file) else {
+        return false;
+    };
+    let Some(file) = repository.name_of(&list.path) else { return false };
+    let tips: Vec<_> = summary.branches.upstreams().filter_map(|upstream| upstream.tip.clone()).collect();
+    let began = job.runs.iter().map(|run| run.started).min();
+    let ended = job.runs.iter().filter_map(|run| Some(run.end.as_ref()?.at)).max();
+    let Some((began, ended)) = began.zip(ended).filter(|_| !tips.is_empty()) else { return false };
 
-        let repository = repository.clone();
-        let versions = Pending::start(async move { repository.versions_committed(&tips, &file, began..=ended).await });
-        let Some(Ok(versions)) = versions.answer(PATIENCE) else { return false };
-        let has_tick = |text: &String| {
-            let Ok(theirs) = parse_tasks(&list.parsed.file, text, &self.layout().syntax) else { return false };
-            let counterpart = list.parsed.counterparts(&theirs)[index - entry.file_start];
-            counterpart.is_some_and(|at| theirs.tasks[at].status == Status::Done)
-        };
-        versions.iter().any(has_tick)
-    }
+    let repository = repository.clone();
+    let versions = Pending::start(async move { repository.versions_committed(&tips, &file, began..=ended).await });
+    let Some(Ok(versions)) = versions.answer(PATIENCE) else { return false };
+    let has_tick = |text: &String| {
+        let Ok(theirs) = parse_tasks(&list.parsed.file, text, &observer.layout().syntax) else { return false };
+        let counterpart = list.parsed.counterparts(&theirs)[index - entry.file_start];
+        counterpart.is_some_and(|at| theirs.tasks[at].status == Status::Done)
+    };
+    versions.iter().any(has_tick)
 }

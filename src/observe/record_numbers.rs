@@ -9,7 +9,7 @@ use super::{Result, records::Found};
 use crate::{
     gate, markdown,
     model::{Digest, KnownRecord, Log, Logged, RecordKind, RecordNumber, RecordPlace, Relation, Time},
-    store::{Store, setting},
+    store::{Store, Transaction, setting},
 };
 
 /// A copy of what the store knows of the records that are present, by their locations.
@@ -28,7 +28,13 @@ impl Numbers {
     }
 
     /// Numbers the records that are new, and notes those that have gone. Also says whether there were any.
-    pub fn assign(&mut self, store: &Store, records: &[Found], now: Time, settle: TimeDelta) -> Result<(Log, bool)> {
+    pub fn assign(
+        &mut self,
+        store: &Transaction,
+        records: &[Found],
+        now: Time,
+        settle: TimeDelta,
+    ) -> Result<(Log, bool)> {
         let (places, locations) = distinct_places(records);
         let gone: Vec<_> = self.0.extract_if(|location, _| !locations.contains_key(location)).collect();
         for (_, known) in &gone {
@@ -58,7 +64,7 @@ impl Numbers {
     /// Gives the numbers of the absent records that were recognised among the arrivals.
     fn admit(
         &mut self,
-        store: &Store,
+        store: &Transaction,
         mut arrivals: Vec<Arrival>,
         now: Time,
         settle: TimeDelta,
@@ -105,7 +111,7 @@ impl Numbers {
     }
 
     /// Takes the notes to be older than every task and every keep, so that an upgrade closes nothing by itself.
-    fn backdate_notes(&mut self, store: &Store, records: &[Found]) -> Result<()> {
+    fn backdate_notes(&mut self, store: &Transaction, records: &[Found]) -> Result<()> {
         let notes = records.iter().filter(|found| found.record.kind == RecordKind::Note);
         let words: HashSet<_> = notes.map(|found| found.words).collect();
         for known in self.0.values_mut().filter(|known| words.contains(&known.words)) {

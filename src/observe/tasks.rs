@@ -1,18 +1,13 @@
 //! Recognises the tasks in the files, and saves what has changed about them.
 
-use super::{
-    Result,
-    contexts::Context,
-    history::History,
-    overruling::{Tick, Touches},
-};
+use super::{Result, commits::History, contexts::Context};
 use crate::{
     model::{
         Entry, Status, TaskKey, Time,
         identity::{Seen, Sighting, identify},
     },
     plan::Policy,
-    store::{Store, setting},
+    store::{Store, Transaction, setting},
     workspace::Contents,
 };
 
@@ -27,6 +22,21 @@ pub(super) struct Sighted {
     pub has_returned: bool,
 }
 
+/// What no process has seen before, in tasks that were known.
+#[derive(Default)]
+pub struct Touches {
+    pub ticks: Vec<Tick>,
+    /// The places on the board of those whose words have changed.
+    pub edited: Vec<usize>,
+}
+
+/// A task that has just been seen to turn `[x]`.
+pub struct Tick {
+    /// Its place on the board.
+    pub task: usize,
+    pub was: Status,
+}
+
 impl Sightings {
     pub fn load(store: &Store) -> Result<Self> {
         Ok(Self(store.sightings()?))
@@ -34,7 +44,7 @@ impl Sightings {
 
     pub fn update(
         &mut self,
-        store: &Store,
+        store: &Transaction,
         contents: &Contents,
         history: &mut History,
         policy: &Policy,

@@ -7,7 +7,7 @@ use crate::{
     clock,
     markdown::parse_tasks,
     model::Task,
-    pass::{Error, Result, Session, wake_daemon},
+    session::{Error, Result, Session, Tx, require_settled_work_tree, wake_daemon},
     workspace::{Layout, Reader},
 };
 
@@ -15,10 +15,10 @@ use crate::{
 pub fn add(session: &mut Session, text: &str) -> Result<Done> {
     let text = writable("a task", text)?;
     // The task lives in the file. All that a power cut could take from the store is its leave to skip `settle`.
-    let (id, path) = session.transact_unsynced(|session| {
-        session.require_settled_work_tree()?;
+    let (id, path) = session.write_unsynced(|tx| {
+        require_settled_work_tree(tx)?;
         // Decisions hold no task ids, and there may be thousands of them.
-        let layout = Layout { decisions: Vec::new(), ..session.layout().clone() };
+        let layout = Layout { decisions: Vec::new(), ..tx.layout().clone() };
         let contents = Reader::new(layout.clone()).read();
         if let Some(problem) = contents.unreadable.first() {
             return Err(problem.clone().into());
@@ -45,28 +45,28 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
                 )));
             }
             Some(_) => text.to_owned(),
-            None => format!("{} {text}", next_id(session, &ids)?),
+            None => format!("{} {text}", next_id(tx, &ids)?),
         };
         let (added, task) = read(&line)?;
         let task = task
             .filter(|task| !task.title.is_empty())
             .ok_or_else(|| Error::Invalid("a task needs some words".into()))?;
-        session.store.vouch_for(task.revision, session.now)?;
-        session.writer.append(&list.path, &added)?;
+        tx.store().vouch_for(task.revision, tx.now())?;
+        tx.writer().append(&list.path, &added)?;
         Ok((task.id.clone(), list.path.clone()))
     })?;
-    wake_daemon(&session.paths);
+    wake_daemon(session.paths());
     File::open(&path).and_then(|file| file.sync_data()).map_err(Error::io(path))?;
     Ok(Done { message: id.clone(), tasks: vec![id], keys: Vec::new(), written: true })
 }
 
 /// An id is not given again after its task has been deleted, since records and branches may name it.
-fn next_id(session: &Session, ids: &[&str]) -> Result<String> {
-    let prefix = clock::day(session.now).format("T-%y%m%d-").to_string();
-    let last_given = session.store.get(crate::store::setting::LAST_ADDED)?;
+fn next_id(tx: &Tx, ids: &[&str]) -> Result<String> {
+    let prefix = clock::day(tx.now()).format("T-%y%m%d-").to_string();
+    let last_given = tx.store().get(crate::store::setting::LAST_ADDED)?;
     let numbers =
         ids.iter().copied().chain([last_given.as_str()]).filter_map(|id| id.strip_prefix(&prefix)?.parse::<u32>().ok());
     let id = format!("{prefix}{:02}", u64::from(numbers.max().unwrap_or(0)) + 1);
-    session.store.set(crate::store::setting::LAST_ADDED, &id)?;
+    tx.store().set(crate::store::setting::LAST_ADDED, &id)?;
     Ok(id)
 }

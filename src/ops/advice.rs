@@ -4,8 +4,8 @@ use super::{InboxItem, InboxKind, inbox};
 use crate::{
     config::{NodeKind, expand_home},
     model::Delivery,
-    pass::{Result, Session},
     plan::Row,
+    session::{Result, Session},
 };
 
 impl InboxItem {
@@ -41,10 +41,10 @@ pub(super) fn merge_command(session: &Session, work: &Delivery) -> Option<String
     if !work.is_mergeable() {
         return None;
     }
-    let (root, node, branch) = (&session.paths.root, session.config.node(&work.node)?, &work.branch);
+    let (root, node, branch) = (&session.paths().root, session.config().node(&work.node)?, &work.branch);
     let checkout = match (node.kind, work.project.as_deref()) {
         (NodeKind::Local, _) => branch.repository.as_str().into(),
-        (_, Some(project)) => root.join(expand_home(&session.config.project(project)?.path)),
+        (_, Some(project)) => root.join(expand_home(&session.config().project(project)?.path)),
         (_, None) => root.clone(),
     };
     let (checkout, mut words) = (checkout.canonicalize().ok()?, vec!["git".to_owned()]);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{TaskView, timeline::page_size, token, views::count_actions, why::closed_row};
 use crate::{
     model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, Time, text::composed},
-    pass::{Result, Session},
     plan::Row,
+    session::{Result, Session},
 };
 
 /// How many characters of a record are shown on each side of its quote.
@@ -71,7 +71,7 @@ pub struct Cited {
 
 impl Case {
     pub(super) fn of(session: &Session, row: Row) -> Result<Self> {
-        let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[row.task]);
+        let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[row.task]);
         Ok(Self {
             token: token::of(session, &row)?,
             revision: entry.task.revision,
@@ -117,31 +117,34 @@ pub(super) fn closures(snapshot: &Snapshot) -> Vec<(usize, &Closure)> {
 
 /// Open tasks come in the order of their actions, with the doubted ones and the next to start first.
 pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
+    session.observe_and_read(|session| cases_in(session, query))
+}
+
+/// As [`cases`], in the snapshot that the session has already.
+pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
     let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
-    session.glance(|session| {
-        let (snapshot, plan) = (&session.snapshot, session.planned());
-        let mut rows: Vec<_> = plan.rows.iter().collect();
-        let closed = closures(snapshot);
-        let is_sought = |index: usize| {
-            let task = &snapshot.board[index].task;
-            words
-                .split_whitespace()
-                .all(|word| [&task.id, &task.title].iter().any(|text| text.to_lowercase().contains(word)))
-        };
-        let (total, page): (_, Vec<_>) = if query.closed {
-            let found: Vec<_> = closed.iter().map(|&(index, _)| index).filter(|&index| is_sought(index)).collect();
-            (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
-        } else {
-            rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
-            rows.sort_by_key(|row| (row.action, !row.assessment.finding.verdict.is_adverse(), row.next_on.is_none()));
-            (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
-        };
-        Ok(Cases {
-            tasks: page.into_iter().map(|row| Case::of(session, row)).collect::<Result<_>>()?,
-            next: query.offset.checked_add(size).filter(|&next| next < total),
-            actions: count_actions(&plan.rows),
-            closed: closed.len(),
-            total,
-        })
+    let (snapshot, plan) = (session.snapshot(), session.planned());
+    let mut rows: Vec<_> = plan.rows.iter().collect();
+    let closed = closures(snapshot);
+    let is_sought = |index: usize| {
+        let task = &snapshot.board[index].task;
+        words
+            .split_whitespace()
+            .all(|word| [&task.id, &task.title].iter().any(|text| text.to_lowercase().contains(word)))
+    };
+    let (total, page): (_, Vec<_>) = if query.closed {
+        let found: Vec<_> = closed.iter().map(|&(index, _)| index).filter(|&index| is_sought(index)).collect();
+        (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
+    } else {
+        rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
+        rows.sort_by_key(|row| (row.action, !row.assessment.finding.verdict.is_adverse(), row.next_on.is_none()));
+        (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
+    };
+    Ok(Cases {
+        tasks: page.into_iter().map(|row| Case::of(session, row)).collect::<Result<_>>()?,
+        next: query.offset.checked_add(size).filter(|&next| next < total),
+        actions: count_actions(&plan.rows),
+        closed: closed.len(),
+        total,
     })
 }

@@ -7,12 +7,16 @@ use serde::Serialize;
 
 use crate::{
     config::{self, NodeKind},
+    execute,
+    inquiry::{self, Asked, Finished, Interest},
     model::{Action, RunId, Time, text::counted},
     node::{Folder, Order},
-    pass::{
-        Asked, Carried, Error, Exchange, Finished, Interest, Result, Session, execute, is_daemon_running, wake_daemon,
-    },
     plan::{Effect, Plan, Row},
+    session::{
+        Carried, Error, Observed, Result, Session, flush_edits, is_daemon_running, recover_files, remember_doubts,
+        require_tasks, wake_daemon,
+    },
+    sync::{self, Exchange},
 };
 
 /// A claim waits about half a minute for a record to settle, or for the daemon to write down what has changed.
@@ -48,21 +52,21 @@ enum Turn {
 
 /// Claims the first task in line on a pull node, which need be named only where there are several.
 pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed> {
-    session.recover_files()?;
+    recover_files(session)?;
     let (mut carried, mut asked, mut polls) = (Carried::default(), Asked::default(), 0);
     let (mut questions, mut exchanges_left) = (Vec::new(), MOST_EXCHANGES);
-    if !is_daemon_running(&session.paths) {
-        session.clear_setbacks()?;
+    if !is_daemon_running(session.paths()) {
+        inquiry::clear_setbacks(session)?;
         keep_in_step(session).await?;
-        questions.extend(session.ask_probes(&mut asked)?);
+        questions.extend(inquiry::ask_probes(session, &mut asked)?);
     }
-    session.confirm_merges().await?;
+    execute::confirm_merges(session).await?;
     let claimed = loop {
         for answer in join_all(std::mem::take(&mut questions)).await {
-            session.transact(|session| session.remember(&answer))?;
+            session.write(|tx| inquiry::remember(tx, &answer))?;
             asked.release(&answer);
         }
-        match session.look(|session| turn(session, node, &mut carried, &mut asked))? {
+        match session.observe_and_write(|tx| turn(tx, node, &mut carried, &mut asked))? {
             Turn::Over(claimed) => break claimed,
             Turn::Ask(due) => questions = due,
             Turn::Exchange(_) if exchanges_left == 0 => {
@@ -75,14 +79,14 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
             Turn::Wait(reason) if polls == POLLS => break Claimed { claim: None, reason: Some(reason) },
             Turn::Wait(_) => {
                 polls += 1;
-                wake_daemon(&session.paths);
+                wake_daemon(session.paths());
                 tokio::time::sleep(POLL).await;
             }
         }
     };
-    wake_daemon(&session.paths);
+    wake_daemon(session.paths());
     // The claim is committed, so it is handed over even if its marker can't be written.
-    if let Err(error) = session.flush_edits() {
+    if let Err(error) = flush_edits(session) {
         tracing::warn!("{error}");
     }
     Ok(claimed)
@@ -90,16 +94,16 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
 
 /// Fetches a shared list and pushes our edits to it, unless a daemon is there to do so.
 pub async fn keep_in_step(session: &mut Session) -> Result<()> {
-    if is_daemon_running(&session.paths) {
+    if is_daemon_running(session.paths()) {
         return Ok(());
     }
     // An exchange that takes in changes leaves the pushing to the next.
     for is_first in (0..MOST_EXCHANGES).map(|count| count == 0) {
-        let due = |session: &mut Session| match is_first || session.is_out_of_step()? {
-            true => session.exchange(Some(&[])),
+        let due = |tx: &mut Observed| match is_first || sync::is_out_of_step(tx)? {
+            true => sync::exchange(tx, Some(&[])),
             false => Ok(None),
         };
-        let Some(exchange) = session.look(due)? else { break };
+        let Some(exchange) = session.observe_and_write(due)? else { break };
         carry_out(session, exchange).await?;
     }
     Ok(())
@@ -107,54 +111,54 @@ pub async fn keep_in_step(session: &mut Session) -> Result<()> {
 
 async fn carry_out(session: &mut Session, exchange: Exchange) -> Result<()> {
     let exchanged = exchange.make().await;
-    session.transact(|session| session.remember_exchange(&exchanged))
+    session.write(|tx| sync::remember_exchange(tx, &exchanged))
 }
 
-fn turn(session: &mut Session, name: Option<&str>, carried: &mut Carried, asked: &mut Asked) -> Result<Turn> {
-    session.require_tasks()?;
-    session.end_leases()?;
-    let (index, node) = pull_node(session, name)?;
+fn turn(tx: &mut Observed, name: Option<&str>, carried: &mut Carried, asked: &mut Asked) -> Result<Turn> {
+    require_tasks(tx)?;
+    execute::end_leases(tx)?;
+    let (index, node) = pull_node(tx, name)?;
     carried.claimant = Some(index);
-    let mut plan = session.plan(carried);
-    session.remember_doubts(&plan)?;
+    let mut plan = tx.plan(carried);
+    remember_doubts(tx, &plan)?;
     carried.offers = std::mem::take(&mut plan.offers);
     let changes_evidence = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
-    if changes_evidence && is_daemon_running(&session.paths) {
+    if changes_evidence && is_daemon_running(tx.paths()) {
         return Ok(Turn::Wait("the daemon has yet to record what has changed; try again".into()));
     }
-    if let Some(order) = execute::commit(session, &plan.effects)?.pop() {
-        return lend(session, order).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
+    if let Some(order) = execute::commit(tx, &plan.effects)?.pop() {
+        return lend(tx, order).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
     }
     let urgent = carried.offers.iter().map(|(&task, offer)| (task, offer.mark)).collect();
-    let interest = Interest { urgent, only_urgent: true, catch_up: None, questions: session.jury.concurrency() };
-    let mut questions = session.ask_judges(&interest, asked)?;
+    let interest = Interest { urgent, only_urgent: true, catch_up: None, questions: tx.jury().concurrency() };
+    let mut questions = inquiry::ask_judges(tx, &interest, asked)?;
     for effect in &plan.effects {
         if let Effect::Probe(probe) = effect {
-            questions.extend(session.ask_probe(probe, asked));
+            questions.extend(inquiry::ask_probe(tx, probe, asked));
         }
     }
     if questions.is_empty()
-        && (plan.wants_exchange || session.is_out_of_step()?)
-        && let Some(exchange) = session.exchange(Some(&plan.claims))?
+        && (plan.wants_exchange || sync::is_out_of_step(tx)?)
+        && let Some(exchange) = sync::exchange(tx, Some(&plan.claims))?
     {
         return Ok(Turn::Exchange(exchange.into()));
     }
-    Ok(match carried.offers.keys().find_map(|&task| session.snapshot.board.get(task)) {
+    Ok(match carried.offers.keys().find_map(|&task| tx.snapshot().board.get(task)) {
         _ if changes_evidence || !questions.is_empty() => Turn::Ask(questions),
         Some(entry) => Turn::Wait(format!("{} is still at the gate; try again", entry.task.id)),
-        None => Turn::Over(Claimed { claim: None, reason: Some(why_nothing(session, &node, &plan)) }),
+        None => Turn::Over(Claimed { claim: None, reason: Some(why_nothing(tx, &node, &plan)) }),
     })
 }
 
 fn lend(session: &Session, order: Order) -> Result<Claim> {
-    let (folder, lease_until) = (Folder::of(&session.paths.runs(), order.run), session.now + order.timeout);
+    let (folder, lease_until) = (Folder::of(&session.paths().runs(), order.run), session.now() + order.timeout);
     folder.lend(&order, lease_until).map_err(Error::io(folder.path()))?;
     let Order { run, node, task_id: task, prompt, .. } = order;
     Ok(Claim { run, node, task, lease_until, folder: folder.path().into(), prompt })
 }
 
 fn pull_node(session: &Session, name: Option<&str>) -> Result<(usize, config::Node)> {
-    let pulled: Vec<_> = session.config.nodes().enumerate().filter(|(_, node)| node.kind == NodeKind::Pull).collect();
+    let pulled: Vec<_> = session.config().nodes().enumerate().filter(|(_, node)| node.kind == NodeKind::Pull).collect();
     let named: Vec<_> = pulled.iter().filter(|(_, node)| name.is_none_or(|name| node.name == name)).collect();
     let names: Vec<_> = pulled.iter().map(|(_, node)| node.name.as_str()).collect();
     match named[..] {
@@ -167,10 +171,10 @@ fn pull_node(session: &Session, name: Option<&str>) -> Result<(usize, config::No
 }
 
 fn why_nothing(session: &Session, node: &config::Node, plan: &Plan) -> String {
-    let live = session.snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name);
+    let live = session.snapshot().jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name);
     let held: Vec<_> = live.map(|run| run.id.to_string()).collect();
     // A task that is being worked on explains the least.
-    let has_job = |row: &&Row| session.snapshot.jobs.contains_key(&session.snapshot.board[row.task].key);
+    let has_job = |row: &&Row| session.snapshot().jobs.contains_key(&session.snapshot().board[row.task].key);
     let first = plan.rows.iter().filter(|row| row.action != Action::Skip).min_by_key(has_job);
     match first {
         _ if held.len() >= node.slots.get() => {
@@ -178,7 +182,7 @@ fn why_nothing(session: &Session, node: &config::Node, plan: &Plan) -> String {
         }
         None => "no open task is a worker's".into(),
         Some(row) => {
-            let (open, id) = (counted(plan.rows.len(), "open task"), &session.snapshot.board[row.task].task.id);
+            let (open, id) = (counted(plan.rows.len(), "open task"), &session.snapshot().board[row.task].task.id);
             format!("none of {open} is ready for {}; {id}: {}", node.name, row.reason)
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     clock,
     config::Paths,
     model::{Event, EventKind},
-    pass::{Error, Result, Session, is_daemon_running},
+    session::{Error, Result, Session, is_daemon_running, running_daemon},
     store::{Store, setting},
 };
 
@@ -57,21 +57,21 @@ pub fn is_console_token(text: &str) -> bool {
 
 /// Tells other processes, and the event log, where this one serves the console or why it cannot.
 pub fn announce_console(session: &mut Session, served: std::result::Result<SocketAddr, String>) -> Result<()> {
-    session.transact(|session| {
+    session.write(|tx| {
         let (kind, message) = match &served {
             Ok(address) => (EventKind::Daemon, format!("the console is on {address}; `autopilot console` signs in")),
             Err(problem) => (EventKind::Trouble, format!("{problem}; dispatching goes on without it")),
         };
-        session.store.set(setting::CONSOLE, &Some((std::process::id(), served)))?;
-        session.log(Event::new(session.now, kind, message))
+        tx.store().set(setting::CONSOLE, &Some((std::process::id(), served)))?;
+        tx.log(Event::new(tx.now(), kind, message))
     })
 }
 
 pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
-    let (config, token) = (&session.config.console, console_token(&session.paths, renew)?);
-    let daemon = session.daemon()?;
+    let (config, token) = (&session.config().console, console_token(session.paths(), renew)?);
+    let daemon = running_daemon(session)?;
     let served =
-        session.store.get(setting::CONSOLE)?.filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
+        session.store().get(setting::CONSOLE)?.filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
     let served = match served {
         _ if !config.enabled => Err("the console is turned off; set `enabled = true` under [console]".into()),
         Some((_, served)) => served,

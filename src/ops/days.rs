@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     clock,
     model::{EndingKind, Source, Status},
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session},
 };
 
 const MOST_DAYS: u32 = 90;
@@ -33,49 +33,50 @@ pub struct Day {
 }
 
 pub fn days(session: &mut Session, count: u32) -> Result<Days> {
+    session.observe_and_read(|session| days_in(session, count))
+}
+
+/// As [`days`], in the snapshot that the session has already.
+pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     if !(1..=MOST_DAYS).contains(&count) {
         return Err(Error::Invalid(format!("ask for 1 to {MOST_DAYS} days")));
     }
-    session.glance(|session| {
-        let (snapshot, mut days) = (&session.snapshot, spending(session, count)?);
-        let mut tally = |day: Option<NaiveDate>, field: fn(&mut Day) -> &mut u32| {
-            if let Some(Ok(at)) = day.map(|day| days.binary_search_by_key(&day, |known| known.day)) {
-                *field(&mut days[at]) += 1;
-            }
-        };
-        let tasks: Vec<_> = snapshot.board.entries().iter().filter(|entry| entry.task.not_work.is_none()).collect();
-        let unmerged: HashSet<_> =
-            tasks.iter().filter_map(|it| snapshot.unmerged(it)).map(|it| &it.branch.name).collect();
-        for entry in &tasks {
-            tally(entry.opened, |day| &mut day.opened);
-            let standing = snapshot.standing(entry.key);
-            if entry.task.status == Status::Done && standing.closure.is_none() && standing.last_job.is_none() {
-                tally(entry.task.closed, |day| &mut day.done);
-            }
+    let (snapshot, mut days) = (session.snapshot(), spending(session, count)?);
+    let mut tally = |day: Option<NaiveDate>, field: fn(&mut Day) -> &mut u32| {
+        if let Some(Ok(at)) = day.map(|day| days.binary_search_by_key(&day, |known| known.day)) {
+            *field(&mut days[at]) += 1;
         }
-        // What we did to a task is remembered after its line has gone.
-        for standing in session.store.standings(session.now - TimeDelta::days(i64::from(count) + 1))?.values() {
-            match (&standing.closure, &standing.last_job) {
-                (Some(closure), _)
-                    if closure.finding.source != Source::Person || !closure.finding.evidence.is_empty() =>
-                {
-                    tally(Some(clock::day(closure.at)), |day| &mut day.stale);
-                }
-                _ if standing.delivery.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
-                (None, Some(job)) if job.ending.kind == EndingKind::Done => tally(Some(job.day), |day| &mut day.done),
-                _ => {}
-            }
+    };
+    let tasks: Vec<_> = snapshot.board.entries().iter().filter(|entry| entry.task.not_work.is_none()).collect();
+    let unmerged: HashSet<_> = tasks.iter().filter_map(|it| snapshot.unmerged(it)).map(|it| &it.branch.name).collect();
+    for entry in &tasks {
+        tally(entry.opened, |day| &mut day.opened);
+        let standing = snapshot.standing(entry.key);
+        if entry.task.status == Status::Done && standing.closure.is_none() && standing.last_job.is_none() {
+            tally(entry.task.closed, |day| &mut day.done);
         }
-        Ok(Days { days, tasks: tasks.len(), undated: tasks.iter().filter(|entry| entry.opened.is_none()).count() })
-    })
+    }
+    // What we did to a task is remembered after its line has gone.
+    for standing in session.store().standings(session.now() - TimeDelta::days(i64::from(count) + 1))?.values() {
+        match (&standing.closure, &standing.last_job) {
+            (Some(closure), _) if closure.finding.source != Source::Person || !closure.finding.evidence.is_empty() => {
+                tally(Some(clock::day(closure.at)), |day| &mut day.stale);
+            }
+            _ if standing.delivery.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
+            (None, Some(job)) if job.ending.kind == EndingKind::Done => tally(Some(job.day), |day| &mut day.done),
+            _ => {}
+        }
+    }
+    Ok(Days { days, tasks: tasks.len(), undated: tasks.iter().filter(|entry| entry.opened.is_none()).count() })
 }
 
 fn spending(session: &Session, count: u32) -> Result<Vec<Day>> {
-    let (mut days, mut end) = (Vec::new(), clock::next_midnight(session.now));
+    let (mut days, mut end) = (Vec::new(), clock::next_midnight(session.now()));
     for _ in 0..count {
         // Steps of half a day land inside the right day, however the offset changes.
         let (day, start) = (clock::day(end - TimeDelta::hours(12)), clock::next_midnight(end - TimeDelta::hours(36)));
-        let (judge_usd, worker_usd) = (session.store.usage_on(day)?.cost_usd, session.store.cost_of_runs(start, end)?);
+        let (judge_usd, worker_usd) =
+            (session.store().usage_on(day)?.cost_usd, session.store().cost_of_runs(start, end)?);
         days.push(Day { day, judge_usd, worker_usd, ..Day::default() });
         end = start;
     }

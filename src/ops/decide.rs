@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::{Progress, TaskView, scan, why::closed_row, words::writable};
 use crate::{
+    execute::write_decision,
     model::{Action, Evidence, Finding, Source, Usage, Verdict},
-    pass::{Carried, Result, Session, is_daemon_running, wake_daemon, write_decision},
     plan::Row,
+    session::{Carried, Result, Session, is_daemon_running, require_tasks, wake_daemon},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -29,16 +30,16 @@ pub struct Decided {
 pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(Progress)) -> Result<Decided> {
     let text = writable("a decision", text)?;
     let (file, records) =
-        session.look(|session| session.require_tasks().and_then(|()| write_decision(session, &text, |_| true)))?;
-    wake_daemon(&session.paths);
+        session.observe_and_write(|tx| require_tasks(tx).and_then(|()| write_decision(tx, &text, |_| true)))?;
+    wake_daemon(session.paths());
     // A running daemon asks the same questions, and they should be paid for once.
-    while is_daemon_running(&session.paths) && session.look(|session| Ok(is_being_judged(session)))? {
+    while is_daemon_running(session.paths()) && session.observe_and_write(|tx| Ok(is_being_judged(tx)))? {
         tokio::time::sleep(POLL).await;
     }
     let report = scan(session, progress).await?;
     let cites_it = |evidence: &[Evidence]| {
         evidence.iter().any(|evidence| {
-            session.snapshot.log.get(evidence.revision).is_some_and(|logged| {
+            session.snapshot().log.get(evidence.revision).is_some_and(|logged| {
                 logged.record.file == file.as_str().into() && records.contains(&logged.record.digest())
             })
         })
@@ -55,7 +56,7 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
 ///
 /// A running daemon may have closed any of them already.
 fn stopped_by(session: &Session, rows: &[Row], cites_it: impl Fn(&[Evidence]) -> bool) -> BTreeMap<usize, TaskView> {
-    let snapshot = &session.snapshot;
+    let snapshot = session.snapshot();
     let rows: HashMap<_, _> = rows.iter().map(|row| (row.task, row)).collect();
     let mut stopped = BTreeMap::new();
     // Parents come first, so one walk reaches every depth.
@@ -84,7 +85,7 @@ fn is_unchecked(row: &Row) -> bool {
 }
 
 fn why_unchecked(session: &Session, row: &Row) -> String {
-    let setback = session.snapshot.setbacks.of(session.snapshot.board[row.task].key);
+    let setback = session.snapshot().setbacks.of(session.snapshot().board[row.task].key);
     match setback.filter(|_| row.assessment.awaits_judge) {
         Some(setback) => setback.cause.clone(),
         None => row.assessment.finding.reason.to_string(),
@@ -94,9 +95,9 @@ fn why_unchecked(session: &Session, row: &Row) -> String {
 /// Whether a task that has been judged before is still behind, with nothing in the judges' way.
 fn is_being_judged(session: &Session) -> bool {
     session.plan(&Carried::default()).rows.iter().any(|row| {
-        let key = session.snapshot.board[row.task].key;
+        let key = session.snapshot().board[row.task].key;
         row.assessment.awaits_judge
-            && session.snapshot.memories.contains_key(&key)
-            && session.snapshot.setbacks.of(key).is_none()
+            && session.snapshot().memories.contains_key(&key)
+            && session.snapshot().setbacks.of(key).is_none()
     })
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     model::{Ending, Evidence, Output, Run, RunId},
     node::{Folder, Outputs},
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session},
     store::Happening,
 };
 
@@ -57,35 +57,42 @@ pub struct JobView {
 
 /// The run or chore with this id.
 pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
+    // A chore is in the store alone, so no file is read for it.
+    if id.parse::<RunId>().is_err() {
+        return detail_in(session, id);
+    }
+    session.observe_and_read(|session| detail_in(session, id))
+}
+
+/// As [`detail`], in the snapshot that the session has already.
+pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
     let unknown = || Error::UnknownRun(id.into());
     if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
-        let Some(Happening::Chore(chore)) = session.store.happening(place)? else { return Err(unknown()) };
+        let Some(Happening::Chore(chore)) = session.store().happening(place)? else { return Err(unknown()) };
         return Ok(Detail::Chore(ChoreView::of(place, chore)));
     }
     let id: RunId = id.parse().map_err(|()| unknown())?;
-    session.glance(|session| {
-        let run = session.store.run(id)?.ok_or_else(unknown)?;
-        let (flow, ending) = session.store.flow_and_ending(run.job)?.ok_or_else(unknown)?;
-        let steps = session.policy.flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
-        let job = JobView {
-            steps: steps.map(|step| step.contract.name.clone()).collect(),
-            runs: session.store.runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
-            flow,
-            ending,
-        };
-        let row = session.snapshot.board.index_of(run.task).map(|index| row(session, index));
-        let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
-        let case = row.map(|row| Case::of(session, row)).transpose()?;
-        let replaced_by = replacement(session, &run)?;
-        let Outputs { files, refused: files_refused } = Folder::of(&session.paths.runs(), id).outputs();
-        let run = RunView::current(session, run);
-        let closed = closed_by(session, &run)?;
-        Ok(Detail::Run(RunDetail { run, job, case, waiting, replaced_by, files, files_refused, closed }.into()))
-    })
+    let run = session.store().run(id)?.ok_or_else(unknown)?;
+    let (flow, ending) = session.store().flow_and_ending(run.job)?.ok_or_else(unknown)?;
+    let steps = session.policy().flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
+    let job = JobView {
+        steps: steps.map(|step| step.contract.name.clone()).collect(),
+        runs: session.store().runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
+        flow,
+        ending,
+    };
+    let row = session.snapshot().board.index_of(run.task).map(|index| row(session, index));
+    let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
+    let case = row.map(|row| Case::of(session, row)).transpose()?;
+    let replaced_by = replacement(session, &run)?;
+    let Outputs { files, refused: files_refused } = Folder::of(&session.paths().runs(), id).outputs();
+    let run = RunView::current(session, run);
+    let closed = closed_by(session, &run)?;
+    Ok(Detail::Run(RunDetail { run, job, case, waiting, replaced_by, files, files_refused, closed }.into()))
 }
 
 fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
-    let latest_job = session.store.runs_of_last_job(run.task)?;
+    let latest_job = session.store().runs_of_last_job(run.task)?;
     let mut later = latest_job.iter().filter(|other| other.id > run.id);
     let replacement = later.rfind(|other| other.step == run.step || (other.job != run.job && other.kind.is_work()));
     Ok(replacement.map(|other| other.id))
@@ -97,7 +104,7 @@ fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
             |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
         evidence.record == run.task || run.outputs.iter().any(holds_quote)
     };
-    let closed = closures(&session.snapshot).into_iter();
+    let closed = closures(session.snapshot()).into_iter();
     let closed =
         closed.filter(|(_, closure)| closure.at >= run.started && closure.finding.evidence.iter().any(is_its_word));
     closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
@@ -112,7 +119,7 @@ pub enum Stretch {
 
 /// A stretch of a file that a run left, and the file's size.
 pub fn output_file(session: &Session, run: RunId, name: &str, stretch: Stretch) -> Result<(Vec<u8>, u64)> {
-    let folder = Folder::of(&session.paths.runs(), run);
+    let folder = Folder::of(&session.paths().runs(), run);
     let Outputs { files, refused } = folder.outputs();
     if refused.iter().any(|known| known == name) {
         return Err(Error::Refused(format!(

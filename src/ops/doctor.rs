@@ -2,11 +2,15 @@
 
 use serde::Serialize;
 
+use super::SharingView;
 use crate::{
     config::expand_home,
+    execute::{self, announcement},
+    inquiry,
     model::{Entry, RecordKind, text::counted},
-    pass::{Result, Session, announcement},
     probe,
+    session::{Result, Session, diagnostics, project_of, require_trusted_scripts, running_daemon},
+    sync,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -44,15 +48,15 @@ impl Checkups {
 /// With `run`, every node does one small job.
 pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<Checkup>> {
     let mut all = Checkups::default();
-    session.look(|session| files(session, &mut all))?;
+    session.observe_and_write(|tx| files(tx, &mut all))?;
     git(session, &mut all).await?;
     // The rest would run them. The script has been named among the problems with the files.
-    if session.require_trusted_scripts().is_err() {
+    if require_trusted_scripts(session).is_err() {
         return Ok(all.0);
     }
     judges(session, exam, &mut all).await?;
     let roster = super::nodes(session).await?;
-    let (config, root) = (&session.config, &session.paths.root);
+    let (config, root) = (session.config(), &session.paths().root);
     for probe in config.probes() {
         let answer = probe::ask(probe, root).await.map(|yes| format!("says {}", if yes { "yes" } else { "no" }));
         all.result(&format!("probe {}", probe.name), answer);
@@ -74,13 +78,13 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
     all.0.extend(super::flows::checkups(session));
     all.0.extend(super::notify::checkups(session)?);
     projects(session, &mut all);
-    for leftover in session.leftovers() {
+    for leftover in execute::leftovers(session) {
         all.add("left over", Health::Warning, leftover);
     }
-    for export in session.unwritten_exports()? {
+    for export in execute::unwritten_exports(session)? {
         all.add("decisions", Health::Warning, export);
     }
-    for rest in session.snapshot.health.rests.iter().filter(|rest| rest.until > session.now) {
+    for rest in session.snapshot().health.rests.iter().filter(|rest| rest.until > session.now()) {
         all.add("nodes", if rest.needs_repair() { Health::Problem } else { Health::Warning }, announcement(rest));
     }
     for (node, result) in if run { super::trial::trials(session).await? } else { Vec::new() } {
@@ -92,12 +96,12 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
 }
 
 fn projects(session: &Session, all: &mut Checkups) {
-    for project in session.config.projects() {
+    for project in session.config().projects() {
         let (subject, path) = (format!("project {}", project.name), &project.path);
-        let entries = session.snapshot.board.entries().iter().filter(|it| !it.archived && it.task.status.is_open());
-        let is_its = |entry: &&Entry| session.project_of(entry).is_some_and(|its| its.name == project.name);
+        let entries = session.snapshot().board.entries().iter().filter(|it| !it.archived && it.task.status.is_open());
+        let is_its = |entry: &&Entry| project_of(session, entry).is_some_and(|its| its.name == project.name);
         let tasks = format!("{} of {}", entries.clone().filter(is_its).count(), counted(entries.count(), "open task"));
-        match session.paths.root.join(expand_home(path)).is_dir() {
+        match session.paths().root.join(expand_home(path)).is_dir() {
             true => all.add(&subject, Health::Ok, format!("{tasks}, in {path}")),
             false => all.add(
                 &subject,
@@ -109,16 +113,16 @@ fn projects(session: &Session, all: &mut Checkups) {
 }
 
 fn daemon(session: &Session) -> Result<(Health, String)> {
-    let Some(daemon) = session.daemon()? else {
+    let Some(daemon) = running_daemon(session)? else {
         return Ok((
             Health::Warning,
             "not running; start it with `autopilot run` or `autopilot service install`".into(),
         ));
     };
     let running = format!("running as process {}, version {}, with {}", daemon.pid, daemon.version, daemon.config);
-    let (ours, minutes) = (env!("CARGO_PKG_VERSION"), (session.now - daemon.last_pass).num_minutes());
+    let (ours, minutes) = (env!("CARGO_PKG_VERSION"), (session.now() - daemon.last_pass).num_minutes());
     Ok(match () {
-        () if daemon.is_stuck(session.now) => {
+        () if daemon.is_stuck(session.now()) => {
             (Health::Problem, format!("{running}, but silent for {minutes} minutes; restart it"))
         }
         () if daemon.version != ours => (Health::Warning, format!("{running}; restart it to use version {ours}")),
@@ -127,20 +131,20 @@ fn daemon(session: &Session) -> Result<(Health, String)> {
 }
 
 fn files(session: &Session, all: &mut Checkups) -> Result<()> {
-    let (source, snapshot) = (&session.config.source, &session.snapshot);
+    let (source, snapshot) = (&session.config().source, session.snapshot());
     match source.text {
         Some(_) => all.add("config", Health::Ok, &source.name),
         None => all.add("config", Health::Warning, "there is none, so the defaults apply; `autopilot init` writes one"),
     }
-    match session.store.integrity()?.as_str() {
-        "ok" => all.add("state", Health::Ok, session.paths.state.display()),
+    match session.store().integrity()?.as_str() {
+        "ok" => all.add("state", Health::Ok, session.paths().state.display()),
         damage => all.add(
             "state",
             Health::Problem,
-            format!("the database in {} is damaged: {damage}", session.paths.state.display()),
+            format!("the database in {} is damaged: {damage}", session.paths().state.display()),
         ),
     }
-    for diagnostic in session.diagnostics() {
+    for diagnostic in diagnostics(session) {
         all.add(
             "files",
             if snapshot.blockers.contains(&diagnostic) { Health::Problem } else { Health::Warning },
@@ -150,7 +154,7 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
     let open = session.planned().rows.len();
     all.add("tasks", Health::Ok, format!("{open} open of {}", snapshot.board.entries().len()));
     let records = snapshot.log.records();
-    let most_commits = usize::from(session.config.git.commits);
+    let most_commits = usize::from(session.config().git.commits);
     if (1..=records.iter().filter(|logged| logged.record.kind == RecordKind::Commit).count()).contains(&most_commits) {
         let limit =
             format!("only the newest {most_commits} of each repository are read; `commits` under [git] sets that");
@@ -170,28 +174,28 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
 }
 
 async fn git(session: &Session, all: &mut Checkups) -> Result<()> {
-    match session.sharing_view()? {
+    match SharingView::of(session)? {
         Some(view) if view.unpushed_edits > 0 || view.trouble.is_some() => all.add("git", Health::Warning, view),
         Some(view) => all.add("git", Health::Ok, view),
-        None if session.config.git.sync => {
+        None if session.config().git.sync => {
             let advice = "commit the list, and push it with `git push -u`";
             all.add("git", Health::Warning, format!("`sync` is on, but the list has no upstream; {advice}"));
         }
         None => {}
     }
-    if let Some(exchange) = session.exchange(None)? {
+    if let Some(exchange) = sync::exchange(session, None)? {
         all.result("git fetch", exchange.try_out().await.map(|()| "works without a prompt"));
     }
     Ok(())
 }
 
 async fn judges(session: &mut Session, exam: bool, all: &mut Checkups) -> Result<()> {
-    let unexamined = if exam { session.examine_judges().await? } else { Vec::new() };
-    session.transact(|session| session.exchange_exams())?;
-    for (index, (judge, result)) in session.jury.judges().enumerate() {
+    let unexamined = if exam { inquiry::examine_judges(session).await? } else { Vec::new() };
+    session.write(|tx| inquiry::exchange_exams(tx))?;
+    for (index, (judge, result)) in session.jury().judges().enumerate() {
         let subject = format!("judge {}", judge.name());
         match (judge.preflight(), result, unexamined.get(index).cloned().flatten()) {
-            (Err(problem), ..) => all.add(&subject, Health::Problem, session.config.judge_problem(index, problem)),
+            (Err(problem), ..) => all.add(&subject, Health::Problem, session.config().judge_problem(index, problem)),
             (_, Some(Err(mistake)), _) => {
                 let advice = "use a stronger model, or have it sit the exam again with `autopilot doctor --exam`";
                 all.add(
@@ -207,12 +211,12 @@ async fn judges(session: &mut Session, exam: bool, all: &mut Checkups) -> Result
             }
         }
     }
-    match &session.snapshot.setbacks.all {
+    match &session.snapshot().setbacks.all {
         Some(setback) if !exam && all.0.iter().all(|checkup| checkup.health != Health::Problem) => {
             all.add("judges", Health::Problem, format!("when last asked, {}", setback.cause));
         }
-        _ if session.policy.gate.panel.is_some() => {}
-        _ if session.policy.dispatch_without_judge => {
+        _ if session.policy().gate.panel.is_some() => {}
+        _ if session.policy().dispatch_without_judge => {
             all.add("judges", Health::Warning, "there is none, so tasks start after the keyword scan alone")
         }
         _ => all.add("judges", Health::Warning, "there is none, so every task is held; add a [[judge]] to the config"),

@@ -9,7 +9,7 @@ use crate::{
     clock,
     config::{Config, Paths, Source},
     model::{Diagnostic, Digest, Evidence, Task, UntrustedKind, Usage, Verdict},
-    pass::{Error, Mode, Result, Session},
+    session::{Error, Mode, Result, Session},
     store::{Choice, Store, setting},
 };
 
@@ -88,17 +88,17 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
     let labels: Labels = serde_json::from_str(labels.trim_start_matches('\u{feff}'))
         .map_err(|error| Diagnostic::at(&name, error.line() as u32, error.to_string()))?;
 
-    let has_judges = home.config.judges().next().is_some();
+    let has_judges = home.config().judges().next().is_some();
     // The workspace's own file may have a change that is not trusted.
-    let source = if paths.config == home.paths.config { home.config.source.clone() } else { Source::read(&paths)? };
+    let source = if paths.config == home.paths().config { home.config().source.clone() } else { Source::read(&paths)? };
     let mut config = Config::parse(source)?;
     if has_judges {
-        config.take_judges_from(Config::parse(home.config.source.clone())?);
+        config.take_judges_from(Config::parse(home.config().source.clone())?);
     }
     let mut trial = Trial::begin(home, paths, config)?;
     if has_judges {
         // A judge's program is found from the workspace that names it.
-        trial.session.jury = home.jury.clone();
+        trial.session.use_jury(home.jury().clone());
     }
     let scanned = scan(&mut trial.session, progress).await?;
     let mut score = Score { judge: trial.end(home, scanned.judge)?, ..Score::default() };
@@ -112,18 +112,18 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
 
 /// Scores the judges on the tasks that the user has kept or closed after the gate spoke against them.
 pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Score> {
-    let choices = home.store.choices()?;
+    let choices = home.store().choices()?;
     if choices.is_empty() {
         let advice = "you have not answered the gate with `keep` or `close` yet; `autopilot eval DIR` takes labels";
         return Err(Error::Refused(advice.into()));
     }
-    let config = Config::parse(home.config.source.clone())?;
-    let mut trial = Trial::begin(home, home.paths.clone(), config)?;
+    let config = Config::parse(home.config().source.clone())?;
+    let mut trial = Trial::begin(home, home.paths().clone(), config)?;
     let keys: Vec<_> = choices.iter().map(|choice| trial.session.suppose(task_of(choice))).collect();
     let used = super::scan::gate(&mut trial.session, &keys, progress).await?;
     let mut score = Score { judge: trial.end(home, used)?, ..Score::default() };
 
-    let log = &trial.session.snapshot.log;
+    let log = &trial.session.snapshot().log;
     let supposed = report(&trial.session).tasks.into_iter().filter(|task| task.file.is_empty());
     for (choice, mut task) in choices.iter().zip(supposed) {
         // The task may still be in the list, as its own twin or, once done, as its own record.
@@ -160,26 +160,30 @@ struct Trial {
 impl Trial {
     fn begin(home: &mut Session, paths: Paths, config: Config) -> Result<Self> {
         // With empty state it would not know which texts have lost their `#private` through git.
-        if paths.root == home.paths.root {
-            home.look(|_| Ok(()))?;
-            if let Some(change) = home.snapshot.untrusted.changes.iter().find(|it| it.kind == UntrustedKind::Release) {
+        if paths.root == home.paths().root {
+            home.observe_and_write(|_| Ok(()))?;
+            if let Some(change) = home.snapshot().untrusted.changes.iter().find(|it| it.kind == UntrustedKind::Release)
+            {
                 return Err(change.diagnostic().into());
             }
         }
-        let state = tempfile::tempdir_in(&home.paths.state).map_err(Error::io(&home.paths.state))?;
-        let (store, today) = (Store::open(state.path())?, clock::day(home.now));
-        store.set(setting::EXAMS, &home.store.get(setting::EXAMS)?)?;
-        store.add_usage(today, home.store.usage_on(today)?)?;
+        let state = tempfile::tempdir_in(&home.paths().state).map_err(Error::io(&home.paths().state))?;
+        let today = clock::day(home.now());
+        let mut store = Store::open(state.path())?;
+        store.write(|tx| {
+            tx.set(setting::EXAMS, &home.store().get(setting::EXAMS)?)?;
+            tx.add_usage(today, home.store().usage_on(today)?)
+        })?;
         let paths = Paths { state: state.path().into(), ..paths };
-        Ok(Self { session: Session::new(paths, config, store, Mode::AsItIs), _state: state })
+        Ok(Self { session: Session::new(paths, config, store.into(), Mode::AsItIs), _state: state })
     }
 
     fn end(&self, home: &mut Session, used: Usage) -> Result<Usage> {
-        home.transact(|home| {
-            let mut exams = home.store.get(setting::EXAMS)?;
-            exams.extend(self.session.store.get(setting::EXAMS)?);
-            home.store.set(setting::EXAMS, &exams)?;
-            home.store.add_usage(clock::day(home.now), used)?;
+        home.write(|tx| {
+            let mut exams = tx.store().get(setting::EXAMS)?;
+            exams.extend(self.session.store().get(setting::EXAMS)?);
+            tx.store().set(setting::EXAMS, &exams)?;
+            tx.store().add_usage(clock::day(tx.now()), used)?;
             Ok(used)
         })
     }

@@ -2,14 +2,14 @@
 
 use crate::{
     model::{Digest, Run, RunId, Snapshot, text::composed},
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session, require_every_list},
 };
 
 /// As [`on_board`], but an id is not called unknown while a list that may hold it can't be read.
 pub(super) fn task(session: &Session, name: &str) -> Result<usize> {
-    match on_board(&session.snapshot, name) {
+    match on_board(session.snapshot(), name) {
         Err(Error::UnknownId(id)) => {
-            session.require_every_list()?;
+            require_every_list(session)?;
             Err(match run(session, &id)? {
                 Some(run) => Error::Refused(format!("{id} is a run of {}; give the task's id", run.task_id)),
                 None if id.parse::<RunId>().is_ok() => Error::UnknownRun(id),
@@ -23,13 +23,13 @@ pub(super) fn task(session: &Session, name: &str) -> Result<usize> {
 /// The same, for commands that only look, to which a run's id stands for its task.
 pub(super) fn task_or_run(session: &Session, name: &str) -> Result<usize> {
     task(session, name).or_else(|error| match run(session, name)? {
-        Some(run) => session.snapshot.board.index_of(run.task).ok_or(Error::UnknownId(run.task_id)),
+        Some(run) => session.snapshot().board.index_of(run.task).ok_or(Error::UnknownId(run.task_id)),
         None => Err(error),
     })
 }
 
 pub(super) fn run(session: &Session, id: &str) -> Result<Option<Run>> {
-    Ok(id.parse().ok().map(|run| session.store.run(run)).transpose()?.flatten())
+    Ok(id.parse().ok().map(|run| session.store().run(run)).transpose()?.flatten())
 }
 
 /// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.

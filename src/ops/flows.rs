@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::{Checkup, Health};
 use crate::{
     flow::{Contract, Flow, Kind, TASK, Tally},
-    pass::{Error, Result, Session},
     process,
+    session::{Error, Result, Session},
 };
 
 #[derive(Debug, Serialize)]
@@ -32,27 +32,27 @@ pub struct FlowView {
 
 /// Every flow, or the named one. The guard has passed them, or the session would not have opened.
 pub fn flows(session: &Session, name: Option<&str>) -> Result<FlowList> {
-    let catalog = &session.policy.flows;
+    let catalog = &session.policy().flows;
     let only = name.map(|name| catalog.named(name)).transpose().map_err(Error::Refused)?;
     let view = |flow: &Flow| FlowView {
         name: flow.name.clone(),
         default: flow.name == catalog.usual().name,
         keywords: flow.keywords.clone(),
-        rounds: flow.rounds.unwrap_or(session.policy.retry.attempts),
+        rounds: flow.rounds.unwrap_or(session.policy().retry.attempts),
         approve: flow.approve,
         steps: flow.steps.iter().map(|step| step.contract.clone()).collect(),
         mermaid: mermaid(flow),
     };
     let shown = catalog.all().filter(|flow| only.is_none_or(|only| only.name == flow.name));
-    Ok(FlowList { tally: session.config.flows.tally, flows: shown.map(view).collect() })
+    Ok(FlowList { tally: session.config().flows.tally, flows: shown.map(view).collect() })
 }
 
 /// Whether each declared step that asks for a node or a program can have it. Programs are looked for only here.
 pub(super) fn checkups(session: &Session) -> Vec<Checkup> {
-    let steps = session.config.flows.declared.iter().flat_map(|flow| &flow.steps);
+    let steps = session.config().flows.declared.iter().flat_map(|flow| &flow.steps);
     let contracts: BTreeMap<_, _> = steps.map(|step| (&step.contract.name, &step.contract)).collect();
     let check = |contract: &Contract| {
-        let nodes = session.config.nodes().zip(&session.policy.nodes);
+        let nodes = session.config().nodes().zip(&session.policy().nodes);
         let mut fitting = nodes.filter(|(_, node)| contract.node.iter().all(|tag| node.has(tag))).peekable();
         if !contract.node.is_empty() && fitting.peek().is_none() {
             let wanted = contract.node.join("`, `");
@@ -63,7 +63,7 @@ pub(super) fn checkups(session: &Session) -> Vec<Checkup> {
         }
         let command = contract.command.as_ref().filter(|_| fitting.any(|(node, _)| !node.kind.is_remote()))?;
         let program = command.first()?;
-        Some(match process::locate(program, &session.paths.root) {
+        Some(match process::locate(program, &session.paths().root) {
             Ok(_) => (Health::Ok, command.join(" ")),
             Err(_) if program.contains('/') && !program.starts_with(['/', '~']) => (
                 Health::Warning,

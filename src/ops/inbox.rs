@@ -8,8 +8,8 @@ use super::{FailureView, RunView, advice, token};
 use crate::{
     flow::History,
     model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey, UntrustedChange},
-    pass::{Result, Session},
     plan::{Approval, Need, Row},
+    session::{Result, Session},
 };
 
 #[derive(Debug, Serialize)]
@@ -96,17 +96,20 @@ impl InboxItem {
 }
 
 pub fn inbox(session: &mut Session) -> Result<Inbox> {
-    session.glance(|session| {
-        let plan = session.planned();
-        let mut items = Vec::new();
-        for row in &plan.rows {
-            items.extend(item(session, row)?);
-        }
-        items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
-        let batch = held_closes(&plan.rows);
-        let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
-        Ok(Inbox { changes: session.snapshot.untrusted.changes.clone(), items, batch_token })
-    })
+    session.observe_and_read(inbox_in)
+}
+
+/// As [`inbox`], in the snapshot that the session has already.
+pub fn inbox_in(session: &Session) -> Result<Inbox> {
+    let plan = session.planned();
+    let mut items = Vec::new();
+    for row in &plan.rows {
+        items.extend(item(session, row)?);
+    }
+    items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
+    let batch = held_closes(&plan.rows);
+    let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
+    Ok(Inbox { changes: session.snapshot().untrusted.changes.clone(), items, batch_token })
 }
 
 /// The closes that `approve --batch` makes.
@@ -135,7 +138,7 @@ fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
 }
 
 pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
-    let snapshot = &session.snapshot;
+    let snapshot = session.snapshot();
     let Some(need) = row.need(snapshot) else { return Ok(None) };
     let entry = &snapshot.board[row.task];
     let task = &entry.task;
@@ -166,7 +169,7 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
             item.evidence = row.assessment.finding.evidence.clone();
         }
         Need::Approval(Approval::Step { .. }) => {
-            if let Some(assignment) = row.assignment(snapshot, &session.policy) {
+            if let Some(assignment) = row.assignment(snapshot, session.policy()) {
                 item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
                 item.step = Some(assignment.step.contract.name.clone());
             }
@@ -181,8 +184,8 @@ pub(super) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
 }
 
 fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
-    let Some(work) = session.snapshot.unmerged(&session.snapshot.board[row.task]) else { return Ok(()) };
-    let mut runs = session.store.runs_of_last_job(item.key)?;
+    let Some(work) = session.snapshot().unmerged(&session.snapshot().board[row.task]) else { return Ok(()) };
+    let mut runs = session.store().runs_of_last_job(item.key)?;
     runs.retain(|run| run.branch().is_some());
     let maker = runs.iter().rfind(|run| run.branch().is_some_and(|branch| branch.head == work.branch.head));
     // Commits that were moved or reapplied since are no run's, and hold the same change.
@@ -194,8 +197,8 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
 }
 
 fn add_ending(session: &Session, item: &mut InboxItem) -> Result<()> {
-    let Some(job) = &session.snapshot.standing(item.key).last_job else { return Ok(()) };
-    let runs = session.store.runs_of_last_job(item.key)?;
+    let Some(job) = &session.snapshot().standing(item.key).last_job else { return Ok(()) };
+    let runs = session.store().runs_of_last_job(item.key)?;
     item.run = runs.last().map(|run| run.id);
     item.failure = job.ending.code.map(|code| Failure { code, message: job.ending.cause.clone() }.into());
     item.findings = History(&runs).open_findings().into_iter().cloned().collect();

@@ -5,10 +5,9 @@ use serde::Serialize;
 use super::proposals::{self, commented};
 use crate::{
     config::{Config, Paths},
-    judge,
-    pass::{Error, Result, Session, layout},
-    process,
-    workspace::Reader,
+    judge, process,
+    session::{Error, Result, Session, layout},
+    workspace::{Reader, Writer},
 };
 
 const CONFIG: &str = include_str!("init.toml");
@@ -42,17 +41,17 @@ pub fn init(paths: Paths) -> Result<Initialised> {
         let tasks: Vec<_> = contents.lists.iter().flat_map(|list| &list.parsed.tasks).map(|task| &**task).collect();
         let config = CONFIG.replace("{judge}", &judge).replace("{node}", &proposals::node(&paths.root));
         let config = config.replace("{projects}", &proposals::projects(&tasks, &paths.root));
-        crate::workspace::Writer::new(paths.state.join("recovery")).create(&paths.config, &config)?;
+        Writer::new(paths.state.join("recovery")).create(&paths.config, &config)?;
         result.created.push(paths.shown(&paths.config));
         result.found_judge = !judges.is_empty();
     }
 
-    let mut session = Session::beside_daemon(paths)?;
-    let (layout, paths) = (session.layout().clone(), session.paths.clone());
+    let session = Session::beside_daemon(paths)?;
+    let (layout, paths) = (session.layout().clone(), session.paths().clone());
     let contents = Reader::new(layout.clone()).read();
     result.left_alone.extend(contents.lists.iter().map(|list| list.parsed.file.to_string()));
     if let Some(name) = contents.missing.iter().find(|name| !crate::workspace::is_glob(name)) {
-        session.writer.create(&paths.root.join(name), "# Tasks\n\n")?;
+        Writer::new(paths.state.join("recovery")).create(&paths.root.join(name), "# Tasks\n\n")?;
         result.created.push(name.clone());
     }
     if layout.decisions == ["decision-log"]

@@ -2,44 +2,44 @@
 
 use super::{Done, find};
 use crate::{
-    clock, flow,
+    clock, execute, flow,
     model::{FailureCode, Outcome, Run, Status},
     node::Folder,
-    pass::{Carried, Error, Result, Session, execute, wake_daemon},
     plan::Effect,
+    session::{Carried, Error, Observed, Result, Session, flush_edits, mark, recover_files, wake_daemon},
 };
 
 /// Ends a claimed run with `result`, which is what a worker would write to its result file.
 ///
 /// A report that comes after the lease has run out is accepted, unless the task has been closed or given out again.
 pub fn report_run(session: &mut Session, id: &str, node: Option<&str>, result: &str) -> Result<Done> {
-    session.recover_files()?;
-    let run = session.look(|session| {
-        let (run, folder) = claimed(session, id, node)?;
-        hold(session, &run)?;
+    recover_files(session)?;
+    let run = session.observe_and_write(|tx| {
+        let (run, folder) = claimed(tx, id, node)?;
+        hold(tx, &run)?;
         let remains = folder.hand_in(result).map_err(Error::io(folder.path()))?;
         match flow::interpret(run.kind, remains.clone()).outcome {
             Outcome::Failed(failure) if failure.code == FailureCode::BadResult => {
                 return Err(Error::Invalid(format!("{}; the claim stands, so report again", failure.message)));
             }
-            _ => execute::record_end(session, run.id, &remains)?,
+            _ => execute::record_end(tx, run.id, &remains)?,
         }
-        session.observe()?;
-        let mut effects = session.plan(&Carried::default()).effects;
+        tx.observe()?;
+        let mut effects = tx.plan(&Carried::default()).effects;
         effects.retain(|effect| matches!(effect, Effect::Finish { task, .. } if *task == run.task));
-        execute::commit(session, &effects).map(|_| run)
+        execute::commit(tx, &effects).map(|_| run)
     })?;
     done(session, format!("the report on {} is recorded", run.task_id), run)
 }
 
 /// Gives a claim its node's whole `timeout` again, from now.
 pub fn renew(session: &mut Session, id: &str, node: Option<&str>) -> Result<Done> {
-    let (run, until) = session.look(|session| {
-        let (run, folder) = claimed(session, id, node)?;
-        hold(session, &run)?;
-        let node = session.config.node(&run.node);
+    let (run, until) = session.observe_and_write(|tx| {
+        let (run, folder) = claimed(tx, id, node)?;
+        hold(tx, &run)?;
+        let node = tx.config().node(&run.node);
         let gone = || Error::Refused(format!("the node {} is no longer in the config; report now", run.node));
-        let until = session.now + node.ok_or_else(gone)?.timeout;
+        let until = tx.now() + node.ok_or_else(gone)?.timeout;
         folder.extend_lease(until).map_err(Error::io(folder.path()))?;
         Ok((run, until))
     })?;
@@ -47,13 +47,13 @@ pub fn renew(session: &mut Session, id: &str, node: Option<&str>) -> Result<Done
 }
 
 fn done(session: &mut Session, message: String, run: Run) -> Result<Done> {
-    wake_daemon(&session.paths);
-    Ok(Done { message, tasks: vec![run.task_id], keys: vec![run.task], written: session.flush_edits()? })
+    wake_daemon(session.paths());
+    Ok(Done { message, tasks: vec![run.task_id], keys: vec![run.task], written: flush_edits(session)? })
 }
 
 fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Folder)> {
     let run = find::run(session, id)?.ok_or_else(|| Error::UnknownRun(id.into()))?;
-    let folder = Folder::of(&session.paths.runs(), run.id);
+    let folder = Folder::of(&session.paths().runs(), run.id);
     match node {
         _ if folder.lease().is_none() => {
             Err(Error::Refused(format!("{id} was not claimed; {} reports on it", run.node)))
@@ -66,9 +66,9 @@ fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Fold
 }
 
 /// Sees to it that the run is live, reviving one whose lease ran out if nothing has happened to its task since.
-fn hold(session: &mut Session, run: &Run) -> Result<()> {
+fn hold(tx: &Observed, run: &Run) -> Result<()> {
     let refuse = |why: String| Err(Error::Refused(format!("{} no longer holds {}: {why}", run.id, run.task_id)));
-    let snapshot = &session.snapshot;
+    let snapshot = tx.snapshot();
     match (run.outcome(), snapshot.jobs.get(&run.task).and_then(|job| job.stop.as_ref())) {
         (None, None) => return Ok(()),
         (None, Some(stop)) => return refuse(stop.cause.clone()),
@@ -76,11 +76,11 @@ fn hold(session: &mut Session, run: &Run) -> Result<()> {
         (Some(Outcome::Cancelled), _) => return refuse("it was stopped; `autopilot why` says why".into()),
         (Some(_), _) => return refuse("it has been reported on already".into()),
     }
-    if let Some(later) = session.store.recent_runs(Some(run.task), 1)?.pop().filter(|later| later.id != run.id) {
+    if let Some(later) = tx.store().recent_runs(Some(run.task), 1)?.pop().filter(|later| later.id != run.id) {
         return refuse(format!("its lease ran out, and the task was given out again as {}", later.id));
     }
     let open = snapshot.board.index_of(run.task).filter(|&at| !snapshot.status(&snapshot.board[at]).is_closed());
     let Some(index) = open else { return refuse("its lease ran out, and the task has been closed".into()) };
-    session.store.revive_run(run)?;
-    session.mark(index, Status::InProgress, None)
+    tx.store().revive_run(run)?;
+    mark(tx, index, Status::InProgress, None)
 }

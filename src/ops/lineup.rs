@@ -4,16 +4,16 @@ use std::fmt::Write;
 
 use crate::{
     model::text::{counted, excerpt},
-    pass::{Carried, Result, Session},
+    session::{Carried, Result, Session},
 };
 
 const MOST_SHOWN: usize = 10;
 
 /// It asks no judge, so the gate may yet stop some of them.
 pub fn lineup(session: &mut Session) -> Result<String> {
-    session.look(|session| {
-        let plan = session.plan(&Carried::default());
-        if session.policy.nodes.is_empty() {
+    session.observe_and_write(|tx| {
+        let plan = tx.plan(&Carried::default());
+        if tx.policy().nodes.is_empty() {
             return Ok("Nothing will start, because no [[node]] is configured.".into());
         }
         if plan.queue.is_empty() {
@@ -25,10 +25,10 @@ pub fn lineup(session: &mut Session) -> Result<String> {
         let open = counted(plan.rows.len(), "open task");
         let mut text = format!("In line: {} of {open}. These start first, if the gate passes them:", plan.queue.len());
         for &row in plan.queue.iter().take(MOST_SHOWN) {
-            let task = &session.snapshot.board[plan.rows[row].task].task;
+            let task = &tx.snapshot().board[plan.rows[row].task].task;
             let _ = write!(text, "\n  {}", excerpt(&format!("{} {}", task.id, task.title), 100));
         }
-        for (node, bar) in session.policy.nodes.iter().zip(&plan.barred) {
+        for (node, bar) in tx.policy().nodes.iter().zip(&plan.barred) {
             let cap = node.limits.jobs.map_or("any number of jobs".into(), |jobs| counted(jobs, "job"));
             let bar = bar.as_ref().map(|bar| format!("; {}", excerpt(bar, 200))).unwrap_or_default();
             let _ = write!(text, "\n{} takes {cap} a day, {} at a time{bar}.", node.name, node.slots);

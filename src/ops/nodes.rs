@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use crate::{
     config::NodeKind,
+    execute,
     model::Time,
     node::Node,
-    pass::{Result, Session, is_daemon_running},
+    session::{Result, Session, is_daemon_running, node_trouble},
 };
 
 #[derive(Debug, Serialize)]
@@ -35,36 +36,39 @@ pub struct Presence {
 
 /// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
 pub async fn nodes(session: &mut Session) -> Result<Roster> {
-    if !is_daemon_running(&session.paths) {
-        let remote = session.config.declared_nodes().filter(|node| node.kind.is_remote());
-        let paths = &session.paths;
+    if !is_daemon_running(session.paths()) {
+        let remote = session.config().declared_nodes().filter(|node| node.kind.is_remote());
+        let paths = session.paths();
         let looks = remote.map(|node| async move { (node.name.clone(), Node::new(node, paths).contact(node).await) });
         let found = join_all(looks).await;
-        session.transact(|session| found.iter().try_for_each(|(node, found)| session.record_contact(node, found)))?;
+        session.write(|tx| found.iter().try_for_each(|(node, found)| execute::record_contact(tx, node, found)))?;
     }
     roster(session)
 }
 
 /// Every node as it was last seen.
 pub fn roster(session: &mut Session) -> Result<Roster> {
-    session.glance(|session| {
-        let (plan, troubles, jobs) = (session.planned(), session.node_trouble(), &session.snapshot.jobs);
-        let nodes = session.config.nodes().zip(&plan.barred).map(|(node, bar)| Presence {
-            name: node.name.clone(),
-            kind: node.kind,
-            tags: node.tags.clone(),
-            slots: node.slots.get(),
-            busy: jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count(),
-            reachable: match node.kind {
-                NodeKind::Local | NodeKind::Pull => true,
-                NodeKind::Nats if node.worker.is_none() => false,
-                NodeKind::Ssh | NodeKind::Nats => session.contact(node).is_some_and(|contact| contact.is_reachable()),
-            },
-            checked: session.contact(node).map(|contact| contact.at),
-            trouble: troubles.get(&node.name).cloned(),
-            resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
-        });
-        let nodes: Vec<_> = nodes.collect();
-        Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
-    })
+    session.observe_and_read(roster_in)
+}
+
+/// As [`roster`], in the snapshot that the session has already.
+pub fn roster_in(session: &Session) -> Result<Roster> {
+    let (plan, troubles, jobs) = (session.planned(), node_trouble(session), &session.snapshot().jobs);
+    let nodes = session.config().nodes().zip(&plan.barred).map(|(node, bar)| Presence {
+        name: node.name.clone(),
+        kind: node.kind,
+        tags: node.tags.clone(),
+        slots: node.slots.get(),
+        busy: jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count(),
+        reachable: match node.kind {
+            NodeKind::Local | NodeKind::Pull => true,
+            NodeKind::Nats if node.worker.is_none() => false,
+            NodeKind::Ssh | NodeKind::Nats => session.contacts().of(node).is_some_and(|contact| contact.is_reachable()),
+        },
+        checked: session.contacts().of(node).map(|contact| contact.at),
+        trouble: troubles.get(&node.name).cloned(),
+        resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
+    });
+    let nodes: Vec<_> = nodes.collect();
+    Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
 }

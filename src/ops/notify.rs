@@ -4,18 +4,18 @@ use futures_util::future::join_all;
 
 use super::{Checkup, Done, Health};
 use crate::{
-    alerts::{Channel, Press, approval_id},
+    alerts::{Channel, Press, Summary, approval_id},
     clock,
     model::{Digest, Notice, Time, Topic, text::counted},
-    pass::{Carried, Error, Result, Session, Summary},
+    session::{Carried, Error, Result, Session},
 };
 
 pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
-    session.look(|session| session.summary(since, &session.plan(&Carried::default())))
+    session.observe_and_write(|tx| Ok(Summary::of(tx.store(), tx.snapshot(), &tx.plan(&Carried::default()), since)?))
 }
 
 fn channels(session: &Session) -> impl Iterator<Item = Channel> {
-    session.config.channels().map(|config| Channel::new(config, &session.paths.root))
+    session.config().channels().map(|config| Channel::new(config, &session.paths().root))
 }
 
 fn checkup(channel: &Channel, health: Health, message: String) -> Checkup {
@@ -25,9 +25,9 @@ fn checkup(channel: &Channel, health: Health, message: String) -> Checkup {
 /// Checks each channel without sending anything.
 pub(super) fn checkups(session: &Session) -> Result<Vec<Checkup>> {
     let check = |channel: Channel| {
-        let waiting = session.store.outbox_length(channel.name())? as usize;
+        let waiting = session.store().outbox_length(channel.name())? as usize;
         let kept = format!("{} waiting", counted(waiting, "notice"));
-        let (health, message) = match (channel.preflight(), session.store.route(channel.name())?.problem) {
+        let (health, message) = match (channel.preflight(), session.store().route(channel.name())?.problem) {
             (Err(problem), _) => (Health::Problem, format!("{problem}; {kept}")),
             (_, Some(problem)) if waiting > 0 => (Health::Problem, format!("when last tried, {problem}; {kept}")),
             _ => (Health::Ok, format!("set up, {kept}; `autopilot notify` sends a test message")),
@@ -57,10 +57,10 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
 
 /// Approves or rejects what a notice showed, if exactly that is still waiting.
 pub fn press(session: &mut Session, press: Press) -> Result<Done> {
-    let item = session.look(|session| {
-        let rows = session.plan(&Carried::default()).rows;
-        let row = rows.iter().find(|row| approval_id(&session.snapshot, &session.policy, row) == Some(press.notice));
-        Ok(row.map(|row| super::inbox::item(session, row)).transpose()?.flatten())
+    let item = session.observe_and_write(|tx| {
+        let rows = tx.plan(&Carried::default()).rows;
+        let row = rows.iter().find(|row| approval_id(tx.snapshot(), tx.policy(), row) == Some(press.notice));
+        Ok(row.map(|row| super::inbox::item(tx, row)).transpose()?.flatten())
     })?;
     // Work that has come to be doubted is no longer offered for approval.
     let item = item.filter(|item| item.commands.contains(&"approve"));

@@ -4,7 +4,7 @@ use super::steer::{Done, refuse, steer_one};
 use crate::{
     flow::Remedy,
     model::{EndingKind, EventKind, Reply, Status},
-    pass::{Error, Result, Session},
+    session::{Error, Observed, Result, Session, log_about, mark},
 };
 
 /// Far more than an answer needs, and little enough for any prompt.
@@ -12,13 +12,13 @@ const LONGEST_ANSWER: usize = 20_000;
 
 /// Takes the next action for a task's failure, with a fresh budget of attempts.
 pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |session, index, id| {
-        let remedy = remedy(session, index, id)?;
+    steer_one(session, id, seen, |tx, index, id| {
+        let remedy = remedy(tx, index, id)?;
         if !remedy.is_recovery() {
             return refuse(format!("{id} needs your word; `autopilot answer {id} TEXT` gives it"));
         }
-        session.log_about(index, EventKind::Command, "asked to recover")?;
-        reopen(session, index, Reply::default())?;
+        log_about(tx, index, EventKind::Command, "asked to recover")?;
+        reopen(tx, index, Reply::default())?;
         Ok(format!("{id} goes on: autopilot {}", remedy.description()))
     })
 }
@@ -28,17 +28,17 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
         return Err(Error::Invalid(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them")));
     }
-    steer_one(session, id, seen, |session, index, id| {
-        remedy(session, index, id)?;
-        reopen(session, index, Reply { text: text.trim().to_owned() })?;
-        session.log_about(index, EventKind::Command, format!("answered: {text}"))?;
+    steer_one(session, id, seen, |tx, index, id| {
+        remedy(tx, index, id)?;
+        reopen(tx, index, Reply { text: text.trim().to_owned() })?;
+        log_about(tx, index, EventKind::Command, format!("answered: {text}"))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })
 }
 
 /// What the task's last job needs in order to go on.
 fn remedy(session: &Session, index: usize, id: &str) -> Result<Remedy> {
-    let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[index]);
+    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
     let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| has_ended);
     match ending.map(|ending| (ending.kind, ending.code)) {
@@ -48,8 +48,8 @@ fn remedy(session: &Session, index: usize, id: &str) -> Result<Remedy> {
     }
 }
 
-fn reopen(session: &mut Session, index: usize, reply: Reply) -> Result<()> {
-    let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[index]);
+fn reopen(tx: &mut Observed, index: usize, reply: Reply) -> Result<()> {
+    let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
     let (task, afresh) = (&entry.task, format!("`autopilot retry {}` starts it afresh", entry.task.id));
     let mut running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));
     if let Some(rival) =
@@ -57,14 +57,14 @@ fn reopen(session: &mut Session, index: usize, reply: Reply) -> Result<()> {
     {
         return refuse(format!("{} is at work on the same target; try again when it has ended", rival.task.id));
     }
-    let Some(last) = session.store.runs_of_last_job(entry.key)?.pop() else {
+    let Some(last) = tx.store().runs_of_last_job(entry.key)?.pop() else {
         return refuse(format!("its last job is too old to go on; {afresh}"));
     };
-    session.store.reopen_job(&last, &reply, session.now)?;
-    if let Err(cause) = session.policy.flow_of(&snapshot.board, entry, session.store.live_jobs()?.get(&entry.key)) {
+    tx.store().reopen_job(&last, &reply, tx.now())?;
+    if let Err(cause) = tx.policy().flow_of(&snapshot.board, entry, tx.store().live_jobs()?.get(&entry.key)) {
         return refuse(format!("{cause} any more; {afresh}"));
     }
-    session.store.update_standing(entry.key, |standing| standing.release(session.now))?;
-    session.snapshot.jobs = session.store.live_jobs()?;
-    session.mark(index, Status::InProgress, None)
+    tx.store().update_standing(entry.key, |standing| standing.release(tx.now()))?;
+    tx.reload_jobs()?;
+    mark(tx, index, Status::InProgress, None)
 }

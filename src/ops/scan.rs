@@ -4,11 +4,13 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 
 use super::{Report, TaskView, find};
 use crate::{
+    execute,
     gate::Mark,
+    inquiry::{self, Asked, Interest},
     markdown::parse_tasks,
-    model::{RecordNumber, Setback, Status, TaskKey, Time, Usage},
-    pass::{Asked, Carried, Error, Interest, Result, Session, wake_daemon},
+    model::{RecordNumber, Status, TaskKey, Time, Usage},
     plan::{Effect, Plan},
+    session::{Carried, Error, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon},
 };
 
 /// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
@@ -28,7 +30,7 @@ pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> 
     let used = gate(session, &[], progress).await?;
     let plan = session.plan(&Carried::default());
     hold_closes(session, &plan)?;
-    session.transact_unsynced(|session| session.remember_doubts(&plan))?;
+    session.write_unsynced(|tx| remember_doubts(tx, &plan))?;
     Ok(Report { judge: used, ..report_on(session, plan) })
 }
 
@@ -36,7 +38,7 @@ pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> 
 fn hold_closes(session: &mut Session, plan: &Plan) -> Result<()> {
     for effect in &plan.effects {
         if let Effect::HoldClose { task } = effect {
-            session.transact_unsynced(|session| session.hold_close(*task))?;
+            session.write_unsynced(|tx| execute::hold_close(tx, *task))?;
         }
     }
     Ok(())
@@ -48,14 +50,14 @@ pub fn report(session: &Session) -> Report {
 }
 
 fn report_on(session: &Session, plan: Plan) -> Report {
-    let tasks = plan.rows.into_iter().map(|row| TaskView::of(&session.snapshot.board, row)).collect();
-    Report { tasks, judge: Usage::default(), diagnostics: session.diagnostics() }
+    let tasks = plan.rows.into_iter().map(|row| TaskView::of(&session.snapshot().board, row)).collect();
+    Report { tasks, judge: Usage::default(), diagnostics: diagnostics(session) }
 }
 
 /// Gates one task: the one with this id, or else these words as a task of unknown age.
 pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn FnMut(Progress)) -> Result<TaskView> {
-    let key = match session.look(|session| Ok(find::on_board(&session.snapshot, id_or_text)))? {
-        Ok(index) => session.snapshot.board[index].key,
+    let key = match session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))? {
+        Ok(index) => session.snapshot().board[index].key,
         Err(Error::UnknownId(text)) if text.is_empty() => {
             return Err(Error::Invalid("give an id, or the words of a task".into()));
         }
@@ -72,39 +74,39 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
         Err(error) => return Err(error),
     };
     gate(session, &[key], progress).await?;
-    session.transact_unsynced(|session| session.remember_doubts(&session.planned()))?;
-    let index = session.snapshot.board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
+    session.write_unsynced(|tx| remember_doubts(tx, &tx.planned()))?;
+    let index = session.snapshot().board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
     Ok(super::explain(session, index))
 }
 
 /// Runs the probes, then asks the judges until nothing more is due, for `only` these tasks or else for all.
 pub(super) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
     let (mut asked, mut so_far) = (Asked::default(), Progress::default());
-    let probes: FuturesUnordered<_> = session.ask_probes(&mut asked)?.into_iter().collect();
+    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut asked)?.into_iter().collect();
     for answer in probes.collect::<Vec<_>>().await {
-        session.transact(|session| session.remember(&answer))?;
+        session.write(|tx| inquiry::remember(tx, &answer))?;
     }
-    if session.policy.gate.judges_muted || session.policy.gate.panel.is_none() {
-        session.look(|session| session.require_tasks())?;
-        let cause = "the judge was not asked (--no-judge)".to_owned();
-        session.snapshot.setbacks.all = Some(Setback { cause, count: 0, until: Time::MAX_UTC });
+    if session.policy().gate.judges_muted || session.policy().gate.panel.is_none() {
+        session.observe_and_write(|tx| require_tasks(tx))?;
+        session.assume_judges_unavailable("the judge was not asked (--no-judge)");
         return Ok(Usage::default());
     }
-    if session.jury.is_left_to_daemon() {
-        session.look(|session| session.require_tasks())?;
-        let cause = "the judge was not asked, since only the running daemon has its key".to_owned();
-        session.snapshot.setbacks.all.get_or_insert(Setback { cause, count: 0, until: Time::MAX_UTC });
+    if session.jury().is_left_to_daemon() {
+        session.observe_and_write(|tx| require_tasks(tx))?;
+        if session.snapshot().setbacks.all.is_none() {
+            session.assume_judges_unavailable("the judge was not asked, since only the running daemon has its key");
+        }
         return Ok(Usage::default());
     }
 
-    session.clear_setbacks()?;
+    inquiry::clear_setbacks(session)?;
     let everything = Mark { at: Time::MAX_UTC, through: RecordNumber::MAX };
     let urgent = only.iter().map(|&task| (task, everything)).collect();
     let interest =
         Interest { urgent, only_urgent: !only.is_empty(), catch_up: Some(everything), questions: QUESTIONS_IN_A_ROUND };
     loop {
-        let questions =
-            session.look(|session| session.require_tasks().and_then(|()| session.ask_judges(&interest, &mut asked)))?;
+        let questions = session
+            .observe_and_write(|tx| require_tasks(tx).and_then(|()| inquiry::ask_judges(tx, &interest, &mut asked)))?;
         if questions.is_empty() {
             break;
         }
@@ -113,13 +115,13 @@ pub(super) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut
         progress(so_far);
         let mut answers: FuturesUnordered<_> = questions.into_iter().collect();
         while let Some(answer) = answers.next().await {
-            session.transact(|session| session.remember(&answer))?;
+            session.write(|tx| inquiry::remember(tx, &answer))?;
             asked.release(&answer);
             so_far.answered += 1;
             so_far.used = asked.used;
             progress(so_far);
         }
     }
-    wake_daemon(&session.paths);
+    wake_daemon(session.paths());
     Ok(so_far.used)
 }

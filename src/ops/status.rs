@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{RunView, TaskView, views::count_actions};
+use super::{RunView, SharingView, TaskView, views::count_actions};
 use crate::{
-    clock,
+    clock, execute,
     model::{Action, Diagnostic, Spent, Time, UntrustedChange, Usage, text::counted},
-    pass::{Result, Session, SharingView},
     plan::Plan,
+    session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
 };
 
@@ -63,67 +63,67 @@ pub struct NodeView {
 }
 
 pub fn status(session: &mut Session) -> Result<Overview> {
-    session.glance(|session| {
-        let plan = session.planned();
-        let (snapshot, Plan { rows, barred, .. }) = (&session.snapshot, &*plan);
-        let daemon = session.daemon()?;
-        let running: Vec<RunView> = snapshot
-            .jobs
-            .values()
-            .flat_map(|job| job.live_runs())
-            .map(|run| RunView::current(session, run.clone()))
-            .collect();
-        let node = |(index, node): (usize, &crate::plan::Node)| {
-            let busy = running.iter().filter(|run| run.node == node.name).count();
-            let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
-            let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
-                (Some(bar), _) => bar.clone(),
-                _ if snapshot.paused.is_some() => "dispatch is paused".into(),
-                (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
-                _ if daemon.is_none() => "the daemon is not running".into(),
-                _ if !snapshot.blockers.is_empty() => format!("{} holds everything up", snapshot.blockers[0].file),
-                (_, Some(id)) => format!("{id} is at the gate"),
-                _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
-            });
-            NodeView {
-                name: node.name.clone(),
-                slots: node.slots,
-                busy,
-                idle_because,
-                today: session
-                    .config
-                    .has_budgets()
-                    .then(|| snapshot.spent.get(&node.name).copied().unwrap_or_default()),
-                daily_jobs: node.limits.jobs,
-                daily_usd: node.limits.usd,
-            }
-        };
-        let (in_inbox, others): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.need(snapshot).is_some());
-        Ok(Overview {
-            nodes: session.policy.nodes.iter().enumerate().map(node).collect(),
-            paused_since: snapshot.paused,
-            blocked_by: snapshot.blockers.first().cloned(),
-            closes_stale_tasks: session.policy.close_stale,
-            dispatches_without_judge: session.policy.dispatch_without_judge && session.policy.gate.panel.is_none(),
-            open: rows.len(),
-            actions: count_actions(rows),
-            records: snapshot.log.records().len(),
-            git: session.sharing_view()?,
-            judges: Judges {
-                names: session.jury.judges().map(|(judge, _)| judge.name().to_owned()).collect(),
-                today: session.store.usage_on(clock::day(session.now))?,
-                daily_tokens: session.config.gate.daily_tokens,
-                daily_usd: session.config.gate.daily_usd,
-                trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
-            },
-            inbox: in_inbox.len() + snapshot.untrusted.changes.len(),
-            changes: snapshot.untrusted.changes.clone(),
-            held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
-                .map(|row| TaskView::of(&snapshot.board, row.clone()))
-                .collect(),
-            diagnostics: [session.diagnostics(), session.unwritten_exports()?, session.leftovers()].concat(),
-            daemon,
-            running,
-        })
+    session.observe_and_read(status_in)
+}
+
+/// As [`status`], in the snapshot that the session has already.
+pub fn status_in(session: &Session) -> Result<Overview> {
+    let plan = session.planned();
+    let (snapshot, Plan { rows, barred, .. }) = (session.snapshot(), &*plan);
+    let daemon = running_daemon(session)?;
+    let running: Vec<RunView> = snapshot
+        .jobs
+        .values()
+        .flat_map(|job| job.live_runs())
+        .map(|run| RunView::current(session, run.clone()))
+        .collect();
+    let node = |(index, node): (usize, &crate::plan::Node)| {
+        let busy = running.iter().filter(|run| run.node == node.name).count();
+        let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
+        let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
+            (Some(bar), _) => bar.clone(),
+            _ if snapshot.paused.is_some() => "dispatch is paused".into(),
+            (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
+            _ if daemon.is_none() => "the daemon is not running".into(),
+            _ if !snapshot.blockers.is_empty() => format!("{} holds everything up", snapshot.blockers[0].file),
+            (_, Some(id)) => format!("{id} is at the gate"),
+            _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
+        });
+        NodeView {
+            name: node.name.clone(),
+            slots: node.slots,
+            busy,
+            idle_because,
+            today: session.config().has_budgets().then(|| snapshot.spent.get(&node.name).copied().unwrap_or_default()),
+            daily_jobs: node.limits.jobs,
+            daily_usd: node.limits.usd,
+        }
+    };
+    let (in_inbox, others): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.need(snapshot).is_some());
+    Ok(Overview {
+        nodes: session.policy().nodes.iter().enumerate().map(node).collect(),
+        paused_since: snapshot.paused,
+        blocked_by: snapshot.blockers.first().cloned(),
+        closes_stale_tasks: session.policy().close_stale,
+        dispatches_without_judge: session.policy().dispatch_without_judge && session.policy().gate.panel.is_none(),
+        open: rows.len(),
+        actions: count_actions(rows),
+        records: snapshot.log.records().len(),
+        git: SharingView::of(session)?,
+        judges: Judges {
+            names: session.jury().judges().map(|(judge, _)| judge.name().to_owned()).collect(),
+            today: session.store().usage_on(clock::day(session.now()))?,
+            daily_tokens: session.config().gate.daily_tokens,
+            daily_usd: session.config().gate.daily_usd,
+            trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
+        },
+        inbox: in_inbox.len() + snapshot.untrusted.changes.len(),
+        changes: snapshot.untrusted.changes.clone(),
+        held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
+            .map(|row| TaskView::of(&snapshot.board, row.clone()))
+            .collect(),
+        diagnostics: [diagnostics(session), execute::unwritten_exports(session)?, execute::leftovers(session)].concat(),
+        daemon,
+        running,
     })
 }

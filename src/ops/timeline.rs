@@ -6,7 +6,7 @@ use super::RunView;
 use crate::{
     model::{Chore, ChoreKind, Output, Run, RunProgress, RunStatus, Time, text::word},
     node::Folder,
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session},
     store::{Happening, TimelineFilter},
 };
 
@@ -93,7 +93,7 @@ impl ChoreView {
 impl RunView {
     /// A run, with what it last said of its progress if it is live.
     pub(super) fn current(session: &Session, run: Run) -> Self {
-        let said = run.end.is_none().then(|| Folder::of(&session.paths.runs(), run.id).progress()).flatten();
+        let said = run.end.is_none().then(|| Folder::of(&session.paths().runs(), run.id).progress()).flatten();
         Self { progress: said.and_then(|said| RunProgress::parse(&said)), ..run.into() }
     }
 }
@@ -109,7 +109,7 @@ pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
 pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
     let (size, kind) = (page_size(query.limit)?, word(query.kind.unwrap_or(ActivityKind::All)));
     let filter = TimelineFilter { words: &query.q, status: query.status, kind: &kind };
-    let mut found = session.store.timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
+    let mut found = session.store().timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
     let has_more = found.len() > size as usize;
     found.truncate(size as usize);
     let next = found.last().map(|&(place, _)| place).filter(|_| has_more);
@@ -117,13 +117,17 @@ pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
         Happening::Run(run) => Activity::Run(RunView::current(session, *run).into()),
         Happening::Chore(chore) => Activity::Chore(ChoreView::of(place, chore)),
     };
-    Ok(Timeline { runs: found.into_iter().map(view).collect(), total: session.store.count_in_timeline(filter)?, next })
+    Ok(Timeline {
+        runs: found.into_iter().map(view).collect(),
+        total: session.store().count_in_timeline(filter)?,
+        next,
+    })
 }
 
 /// A value that differs whenever a view may: after any write to the store, or any word of progress.
 pub fn change_mark(session: &Session) -> Result<String> {
-    let jobs = session.store.live_jobs()?;
+    let jobs = session.store().live_jobs()?;
     let live = jobs.values().flat_map(|job| job.live_runs());
     let progress: Vec<_> = live.map(|run| RunView::current(session, run.clone()).progress).collect();
-    Ok(format!("{:?} {progress:?}", session.store.change_mark()?))
+    Ok(format!("{:?} {progress:?}", session.store().change_mark()?))
 }

@@ -4,21 +4,21 @@ use super::{steer::refuse, why::row};
 use crate::{
     alerts::approval_id,
     model::{Digest, TaskKey},
-    pass::{Result, Session},
     plan::Row,
+    session::{Result, Session},
 };
 
 /// Names all that a person weighs before acting on a task. It leaves out what changes by itself and decides nothing,
 /// such as the task's line, its place in the queue or the progress of its job.
 pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
-    let snapshot = &session.snapshot;
+    let snapshot = session.snapshot();
     let entry = &snapshot.board[row.task];
     let standing = snapshot.standing(entry.key);
     let status = snapshot.status(entry);
     let live_job = snapshot.jobs.get(&entry.key).map(|job| job.id);
     // A second question or failure may read just like the first, but it comes from another run.
     let last_run = if live_job.is_none() && standing.last_job.is_some() {
-        session.store.recent_runs(Some(entry.key), 1)?.pop().map(|run| run.id)
+        session.store().recent_runs(Some(entry.key), 1)?.pop().map(|run| run.id)
     } else {
         None
     };
@@ -32,7 +32,7 @@ pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
         format!("{:?} {} {status:?}", entry.key, entry.revision_in_context()),
         format!("{live_job:?} {last_run:?} {doubt:?}"),
         format!("{closed_at:?} {:?} {}", standing.released, standing.requested.is_some()),
-        approval_id(snapshot, &session.policy, row).map(String::from).unwrap_or_default(),
+        approval_id(snapshot, session.policy(), row).map(String::from).unwrap_or_default(),
     ]))
 }
 
@@ -45,10 +45,10 @@ pub(super) fn of_batch(session: &Session, rows: &[&Row]) -> Result<Digest> {
 /// Refuses if a token is given and the task no longer has it.
 pub(super) fn require_unchanged(session: &Session, task: TaskKey, seen: Option<&str>) -> Result<()> {
     let Some(seen) = seen else { return Ok(()) };
-    let Some(index) = session.snapshot.board.index_of(task) else {
+    let Some(index) = session.snapshot().board.index_of(task) else {
         return refuse("that task has left the list since you looked, so nothing was done".into());
     };
-    let id = &session.snapshot.board[index].task.id;
+    let id = &session.snapshot().board[index].task.id;
     require_same(id, of(session, &row(session, index))?, seen)
 }
 

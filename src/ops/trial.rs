@@ -6,10 +6,11 @@ use futures_util::future::join_all;
 
 use crate::{
     config,
+    execute::{self, Ended, Workplace, worker_command},
     flow::{Flow, Kind},
     model::{Outcome, Output, Remains, RunEnd, RunId, RunKind},
     node::{Node, Order, Signal, Signals},
-    pass::{Ended, Result, Session, Workplace, worker_command},
+    session::{Result, Session, node_trouble},
 };
 
 const TIMEOUT: Duration = Duration::from_mins(3);
@@ -23,15 +24,14 @@ Change nothing. Write this JSON to the file that the environment variable AUTOPI
 
 /// For each node that has a worker: its name, and how its job went.
 pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::result::Result<String, String>)>> {
-    let count = session.config.nodes().count();
-    let ids = session
-        .transact(|session| (0..count).map(|_| Ok(session.store.spare_run_id()?)).collect::<Result<Vec<_>>>())?;
+    let count = session.config().nodes().count();
+    let ids = session.write(|tx| (0..count).map(|_| Ok(tx.store().spare_run_id()?)).collect::<Result<Vec<_>>>())?;
     let session = &*session;
     // A remote node in trouble has been reported already, and would only keep us waiting.
-    let troubles = session.node_trouble();
+    let troubles = node_trouble(session);
     let can_try =
         |node: &config::Node| node.command.is_some() && !(node.kind.is_remote() && troubles.contains_key(&node.name));
-    let nodes = session.config.nodes().zip(ids).filter(|(node, _)| can_try(node));
+    let nodes = session.config().nodes().zip(ids).filter(|(node, _)| can_try(node));
     Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run).await) })).await)
 }
 
@@ -48,22 +48,22 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
         prompt: PROMPT.into(),
         timeout: TIMEOUT.min(node.timeout),
     };
-    let projects = || session.config.projects();
+    let projects = || session.config().projects();
     let place = Workplace {
         project: projects().find(|project| node.paths.contains_key(&project.name)).or_else(|| projects().next()),
-        branch: session.branch_for(TASK_ID, &run.to_string()),
+        branch: execute::branch_for(session, TASK_ID, &run.to_string()),
         commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
     };
-    session.outfit(&mut order, node, place, true);
+    execute::outfit(session, &mut order, node, place, true);
     let began = std::time::Instant::now();
     let remains = tokio::time::timeout(TIMEOUT * 2, start(session, node, &order)).await;
     let remains = remains.map_err(|_| "it gave no answer; check that it can be reached")?;
     let took = began.elapsed().as_secs_f64();
-    let end = session.conclude(&Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
+    let end = execute::conclude(session, &Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
     let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
-        session.clear_away(&node.name, branch).await;
+        execute::clear_away(session, &node.name, branch).await;
         if !branch.commits.is_empty() {
             left = format!("; it changed files, so its branch {} stays for you to remove", branch.name);
         }
@@ -75,7 +75,7 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
 /// A fleet's worker asks before it starts, and here there is no task to gate.
 async fn start(session: &Session, node: &config::Node, order: &Order) -> Remains {
     let (signals, mut heard) = Signals::channel();
-    let mut remains = Node::signalling(node, &session.paths, signals).start(order);
+    let mut remains = Node::signalling(node, session.paths(), signals).start(order);
     loop {
         tokio::select! {
             remains = &mut remains => return remains,

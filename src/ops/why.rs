@@ -8,8 +8,8 @@ use crate::{
     clock,
     gate::Assessment,
     model::{Action, Digest, Event, Finding, Source, Status, Verdict, Work},
-    pass::{Result, Session},
     plan::Row,
+    session::{Result, Session},
     store::EventFilter,
 };
 
@@ -42,17 +42,17 @@ pub struct VoteView {
 }
 
 pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
-    session.glance(|session| {
+    session.observe_and_read(|session| {
         let index = find::task_or_run(session, id)?;
-        let (entry, row) = (&session.snapshot.board[index], row(session, index));
+        let (entry, row) = (&session.snapshot().board[index], row(session, index));
         let vote = |vote: &crate::model::Vote| VoteView {
             judge: vote.judge.clone(),
             verdict: vote.verdict,
             reason: vote.reason.clone(),
         };
-        let events = session.store.events(EventFilter { after: 0, task: Some(entry.key), last: Some(RECENT) })?;
+        let events = session.store().events(EventFilter { after: 0, task: Some(entry.key), last: Some(RECENT) })?;
         Ok(Explanation {
-            status: session.snapshot.status(entry),
+            status: session.snapshot().status(entry),
             notes: entry.task.notes.clone(),
             opened: entry.opened,
             revision: entry.task.revision,
@@ -62,28 +62,28 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             next: advice::for_row(session, &row)?,
             votes: session.gate().votes(entry).iter().map(vote).collect(),
             runs: session
-                .store
+                .store()
                 .recent_runs(Some(entry.key), RECENT)?
                 .into_iter()
                 .map(|run| RunView::current(session, run))
                 .collect(),
             events: events.into_iter().map(|(_, event)| event).collect(),
-            task: TaskView::of(&session.snapshot.board, row),
+            task: TaskView::of(&session.snapshot().board, row),
         })
     })
 }
 
 /// What is happening to the task at `index` in the snapshot as it stands, open or not.
 pub fn explain(session: &Session, index: usize) -> TaskView {
-    TaskView::of(&session.snapshot.board, row(session, index))
+    TaskView::of(&session.snapshot().board, row(session, index))
 }
 
 /// The same, and whether a daemon is about to start it or to have it judged.
 pub fn outlook(session: &Session, index: usize) -> (TaskView, bool) {
     let row = row(session, index);
-    let has_setback = session.snapshot.setbacks.of(session.snapshot.board[index].key).is_some();
+    let has_setback = session.snapshot().setbacks.of(session.snapshot().board[index].key).is_some();
     let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_setback);
-    (TaskView::of(&session.snapshot.board, row), is_at_the_gate)
+    (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
 }
 
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
@@ -93,7 +93,7 @@ pub(super) fn row(session: &Session, index: usize) -> Row {
 }
 
 pub(super) fn closed_row(session: &Session, index: usize) -> Row {
-    let (snapshot, entry) = (&session.snapshot, &session.snapshot.board[index]);
+    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let standing = snapshot.standing(entry.key);
     let (finding, reason) = match (&standing.closure, snapshot.status(entry), &standing.last_job) {
         (Some(closure), ..) => {

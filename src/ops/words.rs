@@ -1,6 +1,6 @@
 //! What may be written into the user's files.
 
-use crate::pass::{Error, Result};
+use crate::session::{Error, Result};
 
 const CONFLICT_MARKERS: [&str; 2] = ["<<<<<<<", ">>>>>>>"];
 

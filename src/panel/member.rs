@@ -9,9 +9,8 @@ use std::{
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
-use super::policy::delta;
 use crate::{
-    clock,
+    clock::{self, delta},
     config::{self, Role},
     gate::{
         self,

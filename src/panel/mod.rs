@@ -1,10 +1,13 @@
 //! Puts the gate's questions to the configured judges: after their exam, in their fallback order, or as a vote.
 
+mod member;
+
 use std::{path::Path, sync::Arc};
 
 use futures_util::future::join_all;
 
-use super::seat::{Check, Exams, Seat, Unheard};
+pub use self::member::Unheard;
+use self::member::{Check, Exams, Seat};
 use crate::{
     config::{Config, Role},
     gate::{Answered, Ballot, Panel, Question},
@@ -37,7 +40,7 @@ impl Jury {
         self.seats.iter().filter(move |seat| seat.plays(role))
     }
 
-    pub(super) fn panel(&self) -> Option<Panel> {
+    pub fn panel(&self) -> Option<Panel> {
         let identities = |role| self.in_role(role).map(|seat| seat.identity).collect();
         Some(Panel {
             context_tokens: self.seats.iter().map(|seat| seat.judge.context_tokens()).min()?.into(),
@@ -64,12 +67,12 @@ impl Jury {
     }
 
     /// Merges the results that are on file with those of exams sat here. What is on file wins.
-    pub(super) fn exchange_exams(&self, on_file: &mut Exams) {
+    pub fn exchange_exams(&self, on_file: &mut Exams) {
         self.seats.iter().for_each(|seat| seat.exchange_exam(on_file));
     }
 
     /// Has every judge sit the exam, whatever came of an earlier one. Gives the cause for each that could not.
-    pub(super) async fn examine_afresh(&self) -> (Exams, Vec<Option<String>>, Usage) {
+    pub async fn examine_afresh(&self) -> (Exams, Vec<Option<String>>, Usage) {
         let (mut results, mut causes, mut usage) = (Exams::new(), Vec::new(), Usage::default());
         for seat in self.seats.iter() {
             seat.forget_form();
@@ -84,12 +87,12 @@ impl Jury {
     }
 
     /// Why no judge can sweep, if none can.
-    pub(super) fn outage(&self, now: Time) -> Option<Setback> {
+    pub fn outage(&self, now: Time) -> Option<Setback> {
         let setbacks = self.in_role(Role::Sweep).map(|seat| seat.setback(now));
         setbacks.collect::<Option<Vec<_>>>()?.into_iter().min_by_key(|setback| setback.until)
     }
 
-    pub(super) async fn hear(&self, question: Question) -> Heard {
+    pub async fn hear(&self, question: Question) -> Heard {
         let mut heard = Heard::default();
         let mut note = |(reply, usage): (Result<Ballot, Unheard>, Usage)| {
             heard.usage += usage;

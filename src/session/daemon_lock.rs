@@ -37,7 +37,7 @@ pub struct DaemonLock {
 
 impl DaemonLock {
     pub fn take(session: &mut Session) -> Result<Self> {
-        let paths = &session.paths.clone();
+        let paths = &session.paths().clone();
         let path = paths.state.join(crate::store::DAEMON_LOCK);
         let lock = File::create(&path).map_err(Error::io(&path))?;
         lock_patiently(&lock).map_err(|error| match error {
@@ -53,9 +53,9 @@ impl DaemonLock {
         // Commands read all this as soon as the pipe is open.
         environment::follow_daemon(None);
         let own = DaemonEnvironment::of_this_process();
-        session.transact_unsynced(|session| {
-            session.store.set(setting::DAEMON_PATH, &own.path)?;
-            Ok(session.store.set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
+        session.write_unsynced(|tx| {
+            tx.store().set(setting::DAEMON_PATH, &own.path)?;
+            Ok(tx.store().set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
         })?;
         make_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
         let shared_files = shared_files(paths);
@@ -165,22 +165,20 @@ pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
     }
 }
 
-impl Session {
-    /// What the daemon last said of itself, if one is running.
-    pub fn daemon(&self) -> Result<Option<DaemonInfo>> {
-        Ok(self.store.get(setting::DAEMON)?.filter(|_| is_daemon_running(&self.paths)))
-    }
+/// What the daemon last said of itself, if one is running.
+pub fn running_daemon(session: &Session) -> Result<Option<DaemonInfo>> {
+    Ok(session.store().get(setting::DAEMON)?.filter(|_| is_daemon_running(session.paths())))
+}
 
-    /// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
-    pub(super) fn follow_daemons_environment(&self) -> Result<()> {
-        let mut daemon = None;
-        if self.daemon()?.is_some_and(|daemon| daemon.pid != std::process::id()) {
-            let path = self.store.get(setting::DAEMON_PATH)?;
-            daemon = self.store.get(setting::DAEMON_VARIABLES)?.map(|variables| DaemonEnvironment { path, variables });
-        }
-        environment::follow_daemon(daemon);
-        Ok(())
+/// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
+pub(super) fn follow_daemons_environment(session: &Session) -> Result<()> {
+    let mut daemon = None;
+    if running_daemon(session)?.is_some_and(|daemon| daemon.pid != std::process::id()) {
+        let path = session.store().get(setting::DAEMON_PATH)?;
+        daemon = session.store().get(setting::DAEMON_VARIABLES)?.map(|variables| DaemonEnvironment { path, variables });
     }
+    environment::follow_daemon(daemon);
+    Ok(())
 }
 
 /// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses nothing.

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use crate::{model::Diagnostic, service, store, workspace};
+use crate::{model::Diagnostic, observe, service, store, workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,6 +31,15 @@ pub enum Error {
     /// The command does not apply to things as they stand. The text says why, and what to do instead.
     #[error("{0}")]
     Refused(String),
+}
+
+impl From<observe::Error> for Error {
+    fn from(error: observe::Error) -> Self {
+        match error {
+            observe::Error::File(problem) => Self::File(problem),
+            observe::Error::Store(error) => Self::Store(error),
+        }
+    }
 }
 
 impl Error {

@@ -1,98 +1,84 @@
-//! One pass of the loop: observe, judge, plan. The daemon and every command look at the workspace through it.
+//! An open workspace. The daemon and every command observe it, plan for it and begin their transactions here.
 //!
-//! It also records what is decided, and writes our edits, but it never starts or stops work.
+//! Reading takes a [`Session`], writing takes a [`Tx`], and acting on a task takes an [`Observed`].
 
-mod aftermath;
-mod alerts;
-mod archived_privacy;
-mod contacts;
-mod contexts;
-mod decisions;
-mod deliveries;
-mod edits;
+mod clock_jump;
+mod daemon_lock;
+mod diagnostics;
 mod error;
-mod exchange;
-pub mod execute;
-mod followed;
-mod handover;
-mod history;
-mod inquiry;
-mod jury;
-mod leases;
-mod ledger;
-mod numbers;
-mod observer;
-mod older_commits;
-mod opening;
-mod outfit;
-mod overruling;
+mod manual_edits;
 mod policy;
-mod presence;
-mod problems;
-mod pushed_ticks;
-mod records;
+mod pruning;
 mod relocation;
-mod seat;
-mod sharing;
-mod sighting;
-mod summary;
-mod timekeeping;
-mod transaction;
-mod trust;
-mod work_tree;
+mod task_changes;
+mod tx;
+mod write_back;
 
-pub use aftermath::{Ended, announcement};
-pub use decisions::{export_accepted, write_decision};
-pub use deliveries::{Checkout, Survey, Surveyed};
-pub use edits::Writing;
-pub use error::{Error, Result};
-pub use exchange::{Exchange, Exchanged};
+use std::{
+    cell::{OnceCell, RefCell},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
 use foldhash::{HashMap, HashSet};
-pub use inquiry::{Asked, Finished, Interest};
-pub use jury::Jury;
-pub use outfit::{Workplace, worker_command};
-pub use policy::Mode;
-pub use presence::{DaemonLock, is_daemon_running, wake_daemon};
-pub use sharing::SharingView;
-pub use summary::{Group, Listed, Summary};
 
-use self::observer::Observer;
+pub use self::{
+    daemon_lock::{DaemonLock, is_daemon_running, running_daemon, wake_daemon},
+    diagnostics::{
+        diagnostics, node_trouble, require_every_list, require_programs, require_settled_work_tree, require_tasks,
+        require_trusted_scripts,
+    },
+    error::{Error, Result},
+    policy::Mode,
+    pruning::prune,
+    relocation::{first_root, follow_moves_during},
+    task_changes::{
+        clear_setback, dated_change, deliver, end_job, exports_of, log_about, mark, mark_entry, remember_doubts,
+        withdraw,
+    },
+    tx::{Observed, Tx},
+    write_back::{Writing, flush_edits, recover_files, write_edits},
+};
+use self::{
+    daemon_lock::{follow_daemons_environment, require_shared_state},
+    relocation::follow_moves,
+};
 use crate::{
     clock,
-    config::{Config, Notify, Paths, Source},
+    config::{Config, Notify, Paths, Project, Source},
     gate::{self, Gate, Keywords},
-    model::{Entry, Event, Logged, Snapshot, Task, TaskKey, Time},
+    model::{Entry, Event, Logged, Setback, Snapshot, Task, TaskKey, Time},
+    observe::{self, Observer, nodes::Contacts, trust::ConfigGuard},
+    panel::Jury,
     plan::{self, Offer, Plan},
     process::environment,
-    store::{Store, setting},
+    store::{SharedStore, Store, setting},
     workspace::{Layout, Writer},
 };
 
 /// An open workspace.
 pub struct Session {
-    pub paths: Paths,
-    pub config: Config,
-    pub policy: plan::Policy,
-    pub store: Store,
-    /// As of the last [`Self::look`].
-    pub snapshot: Snapshot,
-    /// When the current or last transaction began.
-    pub now: Time,
-    /// How far the clock had then been set back, in all.
-    pub set_back: std::time::Duration,
-    pub jury: Jury,
-    pub writer: Writer,
+    paths: Paths,
+    config: Config,
+    policy: plan::Policy,
+    store: SharedStore,
+    snapshot: Snapshot,
+    now: Time,
+    set_back: Duration,
+    jury: Jury,
+    writer: Writer,
     mode: Mode,
     observer: Observer,
-    config_guard: trust::ConfigGuard,
-    contacts: contacts::Contacts,
+    config_guard: ConfigGuard,
+    contacts: Contacts,
     keywords: Keywords,
-    /// Present during a glance, whose views share one plan.
-    glanced: Option<std::cell::OnceCell<std::sync::Arc<Plan>>>,
+    /// Present during [`Self::observe_and_read`], whose views share one plan.
+    shared_plan: Option<OnceCell<Arc<Plan>>>,
     /// The tasks whose runs have ended since the last observation.
     just_ended: Vec<TaskKey>,
     /// What has been logged and committed since they were last taken.
-    events: Vec<Event>,
+    events: RefCell<Vec<Event>>,
 }
 
 /// What a planner knows from the passes before this one. A command has seen none.
@@ -107,19 +93,19 @@ pub struct Carried {
 
 impl Session {
     pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
-        let store = Store::open(&paths.state)?;
-        let config = Config::parse(trust::ConfigGuard::default().source(&paths, &store, std::time::Duration::MAX)?)?;
+        let store = SharedStore::from(Store::open(&paths.state)?);
+        let config = Config::parse(ConfigGuard::default().source(&paths, &store, Duration::MAX)?)?;
         Self::new(paths, config, store, mode).catch_up()
     }
 
     /// Takes in what has happened around the workspace: a move, or a daemon whose environment is the one that counts.
     fn catch_up(mut self) -> Result<Self> {
-        self.follow_moves()?;
-        self.follow_daemons_environment()?;
+        follow_moves(&mut self)?;
+        follow_daemons_environment(&self)?;
         Ok(self)
     }
 
-    pub fn new(paths: Paths, config: Config, store: Store, mode: Mode) -> Self {
+    pub fn new(paths: Paths, config: Config, store: SharedStore, mode: Mode) -> Self {
         let jury = Jury::new(&config, &paths.root);
         withhold_secrets(&config, &jury);
         Self {
@@ -132,9 +118,9 @@ impl Session {
             config_guard: Default::default(),
             contacts: Default::default(),
             keywords: Keywords::default(),
-            glanced: None,
+            shared_plan: None,
             just_ended: Vec::new(),
-            events: Vec::new(),
+            events: RefCell::default(),
             paths,
             config,
             store,
@@ -147,17 +133,17 @@ impl Session {
     ///
     /// It takes the daemon's config, so that a mistake in the file keeps no one from looking, pausing or cancelling.
     pub fn beside_daemon(paths: Paths) -> Result<Self> {
-        presence::require_shared_state(&paths)?;
+        require_shared_state(&paths)?;
         let store = is_daemon_running(&paths).then(|| Store::open(&paths.state)).transpose()?;
         let daemon = store.as_ref().map(|store| store.get(setting::DAEMON)).transpose()?.flatten();
         let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, Mode::AsItIs) };
         let config = Config::parse(Source { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
-        Self::new(paths, config, store, Mode::Watching).catch_up()
+        Self::new(paths, config, store.into(), Mode::Watching).catch_up()
     }
 
     /// The config file as it reads now, or the last trusted one while a change to it waits for a person or for git.
     pub fn trusted_source(&mut self) -> Result<Source> {
-        self.config_guard.source(&self.paths, &self.store, history::PATIENCE)
+        Ok(self.config_guard.source(&self.paths, &self.store, observe::PATIENCE)?)
     }
 
     pub fn reconfigure(&mut self, config: Config) {
@@ -169,37 +155,80 @@ impl Session {
         self.config = config;
     }
 
+    /// Asks these judges in place of those that the config names.
+    pub fn use_jury(&mut self, jury: Jury) {
+        self.jury = jury;
+    }
+
+    pub fn paths(&self) -> &Paths {
+        &self.paths
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn policy(&self) -> &plan::Policy {
+        &self.policy
+    }
+
+    /// The store, for reading. [`Tx::store`] gives it for writing.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// The workspace as it was last observed.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// When the current or last transaction began.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// How far the clock had been set back in all, when that transaction began.
+    pub fn set_back(&self) -> Duration {
+        self.set_back
+    }
+
+    pub fn jury(&self) -> &Jury {
+        &self.jury
+    }
+
+    /// The files and repositories behind the snapshot.
+    pub fn observer(&self) -> &Observer {
+        &self.observer
+    }
+
+    /// What was last observed of the remote nodes.
+    pub fn contacts(&self) -> &Contacts {
+        &self.contacts
+    }
+
     pub fn layout(&self) -> &Layout {
         self.observer.layout()
     }
 
     /// The files besides the layout's whose change should cause a pass.
-    pub fn signs_of_change(&self) -> Vec<std::path::PathBuf> {
-        let of_git = self.observer.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
-        of_git
-            .into_iter()
-            .flatten()
-            .chain(self.observer.history.signs_of_projects())
-            .chain(self.observer.history.activity().and_then(work_tree::Activity::lock_path))
-            .chain([self.paths.config.clone()])
-            .collect()
+    pub fn signs_of_change(&self) -> Vec<PathBuf> {
+        self.observer.signs_of_git().chain([self.paths.config.clone()]).collect()
     }
 
-    /// Reads the files and the store into the snapshot. It must be called in a transaction.
-    pub fn observe(&mut self) -> Result<()> {
-        let touches = self.observer.observe(&self.store, &self.config, &self.policy, &mut self.snapshot, self.now)?;
-        self.snapshot.set_back = self.set_back;
-        self.observe_trust()?;
-        self.observe_sharing()?;
-        self.observe_contacts()?;
-        self.keywords.follow(&self.snapshot.log);
-        self.policy.gate.panel = self.jury.panel();
-        // What these find can change which tasks are records, and no plan may be made without those.
-        if self.honour_ticks(&touches.ticks)? | self.honour_edits(&touches.edited)? | self.retire_edits()? {
-            self.observer.forget();
-            return self.observe();
-        }
-        Ok(())
+    /// Whether git is still at work, so that another pass should soon look for its answer.
+    pub fn is_reading_history(&self) -> bool {
+        self.observer.is_waiting_for_git() || self.config_guard.is_waiting_for_git()
+    }
+
+    /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it lasts only until the
+    /// next observation.
+    pub fn assume_judges_unavailable(&mut self, cause: &str) {
+        self.snapshot.setbacks.all = Some(Setback { cause: cause.into(), count: 0, until: Time::MAX_UTC });
+    }
+
+    /// Empties the snapshot without freeing it, which saves time in a process that is about to end.
+    pub fn leak_snapshot(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.snapshot));
     }
 
     /// Puts a task that is in no file on the board, for the gate to look at.
@@ -218,7 +247,7 @@ impl Session {
     }
 
     pub fn plan(&self, carried: &Carried) -> Plan {
-        let node_trouble = self.node_trouble();
+        let node_trouble = node_trouble(self);
         let Carried { offers, judging, unsurveyed, only, claimant } = carried;
         let now = clock::local(self.now).fixed_offset();
         let context = plan::Context {
@@ -233,19 +262,17 @@ impl Session {
         plan::plan(&self.snapshot, &self.gate(), &self.policy, &context)
     }
 
-    /// Forgets what is too old to matter.
-    pub fn prune(&mut self) -> Result<()> {
-        self.release_older_commits()?;
-        let (oldest_kept, jobs) =
-            self.transact(|session| Ok((session.store.prune(session.now)?, session.store.live_jobs()?)))?;
-        // A job's later steps read what its earlier ones left, however long it has waited.
-        let in_use: Vec<_> = jobs.values().flat_map(|job| &job.runs).map(|run| run.id).collect();
-        crate::node::remove_folders(&self.paths.runs(), |run| run < oldest_kept && !in_use.contains(&run));
-        // This sheds what is known of the tasks that have left since the last time.
-        self.observer.forget();
-        self.keywords = Keywords::default();
-        Ok(())
+    /// The plan as an onlooker sees it. Within one [`Self::observe_and_read`] it is made once.
+    pub fn planned(&self) -> Arc<Plan> {
+        let make = || Arc::new(self.plan(&Carried::default()));
+        self.shared_plan.as_ref().map_or_else(make, |plan| plan.get_or_init(make).clone())
     }
+}
+
+/// The project that a task belongs to, as the config describes it.
+pub fn project_of<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Project> {
+    let project = plan::project_of(&session.policy.projects, &session.snapshot.board, entry).ok()??;
+    session.config.project(&project.name)
 }
 
 /// Keeps the secrets of judges and channels from every program that is started from now on.

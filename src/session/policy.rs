@@ -1,14 +1,14 @@
 //! Turns the config into the settings of the pure modules.
 
-use std::time::Duration;
-
 use chrono::TimeDelta;
 
-use super::Jury;
 use crate::{
+    clock::delta,
     config::{Config, OnStale, WithoutJudge},
     flow::{Catalog, Check, Retry},
-    gate, plan,
+    gate,
+    panel::Jury,
+    plan,
 };
 
 /// How a session takes the files.
@@ -76,9 +76,4 @@ fn project_checks(config: &Config) -> impl Iterator<Item = (String, Check)> {
     config.projects().filter_map(move |project| {
         Some((project.name.clone(), Check { command: project.verify.as_ref()?.words().into(), timeout }))
     })
-}
-
-/// The config allows no duration that would not fit.
-pub(super) fn delta(duration: Duration) -> TimeDelta {
-    TimeDelta::from_std(duration).unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{Error, Result, Session};
+use super::{Error, Result, Session, Tx};
 use crate::{
     model::{Branch, Output, RunEnd, RunId},
     state::{self, Move, Owner},
@@ -17,71 +17,71 @@ impl Session {
         *self = Self::open(paths, self.mode)?;
         Ok(())
     }
+}
 
-    /// Brings the store up to date with each move that it has yet to follow. Doing so twice does no harm.
-    pub(super) fn follow_moves(&mut self) -> Result<()> {
-        let Some(mut owner) = Owner::read(&self.paths.state) else { return Ok(()) };
-        if owner.root() != self.paths.root {
-            let place = owner.root().display();
-            return Err(Error::Refused(format!("the workspace has been moved to {place}; start this again there")));
-        }
-        if owner.moves.iter().all(|moved| moved.live_runs.is_some()) {
-            return Ok(());
-        }
-        for moved in owner.moves.iter_mut().filter(|moved| moved.live_runs.is_none()) {
-            moved.live_runs = Some(self.transact(|session| session.follow_move(moved))?);
-        }
-        owner.write(&self.paths.state).map_err(Error::io(&self.paths.state))
+/// Brings the store up to date with each move that it has yet to follow. Doing so twice does no harm.
+pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
+    let Some(mut owner) = Owner::read(&session.paths().state) else { return Ok(()) };
+    if owner.root() != session.paths().root {
+        let place = owner.root().display();
+        return Err(Error::Refused(format!("the workspace has been moved to {place}; start this again there")));
     }
+    if owner.moves.iter().all(|moved| moved.live_runs.is_some()) {
+        return Ok(());
+    }
+    for moved in owner.moves.iter_mut().filter(|moved| moved.live_runs.is_none()) {
+        moved.live_runs = Some(session.write(|tx| follow_move(tx, moved))?);
+    }
+    owner.write(&session.paths().state).map_err(Error::io(&session.paths().state))
+}
 
-    /// Gives the numbers of the runs that are live.
-    fn follow_move(&mut self, moved: &Move) -> Result<Vec<i64>> {
-        let mut live_runs = Vec::new();
-        for run in self.store.recent_runs(None, u32::MAX)? {
-            match run.end {
-                None => live_runs.push(run.id.0),
-                Some(mut end) if self.is_on_this_machine(&run.node) => {
-                    if relocate_end(&mut end, moved) {
-                        self.store.correct_run_end(run.id, &end)?;
-                    }
+/// Gives the numbers of the runs that are live.
+fn follow_move(tx: &mut Tx, moved: &Move) -> Result<Vec<i64>> {
+    let mut live_runs = Vec::new();
+    for run in tx.store().recent_runs(None, u32::MAX)? {
+        match run.end {
+            None => live_runs.push(run.id.0),
+            Some(mut end) if is_on_this_machine(tx, &run.node) => {
+                if relocate_end(&mut end, moved) {
+                    tx.store().correct_run_end(run.id, &end)?;
                 }
-                Some(_) => {}
             }
+            Some(_) => {}
         }
-        for (task, standing) in self.store.standings(Default::default())? {
-            let Some(mut work) = standing.delivery else { continue };
-            if self.is_on_this_machine(&work.node) && relocate_branch(&mut work.branch, moved) {
-                self.store.update_standing(task, |standing| standing.delivery = Some(work))?;
-            }
-        }
-        self.store.update(setting::REPOSITORIES, |by_folder| relocate_keys(by_folder, moved))?;
-        self.store.update(setting::OLDER_COMMITS, |by_folder| relocate_keys(by_folder, moved))?;
-        self.writer.relocate(|path| moved.new_path(path))?;
-        Ok(live_runs)
     }
+    for (task, standing) in tx.store().standings(Default::default())? {
+        let Some(mut work) = standing.delivery else { continue };
+        if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
+            tx.store().update_standing(task, |standing| standing.delivery = Some(work))?;
+        }
+    }
+    tx.store().update(setting::REPOSITORIES, |by_folder| relocate_keys(by_folder, moved))?;
+    tx.store().update(setting::OLDER_COMMITS, |by_folder| relocate_keys(by_folder, moved))?;
+    tx.writer().relocate(|path| moved.new_path(path))?;
+    Ok(live_runs)
+}
 
-    /// Corrects the end of a run that began before a move, and so reports where its repository was then.
-    pub(super) fn follow_moves_during(&self, run: RunId, node: &str, end: &mut RunEnd) {
-        if !self.is_on_this_machine(node) || !end.report.outputs.iter().any(|output| output.branch().is_some()) {
-            return;
+/// Corrects the end of a run that began before a move, and so reports where its repository was then.
+pub fn follow_moves_during(session: &Session, run: RunId, node: &str, end: &mut RunEnd) {
+    if !is_on_this_machine(session, node) || !end.report.outputs.iter().any(|output| output.branch().is_some()) {
+        return;
+    }
+    for moved in Owner::read(&session.paths().state).iter().flat_map(|owner| &owner.moves) {
+        if moved.live_runs.as_ref().is_some_and(|runs| runs.contains(&run.0)) {
+            relocate_end(end, moved);
         }
-        for moved in Owner::read(&self.paths.state).iter().flat_map(|owner| &owner.moves) {
-            if moved.live_runs.as_ref().is_some_and(|runs| runs.contains(&run.0)) {
-                relocate_end(end, moved);
-            }
-        }
     }
+}
 
-    /// Where the workspace first was. What is named after this keeps its name through a move.
-    pub(super) fn first_root(&self) -> String {
-        let owner = Owner::read(&self.paths.state);
-        owner.as_ref().map_or(&*self.paths.root, Owner::first_root).to_string_lossy().into_owned()
-    }
+/// Where the workspace first was. What is named after this keeps its name through a move.
+pub fn first_root(session: &Session) -> String {
+    let owner = Owner::read(&session.paths().state);
+    owner.as_ref().map_or(&*session.paths().root, Owner::first_root).to_string_lossy().into_owned()
+}
 
-    /// A checkout on another machine stays where it is, even if it has the same path.
-    fn is_on_this_machine(&self, node: &str) -> bool {
-        self.config.node(node).is_some_and(|node| !node.kind.is_remote())
-    }
+/// A checkout on another machine stays where it is, even if it has the same path.
+fn is_on_this_machine(session: &Session, node: &str) -> bool {
+    session.config().node(node).is_some_and(|node| !node.kind.is_remote())
 }
 
 fn new_path(path: &str, moved: &Move) -> Option<String> {

@@ -1,89 +1,211 @@
-//! The transactions in which a session reads and writes. One that fails leaves no trace, in the store or in our copies.
+//! The transactions of a session. One that fails leaves no trace, in the store or in our copies.
 
-use std::{cell::OnceCell, sync::Arc};
-
-use super::{Carried, Error, Result, Session};
-use crate::{
-    model::{Event, secrets::redact, text::excerpt},
-    plan::Plan,
+use std::{
+    cell::OnceCell,
+    ops::{Deref, DerefMut},
 };
+
+use chrono::TimeDelta;
+
+use super::{
+    Error, Result, Session,
+    clock_jump::{at_present, rewind_leases},
+    daemon_lock::running_daemon,
+    manual_edits::{honour_edits, honour_ticks},
+    policy,
+    write_back::retire_edits,
+};
+use crate::{
+    model::{Event, Setbacks, TaskKey, secrets::redact, text::excerpt},
+    observe::{Touches, nodes::Contacts, upstream::observe_sharing},
+    store::{Transaction, setting},
+    workspace::Writer,
+};
+
+/// A session with a transaction open. Its snapshot may be from an earlier one.
+pub struct Tx<'a> {
+    pub(super) session: &'a mut Session,
+    store: &'a Transaction<'a>,
+}
+
+/// A transaction in which the snapshot has been read, so that what is decided from it still holds at the commit.
+pub struct Observed<'a>(Tx<'a>);
+
+/// When a transaction takes the write lock.
+#[derive(Clone, Copy)]
+enum Locking {
+    AtOnce,
+    OnFirstWrite,
+}
 
 impl Session {
     /// Runs `work` in one transaction, which no other process of ours can interleave with.
-    pub fn transact<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.store.begin()?;
-        self.see_through(work)
+    pub fn write<T>(&mut self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        run_transaction(self, Locking::AtOnce, work)
     }
 
-    /// As [`Self::transact`], for what may be lost to a power cut that comes before anyone's next commit.
-    pub fn transact_unsynced<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// As [`Self::write`], for what may be lost to a power cut that comes before anyone's next commit.
+    pub fn write_unsynced<T>(&mut self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         self.store.sync_commits(false)?;
-        let result = self.transact(work);
+        let result = self.write(work);
         self.store.sync_commits(true)?;
         result
     }
 
-    /// Runs `work` in the transaction that has just begun, and ends it.
-    fn see_through<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let logged = self.events.len();
-        let result = self.at_present(work).and_then(|value| Ok(self.store.commit().map(|()| value)?));
-        if result.is_err() {
-            self.store.roll_back();
-            self.events.truncate(logged);
-            self.observer.forget();
-        }
-        let (value, jump) = result?;
-        if !jump.is_zero() {
-            self.rewind_leases(jump);
-        }
-        Ok(value)
-    }
-
     /// Brings the snapshot up to date, then runs `work` in the same transaction.
-    pub fn look<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn observe_and_write<T>(&mut self, work: impl FnOnce(&mut Observed) -> Result<T>) -> Result<T> {
         self.observer.await_history(&self.store, &self.config)?;
-        self.transact(|session| {
-            session.observe()?;
-            work(session)
-        })
+        self.write(|tx| work(&mut tx.observe()?))
     }
 
-    /// As [`Self::look`], for `work` that writes nothing, and without the write lock.
+    /// As [`Self::observe_and_write`], for `work` that only reads, and without the write lock.
     ///
-    /// Glances within a glance all see the same moment.
-    /// Only the first to see a change to the files has anything to save. If another writer is in its way, it queues.
-    pub fn glance<T>(&mut self, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
-        if self.store.is_in_transaction() {
-            return work(self);
-        }
-        let work = |session: &mut Self| {
-            session.glanced = Some(OnceCell::new());
-            let result = work(session);
-            session.glanced = None;
+    /// Observing saves something only if it is the first to see a change to the files. If another writer is then in
+    /// the way, it starts again and waits for the lock.
+    pub fn observe_and_read<T>(&mut self, work: impl Fn(&Session) -> Result<T>) -> Result<T> {
+        let read = |tx: &mut Observed| {
+            tx.session.shared_plan = Some(OnceCell::new());
+            let result = work(tx);
+            tx.session.shared_plan = None;
             result
         };
-        self.store.begin_reading()?;
-        match self.see_through(|session| session.observe().and_then(|()| work(session))) {
-            Err(Error::Store(error)) if error.is_busy() => self.look(work),
+        match run_transaction(self, Locking::OnFirstWrite, |tx| read(&mut tx.observe()?)) {
+            Err(Error::Store(error)) if error.is_busy() => self.observe_and_write(read),
             result => result,
         }
     }
 
-    /// The plan as an onlooker sees it. Within a glance it is made once.
-    pub fn planned(&self) -> Arc<Plan> {
-        let make = || Arc::new(self.plan(&Carried::default()));
-        self.glanced.as_ref().map_or_else(make, |plan| plan.get_or_init(make).clone())
+    /// What has been logged and committed since the last call.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.events.take()
+    }
+}
+
+fn run_transaction<T>(session: &mut Session, locking: Locking, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+    let store = session.store.clone();
+    let logged = session.events.get_mut().len();
+    let mut has_begun = false;
+    let run = |store: &Transaction| -> Result<(T, TimeDelta)> {
+        has_begun = true;
+        at_present(&mut Tx { session, store }, work)
+    };
+    let result = match locking {
+        Locking::AtOnce => store.write(run),
+        Locking::OnFirstWrite => store.write_deferred(run),
+    };
+    if result.is_err() && has_begun {
+        session.events.get_mut().truncate(logged);
+        session.observer.forget();
+    }
+    let (value, jump) = result?;
+    if !jump.is_zero() {
+        rewind_leases(session, jump);
+    }
+    Ok(value)
+}
+
+impl<'a> Tx<'a> {
+    /// The store, for writing as well as reading.
+    pub fn store(&self) -> &'a Transaction<'a> {
+        self.store
+    }
+
+    /// The writer of the user's files. The store's write lock keeps our other processes from writing them meanwhile.
+    pub fn writer(&mut self) -> &mut Writer {
+        &mut self.session.writer
     }
 
     /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
-    pub fn log(&mut self, event: Event) -> Result<()> {
+    pub fn log(&self, event: Event) -> Result<()> {
         let event = Event { message: excerpt(&redact(&event.message), 600), ..event };
         self.store.insert_event(&event)?;
-        self.events.push(event);
+        self.session.events.borrow_mut().push(event);
         Ok(())
     }
 
-    pub fn take_events(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
+    /// Reads the files and the store into the snapshot. Places on the board from before may no longer hold.
+    pub fn observe(&mut self) -> Result<Observed<'_>> {
+        let mut tx = Observed(Tx { session: self.session, store: self.store });
+        loop {
+            let touches = tx.read_snapshot()?;
+            let has_ticks = honour_ticks(&mut tx, &touches.ticks)?;
+            let has_edits = honour_edits(&tx, &touches.edited)?;
+            let has_retired = retire_edits(&mut tx)?;
+            if !has_ticks && !has_edits && !has_retired {
+                return Ok(tx);
+            }
+            // What these find can change which tasks are records, and no plan may be made without those.
+            tx.session.observer.forget();
+        }
+    }
+
+    fn read_snapshot(&mut self) -> Result<Touches> {
+        let store = self.store;
+        let Session { observer, config, policy, snapshot, now, set_back, .. } = &mut *self.session;
+        let touches = observer.observe(store, config, policy, snapshot, *now)?;
+        snapshot.set_back = *set_back;
+        snapshot.untrusted = observer.guard.untrusted(store, &config.source.name, &observer.history, snapshot)?;
+        observe_sharing(store, &observer.history, config, snapshot, *now)?;
+        self.read_contacts()?;
+
+        let session = &mut *self.session;
+        session.keywords.follow(&session.snapshot.log);
+        session.policy.gate.panel = session.jury.panel();
+        Ok(touches)
+    }
+
+    /// Also makes a node of each worker that has announced itself.
+    fn read_contacts(&mut self) -> Result<()> {
+        let session = &mut *self.session;
+        if !session.config.declared_nodes().any(|node| node.kind.is_remote()) {
+            return Ok(());
+        }
+        let daemon_began = running_daemon(session)?.map(|daemon| daemon.started);
+        session.contacts = Contacts::read(self.store, daemon_began)?;
+        let have_nodes_changed = session.config.enlist(session.contacts.workers());
+        if have_nodes_changed {
+            session.policy.nodes = policy::of(&session.config, &session.jury, session.mode).nodes;
+        }
+        Ok(())
+    }
+
+    /// Brings the snapshot's jobs up to date after this transaction has changed some, without reading any file.
+    pub fn reload_jobs(&mut self) -> Result<()> {
+        self.session.snapshot.jobs = self.store.live_jobs()?;
+        Ok(())
+    }
+
+    /// Stores the judges' failures, and has the snapshot show them at once.
+    pub fn save_setbacks(&mut self, setbacks: Setbacks) -> Result<()> {
+        self.store.set(setting::SETBACKS, &setbacks)?;
+        self.session.snapshot.setbacks = setbacks;
+        Ok(())
+    }
+
+    /// Tells the next observation that a tick on this task may be its worker's.
+    pub fn note_run_ended(&mut self, task: TaskKey) {
+        self.session.just_ended.push(task);
+    }
+}
+
+impl Deref for Tx<'_> {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        self.session
+    }
+}
+
+impl<'a> Deref for Observed<'a> {
+    type Target = Tx<'a>;
+
+    fn deref(&self) -> &Tx<'a> {
+        &self.0
+    }
+}
+
+impl<'a> DerefMut for Observed<'a> {
+    fn deref_mut(&mut self) -> &mut Tx<'a> {
+        &mut self.0
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Result, Session, sharing::UPSTREAM};
+use super::{Observed, Result, Session, Tx};
 use crate::{
     git::Repository,
     markdown::Splice,
     model::{Diagnostic, Edit, Entry, Event, EventKind, Snapshot, TaskKey},
+    observe::upstream::UPSTREAM,
     store::setting,
-    workspace::{self, List, Written},
+    workspace::{self, List, Writer, Written},
 };
 
 /// How long a command waits for a busy file. What is left is written by the next pass.
@@ -30,125 +31,136 @@ enum Progress {
     Overtaken,
 }
 
-impl Session {
-    /// How an edit stands with its task's line, unless that is missing.
-    fn progress(&self, task: TaskKey, edit: &Edit) -> Option<Progress> {
-        let index = self.snapshot.board.index_of(task)?;
-        let Entry { task, file_start, .. } = &self.snapshot.board[index];
-        if !edit.applies_to(task.status, task.revision) {
-            return Some(Progress::Overtaken);
-        }
-        let Some((place, list)) =
-            self.observer.lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)
-        else {
-            return Some(Progress::Made);
-        };
-        let marker = list.parsed.mark(&list.text, index - file_start, edit.change.status);
-        // A tick is half of our close only in a list that has no other marker for it.
-        if marker.is_some() && task.status.is_closed() && task.status != edit.from && task.our_note.is_none() {
-            return Some(Progress::Overtaken);
-        }
-        let note = || list.parsed.annotate(&list.text, index - file_start, edit.change.note.as_ref());
-        Some(marker.or_else(note).map_or(Progress::Made, |splice| Progress::Lacks(place, splice)))
+/// How an edit stands with its task's line, unless that is missing.
+fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
+    let index = session.snapshot().board.index_of(task)?;
+    let Entry { task, file_start, .. } = &session.snapshot().board[index];
+    if !edit.applies_to(task.status, task.revision) {
+        return Some(Progress::Overtaken);
     }
-
-    /// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
-    ///
-    /// True if that changes whether a task is closed, or by whom.
-    pub(super) fn retire_edits(&mut self) -> Result<bool> {
-        let retired: Vec<_> = (self.snapshot.edits.iter())
-            .filter_map(|(&task, edit)| Some((task, self.progress(task, edit)?)))
-            .filter(|(_, progress)| !matches!(progress, Progress::Lacks(..)))
-            .collect();
-        let (mut made, mut has_changed) = (Vec::new(), false);
-        for (task, progress) in retired {
-            let is_closed =
-                |snapshot: &Snapshot| snapshot.board.get(task).map(|entry| snapshot.status(entry).is_closed());
-            let was_closed = is_closed(&self.snapshot);
-            self.store.delete_edit(task)?;
-            let Some(edit) = self.snapshot.edits.remove(&task) else { continue };
-            has_changed |= is_closed(&self.snapshot) != was_closed;
-            if let Progress::Made = progress {
-                made.push((task, edit));
-            } else if edit.only_revision.is_some() {
-                // The close never happened.
-                self.store.update_standing(task, |standing| standing.closure = None)?;
-                has_changed = true;
-            }
-        }
-        self.share_edits(made).map(|()| has_changed)
+    let Some((place, list)) =
+        session.observer().lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)
+    else {
+        return Some(Progress::Made);
+    };
+    let marker = list.parsed.mark(&list.text, index - file_start, edit.change.status);
+    // A tick is half of our close only in a list that has no other marker for it.
+    if marker.is_some() && task.status.is_closed() && task.status != edit.from && task.our_note.is_none() {
+        return Some(Progress::Overtaken);
     }
+    let note = || list.parsed.annotate(&list.text, index - file_start, edit.change.note.as_ref());
+    Some(marker.or_else(note).map_or(Progress::Made, |splice| Progress::Lacks(place, splice)))
+}
 
-    /// Writes what it can of the committed edits, against the files as they were last observed.
-    pub fn write_edits(&mut self) -> Result<Writing> {
-        self.transact(|session| {
-            let unwritable = session.store.get(setting::UNWRITABLE)?;
-            if session.snapshot.blockers.iter().any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM) {
-                return Ok(Writing::Finished);
-            }
-            // Git may have begun since the files were observed.
-            let is_locked = |(repository, _): (&Repository, _)| repository.lock().is_some();
-            if !session.store.edits()?.is_empty() && session.observer.history.workspace().is_some_and(is_locked) {
-                return Ok(Writing::Again(Duration::ZERO));
-            }
-            let lists = session.observer.lists().to_vec();
-            let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();
-            for (task, edit) in session.store.edits()? {
-                match session.progress(task, &edit) {
-                    Some(Progress::Lacks(list, splice)) if splice.text.len() == splice.range.len() => {
-                        splices[list].0.push(splice)
-                    }
-                    Some(Progress::Lacks(list, splice)) => splices[list].1.push(splice),
-                    _ => {}
+/// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
+///
+/// True if that changes whether a task is closed, or by whom.
+pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
+    let retired: Vec<_> = (tx.snapshot().edits.iter())
+        .filter_map(|(&task, edit)| Some((task, progress(tx, task, edit)?)))
+        .filter(|(_, progress)| !matches!(progress, Progress::Lacks(..)))
+        .collect();
+    let (mut made, mut has_changed) = (Vec::new(), false);
+    for (task, progress) in retired {
+        let is_closed = |snapshot: &Snapshot| snapshot.board.get(task).map(|entry| snapshot.status(entry).is_closed());
+        let was_closed = is_closed(tx.snapshot());
+        tx.store().delete_edit(task)?;
+        let Some(edit) = tx.session.snapshot.edits.remove(&task) else { continue };
+        has_changed |= is_closed(tx.snapshot()) != was_closed;
+        if let Progress::Made = progress {
+            made.push((task, edit));
+        } else if edit.only_revision.is_some() {
+            // The close never happened.
+            tx.store().update_standing(task, |standing| standing.closure = None)?;
+            has_changed = true;
+        }
+    }
+    share_edits(tx, made).map(|()| has_changed)
+}
+
+/// Writes what it can of the committed edits, against the files as they were last observed.
+pub fn write_edits(session: &mut Session) -> Result<Writing> {
+    session.write(|tx| {
+        let unwritable = tx.store().get(setting::UNWRITABLE)?;
+        if tx.snapshot().blockers.iter().any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM) {
+            return Ok(Writing::Finished);
+        }
+        // Git may have begun since the files were observed.
+        let is_locked = |(repository, _): (&Repository, _)| repository.lock().is_some();
+        if !tx.store().edits()?.is_empty() && tx.observer().history.workspace().is_some_and(is_locked) {
+            return Ok(Writing::Again(Duration::ZERO));
+        }
+        let lists = tx.observer().lists().to_vec();
+        let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();
+        for (task, edit) in tx.store().edits()? {
+            match progress(tx, task, &edit) {
+                Some(Progress::Lacks(list, splice)) if splice.text.len() == splice.range.len() => {
+                    splices[list].0.push(splice)
                 }
-            }
-            let (mut writing, mut problem) = (Writing::Finished, None);
-            for (list, (in_place, resizing)) in lists.iter().zip(splices) {
-                match session.write(list, in_place, resizing) {
-                    Ok(left) => writing = writing.min(left),
-                    Err(error) => problem = Some(Diagnostic::about(&list.parsed.file, error.to_string())),
-                }
-            }
-            session.store.set(setting::UNWRITABLE, &problem)?;
-            Ok(if problem == unwritable { writing } else { Writing::Again(Duration::ZERO) })
-        })
-    }
-
-    fn write(
-        &mut self,
-        list: &List,
-        mut in_place: Vec<Splice>,
-        mut resizing: Vec<Splice>,
-    ) -> std::result::Result<Writing, workspace::Error> {
-        in_place.sort_by_key(|splice| splice.range.start);
-        resizing.sort_by_key(|splice| splice.range.start);
-        let written = match (&in_place[..], &resizing[..]) {
-            ([], []) => return Ok(Writing::Finished),
-            ([], resizing) => self.writer.rewrite(list, resizing)?,
-            (in_place, _) => self.writer.overwrite(list, in_place)?,
-        };
-        Ok(Writing::Again(if let Written::Busy { retry_in } = written { retry_in } else { Duration::ZERO }))
-    }
-
-    /// Writes the committed edits and waits until they are in the files. False if some have yet to be.
-    pub fn flush_edits(&mut self) -> Result<bool> {
-        let began = Instant::now();
-        while began.elapsed() < PATIENCE {
-            self.recover_files()?;
-            self.look(|_| Ok(()))?;
-            match self.write_edits()? {
-                Writing::Again(wait) => std::thread::sleep(wait),
-                Writing::Finished => break,
+                Some(Progress::Lacks(list, splice)) => splices[list].1.push(splice),
+                _ => {}
             }
         }
-        Ok(self.snapshot.edits.keys().all(|&task| self.snapshot.board.get(task).is_none()))
-    }
+        let (mut writing, mut problem) = (Writing::Finished, None);
+        for (list, (in_place, resizing)) in lists.iter().zip(splices) {
+            match write_list(tx.writer(), list, in_place, resizing) {
+                Ok(left) => writing = writing.min(left),
+                Err(error) => problem = Some(Diagnostic::about(&list.parsed.file, error.to_string())),
+            }
+        }
+        tx.store().set(setting::UNWRITABLE, &problem)?;
+        Ok(if problem == unwritable { writing } else { Writing::Again(Duration::ZERO) })
+    })
+}
 
-    /// Repairs a task file that a crash left half written.
-    pub fn recover_files(&mut self) -> Result<()> {
-        self.transact(|session| {
-            let mut repairs = session.writer.recover()?.into_iter();
-            repairs.try_for_each(|repair| session.log(Event::new(session.now, EventKind::Trouble, repair.to_string())))
-        })
+fn write_list(
+    writer: &mut Writer,
+    list: &List,
+    mut in_place: Vec<Splice>,
+    mut resizing: Vec<Splice>,
+) -> std::result::Result<Writing, workspace::Error> {
+    in_place.sort_by_key(|splice| splice.range.start);
+    resizing.sort_by_key(|splice| splice.range.start);
+    let written = match (&in_place[..], &resizing[..]) {
+        ([], []) => return Ok(Writing::Finished),
+        ([], resizing) => writer.rewrite(list, resizing)?,
+        (in_place, _) => writer.overwrite(list, in_place)?,
+    };
+    Ok(Writing::Again(if let Written::Busy { retry_in } = written { retry_in } else { Duration::ZERO }))
+}
+
+/// Writes the committed edits and waits until they are in the files. False if some have yet to be.
+pub fn flush_edits(session: &mut Session) -> Result<bool> {
+    let began = Instant::now();
+    while began.elapsed() < PATIENCE {
+        recover_files(session)?;
+        session.observe_and_write(|_| Ok(()))?;
+        match write_edits(session)? {
+            Writing::Again(wait) => std::thread::sleep(wait),
+            Writing::Finished => break,
+        }
     }
+    Ok(session.snapshot().edits.keys().all(|&task| session.snapshot().board.get(task).is_none()))
+}
+
+/// Repairs a task file that a crash left half written.
+pub fn recover_files(session: &mut Session) -> Result<()> {
+    session.write(|tx| {
+        let mut repairs = tx.writer().recover()?.into_iter();
+        repairs.try_for_each(|repair| tx.log(Event::new(tx.now(), EventKind::Trouble, repair.to_string())))
+    })
+}
+
+/// Queues edits that have reached the files, to be made upstream too.
+fn share_edits(tx: &Tx, edits: Vec<(TaskKey, Edit)>) -> Result<()> {
+    if edits.is_empty() || tx.snapshot().claimant().is_none() {
+        return Ok(());
+    }
+    let mut unpushed = tx.store().get(setting::UNPUSHED)?;
+    for (task, edit) in edits {
+        // Upstream, the task still reads as it did before the first of them.
+        let from = unpushed.get(&task).map_or(edit.from, |earlier| earlier.from);
+        unpushed.insert(task, Edit { from, ..edit });
+    }
+    Ok(tx.store().set(setting::UNPUSHED, &unpushed)?)
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, json, optional_json},
 };
 use crate::model::{Digest, Notice, Route, Status, TaskKey, Telling, Time};
@@ -16,18 +16,6 @@ impl Store {
             .collect())
     }
 
-    pub fn save_telling(&self, episode: Digest, telling: Option<Telling>) -> Result<()> {
-        match telling {
-            Some(telling) => self.execute("REPLACE INTO episodes VALUES (?, ?)", (episode, Json(telling))),
-            None => self.execute("DELETE FROM episodes WHERE id = ?", [episode]),
-        }
-        .map(drop)
-    }
-
-    pub fn add_to_outbox(&self, channel: &str, notice: &Notice) -> Result<()> {
-        self.execute("INSERT INTO outbox (channel, notice) VALUES (?, ?)", (channel, Json(notice))).map(drop)
-    }
-
     /// A channel's oldest notices, with their numbers.
     pub fn outbox(&self, channel: &str, most: u32) -> Result<Vec<(i64, Notice)>> {
         let sql = "SELECT number, notice FROM outbox WHERE channel = ? ORDER BY number LIMIT ?";
@@ -38,20 +26,9 @@ impl Store {
         self.value("SELECT count(*) FROM outbox WHERE channel = ?", [channel])
     }
 
-    pub fn delete_from_outbox(&self, numbers: &[i64]) -> Result<()> {
-        self.execute("DELETE FROM outbox WHERE number IN (SELECT value FROM json_each(?))", [Json(numbers)]).map(drop)
-    }
-
     pub fn route(&self, channel: &str) -> Result<Route> {
         let mut routes = self.rows("SELECT route FROM routes WHERE channel = ?", [channel], |row| json(row, 0))?;
         Ok(routes.pop().unwrap_or_default())
-    }
-
-    /// Only the daemon's thread changes routes, so this needs no transaction.
-    pub fn update_route(&self, channel: &str, change: impl FnOnce(&mut Route)) -> Result<()> {
-        let mut route = self.route(channel)?;
-        change(&mut route);
-        self.execute("REPLACE INTO routes VALUES (?, ?)", (channel, Json(route))).map(drop)
     }
 
     /// Each change of a task's marker from `since` on, oldest first: from what, unless the task was new, and to what.
@@ -64,5 +41,29 @@ impl Store {
     pub fn runs_since(&self, since: Time) -> Result<(u32, f64)> {
         let sql = "SELECT count(*), total(run_end ->> '$.report.cost_usd') FROM runs WHERE started >= ?";
         Ok(self.rows(sql, [Micros(since)], |row| Ok((row.get(0)?, row.get(1)?)))?.pop().unwrap_or_default())
+    }
+}
+
+impl Transaction<'_> {
+    pub fn save_telling(&self, episode: Digest, telling: Option<Telling>) -> Result<()> {
+        match telling {
+            Some(telling) => self.execute("REPLACE INTO episodes VALUES (?, ?)", (episode, Json(telling))),
+            None => self.execute("DELETE FROM episodes WHERE id = ?", [episode]),
+        }
+        .map(drop)
+    }
+
+    pub fn add_to_outbox(&self, channel: &str, notice: &Notice) -> Result<()> {
+        self.execute("INSERT INTO outbox (channel, notice) VALUES (?, ?)", (channel, Json(notice))).map(drop)
+    }
+
+    pub fn delete_from_outbox(&self, numbers: &[i64]) -> Result<()> {
+        self.execute("DELETE FROM outbox WHERE number IN (SELECT value FROM json_each(?))", [Json(numbers)]).map(drop)
+    }
+
+    pub fn update_route(&self, channel: &str, change: impl FnOnce(&mut Route)) -> Result<()> {
+        let mut route = self.route(channel)?;
+        change(&mut route);
+        self.execute("REPLACE INTO routes VALUES (?, ?)", (channel, Json(route))).map(drop)
     }
 }

@@ -1,7 +1,7 @@
 //! The event log: a ring whose numbers only rise, so that a follower loses its place to neither rotation nor restart.
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, json, time},
 };
 use crate::model::{Event, TaskKey};
@@ -18,16 +18,6 @@ pub struct EventFilter {
 }
 
 impl Store {
-    pub fn insert_event(&self, event: &Event) -> Result<()> {
-        let sql = "INSERT INTO events (at, kind, task, task_id, run, message) VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(sql, (Micros(event.at), Json(event.kind), event.task, &event.task_id, event.run, &event.message))?;
-        let number = self.connection.last_insert_rowid();
-        if number % 1_000 == 0 {
-            self.execute("DELETE FROM events WHERE id <= ?", [number - EVENTS_KEPT])?;
-        }
-        Ok(())
-    }
-
     /// Events with their numbers, oldest first.
     pub fn events(&self, filter: EventFilter) -> Result<Vec<(i64, Event)>> {
         let sql = "SELECT id, at, kind, task, task_id, run, message FROM events
@@ -41,5 +31,17 @@ impl Store {
         })?;
         events.reverse();
         Ok(events)
+    }
+}
+
+impl Transaction<'_> {
+    pub fn insert_event(&self, event: &Event) -> Result<()> {
+        let sql = "INSERT INTO events (at, kind, task, task_id, run, message) VALUES (?, ?, ?, ?, ?, ?)";
+        self.execute(sql, (Micros(event.at), Json(event.kind), event.task, &event.task_id, event.run, &event.message))?;
+        let number = self.connection.last_insert_rowid();
+        if number % 1_000 == 0 {
+            self.execute("DELETE FROM events WHERE id <= ?", [number - EVENTS_KEPT])?;
+        }
+        Ok(())
     }
 }

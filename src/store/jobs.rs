@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::Params;
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, json, optional_json, time},
 };
 use crate::model::{
@@ -25,72 +25,6 @@ pub struct NewRun<'a> {
 }
 
 impl Store {
-    /// Fails if the task has a live job already.
-    pub fn insert_job(&self, entry: &Entry, flow: &str, records_before: RecordNumber) -> Result<JobId> {
-        let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before) VALUES (?, ?, ?, ?, ?, ?)";
-        let task = &entry.task;
-        self.execute(
-            sql,
-            (entry.key, &task.id, excerpt(&redact(&task.title), 200), task.revision, flow, records_before),
-        )?;
-        Ok(JobId(self.connection.last_insert_rowid()))
-    }
-
-    /// Fails if the step has a live run already.
-    pub fn insert_run(&self, run: &NewRun) -> Result<RunId> {
-        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.execute(
-            sql,
-            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.terms)),
-        )?;
-        let id = RunId(self.connection.last_insert_rowid());
-        self.index_run(id).map(|()| id)
-    }
-
-    pub fn set_queued(&self, run: RunId, queued: bool) -> Result<()> {
-        self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run))?;
-        self.index_run(run)
-    }
-
-    /// Makes an ended run and its job live again. Fails if the task has another live job.
-    pub fn revive_run(&self, run: &Run) -> Result<()> {
-        self.execute("UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?", [run.job])?;
-        self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id])?;
-        self.index_run(run.id)
-    }
-
-    /// Records a run's end. The first one recorded stands.
-    pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
-        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run))?;
-        self.index_run(run)
-    }
-
-    /// Replaces the end that was recorded.
-    pub fn correct_run_end(&self, run: RunId, end: &RunEnd) -> Result<()> {
-        self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(end), run)).map(drop)
-    }
-
-    /// Asks for a task's live job to end early.
-    pub fn stop_job(&self, task: TaskKey, ending: &Ending) -> Result<()> {
-        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(ending), task)).map(drop)
-    }
-
-    pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
-        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
-    }
-
-    /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
-    pub fn reopen_job(&self, last: &Run, reply: &Reply, now: Time) -> Result<()> {
-        // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
-        for run in self.runs_of(last.job)? {
-            if let Some(end) = run.end.filter(|end| end.at > now) {
-                self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(RunEnd { at: now, ..end }), run.id))?;
-            }
-        }
-        self.execute("UPDATE runs SET reply = ? WHERE id = ?", (Json(reply), last.id))?;
-        self.execute("UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?", [last.job]).map(drop)
-    }
-
     /// Oldest first.
     pub fn runs_of_last_job(&self, task: TaskKey) -> Result<Vec<Run>> {
         self.runs("WHERE job = (SELECT max(id) FROM jobs WHERE task = ?) ORDER BY runs.id", [task])
@@ -165,5 +99,73 @@ impl Store {
                 reply: optional_json(row, 13)?,
             })
         })
+    }
+}
+
+impl Transaction<'_> {
+    /// Fails if the task has a live job already.
+    pub fn insert_job(&self, entry: &Entry, flow: &str, records_before: RecordNumber) -> Result<JobId> {
+        let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before) VALUES (?, ?, ?, ?, ?, ?)";
+        let task = &entry.task;
+        self.execute(
+            sql,
+            (entry.key, &task.id, excerpt(&redact(&task.title), 200), task.revision, flow, records_before),
+        )?;
+        Ok(JobId(self.connection.last_insert_rowid()))
+    }
+
+    /// Fails if the step has a live run already.
+    pub fn insert_run(&self, run: &NewRun) -> Result<RunId> {
+        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.execute(
+            sql,
+            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.terms)),
+        )?;
+        let id = RunId(self.connection.last_insert_rowid());
+        self.index_run(id).map(|()| id)
+    }
+
+    pub fn set_queued(&self, run: RunId, queued: bool) -> Result<()> {
+        self.execute("UPDATE runs SET queued = ? WHERE id = ?", (queued, run))?;
+        self.index_run(run)
+    }
+
+    /// Makes an ended run and its job live again. Fails if the task has another live job.
+    pub fn revive_run(&self, run: &Run) -> Result<()> {
+        self.execute("UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?", [run.job])?;
+        self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id])?;
+        self.index_run(run.id)
+    }
+
+    /// Records a run's end. The first one recorded stands.
+    pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run))?;
+        self.index_run(run)
+    }
+
+    /// Replaces the end that was recorded.
+    pub fn correct_run_end(&self, run: RunId, end: &RunEnd) -> Result<()> {
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(end), run)).map(drop)
+    }
+
+    /// Asks for a task's live job to end early.
+    pub fn stop_job(&self, task: TaskKey, ending: &Ending) -> Result<()> {
+        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(ending), task)).map(drop)
+    }
+
+    pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
+        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
+    }
+
+    /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
+    pub fn reopen_job(&self, last: &Run, reply: &Reply, now: Time) -> Result<()> {
+        // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
+        for run in self.runs_of(last.job)? {
+            if let Some(end) = run.end.filter(|end| end.at > now) {
+                self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(RunEnd { at: now, ..end }), run.id))?;
+            }
+        }
+        self.execute("UPDATE runs SET reply = ? WHERE id = ?", (Json(reply), last.id))?;
+        self.execute("UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?", [last.job]).map(drop)
     }
 }

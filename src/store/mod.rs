@@ -14,6 +14,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod transaction;
 mod trust;
 
 use std::{
@@ -30,6 +31,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use settings::{ClockSeen, DaemonInfo, Summarised, setting};
 pub use tasks::Choice;
 pub use timeline::{Happening, TimelineFilter};
+pub use transaction::{SharedStore, Transaction};
 pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, WaitingConfig};
 
 /// Each entry takes the database from the format before it to the next. Released entries are never changed.
@@ -85,13 +87,14 @@ fn wait_for_a_writer() -> impl FnMut(i32) -> bool {
     }
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The files of the database in `folder`, while it is open.
 pub fn files_in(folder: &Path) -> [PathBuf; 3] {
     ["", "-wal", "-shm"].map(|ending| folder.join(format!("{FILE_NAME}{ending}")))
 }
 
+/// A connection to the database. Its own methods only read; those that write belong to [`Transaction`].
 pub struct Store {
     connection: Connection,
     path: PathBuf,
@@ -129,18 +132,18 @@ impl Store {
         }
     }
 
-    fn migrate(&self, folder: &Path) -> Result<()> {
+    fn migrate(&mut self, folder: &Path) -> Result<()> {
         // Two processes that switch to WAL at once fail instead of waiting, so they take turns.
         let turn = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         let _turn = turn.map_err(|source| Error::Folder { path: folder.into(), source })?;
         self.require_no_older_daemon(folder)?;
         self.batch("PRAGMA journal_mode = WAL")?;
-        self.begin()?;
-        for migration in &MIGRATIONS[self.format()?..] {
-            self.batch(migration)?;
-        }
-        self.batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
-        self.commit()
+        self.write(|tx| {
+            for migration in &MIGRATIONS[tx.format()?..] {
+                tx.batch(migration)?;
+            }
+            tx.batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))
+        })
     }
 
     /// Its statements would fail on the new format, and it would go on running with no way to stop or close anything.
@@ -155,36 +158,9 @@ impl Store {
         Ok(())
     }
 
-    /// Takes the write lock, which is also the lock among our own writers of the user's files.
-    pub fn begin(&self) -> Result<()> {
-        #[cfg(test)]
-        crate::outside::with(|outside| outside.may_crash());
-        self.execute("BEGIN IMMEDIATE", []).map(drop)
-    }
-
-    /// Begins a transaction that takes the write lock only if it comes to write, and fails then if it can't at once.
-    pub fn begin_reading(&self) -> Result<()> {
-        self.execute("BEGIN", []).map(drop)
-    }
-
-    pub fn is_in_transaction(&self) -> bool {
-        !self.connection.is_autocommit()
-    }
-
-    pub fn commit(&self) -> Result<()> {
-        #[cfg(test)]
-        self.checked(crate::outside::with(|outside| outside.commit()).unwrap_or(Ok(())))?;
-        self.execute("COMMIT", []).map(drop)
-    }
-
-    pub fn roll_back(&self) {
-        // SQLite rolls back by itself after some errors, and then there is nothing to do.
-        let _ = self.batch("ROLLBACK");
-    }
-
     /// Leaves a copy of the database in `folder`, which has none.
     pub fn copy_into(&self, folder: &Path) -> Result<()> {
-        self.execute("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()]).map(drop)
+        self.run_statement("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()]).map(drop)
     }
 
     /// How many rows this connection has ever changed.
@@ -205,7 +181,7 @@ impl Store {
         self.checked(self.connection.execute_batch(sql))
     }
 
-    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+    fn run_statement(&self, sql: &str, params: impl Params) -> Result<usize> {
         self.checked(self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)))
     }
 

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use rusqlite::Params;
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Micros, optional_time},
 };
 use crate::model::{Digest, KnownRecord, RecordPlace};
@@ -42,7 +42,9 @@ impl Store {
             })
         })
     }
+}
 
+impl Transaction<'_> {
     pub fn save_record(&self, record: &KnownRecord, is_present: bool) -> Result<()> {
         let sql = "REPLACE INTO records (number, first_number, digest, typed, words, location, section, day, present)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Result, Store, columns::Micros, setting};
+use super::{Result, Transaction, columns::Micros, setting};
 use crate::model::{RunId, Time};
 
 /// Long enough for an old branch to be merged and bring a finished task back.
@@ -14,7 +14,7 @@ const ABSENT_RECORDS_KEPT: i64 = 200_000;
 /// Run folders hold output, which is far larger than a row.
 const FOLDERS_KEPT: i64 = 2_000;
 
-impl Store {
+impl Transaction<'_> {
     /// Returns the oldest run whose folder is kept once its job has ended.
     pub fn prune(&self, now: Time) -> Result<RunId> {
         let long_gone = Micros(now - TASKS_REMEMBERED_FOR);

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Result, Store, columns::Json, setting};
+use super::{Result, Transaction, columns::Json, setting};
 use crate::model::Time;
 
-impl Store {
+impl Transaction<'_> {
     /// Every wait keeps what was left of it, and all that is compared keeps its order.
     pub fn rewind(&self, jump: TimeDelta) -> Result<()> {
         let (micros, back) = (jump.num_microseconds().unwrap_or_default(), |time: &mut Time| *time -= jump);

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, json},
 };
 use crate::{
@@ -147,6 +147,17 @@ impl Store {
         Ok(values.pop().unwrap_or_default())
     }
 
+    pub fn usage_on(&self, day: NaiveDate) -> Result<Usage> {
+        let sql = "SELECT calls, input_tokens, output_tokens, cost_usd FROM usage WHERE day = ?";
+        let mut usage = self.rows(sql, [day], |row| {
+            let count = |column| row.get(column).map(i64::cast_unsigned);
+            Ok(Usage { calls: count(0)?, input_tokens: count(1)?, output_tokens: count(2)?, cost_usd: row.get(3)? })
+        })?;
+        Ok(usage.pop().unwrap_or_default())
+    }
+}
+
+impl Transaction<'_> {
     pub fn set<T: Serialize>(&self, setting: Setting<T>, value: &T) -> Result<()> {
         let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
         self.execute(sql, (setting.0, Json(value))).map(drop)
@@ -159,15 +170,6 @@ impl Store {
         let mut value = self.get(Setting(setting.0, PhantomData))?;
         change(&mut value);
         self.set(setting, &value)
-    }
-
-    pub fn usage_on(&self, day: NaiveDate) -> Result<Usage> {
-        let sql = "SELECT calls, input_tokens, output_tokens, cost_usd FROM usage WHERE day = ?";
-        let mut usage = self.rows(sql, [day], |row| {
-            let count = |column| row.get(column).map(i64::cast_unsigned);
-            Ok(Usage { calls: count(0)?, input_tokens: count(1)?, output_tokens: count(2)?, cost_usd: row.get(3)? })
-        })?;
-        Ok(usage.pop().unwrap_or_default())
     }
 
     pub fn add_usage(&self, day: NaiveDate, usage: Usage) -> Result<()> {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use rusqlite::{Params, params};
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, json, optional_time, time},
 };
 use crate::model::{Digest, Status, Task, TaskKey, Time, identity::Sighting};
@@ -99,6 +99,12 @@ impl Store {
         })
     }
 
+    pub fn vouched(&self) -> Result<HashSet<Digest>> {
+        Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
+    }
+}
+
+impl Transaction<'_> {
     pub fn save_sightings<'a>(&self, sightings: impl Iterator<Item = &'a Sighting>) -> Result<()> {
         let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
@@ -133,9 +139,5 @@ impl Store {
     /// Says that a task revision or a record is about to be written whole.
     pub fn vouch_for(&self, digest: Digest, now: Time) -> Result<()> {
         self.execute("REPLACE INTO vouched VALUES (?, ?)", (digest, Micros(now))).map(drop)
-    }
-
-    pub fn vouched(&self) -> Result<HashSet<Digest>> {
-        Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Result, Store, columns::Micros};
+use super::{Result, Store, Transaction, columns::Micros};
 use crate::model::{RunId, Spent, Time};
 
 impl Store {
@@ -22,7 +22,9 @@ impl Store {
         })?;
         Ok(rows.into_iter().collect())
     }
+}
 
+impl Transaction<'_> {
     /// An id that no job's run has had or will have.
     pub fn spare_run_id(&self) -> Result<RunId> {
         let sql = "INSERT INTO sqlite_sequence SELECT 'runs', 0 WHERE 'runs' NOT IN (SELECT name FROM sqlite_sequence)";

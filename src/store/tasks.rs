@@ -8,7 +8,7 @@ use rusqlite::Params;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, json},
 };
 use crate::model::{Edit, Memory, Standing, TaskKey, Time};
@@ -68,6 +68,16 @@ impl Store {
         Ok(self.rows(sql, params, |row| Ok((row.get(0)?, json(row, 1)?)))?.into_iter().collect())
     }
 
+    pub fn edits(&self) -> Result<HashMap<TaskKey, Edit>> {
+        self.by_task("SELECT task, edit FROM edits", [])
+    }
+
+    pub fn choices(&self) -> Result<Vec<Choice>> {
+        self.rows("SELECT choice FROM choices ORDER BY task", [], |row| json(row, 0))
+    }
+}
+
+impl Transaction<'_> {
     /// Changes a task's standing as it is in the store, which may be newer than any copy.
     pub fn update_standing(&self, task: TaskKey, change: impl FnOnce(&mut Standing)) -> Result<()> {
         let mut standings = self.rows("SELECT value FROM standings WHERE task = ?", [task], |row| json(row, 0))?;
@@ -82,10 +92,6 @@ impl Store {
         self.execute(sql, (task, Json(memory))).map(drop)
     }
 
-    pub fn edits(&self) -> Result<HashMap<TaskKey, Edit>> {
-        self.by_task("SELECT task, edit FROM edits", [])
-    }
-
     /// A task has one edit on its way at most: the latest.
     pub fn save_edit(&self, task: TaskKey, edit: &Edit) -> Result<()> {
         self.execute("REPLACE INTO edits VALUES (?, ?)", (task, Json(edit))).map(drop)
@@ -97,9 +103,5 @@ impl Store {
 
     pub fn save_choice(&self, task: TaskKey, choice: &Choice) -> Result<()> {
         self.execute("REPLACE INTO choices VALUES (?, ?)", (task, Json(choice))).map(drop)
-    }
-
-    pub fn choices(&self) -> Result<Vec<Choice>> {
-        self.rows("SELECT choice FROM choices ORDER BY task", [], |row| json(row, 0))
     }
 }

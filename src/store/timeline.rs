@@ -1,7 +1,7 @@
 //! Runs and chores in the order in which they came, with one index for searching and filtering them.
 
 use super::{
-    Result, Store,
+    Result, Store, Transaction,
     columns::{Json, Micros, optional_json},
 };
 use crate::model::{
@@ -41,37 +41,6 @@ pub enum Happening {
 }
 
 impl Store {
-    /// Enters a run, or brings its entry up to date. Whatever changes a run's status calls this.
-    pub(super) fn index_run(&self, id: RunId) -> Result<()> {
-        let Some(run) = self.run(id)? else { return Ok(()) };
-        let report = run.end.as_ref().map(|end| &end.report);
-        let sql = "INSERT INTO timeline (run, at, cost_usd) VALUES (?1, ?2, ?3)
-            ON CONFLICT (run) DO UPDATE SET cost_usd = ?3 RETURNING place";
-        let place = self.value(sql, (id, Micros(run.started), report.and_then(|report| report.cost_usd)))?;
-        let failure = match run.outcome() {
-            Some(crate::model::Outcome::Failed(failure)) => &failure.message,
-            Some(crate::model::Outcome::Interrupted(trouble)) => &trouble.message,
-            _ => "",
-        };
-        let summary = excerpt(report.map_or("", |report| &report.summary), 600);
-        let words = [&id.to_string(), &run.task_id, &run.title, &run.node, &run.step, &summary, failure].join(" ");
-        self.index(place, &words, run.status(), &format!("run {}", word(run.kind)))
-    }
-
-    pub fn insert_chore(&self, chore: &Chore) -> Result<()> {
-        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(chore), Micros(chore.started)))?;
-        let place = self.connection.last_insert_rowid();
-        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - CHORES_KEPT_FOR])?;
-        let status = if chore.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
-        let words = format!("{} {}", chore.title, chore.failure.as_deref().unwrap_or_default());
-        self.index(place, &words, status, &word(chore.kind))
-    }
-
-    fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
-        let sql = "REPLACE INTO timeline_index (rowid, words, status, kind) VALUES (?, ?, ?, 'all ' || ?)";
-        self.execute(sql, (place, &*composed(words), word(status), kinds)).map(drop)
-    }
-
     /// The newest matches whose places are below `before`, newest first, each with its place.
     pub fn timeline(&self, filter: TimelineFilter, before: i64, most: u32) -> Result<Vec<(i64, Happening)>> {
         let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
@@ -107,5 +76,38 @@ impl Store {
     /// A value that differs whenever anyone has written to the database since it was last taken.
     pub fn change_mark(&self) -> Result<(i64, u64)> {
         Ok((self.value("PRAGMA data_version", [])?, self.connection.total_changes()))
+    }
+}
+
+impl Transaction<'_> {
+    /// Enters a run, or brings its entry up to date. Whatever changes a run's status calls this.
+    pub(super) fn index_run(&self, id: RunId) -> Result<()> {
+        let Some(run) = self.run(id)? else { return Ok(()) };
+        let report = run.end.as_ref().map(|end| &end.report);
+        let sql = "INSERT INTO timeline (run, at, cost_usd) VALUES (?1, ?2, ?3)
+            ON CONFLICT (run) DO UPDATE SET cost_usd = ?3 RETURNING place";
+        let place = self.value(sql, (id, Micros(run.started), report.and_then(|report| report.cost_usd)))?;
+        let failure = match run.outcome() {
+            Some(crate::model::Outcome::Failed(failure)) => &failure.message,
+            Some(crate::model::Outcome::Interrupted(trouble)) => &trouble.message,
+            _ => "",
+        };
+        let summary = excerpt(report.map_or("", |report| &report.summary), 600);
+        let words = [&id.to_string(), &run.task_id, &run.title, &run.node, &run.step, &summary, failure].join(" ");
+        self.index(place, &words, run.status(), &format!("run {}", word(run.kind)))
+    }
+
+    pub fn insert_chore(&self, chore: &Chore) -> Result<()> {
+        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(chore), Micros(chore.started)))?;
+        let place = self.connection.last_insert_rowid();
+        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - CHORES_KEPT_FOR])?;
+        let status = if chore.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
+        let words = format!("{} {}", chore.title, chore.failure.as_deref().unwrap_or_default());
+        self.index(place, &words, status, &word(chore.kind))
+    }
+
+    fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
+        let sql = "REPLACE INTO timeline_index (rowid, words, status, kind) VALUES (?, ?, ?, 'all ' || ?)";
+        self.execute(sql, (place, &*composed(words), word(status), kinds)).map(drop)
     }
 }

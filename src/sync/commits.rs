@@ -4,21 +4,11 @@ use futures_util::future::join_all;
 
 use crate::{
     clock,
-    git::{Repository, Upstream},
     model::{Event, EventKind, Time},
-    pass::{Result, Session},
+    observe::CommitUpstream,
+    session::{Result, Tx},
     store::setting,
 };
-
-/// The upstream of a project's main branch, or of the workspace's where the list is not tracked.
-pub(in crate::pass) struct CommitUpstream {
-    /// What the store keeps its fetches under.
-    pub key: String,
-    /// As people say it: `origin/main of shop`.
-    pub name: String,
-    pub repository: Repository,
-    pub upstream: Upstream,
-}
 
 /// What came of one fetch.
 pub(super) struct Fetch {
@@ -37,27 +27,25 @@ pub(super) async fn fetch_all(upstreams: &[CommitUpstream]) -> Vec<Fetch> {
     join_all(fetches).await
 }
 
-impl Session {
-    pub(super) fn remember_fetches(&mut self, fetches: &[Fetch]) -> Result<()> {
-        if fetches.is_empty() {
-            return Ok(());
-        }
-        let mut all = self.store.get(setting::COMMIT_FETCHES)?;
-        for Fetch { key, name, began, trouble } in fetches {
-            let known = all.entry(key.clone()).or_default();
-            let change = match (&known.trouble, trouble) {
-                (None, Some(trouble)) => Some(format!("fetching {name} failed: {trouble}")),
-                (Some(_), None) => Some(format!("fetching {name} works again")),
-                _ => None,
-            };
-            if let Some(change) = change {
-                self.log(Event::new(self.now, EventKind::Sync, change))?;
-            }
-            if trouble.is_none() {
-                known.fetched = Some(*began);
-            }
-            known.trouble.clone_from(trouble);
-        }
-        Ok(self.store.set(setting::COMMIT_FETCHES, &all)?)
+pub(super) fn remember_fetches(tx: &Tx, fetches: &[Fetch]) -> Result<()> {
+    if fetches.is_empty() {
+        return Ok(());
     }
+    let mut all = tx.store().get(setting::COMMIT_FETCHES)?;
+    for Fetch { key, name, began, trouble } in fetches {
+        let known = all.entry(key.clone()).or_default();
+        let change = match (&known.trouble, trouble) {
+            (None, Some(trouble)) => Some(format!("fetching {name} failed: {trouble}")),
+            (Some(_), None) => Some(format!("fetching {name} works again")),
+            _ => None,
+        };
+        if let Some(change) = change {
+            tx.log(Event::new(tx.now(), EventKind::Sync, change))?;
+        }
+        if trouble.is_none() {
+            known.fetched = Some(*began);
+        }
+        known.trouble.clone_from(trouble);
+    }
+    Ok(tx.store().set(setting::COMMIT_FETCHES, &all)?)
 }

@@ -60,10 +60,7 @@ impl Syncing {
             let is_our_claim = theirs.claimant() == Some(&self.claim.text);
             is_news && !is_our_claim && (theirs.status.is_closed() || !ours.status.is_closed())
         };
-        let mut write = || -> Result<Written, Trouble> {
-            // The store's write lock is the lock among our own writers. It is released as this is dropped.
-            let store = Store::open(&self.state)?;
-            store.begin()?;
+        let mut merge = || -> Result<Written, Trouble> {
             let contents = reader.read();
             let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else { return Ok(Written::Changed) };
             let versions = Versions { base, ours: &list.text, theirs };
@@ -74,7 +71,9 @@ impl Syncing {
             Ok(writer.rewrite(list, &[Splice { range: 0..list.text.len(), text }])?)
         };
         for _ in 0..ATTEMPTS {
-            let pause = match write()? {
+            // The store's write lock is the lock among our own writers.
+            let written = Store::open(&self.state)?.write(|_| merge())?;
+            let pause = match written {
                 Written::Done => return Ok(()),
                 Written::Changed => Duration::from_millis(50),
                 Written::Busy { retry_in } => retry_in,

@@ -3,61 +3,32 @@
 //! An exchange that brings news, or whose push is beaten, ends there. The loop gates the tasks again before it asks
 //! for another, so nothing is ever claimed against a list that has not been read.
 
-mod commits;
-mod pull;
-mod push;
+use std::{collections::BTreeMap, sync::Arc};
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
-
-pub(super) use self::commits::CommitUpstream;
 use super::{
-    Result, Session,
-    sharing::{UPSTREAM, some_of},
+    ListExchange, Syncing, Trouble,
+    claims::{claim_note, unpushed},
+    commits::{self, remember_fetches},
+    push,
 };
 use crate::{
     clock,
-    git::{self, Branches, Ours, Repository, Upstream},
-    model::{Chore, ChoreKind, Contact, Diagnostic, Edit, Event, EventKind, Note, TaskKey},
-    store::{self, setting},
-    workspace::{self, Layout, List, Members},
+    git::{self, Branches, Ours, Upstream},
+    model::{Chore, ChoreKind, Contact, Edit, Event, EventKind, TaskKey},
+    observe::{
+        CommitUpstream,
+        upstream::{UPSTREAM, commit_upstreams, fetches_list, some_of},
+    },
+    session::{Result, Session, Tx},
+    store::setting,
+    workspace::{List, Members},
 };
-
-#[derive(Debug, thiserror::Error)]
-enum Trouble {
-    #[error(transparent)]
-    Git(#[from] git::Error),
-    #[error("{0}; commit your edits and run `git pull --rebase`")]
-    Unmergeable(#[from] Diagnostic),
-    #[error(transparent)]
-    Store(#[from] store::Error),
-    #[error(transparent)]
-    Workspace(#[from] workspace::Error),
-}
 
 /// An exchange that is ready to be made.
 pub struct Exchange {
     /// Absent unless the list has an upstream that we fetch.
     list: Option<ListExchange>,
     commits: Vec<CommitUpstream>,
-}
-
-struct ListExchange {
-    repository: Repository,
-    branch: Option<String>,
-    /// Absent where we only fetch.
-    sync: Option<Syncing>,
-}
-
-/// What a dispatcher that syncs has to tell, and where it keeps its files.
-struct Syncing {
-    /// Its claim, which bears its name.
-    claim: Note,
-    layout: Layout,
-    state: PathBuf,
-    /// Each task file as the board has it, with the key of each task.
-    lists: Vec<(Arc<List>, Vec<TaskKey>)>,
-    edits: BTreeMap<TaskKey, Edit>,
-    claims: Vec<TaskKey>,
 }
 
 /// What came of an exchange.
@@ -72,79 +43,80 @@ pub struct Exchanged {
     fetches: Vec<commits::Fetch>,
 }
 
-impl Session {
-    /// Absent unless there is an upstream that we fetch. A dry run passes no `claims`, and only fetches.
-    pub fn exchange(&self, claims: Option<&[TaskKey]>) -> Result<Option<Exchange>> {
-        let exchange = Exchange { list: self.list_exchange(claims)?, commits: self.commit_upstreams() };
-        Ok(self.snapshot.sharing.is_some().then_some(exchange))
-    }
+/// Absent unless there is an upstream that we fetch. A dry run passes no `claims`, and only fetches.
+pub fn exchange(session: &Session, claims: Option<&[TaskKey]>) -> Result<Option<Exchange>> {
+    let exchange = Exchange {
+        list: list_exchange(session, claims)?,
+        commits: commit_upstreams(&session.observer().history, session.config()),
+    };
+    Ok(session.snapshot().sharing.is_some().then_some(exchange))
+}
 
-    fn list_exchange(&self, claims: Option<&[TaskKey]>) -> Result<Option<ListExchange>> {
-        let Some((repository, _)) = self.observer.history.workspace().filter(|_| self.fetches_list()) else {
-            return Ok(None);
-        };
-        let mut keys = self.snapshot.board.entries().iter().map(|entry| entry.key);
-        let with_keys = |list: &Arc<List>| (list.clone(), keys.by_ref().take(list.parsed.tasks.len()).collect());
-        let are_files_sound = self.snapshot.blockers.iter().all(|blocker| *blocker.file == *UPSTREAM);
-        let sync = match self.claim().zip(claims).filter(|_| are_files_sound) {
-            Some((claim, claims)) => Some(Syncing {
-                claim,
-                layout: self.layout().clone(),
-                state: self.paths.state.clone(),
-                lists: self.observer.lists().iter().map(with_keys).collect(),
-                edits: self.unpushed()?,
-                claims: claims.to_vec(),
-            }),
-            None => None,
-        };
-        Ok(Some(ListExchange { repository: repository.clone(), branch: self.config.git.branch.clone(), sync }))
-    }
+fn list_exchange(session: &Session, claims: Option<&[TaskKey]>) -> Result<Option<ListExchange>> {
+    let history = &session.observer().history;
+    let Some((repository, _)) = history.workspace().filter(|_| fetches_list(history, session.config())) else {
+        return Ok(None);
+    };
+    let mut keys = session.snapshot().board.entries().iter().map(|entry| entry.key);
+    let with_keys = |list: &Arc<List>| (list.clone(), keys.by_ref().take(list.parsed.tasks.len()).collect());
+    let are_files_sound = session.snapshot().blockers.iter().all(|blocker| *blocker.file == *UPSTREAM);
+    let sync = match claim_note(session).zip(claims).filter(|_| are_files_sound) {
+        Some((claim, claims)) => Some(Syncing {
+            claim,
+            layout: session.layout().clone(),
+            state: session.paths().state.clone(),
+            lists: session.observer().lists().iter().map(with_keys).collect(),
+            edits: unpushed(session)?,
+            claims: claims.to_vec(),
+        }),
+        None => None,
+    };
+    Ok(Some(ListExchange { repository: repository.clone(), branch: session.config().git.branch.clone(), sync }))
+}
 
-    /// Whether there are edits to push or changes to take in, with nothing in the way.
-    pub fn is_out_of_step(&self) -> Result<bool> {
-        let is_behind = self.snapshot.sharing.as_ref().is_some_and(|sharing| sharing.contact.is_none());
-        let may_sync = self.claimant().is_some() && self.snapshot.blockers.is_empty();
-        Ok(may_sync && (is_behind || !self.unpushed()?.is_empty()))
-    }
+/// Whether there are edits to push or changes to take in, with nothing in the way.
+pub fn is_out_of_step(session: &Session) -> Result<bool> {
+    let is_behind = session.snapshot().sharing.as_ref().is_some_and(|sharing| sharing.contact.is_none());
+    let may_sync = session.snapshot().claimant().is_some() && session.snapshot().blockers.is_empty();
+    Ok(may_sync && (is_behind || !unpushed(session)?.is_empty()))
+}
 
-    pub fn remember_exchange(&mut self, exchanged: &Exchanged) -> Result<()> {
-        self.remember_fetches(&exchanged.fetches)?;
-        let (mut exchanges, mut contact) = (self.store.get(setting::EXCHANGES)?, exchanged.contact.clone());
-        if !contact.claims.is_empty() {
-            // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
-            let refusals = exchanges
-                .contact
-                .iter()
-                .flat_map(|last| last.claims.clone())
-                .filter(|(task, answer)| answer.is_err() && !exchanged.delivered.contains_key(task));
-            contact.claims = refusals.chain(contact.claims).collect();
-        }
-        let change = match (&exchanges.trouble, &exchanged.trouble) {
-            (None, Some(trouble)) => Some(format!("the exchange with the upstream failed: {trouble}")),
-            (Some(_), None) => Some("the exchange with the upstream works again".into()),
-            _ => None,
-        };
-        for message in exchanged.news.iter().chain(&change) {
-            self.log(Event::new(self.now, EventKind::Sync, message))?;
-        }
-        if change.is_some() || !exchanged.news.is_empty() {
-            let title =
-                if exchanged.news.is_empty() { "exchange with the upstream" } else { &exchanged.news.join("; ") };
-            let (span, failure) = ((contact.began, self.now), exchanged.trouble.as_deref());
-            self.store.insert_chore(&Chore::new(ChoreKind::Sync, title, span, failure))?;
-        }
-        exchanges.fetched = exchanged.has_fetched.then_some(contact.began).or(exchanges.fetched);
-        (exchanges.contact, exchanges.trouble) = (Some(contact), exchanged.trouble.clone());
-        self.store.set(setting::EXCHANGES, &exchanges)?;
-
-        let mut unpushed = self.store.get(setting::UNPUSHED)?;
-        for (task, delivered) in &exchanged.delivered {
-            if let Some(later) = unpushed.remove(task).filter(|edit| edit != delivered) {
-                unpushed.insert(*task, Edit { from: delivered.change.status, ..later });
-            }
-        }
-        Ok(self.store.set(setting::UNPUSHED, &unpushed)?)
+pub fn remember_exchange(tx: &Tx, exchanged: &Exchanged) -> Result<()> {
+    remember_fetches(tx, &exchanged.fetches)?;
+    let (mut exchanges, mut contact) = (tx.store().get(setting::EXCHANGES)?, exchanged.contact.clone());
+    if !contact.claims.is_empty() {
+        // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
+        let refusals = exchanges
+            .contact
+            .iter()
+            .flat_map(|last| last.claims.clone())
+            .filter(|(task, answer)| answer.is_err() && !exchanged.delivered.contains_key(task));
+        contact.claims = refusals.chain(contact.claims).collect();
     }
+    let change = match (&exchanges.trouble, &exchanged.trouble) {
+        (None, Some(trouble)) => Some(format!("the exchange with the upstream failed: {trouble}")),
+        (Some(_), None) => Some("the exchange with the upstream works again".into()),
+        _ => None,
+    };
+    for message in exchanged.news.iter().chain(&change) {
+        tx.log(Event::new(tx.now(), EventKind::Sync, message))?;
+    }
+    if change.is_some() || !exchanged.news.is_empty() {
+        let title = if exchanged.news.is_empty() { "exchange with the upstream" } else { &exchanged.news.join("; ") };
+        let (span, failure) = ((contact.began, tx.now()), exchanged.trouble.as_deref());
+        tx.store().insert_chore(&Chore::new(ChoreKind::Sync, title, span, failure))?;
+    }
+    exchanges.fetched = exchanged.has_fetched.then_some(contact.began).or(exchanges.fetched);
+    (exchanges.contact, exchanges.trouble) = (Some(contact), exchanged.trouble.clone());
+    tx.store().set(setting::EXCHANGES, &exchanges)?;
+
+    let mut unpushed = tx.store().get(setting::UNPUSHED)?;
+    for (task, delivered) in &exchanged.delivered {
+        if let Some(later) = unpushed.remove(task).filter(|edit| edit != delivered) {
+            unpushed.insert(*task, Edit { from: delivered.change.status, ..later });
+        }
+    }
+    Ok(tx.store().set(setting::UNPUSHED, &unpushed)?)
 }
 
 impl Exchange {

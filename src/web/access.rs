@@ -12,7 +12,7 @@ use axum::{
 use url::{Host, Url, form_urlencoded};
 
 use super::{Problem, Shared};
-use crate::{config::Paths, ops, pass};
+use crate::{config::Paths, ops, session};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -24,7 +24,7 @@ pub(super) struct Token(String);
 
 impl Token {
     /// It is read for each request, so that a new token locks the old one out at once.
-    pub fn read(paths: &Paths) -> pass::Result<Self> {
+    pub fn read(paths: &Paths) -> session::Result<Self> {
         ops::console_token(paths, false).map(Self)
     }
 

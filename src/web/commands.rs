@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Paths,
     ops,
-    pass::{Mode, Result, Session},
+    session::{Mode, Result, Session},
 };
 
 #[derive(Deserialize)]

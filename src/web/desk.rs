@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::Problem;
 use crate::{
     config::Paths,
-    pass::{Error, Result, Session, is_daemon_running},
+    session::{Error, Result, Session, is_daemon_running},
     store::setting,
 };
 
@@ -84,7 +84,8 @@ fn attend(paths: &Paths, errands: &mpsc::Receiver<Errand>) {
 /// The session, opened afresh if the daemon has since come up or taken another config.
 fn current<'a>(paths: &Paths, warm: &'a mut Option<(Session, bool)>) -> Result<&'a mut Session> {
     let is_current = |(session, had_daemon): &(Session, bool)| {
-        *had_daemon && session.store.get(setting::DAEMON_CONFIG).is_ok_and(|text| text == session.config.source.text)
+        *had_daemon
+            && session.store().get(setting::DAEMON_CONFIG).is_ok_and(|text| text == session.config().source.text)
     };
     let kept = match warm.take().filter(is_current) {
         Some(kept) => kept,

@@ -18,7 +18,7 @@ use crate::{
     model::RunId,
     node::LARGEST_OUTPUTS,
     ops::{self, Stretch},
-    pass::Error,
+    session::Error,
 };
 
 const STYLE: &str = concat!(

@@ -14,7 +14,7 @@ use super::{Problem, Shared, Site};
 use crate::{
     model::{RunStatus, text::word},
     ops::{self, ActivityKind, TimelineQuery},
-    pass::{Error, Result, Session},
+    session::{Error, Result, Session},
 };
 
 pub(super) const STATUSES: [RunStatus; 5] =

@@ -10,7 +10,7 @@ use axum::{
 use serde_json::json;
 
 use super::Shared;
-use crate::pass::Error;
+use crate::session::Error;
 
 /// Far more than any of the framework's own refusals.
 const LONGEST_REFUSAL: usize = 1 << 16;

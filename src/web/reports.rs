@@ -16,7 +16,7 @@ use crate::{
     clock,
     model::{self, RunId, text::harmless},
     ops::{self, ActivityKind, CaseQuery, TimelineQuery},
-    pass::{self, Session},
+    session::{self, Session},
 };
 
 /// How often the store is asked for news, while a browser is listening.
@@ -30,7 +30,7 @@ pub(super) type Reply<T> = Result<Json<T>, Problem>;
 
 pub(super) async fn reply<T: Send + 'static>(
     site: &Site,
-    work: impl FnOnce(&mut Session) -> pass::Result<T> + Send + 'static,
+    work: impl FnOnce(&mut Session) -> session::Result<T> + Send + 'static,
 ) -> Reply<T> {
     site.desk.ask(work).await.map(Json)
 }
@@ -90,10 +90,19 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn read(session: &mut Session, id: &str, query: &LogQuery) -> pass::Result<Self> {
-        let mut reader = ops::output(session, id, query.lines.unwrap_or(USUAL_LINES))?;
+    pub fn read(session: &mut Session, id: &str, query: &LogQuery) -> session::Result<Self> {
+        let reader = ops::output(session, id, query.lines.unwrap_or(USUAL_LINES))?;
+        Self::from_reader(session, reader, query.from)
+    }
+
+    /// The last lines of a run's output.
+    pub fn end_of(session: &Session, run: RunId) -> session::Result<Self> {
+        Self::from_reader(session, ops::output_of_run(session, run, USUAL_LINES)?, None)
+    }
+
+    fn from_reader(session: &Session, mut reader: ops::Output, from: Option<u64>) -> session::Result<Self> {
         // No file is this long, and the system refuses to seek so far.
-        let from = query.from.map_or(reader.offset, |from| from.min(1 << 40));
+        let from = from.map_or(reader.offset, |from| from.min(1 << 40));
         reader.offset = from;
         let (text, more) = reader.read(session)?;
         Ok(Self { run: reader.run, output: harmless(&text), from, next: reader.offset, more })

@@ -3,31 +3,31 @@
 use std::sync::LazyLock;
 
 /// Runs a step in its job's worktree.
-pub(super) static WRAPPER: LazyLock<String> = LazyLock::new(|| {
+pub static WRAPPER: LazyLock<String> = LazyLock::new(|| {
     joined(&[
-        include_str!("../worktree/shared.sh"),
-        include_str!("../worktree/contents.sh"),
-        include_str!("../worktree/ignored.sh"),
-        include_str!("../worktree/prepare.sh"),
-        include_str!("../worktree/filter.sh"),
-        include_str!("../worktree/commit.sh"),
-        include_str!("../worktree/stranded.sh"),
-        include_str!("../worktree/roles.sh"),
-        include_str!("../worktree/run.sh"),
+        include_str!("scripts/shared.sh"),
+        include_str!("scripts/contents.sh"),
+        include_str!("scripts/ignored.sh"),
+        include_str!("scripts/prepare.sh"),
+        include_str!("scripts/filter.sh"),
+        include_str!("scripts/commit.sh"),
+        include_str!("scripts/stranded.sh"),
+        include_str!("scripts/roles.sh"),
+        include_str!("scripts/run.sh"),
     ])
 });
 
 /// Asks a checkout about jobs' branches, and removes those that are merged.
 pub static SURVEYOR: LazyLock<String> = LazyLock::new(|| {
     joined(&[
-        include_str!("../worktree/shared.sh"),
-        include_str!("../worktree/contents.sh"),
-        include_str!("../worktree/ignored.sh"),
-        include_str!("../worktree/tidy.sh"),
-        include_str!("../worktree/undone.sh"),
-        include_str!("../worktree/edited.sh"),
-        include_str!("../worktree/rewritten.sh"),
-        include_str!("../worktree/survey.sh"),
+        include_str!("scripts/shared.sh"),
+        include_str!("scripts/contents.sh"),
+        include_str!("scripts/ignored.sh"),
+        include_str!("scripts/tidy.sh"),
+        include_str!("scripts/undone.sh"),
+        include_str!("scripts/edited.sh"),
+        include_str!("scripts/rewritten.sh"),
+        include_str!("scripts/survey.sh"),
     ])
 });
 

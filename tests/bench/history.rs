@@ -3,7 +3,7 @@
 use autopilot::{
     clock,
     model::{Ending, EndingKind, Entry, Failure, FailureCode, Outcome, Report, RunEnd, RunKind, Task, TaskKey},
-    store::{NewRun, Store},
+    store::{self, NewRun, Store, Transaction},
 };
 use chrono::TimeDelta;
 
@@ -11,14 +11,18 @@ use crate::{lists::title, support::Workspace};
 
 /// A run a minute up to now, of which one in ten failed.
 pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
-    let (store, now) = (Store::open(&workspace.state().unwrap()).unwrap(), clock::now());
-    store.begin().unwrap();
+    let mut store = Store::open(&workspace.state().unwrap()).unwrap();
+    store.write(|tx| insert_runs(tx, runs, tasks)).unwrap();
+}
+
+fn insert_runs(store: &Transaction, runs: usize, tasks: usize) -> store::Result<()> {
+    let now = clock::now();
     for number in 0..runs {
         let (place, at) = (number % tasks, now - TimeDelta::minutes((runs - number) as i64));
         let task =
             Task { id: format!("T-2603{:02}-{place:03}", 1 + place % 28), title: title(place), ..Task::default() };
         let entry = Entry { key: TaskKey(place as i64 + 1), task: task.into(), ..Entry::default() };
-        let job = store.insert_job(&entry, "work", 0).unwrap();
+        let job = store.insert_job(&entry, "work", 0)?;
         let new = NewRun {
             job,
             step: "work",
@@ -34,8 +38,8 @@ pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
         };
         let report = Report { summary: title(number + runs), cost_usd: Some(0.25), ..Report::default() };
         let end = RunEnd { at, outcome, exit_code: Some(0), report, output_tail: String::new() };
-        store.end_run(store.insert_run(&new).unwrap(), &end).unwrap();
-        store.end_job(job, &Ending::new(EndingKind::Done, ""), at).unwrap();
+        store.end_run(store.insert_run(&new)?, &end)?;
+        store.end_job(job, &Ending::new(EndingKind::Done, ""), at)?;
     }
-    store.commit().unwrap();
+    Ok(())
 }

@@ -139,10 +139,10 @@ fn a_port_in_use_is_one_message_and_dispatching_goes_on() {
 fn healthz_fails_once_the_loop_has_been_silent_for_minutes() {
     let workspace = Workspace::new(TASK, NO_JUDGE);
     let _daemon = workspace.daemon();
-    let (http, store) = (Http::console(&workspace), Store::open(&workspace.state().unwrap()).unwrap());
+    let (http, mut store) = (Http::console(&workspace), Store::open(&workspace.state().unwrap()).unwrap());
     let mut daemon = store.get(setting::DAEMON).unwrap().unwrap();
     daemon.last_pass -= chrono::TimeDelta::minutes(4);
-    store.set(setting::DAEMON, &Some(daemon)).unwrap();
+    store.write(|tx| tx.set(setting::DAEMON, &Some(daemon))).unwrap();
     assert_eq!(http.get("/healthz").status, 503);
     assert_has(http.get("/").body, "has stalled");
 }
@@ -152,11 +152,14 @@ fn pages_need_no_write_lock() {
     let workspace = Workspace::new("- [ ] T-1 work\n", &format!("{NO_JUDGE}{}", node(1, "true")));
     workspace.once();
     let _daemon = workspace.daemon();
-    let (http, store) = (Http::console(&workspace), Store::open(&workspace.state().unwrap()).unwrap());
-    store.begin().unwrap();
-    for path in ["/", "/runs/r1", "/inbox", "/gate", "/nodes", "/charts", "/metrics"] {
-        assert_eq!(http.get(path).status, 200, "{path}");
-    }
+    let (http, mut store) = (Http::console(&workspace), Store::open(&workspace.state().unwrap()).unwrap());
+    let while_locked: autopilot::store::Result<()> = store.write(|_| {
+        for path in ["/", "/runs/r1", "/inbox", "/gate", "/nodes", "/charts", "/metrics"] {
+            assert_eq!(http.get(path).status, 200, "{path}");
+        }
+        Ok(())
+    });
+    while_locked.unwrap();
 }
 
 #[test]

@@ -222,8 +222,12 @@ fn the_digest_and_status_since_set_what_was_opened_against_what_was_closed() {
     assert_eq!((workspace.output(&["status", "--since", "soon"]).status.code(), chat.tries()), (Some(2), 0));
 
     // As if the machine had slept through several mornings.
-    let store = autopilot::store::Store::open(&workspace.state().unwrap()).unwrap();
-    store.update_route("webhook", |route| route.digested = Some(chrono::Utc::now() - chrono::Days::new(3))).unwrap();
+    let mut store = autopilot::store::Store::open(&workspace.state().unwrap()).unwrap();
+    store
+        .write(|tx| {
+            tx.update_route("webhook", |route| route.digested = Some(chrono::Utc::now() - chrono::Days::new(3)))
+        })
+        .unwrap();
     workspace.once();
     workspace.once();
     assert_eq!(told(&chat), ["digest null"]);

@@ -1,18 +1,20 @@
 //! The daemon's copies, kept up to date piece by piece, must give what a new process reads afresh.
 
 use super::world::World;
-use crate::{model::Snapshot, ops, pass::Session};
+use crate::{model::Snapshot, ops, session::Session};
 
 impl World {
     pub fn check_the_views(&mut self, daemon: &mut Session) {
         let view = |session: &mut Session| {
-            session.look(|session| Ok((facts(&session.snapshot), ops::report(session).tasks))).unwrap()
+            session.observe_and_write(|tx| Ok((facts(tx.snapshot()), ops::report(tx).tasks))).unwrap()
         };
         let ((kept_facts, kept_rows), (facts, rows)) = (view(daemon), view(&mut self.session()));
         let difference = similar::TextDiff::from_lines(&kept_facts, &facts);
         assert!(kept_facts == facts, "the daemon's snapshot is out of date:\n{}", difference.unified_diff());
         assert_eq!(serde_json::json!(kept_rows), serde_json::json!(rows));
-        for entry in daemon.snapshot.board.entries().iter().filter(|entry| !daemon.snapshot.status(entry).is_closed()) {
+        for entry in
+            daemon.snapshot().board.entries().iter().filter(|entry| !daemon.snapshot().status(entry).is_closed())
+        {
             let (task, reasons) = (&entry.task, rows.iter().filter(|row| !row.reason.is_empty()));
             let reasons = reasons.filter(|row| (&row.file, row.line) == (&task.file, task.line));
             assert_eq!(reasons.count(), 1, "{} has no one reason", task.id);

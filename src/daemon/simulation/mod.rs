@@ -16,8 +16,8 @@ use crate::{
     clock,
     model::{Event, Time},
     outside::Mishap,
-    pass::{Mode, Session},
     plan::Row,
+    session::{Mode, Session},
 };
 
 const USUAL_STEPS: u64 = 1_600;
@@ -60,7 +60,7 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
     let mut session = Session::open(world.paths.clone(), Mode::Watching).unwrap();
     let left = [0, 10, -86_400, 5].map(|seconds| {
         outside(|outside| outside.now += TimeDelta::seconds(seconds));
-        let wake_at = session.look(|session| Ok(session.plan(&Default::default()).wake_at)).unwrap();
+        let wake_at = session.observe_and_write(|tx| Ok(tx.plan(&Default::default()).wake_at)).unwrap();
         wake_at.map(|time| (time - clock::now()).num_seconds())
     });
     assert_eq!(left, [Some(15), Some(5), Some(5), None]);
@@ -95,7 +95,7 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
     let_tasks_run().await;
     daemon.collect_arrivals();
     let lull = world.with_mishaps("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
-    daemon.session.store.roll_back();
+
     world.check(daemon.session);
     if lull.is_some() && world.chance(10) {
         world.check_the_views(daemon.session);
@@ -105,7 +105,7 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
     lull.map(|lull| lull.until.unwrap_or(Time::MAX_UTC))
 }
 
-fn survive(daemon: &mut Daemon, error: &crate::pass::Error) -> super::Lull {
+fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::Lull {
     assert!(error.to_string().contains("free some disk space"), "a pass failed: {error}");
     daemon.survive(error)
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Action, Exit, Outcome, RunId, RunKind, Source, Status},
-    pass::{Carried, Session},
+    session::{Carried, Session},
 };
 
 /// How often each thing has happened, which shows that the checks had something to check.
@@ -55,7 +55,7 @@ impl World {
     /// Called after each pass, however it ended.
     pub fn check(&mut self, session: &mut Session) {
         for event in
-            session.store.events(crate::store::EventFilter { after: self.events, ..Default::default() }).unwrap()
+            session.store().events(crate::store::EventFilter { after: self.events, ..Default::default() }).unwrap()
         {
             self.events = event.0;
             let crate::model::Event { kind, task_id, task, run, message, .. } = event.1;
@@ -79,8 +79,8 @@ impl World {
     }
 
     fn check_a_start(&mut self, session: &Session, id: RunId) {
-        let run = session.store.run(id).unwrap().expect("the intent is committed before the start");
-        let task = &session.snapshot.board.get(run.task).expect("its task is in the list").task;
+        let run = session.store().run(id).unwrap().expect("the intent is committed before the start");
+        let task = &session.snapshot().board.get(run.task).expect("its task is in the list").task;
         let topic = topic(&task.title).unwrap();
         let earlier: Vec<_> = self.started.iter().filter(|(_, (_, other))| *other == topic).collect();
         let allowed = 1 + self.extra.get(&topic).unwrap_or(&0);
@@ -97,9 +97,10 @@ impl World {
                 .collect::<Vec<_>>()
         });
         let is_final = |id: &&RunId| {
-            let run = session.store.run(**id).unwrap();
+            let run = session.store().run(**id).unwrap();
             run.is_some_and(|run| {
-                (run.kind == RunKind::Check || session.config.verify.is_none()) && run.outcome() == Some(&Outcome::Done)
+                (run.kind == RunKind::Check || session.config().verify.is_none())
+                    && run.outcome() == Some(&Outcome::Done)
             })
         };
         assert!(finished.iter().filter(is_final).count() < allowed, "{id} repeats finished work");
@@ -123,10 +124,10 @@ impl World {
 
     fn check_the_closes(&mut self, session: &Session) {
         let closed = std::mem::take(&mut self.closed);
-        for (key, standing) in session.store.standings(crate::model::Time::MIN_UTC).unwrap() {
+        for (key, standing) in session.store().standings(crate::model::Time::MIN_UTC).unwrap() {
             let Some(closure) = standing.closure.filter(|it| it.finding.source == Source::Judge) else { continue };
             self.closed.push(key);
-            if let Some(entry) = session.snapshot.board.get(key).filter(|_| !closed.contains(&key)) {
+            if let Some(entry) = session.snapshot().board.get(key).filter(|_| !closed.contains(&key)) {
                 let killer = self.killer(topic(&entry.task.title).unwrap());
                 assert!(killer.is_some(), "{} was closed, and it is alive", entry.task.id);
                 let quote = &closure.finding.evidence[0].quote;
@@ -151,7 +152,7 @@ impl World {
         self.check_the_views(session);
         for &id in self.started.keys() {
             // The clock may have jumped past the time for which it is kept.
-            let Some(run) = session.store.run(id).unwrap() else { continue };
+            let Some(run) = session.store().run(id).unwrap() else { continue };
             let exit = outside(|outside| outside.runs[&id].remains.clone()).unwrap().exit;
             let is_true = match (&exit, run.outcome()) {
                 (Exit::Code(0), Some(Outcome::Done | Outcome::AlreadyDone | Outcome::NeedsInput)) => true,
@@ -165,7 +166,7 @@ impl World {
 
 /// Something that has neither ended nor been left to a person.
 pub fn unsettled(session: &Session, carried: &Carried) -> Option<String> {
-    let (snapshot, rows) = (&session.snapshot, session.plan(carried).rows);
+    let (snapshot, rows) = (session.snapshot(), session.plan(carried).rows);
     let row = rows.iter().find(|row| {
         let (finding, entry) = (&row.assessment.finding, &snapshot.board[row.task]);
         let is_up_to_a_person = finding.verdict.is_adverse()

@@ -8,8 +8,9 @@ use super::{
     world::World,
 };
 use crate::{
+    execute::write_decision,
     ops,
-    pass::{Error, Result, Session, write_decision},
+    session::{Error, Result, Session},
 };
 
 const WORK: [&str; 5] = ["Build the page for", "Speed up", "문서 정리:", "Write tests of", "Translate"];
@@ -168,7 +169,7 @@ impl World {
         if self.chance(70) {
             fs::write(folder.join(format!("{}.md", ruling.number)), format!("# {}\n", ruling.text())).unwrap();
         } else {
-            self.session().look(|session| write_decision(session, &ruling.text(), |_| true)).unwrap();
+            self.session().observe_and_write(|tx| write_decision(tx, &ruling.text(), |_| true)).unwrap();
         }
     }
 
@@ -187,8 +188,8 @@ impl World {
             return self.pause(!self.is_paused);
         }
         let mut session = self.session();
-        session.look(|_| Ok(())).unwrap();
-        let Some(task) = self.random.choice(session.snapshot.board.entries()).map(|entry| entry.task.clone()) else {
+        session.observe_and_write(|_| Ok(())).unwrap();
+        let Some(task) = self.random.choice(session.snapshot().board.entries()).map(|entry| entry.task.clone()) else {
             return;
         };
         type Command = fn(&mut Session, &str) -> Result<ops::Done>;
@@ -212,8 +213,8 @@ impl World {
             _ => {}
         }
         if let ("keep", Some(Ok(done))) = (name, result) {
-            let entry = session.snapshot.board.get(done.keys[0]).unwrap();
-            assert!(!session.snapshot.status(entry).is_closed(), "the close of {} was not undone", task.id);
+            let entry = session.snapshot().board.get(done.keys[0]).unwrap();
+            assert!(!session.snapshot().status(entry).is_closed(), "the close of {} was not undone", task.id);
         }
         self.check_the_text();
     }

@@ -1,31 +1,38 @@
 //! Follows the repositories whose commits are records, without letting a slow git hold up the loop or the write lock.
 
+mod older_commits;
+mod repository;
+mod task_dates;
+mod work_tree;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use super::{
-    Result, Session,
-    exchange::CommitUpstream,
-    followed::{Followed, Question, Source},
-    opening::Undated,
-    sharing::some_of,
-    work_tree::{Activity, WorkTree},
+use self::{
+    repository::{Followed, Question, Source},
+    task_dates::Undated,
 };
+use super::{Result, upstream::some_of};
 use crate::{
     clock,
     config::Config,
-    git::{Landed, Repository, Summary},
+    git::{Landed, Repository, Summary, Upstream},
     markdown::paged,
     model::{Diagnostic, Record, RecordKind, Time},
-    store::{Store, setting},
+    store::{Store, Transaction, setting},
     workspace::{Contents, Layout},
 };
 
+pub use self::{
+    older_commits::release_older_commits,
+    work_tree::{Activity, WorkTree},
+};
+
 /// How long a pass waits for git. It then goes on with what it knew, and holds every task until git has answered.
-pub(super) const PATIENCE: Duration = Duration::from_millis(500);
+pub const PATIENCE: Duration = Duration::from_millis(500);
 
 fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
     let workspace = Source { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
@@ -38,8 +45,18 @@ fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
     [workspace].into_iter().chain(projects).filter(|_| config.git.enabled).collect()
 }
 
+/// The upstream of a project's main branch, or of the workspace's where the list is not tracked.
+pub struct CommitUpstream {
+    /// What the store keeps its fetches under.
+    pub key: String,
+    /// As people say it: `origin/main of shop`.
+    pub name: String,
+    pub repository: Repository,
+    pub upstream: Upstream,
+}
+
 #[derive(Default)]
-pub(super) struct History {
+pub struct History {
     followed: Vec<Followed>,
     /// The records may have changed since the last observation.
     has_news: bool,
@@ -55,7 +72,7 @@ impl History {
     }
 
     /// Ends an observation's reading of the refs. Says whether the records may have changed.
-    pub fn save(&mut self, store: &Store, config: &Config) -> Result<bool> {
+    pub fn save(&mut self, store: &Transaction, config: &Config) -> Result<bool> {
         // A move of `HEAD` is news only once, so it is kept for a reading that has the files which came with it.
         if self.activity().is_none() {
             self.followed.iter_mut().try_for_each(|followed| followed.save(store, config.git.commits.into()))?;
@@ -77,6 +94,19 @@ impl History {
     /// How long the rest of this observation may wait for git. The first must know all, however long that takes.
     pub fn patience(&self) -> Duration {
         if self.observations > 1 { PATIENCE } else { Duration::MAX }
+    }
+
+    /// Whether git is still reading, or is at work on the list's repository and may soon be done.
+    pub fn is_waiting_for_git(&self) -> bool {
+        if self.followed.iter().any(Followed::is_reading) {
+            return true;
+        }
+        self.activity().map_or(self.undated.is_awaited(), Activity::may_end_soon)
+    }
+
+    /// When a git that has failed may be asked again. Nothing else may come to cause a pass.
+    pub fn retry_at(&self) -> Option<Time> {
+        Some(clock::now() + self.followed.iter().filter_map(Followed::rest_left).min()?)
     }
 
     /// Whether a ref has changed since anyone read its repository.
@@ -265,33 +295,5 @@ fn record(landed: &Landed, section: Arc<[String]>) -> Record {
         text: landed.text.clone(),
         private: landed.is_private,
         ..Record::default()
-    }
-}
-
-impl Session {
-    /// Whether git is still at work, so that another pass should soon look for its answer.
-    pub fn is_reading_history(&self) -> bool {
-        let history = &self.observer.history;
-        let is_tracing = self.observer.guard.is_waiting_for_git() || self.config_guard.is_waiting_for_git();
-        if is_tracing || history.followed.iter().any(Followed::is_reading) {
-            return true;
-        }
-        history.activity().map_or(history.undated.is_awaited(), Activity::may_end_soon)
-    }
-
-    /// When a git that has failed may be asked again. Nothing else may come to cause a pass.
-    pub fn history_retry(&self) -> Option<Time> {
-        Some(clock::now() + self.observer.history.followed.iter().filter_map(Followed::rest_left).min()?)
-    }
-
-    /// Fails while a merge or the like has the files between two states. It needs no snapshot.
-    pub fn require_settled_work_tree(&mut self) -> Result<()> {
-        let repository = Repository::around(&self.paths.root, self.config.git.timeout);
-        if repository.is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
-            || self.observer.history.activity().is_some()
-        {
-            self.observe()?;
-        }
-        self.observer.history.under_way().map_or(Ok(()), |problem| Err(problem.into()))
     }
 }

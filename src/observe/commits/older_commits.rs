@@ -4,16 +4,16 @@
 
 use foldhash::HashSet;
 
-use super::{Result, Session};
 use crate::{
     git::Landed,
-    store::{Store, setting},
+    observe::Result,
+    store::{Transaction, setting},
 };
 
 /// Cuts a repository's commits down to the `most` newest, and stores those that have left them by their age. Those
 /// that a rewrite of history has removed are let go. Both lists have the newest first.
 pub(super) fn set_aside(
-    store: &Store,
+    store: &Transaction,
     repository: &str,
     before: &[Landed],
     now: &mut Vec<Landed>,
@@ -37,24 +37,12 @@ pub(super) fn set_aside(
     Ok(())
 }
 
-impl Session {
-    /// Lets go of the older commits that no task needs any more.
-    pub(super) fn release_older_commits(&mut self) -> Result<()> {
-        if self.store.get(setting::OLDER_COMMITS)?.is_empty() {
-            return Ok(());
+/// Lets go of the older commits whose short ids are not `is_needed`.
+pub fn release_older_commits(store: &Transaction, is_needed: impl Fn(&str) -> bool) -> Result<()> {
+    Ok(store.update(setting::OLDER_COMMITS, |older| {
+        for commits in older.values_mut() {
+            commits.retain(|commit| is_needed(&commit.short_id));
         }
-        self.look(|session| {
-            // A task whose file can't be read just now may need any of them.
-            if !session.snapshot.blockers.is_empty() {
-                return Ok(());
-            }
-            let needed = session.gate().needed_commits();
-            Ok(session.store.update(setting::OLDER_COMMITS, |older| {
-                for commits in older.values_mut() {
-                    commits.retain(|commit| needed.contains(commit.short_id.as_str()));
-                }
-                older.retain(|_, commits| !commits.is_empty());
-            })?)
-        })
-    }
+        older.retain(|_, commits| !commits.is_empty());
+    })?)
 }

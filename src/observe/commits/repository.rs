@@ -5,11 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Result, older_commits};
+use super::older_commits;
 use crate::{
     git::{Oid, Ours, Pending, Query, Repository, Summary},
     model::Digest,
-    store::{Store, Summarised, setting},
+    observe::Result,
+    store::{Store, Summarised, Transaction, setting},
     workspace::{Layout, Members},
 };
 
@@ -159,7 +160,7 @@ impl Followed {
     }
 
     /// Spares other processes what this one has read.
-    pub fn save(&mut self, store: &Store, most_commits: usize) -> Result<()> {
+    pub fn save(&mut self, store: &Transaction, most_commits: usize) -> Result<()> {
         self.has_moved = false;
         if !self.is_saved {
             let mut saved = store.get(setting::REPOSITORIES)?;

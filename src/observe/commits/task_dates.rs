@@ -9,7 +9,7 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
-use super::history::History;
+use super::History;
 use crate::{
     clock,
     git::{Patch, Pending},
@@ -27,7 +27,7 @@ static BOX: LazyLock<Regex> =
 
 /// The new tasks whose dates git has yet to give.
 #[derive(Default)]
-pub(super) struct Undated {
+pub struct Undated {
     revisions: HashSet<Digest>,
     patches: Option<Pending<Vec<Patch>>>,
 }

@@ -27,7 +27,7 @@ const HEAD_FOLLOWS_WITHIN: TimeDelta = TimeDelta::milliseconds(100);
 const LOCK_AWAITED: TimeDelta = TimeDelta::seconds(3);
 
 /// The work tree that the workspace is in, during and after one reading of its files.
-pub(super) struct WorkTree {
+pub struct WorkTree {
     pub repository: Repository,
     /// From just before the files were read.
     pub checkpoint: Checkpoint,
@@ -38,7 +38,7 @@ pub(super) struct WorkTree {
 }
 
 /// How git was seen to be at work.
-pub(super) enum Activity {
+pub enum Activity {
     Locked(Lock),
     Changing,
 }

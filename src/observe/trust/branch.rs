@@ -13,13 +13,13 @@ use crate::{
     git::Summary,
     markdown::TaskFile,
     model::{Digest, Restraint, branch_key, obstacles::is_unfinished_work},
-    pass::Result,
-    store::{Store, setting},
+    observe::Result,
+    store::{Transaction, setting},
 };
 
 /// Absent while git has yet to say. Git is asked only when a commit that matters is another.
 pub(super) fn review(
-    store: &Store,
+    store: &Transaction,
     pasts: &mut Pasts,
     observed: &Observed,
     summary: &Summary,
@@ -103,6 +103,6 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
     circumstances
 }
 
-pub(super) fn accept(store: &Store) -> Result<()> {
+pub(super) fn accept(store: &Transaction) -> Result<()> {
     Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.append(&mut branch.untrusted))?)
 }

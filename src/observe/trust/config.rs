@@ -18,8 +18,8 @@ use crate::{
     git::{Author, Checkpoint, Inquiry, Provenance, Repository},
     model::{Digest, Run, Time, UntrustedChange, UntrustedKind},
     node::Folder,
-    pass::{Result, work_tree::WorkTree},
-    store::{ConfigOrigin, Store, TrustedConfig, WaitingConfig, setting},
+    observe::{Result, commits::WorkTree},
+    store::{ConfigOrigin, SharedStore, Store, Transaction, TrustedConfig, WaitingConfig, setting},
 };
 
 #[derive(Default)]
@@ -37,8 +37,8 @@ struct Reading {
 }
 
 impl ConfigGuard {
-    /// Reads the config file, and gives the config to use. It must not be called in a transaction.
-    pub fn source(&mut self, paths: &Paths, store: &Store, patience: Duration) -> Result<Source> {
+    /// Reads the config file, and gives the config to use. It saves what it finds in a transaction of its own.
+    pub fn source(&mut self, paths: &Paths, store: &SharedStore, patience: Duration) -> Result<Source> {
         self.tracer.begin(patience);
         loop {
             let name = paths.shown(&paths.config);
@@ -55,7 +55,7 @@ impl ConfigGuard {
         }
     }
 
-    pub(in crate::pass) fn is_waiting_for_git(&self) -> bool {
+    pub fn is_waiting_for_git(&self) -> bool {
         self.tracer.is_waiting()
     }
 
@@ -218,17 +218,15 @@ fn used_by_first_release(store: &Store, name: &str) -> Result<Option<TrustedConf
 }
 
 /// False if the store no longer has `expected`.
-fn replace(store: &Store, name: &str, expected: Option<&TrustedConfig>, new: &TrustedConfig) -> Result<bool> {
-    let write = || {
-        let mut all = store.get(setting::TRUSTED_CONFIGS)?;
+fn replace(store: &SharedStore, name: &str, expected: Option<&TrustedConfig>, new: &TrustedConfig) -> Result<bool> {
+    store.write(|tx| {
+        let mut all = tx.get(setting::TRUSTED_CONFIGS)?;
         let is_expected = all.insert(name.into(), new.clone()).as_ref() == expected;
         if is_expected {
-            store.set(setting::TRUSTED_CONFIGS, &all)?;
+            tx.set(setting::TRUSTED_CONFIGS, &all)?;
         }
-        store.commit().map(|()| is_expected)
-    };
-    store.begin()?;
-    Ok(write().inspect_err(|_| store.roll_back())?)
+        Ok(is_expected)
+    })
 }
 
 fn changes(trusted: &TrustedConfig, waiting: &WaitingConfig) -> Vec<SettingChange> {
@@ -301,7 +299,7 @@ pub(super) fn waiting_change(store: &Store, name: &str) -> Result<Option<Untrust
     }))
 }
 
-pub(super) fn accept(store: &Store, name: &str) -> Result<()> {
+pub(super) fn accept(store: &Transaction, name: &str) -> Result<()> {
     Ok(store.update(setting::TRUSTED_CONFIGS, |all| {
         let Some(trusted) = all.get_mut(name) else { return };
         if let Some(waiting) = trusted.waiting.take() {

@@ -7,55 +7,53 @@ use super::{
     versions::{Observed, Pasts, Version},
 };
 use crate::{
-    model::{Board, Digest, Evidence, HoldingRecord, Presence, TaskKey},
-    pass::{Result, Session, records::Found},
+    model::{Board, Digest, Evidence, HoldingRecord, Presence, Snapshot, TaskKey},
+    observe::{Result, commits::History, records::Found},
     plan::Plan,
-    store::{Store, setting},
+    store::{Transaction, setting},
 };
 
-impl Session {
-    /// Notes what the gate holds against each task in a plan of the current snapshot. It must be called in a transaction.
-    pub fn remember_doubts(&self, plan: &Plan) -> Result<()> {
-        if self.observer.history.workspace().is_none() {
-            return Ok(());
-        }
-        let snapshot = &self.snapshot;
-        let holding = |evidence: &Evidence| {
-            let record = &snapshot.log.get(evidence.revision)?.record;
-            // What someone's branch says goes away with that branch.
-            let counts = record.kind.is_decision() && !snapshot.untrusted.is_branch_only(evidence, &snapshot.log);
-            counts.then(|| HoldingRecord {
-                file: record.file.clone(),
-                id: record.id.clone(),
-                words: record.digest(),
-                presence: Presence::Present,
-            })
-        };
-        let stored = self.store.get(setting::DOUBTS)?;
-        let mut doubts = stored.clone();
-        doubts.retain(|&task, _| snapshot.board.get(task).is_none_or(|entry| !snapshot.status(entry).is_closed()));
-        for row in plan.rows.iter().filter(|row| !row.assessment.awaits_judge) {
-            let key = snapshot.board[row.task].key;
-            let finding = &row.assessment.finding;
-            let mut records = doubts.remove(&key).unwrap_or_default();
-            records.retain(|record| record.presence != Presence::Present);
-            if finding.verdict.is_adverse() {
-                records.extend(finding.evidence.iter().filter_map(holding));
-            }
-            if !records.is_empty() {
-                doubts.insert(key, records);
-            }
-        }
-        if doubts != stored {
-            self.store.set(setting::DOUBTS, &doubts)?;
-        }
-        Ok(())
+/// Notes what the gate holds against each task in a plan of the current snapshot.
+pub fn remember_doubts(store: &Transaction, history: &History, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
+    if history.workspace().is_none() {
+        return Ok(());
     }
+
+    let holding = |evidence: &Evidence| {
+        let record = &snapshot.log.get(evidence.revision)?.record;
+        // What someone's branch says goes away with that branch.
+        let counts = record.kind.is_decision() && !snapshot.untrusted.is_branch_only(evidence, &snapshot.log);
+        counts.then(|| HoldingRecord {
+            file: record.file.clone(),
+            id: record.id.clone(),
+            words: record.digest(),
+            presence: Presence::Present,
+        })
+    };
+    let stored = store.get(setting::DOUBTS)?;
+    let mut doubts = stored.clone();
+    doubts.retain(|&task, _| snapshot.board.get(task).is_none_or(|entry| !snapshot.status(entry).is_closed()));
+    for row in plan.rows.iter().filter(|row| !row.assessment.awaits_judge) {
+        let key = snapshot.board[row.task].key;
+        let finding = &row.assessment.finding;
+        let mut records = doubts.remove(&key).unwrap_or_default();
+        records.retain(|record| record.presence != Presence::Present);
+        if finding.verdict.is_adverse() {
+            records.extend(finding.evidence.iter().filter_map(holding));
+        }
+        if !records.is_empty() {
+            doubts.insert(key, records);
+        }
+    }
+    if doubts != stored {
+        store.set(setting::DOUBTS, &doubts)?;
+    }
+    Ok(())
 }
 
 /// Compares the records with those that held tasks, and gives the ones that are gone through no edit.
 pub(super) fn review(
-    store: &Store,
+    store: &Transaction,
     pasts: &mut Pasts,
     observed: &Observed,
     board: &Board,
@@ -102,7 +100,7 @@ pub(super) fn review(
 }
 
 /// Forgets the records that these tasks have lost.
-pub(super) fn accept(store: &Store, is_accepted: impl Fn(TaskKey) -> bool) -> Result<()> {
+pub(super) fn accept(store: &Transaction, is_accepted: impl Fn(TaskKey) -> bool) -> Result<()> {
     Ok(store.update(setting::DOUBTS, |doubts| {
         for (_, holding) in doubts.iter_mut().filter(|(key, _)| is_accepted(**key)) {
             holding.retain(|record| record.presence == Presence::Present);

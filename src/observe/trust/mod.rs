@@ -21,19 +21,20 @@ mod views;
 
 use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
-pub use config::ConfigGuard;
-
 use self::versions::{Observed, Pasts};
-use super::{Error, Result, Session, history::History, records::Found};
+use super::{Result, commits::History, records::Found};
 use crate::{
     config::Config,
     git::{Branches, Checkpoint},
     model::{
         Board, Diagnostic, Digest, Entry, Presence, Snapshot, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key,
     },
-    store::{Store, setting},
+    store::{Transaction, setting},
     workspace::{Contents, Layout},
 };
+
+pub use config::ConfigGuard;
+pub use doubts::remember_doubts;
 
 /// Something that is gone from the files through no edit, and still counts.
 struct Loss {
@@ -48,7 +49,7 @@ struct Loss {
 
 /// Reviews each observation of the workspace's files.
 #[derive(Default)]
-pub(super) struct FileGuard {
+pub struct FileGuard {
     pasts: Pasts,
     /// A branch's whole past counts, and not only what has happened since the last observation.
     branch_pasts: Pasts,
@@ -64,7 +65,7 @@ pub(super) struct FileGuard {
 
 /// What an observation has read.
 pub(super) struct Reading<'a> {
-    pub store: &'a Store,
+    pub store: &'a Transaction<'a>,
     pub config: &'a Config,
     pub history: &'a History,
     pub layout: &'a Layout,
@@ -103,7 +104,7 @@ impl FileGuard {
     }
 
     /// Begins the review of an observation.
-    pub fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
+    pub(super) fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
         let Some(observed) = reading.observed() else {
             *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
             return Ok(());
@@ -124,7 +125,7 @@ impl FileGuard {
         self.scripts.review(reading.store, reading.config, &observed, branches, patience)
     }
 
-    pub fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {
+    pub(super) fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {
         let Some(observed) = reading.observed() else { return Ok(()) };
         let branch_only = self.branch_only.clone().unwrap_or_default();
         let is_branch_only = |entries: &[Entry], index: usize| {
@@ -137,7 +138,7 @@ impl FileGuard {
     }
 
     /// It needs the new board, with the standings and jobs that go with it.
-    pub fn review_obstacles(&mut self, reading: &Reading, snapshot: &Snapshot) -> Result<()> {
+    pub(super) fn review_obstacles(&mut self, reading: &Reading, snapshot: &Snapshot) -> Result<()> {
         let Some(observed) = reading.observed() else { return Ok(()) };
         let Some(branch_only) = &self.branch_only else {
             self.obstacles.is_incomplete = true;
@@ -148,7 +149,7 @@ impl FileGuard {
     }
 
     /// Gives the records as they are to be taken.
-    pub fn review_records<'a>(
+    pub(super) fn review_records<'a>(
         &mut self,
         reading: &Reading,
         board: &Board,
@@ -162,7 +163,7 @@ impl FileGuard {
     }
 
     /// Ends the review. Later changes are traced from here, unless one of these has yet to be.
-    pub fn end(&self, reading: &Reading) -> Result<()> {
+    pub(super) fn end(&self, reading: &Reading) -> Result<()> {
         let work_tree = reading.history.work_tree.as_ref().filter(|it| it.activity.is_none());
         let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else { return Ok(()) };
         if reading.store.get(setting::FILES_CHECKPOINT)? != work_tree.checkpoint {
@@ -171,42 +172,35 @@ impl FileGuard {
         Ok(())
     }
 
+    /// Takes a person's word that a change which was found in the last observation is to be trusted.
+    pub fn accept(&self, store: &Transaction, change: &UntrustedChange, board: &Board, now: Time) -> Result<()> {
+        match change.kind {
+            UntrustedKind::Config => config::accept(store, &change.file)?,
+            UntrustedKind::Script => self.scripts.accept(store)?,
+            UntrustedKind::Branch => branch::accept(store)?,
+            UntrustedKind::Release => {
+                let tasks: BTreeSet<_> = self.losses().filter_map(|loss| loss.task).collect();
+                let is_accepted = |task| tasks.contains(&task);
+                obstacles::accept(store, board, &tasks, now)?;
+                restraints::accept(store, is_accepted)?;
+                doubts::accept(store, is_accepted)?;
+                privacy::accept(store, |words| self.losses().any(|loss| loss.subject == words))?;
+            }
+        }
+        // This has every process read the files again.
+        store.update(setting::GENERATION, |generation| *generation += 1)?;
+        Ok(())
+    }
+
+    /// Present while a script that the config names may be someone else's.
+    pub fn script_blocker(&self) -> Option<Diagnostic> {
+        self.scripts.blocker()
+    }
+
     pub fn blocker(&self) -> Option<Diagnostic> {
         let cause = self.branch_pasts.tracer.failure.as_ref();
         let state = cause.map_or("is still being read".into(), |cause| format!("can't be read: {cause}"));
         let message = format!("what this branch adds to the list {state}, so nothing starts yet");
         self.branch_only.is_none().then(|| Diagnostic::about(&"git".into(), message)).or_else(|| self.scripts.blocker())
-    }
-}
-
-impl Session {
-    /// Fails while a script that the config names may be someone else's, as of the last observation.
-    pub fn require_trusted_scripts(&self) -> Result<()> {
-        self.observer.guard.scripts.blocker().map_or(Ok(()), |problem| Err(problem.into()))
-    }
-
-    /// Accepts the change with this token. It must be called in the transaction that observed it.
-    pub fn trust(&mut self, token: &str) -> Result<UntrustedChange> {
-        let Some(change) = self.snapshot.untrusted.changes.iter().find(|change| change.token == token).cloned() else {
-            let advice = "it may have changed since you looked, so see `autopilot inbox` again";
-            return Err(Error::Refused(format!("no change with the token `{token}` is waiting; {advice}")));
-        };
-        let guard = &self.observer.guard;
-        match change.kind {
-            UntrustedKind::Config => config::accept(&self.store, &change.file)?,
-            UntrustedKind::Script => guard.scripts.accept(&self.store)?,
-            UntrustedKind::Branch => branch::accept(&self.store)?,
-            UntrustedKind::Release => {
-                let tasks: BTreeSet<_> = guard.losses().filter_map(|loss| loss.task).collect();
-                let is_accepted = |task| tasks.contains(&task);
-                obstacles::accept(&self.store, &self.snapshot.board, &tasks, self.now)?;
-                restraints::accept(&self.store, is_accepted)?;
-                doubts::accept(&self.store, is_accepted)?;
-                privacy::accept(&self.store, |words| guard.losses().any(|loss| loss.subject == words))?;
-            }
-        }
-        // This has every process read the files again.
-        self.store.update(setting::GENERATION, |generation| *generation += 1)?;
-        Ok(change)
     }
 }

@@ -18,8 +18,8 @@ use crate::{
         branch_key,
         obstacles::{OUT_OF_PLAY, count},
     },
-    pass::Result,
-    store::{Store, setting},
+    observe::Result,
+    store::{Transaction, setting},
 };
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ struct Reviewer<'a> {
 
 /// Compares each task's obstacles with those last seen. Git is asked only about a file in which some have changed.
 pub(super) fn review(
-    store: &Store,
+    store: &Transaction,
     pasts: &mut Pasts,
     observed: &Observed,
     snapshot: &Snapshot,
@@ -233,7 +233,7 @@ fn loss(entry: &Entry, obstacles: Obstacles) -> Loss {
 }
 
 /// Takes these tasks as they now stand.
-pub(super) fn accept(store: &Store, board: &Board, tasks: &BTreeSet<TaskKey>, now: Time) -> Result<()> {
+pub(super) fn accept(store: &Transaction, board: &Board, tasks: &BTreeSet<TaskKey>, now: Time) -> Result<()> {
     let mut known = store.get(setting::OBSTACLES)?;
     for (&key, obstacles) in known.tasks.iter_mut().filter(|(key, it)| it.has_lost() && tasks.contains(key)) {
         obstacles.intended = obstacles.seen;

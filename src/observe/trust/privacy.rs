@@ -10,13 +10,13 @@ use super::{
 };
 use crate::{
     model::{Board, Digest, Presence, PrivateTitle, Record},
-    pass::{Result, records::Found},
-    store::{Store, setting},
+    observe::{Result, records::Found},
+    store::{Transaction, setting},
 };
 
 /// Gives the records, with those made private again that have lost their tag through no edit, and those losses.
 pub(super) fn review<'a>(
-    store: &Store,
+    store: &Transaction,
     pasts: &mut Pasts,
     observed: &Observed,
     board: &Board,
@@ -87,7 +87,7 @@ pub(super) fn title(record: &Record) -> Digest {
 }
 
 /// Lets the records with these words be shown.
-pub(super) fn accept(store: &Store, is_accepted: impl Fn(Digest) -> bool) -> Result<()> {
+pub(super) fn accept(store: &Transaction, is_accepted: impl Fn(Digest) -> bool) -> Result<()> {
     Ok(store.update(setting::PRIVATE_TITLES, |titles| {
         for title in titles {
             let accepted = title.exposed.extract_if(.., |&mut (words, _)| is_accepted(words));

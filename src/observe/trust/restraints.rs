@@ -9,8 +9,8 @@ use super::{
 use crate::{
     clock,
     model::{Digest, Entry, Presence, RestrainedTask, Restraint, TaskKey, Time, identity::may_be_same_work},
-    pass::Result,
-    store::{Store, setting},
+    observe::Result,
+    store::{Transaction, setting},
 };
 
 type Remembered = BTreeMap<TaskKey, RestrainedTask>;
@@ -20,7 +20,7 @@ type Remembered = BTreeMap<TaskKey, RestrainedTask>;
 ///
 /// A hold that comes and goes with someone's branch is not remembered, so `is_branch_only` names that branch's tasks.
 pub(super) fn review(
-    store: &Store,
+    store: &Transaction,
     pasts: &mut Pasts,
     observed: &Observed,
     entries: &mut [Entry],
@@ -109,7 +109,7 @@ fn put_back(entry: &mut Entry, restrained: &RestrainedTask) {
 }
 
 /// Forgets what these tasks have lost.
-pub(super) fn accept(store: &Store, is_accepted: impl Fn(TaskKey) -> bool) -> Result<()> {
+pub(super) fn accept(store: &Transaction, is_accepted: impl Fn(TaskKey) -> bool) -> Result<()> {
     Ok(store.update(setting::RESTRAINTS, |tasks| {
         for (_, task) in tasks.iter_mut().filter(|(key, _)| is_accepted(**key)) {
             task.restraints.retain(|(_, presence)| *presence == Presence::Present);

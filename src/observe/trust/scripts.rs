@@ -18,8 +18,8 @@ use crate::{
     config::Config,
     git::{Branches, Checkpoint, Inquiry, Provenance},
     model::{Diagnostic, Digest, UntrustedChange, UntrustedKind},
-    pass::Result,
-    store::{ExaminedScripts, Store, setting},
+    observe::Result,
+    store::{ExaminedScripts, Transaction, setting},
 };
 
 /// Shorter lines, such as `set -e` and `done`, are in everybody's scripts.
@@ -41,7 +41,7 @@ impl ScriptGuard {
     /// `branches` is absent while git has yet to say what is checked out.
     pub fn review(
         &mut self,
-        store: &Store,
+        store: &Transaction,
         config: &Config,
         observed: &Observed,
         branches: Option<&Branches>,
@@ -84,7 +84,7 @@ impl ScriptGuard {
     /// Absent while git has yet to say.
     fn find_foreign(
         &mut self,
-        store: &Store,
+        store: &Transaction,
         observed: &Observed,
         scripts: &BTreeSet<PathBuf>,
         since: Checkpoint,
@@ -142,7 +142,7 @@ impl ScriptGuard {
         })
     }
 
-    pub fn accept(&self, store: &Store) -> Result<()> {
+    pub fn accept(&self, store: &Transaction) -> Result<()> {
         Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.extend(self.untrusted.values().flatten()))?)
     }
 }

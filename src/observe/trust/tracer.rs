@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use crate::{
     git::{Checkpoint, Inquiry, Pending, Provenance},
-    pass::work_tree::WorkTree,
+    observe::commits::WorkTree,
 };
 
 type Texts = Provenance<Option<String>>;

@@ -13,7 +13,7 @@ use crate::{
     git::{Branch, Checkpoint, Inquiry},
     markdown::{self, TaskFile},
     model::{Digest, Presence, Record, Task},
-    pass::work_tree::WorkTree,
+    observe::commits::WorkTree,
     store::Store,
     workspace::{Contents, Layout},
 };

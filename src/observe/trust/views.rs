@@ -9,30 +9,36 @@ use crate::{
         Digest, Entry, Presence, Snapshot, Untrusted, UntrustedChange, UntrustedKind, branch_key,
         text::{counted, excerpt},
     },
-    pass::{Result, Session},
+    observe::{Result, commits::History},
+    store::Store,
 };
 
 const LONGEST_TITLE: usize = 200;
 
-impl Session {
-    pub(in crate::pass) fn observe_trust(&mut self) -> Result<()> {
-        let guard = &self.observer.guard;
+impl FileGuard {
+    /// What is not trusted, as of the observation that has just filled `snapshot`.
+    pub fn untrusted(
+        &self,
+        store: &Store,
+        config_name: &str,
+        history: &History,
+        snapshot: &Snapshot,
+    ) -> Result<Untrusted> {
         let mut untrusted = Untrusted {
-            branch_only: guard.branch_only.clone().unwrap_or_default(),
-            is_behind_main: guard.is_behind_main,
+            branch_only: self.branch_only.clone().unwrap_or_default(),
+            is_behind_main: self.is_behind_main,
             ..Untrusted::default()
         };
-        untrusted.changes.extend(config::waiting_change(&self.store, &self.config.source.name)?);
-        untrusted.changes.extend(guard.scripts.change());
-        add_losses(&mut untrusted, guard);
-        for &task in &guard.obstacles.untraced {
+        untrusted.changes.extend(config::waiting_change(store, config_name)?);
+        untrusted.changes.extend(self.scripts.change());
+        add_losses(&mut untrusted, self);
+        for &task in &self.obstacles.untraced {
             untrusted.holds.entry(task).or_insert_with(|| "git has yet to say who changed what it waits for".into());
         }
-        if let Some((_, summary)) = self.observer.history.workspace() {
-            add_branch(&mut untrusted, &self.snapshot, &summary.branches);
+        if let Some((_, summary)) = history.workspace() {
+            add_branch(&mut untrusted, snapshot, &summary.branches);
         }
-        self.snapshot.untrusted = untrusted;
-        Ok(())
+        Ok(untrusted)
     }
 }
 

@@ -35,7 +35,7 @@ const SPENDING: [Series; 2] = [
 ];
 
 pub async fn show(State(site): Shared, Query(query): Query<DaysQuery>) -> Page {
-    page(&site, CHARTS, move |session, _| Ok(view(&ops::days(session, query.count())?))).await
+    page(&site, CHARTS, move |session, _| Ok(view(&ops::days_in(session, query.count())?))).await
 }
 
 fn view(Days { days, tasks, undated }: &Days) -> Markup {

@@ -26,7 +26,7 @@ const SHELVES: [(Action, &str); 5] = [
 ];
 
 pub async fn show(State(site): Shared, Query(query): Query<CaseQuery>) -> Page {
-    page(&site, GATE, move |session, frame| Ok(view(frame, &query, &ops::cases(session, &query)?))).await
+    page(&site, GATE, move |session, frame| Ok(view(frame, &query, &ops::cases_in(session, &query)?))).await
 }
 
 fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {

@@ -26,7 +26,7 @@ use crate::{
     config::Paths,
     model::{Digest, text::counted},
     ops::{self, Inbox, Overview},
-    pass::{self, Session},
+    session::{self, Session},
 };
 
 const MOST_DIAGNOSTICS: usize = 3;
@@ -60,14 +60,14 @@ struct Frame {
 async fn page(
     site: &Site,
     tab: Tab,
-    content: impl Fn(&mut Session, &Frame) -> pass::Result<Markup> + Send + 'static,
+    content: impl Fn(&Session, &Frame) -> session::Result<Markup> + Send + 'static,
 ) -> Page {
     let draw = move |session: &mut Session| {
         // One moment for the whole page, or a node could be idle in one pane and working in the next.
-        session.glance(|session| {
-            let frame = Frame { status: ops::status(session)?, inbox: ops::inbox(session)? };
+        session.observe_and_read(|session| {
+            let frame = Frame { status: ops::status_in(session)?, inbox: ops::inbox_in(session)? };
             let content = content(session, &frame)?;
-            Ok(Html(layout(&session.paths, tab, &frame, &content).into_string()))
+            Ok(Html(layout(session.paths(), tab, &frame, &content).into_string()))
         })
     };
     site.desk.ask(draw).await

@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub async fn show(State(site): Shared) -> Page {
-    page(&site, NODES, |session, frame| Ok(view(&frame.status, &ops::roster(session)?))).await
+    page(&site, NODES, |session, frame| Ok(view(&frame.status, &ops::roster_in(session)?))).await
 }
 
 fn view(status: &Overview, roster: &Roster) -> Markup {

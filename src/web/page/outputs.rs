@@ -14,7 +14,7 @@ use crate::{
     },
     node::{LARGEST_OUTPUTS, MOST_OUTPUTS},
     ops::{self, InboxItem, RunDetail, Stretch},
-    pass::{Result, Session},
+    session::{Result, Session},
     web::{access::Token, files},
 };
 
@@ -40,7 +40,7 @@ struct Files<'a> {
 
 pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
     let RunDetail { run, job, case, .. } = detail;
-    let files = Files { session, token: Token::read(&session.paths)? };
+    let files = Files { session, token: Token::read(session.paths())? };
     let unclaimed = detail.files.iter().filter(|&name| !run.outputs.iter().any(|output| path(output) == Some(name)));
     let outputs: Vec<_> =
         run.outputs.iter().cloned().chain(unclaimed.map(|name| Output::File { path: name.clone() })).collect();

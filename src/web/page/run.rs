@@ -6,13 +6,13 @@ use super::parts::{address, dollars, mark, pill, progress, prose, took, when};
 use crate::{
     model::{ChoreKind, RunStatus, text::word},
     ops::{ChoreView, RunDetail, RunView},
-    pass::{Result, Session},
-    web::reports::{Log, LogQuery},
+    session::{Result, Session},
+    web::reports::Log,
 };
 
-pub fn in_full(session: &mut Session, detail: &RunDetail) -> Result<Markup> {
+pub fn in_full(session: &Session, detail: &RunDetail) -> Result<Markup> {
     let run = &detail.run;
-    let log = Log::read(session, &run.id.to_string(), &LogQuery::default())?;
+    let log = Log::end_of(session, run.id)?;
     Ok(html! {
         header {
             p.row {

@@ -14,7 +14,7 @@ use crate::{
         text::{counted, word},
     },
     ops::{self, Activity, ActivityKind, CaseQuery, Detail, RunView, Timeline, TimelineQuery},
-    pass::{Result, Session},
+    session::{Result, Session},
     web::{Shared, metrics::STATUSES},
 };
 
@@ -44,7 +44,7 @@ struct List<'a> {
     shown: Option<String>,
 }
 
-fn panes(session: &mut Session, frame: &Frame, query: &TimelineQuery, chosen: Option<&str>) -> Result<Markup> {
+fn panes(session: &Session, frame: &Frame, query: &TimelineQuery, chosen: Option<&str>) -> Result<Markup> {
     let timeline = ops::timeline(session, query)?;
     let is_whole = query.q.is_empty() && query.status.is_none() && query.kind.is_none() && query.before.is_none();
     let live = if is_whole { &frame.status.running[..] } else { &[] };
@@ -54,10 +54,10 @@ fn panes(session: &mut Session, frame: &Frame, query: &TimelineQuery, chosen: Op
     let telling = listed.clone().find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
     let first = live.first().or(telling).or(listed.clone().next());
     let shown = chosen.map(String::from).or_else(|| first.map(|run| run.id.to_string()));
-    let detail = shown.as_ref().map(|id| ops::detail(session, id)).transpose()?;
+    let detail = shown.as_ref().map(|id| ops::detail_in(session, id)).transpose()?;
     let ready = CaseQuery { action: Some(Action::Dispatch), limit: Some(MOST_QUEUED), ..CaseQuery::default() };
     let ready =
-        (is_whole || query.status == Some(RunStatus::Queued)).then(|| ops::cases(session, &ready)).transpose()?;
+        (is_whole || query.status == Some(RunStatus::Queued)).then(|| ops::cases_in(session, &ready)).transpose()?;
     let list = List { query, shown };
     Ok(html! {
         div.panes.chosen[chosen.is_some()] {

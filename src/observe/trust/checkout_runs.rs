@@ -6,7 +6,7 @@ use crate::{
     config::{Config, Node, expand_home},
     git::Repository,
     model::{Run, Time},
-    pass::Result,
+    observe::Result,
     store::Store,
 };
 

@@ -1,0 +1,81 @@
+//! Commits a plan's effects, a person's commands and the ends of runs.
+//!
+//! It never starts or stops work itself. The intent to start is in the store before the daemon starts anything.
+
+mod alerts;
+mod branches;
+mod decision_log;
+mod exports;
+mod keep;
+mod leases;
+mod leftovers;
+mod merge_checks;
+mod node_status;
+mod order;
+mod repository_paths;
+mod run_end;
+mod start;
+mod step_inputs;
+mod task_end;
+
+pub use self::{
+    alerts::raise_alerts,
+    branches::{accept_work, send_back},
+    decision_log::write_decision,
+    exports::{export_accepted, unwritten_exports, write_waiting_exports},
+    keep::{keep, overrule, remember_choice},
+    leases::end_leases,
+    leftovers::leftovers,
+    merge_checks::{clear_away, confirm_merges, record_survey, stamp_of, start_survey, surveys},
+    node_status::{announcement, end_rests, record_contact, record_loss},
+    order::{Workplace, branch_for, outfit, worker_command},
+    run_end::{Ended, agent_of, conclude, record_end},
+    task_end::{close, hold_close},
+};
+use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};
+use crate::{
+    model::{Ending, EndingKind, EventKind, FailureCode, TaskKey},
+    node::Order,
+    plan::Effect,
+    session::{Observed, Result, log_about},
+};
+
+/// Returns the runs to be started once the transaction has been committed.
+pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<Order>> {
+    let mut orders = Vec::new();
+    for effect in effects {
+        match effect {
+            Effect::Start { task, node, next, allowance } => orders.extend(start(tx, *task, *node, next, *allowance)?),
+            Effect::Stop { task, ending } => tx.store().stop_job(*task, ending)?,
+            Effect::Finish { task, ending } => export_and_finish(tx, *task, ending)?,
+            Effect::Close { task, finding } => close(tx, *task, finding.clone())?,
+            Effect::HoldClose { task } => hold_close(tx, *task)?,
+            Effect::Keep { task } => _ = keep(tx, *task)?,
+            Effect::Accept { task } => accept_merged(tx, *task)?,
+            Effect::AwaitMergeAgain { task } => await_merge_again(tx, *task)?,
+            Effect::Probe(_) => {}
+        }
+    }
+    if effects.iter().any(|effect| matches!(effect, Effect::Stop { .. })) {
+        tx.reload_jobs()?;
+    }
+    Ok(orders)
+}
+
+/// A flow has not passed until its decisions are in the log, or on their way there.
+fn export_and_finish(tx: &mut Observed, task: TaskKey, ending: &Ending) -> Result<()> {
+    let has_passed = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+    let unwritten = has_passed.then(|| export_passed(tx, task).err()).flatten().map(|error| {
+        Ending::failed(FailureCode::MissingSource, format!("it passed, but a decision could not be exported: {error}"))
+    });
+    finish(tx, task, unwritten.as_ref().unwrap_or(ending))
+}
+
+/// Merged work is done, even if its decisions can't be written.
+fn accept_merged(tx: &mut Observed, index: usize) -> Result<()> {
+    if let Err(error) = export_accepted(tx, index) {
+        let advice = "`autopilot runs --json` has its words, and `autopilot decide` records them";
+        log_about(tx, index, EventKind::Trouble, format!("a decision could not be exported: {error}; {advice}"))?;
+    }
+    accept_work(tx, index, "its work has been merged")
+}
