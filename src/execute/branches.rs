@@ -2,12 +2,12 @@
 
 use crate::{
     config,
-    model::{Entry, EventKind, NoteKind, Status, text::excerpt},
+    model::{Entry, EventKind, NoteKind, Status, TaskIx, text::excerpt},
     session::{Observed, Result, Session, log_about, mark, project_of},
 };
 
 /// Ticks a task whose work is on a branch. `how` tells the log why.
-pub fn accept_work(tx: &Observed, index: usize, how: &str) -> Result<()> {
+pub fn accept_work(tx: &Observed, index: TaskIx, how: &str) -> Result<()> {
     tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
         if let Some(work) = &mut standing.delivery {
             work.awaits_tick = false;
@@ -18,7 +18,7 @@ pub fn accept_work(tx: &Observed, index: usize, how: &str) -> Result<()> {
 }
 
 /// Has a task wait with its branch, and says what it waits for now. The merge that ticked it may have been undone.
-pub(super) fn await_merge_again(tx: &Observed, index: usize) -> Result<()> {
+pub(super) fn await_merge_again(tx: &Observed, index: TaskIx) -> Result<()> {
     let key = tx.snapshot().board[index].key;
     let Some(work) = tx.snapshot().standing(key).delivery.as_deref() else { return Ok(()) };
     let request = work.request();
@@ -34,7 +34,7 @@ pub(super) fn await_merge_again(tx: &Observed, index: usize) -> Result<()> {
 }
 
 /// Reopens a task whose work is on a branch. Its next job goes on from there, and is told the reason.
-pub fn send_back(tx: &Observed, index: usize, reason: &str) -> Result<()> {
+pub fn send_back(tx: &Observed, index: TaskIx, reason: &str) -> Result<()> {
     let now = tx.now();
     tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
         standing.release(now);

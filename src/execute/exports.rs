@@ -3,7 +3,7 @@
 use super::decision_log::write_decision;
 use crate::{
     flow,
-    model::{Diagnostic, Event, EventKind, Export, TaskKey, WaitingExport},
+    model::{Diagnostic, Event, EventKind, Export, TaskIx, TaskKey, WaitingExport},
     session::{Error, Observed, Result, Session, exports_of},
     store::setting,
 };
@@ -17,7 +17,7 @@ pub fn export_passed(tx: &mut Observed, task: TaskKey) -> Result<()> {
 }
 
 /// Exports the decisions that waited with a task's branch.
-pub fn export_accepted(tx: &mut Observed, index: usize) -> Result<()> {
+pub fn export_accepted(tx: &mut Observed, index: TaskIx) -> Result<()> {
     let entry = tx.snapshot().board[index].clone();
     let decisions = tx.snapshot().unmerged(&entry).map(|work| work.decisions.clone()).unwrap_or_default();
     export(tx, entry.key, &entry.task.id, decisions)

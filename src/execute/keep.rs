@@ -2,13 +2,13 @@
 
 use crate::{
     clock,
-    model::{Delivery, EndingKind, Entry, EventKind, Finding, Keep, NoteKind, Source, Status},
+    model::{Delivery, EndingKind, Entry, EventKind, Finding, Keep, NoteKind, Source, Status, TaskIx},
     session::{Observed, Result, Session, log_about, mark},
     store::Choice,
 };
 
 /// Reopens a task if it has ended, and sets aside the evidence that was held against it. False if there was none.
-pub fn keep(tx: &Observed, index: usize) -> Result<bool> {
+pub fn keep(tx: &Observed, index: TaskIx) -> Result<bool> {
     let Some((finding, keep)) = held_against(tx, index) else {
         return reopen(tx, index, "kept", false).map(|()| false);
     };
@@ -17,15 +17,15 @@ pub fn keep(tx: &Observed, index: usize) -> Result<bool> {
 }
 
 /// Sets aside a finding, and every record that there is now.
-pub fn overrule(tx: &Observed, index: usize, finding: &Finding) -> Result<()> {
+pub fn overrule(tx: &Observed, index: TaskIx, finding: &Finding) -> Result<()> {
     save_keep(tx, index, finding, keep_as_it_stands(tx, index))
 }
 
-fn keep_as_it_stands(session: &Session, index: usize) -> Keep {
+fn keep_as_it_stands(session: &Session, index: TaskIx) -> Keep {
     Keep { through: session.snapshot().log.last(), ..Keep::of(&session.snapshot().board[index]) }
 }
 
-fn save_keep(tx: &Observed, index: usize, finding: &Finding, mut keep: Keep) -> Result<()> {
+fn save_keep(tx: &Observed, index: TaskIx, finding: &Finding, mut keep: Keep) -> Result<()> {
     let entry = &tx.snapshot().board[index];
     keep.note_outline(&tx.snapshot().board, entry);
     keep.overrule(finding, tx.snapshot().keep(entry), tx.gate().suspects(entry));
@@ -35,7 +35,7 @@ fn save_keep(tx: &Observed, index: usize, finding: &Finding, mut keep: Keep) -> 
 
 /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that they closed on their
 /// own word, is gated afresh. So is other work that was written over a closed task, and one that has been moved.
-fn held_against(session: &Session, index: usize) -> Option<(Finding, Keep)> {
+fn held_against(session: &Session, index: TaskIx) -> Option<(Finding, Keep)> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let Some(closure) = &snapshot.standing(entry.key).closure else {
         let finding = session.gate().assess(index, 0).finding;
@@ -55,7 +55,7 @@ fn held_against(session: &Session, index: usize) -> Option<(Finding, Keep)> {
 
 /// The subtasks that were closed along with it come back too, and all of them can fall with it again. One that
 /// comes back only `with_parent` is not thereby allowed to repeat its last job.
-fn reopen(tx: &Observed, index: usize, account: &str, with_parent: bool) -> Result<()> {
+fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Result<()> {
     let (snapshot, entry, now) = (tx.snapshot(), tx.snapshot().board[index].clone(), tx.now());
     let (status, has_job) = (snapshot.status(&entry), snapshot.jobs.contains_key(&entry.key));
     let request = dropped_work(tx, &entry).filter(|_| !has_job).map(Delivery::request);
@@ -95,7 +95,7 @@ fn dropped_work<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Delivery>
 }
 
 /// Keeps the user's own verdict on a task, to measure judges by.
-pub fn remember_choice(tx: &Observed, index: usize, stale: bool) -> Result<()> {
+pub fn remember_choice(tx: &Observed, index: TaskIx, stale: bool) -> Result<()> {
     let (entry, day) = (&tx.snapshot().board[index], clock::day(tx.now()));
     let (id, title, notes) = (entry.task.id.clone(), entry.task.title.clone(), entry.task.notes.clone());
     let choice = Choice { stale, day, id, title, notes, section: entry.task.section.to_vec(), opened: entry.opened };

@@ -125,7 +125,7 @@ pub async fn confirm_merges(session: &mut Session) -> Result<()> {
 fn surveys_of_groundwork(session: &Session) -> BTreeMap<Checkout, Survey> {
     let snapshot = session.snapshot();
     let board = &snapshot.board;
-    let open = (0..board.entries().len()).filter(|&index| snapshot.status(&board[index]).is_open());
+    let open = board.indices().filter(|&index| snapshot.status(&board[index]).is_open());
     let awaited: BTreeSet<_> = open.flat_map(|index| predecessors(board, index)).map(|at| board[at].key).collect();
     let mut surveys = surveys(session);
     for survey in surveys.values_mut() {

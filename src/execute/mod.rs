@@ -34,7 +34,7 @@ pub use self::{
 };
 use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};
 use crate::{
-    model::{Ending, EndingKind, EventKind, FailureCode, TaskKey},
+    model::{Ending, EndingKind, EventKind, FailureCode, TaskIx, TaskKey},
     node::Order,
     plan::Effect,
     session::{Observed, Result, log_about},
@@ -72,7 +72,7 @@ fn export_and_finish(tx: &mut Observed, task: TaskKey, ending: &Ending) -> Resul
 }
 
 /// Merged work is done, even if its decisions can't be written.
-fn accept_merged(tx: &mut Observed, index: usize) -> Result<()> {
+fn accept_merged(tx: &mut Observed, index: TaskIx) -> Result<()> {
     if let Err(error) = export_accepted(tx, index) {
         let advice = "`autopilot runs --json` has its words, and `autopilot decide` records them";
         log_about(tx, index, EventKind::Trouble, format!("a decision could not be exported: {error}; {advice}"))?;

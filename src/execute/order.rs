@@ -6,7 +6,7 @@ use crate::{
     config::{self, Project, expand_home},
     flow::{Flow, Kind},
     model::{
-        Branch, Digest, Job, Task,
+        Branch, Digest, Job, Task, TaskIx,
         secrets::redact,
         text::{excerpt, word},
     },
@@ -54,7 +54,7 @@ pub fn worker_command(node: &config::Node, flow: &Flow, role: Kind, allowance: O
 }
 
 /// Where a run of the task at `index` takes place.
-pub(super) fn workplace<'a>(session: &'a Session, index: usize, flow: &Flow, role: Kind) -> Workplace<'a> {
+pub(super) fn workplace<'a>(session: &'a Session, index: TaskIx, flow: &Flow, role: Kind) -> Workplace<'a> {
     let (entry, snapshot) = (&session.snapshot().board[index], session.snapshot());
     let (project, job) = (project_of(session, entry), snapshot.jobs.get(&entry.key));
     let name = project.map(|project| project.name.as_str());

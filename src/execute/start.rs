@@ -9,7 +9,7 @@ use super::{
 use crate::{
     config,
     flow::{Assignment, Briefing, History, Kind, Next},
-    model::{Entry, Event, EventKind, Grant, JobId, NoteKind, RunKind, Status, Terms, text::excerpt},
+    model::{Entry, Event, EventKind, Grant, JobId, NodeIx, NoteKind, RunKind, Status, TaskIx, Terms, text::excerpt},
     node::Order,
     session::{Error, Observed, Result, Session, mark},
     store::NewRun,
@@ -26,12 +26,12 @@ fn job_of(tx: &Observed, entry: &Entry, flow: &str) -> Result<JobId> {
 
 pub(super) fn start(
     tx: &Observed,
-    index: usize,
-    node: usize,
+    index: TaskIx,
+    node: NodeIx,
     next: &Next,
     allowance: Option<f64>,
 ) -> Result<Option<Order>> {
-    let Some(node) = tx.config().nodes().nth(node) else { return Ok(None) };
+    let Some(node) = tx.config().nodes().nth(node.0) else { return Ok(None) };
     let allowance = allowance.zip(node.agent).map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
     let entry = &tx.snapshot().board[index];
     let (job, revision) = (tx.snapshot().jobs.get(&entry.key), entry.revision_in_context());
@@ -110,7 +110,7 @@ pub(super) fn start(
     Ok(Some(order))
 }
 
-fn briefing(session: &Session, index: usize, assignment: Assignment, node: &config::Node) -> String {
+fn briefing(session: &Session, index: TaskIx, assignment: Assignment, node: &config::Node) -> String {
     let (snapshot, board) = (session.snapshot(), &session.snapshot().board);
     let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
     let mut ancestors: Vec<_> = board.ancestors(entry).map(|at| &*board[at].task).collect();

@@ -2,14 +2,14 @@
 
 use crate::{
     model::{
-        Closure, Edit, Ending, EndingKind, Event, EventKind, Finding, NoteKind, Source, Status, TaskKey, Verdict,
-        text::excerpt,
+        Closure, Edit, Ending, EndingKind, Event, EventKind, Finding, NoteKind, Source, Status, TaskIx, TaskKey,
+        Verdict, text::excerpt,
     },
     session::{Observed, Result, Tx, dated_change, deliver, end_job, log_about, mark},
 };
 
 /// Closes a task on a stale finding, with a note that names the evidence.
-pub fn close(tx: &Observed, index: usize, finding: Finding) -> Result<()> {
+pub fn close(tx: &Observed, index: TaskIx, finding: Finding) -> Result<()> {
     let cited = finding.evidence.first();
     let summary = match (finding.source, cited) {
         (Source::Judge, Some(evidence)) => {

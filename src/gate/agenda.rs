@@ -10,7 +10,7 @@ use super::{
     prompt::{self, Room, TaskCells},
     recall,
 };
-use crate::model::{Entry, Finding, Memory, RecordNumber, Source, TaskKey, Time, Verdict, estimate_tokens};
+use crate::model::{Entry, Finding, Memory, RecordNumber, Source, TaskIx, TaskKey, Time, Verdict, estimate_tokens};
 
 /// A moment, and the newest record that counts from it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,7 +134,7 @@ impl<'a> Gate<'a> {
         let (snapshot, log) = (self.snapshot, &self.snapshot.log);
         let decided = log.after(log.last_decision() - 1).first().and_then(|logged| logged.typed);
         let (mut sweeps, mut confirmations, mut riders) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, entry) in snapshot.board.entries().iter().enumerate() {
+        for (index, entry) in snapshot.board.iter() {
             let offer = demand.urgent.get(&entry.key);
             if (demand.only_urgent && offer.is_none())
                 || demand.in_flight.contains(&entry.key)
@@ -170,7 +170,7 @@ impl<'a> Gate<'a> {
         (sweeps, confirmations)
     }
 
-    fn may_ask(&self, index: usize, panel: &Panel, now: Time) -> bool {
+    fn may_ask(&self, index: TaskIx, panel: &Panel, now: Time) -> bool {
         let entry = &self.snapshot.board[index];
         is_watched(self.snapshot, entry)
             && entry.typed <= Some(now - self.policy.settle)

@@ -24,6 +24,12 @@ mod twins;
 
 pub use agenda::{Agenda, Demand, Mark, Question};
 use chrono::TimeDelta;
+
+use crate::model::{
+    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Status, TaskIx,
+    Verdict, Work,
+};
+
 pub use confirm::{Ballot, Confirmation};
 pub use keywords::Keywords;
 pub use outdated::outdated_notes;
@@ -31,11 +37,6 @@ pub use premise::{Probe, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version};
 pub use reply::Answered;
 pub use sweep::Sweep;
-
-use crate::model::{
-    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Status, Verdict,
-    Work,
-};
 
 /// The gate's settings.
 #[derive(Clone, Debug, Default)]
@@ -88,7 +89,7 @@ impl<'a> Gate<'a> {
     }
 
     /// Assesses the task at `index` on the board. It is `fresh` only if checked up to the record `needed`.
-    pub fn assess(&self, index: usize, needed: RecordNumber) -> Assessment {
+    pub fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let entry = &self.snapshot.board[index];
         let by_meaning = match &self.policy.panel {
             Some(panel) if is_watched(self.snapshot, entry) => self.recall(entry, panel, needed),
@@ -113,7 +114,7 @@ impl<'a> Gate<'a> {
     }
 
     /// What the rules and the task's premises have against it.
-    fn by_code(&self, index: usize) -> impl Iterator<Item = Finding> {
+    fn by_code(&self, index: TaskIx) -> impl Iterator<Item = Finding> {
         let entry = &self.snapshot.board[index];
         let findings = [self.by_rule(index), self.by_premise(entry)].into_iter().flatten();
         findings.filter_map(move |finding| self.without_own_work(entry, finding))

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Gate;
-use crate::model::{Entry, Evidence, Finding, Logged, RecordKind, Snapshot, Source, Status, Time, Verdict};
+use crate::model::{Entry, Evidence, Finding, Logged, RecordKind, Snapshot, Source, Status, TaskIx, Time, Verdict};
 
 /// A decision with one of these in its status is not in force, so its links only cast doubt.
 const NOT_IN_FORCE: &[&str] =
@@ -14,7 +14,7 @@ pub(super) struct Links<'a> {
     /// The links that name the same tasks are kept once for all of them, however many tasks share an id.
     groups: Vec<Group<'a>>,
     /// For each task, the groups that name it.
-    by_target: HashMap<usize, Vec<usize>>,
+    by_target: HashMap<TaskIx, Vec<usize>>,
     last_typed: Option<Time>,
 }
 
@@ -39,7 +39,7 @@ enum Origin<'a> {
 impl<'a> Links<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let mut groups = Vec::<Group>::new();
-        let mut by_target = HashMap::<usize, Vec<usize>>::default();
+        let mut by_target = HashMap::<TaskIx, Vec<usize>>::default();
         // An id means either all the tasks that have it or those of one file, so the first and their number name them.
         let mut group_of = HashMap::default();
         let mut add = |from: Origin<'a>, file: &str, ids: &[String], verdict| {
@@ -113,7 +113,7 @@ impl Gate<'_> {
         self.links.last_typed
     }
 
-    pub(super) fn by_rule(&self, index: usize) -> Option<Finding> {
+    pub(super) fn by_rule(&self, index: TaskIx) -> Option<Finding> {
         let entry = &self.snapshot.board[index];
         let is_overruled = |revision| self.snapshot.is_overruled(entry, revision);
         if entry.task.struck_out && !is_overruled(entry.task.revision) {
@@ -163,7 +163,7 @@ impl Gate<'_> {
     }
 
     /// The finding for a task whose parent is cancelled or about to be, unless a person has kept it all the same.
-    pub fn orphaned_by(&self, entry: &Entry, parent: usize) -> Option<Finding> {
+    pub fn orphaned_by(&self, entry: &Entry, parent: TaskIx) -> Option<Finding> {
         let parent = &self.snapshot.board[parent];
         let reason = format!("its parent {} is cancelled", parent.task.id);
         (!self.snapshot.is_overruled(entry, parent.task.revision))

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Evidence, Logged, RecordKind, RecordNumber, Task, Time, secrets::redact, text::excerpt};
+use super::{Digest, Evidence, Logged, RecordKind, RecordNumber, Task, TaskIx, Time, secrets::redact, text::excerpt};
 
 /// The store's own name for a task, which follows it through moves and edits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -44,8 +44,18 @@ impl Entry {
     }
 
     /// Its parent's place on the board.
-    pub fn parent(&self) -> Option<usize> {
-        self.task.parent.map(|index| self.file_start + index)
+    pub fn parent(&self) -> Option<TaskIx> {
+        self.task.parent.map(|place| self.task_in_file(place))
+    }
+
+    /// The place on the board of the task that has this `place` among those of this one's file.
+    pub fn task_in_file(&self, place: usize) -> TaskIx {
+        TaskIx(self.file_start + place)
+    }
+
+    /// The reverse of [`Self::task_in_file`].
+    pub fn place_in_file(&self, index: TaskIx) -> usize {
+        index.0 - self.file_start
     }
 
     /// Whether a record is known to be older than this task: by their dates, or else by the order in which they came.
@@ -70,17 +80,17 @@ impl Entry {
     }
 }
 
-/// Tasks in file order. Other modules refer to one by its index here, which holds for one pass.
+/// Tasks in file order. Other modules refer to one by its [`TaskIx`].
 #[derive(Debug, Default)]
 pub struct Board {
     entries: Vec<Entry>,
-    by_key: HashMap<TaskKey, usize>,
+    by_key: HashMap<TaskKey, TaskIx>,
     /// For each folded id, the first task that has it.
-    by_id: HashMap<String, usize>,
+    by_id: HashMap<String, TaskIx>,
     /// For each task, the first task that has its id.
-    first_with_id: Vec<usize>,
+    first_with_id: Vec<TaskIx>,
     /// For each id that several tasks have, under the first of them.
-    shared_ids: HashMap<usize, SharedId>,
+    shared_ids: HashMap<TaskIx, SharedId>,
     /// Those of [`Self::missing_dependencies`] that were done when last seen.
     pub finished_and_deleted: HashSet<String>,
 }
@@ -88,12 +98,12 @@ pub struct Board {
 /// The tasks that have one id, in the board's order.
 #[derive(Debug, Default)]
 struct SharedId {
-    all: Vec<usize>,
-    by_file: HashMap<Arc<str>, Vec<usize>>,
+    all: Vec<TaskIx>,
+    by_file: HashMap<Arc<str>, Vec<TaskIx>>,
 }
 
 impl SharedId {
-    fn add(&mut self, index: usize, entry: &Entry) {
+    fn add(&mut self, index: TaskIx, entry: &Entry) {
         self.all.push(index);
         self.by_file.entry(entry.task.file.clone()).or_default().push(index);
     }
@@ -108,7 +118,7 @@ impl Board {
                     || (&old.task.id, &old.task.file) == (&new.task.id, &new.task.file))
         };
         if entries.len() != self.entries.len() || !self.entries.iter().zip(&entries).all(is_in_place) {
-            self.by_key = entries.iter().enumerate().map(|(index, entry)| (entry.key, index)).collect();
+            self.by_key = entries.iter().enumerate().map(|(index, entry)| (entry.key, TaskIx(index))).collect();
             self.index_ids(&entries);
         }
         self.entries = entries;
@@ -118,13 +128,13 @@ impl Board {
         self.by_id = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
         self.first_with_id.clear();
         self.shared_ids.clear();
-        for (index, entry) in entries.iter().enumerate() {
+        for (index, entry) in (0..).map(TaskIx).zip(entries) {
             let first = *self.by_id.entry(entry.task.id.to_lowercase()).or_insert(index);
             self.first_with_id.push(first);
             if first != index {
                 let shared = self.shared_ids.entry(first).or_default();
                 if shared.all.is_empty() {
-                    shared.add(first, &entries[first]);
+                    shared.add(first, &entries[first.0]);
                 }
                 shared.add(index, entry);
             }
@@ -141,25 +151,35 @@ impl Board {
         &self.entries
     }
 
-    pub fn index_of(&self, key: TaskKey) -> Option<usize> {
+    /// Every task's place, in file order.
+    pub fn indices(&self) -> impl Iterator<Item = TaskIx> + use<> {
+        (0..self.entries.len()).map(TaskIx)
+    }
+
+    /// Every task with its place, in file order.
+    pub fn iter(&self) -> impl Iterator<Item = (TaskIx, &Entry)> {
+        self.indices().zip(&self.entries)
+    }
+
+    pub fn index_of(&self, key: TaskKey) -> Option<TaskIx> {
         self.by_key.get(&key).copied()
     }
 
     pub fn get(&self, key: TaskKey) -> Option<&Entry> {
-        self.index_of(key).map(|index| &self.entries[index])
+        self.index_of(key).map(|index| &self.entries[index.0])
     }
 
     /// The places of the tasks under this one, at any depth.
-    pub fn descendants(&self, index: usize) -> impl Iterator<Item = usize> {
-        (index + 1..self.entries.len()).take_while(move |&at| self[at].parent() >= Some(index))
+    pub fn descendants(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
+        (index.0 + 1..self.entries.len()).map(TaskIx).take_while(move |&at| self[at].parent() >= Some(index))
     }
 
-    pub fn children(&self, index: usize) -> impl Iterator<Item = usize> {
+    pub fn children(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
         self.descendants(index).filter(move |&at| self[at].parent() == Some(index))
     }
 
     /// A task's parent, then that one's, and so on.
-    pub fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = usize> + Clone {
+    pub fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = TaskIx> + Clone {
         std::iter::successors(entry.parent(), |&at| self[at].parent())
     }
 
@@ -179,38 +199,38 @@ impl Board {
     }
 
     /// The tasks with this id, in any letter case.
-    pub fn named(&self, id: &str) -> &[usize] {
+    pub fn named(&self, id: &str) -> &[TaskIx] {
         self.by_id.get(&id.to_lowercase()).map_or(&[], |&first| self.with_same_id(first))
     }
 
     /// The tasks that have this one's id, itself included.
-    pub fn with_same_id(&self, index: usize) -> &[usize] {
-        let first = &self.first_with_id[index];
+    pub fn with_same_id(&self, index: TaskIx) -> &[TaskIx] {
+        let first = &self.first_with_id[index.0];
         self.shared_ids.get(first).map_or(std::slice::from_ref(first), |shared| &shared.all)
     }
 
     /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id that several
     /// tasks have names none of them, and holds this one until a person has said which is meant.
-    pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = usize> {
+    pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
         let named = entry.task.words.after.iter().filter_map(|id| match self.resolve(id, &entry.task.file) {
             &[only] => Some(only),
             _ => None,
         });
-        named.chain(entry.task.follows.iter().map(|at| entry.file_start + at))
+        named.chain(entry.task.follows.iter().map(|&place| entry.task_in_file(place)))
     }
 
     /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
-    pub fn resolve(&self, id: &str, file: &str) -> &[usize] {
+    pub fn resolve(&self, id: &str, file: &str) -> &[TaskIx] {
         let all = self.named(id);
         let near = all.first().and_then(|first| self.shared_ids.get(first)?.by_file.get(file));
         near.map_or(all, Vec::as_slice)
     }
 }
 
-impl std::ops::Index<usize> for Board {
+impl std::ops::Index<TaskIx> for Board {
     type Output = Entry;
 
-    fn index(&self, index: usize) -> &Entry {
-        &self.entries[index]
+    fn index(&self, index: TaskIx) -> &Entry {
+        &self.entries[index.0]
     }
 }

@@ -9,6 +9,7 @@ mod digest;
 mod event;
 mod fleet;
 pub mod identity;
+mod index;
 mod job;
 mod keep;
 mod known_record;
@@ -38,6 +39,7 @@ pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};
 pub use fleet::{Health, Rest, Scope, Site, Spent};
+pub use index::{NodeIx, TaskIx};
 pub use job::{
     Ending, EndingKind, Exit, Failure, FailureCode, Job, JobId, Outcome, Remains, Reply, Report, Run, RunEnd, RunId,
     RunKind, RunStatus, Terms,

@@ -6,14 +6,14 @@ use super::observer::Observer;
 use crate::{
     git::Pending,
     markdown::parse_tasks,
-    model::{Entry, Job, Status},
+    model::{Entry, Job, Status, TaskIx},
 };
 
 /// A tick is news only once, so the answer can't be left to a later pass. Without one, the tick stands.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Whether the upstream has the task ticked in a commit that was made while its job's runs were at work.
-pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: usize, job: &Job) -> bool {
+pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: TaskIx, job: &Job) -> bool {
     let Some((repository, summary)) = observer.history.workspace() else { return false };
     let Some(list) = observer.lists().iter().find(|list| list.parsed.file == entry.task.file) else {
         return false;
@@ -29,7 +29,7 @@ pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: usize,
     let Some(Ok(versions)) = versions.answer(PATIENCE) else { return false };
     let has_tick = |text: &String| {
         let Ok(theirs) = parse_tasks(&list.parsed.file, text, &observer.layout().syntax) else { return false };
-        let counterpart = list.parsed.counterparts(&theirs)[index - entry.file_start];
+        let counterpart = list.parsed.counterparts(&theirs)[entry.place_in_file(index)];
         counterpart.is_some_and(|at| theirs.tasks[at].status == Status::Done)
     };
     versions.iter().any(has_tick)

@@ -3,7 +3,7 @@
 use super::{Result, commits::History, contexts::Context};
 use crate::{
     model::{
-        Entry, Status, TaskKey, Time,
+        Entry, Status, TaskIx, TaskKey, Time,
         identity::{Seen, Sighting, identify},
     },
     plan::Policy,
@@ -27,13 +27,12 @@ pub(super) struct Sighted {
 pub struct Touches {
     pub ticks: Vec<Tick>,
     /// The places on the board of those whose words have changed.
-    pub edited: Vec<usize>,
+    pub edited: Vec<TaskIx>,
 }
 
 /// A task that has just been seen to turn `[x]`.
 pub struct Tick {
-    /// Its place on the board.
-    pub task: usize,
+    pub task: TaskIx,
     pub was: Status,
 }
 
@@ -67,9 +66,9 @@ impl Sightings {
                     is_present[at] = true;
                     let Some(sighting) = seen.after(&known[at], now, policy.gate.settle) else { continue };
                     let Sighting { status: was, revision, .. } = std::mem::replace(&mut known[at], sighting);
-                    touches.edited.extend((revision != seen.task.revision).then_some(task));
+                    touches.edited.extend((revision != seen.task.revision).then_some(TaskIx(task)));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
-                        touches.ticks.push(Tick { task, was });
+                        touches.ticks.push(Tick { task: TaskIx(task), was });
                     }
                 }
                 None => {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     execute::{self, export_accepted},
-    model::{Digest, Ending, EndingKind, EventKind, Finding, Grant, Source, Verdict, text::counted},
+    model::{Digest, Ending, EndingKind, EventKind, Finding, Grant, Source, TaskIx, Verdict, text::counted},
     plan::{Approval, Row},
     session::{Carried, Observed, Result, Session, log_about},
 };
@@ -46,7 +46,7 @@ fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
     refuse(format!("{id} is not waiting for approval: {}{advice}", row.reason))
 }
 
-fn grant(tx: &Observed, index: usize, subject: Digest) -> Result<()> {
+fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
     let (now, until) = (tx.now(), tx.now() + tx.config().approval.expires);
     tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
         standing.approved.retain(|grant| grant.until > now);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{TaskView, timeline::page_size, token, views::count_actions, why::closed_row};
 use crate::{
-    model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, Time, text::composed},
+    model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, TaskIx, Time, text::composed},
     plan::Row,
     session::{Result, Session},
 };
@@ -102,14 +102,14 @@ fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
 }
 
 /// The close of the task at `index`, if we made it and it can be undone.
-fn closure(snapshot: &Snapshot, index: usize) -> Option<&Closure> {
+fn closure(snapshot: &Snapshot, index: TaskIx) -> Option<&Closure> {
     let entry = &snapshot.board[index];
     snapshot.standing(entry.key).closure.as_ref().filter(|_| !entry.archived && snapshot.status(entry).is_closed())
 }
 
 /// The closes that can be undone, each with its task's place on the board, the latest first.
-pub(super) fn closures(snapshot: &Snapshot) -> Vec<(usize, &Closure)> {
-    let places = 0..snapshot.board.entries().len();
+pub(super) fn closures(snapshot: &Snapshot) -> Vec<(TaskIx, &Closure)> {
+    let places = snapshot.board.indices();
     let mut closures: Vec<_> = places.filter_map(|index| Some((index, closure(snapshot, index)?))).collect();
     closures.sort_by_key(|(_, closure)| std::cmp::Reverse(closure.at));
     closures
@@ -126,7 +126,7 @@ pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
     let (snapshot, plan) = (session.snapshot(), session.planned());
     let mut rows: Vec<_> = plan.rows.iter().collect();
     let closed = closures(snapshot);
-    let is_sought = |index: usize| {
+    let is_sought = |index: TaskIx| {
         let task = &snapshot.board[index].task;
         words
             .split_whitespace()

@@ -9,7 +9,7 @@ use crate::{
     config::{self, NodeKind},
     execute,
     inquiry::{self, Asked, Finished, Interest},
-    model::{Action, RunId, Time, text::counted},
+    model::{Action, NodeIx, RunId, Time, text::counted},
     node::{Folder, Order},
     plan::{Effect, Plan, Row},
     session::{
@@ -157,12 +157,12 @@ fn lend(session: &Session, order: Order) -> Result<Claim> {
     Ok(Claim { run, node, task, lease_until, folder: folder.path().into(), prompt })
 }
 
-fn pull_node(session: &Session, name: Option<&str>) -> Result<(usize, config::Node)> {
+fn pull_node(session: &Session, name: Option<&str>) -> Result<(NodeIx, config::Node)> {
     let pulled: Vec<_> = session.config().nodes().enumerate().filter(|(_, node)| node.kind == NodeKind::Pull).collect();
     let named: Vec<_> = pulled.iter().filter(|(_, node)| name.is_none_or(|name| node.name == name)).collect();
     let names: Vec<_> = pulled.iter().map(|(_, node)| node.name.as_str()).collect();
     match named[..] {
-        [&(index, node)] => Ok((index, node.clone())),
+        [&(index, node)] => Ok((NodeIx(index), node.clone())),
         _ if pulled.is_empty() => {
             Err(Error::Refused(r#"there is no pull node; add a [[node]] with kind = "pull" to the config"#.into()))
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Progress, TaskView, scan, why::closed_row, words::writable};
 use crate::{
     execute::write_decision,
-    model::{Action, Evidence, Finding, Source, Usage, Verdict},
+    model::{Action, Evidence, Finding, Source, TaskIx, Usage, Verdict},
     plan::Row,
     session::{Carried, Result, Session, is_daemon_running, require_tasks, wake_daemon},
 };
@@ -55,12 +55,12 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
 /// By place on the board: the tasks that a decision is cited against, and the subtasks that share their fate.
 ///
 /// A running daemon may have closed any of them already.
-fn stopped_by(session: &Session, rows: &[Row], cites_it: impl Fn(&[Evidence]) -> bool) -> BTreeMap<usize, TaskView> {
+fn stopped_by(session: &Session, rows: &[Row], cites_it: impl Fn(&[Evidence]) -> bool) -> BTreeMap<TaskIx, TaskView> {
     let snapshot = session.snapshot();
     let rows: HashMap<_, _> = rows.iter().map(|row| (row.task, row)).collect();
     let mut stopped = BTreeMap::new();
     // Parents come first, so one walk reaches every depth.
-    for (index, entry) in snapshot.board.entries().iter().enumerate() {
+    for (index, entry) in snapshot.board.iter() {
         let is_parent_stopped = entry.parent().is_some_and(|parent| stopped.contains_key(&parent));
         let is_its_doing = |finding: &Finding| {
             finding.verdict.is_adverse()

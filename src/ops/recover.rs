@@ -3,7 +3,7 @@
 use super::steer::{Done, refuse, steer_one};
 use crate::{
     flow::Remedy,
-    model::{EndingKind, EventKind, Reply, Status},
+    model::{EndingKind, EventKind, Reply, Status, TaskIx},
     session::{Error, Observed, Result, Session, log_about, mark},
 };
 
@@ -37,7 +37,7 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
 }
 
 /// What the task's last job needs in order to go on.
-fn remedy(session: &Session, index: usize, id: &str) -> Result<Remedy> {
+fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
     let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| has_ended);
@@ -48,7 +48,7 @@ fn remedy(session: &Session, index: usize, id: &str) -> Result<Remedy> {
     }
 }
 
-fn reopen(tx: &mut Observed, index: usize, reply: Reply) -> Result<()> {
+fn reopen(tx: &mut Observed, index: TaskIx, reply: Reply) -> Result<()> {
     let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
     let (task, afresh) = (&entry.task, format!("`autopilot retry {}` starts it afresh", entry.task.id));
     let mut running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{RunView, SharingView, TaskView, views::count_actions};
 use crate::{
     clock, execute,
-    model::{Action, Diagnostic, Spent, Time, UntrustedChange, Usage, text::counted},
+    model::{Action, Diagnostic, NodeIx, Spent, Time, UntrustedChange, Usage, text::counted},
     plan::Plan,
     session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
@@ -79,7 +79,8 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         .collect();
     let node = |(index, node): (usize, &crate::plan::Node)| {
         let busy = running.iter().filter(|run| run.node == node.name).count();
-        let next = rows.iter().find(|row| row.next_on == Some(index)).map(|row| &snapshot.board[row.task].task.id);
+        let next =
+            rows.iter().find(|row| row.next_on == Some(NodeIx(index))).map(|row| &snapshot.board[row.task].task.id);
         let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
             (Some(bar), _) => bar.clone(),
             _ if snapshot.paused.is_some() => "dispatch is paused".into(),

@@ -6,7 +6,7 @@ use super::{cases::closures, find, token, why::row};
 use crate::{
     execute,
     model::{
-        Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskKey, Verdict, claimed_by,
+        Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskIx, TaskKey, Verdict, claimed_by,
         text::counted,
     },
     session::{
@@ -31,7 +31,7 @@ pub struct Done {
 /// Commits a change to some tasks, writes it to their files and wakes the daemon.
 pub(super) fn steer(
     session: &mut Session,
-    change: impl FnOnce(&mut Observed) -> Result<(String, Vec<usize>)>,
+    change: impl FnOnce(&mut Observed) -> Result<(String, Vec<TaskIx>)>,
 ) -> Result<Done> {
     recover_files(session)?;
     let (message, changed) = session.observe_and_write(change)?;
@@ -48,7 +48,7 @@ pub(super) fn steer_one(
     session: &mut Session,
     name: &str,
     seen: Option<&str>,
-    change: impl FnOnce(&mut Observed, usize, &str) -> Result<String>,
+    change: impl FnOnce(&mut Observed, TaskIx, &str) -> Result<String>,
 ) -> Result<Done> {
     let mut done = steer(session, |tx| {
         let index = find::task(tx, name)?;
@@ -67,7 +67,7 @@ pub(super) fn steer_one(
 }
 
 /// Absent if the task has ended, is running, or lacks only a slot or the judge's word.
-fn obstacle(session: &Session, index: usize) -> Option<String> {
+fn obstacle(session: &Session, index: TaskIx) -> Option<String> {
     let job = session.snapshot().jobs.get(&session.snapshot().board[index].key);
     if is_closed(session, index) || job.is_some_and(|job| job.stop.is_some() || job.live_runs().next().is_some()) {
         return None;
@@ -87,7 +87,7 @@ pub(super) fn refuse<T>(why: String) -> Result<T> {
     Err(Error::Refused(why))
 }
 
-fn is_closed(session: &Session, index: usize) -> bool {
+fn is_closed(session: &Session, index: TaskIx) -> bool {
     session.snapshot().status(&session.snapshot().board[index]).is_closed()
 }
 
@@ -113,7 +113,7 @@ pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done>
 }
 
 /// Leaves the task waiting as it was, since reopening it would do its job again.
-fn overrule_in_place(tx: &Observed, index: usize, doubt: &Finding) -> Result<()> {
+fn overrule_in_place(tx: &Observed, index: TaskIx, doubt: &Finding) -> Result<()> {
     execute::overrule(tx, index, doubt)?;
     log_about(tx, index, EventKind::Kept, "kept, until new evidence comes")
 }
@@ -155,7 +155,7 @@ pub fn close(session: &mut Session, id: &str, reason: Option<&str>, seen: Option
 }
 
 /// Its job, if it has one, is stopped.
-pub(super) fn close_for_user(tx: &Observed, index: usize, finding: Finding) -> Result<String> {
+pub(super) fn close_for_user(tx: &Observed, index: TaskIx, finding: Finding) -> Result<String> {
     let key = tx.snapshot().board[index].key;
     tx.store().stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
     execute::close(tx, index, finding)?;

@@ -7,7 +7,7 @@ use super::{RunView, TaskView, advice, find};
 use crate::{
     clock,
     gate::Assessment,
-    model::{Action, Digest, Event, Finding, Source, Status, Verdict, Work},
+    model::{Action, Digest, Event, Finding, Source, Status, TaskIx, Verdict, Work},
     plan::Row,
     session::{Result, Session},
     store::EventFilter,
@@ -74,12 +74,12 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
 }
 
 /// What is happening to the task at `index` in the snapshot as it stands, open or not.
-pub fn explain(session: &Session, index: usize) -> TaskView {
+pub fn explain(session: &Session, index: TaskIx) -> TaskView {
     TaskView::of(&session.snapshot().board, row(session, index))
 }
 
 /// The same, and whether a daemon is about to start it or to have it judged.
-pub fn outlook(session: &Session, index: usize) -> (TaskView, bool) {
+pub fn outlook(session: &Session, index: TaskIx) -> (TaskView, bool) {
     let row = row(session, index);
     let has_setback = session.snapshot().setbacks.of(session.snapshot().board[index].key).is_some();
     let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_setback);
@@ -87,12 +87,12 @@ pub fn outlook(session: &Session, index: usize) -> (TaskView, bool) {
 }
 
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
-pub(super) fn row(session: &Session, index: usize) -> Row {
+pub(super) fn row(session: &Session, index: TaskIx) -> Row {
     let planned = session.planned().rows.iter().find(|row| row.task == index).cloned();
     planned.unwrap_or_else(|| closed_row(session, index))
 }
 
-pub(super) fn closed_row(session: &Session, index: usize) -> Row {
+pub(super) fn closed_row(session: &Session, index: TaskIx) -> Row {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let standing = snapshot.standing(entry.key);
     let (finding, reason) = match (&standing.closure, snapshot.status(entry), &standing.last_job) {

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use foldhash::HashSet;
 
 use super::{Approval, Decision, Effect, Planner, approvals::rests_on_export, hold};
-use crate::model::{Action, Source, Status, Time};
+use crate::model::{Action, Source, Status, TaskIx, Time};
 
 /// This many closes are never unusual, however short the list.
 const FEW_CLOSES: usize = 5;
@@ -35,7 +35,7 @@ impl Planner<'_> {
             let cited_probes = finding.evidence.iter().map(|evidence| evidence.record.as_str());
             let cited_probes = cited_probes.filter(|&name| snapshot.readings.contains_key(name));
             let parent_is_cancelled =
-                |at: usize| closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled;
+                |at: TaskIx| closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled;
             let is_ripe = match finding.source {
                 Source::Judge => !self.context.judging,
                 Source::Parent => entry.parent().is_some_and(parent_is_cancelled),

@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Decision, hold, wait};
-use crate::model::{Entry, Snapshot, Status, text::counted};
+use crate::model::{Entry, Snapshot, Status, TaskIx, text::counted};
 
 pub(super) struct Dependencies {
     /// For each task, its unfinished subtasks.
-    subtasks: HashMap<usize, Vec<usize>>,
+    subtasks: HashMap<TaskIx, Vec<TaskIx>>,
     /// Tasks that wait, directly or not, for a circle of tasks that wait for each other.
-    deadlocked: HashSet<usize>,
+    deadlocked: HashSet<TaskIx>,
 }
 
 fn is_unfinished(snapshot: &Snapshot, entry: &Entry) -> bool {
@@ -20,9 +20,9 @@ fn is_unfinished(snapshot: &Snapshot, entry: &Entry) -> bool {
 impl Dependencies {
     pub fn new(snapshot: &Snapshot) -> Self {
         let board = &snapshot.board;
-        let mut subtasks = HashMap::<usize, Vec<usize>>::default();
-        let mut waiting = HashMap::<usize, Vec<usize>>::default();
-        for (index, entry) in board.entries().iter().enumerate() {
+        let mut subtasks = HashMap::<TaskIx, Vec<TaskIx>>::default();
+        let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
+        for (index, entry) in board.iter() {
             let task = &entry.task;
             if (task.parent.is_none() && task.words.after.is_empty() && task.follows.is_empty())
                 || !is_unfinished(snapshot, entry)
@@ -43,7 +43,7 @@ impl Dependencies {
     }
 
     /// Why the task at `index` can't start yet, if its dependencies are why.
-    pub fn obstacle(&self, snapshot: &Snapshot, index: usize) -> Option<Decision> {
+    pub fn obstacle(&self, snapshot: &Snapshot, index: TaskIx) -> Option<Decision> {
         let (board, entry) = (&snapshot.board, &snapshot.board[index]);
         let mut awaited = None;
         for id in &entry.task.words.after {
@@ -61,7 +61,7 @@ impl Dependencies {
         if self.deadlocked.contains(&index) {
             return Some(hold("it waits for tasks that wait for each other; remove one of their dependencies"));
         }
-        let mut earlier = entry.task.follows.iter().map(|at| entry.file_start + at);
+        let mut earlier = entry.task.follows.iter().map(|&place| entry.task_in_file(place));
         match awaited.or_else(|| earlier.find(|&at| is_unfinished(snapshot, &board[at]))) {
             Some(other) => Some(wait(format!("it comes after {}", board[other].task.id))),
             None => self
@@ -73,8 +73,8 @@ impl Dependencies {
 }
 
 /// What is left when every task that waits for nothing is finished, again and again.
-fn deadlocked(waiting: &HashMap<usize, Vec<usize>>) -> HashSet<usize> {
-    let mut awaits = HashMap::<usize, usize>::default();
+fn deadlocked(waiting: &HashMap<TaskIx, Vec<TaskIx>>) -> HashSet<TaskIx> {
+    let mut awaits = HashMap::<TaskIx, usize>::default();
     for &waiter in waiting.values().flatten() {
         *awaits.entry(waiter).or_default() += 1;
     }

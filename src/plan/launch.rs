@@ -7,7 +7,7 @@ use super::{Decision, Effect, Planner, Row, hold, wait};
 use crate::{
     flow::Next,
     gate::Mark,
-    model::{Action, Entry, RecordKind, RecordNumber, RunKind, Time},
+    model::{Action, Entry, NodeIx, RecordKind, RecordNumber, RunKind, Time},
 };
 
 /// For this long after an offer, each task that a person closes must be checked before the launch. Later ones are
@@ -121,8 +121,8 @@ impl Planner<'_> {
                 self.plan.rows[row].decide(wait(format!("{} has the same target", rival.task.id)));
                 continue;
             }
-            let free = |at: usize| nodes[at].slots.saturating_sub(self.roster.busy(at));
-            let is_open = |&at: &usize| {
+            let free = |at: NodeIx| nodes[at].slots.saturating_sub(self.roster.busy(at));
+            let is_open = |&at: &NodeIx| {
                 free(at) > 0
                     && self.is_open_to(at, entry, &candidate.next)
                     && self.bar(at, self.demand(entry, &candidate, at)).is_none()
@@ -130,7 +130,7 @@ impl Planner<'_> {
             // Another attempt does best where the last one left its commits.
             let begun =
                 snapshot.jobs.get(&entry.key).and_then(|job| job.branch()).filter(|it| !it.1.commits.is_empty());
-            let merit = |&at: &usize| (begun.is_some_and(|(node, _)| node == nodes[at].name), free(at));
+            let merit = |&at: &NodeIx| (begun.is_some_and(|(node, _)| node == nodes[at].name), free(at));
             let roomiest = candidate.nodes.iter().copied().rev().filter(is_open).max_by_key(merit);
             let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else { continue };
             let allowance = self.book(node, self.demand(entry, &candidate, node));

@@ -25,18 +25,19 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::{HashMap, HashSet};
+
+use crate::{
+    flow::{Catalog, Next, Retry},
+    gate::{self, Assessment, Gate},
+    model::{Action, Digest, Ending, Finding, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
+};
+
 pub use hours::Window;
 pub use launch::Offer;
 pub use needs::Need;
 pub use projects::{Project, project_of};
 pub use roster::Limits;
 pub use whereabouts::{groundwork, predecessors};
-
-use crate::{
-    flow::{Catalog, Next, Retry},
-    gate::{self, Assessment, Gate},
-    model::{Action, Digest, Ending, Finding, RunId, Snapshot, TaskKey, Time},
-};
 
 /// The planner's settings.
 #[derive(Clone, Debug)]
@@ -86,6 +87,14 @@ impl Node {
     }
 }
 
+impl std::ops::Index<NodeIx> for Vec<Node> {
+    type Output = Node;
+
+    fn index(&self, at: NodeIx) -> &Node {
+        &self[at.0]
+    }
+}
+
 /// What the planner must know of this moment, besides the snapshot.
 pub struct Context<'a> {
     /// With the user's offset, which decides the day.
@@ -101,7 +110,7 @@ pub struct Context<'a> {
     /// Act on this task alone.
     pub only: Option<TaskKey>,
     /// Start one run on this pull node, and none on any other node.
-    pub claimant: Option<usize>,
+    pub claimant: Option<NodeIx>,
 }
 
 #[derive(Debug, Default)]
@@ -134,8 +143,7 @@ pub struct Plan {
 /// What is happening to one task, and why.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// Its place on the board.
-    pub task: usize,
+    pub task: TaskIx,
     pub assessment: Assessment,
     pub action: Action,
     pub reason: Cow<'static, str>,
@@ -143,7 +151,7 @@ pub struct Row {
     /// It is held because it had ended, and is open again.
     pub is_open_again: bool,
     /// The node that has a slot for it now.
-    pub next_on: Option<usize>,
+    pub next_on: Option<NodeIx>,
 }
 
 /// What `approve` would allow.
@@ -166,8 +174,8 @@ pub enum Approval {
 pub enum Effect {
     /// A job may have several in one plan, each for another step.
     Start {
-        task: usize,
-        node: usize,
+        task: TaskIx,
+        node: NodeIx,
         next: Next,
         /// The most dollars that its agent may spend.
         allowance: Option<f64>,
@@ -182,7 +190,7 @@ pub enum Effect {
         ending: Ending,
     },
     Close {
-        task: usize,
+        task: TaskIx,
         finding: Finding,
     },
     /// The judge would close this task along with unusually many others. From now on only a person may.
@@ -191,15 +199,15 @@ pub enum Effect {
     },
     /// The user has unticked a task that we closed or set aside.
     Keep {
-        task: usize,
+        task: TaskIx,
     },
     /// The work that a task waited with has been merged.
     Accept {
-        task: usize,
+        task: TaskIx,
     },
     /// The merge that ticked a task has been undone, or what its branch needs has changed.
     AwaitMergeAgain {
-        task: usize,
+        task: TaskIx,
     },
     Probe(String),
 }
@@ -235,7 +243,7 @@ struct Planner<'a> {
     dependencies: dependencies::Dependencies,
     roster: roster::Roster,
     /// By place on the board: the tasks that something other than a dependency keeps back.
-    restrained: HashMap<usize, Action>,
+    restrained: HashMap<TaskIx, Action>,
     candidates: Vec<placement::Candidate<'a>>,
     plan: Plan,
 }

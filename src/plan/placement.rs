@@ -3,7 +3,7 @@
 use super::{Node, Planner, Policy, project_of, roster::Demand};
 use crate::{
     flow::{Flow, Next},
-    model::{Board, Entry, Job, RunKind},
+    model::{Board, Entry, Job, NodeIx, RunKind, TaskIx},
 };
 
 /// A run that wants a slot.
@@ -14,7 +14,7 @@ pub(super) struct Candidate<'a> {
     /// Its step, if a flow declares that with a command of its own.
     pub step: Option<&'a str>,
     /// The nodes that it belongs on.
-    pub nodes: Vec<usize>,
+    pub nodes: Vec<NodeIx>,
 }
 
 impl Policy {
@@ -38,7 +38,7 @@ impl Node {
 
 impl<'a> Planner<'a> {
     /// Finds the nodes for a run of the task at `index`, or says why there is none.
-    pub(super) fn place(&self, index: usize, next: Next) -> Result<Candidate<'a>, String> {
+    pub(super) fn place(&self, index: TaskIx, next: Next) -> Result<Candidate<'a>, String> {
         let (snapshot, all, entry) = (self.snapshot, &self.policy.nodes, &self.snapshot.board[index]);
         let project = project_of(&self.policy.projects, &snapshot.board, entry)?.map(|project| project.name.as_str());
         let holders = self.holders(entry, next.step);
@@ -54,7 +54,7 @@ impl<'a> Planner<'a> {
         };
         let fits =
             |node: &Node| stays_on.map_or_else(|| wanted.iter().all(|tag| node.has(tag)), |name| name == node.name);
-        let mut nodes: Vec<_> = (0..all.len()).filter(|&at| fits(&all[at])).collect();
+        let mut nodes: Vec<_> = (0..all.len()).map(NodeIx).filter(|&at| fits(&all[at])).collect();
         if nodes.is_empty() && !all.is_empty() {
             return Err(format!("no node has the name or tag `{}`", wanted.join("`, `")));
         }
@@ -66,7 +66,7 @@ impl<'a> Planner<'a> {
         Ok(Candidate { row: self.plan.rows.len(), step: flow.commanded_step(next.step), next, project, nodes })
     }
 
-    pub(super) fn demand(&self, entry: &Entry, candidate: &Candidate<'a>, node: usize) -> Demand<'a> {
+    pub(super) fn demand(&self, entry: &Entry, candidate: &Candidate<'a>, node: NodeIx) -> Demand<'a> {
         let mut runs = self.snapshot.jobs.get(&entry.key).into_iter().flat_map(|job| &job.runs);
         let name = &self.policy.nodes[node].name;
         Demand {

@@ -3,7 +3,7 @@
 use super::{Decision, Effect, Node, Planner, Row, wait};
 use crate::{
     flow::Next,
-    model::{Entry, Job, Run, RunKind, Status},
+    model::{Entry, Job, NodeIx, Run, RunKind, Status},
 };
 
 impl Planner<'_> {
@@ -15,7 +15,7 @@ impl Planner<'_> {
 
     /// Whether whoever carries out this plan, the daemon or a claim, could start this run on this node.
     /// A claim is for one run only.
-    pub(super) fn is_open_to(&self, node: usize, entry: &Entry, next: &Next) -> bool {
+    pub(super) fn is_open_to(&self, node: NodeIx, entry: &Entry, next: &Next) -> bool {
         let is_sent = self.is_sent(&self.policy.nodes[node], entry, next);
         self.context.claimant.map_or(is_sent, |claimant| {
             claimant == node

@@ -4,7 +4,7 @@ use chrono::{DateTime, FixedOffset};
 
 use super::{Decision, Node, Planner, Policy, Window, hold, hours::closed_until, wait};
 use crate::model::{
-    Rest, Scope, Site, Snapshot, Spent, Time,
+    NodeIx, Rest, Scope, Site, Snapshot, Spent, Time,
     text::{counted, mentions},
 };
 
@@ -99,8 +99,8 @@ impl Roster {
         Self { nodes, all: load(&policy.limits, None) }
     }
 
-    pub fn busy(&self, node: usize) -> usize {
-        self.nodes[node].busy
+    pub fn busy(&self, node: NodeIx) -> usize {
+        self.nodes[node.0].busy
     }
 }
 
@@ -131,11 +131,11 @@ impl Load {
 
 impl<'a> Planner<'a> {
     /// Counts a start, and gives the money that is set aside for it.
-    pub(super) fn book(&mut self, at: usize, demand: Demand) -> Option<f64> {
+    pub(super) fn book(&mut self, at: NodeIx, demand: Demand) -> Option<f64> {
         let (node, Roster { nodes, all }) = (&self.policy.nodes[at], &mut self.roster);
-        let allowances = [nodes[at].allowance(&node.limits), all.allowance(&self.policy.limits)];
+        let allowances = [nodes[at.0].allowance(&node.limits), all.allowance(&self.policy.limits)];
         let allowance = allowances.into_iter().flatten().reduce(f64::min).filter(|_| demand.is_metered_on(node));
-        for load in [&mut nodes[at], all] {
+        for load in [&mut nodes[at.0], all] {
             load.busy += 1;
             load.set_aside += allowance.unwrap_or(0.0);
             load.spent.runs += usize::from(!demand.is_check);
@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
         allowance
     }
 
-    pub(super) fn bar(&self, at: usize, demand: Demand) -> Option<Bar<'a>> {
+    pub(super) fn bar(&self, at: NodeIx, demand: Demand) -> Option<Bar<'a>> {
         let (node, Roster { nodes, all }) = (&self.policy.nodes[at], &self.roster);
         if let Some(trouble) = self.context.node_trouble.get(&node.name) {
             return Some(Bar::Trouble(trouble));
@@ -161,17 +161,17 @@ impl<'a> Planner<'a> {
         if let Some(rest) = rests.clone().filter(|rest| rest.until > self.now).max_by_key(|rest| rest.until) {
             return Some(Bar::Rest(rest));
         }
-        let is_busy = |rest: &Rest| (if rest.scope == Scope::Everywhere { all } else { &nodes[at] }).busy > 0;
+        let is_busy = |rest: &Rest| (if rest.scope == Scope::Everywhere { all } else { &nodes[at.0] }).busy > 0;
         let trial = rests.any(|rest| rest.kind.is_none() && is_busy(rest)).then_some(Bar::Trial);
         let is_short = demand.is_metered_on(node)
-            && nodes[at].busy < node.slots
-            && (all.is_short(&self.policy.limits) || nodes[at].is_short(&node.limits));
-        let limit = || all.bar(&self.policy.limits, demand).or_else(|| nodes[at].bar(&node.limits, demand));
+            && nodes[at.0].busy < node.slots
+            && (all.is_short(&self.policy.limits) || nodes[at.0].is_short(&node.limits));
+        let limit = || all.bar(&self.policy.limits, demand).or_else(|| nodes[at.0].bar(&node.limits, demand));
         trial.or_else(limit).or(is_short.then_some(Bar::SetAside))
     }
 
     /// A bar in words that name its node, as the trouble of another machine does already.
-    pub(super) fn explain_on(&mut self, at: usize, bar: Bar) -> Decision {
+    pub(super) fn explain_on(&mut self, at: NodeIx, bar: Bar) -> Decision {
         let (Decision(action, reason), name) = (self.explain(bar), &self.policy.nodes[at].name);
         let is_named = matches!(bar, Bar::Trouble(trouble) if mentions(trouble, name));
         Decision(action, if is_named { reason } else { format!("{name}: {reason}").into() })
@@ -200,7 +200,7 @@ impl<'a> Planner<'a> {
 
     /// Says for each node why it would take no new job, before any slot is shared out.
     pub(super) fn survey_nodes(&mut self) {
-        for at in 0..self.policy.nodes.len() {
+        for at in (0..self.policy.nodes.len()).map(NodeIx) {
             let projects = self.policy.projects.iter().map(|project| Some(project.name.as_str()));
             let bar = [None]
                 .into_iter()

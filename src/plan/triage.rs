@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Approval, Decision, Effect, Planner, Row, hold, wait};
 use crate::model::{
-    Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Snapshot, Source, Status, Verdict, Work,
+    Action, Board, EndingKind, Entry, Note, NoteKind, PastJob, Snapshot, Source, Status, TaskIx, Verdict, Work,
     identity::may_be_same_work,
 };
 
@@ -13,7 +13,7 @@ impl Planner<'_> {
         let snapshot = self.snapshot;
         let namesakes = namesakes(&snapshot.board);
         let finished = finished_in_archives(snapshot);
-        for (index, entry) in snapshot.board.entries().iter().enumerate() {
+        for (index, entry) in snapshot.board.iter() {
             let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
                 continue;
@@ -149,7 +149,7 @@ impl Planner<'_> {
     }
 
     /// An old buffer or a merge can bring back a task that has been archived since.
-    fn job_of_archived_copy(&self, index: usize, entry: &Entry, finished: &FinishedById) -> Option<&PastJob> {
+    fn job_of_archived_copy(&self, index: TaskIx, entry: &Entry, finished: &FinishedById) -> Option<&PastJob> {
         let (snapshot, board) = (self.snapshot, &self.snapshot.board);
         let namesakes = finished.get(&board.with_same_id(index)[0])?.iter().map(|&at| &board[at]);
         let copies = namesakes.filter(|it| may_be_same_work(&it.task.title, &entry.task.title));
@@ -232,11 +232,11 @@ impl Planner<'_> {
 }
 
 /// The archived tasks that a job finished, under the first task that has their id.
-type FinishedById = HashMap<usize, Vec<usize>>;
+type FinishedById = HashMap<TaskIx, Vec<TaskIx>>;
 
 fn finished_in_archives(snapshot: &Snapshot) -> FinishedById {
     let mut finished = FinishedById::default();
-    for (index, entry) in snapshot.board.entries().iter().enumerate().filter(|(_, entry)| entry.archived) {
+    for (index, entry) in snapshot.board.iter().filter(|(_, entry)| entry.archived) {
         let same_id = snapshot.board.with_same_id(index);
         let is_done = |job: &PastJob| job.ending.kind == EndingKind::Done;
         if same_id.len() > 1 && snapshot.standing(entry.key).last_job.as_ref().is_some_and(is_done) {
@@ -247,10 +247,10 @@ fn finished_in_archives(snapshot: &Snapshot) -> FinishedById {
 }
 
 /// For each unfinished task that shares its written id with another, that other.
-fn namesakes(board: &Board) -> HashMap<usize, usize> {
+fn namesakes(board: &Board) -> HashMap<TaskIx, TaskIx> {
     let mut clashes = HashMap::default();
     let mut first_with_id = HashMap::default();
-    for (index, entry) in board.entries().iter().enumerate() {
+    for (index, entry) in board.iter() {
         let has_namesake = board.with_same_id(index).len() > 1;
         let task = &entry.task;
         if !has_namesake || !task.id_is_written || task.not_work.is_some() || task.status == Status::Moved {

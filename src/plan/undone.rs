@@ -1,7 +1,7 @@
 //! Reopens the tasks whose merge has been undone, and keeps those that come after them from starting first.
 
 use super::{Decision, Effect, Planner, wait, whereabouts::predecessors};
-use crate::model::{EndingKind, Entry, Status};
+use crate::model::{EndingKind, Entry, Status, TaskIx};
 
 impl Planner<'_> {
     /// The work exists and has passed its check, so such a task waits with its branch and is not run again.
@@ -37,7 +37,7 @@ impl Planner<'_> {
     }
 
     /// Why the task at `index` can't rely on the tick of a task that it comes after, if it can't.
-    pub(super) fn doubt_about_earlier_work(&mut self, index: usize) -> Option<Decision> {
+    pub(super) fn doubt_about_earlier_work(&mut self, index: TaskIx) -> Option<Decision> {
         let board = &self.snapshot.board;
         for earlier in predecessors(board, index).map(|at| &board[at]) {
             let id = &earlier.task.id;

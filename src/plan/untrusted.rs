@@ -3,12 +3,12 @@
 use super::{Decision, Planner, hold};
 use crate::{
     gate::Assessment,
-    model::{Entry, RecordNumber, Verdict},
+    model::{Entry, RecordNumber, TaskIx, Verdict},
 };
 
 impl Planner<'_> {
     /// The gate's word on a task. What only someone's branch says can cast doubt, and no more.
-    pub(super) fn assess(&self, index: usize, needed: RecordNumber) -> Assessment {
+    pub(super) fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let mut assessment = self.gate.assess(index, needed);
         let finding = &mut assessment.finding;
         let is_branch_only = |evidence| self.snapshot.untrusted.is_branch_only(evidence, &self.snapshot.log);

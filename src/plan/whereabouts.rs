@@ -5,18 +5,18 @@ use std::collections::{BTreeSet, VecDeque};
 use super::{Node, Planner};
 use crate::{
     flow::Next,
-    model::{Board, Delivery, Entry, Job, Run, RunKind, Snapshot, Status},
+    model::{Board, Delivery, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx},
 };
 
 /// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
-pub fn predecessors(board: &Board, index: usize) -> impl Iterator<Item = usize> {
+pub fn predecessors(board: &Board, index: TaskIx) -> impl Iterator<Item = TaskIx> {
     board.prerequisites(&board[index]).chain(board.descendants(index))
 }
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
-pub fn groundwork<'a>(snapshot: &'a Snapshot, index: usize, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
+pub fn groundwork<'a>(snapshot: &'a Snapshot, index: TaskIx, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
     let board = &snapshot.board;
-    let before = |at: usize| predecessors(board, at);
+    let before = |at: TaskIx| predecessors(board, at);
     let (mut due, mut passed, mut found) = (VecDeque::from_iter(before(index)), BTreeSet::new(), Vec::new());
     while let Some(at) = due.pop_front() {
         let earlier = &board[at];
@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether a worktree on the node `at` has the commits that were made on the node named `holder`.
-    fn sees(&self, at: usize, holder: &str) -> bool {
+    fn sees(&self, at: NodeIx, holder: &str) -> bool {
         let site = &self.policy.nodes[at].worktrees;
         site.is_some() && self.node(holder).is_some_and(|holder| holder.worktrees == *site)
     }
@@ -66,12 +66,12 @@ impl<'a> Planner<'a> {
     /// Drops the nodes that would not see the job's own work, where a check would pass on code that it never read.
     pub(super) fn keep_with_the_work(
         &self,
-        nodes: &mut Vec<usize>,
+        nodes: &mut Vec<NodeIx>,
         holders: &[&str],
         next: &Next,
     ) -> Result<(), String> {
         let Some(&holder) = holders.last() else { return self.keep_out_of_worktrees(nodes, next) };
-        let Some(home) = self.policy.nodes.iter().position(|node| node.name == holder) else {
+        let Some(home) = self.policy.nodes.iter().position(|node| node.name == holder).map(NodeIx) else {
             return Err(format!("its commits are on {holder}, which is not in the config; put it back, or cancel"));
         };
         if !self.sees(home, holder) {
@@ -95,7 +95,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Work that was done in a checkout is in no worktree, so it can't be checked in one.
-    fn keep_out_of_worktrees(&self, nodes: &mut Vec<usize>, next: &Next) -> Result<(), String> {
+    fn keep_out_of_worktrees(&self, nodes: &mut Vec<NodeIx>, next: &Next) -> Result<(), String> {
         let (all, author) = (&self.policy.nodes, next.node.as_deref().and_then(|name| self.node(name)));
         let author = author.filter(|author| author.worktrees.is_none() && !next.kind.is_work());
         let Some((author, &first)) = author.zip(nodes.first()) else { return Ok(()) };
@@ -113,8 +113,8 @@ impl<'a> Planner<'a> {
     /// Keeps the nodes that have the work of the tasks that this one comes after, and if they can, of its last job.
     pub(super) fn keep_with_earlier_work(
         &self,
-        nodes: &mut Vec<usize>,
-        index: usize,
+        nodes: &mut Vec<NodeIx>,
+        index: TaskIx,
         project: Option<&str>,
     ) -> Result<(), String> {
         let entry = &self.snapshot.board[index];

@@ -5,14 +5,14 @@ use super::{
     task_changes::{clear_setback, log_about, withdraw},
 };
 use crate::{
-    model::{EventKind, Job, Status},
+    model::{EventKind, Job, Status, TaskIx},
     observe::{Tick, may_be_pushed_by_worker},
 };
 
 const TICKED: &str = "you ticked it between attempts";
 
 /// Forgets a judge's failure on a task's old words. True if there was any.
-pub(super) fn honour_edits(tx: &Observed, edited: &[usize]) -> Result<bool> {
+pub(super) fn honour_edits(tx: &Observed, edited: &[TaskIx]) -> Result<bool> {
     let mut has_changed = false;
     for &index in edited {
         let key = tx.snapshot().board[index].key;

@@ -23,6 +23,23 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
+use self::{
+    daemon_lock::{follow_daemons_environment, require_shared_state},
+    relocation::follow_moves,
+};
+use crate::{
+    clock,
+    config::{Config, Notify, Paths, Project, Source},
+    gate::{self, Gate, Keywords},
+    model::{Entry, Event, Logged, NodeIx, Setback, Snapshot, Task, TaskKey, Time},
+    observe::{self, Observer, nodes::Contacts, trust::ConfigGuard},
+    panel::Jury,
+    plan::{self, Offer, Plan},
+    process::environment,
+    store::{SharedStore, Store, setting},
+    workspace::{Layout, Writer},
+};
+
 pub use self::{
     daemon_lock::{DaemonLock, is_daemon_running, running_daemon, wake_daemon},
     diagnostics::{
@@ -39,22 +56,6 @@ pub use self::{
     },
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
-};
-use self::{
-    daemon_lock::{follow_daemons_environment, require_shared_state},
-    relocation::follow_moves,
-};
-use crate::{
-    clock,
-    config::{Config, Notify, Paths, Project, Source},
-    gate::{self, Gate, Keywords},
-    model::{Entry, Event, Logged, Setback, Snapshot, Task, TaskKey, Time},
-    observe::{self, Observer, nodes::Contacts, trust::ConfigGuard},
-    panel::Jury,
-    plan::{self, Offer, Plan},
-    process::environment,
-    store::{SharedStore, Store, setting},
-    workspace::{Layout, Writer},
 };
 
 /// An open workspace.
@@ -88,7 +89,7 @@ pub struct Carried {
     pub judging: bool,
     pub unsurveyed: HashSet<TaskKey>,
     pub only: Option<TaskKey>,
-    pub claimant: Option<usize>,
+    pub claimant: Option<NodeIx>,
 }
 
 impl Session {

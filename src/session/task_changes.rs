@@ -6,7 +6,7 @@ use crate::{
     flow::{self, History},
     model::{
         Change, Delivery, Edit, Ending, EndingKind, Entry, Event, EventKind, Export, Job, Note, NoteKind, PastJob,
-        Status, TaskKey, secrets::redact,
+        Status, TaskIx, TaskKey, secrets::redact,
     },
     observe::trust,
     plan::Plan,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Commits the intent to change a task's marker, and to replace or remove our note.
-pub fn mark(tx: &Observed, index: usize, status: Status, note: Option<(NoteKind, &str)>) -> Result<()> {
+pub fn mark(tx: &Observed, index: TaskIx, status: Status, note: Option<(NoteKind, &str)>) -> Result<()> {
     mark_entry(tx, &tx.snapshot().board[index], status, note)
 }
 
@@ -31,7 +31,7 @@ pub fn dated_change(session: &Session, status: Status, note: Option<(NoteKind, &
     Change { status, note }
 }
 
-pub fn log_about(tx: &Observed, index: usize, kind: EventKind, message: impl Into<String>) -> Result<()> {
+pub fn log_about(tx: &Observed, index: TaskIx, kind: EventKind, message: impl Into<String>) -> Result<()> {
     let entry = &tx.snapshot().board[index];
     tx.log(Event::new(tx.now(), kind, message).about(entry.key, &entry.task.id))
 }

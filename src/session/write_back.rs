@@ -6,7 +6,7 @@ use super::{Observed, Result, Session, Tx};
 use crate::{
     git::Repository,
     markdown::Splice,
-    model::{Diagnostic, Edit, Entry, Event, EventKind, Snapshot, TaskKey},
+    model::{Diagnostic, Edit, Event, EventKind, Snapshot, TaskKey},
     observe::upstream::UPSTREAM,
     store::setting,
     workspace::{self, List, Writer, Written},
@@ -34,7 +34,8 @@ enum Progress {
 /// How an edit stands with its task's line, unless that is missing.
 fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     let index = session.snapshot().board.index_of(task)?;
-    let Entry { task, file_start, .. } = &session.snapshot().board[index];
+    let entry = &session.snapshot().board[index];
+    let task = &entry.task;
     if !edit.applies_to(task.status, task.revision) {
         return Some(Progress::Overtaken);
     }
@@ -43,12 +44,12 @@ fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     else {
         return Some(Progress::Made);
     };
-    let marker = list.parsed.mark(&list.text, index - file_start, edit.change.status);
+    let marker = list.parsed.mark(&list.text, entry.place_in_file(index), edit.change.status);
     // A tick is half of our close only in a list that has no other marker for it.
     if marker.is_some() && task.status.is_closed() && task.status != edit.from && task.our_note.is_none() {
         return Some(Progress::Overtaken);
     }
-    let note = || list.parsed.annotate(&list.text, index - file_start, edit.change.note.as_ref());
+    let note = || list.parsed.annotate(&list.text, entry.place_in_file(index), edit.change.note.as_ref());
     Some(marker.or_else(note).map_or(Progress::Made, |splice| Progress::Lacks(place, splice)))
 }
 

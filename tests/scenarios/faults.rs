@@ -11,7 +11,7 @@ use std::{
 
 use autopilot::{
     config::Paths,
-    model::{NoteKind, Status},
+    model::{NoteKind, Status, TaskIx},
     session::{Mode, Session, mark},
 };
 use regex::Regex;
@@ -133,7 +133,7 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
         let (root, config) = (workspace.path("").canonicalize().unwrap(), workspace.path("config/autopilot.toml"));
         let paths = Paths { root, config, state: workspace.state().unwrap() };
         let mut session = Session::open(paths, Mode::AsItIs).unwrap();
-        session.observe_and_write(|tx| mark(tx, 0, ours, Some((NoteKind::Closed, "it is stale")))).unwrap();
+        session.observe_and_write(|tx| mark(tx, TaskIx(0), ours, Some((NoteKind::Closed, "it is stale")))).unwrap();
         workspace.write("tasks.md", theirs);
         workspace.once();
         assert_eq!(workspace.read("tasks.md"), theirs);

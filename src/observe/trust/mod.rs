@@ -129,7 +129,7 @@ impl FileGuard {
         let Some(observed) = reading.observed() else { return Ok(()) };
         let branch_only = self.branch_only.clone().unwrap_or_default();
         let is_branch_only = |entries: &[Entry], index: usize| {
-            let mut lineage = std::iter::successors(Some(index), |&at| entries[at].parent());
+            let mut lineage = std::iter::successors(Some(index), |&at| entries[at].parent().map(|parent| parent.0));
             !branch_only.is_empty()
                 && lineage.any(|at| branch_only.contains(&branch_key(entries[at].task.revision, false)))
         };

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     git::{Author, Provenance},
     model::{
-        Board, Digest, EndingKind, Entry, KnownObstacles, Obstacles, Presence, Snapshot, Status, TaskKey, Time,
+        Board, Digest, EndingKind, Entry, KnownObstacles, Obstacles, Presence, Snapshot, Status, TaskIx, TaskKey, Time,
         branch_key,
         obstacles::{OUT_OF_PLAY, count},
     },
@@ -65,7 +65,7 @@ pub(super) fn review(
     let counts = observed.contents.task_files().flat_map(|(file, is_archive)| {
         if is_archive { vec![OUT_OF_PLAY; file.tasks.len()] } else { count(&file.tasks, board) }
     });
-    for (index, (entry, seen)) in board.entries().iter().zip(counts).enumerate() {
+    for ((index, entry), seen) in board.iter().zip(counts) {
         newest = newest.max(entry.key);
         let last = known.of(entry.key).unwrap_or_else(|| reviewer.before_first_sight(entry, seen));
         // Someone's branch holds such a task itself, and what it says goes away with it.
@@ -123,12 +123,12 @@ impl Reviewer<'_> {
     }
 
     /// How many obstacles a person means a task to have, now that it has `seen`. Absent while git has yet to say.
-    fn intended(&mut self, index: usize, last: Obstacles, seen: u8) -> Option<u8> {
+    fn intended(&mut self, index: TaskIx, last: Obstacles, seen: u8) -> Option<u8> {
         let entry = &self.snapshot.board[index];
         if self.has_marker_of_ours(entry) {
             return Some(seen);
         }
-        let place = index - entry.file_start;
+        let place = entry.place_in_file(index);
         let is_intended = if seen > last.seen.max(last.intended) {
             self.is_added_on_purpose(&entry.task.file, |counts| counts.by_place[place] >= seen)?
         } else if seen >= last.intended || last.has_lost() {

@@ -6,7 +6,7 @@ use super::{FileGuard, Loss, config};
 use crate::{
     git::Branches,
     model::{
-        Digest, Entry, Presence, Snapshot, Untrusted, UntrustedChange, UntrustedKind, branch_key,
+        Digest, Entry, Presence, Snapshot, TaskIx, Untrusted, UntrustedChange, UntrustedKind, branch_key,
         text::{counted, excerpt},
     },
     observe::{Result, commits::History},
@@ -80,9 +80,9 @@ fn ticked_by_branch<'a>(
     untrusted: &'a Untrusted,
     snapshot: &'a Snapshot,
     entry: &'a Entry,
-) -> impl Iterator<Item = usize> {
+) -> impl Iterator<Item = TaskIx> {
     let is_ticked_there =
-        |&at: &usize| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
+        |&at: &TaskIx| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
     snapshot.board.prerequisites(entry).filter(is_ticked_there)
 }
 

@@ -8,7 +8,7 @@ use super::Fixture;
 use crate::{
     flow::Next,
     gate::tests::fixture::id_list,
-    model::{Ending, Finding, TaskKey, Time},
+    model::{Ending, Finding, TaskIx, TaskKey, Time},
     plan::{Approval, Effect, Need, Plan, Row},
 };
 
@@ -56,6 +56,7 @@ fn need(need: Need) -> &'static str {
         Need::Stopped => "a word after its stop",
         Need::FalsePremise => "a look at its premise",
         Need::Marked => "what its marker waits for",
+        Need::OpenAgain => "a word on why it is open again",
         Need::OldClaim => "a look at an old claim",
     }
 }
@@ -83,7 +84,7 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
     }
 }
 
-fn run(fixture: &Fixture, task: usize, next: &Next) -> String {
+fn run(fixture: &Fixture, task: TaskIx, next: &Next) -> String {
     let snapshot = &fixture.base.snapshot;
     let entry = &snapshot.board[task];
     let flow = fixture.policy.flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key)).unwrap();
@@ -155,7 +156,7 @@ fn sorted_ids(fixture: &Fixture, mut tasks: Vec<TaskKey>) -> String {
     id_list(&ids)
 }
 
-fn id(fixture: &Fixture, task: usize) -> &str {
+fn id(fixture: &Fixture, task: TaskIx) -> &str {
     &fixture.base.snapshot.board[task].task.id
 }
 
