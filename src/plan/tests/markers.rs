@@ -195,9 +195,9 @@ fn a_task_that_comes_back_without_our_note_is_held() {
         keep all
     ";
     assert_snapshot!(check(fixture), @"
-    T-1 fresh, hold: a job finished it on 2026-03-04, and it is open again; `autopilot keep T-1` lets it run
-    T-2 fresh, hold: it was closed on 2026-03-03, and it is open again; `autopilot keep T-2` lets it run
-    T-3 fresh, hold: it was closed on 2026-03-02, and it is open again; `autopilot keep T-3` lets it run
+    T-1 fresh, hold: a job finished it on 2026-03-04, and it is open again; `autopilot keep T-1` lets it run [needs a word on why it is open again]
+    T-2 fresh, hold: it was closed on 2026-03-03, and it is open again; `autopilot keep T-2` lets it run [needs a word on why it is open again]
+    T-3 fresh, hold: it was closed on 2026-03-02, and it is open again; `autopilot keep T-3` lets it run [needs a word on why it is open again]
     ---
     T-1 fresh, dispatch: next to start, on here
     T-2, T-3 fresh, dispatch: ready, and waiting for a free slot
@@ -223,6 +223,6 @@ fn a_finished_task_that_comes_back_beside_its_archived_copy_is_held() {
     assert_snapshot!(check(fixture), @"
     nothing to do
     ---
-    T-1 fresh, hold: a job finished it on 2026-03-04, and it is open again; `autopilot keep T-1` lets it run
+    T-1 fresh, hold: a job finished it on 2026-03-04, and it is open again; `autopilot keep T-1` lets it run [needs a word on why it is open again]
     ");
 }
