@@ -20,7 +20,7 @@ pub mod plan;
 
 // Primitives
 #[cfg(test)]
-pub mod outside;
+pub mod fakes;
 
 pub mod clock;
 

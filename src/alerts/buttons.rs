@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Channel, Undelivered, channel::TIMEOUT, pace};
+use super::{Channel, Undelivered, channel::TIMEOUT, rate_limit};
 use crate::model::{Digest, Notice, Topic, secrets::redact, text::excerpt};
 
 /// How long Telegram may keep a request for presses open.
@@ -69,7 +69,8 @@ impl Buttons {
                     if failures == 1 {
                         tracing::warn!("notify {}: the buttons are not being heard: {error}", self.channel.name());
                     }
-                    let wait = if let Undelivered::Throttled(wait) = error { wait } else { pace::backoff(failures) };
+                    let wait =
+                        if let Undelivered::Throttled(wait) = error { wait } else { rate_limit::backoff(failures) };
                     tokio::time::sleep(wait.to_std().unwrap_or_default()).await;
                 }
             }

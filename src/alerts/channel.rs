@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{
     message::{self, Message},
-    service::Service,
+    provider::Service,
 };
 use crate::{
     config::{Notify, NotifyKind, Secret},

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::service::Service;
+use super::provider::Service;
 use crate::model::{Notice, Topic, secrets::redact, text::excerpt};
 
 const SUBJECT_CHARACTERS: usize = 160;

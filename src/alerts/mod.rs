@@ -1,24 +1,24 @@
 //! Notifications: which episodes are open, when each is told, and how it reaches a person.
 //!
-//! `episodes`, `telling`, `message`, `service` and `pace` are pure. `channel` and `courier` do the I/O, and `digest`
-//! reads the store. Nothing here acts on a task: a press of a button is only passed on.
+//! `conditions`, `dedupe`, `message`, `provider` and `rate_limit` are pure. `channel` and `sender` do the I/O. Nothing
+//! here acts on a task: a press of a button is only passed on.
 
 mod buttons;
 mod channel;
-mod courier;
+mod conditions;
+mod dedupe;
 mod digest;
-mod episodes;
 mod message;
-mod pace;
-mod service;
-mod telling;
+mod provider;
+mod rate_limit;
+mod sender;
 #[cfg(test)]
 mod tests;
 
 pub use buttons::{Buttons, Press};
 pub use channel::{Channel, Undelivered};
-pub use courier::{Courier, Shift};
+pub use conditions::{Episode, Scene, approval_id};
+pub use dedupe::{Changes, Watch, reconcile};
 pub use digest::{Group, Listed, Summary};
-pub use episodes::{Episode, Scene, approval_id};
 pub use message::tidy;
-pub use telling::{Changes, Watch, reconcile};
+pub use sender::{Courier, Shift};

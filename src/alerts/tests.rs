@@ -2,7 +2,7 @@ use chrono::TimeDelta;
 use foldhash::HashMap;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{message::compose, service::Service, *};
+use super::{message::compose, provider::Service, *};
 use crate::{
     config::{Config, Source},
     model::{Digest, Notice, Route, Telling, Time, Topic},
@@ -85,7 +85,7 @@ fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
         let (refill, mut route, mut count) = (service(table).refill, Route::default(), 0);
         while route.not_before < minute(0) + span {
             let now = route.not_before;
-            pace::spend(&mut route, refill, now);
+            rate_limit::spend(&mut route, refill, now);
             assert!(route.not_before - now >= TimeDelta::seconds(1));
             count += 1;
         }

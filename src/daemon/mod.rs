@@ -2,19 +2,18 @@
 //!
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all take one path.
 
-mod couriers;
-mod cycle;
-mod decision;
-mod exchanges;
-mod lull;
-mod merges;
-mod news;
+mod log_once;
+mod maintenance;
+mod merge_checks;
+mod next_wake;
+mod notifiers;
+mod pass;
 mod reload;
 mod runs;
 #[cfg(test)]
 mod simulation;
 mod stall;
-mod upkeep;
+mod sync_scheduler;
 mod wake;
 
 use std::{
@@ -24,7 +23,7 @@ use std::{
 
 use tokio::task::{JoinError, JoinSet};
 
-use self::{couriers::Couriers, exchanges::Exchanges, lull::Lull, news::News, runs::Runs, wake::Wakers};
+use self::{log_once::News, next_wake::Lull, notifiers::Couriers, runs::Runs, sync_scheduler::Exchanges, wake::Wakers};
 use crate::{
     clock,
     config::Source,
@@ -39,7 +38,7 @@ use crate::{
     worktree::Surveyed,
 };
 
-pub use news::Listener;
+pub use log_once::Listener;
 
 /// A pass is made at least this often, which catches midnight, a wake from sleep and files that raise no events.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -91,9 +90,9 @@ struct Daemon<'a> {
     runs: Runs,
     news: News,
     exchanges: Exchanges,
-    merges: merges::Merges,
+    merges: merge_checks::Merges,
     stall: stall::Stall,
-    upkeep: upkeep::Upkeep,
+    upkeep: maintenance::Upkeep,
     /// Since when edits that wait for a busy file have been all that a pass has had to do.
     only_writing_since: Option<Instant>,
     couriers: Couriers,
@@ -189,7 +188,7 @@ impl<'a> Daemon<'a> {
             exchanges: Exchanges::default(),
             merges: Default::default(),
             stall: Default::default(),
-            upkeep: upkeep::Upkeep::new(session.set_back()),
+            upkeep: maintenance::Upkeep::new(session.set_back()),
             only_writing_since: None,
             couriers: Couriers::default(),
             awaited: JoinSet::new(),

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::order::branch_stem;
+use super::run_spec::branch_stem;
 use crate::{
     model::{Branch, Delivery, Diagnostic, Entry},
     session::Session,

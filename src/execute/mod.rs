@@ -11,9 +11,9 @@ mod leases;
 mod leftovers;
 mod merge_checks;
 mod node_status;
-mod order;
 mod repository_paths;
 mod run_end;
+mod run_spec;
 mod start;
 mod step_inputs;
 mod task_end;
@@ -28,8 +28,8 @@ pub use self::{
     leftovers::leftovers,
     merge_checks::{clear_away, confirm_merges, record_survey, stamp_of, start_survey, surveys},
     node_status::{announcement, end_rests, record_contact, record_loss},
-    order::{Workplace, branch_for, outfit, worker_command},
     run_end::{Ended, agent_of, conclude, record_end},
+    run_spec::{Workplace, branch_for, outfit, worker_command},
     task_end::{close, hold_close},
 };
 use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};

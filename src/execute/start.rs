@@ -2,8 +2,8 @@
 
 use super::{
     branches::objection,
-    order::{outfit, worker_command, workplace},
     run_end::store_end,
+    run_spec::{outfit, worker_command, workplace},
     step_inputs,
 };
 use crate::{

@@ -2,41 +2,40 @@
 //!
 //! It does not know where a step runs, or whether its task is still alive.
 
-mod assignment;
-mod blame;
-mod briefing;
+mod attribution;
 mod catalog;
 mod contract;
+mod contract_check;
 mod exports;
 mod facts;
 mod graph;
-mod guard;
 mod history;
-mod measure;
 mod named_paths;
 mod outcome;
 mod outputs;
 mod progress;
+mod prompt;
 mod recovery;
 #[cfg(test)]
 mod tests;
+mod validate;
 
-pub use assignment::Assignment;
-pub use blame::{Circumstances, weigh};
-pub use briefing::Briefing;
+pub use attribution::{Circumstances, weigh};
 pub use catalog::Catalog;
 use chrono::TimeDelta;
 pub use contract::{Contract, Kind, REPORT, TASK};
+pub use contract_check::Inspection;
 pub use exports::{exports, is_exported};
 pub use facts::Facts;
 pub use graph::{Check, Flow, Step};
-pub use guard::{Outline, Refusal, Subflow, Tally, guard};
 pub use history::History;
-pub use measure::Inspection;
 pub use named_paths::named_paths;
 pub use outcome::interpret;
 pub use progress::{Next, Progress, progress};
+pub use prompt::step::Assignment;
+pub use prompt::task::Briefing;
 pub use recovery::Remedy;
+pub use validate::{Outline, Refusal, Subflow, Tally, guard};
 
 /// One budget for a job, whatever makes it try again.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -5,9 +5,9 @@ use foldhash::HashSet;
 
 use super::{
     Answered, Confirmation, Gate, Panel, Question, Sweep,
-    agenda::Due,
     confirm::{Accused, record_tokens},
     is_watched,
+    next_questions::Due,
     prompt::{self, Room, TaskCells},
     sweep::{Page, Subject},
 };

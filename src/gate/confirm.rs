@@ -8,9 +8,9 @@ use super::{
     Gate, Panel,
     prompt::{self, Room, TaskCells},
     quote,
-    recall::Case,
     reply::{self, Answered},
     sweep::Subject,
+    verdict::Case,
 };
 use crate::model::{
     Digest, Entry, Logged, Memory, Prompt, Quote, Record, RecordNumber, Ruling, Verdict, Vote, estimate_tokens,

@@ -3,27 +3,27 @@
 //! It writes the judges' questions and checks their replies, but never learns how a judge is reached, and it does not
 //! decide what is done about a verdict.
 
-mod agenda;
 mod batch;
 mod confirm;
+mod duplicates;
 pub mod exam;
 mod keywords;
 mod needed;
+mod next_questions;
 mod outdated;
 mod premise;
 mod prompt;
 mod quote;
-mod recall;
 mod reply;
 mod rules;
 mod sweep;
 mod terms;
 #[cfg(test)]
 pub(crate) mod tests;
-mod twins;
+mod verdict;
 
-pub use agenda::{Agenda, Demand, Mark, Question};
 use chrono::TimeDelta;
+pub use next_questions::{Agenda, Demand, Mark, Question};
 
 use crate::model::{
     Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Status, TaskIx,
@@ -79,13 +79,19 @@ pub struct Gate<'a> {
     policy: &'a Policy,
     keywords: &'a Keywords,
     links: rules::Links<'a>,
-    twins: twins::Twins,
+    twins: duplicates::Twins,
 }
 
 impl<'a> Gate<'a> {
     /// `keywords` must index the snapshot's log.
     pub fn new(snapshot: &'a Snapshot, policy: &'a Policy, keywords: &'a Keywords) -> Self {
-        Self { snapshot, policy, keywords, links: rules::Links::new(snapshot), twins: twins::find(snapshot, policy) }
+        Self {
+            snapshot,
+            policy,
+            keywords,
+            links: rules::Links::new(snapshot),
+            twins: duplicates::find(snapshot, policy),
+        }
     }
 
     /// Assesses the task at `index` on the board. It is `fresh` only if checked up to the record `needed`.
@@ -100,7 +106,7 @@ impl<'a> Gate<'a> {
             Some(finding) => finding,
             None => Finding::new(Verdict::Fresh, Source::Judge, "only its own job has changed things"),
         };
-        let twin = self.twins.get(&index).map(|&older| twins::finding(&self.snapshot.board[older]));
+        let twin = self.twins.get(&index).map(|&older| duplicates::finding(&self.snapshot.board[older]));
         // Proof beats doubt, and doubt beats a pass. Among equals the cheaper check wins.
         let weight = |finding: &Finding| match finding.verdict {
             verdict if verdict.is_stale() => 0,
@@ -197,7 +203,7 @@ fn may_be_read(entry: &Entry) -> bool {
 /// The records that a worker should know of: those that the judge named, and decisions in the same words.
 pub fn bearing_on<'a>(snapshot: &'a Snapshot, policy: &Policy, keywords: &Keywords, entry: &Entry) -> Vec<&'a Logged> {
     let log = &snapshot.log;
-    let mut records: Vec<_> = match recall::memory(snapshot, policy, entry) {
+    let mut records: Vec<_> = match verdict::memory(snapshot, policy, entry) {
         Some(memory) => memory.against.union(&memory.backing).filter_map(|&digest| log.get(digest)).collect(),
         None => Vec::new(),
     };

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Gate, is_watched, recall};
+use super::{Gate, is_watched, verdict};
 use crate::model::{Digest, Logged, RecordKind, RecordNumber};
 
 impl<'a> Gate<'a> {
@@ -18,7 +18,7 @@ impl<'a> Gate<'a> {
             if self.policy.panel.is_none() {
                 cited.extend(self.by_keywords(entry).evidence.iter().map(|evidence| evidence.revision));
             } else if is_watched(snapshot, entry) {
-                let read = recall::memory(snapshot, self.policy, entry).map_or(0, |memory| memory.through);
+                let read = verdict::memory(snapshot, self.policy, entry).map_or(0, |memory| memory.through);
                 read_by_all = read_by_all.min(read);
             }
         }

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::{
     prompt::{self, TaskCells},
-    recall::MOST_SUSPECTS,
     reply::{self, Answered},
+    verdict::MOST_SUSPECTS,
 };
 use crate::model::{Digest, Logged, Memory, Prompt, RecordKind, RecordNumber, TaskKey, Twin, Work, estimate_tokens};
 

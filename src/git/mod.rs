@@ -1,9 +1,9 @@
 //! Asks the system's git about a repository, and shares commits through it. It knows nothing of tasks.
 
-mod apart;
+mod background;
 mod branches;
 mod checkpoint;
-mod gap;
+mod divergence;
 mod log;
 mod own_commits;
 mod provenance;
@@ -14,10 +14,10 @@ mod share;
 mod summary;
 mod trace;
 
-pub use apart::{Pending, wait};
+pub use background::{Pending, wait};
 pub use branches::{Branch, Branches, Upstream};
 pub use checkpoint::{Checkpoint, Lock};
-pub use gap::{Gap, Ours};
+pub use divergence::{Gap, Ours};
 pub use log::{Commit, Hunk, Patch};
 pub use provenance::{Author, Provenance};
 pub use repository::Repository;

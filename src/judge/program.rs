@@ -51,7 +51,7 @@ impl Program {
 
     pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, Fault> {
         #[cfg(test)]
-        if let Some(reply) = crate::outside::with(|outside| outside.ask_judge(prompt)) {
+        if let Some(reply) = crate::fakes::with(|outside| outside.ask_judge(prompt)) {
             let reply = reply.await.ok_or_else(|| Fault::new(FailureKind::Unavailable, "it is down"))?;
             return Ok(Attempt::read(Ok(reply), None));
         }

@@ -1,64 +1,28 @@
 //! Reads task files and decision logs as their owners do, and computes minimal edits to them.
 //!
-//! Everything here is a function of text: it knows no file system, clock or store. A file is read in stages:
-//! `document` classifies its lines, `checkbox` finds the boxes, `dialect`, `legend` and `markers` settle what they mean,
-//! `outline` places them under headings and one another, and `reading` puts the result together. `work` says which boxes
-//! are not work, from the `roles` of their headings, their `titles`, `conditions` and `summaries`.
-//!
-//! `decisions` and `archive` divide their files into `sections`, whose `entries` become records. So do a task file's `notes`.
+//! Everything here is a function of text: it knows no file system, clock or store. `syntax` classifies a file's lines
+//! and finds the boxes, dates and ids in them. `tasks` reads a task file with that, and `records` reads decision logs,
+//! archives and the rest of a task file's text. `edit` works out what to change in a file.
 
-mod addition;
-mod archive;
-mod checkbox;
-mod companions;
-mod conditions;
-mod context;
-mod dates;
-mod decisions;
-mod dialect;
-mod document;
 mod edit;
-mod entries;
-mod fields;
-mod ids;
-mod inheritance;
-mod inline;
-mod legend;
-mod lifetime;
-mod line_merge;
-mod markers;
-mod merge;
-mod note;
-mod notes;
-mod order;
-mod outline;
-mod privacy;
-mod reading;
 mod records;
-mod roles;
-mod scope;
-mod sections;
-mod strays;
-mod summaries;
+mod syntax;
 mod tasks;
-mod titles;
-mod words;
-mod work;
 
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-pub use archive::{Archive, parse_archive};
-pub use context::subject_of;
-pub use dates::removed_from as without_dates;
-pub use decisions::parse_decisions;
-pub use document::MAX_FILE_BYTES;
 pub use edit::Splice;
-pub use merge::Versions;
+pub use edit::merge::Versions;
+pub use records::archive::{Archive, parse_archive};
+pub use records::decisions::parse_decisions;
 pub use records::{paged, records_of};
-pub use roles::names_a_topic;
+pub use syntax::dates::removed_from as without_dates;
+pub use syntax::document::MAX_FILE_BYTES;
+pub use tasks::context::subject_of;
+pub use tasks::not_work::headings::names_a_topic;
 pub use tasks::{TaskFile, parse_tasks};
 
 use crate::model::Status;

@@ -2,21 +2,14 @@
 //!
 //! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its remains are delivered.
 
-mod contact;
 mod files;
 mod folder;
-mod frames;
 mod lease;
-mod link;
 mod local;
-mod mirror;
 mod nats;
 mod origin;
 mod output;
 mod remote;
-mod route;
-mod script;
-mod ssh;
 #[cfg(test)]
 mod tests;
 
@@ -27,7 +20,10 @@ use futures_util::future::BoxFuture;
 pub use nats::{Enlistment, serve};
 use tokio::sync::{mpsc, oneshot};
 
-use self::{local::Local, remote::Remote, route::Route};
+use self::{
+    local::Local,
+    remote::{Remote, route::Route},
+};
 use crate::{
     agent::Agent,
     config::{self, NodeKind, Paths},
@@ -196,7 +192,7 @@ impl Node {
     /// Starts a run, unless it has been started before. The future gives its remains.
     pub fn start(&self, order: &Order) -> BoxFuture<'static, Remains> {
         #[cfg(test)]
-        if let Some(end) = crate::outside::with(|outside| outside.start(order.run, &order.command, &order.prompt)) {
+        if let Some(end) = crate::fakes::with(|outside| outside.start(order.run, &order.command, &order.prompt)) {
             return end;
         }
         match self.place.clone() {
@@ -211,7 +207,7 @@ impl Node {
     /// Waits for the end of a run, however long its node can't be reached.
     pub async fn watch(&self, run: RunId) -> Remains {
         #[cfg(test)]
-        if let Some(end) = crate::outside::with(|outside| outside.watch(run)) {
+        if let Some(end) = crate::fakes::with(|outside| outside.watch(run)) {
             return end.await;
         }
         match &self.place {
@@ -233,7 +229,7 @@ impl Node {
     /// Tells a run's whole process tree to stop, and kills it if it does not. A remote run must be being watched.
     pub fn cancel(&self, run: RunId) {
         #[cfg(test)]
-        crate::outside::with(|outside| outside.cancel(run));
+        crate::fakes::with(|outside| outside.cancel(run));
         match &self.place {
             Place::Local | Place::Pull => self.local.cancel(run),
             Place::Remote(remote) => remote.cancel(run),

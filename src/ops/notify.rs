@@ -60,7 +60,7 @@ pub fn press(session: &mut Session, press: Press) -> Result<Done> {
     let item = session.observe_and_write(|tx| {
         let rows = tx.plan(&Carried::default()).rows;
         let row = rows.iter().find(|row| approval_id(tx.snapshot(), tx.policy(), row) == Some(press.notice));
-        Ok(row.map(|row| super::inbox::item(tx, row)).transpose()?.flatten())
+        Ok(row.map(|row| super::query::inbox::item(tx, row)).transpose()?.flatten())
     })?;
     // Work that has come to be doubted is no longer offered for approval.
     let item = item.filter(|item| item.commands.contains(&"approve"));

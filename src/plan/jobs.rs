@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, wait, whereabouts::must_take_turns};
+use super::{Decision, Effect, Planner, Row, approvals::rests_on_export, hold, locality::must_take_turns, wait};
 use crate::{
     flow::{self, Next, Progress},
     model::{Action, Ending, EndingKind, Entry, FailureCode, Job, RunKind, Status, Time},

@@ -3,23 +3,23 @@
 //! It is a pure function. It never learns whether its plan will be carried out, so a dry run shows the real thing.
 
 mod approvals;
+mod capacity;
 mod closing;
 mod dependencies;
 mod hours;
 mod jobs;
 mod launch;
+mod locality;
 mod needs;
 mod placement;
 mod projects;
 mod queued;
-mod roster;
-mod sharing;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod triage;
 mod undone;
 mod untrusted;
-mod whereabouts;
 
 use std::borrow::Cow;
 
@@ -32,12 +32,12 @@ use crate::{
     model::{Action, Digest, Ending, Finding, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
 };
 
+pub use capacity::Limits;
 pub use hours::Window;
 pub use launch::Offer;
+pub use locality::{groundwork, predecessors};
 pub use needs::Need;
 pub use projects::{Project, project_of};
-pub use roster::Limits;
-pub use whereabouts::{groundwork, predecessors};
 
 /// The planner's settings.
 #[derive(Clone, Debug)]
@@ -220,7 +220,7 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context
         context,
         now: context.now.to_utc(),
         dependencies: dependencies::Dependencies::new(snapshot),
-        roster: roster::Roster::new(snapshot, policy, context.now),
+        roster: capacity::Roster::new(snapshot, policy, context.now),
         restrained: HashMap::default(),
         candidates: Vec::new(),
         plan: Plan::default(),
@@ -241,7 +241,7 @@ struct Planner<'a> {
     context: &'a Context<'a>,
     now: Time,
     dependencies: dependencies::Dependencies,
-    roster: roster::Roster,
+    roster: capacity::Roster,
     /// By place on the board: the tasks that something other than a dependency keeps back.
     restrained: HashMap<TaskIx, Action>,
     candidates: Vec<placement::Candidate<'a>>,

@@ -1,6 +1,6 @@
 //! Which nodes a run belongs on: by tags, by its badge, and by where the work that it builds on lies.
 
-use super::{Node, Planner, Policy, project_of, roster::Demand};
+use super::{Node, Planner, Policy, capacity::Demand, project_of};
 use crate::{
     flow::{Flow, Next},
     model::{Board, Entry, Job, NodeIx, RunKind, TaskIx},

@@ -1,6 +1,6 @@
 //! Reopens the tasks whose merge has been undone, and keeps those that come after them from starting first.
 
-use super::{Decision, Effect, Planner, wait, whereabouts::predecessors};
+use super::{Decision, Effect, Planner, locality::predecessors, wait};
 use crate::model::{EndingKind, Entry, Status, TaskIx};
 
 impl Planner<'_> {

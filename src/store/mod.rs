@@ -4,11 +4,11 @@ mod alerts;
 mod columns;
 mod events;
 mod jobs;
+mod kv;
 mod records;
 mod retention;
 mod rewind;
-mod settings;
-mod sightings;
+mod seen;
 mod spending;
 mod tasks;
 #[cfg(test)]
@@ -27,8 +27,8 @@ use std::{
 
 pub use events::EventFilter;
 pub use jobs::NewRun;
+pub use kv::{ClockSeen, DaemonInfo, Summarised, setting};
 use rusqlite::{Connection, ErrorCode, Params, Row};
-pub use settings::{ClockSeen, DaemonInfo, Summarised, setting};
 pub use tasks::Choice;
 pub use timeline::{Happening, TimelineFilter};
 pub use transaction::{SharedStore, Transaction};

@@ -1,7 +1,7 @@
 //! Keeps a list that is shared through git in step with its upstream, and fetches the commits that are records.
 
-mod claims;
 mod commits;
+mod ownership;
 mod pull;
 mod push;
 mod round;
@@ -9,7 +9,7 @@ mod round;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use self::{
-    claims::{release_claims, unpushed},
+    ownership::{release_claims, unpushed},
     round::{Exchange, Exchanged, exchange, is_out_of_step, remember_exchange},
 };
 use crate::{

@@ -7,8 +7,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     ListExchange, Syncing, Trouble,
-    claims::{claim_note, unpushed},
     commits::{self, remember_fetches},
+    ownership::{claim_note, unpushed},
     push,
 };
 use crate::{

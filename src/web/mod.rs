@@ -5,12 +5,12 @@
 mod access;
 mod body;
 mod commands;
-mod desk;
 mod files;
 mod metrics;
 mod page;
 mod problem;
 mod reports;
+mod session_thread;
 
 use std::{
     io,
@@ -23,7 +23,7 @@ use axum::{Router, http::StatusCode, middleware, routing::get};
 use tokio::sync::oneshot;
 use url::Url;
 
-use self::{desk::Desk, problem::Problem};
+use self::{problem::Problem, session_thread::Desk};
 use crate::config::{Console, Paths};
 
 struct Site {

@@ -1,10 +1,10 @@
 //! Reads, watches and edits the user's files. It is synchronous and knows nothing of the store.
 
+mod discover;
 mod members;
 mod pattern;
 mod read;
 mod stamp;
-mod survey;
 mod text;
 mod watch;
 mod write;

@@ -11,7 +11,7 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 
 use super::{
     Error, Layout,
-    survey::{Interest, Survey},
+    discover::{Interest, Survey},
 };
 
 pub struct Watcher {

@@ -1,6 +1,6 @@
-//! Seeded lives of a workspace. The daemon, the commands, the store and the files are real; the rest is [`outside`].
+//! Seeded lives of a workspace. The daemon, the commands, the store and the files are real; the rest is [`fakes`].
 
-mod copies;
+mod caches;
 mod judge;
 mod promises;
 mod user;
@@ -14,8 +14,8 @@ use self::world::{World, outside};
 use super::{Daemon, Listener, Purpose, Wakers};
 use crate::{
     clock,
+    fakes::Mishap,
     model::{Event, Time},
-    outside::Mishap,
     plan::Row,
     session::{Mode, Session},
 };

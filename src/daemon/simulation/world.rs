@@ -7,8 +7,8 @@ use chrono::TimeDelta;
 use super::{judge, judge::Ruling, promises::Tally, unless_it_crashes};
 use crate::{
     config::Paths,
+    fakes::{self, Mishap, Outside},
     model::{Exit, RunId, TaskKey, Time},
-    outside::{self, Mishap, Outside},
 };
 
 pub const WORKER: &str = "/bin/sh";
@@ -49,7 +49,7 @@ pub struct World {
 }
 
 pub fn outside<T>(act: impl FnOnce(&mut Outside) -> T) -> T {
-    outside::with(act).unwrap()
+    fakes::with(act).unwrap()
 }
 
 impl World {
@@ -62,7 +62,7 @@ impl World {
         let mut random = fastrand::Rng::with_seed(seed);
         fs::write(&paths.config, config(&mut random)).unwrap();
         // It is long past, so the stamps of real files are never taken for settled.
-        outside::install(Some(Outside { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Outside::default() }));
+        fakes::install(Some(Outside { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Outside::default() }));
         let (tally, story, buffers, rulings, kept, extra, judged, started, closed) = Default::default();
         let mut world = Self {
             _scratch: scratch,
@@ -212,7 +212,7 @@ impl Drop for World {
             eprintln!("{config}\n{}\n{}", self.story.join("\n"), self.list());
             eprintln!("repeat it with SIMULATION_SEED={} SIMULATION_STEPS=1", self.seed);
         }
-        outside::install(None);
+        fakes::install(None);
     }
 }
 

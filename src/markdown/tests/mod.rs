@@ -1,12 +1,12 @@
 //! Tests that drive the module as its callers do, with text in and tasks, records or edits out.
 
+mod attributes;
 mod dialects;
 mod edits;
 mod files;
 mod logs;
+mod not_work;
 mod properties;
-mod words;
-mod work;
 
 use std::sync::Arc;
 

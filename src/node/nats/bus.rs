@@ -20,7 +20,7 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::admission;
+use super::auth;
 use crate::config::Server;
 
 /// A run that its worker has not asked for by then is taken back, to be gated again and go elsewhere.
@@ -77,7 +77,7 @@ impl Bus {
 
     async fn connect(&self) -> Result<(Client, JoinSet<()>), String> {
         let (breaks, news) = (self.breaks.clone(), self.news.clone());
-        let options = admission::options(&self.server)
+        let options = auth::options(&self.server)
             .await?
             .name("autopilot")
             .request_timeout(Some(LONGEST_REQUEST))

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::bus::{Bus, text};
-use crate::{node::frames::last_words, process};
+use crate::{node::remote::frames::last_words, process};
 
 /// Well within a server's usual limit of 1 MiB.
 const PIECE: usize = 128 << 10;

@@ -9,10 +9,10 @@
 //!
 //! A ticket holds no task text and starts nothing by itself, so it is harmless however often it is delivered.
 
-mod admission;
+mod auth;
 mod bus;
 mod call;
-mod roll;
+mod discovery;
 mod worker;
 
 pub use bus::Bus;

@@ -19,12 +19,12 @@ use futures_util::StreamExt;
 use super::{
     bus::{Bus, text},
     call::{self, Uploads},
-    roll::{Announcement, Needs},
+    discovery::{Announcement, Needs},
 };
 use crate::{
     config::{Server, expand_home},
     model::Worker,
-    node::{Error, origin::lasting_id, script},
+    node::{Error, origin::lasting_id, remote::script},
     process,
 };
 

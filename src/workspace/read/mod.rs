@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{
     Layout,
+    discover::{Found, Kind, Survey},
     stamp::{Identity, Stamp},
-    survey::{Found, Kind, Survey},
     text::{self, decode, refuse_conflict},
 };
 use crate::{

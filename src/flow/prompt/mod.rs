@@ -1,0 +1,4 @@
+//! The prompt that a worker is given: `task` writes the whole, and `step` the part that comes from the flow.
+
+pub mod step;
+pub mod task;

@@ -1,0 +1,118 @@
+//! What the lines around a box say about it.
+
+use std::sync::Arc;
+
+use super::{
+    attributes::Reader,
+    inheritance::inherit,
+    not_work::{
+        headings::{self, Role},
+        titles,
+    },
+};
+use crate::{
+    markdown::{
+        Syntax,
+        syntax::{
+            document::{Kind, Line},
+            inline::{has_word, plain, without_code},
+            privacy,
+        },
+    },
+    model::{
+        Words,
+        text::{composed, excerpt},
+    },
+};
+
+/// Headings are repeated for each section below them, so bounds on them keep memory linear.
+const MAX_HEADING_CHARACTERS: usize = 200;
+const MAX_HEADINGS: usize = 12;
+
+/// What the headings, labels and plain bullets around a box say about it.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub section: Arc<[String]>,
+    /// With the words that give it.
+    pub role: Option<(Role, String)>,
+    pub words: Words,
+    /// The settings name one of its headings in `sections`.
+    pub is_chosen: bool,
+    /// The entry of `skip_sections` that names one of its headings.
+    pub skipped_by: Option<String>,
+    /// The box whose criteria stand here without being nested under it.
+    pub criteria_of: Option<usize>,
+}
+
+impl Scope {
+    /// The scope around a whole file, by its front matter and first lines.
+    pub fn of_file(lines: &[Line]) -> Self {
+        let mut scope = Self::default();
+        scope.words.private = privacy::covers(lines);
+        scope.take_role(headings::of_status(lines));
+        scope
+    }
+
+    /// The scope inside the heading, label or bullet `opener`, which the lines `below` follow.
+    pub fn inside(&self, opener: &Line, below: &[Line], syntax: &Syntax) -> Self {
+        let text = composed(opener.words());
+        let prose = without_code(&text);
+        let mut reader = Reader::new(&syntax.hold_words, None);
+        reader.line(&prose);
+        let mut scope = Self { words: reader.words, ..self.clone() };
+        let role = match opener.kind {
+            Kind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
+            // In a title such as "Tasks: acceptance criteria editor", the words name what is being built.
+            Kind::Heading(1) if prose.contains(": ") => {
+                headings::of_heading(&prose).filter(|&role| role == Role::Finished)
+            }
+            Kind::Heading(_) => headings::of_heading(&prose),
+            _ => headings::of_label(&prose),
+        };
+        let named = role.map(|role| (role, excerpt(text.trim_matches(['*', '_', ':', ' ']), 60)));
+        scope.take_role(named.or_else(|| matches!(opener.kind, Kind::Heading(_)).then(|| headings::of_status(below))?));
+        scope.words.priority = headings::priority(&prose);
+        scope.words.private |= privacy::covers(below);
+        inherit(&mut scope.words, &self.words);
+        scope
+    }
+
+    /// What is not work stays so, whatever the headings inside it say.
+    fn take_role(&mut self, role: Option<(Role, String)>) {
+        let firmness = |role: &Option<(Role, String)>| match role {
+            None => 0,
+            Some((Role::Started | Role::Blocked, _)) => 1,
+            Some((Role::Shelved | Role::Finished | Role::Personal, _)) => 2,
+            Some((Role::Criteria | Role::Template | Role::Legend, _)) => 3,
+        };
+        if let Some((Role::Blocked, name)) = &role {
+            self.words.hold.get_or_insert_with(|| name.clone());
+        }
+        if firmness(&role) > firmness(&self.role) {
+            self.role = role;
+        }
+    }
+
+    /// Adds a heading to the section, and applies the settings that choose sections.
+    pub fn enter_section(&mut self, heading: &str, syntax: &Syntax) {
+        let heading = composed(heading);
+        let words = plain(&heading);
+        let names_it = |phrase: &&String| has_word(&words, &plain(phrase)) || **phrase == heading;
+        self.section = extended(&self.section, &heading);
+        self.is_chosen |= syntax.sections.iter().any(|phrase| names_it(&phrase));
+        self.skipped_by = self.skipped_by.take().or_else(|| syntax.skip_sections.iter().find(names_it).cloned());
+    }
+
+    pub fn is_criteria(&self) -> bool {
+        matches!(self.role, Some((Role::Criteria, _)))
+    }
+
+    pub fn is_started(&self) -> bool {
+        matches!(self.role, Some((Role::Started, _)))
+    }
+}
+
+/// `section` with one more heading.
+pub fn extended(section: &[String], heading: &str) -> Arc<[String]> {
+    section.iter().take(MAX_HEADINGS - 1).cloned().chain([excerpt(heading, MAX_HEADING_CHARACTERS)]).collect()
+}

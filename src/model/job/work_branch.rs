@@ -1,0 +1,319 @@
+//! Work that a job left on a branch.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    Branch, BranchCommit, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status, TaskKey, Time,
+};
+
+/// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub node: String,
+    pub project: Option<String>,
+    pub branch: Branch,
+    /// Its commits are in the main branch of some checkout.
+    pub merged: bool,
+    /// Its node no longer has the branch.
+    pub removed: bool,
+    /// Why a person sent it back.
+    pub objection: Option<String>,
+    /// What its flow exports, which is written to the decision log once the work is accepted.
+    pub decisions: Vec<Export>,
+    /// Present for as long as its merge is watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
+    /// Where the main branch was before its merge was undone, or the revert. A later commit may bring the work back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_landing: Option<String>,
+    /// Its merge has been undone, and its task has yet to be reopened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undone: bool,
+    /// It was merged while its task waited, and that has yet to be ticked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_tick: bool,
+    /// Why its worktree could not be removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stays_because: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<MergeObstacle>,
+    /// What it asks of a person has changed since the note on its task was written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_note_outdated: bool,
+}
+
+/// Why a plain merge of a branch would not deliver its work, or would deliver more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MergeObstacle {
+    BranchDeleted,
+    /// The main branch has its commits but none of their changes, and those conflict with it.
+    Declined,
+    /// It has commits that the main branch has dropped, and could not be moved off them.
+    MainRewritten {
+        advice: String,
+    },
+}
+
+/// Where a branch was seen to be merged. Only that checkout can say that it no longer is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The commit that the main branch was at.
+    pub commit: String,
+    /// In the checkout of the node that did the work, and not in the user's on this machine.
+    pub is_on_node: bool,
+    /// When the grace period began.
+    pub since: Time,
+}
+
+/// A decision on its way from a run to the decision log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Export {
+    /// One line, so that it can't become a second record without the mark.
+    pub decision: String,
+    /// Names the run that made it, and is the same for no other decision.
+    pub mark: String,
+}
+
+/// An export that is committed, but not yet in the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaitingExport {
+    pub task: TaskKey,
+    pub task_id: String,
+    pub export: Export,
+    /// Why it was last not written.
+    pub cause: String,
+}
+
+impl Delivery {
+    /// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
+    pub const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
+
+    /// What a person must do for its task to be ticked.
+    pub fn request(&self) -> String {
+        let Branch { name, worktree, commits, left_out, main, head, .. } = &self.branch;
+        let node = &self.node;
+        let left_out = left_out.join(", ");
+        if commits.is_empty() {
+            return format!("its work is on no branch: {left_out}; look in {worktree} on {node}, then approve it");
+        }
+        let request = match &self.obstacle {
+            _ if !self.branch.has_change() => {
+                format!("its commits add up to no change; look in {worktree} on {node}, then approve it")
+            }
+            None => format!("merge {name} on {node}, or approve it: {}", self.branch.size()),
+            Some(MergeObstacle::BranchDeleted) => {
+                format!("its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings it back")
+            }
+            Some(MergeObstacle::Declined) => {
+                format!("the merge of {name} on {node} took none of its work; approve, reject or close it")
+            }
+            Some(MergeObstacle::MainRewritten { advice }) => {
+                format!("{main} was rewritten, and a merge would bring its old commits back; on {node}, first {advice}")
+            }
+        };
+        if left_out.is_empty() { request } else { format!("{request}; not on the branch: {left_out}") }
+    }
+
+    pub fn is_past_grace(&self, now: Time) -> bool {
+        self.removed && self.landing.as_ref().is_some_and(|landing| now - landing.since > Self::GRACE_PERIOD)
+    }
+
+    /// `commit` is where the main branch of the checkout that has the work is.
+    pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
+        self.merged = true;
+        self.is_undone = false;
+        self.lost_landing = None;
+        self.obstacle = None;
+        match &mut self.landing {
+            _ if self.branch.commits.is_empty() => {}
+            Some(landing) if landing.is_on_node == is_on_node => landing.commit = commit.into(),
+            Some(_) => {}
+            None => self.landing = Some(Landing { commit: commit.into(), is_on_node, since: now }),
+        }
+    }
+
+    pub fn note_removal(&mut self, now: Time) {
+        self.removed = true;
+        self.stays_because = None;
+        if let Some(landing) = &mut self.landing {
+            landing.since = now;
+        }
+    }
+
+    pub fn note_undoing(&mut self) {
+        self.is_undone |= self.merged;
+        self.merged = false;
+        self.awaits_tick = false;
+        self.lost_landing = self.landing.take().map(|landing| landing.commit);
+        self.stays_because = None;
+    }
+
+    /// Its merge was reverted, and the branch now has the same change as one new commit. `ids` is `COMMIT PARENT`.
+    pub fn note_reapplying(&mut self, ids: &str) {
+        let Some((head, base)) = ids.split_once(' ') else { return };
+        self.note_undoing();
+        // The merge and its revert may both have come before any survey.
+        self.is_undone = true;
+        self.lost_landing = Some(base.into());
+        self.obstacle = None;
+        self.removed = false;
+        let branch = &mut self.branch;
+        let is_private = branch.commits.iter().any(BranchCommit::is_private);
+        // The earlier commits stay listed, since the revert repeats their subjects, which may be private.
+        branch.commits.push(BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private });
+        branch.head = head.into();
+        branch.base = base.into();
+    }
+
+    /// Its commits were copied onto a main branch that had been rewritten. `ids` has the copies, newest first, then their base.
+    pub fn note_move(&mut self, ids: &str) {
+        let ids: Vec<_> = ids.split_whitespace().collect();
+        let [copies @ .., base] = &ids[..] else { return };
+        let Some(&head) = copies.first() else { return };
+        self.obstacle = None;
+        self.branch.head = head.into();
+        self.branch.base = (*base).into();
+        for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {
+            commit.id = copy.into();
+        }
+    }
+
+    /// A person has committed what the job could not, and merged it. `facts` is `COMMIT LANDING FILES INSERTIONS DELETIONS`.
+    pub fn note_commit_by_hand(&mut self, facts: &str, now: Time) {
+        let facts: Vec<_> = facts.split(' ').collect();
+        let [commit, landing, files, insertions, deletions] = facts[..] else { return };
+        let branch = &mut self.branch;
+        branch.is_uncommitted = false;
+        branch.base = std::mem::replace(&mut branch.head, commit.into());
+        branch.commits =
+            vec![BranchCommit { id: commit.into(), subject: "Committed by hand".into(), is_private: false }];
+        branch.files = files.parse().unwrap_or_default();
+        branch.insertions = insertions.parse().unwrap_or_default();
+        branch.deletions = deletions.parse().unwrap_or_default();
+        self.awaits_tick = true;
+        self.note_merge(landing, true, now);
+    }
+
+    pub fn note_failed_move(&mut self, advice: &str) {
+        self.obstacle = Some(MergeObstacle::MainRewritten { advice: advice.into() });
+    }
+
+    pub fn note_deletion(&mut self) {
+        self.obstacle = Some(MergeObstacle::BranchDeleted);
+    }
+
+    pub fn note_empty_merge(&mut self) {
+        self.obstacle = Some(MergeObstacle::Declined);
+    }
+
+    /// Whether it is finished work that no merge has yet ticked its task for.
+    fn is_unaccepted(&self) -> bool {
+        self.awaits_tick || (self.branch.has_work() && !self.removed && !self.merged)
+    }
+
+    /// Whether a merge of its branch is to be offered.
+    pub fn is_mergeable(&self) -> bool {
+        self.branch.has_change() && self.obstacle.is_none()
+    }
+
+    /// Whether its node still has its branch.
+    pub fn has_branch(&self) -> bool {
+        !self.removed && self.obstacle != Some(MergeObstacle::BranchDeleted)
+    }
+
+    /// Whether its node holds commits that another node may lack.
+    pub fn holds_work(&self) -> bool {
+        !self.removed && !self.branch.commits.is_empty()
+    }
+}
+
+impl Run {
+    pub fn has_succeeded(&self) -> bool {
+        self.outcome().is_some_and(Outcome::is_success)
+    }
+
+    /// The job's branch, as this run left it.
+    pub fn branch(&self) -> Option<&Branch> {
+        self.end.as_ref()?.report.outputs.iter().find_map(Output::branch)
+    }
+}
+
+impl Job {
+    /// Whether its branch has commits of its own.
+    pub fn has_commits(&self) -> bool {
+        self.branch().is_some_and(|(_, branch)| !branch.commits.is_empty())
+    }
+
+    /// Whether it made anything that is not yet delivered: commits, or what could not be committed.
+    pub fn has_work_to_accept(&self) -> bool {
+        self.branch().is_some_and(|(_, branch)| branch.has_work())
+    }
+
+    /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
+    pub fn branch(&self) -> Option<(&str, &Branch)> {
+        // No check has seen what an attempt left on its node, if the step was then done on another.
+        let is_redone =
+            |run: &Run| self.runs.iter().any(|it| it.step == run.step && it.id > run.id && it.has_succeeded());
+        let changes = self.runs.iter().filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
+        let changes = changes.filter(|(_, run, _)| !is_redone(run));
+        let (_, run, branch) = changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
+        Some((&run.node, branch))
+    }
+}
+
+impl Snapshot {
+    /// Each task's branch, in no order.
+    pub fn deliveries(&self) -> impl Iterator<Item = (TaskKey, &Delivery)> {
+        self.standings.iter().filter_map(|(&task, standing)| Some((task, standing.delivery.as_deref()?)))
+    }
+
+    /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
+    pub fn private_commits(&self) -> Vec<&BranchCommit> {
+        let mut private = Vec::new();
+        for (task, work) in self.deliveries() {
+            let is_task_private = self.board.get(task).is_some_and(|entry| entry.task.words.private);
+            private.extend(work.branch.commits.iter().filter(|commit| is_task_private || commit.is_private()));
+        }
+        private
+    }
+
+    /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
+    pub fn awaits_reply(&self, entry: &Entry) -> bool {
+        self.standing(entry.key).last_job.is_some()
+            && self.status(entry) == Status::Waiting
+            && !self.jobs.contains_key(&entry.key)
+    }
+
+    /// Whether a task that its last job left waiting reads as open, with our note gone too.
+    ///
+    /// That is how `git stash`, `git checkout` or an editor's old buffer leaves it, so it still waits. The marker is
+    /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
+    pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
+        let standing = self.standing(entry.key);
+        let Some(job) = &standing.last_job else { return false };
+        let task = &entry.task;
+        let reads_as_open = matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
+        let is_idle = standing.closure.is_none() && self.edit(entry).is_none() && !self.jobs.contains_key(&entry.key);
+        if !reads_as_open || !is_idle {
+            return false;
+        }
+        match job.ending.kind {
+            EndingKind::Done => standing.delivery.as_ref().is_some_and(|work| work.is_unaccepted()),
+            EndingKind::AlreadyDone | EndingKind::Withdrawn => false,
+            // New words may mend a failure, and a person who has closed the task since has answered it.
+            EndingKind::NeedsInput | EndingKind::Failed | EndingKind::Cancelled | EndingKind::PremiseFalse => {
+                [job.began_with, job.ended_with].contains(&task.revision) && entry.was_closed <= standing.released
+            }
+        }
+    }
+
+    /// The finished work that a task waits with, for a merge or a person's word.
+    pub fn unmerged(&self, entry: &Entry) -> Option<&Delivery> {
+        let standing = self.standing(entry.key);
+        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
+        let is_waiting = self.awaits_reply(entry);
+        standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && delivery.branch.has_work())
+    }
+}

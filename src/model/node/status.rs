@@ -1,0 +1,46 @@
+//! What was last seen of a node on another machine.
+
+use std::num::NonZeroUsize;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeContact {
+    pub at: Time,
+    pub reach: Reach,
+    /// Since when it has been reachable, or has not.
+    pub since: Time,
+    /// For a node that is not in the config, but has announced itself.
+    pub worker: Option<Worker>,
+}
+
+impl NodeContact {
+    pub fn new(at: Time, reach: Reach, worker: Option<Worker>) -> Self {
+        Self { at, reach, since: at, worker }
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        !matches!(self.reach, Reach::Unreachable(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Ready,
+    /// It answers, but lacks something that runs need.
+    Unfit(String),
+    Unreachable(String),
+}
+
+/// What a worker says of itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    /// The name of the node in the config that it serves.
+    pub fleet: String,
+    pub id: String,
+    pub slots: NonZeroUsize,
+    pub tags: Vec<String>,
+}

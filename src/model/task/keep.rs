@@ -1,0 +1,117 @@
+//! A person's word against the gate.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    Board, Closure, Digest, Entry, Evidence, Finding, Log, Logged, RecordNumber, Snapshot,
+    identity::{is_respelling, is_same_work},
+};
+
+/// A person overruled the gate on a task, as it read and where it stood, until new evidence comes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Keep {
+    pub title: String,
+    pub revision: Digest,
+    /// See [`Entry::new_context`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<Digest>,
+    /// The same in words, so that a typo that is mended in a heading can be told from a move.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub outline: String,
+    /// The newest record at the time.
+    pub through: RecordNumber,
+    pub grounds: Vec<Evidence>,
+    /// The records that a judge had named against the task, whether or not it quoted them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub suspects: BTreeSet<Digest>,
+}
+
+impl Keep {
+    /// A keep of a task as it reads now, which overrules nothing yet.
+    pub fn of(entry: &Entry) -> Self {
+        let title = entry.task.title.clone();
+        Self { title, revision: entry.task.revision, context: entry.new_context, ..Self::default() }
+    }
+
+    /// The same for a task as it read when it was closed, with the records that there were then.
+    pub fn of_closed(closure: &Closure) -> Self {
+        Self {
+            title: closure.title.clone(),
+            revision: closure.revision,
+            context: closure.context,
+            through: closure.as_of,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the task is still the work that was kept.
+    pub fn is_for(&self, board: &Board, entry: &Entry) -> bool {
+        let is_in_place = self.context == entry.new_context || self.is_only_respelled(board, entry);
+        let has_same_words = self.revision == entry.task.revision && self.title == entry.task.title;
+        is_in_place && (has_same_words || is_same_work(&self.title, &entry.task.title))
+    }
+
+    fn is_only_respelled(&self, board: &Board, entry: &Entry) -> bool {
+        let outline = outline_of(board, entry);
+        let Some((old, new)) = self.outline.split_once('\n').zip(outline.split_once('\n')) else { return false };
+        old.0 == new.0 && is_respelling(old.1, new.1)
+    }
+
+    /// Notes where the task stands, which must be the context that was kept.
+    pub fn note_outline(&mut self, board: &Board, entry: &Entry) {
+        self.outline = outline_of(board, entry);
+    }
+
+    /// Sets aside the evidence of a finding, the `suspects` behind it, and what the task's `earlier` keep did.
+    pub fn overrule(&mut self, finding: &Finding, earlier: Option<&Self>, suspects: impl Iterator<Item = Digest>) {
+        if let Some(earlier) = earlier {
+            self.grounds.extend(earlier.grounds.iter().filter(|it| !finding.evidence.contains(it)).cloned());
+            self.suspects.extend(&earlier.suspects);
+        }
+        self.grounds.extend_from_slice(&finding.evidence);
+        self.suspects.extend(suspects);
+    }
+
+    /// Whether a record is no news to the person who kept the task.
+    ///
+    /// Once the task is edited, that holds only for what was held against it, since its new words may be about
+    /// something that another record forbids.
+    fn overrules_record(&self, entry: &Entry, logged: &Logged, log: &Log) -> bool {
+        let was_there = self.revision == entry.task.revision && logged.first_number <= self.through;
+        let record = &logged.record;
+        let is_edit_of = |evidence: &Evidence| {
+            record.kind.is_decision()
+                && evidence.record == record.id
+                && record.text.contains(&evidence.quote)
+                && log.get(evidence.revision).is_none()
+        };
+        was_there
+            || self.suspects.contains(&logged.digest)
+            || self.grounds.iter().any(|evidence| evidence.revision == logged.digest || is_edit_of(evidence))
+    }
+}
+
+/// A line with the task's file and `project:` word, then one with its headings and parents.
+fn outline_of(board: &Board, entry: &Entry) -> String {
+    let project = entry.task.words.project.as_deref().unwrap_or_default();
+    format!("{} {project}\n{}", entry.task.file, board.outline_above(entry).join(" "))
+}
+
+impl Snapshot {
+    /// The keep that is in force for a task.
+    pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
+        self.standing(entry.key).keep.as_ref().filter(|keep| keep.is_for(&self.board, entry))
+    }
+
+    /// Whether a person has overruled, for this task, the evidence with this revision.
+    pub fn is_overruled(&self, entry: &Entry, revision: Digest) -> bool {
+        self.keep(entry).is_some_and(|keep| keep.grounds.iter().any(|evidence| evidence.revision == revision))
+    }
+
+    pub fn is_record_overruled(&self, entry: &Entry, logged: &Logged) -> bool {
+        self.keep(entry).is_some_and(|keep| keep.overrules_record(entry, logged, &self.log))
+    }
+}

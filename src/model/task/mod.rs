@@ -1,0 +1,147 @@
+//! A task as it is written in a file.
+
+pub mod board;
+pub mod keep;
+pub mod state;
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+
+/// A checkbox item. All text is in Unicode NFC with `\n` line ends, whatever the file uses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Task {
+    /// The label that people use: as written, else derived from the title. Not unique, and not the task's identity.
+    pub id: String,
+    pub id_is_written: bool,
+    pub file: Arc<str>,
+    pub line: u32,
+    /// The headings above it, outermost first.
+    pub section: Arc<[String]>,
+    pub status: Status,
+    /// The first line, without bullet, marker, id or our note.
+    pub title: String,
+    /// The lines below it, with its acceptance criteria but without its subtasks.
+    pub notes: String,
+    /// Covers id, title and notes. It leaves out markers (its criteria's too), our note, indentation and position.
+    pub revision: Digest,
+    /// The task that it is nested under, as an index into its file's tasks. Parents come first.
+    pub parent: Option<usize>,
+    /// Earlier tasks in its file that must finish first, in dialects where order is dependency.
+    pub follows: Vec<usize>,
+    /// From its text or id.
+    pub opened: Option<NaiveDate>,
+    /// When it was finished or dropped, if its text says so.
+    pub closed: Option<NaiveDate>,
+    /// Shared, since most tasks have none.
+    pub words: Arc<Words>,
+    /// The whole title is struck out.
+    pub struck_out: bool,
+    /// Why this box is not work, as a phrase for the user: "an acceptance criterion of T001".
+    pub not_work: Option<String>,
+    pub our_note: Option<Note>,
+}
+
+impl Task {
+    /// The written id, the title and the notes: all that the author said.
+    pub fn text(&self) -> String {
+        let id = if self.id_is_written { self.id.as_str() } else { "" };
+        let gap = if id.is_empty() { "" } else { " " };
+        let line_end = if self.notes.is_empty() { "" } else { "\n" };
+        [id, gap, &self.title, line_end, &self.notes].concat()
+    }
+}
+
+/// What a marker means in its file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Open,
+    InProgress,
+    Done,
+    Cancelled,
+    /// Needs a person: `[?]`, or blocked.
+    Waiting,
+    /// Being watched until its `until:` date.
+    Observing,
+    /// Continued elsewhere: neither work nor evidence.
+    Moved,
+    /// The marker's meaning can't be told: neither work nor evidence.
+    Unclear,
+}
+
+impl Status {
+    /// Whether a task with this marker passes through the gate.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Open | Self::InProgress)
+    }
+
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Done | Self::Cancelled)
+    }
+}
+
+/// The optional words of a task. A subtask inherits those that restrain its parent, and its section's `#private`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Words {
+    pub after: Vec<String>,
+    /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is satisfied.
+    pub missing_dependency_is_done: bool,
+    pub supersedes: Vec<String>,
+    pub closes: Vec<String>,
+    pub premises: Vec<Premise>,
+    /// A node must have all of these as its name or among its tags.
+    pub nodes: Vec<String>,
+    /// The emoji before its id. In some lists it names a node, and in others it is decoration.
+    pub badge: Option<String>,
+    pub project: Option<String>,
+    pub target: Option<String>,
+    pub flow: Option<String>,
+    pub not_before: Option<NaiveDate>,
+    pub until: Option<NaiveDate>,
+    /// 0 is the most urgent, 3 the least. A task without one counts as 2.
+    pub priority: Option<u8>,
+    pub owner: Option<String>,
+    /// The hold word that it carries.
+    pub hold: Option<String>,
+    pub private: bool,
+    /// A restraining word that can't be read, such as `not-before:01/02/2027`, with the cause. It holds the task.
+    pub unreadable: Option<String>,
+}
+
+/// `premise:NAME` expects the probe to say yes, `premise:!NAME` no.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Premise {
+    pub probe: String,
+    pub expected: bool,
+}
+
+/// The one remark that autopilot keeps on a task's line. A new one replaces the last.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub kind: NoteKind,
+    pub date: NaiveDate,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoteKind {
+    /// The task was closed as stale; the text names the evidence.
+    Closed,
+    /// The task waits for a person; the text gives the cause.
+    NeedsYou,
+    /// A dispatcher that shares the list has taken the task; the text is its name.
+    Claimed,
+}
+
+/// How a task's line should read after an edit. With no note, any note of ours is removed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub status: Status,
+    pub note: Option<Note>,
+}

@@ -1,0 +1,206 @@
+//! Writes what another machine's shell reads on its standard input: `link.sh`, then calls to it.
+//!
+//! Files are spelled out for `printf` with every character that a shell knows in octal, and words are quoted. The whole
+//! is one compound command, so a script that is cut short on its way does nothing at all.
+
+use std::{io, sync::LazyLock, time::Duration};
+
+use crate::{
+    model::{RunId, text::shell_quoted},
+    node::{
+        Order, RUN_DIR, SUPERVISOR,
+        files::inside,
+        folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
+        output::KEPT_OUTPUT,
+    },
+    process::environment,
+};
+
+static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
+static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
+/// Neither a command over ssh nor a service gets the `PATH` of a login, so programs are looked for here too.
+pub const ADDED_PATH: [&str; 3] = ["~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
+/// Where `printf` is not built into the shell, its argument must stay within the system's limit.
+const BYTES_IN_A_PRINTF: usize = 16 << 10;
+
+/// Starts a run, unless it has been started or fenced off, and follows it.
+pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
+    let mut files = vec![("prompt", order.prompt.as_bytes())];
+    for (name, contents) in &order.files {
+        files.push((inside(name)?, contents));
+    }
+    let subfolders = files.iter().filter_map(|(name, _)| Some(name.rsplit_once('/')?.0)).chain(["outputs"]);
+    let subfolders = words(subfolders.map(in_folder));
+    let writes = files.iter().map(|(name, contents)| write(&in_folder(name), contents));
+    let writes: String =
+        writes.chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())]).map(|it| it + " &&\n").collect();
+    let variables = words(order.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
+    let (directory, command) = (word(&order.directory), words(order.command.iter().map(|text| word(text))));
+    let no_folder = shell_quoted(&crate::node::Error::NoFolder(order.directory.clone()).to_string());
+    let calls = format!(
+        "if is_new; then
+            private {subfolders}
+            if ! cd {directory} 2>/dev/null; then refuse {no_folder}
+            elif {writes} :; then (export {variables}; launch {} {command})
+            else refuse 'its files could not be written on the node; is the disk full?'
+            fi
+        fi
+        follow 0",
+        seconds(order.timeout)
+    );
+    Ok(whole_with_secrets(origin, &order.run.to_string(), &calls, &order.secrets))
+}
+
+/// Reports on a run from `offset` in its output. One that has not begun is fenced off, so that it never will.
+pub fn follow(origin: &str, run: RunId, offset: u64, cancel: bool) -> String {
+    whole(origin, &run.to_string(), &format!("follow {offset} {}", if cancel { "cancelled" } else { "" }))
+}
+
+pub fn exec(origin: &str, command: &[String], directory: &str, input: &[u8], timeout: Duration) -> String {
+    let program = command.first().map(|program| word(program)).unwrap_or_default();
+    let calls = format!(
+        "enter {} {program}; private \"$folder\"; {} && perform {} {}",
+        word(directory),
+        write(&in_folder("input"), input),
+        seconds(timeout) + 1,
+        words(command.iter().map(|text| word(text)))
+    );
+    whole(origin, "command-$$", &calls)
+}
+
+/// Sees that runs could start there, and clears away old ones.
+pub fn contact(origin: &str, directory: &str, program: Option<&str>) -> String {
+    let program = program.map(word).unwrap_or_default();
+    whole(origin, "", &format!("private \"$root\"; tidy; enter {} {program}; echo exit 0", word(directory)))
+}
+
+pub fn tidy() -> String {
+    whole("", "", "tidy")
+}
+
+/// Some shells read a pipe one byte at a time, so every byte left out is time saved.
+fn shortened(script: &str) -> String {
+    let lines = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+fn whole(origin: &str, run: &str, calls: &str) -> String {
+    whole_with_secrets(origin, run, calls, &[])
+}
+
+/// A worker that was started from the daemon's shell has the daemon's secrets, so they are withheld there too.
+fn whole_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) -> String {
+    let withheld = environment::withheld().into_iter().filter(|name| !secrets.contains(name));
+    let unset: String = withheld.map(|name| format!("unset {}\n", shell_quoted(&name))).collect();
+    format!(
+        "{{\n{unset}origin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
+        largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
+        shell_quoted(origin),
+        ADDED_PATH.map(word).join(":"),
+        *LINK
+    )
+}
+
+fn seconds(timeout: Duration) -> u64 {
+    timeout.as_secs_f64().ceil() as u64
+}
+
+fn write(path: &str, contents: &[u8]) -> String {
+    let mut text = String::from("{ :");
+    for chunk in contents.chunks(BYTES_IN_A_PRINTF) {
+        text.push_str(" && printf '");
+        for &byte in chunk {
+            if byte.is_ascii_alphanumeric() || b" .,:/_=".contains(&byte) {
+                text.push(byte.into());
+            } else {
+                text.push('\\');
+                text.extend([byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)));
+            }
+        }
+        text.push('\'');
+    }
+    format!("{text}; }} >{path}")
+}
+
+fn words(words: impl Iterator<Item = String>) -> String {
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn in_folder(name: &str) -> String {
+    format!("\"$folder\"/{}", shell_quoted(name))
+}
+
+fn word(text: &str) -> String {
+    text.strip_prefix("~/").map_or_else(|| placed(text), |rest| format!("\"$HOME\"/{}", placed(rest)))
+}
+
+fn placed(text: &str) -> String {
+    text.split(RUN_DIR).map(shell_quoted).collect::<Vec<_>>().join("\"$folder\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    use super::*;
+    use crate::process;
+
+    fn order(script: &str) -> Order {
+        Order {
+            run: RunId(1),
+            node: "there".into(),
+            task_id: "T1'; touch pwned; '$(touch pwned)".into(),
+            command: ["sh", "-c", script].map(String::from).into(),
+            directory: "~/".into(),
+            environment: vec![("INPUT".into(), format!("{RUN_DIR}/in/all bytes"))],
+            secrets: Vec::new(),
+            files: vec![("in/all bytes".into(), (0..=255).collect())],
+            prompt: String::new(),
+            timeout: Duration::from_secs(600),
+        }
+    }
+
+    async fn answer(home: &Path, script: &str) -> String {
+        let mut shell = process::command("sh", home);
+        shell.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home);
+        let output = process::run(shell, script.as_bytes(), Duration::from_secs(60)).await.unwrap();
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    #[tokio::test]
+    async fn an_order_arrives_as_it_was_and_runs_once_however_often_it_is_sent() {
+        let home = tempfile::tempdir().unwrap();
+        let order = order(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
+        for _ in 0..2 {
+            assert!(answer(home.path(), &launch("o", &order).unwrap()).await.ends_with("exit 0\n"));
+        }
+        assert_eq!(fs::read(home.path().join("got")).unwrap(), [&order.files[0].1, order.task_id.as_bytes()].concat());
+        assert!(!home.path().join("pwned").exists());
+    }
+
+    #[tokio::test]
+    async fn a_script_that_is_cut_short_does_nothing() {
+        let (home, script) = (tempfile::tempdir().unwrap(), launch("o", &order("touch ran")).unwrap());
+        for length in (0..script.rfind('}').unwrap()).rev().step_by(499) {
+            assert_eq!(answer(home.path(), &script[..length]).await, "");
+        }
+        assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+    }
+
+    #[tokio::test]
+    async fn a_run_that_has_been_called_absent_never_starts() {
+        let home = tempfile::tempdir().unwrap();
+        for script in [follow("o", RunId(1), 0, false), launch("o", &order("touch ran")).unwrap()] {
+            assert!(answer(home.path(), &script).await.ends_with("exit absent\n"));
+        }
+        assert!(!home.path().join("ran").exists());
+    }
+
+    #[tokio::test]
+    async fn outputs_past_the_limit_are_refused_without_being_sent() {
+        let home = tempfile::tempdir().unwrap();
+        let order = order(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
+        let answer = answer(home.path(), &launch("o", &order).unwrap()).await;
+        assert!(answer.len() < 100 && answer.ends_with("file 0 refused/large\nexit 0\n"));
+    }
+}

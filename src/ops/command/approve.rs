@@ -1,0 +1,102 @@
+//! Allows or refuses what a task is waiting for.
+
+use super::{close_for_user, refuse, steer, steer_one, token};
+use crate::{
+    execute::{self, export_accepted},
+    model::{Digest, Ending, EndingKind, EventKind, Finding, Grant, Source, TaskIx, Verdict, text::counted},
+    ops::{
+        Done,
+        query::{inbox, next_steps, why::row},
+    },
+    plan::{Approval, Row},
+    session::{Carried, Observed, Result, Session, log_about},
+};
+
+/// Allows what a task is waiting for: its start, one run of a step, or its close.
+///
+/// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
+pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |tx, index, id| {
+        let row = row(tx, index);
+        match row.needs {
+            Some(Approval::Start) => {
+                grant(tx, index, tx.snapshot().board[index].revision_in_context())?;
+                Ok(format!("{id} may start once, as it reads now"))
+            }
+            Some(Approval::Step { subject, .. }) => {
+                grant(tx, index, subject)?;
+                Ok(format!("the step of {id} may run once, on its inputs as they are now"))
+            }
+            Some(Approval::Work) => {
+                let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
+                let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
+                export_accepted(tx, index)?;
+                execute::accept_work(tx, index, "you approved its work")?;
+                Ok(format!("{id} is done{}", if stays { "; its branch stays until it is merged" } else { "" }))
+            }
+            Some(Approval::Close | Approval::Export) => close_for_user(tx, index, row.assessment.finding),
+            None => refuse_unasked(tx, &row, id),
+        }
+    })
+}
+
+fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
+    let advice = next_steps::for_row(session, row)?.map(|advice| format!(". Next: {advice}")).unwrap_or_default();
+    refuse(format!("{id} is not waiting for approval: {}{advice}", row.reason))
+}
+
+fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
+    let (now, until) = (tx.now(), tx.now() + tx.config().approval.expires);
+    tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
+        standing.approved.retain(|grant| grant.until > now);
+        standing.approved.push(Grant { subject, given: now, until });
+    })?;
+    log_about(tx, index, EventKind::Command, "approved")
+}
+
+/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
+/// and a task that was to be closed is kept. `seen` is as for [`approve`].
+pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
+    steer_one(session, id, seen, |tx, index, id| {
+        let (row, key) = (row(tx, index), tx.snapshot().board[index].key);
+        let objection = reason.filter(|reason| !reason.trim().is_empty());
+        let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
+        match row.needs {
+            Some(Approval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
+                tx.store().stop_job(key, &Ending::new(EndingKind::Cancelled, &reason))?;
+                log_about(tx, index, EventKind::Command, reason)?;
+                Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
+            }
+            Some(Approval::Start | Approval::Step { .. }) => {
+                close_for_user(tx, index, Finding::new(Verdict::Superseded, Source::Person, reason))
+            }
+            Some(Approval::Work) => match objection {
+                Some(objection) => {
+                    execute::send_back(tx, index, objection).map(|()| format!("{id} goes back to its worker"))
+                }
+                None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
+            },
+            Some(Approval::Close | Approval::Export) => execute::keep(tx, index).map(|_| format!("{id} is kept")),
+            None => refuse_unasked(tx, &row, id),
+        }
+    })
+}
+
+/// Makes all the closes that were held, except those that rest on an exported decision.
+///
+/// With `seen`, the inbox's batch token, it refuses unless they are exactly those that the inbox listed.
+pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> {
+    steer(session, |tx| {
+        let rows = tx.plan(&Carried::default()).rows;
+        let batch = inbox::held_closes(&rows);
+        if batch.is_empty() {
+            return refuse("no closes are waiting for approval".into());
+        }
+        if let Some(seen) = seen {
+            token::require_same("the batch", token::of_batch(tx, &batch)?, seen)?;
+        }
+        batch.iter().try_for_each(|row| execute::close(tx, row.task, row.assessment.finding.clone()))?;
+        let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));
+        Ok((message, batch.iter().map(|row| row.task).collect()))
+    })
+}

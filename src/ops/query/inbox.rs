@@ -1,0 +1,212 @@
+//! Everything that waits for a person, in one list.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::next_steps;
+use crate::{
+    flow::History,
+    model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey, UntrustedChange},
+    ops::{FailureView, RunView, command::token},
+    plan::{Approval, Need, Row},
+    session::{Result, Session},
+};
+
+#[derive(Debug, Serialize)]
+pub struct Inbox {
+    /// What git or a job has changed, which `trust` accepts.
+    pub changes: Vec<UntrustedChange>,
+    /// In file order, but doubts and tasks that are only marked as waiting come last, so that they bury nothing.
+    pub items: Vec<InboxItem>,
+    /// For `approve --batch`, if closes are held. It changes whenever they do.
+    pub batch_token: Option<Digest>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct InboxItem {
+    /// The task's id.
+    pub id: String,
+    #[serde(skip)]
+    pub key: TaskKey,
+    pub file: Arc<str>,
+    pub line: u32,
+    pub title: String,
+    pub notes: String,
+    pub revision: Digest,
+    pub kind: InboxKind,
+    pub message: String,
+    /// Changes whenever the matter does. A command that is given it acts only on what was seen.
+    pub token: Digest,
+    /// The commands that settle it, the usual one first. Each takes the task's id.
+    pub commands: &'static [&'static str],
+    /// The git command that merges unmerged work on this machine, where there is one.
+    pub merge: Option<String>,
+    /// The step that awaits approval.
+    pub step: Option<String>,
+    /// The runs whose outputs that step would be given, or that made the unmerged work.
+    pub inputs: Vec<RunView>,
+    /// What a close rests on.
+    pub evidence: Vec<Evidence>,
+    /// The run that asked, failed or came last, or whose change awaits review.
+    pub run: Option<RunId>,
+    pub failure: Option<FailureView>,
+    pub findings: Vec<Fault>,
+    /// How many findings each round had.
+    pub trend: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InboxKind {
+    /// A task that is risky, has a listed word or takes a guarded flow.
+    Start,
+    Step,
+    /// A close that was held.
+    Close,
+    /// A close that rests on a decision which a flow exported.
+    Decision,
+    /// Finished work on a branch that is not merged.
+    Work,
+    Question,
+    Failure,
+    /// A job that was cancelled, or whose step was rejected.
+    Stopped,
+    /// A task that the gate holds on evidence that is not enough to close it.
+    Doubt,
+    /// A task that someone has marked as waiting for a person.
+    Waiting,
+    /// A task that another dispatcher claimed long ago.
+    Claim,
+    /// A task that had ended and is open again.
+    Reopened,
+}
+
+impl Inbox {
+    pub fn count(&self) -> usize {
+        self.changes.len() + self.items.len()
+    }
+}
+
+impl InboxItem {
+    /// The unmerged work that awaits review, with the run whose files hold its diff.
+    pub fn change(&self) -> Option<(RunId, &Branch)> {
+        let run = self.inputs.iter().find(|run| self.kind == InboxKind::Work && Some(run.id) == self.run)?;
+        Some((run.id, run.outputs.iter().find_map(Output::branch)?))
+    }
+}
+
+pub fn inbox(session: &mut Session) -> Result<Inbox> {
+    session.observe_and_read(inbox_in)
+}
+
+/// As [`inbox`], in the snapshot that the session has already.
+pub fn inbox_in(session: &Session) -> Result<Inbox> {
+    let plan = session.planned();
+    let mut items = Vec::new();
+    for row in &plan.rows {
+        items.extend(item(session, row)?);
+    }
+    items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
+    let batch = held_closes(&plan.rows);
+    let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
+    Ok(Inbox { changes: session.snapshot().untrusted.changes.clone(), items, batch_token })
+}
+
+/// The closes that `approve --batch` makes.
+pub(crate) fn held_closes(rows: &[Row]) -> Vec<&Row> {
+    rows.iter().filter(|row| row.needs == Some(Approval::Close)).collect()
+}
+
+fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
+    match need {
+        Need::Approval(Approval::Start) => (InboxKind::Start, &["approve", "reject"]),
+        Need::Approval(Approval::Step { .. }) => (InboxKind::Step, &["approve", "reject"]),
+        Need::Approval(Approval::Close) => (InboxKind::Close, &["approve", "reject"]),
+        Need::Approval(Approval::Export) => (InboxKind::Decision, &["approve", "reject"]),
+        Need::Approval(Approval::Work) => (InboxKind::Work, &["approve", "reject"]),
+        Need::Doubt => (InboxKind::Doubt, &["keep", "close"]),
+        Need::DoubtAfterJob => (InboxKind::Close, &["close", "keep"]),
+        Need::Answer => (InboxKind::Question, &["answer", "close"]),
+        Need::Review => (InboxKind::Failure, &["answer", "retry", "close"]),
+        Need::Failure => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
+        Need::Stopped => (InboxKind::Stopped, &["recover", "answer", "retry", "close"]),
+        Need::FalsePremise => (InboxKind::Close, &["close", "retry"]),
+        Need::Marked => (InboxKind::Waiting, &["retry", "close"]),
+        Need::OldClaim => (InboxKind::Claim, &["close"]),
+        Need::OpenAgain => (InboxKind::Reopened, &["keep", "close"]),
+    }
+}
+
+pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
+    let snapshot = session.snapshot();
+    let Some(need) = row.need(snapshot) else { return Ok(None) };
+    let entry = &snapshot.board[row.task];
+    let task = &entry.task;
+    let (kind, commands) = kind_and_commands(need);
+    let mut item = InboxItem {
+        id: task.id.clone(),
+        key: entry.key,
+        file: task.file.clone(),
+        line: task.line,
+        title: task.title.clone(),
+        notes: task.notes.clone(),
+        revision: task.revision,
+        kind,
+        message: row.reason.to_string(),
+        token: token::of(session, row)?,
+        commands,
+        merge: None,
+        step: None,
+        inputs: Vec::new(),
+        evidence: Vec::new(),
+        run: None,
+        failure: None,
+        findings: Vec::new(),
+        trend: Vec::new(),
+    };
+    match need {
+        Need::Doubt | Need::DoubtAfterJob | Need::Approval(Approval::Close | Approval::Export) => {
+            item.evidence = row.assessment.finding.evidence.clone();
+        }
+        Need::Approval(Approval::Step { .. }) => {
+            if let Some(assignment) = row.assignment(snapshot, session.policy()) {
+                item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
+                item.step = Some(assignment.step.contract.name.clone());
+            }
+        }
+        Need::Approval(Approval::Work) => add_work(session, row, &mut item)?,
+        Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
+            add_ending(session, &mut item)?;
+        }
+        Need::Approval(Approval::Start) | Need::Marked | Need::OldClaim | Need::OpenAgain => {}
+    }
+    Ok(Some(item))
+}
+
+fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
+    let Some(work) = session.snapshot().unmerged(&session.snapshot().board[row.task]) else { return Ok(()) };
+    let mut runs = session.store().runs_of_last_job(item.key)?;
+    runs.retain(|run| run.branch().is_some());
+    let maker = runs.iter().rfind(|run| run.branch().is_some_and(|branch| branch.head == work.branch.head));
+    // Commits that were moved or reapplied since are no run's, and hold the same change.
+    let maker = maker.or_else(|| runs.iter().rfind(|run| run.branch().is_some_and(Branch::has_change)));
+    item.run = maker.map(|run| run.id);
+    item.inputs = runs.into_iter().map(RunView::from).collect();
+    item.merge = next_steps::merge_command(session, work);
+    Ok(())
+}
+
+fn add_ending(session: &Session, item: &mut InboxItem) -> Result<()> {
+    let Some(job) = &session.snapshot().standing(item.key).last_job else { return Ok(()) };
+    let runs = session.store().runs_of_last_job(item.key)?;
+    item.run = runs.last().map(|run| run.id);
+    item.failure = job.ending.code.map(|code| Failure { code, message: job.ending.cause.clone() }.into());
+    item.findings = History(&runs).open_findings().into_iter().cloned().collect();
+    item.trend = History(&runs).trend();
+    // The note in the list is cut short.
+    if item.kind != InboxKind::Close {
+        item.message = job.ending.cause.clone();
+    }
+    Ok(())
+}

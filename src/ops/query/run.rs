@@ -1,0 +1,143 @@
+//! One run in full, and the files that it left.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use serde::Serialize;
+
+use super::{
+    inbox,
+    verdicts::closures,
+    why::{closed_row, row},
+};
+use crate::{
+    model::{Ending, Evidence, Output, Run, RunId},
+    node::{Folder, Outputs},
+    ops::{Case, ChoreView, InboxItem, RunView},
+    session::{Error, Result, Session},
+    store::Happening,
+};
+
+const MOST_CLOSES_SHOWN: usize = 20;
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Detail {
+    Run(Box<RunDetail>),
+    Chore(ChoreView),
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunDetail {
+    #[serde(flatten)]
+    pub run: RunView,
+    pub job: JobView,
+    /// Its task as it stands now, unless that is in no file.
+    pub case: Option<Case>,
+    /// What its task is waiting for from a person.
+    pub waiting: Option<InboxItem>,
+    /// The later run that has done its step again, or the latest work of a later job of its task.
+    pub replaced_by: Option<RunId>,
+    /// The names of the files in its `outputs/` folder.
+    pub files: Vec<String>,
+    /// The names of those that are past the limits.
+    pub files_refused: Vec<String>,
+    /// The tasks that were closed on its task's record, or on one of its decisions.
+    pub closed: Vec<Case>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct JobView {
+    pub flow: String,
+    /// The steps that its flow has now, in order.
+    pub steps: Vec<String>,
+    /// Oldest first.
+    pub runs: Vec<RunView>,
+    pub ending: Option<Ending>,
+}
+
+/// The run or chore with this id.
+pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
+    // A chore is in the store alone, so no file is read for it.
+    if id.parse::<RunId>().is_err() {
+        return detail_in(session, id);
+    }
+    session.observe_and_read(|session| detail_in(session, id))
+}
+
+/// As [`detail`], in the snapshot that the session has already.
+pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
+    let unknown = || Error::UnknownRun(id.into());
+    if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
+        let Some(Happening::Chore(chore)) = session.store().happening(place)? else { return Err(unknown()) };
+        return Ok(Detail::Chore(ChoreView::of(place, chore)));
+    }
+    let id: RunId = id.parse().map_err(|()| unknown())?;
+    let run = session.store().run(id)?.ok_or_else(unknown)?;
+    let (flow, ending) = session.store().flow_and_ending(run.job)?.ok_or_else(unknown)?;
+    let steps = session.policy().flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
+    let job = JobView {
+        steps: steps.map(|step| step.contract.name.clone()).collect(),
+        runs: session.store().runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
+        flow,
+        ending,
+    };
+    let row = session.snapshot().board.index_of(run.task).map(|index| row(session, index));
+    let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
+    let case = row.map(|row| Case::of(session, row)).transpose()?;
+    let replaced_by = replacement(session, &run)?;
+    let Outputs { files, refused: files_refused } = Folder::of(&session.paths().runs(), id).outputs();
+    let run = RunView::current(session, run);
+    let closed = closed_by(session, &run)?;
+    Ok(Detail::Run(RunDetail { run, job, case, waiting, replaced_by, files, files_refused, closed }.into()))
+}
+
+fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
+    let latest_job = session.store().runs_of_last_job(run.task)?;
+    let mut later = latest_job.iter().filter(|other| other.id > run.id);
+    let replacement = later.rfind(|other| other.step == run.step || (other.job != run.job && other.kind.is_work()));
+    Ok(replacement.map(|other| other.id))
+}
+
+fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
+    let is_its_word = |evidence: &Evidence| {
+        let holds_quote =
+            |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
+        evidence.record == run.task || run.outputs.iter().any(holds_quote)
+    };
+    let closed = closures(session.snapshot()).into_iter();
+    let closed =
+        closed.filter(|(_, closure)| closure.at >= run.started && closure.finding.evidence.iter().any(is_its_word));
+    closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
+}
+
+/// At most so many bytes from one end of a file.
+#[derive(Clone, Copy, Debug)]
+pub enum Stretch {
+    First(u64),
+    Last(u64),
+}
+
+/// A stretch of a file that a run left, and the file's size.
+pub fn output_file(session: &Session, run: RunId, name: &str, stretch: Stretch) -> Result<(Vec<u8>, u64)> {
+    let folder = Folder::of(&session.paths().runs(), run);
+    let Outputs { files, refused } = folder.outputs();
+    if refused.iter().any(|known| known == name) {
+        return Err(Error::Refused(format!(
+            "`{name}` is past the limits on a run's files; it is in the run's folder on its node"
+        )));
+    }
+    if !files.iter().any(|known| known == name) {
+        return Err(Error::NoSuchFile(run, name.into()));
+    }
+    let read = || {
+        let (mut file, mut bytes) = (folder.output_file(name)?, Vec::new());
+        let size = file.metadata()?.len();
+        let (from, most) = match stretch {
+            Stretch::First(most) => (0, most),
+            Stretch::Last(most) => (size.saturating_sub(most), most),
+        };
+        file.seek(SeekFrom::Start(from))?;
+        file.take(most).read_to_end(&mut bytes).map(|_| (bytes, size))
+    };
+    read().map_err(Error::io(folder.path()))
+}

@@ -1,0 +1,151 @@
+//! Tasks with the evidence against them, searched and in pages.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::{json::count_actions, timeline::page_size, why::closed_row};
+use crate::{
+    model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, TaskIx, Time, text::composed},
+    ops::{TaskView, command::token},
+    plan::Row,
+    session::{Result, Session},
+};
+
+/// How many characters of a record are shown on each side of its quote.
+const CONTEXT: usize = 240;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CaseQuery {
+    /// Words that a task's id or title must hold.
+    pub q: String,
+    pub action: Option<Action>,
+    /// In place of the open tasks, those that we closed, the latest first.
+    pub closed: bool,
+    pub offset: usize,
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cases {
+    pub tasks: Vec<Case>,
+    /// How many match, on all pages.
+    pub total: usize,
+    /// The offset of the next page.
+    pub next: Option<usize>,
+    /// Of all the open tasks, how many have each action.
+    pub actions: BTreeMap<Action, usize>,
+    /// How many closes can be undone.
+    pub closed: usize,
+}
+
+/// A task as `scan` reports it, with what a person needs to rule on it.
+#[derive(Debug, Serialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub revision: Digest,
+    /// A command that is given it is refused if the task has changed since.
+    pub token: Digest,
+    pub status: Status,
+    pub section: Arc<[String]>,
+    pub notes: String,
+    pub opened: Option<NaiveDate>,
+    /// When we closed it.
+    pub closed: Option<Time>,
+    pub decided_by: Source,
+    pub grounds: String,
+    /// For each piece of `evidence`, its record, unless that has since been changed or removed.
+    pub records: Vec<Option<Cited>>,
+}
+
+/// The words around a quote.
+#[derive(Debug, Serialize)]
+pub struct Cited {
+    pub kind: RecordKind,
+    pub date: Option<NaiveDate>,
+    pub before: String,
+    pub after: String,
+}
+
+impl Case {
+    pub(crate) fn of(session: &Session, row: Row) -> Result<Self> {
+        let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[row.task]);
+        Ok(Self {
+            token: token::of(session, &row)?,
+            revision: entry.task.revision,
+            status: snapshot.status(entry),
+            section: entry.task.section.clone(),
+            notes: entry.task.notes.clone(),
+            opened: entry.opened,
+            closed: closure(snapshot, row.task).map(|closure| closure.at),
+            decided_by: row.assessment.finding.source,
+            grounds: row.assessment.finding.reason.to_string(),
+            records: row.assessment.finding.evidence.iter().map(|evidence| cite(snapshot, evidence)).collect(),
+            task: TaskView::of(&snapshot.board, row),
+        })
+    }
+}
+
+fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
+    let record = &snapshot.log.get(evidence.revision)?.record;
+    let (before, after) = record.text.trim_start_matches(['#', ' ']).split_once(&evidence.quote).unwrap_or_default();
+    // The quote's own paragraph is what gives it its sense.
+    let (before, after) = (before.rsplit("\n\n").next()?, after.split("\n\n").next()?);
+    let before = match before.char_indices().nth_back(CONTEXT) {
+        Some((at, _)) => format!("…{}", &before[at..]),
+        None => before.into(),
+    };
+    let after = after.char_indices().nth(CONTEXT).map_or_else(|| after.into(), |(at, _)| format!("{}…", &after[..at]));
+    Some(Cited { kind: record.kind, date: record.date, before, after })
+}
+
+/// The close of the task at `index`, if we made it and it can be undone.
+fn closure(snapshot: &Snapshot, index: TaskIx) -> Option<&Closure> {
+    let entry = &snapshot.board[index];
+    snapshot.standing(entry.key).closure.as_ref().filter(|_| !entry.archived && snapshot.status(entry).is_closed())
+}
+
+/// The closes that can be undone, each with its task's place on the board, the latest first.
+pub(crate) fn closures(snapshot: &Snapshot) -> Vec<(TaskIx, &Closure)> {
+    let places = snapshot.board.indices();
+    let mut closures: Vec<_> = places.filter_map(|index| Some((index, closure(snapshot, index)?))).collect();
+    closures.sort_by_key(|(_, closure)| std::cmp::Reverse(closure.at));
+    closures
+}
+
+/// Open tasks come in the order of their actions, with the doubted ones and the next to start first.
+pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
+    session.observe_and_read(|session| cases_in(session, query))
+}
+
+/// As [`cases`], in the snapshot that the session has already.
+pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
+    let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
+    let (snapshot, plan) = (session.snapshot(), session.planned());
+    let mut rows: Vec<_> = plan.rows.iter().collect();
+    let closed = closures(snapshot);
+    let is_sought = |index: TaskIx| {
+        let task = &snapshot.board[index].task;
+        words
+            .split_whitespace()
+            .all(|word| [&task.id, &task.title].iter().any(|text| text.to_lowercase().contains(word)))
+    };
+    let (total, page): (_, Vec<_>) = if query.closed {
+        let found: Vec<_> = closed.iter().map(|&(index, _)| index).filter(|&index| is_sought(index)).collect();
+        (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
+    } else {
+        rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
+        rows.sort_by_key(|row| (row.action, !row.assessment.finding.verdict.is_adverse(), row.next_on.is_none()));
+        (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
+    };
+    Ok(Cases {
+        tasks: page.into_iter().map(|row| Case::of(session, row)).collect::<Result<_>>()?,
+        next: query.offset.checked_add(size).filter(|&next| next < total),
+        actions: count_actions(&plan.rows),
+        closed: closed.len(),
+        total,
+    })
+}

@@ -1,0 +1,122 @@
+//! The full reasoning for one task.
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use super::next_steps;
+use crate::{
+    clock,
+    gate::Assessment,
+    model::{Action, Digest, Event, Finding, Source, Status, TaskIx, Verdict, Work},
+    ops::{RunView, TaskView, find},
+    plan::Row,
+    session::{Result, Session},
+    store::EventFilter,
+};
+
+const RECENT: u32 = 20;
+
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub status: Status,
+    pub notes: String,
+    pub opened: Option<NaiveDate>,
+    pub revision: Digest,
+    /// Which part of the gate gave the verdict, and on what grounds.
+    pub decided_by: Source,
+    pub grounds: String,
+    pub work: Work,
+    /// The commands that settle what it waits for, in words.
+    pub next: Option<String>,
+    pub votes: Vec<VoteView>,
+    pub runs: Vec<RunView>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct VoteView {
+    pub judge: String,
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
+    session.observe_and_read(|session| {
+        let index = find::task_or_run(session, id)?;
+        let (entry, row) = (&session.snapshot().board[index], row(session, index));
+        let vote = |vote: &crate::model::Vote| VoteView {
+            judge: vote.judge.clone(),
+            verdict: vote.verdict,
+            reason: vote.reason.clone(),
+        };
+        let events = session.store().events(EventFilter { after: 0, task: Some(entry.key), last: Some(RECENT) })?;
+        Ok(Explanation {
+            status: session.snapshot().status(entry),
+            notes: entry.task.notes.clone(),
+            opened: entry.opened,
+            revision: entry.task.revision,
+            decided_by: row.assessment.finding.source,
+            grounds: row.assessment.finding.reason.to_string(),
+            work: row.assessment.work,
+            next: next_steps::for_row(session, &row)?,
+            votes: session.gate().votes(entry).iter().map(vote).collect(),
+            runs: session
+                .store()
+                .recent_runs(Some(entry.key), RECENT)?
+                .into_iter()
+                .map(|run| RunView::current(session, run))
+                .collect(),
+            events: events.into_iter().map(|(_, event)| event).collect(),
+            task: TaskView::of(&session.snapshot().board, row),
+        })
+    })
+}
+
+/// What is happening to the task at `index` in the snapshot as it stands, open or not.
+pub fn explain(session: &Session, index: TaskIx) -> TaskView {
+    TaskView::of(&session.snapshot().board, row(session, index))
+}
+
+/// The same, and whether a daemon is about to start it or to have it judged.
+pub fn outlook(session: &Session, index: TaskIx) -> (TaskView, bool) {
+    let row = row(session, index);
+    let has_setback = session.snapshot().setbacks.of(session.snapshot().board[index].key).is_some();
+    let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_setback);
+    (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
+}
+
+/// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
+pub(crate) fn row(session: &Session, index: TaskIx) -> Row {
+    let planned = session.planned().rows.iter().find(|row| row.task == index).cloned();
+    planned.unwrap_or_else(|| closed_row(session, index))
+}
+
+pub(crate) fn closed_row(session: &Session, index: TaskIx) -> Row {
+    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
+    let standing = snapshot.standing(entry.key);
+    let (finding, reason) = match (&standing.closure, snapshot.status(entry), &standing.last_job) {
+        (Some(closure), ..) => {
+            let (day, id) = (clock::day(closure.at), &entry.task.id);
+            (closure.finding.clone(), format!("closed on {day}; `autopilot keep {id}` undoes that"))
+        }
+        (_, Status::Done, Some(job)) => {
+            (Finding::new(Verdict::Done, Source::Worker, ""), format!("its job ended on {}", job.day))
+        }
+        (_, Status::Done, None) => (Finding::new(Verdict::Done, Source::Person, ""), "it is ticked".into()),
+        _ => (Finding::new(Verdict::Superseded, Source::Person, ""), "it is cancelled, or has moved".into()),
+    };
+    let through = snapshot.memories.get(&entry.key).map_or(0, |memory| memory.through);
+    let assessment =
+        Assessment { finding, coverage: snapshot.log.coverage(through, entry.opened), ..Assessment::default() };
+    Row {
+        task: index,
+        assessment,
+        action: Action::Skip,
+        reason: reason.into(),
+        needs: None,
+        is_open_again: false,
+        next_on: None,
+    }
+}

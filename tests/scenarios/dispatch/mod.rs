@@ -1,0 +1,9 @@
+//! Starting, scheduling and ending work.
+
+mod agents;
+mod claims;
+mod daemon;
+mod environment;
+mod overnight;
+pub mod running;
+mod scheduling;

@@ -1,0 +1,6 @@
+//! Runs on other machines.
+
+mod conformance;
+mod locality;
+mod nats;
+mod remote;

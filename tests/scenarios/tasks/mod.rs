@@ -1,0 +1,9 @@
+//! Reading and writing task files.
+
+mod bad_input;
+mod contexts;
+pub mod not_work;
+mod projects;
+mod shared_files;
+mod shared_ids;
+mod write_back;
