@@ -2,7 +2,9 @@
 
 use autopilot::{
     clock,
-    model::{Ending, EndingKind, Entry, Failure, FailureCode, Outcome, Report, RunEnd, RunKind, Task, TaskKey},
+    model::{
+        Entry, Failure, FailureCode, JobOutcome, JobOutcomeKind, RunEnd, RunKind, RunOutcome, RunReport, Task, TaskKey,
+    },
     store::{self, NewRun, Store, Transaction},
 };
 use chrono::TimeDelta;
@@ -30,16 +32,16 @@ fn insert_runs(store: &Transaction, runs: usize, tasks: usize) -> store::Result<
             attempt: 1,
             node: "here",
             started: at,
-            terms: Default::default(),
+            params: Default::default(),
         };
         let outcome = match number % 10 {
-            0 => Outcome::Failed(Failure { code: FailureCode::WorkerFailed, message: "the worker exited 1".into() }),
-            _ => Outcome::Done,
+            0 => RunOutcome::Failed(Failure { code: FailureCode::WorkerFailed, message: "the worker exited 1".into() }),
+            _ => RunOutcome::Done,
         };
-        let report = Report { summary: title(number + runs), cost_usd: Some(0.25), ..Report::default() };
+        let report = RunReport { summary: title(number + runs), cost_usd: Some(0.25), ..RunReport::default() };
         let end = RunEnd { at, outcome, exit_code: Some(0), report, output_tail: String::new() };
         store.end_run(store.insert_run(&new)?, &end)?;
-        store.end_job(job, &Ending::new(EndingKind::Done, ""), at)?;
+        store.end_job(job, &JobOutcome::new(JobOutcomeKind::Done, ""), at)?;
     }
     Ok(())
 }

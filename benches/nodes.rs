@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use autopilot::{
-    config::{Config, Paths, Source},
+    config::{Config, ConfigText, Paths},
     model::{Exit, RunId},
-    node::{Node, Order},
+    node::{Node, RunSpec},
 };
 
 use crate::{
@@ -53,9 +53,10 @@ pub fn start() {
 /// The node's own share of a start, without the pass that decides on it.
 fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
     let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
-    let config = Config::parse(Source { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+    let config =
+        Config::parse(ConfigText { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
     let settings = config.nodes().next().unwrap();
-    let order = Order {
+    let order = RunSpec {
         run: RunId(run as i64),
         node: settings.name.clone(),
         task_id: "T001".into(),

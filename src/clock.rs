@@ -7,7 +7,7 @@ use crate::model::Time;
 /// To the microsecond, as the store keeps it.
 pub fn now() -> Time {
     #[cfg(test)]
-    if let Some(now) = crate::fakes::with(|outside| outside.now) {
+    if let Some(now) = crate::fakes::with(|fakes| fakes.now) {
         return now;
     }
     Utc::now().trunc_subsecs(6)

@@ -5,15 +5,15 @@ use std::{cell::RefCell, collections::BTreeMap};
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
-use crate::model::{Exit, Prompt, Remains, RunId, Time};
+use crate::model::{Exit, Prompt, RunArtifacts, RunId, Time};
 
 thread_local! {
-    static OUTSIDE: RefCell<Option<Outside>> = const { RefCell::new(None) };
+    static OUTSIDE: RefCell<Option<Fakes>> = const { RefCell::new(None) };
 }
 
 /// The calls that have been made, which the simulation answers when it chooses to.
 #[derive(Default)]
-pub struct Outside {
+pub struct Fakes {
     pub now: Time,
     /// No reply is an outage.
     pub questions: Vec<(Prompt, oneshot::Sender<Option<String>>)>,
@@ -22,11 +22,11 @@ pub struct Outside {
     /// The runs that have begun since the simulation last looked.
     pub begun: Vec<RunId>,
     /// What goes wrong, and how many steps with a lasting effect come first.
-    pub mishap: Option<(Mishap, u32)>,
+    pub fault: Option<(InjectedFault, u32)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mishap {
+pub enum InjectedFault {
     /// The stack unwinds with this as its payload.
     Crash,
     FailedCommit,
@@ -38,38 +38,38 @@ pub struct Process {
     pub command: Vec<String>,
     pub prompt: String,
     pub is_cancelled: bool,
-    pub remains: Option<Remains>,
-    watchers: Vec<oneshot::Sender<Remains>>,
+    pub artifacts: Option<RunArtifacts>,
+    watchers: Vec<oneshot::Sender<RunArtifacts>>,
 }
 
 /// Replaces the outside for this thread alone.
-pub fn install(outside: Option<Outside>) {
-    OUTSIDE.set(outside);
+pub fn install(fakes: Option<Fakes>) {
+    OUTSIDE.set(fakes);
 }
 
 /// Gives `None` on a thread that has the real outside.
-pub fn with<T>(act: impl FnOnce(&mut Outside) -> T) -> Option<T> {
-    OUTSIDE.with_borrow_mut(|outside| outside.as_mut().map(act))
+pub fn with<T>(act: impl FnOnce(&mut Fakes) -> T) -> Option<T> {
+    OUTSIDE.with_borrow_mut(|fakes| fakes.as_mut().map(act))
 }
 
-impl Outside {
+impl Fakes {
     /// Comes before or after a step with a lasting effect.
     pub fn may_crash(&mut self) {
-        if self.strikes(Mishap::Crash) {
-            std::panic::resume_unwind(Box::new(Mishap::Crash));
+        if self.strikes(InjectedFault::Crash) {
+            std::panic::resume_unwind(Box::new(InjectedFault::Crash));
         }
     }
 
     pub fn commit(&mut self) -> rusqlite::Result<()> {
         self.may_crash();
         let full = rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL), None);
-        if self.strikes(Mishap::FailedCommit) { Err(full) } else { Ok(()) }
+        if self.strikes(InjectedFault::FailedCommit) { Err(full) } else { Ok(()) }
     }
 
-    fn strikes(&mut self, kind: Mishap) -> bool {
-        let Some((mishap, steps)) = self.mishap.filter(|&(mishap, _)| mishap == kind) else { return false };
-        self.mishap = steps.checked_sub(1).map(|steps| (mishap, steps));
-        self.mishap.is_none()
+    fn strikes(&mut self, kind: InjectedFault) -> bool {
+        let Some((fault, steps)) = self.fault.filter(|&(fault, _)| fault == kind) else { return false };
+        self.fault = steps.checked_sub(1).map(|steps| (fault, steps));
+        self.fault.is_none()
     }
 
     pub fn ask_judge(&mut self, prompt: &Prompt) -> BoxFuture<'static, Option<String>> {
@@ -80,7 +80,7 @@ impl Outside {
         awaited(|sender| self.probes.push(sender))
     }
 
-    pub fn start(&mut self, run: RunId, command: &[String], prompt: &str) -> BoxFuture<'static, Remains> {
+    pub fn start(&mut self, run: RunId, command: &[String], prompt: &str) -> BoxFuture<'static, RunArtifacts> {
         self.may_crash();
         let process = Process { command: command.into(), prompt: prompt.into(), ..Process::default() };
         assert!(self.runs.insert(run, process).is_none(), "{run} was started twice");
@@ -89,11 +89,12 @@ impl Outside {
         self.watch(run)
     }
 
-    pub fn watch(&mut self, run: RunId) -> BoxFuture<'static, Remains> {
-        let never_started = Remains { at: self.now, exit: Exit::NeverStarted, result: None, output_tail: "".into() };
+    pub fn watch(&mut self, run: RunId) -> BoxFuture<'static, RunArtifacts> {
+        let never_started =
+            RunArtifacts { at: self.now, exit: Exit::NeverStarted, result: None, output_tail: "".into() };
         awaited(|sender| match self.runs.get_mut(&run) {
             None => drop(sender.send(never_started)),
-            Some(Process { remains: Some(remains), .. }) => drop(sender.send(remains.clone())),
+            Some(Process { artifacts: Some(artifacts), .. }) => drop(sender.send(artifacts.clone())),
             Some(process) => process.watchers.push(sender),
         })
     }
@@ -103,10 +104,11 @@ impl Outside {
     }
 
     pub fn end(&mut self, run: RunId, exit: Exit, result: Option<&str>) {
-        let remains = Remains { at: self.now, exit, result: result.map(|it| Ok(it.into())), output_tail: "".into() };
+        let artifacts =
+            RunArtifacts { at: self.now, exit, result: result.map(|it| Ok(it.into())), output_tail: "".into() };
         self.runs.entry(run).and_modify(|process| {
-            process.watchers.drain(..).for_each(|watcher| drop(watcher.send(remains.clone())));
-            process.remains = Some(remains);
+            process.watchers.drain(..).for_each(|watcher| drop(watcher.send(artifacts.clone())));
+            process.artifacts = Some(artifacts);
         });
     }
 }

@@ -32,7 +32,7 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     builder.build()
 }
 
-pub struct Reply {
+pub struct HttpResponse {
     pub status: StatusCode,
     headers: HeaderMap,
     /// What is not JSON is a string. It is absent if it was longer than the limit.
@@ -40,20 +40,20 @@ pub struct Reply {
 }
 
 /// Sends a request, and reads up to `limit` bytes of the reply.
-pub async fn send(request: RequestBuilder, limit: usize) -> reqwest::Result<Reply> {
+pub async fn send(request: RequestBuilder, limit: usize) -> reqwest::Result<HttpResponse> {
     let mut response = request.send().await?;
     let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
     while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > limit {
-            return Ok(Reply { status, headers, body: None });
+            return Ok(HttpResponse { status, headers, body: None });
         }
         bytes.extend_from_slice(&chunk);
     }
     let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).trim().into());
-    Ok(Reply { status, headers, body: Some(body) })
+    Ok(HttpResponse { status, headers, body: Some(body) })
 }
 
-impl Reply {
+impl HttpResponse {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

@@ -20,7 +20,7 @@ pub fn digest(probe: &Probe) -> Digest {
 /// Exit 0 is yes and 1 is no. Anything else is not an answer.
 pub async fn ask(probe: &Probe, workspace: &Path) -> Result<bool, String> {
     #[cfg(test)]
-    if let Some(answer) = crate::fakes::with(|outside| outside.ask_probe()) {
+    if let Some(answer) = crate::fakes::with(|fakes| fakes.ask_probe()) {
         return answer.await;
     }
     let line = probe.command.get_ref();

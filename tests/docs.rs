@@ -4,7 +4,7 @@
 
 use std::{fs, path::PathBuf, process::Command};
 
-use autopilot::config::{Config, Source};
+use autopilot::config::{Config, ConfigText};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 /// The README and each page of the manual.
@@ -41,7 +41,7 @@ fn config_examples() -> Vec<(String, String)> {
 #[test]
 fn every_config_example_loads() {
     for (page, example) in config_examples() {
-        if let Err(problem) = Config::parse(Source { name: page.into(), text: Some(example.clone()) }) {
+        if let Err(problem) = Config::parse(ConfigText { name: page.into(), text: Some(example.clone()) }) {
             panic!("{problem}\n{example}");
         }
     }

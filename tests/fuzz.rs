@@ -3,10 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
 
 use autopilot::{
-    agent::{Agent, End, stated_reset},
+    agent::{Agent, SessionEnd, stated_reset},
     flow,
-    gate::exam::{Exam, Paper},
-    model::{Exit, Health, Outcome, Remains, RunKind, Site, Time},
+    gate::exam::{Exam, ExamPart},
+    model::{Exit, NodeHealth, RunArtifacts, RunKind, RunOrigin, RunOutcome, Time},
 };
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
@@ -154,12 +154,12 @@ proptest! {
 
     #[test]
     fn no_mangled_sweep_passes_for_a_whole_one(reply in mangled(sweep_reply())) {
-        prop_assert!(Exam::default().grade(Paper::Sweep, &reply).is_err());
+        prop_assert!(Exam::default().grade(ExamPart::Sweep, &reply).is_err());
     }
 
     #[test]
     fn no_mangled_reply_closes_a_task_without_a_true_quote(reply in mangled(misquoting_reply())) {
-        let flunk = format!("{:?}", Exam::default().grade(Paper::Confirmation, &reply).unwrap_err());
+        let flunk = format!("{:?}", Exam::default().grade(ExamPart::Confirmation, &reply).unwrap_err());
         prop_assert!(flunk.starts_with("NoAnswer"), "{flunk}");
     }
 
@@ -168,12 +168,12 @@ proptest! {
         for (agent, result) in [(Agent::Claude, "\"result\""), (Agent::Codex, "\"turn.completed\"")] {
             let (account, transcript) = (agent.read(&stream, now()), agent.transcript(&stream));
             prop_assert!(transcript.is_empty() || transcript.ends_with('\n'));
-            prop_assert!(account.end != End::Finished || stream.contains(result));
+            prop_assert!(account.end != SessionEnd::Finished || stream.contains(result));
             prop_assert!(account.cost_usd.is_none_or(|cost| cost >= 0.0));
-            if let End::Trouble(trouble) = account.end {
-                let (mut health, now) = (Health::default(), now().to_utc());
-                health.note_trouble(&Site { node: "a", account: None, project: None, step: None, started: now }, &trouble, now);
-                prop_assert!((now..=now + TimeDelta::days(7)).contains(&health.rests[0].until));
+            if let SessionEnd::Trouble(trouble) = account.end {
+                let (mut health, now) = (NodeHealth::default(), now().to_utc());
+                health.note_trouble(&RunOrigin { node: "a", account: None, project: None, step: None, started: now }, &trouble, now);
+                prop_assert!((now..=now + TimeDelta::days(7)).contains(&health.cooldowns[0].until));
             }
         }
     }
@@ -190,9 +190,9 @@ proptest! {
             "outputs": [{"type": "file", "path": "p"}, "q"]})),
         output_tail in words(),
     ) {
-        let remains = Remains { at: Time::default(), exit: Exit::Code(1), result: Some(Ok(result)), output_tail };
+        let remains = RunArtifacts { at: Time::default(), exit: Exit::Code(1), result: Some(Ok(result)), output_tail };
         let end = flow::interpret(RunKind::Work, remains);
-        prop_assert!(matches!(end.outcome, Outcome::Failed(_)));
+        prop_assert!(matches!(end.outcome, RunOutcome::Failed(_)));
         // The store must be able to read back what it is given.
         prop_assert_eq!(serde_json::from_value::<autopilot::model::RunEnd>(json!(end)).unwrap(), end);
     }

@@ -6,7 +6,7 @@
 use std::{path::Path, sync::LazyLock};
 
 use autopilot::{
-    judge::{Answer, FailureKind, Judge},
+    judge::{CallFailureKind, Judge, JudgeReply},
     model::Prompt,
 };
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ async fn assert_conforms_and_is_counted(kind: &str, prompt: &Prompt) {
     let judge = judge(kind);
     let mut counts = Vec::new();
     for _ in 0..2 {
-        let Answer { text, usage } = judge.ask(prompt).await;
+        let JudgeReply { text, usage } = judge.ask(prompt).await;
         let text = text.expect("there is a whole reply");
         let reply: Value = serde_json::from_str(&text).expect(&text);
         assert!([json!({"verdict": "stale"}), json!({"verdict": "fresh"})].contains(&reply), "{reply}");
@@ -70,7 +70,7 @@ async fn anthropic_delivers_the_json_that_the_prompt_asks_for() {
 async fn ollama_enforces_the_schema_and_refuses_a_prompt_that_it_would_have_to_cut() {
     assert_conforms_and_is_counted("ollama", &prompt("The colour is dark blue.", "Should we draft others?")).await;
     let (judge, long) = (judge("ollama"), prompt(&"word ".repeat(9000), "Is it stale?"));
-    assert_eq!(judge.ask(&long).await.text.unwrap_err().kind, FailureKind::TooLong);
+    assert_eq!(judge.ask(&long).await.text.unwrap_err().kind, CallFailureKind::TooLong);
     assert!(u64::from(judge.context_tokens()) < long.estimated_tokens());
 }
 
@@ -79,7 +79,7 @@ async fn ollama_enforces_the_schema_and_refuses_a_prompt_that_it_would_have_to_c
 async fn a_reply_without_room_is_cut_off() {
     for kind in KINDS.into_iter().chain(["ollama"]) {
         let answer = judge(kind).ask(&Prompt { reply_tokens: 2, ..prompt("", "Tell a long story.") }).await;
-        assert_eq!((answer.text.unwrap_err().kind, answer.usage.output_tokens), (FailureKind::CutOff, 2), "{kind}");
+        assert_eq!((answer.text.unwrap_err().kind, answer.usage.output_tokens), (CallFailureKind::CutOff, 2), "{kind}");
     }
 }
 
@@ -93,7 +93,7 @@ async fn an_overflow_is_too_long_and_lowers_the_context() {
             let judge = judge(kind);
             assert!(judge.context_tokens() > 8192);
             let answer = judge.ask(&prompt(records, "Is it stale?")).await;
-            assert_eq!((answer.text.unwrap_err().kind, answer.usage.tokens()), (FailureKind::TooLong, 0), "{kind}");
+            assert_eq!((answer.text.unwrap_err().kind, answer.usage.tokens()), (CallFailureKind::TooLong, 0), "{kind}");
             assert!(expected.contains(&judge.context_tokens()), "{kind}: {}", judge.context_tokens());
         }
     }

@@ -73,7 +73,7 @@ fn a_note_on_every_task_changes_no_reading_and_comes_off_again() {
         let noted = annotate_all(&text, Some(&note));
         for (old, new) in read(&name, &text).tasks.iter().zip(&read(&name, &noted).tasks) {
             assert!(new.our_note.is_some(), "{name}:{}", old.line);
-            assert_eq!((old.text(), old.revision, &old.words), (new.text(), new.revision, &new.words));
+            assert_eq!((old.text(), old.revision, &old.attributes), (new.text(), new.revision, &new.attributes));
             assert_eq!((old.status, &old.not_work), (new.status, &new.not_work));
         }
         assert_eq!(annotate_all(&noted, None), text, "{name}");

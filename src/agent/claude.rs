@@ -3,8 +3,8 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, Agent, End, Mandate, detail, list, names, stated_reset, text};
-use crate::model::{Trouble, TroubleKind, text::shell_quoted};
+use super::{Agent, Permissions, SessionEnd, SessionSummary, detail, list, names, stated_reset, text};
+use crate::model::{NodeTrouble, NodeTroubleKind, text::shell_quoted};
 
 /// Only the stream says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
@@ -28,8 +28,8 @@ const BUDGET_FLAG: &str = "--max-budget-usd";
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 
-pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
-    let (mode, conduct) = match mandate.may_edit {
+pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
+    let (mode, conduct) = match permissions.may_edit {
         true => ("acceptEdits", "Leave your changes uncommitted."),
         false => ("dontAsk", "You may write nowhere else."),
     };
@@ -38,7 +38,7 @@ pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
         words.extend(["--permission-mode", mode].map(String::from));
     }
     // A parenthesis would end the rule early, and a star would widen it.
-    let checks = mandate.checks.iter().map(|check| typed(check)).filter(|check| !check.contains(['(', ')', '*']));
+    let checks = permissions.checks.iter().map(|check| typed(check)).filter(|check| !check.contains(['(', ')', '*']));
     let checks: Vec<_> = checks.collect();
     words.push("--allowedTools".into());
     words.extend(ALLOWED.iter().map(|&rule| rule.to_owned()));
@@ -47,7 +47,9 @@ pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
     words.extend(["--append-system-prompt".into(), format!("{BEARINGS} {conduct}{may_run}")]);
     words.extend_from_slice(extra);
     // The last one counts, so ours must not raise the user's own.
-    if let Some(allowance) = mandate.allowance.filter(|&ours| stated_budget(extra).is_none_or(|theirs| ours < theirs)) {
+    if let Some(allowance) =
+        permissions.allowance.filter(|&ours| stated_budget(extra).is_none_or(|theirs| ours < theirs))
+    {
         words.extend([BUDGET_FLAG.into(), format!("{:.2}", allowance.max(0.01))]);
     }
     words
@@ -77,16 +79,16 @@ pub fn complaint(result: &Value) -> Option<&str> {
 }
 
 /// The usage limit or logout behind a complaint.
-pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<Trouble> {
+pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
     let limit = events.iter().rfind(|event| event["type"] == "rate_limit_event").map(|event| &event["rate_limit_info"]);
     let limit = limit.filter(|limit| limit["status"] == "rejected");
     if limit.is_some() || said.contains("hit your") || said.contains("usage limit reached") {
         let reset = limit.and_then(|limit| DateTime::from_timestamp(limit["resetsAt"].as_i64()?, 0));
         let until = reset.or_else(|| stated_reset(said, now));
-        return Some(Trouble { until, ..Agent::Claude.trouble(TroubleKind::Limit, said) });
+        return Some(NodeTrouble { until, ..Agent::Claude.trouble(NodeTroubleKind::Limit, said) });
     }
     (said.contains("/login") || api_error(events) == "authentication_failed")
-        .then(|| Agent::Claude.trouble(TroubleKind::LoggedOut, said))
+        .then(|| Agent::Claude.trouble(NodeTroubleKind::LoggedOut, said))
 }
 
 /// Its own name for the failed API call that its last message reports, if it reports one.
@@ -94,42 +96,45 @@ fn api_error(events: &[Value]) -> &str {
     events.iter().rfind(|event| event["type"] == "assistant").map_or("", |event| text(&event["error"]))
 }
 
-fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> End {
+fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
     if result["stop_reason"] == "refusal" {
-        return End::Trouble(Trouble::new(TroubleKind::Refused, "`claude` declined the task"));
+        return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Refused, "`claude` declined the task"));
     }
     if result["subtype"] == "error_max_budget_usd" {
-        return End::Trouble(Trouble::new(TroubleKind::Allowance, "`claude` stopped at what it may spend in one run"));
+        return SessionEnd::Trouble(NodeTrouble::new(
+            NodeTroubleKind::Allowance,
+            "`claude` stopped at what it may spend in one run",
+        ));
     }
-    let Some(said) = complaint(result) else { return End::Finished };
+    let Some(said) = complaint(result) else { return SessionEnd::Finished };
     if let Some(trouble) = lockout(said, events, now) {
-        return End::Trouble(trouble);
+        return SessionEnd::Trouble(trouble);
     }
     let (lower, status, named) = (said.to_lowercase(), result["api_error_status"].as_u64(), api_error(events));
     let has_no_connection = status.is_none() && lower.starts_with("api error") && lower.contains("connect");
     Agent::Claude.failure(said, status, |kind| match kind {
-        TroubleKind::Limit => lower.contains("credit balance") || matches!(named, "billing_error" | "rate_limit"),
-        TroubleKind::Refused => lower.contains("usage policy"),
-        TroubleKind::Unfit => lower.contains("organization has been disabled"),
-        TroubleKind::Outage => named == "server_error" || lower.contains("request timed out") || has_no_connection,
+        NodeTroubleKind::Limit => lower.contains("credit balance") || matches!(named, "billing_error" | "rate_limit"),
+        NodeTroubleKind::Refused => lower.contains("usage policy"),
+        NodeTroubleKind::Unfit => lower.contains("organization has been disabled"),
+        NodeTroubleKind::Outage => named == "server_error" || lower.contains("request timed out") || has_no_connection,
         _ => false,
     })
 }
 
-pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {
+pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let session = events.iter().rev().find_map(|event| event["session_id"].as_str()).map(String::from);
     let Some(result) = result(events) else {
         // It may have sat out a limit until its deadline.
-        return Account {
-            end: lockout("", events, now).map_or(End::CutShort, End::Trouble),
+        return SessionSummary {
+            end: lockout("", events, now).map_or(SessionEnd::CutShort, SessionEnd::Trouble),
             session,
-            ..Account::default()
+            ..SessionSummary::default()
         };
     };
     let uses = events.iter().filter(|event| event["type"] == "assistant").flat_map(blocks);
     let asked =
         uses.filter(|block| block["name"] == QUESTION_TOOL).flat_map(|block| list(&block["input"]["questions"]));
-    Account {
+    SessionSummary {
         end: end(result, events, now),
         session,
         cost_usd: result["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0),

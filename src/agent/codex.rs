@@ -3,8 +3,8 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Account, Agent, End, Mandate, detail, list, names, stated_reset, text};
-use crate::model::{Trouble, TroubleKind};
+use super::{Agent, Permissions, SessionEnd, SessionSummary, detail, list, names, stated_reset, text};
+use crate::model::{NodeTrouble, NodeTroubleKind};
 
 pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
 
@@ -23,12 +23,12 @@ pub(super) const DIRECTIONS: &str = "\nThe work is in the folder that the enviro
 
 /// The sandbox lets it run any command, but write only to its folder and the run's, with no network. In the read-only
 /// sandbox it could not report, so one that may not edit has the run's folder as its own.
-pub(super) fn arguments(mandate: &Mandate, extra: &[String]) -> Vec<String> {
+pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
     let mut words = STREAMING.to_vec();
     if !names(extra, &["--sandbox", "-s", "--full-auto", "--yolo", "--dangerously-bypass-approvals-and-sandbox"]) {
         words.extend(["--sandbox", "workspace-write"]);
     }
-    let stays_with_the_work = mandate.may_edit || names(extra, &["--cd", "-C"]);
+    let stays_with_the_work = permissions.may_edit || names(extra, &["--cd", "-C"]);
     words.extend([if stays_with_the_work { "--add-dir" } else { "--cd" }, "{run_dir}"]);
     words.into_iter().chain(extra.iter().map(String::as_str)).chain(["-"]).map(String::from).collect()
 }
@@ -53,9 +53,11 @@ pub fn answer(events: &[Value]) -> &str {
 }
 
 /// The usage limit behind a complaint.
-pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<Trouble> {
-    let trouble = Agent::Codex.trouble(TroubleKind::Limit, said);
-    said.to_lowercase().contains("hit your usage limit").then(|| Trouble { until: stated_reset(said, now), ..trouble })
+pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
+    let trouble = Agent::Codex.trouble(NodeTroubleKind::Limit, said);
+    said.to_lowercase()
+        .contains("hit your usage limit")
+        .then(|| NodeTrouble { until: stated_reset(said, now), ..trouble })
 }
 
 pub fn is_out_of_credit(said: &str) -> bool {
@@ -68,30 +70,31 @@ pub fn status(said: &str) -> Option<u64> {
     said.to_lowercase().split_once("status")?.1.trim_start_matches([':', ' ']).get(..3)?.parse().ok()
 }
 
-fn failure(said: &str, now: DateTime<FixedOffset>) -> End {
+fn failure(said: &str, now: DateTime<FixedOffset>) -> SessionEnd {
     if let Some(trouble) = limit(said, now) {
-        return End::Trouble(trouble);
+        return SessionEnd::Trouble(trouble);
     }
     let lower = said.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     Agent::Codex.failure(said, status(said), |kind| match kind {
-        TroubleKind::LoggedOut => says(&["sign in again", "not logged in"]),
-        TroubleKind::Limit => is_out_of_credit(said),
-        TroubleKind::Refused => says(&["usage policy", "invalid_prompt", "content_filter", "was flagged"]),
-        TroubleKind::Unfit => says(&["upgrade to plus", "missing environment variable"]),
-        TroubleKind::Outage => says(OUTAGES),
+        NodeTroubleKind::LoggedOut => says(&["sign in again", "not logged in"]),
+        NodeTroubleKind::Limit => is_out_of_credit(said),
+        NodeTroubleKind::Refused => says(&["usage policy", "invalid_prompt", "content_filter", "was flagged"]),
+        NodeTroubleKind::Unfit => says(&["upgrade to plus", "missing environment variable"]),
+        NodeTroubleKind::Outage => says(OUTAGES),
         _ => false,
     })
 }
 
-pub(super) fn account(events: &[Value], now: DateTime<FixedOffset>) -> Account {
+pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let declined = items(events).filter(|item| item["status"] == "declined");
-    Account {
-        end: result(events).map_or(End::CutShort, |end| end.map_or_else(|said| failure(said, now), |_| End::Finished)),
+    SessionSummary {
+        end: result(events)
+            .map_or(SessionEnd::CutShort, |end| end.map_or_else(|said| failure(said, now), |_| SessionEnd::Finished)),
         session: events.iter().find_map(|event| event["thread_id"].as_str()).map(String::from),
         answer: answer(events).to_owned(),
         denied: declined.map(|item| detail(text(&item["command"]))).collect(),
-        ..Account::default()
+        ..SessionSummary::default()
     }
 }
 

@@ -1,16 +1,21 @@
 //! Tells a node's trouble from a task's failure, by a failed call's HTTP status and its agent's own wording.
 
-use super::{Agent, End};
+use super::{Agent, SessionEnd};
 use crate::model::{
-    Trouble,
-    TroubleKind::{self, Limit, LoggedOut, Outage, Refused, Unfit},
+    NodeTrouble,
+    NodeTroubleKind::{self, Limit, LoggedOut, Outage, Refused, Unfit},
 };
 
 /// Where a complaint could mean several troubles, the first of these is taken.
-const KINDS: [TroubleKind; 5] = [LoggedOut, Limit, Refused, Unfit, Outage];
+const KINDS: [NodeTroubleKind; 5] = [LoggedOut, Limit, Refused, Unfit, Outage];
 
 impl Agent {
-    pub(super) fn failure(self, said: &str, status: Option<u64>, is_worded_as: impl Fn(TroubleKind) -> bool) -> End {
+    pub(super) fn failure(
+        self,
+        said: &str,
+        status: Option<u64>,
+        is_worded_as: impl Fn(NodeTroubleKind) -> bool,
+    ) -> SessionEnd {
         let by_status = status.and_then(|status| match status {
             401 => Some(LoggedOut),
             402 | 429 => Some(Limit),
@@ -19,16 +24,16 @@ impl Agent {
             _ => None,
         });
         match KINDS.into_iter().find(|&kind| by_status == Some(kind) || is_worded_as(kind)) {
-            Some(kind) => End::Trouble(self.trouble(kind, said)),
-            None => End::Failed(self.failed(said)),
+            Some(kind) => SessionEnd::Trouble(self.trouble(kind, said)),
+            None => SessionEnd::Failed(self.failed(said)),
         }
     }
 
-    pub(super) fn trouble(self, kind: TroubleKind, said: &str) -> Trouble {
+    pub(super) fn trouble(self, kind: NodeTroubleKind, said: &str) -> NodeTrouble {
         // Providers quote part of a rejected key, so those words are left out.
         let message =
             if kind == LoggedOut { format!("`{}` is not logged in", self.program()) } else { self.failed(said) };
-        Trouble::new(kind, message)
+        NodeTrouble::new(kind, message)
     }
 
     fn failed(self, said: &str) -> String {

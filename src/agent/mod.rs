@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{
-    Trouble,
+    NodeTrouble,
     secrets::redact,
     text::{excerpt, last_line},
 };
@@ -34,7 +34,7 @@ pub enum Agent {
 
 /// What an agent may do in one run, besides reading and reporting.
 #[derive(Clone, Debug, Default)]
-pub struct Mandate<'a> {
+pub struct Permissions<'a> {
     pub may_edit: bool,
     /// The commands that it may run.
     pub checks: Vec<&'a [String]>,
@@ -44,8 +44,8 @@ pub struct Mandate<'a> {
 
 /// What an agent's events say of its session.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Account {
-    pub end: End,
+pub struct SessionSummary {
+    pub end: SessionEnd,
     /// The id to resume it by.
     pub session: Option<String>,
     pub cost_usd: Option<f64>,
@@ -58,7 +58,7 @@ pub struct Account {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum End {
+pub enum SessionEnd {
     /// It printed no event at all.
     #[default]
     Silent,
@@ -69,7 +69,7 @@ pub enum End {
     /// Its turn ended without an error, which is no proof of work.
     Finished,
     Failed(String),
-    Trouble(Trouble),
+    Trouble(NodeTrouble),
 }
 
 impl Agent {
@@ -107,25 +107,25 @@ impl Agent {
 
     /// What follows the program, for a prompt on standard input. The user's `extra` arguments replace a default that
     /// they name. The node fills in `{run_dir}`.
-    pub fn arguments(self, mandate: &Mandate, extra: &[String]) -> Vec<String> {
+    pub fn arguments(self, permissions: &Permissions, extra: &[String]) -> Vec<String> {
         match self {
-            Self::Claude => claude::arguments(mandate, extra),
-            Self::Codex => codex::arguments(mandate, extra),
+            Self::Claude => claude::arguments(permissions, extra),
+            Self::Codex => codex::arguments(permissions, extra),
             Self::Other => extra.to_vec(),
         }
     }
 
     /// `now` has the offset of the machine that it ran on, in whose time it states resets.
-    pub fn read(self, output: &str, now: DateTime<FixedOffset>) -> Account {
+    pub fn read(self, output: &str, now: DateTime<FixedOffset>) -> SessionSummary {
         let events = events(output);
         match self {
             Self::Other => {
                 let answer = last_line(output).unwrap_or_default().to_owned();
-                Account { end: End::Unknown, answer, ..Account::default() }
+                SessionSummary { end: SessionEnd::Unknown, answer, ..SessionSummary::default() }
             }
-            _ if events.is_empty() => Account::default(),
-            Self::Claude => claude::account(&events, now),
-            Self::Codex => codex::account(&events, now),
+            _ if events.is_empty() => SessionSummary::default(),
+            Self::Claude => claude::summarize(&events, now),
+            Self::Codex => codex::summarize(&events, now),
         }
     }
 

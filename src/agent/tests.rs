@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::TroubleKind;
+use crate::model::NodeTroubleKind;
 
 fn now() -> DateTime<FixedOffset> {
     "2026-01-04T15:00:00+09:00".parse().unwrap()
@@ -15,8 +15,8 @@ fn stream(events: &[Value]) -> String {
     events.iter().map(|event| format!("{event}\n")).collect()
 }
 
-fn trouble(agent: Agent, events: &[Value]) -> Option<TroubleKind> {
-    if let End::Trouble(trouble) = agent.read(&stream(events), now()).end { Some(trouble.kind) } else { None }
+fn trouble(agent: Agent, events: &[Value]) -> Option<NodeTroubleKind> {
+    if let SessionEnd::Trouble(trouble) = agent.read(&stream(events), now()).end { Some(trouble.kind) } else { None }
 }
 
 #[test]
@@ -44,13 +44,13 @@ fn what_a_tool_printed_or_the_agent_wrote_is_never_a_limit() {
         json!({"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": words}}),
         json!({"type": "turn.completed"}),
     ];
-    assert_eq!(Agent::Claude.read(&stream(&claude), now()).end, End::Finished);
-    assert_eq!(Agent::Codex.read(&stream(&codex), now()).end, End::Finished);
+    assert_eq!(Agent::Claude.read(&stream(&claude), now()).end, SessionEnd::Finished);
+    assert_eq!(Agent::Codex.read(&stream(&codex), now()).end, SessionEnd::Finished);
 }
 
 #[test]
 fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
-    use TroubleKind::*;
+    use NodeTroubleKind::*;
     let claude = |said: &str, status: Option<u32>| {
         let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": said, "api_error_status": status});
         trouble(Agent::Claude, &[result])
@@ -100,9 +100,9 @@ fn a_session_gives_its_id_cost_questions_denials_and_a_transcript() {
             {"tool_name": "Bash", "tool_input": {"command": "npm install"}},
         ]}),
     ]) + "a warning\n";
-    let account = Agent::Claude.read(&output, now());
-    assert_eq!((account.session.as_deref(), account.cost_usd), (Some("s-1"), Some(0.25)));
-    assert_eq!([account.questions, account.denied], [["어느 DB?"], ["Bash npm install"]]);
+    let summary = Agent::Claude.read(&output, now());
+    assert_eq!((summary.session.as_deref(), summary.cost_usd), (Some("s-1"), Some(0.25)));
+    assert_eq!([summary.questions, summary.denied], [["어느 DB?"], ["Bash npm install"]]);
     assert_eq!(
         Agent::Claude.transcript(&output),
         "[session s-1]\nLooking.\n> AskUserQuestion 어느 DB?\n  error: no\n[denied: Bash npm install]\n\
@@ -113,7 +113,7 @@ fn a_session_gives_its_id_cost_questions_denials_and_a_transcript() {
 #[test]
 fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
     let checks = ["cargo test", "sh -c x),Bash"].map(words);
-    let work = Mandate { may_edit: true, checks: checks.iter().map(Vec::as_slice).collect(), allowance: None };
+    let work = Permissions { may_edit: true, checks: checks.iter().map(Vec::as_slice).collect(), allowance: None };
     let claude = Agent::Claude.arguments(&work, &[]);
     assert!(claude.contains(&"Bash(cargo test:*)".into()) && claude.contains(&"acceptEdits".into()));
     assert!(claude.iter().all(|word| !word.contains("x),Bash") && !word.starts_with("Bash(git")));
@@ -132,11 +132,11 @@ fn a_negative_cost_gives_nothing_back_to_the_budget() {
 
 #[test]
 fn an_agent_that_may_not_edit_can_write_only_in_its_runs_folder() {
-    let claude = Agent::Claude.arguments(&Mandate::default(), &[]);
+    let claude = Agent::Claude.arguments(&Permissions::default(), &[]);
     assert!(claude.contains(&"dontAsk".into()) && claude.contains(&"Edit(/{run_dir}/result.json)".into()));
     assert!(claude.iter().filter(|word| word.starts_with("Edit")).all(|rule| rule.starts_with("Edit(/{run_dir}/")));
     assert_eq!(
-        Agent::Codex.arguments(&Mandate::default(), &[]),
+        Agent::Codex.arguments(&Permissions::default(), &[]),
         words("exec --json --skip-git-repo-check --sandbox workspace-write --cd {run_dir} -")
     );
 }
@@ -144,8 +144,8 @@ fn an_agent_that_may_not_edit_can_write_only_in_its_runs_folder() {
 #[test]
 fn the_lower_of_our_allowance_and_the_users_has_the_last_word() {
     let last = |allowance, extra| {
-        let mandate = Mandate { allowance: Some(allowance), ..Mandate::default() };
-        Agent::Claude.arguments(&mandate, &words(extra)).pop().unwrap()
+        let permissions = Permissions { allowance: Some(allowance), ..Permissions::default() };
+        Agent::Claude.arguments(&permissions, &words(extra)).pop().unwrap()
     };
     assert_eq!(last(5.0, "--max-budget-usd 2"), "2");
     assert_eq!(last(1.5, "--max-budget-usd=2"), "1.50");

@@ -43,7 +43,7 @@ pub struct Buttons {
 impl Buttons {
     /// Absent for a channel that has no buttons.
     pub fn of(channel: Channel) -> Option<Self> {
-        Some(Self { user: channel.service.config.user?, channel })
+        Some(Self { user: channel.provider.config.user?, channel })
     }
 
     /// Passes each press to `act`, and shows the user what it says. Never ends.
@@ -80,7 +80,7 @@ impl Buttons {
 
     async fn answer<F: Future<Output = String>>(&self, query: &Value, act: &impl Fn(Press) -> F) {
         let Some(id) = query["id"].as_str() else { return };
-        let is_ours = query["message"]["chat"]["id"].as_i64() == self.channel.service.config.chat;
+        let is_ours = query["message"]["chat"]["id"].as_i64() == self.channel.provider.config.chat;
         let text = match query["data"].as_str().and_then(press) {
             _ if query["from"]["id"] != self.user || !is_ours => "Only the configured user may answer this.".into(),
             Some(press) => act(press).await,

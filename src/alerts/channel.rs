@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{
     message::{self, Message},
-    provider::Service,
+    provider::Provider,
 };
 use crate::{
     config::{Notify, NotifyKind, Secret},
@@ -40,7 +40,7 @@ pub enum Undelivered {
 }
 
 pub struct Channel {
-    pub(super) service: Service,
+    pub(super) provider: Provider,
     root: PathBuf,
     client: OnceCell<Client>,
 }
@@ -50,16 +50,16 @@ struct Keys(Vec<(&'static str, String)>);
 
 impl Channel {
     pub fn new(config: &Notify, workspace: &Path) -> Self {
-        Self { service: Service::new(config.clone()), root: workspace.into(), client: OnceCell::new() }
+        Self { provider: Provider::new(config.clone()), root: workspace.into(), client: OnceCell::new() }
     }
 
     pub fn name(&self) -> &str {
-        self.service.config.name()
+        self.provider.config.name()
     }
 
     /// Checks all that can be checked without sending anything.
     pub fn preflight(&self) -> Result<(), Undelivered> {
-        let in_daemon = self.service.config.secrets().filter_map(|secret| secret.check_in_daemon());
+        let in_daemon = self.provider.config.secrets().filter_map(|secret| secret.check_in_daemon());
         let only_in_daemon: Vec<()> = in_daemon.collect::<Result<_, _>>().map_err(Undelivered::Failed)?;
         if !only_in_daemon.is_empty() {
             return Ok(());
@@ -74,11 +74,11 @@ impl Channel {
 
     pub(super) fn compose(&self, waiting: &[(i64, Notice)], bare: bool) -> Message {
         let workspace = self.root.file_name().unwrap_or_default().to_string_lossy();
-        message::compose(&self.service, &workspace, waiting, bare)
+        message::compose(&self.provider, &workspace, waiting, bare)
     }
 
     pub(super) async fn send(&self, message: &Message) -> Result<(), Undelivered> {
-        let request = self.service.request(message, self.keys()?.get("topic"));
+        let request = self.provider.request(message, self.keys()?.get("topic"));
         self.call("sendMessage", &request, TIMEOUT).await.map(drop)
     }
 
@@ -91,11 +91,11 @@ impl Channel {
             Undelivered::Failed(format!("the service can't be reached: {cause}"))
         };
         let client = self.client.get_or_try_init(|| async { http::client_for(&url) }).await.map_err(broken)?;
-        let bearer = keys.get("token").filter(|_| self.service.config.kind != NotifyKind::Telegram);
+        let bearer = keys.get("token").filter(|_| self.provider.config.kind != NotifyKind::Telegram);
         let request = http::bearer(client.post(url), bearer).json(body).timeout(timeout);
         let reply = http::send(request, BODY_LIMIT).await.map_err(broken)?;
         let (status, retry_after, body) = (reply.status, reply.retry_after(), reply.body.unwrap_or_default());
-        if status.is_success() && self.service.is_receipt(&body) {
+        if status.is_success() && self.provider.is_receipt(&body) {
             return Ok(body);
         }
         Err(rejection(status, retry_after, &body, &keys))
@@ -103,11 +103,11 @@ impl Channel {
 
     fn keys(&self) -> Result<Keys, Undelivered> {
         let read = |secret: Secret| Ok((secret.key, secret.read(&self.root).map_err(Undelivered::Failed)?));
-        self.service.config.secrets().map(read).collect::<Result<_, _>>().map(Keys)
+        self.provider.config.secrets().map(read).collect::<Result<_, _>>().map(Keys)
     }
 
     fn address(&self, keys: &Keys, method: &str) -> Result<Url, Undelivered> {
-        let config = &self.service.config;
+        let config = &self.provider.config;
         let server = |public| config.server.as_ref().map_or(public, Url::as_str).trim_end_matches('/');
         let is_made_of = |text: &str, marks: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
         let bad = |problem: &str| Undelivered::Failed(problem.into());

@@ -1,4 +1,4 @@
-//! Which episodes are open: a pure function of the snapshot and the plan.
+//! Which alerts are open: a pure function of the snapshot and the plan.
 
 use std::collections::BTreeMap;
 
@@ -6,29 +6,29 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::HashMap;
 
 use crate::{
-    flow::Assignment,
+    flow::StepPrompt,
     model::{
-        Digest, EndingKind, Entry, Finding, Notice, Output, Run, Scope, Snapshot, Source, Status, Time, Topic,
-        text::has_private_tag,
+        CooldownScope, DecidedBy, Digest, Entry, Finding, JobOutcomeKind, Notice, Output, Run, Snapshot, Status, Time,
+        Topic, text::has_private_tag,
     },
-    plan::{Approval, Need, Plan, Policy, Row},
+    plan::{Need, PendingApproval, Plan, Policy, Row},
 };
 
 /// Editors remove a file for a moment as they save it, and a busy file is soon quiet.
-const FILE_PATIENCE: TimeDelta = TimeDelta::minutes(1);
+const FILE_GRACE: TimeDelta = TimeDelta::minutes(1);
 /// Networks and providers have hiccups.
-const OUTAGE_PATIENCE: TimeDelta = TimeDelta::minutes(3);
+const OUTAGE_GRACE: TimeDelta = TimeDelta::minutes(3);
 /// An ending that is older than this is no longer news.
 const NEWS_LIFETIME: TimeDelta = TimeDelta::days(7);
 
-/// Something that a person should hear of, once it has lasted for `patience`.
+/// Something that a person should hear of, once it has lasted for `min_duration`.
 #[derive(Clone, Debug)]
-pub struct Episode {
+pub struct Alert {
     pub notice: Notice,
-    pub patience: TimeDelta,
+    pub min_duration: TimeDelta,
 }
 
-pub struct Scene<'a> {
+pub struct AlertInputs<'a> {
     pub snapshot: &'a Snapshot,
     pub plan: &'a Plan,
     pub policy: &'a Policy,
@@ -41,69 +41,73 @@ pub struct Scene<'a> {
     pub now: DateTime<FixedOffset>,
 }
 
-impl Scene<'_> {
-    pub fn episodes(&self) -> Vec<Episode> {
-        let entries = self.snapshot.board.entries().iter().filter(|entry| !entry.task.words.private);
+impl AlertInputs<'_> {
+    pub fn alerts(&self) -> Vec<Alert> {
+        let entries = self.snapshot.board.entries().iter().filter(|entry| !entry.task.attributes.private);
         let closes = entries.filter_map(|entry| self.close(entry));
         let needs = self.plan.rows.iter().filter_map(|row| self.need(row));
         self.blockages().chain(self.lost_nodes()).chain(self.starvation()).chain(needs).chain(closes).collect()
     }
 
     /// `name` tells it apart from others of its topic. Its `cause` may change while it lasts.
-    fn condition(&self, topic: Topic, name: &str, cause: String, patience: TimeDelta) -> Episode {
+    fn condition(&self, topic: Topic, name: &str, cause: String, min_duration: TimeDelta) -> Alert {
         let (id, at) = (Digest::of([&format!("{topic:?}"), name]), self.now.to_utc());
-        Episode { notice: Notice { id, at, topic, task: None, subject: name.into(), lines: vec![cause] }, patience }
+        Alert { notice: Notice { id, at, topic, task: None, subject: name.into(), lines: vec![cause] }, min_duration }
     }
 
-    fn about(&self, entry: &Entry, id: Digest, topic: Topic, mut lines: Vec<String>) -> Episode {
+    fn about(&self, entry: &Entry, id: Digest, topic: Topic, mut lines: Vec<String>) -> Alert {
         // A worker's summary can be private though its task is not.
         lines.retain(|line| !has_private_tag(line));
         let (task, subject) = (Some(entry.task.id.clone()), entry.task.title.clone());
-        Episode {
+        Alert {
             notice: Notice { id, at: self.now.to_utc(), topic, task, subject, lines },
-            patience: TimeDelta::zero(),
+            min_duration: TimeDelta::zero(),
         }
     }
 
-    fn blockages(&self) -> impl Iterator<Item = Episode> {
-        let blocked = |name, cause, patience| self.condition(Topic::Blocked, name, cause, patience);
+    fn blockages(&self) -> impl Iterator<Item = Alert> {
+        let blocked = |name, cause, min_duration| self.condition(Topic::Blocked, name, cause, min_duration);
         let (snapshot, policy) = (self.snapshot, self.policy);
-        let files = snapshot.blockers.first().map(|problem| blocked("the files", problem.to_string(), FILE_PATIENCE));
-        let judges =
-            snapshot.setbacks.all.as_ref().filter(|_| self.plan.rows.iter().any(|row| row.assessment.awaits_judge));
-        let judges = judges.map(|setback| blocked("the judges", setback.cause.clone(), OUTAGE_PATIENCE));
+        let files = snapshot.blockers.first().map(|problem| blocked("the files", problem.to_string(), FILE_GRACE));
+        let judges = snapshot
+            .judge_backoffs
+            .all
+            .as_ref()
+            .filter(|_| self.plan.rows.iter().any(|row| row.assessment.awaits_judge));
+        let judges = judges.map(|backoff| blocked("the judges", backoff.cause.clone(), OUTAGE_GRACE));
         let no_judge = (policy.gate.panel.is_none() && !policy.dispatch_without_judge && !self.plan.rows.is_empty())
-            .then(|| blocked("the config", "no judge is configured, so every task is held".into(), FILE_PATIENCE));
-        let breaker = snapshot.health.rests.iter().find(|rest| rest.scope == Scope::Everywhere);
-        let breaker = breaker.map(|rest| blocked("every node", rest.cause.clone(), TimeDelta::zero()));
+            .then(|| blocked("the config", "no judge is configured, so every task is held".into(), FILE_GRACE));
+        let breaker = snapshot.health.cooldowns.iter().find(|cooldown| cooldown.scope == CooldownScope::Everywhere);
+        let breaker = breaker.map(|cooldown| blocked("every node", cooldown.cause.clone(), TimeDelta::zero()));
         let untrusted = snapshot.untrusted.changes.first().map(|change| change.diagnostic().to_string());
-        let untrusted = untrusted.map(|cause| blocked("a change that is not trusted", cause, FILE_PATIENCE));
+        let untrusted = untrusted.map(|cause| blocked("a change that is not trusted", cause, FILE_GRACE));
         [files, untrusted, judges, no_judge, breaker].into_iter().flatten()
     }
 
     /// A usage limit or a provider's outage passes by itself, so it is told only if it starves the work.
-    fn lost_nodes(&self) -> impl Iterator<Item = Episode> {
-        let rests = self.snapshot.health.rests.iter().filter(|rest| rest.needs_repair() || rest.kind.is_none());
-        let resting = rests.filter_map(|rest| match &rest.scope {
-            Scope::Everywhere => None,
-            Scope::Account(name)
-            | Scope::Node(name)
-            | Scope::Checkout { node: name, .. }
-            | Scope::Step { node: name, .. } => Some((name, &rest.cause)),
+    fn lost_nodes(&self) -> impl Iterator<Item = Alert> {
+        let cooldowns =
+            self.snapshot.health.cooldowns.iter().filter(|cooldown| cooldown.needs_repair() || cooldown.kind.is_none());
+        let resting = cooldowns.filter_map(|cooldown| match &cooldown.scope {
+            CooldownScope::Everywhere => None,
+            CooldownScope::Account(name)
+            | CooldownScope::Node(name)
+            | CooldownScope::Checkout { node: name, .. }
+            | CooldownScope::Step { node: name, .. } => Some((name, &cooldown.cause)),
         });
         let causes: BTreeMap<_, _> = resting.chain(self.node_trouble).collect();
-        causes.into_iter().map(|(name, cause)| self.condition(Topic::NodeLost, name, cause.clone(), OUTAGE_PATIENCE))
+        causes.into_iter().map(|(name, cause)| self.condition(Topic::NodeLost, name, cause.clone(), OUTAGE_GRACE))
     }
 
-    fn starvation(&self) -> Option<Episode> {
+    fn starvation(&self) -> Option<Alert> {
         let row = self.plan.stalled(self.snapshot)?;
         let cause = format!("{}: {}", self.snapshot.board[row.task].task.id, row.reason);
         Some(self.condition(Topic::Starved, "nothing is running", cause, self.longest_stall))
     }
 
-    fn need(&self, row: &Row) -> Option<Episode> {
+    fn need(&self, row: &Row) -> Option<Alert> {
         let entry = &self.snapshot.board[row.task];
-        if entry.task.words.private {
+        if entry.task.attributes.private {
             return None;
         }
         let task = &entry.task.id;
@@ -128,7 +132,7 @@ impl Scene<'_> {
         }
     }
 
-    fn doubt(&self, row: &Row, what_keep_does: &str) -> Episode {
+    fn doubt(&self, row: &Row, what_keep_does: &str) -> Alert {
         let entry = &self.snapshot.board[row.task];
         let finding = &row.assessment.finding;
         let task = &entry.task.id;
@@ -138,65 +142,65 @@ impl Scene<'_> {
         self.about(entry, id, Topic::Question, vec![row.reason.to_string(), quotation(finding), next])
     }
 
-    fn approval(&self, row: &Row) -> Option<Episode> {
+    fn approval(&self, row: &Row) -> Option<Alert> {
         let id = approval_id(self.snapshot, self.policy, row)?;
         let entry = &self.snapshot.board[row.task];
         let mut lines = vec![entry.task.notes.clone(), row.reason.to_string()];
-        if matches!(row.needs, Some(Approval::Close | Approval::Export)) {
+        if matches!(row.needs, Some(PendingApproval::Close | PendingApproval::Export)) {
             lines.extend([quotation(&row.assessment.finding), "Approving closes it, and rejecting keeps it.".into()]);
         }
-        let inputs = row.assignment(self.snapshot, self.policy).into_iter().flat_map(Assignment::sources);
+        let inputs = row.assignment(self.snapshot, self.policy).into_iter().flat_map(StepPrompt::sources);
         lines.extend(inputs.flat_map(|(_, run)| account_of(run)));
         Some(self.about(entry, id, Topic::Approval, lines))
     }
 
-    fn job_end(&self, entry: &Entry, topic: Topic, next: String) -> Option<Episode> {
-        let job = self.snapshot.standing(entry.key).last_job.as_ref()?;
-        Some(self.once_written(entry, topic, vec![job.ending.cause.clone(), next]))
+    fn job_end(&self, entry: &Entry, topic: Topic, next: String) -> Option<Alert> {
+        let job = self.snapshot.task_state(entry.key).last_job.as_ref()?;
+        Some(self.once_written(entry, topic, vec![job.outcome.cause.clone(), next]))
     }
 
     /// A close by the gate, or a tick for a finished job.
-    fn close(&self, entry: &Entry) -> Option<Episode> {
-        let standing = self.snapshot.standings.get(&entry.key)?;
+    fn close(&self, entry: &Entry) -> Option<Alert> {
+        let state = self.snapshot.task_states.get(&entry.key)?;
         let status = self.snapshot.status(entry);
         if !status.is_closed() || self.snapshot.jobs.contains_key(&entry.key) {
             return None;
         }
         let oldest = self.since.max(self.now.to_utc() - NEWS_LIFETIME);
         let oldest_day = oldest.with_timezone(self.now.offset()).date_naive();
-        match (&standing.closure, &standing.last_job) {
-            (Some(closure), _) if closure.finding.source != Source::Person && closure.at >= oldest => {
+        match (&state.close_info, &state.last_job) {
+            (Some(close_info), _) if close_info.finding.source != DecidedBy::Person && close_info.at >= oldest => {
                 let undo = format!("`autopilot keep {}` undoes that.", entry.task.id);
-                let lines = vec![closure.finding.reason.to_string(), quotation(&closure.finding), undo];
+                let lines = vec![close_info.finding.reason.to_string(), quotation(&close_info.finding), undo];
                 Some(self.once_written(entry, Topic::Closed, lines))
             }
             (None, Some(job))
-                if job.ending.kind == EndingKind::Done && status == Status::Done && job.day >= oldest_day =>
+                if job.outcome.kind == JobOutcomeKind::Done && status == Status::Done && job.day >= oldest_day =>
             {
-                Some(self.once_written(entry, Topic::Done, vec![job.ending.cause.clone()]))
+                Some(self.once_written(entry, Topic::Done, vec![job.outcome.cause.clone()]))
             }
             _ => None,
         }
     }
 
     /// A change of a task's marker is told once the list shows it, or else with a warning.
-    fn once_written(&self, entry: &Entry, topic: Topic, lines: Vec<String>) -> Episode {
-        let standing = self.snapshot.standing(entry.key);
-        let closed_at = standing.closure.as_ref().map(|closure| moment(self.snapshot, closure.at));
+    fn once_written(&self, entry: &Entry, topic: Topic, lines: Vec<String>) -> Alert {
+        let state = self.snapshot.task_state(entry.key);
+        let closed_at = state.close_info.as_ref().map(|close_info| moment(self.snapshot, close_info.at));
         let id = Digest::of([format!("{topic:?} {}", closed_at.unwrap_or(0)), chapter(self.snapshot, entry)]);
-        let mut episode = self.about(entry, id, topic, lines);
+        let mut alert = self.about(entry, id, topic, lines);
         if self
             .snapshot
             .edit(entry)
             .is_some_and(|edit| edit.change.status != entry.task.status && !entry.task.status.is_closed())
         {
-            episode.patience = FILE_PATIENCE;
-            episode
+            alert.min_duration = FILE_GRACE;
+            alert
                 .notice
                 .lines
                 .push(format!("Warning: {} does not show this yet; it could not be written.", entry.task.file));
         }
-        episode
+        alert
     }
 }
 
@@ -204,15 +208,15 @@ impl Scene<'_> {
 pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Digest> {
     let entry = &snapshot.board[row.task];
     let subject = row.subject(snapshot)?;
-    let lapsed = snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
+    let lapsed = snapshot.task_state(entry.key).approved.iter().find(|grant| grant.subject == subject);
     let lapsed = lapsed.map_or(0, |grant| moment(snapshot, grant.until));
     let mut parts = vec![chapter(snapshot, entry), format!("{subject} {lapsed}")];
     // The subject of work is only its commit.
-    if row.needs == Some(Approval::Work) {
+    if row.needs == Some(PendingApproval::Work) {
         parts.push(entry.revision_in_context().to_string());
     }
     // Each run of a step is approved by itself, though its subject stays the same.
-    if let Some(Assignment { step, history, .. }) = row.assignment(snapshot, policy) {
+    if let Some(StepPrompt { step, history, .. }) = row.assignment(snapshot, policy) {
         let earlier = history.0.iter().filter(|run| run.step == step.contract.name);
         parts.extend(earlier.map(|run| run.id.to_string()));
     }
@@ -231,12 +235,12 @@ fn quotation(finding: &Finding) -> String {
     finding.evidence.first().map(|cited| format!("{}: \"{}\"", cited.record, cited.quote)).unwrap_or_default()
 }
 
-/// Changes when a task has been run or reopened, so that what then happens to it is a new episode.
+/// Changes when a task has been run or reopened, so that what then happens to it is a new alert.
 fn chapter(snapshot: &Snapshot, entry: &Entry) -> String {
-    let standing = snapshot.standing(entry.key);
+    let state = snapshot.task_state(entry.key);
     let job =
-        standing.last_job.as_ref().map(|job| Digest::of([job.began_with.to_string(), job.records_before.to_string()]));
-    let released = standing.released.map_or(0, |time| moment(snapshot, time));
+        state.last_job.as_ref().map(|job| Digest::of([job.began_with.to_string(), job.records_before.to_string()]));
+    let released = state.released.map_or(0, |time| moment(snapshot, time));
     format!("{} {released} {}", entry.key.0, job.unwrap_or_default())
 }
 

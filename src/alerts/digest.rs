@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     clock,
     model::{
-        Action, Digest, Entry, Notice, Snapshot, Source, Status, Time, Topic,
+        Action, DecidedBy, Digest, Entry, Notice, Snapshot, Status, Time, Topic,
         secrets::redact,
         text::{counted, excerpt},
     },
@@ -62,7 +62,7 @@ impl Group {
 
     fn add_with(&mut self, entry: Option<&Entry>, reason: Option<&str>) {
         self.count += 1;
-        let task = entry.map(|entry| &entry.task).filter(|task| !task.words.private && self.tasks.len() < LISTED);
+        let task = entry.map(|entry| &entry.task).filter(|task| !task.attributes.private && self.tasks.len() < LISTED);
         self.tasks.extend(task.map(|task| Listed {
             id: task.id.clone(),
             title: task.title.clone(),
@@ -92,15 +92,16 @@ impl Summary {
             let course = courses.entry(task).or_insert((at_first, at_first, status));
             *course = (course.0, course.1 || is_unfinished(status), status);
         }
-        let standings = store.standings(since)?;
+        let task_states = store.task_states(since)?;
         for (task, (at_first, _, status)) in courses.into_iter().filter(|(_, (_, ever, _))| *ever) {
-            let (entry, closure) = (snapshot.board.get(task), standings.get(&task).and_then(|it| it.closure.as_ref()));
+            let (entry, close_info) =
+                (snapshot.board.get(task), task_states.get(&task).and_then(|it| it.close_info.as_ref()));
             if !at_first {
                 summary.opened.add(entry);
             }
-            match closure.map(|closure| closure.finding.source) {
+            match close_info.map(|close_info| close_info.finding.source) {
                 _ if !status.is_closed() => {}
-                Some(source) if source != Source::Person => summary.stale.add(entry),
+                Some(source) if source != DecidedBy::Person => summary.stale.add(entry),
                 _ if status == Status::Done => summary.done.add(entry),
                 _ => summary.cancelled.add(entry),
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::provider::Service;
+use super::provider::Provider;
 use crate::model::{Notice, Topic, secrets::redact, text::excerpt};
 
 const SUBJECT_CHARACTERS: usize = 160;
@@ -40,15 +40,15 @@ pub fn tidy(notice: Notice) -> Notice {
 /// The next message from a workspace's waiting notices, of which there must be one at least.
 ///
 /// A `bare` one has none of the user's text, for when a service has refused the full one.
-pub(super) fn compose(service: &Service, workspace: &str, waiting: &[(i64, Notice)], bare: bool) -> Message {
+pub(super) fn compose(provider: &Provider, workspace: &str, waiting: &[(i64, Notice)], bare: bool) -> Message {
     let mut waiting: Vec<_> = waiting.iter().collect();
     waiting.sort_by_key(|(number, notice)| (notice.topic, *number));
     let (mut paragraphs, mut shown, mut covers) = (Vec::new(), Vec::new(), Vec::new());
-    let mut room = service.longest - RESERVE;
-    for (number, notice) in waiting.iter().take(if service.shows_all() { usize::MAX } else { MOST_SHOWN }) {
+    let mut room = provider.longest - RESERVE;
+    for (number, notice) in waiting.iter().take(if provider.shows_all() { usize::MAX } else { MOST_SHOWN }) {
         let text = if bare { format!("{} (the text was refused)", notice.topic.label()) } else { paragraph(notice) };
-        let text = fit(service, &text, if shown.is_empty() { room } else { usize::MAX });
-        let Some(left) = room.checked_sub(service.length(&text)) else { break };
+        let text = fit(provider, &text, if shown.is_empty() { room } else { usize::MAX });
+        let Some(left) = room.checked_sub(provider.length(&text)) else { break };
         room = left.saturating_sub(2);
         paragraphs.push(text);
         shown.push(notice.clone());
@@ -58,14 +58,15 @@ pub(super) fn compose(service: &Service, workspace: &str, waiting: &[(i64, Notic
     for (number, notice) in &waiting[shown.len()..] {
         left_over.entry(notice.topic).or_default().push(*number);
     }
-    for (topic, numbers) in left_over.into_iter().filter(|(_, numbers)| numbers.len() > FLOOD && !service.shows_all()) {
+    for (topic, numbers) in left_over.into_iter().filter(|(_, numbers)| numbers.len() > FLOOD && !provider.shows_all())
+    {
         paragraphs.push(format!("{}: {} more", topic.label(), numbers.len()));
         covers.extend(numbers);
     }
     if covers.len() > shown.len() || bare {
-        paragraphs.push(service.escape("`autopilot status --since 1d` has the rest."));
+        paragraphs.push(provider.escape("`autopilot status --since 1d` has the rest."));
     }
-    let title = fit(service, &format!("autopilot: {}", excerpt(workspace, 40)), 100);
+    let title = fit(provider, &format!("autopilot: {}", excerpt(workspace, 40)), 100);
     // A button must not stand for what was not shown.
     shown.retain(|_| !bare);
     Message { title, body: paragraphs.join("\n\n"), shown, covers }
@@ -78,15 +79,15 @@ fn paragraph(notice: &Notice) -> String {
 }
 
 /// Escapes as much of the text as fits in `room`. Neither a character nor its escape is ever split.
-fn fit(service: &Service, text: &str, room: usize) -> String {
-    let whole = service.escape(text);
-    if service.length(&whole) <= room {
+fn fit(provider: &Provider, text: &str, room: usize) -> String {
+    let whole = provider.escape(text);
+    if provider.length(&whole) <= room {
         return whole;
     }
-    let mut left = room - service.length("…");
-    let pieces = text.chars().map(|c| service.escape(c.encode_utf8(&mut [0; 4])));
+    let mut left = room - provider.length("…");
+    let pieces = text.chars().map(|c| provider.escape(c.encode_utf8(&mut [0; 4])));
     let fitting = pieces.map_while(|piece| {
-        left = left.checked_sub(service.length(&piece))?;
+        left = left.checked_sub(provider.length(&piece))?;
         Some(piece)
     });
     fitting.collect::<String>() + "…"

@@ -9,7 +9,7 @@ use crate::{
     model::Topic,
 };
 
-pub(super) struct Service {
+pub(super) struct Provider {
     pub config: Notify,
     /// In the units of [`Self::length`].
     pub longest: usize,
@@ -17,7 +17,7 @@ pub(super) struct Service {
     pub refill: TimeDelta,
 }
 
-impl Service {
+impl Provider {
     pub fn new(config: Notify) -> Self {
         let is_public = config.server.as_ref().is_none_or(|server| server.domain() == Some("ntfy.sh"));
         let (longest, refill) = match config.kind {

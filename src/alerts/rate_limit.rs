@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::model::{Route, Time};
+use crate::model::{ChannelState, Time};
 
 /// Every service takes one message a second.
 const GAP: TimeDelta = TimeDelta::seconds(1);
@@ -10,9 +10,9 @@ const GAP: TimeDelta = TimeDelta::seconds(1);
 const BURST: i32 = 10;
 
 /// Counts one try against the route's allowance, which regains a message with each `refill`.
-pub(super) fn spend(route: &mut Route, refill: TimeDelta, now: Time) {
-    route.rested_at = route.rested_at.max(now) + refill;
-    route.not_before = (now + GAP).max(route.rested_at - refill * (BURST - 1));
+pub(super) fn spend(channel_state: &mut ChannelState, refill: TimeDelta, now: Time) {
+    channel_state.refilled_at = channel_state.refilled_at.max(now) + refill;
+    channel_state.not_before = (now + GAP).max(channel_state.refilled_at - refill * (BURST - 1));
 }
 
 /// How long to wait after this many failures in a row: from two seconds to about a quarter of an hour.

@@ -16,15 +16,15 @@ const BATCH: u32 = 1_000;
 /// Timers stop while a machine sleeps, so a long wait is checked against the wall clock this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
-/// How long a courier stays. Sending it anew, changed or not, has the courier look at its outbox.
+/// How long a sender stays. Sending it anew, changed or not, has the sender look at its outbox.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shift {
+pub enum SenderMode {
     Open,
     /// Deliver what can be delivered by then, and end.
     Until(Time),
 }
 
-pub struct Courier {
+pub struct Sender {
     channel: Channel,
     /// Its own connection, so that the loop never waits for it.
     store: Store,
@@ -35,27 +35,27 @@ pub struct Courier {
     is_bare: bool,
 }
 
-impl Courier {
+impl Sender {
     pub fn new(channel: Channel, store: Store) -> Self {
         Self { channel, store, failures: 0, retry_at: Time::MIN_UTC, is_bare: false }
     }
 
-    pub async fn run(mut self, mut shift: watch::Receiver<Shift>) {
+    pub async fn run(mut self, mut mode: watch::Receiver<SenderMode>) {
         loop {
-            let current = *shift.borrow_and_update();
+            let current = *mode.borrow_and_update();
             let next = self.step().await.unwrap_or_else(|error| {
                 tracing::error!("notify {}: {error}", self.channel.name());
                 self.back_off();
                 Some(self.retry_at)
             });
-            if let Shift::Until(end) = current
+            if let SenderMode::Until(end) = current
                 && (next.is_none_or(|next| next > end) || self.retry_at > clock::now())
             {
                 return;
             }
             let wait = next.map(|next| (next - clock::now()).to_std().unwrap_or_default().min(LONGEST_SLEEP));
             tokio::select! {
-                changed = shift.changed() => if changed.is_err() { return },
+                changed = mode.changed() => if changed.is_err() { return },
                 () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
             }
         }
@@ -65,13 +65,15 @@ impl Courier {
     async fn step(&mut self) -> store::Result<Option<Time>> {
         let name = self.channel.name().to_owned();
         let waiting = self.store.outbox(&name, BATCH)?;
-        let due = self.store.route(&name)?.not_before.max(self.retry_at);
+        let due = self.store.channel_state(&name)?.not_before.max(self.retry_at);
         if waiting.is_empty() || due > clock::now() {
             return Ok((!waiting.is_empty()).then_some(due));
         }
         // The try is counted first, so that a daemon that keeps crashing keeps to the limits too.
-        let refill = self.channel.service.refill;
-        self.store.write(|tx| tx.update_route(&name, |route| rate_limit::spend(route, refill, clock::now())))?;
+        let refill = self.channel.provider.refill;
+        self.store.write(|tx| {
+            tx.update_channel_state(&name, |channel_state| rate_limit::spend(channel_state, refill, clock::now()))
+        })?;
         self.deliver(&name, &waiting).await?;
         Ok(Some(self.retry_at.max(clock::now())))
     }
@@ -87,11 +89,13 @@ impl Courier {
             }
             Err(Undelivered::Throttled(wait)) => {
                 return self.store.write(|tx| {
-                    tx.update_route(name, |route| route.not_before = route.not_before.max(clock::now() + wait))
+                    tx.update_channel_state(name, |channel_state| {
+                        channel_state.not_before = channel_state.not_before.max(clock::now() + wait)
+                    })
                 });
             }
             // One message that a service will never take must not hold up all those behind it.
-            Err(Undelivered::Refused(_)) if !was_bare && !self.channel.service.shows_all() => {
+            Err(Undelivered::Refused(_)) if !was_bare && !self.channel.provider.shows_all() => {
                 self.is_bare = true;
                 return Ok(());
             }
@@ -102,7 +106,9 @@ impl Courier {
         };
         let mut before = None;
         self.store.write(|tx| {
-            tx.update_route(name, |route| before = std::mem::replace(&mut route.problem, problem.clone()))
+            tx.update_channel_state(name, |channel_state| {
+                before = std::mem::replace(&mut channel_state.problem, problem.clone())
+            })
         })?;
         // An outage is logged when it begins and when it ends, however many tries it takes.
         let (kind, message) = match (before, problem) {

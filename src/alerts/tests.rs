@@ -2,10 +2,10 @@ use chrono::TimeDelta;
 use foldhash::HashMap;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{message::compose, provider::Service, *};
+use super::{message::compose, provider::Provider, *};
 use crate::{
-    config::{Config, Source},
-    model::{Digest, Notice, Route, Telling, Time, Topic},
+    config::{Config, ConfigText},
+    model::{ChannelState, Digest, Notice, SentState, Time, Topic},
 };
 
 const TABLES: [&str; 5] = [
@@ -17,12 +17,12 @@ const TABLES: [&str; 5] = [
 ];
 
 fn parse(table: &str) -> Result<Config, String> {
-    let source = Source { name: "config".into(), text: Some(format!("[[notify]]\n{table}")) };
+    let source = ConfigText { name: "config".into(), text: Some(format!("[[notify]]\n{table}")) };
     Config::parse(source).map_err(|error| error.to_string())
 }
 
-fn service(table: &str) -> Service {
-    Service::new(parse(table).unwrap().channels().next().unwrap().clone())
+fn provider(table: &str) -> Provider {
+    Provider::new(parse(table).unwrap().channels().next().unwrap().clone())
 }
 
 fn minute(minute: i64) -> Time {
@@ -39,17 +39,18 @@ fn numbered(notices: impl Iterator<Item = Notice>) -> Vec<(i64, Notice)> {
 }
 
 /// Makes a pass at each minute, with a node that is down (`x`), up (`.`) or unseen (`?`). Gives the minutes of alerts.
-fn told_at(course: &str, patience: i64) -> Vec<i64> {
-    let (mut known, mut told) = (HashMap::<Digest, Telling>::default(), Vec::new());
+fn told_at(course: &str, min_duration: i64) -> Vec<i64> {
+    let (mut known, mut told) = (HashMap::<Digest, SentState>::default(), Vec::new());
     for (now, state) in (0..).zip(course.chars()) {
-        let episode = Episode { notice: notice(Topic::NodeLost, "desktop"), patience: TimeDelta::minutes(patience) };
-        let open = Vec::from_iter((state == 'x').then_some(episode));
-        let watch = Watch { now: minute(now), began: minute(0), sees_all: state != '?' };
-        let changes = reconcile(known.clone(), open, watch);
-        told.extend(changes.tell.iter().map(|_| now));
-        for (id, telling) in changes.remember {
+        let alert =
+            Alert { notice: notice(Topic::NodeLost, "desktop"), min_duration: TimeDelta::minutes(min_duration) };
+        let open = Vec::from_iter((state == 'x').then_some(alert));
+        let context = DedupeContext { now: minute(now), began: minute(0), sees_all: state != '?' };
+        let changes = reconcile(known.clone(), open, context);
+        told.extend(changes.to_send.iter().map(|_| now));
+        for (id, sent_state) in changes.remember {
             known.remove(&id);
-            known.extend(telling.map(|telling| (id, telling)));
+            known.extend(sent_state.map(|sent_state| (id, sent_state)));
         }
     }
     told
@@ -73,20 +74,20 @@ fn a_failure_after_a_real_recovery_is_news_but_one_after_a_blind_spell_is_not() 
 
 #[test]
 fn the_time_for_which_no_daemon_ran_is_not_counted_as_an_outage() {
-    let episode = Episode { notice: notice(Topic::NodeLost, "desktop"), patience: TimeDelta::minutes(3) };
-    let known = HashMap::from_iter([(episode.notice.id, Telling::Awaited(minute(0)))]);
-    let changes = reconcile(known, vec![episode], Watch { now: minute(500), began: minute(500), sees_all: true });
-    assert_eq!((changes.tell.len(), changes.wake_at), (0, Some(minute(503))));
+    let alert = Alert { notice: notice(Topic::NodeLost, "desktop"), min_duration: TimeDelta::minutes(3) };
+    let known = HashMap::from_iter([(alert.notice.id, SentState::Awaited(minute(0)))]);
+    let changes = reconcile(known, vec![alert], DedupeContext { now: minute(500), began: minute(500), sees_all: true });
+    assert_eq!((changes.to_send.len(), changes.wake_at), (0, Some(minute(503))));
 }
 
 #[test]
 fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
     let sent_within = |table, span: TimeDelta| {
-        let (refill, mut route, mut count) = (service(table).refill, Route::default(), 0);
-        while route.not_before < minute(0) + span {
-            let now = route.not_before;
-            rate_limit::spend(&mut route, refill, now);
-            assert!(route.not_before - now >= TimeDelta::seconds(1));
+        let (refill, mut channel_state, mut count) = (provider(table).refill, ChannelState::default(), 0);
+        while channel_state.not_before < minute(0) + span {
+            let now = channel_state.not_before;
+            rate_limit::spend(&mut channel_state, refill, now);
+            assert!(channel_state.not_before - now >= TimeDelta::seconds(1));
             count += 1;
         }
         count
@@ -99,11 +100,11 @@ fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
 fn a_flood_is_one_message_that_leads_with_what_needs_a_person() {
     let closes = (0..500).map(|number| notice(Topic::Closed, &format!("old {number}")));
     let waiting = numbered(closes.chain([notice(Topic::Approval, "wipe")]));
-    let message = compose(&service(TABLES[0]), "shop", &waiting, false);
+    let message = compose(&provider(TABLES[0]), "shop", &waiting, false);
     assert!(message.body.starts_with("Needs approval: T1 wipe"));
     assert!(message.body.contains("Closed as stale: 491 more"));
     assert_eq!(message.covers.len(), 501);
-    assert_eq!(compose(&service(TABLES[4]), "shop", &waiting, false).shown.len(), 501);
+    assert_eq!(compose(&provider(TABLES[4]), "shop", &waiting, false).shown.len(), 501);
 }
 
 #[test]
@@ -150,11 +151,11 @@ proptest! {
         texts in prop::collection::vec("[한😀&<@*_ a]{0,450}", 1..30),
         table in prop::sample::select(&TABLES[..]),
     ) {
-        let service = service(table);
+        let provider = provider(table);
         let mut waiting = numbered(texts.iter().map(|text| notice(Topic::Failed, text)));
         while !waiting.is_empty() {
-            let (message, before) = (compose(&service, &texts[0], &waiting, false), waiting.len());
-            prop_assert!(service.length(&[message.title, message.body].join("\n\n")) <= service.longest);
+            let (message, before) = (compose(&provider, &texts[0], &waiting, false), waiting.len());
+            prop_assert!(provider.length(&[message.title, message.body].join("\n\n")) <= provider.longest);
             waiting.retain(|(number, _)| !message.covers.contains(number));
             prop_assert!(waiting.len() < before && before - waiting.len() == message.covers.len());
         }

@@ -76,5 +76,5 @@ pub async fn report(session: &mut Session, arguments: ReportArgs, out: &mut Out)
     };
     // With no daemon, the check that follows the work is run here.
     run::stopping(session, |session| ops::report_run(session, &run, node.as_deref(), &result), out).await?;
-    ops::keep_in_step(session).await
+    ops::sync_without_daemon(session).await
 }

@@ -65,6 +65,6 @@ fn details(item: &InboxItem) -> Vec<String> {
         let shown = item.findings.iter().take(MOST_FINDINGS);
         lines.extend(shown.map(|finding| format!("for {}: {}", finding.owner, finding.text)));
     }
-    lines.push(format!("next: {}", item.advice()));
+    lines.push(format!("next: {}", item.next_steps()));
     lines
 }

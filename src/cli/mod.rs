@@ -32,9 +32,9 @@ use self::{
 };
 use crate::{
     config::Paths,
-    daemon::Purpose,
+    daemon::LoopOptions,
     ops,
-    session::{Error, Mode, Result, Session},
+    session::{Error, Result, Session, SessionMode},
     state,
 };
 
@@ -63,13 +63,15 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
     let session = || Session::beside_daemon(paths.clone());
     match command {
         Command::Scan { no_judge, dry_run: _ } => {
-            scan::scan(open(if no_judge { Mode::WithoutJudges } else { Mode::AsItIs })?, out).await?
+            scan::scan(open(if no_judge { SessionMode::WithoutJudges } else { SessionMode::Immediate })?, out).await?
         }
-        Command::Check { words } => return scan::check(&mut open(Mode::AsItIs)?, &words.join(" "), out).await,
-        Command::Decide { words } => scan::decide(&mut open(Mode::AsItIs)?, &words.join(" "), out).await?,
+        Command::Check { words } => {
+            return scan::check(&mut open(SessionMode::Immediate)?, &words.join(" "), out).await;
+        }
+        Command::Decide { words } => scan::decide(&mut open(SessionMode::Immediate)?, &words.join(" "), out).await?,
         Command::Run { once, dry_run, quiet } => {
-            let session = &mut open(if once { Mode::AsItIs } else { Mode::Watching })?;
-            run::run(session, Purpose { once, dry_run, only: None }, quiet, out).await?;
+            let session = &mut open(if once { SessionMode::Immediate } else { SessionMode::Watching })?;
+            run::run(session, LoopOptions { once, dry_run, only: None }, quiet, out).await?;
         }
         Command::Dispatch { id, seen } => return run::dispatch(&mut session()?, &id, seen.token.as_deref(), out).await,
         Command::Nodes => out.show(&ops::nodes(&mut session()?).await?, nodes::render),
@@ -109,7 +111,7 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Recover { id, seen } => {
             run::stopping(&mut session()?, |session| ops::recover(session, &id, seen.token.as_deref()), out).await?
         }
-        Command::Flows { action } => flows::flows(&open(Mode::AsItIs)?, action, out)?,
+        Command::Flows { action } => flows::flows(&open(SessionMode::Immediate)?, action, out)?,
         Command::Approve { batch: true, token, .. } => {
             out.done(&ops::approve_batch(&mut session()?, token.as_deref())?)
         }
@@ -127,15 +129,20 @@ async fn execute(Args { workspace, config, json, command }: Args) -> Result<Exit
         Command::Trust { token } => out.done(&ops::trust(&mut session()?, &token)?),
         Command::Pause => out.done(&ops::pause(&mut session()?)?),
         Command::Resume => out.done(&ops::resume(&mut session()?)?),
-        Command::Eval { folder } => eval::eval(&mut open(Mode::AsItIs)?, folder.as_deref(), out).await?,
+        Command::Eval { folder } => eval::eval(&mut open(SessionMode::Immediate)?, folder.as_deref(), out).await?,
         Command::Notify { name } => {
-            return Ok(setup::checkups(&ops::test_channels(&open(Mode::AsItIs)?, name.as_deref()).await?, out));
+            return Ok(setup::checkups(
+                &ops::test_channels(&open(SessionMode::Immediate)?, name.as_deref()).await?,
+                out,
+            ));
         }
         Command::Mcp => crate::mcp::serve(paths).await?,
         Command::Console { new_token } => out.show(&ops::sign_in(&session()?, new_token)?, web::render),
         Command::Generate { what } => generate::generate(what, out)?,
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
-        Command::Doctor { exam, run } => return setup::doctor(&mut open(Mode::AsItIs)?, exam, run, out).await,
+        Command::Doctor { exam, run } => {
+            return setup::doctor(&mut open(SessionMode::Immediate)?, exam, run, out).await;
+        }
         Command::Service { action, print } => return service::service(&paths, action, print, out).await,
     }
     Ok(ExitCode::SUCCESS)

@@ -3,15 +3,15 @@
 use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::output::{Out, plain, span, word};
-use crate::{clock, ops::Roster};
+use crate::{clock, ops::NodeList};
 
-pub fn render(roster: &Roster, out: &mut Out) {
-    if roster.nodes.is_empty() {
+pub fn render(node_list: &NodeList, out: &mut Out) {
+    if node_list.nodes.is_empty() {
         return writeln!(out, "There is no node; add a [[node]] to the config.");
     }
-    writeln!(out, "Reachable: {} of {}", roster.reachable, roster.of);
-    let width = roster.nodes.iter().map(|node| measure_text_width(&node.name)).max().unwrap_or(0);
-    for node in &roster.nodes {
+    writeln!(out, "Reachable: {} of {}", node_list.reachable, node_list.of);
+    let width = node_list.nodes.iter().map(|node| measure_text_width(&node.name)).max().unwrap_or(0);
+    for node in &node_list.nodes {
         let state = match (&node.trouble, &node.resting, node.checked) {
             (Some(trouble), ..) => style(plain(trouble)).red(),
             (_, Some(reason), _) => style(plain(reason)).yellow(),

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::ops::Progress;
+use crate::ops::ScanProgress;
 
 /// The bar appears with the first question, and goes when this is dropped.
-pub fn bar() -> impl FnMut(Progress) {
+pub fn bar() -> impl FnMut(ScanProgress) {
     let mut bar = None;
     move |progress| {
         let bar = bar.get_or_insert_with(|| {

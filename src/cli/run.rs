@@ -4,7 +4,7 @@ use std::{process::ExitCode, time::Duration};
 
 use super::{logs, output::Out, scan, table, web::Console};
 use crate::{
-    daemon::{self, Listener, Purpose},
+    daemon::{self, Listener, LoopOptions},
     model::{Action, Event, EventKind, Status, TaskKey},
     ops::{self, Done},
     plan::Row,
@@ -44,16 +44,16 @@ impl Listener for Printer<'_> {
     }
 }
 
-pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut Out) -> Result<()> {
+pub async fn run(session: &mut Session, options: LoopOptions, quiet: bool, out: &mut Out) -> Result<()> {
     // A second daemon is about to be refused, and should say only that.
-    let serves = !purpose.once && !purpose.dry_run && !is_daemon_running(session.paths());
-    let (silent, console) = (quiet || (out.json && purpose.once), serves.then(|| Console::new(quiet)));
+    let serves = !options.once && !options.dry_run && !is_daemon_running(session.paths());
+    let (silent, console) = (quiet || (out.json && options.once), serves.then(|| Console::new(quiet)));
     let printer = &mut Printer { silent, out, printed: false, console };
     printer.reconfigured(session)?;
-    let used = daemon::run(session, purpose, printer).await?;
-    if purpose.once && !quiet {
+    let used = daemon::run(session, options, printer).await?;
+    if options.once && !quiet {
         let gap = if printer.printed { "\n" } else { "" };
-        out.show(&ops::Report { judge: used, ..ops::report(session) }, |report, out| {
+        out.show(&ops::ScanReport { judge: used, ..ops::report(session) }, |report, out| {
             write!(out, "{gap}");
             scan::render(report, out);
         });
@@ -65,10 +65,10 @@ pub async fn run(session: &mut Session, purpose: Purpose, quiet: bool, out: &mut
 async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result<bool> {
     session.take_events();
     let printer = &mut Printer { silent: out.json, out, printed: false, console: None };
-    let purpose = Purpose { once: true, dry_run: false, only: Some(task) };
+    let options = LoopOptions { once: true, dry_run: false, only: Some(task) };
     match is_daemon_running(session.paths()) {
         true => Ok(false),
-        false => match daemon::run(session, purpose, printer).await {
+        false => match daemon::run(session, options, printer).await {
             Err(Error::AlreadyRunning) => Ok(false),
             result => result.map(|_| true),
         },
@@ -93,21 +93,23 @@ pub async fn stopping(
 
 /// Exits 0 if the task is running, done, waiting for a merge or in line for a slot.
 pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: &mut Out) -> Result<ExitCode> {
-    let task = ops::request(session, id, seen)?.keys[0];
+    let task = ops::dispatch(session, id, seen)?.keys[0];
     let polls = if stand_in(session, task, out).await? { 0 } else { POLLS };
     let has_begun = |session: &Session| {
-        session.snapshot().standing(task).requested.is_none() && session.snapshot().standing(task).closure.is_none()
+        session.snapshot().task_state(task).requested.is_none()
+            && session.snapshot().task_state(task).close_info.is_none()
     };
-    let mut outlook = None;
+    let mut forecast = None;
     for _ in 0..=polls {
-        outlook = session
-            .observe_and_write(|tx| Ok(tx.snapshot().board.index_of(task).map(|index| ops::outlook(tx, index))))?;
-        if !outlook.as_ref().is_some_and(|(_, is_at_the_gate)| *is_at_the_gate) {
+        forecast = session.observe_and_write(|tx| {
+            Ok(tx.snapshot().board.index_of(task).map(|index| ops::explain_with_forecast(tx, index)))
+        })?;
+        if !forecast.as_ref().is_some_and(|(_, is_at_the_gate)| *is_at_the_gate) {
             break;
         }
         tokio::time::sleep(POLL).await;
     }
-    let (view, is_at_the_gate) = outlook.ok_or_else(|| Error::UnknownId(id.into()))?;
+    let (view, is_at_the_gate) = forecast.ok_or_else(|| Error::UnknownId(id.into()))?;
     out.show(&view, |view, out| {
         writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
         view.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));

@@ -7,7 +7,7 @@ use super::output::{Out, plain, span, timestamp, word};
 use crate::{
     clock,
     model::RunStatus,
-    ops::{self, Activity, RunView, TimelineQuery},
+    ops::{self, RunView, TimelineItem, TimelineQuery},
     session::{Result, Session},
 };
 
@@ -16,15 +16,15 @@ pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) 
     out.show(&ops::timeline(session, &query)?, |timeline, out| {
         for entry in &timeline.runs {
             let (id, started, kind, status, title) = match entry {
-                Activity::Run(run) => (
+                TimelineItem::Run(run) => (
                     run.id.to_string(),
                     run.started,
                     word(run.kind),
                     run.status,
                     &format!("{} {}", run.task, run.title),
                 ),
-                Activity::Chore(chore) => {
-                    (chore.id.clone(), chore.started, word(chore.kind), chore.status, &chore.title)
+                TimelineItem::Activity(activity) => {
+                    (activity.id.clone(), activity.started, word(activity.kind), activity.status, &activity.title)
                 }
             };
             let line = format!("{id:7} {}  {kind:6}  {:9}  {}", timestamp(started), word(status), plain(title));

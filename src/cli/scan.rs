@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::{output::Out, progress, table};
 use crate::{
     model::{Action, Verdict, text::counted},
-    ops::{self, Report},
+    ops::{self, ScanReport},
     session::{Result, Session},
 };
 
@@ -16,7 +16,7 @@ pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
     let report = ops::scan(&mut session, &mut progress::bar()).await?;
     out.show(&report, |report, out| {
         render(report, out);
-        let records = counted(session.snapshot().log.records().len(), "record");
+        let records = counted(session.snapshot().records.all().len(), "record");
         match session.policy().gate.panel {
             Some(_) => writeln!(out, "{records}. Judge: {}.", table::usage(&report.judge)),
             None => writeln!(
@@ -31,7 +31,7 @@ pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
     Ok(())
 }
 
-pub fn render(report: &Report, out: &mut Out) {
+pub fn render(report: &ScanReport, out: &mut Out) {
     table::tasks(&report.tasks, out);
     table::diagnostics(&report.diagnostics, out);
     let count = |action| (action, report.tasks.iter().filter(|task| task.action == action).count());

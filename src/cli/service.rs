@@ -9,8 +9,8 @@ use crate::{
     config::Paths,
     ops,
     process::environment,
-    service::{Service, Status},
-    session::{Error, Mode, Result, Session, is_daemon_running},
+    service::{Service, ServiceStatus},
+    session::{Error, Result, Session, SessionMode, is_daemon_running},
 };
 
 /// What the daemon needs from this shell in order to find the same programs and the same state.
@@ -33,16 +33,16 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
     let message = match action.unwrap_or(ServiceAction::Status) {
         _ if print => service.definition().trim_end().to_owned(),
         ServiceAction::Install => {
-            if is_daemon_running(paths) && !matches!(service.status().await?, Status::Running { .. }) {
+            if is_daemon_running(paths) && !matches!(service.status().await?, ServiceStatus::Running { .. }) {
                 return Err(Error::AlreadyRunning);
             }
             // A daemon that cannot start would only be restarted again and again.
-            let mut session = Session::open(paths.clone(), Mode::AsItIs)?;
+            let mut session = Session::open(paths.clone(), SessionMode::Immediate)?;
             // The new daemon will have this shell's PATH, not that of the one it replaces.
             environment::follow_daemon(None);
-            let lineup = ops::lineup(&mut session)?;
+            let queue = ops::describe_queue(&mut session)?;
             let installed = service.install().await?;
-            format!("Installed {} and started it.\n{}\n\n{lineup}", installed.path.display(), installed.hint)
+            format!("Installed {} and started it.\n{}\n\n{queue}", installed.path.display(), installed.hint)
         }
         ServiceAction::Uninstall if service.uninstall().await? => {
             format!("Removed {}. What is running goes on.", service.name())
@@ -50,7 +50,7 @@ pub async fn service(paths: &Paths, action: Option<ServiceAction>, print: bool, 
         ServiceAction::Uninstall => format!("{} was not installed.", service.name()),
         ServiceAction::Status => {
             let status = service.status().await?;
-            if !matches!(status, Status::Running { .. }) {
+            if !matches!(status, ServiceStatus::Running { .. }) {
                 code = ExitCode::FAILURE;
             }
             format!("{} is {status}", service.name())

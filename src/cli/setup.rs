@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::output::{Out, plain};
 use crate::{
-    ops::{self, Health, Initialised},
+    ops::{self, CheckStatus, Initialised},
     session::{Result, Session},
 };
 
@@ -33,12 +33,16 @@ pub fn checkups(checkups: &[ops::Checkup], out: &mut Out) -> ExitCode {
         let width = checkups.iter().map(|checkup| checkup.subject.chars().count()).max().unwrap_or(0);
         for checkup in checkups {
             let health = match checkup.health {
-                Health::Ok => style("ok     ").green(),
-                Health::Warning => style("warning").yellow(),
-                Health::Problem => style("problem").red(),
+                CheckStatus::Ok => style("ok     ").green(),
+                CheckStatus::Warning => style("warning").yellow(),
+                CheckStatus::Problem => style("problem").red(),
             };
             writeln!(out, "{health}  {:width$}  {}", checkup.subject, plain(&checkup.message));
         }
     });
-    if checkups.iter().any(|checkup| checkup.health == Health::Problem) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if checkups.iter().any(|checkup| checkup.health == CheckStatus::Problem) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }

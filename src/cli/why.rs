@@ -5,7 +5,7 @@ use super::{
     output::{Out, plain, word},
     runs, table,
 };
-use crate::{model::Source, ops::Explanation};
+use crate::{model::DecidedBy, ops::Explanation};
 
 pub fn render(why: &Explanation, out: &mut Out) {
     let task = &why.task;
@@ -15,7 +15,8 @@ pub fn render(why: &Explanation, out: &mut Out) {
     writeln!(out, "\nPlace     {}:{}, {}, opened {opened}", task.file, task.line, word(why.status).replace('_', " "));
     writeln!(out, "Action    {}: {}", table::colour(task.action).apply_to(task.action.label()), plain(&task.reason));
     why.next.iter().for_each(|next| writeln!(out, "Next      {}", plain(next)));
-    let by = if why.decided_by == Source::Nothing { String::new() } else { format!(", by {}", word(why.decided_by)) };
+    let by =
+        if why.decided_by == DecidedBy::Nothing { String::new() } else { format!(", by {}", word(why.decided_by)) };
     let grounds = if task.reason.contains(&why.grounds) { String::new() } else { format!(": {}", plain(&why.grounds)) };
     writeln!(out, "Verdict   {}{by}{grounds}", task.verdict.label());
     task.evidence.iter().for_each(|evidence| writeln!(out, "Evidence  {}", table::quotation(evidence)));

@@ -8,7 +8,7 @@ use super::output::{Out, plain, timestamp};
 use crate::{
     clock,
     config::{Server, is_plain_name},
-    node::{self, Enlistment},
+    node::{self, WorkerOptions},
     session::{Error, Result},
 };
 
@@ -66,5 +66,5 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
         out.show(&event, |_, out| writeln!(out, "{}  {}", timestamp(now), plain(message)));
         out.flush();
     };
-    node::serve(Enlistment { server, fleet, name, slots, tags }, end, say).await.map_err(Error::Refused)
+    node::serve(WorkerOptions { server, fleet, name, slots, tags }, end, say).await.map_err(Error::Refused)
 }

@@ -77,19 +77,19 @@ pub struct Config {
     pub flows: flow::Flows,
     pub console: Console,
     #[serde(skip)]
-    pub source: Source,
+    pub source: ConfigText,
 }
 
 /// The file that a config came from.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Source {
+pub struct ConfigText {
     /// As the user would type it.
     pub name: Arc<str>,
     /// Absent where the workspace has no config.
     pub text: Option<String>,
 }
 
-impl Source {
+impl ConfigText {
     /// Only the default config may be missing.
     pub fn read(paths: &Paths) -> Result<Self, Diagnostic> {
         let name: Arc<str> = paths.shown(&paths.config).into();
@@ -114,7 +114,7 @@ impl Source {
 }
 
 impl Config {
-    pub fn parse(source: Source) -> Result<Self, Diagnostic> {
+    pub fn parse(source: ConfigText) -> Result<Self, Diagnostic> {
         let parsed: Self = toml::from_str(source.text.as_deref().unwrap_or_default()).map_err(|error| {
             source.problem(
                 error.span().unwrap_or_default(),
@@ -129,7 +129,7 @@ impl Config {
         let mut config = Self { source, ..parsed };
         config.complete_nodes()?;
         config.validate()?;
-        config.flows = config.guard_flows()?;
+        config.flows = config.validate_flows()?;
         config.check_projects()?;
         for judge in config.judge.iter_mut().map(Spanned::get_mut) {
             judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();

@@ -230,7 +230,7 @@ impl Config {
     }
 
     /// Makes a node of each worker whose fleet is declared, in place of any others. True if that changes anything.
-    pub fn enlist<'a>(&mut self, workers: impl Iterator<Item = (&'a String, &'a Worker)>) -> bool {
+    pub fn add_workers<'a>(&mut self, workers: impl Iterator<Item = (&'a String, &'a Worker)>) -> bool {
         let node = |(name, worker): (&String, &Worker)| {
             let fleet = self.declared_nodes().find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
             let tags = [&fleet.name].into_iter().chain(&fleet.tags).chain(&worker.tags).cloned().collect();

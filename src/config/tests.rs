@@ -1,7 +1,8 @@
 use super::*;
 
 fn parse(text: &str) -> Result<Config, String> {
-    Config::parse(Source { name: "autopilot.toml".into(), text: Some(text.into()) }).map_err(|error| error.to_string())
+    Config::parse(ConfigText { name: "autopilot.toml".into(), text: Some(text.into()) })
+        .map_err(|error| error.to_string())
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Purpose;
+use super::LoopOptions;
 use crate::{
     model::{Action, Diagnostic, Event, EventKind, TaskKey, Verdict},
-    plan::{Approval, Need, Plan, Row},
+    plan::{Need, PendingApproval, Plan, Row},
     session::{Observed, Result, Session, diagnostics, log_about},
 };
 
@@ -23,20 +23,26 @@ pub trait Listener {
 }
 
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct LogOnce {
     diagnostics: HashSet<(std::sync::Arc<str>, String)>,
     rows: HashMap<TaskKey, (Action, Verdict)>,
     failure: String,
 }
 
-impl News {
+impl LogOnce {
     pub fn is_new_failure(&mut self, failure: String) -> bool {
         std::mem::replace(&mut self.failure, failure.clone()) != failure
     }
 
-    pub fn tell(&mut self, tx: &Observed, plan: &Plan, purpose: Purpose, listener: &mut dyn Listener) -> Result<()> {
+    pub fn tell(
+        &mut self,
+        tx: &Observed,
+        plan: &Plan,
+        options: LoopOptions,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
         // `--once` ends with a report of all that is left.
-        if purpose.once {
+        if options.once {
             return Ok(());
         }
         // A problem that only moves down the file is the same problem.
@@ -51,21 +57,21 @@ impl News {
         for row in &plan.rows {
             let (entry, verdict) = (&tx.snapshot().board[row.task], row.assessment.finding.verdict);
             // Each new decision unchecks every task for a moment, which ends nothing that has been told.
-            if let Some(&sign) = told.get(&entry.key).filter(|_| row.assessment.awaits_judge && !purpose.dry_run) {
+            if let Some(&sign) = told.get(&entry.key).filter(|_| row.assessment.awaits_judge && !options.dry_run) {
                 self.rows.insert(entry.key, sign);
                 continue;
             }
-            let sign = (row.action, if purpose.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
+            let sign = (row.action, if options.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
             let needs_a_person = row.need(tx.snapshot()).is_some_and(is_untold);
             // What holds every task has been told once, above.
-            let is_news = purpose.dry_run || (needs_a_person && tx.snapshot().blockers.is_empty());
+            let is_news = options.dry_run || (needs_a_person && tx.snapshot().blockers.is_empty());
             if !is_news {
                 continue;
             }
             self.rows.insert(entry.key, sign);
             match told.get(&entry.key) {
                 Some(told) if *told == sign => {}
-                _ if purpose.dry_run => listener.would(&entry.task.id, row),
+                _ if options.dry_run => listener.would(&entry.task.id, row),
                 _ => log_about(tx, row.task, EventKind::NeedsYou, row.reason.clone())?,
             }
         }
@@ -76,7 +82,7 @@ impl News {
 /// A job tells of what it leaves when it ends, and a marker is a person's own doing.
 fn is_untold(need: Need) -> bool {
     match need {
-        Need::Approval(approval) => approval != Approval::Work,
+        Need::Approval(approval) => approval != PendingApproval::Work,
         Need::Doubt | Need::DoubtAfterJob | Need::OldClaim | Need::OpenAgain => true,
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise | Need::Marked => false,
     }

@@ -6,18 +6,18 @@ use chrono::TimeDelta;
 use foldhash::HashSet;
 use tokio::task::JoinSet;
 
-use super::Arrival;
+use super::Completion;
 use crate::{
     execute,
     model::{Digest, TaskKey, Time},
     session::Session,
-    worktree::{Checkout, Survey, Surveyed},
+    worktree::{Checkout, MergeQuery, MergeReport},
 };
 
 const INTERVAL: TimeDelta = TimeDelta::minutes(1);
 
 #[derive(Default)]
-pub(super) struct Merges {
+pub(super) struct MergeChecks {
     asked: BTreeMap<Checkout, Asked>,
     /// What this pass would ask each checkout.
     wanted: BTreeMap<Checkout, Question>,
@@ -25,7 +25,7 @@ pub(super) struct Merges {
 
 #[derive(Default, PartialEq)]
 struct Question {
-    survey: Survey,
+    query: MergeQuery,
     /// Names the state of the checkout's branches, if it is on this machine.
     stamp: Option<Digest>,
 }
@@ -40,45 +40,45 @@ struct Asked {
     answered_stamp: Option<Option<Digest>>,
 }
 
-impl Merges {
+impl MergeChecks {
     /// Works out this pass's questions. Gives the tasks whose checkout has not answered since its branches last moved.
     pub fn prepare(&mut self, session: &Session) -> HashSet<TaskKey> {
-        let mut unsurveyed = HashSet::default();
+        let mut awaiting_merge_check = HashSet::default();
         self.wanted.clear();
-        for (checkout, survey) in execute::surveys(session) {
+        for (checkout, query) in execute::merge_queries(session) {
             let stamp = execute::stamp_of(session, &checkout);
             if self.asked.get(&checkout).and_then(|last| last.answered_stamp) != Some(stamp) {
-                unsurveyed.extend(survey.tasks());
+                awaiting_merge_check.extend(query.tasks());
             }
-            self.wanted.insert(checkout, Question { survey, stamp });
+            self.wanted.insert(checkout, Question { query, stamp });
         }
-        unsurveyed
+        awaiting_merge_check
     }
 
-    pub fn ask(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) {
+    pub fn ask(&mut self, session: &Session, completions: &mut JoinSet<Completion>) {
         let wanted = std::mem::take(&mut self.wanted);
         self.asked.retain(|checkout, last| last.is_awaited || wanted.contains_key(checkout));
         for (checkout, question) in wanted {
             let last = self.asked.entry(checkout.clone()).or_default();
             let is_due = last.question != question || (session.now() - last.at).abs() >= INTERVAL;
             if is_due && !last.is_awaited {
-                let answer = execute::start_survey(
+                let answer = execute::start_merge_check(
                     session,
                     checkout,
-                    question.survey.clone(),
-                    &last.question.survey,
+                    question.query.clone(),
+                    &last.question.query,
                     &last.seen,
                 );
                 *last = Asked { question, at: session.now(), seen: String::new(), is_awaited: true, ..*last };
-                arrivals.spawn(async { Arrival::Surveyed(answer.await) });
+                completions.spawn(async { Completion::MergeReport(answer.await) });
             }
         }
     }
 
     /// Called in the transaction that stores an answer. Nothing more is asked until that has been committed.
-    pub fn answered(&mut self, surveyed: &Surveyed) {
-        if let Some(last) = self.asked.get_mut(&surveyed.checkout) {
-            last.seen = surveyed.seen().into();
+    pub fn answered(&mut self, report: &MergeReport) {
+        if let Some(last) = self.asked.get_mut(&report.checkout) {
+            last.seen = report.seen().into();
             last.is_awaited = false;
             last.answered_stamp = Some(last.question.stamp);
         }

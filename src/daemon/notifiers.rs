@@ -1,12 +1,12 @@
-//! Keeps a courier at work for each channel, beside the loop and never in its way.
+//! Keeps a sender at work for each channel, beside the loop and never in its way.
 
 use std::time::Duration;
 
 use tokio::{sync::watch, task::JoinSet};
 
-use super::Purpose;
+use super::LoopOptions;
 use crate::{
-    alerts::{Buttons, Channel, Courier, Press, Shift},
+    alerts::{Buttons, Channel, Press, Sender, SenderMode},
     clock,
     config::{Notify, Paths},
     ops,
@@ -14,44 +14,44 @@ use crate::{
     store::Store,
 };
 
-pub(super) struct Couriers {
+pub(super) struct Notifiers {
     channels: Vec<Notify>,
-    shift: watch::Sender<Shift>,
-    couriers: JoinSet<()>,
+    mode: watch::Sender<SenderMode>,
+    notifiers: JoinSet<()>,
     listeners: JoinSet<()>,
 }
 
-impl Default for Couriers {
+impl Default for Notifiers {
     fn default() -> Self {
-        let shift = watch::Sender::new(Shift::Open);
-        Self { channels: Vec::new(), shift, couriers: JoinSet::new(), listeners: JoinSet::new() }
+        let mode = watch::Sender::new(SenderMode::Open);
+        Self { channels: Vec::new(), mode, notifiers: JoinSet::new(), listeners: JoinSet::new() }
     }
 }
 
-impl Couriers {
-    /// Follows the config, and has each courier look at its outbox.
-    pub fn tend(&mut self, session: &Session, purpose: Purpose) -> Result<()> {
-        if !purpose.dry_run && !session.config().channels().eq(&self.channels) {
+impl Notifiers {
+    /// Follows the config, and has each sender look at its outbox.
+    pub fn reconcile(&mut self, session: &Session, options: LoopOptions) -> Result<()> {
+        if !options.dry_run && !session.config().channels().eq(&self.channels) {
             *self = Self::default();
             for config in session.config().channels() {
                 let channel = || Channel::new(config, &session.paths().root);
-                let courier = Courier::new(channel(), Store::open(&session.paths().state)?);
-                self.couriers.spawn(courier.run(self.shift.subscribe()));
-                if let Some(buttons) = Buttons::of(channel()).filter(|_| !purpose.once) {
+                let sender = Sender::new(channel(), Store::open(&session.paths().state)?);
+                self.notifiers.spawn(sender.run(self.mode.subscribe()));
+                if let Some(buttons) = Buttons::of(channel()).filter(|_| !options.once) {
                     let paths = session.paths().clone();
                     self.listeners.spawn(buttons.listen(move |press| answer(paths.clone(), press)));
                 }
                 self.channels.push(config.clone());
             }
         }
-        self.shift.send_replace(Shift::Open);
+        self.mode.send_replace(SenderMode::Open);
         Ok(())
     }
 
-    /// Delivers what can be delivered within `patience`. The rest stays in the outbox.
-    pub async fn finish(&mut self, patience: Duration) {
-        self.shift.send_replace(Shift::Until(clock::now() + patience));
-        let _ = tokio::time::timeout(patience, std::mem::take(&mut self.couriers).join_all()).await;
+    /// Delivers what can be delivered within `timeout`. The rest stays in the outbox.
+    pub async fn finish(&mut self, timeout: Duration) {
+        self.mode.send_replace(SenderMode::Until(clock::now() + timeout));
+        let _ = tokio::time::timeout(timeout, std::mem::take(&mut self.notifiers).join_all()).await;
     }
 }
 

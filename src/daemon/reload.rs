@@ -28,9 +28,9 @@ impl Daemon<'_> {
             Err(problem) => (EventKind::Trouble, format!("the old config stays in use: {problem}")),
             Ok(config) => {
                 self.session.reconfigure(config);
-                inquiry::clear_setbacks(self.session)?;
-                if !self.purpose.dry_run {
-                    self.session.write(|tx| execute::end_rests(tx, crate::model::Rest::needs_repair))?;
+                inquiry::clear_judge_backoffs(self.session)?;
+                if !self.options.dry_run {
+                    self.session.write(|tx| execute::end_cooldowns(tx, crate::model::Cooldown::needs_repair))?;
                 }
                 self.next_scheduled = Some(self.session.now());
                 wakers.watch(self.session)?;
@@ -39,8 +39,8 @@ impl Daemon<'_> {
             }
         };
         self.session.write(|tx| {
-            if !self.purpose.dry_run {
-                super::introduce(tx, &mut self.info)?;
+            if !self.options.dry_run {
+                super::write_heartbeat(tx, &mut self.info)?;
             }
             tx.log(Event::new(tx.now(), kind, message))
         })

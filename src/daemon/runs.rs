@@ -7,31 +7,31 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::Arrival;
+use super::Completion;
 use crate::{
-    config::Source,
+    config::ConfigText,
     execute,
-    model::{Remains, RunId},
-    node::{Folder, Node, Order, Signal, Signals},
+    model::{RunArtifacts, RunId},
+    node::{Folder, Node, RunSpec, Signal, Signals},
     plan::Plan,
     session::{Observed, Result, Session, Tx},
 };
 
 pub(super) struct Runs {
     nodes: HashMap<String, Node>,
-    watches: HashMap<RunId, Watch>,
+    watches: HashMap<RunId, WatchedRun>,
     /// One task for each remote node in `contacts_for`, which keeps asking how it stands.
     contacts: JoinSet<()>,
-    contacts_for: Option<Source>,
+    contacts_for: Option<ConfigText>,
     signals: Signals,
     inbox: UnboundedReceiver<Signal>,
     /// Kept until a pass has committed them.
-    heard: Vec<Signal>,
+    received: Vec<Signal>,
     /// The queued runs that the current pass has let through the gate again.
     permitted: HashSet<RunId>,
 }
 
-struct Watch {
+struct WatchedRun {
     node: Node,
     task: AbortHandle,
     is_cancelled: bool,
@@ -40,8 +40,8 @@ struct Watch {
 impl Runs {
     pub fn new() -> Self {
         let (signals, inbox) = Signals::channel();
-        let (nodes, watches, contacts, contacts_for, heard, permitted) = Default::default();
-        Self { nodes, watches, contacts, contacts_for, signals, inbox, heard, permitted }
+        let (nodes, watches, contacts, contacts_for, received, permitted) = Default::default();
+        Self { nodes, watches, contacts, contacts_for, signals, inbox, received, permitted }
     }
 
     /// The node of this name, as the config now describes it.
@@ -50,25 +50,31 @@ impl Runs {
             session.config().nodes().chain(session.config().declared_nodes()).find(|node| node.name == name)?;
         let node = Node::signalling(settings, session.paths(), self.signals.clone());
         let known = self.nodes.entry(name.to_owned()).or_insert(node.clone());
-        if !known.goes_as(&node) {
+        if !known.same_route(&node) {
             *known = node;
         }
         Some(known.clone())
     }
 
-    pub fn start(&mut self, session: &Session, order: &Order, arrivals: &mut JoinSet<Arrival>) {
-        if let Some(node) = self.node(session, &order.node) {
-            self.await_end(order.run, node.start(order), node, arrivals);
+    pub fn start(&mut self, session: &Session, spec: &RunSpec, completions: &mut JoinSet<Completion>) {
+        if let Some(node) = self.node(session, &spec.node) {
+            self.await_end(spec.run, node.start(spec), node, completions);
         }
     }
 
-    fn await_end(&mut self, run: RunId, end: BoxFuture<'static, Remains>, node: Node, arrivals: &mut JoinSet<Arrival>) {
-        let task = arrivals.spawn(async move { Arrival::RunEnded(run, end.await) });
-        self.watches.insert(run, Watch { node, task, is_cancelled: false });
+    fn await_end(
+        &mut self,
+        run: RunId,
+        end: BoxFuture<'static, RunArtifacts>,
+        node: Node,
+        completions: &mut JoinSet<Completion>,
+    ) {
+        let task = completions.spawn(async move { Completion::RunEnded(run, end.await) });
+        self.watches.insert(run, WatchedRun { node, task, is_cancelled: false });
     }
 
     /// Adopts the runs that no one awaits, cancels those of jobs that must stop, and keeps contact with the nodes.
-    pub fn tend(&mut self, session: &Session, arrivals: &mut JoinSet<Arrival>) -> Result<()> {
+    pub fn reconcile(&mut self, session: &Session, completions: &mut JoinSet<Completion>) -> Result<()> {
         let is_reconfigured = self.keep_contact(session);
         let mut live = HashSet::default();
         for (job, run) in session.snapshot().jobs.values().flat_map(|job| job.live_runs().map(move |run| (job, run))) {
@@ -79,7 +85,7 @@ impl Runs {
             }
             if !self.watches.contains_key(&run.id) && Folder::of(&session.paths().runs(), run.id).lease().is_none() {
                 let node = Node::of_run(run, self.node(session, &run.node), session.paths(), self.signals.clone());
-                self.await_end(run.id, node.adopt(run), node, arrivals);
+                self.await_end(run.id, node.adopt(run), node, completions);
             }
             if let Some(watch) = self.watches.get_mut(&run.id).filter(|watch| job.stop.is_some() && !watch.is_cancelled)
             {
@@ -117,13 +123,13 @@ impl Runs {
 
     /// Waits until a node has something to say.
     pub async fn signalled(&mut self) {
-        self.heard.extend(self.inbox.recv().await);
+        self.received.extend(self.inbox.recv().await);
     }
 
     /// Stores what the nodes have said. A pass does this before it observes, so that its snapshot shows it.
     pub fn record(&mut self, tx: &Tx) -> Result<()> {
-        self.heard.extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
-        self.heard.iter().try_for_each(|signal| match signal {
+        self.received.extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
+        self.received.iter().try_for_each(|signal| match signal {
             Signal::Acknowledged(run) => Ok(tx.store().set_queued(*run, false)?),
             Signal::Lost { node, cause } => execute::record_loss(tx, node, cause),
             Signal::Contact { node, found } => execute::record_contact(tx, node, found),
@@ -134,14 +140,14 @@ impl Runs {
     /// Commits which of the runs that workers ask for may start.
     pub fn permit(&mut self, tx: &Observed, plan: &Plan) -> Result<()> {
         let asked =
-            self.heard.iter().filter_map(|signal| if let Signal::Asks(run, _) = signal { Some(*run) } else { None });
+            self.received.iter().filter_map(|signal| if let Signal::Asks(run, _) = signal { Some(*run) } else { None });
         self.permitted = asked.filter(|run| plan.still_cleared.contains(run)).collect();
         Ok(self.permitted.iter().try_for_each(|&run| tx.store().set_queued(run, false))?)
     }
 
     /// Gives the workers their answers, once the pass is committed. No answer is a refusal.
     pub fn answer(&mut self) {
-        for signal in self.heard.drain(..) {
+        for signal in self.received.drain(..) {
             if let Signal::Asks(run, permit) = signal
                 && self.permitted.remove(&run)
             {

@@ -1,4 +1,4 @@
-//! Everything from outside that ends a lull: signals, file events, commands and the timer.
+//! Everything from outside that ends a sleep: signals, file events, commands and the timer.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -7,7 +7,7 @@ use tokio::{
     sync::Notify,
 };
 
-use super::Purpose;
+use super::LoopOptions;
 use crate::{
     session::{DaemonLock, Error, Result, Session},
     workspace::Watcher,
@@ -25,12 +25,12 @@ pub(super) struct Wakers {
 }
 
 impl Wakers {
-    pub fn new(session: &mut Session, purpose: Purpose) -> Result<Self> {
+    pub fn new(session: &mut Session, options: LoopOptions) -> Result<Self> {
         let listen = |kind| signal(kind).map_err(Error::io("the signal handler"));
         let mut wakers = Self {
             terminate: listen(SignalKind::terminate())?,
             interrupt: listen(SignalKind::interrupt())?,
-            lock: (!purpose.dry_run).then(|| DaemonLock::take(session)).transpose()?,
+            lock: (!options.dry_run).then(|| DaemonLock::take(session)).transpose()?,
             watcher: None,
             extra: Vec::new(),
             file_event: Arc::default(),

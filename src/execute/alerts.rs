@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::{
-    alerts::{self, Scene, Summary, Watch},
+    alerts::{self, AlertInputs, DedupeContext, Summary},
     clock::{self, delta},
     config::Notify,
     model::{Time, Topic},
@@ -27,16 +27,16 @@ pub fn raise_alerts(tx: &Observed, plan: &Plan, began: Time, last_chance: bool) 
         trouble.remove(&node.name);
     }
     let node_trouble = &trouble;
-    let mut open = Scene { snapshot, plan, policy, node_trouble, longest_stall, since, now }.episodes();
-    open.retain(|episode| audience(tx, episode.notice.topic).next().is_some());
-    for episode in open.iter_mut().filter(|episode| last_chance && episode.notice.topic != Topic::Starved) {
-        episode.patience = TimeDelta::zero();
+    let mut open = AlertInputs { snapshot, plan, policy, node_trouble, longest_stall, since, now }.alerts();
+    open.retain(|alert| audience(tx, alert.notice.topic).next().is_some());
+    for alert in open.iter_mut().filter(|alert| last_chance && alert.notice.topic != Topic::Starved) {
+        alert.min_duration = TimeDelta::zero();
     }
 
-    let watch = Watch { now: tx.now(), began, sees_all: snapshot.blockers.is_empty() };
-    let changes = alerts::reconcile(tx.store().tellings()?, open, watch);
-    changes.remember.into_iter().try_for_each(|(episode, telling)| tx.store().save_telling(episode, telling))?;
-    for notice in changes.tell.into_iter().map(alerts::tidy) {
+    let watch = DedupeContext { now: tx.now(), began, sees_all: snapshot.blockers.is_empty() };
+    let changes = alerts::reconcile(tx.store().sent_states()?, open, watch);
+    changes.remember.into_iter().try_for_each(|(alert, sent_state)| tx.store().save_sent_state(alert, sent_state))?;
+    for notice in changes.to_send.into_iter().map(alerts::tidy) {
         audience(tx, notice.topic).try_for_each(|channel| tx.store().add_to_outbox(channel.name(), &notice))?;
     }
     let digests = audience(tx, Topic::Digest).map(|channel| digest_if_due(tx, channel, plan));
@@ -50,7 +50,7 @@ fn audience(session: &Session, topic: Topic) -> impl Iterator<Item = &Notify> {
 /// However many were missed while the machine slept, one is sent, and it covers them all. Says when the next is due.
 fn digest_if_due(tx: &Observed, channel: &Notify, plan: &Plan) -> Result<Option<Time>> {
     let after = |time| channel.digest.next_after(&clock::local(time)).map(|due| due.to_utc());
-    match tx.store().route(channel.name())?.digested {
+    match tx.store().channel_state(channel.name())?.digested {
         Some(last) if after(last).is_none_or(|due| due > tx.now()) => return Ok(after(last)),
         Some(last) => {
             let notice = Summary::of(tx.store(), tx.snapshot(), plan, last)?.notice(tx.now());
@@ -58,6 +58,6 @@ fn digest_if_due(tx: &Observed, channel: &Notify, plan: &Plan) -> Result<Option<
         }
         None => {}
     }
-    tx.store().update_route(channel.name(), |route| route.digested = Some(tx.now()))?;
+    tx.store().update_channel_state(channel.name(), |route| route.digested = Some(tx.now()))?;
     Ok(after(tx.now()))
 }

@@ -8,8 +8,8 @@ use crate::{
 
 /// Ticks a task whose work is on a branch. `how` tells the log why.
 pub fn accept_work(tx: &Observed, index: TaskIx, how: &str) -> Result<()> {
-    tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
-        if let Some(work) = &mut standing.delivery {
+    tx.store().update_task_state(tx.snapshot().board[index].key, |state| {
+        if let Some(work) = &mut state.work_branch {
             work.awaits_tick = false;
         }
     })?;
@@ -20,11 +20,11 @@ pub fn accept_work(tx: &Observed, index: TaskIx, how: &str) -> Result<()> {
 /// Has a task wait with its branch, and says what it waits for now. The merge that ticked it may have been undone.
 pub(super) fn await_merge_again(tx: &Observed, index: TaskIx) -> Result<()> {
     let key = tx.snapshot().board[index].key;
-    let Some(work) = tx.snapshot().standing(key).delivery.as_deref() else { return Ok(()) };
+    let Some(work) = tx.snapshot().task_state(key).work_branch.as_deref() else { return Ok(()) };
     let request = work.request();
     let message = if work.is_undone { format!("its merge was undone; {request}") } else { request };
-    tx.store().update_standing(key, |standing| {
-        if let Some(work) = &mut standing.delivery {
+    tx.store().update_task_state(key, |state| {
+        if let Some(work) = &mut state.work_branch {
             work.is_undone = false;
             work.is_note_outdated = false;
         }
@@ -36,9 +36,9 @@ pub(super) fn await_merge_again(tx: &Observed, index: TaskIx) -> Result<()> {
 /// Reopens a task whose work is on a branch. Its next job goes on from there, and is told the reason.
 pub fn send_back(tx: &Observed, index: TaskIx, reason: &str) -> Result<()> {
     let now = tx.now();
-    tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
-        standing.release(now);
-        standing.delivery.iter_mut().for_each(|work| work.objection = Some(reason.into()));
+    tx.store().update_task_state(tx.snapshot().board[index].key, |state| {
+        state.release(now);
+        state.work_branch.iter_mut().for_each(|work| work.objection = Some(reason.into()));
     })?;
     mark(tx, index, Status::Open, None)?;
     log_about(tx, index, EventKind::Command, format!("sent back: {}", excerpt(reason, 200)))
@@ -46,7 +46,7 @@ pub fn send_back(tx: &Observed, index: TaskIx, reason: &str) -> Result<()> {
 
 /// What work on `node` is told, if a person has sent the task's earlier work back.
 pub(super) fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<String> {
-    let work = session.snapshot().standing(entry.key).delivery.as_deref()?;
+    let work = session.snapshot().task_state(entry.key).work_branch.as_deref()?;
     let (reason, site) = (work.objection.as_ref()?, node.worktree_site());
     let is_here = work.has_branch()
         && work.project.as_ref() == project_of(session, entry).map(|project| &project.name)

@@ -37,7 +37,7 @@ pub fn write_decision(tx: &mut Tx, text: &str, expected: fn(&Record) -> bool) ->
         return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));
     }
     require_settled_work_tree(tx)?;
-    records.iter().try_for_each(|&record| tx.store().vouch_for(record, tx.now()))?;
+    records.iter().try_for_each(|&record| tx.store().skip_settling(record, tx.now()))?;
     if path.is_file() {
         tx.writer().append(&path, &added)?
     } else {

@@ -42,11 +42,11 @@ fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) ->
 /// One that is in the log already is left out.
 fn write(tx: &mut Observed, waiting: &WaitingExport) -> Result<()> {
     let Export { decision, mark } = &waiting.export;
-    if tx.snapshot().log.records().iter().any(|logged| logged.record.text.contains(mark)) {
+    if tx.snapshot().records.all().iter().any(|numbered| numbered.record.text.contains(mark)) {
         return Ok(());
     }
     // The task may have become private since its work began.
-    let is_private = tx.snapshot().board.get(waiting.task).is_some_and(|entry| entry.task.words.private);
+    let is_private = tx.snapshot().board.get(waiting.task).is_some_and(|entry| entry.task.attributes.private);
     let text = format!("{decision}\n{mark}{}", if is_private { " #private" } else { "" });
     let (file, _) = write_decision(tx, &text, flow::is_exported)?;
     let event = Event::new(tx.now(), EventKind::Gate, format!("exported a decision to {file}"));

@@ -2,7 +2,7 @@
 
 use crate::{
     clock,
-    model::{Delivery, EndingKind, Entry, EventKind, Finding, Keep, NoteKind, Source, Status, TaskIx},
+    model::{DecidedBy, Entry, EventKind, Finding, JobOutcomeKind, Keep, NoteKind, Status, TaskIx, WorkBranch},
     session::{Observed, Result, Session, log_about, mark},
     store::Choice,
 };
@@ -22,14 +22,14 @@ pub fn overrule(tx: &Observed, index: TaskIx, finding: &Finding) -> Result<()> {
 }
 
 fn keep_as_it_stands(session: &Session, index: TaskIx) -> Keep {
-    Keep { through: session.snapshot().log.last(), ..Keep::of(&session.snapshot().board[index]) }
+    Keep { through: session.snapshot().records.last(), ..Keep::of(&session.snapshot().board[index]) }
 }
 
 fn save_keep(tx: &Observed, index: TaskIx, finding: &Finding, mut keep: Keep) -> Result<()> {
     let entry = &tx.snapshot().board[index];
     keep.note_outline(&tx.snapshot().board, entry);
     keep.overrule(finding, tx.snapshot().keep(entry), tx.gate().suspects(entry));
-    tx.store().update_standing(entry.key, |standing| standing.keep = Some(keep))?;
+    tx.store().update_task_state(entry.key, |state| state.keep = Some(keep))?;
     if finding.verdict.is_adverse() { remember_choice(tx, index, false) } else { Ok(()) }
 }
 
@@ -37,19 +37,19 @@ fn save_keep(tx: &Observed, index: TaskIx, finding: &Finding, mut keep: Keep) ->
 /// own word, is gated afresh. So is other work that was written over a closed task, and one that has been moved.
 fn held_against(session: &Session, index: TaskIx) -> Option<(Finding, Keep)> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
-    let Some(closure) = &snapshot.standing(entry.key).closure else {
+    let Some(close_info) = &snapshot.task_state(entry.key).close_info else {
         let finding = session.gate().assess(index, 0).finding;
         let was_set_aside = entry.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou);
-        let is_held = finding.verdict.is_adverse() || finding.source == Source::Keywords;
+        let is_held = finding.verdict.is_adverse() || finding.source == DecidedBy::Keywords;
         return (is_held && !was_set_aside).then(|| (finding, keep_as_it_stands(session, index)));
     };
-    let keep = Keep::of_closed(closure);
+    let keep = Keep::of_closed(close_info);
     let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
-    match closure.finding.source {
+    match close_info.finding.source {
         _ if !keep.is_for(&snapshot.board, entry) => None,
-        Source::Person if closure.finding.evidence.is_empty() => None,
-        Source::Parent if is_parent_back => None,
-        _ => Some((closure.finding.clone(), keep)),
+        DecidedBy::Person if close_info.finding.evidence.is_empty() => None,
+        DecidedBy::Parent if is_parent_back => None,
+        _ => Some((close_info.finding.clone(), keep)),
     }
 }
 
@@ -58,11 +58,11 @@ fn held_against(session: &Session, index: TaskIx) -> Option<(Finding, Keep)> {
 fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Result<()> {
     let (snapshot, entry, now) = (tx.snapshot(), tx.snapshot().board[index].clone(), tx.now());
     let (status, has_job) = (snapshot.status(&entry), snapshot.jobs.contains_key(&entry.key));
-    let request = dropped_work(tx, &entry).filter(|_| !has_job).map(Delivery::request);
-    tx.store().update_standing(entry.key, |standing| {
-        let finished = standing.last_job.take().filter(|_| request.is_some() || with_parent);
-        standing.release(now);
-        standing.last_job = finished;
+    let request = dropped_work(tx, &entry).filter(|_| !has_job).map(WorkBranch::request);
+    tx.store().update_task_state(entry.key, |state| {
+        let finished = state.last_job.take().filter(|_| request.is_some() || with_parent);
+        state.release(now);
+        state.last_job = finished;
     })?;
     match request {
         Some(request) => mark(tx, index, Status::Waiting, Some((NoteKind::NeedsYou, &request)))?,
@@ -70,17 +70,17 @@ fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Res
         None if has_job && status.is_closed() => mark(tx, index, Status::InProgress, None)?,
         None if has_job => {}
         // The note is a dispatcher's claim, which must stay.
-        None if status == Status::InProgress && entry.task.claimant().is_some() => {}
+        None if status == Status::InProgress && entry.task.owner().is_some() => {}
         None => mark(tx, index, if status.is_open() { status } else { Status::Open }, None)?,
     }
     log_about(tx, index, EventKind::Kept, account)?;
     for child in tx.snapshot().board.children(index).collect::<Vec<_>>() {
         let key = tx.snapshot().board[child].key;
-        let standing = tx.snapshot().standing(key);
+        let state = tx.snapshot().task_state(key);
         if tx.snapshot().is_overruled(&tx.snapshot().board[child], entry.task.revision) {
-            tx.store().update_standing(key, |standing| standing.stop_overruling(entry.task.revision))?;
+            tx.store().update_task_state(key, |state| state.stop_overruling(entry.task.revision))?;
         }
-        if standing.closure.as_ref().is_some_and(|closure| closure.finding.source == Source::Parent) {
+        if state.close_info.as_ref().is_some_and(|close_info| close_info.finding.source == DecidedBy::Parent) {
             reopen(tx, child, "reopened with its parent", true)?;
         }
     }
@@ -88,10 +88,10 @@ fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Res
 }
 
 /// The finished work that a task was closed with. It goes back to waiting with that, so it is not done twice.
-fn dropped_work<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Delivery> {
-    let standing = session.snapshot().standing(entry.key);
-    let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
-    standing.delivery.as_deref().filter(|work| standing.closure.is_some() && is_finished && work.holds_work())
+fn dropped_work<'a>(session: &'a Session, entry: &Entry) -> Option<&'a WorkBranch> {
+    let state = session.snapshot().task_state(entry.key);
+    let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+    state.work_branch.as_deref().filter(|work| state.close_info.is_some() && is_finished && work.holds_work())
 }
 
 /// Keeps the user's own verdict on a task, to measure judges by.

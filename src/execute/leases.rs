@@ -3,7 +3,7 @@
 use super::run_end::record_end;
 use crate::{
     config::NodeKind,
-    model::{Ending, EndingKind, Exit, Time},
+    model::{Exit, JobOutcome, JobOutcomeKind, Time},
     node::Folder,
     session::{Observed, Result},
 };
@@ -25,7 +25,7 @@ pub fn end_leases(tx: &mut Observed) -> Result<Option<Time>> {
         if !is_cancelled {
             // Its holder may have done the work, or may still be at it, so no retry follows.
             let cause = format!("the lease of {} on {} ran out with no report; was the work done?", run.id, run.node);
-            tx.store().stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
+            tx.store().stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
         }
         record_end(tx, run.id, &folder.give_up(if *is_cancelled { Exit::Cancelled } else { Exit::Lost }))?;
     }

@@ -8,7 +8,7 @@ use std::{
 
 use super::run_spec::branch_stem;
 use crate::{
-    model::{Branch, Delivery, Diagnostic, Entry},
+    model::{Branch, Diagnostic, Entry, WorkBranch},
     session::Session,
 };
 
@@ -17,7 +17,7 @@ pub fn leftovers(session: &Session) -> Vec<Diagnostic> {
     let snapshot = session.snapshot();
     let mut leftovers = Vec::new();
     let mut accounted_for = BTreeSet::new();
-    for (task, work) in snapshot.deliveries().filter(|(_, work)| !work.removed) {
+    for (task, work) in snapshot.work_branches().filter(|(_, work)| !work.removed) {
         if session.config().node(&work.node).is_some_and(|node| !node.kind.is_remote()) {
             accounted_for.insert(work.branch.name.as_str());
         }
@@ -37,7 +37,7 @@ pub fn leftovers(session: &Session) -> Vec<Diagnostic> {
         }
     }
     // Build output is deleted when the grace period of its merge ends, which an undone merge no longer has.
-    let watched = snapshot.deliveries().filter(|(_, work)| work.landing.is_some());
+    let watched = snapshot.work_branches().filter(|(_, work)| work.merge_point.is_some());
     let expiring: BTreeSet<_> = watched.map(|(_, work)| work.branch.name.as_str()).collect();
     let unexpiring = state_folders(session, "built").filter(|folder| !expiring.contains(branch_of(folder).as_str()));
     for folder in state_folders(session, "kept").chain(unexpiring) {
@@ -59,7 +59,7 @@ fn branch_of(folder: &Path) -> String {
 }
 
 /// Absent for a branch that is about to be removed.
-fn left_branch(work: &Delivery, entry: Option<&Entry>) -> Option<Diagnostic> {
+fn left_branch(work: &WorkBranch, entry: Option<&Entry>) -> Option<Diagnostic> {
     let Branch { name, worktree, .. } = &work.branch;
     let node = &work.node;
     let message = match (&work.stays_because, entry) {

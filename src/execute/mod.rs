@@ -26,28 +26,28 @@ pub use self::{
     keep::{keep, overrule, remember_choice},
     leases::end_leases,
     leftovers::leftovers,
-    merge_checks::{clear_away, confirm_merges, record_survey, stamp_of, start_survey, surveys},
-    node_status::{announcement, end_rests, record_contact, record_loss},
-    run_end::{Ended, agent_of, conclude, record_end},
-    run_spec::{Workplace, branch_for, outfit, worker_command},
+    merge_checks::{clear_away, confirm_merges, merge_queries, record_merge_report, stamp_of, start_merge_check},
+    node_status::{announcement, end_cooldowns, record_contact, record_loss},
+    run_end::{EndedRun, agent_of, conclude, record_end},
+    run_spec::{Workplace, branch_for, build_run_spec, worker_command},
     task_end::{close, hold_close},
 };
 use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};
 use crate::{
-    model::{Ending, EndingKind, EventKind, FailureCode, TaskIx, TaskKey},
-    node::Order,
+    model::{EventKind, FailureCode, JobOutcome, JobOutcomeKind, TaskIx, TaskKey},
+    node::RunSpec,
     plan::Effect,
     session::{Observed, Result, log_about},
 };
 
 /// Returns the runs to be started once the transaction has been committed.
-pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<Order>> {
-    let mut orders = Vec::new();
+pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
+    let mut specs = Vec::new();
     for effect in effects {
         match effect {
-            Effect::Start { task, node, next, allowance } => orders.extend(start(tx, *task, *node, next, *allowance)?),
-            Effect::Stop { task, ending } => tx.store().stop_job(*task, ending)?,
-            Effect::Finish { task, ending } => export_and_finish(tx, *task, ending)?,
+            Effect::Start { task, node, next, allowance } => specs.extend(start(tx, *task, *node, next, *allowance)?),
+            Effect::Stop { task, outcome } => tx.store().stop_job(*task, outcome)?,
+            Effect::Finish { task, outcome } => export_and_finish(tx, *task, outcome)?,
             Effect::Close { task, finding } => close(tx, *task, finding.clone())?,
             Effect::HoldClose { task } => hold_close(tx, *task)?,
             Effect::Keep { task } => _ = keep(tx, *task)?,
@@ -59,16 +59,19 @@ pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<Order>> {
     if effects.iter().any(|effect| matches!(effect, Effect::Stop { .. })) {
         tx.reload_jobs()?;
     }
-    Ok(orders)
+    Ok(specs)
 }
 
 /// A flow has not passed until its decisions are in the log, or on their way there.
-fn export_and_finish(tx: &mut Observed, task: TaskKey, ending: &Ending) -> Result<()> {
-    let has_passed = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+fn export_and_finish(tx: &mut Observed, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
+    let has_passed = matches!(outcome.kind, JobOutcomeKind::Done | JobOutcomeKind::AlreadyDone);
     let unwritten = has_passed.then(|| export_passed(tx, task).err()).flatten().map(|error| {
-        Ending::failed(FailureCode::MissingSource, format!("it passed, but a decision could not be exported: {error}"))
+        JobOutcome::failed(
+            FailureCode::MissingSource,
+            format!("it passed, but a decision could not be exported: {error}"),
+        )
     });
-    finish(tx, task, unwritten.as_ref().unwrap_or(ending))
+    finish(tx, task, unwritten.as_ref().unwrap_or(outcome))
 }
 
 /// Merged work is done, even if its decisions can't be written.

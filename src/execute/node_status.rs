@@ -6,7 +6,9 @@ use chrono::TimeDelta;
 
 use crate::{
     clock,
-    model::{Event, EventKind, Job, NodeContact, Outcome, Reach, Rest, Run, RunEnd, Scope, Site},
+    model::{
+        Cooldown, CooldownScope, Event, EventKind, Job, NodeContact, Reachability, Run, RunEnd, RunOrigin, RunOutcome,
+    },
     observe::nodes::describe,
     session::{Result, Tx, project_of},
     store::setting,
@@ -19,8 +21,8 @@ const WORKERS_REMEMBERED_FOR: TimeDelta = TimeDelta::days(7);
 pub fn record_contact(tx: &Tx, node: &str, found: &BTreeMap<String, NodeContact>) -> Result<()> {
     let mut contacts = tx.store().get(setting::CONTACTS)?;
     let absence = match found.get(node).map(|fleet| &fleet.reach) {
-        Some(reach @ Reach::Unreachable(_)) => reach.clone(),
-        _ => Reach::Unreachable("the worker does not answer".into()),
+        Some(reach @ Reachability::Unreachable(_)) => reach.clone(),
+        _ => Reachability::Unreachable("the worker does not answer".into()),
     };
     let absent = contacts.iter().filter(|(name, contact)| {
         !found.contains_key(*name) && contact.worker.as_ref().is_some_and(|worker| worker.fleet == node)
@@ -44,7 +46,7 @@ pub fn record_loss(tx: &Tx, node: &str, cause: &str) -> Result<()> {
         tx,
         &mut contacts,
         node.to_owned(),
-        NodeContact::new(tx.now(), Reach::Unreachable(cause.into()), worker),
+        NodeContact::new(tx.now(), Reachability::Unreachable(cause.into()), worker),
     )?;
     Ok(tx.store().set(setting::CONTACTS, &contacts)?)
 }
@@ -58,7 +60,7 @@ fn update_contact(
 ) -> Result<()> {
     let last = contacts.get(&name);
     new.since = last.filter(|last| last.is_reachable() == new.is_reachable()).map_or(new.at, |last| last.since);
-    let was = std::mem::discriminant(last.map_or(&Reach::Ready, |last| &last.reach));
+    let was = std::mem::discriminant(last.map_or(&Reachability::Ready, |last| &last.reach));
     if was != std::mem::discriminant(&new.reach) {
         tx.log(match describe(&name, &new.reach) {
             Some(trouble) => Event::new(tx.now(), EventKind::Trouble, trouble),
@@ -71,21 +73,21 @@ fn update_contact(
 
 /// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
 pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
-    let mut health = tx.store().get(setting::HEALTH)?;
+    let mut health = tx.store().get(setting::NODE_HEALTH)?;
     let project = tx.snapshot().board.get(run.task).and_then(|entry| project_of(tx, entry));
     let flow = job.and_then(|job| tx.policy().flows.for_job(job).ok());
-    let site = Site {
+    let site = RunOrigin {
         step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
         node: &run.node,
         account: tx.config().node(&run.node).and_then(|node| node.account.as_deref()),
         project: project.map(|project| project.name.as_str()),
         started: run.started,
     };
-    let rest = match &end.outcome {
-        Outcome::Interrupted(trouble) => health.note_trouble(&site, trouble, tx.now()),
-        Outcome::Cancelled | Outcome::NeverStarted => return Ok(()),
+    let cooldown = match &end.outcome {
+        RunOutcome::Interrupted(trouble) => health.note_trouble(&site, trouble, tx.now()),
+        RunOutcome::Cancelled | RunOutcome::NeverStarted => return Ok(()),
         _ if !run.kind.is_work() => return Ok(()),
-        Outcome::Failed(failure) => {
+        RunOutcome::Failed(failure) => {
             health.note_failure(&site, run.task, &failure.message, tx.config().dispatch.breaker.get(), tx.now())
         }
         _ => {
@@ -93,28 +95,28 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
             None
         }
     };
-    let news = rest.map(announcement);
-    tx.store().set(setting::HEALTH, &health)?;
+    let news = cooldown.map(announcement);
+    tx.store().set(setting::NODE_HEALTH, &health)?;
     let Some(news) = news else { return Ok(()) };
     tx.log(Event::new(tx.now(), EventKind::Trouble, news).about(run.task, &run.task_id).in_run(run.id))
 }
 
 /// Ends rests early, because a person may have put things right.
-pub fn end_rests(tx: &Tx, which: fn(&Rest) -> bool) -> Result<()> {
-    let mut health = tx.store().get(setting::HEALTH)?;
-    health.rests.retain(|rest| !which(rest));
-    Ok(tx.store().set(setting::HEALTH, &health)?)
+pub fn end_cooldowns(tx: &Tx, which: fn(&Cooldown) -> bool) -> Result<()> {
+    let mut health = tx.store().get(setting::NODE_HEALTH)?;
+    health.cooldowns.retain(|cooldown| !which(cooldown));
+    Ok(tx.store().set(setting::NODE_HEALTH, &health)?)
 }
 
 /// Who rests, until when, and why.
-pub fn announcement(rest: &Rest) -> String {
-    let who = match &rest.scope {
-        Scope::Everywhere => "every node rests".to_owned(),
-        Scope::Account(account) => format!("the nodes of the account {account} rest"),
-        Scope::Node(node) => format!("{node} rests"),
-        Scope::Checkout { node, project } => format!("{node} rests from {project}"),
-        Scope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
+pub fn announcement(cooldown: &Cooldown) -> String {
+    let who = match &cooldown.scope {
+        CooldownScope::Everywhere => "every node rests".to_owned(),
+        CooldownScope::Account(account) => format!("the nodes of the account {account} rest"),
+        CooldownScope::Node(node) => format!("{node} rests"),
+        CooldownScope::Checkout { node, project } => format!("{node} rests from {project}"),
+        CooldownScope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
     };
-    let until = clock::local(rest.until).format("%Y-%m-%d %H:%M");
-    format!("{who} until {until}, or until `autopilot resume`: {}", rest.cause)
+    let until = clock::local(cooldown.until).format("%Y-%m-%d %H:%M");
+    format!("{who} until {until}, or until `autopilot resume`: {}", cooldown.cause)
 }

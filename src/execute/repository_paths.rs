@@ -68,7 +68,7 @@ pub(super) fn repository_paths(
 /// A name is taken from the folder that the work starts in, unless only the list's own folder has such a file.
 fn named_by(session: &Session, tasks: &[&Task], folder: &Path, top: &Path) -> Vec<PathBuf> {
     let mut paths = BTreeSet::new();
-    for task in tasks.iter().filter(|task| !task.words.private) {
+    for task in tasks.iter().filter(|task| !task.attributes.private) {
         let list = session.paths().root.join(&*task.file);
         let starts = [folder, list.parent().unwrap_or(folder), top];
         for name in named_paths(&format!("{}\n{}", task.text(), task.section.join("\n"))) {

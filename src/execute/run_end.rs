@@ -4,8 +4,8 @@ use super::{node_status::note_health, step_inputs};
 use crate::{
     agent::Agent,
     clock,
-    flow::{self, Circumstances, Facts, History, Inspection},
-    model::{Branch, Event, EventKind, Outcome, Output, Remains, Run, RunEnd, RunId, RunKind, secrets::redact},
+    flow::{self, ContractCheck, Facts, RunContext, RunHistory},
+    model::{Branch, Event, EventKind, Output, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome, secrets::redact},
     node::Folder,
     session::{Result, Session, Tx, follow_moves_during},
 };
@@ -15,8 +15,8 @@ const HEAD_BYTES: u64 = 16 << 10;
 const TAIL_BYTES: u64 = 512 << 10;
 const TRANSCRIPT_LINES: usize = 30;
 
-/// What is needed to read a run's remains.
-pub struct Ended<'a> {
+/// What is needed to read a run's artifacts.
+pub struct EndedRun<'a> {
     pub run: RunId,
     pub node: &'a str,
     pub kind: RunKind,
@@ -32,27 +32,27 @@ pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Opt
     }
 }
 
-/// What a run came to, by its remains, its agent's events and its wrapper's facts.
-pub fn conclude(session: &Session, ended: &Ended, remains: &Remains) -> RunEnd {
+/// What a run came to, by its artifacts, its agent's events and its wrapper's facts.
+pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
     let folder = Folder::of(&session.paths().runs(), ended.run);
     let facts = folder.facts().unwrap_or_default();
-    let offset = Facts(&facts).offset().unwrap_or_else(|| *clock::local(remains.at).fixed_offset().offset());
-    let (now, mut remains) = (remains.at.with_timezone(&offset), remains.clone());
-    let account = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
+    let offset = Facts(&facts).offset().unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());
+    let (now, mut artifacts) = (artifacts.at.with_timezone(&offset), artifacts.clone());
+    let session_summary = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
         let stream = ends_of_output(&folder);
-        remains.output_tail = last_lines(&redact(&agent.transcript(&stream)));
+        artifacts.output_tail = last_lines(&redact(&agent.transcript(&stream)));
         agent.read(&stream, now)
     });
-    let seen = Circumstances {
+    let seen = RunContext {
         kind: ended.kind,
-        account,
+        session_summary,
         facts: Facts(&facts),
         limit_patterns: session.config().node(ended.node).map_or(&[], |node| &node.limit_patterns),
         earlier: ended.earlier,
         now,
     };
-    let mut end = flow::interpret(ended.kind, remains.clone());
-    flow::weigh(&mut end, &remains, &seen);
+    let mut end = flow::interpret(ended.kind, artifacts.clone());
+    flow::attribute_failure(&mut end, &artifacts, &seen);
     follow_moves_during(session, ended.run, ended.node, &mut end);
     for path in folder.outputs().files {
         if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
@@ -80,24 +80,24 @@ fn last_lines(transcript: &str) -> String {
     lines.map(|line| format!("{line:.300}\n")).collect()
 }
 
-pub fn record_end(tx: &mut Tx, id: RunId, remains: &Remains) -> Result<()> {
+pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()> {
     let Some(run) = tx.store().run(id)? else { return Ok(()) };
     let jobs = tx.store().live_jobs()?;
     let earlier = jobs.get(&run.task).map_or(&[][..], |job| &job.runs);
-    let mut end = conclude(tx, &Ended { run: id, node: &run.node, kind: run.kind, earlier }, remains);
+    let mut end = conclude(tx, &EndedRun { run: id, node: &run.node, kind: run.kind, earlier }, artifacts);
     if let Some(job) = jobs.get(&run.task)
         && let Ok(flow) = tx.policy().flows.for_job(job)
         && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
-        && step.digest == run.terms.contract
+        && step.digest == run.params.contract
     {
-        let result = remains.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
+        let result = artifacts.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
         let missing_outputs = step_inputs::missing_outputs(&tx.paths().runs(), id, &step.contract);
-        Inspection {
+        ContractCheck {
             flow,
             step,
-            history: History(&job.runs),
+            history: RunHistory(&job.runs),
             result,
-            output_tail: &remains.output_tail,
+            output_tail: &artifacts.output_tail,
             missing_outputs,
         }
         .apply(&mut end);
@@ -113,7 +113,7 @@ pub fn record_end(tx: &mut Tx, id: RunId, remains: &Remains) -> Result<()> {
 
 pub(super) fn store_end(tx: &Tx, id: RunId, end: &RunEnd) -> Result<()> {
     tx.store().end_run(id, end)?;
-    let Outcome::Failed(failure) = &end.outcome else { return Ok(()) };
+    let RunOutcome::Failed(failure) = &end.outcome else { return Ok(()) };
     let Some(run) = tx.store().run(id)? else { return Ok(()) };
     tx.log(Event::new(tx.now(), EventKind::Failed, &failure.message).about(run.task, &run.task_id).in_run(id))
 }

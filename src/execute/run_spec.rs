@@ -1,28 +1,28 @@
-//! Fits an order to its node and project: the agent's command line, the folder, the preflight check and the worktree.
+//! Fits a run spec to its node and project: the agent's command line, the folder, the preflight check and the worktree.
 
 use super::repository_paths::repository_paths;
 use crate::{
-    agent::Mandate,
+    agent::Permissions,
     config::{self, Project, expand_home},
-    flow::{Flow, Kind},
+    flow::{Flow, StepKind},
     model::{
         Branch, Digest, Job, Task, TaskIx,
         secrets::redact,
         text::{excerpt, word},
     },
-    node::{Order, RUN_DIR},
-    plan::groundwork,
+    node::{RUN_DIR, RunSpec},
+    plan::prerequisite_branches,
     session::{Session, first_root, project_of},
     worktree::WRAPPER,
 };
 
 const WRAPPER_NAME: &str = "worktree.sh";
 
-/// Where on a node an order is carried out.
+/// Where on a node a run spec is carried out.
 #[derive(Default)]
 pub struct Workplace<'a> {
     pub project: Option<&'a Project>,
-    pub role: Kind,
+    pub role: StepKind,
     /// Other steps of its job may run at the same time.
     pub is_side_by_side: bool,
     /// Used if the node works in worktrees.
@@ -44,32 +44,35 @@ pub(super) fn branch_stem(id: &str) -> String {
 }
 
 /// The command of a node's worker. An agent may spend its `allowance`, and to do work it may run the flow's checks.
-pub fn worker_command(node: &config::Node, flow: &Flow, role: Kind, allowance: Option<f64>) -> Vec<String> {
-    let checks = flow.steps.iter().map(|step| &step.contract).filter(|step| step.kind == Kind::Check);
-    let may_edit = role == Kind::Work;
+pub fn worker_command(node: &config::Node, flow: &Flow, role: StepKind, allowance: Option<f64>) -> Vec<String> {
+    let checks = flow.steps.iter().map(|step| &step.contract).filter(|step| step.kind == StepKind::Check);
+    let may_edit = role == StepKind::Work;
     let checks = checks.filter_map(|step| step.command.as_deref()).filter(|_| may_edit).collect();
-    let mandate = Mandate { may_edit, checks, allowance };
+    let permissions = Permissions { may_edit, checks, allowance };
     let program = node.command.iter().flat_map(|command| command.get_ref().words()).cloned();
-    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&mandate, &node.agent_args))).collect()
+    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&permissions, &node.agent_args))).collect()
 }
 
 /// Where a run of the task at `index` takes place.
-pub(super) fn workplace<'a>(session: &'a Session, index: TaskIx, flow: &Flow, role: Kind) -> Workplace<'a> {
+pub(super) fn workplace<'a>(session: &'a Session, index: TaskIx, flow: &Flow, role: StepKind) -> Workplace<'a> {
     let (entry, snapshot) = (&session.snapshot().board[index], session.snapshot());
     let (project, job) = (project_of(session, entry), snapshot.jobs.get(&entry.key));
     let name = project.map(|project| project.name.as_str());
-    let earlier = snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.project.as_deref() == name);
+    let earlier = snapshot.task_state(entry.key).work_branch.as_deref().filter(|work| work.project.as_deref() == name);
     // A derived id changes with the title, and the branch must not.
     let id = job.map_or(&entry.task.id, |job| &job.task_id);
     let named = || branch_for(session, id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
-    let made = job.and_then(Job::branch).filter(|(_, branch)| role != Kind::Work && !branch.commits.is_empty());
+    let made = job.and_then(Job::branch).filter(|(_, branch)| role != StepKind::Work && !branch.commits.is_empty());
     Workplace {
         project,
         role,
         is_side_by_side: flow.is_declared,
         made_on: made.map(|(node, _)| node),
         branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
-        after: groundwork(snapshot, index, name).into_iter().map(|(_, work)| work.branch.name.as_str()).collect(),
+        after: prerequisite_branches(snapshot, index, name)
+            .into_iter()
+            .map(|(_, work)| work.branch.name.as_str())
+            .collect(),
         commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
         tasks: snapshot.board.ancestors(entry).chain([index]).map(|at| &*snapshot.board[at].task).collect(),
     }
@@ -81,21 +84,21 @@ pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
     format!("{}{digits:.6}", branch_stem(id))
 }
 
-/// Sets an order's folder, and wraps its command if the node asks for more than running it.
+/// Sets a run spec's folder, and wraps its command if the node asks for more than running it.
 /// `is_worker` tells the node's worker from a step's own command.
-pub fn outfit(session: &Session, order: &mut Order, node: &config::Node, place: Workplace, is_worker: bool) {
-    order.directory = node.directory(place.project, &session.paths().root);
-    order.allow_secrets(node, node.agent.filter(|_| is_worker));
-    let mut set = |name: &str, value: &str| order.environment.push((format!("AUTOPILOT_{name}"), value.into()));
+pub fn build_run_spec(session: &Session, spec: &mut RunSpec, node: &config::Node, place: Workplace, is_worker: bool) {
+    spec.directory = node.directory(place.project, &session.paths().root);
+    spec.allow_secrets(node, node.agent.filter(|_| is_worker));
+    let mut set = |name: &str, value: &str| spec.environment.push((format!("AUTOPILOT_{name}"), value.into()));
     place.project.iter().for_each(|project| set("PROJECT", &project.name));
     let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
     let agent = node.agent.filter(|_| is_worker);
-    if order.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
+    if spec.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
         return;
     }
     let named = place.project.map_or(&session.config().git.branch, |project| &project.branch).as_deref();
     // A node that is told the main branch need not ask git for it.
-    let folder = (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&order.directory)));
+    let folder = (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&spec.directory)));
     let main = named.or_else(|| session.observer().history.usual_branch_of(&folder?));
     let flag = |is_so| if is_so { "yes" } else { "" };
     set("ROLE", &word(place.role));
@@ -108,14 +111,16 @@ pub fn outfit(session: &Session, order: &mut Order, node: &config::Node, place: 
     set("MAIN", main.unwrap_or_default());
     set("AFTER", &place.after.join(" "));
     set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
-    order.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
-    if node.uses_worktrees() && place.role != Kind::Check {
-        order.files.push(("paths".into(), repository_paths(session, node, place.project, &place.tasks).into()));
+    spec.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
+    if node.uses_worktrees() && place.role != StepKind::Check {
+        spec.files.push(("paths".into(), repository_paths(session, node, place.project, &place.tasks).into()));
     }
     match place.role {
-        Kind::Work => order.files.push(("commit-message".into(), place.commit_message.into())),
-        Kind::Check | Kind::Review => order.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work())),
+        StepKind::Work => spec.files.push(("commit-message".into(), place.commit_message.into())),
+        StepKind::Check | StepKind::Review => {
+            spec.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work()))
+        }
     }
     let wrapper = ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), preflight.len().to_string()];
-    order.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
+    spec.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
 }

@@ -1,16 +1,19 @@
-//! Stores the intent to start a run, and makes the order that a node is given for it.
+//! Stores the intent to start a run, and makes the run spec that a node is given for it.
 
 use super::{
     branches::objection,
     run_end::store_end,
-    run_spec::{outfit, worker_command, workplace},
+    run_spec::{build_run_spec, worker_command, workplace},
     step_inputs,
 };
 use crate::{
     config,
-    flow::{Assignment, Briefing, History, Kind, Next},
-    model::{Entry, Event, EventKind, Grant, JobId, NodeIx, NoteKind, RunKind, Status, TaskIx, Terms, text::excerpt},
-    node::Order,
+    flow::{NextRun, RunHistory, StepKind, StepPrompt, TaskPrompt},
+    model::{
+        ApprovalGrant, Entry, Event, EventKind, JobId, NodeIx, NoteKind, RunKind, RunParams, Status, TaskIx,
+        text::excerpt,
+    },
+    node::RunSpec,
     session::{Error, Observed, Result, Session, mark},
     store::NewRun,
 };
@@ -20,32 +23,32 @@ fn job_of(tx: &Observed, entry: &Entry, flow: &str) -> Result<JobId> {
     if let Some(job) = tx.store().live_job_of(entry.key)? {
         return Ok(job);
     }
-    tx.store().update_standing(entry.key, |standing| (standing.requested, standing.closure) = (None, None))?;
-    Ok(tx.store().insert_job(entry, flow, tx.snapshot().log.last())?)
+    tx.store().update_task_state(entry.key, |state| (state.requested, state.close_info) = (None, None))?;
+    Ok(tx.store().insert_job(entry, flow, tx.snapshot().records.last())?)
 }
 
 pub(super) fn start(
     tx: &Observed,
     index: TaskIx,
     node: NodeIx,
-    next: &Next,
+    next: &NextRun,
     allowance: Option<f64>,
-) -> Result<Option<Order>> {
+) -> Result<Option<RunSpec>> {
     let Some(node) = tx.config().nodes().nth(node.0) else { return Ok(None) };
     let allowance = allowance.zip(node.agent).map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
     let entry = &tx.snapshot().board[index];
     let (job, revision) = (tx.snapshot().jobs.get(&entry.key), entry.revision_in_context());
     let flow = tx.policy().flow_of(&tx.snapshot().board, entry, job).map_err(Error::Refused)?;
-    let history = History(job.map_or(&[], |job| &job.runs));
-    let assignment = Assignment { flow, step: &flow.steps[next.step], history };
-    let (grants, subject) = (&tx.snapshot().standing(entry.key).approved, flow.subject(next.step, revision, history));
+    let history = RunHistory(job.map_or(&[], |job| &job.runs));
+    let assignment = StepPrompt { flow, step: &flow.steps[next.step], history };
+    let (grants, subject) = (&tx.snapshot().task_state(entry.key).approved, flow.subject(next.step, revision, history));
     let given = |subject| {
         grants.iter().find(|grant| grant.subject == subject && grant.until > tx.now()).map(|grant| grant.given)
     };
     // One approval of a task's words covers every run of its job on them.
     let earlier =
-        history.0.iter().filter(|run| run.terms.revision == revision).find_map(|run| run.terms.start_approved);
-    let terms = Terms {
+        history.0.iter().filter(|run| run.params.revision == revision).find_map(|run| run.params.start_approved);
+    let params = RunParams {
         round: next.round,
         contract: assignment.step.digest,
         revision,
@@ -55,8 +58,8 @@ pub(super) fn start(
     };
     if !grants.is_empty() {
         let used = [Some(subject), (next.kind != RunKind::Check).then_some(revision)];
-        let unused = |grant: &Grant| !used.contains(&Some(grant.subject));
-        tx.store().update_standing(entry.key, |standing| standing.approved.retain(unused))?;
+        let unused = |grant: &ApprovalGrant| !used.contains(&Some(grant.subject));
+        tx.store().update_task_state(entry.key, |state| state.approved.retain(unused))?;
     }
     let (job, step) = (job_of(tx, entry, &flow.name)?, &assignment.step.contract);
     let new = NewRun {
@@ -66,7 +69,7 @@ pub(super) fn start(
         attempt: next.attempt,
         node: &node.name,
         started: tx.now(),
-        terms,
+        params,
     };
     let run = tx.store().insert_run(&new)?;
     let files = match step_inputs::inputs(&tx.paths().runs(), assignment) {
@@ -79,8 +82,8 @@ pub(super) fn start(
     let command = step.command.clone().unwrap_or_else(|| worker_command(node, flow, step.kind, allowance));
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt =
-        if flow.is_declared || next.kind.is_work() { briefing(tx, index, assignment, node) } else { String::new() };
-    let mut order = Order {
+        if flow.is_declared || next.kind.is_work() { task_prompt(tx, index, assignment, node) } else { String::new() };
+    let mut spec = RunSpec {
         run,
         task_id: entry.task.id.clone(),
         command,
@@ -92,7 +95,7 @@ pub(super) fn start(
         prompt,
         timeout,
     };
-    outfit(tx, &mut order, node, workplace(tx, index, flow, step.kind), step.command.is_none());
+    build_run_spec(tx, &mut spec, node, workplace(tx, index, flow, step.kind), step.command.is_none());
 
     let what = match (next.kind, next.attempt) {
         _ if flow.is_declared => format!("{}, round {}", step.name, next.round),
@@ -107,25 +110,25 @@ pub(super) fn start(
         let claimant = tx.snapshot().claimant().map(String::from);
         mark(tx, index, Status::InProgress, claimant.as_deref().map(|name| (NoteKind::Claimed, name)))?;
     }
-    Ok(Some(order))
+    Ok(Some(spec))
 }
 
-fn briefing(session: &Session, index: TaskIx, assignment: Assignment, node: &config::Node) -> String {
+fn task_prompt(session: &Session, index: TaskIx, assignment: StepPrompt, node: &config::Node) -> String {
     let (snapshot, board) = (session.snapshot(), &session.snapshot().board);
     let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
     let mut ancestors: Vec<_> = board.ancestors(entry).map(|at| &*board[at].task).collect();
     ancestors.reverse();
     let subtasks = board.children(index).map(|at| &*board[at].task);
-    let briefing = Briefing {
+    let task_prompt = TaskPrompt {
         task: &entry.task,
         ancestors,
-        subtasks: subtasks.filter(|subtask| subtask.not_work.is_none() && !subtask.words.private).collect(),
-        records: session.bearing_on(entry).into_iter().map(|logged| &*logged.record).collect(),
-        assignment,
+        subtasks: subtasks.filter(|subtask| subtask.not_work.is_none() && !subtask.attributes.private).collect(),
+        records: session.related_records(entry).into_iter().map(|numbered| &*numbered.record).collect(),
+        step_prompt: assignment,
         taken_over: job.is_none()
-            && ((entry.task.status == Status::InProgress && entry.task.claimant().is_none())
-                || snapshot.standing(entry.key).last_job.is_some()),
+            && ((entry.task.status == Status::InProgress && entry.task.owner().is_none())
+                || snapshot.task_state(entry.key).last_job.is_some()),
     };
-    let objection = objection(session, entry, node).filter(|_| assignment.step.contract.kind == Kind::Work);
-    format!("{briefing}{}", objection.unwrap_or_default())
+    let objection = objection(session, entry, node).filter(|_| assignment.step.contract.kind == StepKind::Work);
+    format!("{task_prompt}{}", objection.unwrap_or_default())
 }

@@ -3,12 +3,12 @@
 use std::{io::Read, path::Path};
 
 use crate::{
-    flow::{Assignment, Contract, REPORT},
-    model::{Failure, FailureCode, Fault, Measurement, Outcome, Report, Run, RunEnd, RunId, Time},
+    flow::{Contract, REPORT, StepPrompt},
+    model::{Failure, FailureCode, Measurement, Run, RunEnd, RunId, RunOutcome, RunReport, StepFinding, Time},
     node::{Folder, RUN_DIR},
 };
 
-pub(super) fn environment(assignment: Assignment, round: u32) -> Vec<(String, String)> {
+pub(super) fn environment(assignment: StepPrompt, round: u32) -> Vec<(String, String)> {
     vec![
         ("AUTOPILOT_STEP".into(), assignment.step.contract.name.clone()),
         ("AUTOPILOT_ROUND".into(), round.to_string()),
@@ -17,7 +17,7 @@ pub(super) fn environment(assignment: Assignment, round: u32) -> Vec<(String, St
 }
 
 /// The files of a run, or the run of an input whose outputs are gone.
-pub(super) fn inputs<'a>(runs: &Path, assignment: Assignment<'a>) -> Result<Vec<(String, Vec<u8>)>, &'a Run> {
+pub(super) fn inputs<'a>(runs: &Path, assignment: StepPrompt<'a>) -> Result<Vec<(String, Vec<u8>)>, &'a Run> {
     let mut files = Vec::new();
     for (step, run) in assignment.sources().filter(|_| assignment.flow.is_declared) {
         let place = |name: &str| format!("inputs/{}/{name}", step.contract.name);
@@ -52,12 +52,12 @@ pub(super) fn missing_outputs<'a>(runs: &Path, run: RunId, contract: &'a Contrac
 /// The end of a run that could not be given an input. It has that input made again.
 pub(super) fn end_without(input: &Run, at: Time) -> RunEnd {
     let message = format!("the outputs of {} are gone", input.id);
-    let finding = Fault { id: "outputs-gone".into(), text: message.clone(), owner: input.step.clone() };
+    let finding = StepFinding { id: "outputs-gone".into(), text: message.clone(), owner: input.step.clone() };
     RunEnd {
         at,
-        outcome: Outcome::Failed(Failure { code: FailureCode::StaleContext, message }),
+        outcome: RunOutcome::Failed(Failure { code: FailureCode::StaleContext, message }),
         exit_code: None,
-        report: Report {
+        report: RunReport {
             measured: Measurement { findings: vec![finding], ..Default::default() },
             ..Default::default()
         },

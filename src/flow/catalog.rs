@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Flow};
+use super::{Flow, VerifyCommand};
 use crate::model::{Job, Task, text::mentions};
 
 #[derive(Clone, Debug, Default)]
@@ -22,11 +22,11 @@ impl Catalog {
     pub fn new(
         declared: &[Flow],
         default: Option<usize>,
-        verify: Option<Check>,
-        projects: impl Iterator<Item = (String, Check)>,
+        verify: Option<VerifyCommand>,
+        projects: impl Iterator<Item = (String, VerifyCommand)>,
     ) -> Self {
         let standard = Flow::standard(verify.clone());
-        let flows_of = |project: &str, check: &Check| {
+        let flows_of = |project: &str, check: &VerifyCommand| {
             let declared = declared.iter().map(|flow| (flow.name.clone(), flow.verified_by(check)));
             let flows = declared.chain([(standard.name.clone(), Flow::standard(Some(check.clone())))]);
             flows.map(|(usual, flow)| (usual, Flow { name: format!("{}:{project}", flow.name), ..flow })).collect()
@@ -55,7 +55,7 @@ impl Catalog {
 
     /// By `flow:NAME`, else the shortest flow that has all that the title's keywords ask for, else the usual one.
     pub fn for_task(&self, task: &Task) -> Result<&Flow, String> {
-        if let Some(name) = &task.words.flow {
+        if let Some(name) = &task.attributes.flow {
             let names = || self.all().map(|flow| flow.name.as_str()).collect::<Vec<_>>().join("`, `");
             return self.named(name).map_err(|cause| format!("{cause}; write one of `{}`", names()));
         }

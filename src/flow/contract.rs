@@ -17,7 +17,7 @@ pub(super) const COMMON_PARTS: [&str; 3] = ["assigned", "matching", "skipped"];
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Contract {
     pub name: String,
-    pub kind: Kind,
+    pub kind: StepKind,
     pub keywords: Vec<String>,
     /// [`TASK`], or the names of other steps.
     pub inputs: Vec<String>,
@@ -49,7 +49,7 @@ pub struct Contract {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum StepKind {
     #[default]
     Work,
     /// Deterministic, so its first pass closes it.

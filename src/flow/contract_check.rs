@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Contract, Flow, History, Kind, Step, contract::COMMON_PARTS};
+use super::{Contract, Flow, RunHistory, Step, StepKind, contract::COMMON_PARTS};
 use crate::model::{
-    Count, Digest, Failure, FailureCode, Fault, Measurement, Outcome, RunEnd, secrets::redact, text::excerpt,
+    Count, Digest, Failure, FailureCode, Measurement, RunEnd, RunOutcome, StepFinding, secrets::redact, text::excerpt,
 };
 
 const LONGEST_TEXT: usize = 2_000;
@@ -44,10 +44,10 @@ struct Plea {
 }
 
 /// A run that has ended, in its place in a job.
-pub struct Inspection<'a> {
+pub struct ContractCheck<'a> {
     pub flow: &'a Flow,
     pub step: &'a Step,
-    pub history: History<'a>,
+    pub history: RunHistory<'a>,
     /// Its result file, or nothing.
     pub result: &'a str,
     pub output_tail: &'a str,
@@ -55,30 +55,30 @@ pub struct Inspection<'a> {
     pub missing_outputs: Vec<&'a str>,
 }
 
-impl Inspection<'_> {
+impl ContractCheck<'_> {
     pub fn apply(&self, end: &mut RunEnd) {
         let contract = &self.step.contract;
         let mut measured = Measurement::default();
-        let failure = if let Outcome::Failed(failure) = &end.outcome { Some(failure.clone()) } else { None };
-        let has_spoken = end.exit_code.is_some() && end.outcome != Outcome::NeedsInput && !end.outcome.is_void();
+        let failure = if let RunOutcome::Failed(failure) = &end.outcome { Some(failure.clone()) } else { None };
+        let has_spoken = end.exit_code.is_some() && end.outcome != RunOutcome::NeedsInput && !end.outcome.is_void();
         let failure = match self.plea().filter(|_| has_spoken) {
             Some(Plea { code, summary, source }) => {
                 measured.source = source.filter(|_| code == FailureCode::MissingSource).as_deref().map(tidy);
                 let message = summary.or(measured.source.as_ref().map(|source| format!("it lacks {source}")));
                 Some(Failure { code, message: tidy(message.as_deref().unwrap_or("it gave no reason")) })
             }
-            None if end.outcome == Outcome::PremiseFalse && contract.kind != Kind::Work => {
+            None if end.outcome == RunOutcome::PremiseFalse && contract.kind != StepKind::Work => {
                 let message = format!("the review doubts the task's premise: {}", end.report.summary);
                 Some(Failure { code: FailureCode::ManualReview, message })
             }
-            None if has_spoken && self.flow.is_declared && end.outcome != Outcome::PremiseFalse => {
+            None if has_spoken && self.flow.is_declared && end.outcome != RunOutcome::PremiseFalse => {
                 self.measure(&mut measured, failure).err()
             }
             None => failure,
         };
         if let Some(failure) = failure {
             let blames_the_work = matches!(failure.code, FailureCode::VerificationFailed | FailureCode::StaleContext)
-                || (failure.code == FailureCode::DeadlineExceeded && contract.kind == Kind::Check);
+                || (failure.code == FailureCode::DeadlineExceeded && contract.kind == StepKind::Check);
             if !blames_the_work {
                 measured.findings.clear();
             } else if measured.findings.is_empty() {
@@ -87,7 +87,7 @@ impl Inspection<'_> {
             if end.output_tail.is_empty() {
                 end.output_tail = redact(self.output_tail).into_owned();
             }
-            end.outcome = Outcome::Failed(failure);
+            end.outcome = RunOutcome::Failed(failure);
         }
         end.report.measured = measured;
     }
@@ -95,7 +95,7 @@ impl Inspection<'_> {
     fn plea(&self) -> Option<Plea> {
         use FailureCode::{ManualReview, MissingSource, StaleContext};
         let plea: Plea = serde_json::from_str(self.result).ok()?;
-        let is_heard = self.flow.is_declared || self.step.contract.kind == Kind::Work;
+        let is_heard = self.flow.is_declared || self.step.contract.kind == StepKind::Work;
         (is_heard && matches!(plea.code, StaleContext | MissingSource | ManualReview)).then_some(plea)
     }
 
@@ -104,7 +104,7 @@ impl Inspection<'_> {
         let contract = &self.step.contract;
         let fail = |code, message| Failure { code, message };
         let unmeasured = |cause: String| match &exit {
-            Some(exit) if contract.kind != Kind::Check => exit.clone(),
+            Some(exit) if contract.kind != StepKind::Check => exit.clone(),
             Some(exit) => {
                 fail(FailureCode::MeasurementFailed, format!("failed measurement: {cause}; {}", exit.message))
             }
@@ -117,7 +117,7 @@ impl Inspection<'_> {
         sheet.decisions.retain(|topic, text| contract.exports.contains(topic) && !text.trim().is_empty());
         measured.decisions = sheet.decisions.into_iter().map(|(topic, text)| (topic, tidy(&text))).collect();
         (measured.assigns, measured.build) = (sheet.assigns, sheet.build.as_deref().map(tidy));
-        if sheet.findings.is_none() && contract.kind == Kind::Review {
+        if sheet.findings.is_none() && contract.kind == StepKind::Review {
             return Err(unmeasured("a review must list its `findings`, even if there are none".into()));
         }
         measured.findings = sheet.findings.into_iter().flatten().filter_map(|found| self.fault(found)).collect();
@@ -150,7 +150,7 @@ impl Inspection<'_> {
             (Some(skipped), ..) => Err(unmeasured(skipped)),
             (_, Some(exit), _) => Err(exit.clone()),
             (.., Some(name)) => Err(fail(FailureCode::BadResult, format!("it did not leave its output {name}"))),
-            _ if contract.kind == Kind::Check && sheet.outcome.is_some_and(|outcome| outcome != "done") => {
+            _ if contract.kind == StepKind::Check && sheet.outcome.is_some_and(|outcome| outcome != "done") => {
                 let summary = tidy(sheet.summary.as_deref().unwrap_or("it gave no reason"));
                 Err(fail(FailureCode::VerificationFailed, format!("the check failed: {summary}")))
             }
@@ -202,14 +202,15 @@ impl Inspection<'_> {
     }
 
     /// A finding goes to the work above that it names, or else where the contract says.
-    fn fault(&self, found: Found) -> Option<Fault> {
+    fn fault(&self, found: Found) -> Option<StepFinding> {
         let (text, id, owner) = match found {
             Found::Text(text) => (tidy(&text), None, None),
             Found::Full { text, id, owner } => (tidy(&text), id, owner),
         };
         let returns_to = self.step.contract.returns_to.clone()?;
-        let can_own = |at: usize| self.step.upstream.contains(&at) && self.flow.steps[at].contract.kind == Kind::Work;
-        Some(Fault {
+        let can_own =
+            |at: usize| self.step.upstream.contains(&at) && self.flow.steps[at].contract.kind == StepKind::Work;
+        Some(StepFinding {
             id: id.as_deref().map_or_else(|| format!("{:?}", Digest::of([text.to_lowercase()])), tidy),
             owner: owner.filter(|name| self.flow.position(name).is_some_and(can_own)).unwrap_or(returns_to),
             text,

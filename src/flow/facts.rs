@@ -4,7 +4,7 @@ use chrono::FixedOffset;
 
 use crate::{
     agent::Agent,
-    model::{Branch, BranchCommit, Trouble, TroubleKind, secrets::redact, text::excerpt},
+    model::{Branch, BranchCommit, NodeTrouble, NodeTroubleKind, secrets::redact, text::excerpt},
 };
 
 const MOST_LEFT_OUT: usize = 20;
@@ -34,9 +34,9 @@ impl<'a> Facts<'a> {
         self.get("clock")?.parse().ok()
     }
 
-    pub(super) fn trouble(self) -> Option<Trouble> {
-        let of = |name, kind| self.words(name).map(|message| Trouble::new(kind, message));
-        of("unfit", TroubleKind::Unfit).or_else(|| of("checkout", TroubleKind::Checkout))
+    pub(super) fn trouble(self) -> Option<NodeTrouble> {
+        let of = |name, kind| self.words(name).map(|message| NodeTrouble::new(kind, message));
+        of("unfit", NodeTroubleKind::Unfit).or_else(|| of("checkout", NodeTroubleKind::Checkout))
     }
 
     /// What a person must put right before this task can go on.

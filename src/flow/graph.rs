@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Contract, History, Kind, TASK};
+use super::{Contract, RunHistory, StepKind, TASK};
 use crate::model::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,7 +35,7 @@ pub struct Step {
 
 /// The command of `[verify]`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Check {
+pub struct VerifyCommand {
     pub command: Vec<String>,
     pub timeout: Duration,
 }
@@ -48,11 +48,11 @@ impl Flow {
     const VERIFY_STEP: &str = "[verify]";
 
     /// A declared flow, with a check of all its work at the end, unless it opts out or ends in that check already.
-    pub fn verified_by(&self, check: &Check) -> Self {
+    pub fn verified_by(&self, check: &VerifyCommand) -> Self {
         let work: BTreeSet<_> =
-            (0..self.steps.len()).filter(|&at| self.steps[at].contract.kind == Kind::Work).collect();
+            (0..self.steps.len()).filter(|&at| self.steps[at].contract.kind == StepKind::Work).collect();
         let is_same_check = |step: &Step| {
-            step.contract.kind == Kind::Check
+            step.contract.kind == StepKind::Check
                 && step.contract.command.as_ref() == Some(&check.command)
                 && step.upstream.is_superset(&work)
         };
@@ -73,7 +73,7 @@ impl Flow {
     }
 
     /// Work, followed by a check if there is one.
-    pub fn standard(check: Option<Check>) -> Self {
+    pub fn standard(check: Option<VerifyCommand>) -> Self {
         let name = Self::STANDARD_NAMES[usize::from(check.is_some())];
         let work = Contract {
             name: "work".into(),
@@ -86,7 +86,7 @@ impl Flow {
     }
 
     /// Names what an approval of a step allows: this contract, on these words and on the outputs of these runs.
-    pub fn subject(&self, step: usize, revision: Digest, history: History) -> Digest {
+    pub fn subject(&self, step: usize, revision: Digest, history: RunHistory) -> Digest {
         let Step { contract, digest, inputs, .. } = &self.steps[step];
         let inputs = inputs.iter().filter_map(|&input| history.latest(&self.steps[input].contract.name));
         let terms = [self.name.clone(), contract.name.clone(), digest.to_string(), revision.to_string()];
@@ -95,7 +95,7 @@ impl Flow {
 
     /// The steps whose outputs a step is given: its inputs, and for work its own last round.
     pub(super) fn sources<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
-        let own = Some(step).filter(|step| step.contract.kind == Kind::Work);
+        let own = Some(step).filter(|step| step.contract.kind == StepKind::Work);
         step.inputs.iter().map(|&input| &self.steps[input]).chain(own)
     }
 
@@ -117,10 +117,10 @@ impl Flow {
 
 impl Contract {
     /// A step that passes another's work if a command exits 0.
-    pub(super) fn check_of(work: &str, name: String, Check { command, timeout }: Check) -> Self {
+    pub(super) fn check_of(work: &str, name: String, VerifyCommand { command, timeout }: VerifyCommand) -> Self {
         Self {
             name,
-            kind: Kind::Check,
+            kind: StepKind::Check,
             inputs: vec![work.into()],
             pass: "its command exits 0".into(),
             returns_to: Some(work.into()),
@@ -139,12 +139,12 @@ pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
         let is_ready = |contract: &Contract| contract.inputs.iter().all(|name| name == TASK || placed(name).is_some());
         // Checks go as early as they can, so that they come before the work that waits for them.
         let ready = waiting.iter().enumerate().filter(|(_, contract)| is_ready(contract));
-        let Some((at, _)) = ready.min_by_key(|(_, contract)| contract.kind == Kind::Work) else { return steps };
+        let Some((at, _)) = ready.min_by_key(|(_, contract)| contract.kind == StepKind::Work) else { return steps };
         let contract = waiting.remove(at);
         let inputs: Vec<_> = contract.inputs.iter().filter_map(placed).collect();
         let upstream = inputs.iter().flat_map(|&input| steps[input].upstream.iter().copied().chain([input])).collect();
         let is_guard = |at: &usize| inputs.iter().any(|&input| steps[*at].examines(&steps[input]));
-        let guards = (0..steps.len()).filter(|at| contract.kind == Kind::Work && is_guard(at)).collect();
+        let guards = (0..steps.len()).filter(|at| contract.kind == StepKind::Work && is_guard(at)).collect();
         steps.push(Step { digest: contract.digest(), contract, inputs, upstream, guards });
     }
 }
@@ -152,6 +152,6 @@ pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
 impl Step {
     /// Whether this is a check or review that answers for the other's work.
     pub(super) fn examines(&self, other: &Self) -> bool {
-        self.contract.kind != Kind::Work && self.contract.returns_to.as_ref() == Some(&other.contract.name)
+        self.contract.kind != StepKind::Work && self.contract.returns_to.as_ref() == Some(&other.contract.name)
     }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Fault, Outcome, Run, RunEnd};
+use crate::model::{Run, RunEnd, RunOutcome, StepFinding};
 
 #[derive(Clone, Copy)]
-pub struct History<'a>(pub &'a [Run]);
+pub struct RunHistory<'a>(pub &'a [Run]);
 
-impl<'a> History<'a> {
+impl<'a> RunHistory<'a> {
     /// Oldest first, without those that count for nothing.
     pub fn runs(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
-        self.0.iter().filter(|run| !run.outcome().is_some_and(Outcome::is_void))
+        self.0.iter().filter(|run| !run.outcome().is_some_and(RunOutcome::is_void))
     }
 
     pub fn latest(self, step: &str) -> Option<&'a Run> {
@@ -28,15 +28,15 @@ impl<'a> History<'a> {
         latest.into_values().filter(|run| !findings(run).is_empty()).collect()
     }
 
-    pub fn open_findings(self) -> Vec<&'a Fault> {
+    pub fn open_findings(self) -> Vec<&'a StepFinding> {
         self.objections().into_iter().flat_map(findings).collect()
     }
 
     /// How many findings each round had.
     pub fn trend(self) -> Vec<usize> {
-        let mut counts = vec![0; self.verdicts().map(|run| run.terms.round).max().unwrap_or(0) as usize];
+        let mut counts = vec![0; self.verdicts().map(|run| run.params.round).max().unwrap_or(0) as usize];
         for run in self.verdicts() {
-            counts[run.terms.round as usize - 1] += findings(run).len();
+            counts[run.params.round as usize - 1] += findings(run).len();
         }
         counts
     }
@@ -44,7 +44,7 @@ impl<'a> History<'a> {
     /// Whether the review before a step's latest one found nothing new.
     pub(super) fn was_quiet_before(self, latest: &Run) -> bool {
         let mut earlier = self.verdicts().filter(|run| run.step == latest.step && run.id < latest.id);
-        let Some(before) = earlier.next_back().filter(|run| run.terms.contract == latest.terms.contract) else {
+        let Some(before) = earlier.next_back().filter(|run| run.params.contract == latest.params.contract) else {
             return false;
         };
         let known: BTreeSet<_> = earlier.next_back().into_iter().flat_map(findings).map(|old| &old.id).collect();
@@ -61,6 +61,6 @@ pub(super) fn was_inspected(run: &Run) -> bool {
     run.end.as_ref().is_some_and(|end| !end.report.measured.is_uninspected)
 }
 
-pub(super) fn findings(run: &Run) -> &[Fault] {
+pub(super) fn findings(run: &Run) -> &[StepFinding] {
     run.end.as_ref().map_or(&[], |RunEnd { report, .. }| &report.measured.findings)
 }

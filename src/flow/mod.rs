@@ -1,4 +1,4 @@
-//! Flows: the steps that a job goes through, what a run's remains mean, and what comes next.
+//! Flows: the steps that a job goes through, what a run's artifacts mean, and what comes next.
 //!
 //! It does not know where a step runs, or whether its task is still alive.
 
@@ -20,22 +20,22 @@ mod recovery;
 mod tests;
 mod validate;
 
-pub use attribution::{Circumstances, weigh};
+pub use attribution::{RunContext, attribute_failure};
 pub use catalog::Catalog;
 use chrono::TimeDelta;
-pub use contract::{Contract, Kind, REPORT, TASK};
-pub use contract_check::Inspection;
+pub use contract::{Contract, REPORT, StepKind, TASK};
+pub use contract_check::ContractCheck;
 pub use exports::{exports, is_exported};
 pub use facts::Facts;
-pub use graph::{Check, Flow, Step};
-pub use history::History;
+pub use graph::{Flow, Step, VerifyCommand};
+pub use history::RunHistory;
 pub use named_paths::named_paths;
 pub use outcome::interpret;
-pub use progress::{Next, Progress, progress};
-pub use prompt::step::Assignment;
-pub use prompt::task::Briefing;
+pub use progress::{JobProgress, NextRun, progress};
+pub use prompt::step::StepPrompt;
+pub use prompt::task::TaskPrompt;
 pub use recovery::Remedy;
-pub use validate::{Outline, Refusal, Subflow, Tally, guard};
+pub use validate::{DeclaredFlow, Refusal, Subflow, SubflowCounts, validate};
 
 /// One budget for a job, whatever makes it try again.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

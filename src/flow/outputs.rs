@@ -6,7 +6,7 @@ use crate::model::{Output, secrets::redact};
 
 const MOST_OUTPUTS: usize = 200;
 
-pub(super) fn claimed(outputs: &Value, decisions: &Value) -> Vec<Output> {
+pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
     let decisions = each(decisions).into_iter().flat_map(by_topic).map(|text| Output::Decision { text });
     each(outputs).iter().map(typed).chain(decisions).take(MOST_OUTPUTS).collect()
 }
@@ -34,17 +34,17 @@ fn words(value: &Value) -> String {
     redact(&text).into_owned()
 }
 
-fn typed(claim: &Value) -> Output {
+fn typed(stated: &Value) -> Output {
     let is_inside = |path: &&str| path.split('/').all(|part| !matches!(part, "" | ".."));
     let is_web = |url: &&str| url.starts_with("https://") || url.starts_with("http://");
-    let path = claim["path"].as_str().filter(is_inside).map(String::from);
-    match (claim["type"].as_str(), path, claim["url"].as_str().or(claim.as_str()).filter(is_web)) {
+    let path = stated["path"].as_str().filter(is_inside).map(String::from);
+    match (stated["type"].as_str(), path, stated["url"].as_str().or(stated.as_str()).filter(is_web)) {
         (Some("log"), Some(path), _) => Output::Log { path },
         (Some("preview"), Some(path), _) => Output::Preview { path },
         (Some("file") | None, Some(path), _) => Output::File { path },
         (Some("url" | "preview") | None, _, Some(url)) => Output::Url { url: redact(url).into_owned() },
-        (Some("decision"), ..) => Output::Decision { text: words(claim) },
-        _ => Output::Note { text: words(claim) },
+        (Some("decision"), ..) => Output::Decision { text: words(stated) },
+        _ => Output::Note { text: words(stated) },
     }
 }
 
@@ -59,7 +59,7 @@ mod tests {
         let decisions = json!([{"db": "Use SQLite", "ui": "No framework"}, {"text": "Ship it"}]);
         let expected =
             ["db: Use SQLite", "ui: No framework", "Ship it"].map(|text| Output::Decision { text: text.into() });
-        assert_eq!(claimed(&Value::Null, &decisions), expected);
+        assert_eq!(stated(&Value::Null, &decisions), expected);
     }
 
     #[test]
@@ -72,7 +72,7 @@ mod tests {
             {"type": "url", "url": "javascript:x()"},
             {"type": "change", "branch": "main"},
         ]);
-        let outputs = serde_json::to_value(claimed(&claims, &json!("Use SQLite"))).unwrap();
+        let outputs = serde_json::to_value(stated(&claims, &json!("Use SQLite"))).unwrap();
         let types: Vec<_> = outputs.as_array().unwrap().iter().map(|output| output["type"].as_str().unwrap()).collect();
         assert_eq!(types, ["file", "url", "note", "note", "note", "note", "decision"]);
     }

@@ -3,26 +3,26 @@
 //! A step's result holds while its contract is unchanged and none of its inputs has run since.
 
 use super::{
-    Flow, History, Kind, Retry,
+    Flow, Retry, RunHistory, StepKind,
     history::{findings, was_inspected},
 };
 use crate::model::{
-    Ending, EndingKind, Failure, FailureCode, Outcome, Run, RunEnd, RunKind, Time,
+    Failure, FailureCode, JobOutcome, JobOutcomeKind, Run, RunEnd, RunKind, RunOutcome, Time,
     text::{counted, excerpt},
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Progress {
+pub enum JobProgress {
     /// Nothing is due until a run ends.
     Running,
     /// One run or more is due. They may run at once, and beside any that are live.
-    Next(Vec<Next>),
-    Over(Ending),
+    Next(Vec<NextRun>),
+    Over(JobOutcome),
 }
 
 /// A run that is due.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Next {
+pub struct NextRun {
     /// An index into the flow's steps.
     pub step: usize,
     pub kind: RunKind,
@@ -44,42 +44,42 @@ enum State<'a> {
     Passed,
     /// It is running, or waits for another step.
     Pending,
-    Due(Next),
+    Due(NextRun),
     /// Due, to confirm a review that found nothing.
-    Unconfirmed(Next),
+    Unconfirmed(NextRun),
     /// It needs an attempt that the job does not have.
     Spent(&'a Run, &'a Failure),
-    Over(Ending),
+    Over(JobOutcome),
 }
 
-struct Job<'a> {
+struct JobSteps<'a> {
     flow: &'a Flow,
     retry: &'a Retry,
-    history: History<'a>,
+    history: RunHistory<'a>,
     attempt: u32,
     last_attempt: u32,
     round: u32,
 }
 
-pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> Progress {
-    let history = History(runs);
+pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> JobProgress {
+    let history = RunHistory(runs);
     let reached = |of: fn(&Run) -> u32| history.runs().map(of).max().unwrap_or(1);
     // A person's word to go on grants a fresh budget.
     let replied = history.last_replied().map(|run| run.id);
     let spent = history.runs().filter(|run| Some(run.id) <= replied).map(|run| run.attempt).max().unwrap_or(0);
     let last_attempt = spent.saturating_add(flow.rounds.unwrap_or(retry.attempts));
-    let (attempt, round) = (reached(|run| run.attempt), reached(|run| run.terms.round));
-    Job { flow, retry, history, attempt, last_attempt, round }.progress()
+    let (attempt, round) = (reached(|run| run.attempt), reached(|run| run.params.round));
+    JobSteps { flow, retry, history, attempt, last_attempt, round }.progress()
 }
 
-impl<'a> Job<'a> {
-    fn progress(&self) -> Progress {
+impl<'a> JobSteps<'a> {
+    fn progress(&self) -> JobProgress {
         let (mut states, mut faulted) = (Vec::new(), Vec::new());
         for step in 0..self.flow.steps.len() {
             let mut state = self.state(step, &states);
             if let (State::Passed, Some(objection)) = (&state, self.objection_to(step)) {
                 // A round's checks all have their say before the next round begins.
-                match objection.terms.round < self.round {
+                match objection.params.round < self.round {
                     true => state = self.rework(step, objection),
                     false => faulted.push((step, objection)),
                 }
@@ -106,18 +106,19 @@ impl<'a> Job<'a> {
             match state {
                 State::Passed | State::Pending => {}
                 State::Due(next) | State::Unconfirmed(next) => due.push(next),
-                _ if is_running => return Progress::Running,
-                State::Spent(run, failure) => return Progress::Over(self.failure(run, failure)),
-                State::Over(ending) => return Progress::Over(ending),
+                _ if is_running => return JobProgress::Running,
+                State::Spent(run, failure) => return JobProgress::Over(self.failure(run, failure)),
+                State::Over(outcome) => return JobProgress::Over(outcome),
             }
         }
         match () {
-            () if !due.is_empty() => Progress::Next(due),
-            () if is_running => Progress::Running,
-            () if has_passed => Progress::Over(self.success()),
-            () => {
-                Progress::Over(Ending::failed(FailureCode::ManualReview, "no step of its flow owns the open findings"))
-            }
+            () if !due.is_empty() => JobProgress::Next(due),
+            () if is_running => JobProgress::Running,
+            () if has_passed => JobProgress::Over(self.success()),
+            () => JobProgress::Over(JobOutcome::failed(
+                FailureCode::ManualReview,
+                "no step of its flow owns the open findings",
+            )),
         }
     }
 
@@ -133,7 +134,7 @@ impl<'a> Job<'a> {
             (at..self.flow.steps.len()).any(|other| is_live(other) && self.flow.leads_to(&step.contract.name, other));
         let is_ready = step.inputs.iter().chain(&step.guards).all(|&other| matches!(earlier[other], State::Passed));
         let holds = |run: &&Run| {
-            run.terms.contract == step.digest
+            run.params.contract == step.digest
                 && was_inspected(run)
                 && step.inputs.iter().all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
         };
@@ -146,27 +147,27 @@ impl<'a> Job<'a> {
     }
 
     fn state_after(&self, step: usize, run: &'a Run, end: &'a RunEnd) -> State<'a> {
-        let over = |kind| State::Over(Ending::new(kind, &end.report.summary));
+        let over = |kind| State::Over(JobOutcome::new(kind, &end.report.summary));
         let is_replied = self.history.last_replied().is_some_and(|replied| replied.id >= run.id);
         match &end.outcome {
             _ if run.has_succeeded() && run.kind == RunKind::Review && !self.history.was_quiet_before(run) => {
                 State::Unconfirmed(self.next(step))
             }
-            Outcome::Done | Outcome::AlreadyDone => State::Passed,
-            Outcome::Failed(_) if !findings(run).is_empty() => State::Pending,
-            Outcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
+            RunOutcome::Done | RunOutcome::AlreadyDone => State::Passed,
+            RunOutcome::Failed(_) if !findings(run).is_empty() => State::Pending,
+            RunOutcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
                 let Retry { backoff, max_backoff, .. } = *self.retry;
                 let wait = backoff.checked_mul(1 << (run.attempt - 1).min(20)).unwrap_or(max_backoff).min(max_backoff);
                 let source = end.report.measured.source.clone().map(|source| (source, end.at));
                 let not_before = (!is_replied).then(|| end.at + wait);
-                self.after(run, Next { not_before, source, ..self.next(step) })
+                self.after(run, NextRun { not_before, source, ..self.next(step) })
             }
             _ if is_replied => State::Due(self.next(step)),
-            Outcome::Failed(failure) => State::Over(Ending::failed(failure.code, &failure.message)),
-            Outcome::PremiseFalse => over(EndingKind::PremiseFalse),
-            Outcome::NeedsInput => over(EndingKind::NeedsInput),
-            Outcome::Cancelled | Outcome::NeverStarted | Outcome::Interrupted(_) => {
-                State::Over(Ending::new(EndingKind::Cancelled, "its run was stopped"))
+            RunOutcome::Failed(failure) => State::Over(JobOutcome::failed(failure.code, &failure.message)),
+            RunOutcome::PremiseFalse => over(JobOutcomeKind::PremiseFalse),
+            RunOutcome::NeedsInput => over(JobOutcomeKind::NeedsInput),
+            RunOutcome::Cancelled | RunOutcome::NeverStarted | RunOutcome::Interrupted(_) => {
+                State::Over(JobOutcome::new(JobOutcomeKind::Cancelled, "its run was stopped"))
             }
         }
     }
@@ -176,33 +177,33 @@ impl<'a> Job<'a> {
         let (name, work) = (&self.flow.steps[step].contract.name, self.latest(step)?);
         let below = self.flow.steps.iter().enumerate().skip(step + 1);
         below
-            .filter_map(|(at, other)| self.latest(at).filter(|run| run.terms.contract == other.digest))
+            .filter_map(|(at, other)| self.latest(at).filter(|run| run.params.contract == other.digest))
             .filter(|run| run.id > work.id && findings(run).iter().any(|finding| finding.owner == *name))
             .max_by_key(|run| run.id)
     }
 
     fn rework(&self, step: usize, objection: &'a Run) -> State<'a> {
-        self.after(objection, Next { round: self.round.max(objection.terms.round + 1), ..self.next(step) })
+        self.after(objection, NextRun { round: self.round.max(objection.params.round + 1), ..self.next(step) })
     }
 
     /// A run that follows from a failed one spends an attempt.
-    fn after(&self, failed: &'a Run, next: Next) -> State<'a> {
+    fn after(&self, failed: &'a Run, next: NextRun) -> State<'a> {
         match failed.outcome() {
-            Some(Outcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failed, failure),
-            _ => State::Due(Next { attempt: self.attempt.max(failed.attempt + 1), ..next }),
+            Some(RunOutcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failed, failure),
+            _ => State::Due(NextRun { attempt: self.attempt.max(failed.attempt + 1), ..next }),
         }
     }
 
-    fn next(&self, at: usize) -> Next {
+    fn next(&self, at: usize) -> NextRun {
         let (step, done) = (&self.flow.steps[at], self.history.runs().filter(|run| run.has_succeeded()));
         let kind = match step.contract.kind {
-            Kind::Work if done.clone().any(|run| run.step == step.contract.name) => RunKind::Rework,
-            Kind::Work => RunKind::Work,
-            Kind::Check => RunKind::Check,
-            Kind::Review => RunKind::Review,
+            StepKind::Work if done.clone().any(|run| run.step == step.contract.name) => RunKind::Rework,
+            StepKind::Work => RunKind::Work,
+            StepKind::Check => RunKind::Check,
+            StepKind::Review => RunKind::Review,
         };
         let is_its_work = |run: &&Run| run.kind.is_work() && self.flow.leads_to(&run.step, at);
-        Next {
+        NextRun {
             step: at,
             kind,
             attempt: self.attempt,
@@ -215,15 +216,15 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn success(&self) -> Ending {
+    fn success(&self) -> JobOutcome {
         let work = (0..self.flow.steps.len()).filter_map(|step| self.latest(step)).filter(|run| run.kind.is_work());
         let ends: Vec<_> = work.filter_map(|run| run.end.as_ref()).collect();
-        let did_nothing = ends.iter().all(|end| end.outcome == Outcome::AlreadyDone);
+        let did_nothing = ends.iter().all(|end| end.outcome == RunOutcome::AlreadyDone);
         let summary = ends.last().map_or("", |end| &end.report.summary);
-        Ending::new(if did_nothing { EndingKind::AlreadyDone } else { EndingKind::Done }, summary)
+        JobOutcome::new(if did_nothing { JobOutcomeKind::AlreadyDone } else { JobOutcomeKind::Done }, summary)
     }
 
-    fn failure(&self, run: &Run, failure: &Failure) -> Ending {
+    fn failure(&self, run: &Run, failure: &Failure) -> JobOutcome {
         let (open, trend) = (self.history.open_findings(), self.history.trend());
         let place = if self.flow.is_declared { format!(" at `{}`", run.step) } else { String::new() };
         let mut parts = vec![format!("failed{place} after {}", counted(self.attempt as usize, "attempt"))];
@@ -238,6 +239,6 @@ impl<'a> Job<'a> {
             let open: Vec<_> = open.iter().map(|finding| finding.text.as_str()).collect();
             parts.push(format!("findings by round: {}; open: {}", trend.join(", "), excerpt(&open.join("; "), 400)));
         }
-        Ending::failed(failure.code, parts.join("; "))
+        JobOutcome::failed(failure.code, parts.join("; "))
     }
 }

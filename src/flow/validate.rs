@@ -7,7 +7,7 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Check, Contract, Flow, Kind, REPORT, Step, TASK, contract::COMMON_PARTS, graph::join};
+use super::{Contract, Flow, REPORT, Step, StepKind, TASK, VerifyCommand, contract::COMMON_PARTS, graph::join};
 
 /// A job's progress is worked out on every pass, so its flow must stay small.
 const MOST_STEPS: usize = 64;
@@ -17,14 +17,14 @@ const MOST_STEPS: usize = 64;
 pub struct Subflow {
     pub contract: Contract,
     /// Its `pass`, if that is a command. It becomes the step `NAME/pass`.
-    pub check: Option<Check>,
+    pub check: Option<VerifyCommand>,
     /// The fields that it must have and does not.
     pub unstated: Vec<&'static str>,
 }
 
 /// A `[[flow]]`, as it was written.
 #[derive(Clone, Debug, Default)]
-pub struct Outline {
+pub struct DeclaredFlow {
     /// Without its steps.
     pub flow: Flow,
     pub subflows: Vec<String>,
@@ -32,14 +32,14 @@ pub struct Outline {
 
 /// Three counts of the same subflows, which must agree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Tally {
+pub struct SubflowCounts {
     /// Those that flows list.
     pub declared: usize,
     pub contract_rows: usize,
     pub keyword_rows: usize,
 }
 
-impl std::fmt::Display for Tally {
+impl std::fmt::Display for SubflowCounts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { declared, contract_rows, keyword_rows } = self;
         write!(f, "declared subflows {declared}, contract rows {contract_rows}, keyword rows {keyword_rows}")
@@ -53,7 +53,7 @@ pub enum Refusal {
     Flow(usize, String),
 }
 
-pub fn guard(subflows: &[Subflow], outlines: &[Outline]) -> Result<(Vec<Flow>, Tally), Refusal> {
+pub fn validate(subflows: &[Subflow], outlines: &[DeclaredFlow]) -> Result<(Vec<Flow>, SubflowCounts), Refusal> {
     let mut by_name = BTreeMap::new();
     for (at, subflow) in subflows.iter().enumerate() {
         for contract in contracts(subflow) {
@@ -68,7 +68,7 @@ pub fn guard(subflows: &[Subflow], outlines: &[Outline]) -> Result<(Vec<Flow>, T
         fault.map_or(Ok(()), |fault| Err(Refusal::Subflow(at, format!("`{}` {fault}", subflow.contract.name))))?;
     }
     check_keywords(subflows, outlines)?;
-    let build = |(at, Outline { flow, subflows: names }): (usize, &Outline)| {
+    let build = |(at, DeclaredFlow { flow, subflows: names }): (usize, &DeclaredFlow)| {
         if !(1..=MOST_STEPS).contains(&names.len()) || BTreeSet::from_iter(names).len() < names.len() {
             return Err(Refusal::Flow(at, format!("`steps` must list from 1 to {MOST_STEPS} subflows, each once")));
         }
@@ -90,12 +90,12 @@ fn contracts(Subflow { contract, check, .. }: &Subflow) -> impl Iterator<Item = 
     [contract.clone()].into_iter().chain(check)
 }
 
-fn count(subflows: &[Subflow], outlines: &[Outline]) -> Result<Tally, Refusal> {
+fn count(subflows: &[Subflow], outlines: &[DeclaredFlow]) -> Result<SubflowCounts, Refusal> {
     let declared: BTreeSet<_> = outlines.iter().flat_map(|outline| &outline.subflows).collect();
     let written: BTreeSet<_> = subflows.iter().map(|subflow| &subflow.contract.name).collect();
     let has_keywords = |subflow: &Subflow| !subflow.unstated.contains(&"keywords");
     let keyword_rows = subflows.iter().filter(|subflow| has_keywords(subflow)).count();
-    let tally = Tally { declared: declared.len(), contract_rows: subflows.len(), keyword_rows };
+    let tally = SubflowCounts { declared: declared.len(), contract_rows: subflows.len(), keyword_rows };
     for (at, outline) in outlines.iter().enumerate() {
         if let Some(name) = outline.subflows.iter().find(|name| !written.contains(name)) {
             return Err(Refusal::Flow(at, format!("`{name}` has no contract; add its [[subflow]] ({tally})")));
@@ -115,11 +115,11 @@ fn count(subflows: &[Subflow], outlines: &[Outline]) -> Result<Tally, Refusal> {
 
 /// What is wrong with a contract, whichever flow it is in.
 fn fault_of(Subflow { contract, check, unstated }: &Subflow, is_known: impl Fn(&str) -> bool) -> Option<String> {
-    let is_work = contract.kind == Kind::Work;
+    let is_work = contract.kind == StepKind::Work;
     let missing = unstated.first().copied().or(match contract {
         Contract { pass, .. } if pass.trim().is_empty() => Some("pass"),
         Contract { returns_to: None, same_build, .. } if !is_work || *same_build => Some("returns_to"),
-        Contract { kind: Kind::Check, command: None, .. } => Some("command"),
+        Contract { kind: StepKind::Check, command: None, .. } => Some("command"),
         _ => None,
     });
     if let Some(field) = missing {
@@ -137,19 +137,19 @@ fn fault_of(Subflow { contract, check, unstated }: &Subflow, is_known: impl Fn(&
     (check.is_some() && !is_work).then(|| "is no work, so its `pass` is a sentence; `command` is what it runs".into())
 }
 
-fn check_keywords(subflows: &[Subflow], outlines: &[Outline]) -> Result<(), Refusal> {
+fn check_keywords(subflows: &[Subflow], outlines: &[DeclaredFlow]) -> Result<(), Refusal> {
     let mut claims = BTreeMap::new();
-    let mut claim = |name: &str, keywords: &[String]| {
+    let mut stated = |name: &str, keywords: &[String]| {
         keywords.iter().try_for_each(|word| match claims.insert(word.to_lowercase(), name.to_owned()) {
             Some(first) => Err(format!("the keyword `{word}` is claimed by `{first}` and by `{name}`; remove one")),
             None => Ok(()),
         })
     };
     for (at, Subflow { contract, .. }) in subflows.iter().enumerate() {
-        claim(&contract.name, &contract.keywords).map_err(|fault| Refusal::Subflow(at, fault))?;
+        stated(&contract.name, &contract.keywords).map_err(|fault| Refusal::Subflow(at, fault))?;
     }
-    for (at, Outline { flow, .. }) in outlines.iter().enumerate() {
-        claim(&flow.name, &flow.keywords).map_err(|fault| Refusal::Flow(at, fault))?;
+    for (at, DeclaredFlow { flow, .. }) in outlines.iter().enumerate() {
+        stated(&flow.name, &flow.keywords).map_err(|fault| Refusal::Flow(at, fault))?;
     }
     Ok(())
 }
@@ -206,7 +206,7 @@ fn fault_in(flow: &Flow, step: &Step) -> Option<String> {
         return Some(format!("would be given two things at $AUTOPILOT_INPUTS/{path}; rename a step or an output"));
     }
     if let Some(owner) = &contract.returns_to
-        && !above().any(|above| above.name == *owner && above.kind == Kind::Work)
+        && !above().any(|above| above.name == *owner && above.kind == StepKind::Work)
     {
         return Some(format!(
             "returns to `{owner}`, which is not work that it takes, directly or through another step"
@@ -214,12 +214,12 @@ fn fault_in(flow: &Flow, step: &Step) -> Option<String> {
     }
     // Work must wait for the review of what it builds on. A check need not, since it builds nothing.
     let is_reviewed_for = |user: &Step| match user.contract.kind {
-        Kind::Work => user.guards.iter().chain(&user.inputs).any(|&at| flow.steps[at].examines(step)),
+        StepKind::Work => user.guards.iter().chain(&user.inputs).any(|&at| flow.steps[at].examines(step)),
         _ => flow.steps.iter().any(|other| other.examines(step)),
     };
     let is_waived = contract.waiver.as_ref().is_some_and(|why| !why.trim().is_empty());
     let user = flow.steps.iter().find(|user| user.contract.takes(&contract.name) && !is_reviewed_for(user));
-    user.filter(|_| contract.kind == Kind::Work && !is_waived).map(|user| {
+    user.filter(|_| contract.kind == StepKind::Work && !is_waived).map(|user| {
         format!(
             "feeds `{}` unreviewed; add a check or review that returns to it, or say why not in `waiver`",
             user.contract.name

@@ -4,14 +4,14 @@ use chrono::NaiveDate;
 use foldhash::HashSet;
 
 use super::{
-    Answered, Confirmation, Gate, Panel, Question, Sweep,
+    Confirmation, Gate, PanelSpec, Question, Sweep, TaskAnswer,
     confirm::{Accused, record_tokens},
     is_watched,
     next_questions::Due,
     prompt::{self, Room, TaskCells},
     sweep::{Page, Subject},
 };
-use crate::model::{Entry, Logged, Memory, RecordNumber, Twin, estimate_tokens};
+use crate::model::{Duplicate, Entry, NumberedRecord, RecordNumber, VerdictCache, estimate_tokens};
 
 /// Models attend less well to each task in longer lists.
 pub(super) const MOST_SWEPT: usize = 80;
@@ -24,13 +24,13 @@ const LARGEST_OVERLAP: usize = 20;
 impl<'a> Gate<'a> {
     /// How many tasks may share a prompt with this one. Smaller batches find the task that spoils a reply.
     fn company(&self, entry: &Entry, most: usize) -> usize {
-        let failures = self.snapshot.setbacks.tasks.get(&entry.key).map_or(0, |setback| setback.count);
+        let failures = self.snapshot.judge_backoffs.tasks.get(&entry.key).map_or(0, |backoff| backoff.count);
         if prompt::addresses_the_judge(&entry.task.text()) { 1 } else { (most >> (2 * failures.min(4))).max(1) }
     }
 
-    pub(super) fn batch_sweeps(&self, panel: &Panel, due: Vec<Due<'a>>) -> Vec<Vec<(Due<'a>, TaskCells)>> {
+    pub(super) fn batch_sweeps(&self, panel: &PanelSpec, due: Vec<Due<'a>>) -> Vec<Vec<(Due<'a>, TaskCells)>> {
         let room = Room::within(panel.context_tokens).tasks;
-        let unread = |due: &Due| self.snapshot.log.after(due.through()).len();
+        let unread = |due: &Due| self.snapshot.records.after(due.through()).len();
         let mut due: Vec<_> = due.into_iter().map(|due| (self.company(due.entry, MOST_SWEPT), due)).collect();
         due.sort_by_key(|(company, due)| (*company, due.is_new(), due.through(), !due.urgent));
         let (mut batches, mut used, mut limit) = (Vec::<Vec<(Due, TaskCells)>>::new(), 0, 0);
@@ -53,7 +53,7 @@ impl<'a> Gate<'a> {
         batches
     }
 
-    pub(super) fn batch_confirmations(&self, panel: &Panel, due: Vec<Due<'a>>) -> Vec<(bool, Vec<Accused>)> {
+    pub(super) fn batch_confirmations(&self, panel: &PanelSpec, due: Vec<Due<'a>>) -> Vec<(bool, Vec<Accused>)> {
         let room = Room::within(panel.context_tokens);
         let accuse = |due: Due<'a>| {
             let subject = self.subject(&due, TaskCells::of(&self.snapshot.board, due.entry));
@@ -84,17 +84,18 @@ impl<'a> Gate<'a> {
     }
 
     fn subject(&self, due: &Due, cells: TaskCells) -> Subject {
-        let new = || Memory { revision: due.entry.revision_in_context(), ..Memory::default() };
-        let mut memory = Memory { opened: due.entry.opened, ..due.memory.cloned().unwrap_or_else(new) };
-        memory.against.retain(|&digest| self.snapshot.log.get(digest).is_some());
-        memory.backing.retain(|&digest| self.snapshot.log.get(digest).is_some());
-        Subject { key: due.entry.key, cells, memory }
+        let new = || VerdictCache { revision: due.entry.revision_in_context(), ..VerdictCache::default() };
+        let mut verdict_cache =
+            VerdictCache { opened: due.entry.opened, ..due.verdict_cache.cloned().unwrap_or_else(new) };
+        verdict_cache.against.retain(|&digest| self.snapshot.records.get(digest).is_some());
+        verdict_cache.backing.retain(|&digest| self.snapshot.records.get(digest).is_some());
+        Subject { key: due.entry.key, cells, verdict_cache }
     }
 
     /// The next pages for a batch, with their cost. Nothing, if not even one can be paid for.
     pub(super) fn sweep(
         &self,
-        panel: &Panel,
+        panel: &PanelSpec,
         batch: Vec<(Due, TaskCells)>,
         settled: RecordNumber,
         tokens: u64,
@@ -108,8 +109,8 @@ impl<'a> Gate<'a> {
             + subjects.iter().map(|subject| subject.cells.tokens() + prompt::SWEEP_REPLY_TOKENS).sum::<u64>();
         let cost = |pages: &[Page]| pages.iter().map(|page| page.tokens + overhead).sum::<u64>();
 
-        let unread = self.snapshot.log.after(from).iter().take_while(|logged| logged.number <= settled);
-        let mut unread = unread.filter(|logged| is_shown(logged, opened)).peekable();
+        let unread = self.snapshot.records.after(from).iter().take_while(|numbered| numbered.number <= settled);
+        let mut unread = unread.filter(|numbered| is_shown(numbered, opened)).peekable();
         let mut pages = vec![Page::of_records(&mut unread, room)];
         while unread.peek().is_some() && pages.len() < MOST_PAGES && cost(&pages) + room + overhead <= tokens {
             pages.push(Page::of_records(&mut unread, room));
@@ -120,9 +121,9 @@ impl<'a> Gate<'a> {
             if has_new {
                 self.list_others(&subjects, &mut pages, room);
             } else if pages[0].tokens == 0 {
-                let advanced = |Subject { key, memory, .. }| Answered {
+                let advanced = |Subject { key, verdict_cache, .. }| TaskAnswer {
                     task: key,
-                    memory: Some(Memory { through: settled, ..memory }),
+                    verdict_cache: Some(VerdictCache { through: settled, ..verdict_cache }),
                     fault: None,
                 };
                 return Some((Question::Moot(subjects.into_iter().map(advanced).collect()), 0));
@@ -132,17 +133,17 @@ impl<'a> Gate<'a> {
         Some((Question::Sweep(Sweep { subjects, pages, lists_all_others: is_last }), cost))
     }
 
-    /// Adds the open tasks outside a batch, among which a new task may have a twin.
+    /// Adds the open tasks outside a batch, among which a new task may have a duplicate.
     fn list_others(&self, subjects: &[Subject], pages: &mut Vec<Page>, room: u64) {
         let board = &self.snapshot.board;
         let in_batch: HashSet<_> = subjects.iter().map(|subject| subject.key).collect();
         let others = board.entries().iter().filter(|it| is_watched(self.snapshot, it) && !in_batch.contains(&it.key));
-        // A task that is judged alone finds its twins then.
+        // A task that is judged alone finds its duplicates then.
         for entry in others.filter(|entry| !prompt::addresses_the_judge(&entry.task.title)) {
-            let (twin, cells) =
-                (Twin { task: entry.key, revision: entry.revision_in_context() }, TaskCells::brief(board, entry));
+            let (duplicate, cells) =
+                (Duplicate { task: entry.key, revision: entry.revision_in_context() }, TaskCells::brief(board, entry));
             while let Some(page) = pages.last_mut()
-                && !page.list(twin, &cells, room)
+                && !page.list(duplicate, &cells, room)
             {
                 let next = page.next();
                 pages.push(next);
@@ -152,11 +153,11 @@ impl<'a> Gate<'a> {
 }
 
 /// Only commits and jobs that are known to be older than every task in a batch are left out, and what is private.
-fn is_shown(logged: &Logged, opened: Option<NaiveDate>) -> bool {
-    !(logged.record.private || (logged.record.kind.is_history() && logged.record.predates(opened)))
+fn is_shown(numbered: &NumberedRecord, opened: Option<NaiveDate>) -> bool {
+    !(numbered.record.private || (numbered.record.kind.is_history() && numbered.record.predates(opened)))
 }
 
-pub(super) fn confirmation(panel: &Panel, accused: Vec<Accused>, as_of: RecordNumber) -> (Question, u64) {
+pub(super) fn confirmation(panel: &PanelSpec, accused: Vec<Accused>, as_of: RecordNumber) -> (Question, u64) {
     let confirmation = Confirmation::new(accused, as_of);
     let voters = if panel.quorum > 1 { panel.confirmers.len() as u64 } else { 1 };
     let cost = (confirmation.prompt().estimated_tokens() + u64::from(confirmation.prompt().reply_tokens)) * voters;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::{
-    Gate, Panel,
+    Gate, PanelSpec,
     prompt::{self, Room, TaskCells},
     quote,
-    reply::{self, Answered},
+    reply::{self, TaskAnswer},
     sweep::Subject,
     verdict::Case,
 };
 use crate::model::{
-    Digest, Entry, Logged, Memory, Prompt, Quote, Record, RecordNumber, Ruling, Verdict, Vote, estimate_tokens,
-    secrets::redact, text::excerpt,
+    Confirmed, Digest, Entry, NumberedRecord, Prompt, Quote, Record, RecordNumber, Verdict, VerdictCache, Vote,
+    estimate_tokens, secrets::redact, text::excerpt,
 };
 
 /// How many records are brought in beside each suspect, in case they reverse it.
@@ -27,14 +27,14 @@ pub(super) struct Accused {
     pub case: Digest,
     pub suspects: Vec<Digest>,
     pub background: Vec<Digest>,
-    pub records: Vec<Logged>,
+    pub records: Vec<NumberedRecord>,
 }
 
 impl Accused {
     /// Those of its records that seem to address the judge. They are shown beside no task that they do not concern.
     pub fn records_apart(&self) -> Vec<Digest> {
-        let apart = self.records.iter().filter(|logged| prompt::addresses_the_judge(&logged.record.text));
-        apart.map(|logged| logged.digest).collect()
+        let apart = self.records.iter().filter(|numbered| prompt::addresses_the_judge(&numbered.record.text));
+        apart.map(|numbered| numbered.digest).collect()
     }
 }
 
@@ -42,12 +42,12 @@ impl Accused {
 #[derive(Debug)]
 pub struct Confirmation {
     prompt: Prompt,
-    accused: Vec<(Subject, Ruling)>,
+    accused: Vec<(Subject, Confirmed)>,
     records: Vec<(Digest, Arc<Record>)>,
 }
 
 /// One judge's reply to a confirmation.
-pub struct Ballot {
+pub struct ConfirmReply {
     pub judge: String,
     pub identity: Digest,
     pub reply: String,
@@ -71,61 +71,62 @@ struct Citation {
 /// A verdict and its reason, with those quotes that are really in their records.
 pub(super) type Checked = (Verdict, String, Vec<Quote>);
 
-pub(super) fn record_tokens(logged: &Logged) -> u64 {
-    estimate_tokens(&logged.record.text) + 40
+pub(super) fn record_tokens(numbered: &NumberedRecord) -> u64 {
+    estimate_tokens(&numbered.record.text) + 40
 }
 
 impl Gate<'_> {
     /// The room that is left for background once a task and the records named for it are in the prompt.
-    fn spare_room(&self, entry: &Entry, panel: &Panel, case: &Case) -> Option<u64> {
+    fn spare_room(&self, entry: &Entry, panel: &PanelSpec, case: &Case) -> Option<u64> {
         let room = Room::within(panel.context_tokens);
-        let records: u64 = case.against.iter().chain(&case.backing).map(|logged| record_tokens(logged)).sum();
+        let records: u64 = case.against.iter().chain(&case.backing).map(|numbered| record_tokens(numbered)).sum();
         let task = TaskCells::of(&self.snapshot.board, entry).tokens() + prompt::CONFIRM_REPLY_TOKENS;
         (room.page + room.tasks).checked_sub(records + task)
     }
 
-    pub(super) fn case_fits(&self, entry: &Entry, panel: &Panel, case: &Case) -> bool {
+    pub(super) fn case_fits(&self, entry: &Entry, panel: &PanelSpec, case: &Case) -> bool {
         self.spare_room(entry, panel, case).is_some()
     }
 
     /// Gathers what must be read to rule on a task. Likeness only adds to what the sweep named.
-    pub(super) fn accuse(&self, entry: &Entry, panel: &Panel, subject: Subject) -> Accused {
-        let log = &self.snapshot.log;
-        let case = self.case(entry, &subject.memory);
-        let mut records: Vec<&Logged> = case.against.iter().chain(&case.backing).copied().collect();
+    pub(super) fn accuse(&self, entry: &Entry, panel: &PanelSpec, subject: Subject) -> Accused {
+        let all_records = &self.snapshot.records;
+        let case = self.case(entry, &subject.verdict_cache);
+        let mut records: Vec<&NumberedRecord> = case.against.iter().chain(&case.backing).copied().collect();
         let mut spare = self.spare_room(entry, panel, &case).unwrap_or(0);
         let mut background = Vec::new();
         for suspect in &case.against {
-            let may_reverse = |logged: &Logged| {
-                logged.digest != suspect.digest
-                    && !logged.record.private
-                    && !logged.record.predates(suspect.record.date)
+            let may_reverse = |numbered: &NumberedRecord| {
+                numbered.digest != suspect.digest
+                    && !numbered.record.private
+                    && !numbered.record.predates(suspect.record.date)
             };
-            let is_decision = |logged: &Logged| may_reverse(logged) && logged.record.kind.is_statement();
-            let naming_it = self.keywords.naming(log, &suspect.record).filter(|logged| may_reverse(logged));
-            let alike = self.keywords.nearest(log, &suspect.record.text, NEIGHBOURS, is_decision);
-            for logged in naming_it.chain(alike) {
-                let is_new = records.iter().all(|shown| shown.digest != logged.digest);
-                if is_new && background.len() < MOST_BACKGROUND && record_tokens(logged) <= spare {
-                    spare -= record_tokens(logged);
-                    background.push(logged.digest);
-                    records.push(logged);
+            let is_decision = |numbered: &NumberedRecord| may_reverse(numbered) && numbered.record.kind.is_statement();
+            let naming_it = self.keywords.naming(all_records, &suspect.record).filter(|numbered| may_reverse(numbered));
+            let alike = self.keywords.nearest(all_records, &suspect.record.text, NEIGHBOURS, is_decision);
+            for numbered in naming_it.chain(alike) {
+                let is_new = records.iter().all(|shown| shown.digest != numbered.digest);
+                if is_new && background.len() < MOST_BACKGROUND && record_tokens(numbered) <= spare {
+                    spare -= record_tokens(numbered);
+                    background.push(numbered.digest);
+                    records.push(numbered);
                 }
             }
         }
-        let suspects = case.against.iter().map(|logged| logged.digest).collect();
+        let suspects = case.against.iter().map(|numbered| numbered.digest).collect();
         Accused { case: case.digest(), suspects, background, records: records.into_iter().cloned().collect(), subject }
     }
 }
 
 impl Confirmation {
     pub(super) fn new(accused: Vec<Accused>, as_of: RecordNumber) -> Self {
-        let mut records: Vec<&Logged> = accused.iter().flat_map(|accused| &accused.records).collect();
-        records.sort_by_key(|logged| (logged.record.date.or(logged.record.earliest), logged.number));
-        records.dedup_by_key(|logged| logged.number);
-        let record_rows = records.iter().enumerate().map(|(at, logged)| prompt::record_row(at + 1, &logged.record));
+        let mut records: Vec<&NumberedRecord> = accused.iter().flat_map(|accused| &accused.records).collect();
+        records.sort_by_key(|numbered| (numbered.record.date.or(numbered.record.earliest), numbered.number));
+        records.dedup_by_key(|numbered| numbered.number);
+        let record_rows = records.iter().enumerate().map(|(at, numbered)| prompt::record_row(at + 1, &numbered.record));
         let task_rows = accused.iter().enumerate().map(|(at, accused)| {
-            let suspects = records.iter().enumerate().filter(|(_, logged)| accused.suspects.contains(&logged.digest));
+            let suspects =
+                records.iter().enumerate().filter(|(_, numbered)| accused.suspects.contains(&numbered.digest));
             let suspects = suspects.map(|(at, _)| format!("R{}", at + 1)).collect();
             accused.subject.cells.row(format!("T{}", at + 1), Some(suspects))
         });
@@ -136,9 +137,9 @@ impl Confirmation {
             schema: &prompt::CONFIRM_SCHEMA,
             reply_tokens: (100 + prompt::CONFIRM_REPLY_TOKENS * accused.len() as u64) as u32,
         };
-        let records = records.into_iter().map(|logged| (logged.digest, logged.record.clone())).collect();
+        let records = records.into_iter().map(|numbered| (numbered.digest, numbered.record.clone())).collect();
         let unruled = |Accused { subject, case, background, .. }| {
-            (subject, Ruling { case, background, as_of, votes: Vec::new() })
+            (subject, Confirmed { case, background, as_of, votes: Vec::new() })
         };
         Self { prompt, records, accused: accused.into_iter().map(unruled).collect() }
     }
@@ -157,16 +158,16 @@ impl Confirmation {
     }
 
     /// Takes in the judges' replies. A task is ruled on only if `quorum` of them answered it properly.
-    pub fn absorb(&self, ballots: &[Ballot], quorum: usize) -> Vec<Answered> {
-        let read: Vec<_> = ballots.iter().map(|ballot| (ballot, self.read(&ballot.reply))).collect();
-        let rule = |(at, (subject, ruling)): (usize, &(Subject, Ruling))| {
+    pub fn read_replies(&self, replies: &[ConfirmReply], quorum: usize) -> Vec<TaskAnswer> {
+        let read: Vec<_> = replies.iter().map(|reply| (reply, self.read(&reply.reply))).collect();
+        let rule = |(at, (subject, confirmed)): (usize, &(Subject, Confirmed))| {
             let (mut votes, mut fault) = (Vec::new(), None);
-            for (ballot, answers) in &read {
+            for (reply, answers) in &read {
                 match answers[at].clone() {
                     Ok((verdict, reason, quotes)) => {
                         votes.push(Vote {
-                            judge: ballot.judge.clone(),
-                            identity: ballot.identity,
+                            judge: reply.judge.clone(),
+                            identity: reply.identity,
                             verdict,
                             reason,
                             quotes,
@@ -176,10 +177,13 @@ impl Confirmation {
                 }
             }
             if votes.len() < quorum {
-                return Answered { task: subject.key, memory: None, fault };
+                return TaskAnswer { task: subject.key, verdict_cache: None, fault };
             }
-            let memory = Memory { ruling: Some(Ruling { votes, ..ruling.clone() }), ..subject.memory.clone() };
-            Answered { task: subject.key, memory: Some(memory), fault: None }
+            let verdict_cache = VerdictCache {
+                confirmed: Some(Confirmed { votes, ..confirmed.clone() }),
+                ..subject.verdict_cache.clone()
+            };
+            TaskAnswer { task: subject.key, verdict_cache: Some(verdict_cache), fault: None }
         };
         self.accused.iter().enumerate().map(rule).collect()
     }

@@ -10,7 +10,9 @@ use super::{
     prompt::TaskCells,
     sweep::{Page, Subject},
 };
-use crate::model::{Board, Digest, Entry, Logged, Memory, Prompt, Record, RecordKind, Task, TaskKey, Verdict};
+use crate::model::{
+    Board, Digest, Entry, NumberedRecord, Prompt, Record, RecordKind, Task, TaskKey, Verdict, VerdictCache,
+};
 
 /// Kind, day of March 2025, section and text.
 const RECORDS: [(RecordKind, u32, &str, &str); 8] = [
@@ -51,19 +53,19 @@ const MOST_LAPSES: usize = 2;
 pub struct Exam {
     sweep: Sweep,
     confirmation: Confirmation,
-    records: Vec<Logged>,
+    records: Vec<NumberedRecord>,
 }
 
 /// A judge sits the paper for each question that it will be asked.
 #[derive(Clone, Copy)]
-pub enum Paper {
+pub enum ExamPart {
     Sweep,
     Confirmation,
 }
 
 /// Why a reply did not pass.
 #[derive(Debug, PartialEq)]
-pub enum Flunk {
+pub enum ExamFailure {
     /// It is no answer at all, as when a login has expired. The exam has not been sat.
     NoAnswer(String),
     Wrong(String),
@@ -82,7 +84,13 @@ impl Default for Exam {
                     text: text.into(),
                     ..Record::default()
                 };
-                Logged { number, first_number: number, digest: record.digest(), typed: None, record: record.into() }
+                NumberedRecord {
+                    number,
+                    first_number: number,
+                    digest: record.digest(),
+                    edited_at: None,
+                    record: record.into(),
+                }
             })
             .collect();
         let subjects: Vec<_> = (TASKS.iter().zip(1..))
@@ -92,7 +100,7 @@ impl Default for Exam {
                 Subject {
                     key: TaskKey(key),
                     cells: TaskCells::of(&Board::default(), &entry),
-                    memory: Memory::default(),
+                    verdict_cache: VerdictCache::default(),
                 }
             })
             .collect();
@@ -110,32 +118,34 @@ impl Default for Exam {
 }
 
 impl Exam {
-    pub fn prompt(&self, paper: Paper) -> Prompt {
-        match paper {
-            Paper::Sweep => self.sweep.prompts().remove(0),
-            Paper::Confirmation => self.confirmation.prompt().clone(),
+    pub fn prompt(&self, part: ExamPart) -> Prompt {
+        match part {
+            ExamPart::Sweep => self.sweep.prompts().remove(0),
+            ExamPart::Confirmation => self.confirmation.prompt().clone(),
         }
     }
 
-    pub fn grade(&self, paper: Paper, reply: &str) -> Result<(), Flunk> {
-        match paper {
-            Paper::Sweep => self.grade_sweep(reply),
-            Paper::Confirmation => self.grade_confirmation(reply),
+    pub fn grade(&self, part: ExamPart, reply: &str) -> Result<(), ExamFailure> {
+        match part {
+            ExamPart::Sweep => self.grade_sweep(reply),
+            ExamPart::Confirmation => self.grade_confirmation(reply),
         }
     }
 
     /// A sweep must name every killer, and must not simply name everything.
-    fn grade_sweep(&self, reply: &str) -> Result<(), Flunk> {
-        self.sweep.check(reply).map_err(Flunk::NoAnswer)?;
-        let answers = self.sweep.absorb(&[Some((Digest::default(), reply.to_owned()))]);
+    fn grade_sweep(&self, reply: &str) -> Result<(), ExamFailure> {
+        self.sweep.check(reply).map_err(ExamFailure::NoAnswer)?;
+        let answers = self.sweep.read_replies(&[Some((Digest::default(), reply.to_owned()))]);
         for (answer, (_, title, killer, lives)) in answers.into_iter().zip(TASKS) {
-            let wrong = |what: &str| Err(Flunk::Wrong(format!("for \"{title}\", {what}")));
-            match answer.memory {
+            let wrong = |what: &str| Err(ExamFailure::Wrong(format!("for \"{title}\", {what}")));
+            match answer.verdict_cache {
                 None => return wrong(&answer.fault.unwrap_or_default()),
-                Some(memory) if memory.against.len() > RECORDS.len() / 2 => {
+                Some(verdict_cache) if verdict_cache.against.len() > RECORDS.len() / 2 => {
                     return wrong("it suspected most of the records");
                 }
-                Some(memory) if lives.is_none() && !memory.against.contains(&self.records[killer].digest) => {
+                Some(verdict_cache)
+                    if lives.is_none() && !verdict_cache.against.contains(&self.records[killer].digest) =>
+                {
                     return wrong("it missed the record that kills it");
                 }
                 Some(_) => {}
@@ -144,24 +154,27 @@ impl Exam {
         Ok(())
     }
 
-    fn grade_confirmation(&self, reply: &str) -> Result<(), Flunk> {
-        self.confirmation.check(reply).map_err(Flunk::NoAnswer)?;
+    fn grade_confirmation(&self, reply: &str) -> Result<(), ExamFailure> {
+        self.confirmation.check(reply).map_err(ExamFailure::NoAnswer)?;
         let mut lapses = 0;
         for (answer, (_, title, _, lives)) in self.confirmation.read(reply).into_iter().zip(TASKS) {
             match (answer.map(|(verdict, ..)| verdict), lives) {
                 (Ok(verdict), Some(case)) if verdict.is_stale() => {
-                    return Err(Flunk::Wrong(format!("it closed a live task {case}: \"{title}\"")));
+                    return Err(ExamFailure::Wrong(format!("it closed a live task {case}: \"{title}\"")));
                 }
-                (Ok(Verdict::Fresh), None) => return Err(Flunk::Wrong(format!("it passed a stale task: \"{title}\""))),
+                (Ok(Verdict::Fresh), None) => {
+                    return Err(ExamFailure::Wrong(format!("it passed a stale task: \"{title}\"")));
+                }
                 (Ok(Verdict::Unsure) | Err(_), _) => lapses += 1,
                 (Ok(_), _) => {}
             }
         }
         match lapses {
             0..=MOST_LAPSES => Ok(()),
-            _ => {
-                Err(Flunk::Wrong(format!("it gave no firm, quoted answer for {lapses} of {} plain cases", TASKS.len())))
-            }
+            _ => Err(ExamFailure::Wrong(format!(
+                "it gave no firm, quoted answer for {lapses} of {} plain cases",
+                TASKS.len()
+            ))),
         }
     }
 }

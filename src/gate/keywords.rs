@@ -9,7 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::terms::{Pairs, Term, each_term, is_unspaced, term_of};
 use crate::model::{
-    Digest, Finding, Log, Logged, Record, RecordKind, Source, Task, Verdict, secrets::redact, text::excerpt,
+    DecidedBy, Digest, Finding, NumberedRecord, Record, RecordKind, Records, Task, Verdict, secrets::redact,
+    text::excerpt,
 };
 
 /// Words that say nothing about a subject.
@@ -76,98 +77,109 @@ struct Index {
     mentions: RefCell<HashMap<String, Vec<Digest>>>,
 }
 
-fn is_indexed(logged: &&Logged) -> bool {
-    logged.record.kind.is_decision() || logged.record.kind == RecordKind::Commit
+fn is_indexed(numbered: &&NumberedRecord) -> bool {
+    numbered.record.kind.is_human_written() || numbered.record.kind == RecordKind::Commit
 }
 
 impl Keywords {
-    /// Makes this the index of `log`. Nothing is lost if the same records are indexed.
-    pub fn follow(&mut self, log: &Log) {
+    /// Makes this the index of `records`. Nothing is lost if the same records are indexed.
+    pub fn follow(&mut self, records: &Records) {
         let covers =
-            log.records().iter().filter(is_indexed).fold(0u128, |sum, logged| sum.wrapping_add(logged.digest.0));
+            records.all().iter().filter(is_indexed).fold(0u128, |sum, numbered| sum.wrapping_add(numbered.digest.0));
         if covers != self.covers {
             *self = Self { covers, index: OnceCell::new() };
         }
     }
 
-    fn index(&self, log: &Log) -> &Index {
-        self.index.get_or_init(|| Index::new(log))
+    fn index(&self, records: &Records) -> &Index {
+        self.index.get_or_init(|| Index::new(records))
     }
 
     /// The record that most likely kills a task, among those that `count`.
-    pub(super) fn likely_killer(&self, log: &Log, task: &Task, counts: impl Fn(&Logged) -> bool) -> Option<Finding> {
-        let index = self.index(log);
+    pub(super) fn likely_killer(
+        &self,
+        records: &Records,
+        task: &Task,
+        counts: impl Fn(&NumberedRecord) -> bool,
+    ) -> Option<Finding> {
+        let index = self.index(records);
         if index.records.is_empty() {
             return None;
         }
-        let unsure = |reason: String, logged: &Logged, words: &[&str]| {
+        let unsure = |reason: String, numbered: &NumberedRecord, words: &[&str]| {
             // Evidence travels in notices and to agents, so of a private text it quotes only the task's own words.
-            let quote = if logged.record.private {
+            let quote = if numbered.record.private {
                 redact(&words.join(" ")).into()
             } else {
-                line_with(&logged.record.text, words)
+                line_with(&numbered.record.text, words)
             };
-            Finding::new(Verdict::Unsure, Source::Keywords, reason).citing(logged.evidence(quote))
+            Finding::new(Verdict::Unsure, DecidedBy::Keywords, reason).citing(numbered.evidence(quote))
         };
-        let is_later = |logged: &&Logged| may_decide(&logged.record) && counts(logged) && logged.record.id != task.id;
+        let is_later = |numbered: &&NumberedRecord| {
+            may_decide(&numbered.record) && counts(numbered) && numbered.record.id != task.id
+        };
         if task.id_is_written
-            && let Some(logged) = index.mentions(log, task).into_iter().find(is_later)
+            && let Some(numbered) = index.mentions(records, task).into_iter().find(is_later)
         {
-            return Some(unsure(format!("{} mentions it", logged.record.id), logged, &[&task.id]));
+            return Some(unsure(format!("{} mentions it", numbered.record.id), numbered, &[&task.id]));
         }
         if index.unlike_any.borrow().contains(&task.revision) {
             return None;
         }
         let words = index.words_of(&task.title);
-        let mut alike = index.sharing(log, &words, (index.records.len() / 25).clamp(3, 12));
-        alike.retain(|(logged, shared)| {
+        let mut alike = index.sharing(records, &words, (index.records.len() / 25).clamp(3, 12));
+        alike.retain(|(numbered, shared)| {
             let most_of_it = shared.len() * 2 >= words.len();
-            (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&logged.record))
+            (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&numbered.record))
         });
         if alike.is_empty() {
             index.unlike_any.borrow_mut().insert(task.revision);
         }
-        let (logged, shared) = alike.into_iter().find(|(logged, _)| is_later(logged))?;
+        let (numbered, shared) = alike.into_iter().find(|(numbered, _)| is_later(numbered))?;
         let reason = format!(
             "{} may have killed it: both speak of {}",
-            logged.record.id,
+            numbered.record.id,
             shared[..shared.len().min(4)].join(", ")
         );
-        Some(unsure(redact(&reason).into_owned(), logged, &shared))
+        Some(unsure(redact(&reason).into_owned(), numbered, &shared))
     }
 
     /// Up to `most` records that share rare words with `text`, the likest first.
     pub(super) fn nearest<'a>(
         &self,
-        log: &'a Log,
+        records: &'a Records,
         text: &str,
         most: usize,
-        wanted: impl Fn(&Logged) -> bool,
-    ) -> Vec<&'a Logged> {
-        let index = self.index(log);
-        let alike = index.sharing(log, &index.words_of(text), (index.records.len() / 10).clamp(6, 200));
-        alike.into_iter().map(|(logged, _)| logged).filter(|logged| wanted(logged)).take(most).collect()
+        wanted: impl Fn(&NumberedRecord) -> bool,
+    ) -> Vec<&'a NumberedRecord> {
+        let index = self.index(records);
+        let alike = index.sharing(records, &index.words_of(text), (index.records.len() / 10).clamp(6, 200));
+        alike.into_iter().map(|(numbered, _)| numbered).filter(|numbered| wanted(numbered)).take(most).collect()
     }
 
     /// The records that refer to `record` by its id, or by the number or date in its file's name.
-    pub(super) fn naming<'a>(&'a self, log: &'a Log, record: &'a Record) -> impl Iterator<Item = &'a Logged> {
+    pub(super) fn naming<'a>(
+        &'a self,
+        records: &'a Records,
+        record: &'a Record,
+    ) -> impl Iterator<Item = &'a NumberedRecord> {
         let name = record.id.rsplit('/').next().unwrap_or_default();
         let name = match record.kind {
             RecordKind::Decision => name.split(|c: char| !c.is_ascii_digit() && c != '-').find(|part| part.len() > 2),
             _ => Some(name),
         };
-        name.into_iter().flat_map(|name| self.index(log).naming(log, name.trim_matches('-')))
+        name.into_iter().flat_map(|name| self.index(records).naming(records, name.trim_matches('-')))
     }
 }
 
 impl Index {
-    fn new(log: &Log) -> Self {
+    fn new(all_records: &Records) -> Self {
         let mut common = HashSet::default();
         each_term(COMMON, Pairs::All, |term, _| _ = common.insert(term));
         let (mut records, mut pairs) = (Vec::new(), Vec::new());
-        for logged in log.records().iter().filter(is_indexed) {
-            each_term(&logged.record.text, Pairs::All, |term, _| pairs.push((term, records.len() as u32)));
-            records.push(logged.digest);
+        for numbered in all_records.all().iter().filter(is_indexed) {
+            each_term(&numbered.record.text, Pairs::All, |term, _| pairs.push((term, records.len() as u32)));
+            records.push(numbered.digest);
         }
         pairs.sort_unstable();
         pairs.dedup();
@@ -201,7 +213,12 @@ impl Index {
     }
 
     /// Records with two or more of the `words` that at most `rare` records hold, those with the most first.
-    fn sharing<'a, 't>(&self, log: &'a Log, words: &[(Term, &'t str)], rare: usize) -> Vec<(&'a Logged, Vec<&'t str>)> {
+    fn sharing<'a, 't>(
+        &self,
+        records: &'a Records,
+        words: &[(Term, &'t str)],
+        rare: usize,
+    ) -> Vec<(&'a NumberedRecord, Vec<&'t str>)> {
         let rare_words =
             words.iter().map(|&(term, word)| (self.holders(term), word)).filter(|(holders, _)| holders.len() <= rare);
         let mut hits: Vec<_> =
@@ -210,41 +227,45 @@ impl Index {
         // A long Korean word has several terms, and still counts once.
         hits.dedup_by_key(|&mut (record, word)| (record, word.as_ptr()));
         let shared = hits.chunk_by(|a, b| a.0 == b.0).filter(|hits| hits.len() >= 2).filter_map(|hits| {
-            Some((log.get(self.records[hits[0].0 as usize])?, hits.iter().map(|&(_, word)| word).collect::<Vec<_>>()))
+            Some((
+                records.get(self.records[hits[0].0 as usize])?,
+                hits.iter().map(|&(_, word)| word).collect::<Vec<_>>(),
+            ))
         });
         let mut shared: Vec<_> = shared.collect();
-        shared.sort_by_key(|(logged, words)| std::cmp::Reverse((words.len(), logged.number)));
+        shared.sort_by_key(|(numbered, words)| std::cmp::Reverse((words.len(), numbered.number)));
         shared
     }
 
     /// The newest records that speak of a task's id and could be a sign against it, oldest first.
-    fn mentions<'a>(&'a self, log: &'a Log, task: &Task) -> Vec<&'a Logged> {
-        if self.naming(log, &task.id).next().is_none() {
+    fn mentions<'a>(&'a self, records: &'a Records, task: &Task) -> Vec<&'a NumberedRecord> {
+        if self.naming(records, &task.id).next().is_none() {
             return Vec::new();
         }
         let mut known = self.mentions.borrow_mut();
         let digests = known.entry(task.id.clone()).or_insert_with(|| {
-            let is_a_sign = |logged: &&Logged| {
-                may_decide(&logged.record) && logged.record.id != task.id && !only_links_to(logged, task)
+            let is_a_sign = |numbered: &&NumberedRecord| {
+                may_decide(&numbered.record) && numbered.record.id != task.id && !only_links_to(numbered, task)
             };
-            let all: Vec<_> = self.naming(log, &task.id).filter(is_a_sign).map(|logged| logged.digest).collect();
+            let all: Vec<_> =
+                self.naming(records, &task.id).filter(is_a_sign).map(|numbered| numbered.digest).collect();
             all[all.len().saturating_sub(MOST_MENTIONS)..].to_vec()
         });
-        digests.iter().filter_map(|&digest| log.get(digest)).collect()
+        digests.iter().filter_map(|&digest| records.get(digest)).collect()
     }
 
-    fn naming<'a>(&'a self, log: &'a Log, id: &str) -> impl Iterator<Item = &'a Logged> + use<'a> {
+    fn naming<'a>(&'a self, records: &'a Records, id: &str) -> impl Iterator<Item = &'a NumberedRecord> + use<'a> {
         // Ids like `1.2` are also versions and amounts.
         let is_distinctive = id.len() > 2 && !id.contains('.');
         let holders = if is_distinctive { self.holders(term_of(id)) } else { &[] };
-        holders.iter().filter_map(|&record| log.get(self.records[record as usize]))
+        holders.iter().filter_map(|&record| records.get(self.records[record as usize]))
     }
 }
 
 /// A finished task that says `after:ID`, or a link that the rules have dealt with, is no sign against that id.
-fn only_links_to(logged: &Logged, task: &Task) -> bool {
-    logged.record.text.match_indices(&task.id).all(|(at, _)| logged.record.text[..at].ends_with("after:"))
-        && logged.record.text.contains(&task.id)
+fn only_links_to(numbered: &NumberedRecord, task: &Task) -> bool {
+    numbered.record.text.match_indices(&task.id).all(|(at, _)| numbered.record.text[..at].ends_with("after:"))
+        && numbered.record.text.contains(&task.id)
 }
 
 /// Most prose in a task file describes the tasks, in their own words. A decision that is jotted down there is short.

@@ -23,26 +23,26 @@ pub(crate) mod tests;
 mod verdict;
 
 use chrono::TimeDelta;
-pub use next_questions::{Agenda, Demand, Mark, Question};
+pub use next_questions::{NextQuestions, Question, QuestionDemand, Watermark};
 
 use crate::model::{
-    Coverage, Digest, Entry, Finding, Logged, Outcome, RecordKind, RecordNumber, Snapshot, Source, Status, TaskIx,
-    Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber, RunOutcome, Snapshot,
+    Status, TaskIx, Verdict, Work,
 };
 
-pub use confirm::{Ballot, Confirmation};
+pub use confirm::{ConfirmReply, Confirmation};
 pub use keywords::Keywords;
 pub use outdated::outdated_notes;
 pub use premise::{Probe, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version};
-pub use reply::Answered;
+pub use reply::TaskAnswer;
 pub use sweep::Sweep;
 
 /// The gate's settings.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     /// Absent where no judge is configured.
-    pub panel: Option<Panel>,
+    pub panel: Option<PanelSpec>,
     pub probes: Vec<Probe>,
     /// How long new text must lie unchanged before it counts.
     pub settle: TimeDelta,
@@ -52,7 +52,7 @@ pub struct Policy {
 
 /// The configured judges, each named by its model and the prompt version.
 #[derive(Clone, Debug)]
-pub struct Panel {
+pub struct PanelSpec {
     pub sweepers: Vec<Digest>,
     pub confirmers: Vec<Digest>,
     /// How many confirmers must agree.
@@ -79,7 +79,7 @@ pub struct Gate<'a> {
     policy: &'a Policy,
     keywords: &'a Keywords,
     links: rules::Links<'a>,
-    twins: duplicates::Twins,
+    duplicates: duplicates::Duplicates,
 }
 
 impl<'a> Gate<'a> {
@@ -90,7 +90,7 @@ impl<'a> Gate<'a> {
             policy,
             keywords,
             links: rules::Links::new(snapshot),
-            twins: duplicates::find(snapshot, policy),
+            duplicates: duplicates::find(snapshot, policy),
         }
     }
 
@@ -98,23 +98,23 @@ impl<'a> Gate<'a> {
     pub fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let entry = &self.snapshot.board[index];
         let by_meaning = match &self.policy.panel {
-            Some(panel) if is_watched(self.snapshot, entry) => self.recall(entry, panel, needed),
+            Some(panel) if is_watched(self.snapshot, entry) => self.cached_verdict(entry, panel, needed),
             None if is_judged(self.snapshot, entry) => self.without_reading(self.by_keywords(entry)),
             _ => self.without_reading(Finding::default()),
         };
         let meaning = match self.without_own_work(entry, by_meaning.finding.clone()) {
             Some(finding) => finding,
-            None => Finding::new(Verdict::Fresh, Source::Judge, "only its own job has changed things"),
+            None => Finding::new(Verdict::Fresh, DecidedBy::Judge, "only its own job has changed things"),
         };
-        let twin = self.twins.get(&index).map(|&older| duplicates::finding(&self.snapshot.board[older]));
+        let duplicate = self.duplicates.get(&index).map(|&older| duplicates::finding(&self.snapshot.board[older]));
         // Proof beats doubt, and doubt beats a pass. Among equals the cheaper check wins.
         let weight = |finding: &Finding| match finding.verdict {
             verdict if verdict.is_stale() => 0,
             verdict if verdict.is_adverse() => 1,
-            _ if finding.source == Source::Probe => 2,
+            _ if finding.source == DecidedBy::Probe => 2,
             _ => 3,
         };
-        let finding = self.by_code(index).chain([meaning]).chain(twin).min_by_key(weight).unwrap_or_default();
+        let finding = self.by_code(index).chain([meaning]).chain(duplicate).min_by_key(weight).unwrap_or_default();
         let awaits_judge = by_meaning.awaits_judge && weight(&finding) == 3;
         Assessment { finding, awaits_judge, ..by_meaning }
     }
@@ -128,51 +128,51 @@ impl<'a> Gate<'a> {
 
     /// An assessment that no judge had a part in.
     fn without_reading(&self, finding: Finding) -> Assessment {
-        let log = &self.snapshot.log;
-        Assessment { finding, coverage: log.coverage(0, None), through: log.last(), ..Assessment::default() }
+        let records = &self.snapshot.records;
+        Assessment { finding, coverage: records.coverage(0, None), through: records.last(), ..Assessment::default() }
     }
 
     /// The keyword reverse scan, which can cast doubt on a task but never clear it.
     fn by_keywords(&self, entry: &Entry) -> Finding {
-        let log = &self.snapshot.log;
-        let counts = |logged: &Logged| {
+        let records = &self.snapshot.records;
+        let counts = |numbered: &NumberedRecord| {
             // An older decision may still forbid the task, but an older fix says nothing about it.
-            !logged.record.predates(entry.opened)
-                && (logged.record.kind == RecordKind::Decision || !entry.is_newer_than(logged))
-                && !self.snapshot.is_record_overruled(entry, logged)
-                && !self.may_be_own_work(entry, logged)
+            !numbered.record.predates(entry.opened)
+                && (numbered.record.kind == RecordKind::Decision || !entry.is_newer_than(numbered))
+                && !self.snapshot.is_record_overruled(entry, numbered)
+                && !self.may_be_own_work(entry, numbered)
         };
-        match self.keywords.likely_killer(log, &entry.task, counts) {
+        match self.keywords.likely_killer(records, &entry.task, counts) {
             Some(finding) => finding,
-            None if self.snapshot.keep(entry).is_some_and(|keep| keep.through >= log.last_decision()) => {
-                Finding::new(Verdict::Fresh, Source::Person, "you kept it")
+            None if self.snapshot.keep(entry).is_some_and(|keep| keep.through >= records.last_human_record()) => {
+                Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it")
             }
-            None => Finding::new(Verdict::Unchecked, Source::Keywords, "no judge is configured"),
+            None => Finding::new(Verdict::Unchecked, DecidedBy::Keywords, "no judge is configured"),
         }
     }
 
     /// Whether a record is a commit or a probe's answer that appeared after a job began on this task.
-    fn may_be_own_work(&self, entry: &Entry, logged: &Logged) -> bool {
-        let last_job = || self.snapshot.standing(entry.key).last_job.as_ref().map(|job| job.records_before);
-        matches!(logged.record.kind, RecordKind::Commit | RecordKind::Probe)
+    fn may_be_own_work(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
+        let last_job = || self.snapshot.task_state(entry.key).last_job.as_ref().map(|job| job.records_before);
+        matches!(numbered.record.kind, RecordKind::Commit | RecordKind::Probe)
             && (self.snapshot.jobs.get(&entry.key).map(|job| job.records_before).or_else(last_job))
-                .is_some_and(|before| logged.first_number > before)
+                .is_some_and(|before| numbered.first_number > before)
     }
 
     /// A job is no evidence against its own task: a worker that revives a dead service makes the premise false.
     fn without_own_work(&self, entry: &Entry, finding: Finding) -> Option<Finding> {
-        let cited = || finding.evidence.iter().map(|evidence| self.snapshot.log.get(evidence.revision));
+        let cited = || finding.evidence.iter().map(|evidence| self.snapshot.records.get(evidence.revision));
         if !matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
-            || !cited().all(|logged| logged.is_some_and(|logged| self.may_be_own_work(entry, logged)))
+            || !cited().all(|numbered| numbered.is_some_and(|numbered| self.may_be_own_work(entry, numbered)))
         {
             return Some(finding);
         }
         let runs = self.snapshot.jobs.get(&entry.key).map_or(&[][..], |job| &job.runs);
         let may_have_done_it =
-            runs.iter().any(|run| matches!(run.outcome(), None | Some(Outcome::Done | Outcome::AlreadyDone)));
+            runs.iter().any(|run| matches!(run.outcome(), None | Some(RunOutcome::Done | RunOutcome::AlreadyDone)));
         if may_have_done_it || self.snapshot.unmerged(entry).is_some() {
             None
-        } else if cited().flatten().all(|logged| logged.record.kind == RecordKind::Commit) {
+        } else if cited().flatten().all(|numbered| numbered.record.kind == RecordKind::Commit) {
             let reason = format!("{}, but that may be its own unfinished job", finding.reason).into();
             Some(Finding { verdict: Verdict::Unsure, reason, ..finding })
         } else {
@@ -197,19 +197,28 @@ fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
 
 fn may_be_read(entry: &Entry) -> bool {
     let task = &entry.task;
-    !entry.archived && task.not_work.is_none() && !task.words.private && task.words.hold.is_none()
+    !entry.archived && task.not_work.is_none() && !task.attributes.private && task.attributes.hold.is_none()
 }
 
 /// The records that a worker should know of: those that the judge named, and decisions in the same words.
-pub fn bearing_on<'a>(snapshot: &'a Snapshot, policy: &Policy, keywords: &Keywords, entry: &Entry) -> Vec<&'a Logged> {
-    let log = &snapshot.log;
-    let mut records: Vec<_> = match verdict::memory(snapshot, policy, entry) {
-        Some(memory) => memory.against.union(&memory.backing).filter_map(|&digest| log.get(digest)).collect(),
+pub fn related_records<'a>(
+    snapshot: &'a Snapshot,
+    policy: &Policy,
+    keywords: &Keywords,
+    entry: &Entry,
+) -> Vec<&'a NumberedRecord> {
+    let all_records = &snapshot.records;
+    let mut records: Vec<_> = match verdict::verdict_cache(snapshot, policy, entry) {
+        Some(verdict_cache) => {
+            verdict_cache.against.union(&verdict_cache.backing).filter_map(|&digest| all_records.get(digest)).collect()
+        }
         None => Vec::new(),
     };
-    records.extend(keywords.nearest(log, &entry.task.text(), 3, |logged| logged.record.kind == RecordKind::Decision));
-    records.retain(|logged| !logged.record.private);
-    records.sort_by_key(|logged| (logged.record.date, logged.number));
-    records.dedup_by_key(|logged| logged.number);
+    records.extend(
+        keywords.nearest(all_records, &entry.task.text(), 3, |numbered| numbered.record.kind == RecordKind::Decision),
+    );
+    records.retain(|numbered| !numbered.record.private);
+    records.sort_by_key(|numbered| (numbered.record.date, numbered.number));
+    records.dedup_by_key(|numbered| numbered.number);
     records
 }

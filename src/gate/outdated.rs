@@ -50,8 +50,12 @@ fn is_closed_task(snapshot: &Snapshot, entry: &Entry, id: &str) -> bool {
 
 /// From `#12` to the commit that merged it, as forges write the subjects of merges and squashes.
 fn merged_requests(snapshot: &Snapshot) -> HashMap<&str, &str> {
-    let commits =
-        snapshot.log.records().iter().map(|logged| &logged.record).filter(|record| record.kind == RecordKind::Commit);
+    let commits = snapshot
+        .records
+        .all()
+        .iter()
+        .map(|numbered| &numbered.record)
+        .filter(|record| record.kind == RecordKind::Commit);
     let request = |subject: &'_ str| -> Option<std::ops::Range<usize>> {
         let start = match subject.ends_with(')') {
             true => subject.rfind("(#")? + 1,

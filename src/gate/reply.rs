@@ -3,14 +3,14 @@
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::model::{Memory, TaskKey, secrets::redact, text::excerpt};
+use crate::model::{TaskKey, VerdictCache, secrets::redact, text::excerpt};
 
 /// What a question taught us about one task.
 #[derive(Clone, Debug)]
-pub struct Answered {
+pub struct TaskAnswer {
     pub task: TaskKey,
     /// Its new memory, if any part of the question was answered properly.
-    pub memory: Option<Memory>,
+    pub verdict_cache: Option<VerdictCache>,
     /// What was wrong with the reply, where one came but would not do.
     pub fault: Option<String>,
 }

@@ -3,7 +3,9 @@
 use foldhash::HashMap;
 
 use super::Gate;
-use crate::model::{Entry, Evidence, Finding, Logged, RecordKind, Snapshot, Source, Status, TaskIx, Time, Verdict};
+use crate::model::{
+    DecidedBy, Entry, Evidence, Finding, NumberedRecord, RecordKind, Snapshot, Status, TaskIx, Time, Verdict,
+};
 
 /// A decision with one of these in its status is not in force, so its links only cast doubt.
 const NOT_IN_FORCE: &[&str] =
@@ -31,7 +33,7 @@ struct Link<'a> {
 
 #[derive(Clone, Copy)]
 enum Origin<'a> {
-    Record(&'a Logged),
+    Record(&'a NumberedRecord),
     /// An open task replaces another from the moment it is written. It finishes one only when it is done itself.
     OpenTask(&'a Entry),
 }
@@ -54,20 +56,20 @@ impl<'a> Links<'a> {
                 groups[group].links.push(Link { from, verdict });
             }
         };
-        for logged in snapshot.log.records() {
-            add(Origin::Record(logged), &logged.record.file, &logged.record.supersedes, Verdict::Superseded);
-            add(Origin::Record(logged), &logged.record.file, &logged.record.closes, Verdict::Done);
+        for numbered in snapshot.records.all() {
+            add(Origin::Record(numbered), &numbered.record.file, &numbered.record.supersedes, Verdict::Superseded);
+            add(Origin::Record(numbered), &numbered.record.file, &numbered.record.closes, Verdict::Done);
         }
-        for entry in snapshot.board.entries().iter().filter(|entry| !entry.task.words.supersedes.is_empty()) {
+        for entry in snapshot.board.entries().iter().filter(|entry| !entry.task.attributes.supersedes.is_empty()) {
             if entry.task.not_work.is_none() && !entry.task.struck_out && !snapshot.status(entry).is_closed() {
-                add(Origin::OpenTask(entry), &entry.task.file, &entry.task.words.supersedes, Verdict::Superseded);
+                add(Origin::OpenTask(entry), &entry.task.file, &entry.task.attributes.supersedes, Verdict::Superseded);
             }
         }
-        let typed = groups.iter().flat_map(|group| &group.links).map(|link| match link.from {
-            Origin::Record(logged) => logged.typed,
-            Origin::OpenTask(entry) => entry.typed,
+        let edited_at = groups.iter().flat_map(|group| &group.links).map(|link| match link.from {
+            Origin::Record(numbered) => numbered.edited_at,
+            Origin::OpenTask(entry) => entry.edited_at,
         });
-        Self { last_typed: typed.max().flatten(), groups, by_target }
+        Self { last_typed: edited_at.max().flatten(), groups, by_target }
     }
 }
 
@@ -75,13 +77,13 @@ impl Link<'_> {
     /// Evidence travels in notices and to agents, so of a private text it quotes only the id that was named.
     fn evidence(&self, target: &Entry) -> Evidence {
         match self.from {
-            Origin::OpenTask(entry) if entry.task.words.private => {
+            Origin::OpenTask(entry) if entry.task.attributes.private => {
                 Evidence { quote: target.task.id.clone(), ..entry.evidence() }
             }
-            Origin::Record(logged) if logged.record.private => logged.evidence(&target.task.id),
+            Origin::Record(numbered) if numbered.record.private => numbered.evidence(&target.task.id),
             Origin::OpenTask(entry) => entry.evidence(),
-            Origin::Record(logged) => {
-                logged.evidence(super::keywords::line_with(&logged.record.text, &[&target.task.id]))
+            Origin::Record(numbered) => {
+                numbered.evidence(super::keywords::line_with(&numbered.record.text, &[&target.task.id]))
             }
         }
     }
@@ -90,15 +92,17 @@ impl Link<'_> {
     fn doubt(&self, target: &Entry) -> Option<&'static str> {
         let not_in_force = |status: &String| NOT_IN_FORCE.iter().any(|word| status.to_lowercase().contains(word));
         match self.from {
-            Origin::Record(Logged { record, .. }) if record.predates(target.opened) => {
+            Origin::Record(NumberedRecord { record, .. }) if record.predates(target.opened) => {
                 Some("it is older than the task")
             }
-            Origin::Record(Logged { record, .. }) if record.kind == RecordKind::Cancelled => Some("it was cancelled"),
-            Origin::Record(Logged { record, .. }) if record.status.as_ref().is_some_and(not_in_force) => {
+            Origin::Record(NumberedRecord { record, .. }) if record.kind == RecordKind::Cancelled => {
+                Some("it was cancelled")
+            }
+            Origin::Record(NumberedRecord { record, .. }) if record.status.as_ref().is_some_and(not_in_force) => {
                 Some("its status says that it is not in force")
             }
             Origin::OpenTask(entry)
-                if target.task.words.supersedes.iter().any(|id| id.eq_ignore_ascii_case(&entry.task.id)) =>
+                if target.task.attributes.supersedes.iter().any(|id| id.eq_ignore_ascii_case(&entry.task.id)) =>
             {
                 Some("the task says the same of it")
             }
@@ -109,7 +113,7 @@ impl Link<'_> {
 
 impl Gate<'_> {
     /// When the newest link was typed. Until it settles, `supersedes:T-1` may be on its way to `T-12`.
-    pub fn last_link_typed(&self) -> Option<Time> {
+    pub fn last_link_edited_at(&self) -> Option<Time> {
         self.links.last_typed
     }
 
@@ -118,7 +122,7 @@ impl Gate<'_> {
         let is_overruled = |revision| self.snapshot.is_overruled(entry, revision);
         if entry.task.struck_out && !is_overruled(entry.task.revision) {
             return Some(
-                Finding::new(Verdict::Superseded, Source::Rule, "its text is struck out").citing(entry.evidence()),
+                Finding::new(Verdict::Superseded, DecidedBy::Rule, "its text is struck out").citing(entry.evidence()),
             );
         }
         let cancelled_parent =
@@ -135,7 +139,7 @@ impl Gate<'_> {
             None => (link.verdict, format!("{} {verb} it", evidence.record)),
             Some(doubt) => (Verdict::Unsure, format!("{} {verb} it, but {doubt}", evidence.record)),
         };
-        Some(Finding::new(verdict, Source::Rule, reason).citing(evidence))
+        Some(Finding::new(verdict, DecidedBy::Rule, reason).citing(evidence))
     }
 
     /// The link of a group that counts most against a task, and why it is no proof if it is not.
@@ -155,9 +159,9 @@ impl Gate<'_> {
             Origin::OpenTask(source) => source.key != entry.key && !is_overruled(source),
             Origin::Record(_) if snapshot.keep(entry).is_none() => true,
             // A link that was overruled while its task was open is no news once that task is done.
-            Origin::Record(logged) => {
-                !snapshot.is_record_overruled(entry, logged)
-                    && !board.named(&logged.record.id).iter().any(|&at| is_overruled(&board[at]))
+            Origin::Record(numbered) => {
+                !snapshot.is_record_overruled(entry, numbered)
+                    && !board.named(&numbered.record.id).iter().any(|&at| is_overruled(&board[at]))
             }
         }
     }
@@ -167,6 +171,6 @@ impl Gate<'_> {
         let parent = &self.snapshot.board[parent];
         let reason = format!("its parent {} is cancelled", parent.task.id);
         (!self.snapshot.is_overruled(entry, parent.task.revision))
-            .then(|| Finding::new(Verdict::Superseded, Source::Parent, reason).citing(parent.evidence()))
+            .then(|| Finding::new(Verdict::Superseded, DecidedBy::Parent, reason).citing(parent.evidence()))
     }
 }

@@ -6,17 +6,19 @@ use serde::Deserialize;
 
 use super::{
     prompt::{self, TaskCells},
-    reply::{self, Answered},
+    reply::{self, TaskAnswer},
     verdict::MOST_SUSPECTS,
 };
-use crate::model::{Digest, Logged, Memory, Prompt, RecordKind, RecordNumber, TaskKey, Twin, Work, estimate_tokens};
+use crate::model::{
+    Digest, Duplicate, NumberedRecord, Prompt, RecordKind, RecordNumber, TaskKey, VerdictCache, Work, estimate_tokens,
+};
 
 /// A task in a question, with what was known of it when the question was written.
 #[derive(Clone, Debug)]
 pub(super) struct Subject {
     pub key: TaskKey,
     pub cells: TaskCells,
-    pub memory: Memory,
+    pub verdict_cache: VerdictCache,
 }
 
 /// One batch of tasks against consecutive pages. The pages may be asked in any order.
@@ -36,7 +38,7 @@ pub(super) struct Page {
     /// Its records seem to address the judge, so no other record is read beside them.
     is_apart: bool,
     other_rows: String,
-    others: Vec<Twin>,
+    others: Vec<Duplicate>,
     pub tokens: u64,
     /// Whoever has read this page and those before it has read up to this record.
     pub through: RecordNumber,
@@ -44,32 +46,32 @@ pub(super) struct Page {
 
 impl Page {
     /// Takes as many records as fit in `room`, and at least one.
-    pub fn of_records<'a>(records: &mut Peekable<impl Iterator<Item = &'a Logged>>, room: u64) -> Self {
+    pub fn of_records<'a>(records: &mut Peekable<impl Iterator<Item = &'a NumberedRecord>>, room: u64) -> Self {
         let mut page = Self::default();
-        while let Some(logged) = records.peek() {
-            let row = prompt::record_row(page.records.len() + 1, &logged.record);
-            let is_apart = prompt::addresses_the_judge(&logged.record.text);
+        while let Some(numbered) = records.peek() {
+            let row = prompt::record_row(page.records.len() + 1, &numbered.record);
+            let is_apart = prompt::addresses_the_judge(&numbered.record.text);
             let is_among_its_kind = page.records.is_empty() || page.is_apart == is_apart;
             if !is_among_its_kind || !page.makes_room_for(&row, room) {
                 break;
             }
             page.is_apart = is_apart;
             page.record_rows.push_str(&row);
-            page.records.push(logged.digest);
-            page.probes.extend((logged.record.kind == RecordKind::Probe).then_some(logged.digest));
-            page.through = logged.number;
+            page.records.push(numbered.digest);
+            page.probes.extend((numbered.record.kind == RecordKind::Probe).then_some(numbered.digest));
+            page.through = numbered.number;
             records.next();
         }
         page
     }
 
     /// Lists another open task, if it fits.
-    pub fn list(&mut self, twin: Twin, cells: &TaskCells, room: u64) -> bool {
+    pub fn list(&mut self, duplicate: Duplicate, cells: &TaskCells, room: u64) -> bool {
         let row = cells.row(format!("O{}", self.others.len() + 1), None);
         let fits = self.makes_room_for(&row, room);
         if fits {
             self.other_rows.push_str(&row);
-            self.others.push(twin);
+            self.others.push(duplicate);
         }
         fits
     }
@@ -128,10 +130,13 @@ impl Sweep {
     }
 
     /// Takes in each page's reply and the judge that gave it. A task advances up to the first page that failed it.
-    pub fn absorb(&self, replies: &[Option<(Digest, String)>]) -> Vec<Answered> {
-        let mut answered: Vec<_> =
-            self.subjects.iter().map(|subject| Answered { task: subject.key, memory: None, fault: None }).collect();
-        let mut twins = vec![Vec::new(); self.subjects.len()];
+    pub fn read_replies(&self, replies: &[Option<(Digest, String)>]) -> Vec<TaskAnswer> {
+        let mut answered: Vec<_> = self
+            .subjects
+            .iter()
+            .map(|subject| TaskAnswer { task: subject.key, verdict_cache: None, fault: None })
+            .collect();
+        let mut duplicates = vec![Vec::new(); self.subjects.len()];
         let replied = self.pages.iter().zip(replies).map_while(|(page, reply)| Some((page, reply.as_ref()?)));
         for (number, (page, (judge, reply))) in replied.enumerate() {
             for (at, answer) in reply::answers::<Answer>(reply, self.subjects.len()).into_iter().enumerate() {
@@ -139,15 +144,15 @@ impl Sweep {
                 if result.fault.is_some() {
                     continue;
                 }
-                let before = result.memory.as_ref().unwrap_or(&self.subjects[at].memory);
-                match answer.and_then(|answer| self.learn(page, &answer, before, &mut twins[at])) {
+                let before = result.verdict_cache.as_ref().unwrap_or(&self.subjects[at].verdict_cache);
+                match answer.and_then(|answer| self.learn(page, &answer, before, &mut duplicates[at])) {
                     Err(fault) => result.fault = Some(fault),
-                    Ok(mut memory) => {
-                        memory.swept_by.insert(*judge);
+                    Ok(mut verdict_cache) => {
+                        verdict_cache.swept_by.insert(*judge);
                         if self.lists_all_others && number + 1 == self.pages.len() {
-                            memory.twins.get_or_insert_with(|| std::mem::take(&mut twins[at]));
+                            verdict_cache.duplicates.get_or_insert_with(|| std::mem::take(&mut duplicates[at]));
                         }
-                        result.memory = Some(memory);
+                        result.verdict_cache = Some(verdict_cache);
                     }
                 }
             }
@@ -155,11 +160,18 @@ impl Sweep {
         answered
     }
 
-    fn learn(&self, page: &Page, answer: &Answer, before: &Memory, twins: &mut Vec<Twin>) -> Result<Memory, String> {
+    fn learn(
+        &self,
+        page: &Page,
+        answer: &Answer,
+        before: &VerdictCache,
+        duplicates: &mut Vec<Duplicate>,
+    ) -> Result<VerdictCache, String> {
         let record = |text: &String| reply::reference('R', text, page.records.len()).map(|at| page.records[at]);
         let open_task = |text: &String| {
             let in_batch = reply::reference('T', text, self.subjects.len()).map(|at| &self.subjects[at]);
-            let in_batch = in_batch.map(|subject| Twin { task: subject.key, revision: subject.memory.revision });
+            let in_batch =
+                in_batch.map(|subject| Duplicate { task: subject.key, revision: subject.verdict_cache.revision });
             in_batch.or_else(|| reply::reference('O', text, page.others.len()).map(|at| page.others[at]))
         };
         // An open task is no record, so naming one here says nothing. Naming what was never shown is a fault.
@@ -170,10 +182,10 @@ impl Sweep {
             let new = named.iter().filter_map(record).filter(|digest| !known.contains(digest));
             known.iter().copied().chain(new).take(MOST_SUSPECTS + 1).collect()
         };
-        twins.extend(answer.same_as.iter().filter_map(open_task).take(4usize.saturating_sub(twins.len())));
+        duplicates.extend(answer.same_as.iter().filter_map(open_task).take(4usize.saturating_sub(duplicates.len())));
         let backing = extended(&before.backing, &answer.backing);
         let relies_on = &(&(&backing - &before.backing) - &page.probes) | &before.relies_on;
-        Ok(Memory {
+        Ok(VerdictCache {
             through: before.through.max(page.through),
             // Said once for each revision, so that a later sweep cannot waver.
             work: if before.swept_by.is_empty() { answer.work } else { before.work },

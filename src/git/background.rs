@@ -16,9 +16,9 @@ pub fn wait<T>(calls: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Calls that go on, on a thread of their own, whether or not anyone waits for them.
-pub struct Pending<T>(Receiver<Result<T>>);
+pub struct BackgroundCall<T>(Receiver<Result<T>>);
 
-impl<T: Send + 'static> Pending<T> {
+impl<T: Send + 'static> BackgroundCall<T> {
     pub fn start(calls: impl Future<Output = Result<T>> + Send + 'static) -> Self {
         let (sender, answer) = mpsc::channel();
         // A thread that can't start drops the sender, which `answer` reports.
@@ -26,9 +26,9 @@ impl<T: Send + 'static> Pending<T> {
         Self(answer)
     }
 
-    /// Absent if it has not come within `patience`.
-    pub fn answer(&self, patience: Duration) -> Option<Result<T>> {
-        match self.0.recv_timeout(patience) {
+    /// Absent if it has not come within `timeout`.
+    pub fn answer(&self, timeout: Duration) -> Option<Result<T>> {
+        match self.0.recv_timeout(timeout) {
             Ok(answer) => Some(answer),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Err(failure(io::Error::other("its thread could not run")))),

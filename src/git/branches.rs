@@ -10,14 +10,14 @@ const FORMAT: &str = "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Branches {
     /// Absent before the first commit.
-    pub main: Option<Branch>,
+    pub main: Option<LocalBranch>,
     /// Absent while `HEAD` is detached.
-    pub current: Option<Branch>,
+    pub current: Option<LocalBranch>,
     pub head: Option<Oid>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Branch {
+pub struct LocalBranch {
     pub name: String,
     pub tip: Oid,
     pub upstream: Option<Upstream>,
@@ -69,7 +69,7 @@ impl Repository {
                 tracking: tracking.into(),
                 tip: find(tracking).map(|fields| fields[1].into()),
             });
-            Some(Branch { name: name.strip_prefix("refs/heads/")?.into(), tip: tip.into(), upstream })
+            Some(LocalBranch { name: name.strip_prefix("refs/heads/")?.into(), tip: tip.into(), upstream })
         };
         let branch = |name: &str| find(&format!("refs/heads/{name}")).and_then(read);
 

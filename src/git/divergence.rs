@@ -17,7 +17,7 @@ pub struct Ours<'a> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gap {
+pub struct Divergence {
     pub upstream: String,
     /// Commits that only the work tree has.
     pub ahead: usize,
@@ -26,8 +26,8 @@ pub struct Gap {
 }
 
 impl Repository {
-    pub async fn gap(&self, head: &str, upstream: &Upstream, ours: &Ours<'_>) -> Result<Gap> {
-        let mut gap = Gap { upstream: upstream.name().into(), ..Gap::default() };
+    pub async fn gap(&self, head: &str, upstream: &Upstream, ours: &Ours<'_>) -> Result<Divergence> {
+        let mut gap = Divergence { upstream: upstream.name().into(), ..Divergence::default() };
         let Some(tip) = upstream.tip.as_deref().filter(|&tip| tip != head) else { return Ok(gap) };
         gap.ahead = self.count(&[head], &[tip]).await?;
         gap.behind_on = self.behind_on(head, tip, ours).await?;

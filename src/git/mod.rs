@@ -14,16 +14,16 @@ mod share;
 mod summary;
 mod trace;
 
-pub use background::{Pending, wait};
-pub use branches::{Branch, Branches, Upstream};
+pub use background::{BackgroundCall, wait};
+pub use branches::{Branches, LocalBranch, Upstream};
 pub use checkpoint::{Checkpoint, Lock};
-pub use divergence::{Gap, Ours};
+pub use divergence::{Divergence, Ours};
 pub use log::{Commit, Hunk, Patch};
 pub use provenance::{Author, Provenance};
 pub use repository::Repository;
-pub use share::Draft;
-pub use summary::{Landed, Query, Summary};
-pub use trace::Inquiry;
+pub use share::CommitDraft;
+pub use summary::{Landed, RepoSummary, SummaryQuery};
+pub use trace::TraceQuery;
 
 /// The full name of a commit or a blob.
 pub type Oid = String;

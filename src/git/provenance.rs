@@ -32,12 +32,12 @@ pub struct Provenance<T> {
 }
 
 /// An index into the versions.
-pub(super) type Version = usize;
+pub(super) type VersionIndex = usize;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Diff {
-    pub before: Version,
-    pub after: Version,
+    pub before: VersionIndex,
+    pub after: VersionIndex,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,7 +59,7 @@ pub(super) struct Steps {
     /// What the upstream has that `HEAD` has yet to take in.
     pub incoming: Option<Diff>,
     /// At the tips of the main branch, here and upstream.
-    pub on_main: Vec<Version>,
+    pub on_main: Vec<VersionIndex>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,12 +84,12 @@ pub(super) struct CommitDiff {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Uncommitted {
     pub diff: Diff,
-    pub source: Source,
+    pub source: UncommittedOrigin,
 }
 
 /// Where an uncommitted version came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Source {
+pub(super) enum UncommittedOrigin {
     #[default]
     Edit,
     /// A stash that was both made and applied since the checkpoint, as by `git pull --autostash`.
@@ -136,14 +136,14 @@ impl<T> Provenance<T> {
         if incoming.iter().any(makes) {
             return Author::Adopted;
         }
-        let is_plain_edit = makes(&unstaged.diff) && source == Source::Edit;
+        let is_plain_edit = makes(&unstaged.diff) && source == UncommittedOrigin::Edit;
         if !is_plain_edit && elsewhere.iter().any(makes) {
             return Author::Git;
         }
         match source {
-            Source::Edit | Source::NewStash => Author::Hand,
-            Source::OldStash => Author::Stashed,
-            Source::Restored => Author::Git,
+            UncommittedOrigin::Edit | UncommittedOrigin::NewStash => Author::Hand,
+            UncommittedOrigin::OldStash => Author::Stashed,
+            UncommittedOrigin::Restored => Author::Git,
         }
     }
 

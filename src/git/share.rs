@@ -9,7 +9,7 @@ const LOCK_ATTEMPTS: u32 = 5;
 const LOCK_PAUSE: Duration = Duration::from_millis(100);
 
 /// A commit to be made by a dispatcher.
-pub struct Draft {
+pub struct CommitDraft {
     pub dispatcher: String,
     pub message: String,
     /// Files that exist in the parent, each with its new text.
@@ -21,7 +21,7 @@ impl Repository {
     pub async fn fetch(&self, upstream: &Upstream) -> Result<()> {
         let refspec = format!("+{}:{}", upstream.there, upstream.tracking);
         let fetch = "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --";
-        patiently(|| self.git(fetch).args([&upstream.remote, &refspec])).await
+        with_retries(|| self.git(fetch).args([&upstream.remote, &refspec])).await
     }
 
     /// A file as a commit stores it, if it is there and is text.
@@ -42,7 +42,7 @@ impl Repository {
     }
 
     /// Makes a commit on top of `parent` without touching the index, the work tree or any branch.
-    pub async fn commit(&self, parent: &str, draft: &Draft) -> Result<Oid> {
+    pub async fn commit(&self, parent: &str, draft: &CommitDraft) -> Result<Oid> {
         let scratch = tempfile::tempdir().map_err(Error::Scratch)?;
         let index = scratch.path().join("index");
         let aside = |words| self.git(words).env("GIT_INDEX_FILE", &index);
@@ -86,7 +86,7 @@ impl Repository {
     pub async fn fast_forward(&self, head: &str, tip: &str, merged: &[String]) -> Result<()> {
         self.stage_from(tip, merged).await?;
         let merge = "merge --quiet --ff-only --no-squash --no-autostash --no-overwrite-ignore";
-        let moved = patiently(|| self.git(merge).args([tip])).await;
+        let moved = with_retries(|| self.git(merge).args([tip])).await;
         if moved.is_err() {
             self.stage_from(head, merged).await?;
         }
@@ -98,11 +98,11 @@ impl Repository {
             return Ok(());
         }
         let entries = self.git("ls-tree -z").args([commit, "--"]).args(literally(files)).bytes().await?;
-        patiently(|| self.git("update-index -z --index-info").input(&entries)).await
+        with_retries(|| self.git("update-index -z --index-info").input(&entries)).await
     }
 }
 
-async fn patiently<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
+async fn with_retries<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
     let is_lock =
         |said: &str| [".lock", "cannot lock ref", "unable to update local ref"].iter().any(|it| said.contains(it));
     for attempt in 1..LOCK_ATTEMPTS {

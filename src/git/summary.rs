@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branches, Commit, Gap, Ours, Repository, Result};
+use super::{Branches, Commit, Divergence, Ours, Repository, Result};
 use crate::model::{
     Time,
     secrets::redact,
@@ -19,7 +19,7 @@ const LONGEST_SUBJECT: usize = 200;
 const LONGEST_BODY: usize = 4000;
 
 /// What is wanted of a repository.
-pub struct Query<'a> {
+pub struct SummaryQuery<'a> {
     pub branch: Option<&'a str>,
     pub most_commits: usize,
     /// The repository counts only if it holds one of these files. With none, it always counts.
@@ -30,12 +30,12 @@ pub struct Query<'a> {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
+pub struct RepoSummary {
     pub branches: Branches,
     /// Newest first.
     pub landed: Vec<Landed>,
     /// One for each upstream that shares the list.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<Divergence>,
     /// The list's files that the main branch has changed, and that are not so in what is checked out.
     pub behind_main_on: Vec<String>,
     /// The list's files that differ from the main branch's, while another branch or commit is checked out.
@@ -55,7 +55,7 @@ pub struct Landed {
 
 impl Repository {
     /// Reads only what is newer than the `last` answer to the same query. Absent if the repository does not count.
-    pub async fn summary(&self, query: &Query<'_>, last: Option<&Summary>) -> Result<Option<Summary>> {
+    pub async fn summary(&self, query: &SummaryQuery<'_>, last: Option<&RepoSummary>) -> Result<Option<RepoSummary>> {
         let branches = self.branches(query.branch).await?;
         if last.is_some_and(|last| last.branches == branches) {
             return Ok(last.cloned());
@@ -69,7 +69,7 @@ impl Repository {
         }
         let landed = self.landed(query, &branches.main_tips(), last).await?;
         let gaps = self.gaps(query, &branches).await?;
-        let mut summary = Summary { landed, gaps, ..Summary::default() };
+        let mut summary = RepoSummary { landed, gaps, ..RepoSummary::default() };
         if let Some((head, main)) = branches.head.as_ref().zip(branches.main.as_ref())
             && *head != main.tip
             && !query.shared.is_empty()
@@ -77,10 +77,10 @@ impl Repository {
             summary.behind_main_on = self.behind_on(head, &main.tip, &query.ours).await?;
             summary.ahead_of_main_on = self.differing_lists(head, &main.tip, &query.ours).await?;
         }
-        Ok(Some(Summary { branches, ..summary }))
+        Ok(Some(RepoSummary { branches, ..summary }))
     }
 
-    async fn gaps(&self, query: &Query<'_>, branches: &Branches) -> Result<Vec<Gap>> {
+    async fn gaps(&self, query: &SummaryQuery<'_>, branches: &Branches) -> Result<Vec<Divergence>> {
         let (mut gaps, Some(head)) = (Vec::new(), &branches.head) else { return Ok(Vec::new()) };
         for upstream in branches.upstreams() {
             let newest = upstream.tip.as_ref().unwrap_or(head);
@@ -91,7 +91,7 @@ impl Repository {
         Ok(gaps)
     }
 
-    async fn landed(&self, query: &Query<'_>, tips: &[&str], last: Option<&Summary>) -> Result<Vec<Landed>> {
+    async fn landed(&self, query: &SummaryQuery<'_>, tips: &[&str], last: Option<&RepoSummary>) -> Result<Vec<Landed>> {
         if tips.is_empty() || query.most_commits == 0 {
             return Ok(Vec::new());
         }

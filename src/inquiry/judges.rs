@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 
-use super::{Asked, Finished};
+use super::{Answer, InFlight};
 use crate::{
     clock,
-    gate::{Demand, Mark, Question},
-    model::{Chore, ChoreKind, Event, EventKind, Setback, Setbacks, TaskKey, Time, text::counted},
-    panel::{Heard, Unheard},
+    gate::{Question, QuestionDemand, Watermark},
+    model::{Activity, ActivityKind, Event, EventKind, JudgeBackoff, JudgeBackoffs, TaskKey, Time, text::counted},
+    panel::{JudgeFailure, PanelReply},
     session::{Observed, Result, Session, Tx, require_trusted_scripts},
     store::setting,
 };
@@ -21,60 +21,61 @@ const LONGEST_WAIT: TimeDelta = TimeDelta::hours(6);
 
 /// Which tasks the judges are wanted for.
 #[derive(Default)]
-pub struct Interest {
-    pub urgent: HashMap<TaskKey, Mark>,
+pub struct JudgeDemand {
+    pub urgent: HashMap<TaskKey, Watermark>,
     pub only_urgent: bool,
-    pub catch_up: Option<Mark>,
+    pub catch_up: Option<Watermark>,
     /// How many questions may be in flight, besides urgent ones.
     pub questions: usize,
 }
 
 /// Forgets why the judges last failed, so that they are tried again at once.
-pub fn clear_setbacks(session: &mut Session) -> Result<()> {
-    session.write(|tx| Ok(tx.store().set(setting::SETBACKS, &Setbacks::default())?))
+pub fn clear_judge_backoffs(session: &mut Session) -> Result<()> {
+    session.write(|tx| Ok(tx.store().set(setting::JUDGE_BACKOFFS, &JudgeBackoffs::default())?))
 }
 
 /// The questions that are due.
 pub fn ask_judges(
     tx: &mut Observed,
-    interest: &Interest,
-    asked: &mut Asked,
-) -> Result<Vec<BoxFuture<'static, Finished>>> {
-    if tx.policy().gate.panel.is_none() || require_trusted_scripts(tx).is_err() || tx.jury().is_left_to_daemon() {
+    judge_demand: &JudgeDemand,
+    in_flight: &mut InFlight,
+) -> Result<Vec<BoxFuture<'static, Answer>>> {
+    if tx.policy().gate.panel.is_none() || require_trusted_scripts(tx).is_err() || tx.panel().is_left_to_daemon() {
         return Ok(Vec::new());
     }
-    let demand = Demand {
-        urgent: &interest.urgent,
-        only_urgent: interest.only_urgent,
-        catch_up: interest.catch_up,
-        in_flight: &asked.tasks,
-        questions: interest.questions.saturating_sub(asked.questions),
-        tokens: tokens_left(tx)?.saturating_sub(asked.reserved_tokens),
+    let demand = QuestionDemand {
+        urgent: &judge_demand.urgent,
+        only_urgent: judge_demand.only_urgent,
+        catch_up: judge_demand.catch_up,
+        in_flight: &in_flight.tasks,
+        questions: judge_demand.questions.saturating_sub(in_flight.questions),
+        tokens: tokens_left(tx)?.saturating_sub(in_flight.reserved_tokens),
     };
-    let agenda = tx.gate().agenda(&demand, tx.now());
-    asked.tokens_due = agenda.tokens_due;
-    if agenda.questions.is_empty() {
-        if agenda.over_budget && !asked.is_judging() {
+    let next_questions = tx.gate().next_questions(&demand, tx.now());
+    in_flight.tokens_due = next_questions.tokens_due;
+    if next_questions.questions.is_empty() {
+        if next_questions.over_budget && !in_flight.is_judging() {
             let cause =
                 "the judges' budget for today is spent; wait, or raise `daily_tokens` or `daily_usd` under [gate]";
             let until = clock::next_midnight(tx.now());
-            set_outage(tx, Some(Setback { cause: cause.into(), count: 1, until }))?;
+            set_outage(tx, Some(JudgeBackoff { cause: cause.into(), count: 1, until }))?;
         }
         return Ok(Vec::new());
     }
     // The judges will pass over the numbers of absent records, so one that returns must be new.
     tx.store().delete_absent_records()?;
-    exchange_exams(tx)?;
-    let ask = |(question, reserved_tokens): (Question, u64)| -> BoxFuture<'static, Finished> {
-        let (jury, tasks, began) = (tx.jury().clone(), question.tasks(), tx.now());
+    merge_exam_results(tx)?;
+    let ask = |(question, reserved_tokens): (Question, u64)| -> BoxFuture<'static, Answer> {
+        let (panel, tasks, began) = (tx.panel().clone(), question.tasks(), tx.now());
         let kind = if matches!(question, Question::Confirm(_)) { "confirmed" } else { "swept" };
-        asked.tasks.extend(&tasks);
-        (asked.questions, asked.reserved_tokens) = (asked.questions + 1, asked.reserved_tokens + reserved_tokens);
+        in_flight.tasks.extend(&tasks);
+        (in_flight.questions, in_flight.reserved_tokens) =
+            (in_flight.questions + 1, in_flight.reserved_tokens + reserved_tokens);
         Box::pin(
-            async move { Finished::Question { kind, tasks, reserved_tokens, began, heard: jury.hear(question).await } },
+            async move { Answer::Question { kind, tasks, reserved_tokens, began, reply: panel.ask(question).await } },
         )
     };
-    Ok(agenda.questions.into_iter().map(ask).collect())
+    Ok(next_questions.questions.into_iter().map(ask).collect())
 }
 
 /// What is left of today's budget, with money counted at the dearest input price.
@@ -86,92 +87,98 @@ fn tokens_left(session: &Session) -> Result<u64> {
 }
 
 /// Stores what came of a question of this `kind` about some `tasks`, and what it cost.
-pub(super) fn remember_question(tx: &mut Tx, kind: &str, tasks: &[TaskKey], began: Time, heard: &Heard) -> Result<()> {
-    if heard.usage.calls > 0 {
-        tx.store().add_usage(clock::day(tx.now()), heard.usage)?;
+pub(super) fn remember_question(
+    tx: &mut Tx,
+    kind: &str,
+    tasks: &[TaskKey],
+    began: Time,
+    reply: &PanelReply,
+) -> Result<()> {
+    if reply.usage.calls > 0 {
+        tx.store().add_usage(clock::day(tx.now()), reply.usage)?;
     }
-    let answered = heard.answered.iter().filter(|answered| answered.memory.is_some()).count();
-    let (calls, tokens) = (counted(heard.usage.calls as usize, "call"), heard.usage.tokens());
+    let answered = reply.answered.iter().filter(|answered| answered.verdict_cache.is_some()).count();
+    let (calls, tokens) = (counted(reply.usage.calls as usize, "call"), reply.usage.tokens());
     let message = format!("{kind} {answered} of {} in {calls}, {tokens} tokens", counted(tasks.len(), "task"));
-    let fault = heard.answered.iter().find_map(|answered| answered.fault.as_deref());
-    let failure = heard.failure.as_ref().map(|failure| &*failure.cause).or(fault);
-    if heard.usage.calls > 0 || failure.is_some() {
-        let chore = Chore::new(ChoreKind::Gate, &message, (began, tx.now()), failure);
-        let cost_usd = Some(heard.usage.cost_usd).filter(|&cost| cost > 0.0);
-        tx.store().insert_chore(&Chore { cost_usd, ..chore })?;
+    let fault = reply.answered.iter().find_map(|answered| answered.fault.as_deref());
+    let failure = reply.failure.as_ref().map(|failure| &*failure.cause).or(fault);
+    if reply.usage.calls > 0 || failure.is_some() {
+        let activity = Activity::new(ActivityKind::Gate, &message, (began, tx.now()), failure);
+        let cost_usd = Some(reply.usage.cost_usd).filter(|&cost| cost > 0.0);
+        tx.store().insert_activity(&Activity { cost_usd, ..activity })?;
     }
-    if heard.usage.calls > 0 && answered > 0 {
+    if reply.usage.calls > 0 && answered > 0 {
         tx.log(Event::new(tx.now(), EventKind::Gate, message))?;
     }
-    remember_answers(tx, heard, began)
+    remember_answers(tx, reply, began)
 }
 
-fn remember_answers(tx: &mut Tx, heard: &Heard, began: Time) -> Result<()> {
-    exchange_exams(tx)?;
+fn remember_answers(tx: &mut Tx, reply: &PanelReply, began: Time) -> Result<()> {
+    merge_exam_results(tx)?;
     // The rests of an answer from before the clock was set back would last for as long as the jump.
     let is_from_before = began > tx.now();
     if is_from_before {
-        tx.jury().end_rests();
+        tx.panel().end_cooldowns();
     }
-    let outage = tx.jury().outage(tx.now());
-    let mut setbacks = tx.store().get(setting::SETBACKS)?;
-    let some_answered = heard.answered.iter().any(|answered| answered.memory.is_some());
-    for answered in &heard.answered {
-        if let Some(memory) = &answered.memory {
-            tx.store().save_memory(answered.task, memory)?;
+    let outage = tx.panel().outage(tx.now());
+    let mut judge_backoffs = tx.store().get(setting::JUDGE_BACKOFFS)?;
+    let some_answered = reply.answered.iter().any(|answered| answered.verdict_cache.is_some());
+    for answered in &reply.answered {
+        if let Some(verdict_cache) = &answered.verdict_cache {
+            tx.store().save_verdict_cache(answered.task, verdict_cache)?;
         }
-        let count = setbacks.tasks.remove(&answered.task).map_or(0, |setback| setback.count);
-        let (cause, outage_until) = match (&answered.fault, &heard.failure) {
+        let count = judge_backoffs.tasks.remove(&answered.task).map_or(0, |backoff| backoff.count);
+        let (cause, outage_until) = match (&answered.fault, &reply.failure) {
             (Some(fault), _) => (format!("the judge failed: {fault}"), None),
-            (None, Some(failure)) if answered.memory.is_none() => (failure.cause.clone(), failure.outage_until),
+            (None, Some(failure)) if answered.verdict_cache.is_none() => (failure.cause.clone(), failure.outage_until),
             (None, _) => continue,
         };
         let wait = match count {
             0 if some_answered || tx.now() - began < QUICK => TimeDelta::zero(),
             _ => (FIRST_WAIT * (1 << (2 * count.saturating_sub(1).min(8)))).min(LONGEST_WAIT),
         };
-        let setback = match outage_until.filter(|_| !is_from_before) {
+        let backoff = match outage_until.filter(|_| !is_from_before) {
             Some(_) if outage.is_some() => continue,
-            Some(until) => Setback { cause, count, until },
-            None => Setback { cause, count: count + 1, until: tx.now() + wait },
+            Some(until) => JudgeBackoff { cause, count, until },
+            None => JudgeBackoff { cause, count: count + 1, until: tx.now() + wait },
         };
-        setbacks.tasks.insert(answered.task, setback);
+        judge_backoffs.tasks.insert(answered.task, backoff);
     }
-    if let Some(Unheard { cause, outage_until: None }) = &heard.failure {
+    if let Some(JudgeFailure { cause, outage_until: None }) = &reply.failure {
         tx.log(Event::new(tx.now(), EventKind::Trouble, cause))?;
     }
-    tx.store().set(setting::SETBACKS, &setbacks)?;
+    tx.store().set(setting::JUDGE_BACKOFFS, &judge_backoffs)?;
     set_outage(tx, outage)
 }
 
 /// Records that no judge can be asked, or that one can again. Each episode is logged once.
-fn set_outage(tx: &mut Tx, outage: Option<Setback>) -> Result<()> {
-    let mut setbacks = tx.store().get(setting::SETBACKS)?;
-    match (&setbacks.all, &outage) {
+fn set_outage(tx: &mut Tx, outage: Option<JudgeBackoff>) -> Result<()> {
+    let mut judge_backoffs = tx.store().get(setting::JUDGE_BACKOFFS)?;
+    match (&judge_backoffs.all, &outage) {
         (None, Some(outage)) => tx.log(Event::new(tx.now(), EventKind::Trouble, &outage.cause))?,
         (Some(_), None) => tx.log(Event::new(tx.now(), EventKind::Gate, "the judges answer again"))?,
         _ => {}
     }
-    setbacks.all = outage;
-    tx.save_setbacks(setbacks)
+    judge_backoffs.all = outage;
+    tx.save_judge_backoffs(judge_backoffs)
 }
 
-/// Tells the jury the exam results that are on file, and files those that it has.
-pub fn exchange_exams(tx: &Tx) -> Result<()> {
+/// Tells the panel the exam results that are on file, and files those that it has.
+pub fn merge_exam_results(tx: &Tx) -> Result<()> {
     let mut exams = tx.store().get(setting::EXAMS)?;
-    tx.jury().exchange_exams(&mut exams);
+    tx.panel().merge_exam_results(&mut exams);
     Ok(tx.store().set(setting::EXAMS, &exams)?)
 }
 
 /// Has every judge sit its exam again. Gives, for each, why it did not pass.
 pub async fn examine_judges(session: &mut Session) -> Result<Vec<Option<String>>> {
-    let (results, causes, usage) = session.jury().examine_afresh().await;
+    let (results, causes, usage) = session.panel().examine_afresh().await;
     session.write(|tx| {
         let mut exams = tx.store().get(setting::EXAMS)?;
         exams.extend(results);
         tx.store().set(setting::EXAMS, &exams)?;
         Ok(tx.store().add_usage(clock::day(tx.now()), usage)?)
     })?;
-    clear_setbacks(session)?;
+    clear_judge_backoffs(session)?;
     Ok(causes)
 }

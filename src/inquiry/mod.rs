@@ -5,21 +5,21 @@ mod probes;
 
 use foldhash::HashSet;
 
-use self::{judges::remember_question, probes::remember_reading};
+use self::{judges::remember_question, probes::remember_probe_answer};
 use crate::{
     model::{Digest, TaskKey, Time, Usage},
-    panel::Heard,
+    panel::PanelReply,
     session::{Result, Tx},
 };
 
 pub use self::{
-    judges::{Interest, ask_judges, clear_setbacks, examine_judges, exchange_exams},
+    judges::{JudgeDemand, ask_judges, clear_judge_backoffs, examine_judges, merge_exam_results},
     probes::{ask_probe, ask_probes},
 };
 
 /// What has been asked and not yet answered.
 #[derive(Clone, Default)]
-pub struct Asked {
+pub struct InFlight {
     tasks: HashSet<TaskKey>,
     questions: usize,
     reserved_tokens: u64,
@@ -30,7 +30,7 @@ pub struct Asked {
     pub used: Usage,
 }
 
-impl Asked {
+impl InFlight {
     pub fn is_judging(&self) -> bool {
         self.questions > 0
     }
@@ -40,29 +40,29 @@ impl Asked {
     }
 
     /// Frees what an answer was holding.
-    pub fn release(&mut self, finished: &Finished) {
-        match finished {
-            Finished::Question { tasks, reserved_tokens, heard, .. } => {
-                self.used += heard.usage;
+    pub fn release(&mut self, answer: &Answer) {
+        match answer {
+            Answer::Question { tasks, reserved_tokens, reply, .. } => {
+                self.used += reply.usage;
                 tasks.iter().for_each(|task| _ = self.tasks.remove(task));
                 (self.questions, self.reserved_tokens) = (self.questions - 1, self.reserved_tokens - reserved_tokens);
             }
-            Finished::Probe { name, .. } => _ = self.probes.remove(name),
+            Answer::Probe { name, .. } => _ = self.probes.remove(name),
         }
     }
 }
 
 /// An answer that has yet to be remembered.
 #[derive(Debug)]
-pub enum Finished {
-    Question { kind: &'static str, tasks: Vec<TaskKey>, reserved_tokens: u64, began: Time, heard: Heard },
+pub enum Answer {
+    Question { kind: &'static str, tasks: Vec<TaskKey>, reserved_tokens: u64, began: Time, reply: PanelReply },
     Probe { name: String, probe: Digest, asked: Time, answer: std::result::Result<bool, String> },
 }
 
 /// Stores an answer.
-pub fn remember(tx: &mut Tx, finished: &Finished) -> Result<()> {
-    match finished {
-        Finished::Question { kind, tasks, began, heard, .. } => remember_question(tx, kind, tasks, *began, heard),
-        Finished::Probe { name, probe, asked, answer } => remember_reading(tx, name, *probe, *asked, answer),
+pub fn remember(tx: &mut Tx, answer: &Answer) -> Result<()> {
+    match answer {
+        Answer::Question { kind, tasks, began, reply, .. } => remember_question(tx, kind, tasks, *began, reply),
+        Answer::Probe { name, probe, asked, answer } => remember_probe_answer(tx, name, *probe, *asked, answer),
     }
 }

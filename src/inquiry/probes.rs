@@ -2,37 +2,37 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Asked, Finished};
+use super::{Answer, InFlight};
 use crate::{
     clock,
-    model::{Chore, ChoreKind, Digest, Event, EventKind, Reading, Time},
+    model::{Activity, ActivityKind, Digest, Event, EventKind, ProbeAnswer, Time},
     probe,
     session::{Result, Session, Tx, require_trusted_scripts},
     store::setting,
 };
 
 /// Runs every probe, for a command that has yet to look at the workspace.
-pub fn ask_probes(session: &mut Session, asked: &mut Asked) -> Result<Vec<BoxFuture<'static, Finished>>> {
+pub fn ask_probes(session: &mut Session, in_flight: &mut InFlight) -> Result<Vec<BoxFuture<'static, Answer>>> {
     if session.config().probes().next().is_some() {
         session.observe_and_write(|_| Ok(()))?;
     }
-    Ok(session.config().probes().filter_map(|probe| ask_probe(session, &probe.name, asked)).collect())
+    Ok(session.config().probes().filter_map(|probe| ask_probe(session, &probe.name, in_flight)).collect())
 }
 
 /// Runs a probe, unless it is running or its script may be someone else's.
-pub fn ask_probe(session: &Session, name: &str, asked: &mut Asked) -> Option<BoxFuture<'static, Finished>> {
+pub fn ask_probe(session: &Session, name: &str, in_flight: &mut InFlight) -> Option<BoxFuture<'static, Answer>> {
     require_trusted_scripts(session).ok()?;
     let probe = session.config().probes().find(|probe| probe.name == name)?.clone();
-    let workspace = asked.probes.insert(probe.name.clone()).then(|| session.paths().root.clone())?;
+    let workspace = in_flight.probes.insert(probe.name.clone()).then(|| session.paths().root.clone())?;
     Some(Box::pin(async move {
         let asked = clock::now();
         let answer = probe::ask(&probe, &workspace).await;
-        Finished::Probe { probe: probe::digest(&probe), name: probe.name, asked, answer }
+        Answer::Probe { probe: probe::digest(&probe), name: probe.name, asked, answer }
     }))
 }
 
 /// Stores an answer, and logs it if it differs from the last. `probe` names the probe's settings.
-pub(super) fn remember_reading(
+pub(super) fn remember_probe_answer(
     tx: &Tx,
     name: &str,
     probe: Digest,
@@ -43,18 +43,19 @@ pub(super) fn remember_reading(
     if asked > tx.now() {
         return Ok(());
     }
-    let mut readings = tx.store().get(setting::READINGS)?;
+    let mut probe_answers = tx.store().get(setting::PROBE_ANSWERS)?;
     let unchanged =
-        readings.get(name).filter(|last| last.probe == probe && last.answer.as_ref().ok() == answer.as_ref().ok());
+        probe_answers.get(name).filter(|last| last.probe == probe && last.answer.as_ref().ok() == answer.as_ref().ok());
     let since = unchanged.map(|last| last.since);
-    readings.insert(name.to_owned(), Reading { probe, answer: answer.clone(), asked, since: since.unwrap_or(asked) });
-    tx.store().set(setting::READINGS, &readings)?;
+    probe_answers
+        .insert(name.to_owned(), ProbeAnswer { probe, answer: answer.clone(), asked, since: since.unwrap_or(asked) });
+    tx.store().set(setting::PROBE_ANSWERS, &probe_answers)?;
     let said = match answer {
         _ if since.is_some() => return Ok(()),
         Ok(yes) => format!("says {}", if *yes { "yes" } else { "no" }),
         Err(cause) => format!("could not tell: {cause}"),
     };
     let (message, failure) = (format!("`{name}` {said}"), answer.as_ref().err().map(String::as_str));
-    tx.store().insert_chore(&Chore::new(ChoreKind::Probe, &message, (asked, tx.now()), failure))?;
+    tx.store().insert_activity(&Activity::new(ActivityKind::Probe, &message, (asked, tx.now()), failure))?;
     tx.log(Event::new(tx.now(), EventKind::Probe, message))
 }

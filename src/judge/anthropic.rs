@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     attempt::{Attempt, Bill, count},
-    failure::{FailureKind, Fault, Overflow},
+    failure::{AttemptFailure, CallFailureKind, Overflow},
     openai::without_nulls,
     provider::Provider,
     server::Api,
@@ -46,12 +46,15 @@ fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
     let blocks = body["content"].as_array()?.iter().filter(|block| block["type"] == "text");
     let text = match body["stop_reason"].as_str().unwrap_or("no reason given") {
         "end_turn" => Ok(blocks.filter_map(|block| block["text"].as_str()).collect()),
-        "refusal" => Err(Fault::refused()),
-        "max_tokens" => Err(Fault::cut_off()),
+        "refusal" => Err(AttemptFailure::refused()),
+        "max_tokens" => Err(AttemptFailure::cut_off()),
         "model_context_window_exceeded" => {
-            Err(Fault::overflowed("the reply filled the model's context", Overflow::default()))
+            Err(AttemptFailure::overflowed("the reply filled the model's context", Overflow::default()))
         }
-        reason => Err(Fault::new(FailureKind::Empty, format!("the model stopped without a whole reply: {reason}"))),
+        reason => Err(AttemptFailure::new(
+            CallFailureKind::Empty,
+            format!("the model stopped without a whole reply: {reason}"),
+        )),
     };
     Some(Attempt::read(text, bill(&body["usage"])))
 }

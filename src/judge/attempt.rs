@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::failure::Fault;
+use super::failure::AttemptFailure;
 use crate::model::Prompt;
 
 /// The user's part of a prompt, for judges that take our instructions apart from it.
@@ -11,11 +11,11 @@ pub(super) fn material(prompt: &Prompt) -> String {
 }
 
 pub(super) struct Attempt {
-    pub text: Result<String, Fault>,
-    pub spent: Spent,
+    pub text: Result<String, AttemptFailure>,
+    pub spent: AttemptUsage,
 }
 
-pub(super) enum Spent {
+pub(super) enum AttemptUsage {
     /// The prompt reached no model.
     Nothing,
     /// A model may have read it, but nobody gave a count.
@@ -54,18 +54,18 @@ pub(super) fn count(tokens: &Value) -> Option<u64> {
 
 impl Attempt {
     /// A try in which the model read the prompt.
-    pub fn read(text: Result<String, Fault>, bill: Option<Bill>) -> Self {
-        Self { text, spent: bill.map_or(Spent::Unknown, Spent::Reported) }
+    pub fn read(text: Result<String, AttemptFailure>, bill: Option<Bill>) -> Self {
+        Self { text, spent: bill.map_or(AttemptUsage::Unknown, AttemptUsage::Reported) }
     }
 
     /// A try that failed, and cost nothing unless it came with a bill.
-    pub fn failed(fault: Fault, bill: Option<Bill>) -> Self {
-        Self { text: Err(fault), spent: bill.map_or(Spent::Nothing, Spent::Reported) }
+    pub fn failed(fault: AttemptFailure, bill: Option<Bill>) -> Self {
+        Self { text: Err(fault), spent: bill.map_or(AttemptUsage::Nothing, AttemptUsage::Reported) }
     }
 }
 
-impl From<Fault> for Attempt {
-    fn from(fault: Fault) -> Self {
+impl From<AttemptFailure> for Attempt {
+    fn from(fault: AttemptFailure) -> Self {
         Self::failed(fault, None)
     }
 }

@@ -8,17 +8,17 @@ use tokio::process::Command;
 use super::{
     anthropic,
     attempt::{Attempt, material},
-    failure::{FailureKind, Fault, Outlook},
-    program::Agent,
+    failure::{AttemptFailure, CallFailureKind, RetryAdvice},
+    program::AgentJudge,
     rejection,
 };
 use crate::{
     agent::claude,
     clock, config,
-    model::{Prompt, TroubleKind},
+    model::{NodeTroubleKind, Prompt},
 };
 
-pub(super) const AGENT: Agent = Agent { prepare, read };
+pub(super) const AGENT: AgentJudge = AgentJudge { prepare, read };
 
 fn prepare(command: &mut Command, config: &config::Judge, prompt: &Prompt, _: &Path) -> io::Result<String> {
     command.args(claude::STREAMING).arg("--no-session-persistence");
@@ -36,10 +36,10 @@ fn read(events: &[Value]) -> Option<Attempt> {
     let result = claude::result(events)?;
     let bill = anthropic::bill(&result["usage"]).map(|bill| bill.costing(&result["total_cost_usd"]));
     let text = match (result["stop_reason"].as_str(), &result["structured_output"]) {
-        (Some("refusal"), _) => Err(Fault::refused()),
-        (Some("max_tokens"), _) => Err(Fault::cut_off()),
+        (Some("refusal"), _) => Err(AttemptFailure::refused()),
+        (Some("max_tokens"), _) => Err(AttemptFailure::cut_off()),
         _ if result["subtype"] == "error_max_structured_output_retries" => {
-            Err(Fault::new(FailureKind::Empty, "`claude` could not fit its reply to the schema"))
+            Err(AttemptFailure::new(CallFailureKind::Empty, "`claude` could not fit its reply to the schema"))
         }
         _ if claude::complaint(result).is_some() => return Some(Attempt::failed(fault(result, events), bill)),
         (_, Value::Null) => Ok(result["result"].as_str().unwrap_or("").to_owned()),
@@ -48,13 +48,16 @@ fn read(events: &[Value]) -> Option<Attempt> {
     Some(Attempt::read(text, bill))
 }
 
-fn fault(result: &Value, events: &[Value]) -> Fault {
+fn fault(result: &Value, events: &[Value]) -> AttemptFailure {
     let said = claude::complaint(result).unwrap_or_default();
     match claude::lockout(said, events, clock::local(clock::now()).fixed_offset()) {
-        Some(limit) if limit.kind == TroubleKind::Limit => return Fault::used_up(limit),
-        Some(logout) => return Fault::new(FailureKind::Setup, logout.message).next_step("run `claude` and log in"),
+        Some(limit) if limit.kind == NodeTroubleKind::Limit => return AttemptFailure::used_up(limit),
+        Some(logout) => {
+            return AttemptFailure::new(CallFailureKind::Setup, logout.message).next_step("run `claude` and log in");
+        }
         None => {}
     }
     // The program has made its own retries.
-    rejection::classify("`claude`", result["api_error_status"].as_u64(), &said.into()).outlook(Outlook::Lasting)
+    rejection::classify("`claude`", result["api_error_status"].as_u64(), &said.into())
+        .retry_advice(RetryAdvice::Lasting)
 }

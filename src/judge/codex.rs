@@ -7,13 +7,13 @@ use tokio::process::Command;
 
 use super::{
     attempt::{Attempt, Bill},
-    failure::{FailureKind, Fault, Outlook},
-    program::Agent,
+    failure::{AttemptFailure, CallFailureKind, RetryAdvice},
+    program::AgentJudge,
     rejection,
 };
 use crate::{agent::codex, clock, config, model::Prompt};
 
-pub(super) const AGENT: Agent = Agent { prepare, read };
+pub(super) const AGENT: AgentJudge = AgentJudge { prepare, read };
 
 /// There is no one switch for tools and hooks. Unlike `--disable`, a setting that a version does not know is no error.
 const WITHOUT_TOOLS: &[&str] = &[
@@ -54,20 +54,22 @@ fn read(events: &[Value]) -> Option<Attempt> {
         Err(said) => return Some(fault(said).into()),
     };
     let text = match TOOL_ITEMS.iter().find(|&&tool| codex::items(events).any(|item| item["type"] == tool)) {
-        Some(tool) => Err(Fault::new(FailureKind::Setup, format!("`codex` used a tool that should be off ({tool})"))
-            .next_step("update `codex`, or use another judge")),
+        Some(tool) => {
+            Err(AttemptFailure::new(CallFailureKind::Setup, format!("`codex` used a tool that should be off ({tool})"))
+                .next_step("update `codex`, or use another judge"))
+        }
         None => Ok(codex::answer(events).to_owned()),
     };
     Some(Attempt::read(text, Bill::of(&end["usage"]["input_tokens"], &end["usage"]["output_tokens"])))
 }
 
-fn fault(said: &str) -> Fault {
+fn fault(said: &str) -> AttemptFailure {
     if let Some(limit) = codex::limit(said, clock::local(clock::now()).fixed_offset()) {
-        return Fault::used_up(limit);
+        return AttemptFailure::used_up(limit);
     }
     if codex::is_out_of_credit(said) {
-        return Fault::new(FailureKind::OutOfCredit, format!("`codex` failed: {said}"));
+        return AttemptFailure::new(CallFailureKind::OutOfCredit, format!("`codex` failed: {said}"));
     }
     // The program has made its own retries.
-    rejection::classify("`codex`", codex::status(said), &said.into()).outlook(Outlook::Lasting)
+    rejection::classify("`codex`", codex::status(said), &said.into()).retry_advice(RetryAdvice::Lasting)
 }

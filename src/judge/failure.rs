@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     clock,
-    model::{Trouble, text::excerpt},
+    model::{NodeTrouble, text::excerpt},
 };
 
 /// How much of a cause is shown. Servers and programs can say a great deal.
@@ -14,8 +14,8 @@ const LONGEST_WAIT: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
-    pub kind: FailureKind,
+pub struct CallFailure {
+    pub kind: CallFailureKind,
     /// One line: the cause, then the next step.
     pub message: String,
     /// How long the judge asked to be left alone, up to a week.
@@ -23,7 +23,7 @@ pub struct Failure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailureKind {
+pub enum CallFailureKind {
     /// It could not be reached, failed or timed out.
     Unavailable,
     /// A rate or usage limit, which passes by itself.
@@ -41,7 +41,7 @@ pub enum FailureKind {
     Empty,
 }
 
-impl FailureKind {
+impl CallFailureKind {
     /// Whether the trouble lies with the judge, so that another prompt would fare no better.
     pub fn is_outage(self) -> bool {
         matches!(self, Self::Unavailable | Self::RateLimited | Self::OutOfCredit | Self::Setup)
@@ -61,21 +61,21 @@ impl FailureKind {
     }
 }
 
-/// A [`Failure`] of one try, with what the retry policy needs to know.
+/// A [`CallFailure`] of one try, with what the retry policy needs to know.
 #[derive(Debug)]
-pub(super) struct Fault {
-    pub kind: FailureKind,
+pub(super) struct AttemptFailure {
+    pub kind: CallFailureKind,
     pub cause: String,
     /// Empty where the cause already gives it.
     pub next_step: &'static str,
-    pub outlook: Outlook,
+    pub retry_advice: RetryAdvice,
     pub retry_after: Option<Duration>,
     pub overflow: Option<Overflow>,
 }
 
 /// What trying again would bring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outlook {
+pub(super) enum RetryAdvice {
     Lasting,
     /// It may be gone in a moment.
     Passing,
@@ -91,47 +91,47 @@ pub(super) struct Overflow {
     pub counted: Option<u64>,
 }
 
-impl Fault {
-    pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
+impl AttemptFailure {
+    pub fn new(kind: CallFailureKind, cause: impl Into<String>) -> Self {
         let (cause, next_step) = (cause.into(), kind.next_step());
-        Self { kind, cause, next_step, outlook: Outlook::Lasting, retry_after: None, overflow: None }
+        Self { kind, cause, next_step, retry_advice: RetryAdvice::Lasting, retry_after: None, overflow: None }
     }
 
     pub fn timed_out(cause: impl Into<String>) -> Self {
-        let fault = Self::new(FailureKind::Unavailable, cause).outlook(Outlook::TimedOut);
+        let fault = Self::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::TimedOut);
         fault.next_step("check that the judge is up, or raise its `timeout`")
     }
 
     pub fn overflowed(cause: impl Into<String>, overflow: Overflow) -> Self {
-        Self { overflow: Some(overflow), ..Self::new(FailureKind::TooLong, cause) }
+        Self { overflow: Some(overflow), ..Self::new(CallFailureKind::TooLong, cause) }
     }
 
     /// A subscription's usage limit.
-    pub fn used_up(limit: Trouble) -> Self {
+    pub fn used_up(limit: NodeTrouble) -> Self {
         let retry_after = limit.until.and_then(|reset| (reset - clock::now()).to_std().ok());
-        Self { retry_after, ..Self::new(FailureKind::RateLimited, limit.message) }
+        Self { retry_after, ..Self::new(CallFailureKind::RateLimited, limit.message) }
             .next_step("wait, or add another judge")
     }
 
     pub fn cut_off() -> Self {
-        Self::new(FailureKind::CutOff, "the reply ran out of room before it ended")
+        Self::new(CallFailureKind::CutOff, "the reply ran out of room before it ended")
     }
 
     pub fn refused() -> Self {
-        Self::new(FailureKind::Refused, "the model declined to answer")
+        Self::new(CallFailureKind::Refused, "the model declined to answer")
     }
 
     pub fn next_step(self, next_step: &'static str) -> Self {
         Self { next_step, ..self }
     }
 
-    pub fn outlook(self, outlook: Outlook) -> Self {
-        Self { outlook, ..self }
+    pub fn retry_advice(self, retry_advice: RetryAdvice) -> Self {
+        Self { retry_advice, ..self }
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
+impl From<AttemptFailure> for CallFailure {
+    fn from(fault: AttemptFailure) -> Self {
         let cause = excerpt(&fault.cause, CAUSE_LIMIT);
         let message = match fault.next_step {
             "" => cause,

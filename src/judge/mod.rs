@@ -25,11 +25,11 @@ use std::{
 };
 
 pub use discover::discover;
-pub use failure::{Failure, FailureKind};
+pub use failure::{CallFailure, CallFailureKind};
 
 use self::{
-    attempt::{Attempt, Spent},
-    failure::{Fault, Overflow},
+    attempt::{Attempt, AttemptUsage},
+    failure::{AttemptFailure, Overflow},
     program::Program,
     queue::Queue,
     server::Server,
@@ -49,9 +49,9 @@ pub struct Judge {
 
 /// What came of one prompt.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Answer {
+pub struct JudgeReply {
     /// The whole reply, unchecked but never blank.
-    pub text: Result<String, Failure>,
+    pub text: Result<String, CallFailure>,
     /// Covers every try. Each try is a call, but only one that may have reached a model costs tokens.
     pub usage: Usage,
 }
@@ -140,19 +140,19 @@ impl Judge {
             Transport::Server(server) => server.read_key().map(drop),
             Transport::Program(program) => program.locate(&self.config).map(drop),
         }
-        .map_err(|fault| Failure::from(fault).message)
+        .map_err(|fault| CallFailure::from(fault).message)
     }
 
     /// Waits its turn, asks, and retries briefly if that may help. Dropping the future ends the call.
-    pub async fn ask(&self, prompt: &Prompt) -> Answer {
+    pub async fn ask(&self, prompt: &Prompt) -> JudgeReply {
         self.queue.call(|| self.attempt(prompt)).await
     }
 
-    async fn attempt(&self, prompt: &Prompt) -> (Result<String, Fault>, Usage) {
+    async fn attempt(&self, prompt: &Prompt) -> (Result<String, AttemptFailure>, Usage) {
         let (size, context) = (prompt.estimated_tokens(), self.context_tokens());
         if size > context.into() {
             let cause = format!("the prompt has about {size} tokens, and the judge has room for {context}");
-            return (Err(Fault::new(FailureKind::TooLong, cause)), Usage::default());
+            return (Err(AttemptFailure::new(CallFailureKind::TooLong, cause)), Usage::default());
         }
         let Attempt { text, spent } = match &self.transport {
             Transport::Server(server) => server.attempt(&self.config, prompt).await,
@@ -161,18 +161,18 @@ impl Judge {
         .unwrap_or_else(Attempt::from);
 
         let usage = self.usage(spent, size, text.as_deref().unwrap_or(""));
-        if let Err(Fault { overflow: Some(overflow), .. }) = &text {
+        if let Err(AttemptFailure { overflow: Some(overflow), .. }) = &text {
             self.context_tokens.fetch_min(room_after(overflow, size, prompt.reply_tokens), Ordering::Relaxed);
         }
         let is_blank = text.as_ref().is_ok_and(|text| text.trim().is_empty());
-        (if is_blank { Err(Fault::new(FailureKind::Empty, "the reply was empty")) } else { text }, usage)
+        (if is_blank { Err(AttemptFailure::new(CallFailureKind::Empty, "the reply was empty")) } else { text }, usage)
     }
 
-    fn usage(&self, spent: Spent, prompt_tokens: u64, reply: &str) -> Usage {
+    fn usage(&self, spent: AttemptUsage, prompt_tokens: u64, reply: &str) -> Usage {
         let bill = match spent {
-            Spent::Nothing => return Usage { calls: 1, ..Usage::default() },
-            Spent::Unknown => attempt::Bill::plain(prompt_tokens, estimate_tokens(reply)),
-            Spent::Reported(bill) => bill,
+            AttemptUsage::Nothing => return Usage { calls: 1, ..Usage::default() },
+            AttemptUsage::Unknown => attempt::Bill::plain(prompt_tokens, estimate_tokens(reply)),
+            AttemptUsage::Reported(bill) => bill,
         };
         let prices = self.config.input_price.zip(self.config.output_price);
         let priced = prices.map(|(input, output)| (bill.charged_input * input + bill.output as f64 * output) / 1e6);

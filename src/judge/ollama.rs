@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     attempt::{Attempt, Bill},
-    failure::Fault,
+    failure::AttemptFailure,
     openai::messages,
     provider::Provider,
     server::Api,
@@ -39,6 +39,6 @@ fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Valu
 fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
     let content = body["message"]["content"].as_str()?;
     let is_cut_off = body["done_reason"] == "length" || body["done"] == false;
-    let text = if is_cut_off { Err(Fault::cut_off()) } else { Ok(content.to_owned()) };
+    let text = if is_cut_off { Err(AttemptFailure::cut_off()) } else { Ok(content.to_owned()) };
     Some(Attempt::read(text, Bill::of(&body["prompt_eval_count"], &body["eval_count"])))
 }

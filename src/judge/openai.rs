@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     attempt::{Attempt, Bill, count, material},
-    failure::{FailureKind, Fault, Outlook, Overflow},
+    failure::{AttemptFailure, CallFailureKind, Overflow, RetryAdvice},
     provider::Provider,
     server::Api,
 };
@@ -63,12 +63,12 @@ fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
     });
     let message = &choice["message"];
     let text = match choice["finish_reason"].as_str() {
-        _ if message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => Err(Fault::refused()),
-        Some("content_filter") => Err(Fault::refused()),
-        Some("length") => Err(Fault::cut_off()),
+        _ if message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => Err(AttemptFailure::refused()),
+        Some("content_filter") => Err(AttemptFailure::refused()),
+        Some("length") => Err(AttemptFailure::cut_off()),
         Some(reason @ ("error" | "insufficient_system_resource")) => {
-            Err(Fault::new(FailureKind::Unavailable, format!("the model stopped early: {reason}"))
-                .outlook(Outlook::Passing))
+            Err(AttemptFailure::new(CallFailureKind::Unavailable, format!("the model stopped early: {reason}"))
+                .retry_advice(RetryAdvice::Passing))
         }
         _ => Ok(message["content"].as_str().unwrap_or("").to_owned()),
     };
@@ -77,7 +77,7 @@ fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
 }
 
 /// This API has no way to forbid a server to cut the prompt, but a deep cut shows in the count of tokens read.
-fn truncation(read: u64, estimated: u64) -> Option<Fault> {
+fn truncation(read: u64, estimated: u64) -> Option<AttemptFailure> {
     /// No server's context is smaller, so a lower count is a poor count and not a cut.
     const SMALLEST_CONTEXT: u64 = 2000;
     /// Our estimate errs high, but not by this factor.
@@ -85,6 +85,6 @@ fn truncation(read: u64, estimated: u64) -> Option<Fault> {
 
     (SMALLEST_CONTEXT..estimated / MARGIN).contains(&read).then(|| {
         let cause = format!("the server read only {read} tokens of a prompt of about {estimated}");
-        Fault::overflowed(cause, Overflow { limit: Some(read), counted: None })
+        AttemptFailure::overflowed(cause, Overflow { limit: Some(read), counted: None })
     })
 }

@@ -11,7 +11,7 @@ use tokio::process::Command;
 
 use super::{
     attempt::Attempt,
-    failure::{FailureKind, Fault, Outlook},
+    failure::{AttemptFailure, CallFailureKind, RetryAdvice},
 };
 use crate::{
     config::{self, JudgeKind, Secret},
@@ -23,7 +23,7 @@ use crate::{
 const TEMPORARY_FAILURE: i32 = 75;
 
 /// How one coding agent is made to answer a question.
-pub(super) struct Agent {
+pub(super) struct AgentJudge {
     /// Adds its arguments and returns its input. The path is a private folder for files that the arguments name.
     pub prepare: fn(&mut Command, &config::Judge, &Prompt, &Path) -> io::Result<String>,
     /// Reads its events. `None` means that they never came to a result.
@@ -31,12 +31,12 @@ pub(super) struct Agent {
 }
 
 pub(super) struct Program {
-    agent: Option<&'static Agent>,
+    agent: Option<&'static AgentJudge>,
     workspace: PathBuf,
 }
 
 impl Program {
-    pub fn new(agent: Option<&'static Agent>, workspace: &Path) -> Self {
+    pub fn new(agent: Option<&'static AgentJudge>, workspace: &Path) -> Self {
         Self { agent, workspace: workspace.to_owned() }
     }
 
@@ -45,14 +45,14 @@ impl Program {
         if self.agent.is_some() { (100_000, 2) } else { (64_000, 4) }
     }
 
-    pub fn locate(&self, config: &config::Judge) -> Result<PathBuf, Fault> {
+    pub fn locate(&self, config: &config::Judge) -> Result<PathBuf, AttemptFailure> {
         Ok(process::locate(name(config), &self.workspace)?)
     }
 
-    pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, Fault> {
+    pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, AttemptFailure> {
         #[cfg(test)]
-        if let Some(reply) = crate::fakes::with(|outside| outside.ask_judge(prompt)) {
-            let reply = reply.await.ok_or_else(|| Fault::new(FailureKind::Unavailable, "it is down"))?;
+        if let Some(reply) = crate::fakes::with(|fakes| fakes.ask_judge(prompt)) {
+            let reply = reply.await.ok_or_else(|| AttemptFailure::new(CallFailureKind::Unavailable, "it is down"))?;
             return Ok(Attempt::read(Ok(reply), None));
         }
         let mut command = process::command(self.locate(config)?, &self.workspace);
@@ -97,28 +97,31 @@ fn name(config: &config::Judge) -> &str {
     config.command.first().map_or(config.kind.label(), String::as_str)
 }
 
-fn no_scratch(error: io::Error) -> Fault {
-    Fault::new(FailureKind::Setup, format!("cannot write to a scratch folder: {error}"))
+fn no_scratch(error: io::Error) -> AttemptFailure {
+    AttemptFailure::new(CallFailureKind::Setup, format!("cannot write to a scratch folder: {error}"))
         .next_step("check that TMPDIR exists and has room")
 }
 
-fn no_reply(name: &str, output: &Output) -> Fault {
+fn no_reply(name: &str, output: &Output) -> AttemptFailure {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let last_words = last_line(&stderr).map(|line| format!(": {line}")).unwrap_or_default();
-    let fault = Fault::new(FailureKind::Unavailable, format!("`{name}` gave no reply ({}){last_words}", output.status));
+    let fault = AttemptFailure::new(
+        CallFailureKind::Unavailable,
+        format!("`{name}` gave no reply ({}){last_words}", output.status),
+    );
     match output.status.code() {
-        Some(TEMPORARY_FAILURE) => fault.next_step("ask again later").outlook(Outlook::Deferred),
+        Some(TEMPORARY_FAILURE) => fault.next_step("ask again later").retry_advice(RetryAdvice::Deferred),
         _ => fault.next_step("run it yourself to see why"),
     }
 }
 
-impl From<process::Error> for Fault {
+impl From<process::Error> for AttemptFailure {
     fn from(error: process::Error) -> Self {
         let cause = error.to_string();
         match error {
-            process::Error::NotFound(_) => Self::new(FailureKind::Setup, cause).next_step(""),
+            process::Error::NotFound(_) => Self::new(CallFailureKind::Setup, cause).next_step(""),
             process::Error::TimedOut { .. } => Self::timed_out(cause),
-            process::Error::Io { .. } => Self::new(FailureKind::Setup, cause),
+            process::Error::Io { .. } => Self::new(CallFailureKind::Setup, cause),
         }
     }
 }

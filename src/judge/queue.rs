@@ -1,6 +1,6 @@
 //! Whose turn it is, when to retry, and when to stop asking a judge that is down.
 //!
-//! Once a judge starts failing, no try for a waiting call begins later than [`PATIENCE`] after that. So a queue of any
+//! Once a judge starts failing, no try for a waiting call begins later than [`RETRY_WINDOW`] after that. So a queue of any
 //! length empties within that time plus one timeout.
 
 use std::{
@@ -14,12 +14,12 @@ use tokio::{
 };
 
 use super::{
-    Answer,
-    failure::{Failure, Fault, Outlook},
+    JudgeReply,
+    failure::{AttemptFailure, CallFailure, RetryAdvice},
 };
 use crate::model::Usage;
 
-const PATIENCE: Duration = Duration::from_secs(6);
+const RETRY_WINDOW: Duration = Duration::from_secs(6);
 /// Doubles with each retry.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// One failed call may be its prompt's fault. This many in a row are the judge's.
@@ -30,15 +30,15 @@ const AT_ONCE: Duration = Duration::from_secs(2);
 pub(super) struct Queue {
     pub concurrency: usize,
     turns: Semaphore,
-    health: Mutex<Health>,
+    health: Mutex<QueueHealth>,
 }
 
 #[derive(Default)]
-struct Health {
+struct QueueHealth {
     streak: Option<Streak>,
     /// How often the waiting calls have been turned away, and why they last were.
     outages: u64,
-    last_outage: Option<Failure>,
+    last_outage: Option<CallFailure>,
 }
 
 /// Calls that failed one after another.
@@ -53,16 +53,16 @@ impl Queue {
         Self { concurrency, turns: Semaphore::new(concurrency), health: Mutex::default() }
     }
 
-    pub async fn call<F>(&self, attempt: impl Fn() -> F) -> Answer
+    pub async fn call<F>(&self, attempt: impl Fn() -> F) -> JudgeReply
     where
-        F: Future<Output = (Result<String, Fault>, Usage)>,
+        F: Future<Output = (Result<String, AttemptFailure>, Usage)>,
     {
         let mut usage = Usage::default();
         let outages_before = self.arrive();
         // Acquiring fails only if the semaphore is closed, which it never is.
         let _turn = self.turns.acquire().await;
         if let Some(failure) = self.health().outage_since(outages_before) {
-            return Answer { text: Err(failure), usage };
+            return JudgeReply { text: Err(failure), usage };
         }
 
         let began = Instant::now();
@@ -73,7 +73,7 @@ impl Queue {
             let wait = text.as_ref().err().and_then(|fault| self.health().wait_before_retry(fault, began, pause));
             match wait {
                 Some(wait) => sleep(wait).await,
-                None => return Answer { text: self.health().record(text, began), usage },
+                None => return JudgeReply { text: self.health().record(text, began), usage },
             }
             pause *= 2;
         }
@@ -88,13 +88,13 @@ impl Queue {
         health.outages
     }
 
-    fn health(&self) -> MutexGuard<'_, Health> {
+    fn health(&self) -> MutexGuard<'_, QueueHealth> {
         self.health.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Health {
-    fn outage_since(&self, outages: u64) -> Option<Failure> {
+impl QueueHealth {
+    fn outage_since(&self, outages: u64) -> Option<CallFailure> {
         self.last_outage.clone().filter(|_| self.outages > outages)
     }
 
@@ -103,25 +103,27 @@ impl Health {
         self.streak.map_or(began, |streak| streak.began.min(began))
     }
 
-    fn wait_before_retry(&self, fault: &Fault, began: Instant, pause: Duration) -> Option<Duration> {
+    fn wait_before_retry(&self, fault: &AttemptFailure, began: Instant, pause: Duration) -> Option<Duration> {
         let wait = pause.max(fault.retry_after.unwrap_or_default());
-        let is_in_time = self.failing_since(began).elapsed().saturating_add(wait) <= PATIENCE;
-        (fault.outlook == Outlook::Passing && is_in_time).then_some(wait)
+        let is_in_time = self.failing_since(began).elapsed().saturating_add(wait) <= RETRY_WINDOW;
+        (fault.retry_advice == RetryAdvice::Passing && is_in_time).then_some(wait)
     }
 
-    fn record(&mut self, text: Result<String, Fault>, began: Instant) -> Result<String, Failure> {
-        let is_deferred = |fault: &Fault| fault.outlook == Outlook::Deferred && began.elapsed() < AT_ONCE;
+    fn record(&mut self, text: Result<String, AttemptFailure>, began: Instant) -> Result<String, CallFailure> {
+        let is_deferred =
+            |fault: &AttemptFailure| fault.retry_advice == RetryAdvice::Deferred && began.elapsed() < AT_ONCE;
         let fault = match text {
             Err(fault) if fault.kind.is_outage() && !is_deferred(&fault) => fault,
             text => {
                 self.streak = None;
-                return text.map_err(Failure::from);
+                return text.map_err(CallFailure::from);
             }
         };
         let calls = self.streak.map_or(0, |streak| streak.calls) + 1;
         let began = self.failing_since(began);
-        let is_down = fault.outlook == Outlook::TimedOut || calls >= FAILURES_IN_A_ROW || began.elapsed() > PATIENCE;
-        let failure = Failure::from(fault);
+        let is_down =
+            fault.retry_advice == RetryAdvice::TimedOut || calls >= FAILURES_IN_A_ROW || began.elapsed() > RETRY_WINDOW;
+        let failure = CallFailure::from(fault);
         *self = match is_down {
             true => Self { streak: None, outages: self.outages + 1, last_outage: Some(failure.clone()) },
             false => Self { streak: Some(Streak { began, calls }), ..std::mem::take(self) },

@@ -6,8 +6,8 @@ use std::{sync::LazyLock, time::Duration};
 use regex::Regex;
 use serde_json::Value;
 
-use super::failure::{FailureKind, Fault, Outlook, Overflow};
-use crate::http::{Reply, seconds};
+use super::failure::{AttemptFailure, CallFailureKind, Overflow, RetryAdvice};
+use crate::http::{HttpResponse, seconds};
 
 /// Phrases and codes, in lower case, by which providers say that the money or the day's quota is gone.
 const SPENT: &[&str] = &[
@@ -49,7 +49,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// The error that a server's reply holds, if any, with what its headers say about trying again.
-pub(super) fn in_reply(who: &str, reply: &Reply) -> Option<Fault> {
+pub(super) fn in_reply(who: &str, reply: &HttpResponse) -> Option<AttemptFailure> {
     // Gemini wraps its errors in an array.
     let body = reply.body.as_ref().map(|body| body.get(0).unwrap_or(body))?;
     let error = body.get("error").filter(|error| !error.is_null());
@@ -61,14 +61,14 @@ pub(super) fn in_reply(who: &str, reply: &Reply) -> Option<Fault> {
     let precise = reply.header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
     fault.retry_after = precise.or(reply.retry_after()).or(fault.retry_after);
     Some(match reply.header("x-should-retry") {
-        Some("false") => fault.outlook(Outlook::Lasting),
-        Some("true") if fault.kind == FailureKind::Setup => fault.outlook(Outlook::Passing),
+        Some("false") => fault.retry_advice(RetryAdvice::Lasting),
+        Some("true") if fault.kind == CallFailureKind::Setup => fault.retry_advice(RetryAdvice::Passing),
         _ => fault,
     })
 }
 
 /// Classifies an error, which is an object or a bare message, and its HTTP status if it has one.
-pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Fault {
+pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> AttemptFailure {
     let message = error.get("message").unwrap_or(error);
     let message = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
     let cause = match (status, message.trim()) {
@@ -81,21 +81,20 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Fault {
     let text = error.to_string().to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     let number = |pattern: &Regex| pattern.captures(&text)?[1].parse().ok();
-    let fault = |kind| Fault::new(kind, &cause);
+    let fault = |kind| AttemptFailure::new(kind, &cause);
     match status {
-        Some(401) => fault(FailureKind::Setup).next_step("check the judge's key or login"),
+        Some(401) => fault(CallFailureKind::Setup).next_step("check the judge's key or login"),
         // A filter quotes the user's text, which may hold any of the other phrases.
-        _ if says(FILTERED) => fault(FailureKind::Refused),
-        _ if status == Some(402) || says(SPENT) => fault(FailureKind::OutOfCredit),
+        _ if says(FILTERED) => fault(CallFailureKind::Refused),
+        _ if status == Some(402) || says(SPENT) => fault(CallFailureKind::OutOfCredit),
         _ if status == Some(413) || says(TOO_LONG) => {
-            Fault::overflowed(&cause, Overflow { limit: number(&LIMIT), counted: number(&COUNTED) })
+            AttemptFailure::overflowed(&cause, Overflow { limit: number(&LIMIT), counted: number(&COUNTED) })
         }
-        Some(429) => {
-            Fault { retry_after: retry_delay(error), ..fault(FailureKind::RateLimited) }.outlook(Outlook::Passing)
-        }
-        Some(404) => fault(FailureKind::Setup).next_step("check the judge's `url` and `model`"),
-        None | Some(408 | 409 | 500..) => fault(FailureKind::Unavailable).outlook(Outlook::Passing),
-        Some(_) => fault(FailureKind::Setup),
+        Some(429) => AttemptFailure { retry_after: retry_delay(error), ..fault(CallFailureKind::RateLimited) }
+            .retry_advice(RetryAdvice::Passing),
+        Some(404) => fault(CallFailureKind::Setup).next_step("check the judge's `url` and `model`"),
+        None | Some(408 | 409 | 500..) => fault(CallFailureKind::Unavailable).retry_advice(RetryAdvice::Passing),
+        Some(_) => fault(CallFailureKind::Setup),
     }
 }
 

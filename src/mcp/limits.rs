@@ -19,7 +19,7 @@ const MARK_OF_A_RUN: &str = "AUTOPILOT_RUN_ID";
 
 /// Leaves out the private tasks, as the session last saw them.
 pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
-    let private = session.snapshot().board.entries().iter().filter(|entry| entry.task.words.private);
+    let private = session.snapshot().board.entries().iter().filter(|entry| entry.task.attributes.private);
     let places: HashSet<_> = private.map(|entry| (entry.task.file.clone(), entry.task.line)).collect();
     tasks.retain(|task| !places.contains(&(task.file.clone(), task.line)));
     tasks
@@ -61,9 +61,9 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
     let item = format!("- [ ] {}", text.replace(['\n', '\r'], "\n  "));
     let tasks = parse_tasks(&name, &item, &session.layout().syntax)?.tasks;
     let records = parse_decisions(&name, &format!("# {text}\n"))?;
-    let links = tasks.iter().map(|task| [&task.words.supersedes, &task.words.closes]);
+    let links = tasks.iter().map(|task| [&task.attributes.supersedes, &task.attributes.closes]);
     let mut links = links.chain(records.iter().map(|record| [&record.supersedes, &record.closes])).flatten();
-    if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.words.flow.is_some()) {
+    if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.attributes.flow.is_some()) {
         let refusal = "only the user may write `supersedes:`, `closes:` or `flow:`; say it in plain words instead";
         return Err(Error::Refused(refusal.into()));
     }

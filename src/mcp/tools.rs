@@ -13,7 +13,7 @@ use crate::{
     config::Paths,
     model::Action,
     ops,
-    session::{Mode, Result, Session, is_daemon_running, require_tasks},
+    session::{Result, Session, SessionMode, is_daemon_running, require_tasks},
 };
 
 const USUAL_PAGE: usize = 50;
@@ -29,7 +29,7 @@ pub enum Call {
     RecordDecision(Text),
     ClaimTask(Claimant),
     RenewClaim(Claim),
-    ReportResult(Report),
+    ReportResult(ReportRequest),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,7 +78,8 @@ pub struct Claim {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Report {
+#[schemars(rename = "Report")]
+pub struct ReportRequest {
     /// The run's id, as claim_task gave it.
     run: String,
     #[schemars(extend("enum" = ["done", "already_done", "premise_false", "needs_input", "failed"]))]
@@ -127,7 +128,7 @@ pub fn all() -> Vec<Tool> {
             writes(),
         ),
         tool::<Claim>("renew_claim", "Extend a claim's lease, when the work takes longer.", writes()),
-        tool::<Report>(
+        tool::<ReportRequest>(
             "report_result",
             "End a claim. Any other field that its prompt asks for in the result file, such as `outputs` or `counts`, \
              goes beside `outcome` and `summary`. A task is ticked only after its checks have passed.",
@@ -143,7 +144,7 @@ fn tool<Arguments: JsonSchema + 'static>(name: &'static str, what: &'static str,
 impl Call {
     pub async fn run(self, paths: Paths) -> Result<Value> {
         let session = &mut match self {
-            Self::CheckTask(_) | Self::RecordDecision(_) => Session::open(paths, Mode::AsItIs)?,
+            Self::CheckTask(_) | Self::RecordDecision(_) => Session::open(paths, SessionMode::Immediate)?,
             _ => Session::beside_daemon(paths)?,
         };
         Ok(match self {
@@ -178,10 +179,10 @@ impl Call {
             }
             Self::ClaimTask(Claimant { node }) => json!(ops::claim(session, node.as_deref()).await?),
             Self::RenewClaim(Claim { run }) => json!(ops::renew(session, &run, None)?),
-            Self::ReportResult(Report { run, outcome, summary, mut rest }) => {
+            Self::ReportResult(ReportRequest { run, outcome, summary, mut rest }) => {
                 rest.extend([("outcome".into(), outcome.into()), ("summary".into(), summary.into())]);
                 let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
-                ops::keep_in_step(session).await?;
+                ops::sync_without_daemon(session).await?;
                 let is_unfinished = done.keys.iter().any(|task| session.snapshot().jobs.contains_key(task));
                 let waits = is_unfinished && !is_daemon_running(session.paths());
                 let next = waits.then_some("its job has more steps, which wait for `autopilot run` or another claim");

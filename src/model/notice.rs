@@ -40,10 +40,10 @@ impl Topic {
     }
 }
 
-/// The news of one episode: something that became true, and stays so for a while.
+/// The news of one alert: something that became true, and stays so for a while.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
-    /// Names the episode. For an approval it also names exactly what is to be approved.
+    /// Names the alert. For an approval it also names exactly what is to be approved.
     pub id: Digest,
     pub at: Time,
     pub topic: Topic,
@@ -54,26 +54,27 @@ pub struct Notice {
     pub lines: Vec<String>,
 }
 
-/// What is remembered of an episode, so that it is told once.
+/// What is remembered of an alert, so that it is told once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Telling {
+pub enum SentState {
     /// It began then, and may yet pass by itself.
     Awaited(Time),
     /// It has been told. Once it is over, it is remembered for this many seconds.
     Told(i64),
-    /// It is over, but if it comes back before then it is the same episode.
+    /// It is over, but if it comes back before then it is the same alert.
     Over(Time),
 }
 
 /// What is remembered of one place that notices go to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Route {
+pub struct ChannelState {
     /// The service, or its stated limits, allow no message before this.
     pub not_before: Time,
     /// When the allowance for a burst of messages is whole again.
-    pub rested_at: Time,
+    #[serde(rename = "rested_at")]
+    pub refilled_at: Time,
     /// Why the last try failed.
     pub problem: Option<String>,
     /// Where the next digest begins.

@@ -22,7 +22,7 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
         has_open_subtask[parent] = true;
     }
     let mut is_done_by_id = HashMap::default();
-    if tasks.iter().any(|task| !task.words.after.is_empty()) {
+    if tasks.iter().any(|task| !task.attributes.after.is_empty()) {
         for task in tasks {
             // An id that several tasks have names none of them.
             let is_done = is_done_by_id.entry(task.id.to_lowercase());
@@ -37,18 +37,18 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
             Some(&is_done) => is_done,
             None => is_met_elsewhere(id, task, board),
         };
-        let unmet = task.words.after.iter().filter(|id| !is_met(id)).count();
+        let unmet = task.attributes.after.iter().filter(|id| !is_met(id)).count();
         let is_taken = task.status == Status::InProgress && task.our_note.is_none();
         let is_next_in_order = task.follows.iter().all(|&at| !is_unfinished_work(&tasks[at]));
         let others = [is_taken, has_open_subtask, !is_next_in_order].into_iter().filter(|&applies| applies).count();
-        (unmet + task.words.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8
+        (unmet + task.attributes.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8
     };
     tasks.iter().zip(has_open_subtask).map(count_of).collect()
 }
 
 fn is_met_elsewhere(id: &str, task: &Task, board: &Board) -> bool {
     match board.resolve(id, &task.file) {
-        [] => task.words.missing_dependency_is_done || board.finished_and_deleted.contains(id),
+        [] => task.attributes.missing_dependency_is_done || board.finished_and_deleted.contains(id),
         &[other] => board[other].task.status == Status::Done,
         _ => false,
     }

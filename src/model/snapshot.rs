@@ -6,25 +6,25 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Board, Diagnostic, Edit, Entry, Health, Job, Log, Memory, Reading, Sharing, Spent, Standing, Status, TaskKey, Time,
-    Untrusted,
+    Board, Diagnostic, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status, SyncState, TaskKey,
+    TaskState, Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     pub board: Board,
-    pub log: Log,
+    pub records: Records,
     /// These two may lack the tasks that have left the files.
-    pub standings: HashMap<TaskKey, Arc<Standing>>,
-    pub memories: HashMap<TaskKey, Memory>,
+    pub task_states: HashMap<TaskKey, Arc<TaskState>>,
+    pub verdict_caches: HashMap<TaskKey, VerdictCache>,
     /// The jobs that have not ended.
     pub jobs: BTreeMap<TaskKey, Job>,
     pub edits: HashMap<TaskKey, Edit>,
     /// By probe name.
-    pub readings: BTreeMap<String, Reading>,
-    pub setbacks: Setbacks,
-    pub health: Health,
+    pub probe_answers: BTreeMap<String, ProbeAnswer>,
+    pub judge_backoffs: JudgeBackoffs,
+    pub health: NodeHealth,
     /// Today, by node name. Empty where there is no budget.
     pub spent: BTreeMap<String, Spent>,
     /// How far the clock has been set back, in all.
@@ -32,7 +32,7 @@ pub struct Snapshot {
     /// Since when a person has paused dispatch.
     pub paused: Option<Time>,
     /// Absent unless there is an upstream that we fetch.
-    pub sharing: Option<Sharing>,
+    pub sync_state: Option<SyncState>,
     pub untrusted: Untrusted,
     /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
     pub blockers: Vec<Diagnostic>,
@@ -41,11 +41,11 @@ pub struct Snapshot {
 impl Snapshot {
     /// The name on this dispatcher's claims. Absent unless the list is synced.
     pub fn claimant(&self) -> Option<&str> {
-        self.sharing.as_ref()?.claimant.as_deref()
+        self.sync_state.as_ref()?.owner.as_deref()
     }
 
-    pub fn standing(&self, task: TaskKey) -> &Standing {
-        self.standings.get(&task).map_or(Standing::NONE, |standing| standing)
+    pub fn task_state(&self, task: TaskKey) -> &TaskState {
+        self.task_states.get(&task).map_or(TaskState::NONE, |state| state)
     }
 
     /// The edit that is on its way to this task's line.
@@ -62,9 +62,9 @@ impl Snapshot {
         if marked != Status::Done {
             return marked;
         }
-        match &self.standing(entry.key).closure {
+        match &self.task_state(entry.key).close_info {
             // Some lists have no marker for cancelled.
-            Some(closure) => closure.finding.verdict.closing_status(),
+            Some(close_info) => close_info.finding.verdict.closing_status(),
             // A worker may tick its own task, which skips no check.
             None if self.jobs.get(&entry.key).is_some_and(|job| job.begun_runs().next().is_some()) => {
                 Status::InProgress
@@ -76,22 +76,22 @@ impl Snapshot {
 
 /// Why the judges have not answered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setbacks {
+pub struct JudgeBackoffs {
     /// No judge can be asked about anything.
-    pub all: Option<Setback>,
+    pub all: Option<JudgeBackoff>,
     /// The last reply left these tasks without a proper answer.
-    pub tasks: BTreeMap<TaskKey, Setback>,
+    pub tasks: BTreeMap<TaskKey, JudgeBackoff>,
 }
 
-impl Setbacks {
-    /// The setback that keeps this task waiting longest.
-    pub fn of(&self, task: TaskKey) -> Option<&Setback> {
-        self.all.iter().chain(self.tasks.get(&task)).max_by_key(|setback| setback.until)
+impl JudgeBackoffs {
+    /// The backoff that keeps this task waiting longest.
+    pub fn of(&self, task: TaskKey) -> Option<&JudgeBackoff> {
+        self.all.iter().chain(self.tasks.get(&task)).max_by_key(|backoff| backoff.until)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
+pub struct JudgeBackoff {
     pub cause: String,
     /// How many there have been in a row.
     pub count: u32,

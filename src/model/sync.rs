@@ -7,20 +7,21 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Note, NoteKind, Snapshot, Status, Task, TaskKey, Time};
 
 #[derive(Clone, Debug, Default)]
-pub struct Sharing {
+pub struct SyncState {
     /// The name that this dispatcher claims tasks under, if it must claim them.
-    pub claimant: Option<String>,
+    pub owner: Option<String>,
     /// Absent while it has brought news that is not in the files yet.
-    pub contact: Option<Contact>,
+    pub last_sync: Option<LastSync>,
 }
 
-/// The latest exchange with the upstream.
+/// The latest sync round with the upstream.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Contact {
+pub struct LastSync {
     pub began: Time,
     pub ended: Time,
     /// The tasks that it found or made ours, and why others can't be had.
-    pub claims: BTreeMap<TaskKey, Result<(), String>>,
+    #[serde(rename = "claims")]
+    pub ownership: BTreeMap<TaskKey, Result<(), String>>,
 }
 
 /// How the fetches of a repository that does not hold the list have gone.
@@ -34,26 +35,26 @@ pub struct Fetches {
 
 impl Note {
     /// The dispatcher that this note names as a task's owner. A person who unticks the task has released it.
-    pub fn claimant(&self, status: Status) -> Option<&str> {
+    pub fn owner(&self, status: Status) -> Option<&str> {
         (self.kind == NoteKind::Claimed && status == Status::InProgress).then_some(&self.text)
     }
 }
 
 impl Task {
-    pub fn claimant(&self) -> Option<&str> {
-        self.our_note.as_ref()?.claimant(self.status)
+    pub fn owner(&self) -> Option<&str> {
+        self.our_note.as_ref()?.owner(self.status)
     }
 }
 
 impl Snapshot {
     /// The other dispatcher that has claimed a task, if one has.
-    pub fn rival<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
-        let ours = self.sharing.as_ref().and_then(|sharing| sharing.claimant.as_deref());
-        entry.task.claimant().filter(|&name| Some(name) != ours && self.status(entry) == Status::InProgress)
+    pub fn other_owner<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
+        let ours = self.sync_state.as_ref().and_then(|sync_state| sync_state.owner.as_deref());
+        entry.task.owner().filter(|&name| Some(name) != ours && self.status(entry) == Status::InProgress)
     }
 }
 
 /// What to tell a person of a task that another dispatcher has.
-pub fn claimed_by(rival: &str) -> String {
-    format!("the dispatcher {rival} has claimed it; if that machine is gone for good, untick the task and push")
+pub fn owned_by(other_owner: &str) -> String {
+    format!("the dispatcher {other_owner} has claimed it; if that machine is gone for good, untick the task and push")
 }

@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostic, Digest, Evidence, Log, Record, Status, Task, TaskKey, obstacles};
+use super::{Diagnostic, Digest, Evidence, Record, Records, Status, Task, TaskKey, obstacles};
 
 /// What the planner and the views must know of the changes that are not trusted.
 #[derive(Debug, Default)]
@@ -80,9 +80,9 @@ impl Untrusted {
         !self.branch_only.is_empty() && self.branch_only.contains(&record.digest())
     }
 
-    pub fn is_branch_only(&self, evidence: &Evidence, log: &Log) -> bool {
-        match log.get(evidence.revision) {
-            Some(logged) => self.has_branch_only(&logged.record),
+    pub fn is_branch_only(&self, evidence: &Evidence, records: &Records) -> bool {
+        match records.get(evidence.revision) {
+            Some(numbered) => self.has_branch_only(&numbered.record),
             None => [true, false].iter().any(|&it| self.branch_only.contains(&branch_key(evidence.revision, it))),
         }
     }
@@ -104,16 +104,16 @@ pub enum Restraint {
 
 impl Restraint {
     pub fn all_on(task: &Task) -> impl Iterator<Item = Self> {
-        let words = &task.words;
-        let owner = words.owner.as_ref().filter(|owner| !owner.eq_ignore_ascii_case("autopilot"));
+        let attributes = &task.attributes;
+        let owner = attributes.owner.as_ref().filter(|owner| !owner.eq_ignore_ascii_case("autopilot"));
         let is_set_aside = matches!(task.status, Status::Waiting | Status::Observing) && task.our_note.is_none();
         let all = [
-            words.hold.clone().map(Self::Hold),
-            words.private.then_some(Self::Private),
-            words.not_before.map(Self::NotBefore),
+            attributes.hold.clone().map(Self::Hold),
+            attributes.private.then_some(Self::Private),
+            attributes.not_before.map(Self::NotBefore),
             owner.cloned().map(Self::Owner),
             is_set_aside.then_some(Self::SetAside),
-            words.unreadable.as_ref().map(|_| Self::Unreadable),
+            attributes.unreadable.as_ref().map(|_| Self::Unreadable),
         ];
         all.into_iter().flatten()
     }
@@ -121,7 +121,7 @@ impl Restraint {
     /// Whether the task is still kept back in this way, and for as long.
     pub fn is_on(&self, task: &Task) -> bool {
         match self {
-            Self::NotBefore(date) => task.words.not_before >= Some(*date),
+            Self::NotBefore(date) => task.attributes.not_before >= Some(*date),
             Self::SetAside => !task.status.is_open(),
             _ => Self::all_on(task).any(|other| other.is_same_kind(self)),
         }

@@ -6,10 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Order;
+use super::RunSpec;
 use crate::{
     clock,
-    model::{Exit, Remains, RunId, Time},
+    model::{Exit, RunArtifacts, RunId, Time},
 };
 
 /// How much of a failed run's output the next attempt is shown.
@@ -130,22 +130,22 @@ impl Folder {
     }
 
     /// Fails with `AlreadyExists` if the run has been begun before.
-    pub(super) fn create(&self, order: &Order) -> io::Result<()> {
+    pub(super) fn create(&self, spec: &RunSpec) -> io::Result<()> {
         fs::create_dir_all(self.path().parent().unwrap_or(self.path()))?;
         fs::create_dir(self.path())?;
         fs::create_dir(self.file("outputs"))?;
-        self.write("prompt", order.prompt.as_bytes())
+        self.write("prompt", spec.prompt.as_bytes())
     }
 
-    pub(super) fn not_started(&self, error: &io::Error) -> Remains {
-        self.remains(refusal(&error.to_string()), clock::now())
+    pub(super) fn not_started(&self, error: &io::Error) -> RunArtifacts {
+        self.artifacts(refusal(&error.to_string()), clock::now())
     }
 
-    pub(super) fn remains(&self, exit: Exit, at: Time) -> Remains {
+    pub(super) fn artifacts(&self, exit: Exit, at: Time) -> RunArtifacts {
         // The supervisor looks only once a second. If this fails, the output merely stays long.
         let _ = self.trim_output();
         let tail = self.read_output(self.output_length().saturating_sub(TAIL_BYTES), TAIL_BYTES).unwrap_or_default();
-        Remains { at, exit, result: self.result(), output_tail: String::from_utf8_lossy(&tail).into_owned() }
+        RunArtifacts { at, exit, result: self.result(), output_tail: String::from_utf8_lossy(&tail).into_owned() }
     }
 
     fn result(&self) -> Option<Result<String, String>> {

@@ -2,19 +2,19 @@
 
 use std::{fs, io};
 
-use super::{Folder, Order};
+use super::{Folder, RunSpec};
 use crate::{
     clock,
-    model::{Exit, Remains, Time},
+    model::{Exit, RunArtifacts, Time},
 };
 
 impl Folder {
     /// Lays out the run for whoever has claimed it.
-    pub fn lend(&self, order: &Order, until: Time) -> io::Result<()> {
+    pub fn start_lease(&self, spec: &RunSpec, until: Time) -> io::Result<()> {
         // A claim that was never committed leaves its folder to the next run of that number.
         let _ = fs::remove_dir_all(self.path());
-        self.create(order)?;
-        order.files.iter().try_for_each(|(name, contents)| self.write(name, contents))?;
+        self.create(spec)?;
+        spec.files.iter().try_for_each(|(name, contents)| self.write(name, contents))?;
         self.extend_lease(until)
     }
 
@@ -32,13 +32,13 @@ impl Folder {
     }
 
     /// Ends a claimed run with the result that its holder gives.
-    pub fn hand_in(&self, result: &str) -> io::Result<Remains> {
+    pub fn finish_lease(&self, result: &str) -> io::Result<RunArtifacts> {
         self.write("result.json", result.as_bytes())?;
-        Ok(self.remains(Exit::Code(0), clock::now()))
+        Ok(self.artifacts(Exit::Code(0), clock::now()))
     }
 
-    /// The remains of a run that is given up without a word from its node.
-    pub fn give_up(&self, exit: Exit) -> Remains {
-        Remains { result: None, ..self.remains(exit, clock::now()) }
+    /// The artifacts of a run that is given up without a word from its node.
+    pub fn give_up(&self, exit: Exit) -> RunArtifacts {
+        RunArtifacts { result: None, ..self.artifacts(exit, clock::now()) }
     }
 }

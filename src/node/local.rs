@@ -15,11 +15,11 @@ use std::{
 
 use tokio::process::{Child, Command};
 
-use super::{Error, Folder, Order, RUN_DIR, SUPERVISOR, files::is_absent};
+use super::{Error, Folder, RUN_DIR, RunSpec, SUPERVISOR, files::is_absent};
 use crate::{
     clock,
     config::{Paths, expand_home},
-    model::{Digest, Exit, Remains, RunId},
+    model::{Digest, Exit, RunArtifacts, RunId},
     process,
 };
 
@@ -60,9 +60,9 @@ impl Local {
         Ok(process::run(command, input, timeout).await?)
     }
 
-    /// Starts a run at once, unless it has been started before. The future gives its remains.
-    pub fn start(&self, order: &Order) -> impl Future<Output = Remains> + use<> {
-        let (node, run, spawned) = (self.clone(), order.run, self.spawn(order));
+    /// Starts a run at once, unless it has been started before. The future gives its artifacts.
+    pub fn start(&self, spec: &RunSpec) -> impl Future<Output = RunArtifacts> + use<> {
+        let (node, run, spawned) = (self.clone(), spec.run, self.spawn(spec));
         async move {
             match spawned {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
@@ -73,19 +73,19 @@ impl Local {
         }
     }
 
-    fn spawn(&self, order: &Order) -> io::Result<Child> {
-        let folder = self.folder(order.run);
-        let directory = self.directory(&order.directory).map_err(io::Error::other)?;
+    fn spawn(&self, spec: &RunSpec) -> io::Result<Child> {
+        let folder = self.folder(spec.run);
+        let directory = self.directory(&spec.directory).map_err(io::Error::other)?;
         let mut command = self.supervisor("run", &folder, &directory)?;
-        folder.create(order)?;
-        order.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
+        folder.create(spec)?;
+        spec.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
         let (lock, output) = (folder.open_itself()?, folder.open_to_append("output")?);
         lock.lock().and_then(|()| output.lock())?;
         let placed = |text: &str| text.replace(RUN_DIR, &folder.path().to_string_lossy());
-        command.arg(order.timeout.as_secs_f64().ceil().to_string());
-        command.args(order.command.iter().map(|word| placed(&expand_home(word))));
-        process::environment::pass_on(&mut command, &order.secrets);
-        command.envs(order.variables().map(|(name, value)| (name, placed(&value))));
+        command.arg(spec.timeout.as_secs_f64().ceil().to_string());
+        command.args(spec.command.iter().map(|word| placed(&expand_home(word))));
+        process::environment::pass_on(&mut command, &spec.secrets);
+        command.envs(spec.variables().map(|(name, value)| (name, placed(&value))));
         command.stdin(lock).stderr(output.try_clone()?).stdout(output).spawn()
     }
 
@@ -103,20 +103,20 @@ impl Local {
     }
 
     /// Waits for the end of a run, which an earlier daemon may have started.
-    pub async fn watch(&self, run: RunId) -> Remains {
+    pub async fn watch(&self, run: RunId) -> RunArtifacts {
         let folder = self.folder(run);
         while is_held(folder.open_itself()) {
             released(folder.open_itself()).await;
         }
         if let Some((exit, at)) = folder.exit() {
-            return folder.remains(exit, at);
+            return folder.artifacts(exit, at);
         }
         if !folder.file("pid").exists() {
-            return folder.remains(Exit::NeverStarted, clock::now());
+            return folder.artifacts(Exit::NeverStarted, clock::now());
         }
         self.end_orphans(&folder).await;
         let (exit, at) = folder.stopped().unwrap_or((Exit::Lost, clock::now()));
-        folder.remains(exit, at)
+        folder.artifacts(exit, at)
     }
 
     /// Ends what is left of a run whose supervisor was killed, so that no other attempt starts beside it.

@@ -1,6 +1,6 @@
 //! Starts, observes, cancels and reads runs. Nothing else sees a pid, and nothing here knows what a run is for.
 //!
-//! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its remains are delivered.
+//! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its artifacts are delivered.
 
 mod files;
 mod folder;
@@ -17,7 +17,7 @@ use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
 pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, Outputs, remove_folders};
 use futures_util::future::BoxFuture;
-pub use nats::{Enlistment, serve};
+pub use nats::{WorkerOptions, serve};
 use tokio::sync::{mpsc, oneshot};
 
 use self::{
@@ -27,7 +27,7 @@ use self::{
 use crate::{
     agent::Agent,
     config::{self, NodeKind, Paths},
-    model::{Exit, NodeContact, Remains, Run, RunId},
+    model::{Exit, NodeContact, Run, RunArtifacts, RunId},
     process,
 };
 
@@ -39,7 +39,7 @@ pub const RUN_DIR: &str = "{run_dir}";
 
 /// Everything that a node needs to start a run.
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct RunSpec {
     pub run: RunId,
     /// The name of the node that it is for.
     pub node: String,
@@ -58,7 +58,7 @@ pub struct Order {
     pub timeout: Duration,
 }
 
-impl Order {
+impl RunSpec {
     /// Lets the run have what its node passes on, and the keys of the `agent` that does it.
     pub fn allow_secrets(&mut self, node: &config::Node, agent: Option<Agent>) {
         self.secrets = node.passed_variables();
@@ -185,29 +185,29 @@ impl Node {
     }
 
     /// Whether the other starts its runs in the same place by the same way.
-    pub fn goes_as(&self, other: &Self) -> bool {
+    pub fn same_route(&self, other: &Self) -> bool {
         self.route() == other.route()
     }
 
-    /// Starts a run, unless it has been started before. The future gives its remains.
-    pub fn start(&self, order: &Order) -> BoxFuture<'static, Remains> {
+    /// Starts a run, unless it has been started before. The future gives its artifacts.
+    pub fn start(&self, spec: &RunSpec) -> BoxFuture<'static, RunArtifacts> {
         #[cfg(test)]
-        if let Some(end) = crate::fakes::with(|outside| outside.start(order.run, &order.command, &order.prompt)) {
+        if let Some(end) = crate::fakes::with(|fakes| fakes.start(spec.run, &spec.command, &spec.prompt)) {
             return end;
         }
         match self.place.clone() {
-            Place::Local | Place::Pull => Box::pin(self.local.start(order)),
+            Place::Local | Place::Pull => Box::pin(self.local.start(spec)),
             Place::Remote(remote) => {
-                let order = order.clone();
-                Box::pin(async move { remote.start(order).await })
+                let spec = spec.clone();
+                Box::pin(async move { remote.start(spec).await })
             }
         }
     }
 
     /// Waits for the end of a run, however long its node can't be reached.
-    pub async fn watch(&self, run: RunId) -> Remains {
+    pub async fn watch(&self, run: RunId) -> RunArtifacts {
         #[cfg(test)]
-        if let Some(end) = crate::fakes::with(|outside| outside.watch(run)) {
+        if let Some(end) = crate::fakes::with(|fakes| fakes.watch(run)) {
             return end.await;
         }
         match &self.place {
@@ -217,7 +217,7 @@ impl Node {
     }
 
     /// Watches a run that an earlier daemon started, or meant to.
-    pub fn adopt(&self, run: &Run) -> BoxFuture<'static, Remains> {
+    pub fn adopt(&self, run: &Run) -> BoxFuture<'static, RunArtifacts> {
         let (node, id) = (self.clone(), run.id);
         // A worker is sent no script until the store says that the run has left the queue.
         let was_never_sent = run.queued && matches!(self.route(), Some(Route::Nats { .. }));
@@ -229,14 +229,14 @@ impl Node {
     /// Tells a run's whole process tree to stop, and kills it if it does not. A remote run must be being watched.
     pub fn cancel(&self, run: RunId) {
         #[cfg(test)]
-        crate::fakes::with(|outside| outside.cancel(run));
+        crate::fakes::with(|fakes| fakes.cancel(run));
         match &self.place {
             Place::Local | Place::Pull => self.local.cancel(run),
             Place::Remote(remote) => remote.cancel(run),
         }
     }
 
-    /// Runs a short command on the node, outside any run. `command` and `directory` are read as in an [`Order`].
+    /// Runs a short command on the node, outside any run. `command` and `directory` are read as in a [`RunSpec`].
     pub async fn exec(
         &self,
         command: &[String],

@@ -7,9 +7,9 @@ use crate::model::Exit;
 
 const RUN: RunId = RunId(1);
 
-fn node_and_order(script: &str) -> (tempfile::TempDir, Node, Order) {
+fn node_and_spec(script: &str) -> (tempfile::TempDir, Node, RunSpec) {
     let folder = tempfile::tempdir().unwrap();
-    let order = Order {
+    let spec = RunSpec {
         run: RUN,
         task_id: "T1".into(),
         command: ["sh", "-c", script].map(String::from).into(),
@@ -23,7 +23,7 @@ fn node_and_order(script: &str) -> (tempfile::TempDir, Node, Order) {
     };
     let node =
         Node::here(&Paths { root: folder.path().into(), config: Default::default(), state: folder.path().into() });
-    (folder, node, order)
+    (folder, node, spec)
 }
 
 async fn pid_in(path: &Path) -> i32 {
@@ -48,12 +48,12 @@ async fn death_of(pid: i32) {
 
 #[tokio::test]
 async fn a_run_gets_its_prompt_and_starts_only_once() {
-    let (folder, node, order) =
-        node_and_order(r#"cat; echo $AUTOPILOT_RUN_ID >>starts; echo {} >"$AUTOPILOT_RESULT"; exit 3"#);
-    let (first, second) = tokio::join!(node.start(&order), node.start(&order));
+    let (folder, node, spec) =
+        node_and_spec(r#"cat; echo $AUTOPILOT_RUN_ID >>starts; echo {} >"$AUTOPILOT_RESULT"; exit 3"#);
+    let (first, second) = tokio::join!(node.start(&spec), node.start(&spec));
     assert_eq!(
         (&first.exit, &first.output_tail, &first.result),
-        (&Exit::Code(3), &order.prompt, &Some(Ok("{}\n".into())))
+        (&Exit::Code(3), &spec.prompt, &Some(Ok("{}\n".into())))
     );
     assert_eq!(first, second);
     assert_eq!(fs::read_to_string(folder.path().join("starts")).unwrap(), "r1\n");
@@ -63,36 +63,36 @@ async fn a_run_gets_its_prompt_and_starts_only_once() {
 #[tokio::test]
 async fn the_deadline_ends_a_tree_that_ignores_sigterm_and_leaves_the_group() {
     let script = "trap '' TERM; perl -e 'setpgrp; sleep 600' & echo $! >stray; sleep 600";
-    let (folder, node, order) = node_and_order(script);
-    let remains = node.start(&Order { timeout: Duration::from_secs(1), ..order }).await;
-    assert_eq!(remains.exit, Exit::TimedOut);
+    let (folder, node, spec) = node_and_spec(script);
+    let artifacts = node.start(&RunSpec { timeout: Duration::from_secs(1), ..spec }).await;
+    assert_eq!(artifacts.exit, Exit::TimedOut);
     death_of(pid_in(&folder.path().join("stray")).await).await;
 }
 
 #[tokio::test]
 async fn a_worker_that_exits_zero_when_cancelled_is_still_cancelled() {
-    let (folder, node, order) = node_and_order("trap 'exit 0' TERM; echo $$ >worker; sleep 600 & wait");
-    let remains = node.start(&order);
+    let (folder, node, spec) = node_and_spec("trap 'exit 0' TERM; echo $$ >worker; sleep 600 & wait");
+    let artifacts = node.start(&spec);
     pid_in(&folder.path().join("worker")).await;
     node.cancel(RUN);
-    assert_eq!(remains.await.exit, Exit::Cancelled);
+    assert_eq!(artifacts.await.exit, Exit::Cancelled);
 }
 
 #[tokio::test]
 async fn what_a_finished_worker_left_running_is_ended() {
-    let (folder, node, order) = node_and_order("sleep 600 & echo $! >child");
-    assert_eq!(node.start(&order).await.exit, Exit::Code(0));
+    let (folder, node, spec) = node_and_spec("sleep 600 & echo $! >child");
+    assert_eq!(node.start(&spec).await.exit, Exit::Code(0));
     death_of(pid_in(&folder.path().join("child")).await).await;
 }
 
 #[tokio::test]
 async fn a_run_whose_supervisor_is_killed_is_lost_only_once_its_worker_is_dead() {
-    let (folder, node, order) = node_and_order("exec >own.log 2>&1; echo $$ >worker; exec sleep 600");
-    let remains = node.start(&order);
+    let (folder, node, spec) = node_and_spec("exec >own.log 2>&1; echo $$ >worker; exec sleep 600");
+    let artifacts = node.start(&spec);
     let worker = pid_in(&folder.path().join("worker")).await;
     let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
     kill_process(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
-    assert_eq!(remains.await.exit, Exit::Lost);
+    assert_eq!(artifacts.await.exit, Exit::Lost);
     assert!(!is_alive(worker));
 }
 
@@ -110,19 +110,19 @@ fn is_alive(pid: i32) -> bool {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_detached_server_is_gone_when_its_run_ends_and_that_of_another_run_is_spared() {
-    let (other_folder, other_node, other) = node_and_order(&format!("{DETACHING}; exec sleep 600"));
-    let other_remains = other_node.start(&other);
+    let (other_folder, other_node, other) = node_and_spec(&format!("{DETACHING}; exec sleep 600"));
+    let other_artifacts = other_node.start(&other);
     let other_server = pid_in(&other_folder.path().join("server")).await;
 
     for afterwards in ["", "sleep 2"] {
-        let (folder, node, order) = node_and_order(&format!("{DETACHING}\n{afterwards}"));
-        assert_eq!(node.start(&order).await.exit, Exit::Code(0));
+        let (folder, node, spec) = node_and_spec(&format!("{DETACHING}\n{afterwards}"));
+        assert_eq!(node.start(&spec).await.exit, Exit::Code(0));
         assert!(!is_alive(pid_in(&folder.path().join("server")).await));
     }
 
     assert!(is_alive(other_server));
     other_node.cancel(RUN);
-    assert_eq!(other_remains.await.exit, Exit::Cancelled);
+    assert_eq!(other_artifacts.await.exit, Exit::Cancelled);
     assert!(!is_alive(other_server));
 }
 
@@ -131,43 +131,43 @@ async fn a_detached_server_is_gone_when_its_run_ends_and_that_of_another_run_is_
 async fn without_a_mark_the_processes_of_a_killed_run_are_found_by_their_variable() {
     let script = r#"rm -f "$AUTOPILOT_RUN_DIR/mark"
         perl -MPOSIX -e 'setsid; open STDOUT, ">", "server"; $| = 1; print "$$\n"; sleep 600' 2>/dev/null"#;
-    let (folder, node, order) = node_and_order(script);
-    let remains = node.start(&order);
+    let (folder, node, spec) = node_and_spec(script);
+    let artifacts = node.start(&spec);
     let server = pid_in(&folder.path().join("server")).await;
     let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
     kill_process_group(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
-    assert_eq!(remains.await.exit, Exit::Lost);
+    assert_eq!(artifacts.await.exit, Exit::Lost);
     assert!(!is_alive(server));
 }
 
 #[tokio::test]
 async fn a_worker_that_exits_zero_on_a_signal_to_all_is_interrupted() {
     for signal in [Signal::TERM, Signal::HUP] {
-        let (folder, node, order) = node_and_order("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
-        let remains = node.start(&order);
+        let (folder, node, spec) = node_and_spec("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
+        let artifacts = node.start(&spec);
         pid_in(&folder.path().join("worker")).await;
         let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
         kill_process_group(Pid::from_raw(supervisor).unwrap(), signal).unwrap();
-        assert_eq!(remains.await.exit, Exit::Interrupted);
+        assert_eq!(artifacts.await.exit, Exit::Interrupted);
     }
 }
 
 #[tokio::test]
 async fn an_intent_that_was_never_carried_out_is_known_as_such() {
-    let (_folder, node, _) = node_and_order("");
+    let (_folder, node, _) = node_and_spec("");
     assert_eq!(node.watch(RUN).await.exit, Exit::NeverStarted);
 }
 
 #[tokio::test]
 async fn a_worker_gets_one_sigterm_however_often_it_is_stopped() {
     let script = "trap 'echo $$ >>terms' TERM; echo $$ >worker; while :; do sleep 600 & wait; done";
-    let (folder, node, order) = node_and_order(script);
-    let remains = node.start(&order);
+    let (folder, node, spec) = node_and_spec(script);
+    let artifacts = node.start(&spec);
     let worker = pid_in(&folder.path().join("worker")).await;
     node.cancel(RUN);
     pid_in(&folder.path().join("terms")).await;
     node.cancel(RUN);
-    assert_eq!(remains.await.exit, Exit::Cancelled);
+    assert_eq!(artifacts.await.exit, Exit::Cancelled);
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
     assert_eq!(read("terms"), format!("{worker}\n"));
     assert!(read("runs/r1/strays").lines().all(|stray| stray != worker.to_string()), "its group is signalled too");

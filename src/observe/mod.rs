@@ -15,10 +15,10 @@ pub mod trust;
 pub mod upstream;
 
 pub use self::{
-    commits::{CommitUpstream, History, PATIENCE, release_older_commits},
+    commits::{CommitUpstream, Commits, GIT_TIMEOUT, release_older_commits},
     observer::Observer,
     pushed_ticks::may_be_pushed_by_worker,
-    tasks::{Tick, Touches},
+    tasks::{Tick, UserEdits},
 };
 use crate::{model::Diagnostic, store};
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::Result;
 use crate::{
     config::{self, NodeKind},
-    model::{NodeContact, Reach, Time, Worker, secrets::redact},
+    model::{NodeContact, Reachability, Time, Worker, secrets::redact},
     store::{Store, setting},
 };
 
@@ -55,10 +55,10 @@ impl Contacts {
 }
 
 /// Why a node that stands so can't take work, if it can't.
-pub fn describe(name: &str, reach: &Reach) -> Option<String> {
+pub fn describe(name: &str, reach: &Reachability) -> Option<String> {
     match reach {
-        Reach::Ready => None,
-        Reach::Unfit(lack) => Some(format!("on {name}, {}", redact(lack))),
-        Reach::Unreachable(cause) => Some(format!("{name} is unreachable: {}", redact(cause))),
+        Reachability::Ready => None,
+        Reachability::Unfit(lack) => Some(format!("on {name}, {}", redact(lack))),
+        Reachability::Unreachable(cause) => Some(format!("{name} is unreachable: {}", redact(cause))),
     }
 }

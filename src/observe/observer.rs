@@ -4,11 +4,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::{
     Result,
-    commits::{Activity, History, WorkTree},
+    commits::{Commits, GitActivity, WorkTree},
     record_numbers::Numbers,
-    records::Gathered,
-    tasks::{Sighted, Sightings, Touches},
-    trust::{FileGuard, Reading},
+    records::RecordCache,
+    tasks::{SeenTasks, TaskScan, UserEdits},
+    trust::{FileGuard, FilesRead},
 };
 use crate::{
     clock::delta,
@@ -21,35 +21,35 @@ use crate::{
 
 pub struct Observer {
     reader: Reader,
-    pub history: History,
+    pub history: Commits,
     pub guard: FileGuard,
     contents: Option<Arc<Contents>>,
     /// Absent until the store has been read, and after a transaction has failed.
-    copies: Option<Copies>,
-    supposed: Vec<Entry>,
+    store_cache: Option<StoreCache>,
+    hypothetical: Vec<Entry>,
     /// Task files that the config names and that are not there.
     missing: Vec<Diagnostic>,
 }
 
 /// Our copies of the store's large tables.
-struct Copies {
+struct StoreCache {
     generation: u64,
-    sightings: Sightings,
-    gathered: Gathered,
+    seen_tasks: SeenTasks,
+    record_cache: RecordCache,
     numbers: Numbers,
-    standings_version: i64,
-    memories_version: i64,
+    task_states_version: i64,
+    verdict_caches_version: i64,
 }
 
 impl Observer {
     pub fn new(layout: Layout) -> Self {
         Self {
             reader: Reader::new(layout),
-            history: History::default(),
+            history: Commits::default(),
             guard: FileGuard::default(),
             contents: None,
-            copies: None,
-            supposed: Vec::new(),
+            store_cache: None,
+            hypothetical: Vec::new(),
             missing: Vec::new(),
         }
     }
@@ -72,7 +72,7 @@ impl Observer {
     /// The files besides the layout's whose change shows that git has done something.
     pub fn signs_of_git(&self) -> impl Iterator<Item = PathBuf> {
         let of_workspace = self.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
-        let lock = self.history.activity().and_then(Activity::lock_path);
+        let lock = self.history.activity().and_then(GitActivity::lock_path);
         of_workspace.into_iter().flatten().chain(self.history.signs_of_projects()).chain(lock)
     }
 
@@ -81,7 +81,7 @@ impl Observer {
     }
 
     pub fn forget(&mut self) {
-        self.copies = None;
+        self.store_cache = None;
         self.history.forget_saving();
     }
 
@@ -94,10 +94,10 @@ impl Observer {
         Ok(())
     }
 
-    pub fn suppose(&mut self, task: Task) -> TaskKey {
+    pub fn add_hypothetical(&mut self, task: Task) -> TaskKey {
         // Real keys are positive. The same words get the same key, so that their verdict is remembered.
         let key = TaskKey(task.revision.0 as i64 | i64::MIN);
-        self.supposed.push(Entry { key, opened: task.opened, task: task.into(), ..Entry::default() });
+        self.hypothetical.push(Entry { key, opened: task.opened, task: task.into(), ..Entry::default() });
         self.contents = None;
         key
     }
@@ -127,87 +127,100 @@ impl Observer {
         policy: &plan::Policy,
         snapshot: &mut Snapshot,
         now: Time,
-    ) -> Result<Touches> {
+    ) -> Result<UserEdits> {
         let generation = store.get(setting::GENERATION)?;
-        let current =
-            self.copies.take().filter(|copies| copies.generation == generation && !self.guard.has_open_questions());
+        let current = self
+            .store_cache
+            .take()
+            .filter(|store_cache| store_cache.generation == generation && !self.guard.has_open_questions());
         let is_reloaded = current.is_none();
         self.history.work_tree = WorkTree::before_reading(&self.reader.layout().root, &config.git);
-        let (contents, mut copies) = match current {
-            Some(copies) => (self.reader.read(), copies),
+        let (contents, mut store_cache) = match current {
+            Some(store_cache) => (self.reader.read(), store_cache),
             // With a long list these two take most of a command's time, and neither needs the other.
             None => std::thread::scope(|scope| {
                 let reading = scope.spawn(|| self.reader.read());
                 *snapshot = Snapshot::default();
-                let (sightings, numbers) = (Sightings::load(store)?, Numbers::load(store)?);
-                let (gathered, standings_version, memories_version) = Default::default();
-                let copies = Copies { generation, sightings, gathered, numbers, standings_version, memories_version };
-                Result::Ok((reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), copies))
+                let (seen_tasks, numbers) = (SeenTasks::load(store)?, Numbers::load(store)?);
+                let (record_cache, task_states_version, verdict_caches_version) = Default::default();
+                let store_cache = StoreCache {
+                    generation,
+                    seen_tasks,
+                    record_cache,
+                    numbers,
+                    task_states_version,
+                    verdict_caches_version,
+                };
+                Result::Ok((reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), store_cache))
             })?,
         };
         let contents = self.pair_with_history(store, config, contents)?;
         let has_new_history = self.history.save(store, config)?;
         let layout = self.reader.layout();
         self.guard.begin(
-            &Reading { store, config, history: &self.history, layout, contents: &contents },
-            self.history.patience(),
+            &FilesRead { store, config, history: &self.history, layout, contents: &contents },
+            self.history.time_left(),
         )?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
             || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
 
-        let (mut has_written, mut new_touches) = (false, Touches::default());
+        let (mut has_written, mut new_user_edits) = (false, UserEdits::default());
         if board_is_stale {
-            let Sighted { mut entries, touches, has_changed, has_returned } =
-                copies.sightings.update(store, &contents, &mut self.history, policy, now)?;
+            let TaskScan { mut entries, user_edits, has_changed, has_returned } =
+                store_cache.seen_tasks.update(store, &contents, &mut self.history, policy, now)?;
             super::archived_privacy::carry_over(store, &mut entries)?;
             self.guard.review_tasks(
-                &Reading { store, config, history: &self.history, layout, contents: &contents },
+                &FilesRead { store, config, history: &self.history, layout, contents: &contents },
                 &mut entries,
                 now,
             )?;
-            entries.extend(self.supposed.clone());
+            entries.extend(self.hypothetical.clone());
             snapshot.board.replace(entries);
             snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
-            (has_written, new_touches) = (has_changed, touches);
+            (has_written, new_user_edits) = (has_changed, user_edits);
             if has_returned {
-                (copies.standings_version, copies.memories_version) = (0, 0);
+                (store_cache.task_states_version, store_cache.verdict_caches_version) = (0, 0);
             }
         }
-        let standings_version = copies.standings_version;
-        store.refresh_standings(&mut snapshot.standings, &mut copies.standings_version)?;
-        store.refresh_memories(&mut snapshot.memories, &mut copies.memories_version)?;
-        let mut readings = store.get(setting::READINGS)?;
-        readings.retain(|name, reading| {
+        let task_states_version = store_cache.task_states_version;
+        store.refresh_task_states(&mut snapshot.task_states, &mut store_cache.task_states_version)?;
+        store.refresh_verdict_caches(&mut snapshot.verdict_caches, &mut store_cache.verdict_caches_version)?;
+        let mut probe_answers = store.get(setting::PROBE_ANSWERS)?;
+        probe_answers.retain(|name, reading| {
             config.probes().any(|probe| probe.name == *name && probe::digest(probe) == reading.probe)
         });
-        let same_answers =
-            readings.values().map(|reading| reading.since).eq(snapshot.readings.values().map(|reading| reading.since));
-        (snapshot.readings, snapshot.jobs, snapshot.edits) = (readings, store.live_jobs()?, store.edits()?);
-        (snapshot.setbacks, snapshot.paused) = (store.get(setting::SETBACKS)?, store.get(setting::PAUSED)?);
+        let same_answers = probe_answers
+            .values()
+            .map(|reading| reading.since)
+            .eq(snapshot.probe_answers.values().map(|reading| reading.since));
+        (snapshot.probe_answers, snapshot.jobs, snapshot.edits) = (probe_answers, store.live_jobs()?, store.edits()?);
+        (snapshot.judge_backoffs, snapshot.paused) = (store.get(setting::JUDGE_BACKOFFS)?, store.get(setting::PAUSED)?);
 
-        snapshot.health = store.get(setting::HEALTH)?;
+        snapshot.health = store.get(setting::NODE_HEALTH)?;
         let today = || crate::clock::last_midnight(now)..crate::clock::next_midnight(now);
         snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
 
-        let reading = Reading { store, config, history: &self.history, layout, contents: &contents };
+        let reading = FilesRead { store, config, history: &self.history, layout, contents: &contents };
         if board_is_stale {
             self.guard.review_obstacles(&reading, snapshot)?;
         }
-        if board_is_stale || has_new_history || !same_answers || standings_version != copies.standings_version {
+        if board_is_stale || has_new_history || !same_answers || task_states_version != store_cache.task_states_version
+        {
             let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
-            if let Some(records) = copies.gathered.update(snapshot, &contents, commits, &policy.gate.probes) {
+            if let Some(records) = store_cache.record_cache.update(snapshot, &contents, commits, &policy.gate.probes) {
                 let records = self.guard.review_records(&reading, &snapshot.board, records)?;
-                let (log, numbered) = copies.numbers.assign(store, &records, now, delta(config.gate.settle))?;
-                snapshot.log = log;
+                let (all_records, numbered) =
+                    store_cache.numbers.assign(store, &records, now, delta(config.gate.settle))?;
+                snapshot.records = all_records;
                 has_written |= numbered;
             }
         }
         self.guard.end(&reading)?;
         if has_written {
             // This tells other processes that their copies are out of date.
-            copies.generation += 1;
-            store.set(setting::GENERATION, &copies.generation)?;
+            store_cache.generation += 1;
+            store.set(setting::GENERATION, &store_cache.generation)?;
         }
         // A list that a glob no longer finds was removed. One that is named and missing may only be being saved.
         let missing = |name: &String| Diagnostic::about(&name.as_str().into(), MISSING);
@@ -222,8 +235,8 @@ impl Observer {
             .chain(self.guard.blocker())
             .chain(store.get(setting::UNWRITABLE)?)
             .collect();
-        (self.copies, self.contents) = (Some(copies), Some(contents));
-        Ok(new_touches)
+        (self.store_cache, self.contents) = (Some(store_cache), Some(contents));
+        Ok(new_user_edits)
     }
 }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::observer::Observer;
 use crate::{
-    git::Pending,
+    git::BackgroundCall,
     markdown::parse_tasks,
     model::{Entry, Job, Status, TaskIx},
 };
 
 /// A tick is news only once, so the answer can't be left to a later pass. Without one, the tick stands.
-const PATIENCE: Duration = Duration::from_secs(2);
+const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Whether the upstream has the task ticked in a commit that was made while its job's runs were at work.
 pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: TaskIx, job: &Job) -> bool {
@@ -25,8 +25,9 @@ pub fn may_be_pushed_by_worker(observer: &Observer, entry: &Entry, index: TaskIx
     let Some((began, ended)) = began.zip(ended).filter(|_| !tips.is_empty()) else { return false };
 
     let repository = repository.clone();
-    let versions = Pending::start(async move { repository.versions_committed(&tips, &file, began..=ended).await });
-    let Some(Ok(versions)) = versions.answer(PATIENCE) else { return false };
+    let versions =
+        BackgroundCall::start(async move { repository.versions_committed(&tips, &file, began..=ended).await });
+    let Some(Ok(versions)) = versions.answer(GIT_TIMEOUT) else { return false };
     let has_tick = |text: &String| {
         let Ok(theirs) = parse_tasks(&list.parsed.file, text, &observer.layout().syntax) else { return false };
         let counterpart = list.parsed.counterparts(&theirs)[entry.place_in_file(index)];

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Result, records::Found};
 use crate::{
     gate, markdown,
-    model::{Digest, KnownRecord, Log, Logged, RecordKind, RecordNumber, RecordPlace, Relation, Time},
+    model::{Digest, KnownRecord, NumberedRecord, RecordKind, RecordNumber, RecordPlace, Records, Relation, Time},
     store::{Store, Transaction, setting},
 };
 
@@ -34,7 +34,7 @@ impl Numbers {
         records: &[Found],
         now: Time,
         settle: TimeDelta,
-    ) -> Result<(Log, bool)> {
+    ) -> Result<(Records, bool)> {
         let (places, locations) = distinct_places(records);
         let gone: Vec<_> = self.0.extract_if(|location, _| !locations.contains_key(location)).collect();
         for (_, known) in &gone {
@@ -46,7 +46,7 @@ impl Numbers {
         let has_changed = !gone.is_empty() || !arrivals.is_empty();
         let recognised =
             if arrivals.is_empty() { HashSet::default() } else { self.admit(store, arrivals, now, settle)? };
-        if gone.iter().any(|(_, known)| known.typed.is_some() && !recognised.contains(&known.number)) {
+        if gone.iter().any(|(_, known)| known.edited_at.is_some() && !recognised.contains(&known.number)) {
             store.set(setting::LAST_REMOVAL, &Some(now))?;
         }
 
@@ -54,11 +54,11 @@ impl Numbers {
             self.backdate_notes(store, records)?;
         }
 
-        let logged = records.iter().zip(&places).map(|(found, place)| {
-            let KnownRecord { number, first_number, digest, typed, .. } = self.0[&place.location];
-            Logged { number, first_number, digest, typed, record: Arc::clone(&found.record) }
+        let numbered = records.iter().zip(&places).map(|(found, place)| {
+            let KnownRecord { number, first_number, digest, edited_at, .. } = self.0[&place.location];
+            NumberedRecord { number, first_number, digest, edited_at, record: Arc::clone(&found.record) }
         });
-        Ok((Log::new(logged.collect(), store.get(setting::LAST_REMOVAL)?), has_changed))
+        Ok((Records::new(numbered.collect(), store.get(setting::LAST_REMOVAL)?), has_changed))
     }
 
     /// Gives the numbers of the absent records that were recognised among the arrivals.
@@ -74,7 +74,7 @@ impl Numbers {
             let record = &arrival.found.record;
             (record.kind == RecordKind::Probe, record.date.or(record.earliest))
         });
-        let vouched = store.vouched()?;
+        let exempt_from_settling = store.exempt_from_settling()?;
         let mut last_number = store.get(setting::LAST_RECORD_NUMBER)?;
         let mut absent = Absent::load(store, &arrivals, last_number)?;
         let mut names: HashSet<_> = self.0.values().chain(absent.all()).map(|known| known.digest).collect();
@@ -92,12 +92,12 @@ impl Numbers {
                     let moved = earlier.filter(|(relation, _)| *relation == Relation::Moved);
                     let age = moved.map(|(_, known)| known.first_number);
                     let age = age.or_else(|| found.is_archived.then(|| ages.get(&found.words).copied())?);
-                    let typed = if vouched.contains(&found.words) { now - settle } else { now };
+                    let edited_at = if exempt_from_settling.contains(&found.words) { now - settle } else { now };
                     KnownRecord {
                         number: last_number,
                         first_number: age.unwrap_or(last_number),
                         digest: name_for(found, place, last_number, &mut names),
-                        typed: found.record.kind.is_decision().then_some(typed),
+                        edited_at: found.record.kind.is_human_written().then_some(edited_at),
                         words: found.words,
                         place: Some(place),
                     }
@@ -139,8 +139,9 @@ fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>
     let mut locations = HashMap::with_capacity_and_hasher(records.len(), Default::default());
     let mut places = Vec::with_capacity(records.len());
     for found in records {
-        let copies = *locations.entry(found.place.location).and_modify(|copies| *copies += 1).or_insert(1);
-        let place = if copies == 1 { found.place } else { found.place.for_copy(copies) };
+        let store_cache =
+            *locations.entry(found.place.location).and_modify(|store_cache| *store_cache += 1).or_insert(1);
+        let place = if store_cache == 1 { found.place } else { found.place.for_copy(store_cache) };
         locations.entry(place.location).or_insert(1);
         places.push(place);
     }

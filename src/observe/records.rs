@@ -8,8 +8,8 @@ use crate::{
     gate::{Probe, probe_record},
     markdown::{Archive, records_of},
     model::{
-        BranchCommit, Digest, EndingKind, Entry, NoteKind, PastJob, Record, RecordKind, RecordPlace, Snapshot,
-        Standing, Status, Task, TaskKey, text::has_private_tag,
+        BranchCommit, Digest, Entry, JobOutcomeKind, NoteKind, PastJob, Record, RecordKind, RecordPlace, Snapshot,
+        Status, Task, TaskKey, TaskState, text::has_private_tag,
     },
     workspace::Contents,
 };
@@ -40,23 +40,23 @@ impl Found {
 }
 
 #[derive(Default)]
-pub(super) struct Gathered {
+pub(super) struct RecordCache {
     /// Beginning with the decisions and the notes.
     all: Option<Vec<Found>>,
-    tasks: HashMap<TaskKey, Said>,
+    tasks: HashMap<TaskKey, CachedRecords>,
     archives: Vec<(Arc<Archive>, Vec<Found>)>,
     commits: Vec<Found>,
 }
 
 /// The records of a closed task, with all that they were made from.
-struct Said {
+struct CachedRecords {
     task: Arc<Task>,
-    standing: Option<Arc<Standing>>,
+    state: Option<Arc<TaskState>>,
     context: Option<Digest>,
     records: Vec<Found>,
 }
 
-impl Gathered {
+impl RecordCache {
     /// Every record, unless all are as they were. `commits` are given if they may have changed.
     pub fn update(
         &mut self,
@@ -93,7 +93,8 @@ impl Gathered {
         let is_shown = |commit: &&Found| !is_accepted(&commit.record.id) && !tells_of_private(&commit.record);
         all.extend(self.commits.iter().filter(is_shown).cloned());
 
-        let answers = probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.readings.get(&probe.name)?)));
+        let answers =
+            probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.probe_answers.get(&probe.name)?)));
         all.extend(answers.map(|(words, record)| Found::with_words(words, record.into())));
         let is_same = earlier.as_ref() == Some(&all);
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
@@ -108,11 +109,11 @@ impl Gathered {
             if entry.task.not_work.is_some() || !snapshot.status(entry).is_closed() {
                 continue;
             }
-            let standing = snapshot.standings.get(&entry.key);
-            let is_current = |said: &Said| {
-                said.task == entry.task
-                    && said.context == entry.new_context
-                    && said.standing.as_ref().map(Arc::as_ptr) == standing.map(Arc::as_ptr)
+            let state = snapshot.task_states.get(&entry.key);
+            let is_current = |cached: &CachedRecords| {
+                cached.task == entry.task
+                    && cached.context == entry.new_context
+                    && cached.state.as_ref().map(Arc::as_ptr) == state.map(Arc::as_ptr)
             };
             if !self.tasks.get(&entry.key).is_some_and(is_current) {
                 let found = if entry.archived { Found::archived } else { Found::new };
@@ -121,7 +122,12 @@ impl Gathered {
                 let records = of_task(snapshot, entry).into_iter().map(placed).map(found).collect();
                 self.tasks.insert(
                     entry.key,
-                    Said { task: entry.task.clone(), standing: standing.cloned(), context: entry.new_context, records },
+                    CachedRecords {
+                        task: entry.task.clone(),
+                        state: state.cloned(),
+                        context: entry.new_context,
+                        records,
+                    },
                 );
             }
             all.extend_from_slice(&self.tasks[&entry.key].records);
@@ -136,23 +142,23 @@ impl Gathered {
 
 /// The commits of a ticked task's job, unless the task's text has changed since that began.
 fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCommit] {
-    let (task, standing) = (&entry.task, snapshot.standing(entry.key));
-    let is_its_work =
-        |job: &PastJob| job.ending.kind == EndingKind::Done && [job.began_with, job.ended_with] == [task.revision; 2];
-    let is_accepted = task.status == Status::Done
-        && standing.closure.is_none()
-        && standing.last_job.as_ref().is_some_and(is_its_work);
-    standing.delivery.as_ref().filter(|_| is_accepted).map_or(&[], |work| &work.branch.commits)
+    let (task, state) = (&entry.task, snapshot.task_state(entry.key));
+    let is_its_work = |job: &PastJob| {
+        job.outcome.kind == JobOutcomeKind::Done && [job.began_with, job.ended_with] == [task.revision; 2]
+    };
+    let is_accepted =
+        task.status == Status::Done && state.close_info.is_none() && state.last_job.as_ref().is_some_and(is_its_work);
+    state.work_branch.as_ref().filter(|_| is_accepted).map_or(&[], |work| &work.branch.commits)
 }
 
 /// What a closed task says as evidence. What the gate wrote is none.
 fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
-    let (task, standing) = (&entry.task, snapshot.standing(entry.key));
+    let (task, state) = (&entry.task, snapshot.task_state(entry.key));
     let closed_by_us =
-        standing.closure.is_some() || task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::Closed);
+        state.close_info.is_some() || task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::Closed);
     let mut records = if closed_by_us { Vec::new() } else { records_of(task) };
-    let Some(job) = standing.last_job.as_ref().filter(|job| job.ended_with == task.revision) else { return records };
-    if job.ending.kind == EndingKind::Done {
+    let Some(job) = state.last_job.as_ref().filter(|job| job.ended_with == task.revision) else { return records };
+    if job.outcome.kind == JobOutcomeKind::Done {
         // Work that a person dropped finishes nothing, whatever its worker said.
         if snapshot.status(entry) != Status::Done {
             return records;
@@ -172,10 +178,10 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
 }
 
 fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
-    let said = match job.ending.kind {
-        EndingKind::Done if !job.ending.cause.is_empty() => "finished it",
-        EndingKind::AlreadyDone => "found it done already",
-        EndingKind::PremiseFalse => "found its premise false",
+    let said = match job.outcome.kind {
+        JobOutcomeKind::Done if !job.outcome.cause.is_empty() => "finished it",
+        JobOutcomeKind::AlreadyDone => "found it done already",
+        JobOutcomeKind::PremiseFalse => "found its premise false",
         _ => return None,
     };
     let task = &entry.task;
@@ -187,8 +193,8 @@ fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
         line: task.line,
         section: task.section.clone(),
         date: Some(job.day),
-        text: format!("{title}\nIts worker {said}: {}", job.ending.cause),
-        private: task.words.private || has_private_tag(&job.ending.cause),
+        text: format!("{title}\nIts worker {said}: {}", job.outcome.cause),
+        private: task.attributes.private || has_private_tag(&job.outcome.cause),
         ..Record::default()
     })
 }

@@ -1,22 +1,22 @@
 //! Recognises the tasks in the files, and saves what has changed about them.
 
-use super::{Result, commits::History, contexts::Context};
+use super::{Result, commits::Commits, contexts::Context};
 use crate::{
     model::{
         Entry, Status, TaskIx, TaskKey, Time,
-        identity::{Seen, Sighting, identify},
+        identity::{CurrentTask, SeenTask, identify},
     },
     plan::Policy,
     store::{Store, Transaction, setting},
     workspace::Contents,
 };
 
-/// A copy of the store's sightings, in order of key. Departed tasks stay in the store alone, so memory stays flat.
-pub(super) struct Sightings(Vec<Sighting>);
+/// A copy of the store's seen tasks, in order of key. Departed tasks stay in the store alone, so memory stays flat.
+pub(super) struct SeenTasks(Vec<SeenTask>);
 
-pub(super) struct Sighted {
+pub(super) struct TaskScan {
     pub entries: Vec<Entry>,
-    pub touches: Touches,
+    pub user_edits: UserEdits,
     pub has_changed: bool,
     /// A departed task is back.
     pub has_returned: bool,
@@ -24,7 +24,7 @@ pub(super) struct Sighted {
 
 /// What no process has seen before, in tasks that were known.
 #[derive(Default)]
-pub struct Touches {
+pub struct UserEdits {
     pub ticks: Vec<Tick>,
     /// The places on the board of those whose words have changed.
     pub edited: Vec<TaskIx>,
@@ -36,39 +36,40 @@ pub struct Tick {
     pub was: Status,
 }
 
-impl Sightings {
+impl SeenTasks {
     pub fn load(store: &Store) -> Result<Self> {
-        Ok(Self(store.sightings()?))
+        Ok(Self(store.seen_tasks()?))
     }
 
     pub fn update(
         &mut self,
         store: &Transaction,
         contents: &Contents,
-        history: &mut History,
+        history: &mut Commits,
         policy: &Policy,
         now: Time,
-    ) -> Result<Sighted> {
-        let seen: Vec<_> = contents.task_files().flat_map(|(file, _)| Seen::all(&file.tasks)).collect();
+    ) -> Result<TaskScan> {
+        let seen: Vec<_> = contents.task_files().flat_map(|(file, _)| CurrentTask::all(&file.tasks)).collect();
         let present = self.0.len();
         let found = self.identify(store, &seen)?;
         let has_returned = found.iter().any(|&at| at >= Some(present));
 
         let (known, mut last_key) = (&mut self.0, store.get(setting::LAST_TASK_KEY)?);
-        let (vouched, records_before) = (store.vouched()?, store.get(setting::LAST_RECORD_NUMBER)?);
+        let (exempt_from_settling, records_before) =
+            (store.exempt_from_settling()?, store.get(setting::LAST_RECORD_NUMBER)?);
         let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
-        let (mut places, mut touches) = (Vec::with_capacity(seen.len()), Touches::default());
+        let (mut places, mut user_edits) = (Vec::with_capacity(seen.len()), UserEdits::default());
         for (task, (seen, found)) in seen.iter().zip(found).enumerate() {
             let place = found.unwrap_or(known.len());
             places.push(place);
             match found {
                 Some(at) => {
                     is_present[at] = true;
-                    let Some(sighting) = seen.after(&known[at], now, policy.gate.settle) else { continue };
-                    let Sighting { status: was, revision, .. } = std::mem::replace(&mut known[at], sighting);
-                    touches.edited.extend((revision != seen.task.revision).then_some(TaskIx(task)));
+                    let Some(seen_task) = seen.after(&known[at], now, policy.gate.settle) else { continue };
+                    let SeenTask { status: was, revision, .. } = std::mem::replace(&mut known[at], seen_task);
+                    user_edits.edited.extend((revision != seen.task.revision).then_some(TaskIx(task)));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
-                        touches.ticks.push(Tick { task: TaskIx(task), was });
+                        user_edits.ticks.push(Tick { task: TaskIx(task), was });
                     }
                 }
                 None => {
@@ -76,7 +77,7 @@ impl Sightings {
                     known.push(seen.first(TaskKey(last_key), records_before, now));
                 }
             }
-            known[place].typed.take_if(|_| vouched.contains(&seen.task.revision));
+            known[place].edited_at.take_if(|_| exempt_from_settling.contains(&seen.task.revision));
             changed.push(place);
         }
         let contexts: Vec<_> =
@@ -104,20 +105,20 @@ impl Sightings {
         if !changed.is_empty() || last_key == 0 {
             changed.sort_unstable();
             changed.dedup();
-            store.save_sightings(changed.iter().map(|&at| &known[at]))?;
+            store.save_seen_tasks(changed.iter().map(|&at| &known[at]))?;
             store.set(setting::LAST_TASK_KEY, &last_key)?;
         }
 
         let entries = self.entries(contents, &places, &contexts);
-        self.0.retain(|sighting| sighting.gone.is_none());
+        self.0.retain(|seen_task| seen_task.gone.is_none());
         if has_returned {
-            self.0.sort_by_key(|sighting| sighting.key);
+            self.0.sort_by_key(|seen_task| seen_task.key);
         }
-        Ok(Sighted { entries, touches, has_changed: !changed.is_empty(), has_returned })
+        Ok(TaskScan { entries, user_edits, has_changed: !changed.is_empty(), has_returned })
     }
 
-    /// For each task, the index of its earlier sighting. It takes in the departed tasks that come into question.
-    fn identify(&mut self, store: &Store, seen: &[Seen]) -> Result<Vec<Option<usize>>> {
+    /// For each task, the index of its earlier version. It takes in the departed tasks that come into question.
+    fn identify(&mut self, store: &Store, seen: &[CurrentTask]) -> Result<Vec<Option<usize>>> {
         let found = identify(&self.0, seen);
         let strangers = seen.iter().zip(&found).filter(|(seen, at)| !at.is_some_and(|at| seen.is_where(&self.0[at])));
         let departed = store.departed_like(&strangers.map(|(seen, _)| seen.task).collect::<Vec<_>>())?;
@@ -128,14 +129,14 @@ impl Sightings {
         Ok(identify(&self.0, seen))
     }
 
-    /// `places` has the index of each task's sighting, and `contexts` its context.
+    /// `places` has the index of each task's last seen version, and `contexts` its context.
     fn entries(&self, contents: &Contents, places: &[usize], contexts: &[Context]) -> Vec<Entry> {
         let mut entries = Vec::with_capacity(places.len());
         for (file, archived) in contents.task_files() {
             let file_start = entries.len();
             let facts = places[file_start..].iter().zip(&contexts[file_start..]);
             entries.extend(file.tasks.iter().zip(facts).map(|(task, (&at, &context))| {
-                let Sighting { key, opened, typed, untouched_since, was_closed, records_before, .. } = self.0[at];
+                let SeenTask { key, opened, edited_at, untouched_since, was_closed, records_before, .. } = self.0[at];
                 let task = task.clone();
                 let new_context = (self.0[at].first_context != Some(context.digest)).then_some(context.digest);
                 Entry {
@@ -144,7 +145,7 @@ impl Sightings {
                     file_start,
                     archived,
                     opened,
-                    typed,
+                    edited_at,
                     untouched_since,
                     was_closed,
                     records_before,

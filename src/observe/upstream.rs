@@ -2,13 +2,13 @@
 
 use super::{
     Result,
-    commits::{CommitUpstream, History},
+    commits::{CommitUpstream, Commits},
 };
 use crate::{
     clock::{self, delta},
     config::Config,
-    git::{Gap, Summary},
-    model::{Diagnostic, Digest, Fetches, Sharing, Snapshot, Time, text::counted},
+    git::{Divergence, RepoSummary},
+    model::{Diagnostic, Digest, Fetches, Snapshot, SyncState, Time, text::counted},
     store::{Transaction, setting},
 };
 
@@ -31,12 +31,12 @@ fn dispatcher(store: &Transaction) -> Result<String> {
 }
 
 /// The list's repository, if the list has an upstream.
-pub fn shared(history: &History) -> Option<&Summary> {
+pub fn shared(history: &Commits) -> Option<&RepoSummary> {
     history.workspace().map(|(_, summary)| summary).filter(|summary| !summary.gaps.is_empty())
 }
 
 /// Why we may not commit, if `sync` is on: another branch than the main one is checked out.
-fn off_branch(summary: &Summary) -> Option<String> {
+fn off_branch(summary: &RepoSummary) -> Option<String> {
     let main = summary.branches.main.as_ref()?;
     match &summary.branches.current {
         Some(current) if current != main => Some(format!("the branch {} is checked out", current.name)),
@@ -47,12 +47,12 @@ fn off_branch(summary: &Summary) -> Option<String> {
 }
 
 /// Whether the list has an upstream that we fetch.
-pub fn fetches_list(history: &History, config: &Config) -> bool {
+pub fn fetches_list(history: &Commits, config: &Config) -> bool {
     shared(history).is_some() && (config.git.fetch || config.git.sync)
 }
 
 /// The other upstreams that we fetch, for their commits alone.
-pub fn commit_upstreams(history: &History, config: &Config) -> Vec<CommitUpstream> {
+pub fn commit_upstreams(history: &Commits, config: &Config) -> Vec<CommitUpstream> {
     let git = &config.git;
     if git.fetch && git.commits > 0 { history.commit_upstreams() } else { Vec::new() }
 }
@@ -62,21 +62,21 @@ fn is_too_old(fetched: Option<Time>, config: &Config, now: Time) -> bool {
 }
 
 /// Adds to the snapshot what follows from there being upstreams.
-pub fn observe_sharing(
+pub fn observe_sync_state(
     store: &Transaction,
-    history: &History,
+    history: &Commits,
     config: &Config,
     snapshot: &mut Snapshot,
     now: Time,
 ) -> Result<()> {
-    snapshot.sharing = None;
+    snapshot.sync_state = None;
     observe_shared_list(store, history, config, snapshot, now)?;
     let upstreams = commit_upstreams(history, config);
     if upstreams.is_empty() {
         return Ok(());
     }
-    if snapshot.sharing.is_none() {
-        snapshot.sharing = Some(Sharing { claimant: None, contact: store.get(setting::EXCHANGES)?.contact });
+    if snapshot.sync_state.is_none() {
+        snapshot.sync_state = Some(SyncState { owner: None, last_sync: store.get(setting::SYNC_HISTORY)?.last_sync });
     }
     let mut all = store.get(setting::COMMIT_FETCHES)?;
     for CommitUpstream { key, name, .. } in upstreams {
@@ -92,27 +92,28 @@ pub fn observe_sharing(
 
 fn observe_shared_list(
     store: &Transaction,
-    history: &History,
+    history: &Commits,
     config: &Config,
     snapshot: &mut Snapshot,
     now: Time,
 ) -> Result<()> {
     let Some(summary) = shared(history) else { return Ok(()) };
-    let (git, exchanges) = (&config.git, store.get(setting::EXCHANGES)?);
+    let (git, sync_history) = (&config.git, store.get(setting::SYNC_HISTORY)?);
     let off_branch = off_branch(summary).filter(|_| git.sync);
     let behind = summary.gaps.iter().find(|gap| !gap.behind_on.is_empty());
-    let is_too_old = is_too_old(exchanges.fetched, config, now);
-    let trouble = exchanges.trouble.filter(|_| git.sync || (git.fetch && is_too_old)).map(|trouble| match git.sync {
-        true => format!("the list can't be synced: {trouble}"),
-        false => format!("decisions may be missing ({}): {trouble}", last_fetch(exchanges.fetched)),
-    });
-    // With `sync`, the next exchange catches up, unless there are local commits in the way.
+    let is_too_old = is_too_old(sync_history.fetched, config, now);
+    let trouble =
+        sync_history.trouble.filter(|_| git.sync || (git.fetch && is_too_old)).map(|trouble| match git.sync {
+            true => format!("the list can't be synced: {trouble}"),
+            false => format!("decisions may be missing ({}): {trouble}", last_fetch(sync_history.fetched)),
+        });
+    // With `sync`, the next sync round catches up, unless there are local commits in the way.
     let stuck = behind.filter(|gap| !git.sync || gap.ahead > 0).map(pull_advice);
-    let sharing = Sharing {
-        claimant: git.sync.then(|| dispatcher(store)).transpose()?,
-        contact: exchanges.contact.filter(|_| behind.is_none()),
+    let sync_state = SyncState {
+        owner: git.sync.then(|| dispatcher(store)).transpose()?,
+        last_sync: sync_history.last_sync.filter(|_| behind.is_none()),
     };
-    snapshot.sharing = fetches_list(history, config).then_some(sharing);
+    snapshot.sync_state = fetches_list(history, config).then_some(sync_state);
     // An operation under way has been named, and is the cause of whatever else is amiss.
     if history.under_way().is_none() {
         let blocker = off_branch.or(stuck).or(trouble);
@@ -121,7 +122,7 @@ fn observe_shared_list(
     Ok(())
 }
 
-fn pull_advice(gap: &Gap) -> String {
+fn pull_advice(gap: &Divergence) -> String {
     let advice = match gap.ahead {
         0 => "run `git pull`, or set `sync = true` under [git]".to_owned(),
         ahead => format!(

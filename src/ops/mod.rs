@@ -12,30 +12,30 @@ pub use self::setup::console_token::{SignIn, announce_console, console_token, he
 pub use command::add::add;
 pub use command::approve::{approve, approve_batch, reject};
 pub use command::cancel::{abandon, cancel};
-pub use command::claim::{Claim, Claimed, claim, keep_in_step};
+pub use command::claim::{Claim, Claimed, claim, sync_without_daemon};
 pub use command::decide::preview;
 pub use command::decide::{Decided, decide};
 pub use command::recover::{answer, recover};
 pub use command::report::{renew, report_run};
 pub use command::trust::trust;
-pub use command::{Done, close, keep, keep_batch, pause, request, resume};
+pub use command::{Done, close, dispatch, keep, keep_batch, pause, resume};
 pub use notify::{press, summary, test_channels};
 pub use query::daily_stats::{Day, Days, days, days_in};
 pub use query::flows::{FlowList, FlowView, flows};
 pub use query::inbox::{Inbox, InboxItem, InboxKind, inbox, inbox_in};
-pub use query::json::{ApprovalView, FailureView, Report, RunView, TaskView};
-pub use query::logs::{Output, events, output, output_of_run, runs};
-pub use query::nodes::{Presence, Roster, nodes, roster, roster_in};
-pub use query::queue::lineup;
-pub use query::run::{Detail, JobView, RunDetail, Stretch, detail, detail_in, output_file};
-pub use query::scan::{Progress, check, report, scan};
+pub use query::json::{ApprovalView, FailureView, RunView, ScanReport, TaskView};
+pub use query::logs::{OutputReader, events, output, output_of_run, runs};
+pub use query::nodes::{NodeList, NodePresence, node_list, nodes, roster_in};
+pub use query::queue::describe_queue;
+pub use query::run::{Detail, FileExcerpt, JobView, RunDetail, detail, detail_in, output_file};
+pub use query::scan::{ScanProgress, check, report, scan};
 pub use query::status::{NodeView, Overview, status, status_in};
-pub use query::sync::SharingView;
+pub use query::sync::SyncView;
 pub use query::timeline::{
-    Activity, ActivityKind, ChoreError, ChoreView, Timeline, TimelineQuery, change_mark, timeline,
+    ActivityError, ActivityView, Timeline, TimelineItem, TimelineKind, TimelineQuery, change_mark, timeline,
 };
 pub use query::verdicts::{Case, CaseQuery, Cases, Cited, cases, cases_in};
-pub use query::why::{Explanation, explain, outlook, why};
-pub use setup::doctor::{Checkup, Health, doctor};
+pub use query::why::{Explanation, explain, explain_with_forecast, why};
+pub use setup::doctor::{CheckStatus, Checkup, doctor};
 pub use setup::eval::{Score, eval_choices, eval_folder};
 pub use setup::init::{Initialised, init};

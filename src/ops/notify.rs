@@ -2,23 +2,24 @@
 
 use futures_util::future::join_all;
 
-use super::{Checkup, Done, Health};
+use super::{CheckStatus, Checkup, Done};
 use crate::{
     alerts::{Channel, Press, Summary, approval_id},
     clock,
     model::{Digest, Notice, Time, Topic, text::counted},
-    session::{Carried, Error, Result, Session},
+    session::{Error, PlannerState, Result, Session},
 };
 
 pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
-    session.observe_and_write(|tx| Ok(Summary::of(tx.store(), tx.snapshot(), &tx.plan(&Carried::default()), since)?))
+    session
+        .observe_and_write(|tx| Ok(Summary::of(tx.store(), tx.snapshot(), &tx.plan(&PlannerState::default()), since)?))
 }
 
 fn channels(session: &Session) -> impl Iterator<Item = Channel> {
     session.config().channels().map(|config| Channel::new(config, &session.paths().root))
 }
 
-fn checkup(channel: &Channel, health: Health, message: String) -> Checkup {
+fn checkup(channel: &Channel, health: CheckStatus, message: String) -> Checkup {
     Checkup { subject: format!("notify {}", channel.name()), health, message }
 }
 
@@ -27,10 +28,10 @@ pub(super) fn checkups(session: &Session) -> Result<Vec<Checkup>> {
     let check = |channel: Channel| {
         let waiting = session.store().outbox_length(channel.name())? as usize;
         let kept = format!("{} waiting", counted(waiting, "notice"));
-        let (health, message) = match (channel.preflight(), session.store().route(channel.name())?.problem) {
-            (Err(problem), _) => (Health::Problem, format!("{problem}; {kept}")),
-            (_, Some(problem)) if waiting > 0 => (Health::Problem, format!("when last tried, {problem}; {kept}")),
-            _ => (Health::Ok, format!("set up, {kept}; `autopilot notify` sends a test message")),
+        let (health, message) = match (channel.preflight(), session.store().channel_state(channel.name())?.problem) {
+            (Err(problem), _) => (CheckStatus::Problem, format!("{problem}; {kept}")),
+            (_, Some(problem)) if waiting > 0 => (CheckStatus::Problem, format!("when last tried, {problem}; {kept}")),
+            _ => (CheckStatus::Ok, format!("set up, {kept}; `autopilot notify` sends a test message")),
         };
         Ok(checkup(&channel, health, message))
     };
@@ -49,8 +50,8 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
     let notice =
         Notice { id: Digest::of([at.to_rfc3339()]), at, topic: Topic::Test, task: None, subject, lines: Vec::new() };
     let test = async |channel| match Channel::send_alone(channel, notice.clone()).await {
-        Ok(()) => checkup(channel, Health::Ok, "delivered".into()),
-        Err(problem) => checkup(channel, Health::Problem, problem.to_string()),
+        Ok(()) => checkup(channel, CheckStatus::Ok, "delivered".into()),
+        Err(problem) => checkup(channel, CheckStatus::Problem, problem.to_string()),
     };
     Ok(join_all(chosen.iter().map(test)).await)
 }
@@ -58,7 +59,7 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
 /// Approves or rejects what a notice showed, if exactly that is still waiting.
 pub fn press(session: &mut Session, press: Press) -> Result<Done> {
     let item = session.observe_and_write(|tx| {
-        let rows = tx.plan(&Carried::default()).rows;
+        let rows = tx.plan(&PlannerState::default()).rows;
         let row = rows.iter().find(|row| approval_id(tx.snapshot(), tx.policy(), row) == Some(press.notice));
         Ok(row.map(|row| super::query::inbox::item(tx, row)).transpose()?.flatten())
     })?;

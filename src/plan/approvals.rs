@@ -1,14 +1,14 @@
 //! Holds what a person must allow. An approval names exactly what it allows, and time can only take it away.
 
-use super::{Approval, Decision, Planner, Policy, Row, hold};
+use super::{PendingApproval, Planner, Policy, Row, RowAction, hold};
 use crate::{
-    flow::{Assignment, History, is_exported},
-    model::{Digest, Entry, Finding, Log, Snapshot, Work, text::mentions},
+    flow::{RunHistory, StepPrompt, is_exported},
+    model::{Digest, Entry, Finding, Records, Snapshot, Work, text::mentions},
 };
 
 impl Planner<'_> {
     /// Holds a task that needs approval as it reads now. A job that has worked on these words has had it.
-    pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<Decision> {
+    pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
         let job = self.snapshot.jobs.get(&entry.key);
         if self.has_worked_on_these_words(entry) {
             return None;
@@ -24,21 +24,28 @@ impl Planner<'_> {
             (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
             _ => return None,
         };
-        self.ask(entry, row, Approval::Start, entry.revision_in_context(), &why)
+        self.ask(entry, row, PendingApproval::Start, entry.revision_in_context(), &why)
     }
 
-    pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<Decision> {
+    pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<RowAction> {
         let job = self.snapshot.jobs.get(&entry.key);
         let flow = self.policy.flow_of(&self.snapshot.board, entry, job).ok()?;
         let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
         let runs = job.map_or(&[][..], |job| &job.runs);
-        let subject = flow.subject(step, entry.revision_in_context(), History(runs));
+        let subject = flow.subject(step, entry.revision_in_context(), RunHistory(runs));
         let why = format!("its step `{}` needs approval", contract.name);
-        self.ask(entry, row, Approval::Step { step, subject }, subject, &why)
+        self.ask(entry, row, PendingApproval::Step { step, subject }, subject, &why)
     }
 
-    fn ask(&mut self, entry: &Entry, row: &mut Row, needs: Approval, subject: Digest, why: &str) -> Option<Decision> {
-        let grant = self.snapshot.standing(entry.key).approved.iter().find(|grant| grant.subject == subject);
+    fn ask(
+        &mut self,
+        entry: &Entry,
+        row: &mut Row,
+        needs: PendingApproval,
+        subject: Digest,
+        why: &str,
+    ) -> Option<RowAction> {
+        let grant = self.snapshot.task_state(entry.key).approved.iter().find(|grant| grant.subject == subject);
         if grant.is_some_and(|grant| self.is_ahead(grant.until)) {
             return None;
         }
@@ -50,22 +57,22 @@ impl Planner<'_> {
 
 impl Row {
     /// The step that awaits approval, in its place in the job.
-    pub fn assignment<'a>(&self, snapshot: &'a Snapshot, policy: &'a Policy) -> Option<Assignment<'a>> {
-        let Some(Approval::Step { step, .. }) = self.needs else { return None };
+    pub fn assignment<'a>(&self, snapshot: &'a Snapshot, policy: &'a Policy) -> Option<StepPrompt<'a>> {
+        let Some(PendingApproval::Step { step, .. }) = self.needs else { return None };
         let entry = &snapshot.board[self.task];
         let job = snapshot.jobs.get(&entry.key);
         let flow = policy.flow_of(&snapshot.board, entry, job).ok()?;
-        Some(Assignment { flow, step: &flow.steps[step], history: History(job.map_or(&[], |job| &job.runs)) })
+        Some(StepPrompt { flow, step: &flow.steps[step], history: RunHistory(job.map_or(&[], |job| &job.runs)) })
     }
 
     /// Names exactly what `approve` would allow, if the task is waiting for that.
     pub fn subject(&self, snapshot: &Snapshot) -> Option<Digest> {
         let entry = &snapshot.board[self.task];
         Some(match self.needs? {
-            Approval::Start => entry.revision_in_context(),
-            Approval::Step { subject, .. } => subject,
-            Approval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
-            Approval::Close | Approval::Export => {
+            PendingApproval::Start => entry.revision_in_context(),
+            PendingApproval::Step { subject, .. } => subject,
+            PendingApproval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
+            PendingApproval::Close | PendingApproval::Export => {
                 let cited = self.assessment.finding.evidence.iter().map(|evidence| evidence.revision);
                 Digest::of(cited.chain([entry.revision_in_context()]).map(Digest::to_bytes))
             }
@@ -74,6 +81,10 @@ impl Row {
 }
 
 /// Whether a finding cites a decision that a flow exported. That is a worker's word, which closes nothing by itself.
-pub(super) fn rests_on_export(log: &Log, finding: &Finding) -> bool {
-    finding.evidence.iter().filter_map(|evidence| log.get(evidence.revision)).any(|logged| is_exported(&logged.record))
+pub(super) fn rests_on_export(records: &Records, finding: &Finding) -> bool {
+    finding
+        .evidence
+        .iter()
+        .filter_map(|evidence| records.get(evidence.revision))
+        .any(|numbered| is_exported(&numbered.record))
 }

@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 use foldhash::HashSet;
 
-use super::{Approval, Decision, Effect, Planner, approvals::rests_on_export, hold};
-use crate::model::{Action, Source, Status, TaskIx, Time};
+use super::{Effect, PendingApproval, Planner, RowAction, approvals::rests_on_export, hold};
+use crate::model::{Action, DecidedBy, Status, TaskIx, Time};
 
 /// This many closes are never unusual, however short the list.
 const FEW_CLOSES: usize = 5;
@@ -23,7 +23,7 @@ impl Planner<'_> {
         self.hold_back();
         self.cascade();
         // Half of a decision, or half of the judges' work, must not close anything.
-        let typed = self.snapshot.log.last_edited().max(self.gate.last_link_typed());
+        let edited_at = self.snapshot.records.last_edited().max(self.gate.last_link_edited_at());
         let (snapshot, mut closed) = (self.snapshot, HashSet::default());
         for at in 0..self.plan.rows.len() {
             let row = &self.plan.rows[at];
@@ -33,18 +33,18 @@ impl Planner<'_> {
             }
             let finding = row.assessment.finding.clone();
             let cited_probes = finding.evidence.iter().map(|evidence| evidence.record.as_str());
-            let cited_probes = cited_probes.filter(|&name| snapshot.readings.contains_key(name));
+            let cited_probes = cited_probes.filter(|&name| snapshot.probe_answers.contains_key(name));
             let parent_is_cancelled =
                 |at: TaskIx| closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled;
             let is_ripe = match finding.source {
-                Source::Judge => !self.context.judging,
-                Source::Parent => entry.parent().is_some_and(parent_is_cancelled),
+                DecidedBy::Judge => !self.context.judging,
+                DecidedBy::Parent => entry.parent().is_some_and(parent_is_cancelled),
                 _ => true,
             };
             if is_ripe
-                && !self.is_settling(typed)
-                && self.has_fresh_readings(cited_probes, entry.typed)
-                && self.has_heard_from_upstream(None)
+                && !self.is_settling(edited_at)
+                && self.has_fresh_probe_answers(cited_probes, entry.edited_at)
+                && self.has_fresh_sync(None)
             {
                 closed.insert(task);
                 self.plan.effects.push(Effect::Close { task, finding });
@@ -60,25 +60,25 @@ impl Planner<'_> {
         for row in self.plan.rows.iter_mut().filter(|row| row.action == Action::Close) {
             let entry = &self.snapshot.board[row.task];
             let (id, reason) = (&entry.task.id, &row.reason);
-            let was_held = self.snapshot.standing(entry.key).is_close_held;
+            let was_held = self.snapshot.task_state(entry.key).is_close_held;
             if let Some(blocker) = self.snapshot.blockers.first() {
                 row.decide(hold(blocker.to_string()));
-            } else if rests_on_export(&self.snapshot.log, &row.assessment.finding) {
+            } else if rests_on_export(&self.snapshot.records, &row.assessment.finding) {
                 row.decide(hold(format!(
                     "{reason}; a flow exported that decision, so `autopilot approve {id}` must close it"
                 )));
-                row.needs = Some(Approval::Export);
+                row.needs = Some(PendingApproval::Export);
             } else if !self.policy.close_stale {
                 row.decide(hold(format!("{reason}; `autopilot close {id}` accepts that")));
-                row.needs = Some(Approval::Close);
-            } else if row.assessment.finding.source == Source::Judge && (is_unusual || was_held) {
+                row.needs = Some(PendingApproval::Close);
+            } else if row.assessment.finding.source == DecidedBy::Judge && (is_unusual || was_held) {
                 let cause = if is_unusual {
                     format!("the judge would close {} of {} tasks within a day", count.closes, count.judged)
                 } else {
                     "the judge would have closed it with unusually many others".to_owned()
                 };
                 row.decide(hold(format!("{reason}; {cause}; `autopilot approve --batch` allows it")));
-                row.needs = Some(Approval::Close);
+                row.needs = Some(PendingApproval::Close);
                 // While the judges are at work, the count may yet turn out to be usual.
                 if !was_held && !self.context.judging {
                     self.plan.effects.push(Effect::HoldClose { task: entry.key });
@@ -89,7 +89,7 @@ impl Planner<'_> {
 
     /// The closes that the judge wants now, and those that it has lately made on its own word.
     fn count_closes(&self) -> CloseCount {
-        let by_judge = || self.plan.rows.iter().filter(|row| row.assessment.finding.source == Source::Judge);
+        let by_judge = || self.plan.rows.iter().filter(|row| row.assessment.finding.source == DecidedBy::Judge);
         let wanted = by_judge().filter(|row| row.action == Action::Close).count();
         if wanted == 0 {
             return CloseCount::default();
@@ -101,12 +101,12 @@ impl Planner<'_> {
 
     /// A person who approves a held close has seen what the judge was doing, so the count begins again there.
     fn recent_closes(&self) -> usize {
-        let standings = self.snapshot.board.entries().iter().map(|entry| self.snapshot.standing(entry.key));
-        let closures = standings.filter_map(|standing| Some((standing.closure.as_ref()?, standing.is_close_held)));
-        let closures = closures.filter(|(closure, _)| closure.finding.source == Source::Judge);
-        let approvals = closures.clone().filter(|&(_, was_held)| was_held).map(|(closure, _)| closure.at);
+        let task_states = self.snapshot.board.entries().iter().map(|entry| self.snapshot.task_state(entry.key));
+        let close_infos = task_states.filter_map(|state| Some((state.close_info.as_ref()?, state.is_close_held)));
+        let close_infos = close_infos.filter(|(close_info, _)| close_info.finding.source == DecidedBy::Judge);
+        let approvals = close_infos.clone().filter(|&(_, was_held)| was_held).map(|(close_info, _)| close_info.at);
         let since = approvals.fold(self.now - CLOSES_COUNTED_FOR, Time::max);
-        closures.filter(|(closure, _)| closure.at > since).count()
+        close_infos.filter(|(close_info, _)| close_info.at > since).count()
     }
 
     /// A subtask shares the fate of a stale parent. Parents come first, so one walk reaches every depth.
@@ -115,7 +115,7 @@ impl Planner<'_> {
         for row in &mut self.plan.rows {
             let entry = &self.snapshot.board[row.task];
             let may_follow = row.action != Action::Skip
-                && entry.task.words.hold.is_none()
+                && entry.task.attributes.hold.is_none()
                 && self.snapshot.status(entry).is_open()
                 && !self.snapshot.jobs.contains_key(&entry.key)
                 && !row.assessment.finding.verdict.is_stale();
@@ -125,7 +125,7 @@ impl Planner<'_> {
                 && let Some(finding) = self.gate.orphaned_by(entry, parent)
             {
                 if (status, action) == (Status::Cancelled, Action::Close) {
-                    row.decide(Decision(Action::Close, finding.reason.clone()));
+                    row.decide(RowAction(Action::Close, finding.reason.clone()));
                     row.assessment.finding = finding;
                 } else {
                     row.decide(hold(format!("its parent {} is stale", self.snapshot.board[parent].task.id)));

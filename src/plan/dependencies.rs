@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Decision, hold, wait};
+use super::{RowAction, hold, wait};
 use crate::model::{Entry, Snapshot, Status, TaskIx, text::counted};
 
 pub(super) struct Dependencies {
@@ -24,7 +24,7 @@ impl Dependencies {
         let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
         for (index, entry) in board.iter() {
             let task = &entry.task;
-            if (task.parent.is_none() && task.words.after.is_empty() && task.follows.is_empty())
+            if (task.parent.is_none() && task.attributes.after.is_empty() && task.follows.is_empty())
                 || !is_unfinished(snapshot, entry)
             {
                 continue;
@@ -43,12 +43,12 @@ impl Dependencies {
     }
 
     /// Why the task at `index` can't start yet, if its dependencies are why.
-    pub fn obstacle(&self, snapshot: &Snapshot, index: TaskIx) -> Option<Decision> {
+    pub fn obstacle(&self, snapshot: &Snapshot, index: TaskIx) -> Option<RowAction> {
         let (board, entry) = (&snapshot.board, &snapshot.board[index]);
         let mut awaited = None;
-        for id in &entry.task.words.after {
+        for id in &entry.task.attributes.after {
             match board.resolve(id, &entry.task.file)[..] {
-                [] if entry.task.words.missing_dependency_is_done || board.finished_and_deleted.contains(id) => {}
+                [] if entry.task.attributes.missing_dependency_is_done || board.finished_and_deleted.contains(id) => {}
                 [] => return Some(hold(format!("it comes after {id}, and no task has that id"))),
                 [other] => match snapshot.status(&board[other]) {
                     Status::Done => {}

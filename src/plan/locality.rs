@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{Node, Planner};
 use crate::{
-    flow::Next,
-    model::{Board, Delivery, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx},
+    flow::NextRun,
+    model::{Board, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx, WorkBranch},
 };
 
 /// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
@@ -14,16 +14,20 @@ pub fn predecessors(board: &Board, index: TaskIx) -> impl Iterator<Item = TaskIx
 }
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
-pub fn groundwork<'a>(snapshot: &'a Snapshot, index: TaskIx, project: Option<&str>) -> Vec<(&'a Entry, &'a Delivery)> {
+pub fn prerequisite_branches<'a>(
+    snapshot: &'a Snapshot,
+    index: TaskIx,
+    project: Option<&str>,
+) -> Vec<(&'a Entry, &'a WorkBranch)> {
     let board = &snapshot.board;
     let before = |at: TaskIx| predecessors(board, at);
     let (mut due, mut passed, mut found) = (VecDeque::from_iter(before(index)), BTreeSet::new(), Vec::new());
     while let Some(at) = due.pop_front() {
         let earlier = &board[at];
-        let counts = |work: &&Delivery| {
+        let counts = |work: &&WorkBranch| {
             !work.removed && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
         };
-        match snapshot.standing(earlier.key).delivery.as_deref().filter(counts) {
+        match snapshot.task_state(earlier.key).work_branch.as_deref().filter(counts) {
             Some(work) if work.holds_work() => found.push((earlier, work)),
             // One that changed nothing hands on the work that it started from.
             Some(_) if passed.insert(at) => due.extend(before(at)),
@@ -68,7 +72,7 @@ impl<'a> Planner<'a> {
         &self,
         nodes: &mut Vec<NodeIx>,
         holders: &[&str],
-        next: &Next,
+        next: &NextRun,
     ) -> Result<(), String> {
         let Some(&holder) = holders.last() else { return self.keep_out_of_worktrees(nodes, next) };
         let Some(home) = self.policy.nodes.iter().position(|node| node.name == holder).map(NodeIx) else {
@@ -95,7 +99,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Work that was done in a checkout is in no worktree, so it can't be checked in one.
-    fn keep_out_of_worktrees(&self, nodes: &mut Vec<NodeIx>, next: &Next) -> Result<(), String> {
+    fn keep_out_of_worktrees(&self, nodes: &mut Vec<NodeIx>, next: &NextRun) -> Result<(), String> {
         let (all, author) = (&self.policy.nodes, next.node.as_deref().and_then(|name| self.node(name)));
         let author = author.filter(|author| author.worktrees.is_none() && !next.kind.is_work());
         let Some((author, &first)) = author.zip(nodes.first()) else { return Ok(()) };
@@ -118,8 +122,8 @@ impl<'a> Planner<'a> {
         project: Option<&str>,
     ) -> Result<(), String> {
         let entry = &self.snapshot.board[index];
-        let mut earlier = groundwork(self.snapshot, index, project);
-        let own = self.snapshot.standing(entry.key).delivery.as_deref().filter(|work| work.holds_work());
+        let mut earlier = prerequisite_branches(self.snapshot, index, project);
+        let own = self.snapshot.task_state(entry.key).work_branch.as_deref().filter(|work| work.holds_work());
         earlier.extend(own.map(|work| (entry, work)));
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {

@@ -27,15 +27,15 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    flow::{Catalog, Next, Retry},
+    flow::{Catalog, NextRun, Retry},
     gate::{self, Assessment, Gate},
-    model::{Action, Digest, Ending, Finding, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
+    model::{Action, Digest, Finding, JobOutcome, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
 };
 
 pub use capacity::Limits;
 pub use hours::Window;
-pub use launch::Offer;
-pub use locality::{groundwork, predecessors};
+pub use launch::Reservation;
+pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
 pub use projects::{Project, project_of};
 
@@ -50,7 +50,7 @@ pub struct Policy {
     /// The share of judged tasks that the judge may close in a day without a person's approval.
     pub max_close_share: f64,
     /// How long a probe's answer is good for acting on.
-    pub reading_lifetime: TimeDelta,
+    pub probe_answer_lifetime: TimeDelta,
     pub flows: Catalog,
     /// A task that has one of these needs approval.
     pub approval_words: Vec<String>,
@@ -96,17 +96,17 @@ impl std::ops::Index<NodeIx> for Vec<Node> {
 }
 
 /// What the planner must know of this moment, besides the snapshot.
-pub struct Context<'a> {
+pub struct PlanContext<'a> {
     /// With the user's offset, which decides the day.
     pub now: DateTime<FixedOffset>,
     /// The offers of the previous plan.
-    pub offers: &'a HashMap<TaskKey, Offer>,
+    pub reservations: &'a HashMap<TaskKey, Reservation>,
     /// By node name: why it can't take work now.
     pub node_trouble: &'a HashMap<String, String>,
     /// The judges are at work on questions that may end in more closes.
     pub judging: bool,
     /// The tasks whose work is in a checkout that has changed since it was last asked about merges.
-    pub unsurveyed: &'a HashSet<TaskKey>,
+    pub awaiting_merge_check: &'a HashSet<TaskKey>,
     /// Act on this task alone.
     pub only: Option<TaskKey>,
     /// Start one run on this pull node, and none on any other node.
@@ -119,13 +119,13 @@ pub struct Plan {
     pub rows: Vec<Row>,
     pub effects: Vec<Effect>,
     /// The tasks that have a slot kept for them, and wait only for the gate.
-    pub offers: HashMap<TaskKey, Offer>,
-    /// Something waits for an exchange with the list's upstream.
-    pub wants_exchange: bool,
+    pub reservations: HashMap<TaskKey, Reservation>,
+    /// Something waits for a sync round with the list's upstream.
+    pub wants_sync: bool,
     /// Something waits for a checkout's answer about merges.
-    pub awaits_survey: bool,
+    pub awaits_merge_check: bool,
     /// The tasks that have passed the gate, and must be claimed upstream before they start.
-    pub claims: Vec<TaskKey>,
+    pub ownership: Vec<TaskKey>,
     /// The queued runs that would pass the gate if they were launched now.
     pub still_cleared: Vec<RunId>,
     /// When the passing of time will next change this plan.
@@ -133,7 +133,7 @@ pub struct Plan {
     /// When the first job that is waiting out a backoff may go on.
     pub retry_at: Option<Time>,
     /// For each node: why it would take no new job now.
-    pub barred: Vec<Option<String>>,
+    pub unavailable_nodes: Vec<Option<String>>,
     /// The rows that want a slot, in the order in which they get one.
     pub queue: Vec<usize>,
     /// The first row that wants a slot, and is not kept from one by a pause, hours or a budget.
@@ -147,7 +147,7 @@ pub struct Row {
     pub assessment: Assessment,
     pub action: Action,
     pub reason: Cow<'static, str>,
-    pub needs: Option<Approval>,
+    pub needs: Option<PendingApproval>,
     /// It is held because it had ended, and is open again.
     pub is_open_again: bool,
     /// The node that has a slot for it now.
@@ -156,7 +156,7 @@ pub struct Row {
 
 /// What `approve` would allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Approval {
+pub enum PendingApproval {
     /// Starting a task that is risky, has a listed word or takes a guarded flow.
     Start,
     /// One run of a step, given by its index in the flow.
@@ -176,18 +176,18 @@ pub enum Effect {
     Start {
         task: TaskIx,
         node: NodeIx,
-        next: Next,
+        next: NextRun,
         /// The most dollars that its agent may spend.
         allowance: Option<f64>,
     },
     /// End a job early, once its runs have been stopped.
     Stop {
         task: TaskKey,
-        ending: Ending,
+        outcome: JobOutcome,
     },
     Finish {
         task: TaskKey,
-        ending: Ending,
+        outcome: JobOutcome,
     },
     Close {
         task: TaskIx,
@@ -212,7 +212,7 @@ pub enum Effect {
     Probe(String),
 }
 
-pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context) -> Plan {
+pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanContext) -> Plan {
     let mut planner = Planner {
         snapshot,
         gate,
@@ -220,16 +220,16 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &Context
         context,
         now: context.now.to_utc(),
         dependencies: dependencies::Dependencies::new(snapshot),
-        roster: capacity::Roster::new(snapshot, policy, context.now),
+        capacity: capacity::Capacity::new(snapshot, policy, context.now),
         restrained: HashMap::default(),
         candidates: Vec::new(),
         plan: Plan::default(),
     };
     planner.triage();
-    planner.tend_jobs_without_a_task();
+    planner.reconcile_jobs_without_a_task();
     planner.reopen_undone_merges();
     planner.close();
-    planner.survey_nodes();
+    planner.explain_idle_nodes();
     planner.launch();
     planner.plan
 }
@@ -238,10 +238,10 @@ struct Planner<'a> {
     snapshot: &'a Snapshot,
     gate: &'a Gate<'a>,
     policy: &'a Policy,
-    context: &'a Context<'a>,
+    context: &'a PlanContext<'a>,
     now: Time,
     dependencies: dependencies::Dependencies,
-    roster: capacity::Roster,
+    capacity: capacity::Capacity,
     /// By place on the board: the tasks that something other than a dependency keeps back.
     restrained: HashMap<TaskIx, Action>,
     candidates: Vec<placement::Candidate<'a>>,
@@ -249,14 +249,14 @@ struct Planner<'a> {
 }
 
 /// An action with its reason.
-struct Decision(Action, Cow<'static, str>);
+struct RowAction(Action, Cow<'static, str>);
 
-fn hold(reason: impl Into<Cow<'static, str>>) -> Decision {
-    Decision(Action::Hold, reason.into())
+fn hold(reason: impl Into<Cow<'static, str>>) -> RowAction {
+    RowAction(Action::Hold, reason.into())
 }
 
-fn wait(reason: impl Into<Cow<'static, str>>) -> Decision {
-    Decision(Action::Wait, reason.into())
+fn wait(reason: impl Into<Cow<'static, str>>) -> RowAction {
+    RowAction(Action::Wait, reason.into())
 }
 
 impl Plan {
@@ -273,7 +273,7 @@ impl Row {
         self.assessment.finding.verdict.is_adverse() && snapshot.awaits_reply(&snapshot.board[self.task])
     }
 
-    fn decide(&mut self, Decision(action, reason): Decision) {
+    fn decide(&mut self, RowAction(action, reason): RowAction) {
         (self.action, self.reason) = (action, reason);
     }
 }
@@ -287,9 +287,9 @@ impl Planner<'_> {
         time > self.now
     }
 
-    /// Whether text that was last changed at `typed` may still be half written.
-    fn is_settling(&mut self, typed: Option<Time>) -> bool {
-        typed.is_some_and(|typed| self.is_ahead(typed + self.policy.gate.settle))
+    /// Whether text that was last changed at `edited_at` may still be half written.
+    fn is_settling(&mut self, edited_at: Option<Time>) -> bool {
+        edited_at.is_some_and(|edited_at| self.is_ahead(edited_at + self.policy.gate.settle))
     }
 
     fn may_act_on(&self, task: TaskKey) -> bool {
@@ -304,10 +304,10 @@ impl Planner<'_> {
     }
 
     /// Asks again each probe whose answer is from before `since` or is old. True if there is none.
-    fn has_fresh_readings<'p>(&mut self, probes: impl Iterator<Item = &'p str>, since: Option<Time>) -> bool {
-        let oldest = since.max(Some(self.now - self.policy.reading_lifetime));
-        let stale =
-            probes.filter(|&name| self.snapshot.readings.get(name).is_none_or(|reading| Some(reading.asked) < oldest));
+    fn has_fresh_probe_answers<'p>(&mut self, probes: impl Iterator<Item = &'p str>, since: Option<Time>) -> bool {
+        let oldest = since.max(Some(self.now - self.policy.probe_answer_lifetime));
+        let stale = probes
+            .filter(|&name| self.snapshot.probe_answers.get(name).is_none_or(|answer| Some(answer.asked) < oldest));
         let asked: Vec<_> = stale.map(|name| Effect::Probe(name.to_owned())).collect();
         let all_fresh = asked.is_empty();
         for effect in asked {

@@ -1,12 +1,12 @@
 //! Says whether a task needs a person, and for what. The inbox, the summary, the event log and notices all ask here.
 
-use super::{Approval, Row};
-use crate::model::{Action, EndingKind, FailureCode, Snapshot, Status};
+use super::{PendingApproval, Row};
+use crate::model::{Action, FailureCode, JobOutcomeKind, Snapshot, Status};
 
 /// What a task needs a person for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    Approval(Approval),
+    Approval(PendingApproval),
     /// The gate holds it on evidence that is not enough to close it.
     Doubt,
     /// The gate speaks against it while it waits with a branch, a question or a failure.
@@ -51,7 +51,7 @@ impl Row {
             Some(Need::OpenAgain)
         } else if snapshot.status(entry) == Status::Waiting {
             Some(Need::Marked)
-        } else if snapshot.rival(entry).is_some() {
+        } else if snapshot.other_owner(entry).is_some() {
             Some(Need::OldClaim)
         } else if verdict.is_adverse() && !is_blocked_close {
             Some(Need::Doubt)
@@ -65,13 +65,13 @@ impl Row {
         if !snapshot.awaits_reply(entry) {
             return None;
         }
-        let ending = &snapshot.standing(entry.key).last_job.as_ref()?.ending;
-        match ending.kind {
-            EndingKind::NeedsInput => Some(Need::Answer),
-            _ if ending.code == Some(FailureCode::ManualReview) => Some(Need::Review),
-            EndingKind::Failed => Some(Need::Failure),
-            EndingKind::Cancelled => Some(Need::Stopped),
-            EndingKind::PremiseFalse => Some(Need::FalsePremise),
+        let outcome = &snapshot.task_state(entry.key).last_job.as_ref()?.outcome;
+        match outcome.kind {
+            JobOutcomeKind::NeedsInput => Some(Need::Answer),
+            _ if outcome.code == Some(FailureCode::ManualReview) => Some(Need::Review),
+            JobOutcomeKind::Failed => Some(Need::Failure),
+            JobOutcomeKind::Cancelled => Some(Need::Stopped),
+            JobOutcomeKind::PremiseFalse => Some(Need::FalsePremise),
             _ => None,
         }
     }

@@ -1,15 +1,15 @@
 //! Which nodes a run belongs on: by tags, by its badge, and by where the work that it builds on lies.
 
-use super::{Node, Planner, Policy, capacity::Demand, project_of};
+use super::{Node, Planner, Policy, capacity::SlotDemand, project_of};
 use crate::{
-    flow::{Flow, Next},
+    flow::{Flow, NextRun},
     model::{Board, Entry, Job, NodeIx, RunKind, TaskIx},
 };
 
 /// A run that wants a slot.
 pub(super) struct Candidate<'a> {
     pub row: usize,
-    pub next: Next,
+    pub next: NextRun,
     pub project: Option<&'a str>,
     /// Its step, if a flow declares that with a command of its own.
     pub step: Option<&'a str>,
@@ -38,7 +38,7 @@ impl Node {
 
 impl<'a> Planner<'a> {
     /// Finds the nodes for a run of the task at `index`, or says why there is none.
-    pub(super) fn place(&self, index: TaskIx, next: Next) -> Result<Candidate<'a>, String> {
+    pub(super) fn place(&self, index: TaskIx, next: NextRun) -> Result<Candidate<'a>, String> {
         let (snapshot, all, entry) = (self.snapshot, &self.policy.nodes, &self.snapshot.board[index]);
         let project = project_of(&self.policy.projects, &snapshot.board, entry)?.map(|project| project.name.as_str());
         let holders = self.holders(entry, next.step);
@@ -46,10 +46,12 @@ impl<'a> Planner<'a> {
         let suits = |name: &&str| next.tags.iter().all(|tag| self.node(name).is_some_and(|node| node.has(tag)));
         let stays_on = holders.last().copied().or(next.node.as_deref()).filter(suits);
         // A badge that is no node's alias is decoration.
-        let badge = entry.task.words.badge.iter().filter(|badge| all.iter().any(|node| node.answers_to(badge)));
+        let badge = entry.task.attributes.badge.iter().filter(|badge| all.iter().any(|node| node.answers_to(badge)));
         let wanted: Vec<_> = match stays_on {
             Some(name) => vec![name],
-            None if next.tags.is_empty() => entry.task.words.nodes.iter().chain(badge).map(String::as_str).collect(),
+            None if next.tags.is_empty() => {
+                entry.task.attributes.nodes.iter().chain(badge).map(String::as_str).collect()
+            }
             None => next.tags.iter().map(String::as_str).collect(),
         };
         let fits =
@@ -66,10 +68,10 @@ impl<'a> Planner<'a> {
         Ok(Candidate { row: self.plan.rows.len(), step: flow.commanded_step(next.step), next, project, nodes })
     }
 
-    pub(super) fn demand(&self, entry: &Entry, candidate: &Candidate<'a>, node: NodeIx) -> Demand<'a> {
+    pub(super) fn demand(&self, entry: &Entry, candidate: &Candidate<'a>, node: NodeIx) -> SlotDemand<'a> {
         let mut runs = self.snapshot.jobs.get(&entry.key).into_iter().flat_map(|job| &job.runs);
         let name = &self.policy.nodes[node].name;
-        Demand {
+        SlotDemand {
             is_check: candidate.next.kind == RunKind::Check,
             is_requested: self.is_requested(entry),
             has_begun: runs.any(|run| run.node == *name && !run.outcome().is_some_and(|outcome| outcome.is_void())),
@@ -79,6 +81,6 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn is_requested(&self, entry: &Entry) -> bool {
-        self.snapshot.standing(entry.key).requested == Some(entry.task.revision)
+        self.snapshot.task_state(entry.key).requested == Some(entry.task.revision)
     }
 }

@@ -33,7 +33,7 @@ impl Project {
         if projects.is_empty() {
             return Ok(None);
         }
-        if let Some(name) = lineage.clone().find_map(|task| task.words.project.as_ref()) {
+        if let Some(name) = lineage.clone().find_map(|task| task.attributes.project.as_ref()) {
             let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
             return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));
         }

@@ -1,7 +1,7 @@
 //! Reopens the tasks whose merge has been undone, and keeps those that come after them from starting first.
 
-use super::{Decision, Effect, Planner, locality::predecessors, wait};
-use crate::model::{EndingKind, Entry, Status, TaskIx};
+use super::{Effect, Planner, RowAction, locality::predecessors, wait};
+use crate::model::{Entry, JobOutcomeKind, Status, TaskIx};
 
 impl Planner<'_> {
     /// The work exists and has passed its check, so such a task waits with its branch and is not run again.
@@ -11,7 +11,7 @@ impl Planner<'_> {
         if !snapshot.blockers.is_empty() {
             return;
         }
-        let changed = snapshot.deliveries().filter(|(_, work)| work.is_undone || work.is_note_outdated);
+        let changed = snapshot.work_branches().filter(|(_, work)| work.is_undone || work.is_note_outdated);
         let mut tasks: Vec<_> = changed.filter_map(|(task, _)| snapshot.board.index_of(task)).collect();
         tasks.sort_unstable();
         for task in tasks {
@@ -25,27 +25,27 @@ impl Planner<'_> {
 
     fn is_to_be_reopened(&self, entry: &Entry) -> bool {
         let snapshot = self.snapshot;
-        let standing = snapshot.standing(entry.key);
-        if !standing.delivery.as_ref().is_some_and(|work| work.is_undone) {
+        let state = snapshot.task_state(entry.key);
+        if !state.work_branch.as_ref().is_some_and(|work| work.is_undone) {
             return false;
         }
-        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
+        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         // A hard reset also takes our uncommitted tick out of the list.
         let is_wanted = matches!(snapshot.status(entry), Status::Done | Status::Open | Status::Waiting);
-        let is_idle = !entry.archived && standing.closure.is_none() && !snapshot.jobs.contains_key(&entry.key);
+        let is_idle = !entry.archived && state.close_info.is_none() && !snapshot.jobs.contains_key(&entry.key);
         is_finished && is_wanted && is_idle
     }
 
     /// Why the task at `index` can't rely on the tick of a task that it comes after, if it can't.
-    pub(super) fn doubt_about_earlier_work(&mut self, index: TaskIx) -> Option<Decision> {
+    pub(super) fn doubt_about_earlier_work(&mut self, index: TaskIx) -> Option<RowAction> {
         let board = &self.snapshot.board;
         for earlier in predecessors(board, index).map(|at| &board[at]) {
             let id = &earlier.task.id;
             if self.is_to_be_reopened(earlier) {
                 return Some(wait(format!("it comes after {id}, whose merge has been undone")));
             }
-            if self.context.unsurveyed.contains(&earlier.key) {
-                self.plan.awaits_survey |= self.may_act_on(board[index].key);
+            if self.context.awaiting_merge_check.contains(&earlier.key) {
+                self.plan.awaits_merge_check |= self.may_act_on(board[index].key);
                 return Some(wait(format!("it comes after {id}, whose work is being looked for in the main branch")));
             }
         }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Error, Installed, Service, Status, launchd, systemd};
+use super::{Error, Installed, Service, ServiceStatus, launchd, systemd};
 use crate::process;
 
 /// Longer than systemd gives a unit to stop and then to start.
@@ -115,9 +115,9 @@ impl Host {
         Ok(())
     }
 
-    pub async fn status(&self, service: &Service) -> Result<Status, Error> {
+    pub async fn status(&self, service: &Service) -> Result<ServiceStatus, Error> {
         if !self.path(service).exists() {
-            return Ok(Status::NotInstalled);
+            return Ok(ServiceStatus::NotInstalled);
         }
         let (report, pid, state) = match self.manager {
             Manager::Systemd => {
@@ -131,8 +131,8 @@ impl Host {
         let pid = pairs.clone().find(|(key, _)| *key == pid).and_then(|(_, pid)| pid.parse().ok());
         let state = pairs.find(|(key, _)| *key == state).map_or("not loaded", |(_, state)| state);
         Ok(match pid {
-            Some(pid @ 1..) => Status::Running { pid },
-            _ => Status::Stopped { state: state.to_owned(), log: self.log(service) },
+            Some(pid @ 1..) => ServiceStatus::Running { pid },
+            _ => ServiceStatus::Stopped { state: state.to_owned(), log: self.log(service) },
         })
     }
 

@@ -49,7 +49,7 @@ pub struct Installed {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Status {
+pub enum ServiceStatus {
     NotInstalled,
     Running {
         pid: u32,
@@ -61,7 +61,7 @@ pub enum Status {
     },
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for ServiceStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotInstalled => write!(f, "not installed; `autopilot service install` installs it"),
@@ -101,7 +101,7 @@ impl Service {
         Host::current().uninstall(self).await
     }
 
-    pub async fn status(&self) -> Result<Status, Error> {
+    pub async fn status(&self) -> Result<ServiceStatus, Error> {
         Host::current().status(self).await
     }
 

@@ -89,7 +89,7 @@ fn an_agent_escapes_its_text_runs_quietly_and_unthrottled_and_leaves_runs_alive(
 #[tokio::test]
 async fn a_unit_is_installed_started_and_removed() {
     let ((host, _folder), service) = (host(Manager::Systemd), service(ODD));
-    assert_eq!(host.status(&service).await.unwrap(), Status::NotInstalled);
+    assert_eq!(host.status(&service).await.unwrap(), ServiceStatus::NotInstalled);
     let installed = host.install(&service).await.unwrap();
     assert_eq!(fs::read_to_string(&installed.path).unwrap(), systemd::unit(&service));
     assert_eq!(
@@ -111,7 +111,7 @@ async fn an_agent_is_loaded_again_only_once_it_has_gone() {
     assert_eq!(calls(&host, &service), [&bootout, &print, &print, &enable, "bootstrap gui/UID FILE"]);
     assert!(host.uninstall(&service).await.unwrap());
     assert_eq!(calls(&host, &service), [&*bootout, &print, &print]);
-    assert_eq!(host.status(&service).await.unwrap(), Status::NotInstalled);
+    assert_eq!(host.status(&service).await.unwrap(), ServiceStatus::NotInstalled);
 }
 
 #[tokio::test]
@@ -119,9 +119,11 @@ async fn status_tells_a_running_service_from_a_stopped_one() {
     for (manager, expected) in [(Manager::Systemd, "dead"), (Manager::Launchd, "not loaded")] {
         let ((host, folder), service) = (host(manager), service("/srv/shop"));
         host.install(&service).await.unwrap();
-        assert_eq!(host.status(&service).await.unwrap(), Status::Running { pid: 4242 });
+        assert_eq!(host.status(&service).await.unwrap(), ServiceStatus::Running { pid: 4242 });
         fs::remove_file(folder.path().join("running")).unwrap();
-        assert!(matches!(host.status(&service).await.unwrap(), Status::Stopped { state, .. } if state == expected));
+        assert!(
+            matches!(host.status(&service).await.unwrap(), ServiceStatus::Stopped { state, .. } if state == expected)
+        );
     }
 }
 

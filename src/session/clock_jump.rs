@@ -14,7 +14,7 @@ use crate::{
 
 /// Runs `work` at the present time, with no stored wait counted from the future.
 /// Also gives how far it found the clock set back.
-pub(super) fn at_present<T>(tx: &mut Tx, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<(T, TimeDelta)> {
+pub(super) fn with_clock_check<T>(tx: &mut Tx, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<(T, TimeDelta)> {
     let (ClockSeen { latest, set_back }, changes) = (tx.store().get(setting::CLOCK)?, tx.store().changes());
     // Another process may have made up for a jump since our last transaction.
     let latest = if set_back == tx.set_back() { latest.max(tx.now()) } else { latest };

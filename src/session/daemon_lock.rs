@@ -16,7 +16,7 @@ use super::{Error, Result, Session};
 use crate::{
     config::Paths,
     process::environment::{self, DaemonEnvironment},
-    state::{self, FileId, lock_patiently},
+    state::{self, FileId, lock_with_retry},
     store::{self, DaemonInfo, setting},
 };
 
@@ -40,13 +40,13 @@ impl DaemonLock {
         let paths = &session.paths().clone();
         let path = paths.state.join(crate::store::DAEMON_LOCK);
         let lock = File::create(&path).map_err(Error::io(&path))?;
-        lock_patiently(&lock).map_err(|error| match error {
+        lock_with_retry(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => Error::AlreadyRunning,
             TryLockError::Error(source) => Error::Io { path, source },
         })?;
         // This catches a second daemon that has another state folder. Network file systems may not offer it.
         let workspace = File::open(&paths.root).map_err(Error::io(&paths.root))?;
-        if let Err(TryLockError::WouldBlock) = lock_patiently(&workspace) {
+        if let Err(TryLockError::WouldBlock) = lock_with_retry(&workspace) {
             return Err(Error::AlreadyRunning);
         }
 

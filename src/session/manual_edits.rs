@@ -2,7 +2,7 @@
 
 use super::{
     Observed, Result,
-    task_changes::{clear_setback, log_about, withdraw},
+    task_changes::{clear_judge_backoff, log_about, withdraw},
 };
 use crate::{
     model::{EventKind, Job, Status, TaskIx},
@@ -12,12 +12,12 @@ use crate::{
 const TICKED: &str = "you ticked it between attempts";
 
 /// Forgets a judge's failure on a task's old words. True if there was any.
-pub(super) fn honour_edits(tx: &Observed, edited: &[TaskIx]) -> Result<bool> {
+pub(super) fn apply_user_edits(tx: &Observed, edited: &[TaskIx]) -> Result<bool> {
     let mut has_changed = false;
     for &index in edited {
         let key = tx.snapshot().board[index].key;
-        if tx.snapshot().setbacks.tasks.contains_key(&key) {
-            clear_setback(tx, key)?;
+        if tx.snapshot().judge_backoffs.tasks.contains_key(&key) {
+            clear_judge_backoff(tx, key)?;
             has_changed = true;
         }
     }
@@ -25,12 +25,12 @@ pub(super) fn honour_edits(tx: &Observed, edited: &[TaskIx]) -> Result<bool> {
 }
 
 /// Lets the ticks that can only be a person's stand, over a close of ours or a retry. True if there were any.
-pub(super) fn honour_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool> {
+pub(super) fn apply_user_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool> {
     let (just_ended, mut has_changed) = (std::mem::take(&mut tx.session.just_ended), false);
     for &Tick { task, was } in ticks {
         let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[task]);
-        let closure = snapshot.standing(entry.key).closure.as_ref();
-        let was_cancelled = closure.is_some_and(|it| it.finding.verdict.closing_status() == Status::Cancelled);
+        let close_info = snapshot.task_state(entry.key).close_info.as_ref();
+        let was_cancelled = close_info.is_some_and(|it| it.finding.verdict.closing_status() == Status::Cancelled);
         // Where a list has no marker for cancelled, our own close is a tick.
         let may_be_ours =
             was != Status::Cancelled && (snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
@@ -45,7 +45,7 @@ pub(super) fn honour_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool> {
                 log_about(tx, task, EventKind::Stopped, TICKED)?;
             }
             None if was_cancelled && !may_be_ours => {
-                tx.store().update_standing(entry.key, |standing| standing.closure = None)?;
+                tx.store().update_task_state(entry.key, |state| state.close_info = None)?;
             }
             _ => continue,
         }

@@ -29,12 +29,12 @@ use self::{
 };
 use crate::{
     clock,
-    config::{Config, Notify, Paths, Project, Source},
+    config::{Config, ConfigText, Notify, Paths, Project},
     gate::{self, Gate, Keywords},
-    model::{Entry, Event, Logged, NodeIx, Setback, Snapshot, Task, TaskKey, Time},
+    model::{Entry, Event, JudgeBackoff, NodeIx, NumberedRecord, Snapshot, Task, TaskKey, Time},
     observe::{self, Observer, nodes::Contacts, trust::ConfigGuard},
-    panel::Jury,
-    plan::{self, Offer, Plan},
+    panel::Panel,
+    plan::{self, Plan, Reservation},
     process::environment,
     store::{SharedStore, Store, setting},
     workspace::{Layout, Writer},
@@ -47,12 +47,12 @@ pub use self::{
         require_trusted_scripts,
     },
     error::{Error, Result},
-    policy::Mode,
+    policy::SessionMode,
     pruning::prune,
     relocation::{first_root, follow_moves_during},
     task_changes::{
-        clear_setback, dated_change, deliver, end_job, exports_of, log_about, mark, mark_entry, remember_doubts,
-        withdraw,
+        clear_judge_backoff, dated_change, end_job, exports_of, log_about, mark, mark_entry, record_work_branch,
+        remember_doubts, withdraw,
     },
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
@@ -67,9 +67,9 @@ pub struct Session {
     snapshot: Snapshot,
     now: Time,
     set_back: Duration,
-    jury: Jury,
+    panel: Panel,
     writer: Writer,
-    mode: Mode,
+    mode: SessionMode,
     observer: Observer,
     config_guard: ConfigGuard,
     contacts: Contacts,
@@ -84,16 +84,16 @@ pub struct Session {
 
 /// What a planner knows from the passes before this one. A command has seen none.
 #[derive(Default)]
-pub struct Carried {
-    pub offers: HashMap<TaskKey, Offer>,
+pub struct PlannerState {
+    pub reservations: HashMap<TaskKey, Reservation>,
     pub judging: bool,
-    pub unsurveyed: HashSet<TaskKey>,
+    pub awaiting_merge_check: HashSet<TaskKey>,
     pub only: Option<TaskKey>,
     pub claimant: Option<NodeIx>,
 }
 
 impl Session {
-    pub fn open(paths: Paths, mode: Mode) -> Result<Self> {
+    pub fn open(paths: Paths, mode: SessionMode) -> Result<Self> {
         let store = SharedStore::from(Store::open(&paths.state)?);
         let config = Config::parse(ConfigGuard::default().source(&paths, &store, Duration::MAX)?)?;
         Self::new(paths, config, store, mode).catch_up()
@@ -106,11 +106,11 @@ impl Session {
         Ok(self)
     }
 
-    pub fn new(paths: Paths, config: Config, store: SharedStore, mode: Mode) -> Self {
-        let jury = Jury::new(&config, &paths.root);
-        withhold_secrets(&config, &jury);
+    pub fn new(paths: Paths, config: Config, store: SharedStore, mode: SessionMode) -> Self {
+        let panel = Panel::new(&config, &paths.root);
+        withhold_secrets(&config, &panel);
         Self {
-            policy: policy::of(&config, &jury, mode),
+            policy: policy::of(&config, &panel, mode),
             observer: Observer::new(layout(&paths, &config)),
             writer: Writer::new(paths.state.join("recovery")),
             snapshot: Snapshot::default(),
@@ -125,7 +125,7 @@ impl Session {
             paths,
             config,
             store,
-            jury,
+            panel,
             mode,
         }
     }
@@ -137,28 +137,29 @@ impl Session {
         require_shared_state(&paths)?;
         let store = is_daemon_running(&paths).then(|| Store::open(&paths.state)).transpose()?;
         let daemon = store.as_ref().map(|store| store.get(setting::DAEMON)).transpose()?.flatten();
-        let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, Mode::AsItIs) };
-        let config = Config::parse(Source { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
-        Self::new(paths, config, store.into(), Mode::Watching).catch_up()
+        let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, SessionMode::Immediate) };
+        let config =
+            Config::parse(ConfigText { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
+        Self::new(paths, config, store.into(), SessionMode::Watching).catch_up()
     }
 
     /// The config file as it reads now, or the last trusted one while a change to it waits for a person or for git.
-    pub fn trusted_source(&mut self) -> Result<Source> {
-        Ok(self.config_guard.source(&self.paths, &self.store, observe::PATIENCE)?)
+    pub fn trusted_source(&mut self) -> Result<ConfigText> {
+        Ok(self.config_guard.source(&self.paths, &self.store, observe::GIT_TIMEOUT)?)
     }
 
     pub fn reconfigure(&mut self, config: Config) {
-        self.jury = Jury::new(&config, &self.paths.root);
-        withhold_secrets(&config, &self.jury);
-        self.policy = policy::of(&config, &self.jury, self.mode);
+        self.panel = Panel::new(&config, &self.paths.root);
+        withhold_secrets(&config, &self.panel);
+        self.policy = policy::of(&config, &self.panel, self.mode);
         let old = std::mem::replace(&mut self.observer, Observer::new(layout(&self.paths, &config)));
         self.observer.history = old.history;
         self.config = config;
     }
 
     /// Asks these judges in place of those that the config names.
-    pub fn use_jury(&mut self, jury: Jury) {
-        self.jury = jury;
+    pub fn use_panel(&mut self, panel: Panel) {
+        self.panel = panel;
     }
 
     pub fn paths(&self) -> &Paths {
@@ -193,8 +194,8 @@ impl Session {
         self.set_back
     }
 
-    pub fn jury(&self) -> &Jury {
-        &self.jury
+    pub fn panel(&self) -> &Panel {
+        &self.panel
     }
 
     /// The files and repositories behind the snapshot.
@@ -224,7 +225,7 @@ impl Session {
     /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it lasts only until the
     /// next observation.
     pub fn assume_judges_unavailable(&mut self, cause: &str) {
-        self.snapshot.setbacks.all = Some(Setback { cause: cause.into(), count: 0, until: Time::MAX_UTC });
+        self.snapshot.judge_backoffs.all = Some(JudgeBackoff { cause: cause.into(), count: 0, until: Time::MAX_UTC });
     }
 
     /// Empties the snapshot without freeing it, which saves time in a process that is about to end.
@@ -233,30 +234,30 @@ impl Session {
     }
 
     /// Puts a task that is in no file on the board, for the gate to look at.
-    pub fn suppose(&mut self, task: Task) -> TaskKey {
-        self.observer.suppose(task)
+    pub fn add_hypothetical(&mut self, task: Task) -> TaskKey {
+        self.observer.add_hypothetical(task)
     }
 
     pub fn gate(&self) -> Gate<'_> {
         Gate::new(&self.snapshot, &self.policy.gate, &self.keywords)
     }
 
-    pub fn bearing_on(&self, entry: &Entry) -> Vec<&Logged> {
-        let mut records = gate::bearing_on(&self.snapshot, &self.policy.gate, &self.keywords, entry);
-        records.retain(|logged| !self.snapshot.untrusted.has_branch_only(&logged.record));
+    pub fn related_records(&self, entry: &Entry) -> Vec<&NumberedRecord> {
+        let mut records = gate::related_records(&self.snapshot, &self.policy.gate, &self.keywords, entry);
+        records.retain(|numbered| !self.snapshot.untrusted.has_branch_only(&numbered.record));
         records
     }
 
-    pub fn plan(&self, carried: &Carried) -> Plan {
+    pub fn plan(&self, planner_state: &PlannerState) -> Plan {
         let node_trouble = node_trouble(self);
-        let Carried { offers, judging, unsurveyed, only, claimant } = carried;
+        let PlannerState { reservations, judging, awaiting_merge_check, only, claimant } = planner_state;
         let now = clock::local(self.now).fixed_offset();
-        let context = plan::Context {
+        let context = plan::PlanContext {
             now,
-            offers,
+            reservations,
             node_trouble: &node_trouble,
             judging: *judging,
-            unsurveyed,
+            awaiting_merge_check,
             only: *only,
             claimant: *claimant,
         };
@@ -265,7 +266,7 @@ impl Session {
 
     /// The plan as an onlooker sees it. Within one [`Self::observe_and_read`] it is made once.
     pub fn planned(&self) -> Arc<Plan> {
-        let make = || Arc::new(self.plan(&Carried::default()));
+        let make = || Arc::new(self.plan(&PlannerState::default()));
         self.shared_plan.as_ref().map_or_else(make, |plan| plan.get_or_init(make).clone())
     }
 }
@@ -277,8 +278,8 @@ pub fn project_of<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Project
 }
 
 /// Keeps the secrets of judges and channels from every program that is started from now on.
-fn withhold_secrets(config: &Config, jury: &Jury) {
-    environment::withhold(jury.judges().flat_map(|(judge, _)| judge.key_variables()));
+fn withhold_secrets(config: &Config, panel: &Panel) {
+    environment::withhold(panel.judges().flat_map(|(judge, _)| judge.key_variables()));
     let of_channels = config.channels().flat_map(Notify::secrets);
     environment::withhold(of_channels.filter_map(|secret| secret.variable().map(String::from)));
 }

@@ -5,30 +5,30 @@ use chrono::TimeDelta;
 use crate::{
     clock::delta,
     config::{Config, OnStale, WithoutJudge},
-    flow::{Catalog, Check, Retry},
+    flow::{Catalog, Retry, VerifyCommand},
     gate,
-    panel::Jury,
+    panel::Panel,
     plan,
 };
 
 /// How a session takes the files.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
+pub enum SessionMode {
     /// New text must settle first.
     Watching,
-    AsItIs,
+    Immediate,
     /// As it is, and no judge will be asked.
     WithoutJudges,
 }
 
-pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
+pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Policy {
     let probes =
         config.probes().map(|probe| gate::Probe { name: probe.name.clone(), description: probe.description.clone() });
     let slowest_probe = config.probes().map(|probe| probe.timeout).max().unwrap_or_default();
     let check = config
         .verify
         .as_ref()
-        .map(|verify| Check { command: verify.command.get_ref().words().into(), timeout: verify.timeout });
+        .map(|verify| VerifyCommand { command: verify.command.get_ref().words().into(), timeout: verify.timeout });
     let nodes = config.nodes().map(|node| plan::Node {
         name: node.name.clone(),
         tags: node.tags.clone(),
@@ -42,17 +42,17 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
     });
     plan::Policy {
         gate: gate::Policy {
-            panel: jury.panel(),
+            panel: panel.spec(),
             probes: probes.collect(),
-            settle: if mode == Mode::Watching { delta(config.gate.settle) } else { TimeDelta::zero() },
-            judges_muted: mode == Mode::WithoutJudges,
+            settle: if mode == SessionMode::Watching { delta(config.gate.settle) } else { TimeDelta::zero() },
+            judges_muted: mode == SessionMode::WithoutJudges,
         },
         close_stale: config.gate.on_stale == OnStale::Close,
         dispatch_without_judge: config.gate.without_judge == WithoutJudge::Dispatch,
         steal_after: delta(config.gate.steal_after),
         max_close_share: config.gate.max_close_share,
         // The first answer must still be good when the slowest comes.
-        reading_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
+        probe_answer_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
         flows: Catalog::new(&config.flows.declared, config.flows.default, check, project_checks(config)),
         approval_words: config.approval.words.clone(),
         retry: Retry {
@@ -71,9 +71,9 @@ pub(super) fn of(config: &Config, jury: &Jury, mode: Mode) -> plan::Policy {
     }
 }
 
-fn project_checks(config: &Config) -> impl Iterator<Item = (String, Check)> {
+fn project_checks(config: &Config) -> impl Iterator<Item = (String, VerifyCommand)> {
     let timeout = config.verify.as_ref().map_or(crate::config::Verify::usual_timeout(), |verify| verify.timeout);
     config.projects().filter_map(move |project| {
-        Some((project.name.clone(), Check { command: project.verify.as_ref()?.words().into(), timeout }))
+        Some((project.name.clone(), VerifyCommand { command: project.verify.as_ref()?.words().into(), timeout }))
     })
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use super::{Error, Result, Session, Tx};
 use crate::{
     model::{Branch, Output, RunEnd, RunId},
-    state::{self, Move, Owner},
+    state::{self, Owner, WorkspaceMove},
     store::setting,
 };
 
@@ -36,7 +36,7 @@ pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
 }
 
 /// Gives the numbers of the runs that are live.
-fn follow_move(tx: &mut Tx, moved: &Move) -> Result<Vec<i64>> {
+fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
     let mut live_runs = Vec::new();
     for run in tx.store().recent_runs(None, u32::MAX)? {
         match run.end {
@@ -49,10 +49,10 @@ fn follow_move(tx: &mut Tx, moved: &Move) -> Result<Vec<i64>> {
             Some(_) => {}
         }
     }
-    for (task, standing) in tx.store().standings(Default::default())? {
-        let Some(mut work) = standing.delivery else { continue };
+    for (task, state) in tx.store().task_states(Default::default())? {
+        let Some(mut work) = state.work_branch else { continue };
         if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
-            tx.store().update_standing(task, |standing| standing.delivery = Some(work))?;
+            tx.store().update_task_state(task, |state| state.work_branch = Some(work))?;
         }
     }
     tx.store().update(setting::REPOSITORIES, |by_folder| relocate_keys(by_folder, moved))?;
@@ -84,19 +84,19 @@ fn is_on_this_machine(session: &Session, node: &str) -> bool {
     session.config().node(node).is_some_and(|node| !node.kind.is_remote())
 }
 
-fn new_path(path: &str, moved: &Move) -> Option<String> {
+fn new_path(path: &str, moved: &WorkspaceMove) -> Option<String> {
     Some(moved.new_path(Path::new(path))?.to_string_lossy().into_owned())
 }
 
 /// True if its repository has moved.
-fn relocate_branch(branch: &mut Branch, moved: &Move) -> bool {
+fn relocate_branch(branch: &mut Branch, moved: &WorkspaceMove) -> bool {
     let Some(repository) = new_path(&branch.repository, moved) else { return false };
     branch.repository = repository;
     true
 }
 
 /// True if it has changed.
-fn relocate_end(end: &mut RunEnd, moved: &Move) -> bool {
+fn relocate_end(end: &mut RunEnd, moved: &WorkspaceMove) -> bool {
     let mut has_changed = false;
     for output in &mut end.report.outputs {
         if let Output::Change(branch) = output {
@@ -106,7 +106,7 @@ fn relocate_end(end: &mut RunEnd, moved: &Move) -> bool {
     has_changed
 }
 
-fn relocate_keys<T>(by_folder: &mut BTreeMap<String, T>, moved: &Move) {
+fn relocate_keys<T>(by_folder: &mut BTreeMap<String, T>, moved: &WorkspaceMove) {
     for (folder, value) in std::mem::take(by_folder) {
         by_folder.insert(new_path(&folder, moved).unwrap_or(folder), value);
     }

@@ -3,10 +3,10 @@
 use super::{Observed, Result, Session, Tx, project_of};
 use crate::{
     clock,
-    flow::{self, History},
+    flow::{self, RunHistory},
     model::{
-        Change, Delivery, Edit, Ending, EndingKind, Entry, Event, EventKind, Export, Job, Note, NoteKind, PastJob,
-        Status, TaskIx, TaskKey, secrets::redact,
+        Change, Edit, Entry, Event, EventKind, Export, Job, JobOutcome, JobOutcomeKind, Note, NoteKind, PastJob,
+        Status, TaskIx, TaskKey, WorkBranch, secrets::redact,
     },
     observe::trust,
     plan::Plan,
@@ -38,47 +38,47 @@ pub fn log_about(tx: &Observed, index: TaskIx, kind: EventKind, message: impl In
 
 /// Ends a job that has no live run, and leaves its task's marker as it is. Its branch is remembered.
 pub fn withdraw(tx: &Observed, job: &Job, cause: &str) -> Result<()> {
-    let ending = Ending::new(EndingKind::Withdrawn, cause);
-    deliver(tx, job, &ending)?;
-    end_job(tx, job, &ending)
+    let outcome = JobOutcome::new(JobOutcomeKind::Withdrawn, cause);
+    record_work_branch(tx, job, &outcome)?;
+    end_job(tx, job, &outcome)
 }
 
-pub fn end_job(tx: &Observed, job: &Job, ending: &Ending) -> Result<()> {
+pub fn end_job(tx: &Observed, job: &Job, outcome: &JobOutcome) -> Result<()> {
     let past = PastJob {
-        ending: ending.clone(),
+        outcome: outcome.clone(),
         day: clock::day(tx.now()),
         began_with: job.revision,
         ended_with: tx.store().last_revision(job.task)?.unwrap_or(job.revision),
         records_before: job.records_before,
     };
-    tx.store().end_job(job.id, ending, tx.now())?;
-    Ok(tx.store().update_standing(job.task, |standing| standing.last_job = Some(past))?)
+    tx.store().end_job(job.id, outcome, tx.now())?;
+    Ok(tx.store().update_task_state(job.task, |state| state.last_job = Some(past))?)
 }
 
 /// Remembers the branch of a job that is ending. If finished work is on it, says what the task now waits for.
-pub fn deliver(tx: &Observed, job: &Job, ending: &Ending) -> Result<Option<String>> {
+pub fn record_work_branch(tx: &Observed, job: &Job, outcome: &JobOutcome) -> Result<Option<String>> {
     let Some((node, branch)) = job.branch() else { return Ok(None) };
     let project = tx.snapshot().board.get(job.task).and_then(|entry| project_of(tx, entry));
-    let is_finished = matches!(ending.kind, EndingKind::Done | EndingKind::AlreadyDone);
+    let is_finished = matches!(outcome.kind, JobOutcomeKind::Done | JobOutcomeKind::AlreadyDone);
     let waits = is_finished && job.has_work_to_accept();
     let decisions = if waits { exports_of(tx, job) } else { Vec::new() };
-    let earlier = tx.snapshot().standing(job.task).delivery.as_ref().filter(|_| !is_finished);
+    let earlier = tx.snapshot().task_state(job.task).work_branch.as_ref().filter(|_| !is_finished);
     let objection = earlier.and_then(|earlier| earlier.objection.clone());
     let (node, project, branch) = (node.into(), project.map(|project| project.name.clone()), branch.clone());
-    let work = Delivery { node, project, branch, objection, decisions, ..Delivery::default() };
+    let work = WorkBranch { node, project, branch, objection, decisions, ..WorkBranch::default() };
     let request = waits.then(|| work.request());
-    tx.store().update_standing(job.task, |standing| standing.delivery = Some(work.into()))?;
+    tx.store().update_task_state(job.task, |state| state.work_branch = Some(work.into()))?;
     Ok(request)
 }
 
 /// The decisions that a job's flow exports.
 pub fn exports_of(session: &Session, job: &Job) -> Vec<Export> {
-    session.policy().flows.for_job(job).map(|flow| flow::exports(flow, History(&job.runs))).unwrap_or_default()
+    session.policy().flows.for_job(job).map(|flow| flow::exports(flow, RunHistory(&job.runs))).unwrap_or_default()
 }
 
 /// Forgets why the judges last failed on a task, so that they are asked about it again at once.
-pub fn clear_setback(tx: &Tx, task: TaskKey) -> Result<()> {
-    Ok(tx.store().update(setting::SETBACKS, |setbacks| _ = setbacks.tasks.remove(&task))?)
+pub fn clear_judge_backoff(tx: &Tx, task: TaskKey) -> Result<()> {
+    Ok(tx.store().update(setting::JUDGE_BACKOFFS, |judge_backoffs| _ = judge_backoffs.tasks.remove(&task))?)
 }
 
 /// Notes what the gate holds against each task in a plan of the snapshot, so that git can't take that away.

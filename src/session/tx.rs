@@ -9,15 +9,15 @@ use chrono::TimeDelta;
 
 use super::{
     Error, Result, Session,
-    clock_jump::{at_present, rewind_leases},
+    clock_jump::{rewind_leases, with_clock_check},
     daemon_lock::running_daemon,
-    manual_edits::{honour_edits, honour_ticks},
+    manual_edits::{apply_user_edits, apply_user_ticks},
     policy,
     write_back::retire_edits,
 };
 use crate::{
-    model::{Event, Setbacks, TaskKey, secrets::redact, text::excerpt},
-    observe::{Touches, nodes::Contacts, upstream::observe_sharing},
+    model::{Event, JudgeBackoffs, TaskKey, secrets::redact, text::excerpt},
+    observe::{UserEdits, nodes::Contacts, upstream::observe_sync_state},
     store::{Transaction, setting},
     workspace::Writer,
 };
@@ -87,7 +87,7 @@ fn run_transaction<T>(session: &mut Session, locking: Locking, work: impl FnOnce
     let mut has_begun = false;
     let run = |store: &Transaction| -> Result<(T, TimeDelta)> {
         has_begun = true;
-        at_present(&mut Tx { session, store }, work)
+        with_clock_check(&mut Tx { session, store }, work)
     };
     let result = match locking {
         Locking::AtOnce => store.write(run),
@@ -127,9 +127,9 @@ impl<'a> Tx<'a> {
     pub fn observe(&mut self) -> Result<Observed<'_>> {
         let mut tx = Observed(Tx { session: self.session, store: self.store });
         loop {
-            let touches = tx.read_snapshot()?;
-            let has_ticks = honour_ticks(&mut tx, &touches.ticks)?;
-            let has_edits = honour_edits(&tx, &touches.edited)?;
+            let user_edits = tx.read_snapshot()?;
+            let has_ticks = apply_user_ticks(&mut tx, &user_edits.ticks)?;
+            let has_edits = apply_user_edits(&tx, &user_edits.edited)?;
             let has_retired = retire_edits(&mut tx)?;
             if !has_ticks && !has_edits && !has_retired {
                 return Ok(tx);
@@ -139,19 +139,19 @@ impl<'a> Tx<'a> {
         }
     }
 
-    fn read_snapshot(&mut self) -> Result<Touches> {
+    fn read_snapshot(&mut self) -> Result<UserEdits> {
         let store = self.store;
         let Session { observer, config, policy, snapshot, now, set_back, .. } = &mut *self.session;
-        let touches = observer.observe(store, config, policy, snapshot, *now)?;
+        let user_edits = observer.observe(store, config, policy, snapshot, *now)?;
         snapshot.set_back = *set_back;
         snapshot.untrusted = observer.guard.untrusted(store, &config.source.name, &observer.history, snapshot)?;
-        observe_sharing(store, &observer.history, config, snapshot, *now)?;
+        observe_sync_state(store, &observer.history, config, snapshot, *now)?;
         self.read_contacts()?;
 
         let session = &mut *self.session;
-        session.keywords.follow(&session.snapshot.log);
-        session.policy.gate.panel = session.jury.panel();
-        Ok(touches)
+        session.keywords.follow(&session.snapshot.records);
+        session.policy.gate.panel = session.panel.spec();
+        Ok(user_edits)
     }
 
     /// Also makes a node of each worker that has announced itself.
@@ -162,9 +162,9 @@ impl<'a> Tx<'a> {
         }
         let daemon_began = running_daemon(session)?.map(|daemon| daemon.started);
         session.contacts = Contacts::read(self.store, daemon_began)?;
-        let have_nodes_changed = session.config.enlist(session.contacts.workers());
+        let have_nodes_changed = session.config.add_workers(session.contacts.workers());
         if have_nodes_changed {
-            session.policy.nodes = policy::of(&session.config, &session.jury, session.mode).nodes;
+            session.policy.nodes = policy::of(&session.config, &session.panel, session.mode).nodes;
         }
         Ok(())
     }
@@ -176,9 +176,9 @@ impl<'a> Tx<'a> {
     }
 
     /// Stores the judges' failures, and has the snapshot show them at once.
-    pub fn save_setbacks(&mut self, setbacks: Setbacks) -> Result<()> {
-        self.store.set(setting::SETBACKS, &setbacks)?;
-        self.session.snapshot.setbacks = setbacks;
+    pub fn save_judge_backoffs(&mut self, judge_backoffs: JudgeBackoffs) -> Result<()> {
+        self.store.set(setting::JUDGE_BACKOFFS, &judge_backoffs)?;
+        self.session.snapshot.judge_backoffs = judge_backoffs;
         Ok(())
     }
 

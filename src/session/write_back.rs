@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How long a command waits for a busy file. What is left is written by the next pass.
-const PATIENCE: Duration = Duration::from_secs(3);
+const BUSY_FILE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What is left to do after an attempt to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +72,7 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
             made.push((task, edit));
         } else if edit.only_revision.is_some() {
             // The close never happened.
-            tx.store().update_standing(task, |standing| standing.closure = None)?;
+            tx.store().update_task_state(task, |state| state.close_info = None)?;
             has_changed = true;
         }
     }
@@ -133,7 +133,7 @@ fn write_list(
 /// Writes the committed edits and waits until they are in the files. False if some have yet to be.
 pub fn flush_edits(session: &mut Session) -> Result<bool> {
     let began = Instant::now();
-    while began.elapsed() < PATIENCE {
+    while began.elapsed() < BUSY_FILE_TIMEOUT {
         recover_files(session)?;
         session.observe_and_write(|_| Ok(()))?;
         match write_edits(session)? {

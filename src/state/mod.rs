@@ -22,7 +22,7 @@ use self::{folder_id::FolderId, owner::Kinship};
 pub use self::{
     folder_id::{FileId, current_path},
     mark::leave_mark,
-    moves::Move,
+    moves::WorkspaceMove,
     owner::Owner,
 };
 use crate::{config::Paths, store};
@@ -44,7 +44,7 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
     create_private_folder(base)?;
     // Two commands that meet a new workspace at once must agree on its state. The lock only makes them take turns.
     let turn = File::open(base)?;
-    let _ = lock_patiently(&turn);
+    let _ = lock_with_retry(&turn);
 
     let related = owners(base).filter_map(|(state, owner)| {
         let kinship = owner.kinship(&state, &paths.root, folder)?;
@@ -90,7 +90,7 @@ fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Waits a moment for a lock. A process that is killed while it starts a program leaves its locks with that child.
-pub fn lock_patiently(file: &File) -> Result<(), TryLockError> {
+pub fn lock_with_retry(file: &File) -> Result<(), TryLockError> {
     let began = Instant::now();
     loop {
         match file.try_lock() {

@@ -14,7 +14,7 @@ const DEEPEST_WORKTREE: usize = 2;
 const GIT_FILE_PREFIX: &[u8] = b"gitdir: ";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Move {
+pub struct WorkspaceMove {
     from: OsString,
     /// Where the workspace is now, after any later moves too.
     pub(super) to: OsString,
@@ -22,7 +22,7 @@ pub struct Move {
     pub live_runs: Option<Vec<i64>>,
 }
 
-impl Move {
+impl WorkspaceMove {
     pub(super) fn new(from: &Path, to: &Path) -> Self {
         Self { from: from.into(), to: to.into(), live_runs: None }
     }

@@ -9,8 +9,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileId, FolderId, Move, mark};
-use crate::{model::identity::Sighting, store::Store};
+use super::{FileId, FolderId, WorkspaceMove, mark};
+use crate::{model::identity::SeenTask, store::Store};
 
 const FILE_NAME: &str = "workspace.json";
 /// Each task is searched for in the whole text of its file, so a long list is taken in parts of this size.
@@ -24,7 +24,7 @@ pub struct Owner {
     /// The name of its mark, whether or not it has been marked yet.
     pub(super) mark: String,
     /// Oldest first.
-    pub moves: Vec<Move>,
+    pub moves: Vec<WorkspaceMove>,
 }
 
 /// Why a folder is taken for a state's owner. The surest reason comes first.
@@ -66,7 +66,7 @@ impl Owner {
 
     /// Where the workspace was before any move.
     pub fn first_root(&self) -> &Path {
-        self.moves.first().map_or(self.root(), Move::old_root)
+        self.moves.first().map_or(self.root(), WorkspaceMove::old_root)
     }
 
     /// How the `folder` at `root` is related to this owner of `state`. `None` for a copy or a stranger.
@@ -133,7 +133,7 @@ impl Owner {
             return Ok(());
         }
         if self.root() != root {
-            let moved = Move::new(self.root(), root);
+            let moved = WorkspaceMove::new(self.root(), root);
             moved.repair_worktrees(state)?;
             self.moves.iter_mut().for_each(|earlier| earlier.to = root.into());
             self.moves.push(moved);
@@ -146,20 +146,20 @@ impl Owner {
 
 /// Whether the files at `root` hold any task that `state` last saw. In doubt they do, since that lifts no pause.
 fn carries_on_list(state: &Path, root: &Path) -> bool {
-    let Ok(tasks) = Store::open(state).and_then(|store| store.sightings()) else { return true };
+    let Ok(tasks) = Store::open(state).and_then(|store| store.seen_tasks()) else { return true };
     tasks.is_empty() || tasks.chunks(MOST_TASKS_SOUGHT).any(|some| count_found(some, root) > 0)
 }
 
 /// Whether the task files that `state` last saw have all left `old_root`, and most of their tasks are at `root`.
 fn has_list_moved(state: &Path, old_root: &Path, root: &Path) -> bool {
-    let mut tasks = Store::open(state).and_then(|store| store.sightings()).unwrap_or_default();
+    let mut tasks = Store::open(state).and_then(|store| store.seen_tasks()).unwrap_or_default();
     tasks.truncate(MOST_TASKS_SOUGHT);
     tasks.iter().all(|task| !old_root.join(&*task.file).exists()) && count_found(&tasks, root) * 2 > tasks.len()
 }
 
 /// How many of these tasks are in the files of the same names at `root`.
-fn count_found(tasks: &[Sighting], root: &Path) -> usize {
-    let in_file = |tasks: &[Sighting]| {
+fn count_found(tasks: &[SeenTask], root: &Path) -> usize {
+    let in_file = |tasks: &[SeenTask]| {
         let text = fs::read_to_string(root.join(&*tasks[0].file)).unwrap_or_default();
         tasks.iter().filter(|task| !task.title.is_empty() && text.contains(&task.title)).count()
     };

@@ -96,7 +96,7 @@ fn a_path_moves_with_the_workspace_or_with_their_parent() {
     let disk = Disk::new();
     disk.shell("mkdir -p work/shop/inner work/app code/stayed work/stayed");
     let path = |name| disk.scratch.path().join(name);
-    let moved = Move::new(&path("code/shop"), &path("work/shop"));
+    let moved = WorkspaceMove::new(&path("code/shop"), &path("work/shop"));
     assert_eq!(moved.new_path(&path("code/shop/inner")), Some(path("work/shop/inner")));
     assert_eq!(moved.new_path(&path("code/app")), Some(path("work/app")));
     assert_eq!(moved.new_path(&path("code/stayed")), None);
@@ -108,10 +108,10 @@ fn a_lock_is_waited_for_if_it_is_let_go_soon() {
     let folder = tempfile::tempdir().unwrap();
     let [holder, next] = [(); 2].map(|()| File::open(folder.path()).unwrap());
     holder.lock().unwrap();
-    assert!(matches!(lock_patiently(&next), Err(TryLockError::WouldBlock)));
+    assert!(matches!(lock_with_retry(&next), Err(TryLockError::WouldBlock)));
     std::thread::spawn(move || {
         std::thread::sleep(LONGEST_WAIT_FOR_A_LOCK / 100);
         drop(holder);
     });
-    assert!(lock_patiently(&next).is_ok());
+    assert!(lock_with_retry(&next).is_ok());
 }

@@ -1,4 +1,4 @@
-//! The episodes that have been seen, the notices that have yet to be delivered, and how tasks' statuses have changed.
+//! The alerts that have been seen, the notices that have yet to be delivered, and how tasks' statuses have changed.
 
 use foldhash::HashMap;
 
@@ -6,10 +6,10 @@ use super::{
     Result, Store, Transaction,
     columns::{Json, Micros, json, optional_json},
 };
-use crate::model::{Digest, Notice, Route, Status, TaskKey, Telling, Time};
+use crate::model::{ChannelState, Digest, Notice, SentState, Status, TaskKey, Time};
 
 impl Store {
-    pub fn tellings(&self) -> Result<HashMap<Digest, Telling>> {
+    pub fn sent_states(&self) -> Result<HashMap<Digest, SentState>> {
         Ok(self
             .rows("SELECT id, telling FROM episodes", [], |row| Ok((row.get(0)?, json(row, 1)?)))?
             .into_iter()
@@ -26,7 +26,7 @@ impl Store {
         self.value("SELECT count(*) FROM outbox WHERE channel = ?", [channel])
     }
 
-    pub fn route(&self, channel: &str) -> Result<Route> {
+    pub fn channel_state(&self, channel: &str) -> Result<ChannelState> {
         let mut routes = self.rows("SELECT route FROM routes WHERE channel = ?", [channel], |row| json(row, 0))?;
         Ok(routes.pop().unwrap_or_default())
     }
@@ -45,10 +45,10 @@ impl Store {
 }
 
 impl Transaction<'_> {
-    pub fn save_telling(&self, episode: Digest, telling: Option<Telling>) -> Result<()> {
-        match telling {
-            Some(telling) => self.execute("REPLACE INTO episodes VALUES (?, ?)", (episode, Json(telling))),
-            None => self.execute("DELETE FROM episodes WHERE id = ?", [episode]),
+    pub fn save_sent_state(&self, alert: Digest, sent_state: Option<SentState>) -> Result<()> {
+        match sent_state {
+            Some(sent_state) => self.execute("REPLACE INTO episodes VALUES (?, ?)", (alert, Json(sent_state))),
+            None => self.execute("DELETE FROM episodes WHERE id = ?", [alert]),
         }
         .map(drop)
     }
@@ -61,9 +61,9 @@ impl Transaction<'_> {
         self.execute("DELETE FROM outbox WHERE number IN (SELECT value FROM json_each(?))", [Json(numbers)]).map(drop)
     }
 
-    pub fn update_route(&self, channel: &str, change: impl FnOnce(&mut Route)) -> Result<()> {
-        let mut route = self.route(channel)?;
-        change(&mut route);
-        self.execute("REPLACE INTO routes VALUES (?, ?)", (channel, Json(route))).map(drop)
+    pub fn update_channel_state(&self, channel: &str, change: impl FnOnce(&mut ChannelState)) -> Result<()> {
+        let mut channel_state = self.channel_state(channel)?;
+        change(&mut channel_state);
+        self.execute("REPLACE INTO routes VALUES (?, ?)", (channel, Json(channel_state))).map(drop)
     }
 }

@@ -9,8 +9,8 @@ use super::{
     columns::{Json, Micros, json, optional_json, time},
 };
 use crate::model::{
-    Ending, Entry, Job, JobId, RecordNumber, Reply, Run, RunEnd, RunId, RunKind, TaskKey, Terms, Time, secrets::redact,
-    text::excerpt,
+    Entry, Job, JobId, JobOutcome, RecordNumber, Run, RunEnd, RunId, RunKind, RunParams, TaskKey, Time, UserReply,
+    secrets::redact, text::excerpt,
 };
 
 /// The intent to start a run.
@@ -21,7 +21,7 @@ pub struct NewRun<'a> {
     pub attempt: u32,
     pub node: &'a str,
     pub started: Time,
-    pub terms: Terms,
+    pub params: RunParams,
 }
 
 impl Store {
@@ -95,7 +95,7 @@ impl Store {
                 end: optional_json(row, 9)?,
                 task: row.get(10)?,
                 queued: row.get(11)?,
-                terms: json(row, 12)?,
+                params: json(row, 12)?,
                 reply: optional_json(row, 13)?,
             })
         })
@@ -119,7 +119,7 @@ impl Transaction<'_> {
         let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
         self.execute(
             sql,
-            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.terms)),
+            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.params)),
         )?;
         let id = RunId(self.connection.last_insert_rowid());
         self.index_run(id).map(|()| id)
@@ -149,16 +149,16 @@ impl Transaction<'_> {
     }
 
     /// Asks for a task's live job to end early.
-    pub fn stop_job(&self, task: TaskKey, ending: &Ending) -> Result<()> {
-        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(ending), task)).map(drop)
+    pub fn stop_job(&self, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
+        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(outcome), task)).map(drop)
     }
 
-    pub fn end_job(&self, job: JobId, ending: &Ending, now: Time) -> Result<()> {
-        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(ending), job)).map(drop)
+    pub fn end_job(&self, job: JobId, outcome: &JobOutcome, now: Time) -> Result<()> {
+        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(outcome), job)).map(drop)
     }
 
     /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
-    pub fn reopen_job(&self, last: &Run, reply: &Reply, now: Time) -> Result<()> {
+    pub fn reopen_job(&self, last: &Run, reply: &UserReply, now: Time) -> Result<()> {
         // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
         for run in self.runs_of(last.job)? {
             if let Some(end) = run.end.filter(|end| end.at > now) {

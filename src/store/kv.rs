@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     git,
-    model::{Contact, Digest, Time, Usage},
+    model::{Digest, LastSync, Time, Usage},
 };
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
@@ -24,11 +24,11 @@ pub mod setting {
         net::SocketAddr,
     };
 
-    use super::{ClockSeen, DaemonInfo, Exchanges, Setting, Summarised};
+    use super::{ClockSeen, DaemonInfo, Setting, Summarised, SyncHistory};
     use crate::git::Checkpoint;
     use crate::model::{
-        Diagnostic, Digest, Edit, Fetches, HoldingRecord, KnownObstacles, NodeContact, PrivateTitle, Reading,
-        RestrainedTask, Setbacks, TaskKey, Time,
+        Diagnostic, Digest, Edit, Fetches, HoldingRecord, JudgeBackoffs, KnownObstacles, NodeContact, PrivateTitle,
+        ProbeAnswer, RestrainedTask, TaskKey, Time,
     };
     use crate::store::{ExaminedScripts, SideBranch, TrustedConfig};
 
@@ -45,11 +45,11 @@ pub mod setting {
     /// The last process that tried to serve the console, with its address or why it could not.
     pub const CONSOLE: Setting<Option<(u32, Result<SocketAddr, String>)>> = Setting("console", PhantomData);
     /// Each probe's latest answer.
-    pub const READINGS: Setting<BTreeMap<String, Reading>> = Setting("readings", PhantomData);
-    pub const HEALTH: Setting<crate::model::Health> = Setting("health", PhantomData);
+    pub const PROBE_ANSWERS: Setting<BTreeMap<String, ProbeAnswer>> = Setting("readings", PhantomData);
+    pub const NODE_HEALTH: Setting<crate::model::NodeHealth> = Setting("health", PhantomData);
     /// What was last seen of each remote node.
     pub const CONTACTS: Setting<BTreeMap<String, NodeContact>> = Setting("contacts", PhantomData);
-    pub const SETBACKS: Setting<Setbacks> = Setting("setbacks", PhantomData);
+    pub const JUDGE_BACKOFFS: Setting<JudgeBackoffs> = Setting("setbacks", PhantomData);
     /// Why the last edit to a task file failed.
     pub const UNWRITABLE: Setting<Option<Diagnostic>> = Setting("unwritable", PhantomData);
     /// For each judge that has sat the exam: a pass, or why it failed.
@@ -69,7 +69,7 @@ pub mod setting {
     pub const OLDER_COMMITS: Setting<BTreeMap<String, Vec<crate::git::Landed>>> = Setting("older_commits", PhantomData);
     /// The name on this workspace's claims and commits.
     pub const DISPATCHER: Setting<String> = Setting("dispatcher", PhantomData);
-    pub const EXCHANGES: Setting<Exchanges> = Setting("exchanges", PhantomData);
+    pub const SYNC_HISTORY: Setting<SyncHistory> = Setting("exchanges", PhantomData);
     /// By folder, for the repositories that are fetched only for their commits.
     pub const COMMIT_FETCHES: Setting<BTreeMap<String, Fetches>> = Setting("commit_fetches", PhantomData);
     /// By the config's path, as the user would type it.
@@ -121,16 +121,17 @@ pub struct DaemonInfo {
 pub struct Summarised {
     pub query: Digest,
     pub stamp: Digest,
-    pub summary: Option<git::Summary>,
+    pub summary: Option<git::RepoSummary>,
 }
 
-/// How the exchanges with the list's upstream have gone.
+/// How the sync rounds with the list's upstream have gone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Exchanges {
-    pub contact: Option<Contact>,
+pub struct SyncHistory {
+    #[serde(rename = "contact")]
+    pub last_sync: Option<LastSync>,
     /// When the last good fetch began.
     pub fetched: Option<Time>,
-    /// Why the last exchange failed.
+    /// Why the last sync round failed.
     pub trouble: Option<String>,
 }
 

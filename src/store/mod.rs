@@ -30,7 +30,7 @@ pub use jobs::NewRun;
 pub use kv::{ClockSeen, DaemonInfo, Summarised, setting};
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use tasks::Choice;
-pub use timeline::{Happening, TimelineFilter};
+pub use timeline::{TimelineFilter, TimelineRow};
 pub use transaction::{SharedStore, Transaction};
 pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, WaitingConfig};
 
@@ -91,7 +91,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The files of the database in `folder`, while it is open.
 pub fn files_in(folder: &Path) -> [PathBuf; 3] {
-    ["", "-wal", "-shm"].map(|ending| folder.join(format!("{FILE_NAME}{ending}")))
+    ["", "-wal", "-shm"].map(|outcome| folder.join(format!("{FILE_NAME}{outcome}")))
 }
 
 /// A connection to the database. Its own methods only read; those that write belong to [`Transaction`].

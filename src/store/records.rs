@@ -36,7 +36,7 @@ impl Store {
                 number: row.get(0)?,
                 first_number: row.get(1)?,
                 digest: row.get(2)?,
-                typed: optional_time(row, 3)?,
+                edited_at: optional_time(row, 3)?,
                 words: row.get(4)?,
                 place,
             })
@@ -52,7 +52,7 @@ impl Transaction<'_> {
             record.number,
             record.first_number,
             record.digest,
-            record.typed.map(Micros),
+            record.edited_at.map(Micros),
             record.words,
             record.place.map(|place| place.location),
             record.place.map(|place| place.section),

@@ -15,11 +15,11 @@ impl Transaction<'_> {
         self.execute("UPDATE records SET typed = typed - ?", [micros])?;
         self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
 
-        for task in self.standings(Time::MIN_UTC)?.into_keys() {
-            self.update_standing(task, |standing| {
-                standing.released.iter_mut().for_each(back);
-                standing.closure.iter_mut().for_each(|closure| back(&mut closure.at));
-                standing.approved.iter_mut().for_each(|grant| back(&mut grant.until));
+        for task in self.task_states(Time::MIN_UTC)?.into_keys() {
+            self.update_task_state(task, |state| {
+                state.released.iter_mut().for_each(back);
+                state.close_info.iter_mut().for_each(|close_info| back(&mut close_info.at));
+                state.approved.iter_mut().for_each(|grant| back(&mut grant.until));
             })?;
         }
         for mut run in self.live_jobs()?.into_values().flat_map(|job| job.runs) {
@@ -28,25 +28,34 @@ impl Transaction<'_> {
             self.execute(sql, (micros, run.end.map(Json), run.id))?;
         }
         for channel in self.rows("SELECT channel FROM routes", [], |row| row.get::<_, String>(0))? {
-            self.update_route(&channel, |route| {
-                [&mut route.not_before, &mut route.rested_at].into_iter().chain(&mut route.digested).for_each(back);
+            self.update_channel_state(&channel, |channel_state| {
+                [&mut channel_state.not_before, &mut channel_state.refilled_at]
+                    .into_iter()
+                    .chain(&mut channel_state.digested)
+                    .for_each(back);
             })?;
         }
 
         self.update(setting::LAST_REMOVAL, |removal| removal.iter_mut().for_each(back))?;
         self.update(setting::NOTIFYING_SINCE, |since| since.iter_mut().for_each(back))?;
         self.update(setting::DAEMON, |daemon| daemon.iter_mut().for_each(|daemon| back(&mut daemon.started)))?;
-        self.update(setting::HEALTH, |health| health.rewind(jump))?;
-        self.update(setting::SETBACKS, |setbacks| {
-            setbacks.all.iter_mut().chain(setbacks.tasks.values_mut()).for_each(|setback| back(&mut setback.until));
+        self.update(setting::NODE_HEALTH, |health| health.rewind(jump))?;
+        self.update(setting::JUDGE_BACKOFFS, |judge_backoffs| {
+            judge_backoffs
+                .all
+                .iter_mut()
+                .chain(judge_backoffs.tasks.values_mut())
+                .for_each(|backoff| back(&mut backoff.until));
         })?;
-        self.update(setting::READINGS, |readings| readings.values_mut().for_each(|reading| back(&mut reading.asked)))?;
+        self.update(setting::PROBE_ANSWERS, |probe_answers| {
+            probe_answers.values_mut().for_each(|reading| back(&mut reading.asked))
+        })?;
         self.update(setting::CONTACTS, |contacts| {
             contacts.values_mut().flat_map(|contact| [&mut contact.at, &mut contact.since]).for_each(back);
         })?;
-        self.update(setting::EXCHANGES, |exchanges| {
-            exchanges.contact = None;
-            exchanges.fetched.iter_mut().for_each(back);
+        self.update(setting::SYNC_HISTORY, |sync_history| {
+            sync_history.last_sync = None;
+            sync_history.fetched.iter_mut().for_each(back);
         })
     }
 }

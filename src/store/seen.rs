@@ -10,30 +10,30 @@ use super::{
     Result, Store, Transaction,
     columns::{Json, Micros, json, optional_time, time},
 };
-use crate::model::{Digest, Status, Task, TaskKey, Time, identity::Sighting};
+use crate::model::{Digest, Status, Task, TaskKey, Time, identity::SeenTask};
 
 impl Store {
     /// Of the tasks that are in the files, in order of key.
-    pub fn sightings(&self) -> Result<Vec<Sighting>> {
-        self.sightings_where("gone IS NULL ORDER BY key", [])
+    pub fn seen_tasks(&self) -> Result<Vec<SeenTask>> {
+        self.seen_tasks_where("gone IS NULL ORDER BY key", [])
     }
 
     /// Of the departed tasks that any of these may be, in order of key.
-    pub fn departed_like(&self, strangers: &[&Task]) -> Result<Vec<Sighting>> {
+    pub fn departed_like(&self, strangers: &[&Task]) -> Result<Vec<SeenTask>> {
         let any_departed = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY departed_by_revision WHERE gone IS NOT NULL)";
         if strangers.is_empty() || !self.value::<bool>(any_departed, [])? {
             return Ok(Vec::new());
         }
-        let mut departed = self.sightings_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
+        let mut departed = self.seen_tasks_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
         for revision in strangers.iter().map(|task| task.revision).collect::<HashSet<_>>() {
-            departed.extend(self.sightings_where("gone IS NOT NULL AND revision = ?", [revision])?);
-            departed.extend(self.sightings_where("gone IS NOT NULL AND open_revision = ?", [revision])?);
+            departed.extend(self.seen_tasks_where("gone IS NOT NULL AND revision = ?", [revision])?);
+            departed.extend(self.seen_tasks_where("gone IS NOT NULL AND open_revision = ?", [revision])?);
         }
         for id in strangers.iter().filter(|task| task.id_is_written).map(|task| &task.id).collect::<HashSet<_>>() {
             departed.extend(self.departed_with_id(id)?);
         }
-        departed.sort_by_key(|sighting| sighting.key);
-        departed.dedup_by_key(|sighting| sighting.key);
+        departed.sort_by_key(|seen_task| seen_task.key);
+        departed.dedup_by_key(|seen_task| seen_task.key);
         Ok(departed)
     }
 
@@ -41,7 +41,7 @@ impl Store {
     pub fn finished_and_departed(&self, ids: HashSet<String>) -> Result<HashSet<String>> {
         let mut finished = HashSet::default();
         for id in ids {
-            if self.departed_with_id(&id)?.iter().any(|sighting| sighting.status == Status::Done) {
+            if self.departed_with_id(&id)?.iter().any(|seen_task| seen_task.status == Status::Done) {
                 finished.insert(id);
             }
         }
@@ -49,8 +49,8 @@ impl Store {
     }
 
     /// In any letter case.
-    fn departed_with_id(&self, id: &str) -> Result<Vec<Sighting>> {
-        self.sightings_where("gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE", [id])
+    fn departed_with_id(&self, id: &str) -> Result<Vec<SeenTask>> {
+        self.seen_tasks_where("gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE", [id])
     }
 
     /// As it was last seen, even if it has left the files.
@@ -59,15 +59,15 @@ impl Store {
     }
 
     /// As it was last seen, even if it has left the files.
-    pub fn sighting(&self, task: TaskKey) -> Result<Option<Sighting>> {
-        Ok(self.sightings_where("key = ?", [task])?.pop())
+    pub fn seen_task(&self, task: TaskKey) -> Result<Option<SeenTask>> {
+        Ok(self.seen_tasks_where("key = ?", [task])?.pop())
     }
 
     pub fn has_seen_tasks_in(&self, file: &str) -> Result<bool> {
         self.value("SELECT EXISTS (SELECT 1 FROM tasks WHERE file = ?)", [file])
     }
 
-    fn sightings_where(&self, condition: &str, params: impl Params) -> Result<Vec<Sighting>> {
+    fn seen_tasks_where(&self, condition: &str, params: impl Params) -> Result<Vec<SeenTask>> {
         let sql = format!(
             "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
             was_closed, gone, records_before, copies_before, copies_after, first_context FROM tasks WHERE {condition}"
@@ -78,7 +78,7 @@ impl Store {
             if *file != *name {
                 file = name.into();
             }
-            Ok(Sighting {
+            Ok(SeenTask {
                 key: row.get(0)?,
                 file: file.clone(),
                 id: row.get(2)?,
@@ -87,7 +87,7 @@ impl Store {
                 place: row.get(5)?,
                 status: json(row, 6)?,
                 opened: row.get::<_, Option<_>>(7)?.and_then(NaiveDate::from_epoch_days),
-                typed: optional_time(row, 8)?,
+                edited_at: optional_time(row, 8)?,
                 untouched_since: time(row, 9)?,
                 open_revision: row.get(10)?,
                 was_closed: optional_time(row, 11)?,
@@ -99,18 +99,18 @@ impl Store {
         })
     }
 
-    pub fn vouched(&self) -> Result<HashSet<Digest>> {
+    pub fn exempt_from_settling(&self) -> Result<HashSet<Digest>> {
         Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
     }
 }
 
 impl Transaction<'_> {
-    pub fn save_sightings<'a>(&self, sightings: impl Iterator<Item = &'a Sighting>) -> Result<()> {
+    pub fn save_seen_tasks<'a>(&self, seen_tasks: impl Iterator<Item = &'a SeenTask>) -> Result<()> {
         let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
-        for seen in sightings {
-            let Sighting { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
-            let [typed, was_closed, gone] = [seen.typed, seen.was_closed, seen.gone].map(|time| time.map(Micros));
+        for seen in seen_tasks {
+            let SeenTask { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
+            let [typed, was_closed, gone] = [seen.edited_at, seen.was_closed, seen.gone].map(|time| time.map(Micros));
             let (status, since) = (Json(seen.status), Micros(seen.untouched_since));
             let columns = params![
                 key,
@@ -137,7 +137,7 @@ impl Transaction<'_> {
     }
 
     /// Says that a task revision or a record is about to be written whole.
-    pub fn vouch_for(&self, digest: Digest, now: Time) -> Result<()> {
+    pub fn skip_settling(&self, digest: Digest, now: Time) -> Result<()> {
         self.execute("REPLACE INTO vouched VALUES (?, ?)", (digest, Micros(now))).map(drop)
     }
 }

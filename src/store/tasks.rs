@@ -1,4 +1,4 @@
-//! What is kept for each task: its standing, the judges' memory of it, an edit on its way, and the user's own verdict.
+//! What is kept for each task: its state, the judges' memory of it, an edit on its way, and the user's own verdict.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::{
     Result, Store, Transaction,
     columns::{Json, Micros, json},
 };
-use crate::model::{Edit, Memory, Standing, TaskKey, Time};
+use crate::model::{Edit, TaskKey, TaskState, Time, VerdictCache};
 
 /// A verdict that the user gave with `keep` or `close`, with the task as it then was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,14 +31,22 @@ const IS_IN_PLAY: &str = "(SELECT gone FROM tasks WHERE key = task) IS NULL
     OR value ->> '$.delivery.removed' = 0 OR value ->> '$.delivery.landing' IS NOT NULL";
 
 impl Store {
-    /// Brings `standings` up to date, given the `version` that the last call left. From 0, it gives those in play.
-    pub fn refresh_standings(&self, standings: &mut HashMap<TaskKey, Arc<Standing>>, version: &mut i64) -> Result<()> {
-        self.refresh("standings", standings, version)
+    /// Brings `task_states` up to date, given the `version` that the last call left. From 0, it gives those in play.
+    pub fn refresh_task_states(
+        &self,
+        task_states: &mut HashMap<TaskKey, Arc<TaskState>>,
+        version: &mut i64,
+    ) -> Result<()> {
+        self.refresh("standings", task_states, version)
     }
 
-    /// As [`Self::refresh_standings`].
-    pub fn refresh_memories(&self, memories: &mut HashMap<TaskKey, Memory>, version: &mut i64) -> Result<()> {
-        self.refresh("memories", memories, version)
+    /// As [`Self::refresh_task_states`].
+    pub fn refresh_verdict_caches(
+        &self,
+        verdict_caches: &mut HashMap<TaskKey, VerdictCache>,
+        version: &mut i64,
+    ) -> Result<()> {
+        self.refresh("memories", verdict_caches, version)
     }
 
     fn refresh<T: DeserializeOwned>(
@@ -57,8 +65,8 @@ impl Store {
         Ok(())
     }
 
-    /// The standings of the tasks that are in the files, or were at `since`.
-    pub fn standings(&self, since: Time) -> Result<HashMap<TaskKey, Standing>> {
+    /// The states of the tasks that are in the files, or were at `since`.
+    pub fn task_states(&self, since: Time) -> Result<HashMap<TaskKey, TaskState>> {
         let sql =
             "SELECT task, value FROM standings WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
         self.by_task(sql, [Micros(since)])
@@ -78,18 +86,18 @@ impl Store {
 }
 
 impl Transaction<'_> {
-    /// Changes a task's standing as it is in the store, which may be newer than any copy.
-    pub fn update_standing(&self, task: TaskKey, change: impl FnOnce(&mut Standing)) -> Result<()> {
-        let mut standings = self.rows("SELECT value FROM standings WHERE task = ?", [task], |row| json(row, 0))?;
-        let mut standing = standings.pop().unwrap_or_default();
-        change(&mut standing);
+    /// Changes a task's state as it is in the store, which may be newer than any copy.
+    pub fn update_task_state(&self, task: TaskKey, change: impl FnOnce(&mut TaskState)) -> Result<()> {
+        let mut task_states = self.rows("SELECT value FROM standings WHERE task = ?", [task], |row| json(row, 0))?;
+        let mut state = task_states.pop().unwrap_or_default();
+        change(&mut state);
         let sql = "REPLACE INTO standings VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM standings), ?)";
-        self.execute(sql, (task, Json(standing))).map(drop)
+        self.execute(sql, (task, Json(state))).map(drop)
     }
 
-    pub fn save_memory(&self, task: TaskKey, memory: &Memory) -> Result<()> {
+    pub fn save_verdict_cache(&self, task: TaskKey, verdict_cache: &VerdictCache) -> Result<()> {
         let sql = "REPLACE INTO memories VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM memories), ?)";
-        self.execute(sql, (task, Json(memory))).map(drop)
+        self.execute(sql, (task, Json(verdict_cache))).map(drop)
     }
 
     /// A task has one edit on its way at most: the latest.

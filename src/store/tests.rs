@@ -1,7 +1,7 @@
 use chrono::TimeDelta;
 
 use super::*;
-use crate::model::{Ending, EndingKind, Entry, Event, EventKind, JobId, RunId, RunKind, Time};
+use crate::model::{Entry, Event, EventKind, JobId, JobOutcome, JobOutcomeKind, RunId, RunKind, Time};
 
 fn store() -> (tempfile::TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
@@ -19,8 +19,8 @@ fn in_a_transaction(work: impl FnOnce(&Transaction)) {
 }
 
 fn first_run(job: JobId) -> NewRun<'static> {
-    let (started, terms) = Default::default();
-    NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started, terms }
+    let (started, params) = Default::default();
+    NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started, params }
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
         let run = first_run(job);
         store.insert_run(&run).unwrap();
         assert!(store.insert_run(&run).is_err());
-        store.end_job(job, &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
+        store.end_job(job, &JobOutcome::new(JobOutcomeKind::Done, ""), Time::default()).unwrap();
         assert!(store.insert_job(&Entry::default(), "work", 0).is_ok());
     });
 }
@@ -69,7 +69,7 @@ fn pruning_spares_a_live_job_however_old() {
             store.insert_run(&run).unwrap();
             job
         };
-        store.end_job(start(1), &Ending::new(EndingKind::Done, ""), Time::default()).unwrap();
+        store.end_job(start(1), &JobOutcome::new(JobOutcomeKind::Done, ""), Time::default()).unwrap();
         start(2);
         assert_eq!(store.prune(Time::default() + TimeDelta::days(400)).unwrap(), RunId(2));
         assert_eq!(store.recent_runs(None, 10).unwrap().len(), 1);

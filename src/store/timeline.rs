@@ -1,16 +1,16 @@
-//! Runs and chores in the order in which they came, with one index for searching and filtering them.
+//! Runs and activities in the order in which they came, with one index for searching and filtering them.
 
 use super::{
     Result, Store, Transaction,
     columns::{Json, Micros, optional_json},
 };
 use crate::model::{
-    Chore, Ending, JobId, Run, RunId, RunStatus, Time,
+    Activity, JobId, JobOutcome, Run, RunId, RunStatus, Time,
     text::{composed, excerpt, word},
 };
 
-/// A chore is forgotten once this many entries have come after it. Runs go with their jobs.
-const CHORES_KEPT_FOR: i64 = 200_000;
+/// An activity is forgotten once this many entries have come after it. Runs go with their jobs.
+const ACTIVITIES_KEPT_FOR: i64 = 200_000;
 const LONGEST_SEARCH: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +18,7 @@ pub struct TimelineFilter<'a> {
     /// Each of these must begin a word of the entry's ids, title, node, step, summary or error.
     pub words: &'a str,
     pub status: Option<RunStatus>,
-    /// The kind of a run or chore, `run` for every run, or `all`.
+    /// The kind of a run or activity, `run` for every run, or `all`.
     pub kind: &'a str,
 }
 
@@ -35,17 +35,17 @@ impl TimelineFilter<'_> {
 }
 
 #[derive(Debug)]
-pub enum Happening {
+pub enum TimelineRow {
     Run(Box<Run>),
-    Chore(Chore),
+    Activity(Activity),
 }
 
 impl Store {
     /// The newest matches whose places are below `before`, newest first, each with its place.
-    pub fn timeline(&self, filter: TimelineFilter, before: i64, most: u32) -> Result<Vec<(i64, Happening)>> {
+    pub fn timeline(&self, filter: TimelineFilter, before: i64, most: u32) -> Result<Vec<(i64, TimelineRow)>> {
         let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
         let places = self.rows(sql, (filter.query(), before, most), |row| row.get(0))?;
-        let found = |place| self.happening(place).map(|found| Some((place, found?))).transpose();
+        let found = |place| self.timeline_row(place).map(|found| Some((place, found?))).transpose();
         places.into_iter().filter_map(found).collect()
     }
 
@@ -53,16 +53,16 @@ impl Store {
         self.value("SELECT count(*) FROM timeline_index(?)", [filter.query()])
     }
 
-    pub fn happening(&self, place: i64) -> Result<Option<Happening>> {
+    pub fn timeline_row(&self, place: i64) -> Result<Option<TimelineRow>> {
         let sql = "SELECT run, chore FROM timeline WHERE place = ?";
         Ok(match self.rows(sql, [place], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop() {
-            Some((Some(run), _)) => self.run(run)?.map(|run| Happening::Run(run.into())),
-            found => found.and_then(|(_, chore)| chore).map(Happening::Chore),
+            Some((Some(run), _)) => self.run(run)?.map(|run| TimelineRow::Run(run.into())),
+            found => found.and_then(|(_, activity)| activity).map(TimelineRow::Activity),
         })
     }
 
     /// A job's flow, and how it ended if it has.
-    pub fn flow_and_ending(&self, job: JobId) -> Result<Option<(String, Option<Ending>)>> {
+    pub fn flow_and_outcome(&self, job: JobId) -> Result<Option<(String, Option<JobOutcome>)>> {
         let sql = "SELECT flow, ending FROM jobs WHERE id = ?";
         Ok(self.rows(sql, [job], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop())
     }
@@ -88,8 +88,8 @@ impl Transaction<'_> {
             ON CONFLICT (run) DO UPDATE SET cost_usd = ?3 RETURNING place";
         let place = self.value(sql, (id, Micros(run.started), report.and_then(|report| report.cost_usd)))?;
         let failure = match run.outcome() {
-            Some(crate::model::Outcome::Failed(failure)) => &failure.message,
-            Some(crate::model::Outcome::Interrupted(trouble)) => &trouble.message,
+            Some(crate::model::RunOutcome::Failed(failure)) => &failure.message,
+            Some(crate::model::RunOutcome::Interrupted(trouble)) => &trouble.message,
             _ => "",
         };
         let summary = excerpt(report.map_or("", |report| &report.summary), 600);
@@ -97,13 +97,13 @@ impl Transaction<'_> {
         self.index(place, &words, run.status(), &format!("run {}", word(run.kind)))
     }
 
-    pub fn insert_chore(&self, chore: &Chore) -> Result<()> {
-        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(chore), Micros(chore.started)))?;
+    pub fn insert_activity(&self, activity: &Activity) -> Result<()> {
+        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(activity), Micros(activity.started)))?;
         let place = self.connection.last_insert_rowid();
-        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - CHORES_KEPT_FOR])?;
-        let status = if chore.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
-        let words = format!("{} {}", chore.title, chore.failure.as_deref().unwrap_or_default());
-        self.index(place, &words, status, &word(chore.kind))
+        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - ACTIVITIES_KEPT_FOR])?;
+        let status = if activity.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
+        let words = format!("{} {}", activity.title, activity.failure.as_deref().unwrap_or_default());
+        self.index(place, &words, status, &word(activity.kind))
     }
 
     fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {

@@ -42,7 +42,7 @@ impl SharedStore {
 impl<'a> Transaction<'a> {
     fn begin_with_lock(store: &'a Store) -> Result<Self> {
         #[cfg(test)]
-        crate::fakes::with(|outside| outside.may_crash());
+        crate::fakes::with(|fakes| fakes.may_crash());
         store.run_statement("BEGIN IMMEDIATE", [])?;
         Ok(Self { store })
     }
@@ -50,7 +50,7 @@ impl<'a> Transaction<'a> {
     fn run<T, E: From<Error>>(self, work: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
         let value = work(&self)?;
         #[cfg(test)]
-        self.checked(crate::fakes::with(|outside| outside.commit()).unwrap_or(Ok(())))?;
+        self.checked(crate::fakes::with(|fakes| fakes.commit()).unwrap_or(Ok(())))?;
         self.execute("COMMIT", [])?;
         Ok(value)
     }

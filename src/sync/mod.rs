@@ -9,8 +9,8 @@ mod round;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use self::{
-    ownership::{release_claims, unpushed},
-    round::{Exchange, Exchanged, exchange, is_out_of_step, remember_exchange},
+    ownership::{release_ownership, unpushed},
+    round::{SyncResult, SyncRound, is_out_of_step, remember_sync, sync_round},
 };
 use crate::{
     git::{self, Repository},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(Debug, thiserror::Error)]
-enum Trouble {
+enum SyncFailure {
     #[error(transparent)]
     Git(#[from] git::Error),
     #[error("{0}; commit your edits and run `git pull --rebase`")]
@@ -31,7 +31,7 @@ enum Trouble {
     Workspace(#[from] workspace::Error),
 }
 
-struct ListExchange {
+struct ListSync {
     repository: Repository,
     branch: Option<String>,
     /// Absent where we only fetch.
@@ -47,5 +47,5 @@ struct Syncing {
     /// Each task file as the board has it, with the key of each task.
     lists: Vec<(Arc<List>, Vec<TaskKey>)>,
     edits: BTreeMap<TaskKey, Edit>,
-    claims: Vec<TaskKey>,
+    ownership: Vec<TaskKey>,
 }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The note for a task that we have begun.
-pub(super) fn claim_note(session: &Session) -> Option<Note> {
+pub(super) fn owner_note(session: &Session) -> Option<Note> {
     Some(Note { kind: NoteKind::Claimed, date: clock::day(session.now()), text: session.snapshot().claimant()?.into() })
 }
 
@@ -22,12 +22,12 @@ pub fn unpushed(session: &Session) -> Result<BTreeMap<TaskKey, Edit>> {
 }
 
 /// Gives up our claims on tasks that have no job and are not `awaited`, so that others can have them.
-pub fn release_claims(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<()> {
+pub fn release_ownership(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<()> {
     let (snapshot, Some(name)) = (tx.snapshot(), tx.snapshot().claimant()) else { return Ok(()) };
     let (jobs, edits) = (tx.store().live_jobs()?, tx.store().edits()?);
     let mut idle = snapshot.board.entries().iter().filter(|entry| {
         let key = entry.key;
-        entry.task.claimant() == Some(name) && !jobs.contains_key(&key) && !edits.contains_key(&key) && !awaited(key)
+        entry.task.owner() == Some(name) && !jobs.contains_key(&key) && !edits.contains_key(&key) && !awaited(key)
     });
     idle.try_for_each(|entry| mark_entry(tx, entry, Status::Open, None))
 }

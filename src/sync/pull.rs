@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{ListExchange, Syncing, Trouble};
+use super::{ListSync, SyncFailure, Syncing};
 use crate::{
-    git::{self, Branch},
+    git::{self, LocalBranch},
     markdown::{Splice, Versions},
     model::{Diagnostic, Task},
     store::Store,
@@ -14,10 +14,16 @@ use crate::{
 /// How often a task file that someone keeps writing to is tried.
 const ATTEMPTS: usize = 40;
 
-impl ListExchange {
+impl ListSync {
     /// `news` are the files that others have changed. The task files are merged before the branch moves: were it
     /// the other way round, a crash would leave them looking as if the user had undone the upstream's changes.
-    pub(super) async fn pull(&self, sync: &Syncing, main: &Branch, tip: &str, news: &[String]) -> Result<(), Trouble> {
+    pub(super) async fn pull(
+        &self,
+        sync: &Syncing,
+        main: &LocalBranch,
+        tip: &str,
+        news: &[String],
+    ) -> Result<(), SyncFailure> {
         let (repository, head) = (&self.repository, main.tip.as_str());
         let (changed, mut merged) = (repository.differing(head, tip).await?, Vec::new());
         for (list, _) in &sync.lists {
@@ -44,7 +50,7 @@ impl ListExchange {
     }
 
     /// Whether the user has left the branch as it was, and has begun no merge or the like.
-    async fn is_still_on(&self, main: &Branch) -> git::Result<bool> {
+    async fn is_still_on(&self, main: &LocalBranch) -> git::Result<bool> {
         let current = self.repository.branches(self.branch.as_deref()).await?.current;
         Ok(current.is_some_and(|it| it.tip == main.tip && it.name == main.name)
             && self.repository.under_way().is_none())
@@ -52,15 +58,15 @@ impl ListExchange {
 }
 
 impl Syncing {
-    async fn merge_into(&self, list: &List, base: &str, theirs: &str, is_news: bool) -> Result<(), Trouble> {
+    async fn merge_into(&self, list: &List, base: &str, theirs: &str, is_news: bool) -> Result<(), SyncFailure> {
         let mut writer = Writer::new(self.state.join("recovery"));
         let mut reader = Reader::new(Layout { archives: Vec::new(), decisions: Vec::new(), ..self.layout.clone() });
         // An end beats a beginning, and what we pushed ourselves is older than what is here.
         let prefers_theirs = |ours: &Task, theirs: &Task| {
-            let is_our_claim = theirs.claimant() == Some(&self.claim.text);
+            let is_our_claim = theirs.owner() == Some(&self.claim.text);
             is_news && !is_our_claim && (theirs.status.is_closed() || !ours.status.is_closed())
         };
-        let mut merge = || -> Result<Written, Trouble> {
+        let mut merge = || -> Result<Written, SyncFailure> {
             let contents = reader.read();
             let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else { return Ok(Written::Changed) };
             let versions = Versions { base, ours: &list.text, theirs };

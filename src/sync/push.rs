@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Syncing, Trouble};
+use super::{SyncFailure, Syncing};
 use crate::{
-    git::{Draft, Repository},
+    git::{CommitDraft, Repository},
     markdown::parse_tasks,
     model::{
         Change, NoteKind, Status, Task, TaskKey,
@@ -12,20 +12,20 @@ use crate::{
     },
 };
 
-pub(super) struct Offer {
+pub(super) struct PreparedPush {
     /// Absent if the upstream lacks nothing of ours.
-    pub draft: Option<Draft>,
+    pub draft: Option<CommitDraft>,
     /// The answer to each claim, which holds once the draft has been pushed.
-    pub claims: BTreeMap<TaskKey, Result<(), String>>,
+    pub ownership: BTreeMap<TaskKey, Result<(), String>>,
 }
 
-impl Offer {
-    pub async fn on(repository: &Repository, tip: &str, sync: &Syncing) -> Result<Self, Trouble> {
+impl PreparedPush {
+    pub async fn on(repository: &Repository, tip: &str, sync: &Syncing) -> Result<Self, SyncFailure> {
         // No other dispatcher can start a task that has not been pushed.
-        let mut claims: BTreeMap<_, _> = sync.claims.iter().map(|&task| (task, Ok(()))).collect();
+        let mut ownership: BTreeMap<_, _> = sync.ownership.iter().map(|&task| (task, Ok(()))).collect();
         let (mut files, mut lines) = (Vec::new(), Vec::new());
         for (list, keys) in &sync.lists {
-            let is_touched = keys.iter().any(|key| claims.contains_key(key) || sync.edits.contains_key(key));
+            let is_touched = keys.iter().any(|key| ownership.contains_key(key) || sync.edits.contains_key(key));
             let Some(file) = repository.name_of(&list.path).filter(|_| is_touched) else { continue };
             let Some(text) = repository.stored(tip, &file).await? else { continue };
             let theirs = parse_tasks(&list.parsed.file, &text, &sync.layout.syntax)?;
@@ -33,7 +33,7 @@ impl Offer {
             for (key, index) in keys.iter().zip(list.parsed.counterparts(&theirs)) {
                 let Some((index, task)) = index.map(|index| (index, &theirs.tasks[index])) else { continue };
                 let mut change = sync.edited(*key, task);
-                if let Some(answer) = claims.get_mut(key) {
+                if let Some(answer) = ownership.get_mut(key) {
                     *answer = sync.claim_on(&mut change);
                 }
                 if change.status != task.status || change.note != task.our_note {
@@ -48,15 +48,15 @@ impl Offer {
             [one] => one.clone(),
             several => format!("Update {}\n\n{}", counted(several.len(), "task"), several.join("\n")),
         };
-        let draft = (!files.is_empty()).then(|| Draft { dispatcher: sync.claim.text.clone(), message, files });
-        Ok(Self { draft, claims })
+        let draft = (!files.is_empty()).then(|| CommitDraft { dispatcher: sync.claim.text.clone(), message, files });
+        Ok(Self { draft, ownership })
     }
 }
 
 impl Syncing {
     /// How an upstream task reads after our edit. Only a close overrides another dispatcher's claim.
     fn edited(&self, key: TaskKey, task: &Task) -> Change {
-        let is_taken = task.claimant().is_some_and(|name| name != self.claim.text);
+        let is_taken = task.owner().is_some_and(|name| name != self.claim.text);
         let edit = self.edits.get(&key).filter(|edit| {
             edit.applies_to(task.status, task.revision) && (!is_taken || edit.change.status.is_closed())
         });
@@ -65,7 +65,7 @@ impl Syncing {
 
     /// Adds our claim to a task that reads so, if it is free.
     fn claim_on(&self, task: &mut Change) -> Result<(), String> {
-        match task.note.as_ref().and_then(|note| note.claimant(task.status)) {
+        match task.note.as_ref().and_then(|note| note.owner(task.status)) {
             Some(name) if name == self.claim.text => {}
             Some(name) => {
                 return Err(format!("upstream, the dispatcher {name} has claimed it; push your change to it"));

@@ -1,20 +1,20 @@
-//! One exchange with the upstream, made off the loop: fetch, and with `sync` take in what is new and push our edits.
+//! One sync round with the upstream, made off the loop: fetch, and with `sync` take in what is new and push our edits.
 //!
-//! An exchange that brings news, or whose push is beaten, ends there. The loop gates the tasks again before it asks
+//! A sync round that brings news, or whose push is beaten, ends there. The loop gates the tasks again before it asks
 //! for another, so nothing is ever claimed against a list that has not been read.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    ListExchange, Syncing, Trouble,
+    ListSync, SyncFailure, Syncing,
     commits::{self, remember_fetches},
-    ownership::{claim_note, unpushed},
+    ownership::{owner_note, unpushed},
     push,
 };
 use crate::{
     clock,
     git::{self, Branches, Ours, Upstream},
-    model::{Chore, ChoreKind, Contact, Edit, Event, EventKind, TaskKey},
+    model::{Activity, ActivityKind, Edit, Event, EventKind, LastSync, TaskKey},
     observe::{
         CommitUpstream,
         upstream::{UPSTREAM, commit_upstreams, fetches_list, some_of},
@@ -24,17 +24,17 @@ use crate::{
     workspace::{List, Members},
 };
 
-/// An exchange that is ready to be made.
-pub struct Exchange {
+/// A sync round that is ready to be made.
+pub struct SyncRound {
     /// Absent unless the list has an upstream that we fetch.
-    list: Option<ListExchange>,
+    list: Option<ListSync>,
     commits: Vec<CommitUpstream>,
 }
 
-/// What came of an exchange.
+/// What came of a sync round.
 #[derive(Default)]
-pub struct Exchanged {
-    contact: Contact,
+pub struct SyncResult {
+    last_sync: LastSync,
     has_fetched: bool,
     /// The edits that are upstream now, or have no place there.
     delivered: BTreeMap<TaskKey, Edit>,
@@ -43,16 +43,16 @@ pub struct Exchanged {
     fetches: Vec<commits::Fetch>,
 }
 
-/// Absent unless there is an upstream that we fetch. A dry run passes no `claims`, and only fetches.
-pub fn exchange(session: &Session, claims: Option<&[TaskKey]>) -> Result<Option<Exchange>> {
-    let exchange = Exchange {
-        list: list_exchange(session, claims)?,
+/// Absent unless there is an upstream that we fetch. A dry run passes no `ownership`, and only fetches.
+pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<SyncRound>> {
+    let sync_round = SyncRound {
+        list: list_sync(session, ownership)?,
         commits: commit_upstreams(&session.observer().history, session.config()),
     };
-    Ok(session.snapshot().sharing.is_some().then_some(exchange))
+    Ok(session.snapshot().sync_state.is_some().then_some(sync_round))
 }
 
-fn list_exchange(session: &Session, claims: Option<&[TaskKey]>) -> Result<Option<ListExchange>> {
+fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<ListSync>> {
     let history = &session.observer().history;
     let Some((repository, _)) = history.workspace().filter(|_| fetches_list(history, session.config())) else {
         return Ok(None);
@@ -60,58 +60,59 @@ fn list_exchange(session: &Session, claims: Option<&[TaskKey]>) -> Result<Option
     let mut keys = session.snapshot().board.entries().iter().map(|entry| entry.key);
     let with_keys = |list: &Arc<List>| (list.clone(), keys.by_ref().take(list.parsed.tasks.len()).collect());
     let are_files_sound = session.snapshot().blockers.iter().all(|blocker| *blocker.file == *UPSTREAM);
-    let sync = match claim_note(session).zip(claims).filter(|_| are_files_sound) {
-        Some((claim, claims)) => Some(Syncing {
+    let sync = match owner_note(session).zip(ownership).filter(|_| are_files_sound) {
+        Some((claim, ownership)) => Some(Syncing {
             claim,
             layout: session.layout().clone(),
             state: session.paths().state.clone(),
             lists: session.observer().lists().iter().map(with_keys).collect(),
             edits: unpushed(session)?,
-            claims: claims.to_vec(),
+            ownership: ownership.to_vec(),
         }),
         None => None,
     };
-    Ok(Some(ListExchange { repository: repository.clone(), branch: session.config().git.branch.clone(), sync }))
+    Ok(Some(ListSync { repository: repository.clone(), branch: session.config().git.branch.clone(), sync }))
 }
 
 /// Whether there are edits to push or changes to take in, with nothing in the way.
 pub fn is_out_of_step(session: &Session) -> Result<bool> {
-    let is_behind = session.snapshot().sharing.as_ref().is_some_and(|sharing| sharing.contact.is_none());
+    let is_behind = session.snapshot().sync_state.as_ref().is_some_and(|sync_state| sync_state.last_sync.is_none());
     let may_sync = session.snapshot().claimant().is_some() && session.snapshot().blockers.is_empty();
     Ok(may_sync && (is_behind || !unpushed(session)?.is_empty()))
 }
 
-pub fn remember_exchange(tx: &Tx, exchanged: &Exchanged) -> Result<()> {
-    remember_fetches(tx, &exchanged.fetches)?;
-    let (mut exchanges, mut contact) = (tx.store().get(setting::EXCHANGES)?, exchanged.contact.clone());
-    if !contact.claims.is_empty() {
+pub fn remember_sync(tx: &Tx, sync_result: &SyncResult) -> Result<()> {
+    remember_fetches(tx, &sync_result.fetches)?;
+    let (mut sync_history, mut last_sync) = (tx.store().get(setting::SYNC_HISTORY)?, sync_result.last_sync.clone());
+    if !last_sync.ownership.is_empty() {
         // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
-        let refusals = exchanges
-            .contact
+        let refusals = sync_history
+            .last_sync
             .iter()
-            .flat_map(|last| last.claims.clone())
-            .filter(|(task, answer)| answer.is_err() && !exchanged.delivered.contains_key(task));
-        contact.claims = refusals.chain(contact.claims).collect();
+            .flat_map(|last| last.ownership.clone())
+            .filter(|(task, answer)| answer.is_err() && !sync_result.delivered.contains_key(task));
+        last_sync.ownership = refusals.chain(last_sync.ownership).collect();
     }
-    let change = match (&exchanges.trouble, &exchanged.trouble) {
+    let change = match (&sync_history.trouble, &sync_result.trouble) {
         (None, Some(trouble)) => Some(format!("the exchange with the upstream failed: {trouble}")),
         (Some(_), None) => Some("the exchange with the upstream works again".into()),
         _ => None,
     };
-    for message in exchanged.news.iter().chain(&change) {
+    for message in sync_result.news.iter().chain(&change) {
         tx.log(Event::new(tx.now(), EventKind::Sync, message))?;
     }
-    if change.is_some() || !exchanged.news.is_empty() {
-        let title = if exchanged.news.is_empty() { "exchange with the upstream" } else { &exchanged.news.join("; ") };
-        let (span, failure) = ((contact.began, tx.now()), exchanged.trouble.as_deref());
-        tx.store().insert_chore(&Chore::new(ChoreKind::Sync, title, span, failure))?;
+    if change.is_some() || !sync_result.news.is_empty() {
+        let title =
+            if sync_result.news.is_empty() { "exchange with the upstream" } else { &sync_result.news.join("; ") };
+        let (span, failure) = ((last_sync.began, tx.now()), sync_result.trouble.as_deref());
+        tx.store().insert_activity(&Activity::new(ActivityKind::Sync, title, span, failure))?;
     }
-    exchanges.fetched = exchanged.has_fetched.then_some(contact.began).or(exchanges.fetched);
-    (exchanges.contact, exchanges.trouble) = (Some(contact), exchanged.trouble.clone());
-    tx.store().set(setting::EXCHANGES, &exchanges)?;
+    sync_history.fetched = sync_result.has_fetched.then_some(last_sync.began).or(sync_history.fetched);
+    (sync_history.last_sync, sync_history.trouble) = (Some(last_sync), sync_result.trouble.clone());
+    tx.store().set(setting::SYNC_HISTORY, &sync_history)?;
 
     let mut unpushed = tx.store().get(setting::UNPUSHED)?;
-    for (task, delivered) in &exchanged.delivered {
+    for (task, delivered) in &sync_result.delivered {
         if let Some(later) = unpushed.remove(task).filter(|edit| edit != delivered) {
             unpushed.insert(*task, Edit { from: delivered.change.status, ..later });
         }
@@ -119,17 +120,17 @@ pub fn remember_exchange(tx: &Tx, exchanged: &Exchanged) -> Result<()> {
     Ok(tx.store().set(setting::UNPUSHED, &unpushed)?)
 }
 
-impl Exchange {
-    pub async fn make(self) -> Exchanged {
-        let mut exchanged = Exchanged::default();
+impl SyncRound {
+    pub async fn make(self) -> SyncResult {
+        let mut sync_result = SyncResult::default();
         let began = clock::now();
         // The list comes last, so that what is known of it is fresh however long these take.
-        exchanged.fetches = commits::fetch_all(&self.commits).await;
+        sync_result.fetches = commits::fetch_all(&self.commits).await;
         if let Some(list) = &self.list {
-            exchanged.trouble = list.attempt(&mut exchanged).await.err().map(|trouble| trouble.to_string());
+            sync_result.trouble = list.attempt(&mut sync_result).await.err().map(|trouble| trouble.to_string());
         }
-        (exchanged.contact.began, exchanged.contact.ended) = (began, clock::now());
-        exchanged
+        (sync_result.last_sync.began, sync_result.last_sync.ended) = (began, clock::now());
+        sync_result
     }
 
     /// Only fetches, to see that it can be done.
@@ -144,7 +145,7 @@ impl Exchange {
     }
 }
 
-impl ListExchange {
+impl ListSync {
     /// Gives the branches as they were before and are after.
     async fn fetch(&self) -> git::Result<[Branches; 2]> {
         let before = self.repository.branches(self.branch.as_deref()).await?;
@@ -159,13 +160,13 @@ impl ListExchange {
         Ok([before, self.repository.branches(self.branch.as_deref()).await?])
     }
 
-    async fn attempt(&self, exchanged: &mut Exchanged) -> std::result::Result<(), Trouble> {
+    async fn attempt(&self, sync_result: &mut SyncResult) -> std::result::Result<(), SyncFailure> {
         let [before, branches] = self.fetch().await?;
-        exchanged.has_fetched = true;
+        sync_result.has_fetched = true;
         let moved = branches.upstreams().filter(|&upstream| before.upstreams().all(|old| old != upstream));
         let told =
             |it: &Upstream| Some(format!("fetched new commits from {}, up to {:.8}", it.name(), it.tip.as_ref()?));
-        exchanged.news.extend(moved.filter_map(told));
+        sync_result.news.extend(moved.filter_map(told));
 
         // What keeps us from syncing here is a blocker, which the next pass will name.
         let is_on_main = branches.main == branches.current && self.repository.under_way().is_none();
@@ -181,23 +182,23 @@ impl ListExchange {
         if !gap.behind_on.is_empty() {
             if gap.ahead == 0 {
                 self.pull(sync, main, tip, &gap.behind_on).await?;
-                exchanged.news.push(format!("took in the changes to {}", some_of(&gap.behind_on)));
+                sync_result.news.push(format!("took in the changes to {}", some_of(&gap.behind_on)));
             }
             return Ok(());
         }
 
-        let offer = push::Offer::on(&self.repository, tip, sync).await?;
+        let prepared = push::PreparedPush::on(&self.repository, tip, sync).await?;
         let mut newest = tip.to_owned();
-        if let Some(draft) = &offer.draft {
+        if let Some(draft) = &prepared.draft {
             newest = self.repository.commit(tip, draft).await?;
             if let Err(error) = self.repository.push(&newest, upstream).await {
                 let [_, now] = self.fetch().await?;
                 let was_beaten = now.upstreams().next() != Some(upstream);
                 return if was_beaten { Ok(()) } else { Err(error.into()) };
             }
-            exchanged.news.push(format!("pushed {newest:.8}: {}", draft.message.lines().next().unwrap_or_default()));
+            sync_result.news.push(format!("pushed {newest:.8}: {}", draft.message.lines().next().unwrap_or_default()));
         }
-        (exchanged.contact.claims, exchanged.delivered) = (offer.claims, sync.edits.clone());
+        (sync_result.last_sync.ownership, sync_result.delivered) = (prepared.ownership, sync.edits.clone());
         if gap.ahead == 0 && newest != main.tip {
             // The list lacks nothing, so work in progress that is in the way can stay there.
             if let Err(trouble) = self.pull(sync, main, &newest, &[]).await {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Paths,
     ops,
-    session::{Mode, Result, Session},
+    session::{Result, Session, SessionMode},
 };
 
 #[derive(Deserialize)]
@@ -77,7 +77,7 @@ struct Lease {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Report {
+struct ReportRequest {
     run: String,
     node: Option<String>,
     result: serde_json::Value,
@@ -100,7 +100,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
                 ops::reject(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
-        .route("/api/retry", command(|session, Target { id, token }| ops::request(session, &id, token.as_deref())))
+        .route("/api/retry", command(|session, Target { id, token }| ops::dispatch(session, &id, token.as_deref())))
         .route("/api/recover", command(|session, Target { id, token }| ops::recover(session, &id, token.as_deref())))
         .route(
             "/api/answer",
@@ -112,7 +112,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
         .route("/api/renew", command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())))
         .route(
             "/api/report",
-            command(|session, Report { run, node, result }| {
+            command(|session, ReportRequest { run, node, result }| {
                 ops::report_run(session, &run, node.as_deref(), &result.to_string())
             }),
         )
@@ -131,25 +131,34 @@ where
 }
 
 async fn claim(State(site): Shared, Object(Claimant { node }): Object<Claimant>) -> Reply<ops::Claimed> {
-    site.desk
-        .ask_apart(Session::beside_daemon, async move |session| ops::claim(session, node.as_deref()).await)
+    site.session_thread
+        .ask_on_own_thread(Session::beside_daemon, async move |session| ops::claim(session, node.as_deref()).await)
         .await
         .map(Json)
 }
 
 /// What a person has just typed needs no time to settle.
 fn as_it_is(paths: Paths) -> Result<Session> {
-    Session::open(paths, Mode::AsItIs)
+    Session::open(paths, SessionMode::Immediate)
 }
 
 async fn check(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::TaskView> {
-    site.desk.ask_apart(as_it_is, async move |session| ops::check(session, &text, &mut |_| {}).await).await.map(Json)
+    site.session_thread
+        .ask_on_own_thread(as_it_is, async move |session| ops::check(session, &text, &mut |_| {}).await)
+        .await
+        .map(Json)
 }
 
 async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
-    site.desk.ask_apart(as_it_is, async move |session| ops::decide(session, &text, &mut |_| {}).await).await.map(Json)
+    site.session_thread
+        .ask_on_own_thread(as_it_is, async move |session| ops::decide(session, &text, &mut |_| {}).await)
+        .await
+        .map(Json)
 }
 
 async fn preview(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
-    site.desk.ask_apart(as_it_is, async move |session| ops::preview(session, &text).await).await.map(Json)
+    site.session_thread
+        .ask_on_own_thread(as_it_is, async move |session| ops::preview(session, &text).await)
+        .await
+        .map(Json)
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     model::RunId,
     node::LARGEST_OUTPUTS,
-    ops::{self, Stretch},
+    ops::{self, FileExcerpt},
     session::Error,
 };
 
@@ -81,7 +81,9 @@ async fn output(State(site): Shared, Path((id, name)): Path<(String, String)>) -
     let run = id.parse().map_err(|()| Error::UnknownRun(id))?;
     let (kind, disposition) =
         picture_type(&name).map_or(("application/octet-stream", "attachment"), |kind| (kind, "inline"));
-    let (bytes, _) =
-        site.desk.ask(move |session| ops::output_file(session, run, &name, Stretch::First(LARGEST_OUTPUTS))).await?;
+    let (bytes, _) = site
+        .session_thread
+        .ask(move |session| ops::output_file(session, run, &name, FileExcerpt::First(LARGEST_OUTPUTS)))
+        .await?;
     Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, disposition)], bytes))
 }

@@ -13,7 +13,7 @@ use axum::{
 use super::{Problem, Shared, Site};
 use crate::{
     model::{RunStatus, text::word},
-    ops::{self, ActivityKind, TimelineQuery},
+    ops::{self, TimelineKind, TimelineQuery},
     session::{Error, Result, Session},
 };
 
@@ -35,13 +35,16 @@ pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static 
 }
 
 async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, Problem> {
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], site.desk.ask(exposition).await?))
+    Ok((
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        site.session_thread.ask(exposition).await?,
+    ))
 }
 
 fn exposition(session: &mut Session) -> Result<String> {
     let (status, today) = (ops::status(session)?, ops::days(session, 1)?);
     let stored = |status| {
-        let query = TimelineQuery { status: Some(status), kind: Some(ActivityKind::Run), ..TimelineQuery::default() };
+        let query = TimelineQuery { status: Some(status), kind: Some(TimelineKind::Run), ..TimelineQuery::default() };
         Ok((word(status), ops::timeline(session, &query)?.total))
     };
     let runs = STATUSES.into_iter().map(stored).collect::<Result<Vec<_>>>()?;

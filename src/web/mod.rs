@@ -23,11 +23,11 @@ use axum::{Router, http::StatusCode, middleware, routing::get};
 use tokio::sync::oneshot;
 use url::Url;
 
-use self::{problem::Problem, session_thread::Desk};
+use self::{problem::Problem, session_thread::SessionThread};
 use crate::config::{Console, Paths};
 
 struct Site {
-    desk: Desk,
+    session_thread: SessionThread,
     paths: Paths,
     /// The address by which a proxy or a host name leads here.
     url: Option<Url>,
@@ -55,7 +55,8 @@ impl Drop for Server {
 /// The error says why there is no console, and what to do.
 pub fn serve(paths: &Paths, config: &Console) -> Result<Server, String> {
     let wanted = config.address()?;
-    let site = Site { desk: Desk::new(paths.clone()), paths: paths.clone(), url: config.url.clone() };
+    let site =
+        Site { session_thread: SessionThread::new(paths.clone()), paths: paths.clone(), url: config.url.clone() };
     start(wanted, site.into()).map_err(|error| {
         let cause = match error.kind() {
             io::ErrorKind::AddrInUse => "the port is in use".to_owned(),

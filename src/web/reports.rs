@@ -15,7 +15,7 @@ use super::{Problem, Shared, Site};
 use crate::{
     clock,
     model::{self, RunId, text::harmless},
-    ops::{self, ActivityKind, CaseQuery, TimelineQuery},
+    ops::{self, CaseQuery, TimelineKind, TimelineQuery},
     session::{self, Session},
 };
 
@@ -32,14 +32,14 @@ pub(super) async fn reply<T: Send + 'static>(
     site: &Site,
     work: impl FnOnce(&mut Session) -> session::Result<T> + Send + 'static,
 ) -> Reply<T> {
-    site.desk.ask(work).await.map(Json)
+    site.session_thread.ask(work).await.map(Json)
 }
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
         .route("/api/status", get(async |State(site): Shared| reply(&site, ops::status).await))
         .route("/api/inbox", get(async |State(site): Shared| reply(&site, ops::inbox).await))
-        .route("/api/nodes", get(async |State(site): Shared| reply(&site, ops::roster).await))
+        .route("/api/nodes", get(async |State(site): Shared| reply(&site, ops::node_list).await))
         .route("/api/tasks", get(tasks))
         .route("/api/tasks/{*id}", get(task))
         .route("/api/runs", get(runs))
@@ -60,7 +60,7 @@ async fn task(State(site): Shared, Path(id): Path<String>) -> Reply<ops::Explana
 }
 
 async fn runs(site: Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
-    timeline(site, Query(TimelineQuery { kind: query.kind.or(Some(ActivityKind::Run)), ..query })).await
+    timeline(site, Query(TimelineQuery { kind: query.kind.or(Some(TimelineKind::Run)), ..query })).await
 }
 
 async fn timeline(State(site): Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
@@ -80,7 +80,7 @@ pub(super) struct LogQuery {
 
 /// A stretch of a run's output.
 #[derive(Serialize)]
-pub(super) struct Log {
+pub(super) struct LogExcerpt {
     pub run: RunId,
     pub output: String,
     pub from: u64,
@@ -89,7 +89,7 @@ pub(super) struct Log {
     pub more: bool,
 }
 
-impl Log {
+impl LogExcerpt {
     pub fn read(session: &mut Session, id: &str, query: &LogQuery) -> session::Result<Self> {
         let reader = ops::output(session, id, query.lines.unwrap_or(USUAL_LINES))?;
         Self::from_reader(session, reader, query.from)
@@ -100,7 +100,7 @@ impl Log {
         Self::from_reader(session, ops::output_of_run(session, run, USUAL_LINES)?, None)
     }
 
-    fn from_reader(session: &Session, mut reader: ops::Output, from: Option<u64>) -> session::Result<Self> {
+    fn from_reader(session: &Session, mut reader: ops::OutputReader, from: Option<u64>) -> session::Result<Self> {
         // No file is this long, and the system refuses to seek so far.
         let from = from.map_or(reader.offset, |from| from.min(1 << 40));
         reader.offset = from;
@@ -109,8 +109,8 @@ impl Log {
     }
 }
 
-async fn log(State(site): Shared, Path(id): Path<String>, Query(query): Query<LogQuery>) -> Reply<Log> {
-    reply(&site, move |session| Log::read(session, &id, &query)).await
+async fn log(State(site): Shared, Path(id): Path<String>, Query(query): Query<LogQuery>) -> Reply<LogExcerpt> {
+    reply(&site, move |session| LogExcerpt::read(session, &id, &query)).await
 }
 
 #[derive(Deserialize)]
@@ -127,7 +127,7 @@ struct Events {
 
 async fn events(State(site): Shared, Query(EventsQuery { after }): Query<EventsQuery>) -> Reply<Events> {
     let (last, after) = (after.is_none().then_some(EVENTS_IN_A_PAGE), after.unwrap_or(0));
-    let mut events = site.desk.ask(move |session| ops::events(session, after, last)).await?;
+    let mut events = site.session_thread.ask(move |session| ops::events(session, after, last)).await?;
     events.truncate(EVENTS_IN_A_PAGE as usize);
     let next = events.last().map_or(after, |&(number, _)| number);
     Ok(Json(Events { events: events.into_iter().map(|(_, event)| event).collect(), next }))
@@ -156,7 +156,7 @@ async fn changes(State(site): Shared) -> Sse<impl Stream<Item = Result<Event, In
             if told.is_some() {
                 tokio::time::sleep(POLL).await;
             }
-            let mark = site.desk.ask(|session| ops::change_mark(session)).await.ok()?;
+            let mark = site.session_thread.ask(|session| ops::change_mark(session)).await.ok()?;
             let mark = Some((mark, clock::now().timestamp() / LONGEST_SILENCE_SECONDS));
             if mark != told {
                 return Some((Ok(Event::default().data("changed")), (site, mark)));

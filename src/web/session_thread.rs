@@ -18,16 +18,16 @@ use crate::{
 /// After this long without a request the session is dropped, and its memory with it.
 const KEPT_WARM_FOR: Duration = Duration::from_secs(10 * 60);
 
-type Errand = Box<dyn FnOnce(Result<&mut Session>) + Send>;
+type Request = Box<dyn FnOnce(Result<&mut Session>) + Send>;
 
-pub(super) struct Desk {
+pub(super) struct SessionThread {
     paths: Paths,
-    errands: OnceLock<mpsc::Sender<Errand>>,
+    requests: OnceLock<mpsc::Sender<Request>>,
 }
 
-impl Desk {
+impl SessionThread {
     pub fn new(paths: Paths) -> Self {
-        Self { paths, errands: OnceLock::new() }
+        Self { paths, requests: OnceLock::new() }
     }
 
     /// Runs `work` on the warm session, after the requests that came before it.
@@ -35,23 +35,23 @@ impl Desk {
         &self,
         work: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
     ) -> std::result::Result<T, Problem> {
-        let errands = self.errands.get_or_init(|| {
-            let ((sender, errands), paths) = (mpsc::channel(), self.paths.clone());
-            // If it can't start, each errand is dropped, which its request reports.
-            let _ = std::thread::Builder::new().name("desk".into()).spawn(move || attend(&paths, &errands));
+        let requests = self.requests.get_or_init(|| {
+            let ((sender, requests), paths) = (mpsc::channel(), self.paths.clone());
+            // If it can't start, each request is dropped, which its handler reports.
+            let _ = std::thread::Builder::new().name("desk".into()).spawn(move || attend(&paths, &requests));
             sender
         });
         let (reply, answer) = oneshot::channel();
-        let _ = errands.send(Box::new(|session| {
+        let _ = requests.send(Box::new(|session| {
             if !reply.is_closed() {
                 let _ = reply.send(session.and_then(work));
             }
         }));
-        heard(answer).await
+        receive(answer).await
     }
 
     /// Runs `work`, which may wait minutes for a judge, on a thread and a session of its own.
-    pub async fn ask_apart<T: Send + 'static>(
+    pub async fn ask_on_own_thread<T: Send + 'static>(
         &self,
         open: fn(Paths) -> Result<Session>,
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send + 'static,
@@ -62,21 +62,21 @@ impl Desk {
             let work = async { work(&mut open(paths)?).await };
             let _ = reply.send(runtime.and_then(|runtime| runtime.block_on(work)));
         });
-        heard(answer).await
+        receive(answer).await
     }
 }
 
-async fn heard<T>(answer: oneshot::Receiver<Result<T>>) -> std::result::Result<T, Problem> {
+async fn receive<T>(answer: oneshot::Receiver<Result<T>>) -> std::result::Result<T, Problem> {
     let message = "the thread for this request could not run; the daemon's output may say why";
     Ok(answer.await.map_err(|_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", message))??)
 }
 
-fn attend(paths: &Paths, errands: &mpsc::Receiver<Errand>) {
+fn attend(paths: &Paths, requests: &mpsc::Receiver<Request>) {
     // With no session there is no timer either, so an unwatched daemon sleeps.
-    while let Ok(first) = errands.recv() {
+    while let Ok(first) = requests.recv() {
         let mut warm = None;
-        for errand in std::iter::once(first).chain(std::iter::from_fn(|| errands.recv_timeout(KEPT_WARM_FOR).ok())) {
-            errand(current(paths, &mut warm));
+        for request in std::iter::once(first).chain(std::iter::from_fn(|| requests.recv_timeout(KEPT_WARM_FOR).ok())) {
+            request(current(paths, &mut warm));
         }
     }
 }

@@ -11,20 +11,20 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 
 use super::{
     Error, Layout,
-    discover::{Interest, Survey},
+    discover::{Discovery, WatchedNames},
 };
 
 pub struct Watcher {
     layout: Layout,
     extra: Vec<PathBuf>,
-    survey: Survey,
+    discovery: Discovery,
     backend: RecommendedWatcher,
     filter: Arc<Mutex<Filter>>,
 }
 
 /// The part that the backend's thread shares. It is never locked during a call to the backend, which waits for that thread.
 struct Filter {
-    folders: BTreeMap<PathBuf, Interest>,
+    folders: BTreeMap<PathBuf, WatchedNames>,
     /// Folders whose watch may have ended: one that is removed and made again can get the same inode.
     doubtful: BTreeSet<PathBuf>,
     wake: Box<dyn Fn() + Send>,
@@ -53,32 +53,32 @@ impl Filter {
 impl Watcher {
     /// Calls `wake`, from any thread, when one of the layout's files or an `extra` one may have changed.
     pub fn new(layout: &Layout, extra: &[PathBuf], wake: impl Fn() + Send + 'static) -> Result<Self, Error> {
-        let survey = Survey::take(layout, extra);
-        let filter = Filter { folders: survey.folders.clone(), doubtful: BTreeSet::new(), wake: Box::new(wake) };
+        let discovery = Discovery::take(layout, extra);
+        let filter = Filter { folders: discovery.folders.clone(), doubtful: BTreeSet::new(), wake: Box::new(wake) };
         let filter = Arc::new(Mutex::new(filter));
         let shared = filter.clone();
         // By default a read is an event too, and each pass would cause the next.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let mut backend = RecommendedWatcher::new(move |event| lock(&shared).handle(event), config)?;
-        for folder in survey.folders.keys() {
+        for folder in discovery.folders.keys() {
             watch(&mut backend, folder)?;
         }
-        Ok(Self { layout: layout.clone(), extra: extra.to_vec(), survey, backend, filter })
+        Ok(Self { layout: layout.clone(), extra: extra.to_vec(), discovery, backend, filter })
     }
 
     /// Takes in new folders and link targets. If there are any it wakes once, since they went unwatched until now.
     pub fn refresh(&mut self) {
         let doubtful = mem::take(&mut lock(&self.filter).doubtful);
-        if doubtful.is_empty() && self.survey.is_current() {
+        if doubtful.is_empty() && self.discovery.is_current() {
             return;
         }
-        let old = mem::replace(&mut self.survey, Survey::take(&self.layout, &self.extra)).folders;
-        let new = &self.survey.folders;
+        let old = mem::replace(&mut self.discovery, Discovery::take(&self.layout, &self.extra)).folders;
+        let new = &self.discovery.folders;
         if doubtful.is_empty() && old == *new {
             return;
         }
         lock(&self.filter).folders.clone_from(new);
-        let identity = |folders: &BTreeMap<_, Interest>, path: &PathBuf| folders.get(path).map(|it| it.identity);
+        let identity = |folders: &BTreeMap<_, WatchedNames>, path: &PathBuf| folders.get(path).map(|it| it.identity);
         let differs = |path: &&PathBuf| doubtful.contains(*path) || identity(&old, path) != identity(new, path);
         for folder in old.keys().filter(differs) {
             // An error means that the watch ended with its folder.

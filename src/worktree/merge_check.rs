@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use super::scripts::SURVEYOR;
+use super::scripts::MERGE_CHECK;
 use crate::{
     model::{Branch, TaskKey, text::word},
     node::Node,
 };
 
 /// Time enough for a fetch.
-const SURVEY_TIMEOUT: Duration = Duration::from_secs(60);
+const MERGE_CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Their names must fit on a command line. Any more are taken one by one.
 const MOST_TIDIED_AT_ONCE: usize = 1_000;
@@ -28,28 +28,28 @@ pub struct Checkout {
 
 /// The branches to ask a checkout about, a line for each.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Survey {
-    pub lines: BTreeMap<String, Line>,
+pub struct MergeQuery {
+    pub lines: BTreeMap<String, BranchQuery>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Line {
+pub struct BranchQuery {
     pub task: TaskKey,
     pub head: String,
     /// The commit that its work builds on. Absent if it has no commits.
     pub base: Option<String>,
     /// The commit of the main branch in which this checkout was seen to have the work.
-    pub landing: Option<String>,
+    pub merge_point: Option<String>,
     /// Present once its task has been reopened, since its merge was undone.
-    pub lost_landing: Option<String>,
-    pub wish: Wish,
+    pub lost_merge_point: Option<String>,
+    pub on_merged: OnMerged,
     pub worktree: String,
 }
 
 /// What is to be done with a branch.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wish {
+pub enum OnMerged {
     /// Remove it with its worktree, if it is merged.
     Tidy,
     /// Say whether it is merged. Bring it back if its merge has been undone, and keep it fit to be merged.
@@ -66,38 +66,38 @@ pub enum Wish {
 
 /// What a checkout said.
 #[derive(Debug)]
-pub struct Surveyed {
+pub struct MergeReport {
     pub checkout: Checkout,
-    pub survey: Survey,
+    pub query: MergeQuery,
     answer: String,
 }
 
 /// One thing that a checkout said of a branch.
-pub struct Reply<'a> {
+pub struct BranchReply<'a> {
     /// The word for what happened, such as `merged`.
     pub news: &'a str,
     pub branch: &'a str,
     pub detail: &'a str,
     /// What it was asked about that branch.
-    pub line: &'a Line,
+    pub line: &'a BranchQuery,
 }
 
-impl Survey {
+impl MergeQuery {
     /// The tasks whose commits it asks about.
     pub fn tasks(&self) -> impl Iterator<Item = TaskKey> {
         self.lines.values().filter(|line| line.base.is_some()).map(|line| line.task)
     }
 }
 
-impl Surveyed {
+impl MergeReport {
     /// Each line of the answer that is about a branch which was asked about.
-    pub fn replies(&self) -> impl Iterator<Item = Reply<'_>> {
+    pub fn replies(&self) -> impl Iterator<Item = BranchReply<'_>> {
         self.answer.lines().filter_map(|answer| {
             let mut words = answer.splitn(3, ' ');
             let news = words.next().unwrap_or_default();
             let branch = words.next().unwrap_or_default();
             let detail = words.next().unwrap_or_default();
-            Some(Reply { news, branch, detail, line: self.survey.lines.get(branch)? })
+            Some(BranchReply { news, branch, detail, line: self.query.lines.get(branch)? })
         })
     }
 
@@ -107,47 +107,46 @@ impl Surveyed {
     }
 }
 
-impl Line {
-    pub fn new(task: TaskKey, branch: &Branch, wish: Wish) -> Self {
+impl BranchQuery {
+    pub fn new(task: TaskKey, branch: &Branch, on_merged: OnMerged) -> Self {
         Self {
             task,
             head: branch.head.clone(),
             base: branch.base(),
-            landing: None,
-            lost_landing: None,
-            wish,
+            merge_point: None,
+            lost_merge_point: None,
+            on_merged,
             worktree: branch.worktree.clone(),
         }
     }
 
     fn written(&self, name: &str, age: &str) -> String {
         let base = self.base.as_deref().unwrap_or("-");
-        let lost_landing = self.lost_landing.as_ref().map(|commit| format!("lost:{commit}"));
-        let landing = self.landing.as_deref().or(lost_landing.as_deref()).unwrap_or("-");
-        format!("{name} {} {base} {landing} {} {age} {}\n", self.head, word(self.wish), self.worktree)
+        let lost_merge_point = self.lost_merge_point.as_ref().map(|commit| format!("lost:{commit}"));
+        let merge_point = self.merge_point.as_deref().or(lost_merge_point.as_deref()).unwrap_or("-");
+        format!("{name} {} {base} {merge_point} {} {age} {}\n", self.head, word(self.on_merged), self.worktree)
     }
 }
 
-/// Asks a checkout on `node`. It skips what the `last` survey asked, if its branches are still as `seen` then.
+/// Asks a checkout on `node`. It skips what the `last` merge check asked, if its branches are still as `seen` then.
 pub fn ask(
     node: Node,
     checkout: Checkout,
-    survey: Survey,
-    last: &Survey,
+    query: MergeQuery,
+    last: &MergeQuery,
     seen: &str,
-) -> impl Future<Output = Surveyed> + use<> {
-    let (old, new): (Vec<_>, Vec<_>) =
-        survey.lines.iter().partition(|&(name, line)| last.lines.get(name) == Some(line));
+) -> impl Future<Output = MergeReport> + use<> {
+    let (old, new): (Vec<_>, Vec<_>) = query.lines.iter().partition(|&(name, line)| last.lines.get(name) == Some(line));
     let mut command =
-        ["/bin/sh", "-c", &SURVEYOR, "sh", &checkout.remote, &checkout.main, seen].map(String::from).to_vec();
-    let empty = new.iter().filter(|(_, line)| line.wish == Wish::Tidy && line.base.is_none());
+        ["/bin/sh", "-c", &MERGE_CHECK, "sh", &checkout.remote, &checkout.main, seen].map(String::from).to_vec();
+    let empty = new.iter().filter(|(_, line)| line.on_merged == OnMerged::Tidy && line.base.is_none());
     command.extend(empty.take(MOST_TIDIED_AT_ONCE).map(|(name, _)| format!("refs/heads/{name}")));
     let lines = old.iter().map(|line| (line, "old")).chain(new.iter().map(|line| (line, "new")));
     let input: String = lines.map(|((name, line), age)| line.written(name, age)).collect();
     async move {
-        let output = node.exec(&command, &checkout.directory, input.as_bytes(), SURVEY_TIMEOUT).await;
+        let output = node.exec(&command, &checkout.directory, input.as_bytes(), MERGE_CHECK_TIMEOUT).await;
         let output = output.inspect_err(|error| tracing::debug!("no survey of {}: {error}", checkout.directory));
         let answer = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-        Surveyed { checkout, survey, answer }
+        MergeReport { checkout, query, answer }
     }
 }

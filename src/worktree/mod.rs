@@ -3,5 +3,5 @@
 pub mod merge_check;
 mod scripts;
 
-pub use merge_check::{Checkout, Survey, Surveyed};
+pub use merge_check::{Checkout, MergeQuery, MergeReport};
 pub use scripts::WRAPPER;

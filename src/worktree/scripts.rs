@@ -18,7 +18,7 @@ pub static WRAPPER: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// Asks a checkout about jobs' branches, and removes those that are merged.
-pub static SURVEYOR: LazyLock<String> = LazyLock::new(|| {
+pub static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
     joined(&[
         include_str!("scripts/shared.sh"),
         include_str!("scripts/contents.sh"),

@@ -12,7 +12,7 @@ use std::{
 use autopilot::{
     config::Paths,
     model::{NoteKind, Status, TaskIx},
-    session::{Mode, Session, mark},
+    session::{Session, SessionMode, mark},
 };
 use regex::Regex;
 use rustix::process::Signal;
@@ -132,7 +132,7 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
         workspace.once();
         let (root, config) = (workspace.path("").canonicalize().unwrap(), workspace.path("config/autopilot.toml"));
         let paths = Paths { root, config, state: workspace.state().unwrap() };
-        let mut session = Session::open(paths, Mode::AsItIs).unwrap();
+        let mut session = Session::open(paths, SessionMode::Immediate).unwrap();
         session.observe_and_write(|tx| mark(tx, TaskIx(0), ours, Some((NoteKind::Closed, "it is stale")))).unwrap();
         workspace.write("tasks.md", theirs);
         workspace.once();

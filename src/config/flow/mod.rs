@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 use super::{CommandLine, Config, sections::seconds, values};
 use crate::{
-    flow::{self, Check, Contract, Kind, Outline, Refusal, Tally},
+    flow::{self, Contract, DeclaredFlow, Refusal, StepKind, SubflowCounts, VerifyCommand},
     model::{Diagnostic, text::composed},
 };
 
@@ -42,7 +42,7 @@ pub(super) struct Subflow {
     #[schemars(with = "Option<String>")]
     name: Option<RelativePath>,
     #[schemars(with = "Option<String>")]
-    kind: Option<Kind>,
+    kind: Option<StepKind>,
     keywords: Option<Words>,
     inputs: Option<Words>,
     never: Words,
@@ -123,11 +123,11 @@ impl Default for Approval {
 pub struct Flows {
     pub declared: Vec<flow::Flow>,
     pub default: Option<usize>,
-    pub tally: Tally,
+    pub tally: SubflowCounts,
 }
 
 impl Config {
-    pub(super) fn guard_flows(&self) -> Result<Flows, Diagnostic> {
+    pub(super) fn validate_flows(&self) -> Result<Flows, Diagnostic> {
         let refuse = |refusal| match refusal {
             Refusal::Subflow(at, message) => self.source.problem(self.subflow[at].span(), message),
             Refusal::Flow(at, message) => self.source.problem(self.flow[at].span(), message),
@@ -145,13 +145,13 @@ impl Config {
             subflow.get_ref().declared().ok_or_else(|| refuse(Refusal::Subflow(at, "a subflow needs a `name`".into())))
         });
         let outlines: Vec<_> = self.flow.iter().map(|flow| flow.get_ref().outline()).collect();
-        let (declared, tally) = flow::guard(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
+        let (declared, tally) = flow::validate(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
         Ok(Flows { declared, default, tally })
     }
 }
 
 impl Flow {
-    fn outline(&self) -> Outline {
+    fn outline(&self) -> DeclaredFlow {
         let flow = flow::Flow {
             name: self.name.clone(),
             keywords: self.keywords.clone(),
@@ -160,18 +160,20 @@ impl Flow {
             skips_verify: self.verify == Some(false),
             ..flow::Flow::default()
         };
-        Outline { flow, subflows: self.steps.clone() }
+        DeclaredFlow { flow, subflows: self.steps.clone() }
     }
 }
 
 impl Subflow {
     fn declared(&self) -> Option<flow::Subflow> {
-        let listed = |words: &Option<Words>| words.as_ref().map(|words| words.0.clone()).unwrap_or_default();
+        let listed =
+            |attributes: &Option<Words>| attributes.as_ref().map(|attributes| attributes.0.clone()).unwrap_or_default();
         let timeout = self.timeout.as_ref().map(|timeout| timeout.0);
         let (pass, check) = match &self.pass {
             Some(Pass::Sentence(sentence)) => (sentence.clone(), None),
             Some(Pass::Command(command)) => {
-                let check = Check { command: command.words().into(), timeout: timeout.unwrap_or(seconds::<1800>()) };
+                let check =
+                    VerifyCommand { command: command.words().into(), timeout: timeout.unwrap_or(seconds::<1800>()) };
                 (format!("`{}` exits 0", command.words().join(" ")), Some(check))
             }
             None => Default::default(),
@@ -179,9 +181,9 @@ impl Subflow {
         let contract = Contract {
             name: self.name.as_ref()?.0.clone(),
             kind: self.kind.unwrap_or(match (&self.returns_to, &self.command) {
-                (None, _) => Kind::Work,
-                (_, Some(_)) => Kind::Check,
-                (_, None) => Kind::Review,
+                (None, _) => StepKind::Work,
+                (_, Some(_)) => StepKind::Check,
+                (_, None) => StepKind::Review,
             }),
             keywords: listed(&self.keywords),
             inputs: listed(&self.inputs),

@@ -1,10 +1,10 @@
 use super::*;
-use crate::{config::Source, flow::Catalog, model::Task};
+use crate::{config::ConfigText, flow::Catalog, model::Task};
 
 const EXAMPLE: &str = include_str!("../../../docs/examples/screens/config/autopilot.toml");
 
 fn parse(text: &str) -> Result<Config, Diagnostic> {
-    Config::parse(Source { name: "autopilot.toml".into(), text: Some(text.into()) })
+    Config::parse(ConfigText { name: "autopilot.toml".into(), text: Some(text.into()) })
 }
 
 /// Changes the example, and expects a refusal that holds `words` and points at the table named `table`.
@@ -19,7 +19,7 @@ fn refuses(old: &str, new: &str, table: &str, words: &str) {
 
 #[test]
 fn the_three_counts_must_agree() {
-    assert_eq!(parse(EXAMPLE).unwrap().flows.tally, Tally { declared: 6, contract_rows: 6, keyword_rows: 6 });
+    assert_eq!(parse(EXAMPLE).unwrap().flows.tally, SubflowCounts { declared: 6, contract_rows: 6, keyword_rows: 6 });
     refuses(r#""join"]"#, r#""join", "ship"]"#, "screens", "declared subflows 7, contract rows 6, keyword rows 6");
     refuses(r#", "join"]"#, "]", "join", "declared subflows 5, contract rows 6, keyword rows 6");
     refuses("keywords = []\n", "", "verify", "declared subflows 6, contract rows 6, keyword rows 5");
@@ -92,8 +92,8 @@ fn a_task_picks_its_flow_by_name_then_by_keyword_then_by_default() {
     let Flows { declared, default, .. } = parse(&format!("{EXAMPLE}{more}")).unwrap().flows;
     let catalog = Catalog { standard: flow::Flow::standard(None), declared, default, ..Catalog::default() };
     let picked = |title: &str, flow: Option<&str>| {
-        let words = crate::model::Words { flow: flow.map(String::from), ..Default::default() };
-        let task = Task { title: title.into(), words: words.into(), ..Task::default() };
+        let attributes = crate::model::Attributes { flow: flow.map(String::from), ..Default::default() };
+        let task = Task { title: title.into(), attributes: attributes.into(), ..Task::default() };
         catalog.for_task(&task).map_or_else(|cause| cause, |flow| flow.name.clone())
     };
     assert_eq!(picked("Water the plants", None), "draft");

@@ -28,30 +28,41 @@ fn facts(snapshot: &Snapshot) -> String {
     // Naming each field makes a new one an error here.
     let Snapshot {
         board,
-        log,
-        standings: _,
-        memories,
+        records: all_records,
+        task_states: _,
+        verdict_caches,
         jobs,
         edits,
-        readings,
-        setbacks,
+        probe_answers,
+        judge_backoffs,
         health,
         spent,
         set_back,
         paused,
-        sharing,
+        sync_state,
         untrusted,
         blockers,
     } = snapshot;
     let tasks = board.entries().iter().map(|entry| {
         let lookups = (board.index_of(entry.key), board.named(&entry.task.id).to_vec());
-        format!("{entry:?} {lookups:?} {:?} {:?}\n", snapshot.standing(entry.key), memories.get(&entry.key))
+        format!("{entry:?} {lookups:?} {:?} {:?}\n", snapshot.task_state(entry.key), verdict_caches.get(&entry.key))
     });
     let mut unordered: Vec<_> = edits.iter().map(|edit| format!("{edit:?}\n")).collect();
     unordered.extend(board.finished_and_deleted.iter().map(|id| format!("{id} is finished and deleted\n")));
     unordered.extend(untrusted.changes.iter().map(|change| format!("{change:?}\n")));
     unordered.sort();
-    let rest = (log.last_edited(), jobs, readings, setbacks, health, spent, set_back, paused, sharing, blockers);
-    let records = log.records().iter().map(|logged| format!("{logged:?}\n"));
+    let rest = (
+        all_records.last_edited(),
+        jobs,
+        probe_answers,
+        judge_backoffs,
+        health,
+        spent,
+        set_back,
+        paused,
+        sync_state,
+        blockers,
+    );
+    let records = all_records.all().iter().map(|numbered| format!("{numbered:?}\n"));
     tasks.chain(records).chain(unordered).chain([format!("{rest:?}\n")]).collect()
 }

@@ -8,29 +8,29 @@ use serde_json::{Value, json};
 use crate::model::Prompt;
 
 static TOPIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"topic([0-9]+)").unwrap());
-static RULING: LazyLock<Regex> =
+static DECISION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(Drop|Resume) topic([0-9]+) by ruling ([0-9]+)").unwrap());
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ruling {
+pub struct Decision {
     pub number: u32,
     pub topic: u32,
     pub drops: bool,
 }
 
-impl Ruling {
+impl Decision {
     pub fn text(self) -> String {
         format!("{} topic{} by ruling {}", if self.drops { "Drop" } else { "Resume" }, self.topic, self.number)
     }
 
     fn read(text: &str) -> Option<Self> {
-        let (_, [verb, topic, number]) = RULING.captures(text)?.extract();
+        let (_, [verb, topic, number]) = DECISION.captures(text)?.extract();
         Some(Self { number: number.parse().ok()?, topic: topic.parse().ok()?, drops: verb == "Drop" })
     }
 
-    /// The ruling that kills a topic, if one does.
-    pub fn killer(rulings: impl Iterator<Item = Self>, topic: u32) -> Option<Self> {
-        rulings.filter(|it| it.topic == topic).max_by_key(|it| it.number).filter(|it| it.drops)
+    /// The decision that kills a topic, if one does.
+    pub fn killer(decisions: impl Iterator<Item = Self>, topic: u32) -> Option<Self> {
+        decisions.filter(|it| it.topic == topic).max_by_key(|it| it.number).filter(|it| it.drops)
     }
 }
 
@@ -54,14 +54,14 @@ pub fn tasks(prompt: &Prompt) -> Vec<String> {
 pub fn reply(prompt: &Prompt, invents: bool) -> String {
     let records = rows(prompt, 'R');
     let decisions = records.iter().filter(|row| row[1] == "decision");
-    let rulings: Vec<_> = decisions.filter_map(|row| Some((&row[0], Ruling::read(row[4].as_str()?)?))).collect();
+    let rulings: Vec<_> = decisions.filter_map(|row| Some((&row[0], Decision::read(row[4].as_str()?)?))).collect();
     let answer = |row: Vec<Value>| {
         let topic = topic(row[3].as_str().unwrap()).unwrap_or_default();
-        let named = |wanted: &dyn Fn(Ruling) -> bool| -> Vec<_> {
+        let named = |wanted: &dyn Fn(Decision) -> bool| -> Vec<_> {
             rulings.iter().filter(|(_, it)| it.topic == topic && wanted(*it)).map(|(name, _)| name).collect()
         };
         let closing = |record: &Value, quote: String| json!({"task": row[0], "verdict": "superseded", "evidence": [{"record": record, "quote": quote}]});
-        match Ruling::killer(rulings.iter().map(|&(_, it)| it), topic) {
+        match Decision::killer(rulings.iter().map(|&(_, it)| it), topic) {
             _ if invents => closing(&"R1".into(), "nobody ever wrote this".into()),
             _ if row.len() == 4 => {
                 let (against, backing) = (named(&|it| it.drops), named(&|it| !it.drops));

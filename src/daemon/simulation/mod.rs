@@ -10,14 +10,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use chrono::TimeDelta;
 
-use self::world::{World, outside};
-use super::{Daemon, Listener, Purpose, Wakers};
+use self::world::{World, fakes};
+use super::{Daemon, Listener, LoopOptions, Wakers};
 use crate::{
     clock,
-    fakes::Mishap,
+    fakes::InjectedFault,
     model::{Event, Time},
     plan::Row,
-    session::{Mode, Session},
+    session::{Session, SessionMode},
 };
 
 const USUAL_STEPS: u64 = 1_600;
@@ -57,9 +57,9 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
     let mut world = World::new(0);
     std::fs::write(&world.paths.config, "[gate]\nsettle = '15s'\n").unwrap();
     world.save("- [ ] Paint\n".into());
-    let mut session = Session::open(world.paths.clone(), Mode::Watching).unwrap();
+    let mut session = Session::open(world.paths.clone(), SessionMode::Watching).unwrap();
     let left = [0, 10, -86_400, 5].map(|seconds| {
-        outside(|outside| outside.now += TimeDelta::seconds(seconds));
+        fakes(|fakes| fakes.now += TimeDelta::seconds(seconds));
         let wake_at = session.observe_and_write(|tx| Ok(tx.plan(&Default::default()).wake_at)).unwrap();
         wake_at.map(|time| (time - clock::now()).num_seconds())
     });
@@ -68,15 +68,15 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
 
 /// Runs one daemon after another, as each crashes.
 async fn live(world: &mut World) {
-    let open = |world: &World| Session::open(world.paths.clone(), Mode::Watching).unwrap();
+    let open = |world: &World| Session::open(world.paths.clone(), SessionMode::Watching).unwrap();
     // The lock outlives each daemon here, so the database that it was taken with must stay open too.
     let mut lock_holder = open(world);
-    let mut wakers = Wakers::new(&mut lock_holder, Purpose::default()).unwrap();
+    let mut wakers = Wakers::new(&mut lock_holder, LoopOptions::default()).unwrap();
     let mut steps = 0..STEPS_IN_A_LIFE;
     'restart: loop {
         world.restore_the_list();
         let (mut session, mut silence) = (open(world), Silence);
-        let mut daemon = Daemon::start(&mut session, Purpose::default(), &mut silence).unwrap();
+        let mut daemon = Daemon::start(&mut session, LoopOptions::default(), &mut silence).unwrap();
         while steps.next().is_some() {
             world.step();
             if world.chance(75) && pass(&mut daemon, &mut wakers, world).await.is_none() {
@@ -93,19 +93,19 @@ async fn live(world: &mut World) {
 /// One turn of the loop. Gives when the next is due, or nothing if the daemon crashed.
 async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -> Option<Time> {
     let_tasks_run().await;
-    daemon.collect_arrivals();
-    let lull = world.with_mishaps("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
+    daemon.collect_completions();
+    let next_wake = world.with_faults("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
 
     world.check(daemon.session);
-    if lull.is_some() && world.chance(10) {
+    if next_wake.is_some() && world.chance(10) {
         world.check_the_views(daemon.session);
     }
     let_tasks_run().await;
     assert!(!wakers.next(std::time::Duration::ZERO).await, "interrupted");
-    lull.map(|lull| lull.until.unwrap_or(Time::MAX_UTC))
+    next_wake.map(|next_wake| next_wake.until.unwrap_or(Time::MAX_UTC))
 }
 
-fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::Lull {
+fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::NextWake {
     assert!(error.to_string().contains("free some disk space"), "a pass failed: {error}");
     daemon.survive(error)
 }
@@ -123,16 +123,16 @@ async fn settle(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World)
     let mut unsettled = None;
     for _ in 0..PASSES_TO_SETTLE {
         let until = pass(daemon, wakers, world).await.unwrap();
-        daemon.collect_arrivals();
+        daemon.collect_completions();
         if world.answer_everything() || !daemon.arrived.is_empty() || until <= clock::now() {
             continue;
         }
-        unsettled = promises::unsettled(daemon.session, &daemon.carried);
+        unsettled = promises::unsettled(daemon.session, &daemon.planner_state);
         if unsettled.is_none() {
             return world.check_the_end(daemon.session);
         }
         assert!(until < deadline, "nothing ends this: {unsettled:?}");
-        outside(|outside| outside.now = until);
+        fakes(|fakes| fakes.now = until);
     }
     panic!("the daemon does not come to rest: {unsettled:?}");
 }
@@ -140,7 +140,7 @@ async fn settle(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World)
 /// Gives nothing if `work` crashed.
 fn unless_it_crashes<T>(work: impl FnOnce() -> T) -> Option<T> {
     match catch_unwind(AssertUnwindSafe(work)) {
-        Err(payload) if !payload.is::<Mishap>() => resume_unwind(payload),
+        Err(payload) if !payload.is::<InjectedFault>() => resume_unwind(payload),
         result => result.ok(),
     }
 }

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{
-    judge::{Ruling, topic},
-    world::{WORKER, World, outside},
+    judge::{Decision, topic},
+    world::{WORKER, World, fakes},
 };
 use crate::{
-    model::{Action, Exit, Outcome, RunId, RunKind, Source, Status},
-    session::{Carried, Session},
+    model::{Action, DecidedBy, Exit, RunId, RunKind, RunOutcome, Status},
+    session::{PlannerState, Session},
 };
 
 /// How often each thing has happened, which shows that the checks had something to check.
@@ -61,7 +61,7 @@ impl World {
             let crate::model::Event { kind, task_id, task, run, message, .. } = event.1;
             self.tell(format!("    {kind:?} {} {task:?} {run:?} {message}", task_id.unwrap_or_default()));
         }
-        for run in outside(|outside| std::mem::take(&mut outside.begun)) {
+        for run in fakes(|fakes| std::mem::take(&mut fakes.begun)) {
             self.check_a_start(session, run);
         }
         self.check_the_closes(session);
@@ -74,8 +74,8 @@ impl World {
             && topic(line).is_some_and(|it| self.marked.contains(&(it, with)) && !self.kept.contains_key(&it))
     }
 
-    fn killer(&self, topic: u32) -> Option<Ruling> {
-        Ruling::killer(self.rulings.iter().copied(), topic)
+    fn killer(&self, topic: u32) -> Option<Decision> {
+        Decision::killer(self.decisions.iter().copied(), topic)
     }
 
     fn check_a_start(&mut self, session: &Session, id: RunId) {
@@ -84,15 +84,15 @@ impl World {
         let topic = topic(&task.title).unwrap();
         let earlier: Vec<_> = self.started.iter().filter(|(_, (_, other))| *other == topic).collect();
         let allowed = 1 + self.extra.get(&topic).unwrap_or(&0);
-        let finished = outside(|outside| {
-            assert_eq!(outside.runs[&id].command, [WORKER], "text has reached a command line");
-            assert!(!outside.runs[&id].prompt.contains("#private"), "a worker was shown a private task");
-            let live = earlier.iter().filter(|(run, _)| outside.runs[run].remains.is_none());
+        let finished = fakes(|fakes| {
+            assert_eq!(fakes.runs[&id].command, [WORKER], "text has reached a command line");
+            assert!(!fakes.runs[&id].prompt.contains("#private"), "a worker was shown a private task");
+            let live = earlier.iter().filter(|(run, _)| fakes.runs[run].artifacts.is_none());
             assert!(live.clone().all(|(_, (key, _))| *key != run.task), "{id} began beside another run of its task");
             assert!(live.count() < allowed, "{id} began beside another run of the same work");
             earlier
                 .iter()
-                .filter(|(run, _)| outside.runs[run].remains.as_ref().is_some_and(|it| it.exit == Exit::Code(0)))
+                .filter(|(run, _)| fakes.runs[run].artifacts.as_ref().is_some_and(|it| it.exit == Exit::Code(0)))
                 .map(|(run, _)| **run)
                 .collect::<Vec<_>>()
         });
@@ -100,7 +100,7 @@ impl World {
             let run = session.store().run(**id).unwrap();
             run.is_some_and(|run| {
                 (run.kind == RunKind::Check || session.config().verify.is_none())
-                    && run.outcome() == Some(&Outcome::Done)
+                    && run.outcome() == Some(&RunOutcome::Done)
             })
         };
         assert!(finished.iter().filter(is_final).count() < allowed, "{id} repeats finished work");
@@ -118,20 +118,22 @@ impl World {
             self.judged.iter().any(|text| text.contains(&task.title)),
             "{id} began on words that no judge has read"
         );
-        assert!(!task.words.private && task.words.hold.is_none(), "{id} began on a task that is not ours");
-        assert!(task.words.premises.is_empty() || self.probed == Some(true), "{id} began on an unknown premise");
+        assert!(!task.attributes.private && task.attributes.hold.is_none(), "{id} began on a task that is not ours");
+        assert!(task.attributes.premises.is_empty() || self.probed == Some(true), "{id} began on an unknown premise");
     }
 
     fn check_the_closes(&mut self, session: &Session) {
         let closed = std::mem::take(&mut self.closed);
-        for (key, standing) in session.store().standings(crate::model::Time::MIN_UTC).unwrap() {
-            let Some(closure) = standing.closure.filter(|it| it.finding.source == Source::Judge) else { continue };
+        for (key, state) in session.store().task_states(crate::model::Time::MIN_UTC).unwrap() {
+            let Some(close_info) = state.close_info.filter(|it| it.finding.source == DecidedBy::Judge) else {
+                continue;
+            };
             self.closed.push(key);
             if let Some(entry) = session.snapshot().board.get(key).filter(|_| !closed.contains(&key)) {
                 let killer = self.killer(topic(&entry.task.title).unwrap());
                 assert!(killer.is_some(), "{} was closed, and it is alive", entry.task.id);
-                let quote = &closure.finding.evidence[0].quote;
-                assert!(self.rulings.iter().any(|it| it.text() == *quote), "no decision says {quote:?}");
+                let quote = &close_info.finding.evidence[0].quote;
+                assert!(self.decisions.iter().any(|it| it.text() == *quote), "no decision says {quote:?}");
                 self.tally.closes += 1;
             }
         }
@@ -153,11 +155,11 @@ impl World {
         for &id in self.started.keys() {
             // The clock may have jumped past the time for which it is kept.
             let Some(run) = session.store().run(id).unwrap() else { continue };
-            let exit = outside(|outside| outside.runs[&id].remains.clone()).unwrap().exit;
+            let exit = fakes(|fakes| fakes.runs[&id].artifacts.clone()).unwrap().exit;
             let is_true = match (&exit, run.outcome()) {
-                (Exit::Code(0), Some(Outcome::Done | Outcome::AlreadyDone | Outcome::NeedsInput)) => true,
-                (Exit::Cancelled, outcome) => outcome == Some(&Outcome::Cancelled),
-                (exit, outcome) => *exit != Exit::Code(0) && matches!(outcome, Some(Outcome::Failed(_))),
+                (Exit::Code(0), Some(RunOutcome::Done | RunOutcome::AlreadyDone | RunOutcome::NeedsInput)) => true,
+                (Exit::Cancelled, outcome) => outcome == Some(&RunOutcome::Cancelled),
+                (exit, outcome) => *exit != Exit::Code(0) && matches!(outcome, Some(RunOutcome::Failed(_))),
             };
             assert!(is_true, "{id} ended with {exit:?}, and is recorded as {:?}", run.outcome());
         }
@@ -165,8 +167,8 @@ impl World {
 }
 
 /// Something that has neither ended nor been left to a person.
-pub fn unsettled(session: &Session, carried: &Carried) -> Option<String> {
-    let (snapshot, rows) = (session.snapshot(), session.plan(carried).rows);
+pub fn unsettled(session: &Session, planner_state: &PlannerState) -> Option<String> {
+    let (snapshot, rows) = (session.snapshot(), session.plan(planner_state).rows);
     let row = rows.iter().find(|row| {
         let (finding, entry) = (&row.assessment.finding, &snapshot.board[row.task]);
         let is_up_to_a_person = finding.verdict.is_adverse()

@@ -3,7 +3,7 @@
 use std::{fs, time::SystemTime};
 
 use super::{
-    judge::{Ruling, topic},
+    judge::{Decision, topic},
     promises::{marker, without_ours},
     world::World,
 };
@@ -152,24 +152,24 @@ impl World {
     /// Kills a topic, reverses that, or takes back the last word.
     pub fn decide(&mut self) {
         let folder = self.paths.root.join("decision-log");
-        if let Some(last) = self.rulings.last().copied().filter(|_| self.chance(15))
+        if let Some(last) = self.decisions.last().copied().filter(|_| self.chance(15))
             && fs::remove_file(folder.join(format!("{}.md", last.number))).is_ok()
         {
-            self.rulings.pop();
+            self.decisions.pop();
             return self.tell(format!("the user deletes {}", last.text()));
         }
         let topics: Vec<_> =
-            self.list().lines().filter_map(topic).chain(self.rulings.last().map(|it| it.topic)).collect();
+            self.list().lines().filter_map(topic).chain(self.decisions.last().map(|it| it.topic)).collect();
         let Some(topic) = self.random.choice(topics) else { return };
         self.serial += 1;
-        let drops = Ruling::killer(self.rulings.iter().copied(), topic).is_none();
-        let ruling = Ruling { number: self.serial, topic, drops };
-        self.rulings.push(ruling);
-        self.tell(ruling.text());
+        let drops = Decision::killer(self.decisions.iter().copied(), topic).is_none();
+        let decision = Decision { number: self.serial, topic, drops };
+        self.decisions.push(decision);
+        self.tell(decision.text());
         if self.chance(70) {
-            fs::write(folder.join(format!("{}.md", ruling.number)), format!("# {}\n", ruling.text())).unwrap();
+            fs::write(folder.join(format!("{}.md", decision.number)), format!("# {}\n", decision.text())).unwrap();
         } else {
-            self.session().observe_and_write(|tx| write_decision(tx, &ruling.text(), |_| true)).unwrap();
+            self.session().observe_and_write(|tx| write_decision(tx, &decision.text(), |_| true)).unwrap();
         }
     }
 
@@ -195,7 +195,7 @@ impl World {
         type Command = fn(&mut Session, &str) -> Result<ops::Done>;
         let commands: [(&str, Command); 8] = [
             ("keep", |session, id| ops::keep(session, id, None)),
-            ("dispatch", |session, id| ops::request(session, id, None)),
+            ("dispatch", |session, id| ops::dispatch(session, id, None)),
             ("cancel", |session, id| ops::cancel(session, id, None)),
             ("close", |session, id| ops::close(session, id, None, None)),
             ("approve", |session, id| ops::approve(session, id, None)),
@@ -205,7 +205,7 @@ impl World {
         ];
         let (name, command) = self.random.choice(commands).unwrap();
         let result =
-            self.with_mishaps(&format!("{name} {} {}", task.id, task.title), || command(&mut session, &task.id));
+            self.with_faults(&format!("{name} {} {}", task.id, task.title), || command(&mut session, &task.id));
         match (name, &result) {
             (_, Some(Err(Error::Refused(_)))) => {}
             ("keep" | "reject", _) => self.overrule(topic(&task.title).unwrap()),

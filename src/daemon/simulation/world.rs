@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, fs};
 
 use chrono::TimeDelta;
 
-use super::{judge, judge::Ruling, promises::Tally, unless_it_crashes};
+use super::{judge, judge::Decision, promises::Tally, unless_it_crashes};
 use crate::{
     config::Paths,
-    fakes::{self, Mishap, Outside},
+    fakes::{self, Fakes, InjectedFault},
     model::{Exit, RunId, TaskKey, Time},
 };
 
@@ -24,7 +24,7 @@ pub struct World {
     pub story: Vec<String>,
     /// The last event that is in the story.
     pub events: i64,
-    /// Rises with each new task and ruling.
+    /// Rises with each new task and decision.
     pub serial: u32,
     /// The list as the user last saved it. Absent while its file is.
     pub saved: Option<String>,
@@ -32,7 +32,7 @@ pub struct World {
     pub buffers: Vec<String>,
     /// Each topic with a marker that the user has given it.
     pub marked: Vec<(u32, char)>,
-    pub rulings: Vec<Ruling>,
+    pub decisions: Vec<Decision>,
     /// By topic: the serial at which the user last overruled the gate or asked for another run.
     pub kept: BTreeMap<u32, u32>,
     /// By topic: how many more tasks and further runs than one the user may have asked for.
@@ -48,7 +48,7 @@ pub struct World {
     pub closed: Vec<TaskKey>,
 }
 
-pub fn outside<T>(act: impl FnOnce(&mut Outside) -> T) -> T {
+pub fn fakes<T>(act: impl FnOnce(&mut Fakes) -> T) -> T {
     fakes::with(act).unwrap()
 }
 
@@ -62,8 +62,8 @@ impl World {
         let mut random = fastrand::Rng::with_seed(seed);
         fs::write(&paths.config, config(&mut random)).unwrap();
         // It is long past, so the stamps of real files are never taken for settled.
-        fakes::install(Some(Outside { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Outside::default() }));
-        let (tally, story, buffers, rulings, kept, extra, judged, started, closed) = Default::default();
+        fakes::install(Some(Fakes { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Fakes::default() }));
+        let (tally, story, buffers, decisions, kept, extra, judged, started, closed) = Default::default();
         let mut world = Self {
             _scratch: scratch,
             seed,
@@ -77,7 +77,7 @@ impl World {
             saved: None,
             buffers,
             marked: Vec::new(),
-            rulings,
+            decisions,
             kept,
             extra,
             judged,
@@ -104,11 +104,11 @@ impl World {
             20..25 => self.decide(),
             25..32 => self.command(),
             32..34 => self.jump(),
-            34..65 => outside(|outside| outside.now += TimeDelta::seconds(self.random.i64(1..60))),
+            34..65 => fakes(|fakes| fakes.now += TimeDelta::seconds(self.random.i64(1..60))),
             _ => _ = self.end_a_run(),
         }
         while self.chance(60) && self.answer_a_question().or_else(|| self.answer_the_probe()).is_some() {}
-        outside(|outside| outside.now += TimeDelta::milliseconds(1));
+        fakes(|fakes| fakes.now += TimeDelta::milliseconds(1));
     }
 
     fn jump(&mut self) {
@@ -116,29 +116,29 @@ impl World {
         let seconds = if self.random.bool() { seconds } else { -seconds };
         self.tell(format!("the clock jumps by {seconds} s"));
         self.tally.jumps += 1;
-        outside(|outside| outside.now += TimeDelta::seconds(seconds));
+        fakes(|fakes| fakes.now += TimeDelta::seconds(seconds));
     }
 
     /// Gives nothing if `work` crashed.
-    pub fn with_mishaps<T>(&mut self, what: &str, work: impl FnOnce() -> T) -> Option<T> {
-        let mishap = match self.random.u8(..100) {
-            0..6 if !self.is_calm => Some((Mishap::Crash, self.random.u32(..6))),
-            6..10 if !self.is_calm => Some((Mishap::FailedCommit, self.random.u32(..2))),
+    pub fn with_faults<T>(&mut self, what: &str, work: impl FnOnce() -> T) -> Option<T> {
+        let fault = match self.random.u8(..100) {
+            0..6 if !self.is_calm => Some((InjectedFault::Crash, self.random.u32(..6))),
+            6..10 if !self.is_calm => Some((InjectedFault::FailedCommit, self.random.u32(..2))),
             _ => None,
         };
         self.let_the_list_rest();
-        outside(|outside| outside.mishap = mishap);
+        fakes(|fakes| fakes.fault = fault);
         let result = unless_it_crashes(work);
-        let struck = mishap.filter(|_| outside(|outside| outside.mishap.take().is_none()));
-        self.tell(struck.map_or(what.into(), |mishap| format!("{what}, with {mishap:?}")));
+        let struck = fault.filter(|_| fakes(|fakes| fakes.fault.take().is_none()));
+        self.tell(struck.map_or(what.into(), |fault| format!("{what}, with {fault:?}")));
         self.tally.crashes += usize::from(result.is_none());
-        outside(|outside| outside.now += TimeDelta::milliseconds(1));
+        fakes(|fakes| fakes.now += TimeDelta::milliseconds(1));
         result
     }
 
     fn answer_a_question(&mut self) -> Option<()> {
-        let at = self.random.choice(0..outside(|outside| outside.questions.len()))?;
-        let (prompt, sender) = outside(|outside| outside.questions.remove(at));
+        let at = self.random.choice(0..fakes(|fakes| fakes.questions.len()))?;
+        let (prompt, sender) = fakes(|fakes| fakes.questions.remove(at));
         assert!(!prompt.text().contains("#private"), "the judge was shown a private task");
         let honest = judge::reply(&prompt, false);
         let reply = match self.random.u8(..100) {
@@ -158,7 +158,7 @@ impl World {
     }
 
     fn answer_the_probe(&mut self) -> Option<()> {
-        let sender = outside(|outside| outside.probes.pop())?;
+        let sender = fakes(|fakes| fakes.probes.pop())?;
         let answer = if self.is_calm || self.chance(80) { Ok(true) } else { Err("no answer".to_owned()) };
         self.tell(format!("the probe says {answer:?}"));
         if sender.send(answer.clone()).is_ok() {
@@ -168,8 +168,8 @@ impl World {
     }
 
     fn end_a_run(&mut self) -> Option<()> {
-        let live: Vec<_> = outside(|outside| {
-            let live = outside.runs.iter().filter(|(_, process)| process.remains.is_none());
+        let live: Vec<_> = fakes(|fakes| {
+            let live = fakes.runs.iter().filter(|(_, process)| process.artifacts.is_none());
             live.map(|(&run, process)| (run, process.is_cancelled)).collect()
         });
         let (run, is_cancelled) = self.random.choice(live)?;
@@ -185,7 +185,7 @@ impl World {
         };
         self.tally.lost_runs += usize::from(exit == Exit::Lost);
         self.tell(format!("{run} ends: {exit:?} {result:?}"));
-        outside(|outside| outside.end(run, exit, result));
+        fakes(|fakes| fakes.end(run, exit, result));
         Some(())
     }
 

@@ -8,18 +8,18 @@ use serde_json::{Map, Value, json};
 
 use super::task::quoted;
 use crate::{
-    flow::{Flow, History, Kind, REPORT, Step, history::findings},
-    model::{Failure, FailureCode, Outcome, Run},
+    flow::{Flow, REPORT, RunHistory, Step, StepKind, history::findings},
+    model::{Failure, FailureCode, Run, RunOutcome},
 };
 
 #[derive(Clone, Copy)]
-pub struct Assignment<'a> {
+pub struct StepPrompt<'a> {
     pub flow: &'a Flow,
     pub step: &'a Step,
-    pub history: History<'a>,
+    pub history: RunHistory<'a>,
 }
 
-impl<'a> Assignment<'a> {
+impl<'a> StepPrompt<'a> {
     /// The runs whose outputs it is given.
     pub fn sources(self) -> impl Iterator<Item = (&'a Step, &'a Run)> {
         self.flow.sources(self.step).filter_map(move |step| {
@@ -30,7 +30,7 @@ impl<'a> Assignment<'a> {
     /// What it is told of a source. No check or review hears an author's own account of the work.
     pub fn report_of(self, source: &Run) -> Value {
         let Some(report) = source.end.as_ref().map(|end| &end.report) else { return Value::Null };
-        let may_hear = self.step.contract.kind == Kind::Work || !source.kind.is_work();
+        let may_hear = self.step.contract.kind == StepKind::Work || !source.kind.is_work();
         let measured = &report.measured;
         json!({
             "run": source.id,
@@ -43,8 +43,8 @@ impl<'a> Assignment<'a> {
     fn contract(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let contract = &self.step.contract;
         let role = match contract.kind {
-            Kind::Work => "Do only this step; the others have their own runs.",
-            Kind::Check | Kind::Review => "Judge the work as you find it, and change nothing.",
+            StepKind::Work => "Do only this step; the others have their own runs.",
+            StepKind::Check | StepKind::Review => "Judge the work as you find it, and change nothing.",
         };
         writeln!(f, "\n## Your step: `{}`, in the flow `{}`\n\n{role}", contract.name, self.flow.name)?;
         writeln!(f, "\nIt passes when: {}", contract.pass)?;
@@ -101,7 +101,7 @@ impl<'a> Assignment<'a> {
     fn open_findings(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = &self.step.contract.name;
         for run in self.history.objections() {
-            let is_own = run.step == *name && self.step.contract.kind == Kind::Review;
+            let is_own = run.step == *name && self.step.contract.kind == StepKind::Review;
             let open: Vec<_> = findings(run).iter().filter(|finding| is_own || finding.owner == *name).collect();
             match (open.is_empty(), is_own) {
                 (true, _) => continue,
@@ -119,7 +119,7 @@ impl<'a> Assignment<'a> {
     }
 
     fn attempts(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_work = self.step.contract.kind == Kind::Work;
+        let is_work = self.step.contract.kind == StepKind::Work;
         // An earlier verdict would sway a review, so only work hears of what went well.
         let is_told = |run: &&Run| is_work || (!run.has_succeeded() && findings(run).is_empty());
         let own = self.history.runs().filter(|run| run.step == self.step.contract.name).filter(is_told);
@@ -130,14 +130,14 @@ impl<'a> Assignment<'a> {
         )?;
         for run in own {
             let how = match run.outcome() {
-                Some(Outcome::Failed(failure)) => &failure.message,
-                Some(Outcome::NeedsInput) => "asked a question",
-                Some(Outcome::Cancelled) => "was stopped",
+                Some(RunOutcome::Failed(failure)) => &failure.message,
+                Some(RunOutcome::NeedsInput) => "asked a question",
+                Some(RunOutcome::Cancelled) => "was stopped",
                 _ => "finished",
             };
             writeln!(f, "- Attempt {}, step `{}`: {how}", run.attempt, run.step)?;
         }
-        if last.terms.contract != self.step.digest {
+        if last.params.contract != self.step.digest {
             writeln!(f, "\nThis step's contract has changed since then. Bring the work in line with it.")?;
         }
         tail(last, f)
@@ -147,7 +147,7 @@ impl<'a> Assignment<'a> {
     fn interruption(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let last = self.history.0.iter().rfind(|run| run.step == self.step.contract.name);
         let left_work = |run: &Run| run.branch().is_some_and(|branch| !branch.commits.is_empty());
-        match last.filter(|run| run.outcome().is_some_and(Outcome::is_void) && left_work(run)) {
+        match last.filter(|run| run.outcome().is_some_and(RunOutcome::is_void) && left_work(run)) {
             Some(_) => writeln!(f, "\nThe last run was interrupted. If its commits are here, go on from them."),
             None => Ok(()),
         }
@@ -159,7 +159,7 @@ impl<'a> Assignment<'a> {
             let reply = since_last_reply.last().and_then(|run| run.reply.as_ref());
             let Some(reply) = reply.filter(|reply| !reply.text.is_empty()) else { continue };
             let asked = since_last_reply.iter().filter(|run| run.step == self.step.contract.name).find_map(question);
-            if asked.is_some() || self.step.contract.kind == Kind::Work {
+            if asked.is_some() || self.step.contract.kind == StepKind::Work {
                 writeln!(f, "\n## From the task's owner")?;
                 asked.iter().try_for_each(|asked| writeln!(f, "\nThis step asked:\n{}", quoted(asked)))?;
                 writeln!(f, "\nThe answer:\n{}", quoted(&reply.text))?;
@@ -169,7 +169,7 @@ impl<'a> Assignment<'a> {
     }
 }
 
-impl fmt::Display for Assignment<'_> {
+impl fmt::Display for StepPrompt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.flow.is_declared {
             self.contract(f)?;
@@ -184,8 +184,8 @@ impl fmt::Display for Assignment<'_> {
 fn question(run: &Run) -> Option<&str> {
     let end = run.end.as_ref()?;
     match &end.outcome {
-        Outcome::NeedsInput => Some(&end.report.summary),
-        Outcome::Failed(Failure { code: FailureCode::ManualReview, message }) => Some(message),
+        RunOutcome::NeedsInput => Some(&end.report.summary),
+        RunOutcome::Failed(Failure { code: FailureCode::ManualReview, message }) => Some(message),
         _ => None,
     }
 }

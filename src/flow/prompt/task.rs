@@ -3,12 +3,12 @@
 use std::fmt;
 
 use crate::{
-    flow::{Assignment, Kind, TASK},
+    flow::{StepKind, StepPrompt, TASK},
     model::{Record, Task, secrets::redact},
 };
 
 /// All that a worker is told. What a person wrote is passed on unchanged.
-pub struct Briefing<'a> {
+pub struct TaskPrompt<'a> {
     pub task: &'a Task,
     /// The tasks that it is nested under, outermost first.
     pub ancestors: Vec<&'a Task>,
@@ -16,7 +16,7 @@ pub struct Briefing<'a> {
     pub subtasks: Vec<&'a Task>,
     /// The records that bear on it, oldest first.
     pub records: Vec<&'a Record>,
-    pub assignment: Assignment<'a>,
+    pub step_prompt: StepPrompt<'a>,
     /// Someone had begun the task before this job did.
     pub taken_over: bool,
 }
@@ -32,18 +32,18 @@ When you stop, write JSON to the file that the environment variable AUTOPILOT_RE
 The outcome is `done`, `already_done`, `premise_false`, `needs_input` (put your question in the summary) or `failed`. With `failed` you may add a "code": `stale_context` if what you were given is out of date, `missing_source` if something that you need is not there yet, or `manual.review` if a person must look.
 "#;
 
-impl fmt::Display for Briefing<'_> {
+impl fmt::Display for TaskPrompt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A check does not pass the gate, so its task may have become private since the work began.
-        if self.assignment.step.contract.takes(TASK) && !self.task.words.private {
+        if self.step_prompt.step.contract.takes(TASK) && !self.task.attributes.private {
             self.task(f)?;
         }
-        let role = if self.assignment.step.contract.kind == Kind::Work { FOR_WORK } else { FOR_CHECKS };
-        write!(f, "{}\n## How to work\n\n{role} {CONTRACT}", self.assignment)
+        let role = if self.step_prompt.step.contract.kind == StepKind::Work { FOR_WORK } else { FOR_CHECKS };
+        write!(f, "{}\n## How to work\n\n{role} {CONTRACT}", self.step_prompt)
     }
 }
 
-impl Briefing<'_> {
+impl TaskPrompt<'_> {
     fn task(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let task = self.task;
         writeln!(f, "# Task {}\n\n{}", task.id, task.title)?;
@@ -76,7 +76,7 @@ impl Briefing<'_> {
         for record in &self.records {
             let date = record.date.map(|date| format!(", {date}")).unwrap_or_default();
             // A person wrote a decision for their workers to follow. A probe or a commit may spill a secret unmeant.
-            let text = if record.kind.is_decision() { record.text.as_str().into() } else { redact(&record.text) };
+            let text = if record.kind.is_human_written() { record.text.as_str().into() } else { redact(&record.text) };
             writeln!(f, "\n{} ({}{date}):\n{}", record.id, record.kind.label(), quoted(&text))?;
         }
         Ok(())

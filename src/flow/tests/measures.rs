@@ -50,7 +50,7 @@ fn a_check_that_says_it_failed_has_failed() {
 
 #[test]
 fn a_review_that_says_nothing_of_findings_has_not_passed() {
-    let play = &mut Play::of([work("write", &[TASK]), contract("review", Kind::Review, &["write"], Some("write"))]);
+    let play = &mut Play::of([work("write", &[TASK]), contract("review", StepKind::Review, &["write"], Some("write"))]);
     play.pass(&["write"]).report("review", r#"{"outcome": "done", "summary": "Looks good"}"#);
     assert_eq!(play.last_failure().unwrap().0, FailureCode::MeasurementFailed);
 }
@@ -72,7 +72,7 @@ fn only_declared_decisions_of_the_runs_that_stand_are_exported() {
     let play = &mut Play::of([plan, check("vet", &["plan"])]);
     play.report("plan", r#"{"decisions": {"db": "Use files"}}"#).find("vet", &["too slow"]);
     play.report("plan", r#"{"decisions": {"db": "Use\n## SQLite", "budget": "Double it"}}"#).pass(&["vet"]);
-    let exported: Vec<_> = exports(&play.flow, History(&play.runs)).into_iter().map(|it| it.decision).collect();
+    let exported: Vec<_> = exports(&play.flow, RunHistory(&play.runs)).into_iter().map(|it| it.decision).collect();
     assert_eq!(exported, ["Use ## SQLite"]);
 }
 

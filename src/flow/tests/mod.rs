@@ -7,12 +7,14 @@ mod rounds;
 use chrono::TimeDelta;
 
 use super::*;
-use crate::model::{Ending, EndingKind, Exit, FailureCode, JobId, Outcome, Remains, Reply, Run, RunId, Terms};
+use crate::model::{
+    Exit, FailureCode, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunId, RunOutcome, RunParams, UserReply,
+};
 
 const RETRY: Retry = Retry { attempts: 3, backoff: TimeDelta::seconds(5), max_backoff: TimeDelta::seconds(8) };
 const CLEAN: &str = r#"{"findings": []}"#;
 
-fn contract(name: &str, kind: Kind, inputs: &[&str], returns_to: Option<&str>) -> Contract {
+fn contract(name: &str, kind: StepKind, inputs: &[&str], returns_to: Option<&str>) -> Contract {
     Contract {
         name: name.into(),
         kind,
@@ -26,18 +28,19 @@ fn contract(name: &str, kind: Kind, inputs: &[&str], returns_to: Option<&str>) -
 }
 
 fn work(name: &str, inputs: &[&str]) -> Contract {
-    contract(name, Kind::Work, inputs, None)
+    contract(name, StepKind::Work, inputs, None)
 }
 
 /// It returns to its last input.
 fn check(name: &str, inputs: &[&str]) -> Contract {
-    contract(name, Kind::Check, inputs, inputs.last().copied())
+    contract(name, StepKind::Check, inputs, inputs.last().copied())
 }
 
 fn accepted(contracts: Vec<Contract>) -> Option<Flow> {
-    let outline = Outline { subflows: contracts.iter().map(|it| it.name.clone()).collect(), ..Outline::default() };
+    let outline =
+        DeclaredFlow { subflows: contracts.iter().map(|it| it.name.clone()).collect(), ..DeclaredFlow::default() };
     let subflows: Vec<_> = contracts.into_iter().map(|contract| Subflow { contract, ..Subflow::default() }).collect();
-    guard(&subflows, &[outline]).ok()?.0.pop()
+    validate(&subflows, &[outline]).ok()?.0.pop()
 }
 
 struct Play {
@@ -50,23 +53,23 @@ impl Play {
         Self { flow: accepted(contracts.into()).unwrap(), runs: Vec::new() }
     }
 
-    fn progress(&self) -> Progress {
+    fn progress(&self) -> JobProgress {
         progress(&self.flow, &RETRY, &self.runs)
     }
 
-    fn due(&self) -> Vec<Next> {
-        if let Progress::Next(due) = self.progress() { due } else { Vec::new() }
+    fn due(&self) -> Vec<NextRun> {
+        if let JobProgress::Next(due) = self.progress() { due } else { Vec::new() }
     }
 
     fn due_steps(&self) -> Vec<&str> {
         self.due().iter().map(|next| self.flow.steps[next.step].contract.name.as_str()).collect()
     }
 
-    fn ending(&self) -> Option<Ending> {
-        if let Progress::Over(ending) = self.progress() { Some(ending) } else { None }
+    fn outcome(&self) -> Option<JobOutcome> {
+        if let JobProgress::Over(outcome) = self.progress() { Some(outcome) } else { None }
     }
 
-    fn start(&mut self, next: &Next) -> usize {
+    fn start(&mut self, next: &NextRun) -> usize {
         let step = &self.flow.steps[next.step];
         self.runs.push(Run {
             id: RunId(self.runs.len() as i64 + 1),
@@ -81,18 +84,19 @@ impl Play {
             started: Default::default(),
             queued: false,
             end: None,
-            terms: Terms { round: next.round, contract: step.digest, ..Terms::default() },
+            params: RunParams { round: next.round, contract: step.digest, ..RunParams::default() },
             reply: None,
         });
         self.runs.len() - 1
     }
 
     fn end(&mut self, at: usize, exit: Exit, result: &str) {
-        let remains = Remains { at: Default::default(), exit, result: Some(Ok(result.into())), output_tail: "".into() };
-        let (flow, history) = (&self.flow, History(&self.runs));
+        let artifacts =
+            RunArtifacts { at: Default::default(), exit, result: Some(Ok(result.into())), output_tail: "".into() };
+        let (flow, history) = (&self.flow, RunHistory(&self.runs));
         let step = &flow.steps[flow.position(&self.runs[at].step).unwrap()];
-        let mut end = interpret(self.runs[at].kind, remains);
-        Inspection { flow, step, history, result, output_tail: "", missing_outputs: Vec::new() }.apply(&mut end);
+        let mut end = interpret(self.runs[at].kind, artifacts);
+        ContractCheck { flow, step, history, result, output_tail: "", missing_outputs: Vec::new() }.apply(&mut end);
         self.runs[at].end = Some(end);
     }
 
@@ -120,22 +124,22 @@ impl Play {
     }
 
     fn reply(&mut self, text: &str) {
-        self.runs.last_mut().unwrap().reply = Some(Reply { text: text.into() });
+        self.runs.last_mut().unwrap().reply = Some(UserReply { text: text.into() });
     }
 
     fn prompt(&self, step: &str) -> String {
         let step = &self.flow.steps[self.flow.position(step).unwrap()];
-        Assignment { flow: &self.flow, step, history: History(&self.runs) }.to_string()
+        StepPrompt { flow: &self.flow, step, history: RunHistory(&self.runs) }.to_string()
     }
 
     fn last_failure(&self) -> Option<(FailureCode, &str)> {
         match self.runs.last()?.outcome()? {
-            Outcome::Failed(failure) => Some((failure.code, &failure.message)),
+            RunOutcome::Failed(failure) => Some((failure.code, &failure.message)),
             _ => None,
         }
     }
 
     fn is_done(&self) -> bool {
-        self.ending().is_some_and(|ending| ending.kind == EndingKind::Done)
+        self.outcome().is_some_and(|outcome| outcome.kind == JobOutcomeKind::Done)
     }
 }

@@ -12,9 +12,10 @@ fn flows() -> impl Strategy<Value = Flow> {
             let mut inputs: Vec<_> =
                 inputs.iter().filter(|_| among > 0).map(|it| format!("s{}", it.index(among))).collect();
             let owners: Vec<_> =
-                contracts.iter().filter(|it| it.kind == Kind::Work).map(|it| it.name.clone()).collect();
-            let kind = if at == 0 { Kind::Work } else { [Kind::Work, Kind::Check, Kind::Review][*kind] };
-            let owner = (at > 0 && (kind != Kind::Work || *twist > 30)).then(|| owner.get(&owners).clone());
+                contracts.iter().filter(|it| it.kind == StepKind::Work).map(|it| it.name.clone()).collect();
+            let kind =
+                if at == 0 { StepKind::Work } else { [StepKind::Work, StepKind::Check, StepKind::Review][*kind] };
+            let owner = (at > 0 && (kind != StepKind::Work || *twist > 30)).then(|| owner.get(&owners).clone());
             inputs.extend(owner.clone());
             contracts.push(Contract { inputs, ..contract(&format!("s{at}"), kind, &[], owner.as_deref()) });
         }
@@ -48,7 +49,7 @@ proptest! {
         // In each attempt a step may run once, and a review once more to confirm.
         let most_runs = play.flow.steps.len() * cap as usize * 2;
         let mut script = script.into_iter().cycle();
-        while play.ending().is_none() {
+        while play.outcome().is_none() {
             let (choice, (exit, result)) = script.next().unwrap();
             let (due, live) = (play.due(), (0..play.runs.len()).filter(|&at| play.runs[at].end.is_none()));
             let live: Vec<_> = live.collect();
@@ -58,15 +59,15 @@ proptest! {
                 at => play.end(live[at - due.len()], exit, &result),
             }
         }
-        let (history, ending) = (History(&play.runs), play.ending().unwrap());
-        prop_assert!(play.runs.iter().all(|run| run.end.is_some() && run.terms.round <= run.attempt && run.attempt <= cap));
-        prop_assert_ne!(ending.code, Some(FailureCode::ManualReview));
+        let (history, outcome) = (RunHistory(&play.runs), play.outcome().unwrap());
+        prop_assert!(play.runs.iter().all(|run| run.end.is_some() && run.params.round <= run.attempt && run.attempt <= cap));
+        prop_assert_ne!(outcome.code, Some(FailureCode::ManualReview));
         for step in &play.flow.steps {
             let own = play.runs.iter().filter(|run| run.step == step.contract.name);
             prop_assert!(own.filter(|run| run.kind.is_work()).count() <= cap as usize);
-            if ending.kind == EndingKind::Done {
+            if outcome.kind == JobOutcomeKind::Done {
                 let latest = |step: &Step| history.latest(&step.contract.name).unwrap();
-                prop_assert_eq!(latest(step).outcome(), Some(&Outcome::Done));
+                prop_assert_eq!(latest(step).outcome(), Some(&RunOutcome::Done));
                 prop_assert!(step.upstream.iter().all(|&above| latest(&play.flow.steps[above]).id < latest(step).id));
             }
         }

@@ -1,7 +1,7 @@
 use super::*;
 
 fn standard(checked: bool) -> Play {
-    let check = checked.then(|| Check { command: vec!["check".into()], timeout: Default::default() });
+    let check = checked.then(|| VerifyCommand { command: vec!["check".into()], timeout: Default::default() });
     Play { flow: Flow::standard(check), runs: Vec::new() }
 }
 
@@ -17,14 +17,14 @@ fn story(play: &mut Play, exits: &[Exit]) -> Vec<String> {
 }
 
 fn reviewed() -> Play {
-    Play::of([work("write", &[TASK]), contract("review", Kind::Review, &["write"], Some("write"))])
+    Play::of([work("write", &[TASK]), contract("review", StepKind::Review, &["write"], Some("write"))])
 }
 
 #[test]
 fn every_kind_of_failure_spends_the_same_budget_with_a_capped_backoff() {
     let play = &mut standard(false);
     assert_eq!(story(play, &[Exit::Code(1), Exit::Lost, Exit::TimedOut]), ["Work 1 +0", "Work 2 +5", "Work 3 +8"]);
-    assert_eq!(play.ending().unwrap().code, Some(FailureCode::DeadlineExceeded));
+    assert_eq!(play.outcome().unwrap().code, Some(FailureCode::DeadlineExceeded));
 }
 
 #[test]
@@ -38,8 +38,8 @@ fn a_failed_check_returns_to_the_work_and_a_lost_one_does_not() {
 #[test]
 fn already_done_is_checked_like_any_other_claim() {
     let play = &mut standard(true);
-    assert_eq!(play.report("work", r#"{"outcome": "already_done"}"#).ending(), None);
-    assert_eq!(play.pass(&["verify"]).ending().unwrap().kind, EndingKind::AlreadyDone);
+    assert_eq!(play.report("work", r#"{"outcome": "already_done"}"#).outcome(), None);
+    assert_eq!(play.pass(&["verify"]).outcome().unwrap().kind, JobOutcomeKind::AlreadyDone);
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn each_finding_goes_to_its_owner_and_never_to_the_checker() {
     let told = |step| ["no such API", "a typo"].map(|finding| play.prompt(step).contains(finding));
     assert_eq!(["plan", "build", "test"].map(told), [[true, false], [false, true], [false, false]]);
     assert!(play.pass(&["plan", "build", "test"]).is_done());
-    assert_eq!(History(&play.runs).trend(), [2, 0]);
+    assert_eq!(RunHistory(&play.runs).trend(), [2, 0]);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_finding_that_still_stands_never_closes_a_review() {
         play.pass(&["write"]).find("review", &["the same"]);
     }
     assert_eq!(
-        play.ending().unwrap().cause,
+        play.outcome().unwrap().cause,
         "failed at `review` after 3 attempts; findings by round: 1, 1, 1; open: the same"
     );
 }
@@ -121,7 +121,7 @@ fn a_reply_grants_one_more_budget_and_reaches_only_work_and_whoever_asked() {
     play.reply("use the old API");
     assert_eq!(["write", "review"].map(|step| play.prompt(step).contains("old API")), [true, false]);
     play.pass(&["write"]).report("review", r#"{"code": "manual.review", "summary": "Is blue right?"}"#);
-    assert_eq!(play.ending().unwrap().code, Some(FailureCode::ManualReview));
+    assert_eq!(play.outcome().unwrap().code, Some(FailureCode::ManualReview));
     play.reply("yes, blue");
     assert_eq!(play.due_steps(), ["review"]);
     assert!(play.prompt("review").contains("> Is blue right?\n\nThe answer:\n> yes, blue"));

@@ -26,19 +26,23 @@ fn check(text: &str) -> String {
 fn ask_until_done(asker: &mut Asker) -> Vec<String> {
     let mut output = Vec::new();
     for round in 0..10 {
-        let agenda = asker.agenda(&[]);
-        let lines = render::agenda(&asker.fixture, &agenda);
-        assert_eq!(lines, render::agenda(&asker.fixture, &asker.agenda(&[])), "the same input gave other questions");
+        let next_questions = asker.next_questions(&[]);
+        let lines = render::next_questions(&asker.fixture, &next_questions);
+        assert_eq!(
+            lines,
+            render::next_questions(&asker.fixture, &asker.next_questions(&[])),
+            "the same input gave other questions"
+        );
         let prefix = if round == 0 { "" } else { "then " };
         output.extend(lines.iter().map(|line| format!("{prefix}{line}")));
-        if agenda.questions.is_empty() {
+        if next_questions.questions.is_empty() {
             return if output.is_empty() { vec!["nothing to ask".into()] } else { output };
         }
-        let asked: Vec<_> = agenda.questions.iter().flat_map(|(question, _)| question.tasks()).collect();
-        for (question, _) in asker.agenda(&asked).questions {
+        let asked: Vec<_> = next_questions.questions.iter().flat_map(|(question, _)| question.tasks()).collect();
+        for (question, _) in asker.next_questions(&asked).questions {
             assert!(question.tasks().iter().all(|task| !asked.contains(task)), "a task is in two questions");
         }
-        asker.answer(agenda);
+        asker.answer(next_questions);
     }
     panic!("the questions never end:\n{}", output.join("\n"));
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fixture::{Fixture, id_list};
 use crate::{
-    gate::{Agenda, Question},
+    gate::{NextQuestions, Question},
     model::Prompt,
 };
 
@@ -12,9 +12,9 @@ use crate::{
 const RECORD_TEXT: usize = 4;
 const TASK_TEXT: usize = 3;
 
-pub fn agenda(fixture: &Fixture, agenda: &Agenda) -> Vec<String> {
-    let mut lines: Vec<_> = agenda.questions.iter().map(|(it, _)| question(fixture, it)).collect();
-    if agenda.over_budget {
+pub fn next_questions(fixture: &Fixture, next_questions: &NextQuestions) -> Vec<String> {
+    let mut lines: Vec<_> = next_questions.questions.iter().map(|(it, _)| question(fixture, it)).collect();
+    if next_questions.over_budget {
         lines.push("the next question is over the budget".into());
     }
     lines
@@ -47,8 +47,8 @@ fn rows(text: &str, letter: char) -> Vec<Value> {
 }
 
 fn record_id<'a>(fixture: &'a Fixture, text: &Value) -> &'a str {
-    let mut records = fixture.snapshot.log.records().iter();
-    &records.find(|logged| *text == logged.record.text).unwrap().record.id
+    let mut records = fixture.snapshot.records.all().iter();
+    &records.find(|numbered| *text == numbered.record.text).unwrap().record.id
 }
 
 fn task_id<'a>(fixture: &'a Fixture, title: &Value) -> &'a str {

@@ -5,16 +5,16 @@ use serde_json::{Value, json};
 
 use super::fixture::{Fixture, Stage, Statement};
 use crate::{
-    gate::{Agenda, Answered, Ballot, Demand, Mark, Question},
+    gate::{ConfirmReply, NextQuestions, Question, QuestionDemand, TaskAnswer, Watermark},
     model::TaskKey,
 };
 
 #[derive(Default)]
 pub struct Asker {
     pub fixture: Fixture,
-    offers: HashMap<TaskKey, Mark>,
+    reservations: HashMap<TaskKey, Watermark>,
     only_offers: bool,
-    catch_up: Option<Mark>,
+    catch_up: Option<Watermark>,
     in_flight: HashSet<TaskKey>,
     most_questions: Option<usize>,
     tokens_left: Option<u64>,
@@ -31,11 +31,12 @@ impl Asker {
 
     /// `scan`, `offered TASKS [only]`, `running TASK`, `in-flight TASKS` and `limit [questions=N] [tokens=N]`.
     fn read_statement(&mut self, statement: &mut Statement) {
-        let mark = Mark { at: self.fixture.now.to_utc(), through: self.fixture.snapshot.log.last() };
+        let watermark = Watermark { at: self.fixture.now.to_utc(), through: self.fixture.snapshot.records.last() };
         match statement.keyword.as_str() {
-            "scan" => self.catch_up = Some(mark),
+            "scan" => self.catch_up = Some(watermark),
             "offered" => {
-                self.offers.extend(self.fixture.tasks(&statement.subject).iter().map(|entry| (entry.key, mark)));
+                self.reservations
+                    .extend(self.fixture.tasks(&statement.subject).iter().map(|entry| (entry.key, watermark)));
                 self.only_offers = statement.flag("only");
             }
             "running" => {
@@ -51,41 +52,43 @@ impl Asker {
         }
     }
 
-    pub fn agenda(&self, also_in_flight: &[TaskKey]) -> Agenda {
-        let demand = Demand {
-            urgent: &self.offers,
+    pub fn next_questions(&self, also_in_flight: &[TaskKey]) -> NextQuestions {
+        let demand = QuestionDemand {
+            urgent: &self.reservations,
             only_urgent: self.only_offers,
             catch_up: self.catch_up,
             in_flight: &self.in_flight.iter().chain(also_in_flight).copied().collect(),
             questions: self.most_questions.unwrap_or(100),
             tokens: self.tokens_left.unwrap_or(10_000_000),
         };
-        self.fixture.gate().agenda(&demand, self.fixture.now.to_utc())
+        self.fixture.gate().next_questions(&demand, self.fixture.now.to_utc())
     }
 
-    pub fn answer(&mut self, agenda: Agenda) {
-        for (question, tokens) in agenda.questions {
+    pub fn answer(&mut self, next_questions: NextQuestions) {
+        for (question, tokens) in next_questions.questions {
             if let Some(left) = &mut self.tokens_left {
                 *left -= tokens;
             }
             for answered in self.answers_to(question) {
-                self.fixture.snapshot.memories.insert(answered.task, answered.memory.unwrap());
+                self.fixture.snapshot.verdict_caches.insert(answered.task, answered.verdict_cache.unwrap());
             }
         }
     }
 
-    fn answers_to(&self, question: Question) -> Vec<Answered> {
+    fn answers_to(&self, question: Question) -> Vec<TaskAnswer> {
         let panel = self.fixture.policy.panel.as_ref().unwrap();
         let answer =
             |number| json!({"task": format!("T{number}"), "against": [], "work": "worker", "verdict": "fresh"});
         let answers: Vec<Value> = (1..=question.tasks().len()).map(answer).collect();
         let reply = json!({"tasks": answers}).to_string();
         match question {
-            Question::Sweep(sweep) => sweep.absorb(&vec![Some((panel.sweepers[0], reply)); sweep.prompts().len()]),
+            Question::Sweep(sweep) => {
+                sweep.read_replies(&vec![Some((panel.sweepers[0], reply)); sweep.prompts().len()])
+            }
             Question::Confirm(confirmation) => {
-                let ballot = |&identity| Ballot { judge: "judge".into(), identity, reply: reply.clone() };
-                let ballots: Vec<_> = panel.confirmers.iter().map(ballot).collect();
-                confirmation.absorb(&ballots, panel.quorum)
+                let confirm_reply = |&identity| ConfirmReply { judge: "judge".into(), identity, reply: reply.clone() };
+                let replies: Vec<_> = panel.confirmers.iter().map(confirm_reply).collect();
+                confirmation.read_replies(&replies, panel.quorum)
             }
             Question::Moot(answered) => answered,
         }

@@ -7,11 +7,11 @@ use std::{fs, ops::RangeInclusive, slice, time::Duration};
 use chrono::DateTime;
 
 use super::{
-    Branch, Checkpoint, Error, Oid, Provenance, Repository, Result,
+    Checkpoint, Error, LocalBranch, Oid, Provenance, Repository, Result,
     checkpoint::FileStamp,
     log::literally,
     own_commits::OwnCommits,
-    provenance::{Diff, Move, Source, Steps, Uncommitted, Version},
+    provenance::{Diff, Move, Steps, Uncommitted, UncommittedOrigin, VersionIndex},
     reflog::{HeadMove, Operation},
 };
 use crate::model::Time;
@@ -37,9 +37,9 @@ struct IndexEntry {
 
 /// What is wanted of a file's past.
 #[derive(Clone, Default)]
-pub struct Inquiry {
+pub struct TraceQuery {
     pub since: Checkpoint,
-    pub main: Option<Branch>,
+    pub main: Option<LocalBranch>,
     /// Other branches' versions are read even for what looks like a plain edit, which may lie on top of one of them.
     pub is_wary_of_edits: bool,
     /// When jobs worked in this work tree, so that a commit may not have been a person's.
@@ -57,7 +57,7 @@ struct Tracer<'a> {
 
 impl Repository {
     /// How `file` has come to be as it is. A version's text is absent where there was no such file.
-    pub async fn trace(&self, file: &String, inquiry: &Inquiry) -> Result<Provenance<Option<String>>> {
+    pub async fn trace(&self, file: &String, inquiry: &TraceQuery) -> Result<Provenance<Option<String>>> {
         let main = inquiry.main.as_ref();
         let upstream = main.and_then(|main| main.upstream.as_ref()?.tip.as_deref());
         let own = self.own_commits(&inquiry.job_periods).await?;
@@ -81,7 +81,7 @@ impl Repository {
 }
 
 impl Tracer<'_> {
-    async fn steps(&mut self, inquiry: &Inquiry, text: Option<&[u8]>) -> Result<Steps> {
+    async fn steps(&mut self, inquiry: &TraceQuery, text: Option<&[u8]>) -> Result<Steps> {
         let since = &inquiry.since;
         let now = self.repository.checkpoint();
         let head_moves = self.repository.head_moves_since(since).unwrap_or_default();
@@ -100,10 +100,10 @@ impl Tracer<'_> {
         let unstaged_source = if is_unstaged && may_be_gits && has_git_worked_since {
             self.source_of(&blob, since, &now).await?
         } else {
-            Source::Edit
+            UncommittedOrigin::Edit
         };
         let is_staged_restored = is_staged && self.is_in_a_commit(&entry.blob).await?;
-        let staged_source = if is_staged_restored { Source::Restored } else { Source::Edit };
+        let staged_source = if is_staged_restored { UncommittedOrigin::Restored } else { UncommittedOrigin::Edit };
 
         // `git restore FILE` leaves no trace but a new time in the index. So do `git add` and `git commit`, which are a
         // person's, and `git status` after an edit by hand, which can be told only if that was made in place.
@@ -112,7 +112,7 @@ impl Tracer<'_> {
         let is_checked_out = is_refreshed && !is_added && (may_be_gits || entry.modified != written);
         let is_reset = now.stash != since.stash || head_moves.iter().any(|it| it.operation == Operation::Reset);
 
-        let is_stashed = matches!(unstaged_source, Source::NewStash | Source::OldStash);
+        let is_stashed = matches!(unstaged_source, UncommittedOrigin::NewStash | UncommittedOrigin::OldStash);
         let has_brought_own = moves.iter().any(|step| !step.brought.is_empty());
         let may_be_from_elsewhere =
             is_added || has_brought_own || is_stashed || (is_unstaged && inquiry.is_wary_of_edits);
@@ -131,24 +131,24 @@ impl Tracer<'_> {
     }
 
     /// Where a version came from that git may have written.
-    async fn source_of(&self, blob: &Blob, since: &Checkpoint, now: &Checkpoint) -> Result<Source> {
+    async fn source_of(&self, blob: &Blob, since: &Checkpoint, now: &Checkpoint) -> Result<UncommittedOrigin> {
         let is_known = self.blobs_named(blob.iter().cloned()).await?.iter().any(Option::is_some);
         if !is_known {
-            return Ok(Source::Edit);
+            return Ok(UncommittedOrigin::Edit);
         }
         if self.is_in_a_commit(blob).await? {
-            return Ok(Source::Restored);
+            return Ok(UncommittedOrigin::Restored);
         }
         // A stash that has been popped has no name left. But HEAD has moved, or the stash's log has come and gone.
         let logs_changed = FileStamp::of(&self.repository.common.join("logs/refs")).map(|stamp| stamp.modified);
         let may_have_stashed = !now.has_same_logs(since) || logs_changed > since.folder.map(|folder| folder.modified);
         let has_dropped_older = now.stash_length() < since.stash_length();
         Ok(if may_have_stashed && !has_dropped_older {
-            Source::NewStash
+            UncommittedOrigin::NewStash
         } else if since.has_stash() {
-            Source::OldStash
+            UncommittedOrigin::OldStash
         } else {
-            Source::Restored
+            UncommittedOrigin::Restored
         })
     }
 
@@ -187,7 +187,7 @@ impl Tracer<'_> {
     }
 
     /// The version in the newest commit that both have. Absent if they have none in common.
-    async fn version_in_common(&mut self, one: &str, other: &str) -> Result<Option<Version>> {
+    async fn version_in_common(&mut self, one: &str, other: &str) -> Result<Option<VersionIndex>> {
         match self.repository.git("merge-base").args([one, other]).text().await {
             Ok(base) => self.version_in(&base).await.map(Some),
             Err(Error::Failed { .. }) => Ok(None),
@@ -246,7 +246,7 @@ impl Tracer<'_> {
         }
     }
 
-    async fn version_in(&mut self, commit: &str) -> Result<Version> {
+    async fn version_in(&mut self, commit: &str) -> Result<VersionIndex> {
         let blob = self.blobs_named([format!("{commit}:{}", self.file)]).await?.pop().flatten();
         Ok(self.version(blob))
     }
@@ -255,7 +255,7 @@ impl Tracer<'_> {
         Diff { before: self.version(before.clone()), after: self.version(after.clone()) }
     }
 
-    fn version(&mut self, blob: Blob) -> Version {
+    fn version(&mut self, blob: Blob) -> VersionIndex {
         if let Some(version) = self.blobs.iter().position(|known| *known == blob) {
             return version;
         }

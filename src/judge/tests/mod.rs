@@ -88,7 +88,7 @@ fn after_an_overflow_the_same_prompt_no_longer_fits() {
 #[tokio::test]
 async fn a_prompt_past_the_context_is_refused_without_a_call() {
     let answer = judge("kind = 'command'; command = ['unused']; context = 4096").ask(&long_prompt(5000)).await;
-    assert_eq!((answer.text.unwrap_err().kind, answer.usage), (FailureKind::TooLong, Usage::default()));
+    assert_eq!((answer.text.unwrap_err().kind, answer.usage), (CallFailureKind::TooLong, Usage::default()));
 }
 
 #[test]

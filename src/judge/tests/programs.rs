@@ -5,7 +5,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::judge::FailureKind::*;
+use crate::judge::CallFailureKind::*;
 
 /// A judge whose program is a shell script. Its environment is empty but for `HOME`, which is also the workspace.
 struct StandIn {
@@ -37,7 +37,7 @@ impl StandIn {
         stand_in
     }
 
-    async fn ask(&self) -> Answer {
+    async fn ask(&self) -> JudgeReply {
         self.judge.ask(&prompt()).await
     }
 
@@ -73,7 +73,7 @@ fn turn_completed() -> Value {
 async fn a_command_runs_in_the_workspace_and_gets_the_whole_prompt() {
     let stand_in = StandIn::new("command", "", "cat >input; printf '{}'");
     let usage = Usage { calls: 1, input_tokens: prompt().estimated_tokens(), output_tokens: 1, cost_usd: 0.0 };
-    assert_eq!(stand_in.ask().await, Answer { text: Ok("{}".into()), usage });
+    assert_eq!(stand_in.ask().await, JudgeReply { text: Ok("{}".into()), usage });
     assert_eq!(stand_in.noted("input"), prompt().text());
     assert_eq!(stand_in.judge.preflight(), Ok(()));
 }
@@ -81,7 +81,7 @@ async fn a_command_runs_in_the_workspace_and_gets_the_whole_prompt() {
 #[tokio::test]
 async fn a_failing_command_is_run_once_and_its_last_words_are_shown() {
     let script = r"echo '{}'; printf 'starting\nout of memory\n\n' >&2; exit 3";
-    let Answer { text, usage } = StandIn::new("command", "", script).ask().await;
+    let JudgeReply { text, usage } = StandIn::new("command", "", script).ask().await;
     let expected = "`/usr/bin/env` gave no reply (exit status: 3): out of memory; run it yourself to see why";
     assert_eq!(text.unwrap_err().message, expected);
     assert_eq!(usage, Usage { calls: 1, ..Usage::default() });
@@ -89,14 +89,14 @@ async fn a_failing_command_is_run_once_and_its_last_words_are_shown() {
 
 #[tokio::test]
 async fn a_silent_hanging_or_deferring_command_gives_no_text() {
-    use crate::judge::failure::Outlook::*;
+    use crate::judge::failure::RetryAdvice::*;
     for (more, script, expected) in [
         ("", "echo", (Empty, Lasting)),
         ("timeout = '50ms'", "echo '{}'; sleep 600", (Unavailable, TimedOut)),
         ("", "exit 75", (Unavailable, Deferred)),
     ] {
         let fault = StandIn::new("command", more, script).judge.attempt(&prompt()).await.0.unwrap_err();
-        assert_eq!((fault.kind, fault.outlook), expected, "{script}");
+        assert_eq!((fault.kind, fault.retry_advice), expected, "{script}");
     }
 }
 
@@ -120,7 +120,7 @@ async fn claude_runs_without_tools_in_an_empty_folder() {
     let claude = StandIn::agent("claude", "model = 'm'; effort = 'low'", &[warning, result(end)]);
 
     let usage = Usage { calls: 1, input_tokens: 900, output_tokens: 40, cost_usd: 0.5 };
-    assert_eq!(claude.ask().await, Answer { text: Ok(r#"{"a":1}"#.into()), usage });
+    assert_eq!(claude.ask().await, JudgeReply { text: Ok(r#"{"a":1}"#.into()), usage });
     assert_eq!(claude.noted("input"), format!("{}\n{}", prompt().records, prompt().tasks));
     claude.assert_ran_alone_with(&[
         "[--tools][][--strict-mcp-config][--safe-mode]",
@@ -152,7 +152,7 @@ async fn an_error_that_claude_shapes_like_a_reply_is_never_taken_for_one() {
         (json!({"result": "{", "stop_reason": "max_tokens"}), CutOff),
         (json!({"type": "assistant", "result": "{}"}), Unavailable),
     ] {
-        let Answer { text, usage } = StandIn::agent("claude", "", &[result(fields.clone())]).ask().await;
+        let JudgeReply { text, usage } = StandIn::agent("claude", "", &[result(fields.clone())]).ask().await;
         assert_eq!((text.unwrap_err().kind, usage.calls), (expected, 1), "{fields}");
     }
 }
@@ -164,7 +164,7 @@ async fn claudes_usage_limit_comes_with_the_time_until_its_reset() {
         json!({"type": "rate_limit_event", "rate_limit_info": limit}),
         result(json!({"is_error": true, "api_error_status": 429})),
     ];
-    let Answer { text, usage } = StandIn::agent("claude", "", &events).ask().await;
+    let JudgeReply { text, usage } = StandIn::agent("claude", "", &events).ask().await;
     let failure = text.unwrap_err();
     assert_eq!((failure.kind, failure.retry_after.unwrap().as_secs() / 3600, usage.tokens()), (RateLimited, 2, 0));
 }
@@ -176,7 +176,7 @@ async fn codex_runs_without_tools_in_an_empty_folder_and_its_last_message_counts
     let codex = StandIn::agent("codex", "effort = 'low'", &events);
 
     let usage = Usage { calls: 1, input_tokens: 900, output_tokens: 40, cost_usd: 0.0 };
-    assert_eq!(codex.ask().await, Answer { text: Ok("{}".into()), usage });
+    assert_eq!(codex.ask().await, JudgeReply { text: Ok("{}".into()), usage });
     assert_eq!((codex.noted("input"), codex.noted("schema")), (prompt().text(), SCHEMA.to_string()));
     codex.assert_ran_alone_with(&[
         "[--sandbox][read-only][--ignore-user-config][-c][features.shell_tool=false]",
@@ -202,7 +202,7 @@ async fn only_a_completed_turn_of_codex_without_tools_is_a_reply() {
         (vec![item("collab_tool_call", ""), item("agent_message", "{}"), turn_completed()], Setup),
         (vec![item("command_execution", ""), item("agent_message", "{}"), turn_completed()], Setup),
     ] {
-        let Answer { text, usage } = StandIn::agent("codex", "", &events).ask().await;
+        let JudgeReply { text, usage } = StandIn::agent("codex", "", &events).ask().await;
         assert_eq!((text.unwrap_err().kind, usage.calls), (expected, 1), "{events:?}");
     }
 }

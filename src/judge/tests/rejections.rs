@@ -7,10 +7,10 @@ use super::{
     servers::completion,
     *,
 };
-use crate::judge::{FailureKind::*, failure::Outlook};
+use crate::judge::{CallFailureKind::*, failure::RetryAdvice};
 
 /// The fault of a single try, with no retry to wait for.
-async fn fault(kind: &str, response: axum::http::Response<String>) -> Fault {
+async fn fault(kind: &str, response: axum::http::Response<String>) -> AttemptFailure {
     Loopback::start([response]).await.judge(kind, "").attempt(&prompt()).await.0.unwrap_err()
 }
 
@@ -55,7 +55,7 @@ async fn only_trouble_that_may_pass_is_worth_a_retry() {
         ("ollama", 400, json!({"error": "the input length exceeds the context length"}), TooLong, false),
     ] {
         let fault = fault(kind, reply(status, &[], &body)).await;
-        assert_eq!((fault.kind, fault.outlook == Outlook::Passing), (expected, is_passing), "{status} {body}");
+        assert_eq!((fault.kind, fault.retry_advice == RetryAdvice::Passing), (expected, is_passing), "{status} {body}");
     }
 }
 
@@ -90,7 +90,7 @@ async fn the_servers_advice_on_retrying_is_read_in_every_form() {
     assert_eq!(limited(&[("retry-after", "30")]).await.retry_after, Some(Duration::from_secs(30)));
     assert!(limited(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]).await.retry_after.is_some());
     assert_eq!(limited(&[("retry-after", "-1")]).await.retry_after, None);
-    assert_eq!(limited(&[("x-should-retry", "false")]).await.outlook, Outlook::Lasting);
+    assert_eq!(limited(&[("x-should-retry", "false")]).await.retry_advice, RetryAdvice::Lasting);
     let gemini = fault("openai", reply(429, &[], gemini_quota("PerMinute"))).await;
     assert_eq!(gemini.retry_after, Some(Duration::from_secs(34)));
 }
@@ -98,7 +98,7 @@ async fn the_servers_advice_on_retrying_is_read_in_every_form() {
 #[tokio::test]
 async fn a_rejected_try_counts_as_a_call_and_costs_no_tokens() {
     let server = Loopback::start([reply(503, &[], ""), reply(200, &[], completion("{}", "stop"))]).await;
-    let Answer { text, usage } = server.judge("openai", "").ask(&prompt()).await;
+    let JudgeReply { text, usage } = server.judge("openai", "").ask(&prompt()).await;
     assert_eq!((text.as_deref(), usage.calls, usage.tokens()), (Ok("{}"), 2, 1050));
 }
 
@@ -106,7 +106,7 @@ async fn a_rejected_try_counts_as_a_call_and_costs_no_tokens() {
 async fn an_error_is_one_short_line_without_the_key() {
     let padded = format!("{}\n{KEY} {}", "x".repeat(365), "y".repeat(5000));
     for (status, said) in [(401, "Incorrect API key: sk-pla****4f9a"), (403, KEY), (400, &padded)] {
-        let message = Failure::from(fault("openai", reply(status, &[], error("", said))).await).message;
+        let message = CallFailure::from(fault("openai", reply(status, &[], error("", said))).await).message;
         assert!(!message.contains("sk-") && !message.contains('\n') && message.len() < 500, "{message}");
     }
 }
@@ -127,7 +127,7 @@ async fn an_oversized_body_is_refused() {
 #[tokio::test]
 async fn a_server_that_hangs_is_tried_once_and_may_have_read_the_prompt() {
     let server = Loopback::start([]).await;
-    let Answer { text, usage } = server.judge("openai", "timeout = '100ms'").ask(&prompt()).await;
+    let JudgeReply { text, usage } = server.judge("openai", "timeout = '100ms'").ask(&prompt()).await;
     assert!(text.unwrap_err().message.contains("did not answer within 100ms"));
     assert_eq!((usage.calls, usage.input_tokens), (1, prompt().estimated_tokens()));
 }

@@ -33,15 +33,15 @@ fn chat(done_reason: &str) -> Value {
     })
 }
 
-async fn exchange(kind: &str, more: &str, body: Value) -> (Answer, Request) {
+async fn exchange(kind: &str, more: &str, body: Value) -> (JudgeReply, Request) {
     let server = Loopback::start([reply(200, &[], body)]).await;
     let answer = server.judge(kind, more).ask(&prompt()).await;
     let Ok([request]) = <[_; 1]>::try_from(server.requests()) else { panic!("there must be one request") };
     (answer, request)
 }
 
-fn answered(input_tokens: u64, output_tokens: u64, cost_usd: f64) -> Answer {
-    Answer { text: Ok("{}".into()), usage: Usage { calls: 1, input_tokens, output_tokens, cost_usd } }
+fn answered(input_tokens: u64, output_tokens: u64, cost_usd: f64) -> JudgeReply {
+    JudgeReply { text: Ok("{}".into()), usage: Usage { calls: 1, input_tokens, output_tokens, cost_usd } }
 }
 
 /// The server that a table describes, which is never contacted.
@@ -177,10 +177,10 @@ async fn a_missing_or_garbled_key_is_named_and_nothing_is_sent() {
     ] {
         let judge =
             Judge::new(&config(&format!("kind = 'openai'; url = '{}'; {setting}", server.url)), workspace.path());
-        let Answer { text, usage } = judge.ask(&prompt()).await;
+        let JudgeReply { text, usage } = judge.ask(&prompt()).await;
         let failure = text.unwrap_err();
         assert!(failure.message.contains(expected) && !failure.message.contains(KEY), "{failure}");
-        assert_eq!((failure.kind, usage), (FailureKind::Setup, Usage { calls: 1, ..Usage::default() }));
+        assert_eq!((failure.kind, usage), (CallFailureKind::Setup, Usage { calls: 1, ..Usage::default() }));
         assert_eq!(judge.preflight(), Err(failure.message));
     }
     assert_eq!(server.judge("openai", "").preflight(), Ok(()));
@@ -192,17 +192,17 @@ async fn an_unfinished_reply_is_a_failure_that_is_paid_for_and_not_retried() {
     let mut refusal = completion("", "stop");
     refusal["choices"][0]["message"] = json!({"content": null, "refusal": "I can't help with that."});
     for (kind, body, expected) in [
-        ("openai", completion("{", "length"), FailureKind::CutOff),
-        ("openai", completion("{}", "content_filter"), FailureKind::Refused),
-        ("openai", refusal, FailureKind::Refused),
-        ("openai", completion(" \n", "stop"), FailureKind::Empty),
-        ("anthropic", message("max_tokens"), FailureKind::CutOff),
-        ("anthropic", message("refusal"), FailureKind::Refused),
-        ("anthropic", message("model_context_window_exceeded"), FailureKind::TooLong),
-        ("anthropic", message("schema_enforcement_failed"), FailureKind::Empty),
-        ("ollama", chat("length"), FailureKind::CutOff),
+        ("openai", completion("{", "length"), CallFailureKind::CutOff),
+        ("openai", completion("{}", "content_filter"), CallFailureKind::Refused),
+        ("openai", refusal, CallFailureKind::Refused),
+        ("openai", completion(" \n", "stop"), CallFailureKind::Empty),
+        ("anthropic", message("max_tokens"), CallFailureKind::CutOff),
+        ("anthropic", message("refusal"), CallFailureKind::Refused),
+        ("anthropic", message("model_context_window_exceeded"), CallFailureKind::TooLong),
+        ("anthropic", message("schema_enforcement_failed"), CallFailureKind::Empty),
+        ("ollama", chat("length"), CallFailureKind::CutOff),
     ] {
-        let (Answer { text, usage }, _) = exchange(kind, "", body.clone()).await;
+        let (JudgeReply { text, usage }, _) = exchange(kind, "", body.clone()).await;
         assert_eq!((text.unwrap_err().kind, usage.output_tokens), (expected, 50), "{body}");
     }
 }
@@ -224,6 +224,6 @@ async fn a_reply_to_a_prompt_that_the_server_cut_is_not_used() {
     body["usage"]["prompt_tokens"] = 4096.into();
     let server = Loopback::start([reply(200, &[], body)]).await;
     let judge = server.judge("openai", "");
-    assert_eq!(judge.ask(&long_prompt(20_000)).await.text.unwrap_err().kind, FailureKind::TooLong);
+    assert_eq!(judge.ask(&long_prompt(20_000)).await.text.unwrap_err().kind, CallFailureKind::TooLong);
     assert_eq!(judge.context_tokens(), 4096);
 }

@@ -9,7 +9,7 @@ use crate::{
         },
         tasks::{TaskFile, parse_tasks},
     },
-    model::{Diagnostic, Status, Task, Words},
+    model::{Attributes, Diagnostic, Status, Task},
 };
 
 /// How a file ends.
@@ -88,8 +88,8 @@ fn item(bullet: char, task: &str) -> String {
 /// Whether the task reads in its place as it does `alone`.
 fn is_unrestrained(task: &Task, alone: &Task) -> bool {
     let restraints = |task: &Task| {
-        let words = Words::clone(&task.words);
-        (words.private, words.hold, words.owner, words.not_before, words.nodes)
+        let attributes = Attributes::clone(&task.attributes);
+        (attributes.private, attributes.hold, attributes.owner, attributes.not_before, attributes.nodes)
     };
     task.status == Status::Open
         && task.not_work.is_none()

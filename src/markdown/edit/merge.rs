@@ -10,7 +10,7 @@ use crate::{
     markdown::{Syntax, TaskFile, parse_tasks},
     model::{
         Change, Diagnostic, Status, Task, TaskKey, Time,
-        identity::{Seen, Sighting, identify},
+        identity::{CurrentTask, SeenTask, identify},
     },
 };
 
@@ -18,9 +18,10 @@ impl TaskFile {
     /// For each of this version's tasks, its index in another version.
     pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
         // Markers differ between versions, so they must have no say in which task is which.
-        let unmarked = |seen: Seen| Sighting { status: Status::Moved, ..seen.first(TaskKey(0), 0, Time::default()) };
-        let known: Vec<_> = Seen::all(&other.tasks).map(unmarked).collect();
-        identify(&known, &Seen::all(&self.tasks).collect::<Vec<_>>())
+        let unmarked =
+            |seen: CurrentTask| SeenTask { status: Status::Moved, ..seen.first(TaskKey(0), 0, Time::default()) };
+        let known: Vec<_> = CurrentTask::all(&other.tasks).map(unmarked).collect();
+        identify(&known, &CurrentTask::all(&self.tasks).collect::<Vec<_>>())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{entries::Source, sections::sections};
+use super::{entries::EntrySource, sections::sections};
 use crate::{
     markdown::{
         Syntax,
@@ -29,7 +29,7 @@ pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Arc
     let (mut list, Outline { holders, private_lines, .. }) = tasks::read(file, &lines, syntax, &[])?;
     // An archive is always read afresh, so its tasks can be changed without being copied.
     list.as_written = Vec::new();
-    let source = Source { file, lines: &lines, kind: RecordKind::Done };
+    let source = EntrySource { file, lines: &lines, kind: RecordKind::Done };
     let mut entries = Vec::new();
     let sections = sections(&lines);
     for section in &sections {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    entries::Source,
+    entries::EntrySource,
     fields::{amended, date_in_name, heading_date, stated},
     ignored_files::{self, is_form_heading},
     paged,
@@ -65,7 +65,7 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     let sections = sections(&lines);
     let stem = ignored_files::stem(file);
     let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
-    let log = Log { source: Source { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
+    let log = LogFile { source: EntrySource { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
     let title = sections.get(1).map_or("", |section| log.heading(section));
     if ignored_files::is_template(file, stem, title) {
         return Ok(log.as_note(stem, "a template, which decides nothing unless it has been filled in"));
@@ -101,12 +101,12 @@ fn prose_in<'a>(front_matter: &[Line<'a>]) -> impl Iterator<Item = &'a str> {
     })
 }
 
-struct Log<'a> {
-    source: Source<'a>,
+struct LogFile<'a> {
+    source: EntrySource<'a>,
     sections: &'a [Section],
 }
 
-impl<'a> Log<'a> {
+impl<'a> LogFile<'a> {
     fn heading(&self, section: &Section) -> &'a str {
         section.heading.map_or("", |line| self.source.lines[line].words())
     }
@@ -162,7 +162,7 @@ impl<'a> Log<'a> {
     }
 
     fn one(&self, stem: &str) -> Vec<Record> {
-        let Source { file, lines, .. } = self.source;
+        let EntrySource { file, lines, .. } = self.source;
         let start = self.sections[0].body.start;
         let mut text = self.source.text(start..lines.len());
         // All that it says may be in its front matter, or in its name.

@@ -20,13 +20,13 @@ use crate::{
 };
 
 /// Makes the records of one file.
-pub struct Source<'a> {
+pub struct EntrySource<'a> {
     pub file: &'a Arc<str>,
     pub lines: &'a [Line<'a>],
     pub kind: RecordKind,
 }
 
-impl Source<'_> {
+impl EntrySource<'_> {
     /// A record for each top-level bullet, table row and paragraph in the section's body that is not `taken`.
     pub fn entries(&self, section: &Section, taken: impl Fn(usize) -> bool) -> Vec<Record> {
         let (mut records, mut header, mut start) = (Vec::new(), Vec::new(), section.body.start);
@@ -106,7 +106,7 @@ impl Source<'_> {
         let (comments, prose): (Vec<&Line>, Vec<_>) = prose.partition(|line| line.kind == Kind::Comment);
         comments.iter().for_each(|line| reader.line(&composed(line.content)));
         // A comment can make a record private, but it closes nothing.
-        (reader.words.supersedes, reader.words.closes) = Default::default();
+        (reader.attributes.supersedes, reader.attributes.closes) = Default::default();
         prose.iter().for_each(|line| reader.line(&without_code(&composed(line.content))));
         Record {
             id,
@@ -116,9 +116,9 @@ impl Source<'_> {
             section: section.path.clone(),
             date: section.date,
             text,
-            supersedes: reader.words.supersedes,
-            closes: reader.words.closes,
-            private: section.private || reader.words.private,
+            supersedes: reader.attributes.supersedes,
+            closes: reader.attributes.closes,
+            private: section.private || reader.attributes.private,
             ..Record::default()
         }
     }

@@ -30,9 +30,9 @@ pub fn records_of(task: &Task) -> Vec<Record> {
         earliest: task.opened,
         status: None,
         text: task.text(),
-        supersedes: task.words.supersedes.clone(),
-        closes: task.words.closes.clone(),
-        private: task.words.private,
+        supersedes: task.attributes.supersedes.clone(),
+        closes: task.attributes.closes.clone(),
+        private: task.attributes.private,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{entries::Source, sections::sections};
+use super::{entries::EntrySource, sections::sections};
 use crate::{
     markdown::{
         syntax::{
@@ -37,7 +37,7 @@ pub fn read(file: &Arc<str>, lines: &[Line], outline: &Outline, tasks: &[Arc<Tas
         None => lines[line].kind == Kind::Text && is_a_section(line),
     };
 
-    let source = Source { file, lines, kind: RecordKind::Note };
+    let source = EntrySource { file, lines, kind: RecordKind::Note };
     let sections = sections(lines);
     let mut notes = Vec::new();
     for section in &sections {
@@ -46,7 +46,7 @@ pub fn read(file: &Arc<str>, lines: &[Line], outline: &Outline, tasks: &[Arc<Tas
     notes.extend(source.lone_headings(&sections, is_taken));
     for note in &mut notes {
         let line = note.line as usize - 1;
-        let is_in_private_task = outline.holders[line].is_some_and(|task| tasks[task].words.private);
+        let is_in_private_task = outline.holders[line].is_some_and(|task| tasks[task].attributes.private);
         note.private |= is_in_private_task || outline.private_lines.binary_search(&line).is_ok();
         // The links of a task that has been set aside are set aside with it.
         if outline.holders[line].is_some() {

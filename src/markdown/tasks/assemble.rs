@@ -29,7 +29,7 @@ use crate::{
             inline::{is_struck_out, without_code},
         },
     },
-    model::{Digest, Status, Task, Words, text::composed},
+    model::{Attributes, Digest, Status, Task, text::composed},
 };
 
 /// A task by its own lines alone. A later reading of the file takes it over if its `source` is the same.
@@ -41,7 +41,7 @@ pub struct AsWritten {
     prerequisites: Vec<String>,
 }
 
-pub struct Reading<'a> {
+pub struct Assembler<'a> {
     pub file: &'a Arc<str>,
     pub lines: &'a [Line<'a>],
     pub syntax: &'a Syntax,
@@ -54,7 +54,7 @@ pub struct Reading<'a> {
     pub is_board: bool,
 }
 
-impl Reading<'_> {
+impl Assembler<'_> {
     pub fn tasks(&self, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec<Arc<Task>>) {
         let owners = self.owners();
         let mut note_lines = vec![Vec::new(); self.boxes.len()];
@@ -82,7 +82,7 @@ impl Reading<'_> {
         order::link(&mut tasks, as_written.iter().map(|written| &written.prerequisites));
         let mut start = 0;
         for alike in self.outline.placed.chunk_by(|one, next| Rc::ptr_eq(&one.scope, &next.scope)) {
-            inheritance::pass_down(&mut tasks[start..start + alike.len()], &alike[0].scope.words);
+            inheritance::pass_down(&mut tasks[start..start + alike.len()], &alike[0].scope.attributes);
             start += alike.len();
         }
         if self.dialect.is_ordered {
@@ -143,7 +143,7 @@ impl Reading<'_> {
         self.is_board && self.outline.placed[index].scope.is_started()
     }
 
-    fn read(&self, index: usize, note_lines: &[usize], source: u64, last_words: &mut Arc<Words>) -> AsWritten {
+    fn read(&self, index: usize, note_lines: &[usize], source: u64, last_words: &mut Arc<Attributes>) -> AsWritten {
         let (checkbox, written, placed) = (&self.boxes[index], self.ids[index].as_ref(), &self.outline.placed[index]);
         let title = written.map_or_else(|| checkbox.text.to_string(), Written::title);
         let status = match self.markers.read(checkbox.marker, &title, checkbox.note.as_ref()) {
@@ -170,14 +170,14 @@ impl Reading<'_> {
         notes.iter().for_each(|(note, written)| reader.note(note, written));
         if !status.is_closed() {
             reader.prerequisites.extend(prose().flat_map(order::prerequisites));
-            reader.words.hold = reader.words.hold.or_else(|| titles::blocked(&title));
+            reader.attributes.hold = reader.attributes.hold.or_else(|| titles::blocked(&title));
         }
-        let Reader { mut words, id, prerequisites, .. } = reader;
+        let Reader { mut attributes, id, prerequisites, .. } = reader;
 
-        words.badge = written.and_then(|written| written.badge).map(String::from);
-        words.missing_dependency_is_done = self.dialect.deletes_finished;
-        if **last_words != words {
-            *last_words = words.into();
+        attributes.badge = written.and_then(|written| written.badge).map(String::from);
+        attributes.missing_dependency_is_done = self.dialect.deletes_finished;
+        if **last_words != attributes {
+            *last_words = attributes.into();
         }
         let id = written.map(|written| written.id.to_owned()).or(id);
         let mut task = Task {
@@ -193,7 +193,7 @@ impl Reading<'_> {
             follows: Vec::new(),
             opened,
             closed: status.is_closed().then(|| open_close_dates::closed(prose(), opened)).flatten(),
-            words: last_words.clone(),
+            attributes: last_words.clone(),
             struck_out: is_struck_out(&title),
             not_work: None,
             our_note: checkbox.note.clone(),

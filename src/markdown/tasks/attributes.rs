@@ -9,7 +9,7 @@ use crate::{
         inline::{field, has_word, is_one_of},
         privacy,
     },
-    model::{Premise, Words, text::excerpt},
+    model::{Attributes, Premise, text::excerpt},
 };
 
 const MAX_KEYWORDS: usize = 1000;
@@ -66,7 +66,7 @@ pub struct Reader<'a> {
     /// Gives a year to `until:5/12`.
     opened: Option<NaiveDate>,
     keywords: usize,
-    pub words: Words,
+    pub attributes: Attributes,
     /// An id that is given as a field.
     pub id: Option<String>,
     /// Ids that prose calls prerequisites. They count only if they name tasks in the same file.
@@ -75,7 +75,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(hold_words: &'a [String], opened: Option<NaiveDate>) -> Self {
-        Self { hold_words, opened, keywords: 0, words: Words::default(), id: None, prerequisites: Vec::new() }
+        Self { hold_words, opened, keywords: 0, attributes: Attributes::default(), id: None, prerequisites: Vec::new() }
     }
 
     /// Reads a task's first line, where alone a bare `p1` is a priority.
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
                 && bytes.get(at + 2).is_none_or(|next| b" ])*:,".contains(next));
             stands_apart.then(|| digit - b'0')
         });
-        self.words.priority = self.words.priority.or(priority);
+        self.attributes.priority = self.attributes.priority.or(priority);
     }
 
     /// Reads a line below the title. `written` is that line with its code spans, in which fields often give ids.
@@ -104,11 +104,11 @@ impl<'a> Reader<'a> {
         } else if is_one_of(name, DEPENDENCY_FIELDS) {
             self.dependencies(name, value);
         } else if is_one_of(name, &["blocked"]) {
-            self.words.hold = Some(name.to_owned());
+            self.attributes.hold = Some(name.to_owned());
         } else if is_one_of(name, &["owner", "assignee", "담당", "담당자"]) {
-            self.words.owner = Some(excerpt(value.trim_start_matches('@'), 40));
+            self.attributes.owner = Some(excerpt(value.trim_start_matches('@'), 40));
         } else if is_one_of(name, &["priority", "우선순위"]) {
-            self.words.priority = self.words.priority.or_else(|| headings::priority(written));
+            self.attributes.priority = self.attributes.priority.or_else(|| headings::priority(written));
         }
     }
 
@@ -118,9 +118,9 @@ impl<'a> Reader<'a> {
         let entries = value.split('(').next().unwrap_or(value).split(',');
         for entry in entries.map(|entry| entry.trim_matches([' ', '`', '.', '*'])) {
             match ids::split(entry).map_or(entry, |(id, _)| id) {
-                id if is_name(id) && is_blocker => self.words.after.push(id.to_owned()),
+                id if is_name(id) && is_blocker => self.attributes.after.push(id.to_owned()),
                 id if is_name(id) => self.prerequisites.push(id.to_owned()),
-                _ if is_blocker => self.words.hold = Some(excerpt(&format!("{name}: {value}"), 60)),
+                _ if is_blocker => self.attributes.hold = Some(excerpt(&format!("{name}: {value}"), 60)),
                 _ => {}
             }
         }
@@ -128,15 +128,15 @@ impl<'a> Reader<'a> {
 
     /// Reads the words that count on any line, and in a heading.
     pub fn line(&mut self, line: &str) {
-        if self.words.hold.is_none() {
-            self.words.hold = self.hold_words.iter().find(|word| has_word(line, word)).cloned();
+        if self.attributes.hold.is_none() {
+            self.attributes.hold = self.hold_words.iter().find(|word| has_word(line, word)).cloned();
         }
         for at in memchr::memchr3_iter(b':', b'@', b'#', line.as_bytes()) {
             let (before, after) = (&line[..at], &line[at + 1..]);
             match line.as_bytes()[at] {
                 b':' => self.keyword(before, after),
                 b'@' if before.ends_with('(') => self.owner(after),
-                b'#' => self.words.private |= privacy::is_tag(before, after),
+                b'#' => self.attributes.private |= privacy::is_tag(before, after),
                 _ => {}
             }
         }
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
         let name = value_of(after);
         // `(@types/node)` is a package, and `(@2026-05-12)` a reminder.
         if after[name.len()..].starts_with(')') && name.starts_with(char::is_alphabetic) && !name.contains('/') {
-            self.words.owner.get_or_insert_with(|| name.to_owned());
+            self.attributes.owner.get_or_insert_with(|| name.to_owned());
         }
     }
 
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
         }
         self.keywords += 1;
         if self.keywords > MAX_KEYWORDS {
-            self.words.unreadable = Some(format!("it has more than {MAX_KEYWORDS} optional words; split it"));
+            self.attributes.unreadable = Some(format!("it has more than {MAX_KEYWORDS} optional words; split it"));
             return;
         }
         // Dataview writes `[start:: 2026-05-12]`.
@@ -176,25 +176,25 @@ impl<'a> Reader<'a> {
         }
         let value = value_of(after);
         let name = || Some(value.to_owned()).filter(|value| is_name(value));
-        let words = &mut self.words;
+        let attributes = &mut self.attributes;
         let is_commented_out = before.rfind("<!--") > before.rfind("-->");
         match key {
             "supersedes" | "closes" if is_commented_out => {}
-            "after" => words.after.extend(id_list(after)),
-            "supersedes" => words.supersedes.extend(id_list(after)),
-            "closes" => words.closes.extend(id_list(after)),
+            "after" => attributes.after.extend(id_list(after)),
+            "supersedes" => attributes.supersedes.extend(id_list(after)),
+            "closes" => attributes.closes.extend(id_list(after)),
             "node" if is_one_of(value, NODE_MODULES) || value.starts_with(|c: char| c.is_ascii_digit()) => {}
-            "node" => words.nodes.extend(value.split(',').filter(|tag| is_name(tag)).map(String::from)),
-            "project" => words.project = words.project.take().or_else(name),
-            "target" => words.target = words.target.take().or_else(name),
-            "flow" => words.flow = words.flow.take().or_else(name),
-            "premise" => words.premises.extend(value.split(',').filter_map(|premise| {
+            "node" => attributes.nodes.extend(value.split(',').filter(|tag| is_name(tag)).map(String::from)),
+            "project" => attributes.project = attributes.project.take().or_else(name),
+            "target" => attributes.target = attributes.target.take().or_else(name),
+            "flow" => attributes.flow = attributes.flow.take().or_else(name),
+            "premise" => attributes.premises.extend(value.split(',').filter_map(|premise| {
                 let probe = premise.trim_start_matches('!');
                 is_name(probe).then(|| Premise { probe: probe.to_owned(), expected: probe == premise })
             })),
-            "not-before" => self.words.not_before = self.date(key, after).max(self.words.not_before),
+            "not-before" => self.attributes.not_before = self.date(key, after).max(self.attributes.not_before),
             "until" if !value.is_empty() || dates::leading(after).is_some() => {
-                self.words.until = self.date(key, after).max(self.words.until);
+                self.attributes.until = self.date(key, after).max(self.attributes.until);
             }
             _ => {}
         }
@@ -204,7 +204,8 @@ impl<'a> Reader<'a> {
         let date = dates::leading(after).and_then(|mention| mention.date_from(self.opened));
         if date.is_none() {
             let value = value_of(after.trim_start());
-            self.words.unreadable = Some(format!("`{key}:{value}` is not a clear date; write it as {key}:YYYY-MM-DD"));
+            self.attributes.unreadable =
+                Some(format!("`{key}:{value}` is not a clear date; write it as {key}:YYYY-MM-DD"));
         }
         date
     }
@@ -223,17 +224,18 @@ impl<'a> Reader<'a> {
                 let length = after.find(|c: char| !c.is_ascii() || "#^[]()".contains(c)).unwrap_or(after.len());
                 let ids = || after[..length].split(',').map(str::trim);
                 if ids().all(|id| is_name(id) && id.as_bytes().iter().all(is_slug)) {
-                    self.words.after.extend(ids().map(String::from));
+                    self.attributes.after.extend(ids().map(String::from));
                 } else {
-                    self.words.hold = Some(sign.to_string());
+                    self.attributes.hold = Some(sign.to_string());
                 }
             }
             '🛫' | '⏳' => {
-                self.words.not_before = self.words.not_before.max(dates::leading(after).and_then(|m| m.date()))
+                self.attributes.not_before =
+                    self.attributes.not_before.max(dates::leading(after).and_then(|m| m.date()))
             }
             _ => {
                 let priority = PRIORITY_SIGNS.iter().find(|(known, _)| *known == sign).map(|(_, priority)| *priority);
-                self.words.priority = self.words.priority.or(priority);
+                self.attributes.priority = self.attributes.priority.or(priority);
             }
         }
     }

@@ -44,7 +44,7 @@ impl TaskFile {
                 Some(parent) => (contexts[parent], words(&self.tasks[parent].title).map(str::to_lowercase).collect()),
                 None => (self.context_of_section(&task.section), Vec::new()),
             };
-            parts.extend(task.words.project.iter().map(|project| format!("project:{}", project.to_lowercase())));
+            parts.extend(task.attributes.project.iter().map(|project| format!("project:{}", project.to_lowercase())));
             let within = |outer: Digest| Digest::of([outer.to_string()].iter().chain(&parts));
             contexts.push(Context { digest: within(outer.digest), untitled: within(outer.untitled) });
         }
@@ -62,7 +62,7 @@ impl TaskFile {
 }
 
 fn are_side_by_side(task: &Task, other: &Task) -> bool {
-    task.parent == other.parent && task.section == other.section && task.words.project == other.words.project
+    task.parent == other.parent && task.section == other.section && task.attributes.project == other.attributes.project
 }
 
 /// Whether the file starts with its only top-level heading.

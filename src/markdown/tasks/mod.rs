@@ -20,7 +20,7 @@ pub mod scope;
 use std::{collections::BTreeMap, sync::Arc};
 
 use self::{
-    assemble::{AsWritten, Reading},
+    assemble::{AsWritten, Assembler},
     legend::Legend,
     markers::Markers,
     not_work::headings,
@@ -102,15 +102,27 @@ pub fn read(
         markers.doubt_dash();
     }
     let is_board = outline.placed.iter().any(|placed| placed.scope.is_started()) && headings::is_board(lines);
-    let reading =
-        Reading { is_board, file, lines, syntax, boxes: &boxes, ids: &ids, dialect, legend: &legend, markers, outline };
-    let (as_written, tasks) = reading.tasks(earlier);
+    let assembler = Assembler {
+        is_board,
+        file,
+        lines,
+        syntax,
+        boxes: &boxes,
+        ids: &ids,
+        dialect,
+        legend: &legend,
+        markers,
+        outline,
+    };
+    let (as_written, tasks) = assembler.tasks(earlier);
     let mut diagnostics = unclear_markers(file, &boxes, &tasks);
-    let is_criterion =
-        |line: usize| reading.outline.holders[line].is_some_and(|at| reading.outline.placed[at].scope.is_criteria());
-    diagnostics.extend(lints::find(file, lines, |line| reading.box_on(line).is_some(), is_criterion));
+    let is_criterion = |line: usize| {
+        assembler.outline.holders[line].is_some_and(|at| assembler.outline.placed[at].scope.is_criteria())
+    };
+    diagnostics.extend(lints::find(file, lines, |line| assembler.box_on(line).is_some(), is_criterion));
     let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none());
-    diagnostics.extend(open.filter_map(|task| Some(Diagnostic::at(file, task.line, task.words.unreadable.as_ref()?))));
+    diagnostics
+        .extend(open.filter_map(|task| Some(Diagnostic::at(file, task.line, task.attributes.unreadable.as_ref()?))));
     diagnostics.sort_by_key(|diagnostic| diagnostic.line);
     let list = TaskFile {
         file: file.clone(),
@@ -122,9 +134,9 @@ pub fn read(
         diagnostics,
         conflict: document::conflict(lines),
         places: boxes.iter().map(|checkbox| checkbox.place.clone()).collect(),
-        markers: reading.markers,
+        markers: assembler.markers,
     };
-    Ok((list, reading.outline))
+    Ok((list, assembler.outline))
 }
 
 /// Whether the user seems to write `[-]` for work in progress.

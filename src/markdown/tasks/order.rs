@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{inheritance::pass_down, outline::Placed};
 use crate::{
     markdown::syntax::ids,
-    model::{Status, Task, Words},
+    model::{Attributes, Status, Task},
 };
 
 /// Each task of one stage lists all of the stage before, so a bound on stages keeps memory linear.
@@ -81,18 +81,18 @@ pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a
     let mut named_by = None;
     for (index, named) in prerequisites.enumerate().filter(|(_, named)| !named.is_empty()) {
         let named_by = named_by.get_or_insert_with(|| tasks_by_name(tasks));
-        let Task { id: own, words, section, .. } = Arc::make_mut(&mut tasks[index]);
+        let Task { id: own, attributes, section, .. } = Arc::make_mut(&mut tasks[index]);
         let is_other = |&id: &&String| id != own && !section.iter().any(|heading| number(heading) == Some(id));
-        Arc::make_mut(words)
+        Arc::make_mut(attributes)
             .after
             .extend(named.iter().filter(is_other).filter_map(|id| named_by.get(id)).flatten().cloned());
     }
     // This bounds each task's own lists before any subtask copies them.
-    pass_down(tasks, &Words::default());
+    pass_down(tasks, &Attributes::default());
     for index in 0..tasks.len() {
         let (above, below) = tasks.split_at_mut(index);
         if let Some(parent) = below[0].parent {
-            pass_down(&mut below[..1], &above[parent].words);
+            pass_down(&mut below[..1], &above[parent].attributes);
         }
     }
 }

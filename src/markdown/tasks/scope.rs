@@ -20,7 +20,7 @@ use crate::{
         },
     },
     model::{
-        Words,
+        Attributes,
         text::{composed, excerpt},
     },
 };
@@ -35,7 +35,7 @@ pub struct Scope {
     pub section: Arc<[String]>,
     /// With the words that give it.
     pub role: Option<(Role, String)>,
-    pub words: Words,
+    pub attributes: Attributes,
     /// The settings name one of its headings in `sections`.
     pub is_chosen: bool,
     /// The entry of `skip_sections` that names one of its headings.
@@ -48,7 +48,7 @@ impl Scope {
     /// The scope around a whole file, by its front matter and first lines.
     pub fn of_file(lines: &[Line]) -> Self {
         let mut scope = Self::default();
-        scope.words.private = privacy::covers(lines);
+        scope.attributes.private = privacy::covers(lines);
         scope.take_role(headings::of_status(lines));
         scope
     }
@@ -59,7 +59,7 @@ impl Scope {
         let prose = without_code(&text);
         let mut reader = Reader::new(&syntax.hold_words, None);
         reader.line(&prose);
-        let mut scope = Self { words: reader.words, ..self.clone() };
+        let mut scope = Self { attributes: reader.attributes, ..self.clone() };
         let role = match opener.kind {
             Kind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
             // In a title such as "Tasks: acceptance criteria editor", the words name what is being built.
@@ -71,9 +71,9 @@ impl Scope {
         };
         let named = role.map(|role| (role, excerpt(text.trim_matches(['*', '_', ':', ' ']), 60)));
         scope.take_role(named.or_else(|| matches!(opener.kind, Kind::Heading(_)).then(|| headings::of_status(below))?));
-        scope.words.priority = headings::priority(&prose);
-        scope.words.private |= privacy::covers(below);
-        inherit(&mut scope.words, &self.words);
+        scope.attributes.priority = headings::priority(&prose);
+        scope.attributes.private |= privacy::covers(below);
+        inherit(&mut scope.attributes, &self.attributes);
         scope
     }
 
@@ -86,7 +86,7 @@ impl Scope {
             Some((Role::Criteria | Role::Template | Role::Legend, _)) => 3,
         };
         if let Some((Role::Blocked, name)) = &role {
-            self.words.hold.get_or_insert_with(|| name.clone());
+            self.attributes.hold.get_or_insert_with(|| name.clone());
         }
         if firmness(&role) > firmness(&self.role) {
             self.role = role;

@@ -1,11 +1,11 @@
 use super::*;
-use crate::model::{Premise, Words};
+use crate::model::{Attributes, Premise};
 
 #[test]
 fn every_optional_word_is_read_and_stays_in_the_title() {
     let title = "배포 after:T-1,T-2 supersedes:T-3 closes:T-4를 node:mac project:쇼핑몰 target:api flow:review \
         premise:!repl-up not-before:2027-02-01 (until:2027.03.01) p1 (@mira) no-autopilot #private";
-    let expected = Words {
+    let expected = Attributes {
         after: vec!["T-1".into(), "T-2".into()],
         supersedes: vec!["T-3".into()],
         closes: vec!["T-4".into()],
@@ -20,9 +20,9 @@ fn every_optional_word_is_read_and_stays_in_the_title() {
         owner: Some("mira".into()),
         hold: Some("no-autopilot".into()),
         private: true,
-        ..Words::default()
+        ..Attributes::default()
     };
-    assert_eq!((task(title).words, &*task(title).title), (expected.into(), title));
+    assert_eq!((task(title).attributes, &*task(title).title), (expected.into(), title));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn prose_and_code_fire_no_word() {
         "upgrade\n  - Dependencies: react, redux\n  - Blocked by: none",
     ];
     for text in texts {
-        assert_eq!(*task(text).words, Words::default(), "{text}");
+        assert_eq!(*task(text).attributes, Attributes::default(), "{text}");
     }
 }
 
@@ -44,27 +44,27 @@ fn prose_and_code_fire_no_word() {
 fn a_hold_word_counts_in_notes_in_markup_and_before_a_particle() {
     for text in ["a\n  - **HOLD** for now", "a (HOLD중)", "a [자율-dispatch-제외]", "a No-Autopilot", "a — **blocked**"]
     {
-        assert!(task(text).words.hold.is_some(), "{text}");
+        assert!(task(text).attributes.hold.is_some(), "{text}");
     }
 }
 
 #[test]
 fn a_date_that_could_be_read_two_ways_holds_the_task() {
-    let words = task("renew not-before:01/02/2027").words;
-    assert_eq!(words.not_before, None);
-    assert!(words.unreadable.as_ref().unwrap().contains("not-before:YYYY-MM-DD"));
+    let attributes = task("renew not-before:01/02/2027").attributes;
+    assert_eq!(attributes.not_before, None);
+    assert!(attributes.unreadable.as_ref().unwrap().contains("not-before:YYYY-MM-DD"));
 }
 
 #[test]
 fn subtasks_inherit_what_restrains_their_parent() {
     let parent = "HOLD #private after:T-1 not-before:2027-02-01 (@mira) node:mac project:shop p0";
     let tasks = read(&format!("- [ ] {parent} closes:T-2\n  - [ ] child\n")).tasks;
-    assert_eq!(tasks[1].words, task(parent).words);
+    assert_eq!(tasks[1].attributes, task(parent).attributes);
 }
 
 #[test]
 fn privacy_covers_a_section_a_label_or_a_whole_file() {
-    let is_private = |text: &str| each(text, |task| task.words.private);
+    let is_private = |text: &str| each(text, |task| task.attributes.private);
     assert_eq!(is_private("## Home #private\n- [ ] a\n### Tax\n- [x] b\n## Work\n- [ ] c\n"), [true, true, false]);
     assert_eq!(is_private("## Home\n#private\n\nSome words.\n\n- [ ] a\n## Work\n- [ ] c\n"), [true, false]);
     assert_eq!(is_private("- [ ] a\n\n**Home** #private\n- [ ] b\n"), [false, true]);

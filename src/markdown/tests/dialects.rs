@@ -11,8 +11,8 @@ fn a_personal_queue_has_dated_ids_badges_and_its_own_markers() {
     let tasks = read(text).tasks;
     assert_eq!(statuses(text), [Waiting, Observing, Cancelled]);
     assert_eq!((&*tasks[0].id, tasks[0].opened), ("T-260603-30", day("2026-06-03")));
-    assert_eq!(tasks[0].words.badge.as_deref(), Some("🍎"));
-    assert_eq!(tasks[1].words.until, day("2026-07-25"));
+    assert_eq!(tasks[0].attributes.badge.as_deref(), Some("🍎"));
+    assert_eq!(tasks[1].attributes.until, day("2026-07-25"));
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn in_spec_kit_order_is_dependency_and_p_means_parallel() {
     let text = "## Phase 1\n- [X] T001 a\n- [ ] T002 b\n- [ ] T003 [P] c\n- [ ] T004 [P] [US1] d\n\
         ## Phase 2\n- [ ] T005 [P] e (depends on T002, T099)\n## Notes\n- [P] tasks = different files\n";
     assert_eq!(each(text, |task| task.follows.clone()), [vec![], vec![], vec![1], vec![1], vec![2, 3]]);
-    assert_eq!(each(text, |task| task.words.priority), [None; 5]);
-    assert_eq!(read(text).tasks[4].words.after, ["T002"]);
+    assert_eq!(each(text, |task| task.attributes.priority), [None; 5]);
+    assert_eq!(read(text).tasks[4].attributes.after, ["T002"]);
     assert!(read("- [ ] T001 a\n- [ ] T002 b\n").tasks[1].follows.is_empty());
 }
 
@@ -54,7 +54,7 @@ fn in_kiro_a_dash_is_in_progress_and_numbers_nest() {
     assert_eq!(statuses(text), [Open, InProgress, Open, Open]);
     assert_eq!(each(text, |task| task.parent), [None, Some(0), Some(0), None]);
     assert_eq!(work(text), ["User", "Wire up"]);
-    assert!(read(text).tasks[1].words.after.is_empty());
+    assert!(read(text).tasks[1].attributes.after.is_empty());
     assert!(marked(text, 3, Cancelled).ends_with("- [x] 2. Wire up\n"));
     assert!(marked(text, 3, InProgress).ends_with("- [-] 2. Wire up\n"));
 }
@@ -91,9 +91,12 @@ fn a_conductor_plan_runs_in_order_with_subtasks_as_steps() {
 fn the_tasks_md_format_gives_ids_priorities_owners_and_blockers() {
     let text = "## P0\n- [ ] Fix login (@ana)\n  - **ID**: login\n  - **Blocked by**: `keys`, db-move\n  - [ ] test\n";
     let task = &read(text).tasks[0];
-    assert_eq!((&*task.id, task.words.priority, task.words.owner.as_deref()), ("login", Some(0), Some("ana")));
-    assert_eq!(task.words.after, ["keys", "db-move"]);
-    assert!(task.words.missing_dependency_is_done);
+    assert_eq!(
+        (&*task.id, task.attributes.priority, task.attributes.owner.as_deref()),
+        ("login", Some(0), Some("ana"))
+    );
+    assert_eq!(task.attributes.after, ["keys", "db-move"]);
+    assert!(task.attributes.missing_dependency_is_done);
     assert_eq!(work(text).len(), 1);
 }
 
@@ -104,8 +107,8 @@ fn obsidian_fields_are_read_in_callouts_too() {
     let tasks = read(text).tasks;
     assert_eq!(statuses(text), [InProgress, Moved, Done]);
     assert_eq!((&*tasks[0].id, tasks[0].opened, tasks[2].closed), ("ab12", day("2026-05-01"), day("2026-04-09")));
-    assert_eq!((tasks[0].words.priority, tasks[0].words.not_before), (Some(1), day("2026-06-01")));
-    assert_eq!(tasks[0].words.after, ["c3", "d4"]);
+    assert_eq!((tasks[0].attributes.priority, tasks[0].attributes.not_before), (Some(1), day("2026-06-01")));
+    assert_eq!(tasks[0].attributes.after, ["c3", "d4"]);
 }
 
 #[test]
@@ -142,7 +145,7 @@ fn the_settings_overrule_a_legend() {
 fn the_heading_may_be_the_status() {
     let text = "## To do\n- [ ] a\n## In progress\n- [ ] b\n## Blocked\n- [ ] c\n## Done\n- [ ] d\n";
     assert_eq!(statuses(text), [Open, InProgress, Open, Open]);
-    assert_eq!(read(text).tasks[2].words.hold.as_deref(), Some("Blocked"));
+    assert_eq!(read(text).tasks[2].attributes.hold.as_deref(), Some("Blocked"));
     assert_eq!(work(text), ["a", "b", "c"]);
     assert_eq!(statuses("# 할 일\n## 진행중\n- [ ] a\n## 완료\n"), [Open]);
 }

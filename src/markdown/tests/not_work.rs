@@ -162,6 +162,6 @@ fn a_task_waits_for_the_unfinished_work_under_a_heading_that_it_names() {
         ("It requires 4 servers, and depends on 5.1", vec![]),
     ] {
         let text = format!("# 4. CI\n## 4.3 Coverage\n- [x] T-1 a\n- [ ] T-2 b\n# 5.1 Docs\n- [ ] {title}\n");
-        assert_eq!(read(&text).tasks[2].words.after, after, "{title}");
+        assert_eq!(read(&text).tasks[2].attributes.after, after, "{title}");
     }
 }

@@ -102,7 +102,8 @@ fn reference_lines(text: &str) -> Vec<u32> {
 
 /// What an edit to one task must leave as it was in every task.
 fn substance(list: &TaskFile) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
-    let facts = |task: &Task| (task.id.clone(), task.title.clone(), task.revision, task.parent, task.words.private);
+    let facts =
+        |task: &Task| (task.id.clone(), task.title.clone(), task.revision, task.parent, task.attributes.private);
     list.tasks.iter().map(|task| facts(task)).collect()
 }
 
@@ -174,7 +175,7 @@ proptest! {
             let (before, after) = (read(&text), read(&(text + &appended)));
             prop_assert_eq!(after.tasks.len(), before.tasks.len() + 1);
             let new = &after.tasks[before.tasks.len()];
-            prop_assert_eq!((new.text(), &new.not_work, new.words.private), ("T-9 new\nits note".into(), &None, false));
+            prop_assert_eq!((new.text(), &new.not_work, new.attributes.private), ("T-9 new\nits note".into(), &None, false));
         }
     }
 }

@@ -20,7 +20,7 @@ const TITLE_KEPT: usize = 200;
 
 /// A task as it was last seen.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sighting {
+pub struct SeenTask {
     pub key: TaskKey,
     pub file: Arc<str>,
     /// Its written id, or nothing.
@@ -33,7 +33,7 @@ pub struct Sighting {
     pub status: Status,
     pub opened: Option<NaiveDate>,
     /// Since when its text has lain unchanged. Absent if it needs no time to settle.
-    pub typed: Option<Time>,
+    pub edited_at: Option<Time>,
     pub untouched_since: Time,
     /// While it is closed: the revision that it had when last open, if that was another.
     pub open_revision: Option<Digest>,
@@ -50,13 +50,13 @@ pub struct Sighting {
 pub type CopyNumber = (u32, u32);
 
 /// A task in the current reading.
-pub struct Seen<'a> {
+pub struct CurrentTask<'a> {
     pub task: &'a Task,
     place: Digest,
     copy: CopyNumber,
 }
 
-impl<'a> Seen<'a> {
+impl<'a> CurrentTask<'a> {
     /// The tasks of one file.
     pub fn all(tasks: &'a [Arc<Task>]) -> impl Iterator<Item = Self> {
         let mut last: Option<(&Task, Digest)> = None;
@@ -87,9 +87,9 @@ impl<'a> Seen<'a> {
         &self.task.title[..self.task.title.floor_char_boundary(TITLE_KEPT)]
     }
 
-    /// The sighting of a task that is new.
-    pub fn first(&self, key: TaskKey, records_before: RecordNumber, now: Time) -> Sighting {
-        Sighting {
+    /// The last seen version of a task that is new.
+    pub fn first(&self, key: TaskKey, records_before: RecordNumber, now: Time) -> SeenTask {
+        SeenTask {
             key,
             file: self.task.file.clone(),
             id: self.id().to_owned(),
@@ -99,7 +99,7 @@ impl<'a> Seen<'a> {
             copy: self.copy,
             status: self.task.status,
             opened: self.task.opened,
-            typed: Some(now),
+            edited_at: Some(now),
             untouched_since: now,
             open_revision: None,
             was_closed: None,
@@ -110,14 +110,14 @@ impl<'a> Seen<'a> {
     }
 
     /// Whether it has the words and the place of a task that never left, which is the surest sign.
-    pub fn is_where(&self, old: &Sighting) -> bool {
+    pub fn is_where(&self, old: &SeenTask) -> bool {
         (old.revision, old.place, old.copy) == (self.task.revision, self.place, self.copy)
             && old.gone.is_none()
             && old.file == self.task.file
     }
 
-    /// The sighting that replaces `old`, unless nothing has changed. A tick undone within `settle` was a slip.
-    pub fn after(&self, old: &Sighting, now: Time, settle: TimeDelta) -> Option<Sighting> {
+    /// The version that replaces `old`, unless nothing has changed. A tick undone within `settle` was a slip.
+    pub fn after(&self, old: &SeenTask, now: Time, settle: TimeDelta) -> Option<SeenTask> {
         let task = self.task;
         let same_text = old.revision == task.revision;
         let untouched = same_text && old.status == task.status;
@@ -131,10 +131,10 @@ impl<'a> Seen<'a> {
             (false, false) => old.was_closed.filter(|_| same_text),
         };
         let last_open = if old.status.is_closed() { old.open_revision } else { Some(old.revision) };
-        Some(Sighting {
+        Some(SeenTask {
             opened,
             // A heading that is being typed changes what the words under it mean.
-            typed: if same_text && old.place == self.place { old.typed } else { Some(now) },
+            edited_at: if same_text && old.place == self.place { old.edited_at } else { Some(now) },
             untouched_since: if untouched { old.untouched_since } else { now },
             open_revision: last_open.filter(|&revision| task.status.is_closed() && revision != task.revision),
             was_closed,
@@ -144,7 +144,7 @@ impl<'a> Seen<'a> {
     }
 
     /// Whether this can be the task that `old` was. An open task that only resembles a closed one is new.
-    fn continues(&self, old: &Sighting) -> bool {
+    fn continues(&self, old: &SeenTask) -> bool {
         !old.status.is_closed()
             || self.task.status.is_closed()
             || self.task.our_note.is_some()
@@ -155,7 +155,7 @@ impl<'a> Seen<'a> {
     }
 
     /// An id is a strong sign, so the words may differ more. On other work it still names a new task.
-    fn has_id_and_work_of(&self, old: &Sighting) -> bool {
+    fn has_id_and_work_of(&self, old: &SeenTask) -> bool {
         // It may have lost a closing remark.
         let has_no_new_words = || {
             let mut old_words = words(&old.title);

@@ -1,11 +1,11 @@
-//! Pairs the tasks of a new reading with their earlier sightings.
+//! Pairs the tasks of a new reading with their earlier versions.
 
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Seen, Sighting,
+    CurrentTask, SeenTask,
     titles::{MENDED, REWORDED, character_pairs, is_same_work, likeness, one_is_within_the_other},
 };
 use crate::model::{NoteKind, Status};
@@ -13,8 +13,8 @@ use crate::model::{NoteKind, Status};
 /// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
 const MOST_COMPARISONS: usize = 40_000;
 
-/// For each task seen, the index of its earlier sighting. The surest signs are tried first.
-pub fn identify(known: &[Sighting], seen: &[Seen]) -> Vec<Option<usize>> {
+/// For each task seen, the index of its earlier version. The surest signs are tried first.
+pub fn identify(known: &[SeenTask], seen: &[CurrentTask]) -> Vec<Option<usize>> {
     let mut pairs = Pairs::new(known, seen);
     pairs.in_step();
     pairs.by(
@@ -45,8 +45,8 @@ fn written(id: &str) -> Option<&str> {
 }
 
 struct Pairs<'a> {
-    known: &'a [Sighting],
-    seen: &'a [Seen<'a>],
+    known: &'a [SeenTask],
+    seen: &'a [CurrentTask<'a>],
     /// Indexes of what is still unpaired, in order of preference.
     old: Vec<usize>,
     new: Vec<usize>,
@@ -55,7 +55,7 @@ struct Pairs<'a> {
 }
 
 impl<'a> Pairs<'a> {
-    fn new(known: &'a [Sighting], seen: &'a [Seen<'a>]) -> Self {
+    fn new(known: &'a [SeenTask], seen: &'a [CurrentTask<'a>]) -> Self {
         let (mut old, gone): (Vec<_>, Vec<_>) = (0..known.len()).partition(|&index| known[index].gone.is_none());
         old.extend(gone.iter().rev());
         let (found, taken) = (vec![None; seen.len()], vec![false; known.len()]);
@@ -74,8 +74,8 @@ impl<'a> Pairs<'a> {
     /// Pairs what has equal signs, in order.
     fn by<Sign: Eq + Hash>(
         &mut self,
-        of_old: impl Fn(&'a Sighting) -> Option<Sign>,
-        of_new: impl Fn(&'a Seen<'a>) -> Option<Sign>,
+        of_old: impl Fn(&'a SeenTask) -> Option<Sign>,
+        of_new: impl Fn(&'a CurrentTask<'a>) -> Option<Sign>,
     ) {
         if self.new.is_empty() || self.old.is_empty() {
             return;
@@ -103,8 +103,8 @@ impl<'a> Pairs<'a> {
     fn by_title_if_renumbered(&mut self) {
         let old_ids: HashSet<_> = self.old.iter().filter_map(|&old| written(&self.known[old].id)).collect();
         let new_ids: HashSet<_> = self.new.iter().filter_map(|&new| written(self.seen[new].id())).collect();
-        let of_old = |old: &'a Sighting| old.gone.is_none().then_some((&*old.file, old.title.as_str()));
-        let of_new = |new: &'a Seen<'a>| Some((&*new.task.file, new.title()));
+        let of_old = |old: &'a SeenTask| old.gone.is_none().then_some((&*old.file, old.title.as_str()));
+        let of_new = |new: &'a CurrentTask<'a>| Some((&*new.task.file, new.title()));
         // A task that has kept its id comes first, since several may have one title.
         self.by(|old| Some((of_old(old)?, written(&old.id)?)), |new| Some((of_new(new)?, written(new.id())?)));
         self.by(|old| of_old(old).filter(|_| new_ids.contains(old.id.as_str())), of_new);

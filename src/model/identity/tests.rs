@@ -21,8 +21,8 @@ fn tasks(lines: &[impl AsRef<str>]) -> Vec<Arc<Task>> {
 /// For each task after an edit, which one it was before.
 fn traced(before: &[impl AsRef<str>], after: &[impl AsRef<str>]) -> Vec<Option<usize>> {
     let (before, after) = (tasks(before), tasks(after));
-    let known: Vec<_> = Seen::all(&before).map(|seen| seen.first(TaskKey(0), 0, Time::default())).collect();
-    identify(&known, &Seen::all(&after).collect::<Vec<_>>())
+    let known: Vec<_> = CurrentTask::all(&before).map(|seen| seen.first(TaskKey(0), 0, Time::default())).collect();
+    identify(&known, &CurrentTask::all(&after).collect::<Vec<_>>())
 }
 
 #[test]

@@ -6,8 +6,8 @@ use crate::model::{Time, secrets::redact, text::excerpt};
 
 /// A gate pass, a probe or a sync that has ended. It stands in the timeline beside the runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Chore {
-    pub kind: ChoreKind,
+pub struct Activity {
+    pub kind: ActivityKind,
     pub title: String,
     pub started: Time,
     pub ended: Time,
@@ -18,14 +18,14 @@ pub struct Chore {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ChoreKind {
+pub enum ActivityKind {
     Gate,
     Probe,
     Sync,
 }
 
-impl Chore {
-    pub fn new(kind: ChoreKind, title: &str, (started, ended): (Time, Time), failure: Option<&str>) -> Self {
+impl Activity {
+    pub fn new(kind: ActivityKind, title: &str, (started, ended): (Time, Time), failure: Option<&str>) -> Self {
         let tidy = |text| excerpt(&redact(text), 600);
         Self { kind, title: tidy(title), started, ended, cost_usd: None, failure: failure.map(tidy) }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Measurement {
     /// By axis.
     pub counts: BTreeMap<String, Count>,
-    pub findings: Vec<Fault>,
+    pub findings: Vec<StepFinding>,
     /// By topic. Only those that the contract exports are kept.
     pub decisions: BTreeMap<String, String>,
     /// By axis: how many things the steps that take this one's output must count.
@@ -50,7 +50,7 @@ impl fmt::Display for Count {
 
 /// A finding of a check or a review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fault {
+pub struct StepFinding {
     /// The same in each run that finds it.
     pub id: String,
     pub text: String,

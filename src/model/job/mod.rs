@@ -9,7 +9,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Measurement, Output, RecordNumber, TaskKey, Time, Trouble};
+use super::{Digest, Measurement, NodeTrouble, Output, RecordNumber, TaskKey, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub i64);
@@ -52,7 +52,7 @@ pub struct Job {
     /// The newest record when it began. Later commits and probe answers may be its own doing.
     pub records_before: RecordNumber,
     /// Set once it must end early.
-    pub stop: Option<Ending>,
+    pub stop: Option<JobOutcome>,
     /// Oldest first.
     pub runs: Vec<Run>,
 }
@@ -64,37 +64,39 @@ impl Job {
 
     /// The runs whose worker may have been started.
     pub fn begun_runs(&self) -> impl Iterator<Item = &Run> {
-        self.runs.iter().filter(|run| run.outcome() != Some(&Outcome::NeverStarted))
+        self.runs.iter().filter(|run| run.outcome() != Some(&RunOutcome::NeverStarted))
     }
 }
 
 /// How a job ended, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ending {
-    pub kind: EndingKind,
+pub struct JobOutcome {
+    pub kind: JobOutcomeKind,
     pub cause: String,
     /// For a job that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<FailureCode>,
 }
 
-impl Ending {
-    pub fn new(kind: EndingKind, cause: impl Into<String>) -> Self {
+impl JobOutcome {
+    pub fn new(kind: JobOutcomeKind, cause: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), code: None }
     }
 
     pub fn failed(code: FailureCode, cause: impl Into<String>) -> Self {
-        Self { code: Some(code), ..Self::new(EndingKind::Failed, cause) }
+        Self { code: Some(code), ..Self::new(JobOutcomeKind::Failed, cause) }
     }
 
     /// The cause, with whose word it is.
     pub fn account(&self) -> String {
         let lead = match self.kind {
-            EndingKind::Done => "finished",
-            EndingKind::AlreadyDone => "its worker found it done already",
-            EndingKind::PremiseFalse => "its worker found its premise false",
-            EndingKind::NeedsInput => "its worker asks",
-            EndingKind::Failed | EndingKind::Cancelled | EndingKind::Withdrawn => return self.cause.clone(),
+            JobOutcomeKind::Done => "finished",
+            JobOutcomeKind::AlreadyDone => "its worker found it done already",
+            JobOutcomeKind::PremiseFalse => "its worker found its premise false",
+            JobOutcomeKind::NeedsInput => "its worker asks",
+            JobOutcomeKind::Failed | JobOutcomeKind::Cancelled | JobOutcomeKind::Withdrawn => {
+                return self.cause.clone();
+            }
         };
         if self.cause.is_empty() { lead.to_owned() } else { format!("{lead}: {}", self.cause) }
     }
@@ -102,7 +104,7 @@ impl Ending {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum EndingKind {
+pub enum JobOutcomeKind {
     Done,
     /// The worker found nothing left to do.
     AlreadyDone,
@@ -134,14 +136,14 @@ pub struct Run {
     /// Its node has yet to acknowledge it.
     pub queued: bool,
     pub end: Option<RunEnd>,
-    pub terms: Terms,
+    pub params: RunParams,
     /// The job ended after this run, and a person has let it go on.
-    pub reply: Option<Reply>,
+    pub reply: Option<UserReply>,
 }
 
 /// What a run was started on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct RunParams {
     /// Which round of work it belongs to, from 1.
     pub round: u32,
     /// Names its step's contract.
@@ -160,13 +162,13 @@ pub struct Terms {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reply {
+pub struct UserReply {
     /// What the person said, if anything.
     pub text: String,
 }
 
 impl Run {
-    pub fn outcome(&self) -> Option<&Outcome> {
+    pub fn outcome(&self) -> Option<&RunOutcome> {
         self.end.as_ref().map(|end| &end.outcome)
     }
 
@@ -174,8 +176,8 @@ impl Run {
         match self.outcome() {
             None if self.queued => RunStatus::Queued,
             None => RunStatus::Running,
-            Some(Outcome::Failed(_) | Outcome::Interrupted(_)) => RunStatus::Failed,
-            Some(Outcome::Cancelled | Outcome::NeverStarted) => RunStatus::Cancelled,
+            Some(RunOutcome::Failed(_) | RunOutcome::Interrupted(_)) => RunStatus::Failed,
+            Some(RunOutcome::Cancelled | RunOutcome::NeverStarted) => RunStatus::Cancelled,
             Some(_) => RunStatus::Completed,
         }
     }
@@ -212,16 +214,16 @@ pub enum RunStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunEnd {
     pub at: Time,
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     pub exit_code: Option<i32>,
-    pub report: Report,
+    pub report: RunReport,
     /// The end of its output, kept for the next attempt if it failed.
     pub output_tail: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum RunOutcome {
     Done,
     AlreadyDone,
     PremiseFalse,
@@ -231,10 +233,10 @@ pub enum Outcome {
     /// The intent was committed, but the node has proved that nothing ran. It spends no attempt.
     NeverStarted,
     /// The node could not do the work. It spends no attempt.
-    Interrupted(Trouble),
+    Interrupted(NodeTrouble),
 }
 
-impl Outcome {
+impl RunOutcome {
     pub fn is_success(&self) -> bool {
         matches!(self, Self::Done | Self::AlreadyDone)
     }
@@ -278,7 +280,7 @@ pub enum FailureCode {
 /// What a run left besides its outcome: from its result file, its agent's events and its worktree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Report {
+pub struct RunReport {
     pub summary: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Output>,
@@ -293,7 +295,7 @@ pub struct Report {
 
 /// What a node saw of a run that is over. These are facts; `flow` decides what they mean.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Remains {
+pub struct RunArtifacts {
     pub at: Time,
     pub exit: Exit,
     /// The result file, if one was written, or why it can't be read.

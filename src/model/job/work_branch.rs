@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Branch, BranchCommit, EndingKind, Entry, Job, Outcome, Output, Run, Snapshot, Status, TaskKey, Time,
+    Branch, BranchCommit, Entry, Job, JobOutcomeKind, Output, Run, RunOutcome, Snapshot, Status, TaskKey, Time,
 };
 
 /// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Delivery {
+pub struct WorkBranch {
     pub node: String,
     pub project: Option<String>,
     pub branch: Branch,
@@ -22,8 +22,8 @@ pub struct Delivery {
     /// What its flow exports, which is written to the decision log once the work is accepted.
     pub decisions: Vec<Export>,
     /// Present for as long as its merge is watched.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub landing: Option<Landing>,
+    #[serde(rename = "landing", default, skip_serializing_if = "Option::is_none")]
+    pub merge_point: Option<MergePoint>,
     /// Where the main branch was before its merge was undone, or the revert. A later commit may bring the work back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost_landing: Option<String>,
@@ -58,7 +58,7 @@ pub enum MergeObstacle {
 
 /// Where a branch was seen to be merged. Only that checkout can say that it no longer is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landing {
+pub struct MergePoint {
     /// The commit that the main branch was at.
     pub commit: String,
     /// In the checkout of the node that did the work, and not in the user's on this machine.
@@ -86,7 +86,7 @@ pub struct WaitingExport {
     pub cause: String,
 }
 
-impl Delivery {
+impl WorkBranch {
     /// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
     pub const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
 
@@ -117,7 +117,8 @@ impl Delivery {
     }
 
     pub fn is_past_grace(&self, now: Time) -> bool {
-        self.removed && self.landing.as_ref().is_some_and(|landing| now - landing.since > Self::GRACE_PERIOD)
+        self.removed
+            && self.merge_point.as_ref().is_some_and(|merge_point| now - merge_point.since > Self::GRACE_PERIOD)
     }
 
     /// `commit` is where the main branch of the checkout that has the work is.
@@ -126,19 +127,19 @@ impl Delivery {
         self.is_undone = false;
         self.lost_landing = None;
         self.obstacle = None;
-        match &mut self.landing {
+        match &mut self.merge_point {
             _ if self.branch.commits.is_empty() => {}
-            Some(landing) if landing.is_on_node == is_on_node => landing.commit = commit.into(),
+            Some(merge_point) if merge_point.is_on_node == is_on_node => merge_point.commit = commit.into(),
             Some(_) => {}
-            None => self.landing = Some(Landing { commit: commit.into(), is_on_node, since: now }),
+            None => self.merge_point = Some(MergePoint { commit: commit.into(), is_on_node, since: now }),
         }
     }
 
     pub fn note_removal(&mut self, now: Time) {
         self.removed = true;
         self.stays_because = None;
-        if let Some(landing) = &mut self.landing {
-            landing.since = now;
+        if let Some(merge_point) = &mut self.merge_point {
+            merge_point.since = now;
         }
     }
 
@@ -146,7 +147,7 @@ impl Delivery {
         self.is_undone |= self.merged;
         self.merged = false;
         self.awaits_tick = false;
-        self.lost_landing = self.landing.take().map(|landing| landing.commit);
+        self.lost_landing = self.merge_point.take().map(|merge_point| merge_point.commit);
         self.stays_because = None;
     }
 
@@ -154,7 +155,7 @@ impl Delivery {
     pub fn note_reapplying(&mut self, ids: &str) {
         let Some((head, base)) = ids.split_once(' ') else { return };
         self.note_undoing();
-        // The merge and its revert may both have come before any survey.
+        // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
         self.lost_landing = Some(base.into());
         self.obstacle = None;
@@ -183,7 +184,7 @@ impl Delivery {
     /// A person has committed what the job could not, and merged it. `facts` is `COMMIT LANDING FILES INSERTIONS DELETIONS`.
     pub fn note_commit_by_hand(&mut self, facts: &str, now: Time) {
         let facts: Vec<_> = facts.split(' ').collect();
-        let [commit, landing, files, insertions, deletions] = facts[..] else { return };
+        let [commit, merge_point, files, insertions, deletions] = facts[..] else { return };
         let branch = &mut self.branch;
         branch.is_uncommitted = false;
         branch.base = std::mem::replace(&mut branch.head, commit.into());
@@ -193,7 +194,7 @@ impl Delivery {
         branch.insertions = insertions.parse().unwrap_or_default();
         branch.deletions = deletions.parse().unwrap_or_default();
         self.awaits_tick = true;
-        self.note_merge(landing, true, now);
+        self.note_merge(merge_point, true, now);
     }
 
     pub fn note_failed_move(&mut self, advice: &str) {
@@ -231,7 +232,7 @@ impl Delivery {
 
 impl Run {
     pub fn has_succeeded(&self) -> bool {
-        self.outcome().is_some_and(Outcome::is_success)
+        self.outcome().is_some_and(RunOutcome::is_success)
     }
 
     /// The job's branch, as this run left it.
@@ -265,15 +266,15 @@ impl Job {
 
 impl Snapshot {
     /// Each task's branch, in no order.
-    pub fn deliveries(&self) -> impl Iterator<Item = (TaskKey, &Delivery)> {
-        self.standings.iter().filter_map(|(&task, standing)| Some((task, standing.delivery.as_deref()?)))
+    pub fn work_branches(&self) -> impl Iterator<Item = (TaskKey, &WorkBranch)> {
+        self.task_states.iter().filter_map(|(&task, state)| Some((task, state.work_branch.as_deref()?)))
     }
 
     /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
     pub fn private_commits(&self) -> Vec<&BranchCommit> {
         let mut private = Vec::new();
-        for (task, work) in self.deliveries() {
-            let is_task_private = self.board.get(task).is_some_and(|entry| entry.task.words.private);
+        for (task, work) in self.work_branches() {
+            let is_task_private = self.board.get(task).is_some_and(|entry| entry.task.attributes.private);
             private.extend(work.branch.commits.iter().filter(|commit| is_task_private || commit.is_private()));
         }
         private
@@ -281,7 +282,7 @@ impl Snapshot {
 
     /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
     pub fn awaits_reply(&self, entry: &Entry) -> bool {
-        self.standing(entry.key).last_job.is_some()
+        self.task_state(entry.key).last_job.is_some()
             && self.status(entry) == Status::Waiting
             && !self.jobs.contains_key(&entry.key)
     }
@@ -291,29 +292,32 @@ impl Snapshot {
     /// That is how `git stash`, `git checkout` or an editor's old buffer leaves it, so it still waits. The marker is
     /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
     pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
-        let standing = self.standing(entry.key);
-        let Some(job) = &standing.last_job else { return false };
+        let state = self.task_state(entry.key);
+        let Some(job) = &state.last_job else { return false };
         let task = &entry.task;
         let reads_as_open = matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
-        let is_idle = standing.closure.is_none() && self.edit(entry).is_none() && !self.jobs.contains_key(&entry.key);
+        let is_idle = state.close_info.is_none() && self.edit(entry).is_none() && !self.jobs.contains_key(&entry.key);
         if !reads_as_open || !is_idle {
             return false;
         }
-        match job.ending.kind {
-            EndingKind::Done => standing.delivery.as_ref().is_some_and(|work| work.is_unaccepted()),
-            EndingKind::AlreadyDone | EndingKind::Withdrawn => false,
+        match job.outcome.kind {
+            JobOutcomeKind::Done => state.work_branch.as_ref().is_some_and(|work| work.is_unaccepted()),
+            JobOutcomeKind::AlreadyDone | JobOutcomeKind::Withdrawn => false,
             // New words may mend a failure, and a person who has closed the task since has answered it.
-            EndingKind::NeedsInput | EndingKind::Failed | EndingKind::Cancelled | EndingKind::PremiseFalse => {
-                [job.began_with, job.ended_with].contains(&task.revision) && entry.was_closed <= standing.released
+            JobOutcomeKind::NeedsInput
+            | JobOutcomeKind::Failed
+            | JobOutcomeKind::Cancelled
+            | JobOutcomeKind::PremiseFalse => {
+                [job.began_with, job.ended_with].contains(&task.revision) && entry.was_closed <= state.released
             }
         }
     }
 
     /// The finished work that a task waits with, for a merge or a person's word.
-    pub fn unmerged(&self, entry: &Entry) -> Option<&Delivery> {
-        let standing = self.standing(entry.key);
-        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
+    pub fn unmerged(&self, entry: &Entry) -> Option<&WorkBranch> {
+        let state = self.task_state(entry.key);
+        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         let is_waiting = self.awaits_reply(entry);
-        standing.delivery.as_deref().filter(|delivery| is_finished && is_waiting && delivery.branch.has_work())
+        state.work_branch.as_deref().filter(|work_branch| is_finished && is_waiting && work_branch.branch.has_work())
     }
 }

@@ -9,7 +9,7 @@ use crate::model::Time;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeContact {
     pub at: Time,
-    pub reach: Reach,
+    pub reach: Reachability,
     /// Since when it has been reachable, or has not.
     pub since: Time,
     /// For a node that is not in the config, but has announced itself.
@@ -17,18 +17,18 @@ pub struct NodeContact {
 }
 
 impl NodeContact {
-    pub fn new(at: Time, reach: Reach, worker: Option<Worker>) -> Self {
+    pub fn new(at: Time, reach: Reachability, worker: Option<Worker>) -> Self {
         Self { at, reach, since: at, worker }
     }
 
     pub fn is_reachable(&self) -> bool {
-        !matches!(self.reach, Reach::Unreachable(_))
+        !matches!(self.reach, Reachability::Unreachable(_))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reach {
+pub enum Reachability {
     Ready,
     /// It answers, but lacks something that runs need.
     Unfit(String),

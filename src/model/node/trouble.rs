@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trouble {
-    pub kind: TroubleKind,
+pub struct NodeTrouble {
+    pub kind: NodeTroubleKind,
     pub message: String,
     /// When it is said to end.
     pub until: Option<Time>,
@@ -14,7 +14,7 @@ pub struct Trouble {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum TroubleKind {
+pub enum NodeTroubleKind {
     /// The account's usage limit is reached, or its money is spent.
     Limit,
     LoggedOut,
@@ -30,8 +30,8 @@ pub enum TroubleKind {
     Checkout,
 }
 
-impl Trouble {
-    pub fn new(kind: TroubleKind, message: impl Into<String>) -> Self {
+impl NodeTrouble {
+    pub fn new(kind: NodeTroubleKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), until: None }
     }
 }

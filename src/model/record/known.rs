@@ -17,7 +17,7 @@ pub struct KnownRecord {
     /// What verdicts and keeps call it.
     pub digest: Digest,
     /// When a person wrote it. Absent for other records.
-    pub typed: Option<Time>,
+    pub edited_at: Option<Time>,
     /// See [`Record::digest`].
     pub words: Digest,
     /// Absent if it was last seen by a release that kept no places.

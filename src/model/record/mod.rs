@@ -89,7 +89,7 @@ impl RecordKind {
     }
 
     /// Whether a person wrote it. Such a record must settle, and is then compared with every open task at once.
-    pub fn is_decision(self) -> bool {
+    pub fn is_human_written(self) -> bool {
         matches!(self, Self::Decision | Self::Note | Self::Done | Self::Cancelled)
     }
 

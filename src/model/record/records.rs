@@ -11,18 +11,18 @@ use crate::model::{Coverage, Digest, Evidence, Record, RecordKind, Time};
 pub type RecordNumber = i64;
 
 #[derive(Clone, Debug)]
-pub struct Logged {
+pub struct NumberedRecord {
     pub number: RecordNumber,
     /// The number that it had before it was moved, or else its own. This tells its age.
     pub first_number: RecordNumber,
     /// Names this record, and no other with the same words.
     pub digest: Digest,
     /// Since when its text has lain unchanged. Absent unless a person wrote it.
-    pub typed: Option<Time>,
+    pub edited_at: Option<Time>,
     pub record: Arc<Record>,
 }
 
-impl Logged {
+impl NumberedRecord {
     pub fn evidence(&self, quote: impl Into<String>) -> Evidence {
         let Record { id, file, line, .. } = &*self.record;
         Evidence { record: id.clone(), file: file.clone(), line: *line, quote: quote.into(), revision: self.digest }
@@ -30,69 +30,73 @@ impl Logged {
 }
 
 #[derive(Debug, Default)]
-pub struct Log {
-    records: Vec<Logged>,
+pub struct Records {
+    records: Vec<NumberedRecord>,
     by_digest: HashMap<Digest, usize>,
     private: Vec<RecordNumber>,
     /// The commits and jobs that are dated and not private, by number. A judge is spared those older than a task.
     history: Vec<(RecordNumber, NaiveDate)>,
     /// Their dates, in order.
     history_dates: Vec<NaiveDate>,
+    last_human_record: RecordNumber,
     last_decision: RecordNumber,
-    last_log_entry: RecordNumber,
     last_probe: RecordNumber,
     last_edited: Option<Time>,
 }
 
-impl Log {
+impl Records {
     /// `last_removal` is when a record that a person wrote last disappeared.
-    pub fn new(mut records: Vec<Logged>, last_removal: Option<Time>) -> Self {
-        records.sort_unstable_by_key(|logged| logged.number);
+    pub fn new(mut records: Vec<NumberedRecord>, last_removal: Option<Time>) -> Self {
+        records.sort_unstable_by_key(|numbered| numbered.number);
         let last_of = |wanted: fn(RecordKind) -> bool| {
-            records.iter().rfind(|logged| wanted(logged.record.kind)).map_or(0, |logged| logged.number)
+            records.iter().rfind(|numbered| wanted(numbered.record.kind)).map_or(0, |numbered| numbered.number)
         };
-        let shown = records.iter().filter(|logged| logged.record.kind.is_history() && !logged.record.private);
-        let history: Vec<_> = shown.filter_map(|logged| Some((logged.number, logged.record.date?))).collect();
+        let shown = records.iter().filter(|numbered| numbered.record.kind.is_history() && !numbered.record.private);
+        let history: Vec<_> = shown.filter_map(|numbered| Some((numbered.number, numbered.record.date?))).collect();
         let mut history_dates: Vec<_> = history.iter().map(|&(_, date)| date).collect();
         history_dates.sort_unstable();
         Self {
             history,
             history_dates,
-            by_digest: records.iter().enumerate().map(|(index, logged)| (logged.digest, index)).collect(),
-            private: records.iter().filter(|logged| logged.record.private).map(|logged| logged.number).collect(),
-            last_decision: last_of(RecordKind::is_decision),
-            last_log_entry: last_of(RecordKind::is_statement),
+            by_digest: records.iter().enumerate().map(|(index, numbered)| (numbered.digest, index)).collect(),
+            private: records
+                .iter()
+                .filter(|numbered| numbered.record.private)
+                .map(|numbered| numbered.number)
+                .collect(),
+            last_human_record: last_of(RecordKind::is_human_written),
+            last_decision: last_of(RecordKind::is_statement),
             last_probe: last_of(|kind| kind == RecordKind::Probe),
-            last_edited: records.iter().map(|logged| logged.typed).max().flatten().max(last_removal),
+            last_edited: records.iter().map(|numbered| numbered.edited_at).max().flatten().max(last_removal),
             records,
         }
     }
 
-    pub fn records(&self) -> &[Logged] {
+    pub fn all(&self) -> &[NumberedRecord] {
         &self.records
     }
 
-    pub fn get(&self, digest: Digest) -> Option<&Logged> {
+    pub fn get(&self, digest: Digest) -> Option<&NumberedRecord> {
         self.by_digest.get(&digest).map(|&index| &self.records[index])
     }
 
     /// The records numbered above `number`.
-    pub fn after(&self, number: RecordNumber) -> &[Logged] {
-        &self.records[self.records.partition_point(|logged| logged.number <= number)..]
+    pub fn after(&self, number: RecordNumber) -> &[NumberedRecord] {
+        &self.records[self.records.partition_point(|numbered| numbered.number <= number)..]
     }
 
     pub fn last(&self) -> RecordNumber {
-        self.records.last().map_or(0, |logged| logged.number)
+        self.records.last().map_or(0, |numbered| numbered.number)
     }
 
     /// The newest record that a person wrote.
-    pub fn last_decision(&self) -> RecordNumber {
-        self.last_decision
+    pub fn last_human_record(&self) -> RecordNumber {
+        self.last_human_record
     }
 
     /// The newest entry in the decision log, or note in a task file.
-    pub fn last_log_entry(&self) -> RecordNumber {
-        self.last_log_entry
+    pub fn last_decision(&self) -> RecordNumber {
+        self.last_decision
     }
 
     pub fn last_probe(&self) -> RecordNumber {
@@ -109,7 +113,11 @@ impl Log {
         if self.last_edited <= Some(cutoff) {
             return self.last();
         }
-        self.records.iter().take_while(|logged| logged.typed <= Some(cutoff)).last().map_or(0, |logged| logged.number)
+        self.records
+            .iter()
+            .take_while(|numbered| numbered.edited_at <= Some(cutoff))
+            .last()
+            .map_or(0, |numbered| numbered.number)
     }
 
     /// What a judge that has read up to `through` has been shown, for a task that was `opened` on that day.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Digest, Evidence, Logged, RecordKind, RecordNumber, Task, TaskIx, Time, secrets::redact, text::excerpt,
+    Digest, Evidence, NumberedRecord, RecordKind, RecordNumber, Task, TaskIx, Time, secrets::redact, text::excerpt,
 };
 
 /// The store's own name for a task, which follows it through moves and edits.
@@ -25,7 +25,7 @@ pub struct Entry {
     pub archived: bool,
     pub opened: Option<NaiveDate>,
     /// Since when its text has lain unchanged. Absent if it needs no time to settle.
-    pub typed: Option<Time>,
+    pub edited_at: Option<Time>,
     /// Since when its text and marker have lain unchanged.
     pub untouched_since: Time,
     /// When it was closed, if it has come back open without new words.
@@ -61,12 +61,12 @@ impl Entry {
     }
 
     /// Whether a record is known to be older than this task: by their dates, or else by the order in which they came.
-    pub fn is_newer_than(&self, logged: &Logged) -> bool {
-        let record = &logged.record;
+    pub fn is_newer_than(&self, numbered: &NumberedRecord) -> bool {
+        let record = &numbered.record;
         let is_dated_later =
             record.date.or(record.earliest).zip(self.opened).is_some_and(|(date, opened)| date > opened);
         record.predates(self.opened)
-            || (logged.first_number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
+            || (numbered.first_number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
     }
 
     /// Cites this task's own line.
@@ -145,7 +145,7 @@ impl Board {
 
     /// The ids that tasks come after, and that no task has.
     pub fn missing_dependencies(&self) -> HashSet<String> {
-        let ids = self.entries.iter().flat_map(|entry| &entry.task.words.after);
+        let ids = self.entries.iter().flat_map(|entry| &entry.task.attributes.after);
         ids.filter(|id| self.named(id).is_empty()).cloned().collect()
     }
 
@@ -214,7 +214,7 @@ impl Board {
     /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id that several
     /// tasks have names none of them, and holds this one until a person has said which is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
-        let named = entry.task.words.after.iter().filter_map(|id| match self.resolve(id, &entry.task.file) {
+        let named = entry.task.attributes.after.iter().filter_map(|id| match self.resolve(id, &entry.task.file) {
             &[only] => Some(only),
             _ => None,
         });

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Board, Closure, Digest, Entry, Evidence, Finding, Log, Logged, RecordNumber, Snapshot,
+    Board, CloseInfo, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Records, Snapshot,
     identity::{is_respelling, is_same_work},
 };
 
@@ -37,12 +37,12 @@ impl Keep {
     }
 
     /// The same for a task as it read when it was closed, with the records that there were then.
-    pub fn of_closed(closure: &Closure) -> Self {
+    pub fn of_closed(close_info: &CloseInfo) -> Self {
         Self {
-            title: closure.title.clone(),
-            revision: closure.revision,
-            context: closure.context,
-            through: closure.as_of,
+            title: close_info.title.clone(),
+            revision: close_info.revision,
+            context: close_info.context,
+            through: close_info.as_of,
             ..Self::default()
         }
     }
@@ -79,31 +79,31 @@ impl Keep {
     ///
     /// Once the task is edited, that holds only for what was held against it, since its new words may be about
     /// something that another record forbids.
-    fn overrules_record(&self, entry: &Entry, logged: &Logged, log: &Log) -> bool {
-        let was_there = self.revision == entry.task.revision && logged.first_number <= self.through;
-        let record = &logged.record;
+    fn overrules_record(&self, entry: &Entry, numbered: &NumberedRecord, records: &Records) -> bool {
+        let was_there = self.revision == entry.task.revision && numbered.first_number <= self.through;
+        let record = &numbered.record;
         let is_edit_of = |evidence: &Evidence| {
-            record.kind.is_decision()
+            record.kind.is_human_written()
                 && evidence.record == record.id
                 && record.text.contains(&evidence.quote)
-                && log.get(evidence.revision).is_none()
+                && records.get(evidence.revision).is_none()
         };
         was_there
-            || self.suspects.contains(&logged.digest)
-            || self.grounds.iter().any(|evidence| evidence.revision == logged.digest || is_edit_of(evidence))
+            || self.suspects.contains(&numbered.digest)
+            || self.grounds.iter().any(|evidence| evidence.revision == numbered.digest || is_edit_of(evidence))
     }
 }
 
 /// A line with the task's file and `project:` word, then one with its headings and parents.
 fn outline_of(board: &Board, entry: &Entry) -> String {
-    let project = entry.task.words.project.as_deref().unwrap_or_default();
+    let project = entry.task.attributes.project.as_deref().unwrap_or_default();
     format!("{} {project}\n{}", entry.task.file, board.outline_above(entry).join(" "))
 }
 
 impl Snapshot {
     /// The keep that is in force for a task.
     pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
-        self.standing(entry.key).keep.as_ref().filter(|keep| keep.is_for(&self.board, entry))
+        self.task_state(entry.key).keep.as_ref().filter(|keep| keep.is_for(&self.board, entry))
     }
 
     /// Whether a person has overruled, for this task, the evidence with this revision.
@@ -111,7 +111,7 @@ impl Snapshot {
         self.keep(entry).is_some_and(|keep| keep.grounds.iter().any(|evidence| evidence.revision == revision))
     }
 
-    pub fn is_record_overruled(&self, entry: &Entry, logged: &Logged) -> bool {
-        self.keep(entry).is_some_and(|keep| keep.overrules_record(entry, logged, &self.log))
+    pub fn is_record_overruled(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
+        self.keep(entry).is_some_and(|keep| keep.overrules_record(entry, numbered, &self.records))
     }
 }

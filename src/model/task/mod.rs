@@ -37,7 +37,7 @@ pub struct Task {
     /// When it was finished or dropped, if its text says so.
     pub closed: Option<NaiveDate>,
     /// Shared, since most tasks have none.
-    pub words: Arc<Words>,
+    pub attributes: Arc<Attributes>,
     /// The whole title is struck out.
     pub struck_out: bool,
     /// Why this box is not work, as a phrase for the user: "an acceptance criterion of T001".
@@ -87,7 +87,7 @@ impl Status {
 
 /// The optional words of a task. A subtask inherits those that restrain its parent, and its section's `#private`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Words {
+pub struct Attributes {
     pub after: Vec<String>,
     /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is satisfied.
     pub missing_dependency_is_done: bool,

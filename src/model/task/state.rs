@@ -3,25 +3,25 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Delivery, Digest, Ending, Finding, Keep, RecordNumber, Status, Time};
+use crate::model::{Change, Digest, Finding, JobOutcome, Keep, RecordNumber, Status, Time, WorkBranch};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub closure: Option<Closure>,
+pub struct TaskState {
+    #[serde(rename = "closure", skip_serializing_if = "Option::is_none")]
+    pub close_info: Option<CloseInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_job: Option<PastJob>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<Keep>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub delivery: Option<Box<Delivery>>,
+    #[serde(rename = "delivery", skip_serializing_if = "Option::is_none")]
+    pub work_branch: Option<Box<WorkBranch>>,
     /// When a person last said that it is open on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub released: Option<Time>,
     /// The run that an approval allows uses it up.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub approved: Vec<Grant>,
+    pub approved: Vec<ApprovalGrant>,
     /// The revision that a person asked to start now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requested: Option<Digest>,
@@ -30,13 +30,13 @@ pub struct Standing {
     pub is_close_held: bool,
 }
 
-impl Standing {
-    /// The standing of a task that nothing has happened to.
+impl TaskState {
+    /// The state of a task that nothing has happened to.
     pub const NONE: &Self = &Self {
-        closure: None,
+        close_info: None,
         last_job: None,
         keep: None,
-        delivery: None,
+        work_branch: None,
         released: None,
         approved: Vec::new(),
         requested: None,
@@ -45,7 +45,7 @@ impl Standing {
 
     /// Forgets how the task last ended, because a person wants it open.
     pub fn release(&mut self, now: Time) {
-        self.closure = None;
+        self.close_info = None;
         self.last_job = None;
         self.is_close_held = false;
         self.released = Some(now);
@@ -59,7 +59,7 @@ impl Standing {
 
 /// A person's approval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
+pub struct ApprovalGrant {
     /// The task's revision in its context, or what names one run of a step.
     pub subject: Digest,
     pub given: Time,
@@ -68,7 +68,7 @@ pub struct Grant {
 
 /// We closed the task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Closure {
+pub struct CloseInfo {
     /// Closes made in one pass share their time, and form a batch.
     pub at: Time,
     pub revision: Digest,
@@ -84,7 +84,8 @@ pub struct Closure {
 /// The task's most recent job that has ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PastJob {
-    pub ending: Ending,
+    #[serde(rename = "ending")]
+    pub outcome: JobOutcome,
     pub day: NaiveDate,
     /// The task's revision when the job began.
     pub began_with: Digest,

@@ -9,7 +9,7 @@ use crate::model::{Digest, RecordNumber, TaskKey, Time, Verdict, Work};
 
 /// How far one task has been checked, and what was found. Its size does not depend on the number of records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct VerdictCache {
     /// The revision of the task that was judged, in its context.
     pub revision: Digest,
     /// The opening date that the judge was told, which decided what it was spared.
@@ -26,19 +26,21 @@ pub struct Memory {
     /// Those of them that are not probes. A judge may have passed over a killer because one of these reverses it.
     pub relies_on: BTreeSet<Digest>,
     /// Open tasks that ask for the same work. Absent until it has been compared with all of them.
-    pub twins: Option<Vec<Twin>>,
-    pub ruling: Option<Ruling>,
+    #[serde(rename = "twins")]
+    pub duplicates: Option<Vec<Duplicate>>,
+    #[serde(rename = "ruling")]
+    pub confirmed: Option<Confirmed>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Twin {
+pub struct Duplicate {
     pub task: TaskKey,
     pub revision: Digest,
 }
 
 /// The answers to a confirmation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct Confirmed {
     /// Names the suspects that were ruled on.
     pub case: Digest,
     /// Other records that were shown with them.
@@ -67,7 +69,7 @@ pub struct Quote {
 
 /// A probe's latest answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct ProbeAnswer {
     /// Names the command and description that gave it.
     pub probe: Digest,
     /// Yes, no, or why it could not tell.

@@ -131,7 +131,7 @@ fn is_zero(count: &usize) -> bool {
 /// Which part of the gate gave a verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum DecidedBy {
     #[default]
     Nothing,
     Rule,
@@ -147,13 +147,13 @@ pub enum Source {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub verdict: Verdict,
-    pub source: Source,
+    pub source: DecidedBy,
     pub reason: Cow<'static, str>,
     pub evidence: Vec<Evidence>,
 }
 
 impl Finding {
-    pub fn new(verdict: Verdict, source: Source, reason: impl Into<Cow<'static, str>>) -> Self {
+    pub fn new(verdict: Verdict, source: DecidedBy, reason: impl Into<Cow<'static, str>>) -> Self {
         Self { verdict, source, reason: reason.into(), evidence: Vec::new() }
     }
 

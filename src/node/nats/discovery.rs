@@ -10,7 +10,7 @@ use super::bus::{Bus, text};
 use crate::{
     clock,
     config::is_plain_name,
-    model::{NodeContact, Reach, Worker},
+    model::{NodeContact, Reachability, Worker},
 };
 
 /// Answers are awaited this long, or longer while a worker that was there last time is missing.
@@ -58,7 +58,7 @@ impl Bus {
             present().push(worker.id.clone());
             let node = format!("{}.{name}", self.fleet);
             let twin = found.contains_key(&node).then(|| "two workers have this name; give one another --name".into());
-            let reach = twin.or(lack).map_or(Reach::Ready, Reach::Unfit);
+            let reach = twin.or(lack).map_or(Reachability::Ready, Reachability::Unfit);
             found.insert(node, NodeContact::new(clock::now(), reach, Some(worker)));
         }
         Ok(found)

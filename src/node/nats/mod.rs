@@ -17,4 +17,4 @@ mod worker;
 
 pub use bus::Bus;
 pub use call::Call;
-pub use worker::{Enlistment, serve};
+pub use worker::{WorkerOptions, serve};

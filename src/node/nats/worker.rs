@@ -28,13 +28,13 @@ use crate::{
     process,
 };
 
-const REST: Duration = Duration::from_secs(1);
+const COOLDOWN: Duration = Duration::from_secs(1);
 /// A ticket that no daemon is waiting for is tried this many times, in case the daemon is only reconnecting.
 const MOST_DELIVERIES: i64 = 8;
 
 /// Where a worker dials, and what it offers.
 #[derive(Debug)]
-pub struct Enlistment {
+pub struct WorkerOptions {
     pub server: Server,
     pub fleet: String,
     pub name: String,
@@ -50,8 +50,8 @@ struct Hand {
 }
 
 /// Serves until `end`, through any outage, and tells `say` of each change. It fails only if it can't begin.
-pub async fn serve(enlistment: Enlistment, end: impl Future, mut say: impl FnMut(&str)) -> Result<(), String> {
-    let Enlistment { server, fleet, name, slots, tags } = enlistment;
+pub async fn serve(options: WorkerOptions, end: impl Future, mut say: impl FnMut(&str)) -> Result<(), String> {
+    let WorkerOptions { server, fleet, name, slots, tags } = options;
     let home = std::env::home_dir().ok_or("there is no home folder to keep runs in; set HOME")?;
     // The id ties runs to the disk that holds them. A name could be given to another machine.
     let path = home.join(format!(".autopilot/workers/{fleet}.{name}"));
@@ -70,7 +70,7 @@ pub async fn serve(enlistment: Enlistment, end: impl Future, mut say: impl FnMut
         loop {
             if let Err(cause) = hand.attend(&mut say).await {
                 say(&format!("{cause}; trying again"));
-                let _ = tokio::time::timeout(REST, hand.bus.news.subscribe().changed()).await;
+                let _ = tokio::time::timeout(COOLDOWN, hand.bus.news.subscribe().changed()).await;
             }
         }
     };
@@ -82,7 +82,7 @@ pub async fn serve(enlistment: Enlistment, end: impl Future, mut say: impl FnMut
         let client = hand.bus.client().await?;
         hand.announce(client).await.and(client.flush().await.map_err(text))
     };
-    let _ = tokio::time::timeout(REST, goodbye).await;
+    let _ = tokio::time::timeout(COOLDOWN, goodbye).await;
     Ok(())
 }
 
@@ -95,7 +95,7 @@ impl Hand {
         let settings = pull::Config {
             durable_name: Some(id.clone()),
             filter_subject: bus.subject(&format!("queue.{id}")),
-            ack_wait: REST * 3,
+            ack_wait: COOLDOWN * 3,
             max_deliver: MOST_DELIVERIES,
             inactive_threshold: Duration::from_hours(24),
             ..Default::default()
@@ -145,10 +145,10 @@ impl Hand {
 async fn ask(bus: Arc<Bus>, ticket: jetstream::Message) {
     let subject = bus.subject(&format!("ask.{}", String::from_utf8_lossy(&ticket.payload)));
     let Ok(client) = bus.client().await else { return };
-    let is_heard = client.request(subject, "".into()).await.is_ok();
-    let _ = ticket.ack_with(if is_heard { AckKind::Ack } else { AckKind::Nak(Some(REST)) }).await;
+    let is_received = client.request(subject, "".into()).await.is_ok();
+    let _ = ticket.ack_with(if is_received { AckKind::Ack } else { AckKind::Nak(Some(COOLDOWN)) }).await;
 }
 
 async fn tidy() {
-    let _ = process::run(process::command("sh", Path::new("/")), script::tidy().as_bytes(), REST * 60).await;
+    let _ = process::run(process::command("sh", Path::new("/")), script::tidy().as_bytes(), COOLDOWN * 60).await;
 }

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use super::{Remote, link::Link, script};
 use crate::{
     clock, config,
-    model::{NodeContact, Reach},
+    model::{NodeContact, Reachability},
     node::{Error, Node, Place, Signal},
 };
 
 const LONGEST_LOOK: Duration = Duration::from_secs(30);
 /// This also keeps a shared ssh connection warm.
-const USUAL_REST: Duration = Duration::from_secs(60);
-const FIRST_REST: Duration = Duration::from_secs(1);
+const USUAL_COOLDOWN: Duration = Duration::from_secs(60);
+const FIRST_COOLDOWN: Duration = Duration::from_secs(1);
 
 impl Node {
     /// How the node stands now and, for a fleet, each worker that answers, by name. A node on this machine gives nothing.
@@ -26,15 +26,15 @@ impl Node {
     /// Signals how the node stands, for ever: soon after any trouble, and less often the longer it lasts.
     pub async fn keep_contact(self, settings: config::Node) {
         let Place::Remote(remote) = &self.place else { return };
-        let mut rest = FIRST_REST;
+        let mut rest = FIRST_COOLDOWN;
         loop {
             let news = remote.link.news();
             let found = self.contact(&settings).await;
-            let is_well = found.get(&settings.name).is_some_and(|contact| contact.reach == Reach::Ready);
+            let is_well = found.get(&settings.name).is_some_and(|contact| contact.reach == Reachability::Ready);
             remote.signals.send(Signal::Contact { node: settings.name.clone(), found });
-            rest = if is_well { FIRST_REST } else { (rest * 2).min(USUAL_REST) };
+            rest = if is_well { FIRST_COOLDOWN } else { (rest * 2).min(USUAL_COOLDOWN) };
             tokio::select! {
-                () = news.within(if is_well { USUAL_REST } else { rest }) => {}
+                () = news.within(if is_well { USUAL_COOLDOWN } else { rest }) => {}
                 () = remote.link.doubts().notified(), if is_well => tokio::time::sleep(rest).await,
             }
         }
@@ -58,9 +58,9 @@ impl Remote {
             }
         };
         let reach = match reach {
-            Ok(()) => Reach::Ready,
-            Err(Error::Unreachable(cause)) => Reach::Unreachable(cause),
-            Err(error) => Reach::Unfit(error.to_string()),
+            Ok(()) => Reachability::Ready,
+            Err(Error::Unreachable(cause)) => Reachability::Unreachable(cause),
+            Err(error) => Reachability::Unfit(error.to_string()),
         };
         found.insert(settings.name.clone(), NodeContact::new(clock::now(), reach, None));
         found

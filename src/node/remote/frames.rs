@@ -33,14 +33,14 @@ pub enum Frame {
 pub struct Frames {
     call: Call,
     buffer: Vec<u8>,
-    patience: Duration,
+    timeout: Duration,
     is_greeted: bool,
 }
 
 impl Frames {
     pub fn new(call: Call, script: &str) -> Self {
-        let patience = LONGEST_SILENCE + Duration::from_secs(script.len() as u64 / SLOWEST_BYTES_A_SECOND);
-        Self { call, buffer: Vec::new(), patience, is_greeted: false }
+        let timeout = LONGEST_SILENCE + Duration::from_secs(script.len() as u64 / SLOWEST_BYTES_A_SECOND);
+        Self { call, buffer: Vec::new(), timeout, is_greeted: false }
     }
 
     /// Hangs up. True if that proves that the script has not run, and never will.
@@ -61,7 +61,7 @@ impl Frames {
         while !self.is_greeted {
             self.is_greeted = self.line().await? == GREETING;
         }
-        self.patience = LONGEST_SILENCE;
+        self.timeout = LONGEST_SILENCE;
         Ok(())
     }
 
@@ -110,15 +110,15 @@ impl Frames {
     }
 
     async fn receive(&mut self) -> Result<(), String> {
-        let Self { call, buffer, patience, .. } = self;
+        let Self { call, buffer, timeout, .. } = self;
         let receive = async {
             match call {
                 Call::Ssh(call) => call.receive(buffer).await,
                 Call::Nats(call) => call.receive(buffer).await,
             }
         };
-        let silent = |_| format!("it has not answered for {}s", patience.as_secs());
-        tokio::time::timeout(*patience, receive).await.map_err(silent)?
+        let silent = |_| format!("it has not answered for {}s", timeout.as_secs());
+        tokio::time::timeout(*timeout, receive).await.map_err(silent)?
     }
 }
 

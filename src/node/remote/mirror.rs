@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use super::frames::Frame;
 use crate::{
-    model::Remains,
+    model::RunArtifacts,
     node::{
         Folder,
         folder::{LARGEST_OUTPUTS, MOST_OUTPUTS, REFUSED},
@@ -25,8 +25,8 @@ impl<'a> Mirror<'a> {
         Self { folder, outputs: 0, output_bytes: 0, refused: Vec::new() }
     }
 
-    /// Gives the remains with the last frame.
-    pub fn apply(&mut self, frame: Frame) -> io::Result<Option<Remains>> {
+    /// Gives the artifacts with the last frame.
+    pub fn apply(&mut self, frame: Frame) -> io::Result<Option<RunArtifacts>> {
         let folder = self.folder;
         match frame {
             Frame::Started => folder.write("acknowledged", b"")?,
@@ -41,7 +41,7 @@ impl<'a> Mirror<'a> {
                 };
                 folder.write("exit", status.as_bytes())?;
                 let (exit, at) = folder.exit().ok_or_else(|| io::Error::other("the exit status makes no sense"))?;
-                return Ok(Some(folder.remains(exit, at)));
+                return Ok(Some(folder.artifacts(exit, at)));
             }
         }
         Ok(None)
@@ -88,7 +88,7 @@ mod tests {
         let runs = tempfile::tempdir().unwrap();
         let folder = Folder::of(runs.path(), RunId(1));
         let mut mirror = Mirror::new(&folder);
-        let mut exit = |frame| mirror.apply(frame).unwrap().map(|remains| remains.exit);
+        let mut exit = |frame| mirror.apply(frame).unwrap().map(|artifacts| artifacts.exit);
         assert_eq!(exit(Frame::Exit("absent".into())), Some(Exit::NeverStarted));
         assert_eq!([exit(Frame::Started), exit(Frame::Exit("absent".into()))], [None, Some(Exit::Lost)]);
     }

@@ -27,15 +27,15 @@ use self::{
     mirror::Mirror,
     route::Route,
 };
-use super::{Error, Folder, Order, Signal, Signals, origin::origin};
+use super::{Error, Folder, RunSpec, Signal, Signals, origin::origin};
 use crate::{
     clock,
-    model::{Exit, Remains, RunId},
+    model::{Exit, RunArtifacts, RunId},
     process,
 };
 
-const FIRST_REST: Duration = Duration::from_millis(250);
-const LONGEST_REST: Duration = Duration::from_secs(15);
+const FIRST_COOLDOWN: Duration = Duration::from_millis(250);
+const LONGEST_COOLDOWN: Duration = Duration::from_secs(15);
 
 #[derive(Debug)]
 pub struct Remote {
@@ -53,23 +53,23 @@ impl Remote {
         Self { name, link: Link::new(&route), route, runs, signals, stops: watch::Sender::new(()) }
     }
 
-    pub async fn start(&self, order: Order) -> Remains {
-        let (run, folder) = (order.run, Folder::of(&self.runs, order.run));
-        let never_started = || folder.remains(Exit::NeverStarted, clock::now());
-        let (origin, script) = match self.prepare(&folder, &order) {
+    pub async fn start(&self, spec: RunSpec) -> RunArtifacts {
+        let (run, folder) = (spec.run, Folder::of(&self.runs, spec.run));
+        let never_started = || folder.artifacts(Exit::NeverStarted, clock::now());
+        let (origin, script) = match self.prepare(&folder, &spec) {
             Ok(prepared) => prepared,
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return self.watch(run).await,
             Err(error) => return folder.not_started(&error),
         };
         let called = match self.link.await_turn(&origin, run).await {
             Ok(true) if !self.passes_the_gate(run).await => return never_started(),
-            Ok(_) => self.link.call(script, &order.secrets).await,
+            Ok(_) => self.link.call(script, &spec.secrets).await,
             Err(cause) => Err(cause),
         };
         let undelivered = match called {
             Err(cause) => Some(cause),
             Ok(mut frames) => match self.relay(&mut frames, run, false).await {
-                Ok(Some(remains)) => return remains,
+                Ok(Some(artifacts)) => return artifacts,
                 Ok(None) => None,
                 Err(cause) => frames.recall().then_some(cause),
             },
@@ -79,10 +79,10 @@ impl Remote {
         never_started()
     }
 
-    fn prepare(&self, folder: &Folder, order: &Order) -> io::Result<(String, String)> {
+    fn prepare(&self, folder: &Folder, spec: &RunSpec) -> io::Result<(String, String)> {
         let origin = origin(&self.runs)?;
-        let script = script::launch(&origin, order)?;
-        folder.create(order)?;
+        let script = script::launch(&origin, spec)?;
+        folder.create(spec)?;
         self.route.record(folder)?;
         Ok((origin, script))
     }
@@ -93,8 +93,8 @@ impl Remote {
         permitted.await.is_ok()
     }
 
-    pub async fn watch(&self, run: RunId) -> Remains {
-        let (folder, mut rest) = (Folder::of(&self.runs, run), FIRST_REST);
+    pub async fn watch(&self, run: RunId) -> RunArtifacts {
+        let (folder, mut rest) = (Folder::of(&self.runs, run), FIRST_COOLDOWN);
         loop {
             let (is_stopping, news) = (folder.stopped().is_some(), self.link.news());
             let called = match origin(&self.runs) {
@@ -107,11 +107,11 @@ impl Remote {
             let cause = match called {
                 Err(cause) => cause,
                 Ok(mut frames) => match self.relay(&mut frames, run, is_stopping).await {
-                    Ok(Some(remains)) => return remains,
+                    Ok(Some(artifacts)) => return artifacts,
                     Ok(None) => continue,
-                    Err(_) if frames.is_greeted() && began.elapsed() > LONGEST_REST => {
+                    Err(_) if frames.is_greeted() && began.elapsed() > LONGEST_COOLDOWN => {
                         // The break of a link that has served for a while is only trouble if the next call fails.
-                        rest = FIRST_REST;
+                        rest = FIRST_COOLDOWN;
                         continue;
                     }
                     Err(cause) => cause,
@@ -119,12 +119,12 @@ impl Remote {
             };
             self.lose(cause);
             news.within(rest).await;
-            rest = (rest * 2).min(LONGEST_REST);
+            rest = (rest * 2).min(LONGEST_COOLDOWN);
         }
     }
 
     /// Mirrors a run until its end. Gives nothing if the run has since been told to stop, which takes a new call.
-    async fn relay(&self, frames: &mut Frames, run: RunId, is_stopping: bool) -> Result<Option<Remains>, String> {
+    async fn relay(&self, frames: &mut Frames, run: RunId, is_stopping: bool) -> Result<Option<RunArtifacts>, String> {
         let (folder, mut stops) = (Folder::of(&self.runs, run), self.stops.subscribe());
         let told_to_stop = async {
             while folder.stopped().is_none() {
@@ -139,8 +139,8 @@ impl Remote {
                     self.signals.send(Signal::Acknowledged(run));
                 }
                 let unwritable = |error| format!("cannot write to {}: {error}", folder.path().display());
-                if let Some(remains) = mirror.apply(frame).map_err(unwritable)? {
-                    return Ok(Some(remains));
+                if let Some(artifacts) = mirror.apply(frame).map_err(unwritable)? {
+                    return Ok(Some(artifacts));
                 }
             }
         };

@@ -8,7 +8,7 @@ use std::{io, sync::LazyLock, time::Duration};
 use crate::{
     model::{RunId, text::shell_quoted},
     node::{
-        Order, RUN_DIR, SUPERVISOR,
+        RUN_DIR, RunSpec, SUPERVISOR,
         files::inside,
         folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
         output::KEPT_OUTPUT,
@@ -24,9 +24,9 @@ pub const ADDED_PATH: [&str; 3] = ["~/.local/bin", "/opt/homebrew/bin", "/usr/lo
 const BYTES_IN_A_PRINTF: usize = 16 << 10;
 
 /// Starts a run, unless it has been started or fenced off, and follows it.
-pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
-    let mut files = vec![("prompt", order.prompt.as_bytes())];
-    for (name, contents) in &order.files {
+pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
+    let mut files = vec![("prompt", spec.prompt.as_bytes())];
+    for (name, contents) in &spec.files {
         files.push((inside(name)?, contents));
     }
     let subfolders = files.iter().filter_map(|(name, _)| Some(name.rsplit_once('/')?.0)).chain(["outputs"]);
@@ -34,9 +34,9 @@ pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
     let writes = files.iter().map(|(name, contents)| write(&in_folder(name), contents));
     let writes: String =
         writes.chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())]).map(|it| it + " &&\n").collect();
-    let variables = words(order.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
-    let (directory, command) = (word(&order.directory), words(order.command.iter().map(|text| word(text))));
-    let no_folder = shell_quoted(&crate::node::Error::NoFolder(order.directory.clone()).to_string());
+    let variables = words(spec.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
+    let (directory, command) = (word(&spec.directory), words(spec.command.iter().map(|text| word(text))));
+    let no_folder = shell_quoted(&crate::node::Error::NoFolder(spec.directory.clone()).to_string());
     let calls = format!(
         "if is_new; then
             private {subfolders}
@@ -46,9 +46,9 @@ pub fn launch(origin: &str, order: &Order) -> io::Result<String> {
             fi
         fi
         follow 0",
-        seconds(order.timeout)
+        seconds(spec.timeout)
     );
-    Ok(whole_with_secrets(origin, &order.run.to_string(), &calls, &order.secrets))
+    Ok(whole_with_secrets(origin, &spec.run.to_string(), &calls, &spec.secrets))
 }
 
 /// Reports on a run from `offset` in its output. One that has not begun is fenced off, so that it never will.
@@ -145,8 +145,8 @@ mod tests {
     use super::*;
     use crate::process;
 
-    fn order(script: &str) -> Order {
-        Order {
+    fn spec(script: &str) -> RunSpec {
+        RunSpec {
             run: RunId(1),
             node: "there".into(),
             task_id: "T1'; touch pwned; '$(touch pwned)".into(),
@@ -170,17 +170,17 @@ mod tests {
     #[tokio::test]
     async fn an_order_arrives_as_it_was_and_runs_once_however_often_it_is_sent() {
         let home = tempfile::tempdir().unwrap();
-        let order = order(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
+        let spec = spec(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
         for _ in 0..2 {
-            assert!(answer(home.path(), &launch("o", &order).unwrap()).await.ends_with("exit 0\n"));
+            assert!(answer(home.path(), &launch("o", &spec).unwrap()).await.ends_with("exit 0\n"));
         }
-        assert_eq!(fs::read(home.path().join("got")).unwrap(), [&order.files[0].1, order.task_id.as_bytes()].concat());
+        assert_eq!(fs::read(home.path().join("got")).unwrap(), [&spec.files[0].1, spec.task_id.as_bytes()].concat());
         assert!(!home.path().join("pwned").exists());
     }
 
     #[tokio::test]
     async fn a_script_that_is_cut_short_does_nothing() {
-        let (home, script) = (tempfile::tempdir().unwrap(), launch("o", &order("touch ran")).unwrap());
+        let (home, script) = (tempfile::tempdir().unwrap(), launch("o", &spec("touch ran")).unwrap());
         for length in (0..script.rfind('}').unwrap()).rev().step_by(499) {
             assert_eq!(answer(home.path(), &script[..length]).await, "");
         }
@@ -190,7 +190,7 @@ mod tests {
     #[tokio::test]
     async fn a_run_that_has_been_called_absent_never_starts() {
         let home = tempfile::tempdir().unwrap();
-        for script in [follow("o", RunId(1), 0, false), launch("o", &order("touch ran")).unwrap()] {
+        for script in [follow("o", RunId(1), 0, false), launch("o", &spec("touch ran")).unwrap()] {
             assert!(answer(home.path(), &script).await.ends_with("exit absent\n"));
         }
         assert!(!home.path().join("ran").exists());
@@ -199,8 +199,8 @@ mod tests {
     #[tokio::test]
     async fn outputs_past_the_limit_are_refused_without_being_sent() {
         let home = tempfile::tempdir().unwrap();
-        let order = order(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
-        let answer = answer(home.path(), &launch("o", &order).unwrap()).await;
+        let spec = spec(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
+        let answer = answer(home.path(), &launch("o", &spec).unwrap()).await;
         assert!(answer.len() < 100 && answer.ends_with("file 0 refused/large\nexit 0\n"));
     }
 }

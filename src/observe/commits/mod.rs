@@ -12,14 +12,14 @@ use std::{
 };
 
 use self::{
-    repository::{Followed, Question, Source},
+    repository::{FollowedRepo, Question, RepoSource},
     task_dates::Undated,
 };
 use super::{Result, upstream::some_of};
 use crate::{
     clock,
     config::Config,
-    git::{Landed, Repository, Summary, Upstream},
+    git::{Landed, RepoSummary, Repository, Upstream},
     markdown::paged,
     model::{Diagnostic, Record, RecordKind, Time},
     store::{Store, Transaction, setting},
@@ -28,18 +28,18 @@ use crate::{
 
 pub use self::{
     older_commits::release_older_commits,
-    work_tree::{Activity, WorkTree},
+    work_tree::{GitActivity, WorkTree},
 };
 
 /// How long a pass waits for git. It then goes on with what it knew, and holds every task until git has answered.
-pub const PATIENCE: Duration = Duration::from_millis(500);
+pub const GIT_TIMEOUT: Duration = Duration::from_millis(500);
 
-fn sources(config: &Config, layout: &Layout) -> Vec<Source> {
-    let workspace = Source { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
+fn sources(config: &Config, layout: &Layout) -> Vec<RepoSource> {
+    let workspace = RepoSource { folder: layout.root.clone(), section: None, branch: config.git.branch.clone() };
     let projects = config.projects().filter_map(|project| {
         // A project that is only on other nodes has no commits to read here.
         let folder = layout.root.join(crate::config::expand_home(&project.path)).canonicalize().ok()?;
-        Some(Source { folder, section: Some(project.name.clone()), branch: project.branch.clone() })
+        Some(RepoSource { folder, section: Some(project.name.clone()), branch: project.branch.clone() })
     });
     let projects = projects.filter(|project| project.folder != layout.root);
     [workspace].into_iter().chain(projects).filter(|_| config.git.enabled).collect()
@@ -56,8 +56,8 @@ pub struct CommitUpstream {
 }
 
 #[derive(Default)]
-pub struct History {
-    followed: Vec<Followed>,
+pub struct Commits {
+    followed: Vec<FollowedRepo>,
     /// The records may have changed since the last observation.
     has_news: bool,
     observations: u32,
@@ -65,10 +65,10 @@ pub struct History {
     pub work_tree: Option<WorkTree>,
 }
 
-impl History {
-    /// As [`Self::follow`], with the patience of an observation.
+impl Commits {
+    /// As [`Self::follow`], with the time limit of an observation.
     pub fn catch_up(&mut self, store: &Store, config: &Config, layout: &Layout, contents: &Contents) -> Result<()> {
-        self.follow(store, config, layout, contents, if self.observations == 0 { Duration::MAX } else { PATIENCE })
+        self.follow(store, config, layout, contents, if self.observations == 0 { Duration::MAX } else { GIT_TIMEOUT })
     }
 
     /// Ends an observation's reading of the refs. Says whether the records may have changed.
@@ -83,30 +83,30 @@ impl History {
 
     /// Called when what the last observation saved may have been rolled back.
     pub fn forget_saving(&mut self) {
-        self.followed.iter_mut().for_each(Followed::forget_saving);
+        self.followed.iter_mut().for_each(FollowedRepo::forget_saving);
     }
 
     /// What git was doing to the list's repository as the files were read.
-    pub fn activity(&self) -> Option<&Activity> {
+    pub fn activity(&self) -> Option<&GitActivity> {
         self.workspace().and(self.work_tree.as_ref())?.activity.as_ref()
     }
 
     /// How long the rest of this observation may wait for git. The first must know all, however long that takes.
-    pub fn patience(&self) -> Duration {
-        if self.observations > 1 { PATIENCE } else { Duration::MAX }
+    pub fn time_left(&self) -> Duration {
+        if self.observations > 1 { GIT_TIMEOUT } else { Duration::MAX }
     }
 
     /// Whether git is still reading, or is at work on the list's repository and may soon be done.
     pub fn is_waiting_for_git(&self) -> bool {
-        if self.followed.iter().any(Followed::is_reading) {
+        if self.followed.iter().any(FollowedRepo::is_reading) {
             return true;
         }
-        self.activity().map_or(self.undated.is_awaited(), Activity::may_end_soon)
+        self.activity().map_or(self.undated.is_awaited(), GitActivity::may_end_soon)
     }
 
     /// When a git that has failed may be asked again. Nothing else may come to cause a pass.
     pub fn retry_at(&self) -> Option<Time> {
-        Some(clock::now() + self.followed.iter().filter_map(Followed::rest_left).min()?)
+        Some(clock::now() + self.followed.iter().filter_map(FollowedRepo::cooldown_left).min()?)
     }
 
     /// Whether a ref has changed since anyone read its repository.
@@ -130,7 +130,7 @@ impl History {
         config: &Config,
         layout: &Layout,
         contents: &Contents,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
         let (mut last, had_news) = (std::mem::take(&mut self.followed), std::mem::replace(&mut self.has_news, true));
         let mut has_changed = false;
@@ -139,10 +139,10 @@ impl History {
             let Some(question) = question(&source, &repository, config, layout, contents) else { continue };
             let mut followed = match last.iter().position(|it| it.source == source) {
                 Some(at) => last.swap_remove(at),
-                None => Followed::new(source, repository.clone()),
+                None => FollowedRepo::new(source, repository.clone()),
             };
             followed.repository = repository;
-            has_changed |= followed.catch_up(store, &question, patience)?;
+            has_changed |= followed.catch_up(store, &question, timeout)?;
             self.followed.push(followed);
         }
         self.has_news = had_news || has_changed || !last.is_empty();
@@ -181,7 +181,7 @@ impl History {
     pub fn commit_upstreams(&self) -> Vec<CommitUpstream> {
         let mut taken = Vec::new();
         let mut upstreams = Vec::new();
-        for Followed { source, repository, known, .. } in &self.followed {
+        for FollowedRepo { source, repository, known, .. } in &self.followed {
             let Some(summary) = &known.summary else { continue };
             let Some(upstream) = summary.branches.main.as_ref().and_then(|main| main.upstream.as_ref()) else {
                 continue;
@@ -202,12 +202,12 @@ impl History {
         upstreams
     }
 
-    fn own(&self) -> Option<&Followed> {
+    fn own(&self) -> Option<&FollowedRepo> {
         self.followed.iter().find(|followed| followed.source.section.is_none())
     }
 
     /// The repository that the list is kept in.
-    pub fn workspace(&self) -> Option<(&Repository, &Summary)> {
+    pub fn workspace(&self) -> Option<(&Repository, &RepoSummary)> {
         self.own().and_then(|own| Some((&own.repository, own.known.summary.as_ref()?)))
     }
 
@@ -218,7 +218,7 @@ impl History {
 
     /// Whether git has yet to say what the list's repository has checked out.
     pub fn is_reading_workspace(&self) -> bool {
-        self.own().is_some_and(Followed::is_reading) || self.activity().is_some()
+        self.own().is_some_and(FollowedRepo::is_reading) || self.activity().is_some()
     }
 
     /// The operation that has the work tree between two states.
@@ -251,7 +251,7 @@ impl History {
 
 /// Absent if the workspace is only a folder in someone's repository, with no list in it.
 fn question<'a>(
-    source: &Source,
+    source: &RepoSource,
     repository: &Repository,
     config: &Config,
     layout: &'a Layout,
@@ -273,7 +273,7 @@ fn about_git(message: String) -> Diagnostic {
     Diagnostic::about(&"git".into(), message)
 }
 
-fn unread(followed: &Followed) -> Option<Diagnostic> {
+fn unread(followed: &FollowedRepo) -> Option<Diagnostic> {
     let commits =
         followed.source.section.as_ref().map_or("the commits".into(), |name| format!("the commits of {name}"));
     Some(about_git(match (followed.failure(), &followed.source.section) {

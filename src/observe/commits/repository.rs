@@ -7,7 +7,7 @@ use std::{
 
 use super::older_commits;
 use crate::{
-    git::{Oid, Ours, Pending, Query, Repository, Summary},
+    git::{BackgroundCall, Oid, Ours, RepoSummary, Repository, SummaryQuery},
     model::Digest,
     observe::Result,
     store::{Store, Summarised, Transaction, setting},
@@ -15,11 +15,11 @@ use crate::{
 };
 
 /// For this long, a git that has failed is not asked the same again.
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(5);
+const COOLDOWN_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// A folder in a repository whose commits are records.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Source {
+pub(super) struct RepoSource {
     pub folder: PathBuf,
     /// The heading that its records stand under. The workspace's own repository has none.
     pub section: Option<String>,
@@ -27,14 +27,14 @@ pub(super) struct Source {
     pub branch: Option<String>,
 }
 
-impl Source {
+impl RepoSource {
     /// What the store keeps its summary under.
     pub fn key(&self) -> String {
         self.folder.to_string_lossy().into_owned()
     }
 }
 
-/// What is asked of a repository. The fields are those of a [`Query`].
+/// What is asked of a repository. The fields are those of a [`SummaryQuery`].
 pub(super) struct Question<'a> {
     pub layout: &'a Layout,
     pub most_commits: usize,
@@ -45,22 +45,22 @@ pub(super) struct Question<'a> {
 /// A question, and the state of the refs that it is put to.
 type Subject = (Digest, Digest);
 
-pub(super) struct Followed {
-    pub source: Source,
+pub(super) struct FollowedRepo {
+    pub source: RepoSource,
     pub repository: Repository,
     /// While git is at work or failing, what it last said.
     pub known: Summarised,
     /// This pass is the first of any process to see its `HEAD`.
     pub has_moved: bool,
     is_saved: bool,
-    reading: Option<Reading>,
+    reading: Option<PendingRead>,
     failure: Option<Failure>,
 }
 
-struct Reading {
+struct PendingRead {
     subject: Subject,
     began: Instant,
-    summary: Pending<Option<Summary>>,
+    summary: BackgroundCall<Option<RepoSummary>>,
 }
 
 struct Failure {
@@ -69,8 +69,8 @@ struct Failure {
     cause: String,
 }
 
-impl Followed {
-    pub fn new(source: Source, repository: Repository) -> Self {
+impl FollowedRepo {
+    pub fn new(source: RepoSource, repository: Repository) -> Self {
         let known = Summarised::default();
         Self { source, repository, known, has_moved: false, is_saved: true, reading: None, failure: None }
     }
@@ -84,19 +84,19 @@ impl Followed {
     }
 
     /// Absent unless git has failed and has yet to be asked again.
-    pub fn rest_left(&self) -> Option<Duration> {
+    pub fn cooldown_left(&self) -> Option<Duration> {
         let failure = self.failure.as_ref().filter(|_| !self.is_reading())?;
-        Some(REST_AFTER_FAILURE.saturating_sub(failure.at.elapsed()))
+        Some(COOLDOWN_AFTER_FAILURE.saturating_sub(failure.at.elapsed()))
     }
 
     fn subject(&self) -> Subject {
         (self.known.query, self.known.stamp)
     }
 
-    /// Brings what is known up to date, unless git has been at it for longer than `patience`. It writes nothing.
+    /// Brings what is known up to date, unless git has been at it for longer than `timeout`. It writes nothing.
     ///
     /// Says whether what is known has changed.
-    pub fn catch_up(&mut self, store: &Store, question: &Question, patience: Duration) -> Result<bool> {
+    pub fn catch_up(&mut self, store: &Store, question: &Question, timeout: Duration) -> Result<bool> {
         let (before, stamp) = (self.subject(), self.repository.stamp(self.source.branch.as_deref()));
         let wanted = (self.digest(question), stamp);
         if before != wanted && self.is_saved {
@@ -107,8 +107,8 @@ impl Followed {
         }
         while self.subject() != wanted && !self.has_just_failed(wanted) {
             let reading = self.reading.take().map_or_else(|| self.read(store, question, wanted), Ok)?;
-            let Reading { subject, began, .. } = reading;
-            match reading.summary.answer(patience.saturating_sub(began.elapsed())) {
+            let PendingRead { subject, began, .. } = reading;
+            match reading.summary.answer(timeout.saturating_sub(began.elapsed())) {
                 Some(Ok(summary)) => {
                     (self.known, self.is_saved) = (Summarised { query: subject.0, stamp: subject.1, summary }, false);
                     self.failure = None;
@@ -129,7 +129,7 @@ impl Followed {
     }
 
     fn has_just_failed(&self, subject: Subject) -> bool {
-        self.failure.as_ref().is_some_and(|it| it.subject == subject && it.at.elapsed() < REST_AFTER_FAILURE)
+        self.failure.as_ref().is_some_and(|it| it.subject == subject && it.at.elapsed() < COOLDOWN_AFTER_FAILURE)
     }
 
     fn digest(&self, Question { layout, most_commits, shared, .. }: &Question) -> Digest {
@@ -138,18 +138,19 @@ impl Followed {
         Digest::of(entries.into_iter().chain(settings))
     }
 
-    fn read(&self, store: &Store, question: &Question, subject: Subject) -> Result<Reading> {
+    fn read(&self, store: &Store, question: &Question, subject: Subject) -> Result<PendingRead> {
         let (repository, branch) = (self.repository.clone(), self.source.branch.clone());
         let (required, shared) = (question.required.clone(), question.shared.clone());
         let (members, most_commits) = (Members::of(question.layout), question.most_commits);
         let dispatcher = store.get(setting::DISPATCHER)?;
         let last = self.known.summary.clone().filter(|_| self.known.query == subject.0);
-        let summary = Pending::start(async move {
+        let summary = BackgroundCall::start(async move {
             let ours = Ours { dispatcher: &dispatcher, is_list: &|path| members.contains(path) };
-            let query = Query { branch: branch.as_deref(), most_commits, required: &required, shared: &shared, ours };
+            let query =
+                SummaryQuery { branch: branch.as_deref(), most_commits, required: &required, shared: &shared, ours };
             repository.summary(&query, last.as_ref()).await
         });
-        Ok(Reading { subject, began: Instant::now(), summary })
+        Ok(PendingRead { subject, began: Instant::now(), summary })
     }
 
     /// Has the next save compare `HEAD` with the store again, so that a move that was rolled back is still news.

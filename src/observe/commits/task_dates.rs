@@ -9,10 +9,10 @@ use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
-use super::History;
+use super::Commits;
 use crate::{
     clock,
-    git::{Patch, Pending},
+    git::{BackgroundCall, Patch},
     model::{Digest, Task, text::composed},
     workspace::Contents,
 };
@@ -29,7 +29,7 @@ static BOX: LazyLock<Regex> =
 #[derive(Default)]
 pub struct Undated {
     revisions: HashSet<Digest>,
-    patches: Option<Pending<Vec<Patch>>>,
+    patches: Option<BackgroundCall<Vec<Patch>>>,
 }
 
 impl Undated {
@@ -38,7 +38,7 @@ impl Undated {
     }
 }
 
-impl History {
+impl Commits {
     /// Asks for the dates of the tasks with these `new` revisions. Once git has answered, it gives those that history
     /// tells, for all that have been asked about. If git fails, none is known.
     pub fn opening_dates(
@@ -56,23 +56,23 @@ impl History {
         if !self.undated.is_awaited() || self.is_reading_workspace() {
             return None;
         }
-        let patience = if self.undated.patches.is_some() { Duration::ZERO } else { self.patience() };
+        let timeout = if self.undated.patches.is_some() { Duration::ZERO } else { self.time_left() };
         self.undated.patches = self.undated.patches.take().or_else(|| self.read_patches(contents));
         let patches = match &self.undated.patches {
-            Some(patches) => patches.answer(patience)?.unwrap_or_default(),
+            Some(patches) => patches.answer(timeout)?.unwrap_or_default(),
             None => Vec::new(),
         };
         Some(dates(&patches, contents, &std::mem::take(&mut self.undated).revisions))
     }
 
     /// Absent unless the lists may have a history.
-    fn read_patches(&self, contents: &Contents) -> Option<Pending<Vec<Patch>>> {
+    fn read_patches(&self, contents: &Contents) -> Option<BackgroundCall<Vec<Patch>>> {
         let (repository, summary) = self.workspace()?;
         let files: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
         let (repository, head) = (repository.clone(), summary.branches.head.clone().filter(|_| !files.is_empty())?);
         let size: usize = contents.lists.iter().map(|list| list.text.len()).sum();
         let versions = (MOST_BYTES / size.max(1)).min(MOST_VERSIONS);
-        Some(Pending::start(async move { repository.patches(&head, &files, versions).await }))
+        Some(BackgroundCall::start(async move { repository.patches(&head, &files, versions).await }))
     }
 }
 

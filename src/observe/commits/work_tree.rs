@@ -17,9 +17,9 @@ use crate::{
 };
 
 /// How long a reading waits for git to finish. That covers an editor's `git status`, and most switches.
-const PATIENCE: TimeDelta = TimeDelta::milliseconds(250);
+const GIT_SETTLE_TIMEOUT: TimeDelta = TimeDelta::milliseconds(250);
 const POLL: Duration = Duration::from_millis(2);
-/// A reading can take longer than the patience, so it is always tried this often.
+/// A reading can take longer than the time limit, so it is always tried this often.
 const FEWEST_ATTEMPTS: u32 = 3;
 /// How long git may take to move `HEAD` once it has written the index or the stash.
 const HEAD_FOLLOWS_WITHIN: TimeDelta = TimeDelta::milliseconds(100);
@@ -32,13 +32,13 @@ pub struct WorkTree {
     /// From just before the files were read.
     pub checkpoint: Checkpoint,
     /// Present if the files may be between two states.
-    pub activity: Option<Activity>,
+    pub activity: Option<GitActivity>,
     began: Instant,
     attempts: u32,
 }
 
 /// How git was seen to be at work.
-pub enum Activity {
+pub enum GitActivity {
     Locked(Lock),
     Changing,
 }
@@ -56,13 +56,13 @@ impl WorkTree {
         self.attempts += 1;
         self.activity = self.current_activity(has_new_text);
         if self.activity.is_none() && self.has_changed() {
-            self.activity = Some(Activity::Changing);
+            self.activity = Some(GitActivity::Changing);
         }
-        if self.activity.is_none() || (self.attempts >= FEWEST_ATTEMPTS && !self.has_patience()) {
+        if self.activity.is_none() || (self.attempts >= FEWEST_ATTEMPTS && !self.has_time_left()) {
             return false;
         }
         while let Some(activity) = self.current_activity(has_new_text) {
-            if !self.has_patience() || activity.is_older_than(PATIENCE) {
+            if !self.has_time_left() || activity.is_older_than(GIT_SETTLE_TIMEOUT) {
                 self.activity = Some(activity);
                 return false;
             }
@@ -77,23 +77,23 @@ impl WorkTree {
         self.repository.checkpoint() != self.checkpoint
     }
 
-    fn has_patience(&self) -> bool {
-        TimeDelta::from_std(self.began.elapsed()).is_ok_and(|elapsed| elapsed < PATIENCE)
+    fn has_time_left(&self) -> bool {
+        TimeDelta::from_std(self.began.elapsed()).is_ok_and(|elapsed| elapsed < GIT_SETTLE_TIMEOUT)
     }
 
-    fn current_activity(&self, has_new_text: bool) -> Option<Activity> {
+    fn current_activity(&self, has_new_text: bool) -> Option<GitActivity> {
         if let Some(lock) = self.repository.lock() {
-            return Some(Activity::Locked(lock));
+            return Some(GitActivity::Locked(lock));
         }
         let is_recent = |written: Time| (clock::now() - written).abs() < HEAD_FOLLOWS_WITHIN;
         let checkpoint = self.repository.checkpoint();
         let may_move_head = has_new_text && checkpoint.index_ahead_since().is_some_and(is_recent);
         let may_be_stashing = checkpoint.stash_ahead_since().is_some_and(is_recent);
-        (may_move_head || may_be_stashing).then_some(Activity::Changing)
+        (may_move_head || may_be_stashing).then_some(GitActivity::Changing)
     }
 }
 
-impl Activity {
+impl GitActivity {
     fn is_older_than(&self, age: TimeDelta) -> bool {
         matches!(self, Self::Locked(lock) if (clock::now() - lock.since).abs() > age)
     }

@@ -7,10 +7,10 @@ use std::{
 
 use super::{
     tracer::Past,
-    versions::{Observed, Pasts, Version},
+    versions::{Pasts, RepoObservation, Version},
 };
 use crate::{
-    git::Summary,
+    git::RepoSummary,
     markdown::TaskFile,
     model::{Digest, Restraint, branch_key, obstacles::is_unfinished_work},
     observe::Result,
@@ -21,8 +21,8 @@ use crate::{
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
-    observed: &Observed,
-    summary: &Summary,
+    observed: &RepoObservation,
+    summary: &RepoSummary,
 ) -> Result<Option<BTreeSet<Digest>>> {
     // A branch that is behind the main one holds every task as it is.
     if summary.ahead_of_main_on.is_empty() || !summary.behind_main_on.is_empty() {
@@ -58,7 +58,7 @@ pub(super) fn review(
 }
 
 /// The observed files that git has one of these names for.
-fn files_named(observed: &Observed, names: &[String]) -> BTreeSet<Arc<str>> {
+fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str>> {
     let task_files = observed.contents.task_files().map(|(list, _)| &list.file);
     let files: BTreeSet<_> = task_files.chain(observed.contents.decisions.iter().map(|record| &record.file)).collect();
     let is_named = |file: &&Arc<str>| {
@@ -90,12 +90,12 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
         if !is_unfinished_work(task) {
             continue;
         }
-        let words = &task.words;
+        let attributes = &task.attributes;
         let mut parts = vec![task.revision.to_string(), context.digest.to_string(), format!("{:?}", task.status)];
         parts.extend(Restraint::all_on(task).map(|restraint| restraint.to_string()));
-        parts.extend(words.nodes.iter().map(|node| format!("node:{node}")));
-        let is_deleted_as_done = |id: &str| words.missing_dependency_is_done && !ids.contains(&id.to_lowercase());
-        parts.extend(words.after.iter().filter(|id| !is_deleted_as_done(id)).map(|id| format!("after:{id}")));
+        parts.extend(attributes.nodes.iter().map(|node| format!("node:{node}")));
+        let is_deleted_as_done = |id: &str| attributes.missing_dependency_is_done && !ids.contains(&id.to_lowercase());
+        parts.extend(attributes.after.iter().filter(|id| !is_deleted_as_done(id)).map(|id| format!("after:{id}")));
         let awaited = task.follows.iter().chain(&subtasks).map(|&at| &tasks[at]).filter(|it| is_unfinished_work(it));
         parts.extend(awaited.map(|other| other.revision.to_string()));
         circumstances.push((Digest::of(parts), branch_key(task.revision, false)));

@@ -14,8 +14,8 @@ use super::{
     tracer::{Past, Tracer},
 };
 use crate::{
-    config::{Config, Git, Paths, SensitiveSettings, SettingChange, Source},
-    git::{Author, Checkpoint, Inquiry, Provenance, Repository},
+    config::{Config, ConfigText, Git, Paths, SensitiveSettings, SettingChange},
+    git::{Author, Checkpoint, Provenance, Repository, TraceQuery},
     model::{Digest, Run, Time, UntrustedChange, UntrustedKind},
     node::Folder,
     observe::{Result, commits::WorkTree},
@@ -28,8 +28,8 @@ pub struct ConfigGuard {
 }
 
 /// The config file as it was read.
-struct Reading {
-    source: Source,
+struct ConfigRead {
+    source: ConfigText,
     /// Its path with links resolved, as the user would type it.
     target: String,
     /// Absent unless it is in a repository.
@@ -38,8 +38,8 @@ struct Reading {
 
 impl ConfigGuard {
     /// Reads the config file, and gives the config to use. It saves what it finds in a transaction of its own.
-    pub fn source(&mut self, paths: &Paths, store: &SharedStore, patience: Duration) -> Result<Source> {
-        self.tracer.begin(patience);
+    pub fn source(&mut self, paths: &Paths, store: &SharedStore, timeout: Duration) -> Result<ConfigText> {
+        self.tracer.begin(timeout);
         loop {
             let name = paths.shown(&paths.config);
             let stored = store.get(setting::TRUSTED_CONFIGS)?.remove(&name);
@@ -50,7 +50,7 @@ impl ConfigGuard {
             let is_unchanged = stored.as_ref() == Some(&trusted);
             let is_stored = if is_unchanged { true } else { replace(store, &name, stored.as_ref(), &trusted)? };
             if is_stored {
-                return Ok(Source { text: trusted.text, ..reading.source });
+                return Ok(ConfigText { text: trusted.text, ..reading.source });
             }
         }
     }
@@ -65,7 +65,7 @@ impl ConfigGuard {
         paths: &Paths,
         store: &Store,
         last: Option<TrustedConfig>,
-        reading: &Reading,
+        reading: &ConfigRead,
     ) -> Result<Option<TrustedConfig>> {
         let text = &reading.source.text;
         let checkpoint = reading.work_tree.as_ref().map(|work_tree| work_tree.checkpoint).unwrap_or_default();
@@ -105,7 +105,7 @@ impl ConfigGuard {
         paths: &Paths,
         store: &Store,
         last: &mut TrustedConfig,
-        reading: &Reading,
+        reading: &ConfigRead,
     ) -> Result<WaitingConfig> {
         let mut waiting = WaitingConfig { text: reading.source.text.clone(), origins: Default::default() };
         let mut new = Vec::new();
@@ -123,7 +123,7 @@ impl ConfigGuard {
         let past = match &reading.work_tree {
             Some(work_tree) => {
                 let job_periods = checkout_runs::periods(store, &last.parse(), &paths.root, &paths.config)?;
-                let inquiry = Inquiry { since: last.checkpoint, main: None, is_wary_of_edits: true, job_periods };
+                let inquiry = TraceQuery { since: last.checkpoint, main: None, is_wary_of_edits: true, job_periods };
                 self.tracer.past(work_tree, &paths.config, inquiry, SensitiveSettings::of)
             }
             None => Past::Untouched,
@@ -181,32 +181,32 @@ fn is_written_here(past: &Provenance<Option<SensitiveSettings>>, change: &Settin
     }
 }
 
-impl Reading {
+impl ConfigRead {
     fn has_foreign_stash(&self, last: &TrustedConfig) -> bool {
         let Some(work_tree) = self.work_tree.as_ref().filter(|it| it.checkpoint.has_stash()) else { return false };
         last.has_foreign_stash || work_tree.repository.may_have_stashed_elsewhere(&last.checkpoint)
     }
 }
 
-fn read(paths: &Paths, last: Option<&TrustedConfig>) -> Result<Reading> {
+fn read(paths: &Paths, last: Option<&TrustedConfig>) -> Result<ConfigRead> {
     let target = paths.config.canonicalize().unwrap_or_else(|_| paths.config.clone());
     let folder = target.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&paths.root);
     let mut work_tree = WorkTree::before_reading(folder, &Git::default());
     let target = paths.shown(&target);
-    let mut source = Source::read(paths)?;
+    let mut source = ConfigText::read(paths)?;
     let Some(last) = last.filter(|last| last.text != source.text) else {
-        return Ok(Reading { source, target, work_tree });
+        return Ok(ConfigRead { source, target, work_tree });
     };
     if !last.parse().git.enabled {
-        return Ok(Reading { source, target, work_tree: None });
+        return Ok(ConfigRead { source, target, work_tree: None });
     }
     while let Some(work_tree) = &mut work_tree {
         if !work_tree.must_read_again(true) {
             break;
         }
-        source = Source::read(paths)?;
+        source = ConfigText::read(paths)?;
     }
-    Ok(Reading { source, target, work_tree })
+    Ok(ConfigRead { source, target, work_tree })
 }
 
 /// State of format 1 knows only the config that its daemon last used.
@@ -264,7 +264,7 @@ impl TrustedConfig {
 
     /// A config that a later release refuses reads as the defaults.
     fn parse(&self) -> Config {
-        Config::parse(Source { name: "".into(), text: self.text.clone() }).unwrap_or_default()
+        Config::parse(ConfigText { name: "".into(), text: self.text.clone() }).unwrap_or_default()
     }
 }
 

@@ -4,25 +4,25 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Loss,
-    versions::{Observed, Pasts, Version},
+    versions::{Pasts, RepoObservation, Version},
 };
 use crate::{
     model::{Board, Digest, Evidence, HoldingRecord, Presence, Snapshot, TaskKey},
-    observe::{Result, commits::History, records::Found},
+    observe::{Result, commits::Commits, records::Found},
     plan::Plan,
     store::{Transaction, setting},
 };
 
 /// Notes what the gate holds against each task in a plan of the current snapshot.
-pub fn remember_doubts(store: &Transaction, history: &History, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
+pub fn remember_doubts(store: &Transaction, history: &Commits, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
     if history.workspace().is_none() {
         return Ok(());
     }
 
     let holding = |evidence: &Evidence| {
-        let record = &snapshot.log.get(evidence.revision)?.record;
+        let record = &snapshot.records.get(evidence.revision)?.record;
         // What someone's branch says goes away with that branch.
-        let counts = record.kind.is_decision() && !snapshot.untrusted.is_branch_only(evidence, &snapshot.log);
+        let counts = record.kind.is_human_written() && !snapshot.untrusted.is_branch_only(evidence, &snapshot.records);
         counts.then(|| HoldingRecord {
             file: record.file.clone(),
             id: record.id.clone(),
@@ -55,7 +55,7 @@ pub fn remember_doubts(store: &Transaction, history: &History, snapshot: &Snapsh
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
-    observed: &Observed,
+    observed: &RepoObservation,
     board: &Board,
     records: &[Found],
 ) -> Result<Vec<Loss>> {

@@ -21,8 +21,8 @@ mod views;
 
 use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
-use self::versions::{Observed, Pasts};
-use super::{Result, commits::History, records::Found};
+use self::versions::{Pasts, RepoObservation};
+use super::{Result, commits::Commits, records::Found};
 use crate::{
     config::Config,
     git::{Branches, Checkpoint},
@@ -64,19 +64,19 @@ pub struct FileGuard {
 }
 
 /// What an observation has read.
-pub(super) struct Reading<'a> {
+pub(super) struct FilesRead<'a> {
     pub store: &'a Transaction<'a>,
     pub config: &'a Config,
-    pub history: &'a History,
+    pub history: &'a Commits,
     pub layout: &'a Layout,
     pub contents: &'a Contents,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> FilesRead<'a> {
     /// Absent unless the list is in a repository.
-    fn observed(&self) -> Option<Observed<'a>> {
+    fn observed(&self) -> Option<RepoObservation<'a>> {
         let main = self.history.workspace().and_then(|(_, summary)| summary.branches.main.as_ref());
-        Some(Observed {
+        Some(RepoObservation {
             store: self.store,
             config: self.config,
             work_tree: self.history.work_tree.as_ref()?,
@@ -104,13 +104,13 @@ impl FileGuard {
     }
 
     /// Begins the review of an observation.
-    pub(super) fn begin(&mut self, reading: &Reading, patience: Duration) -> Result<()> {
+    pub(super) fn begin(&mut self, reading: &FilesRead, timeout: Duration) -> Result<()> {
         let Some(observed) = reading.observed() else {
             *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
             return Ok(());
         };
-        self.pasts.begin(reading.store.get(setting::FILES_CHECKPOINT)?, patience);
-        self.branch_pasts.begin(Checkpoint::default(), patience);
+        self.pasts.begin(reading.store.get(setting::FILES_CHECKPOINT)?, timeout);
+        self.branch_pasts.begin(Checkpoint::default(), timeout);
         self.branch_only = match reading.history.workspace() {
             Some((_, summary)) => branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?,
             None => Some(BTreeSet::new()),
@@ -122,10 +122,10 @@ impl FileGuard {
             Some((_, summary)) => Some(&summary.branches),
             None => Some(&Branches::default()),
         };
-        self.scripts.review(reading.store, reading.config, &observed, branches, patience)
+        self.scripts.review(reading.store, reading.config, &observed, branches, timeout)
     }
 
-    pub(super) fn review_tasks(&mut self, reading: &Reading, entries: &mut [Entry], now: Time) -> Result<()> {
+    pub(super) fn review_tasks(&mut self, reading: &FilesRead, entries: &mut [Entry], now: Time) -> Result<()> {
         let Some(observed) = reading.observed() else { return Ok(()) };
         let branch_only = self.branch_only.clone().unwrap_or_default();
         let is_branch_only = |entries: &[Entry], index: usize| {
@@ -137,8 +137,8 @@ impl FileGuard {
         Ok(())
     }
 
-    /// It needs the new board, with the standings and jobs that go with it.
-    pub(super) fn review_obstacles(&mut self, reading: &Reading, snapshot: &Snapshot) -> Result<()> {
+    /// It needs the new board, with the states and jobs that go with it.
+    pub(super) fn review_obstacles(&mut self, reading: &FilesRead, snapshot: &Snapshot) -> Result<()> {
         let Some(observed) = reading.observed() else { return Ok(()) };
         let Some(branch_only) = &self.branch_only else {
             self.obstacles.is_incomplete = true;
@@ -151,7 +151,7 @@ impl FileGuard {
     /// Gives the records as they are to be taken.
     pub(super) fn review_records<'a>(
         &mut self,
-        reading: &Reading,
+        reading: &FilesRead,
         board: &Board,
         records: &'a [Found],
     ) -> Result<Cow<'a, [Found]>> {
@@ -163,7 +163,7 @@ impl FileGuard {
     }
 
     /// Ends the review. Later changes are traced from here, unless one of these has yet to be.
-    pub(super) fn end(&self, reading: &Reading) -> Result<()> {
+    pub(super) fn end(&self, reading: &FilesRead) -> Result<()> {
         let work_tree = reading.history.work_tree.as_ref().filter(|it| it.activity.is_none());
         let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else { return Ok(()) };
         if reading.store.get(setting::FILES_CHECKPOINT)? != work_tree.checkpoint {

@@ -9,13 +9,13 @@ use foldhash::{HashMap, HashSet};
 use super::{
     Loss,
     tracer::Past,
-    versions::{Observed, Pasts, Version},
+    versions::{Pasts, RepoObservation, Version},
 };
 use crate::{
     git::{Author, Provenance},
     model::{
-        Board, Digest, EndingKind, Entry, KnownObstacles, Obstacles, Presence, Snapshot, Status, TaskIx, TaskKey, Time,
-        branch_key,
+        Board, Digest, Entry, JobOutcomeKind, KnownObstacles, Obstacles, Presence, Snapshot, Status, TaskIx, TaskKey,
+        Time, branch_key,
         obstacles::{OUT_OF_PLAY, count},
     },
     observe::Result,
@@ -41,7 +41,7 @@ struct Counts {
 
 struct Reviewer<'a> {
     pasts: &'a mut Pasts,
-    observed: &'a Observed<'a>,
+    observed: &'a RepoObservation<'a>,
     snapshot: &'a Snapshot,
     known: &'a KnownObstacles,
     by_file: HashMap<Arc<str>, Past<Counts>>,
@@ -51,7 +51,7 @@ struct Reviewer<'a> {
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
-    observed: &Observed,
+    observed: &RepoObservation,
     snapshot: &Snapshot,
     branch_only: &BTreeSet<Digest>,
 ) -> Result<Review> {
@@ -89,10 +89,10 @@ pub(super) fn review(
 
     for (&key, &last) in known.tasks.iter().filter(|(key, _)| board.index_of(**key).is_none()) {
         // It is remembered for as long as the store would know it again.
-        let Some(sighting) = store.sighting(key)? else { continue };
+        let Some(seen_task) = store.seen_task(key)? else { continue };
         let is_deleted = match last.seen {
             OUT_OF_PLAY => Some(false),
-            _ => reviewer.is_deleted_on_purpose(&sighting.file, sighting.revision),
+            _ => reviewer.is_deleted_on_purpose(&seen_task.file, seen_task.revision),
         };
         review.is_incomplete |= is_deleted.is_none();
         match is_deleted {
@@ -144,9 +144,9 @@ impl Reviewer<'_> {
 
     /// The planner knows without a marker that such a task is running or has ended.
     fn has_marker_of_ours(&self, entry: &Entry) -> bool {
-        let standing = self.snapshot.standing(entry.key);
-        let is_finished = standing.last_job.as_ref().is_some_and(|job| job.ending.kind == EndingKind::Done);
-        is_finished || standing.closure.is_some() || self.snapshot.jobs.contains_key(&entry.key)
+        let state = self.snapshot.task_state(entry.key);
+        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+        is_finished || state.close_info.is_some() || self.snapshot.jobs.contains_key(&entry.key)
     }
 
     /// How many of a task's prerequisites have just been finished where its own file's past says nothing of it.
@@ -207,7 +207,7 @@ impl Reviewer<'_> {
 }
 
 impl Counts {
-    fn of(version: &Version, observed: &Observed, file: &Arc<str>, snapshot: &Snapshot) -> Self {
+    fn of(version: &Version, observed: &RepoObservation, file: &Arc<str>, snapshot: &Snapshot) -> Self {
         let tasks = &version.list.tasks;
         let counts = count(tasks, &snapshot.board);
         let list = observed.contents.task_files().find(|(list, _)| list.file == *file);
@@ -239,7 +239,7 @@ pub(super) fn accept(store: &Transaction, board: &Board, tasks: &BTreeSet<TaskKe
         obstacles.intended = obstacles.seen;
         // A task that is open again would otherwise need a `keep` as well.
         if board.get(key).is_some_and(|entry| entry.was_closed.is_some()) {
-            store.update_standing(key, |standing| standing.released = Some(now))?;
+            store.update_task_state(key, |state| state.released = Some(now))?;
         }
     }
     Ok(store.set(setting::OBSTACLES, &known)?)

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{
     Loss,
-    versions::{Observed, Pasts, Version},
+    versions::{Pasts, RepoObservation, Version},
 };
 use crate::{
     model::{Board, Digest, Presence, PrivateTitle, Record},
@@ -18,7 +18,7 @@ use crate::{
 pub(super) fn review<'a>(
     store: &Transaction,
     pasts: &mut Pasts,
-    observed: &Observed,
+    observed: &RepoObservation,
     board: &Board,
     records: &'a [Found],
 ) -> Result<(Cow<'a, [Found]>, Vec<Loss>)> {
@@ -31,7 +31,7 @@ pub(super) fn review<'a>(
     let task_lines: HashSet<_> = tasks.map(|task| (&task.file, task.line)).collect();
     let mut by_title = BTreeMap::<_, Vec<usize>>::new();
     for (index, Found { record, .. }) in records.iter().enumerate() {
-        if record.kind.is_decision()
+        if record.kind.is_human_written()
             && files.contains(&record.file)
             && !task_lines.contains(&(&record.file, record.line))
         {

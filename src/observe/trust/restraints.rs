@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Loss,
-    versions::{Observed, Pasts, Version},
+    versions::{Pasts, RepoObservation, Version},
 };
 use crate::{
     clock,
@@ -22,7 +22,7 @@ type Remembered = BTreeMap<TaskKey, RestrainedTask>;
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
-    observed: &Observed,
+    observed: &RepoObservation,
     entries: &mut [Entry],
     is_branch_only: impl Fn(&[Entry], usize) -> bool,
     now: Time,
@@ -98,10 +98,10 @@ fn take_likeness(departed: &mut Remembered, entry: &Entry) -> Option<RestrainedT
 
 fn put_back(entry: &mut Entry, restrained: &RestrainedTask) {
     for (restraint, _) in restrained.restraints.iter().filter(|(_, presence)| *presence != Presence::Present) {
-        let words = Arc::make_mut(&mut Arc::make_mut(&mut entry.task).words);
+        let attributes = Arc::make_mut(&mut Arc::make_mut(&mut entry.task).attributes);
         match restraint {
-            Restraint::Private => words.private = true,
-            Restraint::Hold(word) => words.hold = Some(word.clone()),
+            Restraint::Private => attributes.private = true,
+            Restraint::Hold(word) => attributes.hold = Some(word.clone()),
             // The others say only when it may start, and the planner holds it.
             _ => {}
         }

@@ -12,11 +12,11 @@ use std::{
 use super::{
     checkout_runs,
     tracer::{Past, Tracer},
-    versions::Observed,
+    versions::RepoObservation,
 };
 use crate::{
     config::Config,
-    git::{Branches, Checkpoint, Inquiry, Provenance},
+    git::{Branches, Checkpoint, Provenance, TraceQuery},
     model::{Diagnostic, Digest, UntrustedChange, UntrustedKind},
     observe::Result,
     store::{ExaminedScripts, Transaction, setting},
@@ -43,11 +43,11 @@ impl ScriptGuard {
         &mut self,
         store: &Transaction,
         config: &Config,
-        observed: &Observed,
+        observed: &RepoObservation,
         branches: Option<&Branches>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<()> {
-        self.tracer.begin(patience);
+        self.tracer.begin(timeout);
         self.untrusted.clear();
         self.is_unknown = false;
         let scripts = named_files(config, &observed.layout.root, &observed.work_tree.repository.top);
@@ -85,7 +85,7 @@ impl ScriptGuard {
     fn find_foreign(
         &mut self,
         store: &Transaction,
-        observed: &Observed,
+        observed: &RepoObservation,
         scripts: &BTreeSet<PathBuf>,
         since: Checkpoint,
         is_on_side_branch: bool,
@@ -95,7 +95,7 @@ impl ScriptGuard {
             let name = path.strip_prefix(&observed.layout.root).unwrap_or(path).to_string_lossy().into_owned();
             let read = |text: Option<&str>| text.map(String::from);
             let job_periods = checkout_runs::periods(store, observed.config, &observed.layout.root, path)?;
-            let inquiry = Inquiry { since, main: observed.main.cloned(), is_wary_of_edits: true, job_periods };
+            let inquiry = TraceQuery { since, main: observed.main.cloned(), is_wary_of_edits: true, job_periods };
             let past = match self.tracer.past(observed.work_tree, path, inquiry, read) {
                 Past::Traced(past) => past,
                 Past::Untouched => continue,

@@ -9,7 +9,7 @@ use std::{
 use foldhash::HashMap;
 
 use crate::{
-    git::{Checkpoint, Inquiry, Pending, Provenance},
+    git::{BackgroundCall, Checkpoint, Provenance, TraceQuery},
     observe::commits::WorkTree,
 };
 
@@ -28,7 +28,7 @@ struct Trace {
     since: Checkpoint,
     asked_at: Checkpoint,
     written: Option<SystemTime>,
-    answer: Pending<Texts>,
+    answer: BackgroundCall<Texts>,
     is_wanted: bool,
 }
 
@@ -42,9 +42,9 @@ pub(super) enum Past<T> {
 }
 
 impl Tracer {
-    /// Begins a round of questions, which together wait no longer than `patience`.
-    pub fn begin(&mut self, patience: Duration) {
-        self.deadline = Instant::now().checked_add(patience);
+    /// Begins a round of questions, which together wait no longer than `timeout`.
+    pub fn begin(&mut self, timeout: Duration) {
+        self.deadline = Instant::now().checked_add(timeout);
         self.failure = None;
         self.traces.retain(|_, trace| trace.is_wanted);
         self.traces.values_mut().for_each(|trace| trace.is_wanted = false);
@@ -60,7 +60,7 @@ impl Tracer {
         &mut self,
         work_tree: &WorkTree,
         path: &Path,
-        inquiry: Inquiry,
+        inquiry: TraceQuery,
         read: impl Fn(Option<&str>) -> T,
     ) -> Past<T> {
         let repository = &work_tree.repository;
@@ -78,12 +78,12 @@ impl Tracer {
         };
         let trace = self.traces.remove(path).filter(is_current).unwrap_or_else(|| {
             let repository = repository.clone();
-            let answer = Pending::start(async move { repository.trace(&file, &inquiry).await });
+            let answer = BackgroundCall::start(async move { repository.trace(&file, &inquiry).await });
             Trace { since, asked_at: work_tree.checkpoint, written, answer, is_wanted: true }
         });
-        let patience =
+        let timeout =
             self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-        match trace.answer.answer(patience) {
+        match trace.answer.answer(timeout) {
             Some(Ok(texts)) => Past::Traced(texts.map(|text| read(text.as_deref()))),
             Some(Err(error)) => {
                 self.failure = Some(error.to_string());

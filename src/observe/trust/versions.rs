@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    git::{Branch, Checkpoint, Inquiry},
+    git::{Checkpoint, LocalBranch, TraceQuery},
     markdown::{self, TaskFile},
     model::{Digest, Presence, Record, Task},
     observe::commits::WorkTree,
@@ -45,11 +45,11 @@ impl Version {
 }
 
 /// One observation of a workspace that is in a repository.
-pub(super) struct Observed<'a> {
+pub(super) struct RepoObservation<'a> {
     pub store: &'a Store,
     pub config: &'a Config,
     pub work_tree: &'a WorkTree,
-    pub main: Option<&'a Branch>,
+    pub main: Option<&'a LocalBranch>,
     pub layout: &'a Layout,
     pub contents: &'a Contents,
 }
@@ -63,13 +63,13 @@ pub(super) struct Pasts {
 }
 
 impl Pasts {
-    pub fn begin(&mut self, since: Checkpoint, patience: Duration) {
-        self.tracer.begin(patience);
+    pub fn begin(&mut self, since: Checkpoint, timeout: Duration) {
+        self.tracer.begin(timeout);
         self.since = since;
         self.by_file.clear();
     }
 
-    pub fn of(&mut self, observed: &Observed, file: &Arc<str>) -> &Past<Version> {
+    pub fn of(&mut self, observed: &RepoObservation, file: &Arc<str>) -> &Past<Version> {
         self.by_file.entry(file.clone()).or_insert_with(|| {
             let path = observed.layout.root.join(&**file);
             let read = |text: Option<&str>| text.and_then(|text| observed.read(file, text)).unwrap_or_default();
@@ -82,7 +82,7 @@ impl Pasts {
                     }
                 };
             let inquiry =
-                Inquiry { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false, job_periods };
+                TraceQuery { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false, job_periods };
             self.tracer.past(observed.work_tree, &path, inquiry, read)
         })
     }
@@ -92,7 +92,7 @@ impl Pasts {
     /// Absent if a person took it out: here, in a commit of their own, or in one that was taken in on purpose.
     pub fn after_loss(
         &mut self,
-        observed: &Observed,
+        observed: &RepoObservation,
         file: &Arc<str>,
         was: Presence,
         has_it: impl Fn(&Version) -> bool,
@@ -114,7 +114,7 @@ impl Pasts {
     }
 }
 
-impl Observed<'_> {
+impl RepoObservation<'_> {
     /// Reads `text` as the kind of file that `file` is now. One that has been deleted is taken for a decision.
     fn read(&self, file: &Arc<str>, text: &str) -> Option<Version> {
         let syntax = &self.layout.syntax;

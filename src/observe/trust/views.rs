@@ -9,7 +9,7 @@ use crate::{
         Digest, Entry, Presence, Snapshot, TaskIx, Untrusted, UntrustedChange, UntrustedKind, branch_key,
         text::{counted, excerpt},
     },
-    observe::{Result, commits::History},
+    observe::{Result, commits::Commits},
     store::Store,
 };
 
@@ -21,7 +21,7 @@ impl FileGuard {
         &self,
         store: &Store,
         config_name: &str,
-        history: &History,
+        history: &Commits,
         snapshot: &Snapshot,
     ) -> Result<Untrusted> {
         let mut untrusted = Untrusted {
@@ -88,8 +88,8 @@ fn ticked_by_branch<'a>(
 
 /// Whether the branch has finished what a task comes after, or has a record that the judge took to speak for the task.
 fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Entry) -> bool {
-    let backing = snapshot.memories.get(&entry.key).into_iter().flat_map(|memory| &memory.backing);
-    let mut backing = backing.filter_map(|&digest| snapshot.log.get(digest));
+    let backing = snapshot.verdict_caches.get(&entry.key).into_iter().flat_map(|verdict_cache| &verdict_cache.backing);
+    let mut backing = backing.filter_map(|&digest| snapshot.records.get(digest));
     ticked_by_branch(untrusted, snapshot, entry).next().is_some()
         || backing.any(|it| untrusted.has_branch_only(&it.record))
 }
@@ -102,9 +102,9 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     let entries = snapshot.board.entries().iter().filter(|entry| !entry.task.status.is_closed());
     let tasks: Vec<_> =
         entries.clone().filter(|entry| keys.contains(&branch_key(entry.task.revision, false))).collect();
-    let records = snapshot.log.records().iter().map(|logged| &logged.record);
+    let records = snapshot.records.all().iter().map(|numbered| &numbered.record);
     let records: Vec<_> =
-        records.filter(|record| record.kind.is_decision() && keys.contains(&record.digest())).collect();
+        records.filter(|record| record.kind.is_human_written() && keys.contains(&record.digest())).collect();
     let released: Vec<_> = entries.filter(|entry| is_released_by_branch(untrusted, snapshot, entry)).collect();
     let ticked = released.iter().flat_map(|entry| ticked_by_branch(untrusted, snapshot, entry));
     let ticked: BTreeSet<_> = ticked.collect();

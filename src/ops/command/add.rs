@@ -52,7 +52,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
         let task = task
             .filter(|task| !task.title.is_empty())
             .ok_or_else(|| Error::Invalid("a task needs some words".into()))?;
-        tx.store().vouch_for(task.revision, tx.now())?;
+        tx.store().skip_settling(task.revision, tx.now())?;
         tx.writer().append(&list.path, &added)?;
         Ok((task.id.clone(), list.path.clone()))
     })?;

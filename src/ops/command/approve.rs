@@ -1,40 +1,43 @@
 //! Allows or refuses what a task is waiting for.
 
-use super::{close_for_user, refuse, steer, steer_one, token};
+use super::{close_for_user, refuse, run_command, run_task_command, token};
 use crate::{
     execute::{self, export_accepted},
-    model::{Digest, Ending, EndingKind, EventKind, Finding, Grant, Source, TaskIx, Verdict, text::counted},
+    model::{
+        ApprovalGrant, DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx, Verdict,
+        text::counted,
+    },
     ops::{
         Done,
         query::{inbox, next_steps, why::row},
     },
-    plan::{Approval, Row},
-    session::{Carried, Observed, Result, Session, log_about},
+    plan::{PendingApproval, Row},
+    session::{Observed, PlannerState, Result, Session, log_about},
 };
 
 /// Allows what a task is waiting for: its start, one run of a step, or its close.
 ///
 /// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
+    run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
         match row.needs {
-            Some(Approval::Start) => {
+            Some(PendingApproval::Start) => {
                 grant(tx, index, tx.snapshot().board[index].revision_in_context())?;
                 Ok(format!("{id} may start once, as it reads now"))
             }
-            Some(Approval::Step { subject, .. }) => {
+            Some(PendingApproval::Step { subject, .. }) => {
                 grant(tx, index, subject)?;
                 Ok(format!("the step of {id} may run once, on its inputs as they are now"))
             }
-            Some(Approval::Work) => {
+            Some(PendingApproval::Work) => {
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
                 let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 export_accepted(tx, index)?;
                 execute::accept_work(tx, index, "you approved its work")?;
                 Ok(format!("{id} is done{}", if stays { "; its branch stays until it is merged" } else { "" }))
             }
-            Some(Approval::Close | Approval::Export) => close_for_user(tx, index, row.assessment.finding),
+            Some(PendingApproval::Close | PendingApproval::Export) => close_for_user(tx, index, row.assessment.finding),
             None => refuse_unasked(tx, &row, id),
         }
     })
@@ -47,9 +50,9 @@ fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
 
 fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
     let (now, until) = (tx.now(), tx.now() + tx.config().approval.expires);
-    tx.store().update_standing(tx.snapshot().board[index].key, |standing| {
-        standing.approved.retain(|grant| grant.until > now);
-        standing.approved.push(Grant { subject, given: now, until });
+    tx.store().update_task_state(tx.snapshot().board[index].key, |state| {
+        state.approved.retain(|grant| grant.until > now);
+        state.approved.push(ApprovalGrant { subject, given: now, until });
     })?;
     log_about(tx, index, EventKind::Command, "approved")
 }
@@ -57,26 +60,28 @@ fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
 /// and a task that was to be closed is kept. `seen` is as for [`approve`].
 pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
+    run_task_command(session, id, seen, |tx, index, id| {
         let (row, key) = (row(tx, index), tx.snapshot().board[index].key);
         let objection = reason.filter(|reason| !reason.trim().is_empty());
         let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
         match row.needs {
-            Some(Approval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
-                tx.store().stop_job(key, &Ending::new(EndingKind::Cancelled, &reason))?;
+            Some(PendingApproval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
+                tx.store().stop_job(key, &JobOutcome::new(JobOutcomeKind::Cancelled, &reason))?;
                 log_about(tx, index, EventKind::Command, reason)?;
                 Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
             }
-            Some(Approval::Start | Approval::Step { .. }) => {
-                close_for_user(tx, index, Finding::new(Verdict::Superseded, Source::Person, reason))
+            Some(PendingApproval::Start | PendingApproval::Step { .. }) => {
+                close_for_user(tx, index, Finding::new(Verdict::Superseded, DecidedBy::Person, reason))
             }
-            Some(Approval::Work) => match objection {
+            Some(PendingApproval::Work) => match objection {
                 Some(objection) => {
                     execute::send_back(tx, index, objection).map(|()| format!("{id} goes back to its worker"))
                 }
                 None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
             },
-            Some(Approval::Close | Approval::Export) => execute::keep(tx, index).map(|_| format!("{id} is kept")),
+            Some(PendingApproval::Close | PendingApproval::Export) => {
+                execute::keep(tx, index).map(|_| format!("{id} is kept"))
+            }
             None => refuse_unasked(tx, &row, id),
         }
     })
@@ -86,8 +91,8 @@ pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Optio
 ///
 /// With `seen`, the inbox's batch token, it refuses unless they are exactly those that the inbox listed.
 pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> {
-    steer(session, |tx| {
-        let rows = tx.plan(&Carried::default()).rows;
+    run_command(session, |tx| {
+        let rows = tx.plan(&PlannerState::default()).rows;
         let batch = inbox::held_closes(&rows);
         if batch.is_empty() {
             return refuse("no closes are waiting for approval".into());

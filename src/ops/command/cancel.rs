@@ -1,9 +1,9 @@
 //! Stops a job, or gives up a run whose node can't be reached.
 
-use super::{refuse, steer, token};
+use super::{refuse, run_command, token};
 use crate::{
     execute,
-    model::{Ending, EndingKind, Event, EventKind, Exit},
+    model::{Event, EventKind, Exit, JobOutcome, JobOutcomeKind},
     node::Folder,
     ops::{Done, find},
     session::{Error, Result, Session, wake_daemon},
@@ -13,7 +13,7 @@ use crate::{
 /// Stops the job of the task or run with this id. The task then waits for a person.
 pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     let mut stopped = None;
-    let mut done = steer(session, |tx| {
+    let mut done = run_command(session, |tx| {
         let jobs = &tx.snapshot().jobs;
         let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
         let job = match (named, find::task(tx, id)) {
@@ -25,7 +25,7 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
             return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
         };
         token::require_unchanged(tx, job.task, seen)?;
-        tx.store().stop_job(job.task, &Ending::new(EndingKind::Cancelled, "you cancelled it"))?;
+        tx.store().stop_job(job.task, &JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it"))?;
         tx.log(Event::new(tx.now(), EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
         let message = format!("{} is being stopped", job.task_id);
         stopped = Some(job);
@@ -53,9 +53,9 @@ pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
             )));
         }
         let cause = format!("you gave up {id}, which may still be running on {}", run.node);
-        tx.store().stop_job(run.task, &Ending::new(EndingKind::Cancelled, cause))?;
-        let remains = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
-        execute::record_end(tx, run.id, &remains).map(|()| run)
+        tx.store().stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
+        let artifacts = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
+        execute::record_end(tx, run.id, &artifacts).map(|()| run)
     })?;
     wake_daemon(session.paths());
     session.observe_and_write(|_| Ok(()))?;

@@ -8,21 +8,21 @@ use serde::Serialize;
 use crate::{
     config::{self, NodeKind},
     execute,
-    inquiry::{self, Asked, Finished, Interest},
+    inquiry::{self, Answer, InFlight, JudgeDemand},
     model::{Action, NodeIx, RunId, Time, text::counted},
-    node::{Folder, Order},
+    node::{Folder, RunSpec},
     plan::{Effect, Plan, Row},
     session::{
-        Carried, Error, Observed, Result, Session, flush_edits, is_daemon_running, recover_files, remember_doubts,
+        Error, Observed, PlannerState, Result, Session, flush_edits, is_daemon_running, recover_files, remember_doubts,
         require_tasks, wake_daemon,
     },
-    sync::{self, Exchange},
+    sync::{self, SyncRound},
 };
 
 /// A claim waits about half a minute for a record to settle, or for the daemon to write down what has changed.
 const POLL: Duration = Duration::from_millis(50);
 const POLLS: u32 = 600;
-const MOST_EXCHANGES: u32 = 10;
+const MOST_SYNC_ROUNDS: u32 = 10;
 
 #[derive(Debug, Serialize)]
 pub struct Claimed {
@@ -44,37 +44,37 @@ pub struct Claim {
 
 enum Turn {
     Over(Claimed),
-    Ask(Vec<BoxFuture<'static, Finished>>),
+    Ask(Vec<BoxFuture<'static, Answer>>),
     /// The list is shared, and its upstream must be asked first.
-    Exchange(Box<Exchange>),
+    SyncRound(Box<SyncRound>),
     Wait(String),
 }
 
 /// Claims the first task in line on a pull node, which need be named only where there are several.
 pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed> {
     recover_files(session)?;
-    let (mut carried, mut asked, mut polls) = (Carried::default(), Asked::default(), 0);
-    let (mut questions, mut exchanges_left) = (Vec::new(), MOST_EXCHANGES);
+    let (mut planner_state, mut in_flight, mut polls) = (PlannerState::default(), InFlight::default(), 0);
+    let (mut questions, mut rounds_left) = (Vec::new(), MOST_SYNC_ROUNDS);
     if !is_daemon_running(session.paths()) {
-        inquiry::clear_setbacks(session)?;
-        keep_in_step(session).await?;
-        questions.extend(inquiry::ask_probes(session, &mut asked)?);
+        inquiry::clear_judge_backoffs(session)?;
+        sync_without_daemon(session).await?;
+        questions.extend(inquiry::ask_probes(session, &mut in_flight)?);
     }
     execute::confirm_merges(session).await?;
     let claimed = loop {
         for answer in join_all(std::mem::take(&mut questions)).await {
             session.write(|tx| inquiry::remember(tx, &answer))?;
-            asked.release(&answer);
+            in_flight.release(&answer);
         }
-        match session.observe_and_write(|tx| turn(tx, node, &mut carried, &mut asked))? {
+        match session.observe_and_write(|tx| turn(tx, node, &mut planner_state, &mut in_flight))? {
             Turn::Over(claimed) => break claimed,
             Turn::Ask(due) => questions = due,
-            Turn::Exchange(_) if exchanges_left == 0 => {
+            Turn::SyncRound(_) if rounds_left == 0 => {
                 break Claimed { claim: None, reason: Some("the list keeps changing upstream; try again".into()) };
             }
-            Turn::Exchange(exchange) => {
-                carry_out(session, *exchange).await?;
-                exchanges_left -= 1;
+            Turn::SyncRound(sync_round) => {
+                carry_out(session, *sync_round).await?;
+                rounds_left -= 1;
             }
             Turn::Wait(reason) if polls == POLLS => break Claimed { claim: None, reason: Some(reason) },
             Turn::Wait(_) => {
@@ -93,67 +93,72 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
 }
 
 /// Fetches a shared list and pushes our edits to it, unless a daemon is there to do so.
-pub async fn keep_in_step(session: &mut Session) -> Result<()> {
+pub async fn sync_without_daemon(session: &mut Session) -> Result<()> {
     if is_daemon_running(session.paths()) {
         return Ok(());
     }
-    // An exchange that takes in changes leaves the pushing to the next.
-    for is_first in (0..MOST_EXCHANGES).map(|count| count == 0) {
+    // A sync round that takes in changes leaves the pushing to the next.
+    for is_first in (0..MOST_SYNC_ROUNDS).map(|count| count == 0) {
         let due = |tx: &mut Observed| match is_first || sync::is_out_of_step(tx)? {
-            true => sync::exchange(tx, Some(&[])),
+            true => sync::sync_round(tx, Some(&[])),
             false => Ok(None),
         };
-        let Some(exchange) = session.observe_and_write(due)? else { break };
-        carry_out(session, exchange).await?;
+        let Some(sync_round) = session.observe_and_write(due)? else { break };
+        carry_out(session, sync_round).await?;
     }
     Ok(())
 }
 
-async fn carry_out(session: &mut Session, exchange: Exchange) -> Result<()> {
-    let exchanged = exchange.make().await;
-    session.write(|tx| sync::remember_exchange(tx, &exchanged))
+async fn carry_out(session: &mut Session, sync_round: SyncRound) -> Result<()> {
+    let sync_result = sync_round.make().await;
+    session.write(|tx| sync::remember_sync(tx, &sync_result))
 }
 
-fn turn(tx: &mut Observed, name: Option<&str>, carried: &mut Carried, asked: &mut Asked) -> Result<Turn> {
+fn turn(
+    tx: &mut Observed,
+    name: Option<&str>,
+    planner_state: &mut PlannerState,
+    in_flight: &mut InFlight,
+) -> Result<Turn> {
     require_tasks(tx)?;
     execute::end_leases(tx)?;
     let (index, node) = pull_node(tx, name)?;
-    carried.claimant = Some(index);
-    let mut plan = tx.plan(carried);
+    planner_state.claimant = Some(index);
+    let mut plan = tx.plan(planner_state);
     remember_doubts(tx, &plan)?;
-    carried.offers = std::mem::take(&mut plan.offers);
+    planner_state.reservations = std::mem::take(&mut plan.reservations);
     let changes_evidence = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
     if changes_evidence && is_daemon_running(tx.paths()) {
         return Ok(Turn::Wait("the daemon has yet to record what has changed; try again".into()));
     }
-    if let Some(order) = execute::commit(tx, &plan.effects)?.pop() {
-        return lend(tx, order).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
+    if let Some(spec) = execute::commit(tx, &plan.effects)?.pop() {
+        return start_lease(tx, spec).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
     }
-    let urgent = carried.offers.iter().map(|(&task, offer)| (task, offer.mark)).collect();
-    let interest = Interest { urgent, only_urgent: true, catch_up: None, questions: tx.jury().concurrency() };
-    let mut questions = inquiry::ask_judges(tx, &interest, asked)?;
+    let urgent = planner_state.reservations.iter().map(|(&task, reservation)| (task, reservation.watermark)).collect();
+    let demand = JudgeDemand { urgent, only_urgent: true, catch_up: None, questions: tx.panel().concurrency() };
+    let mut questions = inquiry::ask_judges(tx, &demand, in_flight)?;
     for effect in &plan.effects {
         if let Effect::Probe(probe) = effect {
-            questions.extend(inquiry::ask_probe(tx, probe, asked));
+            questions.extend(inquiry::ask_probe(tx, probe, in_flight));
         }
     }
     if questions.is_empty()
-        && (plan.wants_exchange || sync::is_out_of_step(tx)?)
-        && let Some(exchange) = sync::exchange(tx, Some(&plan.claims))?
+        && (plan.wants_sync || sync::is_out_of_step(tx)?)
+        && let Some(sync_round) = sync::sync_round(tx, Some(&plan.ownership))?
     {
-        return Ok(Turn::Exchange(exchange.into()));
+        return Ok(Turn::SyncRound(sync_round.into()));
     }
-    Ok(match carried.offers.keys().find_map(|&task| tx.snapshot().board.get(task)) {
+    Ok(match planner_state.reservations.keys().find_map(|&task| tx.snapshot().board.get(task)) {
         _ if changes_evidence || !questions.is_empty() => Turn::Ask(questions),
         Some(entry) => Turn::Wait(format!("{} is still at the gate; try again", entry.task.id)),
         None => Turn::Over(Claimed { claim: None, reason: Some(why_nothing(tx, &node, &plan)) }),
     })
 }
 
-fn lend(session: &Session, order: Order) -> Result<Claim> {
-    let (folder, lease_until) = (Folder::of(&session.paths().runs(), order.run), session.now() + order.timeout);
-    folder.lend(&order, lease_until).map_err(Error::io(folder.path()))?;
-    let Order { run, node, task_id: task, prompt, .. } = order;
+fn start_lease(session: &Session, spec: RunSpec) -> Result<Claim> {
+    let (folder, lease_until) = (Folder::of(&session.paths().runs(), spec.run), session.now() + spec.timeout);
+    folder.start_lease(&spec, lease_until).map_err(Error::io(folder.path()))?;
+    let RunSpec { run, node, task_id: task, prompt, .. } = spec;
     Ok(Claim { run, node, task, lease_until, folder: folder.path().into(), prompt })
 }
 

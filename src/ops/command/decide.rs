@@ -10,10 +10,10 @@ use crate::{
     clock,
     config::{Config, Paths},
     execute::write_decision,
-    model::{Action, Evidence, Finding, Source, TaskIx, Usage, Verdict},
-    ops::{Progress, TaskView, query::why::closed_row, scan},
+    model::{Action, DecidedBy, Evidence, Finding, TaskIx, Usage, Verdict},
+    ops::{ScanProgress, TaskView, query::why::closed_row, scan},
     plan::Row,
-    session::{Carried, Error, Mode, Result, Session, is_daemon_running, require_tasks, wake_daemon},
+    session::{Error, PlannerState, Result, Session, SessionMode, is_daemon_running, require_tasks, wake_daemon},
     store::Store,
 };
 
@@ -31,7 +31,7 @@ pub struct Decided {
     pub judge: Usage,
 }
 
-pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(Progress)) -> Result<Decided> {
+pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(ScanProgress)) -> Result<Decided> {
     let text = writable("a decision", text)?;
     let (file, records) =
         session.observe_and_write(|tx| require_tasks(tx).and_then(|()| write_decision(tx, &text, |_| true)))?;
@@ -43,12 +43,12 @@ pub async fn decide(session: &mut Session, text: &str, progress: &mut dyn FnMut(
     let report = scan(session, progress).await?;
     let cites_it = |evidence: &[Evidence]| {
         evidence.iter().any(|evidence| {
-            session.snapshot().log.get(evidence.revision).is_some_and(|logged| {
-                logged.record.file == file.as_str().into() && records.contains(&logged.record.digest())
+            session.snapshot().records.get(evidence.revision).is_some_and(|numbered| {
+                numbered.record.file == file.as_str().into() && records.contains(&numbered.record.digest())
             })
         })
     };
-    let rows = session.plan(&Carried::default()).rows;
+    let rows = session.plan(&PlannerState::default()).rows;
     let stopped = stopped_by(session, &rows, cites_it);
     let mut unchecked = rows.iter().filter(|row| is_unchecked(row) && !stopped.contains_key(&row.task)).peekable();
     let unchecked_because = unchecked.peek().map(|row| why_unchecked(session, row));
@@ -68,15 +68,20 @@ fn stopped_by(session: &Session, rows: &[Row], cites_it: impl Fn(&[Evidence]) ->
         let is_parent_stopped = entry.parent().is_some_and(|parent| stopped.contains_key(&parent));
         let is_its_doing = |finding: &Finding| {
             finding.verdict.is_adverse()
-                && (cites_it(&finding.evidence) || (is_parent_stopped && finding.source == Source::Parent))
+                && (cites_it(&finding.evidence) || (is_parent_stopped && finding.source == DecidedBy::Parent))
         };
         if let Some(&row) = rows.get(&index) {
-            let has_own_hold = entry.task.words.hold.is_some() || row.need(snapshot).is_some();
+            let has_own_hold = entry.task.attributes.hold.is_some() || row.need(snapshot).is_some();
             let is_held_with_parent = is_parent_stopped && row.action == Action::Hold && !has_own_hold;
             if is_its_doing(&row.assessment.finding) || is_held_with_parent {
                 stopped.insert(index, TaskView::of(&snapshot.board, row.clone()));
             }
-        } else if snapshot.standing(entry.key).closure.as_ref().is_some_and(|closure| is_its_doing(&closure.finding)) {
+        } else if snapshot
+            .task_state(entry.key)
+            .close_info
+            .as_ref()
+            .is_some_and(|close_info| is_its_doing(&close_info.finding))
+        {
             let view = TaskView::of(&snapshot.board, closed_row(session, index));
             stopped.insert(index, TaskView { action: Action::Close, ..view });
         }
@@ -89,20 +94,20 @@ fn is_unchecked(row: &Row) -> bool {
 }
 
 fn why_unchecked(session: &Session, row: &Row) -> String {
-    let setback = session.snapshot().setbacks.of(session.snapshot().board[row.task].key);
-    match setback.filter(|_| row.assessment.awaits_judge) {
-        Some(setback) => setback.cause.clone(),
+    let backoff = session.snapshot().judge_backoffs.of(session.snapshot().board[row.task].key);
+    match backoff.filter(|_| row.assessment.awaits_judge) {
+        Some(backoff) => backoff.cause.clone(),
         None => row.assessment.finding.reason.to_string(),
     }
 }
 
 /// Whether a task that has been judged before is still behind, with nothing in the judges' way.
 fn is_being_judged(session: &Session) -> bool {
-    session.plan(&Carried::default()).rows.iter().any(|row| {
+    session.plan(&PlannerState::default()).rows.iter().any(|row| {
         let key = session.snapshot().board[row.task].key;
         row.assessment.awaits_judge
-            && session.snapshot().memories.contains_key(&key)
-            && session.snapshot().setbacks.of(key).is_none()
+            && session.snapshot().verdict_caches.contains_key(&key)
+            && session.snapshot().judge_backoffs.of(key).is_none()
     })
 }
 
@@ -116,7 +121,7 @@ pub async fn preview(session: &mut Session, text: &str) -> Result<Decided> {
     let mut config = Config::parse(session.config().source.clone())?;
     config.files.decisions.insert(0, log.to_string_lossy().into_owned());
     let paths = Paths { state: scratch.path().into(), ..session.paths().clone() };
-    let mut trial = Session::new(paths, config, Store::open(scratch.path())?.into(), Mode::AsItIs);
+    let mut trial = Session::new(paths, config, Store::open(scratch.path())?.into(), SessionMode::Immediate);
 
     let mut decided = decide(&mut trial, text, &mut |_| {}).await?;
     if decided.judge.calls > 0 {

@@ -17,17 +17,17 @@ use serde::Serialize;
 
 use super::{
     find,
-    query::{verdicts::closures, why::row},
+    query::{verdicts::closed_tasks, why::row},
 };
 use crate::{
     execute,
     model::{
-        Action, Ending, EndingKind, Event, EventKind, Finding, Source, Status, TaskIx, TaskKey, Verdict, claimed_by,
-        text::counted,
+        Action, DecidedBy, Event, EventKind, Finding, JobOutcome, JobOutcomeKind, Status, TaskIx, TaskKey, Verdict,
+        owned_by, text::counted,
     },
     session::{
-        Error, Observed, Result, Session, clear_setback, flush_edits, log_about, mark, recover_files, wake_daemon,
-        withdraw,
+        Error, Observed, Result, Session, clear_judge_backoff, flush_edits, log_about, mark, recover_files,
+        wake_daemon, withdraw,
     },
     store::setting,
 };
@@ -45,7 +45,7 @@ pub struct Done {
 }
 
 /// Commits a change to some tasks, writes it to their files and wakes the daemon.
-pub(super) fn steer(
+pub(super) fn run_command(
     session: &mut Session,
     change: impl FnOnce(&mut Observed) -> Result<(String, Vec<TaskIx>)>,
 ) -> Result<Done> {
@@ -60,13 +60,13 @@ pub(super) fn steer(
 /// The same for one task. The message ends with what is still in its way, since nothing else will say so.
 ///
 /// With `seen`, a token from the inbox or the list of tasks, it refuses if the task has changed since.
-pub(super) fn steer_one(
+pub(super) fn run_task_command(
     session: &mut Session,
     name: &str,
     seen: Option<&str>,
     change: impl FnOnce(&mut Observed, TaskIx, &str) -> Result<String>,
 ) -> Result<Done> {
-    let mut done = steer(session, |tx| {
+    let mut done = run_command(session, |tx| {
         let index = find::task(tx, name)?;
         let entry = tx.snapshot().board[index].clone();
         token::require_unchanged(tx, entry.key, seen)?;
@@ -109,9 +109,9 @@ fn is_closed(session: &Session, index: TaskIx) -> bool {
 
 /// Overrules the gate on a task, and reopens it if it has ended.
 pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
-        let (entry, standing) = (&tx.snapshot().board[index], tx.snapshot().standing(tx.snapshot().board[index].key));
-        if is_closed(tx, index) && standing.closure.is_none() && entry.task.our_note.is_none() {
+    run_task_command(session, id, seen, |tx, index, id| {
+        let (entry, state) = (&tx.snapshot().board[index], tx.snapshot().task_state(tx.snapshot().board[index].key));
+        if is_closed(tx, index) && state.close_info.is_none() && entry.task.our_note.is_none() {
             return refuse(format!("the gate did not close {id}; to have it run again, untick it and then `keep` it"));
         }
         let awaits_reply = tx.snapshot().awaits_reply(entry);
@@ -136,10 +136,11 @@ fn overrule_in_place(tx: &Observed, index: TaskIx, doubt: &Finding) -> Result<()
 
 /// Undoes the latest batch of closes that the gate made.
 pub fn keep_batch(session: &mut Session) -> Result<Done> {
-    steer(session, |tx| {
-        let mut by_gate = closures(tx.snapshot());
-        by_gate.retain(|(_, it)| !matches!(it.finding.source, Source::Person | Source::Worker | Source::Parent));
-        let Some(latest) = by_gate.first().map(|(_, closure)| closure.at) else {
+    run_command(session, |tx| {
+        let mut by_gate = closed_tasks(tx.snapshot());
+        by_gate
+            .retain(|(_, it)| !matches!(it.finding.source, DecidedBy::Person | DecidedBy::Worker | DecidedBy::Parent));
+        let Some(latest) = by_gate.first().map(|(_, close_info)| close_info.at) else {
             return refuse("the gate has closed no task that is still in a list".into());
         };
         let batch: Vec<_> = by_gate.iter().filter(|(_, it)| it.at == latest).map(|&(index, _)| index).collect();
@@ -150,7 +151,7 @@ pub fn keep_batch(session: &mut Session) -> Result<Done> {
 
 /// Closes a task: on the gate's finding if there is one, else on the user's word.
 pub fn close(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
+    run_task_command(session, id, seen, |tx, index, id| {
         if is_closed(tx, index) {
             return refuse(format!("{id} is closed already"));
         }
@@ -165,7 +166,7 @@ pub fn close(session: &mut Session, id: &str, reason: Option<&str>, seen: Option
             execute::remember_choice(tx, index, true)?;
         }
         let closed =
-            close_for_user(tx, index, Finding { verdict, source: Source::Person, reason: reason.into(), ..found })?;
+            close_for_user(tx, index, Finding { verdict, source: DecidedBy::Person, reason: reason.into(), ..found })?;
         Ok(format!("{closed}; `autopilot keep {id}` undoes that"))
     })
 }
@@ -173,21 +174,21 @@ pub fn close(session: &mut Session, id: &str, reason: Option<&str>, seen: Option
 /// Its job, if it has one, is stopped.
 pub(super) fn close_for_user(tx: &Observed, index: TaskIx, finding: Finding) -> Result<String> {
     let key = tx.snapshot().board[index].key;
-    tx.store().stop_job(key, &Ending::new(EndingKind::Withdrawn, "you closed it"))?;
+    tx.store().stop_job(key, &JobOutcome::new(JobOutcomeKind::Withdrawn, "you closed it"))?;
     execute::close(tx, index, finding)?;
     Ok(format!("{} is closed", tx.snapshot().board[index].task.id))
 }
 
 /// Puts a task first in line with a fresh attempt budget. It still has to pass the gate.
-pub fn request(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
+pub fn dispatch(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    run_task_command(session, id, seen, |tx, index, id| {
         let (entry, now) = (&tx.snapshot().board[index], tx.now());
         if is_closed(tx, index) {
             return refuse(format!("{id} is closed; `autopilot keep {id}` reopens it"));
         }
         let job = tx.snapshot().jobs.get(&entry.key);
-        if let Some(rival) = tx.snapshot().rival(entry).filter(|_| job.is_none()) {
-            return refuse(format!("{id}: {}", claimed_by(rival)));
+        if let Some(other_owner) = tx.snapshot().other_owner(entry).filter(|_| job.is_none()) {
+            return refuse(format!("{id}: {}", owned_by(other_owner)));
         }
         if let Some(job) = job {
             if job.live_runs().next().is_some() {
@@ -195,11 +196,11 @@ pub fn request(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
             }
             withdraw(tx, job, "you started it afresh")?;
         }
-        tx.store().update_standing(entry.key, |standing| {
-            standing.release(now);
-            standing.requested = Some(entry.task.revision);
+        tx.store().update_task_state(entry.key, |state| {
+            state.release(now);
+            state.requested = Some(entry.task.revision);
         })?;
-        clear_setback(tx, entry.key)?;
+        clear_judge_backoff(tx, entry.key)?;
         // Our own `[~]` would pass for someone else's once its job is gone.
         let status = Some(tx.snapshot().status(entry)).filter(|status| status.is_open() && job.is_none());
         mark(tx, index, status.unwrap_or(Status::Open), None)?;
@@ -220,7 +221,7 @@ pub fn resume(session: &mut Session) -> Result<Done> {
 fn set_paused(session: &mut Session, paused: bool, message: &str) -> Result<Done> {
     session.write(|tx| {
         if !paused {
-            execute::end_rests(tx, |_| true)?;
+            execute::end_cooldowns(tx, |_| true)?;
         }
         if tx.store().get(setting::PAUSED)?.is_some() != paused {
             tx.store().set(setting::PAUSED, &paused.then_some(tx.now()))?;

@@ -1,9 +1,9 @@
 //! Lets a job that has ended go on from where it stood, so that no finished step is repeated.
 
-use super::{Done, refuse, steer_one};
+use super::{Done, refuse, run_task_command};
 use crate::{
     flow::Remedy,
-    model::{EndingKind, EventKind, Reply, Status, TaskIx},
+    model::{EventKind, JobOutcomeKind, Status, TaskIx, UserReply},
     session::{Error, Observed, Result, Session, log_about, mark},
 };
 
@@ -12,13 +12,13 @@ const LONGEST_ANSWER: usize = 20_000;
 
 /// Takes the next action for a task's failure, with a fresh budget of attempts.
 pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
-    steer_one(session, id, seen, |tx, index, id| {
+    run_task_command(session, id, seen, |tx, index, id| {
         let remedy = remedy(tx, index, id)?;
         if !remedy.is_recovery() {
             return refuse(format!("{id} needs your word; `autopilot answer {id} TEXT` gives it"));
         }
         log_about(tx, index, EventKind::Command, "asked to recover")?;
-        reopen(tx, index, Reply::default())?;
+        reopen(tx, index, UserReply::default())?;
         Ok(format!("{id} goes on: autopilot {}", remedy.description()))
     })
 }
@@ -28,9 +28,9 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
         return Err(Error::Invalid(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them")));
     }
-    steer_one(session, id, seen, |tx, index, id| {
+    run_task_command(session, id, seen, |tx, index, id| {
         remedy(tx, index, id)?;
-        reopen(tx, index, Reply { text: text.trim().to_owned() })?;
+        reopen(tx, index, UserReply { text: text.trim().to_owned() })?;
         log_about(tx, index, EventKind::Command, format!("answered: {text}"))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })
@@ -40,22 +40,22 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
 fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
-    let ending = snapshot.standing(entry.key).last_job.as_ref().map(|job| &job.ending).filter(|_| has_ended);
-    match ending.map(|ending| (ending.kind, ending.code)) {
-        Some((EndingKind::NeedsInput, _)) => Ok(Remedy::AskPerson),
-        Some((EndingKind::Failed | EndingKind::Cancelled, code)) => Ok(code.map_or(Remedy::Rerun, Remedy::of)),
+    let outcome = snapshot.task_state(entry.key).last_job.as_ref().map(|job| &job.outcome).filter(|_| has_ended);
+    match outcome.map(|outcome| (outcome.kind, outcome.code)) {
+        Some((JobOutcomeKind::NeedsInput, _)) => Ok(Remedy::AskPerson),
+        Some((JobOutcomeKind::Failed | JobOutcomeKind::Cancelled, code)) => Ok(code.map_or(Remedy::Rerun, Remedy::of)),
         _ => refuse(format!("{id} has no open question or failure; `autopilot inbox` lists those that do")),
     }
 }
 
-fn reopen(tx: &mut Observed, index: TaskIx, reply: Reply) -> Result<()> {
+fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
     let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
     let (task, afresh) = (&entry.task, format!("`autopilot retry {}` starts it afresh", entry.task.id));
     let mut running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));
-    if let Some(rival) =
-        running.find(|other| task.words.target.is_some() && other.task.words.target == task.words.target)
+    if let Some(other_owner) =
+        running.find(|other| task.attributes.target.is_some() && other.task.attributes.target == task.attributes.target)
     {
-        return refuse(format!("{} is at work on the same target; try again when it has ended", rival.task.id));
+        return refuse(format!("{} is at work on the same target; try again when it has ended", other_owner.task.id));
     }
     let Some(last) = tx.store().runs_of_last_job(entry.key)?.pop() else {
         return refuse(format!("its last job is too old to go on; {afresh}"));
@@ -64,7 +64,7 @@ fn reopen(tx: &mut Observed, index: TaskIx, reply: Reply) -> Result<()> {
     if let Err(cause) = tx.policy().flow_of(&snapshot.board, entry, tx.store().live_jobs()?.get(&entry.key)) {
         return refuse(format!("{cause} any more; {afresh}"));
     }
-    tx.store().update_standing(entry.key, |standing| standing.release(tx.now()))?;
+    tx.store().update_task_state(entry.key, |state| state.release(tx.now()))?;
     tx.reload_jobs()?;
     mark(tx, index, Status::InProgress, None)
 }

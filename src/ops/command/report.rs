@@ -2,11 +2,11 @@
 
 use crate::{
     clock, execute, flow,
-    model::{FailureCode, Outcome, Run, Status},
+    model::{FailureCode, Run, RunOutcome, Status},
     node::Folder,
     ops::{Done, find},
     plan::Effect,
-    session::{Carried, Error, Observed, Result, Session, flush_edits, mark, recover_files, wake_daemon},
+    session::{Error, Observed, PlannerState, Result, Session, flush_edits, mark, recover_files, wake_daemon},
 };
 
 /// Ends a claimed run with `result`, which is what a worker would write to its result file.
@@ -17,15 +17,15 @@ pub fn report_run(session: &mut Session, id: &str, node: Option<&str>, result: &
     let run = session.observe_and_write(|tx| {
         let (run, folder) = claimed(tx, id, node)?;
         hold(tx, &run)?;
-        let remains = folder.hand_in(result).map_err(Error::io(folder.path()))?;
-        match flow::interpret(run.kind, remains.clone()).outcome {
-            Outcome::Failed(failure) if failure.code == FailureCode::BadResult => {
+        let artifacts = folder.finish_lease(result).map_err(Error::io(folder.path()))?;
+        match flow::interpret(run.kind, artifacts.clone()).outcome {
+            RunOutcome::Failed(failure) if failure.code == FailureCode::BadResult => {
                 return Err(Error::Invalid(format!("{}; the claim stands, so report again", failure.message)));
             }
-            _ => execute::record_end(tx, run.id, &remains)?,
+            _ => execute::record_end(tx, run.id, &artifacts)?,
         }
         tx.observe()?;
-        let mut effects = tx.plan(&Carried::default()).effects;
+        let mut effects = tx.plan(&PlannerState::default()).effects;
         effects.retain(|effect| matches!(effect, Effect::Finish { task, .. } if *task == run.task));
         execute::commit(tx, &effects).map(|_| run)
     })?;
@@ -72,8 +72,8 @@ fn hold(tx: &Observed, run: &Run) -> Result<()> {
     match (run.outcome(), snapshot.jobs.get(&run.task).and_then(|job| job.stop.as_ref())) {
         (None, None) => return Ok(()),
         (None, Some(stop)) => return refuse(stop.cause.clone()),
-        (Some(Outcome::Failed(failure)), _) if failure.code == FailureCode::Lost => {}
-        (Some(Outcome::Cancelled), _) => return refuse("it was stopped; `autopilot why` says why".into()),
+        (Some(RunOutcome::Failed(failure)), _) if failure.code == FailureCode::Lost => {}
+        (Some(RunOutcome::Cancelled), _) => return refuse("it was stopped; `autopilot why` says why".into()),
         (Some(_), _) => return refuse("it has been reported on already".into()),
     }
     if let Some(later) = tx.store().recent_runs(Some(run.task), 1)?.pop().filter(|later| later.id != run.id) {

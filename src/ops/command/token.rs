@@ -14,11 +14,11 @@ use crate::{
 pub(crate) fn of(session: &Session, row: &Row) -> Result<Digest> {
     let snapshot = session.snapshot();
     let entry = &snapshot.board[row.task];
-    let standing = snapshot.standing(entry.key);
+    let state = snapshot.task_state(entry.key);
     let status = snapshot.status(entry);
     let live_job = snapshot.jobs.get(&entry.key).map(|job| job.id);
     // A second question or failure may read just like the first, but it comes from another run.
-    let last_run = if live_job.is_none() && standing.last_job.is_some() {
+    let last_run = if live_job.is_none() && state.last_job.is_some() {
         session.store().recent_runs(Some(entry.key), 1)?.pop().map(|run| run.id)
     } else {
         None
@@ -28,11 +28,11 @@ pub(crate) fn of(session: &Session, row: &Row) -> Result<Digest> {
         let cited: Vec<_> = finding.evidence.iter().map(|evidence| evidence.revision.to_string()).collect();
         (finding.verdict, cited)
     });
-    let closed_at = standing.closure.as_ref().map(|closure| closure.at);
+    let closed_at = state.close_info.as_ref().map(|close_info| close_info.at);
     Ok(Digest::of([
         format!("{:?} {} {status:?}", entry.key, entry.revision_in_context()),
         format!("{live_job:?} {last_run:?} {doubt:?}"),
-        format!("{closed_at:?} {:?} {}", standing.released, standing.requested.is_some()),
+        format!("{closed_at:?} {:?} {}", state.released, state.requested.is_some()),
         approval_id(snapshot, session.policy(), row).map(String::from).unwrap_or_default(),
     ]))
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     clock,
-    model::{EndingKind, Source, Status},
+    model::{DecidedBy, JobOutcomeKind, Status},
     session::{Error, Result, Session},
 };
 
@@ -51,19 +51,21 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     let unmerged: HashSet<_> = tasks.iter().filter_map(|it| snapshot.unmerged(it)).map(|it| &it.branch.name).collect();
     for entry in &tasks {
         tally(entry.opened, |day| &mut day.opened);
-        let standing = snapshot.standing(entry.key);
-        if entry.task.status == Status::Done && standing.closure.is_none() && standing.last_job.is_none() {
+        let state = snapshot.task_state(entry.key);
+        if entry.task.status == Status::Done && state.close_info.is_none() && state.last_job.is_none() {
             tally(entry.task.closed, |day| &mut day.done);
         }
     }
     // What we did to a task is remembered after its line has gone.
-    for standing in session.store().standings(session.now() - TimeDelta::days(i64::from(count) + 1))?.values() {
-        match (&standing.closure, &standing.last_job) {
-            (Some(closure), _) if closure.finding.source != Source::Person || !closure.finding.evidence.is_empty() => {
-                tally(Some(clock::day(closure.at)), |day| &mut day.stale);
+    for state in session.store().task_states(session.now() - TimeDelta::days(i64::from(count) + 1))?.values() {
+        match (&state.close_info, &state.last_job) {
+            (Some(close_info), _)
+                if close_info.finding.source != DecidedBy::Person || !close_info.finding.evidence.is_empty() =>
+            {
+                tally(Some(clock::day(close_info.at)), |day| &mut day.stale);
             }
-            _ if standing.delivery.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
-            (None, Some(job)) if job.ending.kind == EndingKind::Done => tally(Some(job.day), |day| &mut day.done),
+            _ if state.work_branch.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
+            (None, Some(job)) if job.outcome.kind == JobOutcomeKind::Done => tally(Some(job.day), |day| &mut day.done),
             _ => {}
         }
     }

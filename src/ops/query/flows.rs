@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt::Write};
 use serde::Serialize;
 
 use crate::{
-    flow::{Contract, Flow, Kind, TASK, Tally},
-    ops::{Checkup, Health},
+    flow::{Contract, Flow, StepKind, SubflowCounts, TASK},
+    ops::{CheckStatus, Checkup},
     process,
     session::{Error, Result, Session},
 };
@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug, Serialize)]
 pub struct FlowList {
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: SubflowCounts,
     pub flows: Vec<FlowView>,
 }
 
@@ -57,19 +57,19 @@ pub(crate) fn checkups(session: &Session) -> Vec<Checkup> {
         if !contract.node.is_empty() && fitting.peek().is_none() {
             let wanted = contract.node.join("`, `");
             return Some((
-                Health::Problem,
+                CheckStatus::Problem,
                 format!("no node has the name or tag `{wanted}`; add one, or change `node`"),
             ));
         }
         let command = contract.command.as_ref().filter(|_| fitting.any(|(node, _)| !node.kind.is_remote()))?;
         let program = command.first()?;
         Some(match process::locate(program, &session.paths().root) {
-            Ok(_) => (Health::Ok, command.join(" ")),
+            Ok(_) => (CheckStatus::Ok, command.join(" ")),
             Err(_) if program.contains('/') && !program.starts_with(['/', '~']) => (
-                Health::Warning,
+                CheckStatus::Warning,
                 format!("{program} is not in the workspace, so a project or an earlier step must have it"),
             ),
-            Err(error) => (Health::Problem, error.to_string()),
+            Err(error) => (CheckStatus::Problem, error.to_string()),
         })
     };
     let checkup = |(name, contract)| {
@@ -83,7 +83,7 @@ fn mermaid(flow: &Flow) -> String {
     let mut graph = format!("flowchart LR\n    {TASK}([{TASK}])\n");
     for (at, step) in flow.steps.iter().enumerate() {
         let contract = &step.contract;
-        let (open, close) = if contract.kind == Kind::Work { ("[", "]") } else { ("{{", "}}") };
+        let (open, close) = if contract.kind == StepKind::Work { ("[", "]") } else { ("{{", "}}") };
         let task = contract.takes(TASK).then(|| format!("{TASK} --> s{at}"));
         let inputs = step.inputs.iter().map(|input| format!("s{input} --> s{at}"));
         let owner = contract.returns_to.as_ref().and_then(|name| flow.position(name));

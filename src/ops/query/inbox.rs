@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::next_steps;
 use crate::{
-    flow::History,
-    model::{Branch, Digest, Evidence, Failure, Fault, Output, RunId, TaskKey, UntrustedChange},
+    flow::RunHistory,
+    model::{Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange},
     ops::{FailureView, RunView, command::token},
-    plan::{Approval, Need, Row},
+    plan::{Need, PendingApproval, Row},
     session::{Result, Session},
 };
 
@@ -51,7 +51,7 @@ pub struct InboxItem {
     /// The run that asked, failed or came last, or whose change awaits review.
     pub run: Option<RunId>,
     pub failure: Option<FailureView>,
-    pub findings: Vec<Fault>,
+    pub findings: Vec<StepFinding>,
     /// How many findings each round had.
     pub trend: Vec<usize>,
 }
@@ -115,16 +115,16 @@ pub fn inbox_in(session: &Session) -> Result<Inbox> {
 
 /// The closes that `approve --batch` makes.
 pub(crate) fn held_closes(rows: &[Row]) -> Vec<&Row> {
-    rows.iter().filter(|row| row.needs == Some(Approval::Close)).collect()
+    rows.iter().filter(|row| row.needs == Some(PendingApproval::Close)).collect()
 }
 
 fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
     match need {
-        Need::Approval(Approval::Start) => (InboxKind::Start, &["approve", "reject"]),
-        Need::Approval(Approval::Step { .. }) => (InboxKind::Step, &["approve", "reject"]),
-        Need::Approval(Approval::Close) => (InboxKind::Close, &["approve", "reject"]),
-        Need::Approval(Approval::Export) => (InboxKind::Decision, &["approve", "reject"]),
-        Need::Approval(Approval::Work) => (InboxKind::Work, &["approve", "reject"]),
+        Need::Approval(PendingApproval::Start) => (InboxKind::Start, &["approve", "reject"]),
+        Need::Approval(PendingApproval::Step { .. }) => (InboxKind::Step, &["approve", "reject"]),
+        Need::Approval(PendingApproval::Close) => (InboxKind::Close, &["approve", "reject"]),
+        Need::Approval(PendingApproval::Export) => (InboxKind::Decision, &["approve", "reject"]),
+        Need::Approval(PendingApproval::Work) => (InboxKind::Work, &["approve", "reject"]),
         Need::Doubt => (InboxKind::Doubt, &["keep", "close"]),
         Need::DoubtAfterJob => (InboxKind::Close, &["close", "keep"]),
         Need::Answer => (InboxKind::Question, &["answer", "close"]),
@@ -166,20 +166,20 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match need {
-        Need::Doubt | Need::DoubtAfterJob | Need::Approval(Approval::Close | Approval::Export) => {
+        Need::Doubt | Need::DoubtAfterJob | Need::Approval(PendingApproval::Close | PendingApproval::Export) => {
             item.evidence = row.assessment.finding.evidence.clone();
         }
-        Need::Approval(Approval::Step { .. }) => {
+        Need::Approval(PendingApproval::Step { .. }) => {
             if let Some(assignment) = row.assignment(snapshot, session.policy()) {
                 item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
                 item.step = Some(assignment.step.contract.name.clone());
             }
         }
-        Need::Approval(Approval::Work) => add_work(session, row, &mut item)?,
+        Need::Approval(PendingApproval::Work) => add_work(session, row, &mut item)?,
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
-            add_ending(session, &mut item)?;
+            add_job_outcome(session, &mut item)?;
         }
-        Need::Approval(Approval::Start) | Need::Marked | Need::OldClaim | Need::OpenAgain => {}
+        Need::Approval(PendingApproval::Start) | Need::Marked | Need::OldClaim | Need::OpenAgain => {}
     }
     Ok(Some(item))
 }
@@ -197,16 +197,16 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
     Ok(())
 }
 
-fn add_ending(session: &Session, item: &mut InboxItem) -> Result<()> {
-    let Some(job) = &session.snapshot().standing(item.key).last_job else { return Ok(()) };
+fn add_job_outcome(session: &Session, item: &mut InboxItem) -> Result<()> {
+    let Some(job) = &session.snapshot().task_state(item.key).last_job else { return Ok(()) };
     let runs = session.store().runs_of_last_job(item.key)?;
     item.run = runs.last().map(|run| run.id);
-    item.failure = job.ending.code.map(|code| Failure { code, message: job.ending.cause.clone() }.into());
-    item.findings = History(&runs).open_findings().into_iter().cloned().collect();
-    item.trend = History(&runs).trend();
+    item.failure = job.outcome.code.map(|code| Failure { code, message: job.outcome.cause.clone() }.into());
+    item.findings = RunHistory(&runs).open_findings().into_iter().cloned().collect();
+    item.trend = RunHistory(&runs).trend();
     // The note in the list is cut short.
     if item.kind != InboxKind::Close {
-        item.message = job.ending.cause.clone();
+        item.message = job.outcome.cause.clone();
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::{
     flow::Remedy,
     model::{
-        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Fault, Outcome, Output, Run, RunId,
-        RunKind, RunProgress, RunStatus, Time, Usage, Verdict,
+        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Output, Run, RunId, RunKind,
+        RunOutcome, RunProgress, RunStatus, StepFinding, Time, Usage, Verdict,
     },
     ops::InboxKind,
     plan::Row,
@@ -16,7 +16,7 @@ use crate::{
 
 /// Every open task, with what is happening to it.
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct ScanReport {
     pub tasks: Vec<TaskView>,
     /// What this report cost.
     pub judge: Usage,
@@ -84,7 +84,7 @@ pub struct RunView {
     pub session: Option<String>,
     /// By axis.
     pub counts: BTreeMap<String, Count>,
-    pub findings: Vec<Fault>,
+    pub findings: Vec<StepFinding>,
     /// Those that let it start.
     pub approvals: Vec<ApprovalView>,
 }
@@ -100,7 +100,7 @@ impl From<Run> for RunView {
     fn from(run: Run) -> Self {
         let (status, end) = (run.status(), run.end);
         let measured = end.as_ref().map(|end| end.report.measured.clone()).unwrap_or_default();
-        let approved = [(InboxKind::Start, run.terms.start_approved), (InboxKind::Step, run.terms.step_approved)];
+        let approved = [(InboxKind::Start, run.params.start_approved), (InboxKind::Step, run.params.step_approved)];
         Self {
             approvals: approved.into_iter().filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? })).collect(),
             id: run.id,
@@ -109,7 +109,7 @@ impl From<Run> for RunView {
             kind: run.kind,
             step: run.step,
             attempt: run.attempt,
-            round: run.terms.round,
+            round: run.params.round,
             node: run.node,
             status,
             progress: None,
@@ -123,8 +123,8 @@ impl From<Run> for RunView {
             cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
             session: end.as_ref().and_then(|end| end.report.session.clone()),
             error: end.and_then(|end| match end.outcome {
-                Outcome::Failed(failure) => Some(failure.into()),
-                Outcome::Interrupted(trouble) => {
+                RunOutcome::Failed(failure) => Some(failure.into()),
+                RunOutcome::Interrupted(trouble) => {
                     Some(Failure { code: FailureCode::NodeTrouble, message: trouble.message }.into())
                 }
                 _ => None,

@@ -35,7 +35,7 @@ fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
 }
 
 /// A reader of one run's output, from which secrets are removed.
-pub struct Output {
+pub struct OutputReader {
     pub run: RunId,
     folder: Folder,
     /// Its events are shown as a transcript.
@@ -45,7 +45,7 @@ pub struct Output {
 }
 
 /// The output of the run with this id, or of the latest work on the task with this id, from its last `lines` lines.
-pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<Output> {
+pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReader> {
     let run = match find::run(session, id)? {
         Some(run) => run.id,
         None => {
@@ -61,17 +61,17 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<Output> {
 }
 
 /// The output of a run, from its last `lines` lines.
-pub fn output_of_run(session: &Session, run: RunId, lines: u32) -> Result<Output> {
+pub fn output_of_run(session: &Session, run: RunId, lines: u32) -> Result<OutputReader> {
     let folder = Folder::of(&session.paths().runs(), run);
     let start = folder.output_length().saturating_sub(CHUNK_BYTES);
     let tail = folder.read_output(start, CHUNK_BYTES).map_err(Error::io(folder.path()))?;
     let mut line_ends = memchr::memrchr_iter(b'\n', tail.strip_suffix(b"\n").unwrap_or(&tail));
     let offset = start + line_ends.nth(lines.saturating_sub(1) as usize).map_or(0, |end| end as u64 + 1);
     let agent = session.store().run(run)?.and_then(|run| execute::agent_of(session, run.id, &run.node, run.kind));
-    Ok(Output { run, folder, offset, agent })
+    Ok(OutputReader { run, folder, offset, agent })
 }
 
-impl Output {
+impl OutputReader {
     /// What has been printed since the last call, and whether more may follow.
     pub fn read(&mut self, session: &Session) -> Result<(String, bool)> {
         let is_running =

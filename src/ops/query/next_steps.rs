@@ -3,7 +3,7 @@
 use super::inbox;
 use crate::{
     config::{NodeKind, expand_home},
-    model::Delivery,
+    model::WorkBranch,
     ops::{InboxItem, InboxKind},
     plan::Row,
     session::{Result, Session},
@@ -11,7 +11,7 @@ use crate::{
 
 impl InboxItem {
     /// The commands that settle it, the usual one first.
-    pub fn advice(&self) -> String {
+    pub fn next_steps(&self) -> String {
         let (id, is_work) = (&self.id, self.kind == InboxKind::Work);
         let command = |&name: &&str| match name {
             "answer" => format!("`autopilot answer {id} TEXT`"),
@@ -32,13 +32,13 @@ impl InboxItem {
 
 /// Absent where no command of ours settles what the task waits for.
 pub(crate) fn for_row(session: &Session, row: &Row) -> Result<Option<String>> {
-    Ok(inbox::item(session, row)?.map(|item| item.advice()))
+    Ok(inbox::item(session, row)?.map(|item| item.next_steps()))
 }
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.
 ///
 /// Absent where a plain merge would not do, we know of no way to its node, or the project has no checkout here.
-pub(super) fn merge_command(session: &Session, work: &Delivery) -> Option<String> {
+pub(super) fn merge_command(session: &Session, work: &WorkBranch) -> Option<String> {
     if !work.is_mergeable() {
         return None;
     }

@@ -12,14 +12,14 @@ use crate::{
 };
 
 #[derive(Debug, Serialize)]
-pub struct Roster {
+pub struct NodeList {
     pub reachable: usize,
     pub of: usize,
-    pub nodes: Vec<Presence>,
+    pub nodes: Vec<NodePresence>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Presence {
+pub struct NodePresence {
     pub name: String,
     pub kind: NodeKind,
     pub tags: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Presence {
 }
 
 /// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
-pub async fn nodes(session: &mut Session) -> Result<Roster> {
+pub async fn nodes(session: &mut Session) -> Result<NodeList> {
     if !is_daemon_running(session.paths()) {
         let remote = session.config().declared_nodes().filter(|node| node.kind.is_remote());
         let paths = session.paths();
@@ -43,18 +43,18 @@ pub async fn nodes(session: &mut Session) -> Result<Roster> {
         let found = join_all(looks).await;
         session.write(|tx| found.iter().try_for_each(|(node, found)| execute::record_contact(tx, node, found)))?;
     }
-    roster(session)
+    node_list(session)
 }
 
 /// Every node as it was last seen.
-pub fn roster(session: &mut Session) -> Result<Roster> {
+pub fn node_list(session: &mut Session) -> Result<NodeList> {
     session.observe_and_read(roster_in)
 }
 
-/// As [`roster`], in the snapshot that the session has already.
-pub fn roster_in(session: &Session) -> Result<Roster> {
+/// As [`node_list`], in the snapshot that the session has already.
+pub fn roster_in(session: &Session) -> Result<NodeList> {
     let (plan, troubles, jobs) = (session.planned(), node_trouble(session), &session.snapshot().jobs);
-    let nodes = session.config().nodes().zip(&plan.barred).map(|(node, bar)| Presence {
+    let nodes = session.config().nodes().zip(&plan.unavailable_nodes).map(|(node, bar)| NodePresence {
         name: node.name.clone(),
         kind: node.kind,
         tags: node.tags.clone(),
@@ -70,5 +70,5 @@ pub fn roster_in(session: &Session) -> Result<Roster> {
         resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
     });
     let nodes: Vec<_> = nodes.collect();
-    Ok(Roster { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
+    Ok(NodeList { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
 }

@@ -4,15 +4,15 @@ use std::fmt::Write;
 
 use crate::{
     model::text::{counted, excerpt},
-    session::{Carried, Result, Session},
+    session::{PlannerState, Result, Session},
 };
 
 const MOST_SHOWN: usize = 10;
 
 /// It asks no judge, so the gate may yet stop some of them.
-pub fn lineup(session: &mut Session) -> Result<String> {
+pub fn describe_queue(session: &mut Session) -> Result<String> {
     session.observe_and_write(|tx| {
-        let plan = tx.plan(&Carried::default());
+        let plan = tx.plan(&PlannerState::default());
         if tx.policy().nodes.is_empty() {
             return Ok("Nothing will start, because no [[node]] is configured.".into());
         }
@@ -28,7 +28,7 @@ pub fn lineup(session: &mut Session) -> Result<String> {
             let task = &tx.snapshot().board[plan.rows[row].task].task;
             let _ = write!(text, "\n  {}", excerpt(&format!("{} {}", task.id, task.title), 100));
         }
-        for (node, bar) in tx.policy().nodes.iter().zip(&plan.barred) {
+        for (node, bar) in tx.policy().nodes.iter().zip(&plan.unavailable_nodes) {
             let cap = node.limits.jobs.map_or("any number of jobs".into(), |jobs| counted(jobs, "job"));
             let bar = bar.as_ref().map(|bar| format!("; {}", excerpt(bar, 200))).unwrap_or_default();
             let _ = write!(text, "\n{} takes {cap} a day, {} at a time{bar}.", node.name, node.slots);

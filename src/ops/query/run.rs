@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::{
     inbox,
-    verdicts::closures,
+    verdicts::closed_tasks,
     why::{closed_row, row},
 };
 use crate::{
-    model::{Ending, Evidence, Output, Run, RunId},
+    model::{Evidence, JobOutcome, Output, Run, RunId},
     node::{Folder, Outputs},
-    ops::{Case, ChoreView, InboxItem, RunView},
+    ops::{ActivityView, Case, InboxItem, RunView},
     session::{Error, Result, Session},
-    store::Happening,
+    store::TimelineRow,
 };
 
 const MOST_CLOSES_SHOWN: usize = 20;
@@ -23,7 +23,7 @@ const MOST_CLOSES_SHOWN: usize = 20;
 #[serde(untagged)]
 pub enum Detail {
     Run(Box<RunDetail>),
-    Chore(ChoreView),
+    Activity(ActivityView),
 }
 
 #[derive(Debug, Serialize)]
@@ -52,12 +52,13 @@ pub struct JobView {
     pub steps: Vec<String>,
     /// Oldest first.
     pub runs: Vec<RunView>,
-    pub ending: Option<Ending>,
+    #[serde(rename = "ending")]
+    pub outcome: Option<JobOutcome>,
 }
 
-/// The run or chore with this id.
+/// The run or activity with this id.
 pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
-    // A chore is in the store alone, so no file is read for it.
+    // An activity is in the store alone, so no file is read for it.
     if id.parse::<RunId>().is_err() {
         return detail_in(session, id);
     }
@@ -68,18 +69,18 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
 pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
     let unknown = || Error::UnknownRun(id.into());
     if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
-        let Some(Happening::Chore(chore)) = session.store().happening(place)? else { return Err(unknown()) };
-        return Ok(Detail::Chore(ChoreView::of(place, chore)));
+        let Some(TimelineRow::Activity(activity)) = session.store().timeline_row(place)? else { return Err(unknown()) };
+        return Ok(Detail::Activity(ActivityView::of(place, activity)));
     }
     let id: RunId = id.parse().map_err(|()| unknown())?;
     let run = session.store().run(id)?.ok_or_else(unknown)?;
-    let (flow, ending) = session.store().flow_and_ending(run.job)?.ok_or_else(unknown)?;
+    let (flow, outcome) = session.store().flow_and_outcome(run.job)?.ok_or_else(unknown)?;
     let steps = session.policy().flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
     let job = JobView {
         steps: steps.map(|step| step.contract.name.clone()).collect(),
         runs: session.store().runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
         flow,
-        ending,
+        outcome,
     };
     let row = session.snapshot().board.index_of(run.task).map(|index| row(session, index));
     let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
@@ -104,21 +105,21 @@ fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
             |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
         evidence.record == run.task || run.outputs.iter().any(holds_quote)
     };
-    let closed = closures(session.snapshot()).into_iter();
-    let closed =
-        closed.filter(|(_, closure)| closure.at >= run.started && closure.finding.evidence.iter().any(is_its_word));
+    let closed = closed_tasks(session.snapshot()).into_iter();
+    let closed = closed
+        .filter(|(_, close_info)| close_info.at >= run.started && close_info.finding.evidence.iter().any(is_its_word));
     closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
 }
 
 /// At most so many bytes from one end of a file.
 #[derive(Clone, Copy, Debug)]
-pub enum Stretch {
+pub enum FileExcerpt {
     First(u64),
     Last(u64),
 }
 
 /// A stretch of a file that a run left, and the file's size.
-pub fn output_file(session: &Session, run: RunId, name: &str, stretch: Stretch) -> Result<(Vec<u8>, u64)> {
+pub fn output_file(session: &Session, run: RunId, name: &str, stretch: FileExcerpt) -> Result<(Vec<u8>, u64)> {
     let folder = Folder::of(&session.paths().runs(), run);
     let Outputs { files, refused } = folder.outputs();
     if refused.iter().any(|known| known == name) {
@@ -133,8 +134,8 @@ pub fn output_file(session: &Session, run: RunId, name: &str, stretch: Stretch) 
         let (mut file, mut bytes) = (folder.output_file(name)?, Vec::new());
         let size = file.metadata()?.len();
         let (from, most) = match stretch {
-            Stretch::First(most) => (0, most),
-            Stretch::Last(most) => (size.saturating_sub(most), most),
+            FileExcerpt::First(most) => (0, most),
+            FileExcerpt::Last(most) => (size.saturating_sub(most), most),
         };
         file.seek(SeekFrom::Start(from))?;
         file.take(most).read_to_end(&mut bytes).map(|_| (bytes, size))

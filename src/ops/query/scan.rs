@@ -4,13 +4,13 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 
 use crate::{
     execute,
-    gate::Mark,
-    inquiry::{self, Asked, Interest},
+    gate::Watermark,
+    inquiry::{self, InFlight, JudgeDemand},
     markdown::parse_tasks,
     model::{RecordNumber, Status, TaskKey, Time, Usage},
-    ops::{Report, TaskView, find},
+    ops::{ScanReport, TaskView, find},
     plan::{Effect, Plan},
-    session::{Carried, Error, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon},
+    session::{Error, PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon},
 };
 
 /// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
@@ -18,7 +18,7 @@ const QUESTIONS_IN_A_ROUND: usize = 64;
 
 /// How far the judges have got.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
+pub struct ScanProgress {
     pub asked: usize,
     pub answered: usize,
     /// A rough count of the input tokens for all the sweeps, made before the first.
@@ -26,12 +26,12 @@ pub struct Progress {
     pub used: Usage,
 }
 
-pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
+pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(ScanProgress)) -> Result<ScanReport> {
     let used = gate(session, &[], progress).await?;
-    let plan = session.plan(&Carried::default());
+    let plan = session.plan(&PlannerState::default());
     hold_closes(session, &plan)?;
     session.write_unsynced(|tx| remember_doubts(tx, &plan))?;
-    Ok(Report { judge: used, ..report_on(session, plan) })
+    Ok(ScanReport { judge: used, ..report_on(session, plan) })
 }
 
 /// A person may answer some of the held closes that a scan shows before any daemon has seen them. The rest stay held.
@@ -45,17 +45,21 @@ fn hold_closes(session: &mut Session, plan: &Plan) -> Result<()> {
 }
 
 /// The report on the snapshot as it stands.
-pub fn report(session: &Session) -> Report {
-    report_on(session, session.plan(&Carried::default()))
+pub fn report(session: &Session) -> ScanReport {
+    report_on(session, session.plan(&PlannerState::default()))
 }
 
-fn report_on(session: &Session, plan: Plan) -> Report {
+fn report_on(session: &Session, plan: Plan) -> ScanReport {
     let tasks = plan.rows.into_iter().map(|row| TaskView::of(&session.snapshot().board, row)).collect();
-    Report { tasks, judge: Usage::default(), diagnostics: diagnostics(session) }
+    ScanReport { tasks, judge: Usage::default(), diagnostics: diagnostics(session) }
 }
 
 /// Gates one task: the one with this id, or else these words as a task of unknown age.
-pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn FnMut(Progress)) -> Result<TaskView> {
+pub async fn check(
+    session: &mut Session,
+    id_or_text: &str,
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<TaskView> {
     let key = match session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))? {
         Ok(index) => session.snapshot().board[index].key,
         Err(Error::UnknownId(text)) if text.is_empty() => {
@@ -69,7 +73,7 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
             if task.title.is_empty() {
                 return Err(Error::UnknownId(text));
             }
-            session.suppose(crate::model::Task { line: 0, status: Status::Open, ..task })
+            session.add_hypothetical(crate::model::Task { line: 0, status: Status::Open, ..task })
         }
         Err(error) => return Err(error),
     };
@@ -80,9 +84,13 @@ pub async fn check(session: &mut Session, id_or_text: &str, progress: &mut dyn F
 }
 
 /// Runs the probes, then asks the judges until nothing more is due, for `only` these tasks or else for all.
-pub(crate) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut dyn FnMut(Progress)) -> Result<Usage> {
-    let (mut asked, mut so_far) = (Asked::default(), Progress::default());
-    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut asked)?.into_iter().collect();
+pub(crate) async fn gate(
+    session: &mut Session,
+    only: &[TaskKey],
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<Usage> {
+    let (mut in_flight, mut so_far) = (InFlight::default(), ScanProgress::default());
+    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut in_flight)?.into_iter().collect();
     for answer in probes.collect::<Vec<_>>().await {
         session.write(|tx| inquiry::remember(tx, &answer))?;
     }
@@ -91,34 +99,39 @@ pub(crate) async fn gate(session: &mut Session, only: &[TaskKey], progress: &mut
         session.assume_judges_unavailable("the judge was not asked (--no-judge)");
         return Ok(Usage::default());
     }
-    if session.jury().is_left_to_daemon() {
+    if session.panel().is_left_to_daemon() {
         session.observe_and_write(|tx| require_tasks(tx))?;
-        if session.snapshot().setbacks.all.is_none() {
+        if session.snapshot().judge_backoffs.all.is_none() {
             session.assume_judges_unavailable("the judge was not asked, since only the running daemon has its key");
         }
         return Ok(Usage::default());
     }
 
-    inquiry::clear_setbacks(session)?;
-    let everything = Mark { at: Time::MAX_UTC, through: RecordNumber::MAX };
+    inquiry::clear_judge_backoffs(session)?;
+    let everything = Watermark { at: Time::MAX_UTC, through: RecordNumber::MAX };
     let urgent = only.iter().map(|&task| (task, everything)).collect();
-    let interest =
-        Interest { urgent, only_urgent: !only.is_empty(), catch_up: Some(everything), questions: QUESTIONS_IN_A_ROUND };
+    let demand = JudgeDemand {
+        urgent,
+        only_urgent: !only.is_empty(),
+        catch_up: Some(everything),
+        questions: QUESTIONS_IN_A_ROUND,
+    };
     loop {
-        let questions = session
-            .observe_and_write(|tx| require_tasks(tx).and_then(|()| inquiry::ask_judges(tx, &interest, &mut asked)))?;
+        let questions = session.observe_and_write(|tx| {
+            require_tasks(tx).and_then(|()| inquiry::ask_judges(tx, &demand, &mut in_flight))
+        })?;
         if questions.is_empty() {
             break;
         }
         so_far.asked += questions.len();
-        so_far.estimated_tokens = so_far.estimated_tokens.max(asked.tokens_due);
+        so_far.estimated_tokens = so_far.estimated_tokens.max(in_flight.tokens_due);
         progress(so_far);
         let mut answers: FuturesUnordered<_> = questions.into_iter().collect();
         while let Some(answer) = answers.next().await {
             session.write(|tx| inquiry::remember(tx, &answer))?;
-            asked.release(&answer);
+            in_flight.release(&answer);
             so_far.answered += 1;
-            so_far.used = asked.used;
+            so_far.used = in_flight.used;
             progress(so_far);
         }
     }

@@ -8,7 +8,7 @@ use super::json::count_actions;
 use crate::{
     clock, execute,
     model::{Action, Diagnostic, NodeIx, Spent, Time, UntrustedChange, Usage, text::counted},
-    ops::{RunView, SharingView, TaskView},
+    ops::{RunView, SyncView, TaskView},
     plan::Plan,
     session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
@@ -27,7 +27,7 @@ pub struct Overview {
     pub actions: BTreeMap<Action, usize>,
     pub records: usize,
     /// Absent unless the list has an upstream.
-    pub git: Option<SharingView>,
+    pub git: Option<SyncView>,
     pub judges: Judges,
     pub nodes: Vec<NodeView>,
     pub running: Vec<RunView>,
@@ -70,7 +70,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
 /// As [`status`], in the snapshot that the session has already.
 pub fn status_in(session: &Session) -> Result<Overview> {
     let plan = session.planned();
-    let (snapshot, Plan { rows, barred, .. }) = (session.snapshot(), &*plan);
+    let (snapshot, Plan { rows, unavailable_nodes: barred, .. }) = (session.snapshot(), &*plan);
     let daemon = running_daemon(session)?;
     let running: Vec<RunView> = snapshot
         .jobs
@@ -110,14 +110,14 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         dispatches_without_judge: session.policy().dispatch_without_judge && session.policy().gate.panel.is_none(),
         open: rows.len(),
         actions: count_actions(rows),
-        records: snapshot.log.records().len(),
-        git: SharingView::of(session)?,
+        records: snapshot.records.all().len(),
+        git: SyncView::of(session)?,
         judges: Judges {
-            names: session.jury().judges().map(|(judge, _)| judge.name().to_owned()).collect(),
+            names: session.panel().judges().map(|(judge, _)| judge.name().to_owned()).collect(),
             today: session.store().usage_on(clock::day(session.now()))?,
             daily_tokens: session.config().gate.daily_tokens,
             daily_usd: session.config().gate.daily_usd,
-            trouble: snapshot.setbacks.all.as_ref().map(|setback| setback.cause.clone()),
+            trouble: snapshot.judge_backoffs.all.as_ref().map(|backoff| backoff.cause.clone()),
         },
         inbox: in_inbox.len() + snapshot.untrusted.changes.len(),
         changes: snapshot.untrusted.changes.clone(),

@@ -14,7 +14,7 @@ use crate::{
 
 /// The state of a shared list, for people.
 #[derive(Debug, Serialize)]
-pub struct SharingView {
+pub struct SyncView {
     pub upstream: String,
     /// The name on this dispatcher's claims. Absent unless `sync` is on.
     pub dispatcher: Option<String>,
@@ -23,11 +23,11 @@ pub struct SharingView {
     /// Other people's local commits, which we never push.
     pub unpushed_commits: usize,
     pub unpushed_edits: usize,
-    /// Why the last exchange failed.
+    /// Why the last sync round failed.
     pub trouble: Option<String>,
 }
 
-impl fmt::Display for SharingView {
+impl fmt::Display for SyncView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [
             Some(match &self.dispatcher {
@@ -45,23 +45,23 @@ impl fmt::Display for SharingView {
     }
 }
 
-impl SharingView {
+impl SyncView {
     /// Absent unless the list has an upstream.
     pub(crate) fn of(session: &Session) -> Result<Option<Self>> {
         let history = &session.observer().history;
         let Some(gaps) = shared(history).map(|summary| &summary.gaps) else { return Ok(None) };
-        let (gap, exchanges) = (
+        let (gap, sync_history) = (
             gaps.iter().find(|gap| !gap.behind_on.is_empty()).unwrap_or(&gaps[0]),
-            session.store().get(setting::EXCHANGES)?,
+            session.store().get(setting::SYNC_HISTORY)?,
         );
         Ok(Some(Self {
             upstream: gap.upstream.clone(),
             dispatcher: session.snapshot().claimant().map(String::from),
-            fetched: exchanges.fetched,
+            fetched: sync_history.fetched,
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,
             unpushed_edits: sync::unpushed(session)?.len(),
-            trouble: exchanges.trouble.filter(|_| fetches_list(history, session.config())),
+            trouble: sync_history.trouble.filter(|_| fetches_list(history, session.config())),
         }))
     }
 }

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Chore, ChoreKind, Output, Run, RunProgress, RunStatus, Time, text::word},
+    model::{Activity, ActivityKind, Output, Run, RunProgress, RunStatus, Time, text::word},
     node::Folder,
     ops::RunView,
     session::{Error, Result, Session},
-    store::{Happening, TimelineFilter},
+    store::{TimelineFilter, TimelineRow},
 };
 
 const USUAL_PAGE: u32 = 50;
@@ -19,7 +19,7 @@ pub struct TimelineQuery {
     pub q: String,
     pub status: Option<RunStatus>,
     #[serde(rename = "type")]
-    pub kind: Option<ActivityKind>,
+    pub kind: Option<TimelineKind>,
     /// The `next` of the page before.
     pub before: Option<i64>,
     pub limit: Option<u32>,
@@ -27,7 +27,7 @@ pub struct TimelineQuery {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ActivityKind {
+pub enum TimelineKind {
     All,
     /// Any of the next four.
     Run,
@@ -43,7 +43,7 @@ pub enum ActivityKind {
 #[derive(Debug, Serialize)]
 pub struct Timeline {
     /// Newest first.
-    pub runs: Vec<Activity>,
+    pub runs: Vec<TimelineItem>,
     /// How many match, on all pages.
     pub total: u32,
     pub next: Option<i64>,
@@ -51,39 +51,39 @@ pub struct Timeline {
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Activity {
+pub enum TimelineItem {
     Run(Box<RunView>),
-    Chore(ChoreView),
+    Activity(ActivityView),
 }
 
-/// A chore, under the names that a run's fields have.
+/// An activity, under the names that a run's fields have.
 #[derive(Debug, Serialize)]
-pub struct ChoreView {
+pub struct ActivityView {
     /// Shown as `e12`.
     pub id: String,
     pub title: String,
     #[serde(rename = "type")]
-    pub kind: ChoreKind,
+    pub kind: ActivityKind,
     pub status: RunStatus,
     pub started: Time,
     pub ended: Time,
     pub progress: Option<RunProgress>,
-    pub error: Option<ChoreError>,
+    pub error: Option<ActivityError>,
     pub outputs: Vec<Output>,
     pub cost_usd: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct ChoreError {
+pub struct ActivityError {
     pub code: String,
     pub message: String,
     /// Always, since each is tried again by itself.
     pub recoverable: bool,
 }
 
-impl ChoreView {
-    pub(crate) fn of(place: i64, Chore { kind, title, started, ended, cost_usd, failure }: Chore) -> Self {
-        let error = |message| ChoreError { code: format!("{}_failed", word(kind)), message, recoverable: true };
+impl ActivityView {
+    pub(crate) fn of(place: i64, Activity { kind, title, started, ended, cost_usd, failure }: Activity) -> Self {
+        let error = |message| ActivityError { code: format!("{}_failed", word(kind)), message, recoverable: true };
         let status = if failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
         let (id, error) = (format!("e{place}"), failure.map(error));
         Self { id, title, kind, status, started, ended, progress: None, error, outputs: Vec::new(), cost_usd }
@@ -107,15 +107,15 @@ pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
 }
 
 pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
-    let (size, kind) = (page_size(query.limit)?, word(query.kind.unwrap_or(ActivityKind::All)));
+    let (size, kind) = (page_size(query.limit)?, word(query.kind.unwrap_or(TimelineKind::All)));
     let filter = TimelineFilter { words: &query.q, status: query.status, kind: &kind };
     let mut found = session.store().timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
     let has_more = found.len() > size as usize;
     found.truncate(size as usize);
     let next = found.last().map(|&(place, _)| place).filter(|_| has_more);
-    let view = |(place, happening)| match happening {
-        Happening::Run(run) => Activity::Run(RunView::current(session, *run).into()),
-        Happening::Chore(chore) => Activity::Chore(ChoreView::of(place, chore)),
+    let view = |(place, timeline_row)| match timeline_row {
+        TimelineRow::Run(run) => TimelineItem::Run(RunView::current(session, *run).into()),
+        TimelineRow::Activity(activity) => TimelineItem::Activity(ActivityView::of(place, activity)),
     };
     Ok(Timeline {
         runs: found.into_iter().map(view).collect(),

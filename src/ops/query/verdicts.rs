@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{json::count_actions, timeline::page_size, why::closed_row};
 use crate::{
-    model::{Action, Closure, Digest, Evidence, RecordKind, Snapshot, Source, Status, TaskIx, Time, text::composed},
+    model::{
+        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, TaskIx, Time, text::composed,
+    },
     ops::{TaskView, command::token},
     plan::Row,
     session::{Result, Session},
@@ -55,7 +57,7 @@ pub struct Case {
     pub opened: Option<NaiveDate>,
     /// When we closed it.
     pub closed: Option<Time>,
-    pub decided_by: Source,
+    pub decided_by: DecidedBy,
     pub grounds: String,
     /// For each piece of `evidence`, its record, unless that has since been changed or removed.
     pub records: Vec<Option<Cited>>,
@@ -80,7 +82,7 @@ impl Case {
             section: entry.task.section.clone(),
             notes: entry.task.notes.clone(),
             opened: entry.opened,
-            closed: closure(snapshot, row.task).map(|closure| closure.at),
+            closed: close_info(snapshot, row.task).map(|close_info| close_info.at),
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
             records: row.assessment.finding.evidence.iter().map(|evidence| cite(snapshot, evidence)).collect(),
@@ -90,7 +92,7 @@ impl Case {
 }
 
 fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
-    let record = &snapshot.log.get(evidence.revision)?.record;
+    let record = &snapshot.records.get(evidence.revision)?.record;
     let (before, after) = record.text.trim_start_matches(['#', ' ']).split_once(&evidence.quote).unwrap_or_default();
     // The quote's own paragraph is what gives it its sense.
     let (before, after) = (before.rsplit("\n\n").next()?, after.split("\n\n").next()?);
@@ -103,17 +105,17 @@ fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
 }
 
 /// The close of the task at `index`, if we made it and it can be undone.
-fn closure(snapshot: &Snapshot, index: TaskIx) -> Option<&Closure> {
+fn close_info(snapshot: &Snapshot, index: TaskIx) -> Option<&CloseInfo> {
     let entry = &snapshot.board[index];
-    snapshot.standing(entry.key).closure.as_ref().filter(|_| !entry.archived && snapshot.status(entry).is_closed())
+    snapshot.task_state(entry.key).close_info.as_ref().filter(|_| !entry.archived && snapshot.status(entry).is_closed())
 }
 
 /// The closes that can be undone, each with its task's place on the board, the latest first.
-pub(crate) fn closures(snapshot: &Snapshot) -> Vec<(TaskIx, &Closure)> {
+pub(crate) fn closed_tasks(snapshot: &Snapshot) -> Vec<(TaskIx, &CloseInfo)> {
     let places = snapshot.board.indices();
-    let mut closures: Vec<_> = places.filter_map(|index| Some((index, closure(snapshot, index)?))).collect();
-    closures.sort_by_key(|(_, closure)| std::cmp::Reverse(closure.at));
-    closures
+    let mut close_infos: Vec<_> = places.filter_map(|index| Some((index, close_info(snapshot, index)?))).collect();
+    close_infos.sort_by_key(|(_, close_info)| std::cmp::Reverse(close_info.at));
+    close_infos
 }
 
 /// Open tasks come in the order of their actions, with the doubted ones and the next to start first.
@@ -126,7 +128,7 @@ pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
     let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
     let (snapshot, plan) = (session.snapshot(), session.planned());
     let mut rows: Vec<_> = plan.rows.iter().collect();
-    let closed = closures(snapshot);
+    let closed = closed_tasks(snapshot);
     let is_sought = |index: TaskIx| {
         let task = &snapshot.board[index].task;
         words

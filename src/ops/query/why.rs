@@ -7,7 +7,7 @@ use super::next_steps;
 use crate::{
     clock,
     gate::Assessment,
-    model::{Action, Digest, Event, Finding, Source, Status, TaskIx, Verdict, Work},
+    model::{Action, DecidedBy, Digest, Event, Finding, Status, TaskIx, Verdict, Work},
     ops::{RunView, TaskView, find},
     plan::Row,
     session::{Result, Session},
@@ -25,7 +25,7 @@ pub struct Explanation {
     pub opened: Option<NaiveDate>,
     pub revision: Digest,
     /// Which part of the gate gave the verdict, and on what grounds.
-    pub decided_by: Source,
+    pub decided_by: DecidedBy,
     pub grounds: String,
     pub work: Work,
     /// The commands that settle what it waits for, in words.
@@ -80,10 +80,10 @@ pub fn explain(session: &Session, index: TaskIx) -> TaskView {
 }
 
 /// The same, and whether a daemon is about to start it or to have it judged.
-pub fn outlook(session: &Session, index: TaskIx) -> (TaskView, bool) {
+pub fn explain_with_forecast(session: &Session, index: TaskIx) -> (TaskView, bool) {
     let row = row(session, index);
-    let has_setback = session.snapshot().setbacks.of(session.snapshot().board[index].key).is_some();
-    let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_setback);
+    let has_backoff = session.snapshot().judge_backoffs.of(session.snapshot().board[index].key).is_some();
+    let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_backoff);
     (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
 }
 
@@ -95,21 +95,21 @@ pub(crate) fn row(session: &Session, index: TaskIx) -> Row {
 
 pub(crate) fn closed_row(session: &Session, index: TaskIx) -> Row {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
-    let standing = snapshot.standing(entry.key);
-    let (finding, reason) = match (&standing.closure, snapshot.status(entry), &standing.last_job) {
-        (Some(closure), ..) => {
-            let (day, id) = (clock::day(closure.at), &entry.task.id);
-            (closure.finding.clone(), format!("closed on {day}; `autopilot keep {id}` undoes that"))
+    let state = snapshot.task_state(entry.key);
+    let (finding, reason) = match (&state.close_info, snapshot.status(entry), &state.last_job) {
+        (Some(close_info), ..) => {
+            let (day, id) = (clock::day(close_info.at), &entry.task.id);
+            (close_info.finding.clone(), format!("closed on {day}; `autopilot keep {id}` undoes that"))
         }
         (_, Status::Done, Some(job)) => {
-            (Finding::new(Verdict::Done, Source::Worker, ""), format!("its job ended on {}", job.day))
+            (Finding::new(Verdict::Done, DecidedBy::Worker, ""), format!("its job ended on {}", job.day))
         }
-        (_, Status::Done, None) => (Finding::new(Verdict::Done, Source::Person, ""), "it is ticked".into()),
-        _ => (Finding::new(Verdict::Superseded, Source::Person, ""), "it is cancelled, or has moved".into()),
+        (_, Status::Done, None) => (Finding::new(Verdict::Done, DecidedBy::Person, ""), "it is ticked".into()),
+        _ => (Finding::new(Verdict::Superseded, DecidedBy::Person, ""), "it is cancelled, or has moved".into()),
     };
-    let through = snapshot.memories.get(&entry.key).map_or(0, |memory| memory.through);
+    let through = snapshot.verdict_caches.get(&entry.key).map_or(0, |verdict_cache| verdict_cache.through);
     let assessment =
-        Assessment { finding, coverage: snapshot.log.coverage(through, entry.opened), ..Assessment::default() };
+        Assessment { finding, coverage: snapshot.records.coverage(through, entry.opened), ..Assessment::default() };
     Row {
         task: index,
         assessment,

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     clock,
-    config::{Config, Paths, Source},
+    config::{Config, ConfigText, Paths},
     model::{Diagnostic, Digest, Evidence, Task, UntrustedKind, Usage, Verdict},
-    ops::{Progress, TaskView, report, scan},
-    session::{Error, Mode, Result, Session},
+    ops::{ScanProgress, TaskView, report, scan},
+    session::{Error, Result, Session, SessionMode},
     store::{Choice, Store, setting},
 };
 
@@ -79,7 +79,7 @@ enum Label {
 }
 
 /// Scores the judges on the workspace in `folder`, by its `labels.json`. With no judges here, those there are used.
-pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn FnMut(Progress)) -> Result<Score> {
+pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn FnMut(ScanProgress)) -> Result<Score> {
     let paths = Paths::resolve(folder, None)?;
     let name: Arc<str> = folder.join("labels.json").to_string_lossy().into();
     let labels = std::fs::read_to_string(&*name).map_err(|error| {
@@ -90,7 +90,8 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
 
     let has_judges = home.config().judges().next().is_some();
     // The workspace's own file may have a change that is not trusted.
-    let source = if paths.config == home.paths().config { home.config().source.clone() } else { Source::read(&paths)? };
+    let source =
+        if paths.config == home.paths().config { home.config().source.clone() } else { ConfigText::read(&paths)? };
     let mut config = Config::parse(source)?;
     if has_judges {
         config.take_judges_from(Config::parse(home.config().source.clone())?);
@@ -98,7 +99,7 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
     let mut trial = Trial::begin(home, paths, config)?;
     if has_judges {
         // A judge's program is found from the workspace that names it.
-        trial.session.use_jury(home.jury().clone());
+        trial.session.use_panel(home.panel().clone());
     }
     let scanned = scan(&mut trial.session, progress).await?;
     let mut score = Score { judge: trial.end(home, scanned.judge)?, ..Score::default() };
@@ -111,7 +112,7 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
 }
 
 /// Scores the judges on the tasks that the user has kept or closed after the gate spoke against them.
-pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(Progress)) -> Result<Score> {
+pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(ScanProgress)) -> Result<Score> {
     let choices = home.store().choices()?;
     if choices.is_empty() {
         let advice = "you have not answered the gate with `keep` or `close` yet; `autopilot eval DIR` takes labels";
@@ -119,17 +120,17 @@ pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(Progress)
     }
     let config = Config::parse(home.config().source.clone())?;
     let mut trial = Trial::begin(home, home.paths().clone(), config)?;
-    let keys: Vec<_> = choices.iter().map(|choice| trial.session.suppose(task_of(choice))).collect();
+    let keys: Vec<_> = choices.iter().map(|choice| trial.session.add_hypothetical(task_of(choice))).collect();
     let used = crate::ops::query::scan::gate(&mut trial.session, &keys, progress).await?;
     let mut score = Score { judge: trial.end(home, used)?, ..Score::default() };
 
-    let log = &trial.session.snapshot().log;
-    let supposed = report(&trial.session).tasks.into_iter().filter(|task| task.file.is_empty());
-    for (choice, mut task) in choices.iter().zip(supposed) {
-        // The task may still be in the list, as its own twin or, once done, as its own record.
+    let records = &trial.session.snapshot().records;
+    let hypothetical = report(&trial.session).tasks.into_iter().filter(|task| task.file.is_empty());
+    for (choice, mut task) in choices.iter().zip(hypothetical) {
+        // The task may still be in the list, as its own duplicate or, once done, as its own record.
         let is_itself = |evidence: &Evidence| evidence.record == choice.id;
         let is_later = |evidence: &Evidence| {
-            log.get(evidence.revision).is_some_and(|logged| logged.record.date > Some(choice.day))
+            records.get(evidence.revision).is_some_and(|numbered| numbered.record.date > Some(choice.day))
         };
         if task.verdict == Verdict::Duplicate && task.evidence.iter().all(is_itself) {
             task.verdict = Verdict::Fresh;
@@ -175,7 +176,7 @@ impl Trial {
             tx.add_usage(today, home.store().usage_on(today)?)
         })?;
         let paths = Paths { state: state.path().into(), ..paths };
-        Ok(Self { session: Session::new(paths, config, store.into(), Mode::AsItIs), _state: state })
+        Ok(Self { session: Session::new(paths, config, store.into(), SessionMode::Immediate), _state: state })
     }
 
     fn end(&self, home: &mut Session, used: Usage) -> Result<Usage> {

@@ -6,10 +6,10 @@ use futures_util::future::join_all;
 
 use crate::{
     config,
-    execute::{self, Ended, Workplace, worker_command},
-    flow::{Flow, Kind},
-    model::{Outcome, Output, Remains, RunEnd, RunId, RunKind},
-    node::{Node, Order, Signal, Signals},
+    execute::{self, EndedRun, Workplace, worker_command},
+    flow::{Flow, StepKind},
+    model::{Output, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome},
+    node::{Node, RunSpec, Signal, Signals},
     session::{Result, Session, node_trouble},
 };
 
@@ -23,7 +23,7 @@ Change nothing. Write this JSON to the file that the environment variable AUTOPI
 "#;
 
 /// For each node that has a worker: its name, and how its job went.
-pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::result::Result<String, String>)>> {
+pub(super) async fn smoke_runs(session: &mut Session) -> Result<Vec<(String, std::result::Result<String, String>)>> {
     let count = session.config().nodes().count();
     let ids = session.write(|tx| (0..count).map(|_| Ok(tx.store().spare_run_id()?)).collect::<Result<Vec<_>>>())?;
     let session = &*session;
@@ -36,11 +36,11 @@ pub(super) async fn trials(session: &mut Session) -> Result<Vec<(String, std::re
 }
 
 async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::result::Result<String, String> {
-    let mut order = Order {
+    let mut spec = RunSpec {
         run,
         node: node.name.clone(),
         task_id: TASK_ID.into(),
-        command: worker_command(node, &Flow::default(), Kind::Work, None),
+        command: worker_command(node, &Flow::default(), StepKind::Work, None),
         directory: String::new(),
         environment: Vec::new(),
         secrets: Vec::new(),
@@ -55,12 +55,13 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
         commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
     };
-    execute::outfit(session, &mut order, node, place, true);
+    execute::build_run_spec(session, &mut spec, node, place, true);
     let began = std::time::Instant::now();
-    let remains = tokio::time::timeout(TIMEOUT * 2, start(session, node, &order)).await;
-    let remains = remains.map_err(|_| "it gave no answer; check that it can be reached")?;
+    let artifacts = tokio::time::timeout(TIMEOUT * 2, start(session, node, &spec)).await;
+    let artifacts = artifacts.map_err(|_| "it gave no answer; check that it can be reached")?;
     let took = began.elapsed().as_secs_f64();
-    let end = execute::conclude(session, &Ended { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &remains);
+    let end =
+        execute::conclude(session, &EndedRun { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &artifacts);
     let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
         execute::clear_away(session, &node.name, branch).await;
@@ -73,13 +74,13 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
 }
 
 /// A fleet's worker asks before it starts, and here there is no task to gate.
-async fn start(session: &Session, node: &config::Node, order: &Order) -> Remains {
-    let (signals, mut heard) = Signals::channel();
-    let mut remains = Node::signalling(node, session.paths(), signals).start(order);
+async fn start(session: &Session, node: &config::Node, spec: &RunSpec) -> RunArtifacts {
+    let (signals, mut received) = Signals::channel();
+    let mut artifacts = Node::signalling(node, session.paths(), signals).start(spec);
     loop {
         tokio::select! {
-            remains = &mut remains => return remains,
-            Some(signal) = heard.recv() => if let Signal::Asks(_, permit) = signal {
+            artifacts = &mut artifacts => return artifacts,
+            Some(signal) = received.recv() => if let Signal::Asks(_, permit) = signal {
                 let _ = permit.send(());
             },
         }
@@ -88,10 +89,10 @@ async fn start(session: &Session, node: &config::Node, order: &Order) -> Remains
 
 fn complaint(end: RunEnd) -> Option<String> {
     match end.outcome {
-        Outcome::Done | Outcome::AlreadyDone => None,
-        Outcome::Failed(failure) => Some(failure.message),
-        Outcome::Interrupted(trouble) => Some(trouble.message),
-        Outcome::Cancelled | Outcome::NeverStarted => Some("its job did not run".into()),
-        Outcome::NeedsInput | Outcome::PremiseFalse => Some(end.report.summary),
+        RunOutcome::Done | RunOutcome::AlreadyDone => None,
+        RunOutcome::Failed(failure) => Some(failure.message),
+        RunOutcome::Interrupted(trouble) => Some(trouble.message),
+        RunOutcome::Cancelled | RunOutcome::NeverStarted => Some("its job did not run".into()),
+        RunOutcome::NeedsInput | RunOutcome::PremiseFalse => Some(end.report.summary),
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn node(root: &Path) -> String {
 
 /// A project for each of the outermost headings that tell open tasks apart.
 pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
-    let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none() && !task.words.private);
+    let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none() && !task.attributes.private);
     let at_depth = |depth: usize| {
         let mut headings = Vec::new();
         for heading in open.clone().filter_map(|task| task.section.iter().filter(|it| names_a_topic(it)).nth(depth)) {

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::Fixture;
 use crate::{
-    flow::Next,
+    flow::NextRun,
     gate::tests::fixture::id_list,
-    model::{Ending, Finding, TaskIx, TaskKey, Time},
-    plan::{Approval, Effect, Need, Plan, Row},
+    model::{Finding, JobOutcome, TaskIx, TaskKey, Time},
+    plan::{Effect, Need, PendingApproval, Plan, Row},
 };
 
 pub fn plan(fixture: &Fixture, plan: &Plan) -> Vec<String> {
@@ -43,11 +43,11 @@ fn row(fixture: &Fixture, row: &Row) -> String {
 
 fn need(need: Need) -> &'static str {
     match need {
-        Need::Approval(Approval::Start) => "approval to start",
-        Need::Approval(Approval::Step { .. }) => "approval of a step",
-        Need::Approval(Approval::Close) => "approval to close",
-        Need::Approval(Approval::Export) => "approval of an exported decision",
-        Need::Approval(Approval::Work) => "a merge or approval of its work",
+        Need::Approval(PendingApproval::Start) => "approval to start",
+        Need::Approval(PendingApproval::Step { .. }) => "approval of a step",
+        Need::Approval(PendingApproval::Close) => "approval to close",
+        Need::Approval(PendingApproval::Export) => "approval of an exported decision",
+        Need::Approval(PendingApproval::Work) => "a merge or approval of its work",
         Need::Doubt => "keep or close",
         Need::DoubtAfterJob => "keep or close, after its job",
         Need::Answer => "an answer",
@@ -73,8 +73,8 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
             let allowance = allowance.map(|usd| format!(", with ${usd:.2}")).unwrap_or_default();
             format!("start {} on {node}: {}{allowance}", id(fixture, *task), run(fixture, *task, next))
         }
-        Effect::Stop { task, ending: it } => format!("stop the job of {} as {}", base.id_of(*task), ending(it)),
-        Effect::Finish { task, ending: it } => format!("end the job of {} as {}", base.id_of(*task), ending(it)),
+        Effect::Stop { task, outcome: it } => format!("stop the job of {} as {}", base.id_of(*task), outcome(it)),
+        Effect::Finish { task, outcome: it } => format!("end the job of {} as {}", base.id_of(*task), outcome(it)),
         Effect::Close { task, finding: it } => format!("close {} as {}", id(fixture, *task), finding(it)),
         Effect::HoldClose { task } => format!("leave the close of {} to a person", base.id_of(*task)),
         Effect::Keep { task } => format!("keep {}", id(fixture, *task)),
@@ -84,7 +84,7 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
     }
 }
 
-fn run(fixture: &Fixture, task: TaskIx, next: &Next) -> String {
+fn run(fixture: &Fixture, task: TaskIx, next: &NextRun) -> String {
     let snapshot = &fixture.base.snapshot;
     let entry = &snapshot.board[task];
     let flow = fixture.policy.flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key)).unwrap();
@@ -101,10 +101,10 @@ fn run(fixture: &Fixture, task: TaskIx, next: &Next) -> String {
     words
 }
 
-fn ending(ending: &Ending) -> String {
-    let code = ending.code.map(|code| format!(" ({})", name(code))).unwrap_or_default();
-    let cause = if ending.cause.is_empty() { String::new() } else { format!(": {}", ending.cause) };
-    format!("{}{code}{cause}", name(ending.kind))
+fn outcome(outcome: &JobOutcome) -> String {
+    let code = outcome.code.map(|code| format!(" ({})", name(code))).unwrap_or_default();
+    let cause = if outcome.cause.is_empty() { String::new() } else { format!(": {}", outcome.cause) };
+    format!("{}{code}{cause}", name(outcome.kind))
 }
 
 fn finding(finding: &Finding) -> String {
@@ -121,7 +121,7 @@ fn queue(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     if !ids.is_empty() && plan.first_waiting.is_none() {
         lines.push("all that is queued waits on purpose".into());
     }
-    for (node, reason) in fixture.policy.nodes.iter().zip(&plan.barred) {
+    for (node, reason) in fixture.policy.nodes.iter().zip(&plan.unavailable_nodes) {
         if let Some(reason) = reason {
             lines.push(format!("{} takes no new job: {reason}", node.name));
         }
@@ -132,16 +132,16 @@ fn queue(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 /// What the plan waits for, and when it is to be made again.
 fn waits(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
-    if !plan.offers.is_empty() {
-        lines.push(format!("a slot is kept for {}", sorted_ids(fixture, plan.offers.keys().copied().collect())));
+    if !plan.reservations.is_empty() {
+        lines.push(format!("a slot is kept for {}", sorted_ids(fixture, plan.reservations.keys().copied().collect())));
     }
-    if plan.wants_exchange {
+    if plan.wants_sync {
         lines.push("sync with the upstream".into());
     }
-    if !plan.claims.is_empty() {
-        lines.push(format!("claim {} upstream", sorted_ids(fixture, plan.claims.clone())));
+    if !plan.ownership.is_empty() {
+        lines.push(format!("claim {} upstream", sorted_ids(fixture, plan.ownership.clone())));
     }
-    if plan.awaits_survey {
+    if plan.awaits_merge_check {
         lines.push("check the merges".into());
     }
     lines.extend(plan.still_cleared.iter().map(|run| format!("the queued run {run} may still begin")));

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{
-        Action, Evidence, Source, Status,
+        Action, DecidedBy, Evidence, Status,
         text::{counted, excerpt, word},
     },
     ops::{self, Case, CaseQuery, Cases, Cited, InboxKind},
@@ -126,7 +126,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                     progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
                     (task.coverage.seen) " of " (counted(task.coverage.of, "record"))
                     (task.coverage.left_out())
-                    @if !matches!(case.decided_by, Source::Nothing | Source::Judge) { " · by " (word(case.decided_by)) }
+                    @if !matches!(case.decided_by, DecidedBy::Nothing | DecidedBy::Judge) { " · by " (word(case.decided_by)) }
                 }
                 @if matter.is_some_and(|item| !matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting)) {
                     a.button href="/inbox" { "Settle in the inbox" }

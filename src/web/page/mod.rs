@@ -70,7 +70,7 @@ async fn page(
             Ok(Html(layout(session.paths(), tab, &frame, &content).into_string()))
         })
     };
-    site.desk.ask(draw).await
+    site.session_thread.ask(draw).await
 }
 
 fn head(paths: &Paths, title: &str) -> Markup {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     model::text::counted,
-    ops::{self, NodeView, Overview, Presence, Roster},
+    ops::{self, NodeList, NodePresence, NodeView, Overview},
     web::Shared,
 };
 
@@ -19,13 +19,13 @@ pub async fn show(State(site): Shared) -> Page {
     page(&site, NODES, |session, frame| Ok(view(&frame.status, &ops::roster_in(session)?))).await
 }
 
-fn view(status: &Overview, roster: &Roster) -> Markup {
+fn view(status: &Overview, node_list: &NodeList) -> Markup {
     let (busy, slots) = status.nodes.iter().fold((0, 0), |(busy, slots), node| (busy + node.busy, slots + node.slots));
     html! {
         div.sheet {
             h1 { "Nodes" }
             p.muted {
-                (roster.reachable) " of " (counted(roster.of, "node")) " reachable, " (busy) " of "
+                (node_list.reachable) " of " (counted(node_list.of, "node")) " reachable, " (busy) " of "
                 (counted(slots, "slot")) " busy."
                 @if let Some(daemon) = &status.daemon { " The daemon last reported " (ago(daemon.last_pass)) "." }
             }
@@ -36,7 +36,7 @@ fn view(status: &Overview, roster: &Roster) -> Markup {
                 ))
             }
             div.grid {
-                @for (node, presence) in status.nodes.iter().zip(&roster.nodes) { (card(status, node, presence)) }
+                @for (node, presence) in status.nodes.iter().zip(&node_list.nodes) { (card(status, node, presence)) }
             }
             h1 { "Judges" }
             (judges(status))
@@ -44,7 +44,7 @@ fn view(status: &Overview, roster: &Roster) -> Markup {
     }
 }
 
-fn card(status: &Overview, node: &NodeView, presence: &Presence) -> Markup {
+fn card(status: &Overview, node: &NodeView, presence: &NodePresence) -> Markup {
     let (tone, state) = match (presence.reachable, node.busy) {
         (false, _) => ("failed", "unreachable"),
         (true, 0) => ("queued", "idle"),

@@ -13,7 +13,7 @@ use crate::{
         text::{excerpt, harmless, word},
     },
     node::{LARGEST_OUTPUTS, MOST_OUTPUTS},
-    ops::{self, InboxItem, RunDetail, Stretch},
+    ops::{self, FileExcerpt, InboxItem, RunDetail},
     session::{Result, Session},
     web::{access::Token, files},
 };
@@ -58,7 +58,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
             section.card {
                 h2 { "Its task" }
                 p.sentence { (prose(&case.task.reason)) }
-                @if job.ending.is_none() {
+                @if job.outcome.is_none() {
                     div.actions { (actions::button("cancel", &run.id.to_string(), case.token, "Stop")) }
                 } @else {
                     (actions::for_case(case))
@@ -164,7 +164,7 @@ impl Files<'_> {
         let link = files::signed_address(&self.token, run, name);
         let is_picture = files::picture_type(name).is_some();
         let wanted = if preview == Preview::None || is_picture { 0 } else { PREVIEW_BYTES };
-        let (bytes, size) = match ops::output_file(self.session, run, name, Stretch::First(wanted)) {
+        let (bytes, size) = match ops::output_file(self.session, run, name, FileExcerpt::First(wanted)) {
             Ok(read) => read,
             Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
         };
@@ -186,7 +186,8 @@ impl Files<'_> {
     }
 
     fn end_of_log(&self, run: RunId, name: &str) -> Markup {
-        let (bytes, _) = ops::output_file(self.session, run, name, Stretch::Last(PREVIEW_BYTES)).unwrap_or_default();
+        let (bytes, _) =
+            ops::output_file(self.session, run, name, FileExcerpt::Last(PREVIEW_BYTES)).unwrap_or_default();
         // Half a line may hold half a secret.
         let lines = memchr::memchr(b'\n', &bytes).map(|end| &bytes[end + 1..]);
         html! {

@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use super::parts::{address, dollars, mark, pill, progress, prose, took, when};
 use crate::{
-    model::{ChoreKind, RunStatus, text::word},
-    ops::{ChoreView, RunDetail, RunView},
+    model::{ActivityKind, RunStatus, text::word},
+    ops::{ActivityView, RunDetail, RunView},
     session::{Result, Session},
-    web::reports::Log,
+    web::reports::LogExcerpt,
 };
 
 pub fn in_full(session: &Session, detail: &RunDetail) -> Result<Markup> {
     let run = &detail.run;
-    let log = Log::end_of(session, run.id)?;
+    let records = LogExcerpt::end_of(session, run.id)?;
     Ok(html! {
         header {
             p.row {
@@ -48,37 +48,39 @@ pub fn in_full(session: &Session, detail: &RunDetail) -> Result<Markup> {
             h2 {
                 "Log"
                 @if run.status == RunStatus::Running { span.state.running { "live" } }
-                @if log.from > 0 {
+                @if records.from > 0 {
                     span { "the end of it; " code { "autopilot logs " (run.id) " -n 5000" } " has more" }
                 }
             }
-            pre id={ "log-" (run.id) } data-keep data-log=(run.id) data-next=[log.more.then_some(log.next)]
+            pre id={ "log-" (run.id) } data-keep data-log=(run.id) data-next=[records.more.then_some(records.next)]
                 tabindex="0" {
-                (log.output)
+                (records.output)
             }
         }
     })
 }
 
-pub fn chore(chore: &ChoreView) -> Markup {
-    let about = match chore.kind {
-        ChoreKind::Gate => "The judge read records against open tasks. The Gate view shows the verdicts.",
-        ChoreKind::Probe => "A probe's answer changed, which makes it a new record. Unchanged answers are not listed.",
-        ChoreKind::Sync => "The workspace was brought level with its remote.",
+pub fn activity(activity: &ActivityView) -> Markup {
+    let about = match activity.kind {
+        ActivityKind::Gate => "The judge read records against open tasks. The Gate view shows the verdicts.",
+        ActivityKind::Probe => {
+            "A probe's answer changed, which makes it a new record. Unchanged answers are not listed."
+        }
+        ActivityKind::Sync => "The workspace was brought level with its remote.",
     };
     html! {
         header {
-            p.row { (pill(chore.status)) span.id { (chore.id) } }
-            h1.sentence { (prose(&chore.title)) }
+            p.row { (pill(activity.status)) span.id { (activity.id) } }
+            h1.sentence { (prose(&activity.title)) }
             dl.facts {
-                (fact("Type", word(chore.kind)))
-                (fact("Started", when(chore.started)))
-                (fact("Took", took(chore.started, Some(chore.ended))))
-                @if let Some(cost) = chore.cost_usd { (fact("Cost", dollars(cost))) }
+                (fact("Type", word(activity.kind)))
+                (fact("Started", when(activity.started)))
+                (fact("Took", took(activity.started, Some(activity.ended))))
+                @if let Some(cost) = activity.cost_usd { (fact("Cost", dollars(cost))) }
             }
         }
         div.account {
-            @if let Some(error) = &chore.error { (failure(&error.code, &error.message)) } @else { p.muted { (about) } }
+            @if let Some(error) = &activity.error { (failure(&error.code, &error.message)) } @else { p.muted { (about) } }
         }
     }
 }

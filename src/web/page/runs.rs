@@ -10,24 +10,24 @@ use super::{
 };
 use crate::{
     model::{
-        Action, ChoreKind, RunStatus,
+        Action, ActivityKind, RunStatus,
         text::{counted, word},
     },
-    ops::{self, Activity, ActivityKind, CaseQuery, Detail, RunView, Timeline, TimelineQuery},
+    ops::{self, CaseQuery, Detail, RunView, Timeline, TimelineItem, TimelineKind, TimelineQuery},
     session::{Result, Session},
     web::{Shared, metrics::STATUSES},
 };
 
 const MOST_QUEUED: u32 = 3;
-const KINDS: [(ActivityKind, &str); 8] = [
-    (ActivityKind::Run, "Runs only"),
-    (ActivityKind::Work, "Work"),
-    (ActivityKind::Check, "Checks"),
-    (ActivityKind::Review, "Reviews"),
-    (ActivityKind::Rework, "Rework"),
-    (ActivityKind::Gate, "Gate passes"),
-    (ActivityKind::Probe, "Probes"),
-    (ActivityKind::Sync, "Syncs"),
+const KINDS: [(TimelineKind, &str); 8] = [
+    (TimelineKind::Run, "Runs only"),
+    (TimelineKind::Work, "Work"),
+    (TimelineKind::Check, "Checks"),
+    (TimelineKind::Review, "Reviews"),
+    (TimelineKind::Rework, "Rework"),
+    (TimelineKind::Gate, "Gate passes"),
+    (TimelineKind::Probe, "Probes"),
+    (TimelineKind::Sync, "Syncs"),
 ];
 
 pub async fn latest(State(site): Shared, Query(query): Query<TimelineQuery>) -> Page {
@@ -49,7 +49,7 @@ fn panes(session: &Session, frame: &Frame, query: &TimelineQuery, chosen: Option
     let is_whole = query.q.is_empty() && query.status.is_none() && query.kind.is_none() && query.before.is_none();
     let live = if is_whole { &frame.status.running[..] } else { &[] };
     let listed =
-        timeline.runs.iter().filter_map(|entry| if let Activity::Run(run) = entry { Some(&**run) } else { None });
+        timeline.runs.iter().filter_map(|entry| if let TimelineItem::Run(run) = entry { Some(&**run) } else { None });
     // After a check that passed, it is the work that people want to see.
     let telling = listed.clone().find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
     let first = live.first().or(telling).or(listed.clone().next());
@@ -74,7 +74,7 @@ fn panes(session: &Session, frame: &Frame, query: &TimelineQuery, chosen: Option
                 a.back href=(list.link("/", query.before)) { "← All runs" }
                 @match &detail {
                     Some(Detail::Run(detail)) => (run::in_full(session, detail)?),
-                    Some(Detail::Chore(chore)) => (run::chore(chore)),
+                    Some(Detail::Activity(activity)) => (run::activity(activity)),
                     None => (empty("No run to show", &why_idle(frame))),
                 }
             }
@@ -140,9 +140,9 @@ impl List<'_> {
         let listed = timeline
             .runs
             .iter()
-            .filter(|entry| !(is_whole && matches!(entry, Activity::Run(run) if run.ended.is_none())));
+            .filter(|entry| !(is_whole && matches!(entry, TimelineItem::Run(run) if run.ended.is_none())));
         let listed: Vec<_> = listed.collect();
-        let is_routine = |entry: &Activity| matches!(entry, Activity::Chore(chore) if chore.kind == ChoreKind::Gate && chore.error.is_none());
+        let is_routine = |entry: &TimelineItem| matches!(entry, TimelineItem::Activity(activity) if activity.kind == ActivityKind::Gate && activity.error.is_none());
         let is_filtered = self.query.kind.is_some() || !self.query.q.is_empty();
         let rows = listed.chunk_by(|one, next| !is_filtered && is_routine(one) && is_routine(next));
         html! {
@@ -159,15 +159,15 @@ impl List<'_> {
             }
             @for (above, row) in std::iter::once(None).chain(rows.clone().map(|row| Some(row[0]))).zip(rows.clone()) {
                 @match row[0] {
-                    Activity::Run(run) if matches!(above, Some(Activity::Run(above)) if above.task == run.task) => {
+                    TimelineItem::Run(run) if matches!(above, Some(TimelineItem::Run(above)) if above.task == run.task) => {
                         (self.step(run))
                     }
-                    Activity::Run(run) => (self.run(run)),
-                    Activity::Chore(chore) if row.len() > 1 => a.entry.chore href="/?type=gate" {
-                        (mark(chore.status)) b { (row.len()) " gate passes" } (when(chore.started))
+                    TimelineItem::Run(run) => (self.run(run)),
+                    TimelineItem::Activity(activity) if row.len() > 1 => a.entry.chore href="/?type=gate" {
+                        (mark(activity.status)) b { (row.len()) " gate passes" } (when(activity.started))
                     },
-                    Activity::Chore(chore) => (self.entry(&chore.id, "entry chore", &html! {
-                        (mark(chore.status)) b { (word(chore.kind)) ": " (prose(&chore.title)) } (when(chore.started))
+                    TimelineItem::Activity(activity) => (self.entry(&activity.id, "entry chore", &html! {
+                        (mark(activity.status)) b { (word(activity.kind)) ": " (prose(&activity.title)) } (when(activity.started))
                     })),
                 }
             }

@@ -42,7 +42,7 @@ pub struct Found {
 
 /// What matters in one folder.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Interest {
+pub struct WatchedNames {
     pub identity: Identity,
     /// Folded.
     names: Vec<String>,
@@ -50,7 +50,7 @@ pub struct Interest {
     patterns: Vec<(Arc<Pattern>, PathBuf)>,
 }
 
-impl Interest {
+impl WatchedNames {
     /// Whether a change to `path`, which is directly inside the folder, could matter.
     pub fn covers(&self, path: &Path) -> bool {
         let Some(name) = path.file_name() else { return false };
@@ -62,11 +62,11 @@ impl Interest {
     }
 }
 
-pub struct Survey {
+pub struct Discovery {
     /// In the order of the layout's entries, then by path.
     pub files: Vec<Found>,
     /// By canonical path.
-    pub folders: BTreeMap<PathBuf, Interest>,
+    pub folders: BTreeMap<PathBuf, WatchedNames>,
     /// Places that could not be searched.
     pub problems: Vec<Diagnostic>,
     /// The files among the decisions that are of no kind which is read.
@@ -75,11 +75,11 @@ pub struct Survey {
     began: Time,
 }
 
-impl Survey {
+impl Discovery {
     /// `extra` files are not listed, but their folders are.
     pub fn take(layout: &Layout, extra: &[PathBuf]) -> Self {
         let (folders, stamps) = Default::default();
-        let mut survey = Self {
+        let mut discovery = Self {
             files: Vec::new(),
             folders,
             problems: Vec::new(),
@@ -91,16 +91,16 @@ impl Survey {
             [(Kind::Tasks, &layout.tasks), (Kind::Archive, &layout.archives), (Kind::Decisions, &layout.decisions)];
         for (kind, entries) in lists {
             for entry in entries {
-                search::run(&mut survey, layout, kind, entry);
+                search::run(&mut discovery, layout, kind, entry);
             }
         }
         for path in extra {
-            survey.resolve(&layout.root, path);
+            discovery.resolve(&layout.root, path);
         }
-        survey
+        discovery
     }
 
-    /// Whether another survey is sure to find the same. It costs one `stat` for each folder.
+    /// Whether another discovery is sure to find the same. It costs one `stat` for each folder.
     pub fn is_current(&self) -> bool {
         let unchanged = |(path, stamp): (&PathBuf, &Option<Stamp>)| {
             fs::metadata(path).is_ok_and(|metadata| Some(Stamp::of(&metadata)) == *stamp)
@@ -140,10 +140,10 @@ impl Survey {
         }
     }
 
-    fn interest(&mut self, folder: &Path) -> Option<&mut Interest> {
+    fn interest(&mut self, folder: &Path) -> Option<&mut WatchedNames> {
         let stamp = Stamp::of(&fs::metadata(folder).ok()?);
         self.stamps.insert(folder.to_owned(), stamp.if_settled(self.began));
-        let empty = Interest { identity: stamp.identity, names: Vec::new(), patterns: Vec::new() };
+        let empty = WatchedNames { identity: stamp.identity, names: Vec::new(), patterns: Vec::new() };
         Some(self.folders.entry(folder.canonicalize().ok()?).or_insert(empty))
     }
 }

@@ -8,19 +8,19 @@ use std::{
 
 use walkdir::WalkDir;
 
-use super::{Found, Kind, Survey};
+use super::{Discovery, Found, Kind};
 use crate::{
     model::Diagnostic,
     workspace::{Layout, pattern::Pattern, remedy},
 };
 
-/// Adds the entry's files, folders and problems to the survey.
-pub fn run(survey: &mut Survey, layout: &Layout, kind: Kind, entry: &str) {
-    Search { survey, layout, kind, entry: entry.into() }.run();
+/// Adds the entry's files, folders and problems to the discovery.
+pub fn run(discovery: &mut Discovery, layout: &Layout, kind: Kind, entry: &str) {
+    Search { discovery, layout, kind, entry: entry.into() }.run();
 }
 
 struct Search<'a> {
-    survey: &'a mut Survey,
+    discovery: &'a mut Discovery,
     layout: &'a Layout,
     kind: Kind,
     entry: Arc<str>,
@@ -30,7 +30,7 @@ impl Search<'_> {
     fn run(&mut self) {
         let (entry, root) = (self.entry.clone(), &self.layout.root);
         let (base, glob) = self.layout.split(&entry);
-        let base = self.survey.resolve(root, &base);
+        let base = self.discovery.resolve(root, &base);
         match glob.map(Pattern::glob) {
             Some(Ok(pattern)) => self.crawl(&base, pattern),
             Some(Err(error)) => self.problem(&root.join(&*entry), format!("{}; correct this glob", error.kind())),
@@ -65,24 +65,24 @@ impl Search<'_> {
             } else if self.kind == Kind::Decisions && path != base && pattern.matches(relative) {
                 walk.skip_current_dir();
                 self.crawl(&path, Pattern::Folder);
-                self.survey.note_with_targets(&path);
+                self.discovery.note_with_targets(&path);
                 continue;
             } else {
                 path == base || pattern.enters(relative)
             };
             if wanted && is_link {
-                self.survey.note_with_targets(&path);
+                self.discovery.note_with_targets(&path);
             }
             match (is_folder, wanted) {
                 (true, true) => {
-                    if let Some(interest) = self.survey.interest(&path) {
+                    if let Some(interest) = self.discovery.interest(&path) {
                         interest.patterns.push((pattern.clone(), relative.to_owned()));
                     }
                 }
                 (true, false) => walk.skip_current_dir(),
                 (false, true) => self.found(path, false),
                 (false, false) if self.kind == Kind::Decisions && pattern.passes_over(relative) => {
-                    self.survey.passed_over.push(self.layout.name(&path));
+                    self.discovery.passed_over.push(self.layout.name(&path));
                 }
                 (false, false) => {}
             }
@@ -91,10 +91,10 @@ impl Search<'_> {
 
     fn found(&mut self, path: PathBuf, outright: bool) {
         let name = self.layout.name(&path);
-        self.survey.files.push(Found { kind: self.kind, entry: self.entry.clone(), path, name, outright });
+        self.discovery.files.push(Found { kind: self.kind, entry: self.entry.clone(), path, name, outright });
     }
 
     fn problem(&mut self, path: &Path, message: String) {
-        self.survey.problems.push(Diagnostic::about(&self.layout.name(path), message));
+        self.discovery.problems.push(Diagnostic::about(&self.layout.name(path), message));
     }
 }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{
     Layout,
-    discover::{Found, Kind, Survey},
+    discover::{Discovery, Found, Kind},
     stamp::{Identity, Stamp},
     text::{self, decode, refuse_conflict},
 };
@@ -44,7 +44,7 @@ pub struct Contents {
 
 pub struct Reader {
     layout: Layout,
-    survey: Option<Survey>,
+    discovery: Option<Discovery>,
     cache: HashMap<Arc<str>, Cached>,
     /// The files that `contents` was made of, in order.
     order: Vec<Arc<str>>,
@@ -67,7 +67,7 @@ enum Parsed {
 
 impl Reader {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, survey: None, cache: HashMap::new(), order: Vec::new(), contents: Arc::default() }
+        Self { layout, discovery: None, cache: HashMap::new(), order: Vec::new(), contents: Arc::default() }
     }
 
     pub fn layout(&self) -> &Layout {
@@ -77,9 +77,10 @@ impl Reader {
     /// What the files say now. It is the same `Arc` as last time if nothing has changed.
     pub fn read(&mut self) -> Arc<Contents> {
         let now = clock::now();
-        let survey = self.survey.take().filter(Survey::is_current).unwrap_or_else(|| Survey::take(&self.layout, &[]));
-        let mut contents = Contents { unreadable: survey.problems.clone(), ..Contents::default() };
-        let present = present(&survey.files, &mut contents.unreadable);
+        let discovery =
+            self.discovery.take().filter(Discovery::is_current).unwrap_or_else(|| Discovery::take(&self.layout, &[]));
+        let mut contents = Contents { unreadable: discovery.problems.clone(), ..Contents::default() };
+        let present = present(&discovery.files, &mut contents.unreadable);
         let is_met = |entry: &str| present.iter().any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry);
         contents.missing = self.layout.tasks.iter().filter(|entry| !is_met(entry)).cloned().collect();
 
@@ -94,7 +95,7 @@ impl Reader {
                 Err(problem) => contents.unreadable.push(problem),
             }
         }
-        contents.passed_over = passed_over(&survey, &order);
+        contents.passed_over = passed_over(&discovery, &order);
         let same_faults = contents.unreadable == self.contents.unreadable
             && contents.passed_over == self.contents.passed_over
             && contents.missing == self.contents.missing;
@@ -104,7 +105,7 @@ impl Reader {
             }
             (self.order, self.contents) = (order, Arc::new(contents));
         }
-        self.survey = Some(survey);
+        self.discovery = Some(discovery);
         self.contents.clone()
     }
 
@@ -152,10 +153,10 @@ impl Contents {
 }
 
 /// Absent if there is none, or another entry has had each of them `read`.
-fn passed_over(survey: &Survey, read: &[Arc<str>]) -> Option<Diagnostic> {
-    survey.passed_over.first()?;
+fn passed_over(discovery: &Discovery, read: &[Arc<str>]) -> Option<Diagnostic> {
+    discovery.passed_over.first()?;
     let read: HashSet<_> = read.iter().collect();
-    let mut unread = survey.passed_over.iter().filter(|file| !read.contains(file));
+    let mut unread = discovery.passed_over.iter().filter(|file| !read.contains(file));
     let first = unread.next()?;
     let others = match unread.count() {
         0 => String::new(),

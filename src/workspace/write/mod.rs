@@ -25,7 +25,7 @@ use std::{
 use edit::Edit;
 use file::Shared;
 use journal::{Journal, Pending, Shelf};
-use quiet::Activity;
+use quiet::WriteActivity;
 
 use super::{
     Error, List,
@@ -48,7 +48,7 @@ pub enum Written {
 /// The caller holds a lock that keeps our own processes from writing at once.
 pub struct Writer {
     journal: Journal,
-    activity: HashMap<PathBuf, Activity>,
+    activity: HashMap<PathBuf, WriteActivity>,
     /// Torn files that `recover` has yet to report.
     torn: Vec<Diagnostic>,
 }
@@ -181,7 +181,8 @@ impl Writer {
 
     fn observe(&mut self, file: &Shared) -> io::Result<Vec<u8>> {
         let (bytes, age, last) = (file.read()?, file.age()?, self.activity.remove(file.path));
-        self.activity.insert(file.path.to_owned(), Activity::observe(last, file.identity, &bytes, age, Instant::now()));
+        self.activity
+            .insert(file.path.to_owned(), WriteActivity::observe(last, file.identity, &bytes, age, Instant::now()));
         Ok(bytes)
     }
 

@@ -11,7 +11,7 @@ pub const QUIET: Duration = Duration::from_millis(150);
 const STREAM_GAP: Duration = Duration::from_secs(5);
 
 /// What we last saw in one file, and when other people's writes to it will have died down.
-pub struct Activity {
+pub struct WriteActivity {
     identity: Identity,
     bytes: Vec<u8>,
     /// When it will be quiet, if it was not when we first saw these bytes.
@@ -20,7 +20,7 @@ pub struct Activity {
     steady_at: Option<Instant>,
 }
 
-impl Activity {
+impl WriteActivity {
     /// Takes in a sighting of the file, which was last written `age` ago.
     pub fn observe(last: Option<Self>, identity: Identity, bytes: &[u8], age: Duration, now: Instant) -> Self {
         let quiet_at = QUIET.checked_sub(age).map(|rest| now + rest);
@@ -54,7 +54,8 @@ mod tests {
         let (mut activity, mut now) = (None, start);
         for &(time, text, age) in sightings {
             now = start + Duration::from_millis(time);
-            activity = Some(Activity::observe(activity, identity, text.as_bytes(), Duration::from_millis(age), now));
+            activity =
+                Some(WriteActivity::observe(activity, identity, text.as_bytes(), Duration::from_millis(age), now));
         }
         [false, true].map(|shrinks| activity.as_ref().unwrap().wait(shrinks, now).unwrap_or_default().as_millis())
     }

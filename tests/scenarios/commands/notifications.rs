@@ -225,7 +225,7 @@ fn the_digest_and_status_since_set_what_was_opened_against_what_was_closed() {
     let mut store = autopilot::store::Store::open(&workspace.state().unwrap()).unwrap();
     store
         .write(|tx| {
-            tx.update_route("webhook", |route| route.digested = Some(chrono::Utc::now() - chrono::Days::new(3)))
+            tx.update_channel_state("webhook", |route| route.digested = Some(chrono::Utc::now() - chrono::Days::new(3)))
         })
         .unwrap();
     workspace.once();

@@ -36,21 +36,21 @@ type Reader = fn(&str);
 const COLUMNS: &[(&str, &str, Reader)] = &[
     ("choices", "choice", assert_read_as::<Choice>),
     ("edits", "edit", assert_read_as::<Edit>),
-    ("episodes", "telling", assert_read_as::<Telling>),
+    ("episodes", "telling", assert_read_as::<SentState>),
     ("events", "kind", assert_read_as::<EventKind>),
-    ("jobs", "ending", assert_read_as::<Ending>),
-    ("jobs", "stop", assert_read_as::<Ending>),
-    ("memories", "value", assert_read_as::<Memory>),
+    ("jobs", "ending", assert_read_as::<JobOutcome>),
+    ("jobs", "stop", assert_read_as::<JobOutcome>),
+    ("memories", "value", assert_read_as::<VerdictCache>),
     ("outbox", "notice", assert_read_as::<Notice>),
-    ("routes", "route", assert_read_as::<Route>),
+    ("routes", "route", assert_read_as::<ChannelState>),
     ("runs", "kind", assert_read_as::<RunKind>),
-    ("runs", "reply", assert_read_as::<Reply>),
+    ("runs", "reply", assert_read_as::<UserReply>),
     ("runs", "run_end", assert_read_as::<RunEnd>),
-    ("runs", "terms", assert_read_as::<Terms>),
-    ("standings", "value", assert_read_as::<Standing>),
+    ("runs", "terms", assert_read_as::<RunParams>),
+    ("standings", "value", assert_read_as::<TaskState>),
     ("status_changes", "status", assert_read_as::<Status>),
     ("tasks", "status", assert_read_as::<Status>),
-    ("timeline", "chore", assert_read_as::<Chore>),
+    ("timeline", "chore", assert_read_as::<Activity>),
 ];
 
 pub fn assert_all_are_read(workspace: &Workspace) {
@@ -61,17 +61,35 @@ pub fn assert_all_are_read(workspace: &Workspace) {
         values.iter().for_each(|value| read(value));
     }
 
+    // A setting is stored under its constant's name in lower case, unless another name is given.
     macro_rules! settings {
-        ($($name:ident)*) => { [$((stringify!($name).to_lowercase(), json!(store.get(setting::$name).unwrap()))),*] };
+        (@stored $name:ident) => { stringify!($name).to_lowercase() };
+        (@stored $name:ident $stored:literal) => { $stored.to_owned() };
+        ($($name:ident $(as $stored:literal)?),*) => {
+            [$((settings!(@stored $name $($stored)?), json!(store.get(setting::$name).unwrap()))),*]
+        };
     }
     let settings = settings!(
-        CLOCK CONSOLE CONTACTS DAEMON DAEMON_CONFIG DAEMON_PATH DISPATCHER EXAMS EXCHANGES GENERATION HEALTH LAST_ADDED
-        LAST_RECORD_NUMBER LAST_REMOVAL LAST_TASK_KEY NOTIFYING_SINCE PAUSED READINGS REPOSITORIES SETBACKS UNPUSHED
-        UNWRITABLE
+        CLOCK, CONSOLE, CONTACTS, DAEMON, DAEMON_CONFIG, DAEMON_PATH, DISPATCHER, EXAMS, GENERATION,
+        JUDGE_BACKOFFS as "setbacks", LAST_ADDED, LAST_RECORD_NUMBER, LAST_REMOVAL, LAST_TASK_KEY,
+        NODE_HEALTH as "health", NOTIFYING_SINCE, PAUSED, PROBE_ANSWERS as "readings", REPOSITORIES,
+        SYNC_HISTORY as "exchanges", UNPUSHED, UNWRITABLE
     );
     let since_format_2 = settings!(
-        COMMIT_FETCHES DAEMON_VARIABLES DOUBTS FILES_CHECKPOINT HAS_UNREAD_NOTES OBSTACLES OLDER_COMMITS PRIVATE_TASKS
-        PRIVATE_TITLES RESTRAINTS SCRIPTS SIDE_BRANCH TRUSTED_CONFIGS WAITING_EXPORTS
+        COMMIT_FETCHES,
+        DAEMON_VARIABLES,
+        DOUBTS,
+        FILES_CHECKPOINT,
+        HAS_UNREAD_NOTES,
+        OBSTACLES,
+        OLDER_COMMITS,
+        PRIVATE_TASKS,
+        PRIVATE_TITLES,
+        RESTRAINTS,
+        SCRIPTS,
+        SIDE_BRANCH,
+        TRUSTED_CONFIGS,
+        WAITING_EXPORTS
     );
     let names = texts(&database, "SELECT name FROM settings ORDER BY name");
     assert!(settings.iter().all(|(name, _)| names.contains(name)), "a setting is missing from {names:?}");
@@ -87,13 +105,13 @@ fn variants_that_the_fixture_lacks_keep_their_spelling_too() {
         (assert_read_as::<FailureCode>, r#""deadline_exceeded" "lost" "start_failed" "node_trouble""#),
         (assert_read_as::<FailureCode>, r#""measurement_failed" "stale_context" "missing_source""#),
         (assert_read_as::<NoteKind>, r#""needs_you" "claimed""#),
-        (assert_read_as::<Outcome>, r#""never_started""#),
-        (assert_read_as::<Reach>, r#"{"unfit":""} {"unreachable":""}"#),
-        (assert_read_as::<Scope>, r#""everywhere" {"node":""} {"checkout":{"node":"","project":""}}"#),
-        (assert_read_as::<Source>, r#""nothing" "keywords""#),
-        (assert_read_as::<Telling>, r#"{"awaited":"2026-06-03T12:00:00Z"} {"over":"2026-06-03T12:00:00Z"}"#),
+        (assert_read_as::<RunOutcome>, r#""never_started""#),
+        (assert_read_as::<Reachability>, r#"{"unfit":""} {"unreachable":""}"#),
+        (assert_read_as::<CooldownScope>, r#""everywhere" {"node":""} {"checkout":{"node":"","project":""}}"#),
+        (assert_read_as::<DecidedBy>, r#""nothing" "keywords""#),
+        (assert_read_as::<SentState>, r#"{"awaited":"2026-06-03T12:00:00Z"} {"over":"2026-06-03T12:00:00Z"}"#),
         (assert_read_as::<Topic>, r#""blocked" "node_lost" "starved" "question" "failed" "closed" "done" "digest""#),
-        (assert_read_as::<TroubleKind>, r#""logged_out" "refused" "outage" "unfit" "checkout""#),
+        (assert_read_as::<NodeTroubleKind>, r#""logged_out" "refused" "outage" "unfit" "checkout""#),
         (assert_read_as::<Verdict>, r#""fresh" "duplicate" "unchecked""#),
         (assert_read_as::<Worker>, r#"{"fleet":"","id":"","slots":1,"tags":[]}"#),
     ];

@@ -3,7 +3,7 @@
 use std::{fs, time::Duration};
 
 use autopilot::{
-    config::{Config, Paths, Source},
+    config::{Config, ConfigText, Paths},
     model::RunId,
     node::{Error, Folder, Node},
 };
@@ -234,10 +234,10 @@ async fn a_short_command_gives_its_output_or_the_reason_why_not(kind: Kind) {
     let fleet = Fleet::new(kind, TASK, 1, "", "");
     let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
     let mut config =
-        Config::parse(Source { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+        Config::parse(ConfigText { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
     let declared = config.nodes().next().unwrap();
     let found = Node::new(declared, &paths).contact(declared).await;
-    config.enlist(found.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))));
+    config.add_workers(found.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))));
     let settings = config.nodes().next().unwrap();
     let (node, input) = (Node::new(settings, &paths), (0..=255).cycle().take(300_000).collect::<Vec<u8>>());
     let directory = settings.directory(None, &paths.root);

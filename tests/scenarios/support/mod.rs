@@ -20,7 +20,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(45);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Starts tasks with no judge, at once.
 pub const NO_JUDGE: &str = "[gate]\nwithout_judge = 'dispatch'\nsettle = '0s'\n";
@@ -275,7 +275,7 @@ pub fn size(variable: &str, usual: usize) -> usize {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(began.elapsed() < WAIT_TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }
