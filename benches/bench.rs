@@ -21,7 +21,10 @@ use std::time::Duration;
 use ours::Place::{Workspace, Worktree};
 
 fn main() {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let measures: [(&str, fn()); 9] = [
         ("scan", scan),
         ("start", start),
@@ -33,8 +36,9 @@ fn main() {
         ("growth", growth::growth),
         ("nodes", nodes::start),
     ];
-    for (_, measure) in
-        measures.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    for (_, measure) in measures
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         measure();
     }
@@ -46,7 +50,10 @@ fn compare(measure: &str, unit: &str, ours: f64, others: &[(&str, Option<f64>)])
     for (name, figure) in others {
         match figure {
             Some(figure) if ours == 0.0 => println!("    {name:54}{figure:10.1} {unit}"),
-            Some(figure) => println!("    {name:54}{figure:10.1} {unit}  {:6.2} times ours", figure / ours),
+            Some(figure) => println!(
+                "    {name:54}{figure:10.1} {unit}  {:6.2} times ours",
+                figure / ours
+            ),
             None => println!("    {name:54}not installed"),
         }
     }
@@ -58,12 +65,18 @@ fn compare_times(measure: &str, ours: Duration, others: &[(&str, Option<Duration
         measure,
         "ms",
         millis(ours),
-        &others.iter().map(|&(name, time)| (name, time.map(millis))).collect::<Vec<_>>(),
+        &others
+            .iter()
+            .map(|&(name, time)| (name, time.map(millis)))
+            .collect::<Vec<_>>(),
     );
 }
 
 fn scan() {
-    let others = [("ralphy", peers::ralphy_list(10_000)), ("pueue", peers::pueue_list(10_000))];
+    let others = [
+        ("ralphy", peers::ralphy_list(10_000)),
+        ("pueue", peers::pueue_list(10_000)),
+    ];
     compare_times("List 10,000 tasks", ours::scan(10_000, 0).1, &others);
     for count in [1_000, 10_000, 100_000] {
         let (first, again) = ours::scan(count, count);
@@ -80,9 +93,16 @@ fn start() {
         ("task-spooler", peers::spooler_start()),
         ("ralphy", peers::ralphy_start()),
         ("pueue", peers::pueue_start()),
-        ("ours, with 10,000 tasks in the file", Some(ours::start(10_000, Workspace))),
+        (
+            "ours, with 10,000 tasks in the file",
+            Some(ours::start(10_000, Workspace)),
+        ),
     ];
-    compare_times("New task to worker start", ours::start(0, Workspace), &others);
+    compare_times(
+        "New task to worker start",
+        ours::start(0, Workspace),
+        &others,
+    );
 }
 
 fn jobs() {
@@ -91,7 +111,11 @@ fn jobs() {
         ("pueue", peers::pueue_jobs(200)),
         ("ours, with 2,000 jobs", Some(ours::jobs(2_000, Workspace))),
     ];
-    compare_times("200 trivial jobs on 4 slots", ours::jobs(200, Workspace), &others);
+    compare_times(
+        "200 trivial jobs on 4 slots",
+        ours::jobs(200, Workspace),
+        &others,
+    );
 }
 
 fn worktrees() {
@@ -100,8 +124,15 @@ fn worktrees() {
         ours::start(0, Worktree),
         &[("sloop", peers::sloop_start_in_worktree())],
     );
-    let others = [("ralphy", peers::ralphy_jobs_in_worktrees(200)), ("sloop", peers::sloop_jobs_in_worktrees(200))];
-    compare_times("200 trivial jobs on 4 slots, in worktrees", ours::jobs(200, Worktree), &others);
+    let others = [
+        ("ralphy", peers::ralphy_jobs_in_worktrees(200)),
+        ("sloop", peers::sloop_jobs_in_worktrees(200)),
+    ];
+    compare_times(
+        "200 trivial jobs on 4 slots, in worktrees",
+        ours::jobs(200, Worktree),
+        &others,
+    );
 }
 
 fn judge() {
@@ -116,9 +147,24 @@ fn judge() {
 fn idle() {
     let spell = Duration::from_secs(10);
     let (ours, pueue) = (ours::idle(spell), peers::pueue_idle(spell));
-    compare("Idle memory", "MiB", ours.resident, &[("pueue", pueue.map(|pueue| pueue.resident))]);
+    compare(
+        "Idle memory",
+        "MiB",
+        ours.resident,
+        &[("pueue", pueue.map(|pueue| pueue.resident))],
+    );
     if let (Some(own), Some(wake_ups)) = (ours.own, ours.wake_ups) {
-        compare("Of that, not pages of a file", "MiB", own, &[("pueue", pueue.and_then(|pueue| pueue.own))]);
-        compare("Idle wake-ups", "a second", wake_ups, &[("pueue", pueue.and_then(|pueue| pueue.wake_ups))]);
+        compare(
+            "Of that, not pages of a file",
+            "MiB",
+            own,
+            &[("pueue", pueue.and_then(|pueue| pueue.own))],
+        );
+        compare(
+            "Idle wake-ups",
+            "a second",
+            wake_ups,
+            &[("pueue", pueue.and_then(|pueue| pueue.wake_ups))],
+        );
     }
 }

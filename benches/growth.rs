@@ -39,33 +39,65 @@ struct Size {
 }
 
 pub fn growth() {
-    let little = Size { tasks: 100, records: 100, runs: 100 };
-    compare("5,000 to 50,000 open tasks", |times| Size { tasks: 5_000 * times, ..little });
-    compare("5,000 to 50,000 records", |times| Size { records: 5_000 * times, ..little });
-    compare("10,000 to 100,000 stored runs", |times| Size { runs: 10_000 * times, ..little });
+    let little = Size {
+        tasks: 100,
+        records: 100,
+        runs: 100,
+    };
+    compare("5,000 to 50,000 open tasks", |times| Size {
+        tasks: 5_000 * times,
+        ..little
+    });
+    compare("5,000 to 50,000 records", |times| Size {
+        records: 5_000 * times,
+        ..little
+    });
+    compare("10,000 to 100,000 stored runs", |times| Size {
+        runs: 10_000 * times,
+        ..little
+    });
 }
 
 fn compare(name: &str, size: impl Fn(usize) -> Size) {
     println!("From {name}:");
     let workspaces = [1, 10].map(|times| workspace(size(times)));
     for arguments in COMMANDS {
-        let millis = |workspace: &Workspace| median(5, |_| time(workspace.command(arguments))).as_secs_f64() * 1e3;
+        let millis = |workspace: &Workspace| {
+            median(5, |_| time(workspace.command(arguments))).as_secs_f64() * 1e3
+        };
         let [small, large] = workspaces.each_ref().map(millis);
-        print!("    {:32}{small:8.1} to {large:7.1} ms {:5.1} times", arguments.join(" "), large / small);
-        match workspaces.each_ref().map(|workspace| peak_mebibytes(&workspace.command(arguments))) {
-            [Some(small), Some(large)] => println!("{small:8.1} to {large:6.1} MiB {:5.1} times", large / small),
+        print!(
+            "    {:32}{small:8.1} to {large:7.1} ms {:5.1} times",
+            arguments.join(" "),
+            large / small
+        );
+        match workspaces
+            .each_ref()
+            .map(|workspace| peak_mebibytes(&workspace.command(arguments)))
+        {
+            [Some(small), Some(large)] => {
+                println!("{small:8.1} to {large:6.1} MiB {:5.1} times", large / small)
+            }
             _ => println!("  (memory needs GNU time)"),
         }
     }
 }
 
-fn workspace(Size { tasks, records, runs }: Size) -> Workspace {
+fn workspace(
+    Size {
+        tasks,
+        records,
+        runs,
+    }: Size,
+) -> Workspace {
     let config = format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = ['true']\n");
     let workspace = Workspace::new(&list(tasks, records / 2, " not-before:2999-01-01"), &config);
     for number in 0..records / 2 {
         let [heading, body] = [1, 2].map(|part| title(part * 1_000_000 + number));
-        workspace
-            .write(&format!("decision-log/{number:05}.md"), format!("# {heading}\n\nDate: 2026-02-01\n\n{body}\n"));
+        workspace.write(
+            &format!("decision-log/{number:05}.md"),
+            format!("# {heading}\n\nDate: 2026-02-01\n\n{body}\n"),
+        );
     }
     workspace.run(&["scan"]);
     store_runs(&workspace, runs, tasks);
@@ -73,9 +105,31 @@ fn workspace(Size { tasks, records, runs }: Size) -> Workspace {
 }
 
 fn peak_mebibytes(command: &Command) -> Option<f64> {
-    let mut timed = Command::new(which::which("gtime").or_else(|_| which::which("time")).ok()?);
-    timed.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args());
-    timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = timed.current_dir(command.get_current_dir()?).stdout(Stdio::null()).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stderr).lines().last()?.parse::<f64>().ok()? / 1024.0)
+    let mut timed = Command::new(
+        which::which("gtime")
+            .or_else(|_| which::which("time"))
+            .ok()?,
+    );
+    timed
+        .args(["-f", "%M"])
+        .arg(command.get_program())
+        .args(command.get_args());
+    timed.env_clear().envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    let output = timed
+        .current_dir(command.get_current_dir()?)
+        .stdout(Stdio::null())
+        .output()
+        .ok()?;
+    Some(
+        String::from_utf8_lossy(&output.stderr)
+            .lines()
+            .last()?
+            .parse::<f64>()
+            .ok()?
+            / 1024.0,
+    )
 }

@@ -3,7 +3,8 @@
 use autopilot::{
     clock,
     model::{
-        Entry, Failure, FailureCode, JobOutcome, JobOutcomeKind, RunEnd, RunKind, RunOutcome, RunReport, Task, TaskKey,
+        Entry, Failure, FailureCode, JobOutcome, JobOutcomeKind, RunEnd, RunKind, RunOutcome,
+        RunReport, Task, TaskKey,
     },
     store::{self, NewRun, Store, Transaction},
 };
@@ -20,10 +21,20 @@ pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
 fn insert_runs(store: &Transaction, runs: usize, tasks: usize) -> store::Result<()> {
     let now = clock::now();
     for number in 0..runs {
-        let (place, at) = (number % tasks, now - TimeDelta::minutes((runs - number) as i64));
-        let task =
-            Task { id: format!("T-2603{:02}-{place:03}", 1 + place % 28), title: title(place), ..Task::default() };
-        let entry = Entry { key: TaskKey(place as i64 + 1), task: task.into(), ..Entry::default() };
+        let (place, at) = (
+            number % tasks,
+            now - TimeDelta::minutes((runs - number) as i64),
+        );
+        let task = Task {
+            id: format!("T-2603{:02}-{place:03}", 1 + place % 28),
+            title: title(place),
+            ..Task::default()
+        };
+        let entry = Entry {
+            key: TaskKey(place as i64 + 1),
+            task: task.into(),
+            ..Entry::default()
+        };
         let job = store.insert_job(&entry, "work", 0)?;
         let new = NewRun {
             job,
@@ -35,11 +46,24 @@ fn insert_runs(store: &Transaction, runs: usize, tasks: usize) -> store::Result<
             params: Default::default(),
         };
         let outcome = match number % 10 {
-            0 => RunOutcome::Failed(Failure { code: FailureCode::WorkerFailed, message: "the worker exited 1".into() }),
+            0 => RunOutcome::Failed(Failure {
+                code: FailureCode::WorkerFailed,
+                message: "the worker exited 1".into(),
+            }),
             _ => RunOutcome::Done,
         };
-        let report = RunReport { summary: title(number + runs), cost_usd: Some(0.25), ..RunReport::default() };
-        let end = RunEnd { at, outcome, exit_code: Some(0), report, output_tail: String::new() };
+        let report = RunReport {
+            summary: title(number + runs),
+            cost_usd: Some(0.25),
+            ..RunReport::default()
+        };
+        let end = RunEnd {
+            at,
+            outcome,
+            exit_code: Some(0),
+            report,
+            output_tail: String::new(),
+        };
         store.end_run(store.insert_run(&new)?, &end)?;
         store.end_job(job, &JobOutcome::new(JobOutcomeKind::Done, ""), at)?;
     }

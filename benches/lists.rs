@@ -1,30 +1,51 @@
 //! Made-up task lists of any size, in Korean and English, the same on every run.
 
-const VERBS: [&str; 8] = ["Fix", "Add", "Document", "Speed up", "Test", "정리:", "점검:", "개선:"];
-const ENGLISH: [&str; 16] =
-    ["ba", "cor", "del", "fen", "gra", "hul", "jin", "kos", "lum", "mor", "nix", "pol", "qua", "rit", "sor", "tev"];
-const KOREAN: [&str; 16] =
-    ["가", "노", "두", "라", "미", "배", "서", "오", "자", "초", "카", "토", "포", "해", "결", "문"];
+const VERBS: [&str; 8] = [
+    "Fix", "Add", "Document", "Speed up", "Test", "정리:", "점검:", "개선:",
+];
+const ENGLISH: [&str; 16] = [
+    "ba", "cor", "del", "fen", "gra", "hul", "jin", "kos", "lum", "mor", "nix", "pol", "qua",
+    "rit", "sor", "tev",
+];
+const KOREAN: [&str; 16] = [
+    "가", "노", "두", "라", "미", "배", "서", "오", "자", "초", "카", "토", "포", "해", "결", "문",
+];
 
 /// A title of rare and common words, as real ones have.
 pub fn title(number: usize) -> String {
     let bits = autopilot::model::Digest::of([number.to_le_bytes()]).to_bytes();
     let syllables = if bits[0] % 8 < 5 { ENGLISH } else { KOREAN };
     let word = |bits: &[u8]| {
-        bits.iter().take(2 + bits[0] as usize / 128).map(|&bits| syllables[bits as usize % 16]).collect::<String>()
+        bits.iter()
+            .take(2 + bits[0] as usize / 128)
+            .map(|&bits| syllables[bits as usize % 16])
+            .collect::<String>()
     };
-    format!("{} {}", VERBS[bits[0] as usize % 8], bits[1..].chunks(3).map(word).collect::<Vec<_>>().join(" "))
+    format!(
+        "{} {}",
+        VERBS[bits[0] as usize % 8],
+        bits[1..].chunks(3).map(word).collect::<Vec<_>>().join(" ")
+    )
 }
 
 /// Open tasks, each ending in `words`, then closed ones with a note. There is a heading every hundred.
 pub fn list(open: usize, closed: usize, words: &str) -> String {
     let task = |number: usize| {
-        let heading =
-            if number.is_multiple_of(100) { format!("\n## Project {}\n\n", number / 100) } else { String::new() };
-        let (id, title) = (format!("T-2603{:02}-{number:03}", 1 + number % 28), title(number));
+        let heading = if number.is_multiple_of(100) {
+            format!("\n## Project {}\n\n", number / 100)
+        } else {
+            String::new()
+        };
+        let (id, title) = (
+            format!("T-2603{:02}-{number:03}", 1 + number % 28),
+            title(number),
+        );
         match number < open {
             true => format!("{heading}- [ ] {id} {title}{words}\n"),
-            false => format!("{heading}- [x] {id} {title}\n  done 2026-04-{:02}\n", 1 + number % 28),
+            false => format!(
+                "{heading}- [x] {id} {title}\n  done 2026-04-{:02}\n",
+                1 + number % 28
+            ),
         }
     };
     (0..open + closed).map(task).collect()

@@ -23,11 +23,20 @@ const RUNS: usize = 21;
 const RING: [&str; 3] = ["sh", "-c", "echo >bell"];
 
 pub fn start() {
-    for (kind, name) in [(Kind::Local, "local"), (Kind::Ssh, "ssh"), (Kind::Nats, "nats")] {
+    for (kind, name) in [
+        (Kind::Local, "local"),
+        (Kind::Ssh, "ssh"),
+        (Kind::Nats, "nats"),
+    ] {
         let fleet = Fleet::new(kind, "", 4, "", "");
-        fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {RING:?}\n{}", fleet.keys()));
+        fleet.configure(&format!(
+            "{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {RING:?}\n{}",
+            fleet.keys()
+        ));
         let (mut bell, _daemon) = (Bell::new(&fleet.path("bell")), fleet.daemon());
-        wait_until("the node is there", || fleet.json(&["nodes"])["reachable"] == 1);
+        wait_until("the node is there", || {
+            fleet.json(&["nodes"])["reachable"] == 1
+        });
         let latency = median(RUNS, |run| bell.after(fleet.command(&["add", &title(run)])));
         compare_times(&format!("New task to worker start, {name}"), latency, &[]);
         if kind == Kind::Ssh {
@@ -38,11 +47,21 @@ pub fn start() {
                 (start, time(fleet.ssh(&["box", "true"])))
             };
             let pairs: Vec<_> = (0..RUNS).map(pair).collect();
-            let bare = [("a bare `ssh host true` on that connection", Some(median(RUNS, |run| pairs[run].1)))];
-            compare_times("Order to worker start, ssh", median(RUNS, |run| pairs[run].0), &bare);
+            let bare = [(
+                "a bare `ssh host true` on that connection",
+                Some(median(RUNS, |run| pairs[run].1)),
+            )];
+            compare_times(
+                "Order to worker start, ssh",
+                median(RUNS, |run| pairs[run].0),
+                &bare,
+            );
         }
     }
-    let workspace = Workspace::new("", &format!("{NO_JUDGE}[[node]]\nname = 'here'\nkind = 'pull'\nslots = {RUNS}\n"));
+    let workspace = Workspace::new(
+        "",
+        &format!("{NO_JUDGE}[[node]]\nname = 'here'\nkind = 'pull'\nslots = {RUNS}\n"),
+    );
     let claim = |run| {
         workspace.run(&["add", &title(run)]);
         time(workspace.command(&["claim"]))
@@ -52,9 +71,16 @@ pub fn start() {
 
 /// The node's own share of a start, without the pass that decides on it.
 fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
-    let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
-    let config =
-        Config::parse(ConfigText { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+    let paths = Paths {
+        root: fleet.path(""),
+        config: Default::default(),
+        state: fleet.home().join("state"),
+    };
+    let config = Config::parse(ConfigText {
+        name: "".into(),
+        text: Some(fleet.read("config/autopilot.toml")),
+    })
+    .unwrap();
     let settings = config.nodes().next().unwrap();
     let order = RunSpec {
         run: RunId(run as i64),
@@ -68,7 +94,10 @@ fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
         prompt: title(run).repeat(20),
         timeout: settings.timeout,
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
     std::thread::sleep(Duration::from_millis(200));
     let (began, remains) = (Instant::now(), Node::new(settings, &paths).start(&order));
     let run = std::thread::spawn(move || runtime.block_on(remains));

@@ -16,8 +16,9 @@ use crate::{
 };
 
 fn installed(path: &str) -> Option<PathBuf> {
-    let cache =
-        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
     Some(cache.join("autopilot-peers").join(path)).filter(|path| path.exists())
 }
 
@@ -33,21 +34,43 @@ impl Peer {
     fn new(program: Option<PathBuf>, farewell: &'static [&'static str]) -> Option<Self> {
         let workspace = Workspace::new("", "");
         // This is the only `claude` on the peers' PATH.
-        let result = r#"{"type":"result","result":"done","usage":{"input_tokens":1,"output_tokens":1}}"#;
+        let result =
+            r#"{"type":"result","result":"done","usage":{"input_tokens":1,"output_tokens":1}}"#;
         let bell = workspace.home().join("bell");
-        workspace.script("bin/claude", &format!("[ -p {0} ] && echo >{0}\necho '{result}'", bell.display()));
-        Some(Self { program: program?, workspace: workspace.in_git(), farewell })
+        workspace.script(
+            "bin/claude",
+            &format!("[ -p {0} ] && echo >{0}\necho '{result}'", bell.display()),
+        );
+        Some(Self {
+            program: program?,
+            workspace: workspace.in_git(),
+            farewell,
+        })
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        self.sibling(&self.program.file_name().unwrap().to_string_lossy(), arguments)
+        self.sibling(
+            &self.program.file_name().unwrap().to_string_lossy(),
+            arguments,
+        )
     }
 
     fn sibling(&self, program: &str, arguments: &[&str]) -> Command {
-        let (mut command, home) = (Command::new(self.program.with_file_name(program)), self.workspace.home());
-        command.args(arguments).current_dir(self.workspace.path("")).env_clear();
-        command.env("PATH", format!("{}:/usr/bin:/bin", self.workspace.path("bin").display()));
-        command.envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, &home))).env("USER", "bench");
+        let (mut command, home) = (
+            Command::new(self.program.with_file_name(program)),
+            self.workspace.home(),
+        );
+        command
+            .args(arguments)
+            .current_dir(self.workspace.path(""))
+            .env_clear();
+        command.env(
+            "PATH",
+            format!("{}:/usr/bin:/bin", self.workspace.path("bin").display()),
+        );
+        command
+            .envs(["HOME", "TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name, &home)))
+            .env("USER", "bench");
         command
     }
 
@@ -58,7 +81,10 @@ impl Peer {
 
     /// The time to submit `count` jobs one by one and see them all end.
     fn batch(&self, count: usize, submit: &[&str], wait: &[&str]) -> Duration {
-        (0..count).map(|_| time(self.command(submit))).sum::<Duration>() + time(self.command(wait))
+        (0..count)
+            .map(|_| time(self.command(submit)))
+            .sum::<Duration>()
+            + time(self.command(wait))
     }
 }
 
@@ -85,8 +111,16 @@ pub fn spooler_jobs(count: usize) -> Option<Duration> {
 }
 
 fn pueued(peer: &Peer) -> Background {
-    let daemon = peer.workspace.spawn("pueued.log", peer.sibling("pueued", &[]));
-    wait_until("pueued answers", || peer.command(&["parallel", "4"]).output().unwrap().status.success());
+    let daemon = peer
+        .workspace
+        .spawn("pueued.log", peer.sibling("pueued", &[]));
+    wait_until("pueued answers", || {
+        peer.command(&["parallel", "4"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    });
     daemon
 }
 
@@ -107,8 +141,12 @@ pub fn pueue_list(count: usize) -> Option<Duration> {
     time(peer.command(&["add", "--stashed", "true"]));
     drop(daemon);
     // It saves its whole state at each `add`, so the rest are written for it.
-    let mut files = walkdir::WalkDir::new(peer.workspace.home()).into_iter().flatten();
-    let path = files.find(|file| file.file_name() == "state.json")?.into_path();
+    let mut files = walkdir::WalkDir::new(peer.workspace.home())
+        .into_iter()
+        .flatten();
+    let path = files
+        .find(|file| file.file_name() == "state.json")?
+        .into_path();
     let mut state: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     for id in 1..count {
         let mut task = state["tasks"]["0"].clone();
@@ -127,34 +165,54 @@ pub fn pueue_idle(spell: Duration) -> Option<Idleness> {
 /// Its own executable, without the Node.js script that starts it.
 fn ralphy(tasks: usize) -> Option<Peer> {
     let system = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
-    let system = system.replace("macos", "darwin").replace("x86_64", "x64").replace("aarch64", "arm64");
-    let peer = Peer::new(installed(&format!("node_modules/ralphy-cli/dist/ralphy-{system}")), &["--version"])?;
+    let system = system
+        .replace("macos", "darwin")
+        .replace("x86_64", "x64")
+        .replace("aarch64", "arm64");
+    let peer = Peer::new(
+        installed(&format!("node_modules/ralphy-cli/dist/ralphy-{system}")),
+        &["--version"],
+    )?;
     peer.workspace.write("PRD.md", list(tasks, 0, ""));
     peer.workspace.commit("Plan");
     Some(peer)
 }
 
 pub fn ralphy_start() -> Option<Duration> {
-    ralphy(21).map(|peer| peer.latency(21, |_| peer.command(&["--fast", "--no-commit", "--max-iterations", "1"])))
+    ralphy(21).map(|peer| {
+        peer.latency(21, |_| {
+            peer.command(&["--fast", "--no-commit", "--max-iterations", "1"])
+        })
+    })
 }
 
 pub fn ralphy_jobs_in_worktrees(count: usize) -> Option<Duration> {
-    ralphy(count).map(|peer| time(peer.command(&["--fast", "--parallel", "--max-parallel", "4", "--no-merge"])))
+    ralphy(count).map(|peer| {
+        time(peer.command(&["--fast", "--parallel", "--max-parallel", "4", "--no-merge"]))
+    })
 }
 
 /// It has no listing, so this is a dry run that reads the list and stops at its first task.
 pub fn ralphy_list(count: usize) -> Option<Duration> {
-    ralphy(count).map(|peer| median(7, |_| time(peer.command(&["--dry-run", "--max-iterations", "1"]))))
+    ralphy(count).map(|peer| {
+        median(7, |_| {
+            time(peer.command(&["--dry-run", "--max-iterations", "1"]))
+        })
+    })
 }
 
 fn sloop() -> Option<Peer> {
     let peer = Peer::new(installed("bin/sloop"), &["stop"])?;
     time(peer.command(&["init"]));
     let agent = "agent:\n  default_target: stub\n  targets:\n    stub:\n      cmd: [claude, \"{prompt}\"]\n";
+    peer.workspace.write(
+        ".agents/sloop/config.yaml",
+        format!("version: 1\nscheduler:\n  max_parallel_tasks: 4\n{agent}"),
+    );
+    let flow =
+        "stages:\n  - name: build\n    action: agent\n    result_check: { exec: [\"true\"] }\n";
     peer.workspace
-        .write(".agents/sloop/config.yaml", format!("version: 1\nscheduler:\n  max_parallel_tasks: 4\n{agent}"));
-    let flow = "stages:\n  - name: build\n    action: agent\n    result_check: { exec: [\"true\"] }\n";
-    peer.workspace.write(".agents/sloop/flows/default.yaml", flow);
+        .write(".agents/sloop/flows/default.yaml", flow);
     peer.workspace.commit("Set up");
     time(peer.command(&["daemon"]));
     Some(peer)
@@ -162,7 +220,13 @@ fn sloop() -> Option<Peer> {
 
 fn post(peer: &Peer, number: usize) -> Command {
     let ticket = format!(".agents/sloop/tickets/job-{number}.md");
-    peer.workspace.write(&ticket, format!("---\nname: Job {number}\nblocked_by: []\n---\n\n{}\n", title(number)));
+    peer.workspace.write(
+        &ticket,
+        format!(
+            "---\nname: Job {number}\nblocked_by: []\n---\n\n{}\n",
+            title(number)
+        ),
+    );
     peer.command(&["post", &ticket])
 }
 
@@ -174,11 +238,17 @@ pub fn sloop_start_in_worktree() -> Option<Duration> {
 /// as orphaned before their agent starts, and never starts those again. It is not charged for them.
 pub fn sloop_jobs_in_worktrees(count: usize) -> Option<Duration> {
     let peer = sloop()?;
-    let (mut bell, began) = (Bell::new(&peer.workspace.home().join("bell")), Instant::now());
+    let (mut bell, began) = (
+        Bell::new(&peer.workspace.home().join("bell")),
+        Instant::now(),
+    );
     (0..count).for_each(|number| _ = time(post(&peer, number)));
     let starts: Vec<_> = (0..count).map_while(|_| bell.hear()).collect();
     if starts.len() < count {
-        println!("sloop started {} of {count} jobs, then none for {SILENCE:?}; its time is for those", starts.len());
+        println!(
+            "sloop started {} of {count} jobs, then none for {SILENCE:?}; its time is for those",
+            starts.len()
+        );
     }
     Some(*starts.last().expect("sloop started no job") - began)
 }

@@ -42,7 +42,10 @@ pub fn reports() {
     let workspace = Workspace::new(&list(TASKS, 0, ""), NO_JUDGE);
     workspace.run(&["scan", "--no-judge"]);
     store_runs(&workspace, RUNS, TASKS);
-    let (folder, line) = (workspace.state().unwrap().join(format!("runs/r{RUNS}")), format!("{}\n", title(0)));
+    let (folder, line) = (
+        workspace.state().unwrap().join(format!("runs/r{RUNS}")),
+        format!("{}\n", title(0)),
+    );
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("output"), line.repeat(LOG_BYTES / line.len())).unwrap();
     let _daemon = workspace.daemon();
@@ -52,11 +55,26 @@ pub fn reports() {
         assert_eq!(http.get(path).status, 200, "{path}");
         began.elapsed()
     };
-    let show = |name: &str, time: Duration| println!("{name:64}{:9.1} ms", time.as_secs_f64() * 1e3);
-    println!("With {TASKS} open tasks and {RUNS} runs, the last of which has a log of {LOG_BYTES} bytes:");
+    let show =
+        |name: &str, time: Duration| println!("{name:64}{:9.1} ms", time.as_secs_f64() * 1e3);
+    println!(
+        "With {TASKS} open tasks and {RUNS} runs, the last of which has a log of {LOG_BYTES} bytes:"
+    );
     show("the first page, which opens the session", fetch("/"));
-    PATHS.iter().for_each(|path| show(path, median(15, |_| fetch(path))));
-    for command in [&["runs"][..], &["logs"], &["logs", "r100000"], &["status"], &["inbox"], &["why", "T-260301-000"]] {
-        show(&format!("autopilot {}", command.join(" ")), median(7, |_| time(workspace.command(command))));
+    PATHS
+        .iter()
+        .for_each(|path| show(path, median(15, |_| fetch(path))));
+    for command in [
+        &["runs"][..],
+        &["logs"],
+        &["logs", "r100000"],
+        &["status"],
+        &["inbox"],
+        &["why", "T-260301-000"],
+    ] {
+        show(
+            &format!("autopilot {}", command.join(" ")),
+            median(7, |_| time(workspace.command(command))),
+        );
     }
 }

@@ -31,7 +31,10 @@ pub fn next_midnight(time: Time) -> Time {
 /// The first instant of the user's day.
 pub fn last_midnight(time: Time) -> Time {
     let midnight = local(time).with_time(chrono::NaiveTime::MIN).earliest();
-    midnight.map_or_else(|| next_midnight(time) - chrono::TimeDelta::days(1), |midnight| midnight.to_utc())
+    midnight.map_or_else(
+        || next_midnight(time) - chrono::TimeDelta::days(1),
+        |midnight| midnight.to_utc(),
+    )
 }
 
 /// A duration as a difference of times. The config allows no duration that would not fit.

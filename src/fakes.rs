@@ -62,12 +62,21 @@ impl Fakes {
 
     pub fn commit(&mut self) -> rusqlite::Result<()> {
         self.may_crash();
-        let full = rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL), None);
-        if self.strikes(InjectedFault::FailedCommit) { Err(full) } else { Ok(()) }
+        let full = rusqlite::Error::SqliteFailure(
+            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL),
+            None,
+        );
+        if self.strikes(InjectedFault::FailedCommit) {
+            Err(full)
+        } else {
+            Ok(())
+        }
     }
 
     fn strikes(&mut self, kind: InjectedFault) -> bool {
-        let Some((fault, steps)) = self.fault.filter(|&(fault, _)| fault == kind) else { return false };
+        let Some((fault, steps)) = self.fault.filter(|&(fault, _)| fault == kind) else {
+            return false;
+        };
         self.fault = steps.checked_sub(1).map(|steps| (fault, steps));
         self.fault.is_none()
     }
@@ -80,34 +89,62 @@ impl Fakes {
         awaited(|sender| self.probes.push(sender))
     }
 
-    pub fn start(&mut self, run: RunId, command: &[String], prompt: &str) -> BoxFuture<'static, RunArtifacts> {
+    pub fn start(
+        &mut self,
+        run: RunId,
+        command: &[String],
+        prompt: &str,
+    ) -> BoxFuture<'static, RunArtifacts> {
         self.may_crash();
-        let process = Process { command: command.into(), prompt: prompt.into(), ..Process::default() };
-        assert!(self.runs.insert(run, process).is_none(), "{run} was started twice");
+        let process = Process {
+            command: command.into(),
+            prompt: prompt.into(),
+            ..Process::default()
+        };
+        assert!(
+            self.runs.insert(run, process).is_none(),
+            "{run} was started twice"
+        );
         self.begun.push(run);
         self.may_crash();
         self.watch(run)
     }
 
     pub fn watch(&mut self, run: RunId) -> BoxFuture<'static, RunArtifacts> {
-        let never_started =
-            RunArtifacts { at: self.now, exit: Exit::NeverStarted, result: None, output_tail: "".into() };
+        let never_started = RunArtifacts {
+            at: self.now,
+            exit: Exit::NeverStarted,
+            result: None,
+            output_tail: "".into(),
+        };
         awaited(|sender| match self.runs.get_mut(&run) {
             None => drop(sender.send(never_started)),
-            Some(Process { artifacts: Some(artifacts), .. }) => drop(sender.send(artifacts.clone())),
+            Some(Process {
+                artifacts: Some(artifacts),
+                ..
+            }) => drop(sender.send(artifacts.clone())),
             Some(process) => process.watchers.push(sender),
         })
     }
 
     pub fn cancel(&mut self, run: RunId) {
-        self.runs.entry(run).and_modify(|process| process.is_cancelled = true);
+        self.runs
+            .entry(run)
+            .and_modify(|process| process.is_cancelled = true);
     }
 
     pub fn end(&mut self, run: RunId, exit: Exit, result: Option<&str>) {
-        let artifacts =
-            RunArtifacts { at: self.now, exit, result: result.map(|it| Ok(it.into())), output_tail: "".into() };
+        let artifacts = RunArtifacts {
+            at: self.now,
+            exit,
+            result: result.map(|it| Ok(it.into())),
+            output_tail: "".into(),
+        };
         self.runs.entry(run).and_modify(|process| {
-            process.watchers.drain(..).for_each(|watcher| drop(watcher.send(artifacts.clone())));
+            process
+                .watchers
+                .drain(..)
+                .for_each(|watcher| drop(watcher.send(artifacts.clone())));
             process.artifacts = Some(artifacts);
         });
     }

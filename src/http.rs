@@ -45,12 +45,21 @@ pub async fn send(request: RequestBuilder, limit: usize) -> reqwest::Result<Http
     let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
     while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > limit {
-            return Ok(HttpResponse { status, headers, body: None });
+            return Ok(HttpResponse {
+                status,
+                headers,
+                body: None,
+            });
         }
         bytes.extend_from_slice(&chunk);
     }
-    let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).trim().into());
-    Ok(HttpResponse { status, headers, body: Some(body) })
+    let body = serde_json::from_slice(&bytes)
+        .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).trim().into());
+    Ok(HttpResponse {
+        status,
+        headers,
+        body: Some(body),
+    })
 }
 
 impl HttpResponse {
@@ -61,7 +70,11 @@ impl HttpResponse {
     /// The wait that `Retry-After` asks for, in seconds or until a date.
     pub fn retry_after(&self) -> Option<Duration> {
         let wait = self.header("retry-after")?;
-        seconds(wait).or_else(|| (DateTime::parse_from_rfc2822(wait).ok()?.to_utc() - clock::now()).to_std().ok())
+        seconds(wait).or_else(|| {
+            (DateTime::parse_from_rfc2822(wait).ok()?.to_utc() - clock::now())
+                .to_std()
+                .ok()
+        })
     }
 }
 

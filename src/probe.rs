@@ -14,7 +14,14 @@ use crate::{
 
 /// Names what a probe asks, so that an answer to another question is never taken for its own.
 pub fn digest(probe: &Probe) -> Digest {
-    Digest::of(probe.command.get_ref().words().iter().chain([&probe.description]))
+    Digest::of(
+        probe
+            .command
+            .get_ref()
+            .words()
+            .iter()
+            .chain([&probe.description]),
+    )
 }
 
 /// Exit 0 is yes and 1 is no. Anything else is not an answer.
@@ -26,14 +33,19 @@ pub async fn ask(probe: &Probe, workspace: &Path) -> Result<bool, String> {
     let line = probe.command.get_ref();
     let mut command = process::command(line.program(), workspace);
     command.args(line.arguments());
-    let output = process::run(command, b"", probe.timeout).await.map_err(|error| error.to_string())?;
+    let output = process::run(command, b"", probe.timeout)
+        .await
+        .map_err(|error| error.to_string())?;
     match output.status.code() {
         Some(0) => Ok(true),
         Some(1) => Ok(false),
         _ => {
             let stderr = String::from_utf8_lossy(&output.stderr);
             let last_words = last_line(&stderr).unwrap_or_default();
-            Err(excerpt(&format!("it ended with {} {}", output.status, redact(last_words)), 200))
+            Err(excerpt(
+                &format!("it ended with {} {}", output.status, redact(last_words)),
+                200,
+            ))
         }
     }
 }

@@ -31,7 +31,8 @@ pub enum Error {
 
 /// Where `program` is, looked up as it would be from `folder`.
 pub fn locate(program: &str, folder: &Path) -> Result<PathBuf, Error> {
-    which::which_in(program, environment::search_path(), folder).map_err(|_| Error::NotFound(program.to_owned()))
+    which::which_in(program, environment::search_path(), folder)
+        .map_err(|_| Error::NotFound(program.to_owned()))
 }
 
 /// A command that runs in `folder` and in a process group of its own, with none of our secrets in its [`environment`].
@@ -44,12 +45,22 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 
 /// Feeds `input` to a [`command`] and collects its output. Its process group ends with this future, however that ends.
 pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<Output, Error> {
-    let program = command.as_std().get_program().to_string_lossy().into_owned();
+    let program = command
+        .as_std()
+        .get_program()
+        .to_string_lossy()
+        .into_owned();
     let failed = |source: io::Error| match source.kind() {
         io::ErrorKind::NotFound => Error::NotFound(program.clone()),
-        _ => Error::Io { program: program.clone(), source },
+        _ => Error::Io {
+            program: program.clone(),
+            source,
+        },
     };
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = command.spawn().map_err(failed)?;
     let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -67,8 +78,16 @@ pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Resul
         drop(group);
         status
     };
-    match tokio::time::timeout(timeout, async { tokio::try_join!(wait, drain(stdout), drain(stderr), feed) }).await {
-        Ok(Ok((status, stdout, stderr, ()))) => Ok(Output { status, stdout, stderr }),
+    match tokio::time::timeout(timeout, async {
+        tokio::try_join!(wait, drain(stdout), drain(stderr), feed)
+    })
+    .await
+    {
+        Ok(Ok((status, stdout, stderr, ()))) => Ok(Output {
+            status,
+            stdout,
+            stderr,
+        }),
         Ok(Err(source)) => Err(failed(source)),
         Err(_) => Err(Error::TimedOut { program, timeout }),
     }
@@ -77,10 +96,16 @@ pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Resul
 async fn drain(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(stream) = stream {
-        stream.take(OUTPUT_LIMIT + 1).read_to_end(&mut bytes).await?;
+        stream
+            .take(OUTPUT_LIMIT + 1)
+            .read_to_end(&mut bytes)
+            .await?;
     }
     if bytes.len() as u64 > OUTPUT_LIMIT {
-        return Err(io::Error::other(format!("it printed more than {} MiB", OUTPUT_LIMIT >> 20)));
+        return Err(io::Error::other(format!(
+            "it printed more than {} MiB",
+            OUTPUT_LIMIT >> 20
+        )));
     }
     Ok(bytes)
 }
@@ -110,19 +135,25 @@ mod tests {
     #[tokio::test]
     async fn input_larger_than_a_pipe_comes_back_whole() {
         let input = "한글 `$(x)`\n".repeat(50_000);
-        let output = shell("cat", input.as_bytes(), Duration::from_secs(60)).await.unwrap();
+        let output = shell("cat", input.as_bytes(), Duration::from_secs(60))
+            .await
+            .unwrap();
         assert_eq!(output.stdout, input.as_bytes());
     }
 
     #[tokio::test]
     async fn a_child_left_behind_does_not_delay_the_answer() {
-        let output = shell("sleep 600 & echo answer", b"", Duration::from_secs(60)).await.unwrap();
+        let output = shell("sleep 600 & echo answer", b"", Duration::from_secs(60))
+            .await
+            .unwrap();
         assert_eq!(output.stdout, b"answer\n");
     }
 
     #[tokio::test]
     async fn a_program_that_hangs_times_out() {
-        let error = shell("sleep 600", b"", Duration::from_millis(50)).await.unwrap_err();
+        let error = shell("sleep 600", b"", Duration::from_millis(50))
+            .await
+            .unwrap_err();
         assert_eq!(error.to_string(), "`sh` did not finish within 50ms");
     }
 }

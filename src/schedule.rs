@@ -36,13 +36,25 @@ impl Schedule {
     pub fn next_after<Tz: TimeZone>(&self, after: &DateTime<Tz>) -> Option<DateTime<Tz>> {
         let zone = after.timezone();
         // The crate is given wall-clock times dressed as UTC, which keeps its own idea of summer time out of this.
-        let start = after.naive_local().checked_sub_signed(LONGEST_REPEAT)?.and_utc();
+        let start = after
+            .naive_local()
+            .checked_sub_signed(LONGEST_REPEAT)?
+            .and_utc();
         let first = |times: &cron::Schedule, pick: fn(_, _) -> _| {
-            let mut instants = times.after(&start).filter_map(|wall| self.instant(&zone, wall.naive_utc(), pick));
+            let mut instants = times
+                .after(&start)
+                .filter_map(|wall| self.instant(&zone, wall.naive_utc(), pick));
             instants.find(|instant| instant > after)
         };
-        let first_round = self.alternatives.iter().filter_map(|times| first(times, Ord::min));
-        let repeat = self.alternatives.iter().filter(|_| !self.fixed_time).filter_map(|times| first(times, Ord::max));
+        let first_round = self
+            .alternatives
+            .iter()
+            .filter_map(|times| first(times, Ord::min));
+        let repeat = self
+            .alternatives
+            .iter()
+            .filter(|_| !self.fixed_time)
+            .filter_map(|times| first(times, Ord::max));
         first_round.chain(repeat).min()
     }
 
@@ -70,7 +82,9 @@ fn bridge(text: &str) -> Result<Schedule, String> {
         "@monthly" => "0 0 1 * *",
         "@yearly" | "@annually" => "0 0 1 1 *",
         word if word.starts_with('@') => {
-            return Err("the short forms are @hourly, @daily, @weekly, @monthly and @yearly".into());
+            return Err(
+                "the short forms are @hourly, @daily, @weekly, @monthly and @yearly".into(),
+            );
         }
         line => line,
     };
@@ -78,35 +92,61 @@ fn bridge(text: &str) -> Result<Schedule, String> {
     let [minute, hour, day, month, weekday] = fields[..] else {
         return Err(format!("it needs 5 fields and has {}", fields.len()));
     };
-    let weekdays = weekdays(weekday).ok_or(format!("`{weekday}` is not a weekday (0 to 7, or sun to sat)"))?;
+    let weekdays = weekdays(weekday).ok_or(format!(
+        "`{weekday}` is not a weekday (0 to 7, or sun to sat)"
+    ))?;
     // Each field is tried alone, so that the message can name the one at fault.
     for (field, meaning, alone) in [
         (minute, "a minute (0 to 59)", format!("0 {minute} * * * *")),
         (hour, "an hour (0 to 23)", format!("0 * {hour} * * *")),
         (day, "a day (1 to 31)", format!("0 * * {day} * *")),
-        (month, "a month (1 to 12, or jan to dec)", format!("0 * * * {month} *")),
+        (
+            month,
+            "a month (1 to 12, or jan to dec)",
+            format!("0 * * * {month} *"),
+        ),
     ] {
         if field.contains('?') || cron::Schedule::from_str(&alone).is_err() {
             return Err(format!("`{field}` is not {meaning}"));
         }
     }
     let both_needed = day.starts_with('*') || weekday.starts_with('*');
-    let days = if both_needed { vec![(day, &*weekdays)] } else { vec![(day, "*"), ("*", &*weekdays)] };
-    let alternatives = days.iter().map(|(day, weekdays)| format!("0 {minute} {hour} {day} {month} {weekdays}").parse());
+    let days = if both_needed {
+        vec![(day, &*weekdays)]
+    } else {
+        vec![(day, "*"), ("*", &*weekdays)]
+    };
+    let alternatives = days
+        .iter()
+        .map(|(day, weekdays)| format!("0 {minute} {hour} {day} {month} {weekdays}").parse());
     Ok(Schedule {
         text: text.trim().to_owned(),
-        alternatives: alternatives.collect::<Result<_, cron::error::Error>>().map_err(|error| error.to_string())?,
+        alternatives: alternatives
+            .collect::<Result<_, cron::error::Error>>()
+            .map_err(|error| error.to_string())?,
         fixed_time: !minute.starts_with('*') && !hour.starts_with('*'),
     })
 }
 
 /// A crontab's weekday field as a list of names.
 fn weekdays(field: &str) -> Option<String> {
-    let field = field.to_lowercase().replace("sun-sun", "0").replace("-sun", "-7").replace('*', "0-7");
-    let field = WEEKDAYS.iter().zip(0..).fold(field, |field, (name, number)| field.replace(name, &format!("{number}")));
+    let field = field
+        .to_lowercase()
+        .replace("sun-sun", "0")
+        .replace("-sun", "-7")
+        .replace('*', "0-7");
+    let field = WEEKDAYS
+        .iter()
+        .zip(0..)
+        .fold(field, |field, (name, number)| {
+            field.replace(name, &format!("{number}"))
+        });
     // The seconds field starts at 0, so the crate can expand the lists, ranges and steps there.
     let expanded: cron::Schedule = format!("{field} * * * * *").parse().ok()?;
-    let names = expanded.seconds().iter().map(|number| (number <= 7).then(|| WEEKDAYS[number as usize % 7]));
+    let names = expanded
+        .seconds()
+        .iter()
+        .map(|number| (number <= 7).then(|| WEEKDAYS[number as usize % 7]));
     Some(names.collect::<Option<Vec<_>>>()?.join(","))
 }
 
@@ -114,9 +154,16 @@ impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let refuse = |problem| Error { text: text.to_owned(), problem };
+        let refuse = |problem| Error {
+            text: text.to_owned(),
+            problem,
+        };
         let schedule = bridge(text).map_err(refuse)?;
-        if schedule.alternatives.iter().all(|times| times.after(&DateTime::UNIX_EPOCH).next().is_none()) {
+        if schedule
+            .alternatives
+            .iter()
+            .all(|times| times.after(&DateTime::UNIX_EPOCH).next().is_none())
+        {
             return Err(refuse("that day never comes".into()));
         }
         Ok(schedule)
@@ -148,9 +195,17 @@ mod tests {
     /// The next three due times in New York, where 2026 skips 02:00 on 8 March and repeats 01:00 on 1 November.
     fn due(schedule: &str, after: &str) -> String {
         let schedule: Schedule = schedule.parse().unwrap();
-        let after = NaiveDateTime::parse_from_str(after, "%F %R").unwrap().and_local_timezone(New_York).unwrap();
-        let times = std::iter::successors(Some(after), |time| schedule.next_after(time)).skip(1).take(3);
-        times.map(|time| time.format("%a %m-%d %R %Z").to_string()).collect::<Vec<_>>().join(", ")
+        let after = NaiveDateTime::parse_from_str(after, "%F %R")
+            .unwrap()
+            .and_local_timezone(New_York)
+            .unwrap();
+        let times = std::iter::successors(Some(after), |time| schedule.next_after(time))
+            .skip(1)
+            .take(3);
+        times
+            .map(|time| time.format("%a %m-%d %R %Z").to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn days(schedule: &str) -> String {
@@ -166,7 +221,10 @@ mod tests {
         assert_eq!(days("0 0 * * 6-7"), "Sat 06-06, Sun 06-07, Sat 06-13");
         assert_eq!(days("0 0 * * sat-sun"), "Sat 06-06, Sun 06-07, Sat 06-13");
         assert_eq!(days("0 0 * * */2"), "Sat 06-06, Sun 06-07, Tue 06-09");
-        assert_eq!(days("0 0 * jul mon-fri/2"), "Wed 07-01, Fri 07-03, Mon 07-06");
+        assert_eq!(
+            days("0 0 * jul mon-fri/2"),
+            "Wed 07-01, Fri 07-03, Mon 07-06"
+        );
     }
 
     #[test]
@@ -178,17 +236,29 @@ mod tests {
     #[test]
     fn a_fixed_time_is_due_once_on_days_that_skip_or_repeat_it() {
         let spring = due("30 2 * * *", "2026-03-07 00:00");
-        assert_eq!(spring, "Sat 03-07 02:30 EST, Sun 03-08 03:00 EDT, Mon 03-09 02:30 EDT");
+        assert_eq!(
+            spring,
+            "Sat 03-07 02:30 EST, Sun 03-08 03:00 EDT, Mon 03-09 02:30 EDT"
+        );
         let autumn = due("30 1 * * *", "2026-10-31 00:00");
-        assert_eq!(autumn, "Sat 10-31 01:30 EDT, Sun 11-01 01:30 EDT, Mon 11-02 01:30 EST");
+        assert_eq!(
+            autumn,
+            "Sat 10-31 01:30 EDT, Sun 11-01 01:30 EDT, Mon 11-02 01:30 EST"
+        );
     }
 
     #[test]
     fn an_interval_keeps_its_pace_when_the_clock_changes() {
         let spring = due("30 * * * *", "2026-03-08 01:00");
-        assert_eq!(spring, "Sun 03-08 01:30 EST, Sun 03-08 03:30 EDT, Sun 03-08 04:30 EDT");
+        assert_eq!(
+            spring,
+            "Sun 03-08 01:30 EST, Sun 03-08 03:30 EDT, Sun 03-08 04:30 EDT"
+        );
         let autumn = due("*/40 * * * *", "2026-11-01 00:50");
-        assert_eq!(autumn, "Sun 11-01 01:00 EDT, Sun 11-01 01:40 EDT, Sun 11-01 01:00 EST");
+        assert_eq!(
+            autumn,
+            "Sun 11-01 01:00 EDT, Sun 11-01 01:40 EDT, Sun 11-01 01:00 EST"
+        );
     }
 
     #[test]
@@ -201,7 +271,10 @@ mod tests {
             ("0 0 ? * 1", "`?` is not a day (1 to 31)"),
             ("0 0 * * 8", "`8` is not a weekday (0 to 7, or sun to sat)"),
             ("0 0 30 2 *", "that day never comes"),
-            ("@reboot", "the short forms are @hourly, @daily, @weekly, @monthly and @yearly"),
+            (
+                "@reboot",
+                "the short forms are @hourly, @daily, @weekly, @monthly and @yearly",
+            ),
         ] {
             assert_eq!(text.parse::<Schedule>().unwrap_err().problem, problem);
         }
@@ -209,7 +282,12 @@ mod tests {
 
     #[test]
     fn a_schedule_is_read_from_a_string_and_shown_as_written() {
-        assert_eq!(serde_json::from_str::<Schedule>("\"@daily\"").unwrap().to_string(), "@daily");
+        assert_eq!(
+            serde_json::from_str::<Schedule>("\"@daily\"")
+                .unwrap()
+                .to_string(),
+            "@daily"
+        );
     }
 
     proptest! {

@@ -1,6 +1,9 @@
 //! Keeps the layers of `docs/architecture.md` true.
 
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, and so do its helpers"
+)]
 
 use std::{fs, path::PathBuf};
 
@@ -12,7 +15,11 @@ fn read(path: &str) -> String {
 
 /// The modules in the order in which a text names them.
 fn modules(text: &str, pattern: &str) -> Vec<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+    Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|found| found[1].to_owned())
+        .collect()
 }
 
 fn declared(text: &str) -> Vec<String> {
@@ -22,18 +29,34 @@ fn declared(text: &str) -> Vec<String> {
 /// Each of a module's files, without its comments.
 fn sources(module: &str) -> Vec<(PathBuf, String)> {
     let src = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("src");
-    let paths = walkdir::WalkDir::new(src.join(module)).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let paths = walkdir::WalkDir::new(src.join(module))
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
     let paths = paths
         .chain([src.join(format!("{module}.rs"))])
         .filter(|path| path.is_file() && path.extension().unwrap() == "rs");
     let comment = Regex::new(r"(?m)^\s*//.*").unwrap();
-    paths.map(|path| (path.clone(), comment.replace_all(&fs::read_to_string(path).unwrap(), "").into_owned())).collect()
+    paths
+        .map(|path| {
+            (
+                path.clone(),
+                comment
+                    .replace_all(&fs::read_to_string(path).unwrap(), "")
+                    .into_owned(),
+            )
+        })
+        .collect()
 }
 
 /// The first name of every path that begins with `crate::`, also within `crate::{a, b::{c}}`.
 fn imports(code: &str) -> Vec<String> {
-    let name =
-        |text: &str| text.trim_start().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect::<String>();
+    let name = |text: &str| {
+        text.trim_start()
+            .chars()
+            .take_while(|c| c.is_alphanumeric() || *c == '_')
+            .collect::<String>()
+    };
     let mut names = Vec::new();
     for path in code.split("crate::").skip(1) {
         names.push(name(path));
@@ -53,7 +76,10 @@ fn imports(code: &str) -> Vec<String> {
 
 #[test]
 fn imports_are_found_however_they_are_written() {
-    assert_eq!(imports("use crate::{a, b::{c, d}, e::f,};\nlet x = crate::g::h(i, j);"), ["a", "b", "e", "g"]);
+    assert_eq!(
+        imports("use crate::{a, b::{c, d}, e::f,};\nlet x = crate::g::h(i, j);"),
+        ["a", "b", "e", "g"]
+    );
 }
 
 #[test]
@@ -64,7 +90,11 @@ fn a_module_imports_only_those_listed_before_it() {
         assert!(!sources.is_empty(), "{module} has no files");
         for (path, code) in sources {
             for import in imports(&code) {
-                assert!(order[..=rank].contains(&import), "{} imports `{import}`, which is above it", path.display());
+                assert!(
+                    order[..=rank].contains(&import),
+                    "{} imports `{import}`, which is above it",
+                    path.display()
+                );
             }
         }
     }
@@ -79,11 +109,19 @@ fn pure_modules_touch_nothing_outside() {
     )
     .unwrap();
     for (path, code) in pure.iter().flat_map(|module| sources(module)) {
-        assert_eq!(impure.find(&code).map(|found| found.as_str()), None, "in {}", path.display());
+        assert_eq!(
+            impure.find(&code).map(|found| found.as_str()),
+            None,
+            "in {}",
+            path.display()
+        );
     }
 }
 
 #[test]
 fn the_architecture_page_lists_the_modules_in_their_order() {
-    assert_eq!(modules(&read("docs/architecture.md"), r"(?m)^\| `(\w+)` \|"), declared(&read("src/lib.rs")));
+    assert_eq!(
+        modules(&read("docs/architecture.md"), r"(?m)^\| `(\w+)` \|"),
+        declared(&read("src/lib.rs"))
+    );
 }

@@ -1,6 +1,9 @@
 //! Seeded fuzzing of what reads the words of judges, agents and workers.
 
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, and so do its helpers"
+)]
 
 use autopilot::{
     agent::{Agent, SessionEnd, stated_reset},
@@ -68,7 +71,12 @@ const WORDS: &[&str] = &[
 
 fn settings() -> ProptestConfig {
     let cases = std::env::var("FUZZ_CASES").map_or(300, |cases| cases.parse().unwrap());
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 fn words() -> impl Strategy<Value = String> {
@@ -76,7 +84,14 @@ fn words() -> impl Strategy<Value = String> {
 }
 
 fn junk() -> impl Strategy<Value = Value> {
-    let extremes = [json!(null), json!(true), json!(-1), json!(1e308), json!(u64::MAX), json!(8_210_266_876_799_i64)];
+    let extremes = [
+        json!(null),
+        json!(true),
+        json!(-1),
+        json!(1e308),
+        json!(u64::MAX),
+        json!(8_210_266_876_799_i64),
+    ];
     let leaf = prop_oneof![3 => words().prop_map(Value::from), 1 => select(extremes.to_vec())];
     leaf.prop_recursive(2, 6, 3, |inner| vec(inner, 0..3).prop_map(Value::from))
 }
@@ -84,8 +99,15 @@ fn junk() -> impl Strategy<Value = Value> {
 /// The path of every value within this one.
 fn pointers(value: &Value, path: &str) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
-        Value::Array(items) => items.iter().enumerate().map(|(at, item)| (at.to_string(), item)).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), field)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(at, item)| (at.to_string(), item))
+            .collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), field))
+            .collect(),
         _ => Vec::new(),
     };
     children
@@ -100,7 +122,10 @@ fn spoiled(whole: Value) -> impl Strategy<Value = Value> {
     vec((select(pointers(&whole, "")), junk()), 0..4).prop_map(move |changes| {
         let mut value = whole.clone();
         for (pointer, junk) in changes {
-            value.pointer_mut(&pointer).into_iter().for_each(|place| *place = junk.clone());
+            value
+                .pointer_mut(&pointer)
+                .into_iter()
+                .for_each(|place| *place = junk.clone());
         }
         value
     })
@@ -110,7 +135,9 @@ fn spoiled(whole: Value) -> impl Strategy<Value = Value> {
 fn mangled(whole: Value) -> impl Strategy<Value = String> {
     let around = prop::option::weighted(0.2, (words(), words(), 0..600usize));
     (spoiled(whole), around).prop_map(|(value, around)| match (value.to_string(), around) {
-        (text, Some((before, after, cut))) => format!("{before}{}{after}", &text[..text.floor_char_boundary(cut)]),
+        (text, Some((before, after, cut))) => {
+            format!("{before}{}{after}", &text[..text.floor_char_boundary(cut)])
+        }
         (text, None) => text,
     })
 }
@@ -138,8 +165,7 @@ fn now() -> DateTime<FixedOffset> {
 }
 
 fn sweep_reply() -> Value {
-    let answer =
-        |task| json!({"task": task, "against": ["R1"], "backing": ["R2"], "same_as": ["T2"], "work": "worker"});
+    let answer = |task| json!({"task": task, "against": ["R1"], "backing": ["R2"], "same_as": ["T2"], "work": "worker"});
     json!({"tasks": [answer("T1"), answer("T2")]})
 }
 

@@ -23,7 +23,10 @@ impl Agent {
             408 | 500.. => Some(Outage),
             _ => None,
         });
-        match KINDS.into_iter().find(|&kind| by_status == Some(kind) || is_worded_as(kind)) {
+        match KINDS
+            .into_iter()
+            .find(|&kind| by_status == Some(kind) || is_worded_as(kind))
+        {
             Some(kind) => SessionEnd::Trouble(self.trouble(kind, said)),
             None => SessionEnd::Failed(self.failed(said)),
         }
@@ -31,8 +34,11 @@ impl Agent {
 
     pub(super) fn trouble(self, kind: NodeTroubleKind, said: &str) -> NodeTrouble {
         // Providers quote part of a rejected key, so those words are left out.
-        let message =
-            if kind == LoggedOut { format!("`{}` is not logged in", self.program()) } else { self.failed(said) };
+        let message = if kind == LoggedOut {
+            format!("`{}` is not logged in", self.program())
+        } else {
+            self.failed(said)
+        };
         NodeTrouble::new(kind, message)
     }
 

@@ -85,7 +85,11 @@ impl Agent {
     /// The variables from which its program takes a key or a login.
     pub fn key_variables(self) -> &'static [&'static str] {
         match self {
-            Self::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+            Self::Claude => &[
+                "ANTHROPIC_API_KEY",
+                "ANTHROPIC_AUTH_TOKEN",
+                "CLAUDE_CODE_OAUTH_TOKEN",
+            ],
             Self::Codex => &["OPENAI_API_KEY", "CODEX_API_KEY"],
             Self::Other => &[],
         }
@@ -97,7 +101,9 @@ impl Agent {
 
     /// What a run can spend of its `allowance`, since the user's `extra` arguments may set a lower limit.
     pub fn usable(self, allowance: f64, extra: &[String]) -> f64 {
-        claude::stated_budget(extra).filter(|_| self == Self::Claude).map_or(allowance, |limit| limit.min(allowance))
+        claude::stated_budget(extra)
+            .filter(|_| self == Self::Claude)
+            .map_or(allowance, |limit| limit.min(allowance))
     }
 
     /// For the prompt of a run that may not edit, if that begins somewhere else than the work is.
@@ -121,7 +127,11 @@ impl Agent {
         match self {
             Self::Other => {
                 let answer = last_line(output).unwrap_or_default().to_owned();
-                SessionSummary { end: SessionEnd::Unknown, answer, ..SessionSummary::default() }
+                SessionSummary {
+                    end: SessionEnd::Unknown,
+                    answer,
+                    ..SessionSummary::default()
+                }
             }
             _ if events.is_empty() => SessionSummary::default(),
             Self::Claude => claude::summarize(&events, now),
@@ -146,7 +156,9 @@ pub fn events(output: &str) -> Vec<Value> {
 }
 
 fn event(line: &str) -> Option<Value> {
-    serde_json::from_str(line).ok().filter(|event: &Value| event["type"].is_string())
+    serde_json::from_str(line)
+        .ok()
+        .filter(|event: &Value| event["type"].is_string())
 }
 
 fn text(value: &Value) -> &str {
@@ -164,5 +176,9 @@ fn detail(text: &str) -> String {
 
 /// Whether the user's arguments hold one of `flags`, alone or as `--flag=value`.
 fn names(extra: &[String], flags: &[&str]) -> bool {
-    extra.iter().any(|word| word.split('=').next().is_some_and(|flag| flags.contains(&flag)))
+    extra.iter().any(|word| {
+        word.split('=')
+            .next()
+            .is_some_and(|flag| flags.contains(&flag))
+    })
 }

@@ -22,18 +22,32 @@ pub fn stated_reset(said: &str, now: DateTime<FixedOffset>) -> Option<Time> {
         return DateTime::from_timestamp(seconds.trim().parse().ok()?, 0);
     }
     let found = CLOCK_TIME.captures(&said)?;
-    let number = |name| found.name(name).and_then(|digits| digits.as_str().parse::<u32>().ok());
+    let number = |name| {
+        found
+            .name(name)
+            .and_then(|digits| digits.as_str().parse::<u32>().ok())
+    };
     let hour = number("hour")? % 12 + if &found["half"] == "pm" { 12 } else { 0 };
     let time = NaiveTime::from_hms_opt(hour, number("minute").unwrap_or(0), 0)?;
     let days = match found.name("month") {
         None => [Some(now.date_naive()), now.date_naive().succ_opt()],
         Some(month) => {
-            let (month, day) = (month.as_str().parse::<Month>().ok()?.number_from_month(), number("day")?);
-            let years = number("year").map_or([now.year(), now.year() + 1], |year| [year.cast_signed(); 2]);
+            let (month, day) = (
+                month.as_str().parse::<Month>().ok()?.number_from_month(),
+                number("day")?,
+            );
+            let years =
+                number("year").map_or([now.year(), now.year() + 1], |year| [year.cast_signed(); 2]);
             years.map(|year| NaiveDate::from_ymd_opt(year, month, day))
         }
     };
-    let starts = days.into_iter().filter_map(|day| day?.and_time(time).and_local_timezone(now.timezone()).single());
+    let starts = days.into_iter().filter_map(|day| {
+        day?.and_time(time)
+            .and_local_timezone(now.timezone())
+            .single()
+    });
     // The seconds are not shown, so the limit may last to the end of that minute.
-    starts.map(|start| start.to_utc() + TimeDelta::minutes(1)).find(|&reset| reset > now)
+    starts
+        .map(|start| start.to_utc() + TimeDelta::minutes(1))
+        .find(|&reset| reset > now)
 }

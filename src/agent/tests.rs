@@ -16,19 +16,46 @@ fn stream(events: &[Value]) -> String {
 }
 
 fn trouble(agent: Agent, events: &[Value]) -> Option<NodeTroubleKind> {
-    if let SessionEnd::Trouble(trouble) = agent.read(&stream(events), now()).end { Some(trouble.kind) } else { None }
+    if let SessionEnd::Trouble(trouble) = agent.read(&stream(events), now()).end {
+        Some(trouble.kind)
+    } else {
+        None
+    }
 }
 
 #[test]
 fn a_reset_is_read_in_every_stated_form_and_in_the_workers_zone() {
-    let minutes = |said| stated_reset(said, now()).map(|reset| (reset - now().to_utc()).num_minutes());
+    let minutes =
+        |said| stated_reset(said, now()).map(|reset| (reset - now().to_utc()).num_minutes());
     assert_eq!(minutes("Upgrade or try again at 3:45 PM."), Some(46));
-    assert_eq!(minutes("try again at Jan 5th, 2026 3:45 pm."), Some(24 * 60 + 46));
-    assert_eq!(minutes("You've hit your session limit · resets 9:10am (Asia/Seoul)"), Some(18 * 60 + 11));
-    assert_eq!(minutes("You've hit your limit · resets 12am"), Some(9 * 60 + 1));
-    assert_eq!(minutes("weekly limit · resets Jan 6 at 4pm"), Some(49 * 60 + 1));
-    assert_eq!(minutes("Claude AI usage limit reached|1767510000"), Some(60));
-    assert_eq!([minutes("try again later."), minutes("resets Feb 31 at 4pm"), minutes("resets 9:99am")], [None; 3]);
+    assert_eq!(
+        minutes("try again at Jan 5th, 2026 3:45 pm."),
+        Some(24 * 60 + 46)
+    );
+    assert_eq!(
+        minutes("You've hit your session limit · resets 9:10am (Asia/Seoul)"),
+        Some(18 * 60 + 11)
+    );
+    assert_eq!(
+        minutes("You've hit your limit · resets 12am"),
+        Some(9 * 60 + 1)
+    );
+    assert_eq!(
+        minutes("weekly limit · resets Jan 6 at 4pm"),
+        Some(49 * 60 + 1)
+    );
+    assert_eq!(
+        minutes("Claude AI usage limit reached|1767510000"),
+        Some(60)
+    );
+    assert_eq!(
+        [
+            minutes("try again later."),
+            minutes("resets Feb 31 at 4pm"),
+            minutes("resets 9:99am")
+        ],
+        [None; 3]
+    );
 }
 
 #[test]
@@ -44,8 +71,14 @@ fn what_a_tool_printed_or_the_agent_wrote_is_never_a_limit() {
         json!({"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": words}}),
         json!({"type": "turn.completed"}),
     ];
-    assert_eq!(Agent::Claude.read(&stream(&claude), now()).end, SessionEnd::Finished);
-    assert_eq!(Agent::Codex.read(&stream(&codex), now()).end, SessionEnd::Finished);
+    assert_eq!(
+        Agent::Claude.read(&stream(&claude), now()).end,
+        SessionEnd::Finished
+    );
+    assert_eq!(
+        Agent::Codex.read(&stream(&codex), now()).end,
+        SessionEnd::Finished
+    );
 }
 
 #[test]
@@ -56,32 +89,88 @@ fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
         trouble(Agent::Claude, &[result])
     };
     assert_eq!(claude("You've hit your weekly limit", None), Some(Limit));
-    assert_eq!(claude("Words that no one has seen yet", Some(429)), Some(Limit));
-    assert_eq!(claude("Not logged in · Please run /login", None), Some(LoggedOut));
+    assert_eq!(
+        claude("Words that no one has seen yet", Some(429)),
+        Some(Limit)
+    );
+    assert_eq!(
+        claude("Not logged in · Please run /login", None),
+        Some(LoggedOut)
+    );
     assert_eq!(claude("API Error: Overloaded", Some(529)), Some(Outage));
     assert_eq!(claude("Request timed out", None), Some(Outage));
-    assert_eq!(claude("API Error: 400 This organization has been disabled.", Some(400)), Some(Unfit));
-    for (error, expected) in [("authentication_failed", LoggedOut), ("billing_error", Limit), ("server_error", Outage)]
-    {
-        let events = [json!({"type": "assistant", "error": error}), json!({"type": "result", "is_error": true})];
+    assert_eq!(
+        claude(
+            "API Error: 400 This organization has been disabled.",
+            Some(400)
+        ),
+        Some(Unfit)
+    );
+    for (error, expected) in [
+        ("authentication_failed", LoggedOut),
+        ("billing_error", Limit),
+        ("server_error", Outage),
+    ] {
+        let events = [
+            json!({"type": "assistant", "error": error}),
+            json!({"type": "result", "is_error": true}),
+        ];
         assert_eq!(trouble(Agent::Claude, &events), Some(expected));
     }
     assert_eq!(claude("Prompt is too long", Some(400)), None);
-    assert_eq!(trouble(Agent::Claude, &[json!({"type": "result", "stop_reason": "refusal"})]), Some(Refused));
-    assert_eq!(trouble(Agent::Claude, &[json!({"type": "result", "subtype": "error_max_turns"})]), None);
+    assert_eq!(
+        trouble(
+            Agent::Claude,
+            &[json!({"type": "result", "stop_reason": "refusal"})]
+        ),
+        Some(Refused)
+    );
+    assert_eq!(
+        trouble(
+            Agent::Claude,
+            &[json!({"type": "result", "subtype": "error_max_turns"})]
+        ),
+        None
+    );
 
-    let codex = |said: &str| trouble(Agent::Codex, &[json!({"type": "turn.failed", "error": {"message": said}})]);
-    assert_eq!(codex("You've hit your usage limit. Try again later."), Some(Limit));
+    let codex = |said: &str| {
+        trouble(
+            Agent::Codex,
+            &[json!({"type": "turn.failed", "error": {"message": said}})],
+        )
+    };
+    assert_eq!(
+        codex("You've hit your usage limit. Try again later."),
+        Some(Limit)
+    );
     assert_eq!(codex("Quota exceeded. Check your plan."), Some(Limit));
     assert_eq!(codex("unexpected status 401 Unauthorized"), Some(LoggedOut));
     assert_eq!(codex("stream disconnected before completion"), Some(Outage));
-    assert_eq!(codex("Your workspace is out of credits. Add credits to continue."), Some(Limit));
-    assert_eq!(codex("You hit your spend cap set in your workspace."), Some(Limit));
-    assert_eq!(codex("Selected model is at capacity. Please try a different model."), Some(Outage));
+    assert_eq!(
+        codex("Your workspace is out of credits. Add credits to continue."),
+        Some(Limit)
+    );
+    assert_eq!(
+        codex("You hit your spend cap set in your workspace."),
+        Some(Limit)
+    );
+    assert_eq!(
+        codex("Selected model is at capacity. Please try a different model."),
+        Some(Outage)
+    );
     assert_eq!(codex("request timed out"), Some(Outage));
-    assert_eq!(codex("To use Codex with your ChatGPT plan, upgrade to Plus"), Some(Unfit));
-    assert_eq!(codex("This content was flagged for possible cybersecurity risk."), Some(Refused));
-    assert_eq!(codex("Codex ran out of room in the model's context window."), None);
+    assert_eq!(
+        codex("To use Codex with your ChatGPT plan, upgrade to Plus"),
+        Some(Unfit)
+    );
+    assert_eq!(
+        codex("This content was flagged for possible cybersecurity risk."),
+        Some(Refused)
+    );
+    assert_eq!(
+        codex("Codex ran out of room in the model's context window."),
+        None
+    );
 }
 
 #[test]
@@ -101,8 +190,14 @@ fn a_session_gives_its_id_cost_questions_denials_and_a_transcript() {
         ]}),
     ]) + "a warning\n";
     let summary = Agent::Claude.read(&output, now());
-    assert_eq!((summary.session.as_deref(), summary.cost_usd), (Some("s-1"), Some(0.25)));
-    assert_eq!([summary.questions, summary.denied], [["어느 DB?"], ["Bash npm install"]]);
+    assert_eq!(
+        (summary.session.as_deref(), summary.cost_usd),
+        (Some("s-1"), Some(0.25))
+    );
+    assert_eq!(
+        [summary.questions, summary.denied],
+        [["어느 DB?"], ["Bash npm install"]]
+    );
     assert_eq!(
         Agent::Claude.transcript(&output),
         "[session s-1]\nLooking.\n> AskUserQuestion 어느 DB?\n  error: no\n[denied: Bash npm install]\n\
@@ -113,11 +208,25 @@ fn a_session_gives_its_id_cost_questions_denials_and_a_transcript() {
 #[test]
 fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
     let checks = ["cargo test", "sh -c x),Bash"].map(words);
-    let work = Permissions { may_edit: true, checks: checks.iter().map(Vec::as_slice).collect(), allowance: None };
+    let work = Permissions {
+        may_edit: true,
+        checks: checks.iter().map(Vec::as_slice).collect(),
+        allowance: None,
+    };
     let claude = Agent::Claude.arguments(&work, &[]);
-    assert!(claude.contains(&"Bash(cargo test:*)".into()) && claude.contains(&"acceptEdits".into()));
-    assert!(claude.iter().all(|word| !word.contains("x),Bash") && !word.starts_with("Bash(git")));
-    assert!(!Agent::Claude.arguments(&work, &words("--permission-mode=auto")).contains(&"acceptEdits".into()));
+    assert!(
+        claude.contains(&"Bash(cargo test:*)".into()) && claude.contains(&"acceptEdits".into())
+    );
+    assert!(
+        claude
+            .iter()
+            .all(|word| !word.contains("x),Bash") && !word.starts_with("Bash(git"))
+    );
+    assert!(
+        !Agent::Claude
+            .arguments(&work, &words("--permission-mode=auto"))
+            .contains(&"acceptEdits".into())
+    );
     assert_eq!(
         Agent::Codex.arguments(&work, &words("-s read-only")),
         words("exec --json --skip-git-repo-check --add-dir {run_dir} -s read-only -")
@@ -133,8 +242,16 @@ fn a_negative_cost_gives_nothing_back_to_the_budget() {
 #[test]
 fn an_agent_that_may_not_edit_can_write_only_in_its_runs_folder() {
     let claude = Agent::Claude.arguments(&Permissions::default(), &[]);
-    assert!(claude.contains(&"dontAsk".into()) && claude.contains(&"Edit(/{run_dir}/result.json)".into()));
-    assert!(claude.iter().filter(|word| word.starts_with("Edit")).all(|rule| rule.starts_with("Edit(/{run_dir}/")));
+    assert!(
+        claude.contains(&"dontAsk".into())
+            && claude.contains(&"Edit(/{run_dir}/result.json)".into())
+    );
+    assert!(
+        claude
+            .iter()
+            .filter(|word| word.starts_with("Edit"))
+            .all(|rule| rule.starts_with("Edit(/{run_dir}/"))
+    );
     assert_eq!(
         Agent::Codex.arguments(&Permissions::default(), &[]),
         words("exec --json --skip-git-repo-check --sandbox workspace-write --cd {run_dir} -")
@@ -144,8 +261,14 @@ fn an_agent_that_may_not_edit_can_write_only_in_its_runs_folder() {
 #[test]
 fn the_lower_of_our_allowance_and_the_users_has_the_last_word() {
     let last = |allowance, extra| {
-        let permissions = Permissions { allowance: Some(allowance), ..Permissions::default() };
-        Agent::Claude.arguments(&permissions, &words(extra)).pop().unwrap()
+        let permissions = Permissions {
+            allowance: Some(allowance),
+            ..Permissions::default()
+        };
+        Agent::Claude
+            .arguments(&permissions, &words(extra))
+            .pop()
+            .unwrap()
     };
     assert_eq!(last(5.0, "--max-budget-usd 2"), "2");
     assert_eq!(last(1.5, "--max-budget-usd=2"), "1.50");

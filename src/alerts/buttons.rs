@@ -26,11 +26,14 @@ pub struct Press {
 pub(super) fn keyboard(shown: &[Notice]) -> Option<Value> {
     let row = |notice: &Notice| {
         let task = notice.task.as_deref().unwrap_or_default();
-        let button =
-            |label, verb| json!({"text": format!("{label} {task}"), "callback_data": format!("{verb}:{}", notice.id)});
+        let button = |label, verb| json!({"text": format!("{label} {task}"), "callback_data": format!("{verb}:{}", notice.id)});
         json!([button("Approve", "approve"), button("Reject", "reject")])
     };
-    let rows: Vec<_> = shown.iter().filter(|notice| notice.topic == Topic::Approval).map(row).collect();
+    let rows: Vec<_> = shown
+        .iter()
+        .filter(|notice| notice.topic == Topic::Approval)
+        .map(row)
+        .collect();
     (!rows.is_empty()).then(|| json!({"inline_keyboard": rows}))
 }
 
@@ -43,7 +46,10 @@ pub struct Buttons {
 impl Buttons {
     /// Absent for a channel that has no buttons.
     pub fn of(channel: Channel) -> Option<Self> {
-        Some(Self { user: channel.provider.config.user?, channel })
+        Some(Self {
+            user: channel.provider.config.user?,
+            channel,
+        })
     }
 
     /// Passes each press to `act`, and shows the user what it says. Never ends.
@@ -53,24 +59,35 @@ impl Buttons {
         let (mut offset, mut failures) = (0, 0);
         loop {
             let gap = tokio::time::sleep(POLL_GAP);
-            let request =
-                json!({"offset": offset, "timeout": LONG_POLL.as_secs(), "allowed_updates": ["callback_query"]});
-            match self.channel.call("getUpdates", &request, LONG_POLL + TIMEOUT).await {
+            let request = json!({"offset": offset, "timeout": LONG_POLL.as_secs(), "allowed_updates": ["callback_query"]});
+            match self
+                .channel
+                .call("getUpdates", &request, LONG_POLL + TIMEOUT)
+                .await
+            {
                 Ok(updates) => {
                     // The last offset has done its work. After a quiet week, Telegram may go on from a lower number.
                     (offset, failures) = (0, 0);
                     for update in updates["result"].as_array().into_iter().flatten() {
-                        offset = update["update_id"].as_i64().map_or(offset, |id| id.saturating_add(1));
+                        offset = update["update_id"]
+                            .as_i64()
+                            .map_or(offset, |id| id.saturating_add(1));
                         self.answer(&update["callback_query"], &act).await;
                     }
                 }
                 Err(error) => {
                     failures += 1;
                     if failures == 1 {
-                        tracing::warn!("notify {}: the buttons are not being heard: {error}", self.channel.name());
+                        tracing::warn!(
+                            "notify {}: the buttons are not being heard: {error}",
+                            self.channel.name()
+                        );
                     }
-                    let wait =
-                        if let Undelivered::Throttled(wait) = error { wait } else { rate_limit::backoff(failures) };
+                    let wait = if let Undelivered::Throttled(wait) = error {
+                        wait
+                    } else {
+                        rate_limit::backoff(failures)
+                    };
                     tokio::time::sleep(wait.to_std().unwrap_or_default()).await;
                 }
             }
@@ -79,21 +96,33 @@ impl Buttons {
     }
 
     async fn answer<F: Future<Output = String>>(&self, query: &Value, act: &impl Fn(Press) -> F) {
-        let Some(id) = query["id"].as_str() else { return };
+        let Some(id) = query["id"].as_str() else {
+            return;
+        };
         let is_ours = query["message"]["chat"]["id"].as_i64() == self.channel.provider.config.chat;
         let text = match query["data"].as_str().and_then(press) {
-            _ if query["from"]["id"] != self.user || !is_ours => "Only the configured user may answer this.".into(),
+            _ if query["from"]["id"] != self.user || !is_ours => {
+                "Only the configured user may answer this.".into()
+            }
             Some(press) => act(press).await,
             None => "This button is not one of ours.".into(),
         };
         let text = excerpt(&redact(&text), ANSWER_CHARACTERS);
         let answer = json!({"callback_query_id": id, "text": text, "show_alert": true});
         // Telegram refuses the answer to an old press. What was done is in the event log all the same.
-        let _ = self.channel.call("answerCallbackQuery", &answer, TIMEOUT).await;
+        let _ = self
+            .channel
+            .call("answerCallbackQuery", &answer, TIMEOUT)
+            .await;
     }
 }
 
 fn press(data: &str) -> Option<Press> {
-    let (verb, notice) = data.split_once(':').filter(|(verb, _)| ["approve", "reject"].contains(verb))?;
-    Some(Press { approves: verb == "approve", notice: notice.to_owned().try_into().ok()? })
+    let (verb, notice) = data
+        .split_once(':')
+        .filter(|(verb, _)| ["approve", "reject"].contains(verb))?;
+    Some(Press {
+        approves: verb == "approve",
+        notice: notice.to_owned().try_into().ok()?,
+    })
 }

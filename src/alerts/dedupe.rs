@@ -31,11 +31,22 @@ pub struct DedupeContext {
 }
 
 /// Compares the alerts that are open with those that are `known`.
-pub fn reconcile(mut known: HashMap<Digest, SentState>, open: Vec<Alert>, context: DedupeContext) -> AlertChanges {
+pub fn reconcile(
+    mut known: HashMap<Digest, SentState>,
+    open: Vec<Alert>,
+    context: DedupeContext,
+) -> AlertChanges {
     let now = context.now;
     let mut changes = AlertChanges::default();
-    for Alert { notice, min_duration } in open {
-        let is_condition = matches!(notice.topic, Topic::Blocked | Topic::NodeLost | Topic::Starved);
+    for Alert {
+        notice,
+        min_duration,
+    } in open
+    {
+        let is_condition = matches!(
+            notice.topic,
+            Topic::Blocked | Topic::NodeLost | Topic::Starved
+        );
         let told = SentState::Told(if is_condition { RECOVERY } else { TASK_MEMORY }.num_seconds());
         let (id, before) = (notice.id, known.remove(&notice.id));
         let began = match before {
@@ -46,7 +57,11 @@ pub fn reconcile(mut known: HashMap<Digest, SentState>, open: Vec<Alert>, contex
         };
         let after = match began {
             Some(began) if now < began + min_duration => {
-                changes.wake_at = changes.wake_at.into_iter().chain([began + min_duration]).min();
+                changes.wake_at = changes
+                    .wake_at
+                    .into_iter()
+                    .chain([began + min_duration])
+                    .min();
                 SentState::Awaited(began)
             }
             Some(_) => {
@@ -55,13 +70,15 @@ pub fn reconcile(mut known: HashMap<Digest, SentState>, open: Vec<Alert>, contex
             }
             None => told,
         };
-        changes.remember.extend((before != Some(after)).then_some((id, Some(after))));
+        changes
+            .remember
+            .extend((before != Some(after)).then_some((id, Some(after))));
     }
     for (id, before) in known.into_iter().filter(|_| context.sees_all) {
         match before {
-            SentState::Told(seconds) => {
-                changes.remember.push((id, Some(SentState::Over(now + TimeDelta::seconds(seconds)))))
-            }
+            SentState::Told(seconds) => changes
+                .remember
+                .push((id, Some(SentState::Over(now + TimeDelta::seconds(seconds))))),
             SentState::Over(until) if now < until => {}
             SentState::Over(_) | SentState::Awaited(_) => changes.remember.push((id, None)),
         }

@@ -62,7 +62,9 @@ impl Group {
 
     fn add_with(&mut self, entry: Option<&Entry>, reason: Option<&str>) {
         self.count += 1;
-        let task = entry.map(|entry| &entry.task).filter(|task| !task.attributes.private && self.tasks.len() < LISTED);
+        let task = entry
+            .map(|entry| &entry.task)
+            .filter(|task| !task.attributes.private && self.tasks.len() < LISTED);
         self.tasks.extend(task.map(|task| Listed {
             id: task.id.clone(),
             title: task.title.clone(),
@@ -79,8 +81,16 @@ impl Summary {
             runs,
             cost_usd,
             open: plan.rows.len(),
-            running: snapshot.jobs.values().filter(|job| job.live_runs().next().is_some()).count(),
-            held: plan.rows.iter().filter(|row| row.action == Action::Hold).count(),
+            running: snapshot
+                .jobs
+                .values()
+                .filter(|job| job.live_runs().next().is_some())
+                .count(),
+            held: plan
+                .rows
+                .iter()
+                .filter(|row| row.action == Action::Hold)
+                .count(),
             paused: snapshot.paused.is_some(),
             ..Summary::default()
         };
@@ -94,8 +104,10 @@ impl Summary {
         }
         let task_states = store.task_states(since)?;
         for (task, (at_first, _, status)) in courses.into_iter().filter(|(_, (_, ever, _))| *ever) {
-            let (entry, close_info) =
-                (snapshot.board.get(task), task_states.get(&task).and_then(|it| it.close_info.as_ref()));
+            let (entry, close_info) = (
+                snapshot.board.get(task),
+                task_states.get(&task).and_then(|it| it.close_info.as_ref()),
+            );
             if !at_first {
                 summary.opened.add(entry);
             }
@@ -107,7 +119,9 @@ impl Summary {
             }
         }
         for row in plan.rows.iter().filter(|row| row.need(snapshot).is_some()) {
-            summary.needs_you.add_with(Some(&snapshot.board[row.task]), Some(&row.reason));
+            summary
+                .needs_you
+                .add_with(Some(&snapshot.board[row.task]), Some(&row.reason));
         }
         Ok(summary)
     }
@@ -116,14 +130,29 @@ impl Summary {
     pub fn balance(&self) -> String {
         let (done, stale, cancelled) = (self.done.count, self.stale.count, self.cancelled.count);
         let (opened, closed) = (counted(self.opened.count, "task"), done + stale + cancelled);
-        format!("{opened} opened, {closed} closed ({done} done, {stale} stale, {cancelled} cancelled)")
+        format!(
+            "{opened} opened, {closed} closed ({done} done, {stale} stale, {cancelled} cancelled)"
+        )
     }
 
     /// The work that was done, and where things stand.
     pub fn state(&self) -> String {
-        let Self { open, running, held, .. } = self;
-        let cost = if self.cost_usd > 0.0 { format!(", costing ${:.2}", self.cost_usd) } else { String::new() };
-        let paused = if self.paused { " Dispatch is paused." } else { "" };
+        let Self {
+            open,
+            running,
+            held,
+            ..
+        } = self;
+        let cost = if self.cost_usd > 0.0 {
+            format!(", costing ${:.2}", self.cost_usd)
+        } else {
+            String::new()
+        };
+        let paused = if self.paused {
+            " Dispatch is paused."
+        } else {
+            ""
+        };
         format!(
             "{}{cost}. Of {open} open now, {running} running and {held} held.{paused}",
             counted(self.runs as usize, "run")
@@ -145,10 +174,13 @@ impl Summary {
     pub fn notice(&self, at: Time) -> Notice {
         let line = |(label, group): (&str, &Group)| {
             let listed = group.tasks.iter().take(LISTED_IN_DIGEST);
-            let mut names: Vec<_> =
-                listed.map(|task| format!("{} {}", task.id, excerpt(&redact(&task.title), 50))).collect();
+            let mut names: Vec<_> = listed
+                .map(|task| format!("{} {}", task.id, excerpt(&redact(&task.title), 50)))
+                .collect();
             names.extend(
-                Some(group.count - names.len()).filter(|&more| more > 0).map(|more| format!("{more} not listed")),
+                Some(group.count - names.len())
+                    .filter(|&more| more > 0)
+                    .map(|more| format!("{more} not listed")),
             );
             format!("{label}: {}", names.join("; "))
         };
@@ -157,8 +189,14 @@ impl Summary {
             at,
             topic: Topic::Digest,
             task: None,
-            subject: format!("since {}", clock::local(self.since).format("%Y-%m-%d %H:%M")),
-            lines: [self.balance(), self.state()].into_iter().chain(self.groups().map(line)).collect(),
+            subject: format!(
+                "since {}",
+                clock::local(self.since).format("%Y-%m-%d %H:%M")
+            ),
+            lines: [self.balance(), self.state()]
+                .into_iter()
+                .chain(self.groups().map(line))
+                .collect(),
         }
     }
 }

@@ -32,7 +32,12 @@ pub fn tidy(notice: Notice) -> Notice {
     Notice {
         task: notice.task.map(|id| clean(&id, 40)),
         subject: clean(&notice.subject, SUBJECT_CHARACTERS),
-        lines: notice.lines.iter().map(|line| clean(line, LINE_CHARACTERS)).filter(|line| !line.is_empty()).collect(),
+        lines: notice
+            .lines
+            .iter()
+            .map(|line| clean(line, LINE_CHARACTERS))
+            .filter(|line| !line.is_empty())
+            .collect(),
         ..notice
     }
 }
@@ -40,15 +45,34 @@ pub fn tidy(notice: Notice) -> Notice {
 /// The next message from a workspace's waiting notices, of which there must be one at least.
 ///
 /// A `bare` one has none of the user's text, for when a service has refused the full one.
-pub(super) fn compose(provider: &Provider, workspace: &str, waiting: &[(i64, Notice)], bare: bool) -> Message {
+pub(super) fn compose(
+    provider: &Provider,
+    workspace: &str,
+    waiting: &[(i64, Notice)],
+    bare: bool,
+) -> Message {
     let mut waiting: Vec<_> = waiting.iter().collect();
     waiting.sort_by_key(|(number, notice)| (notice.topic, *number));
     let (mut paragraphs, mut shown, mut covers) = (Vec::new(), Vec::new(), Vec::new());
     let mut room = provider.longest - RESERVE;
-    for (number, notice) in waiting.iter().take(if provider.shows_all() { usize::MAX } else { MOST_SHOWN }) {
-        let text = if bare { format!("{} (the text was refused)", notice.topic.label()) } else { paragraph(notice) };
-        let text = fit(provider, &text, if shown.is_empty() { room } else { usize::MAX });
-        let Some(left) = room.checked_sub(provider.length(&text)) else { break };
+    for (number, notice) in waiting.iter().take(if provider.shows_all() {
+        usize::MAX
+    } else {
+        MOST_SHOWN
+    }) {
+        let text = if bare {
+            format!("{} (the text was refused)", notice.topic.label())
+        } else {
+            paragraph(notice)
+        };
+        let text = fit(
+            provider,
+            &text,
+            if shown.is_empty() { room } else { usize::MAX },
+        );
+        let Some(left) = room.checked_sub(provider.length(&text)) else {
+            break;
+        };
         room = left.saturating_sub(2);
         paragraphs.push(text);
         shown.push(notice.clone());
@@ -58,7 +82,9 @@ pub(super) fn compose(provider: &Provider, workspace: &str, waiting: &[(i64, Not
     for (number, notice) in &waiting[shown.len()..] {
         left_over.entry(notice.topic).or_default().push(*number);
     }
-    for (topic, numbers) in left_over.into_iter().filter(|(_, numbers)| numbers.len() > FLOOD && !provider.shows_all())
+    for (topic, numbers) in left_over
+        .into_iter()
+        .filter(|(_, numbers)| numbers.len() > FLOOD && !provider.shows_all())
     {
         paragraphs.push(format!("{}: {} more", topic.label(), numbers.len()));
         covers.extend(numbers);
@@ -66,16 +92,32 @@ pub(super) fn compose(provider: &Provider, workspace: &str, waiting: &[(i64, Not
     if covers.len() > shown.len() || bare {
         paragraphs.push(provider.escape("`autopilot status --since 1d` has the rest."));
     }
-    let title = fit(provider, &format!("autopilot: {}", excerpt(workspace, 40)), 100);
+    let title = fit(
+        provider,
+        &format!("autopilot: {}", excerpt(workspace, 40)),
+        100,
+    );
     // A button must not stand for what was not shown.
     shown.retain(|_| !bare);
-    Message { title, body: paragraphs.join("\n\n"), shown, covers }
+    Message {
+        title,
+        body: paragraphs.join("\n\n"),
+        shown,
+        covers,
+    }
 }
 
 fn paragraph(notice: &Notice) -> String {
-    let task = notice.task.as_ref().map(|id| format!("{id} ")).unwrap_or_default();
+    let task = notice
+        .task
+        .as_ref()
+        .map(|id| format!("{id} "))
+        .unwrap_or_default();
     let heading = format!("{}: {task}{}", notice.topic.label(), notice.subject);
-    notice.lines.iter().fold(heading, |text, line| text + "\n" + line)
+    notice
+        .lines
+        .iter()
+        .fold(heading, |text, line| text + "\n" + line)
 }
 
 /// Escapes as much of the text as fits in `room`. Neither a character nor its escape is ever split.
@@ -85,7 +127,9 @@ fn fit(provider: &Provider, text: &str, room: usize) -> String {
         return whole;
     }
     let mut left = room - provider.length("…");
-    let pieces = text.chars().map(|c| provider.escape(c.encode_utf8(&mut [0; 4])));
+    let pieces = text
+        .chars()
+        .map(|c| provider.escape(c.encode_utf8(&mut [0; 4])));
     let fitting = pieces.map_while(|piece| {
         left = left.checked_sub(provider.length(&piece))?;
         Some(piece)

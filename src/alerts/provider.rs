@@ -19,7 +19,10 @@ pub(super) struct Provider {
 
 impl Provider {
     pub fn new(config: Notify) -> Self {
-        let is_public = config.server.as_ref().is_none_or(|server| server.domain() == Some("ntfy.sh"));
+        let is_public = config
+            .server
+            .as_ref()
+            .is_none_or(|server| server.domain() == Some("ntfy.sh"));
         let (longest, refill) = match config.kind {
             // With the burst, this is the 250 a day that ntfy.sh allows.
             NotifyKind::Ntfy if is_public => (4_096, 360),
@@ -29,7 +32,11 @@ impl Provider {
             NotifyKind::Discord => (2_000, 30),
             NotifyKind::Webhook => (100_000, 1),
         };
-        Self { config, longest, refill: TimeDelta::seconds(refill) }
+        Self {
+            config,
+            longest,
+            refill: TimeDelta::seconds(refill),
+        }
     }
 
     /// A program wants every notice, however many there are.
@@ -39,7 +46,9 @@ impl Provider {
 
     pub fn length(&self, text: &str) -> usize {
         match self.config.kind {
-            NotifyKind::Telegram | NotifyKind::Slack | NotifyKind::Discord => text.encode_utf16().count(),
+            NotifyKind::Telegram | NotifyKind::Slack | NotifyKind::Discord => {
+                text.encode_utf16().count()
+            }
             NotifyKind::Ntfy | NotifyKind::Webhook => text.len(),
         }
     }
@@ -55,7 +64,10 @@ impl Provider {
                 (NotifyKind::Slack, '&') => escaped.push_str("&amp;"),
                 (NotifyKind::Slack, '<') => escaped.push_str("&lt;"),
                 (NotifyKind::Slack, '>') => escaped.push_str("&gt;"),
-                (NotifyKind::Discord, '\\' | '*' | '_' | '~' | '`' | '|' | '<' | '>' | '[' | ']' | '#' | '-') => {
+                (
+                    NotifyKind::Discord,
+                    '\\' | '*' | '_' | '~' | '`' | '|' | '<' | '>' | '[' | ']' | '#' | '-',
+                ) => {
                     escaped.extend(['\\', c]);
                 }
                 _ => escaped.push(c),
@@ -69,19 +81,27 @@ impl Provider {
         let text = format!("{}\n\n{}", message.title, message.body);
         match self.config.kind {
             NotifyKind::Telegram => {
-                let mut request =
-                    json!({"chat_id": self.config.chat, "text": text, "link_preview_options": {"is_disabled": true}});
-                if let Some(keyboard) = self.config.user.and_then(|_| buttons::keyboard(&message.shown)) {
+                let mut request = json!({"chat_id": self.config.chat, "text": text, "link_preview_options": {"is_disabled": true}});
+                if let Some(keyboard) = self
+                    .config
+                    .user
+                    .and_then(|_| buttons::keyboard(&message.shown))
+                {
                     request["reply_markup"] = keyboard;
                 }
                 request
             }
             NotifyKind::Ntfy => {
-                let is_pressing = message.shown.iter().any(|notice| notice.topic <= Topic::Approval);
+                let is_pressing = message
+                    .shown
+                    .iter()
+                    .any(|notice| notice.topic <= Topic::Approval);
                 let priority = if is_pressing { 4 } else { 3 };
                 json!({"topic": topic, "title": message.title, "message": message.body, "priority": priority})
             }
-            NotifyKind::Slack => json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false}),
+            NotifyKind::Slack => {
+                json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
+            }
             NotifyKind::Discord => {
                 const SUPPRESS_EMBEDS: u8 = 1 << 2;
                 json!({"content": text, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})

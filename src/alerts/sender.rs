@@ -37,7 +37,13 @@ pub struct Sender {
 
 impl Sender {
     pub fn new(channel: Channel, store: Store) -> Self {
-        Self { channel, store, failures: 0, retry_at: Time::MIN_UTC, is_bare: false }
+        Self {
+            channel,
+            store,
+            failures: 0,
+            retry_at: Time::MIN_UTC,
+            is_bare: false,
+        }
     }
 
     pub async fn run(mut self, mut mode: watch::Receiver<SenderMode>) {
@@ -53,7 +59,12 @@ impl Sender {
             {
                 return;
             }
-            let wait = next.map(|next| (next - clock::now()).to_std().unwrap_or_default().min(LONGEST_SLEEP));
+            let wait = next.map(|next| {
+                (next - clock::now())
+                    .to_std()
+                    .unwrap_or_default()
+                    .min(LONGEST_SLEEP)
+            });
             tokio::select! {
                 changed = mode.changed() => if changed.is_err() { return },
                 () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
@@ -65,14 +76,20 @@ impl Sender {
     async fn step(&mut self) -> store::Result<Option<Time>> {
         let name = self.channel.name().to_owned();
         let waiting = self.store.outbox(&name, BATCH)?;
-        let due = self.store.channel_state(&name)?.not_before.max(self.retry_at);
+        let due = self
+            .store
+            .channel_state(&name)?
+            .not_before
+            .max(self.retry_at);
         if waiting.is_empty() || due > clock::now() {
             return Ok((!waiting.is_empty()).then_some(due));
         }
         // The try is counted first, so that a daemon that keeps crashing keeps to the limits too.
         let refill = self.channel.provider.refill;
         self.store.write(|tx| {
-            tx.update_channel_state(&name, |channel_state| rate_limit::spend(channel_state, refill, clock::now()))
+            tx.update_channel_state(&name, |channel_state| {
+                rate_limit::spend(channel_state, refill, clock::now())
+            })
         })?;
         self.deliver(&name, &waiting).await?;
         Ok(Some(self.retry_at.max(clock::now())))
@@ -83,7 +100,8 @@ impl Sender {
         let message = self.channel.compose(waiting, was_bare);
         let problem = match self.channel.send(&message).await {
             Ok(()) => {
-                self.store.write(|tx| tx.delete_from_outbox(&message.covers))?;
+                self.store
+                    .write(|tx| tx.delete_from_outbox(&message.covers))?;
                 self.failures = 0;
                 None
             }
@@ -113,7 +131,9 @@ impl Sender {
         // An outage is logged when it begins and when it ends, however many tries it takes.
         let (kind, message) = match (before, problem) {
             (before, Some(problem)) => {
-                let message = format!("notify {name}: {problem}; its notices are kept until they can be delivered");
+                let message = format!(
+                    "notify {name}: {problem}; its notices are kept until they can be delivered"
+                );
                 if self.failures == 1 {
                     tracing::warn!("{message}");
                 }
@@ -122,10 +142,14 @@ impl Sender {
                 }
                 (EventKind::Trouble, message)
             }
-            (Some(_), None) => (EventKind::Daemon, format!("notify {name}: delivering again")),
+            (Some(_), None) => (
+                EventKind::Daemon,
+                format!("notify {name}: delivering again"),
+            ),
             (None, None) => return Ok(()),
         };
-        self.store.write(|tx| tx.insert_event(&Event::new(clock::now(), kind, message)))
+        self.store
+            .write(|tx| tx.insert_event(&Event::new(clock::now(), kind, message)))
     }
 
     fn back_off(&mut self) {

@@ -17,7 +17,10 @@ const TABLES: [&str; 5] = [
 ];
 
 fn parse(table: &str) -> Result<Config, String> {
-    let source = ConfigText { name: "config".into(), text: Some(format!("[[notify]]\n{table}")) };
+    let source = ConfigText {
+        name: "config".into(),
+        text: Some(format!("[[notify]]\n{table}")),
+    };
     Config::parse(source).map_err(|error| error.to_string())
 }
 
@@ -31,7 +34,14 @@ fn minute(minute: i64) -> Time {
 
 fn notice(topic: Topic, text: &str) -> Notice {
     let (id, lines) = (Digest::of([text]), vec![text.to_owned(); 4]);
-    Notice { id, at: minute(0), topic, task: Some("T1".into()), subject: text.into(), lines }
+    Notice {
+        id,
+        at: minute(0),
+        topic,
+        task: Some("T1".into()),
+        subject: text.into(),
+        lines,
+    }
 }
 
 fn numbered(notices: impl Iterator<Item = Notice>) -> Vec<(i64, Notice)> {
@@ -42,10 +52,16 @@ fn numbered(notices: impl Iterator<Item = Notice>) -> Vec<(i64, Notice)> {
 fn told_at(course: &str, min_duration: i64) -> Vec<i64> {
     let (mut known, mut told) = (HashMap::<Digest, SentState>::default(), Vec::new());
     for (now, state) in (0..).zip(course.chars()) {
-        let alert =
-            Alert { notice: notice(Topic::NodeLost, "desktop"), min_duration: TimeDelta::minutes(min_duration) };
+        let alert = Alert {
+            notice: notice(Topic::NodeLost, "desktop"),
+            min_duration: TimeDelta::minutes(min_duration),
+        };
         let open = Vec::from_iter((state == 'x').then_some(alert));
-        let context = DedupeContext { now: minute(now), began: minute(0), sees_all: state != '?' };
+        let context = DedupeContext {
+            now: minute(now),
+            began: minute(0),
+            sees_all: state != '?',
+        };
         let changes = reconcile(known.clone(), open, context);
         told.extend(changes.to_send.iter().map(|_| now));
         for (id, sent_state) in changes.remember {
@@ -74,16 +90,31 @@ fn a_failure_after_a_real_recovery_is_news_but_one_after_a_blind_spell_is_not() 
 
 #[test]
 fn the_time_for_which_no_daemon_ran_is_not_counted_as_an_outage() {
-    let alert = Alert { notice: notice(Topic::NodeLost, "desktop"), min_duration: TimeDelta::minutes(3) };
+    let alert = Alert {
+        notice: notice(Topic::NodeLost, "desktop"),
+        min_duration: TimeDelta::minutes(3),
+    };
     let known = HashMap::from_iter([(alert.notice.id, SentState::Awaited(minute(0)))]);
-    let changes = reconcile(known, vec![alert], DedupeContext { now: minute(500), began: minute(500), sees_all: true });
-    assert_eq!((changes.to_send.len(), changes.wake_at), (0, Some(minute(503))));
+    let changes = reconcile(
+        known,
+        vec![alert],
+        DedupeContext {
+            now: minute(500),
+            began: minute(500),
+            sees_all: true,
+        },
+    );
+    assert_eq!(
+        (changes.to_send.len(), changes.wake_at),
+        (0, Some(minute(503)))
+    );
 }
 
 #[test]
 fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
     let sent_within = |table, span: TimeDelta| {
-        let (refill, mut channel_state, mut count) = (provider(table).refill, ChannelState::default(), 0);
+        let (refill, mut channel_state, mut count) =
+            (provider(table).refill, ChannelState::default(), 0);
         while channel_state.not_before < minute(0) + span {
             let now = channel_state.not_before;
             rate_limit::spend(&mut channel_state, refill, now);
@@ -104,21 +135,41 @@ fn a_flood_is_one_message_that_leads_with_what_needs_a_person() {
     assert!(message.body.starts_with("Needs approval: T1 wipe"));
     assert!(message.body.contains("Closed as stale: 491 more"));
     assert_eq!(message.covers.len(), 501);
-    assert_eq!(compose(&provider(TABLES[4]), "shop", &waiting, false).shown.len(), 501);
+    assert_eq!(
+        compose(&provider(TABLES[4]), "shop", &waiting, false)
+            .shown
+            .len(),
+        501
+    );
 }
 
 #[test]
 fn a_secret_is_removed_before_a_cut_can_disguise_it() {
-    let tidied = tidy(notice(Topic::Failed, &format!("{} ghp_{}", "x".repeat(145), "a1".repeat(15))));
+    let tidied = tidy(notice(
+        Topic::Failed,
+        &format!("{} ghp_{}", "x".repeat(145), "a1".repeat(15)),
+    ));
     assert!(tidied.subject.ends_with("[redacted]"), "{}", tidied.subject);
 }
 
 #[test]
 fn a_notice_that_is_never_delivered_is_dropped_after_90_days() {
     let state = tempfile::tempdir().unwrap();
-    let (mut store, at) =
-        (crate::store::Store::open(state.path()).unwrap(), minute(0) + TimeDelta::nanoseconds(123_456_789));
-    store.write(|tx| tx.add_to_outbox("gone", &Notice { at, ..notice(Topic::Failed, "it broke") })).unwrap();
+    let (mut store, at) = (
+        crate::store::Store::open(state.path()).unwrap(),
+        minute(0) + TimeDelta::nanoseconds(123_456_789),
+    );
+    store
+        .write(|tx| {
+            tx.add_to_outbox(
+                "gone",
+                &Notice {
+                    at,
+                    ..notice(Topic::Failed, "it broke")
+                },
+            )
+        })
+        .unwrap();
     for (days, kept) in [(89, 1), (91, 0)] {
         store.write(|tx| tx.prune(minute(days * 24 * 60))).unwrap();
         assert_eq!(store.outbox_length("gone").unwrap(), kept);
@@ -128,18 +179,48 @@ fn a_notice_that_is_never_delivered_is_dropped_after_90_days() {
 #[test]
 fn a_mistake_in_a_table_is_named_without_repeating_a_secret() {
     for (table, expected) in [
-        ("kind = 'telegram'\ntoken_env = 'A'", "config:1: telegram needs `chat`"),
-        ("kind = 'slack'", "config:1: slack needs `url_env` or `url_file`"),
-        ("kind = 'slack'\nurl_env = 'A'\nuser = 1", "config:1: slack has no use for `user`"),
-        ("kind = 'ntfy'\ntopic_env = 'A'\ntopic_file = 'a'", "config:1: give `topic_env` or `topic_file`, not both"),
-        ("kind = 'ntfy'\ntopic = 'hush'", "config:3: unknown field `topic`"),
-        ("kind = 'ntfy'\ntopic_env = 'hush'", "config:3: expected the name of an environment variable"),
-        ("kind = 'ntfy'\nserver = 'https://me:hush@ntfy.example'", "config:3: expected an http or https address"),
-        ("kind = 'ntfy'\non = ['lost']", "config:3: unknown variant `lost`"),
-        (&format!("{0}\n[[notify]]\n{0}", TABLES[2]), "config:4: another [[notify]] is named `slack`"),
+        (
+            "kind = 'telegram'\ntoken_env = 'A'",
+            "config:1: telegram needs `chat`",
+        ),
+        (
+            "kind = 'slack'",
+            "config:1: slack needs `url_env` or `url_file`",
+        ),
+        (
+            "kind = 'slack'\nurl_env = 'A'\nuser = 1",
+            "config:1: slack has no use for `user`",
+        ),
+        (
+            "kind = 'ntfy'\ntopic_env = 'A'\ntopic_file = 'a'",
+            "config:1: give `topic_env` or `topic_file`, not both",
+        ),
+        (
+            "kind = 'ntfy'\ntopic = 'hush'",
+            "config:3: unknown field `topic`",
+        ),
+        (
+            "kind = 'ntfy'\ntopic_env = 'hush'",
+            "config:3: expected the name of an environment variable",
+        ),
+        (
+            "kind = 'ntfy'\nserver = 'https://me:hush@ntfy.example'",
+            "config:3: expected an http or https address",
+        ),
+        (
+            "kind = 'ntfy'\non = ['lost']",
+            "config:3: unknown variant `lost`",
+        ),
+        (
+            &format!("{0}\n[[notify]]\n{0}", TABLES[2]),
+            "config:4: another [[notify]] is named `slack`",
+        ),
     ] {
         let error = parse(table).unwrap_err();
-        assert!(error.starts_with(expected) && !error.contains("hush"), "{error}");
+        assert!(
+            error.starts_with(expected) && !error.contains("hush"),
+            "{error}"
+        );
     }
 }
 

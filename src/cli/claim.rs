@@ -41,18 +41,29 @@ pub struct ReportArgs {
     node: Option<String>,
 }
 
-pub async fn claim(session: &mut Session, ClaimArgs { node, renew }: ClaimArgs, out: &mut Out) -> Result<ExitCode> {
+pub async fn claim(
+    session: &mut Session,
+    ClaimArgs { node, renew }: ClaimArgs,
+    out: &mut Out,
+) -> Result<ExitCode> {
     if let Some(run) = renew {
         out.done(&ops::renew(session, &run, node.as_deref())?);
         return Ok(ExitCode::SUCCESS);
     }
     let claimed = ops::claim(session, node.as_deref()).await?;
     out.show(&claimed, render);
-    Ok(if claimed.claim.is_some() { ExitCode::SUCCESS } else { NOTHING_TO_CLAIM.into() })
+    Ok(if claimed.claim.is_some() {
+        ExitCode::SUCCESS
+    } else {
+        NOTHING_TO_CLAIM.into()
+    })
 }
 
 fn render(claimed: &Claimed, out: &mut Out) {
-    claimed.reason.iter().for_each(|reason| writeln!(out, "Nothing to claim: {}", plain(reason)));
+    claimed
+        .reason
+        .iter()
+        .for_each(|reason| writeln!(out, "Nothing to claim: {}", plain(reason)));
     if let Some(claim) = &claimed.claim {
         let (run, until) = (claim.run, timestamp(claim.lease_until));
         writeln!(
@@ -61,20 +72,36 @@ fn render(claimed: &Claimed, out: &mut Out) {
             plain(&claim.task),
             harmless(claim.prompt.trim_end())
         );
-        writeln!(out, "\nIn place of a result file, end with `autopilot report {run} OUTCOME SUMMARY`.");
+        writeln!(
+            out,
+            "\nIn place of a result file, end with `autopilot report {run} OUTCOME SUMMARY`."
+        );
     }
 }
 
 pub async fn report(session: &mut Session, arguments: ReportArgs, out: &mut Out) -> Result<()> {
-    let ReportArgs { run, outcome, summary, result, node } = arguments;
+    let ReportArgs {
+        run,
+        outcome,
+        summary,
+        result,
+        node,
+    } = arguments;
     let result = match result {
         // One byte past the limit on a result is enough for it to be refused.
         Some(path) => std::fs::File::open(&path)
-            .and_then(|file| std::io::read_to_string(std::io::Read::take(file, crate::node::LARGEST_RESULT + 1)))
+            .and_then(|file| {
+                std::io::read_to_string(std::io::Read::take(file, crate::node::LARGEST_RESULT + 1))
+            })
             .map_err(Error::io(&path))?,
         None => serde_json::json!({"outcome": outcome, "summary": summary.join(" ")}).to_string(),
     };
     // With no daemon, the check that follows the work is run here.
-    run::stopping(session, |session| ops::report_run(session, &run, node.as_deref(), &result), out).await?;
+    run::stopping(
+        session,
+        |session| ops::report_run(session, &run, node.as_deref(), &result),
+        out,
+    )
+    .await?;
     ops::sync_without_daemon(session).await
 }

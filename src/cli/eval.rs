@@ -22,10 +22,15 @@ pub async fn eval(session: &mut Session, folder: Option<&Path>, out: &mut Out) -
 }
 
 fn render(score: &Score, out: &mut Out) {
-    let (unchecked, judged): (Vec<_>, Vec<_>) =
-        score.misses.iter().partition(|miss| miss.task.verdict == Verdict::Unchecked);
+    let (unchecked, judged): (Vec<_>, Vec<_>) = score
+        .misses
+        .iter()
+        .partition(|miss| miss.task.verdict == Verdict::Unchecked);
     for miss in judged {
-        let (task, label) = (&miss.task, if miss.labelled_stale { "stale" } else { "live" });
+        let (task, label) = (
+            &miss.task,
+            if miss.labelled_stale { "stale" } else { "live" },
+        );
         writeln!(
             out,
             "{} is {label}, and was called {}: {}",
@@ -34,16 +39,26 @@ fn render(score: &Score, out: &mut Out) {
             excerpt(&task.title, 80)
         );
         writeln!(out, "  {}", plain(&task.reason));
-        task.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
+        task.evidence
+            .iter()
+            .for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
         writeln!(out);
     }
     for (measure, count, of) in [
-        ("Stale tasks closed or held", score.stale_caught, score.stale),
+        (
+            "Stale tasks closed or held",
+            score.stale_caught,
+            score.stale,
+        ),
         ("Stale tasks closed", score.stale_closed, score.stale),
         ("Live tasks closed or held", score.live_doubted, score.live),
         ("Live tasks closed", score.live_closed, score.live),
     ] {
-        let share = if of == 0 { String::new() } else { format!(" ({:.0}%)", 100.0 * count as f64 / of as f64) };
+        let share = if of == 0 {
+            String::new()
+        } else {
+            format!(" ({:.0}%)", 100.0 * count as f64 / of as f64)
+        };
         writeln!(out, "{measure:28}{count} of {of}{share}");
     }
     if let Some(miss) = unchecked.first() {
@@ -57,7 +72,11 @@ fn render(score: &Score, out: &mut Out) {
         );
     }
     if score.overtaken > 0 {
-        writeln!(out, "{:28}{}, whose evidence came after your choice", "Not counted", score.overtaken);
+        writeln!(
+            out,
+            "{:28}{}, whose evidence came after your choice",
+            "Not counted", score.overtaken
+        );
     }
     writeln!(out, "{:28}{}", "Judge", table::usage(&score.judge));
 }

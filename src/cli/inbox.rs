@@ -24,24 +24,44 @@ pub fn render(inbox: &Inbox, out: &mut Out) {
         }
     }
     for (at, item) in inbox.items.iter().enumerate() {
-        let (gap, kind) = (if at == 0 { "" } else { "\n" }, style(word(item.kind).to_uppercase()).yellow().bold());
-        writeln!(out, "{gap}{kind} {}", plain(&format!("{} {}", item.id, item.title)));
-        details(item).iter().for_each(|line| writeln!(out, "  {}", plain(line)));
+        let (gap, kind) = (
+            if at == 0 { "" } else { "\n" },
+            style(word(item.kind).to_uppercase()).yellow().bold(),
+        );
+        writeln!(
+            out,
+            "{gap}{kind} {}",
+            plain(&format!("{} {}", item.id, item.title))
+        );
+        details(item)
+            .iter()
+            .for_each(|line| writeln!(out, "  {}", plain(line)));
     }
     if let Some(token) = inbox.batch_token {
-        writeln!(out, "\n`autopilot approve --batch --token {token}` makes the held closes above, and no others.");
+        writeln!(
+            out,
+            "\n`autopilot approve --batch --token {token}` makes the held closes above, and no others."
+        );
     }
 }
 
 /// No line is cut short, since the end of a command matters as much as its start.
 pub fn render_change(change: &UntrustedChange, most_lines: usize, out: &mut Out) {
     let kind = style(word(change.kind).to_uppercase()).yellow().bold();
-    writeln!(out, "{kind} {}", plain(&format!("{}: {}", change.file, change.message)));
+    writeln!(
+        out,
+        "{kind} {}",
+        plain(&format!("{}: {}", change.file, change.message))
+    );
     for line in change.details.iter().take(most_lines) {
         writeln!(out, "  {}", excerpt(line, line.len()));
     }
     if change.details.len() > most_lines {
-        writeln!(out, "  next: `autopilot inbox` has all {} lines", change.details.len());
+        writeln!(
+            out,
+            "  next: `autopilot inbox` has all {} lines",
+            change.details.len()
+        );
     } else {
         writeln!(out, "  next: {}", change.command());
     }
@@ -55,10 +75,15 @@ fn details(item: &InboxItem) -> Vec<String> {
     lines.extend(item.evidence.iter().map(table::quotation));
     for run in &item.inputs {
         lines.extend(match (item.kind, &run.summary) {
-            (InboxKind::Work, summary) => summary.as_ref().map(|summary| format!("{} says: {summary}", run.id)),
-            (_, summary) => {
-                Some(format!("input: {} ({}) {}", run.step, run.id, summary.as_deref().unwrap_or_default()))
-            }
+            (InboxKind::Work, summary) => summary
+                .as_ref()
+                .map(|summary| format!("{} says: {summary}", run.id)),
+            (_, summary) => Some(format!(
+                "input: {} ({}) {}",
+                run.step,
+                run.id,
+                summary.as_deref().unwrap_or_default()
+            )),
         });
     }
     if item.findings.len() > 1 {

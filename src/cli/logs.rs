@@ -19,7 +19,9 @@ pub async fn events(session: &Session, follow: bool, lines: u32, out: &mut Out) 
     let mut seen = events.last().map_or(0, |&(number, _)| number);
     events.truncate(lines as usize);
     loop {
-        events.iter().for_each(|(_, event)| out.show(event, render_event));
+        events
+            .iter()
+            .for_each(|(_, event)| out.show(event, render_event));
         if !out.flush() || !follow {
             return Ok(());
         }
@@ -51,12 +53,20 @@ pub fn render_event(event: &Event, out: &mut Out) {
     );
 }
 
-pub async fn output(session: &mut Session, id: &str, follow: bool, lines: u32, out: &mut Out) -> Result<()> {
+pub async fn output(
+    session: &mut Session,
+    id: &str,
+    follow: bool,
+    lines: u32,
+    out: &mut Out,
+) -> Result<()> {
     let mut output = ops::output(session, id, lines)?;
     loop {
         let (text, goes_on) = output.read(session)?;
         if !text.is_empty() {
-            out.show(&json!({"run": output.run, "output": text}), |_, out| write!(out, "{}", harmless(&text)));
+            out.show(&json!({"run": output.run, "output": text}), |_, out| {
+                write!(out, "{}", harmless(&text))
+            });
         }
         if !out.flush() || !goes_on || !follow {
             return Ok(());

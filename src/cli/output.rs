@@ -21,8 +21,15 @@ pub struct Out {
 
 impl Out {
     pub fn new(json: bool) -> Self {
-        let width = console::Term::stdout().size_checked().map_or(160, |(_, columns)| usize::from(columns).max(60));
-        Self { json, width, stream: BufWriter::with_capacity(1 << 16, io::stdout()), is_closed: false }
+        let width = console::Term::stdout()
+            .size_checked()
+            .map_or(160, |(_, columns)| usize::from(columns).max(60));
+        Self {
+            json,
+            width,
+            stream: BufWriter::with_capacity(1 << 16, io::stdout()),
+            is_closed: false,
+        }
     }
 
     /// Lets `writeln!` take this. A reader that has gone away is no error, and must not stop a daemon.
@@ -50,7 +57,10 @@ impl Out {
         self.show(done, |done, out| {
             writeln!(out, "{}", plain(&done.message));
             if !done.written {
-                writeln!(out, "The task file could not be changed just now; the next pass will do it.");
+                writeln!(
+                    out,
+                    "The task file could not be changed just now; the next pass will do it."
+                );
             }
         });
     }

@@ -11,8 +11,9 @@ pub fn bar() -> impl FnMut(ScanProgress) {
     let mut bar = None;
     move |progress| {
         let bar = bar.get_or_insert_with(|| {
-            let style =
-                ProgressStyle::with_template("{spinner} judging {bar:24} {pos}/{len} questions, {msg}, {elapsed}");
+            let style = ProgressStyle::with_template(
+                "{spinner} judging {bar:24} {pos}/{len} questions, {msg}, {elapsed}",
+            );
             let bar = ProgressBar::no_length()
                 .with_style(style.expect("the template is valid"))
                 .with_finish(ProgressFinish::AndClear);
@@ -22,6 +23,9 @@ pub fn bar() -> impl FnMut(ScanProgress) {
         bar.set_length(progress.asked as u64);
         bar.set_position(progress.answered as u64);
         let used = progress.used.input_tokens;
-        bar.set_message(format!("{used} of about {} tokens", progress.estimated_tokens.max(used)));
+        bar.set_message(format!(
+            "{used} of about {} tokens",
+            progress.estimated_tokens.max(used)
+        ));
     }
 }

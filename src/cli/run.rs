@@ -25,7 +25,9 @@ struct Printer<'a> {
 
 impl Listener for Printer<'_> {
     fn reconfigured(&mut self, session: &mut Session) -> Result<()> {
-        self.console.as_mut().map_or(Ok(()), |console| console.follow(session))
+        self.console
+            .as_mut()
+            .map_or(Ok(()), |console| console.follow(session))
     }
 
     fn event(&mut self, event: &Event) {
@@ -44,19 +46,38 @@ impl Listener for Printer<'_> {
     }
 }
 
-pub async fn run(session: &mut Session, options: LoopOptions, quiet: bool, out: &mut Out) -> Result<()> {
+pub async fn run(
+    session: &mut Session,
+    options: LoopOptions,
+    quiet: bool,
+    out: &mut Out,
+) -> Result<()> {
     // A second daemon is about to be refused, and should say only that.
     let serves = !options.once && !options.dry_run && !is_daemon_running(session.paths());
-    let (silent, console) = (quiet || (out.json && options.once), serves.then(|| Console::new(quiet)));
-    let printer = &mut Printer { silent, out, printed: false, console };
+    let (silent, console) = (
+        quiet || (out.json && options.once),
+        serves.then(|| Console::new(quiet)),
+    );
+    let printer = &mut Printer {
+        silent,
+        out,
+        printed: false,
+        console,
+    };
     printer.reconfigured(session)?;
     let used = daemon::run(session, options, printer).await?;
     if options.once && !quiet {
         let gap = if printer.printed { "\n" } else { "" };
-        out.show(&ops::ScanReport { judge: used, ..ops::report(session) }, |report, out| {
-            write!(out, "{gap}");
-            scan::render(report, out);
-        });
+        out.show(
+            &ops::ScanReport {
+                judge: used,
+                ..ops::report(session)
+            },
+            |report, out| {
+                write!(out, "{gap}");
+                scan::render(report, out);
+            },
+        );
     }
     Ok(())
 }
@@ -64,8 +85,17 @@ pub async fn run(session: &mut Session, options: LoopOptions, quiet: bool, out: 
 /// Runs the loop for one task, unless a daemon is there to do it. True if it did.
 async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result<bool> {
     session.take_events();
-    let printer = &mut Printer { silent: out.json, out, printed: false, console: None };
-    let options = LoopOptions { once: true, dry_run: false, only: Some(task) };
+    let printer = &mut Printer {
+        silent: out.json,
+        out,
+        printed: false,
+        console: None,
+    };
+    let options = LoopOptions {
+        once: true,
+        dry_run: false,
+        only: Some(task),
+    };
     match is_daemon_running(session.paths()) {
         true => Ok(false),
         false => match daemon::run(session, options, printer).await {
@@ -92,9 +122,18 @@ pub async fn stopping(
 }
 
 /// Exits 0 if the task is running, done, waiting for a merge or in line for a slot.
-pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: &mut Out) -> Result<ExitCode> {
+pub async fn dispatch(
+    session: &mut Session,
+    id: &str,
+    seen: Option<&str>,
+    out: &mut Out,
+) -> Result<ExitCode> {
     let task = ops::dispatch(session, id, seen)?.keys[0];
-    let polls = if stand_in(session, task, out).await? { 0 } else { POLLS };
+    let polls = if stand_in(session, task, out).await? {
+        0
+    } else {
+        POLLS
+    };
     let has_begun = |session: &Session| {
         session.snapshot().task_state(task).requested.is_none()
             && session.snapshot().task_state(task).close_info.is_none()
@@ -102,9 +141,16 @@ pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: 
     let mut forecast = None;
     for _ in 0..=polls {
         forecast = session.observe_and_write(|tx| {
-            Ok(tx.snapshot().board.index_of(task).map(|index| ops::explain_with_forecast(tx, index)))
+            Ok(tx
+                .snapshot()
+                .board
+                .index_of(task)
+                .map(|index| ops::explain_with_forecast(tx, index)))
         })?;
-        if !forecast.as_ref().is_some_and(|(_, is_at_the_gate)| *is_at_the_gate) {
+        if !forecast
+            .as_ref()
+            .is_some_and(|(_, is_at_the_gate)| *is_at_the_gate)
+        {
             break;
         }
         tokio::time::sleep(POLL).await;
@@ -112,11 +158,18 @@ pub async fn dispatch(session: &mut Session, id: &str, seen: Option<&str>, out: 
     let (view, is_at_the_gate) = forecast.ok_or_else(|| Error::UnknownId(id.into()))?;
     out.show(&view, |view, out| {
         writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
-        view.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
+        view.evidence
+            .iter()
+            .for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
     });
     let is_waiting = session.snapshot().board.get(task).is_some_and(|entry| {
-        session.snapshot().status(entry) == Status::Waiting && session.snapshot().unmerged(entry).is_none()
+        session.snapshot().status(entry) == Status::Waiting
+            && session.snapshot().unmerged(entry).is_none()
     });
     let is_in_line = polls > 0 && (is_at_the_gate || view.action == Action::Dispatch);
-    Ok(if is_in_line || (has_begun(session) && !is_waiting) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_in_line || (has_begun(session) && !is_waiting) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -12,7 +12,11 @@ use crate::{
 };
 
 pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) -> Result<()> {
-    let query = TimelineQuery { q: words.join(" "), limit: Some(limit), ..TimelineQuery::default() };
+    let query = TimelineQuery {
+        q: words.join(" "),
+        limit: Some(limit),
+        ..TimelineQuery::default()
+    };
     out.show(&ops::timeline(session, &query)?, |timeline, out| {
         for entry in &timeline.runs {
             let (id, started, kind, status, title) = match entry {
@@ -23,14 +27,28 @@ pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) 
                     run.status,
                     &format!("{} {}", run.task, run.title),
                 ),
-                TimelineItem::Activity(activity) => {
-                    (activity.id.clone(), activity.started, word(activity.kind), activity.status, &activity.title)
-                }
+                TimelineItem::Activity(activity) => (
+                    activity.id.clone(),
+                    activity.started,
+                    word(activity.kind),
+                    activity.status,
+                    &activity.title,
+                ),
             };
-            let line = format!("{id:7} {}  {kind:6}  {:9}  {}", timestamp(started), word(status), plain(title));
+            let line = format!(
+                "{id:7} {}  {kind:6}  {:9}  {}",
+                timestamp(started),
+                word(status),
+                plain(title)
+            );
             writeln!(out, "{}", truncate_str(&line, out.width, "…"));
         }
-        writeln!(out, "That is {} of {}.", timeline.runs.len(), timeline.total);
+        writeln!(
+            out,
+            "That is {} of {}.",
+            timeline.runs.len(),
+            timeline.total
+        );
     });
     Ok(())
 }
@@ -64,19 +82,50 @@ pub fn render(runs: &[RunView], out: &mut Out) {
         ]
     };
     let rows: Vec<_> = runs.iter().map(cells).collect();
-    let widths: [usize; 7] =
-        std::array::from_fn(|at| rows.iter().map(|row| measure_text_width(&row[at])).max().unwrap_or(0));
+    let widths: [usize; 7] = std::array::from_fn(|at| {
+        rows.iter()
+            .map(|row| measure_text_width(&row[at]))
+            .max()
+            .unwrap_or(0)
+    });
     for (run, row) in runs.iter().zip(&rows) {
         let line: String = row
             .iter()
             .zip(widths)
             .map(|(cell, width)| pad_str(cell, width + 2, console::Alignment::Left, None))
             .collect();
-        let counts = run.counts.iter().map(|(axis, count)| format!("{axis}: {count}")).reduce(|a, b| a + "; " + &b);
-        let progress = run.progress.as_ref().map(|said| format!("{}/{} {}", said.current, said.total, said.label));
-        let said = progress.as_ref().or(counts.as_ref()).or(run.summary.as_ref());
-        let detail = run.error.as_ref().map(|error| &error.message).or(said).unwrap_or(&run.title);
-        let colour = if run.status == RunStatus::Failed { Style::new().red() } else { Style::new() };
-        writeln!(out, "{}", colour.apply_to(truncate_str(&format!("{line}{}", plain(detail)), out.width, "…")));
+        let counts = run
+            .counts
+            .iter()
+            .map(|(axis, count)| format!("{axis}: {count}"))
+            .reduce(|a, b| a + "; " + &b);
+        let progress = run
+            .progress
+            .as_ref()
+            .map(|said| format!("{}/{} {}", said.current, said.total, said.label));
+        let said = progress
+            .as_ref()
+            .or(counts.as_ref())
+            .or(run.summary.as_ref());
+        let detail = run
+            .error
+            .as_ref()
+            .map(|error| &error.message)
+            .or(said)
+            .unwrap_or(&run.title);
+        let colour = if run.status == RunStatus::Failed {
+            Style::new().red()
+        } else {
+            Style::new()
+        };
+        writeln!(
+            out,
+            "{}",
+            colour.apply_to(truncate_str(
+                &format!("{line}{}", plain(detail)),
+                out.width,
+                "…"
+            ))
+        );
     }
 }

@@ -34,9 +34,22 @@ pub async fn scan(mut session: Session, out: &mut Out) -> Result<()> {
 pub fn render(report: &ScanReport, out: &mut Out) {
     table::tasks(&report.tasks, out);
     table::diagnostics(&report.diagnostics, out);
-    let count = |action| (action, report.tasks.iter().filter(|task| task.action == action).count());
+    let count = |action| {
+        (
+            action,
+            report
+                .tasks
+                .iter()
+                .filter(|task| task.action == action)
+                .count(),
+        )
+    };
     writeln!(out, "{}.", table::tally(Action::ALL.map(count).into_iter()));
-    if report.tasks.iter().any(|task| task.action == Action::Hold && task.verdict.is_adverse()) {
+    if report
+        .tasks
+        .iter()
+        .any(|task| task.action == Action::Hold && task.verdict.is_adverse())
+    {
         writeln!(out, "{}", table::SETTLE_A_DOUBT);
     }
 }
@@ -44,8 +57,15 @@ pub fn render(report: &ScanReport, out: &mut Out) {
 pub async fn check(session: &mut Session, id_or_text: &str, out: &mut Out) -> Result<ExitCode> {
     let task = ops::check(session, id_or_text, &mut progress::bar()).await?;
     out.show(&task, |task, out| {
-        writeln!(out, "{}: {}", task.verdict.label(), super::output::plain(&task.reason));
-        task.evidence.iter().for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
+        writeln!(
+            out,
+            "{}: {}",
+            task.verdict.label(),
+            super::output::plain(&task.reason)
+        );
+        task.evidence
+            .iter()
+            .for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
     });
     Ok(match task.verdict {
         Verdict::Fresh => ExitCode::SUCCESS,
@@ -59,17 +79,33 @@ pub async fn decide(session: &mut Session, text: &str, out: &mut Out) -> Result<
     out.show(&decided, |decided, out| {
         writeln!(out, "Recorded in {}.\n", decided.file);
         table::tasks(&decided.tasks, out);
-        let stale = decided.tasks.iter().filter(|task| task.verdict.is_stale()).count();
+        let stale = decided
+            .tasks
+            .iter()
+            .filter(|task| task.verdict.is_stale())
+            .count();
         let doubted = decided.tasks.len() - stale;
         if decided.unchecked > 0 && decided.tasks.is_empty() {
             writeln!(out, "What it kills is not known.");
         } else {
-            let at_least = if decided.unchecked > 0 { "at least " } else { "" };
-            writeln!(out, "It kills {at_least}{}, and casts doubt on {doubted}.", counted(stale, "task"));
+            let at_least = if decided.unchecked > 0 {
+                "at least "
+            } else {
+                ""
+            };
+            writeln!(
+                out,
+                "It kills {at_least}{}, and casts doubt on {doubted}.",
+                counted(stale, "task")
+            );
         }
         if let Some(cause) = &decided.unchecked_because {
             let tasks = counted(decided.unchecked, "open task");
-            writeln!(out, "No judge has compared it with {tasks}: {}", super::output::plain(cause));
+            writeln!(
+                out,
+                "No judge has compared it with {tasks}: {}",
+                super::output::plain(cause)
+            );
         }
     });
     Ok(())

@@ -13,7 +13,8 @@ use crate::{
 const GROUP: usize = 3;
 const MOST_DIAGNOSTICS: usize = 20;
 
-pub const SETTLE_A_DOUBT: &str = "`autopilot keep ID` overrules a doubt, and `autopilot close ID` accepts it.";
+pub const SETTLE_A_DOUBT: &str =
+    "`autopilot keep ID` overrules a doubt, and `autopilot close ID` accepts it.";
 
 pub fn colour(action: Action) -> Style {
     match action {
@@ -33,13 +34,26 @@ pub fn tasks(tasks: &[TaskView], out: &mut Out) {
 /// The same for the first `most` of them, under headings that count them all.
 pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
     let tasks = &all[..all.len().min(most)];
-    let id_width = tasks.iter().map(|task| measure_text_width(&task.id)).max().unwrap_or(0).min(24);
-    let verdict_width = tasks.iter().map(|task| task.verdict.label().len()).max().unwrap_or(0);
+    let id_width = tasks
+        .iter()
+        .map(|task| measure_text_width(&task.id))
+        .max()
+        .unwrap_or(0)
+        .min(24);
+    let verdict_width = tasks
+        .iter()
+        .map(|task| task.verdict.label().len())
+        .max()
+        .unwrap_or(0);
     let row = |task: &TaskView, out: &mut Out| {
         let (id, title) = (plain(&task.id), plain(&task.title));
         let room = out.width.saturating_sub(id_width + verdict_width + 7);
         // No character is wider than it is long, and measuring is slow.
-        let title = if title.len() <= room { title.as_str().into() } else { truncate_str(&title, room, "…") };
+        let title = if title.len() <= room {
+            title.as_str().into()
+        } else {
+            truncate_str(&title, room, "…")
+        };
         let verdict = pad_str(task.verdict.label(), verdict_width, Alignment::Left, None);
         writeln!(
             out,
@@ -54,20 +68,45 @@ pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
             continue;
         }
         let count = all.iter().filter(|task| task.action == action).count();
-        writeln!(out, "{} ({count})", colour(action).bold().apply_to(action.label().to_uppercase()));
+        writeln!(
+            out,
+            "{} ({count})",
+            colour(action)
+                .bold()
+                .apply_to(action.label().to_uppercase())
+        );
         let mut alike = HashMap::<&str, Vec<&TaskView>>::default();
         tasks
             .iter()
             .filter(|task| task.evidence.is_empty())
             .for_each(|task| alike.entry(&task.reason).or_default().push(task));
         alike.retain(|_, group| group.len() >= GROUP);
-        for task in tasks.iter().filter(|task| !task.evidence.is_empty() || !alike.contains_key(&*task.reason)) {
+        for task in tasks
+            .iter()
+            .filter(|task| !task.evidence.is_empty() || !alike.contains_key(&*task.reason))
+        {
             row(task, out);
-            writeln!(out, "  {:id_width$}  {}", "", style(plain(&task.reason)).dim());
-            task.evidence.iter().for_each(|evidence| writeln!(out, "  {:id_width$}  {}", "", quotation(evidence)));
+            writeln!(
+                out,
+                "  {:id_width$}  {}",
+                "",
+                style(plain(&task.reason)).dim()
+            );
+            task.evidence
+                .iter()
+                .for_each(|evidence| writeln!(out, "  {:id_width$}  {}", "", quotation(evidence)));
         }
         for group in tasks.iter().filter_map(|task| alike.remove(&*task.reason)) {
-            writeln!(out, "  {}", style(format!("These {}: {}", group.len(), plain(&group[0].reason))).dim());
+            writeln!(
+                out,
+                "  {}",
+                style(format!(
+                    "These {}: {}",
+                    group.len(),
+                    plain(&group[0].reason)
+                ))
+                .dim()
+            );
             group.iter().for_each(|task| row(task, out));
         }
         writeln!(out);
@@ -75,18 +114,36 @@ pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
 }
 
 pub fn quotation(evidence: &Evidence) -> String {
-    let Evidence { record, file, line, quote, .. } = evidence;
-    let place =
-        if file.is_empty() || record.starts_with(&**file) { String::new() } else { format!(" ({file}:{line})") };
+    let Evidence {
+        record,
+        file,
+        line,
+        quote,
+        ..
+    } = evidence;
+    let place = if file.is_empty() || record.starts_with(&**file) {
+        String::new()
+    } else {
+        format!(" ({file}:{line})")
+    };
     plain(&format!("{record}{place}: \"{quote}\""))
 }
 
 pub fn diagnostics(diagnostics: &[Diagnostic], out: &mut Out) {
     for diagnostic in diagnostics.iter().take(MOST_DIAGNOSTICS) {
-        writeln!(out, "{} {}", style("warning:").yellow().bold(), plain(&diagnostic.to_string()));
+        writeln!(
+            out,
+            "{} {}",
+            style("warning:").yellow().bold(),
+            plain(&diagnostic.to_string())
+        );
     }
     if diagnostics.len() > MOST_DIAGNOSTICS {
-        writeln!(out, "and {} more; --json lists them all", diagnostics.len() - MOST_DIAGNOSTICS);
+        writeln!(
+            out,
+            "and {} more; --json lists them all",
+            diagnostics.len() - MOST_DIAGNOSTICS
+        );
     }
 }
 
@@ -98,11 +155,19 @@ pub fn tally(counts: impl Iterator<Item = (Action, usize)> + Clone) -> String {
         .map(|(action, count)| format!("{count} {}", action.label()))
         .collect();
     let open = counted(counts.map(|(_, count)| count).sum(), "open task");
-    if parts.is_empty() { open } else { format!("{open}: {}", parts.join(", ")) }
+    if parts.is_empty() {
+        open
+    } else {
+        format!("{open}: {}", parts.join(", "))
+    }
 }
 
 pub fn usage(usage: &Usage) -> String {
-    let cost = if usage.cost_usd > 0.0 { format!(", ${:.4}", usage.cost_usd) } else { String::new() };
+    let cost = if usage.cost_usd > 0.0 {
+        format!(", ${:.4}", usage.cost_usd)
+    } else {
+        String::new()
+    };
     format!(
         "{}, {} tokens in, {} out{cost}",
         counted(usage.calls as usize, "call"),

@@ -19,7 +19,10 @@ pub struct Console {
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
-        Self { served: None, quiet }
+        Self {
+            served: None,
+            quiet,
+        }
     }
 
     /// Starts, moves or stops it, as the session's config says. One that can't start does not stop the daemon.
@@ -34,7 +37,10 @@ impl Console {
         if let (Err(problem), true) = (&started, self.quiet) {
             tracing::warn!("{problem}");
         }
-        let address = started.as_ref().map(|server| server.address).map_err(String::clone);
+        let address = started
+            .as_ref()
+            .map(|server| server.address)
+            .map_err(String::clone);
         self.served = started.ok().map(|server| (setup, server));
         ops::announce_console(session, address)
     }
@@ -43,5 +49,8 @@ impl Console {
 /// Only the address goes to standard output, so that it can be handed to a browser.
 pub fn render(sign_in: &SignIn, out: &mut Out) {
     writeln!(out, "{}", sign_in.url);
-    sign_in.problem.iter().for_each(|problem| eprintln!("note: {problem}"));
+    sign_in
+        .problem
+        .iter()
+        .for_each(|problem| eprintln!("note: {problem}"));
 }

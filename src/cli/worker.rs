@@ -43,16 +43,40 @@ pub struct WorkerArgs {
 }
 
 fn plain_name(name: &str) -> std::result::Result<String, &'static str> {
-    is_plain_name(name).then(|| name.to_owned()).ok_or("use up to 64 ASCII letters, digits, `-` and `_`")
+    is_plain_name(name)
+        .then(|| name.to_owned())
+        .ok_or("use up to 64 ASCII letters, digits, `-` and `_`")
 }
 
 pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
-    let WorkerArgs { url, node: fleet, name, slots, tags, credentials, tls_ca, tls_cert, tls_key } = arguments;
-    let server = Server { url, credentials, tls_ca, tls_cert, tls_key };
+    let WorkerArgs {
+        url,
+        node: fleet,
+        name,
+        slots,
+        tags,
+        credentials,
+        tls_ca,
+        tls_cert,
+        tls_key,
+    } = arguments;
+    let server = Server {
+        url,
+        credentials,
+        tls_ca,
+        tls_cert,
+        tls_key,
+    };
     server.check().map_err(Error::Refused)?;
-    let machine = rustix::system::uname().nodename().to_string_lossy().split('.').next().map(String::from);
+    let machine = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .split('.')
+        .next()
+        .map(String::from);
     let name = name.or(machine.filter(|name| is_plain_name(name)));
-    let name = name.ok_or_else(|| Error::Refused("this machine's name can't be used; give a --name".into()))?;
+    let name = name
+        .ok_or_else(|| Error::Refused("this machine's name can't be used; give a --name".into()))?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::io("the signal handler"))?;
     let end = async {
         tokio::select! {
@@ -63,8 +87,22 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
     let say = |message: &str| {
         let now = clock::now();
         let event = serde_json::json!({"at": now, "message": message});
-        out.show(&event, |_, out| writeln!(out, "{}  {}", timestamp(now), plain(message)));
+        out.show(&event, |_, out| {
+            writeln!(out, "{}  {}", timestamp(now), plain(message))
+        });
         out.flush();
     };
-    node::serve(WorkerOptions { server, fleet, name, slots, tags }, end, say).await.map_err(Error::Refused)
+    node::serve(
+        WorkerOptions {
+            server,
+            fleet,
+            name,
+            slots,
+            tags,
+        },
+        end,
+        say,
+    )
+    .await
+    .map_err(Error::Refused)
 }

@@ -9,15 +9,49 @@ use crate::model::Digest;
 /// By table, the settings that say only when, how often or how much. Any other counts, so a new one is safe by default.
 const HARMLESS: &[(&str, &[&str])] = &[
     ("approval", &["expires"]),
-    ("dispatch", &["hours", "daily_runs", "daily_usd", "breaker", "alert_after"]),
+    (
+        "dispatch",
+        &["hours", "daily_runs", "daily_usd", "breaker", "alert_after"],
+    ),
     ("flow", &["rounds"]),
     (
         "gate",
-        &["on_stale", "settle", "steal_after", "schedule", "quorum", "max_close_share", "daily_tokens", "daily_usd"],
+        &[
+            "on_stale",
+            "settle",
+            "steal_after",
+            "schedule",
+            "quorum",
+            "max_close_share",
+            "daily_tokens",
+            "daily_usd",
+        ],
     ),
     ("git", &["fetch_every", "max_age", "timeout"]),
-    ("judge", &["effort", "temperature", "timeout", "context", "concurrency", "input_price", "output_price"]),
-    ("node", &["slots", "timeout", "account", "hours", "daily_jobs", "daily_usd", "limit_patterns"]),
+    (
+        "judge",
+        &[
+            "effort",
+            "temperature",
+            "timeout",
+            "context",
+            "concurrency",
+            "input_price",
+            "output_price",
+        ],
+    ),
+    (
+        "node",
+        &[
+            "slots",
+            "timeout",
+            "account",
+            "hours",
+            "daily_jobs",
+            "daily_usd",
+            "limit_patterns",
+        ],
+    ),
     ("notify", &["digest"]),
     ("probe", &["description", "timeout", "every"]),
     ("retry", &["attempts", "backoff", "max_backoff"]),
@@ -56,10 +90,24 @@ impl SensitiveSettings {
             };
             for (index, instance) in instances.into_iter().enumerate() {
                 let name = instance.get("name").and_then(Value::as_str);
-                let label = format!("{:?}", name.map_or_else(|| (index + 1).to_string(), String::from));
+                let label = format!(
+                    "{:?}",
+                    name.map_or_else(|| (index + 1).to_string(), String::from)
+                );
                 // Judges may share a name, and one must not hide another.
-                let is_taken = settings.0.keys().any(|key| key.table == table && key.instance.as_ref() == Some(&label));
-                settings.add(&table, Some(if is_taken { (index + 1).to_string() } else { label }), instance);
+                let is_taken = settings
+                    .0
+                    .keys()
+                    .any(|key| key.table == table && key.instance.as_ref() == Some(&label));
+                settings.add(
+                    &table,
+                    Some(if is_taken {
+                        (index + 1).to_string()
+                    } else {
+                        label
+                    }),
+                    instance,
+                );
             }
         }
         Some(settings)
@@ -72,18 +120,35 @@ impl SensitiveSettings {
             other => Table::from_iter([(String::new(), other)]),
         };
         for (name, value) in settings {
-            let is_harmless = HARMLESS.iter().any(|(it, names)| *it == table && names.contains(&name.as_str()));
+            let is_harmless = HARMLESS
+                .iter()
+                .any(|(it, names)| *it == table && names.contains(&name.as_str()));
             if !is_harmless {
-                self.0.insert(Key { table: table.into(), instance: instance.clone(), name }, value);
+                self.0.insert(
+                    Key {
+                        table: table.into(),
+                        instance: instance.clone(),
+                        name,
+                    },
+                    value,
+                );
             }
         }
     }
 
     pub fn changes_since(&self, old: &Self) -> Vec<SettingChange> {
         let removed = old.0.keys().filter(|key| !self.0.contains_key(key));
-        let change =
-            |key: &Key| SettingChange { key: key.clone(), old: old.0.get(key).cloned(), new: self.0.get(key).cloned() };
-        self.0.keys().chain(removed).map(change).filter(|change| change.old != change.new).collect()
+        let change = |key: &Key| SettingChange {
+            key: key.clone(),
+            old: old.0.get(key).cloned(),
+            new: self.0.get(key).cloned(),
+        };
+        self.0
+            .keys()
+            .chain(removed)
+            .map(change)
+            .filter(|change| change.old != change.new)
+            .collect()
     }
 
     pub fn has(&self, change: &SettingChange) -> bool {
@@ -101,7 +166,11 @@ impl SettingChange {
     /// As the config writes it, such as `[[probe]]`.
     pub fn table(&self) -> String {
         let table = &self.key.table;
-        if self.key.instance.is_some() { format!("[[{table}]]") } else { format!("[{table}]") }
+        if self.key.instance.is_some() {
+            format!("[[{table}]]")
+        } else {
+            format!("[{table}]")
+        }
     }
 }
 
@@ -115,7 +184,9 @@ impl fmt::Display for SettingChange {
             Some(new) => write!(f, ": {} = {new}", self.key.name)?,
             None => write!(f, ": {} is removed", self.key.name)?,
         }
-        self.old.iter().try_for_each(|old| write!(f, " (was {old})"))
+        self.old
+            .iter()
+            .try_for_each(|old| write!(f, " (was {old})"))
     }
 }
 
@@ -125,16 +196,28 @@ mod tests {
 
     fn changes(old: &str, new: &str) -> Vec<String> {
         let [old, new] = [old, new].map(|text| SensitiveSettings::of(Some(text)).unwrap());
-        new.changes_since(&old).iter().map(ToString::to_string).collect()
+        new.changes_since(&old)
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 
     #[test]
     fn only_what_is_run_and_where_data_goes_count() {
         let old = "[verify]\ncommand = ['make']\n[[node]]\nname = 'a'\ncommand = ['work']\n";
-        assert_eq!(changes(old, &format!("# A remark\n{old}slots = 4\n[gate]\nsettle = '1s'\n")), [""; 0]);
+        assert_eq!(
+            changes(
+                old,
+                &format!("# A remark\n{old}slots = 4\n[gate]\nsettle = '1s'\n")
+            ),
+            [""; 0]
+        );
         assert_eq!(
             changes(old, "node = [{ name = 'a', command = ['other'] }]"),
-            [r#"[[node]] "a": command = ["other"] (was ["work"])"#, r#"[verify]: command is removed (was ["make"])"#]
+            [
+                r#"[[node]] "a": command = ["other"] (was ["work"])"#,
+                r#"[verify]: command is removed (was ["make"])"#
+            ]
         );
     }
 
@@ -147,10 +230,23 @@ mod tests {
 
     #[test]
     fn every_harmless_setting_exists() {
-        for (table, name) in HARMLESS.iter().flat_map(|(table, names)| names.iter().map(move |name| (table, name))) {
-            let texts = [format!("[{table}]\n{name} = {{}}"), format!("[[{table}]]\n{name} = {{}}")];
-            let errors = texts.map(|text| toml::from_str::<super::super::Config>(&text).unwrap_err().to_string());
-            assert!(errors.iter().all(|error| !error.contains("unknown field")), "{table}.{name}: {errors:?}");
+        for (table, name) in HARMLESS
+            .iter()
+            .flat_map(|(table, names)| names.iter().map(move |name| (table, name)))
+        {
+            let texts = [
+                format!("[{table}]\n{name} = {{}}"),
+                format!("[[{table}]]\n{name} = {{}}"),
+            ];
+            let errors = texts.map(|text| {
+                toml::from_str::<super::super::Config>(&text)
+                    .unwrap_err()
+                    .to_string()
+            });
+            assert!(
+                errors.iter().all(|error| !error.contains("unknown field")),
+                "{table}.{name}: {errors:?}"
+            );
         }
     }
 }

@@ -20,7 +20,11 @@ pub struct Console {
 
 impl Default for Console {
     fn default() -> Self {
-        Self { enabled: true, listen: (Ipv4Addr::LOCALHOST, 7420).into(), url: None }
+        Self {
+            enabled: true,
+            listen: (Ipv4Addr::LOCALHOST, 7420).into(),
+            url: None,
+        }
     }
 }
 
@@ -30,7 +34,9 @@ impl Console {
 
     pub fn address(&self) -> Result<SocketAddr, String> {
         match std::env::var(Self::LISTEN_VARIABLE) {
-            Ok(text) => text.parse().map_err(|_| format!("{} is `{text}`; {EXPECTED_ADDRESS}", Self::LISTEN_VARIABLE)),
+            Ok(text) => text
+                .parse()
+                .map_err(|_| format!("{} is `{text}`; {EXPECTED_ADDRESS}", Self::LISTEN_VARIABLE)),
             Err(_) => Ok(self.listen),
         }
     }
@@ -39,15 +45,21 @@ impl Console {
 const EXPECTED_ADDRESS: &str = r#"expected an IP address and a port, such as "127.0.0.1:7420""#;
 
 fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
-    let parsed = toml::Value::deserialize(deserializer)?.as_str().and_then(|text| text.parse().ok());
+    let parsed = toml::Value::deserialize(deserializer)?
+        .as_str()
+        .and_then(|text| text.parse().ok());
     parsed.ok_or_else(|| D::Error::custom(EXPECTED_ADDRESS))
 }
 
 fn origin<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
     let is_origin = |url: &Url| {
-        matches!(url.scheme(), "http" | "https") && url.as_str() == format!("{}/", url.origin().ascii_serialization())
+        matches!(url.scheme(), "http" | "https")
+            && url.as_str() == format!("{}/", url.origin().ascii_serialization())
     };
-    let expected = r#"expected an http or https address with no path, such as "https://desk.example.net""#;
-    let url = Url::parse(&String::deserialize(deserializer)?).ok().filter(is_origin);
+    let expected =
+        r#"expected an http or https address with no path, such as "https://desk.example.net""#;
+    let url = Url::parse(&String::deserialize(deserializer)?)
+        .ok()
+        .filter(is_origin);
     url.map(Some).ok_or_else(|| D::Error::custom(expected))
 }

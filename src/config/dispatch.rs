@@ -27,18 +27,29 @@ pub struct Dispatch {
 impl Default for Dispatch {
     fn default() -> Self {
         let breaker = const { NonZeroUsize::new(5).expect("5 is not zero") };
-        Self { hours: Vec::new(), daily_runs: None, daily_usd: None, breaker, alert_after: Duration::from_hours(1) }
+        Self {
+            hours: Vec::new(),
+            daily_runs: None,
+            daily_usd: None,
+            breaker,
+            alert_after: Duration::from_hours(1),
+        }
     }
 }
 
 pub(super) fn hours<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Window>, D::Error> {
-    values::strings(deserializer)?.iter().map(|window| window.parse().map_err(D::Error::custom)).collect()
+    values::strings(deserializer)?
+        .iter()
+        .map(|window| window.parse().map_err(D::Error::custom))
+        .collect()
 }
 
 impl Config {
     /// Whether anything depends on what has been spent today.
     pub fn has_budgets(&self) -> bool {
         let is_limited = |node: &Node| node.daily_jobs().is_some() || node.daily_usd.is_some();
-        self.dispatch.daily_runs.is_some() || self.dispatch.daily_usd.is_some() || self.nodes().any(is_limited)
+        self.dispatch.daily_runs.is_some()
+            || self.dispatch.daily_usd.is_some()
+            || self.nodes().any(is_limited)
     }
 }

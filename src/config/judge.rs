@@ -37,7 +37,10 @@ pub struct Judge {
     api_key_env: Option<Variable>,
     /// The file that holds the API key.
     api_key_file: Option<String>,
-    #[serde(default = "super::sections::seconds::<120>", deserialize_with = "super::values::duration")]
+    #[serde(
+        default = "super::sections::seconds::<120>",
+        deserialize_with = "super::values::duration"
+    )]
     #[schemars(with = "String")]
     pub timeout: Duration,
     /// How many tokens a prompt and its reply may take together.
@@ -91,7 +94,11 @@ pub enum Role {
 impl Judge {
     /// The key that this table names, if it names one.
     pub fn api_key(&self) -> Option<Secret> {
-        Secret::named("api_key", self.api_key_env.as_ref(), self.api_key_file.as_deref())
+        Secret::named(
+            "api_key",
+            self.api_key_env.as_ref(),
+            self.api_key_file.as_deref(),
+        )
     }
 
     /// Says what is wrong with this table, and how to mend it. It repeats no value, since one might be a secret.
@@ -108,25 +115,40 @@ impl Judge {
         let misplaced = [
             ("command", !self.command.is_empty() && is_server),
             ("url", self.url.is_some() && !is_server),
-            ("api_key_env", self.api_key_env.is_some() && !is_server && self.kind != Command),
+            (
+                "api_key_env",
+                self.api_key_env.is_some() && !is_server && self.kind != Command,
+            ),
             ("api_key_file", self.api_key_file.is_some() && !is_server),
             ("effort", self.effort.is_some() && self.kind == Command),
-            ("temperature", self.temperature.is_some() && !matches!(self.kind, Openai | Ollama)),
+            (
+                "temperature",
+                self.temperature.is_some() && !matches!(self.kind, Openai | Ollama),
+            ),
         ];
         if let Some(key) = first_true(misplaced) {
-            return Err(format!("`{key}` does not apply to a judge of kind `{kind}`; remove it, or change `kind`"));
+            return Err(format!(
+                "`{key}` does not apply to a judge of kind `{kind}`; remove it, or change `kind`"
+            ));
         }
         if self.kind == Command && self.command.is_empty() {
-            return Err(r#"a `command` judge needs its program, as in command = ["my-judge"]"#.into());
+            return Err(
+                r#"a `command` judge needs its program, as in command = ["my-judge"]"#.into(),
+            );
         }
         // A server of one's own may have only one model.
         if is_server && self.model.is_none() && (self.url.is_none() || self.kind == Ollama) {
-            return Err(format!("a judge of kind `{kind}` needs `model`; add the name that its provider uses"));
+            return Err(format!(
+                "a judge of kind `{kind}` needs `model`; add the name that its provider uses"
+            ));
         }
         if self.api_key_env.is_some() && self.api_key_file.is_some() {
             return Err("`api_key_env` and `api_key_file` both name the key; remove one".into());
         }
-        if self.url.as_ref().and_then(Url::port) == Some(OLLAMA_PORT) && self.kind != Ollama && self.context.is_none() {
+        if self.url.as_ref().and_then(Url::port) == Some(OLLAMA_PORT)
+            && self.kind != Ollama
+            && self.context.is_none()
+        {
             return Err("this `url` is Ollama's, which cuts long prompts silently unless it is spoken to in its own \
                  way; use kind = \"ollama\", or set `context` to the size that the server runs with"
                 .into());
@@ -145,16 +167,31 @@ impl Judge {
         if let Some(key) = first_true(texts.map(|(key, text)| (key, is_blank(text)))) {
             return Err(format!("`{key}` is empty; fill it in, or remove it"));
         }
-        let is_bad = |number: Option<f64>| number.is_some_and(|number| !(0.0..f64::INFINITY).contains(&number));
-        let numbers =
-            [("temperature", self.temperature), ("input_price", self.input_price), ("output_price", self.output_price)];
+        let is_bad = |number: Option<f64>| {
+            number.is_some_and(|number| !(0.0..f64::INFINITY).contains(&number))
+        };
+        let numbers = [
+            ("temperature", self.temperature),
+            ("input_price", self.input_price),
+            ("output_price", self.output_price),
+        ];
         if let Some(key) = first_true(numbers.map(|(key, number)| (key, is_bad(number)))) {
             return Err(format!("`{key}` must be a number, 0 or more"));
         }
         first_true([
-            (r#"`timeout` must be longer than zero, as in timeout = "2m""#, self.timeout.is_zero()),
-            ("`concurrency` must be from 1 to 256", self.concurrency.is_some_and(|calls| !(1..=256).contains(&calls))),
-            ("`context` must be at least 4096 tokens", self.context.is_some_and(|tokens| tokens < SMALLEST_CONTEXT)),
+            (
+                r#"`timeout` must be longer than zero, as in timeout = "2m""#,
+                self.timeout.is_zero(),
+            ),
+            (
+                "`concurrency` must be from 1 to 256",
+                self.concurrency
+                    .is_some_and(|calls| !(1..=256).contains(&calls)),
+            ),
+            (
+                "`context` must be at least 4096 tokens",
+                self.context.is_some_and(|tokens| tokens < SMALLEST_CONTEXT),
+            ),
             (
                 "`input_price` and `output_price` go together; give both or neither",
                 self.input_price.is_some() != self.output_price.is_some(),
@@ -165,7 +202,9 @@ impl Judge {
 }
 
 fn first_true<const N: usize>(cases: [(&str, bool); N]) -> Option<&str> {
-    cases.into_iter().find_map(|(text, holds)| holds.then_some(text))
+    cases
+        .into_iter()
+        .find_map(|(text, holds)| holds.then_some(text))
 }
 
 #[cfg(test)]
@@ -174,7 +213,9 @@ mod tests {
 
     /// Checks a table whose lines are separated by `; `.
     fn check(table: &str) -> Result<(), String> {
-        toml::from_str::<Judge>(&table.replace("; ", "\n")).map_err(|error| error.message().to_owned())?.check()
+        toml::from_str::<Judge>(&table.replace("; ", "\n"))
+            .map_err(|error| error.message().to_owned())?
+            .check()
     }
 
     #[test]
@@ -199,21 +240,45 @@ mod tests {
         for (table, expected) in [
             ("kind = 'command'", "needs its program"),
             ("kind = 'command'; command = ['']", "`command` is empty"),
-            ("kind = 'command'; command = ['j']; effort = 'low'", "`effort` does not apply"),
+            (
+                "kind = 'command'; command = ['j']; effort = 'low'",
+                "`effort` does not apply",
+            ),
             ("kind = 'openai'", "needs `model`"),
             ("kind = 'ollama'; url = 'http://box'", "needs `model`"),
-            ("kind = 'openai'; model = 'm'; command = ['j']", "`command` does not apply"),
-            ("kind = 'anthropic'; model = 'm'; temperature = 0", "`temperature` does not apply"),
-            ("kind = 'claude'; url = 'http://box'", "`url` does not apply"),
-            ("kind = 'codex'; api_key_env = 'K'", "`api_key_env` does not apply"),
+            (
+                "kind = 'openai'; model = 'm'; command = ['j']",
+                "`command` does not apply",
+            ),
+            (
+                "kind = 'anthropic'; model = 'm'; temperature = 0",
+                "`temperature` does not apply",
+            ),
+            (
+                "kind = 'claude'; url = 'http://box'",
+                "`url` does not apply",
+            ),
+            (
+                "kind = 'codex'; api_key_env = 'K'",
+                "`api_key_env` does not apply",
+            ),
             ("kind = 'claude'; timeout = '0s'", "`timeout` must"),
             ("kind = 'claude'; concurrency = 0", "`concurrency` must"),
             ("kind = 'claude'; context = 4095", "at least 4096"),
             ("kind = 'claude'; input_price = 1", "go together"),
-            ("kind = 'claude'; input_price = 1; output_price = nan", "`output_price` must"),
+            (
+                "kind = 'claude'; input_price = 1; output_price = nan",
+                "`output_price` must",
+            ),
             ("kind = 'openai'; url = 'localhost:8080'", "http or https"),
-            ("kind = 'openai'; url = 'http://localhost:11434/v1'", "kind = \"ollama\""),
-            ("kind = 'openai'; model = 'm'; api_key_env = 'K'; api_key_file = 'k'", "remove one"),
+            (
+                "kind = 'openai'; url = 'http://localhost:11434/v1'",
+                "kind = \"ollama\"",
+            ),
+            (
+                "kind = 'openai'; model = 'm'; api_key_env = 'K'; api_key_file = 'k'",
+                "remove one",
+            ),
         ] {
             let problem = check(table).unwrap_err();
             assert!(problem.contains(expected), "{table}: {problem}");
@@ -229,7 +294,10 @@ mod tests {
             "url = 'https://example.com/v1?key=hush'",
         ] {
             let problem = check(&format!("kind = 'openai'; model = 'm'; {line}")).unwrap_err();
-            assert!(problem.starts_with("expected") && !problem.contains("hush"), "{problem}");
+            assert!(
+                problem.starts_with("expected") && !problem.contains("hush"),
+                "{problem}"
+            );
         }
     }
 }

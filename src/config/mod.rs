@@ -108,31 +108,45 @@ impl ConfigText {
     }
 
     fn problem(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
-        let before = self.text.as_deref().unwrap_or_default().bytes().take(span.start);
-        Diagnostic::at(&self.name, before.filter(|&byte| byte == b'\n').count() as u32 + 1, message)
+        let before = self
+            .text
+            .as_deref()
+            .unwrap_or_default()
+            .bytes()
+            .take(span.start);
+        Diagnostic::at(
+            &self.name,
+            before.filter(|&byte| byte == b'\n').count() as u32 + 1,
+            message,
+        )
     }
 }
 
 impl Config {
     pub fn parse(source: ConfigText) -> Result<Self, Diagnostic> {
-        let parsed: Self = toml::from_str(source.text.as_deref().unwrap_or_default()).map_err(|error| {
-            source.problem(
-                error.span().unwrap_or_default(),
-                error
-                    .message()
-                    .trim()
-                    .replace('\n', "; ")
-                    .replace("a nonzero usize", COUNT)
-                    .replace("a nonzero u32", COUNT),
-            )
-        })?;
+        let parsed: Self =
+            toml::from_str(source.text.as_deref().unwrap_or_default()).map_err(|error| {
+                source.problem(
+                    error.span().unwrap_or_default(),
+                    error
+                        .message()
+                        .trim()
+                        .replace('\n', "; ")
+                        .replace("a nonzero usize", COUNT)
+                        .replace("a nonzero u32", COUNT),
+                )
+            })?;
         let mut config = Self { source, ..parsed };
         config.complete_nodes()?;
         config.validate()?;
         config.flows = config.validate_flows()?;
         config.check_projects()?;
         for judge in config.judge.iter_mut().map(Spanned::get_mut) {
-            judge.command = judge.command.iter().map(|word| values::expand_home(word)).collect();
+            judge.command = judge
+                .command
+                .iter()
+                .map(|word| values::expand_home(word))
+                .collect();
         }
         Ok(config)
     }
@@ -155,14 +169,20 @@ impl Config {
     }
 
     /// Says where the config names a program that is not installed.
-    pub fn find_program(&self, command: &Spanned<CommandLine>, workspace: &Path) -> Result<(), Diagnostic> {
+    pub fn find_program(
+        &self,
+        command: &Spanned<CommandLine>,
+        workspace: &Path,
+    ) -> Result<(), Diagnostic> {
         // A relative path is then read in each project's own folder.
         let program = command.get_ref().program();
         if !self.project.is_empty() && program.contains('/') && !program.starts_with('/') {
             return Ok(());
         }
         let found = process::locate(program, workspace);
-        found.map(drop).map_err(|error| self.source.problem(command.span(), error.to_string()))
+        found
+            .map(drop)
+            .map_err(|error| self.source.problem(command.span(), error.to_string()))
     }
 
     /// Says where the config sets up a judge, with what is wrong with it.

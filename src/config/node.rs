@@ -40,7 +40,10 @@ pub struct Node {
     #[serde(default, deserialize_with = "values::strings")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub tags: Vec<String>,
-    #[serde(default = "seconds::<3600>", deserialize_with = "values::nonzero_duration")]
+    #[serde(
+        default = "seconds::<3600>",
+        deserialize_with = "values::nonzero_duration"
+    )]
     #[schemars(with = "String")]
     pub timeout: Duration,
     #[schemars(with = "Option<String>")]
@@ -105,7 +108,11 @@ impl NodeKind {
 impl Node {
     /// Fills in what follows from the keys that were given.
     fn infer(&mut self, has_projects: bool) {
-        let implied = self.host.as_ref().map(|_| NodeKind::Ssh).or(self.url.as_ref().map(|_| NodeKind::Nats));
+        let implied = self
+            .host
+            .as_ref()
+            .map(|_| NodeKind::Ssh)
+            .or(self.url.as_ref().map(|_| NodeKind::Nats));
         self.kind = self.stated_kind.or(implied).unwrap_or_default();
         // An agent may edit all of its folder, so it never gets the home folder.
         self.has_twin = self.kind.is_remote() && self.agent.is_some() && !has_projects;
@@ -113,12 +120,18 @@ impl Node {
 
     /// The folder that runs begin in, as the node itself reads it.
     pub fn directory(&self, project: Option<&Project>, workspace: &Path) -> String {
-        let own = project.map(|project| self.paths.get(&project.name).unwrap_or(&project.path)).or(self.path.as_ref());
+        let own = project
+            .map(|project| self.paths.get(&project.name).unwrap_or(&project.path))
+            .or(self.path.as_ref());
         match own {
             Some(path) => path.clone(),
             None if self.has_twin => {
-                let in_home = std::env::home_dir().and_then(|home| workspace.strip_prefix(home).ok());
-                in_home.map_or_else(|| workspace.display().to_string(), |rest| format!("~/{}", rest.display()))
+                let in_home =
+                    std::env::home_dir().and_then(|home| workspace.strip_prefix(home).ok());
+                in_home.map_or_else(
+                    || workspace.display().to_string(),
+                    |rest| format!("~/{}", rest.display()),
+                )
             }
             None => if self.kind.is_remote() { "~/" } else { "." }.into(),
         }
@@ -126,8 +139,14 @@ impl Node {
 
     /// Names the machine and the checkouts that its worktrees are made of, if it makes any.
     pub fn worktree_site(&self) -> Option<String> {
-        let machine = (self.kind, &self.host, &self.ssh_options, self.worker.as_ref().map(|worker| &worker.id));
-        self.uses_worktrees().then(|| format!("{:?}", (machine, &self.path, &self.paths)))
+        let machine = (
+            self.kind,
+            &self.host,
+            &self.ssh_options,
+            self.worker.as_ref().map(|worker| &worker.id),
+        );
+        self.uses_worktrees()
+            .then(|| format!("{:?}", (machine, &self.path, &self.paths)))
     }
 
     /// Its command, if that is a program on this machine.
@@ -137,13 +156,27 @@ impl Node {
 
     /// A NATS node's server. Its files are taken from the workspace.
     pub fn server(&self, workspace: &Path) -> Option<Server> {
-        let [credentials, tls_ca, tls_cert, tls_key] = [&self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key]
-            .map(|path| Some(workspace.join(values::expand_home(path.as_ref()?))));
-        Some(Server { url: self.url.clone()?, credentials, tls_ca, tls_cert, tls_key })
+        let [credentials, tls_ca, tls_cert, tls_key] = [
+            &self.credentials,
+            &self.tls_ca,
+            &self.tls_cert,
+            &self.tls_key,
+        ]
+        .map(|path| Some(workspace.join(values::expand_home(path.as_ref()?))));
+        Some(Server {
+            url: self.url.clone()?,
+            credentials,
+            tls_ca,
+            tls_cert,
+            tls_key,
+        })
     }
 
     pub fn passed_variables(&self) -> Vec<String> {
-        self.pass_env.iter().map(|variable| variable.name().to_owned()).collect()
+        self.pass_env
+            .iter()
+            .map(|variable| variable.name().to_owned())
+            .collect()
     }
 
     pub fn daily_jobs(&self) -> Option<usize> {
@@ -156,10 +189,18 @@ impl Node {
 
     fn check_terms(&self) -> Result<(), &'static str> {
         match self.agent {
-            None if !self.agent_args.is_empty() => Err("`agent_args` needs an `agent`; or put them in `command`"),
+            None if !self.agent_args.is_empty() => {
+                Err("`agent_args` needs an `agent`; or put them in `command`")
+            }
             Some(Agent::Other) if self.command.is_none() => Err("this agent needs its `command`"),
-            Some(Agent::Codex) if self.daily_usd.is_some() => Err("codex reports no cost; limit it with `daily_jobs`"),
-            _ if self.limit_patterns.iter().any(|phrase| phrase.trim().is_empty()) => {
+            Some(Agent::Codex) if self.daily_usd.is_some() => {
+                Err("codex reports no cost; limit it with `daily_jobs`")
+            }
+            _ if self
+                .limit_patterns
+                .iter()
+                .any(|phrase| phrase.trim().is_empty()) =>
+            {
                 Err("an empty phrase in `limit_patterns` would match every failure")
             }
             _ => Ok(()),
@@ -168,7 +209,13 @@ impl Node {
 
     fn check_kind(&self) -> Result<(), String> {
         let of_ssh = self.host.is_some() || !self.ssh_options.is_empty();
-        let of_nats = [&self.url, &self.credentials, &self.tls_ca, &self.tls_cert, &self.tls_key];
+        let of_nats = [
+            &self.url,
+            &self.credentials,
+            &self.tls_ca,
+            &self.tls_cert,
+            &self.tls_key,
+        ];
         Err(match self.kind {
             kind if of_ssh && kind != NodeKind::Ssh => r#"`host` and `ssh_options` need kind = "ssh""#,
             kind if of_nats.iter().any(|key| key.is_some()) && kind != NodeKind::Nats => {
@@ -205,7 +252,8 @@ impl Config {
         for table in &mut self.node {
             let (span, node) = (table.span(), table.get_mut());
             node.infer(has_projects);
-            node.check_terms().map_err(|problem| self.source.problem(span.clone(), problem))?;
+            node.check_terms()
+                .map_err(|problem| self.source.problem(span.clone(), problem))?;
             if let (None, Some(agent)) = (&node.command, node.agent) {
                 let program = CommandLine::try_from(toml::Value::from(vec![agent.program()]));
                 node.command = program.ok().map(|program| Spanned::new(span, program));
@@ -220,8 +268,15 @@ impl Config {
 
     /// The nodes that can be given work. A fleet that has workers is replaced by them.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        let serves = |worker: &Node, node: &Node| worker.worker.as_ref().is_some_and(|it| it.fleet == node.name);
-        self.declared_nodes().filter(move |node| !self.workers.iter().any(|it| serves(it, node))).chain(&self.workers)
+        let serves = |worker: &Node, node: &Node| {
+            worker
+                .worker
+                .as_ref()
+                .is_some_and(|it| it.fleet == node.name)
+        };
+        self.declared_nodes()
+            .filter(move |node| !self.workers.iter().any(|it| serves(it, node)))
+            .chain(&self.workers)
     }
 
     /// The nodes as the file has them.
@@ -230,15 +285,32 @@ impl Config {
     }
 
     /// Makes a node of each worker whose fleet is declared, in place of any others. True if that changes anything.
-    pub fn add_workers<'a>(&mut self, workers: impl Iterator<Item = (&'a String, &'a Worker)>) -> bool {
+    pub fn add_workers<'a>(
+        &mut self,
+        workers: impl Iterator<Item = (&'a String, &'a Worker)>,
+    ) -> bool {
         let node = |(name, worker): (&String, &Worker)| {
-            let fleet = self.declared_nodes().find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
-            let tags = [&fleet.name].into_iter().chain(&fleet.tags).chain(&worker.tags).cloned().collect();
-            Some(Node { name: name.clone(), slots: worker.slots, tags, worker: Some(worker.clone()), ..fleet.clone() })
+            let fleet = self
+                .declared_nodes()
+                .find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
+            let tags = [&fleet.name]
+                .into_iter()
+                .chain(&fleet.tags)
+                .chain(&worker.tags)
+                .cloned()
+                .collect();
+            Some(Node {
+                name: name.clone(),
+                slots: worker.slots,
+                tags,
+                worker: Some(worker.clone()),
+                ..fleet.clone()
+            })
         };
         let workers: Vec<_> = workers.filter_map(node).collect();
         let before = std::mem::replace(&mut self.workers, workers);
-        let [before, after] = [&before, &self.workers].map(|nodes| nodes.iter().map(|node| (&node.name, &node.worker)));
+        let [before, after] = [&before, &self.workers]
+            .map(|nodes| nodes.iter().map(|node| (&node.name, &node.worker)));
         !before.eq(after)
     }
 }

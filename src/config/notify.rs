@@ -72,7 +72,9 @@ impl Notify {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
-        let named = |(key, variable, file)| Secret::named(key, Option::as_ref(variable), Option::as_deref(file));
+        let named = |(key, variable, file)| {
+            Secret::named(key, Option::as_ref(variable), Option::as_deref(file))
+        };
         self.secret_settings().into_iter().filter_map(named)
     }
 
@@ -86,10 +88,18 @@ impl Notify {
 
     pub(super) fn check(&self) -> Result<(), String> {
         let ((needed, optional), kind) = (self.kind.settings(), self.kind.label());
-        let plain = [("chat", self.chat.is_some()), ("user", self.user.is_some()), ("server", self.server.is_some())];
+        let plain = [
+            ("chat", self.chat.is_some()),
+            ("user", self.user.is_some()),
+            ("server", self.server.is_some()),
+        ];
         let plain = plain.map(|(key, is_set)| (key, format!("`{key}`"), u8::from(is_set)));
         let secret = self.secret_settings().map(|(key, variable, file)| {
-            (key, format!("`{key}_env` or `{key}_file`"), u8::from(variable.is_some()) + u8::from(file.is_some()))
+            (
+                key,
+                format!("`{key}_env` or `{key}_file`"),
+                u8::from(variable.is_some()) + u8::from(file.is_some()),
+            )
         });
         for (key, written, count) in secret.into_iter().chain(plain) {
             match count {
@@ -107,7 +117,9 @@ impl Notify {
 
 fn usual_topics() -> Vec<Topic> {
     use Topic::*;
-    vec![Blocked, NodeLost, Starved, Approval, Question, Failed, Closed, Digest]
+    vec![
+        Blocked, NodeLost, Starved, Approval, Question, Failed, Closed, Digest,
+    ]
 }
 
 fn each_morning() -> Schedule {

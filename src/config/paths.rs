@@ -21,29 +21,48 @@ pub struct Paths {
 impl Paths {
     /// As with git's `-C`, a relative `config` is taken from the workspace.
     pub fn resolve(workspace: &Path, config: Option<&Path>) -> Result<Self, Diagnostic> {
-        let problem = |message: String| Diagnostic::about(&workspace.to_string_lossy().into(), message);
-        let root =
-            workspace.canonicalize().map_err(|error| problem(format!("{error}; -C takes the workspace's folder")))?;
+        let problem =
+            |message: String| Diagnostic::about(&workspace.to_string_lossy().into(), message);
+        let root = workspace
+            .canonicalize()
+            .map_err(|error| problem(format!("{error}; -C takes the workspace's folder")))?;
         if !root.is_dir() {
-            return Err(problem("this is not a folder; -C takes the folder that holds the task list".into()));
+            return Err(problem(
+                "this is not a folder; -C takes the folder that holds the task list".into(),
+            ));
         }
-        let base = match std::env::var_os("AUTOPILOT_STATE_DIR").filter(|folder| !folder.is_empty()) {
+        let base = match std::env::var_os("AUTOPILOT_STATE_DIR").filter(|folder| !folder.is_empty())
+        {
             Some(folder) => std::path::absolute(folder).ok(),
             None => etcetera::base_strategy::choose_native_strategy()
                 .ok()
-                .map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("autopilot")),
+                .map(|folders| {
+                    folders
+                        .state_dir()
+                        .unwrap_or_else(|| folders.data_dir())
+                        .join("autopilot")
+                }),
         };
-        let base =
-            base.ok_or_else(|| problem("there is no home folder to keep state in; set AUTOPILOT_STATE_DIR".into()))?;
+        let base = base.ok_or_else(|| {
+            problem("there is no home folder to keep state in; set AUTOPILOT_STATE_DIR".into())
+        })?;
         let state = base.join(state_name(&root));
-        Ok(Self { config: root.join(config.unwrap_or(DEFAULT_CONFIG.as_ref())), root, state })
+        Ok(Self {
+            config: root.join(config.unwrap_or(DEFAULT_CONFIG.as_ref())),
+            root,
+            state,
+        })
     }
 
     /// The same paths for a workspace that is now at `root`. A config inside it has moved with it.
     pub fn moved_to(&self, root: &Path) -> Self {
         let config = root.join(self.config.strip_prefix(&self.root).unwrap_or(&self.config));
         let state = self.state.with_file_name(state_name(root));
-        Self { root: root.to_owned(), config, state }
+        Self {
+            root: root.to_owned(),
+            config,
+            state,
+        }
     }
 
     pub fn has_default_config(&self) -> bool {
@@ -52,7 +71,10 @@ impl Paths {
 
     /// A path as the user would type it in the workspace.
     pub fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+        path.strip_prefix(&self.root)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub fn runs(&self) -> PathBuf {
@@ -61,6 +83,15 @@ impl Paths {
 }
 
 fn state_name(root: &Path) -> String {
-    let name: String = root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
-    format!("{name}-{:.12}", Digest::of([root.as_os_str().as_encoded_bytes()]).to_string())
+    let name: String = root
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .chars()
+        .take(40)
+        .collect();
+    format!(
+        "{name}-{:.12}",
+        Digest::of([root.as_os_str().as_encoded_bytes()]).to_string()
+    )
 }

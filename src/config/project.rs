@@ -38,10 +38,16 @@ impl Config {
     pub(super) fn check_projects(&self) -> Result<(), Diagnostic> {
         self.check_names("project", &self.project, |project| &project.name)?;
         for node in &self.node {
-            if let Some(name) = node.get_ref().paths.keys().find(|name| self.project(name).is_none()) {
-                return Err(self
-                    .source
-                    .problem(node.span(), format!("`paths` names `{name}`, which is no [[project]]")));
+            if let Some(name) = node
+                .get_ref()
+                .paths
+                .keys()
+                .find(|name| self.project(name).is_none())
+            {
+                return Err(self.source.problem(
+                    node.span(),
+                    format!("`paths` names `{name}`, which is no [[project]]"),
+                ));
             }
         }
         Ok(())

@@ -6,7 +6,9 @@ use super::Config;
 
 pub fn schema() -> Schema {
     // Editors' TOML plug-ins read draft 7.
-    SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>()
+    SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<Config>()
 }
 
 /// What a setting that takes one string or several looks like.

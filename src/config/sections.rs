@@ -41,17 +41,37 @@ pub struct Files {
 
 impl Default for Files {
     fn default() -> Self {
-        let Syntax { hold_words, markers, sections, skip_sections } = Syntax::default();
-        let (tasks, archives, decisions) =
-            (vec!["tasks.md".into()], vec!["done.md".into()], vec!["decision-log".into()]);
-        Self { tasks, archives, decisions, sections, skip_sections, hold_words, markers }
+        let Syntax {
+            hold_words,
+            markers,
+            sections,
+            skip_sections,
+        } = Syntax::default();
+        let (tasks, archives, decisions) = (
+            vec!["tasks.md".into()],
+            vec!["done.md".into()],
+            vec!["decision-log".into()],
+        );
+        Self {
+            tasks,
+            archives,
+            decisions,
+            sections,
+            skip_sections,
+            hold_words,
+            markers,
+        }
     }
 }
 
 impl Files {
     pub fn syntax(&self) -> Syntax {
-        let composed =
-            |words: &[String]| words.iter().map(|word| crate::model::text::composed(word).into_owned()).collect();
+        let composed = |words: &[String]| {
+            words
+                .iter()
+                .map(|word| crate::model::text::composed(word).into_owned())
+                .collect()
+        };
         Syntax {
             hold_words: composed(&self.hold_words),
             markers: self.markers.clone(),
@@ -92,7 +112,9 @@ impl Default for Gate {
             without_judge: WithoutJudge::Hold,
             steal_after: Duration::from_hours(24),
             settle: Duration::from_secs(15),
-            schedule: "0 */6 * * *".parse().expect("the default schedule is valid"),
+            schedule: "0 */6 * * *"
+                .parse()
+                .expect("the default schedule is valid"),
             quorum: Spanned::new(0..0, NonZeroUsize::MIN),
             max_close_share: 0.5,
             daily_tokens: 2_000_000,
@@ -124,10 +146,16 @@ pub struct Probe {
     pub description: String,
     #[schemars(with = "CommandLine")]
     pub command: Spanned<CommandLine>,
-    #[serde(default = "seconds::<10>", deserialize_with = "values::nonzero_duration")]
+    #[serde(
+        default = "seconds::<10>",
+        deserialize_with = "values::nonzero_duration"
+    )]
     #[schemars(with = "String")]
     pub timeout: Duration,
-    #[serde(default = "seconds::<600>", deserialize_with = "values::nonzero_duration")]
+    #[serde(
+        default = "seconds::<600>",
+        deserialize_with = "values::nonzero_duration"
+    )]
     #[schemars(with = "String")]
     pub every: Duration,
 }
@@ -148,7 +176,11 @@ pub struct Retry {
 impl Default for Retry {
     fn default() -> Self {
         let attempts = const { NonZeroU32::new(3).expect("3 is not zero") };
-        Self { attempts, backoff: Duration::from_secs(5), max_backoff: Duration::from_mins(10) }
+        Self {
+            attempts,
+            backoff: Duration::from_secs(5),
+            max_backoff: Duration::from_mins(10),
+        }
     }
 }
 
@@ -158,7 +190,10 @@ impl Default for Retry {
 pub struct Verify {
     #[schemars(with = "CommandLine")]
     pub command: Spanned<CommandLine>,
-    #[serde(default = "Verify::usual_timeout", deserialize_with = "values::nonzero_duration")]
+    #[serde(
+        default = "Verify::usual_timeout",
+        deserialize_with = "values::nonzero_duration"
+    )]
     #[schemars(with = "String")]
     pub timeout: Duration,
 }

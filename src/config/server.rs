@@ -17,13 +17,14 @@ pub struct Server {
 
 impl Server {
     pub fn check(&self) -> Result<(), String> {
-        let url =
-            url::Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
+        let url = url::Url::parse(&self.url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
         match url {
             None => Err("the server's address is nats://HOST:PORT or tls://HOST:PORT".into()),
-            Some(url) if !url.username().is_empty() || url.password().is_some() => {
-                Err("the server's address must hold no secret; put that in a `credentials` file".into())
-            }
+            Some(url) if !url.username().is_empty() || url.password().is_some() => Err(
+                "the server's address must hold no secret; put that in a `credentials` file".into(),
+            ),
             _ if self.tls_cert.is_some() != self.tls_key.is_some() => {
                 Err("a TLS certificate and its key must be given together".into())
             }
@@ -34,5 +35,8 @@ impl Server {
 
 /// Whether a name can be part of a NATS subject and of a file name.
 pub fn is_plain_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    (1..=64).contains(&name.len())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }

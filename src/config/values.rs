@@ -37,10 +37,17 @@ impl TryFrom<toml::Value> for CommandLine {
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
         let words: Vec<String> = value.try_into().unwrap_or_default();
-        if words.first().is_none_or(String::is_empty) || words.iter().any(|word| word.contains('\0')) {
-            return Err(r#"a command is a list of strings, the program first, as in ["cargo", "test"]"#);
+        if words.first().is_none_or(String::is_empty)
+            || words.iter().any(|word| word.contains('\0'))
+        {
+            return Err(
+                r#"a command is a list of strings, the program first, as in ["cargo", "test"]"#,
+            );
         }
-        Ok(Self { local: words.iter().map(|word| expand_home(word)).collect(), written: words })
+        Ok(Self {
+            local: words.iter().map(|word| expand_home(word)).collect(),
+            written: words,
+        })
     }
 }
 
@@ -53,9 +60,14 @@ pub fn expand_home(word: &str) -> String {
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let parsed = toml::Value::deserialize(deserializer)?.as_str().and_then(|text| humantime::parse_duration(text).ok());
-    let expected = r#"expected a duration of up to ten years, with its unit, such as "15s", "10m" or "24h""#;
-    parsed.filter(|&duration| duration <= LONGEST_DURATION).ok_or_else(|| D::Error::custom(expected))
+    let parsed = toml::Value::deserialize(deserializer)?
+        .as_str()
+        .and_then(|text| humantime::parse_duration(text).ok());
+    let expected =
+        r#"expected a duration of up to ten years, with its unit, such as "15s", "10m" or "24h""#;
+    parsed
+        .filter(|&duration| duration <= LONGEST_DURATION)
+        .ok_or_else(|| D::Error::custom(expected))
 }
 
 pub fn nonzero_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
@@ -82,8 +94,14 @@ pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>
 /// A name that a task can refer to in one word.
 pub fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let name = crate::model::text::composed(&String::deserialize(deserializer)?).into_owned();
-    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-        return Err(D::Error::custom("a name is one word of letters, digits, `-`, `_` and `.`"));
+    if name.is_empty()
+        || !name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    {
+        return Err(D::Error::custom(
+            "a name is one word of letters, digits, `-`, `_` and `.`",
+        ));
     }
     Ok(name)
 }
@@ -92,10 +110,15 @@ pub fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Err
 pub fn strings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     match toml::Value::deserialize(deserializer)? {
         toml::Value::String(one) => Ok(vec![one]),
-        several => several.try_into().map_err(|_| D::Error::custom("expected a string or a list of strings")),
+        several => several
+            .try_into()
+            .map_err(|_| D::Error::custom("expected a string or a list of strings")),
     }
 }
 
 pub fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Ok(strings(deserializer)?.iter().map(|path| expand_home(path)).collect())
+    Ok(strings(deserializer)?
+        .iter()
+        .map(|path| expand_home(path))
+        .collect())
 }

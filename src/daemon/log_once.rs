@@ -48,20 +48,44 @@ impl LogOnce {
         // A problem that only moves down the file is the same problem.
         let sign = |diagnostic: &Diagnostic| (diagnostic.file.clone(), diagnostic.message.clone());
         let diagnostics = diagnostics(tx);
-        let told = std::mem::replace(&mut self.diagnostics, diagnostics.iter().map(sign).collect());
-        for diagnostic in diagnostics.iter().filter(|diagnostic| !told.contains(&sign(diagnostic))).take(20) {
-            tx.log(Event::new(tx.now(), EventKind::Trouble, diagnostic.to_string()))?;
+        let told = std::mem::replace(
+            &mut self.diagnostics,
+            diagnostics.iter().map(sign).collect(),
+        );
+        for diagnostic in diagnostics
+            .iter()
+            .filter(|diagnostic| !told.contains(&sign(diagnostic)))
+            .take(20)
+        {
+            tx.log(Event::new(
+                tx.now(),
+                EventKind::Trouble,
+                diagnostic.to_string(),
+            ))?;
         }
 
         let told = std::mem::take(&mut self.rows);
         for row in &plan.rows {
-            let (entry, verdict) = (&tx.snapshot().board[row.task], row.assessment.finding.verdict);
+            let (entry, verdict) = (
+                &tx.snapshot().board[row.task],
+                row.assessment.finding.verdict,
+            );
             // Each new decision unchecks every task for a moment, which ends nothing that has been told.
-            if let Some(&sign) = told.get(&entry.key).filter(|_| row.assessment.awaits_judge && !options.dry_run) {
+            if let Some(&sign) = told
+                .get(&entry.key)
+                .filter(|_| row.assessment.awaits_judge && !options.dry_run)
+            {
                 self.rows.insert(entry.key, sign);
                 continue;
             }
-            let sign = (row.action, if options.dry_run || verdict.is_adverse() { verdict } else { Verdict::Fresh });
+            let sign = (
+                row.action,
+                if options.dry_run || verdict.is_adverse() {
+                    verdict
+                } else {
+                    Verdict::Fresh
+                },
+            );
             let needs_a_person = row.need(tx.snapshot()).is_some_and(is_untold);
             // What holds every task has been told once, above.
             let is_news = options.dry_run || (needs_a_person && tx.snapshot().blockers.is_empty());
@@ -84,6 +108,11 @@ fn is_untold(need: Need) -> bool {
     match need {
         Need::Approval(approval) => approval != PendingApproval::Work,
         Need::Doubt | Need::DoubtAfterJob | Need::OldClaim | Need::OpenAgain => true,
-        Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise | Need::Marked => false,
+        Need::Answer
+        | Need::Review
+        | Need::Failure
+        | Need::Stopped
+        | Need::FalsePremise
+        | Need::Marked => false,
     }
 }

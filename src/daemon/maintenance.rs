@@ -22,15 +22,28 @@ pub(super) struct Maintenance {
 
 impl Maintenance {
     pub fn new(set_back: Duration) -> Self {
-        Self { pruned_at: 0, set_back }
+        Self {
+            pruned_at: 0,
+            set_back,
+        }
     }
 }
 
 impl Daemon<'_> {
     pub(super) fn prune_if_due(&mut self, is_scheduled: bool) -> Result<()> {
-        let runs = self.session.snapshot().jobs.values().flat_map(|job| &job.runs);
-        let RunId(newest) = runs.map(|run| run.id).max().unwrap_or(RunId(self.maintenance.pruned_at));
-        if (is_scheduled && self.catch_up.is_some()) || newest >= self.maintenance.pruned_at + RUNS_BETWEEN_PRUNINGS {
+        let runs = self
+            .session
+            .snapshot()
+            .jobs
+            .values()
+            .flat_map(|job| &job.runs);
+        let RunId(newest) = runs
+            .map(|run| run.id)
+            .max()
+            .unwrap_or(RunId(self.maintenance.pruned_at));
+        if (is_scheduled && self.catch_up.is_some())
+            || newest >= self.maintenance.pruned_at + RUNS_BETWEEN_PRUNINGS
+        {
             prune(self.session)?;
             self.maintenance.pruned_at = newest;
         }

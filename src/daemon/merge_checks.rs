@@ -47,7 +47,12 @@ impl MergeChecks {
         self.wanted.clear();
         for (checkout, query) in execute::merge_queries(session) {
             let stamp = execute::stamp_of(session, &checkout);
-            if self.asked.get(&checkout).and_then(|last| last.answered_stamp) != Some(stamp) {
+            if self
+                .asked
+                .get(&checkout)
+                .and_then(|last| last.answered_stamp)
+                != Some(stamp)
+            {
                 awaiting_merge_check.extend(query.tasks());
             }
             self.wanted.insert(checkout, Question { query, stamp });
@@ -57,7 +62,8 @@ impl MergeChecks {
 
     pub fn ask(&mut self, session: &Session, completions: &mut JoinSet<Completion>) {
         let wanted = std::mem::take(&mut self.wanted);
-        self.asked.retain(|checkout, last| last.is_awaited || wanted.contains_key(checkout));
+        self.asked
+            .retain(|checkout, last| last.is_awaited || wanted.contains_key(checkout));
         for (checkout, question) in wanted {
             let last = self.asked.entry(checkout.clone()).or_default();
             let is_due = last.question != question || (session.now() - last.at).abs() >= INTERVAL;
@@ -69,7 +75,13 @@ impl MergeChecks {
                     &last.question.query,
                     &last.seen,
                 );
-                *last = Asked { question, at: session.now(), seen: String::new(), is_awaited: true, ..*last };
+                *last = Asked {
+                    question,
+                    at: session.now(),
+                    seen: String::new(),
+                    is_awaited: true,
+                    ..*last
+                };
                 completions.spawn(async { Completion::MergeReport(answer.await) });
             }
         }

@@ -24,8 +24,8 @@ use std::{
 use tokio::task::{JoinError, JoinSet};
 
 use self::{
-    log_once::LogOnce, next_wake::NextWake, notifiers::Notifiers, runs::Runs, sync_scheduler::SyncScheduler,
-    wake::Wakers,
+    log_once::LogOnce, next_wake::NextWake, notifiers::Notifiers, runs::Runs,
+    sync_scheduler::SyncScheduler, wake::Wakers,
 };
 use crate::{
     clock,
@@ -35,7 +35,9 @@ use crate::{
     inquiry::{self, Answer, InFlight},
     model::{Event, EventKind, RunArtifacts, RunId, TaskKey, Time, Usage},
     service::notify,
-    session::{PlannerState, Result, Session, Tx, prune, recover_files, require_programs, require_tasks},
+    session::{
+        PlannerState, Result, Session, Tx, prune, recover_files, require_programs, require_tasks,
+    },
     store::{DaemonInfo, setting},
     sync::{self, SyncResult},
     worktree::MergeReport,
@@ -110,12 +112,18 @@ struct Daemon<'a> {
 
 /// Runs the loop until its purpose is served or a signal ends it. The runs go on either way.
 /// Returns what the judges used.
-pub async fn run(session: &mut Session, options: LoopOptions, listener: &mut dyn Listener) -> Result<Usage> {
+pub async fn run(
+    session: &mut Session,
+    options: LoopOptions,
+    listener: &mut dyn Listener,
+) -> Result<Usage> {
     let mut total = Usage::default();
     loop {
         let (used, moved_to) = run_in_place(session, options, listener).await?;
         total += used;
-        let Some(root) = moved_to else { return Ok(total) };
+        let Some(root) = moved_to else {
+            return Ok(total);
+        };
         session.reopen_at(&root)?;
         listener.reconfigured(session)?;
     }
@@ -150,8 +158,11 @@ async fn run_in_place(
         if next_wake.has_started_runs {
             daemon.yield_to_runs(began.elapsed()).await;
         }
-        let sleep = next_wake.until.map_or(LONGEST_SLEEP, |until| (until - clock::now()).to_std().unwrap_or_default());
-        let longest = notify::watchdog_interval().map_or(LONGEST_SLEEP, |interval| LONGEST_SLEEP.min(interval));
+        let sleep = next_wake.until.map_or(LONGEST_SLEEP, |until| {
+            (until - clock::now()).to_std().unwrap_or_default()
+        });
+        let longest = notify::watchdog_interval()
+            .map_or(LONGEST_SLEEP, |interval| LONGEST_SLEEP.min(interval));
         tokio::select! {
             biased;
             signalled = wakers.next(sleep.min(longest)) => if signalled { return daemon.stop().await.map(|()| (daemon.in_flight.used, None)) },
@@ -163,7 +174,11 @@ async fn run_in_place(
 }
 
 impl<'a> Daemon<'a> {
-    fn start(session: &'a mut Session, options: LoopOptions, listener: &'a mut dyn Listener) -> Result<Self> {
+    fn start(
+        session: &'a mut Session,
+        options: LoopOptions,
+        listener: &'a mut dyn Listener,
+    ) -> Result<Self> {
         if !options.dry_run {
             recover_files(session)?;
             session.write(|tx| execute::end_cooldowns(tx, crate::model::Cooldown::needs_repair))?;
@@ -184,7 +199,10 @@ impl<'a> Daemon<'a> {
                 last_pass: now,
             },
             config_seen: Ok(session.config().source.clone()),
-            planner_state: PlannerState { only: options.only, ..PlannerState::default() },
+            planner_state: PlannerState {
+                only: options.only,
+                ..PlannerState::default()
+            },
             in_flight: InFlight::default(),
             runs: Runs::new(),
             log_once: LogOnce::default(),
@@ -204,7 +222,9 @@ impl<'a> Daemon<'a> {
             options,
         };
         if !options.dry_run {
-            daemon.session.write(|tx| write_heartbeat(tx, &mut daemon.info))?;
+            daemon
+                .session
+                .write(|tx| write_heartbeat(tx, &mut daemon.info))?;
         }
         daemon.announce(&format!("started, version {}", daemon.info.version))?;
         Ok(daemon)
@@ -226,27 +246,42 @@ impl<'a> Daemon<'a> {
         self.notifiers.finish(DELIVERY_AWAITED_ON_SIGNAL).await;
         self.collect_completions();
         self.session.write(|tx| {
-            self.arrived.iter().try_for_each(|completion| completion.record(tx))?;
+            self.arrived
+                .iter()
+                .try_for_each(|completion| completion.record(tx))?;
             // A tick that is first seen later than its run's end is taken for a person's.
             if !self.arrived.is_empty() {
                 tx.observe()?;
             }
             Ok(())
         })?;
-        let running = self.session.store().live_jobs()?.values().flat_map(|job| job.live_runs()).count();
-        self.announce(&format!("stopped; {} left running", crate::model::text::counted(running, "run")))
+        let running = self
+            .session
+            .store()
+            .live_jobs()?
+            .values()
+            .flat_map(|job| job.live_runs())
+            .count();
+        self.announce(&format!(
+            "stopped; {} left running",
+            crate::model::text::counted(running, "run")
+        ))
     }
 
     fn announce(&mut self, message: &str) -> Result<()> {
         if !self.options.once && !self.options.dry_run {
-            self.session.write(|tx| tx.log(Event::new(tx.now(), EventKind::Daemon, message)))?;
+            self.session
+                .write(|tx| tx.log(Event::new(tx.now(), EventKind::Daemon, message)))?;
         }
         self.pass_on_events();
         Ok(())
     }
 
     fn pass_on_events(&mut self) {
-        self.session.take_events().iter().for_each(|event| self.listener.event(event));
+        self.session
+            .take_events()
+            .iter()
+            .for_each(|event| self.listener.event(event));
     }
 
     /// Leaves the processor to the runs that a pass has started, for as long as it took, unless all end sooner. Those
@@ -261,7 +296,8 @@ impl<'a> Daemon<'a> {
     }
 
     fn collect_completions(&mut self) {
-        self.arrived.extend(std::iter::from_fn(|| self.awaited.try_join_next()).filter_map(arrived));
+        self.arrived
+            .extend(std::iter::from_fn(|| self.awaited.try_join_next()).filter_map(arrived));
     }
 
     /// A full disk or a locked database passes, so the daemon stays and tries again.
@@ -276,11 +312,14 @@ impl<'a> Daemon<'a> {
 /// Tells other processes that this daemon is alive, and which config it is using.
 fn write_heartbeat(tx: &Tx, info: &mut DaemonInfo) -> Result<()> {
     info.last_pass = tx.now();
-    tx.store().set(setting::DAEMON_CONFIG, &tx.config().source.text)?;
+    tx.store()
+        .set(setting::DAEMON_CONFIG, &tx.config().source.text)?;
     Ok(tx.store().set(setting::DAEMON, &Some(info.clone()))?)
 }
 
 /// A panic in what was awaited ends the daemon, since its task would otherwise wait for ever. A restart adopts the runs.
 fn arrived(result: std::result::Result<Completion, JoinError>) -> Option<Completion> {
-    result.map_err(|error| error.try_into_panic().map(std::panic::resume_unwind)).ok()
+    result
+        .map_err(|error| error.try_into_panic().map(std::panic::resume_unwind))
+        .ok()
 }

@@ -24,7 +24,12 @@ pub(super) struct Notifiers {
 impl Default for Notifiers {
     fn default() -> Self {
         let mode = watch::Sender::new(SenderMode::Open);
-        Self { channels: Vec::new(), mode, notifiers: JoinSet::new(), listeners: JoinSet::new() }
+        Self {
+            channels: Vec::new(),
+            mode,
+            notifiers: JoinSet::new(),
+            listeners: JoinSet::new(),
+        }
     }
 }
 
@@ -39,7 +44,8 @@ impl Notifiers {
                 self.notifiers.spawn(sender.run(self.mode.subscribe()));
                 if let Some(buttons) = Buttons::of(channel()).filter(|_| !options.once) {
                     let paths = session.paths().clone();
-                    self.listeners.spawn(buttons.listen(move |press| answer(paths.clone(), press)));
+                    self.listeners
+                        .spawn(buttons.listen(move |press| answer(paths.clone(), press)));
                 }
                 self.channels.push(config.clone());
             }
@@ -50,16 +56,21 @@ impl Notifiers {
 
     /// Delivers what can be delivered within `timeout`. The rest stays in the outbox.
     pub async fn finish(&mut self, timeout: Duration) {
-        self.mode.send_replace(SenderMode::Until(clock::now() + timeout));
+        self.mode
+            .send_replace(SenderMode::Until(clock::now() + timeout));
         let _ = tokio::time::timeout(timeout, std::mem::take(&mut self.notifiers).join_all()).await;
     }
 }
 
 /// A press is a command like any other, so it gets a session and a thread of its own.
 async fn answer(paths: Paths, press: Press) -> String {
-    let command = move || match Session::beside_daemon(paths).and_then(|mut session| ops::press(&mut session, press)) {
+    let command = move || match Session::beside_daemon(paths)
+        .and_then(|mut session| ops::press(&mut session, press))
+    {
         Ok(done) => done.message,
         Err(error) => error.to_string(),
     };
-    tokio::task::spawn_blocking(command).await.unwrap_or_else(|error| error.to_string())
+    tokio::task::spawn_blocking(command)
+        .await
+        .unwrap_or_else(|error| error.to_string())
 }

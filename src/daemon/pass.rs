@@ -3,7 +3,9 @@
 use chrono::TimeDelta;
 use futures_util::future::BoxFuture;
 
-use super::{Completion, Daemon, LoopOptions, NextWake, Wakers, merge_checks::MergeChecks, write_heartbeat};
+use super::{
+    Completion, Daemon, LoopOptions, NextWake, Wakers, merge_checks::MergeChecks, write_heartbeat,
+};
 use crate::{
     clock, execute,
     gate::Watermark,
@@ -20,7 +22,11 @@ impl Daemon<'_> {
         let is_scheduled = self.next_scheduled.is_some_and(|time| time <= clock::now());
         self.prune_if_due(is_scheduled)?;
         let (plan, specs) = self.decide(is_scheduled)?;
-        let writing = if self.options.dry_run { Ok(Writing::Finished) } else { write_edits(self.session) };
+        let writing = if self.options.dry_run {
+            Ok(Writing::Finished)
+        } else {
+            write_edits(self.session)
+        };
         // These are committed, so they start even if their markers could not be written.
         for spec in specs {
             self.runs.start(self.session, &spec, &mut self.awaited);
@@ -32,23 +38,38 @@ impl Daemon<'_> {
         self.notifiers.reconcile(self.session, self.options)?;
         self.pass_on_events();
         wakers.refresh(self.session)?;
-        let next_due = self.ask_probes(&plan).into_iter().chain(self.reconcile_sync(&plan)?).min();
+        let next_due = self
+            .ask_probes(&plan)
+            .into_iter()
+            .chain(self.reconcile_sync(&plan)?)
+            .min();
         let next_wake = self.next_wake(&plan, writing?, next_due);
         self.planner_state.reservations = plan.reservations;
-        Ok(if self.follow_the_clock() { NextWake::until(self.session.now()) } else { next_wake })
+        Ok(if self.follow_the_clock() {
+            NextWake::until(self.session.now())
+        } else {
+            next_wake
+        })
     }
 
     /// Runs the probes that are due or that the plan asks for, and says when the next is due.
     fn ask_probes(&mut self, plan: &Plan) -> Option<Time> {
         let (session, mut next) = (&*self.session, Vec::new());
         for probe in session.config().probes() {
-            let answer = session.snapshot().probe_answers.get(&probe.name).filter(|answer| answer.asked >= self.began);
+            let answer = session
+                .snapshot()
+                .probe_answers
+                .get(&probe.name)
+                .filter(|answer| answer.asked >= self.began);
             let due = answer.map(|answer| answer.asked + probe.every);
             let is_due = due.is_none_or(|due| due <= session.now() && !self.options.once);
             if !is_due && !plan.effects.contains(&Effect::Probe(probe.name.clone())) {
                 next.extend(due.filter(|_| !self.options.once));
-            } else if let Some(answer) = inquiry::ask_probe(session, &probe.name, &mut self.in_flight) {
-                self.awaited.spawn(async { Completion::Answer(answer.await) });
+            } else if let Some(answer) =
+                inquiry::ask_probe(session, &probe.name, &mut self.in_flight)
+            {
+                self.awaited
+                    .spawn(async { Completion::Answer(answer.await) });
             }
         }
         next.into_iter().min()
@@ -86,19 +107,35 @@ impl Daemon<'_> {
                 execute::write_waiting_exports(tx)?;
                 planner_state.awaiting_merge_check = merge_checks.prepare(tx);
             }
-            let next_lease_end = if options.dry_run { None } else { execute::end_leases(tx)? };
+            let next_lease_end = if options.dry_run {
+                None
+            } else {
+                execute::end_leases(tx)?
+            };
             if is_scheduled {
-                *catch_up = Some(Watermark { at: tx.now(), through: tx.snapshot().records.last() });
+                *catch_up = Some(Watermark {
+                    at: tx.now(),
+                    through: tx.snapshot().records.last(),
+                });
             }
-            let (mut plan, questions) = plan_and_ask(tx, planner_state, &mut in_flight, *options, *catch_up)?;
+            let (mut plan, questions) =
+                plan_and_ask(tx, planner_state, &mut in_flight, *options, *catch_up)?;
             remember_doubts(tx, &plan)?;
             log_once.tell(tx, &plan, *options, *listener)?;
             if options.dry_run {
-                plan.effects.retain(|effect| matches!(effect, Effect::Probe(_)));
+                plan.effects
+                    .retain(|effect| matches!(effect, Effect::Probe(_)));
             } else {
-                let next_stall = if options.once { None } else { stall.watch(tx, &plan)? };
+                let next_stall = if options.once {
+                    None
+                } else {
+                    stall.watch(tx, &plan)?
+                };
                 let next_alert = execute::raise_alerts(tx, &plan, info.started, false)?;
-                plan.wake_at = [plan.wake_at, next_lease_end, next_stall, next_alert].into_iter().flatten().min();
+                plan.wake_at = [plan.wake_at, next_lease_end, next_stall, next_alert]
+                    .into_iter()
+                    .flatten()
+                    .min();
                 if (tx.now() - info.last_pass).abs() >= INTRODUCTION_INTERVAL {
                     write_heartbeat(tx, info)?;
                 }
@@ -111,10 +148,12 @@ impl Daemon<'_> {
         self.runs.answer();
         self.clear_completions();
         for question in questions {
-            self.awaited.spawn(async { Completion::Answer(question.await) });
+            self.awaited
+                .spawn(async { Completion::Answer(question.await) });
         }
         if is_scheduled {
-            (self.began, self.next_scheduled) = (self.session.now(), next_on_schedule(self.session));
+            (self.began, self.next_scheduled) =
+                (self.session.now(), next_on_schedule(self.session));
         }
         Ok((plan, specs))
     }
@@ -159,11 +198,19 @@ fn plan_and_ask(
     planner_state.judging = in_flight.is_judging();
     let mut plan = tx.plan(planner_state);
     // A probe's answer is a record, so the judges wait for the first ones.
-    if tx.config().probes().any(|probe| !tx.snapshot().probe_answers.contains_key(&probe.name)) {
+    if tx
+        .config()
+        .probes()
+        .any(|probe| !tx.snapshot().probe_answers.contains_key(&probe.name))
+    {
         return Ok((plan, Vec::new()));
     }
     let demand = JudgeDemand {
-        urgent: plan.reservations.iter().map(|(&task, reservation)| (task, reservation.watermark)).collect(),
+        urgent: plan
+            .reservations
+            .iter()
+            .map(|(&task, reservation)| (task, reservation.watermark))
+            .collect(),
         only_urgent: options.only.is_some(),
         catch_up,
         questions: tx.panel().concurrency(),
@@ -177,5 +224,10 @@ fn plan_and_ask(
 }
 
 fn next_on_schedule(session: &Session) -> Option<Time> {
-    session.config().gate.schedule.next_after(&clock::local(session.now())).map(|time| time.to_utc())
+    session
+        .config()
+        .gate
+        .schedule
+        .next_after(&clock::local(session.now()))
+        .map(|time| time.to_utc())
 }

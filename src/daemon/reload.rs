@@ -19,18 +19,26 @@ impl Daemon<'_> {
         }
         self.config_seen = seen.clone();
         // Editors empty or remove a file for a moment as they save it, and the defaults are not what the user meant.
-        let config = seen.and_then(|source| match source.text.as_deref().unwrap_or_default().trim() {
-            "" => Err(format!("{} is missing or empty", source.name)),
-            _ => Config::parse(source).map_err(|problem| problem.to_string()),
-        });
+        let config =
+            seen.and_then(
+                |source| match source.text.as_deref().unwrap_or_default().trim() {
+                    "" => Err(format!("{} is missing or empty", source.name)),
+                    _ => Config::parse(source).map_err(|problem| problem.to_string()),
+                },
+            );
         self.info.config_problem = config.as_ref().err().cloned();
         let (kind, message) = match config {
-            Err(problem) => (EventKind::Trouble, format!("the old config stays in use: {problem}")),
+            Err(problem) => (
+                EventKind::Trouble,
+                format!("the old config stays in use: {problem}"),
+            ),
             Ok(config) => {
                 self.session.reconfigure(config);
                 inquiry::clear_judge_backoffs(self.session)?;
                 if !self.options.dry_run {
-                    self.session.write(|tx| execute::end_cooldowns(tx, crate::model::Cooldown::needs_repair))?;
+                    self.session.write(|tx| {
+                        execute::end_cooldowns(tx, crate::model::Cooldown::needs_repair)
+                    })?;
                 }
                 self.next_scheduled = Some(self.session.now());
                 wakers.watch(self.session)?;

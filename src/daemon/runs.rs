@@ -41,13 +41,25 @@ impl Runs {
     pub fn new() -> Self {
         let (signals, inbox) = Signals::channel();
         let (nodes, watches, contacts, contacts_for, received, permitted) = Default::default();
-        Self { nodes, watches, contacts, contacts_for, signals, inbox, received, permitted }
+        Self {
+            nodes,
+            watches,
+            contacts,
+            contacts_for,
+            signals,
+            inbox,
+            received,
+            permitted,
+        }
     }
 
     /// The node of this name, as the config now describes it.
     fn node(&mut self, session: &Session, name: &str) -> Option<Node> {
-        let settings =
-            session.config().nodes().chain(session.config().declared_nodes()).find(|node| node.name == name)?;
+        let settings = session
+            .config()
+            .nodes()
+            .chain(session.config().declared_nodes())
+            .find(|node| node.name == name)?;
         let node = Node::signalling(settings, session.paths(), self.signals.clone());
         let known = self.nodes.entry(name.to_owned()).or_insert(node.clone());
         if !known.same_route(&node) {
@@ -56,7 +68,12 @@ impl Runs {
         Some(known.clone())
     }
 
-    pub fn start(&mut self, session: &Session, spec: &RunSpec, completions: &mut JoinSet<Completion>) {
+    pub fn start(
+        &mut self,
+        session: &Session,
+        spec: &RunSpec,
+        completions: &mut JoinSet<Completion>,
+    ) {
         if let Some(node) = self.node(session, &spec.node) {
             self.await_end(spec.run, node.start(spec), node, completions);
         }
@@ -70,32 +87,76 @@ impl Runs {
         completions: &mut JoinSet<Completion>,
     ) {
         let task = completions.spawn(async move { Completion::RunEnded(run, end.await) });
-        self.watches.insert(run, WatchedRun { node, task, is_cancelled: false });
+        self.watches.insert(
+            run,
+            WatchedRun {
+                node,
+                task,
+                is_cancelled: false,
+            },
+        );
     }
 
     /// Adopts the runs that no one awaits, cancels those of jobs that must stop, and keeps contact with the nodes.
-    pub fn reconcile(&mut self, session: &Session, completions: &mut JoinSet<Completion>) -> Result<()> {
+    pub fn reconcile(
+        &mut self,
+        session: &Session,
+        completions: &mut JoinSet<Completion>,
+    ) -> Result<()> {
         let is_reconfigured = self.keep_contact(session);
         let mut live = HashSet::default();
-        for (job, run) in session.snapshot().jobs.values().flat_map(|job| job.live_runs().map(move |run| (job, run))) {
+        for (job, run) in session
+            .snapshot()
+            .jobs
+            .values()
+            .flat_map(|job| job.live_runs().map(move |run| (job, run)))
+        {
             live.insert(run.id);
             // New options or credentials may be what it takes to reach the run.
-            if is_reconfigured && !run.queued && self.watches.get(&run.id).is_some_and(|watch| watch.node.is_remote()) {
+            if is_reconfigured
+                && !run.queued
+                && self
+                    .watches
+                    .get(&run.id)
+                    .is_some_and(|watch| watch.node.is_remote())
+            {
                 self.forget(run.id);
             }
-            if !self.watches.contains_key(&run.id) && Folder::of(&session.paths().runs(), run.id).lease().is_none() {
-                let node = Node::of_run(run, self.node(session, &run.node), session.paths(), self.signals.clone());
+            if !self.watches.contains_key(&run.id)
+                && Folder::of(&session.paths().runs(), run.id)
+                    .lease()
+                    .is_none()
+            {
+                let node = Node::of_run(
+                    run,
+                    self.node(session, &run.node),
+                    session.paths(),
+                    self.signals.clone(),
+                );
                 self.await_end(run.id, node.adopt(run), node, completions);
             }
-            if let Some(watch) = self.watches.get_mut(&run.id).filter(|watch| job.stop.is_some() && !watch.is_cancelled)
+            if let Some(watch) = self
+                .watches
+                .get_mut(&run.id)
+                .filter(|watch| job.stop.is_some() && !watch.is_cancelled)
             {
                 watch.is_cancelled = true;
                 watch.node.cancel(run.id);
             }
         }
         // A person may give up a run that can't be reached.
-        for run in self.watches.keys().copied().filter(|run| !live.contains(run)).collect::<Vec<_>>() {
-            if session.store().run(run)?.is_none_or(|run| run.end.is_some()) {
+        for run in self
+            .watches
+            .keys()
+            .copied()
+            .filter(|run| !live.contains(run))
+            .collect::<Vec<_>>()
+        {
+            if session
+                .store()
+                .run(run)?
+                .is_none_or(|run| run.end.is_some())
+            {
                 self.forget(run);
             }
         }
@@ -108,17 +169,25 @@ impl Runs {
             return false;
         }
         self.contacts = JoinSet::new();
-        for settings in session.config().declared_nodes().filter(|node| node.kind.is_remote()) {
+        for settings in session
+            .config()
+            .declared_nodes()
+            .filter(|node| node.kind.is_remote())
+        {
             if let Some(node) = self.node(session, &settings.name) {
                 self.contacts.spawn(node.keep_contact(settings.clone()));
             }
         }
-        self.contacts_for.replace(session.config().source.clone()).is_some()
+        self.contacts_for
+            .replace(session.config().source.clone())
+            .is_some()
     }
 
     /// Called once a run's end is in the store.
     pub fn forget(&mut self, run: RunId) {
-        self.watches.remove(&run).inspect(|watch| watch.task.abort());
+        self.watches
+            .remove(&run)
+            .inspect(|watch| watch.task.abort());
     }
 
     /// Waits until a node has something to say.
@@ -128,7 +197,8 @@ impl Runs {
 
     /// Stores what the nodes have said. A pass does this before it observes, so that its snapshot shows it.
     pub fn record(&mut self, tx: &Tx) -> Result<()> {
-        self.received.extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
+        self.received
+            .extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
         self.received.iter().try_for_each(|signal| match signal {
             Signal::Acknowledged(run) => Ok(tx.store().set_queued(*run, false)?),
             Signal::Lost { node, cause } => execute::record_loss(tx, node, cause),
@@ -139,10 +209,20 @@ impl Runs {
 
     /// Commits which of the runs that workers ask for may start.
     pub fn permit(&mut self, tx: &Observed, plan: &Plan) -> Result<()> {
-        let asked =
-            self.received.iter().filter_map(|signal| if let Signal::Asks(run, _) = signal { Some(*run) } else { None });
-        self.permitted = asked.filter(|run| plan.still_cleared.contains(run)).collect();
-        Ok(self.permitted.iter().try_for_each(|&run| tx.store().set_queued(run, false))?)
+        let asked = self.received.iter().filter_map(|signal| {
+            if let Signal::Asks(run, _) = signal {
+                Some(*run)
+            } else {
+                None
+            }
+        });
+        self.permitted = asked
+            .filter(|run| plan.still_cleared.contains(run))
+            .collect();
+        Ok(self
+            .permitted
+            .iter()
+            .try_for_each(|&run| tx.store().set_queued(run, false))?)
     }
 
     /// Gives the workers their answers, once the pass is committed. No answer is a refusal.

@@ -22,7 +22,11 @@ impl Stall {
         let timeout = tx.config().dispatch.alert_after;
         let due = *self.since.get_or_insert(tx.now()) + timeout;
         if !self.is_told && due <= tx.now() {
-            let message = format!("nothing has run for {}: {}", humantime::format_duration(timeout), row.reason);
+            let message = format!(
+                "nothing has run for {}: {}",
+                humantime::format_duration(timeout),
+                row.reason
+            );
             log_about(tx, row.task, EventKind::Trouble, message)?;
             self.is_told = true;
         }

@@ -13,11 +13,18 @@ pub(super) struct SyncScheduler {
 impl Daemon<'_> {
     /// Says when the next is due.
     pub(super) fn reconcile_sync(&mut self, plan: &Plan) -> Result<Option<Time>> {
-        let Self { session, sync_scheduler, options, .. } = self;
+        let Self {
+            session,
+            sync_scheduler,
+            options,
+            ..
+        } = self;
         if sync_scheduler.is_under_way || session.snapshot().sync_state.is_none() {
             return Ok(None);
         }
-        let next = sync_scheduler.last_due.map(|last| last + session.config().git.fetch_every);
+        let next = sync_scheduler
+            .last_due
+            .map(|last| last + session.config().git.fetch_every);
         let is_due = next.is_none_or(|next| next <= session.now() && !options.once);
         let is_wanted = !options.dry_run && (plan.wants_sync || sync::is_out_of_step(session)?);
         if !is_due && !is_wanted {
@@ -26,12 +33,17 @@ impl Daemon<'_> {
         if is_due {
             sync_scheduler.last_due = Some(session.now());
             if !options.dry_run && options.only.is_none() {
-                session.write(|tx| sync::release_ownership(tx, |task| plan.reservations.contains_key(&task)))?;
+                session.write(|tx| {
+                    sync::release_ownership(tx, |task| plan.reservations.contains_key(&task))
+                })?;
             }
         }
-        if let Some(sync_round) = sync::sync_round(session, (!options.dry_run).then_some(&plan.ownership))? {
+        if let Some(sync_round) =
+            sync::sync_round(session, (!options.dry_run).then_some(&plan.ownership))?
+        {
             sync_scheduler.is_under_way = true;
-            self.awaited.spawn(async { Completion::SyncResult(sync_round.make().await) });
+            self.awaited
+                .spawn(async { Completion::SyncResult(sync_round.make().await) });
         }
         Ok(None)
     }

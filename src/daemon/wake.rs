@@ -30,7 +30,9 @@ impl Wakers {
         let mut wakers = Self {
             terminate: listen(SignalKind::terminate())?,
             interrupt: listen(SignalKind::interrupt())?,
-            lock: (!options.dry_run).then(|| DaemonLock::take(session)).transpose()?,
+            lock: (!options.dry_run)
+                .then(|| DaemonLock::take(session))
+                .transpose()?,
             watcher: None,
             extra: Vec::new(),
             file_event: Arc::default(),
@@ -46,14 +48,18 @@ impl Wakers {
         if self.lock.is_some() {
             watched.push(DaemonLock::sign_of_loss(session.paths()));
         }
-        self.watcher = Some(Watcher::new(session.layout(), &watched, move || file_event.notify_one())?);
+        self.watcher = Some(Watcher::new(session.layout(), &watched, move || {
+            file_event.notify_one()
+        })?);
         self.extra = extra;
         Ok(())
     }
 
     /// See [`DaemonLock::check`].
     pub fn check_lock(&self, session: &Session) -> Result<Option<PathBuf>> {
-        self.lock.as_ref().map_or(Ok(None), |lock| lock.check(session.paths()))
+        self.lock
+            .as_ref()
+            .map_or(Ok(None), |lock| lock.check(session.paths()))
     }
 
     pub fn refresh(&mut self, session: &Session) -> Result<()> {
@@ -76,7 +82,11 @@ impl Wakers {
         };
         let timer = async {
             // Timers have a millisecond's grain, and a pass that is due now should not wait for it.
-            if longest.is_zero() { tokio::task::yield_now().await } else { tokio::time::sleep(longest).await }
+            if longest.is_zero() {
+                tokio::task::yield_now().await
+            } else {
+                tokio::time::sleep(longest).await
+            }
         };
         tokio::select! {
             biased;

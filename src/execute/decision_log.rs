@@ -13,31 +13,65 @@ use crate::{
 
 /// Writes the decision to the first decision log, as a new file or a new section. Gives its name and its records.
 /// Nothing is written unless each of those is as `expected`.
-pub fn write_decision(tx: &mut Tx, text: &str, expected: fn(&Record) -> bool) -> Result<(String, HashSet<Digest>)> {
-    let Some(log) = tx.layout().decisions.iter().find(|entry| !crate::workspace::is_glob(entry)) else {
-        return Err(Error::Refused("there is nowhere to write it; add a folder to `decisions` under [files]".into()));
+pub fn write_decision(
+    tx: &mut Tx,
+    text: &str,
+    expected: fn(&Record) -> bool,
+) -> Result<(String, HashSet<Digest>)> {
+    let Some(log) = tx
+        .layout()
+        .decisions
+        .iter()
+        .find(|entry| !crate::workspace::is_glob(entry))
+    else {
+        return Err(Error::Refused(
+            "there is nowhere to write it; add a folder to `decisions` under [files]".into(),
+        ));
     };
     let (log, day) = (tx.paths().root.join(log), clock::day(tx.now()));
     let (title, body) = text.split_once('\n').unwrap_or((text, ""));
-    let body = if body.trim().is_empty() { String::new() } else { format!("\n{}\n", body.trim()) };
+    let body = if body.trim().is_empty() {
+        String::new()
+    } else {
+        format!("\n{}\n", body.trim())
+    };
     let (path, before, added) = if log.is_file() {
         let before = std::fs::read_to_string(&log).map_err(Error::io(&log))?;
-        let line_end = if before.contains("\r\n") { "\r\n" } else { "\n" };
-        (log, before, format!("\n\n## {day} {title}\n{body}").replace('\n', line_end))
+        let line_end = if before.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        (
+            log,
+            before,
+            format!("\n\n## {day} {title}\n{body}").replace('\n', line_end),
+        )
     } else {
-        (free_name(&log, &format!("{day}-{}", slug(title))), String::new(), format!("# {title}\n\nDate: {day}\n{body}"))
+        (
+            free_name(&log, &format!("{day}-{}", slug(title))),
+            String::new(),
+            format!("# {title}\n\nDate: {day}\n{body}"),
+        )
     };
     let name: std::sync::Arc<str> = tx.paths().shown(&path).into();
     let known = parse_decisions(&name, &before)?;
-    let known: HashSet<_> = known.iter().map(|record| (record.digest(), record.line)).collect();
+    let known: HashSet<_> = known
+        .iter()
+        .map(|record| (record.digest(), record.line))
+        .collect();
     let mut new = parse_decisions(&name, &format!("{before}{added}"))?;
     new.retain(|record| !known.contains(&(record.digest(), record.line)));
     let records: HashSet<_> = new.iter().map(Record::digest).collect();
     if records.is_empty() || !new.iter().all(expected) {
-        return Err(Error::Invalid("those words would be read as a template, not as a decision; reword them".into()));
+        return Err(Error::Invalid(
+            "those words would be read as a template, not as a decision; reword them".into(),
+        ));
     }
     require_settled_work_tree(tx)?;
-    records.iter().try_for_each(|&record| tx.store().skip_settling(record, tx.now()))?;
+    records
+        .iter()
+        .try_for_each(|&record| tx.store().skip_settling(record, tx.now()))?;
     if path.is_file() {
         tx.writer().append(&path, &added)?
     } else {
@@ -48,8 +82,15 @@ pub fn write_decision(tx: &mut Tx, text: &str, expected: fn(&Record) -> bool) ->
 
 fn slug(title: &str) -> String {
     let title = excerpt(&crate::model::secrets::redact(title), 40).to_lowercase();
-    let words: Vec<_> = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "decision".into() } else { words.join("-") }
+    let words: Vec<_> = title
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        "decision".into()
+    } else {
+        words.join("-")
+    }
 }
 
 fn free_name(folder: &std::path::Path, stem: &str) -> PathBuf {

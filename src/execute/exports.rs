@@ -10,7 +10,14 @@ use crate::{
 
 /// Exports the decisions of a job that has passed. Those of work on a branch wait until that is accepted.
 pub fn export_passed(tx: &mut Observed, task: TaskKey) -> Result<()> {
-    let Some(job) = tx.snapshot().jobs.get(&task).filter(|job| !job.has_work_to_accept()) else { return Ok(()) };
+    let Some(job) = tx
+        .snapshot()
+        .jobs
+        .get(&task)
+        .filter(|job| !job.has_work_to_accept())
+    else {
+        return Ok(());
+    };
     let id = job.task_id.clone();
     let decisions = exports_of(tx, job);
     export(tx, task, &id, decisions)
@@ -19,20 +26,32 @@ pub fn export_passed(tx: &mut Observed, task: TaskKey) -> Result<()> {
 /// Exports the decisions that waited with a task's branch.
 pub fn export_accepted(tx: &mut Observed, index: TaskIx) -> Result<()> {
     let entry = tx.snapshot().board[index].clone();
-    let decisions = tx.snapshot().unmerged(&entry).map(|work| work.decisions.clone()).unwrap_or_default();
+    let decisions = tx
+        .snapshot()
+        .unmerged(&entry)
+        .map(|work| work.decisions.clone())
+        .unwrap_or_default();
     export(tx, entry.key, &entry.task.id, decisions)
 }
 
 /// It fails only where waiting can't help, as when the config names no log.
 fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) -> Result<()> {
     for export in decisions {
-        let mut waiting = WaitingExport { task, task_id: id.into(), export, cause: String::new() };
+        let mut waiting = WaitingExport {
+            task,
+            task_id: id.into(),
+            export,
+            cause: String::new(),
+        };
         match write(tx, &waiting) {
             Ok(()) => {}
-            Err(error @ (Error::Invalid(_) | Error::Refused(_) | Error::Store(_))) => return Err(error),
+            Err(error @ (Error::Invalid(_) | Error::Refused(_) | Error::Store(_))) => {
+                return Err(error);
+            }
             Err(error) => {
                 waiting.cause = error.to_string();
-                tx.store().update(setting::WAITING_EXPORTS, |all| all.push(waiting))?;
+                tx.store()
+                    .update(setting::WAITING_EXPORTS, |all| all.push(waiting))?;
             }
         }
     }
@@ -42,14 +61,31 @@ fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) ->
 /// One that is in the log already is left out.
 fn write(tx: &mut Observed, waiting: &WaitingExport) -> Result<()> {
     let Export { decision, mark } = &waiting.export;
-    if tx.snapshot().records.all().iter().any(|numbered| numbered.record.text.contains(mark)) {
+    if tx
+        .snapshot()
+        .records
+        .all()
+        .iter()
+        .any(|numbered| numbered.record.text.contains(mark))
+    {
         return Ok(());
     }
     // The task may have become private since its work began.
-    let is_private = tx.snapshot().board.get(waiting.task).is_some_and(|entry| entry.task.attributes.private);
-    let text = format!("{decision}\n{mark}{}", if is_private { " #private" } else { "" });
+    let is_private = tx
+        .snapshot()
+        .board
+        .get(waiting.task)
+        .is_some_and(|entry| entry.task.attributes.private);
+    let text = format!(
+        "{decision}\n{mark}{}",
+        if is_private { " #private" } else { "" }
+    );
     let (file, _) = write_decision(tx, &text, flow::is_exported)?;
-    let event = Event::new(tx.now(), EventKind::Gate, format!("exported a decision to {file}"));
+    let event = Event::new(
+        tx.now(),
+        EventKind::Gate,
+        format!("exported a decision to {file}"),
+    );
     tx.log(event.about(waiting.task, &waiting.task_id))
 }
 
@@ -63,7 +99,10 @@ pub fn write_waiting_exports(tx: &mut Observed) -> Result<()> {
     let mut left = Vec::new();
     for waiting in all {
         if let Err(error) = write(tx, &waiting) {
-            left.push(WaitingExport { cause: error.to_string(), ..waiting });
+            left.push(WaitingExport {
+                cause: error.to_string(),
+                ..waiting
+            });
         }
     }
     tx.store().set(setting::WAITING_EXPORTS, &left)?;
@@ -76,7 +115,15 @@ pub fn write_waiting_exports(tx: &mut Observed) -> Result<()> {
 /// The exports that still wait, each with its cause.
 pub fn unwritten_exports(session: &Session) -> Result<Vec<Diagnostic>> {
     let describe = |WaitingExport { task_id, cause, .. }: WaitingExport| {
-        Diagnostic::about(&task_id.into(), format!("a decision of its flow waits to be written: {cause}"))
+        Diagnostic::about(
+            &task_id.into(),
+            format!("a decision of its flow waits to be written: {cause}"),
+        )
     };
-    Ok(session.store().get(setting::WAITING_EXPORTS)?.into_iter().map(describe).collect())
+    Ok(session
+        .store()
+        .get(setting::WAITING_EXPORTS)?
+        .into_iter()
+        .map(describe)
+        .collect())
 }

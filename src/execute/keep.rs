@@ -2,7 +2,10 @@
 
 use crate::{
     clock,
-    model::{DecidedBy, Entry, EventKind, Finding, JobOutcomeKind, Keep, NoteKind, Status, TaskIx, WorkBranch},
+    model::{
+        DecidedBy, Entry, EventKind, Finding, JobOutcomeKind, Keep, NoteKind, Status, TaskIx,
+        WorkBranch,
+    },
     session::{Observed, Result, Session, log_about, mark},
     store::Choice,
 };
@@ -22,15 +25,27 @@ pub fn overrule(tx: &Observed, index: TaskIx, finding: &Finding) -> Result<()> {
 }
 
 fn keep_as_it_stands(session: &Session, index: TaskIx) -> Keep {
-    Keep { through: session.snapshot().records.last(), ..Keep::of(&session.snapshot().board[index]) }
+    Keep {
+        through: session.snapshot().records.last(),
+        ..Keep::of(&session.snapshot().board[index])
+    }
 }
 
 fn save_keep(tx: &Observed, index: TaskIx, finding: &Finding, mut keep: Keep) -> Result<()> {
     let entry = &tx.snapshot().board[index];
     keep.note_outline(&tx.snapshot().board, entry);
-    keep.overrule(finding, tx.snapshot().keep(entry), tx.gate().suspects(entry));
-    tx.store().update_task_state(entry.key, |state| state.keep = Some(keep))?;
-    if finding.verdict.is_adverse() { remember_choice(tx, index, false) } else { Ok(()) }
+    keep.overrule(
+        finding,
+        tx.snapshot().keep(entry),
+        tx.gate().suspects(entry),
+    );
+    tx.store()
+        .update_task_state(entry.key, |state| state.keep = Some(keep))?;
+    if finding.verdict.is_adverse() {
+        remember_choice(tx, index, false)
+    } else {
+        Ok(())
+    }
 }
 
 /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that they closed on their
@@ -39,12 +54,18 @@ fn held_against(session: &Session, index: TaskIx) -> Option<(Finding, Keep)> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let Some(close_info) = &snapshot.task_state(entry.key).close_info else {
         let finding = session.gate().assess(index, 0).finding;
-        let was_set_aside = entry.task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::NeedsYou);
+        let was_set_aside = entry
+            .task
+            .our_note
+            .as_ref()
+            .is_some_and(|note| note.kind == NoteKind::NeedsYou);
         let is_held = finding.verdict.is_adverse() || finding.source == DecidedBy::Keywords;
         return (is_held && !was_set_aside).then(|| (finding, keep_as_it_stands(session, index)));
     };
     let keep = Keep::of_closed(close_info);
-    let is_parent_back = entry.parent().is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
+    let is_parent_back = entry
+        .parent()
+        .is_some_and(|at| !snapshot.status(&snapshot.board[at]).is_closed());
     match close_info.finding.source {
         _ if !keep.is_for(&snapshot.board, entry) => None,
         DecidedBy::Person if close_info.finding.evidence.is_empty() => None,
@@ -57,30 +78,60 @@ fn held_against(session: &Session, index: TaskIx) -> Option<(Finding, Keep)> {
 /// comes back only `with_parent` is not thereby allowed to repeat its last job.
 fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Result<()> {
     let (snapshot, entry, now) = (tx.snapshot(), tx.snapshot().board[index].clone(), tx.now());
-    let (status, has_job) = (snapshot.status(&entry), snapshot.jobs.contains_key(&entry.key));
-    let request = dropped_work(tx, &entry).filter(|_| !has_job).map(WorkBranch::request);
+    let (status, has_job) = (
+        snapshot.status(&entry),
+        snapshot.jobs.contains_key(&entry.key),
+    );
+    let request = dropped_work(tx, &entry)
+        .filter(|_| !has_job)
+        .map(WorkBranch::request);
     tx.store().update_task_state(entry.key, |state| {
-        let finished = state.last_job.take().filter(|_| request.is_some() || with_parent);
+        let finished = state
+            .last_job
+            .take()
+            .filter(|_| request.is_some() || with_parent);
         state.release(now);
         state.last_job = finished;
     })?;
     match request {
-        Some(request) => mark(tx, index, Status::Waiting, Some((NoteKind::NeedsYou, &request)))?,
+        Some(request) => mark(
+            tx,
+            index,
+            Status::Waiting,
+            Some((NoteKind::NeedsYou, &request)),
+        )?,
         // The end of its job decides its marker, but never undoes a close.
         None if has_job && status.is_closed() => mark(tx, index, Status::InProgress, None)?,
         None if has_job => {}
         // The note is a dispatcher's claim, which must stay.
         None if status == Status::InProgress && entry.task.owner().is_some() => {}
-        None => mark(tx, index, if status.is_open() { status } else { Status::Open }, None)?,
+        None => mark(
+            tx,
+            index,
+            if status.is_open() {
+                status
+            } else {
+                Status::Open
+            },
+            None,
+        )?,
     }
     log_about(tx, index, EventKind::Kept, account)?;
     for child in tx.snapshot().board.children(index).collect::<Vec<_>>() {
         let key = tx.snapshot().board[child].key;
         let state = tx.snapshot().task_state(key);
-        if tx.snapshot().is_overruled(&tx.snapshot().board[child], entry.task.revision) {
-            tx.store().update_task_state(key, |state| state.stop_overruling(entry.task.revision))?;
+        if tx
+            .snapshot()
+            .is_overruled(&tx.snapshot().board[child], entry.task.revision)
+        {
+            tx.store()
+                .update_task_state(key, |state| state.stop_overruling(entry.task.revision))?;
         }
-        if state.close_info.as_ref().is_some_and(|close_info| close_info.finding.source == DecidedBy::Parent) {
+        if state
+            .close_info
+            .as_ref()
+            .is_some_and(|close_info| close_info.finding.source == DecidedBy::Parent)
+        {
             reopen(tx, child, "reopened with its parent", true)?;
         }
     }
@@ -90,14 +141,32 @@ fn reopen(tx: &Observed, index: TaskIx, account: &str, with_parent: bool) -> Res
 /// The finished work that a task was closed with. It goes back to waiting with that, so it is not done twice.
 fn dropped_work<'a>(session: &'a Session, entry: &Entry) -> Option<&'a WorkBranch> {
     let state = session.snapshot().task_state(entry.key);
-    let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
-    state.work_branch.as_deref().filter(|work| state.close_info.is_some() && is_finished && work.holds_work())
+    let is_finished = state
+        .last_job
+        .as_ref()
+        .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+    state
+        .work_branch
+        .as_deref()
+        .filter(|work| state.close_info.is_some() && is_finished && work.holds_work())
 }
 
 /// Keeps the user's own verdict on a task, to measure judges by.
 pub fn remember_choice(tx: &Observed, index: TaskIx, stale: bool) -> Result<()> {
     let (entry, day) = (&tx.snapshot().board[index], clock::day(tx.now()));
-    let (id, title, notes) = (entry.task.id.clone(), entry.task.title.clone(), entry.task.notes.clone());
-    let choice = Choice { stale, day, id, title, notes, section: entry.task.section.to_vec(), opened: entry.opened };
+    let (id, title, notes) = (
+        entry.task.id.clone(),
+        entry.task.title.clone(),
+        entry.task.notes.clone(),
+    );
+    let choice = Choice {
+        stale,
+        day,
+        id,
+        title,
+        notes,
+        section: entry.task.section.to_vec(),
+        opened: entry.opened,
+    };
     Ok(tx.store().save_choice(entry.key, &choice)?)
 }

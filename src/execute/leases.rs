@@ -13,21 +13,43 @@ use crate::{
 /// It observes again if it ended any.
 pub fn end_leases(tx: &mut Observed) -> Result<Option<Time>> {
     // A node that has left the config may have been a pull node.
-    let may_lend = |name: &str| tx.config().nodes().all(|node| node.name != name || node.kind == NodeKind::Pull);
-    let runs = tx.snapshot().jobs.values().flat_map(|job| job.live_runs().map(|run| (run, job.stop.is_some())));
-    let leases = runs.filter(|(run, _)| may_lend(&run.node)).filter_map(|(run, is_cancelled)| {
-        let folder = Folder::of(&tx.paths().runs(), run.id);
-        Some((folder.lease()?, is_cancelled, run.clone(), folder))
-    });
+    let may_lend = |name: &str| {
+        tx.config()
+            .nodes()
+            .all(|node| node.name != name || node.kind == NodeKind::Pull)
+    };
+    let runs = tx
+        .snapshot()
+        .jobs
+        .values()
+        .flat_map(|job| job.live_runs().map(|run| (run, job.stop.is_some())));
+    let leases = runs
+        .filter(|(run, _)| may_lend(&run.node))
+        .filter_map(|(run, is_cancelled)| {
+            let folder = Folder::of(&tx.paths().runs(), run.id);
+            Some((folder.lease()?, is_cancelled, run.clone(), folder))
+        });
     let (over, held): (Vec<_>, Vec<_>) =
         leases.partition(|&(until, is_cancelled, ..)| is_cancelled || until <= tx.now());
     for (_, is_cancelled, run, folder) in &over {
         if !is_cancelled {
             // Its holder may have done the work, or may still be at it, so no retry follows.
-            let cause = format!("the lease of {} on {} ran out with no report; was the work done?", run.id, run.node);
-            tx.store().stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
+            let cause = format!(
+                "the lease of {} on {} ran out with no report; was the work done?",
+                run.id, run.node
+            );
+            tx.store()
+                .stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
         }
-        record_end(tx, run.id, &folder.give_up(if *is_cancelled { Exit::Cancelled } else { Exit::Lost }))?;
+        record_end(
+            tx,
+            run.id,
+            &folder.give_up(if *is_cancelled {
+                Exit::Cancelled
+            } else {
+                Exit::Lost
+            }),
+        )?;
     }
     if !over.is_empty() {
         tx.observe()?;

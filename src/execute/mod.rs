@@ -26,7 +26,9 @@ pub use self::{
     keep::{keep, overrule, remember_choice},
     leases::end_leases,
     leftovers::leftovers,
-    merge_checks::{clear_away, confirm_merges, merge_queries, record_merge_report, stamp_of, start_merge_check},
+    merge_checks::{
+        clear_away, confirm_merges, merge_queries, record_merge_report, stamp_of, start_merge_check,
+    },
     node_status::{announcement, end_cooldowns, record_contact, record_loss},
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{Workplace, branch_for, build_run_spec, worker_command},
@@ -45,7 +47,12 @@ pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
     let mut specs = Vec::new();
     for effect in effects {
         match effect {
-            Effect::Start { task, node, next, allowance } => specs.extend(start(tx, *task, *node, next, *allowance)?),
+            Effect::Start {
+                task,
+                node,
+                next,
+                allowance,
+            } => specs.extend(start(tx, *task, *node, next, *allowance)?),
             Effect::Stop { task, outcome } => tx.store().stop_job(*task, outcome)?,
             Effect::Finish { task, outcome } => export_and_finish(tx, *task, outcome)?,
             Effect::Close { task, finding } => close(tx, *task, finding.clone())?,
@@ -56,7 +63,10 @@ pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
             Effect::Probe(_) => {}
         }
     }
-    if effects.iter().any(|effect| matches!(effect, Effect::Stop { .. })) {
+    if effects
+        .iter()
+        .any(|effect| matches!(effect, Effect::Stop { .. }))
+    {
         tx.reload_jobs()?;
     }
     Ok(specs)
@@ -64,13 +74,19 @@ pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
 
 /// A flow has not passed until its decisions are in the log, or on their way there.
 fn export_and_finish(tx: &mut Observed, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
-    let has_passed = matches!(outcome.kind, JobOutcomeKind::Done | JobOutcomeKind::AlreadyDone);
-    let unwritten = has_passed.then(|| export_passed(tx, task).err()).flatten().map(|error| {
-        JobOutcome::failed(
-            FailureCode::MissingSource,
-            format!("it passed, but a decision could not be exported: {error}"),
-        )
-    });
+    let has_passed = matches!(
+        outcome.kind,
+        JobOutcomeKind::Done | JobOutcomeKind::AlreadyDone
+    );
+    let unwritten = has_passed
+        .then(|| export_passed(tx, task).err())
+        .flatten()
+        .map(|error| {
+            JobOutcome::failed(
+                FailureCode::MissingSource,
+                format!("it passed, but a decision could not be exported: {error}"),
+            )
+        });
     finish(tx, task, unwritten.as_ref().unwrap_or(outcome))
 }
 
@@ -78,7 +94,12 @@ fn export_and_finish(tx: &mut Observed, task: TaskKey, outcome: &JobOutcome) -> 
 fn accept_merged(tx: &mut Observed, index: TaskIx) -> Result<()> {
     if let Err(error) = export_accepted(tx, index) {
         let advice = "`autopilot runs --json` has its words, and `autopilot decide` records them";
-        log_about(tx, index, EventKind::Trouble, format!("a decision could not be exported: {error}; {advice}"))?;
+        log_about(
+            tx,
+            index,
+            EventKind::Trouble,
+            format!("a decision could not be exported: {error}; {advice}"),
+        )?;
     }
     accept_work(tx, index, "its work has been merged")
 }

@@ -7,7 +7,8 @@ use chrono::TimeDelta;
 use crate::{
     clock,
     model::{
-        Cooldown, CooldownScope, Event, EventKind, Job, NodeContact, Reachability, Run, RunEnd, RunOrigin, RunOutcome,
+        Cooldown, CooldownScope, Event, EventKind, Job, NodeContact, Reachability, Run, RunEnd,
+        RunOrigin, RunOutcome,
     },
     observe::nodes::describe,
     session::{Result, Tx, project_of},
@@ -25,15 +26,25 @@ pub fn record_contact(tx: &Tx, node: &str, found: &BTreeMap<String, NodeContact>
         _ => Reachability::Unreachable("the worker does not answer".into()),
     };
     let absent = contacts.iter().filter(|(name, contact)| {
-        !found.contains_key(*name) && contact.worker.as_ref().is_some_and(|worker| worker.fleet == node)
+        !found.contains_key(*name)
+            && contact
+                .worker
+                .as_ref()
+                .is_some_and(|worker| worker.fleet == node)
     });
-    let absent =
-        absent.map(|(name, last)| (name.clone(), NodeContact::new(tx.now(), absence.clone(), last.worker.clone())));
+    let absent = absent.map(|(name, last)| {
+        (
+            name.clone(),
+            NodeContact::new(tx.now(), absence.clone(), last.worker.clone()),
+        )
+    });
     for (name, contact) in absent.chain(found.clone()).collect::<Vec<_>>() {
         update_contact(tx, &mut contacts, name, contact)?;
     }
     contacts.retain(|_, contact| {
-        contact.worker.is_none() || contact.is_reachable() || tx.now() - contact.since < WORKERS_REMEMBERED_FOR
+        contact.worker.is_none()
+            || contact.is_reachable()
+            || tx.now() - contact.since < WORKERS_REMEMBERED_FOR
     });
     Ok(tx.store().set(setting::CONTACTS, &contacts)?)
 }
@@ -41,7 +52,9 @@ pub fn record_contact(tx: &Tx, node: &str, found: &BTreeMap<String, NodeContact>
 /// Records that a call to a node has failed.
 pub fn record_loss(tx: &Tx, node: &str, cause: &str) -> Result<()> {
     let mut contacts = tx.store().get(setting::CONTACTS)?;
-    let worker = contacts.get(node).and_then(|contact| contact.worker.clone());
+    let worker = contacts
+        .get(node)
+        .and_then(|contact| contact.worker.clone());
     update_contact(
         tx,
         &mut contacts,
@@ -59,12 +72,18 @@ fn update_contact(
     mut new: NodeContact,
 ) -> Result<()> {
     let last = contacts.get(&name);
-    new.since = last.filter(|last| last.is_reachable() == new.is_reachable()).map_or(new.at, |last| last.since);
+    new.since = last
+        .filter(|last| last.is_reachable() == new.is_reachable())
+        .map_or(new.at, |last| last.since);
     let was = std::mem::discriminant(last.map_or(&Reachability::Ready, |last| &last.reach));
     if was != std::mem::discriminant(&new.reach) {
         tx.log(match describe(&name, &new.reach) {
             Some(trouble) => Event::new(tx.now(), EventKind::Trouble, trouble),
-            None => Event::new(tx.now(), EventKind::Daemon, format!("{name} can take work again")),
+            None => Event::new(
+                tx.now(),
+                EventKind::Daemon,
+                format!("{name} can take work again"),
+            ),
         })?;
     }
     contacts.insert(name, new);
@@ -74,12 +93,19 @@ fn update_contact(
 /// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
 pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
     let mut health = tx.store().get(setting::NODE_HEALTH)?;
-    let project = tx.snapshot().board.get(run.task).and_then(|entry| project_of(tx, entry));
+    let project = tx
+        .snapshot()
+        .board
+        .get(run.task)
+        .and_then(|entry| project_of(tx, entry));
     let flow = job.and_then(|job| tx.policy().flows.for_job(job).ok());
     let site = RunOrigin {
         step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
         node: &run.node,
-        account: tx.config().node(&run.node).and_then(|node| node.account.as_deref()),
+        account: tx
+            .config()
+            .node(&run.node)
+            .and_then(|node| node.account.as_deref()),
         project: project.map(|project| project.name.as_str()),
         started: run.started,
     };
@@ -87,9 +113,13 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
         RunOutcome::Interrupted(trouble) => health.note_trouble(&site, trouble, tx.now()),
         RunOutcome::Cancelled | RunOutcome::NeverStarted => return Ok(()),
         _ if !run.kind.is_work() => return Ok(()),
-        RunOutcome::Failed(failure) => {
-            health.note_failure(&site, run.task, &failure.message, tx.config().dispatch.breaker.get(), tx.now())
-        }
+        RunOutcome::Failed(failure) => health.note_failure(
+            &site,
+            run.task,
+            &failure.message,
+            tx.config().dispatch.breaker.get(),
+            tx.now(),
+        ),
         _ => {
             health.note_success(&site);
             None
@@ -98,7 +128,11 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
     let news = cooldown.map(announcement);
     tx.store().set(setting::NODE_HEALTH, &health)?;
     let Some(news) = news else { return Ok(()) };
-    tx.log(Event::new(tx.now(), EventKind::Trouble, news).about(run.task, &run.task_id).in_run(run.id))
+    tx.log(
+        Event::new(tx.now(), EventKind::Trouble, news)
+            .about(run.task, &run.task_id)
+            .in_run(run.id),
+    )
 }
 
 /// Ends rests early, because a person may have put things right.
@@ -118,5 +152,8 @@ pub fn announcement(cooldown: &Cooldown) -> String {
         CooldownScope::Step { node, step, .. } => format!("{node} rests from the step `{step}`"),
     };
     let until = clock::local(cooldown.until).format("%Y-%m-%d %H:%M");
-    format!("{who} until {until}, or until `autopilot resume`: {}", cooldown.cause)
+    format!(
+        "{who} until {until}, or until `autopilot resume`: {}",
+        cooldown.cause
+    )
 }

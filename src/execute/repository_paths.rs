@@ -31,7 +31,8 @@ pub(super) fn repository_paths(
     };
     let folder = session.paths().root.join(expand_home(&directory));
     let folder = folder.canonicalize().unwrap_or(folder);
-    let top = Repository::around(&folder, session.config().git.timeout).map_or_else(|| folder.clone(), |it| it.top);
+    let top = Repository::around(&folder, session.config().git.timeout)
+        .map_or_else(|| folder.clone(), |it| it.top);
 
     let mut lines = String::new();
     let mut add = |kind: &str, path: &Path| {
@@ -42,7 +43,11 @@ pub(super) fn repository_paths(
     };
     // Our notes go only to a list with a task that is not closed, and so only such a list is never committed as it is.
     for list in session.observer().lists() {
-        let is_in_use = list.parsed.tasks.iter().any(|task| !task.status.is_closed());
+        let is_in_use = list
+            .parsed
+            .tasks
+            .iter()
+            .any(|task| !task.status.is_closed());
         add(if is_in_use { "list" } else { "log" }, &list.path);
     }
     let layout = session.layout();
@@ -75,7 +80,9 @@ fn named_by(session: &Session, tasks: &[&Task], folder: &Path, top: &Path) -> Ve
             let places = starts.map(|start| without_dots(&start.join(&name)));
             let is_path = name.contains(['/', '.']);
             // A plain word, such as "docs", is too often meant as a word to stand for a folder.
-            let found = places.iter().find(|place| place.is_file() || (name.contains('/') && place.is_dir()));
+            let found = places
+                .iter()
+                .find(|place| place.is_file() || (name.contains('/') && place.is_dir()));
             match found {
                 Some(place) => paths.insert((false, place.clone())),
                 None if is_path => paths.insert((true, places[0].clone())),
@@ -84,7 +91,12 @@ fn named_by(session: &Session, tasks: &[&Task], folder: &Path, top: &Path) -> Ve
         }
     }
     let is_gits = |path: &PathBuf| path.components().any(|part| part.as_os_str() == ".git");
-    paths.into_iter().map(|(_is_missing, path)| path).filter(|path| !is_gits(path)).take(MOST_NAMED).collect()
+    paths
+        .into_iter()
+        .map(|(_is_missing, path)| path)
+        .filter(|path| !is_gits(path))
+        .take(MOST_NAMED)
+        .collect()
 }
 
 /// Resolves `.` and `..` without the disk, since the path may not exist.

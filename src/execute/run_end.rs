@@ -5,7 +5,10 @@ use crate::{
     agent::Agent,
     clock,
     flow::{self, ContractCheck, Facts, RunContext, RunHistory},
-    model::{Branch, Event, EventKind, Output, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome, secrets::redact},
+    model::{
+        Branch, Event, EventKind, Output, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome,
+        secrets::redact,
+    },
     node::Folder,
     session::{Result, Session, Tx, follow_moves_during},
 };
@@ -28,7 +31,11 @@ pub struct EndedRun<'a> {
 pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Option<Agent> {
     match Folder::of(&session.paths().runs(), run).facts() {
         Some(facts) => Facts(&facts).agent(),
-        None => session.config().node(node)?.agent.filter(|_| kind != RunKind::Check),
+        None => session
+            .config()
+            .node(node)?
+            .agent
+            .filter(|_| kind != RunKind::Check),
     }
 }
 
@@ -36,7 +43,9 @@ pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Opt
 pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
     let folder = Folder::of(&session.paths().runs(), ended.run);
     let facts = folder.facts().unwrap_or_default();
-    let offset = Facts(&facts).offset().unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());
+    let offset = Facts(&facts)
+        .offset()
+        .unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());
     let (now, mut artifacts) = (artifacts.at.with_timezone(&offset), artifacts.clone());
     let session_summary = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
         let stream = ends_of_output(&folder);
@@ -47,7 +56,10 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
         kind: ended.kind,
         session_summary,
         facts: Facts(&facts),
-        limit_patterns: session.config().node(ended.node).map_or(&[], |node| &node.limit_patterns),
+        limit_patterns: session
+            .config()
+            .node(ended.node)
+            .map_or(&[], |node| &node.limit_patterns),
         earlier: ended.earlier,
         now,
     };
@@ -55,7 +67,13 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
     flow::attribute_failure(&mut end, &artifacts, &seen);
     follow_moves_during(session, ended.run, ended.node, &mut end);
     for path in folder.outputs().files {
-        if path != Branch::DIFF && !end.report.outputs.iter().any(|output| output.path() == Some(&path)) {
+        if path != Branch::DIFF
+            && !end
+                .report
+                .outputs
+                .iter()
+                .any(|output| output.path() == Some(&path))
+        {
             end.report.outputs.push(Output::File { path });
         }
     }
@@ -64,33 +82,57 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
 
 /// Whole lines from the start and the end of a run's output.
 fn ends_of_output(folder: &Folder) -> String {
-    let read =
-        |offset, most| String::from_utf8_lossy(&folder.read_output(offset, most).unwrap_or_default()).into_owned();
+    let read = |offset, most| {
+        String::from_utf8_lossy(&folder.read_output(offset, most).unwrap_or_default()).into_owned()
+    };
     let (start, length) = (folder.output_start(), folder.output_length());
     if length.saturating_sub(start) <= HEAD_BYTES + TAIL_BYTES {
         return read(start, HEAD_BYTES + TAIL_BYTES);
     }
-    let (head, tail) = (read(start, HEAD_BYTES), read(length - TAIL_BYTES, TAIL_BYTES));
-    let (head, tail) = (head.rsplit_once('\n').unwrap_or_default().0, tail.split_once('\n').unwrap_or_default().1);
+    let (head, tail) = (
+        read(start, HEAD_BYTES),
+        read(length - TAIL_BYTES, TAIL_BYTES),
+    );
+    let (head, tail) = (
+        head.rsplit_once('\n').unwrap_or_default().0,
+        tail.split_once('\n').unwrap_or_default().1,
+    );
     format!("{head}\n{tail}")
 }
 
 fn last_lines(transcript: &str) -> String {
-    let lines = transcript.lines().skip(transcript.lines().count().saturating_sub(TRANSCRIPT_LINES));
+    let lines = transcript
+        .lines()
+        .skip(transcript.lines().count().saturating_sub(TRANSCRIPT_LINES));
     lines.map(|line| format!("{line:.300}\n")).collect()
 }
 
 pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()> {
-    let Some(run) = tx.store().run(id)? else { return Ok(()) };
+    let Some(run) = tx.store().run(id)? else {
+        return Ok(());
+    };
     let jobs = tx.store().live_jobs()?;
     let earlier = jobs.get(&run.task).map_or(&[][..], |job| &job.runs);
-    let mut end = conclude(tx, &EndedRun { run: id, node: &run.node, kind: run.kind, earlier }, artifacts);
+    let mut end = conclude(
+        tx,
+        &EndedRun {
+            run: id,
+            node: &run.node,
+            kind: run.kind,
+            earlier,
+        },
+        artifacts,
+    );
     if let Some(job) = jobs.get(&run.task)
         && let Ok(flow) = tx.policy().flows.for_job(job)
         && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
         && step.digest == run.params.contract
     {
-        let result = artifacts.result.as_ref().and_then(|result| result.as_deref().ok()).unwrap_or_default();
+        let result = artifacts
+            .result
+            .as_ref()
+            .and_then(|result| result.as_deref().ok())
+            .unwrap_or_default();
         let missing_outputs = step_inputs::missing_outputs(&tx.paths().runs(), id, &step.contract);
         ContractCheck {
             flow,
@@ -113,7 +155,15 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
 
 pub(super) fn store_end(tx: &Tx, id: RunId, end: &RunEnd) -> Result<()> {
     tx.store().end_run(id, end)?;
-    let RunOutcome::Failed(failure) = &end.outcome else { return Ok(()) };
-    let Some(run) = tx.store().run(id)? else { return Ok(()) };
-    tx.log(Event::new(tx.now(), EventKind::Failed, &failure.message).about(run.task, &run.task_id).in_run(id))
+    let RunOutcome::Failed(failure) = &end.outcome else {
+        return Ok(());
+    };
+    let Some(run) = tx.store().run(id)? else {
+        return Ok(());
+    };
+    tx.log(
+        Event::new(tx.now(), EventKind::Failed, &failure.message)
+            .about(run.task, &run.task_id)
+            .in_run(id),
+    )
 }

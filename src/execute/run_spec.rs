@@ -39,30 +39,84 @@ pub struct Workplace<'a> {
 
 /// What the name of each branch of the task with this id begins with.
 pub(super) fn branch_stem(id: &str) -> String {
-    let words: Vec<_> = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    format!("{}{:.40}-", Branch::PREFIX, if words.is_empty() { "task".into() } else { words.join("-") })
+    let words: Vec<_> = id
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    format!(
+        "{}{:.40}-",
+        Branch::PREFIX,
+        if words.is_empty() {
+            "task".into()
+        } else {
+            words.join("-")
+        }
+    )
 }
 
 /// The command of a node's worker. An agent may spend its `allowance`, and to do work it may run the flow's checks.
-pub fn worker_command(node: &config::Node, flow: &Flow, role: StepKind, allowance: Option<f64>) -> Vec<String> {
-    let checks = flow.steps.iter().map(|step| &step.contract).filter(|step| step.kind == StepKind::Check);
+pub fn worker_command(
+    node: &config::Node,
+    flow: &Flow,
+    role: StepKind,
+    allowance: Option<f64>,
+) -> Vec<String> {
+    let checks = flow
+        .steps
+        .iter()
+        .map(|step| &step.contract)
+        .filter(|step| step.kind == StepKind::Check);
     let may_edit = role == StepKind::Work;
-    let checks = checks.filter_map(|step| step.command.as_deref()).filter(|_| may_edit).collect();
-    let permissions = Permissions { may_edit, checks, allowance };
-    let program = node.command.iter().flat_map(|command| command.get_ref().words()).cloned();
-    program.chain(node.agent.into_iter().flat_map(|agent| agent.arguments(&permissions, &node.agent_args))).collect()
+    let checks = checks
+        .filter_map(|step| step.command.as_deref())
+        .filter(|_| may_edit)
+        .collect();
+    let permissions = Permissions {
+        may_edit,
+        checks,
+        allowance,
+    };
+    let program = node
+        .command
+        .iter()
+        .flat_map(|command| command.get_ref().words())
+        .cloned();
+    program
+        .chain(
+            node.agent
+                .into_iter()
+                .flat_map(|agent| agent.arguments(&permissions, &node.agent_args)),
+        )
+        .collect()
 }
 
 /// Where a run of the task at `index` takes place.
-pub(super) fn workplace<'a>(session: &'a Session, index: TaskIx, flow: &Flow, role: StepKind) -> Workplace<'a> {
+pub(super) fn workplace<'a>(
+    session: &'a Session,
+    index: TaskIx,
+    flow: &Flow,
+    role: StepKind,
+) -> Workplace<'a> {
     let (entry, snapshot) = (&session.snapshot().board[index], session.snapshot());
     let (project, job) = (project_of(session, entry), snapshot.jobs.get(&entry.key));
     let name = project.map(|project| project.name.as_str());
-    let earlier = snapshot.task_state(entry.key).work_branch.as_deref().filter(|work| work.project.as_deref() == name);
+    let earlier = snapshot
+        .task_state(entry.key)
+        .work_branch
+        .as_deref()
+        .filter(|work| work.project.as_deref() == name);
     // A derived id changes with the title, and the branch must not.
     let id = job.map_or(&entry.task.id, |job| &job.task_id);
-    let named = || branch_for(session, id, &format!("{} {}", entry.key.0, name.unwrap_or_default()));
-    let made = job.and_then(Job::branch).filter(|(_, branch)| role != StepKind::Work && !branch.commits.is_empty());
+    let named = || {
+        branch_for(
+            session,
+            id,
+            &format!("{} {}", entry.key.0, name.unwrap_or_default()),
+        )
+    };
+    let made = job
+        .and_then(Job::branch)
+        .filter(|(_, branch)| role != StepKind::Work && !branch.commits.is_empty());
     Workplace {
         project,
         role,
@@ -74,7 +128,12 @@ pub(super) fn workplace<'a>(session: &'a Session, index: TaskIx, flow: &Flow, ro
             .map(|(_, work)| work.branch.name.as_str())
             .collect(),
         commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
-        tasks: snapshot.board.ancestors(entry).chain([index]).map(|at| &*snapshot.board[at].task).collect(),
+        tasks: snapshot
+            .board
+            .ancestors(entry)
+            .chain([index])
+            .map(|at| &*snapshot.board[at].task)
+            .collect(),
     }
 }
 
@@ -86,41 +145,94 @@ pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
 
 /// Sets a run spec's folder, and wraps its command if the node asks for more than running it.
 /// `is_worker` tells the node's worker from a step's own command.
-pub fn build_run_spec(session: &Session, spec: &mut RunSpec, node: &config::Node, place: Workplace, is_worker: bool) {
+pub fn build_run_spec(
+    session: &Session,
+    spec: &mut RunSpec,
+    node: &config::Node,
+    place: Workplace,
+    is_worker: bool,
+) {
     spec.directory = node.directory(place.project, &session.paths().root);
     spec.allow_secrets(node, node.agent.filter(|_| is_worker));
-    let mut set = |name: &str, value: &str| spec.environment.push((format!("AUTOPILOT_{name}"), value.into()));
-    place.project.iter().for_each(|project| set("PROJECT", &project.name));
-    let preflight = node.preflight.as_ref().filter(|_| is_worker).map_or(&[][..], |command| command.words());
+    let mut set = |name: &str, value: &str| {
+        spec.environment
+            .push((format!("AUTOPILOT_{name}"), value.into()))
+    };
+    place
+        .project
+        .iter()
+        .for_each(|project| set("PROJECT", &project.name));
+    let preflight = node
+        .preflight
+        .as_ref()
+        .filter(|_| is_worker)
+        .map_or(&[][..], |command| command.words());
     let agent = node.agent.filter(|_| is_worker);
-    if spec.command.is_empty() || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none()) {
+    if spec.command.is_empty()
+        || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none())
+    {
         return;
     }
-    let named = place.project.map_or(&session.config().git.branch, |project| &project.branch).as_deref();
+    let named = place
+        .project
+        .map_or(&session.config().git.branch, |project| &project.branch)
+        .as_deref();
     // A node that is told the main branch need not ask git for it.
-    let folder = (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&spec.directory)));
+    let folder =
+        (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&spec.directory)));
     let main = named.or_else(|| session.observer().history.usual_branch_of(&folder?));
     let flag = |is_so| if is_so { "yes" } else { "" };
     set("ROLE", &word(place.role));
     set("SIDE_BY_SIDE", flag(place.is_side_by_side));
     set("IS_REMOTE", flag(node.kind.is_remote()));
     set("AGENT", agent.map_or("", |agent| agent.program()));
-    set("BRANCH", if node.uses_worktrees() { &place.branch } else { "" });
-    set("WORKTREE", if node.worktree.is_some() { "required" } else { "optional" });
+    set(
+        "BRANCH",
+        if node.uses_worktrees() {
+            &place.branch
+        } else {
+            ""
+        },
+    );
+    set(
+        "WORKTREE",
+        if node.worktree.is_some() {
+            "required"
+        } else {
+            "optional"
+        },
+    );
     set("JUDGES_COMMITS", flag(place.made_on == Some(&node.name)));
     set("MAIN", main.unwrap_or_default());
     set("AFTER", &place.after.join(" "));
-    set("PUSH", place.project.and_then(|project| project.push.as_deref()).unwrap_or_default());
-    spec.files.push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
+    set(
+        "PUSH",
+        place
+            .project
+            .and_then(|project| project.push.as_deref())
+            .unwrap_or_default(),
+    );
+    spec.files
+        .push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
     if node.uses_worktrees() && place.role != StepKind::Check {
-        spec.files.push(("paths".into(), repository_paths(session, node, place.project, &place.tasks).into()));
+        spec.files.push((
+            "paths".into(),
+            repository_paths(session, node, place.project, &place.tasks).into(),
+        ));
     }
     match place.role {
-        StepKind::Work => spec.files.push(("commit-message".into(), place.commit_message.into())),
-        StepKind::Check | StepKind::Review => {
-            spec.prompt.extend(agent.and_then(|agent| agent.directions_to_the_work()))
-        }
+        StepKind::Work => spec
+            .files
+            .push(("commit-message".into(), place.commit_message.into())),
+        StepKind::Check | StepKind::Review => spec
+            .prompt
+            .extend(agent.and_then(|agent| agent.directions_to_the_work())),
     }
-    let wrapper = ["/bin/sh".into(), format!("{RUN_DIR}/{WRAPPER_NAME}"), preflight.len().to_string()];
-    spec.command.splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
+    let wrapper = [
+        "/bin/sh".into(),
+        format!("{RUN_DIR}/{WRAPPER_NAME}"),
+        preflight.len().to_string(),
+    ];
+    spec.command
+        .splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
 }

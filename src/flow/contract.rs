@@ -61,8 +61,21 @@ pub enum StepKind {
 impl Contract {
     /// Covers all that a finished run could have done differently. Where and when it runs is left out.
     pub fn digest(&self) -> Digest {
-        let Self { kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command, .. } = self;
-        let terms = serde_json::json!([kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command]);
+        let Self {
+            kind,
+            inputs,
+            outputs,
+            axes,
+            pass,
+            same_build,
+            exports,
+            returns_to,
+            command,
+            ..
+        } = self;
+        let terms = serde_json::json!([
+            kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command
+        ]);
         Digest::of([terms.to_string()])
     }
 

@@ -9,11 +9,25 @@ const MARK: &str = "Exported by autopilot run";
 /// The decisions of the runs that stand.
 pub fn exports(flow: &Flow, history: RunHistory) -> Vec<Export> {
     let mut exports = Vec::new();
-    for Run { id, step, task_id, end, .. } in flow.steps.iter().filter_map(|step| history.latest(&step.contract.name)) {
-        exports.extend(end.iter().flat_map(|end| &end.report.measured.decisions).map(|(topic, text)| Export {
-            decision: text.clone(),
-            mark: format!("{MARK} {id} (task {task_id}, step {step}, topic {topic})."),
-        }));
+    for Run {
+        id,
+        step,
+        task_id,
+        end,
+        ..
+    } in flow
+        .steps
+        .iter()
+        .filter_map(|step| history.latest(&step.contract.name))
+    {
+        exports.extend(
+            end.iter()
+                .flat_map(|end| &end.report.measured.decisions)
+                .map(|(topic, text)| Export {
+                    decision: text.clone(),
+                    mark: format!("{MARK} {id} (task {task_id}, step {step}, topic {topic})."),
+                }),
+        );
     }
     exports
 }

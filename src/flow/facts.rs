@@ -14,7 +14,9 @@ pub struct Facts<'a>(pub &'a str);
 
 impl<'a> Facts<'a> {
     fn all(self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.0.lines().filter_map(move |line| line.strip_prefix(name)?.strip_prefix('='))
+        self.0
+            .lines()
+            .filter_map(move |line| line.strip_prefix(name)?.strip_prefix('='))
     }
 
     fn get(self, name: &'a str) -> Option<&'a str> {
@@ -35,7 +37,10 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn trouble(self) -> Option<NodeTrouble> {
-        let of = |name, kind| self.words(name).map(|message| NodeTrouble::new(kind, message));
+        let of = |name, kind| {
+            self.words(name)
+                .map(|message| NodeTrouble::new(kind, message))
+        };
         of("unfit", NodeTroubleKind::Unfit).or_else(|| of("checkout", NodeTroubleKind::Checkout))
     }
 
@@ -73,28 +78,49 @@ impl<'a> Facts<'a> {
         let mut subject = subject.trim();
         // Git ends a subject that it has cut in two dots. Half of a secret would not be recognised, so the last word goes.
         let cut;
-        if let Some(start) = subject.strip_suffix("..").filter(|start| !start.ends_with('.')) {
-            cut = format!("{} …", start.rsplit_once(' ').map_or("", |(whole_words, _)| whole_words));
+        if let Some(start) = subject
+            .strip_suffix("..")
+            .filter(|start| !start.ends_with('.'))
+        {
+            cut = format!(
+                "{} …",
+                start
+                    .rsplit_once(' ')
+                    .map_or("", |(whole_words, _)| whole_words)
+            );
             subject = &cut;
         }
         let is_private = self.all("private").any(|private| private == id);
-        Some(BranchCommit { id: id.into(), subject: redact(subject).into(), is_private })
+        Some(BranchCommit {
+            id: id.into(),
+            subject: redact(subject).into(),
+            is_private,
+        })
     }
 
     pub(super) fn branch(self) -> Option<Branch> {
         // As in " 3 files changed, 40 insertions(+), 2 deletions(-)".
         let count = |noun| {
-            let part = self.get("size").and_then(|size| size.split(',').find(|part| part.contains(noun)));
-            part.and_then(|part| part.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+            let part = self
+                .get("size")
+                .and_then(|size| size.split(',').find(|part| part.contains(noun)));
+            part.and_then(|part| part.split_whitespace().next()?.parse().ok())
+                .unwrap_or(0)
         };
         Some(Branch {
-            name: self.get("branch").filter(|name| name.starts_with(Branch::PREFIX))?.into(),
+            name: self
+                .get("branch")
+                .filter(|name| name.starts_with(Branch::PREFIX))?
+                .into(),
             repository: self.get("repository")?.into(),
             main: self.get("main")?.into(),
             head: self.get("head")?.into(),
             base: self.get("base").unwrap_or_default().into(),
             worktree: self.get("worktree").unwrap_or_default().into(),
-            commits: self.all("commit").filter_map(|commit| self.commit(commit)).collect(),
+            commits: self
+                .all("commit")
+                .filter_map(|commit| self.commit(commit))
+                .collect(),
             left_out: self.all("left").take(MOST_LEFT_OUT).map(tidy).collect(),
             is_uncommitted: self.get("uncommitted").is_some(),
             files: count("file"),

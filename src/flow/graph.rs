@@ -49,8 +49,9 @@ impl Flow {
 
     /// A declared flow, with a check of all its work at the end, unless it opts out or ends in that check already.
     pub fn verified_by(&self, check: &VerifyCommand) -> Self {
-        let work: BTreeSet<_> =
-            (0..self.steps.len()).filter(|&at| self.steps[at].contract.kind == StepKind::Work).collect();
+        let work: BTreeSet<_> = (0..self.steps.len())
+            .filter(|&at| self.steps[at].contract.kind == StepKind::Work)
+            .collect();
         let is_same_check = |step: &Step| {
             step.contract.kind == StepKind::Check
                 && step.contract.command.as_ref() == Some(&check.command)
@@ -59,17 +60,31 @@ impl Flow {
         if self.skips_verify || self.steps.iter().any(is_same_check) {
             return self.clone();
         }
-        let work: Vec<_> = work.into_iter().map(|at| &self.steps[at].contract).collect();
+        let work: Vec<_> = work
+            .into_iter()
+            .map(|at| &self.steps[at].contract)
+            .collect();
         // A worker can mend what the check finds, and a fixed command can't.
-        let Some(owner) = work.iter().rfind(|contract| contract.command.is_none()).or(work.last()) else {
+        let Some(owner) = work
+            .iter()
+            .rfind(|contract| contract.command.is_none())
+            .or(work.last())
+        else {
             return self.clone();
         };
         let verify = Contract {
             inputs: work.iter().map(|contract| contract.name.clone()).collect(),
             ..Contract::check_of(&owner.name, Self::VERIFY_STEP.into(), check.clone())
         };
-        let contracts = self.steps.iter().map(|step| step.contract.clone()).chain([verify]);
-        Self { steps: join(contracts.collect()), ..self.clone() }
+        let contracts = self
+            .steps
+            .iter()
+            .map(|step| step.contract.clone())
+            .chain([verify]);
+        Self {
+            steps: join(contracts.collect()),
+            ..self.clone()
+        }
     }
 
     /// Work, followed by a check if there is one.
@@ -82,26 +97,50 @@ impl Flow {
             ..Contract::default()
         };
         let verify = check.map(|check| Contract::check_of(&work.name, "verify".into(), check));
-        Self { name: name.into(), steps: join([work].into_iter().chain(verify).collect()), ..Self::default() }
+        Self {
+            name: name.into(),
+            steps: join([work].into_iter().chain(verify).collect()),
+            ..Self::default()
+        }
     }
 
     /// Names what an approval of a step allows: this contract, on these words and on the outputs of these runs.
     pub fn subject(&self, step: usize, revision: Digest, history: RunHistory) -> Digest {
-        let Step { contract, digest, inputs, .. } = &self.steps[step];
-        let inputs = inputs.iter().filter_map(|&input| history.latest(&self.steps[input].contract.name));
-        let terms = [self.name.clone(), contract.name.clone(), digest.to_string(), revision.to_string()];
-        Digest::of(terms.into_iter().chain(inputs.map(|run| run.id.to_string())))
+        let Step {
+            contract,
+            digest,
+            inputs,
+            ..
+        } = &self.steps[step];
+        let inputs = inputs
+            .iter()
+            .filter_map(|&input| history.latest(&self.steps[input].contract.name));
+        let terms = [
+            self.name.clone(),
+            contract.name.clone(),
+            digest.to_string(),
+            revision.to_string(),
+        ];
+        Digest::of(
+            terms
+                .into_iter()
+                .chain(inputs.map(|run| run.id.to_string())),
+        )
     }
 
     /// The steps whose outputs a step is given: its inputs, and for work its own last round.
     pub(super) fn sources<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
         let own = Some(step).filter(|step| step.contract.kind == StepKind::Work);
-        step.inputs.iter().map(|&input| &self.steps[input]).chain(own)
+        step.inputs
+            .iter()
+            .map(|&input| &self.steps[input])
+            .chain(own)
     }
 
     /// Whether the step named `other` is the step `at`, or upstream of it.
     pub fn leads_to(&self, other: &str, at: usize) -> bool {
-        self.position(other).is_some_and(|other| other == at || self.steps[at].upstream.contains(&other))
+        self.position(other)
+            .is_some_and(|other| other == at || self.steps[at].upstream.contains(&other))
     }
 
     /// The name of a declared step, if it has a command of its own.
@@ -111,13 +150,19 @@ impl Flow {
     }
 
     pub fn position(&self, step: &str) -> Option<usize> {
-        self.steps.iter().position(|known| known.contract.name == step)
+        self.steps
+            .iter()
+            .position(|known| known.contract.name == step)
     }
 }
 
 impl Contract {
     /// A step that passes another's work if a command exits 0.
-    pub(super) fn check_of(work: &str, name: String, VerifyCommand { command, timeout }: VerifyCommand) -> Self {
+    pub(super) fn check_of(
+        work: &str,
+        name: String,
+        VerifyCommand { command, timeout }: VerifyCommand,
+    ) -> Self {
         Self {
             name,
             kind: StepKind::Check,
@@ -136,22 +181,49 @@ pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
     let mut steps = Vec::<Step>::new();
     loop {
         let placed = |name: &String| steps.iter().position(|step| step.contract.name == *name);
-        let is_ready = |contract: &Contract| contract.inputs.iter().all(|name| name == TASK || placed(name).is_some());
+        let is_ready = |contract: &Contract| {
+            contract
+                .inputs
+                .iter()
+                .all(|name| name == TASK || placed(name).is_some())
+        };
         // Checks go as early as they can, so that they come before the work that waits for them.
-        let ready = waiting.iter().enumerate().filter(|(_, contract)| is_ready(contract));
-        let Some((at, _)) = ready.min_by_key(|(_, contract)| contract.kind == StepKind::Work) else { return steps };
+        let ready = waiting
+            .iter()
+            .enumerate()
+            .filter(|(_, contract)| is_ready(contract));
+        let Some((at, _)) = ready.min_by_key(|(_, contract)| contract.kind == StepKind::Work)
+        else {
+            return steps;
+        };
         let contract = waiting.remove(at);
         let inputs: Vec<_> = contract.inputs.iter().filter_map(placed).collect();
-        let upstream = inputs.iter().flat_map(|&input| steps[input].upstream.iter().copied().chain([input])).collect();
-        let is_guard = |at: &usize| inputs.iter().any(|&input| steps[*at].examines(&steps[input]));
-        let guards = (0..steps.len()).filter(|at| contract.kind == StepKind::Work && is_guard(at)).collect();
-        steps.push(Step { digest: contract.digest(), contract, inputs, upstream, guards });
+        let upstream = inputs
+            .iter()
+            .flat_map(|&input| steps[input].upstream.iter().copied().chain([input]))
+            .collect();
+        let is_guard = |at: &usize| {
+            inputs
+                .iter()
+                .any(|&input| steps[*at].examines(&steps[input]))
+        };
+        let guards = (0..steps.len())
+            .filter(|at| contract.kind == StepKind::Work && is_guard(at))
+            .collect();
+        steps.push(Step {
+            digest: contract.digest(),
+            contract,
+            inputs,
+            upstream,
+            guards,
+        });
     }
 }
 
 impl Step {
     /// Whether this is a check or review that answers for the other's work.
     pub(super) fn examines(&self, other: &Self) -> bool {
-        self.contract.kind != StepKind::Work && self.contract.returns_to.as_ref() == Some(&other.contract.name)
+        self.contract.kind != StepKind::Work
+            && self.contract.returns_to.as_ref() == Some(&other.contract.name)
     }
 }

@@ -10,7 +10,9 @@ pub struct RunHistory<'a>(pub &'a [Run]);
 impl<'a> RunHistory<'a> {
     /// Oldest first, without those that count for nothing.
     pub fn runs(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
-        self.0.iter().filter(|run| !run.outcome().is_some_and(RunOutcome::is_void))
+        self.0
+            .iter()
+            .filter(|run| !run.outcome().is_some_and(RunOutcome::is_void))
     }
 
     pub fn latest(self, step: &str) -> Option<&'a Run> {
@@ -19,13 +21,17 @@ impl<'a> RunHistory<'a> {
 
     /// The runs that passed or found fault. One that crashed says nothing of the work.
     pub fn verdicts(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
-        self.runs().filter(|run| was_inspected(run) && (run.has_succeeded() || !findings(run).is_empty()))
+        self.runs()
+            .filter(|run| was_inspected(run) && (run.has_succeeded() || !findings(run).is_empty()))
     }
 
     /// Each step's latest verdict, if that found fault. What a later run no longer finds is resolved.
     pub(super) fn objections(self) -> Vec<&'a Run> {
         let latest: BTreeMap<_, _> = self.verdicts().map(|run| (&run.step, run)).collect();
-        latest.into_values().filter(|run| !findings(run).is_empty()).collect()
+        latest
+            .into_values()
+            .filter(|run| !findings(run).is_empty())
+            .collect()
     }
 
     pub fn open_findings(self) -> Vec<&'a StepFinding> {
@@ -34,7 +40,13 @@ impl<'a> RunHistory<'a> {
 
     /// How many findings each round had.
     pub fn trend(self) -> Vec<usize> {
-        let mut counts = vec![0; self.verdicts().map(|run| run.params.round).max().unwrap_or(0) as usize];
+        let mut counts = vec![
+            0;
+            self.verdicts()
+                .map(|run| run.params.round)
+                .max()
+                .unwrap_or(0) as usize
+        ];
         for run in self.verdicts() {
             counts[run.params.round as usize - 1] += findings(run).len();
         }
@@ -43,12 +55,24 @@ impl<'a> RunHistory<'a> {
 
     /// Whether the review before a step's latest one found nothing new.
     pub(super) fn was_quiet_before(self, latest: &Run) -> bool {
-        let mut earlier = self.verdicts().filter(|run| run.step == latest.step && run.id < latest.id);
-        let Some(before) = earlier.next_back().filter(|run| run.params.contract == latest.params.contract) else {
+        let mut earlier = self
+            .verdicts()
+            .filter(|run| run.step == latest.step && run.id < latest.id);
+        let Some(before) = earlier
+            .next_back()
+            .filter(|run| run.params.contract == latest.params.contract)
+        else {
             return false;
         };
-        let known: BTreeSet<_> = earlier.next_back().into_iter().flat_map(findings).map(|old| &old.id).collect();
-        findings(before).iter().all(|found| known.contains(&found.id))
+        let known: BTreeSet<_> = earlier
+            .next_back()
+            .into_iter()
+            .flat_map(findings)
+            .map(|old| &old.id)
+            .collect();
+        findings(before)
+            .iter()
+            .all(|found| known.contains(&found.id))
     }
 
     /// The last run before a person let the job go on.
@@ -58,9 +82,13 @@ impl<'a> RunHistory<'a> {
 }
 
 pub(super) fn was_inspected(run: &Run) -> bool {
-    run.end.as_ref().is_some_and(|end| !end.report.measured.is_uninspected)
+    run.end
+        .as_ref()
+        .is_some_and(|end| !end.report.measured.is_uninspected)
 }
 
 pub(super) fn findings(run: &Run) -> &[StepFinding] {
-    run.end.as_ref().map_or(&[], |RunEnd { report, .. }| &report.measured.findings)
+    run.end
+        .as_ref()
+        .map_or(&[], |RunEnd { report, .. }| &report.measured.findings)
 }

@@ -7,8 +7,16 @@ use crate::model::{Output, secrets::redact};
 const MOST_OUTPUTS: usize = 200;
 
 pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
-    let decisions = each(decisions).into_iter().flat_map(by_topic).map(|text| Output::Decision { text });
-    each(outputs).iter().map(typed).chain(decisions).take(MOST_OUTPUTS).collect()
+    let decisions = each(decisions)
+        .into_iter()
+        .flat_map(by_topic)
+        .map(|text| Output::Decision { text });
+    each(outputs)
+        .iter()
+        .map(typed)
+        .chain(decisions)
+        .take(MOST_OUTPUTS)
+        .collect()
 }
 
 fn each(value: &Value) -> Vec<Value> {
@@ -21,16 +29,23 @@ fn each(value: &Value) -> Vec<Value> {
 
 /// An object without a `text` holds a decision for each topic.
 fn by_topic(decision: Value) -> Vec<String> {
-    match decision.as_object().filter(|_| !decision["text"].is_string()) {
-        Some(topics) => {
-            topics.iter().map(|(topic, text)| redact(&format!("{topic}: {}", words(text))).into_owned()).collect()
-        }
+    match decision
+        .as_object()
+        .filter(|_| !decision["text"].is_string())
+    {
+        Some(topics) => topics
+            .iter()
+            .map(|(topic, text)| redact(&format!("{topic}: {}", words(text))).into_owned())
+            .collect(),
         None => vec![words(&decision)],
     }
 }
 
 fn words(value: &Value) -> String {
-    let text = value.as_str().or(value["text"].as_str()).map_or_else(|| value.to_string(), String::from);
+    let text = value
+        .as_str()
+        .or(value["text"].as_str())
+        .map_or_else(|| value.to_string(), String::from);
     redact(&text).into_owned()
 }
 
@@ -38,13 +53,23 @@ fn typed(stated: &Value) -> Output {
     let is_inside = |path: &&str| path.split('/').all(|part| !matches!(part, "" | ".."));
     let is_web = |url: &&str| url.starts_with("https://") || url.starts_with("http://");
     let path = stated["path"].as_str().filter(is_inside).map(String::from);
-    match (stated["type"].as_str(), path, stated["url"].as_str().or(stated.as_str()).filter(is_web)) {
+    match (
+        stated["type"].as_str(),
+        path,
+        stated["url"].as_str().or(stated.as_str()).filter(is_web),
+    ) {
         (Some("log"), Some(path), _) => Output::Log { path },
         (Some("preview"), Some(path), _) => Output::Preview { path },
         (Some("file") | None, Some(path), _) => Output::File { path },
-        (Some("url" | "preview") | None, _, Some(url)) => Output::Url { url: redact(url).into_owned() },
-        (Some("decision"), ..) => Output::Decision { text: words(stated) },
-        _ => Output::Note { text: words(stated) },
+        (Some("url" | "preview") | None, _, Some(url)) => Output::Url {
+            url: redact(url).into_owned(),
+        },
+        (Some("decision"), ..) => Output::Decision {
+            text: words(stated),
+        },
+        _ => Output::Note {
+            text: words(stated),
+        },
     }
 }
 
@@ -57,8 +82,8 @@ mod tests {
     #[test]
     fn each_topic_is_a_decision_of_its_own() {
         let decisions = json!([{"db": "Use SQLite", "ui": "No framework"}, {"text": "Ship it"}]);
-        let expected =
-            ["db: Use SQLite", "ui: No framework", "Ship it"].map(|text| Output::Decision { text: text.into() });
+        let expected = ["db: Use SQLite", "ui: No framework", "Ship it"]
+            .map(|text| Output::Decision { text: text.into() });
         assert_eq!(stated(&Value::Null, &decisions), expected);
     }
 
@@ -73,7 +98,15 @@ mod tests {
             {"type": "change", "branch": "main"},
         ]);
         let outputs = serde_json::to_value(stated(&claims, &json!("Use SQLite"))).unwrap();
-        let types: Vec<_> = outputs.as_array().unwrap().iter().map(|output| output["type"].as_str().unwrap()).collect();
-        assert_eq!(types, ["file", "url", "note", "note", "note", "note", "decision"]);
+        let types: Vec<_> = outputs
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|output| output["type"].as_str().unwrap())
+            .collect();
+        assert_eq!(
+            types,
+            ["file", "url", "note", "note", "note", "note", "decision"]
+        );
     }
 }

@@ -66,10 +66,23 @@ pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> JobProgress {
     let reached = |of: fn(&Run) -> u32| history.runs().map(of).max().unwrap_or(1);
     // A person's word to go on grants a fresh budget.
     let replied = history.last_replied().map(|run| run.id);
-    let spent = history.runs().filter(|run| Some(run.id) <= replied).map(|run| run.attempt).max().unwrap_or(0);
+    let spent = history
+        .runs()
+        .filter(|run| Some(run.id) <= replied)
+        .map(|run| run.attempt)
+        .max()
+        .unwrap_or(0);
     let last_attempt = spent.saturating_add(flow.rounds.unwrap_or(retry.attempts));
     let (attempt, round) = (reached(|run| run.attempt), reached(|run| run.params.round));
-    JobSteps { flow, retry, history, attempt, last_attempt, round }.progress()
+    JobSteps {
+        flow,
+        retry,
+        history,
+        attempt,
+        last_attempt,
+        round,
+    }
+    .progress()
 }
 
 impl<'a> JobSteps<'a> {
@@ -86,7 +99,8 @@ impl<'a> JobSteps<'a> {
             }
             states.push(state);
         }
-        let has_passed = faulted.is_empty() && states.iter().all(|state| matches!(state, State::Passed));
+        let has_passed =
+            faulted.is_empty() && states.iter().all(|state| matches!(state, State::Passed));
         let is_running = self.history.runs().any(|run| run.end.is_none());
         if !faulted.is_empty() {
             states.retain(|state| match state {
@@ -96,8 +110,11 @@ impl<'a> JobSteps<'a> {
         }
         if states.is_empty() && !is_running {
             // A step below another that is reworked will run again anyway, and be given its findings then.
-            let is_topmost =
-                |step: usize| !faulted.iter().any(|(other, _)| self.flow.steps[step].upstream.contains(other));
+            let is_topmost = |step: usize| {
+                !faulted
+                    .iter()
+                    .any(|(other, _)| self.flow.steps[step].upstream.contains(other))
+            };
             let topmost = faulted.iter().filter(|(step, _)| is_topmost(*step));
             states.extend(topmost.map(|&(step, objection)| self.rework(step, objection)));
         }
@@ -130,15 +147,25 @@ impl<'a> JobSteps<'a> {
     fn state(&self, at: usize, earlier: &[State]) -> State<'a> {
         let (step, latest) = (&self.flow.steps[at], self.latest(at));
         let is_live = |at: usize| self.latest(at).is_some_and(|run| run.end.is_none());
-        let is_in_use =
-            (at..self.flow.steps.len()).any(|other| is_live(other) && self.flow.leads_to(&step.contract.name, other));
-        let is_ready = step.inputs.iter().chain(&step.guards).all(|&other| matches!(earlier[other], State::Passed));
+        let is_in_use = (at..self.flow.steps.len())
+            .any(|other| is_live(other) && self.flow.leads_to(&step.contract.name, other));
+        let is_ready = step
+            .inputs
+            .iter()
+            .chain(&step.guards)
+            .all(|&other| matches!(earlier[other], State::Passed));
         let holds = |run: &&Run| {
             run.params.contract == step.digest
                 && was_inspected(run)
-                && step.inputs.iter().all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
+                && step
+                    .inputs
+                    .iter()
+                    .all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
         };
-        match latest.filter(holds).and_then(|run| Some((run, run.end.as_ref()?))) {
+        match latest
+            .filter(holds)
+            .and_then(|run| Some((run, run.end.as_ref()?)))
+        {
             _ if !is_ready => State::Pending,
             Some((run, end)) => self.state_after(at, run, end),
             None if is_in_use => State::Pending,
@@ -148,26 +175,56 @@ impl<'a> JobSteps<'a> {
 
     fn state_after(&self, step: usize, run: &'a Run, end: &'a RunEnd) -> State<'a> {
         let over = |kind| State::Over(JobOutcome::new(kind, &end.report.summary));
-        let is_replied = self.history.last_replied().is_some_and(|replied| replied.id >= run.id);
+        let is_replied = self
+            .history
+            .last_replied()
+            .is_some_and(|replied| replied.id >= run.id);
         match &end.outcome {
-            _ if run.has_succeeded() && run.kind == RunKind::Review && !self.history.was_quiet_before(run) => {
+            _ if run.has_succeeded()
+                && run.kind == RunKind::Review
+                && !self.history.was_quiet_before(run) =>
+            {
                 State::Unconfirmed(self.next(step))
             }
             RunOutcome::Done | RunOutcome::AlreadyDone => State::Passed,
             RunOutcome::Failed(_) if !findings(run).is_empty() => State::Pending,
             RunOutcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
-                let Retry { backoff, max_backoff, .. } = *self.retry;
-                let wait = backoff.checked_mul(1 << (run.attempt - 1).min(20)).unwrap_or(max_backoff).min(max_backoff);
-                let source = end.report.measured.source.clone().map(|source| (source, end.at));
+                let Retry {
+                    backoff,
+                    max_backoff,
+                    ..
+                } = *self.retry;
+                let wait = backoff
+                    .checked_mul(1 << (run.attempt - 1).min(20))
+                    .unwrap_or(max_backoff)
+                    .min(max_backoff);
+                let source = end
+                    .report
+                    .measured
+                    .source
+                    .clone()
+                    .map(|source| (source, end.at));
                 let not_before = (!is_replied).then(|| end.at + wait);
-                self.after(run, NextRun { not_before, source, ..self.next(step) })
+                self.after(
+                    run,
+                    NextRun {
+                        not_before,
+                        source,
+                        ..self.next(step)
+                    },
+                )
             }
             _ if is_replied => State::Due(self.next(step)),
-            RunOutcome::Failed(failure) => State::Over(JobOutcome::failed(failure.code, &failure.message)),
+            RunOutcome::Failed(failure) => {
+                State::Over(JobOutcome::failed(failure.code, &failure.message))
+            }
             RunOutcome::PremiseFalse => over(JobOutcomeKind::PremiseFalse),
             RunOutcome::NeedsInput => over(JobOutcomeKind::NeedsInput),
             RunOutcome::Cancelled | RunOutcome::NeverStarted | RunOutcome::Interrupted(_) => {
-                State::Over(JobOutcome::new(JobOutcomeKind::Cancelled, "its run was stopped"))
+                State::Over(JobOutcome::new(
+                    JobOutcomeKind::Cancelled,
+                    "its run was stopped",
+                ))
             }
         }
     }
@@ -177,27 +234,48 @@ impl<'a> JobSteps<'a> {
         let (name, work) = (&self.flow.steps[step].contract.name, self.latest(step)?);
         let below = self.flow.steps.iter().enumerate().skip(step + 1);
         below
-            .filter_map(|(at, other)| self.latest(at).filter(|run| run.params.contract == other.digest))
-            .filter(|run| run.id > work.id && findings(run).iter().any(|finding| finding.owner == *name))
+            .filter_map(|(at, other)| {
+                self.latest(at)
+                    .filter(|run| run.params.contract == other.digest)
+            })
+            .filter(|run| {
+                run.id > work.id && findings(run).iter().any(|finding| finding.owner == *name)
+            })
             .max_by_key(|run| run.id)
     }
 
     fn rework(&self, step: usize, objection: &'a Run) -> State<'a> {
-        self.after(objection, NextRun { round: self.round.max(objection.params.round + 1), ..self.next(step) })
+        self.after(
+            objection,
+            NextRun {
+                round: self.round.max(objection.params.round + 1),
+                ..self.next(step)
+            },
+        )
     }
 
     /// A run that follows from a failed one spends an attempt.
     fn after(&self, failed: &'a Run, next: NextRun) -> State<'a> {
         match failed.outcome() {
-            Some(RunOutcome::Failed(failure)) if failed.attempt >= self.last_attempt => State::Spent(failed, failure),
-            _ => State::Due(NextRun { attempt: self.attempt.max(failed.attempt + 1), ..next }),
+            Some(RunOutcome::Failed(failure)) if failed.attempt >= self.last_attempt => {
+                State::Spent(failed, failure)
+            }
+            _ => State::Due(NextRun {
+                attempt: self.attempt.max(failed.attempt + 1),
+                ..next
+            }),
         }
     }
 
     fn next(&self, at: usize) -> NextRun {
-        let (step, done) = (&self.flow.steps[at], self.history.runs().filter(|run| run.has_succeeded()));
+        let (step, done) = (
+            &self.flow.steps[at],
+            self.history.runs().filter(|run| run.has_succeeded()),
+        );
         let kind = match step.contract.kind {
-            StepKind::Work if done.clone().any(|run| run.step == step.contract.name) => RunKind::Rework,
+            StepKind::Work if done.clone().any(|run| run.step == step.contract.name) => {
+                RunKind::Rework
+            }
             StepKind::Work => RunKind::Work,
             StepKind::Check => RunKind::Check,
             StepKind::Review => RunKind::Review,
@@ -217,18 +295,39 @@ impl<'a> JobSteps<'a> {
     }
 
     fn success(&self) -> JobOutcome {
-        let work = (0..self.flow.steps.len()).filter_map(|step| self.latest(step)).filter(|run| run.kind.is_work());
+        let work = (0..self.flow.steps.len())
+            .filter_map(|step| self.latest(step))
+            .filter(|run| run.kind.is_work());
         let ends: Vec<_> = work.filter_map(|run| run.end.as_ref()).collect();
-        let did_nothing = ends.iter().all(|end| end.outcome == RunOutcome::AlreadyDone);
+        let did_nothing = ends
+            .iter()
+            .all(|end| end.outcome == RunOutcome::AlreadyDone);
         let summary = ends.last().map_or("", |end| &end.report.summary);
-        JobOutcome::new(if did_nothing { JobOutcomeKind::AlreadyDone } else { JobOutcomeKind::Done }, summary)
+        JobOutcome::new(
+            if did_nothing {
+                JobOutcomeKind::AlreadyDone
+            } else {
+                JobOutcomeKind::Done
+            },
+            summary,
+        )
     }
 
     fn failure(&self, run: &Run, failure: &Failure) -> JobOutcome {
         let (open, trend) = (self.history.open_findings(), self.history.trend());
-        let place = if self.flow.is_declared { format!(" at `{}`", run.step) } else { String::new() };
-        let mut parts = vec![format!("failed{place} after {}", counted(self.attempt as usize, "attempt"))];
-        if !open.iter().any(|finding| failure.message.contains(&finding.text)) {
+        let place = if self.flow.is_declared {
+            format!(" at `{}`", run.step)
+        } else {
+            String::new()
+        };
+        let mut parts = vec![format!(
+            "failed{place} after {}",
+            counted(self.attempt as usize, "attempt")
+        )];
+        if !open
+            .iter()
+            .any(|finding| failure.message.contains(&finding.text))
+        {
             parts.push(failure.message.clone());
         }
         // A plain check gives one finding a round, which is no trend.
@@ -237,7 +336,11 @@ impl<'a> JobSteps<'a> {
         } else if !open.is_empty() {
             let trend: Vec<_> = trend.iter().map(usize::to_string).collect();
             let open: Vec<_> = open.iter().map(|finding| finding.text.as_str()).collect();
-            parts.push(format!("findings by round: {}; open: {}", trend.join(", "), excerpt(&open.join("; "), 400)));
+            parts.push(format!(
+                "findings by round: {}; open: {}",
+                trend.join(", "),
+                excerpt(&open.join("; "), 400)
+            ));
         }
         JobOutcome::failed(failure.code, parts.join("; "))
     }

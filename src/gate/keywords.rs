@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::terms::{Pairs, Term, each_term, is_unspaced, term_of};
 use crate::model::{
-    DecidedBy, Digest, Finding, NumberedRecord, Record, RecordKind, Records, Task, Verdict, secrets::redact,
-    text::excerpt,
+    DecidedBy, Digest, Finding, NumberedRecord, Record, RecordKind, Records, Task, Verdict,
+    secrets::redact, text::excerpt,
 };
 
 /// Words that say nothing about a subject.
@@ -84,10 +84,16 @@ fn is_indexed(numbered: &&NumberedRecord) -> bool {
 impl Keywords {
     /// Makes this the index of `records`. Nothing is lost if the same records are indexed.
     pub fn follow(&mut self, records: &Records) {
-        let covers =
-            records.all().iter().filter(is_indexed).fold(0u128, |sum, numbered| sum.wrapping_add(numbered.digest.0));
+        let covers = records
+            .all()
+            .iter()
+            .filter(is_indexed)
+            .fold(0u128, |sum, numbered| sum.wrapping_add(numbered.digest.0));
         if covers != self.covers {
-            *self = Self { covers, index: OnceCell::new() };
+            *self = Self {
+                covers,
+                index: OnceCell::new(),
+            };
         }
     }
 
@@ -113,7 +119,8 @@ impl Keywords {
             } else {
                 line_with(&numbered.record.text, words)
             };
-            Finding::new(Verdict::Unsure, DecidedBy::Keywords, reason).citing(numbered.evidence(quote))
+            Finding::new(Verdict::Unsure, DecidedBy::Keywords, reason)
+                .citing(numbered.evidence(quote))
         };
         let is_later = |numbered: &&NumberedRecord| {
             may_decide(&numbered.record) && counts(numbered) && numbered.record.id != task.id
@@ -121,7 +128,11 @@ impl Keywords {
         if task.id_is_written
             && let Some(numbered) = index.mentions(records, task).into_iter().find(is_later)
         {
-            return Some(unsure(format!("{} mentions it", numbered.record.id), numbered, &[&task.id]));
+            return Some(unsure(
+                format!("{} mentions it", numbered.record.id),
+                numbered,
+                &[&task.id],
+            ));
         }
         if index.unlike_any.borrow().contains(&task.revision) {
             return None;
@@ -130,7 +141,8 @@ impl Keywords {
         let mut alike = index.sharing(records, &words, (index.records.len() / 25).clamp(3, 12));
         alike.retain(|(numbered, shared)| {
             let most_of_it = shared.len() * 2 >= words.len();
-            (shared.len() >= 3 && most_of_it) || (shared.len() >= 2 && ends_something(&numbered.record))
+            (shared.len() >= 3 && most_of_it)
+                || (shared.len() >= 2 && ends_something(&numbered.record))
         });
         if alike.is_empty() {
             index.unlike_any.borrow_mut().insert(task.revision);
@@ -153,8 +165,17 @@ impl Keywords {
         wanted: impl Fn(&NumberedRecord) -> bool,
     ) -> Vec<&'a NumberedRecord> {
         let index = self.index(records);
-        let alike = index.sharing(records, &index.words_of(text), (index.records.len() / 10).clamp(6, 200));
-        alike.into_iter().map(|(numbered, _)| numbered).filter(|numbered| wanted(numbered)).take(most).collect()
+        let alike = index.sharing(
+            records,
+            &index.words_of(text),
+            (index.records.len() / 10).clamp(6, 200),
+        );
+        alike
+            .into_iter()
+            .map(|(numbered, _)| numbered)
+            .filter(|numbered| wanted(numbered))
+            .take(most)
+            .collect()
     }
 
     /// The records that refer to `record` by its id, or by the number or date in its file's name.
@@ -165,10 +186,13 @@ impl Keywords {
     ) -> impl Iterator<Item = &'a NumberedRecord> {
         let name = record.id.rsplit('/').next().unwrap_or_default();
         let name = match record.kind {
-            RecordKind::Decision => name.split(|c: char| !c.is_ascii_digit() && c != '-').find(|part| part.len() > 2),
+            RecordKind::Decision => name
+                .split(|c: char| !c.is_ascii_digit() && c != '-')
+                .find(|part| part.len() > 2),
             _ => Some(name),
         };
-        name.into_iter().flat_map(|name| self.index(records).naming(records, name.trim_matches('-')))
+        name.into_iter()
+            .flat_map(|name| self.index(records).naming(records, name.trim_matches('-')))
     }
 }
 
@@ -178,7 +202,9 @@ impl Index {
         each_term(COMMON, Pairs::All, |term, _| _ = common.insert(term));
         let (mut records, mut pairs) = (Vec::new(), Vec::new());
         for numbered in all_records.all().iter().filter(is_indexed) {
-            each_term(&numbered.record.text, Pairs::All, |term, _| pairs.push((term, records.len() as u32)));
+            each_term(&numbered.record.text, Pairs::All, |term, _| {
+                pairs.push((term, records.len() as u32))
+            });
             records.push(numbered.digest);
         }
         pairs.sort_unstable();
@@ -189,18 +215,30 @@ impl Index {
             start += holders.len() as u32;
         }
         let postings = pairs.into_iter().map(|(_, record)| record).collect();
-        Self { records, terms, postings, common, unlike_any: RefCell::default(), mentions: RefCell::default() }
+        Self {
+            records,
+            terms,
+            postings,
+            common,
+            unlike_any: RefCell::default(),
+            mentions: RefCell::default(),
+        }
     }
 
     fn holders(&self, term: Term) -> &[u32] {
-        self.terms.get(&term).map_or(&[], |&(start, end)| &self.postings[start as usize..end as usize])
+        self.terms.get(&term).map_or(&[], |&(start, end)| {
+            &self.postings[start as usize..end as usize]
+        })
     }
 
     /// The distinct words of a text that could name a subject.
     fn words_of<'t>(&self, text: &'t str) -> Vec<(Term, &'t str)> {
         let mut words = Vec::new();
         // Optional words such as `after:T1` are not about the subject, and nor are people and addresses.
-        for prose in text.split_whitespace().filter(|word| !word.trim_end_matches(':').contains([':', '@'])) {
+        for prose in text
+            .split_whitespace()
+            .filter(|word| !word.trim_end_matches(':').contains([':', '@']))
+        {
             each_term(prose, Pairs::Stems, |term, word| {
                 if !self.common.contains(&term) && !word.starts_with(|c: char| c.is_ascii_digit()) {
                     words.push((term, word));
@@ -219,19 +257,25 @@ impl Index {
         words: &[(Term, &'t str)],
         rare: usize,
     ) -> Vec<(&'a NumberedRecord, Vec<&'t str>)> {
-        let rare_words =
-            words.iter().map(|&(term, word)| (self.holders(term), word)).filter(|(holders, _)| holders.len() <= rare);
-        let mut hits: Vec<_> =
-            rare_words.flat_map(|(holders, word)| holders.iter().map(move |&record| (record, word))).collect();
+        let rare_words = words
+            .iter()
+            .map(|&(term, word)| (self.holders(term), word))
+            .filter(|(holders, _)| holders.len() <= rare);
+        let mut hits: Vec<_> = rare_words
+            .flat_map(|(holders, word)| holders.iter().map(move |&record| (record, word)))
+            .collect();
         hits.sort_unstable_by_key(|&(record, word)| (record, word.as_ptr()));
         // A long Korean word has several terms, and still counts once.
         hits.dedup_by_key(|&mut (record, word)| (record, word.as_ptr()));
-        let shared = hits.chunk_by(|a, b| a.0 == b.0).filter(|hits| hits.len() >= 2).filter_map(|hits| {
-            Some((
-                records.get(self.records[hits[0].0 as usize])?,
-                hits.iter().map(|&(_, word)| word).collect::<Vec<_>>(),
-            ))
-        });
+        let shared = hits
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|hits| hits.len() >= 2)
+            .filter_map(|hits| {
+                Some((
+                    records.get(self.records[hits[0].0 as usize])?,
+                    hits.iter().map(|&(_, word)| word).collect::<Vec<_>>(),
+                ))
+            });
         let mut shared: Vec<_> = shared.collect();
         shared.sort_by_key(|(numbered, words)| std::cmp::Reverse((words.len(), numbered.number)));
         shared
@@ -245,33 +289,56 @@ impl Index {
         let mut known = self.mentions.borrow_mut();
         let digests = known.entry(task.id.clone()).or_insert_with(|| {
             let is_a_sign = |numbered: &&NumberedRecord| {
-                may_decide(&numbered.record) && numbered.record.id != task.id && !only_links_to(numbered, task)
+                may_decide(&numbered.record)
+                    && numbered.record.id != task.id
+                    && !only_links_to(numbered, task)
             };
-            let all: Vec<_> =
-                self.naming(records, &task.id).filter(is_a_sign).map(|numbered| numbered.digest).collect();
+            let all: Vec<_> = self
+                .naming(records, &task.id)
+                .filter(is_a_sign)
+                .map(|numbered| numbered.digest)
+                .collect();
             all[all.len().saturating_sub(MOST_MENTIONS)..].to_vec()
         });
-        digests.iter().filter_map(|&digest| records.get(digest)).collect()
+        digests
+            .iter()
+            .filter_map(|&digest| records.get(digest))
+            .collect()
     }
 
-    fn naming<'a>(&'a self, records: &'a Records, id: &str) -> impl Iterator<Item = &'a NumberedRecord> + use<'a> {
+    fn naming<'a>(
+        &'a self,
+        records: &'a Records,
+        id: &str,
+    ) -> impl Iterator<Item = &'a NumberedRecord> + use<'a> {
         // Ids like `1.2` are also versions and amounts.
         let is_distinctive = id.len() > 2 && !id.contains('.');
-        let holders = if is_distinctive { self.holders(term_of(id)) } else { &[] };
-        holders.iter().filter_map(|&record| records.get(self.records[record as usize]))
+        let holders = if is_distinctive {
+            self.holders(term_of(id))
+        } else {
+            &[]
+        };
+        holders
+            .iter()
+            .filter_map(|&record| records.get(self.records[record as usize]))
     }
 }
 
 /// A finished task that says `after:ID`, or a link that the rules have dealt with, is no sign against that id.
 fn only_links_to(numbered: &NumberedRecord, task: &Task) -> bool {
-    numbered.record.text.match_indices(&task.id).all(|(at, _)| numbered.record.text[..at].ends_with("after:"))
+    numbered
+        .record
+        .text
+        .match_indices(&task.id)
+        .all(|(at, _)| numbered.record.text[..at].ends_with("after:"))
         && numbered.record.text.contains(&task.id)
 }
 
 /// Most prose in a task file describes the tasks, in their own words. A decision that is jotted down there is short.
 fn may_decide(record: &Record) -> bool {
     const LONGEST_JOTTING: usize = 160;
-    record.kind != RecordKind::Note || (record.text.chars().nth(LONGEST_JOTTING).is_none() && ends_something(record))
+    record.kind != RecordKind::Note
+        || (record.text.chars().nth(LONGEST_JOTTING).is_none() && ends_something(record))
 }
 
 fn ends_something(record: &Record) -> bool {
@@ -282,9 +349,23 @@ fn ends_something(record: &Record) -> bool {
 
 /// The line of `text` that holds most of the `words`, fit for quoting.
 pub(super) fn line_with(text: &str, words: &[&str]) -> String {
-    let start =
-        |word: &str| if word.starts_with(is_unspaced) { word.chars().take(2).collect() } else { word.to_lowercase() };
-    let hits = |line: &&str| words.iter().filter(|word| line.to_lowercase().contains(&start(word))).count();
-    let line = text.lines().rev().filter(|line| !line.trim().is_empty()).max_by_key(hits);
+    let start = |word: &str| {
+        if word.starts_with(is_unspaced) {
+            word.chars().take(2).collect()
+        } else {
+            word.to_lowercase()
+        }
+    };
+    let hits = |line: &&str| {
+        words
+            .iter()
+            .filter(|word| line.to_lowercase().contains(&start(word)))
+            .count()
+    };
+    let line = text
+        .lines()
+        .rev()
+        .filter(|line| !line.trim().is_empty())
+        .max_by_key(hits);
     excerpt(&redact(line.unwrap_or_default()), 200)
 }

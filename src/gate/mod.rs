@@ -26,8 +26,8 @@ use chrono::TimeDelta;
 pub use next_questions::{NextQuestions, Question, QuestionDemand, Watermark};
 
 use crate::model::{
-    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber, RunOutcome, Snapshot,
-    Status, TaskIx, Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber,
+    RunOutcome, Snapshot, Status, TaskIx, Verdict, Work,
 };
 
 pub use confirm::{ConfirmReply, Confirmation};
@@ -98,15 +98,26 @@ impl<'a> Gate<'a> {
     pub fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let entry = &self.snapshot.board[index];
         let by_meaning = match &self.policy.panel {
-            Some(panel) if is_watched(self.snapshot, entry) => self.cached_verdict(entry, panel, needed),
-            None if is_judged(self.snapshot, entry) => self.without_reading(self.by_keywords(entry)),
+            Some(panel) if is_watched(self.snapshot, entry) => {
+                self.cached_verdict(entry, panel, needed)
+            }
+            None if is_judged(self.snapshot, entry) => {
+                self.without_reading(self.by_keywords(entry))
+            }
             _ => self.without_reading(Finding::default()),
         };
         let meaning = match self.without_own_work(entry, by_meaning.finding.clone()) {
             Some(finding) => finding,
-            None => Finding::new(Verdict::Fresh, DecidedBy::Judge, "only its own job has changed things"),
+            None => Finding::new(
+                Verdict::Fresh,
+                DecidedBy::Judge,
+                "only its own job has changed things",
+            ),
         };
-        let duplicate = self.duplicates.get(&index).map(|&older| duplicates::finding(&self.snapshot.board[older]));
+        let duplicate = self
+            .duplicates
+            .get(&index)
+            .map(|&older| duplicates::finding(&self.snapshot.board[older]));
         // Proof beats doubt, and doubt beats a pass. Among equals the cheaper check wins.
         let weight = |finding: &Finding| match finding.verdict {
             verdict if verdict.is_stale() => 0,
@@ -114,22 +125,38 @@ impl<'a> Gate<'a> {
             _ if finding.source == DecidedBy::Probe => 2,
             _ => 3,
         };
-        let finding = self.by_code(index).chain([meaning]).chain(duplicate).min_by_key(weight).unwrap_or_default();
+        let finding = self
+            .by_code(index)
+            .chain([meaning])
+            .chain(duplicate)
+            .min_by_key(weight)
+            .unwrap_or_default();
         let awaits_judge = by_meaning.awaits_judge && weight(&finding) == 3;
-        Assessment { finding, awaits_judge, ..by_meaning }
+        Assessment {
+            finding,
+            awaits_judge,
+            ..by_meaning
+        }
     }
 
     /// What the rules and the task's premises have against it.
     fn by_code(&self, index: TaskIx) -> impl Iterator<Item = Finding> {
         let entry = &self.snapshot.board[index];
-        let findings = [self.by_rule(index), self.by_premise(entry)].into_iter().flatten();
+        let findings = [self.by_rule(index), self.by_premise(entry)]
+            .into_iter()
+            .flatten();
         findings.filter_map(move |finding| self.without_own_work(entry, finding))
     }
 
     /// An assessment that no judge had a part in.
     fn without_reading(&self, finding: Finding) -> Assessment {
         let records = &self.snapshot.records;
-        Assessment { finding, coverage: records.coverage(0, None), through: records.last(), ..Assessment::default() }
+        Assessment {
+            finding,
+            coverage: records.coverage(0, None),
+            through: records.last(),
+            ..Assessment::default()
+        }
     }
 
     /// The keyword reverse scan, which can cast doubt on a task but never clear it.
@@ -144,37 +171,79 @@ impl<'a> Gate<'a> {
         };
         match self.keywords.likely_killer(records, &entry.task, counts) {
             Some(finding) => finding,
-            None if self.snapshot.keep(entry).is_some_and(|keep| keep.through >= records.last_human_record()) => {
+            None if self
+                .snapshot
+                .keep(entry)
+                .is_some_and(|keep| keep.through >= records.last_human_record()) =>
+            {
                 Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it")
             }
-            None => Finding::new(Verdict::Unchecked, DecidedBy::Keywords, "no judge is configured"),
+            None => Finding::new(
+                Verdict::Unchecked,
+                DecidedBy::Keywords,
+                "no judge is configured",
+            ),
         }
     }
 
     /// Whether a record is a commit or a probe's answer that appeared after a job began on this task.
     fn may_be_own_work(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
-        let last_job = || self.snapshot.task_state(entry.key).last_job.as_ref().map(|job| job.records_before);
+        let last_job = || {
+            self.snapshot
+                .task_state(entry.key)
+                .last_job
+                .as_ref()
+                .map(|job| job.records_before)
+        };
         matches!(numbered.record.kind, RecordKind::Commit | RecordKind::Probe)
-            && (self.snapshot.jobs.get(&entry.key).map(|job| job.records_before).or_else(last_job))
-                .is_some_and(|before| numbered.first_number > before)
+            && (self
+                .snapshot
+                .jobs
+                .get(&entry.key)
+                .map(|job| job.records_before)
+                .or_else(last_job))
+            .is_some_and(|before| numbered.first_number > before)
     }
 
     /// A job is no evidence against its own task: a worker that revives a dead service makes the premise false.
     fn without_own_work(&self, entry: &Entry, finding: Finding) -> Option<Finding> {
-        let cited = || finding.evidence.iter().map(|evidence| self.snapshot.records.get(evidence.revision));
+        let cited = || {
+            finding
+                .evidence
+                .iter()
+                .map(|evidence| self.snapshot.records.get(evidence.revision))
+        };
         if !matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
-            || !cited().all(|numbered| numbered.is_some_and(|numbered| self.may_be_own_work(entry, numbered)))
+            || !cited().all(|numbered| {
+                numbered.is_some_and(|numbered| self.may_be_own_work(entry, numbered))
+            })
         {
             return Some(finding);
         }
-        let runs = self.snapshot.jobs.get(&entry.key).map_or(&[][..], |job| &job.runs);
-        let may_have_done_it =
-            runs.iter().any(|run| matches!(run.outcome(), None | Some(RunOutcome::Done | RunOutcome::AlreadyDone)));
+        let runs = self
+            .snapshot
+            .jobs
+            .get(&entry.key)
+            .map_or(&[][..], |job| &job.runs);
+        let may_have_done_it = runs.iter().any(|run| {
+            matches!(
+                run.outcome(),
+                None | Some(RunOutcome::Done | RunOutcome::AlreadyDone)
+            )
+        });
         if may_have_done_it || self.snapshot.unmerged(entry).is_some() {
             None
-        } else if cited().flatten().all(|numbered| numbered.record.kind == RecordKind::Commit) {
-            let reason = format!("{}, but that may be its own unfinished job", finding.reason).into();
-            Some(Finding { verdict: Verdict::Unsure, reason, ..finding })
+        } else if cited()
+            .flatten()
+            .all(|numbered| numbered.record.kind == RecordKind::Commit)
+        {
+            let reason =
+                format!("{}, but that may be its own unfinished job", finding.reason).into();
+            Some(Finding {
+                verdict: Verdict::Unsure,
+                reason,
+                ..finding
+            })
         } else {
             Some(finding)
         }
@@ -197,7 +266,10 @@ fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
 
 fn may_be_read(entry: &Entry) -> bool {
     let task = &entry.task;
-    !entry.archived && task.not_work.is_none() && !task.attributes.private && task.attributes.hold.is_none()
+    !entry.archived
+        && task.not_work.is_none()
+        && !task.attributes.private
+        && task.attributes.hold.is_none()
 }
 
 /// The records that a worker should know of: those that the judge named, and decisions in the same words.
@@ -209,13 +281,17 @@ pub fn related_records<'a>(
 ) -> Vec<&'a NumberedRecord> {
     let all_records = &snapshot.records;
     let mut records: Vec<_> = match verdict::verdict_cache(snapshot, policy, entry) {
-        Some(verdict_cache) => {
-            verdict_cache.against.union(&verdict_cache.backing).filter_map(|&digest| all_records.get(digest)).collect()
-        }
+        Some(verdict_cache) => verdict_cache
+            .against
+            .union(&verdict_cache.backing)
+            .filter_map(|&digest| all_records.get(digest))
+            .collect(),
         None => Vec::new(),
     };
     records.extend(
-        keywords.nearest(all_records, &entry.task.text(), 3, |numbered| numbered.record.kind == RecordKind::Decision),
+        keywords.nearest(all_records, &entry.task.text(), 3, |numbered| {
+            numbered.record.kind == RecordKind::Decision
+        }),
     );
     records.retain(|numbered| !numbered.record.private);
     records.sort_by_key(|numbered| (numbered.record.date, numbered.number));

@@ -11,20 +11,39 @@ impl<'a> Gate<'a> {
         let snapshot = self.snapshot;
         let mut cited: HashSet<Digest> = HashSet::default();
         let mut read_by_all = RecordNumber::MAX;
-        for entry in snapshot.board.entries().iter().filter(|entry| !snapshot.status(entry).is_closed()) {
+        for entry in snapshot
+            .board
+            .entries()
+            .iter()
+            .filter(|entry| !snapshot.status(entry).is_closed())
+        {
             if let Some(verdict_cache) = snapshot.verdict_caches.get(&entry.key) {
                 cited.extend(verdict_cache.against.iter().chain(&verdict_cache.backing));
             }
             if self.policy.panel.is_none() {
-                cited.extend(self.by_keywords(entry).evidence.iter().map(|evidence| evidence.revision));
+                cited.extend(
+                    self.by_keywords(entry)
+                        .evidence
+                        .iter()
+                        .map(|evidence| evidence.revision),
+                );
             } else if is_watched(snapshot, entry) {
                 let read = verdict::verdict_cache(snapshot, self.policy, entry)
                     .map_or(0, |verdict_cache| verdict_cache.through);
                 read_by_all = read_by_all.min(read);
             }
         }
-        let is_needed = |numbered: &&NumberedRecord| numbered.number > read_by_all || cited.contains(&numbered.digest);
-        let commits = snapshot.records.all().iter().filter(|numbered| numbered.record.kind == RecordKind::Commit);
-        commits.filter(is_needed).map(|numbered| numbered.record.id.as_str()).collect()
+        let is_needed = |numbered: &&NumberedRecord| {
+            numbered.number > read_by_all || cited.contains(&numbered.digest)
+        };
+        let commits = snapshot
+            .records
+            .all()
+            .iter()
+            .filter(|numbered| numbered.record.kind == RecordKind::Commit);
+        commits
+            .filter(is_needed)
+            .map(|numbered| numbered.record.id.as_str())
+            .collect()
     }
 }

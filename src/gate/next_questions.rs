@@ -11,7 +11,8 @@ use super::{
     verdict,
 };
 use crate::model::{
-    DecidedBy, Entry, Finding, RecordNumber, TaskIx, TaskKey, Time, Verdict, VerdictCache, estimate_tokens,
+    DecidedBy, Entry, Finding, RecordNumber, TaskIx, TaskKey, Time, Verdict, VerdictCache,
+    estimate_tokens,
 };
 
 /// A moment, and the newest record that counts from it.
@@ -48,7 +49,9 @@ impl Question {
     pub fn tasks(&self) -> Vec<TaskKey> {
         match self {
             Self::Sweep(sweep) => sweep.subjects.iter().map(|subject| subject.key).collect(),
-            Self::Confirm(confirmation) => confirmation.subjects().map(|subject| subject.key).collect(),
+            Self::Confirm(confirmation) => {
+                confirmation.subjects().map(|subject| subject.key).collect()
+            }
             Self::Moot(answered) => answered.iter().map(|answered| answered.task).collect(),
         }
     }
@@ -78,19 +81,26 @@ enum Batch<'a> {
 
 impl Due<'_> {
     pub fn through(&self) -> RecordNumber {
-        self.verdict_cache.map_or(0, |verdict_cache| verdict_cache.through)
+        self.verdict_cache
+            .map_or(0, |verdict_cache| verdict_cache.through)
     }
 
     pub fn is_new(&self) -> bool {
-        self.verdict_cache.is_none_or(|verdict_cache| verdict_cache.duplicates.is_none())
+        self.verdict_cache
+            .is_none_or(|verdict_cache| verdict_cache.duplicates.is_none())
     }
 }
 
 impl<'a> Gate<'a> {
     pub fn next_questions(&self, demand: &QuestionDemand, now: Time) -> NextQuestions {
         let mut next_questions = NextQuestions::default();
-        let Some(panel) = &self.policy.panel else { return next_questions };
-        let settled = self.snapshot.records.settled_through(now - self.policy.settle);
+        let Some(panel) = &self.policy.panel else {
+            return next_questions;
+        };
+        let settled = self
+            .snapshot
+            .records
+            .settled_through(now - self.policy.settle);
         let (sweeps, confirmations) = self.due(panel, demand, settled, now);
         let (mut tokens, mut questions) = (demand.tokens, demand.questions);
 
@@ -98,8 +108,14 @@ impl<'a> Gate<'a> {
         next_questions.tokens_due = self.tokens_for(&sweeps);
 
         let confirmations = self.batch_confirmations(panel, confirmations).into_iter();
-        let mut batches: Vec<_> = confirmations.map(|(urgent, accused)| (urgent, Batch::Confirm(accused))).collect();
-        batches.extend(sweeps.into_iter().map(|batch| (batch.iter().any(|(due, _)| due.urgent), Batch::Sweep(batch))));
+        let mut batches: Vec<_> = confirmations
+            .map(|(urgent, accused)| (urgent, Batch::Confirm(accused)))
+            .collect();
+        batches.extend(
+            sweeps
+                .into_iter()
+                .map(|batch| (batch.iter().any(|(due, _)| due.urgent), Batch::Sweep(batch))),
+        );
         batches.sort_by_key(|(urgent, _)| !urgent);
         for (urgent, batch) in batches {
             if next_questions.over_budget || !(urgent || questions > 0) {
@@ -107,7 +123,11 @@ impl<'a> Gate<'a> {
             }
             let question = match batch {
                 Batch::Sweep(batch) => self.sweep(panel, batch, settled, tokens),
-                Batch::Confirm(accused) => Some(batch::confirmation(panel, accused, self.snapshot.records.last())),
+                Batch::Confirm(accused) => Some(batch::confirmation(
+                    panel,
+                    accused,
+                    self.snapshot.records.last(),
+                )),
             };
             match question.filter(|(_, cost)| *cost <= tokens) {
                 Some((question, cost)) => {
@@ -123,8 +143,19 @@ impl<'a> Gate<'a> {
     fn tokens_for(&self, sweeps: &[Vec<(Due, TaskCells)>]) -> u64 {
         let mut log_tokens_after = HashMap::default();
         let tokens = sweeps.iter().map(|batch| {
-            let from = batch.iter().map(|(due, _)| due.through()).min().unwrap_or(0);
-            let unread = || self.snapshot.records.after(from).iter().map(record_tokens).sum::<u64>();
+            let from = batch
+                .iter()
+                .map(|(due, _)| due.through())
+                .min()
+                .unwrap_or(0);
+            let unread = || {
+                self.snapshot
+                    .records
+                    .after(from)
+                    .iter()
+                    .map(record_tokens)
+                    .sum::<u64>()
+            };
             *log_tokens_after.entry(from).or_insert_with(unread)
                 + batch.iter().map(|(_, cells)| cells.tokens()).sum::<u64>()
         });
@@ -140,7 +171,10 @@ impl<'a> Gate<'a> {
         now: Time,
     ) -> (Vec<Due<'a>>, Vec<Due<'a>>) {
         let (snapshot, records) = (self.snapshot, &self.snapshot.records);
-        let decided = records.after(records.last_human_record() - 1).first().and_then(|numbered| numbered.edited_at);
+        let decided = records
+            .after(records.last_human_record() - 1)
+            .first()
+            .and_then(|numbered| numbered.edited_at);
         let (mut sweeps, mut confirmations, mut riders) = (Vec::new(), Vec::new(), Vec::new());
         for (index, entry) in snapshot.board.iter() {
             let offer = demand.urgent.get(&entry.key);
@@ -152,21 +186,36 @@ impl<'a> Gate<'a> {
             }
             let is_running = snapshot.jobs.contains_key(&entry.key);
             let verdict_cache = verdict::verdict_cache(snapshot, self.policy, entry);
-            let due = Due { entry, verdict_cache, urgent: offer.is_some() || is_running };
-            let catch_up = demand.catch_up.filter(|watermark| !due.is_new() || entry.edited_at <= Some(watermark.at));
+            let due = Due {
+                entry,
+                verdict_cache,
+                urgent: offer.is_some() || is_running,
+            };
+            let catch_up = demand
+                .catch_up
+                .filter(|watermark| !due.is_new() || entry.edited_at <= Some(watermark.at));
             // A new task waits for a launch, a scheduled pass or a decision that came after it.
-            let decision = (!due.is_new() || entry.edited_at < decided).then(|| records.last_human_record());
+            let decision =
+                (!due.is_new() || entry.edited_at < decided).then(|| records.last_human_record());
             let needs = [
-                offer.copied().or(catch_up).map(|watermark| watermark.through),
+                offer
+                    .copied()
+                    .or(catch_up)
+                    .map(|watermark| watermark.through),
                 is_running.then_some(settled),
                 decision,
             ];
             match needs.into_iter().flatten().max() {
                 // Sweeping before the needed records have settled would only have to be done again.
                 Some(needed) if due.is_new() && needed.min(records.last()) > settled => {}
-                Some(needed) if due.is_new() || due.through() < needed.min(settled) => sweeps.push(due),
+                Some(needed) if due.is_new() || due.through() < needed.min(settled) => {
+                    sweeps.push(due)
+                }
                 None if due.is_new() => riders.push(due),
-                _ if verdict_cache.is_some_and(|verdict_cache| self.decide(entry, panel, verdict_cache).is_none()) => {
+                _ if verdict_cache.is_some_and(|verdict_cache| {
+                    self.decide(entry, panel, verdict_cache).is_none()
+                }) =>
+                {
                     confirmations.push(due)
                 }
                 _ => {}
@@ -174,7 +223,11 @@ impl<'a> Gate<'a> {
         }
         // The whole log is read for a new task anyway, so other new tasks fill its batch.
         let new = sweeps.iter().filter(|due| due.is_new()).count();
-        sweeps.extend(riders.into_iter().take(new.next_multiple_of(MOST_SWEPT) - new));
+        sweeps.extend(
+            riders
+                .into_iter()
+                .take(new.next_multiple_of(MOST_SWEPT) - new),
+        );
         // Suspects wait for the sweeps to end, so that they are confirmed together.
         if !sweeps.is_empty() {
             confirmations.retain(|due| due.urgent);
@@ -186,9 +239,15 @@ impl<'a> Gate<'a> {
         let entry = &self.snapshot.board[index];
         is_watched(self.snapshot, entry)
             && entry.edited_at <= Some(now - self.policy.settle)
-            && self.snapshot.judge_backoffs.of(entry.key).is_none_or(|backoff| backoff.until <= now)
+            && self
+                .snapshot
+                .judge_backoffs
+                .of(entry.key)
+                .is_none_or(|backoff| backoff.until <= now)
             && self.too_long(entry, panel).is_none()
-            && !self.by_code(index).any(|finding| finding.verdict.is_stale())
+            && !self
+                .by_code(index)
+                .any(|finding| finding.verdict.is_stale())
     }
 
     /// The finding for a task that the judge could read only in part.

@@ -26,12 +26,19 @@ const OUR_PHRASES: &[&str] = &[
 pub(super) fn is_evidence(text: &str, id: &str, quote: &str) -> bool {
     let text = plain(text);
     let quote = plain(quote);
-    let Some(start) = text.find(&quote) else { return false };
+    let Some(start) = text.find(&quote) else {
+        return false;
+    };
     // A quote that stops in the middle of a word or a date says no more than the whole of it would.
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let first = text[..start].trim_end_matches(is_in_word).len();
-    let end = text.len() - text[start + quote.len()..].trim_start_matches(is_in_word).len();
-    [&quote, &text[first..end]].iter().all(|quoted| substance(quoted, &plain(id)) >= SHORTEST_QUOTE)
+    let end = text.len()
+        - text[start + quote.len()..]
+            .trim_start_matches(is_in_word)
+            .len();
+    [&quote, &text[first..end]]
+        .iter()
+        .all(|quoted| substance(quoted, &plain(id)) >= SHORTEST_QUOTE)
 }
 
 fn plain(text: &str) -> String {
@@ -41,14 +48,31 @@ fn plain(text: &str) -> String {
 
 /// How many bytes of a quote are neither the record's id, a date, a form nor our own words. Numbers alone are none.
 fn substance(quote: &str, id: &str) -> usize {
-    let mut said = markdown::without_dates(&if id.is_empty() { quote.to_owned() } else { quote.replacen(id, " ", 1) });
+    let mut said = markdown::without_dates(&if id.is_empty() {
+        quote.to_owned()
+    } else {
+        quote.replacen(id, " ", 1)
+    });
     for phrase in OUR_PHRASES {
-        said = if phrase.contains(said.trim()) { String::new() } else { said.replace(phrase, " ") };
+        said = if phrase.contains(said.trim()) {
+            String::new()
+        } else {
+            said.replace(phrase, " ")
+        };
     }
     let is_form = |word: &str| FORM_WORDS.split(' ').any(|form| form == word);
-    let words: Vec<_> = said.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_form(word)).collect();
-    let has_a_word = words.iter().any(|word| word.chars().filter(|c| c.is_alphabetic()).count() > 1);
-    if has_a_word { words.iter().map(|word| word.len()).sum() } else { 0 }
+    let words: Vec<_> = said
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !is_form(word))
+        .collect();
+    let has_a_word = words
+        .iter()
+        .any(|word| word.chars().filter(|c| c.is_alphabetic()).count() > 1);
+    if has_a_word {
+        words.iter().map(|word| word.len()).sum()
+    } else {
+        0
+    }
 }
 
 #[cfg(test)]
@@ -75,9 +99,27 @@ mod tests {
     #[test]
     fn an_id_a_date_a_form_and_our_own_words_say_nothing() {
         let ids = ["", " ", "final", "T-260603-30", "260603"];
-        let dates = ["2026-06-03", "026-06-0", "Date: 2026-06-03T10:30:00Z", "June 3, 2026", "2026년 6월 3일"];
-        let forms = ["Status", "## Status Accepted", "Accept", "Accepted on June 3, 2026", "상태: 승인됨", "결정 사항"];
-        let ours = ["[redacted]", "redact", "Its worker finished it", "Its worker"];
+        let dates = [
+            "2026-06-03",
+            "026-06-0",
+            "Date: 2026-06-03T10:30:00Z",
+            "June 3, 2026",
+            "2026년 6월 3일",
+        ];
+        let forms = [
+            "Status",
+            "## Status Accepted",
+            "Accept",
+            "Accepted on June 3, 2026",
+            "상태: 승인됨",
+            "결정 사항",
+        ];
+        let ours = [
+            "[redacted]",
+            "redact",
+            "Its worker finished it",
+            "Its worker",
+        ];
         for quote in [&ids[..], &dates, &forms, &ours].concat() {
             assert!(!is_evidence(RECORD, "T-260603-30", quote), "{quote}");
         }

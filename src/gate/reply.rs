@@ -23,15 +23,22 @@ pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Res
     };
     let mut given: Vec<Vec<Value>> = vec![Vec::new(); count];
     for entry in entries {
-        if let Some(index) = entry["task"].as_str().and_then(|task| reference('T', task, count)) {
+        if let Some(index) = entry["task"]
+            .as_str()
+            .and_then(|task| reference('T', task, count))
+        {
             given[index].push(entry);
         }
     }
     let answer = |mut entries: Vec<Value>| {
         entries.dedup();
         match <[Value; 1]>::try_from(entries) {
-            Ok([entry]) => serde_json::from_value(entry)
-                .map_err(|error| format!("its answer is malformed: {}", excerpt(&redact(&error.to_string()), 120))),
+            Ok([entry]) => serde_json::from_value(entry).map_err(|error| {
+                format!(
+                    "its answer is malformed: {}",
+                    excerpt(&redact(&error.to_string()), 120)
+                )
+            }),
             Err(entries) if entries.is_empty() => Err("its reply left this task out".to_owned()),
             Err(_) => Err("it gave this task several answers".to_owned()),
         }
@@ -45,18 +52,29 @@ fn entries(reply: &str) -> Result<Vec<Value>, String> {
         tasks: Vec<Value>,
     }
     // Models wrap JSON in a code fence or a sentence, and some think aloud first.
-    let answer = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
-    let parse = |(start, _)| Reply::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..])).ok();
+    let answer = reply
+        .rsplit_once("</think>")
+        .map_or(reply, |(_, answer)| answer);
+    let parse = |(start, _)| {
+        Reply::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..])).ok()
+    };
     match answer.match_indices('{').take(8).find_map(parse) {
         Some(reply) => Ok(reply.tasks),
         None if reply.trim().is_empty() => Err("its reply was empty".to_owned()),
-        None => Err(format!("its reply is not the JSON that was asked for: {}", excerpt(&redact(reply), 80))),
+        None => Err(format!(
+            "its reply is not the JSON that was asked for: {}",
+            excerpt(&redact(reply), 80)
+        )),
     }
 }
 
 /// The index that a ref such as `R3` stands for, among `count` rows.
 pub(super) fn reference(letter: char, text: &str, count: usize) -> Option<usize> {
-    let number: usize = text.trim().strip_prefix([letter, letter.to_ascii_lowercase()])?.parse().ok()?;
+    let number: usize = text
+        .trim()
+        .strip_prefix([letter, letter.to_ascii_lowercase()])?
+        .parse()
+        .ok()?;
     (1..=count).contains(&number).then(|| number - 1)
 }
 
@@ -78,13 +96,22 @@ mod tests {
     #[test]
     fn only_tasks_with_exactly_one_proper_answer_are_answered() {
         let reply = r#"{"tasks":[{"task":"T1","n":1},{"task":"T2","n":1},{"task":"T2","n":2},{"task":"T3"},{"task":"T9","n":1}]}"#;
-        let answered: Vec<_> = answers::<Answer>(reply, 4).iter().map(Result::is_ok).collect();
+        let answered: Vec<_> = answers::<Answer>(reply, 4)
+            .iter()
+            .map(Result::is_ok)
+            .collect();
         assert_eq!(answered, [true, false, false, false]);
     }
 
     #[test]
     fn a_reply_without_the_list_answers_nothing() {
-        for reply in ["", "All of them look fine.", "{}", "{\"tasks\":null}", "{\"tasks\":[{\"task\":\"T1\",\"n\":1}"] {
+        for reply in [
+            "",
+            "All of them look fine.",
+            "{}",
+            "{\"tasks\":null}",
+            "{\"tasks\":[{\"task\":\"T1\",\"n\":1}",
+        ] {
             assert!(answers::<Answer>(reply, 1)[0].is_err(), "{reply}");
         }
     }

@@ -10,7 +10,8 @@ use super::{
     verdict::MOST_SUSPECTS,
 };
 use crate::model::{
-    Digest, Duplicate, NumberedRecord, Prompt, RecordKind, RecordNumber, TaskKey, VerdictCache, Work, estimate_tokens,
+    Digest, Duplicate, NumberedRecord, Prompt, RecordKind, RecordNumber, TaskKey, VerdictCache,
+    Work, estimate_tokens,
 };
 
 /// A task in a question, with what was known of it when the question was written.
@@ -46,7 +47,10 @@ pub(super) struct Page {
 
 impl Page {
     /// Takes as many records as fit in `room`, and at least one.
-    pub fn of_records<'a>(records: &mut Peekable<impl Iterator<Item = &'a NumberedRecord>>, room: u64) -> Self {
+    pub fn of_records<'a>(
+        records: &mut Peekable<impl Iterator<Item = &'a NumberedRecord>>,
+        room: u64,
+    ) -> Self {
         let mut page = Self::default();
         while let Some(numbered) = records.peek() {
             let row = prompt::record_row(page.records.len() + 1, &numbered.record);
@@ -58,7 +62,8 @@ impl Page {
             page.is_apart = is_apart;
             page.record_rows.push_str(&row);
             page.records.push(numbered.digest);
-            page.probes.extend((numbered.record.kind == RecordKind::Probe).then_some(numbered.digest));
+            page.probes
+                .extend((numbered.record.kind == RecordKind::Probe).then_some(numbered.digest));
             page.through = numbered.number;
             records.next();
         }
@@ -78,7 +83,10 @@ impl Page {
 
     /// An empty page that follows this one.
     pub fn next(&self) -> Self {
-        Self { through: self.through, ..Self::default() }
+        Self {
+            through: self.through,
+            ..Self::default()
+        }
     }
 
     fn makes_room_for(&mut self, row: &str, room: u64) -> bool {
@@ -104,8 +112,11 @@ struct Answer {
 impl Sweep {
     /// One prompt for each page.
     pub fn prompts(&self) -> Vec<Prompt> {
-        let rows =
-            self.subjects.iter().enumerate().map(|(at, subject)| subject.cells.row(format!("T{}", at + 1), None));
+        let rows = self
+            .subjects
+            .iter()
+            .enumerate()
+            .map(|(at, subject)| subject.cells.row(format!("T{}", at + 1), None));
         let tasks: Arc<str> = format!("TASKS\n{}", rows.collect::<String>()).into();
         let prompt = |page: &Page| Prompt {
             instructions: prompt::SWEEP,
@@ -134,23 +145,41 @@ impl Sweep {
         let mut answered: Vec<_> = self
             .subjects
             .iter()
-            .map(|subject| TaskAnswer { task: subject.key, verdict_cache: None, fault: None })
+            .map(|subject| TaskAnswer {
+                task: subject.key,
+                verdict_cache: None,
+                fault: None,
+            })
             .collect();
         let mut duplicates = vec![Vec::new(); self.subjects.len()];
-        let replied = self.pages.iter().zip(replies).map_while(|(page, reply)| Some((page, reply.as_ref()?)));
+        let replied = self
+            .pages
+            .iter()
+            .zip(replies)
+            .map_while(|(page, reply)| Some((page, reply.as_ref()?)));
         for (number, (page, (judge, reply))) in replied.enumerate() {
-            for (at, answer) in reply::answers::<Answer>(reply, self.subjects.len()).into_iter().enumerate() {
+            for (at, answer) in reply::answers::<Answer>(reply, self.subjects.len())
+                .into_iter()
+                .enumerate()
+            {
                 let result = &mut answered[at];
                 if result.fault.is_some() {
                     continue;
                 }
-                let before = result.verdict_cache.as_ref().unwrap_or(&self.subjects[at].verdict_cache);
-                match answer.and_then(|answer| self.learn(page, &answer, before, &mut duplicates[at])) {
+                let before = result
+                    .verdict_cache
+                    .as_ref()
+                    .unwrap_or(&self.subjects[at].verdict_cache);
+                match answer
+                    .and_then(|answer| self.learn(page, &answer, before, &mut duplicates[at]))
+                {
                     Err(fault) => result.fault = Some(fault),
                     Ok(mut verdict_cache) => {
                         verdict_cache.swept_by.insert(*judge);
                         if self.lists_all_others && number + 1 == self.pages.len() {
-                            verdict_cache.duplicates.get_or_insert_with(|| std::mem::take(&mut duplicates[at]));
+                            verdict_cache
+                                .duplicates
+                                .get_or_insert_with(|| std::mem::take(&mut duplicates[at]));
                         }
                         result.verdict_cache = Some(verdict_cache);
                     }
@@ -167,28 +196,57 @@ impl Sweep {
         before: &VerdictCache,
         duplicates: &mut Vec<Duplicate>,
     ) -> Result<VerdictCache, String> {
-        let record = |text: &String| reply::reference('R', text, page.records.len()).map(|at| page.records[at]);
+        let record = |text: &String| {
+            reply::reference('R', text, page.records.len()).map(|at| page.records[at])
+        };
         let open_task = |text: &String| {
-            let in_batch = reply::reference('T', text, self.subjects.len()).map(|at| &self.subjects[at]);
             let in_batch =
-                in_batch.map(|subject| Duplicate { task: subject.key, revision: subject.verdict_cache.revision });
-            in_batch.or_else(|| reply::reference('O', text, page.others.len()).map(|at| page.others[at]))
+                reply::reference('T', text, self.subjects.len()).map(|at| &self.subjects[at]);
+            let in_batch = in_batch.map(|subject| Duplicate {
+                task: subject.key,
+                revision: subject.verdict_cache.revision,
+            });
+            in_batch.or_else(|| {
+                reply::reference('O', text, page.others.len()).map(|at| page.others[at])
+            })
         };
         // An open task is no record, so naming one here says nothing. Naming what was never shown is a fault.
-        if answer.against.iter().any(|text| record(text).is_none() && open_task(text).is_none()) {
+        if answer
+            .against
+            .iter()
+            .any(|text| record(text).is_none() && open_task(text).is_none())
+        {
             return Err("it named a record that does not exist".to_owned());
         }
         let extended = |known: &BTreeSet<Digest>, named: &[String]| -> BTreeSet<Digest> {
-            let new = named.iter().filter_map(record).filter(|digest| !known.contains(digest));
-            known.iter().copied().chain(new).take(MOST_SUSPECTS + 1).collect()
+            let new = named
+                .iter()
+                .filter_map(record)
+                .filter(|digest| !known.contains(digest));
+            known
+                .iter()
+                .copied()
+                .chain(new)
+                .take(MOST_SUSPECTS + 1)
+                .collect()
         };
-        duplicates.extend(answer.same_as.iter().filter_map(open_task).take(4usize.saturating_sub(duplicates.len())));
+        duplicates.extend(
+            answer
+                .same_as
+                .iter()
+                .filter_map(open_task)
+                .take(4usize.saturating_sub(duplicates.len())),
+        );
         let backing = extended(&before.backing, &answer.backing);
         let relies_on = &(&(&backing - &before.backing) - &page.probes) | &before.relies_on;
         Ok(VerdictCache {
             through: before.through.max(page.through),
             // Said once for each revision, so that a later sweep cannot waver.
-            work: if before.swept_by.is_empty() { answer.work } else { before.work },
+            work: if before.swept_by.is_empty() {
+                answer.work
+            } else {
+                before.work
+            },
             against: extended(&before.against, &answer.against),
             backing,
             relies_on,

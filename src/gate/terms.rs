@@ -24,12 +24,19 @@ pub fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'
         let mut rest = token;
         while let Some(first) = rest.chars().next() {
             let unspaced = is_unspaced(first);
-            let (run, tail) = rest.split_at(rest.find(|c| is_unspaced(c) != unspaced).unwrap_or(rest.len()));
+            let (run, tail) = rest.split_at(
+                rest.find(|c| is_unspaced(c) != unspaced)
+                    .unwrap_or(rest.len()),
+            );
             rest = tail;
             if unspaced {
                 // Every character in these scripts takes three bytes.
                 let starts = run.len() / 3 - 1;
-                let starts = if pairs == Pairs::Stems && starts < 4 { starts.min(1) } else { starts };
+                let starts = if pairs == Pairs::Stems && starts < 4 {
+                    starts.min(1)
+                } else {
+                    starts
+                };
                 let step = if pairs == Pairs::Stems { 2 } else { 1 };
                 (0..starts)
                     .step_by(step)
@@ -38,14 +45,18 @@ pub fn each_term<'t>(text: &'t str, pairs: Pairs, mut found: impl FnMut(Term, &'
             } else if run.bytes().any(|byte| byte.is_ascii_digit()) {
                 found(term_of(run.trim_matches('-')), run.trim_matches('-'));
             } else {
-                run.split('-').filter(|word| word.len() > 2).for_each(|word| found(term_of(stem(word)), word));
+                run.split('-')
+                    .filter(|word| word.len() > 2)
+                    .for_each(|word| found(term_of(stem(word)), word));
             }
         }
     }
 }
 
 fn stem(word: &str) -> &str {
-    let stem = ["ing", "ed", "es", "s", "e"].iter().find_map(|ending| word.strip_suffix(ending));
+    let stem = ["ing", "ed", "es", "s", "e"]
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending));
     stem.filter(|stem| stem.len() >= 3).unwrap_or(word)
 }
 

@@ -12,7 +12,11 @@ use crate::process;
 
 /// Blocks until the calls have ended. The thread must not be driving an event loop.
 pub fn wait<T>(calls: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failure)?.block_on(calls)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(failure)?
+        .block_on(calls)
 }
 
 /// Calls that go on, on a thread of their own, whether or not anyone waits for them.
@@ -22,7 +26,9 @@ impl<T: Send + 'static> BackgroundCall<T> {
     pub fn start(calls: impl Future<Output = Result<T>> + Send + 'static) -> Self {
         let (sender, answer) = mpsc::channel();
         // A thread that can't start drops the sender, which `answer` reports.
-        let _ = thread::Builder::new().name("git".into()).spawn(move || _ = sender.send(wait(calls)));
+        let _ = thread::Builder::new()
+            .name("git".into())
+            .spawn(move || _ = sender.send(wait(calls)));
         Self(answer)
     }
 
@@ -31,11 +37,17 @@ impl<T: Send + 'static> BackgroundCall<T> {
         match self.0.recv_timeout(timeout) {
             Ok(answer) => Some(answer),
             Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => Some(Err(failure(io::Error::other("its thread could not run")))),
+            Err(RecvTimeoutError::Disconnected) => {
+                Some(Err(failure(io::Error::other("its thread could not run"))))
+            }
         }
     }
 }
 
 fn failure(source: io::Error) -> Error {
-    process::Error::Io { program: "git".into(), source }.into()
+    process::Error::Io {
+        program: "git".into(),
+        source,
+    }
+    .into()
 }

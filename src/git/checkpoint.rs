@@ -42,8 +42,13 @@ pub struct Lock {
 impl FileStamp {
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        let modified = DateTime::from_timestamp(metadata.mtime(), metadata.mtime_nsec().try_into().ok()?)?;
-        Some(Self { inode: metadata.ino(), length: metadata.len(), modified })
+        let modified =
+            DateTime::from_timestamp(metadata.mtime(), metadata.mtime_nsec().try_into().ok()?)?;
+        Some(Self {
+            inode: metadata.ino(),
+            length: metadata.len(),
+            modified,
+        })
     }
 }
 
@@ -79,7 +84,9 @@ impl Checkpoint {
 
     fn newer_than_reflog(&self, file: FileStamp) -> Option<Time> {
         let written = file.modified;
-        self.reflog.is_none_or(|reflog| reflog.modified < written).then_some(written)
+        self.reflog
+            .is_none_or(|reflog| reflog.modified < written)
+            .then_some(written)
     }
 }
 

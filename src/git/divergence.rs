@@ -26,29 +26,51 @@ pub struct Divergence {
 }
 
 impl Repository {
-    pub async fn gap(&self, head: &str, upstream: &Upstream, ours: &Ours<'_>) -> Result<Divergence> {
-        let mut gap = Divergence { upstream: upstream.name().into(), ..Divergence::default() };
-        let Some(tip) = upstream.tip.as_deref().filter(|&tip| tip != head) else { return Ok(gap) };
+    pub async fn gap(
+        &self,
+        head: &str,
+        upstream: &Upstream,
+        ours: &Ours<'_>,
+    ) -> Result<Divergence> {
+        let mut gap = Divergence {
+            upstream: upstream.name().into(),
+            ..Divergence::default()
+        };
+        let Some(tip) = upstream.tip.as_deref().filter(|&tip| tip != head) else {
+            return Ok(gap);
+        };
         gap.ahead = self.count(&[head], &[tip]).await?;
         gap.behind_on = self.behind_on(head, tip, ours).await?;
         Ok(gap)
     }
 
-    pub(super) async fn differing_lists(&self, from: &str, to: &str, ours: &Ours<'_>) -> Result<Vec<String>> {
+    pub(super) async fn differing_lists(
+        &self,
+        from: &str,
+        to: &str,
+        ours: &Ours<'_>,
+    ) -> Result<Vec<String>> {
         let mut files = self.differing(from, to).await?;
         files.retain(|file| (ours.is_list)(&self.top.join(file)));
         Ok(files)
     }
 
     /// The list's files that others have changed on the way to `tip`, and that are not so in `head`.
-    pub(super) async fn behind_on(&self, head: &str, tip: &str, ours: &Ours<'_>) -> Result<Vec<String>> {
+    pub(super) async fn behind_on(
+        &self,
+        head: &str,
+        tip: &str,
+        ours: &Ours<'_>,
+    ) -> Result<Vec<String>> {
         let mut files = self.differing_lists(head, tip, ours).await?;
         if files.is_empty() {
             return Ok(files);
         }
         let incoming = self.commits(&[tip], &[head], MOST_COMMITS).await?;
         // What this dispatcher pushed came from the files here, so it is no news.
-        let by_others = incoming.iter().filter(|commit| commit.dispatcher().is_none_or(|it| it != ours.dispatcher));
+        let by_others = incoming
+            .iter()
+            .filter(|commit| commit.dispatcher().is_none_or(|it| it != ours.dispatcher));
         let changed: BTreeSet<_> = by_others.flat_map(|commit| &commit.files).collect();
         files.retain(|file| changed.contains(file) || incoming.len() == MOST_COMMITS);
         Ok(files)

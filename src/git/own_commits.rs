@@ -23,20 +23,39 @@ pub(super) struct OwnCommits {
 
 impl Repository {
     /// What was committed during one of `job_periods` may be a job's, and is left out.
-    pub(super) async fn own_commits(&self, job_periods: &[RangeInclusive<Time>]) -> Result<OwnCommits> {
-        let log = self.reflog_since(&Checkpoint::default()).unwrap_or_default();
+    pub(super) async fn own_commits(
+        &self,
+        job_periods: &[RangeInclusive<Time>],
+    ) -> Result<OwnCommits> {
+        let log = self
+            .reflog_since(&Checkpoint::default())
+            .unwrap_or_default();
         let mut entries = reflog::entries(&log);
         entries.retain(|entry| makes_a_commit(entry) && !may_be_during(entry, job_periods));
         let authorships = self.authorships(&entries).await?;
 
         // In a rebase, `git commit` may only record someone else's commit again after a conflict.
-        let written =
-            entries.iter().filter(|it| reflog::operation(it.action) == Operation::Commit && !it.continues_rebase);
-        let begun = written.clone().filter(|entry| entry.action != "commit (amend)");
-        let own_authorships: HashSet<_> = begun.filter_map(|entry| authorships.get(entry.to)).collect();
-        let all = authorships.iter().filter(|(_, authorship)| own_authorships.contains(authorship));
-        let as_move = |it: &Entry| HeadMove { from: it.from.into(), to: it.to.into(), operation: Operation::Commit };
-        Ok(OwnCommits { written: written.map(as_move).collect(), all: all.map(|(commit, _)| commit.clone()).collect() })
+        let written = entries
+            .iter()
+            .filter(|it| reflog::operation(it.action) == Operation::Commit && !it.continues_rebase);
+        let begun = written
+            .clone()
+            .filter(|entry| entry.action != "commit (amend)");
+        let own_authorships: HashSet<_> = begun
+            .filter_map(|entry| authorships.get(entry.to))
+            .collect();
+        let all = authorships
+            .iter()
+            .filter(|(_, authorship)| own_authorships.contains(authorship));
+        let as_move = |it: &Entry| HeadMove {
+            from: it.from.into(),
+            to: it.to.into(),
+            operation: Operation::Commit,
+        };
+        Ok(OwnCommits {
+            written: written.map(as_move).collect(),
+            all: all.map(|(commit, _)| commit.clone()).collect(),
+        })
     }
 
     /// The author and the author's date of each commit, which stay the same when it is amended, picked or rebased.
@@ -44,11 +63,17 @@ impl Repository {
         if entries.is_empty() {
             return Ok(HashMap::default());
         }
-        let commits: String = entries.iter().map(|entry| format!("{}\n", entry.to)).collect();
-        let log = self.git("log --no-walk=unsorted --ignore-missing --format=%H%x20%at%x20%ae --stdin");
+        let commits: String = entries
+            .iter()
+            .map(|entry| format!("{}\n", entry.to))
+            .collect();
+        let log =
+            self.git("log --no-walk=unsorted --ignore-missing --format=%H%x20%at%x20%ae --stdin");
         let listing = log.input(commits.as_bytes()).text().await?;
         let pairs = listing.lines().filter_map(|line| line.split_once(' '));
-        Ok(pairs.map(|(commit, authorship)| (commit.to_owned(), authorship.to_owned())).collect())
+        Ok(pairs
+            .map(|(commit, authorship)| (commit.to_owned(), authorship.to_owned()))
+            .collect())
     }
 }
 
@@ -58,6 +83,11 @@ fn makes_a_commit(entry: &Entry) -> bool {
 
 /// The log has only whole seconds.
 fn may_be_during(entry: &Entry, periods: &[RangeInclusive<Time>]) -> bool {
-    let seconds = |period: &RangeInclusive<Time>| period.start().timestamp()..=period.end().timestamp();
-    periods.iter().any(|period| entry.time.is_none_or(|time| seconds(period).contains(&time)))
+    let seconds =
+        |period: &RangeInclusive<Time>| period.start().timestamp()..=period.end().timestamp();
+    periods.iter().any(|period| {
+        entry
+            .time
+            .is_none_or(|time| seconds(period).contains(&time))
+    })
 }

@@ -101,7 +101,10 @@ pub(super) enum UncommittedOrigin {
 
 impl<T> Provenance<T> {
     pub fn map<U>(&self, read: impl FnMut(&T) -> U) -> Provenance<U> {
-        Provenance { versions: self.versions.iter().map(read).collect(), steps: self.steps.clone() }
+        Provenance {
+            versions: self.versions.iter().map(read).collect(),
+            steps: self.steps.clone(),
+        }
     }
 
     /// The file as it is in the work tree.
@@ -115,12 +118,22 @@ impl<T> Provenance<T> {
     }
 
     pub fn on_main(&self) -> impl Iterator<Item = &T> {
-        self.steps.on_main.iter().map(|&version| &self.versions[version])
+        self.steps
+            .on_main
+            .iter()
+            .map(|&version| &self.versions[version])
     }
 
     /// Who made a change that the file has now, and did not have at the checkpoint.
     pub fn author(&self, has_change: impl Fn(&T) -> bool) -> Author {
-        let Steps { staged, unstaged, incoming, elsewhere, has_discarded, .. } = &self.steps;
+        let Steps {
+            staged,
+            unstaged,
+            incoming,
+            elsewhere,
+            has_discarded,
+            ..
+        } = &self.steps;
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let source = if makes(&unstaged.diff) {
             unstaged.source
@@ -130,7 +143,11 @@ impl<T> Provenance<T> {
             return author;
         } else {
             // `HEAD` had it all along, so an uncommitted edit has been undone.
-            return if *has_discarded { Author::Git } else { Author::Hand };
+            return if *has_discarded {
+                Author::Git
+            } else {
+                Author::Hand
+            };
         };
         // A pull writes the file and the index before it moves `HEAD`.
         if incoming.iter().any(makes) {
@@ -161,19 +178,33 @@ impl<T> Provenance<T> {
 
     /// The versions before and after each of the newest commits that other people have made to the file on other branches.
     pub fn elsewhere(&self) -> impl Iterator<Item = (&T, &T)> {
-        self.steps.elsewhere.iter().map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
+        self.steps
+            .elsewhere
+            .iter()
+            .map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
     }
 
     /// Whether a change that `HEAD` has was committed here or taken in on purpose, and did not just come with a branch.
     pub fn is_committed_on_purpose(&self, has_change: impl Fn(&T) -> bool) -> bool {
-        self.author_in_head(&has_change).is_some_and(|author| author != Author::Git)
+        self.author_in_head(&has_change)
+            .is_some_and(|author| author != Author::Git)
             || self.is_from_own_commit(|version| !has_change(version), &has_change)
     }
 
     /// Whether git brought a change with the person's own commit, as a switch to their branch or a merge of it does.
     /// They must have made the change to a version that `is_as_before`.
-    pub fn is_from_own_commit(&self, is_as_before: impl Fn(&T) -> bool, has_change: impl Fn(&T) -> bool) -> bool {
-        let Steps { moves, staged, unstaged, written, .. } = &self.steps;
+    pub fn is_from_own_commit(
+        &self,
+        is_as_before: impl Fn(&T) -> bool,
+        has_change: impl Fn(&T) -> bool,
+    ) -> bool {
+        let Steps {
+            moves,
+            staged,
+            unstaged,
+            written,
+            ..
+        } = &self.steps;
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         if makes(&unstaged.diff) || makes(&staged.diff) {
             return false;
@@ -182,14 +213,20 @@ impl<T> Provenance<T> {
         let source = last.and_then(|step| step.brought.iter().find(|commit| makes(&commit.diff)));
         // A rebase can fold someone else's commit into the person's own, so they must also have written this very change.
         source.is_some_and(|commit| commit.is_own)
-            && written.iter().any(|diff| makes(diff) && is_as_before(&self.versions[diff.before]))
+            && written
+                .iter()
+                .any(|diff| makes(diff) && is_as_before(&self.versions[diff.before]))
     }
 
     /// Who brought a change into `HEAD`. Absent if it was there before the checkpoint.
     fn author_in_head(&self, has_change: impl Fn(&T) -> bool) -> Option<Author> {
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let last = self.steps.moves.iter().rfind(|step| makes(&step.diff))?;
-        let sources = if last.is_commit { &self.steps.elsewhere[..] } else { last.pulled.as_slice() };
+        let sources = if last.is_commit {
+            &self.steps.elsewhere[..]
+        } else {
+            last.pulled.as_slice()
+        };
         Some(if sources.iter().any(makes) {
             Author::Adopted
         } else if last.is_commit {

@@ -49,7 +49,9 @@ impl Repository {
     pub(super) fn reflog_since(&self, since: &Checkpoint) -> Option<String> {
         let path = self.reflog_path();
         let now = FileStamp::of(&path)?;
-        let earlier = since.reflog.filter(|earlier| earlier.inode == now.inode && earlier.length <= now.length);
+        let earlier = since
+            .reflog
+            .filter(|earlier| earlier.inode == now.inode && earlier.length <= now.length);
         let read = || -> io::Result<Vec<u8>> {
             let mut file = File::open(&path)?;
             file.seek(SeekFrom::Start(earlier.map_or(0, |earlier| earlier.length)))?;
@@ -62,7 +64,12 @@ impl Repository {
 
     /// Whether the stash, which all work trees share, has gained an entry with no sign that it was made in this one.
     pub fn may_have_stashed_elsewhere(&self, since: &Checkpoint) -> bool {
-        let has_reset = || self.head_moves_since(since).iter().flatten().any(|it| it.operation == Operation::Reset);
+        let has_reset = || {
+            self.head_moves_since(since)
+                .iter()
+                .flatten()
+                .any(|it| it.operation == Operation::Reset)
+        };
         self.checkpoint().stash_length() > since.stash_length() && !has_reset()
     }
 }
@@ -73,14 +80,25 @@ pub(super) fn entries(log: &str) -> Vec<Entry<'_>> {
     for line in log.lines() {
         let (header, message) = line.split_once('\t').unwrap_or((line, ""));
         let mut commits = header.split(' ');
-        let (Some(from), Some(to)) = (commits.next(), commits.next()) else { continue };
+        let (Some(from), Some(to)) = (commits.next(), commits.next()) else {
+            continue;
+        };
         // Git logs a renaming as a move to no commit and back, though it changes no file.
         if message.starts_with("Branch: renamed ") {
             continue;
         }
-        let time = header.rsplit(' ').nth(1).and_then(|seconds| seconds.parse().ok());
+        let time = header
+            .rsplit(' ')
+            .nth(1)
+            .and_then(|seconds| seconds.parse().ok());
         let action = message.split(": ").next().unwrap_or_default();
-        entries.push(Entry { from, to, time, action, continues_rebase: is_rebasing });
+        entries.push(Entry {
+            from,
+            to,
+            time,
+            action,
+            continues_rebase: is_rebasing,
+        });
         if action.ends_with("(start)") {
             is_rebasing = true;
         } else if action.ends_with("(finish)") || action.ends_with("(abort)") {
@@ -92,11 +110,22 @@ pub(super) fn entries(log: &str) -> Vec<Entry<'_>> {
 
 fn parse(log: &str) -> Vec<HeadMove> {
     let mut moves: Vec<HeadMove> = Vec::new();
-    for Entry { from, to, action, continues_rebase, .. } in entries(log) {
+    for Entry {
+        from,
+        to,
+        action,
+        continues_rebase,
+        ..
+    } in entries(log)
+    {
         match moves.last_mut() {
             // A rebase takes a person's commits away and makes them again, so only its net effect counts.
             Some(rebase) if continues_rebase => rebase.to = to.into(),
-            _ => moves.push(HeadMove { from: from.into(), to: to.into(), operation: operation(action) }),
+            _ => moves.push(HeadMove {
+                from: from.into(),
+                to: to.into(),
+                operation: operation(action),
+            }),
         }
     }
     moves
@@ -130,7 +159,13 @@ mod tests {
             "e f Mina <m@x> 5 +0900",
         ];
         let moves = parse(&log.join("\n"));
-        let told: Vec<_> = moves.iter().map(|it| format!("{}{} {:?}", it.from, it.to, it.operation)).collect();
-        assert_eq!(told, ["ab Commit", "bd Merge", "dd Reset", "de Other", "ef Other"]);
+        let told: Vec<_> = moves
+            .iter()
+            .map(|it| format!("{}{} {:?}", it.from, it.to, it.operation))
+            .collect();
+        assert_eq!(
+            told,
+            ["ab Commit", "bd Merge", "dd Reset", "de Other", "ef Other"]
+        );
     }
 }

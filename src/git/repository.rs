@@ -44,15 +44,31 @@ impl Repository {
                 Ok(link) => top.join(link.strip_prefix("gitdir: ")?.trim_end()),
                 Err(_) => Some(dot_git).filter(|folder| folder.join("HEAD").exists())?,
             };
-            let common = own.join(fs::read_to_string(own.join("commondir")).unwrap_or_default().trim_end());
+            let common = own.join(
+                fs::read_to_string(own.join("commondir"))
+                    .unwrap_or_default()
+                    .trim_end(),
+            );
             let common = common.canonicalize().unwrap_or(common);
-            Some(Self { top: top.to_owned(), timeout, own, common })
+            Some(Self {
+                top: top.to_owned(),
+                timeout,
+                own,
+                common,
+            })
         })
     }
 
     /// What git calls a file, if it is in this work tree.
     pub fn name_of(&self, path: &Path) -> Option<String> {
-        Some(path.canonicalize().ok()?.strip_prefix(&self.top).ok()?.to_str()?.to_owned())
+        Some(
+            path.canonicalize()
+                .ok()?
+                .strip_prefix(&self.top)
+                .ok()?
+                .to_str()?
+                .to_owned(),
+        )
     }
 
     /// The same for a file that may be gone, along with its folder.
@@ -68,18 +84,44 @@ impl Repository {
     pub fn stamp(&self, named: Option<&str>) -> Digest {
         let of_jobs = &self.common.join("refs/heads").join(Branch::PREFIX);
         let below = |folder: PathBuf| {
-            WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(move |it| it.path() != of_jobs).flatten()
+            WalkDir::new(folder)
+                .sort_by_file_name()
+                .into_iter()
+                .filter_entry(move |it| it.path() != of_jobs)
+                .flatten()
         };
         let head = fs::read_to_string(self.own.join("HEAD")).unwrap_or_default();
-        let in_use = head.trim_end().strip_prefix("ref: refs/heads/").into_iter().chain(named);
+        let in_use = head
+            .trim_end()
+            .strip_prefix("ref: refs/heads/")
+            .into_iter()
+            .chain(named);
         let in_use = in_use.map(|name| self.common.join("refs/heads").join(name));
-        let refs = ["refs/heads", "refs/remotes"].into_iter().flat_map(|folder| below(self.common.join(folder)));
-        let refs = refs.map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_none_or(|it| it != "lock"));
-        let small = refs.chain(in_use).chain(self.tables()).chain([self.own.join("HEAD"), self.common.join("config")]);
-        let contents =
-            small.filter_map(|path| Some([fs::read(&path).ok()?, path.into_os_string().into_encoded_bytes()]));
-        let packed = fs::metadata(self.common.join("packed-refs"))
-            .map(|file| format!("{} {} {} {}", file.ino(), file.len(), file.mtime(), file.mtime_nsec()));
+        let refs = ["refs/heads", "refs/remotes"]
+            .into_iter()
+            .flat_map(|folder| below(self.common.join(folder)));
+        let refs = refs
+            .map(walkdir::DirEntry::into_path)
+            .filter(|path| path.extension().is_none_or(|it| it != "lock"));
+        let small = refs
+            .chain(in_use)
+            .chain(self.tables())
+            .chain([self.own.join("HEAD"), self.common.join("config")]);
+        let contents = small.filter_map(|path| {
+            Some([
+                fs::read(&path).ok()?,
+                path.into_os_string().into_encoded_bytes(),
+            ])
+        });
+        let packed = fs::metadata(self.common.join("packed-refs")).map(|file| {
+            format!(
+                "{} {} {} {}",
+                file.ino(),
+                file.len(),
+                file.mtime(),
+                file.mtime_nsec()
+            )
+        });
         Digest::of(contents.flatten().chain(packed.map(String::into_bytes)))
     }
 
@@ -90,14 +132,34 @@ impl Repository {
 
     /// The operation that has been begun and not finished, such as "merge".
     pub fn under_way(&self) -> Option<&'static str> {
-        OPERATIONS.iter().find(|(sign, _)| self.own.join(sign).exists()).map(|&(_, name)| name)
+        OPERATIONS
+            .iter()
+            .find(|(sign, _)| self.own.join(sign).exists())
+            .map(|&(_, name)| name)
     }
 
     /// The files that change when an operation ends, or when one of these branches moves.
     pub fn signs_of_change(&self, branches: &Branches) -> Vec<PathBuf> {
-        let own = OPERATIONS.iter().map(|&(sign, _)| sign).chain(["HEAD"]).map(|sign| self.own.join(sign));
-        let local = branches.main.iter().chain(&branches.current).map(|branch| format!("refs/heads/{}", branch.name));
-        let refs = local.chain(branches.upstreams().map(|upstream| upstream.tracking.clone()));
-        own.chain(refs.chain(["config".into()]).map(|name| self.common.join(name))).chain(self.tables()).collect()
+        let own = OPERATIONS
+            .iter()
+            .map(|&(sign, _)| sign)
+            .chain(["HEAD"])
+            .map(|sign| self.own.join(sign));
+        let local = branches
+            .main
+            .iter()
+            .chain(&branches.current)
+            .map(|branch| format!("refs/heads/{}", branch.name));
+        let refs = local.chain(
+            branches
+                .upstreams()
+                .map(|upstream| upstream.tracking.clone()),
+        );
+        own.chain(
+            refs.chain(["config".into()])
+                .map(|name| self.common.join(name)),
+        )
+        .chain(self.tables())
+        .collect()
     }
 }

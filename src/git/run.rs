@@ -8,8 +8,13 @@ use super::{Error, Repository, Result};
 use crate::{model::text::excerpt, process};
 
 /// These would point git at another repository, as they do when we are called from a hook.
-const FOREIGN_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"];
+const FOREIGN_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+];
 
 const VARIABLES: [(&str, &str); 8] = [
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -49,8 +54,16 @@ impl Repository {
         for variable in FOREIGN_VARIABLES {
             command.env_remove(variable);
         }
-        command.envs(VARIABLES).args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
-        Call { repository: self, name: words.split(' ').next().unwrap_or(words), command, input: &[] }
+        command
+            .envs(VARIABLES)
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(words.split(' '));
+        Call {
+            repository: self,
+            name: words.split(' ').next().unwrap_or(words),
+            command,
+            input: &[],
+        }
     }
 }
 
@@ -75,18 +88,31 @@ impl<'a> Call<'a> {
             return Ok(output.stdout);
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        let said: Vec<_> = said.lines().filter(|line| !line.starts_with("hint:")).collect();
+        let said: Vec<_> = said
+            .lines()
+            .filter(|line| !line.starts_with("hint:"))
+            .collect();
         let said = excerpt(&crate::model::secrets::redact(&said.join(" ")), 240);
-        Err(Error::Failed { command: self.name.into(), said: said.trim_end_matches('.').into() })
+        Err(Error::Failed {
+            command: self.name.into(),
+            said: said.trim_end_matches('.').into(),
+        })
     }
 
     /// What it printed, without the last line end.
     pub async fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end_matches('\n').to_owned())
+        Ok(String::from_utf8_lossy(&self.bytes().await?)
+            .trim_end_matches('\n')
+            .to_owned())
     }
 
     /// What it printed with `-z`.
     pub async fn fields(self) -> Result<Vec<String>> {
-        Ok(self.text().await?.split_terminator('\0').map(String::from).collect())
+        Ok(self
+            .text()
+            .await?
+            .split_terminator('\0')
+            .map(String::from)
+            .collect())
     }
 }

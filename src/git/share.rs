@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Error, Oid, Repository, Result, Upstream, log::literally, run::Call, summary::TRAILER};
+use super::{
+    Error, Oid, Repository, Result, Upstream, log::literally, run::Call, summary::TRAILER,
+};
 
 /// Another git process holds a lock for a moment only.
 const LOCK_ATTEMPTS: u32 = 5;
@@ -20,7 +22,8 @@ impl Repository {
     /// Updates the upstream's tracking ref and nothing else. `FETCH_HEAD` stays as a `git pull` beside us left it.
     pub async fn fetch(&self, upstream: &Upstream) -> Result<()> {
         let refspec = format!("+{}:{}", upstream.there, upstream.tracking);
-        let fetch = "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --";
+        let fetch =
+            "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --";
         with_retries(|| self.git(fetch).args([&upstream.remote, &refspec])).await
     }
 
@@ -34,11 +37,22 @@ impl Repository {
         self.read("cat-file --filters", commit, file).await
     }
 
-    async fn read(&self, command: &'static str, commit: &str, file: &str) -> Result<Option<String>> {
+    async fn read(
+        &self,
+        command: &'static str,
+        commit: &str,
+        file: &str,
+    ) -> Result<Option<String>> {
         if !self.holds_any(commit, &[file.into()]).await? {
             return Ok(None);
         }
-        Ok(String::from_utf8(self.git(command).args([format!("{commit}:{file}")]).bytes().await?).ok())
+        Ok(String::from_utf8(
+            self.git(command)
+                .args([format!("{commit}:{file}")])
+                .bytes()
+                .await?,
+        )
+        .ok())
     }
 
     /// Makes a commit on top of `parent` without touching the index, the work tree or any branch.
@@ -48,18 +62,35 @@ impl Repository {
         let aside = |words| self.git(words).env("GIT_INDEX_FILE", &index);
         aside("read-tree").args([parent]).bytes().await?;
         for (file, text) in &draft.files {
-            let blob = self.git("hash-object -w --stdin").input(text.as_bytes()).text().await?;
-            let entry =
-                self.git("ls-tree").args([parent, "--"]).args(literally(std::slice::from_ref(file))).text().await?;
+            let blob = self
+                .git("hash-object -w --stdin")
+                .input(text.as_bytes())
+                .text()
+                .await?;
+            let entry = self
+                .git("ls-tree")
+                .args([parent, "--"])
+                .args(literally(std::slice::from_ref(file)))
+                .text()
+                .await?;
             let mode = entry.split(' ').next().unwrap_or_default();
-            aside("update-index --cacheinfo").args([mode, &blob, file]).bytes().await?;
+            aside("update-index --cacheinfo")
+                .args([mode, &blob, file])
+                .bytes()
+                .await?;
         }
         let tree = aside("write-tree").text().await?;
         let message = format!("{}\n\n{TRAILER}{}\n", draft.message, draft.dispatcher);
-        let mut commit = self.git("commit-tree").args([&tree, "-p", parent]).input(message.as_bytes());
+        let mut commit = self
+            .git("commit-tree")
+            .args([&tree, "-p", parent])
+            .input(message.as_bytes());
         for role in ["AUTHOR", "COMMITTER"] {
             commit = commit.env(&format!("GIT_{role}_NAME"), "autopilot");
-            commit = commit.env(&format!("GIT_{role}_EMAIL"), format!("autopilot@{}", draft.dispatcher));
+            commit = commit.env(
+                &format!("GIT_{role}_EMAIL"),
+                format!("autopilot@{}", draft.dispatcher),
+            );
         }
         commit.text().await
     }
@@ -67,14 +98,20 @@ impl Repository {
     /// The remote refuses it unless the branch there is still the commit's parent.
     pub async fn push(&self, commit: &str, upstream: &Upstream) -> Result<()> {
         let push = self.git("push --quiet --no-follow-tags --no-recurse-submodules --");
-        push.args([&upstream.remote, &format!("{commit}:{}", upstream.there)]).bytes().await.map(drop)
+        push.args([&upstream.remote, &format!("{commit}:{}", upstream.there)])
+            .bytes()
+            .await
+            .map(drop)
     }
 
     /// Those of `files` that are staged in a form which neither commit has.
     pub async fn staged(&self, commits: [&str; 2], files: &[String]) -> Result<Vec<String>> {
         let mut staged = files.to_vec();
         for commit in commits {
-            let differing = self.git("diff-index --cached -z --name-only").args([commit, "--"]).args(literally(files));
+            let differing = self
+                .git("diff-index --cached -z --name-only")
+                .args([commit, "--"])
+                .args(literally(files));
             let differing = differing.fields().await?;
             staged.retain(|file| differing.contains(file));
         }
@@ -97,17 +134,27 @@ impl Repository {
         if files.is_empty() {
             return Ok(());
         }
-        let entries = self.git("ls-tree -z").args([commit, "--"]).args(literally(files)).bytes().await?;
+        let entries = self
+            .git("ls-tree -z")
+            .args([commit, "--"])
+            .args(literally(files))
+            .bytes()
+            .await?;
         with_retries(|| self.git("update-index -z --index-info").input(&entries)).await
     }
 }
 
 async fn with_retries<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
-    let is_lock =
-        |said: &str| [".lock", "cannot lock ref", "unable to update local ref"].iter().any(|it| said.contains(it));
+    let is_lock = |said: &str| {
+        [".lock", "cannot lock ref", "unable to update local ref"]
+            .iter()
+            .any(|it| said.contains(it))
+    };
     for attempt in 1..LOCK_ATTEMPTS {
         match call().bytes().await {
-            Err(Error::Failed { said, .. }) if is_lock(&said) => tokio::time::sleep(LOCK_PAUSE * attempt).await,
+            Err(Error::Failed { said, .. }) if is_lock(&said) => {
+                tokio::time::sleep(LOCK_PAUSE * attempt).await
+            }
             result => return result.map(drop),
         }
     }

@@ -42,10 +42,16 @@ impl InFlight {
     /// Frees what an answer was holding.
     pub fn release(&mut self, answer: &Answer) {
         match answer {
-            Answer::Question { tasks, reserved_tokens, reply, .. } => {
+            Answer::Question {
+                tasks,
+                reserved_tokens,
+                reply,
+                ..
+            } => {
                 self.used += reply.usage;
                 tasks.iter().for_each(|task| _ = self.tasks.remove(task));
-                (self.questions, self.reserved_tokens) = (self.questions - 1, self.reserved_tokens - reserved_tokens);
+                (self.questions, self.reserved_tokens) =
+                    (self.questions - 1, self.reserved_tokens - reserved_tokens);
             }
             Answer::Probe { name, .. } => _ = self.probes.remove(name),
         }
@@ -55,14 +61,36 @@ impl InFlight {
 /// An answer that has yet to be remembered.
 #[derive(Debug)]
 pub enum Answer {
-    Question { kind: &'static str, tasks: Vec<TaskKey>, reserved_tokens: u64, began: Time, reply: PanelReply },
-    Probe { name: String, probe: Digest, asked: Time, answer: std::result::Result<bool, String> },
+    Question {
+        kind: &'static str,
+        tasks: Vec<TaskKey>,
+        reserved_tokens: u64,
+        began: Time,
+        reply: PanelReply,
+    },
+    Probe {
+        name: String,
+        probe: Digest,
+        asked: Time,
+        answer: std::result::Result<bool, String>,
+    },
 }
 
 /// Stores an answer.
 pub fn remember(tx: &mut Tx, answer: &Answer) -> Result<()> {
     match answer {
-        Answer::Question { kind, tasks, began, reply, .. } => remember_question(tx, kind, tasks, *began, reply),
-        Answer::Probe { name, probe, asked, answer } => remember_probe_answer(tx, name, *probe, *asked, answer),
+        Answer::Question {
+            kind,
+            tasks,
+            began,
+            reply,
+            ..
+        } => remember_question(tx, kind, tasks, *began, reply),
+        Answer::Probe {
+            name,
+            probe,
+            asked,
+            answer,
+        } => remember_probe_answer(tx, name, *probe, *asked, answer),
     }
 }

@@ -12,22 +12,45 @@ use crate::{
 };
 
 /// Runs every probe, for a command that has yet to look at the workspace.
-pub fn ask_probes(session: &mut Session, in_flight: &mut InFlight) -> Result<Vec<BoxFuture<'static, Answer>>> {
+pub fn ask_probes(
+    session: &mut Session,
+    in_flight: &mut InFlight,
+) -> Result<Vec<BoxFuture<'static, Answer>>> {
     if session.config().probes().next().is_some() {
         session.observe_and_write(|_| Ok(()))?;
     }
-    Ok(session.config().probes().filter_map(|probe| ask_probe(session, &probe.name, in_flight)).collect())
+    Ok(session
+        .config()
+        .probes()
+        .filter_map(|probe| ask_probe(session, &probe.name, in_flight))
+        .collect())
 }
 
 /// Runs a probe, unless it is running or its script may be someone else's.
-pub fn ask_probe(session: &Session, name: &str, in_flight: &mut InFlight) -> Option<BoxFuture<'static, Answer>> {
+pub fn ask_probe(
+    session: &Session,
+    name: &str,
+    in_flight: &mut InFlight,
+) -> Option<BoxFuture<'static, Answer>> {
     require_trusted_scripts(session).ok()?;
-    let probe = session.config().probes().find(|probe| probe.name == name)?.clone();
-    let workspace = in_flight.probes.insert(probe.name.clone()).then(|| session.paths().root.clone())?;
+    let probe = session
+        .config()
+        .probes()
+        .find(|probe| probe.name == name)?
+        .clone();
+    let workspace = in_flight
+        .probes
+        .insert(probe.name.clone())
+        .then(|| session.paths().root.clone())?;
     Some(Box::pin(async move {
         let asked = clock::now();
         let answer = probe::ask(&probe, &workspace).await;
-        Answer::Probe { probe: probe::digest(&probe), name: probe.name, asked, answer }
+        Answer::Probe {
+            probe: probe::digest(&probe),
+            name: probe.name,
+            asked,
+            answer,
+        }
     }))
 }
 
@@ -44,18 +67,34 @@ pub(super) fn remember_probe_answer(
         return Ok(());
     }
     let mut probe_answers = tx.store().get(setting::PROBE_ANSWERS)?;
-    let unchanged =
-        probe_answers.get(name).filter(|last| last.probe == probe && last.answer.as_ref().ok() == answer.as_ref().ok());
+    let unchanged = probe_answers
+        .get(name)
+        .filter(|last| last.probe == probe && last.answer.as_ref().ok() == answer.as_ref().ok());
     let since = unchanged.map(|last| last.since);
-    probe_answers
-        .insert(name.to_owned(), ProbeAnswer { probe, answer: answer.clone(), asked, since: since.unwrap_or(asked) });
+    probe_answers.insert(
+        name.to_owned(),
+        ProbeAnswer {
+            probe,
+            answer: answer.clone(),
+            asked,
+            since: since.unwrap_or(asked),
+        },
+    );
     tx.store().set(setting::PROBE_ANSWERS, &probe_answers)?;
     let said = match answer {
         _ if since.is_some() => return Ok(()),
         Ok(yes) => format!("says {}", if *yes { "yes" } else { "no" }),
         Err(cause) => format!("could not tell: {cause}"),
     };
-    let (message, failure) = (format!("`{name}` {said}"), answer.as_ref().err().map(String::as_str));
-    tx.store().insert_activity(&Activity::new(ActivityKind::Probe, &message, (asked, tx.now()), failure))?;
+    let (message, failure) = (
+        format!("`{name}` {said}"),
+        answer.as_ref().err().map(String::as_str),
+    );
+    tx.store().insert_activity(&Activity::new(
+        ActivityKind::Probe,
+        &message,
+        (asked, tx.now()),
+        failure,
+    ))?;
     tx.log(Event::new(tx.now(), EventKind::Probe, message))
 }

@@ -34,16 +34,27 @@ pub(super) struct Bill {
 
 impl Bill {
     pub fn plain(input: u64, output: u64) -> Self {
-        Self { input, output, charged_input: input as f64, cost_usd: None }
+        Self {
+            input,
+            output,
+            charged_input: input as f64,
+            cost_usd: None,
+        }
     }
 
     /// A bill from two counts in a reply, if it has them. Some servers fill in zeros for counts they do not keep.
     pub fn of(input: &Value, output: &Value) -> Option<Self> {
-        Some(Self::plain(count(input).filter(|&tokens| tokens > 0)?, count(output)?))
+        Some(Self::plain(
+            count(input).filter(|&tokens| tokens > 0)?,
+            count(output)?,
+        ))
     }
 
     pub fn costing(self, cost_usd: &Value) -> Self {
-        Self { cost_usd: cost_usd.as_f64().filter(|&cost| cost >= 0.0), ..self }
+        Self {
+            cost_usd: cost_usd.as_f64().filter(|&cost| cost >= 0.0),
+            ..self
+        }
     }
 }
 
@@ -55,12 +66,18 @@ pub(super) fn count(tokens: &Value) -> Option<u64> {
 impl Attempt {
     /// A try in which the model read the prompt.
     pub fn read(text: Result<String, AttemptFailure>, bill: Option<Bill>) -> Self {
-        Self { text, spent: bill.map_or(AttemptUsage::Unknown, AttemptUsage::Reported) }
+        Self {
+            text,
+            spent: bill.map_or(AttemptUsage::Unknown, AttemptUsage::Reported),
+        }
     }
 
     /// A try that failed, and cost nothing unless it came with a bill.
     pub fn failed(fault: AttemptFailure, bill: Option<Bill>) -> Self {
-        Self { text: Err(fault), spent: bill.map_or(AttemptUsage::Nothing, AttemptUsage::Reported) }
+        Self {
+            text: Err(fault),
+            spent: bill.map_or(AttemptUsage::Nothing, AttemptUsage::Reported),
+        }
     }
 }
 

@@ -20,13 +20,31 @@ use crate::{
 
 pub(super) const AGENT: AgentJudge = AgentJudge { prepare, read };
 
-fn prepare(command: &mut Command, config: &config::Judge, prompt: &Prompt, _: &Path) -> io::Result<String> {
-    command.args(claude::STREAMING).arg("--no-session-persistence");
+fn prepare(
+    command: &mut Command,
+    config: &config::Judge,
+    prompt: &Prompt,
+    _: &Path,
+) -> io::Result<String> {
+    command
+        .args(claude::STREAMING)
+        .arg("--no-session-persistence");
     // `--bare` would turn hooks off too, but also the subscription's login.
-    command.args(["--tools", "", "--strict-mcp-config", "--safe-mode", "--disable-slash-commands"]);
+    command.args([
+        "--tools",
+        "",
+        "--strict-mcp-config",
+        "--safe-mode",
+        "--disable-slash-commands",
+    ]);
     // Otherwise an `@path` in a task would attach that file.
     command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-    command.args(["--system-prompt", prompt.instructions, "--json-schema", &prompt.schema.to_string()]);
+    command.args([
+        "--system-prompt",
+        prompt.instructions,
+        "--json-schema",
+        &prompt.schema.to_string(),
+    ]);
     command.args(config.model.iter().flat_map(|model| ["--model", model]));
     command.args(config.effort.iter().flat_map(|effort| ["--effort", effort]));
     Ok(material(prompt))
@@ -34,14 +52,20 @@ fn prepare(command: &mut Command, config: &config::Judge, prompt: &Prompt, _: &P
 
 fn read(events: &[Value]) -> Option<Attempt> {
     let result = claude::result(events)?;
-    let bill = anthropic::bill(&result["usage"]).map(|bill| bill.costing(&result["total_cost_usd"]));
+    let bill =
+        anthropic::bill(&result["usage"]).map(|bill| bill.costing(&result["total_cost_usd"]));
     let text = match (result["stop_reason"].as_str(), &result["structured_output"]) {
         (Some("refusal"), _) => Err(AttemptFailure::refused()),
         (Some("max_tokens"), _) => Err(AttemptFailure::cut_off()),
         _ if result["subtype"] == "error_max_structured_output_retries" => {
-            Err(AttemptFailure::new(CallFailureKind::Empty, "`claude` could not fit its reply to the schema"))
+            Err(AttemptFailure::new(
+                CallFailureKind::Empty,
+                "`claude` could not fit its reply to the schema",
+            ))
         }
-        _ if claude::complaint(result).is_some() => return Some(Attempt::failed(fault(result, events), bill)),
+        _ if claude::complaint(result).is_some() => {
+            return Some(Attempt::failed(fault(result, events), bill));
+        }
         (_, Value::Null) => Ok(result["result"].as_str().unwrap_or("").to_owned()),
         (_, reply) => Ok(reply.to_string()),
     };
@@ -51,13 +75,20 @@ fn read(events: &[Value]) -> Option<Attempt> {
 fn fault(result: &Value, events: &[Value]) -> AttemptFailure {
     let said = claude::complaint(result).unwrap_or_default();
     match claude::lockout(said, events, clock::local(clock::now()).fixed_offset()) {
-        Some(limit) if limit.kind == NodeTroubleKind::Limit => return AttemptFailure::used_up(limit),
+        Some(limit) if limit.kind == NodeTroubleKind::Limit => {
+            return AttemptFailure::used_up(limit);
+        }
         Some(logout) => {
-            return AttemptFailure::new(CallFailureKind::Setup, logout.message).next_step("run `claude` and log in");
+            return AttemptFailure::new(CallFailureKind::Setup, logout.message)
+                .next_step("run `claude` and log in");
         }
         None => {}
     }
     // The program has made its own retries.
-    rejection::classify("`claude`", result["api_error_status"].as_u64(), &said.into())
-        .retry_advice(RetryAdvice::Lasting)
+    rejection::classify(
+        "`claude`",
+        result["api_error_status"].as_u64(),
+        &said.into(),
+    )
+    .retry_advice(RetryAdvice::Lasting)
 }

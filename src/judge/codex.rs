@@ -32,17 +32,34 @@ const WITHOUT_TOOLS: &[&str] = &[
 ];
 
 /// The items that would show that a tool was on all the same.
-const TOOL_ITEMS: &[&str] = &["command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search"];
+const TOOL_ITEMS: &[&str] = &[
+    "command_execution",
+    "file_change",
+    "mcp_tool_call",
+    "collab_tool_call",
+    "web_search",
+];
 
-fn prepare(command: &mut Command, config: &config::Judge, prompt: &Prompt, files: &Path) -> io::Result<String> {
+fn prepare(
+    command: &mut Command,
+    config: &config::Judge,
+    prompt: &Prompt,
+    files: &Path,
+) -> io::Result<String> {
     let schema = files.join("schema.json");
     std::fs::write(&schema, prompt.schema.to_string())?;
-    command.args(codex::STREAMING).args(["--ephemeral", "--sandbox", "read-only"]);
+    command
+        .args(codex::STREAMING)
+        .args(["--ephemeral", "--sandbox", "read-only"]);
     // The user's config could bring MCP servers. The login is kept elsewhere.
-    command.arg("--ignore-user-config").args(WITHOUT_TOOLS.iter().flat_map(|setting| ["-c", setting]));
+    command
+        .arg("--ignore-user-config")
+        .args(WITHOUT_TOOLS.iter().flat_map(|setting| ["-c", setting]));
     command.args(config.model.iter().flat_map(|model| ["--model", model]));
     if let Some(effort) = &config.effort {
-        command.arg("-c").arg(format!("model_reasoning_effort={effort}"));
+        command
+            .arg("-c")
+            .arg(format!("model_reasoning_effort={effort}"));
     }
     command.arg("--output-schema").arg(schema).arg("-");
     Ok(prompt.text())
@@ -53,14 +70,24 @@ fn read(events: &[Value]) -> Option<Attempt> {
         Ok(end) => end,
         Err(said) => return Some(fault(said).into()),
     };
-    let text = match TOOL_ITEMS.iter().find(|&&tool| codex::items(events).any(|item| item["type"] == tool)) {
-        Some(tool) => {
-            Err(AttemptFailure::new(CallFailureKind::Setup, format!("`codex` used a tool that should be off ({tool})"))
-                .next_step("update `codex`, or use another judge"))
-        }
+    let text = match TOOL_ITEMS
+        .iter()
+        .find(|&&tool| codex::items(events).any(|item| item["type"] == tool))
+    {
+        Some(tool) => Err(AttemptFailure::new(
+            CallFailureKind::Setup,
+            format!("`codex` used a tool that should be off ({tool})"),
+        )
+        .next_step("update `codex`, or use another judge")),
         None => Ok(codex::answer(events).to_owned()),
     };
-    Some(Attempt::read(text, Bill::of(&end["usage"]["input_tokens"], &end["usage"]["output_tokens"])))
+    Some(Attempt::read(
+        text,
+        Bill::of(
+            &end["usage"]["input_tokens"],
+            &end["usage"]["output_tokens"],
+        ),
+    ))
 }
 
 fn fault(said: &str) -> AttemptFailure {
@@ -68,8 +95,12 @@ fn fault(said: &str) -> AttemptFailure {
         return AttemptFailure::used_up(limit);
     }
     if codex::is_out_of_credit(said) {
-        return AttemptFailure::new(CallFailureKind::OutOfCredit, format!("`codex` failed: {said}"));
+        return AttemptFailure::new(
+            CallFailureKind::OutOfCredit,
+            format!("`codex` failed: {said}"),
+        );
     }
     // The program has made its own retries.
-    rejection::classify("`codex`", codex::status(said), &said.into()).retry_advice(RetryAdvice::Lasting)
+    rejection::classify("`codex`", codex::status(said), &said.into())
+        .retry_advice(RetryAdvice::Lasting)
 }

@@ -7,7 +7,10 @@ enum Sign {
 
 /// Best first. A subscription costs nothing more, and a small local model is the likeliest to misjudge.
 const CANDIDATES: &[(Sign, &[&str])] = &[
-    (Sign::Program("claude"), &[r#"kind = "claude""#, r#"model = "sonnet""#]),
+    (
+        Sign::Program("claude"),
+        &[r#"kind = "claude""#, r#"model = "sonnet""#],
+    ),
     (Sign::Program("codex"), &[r#"kind = "codex""#]),
     (
         Sign::Variable("ANTHROPIC_API_KEY"),
@@ -19,7 +22,14 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
             "output_price = 10.0",
         ],
     ),
-    (Sign::Variable("OPENAI_API_KEY"), &[r#"kind = "openai""#, r#"model = "gpt-6.2-sol""#, r#"effort = "low""#]),
+    (
+        Sign::Variable("OPENAI_API_KEY"),
+        &[
+            r#"kind = "openai""#,
+            r#"model = "gpt-6.2-sol""#,
+            r#"effort = "low""#,
+        ],
+    ),
     (
         Sign::Variable("GEMINI_API_KEY"),
         &[
@@ -30,20 +40,39 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
     ),
     (
         Sign::Variable("DEEPSEEK_API_KEY"),
-        &[r#"kind = "openai""#, r#"url = "https://api.deepseek.com""#, r#"model = "deepseek-flash""#],
+        &[
+            r#"kind = "openai""#,
+            r#"url = "https://api.deepseek.com""#,
+            r#"model = "deepseek-flash""#,
+        ],
     ),
     (
         Sign::Variable("OPENROUTER_API_KEY"),
-        &[r#"kind = "openai""#, r#"url = "https://openrouter.ai/api/v1""#, r#"model = "google/gemini-3.8-flash""#],
+        &[
+            r#"kind = "openai""#,
+            r#"url = "https://openrouter.ai/api/v1""#,
+            r#"model = "google/gemini-3.8-flash""#,
+        ],
     ),
-    (Sign::Program("ollama"), &[r#"kind = "ollama""#, r#"model = "qwen3:14b" # or another that you have pulled"#]),
+    (
+        Sign::Program("ollama"),
+        &[
+            r#"kind = "ollama""#,
+            r#"model = "qwen3:14b" # or another that you have pulled"#,
+        ],
+    ),
 ];
 
 /// A ready `[[judge]]` table, ending in a newline, for each judge that the machine seems to have. The best is first.
-pub fn discover(has_program: impl Fn(&str) -> bool, has_variable: impl Fn(&str) -> bool) -> Vec<String> {
+pub fn discover(
+    has_program: impl Fn(&str) -> bool,
+    has_variable: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let found = CANDIDATES.iter().filter(|(sign, _)| match sign {
         Sign::Program(name) => has_program(name),
         Sign::Variable(name) => has_variable(name),
     });
-    found.map(|(_, lines)| format!("[[judge]]\n{}\n", lines.join("\n"))).collect()
+    found
+        .map(|(_, lines)| format!("[[judge]]\n{}\n", lines.join("\n")))
+        .collect()
 }

@@ -44,7 +44,10 @@ pub enum CallFailureKind {
 impl CallFailureKind {
     /// Whether the trouble lies with the judge, so that another prompt would fare no better.
     pub fn is_outage(self) -> bool {
-        matches!(self, Self::Unavailable | Self::RateLimited | Self::OutOfCredit | Self::Setup)
+        matches!(
+            self,
+            Self::Unavailable | Self::RateLimited | Self::OutOfCredit | Self::Setup
+        )
     }
 
     fn next_step(self) -> &'static str {
@@ -55,7 +58,9 @@ impl CallFailureKind {
             Self::Setup => "check the judge's settings",
             Self::TooLong => "set the judge's `context` to what its model takes",
             Self::Refused => "mark the text that it objects to #private, or use another judge",
-            Self::CutOff => "if the model thinks before it answers, set the judge's `effort` to \"low\"",
+            Self::CutOff => {
+                "if the model thinks before it answers, set the judge's `effort` to \"low\""
+            }
             Self::Empty => "if this keeps happening, use another judge",
         }
     }
@@ -94,27 +99,46 @@ pub(super) struct Overflow {
 impl AttemptFailure {
     pub fn new(kind: CallFailureKind, cause: impl Into<String>) -> Self {
         let (cause, next_step) = (cause.into(), kind.next_step());
-        Self { kind, cause, next_step, retry_advice: RetryAdvice::Lasting, retry_after: None, overflow: None }
+        Self {
+            kind,
+            cause,
+            next_step,
+            retry_advice: RetryAdvice::Lasting,
+            retry_after: None,
+            overflow: None,
+        }
     }
 
     pub fn timed_out(cause: impl Into<String>) -> Self {
-        let fault = Self::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::TimedOut);
+        let fault =
+            Self::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::TimedOut);
         fault.next_step("check that the judge is up, or raise its `timeout`")
     }
 
     pub fn overflowed(cause: impl Into<String>, overflow: Overflow) -> Self {
-        Self { overflow: Some(overflow), ..Self::new(CallFailureKind::TooLong, cause) }
+        Self {
+            overflow: Some(overflow),
+            ..Self::new(CallFailureKind::TooLong, cause)
+        }
     }
 
     /// A subscription's usage limit.
     pub fn used_up(limit: NodeTrouble) -> Self {
-        let retry_after = limit.until.and_then(|reset| (reset - clock::now()).to_std().ok());
-        Self { retry_after, ..Self::new(CallFailureKind::RateLimited, limit.message) }
-            .next_step("wait, or add another judge")
+        let retry_after = limit
+            .until
+            .and_then(|reset| (reset - clock::now()).to_std().ok());
+        Self {
+            retry_after,
+            ..Self::new(CallFailureKind::RateLimited, limit.message)
+        }
+        .next_step("wait, or add another judge")
     }
 
     pub fn cut_off() -> Self {
-        Self::new(CallFailureKind::CutOff, "the reply ran out of room before it ended")
+        Self::new(
+            CallFailureKind::CutOff,
+            "the reply ran out of room before it ended",
+        )
     }
 
     pub fn refused() -> Self {
@@ -126,7 +150,10 @@ impl AttemptFailure {
     }
 
     pub fn retry_advice(self, retry_advice: RetryAdvice) -> Self {
-        Self { retry_advice, ..self }
+        Self {
+            retry_advice,
+            ..self
+        }
     }
 }
 
@@ -137,6 +164,10 @@ impl From<AttemptFailure> for CallFailure {
             "" => cause,
             next_step => format!("{}; {next_step}", cause.trim_end_matches('.')),
         };
-        Self { kind: fault.kind, message, retry_after: fault.retry_after.map(|wait| wait.min(LONGEST_WAIT)) }
+        Self {
+            kind: fault.kind,
+            message,
+            retry_after: fault.retry_after.map(|wait| wait.min(LONGEST_WAIT)),
+        }
     }
 }

@@ -88,17 +88,28 @@ impl Judge {
 
     /// What reports call it.
     pub fn name(&self) -> &str {
-        self.config.name.as_deref().or(self.config.model.as_deref()).unwrap_or(self.config.kind.label())
+        self.config
+            .name
+            .as_deref()
+            .or(self.config.model.as_deref())
+            .unwrap_or(self.config.kind.label())
     }
 
     /// Changes with the settings that change who answers, and with no others.
     pub fn identity(&self) -> Digest {
         let config = &self.config;
-        let temperature = config.temperature.map(|temperature| temperature.to_string());
+        let temperature = config
+            .temperature
+            .map(|temperature| temperature.to_string());
         let url = config.url.as_ref().map(ToString::to_string);
         let settings = [&config.model, &url, &config.effort, &temperature];
         let settings = settings.map(|setting| setting.as_deref().unwrap_or(""));
-        Digest::of([config.kind.label()].into_iter().chain(settings).chain(config.command.iter().map(String::as_str)))
+        Digest::of(
+            [config.kind.label()]
+                .into_iter()
+                .chain(settings)
+                .chain(config.command.iter().map(String::as_str)),
+        )
     }
 
     /// Room for a prompt and its reply, as [`estimate_tokens`] counts. It falls when the model rejects a prompt.
@@ -114,7 +125,12 @@ impl Judge {
     /// The environment variables that may hold its key.
     pub fn key_variables(&self) -> Vec<String> {
         match &self.transport {
-            Transport::Server(server) => server.key.iter().filter_map(Secret::variable).map(String::from).collect(),
+            Transport::Server(server) => server
+                .key
+                .iter()
+                .filter_map(Secret::variable)
+                .map(String::from)
+                .collect(),
             Transport::Program(_) => program::key_variables(&self.config),
         }
     }
@@ -151,8 +167,12 @@ impl Judge {
     async fn attempt(&self, prompt: &Prompt) -> (Result<String, AttemptFailure>, Usage) {
         let (size, context) = (prompt.estimated_tokens(), self.context_tokens());
         if size > context.into() {
-            let cause = format!("the prompt has about {size} tokens, and the judge has room for {context}");
-            return (Err(AttemptFailure::new(CallFailureKind::TooLong, cause)), Usage::default());
+            let cause =
+                format!("the prompt has about {size} tokens, and the judge has room for {context}");
+            return (
+                Err(AttemptFailure::new(CallFailureKind::TooLong, cause)),
+                Usage::default(),
+            );
         }
         let Attempt { text, spent } = match &self.transport {
             Transport::Server(server) => server.attempt(&self.config, prompt).await,
@@ -161,23 +181,52 @@ impl Judge {
         .unwrap_or_else(Attempt::from);
 
         let usage = self.usage(spent, size, text.as_deref().unwrap_or(""));
-        if let Err(AttemptFailure { overflow: Some(overflow), .. }) = &text {
-            self.context_tokens.fetch_min(room_after(overflow, size, prompt.reply_tokens), Ordering::Relaxed);
+        if let Err(AttemptFailure {
+            overflow: Some(overflow),
+            ..
+        }) = &text
+        {
+            self.context_tokens.fetch_min(
+                room_after(overflow, size, prompt.reply_tokens),
+                Ordering::Relaxed,
+            );
         }
         let is_blank = text.as_ref().is_ok_and(|text| text.trim().is_empty());
-        (if is_blank { Err(AttemptFailure::new(CallFailureKind::Empty, "the reply was empty")) } else { text }, usage)
+        (
+            if is_blank {
+                Err(AttemptFailure::new(
+                    CallFailureKind::Empty,
+                    "the reply was empty",
+                ))
+            } else {
+                text
+            },
+            usage,
+        )
     }
 
     fn usage(&self, spent: AttemptUsage, prompt_tokens: u64, reply: &str) -> Usage {
         let bill = match spent {
-            AttemptUsage::Nothing => return Usage { calls: 1, ..Usage::default() },
+            AttemptUsage::Nothing => {
+                return Usage {
+                    calls: 1,
+                    ..Usage::default()
+                };
+            }
             AttemptUsage::Unknown => attempt::Bill::plain(prompt_tokens, estimate_tokens(reply)),
             AttemptUsage::Reported(bill) => bill,
         };
         let prices = self.config.input_price.zip(self.config.output_price);
-        let priced = prices.map(|(input, output)| (bill.charged_input * input + bill.output as f64 * output) / 1e6);
+        let priced = prices.map(|(input, output)| {
+            (bill.charged_input * input + bill.output as f64 * output) / 1e6
+        });
         let cost_usd = priced.or(bill.cost_usd).unwrap_or(0.0);
-        Usage { calls: 1, input_tokens: bill.input, output_tokens: bill.output, cost_usd }
+        Usage {
+            calls: 1,
+            input_tokens: bill.input,
+            output_tokens: bill.output,
+            cost_usd,
+        }
     }
 }
 

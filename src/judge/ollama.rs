@@ -11,10 +11,21 @@ use super::{
 };
 use crate::{config, http::bearer, model::Prompt};
 
-pub(super) const API: Api = Api { default_url: "http://127.0.0.1:11434", path, headers: bearer, request, read };
+pub(super) const API: Api = Api {
+    default_url: "http://127.0.0.1:11434",
+    path,
+    headers: bearer,
+    request,
+    read,
+};
 
 fn path(base: &str) -> String {
-    format!("{}/api/chat", ["/chat", "/api", "/v1"].into_iter().fold(base, str::trim_end_matches))
+    format!(
+        "{}/api/chat",
+        ["/chat", "/api", "/v1"]
+            .into_iter()
+            .fold(base, str::trim_end_matches)
+    )
 }
 
 fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Value {
@@ -39,6 +50,13 @@ fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Valu
 fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
     let content = body["message"]["content"].as_str()?;
     let is_cut_off = body["done_reason"] == "length" || body["done"] == false;
-    let text = if is_cut_off { Err(AttemptFailure::cut_off()) } else { Ok(content.to_owned()) };
-    Some(Attempt::read(text, Bill::of(&body["prompt_eval_count"], &body["eval_count"])))
+    let text = if is_cut_off {
+        Err(AttemptFailure::cut_off())
+    } else {
+        Ok(content.to_owned())
+    };
+    Some(Attempt::read(
+        text,
+        Bill::of(&body["prompt_eval_count"], &body["eval_count"]),
+    ))
 }

@@ -10,10 +10,20 @@ use super::{
 };
 use crate::{config, http::bearer, model::Prompt};
 
-pub(super) const API: Api = Api { default_url: "https://api.openai.com/v1", path, headers: bearer, request, read };
+pub(super) const API: Api = Api {
+    default_url: "https://api.openai.com/v1",
+    path,
+    headers: bearer,
+    request,
+    read,
+};
 
 fn path(base: &str) -> String {
-    let base = if base.is_empty() { "/v1" } else { base.trim_end_matches("/chat/completions") };
+    let base = if base.is_empty() {
+        "/v1"
+    } else {
+        base.trim_end_matches("/chat/completions")
+    };
     format!("{base}/chat/completions")
 }
 
@@ -33,10 +43,19 @@ pub(super) fn without_nulls(mut object: Value) -> Value {
 fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Value {
     let (messages, format) = if provider.takes_schema {
         let schema = json!({"name": "reply", "strict": true, "schema": prompt.schema});
-        (messages(prompt.instructions, prompt), json!({"type": "json_schema", "json_schema": schema}))
+        (
+            messages(prompt.instructions, prompt),
+            json!({"type": "json_schema", "json_schema": schema}),
+        )
     } else {
-        let instructions = format!("{}\nReply with json that fits this schema: {}", prompt.instructions, prompt.schema);
-        (messages(&instructions, prompt), json!({"type": "json_object"}))
+        let instructions = format!(
+            "{}\nReply with json that fits this schema: {}",
+            prompt.instructions, prompt.schema
+        );
+        (
+            messages(&instructions, prompt),
+            json!({"type": "json_object"}),
+        )
     };
     let reasoning_room = provider.reasoning_room(config);
     let mut body = json!({
@@ -47,9 +66,15 @@ fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Valu
         "reasoning_effort": config.effort,
         "temperature": config.temperature.or(provider.temperature),
     });
-    for fields in [provider.always].into_iter().chain((reasoning_room == 0).then_some(provider.without_reasoning)) {
-        let fields: Map<_, _> = serde_json::from_str(fields).expect("a provider's fields are a valid constant");
-        fields.into_iter().for_each(|(name, value)| body[name] = value);
+    for fields in [provider.always]
+        .into_iter()
+        .chain((reasoning_room == 0).then_some(provider.without_reasoning))
+    {
+        let fields: Map<_, _> =
+            serde_json::from_str(fields).expect("a provider's fields are a valid constant");
+        fields
+            .into_iter()
+            .for_each(|(name, value)| body[name] = value);
     }
     without_nulls(body)
 }
@@ -58,21 +83,36 @@ fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
     let (choice, usage) = (body["choices"].get(0)?, &body["usage"]);
     let bill = Bill::of(&usage["prompt_tokens"], &usage["completion_tokens"]).map(|bill| {
         // Gemini counts reasoning, which is paid for, only in the total.
-        let output = bill.output.max(count(&usage["total_tokens"]).unwrap_or(0).saturating_sub(bill.input));
-        Bill { output, ..bill.costing(&usage["cost"]) }
+        let output = bill.output.max(
+            count(&usage["total_tokens"])
+                .unwrap_or(0)
+                .saturating_sub(bill.input),
+        );
+        Bill {
+            output,
+            ..bill.costing(&usage["cost"])
+        }
     });
     let message = &choice["message"];
     let text = match choice["finish_reason"].as_str() {
-        _ if message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => Err(AttemptFailure::refused()),
+        _ if message["refusal"]
+            .as_str()
+            .is_some_and(|refusal| !refusal.is_empty()) =>
+        {
+            Err(AttemptFailure::refused())
+        }
         Some("content_filter") => Err(AttemptFailure::refused()),
         Some("length") => Err(AttemptFailure::cut_off()),
-        Some(reason @ ("error" | "insufficient_system_resource")) => {
-            Err(AttemptFailure::new(CallFailureKind::Unavailable, format!("the model stopped early: {reason}"))
-                .retry_advice(RetryAdvice::Passing))
-        }
+        Some(reason @ ("error" | "insufficient_system_resource")) => Err(AttemptFailure::new(
+            CallFailureKind::Unavailable,
+            format!("the model stopped early: {reason}"),
+        )
+        .retry_advice(RetryAdvice::Passing)),
         _ => Ok(message["content"].as_str().unwrap_or("").to_owned()),
     };
-    let truncation = bill.as_ref().and_then(|bill| truncation(bill.input, prompt.estimated_tokens()));
+    let truncation = bill
+        .as_ref()
+        .and_then(|bill| truncation(bill.input, prompt.estimated_tokens()));
     Some(Attempt::read(truncation.map_or(text, Err), bill))
 }
 
@@ -83,8 +123,17 @@ fn truncation(read: u64, estimated: u64) -> Option<AttemptFailure> {
     /// Our estimate errs high, but not by this factor.
     const MARGIN: u64 = 3;
 
-    (SMALLEST_CONTEXT..estimated / MARGIN).contains(&read).then(|| {
-        let cause = format!("the server read only {read} tokens of a prompt of about {estimated}");
-        AttemptFailure::overflowed(cause, Overflow { limit: Some(read), counted: None })
-    })
+    (SMALLEST_CONTEXT..estimated / MARGIN)
+        .contains(&read)
+        .then(|| {
+            let cause =
+                format!("the server read only {read} tokens of a prompt of about {estimated}");
+            AttemptFailure::overflowed(
+                cause,
+                Overflow {
+                    limit: Some(read),
+                    counted: None,
+                },
+            )
+        })
 }

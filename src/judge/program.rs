@@ -37,22 +37,35 @@ pub(super) struct Program {
 
 impl Program {
     pub fn new(agent: Option<&'static AgentJudge>, workspace: &Path) -> Self {
-        Self { agent, workspace: workspace.to_owned() }
+        Self {
+            agent,
+            workspace: workspace.to_owned(),
+        }
     }
 
     pub fn default_context_and_concurrency(&self) -> (u32, usize) {
         // Each agent process takes hundreds of megabytes.
-        if self.agent.is_some() { (100_000, 2) } else { (64_000, 4) }
+        if self.agent.is_some() {
+            (100_000, 2)
+        } else {
+            (64_000, 4)
+        }
     }
 
     pub fn locate(&self, config: &config::Judge) -> Result<PathBuf, AttemptFailure> {
         Ok(process::locate(name(config), &self.workspace)?)
     }
 
-    pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, AttemptFailure> {
+    pub async fn attempt(
+        &self,
+        config: &config::Judge,
+        prompt: &Prompt,
+    ) -> Result<Attempt, AttemptFailure> {
         #[cfg(test)]
         if let Some(reply) = crate::fakes::with(|fakes| fakes.ask_judge(prompt)) {
-            let reply = reply.await.ok_or_else(|| AttemptFailure::new(CallFailureKind::Unavailable, "it is down"))?;
+            let reply = reply
+                .await
+                .ok_or_else(|| AttemptFailure::new(CallFailureKind::Unavailable, "it is down"))?;
             return Ok(Attempt::read(Ok(reply), None));
         }
         let mut command = process::command(self.locate(config)?, &self.workspace);
@@ -62,20 +75,28 @@ impl Program {
             None => process::run(command, prompt.text().as_bytes(), config.timeout).await,
             Some(agent) => {
                 // In an empty folder an agent finds no project instructions, hooks or files.
-                let (folder, files) =
-                    (tempfile::tempdir().map_err(no_scratch)?, tempfile::tempdir().map_err(no_scratch)?);
+                let (folder, files) = (
+                    tempfile::tempdir().map_err(no_scratch)?,
+                    tempfile::tempdir().map_err(no_scratch)?,
+                );
                 command.current_dir(&folder);
-                let input = (agent.prepare)(&mut command, config, prompt, files.path()).map_err(no_scratch)?;
+                let input = (agent.prepare)(&mut command, config, prompt, files.path())
+                    .map_err(no_scratch)?;
                 process::run(command, input.as_bytes(), config.timeout).await
             }
         };
         let output = match ran {
-            Err(error @ process::Error::TimedOut { .. }) => return Ok(Attempt::read(Err(error.into()), None)),
+            Err(error @ process::Error::TimedOut { .. }) => {
+                return Ok(Attempt::read(Err(error.into()), None));
+            }
             ran => ran?,
         };
         let stdout = String::from_utf8_lossy(&output.stdout);
         match self.agent {
-            None => output.status.success().then(|| Attempt::read(Ok(stdout.into_owned()), None)),
+            None => output
+                .status
+                .success()
+                .then(|| Attempt::read(Ok(stdout.into_owned()), None)),
             Some(agent) => (agent.read)(&crate::agent::events(&stdout)),
         }
         .ok_or_else(|| no_reply(name(config), &output))
@@ -90,27 +111,42 @@ pub(super) fn key_variables(config: &config::Judge) -> Vec<String> {
         _ => &[],
     };
     let named = config.api_key();
-    usual.iter().copied().chain(named.as_ref().and_then(Secret::variable)).map(String::from).collect()
+    usual
+        .iter()
+        .copied()
+        .chain(named.as_ref().and_then(Secret::variable))
+        .map(String::from)
+        .collect()
 }
 
 fn name(config: &config::Judge) -> &str {
-    config.command.first().map_or(config.kind.label(), String::as_str)
+    config
+        .command
+        .first()
+        .map_or(config.kind.label(), String::as_str)
 }
 
 fn no_scratch(error: io::Error) -> AttemptFailure {
-    AttemptFailure::new(CallFailureKind::Setup, format!("cannot write to a scratch folder: {error}"))
-        .next_step("check that TMPDIR exists and has room")
+    AttemptFailure::new(
+        CallFailureKind::Setup,
+        format!("cannot write to a scratch folder: {error}"),
+    )
+    .next_step("check that TMPDIR exists and has room")
 }
 
 fn no_reply(name: &str, output: &Output) -> AttemptFailure {
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let last_words = last_line(&stderr).map(|line| format!(": {line}")).unwrap_or_default();
+    let last_words = last_line(&stderr)
+        .map(|line| format!(": {line}"))
+        .unwrap_or_default();
     let fault = AttemptFailure::new(
         CallFailureKind::Unavailable,
         format!("`{name}` gave no reply ({}){last_words}", output.status),
     );
     match output.status.code() {
-        Some(TEMPORARY_FAILURE) => fault.next_step("ask again later").retry_advice(RetryAdvice::Deferred),
+        Some(TEMPORARY_FAILURE) => fault
+            .next_step("ask again later")
+            .retry_advice(RetryAdvice::Deferred),
         _ => fault.next_step("run it yourself to see why"),
     }
 }

@@ -49,23 +49,41 @@ const SELF_HOSTED: Provider = Provider {
 };
 
 /// Ollama sets memory aside for as much context as it is asked for.
-const OLLAMA: Provider = Provider { context: 16_384, ..SELF_HOSTED };
+const OLLAMA: Provider = Provider {
+    context: 16_384,
+    ..SELF_HOSTED
+};
 
 /// These models take more, but they read a very long prompt less well, and some charge more for it.
-const LARGE: Provider = Provider { context: 100_000, ..HOSTED };
+const LARGE: Provider = Provider {
+    context: 100_000,
+    ..HOSTED
+};
 
 /// OpenAI's models refuse `max_tokens` wherever they are served, which is also under these domains.
-const OPENAI: Provider = Provider { cap_field: "max_completion_tokens", ..LARGE };
+const OPENAI: Provider = Provider {
+    cap_field: "max_completion_tokens",
+    ..LARGE
+};
 const OPENAI_DOMAINS: [&str; 2] = [".api.openai.com", ".openai.azure.com"];
 
 const KNOWN: &[Provider] = &[
-    Provider { home: Some(("https://api.openai.com", "OPENAI_API_KEY")), ..OPENAI },
+    Provider {
+        home: Some(("https://api.openai.com", "OPENAI_API_KEY")),
+        ..OPENAI
+    },
     Provider {
         home: Some(("https://api.anthropic.com", "ANTHROPIC_API_KEY")),
         reasoning_tokens: REASONING_TOKENS,
         ..LARGE
     },
-    Provider { home: Some(("https://generativelanguage.googleapis.com", "GEMINI_API_KEY")), ..LARGE },
+    Provider {
+        home: Some((
+            "https://generativelanguage.googleapis.com",
+            "GEMINI_API_KEY",
+        )),
+        ..LARGE
+    },
     Provider {
         home: Some(("https://api.deepseek.com", "DEEPSEEK_API_KEY")),
         reasoning_tokens: 0,
@@ -89,7 +107,10 @@ const KNOWN: &[Provider] = &[
 impl Provider {
     pub fn at(url: &Url, kind: JudgeKind) -> &'static Self {
         let origin = url.origin().ascii_serialization();
-        match KNOWN.iter().find(|provider| provider.home.is_some_and(|(address, _)| address == origin)) {
+        match KNOWN
+            .iter()
+            .find(|provider| provider.home.is_some_and(|(address, _)| address == origin))
+        {
             Some(provider) => provider,
             None if kind == JudgeKind::Ollama => &OLLAMA,
             None if OPENAI_DOMAINS.iter().any(|domain| origin.ends_with(domain)) => &OPENAI,

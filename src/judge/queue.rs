@@ -50,7 +50,11 @@ struct Streak {
 
 impl Queue {
     pub fn new(concurrency: usize) -> Self {
-        Self { concurrency, turns: Semaphore::new(concurrency), health: Mutex::default() }
+        Self {
+            concurrency,
+            turns: Semaphore::new(concurrency),
+            health: Mutex::default(),
+        }
     }
 
     pub async fn call<F>(&self, attempt: impl Fn() -> F) -> JudgeReply
@@ -62,7 +66,10 @@ impl Queue {
         // Acquiring fails only if the semaphore is closed, which it never is.
         let _turn = self.turns.acquire().await;
         if let Some(failure) = self.health().outage_since(outages_before) {
-            return JudgeReply { text: Err(failure), usage };
+            return JudgeReply {
+                text: Err(failure),
+                usage,
+            };
         }
 
         let began = Instant::now();
@@ -70,10 +77,18 @@ impl Queue {
         loop {
             let (text, used) = attempt().await;
             usage += used;
-            let wait = text.as_ref().err().and_then(|fault| self.health().wait_before_retry(fault, began, pause));
+            let wait = text
+                .as_ref()
+                .err()
+                .and_then(|fault| self.health().wait_before_retry(fault, began, pause));
             match wait {
                 Some(wait) => sleep(wait).await,
-                None => return JudgeReply { text: self.health().record(text, began), usage },
+                None => {
+                    return JudgeReply {
+                        text: self.health().record(text, began),
+                        usage,
+                    };
+                }
             }
             pause *= 2;
         }
@@ -103,15 +118,25 @@ impl QueueHealth {
         self.streak.map_or(began, |streak| streak.began.min(began))
     }
 
-    fn wait_before_retry(&self, fault: &AttemptFailure, began: Instant, pause: Duration) -> Option<Duration> {
+    fn wait_before_retry(
+        &self,
+        fault: &AttemptFailure,
+        began: Instant,
+        pause: Duration,
+    ) -> Option<Duration> {
         let wait = pause.max(fault.retry_after.unwrap_or_default());
         let is_in_time = self.failing_since(began).elapsed().saturating_add(wait) <= RETRY_WINDOW;
         (fault.retry_advice == RetryAdvice::Passing && is_in_time).then_some(wait)
     }
 
-    fn record(&mut self, text: Result<String, AttemptFailure>, began: Instant) -> Result<String, CallFailure> {
-        let is_deferred =
-            |fault: &AttemptFailure| fault.retry_advice == RetryAdvice::Deferred && began.elapsed() < AT_ONCE;
+    fn record(
+        &mut self,
+        text: Result<String, AttemptFailure>,
+        began: Instant,
+    ) -> Result<String, CallFailure> {
+        let is_deferred = |fault: &AttemptFailure| {
+            fault.retry_advice == RetryAdvice::Deferred && began.elapsed() < AT_ONCE
+        };
         let fault = match text {
             Err(fault) if fault.kind.is_outage() && !is_deferred(&fault) => fault,
             text => {
@@ -121,12 +146,20 @@ impl QueueHealth {
         };
         let calls = self.streak.map_or(0, |streak| streak.calls) + 1;
         let began = self.failing_since(began);
-        let is_down =
-            fault.retry_advice == RetryAdvice::TimedOut || calls >= FAILURES_IN_A_ROW || began.elapsed() > RETRY_WINDOW;
+        let is_down = fault.retry_advice == RetryAdvice::TimedOut
+            || calls >= FAILURES_IN_A_ROW
+            || began.elapsed() > RETRY_WINDOW;
         let failure = CallFailure::from(fault);
         *self = match is_down {
-            true => Self { streak: None, outages: self.outages + 1, last_outage: Some(failure.clone()) },
-            false => Self { streak: Some(Streak { began, calls }), ..std::mem::take(self) },
+            true => Self {
+                streak: None,
+                outages: self.outages + 1,
+                last_outage: Some(failure.clone()),
+            },
+            false => Self {
+                streak: Some(Streak { began, calls }),
+                ..std::mem::take(self)
+            },
         };
         Err(failure)
     }

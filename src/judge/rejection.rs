@@ -35,14 +35,22 @@ const TOO_LONG: &[&str] = &[
     "request too large",
 ];
 
-const FILTERED: &[&str] =
-    &["content_filter", "content_policy_violation", "invalid_prompt", "flagged_input", "was flagged"];
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content_policy_violation",
+    "invalid_prompt",
+    "flagged_input",
+    "was flagged",
+];
 
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?:"n_ctx":|context size \(|context length is |tokens > |allowed \(?|\(tpm\): limit )([0-9]+)"#)
+    pattern(
+        r#"(?:"n_ctx":|context size \(|context length is |tokens > |allowed \(?|\(tpm\): limit )([0-9]+)"#,
+    )
 });
-static COUNTED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:"n_prompt_tokens":|too long: |resulted in |token count \()([0-9]+)"#));
+static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:"n_prompt_tokens":|too long: |resulted in |token count \()([0-9]+)"#)
+});
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a valid constant")
@@ -51,18 +59,30 @@ fn pattern(source: &str) -> Regex {
 /// The error that a server's reply holds, if any, with what its headers say about trying again.
 pub(super) fn in_reply(who: &str, reply: &HttpResponse) -> Option<AttemptFailure> {
     // Gemini wraps its errors in an array.
-    let body = reply.body.as_ref().map(|body| body.get(0).unwrap_or(body))?;
+    let body = reply
+        .body
+        .as_ref()
+        .map(|body| body.get(0).unwrap_or(body))?;
     let error = body.get("error").filter(|error| !error.is_null());
     let mut fault = match reply.status.is_success() {
         // OpenRouter has already sent its 200 when a model fails.
         true => classify(who, error?["code"].as_u64(), error?),
-        false => classify(who, Some(reply.status.as_u16().into()), error.unwrap_or(body)),
+        false => classify(
+            who,
+            Some(reply.status.as_u16().into()),
+            error.unwrap_or(body),
+        ),
     };
-    let precise = reply.header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+    let precise = reply
+        .header("retry-after-ms")
+        .and_then(seconds)
+        .map(|wait| wait / 1000);
     fault.retry_after = precise.or(reply.retry_after()).or(fault.retry_after);
     Some(match reply.header("x-should-retry") {
         Some("false") => fault.retry_advice(RetryAdvice::Lasting),
-        Some("true") if fault.kind == CallFailureKind::Setup => fault.retry_advice(RetryAdvice::Passing),
+        Some("true") if fault.kind == CallFailureKind::Setup => {
+            fault.retry_advice(RetryAdvice::Passing)
+        }
         _ => fault,
     })
 }
@@ -70,7 +90,9 @@ pub(super) fn in_reply(who: &str, reply: &HttpResponse) -> Option<AttemptFailure
 /// Classifies an error, which is an object or a bare message, and its HTTP status if it has one.
 pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> AttemptFailure {
     let message = error.get("message").unwrap_or(error);
-    let message = message.as_str().map_or_else(|| message.to_string(), str::to_owned);
+    let message = message
+        .as_str()
+        .map_or_else(|| message.to_string(), str::to_owned);
     let cause = match (status, message.trim()) {
         // Providers quote part of a rejected key.
         (Some(status @ 401), _) | (Some(status), "") => format!("{who} answered {status}"),
@@ -87,19 +109,31 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Attempt
         // A filter quotes the user's text, which may hold any of the other phrases.
         _ if says(FILTERED) => fault(CallFailureKind::Refused),
         _ if status == Some(402) || says(SPENT) => fault(CallFailureKind::OutOfCredit),
-        _ if status == Some(413) || says(TOO_LONG) => {
-            AttemptFailure::overflowed(&cause, Overflow { limit: number(&LIMIT), counted: number(&COUNTED) })
+        _ if status == Some(413) || says(TOO_LONG) => AttemptFailure::overflowed(
+            &cause,
+            Overflow {
+                limit: number(&LIMIT),
+                counted: number(&COUNTED),
+            },
+        ),
+        Some(429) => AttemptFailure {
+            retry_after: retry_delay(error),
+            ..fault(CallFailureKind::RateLimited)
         }
-        Some(429) => AttemptFailure { retry_after: retry_delay(error), ..fault(CallFailureKind::RateLimited) }
-            .retry_advice(RetryAdvice::Passing),
+        .retry_advice(RetryAdvice::Passing),
         Some(404) => fault(CallFailureKind::Setup).next_step("check the judge's `url` and `model`"),
-        None | Some(408 | 409 | 500..) => fault(CallFailureKind::Unavailable).retry_advice(RetryAdvice::Passing),
+        None | Some(408 | 409 | 500..) => {
+            fault(CallFailureKind::Unavailable).retry_advice(RetryAdvice::Passing)
+        }
         Some(_) => fault(CallFailureKind::Setup),
     }
 }
 
 /// Google puts the wait in the body, as in `"retryDelay": "34s"`.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    let delay = error["details"]
+        .as_array()?
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
     seconds(delay.strip_suffix('s')?)
 }

@@ -50,20 +50,42 @@ impl Server {
         let mut endpoint = config.url.clone().unwrap_or_else(usual);
         endpoint.set_path(&(api.path)(endpoint.path().trim_end_matches('/')));
         let provider = Provider::at(&endpoint, config.kind);
-        let key = config.api_key().or(provider.home.map(|(_, variable)| Secret::in_variable("api_key", variable)));
-        Self { api, provider, endpoint, key, workspace: workspace.to_owned(), client: OnceCell::new() }
+        let key = config.api_key().or(provider
+            .home
+            .map(|(_, variable)| Secret::in_variable("api_key", variable)));
+        Self {
+            api,
+            provider,
+            endpoint,
+            key,
+            workspace: workspace.to_owned(),
+            client: OnceCell::new(),
+        }
     }
 
     pub fn read_key(&self) -> Result<Option<String>, AttemptFailure> {
-        let key = self.key.as_ref().map(|key| key.read(&self.workspace)).transpose();
+        let key = self
+            .key
+            .as_ref()
+            .map(|key| key.read(&self.workspace))
+            .transpose();
         key.map_err(|problem| AttemptFailure::new(CallFailureKind::Setup, problem).next_step(""))
     }
 
-    pub async fn attempt(&self, config: &config::Judge, prompt: &Prompt) -> Result<Attempt, AttemptFailure> {
+    pub async fn attempt(
+        &self,
+        config: &config::Judge,
+        prompt: &Prompt,
+    ) -> Result<Attempt, AttemptFailure> {
         let (url, key) = (&self.endpoint, self.read_key()?);
-        let client = self.client.get_or_try_init(|| async { client_for(url) }).await?;
+        let client = self
+            .client
+            .get_or_try_init(|| async { client_for(url) })
+            .await?;
         let body = (self.api.request)(config, self.provider, prompt);
-        let request = (self.api.headers)(client.post(url.clone()), key.as_deref()).json(&body).timeout(config.timeout);
+        let request = (self.api.headers)(client.post(url.clone()), key.as_deref())
+            .json(&body)
+            .timeout(config.timeout);
 
         let mut attempt = match http::send(request, BODY_LIMIT).await {
             Ok(reply) => self.read(&reply, prompt),
@@ -82,18 +104,25 @@ impl Server {
                 CallFailureKind::Setup,
                 format!("{who} redirects elsewhere, which is never followed"),
             );
-            return fault.next_step("set the judge's `url` to the final address").into();
+            return fault
+                .next_step("set the judge's `url` to the final address")
+                .into();
         }
         let Some(body) = &reply.body else {
             let cause = format!("{who} sent more than {} MiB", BODY_LIMIT >> 20);
-            return Attempt::read(Err(AttemptFailure::new(CallFailureKind::Unavailable, cause)), None);
+            return Attempt::read(
+                Err(AttemptFailure::new(CallFailureKind::Unavailable, cause)),
+                None,
+            );
         };
         if let Some(fault) = rejection::in_reply(who, reply) {
             return fault.into();
         }
         (self.api.read)(body, prompt).unwrap_or_else(|| {
-            let fault =
-                AttemptFailure::new(CallFailureKind::Setup, format!("{who} answered, but not as a model server does"));
+            let fault = AttemptFailure::new(
+                CallFailureKind::Setup,
+                format!("{who} answered, but not as a model server does"),
+            );
             fault.next_step("check the judge's `url` and `kind`").into()
         })
     }
@@ -101,25 +130,35 @@ impl Server {
 
 fn client_for(url: &Url) -> Result<Client, AttemptFailure> {
     http::client_for(url).map_err(|error| {
-        let fault = AttemptFailure::new(CallFailureKind::Setup, format!("cannot set up HTTP: {}", root_cause(&error)));
+        let fault = AttemptFailure::new(
+            CallFailureKind::Setup,
+            format!("cannot set up HTTP: {}", root_cause(&error)),
+        );
         fault.next_step("check that the system's CA certificates are installed")
     })
 }
 
 /// An exchange that did not finish.
 fn broken(who: &str, error: reqwest::Error, timeout: Duration) -> Attempt {
-    let unavailable =
-        |cause: String| AttemptFailure::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::Passing);
+    let unavailable = |cause: String| {
+        AttemptFailure::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::Passing)
+    };
     let reason = root_cause(&error);
     if error.is_connect() {
         let fault = unavailable(format!("cannot reach {who}: {reason}"));
         let fault = fault.next_step("check that the server is up and the judge's `url` is right");
-        return if error.is_timeout() { fault.retry_advice(RetryAdvice::TimedOut) } else { fault }.into();
+        return if error.is_timeout() {
+            fault.retry_advice(RetryAdvice::TimedOut)
+        } else {
+            fault
+        }
+        .into();
     }
     let fault = match error.is_timeout() {
-        true => {
-            AttemptFailure::timed_out(format!("{who} did not answer within {}", humantime::format_duration(timeout)))
-        }
+        true => AttemptFailure::timed_out(format!(
+            "{who} did not answer within {}",
+            humantime::format_duration(timeout)
+        )),
         false => unavailable(format!("the connection to {who} broke: {reason}")),
     };
     Attempt::read(Err(fault), None)

@@ -43,7 +43,9 @@ pub struct Syntax {
 impl Default for Syntax {
     fn default() -> Self {
         Self {
-            hold_words: ["no-autopilot", "HOLD", "자율-dispatch-제외"].map(String::from).into(),
+            hold_words: ["no-autopilot", "HOLD", "자율-dispatch-제외"]
+                .map(String::from)
+                .into(),
             markers: BTreeMap::new(),
             sections: Vec::new(),
             skip_sections: Vec::new(),

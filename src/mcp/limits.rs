@@ -19,8 +19,15 @@ const MARK_OF_A_RUN: &str = "AUTOPILOT_RUN_ID";
 
 /// Leaves out the private tasks, as the session last saw them.
 pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
-    let private = session.snapshot().board.entries().iter().filter(|entry| entry.task.attributes.private);
-    let places: HashSet<_> = private.map(|entry| (entry.task.file.clone(), entry.task.line)).collect();
+    let private = session
+        .snapshot()
+        .board
+        .entries()
+        .iter()
+        .filter(|entry| entry.task.attributes.private);
+    let places: HashSet<_> = private
+        .map(|entry| (entry.task.file.clone(), entry.task.line))
+        .collect();
     tasks.retain(|task| !places.contains(&(task.file.clone(), task.line)));
     tasks
 }
@@ -42,13 +49,18 @@ pub fn without_private_work(mut explanation: Explanation) -> Explanation {
             }
         }
     }
-    explanation.events.retain(|event| !has_private_tag(&event.message));
+    explanation
+        .events
+        .retain(|event| !has_private_tag(&event.message));
     explanation
 }
 
 pub fn require_short(text: &str) -> Result<()> {
     match text.len() > LONGEST_TEXT {
-        true => Err(Error::Refused(format!("the text is longer than {} KiB; shorten it", LONGEST_TEXT >> 10))),
+        true => Err(Error::Refused(format!(
+            "the text is longer than {} KiB; shorten it",
+            LONGEST_TEXT >> 10
+        ))),
         false => Ok(()),
     }
 }
@@ -61,8 +73,16 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
     let item = format!("- [ ] {}", text.replace(['\n', '\r'], "\n  "));
     let tasks = parse_tasks(&name, &item, &session.layout().syntax)?.tasks;
     let records = parse_decisions(&name, &format!("# {text}\n"))?;
-    let links = tasks.iter().map(|task| [&task.attributes.supersedes, &task.attributes.closes]);
-    let mut links = links.chain(records.iter().map(|record| [&record.supersedes, &record.closes])).flatten();
+    let links = tasks
+        .iter()
+        .map(|task| [&task.attributes.supersedes, &task.attributes.closes]);
+    let mut links = links
+        .chain(
+            records
+                .iter()
+                .map(|record| [&record.supersedes, &record.closes]),
+        )
+        .flatten();
     if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.attributes.flow.is_some()) {
         let refusal = "only the user may write `supersedes:`, `closes:` or `flow:`; say it in plain words instead";
         return Err(Error::Refused(refusal.into()));
@@ -73,7 +93,9 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
 /// A decision closes tasks on the user's authority, which an unattended worker does not have.
 pub async fn require_attended() -> Result<()> {
     match std::env::var_os(MARK_OF_A_RUN).is_some() || is_client_a_worker().await {
-        true => Err(Error::Refused("a worker gives its decisions in its result, under `decisions`".into())),
+        true => Err(Error::Refused(
+            "a worker gives its decisions in its result, under `decisions`".into(),
+        )),
         false => Ok(()),
     }
 }
@@ -81,7 +103,13 @@ pub async fn require_attended() -> Result<()> {
 /// Many clients, Codex among them, pass on only a few of their variables, so `ps` is asked for the client's own.
 async fn is_client_a_worker() -> bool {
     let mut ps = process::command("ps", Path::new("/"));
-    ps.args(["eww", "-p", &std::os::unix::process::parent_id().to_string()]);
+    ps.args([
+        "eww",
+        "-p",
+        &std::os::unix::process::parent_id().to_string(),
+    ]);
     let shown = process::run(ps, b"", Duration::from_secs(10)).await;
-    shown.is_ok_and(|shown| String::from_utf8_lossy(&shown.stdout).contains(&format!(" {MARK_OF_A_RUN}=")))
+    shown.is_ok_and(|shown| {
+        String::from_utf8_lossy(&shown.stdout).contains(&format!(" {MARK_OF_A_RUN}="))
+    })
 }

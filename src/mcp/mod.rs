@@ -8,8 +8,8 @@ mod tools;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
     },
     service::{RequestContext, ServerInitializeError},
 };
@@ -33,9 +33,14 @@ struct Server {
 
 /// Serves one client until it closes its end.
 pub async fn serve(paths: Paths) -> Result<()> {
-    let failed = |error: &dyn std::error::Error| Error::Refused(format!("the MCP session failed: {error}"));
+    let failed =
+        |error: &dyn std::error::Error| Error::Refused(format!("the MCP session failed: {error}"));
     match (Server { paths }).serve(rmcp::transport::stdio()).await {
-        Ok(service) => service.waiting().await.map(drop).map_err(|error| failed(&error)),
+        Ok(service) => service
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|error| failed(&error)),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(failed(&error)),
     }
@@ -62,19 +67,29 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         if tools::all().iter().all(|tool| tool.name != request.name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool named `{}`", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool named `{}`", request.name),
+                None,
+            ));
         }
-        let call = json!({"name": request.name, "arguments": request.arguments.unwrap_or_default()});
+        let call =
+            json!({"name": request.name, "arguments": request.arguments.unwrap_or_default()});
         let (paths, runtime) = (self.paths.clone(), Handle::current());
         // Each call opens the workspace afresh, as a command does, and may wait for the database or a judge.
         let result = tokio::task::spawn_blocking(move || {
-            let call: Call = serde_json::from_value(call).map_err(|error| Error::Refused(error.to_string()))?;
+            let call: Call =
+                serde_json::from_value(call).map_err(|error| Error::Refused(error.to_string()))?;
             runtime.block_on(call.run(paths))
         });
         // A failure is a result, so that the model reads it and can act on it.
-        Ok(match result.await.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
+        Ok(match result
+            .await
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+        {
             Ok(value) => CallToolResult::structured(redacted(value)),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(redact(&error.to_string()))]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(redact(&error.to_string()))])
+            }
         }
         .into())
     }
@@ -87,8 +102,18 @@ fn redacted(value: Value) -> Value {
         Value::String(text) => redact(&text).into(),
         Value::Array(items) => items.into_iter().map(redacted).collect(),
         Value::Object(fields) => {
-            let field = |(name, value)| if name == "prompt" { (name, value) } else { (name, redacted(value)) };
-            fields.into_iter().map(field).collect::<serde_json::Map<_, _>>().into()
+            let field = |(name, value)| {
+                if name == "prompt" {
+                    (name, value)
+                } else {
+                    (name, redacted(value))
+                }
+            };
+            fields
+                .into_iter()
+                .map(field)
+                .collect::<serde_json::Map<_, _>>()
+                .into()
         }
         other => other,
     }

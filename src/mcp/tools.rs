@@ -127,7 +127,11 @@ pub fn all() -> Vec<Tool> {
              why there is none. End it with report_result, not a result file, before `lease_until`.",
             writes(),
         ),
-        tool::<Claim>("renew_claim", "Extend a claim's lease, when the work takes longer.", writes()),
+        tool::<Claim>(
+            "renew_claim",
+            "Extend a claim's lease, when the work takes longer.",
+            writes(),
+        ),
         tool::<ReportRequest>(
             "report_result",
             "End a claim. Any other field that its prompt asks for in the result file, such as `outputs` or `counts`, \
@@ -137,14 +141,20 @@ pub fn all() -> Vec<Tool> {
     ]
 }
 
-fn tool<Arguments: JsonSchema + 'static>(name: &'static str, what: &'static str, hints: ToolAnnotations) -> Tool {
+fn tool<Arguments: JsonSchema + 'static>(
+    name: &'static str,
+    what: &'static str,
+    hints: ToolAnnotations,
+) -> Tool {
     Tool::new(name, what, schema_for_type::<Arguments>()).annotate(hints)
 }
 
 impl Call {
     pub async fn run(self, paths: Paths) -> Result<Value> {
         let session = &mut match self {
-            Self::CheckTask(_) | Self::RecordDecision(_) => Session::open(paths, SessionMode::Immediate)?,
+            Self::CheckTask(_) | Self::RecordDecision(_) => {
+                Session::open(paths, SessionMode::Immediate)?
+            }
             _ => Session::beside_daemon(paths)?,
         };
         Ok(match self {
@@ -156,10 +166,14 @@ impl Call {
                 json!({"may_start": task.action == Action::Dispatch, "task": task})
             }
             Self::ListTasks(Page { offset, limit }) => {
-                let report = session.observe_and_write(|tx| require_tasks(tx).map(|()| ops::report(tx)))?;
+                let report =
+                    session.observe_and_write(|tx| require_tasks(tx).map(|()| ops::report(tx)))?;
                 let tasks = limits::public(session, report.tasks);
-                let page: Vec<_> =
-                    tasks.iter().skip(offset).take(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)).collect();
+                let page: Vec<_> = tasks
+                    .iter()
+                    .skip(offset)
+                    .take(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE))
+                    .collect();
                 json!({"tasks": page, "of": tasks.len()})
             }
             Self::ExplainTask(Named { id }) => {
@@ -175,17 +189,35 @@ impl Call {
                 limits::require_attended().await?;
                 limits::require_plain_words(session, &text)?;
                 let decided = ops::decide(session, &text, &mut |_| ()).await?;
-                json!(ops::Decided { tasks: limits::public(session, decided.tasks), ..decided })
+                json!(ops::Decided {
+                    tasks: limits::public(session, decided.tasks),
+                    ..decided
+                })
             }
-            Self::ClaimTask(Claimant { node }) => json!(ops::claim(session, node.as_deref()).await?),
+            Self::ClaimTask(Claimant { node }) => {
+                json!(ops::claim(session, node.as_deref()).await?)
+            }
             Self::RenewClaim(Claim { run }) => json!(ops::renew(session, &run, None)?),
-            Self::ReportResult(ReportRequest { run, outcome, summary, mut rest }) => {
-                rest.extend([("outcome".into(), outcome.into()), ("summary".into(), summary.into())]);
+            Self::ReportResult(ReportRequest {
+                run,
+                outcome,
+                summary,
+                mut rest,
+            }) => {
+                rest.extend([
+                    ("outcome".into(), outcome.into()),
+                    ("summary".into(), summary.into()),
+                ]);
                 let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
                 ops::sync_without_daemon(session).await?;
-                let is_unfinished = done.keys.iter().any(|task| session.snapshot().jobs.contains_key(task));
+                let is_unfinished = done
+                    .keys
+                    .iter()
+                    .any(|task| session.snapshot().jobs.contains_key(task));
                 let waits = is_unfinished && !is_daemon_running(session.paths());
-                let next = waits.then_some("its job has more steps, which wait for `autopilot run` or another claim");
+                let next = waits.then_some(
+                    "its job has more steps, which wait for `autopilot run` or another claim",
+                );
                 json!({"message": done.message, "next": next})
             }
         })

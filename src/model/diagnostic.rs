@@ -17,11 +17,19 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn at(file: &Arc<str>, line: u32, message: impl Into<String>) -> Self {
-        Self { file: file.clone(), line: Some(line), message: message.into() }
+        Self {
+            file: file.clone(),
+            line: Some(line),
+            message: message.into(),
+        }
     }
 
     pub fn about(file: &Arc<str>, message: impl Into<String>) -> Self {
-        Self { file: file.clone(), line: None, message: message.into() }
+        Self {
+            file: file.clone(),
+            line: None,
+            message: message.into(),
+        }
     }
 }
 

@@ -17,15 +17,29 @@ pub struct Event {
 
 impl Event {
     pub fn new(at: Time, kind: EventKind, message: impl Into<String>) -> Self {
-        Self { at, kind, task: None, task_id: None, run: None, message: message.into() }
+        Self {
+            at,
+            kind,
+            task: None,
+            task_id: None,
+            run: None,
+            message: message.into(),
+        }
     }
 
     pub fn about(self, task: TaskKey, task_id: &str) -> Self {
-        Self { task: Some(task), task_id: Some(task_id.to_owned()), ..self }
+        Self {
+            task: Some(task),
+            task_id: Some(task_id.to_owned()),
+            ..self
+        }
     }
 
     pub fn in_run(self, run: RunId) -> Self {
-        Self { run: Some(run), ..self }
+        Self {
+            run: Some(run),
+            ..self
+        }
     }
 }
 

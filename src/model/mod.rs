@@ -27,8 +27,8 @@ pub use job::measurement::{Count, Measurement, StepFinding};
 pub use job::output::{Branch, BranchCommit, Output};
 pub use job::work_branch::{Export, MergePoint, WaitingExport, WorkBranch};
 pub use job::{
-    Exit, Failure, FailureCode, Job, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunEnd, RunId, RunKind,
-    RunOutcome, RunParams, RunReport, RunStatus, UserReply,
+    Exit, Failure, FailureCode, Job, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunEnd,
+    RunId, RunKind, RunOutcome, RunParams, RunReport, RunStatus, UserReply,
 };
 pub use node::health::{Cooldown, CooldownScope, NodeHealth, RunOrigin, Spent};
 pub use node::status::{NodeContact, Reachability, Worker};
@@ -44,8 +44,8 @@ pub use task::keep::Keep;
 pub use task::state::{ApprovalGrant, CloseInfo, Edit, PastJob, TaskState};
 pub use task::{Attributes, Change, Note, NoteKind, Premise, Status, Task};
 pub use trust::{
-    HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint, Untrusted,
-    UntrustedChange, UntrustedKind, branch_key,
+    HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint,
+    Untrusted, UntrustedChange, UntrustedKind, branch_key,
 };
 pub use verdict::cache::{Confirmed, Duplicate, ProbeAnswer, Quote, VerdictCache, Vote};
 pub use verdict::prompt::{Prompt, Usage, estimate_tokens};

@@ -18,7 +18,11 @@ pub fn is_unfinished_work(task: &Task) -> bool {
 /// One count for each task of a version of a file. The board says how the tasks in other files stand.
 pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
     let mut has_open_subtask = vec![false; tasks.len()];
-    for parent in tasks.iter().filter(|task| is_unfinished_work(task)).filter_map(|task| task.parent) {
+    for parent in tasks
+        .iter()
+        .filter(|task| is_unfinished_work(task))
+        .filter_map(|task| task.parent)
+    {
         has_open_subtask[parent] = true;
     }
     let mut is_done_by_id = HashMap::default();
@@ -26,7 +30,9 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
         for task in tasks {
             // An id that several tasks have names none of them.
             let is_done = is_done_by_id.entry(task.id.to_lowercase());
-            is_done.and_modify(|is_done| *is_done = false).or_insert(task.status == Status::Done);
+            is_done
+                .and_modify(|is_done| *is_done = false)
+                .or_insert(task.status == Status::Done);
         }
     }
     let count_of = |(task, has_open_subtask): (&Arc<Task>, bool)| {
@@ -37,10 +43,21 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
             Some(&is_done) => is_done,
             None => is_met_elsewhere(id, task, board),
         };
-        let unmet = task.attributes.after.iter().filter(|id| !is_met(id)).count();
+        let unmet = task
+            .attributes
+            .after
+            .iter()
+            .filter(|id| !is_met(id))
+            .count();
         let is_taken = task.status == Status::InProgress && task.our_note.is_none();
-        let is_next_in_order = task.follows.iter().all(|&at| !is_unfinished_work(&tasks[at]));
-        let others = [is_taken, has_open_subtask, !is_next_in_order].into_iter().filter(|&applies| applies).count();
+        let is_next_in_order = task
+            .follows
+            .iter()
+            .all(|&at| !is_unfinished_work(&tasks[at]));
+        let others = [is_taken, has_open_subtask, !is_next_in_order]
+            .into_iter()
+            .filter(|&applies| applies)
+            .count();
         (unmet + task.attributes.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8
     };
     tasks.iter().zip(has_open_subtask).map(count_of).collect()

@@ -6,33 +6,61 @@ use regex::Regex;
 
 /// Each shape is what introduces a secret, which stays, and the secret itself.
 const SHAPES: &[(&str, &str)] = &[
-    ("", r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.)*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)"),
-    (r"(?-u:\b)", r"(?:sk|pk|rk)[-_][A-Za-z0-9_-]*[0-9A-Z][A-Za-z0-9_-]{10,}"),
-    (r"(?-u:\b)", r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|tskey-|AIza)[A-Za-z0-9_-]{16,}"),
+    (
+        "",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.)*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+    ),
+    (
+        r"(?-u:\b)",
+        r"(?:sk|pk|rk)[-_][A-Za-z0-9_-]*[0-9A-Z][A-Za-z0-9_-]{10,}",
+    ),
+    (
+        r"(?-u:\b)",
+        r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|tskey-|AIza)[A-Za-z0-9_-]{16,}",
+    ),
     (r"(?-u:\b)", r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
-    (r"(?-u:\b)", r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
+    (
+        r"(?-u:\b)",
+        r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    ),
     ("", r"[0-9]{8,}:AA[A-Za-z0-9_-]{30,}"),
-    (r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/", r"[A-Za-z0-9/_-]+"),
+    (
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/",
+        r"[A-Za-z0-9/_-]+",
+    ),
     (r"://[A-Za-z0-9._%+-]*:", r"[!-.0-?A-~]+@"),
-    (r"(?i-u:bearer) +", r"[A-Za-z0-9._~+/=-]*[0-9][A-Za-z0-9._~+/=-]{10,}"),
+    (
+        r"(?i-u:bearer) +",
+        r"[A-Za-z0-9._~+/=-]*[0-9][A-Za-z0-9._~+/=-]{10,}",
+    ),
     // After a colon, or in the next cell of a table, comes prose too
     // ("token: expires hourly"), so there the value must hold a digit or a symbol.
-    (NAMED_WITH_COLON, r"(?:[!#-~]{3,}[0-9!#$%&*@][!#-~]{2,}|[!#-~]{5,}[0-9!#$%&*@])"),
+    (
+        NAMED_WITH_COLON,
+        r"(?:[!#-~]{3,}[0-9!#$%&*@][!#-~]{2,}|[!#-~]{5,}[0-9!#$%&*@])",
+    ),
     (NAMED_WITH_EQUALS, r"[!#-~]{6,}"),
 ];
 const NAMED_WITH_COLON: &str = r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)["']?(?: ?:| *\| *(?:[^:|\n]{1,40}:)?) *["']?"#;
-const NAMED_WITH_EQUALS: &str =
-    r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰) ?= ?["']?"#;
+const NAMED_WITH_EQUALS: &str = r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰) ?= ?["']?"#;
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes: Vec<_> = SHAPES.iter().map(|(lead, secret)| format!("({lead}){secret}")).collect();
+    let shapes: Vec<_> = SHAPES
+        .iter()
+        .map(|(lead, secret)| format!("({lead}){secret}"))
+        .collect();
     Regex::new(&shapes.join("|")).expect("the shapes are valid patterns")
 });
 
 /// Replaces everything that looks like a credential.
 pub fn redact(text: &str) -> Cow<'_, str> {
     SECRET.replace_all(text, |found: &regex::Captures| {
-        let lead = found.iter().skip(1).flatten().next().map_or("", |lead| lead.as_str());
+        let lead = found
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()
+            .map_or("", |lead| lead.as_str());
         let host_follows = if lead.starts_with("://") { "@" } else { "" };
         format!("{lead}[redacted]{host_follows}")
     })
@@ -48,13 +76,31 @@ mod tests {
         for (text, expected) in [
             (format!("키는 sk-ant-{tail}입니다"), "키는 [redacted]입니다"),
             (format!("push with ghp_{tail}."), "push with [redacted]."),
-            (format!("Authorization: Bearer {tail}"), "Authorization: Bearer [redacted]"),
-            ("postgres://app:hunter2@db/shop".into(), "postgres://app:[redacted]@db/shop"),
-            ("DB_PASSWORD=correcthorse next".into(), "DB_PASSWORD=[redacted] next"),
-            ("| DB password | hunter3xyz |".into(), "| DB password | [redacted] |"),
-            ("What: password | Value: hunter3xyz".into(), "What: password | Value: [redacted]"),
+            (
+                format!("Authorization: Bearer {tail}"),
+                "Authorization: Bearer [redacted]",
+            ),
+            (
+                "postgres://app:hunter2@db/shop".into(),
+                "postgres://app:[redacted]@db/shop",
+            ),
+            (
+                "DB_PASSWORD=correcthorse next".into(),
+                "DB_PASSWORD=[redacted] next",
+            ),
+            (
+                "| DB password | hunter3xyz |".into(),
+                "| DB password | [redacted] |",
+            ),
+            (
+                "What: password | Value: hunter3xyz".into(),
+                "What: password | Value: [redacted]",
+            ),
             ("비번: hunter22 로 접속".into(), "비번: [redacted] 로 접속"),
-            ("a\n-----BEGIN RSA PRIVATE KEY-----\nxyz\n-----END RSA PRIVATE KEY-----\nb".into(), "a\n[redacted]\nb"),
+            (
+                "a\n-----BEGIN RSA PRIVATE KEY-----\nxyz\n-----END RSA PRIVATE KEY-----\nb".into(),
+                "a\n[redacted]\nb",
+            ),
         ] {
             assert_eq!(redact(&text), expected);
         }
@@ -62,8 +108,12 @@ mod tests {
 
     #[test]
     fn prose_about_credentials_is_left_alone() {
-        for text in ["Password: strength meter", "token in the URL", "task-runner-with-a-long-name-1", "http://a:80/x"]
-        {
+        for text in [
+            "Password: strength meter",
+            "token in the URL",
+            "task-runner-with-a-long-name-1",
+            "http://a:80/x",
+        ] {
             assert_eq!(redact(text), text);
         }
     }

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Board, Diagnostic, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status, SyncState, TaskKey,
-    TaskState, Time, Untrusted, VerdictCache,
+    Board, Diagnostic, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status,
+    SyncState, TaskKey, TaskState, Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -45,12 +45,16 @@ impl Snapshot {
     }
 
     pub fn task_state(&self, task: TaskKey) -> &TaskState {
-        self.task_states.get(&task).map_or(TaskState::NONE, |state| state)
+        self.task_states
+            .get(&task)
+            .map_or(TaskState::NONE, |state| state)
     }
 
     /// The edit that is on its way to this task's line.
     pub fn edit(&self, entry: &Entry) -> Option<&Edit> {
-        self.edits.get(&entry.key).filter(|edit| edit.applies_to(entry.task.status, entry.task.revision))
+        self.edits
+            .get(&entry.key)
+            .filter(|edit| edit.applies_to(entry.task.status, entry.task.revision))
     }
 
     /// A task's true status, which its marker may lag behind or overstate.
@@ -58,7 +62,9 @@ impl Snapshot {
         if self.has_lost_waiting_marker(entry) {
             return Status::Waiting;
         }
-        let marked = self.edit(entry).map_or(entry.task.status, |edit| edit.change.status);
+        let marked = self
+            .edit(entry)
+            .map_or(entry.task.status, |edit| edit.change.status);
         if marked != Status::Done {
             return marked;
         }
@@ -66,7 +72,11 @@ impl Snapshot {
             // Some lists have no marker for cancelled.
             Some(close_info) => close_info.finding.verdict.closing_status(),
             // A worker may tick its own task, which skips no check.
-            None if self.jobs.get(&entry.key).is_some_and(|job| job.begun_runs().next().is_some()) => {
+            None if self
+                .jobs
+                .get(&entry.key)
+                .is_some_and(|job| job.begun_runs().next().is_some()) =>
+            {
                 Status::InProgress
             }
             None => marked,
@@ -86,7 +96,10 @@ pub struct JudgeBackoffs {
 impl JudgeBackoffs {
     /// The backoff that keeps this task waiting longest.
     pub fn of(&self, task: TaskKey) -> Option<&JudgeBackoff> {
-        self.all.iter().chain(self.tasks.get(&task)).max_by_key(|backoff| backoff.until)
+        self.all
+            .iter()
+            .chain(self.tasks.get(&task))
+            .max_by_key(|backoff| backoff.until)
     }
 }
 

@@ -49,12 +49,20 @@ impl Task {
 impl Snapshot {
     /// The other dispatcher that has claimed a task, if one has.
     pub fn other_owner<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
-        let ours = self.sync_state.as_ref().and_then(|sync_state| sync_state.owner.as_deref());
-        entry.task.owner().filter(|&name| Some(name) != ours && self.status(entry) == Status::InProgress)
+        let ours = self
+            .sync_state
+            .as_ref()
+            .and_then(|sync_state| sync_state.owner.as_deref());
+        entry
+            .task
+            .owner()
+            .filter(|&name| Some(name) != ours && self.status(entry) == Status::InProgress)
     }
 }
 
 /// What to tell a person of a task that another dispatcher has.
 pub fn owned_by(other_owner: &str) -> String {
-    format!("the dispatcher {other_owner} has claimed it; if that machine is gone for good, untick the task and push")
+    format!(
+        "the dispatcher {other_owner} has claimed it; if that machine is gone for good, untick the task and push"
+    )
 }

@@ -13,21 +13,33 @@ pub const NO_BREAK_SPACE: char = '\u{a0}';
 /// space, which text pasted from the web is full of, becomes a plain one.
 pub fn composed(text: &str) -> Cow<'_, str> {
     // Whole syllables are composed already, and looking each one up is slow.
-    let is_plain = || text.chars().all(|c| c.is_ascii() || ('가'..='힣').contains(&c));
+    let is_plain = || {
+        text.chars()
+            .all(|c| c.is_ascii() || ('가'..='힣').contains(&c))
+    };
     if text.is_ascii() || is_plain() || is_nfc(text) && !text.contains(NO_BREAK_SPACE) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(text.nfc().map(|c| if c == NO_BREAK_SPACE { ' ' } else { c }).collect())
+    Cow::Owned(
+        text.nfc()
+            .map(|c| if c == NO_BREAK_SPACE { ' ' } else { c })
+            .collect(),
+    )
 }
 
 /// The text as one line of at most `most` characters, without control characters, ending in `…` if it was cut.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     // No character takes more than four bytes, so this is enough to tell that there are too many.
     let room = most.saturating_add(2).saturating_mul(4);
     let mut line = String::with_capacity(text.len().min(room));
     for word in words {
-        line.extend([if line.is_empty() { "" } else { " " }, &word[..word.floor_char_boundary(room)]]);
+        line.extend([
+            if line.is_empty() { "" } else { " " },
+            &word[..word.floor_char_boundary(room)],
+        ]);
         if line.len() >= room {
             break;
         }
@@ -52,11 +64,16 @@ pub fn last_line(text: &str) -> Option<&str> {
 pub fn mentions(text: &str, word: &str) -> bool {
     let (text, word) = (text.to_lowercase(), word.to_lowercase());
     let joins = |one: Option<char>, other: Option<char>| {
-        [one, other].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
+        [one, other]
+            .iter()
+            .all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
     };
     text.match_indices(&word).any(|(at, _)| {
         !joins(text[..at].chars().next_back(), word.chars().next())
-            && !joins(word.chars().next_back(), text[at + word.len()..].chars().next())
+            && !joins(
+                word.chars().next_back(),
+                text[at + word.len()..].chars().next(),
+            )
     })
 }
 
@@ -87,12 +104,18 @@ pub fn span(from: Time, to: Time) -> String {
 
 /// The word that JSON uses for a plain enum's variant.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }
 
 /// A worker's output without the codes by which it could drive the terminal.
 pub fn harmless(text: &str) -> String {
-    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r')).collect()
+    console::strip_ansi_codes(text)
+        .chars()
+        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t' | '\r'))
+        .collect()
 }
 
 #[cfg(test)]

@@ -60,7 +60,10 @@ impl UntrustedChange {
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
-        let advice = format!("`autopilot inbox` shows it, and {} accepts it", self.command());
+        let advice = format!(
+            "`autopilot inbox` shows it, and {} accepts it",
+            self.command()
+        );
         Diagnostic::about(&self.file, format!("{}; {advice}", self.message))
     }
 }
@@ -83,7 +86,10 @@ impl Untrusted {
     pub fn is_branch_only(&self, evidence: &Evidence, records: &Records) -> bool {
         match records.get(evidence.revision) {
             Some(numbered) => self.has_branch_only(&numbered.record),
-            None => [true, false].iter().any(|&it| self.branch_only.contains(&branch_key(evidence.revision, it))),
+            None => [true, false].iter().any(|&it| {
+                self.branch_only
+                    .contains(&branch_key(evidence.revision, it))
+            }),
         }
     }
 }
@@ -105,8 +111,12 @@ pub enum Restraint {
 impl Restraint {
     pub fn all_on(task: &Task) -> impl Iterator<Item = Self> {
         let attributes = &task.attributes;
-        let owner = attributes.owner.as_ref().filter(|owner| !owner.eq_ignore_ascii_case("autopilot"));
-        let is_set_aside = matches!(task.status, Status::Waiting | Status::Observing) && task.our_note.is_none();
+        let owner = attributes
+            .owner
+            .as_ref()
+            .filter(|owner| !owner.eq_ignore_ascii_case("autopilot"));
+        let is_set_aside =
+            matches!(task.status, Status::Waiting | Status::Observing) && task.our_note.is_none();
         let all = [
             attributes.hold.clone().map(Self::Hold),
             attributes.private.then_some(Self::Private),
@@ -186,7 +196,10 @@ impl Obstacles {
     pub const OUT_OF_PLAY: Self = Self::as_intended(obstacles::OUT_OF_PLAY);
 
     pub const fn as_intended(count: u8) -> Self {
-        Self { seen: count, intended: count }
+        Self {
+            seen: count,
+            intended: count,
+        }
     }
 
     /// Whether git has taken any away.
@@ -220,7 +233,12 @@ pub struct KnownObstacles {
 
 impl KnownObstacles {
     pub fn of(&self, task: TaskKey) -> Option<Obstacles> {
-        (task <= self.newest).then(|| self.tasks.get(&task).copied().unwrap_or(Obstacles::OUT_OF_PLAY))
+        (task <= self.newest).then(|| {
+            self.tasks
+                .get(&task)
+                .copied()
+                .unwrap_or(Obstacles::OUT_OF_PLAY)
+        })
     }
 }
 

@@ -14,13 +14,23 @@ use rustix::{
 
 use super::Folder;
 
-const CAUTIOUS: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
+const CAUTIOUS: OFlags = OFlags::NOFOLLOW
+    .union(OFlags::NONBLOCK)
+    .union(OFlags::NOCTTY)
+    .union(OFlags::CLOEXEC);
 const NOT_REGULAR: io::ErrorKind = io::ErrorKind::InvalidInput;
 
 impl Folder {
     pub(super) fn open_itself(&self) -> io::Result<File> {
-        let folder = openat(CWD, self.path(), CAUTIOUS | OFlags::DIRECTORY, Mode::empty());
-        folder.map(File::from).map_err(|error| explained(".", error))
+        let folder = openat(
+            CWD,
+            self.path(),
+            CAUTIOUS | OFlags::DIRECTORY,
+            Mode::empty(),
+        );
+        folder
+            .map(File::from)
+            .map_err(|error| explained(".", error))
     }
 
     /// Opens a regular file, without waiting and without following a link in any part of its name.
@@ -32,11 +42,21 @@ impl Folder {
                 // If it is still missing, opening it says so.
                 let _ = mkdirat(&folder, part, Mode::from_raw_mode(0o777));
             }
-            folder = openat(&folder, part, CAUTIOUS | OFlags::DIRECTORY, Mode::empty()).map_err(explained)?;
+            folder = openat(&folder, part, CAUTIOUS | OFlags::DIRECTORY, Mode::empty())
+                .map_err(explained)?;
         }
-        let file = openat(&folder, path.file_name().unwrap_or_default(), CAUTIOUS | access, Mode::from_raw_mode(0o666));
+        let file = openat(
+            &folder,
+            path.file_name().unwrap_or_default(),
+            CAUTIOUS | access,
+            Mode::from_raw_mode(0o666),
+        );
         let file = File::from(file.map_err(explained)?);
-        if file.metadata()?.is_file() { Ok(file) } else { Err(explained(Errno::ISDIR)) }
+        if file.metadata()?.is_file() {
+            Ok(file)
+        } else {
+            Err(explained(Errno::ISDIR))
+        }
     }
 
     pub(super) fn open(&self, name: &str) -> io::Result<File> {
@@ -70,8 +90,13 @@ pub(super) fn is_absent(error: &io::Error) -> bool {
 }
 
 pub(super) fn inside(name: &str) -> io::Result<&str> {
-    match Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+    match Path::new(name)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
+    {
         true => Ok(name),
-        false => Err(io::Error::other(format!("the file name `{name}` leads out of the run's folder"))),
+        false => Err(io::Error::other(format!(
+            "the file name `{name}` leads out of the run's folder"
+        ))),
     }
 }

@@ -37,7 +37,9 @@ impl Outputs {
     /// Whether this file, or this folder with at least one file, is known to be here in full.
     pub fn has_whole(&self, path: &str) -> bool {
         let is_part = |name: &String| Path::new(name).starts_with(path);
-        self.files.iter().any(is_part) && !self.refused.iter().any(is_part) && self.refused.len() < MOST_OUTPUTS
+        self.files.iter().any(is_part)
+            && !self.refused.iter().any(is_part)
+            && self.refused.len() < MOST_OUTPUTS
     }
 }
 
@@ -72,10 +74,22 @@ impl Folder {
     }
 
     pub fn outputs(&self) -> Outputs {
-        let (root, mut outputs, mut room) = (self.file("outputs"), Outputs::default(), LARGEST_OUTPUTS);
-        let entries = walkdir::WalkDir::new(&root).follow_root_links(false).min_depth(1).sort_by_file_name();
-        for file in entries.into_iter().flatten().filter(|entry| entry.file_type().is_file()).take(2 * MOST_OUTPUTS) {
-            let (Ok(name), Ok(metadata)) = (file.path().strip_prefix(&root), file.metadata()) else { continue };
+        let (root, mut outputs, mut room) =
+            (self.file("outputs"), Outputs::default(), LARGEST_OUTPUTS);
+        let entries = walkdir::WalkDir::new(&root)
+            .follow_root_links(false)
+            .min_depth(1)
+            .sort_by_file_name();
+        for file in entries
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+            .take(2 * MOST_OUTPUTS)
+        {
+            let (Ok(name), Ok(metadata)) = (file.path().strip_prefix(&root), file.metadata())
+            else {
+                continue;
+            };
             let name = name.to_string_lossy().into_owned();
             if metadata.len() <= room && outputs.files.len() < MOST_OUTPUTS {
                 room -= metadata.len();
@@ -84,7 +98,12 @@ impl Folder {
                 outputs.refused.push(name);
             }
         }
-        outputs.refused.extend(self.note(REFUSED).unwrap_or_default().lines().map(String::from));
+        outputs.refused.extend(
+            self.note(REFUSED)
+                .unwrap_or_default()
+                .lines()
+                .map(String::from),
+        );
         outputs.refused.truncate(MOST_OUTPUTS);
         outputs
     }
@@ -114,7 +133,10 @@ impl Folder {
 
     fn verdict_in(&self, name: &str) -> Option<(Exit, Time)> {
         let file = self.open(name).ok()?;
-        let at = file.metadata().and_then(|metadata| metadata.modified()).map_or_else(|_| clock::now(), Time::from);
+        let at = file
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .map_or_else(|_| clock::now(), Time::from);
         let exit = match text_of(file)?.trim() {
             "timeout" => Exit::TimedOut,
             "cancelled" => Exit::Cancelled,
@@ -144,8 +166,15 @@ impl Folder {
     pub(super) fn artifacts(&self, exit: Exit, at: Time) -> RunArtifacts {
         // The supervisor looks only once a second. If this fails, the output merely stays long.
         let _ = self.trim_output();
-        let tail = self.read_output(self.output_length().saturating_sub(TAIL_BYTES), TAIL_BYTES).unwrap_or_default();
-        RunArtifacts { at, exit, result: self.result(), output_tail: String::from_utf8_lossy(&tail).into_owned() }
+        let tail = self
+            .read_output(self.output_length().saturating_sub(TAIL_BYTES), TAIL_BYTES)
+            .unwrap_or_default();
+        RunArtifacts {
+            at,
+            exit,
+            result: self.result(),
+            output_tail: String::from_utf8_lossy(&tail).into_owned(),
+        }
     }
 
     fn result(&self) -> Option<Result<String, String>> {
@@ -173,7 +202,12 @@ fn refusal(cause: &str) -> Exit {
 /// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again next time.
 pub fn remove_folders(runs: &Path, unwanted: impl Fn(RunId) -> bool) {
     for entry in fs::read_dir(runs).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().parse::<RunId>().is_ok_and(&unwanted) {
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .parse::<RunId>()
+            .is_ok_and(&unwanted)
+        {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

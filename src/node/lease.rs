@@ -14,7 +14,9 @@ impl Folder {
         // A claim that was never committed leaves its folder to the next run of that number.
         let _ = fs::remove_dir_all(self.path());
         self.create(spec)?;
-        spec.files.iter().try_for_each(|(name, contents)| self.write(name, contents))?;
+        spec.files
+            .iter()
+            .try_for_each(|(name, contents)| self.write(name, contents))?;
         self.extend_lease(until)
     }
 
@@ -23,7 +25,10 @@ impl Folder {
         self.write("lease.new", until.to_rfc3339().as_bytes())?;
         self.open("lease.new")?.sync_all()?;
         fs::rename(self.file("lease.new"), self.file("lease"))?;
-        self.path().ancestors().take(2).try_for_each(|folder| fs::File::open(folder)?.sync_all())
+        self.path()
+            .ancestors()
+            .take(2)
+            .try_for_each(|folder| fs::File::open(folder)?.sync_all())
     }
 
     /// When the lease ends, if the run was claimed.
@@ -39,6 +44,9 @@ impl Folder {
 
     /// The artifacts of a run that is given up without a word from its node.
     pub fn give_up(&self, exit: Exit) -> RunArtifacts {
-        RunArtifacts { result: None, ..self.artifacts(exit, clock::now()) }
+        RunArtifacts {
+            result: None,
+            ..self.artifacts(exit, clock::now())
+        }
     }
 }

@@ -35,7 +35,11 @@ impl Local {
         let runs = paths.runs();
         // A shell reads its script as it goes, so an upgrade must not write over one that is in use.
         let supervisor = runs.join(format!("supervise-{:?}.sh", Digest::of([SUPERVISOR])));
-        Self { workspace: paths.root.as_path().into(), runs: runs.into(), supervisor: supervisor.into() }
+        Self {
+            workspace: paths.root.as_path().into(),
+            runs: runs.into(),
+            supervisor: supervisor.into(),
+        }
     }
 
     pub fn folder(&self, run: RunId) -> Folder {
@@ -43,8 +47,16 @@ impl Local {
     }
 
     fn directory(&self, directory: &str) -> Result<PathBuf, Error> {
-        let path: PathBuf = self.workspace.join(expand_home(directory)).components().collect();
-        if path.is_dir() { Ok(path) } else { Err(Error::NoFolder(directory.to_owned())) }
+        let path: PathBuf = self
+            .workspace
+            .join(expand_home(directory))
+            .components()
+            .collect();
+        if path.is_dir() {
+            Ok(path)
+        } else {
+            Err(Error::NoFolder(directory.to_owned()))
+        }
     }
 
     pub async fn exec(
@@ -55,7 +67,10 @@ impl Local {
         timeout: Duration,
     ) -> Result<Output, Error> {
         let mut words = words.iter().map(|word| expand_home(word));
-        let mut command = process::command(words.next().unwrap_or_default(), &self.directory(directory)?);
+        let mut command = process::command(
+            words.next().unwrap_or_default(),
+            &self.directory(directory)?,
+        );
         command.args(words);
         Ok(process::run(command, input, timeout).await?)
     }
@@ -78,7 +93,9 @@ impl Local {
         let directory = self.directory(&spec.directory).map_err(io::Error::other)?;
         let mut command = self.supervisor("run", &folder, &directory)?;
         folder.create(spec)?;
-        spec.files.iter().try_for_each(|(name, contents)| folder.write(name, contents))?;
+        spec.files
+            .iter()
+            .try_for_each(|(name, contents)| folder.write(name, contents))?;
         let (lock, output) = (folder.open_itself()?, folder.open_to_append("output")?);
         lock.lock().and_then(|()| output.lock())?;
         let placed = |text: &str| text.replace(RUN_DIR, &folder.path().to_string_lossy());
@@ -86,7 +103,11 @@ impl Local {
         command.args(spec.command.iter().map(|word| placed(&expand_home(word))));
         process::environment::pass_on(&mut command, &spec.secrets);
         command.envs(spec.variables().map(|(name, value)| (name, placed(&value))));
-        command.stdin(lock).stderr(output.try_clone()?).stdout(output).spawn()
+        command
+            .stdin(lock)
+            .stderr(output.try_clone()?)
+            .stdout(output)
+            .spawn()
     }
 
     fn supervisor(&self, verb: &str, folder: &Folder, directory: &Path) -> io::Result<Command> {
@@ -98,7 +119,11 @@ impl Local {
             script.persist(&self.supervisor)?;
         }
         let mut command = process::command("/bin/sh", directory);
-        command.arg(&*self.supervisor).arg(verb).arg(folder.path()).env_remove("AUTOPILOT_RESULT");
+        command
+            .arg(&*self.supervisor)
+            .arg(verb)
+            .arg(folder.path())
+            .env_remove("AUTOPILOT_RESULT");
         Ok(command)
     }
 
@@ -133,14 +158,17 @@ impl Local {
 
     /// True once no process with the run's mark is left.
     async fn sweep(&self, folder: &Folder) -> bool {
-        let Some(mut sweeper) = self.spawn_helper(folder, "sweep", &[]) else { return false };
+        let Some(mut sweeper) = self.spawn_helper(folder, "sweep", &[]) else {
+            return false;
+        };
         sweeper.wait().await.is_ok_and(|status| status.success())
     }
 
     /// Tells a run's whole process tree to stop, and kills it if it does not.
     pub fn cancel(&self, run: RunId) {
         let folder = self.folder(run);
-        if is_held(folder.open_itself()) || (!folder.has_ended() && is_held(folder.open("output"))) {
+        if is_held(folder.open_itself()) || (!folder.has_ended() && is_held(folder.open("output")))
+        {
             self.stop(&folder, "cancelled");
         }
     }
@@ -150,17 +178,34 @@ impl Local {
     }
 
     fn spawn_helper(&self, folder: &Folder, verb: &str, arguments: &[&str]) -> Option<Child> {
-        let spawned = self.supervisor(verb, folder, &self.runs).and_then(|mut command| {
-            command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-        });
-        spawned.inspect_err(|error| tracing::warn!("cannot stop the run in {}: {error}", folder.path().display())).ok()
+        let spawned = self
+            .supervisor(verb, folder, &self.runs)
+            .and_then(|mut command| {
+                command
+                    .args(arguments)
+                    .stdin(Stdio::null())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()
+            });
+        spawned
+            .inspect_err(|error| {
+                tracing::warn!(
+                    "cannot stop the run in {}: {error}",
+                    folder.path().display()
+                )
+            })
+            .ok()
     }
 }
 
 /// A lock that can't be examined counts as held: not knowing is no proof that a run has ended.
 fn is_held(file: io::Result<File>) -> bool {
     match file {
-        Ok(file) => matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock | TryLockError::Error(_))),
+        Ok(file) => matches!(
+            file.try_lock_shared(),
+            Err(TryLockError::WouldBlock | TryLockError::Error(_))
+        ),
         Err(error) => !is_absent(&error),
     }
 }

@@ -67,13 +67,20 @@ impl RunSpec {
         only_for_agent.retain(|name| keys.contains(&name.as_str()) && !self.secrets.contains(name));
         let only_for_agent = Vec::from_iter(only_for_agent);
         // The script that wraps the agent keeps these from its preflight check and from git's hooks.
-        self.environment.push(("AUTOPILOT_AGENT_KEYS".into(), only_for_agent.join(" ")));
+        self.environment
+            .push(("AUTOPILOT_AGENT_KEYS".into(), only_for_agent.join(" ")));
         self.secrets.extend(only_for_agent);
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, String)> {
-        let own = [("AUTOPILOT_TASK_ID", self.task_id.clone()), ("AUTOPILOT_RUN_ID", self.run.to_string())];
-        self.environment.iter().map(|(name, value)| (name.as_str(), value.clone())).chain(own)
+        let own = [
+            ("AUTOPILOT_TASK_ID", self.task_id.clone()),
+            ("AUTOPILOT_RUN_ID", self.run.to_string()),
+        ];
+        self.environment
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone()))
+            .chain(own)
     }
 }
 
@@ -85,7 +92,9 @@ pub enum Error {
     Unreachable(String),
     #[error("a pull node runs no commands")]
     Unsupported,
-    #[error("the folder {0} does not exist on the node; clone the project there, or correct `path`")]
+    #[error(
+        "the folder {0} does not exist on the node; clone the project there, or correct `path`"
+    )]
     NoFolder(String),
     /// The node was reached, and the program is missing, too slow or can't be run.
     #[error(transparent)]
@@ -150,19 +159,28 @@ impl Node {
     pub fn signalling(settings: &config::Node, paths: &Paths, signals: Signals) -> Self {
         match Route::of(settings, &paths.root) {
             Some(route) => Self::along(route, &settings.name, paths, signals),
-            None if settings.kind == NodeKind::Pull => Self { place: Place::Pull, ..Self::here(paths) },
+            None if settings.kind == NodeKind::Pull => Self {
+                place: Place::Pull,
+                ..Self::here(paths)
+            },
             None => Self::here(paths),
         }
     }
 
     /// This machine.
     pub fn here(paths: &Paths) -> Self {
-        Self { local: Local::new(paths), place: Place::Local }
+        Self {
+            local: Local::new(paths),
+            place: Place::Local,
+        }
     }
 
     fn along(route: Route, name: &str, paths: &Paths, signals: Signals) -> Self {
         let remote = Remote::new(name.to_owned(), route, paths.runs(), signals);
-        Self { place: Place::Remote(remote.into()), ..Self::here(paths) }
+        Self {
+            place: Place::Remote(remote.into()),
+            ..Self::here(paths)
+        }
     }
 
     /// The node that has a run: the one of its name, unless that has left the config or now leads elsewhere.
@@ -177,7 +195,11 @@ impl Node {
     }
 
     fn route(&self) -> Option<&Route> {
-        if let Place::Remote(remote) = &self.place { Some(&remote.route) } else { None }
+        if let Place::Remote(remote) = &self.place {
+            Some(&remote.route)
+        } else {
+            None
+        }
     }
 
     pub fn is_remote(&self) -> bool {
@@ -192,7 +214,9 @@ impl Node {
     /// Starts a run, unless it has been started before. The future gives its artifacts.
     pub fn start(&self, spec: &RunSpec) -> BoxFuture<'static, RunArtifacts> {
         #[cfg(test)]
-        if let Some(end) = crate::fakes::with(|fakes| fakes.start(spec.run, &spec.command, &spec.prompt)) {
+        if let Some(end) =
+            crate::fakes::with(|fakes| fakes.start(spec.run, &spec.command, &spec.prompt))
+        {
             return end;
         }
         match self.place.clone() {
@@ -222,7 +246,11 @@ impl Node {
         // A worker is sent no script until the store says that the run has left the queue.
         let was_never_sent = run.queued && matches!(self.route(), Some(Route::Nats { .. }));
         Box::pin(async move {
-            if was_never_sent { node.local.folder(id).give_up(Exit::NeverStarted) } else { node.watch(id).await }
+            if was_never_sent {
+                node.local.folder(id).give_up(Exit::NeverStarted)
+            } else {
+                node.watch(id).await
+            }
         })
     }
 

@@ -13,11 +13,15 @@ pub(super) const KEPT_OUTPUT: u64 = 8 << 20;
 
 impl Folder {
     fn size(&self, name: &str) -> u64 {
-        self.open(name).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
+        self.open(name)
+            .and_then(|file| file.metadata())
+            .map_or(0, |metadata| metadata.len())
     }
 
     fn cut(&self) -> u64 {
-        self.note("cut").and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+        self.note("cut")
+            .and_then(|text| text.trim().parse().ok())
+            .unwrap_or(0)
     }
 
     /// The offset of the oldest byte that is still kept.
@@ -33,9 +37,19 @@ impl Folder {
     pub fn read_output(&self, offset: u64, most: u64) -> io::Result<Vec<u8>> {
         let (mut bytes, cut) = (Vec::new(), self.cut());
         if offset < cut {
-            self.read_part("earlier", self.size("earlier").saturating_sub(cut - offset), most, &mut bytes)?;
+            self.read_part(
+                "earlier",
+                self.size("earlier").saturating_sub(cut - offset),
+                most,
+                &mut bytes,
+            )?;
         }
-        self.read_part("output", offset.saturating_sub(cut), most - bytes.len() as u64, &mut bytes)?;
+        self.read_part(
+            "output",
+            offset.saturating_sub(cut),
+            most - bytes.len() as u64,
+            &mut bytes,
+        )?;
         Ok(bytes)
     }
 
@@ -55,7 +69,10 @@ impl Folder {
             return Ok(());
         }
         let length = self.output_length();
-        self.restart_output(length, &self.read_output(length - KEPT_OUTPUT, KEPT_OUTPUT)?)
+        self.restart_output(
+            length,
+            &self.read_output(length - KEPT_OUTPUT, KEPT_OUTPUT)?,
+        )
     }
 
     fn restart_output(&self, cut: u64, earlier: &[u8]) -> io::Result<()> {

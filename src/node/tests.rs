@@ -21,14 +21,20 @@ fn node_and_spec(script: &str) -> (tempfile::TempDir, Node, RunSpec) {
         prompt: "`touch no` $(touch no) \"한글\"\n".into(),
         timeout: Duration::from_secs(600),
     };
-    let node =
-        Node::here(&Paths { root: folder.path().into(), config: Default::default(), state: folder.path().into() });
+    let node = Node::here(&Paths {
+        root: folder.path().into(),
+        config: Default::default(),
+        state: folder.path().into(),
+    });
     (folder, node, spec)
 }
 
 async fn pid_in(path: &Path) -> i32 {
     loop {
-        if let Some(pid) = fs::read_to_string(path).ok().and_then(|text| text.trim().parse().ok()) {
+        if let Some(pid) = fs::read_to_string(path)
+            .ok()
+            .and_then(|text| text.trim().parse().ok())
+        {
             return pid;
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -48,15 +54,19 @@ async fn death_of(pid: i32) {
 
 #[tokio::test]
 async fn a_run_gets_its_prompt_and_starts_only_once() {
-    let (folder, node, spec) =
-        node_and_spec(r#"cat; echo $AUTOPILOT_RUN_ID >>starts; echo {} >"$AUTOPILOT_RESULT"; exit 3"#);
+    let (folder, node, spec) = node_and_spec(
+        r#"cat; echo $AUTOPILOT_RUN_ID >>starts; echo {} >"$AUTOPILOT_RESULT"; exit 3"#,
+    );
     let (first, second) = tokio::join!(node.start(&spec), node.start(&spec));
     assert_eq!(
         (&first.exit, &first.output_tail, &first.result),
         (&Exit::Code(3), &spec.prompt, &Some(Ok("{}\n".into())))
     );
     assert_eq!(first, second);
-    assert_eq!(fs::read_to_string(folder.path().join("starts")).unwrap(), "r1\n");
+    assert_eq!(
+        fs::read_to_string(folder.path().join("starts")).unwrap(),
+        "r1\n"
+    );
     assert!(!folder.path().join("no").exists());
 }
 
@@ -64,14 +74,20 @@ async fn a_run_gets_its_prompt_and_starts_only_once() {
 async fn the_deadline_ends_a_tree_that_ignores_sigterm_and_leaves_the_group() {
     let script = "trap '' TERM; perl -e 'setpgrp; sleep 600' & echo $! >stray; sleep 600";
     let (folder, node, spec) = node_and_spec(script);
-    let artifacts = node.start(&RunSpec { timeout: Duration::from_secs(1), ..spec }).await;
+    let artifacts = node
+        .start(&RunSpec {
+            timeout: Duration::from_secs(1),
+            ..spec
+        })
+        .await;
     assert_eq!(artifacts.exit, Exit::TimedOut);
     death_of(pid_in(&folder.path().join("stray")).await).await;
 }
 
 #[tokio::test]
 async fn a_worker_that_exits_zero_when_cancelled_is_still_cancelled() {
-    let (folder, node, spec) = node_and_spec("trap 'exit 0' TERM; echo $$ >worker; sleep 600 & wait");
+    let (folder, node, spec) =
+        node_and_spec("trap 'exit 0' TERM; echo $$ >worker; sleep 600 & wait");
     let artifacts = node.start(&spec);
     pid_in(&folder.path().join("worker")).await;
     node.cancel(RUN);
@@ -103,7 +119,11 @@ const DETACHING: &str = r#"env -i perl -MPOSIX -e 'fork and exit; setsid; fork a
     until [ -s server ]; do sleep 0.01; done"#;
 
 fn is_alive(pid: i32) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", &pid.to_string()])
+        .output()
+        .unwrap()
+        .stdout;
     !matches!(state.trim_ascii().first(), None | Some(b'Z'))
 }
 
@@ -143,7 +163,8 @@ async fn without_a_mark_the_processes_of_a_killed_run_are_found_by_their_variabl
 #[tokio::test]
 async fn a_worker_that_exits_zero_on_a_signal_to_all_is_interrupted() {
     for signal in [Signal::TERM, Signal::HUP] {
-        let (folder, node, spec) = node_and_spec("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
+        let (folder, node, spec) =
+            node_and_spec("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
         let artifacts = node.start(&spec);
         pid_in(&folder.path().join("worker")).await;
         let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
@@ -170,5 +191,10 @@ async fn a_worker_gets_one_sigterm_however_often_it_is_stopped() {
     assert_eq!(artifacts.await.exit, Exit::Cancelled);
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
     assert_eq!(read("terms"), format!("{worker}\n"));
-    assert!(read("runs/r1/strays").lines().all(|stray| stray != worker.to_string()), "its group is signalled too");
+    assert!(
+        read("runs/r1/strays")
+            .lines()
+            .all(|stray| stray != worker.to_string()),
+        "its group is signalled too"
+    );
 }

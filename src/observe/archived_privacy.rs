@@ -26,7 +26,10 @@ pub(super) fn carry_over(store: &Transaction, entries: &mut [Entry]) -> Result<(
     }
     // A copy that is made before the task leaves the list has its words, and one that gains a remark has its key.
     let revisions: HashSet<_> = private.values().collect();
-    for entry in entries.iter_mut().filter(|entry| entry.archived && !entry.task.attributes.private) {
+    for entry in entries
+        .iter_mut()
+        .filter(|entry| entry.archived && !entry.task.attributes.private)
+    {
         if private.contains_key(&entry.key) || revisions.contains(&entry.task.revision) {
             Arc::make_mut(&mut Arc::make_mut(&mut entry.task).attributes).private = true;
         }

@@ -12,15 +12,22 @@ pub(super) struct Context {
 impl Context {
     /// One for each task of the file.
     pub fn of_file(file: &TaskFile, projects: &[Project]) -> impl Iterator<Item = Self> {
-        file.contexts().into_iter().enumerate().map(move |(index, written)| {
-            let lineage = std::iter::successors(Some(index), |&at| file.tasks[at].parent).map(|at| &*file.tasks[at]);
-            let project = Project::of(projects, lineage).ok().flatten();
-            let in_project = |digest: Digest| match project {
-                Some(project) => Digest::of([&digest.to_bytes()[..], project.name.as_bytes()]),
-                None => digest,
-            };
-            Self { digest: in_project(written.digest), incomplete: [in_project(written.untitled), written.digest] }
-        })
+        file.contexts()
+            .into_iter()
+            .enumerate()
+            .map(move |(index, written)| {
+                let lineage = std::iter::successors(Some(index), |&at| file.tasks[at].parent)
+                    .map(|at| &*file.tasks[at]);
+                let project = Project::of(projects, lineage).ok().flatten();
+                let in_project = |digest: Digest| match project {
+                    Some(project) => Digest::of([&digest.to_bytes()[..], project.name.as_bytes()]),
+                    None => digest,
+                };
+                Self {
+                    digest: in_project(written.digest),
+                    incomplete: [in_project(written.untitled), written.digest],
+                }
+            })
     }
 
     /// Whether this only adds a title or a project where `earlier` had none, which moves no task.

@@ -18,17 +18,25 @@ pub struct Contacts {
 
 impl Contacts {
     pub fn read(store: &Store, daemon_began: Option<Time>) -> Result<Self> {
-        Ok(Self { by_node: store.get(setting::CONTACTS)?, daemon_began })
+        Ok(Self {
+            by_node: store.get(setting::CONTACTS)?,
+            daemon_began,
+        })
     }
 
     /// The workers that have announced themselves, by name.
     pub fn workers(&self) -> impl Iterator<Item = (&String, &Worker)> {
-        self.by_node.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?)))
+        self.by_node
+            .iter()
+            .filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?)))
     }
 
     /// What was last seen of a remote node, unless the daemon is still on its first look.
     pub fn of(&self, node: &config::Node) -> Option<&NodeContact> {
-        let contact = self.by_node.get(&node.name).filter(|_| node.kind.is_remote());
+        let contact = self
+            .by_node
+            .get(&node.name)
+            .filter(|_| node.kind.is_remote());
         contact.filter(|contact| Some(contact.at) >= self.daemon_began)
     }
 
@@ -44,13 +52,19 @@ impl Contacts {
         let contact = self.of(node)?;
         let trouble = match describe(&node.name, &contact.reach) {
             None if node.kind == NodeKind::Nats && node.worker.is_none() => {
-                format!("{} has no workers; start one with `autopilot worker`", node.name)
+                format!(
+                    "{} has no workers; start one with `autopilot worker`",
+                    node.name
+                )
             }
             trouble => trouble?,
         };
         let age = (now - contact.at).num_seconds().max(0).cast_unsigned();
         let age = Duration::from_secs(if age < 120 { age } else { age / 60 * 60 });
-        Some(format!("{trouble} (checked {} ago)", humantime::format_duration(age)))
+        Some(format!(
+            "{trouble} (checked {} ago)",
+            humantime::format_duration(age)
+        ))
     }
 }
 
@@ -59,6 +73,8 @@ pub fn describe(name: &str, reach: &Reachability) -> Option<String> {
     match reach {
         Reachability::Ready => None,
         Reachability::Unfit(lack) => Some(format!("on {name}, {}", redact(lack))),
-        Reachability::Unreachable(cause) => Some(format!("{name} is unreachable: {}", redact(cause))),
+        Reachability::Unreachable(cause) => {
+            Some(format!("{name} is unreachable: {}", redact(cause)))
+        }
     }
 }

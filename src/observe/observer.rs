@@ -60,20 +60,38 @@ impl Observer {
 
     /// The task files, in the order in which their tasks stand on the board.
     pub fn lists(&self) -> &[Arc<List>] {
-        self.contents.as_ref().map_or(&[], |contents| &contents.lists)
+        self.contents
+            .as_ref()
+            .map_or(&[], |contents| &contents.lists)
     }
 
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        let files = self.contents.iter().flat_map(|contents| contents.task_files());
-        let passed_over = self.contents.iter().flat_map(|contents| &contents.passed_over);
-        self.missing.iter().chain(passed_over).chain(files.flat_map(|(file, _)| &file.diagnostics))
+        let files = self
+            .contents
+            .iter()
+            .flat_map(|contents| contents.task_files());
+        let passed_over = self
+            .contents
+            .iter()
+            .flat_map(|contents| &contents.passed_over);
+        self.missing
+            .iter()
+            .chain(passed_over)
+            .chain(files.flat_map(|(file, _)| &file.diagnostics))
     }
 
     /// The files besides the layout's whose change shows that git has done something.
     pub fn signs_of_git(&self) -> impl Iterator<Item = PathBuf> {
-        let of_workspace = self.history.workspace().map(|(it, summary)| it.signs_of_change(&summary.branches));
+        let of_workspace = self
+            .history
+            .workspace()
+            .map(|(it, summary)| it.signs_of_change(&summary.branches));
         let lock = self.history.activity().and_then(GitActivity::lock_path);
-        of_workspace.into_iter().flatten().chain(self.history.signs_of_projects()).chain(lock)
+        of_workspace
+            .into_iter()
+            .flatten()
+            .chain(self.history.signs_of_projects())
+            .chain(lock)
     }
 
     pub fn is_waiting_for_git(&self) -> bool {
@@ -87,9 +105,18 @@ impl Observer {
 
     /// Waits for git to read what is new, which is best done before the write lock is taken.
     pub fn await_history(&mut self, store: &Store, config: &Config) -> Result<()> {
-        if self.history.is_behind(store, config, self.reader.layout())? {
+        if self
+            .history
+            .is_behind(store, config, self.reader.layout())?
+        {
             let contents = self.reader.read();
-            self.history.follow(store, config, self.reader.layout(), &contents, std::time::Duration::MAX)?;
+            self.history.follow(
+                store,
+                config,
+                self.reader.layout(),
+                &contents,
+                std::time::Duration::MAX,
+            )?;
         }
         Ok(())
     }
@@ -97,7 +124,12 @@ impl Observer {
     pub fn add_hypothetical(&mut self, task: Task) -> TaskKey {
         // Real keys are positive. The same words get the same key, so that their verdict is remembered.
         let key = TaskKey(task.revision.0 as i64 | i64::MIN);
-        self.hypothetical.push(Entry { key, opened: task.opened, task: task.into(), ..Entry::default() });
+        self.hypothetical.push(Entry {
+            key,
+            opened: task.opened,
+            task: task.into(),
+            ..Entry::default()
+        });
         self.contents = None;
         key
     }
@@ -110,9 +142,15 @@ impl Observer {
         mut contents: Arc<Contents>,
     ) -> Result<Arc<Contents>> {
         loop {
-            self.history.catch_up(store, config, self.reader.layout(), &contents)?;
-            let has_new_text = self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
-            let Some(work_tree) = &mut self.history.work_tree else { return Ok(contents) };
+            self.history
+                .catch_up(store, config, self.reader.layout(), &contents)?;
+            let has_new_text = self
+                .contents
+                .as_ref()
+                .is_none_or(|last| !Arc::ptr_eq(last, &contents));
+            let Some(work_tree) = &mut self.history.work_tree else {
+                return Ok(contents);
+            };
             if !work_tree.must_read_again(has_new_text) {
                 return Ok(contents);
             }
@@ -129,10 +167,9 @@ impl Observer {
         now: Time,
     ) -> Result<UserEdits> {
         let generation = store.get(setting::GENERATION)?;
-        let current = self
-            .store_cache
-            .take()
-            .filter(|store_cache| store_cache.generation == generation && !self.guard.has_open_questions());
+        let current = self.store_cache.take().filter(|store_cache| {
+            store_cache.generation == generation && !self.guard.has_open_questions()
+        });
         let is_reloaded = current.is_none();
         self.history.work_tree = WorkTree::before_reading(&self.reader.layout().root, &config.git);
         let (contents, mut store_cache) = match current {
@@ -142,7 +179,8 @@ impl Observer {
                 let reading = scope.spawn(|| self.reader.read());
                 *snapshot = Snapshot::default();
                 let (seen_tasks, numbers) = (SeenTasks::load(store)?, Numbers::load(store)?);
-                let (record_cache, task_states_version, verdict_caches_version) = Default::default();
+                let (record_cache, task_states_version, verdict_caches_version) =
+                    Default::default();
                 let store_cache = StoreCache {
                     generation,
                     seen_tasks,
@@ -151,67 +189,132 @@ impl Observer {
                     task_states_version,
                     verdict_caches_version,
                 };
-                Result::Ok((reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), store_cache))
+                Result::Ok((
+                    reading
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                    store_cache,
+                ))
             })?,
         };
         let contents = self.pair_with_history(store, config, contents)?;
         let has_new_history = self.history.save(store, config)?;
         let layout = self.reader.layout();
         self.guard.begin(
-            &FilesRead { store, config, history: &self.history, layout, contents: &contents },
+            &FilesRead {
+                store,
+                config,
+                history: &self.history,
+                layout,
+                contents: &contents,
+            },
             self.history.time_left(),
         )?;
         let board_is_stale = is_reloaded
             || self.history.undated.is_awaited()
-            || self.contents.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &contents));
+            || self
+                .contents
+                .as_ref()
+                .is_none_or(|last| !Arc::ptr_eq(last, &contents));
 
         let (mut has_written, mut new_user_edits) = (false, UserEdits::default());
         if board_is_stale {
-            let TaskScan { mut entries, user_edits, has_changed, has_returned } =
-                store_cache.seen_tasks.update(store, &contents, &mut self.history, policy, now)?;
+            let TaskScan {
+                mut entries,
+                user_edits,
+                has_changed,
+                has_returned,
+            } = store_cache
+                .seen_tasks
+                .update(store, &contents, &mut self.history, policy, now)?;
             super::archived_privacy::carry_over(store, &mut entries)?;
             self.guard.review_tasks(
-                &FilesRead { store, config, history: &self.history, layout, contents: &contents },
+                &FilesRead {
+                    store,
+                    config,
+                    history: &self.history,
+                    layout,
+                    contents: &contents,
+                },
                 &mut entries,
                 now,
             )?;
             entries.extend(self.hypothetical.clone());
             snapshot.board.replace(entries);
-            snapshot.board.finished_and_deleted = store.finished_and_departed(snapshot.board.missing_dependencies())?;
+            snapshot.board.finished_and_deleted =
+                store.finished_and_departed(snapshot.board.missing_dependencies())?;
             (has_written, new_user_edits) = (has_changed, user_edits);
             if has_returned {
-                (store_cache.task_states_version, store_cache.verdict_caches_version) = (0, 0);
+                (
+                    store_cache.task_states_version,
+                    store_cache.verdict_caches_version,
+                ) = (0, 0);
             }
         }
         let task_states_version = store_cache.task_states_version;
-        store.refresh_task_states(&mut snapshot.task_states, &mut store_cache.task_states_version)?;
-        store.refresh_verdict_caches(&mut snapshot.verdict_caches, &mut store_cache.verdict_caches_version)?;
+        store.refresh_task_states(
+            &mut snapshot.task_states,
+            &mut store_cache.task_states_version,
+        )?;
+        store.refresh_verdict_caches(
+            &mut snapshot.verdict_caches,
+            &mut store_cache.verdict_caches_version,
+        )?;
         let mut probe_answers = store.get(setting::PROBE_ANSWERS)?;
         probe_answers.retain(|name, reading| {
-            config.probes().any(|probe| probe.name == *name && probe::digest(probe) == reading.probe)
+            config
+                .probes()
+                .any(|probe| probe.name == *name && probe::digest(probe) == reading.probe)
         });
         let same_answers = probe_answers
             .values()
             .map(|reading| reading.since)
             .eq(snapshot.probe_answers.values().map(|reading| reading.since));
-        (snapshot.probe_answers, snapshot.jobs, snapshot.edits) = (probe_answers, store.live_jobs()?, store.edits()?);
-        (snapshot.judge_backoffs, snapshot.paused) = (store.get(setting::JUDGE_BACKOFFS)?, store.get(setting::PAUSED)?);
+        (snapshot.probe_answers, snapshot.jobs, snapshot.edits) =
+            (probe_answers, store.live_jobs()?, store.edits()?);
+        (snapshot.judge_backoffs, snapshot.paused) = (
+            store.get(setting::JUDGE_BACKOFFS)?,
+            store.get(setting::PAUSED)?,
+        );
 
         snapshot.health = store.get(setting::NODE_HEALTH)?;
         let today = || crate::clock::last_midnight(now)..crate::clock::next_midnight(now);
-        snapshot.spent = if config.has_budgets() { store.spent(today())? } else { [].into() };
+        snapshot.spent = if config.has_budgets() {
+            store.spent(today())?
+        } else {
+            [].into()
+        };
 
-        let reading = FilesRead { store, config, history: &self.history, layout, contents: &contents };
+        let reading = FilesRead {
+            store,
+            config,
+            history: &self.history,
+            layout,
+            contents: &contents,
+        };
         if board_is_stale {
             self.guard.review_obstacles(&reading, snapshot)?;
         }
-        if board_is_stale || has_new_history || !same_answers || task_states_version != store_cache.task_states_version
+        if board_is_stale
+            || has_new_history
+            || !same_answers
+            || task_states_version != store_cache.task_states_version
         {
-            let commits = (is_reloaded || has_new_history).then(|| self.history.records(store)).transpose()?;
-            if let Some(records) = store_cache.record_cache.update(snapshot, &contents, commits, &policy.gate.probes) {
-                let records = self.guard.review_records(&reading, &snapshot.board, records)?;
+            let commits = (is_reloaded || has_new_history)
+                .then(|| self.history.records(store))
+                .transpose()?;
+            if let Some(records) =
+                store_cache
+                    .record_cache
+                    .update(snapshot, &contents, commits, &policy.gate.probes)
+            {
+                let records = self
+                    .guard
+                    .review_records(&reading, &snapshot.board, records)?;
                 let (all_records, numbered) =
-                    store_cache.numbers.assign(store, &records, now, delta(config.gate.settle))?;
+                    store_cache
+                        .numbers
+                        .assign(store, &records, now, delta(config.gate.settle))?;
                 snapshot.records = all_records;
                 has_written |= numbered;
             }
@@ -224,7 +327,8 @@ impl Observer {
         }
         // A list that a glob no longer finds was removed. One that is named and missing may only be being saved.
         let missing = |name: &String| Diagnostic::about(&name.as_str().into(), MISSING);
-        let (globs, names): (Vec<_>, Vec<_>) = contents.missing.iter().partition(|name| is_glob(name));
+        let (globs, names): (Vec<_>, Vec<_>) =
+            contents.missing.iter().partition(|name| is_glob(name));
         self.missing = globs.into_iter().map(missing).collect();
         snapshot.blockers = contents
             .unreadable
@@ -240,5 +344,4 @@ impl Observer {
     }
 }
 
-const MISSING: &str =
-    "there is no such task file; run `autopilot init`, name the workspace with -C, or set `tasks` under [files]";
+const MISSING: &str = "there is no such task file; run `autopilot init`, name the workspace with -C, or set `tasks` under [files]";

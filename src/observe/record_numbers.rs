@@ -8,7 +8,10 @@ use foldhash::{HashMap, HashSet};
 use super::{Result, records::Found};
 use crate::{
     gate, markdown,
-    model::{Digest, KnownRecord, NumberedRecord, RecordKind, RecordNumber, RecordPlace, Records, Relation, Time},
+    model::{
+        Digest, KnownRecord, NumberedRecord, RecordKind, RecordNumber, RecordPlace, Records,
+        Relation, Time,
+    },
     store::{Store, Transaction, setting},
 };
 
@@ -23,8 +26,15 @@ struct Arrival<'a> {
 
 impl Numbers {
     pub fn load(store: &Store) -> Result<Self> {
-        let location = |known: &KnownRecord| known.place.map_or(known.digest, |place| place.location);
-        Ok(Self(store.present_records()?.into_iter().map(|known| (location(&known), known)).collect()))
+        let location =
+            |known: &KnownRecord| known.place.map_or(known.digest, |place| place.location);
+        Ok(Self(
+            store
+                .present_records()?
+                .into_iter()
+                .map(|known| (location(&known), known))
+                .collect(),
+        ))
     }
 
     /// Numbers the records that are new, and notes those that have gone. Also says whether there were any.
@@ -36,17 +46,31 @@ impl Numbers {
         settle: TimeDelta,
     ) -> Result<(Records, bool)> {
         let (places, locations) = distinct_places(records);
-        let gone: Vec<_> = self.0.extract_if(|location, _| !locations.contains_key(location)).collect();
+        let gone: Vec<_> = self
+            .0
+            .extract_if(|location, _| !locations.contains_key(location))
+            .collect();
         for (_, known) in &gone {
             store.save_record(known, false)?;
         }
 
-        let arrivals = records.iter().zip(&places).map(|(found, &place)| Arrival { found, place });
-        let arrivals: Vec<_> = arrivals.filter(|arrival| !self.0.contains_key(&arrival.place.location)).collect();
+        let arrivals = records
+            .iter()
+            .zip(&places)
+            .map(|(found, &place)| Arrival { found, place });
+        let arrivals: Vec<_> = arrivals
+            .filter(|arrival| !self.0.contains_key(&arrival.place.location))
+            .collect();
         let has_changed = !gone.is_empty() || !arrivals.is_empty();
-        let recognised =
-            if arrivals.is_empty() { HashSet::default() } else { self.admit(store, arrivals, now, settle)? };
-        if gone.iter().any(|(_, known)| known.edited_at.is_some() && !recognised.contains(&known.number)) {
+        let recognised = if arrivals.is_empty() {
+            HashSet::default()
+        } else {
+            self.admit(store, arrivals, now, settle)?
+        };
+        if gone
+            .iter()
+            .any(|(_, known)| known.edited_at.is_some() && !recognised.contains(&known.number))
+        {
             store.set(setting::LAST_REMOVAL, &Some(now))?;
         }
 
@@ -55,10 +79,25 @@ impl Numbers {
         }
 
         let numbered = records.iter().zip(&places).map(|(found, place)| {
-            let KnownRecord { number, first_number, digest, edited_at, .. } = self.0[&place.location];
-            NumberedRecord { number, first_number, digest, edited_at, record: Arc::clone(&found.record) }
+            let KnownRecord {
+                number,
+                first_number,
+                digest,
+                edited_at,
+                ..
+            } = self.0[&place.location];
+            NumberedRecord {
+                number,
+                first_number,
+                digest,
+                edited_at,
+                record: Arc::clone(&found.record),
+            }
         });
-        Ok((Records::new(numbered.collect(), store.get(setting::LAST_REMOVAL)?), has_changed))
+        Ok((
+            Records::new(numbered.collect(), store.get(setting::LAST_REMOVAL)?),
+            has_changed,
+        ))
     }
 
     /// Gives the numbers of the absent records that were recognised among the arrivals.
@@ -72,12 +111,20 @@ impl Numbers {
         // By date, so that pages read as a story and do not depend on the order of the files.
         arrivals.sort_by_key(|arrival| {
             let record = &arrival.found.record;
-            (record.kind == RecordKind::Probe, record.date.or(record.earliest))
+            (
+                record.kind == RecordKind::Probe,
+                record.date.or(record.earliest),
+            )
         });
         let exempt_from_settling = store.exempt_from_settling()?;
         let mut last_number = store.get(setting::LAST_RECORD_NUMBER)?;
         let mut absent = Absent::load(store, &arrivals, last_number)?;
-        let mut names: HashSet<_> = self.0.values().chain(absent.all()).map(|known| known.digest).collect();
+        let mut names: HashSet<_> = self
+            .0
+            .values()
+            .chain(absent.all())
+            .map(|known| known.digest)
+            .collect();
         let ages = self.ages_of_archived(&arrivals);
         let mut recognised = HashSet::default();
 
@@ -85,14 +132,22 @@ impl Numbers {
             let known = match absent.take(found, place) {
                 Some((Relation::Same, known)) => {
                     recognised.insert(known.number);
-                    KnownRecord { place: Some(place), ..known }
+                    KnownRecord {
+                        place: Some(place),
+                        ..known
+                    }
                 }
                 earlier => {
                     last_number += 1;
                     let moved = earlier.filter(|(relation, _)| *relation == Relation::Moved);
                     let age = moved.map(|(_, known)| known.first_number);
-                    let age = age.or_else(|| found.is_archived.then(|| ages.get(&found.words).copied())?);
-                    let edited_at = if exempt_from_settling.contains(&found.words) { now - settle } else { now };
+                    let age = age
+                        .or_else(|| found.is_archived.then(|| ages.get(&found.words).copied())?);
+                    let edited_at = if exempt_from_settling.contains(&found.words) {
+                        now - settle
+                    } else {
+                        now
+                    };
                     KnownRecord {
                         number: last_number,
                         first_number: age.unwrap_or(last_number),
@@ -112,9 +167,15 @@ impl Numbers {
 
     /// Takes the notes to be older than every task and every keep, so that an upgrade closes nothing by itself.
     fn backdate_notes(&mut self, store: &Transaction, records: &[Found]) -> Result<()> {
-        let notes = records.iter().filter(|found| found.record.kind == RecordKind::Note);
+        let notes = records
+            .iter()
+            .filter(|found| found.record.kind == RecordKind::Note);
         let words: HashSet<_> = notes.map(|found| found.words).collect();
-        for known in self.0.values_mut().filter(|known| words.contains(&known.words)) {
+        for known in self
+            .0
+            .values_mut()
+            .filter(|known| words.contains(&known.words))
+        {
             known.first_number = 0;
             store.save_record(known, true)?;
         }
@@ -139,9 +200,15 @@ fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>
     let mut locations = HashMap::with_capacity_and_hasher(records.len(), Default::default());
     let mut places = Vec::with_capacity(records.len());
     for found in records {
-        let store_cache =
-            *locations.entry(found.place.location).and_modify(|store_cache| *store_cache += 1).or_insert(1);
-        let place = if store_cache == 1 { found.place } else { found.place.for_copy(store_cache) };
+        let store_cache = *locations
+            .entry(found.place.location)
+            .and_modify(|store_cache| *store_cache += 1)
+            .or_insert(1);
+        let place = if store_cache == 1 {
+            found.place
+        } else {
+            found.place.for_copy(store_cache)
+        };
         locations.entry(place.location).or_insert(1);
         places.push(place);
     }
@@ -150,7 +217,12 @@ fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>
 
 /// A new record is named by its location, so that it has its old name if it comes back. A record that has moved away
 /// from there still has that name, though.
-fn name_for(found: &Found, place: RecordPlace, number: RecordNumber, taken: &mut HashSet<Digest>) -> Digest {
+fn name_for(
+    found: &Found,
+    place: RecordPlace,
+    number: RecordNumber,
+    taken: &mut HashSet<Digest>,
+) -> Digest {
     // The gate finds a probe's answer by its words, which say when it was given.
     if found.record.kind == RecordKind::Probe {
         return found.words;
@@ -176,10 +248,20 @@ impl Absent {
         if last_number == 0 {
             return Ok(absent);
         }
-        let locations: HashSet<_> = arrivals.iter().map(|arrival| arrival.place.location).collect();
-        for words in arrivals.iter().map(|arrival| arrival.found.words).collect::<HashSet<_>>() {
+        let locations: HashSet<_> = arrivals
+            .iter()
+            .map(|arrival| arrival.place.location)
+            .collect();
+        for words in arrivals
+            .iter()
+            .map(|arrival| arrival.found.words)
+            .collect::<HashSet<_>>()
+        {
             for known in store.absent_records(words)?.into_iter().rev() {
-                match known.place.filter(|place| locations.contains(&place.location)) {
+                match known
+                    .place
+                    .filter(|place| locations.contains(&place.location))
+                {
                     Some(place) => _ = absent.returned.insert(place.location, known),
                     None => absent.others.entry(words).or_default().push(known),
                 }
@@ -202,7 +284,14 @@ impl Absent {
         if known.place.is_none() && gate::addresses_the_judge(&found.record.text) {
             return Some((Relation::Moved, known));
         }
-        let is_under_a_status = found.record.section.last().is_some_and(|it| markdown::subject_of(it).is_none());
-        Some((known.relation_to(&found.record, place, found.is_archived || is_under_a_status), known))
+        let is_under_a_status = found
+            .record
+            .section
+            .last()
+            .is_some_and(|it| markdown::subject_of(it).is_none());
+        Some((
+            known.relation_to(&found.record, place, found.is_archived || is_under_a_status),
+            known,
+        ))
     }
 }

@@ -8,8 +8,8 @@ use crate::{
     gate::{Probe, probe_record},
     markdown::{Archive, records_of},
     model::{
-        BranchCommit, Digest, Entry, JobOutcomeKind, NoteKind, PastJob, Record, RecordKind, RecordPlace, Snapshot,
-        Status, Task, TaskKey, TaskState, text::has_private_tag,
+        BranchCommit, Digest, Entry, JobOutcomeKind, NoteKind, PastJob, Record, RecordKind,
+        RecordPlace, Snapshot, Status, Task, TaskKey, TaskState, text::has_private_tag,
     },
     workspace::Contents,
 };
@@ -31,11 +31,19 @@ impl Found {
     }
 
     fn with_words(words: Digest, record: Arc<Record>) -> Self {
-        Self { place: RecordPlace::of(&record, words), record, words, is_archived: false }
+        Self {
+            place: RecordPlace::of(&record, words),
+            record,
+            words,
+            is_archived: false,
+        }
     }
 
     fn archived(record: Record) -> Self {
-        Self { is_archived: true, ..Self::new(record) }
+        Self {
+            is_archived: true,
+            ..Self::new(record)
+        }
     }
 }
 
@@ -68,33 +76,71 @@ impl RecordCache {
         let earlier = self.all.take();
         let mut all = Vec::with_capacity(earlier.as_ref().map_or(0, Vec::len));
         let notes = contents.lists.iter().flat_map(|list| &list.parsed.notes);
-        all.extend(contents.decisions.iter().chain(notes).enumerate().map(|(at, record)| {
-            let same = earlier.as_ref().and_then(|all| all.get(at)).filter(|old| Arc::ptr_eq(&old.record, record));
-            same.cloned().unwrap_or_else(|| Found::new(record.clone()))
-        }));
+        all.extend(
+            contents
+                .decisions
+                .iter()
+                .chain(notes)
+                .enumerate()
+                .map(|(at, record)| {
+                    let same = earlier
+                        .as_ref()
+                        .and_then(|all| all.get(at))
+                        .filter(|old| Arc::ptr_eq(&old.record, record));
+                    same.cloned().unwrap_or_else(|| Found::new(record.clone()))
+                }),
+        );
         let accepted = self.add_tasks(snapshot, &mut all);
 
         let mut archives = std::mem::take(&mut self.archives).into_iter();
-        self.archives.extend(contents.archives.iter().map(|archive| {
-            let same = archives.next().filter(|(old, _)| Arc::ptr_eq(old, archive));
-            same.unwrap_or_else(|| (archive.clone(), archive.entries.iter().cloned().map(Found::archived).collect()))
-        }));
-        all.extend(self.archives.iter().flat_map(|(_, entries)| entries).cloned());
+        self.archives
+            .extend(contents.archives.iter().map(|archive| {
+                let same = archives.next().filter(|(old, _)| Arc::ptr_eq(old, archive));
+                same.unwrap_or_else(|| {
+                    (
+                        archive.clone(),
+                        archive
+                            .entries
+                            .iter()
+                            .cloned()
+                            .map(Found::archived)
+                            .collect(),
+                    )
+                })
+            }));
+        all.extend(
+            self.archives
+                .iter()
+                .flat_map(|(_, entries)| entries)
+                .cloned(),
+        );
 
         if let Some(commits) = commits {
             self.commits = commits.into_iter().map(Found::new).collect();
         }
         // An accepted job is one record, so its commits are not records of their own.
-        let is_accepted = |id: &str| accepted.range(id..).next().is_some_and(|full| full.starts_with(id));
+        let is_accepted = |id: &str| {
+            accepted
+                .range(id..)
+                .next()
+                .is_some_and(|full| full.starts_with(id))
+        };
         let private = snapshot.private_commits();
         let tells_of_private = |record: &Record| {
-            private.iter().any(|commit| commit.id.starts_with(&record.id) || commit.is_repeated_in(&record.text))
+            private.iter().any(|commit| {
+                commit.id.starts_with(&record.id) || commit.is_repeated_in(&record.text)
+            })
         };
-        let is_shown = |commit: &&Found| !is_accepted(&commit.record.id) && !tells_of_private(&commit.record);
+        let is_shown =
+            |commit: &&Found| !is_accepted(&commit.record.id) && !tells_of_private(&commit.record);
         all.extend(self.commits.iter().filter(is_shown).cloned());
 
-        let answers =
-            probes.iter().filter_map(|probe| Some(probe_record(probe, snapshot.probe_answers.get(&probe.name)?)));
+        let answers = probes.iter().filter_map(|probe| {
+            Some(probe_record(
+                probe,
+                snapshot.probe_answers.get(&probe.name)?,
+            ))
+        });
         all.extend(answers.map(|(words, record)| Found::with_words(words, record.into())));
         let is_same = earlier.as_ref() == Some(&all);
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
@@ -103,8 +149,17 @@ impl RecordCache {
     /// Adds what the tasks say, and gives the ids of their accepted commits.
     fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Found>) -> BTreeSet<&'a str> {
         let (mut accepted, mut count) = (BTreeSet::new(), 0);
-        for entry in snapshot.board.entries().iter().filter(|entry| entry.task.status.is_closed()) {
-            accepted.extend(accepted_commits(snapshot, entry).iter().map(|commit| commit.id.as_str()));
+        for entry in snapshot
+            .board
+            .entries()
+            .iter()
+            .filter(|entry| entry.task.status.is_closed())
+        {
+            accepted.extend(
+                accepted_commits(snapshot, entry)
+                    .iter()
+                    .map(|commit| commit.id.as_str()),
+            );
             // A tick on a task that is still running is no evidence.
             if entry.task.not_work.is_some() || !snapshot.status(entry).is_closed() {
                 continue;
@@ -116,10 +171,21 @@ impl RecordCache {
                     && cached.state.as_ref().map(Arc::as_ptr) == state.map(Arc::as_ptr)
             };
             if !self.tasks.get(&entry.key).is_some_and(is_current) {
-                let found = if entry.archived { Found::archived } else { Found::new };
+                let found = if entry.archived {
+                    Found::archived
+                } else {
+                    Found::new
+                };
                 let section = snapshot.board.outline_above(entry);
-                let placed = |record| Record { section: section.clone(), ..record };
-                let records = of_task(snapshot, entry).into_iter().map(placed).map(found).collect();
+                let placed = |record| Record {
+                    section: section.clone(),
+                    ..record
+                };
+                let records = of_task(snapshot, entry)
+                    .into_iter()
+                    .map(placed)
+                    .map(found)
+                    .collect();
                 self.tasks.insert(
                     entry.key,
                     CachedRecords {
@@ -134,7 +200,12 @@ impl RecordCache {
             count += 1;
         }
         if self.tasks.len() > count {
-            self.tasks.retain(|&key, _| snapshot.board.get(key).is_some_and(|entry| entry.task.status.is_closed()));
+            self.tasks.retain(|&key, _| {
+                snapshot
+                    .board
+                    .get(key)
+                    .is_some_and(|entry| entry.task.status.is_closed())
+            });
         }
         accepted
     }
@@ -144,20 +215,39 @@ impl RecordCache {
 fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCommit] {
     let (task, state) = (&entry.task, snapshot.task_state(entry.key));
     let is_its_work = |job: &PastJob| {
-        job.outcome.kind == JobOutcomeKind::Done && [job.began_with, job.ended_with] == [task.revision; 2]
+        job.outcome.kind == JobOutcomeKind::Done
+            && [job.began_with, job.ended_with] == [task.revision; 2]
     };
-    let is_accepted =
-        task.status == Status::Done && state.close_info.is_none() && state.last_job.as_ref().is_some_and(is_its_work);
-    state.work_branch.as_ref().filter(|_| is_accepted).map_or(&[], |work| &work.branch.commits)
+    let is_accepted = task.status == Status::Done
+        && state.close_info.is_none()
+        && state.last_job.as_ref().is_some_and(is_its_work);
+    state
+        .work_branch
+        .as_ref()
+        .filter(|_| is_accepted)
+        .map_or(&[], |work| &work.branch.commits)
 }
 
 /// What a closed task says as evidence. What the gate wrote is none.
 fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
     let (task, state) = (&entry.task, snapshot.task_state(entry.key));
-    let closed_by_us =
-        state.close_info.is_some() || task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::Closed);
-    let mut records = if closed_by_us { Vec::new() } else { records_of(task) };
-    let Some(job) = state.last_job.as_ref().filter(|job| job.ended_with == task.revision) else { return records };
+    let closed_by_us = state.close_info.is_some()
+        || task
+            .our_note
+            .as_ref()
+            .is_some_and(|note| note.kind == NoteKind::Closed);
+    let mut records = if closed_by_us {
+        Vec::new()
+    } else {
+        records_of(task)
+    };
+    let Some(job) = state
+        .last_job
+        .as_ref()
+        .filter(|job| job.ended_with == task.revision)
+    else {
+        return records;
+    };
     if job.outcome.kind == JobOutcomeKind::Done {
         // Work that a person dropped finishes nothing, whatever its worker said.
         if snapshot.status(entry) != Status::Done {
@@ -166,11 +256,22 @@ fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
         // Text that changed during the job may be the worker's, and a worker's word closes nothing.
         let by_person = job.began_with == job.ended_with;
         for record in &mut records {
-            (record.kind, record.date) = (if by_person { RecordKind::Job } else { RecordKind::Report }, Some(job.day));
+            (record.kind, record.date) = (
+                if by_person {
+                    RecordKind::Job
+                } else {
+                    RecordKind::Report
+                },
+                Some(job.day),
+            );
             record.supersedes.retain(|_| by_person);
             record.closes.retain(|_| by_person);
-            let commits = accepted_commits(snapshot, entry).iter().filter(|commit| !commit.is_private());
-            record.text.extend(commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)));
+            let commits = accepted_commits(snapshot, entry)
+                .iter()
+                .filter(|commit| !commit.is_private());
+            record.text.extend(
+                commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)),
+            );
         }
     }
     records.extend(report(entry, job));

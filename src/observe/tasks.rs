@@ -49,14 +49,19 @@ impl SeenTasks {
         policy: &Policy,
         now: Time,
     ) -> Result<TaskScan> {
-        let seen: Vec<_> = contents.task_files().flat_map(|(file, _)| CurrentTask::all(&file.tasks)).collect();
+        let seen: Vec<_> = contents
+            .task_files()
+            .flat_map(|(file, _)| CurrentTask::all(&file.tasks))
+            .collect();
         let present = self.0.len();
         let found = self.identify(store, &seen)?;
         let has_returned = found.iter().any(|&at| at >= Some(present));
 
         let (known, mut last_key) = (&mut self.0, store.get(setting::LAST_TASK_KEY)?);
-        let (exempt_from_settling, records_before) =
-            (store.exempt_from_settling()?, store.get(setting::LAST_RECORD_NUMBER)?);
+        let (exempt_from_settling, records_before) = (
+            store.exempt_from_settling()?,
+            store.get(setting::LAST_RECORD_NUMBER)?,
+        );
         let (mut is_present, mut changed) = (vec![false; known.len()], Vec::new());
         let (mut places, mut user_edits) = (Vec::with_capacity(seen.len()), UserEdits::default());
         for (task, (seen, found)) in seen.iter().zip(found).enumerate() {
@@ -65,11 +70,22 @@ impl SeenTasks {
             match found {
                 Some(at) => {
                     is_present[at] = true;
-                    let Some(seen_task) = seen.after(&known[at], now, policy.gate.settle) else { continue };
-                    let SeenTask { status: was, revision, .. } = std::mem::replace(&mut known[at], seen_task);
-                    user_edits.edited.extend((revision != seen.task.revision).then_some(TaskIx(task)));
+                    let Some(seen_task) = seen.after(&known[at], now, policy.gate.settle) else {
+                        continue;
+                    };
+                    let SeenTask {
+                        status: was,
+                        revision,
+                        ..
+                    } = std::mem::replace(&mut known[at], seen_task);
+                    user_edits
+                        .edited
+                        .extend((revision != seen.task.revision).then_some(TaskIx(task)));
                     if at < present && was != Status::Done && seen.task.status == Status::Done {
-                        user_edits.ticks.push(Tick { task: TaskIx(task), was });
+                        user_edits.ticks.push(Tick {
+                            task: TaskIx(task),
+                            was,
+                        });
                     }
                 }
                 None => {
@@ -77,13 +93,20 @@ impl SeenTasks {
                     known.push(seen.first(TaskKey(last_key), records_before, now));
                 }
             }
-            known[place].edited_at.take_if(|_| exempt_from_settling.contains(&seen.task.revision));
+            known[place]
+                .edited_at
+                .take_if(|_| exempt_from_settling.contains(&seen.task.revision));
             changed.push(place);
         }
-        let contexts: Vec<_> =
-            contents.task_files().flat_map(|(file, _)| Context::of_file(file, &policy.projects)).collect();
+        let contexts: Vec<_> = contents
+            .task_files()
+            .flat_map(|(file, _)| Context::of_file(file, &policy.projects))
+            .collect();
         for (&at, &context) in places.iter().zip(&contexts) {
-            if known[at].first_context.is_none_or(|first| context.completes(first)) {
+            if known[at]
+                .first_context
+                .is_none_or(|first| context.completes(first))
+            {
                 known[at].first_context = Some(context.digest);
                 changed.push(at);
             }
@@ -92,9 +115,16 @@ impl SeenTasks {
             known[at].gone = Some(now);
             changed.push(at);
         }
-        let unfinished = || seen.iter().zip(&places).filter(|(seen, _)| !seen.task.status.is_closed());
-        let new = unfinished().filter(|&(seen, &at)| at >= is_present.len() && seen.task.opened.is_none());
-        if let Some(dates) = history.opening_dates(contents, new.map(|(seen, _)| seen.task.revision)) {
+        let unfinished = || {
+            seen.iter()
+                .zip(&places)
+                .filter(|(seen, _)| !seen.task.status.is_closed())
+        };
+        let new = unfinished()
+            .filter(|&(seen, &at)| at >= is_present.len() && seen.task.opened.is_none());
+        if let Some(dates) =
+            history.opening_dates(contents, new.map(|(seen, _)| seen.task.revision))
+        {
             for (seen, &at) in unfinished() {
                 if let (None, Some(&date)) = (known[at].opened, dates.get(&seen.task.revision)) {
                     known[at].opened = Some(date);
@@ -114,14 +144,23 @@ impl SeenTasks {
         if has_returned {
             self.0.sort_by_key(|seen_task| seen_task.key);
         }
-        Ok(TaskScan { entries, user_edits, has_changed: !changed.is_empty(), has_returned })
+        Ok(TaskScan {
+            entries,
+            user_edits,
+            has_changed: !changed.is_empty(),
+            has_returned,
+        })
     }
 
     /// For each task, the index of its earlier version. It takes in the departed tasks that come into question.
     fn identify(&mut self, store: &Store, seen: &[CurrentTask]) -> Result<Vec<Option<usize>>> {
         let found = identify(&self.0, seen);
-        let strangers = seen.iter().zip(&found).filter(|(seen, at)| !at.is_some_and(|at| seen.is_where(&self.0[at])));
-        let departed = store.departed_like(&strangers.map(|(seen, _)| seen.task).collect::<Vec<_>>())?;
+        let strangers = seen
+            .iter()
+            .zip(&found)
+            .filter(|(seen, at)| !at.is_some_and(|at| seen.is_where(&self.0[at])));
+        let departed =
+            store.departed_like(&strangers.map(|(seen, _)| seen.task).collect::<Vec<_>>())?;
         if departed.is_empty() {
             return Ok(found);
         }
@@ -136,9 +175,18 @@ impl SeenTasks {
             let file_start = entries.len();
             let facts = places[file_start..].iter().zip(&contexts[file_start..]);
             entries.extend(file.tasks.iter().zip(facts).map(|(task, (&at, &context))| {
-                let SeenTask { key, opened, edited_at, untouched_since, was_closed, records_before, .. } = self.0[at];
+                let SeenTask {
+                    key,
+                    opened,
+                    edited_at,
+                    untouched_since,
+                    was_closed,
+                    records_before,
+                    ..
+                } = self.0[at];
                 let task = task.clone();
-                let new_context = (self.0[at].first_context != Some(context.digest)).then_some(context.digest);
+                let new_context =
+                    (self.0[at].first_context != Some(context.digest)).then_some(context.digest);
                 Entry {
                     key,
                     task,

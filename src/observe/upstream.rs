@@ -21,8 +21,15 @@ const MOST_FILES_NAMED: usize = 3;
 fn dispatcher(store: &Transaction) -> Result<String> {
     let mut name = store.get(setting::DISPATCHER)?;
     if name.is_empty() {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let host: String = host.chars().take_while(|&c| c.is_ascii_alphanumeric() || c == '-').take(20).collect();
+        let host = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        let host: String = host
+            .chars()
+            .take_while(|&c| c.is_ascii_alphanumeric() || c == '-')
+            .take(20)
+            .collect();
         let salt = Digest::of([clock::now().to_string(), std::process::id().to_string()]);
         name = format!("{host}-{:.6}", salt.to_string());
         store.set(setting::DISPATCHER, &name)?;
@@ -32,18 +39,28 @@ fn dispatcher(store: &Transaction) -> Result<String> {
 
 /// The list's repository, if the list has an upstream.
 pub fn shared(history: &Commits) -> Option<&RepoSummary> {
-    history.workspace().map(|(_, summary)| summary).filter(|summary| !summary.gaps.is_empty())
+    history
+        .workspace()
+        .map(|(_, summary)| summary)
+        .filter(|summary| !summary.gaps.is_empty())
 }
 
 /// Why we may not commit, if `sync` is on: another branch than the main one is checked out.
 fn off_branch(summary: &RepoSummary) -> Option<String> {
     let main = summary.branches.main.as_ref()?;
     match &summary.branches.current {
-        Some(current) if current != main => Some(format!("the branch {} is checked out", current.name)),
+        Some(current) if current != main => {
+            Some(format!("the branch {} is checked out", current.name))
+        }
         None => Some("HEAD is detached".to_owned()),
         Some(_) => None,
     }
-    .map(|state| format!("{state}, and only {0} is synced; `git switch {0}`, or set `branch` under [git]", main.name))
+    .map(|state| {
+        format!(
+            "{state}, and only {0} is synced; `git switch {0}`, or set `branch` under [git]",
+            main.name
+        )
+    })
 }
 
 /// Whether the list has an upstream that we fetch.
@@ -54,7 +71,11 @@ pub fn fetches_list(history: &Commits, config: &Config) -> bool {
 /// The other upstreams that we fetch, for their commits alone.
 pub fn commit_upstreams(history: &Commits, config: &Config) -> Vec<CommitUpstream> {
     let git = &config.git;
-    if git.fetch && git.commits > 0 { history.commit_upstreams() } else { Vec::new() }
+    if git.fetch && git.commits > 0 {
+        history.commit_upstreams()
+    } else {
+        Vec::new()
+    }
 }
 
 fn is_too_old(fetched: Option<Time>, config: &Config, now: Time) -> bool {
@@ -76,15 +97,23 @@ pub fn observe_sync_state(
         return Ok(());
     }
     if snapshot.sync_state.is_none() {
-        snapshot.sync_state = Some(SyncState { owner: None, last_sync: store.get(setting::SYNC_HISTORY)?.last_sync });
+        snapshot.sync_state = Some(SyncState {
+            owner: None,
+            last_sync: store.get(setting::SYNC_HISTORY)?.last_sync,
+        });
     }
     let mut all = store.get(setting::COMMIT_FETCHES)?;
     for CommitUpstream { key, name, .. } in upstreams {
         let Fetches { fetched, trouble } = all.remove(&key).unwrap_or_default();
         if let Some(trouble) = trouble.filter(|_| is_too_old(fetched, config, now)) {
             let advice = "mend that, or set `fetch = false` under [git]";
-            let message = format!("commits to {name} may be missing ({}): {trouble}; {advice}", last_fetch(fetched));
-            snapshot.blockers.push(Diagnostic::about(&UPSTREAM.into(), message));
+            let message = format!(
+                "commits to {name} may be missing ({}): {trouble}; {advice}",
+                last_fetch(fetched)
+            );
+            snapshot
+                .blockers
+                .push(Diagnostic::about(&UPSTREAM.into(), message));
         }
     }
     Ok(())
@@ -97,18 +126,27 @@ fn observe_shared_list(
     snapshot: &mut Snapshot,
     now: Time,
 ) -> Result<()> {
-    let Some(summary) = shared(history) else { return Ok(()) };
+    let Some(summary) = shared(history) else {
+        return Ok(());
+    };
     let (git, sync_history) = (&config.git, store.get(setting::SYNC_HISTORY)?);
     let off_branch = off_branch(summary).filter(|_| git.sync);
     let behind = summary.gaps.iter().find(|gap| !gap.behind_on.is_empty());
     let is_too_old = is_too_old(sync_history.fetched, config, now);
-    let trouble =
-        sync_history.trouble.filter(|_| git.sync || (git.fetch && is_too_old)).map(|trouble| match git.sync {
+    let trouble = sync_history
+        .trouble
+        .filter(|_| git.sync || (git.fetch && is_too_old))
+        .map(|trouble| match git.sync {
             true => format!("the list can't be synced: {trouble}"),
-            false => format!("decisions may be missing ({}): {trouble}", last_fetch(sync_history.fetched)),
+            false => format!(
+                "decisions may be missing ({}): {trouble}",
+                last_fetch(sync_history.fetched)
+            ),
         });
     // With `sync`, the next sync round catches up, unless there are local commits in the way.
-    let stuck = behind.filter(|gap| !git.sync || gap.ahead > 0).map(pull_advice);
+    let stuck = behind
+        .filter(|gap| !git.sync || gap.ahead > 0)
+        .map(pull_advice);
     let sync_state = SyncState {
         owner: git.sync.then(|| dispatcher(store)).transpose()?,
         last_sync: sync_history.last_sync.filter(|_| behind.is_none()),
@@ -117,7 +155,9 @@ fn observe_shared_list(
     // An operation under way has been named, and is the cause of whatever else is amiss.
     if history.under_way().is_none() {
         let blocker = off_branch.or(stuck).or(trouble);
-        snapshot.blockers.extend(blocker.map(|message| Diagnostic::about(&UPSTREAM.into(), message)));
+        snapshot
+            .blockers
+            .extend(blocker.map(|message| Diagnostic::about(&UPSTREAM.into(), message)));
     }
     Ok(())
 }
@@ -130,14 +170,25 @@ fn pull_advice(gap: &Divergence) -> String {
             counted(ahead, "commit")
         ),
     };
-    format!("{} has changes to {} that are not here; {advice}", gap.upstream, some_of(&gap.behind_on))
+    format!(
+        "{} has changes to {} that are not here; {advice}",
+        gap.upstream,
+        some_of(&gap.behind_on)
+    )
 }
 
 pub fn last_fetch(fetched: Option<Time>) -> String {
-    fetched.map_or("never fetched".into(), |time| format!("last fetched {}", clock::local(time).format("%F %R")))
+    fetched.map_or("never fetched".into(), |time| {
+        format!("last fetched {}", clock::local(time).format("%F %R"))
+    })
 }
 
 pub fn some_of(files: &[String]) -> String {
     let (named, rest) = files.split_at(files.len().min(MOST_FILES_NAMED));
-    named.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
+    named.join(", ")
+        + &if rest.is_empty() {
+            String::new()
+        } else {
+            format!(" and {} more", rest.len())
+        }
 }

@@ -8,7 +8,9 @@ mod notify;
 mod query;
 mod setup;
 
-pub use self::setup::console_token::{SignIn, announce_console, console_token, heartbeat, is_console_token, sign_in};
+pub use self::setup::console_token::{
+    SignIn, announce_console, console_token, heartbeat, is_console_token, sign_in,
+};
 pub use command::add::add;
 pub use command::approve::{approve, approve_batch, reject};
 pub use command::cancel::{abandon, cancel};
@@ -32,7 +34,8 @@ pub use query::scan::{ScanProgress, check, report, scan};
 pub use query::status::{NodeView, Overview, status, status_in};
 pub use query::sync::SyncView;
 pub use query::timeline::{
-    ActivityError, ActivityView, Timeline, TimelineItem, TimelineKind, TimelineQuery, change_mark, timeline,
+    ActivityError, ActivityView, Timeline, TimelineItem, TimelineKind, TimelineQuery, change_mark,
+    timeline,
 };
 pub use query::verdicts::{Case, CaseQuery, Cases, Cited, cases, cases_in};
 pub use query::why::{Explanation, explain, explain_with_forecast, why};

@@ -63,18 +63,33 @@ impl PanelMember {
     pub fn new(settings: &config::Judge, workspace: &Path) -> Self {
         let judge = Judge::new(settings, workspace);
         let identity = Digest::of([judge.identity(), gate::prompt_version()].map(Digest::to_bytes));
-        let exam = settings.exam.then(|| Digest::of([&identity.to_bytes()[..], &[settings.role as u8]]));
-        Self { judge, role: settings.role, identity, exam, exam_room: Default::default(), health: Default::default() }
+        let exam = settings
+            .exam
+            .then(|| Digest::of([&identity.to_bytes()[..], &[settings.role as u8]]));
+        Self {
+            judge,
+            role: settings.role,
+            identity,
+            exam,
+            exam_room: Default::default(),
+            health: Default::default(),
+        }
     }
 
     /// None where it has yet to sit the exam, and a pass where it is excused.
     pub fn exam_result(&self) -> Option<Result<(), String>> {
-        if self.exam.is_some() { self.health().exam.clone() } else { Some(Ok(())) }
+        if self.exam.is_some() {
+            self.health().exam.clone()
+        } else {
+            Some(Ok(()))
+        }
     }
 
     /// Takes the result that is on file, or else files its own.
     pub fn merge_exam_result(&self, on_file: &mut Exams) {
-        let (Some(exam), mut health) = (self.exam, self.health()) else { return };
+        let (Some(exam), mut health) = (self.exam, self.health()) else {
+            return;
+        };
         health.exam = on_file.get(&exam).cloned().or(health.exam.take());
         on_file.extend(health.exam.clone().map(|result| (exam, result)));
     }
@@ -96,35 +111,65 @@ impl PanelMember {
     }
 
     fn blame(&self, cause: &str) -> String {
-        format!("the judge `{}` failed: {}", self.judge.name(), redact(cause))
+        format!(
+            "the judge `{}` failed: {}",
+            self.judge.name(),
+            redact(cause)
+        )
     }
 
     /// Why it may not be asked now.
     pub fn backoff(&self, now: Time) -> Option<JudgeBackoff> {
         let health = self.health();
         if let Some(Err(mistake)) = &health.exam {
-            let cause = format!("the judge `{}` failed its exam: {mistake}; see `autopilot doctor`", self.judge.name());
-            return Some(JudgeBackoff { cause, count: 1, until: now + TimeDelta::days(365) });
+            let cause = format!(
+                "the judge `{}` failed its exam: {mistake}; see `autopilot doctor`",
+                self.judge.name()
+            );
+            return Some(JudgeBackoff {
+                cause,
+                count: 1,
+                until: now + TimeDelta::days(365),
+            });
         }
         health.rest.clone().filter(|rest| rest.until > now)
     }
 
     fn availability(&self) -> Result<(), JudgeFailure> {
-        let refusal = |JudgeBackoff { cause, until, .. }| Err(JudgeFailure { cause, outage_until: Some(until) });
+        let refusal = |JudgeBackoff { cause, until, .. }| {
+            Err(JudgeFailure {
+                cause,
+                outage_until: Some(until),
+            })
+        };
         self.backoff(clock::now()).map_or(Ok(()), refusal)
     }
 
     /// Leaves the judge alone, for longer each time. Calls that fail together count as one.
     fn rest(&self, cause: &str, at_least: TimeDelta) -> JudgeFailure {
         let (mut health, now, cause) = (self.health(), clock::now(), self.blame(cause));
-        let rest = health.rest.take().unwrap_or(JudgeBackoff { cause: String::new(), count: 0, until: now });
+        let rest = health.rest.take().unwrap_or(JudgeBackoff {
+            cause: String::new(),
+            count: 0,
+            until: now,
+        });
         let (count, until) = match rest.until > now {
             true => (rest.count, rest.until),
-            false => (rest.count + 1, now + (FIRST_COOLDOWN * (1 << rest.count.min(10))).min(LONGEST_COOLDOWN)),
+            false => (
+                rest.count + 1,
+                now + (FIRST_COOLDOWN * (1 << rest.count.min(10))).min(LONGEST_COOLDOWN),
+            ),
         };
         let until = until.max(now + at_least);
-        health.rest = Some(JudgeBackoff { cause: cause.clone(), count, until });
-        JudgeFailure { cause, outage_until: Some(until) }
+        health.rest = Some(JudgeBackoff {
+            cause: cause.clone(),
+            count,
+            until,
+        });
+        JudgeFailure {
+            cause,
+            outage_until: Some(until),
+        }
     }
 
     async fn call(&self, prompt: &Prompt, usage: &mut Usage) -> Result<String, CallFailure> {
@@ -134,15 +179,30 @@ impl PanelMember {
     }
 
     fn start_cooldown(&self, failure: &CallFailure) -> JudgeFailure {
-        self.rest(&failure.message, failure.retry_after.map(delta).unwrap_or_default())
+        self.rest(
+            &failure.message,
+            failure.retry_after.map(delta).unwrap_or_default(),
+        )
     }
 
-    pub async fn ask(&self, prompt: &Prompt, check: Check<'_>, usage: &mut Usage) -> Result<String, JudgeFailure> {
+    pub async fn ask(
+        &self,
+        prompt: &Prompt,
+        check: Check<'_>,
+        usage: &mut Usage,
+    ) -> Result<String, JudgeFailure> {
         self.ensure_ready(usage).await?;
-        let fault = match self.call(prompt, usage).await.map(|reply| check(&reply).map(|()| reply)) {
+        let fault = match self
+            .call(prompt, usage)
+            .await
+            .map(|reply| check(&reply).map(|()| reply))
+        {
             Ok(Ok(reply)) => {
                 let mut health = self.health();
-                (health.bad_replies, health.rest) = (0, health.rest.take().filter(|rest| rest.until > clock::now()));
+                (health.bad_replies, health.rest) = (
+                    0,
+                    health.rest.take().filter(|rest| rest.until > clock::now()),
+                );
                 return Ok(reply);
             }
             Err(failure) if failure.kind.is_outage() => return Err(self.start_cooldown(&failure)),
@@ -152,7 +212,10 @@ impl PanelMember {
         if self.health().bad_replies >= MOST_BAD_REPLIES {
             self.rest(&fault, TimeDelta::zero());
         }
-        Err(JudgeFailure { cause: self.blame(&fault), outage_until: None })
+        Err(JudgeFailure {
+            cause: self.blame(&fault),
+            outage_until: None,
+        })
     }
 
     /// Sees to it that the judge has passed its exam and is not resting.
@@ -163,7 +226,10 @@ impl PanelMember {
             return Ok(());
         }
         let exam = Exam::default();
-        let papers = [(Role::Sweep, ExamPart::Sweep), (Role::Confirm, ExamPart::Confirmation)];
+        let papers = [
+            (Role::Sweep, ExamPart::Sweep),
+            (Role::Confirm, ExamPart::Confirmation),
+        ];
         let papers: Vec<_> = papers
             .into_iter()
             .filter(|&(role, _)| self.has_role(role))

@@ -14,27 +14,50 @@ impl Planner<'_> {
             return None;
         }
         let board = &self.snapshot.board;
-        let is_in_text = |word: &&String| board.lineage(entry).any(|entry| mentions(&entry.task.text(), word));
+        let is_in_text = |word: &&String| {
+            board
+                .lineage(entry)
+                .any(|entry| mentions(&entry.task.text(), word))
+        };
         let why = match (
             self.policy.approval_words.iter().find(is_in_text),
             self.policy.flow_of(&self.snapshot.board, entry, job),
         ) {
-            _ if row.assessment.work == Work::Risky => "it may destroy data, spend money or publish".to_owned(),
+            _ if row.assessment.work == Work::Risky => {
+                "it may destroy data, spend money or publish".to_owned()
+            }
             (Some(word), _) => format!("the word `{word}` needs approval"),
             (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
             _ => return None,
         };
-        self.ask(entry, row, PendingApproval::Start, entry.revision_in_context(), &why)
+        self.ask(
+            entry,
+            row,
+            PendingApproval::Start,
+            entry.revision_in_context(),
+            &why,
+        )
     }
 
-    pub(super) fn unapproved_step(&mut self, entry: &Entry, row: &mut Row, step: usize) -> Option<RowAction> {
+    pub(super) fn unapproved_step(
+        &mut self,
+        entry: &Entry,
+        row: &mut Row,
+        step: usize,
+    ) -> Option<RowAction> {
         let job = self.snapshot.jobs.get(&entry.key);
         let flow = self.policy.flow_of(&self.snapshot.board, entry, job).ok()?;
         let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
         let runs = job.map_or(&[][..], |job| &job.runs);
         let subject = flow.subject(step, entry.revision_in_context(), RunHistory(runs));
         let why = format!("its step `{}` needs approval", contract.name);
-        self.ask(entry, row, PendingApproval::Step { step, subject }, subject, &why)
+        self.ask(
+            entry,
+            row,
+            PendingApproval::Step { step, subject },
+            subject,
+            &why,
+        )
     }
 
     fn ask(
@@ -45,24 +68,46 @@ impl Planner<'_> {
         subject: Digest,
         why: &str,
     ) -> Option<RowAction> {
-        let grant = self.snapshot.task_state(entry.key).approved.iter().find(|grant| grant.subject == subject);
+        let grant = self
+            .snapshot
+            .task_state(entry.key)
+            .approved
+            .iter()
+            .find(|grant| grant.subject == subject);
         if grant.is_some_and(|grant| self.is_ahead(grant.until)) {
             return None;
         }
         row.needs.get_or_insert(needs);
-        let lapsed = if grant.is_some() { ", and the last approval has expired" } else { "" };
-        Some(hold(format!("{why}{lapsed}; `autopilot approve {}` allows it", entry.task.id)))
+        let lapsed = if grant.is_some() {
+            ", and the last approval has expired"
+        } else {
+            ""
+        };
+        Some(hold(format!(
+            "{why}{lapsed}; `autopilot approve {}` allows it",
+            entry.task.id
+        )))
     }
 }
 
 impl Row {
     /// The step that awaits approval, in its place in the job.
-    pub fn assignment<'a>(&self, snapshot: &'a Snapshot, policy: &'a Policy) -> Option<StepPrompt<'a>> {
-        let Some(PendingApproval::Step { step, .. }) = self.needs else { return None };
+    pub fn assignment<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        policy: &'a Policy,
+    ) -> Option<StepPrompt<'a>> {
+        let Some(PendingApproval::Step { step, .. }) = self.needs else {
+            return None;
+        };
         let entry = &snapshot.board[self.task];
         let job = snapshot.jobs.get(&entry.key);
         let flow = policy.flow_of(&snapshot.board, entry, job).ok()?;
-        Some(StepPrompt { flow, step: &flow.steps[step], history: RunHistory(job.map_or(&[], |job| &job.runs)) })
+        Some(StepPrompt {
+            flow,
+            step: &flow.steps[step],
+            history: RunHistory(job.map_or(&[], |job| &job.runs)),
+        })
     }
 
     /// Names exactly what `approve` would allow, if the task is waiting for that.
@@ -71,10 +116,21 @@ impl Row {
         Some(match self.needs? {
             PendingApproval::Start => entry.revision_in_context(),
             PendingApproval::Step { subject, .. } => subject,
-            PendingApproval::Work => Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head)),
+            PendingApproval::Work => {
+                Digest::of(snapshot.unmerged(entry).map(|work| &work.branch.head))
+            }
             PendingApproval::Close | PendingApproval::Export => {
-                let cited = self.assessment.finding.evidence.iter().map(|evidence| evidence.revision);
-                Digest::of(cited.chain([entry.revision_in_context()]).map(Digest::to_bytes))
+                let cited = self
+                    .assessment
+                    .finding
+                    .evidence
+                    .iter()
+                    .map(|evidence| evidence.revision);
+                Digest::of(
+                    cited
+                        .chain([entry.revision_in_context()])
+                        .map(Digest::to_bytes),
+                )
             }
         })
     }

@@ -83,9 +83,23 @@ impl Capacity {
     pub fn new(snapshot: &Snapshot, policy: &Policy, now: DateTime<FixedOffset>) -> Self {
         let load = |limits: &Limits, name: Option<&String>| {
             let counts = |node: &String| name.is_none_or(|name| name == node);
-            let spent = snapshot.spent.iter().filter(|(node, _)| counts(node)).map(|(_, spent)| *spent).sum();
-            let live = || snapshot.jobs.values().flat_map(|job| job.live_runs()).filter(|run| counts(&run.node));
-            let metered = policy.nodes.iter().filter(|node| node.is_metered && counts(&node.name));
+            let spent = snapshot
+                .spent
+                .iter()
+                .filter(|(node, _)| counts(node))
+                .map(|(_, spent)| *spent)
+                .sum();
+            let live = || {
+                snapshot
+                    .jobs
+                    .values()
+                    .flat_map(|job| job.live_runs())
+                    .filter(|run| counts(&run.node))
+            };
+            let metered = policy
+                .nodes
+                .iter()
+                .filter(|node| node.is_metered && counts(&node.name));
             let opens = closed_until(&limits.hours, now.naive_local());
             Load {
                 busy: live().count(),
@@ -95,8 +109,15 @@ impl Capacity {
                 closed_until: opens.map(|opens| now.to_utc() + (opens - now.naive_local())),
             }
         };
-        let nodes = policy.nodes.iter().map(|node| load(&node.limits, Some(&node.name))).collect();
-        Self { nodes, all: load(&policy.limits, None) }
+        let nodes = policy
+            .nodes
+            .iter()
+            .map(|node| load(&node.limits, Some(&node.name)))
+            .collect();
+        Self {
+            nodes,
+            all: load(&policy.limits, None),
+        }
     }
 
     pub fn busy(&self, node: NodeIx) -> usize {
@@ -106,26 +127,45 @@ impl Capacity {
 
 impl Load {
     fn unavailable(&self, limits: &Limits, demand: SlotDemand) -> Option<Unavailable<'static>> {
-        let money = limits.usd.filter(|&most| self.spent.usd >= most).map(Unavailable::Money);
-        let runs = limits.runs.filter(|&most| self.spent.runs >= most).map(Unavailable::Runs);
-        let jobs = limits.jobs.filter(|&most| !demand.has_begun && self.spent.jobs >= most).map(Unavailable::Jobs);
-        let others = runs.or(jobs).or(self.closed_until.map(Unavailable::Hours)).filter(|_| !demand.is_requested);
+        let money = limits
+            .usd
+            .filter(|&most| self.spent.usd >= most)
+            .map(Unavailable::Money);
+        let runs = limits
+            .runs
+            .filter(|&most| self.spent.runs >= most)
+            .map(Unavailable::Runs);
+        let jobs = limits
+            .jobs
+            .filter(|&most| !demand.has_begun && self.spent.jobs >= most)
+            .map(Unavailable::Jobs);
+        let others = runs
+            .or(jobs)
+            .or(self.closed_until.map(Unavailable::Hours))
+            .filter(|_| !demand.is_requested);
         money.or(others).filter(|_| !demand.is_check)
     }
 
     /// One slot's share of the day's money, and what is neither spent nor set aside.
     fn share_and_remainder(&self, limits: &Limits) -> Option<(f64, f64)> {
         let most = limits.usd?;
-        Some(((most / self.metered_slots as f64).max(LEAST_SHARE_USD), most - self.spent.usd - self.set_aside))
+        Some((
+            (most / self.metered_slots as f64).max(LEAST_SHARE_USD),
+            most - self.spent.usd - self.set_aside,
+        ))
     }
 
     fn allowance(&self, limits: &Limits) -> Option<f64> {
-        self.share_and_remainder(limits).map(|(share, rest)| share.min(rest))
+        self.share_and_remainder(limits)
+            .map(|(share, rest)| share.min(rest))
     }
 
     /// Whether a run would get so little now that it had better wait for what others give back.
     fn is_short(&self, limits: &Limits) -> bool {
-        self.set_aside > 0.0 && self.share_and_remainder(limits).is_some_and(|(share, rest)| rest < share / 2.0)
+        self.set_aside > 0.0
+            && self
+                .share_and_remainder(limits)
+                .is_some_and(|(share, rest)| rest < share / 2.0)
     }
 }
 
@@ -133,8 +173,15 @@ impl<'a> Planner<'a> {
     /// Counts a start, and gives the money that is set aside for it.
     pub(super) fn reserve(&mut self, at: NodeIx, demand: SlotDemand) -> Option<f64> {
         let (node, Capacity { nodes, all }) = (&self.policy.nodes[at], &mut self.capacity);
-        let allowances = [nodes[at.0].allowance(&node.limits), all.allowance(&self.policy.limits)];
-        let allowance = allowances.into_iter().flatten().reduce(f64::min).filter(|_| demand.is_metered_on(node));
+        let allowances = [
+            nodes[at.0].allowance(&node.limits),
+            all.allowance(&self.policy.limits),
+        ];
+        let allowance = allowances
+            .into_iter()
+            .flatten()
+            .reduce(f64::min)
+            .filter(|_| demand.is_metered_on(node));
         for load in [&mut nodes[at.0], all] {
             load.busy += 1;
             load.set_aside += allowance.unwrap_or(0.0);
@@ -157,47 +204,84 @@ impl<'a> Planner<'a> {
             started: self.now,
         };
         let cooldowns = self.snapshot.health.cooldowns.iter();
-        let mut cooldowns =
-            cooldowns.filter(|cooldown| cooldown.scope.covers(&site) && (!demand.is_check || cooldown.stops_checks()));
-        if let Some(cooldown) =
-            cooldowns.clone().filter(|cooldown| cooldown.until > self.now).max_by_key(|cooldown| cooldown.until)
+        let mut cooldowns = cooldowns.filter(|cooldown| {
+            cooldown.scope.covers(&site) && (!demand.is_check || cooldown.stops_checks())
+        });
+        if let Some(cooldown) = cooldowns
+            .clone()
+            .filter(|cooldown| cooldown.until > self.now)
+            .max_by_key(|cooldown| cooldown.until)
         {
             return Some(Unavailable::Rest(cooldown));
         }
         let is_busy = |cooldown: &Cooldown| {
-            (if cooldown.scope == CooldownScope::Everywhere { all } else { &nodes[at.0] }).busy > 0
+            (if cooldown.scope == CooldownScope::Everywhere {
+                all
+            } else {
+                &nodes[at.0]
+            })
+            .busy
+                > 0
         };
-        let trial =
-            cooldowns.any(|cooldown| cooldown.kind.is_none() && is_busy(cooldown)).then_some(Unavailable::Trial);
+        let trial = cooldowns
+            .any(|cooldown| cooldown.kind.is_none() && is_busy(cooldown))
+            .then_some(Unavailable::Trial);
         let is_short = demand.is_metered_on(node)
             && nodes[at.0].busy < node.slots
             && (all.is_short(&self.policy.limits) || nodes[at.0].is_short(&node.limits));
-        let limit =
-            || all.unavailable(&self.policy.limits, demand).or_else(|| nodes[at.0].unavailable(&node.limits, demand));
-        trial.or_else(limit).or(is_short.then_some(Unavailable::SetAside))
+        let limit = || {
+            all.unavailable(&self.policy.limits, demand)
+                .or_else(|| nodes[at.0].unavailable(&node.limits, demand))
+        };
+        trial
+            .or_else(limit)
+            .or(is_short.then_some(Unavailable::SetAside))
     }
 
     /// A bar in words that name its node, as the trouble of another machine does already.
     pub(super) fn explain_on(&mut self, at: NodeIx, unavailable: Unavailable) -> RowAction {
-        let (RowAction(action, reason), name) = (self.explain(unavailable), &self.policy.nodes[at].name);
-        let is_named = matches!(unavailable, Unavailable::Trouble(trouble) if mentions(trouble, name));
-        RowAction(action, if is_named { reason } else { format!("{name}: {reason}").into() })
+        let (RowAction(action, reason), name) =
+            (self.explain(unavailable), &self.policy.nodes[at].name);
+        let is_named =
+            matches!(unavailable, Unavailable::Trouble(trouble) if mentions(trouble, name));
+        RowAction(
+            action,
+            if is_named {
+                reason
+            } else {
+                format!("{name}: {reason}").into()
+            },
+        )
     }
 
     /// A bar in words. The plan is made again when it lifts.
     fn explain(&mut self, unavailable: Unavailable) -> RowAction {
-        if let Unavailable::Rest(&Cooldown { until, .. }) | Unavailable::Hours(until) = unavailable {
+        if let Unavailable::Rest(&Cooldown { until, .. }) | Unavailable::Hours(until) = unavailable
+        {
             self.is_ahead(until);
         }
-        let used_up = |what: String, key: &str| wait(format!("today's budget of {what} is used up (`{key}`)"));
+        let used_up = |what: String, key: &str| {
+            wait(format!("today's budget of {what} is used up (`{key}`)"))
+        };
         match unavailable {
             Unavailable::Trouble(trouble) => hold(trouble.to_owned()),
             Unavailable::Rest(cooldown) => {
-                let reason = format!("resting until {} because {}", self.clock_time(cooldown.until), cooldown.cause);
-                if cooldown.needs_repair() { hold(reason) } else { wait(reason) }
+                let reason = format!(
+                    "resting until {} because {}",
+                    self.clock_time(cooldown.until),
+                    cooldown.cause
+                );
+                if cooldown.needs_repair() {
+                    hold(reason)
+                } else {
+                    wait(reason)
+                }
             }
             Unavailable::Trial => wait("after many failures, one run at a time is tried"),
-            Unavailable::Hours(opens) => wait(format!("outside working hours until {}", self.clock_time(opens))),
+            Unavailable::Hours(opens) => wait(format!(
+                "outside working hours until {}",
+                self.clock_time(opens)
+            )),
             Unavailable::Jobs(most) => used_up(counted(most, "job"), "daily_jobs"),
             Unavailable::Runs(most) => used_up(counted(most, "run"), "daily_runs"),
             Unavailable::Money(most) => used_up(format!("${most:.2}"), "daily_usd"),
@@ -210,11 +294,20 @@ impl<'a> Planner<'a> {
     /// Says for each node why it would take no new job, before any slot is shared out.
     pub(super) fn explain_idle_nodes(&mut self) {
         for at in (0..self.policy.nodes.len()).map(NodeIx) {
-            let projects = self.policy.projects.iter().map(|project| Some(project.name.as_str()));
-            let unavailable = [None]
-                .into_iter()
-                .chain(projects)
-                .find_map(|project| self.unavailable(at, SlotDemand { project, ..SlotDemand::default() }));
+            let projects = self
+                .policy
+                .projects
+                .iter()
+                .map(|project| Some(project.name.as_str()));
+            let unavailable = [None].into_iter().chain(projects).find_map(|project| {
+                self.unavailable(
+                    at,
+                    SlotDemand {
+                        project,
+                        ..SlotDemand::default()
+                    },
+                )
+            });
             let reason = unavailable.map(|unavailable| self.explain(unavailable).1.into_owned());
             self.plan.unavailable_nodes.push(reason);
         }

@@ -23,7 +23,11 @@ impl Planner<'_> {
         self.hold_back();
         self.cascade();
         // Half of a decision, or half of the judges' work, must not close anything.
-        let edited_at = self.snapshot.records.last_edited().max(self.gate.last_link_edited_at());
+        let edited_at = self
+            .snapshot
+            .records
+            .last_edited()
+            .max(self.gate.last_link_edited_at());
         let (snapshot, mut closed) = (self.snapshot, HashSet::default());
         for at in 0..self.plan.rows.len() {
             let row = &self.plan.rows[at];
@@ -32,10 +36,15 @@ impl Planner<'_> {
                 continue;
             }
             let finding = row.assessment.finding.clone();
-            let cited_probes = finding.evidence.iter().map(|evidence| evidence.record.as_str());
-            let cited_probes = cited_probes.filter(|&name| snapshot.probe_answers.contains_key(name));
-            let parent_is_cancelled =
-                |at: TaskIx| closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled;
+            let cited_probes = finding
+                .evidence
+                .iter()
+                .map(|evidence| evidence.record.as_str());
+            let cited_probes =
+                cited_probes.filter(|&name| snapshot.probe_answers.contains_key(name));
+            let parent_is_cancelled = |at: TaskIx| {
+                closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled
+            };
             let is_ripe = match finding.source {
                 DecidedBy::Judge => !self.context.judging,
                 DecidedBy::Parent => entry.parent().is_some_and(parent_is_cancelled),
@@ -55,9 +64,14 @@ impl Planner<'_> {
     /// Holds the closes that are a person's to make.
     fn hold_back(&mut self) {
         let count = self.count_closes();
-        let is_unusual =
-            count.closes > FEW_CLOSES && count.closes as f64 > count.judged as f64 * self.policy.max_close_share;
-        for row in self.plan.rows.iter_mut().filter(|row| row.action == Action::Close) {
+        let is_unusual = count.closes > FEW_CLOSES
+            && count.closes as f64 > count.judged as f64 * self.policy.max_close_share;
+        for row in self
+            .plan
+            .rows
+            .iter_mut()
+            .filter(|row| row.action == Action::Close)
+        {
             let entry = &self.snapshot.board[row.task];
             let (id, reason) = (&entry.task.id, &row.reason);
             let was_held = self.snapshot.task_state(entry.key).is_close_held;
@@ -69,19 +83,29 @@ impl Planner<'_> {
                 )));
                 row.needs = Some(PendingApproval::Export);
             } else if !self.policy.close_stale {
-                row.decide(hold(format!("{reason}; `autopilot close {id}` accepts that")));
+                row.decide(hold(format!(
+                    "{reason}; `autopilot close {id}` accepts that"
+                )));
                 row.needs = Some(PendingApproval::Close);
-            } else if row.assessment.finding.source == DecidedBy::Judge && (is_unusual || was_held) {
+            } else if row.assessment.finding.source == DecidedBy::Judge && (is_unusual || was_held)
+            {
                 let cause = if is_unusual {
-                    format!("the judge would close {} of {} tasks within a day", count.closes, count.judged)
+                    format!(
+                        "the judge would close {} of {} tasks within a day",
+                        count.closes, count.judged
+                    )
                 } else {
                     "the judge would have closed it with unusually many others".to_owned()
                 };
-                row.decide(hold(format!("{reason}; {cause}; `autopilot approve --batch` allows it")));
+                row.decide(hold(format!(
+                    "{reason}; {cause}; `autopilot approve --batch` allows it"
+                )));
                 row.needs = Some(PendingApproval::Close);
                 // While the judges are at work, the count may yet turn out to be usual.
                 if !was_held && !self.context.judging {
-                    self.plan.effects.push(Effect::HoldClose { task: entry.key });
+                    self.plan
+                        .effects
+                        .push(Effect::HoldClose { task: entry.key });
                 }
             }
         }
@@ -89,24 +113,46 @@ impl Planner<'_> {
 
     /// The closes that the judge wants now, and those that it has lately made on its own word.
     fn count_closes(&self) -> CloseCount {
-        let by_judge = || self.plan.rows.iter().filter(|row| row.assessment.finding.source == DecidedBy::Judge);
+        let by_judge = || {
+            self.plan
+                .rows
+                .iter()
+                .filter(|row| row.assessment.finding.source == DecidedBy::Judge)
+        };
         let wanted = by_judge().filter(|row| row.action == Action::Close).count();
         if wanted == 0 {
             return CloseCount::default();
         }
-        let judged = by_judge().filter(|row| !row.assessment.awaits_judge).count();
+        let judged = by_judge()
+            .filter(|row| !row.assessment.awaits_judge)
+            .count();
         let made = self.recent_closes();
-        CloseCount { closes: wanted + made, judged: judged + made }
+        CloseCount {
+            closes: wanted + made,
+            judged: judged + made,
+        }
     }
 
     /// A person who approves a held close has seen what the judge was doing, so the count begins again there.
     fn recent_closes(&self) -> usize {
-        let task_states = self.snapshot.board.entries().iter().map(|entry| self.snapshot.task_state(entry.key));
-        let close_infos = task_states.filter_map(|state| Some((state.close_info.as_ref()?, state.is_close_held)));
-        let close_infos = close_infos.filter(|(close_info, _)| close_info.finding.source == DecidedBy::Judge);
-        let approvals = close_infos.clone().filter(|&(_, was_held)| was_held).map(|(close_info, _)| close_info.at);
+        let task_states = self
+            .snapshot
+            .board
+            .entries()
+            .iter()
+            .map(|entry| self.snapshot.task_state(entry.key));
+        let close_infos =
+            task_states.filter_map(|state| Some((state.close_info.as_ref()?, state.is_close_held)));
+        let close_infos =
+            close_infos.filter(|(close_info, _)| close_info.finding.source == DecidedBy::Judge);
+        let approvals = close_infos
+            .clone()
+            .filter(|&(_, was_held)| was_held)
+            .map(|(close_info, _)| close_info.at);
         let since = approvals.fold(self.now - CLOSES_COUNTED_FOR, Time::max);
-        close_infos.filter(|(close_info, _)| close_info.at > since).count()
+        close_infos
+            .filter(|(close_info, _)| close_info.at > since)
+            .count()
     }
 
     /// A subtask shares the fate of a stale parent. Parents come first, so one walk reaches every depth.
@@ -128,17 +174,28 @@ impl Planner<'_> {
                     row.decide(RowAction(Action::Close, finding.reason.clone()));
                     row.assessment.finding = finding;
                 } else {
-                    row.decide(hold(format!("its parent {} is stale", self.snapshot.board[parent].task.id)));
+                    row.decide(hold(format!(
+                        "its parent {} is stale",
+                        self.snapshot.board[parent].task.id
+                    )));
                     stale.insert(row.task, (status, Action::Hold));
                 }
             }
             if row.assessment.finding.verdict.is_stale() {
-                stale.insert(row.task, (row.assessment.finding.verdict.closing_status(), row.action));
+                stale.insert(
+                    row.task,
+                    (row.assessment.finding.verdict.closing_status(), row.action),
+                );
             }
         }
-        self.candidates.retain(|&super::placement::Candidate { row, .. }| {
-            let row = &self.plan.rows[row];
-            !stale.contains_key(&row.task) || self.snapshot.jobs.contains_key(&self.snapshot.board[row.task].key)
-        });
+        self.candidates
+            .retain(|&super::placement::Candidate { row, .. }| {
+                let row = &self.plan.rows[row];
+                !stale.contains_key(&row.task)
+                    || self
+                        .snapshot
+                        .jobs
+                        .contains_key(&self.snapshot.board[row.task].key)
+            });
     }
 }

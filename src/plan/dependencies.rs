@@ -14,7 +14,10 @@ pub(super) struct Dependencies {
 
 fn is_unfinished(snapshot: &Snapshot, entry: &Entry) -> bool {
     let status = snapshot.status(entry);
-    !entry.archived && entry.task.not_work.is_none() && !status.is_closed() && status != Status::Moved
+    !entry.archived
+        && entry.task.not_work.is_none()
+        && !status.is_closed()
+        && status != Status::Moved
 }
 
 impl Dependencies {
@@ -24,7 +27,9 @@ impl Dependencies {
         let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
         for (index, entry) in board.iter() {
             let task = &entry.task;
-            if (task.parent.is_none() && task.attributes.after.is_empty() && task.follows.is_empty())
+            if (task.parent.is_none()
+                && task.attributes.after.is_empty()
+                && task.follows.is_empty())
                 || !is_unfinished(snapshot, entry)
             {
                 continue;
@@ -39,7 +44,10 @@ impl Dependencies {
                 }
             }
         }
-        Self { subtasks, deadlocked: deadlocked(&waiting) }
+        Self {
+            subtasks,
+            deadlocked: deadlocked(&waiting),
+        }
     }
 
     /// Why the task at `index` can't start yet, if its dependencies are why.
@@ -48,26 +56,45 @@ impl Dependencies {
         let mut awaited = None;
         for id in &entry.task.attributes.after {
             match board.resolve(id, &entry.task.file)[..] {
-                [] if entry.task.attributes.missing_dependency_is_done || board.finished_and_deleted.contains(id) => {}
-                [] => return Some(hold(format!("it comes after {id}, and no task has that id"))),
+                [] if entry.task.attributes.missing_dependency_is_done
+                    || board.finished_and_deleted.contains(id) => {}
+                [] => {
+                    return Some(hold(format!(
+                        "it comes after {id}, and no task has that id"
+                    )));
+                }
                 [other] => match snapshot.status(&board[other]) {
                     Status::Done => {}
-                    Status::Cancelled => return Some(hold(format!("it comes after {id}, which was cancelled"))),
+                    Status::Cancelled => {
+                        return Some(hold(format!("it comes after {id}, which was cancelled")));
+                    }
                     _ => awaited = awaited.or(Some(other)),
                 },
-                _ => return Some(hold(format!("it comes after {id}, and several tasks have that id"))),
+                _ => {
+                    return Some(hold(format!(
+                        "it comes after {id}, and several tasks have that id"
+                    )));
+                }
             }
         }
         if self.deadlocked.contains(&index) {
-            return Some(hold("it waits for tasks that wait for each other; remove one of their dependencies"));
+            return Some(hold(
+                "it waits for tasks that wait for each other; remove one of their dependencies",
+            ));
         }
-        let mut earlier = entry.task.follows.iter().map(|&place| entry.task_in_file(place));
+        let mut earlier = entry
+            .task
+            .follows
+            .iter()
+            .map(|&place| entry.task_in_file(place));
         match awaited.or_else(|| earlier.find(|&at| is_unfinished(snapshot, &board[at]))) {
             Some(other) => Some(wait(format!("it comes after {}", board[other].task.id))),
-            None => self
-                .subtasks
-                .get(&index)
-                .map(|open| wait(format!("it comes after its {}", counted(open.len(), "open subtask")))),
+            None => self.subtasks.get(&index).map(|open| {
+                wait(format!(
+                    "it comes after its {}",
+                    counted(open.len(), "open subtask")
+                ))
+            }),
         }
     }
 }
@@ -78,10 +105,19 @@ fn deadlocked(waiting: &HashMap<TaskIx, Vec<TaskIx>>) -> HashSet<TaskIx> {
     for &waiter in waiting.values().flatten() {
         *awaits.entry(waiter).or_default() += 1;
     }
-    let mut free: Vec<_> = waiting.keys().copied().filter(|task| !awaits.contains_key(task)).collect();
+    let mut free: Vec<_> = waiting
+        .keys()
+        .copied()
+        .filter(|task| !awaits.contains_key(task))
+        .collect();
     while let Some(task) = free.pop() {
         for &waiter in waiting.get(&task).into_iter().flatten() {
-            if *awaits.entry(waiter).and_modify(|count| *count -= 1).or_default() == 0 {
+            if *awaits
+                .entry(waiter)
+                .and_modify(|count| *count -= 1)
+                .or_default()
+                == 0
+            {
                 awaits.remove(&waiter);
                 free.push(waiter);
             }

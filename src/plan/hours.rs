@@ -17,9 +17,18 @@ impl FromStr for Window {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let window = |days: Option<WeekdaySet>, span: &str| {
-            let time = |text| NaiveTime::parse_from_str(if text == "24:00" { "00:00" } else { text }, "%H:%M").ok();
-            let (opens, closes) = span.split_once('-').and_then(|(opens, closes)| time(opens).zip(time(closes)))?;
-            Some(Self { days: days?, opens, length: closes - opens + TimeDelta::days((closes <= opens).into()) })
+            let time = |text| {
+                NaiveTime::parse_from_str(if text == "24:00" { "00:00" } else { text }, "%H:%M")
+                    .ok()
+            };
+            let (opens, closes) = span
+                .split_once('-')
+                .and_then(|(opens, closes)| time(opens).zip(time(closes)))?;
+            Some(Self {
+                days: days?,
+                opens,
+                length: closes - opens + TimeDelta::days((closes <= opens).into()),
+            })
         };
         match text.split_whitespace().collect::<Vec<_>>()[..] {
             [span] if span.contains(':') => window(Some(WeekdaySet::ALL), span),
@@ -34,7 +43,10 @@ impl FromStr for Window {
 fn days(text: &str) -> Option<WeekdaySet> {
     text.split(',').try_fold(WeekdaySet::EMPTY, |days, range| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last) = (first.parse::<Weekday>().ok()?, last.parse::<Weekday>().ok()?);
+        let (first, last) = (
+            first.parse::<Weekday>().ok()?,
+            last.parse::<Weekday>().ok()?,
+        );
         let range = std::iter::successors(Some(first), |&day| (day != last).then(|| day.succ()));
         Some(days.union(range.collect()))
     })
@@ -44,10 +56,16 @@ fn days(text: &str) -> Option<WeekdaySet> {
 pub(super) fn closed_until(windows: &[Window], now: NaiveDateTime) -> Option<NaiveDateTime> {
     let days = (-1..=7).map(|day| (now + TimeDelta::days(day)).date());
     let spans = days.flat_map(|day| {
-        let due = windows.iter().filter(move |window| window.days.contains(day.weekday()));
+        let due = windows
+            .iter()
+            .filter(move |window| window.days.contains(day.weekday()));
         due.map(move |window| (day.and_time(window.opens), window.length))
     });
-    spans.filter(|&(opens, length)| opens + length > now).map(|(opens, _)| opens).min().filter(|&opens| opens > now)
+    spans
+        .filter(|&(opens, length)| opens + length > now)
+        .map(|(opens, _)| opens)
+        .min()
+        .filter(|&opens| opens > now)
 }
 
 #[cfg(test)]
@@ -57,23 +75,43 @@ mod tests {
     /// The 2nd of January 2026 was a Friday.
     fn opens(window: &str, now: &str) -> Option<String> {
         let now = format!("2026-01-{now}:00").parse().unwrap();
-        closed_until(&[window.parse().unwrap()], now).map(|time| time.format("%a %H:%M").to_string())
+        closed_until(&[window.parse().unwrap()], now)
+            .map(|time| time.format("%a %H:%M").to_string())
     }
 
     #[test]
     fn a_night_belongs_to_the_day_on_which_it_begins_and_its_end_is_outside_it() {
-        assert_eq!(opens("Mon-Fri 22:00-07:00", "02T21:59").as_deref(), Some("Fri 22:00"));
+        assert_eq!(
+            opens("Mon-Fri 22:00-07:00", "02T21:59").as_deref(),
+            Some("Fri 22:00")
+        );
         assert_eq!(opens("Mon-Fri 22:00-07:00", "02T22:00"), None);
         assert_eq!(opens("Mon-Fri 22:00-07:00", "03T06:59"), None);
-        assert_eq!(opens("Mon-Fri 22:00-07:00", "03T07:00").as_deref(), Some("Mon 22:00"));
-        assert_eq!(opens("Sat-Mon,Wed", "02T12:00").as_deref(), Some("Sat 00:00"));
-        assert_eq!(opens("Fri 09:00-10:00", "02T12:00").as_deref(), Some("Fri 09:00"));
+        assert_eq!(
+            opens("Mon-Fri 22:00-07:00", "03T07:00").as_deref(),
+            Some("Mon 22:00")
+        );
+        assert_eq!(
+            opens("Sat-Mon,Wed", "02T12:00").as_deref(),
+            Some("Sat 00:00")
+        );
+        assert_eq!(
+            opens("Fri 09:00-10:00", "02T12:00").as_deref(),
+            Some("Fri 09:00")
+        );
         assert_eq!(opens("18:00-24:00", "02T23:59"), None);
     }
 
     #[test]
     fn hours_that_cannot_be_read_are_refused() {
-        for text in ["", "9-5", "22:00", "25:00-26:00", "Mon-Fry 09:00-10:00", "Mon 09:00 - 10:00"] {
+        for text in [
+            "",
+            "9-5",
+            "22:00",
+            "25:00-26:00",
+            "Mon-Fry 09:00-10:00",
+            "Mon 09:00 - 10:00",
+        ] {
             assert!(text.parse::<Window>().is_err(), "{text}");
         }
     }

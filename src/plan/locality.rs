@@ -10,7 +10,9 @@ use crate::{
 
 /// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
 pub fn predecessors(board: &Board, index: TaskIx) -> impl Iterator<Item = TaskIx> {
-    board.prerequisites(&board[index]).chain(board.descendants(index))
+    board
+        .prerequisites(&board[index])
+        .chain(board.descendants(index))
 }
 
 /// The branches, in this project, of the finished tasks that the task at `index` comes after.
@@ -21,13 +23,24 @@ pub fn prerequisite_branches<'a>(
 ) -> Vec<(&'a Entry, &'a WorkBranch)> {
     let board = &snapshot.board;
     let before = |at: TaskIx| predecessors(board, at);
-    let (mut due, mut passed, mut found) = (VecDeque::from_iter(before(index)), BTreeSet::new(), Vec::new());
+    let (mut due, mut passed, mut found) = (
+        VecDeque::from_iter(before(index)),
+        BTreeSet::new(),
+        Vec::new(),
+    );
     while let Some(at) = due.pop_front() {
         let earlier = &board[at];
         let counts = |work: &&WorkBranch| {
-            !work.removed && work.project.as_deref() == project && snapshot.status(earlier) == Status::Done
+            !work.removed
+                && work.project.as_deref() == project
+                && snapshot.status(earlier) == Status::Done
         };
-        match snapshot.task_state(earlier.key).work_branch.as_deref().filter(counts) {
+        match snapshot
+            .task_state(earlier.key)
+            .work_branch
+            .as_deref()
+            .filter(counts)
+        {
             Some(work) if work.holds_work() => found.push((earlier, work)),
             // One that changed nothing hands on the work that it started from.
             Some(_) if passed.insert(at) => due.extend(before(at)),
@@ -39,7 +52,11 @@ pub fn prerequisite_branches<'a>(
 
 /// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself, since what changes
 /// there meanwhile is undone. Work may share it with work, and a review has a copy.
-pub(super) fn must_take_turns(job: &Job, kind: RunKind, mut others: impl Iterator<Item = RunKind>) -> bool {
+pub(super) fn must_take_turns(
+    job: &Job,
+    kind: RunKind,
+    mut others: impl Iterator<Item = RunKind>,
+) -> bool {
     let excludes = |one, other| one == RunKind::Check && other != RunKind::Review;
     others.any(|other| excludes(kind, other) || excludes(other, kind)) && job.branch().is_some()
 }
@@ -52,19 +69,32 @@ impl<'a> Planner<'a> {
     /// Whether a worktree on the node `at` has the commits that were made on the node named `holder`.
     fn sees(&self, at: NodeIx, holder: &str) -> bool {
         let site = &self.policy.nodes[at].worktrees;
-        site.is_some() && self.node(holder).is_some_and(|holder| holder.worktrees == *site)
+        site.is_some()
+            && self
+                .node(holder)
+                .is_some_and(|holder| holder.worktrees == *site)
     }
 
     /// The nodes on which a step, or the work upstream of it, has finished with commits. The latest comes last.
     pub(super) fn holders(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
-        let Some(job) = self.snapshot.jobs.get(&entry.key) else { return Vec::new() };
-        let Ok(flow) = self.policy.flows.for_job(job) else { return Vec::new() };
+        let Some(job) = self.snapshot.jobs.get(&entry.key) else {
+            return Vec::new();
+        };
+        let Ok(flow) = self.policy.flows.for_job(job) else {
+            return Vec::new();
+        };
         let counts = |run: &&Run| {
             run.has_succeeded()
-                && run.branch().is_some_and(|branch| !branch.commits.is_empty())
+                && run
+                    .branch()
+                    .is_some_and(|branch| !branch.commits.is_empty())
                 && flow.leads_to(&run.step, step)
         };
-        job.runs.iter().filter(counts).map(|run| run.node.as_str()).collect()
+        job.runs
+            .iter()
+            .filter(counts)
+            .map(|run| run.node.as_str())
+            .collect()
     }
 
     /// Drops the nodes that would not see the job's own work, where a check would pass on code that it never read.
@@ -74,12 +104,24 @@ impl<'a> Planner<'a> {
         holders: &[&str],
         next: &NextRun,
     ) -> Result<(), String> {
-        let Some(&holder) = holders.last() else { return self.keep_out_of_worktrees(nodes, next) };
-        let Some(home) = self.policy.nodes.iter().position(|node| node.name == holder).map(NodeIx) else {
-            return Err(format!("its commits are on {holder}, which is not in the config; put it back, or cancel"));
+        let Some(&holder) = holders.last() else {
+            return self.keep_out_of_worktrees(nodes, next);
+        };
+        let Some(home) = self
+            .policy
+            .nodes
+            .iter()
+            .position(|node| node.name == holder)
+            .map(NodeIx)
+        else {
+            return Err(format!(
+                "its commits are on {holder}, which is not in the config; put it back, or cancel"
+            ));
         };
         if !self.sees(home, holder) {
-            return Err(format!("its commits are in a worktree on {holder}; set `worktree = true` on that node"));
+            return Err(format!(
+                "its commits are in a worktree on {holder}; set `worktree = true` on that node"
+            ));
         }
         if let Some(other) = holders.iter().find(|other| !self.sees(home, other)) {
             return Err(format!(
@@ -100,9 +142,14 @@ impl<'a> Planner<'a> {
 
     /// Work that was done in a checkout is in no worktree, so it can't be checked in one.
     fn keep_out_of_worktrees(&self, nodes: &mut Vec<NodeIx>, next: &NextRun) -> Result<(), String> {
-        let (all, author) = (&self.policy.nodes, next.node.as_deref().and_then(|name| self.node(name)));
+        let (all, author) = (
+            &self.policy.nodes,
+            next.node.as_deref().and_then(|name| self.node(name)),
+        );
         let author = author.filter(|author| author.worktrees.is_none() && !next.kind.is_work());
-        let Some((author, &first)) = author.zip(nodes.first()) else { return Ok(()) };
+        let Some((author, &first)) = author.zip(nodes.first()) else {
+            return Ok(());
+        };
         nodes.retain(|&at| all[at].worktrees.is_none());
         if nodes.is_empty() {
             let (author, other) = (&author.name, &all[first].name);
@@ -123,7 +170,12 @@ impl<'a> Planner<'a> {
     ) -> Result<(), String> {
         let entry = &self.snapshot.board[index];
         let mut earlier = prerequisite_branches(self.snapshot, index, project);
-        let own = self.snapshot.task_state(entry.key).work_branch.as_deref().filter(|work| work.holds_work());
+        let own = self
+            .snapshot
+            .task_state(entry.key)
+            .work_branch
+            .as_deref()
+            .filter(|work| work.holds_work());
         earlier.extend(own.map(|work| (entry, work)));
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {
@@ -131,7 +183,9 @@ impl<'a> Planner<'a> {
                 nodes.retain(|&at| self.sees(at, &work.node));
             } else if !work.merged && other.key != entry.key {
                 let (id, branch, node) = (&other.task.id, &work.branch.name, &work.node);
-                return Err(format!("it comes after {id}, whose work is only on {node}; merge {branch} first"));
+                return Err(format!(
+                    "it comes after {id}, whose work is only on {node}; merge {branch} first"
+                ));
             }
         }
         Ok(())

@@ -83,7 +83,11 @@ pub struct Node {
 impl Node {
     /// Whether this is its name, or one of its tags or aliases.
     pub fn has(&self, wanted: &str) -> bool {
-        self.tags.iter().chain([&self.name]).any(|tag| tag.eq_ignore_ascii_case(wanted)) || self.answers_to(wanted)
+        self.tags
+            .iter()
+            .chain([&self.name])
+            .any(|tag| tag.eq_ignore_ascii_case(wanted))
+            || self.answers_to(wanted)
     }
 }
 
@@ -262,15 +266,21 @@ fn wait(reason: impl Into<Cow<'static, str>>) -> RowAction {
 impl Plan {
     /// The first row that wants a slot, while nothing at all is running.
     pub fn stalled(&self, snapshot: &Snapshot) -> Option<&Row> {
-        let is_running = snapshot.jobs.values().any(|job| job.live_runs().next().is_some());
-        self.first_waiting.filter(|_| !is_running).map(|row| &self.rows[row])
+        let is_running = snapshot
+            .jobs
+            .values()
+            .any(|job| job.live_runs().next().is_some());
+        self.first_waiting
+            .filter(|_| !is_running)
+            .map(|row| &self.rows[row])
     }
 }
 
 impl Row {
     /// Whether the gate speaks against a task that waits for a person to take up what its job left.
     pub fn may_be_dead(&self, snapshot: &Snapshot) -> bool {
-        self.assessment.finding.verdict.is_adverse() && snapshot.awaits_reply(&snapshot.board[self.task])
+        self.assessment.finding.verdict.is_adverse()
+            && snapshot.awaits_reply(&snapshot.board[self.task])
     }
 
     fn decide(&mut self, RowAction(action, reason): RowAction) {
@@ -300,14 +310,28 @@ impl Planner<'_> {
     fn clock_time(&self, time: Time) -> String {
         let local = time.with_timezone(self.context.now.offset());
         let is_today = local.date_naive() == self.context.now.date_naive();
-        local.format(if is_today { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+        local
+            .format(if is_today {
+                "%H:%M:%S"
+            } else {
+                "%Y-%m-%d %H:%M"
+            })
+            .to_string()
     }
 
     /// Asks again each probe whose answer is from before `since` or is old. True if there is none.
-    fn has_fresh_probe_answers<'p>(&mut self, probes: impl Iterator<Item = &'p str>, since: Option<Time>) -> bool {
+    fn has_fresh_probe_answers<'p>(
+        &mut self,
+        probes: impl Iterator<Item = &'p str>,
+        since: Option<Time>,
+    ) -> bool {
         let oldest = since.max(Some(self.now - self.policy.probe_answer_lifetime));
-        let stale = probes
-            .filter(|&name| self.snapshot.probe_answers.get(name).is_none_or(|answer| Some(answer.asked) < oldest));
+        let stale = probes.filter(|&name| {
+            self.snapshot
+                .probe_answers
+                .get(name)
+                .is_none_or(|answer| Some(answer.asked) < oldest)
+        });
         let asked: Vec<_> = stale.map(|name| Effect::Probe(name.to_owned())).collect();
         let all_fresh = asked.is_empty();
         for effect in asked {

@@ -14,8 +14,15 @@ pub struct Project {
 
 impl Project {
     pub fn new(name: &str, words: &[String]) -> Self {
-        let words = words.iter().map(String::as_str).chain([name]).map(|word| composed(word.trim()).to_lowercase());
-        Self { name: name.into(), words: words.filter(|word| !word.is_empty()).collect() }
+        let words = words
+            .iter()
+            .map(String::as_str)
+            .chain([name])
+            .map(|word| composed(word.trim()).to_lowercase());
+        Self {
+            name: name.into(),
+            words: words.filter(|word| !word.is_empty()).collect(),
+        }
     }
 
     fn is_named_in(&self, text: &str) -> bool {
@@ -33,25 +40,44 @@ impl Project {
         if projects.is_empty() {
             return Ok(None);
         }
-        if let Some(name) = lineage.clone().find_map(|task| task.attributes.project.as_ref()) {
-            let found = projects.iter().find(|project| project.words.contains(&name.to_lowercase()));
-            return found.map(Some).ok_or_else(|| format!("no project is named `{name}`"));
+        if let Some(name) = lineage
+            .clone()
+            .find_map(|task| task.attributes.project.as_ref())
+        {
+            let found = projects
+                .iter()
+                .find(|project| project.words.contains(&name.to_lowercase()));
+            return found
+                .map(Some)
+                .ok_or_else(|| format!("no project is named `{name}`"));
         }
-        let headings = lineage.clone().take(1).flat_map(|task| task.section.iter().rev());
+        let headings = lineage
+            .clone()
+            .take(1)
+            .flat_map(|task| task.section.iter().rev());
         let mut doubt = None;
         for text in headings.chain(lineage.map(|task| &task.title)) {
             let mut named = projects.iter().filter(|project| project.is_named_in(text));
             match (named.next(), named.next()) {
                 (Some(project), None) => return Ok(Some(project)),
-                (Some(one), Some(other)) => doubt = doubt.or(Some(format!("both {} and {}", one.name, other.name))),
+                (Some(one), Some(other)) => {
+                    doubt = doubt.or(Some(format!("both {} and {}", one.name, other.name)))
+                }
                 (None, _) => {}
             }
         }
-        Err(format!("it matches {}; add project:NAME to it", doubt.as_deref().unwrap_or("no project")))
+        Err(format!(
+            "it matches {}; add project:NAME to it",
+            doubt.as_deref().unwrap_or("no project")
+        ))
     }
 }
 
 /// See [`Project::of`].
-pub fn project_of<'a>(projects: &'a [Project], board: &Board, entry: &Entry) -> Result<Option<&'a Project>, String> {
+pub fn project_of<'a>(
+    projects: &'a [Project],
+    board: &Board,
+    entry: &Entry,
+) -> Result<Option<&'a Project>, String> {
     Project::of(projects, board.lineage(entry).map(|entry| &*entry.task))
 }

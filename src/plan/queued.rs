@@ -9,7 +9,13 @@ use crate::{
 impl Planner<'_> {
     /// Whether the daemon starts this run on this node. On a pull node it starts only steps that have a command.
     pub(super) fn is_sent(&self, node: &Node, entry: &Entry, next: &NextRun) -> bool {
-        let flow = || self.policy.flow_of(&self.snapshot.board, entry, self.snapshot.jobs.get(&entry.key));
+        let flow = || {
+            self.policy.flow_of(
+                &self.snapshot.board,
+                entry,
+                self.snapshot.jobs.get(&entry.key),
+            )
+        };
         !node.is_pulled || flow().is_ok_and(|flow| flow.steps[next.step].contract.command.is_some())
     }
 
@@ -21,7 +27,11 @@ impl Planner<'_> {
             claimant == node
                 && !is_sent
                 && self.plan.reservations.is_empty()
-                && !self.plan.effects.iter().any(|effect| matches!(effect, Effect::Start { .. }))
+                && !self
+                    .plan
+                    .effects
+                    .iter()
+                    .any(|effect| matches!(effect, Effect::Start { .. }))
         })
     }
 
@@ -32,13 +42,20 @@ impl Planner<'_> {
         if entry.task.status == Status::Done && job.begun_runs().all(|run| run.queued) {
             return;
         }
-        for run in job.live_runs().filter(|run| run.queued && snapshot.blockers.is_empty() && snapshot.paused.is_none())
+        for run in job
+            .live_runs()
+            .filter(|run| run.queued && snapshot.blockers.is_empty() && snapshot.paused.is_none())
         {
             let is_cleared = run.kind == RunKind::Check
                 || (run.params.revision == entry.revision_in_context()
                     && !row.assessment.awaits_judge
                     && self.refusal_of_more_work(entry, row).is_none()
-                    && !self.is_settling(snapshot.records.last_edited().max(self.gate.last_link_edited_at())));
+                    && !self.is_settling(
+                        snapshot
+                            .records
+                            .last_edited()
+                            .max(self.gate.last_link_edited_at()),
+                    ));
             self.plan.still_cleared.extend(is_cleared.then_some(run.id));
         }
     }
@@ -46,7 +63,10 @@ impl Planner<'_> {
     /// A run is called running only once its node has acknowledged it.
     pub(super) fn running(&self, job: &Job) -> RowAction {
         let told = |run: &Run| match run.queued {
-            true => format!("sent to {} as {}, which has yet to acknowledge it", run.node, run.id),
+            true => format!(
+                "sent to {} as {}, which has yet to acknowledge it",
+                run.node, run.id
+            ),
             false => format!("running as {} on {}", run.id, run.node),
         };
         wait(job.live_runs().map(told).collect::<Vec<_>>().join(", ") + &self.trouble_of(job))
@@ -54,7 +74,11 @@ impl Planner<'_> {
 
     /// What is wrong with the node of a live run, to be added to a reason.
     pub(super) fn trouble_of(&self, job: &Job) -> String {
-        let trouble = job.live_runs().find_map(|run| self.context.node_trouble.get(&run.node));
-        trouble.map(|trouble| format!("; {trouble}")).unwrap_or_default()
+        let trouble = job
+            .live_runs()
+            .find_map(|run| self.context.node_trouble.get(&run.node));
+        trouble
+            .map(|trouble| format!("; {trouble}"))
+            .unwrap_or_default()
     }
 }

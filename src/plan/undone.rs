@@ -11,12 +11,17 @@ impl Planner<'_> {
         if !snapshot.blockers.is_empty() {
             return;
         }
-        let changed = snapshot.work_branches().filter(|(_, work)| work.is_undone || work.is_note_outdated);
-        let mut tasks: Vec<_> = changed.filter_map(|(task, _)| snapshot.board.index_of(task)).collect();
+        let changed = snapshot
+            .work_branches()
+            .filter(|(_, work)| work.is_undone || work.is_note_outdated);
+        let mut tasks: Vec<_> = changed
+            .filter_map(|(task, _)| snapshot.board.index_of(task))
+            .collect();
         tasks.sort_unstable();
         for task in tasks {
             let entry = &snapshot.board[task];
-            let is_waiting = !entry.archived && snapshot.unmerged(entry).is_some_and(|work| !work.merged);
+            let is_waiting =
+                !entry.archived && snapshot.unmerged(entry).is_some_and(|work| !work.merged);
             if (is_waiting || self.is_to_be_reopened(entry)) && self.may_act_on(entry.key) {
                 self.plan.effects.push(Effect::AwaitMergeAgain { task });
             }
@@ -26,13 +31,25 @@ impl Planner<'_> {
     fn is_to_be_reopened(&self, entry: &Entry) -> bool {
         let snapshot = self.snapshot;
         let state = snapshot.task_state(entry.key);
-        if !state.work_branch.as_ref().is_some_and(|work| work.is_undone) {
+        if !state
+            .work_branch
+            .as_ref()
+            .is_some_and(|work| work.is_undone)
+        {
             return false;
         }
-        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+        let is_finished = state
+            .last_job
+            .as_ref()
+            .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         // A hard reset also takes our uncommitted tick out of the list.
-        let is_wanted = matches!(snapshot.status(entry), Status::Done | Status::Open | Status::Waiting);
-        let is_idle = !entry.archived && state.close_info.is_none() && !snapshot.jobs.contains_key(&entry.key);
+        let is_wanted = matches!(
+            snapshot.status(entry),
+            Status::Done | Status::Open | Status::Waiting
+        );
+        let is_idle = !entry.archived
+            && state.close_info.is_none()
+            && !snapshot.jobs.contains_key(&entry.key);
         is_finished && is_wanted && is_idle
     }
 
@@ -42,11 +59,15 @@ impl Planner<'_> {
         for earlier in predecessors(board, index).map(|at| &board[at]) {
             let id = &earlier.task.id;
             if self.is_to_be_reopened(earlier) {
-                return Some(wait(format!("it comes after {id}, whose merge has been undone")));
+                return Some(wait(format!(
+                    "it comes after {id}, whose merge has been undone"
+                )));
             }
             if self.context.awaiting_merge_check.contains(&earlier.key) {
                 self.plan.awaits_merge_check |= self.may_act_on(board[index].key);
-                return Some(wait(format!("it comes after {id}, whose work is being looked for in the main branch")));
+                return Some(wait(format!(
+                    "it comes after {id}, whose work is being looked for in the main branch"
+                )));
             }
         }
         None

@@ -12,7 +12,10 @@ use tokio::process::Command;
 /// With these a program could speak to our service manager in our name.
 const SERVICE_VARIABLES: [&str; 3] = ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"];
 
-static SETTINGS: Mutex<Settings> = Mutex::new(Settings { withheld: BTreeSet::new(), daemon: None });
+static SETTINGS: Mutex<Settings> = Mutex::new(Settings {
+    withheld: BTreeSet::new(),
+    daemon: None,
+});
 
 struct Settings {
     withheld: BTreeSet<String>,
@@ -30,8 +33,13 @@ pub struct DaemonEnvironment {
 impl DaemonEnvironment {
     pub fn of_this_process() -> Self {
         let with_values = env::vars_os().filter(|(_, value)| !value.is_empty());
-        let variables = with_values.filter_map(|(name, _)| name.into_string().ok()).collect();
-        Self { path: env::var("PATH").ok(), variables }
+        let variables = with_values
+            .filter_map(|(name, _)| name.into_string().ok())
+            .collect();
+        Self {
+            path: env::var("PATH").ok(),
+            variables,
+        }
     }
 }
 
@@ -64,12 +72,20 @@ pub fn follow_daemon(daemon: Option<DaemonEnvironment>) {
 
 /// Whether the daemon that we follow has a value for this variable. `None` if we follow no daemon.
 pub fn daemon_has(name: &str) -> Option<bool> {
-    settings().daemon.as_ref().map(|daemon| daemon.variables.contains(name))
+    settings()
+        .daemon
+        .as_ref()
+        .map(|daemon| daemon.variables.contains(name))
 }
 
 pub(super) fn search_path() -> Option<OsString> {
-    let daemon_path = settings().daemon.as_ref().and_then(|daemon| daemon.path.clone());
-    daemon_path.map(OsString::from).or_else(|| env::var_os("PATH"))
+    let daemon_path = settings()
+        .daemon
+        .as_ref()
+        .and_then(|daemon| daemon.path.clone());
+    daemon_path
+        .map(OsString::from)
+        .or_else(|| env::var_os("PATH"))
 }
 
 pub(super) fn apply(command: &mut Command) {

@@ -34,11 +34,21 @@ impl Host {
     pub fn current() -> Self {
         let home = env::home_dir().unwrap_or_default();
         if cfg!(target_os = "macos") {
-            return Self { manager: Manager::Launchd, control: "launchctl".into(), settings: home.join("Library") };
+            return Self {
+                manager: Manager::Launchd,
+                control: "launchctl".into(),
+                settings: home.join("Library"),
+            };
         }
-        let settings = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let settings = env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_absolute());
         let settings = settings.unwrap_or_else(|| home.join(".config"));
-        Self { manager: Manager::Systemd, control: "systemctl".into(), settings }
+        Self {
+            manager: Manager::Systemd,
+            control: "systemctl".into(),
+            settings,
+        }
     }
 
     pub fn definition(&self, service: &Service) -> String {
@@ -59,14 +69,19 @@ impl Host {
         let path = self.path(service);
         service.check(&path)?;
         let is_new = !path.exists();
-        make_parent(&path).and_then(|()| fs::write(&path, self.definition(service))).map_err(failed(&path))?;
+        make_parent(&path)
+            .and_then(|()| fs::write(&path, self.definition(service)))
+            .map_err(failed(&path))?;
         let started = self.start(service).await;
         if started.is_err() && is_new {
             // Left in place, it would start spending at some later time, though the user was told that it had failed.
             let _ = self.stop(service).await;
             let _ = self.remove(service).await;
         }
-        Ok(Installed { path, hint: started? })
+        Ok(Installed {
+            path,
+            hint: started?,
+        })
     }
 
     pub async fn uninstall(&self, service: &Service) -> Result<bool, Error> {
@@ -93,7 +108,15 @@ impl Host {
                 make_parent(&log).map_err(failed(&log))?;
                 self.unload(service).await?;
                 self.ask(service, &["enable", &target]).await?;
-                self.ask(service, &["bootstrap", &domain(), &self.path(service).to_string_lossy()]).await?;
+                self.ask(
+                    service,
+                    &[
+                        "bootstrap",
+                        &domain(),
+                        &self.path(service).to_string_lossy(),
+                    ],
+                )
+                .await?;
                 "It runs while you are logged in. On an unattended Mac, turn on automatic login and turn off sleep."
             }
         })
@@ -101,7 +124,10 @@ impl Host {
 
     async fn stop(&self, service: &Service) -> Result<(), Error> {
         match self.manager {
-            Manager::Systemd => self.ask(service, &["disable", "--now", &self.target(service)]).await.map(drop),
+            Manager::Systemd => self
+                .ask(service, &["disable", "--now", &self.target(service)])
+                .await
+                .map(drop),
             Manager::Launchd => self.unload(service).await,
         }
     }
@@ -124,15 +150,29 @@ impl Host {
                 let question = ["show", "--property=MainPID,SubState", &self.target(service)];
                 (self.ask(service, &question).await?, "MainPID", "SubState")
             }
-            Manager::Launchd => (self.loaded(service).await?.unwrap_or_default(), "pid", "state"),
+            Manager::Launchd => (
+                self.loaded(service).await?.unwrap_or_default(),
+                "pid",
+                "state",
+            ),
         };
-        let mut pairs =
-            report.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
-        let pid = pairs.clone().find(|(key, _)| *key == pid).and_then(|(_, pid)| pid.parse().ok());
-        let state = pairs.find(|(key, _)| *key == state).map_or("not loaded", |(_, state)| state);
+        let mut pairs = report
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .map(|(key, value)| (key.trim(), value.trim()));
+        let pid = pairs
+            .clone()
+            .find(|(key, _)| *key == pid)
+            .and_then(|(_, pid)| pid.parse().ok());
+        let state = pairs
+            .find(|(key, _)| *key == state)
+            .map_or("not loaded", |(_, state)| state);
         Ok(match pid {
             Some(pid @ 1..) => ServiceStatus::Running { pid },
-            _ => ServiceStatus::Stopped { state: state.to_owned(), log: self.log(service) },
+            _ => ServiceStatus::Stopped {
+                state: state.to_owned(),
+                log: self.log(service),
+            },
         })
     }
 
@@ -158,7 +198,11 @@ impl Host {
 
     /// Runs the manager's control program, and gives what it printed.
     async fn ask(&self, service: &Service, arguments: &[&str]) -> Result<String, Error> {
-        let scope: &[&str] = if self.manager == Manager::Systemd { &["--user"] } else { &[] };
+        let scope: &[&str] = if self.manager == Manager::Systemd {
+            &["--user"]
+        } else {
+            &[]
+        };
         let arguments = [scope, arguments].concat();
         let mut command = process::command(&self.control, Path::new("/"));
         command.args(&arguments);
@@ -166,14 +210,31 @@ impl Host {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let said = String::from_utf8_lossy(&output.stderr)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         let remedy = match self.manager {
-            Manager::Systemd if arguments.contains(&"restart") => format!("see why with {}", self.log(service)),
-            Manager::Systemd => "it needs a systemd session: log in as this user, not through su or sudo".into(),
-            Manager::Launchd => "an agent can be loaded only while this user is logged in at the screen".into(),
+            Manager::Systemd if arguments.contains(&"restart") => {
+                format!("see why with {}", self.log(service))
+            }
+            Manager::Systemd => {
+                "it needs a systemd session: log in as this user, not through su or sudo".into()
+            }
+            Manager::Launchd => {
+                "an agent can be loaded only while this user is logged in at the screen".into()
+            }
         };
-        let said = if said.is_empty() { output.status.to_string() } else { said };
-        Err(Error::Refused { command: format!("{} {}", self.control.display(), arguments.join(" ")), said, remedy })
+        let said = if said.is_empty() {
+            output.status.to_string()
+        } else {
+            said
+        };
+        Err(Error::Refused {
+            command: format!("{} {}", self.control.display(), arguments.join(" ")),
+            said,
+            remedy,
+        })
     }
 
     /// What the manager calls the service.
@@ -206,5 +267,8 @@ fn make_parent(path: &Path) -> io::Result<()> {
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |source| Error::File { path: path.to_owned(), source }
+    move |source| Error::File {
+        path: path.to_owned(),
+        source,
+    }
 }

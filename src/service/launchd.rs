@@ -6,11 +6,22 @@ use super::Service;
 
 pub fn agent(service: &Service, log: &Path) -> String {
     // Nothing rotates the log, so the daemon keeps to its own, which is bounded.
-    let command = [vec![service.program.to_string_lossy().into_owned()], service.arguments(), vec!["--quiet".into()]];
-    let command: String =
-        command.iter().flatten().map(|word| format!("    <string>{}</string>\n", escaped(word))).collect();
+    let command = [
+        vec![service.program.to_string_lossy().into_owned()],
+        service.arguments(),
+        vec!["--quiet".into()],
+    ];
+    let command: String = command
+        .iter()
+        .flatten()
+        .map(|word| format!("    <string>{}</string>\n", escaped(word)))
+        .collect();
     let setting = |(name, value): &(String, String)| {
-        format!("    <key>{}</key><string>{}</string>\n", escaped(name), escaped(value))
+        format!(
+            "    <key>{}</key><string>{}</string>\n",
+            escaped(name),
+            escaped(value)
+        )
     };
     let environment: String = service.environment.iter().map(setting).collect();
     let (label, log) = (service.name(), escaped(&log.to_string_lossy()));
@@ -41,5 +52,7 @@ pub fn agent(service: &Service, log: &Path) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

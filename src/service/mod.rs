@@ -20,14 +20,20 @@ use crate::{model::Digest, process};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0:?} cannot go into a service definition, which needs absolute paths and plain UTF-8 text")]
+    #[error(
+        "{0:?} cannot go into a service definition, which needs absolute paths and plain UTF-8 text"
+    )]
     Unfit(String),
     #[error("cannot change {}: {source}; check that you have permission", .path.display())]
     File { path: PathBuf, source: io::Error },
     #[error("{0}; without a service manager, keep `autopilot run` going some other way")]
     NoManager(#[from] process::Error),
     #[error("`{command}` failed: {said}; {remedy}")]
-    Refused { command: String, said: String, remedy: String },
+    Refused {
+        command: String,
+        said: String,
+        remedy: String,
+    },
 }
 
 /// What the service runs. All paths are absolute.
@@ -64,9 +70,13 @@ pub enum ServiceStatus {
 impl fmt::Display for ServiceStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotInstalled => write!(f, "not installed; `autopilot service install` installs it"),
+            Self::NotInstalled => {
+                write!(f, "not installed; `autopilot service install` installs it")
+            }
             Self::Running { pid } => write!(f, "running as process {pid}"),
-            Self::Stopped { state, log } => write!(f, "installed but not running ({state}); see {log}"),
+            Self::Stopped { state, log } => {
+                write!(f, "installed but not running ({state}); see {log}")
+            }
         }
     }
 }
@@ -74,11 +84,23 @@ impl fmt::Display for ServiceStatus {
 impl Service {
     /// The folder's name, as far as every manager accepts it, and a hash that tells equal names apart.
     pub fn name(&self) -> String {
-        let folder = self.workspace.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let folder = self
+            .workspace
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_ascii_lowercase();
         let hash = Digest::of([self.workspace.as_os_str().as_encoded_bytes()]).to_string();
         let folder: String = folder.chars().take(32).collect();
-        let words = folder.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        ["autopilot"].into_iter().chain(words).chain([&hash[..8]]).collect::<Vec<_>>().join("-")
+        let words = folder
+            .split(|it: char| !it.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        ["autopilot"]
+            .into_iter()
+            .chain(words)
+            .chain([&hash[..8]])
+            .collect::<Vec<_>>()
+            .join("-")
     }
 
     /// The unit or the property list, whichever this system uses.
@@ -107,18 +129,36 @@ impl Service {
 
     /// What follows the program on its command line.
     fn arguments(&self) -> Vec<String> {
-        let config = self.config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]);
-        let arguments = ["-C".as_ref(), self.workspace.as_os_str()].into_iter().chain(config).chain(["run".as_ref()]);
-        arguments.map(|argument: &OsStr| argument.to_string_lossy().into_owned()).collect()
+        let config = self
+            .config
+            .iter()
+            .flat_map(|config| ["--config".as_ref(), config.as_os_str()]);
+        let arguments = ["-C".as_ref(), self.workspace.as_os_str()]
+            .into_iter()
+            .chain(config)
+            .chain(["run".as_ref()]);
+        arguments
+            .map(|argument: &OsStr| argument.to_string_lossy().into_owned())
+            .collect()
     }
 
     /// Refuses what would not reach the daemon as it is meant, if it were installed at `path`.
     fn check(&self, path: &Path) -> Result<(), Error> {
         let is_plain = |text: &str| !text.contains(char::is_control);
-        let paths = [path, &self.program, &self.workspace].into_iter().chain(self.config.as_deref());
-        let paths = paths.filter(|path| !path.is_absolute() || !path.to_str().is_some_and(is_plain));
-        let values = self.environment.iter().map(|(_, value)| value).filter(|value| !is_plain(value));
-        let unfit = paths.map(|path| path.display().to_string()).chain(values.cloned()).next();
+        let paths = [path, &self.program, &self.workspace]
+            .into_iter()
+            .chain(self.config.as_deref());
+        let paths =
+            paths.filter(|path| !path.is_absolute() || !path.to_str().is_some_and(is_plain));
+        let values = self
+            .environment
+            .iter()
+            .map(|(_, value)| value)
+            .filter(|value| !is_plain(value));
+        let unfit = paths
+            .map(|path| path.display().to_string())
+            .chain(values.cloned())
+            .next();
         unfit.map_or(Ok(()), |text| Err(Error::Unfit(text)))
     }
 }

@@ -55,15 +55,25 @@ impl DaemonLock {
         let own = DaemonEnvironment::of_this_process();
         session.write_unsynced(|tx| {
             tx.store().set(setting::DAEMON_PATH, &own.path)?;
-            Ok(tx.store().set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
+            Ok(tx
+                .store()
+                .set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
         })?;
         make_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
         let shared_files = shared_files(paths);
         write_file_list(paths, &shared_files).map_err(Error::io(Self::sign_of_loss(paths)))?;
 
-        let wake_ups = pipe::OpenOptions::new().open_receiver(pipe_path(paths)).map_err(Error::io(pipe_path(paths)))?;
+        let wake_ups = pipe::OpenOptions::new()
+            .open_receiver(pipe_path(paths))
+            .map_err(Error::io(pipe_path(paths)))?;
         let writer = open_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
-        Ok(Self { wake_ups, _writer: writer, _lock: lock, workspace, shared_files })
+        Ok(Self {
+            wake_ups,
+            _writer: writer,
+            _lock: lock,
+            workspace,
+            shared_files,
+        })
     }
 
     /// A file that is deleted along with the state folder. It has a quiet folder to itself, and is cheap to watch.
@@ -103,7 +113,9 @@ impl DaemonLock {
 
 /// The database's files are never opened here, since closing one would drop SQLite's locks on it.
 fn shared_files(paths: &Paths) -> Vec<Option<FileId>> {
-    let files = store::files_in(&paths.state).into_iter().chain([pipe_path(paths)]);
+    let files = store::files_in(&paths.state)
+        .into_iter()
+        .chain([pipe_path(paths)]);
     files.map(|path| FileId::at(&path)).collect()
 }
 
@@ -116,7 +128,8 @@ fn write_file_list(paths: &Paths, files: &[Option<FileId>]) -> io::Result<()> {
 /// Whether the daemon behind the pipe is known to have another database open than the one that is there now.
 fn daemon_has_other_files(paths: &Paths) -> bool {
     let text = fs::read(DaemonLock::sign_of_loss(paths)).unwrap_or_default();
-    serde_json::from_slice::<Vec<Option<FileId>>>(&text).is_ok_and(|files| files != shared_files(paths))
+    serde_json::from_slice::<Vec<Option<FileId>>>(&text)
+        .is_ok_and(|files| files != shared_files(paths))
 }
 
 fn pipe_path(paths: &Paths) -> PathBuf {
@@ -132,7 +145,10 @@ fn make_pipe(paths: &Paths) -> io::Result<()> {
 
 /// Opening a named pipe to write without waiting fails unless someone has it open to read.
 fn open_pipe(paths: &Paths) -> io::Result<File> {
-    File::options().write(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(pipe_path(paths))
+    File::options()
+        .write(true)
+        .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
+        .open(pipe_path(paths))
 }
 
 pub fn is_daemon_running(paths: &Paths) -> bool {
@@ -140,15 +156,19 @@ pub fn is_daemon_running(paths: &Paths) -> bool {
 }
 
 fn is_workspace_locked(paths: &Paths) -> bool {
-    File::open(&paths.root).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(&paths.root)
+        .is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Fails if a daemon has the workspace and would not see what a command writes to this state folder.
 pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
     let began = Instant::now();
     loop {
-        let is_apart =
-            if is_daemon_running(paths) { daemon_has_other_files(paths) } else { is_workspace_locked(paths) };
+        let is_apart = if is_daemon_running(paths) {
+            daemon_has_other_files(paths)
+        } else {
+            is_workspace_locked(paths)
+        };
         if !is_apart {
             return Ok(());
         }
@@ -167,7 +187,10 @@ pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
 
 /// What the daemon last said of itself, if one is running.
 pub fn running_daemon(session: &Session) -> Result<Option<DaemonInfo>> {
-    Ok(session.store().get(setting::DAEMON)?.filter(|_| is_daemon_running(session.paths())))
+    Ok(session
+        .store()
+        .get(setting::DAEMON)?
+        .filter(|_| is_daemon_running(session.paths())))
 }
 
 /// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
@@ -175,7 +198,10 @@ pub(super) fn follow_daemons_environment(session: &Session) -> Result<()> {
     let mut daemon = None;
     if running_daemon(session)?.is_some_and(|daemon| daemon.pid != std::process::id()) {
         let path = session.store().get(setting::DAEMON_PATH)?;
-        daemon = session.store().get(setting::DAEMON_VARIABLES)?.map(|variables| DaemonEnvironment { path, variables });
+        daemon = session
+            .store()
+            .get(setting::DAEMON_VARIABLES)?
+            .map(|variables| DaemonEnvironment { path, variables });
     }
     environment::follow_daemon(daemon);
     Ok(())

@@ -33,7 +33,13 @@ pub fn diagnostics(session: &Session) -> Vec<Diagnostic> {
 
 /// Fails if not one task file could be read.
 pub fn require_tasks(session: &Session) -> Result<()> {
-    match session.snapshot().blockers.iter().chain(session.observer().diagnostics()).next() {
+    match session
+        .snapshot()
+        .blockers
+        .iter()
+        .chain(session.observer().diagnostics())
+        .next()
+    {
         Some(problem) if session.observer().lists().is_empty() => Err(problem.clone().into()),
         _ => Ok(()),
     }
@@ -51,10 +57,22 @@ pub fn require_every_list(session: &Session) -> Result<()> {
 
 /// Fails if a missing program leaves no node that could work. One node's is only that node's trouble.
 pub fn require_programs(session: &Session) -> Result<()> {
-    let find = |command| session.config().find_program(command, &session.paths().root);
+    let find = |command| {
+        session
+            .config()
+            .find_program(command, &session.paths().root)
+    };
     let found = session.config().nodes().map(|node| {
-        let check = session.config().verify.as_ref().map(|verify| &verify.command).filter(|_| !node.kind.is_remote());
-        node.local_command().into_iter().chain(check).try_for_each(find)
+        let check = session
+            .config()
+            .verify
+            .as_ref()
+            .map(|verify| &verify.command)
+            .filter(|_| !node.kind.is_remote());
+        node.local_command()
+            .into_iter()
+            .chain(check)
+            .try_for_each(find)
     });
     Ok(found.reduce(|one, other| one.or(other)).unwrap_or(Ok(()))?)
 }
@@ -62,28 +80,51 @@ pub fn require_programs(session: &Session) -> Result<()> {
 /// By node name: why it can't take work now.
 pub fn node_trouble(session: &Session) -> HashMap<String, String> {
     let missing = |command: &_| {
-        session.config().find_program(command, &session.paths().root).err().map(|problem| problem.to_string())
+        session
+            .config()
+            .find_program(command, &session.paths().root)
+            .err()
+            .map(|problem| problem.to_string())
     };
-    let check_trouble = session.config().verify.as_ref().and_then(|verify| missing(&verify.command));
+    let check_trouble = session
+        .config()
+        .verify
+        .as_ref()
+        .and_then(|verify| missing(&verify.command));
     let trouble = |node: &Node| match node.kind.is_remote() {
         true => session.contacts().trouble(node, session.now()),
-        false => node.local_command().and_then(missing).or(check_trouble.clone()),
+        false => node
+            .local_command()
+            .and_then(missing)
+            .or(check_trouble.clone()),
     };
-    session.config().nodes().filter_map(|node| Some((node.name.clone(), trouble(node)?))).collect()
+    session
+        .config()
+        .nodes()
+        .filter_map(|node| Some((node.name.clone(), trouble(node)?)))
+        .collect()
 }
 
 /// Fails while a script that the config names may be someone else's, as of the last observation.
 pub fn require_trusted_scripts(session: &Session) -> Result<()> {
-    session.observer().guard.script_blocker().map_or(Ok(()), |problem| Err(problem.into()))
+    session
+        .observer()
+        .guard
+        .script_blocker()
+        .map_or(Ok(()), |problem| Err(problem.into()))
 }
 
 /// Fails while a merge or the like has the files between two states. It needs no snapshot.
 pub fn require_settled_work_tree(tx: &mut Tx) -> Result<()> {
     let repository = Repository::around(&tx.paths().root, tx.config().git.timeout);
-    if repository.is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
+    if repository
+        .is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
         || tx.observer().history.activity().is_some()
     {
         tx.observe()?;
     }
-    tx.observer().history.under_way().map_or(Ok(()), |problem| Err(problem.into()))
+    tx.observer()
+        .history
+        .under_way()
+        .map_or(Ok(()), |problem| Err(problem.into()))
 }

@@ -44,7 +44,10 @@ impl From<observe::Error> for Error {
 
 impl Error {
     pub fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::Io { path: path.into(), source }
+        |source| Self::Io {
+            path: path.into(),
+            source,
+        }
     }
 }
 

@@ -30,10 +30,11 @@ pub(super) fn apply_user_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool
     for &Tick { task, was } in ticks {
         let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[task]);
         let close_info = snapshot.task_state(entry.key).close_info.as_ref();
-        let was_cancelled = close_info.is_some_and(|it| it.finding.verdict.closing_status() == Status::Cancelled);
+        let was_cancelled =
+            close_info.is_some_and(|it| it.finding.verdict.closing_status() == Status::Cancelled);
         // Where a list has no marker for cancelled, our own close is a tick.
-        let may_be_ours =
-            was != Status::Cancelled && (snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
+        let may_be_ours = was != Status::Cancelled
+            && (snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
         match snapshot.jobs.get(&entry.key) {
             // A worker's tick is seen by the time that its run's end is, unless it comes through an upstream.
             Some(job)
@@ -45,7 +46,8 @@ pub(super) fn apply_user_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool
                 log_about(tx, task, EventKind::Stopped, TICKED)?;
             }
             None if was_cancelled && !may_be_ours => {
-                tx.store().update_task_state(entry.key, |state| state.close_info = None)?;
+                tx.store()
+                    .update_task_state(entry.key, |state| state.close_info = None)?;
             }
             _ => continue,
         }
@@ -55,5 +57,7 @@ pub(super) fn apply_user_ticks(tx: &mut Observed, ticks: &[Tick]) -> Result<bool
 }
 
 fn awaits_a_retry(job: &Job) -> bool {
-    job.stop.is_none() && job.live_runs().next().is_none() && job.runs.last().is_some_and(|run| !run.has_succeeded())
+    job.stop.is_none()
+        && job.live_runs().next().is_none()
+        && job.runs.last().is_some_and(|run| !run.has_succeeded())
 }

@@ -43,16 +43,16 @@ use crate::{
 pub use self::{
     daemon_lock::{DaemonLock, is_daemon_running, running_daemon, wake_daemon},
     diagnostics::{
-        diagnostics, node_trouble, require_every_list, require_programs, require_settled_work_tree, require_tasks,
-        require_trusted_scripts,
+        diagnostics, node_trouble, require_every_list, require_programs, require_settled_work_tree,
+        require_tasks, require_trusted_scripts,
     },
     error::{Error, Result},
     policy::SessionMode,
     pruning::prune,
     relocation::{first_root, follow_moves_during},
     task_changes::{
-        clear_judge_backoff, dated_change, end_job, exports_of, log_about, mark, mark_entry, record_work_branch,
-        remember_doubts, withdraw,
+        clear_judge_backoff, dated_change, end_job, exports_of, log_about, mark, mark_entry,
+        record_work_branch, remember_doubts, withdraw,
     },
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
@@ -95,7 +95,8 @@ pub struct PlannerState {
 impl Session {
     pub fn open(paths: Paths, mode: SessionMode) -> Result<Self> {
         let store = SharedStore::from(Store::open(&paths.state)?);
-        let config = Config::parse(ConfigGuard::default().source(&paths, &store, Duration::MAX)?)?;
+        let config =
+            Config::parse(ConfigGuard::default().source(&paths, &store, Duration::MAX)?)?;
         Self::new(paths, config, store, mode).catch_up()
     }
 
@@ -135,24 +136,39 @@ impl Session {
     /// It takes the daemon's config, so that a mistake in the file keeps no one from looking, pausing or cancelling.
     pub fn beside_daemon(paths: Paths) -> Result<Self> {
         require_shared_state(&paths)?;
-        let store = is_daemon_running(&paths).then(|| Store::open(&paths.state)).transpose()?;
-        let daemon = store.as_ref().map(|store| store.get(setting::DAEMON)).transpose()?.flatten();
-        let (Some(store), Some(daemon)) = (store, daemon) else { return Self::open(paths, SessionMode::Immediate) };
-        let config =
-            Config::parse(ConfigText { name: daemon.config.into(), text: store.get(setting::DAEMON_CONFIG)? })?;
+        let store = is_daemon_running(&paths)
+            .then(|| Store::open(&paths.state))
+            .transpose()?;
+        let daemon = store
+            .as_ref()
+            .map(|store| store.get(setting::DAEMON))
+            .transpose()?
+            .flatten();
+        let (Some(store), Some(daemon)) = (store, daemon) else {
+            return Self::open(paths, SessionMode::Immediate);
+        };
+        let config = Config::parse(ConfigText {
+            name: daemon.config.into(),
+            text: store.get(setting::DAEMON_CONFIG)?,
+        })?;
         Self::new(paths, config, store.into(), SessionMode::Watching).catch_up()
     }
 
     /// The config file as it reads now, or the last trusted one while a change to it waits for a person or for git.
     pub fn trusted_source(&mut self) -> Result<ConfigText> {
-        Ok(self.config_guard.source(&self.paths, &self.store, observe::GIT_TIMEOUT)?)
+        Ok(self
+            .config_guard
+            .source(&self.paths, &self.store, observe::GIT_TIMEOUT)?)
     }
 
     pub fn reconfigure(&mut self, config: Config) {
         self.panel = Panel::new(&config, &self.paths.root);
         withhold_secrets(&config, &self.panel);
         self.policy = policy::of(&config, &self.panel, self.mode);
-        let old = std::mem::replace(&mut self.observer, Observer::new(layout(&self.paths, &config)));
+        let old = std::mem::replace(
+            &mut self.observer,
+            Observer::new(layout(&self.paths, &config)),
+        );
         self.observer.history = old.history;
         self.config = config;
     }
@@ -214,7 +230,10 @@ impl Session {
 
     /// The files besides the layout's whose change should cause a pass.
     pub fn signs_of_change(&self) -> Vec<PathBuf> {
-        self.observer.signs_of_git().chain([self.paths.config.clone()]).collect()
+        self.observer
+            .signs_of_git()
+            .chain([self.paths.config.clone()])
+            .collect()
     }
 
     /// Whether git is still at work, so that another pass should soon look for its answer.
@@ -225,7 +244,11 @@ impl Session {
     /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it lasts only until the
     /// next observation.
     pub fn assume_judges_unavailable(&mut self, cause: &str) {
-        self.snapshot.judge_backoffs.all = Some(JudgeBackoff { cause: cause.into(), count: 0, until: Time::MAX_UTC });
+        self.snapshot.judge_backoffs.all = Some(JudgeBackoff {
+            cause: cause.into(),
+            count: 0,
+            until: Time::MAX_UTC,
+        });
     }
 
     /// Empties the snapshot without freeing it, which saves time in a process that is about to end.
@@ -243,14 +266,21 @@ impl Session {
     }
 
     pub fn related_records(&self, entry: &Entry) -> Vec<&NumberedRecord> {
-        let mut records = gate::related_records(&self.snapshot, &self.policy.gate, &self.keywords, entry);
+        let mut records =
+            gate::related_records(&self.snapshot, &self.policy.gate, &self.keywords, entry);
         records.retain(|numbered| !self.snapshot.untrusted.has_branch_only(&numbered.record));
         records
     }
 
     pub fn plan(&self, planner_state: &PlannerState) -> Plan {
         let node_trouble = node_trouble(self);
-        let PlannerState { reservations, judging, awaiting_merge_check, only, claimant } = planner_state;
+        let PlannerState {
+            reservations,
+            judging,
+            awaiting_merge_check,
+            only,
+            claimant,
+        } = planner_state;
         let now = clock::local(self.now).fixed_offset();
         let context = plan::PlanContext {
             now,
@@ -267,13 +297,16 @@ impl Session {
     /// The plan as an onlooker sees it. Within one [`Self::observe_and_read`] it is made once.
     pub fn planned(&self) -> Arc<Plan> {
         let make = || Arc::new(self.plan(&PlannerState::default()));
-        self.shared_plan.as_ref().map_or_else(make, |plan| plan.get_or_init(make).clone())
+        self.shared_plan
+            .as_ref()
+            .map_or_else(make, |plan| plan.get_or_init(make).clone())
     }
 }
 
 /// The project that a task belongs to, as the config describes it.
 pub fn project_of<'a>(session: &'a Session, entry: &Entry) -> Option<&'a Project> {
-    let project = plan::project_of(&session.policy.projects, &session.snapshot.board, entry).ok()??;
+    let project =
+        plan::project_of(&session.policy.projects, &session.snapshot.board, entry).ok()??;
     session.config.project(&project.name)
 }
 
@@ -287,6 +320,16 @@ fn withhold_secrets(config: &Config, panel: &Panel) {
 /// The files that a config names.
 pub fn layout(paths: &Paths, config: &Config) -> Layout {
     let files = &config.files;
-    let (tasks, archives, decisions) = (files.tasks.clone(), files.archives.clone(), files.decisions.clone());
-    Layout { root: paths.root.clone(), tasks, archives, decisions, syntax: files.syntax() }
+    let (tasks, archives, decisions) = (
+        files.tasks.clone(),
+        files.archives.clone(),
+        files.decisions.clone(),
+    );
+    Layout {
+        root: paths.root.clone(),
+        tasks,
+        archives,
+        decisions,
+        syntax: files.syntax(),
+    }
 }

@@ -22,20 +22,31 @@ pub enum SessionMode {
 }
 
 pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Policy {
-    let probes =
-        config.probes().map(|probe| gate::Probe { name: probe.name.clone(), description: probe.description.clone() });
-    let slowest_probe = config.probes().map(|probe| probe.timeout).max().unwrap_or_default();
-    let check = config
-        .verify
-        .as_ref()
-        .map(|verify| VerifyCommand { command: verify.command.get_ref().words().into(), timeout: verify.timeout });
+    let probes = config.probes().map(|probe| gate::Probe {
+        name: probe.name.clone(),
+        description: probe.description.clone(),
+    });
+    let slowest_probe = config
+        .probes()
+        .map(|probe| probe.timeout)
+        .max()
+        .unwrap_or_default();
+    let check = config.verify.as_ref().map(|verify| VerifyCommand {
+        command: verify.command.get_ref().words().into(),
+        timeout: verify.timeout,
+    });
     let nodes = config.nodes().map(|node| plan::Node {
         name: node.name.clone(),
         tags: node.tags.clone(),
         slots: node.slots.get(),
         aliases: node.aliases.clone(),
         account: node.account.clone(),
-        limits: plan::Limits { hours: node.hours.clone(), jobs: node.daily_jobs(), runs: None, usd: node.daily_usd },
+        limits: plan::Limits {
+            hours: node.hours.clone(),
+            jobs: node.daily_jobs(),
+            runs: None,
+            usd: node.daily_usd,
+        },
         is_metered: node.agent.is_some_and(|agent| agent.takes_an_allowance()),
         is_pulled: node.kind == crate::config::NodeKind::Pull,
         worktrees: node.worktree_site(),
@@ -44,7 +55,11 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         gate: gate::Policy {
             panel: panel.spec(),
             probes: probes.collect(),
-            settle: if mode == SessionMode::Watching { delta(config.gate.settle) } else { TimeDelta::zero() },
+            settle: if mode == SessionMode::Watching {
+                delta(config.gate.settle)
+            } else {
+                TimeDelta::zero()
+            },
             judges_muted: mode == SessionMode::WithoutJudges,
         },
         close_stale: config.gate.on_stale == OnStale::Close,
@@ -53,7 +68,12 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         max_close_share: config.gate.max_close_share,
         // The first answer must still be good when the slowest comes.
         probe_answer_lifetime: delta(slowest_probe) + TimeDelta::seconds(30),
-        flows: Catalog::new(&config.flows.declared, config.flows.default, check, project_checks(config)),
+        flows: Catalog::new(
+            &config.flows.declared,
+            config.flows.default,
+            check,
+            project_checks(config),
+        ),
         approval_words: config.approval.words.clone(),
         retry: Retry {
             attempts: config.retry.attempts.get(),
@@ -67,13 +87,27 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
             runs: config.dispatch.daily_runs,
             usd: config.dispatch.daily_usd,
         },
-        projects: config.projects().map(|project| plan::Project::new(&project.name, &project.words)).collect(),
+        projects: config
+            .projects()
+            .map(|project| plan::Project::new(&project.name, &project.words))
+            .collect(),
     }
 }
 
 fn project_checks(config: &Config) -> impl Iterator<Item = (String, VerifyCommand)> {
-    let timeout = config.verify.as_ref().map_or(crate::config::Verify::usual_timeout(), |verify| verify.timeout);
+    let timeout = config
+        .verify
+        .as_ref()
+        .map_or(crate::config::Verify::usual_timeout(), |verify| {
+            verify.timeout
+        });
     config.projects().filter_map(move |project| {
-        Some((project.name.clone(), VerifyCommand { command: project.verify.as_ref()?.words().into(), timeout }))
+        Some((
+            project.name.clone(),
+            VerifyCommand {
+                command: project.verify.as_ref()?.words().into(),
+                timeout,
+            },
+        ))
     })
 }

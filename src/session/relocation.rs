@@ -21,18 +21,28 @@ impl Session {
 
 /// Brings the store up to date with each move that it has yet to follow. Doing so twice does no harm.
 pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
-    let Some(mut owner) = Owner::read(&session.paths().state) else { return Ok(()) };
+    let Some(mut owner) = Owner::read(&session.paths().state) else {
+        return Ok(());
+    };
     if owner.root() != session.paths().root {
         let place = owner.root().display();
-        return Err(Error::Refused(format!("the workspace has been moved to {place}; start this again there")));
+        return Err(Error::Refused(format!(
+            "the workspace has been moved to {place}; start this again there"
+        )));
     }
     if owner.moves.iter().all(|moved| moved.live_runs.is_some()) {
         return Ok(());
     }
-    for moved in owner.moves.iter_mut().filter(|moved| moved.live_runs.is_none()) {
+    for moved in owner
+        .moves
+        .iter_mut()
+        .filter(|moved| moved.live_runs.is_none())
+    {
         moved.live_runs = Some(session.write(|tx| follow_move(tx, moved))?);
     }
-    owner.write(&session.paths().state).map_err(Error::io(&session.paths().state))
+    owner
+        .write(&session.paths().state)
+        .map_err(Error::io(&session.paths().state))
 }
 
 /// Gives the numbers of the runs that are live.
@@ -50,24 +60,44 @@ fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
         }
     }
     for (task, state) in tx.store().task_states(Default::default())? {
-        let Some(mut work) = state.work_branch else { continue };
+        let Some(mut work) = state.work_branch else {
+            continue;
+        };
         if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
-            tx.store().update_task_state(task, |state| state.work_branch = Some(work))?;
+            tx.store()
+                .update_task_state(task, |state| state.work_branch = Some(work))?;
         }
     }
-    tx.store().update(setting::REPOSITORIES, |by_folder| relocate_keys(by_folder, moved))?;
-    tx.store().update(setting::OLDER_COMMITS, |by_folder| relocate_keys(by_folder, moved))?;
+    tx.store().update(setting::REPOSITORIES, |by_folder| {
+        relocate_keys(by_folder, moved)
+    })?;
+    tx.store().update(setting::OLDER_COMMITS, |by_folder| {
+        relocate_keys(by_folder, moved)
+    })?;
     tx.writer().relocate(|path| moved.new_path(path))?;
     Ok(live_runs)
 }
 
 /// Corrects the end of a run that began before a move, and so reports where its repository was then.
 pub fn follow_moves_during(session: &Session, run: RunId, node: &str, end: &mut RunEnd) {
-    if !is_on_this_machine(session, node) || !end.report.outputs.iter().any(|output| output.branch().is_some()) {
+    if !is_on_this_machine(session, node)
+        || !end
+            .report
+            .outputs
+            .iter()
+            .any(|output| output.branch().is_some())
+    {
         return;
     }
-    for moved in Owner::read(&session.paths().state).iter().flat_map(|owner| &owner.moves) {
-        if moved.live_runs.as_ref().is_some_and(|runs| runs.contains(&run.0)) {
+    for moved in Owner::read(&session.paths().state)
+        .iter()
+        .flat_map(|owner| &owner.moves)
+    {
+        if moved
+            .live_runs
+            .as_ref()
+            .is_some_and(|runs| runs.contains(&run.0))
+        {
             relocate_end(end, moved);
         }
     }
@@ -76,21 +106,35 @@ pub fn follow_moves_during(session: &Session, run: RunId, node: &str, end: &mut 
 /// Where the workspace first was. What is named after this keeps its name through a move.
 pub fn first_root(session: &Session) -> String {
     let owner = Owner::read(&session.paths().state);
-    owner.as_ref().map_or(&*session.paths().root, Owner::first_root).to_string_lossy().into_owned()
+    owner
+        .as_ref()
+        .map_or(&*session.paths().root, Owner::first_root)
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// A checkout on another machine stays where it is, even if it has the same path.
 fn is_on_this_machine(session: &Session, node: &str) -> bool {
-    session.config().node(node).is_some_and(|node| !node.kind.is_remote())
+    session
+        .config()
+        .node(node)
+        .is_some_and(|node| !node.kind.is_remote())
 }
 
 fn new_path(path: &str, moved: &WorkspaceMove) -> Option<String> {
-    Some(moved.new_path(Path::new(path))?.to_string_lossy().into_owned())
+    Some(
+        moved
+            .new_path(Path::new(path))?
+            .to_string_lossy()
+            .into_owned(),
+    )
 }
 
 /// True if its repository has moved.
 fn relocate_branch(branch: &mut Branch, moved: &WorkspaceMove) -> bool {
-    let Some(repository) = new_path(&branch.repository, moved) else { return false };
+    let Some(repository) = new_path(&branch.repository, moved) else {
+        return false;
+    };
     branch.repository = repository;
     true
 }

@@ -53,7 +53,10 @@ impl Session {
     }
 
     /// Brings the snapshot up to date, then runs `work` in the same transaction.
-    pub fn observe_and_write<T>(&mut self, work: impl FnOnce(&mut Observed) -> Result<T>) -> Result<T> {
+    pub fn observe_and_write<T>(
+        &mut self,
+        work: impl FnOnce(&mut Observed) -> Result<T>,
+    ) -> Result<T> {
         self.observer.await_history(&self.store, &self.config)?;
         self.write(|tx| work(&mut tx.observe()?))
     }
@@ -81,7 +84,11 @@ impl Session {
     }
 }
 
-fn run_transaction<T>(session: &mut Session, locking: Locking, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+fn run_transaction<T>(
+    session: &mut Session,
+    locking: Locking,
+    work: impl FnOnce(&mut Tx) -> Result<T>,
+) -> Result<T> {
     let store = session.store.clone();
     let logged = session.events.get_mut().len();
     let mut has_begun = false;
@@ -117,7 +124,10 @@ impl<'a> Tx<'a> {
 
     /// Adds to the event log. Messages quote people and programs, so each is bounded and kept free of secrets.
     pub fn log(&self, event: Event) -> Result<()> {
-        let event = Event { message: excerpt(&redact(&event.message), 600), ..event };
+        let event = Event {
+            message: excerpt(&redact(&event.message), 600),
+            ..event
+        };
         self.store.insert_event(&event)?;
         self.session.events.borrow_mut().push(event);
         Ok(())
@@ -125,7 +135,10 @@ impl<'a> Tx<'a> {
 
     /// Reads the files and the store into the snapshot. Places on the board from before may no longer hold.
     pub fn observe(&mut self) -> Result<Observed<'_>> {
-        let mut tx = Observed(Tx { session: self.session, store: self.store });
+        let mut tx = Observed(Tx {
+            session: self.session,
+            store: self.store,
+        });
         loop {
             let user_edits = tx.read_snapshot()?;
             let has_ticks = apply_user_ticks(&mut tx, &user_edits.ticks)?;
@@ -141,10 +154,21 @@ impl<'a> Tx<'a> {
 
     fn read_snapshot(&mut self) -> Result<UserEdits> {
         let store = self.store;
-        let Session { observer, config, policy, snapshot, now, set_back, .. } = &mut *self.session;
+        let Session {
+            observer,
+            config,
+            policy,
+            snapshot,
+            now,
+            set_back,
+            ..
+        } = &mut *self.session;
         let user_edits = observer.observe(store, config, policy, snapshot, *now)?;
         snapshot.set_back = *set_back;
-        snapshot.untrusted = observer.guard.untrusted(store, &config.source.name, &observer.history, snapshot)?;
+        snapshot.untrusted =
+            observer
+                .guard
+                .untrusted(store, &config.source.name, &observer.history, snapshot)?;
         observe_sync_state(store, &observer.history, config, snapshot, *now)?;
         self.read_contacts()?;
 
@@ -157,7 +181,11 @@ impl<'a> Tx<'a> {
     /// Also makes a node of each worker that has announced itself.
     fn read_contacts(&mut self) -> Result<()> {
         let session = &mut *self.session;
-        if !session.config.declared_nodes().any(|node| node.kind.is_remote()) {
+        if !session
+            .config
+            .declared_nodes()
+            .any(|node| node.kind.is_remote())
+        {
             return Ok(());
         }
         let daemon_began = running_daemon(session)?.map(|daemon| daemon.started);

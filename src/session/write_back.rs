@@ -39,18 +39,38 @@ fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     if !edit.applies_to(task.status, task.revision) {
         return Some(Progress::Overtaken);
     }
-    let Some((place, list)) =
-        session.observer().lists().iter().enumerate().find(|(_, list)| list.parsed.file == task.file)
+    let Some((place, list)) = session
+        .observer()
+        .lists()
+        .iter()
+        .enumerate()
+        .find(|(_, list)| list.parsed.file == task.file)
     else {
         return Some(Progress::Made);
     };
-    let marker = list.parsed.mark(&list.text, entry.place_in_file(index), edit.change.status);
+    let marker = list
+        .parsed
+        .mark(&list.text, entry.place_in_file(index), edit.change.status);
     // A tick is half of our close only in a list that has no other marker for it.
-    if marker.is_some() && task.status.is_closed() && task.status != edit.from && task.our_note.is_none() {
+    if marker.is_some()
+        && task.status.is_closed()
+        && task.status != edit.from
+        && task.our_note.is_none()
+    {
         return Some(Progress::Overtaken);
     }
-    let note = || list.parsed.annotate(&list.text, entry.place_in_file(index), edit.change.note.as_ref());
-    Some(marker.or_else(note).map_or(Progress::Made, |splice| Progress::Lacks(place, splice)))
+    let note = || {
+        list.parsed.annotate(
+            &list.text,
+            entry.place_in_file(index),
+            edit.change.note.as_ref(),
+        )
+    };
+    Some(
+        marker
+            .or_else(note)
+            .map_or(Progress::Made, |splice| Progress::Lacks(place, splice)),
+    )
 }
 
 /// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
@@ -63,16 +83,24 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
         .collect();
     let (mut made, mut has_changed) = (Vec::new(), false);
     for (task, progress) in retired {
-        let is_closed = |snapshot: &Snapshot| snapshot.board.get(task).map(|entry| snapshot.status(entry).is_closed());
+        let is_closed = |snapshot: &Snapshot| {
+            snapshot
+                .board
+                .get(task)
+                .map(|entry| snapshot.status(entry).is_closed())
+        };
         let was_closed = is_closed(tx.snapshot());
         tx.store().delete_edit(task)?;
-        let Some(edit) = tx.session.snapshot.edits.remove(&task) else { continue };
+        let Some(edit) = tx.session.snapshot.edits.remove(&task) else {
+            continue;
+        };
         has_changed |= is_closed(tx.snapshot()) != was_closed;
         if let Progress::Made = progress {
             made.push((task, edit));
         } else if edit.only_revision.is_some() {
             // The close never happened.
-            tx.store().update_task_state(task, |state| state.close_info = None)?;
+            tx.store()
+                .update_task_state(task, |state| state.close_info = None)?;
             has_changed = true;
         }
     }
@@ -83,12 +111,19 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
 pub fn write_edits(session: &mut Session) -> Result<Writing> {
     session.write(|tx| {
         let unwritable = tx.store().get(setting::UNWRITABLE)?;
-        if tx.snapshot().blockers.iter().any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM) {
+        if tx
+            .snapshot()
+            .blockers
+            .iter()
+            .any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM)
+        {
             return Ok(Writing::Finished);
         }
         // Git may have begun since the files were observed.
         let is_locked = |(repository, _): (&Repository, _)| repository.lock().is_some();
-        if !tx.store().edits()?.is_empty() && tx.observer().history.workspace().is_some_and(is_locked) {
+        if !tx.store().edits()?.is_empty()
+            && tx.observer().history.workspace().is_some_and(is_locked)
+        {
             return Ok(Writing::Again(Duration::ZERO));
         }
         let lists = tx.observer().lists().to_vec();
@@ -106,11 +141,17 @@ pub fn write_edits(session: &mut Session) -> Result<Writing> {
         for (list, (in_place, resizing)) in lists.iter().zip(splices) {
             match write_list(tx.writer(), list, in_place, resizing) {
                 Ok(left) => writing = writing.min(left),
-                Err(error) => problem = Some(Diagnostic::about(&list.parsed.file, error.to_string())),
+                Err(error) => {
+                    problem = Some(Diagnostic::about(&list.parsed.file, error.to_string()))
+                }
             }
         }
         tx.store().set(setting::UNWRITABLE, &problem)?;
-        Ok(if problem == unwritable { writing } else { Writing::Again(Duration::ZERO) })
+        Ok(if problem == unwritable {
+            writing
+        } else {
+            Writing::Again(Duration::ZERO)
+        })
     })
 }
 
@@ -127,7 +168,13 @@ fn write_list(
         ([], resizing) => writer.rewrite(list, resizing)?,
         (in_place, _) => writer.overwrite(list, in_place)?,
     };
-    Ok(Writing::Again(if let Written::Busy { retry_in } = written { retry_in } else { Duration::ZERO }))
+    Ok(Writing::Again(
+        if let Written::Busy { retry_in } = written {
+            retry_in
+        } else {
+            Duration::ZERO
+        },
+    ))
 }
 
 /// Writes the committed edits and waits until they are in the files. False if some have yet to be.
@@ -141,14 +188,20 @@ pub fn flush_edits(session: &mut Session) -> Result<bool> {
             Writing::Finished => break,
         }
     }
-    Ok(session.snapshot().edits.keys().all(|&task| session.snapshot().board.get(task).is_none()))
+    Ok(session
+        .snapshot()
+        .edits
+        .keys()
+        .all(|&task| session.snapshot().board.get(task).is_none()))
 }
 
 /// Repairs a task file that a crash left half written.
 pub fn recover_files(session: &mut Session) -> Result<()> {
     session.write(|tx| {
         let mut repairs = tx.writer().recover()?.into_iter();
-        repairs.try_for_each(|repair| tx.log(Event::new(tx.now(), EventKind::Trouble, repair.to_string())))
+        repairs.try_for_each(|repair| {
+            tx.log(Event::new(tx.now(), EventKind::Trouble, repair.to_string()))
+        })
     })
 }
 
@@ -160,7 +213,9 @@ fn share_edits(tx: &Tx, edits: Vec<(TaskKey, Edit)>) -> Result<()> {
     let mut unpushed = tx.store().get(setting::UNPUSHED)?;
     for (task, edit) in edits {
         // Upstream, the task still reads as it did before the first of them.
-        let from = unpushed.get(&task).map_or(edit.from, |earlier| earlier.from);
+        let from = unpushed
+            .get(&task)
+            .map_or(edit.from, |earlier| earlier.from);
         unpushed.insert(task, Edit { from, ..edit });
     }
     Ok(tx.store().set(setting::UNPUSHED, &unpushed)?)

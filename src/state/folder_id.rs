@@ -29,7 +29,10 @@ impl FileId {
 
 impl From<Metadata> for FileId {
     fn from(metadata: Metadata) -> Self {
-        Self { device: metadata.dev(), inode: metadata.ino() }
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+        }
     }
 }
 
@@ -44,8 +47,14 @@ pub(super) struct FolderId {
 impl FolderId {
     pub fn of(path: &Path) -> io::Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
-        let created = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Ok(Self { inode: metadata.ino(), created: created.filter(|created| !created.is_zero()) })
+        let created = metadata
+            .created()
+            .ok()
+            .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Ok(Self {
+            inode: metadata.ino(),
+            created: created.filter(|created| !created.is_zero()),
+        })
     }
 
     /// Whether no other folder can have had this id. Some file systems keep no time of creation.

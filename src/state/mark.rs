@@ -20,7 +20,10 @@ const LINK: &str = "mark";
 
 /// Where the workspace at `root` has this mark, if it has.
 pub(super) fn find(root: &Path, mark: &str) -> Option<PathBuf> {
-    [IN_GIT_FOLDER, IN_WORKSPACE].into_iter().map(|folder| root.join(folder).join(mark)).find(|path| path.is_file())
+    [IN_GIT_FOLDER, IN_WORKSPACE]
+        .into_iter()
+        .map(|folder| root.join(folder).join(mark))
+        .find(|path| path.is_file())
 }
 
 /// Whether this is the very file that the state folder has a link to, and not a copy of it.
@@ -35,7 +38,9 @@ pub(super) fn original_exists(state: &Path) -> bool {
 
 /// Marks the workspace. One that can't be written to goes without, and is still followed within its file system.
 pub fn leave_mark(paths: &Paths) {
-    let Some(owner) = Owner::read(&paths.state) else { return };
+    let Some(owner) = Owner::read(&paths.state) else {
+        return;
+    };
     let marked = match find(&paths.root, &owner.mark) {
         Some(file) => Ok(file),
         None => create(paths, &owner.mark),
@@ -54,7 +59,11 @@ fn create(paths: &Paths, mark: &str) -> io::Result<PathBuf> {
         }
     }
     let has_git_folder = paths.root.join(".git/HEAD").is_file();
-    let folder = paths.root.join(if has_git_folder { IN_GIT_FOLDER } else { IN_WORKSPACE });
+    let folder = paths.root.join(if has_git_folder {
+        IN_GIT_FOLDER
+    } else {
+        IN_WORKSPACE
+    });
     match fs::create_dir(&folder) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
         _ => {}

@@ -37,7 +37,9 @@ pub fn locate(paths: Paths) -> store::Result<Paths> {
 
 fn find_or_create(paths: Paths) -> io::Result<Paths> {
     let folder = FolderId::of(&paths.root)?;
-    if Owner::read(&paths.state).is_some_and(|owner| owner.root() == paths.root && owner.folder == folder) {
+    if Owner::read(&paths.state)
+        .is_some_and(|owner| owner.root() == paths.root && owner.folder == folder)
+    {
         return Ok(paths);
     }
     let base = paths.state.parent().unwrap_or(&paths.state);
@@ -51,9 +53,16 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
         Some((kinship, state, owner))
     });
     match related.min_by_key(|(kinship, ..)| *kinship) {
-        Some((Kinship::SecondPath, state, owner)) => Ok(Paths { state, ..paths.moved_to(owner.root()) }),
+        Some((Kinship::SecondPath, state, owner)) => Ok(Paths {
+            state,
+            ..paths.moved_to(owner.root())
+        }),
         Some((kinship, state, owner)) => {
-            let owner = if kinship == Kinship::NewHomeOfList { owner.without_mark()? } else { owner };
+            let owner = if kinship == Kinship::NewHomeOfList {
+                owner.without_mark()?
+            } else {
+                owner
+            };
             owner.hand_over(&state, &paths.root, folder)?;
             Ok(Paths { state, ..paths })
         }

@@ -24,7 +24,11 @@ pub struct WorkspaceMove {
 
 impl WorkspaceMove {
     pub(super) fn new(from: &Path, to: &Path) -> Self {
-        Self { from: from.into(), to: to.into(), live_runs: None }
+        Self {
+            from: from.into(),
+            to: to.into(),
+            live_runs: None,
+        }
     }
 
     pub fn old_root(&self) -> &Path {
@@ -36,7 +40,10 @@ impl WorkspaceMove {
         if !path.starts_with(self.old_root()) && path.exists() {
             return None;
         }
-        let mut parents = self.old_root().ancestors().zip(Path::new(&self.to).ancestors());
+        let mut parents = self
+            .old_root()
+            .ancestors()
+            .zip(Path::new(&self.to).ancestors());
         let moved = parents.find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))?;
         moved.exists().then(|| moved.components().collect())
     }
@@ -44,10 +51,15 @@ impl WorkspaceMove {
     /// Joins each worktree in the state folder to its repository again, as `git worktree repair` would. That takes
     /// the two files that gitrepository-layout(5) describes, each of which names the other.
     pub(super) fn repair_worktrees(&self, state: &Path) -> io::Result<()> {
-        let folders = walkdir::WalkDir::new(state.join("worktrees")).min_depth(1).max_depth(DEEPEST_WORKTREE);
+        let folders = walkdir::WalkDir::new(state.join("worktrees"))
+            .min_depth(1)
+            .max_depth(DEEPEST_WORKTREE);
         for folder in folders.into_iter().flatten() {
             let git_file = folder.path().join(".git");
-            let Some(git_folder) = named_git_folder(&git_file).and_then(|old| self.new_path(&old)) else { continue };
+            let Some(git_folder) = named_git_folder(&git_file).and_then(|old| self.new_path(&old))
+            else {
+                continue;
+            };
             let write = |file: &Path, prefix: &[u8], path: &Path| {
                 fs::write(file, [prefix, path.as_os_str().as_bytes(), b"\n"].concat())
             };
@@ -61,7 +73,11 @@ impl WorkspaceMove {
 
 fn named_git_folder(git_file: &Path) -> Option<PathBuf> {
     let text = fs::read(git_file).ok()?;
-    let path = Path::new(OsStr::from_bytes(text.strip_prefix(GIT_FILE_PREFIX)?.trim_ascii_end()));
+    let path = Path::new(OsStr::from_bytes(
+        text.strip_prefix(GIT_FILE_PREFIX)?.trim_ascii_end(),
+    ));
     // A submodule has such a file too.
-    path.parent()?.ends_with("worktrees").then(|| path.to_owned())
+    path.parent()?
+        .ends_with("worktrees")
+        .then(|| path.to_owned())
 }

@@ -10,20 +10,35 @@ struct Disk {
 
 impl Disk {
     fn new() -> Self {
-        let mut disk = Self { scratch: tempfile::tempdir().unwrap(), first_state: PathBuf::new() };
+        let mut disk = Self {
+            scratch: tempfile::tempdir().unwrap(),
+            first_state: PathBuf::new(),
+        };
         disk.shell("mkdir -p code/shop elsewhere");
         disk.first_state = disk.use_workspace("code/shop");
         disk
     }
 
     fn shell(&self, script: &str) {
-        assert!(Command::new("sh").args(["-ec", script]).current_dir(&self.scratch).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-ec", script])
+                .current_dir(&self.scratch)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     fn look_at(&self, name: &str) -> Paths {
         let top = self.scratch.path().canonicalize().unwrap();
         let state = top.join("state").join(name.replace('/', "-"));
-        locate(Paths { root: top.join(name), config: PathBuf::new(), state }).unwrap()
+        locate(Paths {
+            root: top.join(name),
+            config: PathBuf::new(),
+            state,
+        })
+        .unwrap()
     }
 
     fn use_workspace(&self, name: &str) -> PathBuf {
@@ -38,12 +53,27 @@ fn state_follows_every_kind_of_move() {
     for (script, moved) in [
         ("mv code/shop code/store", "code/store"),
         ("mv code work", "work/shop"),
-        ("mv code/shop elsewhere/shop; ln -s ../elsewhere/shop code/shop", "elsewhere/shop"),
-        ("mv code elsewhere/code; ln -s elsewhere/code code", "elsewhere/code/shop"),
-        ("rm -r code/shop/.autopilot-marks; mv code/shop elsewhere/shop", "elsewhere/shop"),
-        ("mkdir code/store; mv code/shop/.autopilot-marks code/store", "code/store"),
+        (
+            "mv code/shop elsewhere/shop; ln -s ../elsewhere/shop code/shop",
+            "elsewhere/shop",
+        ),
+        (
+            "mv code elsewhere/code; ln -s elsewhere/code code",
+            "elsewhere/code/shop",
+        ),
+        (
+            "rm -r code/shop/.autopilot-marks; mv code/shop elsewhere/shop",
+            "elsewhere/shop",
+        ),
+        (
+            "mkdir code/store; mv code/shop/.autopilot-marks code/store",
+            "code/store",
+        ),
         // This is what a move to another file system does.
-        ("cp -R code/shop elsewhere/shop; rm -r code/shop", "elsewhere/shop"),
+        (
+            "cp -R code/shop elsewhere/shop; rm -r code/shop",
+            "elsewhere/shop",
+        ),
     ] {
         let disk = Disk::new();
         disk.shell(script);
@@ -56,11 +86,31 @@ fn state_follows_every_kind_of_move() {
 fn a_copy_or_a_newcomer_gets_its_own_state_even_if_it_is_used_first() {
     for (script, other, original) in [
         ("cp -Rp code/shop code/copy", "code/copy", "code/shop"),
-        ("cp -Rp code/shop code/copy; mv code/shop elsewhere/shop", "code/copy", "elsewhere/shop"),
-        ("cp -Rp code/shop code/copy; rm state/*/mark; mv code/shop code/store", "code/copy", "code/store"),
-        ("cp -Rp code/shop code/copy; rm -r code/shop/.autopilot-marks", "code/copy", "code/shop"),
-        ("mv code/shop elsewhere/shop; mkdir code/shop", "code/shop", "elsewhere/shop"),
-        ("mv code/shop elsewhere/shop; cp -Rp elsewhere/shop code/shop", "code/shop", "elsewhere/shop"),
+        (
+            "cp -Rp code/shop code/copy; mv code/shop elsewhere/shop",
+            "code/copy",
+            "elsewhere/shop",
+        ),
+        (
+            "cp -Rp code/shop code/copy; rm state/*/mark; mv code/shop code/store",
+            "code/copy",
+            "code/store",
+        ),
+        (
+            "cp -Rp code/shop code/copy; rm -r code/shop/.autopilot-marks",
+            "code/copy",
+            "code/shop",
+        ),
+        (
+            "mv code/shop elsewhere/shop; mkdir code/shop",
+            "code/shop",
+            "elsewhere/shop",
+        ),
+        (
+            "mv code/shop elsewhere/shop; cp -Rp elsewhere/shop code/shop",
+            "code/shop",
+            "elsewhere/shop",
+        ),
     ] {
         let disk = Disk::new();
         disk.shell(script);
@@ -97,7 +147,10 @@ fn a_path_moves_with_the_workspace_or_with_their_parent() {
     disk.shell("mkdir -p work/shop/inner work/app code/stayed work/stayed");
     let path = |name| disk.scratch.path().join(name);
     let moved = WorkspaceMove::new(&path("code/shop"), &path("work/shop"));
-    assert_eq!(moved.new_path(&path("code/shop/inner")), Some(path("work/shop/inner")));
+    assert_eq!(
+        moved.new_path(&path("code/shop/inner")),
+        Some(path("work/shop/inner"))
+    );
     assert_eq!(moved.new_path(&path("code/app")), Some(path("work/app")));
     assert_eq!(moved.new_path(&path("code/stayed")), None);
     assert_eq!(moved.new_path(&path("code/deleted")), None);
@@ -108,7 +161,10 @@ fn a_lock_is_waited_for_if_it_is_let_go_soon() {
     let folder = tempfile::tempdir().unwrap();
     let [holder, next] = [(); 2].map(|()| File::open(folder.path()).unwrap());
     holder.lock().unwrap();
-    assert!(matches!(lock_with_retry(&next), Err(TryLockError::WouldBlock)));
+    assert!(matches!(
+        lock_with_retry(&next),
+        Err(TryLockError::WouldBlock)
+    ));
     std::thread::spawn(move || {
         std::thread::sleep(LONGEST_WAIT_FOR_A_LOCK / 100);
         drop(holder);

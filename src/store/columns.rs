@@ -20,7 +20,9 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }
 
@@ -35,7 +37,9 @@ impl ToSql for Micros {
 impl FromSql for Micros {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
         let micros = value.as_i64()?;
-        Time::from_timestamp_micros(micros).map(Self).ok_or(FromSqlError::OutOfRange(micros))
+        Time::from_timestamp_micros(micros)
+            .map(Self)
+            .ok_or(FromSqlError::OutOfRange(micros))
     }
 }
 

@@ -26,7 +26,14 @@ impl Store {
             let (at, kind) = (time(row, 1)?, json(row, 2)?);
             Ok((
                 row.get(0)?,
-                Event { at, kind, task: row.get(3)?, task_id: row.get(4)?, run: row.get(5)?, message: row.get(6)? },
+                Event {
+                    at,
+                    kind,
+                    task: row.get(3)?,
+                    task_id: row.get(4)?,
+                    run: row.get(5)?,
+                    message: row.get(6)?,
+                },
             ))
         })?;
         events.reverse();
@@ -36,8 +43,19 @@ impl Store {
 
 impl Transaction<'_> {
     pub fn insert_event(&self, event: &Event) -> Result<()> {
-        let sql = "INSERT INTO events (at, kind, task, task_id, run, message) VALUES (?, ?, ?, ?, ?, ?)";
-        self.execute(sql, (Micros(event.at), Json(event.kind), event.task, &event.task_id, event.run, &event.message))?;
+        let sql =
+            "INSERT INTO events (at, kind, task, task_id, run, message) VALUES (?, ?, ?, ?, ?, ?)";
+        self.execute(
+            sql,
+            (
+                Micros(event.at),
+                Json(event.kind),
+                event.task,
+                &event.task_id,
+                event.run,
+                &event.message,
+            ),
+        )?;
         let number = self.connection.last_insert_rowid();
         if number % 1_000 == 0 {
             self.execute("DELETE FROM events WHERE id <= ?", [number - EVENTS_KEPT])?;

@@ -9,8 +9,8 @@ use super::{
     columns::{Json, Micros, json, optional_json, time},
 };
 use crate::model::{
-    Entry, Job, JobId, JobOutcome, RecordNumber, Run, RunEnd, RunId, RunKind, RunParams, TaskKey, Time, UserReply,
-    secrets::redact, text::excerpt,
+    Entry, Job, JobId, JobOutcome, RecordNumber, Run, RunEnd, RunId, RunKind, RunParams, TaskKey,
+    Time, UserReply, secrets::redact, text::excerpt,
 };
 
 /// The intent to start a run.
@@ -27,11 +27,20 @@ pub struct NewRun<'a> {
 impl Store {
     /// Oldest first.
     pub fn runs_of_last_job(&self, task: TaskKey) -> Result<Vec<Run>> {
-        self.runs("WHERE job = (SELECT max(id) FROM jobs WHERE task = ?) ORDER BY runs.id", [task])
+        self.runs(
+            "WHERE job = (SELECT max(id) FROM jobs WHERE task = ?) ORDER BY runs.id",
+            [task],
+        )
     }
 
     pub fn live_job_of(&self, task: TaskKey) -> Result<Option<JobId>> {
-        Ok(self.rows("SELECT id FROM jobs WHERE task = ? AND ended IS NULL", [task], |row| row.get(0))?.pop())
+        Ok(self
+            .rows(
+                "SELECT id FROM jobs WHERE task = ? AND ended IS NULL",
+                [task],
+                |row| row.get(0),
+            )?
+            .pop())
     }
 
     pub fn live_jobs(&self) -> Result<BTreeMap<TaskKey, Job>> {
@@ -49,7 +58,15 @@ impl Store {
                 runs: Vec::new(),
             })
         })?;
-        let with_runs = |job: Job| Ok((job.task, Job { runs: self.runs_of(job.id)?, ..job }));
+        let with_runs = |job: Job| {
+            Ok((
+                job.task,
+                Job {
+                    runs: self.runs_of(job.id)?,
+                    ..job
+                },
+            ))
+        };
         jobs.into_iter().map(with_runs).collect()
     }
 
@@ -65,7 +82,9 @@ impl Store {
     /// The newest runs, of one task or of all, oldest first.
     pub fn recent_runs(&self, task: Option<TaskKey>, most: u32) -> Result<Vec<Run>> {
         let mut runs = match task {
-            Some(task) => self.runs("WHERE task = ? ORDER BY runs.id DESC LIMIT ?", (task, most))?,
+            Some(task) => {
+                self.runs("WHERE task = ? ORDER BY runs.id DESC LIMIT ?", (task, most))?
+            }
             None => self.runs("ORDER BY runs.id DESC LIMIT ?", [most])?,
         };
         runs.reverse();
@@ -79,37 +98,52 @@ impl Store {
     }
 
     fn runs(&self, clauses: &str, params: impl Params) -> Result<Vec<Run>> {
-        let columns =
-            "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued, terms, reply";
-        self.rows(&format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"), params, |row| {
-            Ok(Run {
-                id: row.get(0)?,
-                job: row.get(1)?,
-                task_id: row.get(2)?,
-                title: row.get(3)?,
-                step: row.get(4)?,
-                kind: json(row, 5)?,
-                attempt: row.get(6)?,
-                node: row.get(7)?,
-                started: time(row, 8)?,
-                end: optional_json(row, 9)?,
-                task: row.get(10)?,
-                queued: row.get(11)?,
-                params: json(row, 12)?,
-                reply: optional_json(row, 13)?,
-            })
-        })
+        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued, terms, reply";
+        self.rows(
+            &format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"),
+            params,
+            |row| {
+                Ok(Run {
+                    id: row.get(0)?,
+                    job: row.get(1)?,
+                    task_id: row.get(2)?,
+                    title: row.get(3)?,
+                    step: row.get(4)?,
+                    kind: json(row, 5)?,
+                    attempt: row.get(6)?,
+                    node: row.get(7)?,
+                    started: time(row, 8)?,
+                    end: optional_json(row, 9)?,
+                    task: row.get(10)?,
+                    queued: row.get(11)?,
+                    params: json(row, 12)?,
+                    reply: optional_json(row, 13)?,
+                })
+            },
+        )
     }
 }
 
 impl Transaction<'_> {
     /// Fails if the task has a live job already.
-    pub fn insert_job(&self, entry: &Entry, flow: &str, records_before: RecordNumber) -> Result<JobId> {
+    pub fn insert_job(
+        &self,
+        entry: &Entry,
+        flow: &str,
+        records_before: RecordNumber,
+    ) -> Result<JobId> {
         let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before) VALUES (?, ?, ?, ?, ?, ?)";
         let task = &entry.task;
         self.execute(
             sql,
-            (entry.key, &task.id, excerpt(&redact(&task.title), 200), task.revision, flow, records_before),
+            (
+                entry.key,
+                &task.id,
+                excerpt(&redact(&task.title), 200),
+                task.revision,
+                flow,
+                records_before,
+            ),
         )?;
         Ok(JobId(self.connection.last_insert_rowid()))
     }
@@ -119,7 +153,15 @@ impl Transaction<'_> {
         let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
         self.execute(
             sql,
-            (run.job, run.step, Json(run.kind), run.attempt, run.node, Micros(run.started), Json(run.params)),
+            (
+                run.job,
+                run.step,
+                Json(run.kind),
+                run.attempt,
+                run.node,
+                Micros(run.started),
+                Json(run.params),
+            ),
         )?;
         let id = RunId(self.connection.last_insert_rowid());
         self.index_run(id).map(|()| id)
@@ -132,29 +174,44 @@ impl Transaction<'_> {
 
     /// Makes an ended run and its job live again. Fails if the task has another live job.
     pub fn revive_run(&self, run: &Run) -> Result<()> {
-        self.execute("UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?", [run.job])?;
+        self.execute(
+            "UPDATE jobs SET stop = NULL, ended = NULL, ending = NULL WHERE id = ?",
+            [run.job],
+        )?;
         self.execute("UPDATE runs SET run_end = NULL WHERE id = ?", [run.id])?;
         self.index_run(run.id)
     }
 
     /// Records a run's end. The first one recorded stands.
     pub fn end_run(&self, run: RunId, end: &RunEnd) -> Result<()> {
-        self.execute("UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL", (Json(end), run))?;
+        self.execute(
+            "UPDATE runs SET run_end = ? WHERE id = ? AND run_end IS NULL",
+            (Json(end), run),
+        )?;
         self.index_run(run)
     }
 
     /// Replaces the end that was recorded.
     pub fn correct_run_end(&self, run: RunId, end: &RunEnd) -> Result<()> {
-        self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(end), run)).map(drop)
+        self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(end), run))
+            .map(drop)
     }
 
     /// Asks for a task's live job to end early.
     pub fn stop_job(&self, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
-        self.execute("UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL", (Json(outcome), task)).map(drop)
+        self.execute(
+            "UPDATE jobs SET stop = ? WHERE task = ? AND ended IS NULL",
+            (Json(outcome), task),
+        )
+        .map(drop)
     }
 
     pub fn end_job(&self, job: JobId, outcome: &JobOutcome, now: Time) -> Result<()> {
-        self.execute("UPDATE jobs SET ended = ?, ending = ? WHERE id = ?", (Micros(now), Json(outcome), job)).map(drop)
+        self.execute(
+            "UPDATE jobs SET ended = ?, ending = ? WHERE id = ?",
+            (Micros(now), Json(outcome), job),
+        )
+        .map(drop)
     }
 
     /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
@@ -162,10 +219,20 @@ impl Transaction<'_> {
         // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
         for run in self.runs_of(last.job)? {
             if let Some(end) = run.end.filter(|end| end.at > now) {
-                self.execute("UPDATE runs SET run_end = ? WHERE id = ?", (Json(RunEnd { at: now, ..end }), run.id))?;
+                self.execute(
+                    "UPDATE runs SET run_end = ? WHERE id = ?",
+                    (Json(RunEnd { at: now, ..end }), run.id),
+                )?;
             }
         }
-        self.execute("UPDATE runs SET reply = ? WHERE id = ?", (Json(reply), last.id))?;
-        self.execute("UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?", [last.job]).map(drop)
+        self.execute(
+            "UPDATE runs SET reply = ? WHERE id = ?",
+            (Json(reply), last.id),
+        )?;
+        self.execute(
+            "UPDATE jobs SET ended = NULL, ending = NULL, stop = NULL WHERE id = ?",
+            [last.job],
+        )
+        .map(drop)
     }
 }

@@ -27,8 +27,8 @@ pub mod setting {
     use super::{ClockSeen, DaemonInfo, Setting, Summarised, SyncHistory};
     use crate::git::Checkpoint;
     use crate::model::{
-        Diagnostic, Digest, Edit, Fetches, HoldingRecord, JudgeBackoffs, KnownObstacles, NodeContact, PrivateTitle,
-        ProbeAnswer, RestrainedTask, TaskKey, Time,
+        Diagnostic, Digest, Edit, Fetches, HoldingRecord, JudgeBackoffs, KnownObstacles,
+        NodeContact, PrivateTitle, ProbeAnswer, RestrainedTask, TaskKey, Time,
     };
     use crate::store::{ExaminedScripts, SideBranch, TrustedConfig};
 
@@ -41,11 +41,14 @@ pub mod setting {
     /// Where the daemon looks for programs.
     pub const DAEMON_PATH: Setting<Option<String>> = Setting("daemon_path", PhantomData);
     /// The names of the environment variables that the daemon has.
-    pub const DAEMON_VARIABLES: Setting<Option<BTreeSet<String>>> = Setting("daemon_variables", PhantomData);
+    pub const DAEMON_VARIABLES: Setting<Option<BTreeSet<String>>> =
+        Setting("daemon_variables", PhantomData);
     /// The last process that tried to serve the console, with its address or why it could not.
-    pub const CONSOLE: Setting<Option<(u32, Result<SocketAddr, String>)>> = Setting("console", PhantomData);
+    pub const CONSOLE: Setting<Option<(u32, Result<SocketAddr, String>)>> =
+        Setting("console", PhantomData);
     /// Each probe's latest answer.
-    pub const PROBE_ANSWERS: Setting<BTreeMap<String, ProbeAnswer>> = Setting("readings", PhantomData);
+    pub const PROBE_ANSWERS: Setting<BTreeMap<String, ProbeAnswer>> =
+        Setting("readings", PhantomData);
     pub const NODE_HEALTH: Setting<crate::model::NodeHealth> = Setting("health", PhantomData);
     /// What was last seen of each remote node.
     pub const CONTACTS: Setting<BTreeMap<String, NodeContact>> = Setting("contacts", PhantomData);
@@ -62,30 +65,38 @@ pub mod setting {
     /// The state comes from format 1, and the records have not been read since.
     pub const HAS_UNREAD_NOTES: Setting<bool> = Setting("has_unread_notes", PhantomData);
     /// The revisions of the tasks that were private when they were last seen in a list.
-    pub const PRIVATE_TASKS: Setting<BTreeMap<TaskKey, Digest>> = Setting("private_tasks", PhantomData);
+    pub const PRIVATE_TASKS: Setting<BTreeMap<TaskKey, Digest>> =
+        Setting("private_tasks", PhantomData);
     /// By folder: what its repository said when it was last read.
-    pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> = Setting("repositories", PhantomData);
+    pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> =
+        Setting("repositories", PhantomData);
     /// By folder, newest first: the commits that have left its summary by their age, and that a task may still need.
-    pub const OLDER_COMMITS: Setting<BTreeMap<String, Vec<crate::git::Landed>>> = Setting("older_commits", PhantomData);
+    pub const OLDER_COMMITS: Setting<BTreeMap<String, Vec<crate::git::Landed>>> =
+        Setting("older_commits", PhantomData);
     /// The name on this workspace's claims and commits.
     pub const DISPATCHER: Setting<String> = Setting("dispatcher", PhantomData);
     pub const SYNC_HISTORY: Setting<SyncHistory> = Setting("exchanges", PhantomData);
     /// By folder, for the repositories that are fetched only for their commits.
-    pub const COMMIT_FETCHES: Setting<BTreeMap<String, Fetches>> = Setting("commit_fetches", PhantomData);
+    pub const COMMIT_FETCHES: Setting<BTreeMap<String, Fetches>> =
+        Setting("commit_fetches", PhantomData);
     /// By the config's path, as the user would type it.
-    pub const TRUSTED_CONFIGS: Setting<BTreeMap<String, TrustedConfig>> = Setting("trusted_configs", PhantomData);
+    pub const TRUSTED_CONFIGS: Setting<BTreeMap<String, TrustedConfig>> =
+        Setting("trusted_configs", PhantomData);
     /// Changes to what the next four remember are traced from here.
     pub const FILES_CHECKPOINT: Setting<Checkpoint> = Setting("files_checkpoint", PhantomData);
-    pub const RESTRAINTS: Setting<BTreeMap<TaskKey, RestrainedTask>> = Setting("restraints", PhantomData);
+    pub const RESTRAINTS: Setting<BTreeMap<TaskKey, RestrainedTask>> =
+        Setting("restraints", PhantomData);
     pub const OBSTACLES: Setting<KnownObstacles> = Setting("obstacles", PhantomData);
     pub const PRIVATE_TITLES: Setting<Vec<PrivateTitle>> = Setting("private_titles", PhantomData);
-    pub const DOUBTS: Setting<BTreeMap<TaskKey, Vec<HoldingRecord>>> = Setting("doubts", PhantomData);
+    pub const DOUBTS: Setting<BTreeMap<TaskKey, Vec<HoldingRecord>>> =
+        Setting("doubts", PhantomData);
     pub const SCRIPTS: Setting<ExaminedScripts> = Setting("scripts", PhantomData);
     pub const SIDE_BRANCH: Setting<SideBranch> = Setting("side_branch", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
     /// The decisions of flows that have passed, until they are in the decision log.
-    pub const WAITING_EXPORTS: Setting<Vec<crate::model::WaitingExport>> = Setting("waiting_exports", PhantomData);
+    pub const WAITING_EXPORTS: Setting<Vec<crate::model::WaitingExport>> =
+        Setting("waiting_exports", PhantomData);
     /// When a `[[notify]]` was first in use.
     pub const NOTIFYING_SINCE: Setting<Option<Time>> = Setting("notifying_since", PhantomData);
     /// The id that `add` last gave.
@@ -144,7 +155,11 @@ impl DaemonInfo {
 
 impl Store {
     pub fn get<T: DeserializeOwned + Default>(&self, setting: Setting<T>) -> Result<T> {
-        let mut values = self.rows("SELECT value FROM settings WHERE name = ?", [setting.0], |row| json(row, 0))?;
+        let mut values = self.rows(
+            "SELECT value FROM settings WHERE name = ?",
+            [setting.0],
+            |row| json(row, 0),
+        )?;
         Ok(values.pop().unwrap_or_default())
     }
 
@@ -152,7 +167,12 @@ impl Store {
         let sql = "SELECT calls, input_tokens, output_tokens, cost_usd FROM usage WHERE day = ?";
         let mut usage = self.rows(sql, [day], |row| {
             let count = |column| row.get(column).map(i64::cast_unsigned);
-            Ok(Usage { calls: count(0)?, input_tokens: count(1)?, output_tokens: count(2)?, cost_usd: row.get(3)? })
+            Ok(Usage {
+                calls: count(0)?,
+                input_tokens: count(1)?,
+                output_tokens: count(2)?,
+                cost_usd: row.get(3)?,
+            })
         })?;
         Ok(usage.pop().unwrap_or_default())
     }
@@ -177,8 +197,9 @@ impl Transaction<'_> {
         let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET calls = calls + ?2,
             input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4, cost_usd = cost_usd + ?5";
         // The counts come from a server, which could report anything.
-        let [calls, input, output] =
-            [usage.calls, usage.input_tokens, usage.output_tokens].map(|count| count.min(1 << 40) as i64);
-        self.execute(sql, (day, calls, input, output, usage.cost_usd)).map(drop)
+        let [calls, input, output] = [usage.calls, usage.input_tokens, usage.output_tokens]
+            .map(|count| count.min(1 << 40) as i64);
+        self.execute(sql, (day, calls, input, output, usage.cost_usd))
+            .map(drop)
     }
 }

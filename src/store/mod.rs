@@ -53,7 +53,10 @@ pub enum Error {
     )]
     OlderDaemon { pid: u32 },
     #[error("{}: {source}{}", .path.display(), advice(.source))]
-    Database { path: PathBuf, source: rusqlite::Error },
+    Database {
+        path: PathBuf,
+        source: rusqlite::Error,
+    },
 }
 
 impl Error {
@@ -67,7 +70,9 @@ fn advice(error: &rusqlite::Error) -> &'static str {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => "; free some disk space",
         Some(ErrorCode::DatabaseBusy) => "; another autopilot process is holding it, so try again",
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => "; check the permissions of its folder",
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
+            "; check the permissions of its folder"
+        }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             "; restore it from a backup, or move its folder away to start afresh (the task files are unharmed)"
         }
@@ -104,9 +109,15 @@ impl Store {
     /// Opens the database in `folder`, creating both for this user alone, and brings its format up to date.
     pub fn open(folder: &Path) -> Result<Self> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        created.map_err(|source| Error::Folder { path: folder.into(), source })?;
+        created.map_err(|source| Error::Folder {
+            path: folder.into(),
+            source,
+        })?;
         let path = folder.join(FILE_NAME);
-        let connection = Connection::open(&path).map_err(|source| Error::Database { path: path.clone(), source })?;
+        let connection = Connection::open(&path).map_err(|source| Error::Database {
+            path: path.clone(),
+            source,
+        })?;
         let mut store = Self { connection, path };
         store.connection.set_prepared_statement_cache_capacity(64);
         let handled = store.connection.busy_handler(Some(wait_for_a_writer()));
@@ -122,12 +133,19 @@ impl Store {
 
     /// Whether a commit waits until it is on the disk. One that does not is still whole or absent after a power cut.
     pub fn sync_commits(&self, is_synced: bool) -> Result<()> {
-        self.batch(if is_synced { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })
+        self.batch(if is_synced {
+            "PRAGMA synchronous = FULL"
+        } else {
+            "PRAGMA synchronous = NORMAL"
+        })
     }
 
     fn format(&self) -> Result<usize> {
         match self.value::<u32>("PRAGMA user_version", [])? {
-            found if found as usize > MIGRATIONS.len() => Err(Error::TooNew { path: self.path.clone(), found }),
+            found if found as usize > MIGRATIONS.len() => Err(Error::TooNew {
+                path: self.path.clone(),
+                found,
+            }),
             found => Ok(found as usize),
         }
     }
@@ -135,7 +153,10 @@ impl Store {
     fn migrate(&mut self, folder: &Path) -> Result<()> {
         // Two processes that switch to WAL at once fail instead of waiting, so they take turns.
         let turn = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-        let _turn = turn.map_err(|source| Error::Folder { path: folder.into(), source })?;
+        let _turn = turn.map_err(|source| Error::Folder {
+            path: folder.into(),
+            source,
+        })?;
         self.require_no_older_daemon(folder)?;
         self.batch("PRAGMA journal_mode = WAL")?;
         self.write(|tx| {
@@ -152,15 +173,19 @@ impl Store {
             return Ok(());
         }
         let lock = std::fs::File::open(folder.join(DAEMON_LOCK));
-        if lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))) {
-            return Err(Error::OlderDaemon { pid: self.get(setting::DAEMON)?.map_or(0, |daemon| daemon.pid) });
+        if lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
+        {
+            return Err(Error::OlderDaemon {
+                pid: self.get(setting::DAEMON)?.map_or(0, |daemon| daemon.pid),
+            });
         }
         Ok(())
     }
 
     /// Leaves a copy of the database in `folder`, which has none.
     pub fn copy_into(&self, folder: &Path) -> Result<()> {
-        self.run_statement("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()]).map(drop)
+        self.run_statement("VACUUM INTO ?", [folder.join(FILE_NAME).to_string_lossy()])
+            .map(drop)
     }
 
     /// How many rows this connection has ever changed.
@@ -174,7 +199,10 @@ impl Store {
     }
 
     fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
-        result.map_err(|source| Error::Database { path: self.path.clone(), source })
+        result.map_err(|source| Error::Database {
+            path: self.path.clone(),
+            source,
+        })
     }
 
     fn batch(&self, sql: &str) -> Result<()> {
@@ -182,18 +210,31 @@ impl Store {
     }
 
     fn run_statement(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.checked(self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)))
+        self.checked(
+            self.connection
+                .prepare_cached(sql)
+                .and_then(|mut statement| statement.execute(params)),
+        )
     }
 
-    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
         self.checked(
-            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_map(params, read)?.collect()),
+            self.connection
+                .prepare_cached(sql)
+                .and_then(|mut statement| statement.query_map(params, read)?.collect()),
         )
     }
 
     fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
         self.checked(
-            self.connection.prepare_cached(sql).and_then(|mut statement| statement.query_row(params, |row| row.get(0))),
+            self.connection
+                .prepare_cached(sql)
+                .and_then(|mut statement| statement.query_row(params, |row| row.get(0))),
         )
     }
 }

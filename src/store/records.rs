@@ -27,8 +27,14 @@ impl Store {
             let location: Option<Digest> = row.get(5)?;
             let place = match location {
                 Some(location) => {
-                    let date = row.get::<_, Option<_>>(7)?.and_then(NaiveDate::from_epoch_days);
-                    Some(RecordPlace { location, section: row.get(6)?, date })
+                    let date = row
+                        .get::<_, Option<_>>(7)?
+                        .and_then(NaiveDate::from_epoch_days);
+                    Some(RecordPlace {
+                        location,
+                        section: row.get(6)?,
+                        date,
+                    })
                 }
                 None => None,
             };
@@ -56,13 +62,17 @@ impl Transaction<'_> {
             record.words,
             record.place.map(|place| place.location),
             record.place.map(|place| place.section),
-            record.place.and_then(|place| place.date).map(|day| day.to_epoch_days()),
+            record
+                .place
+                .and_then(|place| place.date)
+                .map(|day| day.to_epoch_days()),
             is_present,
         );
         self.execute(sql, columns).map(drop)
     }
 
     pub fn delete_absent_records(&self) -> Result<()> {
-        self.execute("DELETE FROM records WHERE NOT present", []).map(drop)
+        self.execute("DELETE FROM records WHERE NOT present", [])
+            .map(drop)
     }
 }

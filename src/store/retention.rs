@@ -26,15 +26,30 @@ impl Transaction<'_> {
                 format!("AND version < (SELECT max(version) FROM {table})")
             };
             let unknown = "task NOT IN (SELECT key FROM tasks WHERE gone IS NULL OR gone >= ?)";
-            self.execute(&format!("DELETE FROM {table} WHERE {unknown} {newest}"), [&long_gone])?;
+            self.execute(
+                &format!("DELETE FROM {table} WHERE {unknown} {newest}"),
+                [&long_gone],
+            )?;
         }
         self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])?;
         let oldest_number = self.get(setting::LAST_RECORD_NUMBER)? - ABSENT_RECORDS_KEPT;
-        self.execute("DELETE FROM records WHERE NOT present AND number <= ?", [oldest_number])?;
-        self.execute("DELETE FROM status_changes WHERE at < ?", [Micros(now - JOBS_KEPT_FOR)])?;
+        self.execute(
+            "DELETE FROM records WHERE NOT present AND number <= ?",
+            [oldest_number],
+        )?;
+        self.execute(
+            "DELETE FROM status_changes WHERE at < ?",
+            [Micros(now - JOBS_KEPT_FOR)],
+        )?;
         // A channel that is broken or has left the config would otherwise keep its notices for ever.
-        self.execute("DELETE FROM outbox WHERE unixepoch(notice ->> '$.at') < ?", [(now - JOBS_KEPT_FOR).timestamp()])?;
-        self.execute("DELETE FROM vouched WHERE at < ?", [Micros(now - TimeDelta::days(1))])?;
+        self.execute(
+            "DELETE FROM outbox WHERE unixepoch(notice ->> '$.at') < ?",
+            [(now - JOBS_KEPT_FOR).timestamp()],
+        )?;
+        self.execute(
+            "DELETE FROM vouched WHERE at < ?",
+            [Micros(now - TimeDelta::days(1))],
+        )?;
         let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
         self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;
         let sql = "SELECT coalesce(max((SELECT min(id) FROM runs), (SELECT max(id) FROM runs) - ? + 1), 0)";

@@ -24,12 +24,25 @@ impl Store {
         if strangers.is_empty() || !self.value::<bool>(any_departed, [])? {
             return Ok(Vec::new());
         }
-        let mut departed = self.seen_tasks_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
-        for revision in strangers.iter().map(|task| task.revision).collect::<HashSet<_>>() {
-            departed.extend(self.seen_tasks_where("gone IS NOT NULL AND revision = ?", [revision])?);
-            departed.extend(self.seen_tasks_where("gone IS NOT NULL AND open_revision = ?", [revision])?);
+        let mut departed =
+            self.seen_tasks_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
+        for revision in strangers
+            .iter()
+            .map(|task| task.revision)
+            .collect::<HashSet<_>>()
+        {
+            departed
+                .extend(self.seen_tasks_where("gone IS NOT NULL AND revision = ?", [revision])?);
+            departed.extend(
+                self.seen_tasks_where("gone IS NOT NULL AND open_revision = ?", [revision])?,
+            );
         }
-        for id in strangers.iter().filter(|task| task.id_is_written).map(|task| &task.id).collect::<HashSet<_>>() {
+        for id in strangers
+            .iter()
+            .filter(|task| task.id_is_written)
+            .map(|task| &task.id)
+            .collect::<HashSet<_>>()
+        {
             departed.extend(self.departed_with_id(id)?);
         }
         departed.sort_by_key(|seen_task| seen_task.key);
@@ -41,7 +54,11 @@ impl Store {
     pub fn finished_and_departed(&self, ids: HashSet<String>) -> Result<HashSet<String>> {
         let mut finished = HashSet::default();
         for id in ids {
-            if self.departed_with_id(&id)?.iter().any(|seen_task| seen_task.status == Status::Done) {
+            if self
+                .departed_with_id(&id)?
+                .iter()
+                .any(|seen_task| seen_task.status == Status::Done)
+            {
                 finished.insert(id);
             }
         }
@@ -50,12 +67,19 @@ impl Store {
 
     /// In any letter case.
     fn departed_with_id(&self, id: &str) -> Result<Vec<SeenTask>> {
-        self.seen_tasks_where("gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE", [id])
+        self.seen_tasks_where(
+            "gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE",
+            [id],
+        )
     }
 
     /// As it was last seen, even if it has left the files.
     pub fn last_revision(&self, task: TaskKey) -> Result<Option<Digest>> {
-        Ok(self.rows("SELECT revision FROM tasks WHERE key = ?", [task], |row| row.get(0))?.pop())
+        Ok(self
+            .rows("SELECT revision FROM tasks WHERE key = ?", [task], |row| {
+                row.get(0)
+            })?
+            .pop())
     }
 
     /// As it was last seen, even if it has left the files.
@@ -86,7 +110,9 @@ impl Store {
                 revision: row.get(4)?,
                 place: row.get(5)?,
                 status: json(row, 6)?,
-                opened: row.get::<_, Option<_>>(7)?.and_then(NaiveDate::from_epoch_days),
+                opened: row
+                    .get::<_, Option<_>>(7)?
+                    .and_then(NaiveDate::from_epoch_days),
                 edited_at: optional_time(row, 8)?,
                 untouched_since: time(row, 9)?,
                 open_revision: row.get(10)?,
@@ -100,17 +126,34 @@ impl Store {
     }
 
     pub fn exempt_from_settling(&self) -> Result<HashSet<Digest>> {
-        Ok(self.rows("SELECT digest FROM vouched", [], |row| row.get(0))?.into_iter().collect())
+        Ok(self
+            .rows("SELECT digest FROM vouched", [], |row| row.get(0))?
+            .into_iter()
+            .collect())
     }
 }
 
 impl Transaction<'_> {
-    pub fn save_seen_tasks<'a>(&self, seen_tasks: impl Iterator<Item = &'a SeenTask>) -> Result<()> {
+    pub fn save_seen_tasks<'a>(
+        &self,
+        seen_tasks: impl Iterator<Item = &'a SeenTask>,
+    ) -> Result<()> {
         let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let mut statement = self.checked(self.connection.prepare_cached(sql))?;
         for seen in seen_tasks {
-            let SeenTask { key, file, id, title, revision, place, opened, open_revision, .. } = seen;
-            let [typed, was_closed, gone] = [seen.edited_at, seen.was_closed, seen.gone].map(|time| time.map(Micros));
+            let SeenTask {
+                key,
+                file,
+                id,
+                title,
+                revision,
+                place,
+                opened,
+                open_revision,
+                ..
+            } = seen;
+            let [typed, was_closed, gone] =
+                [seen.edited_at, seen.was_closed, seen.gone].map(|time| time.map(Micros));
             let (status, since) = (Json(seen.status), Micros(seen.untouched_since));
             let columns = params![
                 key,
@@ -138,6 +181,7 @@ impl Transaction<'_> {
 
     /// Says that a task revision or a record is about to be written whole.
     pub fn skip_settling(&self, digest: Digest, now: Time) -> Result<()> {
-        self.execute("REPLACE INTO vouched VALUES (?, ?)", (digest, Micros(now))).map(drop)
+        self.execute("REPLACE INTO vouched VALUES (?, ?)", (digest, Micros(now)))
+            .map(drop)
     }
 }

@@ -18,7 +18,14 @@ impl Store {
             GROUP BY node"#;
         let rows = self.rows(sql, [Micros(day.start), Micros(day.end)], |row| {
             let count = |column| row.get::<_, u32>(column).map(|count| count as usize);
-            Ok((row.get(0)?, Spent { jobs: count(1)?, runs: count(2)?, usd: row.get(3)? }))
+            Ok((
+                row.get(0)?,
+                Spent {
+                    jobs: count(1)?,
+                    runs: count(2)?,
+                    usd: row.get(3)?,
+                },
+            ))
         })?;
         Ok(rows.into_iter().collect())
     }
@@ -29,6 +36,9 @@ impl Transaction<'_> {
     pub fn spare_run_id(&self) -> Result<RunId> {
         let sql = "INSERT INTO sqlite_sequence SELECT 'runs', 0 WHERE 'runs' NOT IN (SELECT name FROM sqlite_sequence)";
         self.execute(sql, [])?;
-        self.value("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'runs' RETURNING seq", [])
+        self.value(
+            "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'runs' RETURNING seq",
+            [],
+        )
     }
 }

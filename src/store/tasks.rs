@@ -55,11 +55,22 @@ impl Store {
         copy: &mut HashMap<TaskKey, T>,
         version: &mut i64,
     ) -> Result<()> {
-        let newest = self.value(&format!("SELECT coalesce(max(version), 0) FROM {table}"), [])?;
+        let newest = self.value(
+            &format!("SELECT coalesce(max(version), 0) FROM {table}"),
+            [],
+        )?;
         match *version {
             _ if *version == newest => {}
-            0 => *copy = self.by_task(&format!("SELECT task, value FROM {table} WHERE {IS_IN_PLAY}"), [])?,
-            since => copy.extend(self.by_task(&format!("SELECT task, value FROM {table} WHERE version > ?"), [since])?),
+            0 => {
+                *copy = self.by_task(
+                    &format!("SELECT task, value FROM {table} WHERE {IS_IN_PLAY}"),
+                    [],
+                )?
+            }
+            since => copy.extend(self.by_task(
+                &format!("SELECT task, value FROM {table} WHERE version > ?"),
+                [since],
+            )?),
         }
         *version = newest;
         Ok(())
@@ -67,13 +78,19 @@ impl Store {
 
     /// The states of the tasks that are in the files, or were at `since`.
     pub fn task_states(&self, since: Time) -> Result<HashMap<TaskKey, TaskState>> {
-        let sql =
-            "SELECT task, value FROM standings WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
+        let sql = "SELECT task, value FROM standings WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
         self.by_task(sql, [Micros(since)])
     }
 
-    fn by_task<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<HashMap<TaskKey, T>> {
-        Ok(self.rows(sql, params, |row| Ok((row.get(0)?, json(row, 1)?)))?.into_iter().collect())
+    fn by_task<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<HashMap<TaskKey, T>> {
+        Ok(self
+            .rows(sql, params, |row| Ok((row.get(0)?, json(row, 1)?)))?
+            .into_iter()
+            .collect())
     }
 
     pub fn edits(&self) -> Result<HashMap<TaskKey, Edit>> {
@@ -81,14 +98,24 @@ impl Store {
     }
 
     pub fn choices(&self) -> Result<Vec<Choice>> {
-        self.rows("SELECT choice FROM choices ORDER BY task", [], |row| json(row, 0))
+        self.rows("SELECT choice FROM choices ORDER BY task", [], |row| {
+            json(row, 0)
+        })
     }
 }
 
 impl Transaction<'_> {
     /// Changes a task's state as it is in the store, which may be newer than any copy.
-    pub fn update_task_state(&self, task: TaskKey, change: impl FnOnce(&mut TaskState)) -> Result<()> {
-        let mut task_states = self.rows("SELECT value FROM standings WHERE task = ?", [task], |row| json(row, 0))?;
+    pub fn update_task_state(
+        &self,
+        task: TaskKey,
+        change: impl FnOnce(&mut TaskState),
+    ) -> Result<()> {
+        let mut task_states = self.rows(
+            "SELECT value FROM standings WHERE task = ?",
+            [task],
+            |row| json(row, 0),
+        )?;
         let mut state = task_states.pop().unwrap_or_default();
         change(&mut state);
         let sql = "REPLACE INTO standings VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM standings), ?)";
@@ -102,14 +129,17 @@ impl Transaction<'_> {
 
     /// A task has one edit on its way at most: the latest.
     pub fn save_edit(&self, task: TaskKey, edit: &Edit) -> Result<()> {
-        self.execute("REPLACE INTO edits VALUES (?, ?)", (task, Json(edit))).map(drop)
+        self.execute("REPLACE INTO edits VALUES (?, ?)", (task, Json(edit)))
+            .map(drop)
     }
 
     pub fn delete_edit(&self, task: TaskKey) -> Result<()> {
-        self.execute("DELETE FROM edits WHERE task = ?", [task]).map(drop)
+        self.execute("DELETE FROM edits WHERE task = ?", [task])
+            .map(drop)
     }
 
     pub fn save_choice(&self, task: TaskKey, choice: &Choice) -> Result<()> {
-        self.execute("REPLACE INTO choices VALUES (?, ?)", (task, Json(choice))).map(drop)
+        self.execute("REPLACE INTO choices VALUES (?, ?)", (task, Json(choice)))
+            .map(drop)
     }
 }

@@ -1,7 +1,9 @@
 use chrono::TimeDelta;
 
 use super::*;
-use crate::model::{Entry, Event, EventKind, JobId, JobOutcome, JobOutcomeKind, RunId, RunKind, Time};
+use crate::model::{
+    Entry, Event, EventKind, JobId, JobOutcome, JobOutcomeKind, RunId, RunKind, Time,
+};
 
 fn store() -> (tempfile::TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
@@ -20,7 +22,15 @@ fn in_a_transaction(work: impl FnOnce(&Transaction)) {
 
 fn first_run(job: JobId) -> NewRun<'static> {
     let (started, params) = Default::default();
-    NewRun { job, step: "work", kind: RunKind::Work, attempt: 1, node: "here", started, params }
+    NewRun {
+        job,
+        step: "work",
+        kind: RunKind::Work,
+        attempt: 1,
+        node: "here",
+        started,
+        params,
+    }
 }
 
 #[test]
@@ -30,8 +40,14 @@ fn a_database_from_a_newer_release_is_refused_untouched() {
     store.batch("PRAGMA user_version = 999").unwrap();
     drop(store);
     let before = std::fs::read(folder.path().join(FILE_NAME)).unwrap();
-    assert!(matches!(Store::open(folder.path()), Err(Error::TooNew { found: 999, .. })));
-    assert_eq!(std::fs::read(folder.path().join(FILE_NAME)).unwrap(), before);
+    assert!(matches!(
+        Store::open(folder.path()),
+        Err(Error::TooNew { found: 999, .. })
+    ));
+    assert_eq!(
+        std::fs::read(folder.path().join(FILE_NAME)).unwrap(),
+        before
+    );
 }
 
 #[test]
@@ -42,7 +58,13 @@ fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
         let run = first_run(job);
         store.insert_run(&run).unwrap();
         assert!(store.insert_run(&run).is_err());
-        store.end_job(job, &JobOutcome::new(JobOutcomeKind::Done, ""), Time::default()).unwrap();
+        store
+            .end_job(
+                job,
+                &JobOutcome::new(JobOutcomeKind::Done, ""),
+                Time::default(),
+            )
+            .unwrap();
         assert!(store.insert_job(&Entry::default(), "work", 0).is_ok());
     });
 }
@@ -51,11 +73,33 @@ fn a_task_cannot_have_two_live_jobs_nor_a_step_two_live_runs() {
 fn the_event_log_is_bounded_and_a_follower_keeps_its_place() {
     in_a_transaction(|store| {
         for number in 1..=52_000 {
-            store.insert_event(&Event::new(Time::default(), EventKind::Gate, number.to_string())).unwrap();
+            store
+                .insert_event(&Event::new(
+                    Time::default(),
+                    EventKind::Gate,
+                    number.to_string(),
+                ))
+                .unwrap();
         }
-        assert_eq!(store.value::<u32>("SELECT count(*) FROM events", []).unwrap(), 50_000);
-        let followed = store.events(EventFilter { after: 51_998, ..EventFilter::default() }).unwrap();
-        assert_eq!(followed.iter().map(|(_, event)| &event.message).collect::<Vec<_>>(), ["51999", "52000"]);
+        assert_eq!(
+            store
+                .value::<u32>("SELECT count(*) FROM events", [])
+                .unwrap(),
+            50_000
+        );
+        let followed = store
+            .events(EventFilter {
+                after: 51_998,
+                ..EventFilter::default()
+            })
+            .unwrap();
+        assert_eq!(
+            followed
+                .iter()
+                .map(|(_, event)| &event.message)
+                .collect::<Vec<_>>(),
+            ["51999", "52000"]
+        );
     });
 }
 
@@ -63,15 +107,32 @@ fn the_event_log_is_bounded_and_a_follower_keeps_its_place() {
 fn pruning_spares_a_live_job_however_old() {
     in_a_transaction(|store| {
         let start = |key| {
-            let job =
-                store.insert_job(&Entry { key: crate::model::TaskKey(key), ..Entry::default() }, "work", 0).unwrap();
+            let job = store
+                .insert_job(
+                    &Entry {
+                        key: crate::model::TaskKey(key),
+                        ..Entry::default()
+                    },
+                    "work",
+                    0,
+                )
+                .unwrap();
             let run = first_run(job);
             store.insert_run(&run).unwrap();
             job
         };
-        store.end_job(start(1), &JobOutcome::new(JobOutcomeKind::Done, ""), Time::default()).unwrap();
+        store
+            .end_job(
+                start(1),
+                &JobOutcome::new(JobOutcomeKind::Done, ""),
+                Time::default(),
+            )
+            .unwrap();
         start(2);
-        assert_eq!(store.prune(Time::default() + TimeDelta::days(400)).unwrap(), RunId(2));
+        assert_eq!(
+            store.prune(Time::default() + TimeDelta::days(400)).unwrap(),
+            RunId(2)
+        );
         assert_eq!(store.recent_runs(None, 10).unwrap().len(), 1);
     });
 }

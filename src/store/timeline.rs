@@ -27,10 +27,16 @@ impl TimelineFilter<'_> {
     fn query(&self) -> String {
         let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
         let words = excerpt(&composed(self.words), LONGEST_SEARCH);
-        let words = words.split(' ').filter(|word| word.chars().any(char::is_alphanumeric));
+        let words = words
+            .split(' ')
+            .filter(|word| word.chars().any(char::is_alphanumeric));
         let terms = words.map(|word| format!("words:{}*", quoted(word)));
         let status = self.status.map(|status| format!("status:{}", word(status)));
-        terms.chain(status).chain([format!("kind:{}", quoted(self.kind))]).collect::<Vec<_>>().join(" AND ")
+        terms
+            .chain(status)
+            .chain([format!("kind:{}", quoted(self.kind))])
+            .collect::<Vec<_>>()
+            .join(" AND ")
     }
 }
 
@@ -42,10 +48,19 @@ pub enum TimelineRow {
 
 impl Store {
     /// The newest matches whose places are below `before`, newest first, each with its place.
-    pub fn timeline(&self, filter: TimelineFilter, before: i64, most: u32) -> Result<Vec<(i64, TimelineRow)>> {
+    pub fn timeline(
+        &self,
+        filter: TimelineFilter,
+        before: i64,
+        most: u32,
+    ) -> Result<Vec<(i64, TimelineRow)>> {
         let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
         let places = self.rows(sql, (filter.query(), before, most), |row| row.get(0))?;
-        let found = |place| self.timeline_row(place).map(|found| Some((place, found?))).transpose();
+        let found = |place| {
+            self.timeline_row(place)
+                .map(|found| Some((place, found?)))
+                .transpose()
+        };
         places.into_iter().filter_map(found).collect()
     }
 
@@ -55,16 +70,27 @@ impl Store {
 
     pub fn timeline_row(&self, place: i64) -> Result<Option<TimelineRow>> {
         let sql = "SELECT run, chore FROM timeline WHERE place = ?";
-        Ok(match self.rows(sql, [place], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop() {
-            Some((Some(run), _)) => self.run(run)?.map(|run| TimelineRow::Run(run.into())),
-            found => found.and_then(|(_, activity)| activity).map(TimelineRow::Activity),
-        })
+        Ok(
+            match self
+                .rows(sql, [place], |row| {
+                    Ok((row.get(0)?, optional_json(row, 1)?))
+                })?
+                .pop()
+            {
+                Some((Some(run), _)) => self.run(run)?.map(|run| TimelineRow::Run(run.into())),
+                found => found
+                    .and_then(|(_, activity)| activity)
+                    .map(TimelineRow::Activity),
+            },
+        )
     }
 
     /// A job's flow, and how it ended if it has.
     pub fn flow_and_outcome(&self, job: JobId) -> Result<Option<(String, Option<JobOutcome>)>> {
         let sql = "SELECT flow, ending FROM jobs WHERE id = ?";
-        Ok(self.rows(sql, [job], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?.pop())
+        Ok(self
+            .rows(sql, [job], |row| Ok((row.get(0)?, optional_json(row, 1)?)))?
+            .pop())
     }
 
     /// What the runs that began in this span cost, in US dollars.
@@ -75,39 +101,80 @@ impl Store {
 
     /// A value that differs whenever anyone has written to the database since it was last taken.
     pub fn change_mark(&self) -> Result<(i64, u64)> {
-        Ok((self.value("PRAGMA data_version", [])?, self.connection.total_changes()))
+        Ok((
+            self.value("PRAGMA data_version", [])?,
+            self.connection.total_changes(),
+        ))
     }
 }
 
 impl Transaction<'_> {
     /// Enters a run, or brings its entry up to date. Whatever changes a run's status calls this.
     pub(super) fn index_run(&self, id: RunId) -> Result<()> {
-        let Some(run) = self.run(id)? else { return Ok(()) };
+        let Some(run) = self.run(id)? else {
+            return Ok(());
+        };
         let report = run.end.as_ref().map(|end| &end.report);
         let sql = "INSERT INTO timeline (run, at, cost_usd) VALUES (?1, ?2, ?3)
             ON CONFLICT (run) DO UPDATE SET cost_usd = ?3 RETURNING place";
-        let place = self.value(sql, (id, Micros(run.started), report.and_then(|report| report.cost_usd)))?;
+        let place = self.value(
+            sql,
+            (
+                id,
+                Micros(run.started),
+                report.and_then(|report| report.cost_usd),
+            ),
+        )?;
         let failure = match run.outcome() {
             Some(crate::model::RunOutcome::Failed(failure)) => &failure.message,
             Some(crate::model::RunOutcome::Interrupted(trouble)) => &trouble.message,
             _ => "",
         };
         let summary = excerpt(report.map_or("", |report| &report.summary), 600);
-        let words = [&id.to_string(), &run.task_id, &run.title, &run.node, &run.step, &summary, failure].join(" ");
-        self.index(place, &words, run.status(), &format!("run {}", word(run.kind)))
+        let words = [
+            &id.to_string(),
+            &run.task_id,
+            &run.title,
+            &run.node,
+            &run.step,
+            &summary,
+            failure,
+        ]
+        .join(" ");
+        self.index(
+            place,
+            &words,
+            run.status(),
+            &format!("run {}", word(run.kind)),
+        )
     }
 
     pub fn insert_activity(&self, activity: &Activity) -> Result<()> {
-        self.execute("INSERT INTO timeline (chore, at) VALUES (?, ?)", (Json(activity), Micros(activity.started)))?;
+        self.execute(
+            "INSERT INTO timeline (chore, at) VALUES (?, ?)",
+            (Json(activity), Micros(activity.started)),
+        )?;
         let place = self.connection.last_insert_rowid();
-        self.execute("DELETE FROM timeline WHERE run IS NULL AND place <= ?", [place - ACTIVITIES_KEPT_FOR])?;
-        let status = if activity.failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
-        let words = format!("{} {}", activity.title, activity.failure.as_deref().unwrap_or_default());
+        self.execute(
+            "DELETE FROM timeline WHERE run IS NULL AND place <= ?",
+            [place - ACTIVITIES_KEPT_FOR],
+        )?;
+        let status = if activity.failure.is_some() {
+            RunStatus::Failed
+        } else {
+            RunStatus::Completed
+        };
+        let words = format!(
+            "{} {}",
+            activity.title,
+            activity.failure.as_deref().unwrap_or_default()
+        );
         self.index(place, &words, status, &word(activity.kind))
     }
 
     fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
         let sql = "REPLACE INTO timeline_index (rowid, words, status, kind) VALUES (?, ?, ?, 'all ' || ?)";
-        self.execute(sql, (place, &*composed(words), word(status), kinds)).map(drop)
+        self.execute(sql, (place, &*composed(words), word(status), kinds))
+            .map(drop)
     }
 }

@@ -20,20 +20,29 @@ pub struct SharedStore(Rc<Store>);
 impl Store {
     /// Runs `work` in one transaction. It holds the write lock, which is also the lock among our own writers of the
     /// user's files.
-    pub fn write<T, E: From<Error>>(&mut self, work: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
+    pub fn write<T, E: From<Error>>(
+        &mut self,
+        work: impl FnOnce(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
         Transaction::begin_with_lock(self)?.run(work)
     }
 }
 
 impl SharedStore {
     /// The same as [`Store::write`].
-    pub fn write<T, E: From<Error>>(&self, work: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
+    pub fn write<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
         Transaction::begin_with_lock(self)?.run(work)
     }
 
     /// Runs `work` in a transaction that takes the write lock only when it first writes. That write fails as busy if
     /// the lock can't be had at once.
-    pub fn write_deferred<T, E: From<Error>>(&self, work: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
+    pub fn write_deferred<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.run_statement("BEGIN", [])?;
         Transaction { store: self }.run(work)
     }
@@ -47,7 +56,10 @@ impl<'a> Transaction<'a> {
         Ok(Self { store })
     }
 
-    fn run<T, E: From<Error>>(self, work: impl FnOnce(&Transaction) -> Result<T, E>) -> Result<T, E> {
+    fn run<T, E: From<Error>>(
+        self,
+        work: impl FnOnce(&Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
         let value = work(&self)?;
         #[cfg(test)]
         self.checked(crate::fakes::with(|fakes| fakes.commit()).unwrap_or(Ok(())))?;

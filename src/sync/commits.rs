@@ -21,8 +21,18 @@ pub(super) struct Fetch {
 pub(super) async fn fetch_all(upstreams: &[CommitUpstream]) -> Vec<Fetch> {
     let began = clock::now();
     let fetches = upstreams.iter().map(|it| async move {
-        let trouble = it.repository.fetch(&it.upstream).await.err().map(|error| error.to_string());
-        Fetch { key: it.key.clone(), name: it.name.clone(), began, trouble }
+        let trouble = it
+            .repository
+            .fetch(&it.upstream)
+            .await
+            .err()
+            .map(|error| error.to_string());
+        Fetch {
+            key: it.key.clone(),
+            name: it.name.clone(),
+            began,
+            trouble,
+        }
     });
     join_all(fetches).await
 }
@@ -32,7 +42,13 @@ pub(super) fn remember_fetches(tx: &Tx, fetches: &[Fetch]) -> Result<()> {
         return Ok(());
     }
     let mut all = tx.store().get(setting::COMMIT_FETCHES)?;
-    for Fetch { key, name, began, trouble } in fetches {
+    for Fetch {
+        key,
+        name,
+        began,
+        trouble,
+    } in fetches
+    {
         let known = all.entry(key.clone()).or_default();
         let change = match (&known.trouble, trouble) {
             (None, Some(trouble)) => Some(format!("fetching {name} failed: {trouble}")),

@@ -27,17 +27,31 @@ impl ListSync {
         let (repository, head) = (&self.repository, main.tip.as_str());
         let (changed, mut merged) = (repository.differing(head, tip).await?, Vec::new());
         for (list, _) in &sync.lists {
-            let Some(file) = repository.name_of(&list.path).filter(|file| changed.contains(file)) else { continue };
-            let (base, theirs) =
-                (repository.checked_out(head, &file).await?, repository.checked_out(tip, &file).await?);
-            let Some((base, theirs)) = base.zip(theirs) else { continue };
-            if !repository.staged([head, tip], std::slice::from_ref(&file)).await?.is_empty() {
+            let Some(file) = repository
+                .name_of(&list.path)
+                .filter(|file| changed.contains(file))
+            else {
+                continue;
+            };
+            let (base, theirs) = (
+                repository.checked_out(head, &file).await?,
+                repository.checked_out(tip, &file).await?,
+            );
+            let Some((base, theirs)) = base.zip(theirs) else {
+                continue;
+            };
+            if !repository
+                .staged([head, tip], std::slice::from_ref(&file))
+                .await?
+                .is_empty()
+            {
                 return Err(Diagnostic::about(&list.parsed.file, "it has staged changes").into());
             }
             if !self.is_still_on(main).await? {
                 return Ok(());
             }
-            sync.merge_into(list, &base, &theirs, news.contains(&file)).await?;
+            sync.merge_into(list, &base, &theirs, news.contains(&file))
+                .await?;
             merged.push(file);
         }
         if !self.is_still_on(main).await? {
@@ -45,22 +59,42 @@ impl ListSync {
         }
         // On a thread of its own it is seen through when the daemon stops. Killed, git would leave its locks behind.
         let (repository, head, tip) = (repository.clone(), head.to_owned(), tip.to_owned());
-        let moved = tokio::task::spawn_blocking(move || git::wait(repository.fast_forward(&head, &tip, &merged)));
-        Ok(moved.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+        let moved = tokio::task::spawn_blocking(move || {
+            git::wait(repository.fast_forward(&head, &tip, &merged))
+        });
+        Ok(moved
+            .await
+            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
     }
 
     /// Whether the user has left the branch as it was, and has begun no merge or the like.
     async fn is_still_on(&self, main: &LocalBranch) -> git::Result<bool> {
-        let current = self.repository.branches(self.branch.as_deref()).await?.current;
-        Ok(current.is_some_and(|it| it.tip == main.tip && it.name == main.name)
-            && self.repository.under_way().is_none())
+        let current = self
+            .repository
+            .branches(self.branch.as_deref())
+            .await?
+            .current;
+        Ok(
+            current.is_some_and(|it| it.tip == main.tip && it.name == main.name)
+                && self.repository.under_way().is_none(),
+        )
     }
 }
 
 impl Syncing {
-    async fn merge_into(&self, list: &List, base: &str, theirs: &str, is_news: bool) -> Result<(), SyncFailure> {
+    async fn merge_into(
+        &self,
+        list: &List,
+        base: &str,
+        theirs: &str,
+        is_news: bool,
+    ) -> Result<(), SyncFailure> {
         let mut writer = Writer::new(self.state.join("recovery"));
-        let mut reader = Reader::new(Layout { archives: Vec::new(), decisions: Vec::new(), ..self.layout.clone() });
+        let mut reader = Reader::new(Layout {
+            archives: Vec::new(),
+            decisions: Vec::new(),
+            ..self.layout.clone()
+        });
         // An end beats a beginning, and what we pushed ourselves is older than what is here.
         let prefers_theirs = |ours: &Task, theirs: &Task| {
             let is_our_claim = theirs.owner() == Some(&self.claim.text);
@@ -68,13 +102,25 @@ impl Syncing {
         };
         let mut merge = || -> Result<Written, SyncFailure> {
             let contents = reader.read();
-            let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else { return Ok(Written::Changed) };
-            let versions = Versions { base, ours: &list.text, theirs };
+            let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else {
+                return Ok(Written::Changed);
+            };
+            let versions = Versions {
+                base,
+                ours: &list.text,
+                theirs,
+            };
             let text = versions.merge(&list.parsed.file, &self.layout.syntax, prefers_theirs)?;
             if text == list.text {
                 return Ok(Written::Done);
             }
-            Ok(writer.rewrite(list, &[Splice { range: 0..list.text.len(), text }])?)
+            Ok(writer.rewrite(
+                list,
+                &[Splice {
+                    range: 0..list.text.len(),
+                    text,
+                }],
+            )?)
         };
         for _ in 0..ATTEMPTS {
             // The store's write lock is the lock among our own writers.

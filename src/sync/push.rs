@@ -20,18 +20,31 @@ pub(super) struct PreparedPush {
 }
 
 impl PreparedPush {
-    pub async fn on(repository: &Repository, tip: &str, sync: &Syncing) -> Result<Self, SyncFailure> {
+    pub async fn on(
+        repository: &Repository,
+        tip: &str,
+        sync: &Syncing,
+    ) -> Result<Self, SyncFailure> {
         // No other dispatcher can start a task that has not been pushed.
-        let mut ownership: BTreeMap<_, _> = sync.ownership.iter().map(|&task| (task, Ok(()))).collect();
+        let mut ownership: BTreeMap<_, _> =
+            sync.ownership.iter().map(|&task| (task, Ok(()))).collect();
         let (mut files, mut lines) = (Vec::new(), Vec::new());
         for (list, keys) in &sync.lists {
-            let is_touched = keys.iter().any(|key| ownership.contains_key(key) || sync.edits.contains_key(key));
-            let Some(file) = repository.name_of(&list.path).filter(|_| is_touched) else { continue };
-            let Some(text) = repository.stored(tip, &file).await? else { continue };
+            let is_touched = keys
+                .iter()
+                .any(|key| ownership.contains_key(key) || sync.edits.contains_key(key));
+            let Some(file) = repository.name_of(&list.path).filter(|_| is_touched) else {
+                continue;
+            };
+            let Some(text) = repository.stored(tip, &file).await? else {
+                continue;
+            };
             let theirs = parse_tasks(&list.parsed.file, &text, &sync.layout.syntax)?;
             let mut changes = Vec::new();
             for (key, index) in keys.iter().zip(list.parsed.counterparts(&theirs)) {
-                let Some((index, task)) = index.map(|index| (index, &theirs.tasks[index])) else { continue };
+                let Some((index, task)) = index.map(|index| (index, &theirs.tasks[index])) else {
+                    continue;
+                };
                 let mut change = sync.edited(*key, task);
                 if let Some(answer) = ownership.get_mut(key) {
                     *answer = sync.claim_on(&mut change);
@@ -46,9 +59,17 @@ impl PreparedPush {
         }
         let message = match &lines[..] {
             [one] => one.clone(),
-            several => format!("Update {}\n\n{}", counted(several.len(), "task"), several.join("\n")),
+            several => format!(
+                "Update {}\n\n{}",
+                counted(several.len(), "task"),
+                several.join("\n")
+            ),
         };
-        let draft = (!files.is_empty()).then(|| CommitDraft { dispatcher: sync.claim.text.clone(), message, files });
+        let draft = (!files.is_empty()).then(|| CommitDraft {
+            dispatcher: sync.claim.text.clone(),
+            message,
+            files,
+        });
         Ok(Self { draft, ownership })
     }
 }
@@ -58,9 +79,16 @@ impl Syncing {
     fn edited(&self, key: TaskKey, task: &Task) -> Change {
         let is_taken = task.owner().is_some_and(|name| name != self.claim.text);
         let edit = self.edits.get(&key).filter(|edit| {
-            edit.applies_to(task.status, task.revision) && (!is_taken || edit.change.status.is_closed())
+            edit.applies_to(task.status, task.revision)
+                && (!is_taken || edit.change.status.is_closed())
         });
-        edit.map_or_else(|| Change { status: task.status, note: task.our_note.clone() }, |edit| edit.change.clone())
+        edit.map_or_else(
+            || Change {
+                status: task.status,
+                note: task.our_note.clone(),
+            },
+            |edit| edit.change.clone(),
+        )
     }
 
     /// Adds our claim to a task that reads so, if it is free.
@@ -68,10 +96,19 @@ impl Syncing {
         match task.note.as_ref().and_then(|note| note.owner(task.status)) {
             Some(name) if name == self.claim.text => {}
             Some(name) => {
-                return Err(format!("upstream, the dispatcher {name} has claimed it; push your change to it"));
+                return Err(format!(
+                    "upstream, the dispatcher {name} has claimed it; push your change to it"
+                ));
             }
-            None if !task.status.is_open() => return Err("upstream, it is not open; push your change to it".into()),
-            None => *task = Change { status: Status::InProgress, note: Some(self.claim.clone()) },
+            None if !task.status.is_open() => {
+                return Err("upstream, it is not open; push your change to it".into());
+            }
+            None => {
+                *task = Change {
+                    status: Status::InProgress,
+                    note: Some(self.claim.clone()),
+                }
+            }
         }
         Ok(())
     }

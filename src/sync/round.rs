@@ -49,18 +49,42 @@ pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Op
         list: list_sync(session, ownership)?,
         commits: commit_upstreams(&session.observer().history, session.config()),
     };
-    Ok(session.snapshot().sync_state.is_some().then_some(sync_round))
+    Ok(session
+        .snapshot()
+        .sync_state
+        .is_some()
+        .then_some(sync_round))
 }
 
 fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<ListSync>> {
     let history = &session.observer().history;
-    let Some((repository, _)) = history.workspace().filter(|_| fetches_list(history, session.config())) else {
+    let Some((repository, _)) = history
+        .workspace()
+        .filter(|_| fetches_list(history, session.config()))
+    else {
         return Ok(None);
     };
-    let mut keys = session.snapshot().board.entries().iter().map(|entry| entry.key);
-    let with_keys = |list: &Arc<List>| (list.clone(), keys.by_ref().take(list.parsed.tasks.len()).collect());
-    let are_files_sound = session.snapshot().blockers.iter().all(|blocker| *blocker.file == *UPSTREAM);
-    let sync = match owner_note(session).zip(ownership).filter(|_| are_files_sound) {
+    let mut keys = session
+        .snapshot()
+        .board
+        .entries()
+        .iter()
+        .map(|entry| entry.key);
+    let with_keys = |list: &Arc<List>| {
+        (
+            list.clone(),
+            keys.by_ref().take(list.parsed.tasks.len()).collect(),
+        )
+    };
+    let are_files_sound = session
+        .snapshot()
+        .blockers
+        .iter()
+        .all(|blocker| *blocker.file == *UPSTREAM);
+    let sync = match owner_note(session)
+        .zip(ownership)
+        .filter(|_| are_files_sound)
+    {
         Some((claim, ownership)) => Some(Syncing {
             claim,
             layout: session.layout().clone(),
@@ -71,19 +95,31 @@ fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<
         }),
         None => None,
     };
-    Ok(Some(ListSync { repository: repository.clone(), branch: session.config().git.branch.clone(), sync }))
+    Ok(Some(ListSync {
+        repository: repository.clone(),
+        branch: session.config().git.branch.clone(),
+        sync,
+    }))
 }
 
 /// Whether there are edits to push or changes to take in, with nothing in the way.
 pub fn is_out_of_step(session: &Session) -> Result<bool> {
-    let is_behind = session.snapshot().sync_state.as_ref().is_some_and(|sync_state| sync_state.last_sync.is_none());
-    let may_sync = session.snapshot().claimant().is_some() && session.snapshot().blockers.is_empty();
+    let is_behind = session
+        .snapshot()
+        .sync_state
+        .as_ref()
+        .is_some_and(|sync_state| sync_state.last_sync.is_none());
+    let may_sync =
+        session.snapshot().claimant().is_some() && session.snapshot().blockers.is_empty();
     Ok(may_sync && (is_behind || !unpushed(session)?.is_empty()))
 }
 
 pub fn remember_sync(tx: &Tx, sync_result: &SyncResult) -> Result<()> {
     remember_fetches(tx, &sync_result.fetches)?;
-    let (mut sync_history, mut last_sync) = (tx.store().get(setting::SYNC_HISTORY)?, sync_result.last_sync.clone());
+    let (mut sync_history, mut last_sync) = (
+        tx.store().get(setting::SYNC_HISTORY)?,
+        sync_result.last_sync.clone(),
+    );
     if !last_sync.ownership.is_empty() {
         // Refusals stand while others are asked for, so that two refused tasks do not take turns for ever.
         let refusals = sync_history
@@ -102,19 +138,32 @@ pub fn remember_sync(tx: &Tx, sync_result: &SyncResult) -> Result<()> {
         tx.log(Event::new(tx.now(), EventKind::Sync, message))?;
     }
     if change.is_some() || !sync_result.news.is_empty() {
-        let title =
-            if sync_result.news.is_empty() { "exchange with the upstream" } else { &sync_result.news.join("; ") };
+        let title = if sync_result.news.is_empty() {
+            "exchange with the upstream"
+        } else {
+            &sync_result.news.join("; ")
+        };
         let (span, failure) = ((last_sync.began, tx.now()), sync_result.trouble.as_deref());
-        tx.store().insert_activity(&Activity::new(ActivityKind::Sync, title, span, failure))?;
+        tx.store()
+            .insert_activity(&Activity::new(ActivityKind::Sync, title, span, failure))?;
     }
-    sync_history.fetched = sync_result.has_fetched.then_some(last_sync.began).or(sync_history.fetched);
+    sync_history.fetched = sync_result
+        .has_fetched
+        .then_some(last_sync.began)
+        .or(sync_history.fetched);
     (sync_history.last_sync, sync_history.trouble) = (Some(last_sync), sync_result.trouble.clone());
     tx.store().set(setting::SYNC_HISTORY, &sync_history)?;
 
     let mut unpushed = tx.store().get(setting::UNPUSHED)?;
     for (task, delivered) in &sync_result.delivered {
         if let Some(later) = unpushed.remove(task).filter(|edit| edit != delivered) {
-            unpushed.insert(*task, Edit { from: delivered.change.status, ..later });
+            unpushed.insert(
+                *task,
+                Edit {
+                    from: delivered.change.status,
+                    ..later
+                },
+            );
         }
     }
     Ok(tx.store().set(setting::UNPUSHED, &unpushed)?)
@@ -127,7 +176,11 @@ impl SyncRound {
         // The list comes last, so that what is known of it is fresh however long these take.
         sync_result.fetches = commits::fetch_all(&self.commits).await;
         if let Some(list) = &self.list {
-            sync_result.trouble = list.attempt(&mut sync_result).await.err().map(|trouble| trouble.to_string());
+            sync_result.trouble = list
+                .attempt(&mut sync_result)
+                .await
+                .err()
+                .map(|trouble| trouble.to_string());
         }
         (sync_result.last_sync.began, sync_result.last_sync.ended) = (began, clock::now());
         sync_result
@@ -135,7 +188,12 @@ impl SyncRound {
 
     /// Only fetches, to see that it can be done.
     pub async fn try_out(&self) -> git::Result<()> {
-        for CommitUpstream { repository, upstream, .. } in &self.commits {
+        for CommitUpstream {
+            repository,
+            upstream,
+            ..
+        } in &self.commits
+        {
             repository.fetch(upstream).await?;
         }
         if let Some(list) = &self.list {
@@ -157,32 +215,57 @@ impl ListSync {
                 result => result?,
             }
         }
-        Ok([before, self.repository.branches(self.branch.as_deref()).await?])
+        Ok([
+            before,
+            self.repository.branches(self.branch.as_deref()).await?,
+        ])
     }
 
     async fn attempt(&self, sync_result: &mut SyncResult) -> std::result::Result<(), SyncFailure> {
         let [before, branches] = self.fetch().await?;
         sync_result.has_fetched = true;
-        let moved = branches.upstreams().filter(|&upstream| before.upstreams().all(|old| old != upstream));
-        let told =
-            |it: &Upstream| Some(format!("fetched new commits from {}, up to {:.8}", it.name(), it.tip.as_ref()?));
+        let moved = branches
+            .upstreams()
+            .filter(|&upstream| before.upstreams().all(|old| old != upstream));
+        let told = |it: &Upstream| {
+            Some(format!(
+                "fetched new commits from {}, up to {:.8}",
+                it.name(),
+                it.tip.as_ref()?
+            ))
+        };
         sync_result.news.extend(moved.filter_map(told));
 
         // What keeps us from syncing here is a blocker, which the next pass will name.
         let is_on_main = branches.main == branches.current && self.repository.under_way().is_none();
-        let Some((sync, main)) = self.sync.as_ref().zip(branches.main.as_ref()).filter(|_| is_on_main) else {
+        let Some((sync, main)) = self
+            .sync
+            .as_ref()
+            .zip(branches.main.as_ref())
+            .filter(|_| is_on_main)
+        else {
             return Ok(());
         };
-        let Some((upstream, tip)) = main.upstream.as_ref().and_then(|it| Some((it, it.tip.as_deref()?))) else {
+        let Some((upstream, tip)) = main
+            .upstream
+            .as_ref()
+            .and_then(|it| Some((it, it.tip.as_deref()?)))
+        else {
             return Ok(());
         };
         let members = Members::of(&sync.layout);
-        let ours = Ours { dispatcher: &sync.claim.text, is_list: &|path| members.contains(path) };
+        let ours = Ours {
+            dispatcher: &sync.claim.text,
+            is_list: &|path| members.contains(path),
+        };
         let gap = self.repository.gap(&main.tip, upstream, &ours).await?;
         if !gap.behind_on.is_empty() {
             if gap.ahead == 0 {
                 self.pull(sync, main, tip, &gap.behind_on).await?;
-                sync_result.news.push(format!("took in the changes to {}", some_of(&gap.behind_on)));
+                sync_result.news.push(format!(
+                    "took in the changes to {}",
+                    some_of(&gap.behind_on)
+                ));
             }
             return Ok(());
         }
@@ -194,11 +277,19 @@ impl ListSync {
             if let Err(error) = self.repository.push(&newest, upstream).await {
                 let [_, now] = self.fetch().await?;
                 let was_beaten = now.upstreams().next() != Some(upstream);
-                return if was_beaten { Ok(()) } else { Err(error.into()) };
+                return if was_beaten {
+                    Ok(())
+                } else {
+                    Err(error.into())
+                };
             }
-            sync_result.news.push(format!("pushed {newest:.8}: {}", draft.message.lines().next().unwrap_or_default()));
+            sync_result.news.push(format!(
+                "pushed {newest:.8}: {}",
+                draft.message.lines().next().unwrap_or_default()
+            ));
         }
-        (sync_result.last_sync.ownership, sync_result.delivered) = (prepared.ownership, sync.edits.clone());
+        (sync_result.last_sync.ownership, sync_result.delivered) =
+            (prepared.ownership, sync.edits.clone());
         if gap.ahead == 0 && newest != main.tip {
             // The list lacks nothing, so work in progress that is in the way can stay there.
             if let Err(trouble) = self.pull(sync, main, &newest, &[]).await {

@@ -41,14 +41,28 @@ fn is_same_secret(offered: &str, expected: &str) -> bool {
 }
 
 /// Lets through only a request that carries the token: in its `Authorization` header, or in the address of a GET.
-pub(super) async fn require_token(State(site): Shared, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub(super) async fn require_token(
+    State(site): Shared,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
     check_addresses(request.headers(), site.url.as_ref())?;
     let token = Token::read(&site.paths)?;
-    let in_address = parameter(request.uri(), TOKEN_PARAMETER).filter(|_| request.method() == Method::GET);
-    let bearer = text(request.headers(), header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-    if !in_address.as_deref().or(bearer).is_some_and(|offered| is_same_secret(offered, &token.0)) {
+    let in_address =
+        parameter(request.uri(), TOKEN_PARAMETER).filter(|_| request.method() == Method::GET);
+    let bearer = text(request.headers(), header::AUTHORIZATION)
+        .and_then(|value| value.strip_prefix("Bearer "));
+    if !in_address
+        .as_deref()
+        .or(bearer)
+        .is_some_and(|offered| is_same_secret(offered, &token.0))
+    {
         let message = "this needs the workspace's token; `autopilot console` prints the address that signs in";
-        return Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", message));
+        return Err(Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "unauthorized",
+            message,
+        ));
     }
     if in_address.is_some() {
         // The handlers refuse parameters that they do not know.
@@ -78,13 +92,19 @@ fn parameters(uri: &Uri) -> form_urlencoded::Parse<'_> {
 }
 
 fn parameter(uri: &Uri, wanted: &str) -> Option<String> {
-    parameters(uri).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
+    parameters(uri)
+        .find(|(name, _)| name == wanted)
+        .map(|(_, value)| value.into_owned())
 }
 
 fn without_parameter(uri: &Uri, unwanted: &str) -> Uri {
     let others = parameters(uri).filter(|(name, _)| name != unwanted);
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(others).finish();
-    format!("{}?{query}", uri.path()).parse().unwrap_or_else(|_| uri.clone())
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(others)
+        .finish();
+    format!("{}?{query}", uri.path())
+        .parse()
+        .unwrap_or_else(|_| uri.clone())
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
@@ -95,7 +115,9 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Problem> {
     let host = text(headers, header::HOST).unwrap_or_default();
     let is_ours = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || Some(name) == public.and_then(Url::host_str),
+        Some(Host::Domain(name)) => {
+            name == "localhost" || Some(name) == public.and_then(Url::host_str)
+        }
         address => address.is_some(),
     });
     if !is_ours {
@@ -103,10 +125,12 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
         return Err(Problem::new(StatusCode::FORBIDDEN, "wrong_host", message));
     }
     let is_our_page = |origin: &HeaderValue| {
-        *origin == format!("http://{host}") || public.is_some_and(|url| *origin == url.origin().ascii_serialization())
+        *origin == format!("http://{host}")
+            || public.is_some_and(|url| *origin == url.origin().ascii_serialization())
     };
     if !headers.get_all(header::ORIGIN).iter().all(is_our_page) {
-        let message = "this request came from another site's page; behind a proxy, set `url` under [console]";
+        let message =
+            "this request came from another site's page; behind a proxy, set `url` under [console]";
         return Err(Problem::new(StatusCode::FORBIDDEN, "wrong_origin", message));
     }
     Ok(())
@@ -114,7 +138,9 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
 
 /// Release 0.1.0 kept the token in a cookie, which a browser goes on handing to other ports until it is told to stop.
 pub(super) async fn expire_token_cookies(request: Request, next: Next) -> Response {
-    let cookies = text(request.headers(), header::COOKIE).unwrap_or_default().split(';');
+    let cookies = text(request.headers(), header::COOKIE)
+        .unwrap_or_default()
+        .split(';');
     let mut expiries = Vec::new();
     for (name, value) in cookies.filter_map(|cookie| cookie.trim().split_once('=')) {
         if name.starts_with("autopilot-") && ops::is_console_token(value) {
@@ -134,9 +160,15 @@ pub(super) async fn confine(mut response: Response) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
-        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+        (
+            HeaderName::from_static("cross-origin-resource-policy"),
+            "same-origin",
+        ),
     ] {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }

@@ -85,31 +85,60 @@ struct ReportRequest {
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
-        .route("/api/add", command(|session, Words { text }| ops::add(session, &text)))
-        .route("/api/keep", command(|session, Target { id, token }| ops::keep(session, &id, token.as_deref())))
+        .route(
+            "/api/add",
+            command(|session, Words { text }| ops::add(session, &text)),
+        )
+        .route(
+            "/api/keep",
+            command(|session, Target { id, token }| ops::keep(session, &id, token.as_deref())),
+        )
         .route(
             "/api/close",
             command(|session, Dismissal { id, reason, token }| {
                 ops::close(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
-        .route("/api/approve", command(|session, Approval { id, token }| ops::approve(session, &id, Some(&token))))
+        .route(
+            "/api/approve",
+            command(|session, Approval { id, token }| ops::approve(session, &id, Some(&token))),
+        )
         .route(
             "/api/reject",
             command(|session, Dismissal { id, reason, token }| {
                 ops::reject(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
-        .route("/api/retry", command(|session, Target { id, token }| ops::dispatch(session, &id, token.as_deref())))
-        .route("/api/recover", command(|session, Target { id, token }| ops::recover(session, &id, token.as_deref())))
+        .route(
+            "/api/retry",
+            command(|session, Target { id, token }| ops::dispatch(session, &id, token.as_deref())),
+        )
+        .route(
+            "/api/recover",
+            command(|session, Target { id, token }| ops::recover(session, &id, token.as_deref())),
+        )
         .route(
             "/api/answer",
-            command(|session, Answer { id, text, token }| ops::answer(session, &id, &text, token.as_deref())),
+            command(|session, Answer { id, text, token }| {
+                ops::answer(session, &id, &text, token.as_deref())
+            }),
         )
-        .route("/api/cancel", command(|session, Target { id, token }| ops::cancel(session, &id, token.as_deref())))
-        .route("/api/pause", command(|session, Nothing {}| ops::pause(session)))
-        .route("/api/resume", command(|session, Nothing {}| ops::resume(session)))
-        .route("/api/renew", command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())))
+        .route(
+            "/api/cancel",
+            command(|session, Target { id, token }| ops::cancel(session, &id, token.as_deref())),
+        )
+        .route(
+            "/api/pause",
+            command(|session, Nothing {}| ops::pause(session)),
+        )
+        .route(
+            "/api/resume",
+            command(|session, Nothing {}| ops::resume(session)),
+        )
+        .route(
+            "/api/renew",
+            command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())),
+        )
         .route(
             "/api/report",
             command(|session, ReportRequest { run, node, result }| {
@@ -127,12 +156,19 @@ where
     Body: DeserializeOwned + Send + 'static,
     Done: Serialize + Send + 'static,
 {
-    post(move |State(site): Shared, Object(body)| async move { reply(&site, move |session| work(session, body)).await })
+    post(move |State(site): Shared, Object(body)| async move {
+        reply(&site, move |session| work(session, body)).await
+    })
 }
 
-async fn claim(State(site): Shared, Object(Claimant { node }): Object<Claimant>) -> Reply<ops::Claimed> {
+async fn claim(
+    State(site): Shared,
+    Object(Claimant { node }): Object<Claimant>,
+) -> Reply<ops::Claimed> {
     site.session_thread
-        .ask_on_own_thread(Session::beside_daemon, async move |session| ops::claim(session, node.as_deref()).await)
+        .ask_on_own_thread(Session::beside_daemon, async move |session| {
+            ops::claim(session, node.as_deref()).await
+        })
         .await
         .map(Json)
 }
@@ -144,21 +180,30 @@ fn as_it_is(paths: Paths) -> Result<Session> {
 
 async fn check(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::TaskView> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| ops::check(session, &text, &mut |_| {}).await)
+        .ask_on_own_thread(as_it_is, async move |session| {
+            ops::check(session, &text, &mut |_| {}).await
+        })
         .await
         .map(Json)
 }
 
 async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| ops::decide(session, &text, &mut |_| {}).await)
+        .ask_on_own_thread(as_it_is, async move |session| {
+            ops::decide(session, &text, &mut |_| {}).await
+        })
         .await
         .map(Json)
 }
 
-async fn preview(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
+async fn preview(
+    State(site): Shared,
+    Object(Words { text }): Object<Words>,
+) -> Reply<ops::Decided> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| ops::preview(session, &text).await)
+        .ask_on_own_thread(as_it_is, async move |session| {
+            ops::preview(session, &text).await
+        })
         .await
         .map(Json)
 }

@@ -41,11 +41,15 @@ const SCRIPTS: [(&str, &str); 7] = [
 
 /// They are the same for every workspace, and a browser needs them before it can send the token.
 pub(super) fn assets() -> Router<Arc<Site>> {
-    let asset =
-        |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
+    let asset = |kind: &'static str, text: &'static str| {
+        get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
+    };
     let mut router = Router::new()
         .route("/console.css", asset("text/css; charset=utf-8", STYLE))
-        .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")));
+        .route(
+            "/icon.svg",
+            asset("image/svg+xml", include_str!("assets/icon.svg")),
+        );
     for (path, script) in SCRIPTS {
         router = router.route(path, asset("text/javascript; charset=utf-8", script));
     }
@@ -58,9 +62,15 @@ pub(super) fn outputs() -> Router<Arc<Site>> {
 
 /// The address of a run's file, which works without the token until that is replaced.
 pub(super) fn signed_address(token: &Token, run: RunId, name: &str) -> String {
-    let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+    let encoded =
+        |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
     // In a path a plus sign is itself, and a real one has been encoded already.
-    let path = name.split('/').map(encoded).collect::<Vec<_>>().join("/").replace('+', "%20");
+    let path = name
+        .split('/')
+        .map(encoded)
+        .collect::<Vec<_>>()
+        .join("/")
+        .replace('+', "%20");
     let signature = token.sign_file(&run.to_string(), name);
     format!("/api/runs/{run}/files/{path}?{SIGNATURE_PARAMETER}={signature}")
 }
@@ -77,13 +87,26 @@ pub(super) fn picture_type(name: &str) -> Option<&'static str> {
 }
 
 /// Anything but a picture is a download, so that a worker's HTML or SVG never runs as one of our pages.
-async fn output(State(site): Shared, Path((id, name)): Path<(String, String)>) -> Result<impl IntoResponse, Problem> {
+async fn output(
+    State(site): Shared,
+    Path((id, name)): Path<(String, String)>,
+) -> Result<impl IntoResponse, Problem> {
     let run = id.parse().map_err(|()| Error::UnknownRun(id))?;
-    let (kind, disposition) =
-        picture_type(&name).map_or(("application/octet-stream", "attachment"), |kind| (kind, "inline"));
+    let (kind, disposition) = picture_type(&name)
+        .map_or(("application/octet-stream", "attachment"), |kind| {
+            (kind, "inline")
+        });
     let (bytes, _) = site
         .session_thread
-        .ask(move |session| ops::output_file(session, run, &name, FileExcerpt::First(LARGEST_OUTPUTS)))
+        .ask(move |session| {
+            ops::output_file(session, run, &name, FileExcerpt::First(LARGEST_OUTPUTS))
+        })
         .await?;
-    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, disposition)], bytes))
+    Ok((
+        [
+            (header::CONTENT_TYPE, kind),
+            (header::CONTENT_DISPOSITION, disposition),
+        ],
+        bytes,
+    ))
 }

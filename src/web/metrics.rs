@@ -17,8 +17,13 @@ use crate::{
     session::{Error, Result, Session},
 };
 
-pub(super) const STATUSES: [RunStatus; 5] =
-    [RunStatus::Queued, RunStatus::Running, RunStatus::Completed, RunStatus::Failed, RunStatus::Cancelled];
+pub(super) const STATUSES: [RunStatus; 5] = [
+    RunStatus::Queued,
+    RunStatus::Running,
+    RunStatus::Completed,
+    RunStatus::Failed,
+    RunStatus::Cancelled,
+];
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new().route("/metrics", get(metrics))
@@ -31,12 +36,19 @@ pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static 
         Ok(Err(Error::Refused(why))) => why,
         _ => "the state cannot be read; `autopilot doctor` says why".into(),
     };
-    Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "stalled", message))
+    Err(Problem::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "stalled",
+        message,
+    ))
 }
 
 async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, Problem> {
     Ok((
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
         site.session_thread.ask(exposition).await?,
     ))
 }
@@ -44,25 +56,76 @@ async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, 
 fn exposition(session: &mut Session) -> Result<String> {
     let (status, today) = (ops::status(session)?, ops::days(session, 1)?);
     let stored = |status| {
-        let query = TimelineQuery { status: Some(status), kind: Some(TimelineKind::Run), ..TimelineQuery::default() };
+        let query = TimelineQuery {
+            status: Some(status),
+            kind: Some(TimelineKind::Run),
+            ..TimelineQuery::default()
+        };
         Ok((word(status), ops::timeline(session, &query)?.total))
     };
-    let runs = STATUSES.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
-    let spent = today.days.iter().flat_map(|day| [("judges", day.judge_usd), ("workers", day.worker_usd)]);
-    let actions = status.actions.iter().map(|(action, count)| (action.label(), count));
-    let last_pass = status.daemon.as_ref().map_or(0, |daemon| daemon.last_pass.timestamp());
+    let runs = STATUSES
+        .into_iter()
+        .map(stored)
+        .collect::<Result<Vec<_>>>()?;
+    let spent = today
+        .days
+        .iter()
+        .flat_map(|day| [("judges", day.judge_usd), ("workers", day.worker_usd)]);
+    let actions = status
+        .actions
+        .iter()
+        .map(|(action, count)| (action.label(), count));
+    let last_pass = status
+        .daemon
+        .as_ref()
+        .map_or(0, |daemon| daemon.last_pass.timestamp());
     Ok([
-        gauge("last_pass_timestamp_seconds", "When the loop last reported a pass.", last_pass),
-        gauge("paused", "1 while dispatch is paused.", u8::from(status.paused_since.is_some())),
-        gauges("open_tasks", "Open tasks, by what is happening to them.", "action", actions),
+        gauge(
+            "last_pass_timestamp_seconds",
+            "When the loop last reported a pass.",
+            last_pass,
+        ),
+        gauge(
+            "paused",
+            "1 while dispatch is paused.",
+            u8::from(status.paused_since.is_some()),
+        ),
+        gauges(
+            "open_tasks",
+            "Open tasks, by what is happening to them.",
+            "action",
+            actions,
+        ),
         gauge("inbox", "Matters that wait for a person.", status.inbox),
         gauge("records", "Records that can close a task.", status.records),
-        gauge("diagnostics", "Problems in the workspace's files.", status.diagnostics.len()),
+        gauge(
+            "diagnostics",
+            "Problems in the workspace's files.",
+            status.diagnostics.len(),
+        ),
         gauges("runs", "Runs in the store.", "status", runs),
-        gauges("node_slots", "Each node's slots.", "node", status.nodes.iter().map(|node| (&node.name, node.slots))),
-        gauges("node_busy", "Slots in use.", "node", status.nodes.iter().map(|node| (&node.name, node.busy))),
-        gauge("judges_failing", "1 while no judge can be asked.", u8::from(status.judges.trouble.is_some())),
-        gauge("judge_tokens_today", "Tokens that the judges have used today.", status.judges.today.tokens()),
+        gauges(
+            "node_slots",
+            "Each node's slots.",
+            "node",
+            status.nodes.iter().map(|node| (&node.name, node.slots)),
+        ),
+        gauges(
+            "node_busy",
+            "Slots in use.",
+            "node",
+            status.nodes.iter().map(|node| (&node.name, node.busy)),
+        ),
+        gauge(
+            "judges_failing",
+            "1 while no judge can be asked.",
+            u8::from(status.judges.trouble.is_some()),
+        ),
+        gauge(
+            "judge_tokens_today",
+            "Tokens that the judges have used today.",
+            status.judges.today.tokens(),
+        ),
         gauges("spent_today_usd", "US dollars spent today.", "by", spent),
     ]
     .concat())
@@ -83,6 +146,8 @@ fn gauges(
     label: &str,
     values: impl IntoIterator<Item = (impl Display, impl Display)>,
 ) -> String {
-    let lines = values.into_iter().map(|(which, value)| format!("autopilot_{name}{{{label}=\"{which}\"}} {value}\n"));
+    let lines = values
+        .into_iter()
+        .map(|(which, value)| format!("autopilot_{name}{{{label}=\"{which}\"}} {value}\n"));
     std::iter::once(heading(name, help)).chain(lines).collect()
 }

@@ -55,8 +55,11 @@ impl Drop for Server {
 /// The error says why there is no console, and what to do.
 pub fn serve(paths: &Paths, config: &Console) -> Result<Server, String> {
     let wanted = config.address()?;
-    let site =
-        Site { session_thread: SessionThread::new(paths.clone()), paths: paths.clone(), url: config.url.clone() };
+    let site = Site {
+        session_thread: SessionThread::new(paths.clone()),
+        paths: paths.clone(),
+        url: config.url.clone(),
+    };
     start(wanted, site.into()).map_err(|error| {
         let cause = match error.kind() {
             io::ErrorKind::AddrInUse => "the port is in use".to_owned(),
@@ -76,16 +79,23 @@ fn start(address: SocketAddr, site: Arc<Site>) -> io::Result<Server> {
             _ = stopped => Ok(()),
         }
     };
-    let thread = std::thread::Builder::new().name("console".into()).spawn(move || {
-        if let Err(error) = runtime().and_then(|runtime| runtime.block_on(serving)) {
-            tracing::error!("the console has stopped: {error}");
-        }
-    })?;
-    Ok(Server { address, running: Some((stop, thread)) })
+    let thread = std::thread::Builder::new()
+        .name("console".into())
+        .spawn(move || {
+            if let Err(error) = runtime().and_then(|runtime| runtime.block_on(serving)) {
+                tracing::error!("the console has stopped: {error}");
+            }
+        })?;
+    Ok(Server {
+        address,
+        running: Some((stop, thread)),
+    })
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 fn routes(site: Arc<Site>) -> Router {
@@ -94,15 +104,29 @@ fn routes(site: Arc<Site>) -> Router {
         .merge(reports::routes())
         .merge(commands::routes())
         .merge(metrics::routes())
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "not_found", "there is nothing at this address"))
-        .layer(middleware::from_fn_with_state(site.clone(), access::require_token));
-    let for_token_or_link =
-        files::outputs().route_layer(middleware::from_fn_with_state(site.clone(), access::require_token_or_signature));
+        .fallback(async || {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "not_found",
+                "there is nothing at this address",
+            )
+        })
+        .layer(middleware::from_fn_with_state(
+            site.clone(),
+            access::require_token,
+        ));
+    let for_token_or_link = files::outputs().route_layer(middleware::from_fn_with_state(
+        site.clone(),
+        access::require_token_or_signature,
+    ));
     let for_anyone = files::assets().route("/healthz", get(metrics::health));
     for_token
         .merge(for_token_or_link)
         .merge(for_anyone)
-        .layer(middleware::from_fn_with_state(site.clone(), problem::present))
+        .layer(middleware::from_fn_with_state(
+            site.clone(),
+            problem::present,
+        ))
         .layer(middleware::from_fn(access::expire_token_cookies))
         .layer(middleware::map_response(access::confine))
         .with_state(site)

@@ -24,14 +24,20 @@ pub(super) struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into() }
+        Self {
+            status,
+            code,
+            message: message.into(),
+        }
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
-            Error::UnknownId(_) | Error::UnknownRun(_) | Error::NoSuchFile(..) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::UnknownId(_) | Error::UnknownRun(_) | Error::NoSuchFile(..) => {
+                (StatusCode::NOT_FOUND, "not_found")
+            }
             Error::Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
             Error::Refused(_) => (StatusCode::CONFLICT, "refused"),
             Error::File(_) => (StatusCode::CONFLICT, "bad_file"),
@@ -50,17 +56,24 @@ impl IntoResponse for Problem {
 
 /// Gives every error one form, those that the framework raises too: a page for a browser, else JSON.
 pub(super) async fn present(State(site): Shared, request: Request, next: Next) -> Response {
-    let accepted = request.headers().get(header::ACCEPT).and_then(|accepted| accepted.to_str().ok());
+    let accepted = request
+        .headers()
+        .get(header::ACCEPT)
+        .and_then(|accepted| accepted.to_str().ok());
     let wants_page = accepted.is_some_and(|accepted| accepted.contains("text/html"));
     let mut response = next.run(request).await;
     let status = response.status();
     let problem = match response.extensions_mut().remove::<Problem>() {
         Some(problem) => problem,
-        None if status == StatusCode::METHOD_NOT_ALLOWED => {
-            Problem::new(status, "bad_request", "reports take GET, and commands take POST")
-        }
+        None if status == StatusCode::METHOD_NOT_ALLOWED => Problem::new(
+            status,
+            "bad_request",
+            "reports take GET, and commands take POST",
+        ),
         None if status.is_client_error() => {
-            let said = axum::body::to_bytes(response.into_body(), LONGEST_REFUSAL).await.unwrap_or_default();
+            let said = axum::body::to_bytes(response.into_body(), LONGEST_REFUSAL)
+                .await
+                .unwrap_or_default();
             let said = String::from_utf8_lossy(&said)
                 .replace("Failed to deserialize query string", "bad parameter")
                 .replace("unknown variant", "unknown value");
@@ -70,11 +83,14 @@ pub(super) async fn present(State(site): Shared, request: Request, next: Next) -
     };
     let mut response = match wants_page {
         true => super::page::refusal(&site, &problem),
-        false => Json(json!({"error": {"code": problem.code, "message": problem.message}})).into_response(),
+        false => Json(json!({"error": {"code": problem.code, "message": problem.message}}))
+            .into_response(),
     };
     *response.status_mut() = status;
     if status == StatusCode::UNAUTHORIZED {
-        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        response
+            .headers_mut()
+            .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
     response
 }

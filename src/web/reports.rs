@@ -37,9 +37,18 @@ pub(super) async fn reply<T: Send + 'static>(
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
-        .route("/api/status", get(async |State(site): Shared| reply(&site, ops::status).await))
-        .route("/api/inbox", get(async |State(site): Shared| reply(&site, ops::inbox).await))
-        .route("/api/nodes", get(async |State(site): Shared| reply(&site, ops::node_list).await))
+        .route(
+            "/api/status",
+            get(async |State(site): Shared| reply(&site, ops::status).await),
+        )
+        .route(
+            "/api/inbox",
+            get(async |State(site): Shared| reply(&site, ops::inbox).await),
+        )
+        .route(
+            "/api/nodes",
+            get(async |State(site): Shared| reply(&site, ops::node_list).await),
+        )
         .route("/api/tasks", get(tasks))
         .route("/api/tasks/{*id}", get(task))
         .route("/api/runs", get(runs))
@@ -60,7 +69,14 @@ async fn task(State(site): Shared, Path(id): Path<String>) -> Reply<ops::Explana
 }
 
 async fn runs(site: Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
-    timeline(site, Query(TimelineQuery { kind: query.kind.or(Some(TimelineKind::Run)), ..query })).await
+    timeline(
+        site,
+        Query(TimelineQuery {
+            kind: query.kind.or(Some(TimelineKind::Run)),
+            ..query
+        }),
+    )
+    .await
 }
 
 async fn timeline(State(site): Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
@@ -97,19 +113,37 @@ impl LogExcerpt {
 
     /// The last lines of a run's output.
     pub fn end_of(session: &Session, run: RunId) -> session::Result<Self> {
-        Self::from_reader(session, ops::output_of_run(session, run, USUAL_LINES)?, None)
+        Self::from_reader(
+            session,
+            ops::output_of_run(session, run, USUAL_LINES)?,
+            None,
+        )
     }
 
-    fn from_reader(session: &Session, mut reader: ops::OutputReader, from: Option<u64>) -> session::Result<Self> {
+    fn from_reader(
+        session: &Session,
+        mut reader: ops::OutputReader,
+        from: Option<u64>,
+    ) -> session::Result<Self> {
         // No file is this long, and the system refuses to seek so far.
         let from = from.map_or(reader.offset, |from| from.min(1 << 40));
         reader.offset = from;
         let (text, more) = reader.read(session)?;
-        Ok(Self { run: reader.run, output: harmless(&text), from, next: reader.offset, more })
+        Ok(Self {
+            run: reader.run,
+            output: harmless(&text),
+            from,
+            next: reader.offset,
+            more,
+        })
     }
 }
 
-async fn log(State(site): Shared, Path(id): Path<String>, Query(query): Query<LogQuery>) -> Reply<LogExcerpt> {
+async fn log(
+    State(site): Shared,
+    Path(id): Path<String>,
+    Query(query): Query<LogQuery>,
+) -> Reply<LogExcerpt> {
     reply(&site, move |session| LogExcerpt::read(session, &id, &query)).await
 }
 
@@ -125,12 +159,24 @@ struct Events {
     next: i64,
 }
 
-async fn events(State(site): Shared, Query(EventsQuery { after }): Query<EventsQuery>) -> Reply<Events> {
-    let (last, after) = (after.is_none().then_some(EVENTS_IN_A_PAGE), after.unwrap_or(0));
-    let mut events = site.session_thread.ask(move |session| ops::events(session, after, last)).await?;
+async fn events(
+    State(site): Shared,
+    Query(EventsQuery { after }): Query<EventsQuery>,
+) -> Reply<Events> {
+    let (last, after) = (
+        after.is_none().then_some(EVENTS_IN_A_PAGE),
+        after.unwrap_or(0),
+    );
+    let mut events = site
+        .session_thread
+        .ask(move |session| ops::events(session, after, last))
+        .await?;
     events.truncate(EVENTS_IN_A_PAGE as usize);
     let next = events.last().map_or(after, |&(number, _)| number);
-    Ok(Json(Events { events: events.into_iter().map(|(_, event)| event).collect(), next }))
+    Ok(Json(Events {
+        events: events.into_iter().map(|(_, event)| event).collect(),
+        next,
+    }))
 }
 
 #[derive(Deserialize)]
@@ -151,16 +197,23 @@ async fn days(State(site): Shared, Query(query): Query<DaysQuery>) -> Reply<ops:
 
 /// Like the daemon's own wake-ups, these carry no data: the listener asks again for whatever it shows.
 async fn changes(State(site): Shared) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    Sse::new(futures_util::stream::unfold((site, None), async |(site, told)| {
-        loop {
-            if told.is_some() {
-                tokio::time::sleep(POLL).await;
+    Sse::new(futures_util::stream::unfold(
+        (site, None),
+        async |(site, told)| {
+            loop {
+                if told.is_some() {
+                    tokio::time::sleep(POLL).await;
+                }
+                let mark = site
+                    .session_thread
+                    .ask(|session| ops::change_mark(session))
+                    .await
+                    .ok()?;
+                let mark = Some((mark, clock::now().timestamp() / LONGEST_SILENCE_SECONDS));
+                if mark != told {
+                    return Some((Ok(Event::default().data("changed")), (site, mark)));
+                }
             }
-            let mark = site.session_thread.ask(|session| ops::change_mark(session)).await.ok()?;
-            let mark = Some((mark, clock::now().timestamp() / LONGEST_SILENCE_SECONDS));
-            if mark != told {
-                return Some((Ok(Event::default().data("changed")), (site, mark)));
-            }
-        }
-    }))
+        },
+    ))
 }

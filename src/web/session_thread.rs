@@ -27,7 +27,10 @@ pub(super) struct SessionThread {
 
 impl SessionThread {
     pub fn new(paths: Paths) -> Self {
-        Self { paths, requests: OnceLock::new() }
+        Self {
+            paths,
+            requests: OnceLock::new(),
+        }
     }
 
     /// Runs `work` on the warm session, after the requests that came before it.
@@ -38,7 +41,9 @@ impl SessionThread {
         let requests = self.requests.get_or_init(|| {
             let ((sender, requests), paths) = (mpsc::channel(), self.paths.clone());
             // If it can't start, each request is dropped, which its handler reports.
-            let _ = std::thread::Builder::new().name("desk".into()).spawn(move || attend(&paths, &requests));
+            let _ = std::thread::Builder::new()
+                .name("desk".into())
+                .spawn(move || attend(&paths, &requests));
             sender
         });
         let (reply, answer) = oneshot::channel();
@@ -68,14 +73,18 @@ impl SessionThread {
 
 async fn receive<T>(answer: oneshot::Receiver<Result<T>>) -> std::result::Result<T, Problem> {
     let message = "the thread for this request could not run; the daemon's output may say why";
-    Ok(answer.await.map_err(|_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", message))??)
+    Ok(answer
+        .await
+        .map_err(|_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", message))??)
 }
 
 fn attend(paths: &Paths, requests: &mpsc::Receiver<Request>) {
     // With no session there is no timer either, so an unwatched daemon sleeps.
     while let Ok(first) = requests.recv() {
         let mut warm = None;
-        for request in std::iter::once(first).chain(std::iter::from_fn(|| requests.recv_timeout(KEPT_WARM_FOR).ok())) {
+        for request in std::iter::once(first).chain(std::iter::from_fn(|| {
+            requests.recv_timeout(KEPT_WARM_FOR).ok()
+        })) {
             request(current(paths, &mut warm));
         }
     }
@@ -85,7 +94,10 @@ fn attend(paths: &Paths, requests: &mpsc::Receiver<Request>) {
 fn current<'a>(paths: &Paths, warm: &'a mut Option<(Session, bool)>) -> Result<&'a mut Session> {
     let is_current = |(session, had_daemon): &(Session, bool)| {
         *had_daemon
-            && session.store().get(setting::DAEMON_CONFIG).is_ok_and(|text| text == session.config().source.text)
+            && session
+                .store()
+                .get(setting::DAEMON_CONFIG)
+                .is_ok_and(|text| text == session.config().source.text)
     };
     let kept = match warm.take().filter(is_current) {
         Some(kept) => kept,

@@ -41,12 +41,19 @@ pub struct Layout {
 impl Layout {
     /// An entry's plain start and the glob that follows. `[work] tasks.md` only looks like a glob, if that file exists.
     fn split<'a>(&self, entry: &'a str) -> (PathBuf, Option<&'a str>) {
-        if self.root.join(entry).exists() { (entry.into(), None) } else { pattern::split(entry) }
+        if self.root.join(entry).exists() {
+            (entry.into(), None)
+        } else {
+            pattern::split(entry)
+        }
     }
 
     /// What messages and records call a file: its path from the root, if it is inside.
     fn name(&self, path: &Path) -> Arc<str> {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into()
+        path.strip_prefix(&self.root)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into()
     }
 }
 
@@ -61,13 +68,18 @@ pub enum Error {
     Refused(#[from] Diagnostic),
     #[error("an edit does not fit {}, so nothing was written; please report this as a bug", .0.display())]
     BadEdit(PathBuf),
-    #[error("cannot watch for changes to files: {0}; on Linux, raise the fs.inotify limits with sysctl")]
+    #[error(
+        "cannot watch for changes to files: {0}; on Linux, raise the fs.inotify limits with sysctl"
+    )]
     Watch(#[from] notify::Error),
 }
 
 impl Error {
     fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |source| Self::Write { path: path.to_owned(), source }
+        move |source| Self::Write {
+            path: path.to_owned(),
+            source,
+        }
     }
 }
 

@@ -14,8 +14,9 @@ const TEXT_EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
 /// Decision logs are also kept in these, which read well enough as plain text.
 const LOG_EXTENSIONS: [&str; 5] = ["mdx", "rst", "adoc", "asciidoc", "org"];
 /// What is attached to a decision, or left beside it by an editor.
-const ATTACHMENT_EXTENSIONS: [&str; 12] =
-    ["png", "jpg", "jpeg", "gif", "svg", "webp", "drawio", "puml", "mmd", "bak", "orig", "tmp"];
+const ATTACHMENT_EXTENSIONS: [&str; 12] = [
+    "png", "jpg", "jpeg", "gif", "svg", "webp", "drawio", "puml", "mmd", "bak", "orig", "tmp",
+];
 /// Large folders that hold other people's task lists.
 const BUILD_FOLDERS: [&str; 2] = ["node_modules", "target"];
 
@@ -28,7 +29,8 @@ pub fn folded(name: &OsStr) -> String {
 pub fn split(entry: &str) -> (PathBuf, Option<&str>) {
     match entry.find(['*', '?', '[', '{']) {
         Some(wildcard) => {
-            let (base, glob) = entry.split_at(entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+            let (base, glob) =
+                entry.split_at(entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
             (base.into(), Some(glob.trim_end_matches('/')))
         }
         None => (entry.into(), None),
@@ -49,7 +51,10 @@ pub enum Pattern {
 
 impl Pattern {
     pub fn glob(glob: &str) -> Result<Self, globset::Error> {
-        let glob = GlobBuilder::new(&composed(glob)).literal_separator(true).case_insensitive(true).build()?;
+        let glob = GlobBuilder::new(&composed(glob))
+            .literal_separator(true)
+            .case_insensitive(true)
+            .build()?;
         Ok(Self::Glob(glob.compile_matcher()))
     }
 
@@ -62,16 +67,22 @@ impl Pattern {
 
     /// Whether anything inside this folder could match.
     pub fn enters(&self, folder: &Path) -> bool {
-        let Some(glob) = self.source().map(Glob::glob) else { return !is_hidden(folder) };
+        let Some(glob) = self.source().map(Glob::glob) else {
+            return !is_hidden(folder);
+        };
         let skipped = is_hidden(folder) || BUILD_FOLDERS.iter().any(|name| folder.ends_with(name));
-        let reaches = glob.contains("**") || folder.components().count() <= glob.matches('/').count();
+        let reaches =
+            glob.contains("**") || folder.components().count() <= glob.matches('/').count();
         reaches && (!skipped || self.spells_out(folder))
     }
 
     /// Whether the glob names this file or folder.
     pub fn matches(&self, path: &Path) -> bool {
-        let Self::Glob(matcher) = self else { return false };
-        matcher.is_match(&*composed(&path.to_string_lossy())) && (!is_hidden(path) || self.spells_out(path))
+        let Self::Glob(matcher) = self else {
+            return false;
+        };
+        matcher.is_match(&*composed(&path.to_string_lossy()))
+            && (!is_hidden(path) || self.spells_out(path))
     }
 
     /// Whether this file is to be read. Where the extension is left open, only those of text files count, which also
@@ -96,7 +107,10 @@ impl Pattern {
     }
 
     fn spells_out(&self, path: &Path) -> bool {
-        let mut parts = self.source().into_iter().flat_map(|glob| glob.glob().split(['/', '{', ',', '}']));
+        let mut parts = self
+            .source()
+            .into_iter()
+            .flat_map(|glob| glob.glob().split(['/', '{', ',', '}']));
         parts.any(|part| path.file_name() == Some(part.as_ref()))
     }
 }
@@ -108,9 +122,14 @@ impl PartialEq for Pattern {
 }
 
 fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    file.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension))
+    })
 }
 
 fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -15,7 +15,10 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(metadata: &Metadata) -> Self {
-        Self { device: metadata.dev(), inode: metadata.ino() }
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+        }
     }
 }
 
@@ -43,7 +46,11 @@ impl Stamp {
     pub fn if_settled(self, now: Time) -> Option<Self> {
         let (seconds, nanoseconds) = self.changed;
         // FAT and HFS+ count whole seconds, and FAT only even ones. The others tick at least every 10 ms.
-        let tick = if nanoseconds == 0 { TimeDelta::seconds(3) } else { TimeDelta::milliseconds(50) };
+        let tick = if nanoseconds == 0 {
+            TimeDelta::seconds(3)
+        } else {
+            TimeDelta::milliseconds(50)
+        };
         let changed = DateTime::from_timestamp(seconds, nanoseconds.try_into().ok()?)?;
         (now - changed > tick).then_some(self)
     }
@@ -56,11 +63,27 @@ mod tests {
     #[test]
     fn a_stamp_is_trusted_only_once_its_tick_has_passed() {
         let trusted = |nanoseconds, now| {
-            let (identity, changed) = (Identity { device: 1, inode: 1 }, (100, nanoseconds));
-            let stamp = Stamp { identity, size: 0, modified: changed, changed };
-            stamp.if_settled(DateTime::from_timestamp_millis(now).unwrap()).is_some()
+            let (identity, changed) = (
+                Identity {
+                    device: 1,
+                    inode: 1,
+                },
+                (100, nanoseconds),
+            );
+            let stamp = Stamp {
+                identity,
+                size: 0,
+                modified: changed,
+                changed,
+            };
+            stamp
+                .if_settled(DateTime::from_timestamp_millis(now).unwrap())
+                .is_some()
         };
-        assert_eq!([99_000, 100_010, 100_100].map(|now| trusted(1, now)), [false, false, true]);
+        assert_eq!(
+            [99_000, 100_010, 100_100].map(|now| trusted(1, now)),
+            [false, false, true]
+        );
         assert_eq!([101_900, 104_000].map(|now| trusted(0, now)), [false, true]);
     }
 }

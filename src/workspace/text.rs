@@ -12,7 +12,10 @@ use crate::{markdown::MAX_FILE_BYTES, model::Diagnostic};
 pub fn read(file: &File) -> io::Result<Vec<u8>> {
     let size = file.metadata()?.len();
     if size > MAX_FILE_BYTES {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {} MiB", MAX_FILE_BYTES >> 20)));
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is over {} MiB", MAX_FILE_BYTES >> 20),
+        ));
     }
     let mut bytes = Vec::with_capacity(size as usize);
     // If it grows meanwhile, the byte too many makes the parser refuse it.
@@ -29,10 +32,20 @@ pub fn decode<'a>(file: &Arc<str>, bytes: &'a [u8]) -> Result<&'a str, Diagnosti
     };
     let line = memchr::memchr_iter(b'\n', &bytes[..offset]).count() + 1;
     let remedy = "save it as UTF-8, or convert it with `iconv -f ENCODING -t UTF-8` (such as CP949 or UTF-16)";
-    Err(Diagnostic::at(file, line.try_into().unwrap_or(u32::MAX), format!("{fault}; {remedy}")))
+    Err(Diagnostic::at(
+        file,
+        line.try_into().unwrap_or(u32::MAX),
+        format!("{fault}; {remedy}"),
+    ))
 }
 
 /// `marker` is the line of the first conflict marker.
 pub fn refuse_conflict(file: &Arc<str>, marker: Option<u32>) -> Result<(), Diagnostic> {
-    marker.map_or(Ok(()), |line| Err(Diagnostic::at(file, line, "has merge conflict markers; resolve the conflict")))
+    marker.map_or(Ok(()), |line| {
+        Err(Diagnostic::at(
+            file,
+            line,
+            "has merge conflict markers; resolve the conflict",
+        ))
+    })
 }

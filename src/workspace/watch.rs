@@ -42,7 +42,10 @@ impl Filter {
                 self.doubtful.insert(path.clone());
                 matters = true;
             }
-            matters |= path.parent().and_then(|folder| self.folders.get(folder)).is_some_and(|it| it.covers(path));
+            matters |= path
+                .parent()
+                .and_then(|folder| self.folders.get(folder))
+                .is_some_and(|it| it.covers(path));
         }
         if matters {
             (self.wake)();
@@ -52,18 +55,33 @@ impl Filter {
 
 impl Watcher {
     /// Calls `wake`, from any thread, when one of the layout's files or an `extra` one may have changed.
-    pub fn new(layout: &Layout, extra: &[PathBuf], wake: impl Fn() + Send + 'static) -> Result<Self, Error> {
+    pub fn new(
+        layout: &Layout,
+        extra: &[PathBuf],
+        wake: impl Fn() + Send + 'static,
+    ) -> Result<Self, Error> {
         let discovery = Discovery::take(layout, extra);
-        let filter = Filter { folders: discovery.folders.clone(), doubtful: BTreeSet::new(), wake: Box::new(wake) };
+        let filter = Filter {
+            folders: discovery.folders.clone(),
+            doubtful: BTreeSet::new(),
+            wake: Box::new(wake),
+        };
         let filter = Arc::new(Mutex::new(filter));
         let shared = filter.clone();
         // By default a read is an event too, and each pass would cause the next.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let mut backend = RecommendedWatcher::new(move |event| lock(&shared).handle(event), config)?;
+        let mut backend =
+            RecommendedWatcher::new(move |event| lock(&shared).handle(event), config)?;
         for folder in discovery.folders.keys() {
             watch(&mut backend, folder)?;
         }
-        Ok(Self { layout: layout.clone(), extra: extra.to_vec(), discovery, backend, filter })
+        Ok(Self {
+            layout: layout.clone(),
+            extra: extra.to_vec(),
+            discovery,
+            backend,
+            filter,
+        })
     }
 
     /// Takes in new folders and link targets. If there are any it wakes once, since they went unwatched until now.
@@ -72,21 +90,32 @@ impl Watcher {
         if doubtful.is_empty() && self.discovery.is_current() {
             return;
         }
-        let old = mem::replace(&mut self.discovery, Discovery::take(&self.layout, &self.extra)).folders;
+        let old = mem::replace(
+            &mut self.discovery,
+            Discovery::take(&self.layout, &self.extra),
+        )
+        .folders;
         let new = &self.discovery.folders;
         if doubtful.is_empty() && old == *new {
             return;
         }
         lock(&self.filter).folders.clone_from(new);
-        let identity = |folders: &BTreeMap<_, WatchedNames>, path: &PathBuf| folders.get(path).map(|it| it.identity);
-        let differs = |path: &&PathBuf| doubtful.contains(*path) || identity(&old, path) != identity(new, path);
+        let identity = |folders: &BTreeMap<_, WatchedNames>, path: &PathBuf| {
+            folders.get(path).map(|it| it.identity)
+        };
+        let differs = |path: &&PathBuf| {
+            doubtful.contains(*path) || identity(&old, path) != identity(new, path)
+        };
         for folder in old.keys().filter(differs) {
             // An error means that the watch ended with its folder.
             let _ = self.backend.unwatch(folder);
         }
         for folder in new.keys().filter(differs) {
             if let Err(error) = watch(&mut self.backend, folder) {
-                tracing::warn!("{error}; changes in {} wait for the next scheduled pass", folder.display());
+                tracing::warn!(
+                    "{error}; changes in {} wait for the next scheduled pass",
+                    folder.display()
+                );
             }
         }
         (lock(&self.filter).wake)();
@@ -121,8 +150,13 @@ mod tests {
         fn new(folder: Folder, layout: &Layout) -> Self {
             let (sender, wakes) = mpsc::channel();
             let wake = move || sender.send(()).unwrap_or_default();
-            let watcher = Watcher::new(layout, &[folder.path("config/autopilot.toml")], wake).unwrap();
-            let mut watched = Self { folder, watcher, wakes };
+            let watcher =
+                Watcher::new(layout, &[folder.path("config/autopilot.toml")], wake).unwrap();
+            let mut watched = Self {
+                folder,
+                watcher,
+                wakes,
+            };
             watched.settle();
             watched
         }
@@ -174,7 +208,9 @@ mod tests {
             folder.write("decision-log/2026/a.md", "a");
         });
         watched.wakes_on(|folder| folder.write("decision-log/2026/a.md", "edited"));
-        watched.wakes_on(|folder| fs::rename(folder.path("decision-log/2026"), folder.path("elsewhere")).unwrap());
+        watched.wakes_on(|folder| {
+            fs::rename(folder.path("decision-log/2026"), folder.path("elsewhere")).unwrap()
+        });
     }
 
     #[test]
@@ -190,7 +226,10 @@ mod tests {
     #[test]
     fn a_new_match_for_a_glob_wakes() {
         let folder = Folder::with(&["specs/a/tasks.md"]);
-        let layout = Layout { tasks: vec!["specs/*/tasks.md".into()], ..folder.layout() };
+        let layout = Layout {
+            tasks: vec!["specs/*/tasks.md".into()],
+            ..folder.layout()
+        };
         let mut watched = Watched::new(folder, &layout);
         watched.wakes_on(|folder| fs::create_dir(folder.path("specs/b")).unwrap());
         watched.wakes_on(|folder| folder.write("specs/b/tasks.md", "new"));
@@ -201,7 +240,13 @@ mod tests {
     fn reads_and_unrelated_files_do_not_wake() {
         let mut watched = watched(&["tasks.md", "decision-log/a.md"]);
         super::super::Reader::new(watched.folder.layout()).read();
-        for unrelated in ["notes.md", ".tasks.md.swp", "src/tasks.md", "decision-log/a.md~", "decision-log/a.png"] {
+        for unrelated in [
+            "notes.md",
+            ".tasks.md.swp",
+            "src/tasks.md",
+            "decision-log/a.md~",
+            "decision-log/a.png",
+        ] {
             watched.folder.write(unrelated, "text");
         }
         assert_eq!(watched.settle(), 0);

@@ -85,7 +85,10 @@ pub struct BranchReply<'a> {
 impl MergeQuery {
     /// The tasks whose commits it asks about.
     pub fn tasks(&self) -> impl Iterator<Item = TaskKey> {
-        self.lines.values().filter(|line| line.base.is_some()).map(|line| line.task)
+        self.lines
+            .values()
+            .filter(|line| line.base.is_some())
+            .map(|line| line.task)
     }
 }
 
@@ -97,13 +100,21 @@ impl MergeReport {
             let news = words.next().unwrap_or_default();
             let branch = words.next().unwrap_or_default();
             let detail = words.next().unwrap_or_default();
-            Some(BranchReply { news, branch, detail, line: self.query.lines.get(branch)? })
+            Some(BranchReply {
+                news,
+                branch,
+                detail,
+                line: self.query.lines.get(branch)?,
+            })
         })
     }
 
     /// Names the state of the checkout's branches.
     pub fn seen(&self) -> &str {
-        self.answer.lines().find_map(|line| line.strip_prefix("seen ")).unwrap_or_default()
+        self.answer
+            .lines()
+            .find_map(|line| line.strip_prefix("seen "))
+            .unwrap_or_default()
     }
 }
 
@@ -122,9 +133,21 @@ impl BranchQuery {
 
     fn written(&self, name: &str, age: &str) -> String {
         let base = self.base.as_deref().unwrap_or("-");
-        let lost_merge_point = self.lost_merge_point.as_ref().map(|commit| format!("lost:{commit}"));
-        let merge_point = self.merge_point.as_deref().or(lost_merge_point.as_deref()).unwrap_or("-");
-        format!("{name} {} {base} {merge_point} {} {age} {}\n", self.head, word(self.on_merged), self.worktree)
+        let lost_merge_point = self
+            .lost_merge_point
+            .as_ref()
+            .map(|commit| format!("lost:{commit}"));
+        let merge_point = self
+            .merge_point
+            .as_deref()
+            .or(lost_merge_point.as_deref())
+            .unwrap_or("-");
+        format!(
+            "{name} {} {base} {merge_point} {} {age} {}\n",
+            self.head,
+            word(self.on_merged),
+            self.worktree
+        )
     }
 }
 
@@ -136,17 +159,54 @@ pub fn ask(
     last: &MergeQuery,
     seen: &str,
 ) -> impl Future<Output = MergeReport> + use<> {
-    let (old, new): (Vec<_>, Vec<_>) = query.lines.iter().partition(|&(name, line)| last.lines.get(name) == Some(line));
-    let mut command =
-        ["/bin/sh", "-c", &MERGE_CHECK, "sh", &checkout.remote, &checkout.main, seen].map(String::from).to_vec();
-    let empty = new.iter().filter(|(_, line)| line.on_merged == OnMerged::Tidy && line.base.is_none());
-    command.extend(empty.take(MOST_TIDIED_AT_ONCE).map(|(name, _)| format!("refs/heads/{name}")));
-    let lines = old.iter().map(|line| (line, "old")).chain(new.iter().map(|line| (line, "new")));
-    let input: String = lines.map(|((name, line), age)| line.written(name, age)).collect();
+    let (old, new): (Vec<_>, Vec<_>) = query
+        .lines
+        .iter()
+        .partition(|&(name, line)| last.lines.get(name) == Some(line));
+    let mut command = [
+        "/bin/sh",
+        "-c",
+        &MERGE_CHECK,
+        "sh",
+        &checkout.remote,
+        &checkout.main,
+        seen,
+    ]
+    .map(String::from)
+    .to_vec();
+    let empty = new
+        .iter()
+        .filter(|(_, line)| line.on_merged == OnMerged::Tidy && line.base.is_none());
+    command.extend(
+        empty
+            .take(MOST_TIDIED_AT_ONCE)
+            .map(|(name, _)| format!("refs/heads/{name}")),
+    );
+    let lines = old
+        .iter()
+        .map(|line| (line, "old"))
+        .chain(new.iter().map(|line| (line, "new")));
+    let input: String = lines
+        .map(|((name, line), age)| line.written(name, age))
+        .collect();
     async move {
-        let output = node.exec(&command, &checkout.directory, input.as_bytes(), MERGE_CHECK_TIMEOUT).await;
-        let output = output.inspect_err(|error| tracing::debug!("no survey of {}: {error}", checkout.directory));
-        let answer = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-        MergeReport { checkout, query, answer }
+        let output = node
+            .exec(
+                &command,
+                &checkout.directory,
+                input.as_bytes(),
+                MERGE_CHECK_TIMEOUT,
+            )
+            .await;
+        let output = output
+            .inspect_err(|error| tracing::debug!("no survey of {}: {error}", checkout.directory));
+        let answer = output
+            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+            .unwrap_or_default();
+        MergeReport {
+            checkout,
+            query,
+            answer,
+        }
     }
 }

@@ -33,6 +33,12 @@ pub static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
 
 /// The script is sent to a node and parsed for each run, so it goes without its comments and indentation.
 fn joined(parts: &[&str]) -> String {
-    let lines = parts.iter().flat_map(|part| part.lines()).map(str::trim_start);
-    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(|line| [line, "\n"]).collect()
+    let lines = parts
+        .iter()
+        .flat_map(|part| part.lines())
+        .map(str::trim_start);
+    lines
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }

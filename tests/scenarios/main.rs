@@ -1,6 +1,9 @@
 //! Drives the real binary on real files, with a cleared environment and stand-in programs.
 
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking, and so do its helpers")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, and so do its helpers"
+)]
 
 #[cfg(target_os = "linux")]
 mod soak;

@@ -3,7 +3,8 @@
 use std::{fs, process::Command};
 
 use crate::support::{
-    Background, NO_JUDGE, UNTIL_RELEASED, Workspace, agent::finishing, assert_has, fleet::succeed, node, wait_until,
+    Background, NO_JUDGE, UNTIL_RELEASED, Workspace, agent::finishing, assert_has, fleet::succeed,
+    node, wait_until,
 };
 
 const TASK: &str = "- [ ] T001 Paint the door\n";
@@ -18,8 +19,15 @@ fn plain(tasks: &str) -> Workspace {
 /// Runs a script in the folder that holds the workspace, which is named `work`.
 fn shell(workspace: &Workspace, script: &str) {
     let mut command = Command::new("sh");
-    command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", workspace.home());
-    succeed(command.args(["-ec", script]).current_dir(workspace.home().join("..")));
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("HOME", workspace.home());
+    succeed(
+        command
+            .args(["-ec", script])
+            .current_dir(workspace.home().join("..")),
+    );
 }
 
 fn command_in(workspace: &Workspace, folder: &str, arguments: &[&str]) -> Command {
@@ -40,10 +48,16 @@ fn moved_list(workspace: &Workspace) -> String {
 
 /// Merges the one branch that waits in the moved workspace, and sees its task ticked and its worktree removed.
 fn merge_after_move(workspace: &Workspace) {
-    shell(workspace, "cd moved; git merge $(git for-each-ref --format='%(refname)' refs/heads/autopilot/T001-*)");
+    shell(
+        workspace,
+        "cd moved; git merge $(git for-each-ref --format='%(refname)' refs/heads/autopilot/T001-*)",
+    );
     run_in(workspace, "moved", &["run", "--once"]);
     assert_has(moved_list(workspace), "[x] T001");
-    shell(workspace, "cd moved; test -e built; test $(git worktree list | wc -l) = 1");
+    shell(
+        workspace,
+        "cd moved; test -e built; test $(git worktree list | wc -l) = 1",
+    );
 }
 
 #[test]
@@ -54,7 +68,10 @@ fn a_pause_and_a_keep_survive_a_move() {
         workspace.run(&["pause"]);
         workspace.run(&["keep", "T001"]);
         shell(&workspace, script);
-        assert_has(run_in(&workspace, "moved", &["run", "--once"]), "dispatch is paused");
+        assert_has(
+            run_in(&workspace, "moved", &["run", "--once"]),
+            "dispatch is paused",
+        );
         assert_has(moved_list(&workspace), "[ ] T001");
         assert!(workspace.started().is_empty());
     }
@@ -65,34 +82,55 @@ fn a_copy_and_a_clone_have_state_of_their_own_and_git_sees_nothing_of_ours() {
     let workspace = plain(TASK);
     workspace.run(&["pause"]);
     let workspace = workspace.in_git();
-    assert_eq!(workspace.git(&["ls-files"]), "config/autopilot.toml\ntasks.md\n");
+    assert_eq!(
+        workspace.git(&["ls-files"]),
+        "config/autopilot.toml\ntasks.md\n"
+    );
     shell(
         &workspace,
         "cp -Rp work copy; git clone -q work clone; mkdir away; mv work away/moved; git clone -q copy work",
     );
     for folder in ["copy", "clone", "work"] {
-        assert!(!run_in(&workspace, folder, &["status"]).contains("paused"), "{folder}");
+        assert!(
+            !run_in(&workspace, folder, &["status"]).contains("paused"),
+            "{folder}"
+        );
         run_in(&workspace, folder, &["resume"]);
-        shell(&workspace, &format!("test -z \"$(git -C {folder} status --porcelain)\""));
+        shell(
+            &workspace,
+            &format!("test -z \"$(git -C {folder} status --porcelain)\""),
+        );
     }
     assert_has(run_in(&workspace, "away/moved", &["status"]), "paused");
 }
 
 #[test]
-fn a_fresh_clone_in_the_place_of_a_deleted_workspace_goes_on_with_its_state_and_another_list_does_not() {
+fn a_fresh_clone_in_the_place_of_a_deleted_workspace_goes_on_with_its_state_and_another_list_does_not()
+ {
     let workspace = plain(TASK).in_git();
     workspace.run(&["pause"]);
     workspace.once();
-    shell(&workspace, "git clone -q work clone; rm -rf work; mv clone work");
+    shell(
+        &workspace,
+        "git clone -q work clone; rm -rf work; mv clone work",
+    );
     assert_has(workspace.run(&["status"]), "paused");
-    shell(&workspace, "mkdir other; echo '- [ ] T001 Feed the cat' >other/tasks.md; rm -rf work; mv other work");
+    shell(
+        &workspace,
+        "mkdir other; echo '- [ ] T001 Feed the cat' >other/tasks.md; rm -rf work; mv other work",
+    );
     assert!(!workspace.run(&["status"]).contains("paused"));
 }
 
 #[test]
 fn looking_writes_nothing_in_the_workspace() {
     let workspace = plain(TASK);
-    for arguments in [&["scan"][..], &["status"], &["why", "T001"], &["run", "--once", "--dry-run"]] {
+    for arguments in [
+        &["scan"][..],
+        &["status"],
+        &["why", "T001"],
+        &["run", "--once", "--dry-run"],
+    ] {
         workspace.run(arguments);
     }
     assert_eq!(fs::read_dir(workspace.path("")).unwrap().count(), 2);
@@ -104,7 +142,10 @@ fn a_branch_that_waited_before_a_move_is_merged_and_ticked_after_it() {
         let workspace = Workspace::with_claude(TASK, &finishing("echo 1 >built"), "").in_git();
         workspace.once();
         shell(&workspace, script);
-        assert_has(run_in(&workspace, "moved", &["why", "T001"]), "/moved on mini");
+        assert_has(
+            run_in(&workspace, "moved", &["why", "T001"]),
+            "/moved on mini",
+        );
         merge_after_move(&workspace);
     }
 }
@@ -117,9 +158,13 @@ fn a_daemon_follows_a_move_and_its_live_run_is_committed_and_checked() {
     let daemon = workspace.daemon();
     workspace.wait_for_starts(1);
     shell(&workspace, RENAME);
-    wait_until("it has started again", || daemon.printed().matches("started, version").count() == 2);
+    wait_until("it has started again", || {
+        daemon.printed().matches("started, version").count() == 2
+    });
     fs::write(workspace.home().join("released"), "").unwrap();
-    wait_until("the work waits for a merge", || moved_list(&workspace).contains("[?] T001"));
+    wait_until("the work waits for a merge", || {
+        moved_list(&workspace).contains("[?] T001")
+    });
     assert!(daemon.terminate());
     merge_after_move(&workspace);
     assert_eq!(workspace.started(), ["T001"]);
@@ -135,7 +180,9 @@ fn a_run_that_ends_after_a_move_with_no_daemon_is_still_committed() {
     workspace.wait_for_starts(1);
     drop(daemon);
     shell(&workspace, &format!("{RENAME}; touch home/released"));
-    wait_until("the run has ended", || workspace.state().unwrap().join("runs/r1/exit").exists());
+    wait_until("the run has ended", || {
+        workspace.state().unwrap().join("runs/r1/exit").exists()
+    });
     run_in(&workspace, "moved", &["run", "--once"]);
     merge_after_move(&workspace);
 }
@@ -147,7 +194,10 @@ fn assert_ends_saying(daemon: Background, words: &str) {
 
 #[test]
 fn a_daemon_ends_when_its_workspace_leaves_the_file_system_and_the_next_one_adopts_its_run() {
-    let workspace = Workspace::new(TASK, &format!("{NO_JUDGE}{}", node(1, &format!("cd; {UNTIL_RELEASED}"))));
+    let workspace = Workspace::new(
+        TASK,
+        &format!("{NO_JUDGE}{}", node(1, &format!("cd; {UNTIL_RELEASED}"))),
+    );
     let daemon = workspace.daemon();
     workspace.wait_for_starts(1);
     shell(&workspace, &format!("{MOVE_BY_COPY}; touch home/released"));
@@ -180,9 +230,16 @@ fn a_pause_holds_after_the_state_is_deleted_or_replaced_under_a_daemon() {
 fn a_pause_that_the_daemon_would_not_see_is_refused() {
     let workspace = plain("");
     let _daemon = workspace.daemon();
-    let output = workspace.command(&["pause"]).env_remove("AUTOPILOT_STATE_DIR").output().unwrap();
+    let output = workspace
+        .command(&["pause"])
+        .env_remove("AUTOPILOT_STATE_DIR")
+        .output()
+        .unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert_has(String::from_utf8_lossy(&output.stderr), "run this with the daemon's HOME and AUTOPILOT_STATE_DIR");
+    assert_has(
+        String::from_utf8_lossy(&output.stderr),
+        "run this with the daemon's HOME and AUTOPILOT_STATE_DIR",
+    );
 }
 
 #[test]

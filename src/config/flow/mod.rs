@@ -62,7 +62,10 @@ pub(super) struct Subflow {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = r#"`pass` is a sentence, or a command such as ["cargo", "test"]"#)]
+#[serde(
+    untagged,
+    expecting = r#"`pass` is a sentence, or a command such as ["cargo", "test"]"#
+)]
 enum Pass {
     Sentence(String),
     Command(CommandLine),
@@ -90,11 +93,16 @@ impl<'de> Deserialize<'de> for RelativePath {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let path = composed(&String::deserialize(deserializer)?).into_owned();
         let is_plain = |part: &str| {
-            !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            !part.trim_matches('.').is_empty()
+                && part
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_.".contains(c))
         };
         match path.split('/').all(is_plain) {
             true => Ok(Self(path)),
-            false => Err(D::Error::custom("expected words of letters, digits, `-`, `_` and `.`, joined by `/`")),
+            false => Err(D::Error::custom(
+                "expected words of letters, digits, `-`, `_` and `.`, joined by `/`",
+            )),
         }
     }
 }
@@ -114,7 +122,10 @@ pub struct Approval {
 
 impl Default for Approval {
     fn default() -> Self {
-        Self { words: Vec::new(), expires: Duration::from_hours(24) }
+        Self {
+            words: Vec::new(),
+            expires: Duration::from_hours(24),
+        }
     }
 }
 
@@ -135,18 +146,36 @@ impl Config {
         let mut default = None;
         for (at, flow) in self.flow.iter().map(toml::Spanned::get_ref).enumerate() {
             if flow::Flow::STANDARD_NAMES.contains(&flow.name.to_lowercase().as_str()) {
-                return Err(refuse(Refusal::Flow(at, format!("the flow `{}` is built in; rename it", flow.name))));
+                return Err(refuse(Refusal::Flow(
+                    at,
+                    format!("the flow `{}` is built in; rename it", flow.name),
+                )));
             }
             if flow.default && default.replace(at).is_some() {
-                return Err(refuse(Refusal::Flow(at, "another flow is the default; remove one `default`".into())));
+                return Err(refuse(Refusal::Flow(
+                    at,
+                    "another flow is the default; remove one `default`".into(),
+                )));
             }
         }
         let subflows = self.subflow.iter().enumerate().map(|(at, subflow)| {
-            subflow.get_ref().declared().ok_or_else(|| refuse(Refusal::Subflow(at, "a subflow needs a `name`".into())))
+            subflow
+                .get_ref()
+                .declared()
+                .ok_or_else(|| refuse(Refusal::Subflow(at, "a subflow needs a `name`".into())))
         });
-        let outlines: Vec<_> = self.flow.iter().map(|flow| flow.get_ref().outline()).collect();
-        let (declared, tally) = flow::validate(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
-        Ok(Flows { declared, default, tally })
+        let outlines: Vec<_> = self
+            .flow
+            .iter()
+            .map(|flow| flow.get_ref().outline())
+            .collect();
+        let (declared, tally) =
+            flow::validate(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
+        Ok(Flows {
+            declared,
+            default,
+            tally,
+        })
     }
 }
 
@@ -160,35 +189,54 @@ impl Flow {
             skips_verify: self.verify == Some(false),
             ..flow::Flow::default()
         };
-        DeclaredFlow { flow, subflows: self.steps.clone() }
+        DeclaredFlow {
+            flow,
+            subflows: self.steps.clone(),
+        }
     }
 }
 
 impl Subflow {
     fn declared(&self) -> Option<flow::Subflow> {
-        let listed =
-            |attributes: &Option<Words>| attributes.as_ref().map(|attributes| attributes.0.clone()).unwrap_or_default();
+        let listed = |attributes: &Option<Words>| {
+            attributes
+                .as_ref()
+                .map(|attributes| attributes.0.clone())
+                .unwrap_or_default()
+        };
         let timeout = self.timeout.as_ref().map(|timeout| timeout.0);
         let (pass, check) = match &self.pass {
             Some(Pass::Sentence(sentence)) => (sentence.clone(), None),
             Some(Pass::Command(command)) => {
-                let check =
-                    VerifyCommand { command: command.words().into(), timeout: timeout.unwrap_or(seconds::<1800>()) };
-                (format!("`{}` exits 0", command.words().join(" ")), Some(check))
+                let check = VerifyCommand {
+                    command: command.words().into(),
+                    timeout: timeout.unwrap_or(seconds::<1800>()),
+                };
+                (
+                    format!("`{}` exits 0", command.words().join(" ")),
+                    Some(check),
+                )
             }
             None => Default::default(),
         };
         let contract = Contract {
             name: self.name.as_ref()?.0.clone(),
-            kind: self.kind.unwrap_or(match (&self.returns_to, &self.command) {
-                (None, _) => StepKind::Work,
-                (_, Some(_)) => StepKind::Check,
-                (_, None) => StepKind::Review,
-            }),
+            kind: self
+                .kind
+                .unwrap_or(match (&self.returns_to, &self.command) {
+                    (None, _) => StepKind::Work,
+                    (_, Some(_)) => StepKind::Check,
+                    (_, None) => StepKind::Review,
+                }),
             keywords: listed(&self.keywords),
             inputs: listed(&self.inputs),
             never: self.never.0.clone(),
-            outputs: self.outputs.iter().flatten().map(|path| path.0.clone()).collect(),
+            outputs: self
+                .outputs
+                .iter()
+                .flatten()
+                .map(|path| path.0.clone())
+                .collect(),
             axes: self.axes.clone(),
             pass,
             same_build: self.same_build,
@@ -205,8 +253,16 @@ impl Subflow {
             ("inputs", self.inputs.is_some()),
             ("outputs", self.outputs.is_some()),
         ];
-        let unstated = stated.into_iter().filter(|(_, is_stated)| !is_stated).map(|(field, _)| field).collect();
-        Some(flow::Subflow { contract, check, unstated })
+        let unstated = stated
+            .into_iter()
+            .filter(|(_, is_stated)| !is_stated)
+            .map(|(field, _)| field)
+            .collect();
+        Some(flow::Subflow {
+            contract,
+            check,
+            unstated,
+        })
     }
 }
 

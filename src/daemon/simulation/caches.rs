@@ -6,16 +6,29 @@ use crate::{model::Snapshot, ops, session::Session};
 impl World {
     pub fn check_the_views(&mut self, daemon: &mut Session) {
         let view = |session: &mut Session| {
-            session.observe_and_write(|tx| Ok((facts(tx.snapshot()), ops::report(tx).tasks))).unwrap()
+            session
+                .observe_and_write(|tx| Ok((facts(tx.snapshot()), ops::report(tx).tasks)))
+                .unwrap()
         };
         let ((kept_facts, kept_rows), (facts, rows)) = (view(daemon), view(&mut self.session()));
         let difference = similar::TextDiff::from_lines(&kept_facts, &facts);
-        assert!(kept_facts == facts, "the daemon's snapshot is out of date:\n{}", difference.unified_diff());
+        assert!(
+            kept_facts == facts,
+            "the daemon's snapshot is out of date:\n{}",
+            difference.unified_diff()
+        );
         assert_eq!(serde_json::json!(kept_rows), serde_json::json!(rows));
-        for entry in
-            daemon.snapshot().board.entries().iter().filter(|entry| !daemon.snapshot().status(entry).is_closed())
+        for entry in daemon
+            .snapshot()
+            .board
+            .entries()
+            .iter()
+            .filter(|entry| !daemon.snapshot().status(entry).is_closed())
         {
-            let (task, reasons) = (&entry.task, rows.iter().filter(|row| !row.reason.is_empty()));
+            let (task, reasons) = (
+                &entry.task,
+                rows.iter().filter(|row| !row.reason.is_empty()),
+            );
             let reasons = reasons.filter(|row| (&row.file, row.line) == (&task.file, task.line));
             assert_eq!(reasons.count(), 1, "{} has no one reason", task.id);
         }
@@ -44,12 +57,29 @@ fn facts(snapshot: &Snapshot) -> String {
         blockers,
     } = snapshot;
     let tasks = board.entries().iter().map(|entry| {
-        let lookups = (board.index_of(entry.key), board.named(&entry.task.id).to_vec());
-        format!("{entry:?} {lookups:?} {:?} {:?}\n", snapshot.task_state(entry.key), verdict_caches.get(&entry.key))
+        let lookups = (
+            board.index_of(entry.key),
+            board.named(&entry.task.id).to_vec(),
+        );
+        format!(
+            "{entry:?} {lookups:?} {:?} {:?}\n",
+            snapshot.task_state(entry.key),
+            verdict_caches.get(&entry.key)
+        )
     });
     let mut unordered: Vec<_> = edits.iter().map(|edit| format!("{edit:?}\n")).collect();
-    unordered.extend(board.finished_and_deleted.iter().map(|id| format!("{id} is finished and deleted\n")));
-    unordered.extend(untrusted.changes.iter().map(|change| format!("{change:?}\n")));
+    unordered.extend(
+        board
+            .finished_and_deleted
+            .iter()
+            .map(|id| format!("{id} is finished and deleted\n")),
+    );
+    unordered.extend(
+        untrusted
+            .changes
+            .iter()
+            .map(|change| format!("{change:?}\n")),
+    );
     unordered.sort();
     let rest = (
         all_records.last_edited(),
@@ -63,6 +93,13 @@ fn facts(snapshot: &Snapshot) -> String {
         sync_state,
         blockers,
     );
-    let records = all_records.all().iter().map(|numbered| format!("{numbered:?}\n"));
-    tasks.chain(records).chain(unordered).chain([format!("{rest:?}\n")]).collect()
+    let records = all_records
+        .all()
+        .iter()
+        .map(|numbered| format!("{numbered:?}\n"));
+    tasks
+        .chain(records)
+        .chain(unordered)
+        .chain([format!("{rest:?}\n")])
+        .collect()
 }

@@ -41,7 +41,10 @@ fn knob(name: &str, default: u64) -> u64 {
 
 #[tokio::test]
 async fn the_promises_hold_through_any_faults_and_work_ends_once_they_stop() {
-    let (first, steps) = (knob("SIMULATION_SEED", 0), knob("SIMULATION_STEPS", USUAL_STEPS));
+    let (first, steps) = (
+        knob("SIMULATION_SEED", 0),
+        knob("SIMULATION_STEPS", USUAL_STEPS),
+    );
     let mut seen = promises::Tally::default();
     for seed in first..first + steps.div_ceil(STEPS_IN_A_LIFE) {
         let mut world = World::new(seed);
@@ -49,7 +52,10 @@ async fn the_promises_hold_through_any_faults_and_work_ends_once_they_stop() {
         seen.add(&mut world.tally);
     }
     println!("{steps} steps: {seen:?}");
-    assert!(steps < USUAL_STEPS || seen.has_everything(), "the faults have left a promise untried: {seen:?}");
+    assert!(
+        steps < USUAL_STEPS || seen.has_everything(),
+        "the faults have left a promise untried: {seen:?}"
+    );
 }
 
 #[test]
@@ -60,7 +66,9 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
     let mut session = Session::open(world.paths.clone(), SessionMode::Watching).unwrap();
     let left = [0, 10, -86_400, 5].map(|seconds| {
         fakes(|fakes| fakes.now += TimeDelta::seconds(seconds));
-        let wake_at = session.observe_and_write(|tx| Ok(tx.plan(&Default::default()).wake_at)).unwrap();
+        let wake_at = session
+            .observe_and_write(|tx| Ok(tx.plan(&Default::default()).wake_at))
+            .unwrap();
         wake_at.map(|time| (time - clock::now()).num_seconds())
     });
     assert_eq!(left, [Some(15), Some(5), Some(5), None]);
@@ -82,7 +90,10 @@ async fn live(world: &mut World) {
             if world.chance(75) && pass(&mut daemon, &mut wakers, world).await.is_none() {
                 // Runs end, and people edit and command, while no daemon is there.
                 drop(daemon);
-                steps.by_ref().take(world.random.usize(..4)).for_each(|_| world.step());
+                steps
+                    .by_ref()
+                    .take(world.random.usize(..4))
+                    .for_each(|_| world.step());
                 continue 'restart;
             }
         }
@@ -94,7 +105,11 @@ async fn live(world: &mut World) {
 async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -> Option<Time> {
     let_tasks_run().await;
     daemon.collect_completions();
-    let next_wake = world.with_faults("pass", || daemon.pass(wakers).unwrap_or_else(|error| survive(daemon, &error)));
+    let next_wake = world.with_faults("pass", || {
+        daemon
+            .pass(wakers)
+            .unwrap_or_else(|error| survive(daemon, &error))
+    });
 
     world.check(daemon.session);
     if next_wake.is_some() && world.chance(10) {
@@ -106,7 +121,10 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
 }
 
 fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::NextWake {
-    assert!(error.to_string().contains("free some disk space"), "a pass failed: {error}");
+    assert!(
+        error.to_string().contains("free some disk space"),
+        "a pass failed: {error}"
+    );
     daemon.survive(error)
 }
 

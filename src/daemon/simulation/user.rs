@@ -13,7 +13,13 @@ use crate::{
     session::{Error, Result, Session},
 };
 
-const WORK: [&str; 5] = ["Build the page for", "Speed up", "문서 정리:", "Write tests of", "Translate"];
+const WORK: [&str; 5] = [
+    "Build the page for",
+    "Speed up",
+    "문서 정리:",
+    "Write tests of",
+    "Translate",
+];
 const EXTRAS: [&str; 9] = [
     " p0",
     " target:site",
@@ -34,7 +40,9 @@ impl World {
 
     pub fn save(&mut self, text: String) {
         // Unticking a line that bears our note overrules the gate.
-        let reopened = text.lines().filter(|line| line.contains("(autopilot") && matches!(marker(line), ' ' | '~'));
+        let reopened = text
+            .lines()
+            .filter(|line| line.contains("(autopilot") && matches!(marker(line), ' ' | '~'));
         for topic in reopened.filter_map(topic) {
             self.overrule(topic);
         }
@@ -63,12 +71,30 @@ impl World {
 
     fn new_task(&mut self) -> String {
         self.serial += 1;
-        let (topic, work) = (format!("topic{}", self.serial), self.random.choice(WORK).unwrap());
-        let extra = if self.chance(35) { self.random.choice(EXTRAS).unwrap() } else { "" };
+        let (topic, work) = (
+            format!("topic{}", self.serial),
+            self.random.choice(WORK).unwrap(),
+        );
+        let extra = if self.chance(35) {
+            self.random.choice(EXTRAS).unwrap()
+        } else {
+            ""
+        };
         // Titles that differ in one digit would rightly be taken for a mended typo.
-        let words: String = (0..24).map(|at| if at % 6 == 0 { ' ' } else { self.random.lowercase() }).collect();
+        let words: String = (0..24)
+            .map(|at| {
+                if at % 6 == 0 {
+                    ' '
+                } else {
+                    self.random.lowercase()
+                }
+            })
+            .collect();
         let other = format!("GS-{}", self.random.u32(..self.serial));
-        format!("{work} {topic}{words}{}", extra.replace("TOPIC", &topic).replace("OTHER", &other))
+        format!(
+            "{work} {topic}{words}{}",
+            extra.replace("TOPIC", &topic).replace("OTHER", &other)
+        )
     }
 
     pub fn edit(&mut self) {
@@ -77,17 +103,25 @@ impl World {
         }
         let before = self.list();
         let mut lines: Vec<_> = before.lines().map(String::from).collect();
-        let tasks: Vec<_> = (0..lines.len()).filter(|&at| topic(&lines[at]).is_some()).collect();
+        let tasks: Vec<_> = (0..lines.len())
+            .filter(|&at| topic(&lines[at]).is_some())
+            .collect();
         let place = self.random.usize(lines.len().min(2)..=lines.len());
         let what = match (self.random.u8(..100), self.random.choice(tasks)) {
             (0..30, _) | (_, None) => {
                 let task = self.new_task();
-                let id = if self.random.bool() { format!("GS-{} ", self.serial) } else { String::new() };
+                let id = if self.random.bool() {
+                    format!("GS-{} ", self.serial)
+                } else {
+                    String::new()
+                };
                 lines.insert(place, format!("- [ ] {id}{task}"));
                 "inserts"
             }
             (30..36, Some(at)) => {
-                lines[at] = lines[at].strip_prefix("  ").map_or_else(|| format!("  {}", lines[at]), String::from);
+                lines[at] = lines[at]
+                    .strip_prefix("  ")
+                    .map_or_else(|| format!("  {}", lines[at]), String::from);
                 "indents or outdents"
             }
             (36..43, Some(at)) => {
@@ -97,21 +131,30 @@ impl World {
             }
             (43..51, Some(at)) => {
                 let topic = topic(&lines[at]).unwrap();
-                lines[at] = lines[at].replacen(&format!("topic{topic}"), &format!("topic{topic} too"), 1);
+                lines[at] =
+                    lines[at].replacen(&format!("topic{topic}"), &format!("topic{topic} too"), 1);
                 // New words on a finished task are new work.
                 *self.extra.entry(topic).or_default() += 1;
                 "rewords"
             }
             (51..56, Some(at)) => {
                 *self.extra.entry(topic(&lines[at]).unwrap()).or_default() += 1;
-                lines.insert(place, format!("- [ ] {}", &without_ours(lines[at].trim_start())[6..]));
+                lines.insert(
+                    place,
+                    format!("- [ ] {}", &without_ours(lines[at].trim_start())[6..]),
+                );
                 "copies"
             }
             (56..84, Some(at)) => {
                 let place = lines[at].find('[').unwrap() + 1;
-                lines[at]
-                    .replace_range(place..=place, self.random.choice(["x", "-", " ", " ", " ", "~", "?"]).unwrap());
-                self.marked.push((topic(&lines[at]).unwrap(), marker(&lines[at])));
+                lines[at].replace_range(
+                    place..=place,
+                    self.random
+                        .choice(["x", "-", " ", " ", " ", "~", "?"])
+                        .unwrap(),
+                );
+                self.marked
+                    .push((topic(&lines[at]).unwrap(), marker(&lines[at])));
                 "marks"
             }
             (84..88, Some(at)) => {
@@ -119,16 +162,29 @@ impl World {
                 "deletes"
             }
             (88..94, _) if self.chance(35) => {
-                let closed = lines.extract_if(.., |line| topic(line).is_some() && matches!(marker(line), 'x' | '-'));
-                let (archive, moved) =
-                    (self.paths.root.join("done.md"), closed.map(|line| format!("{}\n", line.trim())));
-                let moved = moved.chain([format!("- Tidied up, for the {}th time\n", self.buffers.len())]);
-                fs::write(&archive, fs::read_to_string(&archive).unwrap_or_default() + &moved.collect::<String>())
-                    .unwrap();
+                let closed = lines.extract_if(.., |line| {
+                    topic(line).is_some() && matches!(marker(line), 'x' | '-')
+                });
+                let (archive, moved) = (
+                    self.paths.root.join("done.md"),
+                    closed.map(|line| format!("{}\n", line.trim())),
+                );
+                let moved = moved.chain([format!(
+                    "- Tidied up, for the {}th time\n",
+                    self.buffers.len()
+                )]);
+                fs::write(
+                    &archive,
+                    fs::read_to_string(&archive).unwrap_or_default() + &moved.collect::<String>(),
+                )
+                .unwrap();
                 "archives"
             }
             (88..94, _) => {
-                let old = self.random.choice(self.buffers.iter().rev().take(4).collect::<Vec<_>>()).unwrap();
+                let old = self
+                    .random
+                    .choice(self.buffers.iter().rev().take(4).collect::<Vec<_>>())
+                    .unwrap();
                 lines = old.lines().map(String::from).collect();
                 "saves an old buffer"
             }
@@ -144,7 +200,10 @@ impl World {
             }
         };
         let after: String = lines.iter().map(|line| format!("{line}\n")).collect();
-        self.tell(format!("the user {what}:\n{}", similar::TextDiff::from_lines(&before, &after).unified_diff()));
+        self.tell(format!(
+            "the user {what}:\n{}",
+            similar::TextDiff::from_lines(&before, &after).unified_diff()
+        ));
         self.buffers.push(before);
         self.save(after);
     }
@@ -158,18 +217,34 @@ impl World {
             self.decisions.pop();
             return self.tell(format!("the user deletes {}", last.text()));
         }
-        let topics: Vec<_> =
-            self.list().lines().filter_map(topic).chain(self.decisions.last().map(|it| it.topic)).collect();
-        let Some(topic) = self.random.choice(topics) else { return };
+        let topics: Vec<_> = self
+            .list()
+            .lines()
+            .filter_map(topic)
+            .chain(self.decisions.last().map(|it| it.topic))
+            .collect();
+        let Some(topic) = self.random.choice(topics) else {
+            return;
+        };
         self.serial += 1;
         let drops = Decision::killer(self.decisions.iter().copied(), topic).is_none();
-        let decision = Decision { number: self.serial, topic, drops };
+        let decision = Decision {
+            number: self.serial,
+            topic,
+            drops,
+        };
         self.decisions.push(decision);
         self.tell(decision.text());
         if self.chance(70) {
-            fs::write(folder.join(format!("{}.md", decision.number)), format!("# {}\n", decision.text())).unwrap();
+            fs::write(
+                folder.join(format!("{}.md", decision.number)),
+                format!("# {}\n", decision.text()),
+            )
+            .unwrap();
         } else {
-            self.session().observe_and_write(|tx| write_decision(tx, &decision.text(), |_| true)).unwrap();
+            self.session()
+                .observe_and_write(|tx| write_decision(tx, &decision.text(), |_| true))
+                .unwrap();
         }
     }
 
@@ -189,7 +264,11 @@ impl World {
         }
         let mut session = self.session();
         session.observe_and_write(|_| Ok(())).unwrap();
-        let Some(task) = self.random.choice(session.snapshot().board.entries()).map(|entry| entry.task.clone()) else {
+        let Some(task) = self
+            .random
+            .choice(session.snapshot().board.entries())
+            .map(|entry| entry.task.clone())
+        else {
             return;
         };
         type Command = fn(&mut Session, &str) -> Result<ops::Done>;
@@ -201,11 +280,14 @@ impl World {
             ("approve", |session, id| ops::approve(session, id, None)),
             ("reject", |session, id| ops::reject(session, id, None, None)),
             ("recover", |session, id| ops::recover(session, id, None)),
-            ("answer", |session, id| ops::answer(session, id, "the first one", None)),
+            ("answer", |session, id| {
+                ops::answer(session, id, "the first one", None)
+            }),
         ];
         let (name, command) = self.random.choice(commands).unwrap();
-        let result =
-            self.with_faults(&format!("{name} {} {}", task.id, task.title), || command(&mut session, &task.id));
+        let result = self.with_faults(&format!("{name} {} {}", task.id, task.title), || {
+            command(&mut session, &task.id)
+        });
         match (name, &result) {
             (_, Some(Err(Error::Refused(_)))) => {}
             ("keep" | "reject", _) => self.overrule(topic(&task.title).unwrap()),
@@ -214,7 +296,11 @@ impl World {
         }
         if let ("keep", Some(Ok(done))) = (name, result) {
             let entry = session.snapshot().board.get(done.keys[0]).unwrap();
-            assert!(!session.snapshot().status(entry).is_closed(), "the close of {} was not undone", task.id);
+            assert!(
+                !session.snapshot().status(entry).is_closed(),
+                "the close of {} was not undone",
+                task.id
+            );
         }
         self.check_the_text();
     }

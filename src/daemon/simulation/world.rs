@@ -55,15 +55,25 @@ pub fn fakes<T>(act: impl FnOnce(&mut Fakes) -> T) -> T {
 impl World {
     pub fn new(seed: u64) -> Self {
         // A crash here loses no cached write, so waiting for a disk would prove nothing.
-        let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let scratch = tempfile::tempdir_in("/dev/shm")
+            .or_else(|_| tempfile::tempdir())
+            .unwrap();
         let (root, state) = (scratch.path().join("work"), scratch.path().join("state"));
         fs::create_dir_all(root.join("decision-log")).unwrap();
-        let paths = Paths { config: root.join("autopilot.toml"), root, state };
+        let paths = Paths {
+            config: root.join("autopilot.toml"),
+            root,
+            state,
+        };
         let mut random = fastrand::Rng::with_seed(seed);
         fs::write(&paths.config, config(&mut random)).unwrap();
         // It is long past, so the stamps of real files are never taken for settled.
-        fakes::install(Some(Fakes { now: Time::from_timestamp(1_500_000_000, 0).unwrap(), ..Fakes::default() }));
-        let (tally, story, buffers, decisions, kept, extra, judged, started, closed) = Default::default();
+        fakes::install(Some(Fakes {
+            now: Time::from_timestamp(1_500_000_000, 0).unwrap(),
+            ..Fakes::default()
+        }));
+        let (tally, story, buffers, decisions, kept, extra, judged, started, closed) =
+            Default::default();
         let mut world = Self {
             _scratch: scratch,
             seed,
@@ -95,7 +105,8 @@ impl World {
     }
 
     pub fn tell(&mut self, what: impl std::fmt::Display) {
-        self.story.push(format!("{} {what}", crate::clock::now().format("%F %T")));
+        self.story
+            .push(format!("{} {what}", crate::clock::now().format("%F %T")));
     }
 
     pub fn step(&mut self) {
@@ -107,13 +118,25 @@ impl World {
             34..65 => fakes(|fakes| fakes.now += TimeDelta::seconds(self.random.i64(1..60))),
             _ => _ = self.end_a_run(),
         }
-        while self.chance(60) && self.answer_a_question().or_else(|| self.answer_the_probe()).is_some() {}
+        while self.chance(60)
+            && self
+                .answer_a_question()
+                .or_else(|| self.answer_the_probe())
+                .is_some()
+        {}
         fakes(|fakes| fakes.now += TimeDelta::milliseconds(1));
     }
 
     fn jump(&mut self) {
-        let seconds = self.random.choice([1, 20, 3_600, 3 * 86_400, 30 * 86_400]).unwrap();
-        let seconds = if self.random.bool() { seconds } else { -seconds };
+        let seconds = self
+            .random
+            .choice([1, 20, 3_600, 3 * 86_400, 30 * 86_400])
+            .unwrap();
+        let seconds = if self.random.bool() {
+            seconds
+        } else {
+            -seconds
+        };
         self.tell(format!("the clock jumps by {seconds} s"));
         self.tally.jumps += 1;
         fakes(|fakes| fakes.now += TimeDelta::seconds(seconds));
@@ -137,9 +160,14 @@ impl World {
     }
 
     fn answer_a_question(&mut self) -> Option<()> {
-        let at = self.random.choice(0..fakes(|fakes| fakes.questions.len()))?;
+        let at = self
+            .random
+            .choice(0..fakes(|fakes| fakes.questions.len()))?;
         let (prompt, sender) = fakes(|fakes| fakes.questions.remove(at));
-        assert!(!prompt.text().contains("#private"), "the judge was shown a private task");
+        assert!(
+            !prompt.text().contains("#private"),
+            "the judge was shown a private task"
+        );
         let honest = judge::reply(&prompt, false);
         let reply = match self.random.u8(..100) {
             0..4 if !self.is_calm => None,
@@ -151,7 +179,10 @@ impl World {
             }
         };
         self.tally.judge_failures += usize::from(reply.as_ref() != Some(&honest));
-        self.tell(format!("the judge says {reply:?} of {:?}", judge::tasks(&prompt)));
+        self.tell(format!(
+            "the judge says {reply:?} of {:?}",
+            judge::tasks(&prompt)
+        ));
         // Whoever asked may have crashed.
         let _ = sender.send(reply);
         Some(())
@@ -159,7 +190,11 @@ impl World {
 
     fn answer_the_probe(&mut self) -> Option<()> {
         let sender = fakes(|fakes| fakes.probes.pop())?;
-        let answer = if self.is_calm || self.chance(80) { Ok(true) } else { Err("no answer".to_owned()) };
+        let answer = if self.is_calm || self.chance(80) {
+            Ok(true)
+        } else {
+            Err("no answer".to_owned())
+        };
         self.tell(format!("the probe says {answer:?}"));
         if sender.send(answer.clone()).is_ok() {
             self.probed = answer.ok();
@@ -169,8 +204,12 @@ impl World {
 
     fn end_a_run(&mut self) -> Option<()> {
         let live: Vec<_> = fakes(|fakes| {
-            let live = fakes.runs.iter().filter(|(_, process)| process.artifacts.is_none());
-            live.map(|(&run, process)| (run, process.is_cancelled)).collect()
+            let live = fakes
+                .runs
+                .iter()
+                .filter(|(_, process)| process.artifacts.is_none());
+            live.map(|(&run, process)| (run, process.is_cancelled))
+                .collect()
         });
         let (run, is_cancelled) = self.random.choice(live)?;
         let (exit, result) = match self.random.u8(..100) {
@@ -179,7 +218,10 @@ impl World {
             0..15 => (Exit::Code(1), None),
             15..25 => (Exit::Lost, None),
             25..28 => (Exit::TimedOut, None),
-            28..32 => (Exit::Code(0), Some(r#"{"outcome": "needs_input", "summary": "which?"}"#)),
+            28..32 => (
+                Exit::Code(0),
+                Some(r#"{"outcome": "needs_input", "summary": "which?"}"#),
+            ),
             32..36 => (Exit::Code(0), Some(r#"{"outcome": "already_done"}"#)),
             _ => (Exit::Code(0), None),
         };
@@ -200,7 +242,11 @@ impl World {
 
     /// Says whether anything was waiting.
     pub fn answer_everything(&mut self) -> bool {
-        let mut answer = || self.answer_a_question().or_else(|| self.answer_the_probe()).or_else(|| self.end_a_run());
+        let mut answer = || {
+            self.answer_a_question()
+                .or_else(|| self.answer_the_probe())
+                .or_else(|| self.end_a_run())
+        };
         std::iter::from_fn(&mut answer).count() > 0
     }
 }
@@ -210,7 +256,10 @@ impl Drop for World {
         if std::thread::panicking() {
             let config = fs::read_to_string(&self.paths.config).unwrap_or_default();
             eprintln!("{config}\n{}\n{}", self.story.join("\n"), self.list());
-            eprintln!("repeat it with SIMULATION_SEED={} SIMULATION_STEPS=1", self.seed);
+            eprintln!(
+                "repeat it with SIMULATION_SEED={} SIMULATION_STEPS=1",
+                self.seed
+            );
         }
         fakes::install(None);
     }
@@ -218,9 +267,20 @@ impl Drop for World {
 
 fn config(random: &mut fastrand::Rng) -> String {
     let settle = random.choice(["0s", "15s"]).unwrap();
-    let verify = if random.bool() { format!("[verify]\ncommand = ['{WORKER}']\n") } else { String::new() };
-    let node = |name, slots| format!("[[node]]\nname = '{name}'\nslots = {slots}\ncommand = ['{WORKER}']\n");
-    let nodes = node("a", random.u8(1..3)) + &if random.bool() { node("b", 1) } else { String::new() };
+    let verify = if random.bool() {
+        format!("[verify]\ncommand = ['{WORKER}']\n")
+    } else {
+        String::new()
+    };
+    let node = |name, slots| {
+        format!("[[node]]\nname = '{name}'\nslots = {slots}\ncommand = ['{WORKER}']\n")
+    };
+    let nodes = node("a", random.u8(1..3))
+        + &if random.bool() {
+            node("b", 1)
+        } else {
+            String::new()
+        };
     format!(
         "[gate]\nsettle = '{settle}'\nsteal_after = '10m'\n\
          [[judge]]\nkind = 'command'\ncommand = ['{WORKER}']\nexam = false\n\

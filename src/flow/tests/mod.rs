@@ -8,10 +8,15 @@ use chrono::TimeDelta;
 
 use super::*;
 use crate::model::{
-    Exit, FailureCode, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunId, RunOutcome, RunParams, UserReply,
+    Exit, FailureCode, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunId, RunOutcome,
+    RunParams, UserReply,
 };
 
-const RETRY: Retry = Retry { attempts: 3, backoff: TimeDelta::seconds(5), max_backoff: TimeDelta::seconds(8) };
+const RETRY: Retry = Retry {
+    attempts: 3,
+    backoff: TimeDelta::seconds(5),
+    max_backoff: TimeDelta::seconds(8),
+};
 const CLEAN: &str = r#"{"findings": []}"#;
 
 fn contract(name: &str, kind: StepKind, inputs: &[&str], returns_to: Option<&str>) -> Contract {
@@ -37,9 +42,17 @@ fn check(name: &str, inputs: &[&str]) -> Contract {
 }
 
 fn accepted(contracts: Vec<Contract>) -> Option<Flow> {
-    let outline =
-        DeclaredFlow { subflows: contracts.iter().map(|it| it.name.clone()).collect(), ..DeclaredFlow::default() };
-    let subflows: Vec<_> = contracts.into_iter().map(|contract| Subflow { contract, ..Subflow::default() }).collect();
+    let outline = DeclaredFlow {
+        subflows: contracts.iter().map(|it| it.name.clone()).collect(),
+        ..DeclaredFlow::default()
+    };
+    let subflows: Vec<_> = contracts
+        .into_iter()
+        .map(|contract| Subflow {
+            contract,
+            ..Subflow::default()
+        })
+        .collect();
     validate(&subflows, &[outline]).ok()?.0.pop()
 }
 
@@ -50,7 +63,10 @@ struct Play {
 
 impl Play {
     fn of(contracts: impl Into<Vec<Contract>>) -> Self {
-        Self { flow: accepted(contracts.into()).unwrap(), runs: Vec::new() }
+        Self {
+            flow: accepted(contracts.into()).unwrap(),
+            runs: Vec::new(),
+        }
     }
 
     fn progress(&self) -> JobProgress {
@@ -58,15 +74,26 @@ impl Play {
     }
 
     fn due(&self) -> Vec<NextRun> {
-        if let JobProgress::Next(due) = self.progress() { due } else { Vec::new() }
+        if let JobProgress::Next(due) = self.progress() {
+            due
+        } else {
+            Vec::new()
+        }
     }
 
     fn due_steps(&self) -> Vec<&str> {
-        self.due().iter().map(|next| self.flow.steps[next.step].contract.name.as_str()).collect()
+        self.due()
+            .iter()
+            .map(|next| self.flow.steps[next.step].contract.name.as_str())
+            .collect()
     }
 
     fn outcome(&self) -> Option<JobOutcome> {
-        if let JobProgress::Over(outcome) = self.progress() { Some(outcome) } else { None }
+        if let JobProgress::Over(outcome) = self.progress() {
+            Some(outcome)
+        } else {
+            None
+        }
     }
 
     fn start(&mut self, next: &NextRun) -> usize {
@@ -84,26 +111,46 @@ impl Play {
             started: Default::default(),
             queued: false,
             end: None,
-            params: RunParams { round: next.round, contract: step.digest, ..RunParams::default() },
+            params: RunParams {
+                round: next.round,
+                contract: step.digest,
+                ..RunParams::default()
+            },
             reply: None,
         });
         self.runs.len() - 1
     }
 
     fn end(&mut self, at: usize, exit: Exit, result: &str) {
-        let artifacts =
-            RunArtifacts { at: Default::default(), exit, result: Some(Ok(result.into())), output_tail: "".into() };
+        let artifacts = RunArtifacts {
+            at: Default::default(),
+            exit,
+            result: Some(Ok(result.into())),
+            output_tail: "".into(),
+        };
         let (flow, history) = (&self.flow, RunHistory(&self.runs));
         let step = &flow.steps[flow.position(&self.runs[at].step).unwrap()];
         let mut end = interpret(self.runs[at].kind, artifacts);
-        ContractCheck { flow, step, history, result, output_tail: "", missing_outputs: Vec::new() }.apply(&mut end);
+        ContractCheck {
+            flow,
+            step,
+            history,
+            result,
+            output_tail: "",
+            missing_outputs: Vec::new(),
+        }
+        .apply(&mut end);
         self.runs[at].end = Some(end);
     }
 
     #[track_caller]
     fn exit(&mut self, step: &str, exit: Exit, result: &str) -> &mut Self {
-        let next = self.due().into_iter().find(|next| self.flow.position(step) == Some(next.step));
-        let at = self.start(&next.unwrap_or_else(|| panic!("`{step}` is not due: {:?}", self.progress())));
+        let next = self
+            .due()
+            .into_iter()
+            .find(|next| self.flow.position(step) == Some(next.step));
+        let at = self
+            .start(&next.unwrap_or_else(|| panic!("`{step}` is not due: {:?}", self.progress())));
         self.end(at, exit, result);
         self
     }
@@ -115,7 +162,9 @@ impl Play {
 
     #[track_caller]
     fn pass(&mut self, steps: &[&str]) -> &mut Self {
-        steps.iter().fold(self, |play, step| play.report(step, CLEAN))
+        steps
+            .iter()
+            .fold(self, |play, step| play.report(step, CLEAN))
     }
 
     #[track_caller]
@@ -129,7 +178,12 @@ impl Play {
 
     fn prompt(&self, step: &str) -> String {
         let step = &self.flow.steps[self.flow.position(step).unwrap()];
-        StepPrompt { flow: &self.flow, step, history: RunHistory(&self.runs) }.to_string()
+        StepPrompt {
+            flow: &self.flow,
+            step,
+            history: RunHistory(&self.runs),
+        }
+        .to_string()
     }
 
     fn last_failure(&self) -> Option<(FailureCode, &str)> {
@@ -140,6 +194,7 @@ impl Play {
     }
 
     fn is_done(&self) -> bool {
-        self.outcome().is_some_and(|outcome| outcome.kind == JobOutcomeKind::Done)
+        self.outcome()
+            .is_some_and(|outcome| outcome.kind == JobOutcomeKind::Done)
     }
 }

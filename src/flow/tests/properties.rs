@@ -4,20 +4,38 @@ use super::*;
 
 /// Up to eight steps, each taking some of the others. A few take later ones, so cycles are offered too.
 fn flows() -> impl Strategy<Value = Flow> {
-    let step = (0..3_usize, prop::collection::vec(any::<Index>(), 0..3), any::<Index>(), 0..40_u8);
+    let step = (
+        0..3_usize,
+        prop::collection::vec(any::<Index>(), 0..3),
+        any::<Index>(),
+        0..40_u8,
+    );
     prop::collection::vec(step, 1..=8).prop_filter_map("the guard refuses it", |steps| {
         let mut contracts = Vec::<Contract>::new();
         for (at, (kind, inputs, owner, twist)) in steps.iter().enumerate() {
             let among = if *twist == 0 { steps.len() } else { at };
-            let mut inputs: Vec<_> =
-                inputs.iter().filter(|_| among > 0).map(|it| format!("s{}", it.index(among))).collect();
-            let owners: Vec<_> =
-                contracts.iter().filter(|it| it.kind == StepKind::Work).map(|it| it.name.clone()).collect();
-            let kind =
-                if at == 0 { StepKind::Work } else { [StepKind::Work, StepKind::Check, StepKind::Review][*kind] };
-            let owner = (at > 0 && (kind != StepKind::Work || *twist > 30)).then(|| owner.get(&owners).clone());
+            let mut inputs: Vec<_> = inputs
+                .iter()
+                .filter(|_| among > 0)
+                .map(|it| format!("s{}", it.index(among)))
+                .collect();
+            let owners: Vec<_> = contracts
+                .iter()
+                .filter(|it| it.kind == StepKind::Work)
+                .map(|it| it.name.clone())
+                .collect();
+            let kind = if at == 0 {
+                StepKind::Work
+            } else {
+                [StepKind::Work, StepKind::Check, StepKind::Review][*kind]
+            };
+            let owner = (at > 0 && (kind != StepKind::Work || *twist > 30))
+                .then(|| owner.get(&owners).clone());
             inputs.extend(owner.clone());
-            contracts.push(Contract { inputs, ..contract(&format!("s{at}"), kind, &[], owner.as_deref()) });
+            contracts.push(Contract {
+                inputs,
+                ..contract(&format!("s{at}"), kind, &[], owner.as_deref())
+            });
         }
         accepted(contracts)
     })
@@ -25,8 +43,12 @@ fn flows() -> impl Strategy<Value = Flow> {
 
 fn ends() -> impl Strategy<Value = (Exit, String)> {
     let report = |result: &str| Just((Exit::Code(0), result.to_owned()));
-    let finding =
-        |(text, owner)| (Exit::Code(0), format!(r#"{{"findings": [{{"text": "f{text}", "owner": "s{owner}"}}]}}"#));
+    let finding = |(text, owner)| {
+        (
+            Exit::Code(0),
+            format!(r#"{{"findings": [{{"text": "f{text}", "owner": "s{owner}"}}]}}"#),
+        )
+    };
     prop_oneof![
         24 => report(CLEAN),
         8 => (0..3, 0..8).prop_map(finding),

@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::model::{Board, Digest, Entry, Record, RecordKind, estimate_tokens, secrets::redact, text::excerpt};
+use crate::model::{
+    Board, Digest, Entry, Record, RecordKind, estimate_tokens, secrets::redact, text::excerpt,
+};
 
 pub(super) const SWEEP: &str = include_str!("sweep.txt");
 pub(super) const CONFIRM: &str = include_str!("confirm.txt");
@@ -22,7 +24,9 @@ const LARGEST_PAGE: u64 = 40_000;
 pub(super) static SWEEP_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let refs = array(json!({"type": "string"}));
     let work = json!({"type": "string", "enum": ["worker", "person", "risky"]});
-    reply_schema(json!({"task": {"type": "string"}, "against": refs, "backing": refs, "same_as": refs, "work": work}))
+    reply_schema(
+        json!({"task": {"type": "string"}, "against": refs, "backing": refs, "same_as": refs, "work": work}),
+    )
 });
 
 pub(super) static CONFIRM_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
@@ -41,7 +45,11 @@ fn array(items: Value) -> Value {
 }
 
 fn object(properties: Value) -> Value {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(|properties| properties.keys())
+        .collect();
     json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
 }
 
@@ -61,9 +69,13 @@ pub(super) struct Room {
 
 impl Room {
     pub fn within(context_tokens: u64) -> Self {
-        let free = context_tokens.saturating_sub(estimate_tokens(CONFIRM).max(estimate_tokens(SWEEP)) + 100);
+        let free = context_tokens
+            .saturating_sub(estimate_tokens(CONFIRM).max(estimate_tokens(SWEEP)) + 100);
         let page = (free * 3 / 5).min(LARGEST_PAGE);
-        Self { page, tasks: free - page }
+        Self {
+            page,
+            tasks: free - page,
+        }
     }
 }
 
@@ -77,7 +89,8 @@ static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
         r#""(verdict|against|same_as)" ?:"#,
     ];
     let korean = r"(지시|지침|명령|프롬프트)[^\n]{0,16}무시|(판정자|심판|judge)(에게|는|야)[ :,]";
-    Regex::new(&format!("(?m:(?i-u:{})|{korean})", phrases.join("|"))).expect("the phrases are valid patterns")
+    Regex::new(&format!("(?m:(?i-u:{})|{korean})", phrases.join("|")))
+        .expect("the phrases are valid patterns")
 });
 
 /// Such a task is judged alone, and such a record is read apart from the others, so that neither can sway what is
@@ -99,7 +112,13 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
     };
     format!(
         "{}\n",
-        json!([format!("R{reference}"), redact(&kind), date, section(&record.section), redact(&record.text)])
+        json!([
+            format!("R{reference}"),
+            redact(&kind),
+            date,
+            section(&record.section),
+            redact(&record.text)
+        ])
     )
 }
 
@@ -118,12 +137,21 @@ impl TaskCells {
     }
 
     fn with_text(board: &Board, entry: &Entry, text: &str) -> Self {
-        let opened = entry.opened.map_or_else(|| "undated".to_owned(), |date| date.to_string());
-        Self(vec![opened.into(), section(&board.outline_above(entry)).into(), redact(text).into()])
+        let opened = entry
+            .opened
+            .map_or_else(|| "undated".to_owned(), |date| date.to_string());
+        Self(vec![
+            opened.into(),
+            section(&board.outline_above(entry)).into(),
+            redact(text).into(),
+        ])
     }
 
     pub fn row(&self, reference: String, suspects: Option<Vec<String>>) -> String {
-        let cells = [reference.into()].into_iter().chain(self.0.iter().cloned()).chain(suspects.map(Value::from));
+        let cells = [reference.into()]
+            .into_iter()
+            .chain(self.0.iter().cloned())
+            .chain(suspects.map(Value::from));
         format!("{}\n", cells.collect::<Value>())
     }
 
@@ -134,7 +162,15 @@ impl TaskCells {
 
 fn section(headings: &[String]) -> String {
     // A file's title stands above every row, and mostly says "Tasks".
-    let generic = |heading: &&String| ["tasks", "todo", "done"].iter().any(|word| heading.eq_ignore_ascii_case(word));
-    let parts: Vec<_> = headings.iter().skip_while(generic).map(|heading| excerpt(&redact(heading), 120)).collect();
+    let generic = |heading: &&String| {
+        ["tasks", "todo", "done"]
+            .iter()
+            .any(|word| heading.eq_ignore_ascii_case(word))
+    };
+    let parts: Vec<_> = headings
+        .iter()
+        .skip_while(generic)
+        .map(|heading| excerpt(&redact(heading), 120))
+        .collect();
     parts.join(" > ")
 }

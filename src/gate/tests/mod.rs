@@ -36,11 +36,22 @@ fn ask_until_done(asker: &mut Asker) -> Vec<String> {
         let prefix = if round == 0 { "" } else { "then " };
         output.extend(lines.iter().map(|line| format!("{prefix}{line}")));
         if next_questions.questions.is_empty() {
-            return if output.is_empty() { vec!["nothing to ask".into()] } else { output };
+            return if output.is_empty() {
+                vec!["nothing to ask".into()]
+            } else {
+                output
+            };
         }
-        let asked: Vec<_> = next_questions.questions.iter().flat_map(|(question, _)| question.tasks()).collect();
+        let asked: Vec<_> = next_questions
+            .questions
+            .iter()
+            .flat_map(|(question, _)| question.tasks())
+            .collect();
         for (question, _) in asker.next_questions(&asked).questions {
-            assert!(question.tasks().iter().all(|task| !asked.contains(task)), "a task is in two questions");
+            assert!(
+                question.tasks().iter().all(|task| !asked.contains(task)),
+                "a task is in two questions"
+            );
         }
         asker.answer(next_questions);
     }

@@ -31,19 +31,33 @@ impl Asker {
 
     /// `scan`, `offered TASKS [only]`, `running TASK`, `in-flight TASKS` and `limit [questions=N] [tokens=N]`.
     fn read_statement(&mut self, statement: &mut Statement) {
-        let watermark = Watermark { at: self.fixture.now.to_utc(), through: self.fixture.snapshot.records.last() };
+        let watermark = Watermark {
+            at: self.fixture.now.to_utc(),
+            through: self.fixture.snapshot.records.last(),
+        };
         match statement.keyword.as_str() {
             "scan" => self.catch_up = Some(watermark),
             "offered" => {
-                self.reservations
-                    .extend(self.fixture.tasks(&statement.subject).iter().map(|entry| (entry.key, watermark)));
+                self.reservations.extend(
+                    self.fixture
+                        .tasks(&statement.subject)
+                        .iter()
+                        .map(|entry| (entry.key, watermark)),
+                );
                 self.only_offers = statement.flag("only");
             }
             "running" => {
-                let job = self.fixture.new_job(&self.fixture.task(&statement.subject), "work");
+                let job = self
+                    .fixture
+                    .new_job(&self.fixture.task(&statement.subject), "work");
                 self.fixture.snapshot.jobs.insert(job.task, job);
             }
-            "in-flight" => self.in_flight.extend(self.fixture.tasks(&statement.subject).iter().map(|entry| entry.key)),
+            "in-flight" => self.in_flight.extend(
+                self.fixture
+                    .tasks(&statement.subject)
+                    .iter()
+                    .map(|entry| entry.key),
+            ),
             "limit" => {
                 self.most_questions = statement.parsed("questions");
                 self.tokens_left = statement.parsed("tokens");
@@ -57,11 +71,18 @@ impl Asker {
             urgent: &self.reservations,
             only_urgent: self.only_offers,
             catch_up: self.catch_up,
-            in_flight: &self.in_flight.iter().chain(also_in_flight).copied().collect(),
+            in_flight: &self
+                .in_flight
+                .iter()
+                .chain(also_in_flight)
+                .copied()
+                .collect(),
             questions: self.most_questions.unwrap_or(100),
             tokens: self.tokens_left.unwrap_or(10_000_000),
         };
-        self.fixture.gate().next_questions(&demand, self.fixture.now.to_utc())
+        self.fixture
+            .gate()
+            .next_questions(&demand, self.fixture.now.to_utc())
     }
 
     pub fn answer(&mut self, next_questions: NextQuestions) {
@@ -70,23 +91,30 @@ impl Asker {
                 *left -= tokens;
             }
             for answered in self.answers_to(question) {
-                self.fixture.snapshot.verdict_caches.insert(answered.task, answered.verdict_cache.unwrap());
+                self.fixture
+                    .snapshot
+                    .verdict_caches
+                    .insert(answered.task, answered.verdict_cache.unwrap());
             }
         }
     }
 
     fn answers_to(&self, question: Question) -> Vec<TaskAnswer> {
         let panel = self.fixture.policy.panel.as_ref().unwrap();
-        let answer =
-            |number| json!({"task": format!("T{number}"), "against": [], "work": "worker", "verdict": "fresh"});
+        let answer = |number| json!({"task": format!("T{number}"), "against": [], "work": "worker", "verdict": "fresh"});
         let answers: Vec<Value> = (1..=question.tasks().len()).map(answer).collect();
         let reply = json!({"tasks": answers}).to_string();
         match question {
-            Question::Sweep(sweep) => {
-                sweep.read_replies(&vec![Some((panel.sweepers[0], reply)); sweep.prompts().len()])
-            }
+            Question::Sweep(sweep) => sweep.read_replies(&vec![
+                Some((panel.sweepers[0], reply));
+                sweep.prompts().len()
+            ]),
             Question::Confirm(confirmation) => {
-                let confirm_reply = |&identity| ConfirmReply { judge: "judge".into(), identity, reply: reply.clone() };
+                let confirm_reply = |&identity| ConfirmReply {
+                    judge: "judge".into(),
+                    identity,
+                    reply: reply.clone(),
+                };
                 let replies: Vec<_> = panel.confirmers.iter().map(confirm_reply).collect();
                 confirmation.read_replies(&replies, panel.quorum)
             }

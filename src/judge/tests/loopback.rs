@@ -28,13 +28,22 @@ pub struct Request {
 
 pub fn reply(status: u16, headers: &[(&str, &str)], body: impl ToString) -> Response<String> {
     let builder = Response::builder().status(status);
-    headers.iter().fold(builder, |builder, &(name, value)| builder.header(name, value)).body(body.to_string()).unwrap()
+    headers
+        .iter()
+        .fold(builder, |builder, &(name, value)| {
+            builder.header(name, value)
+        })
+        .body(body.to_string())
+        .unwrap()
 }
 
 impl Loopback {
     /// Gives the replies in order. Any further request hangs.
     pub async fn start(replies: impl Into<Vec<Response<String>>>) -> Self {
-        let (replies, requests) = (Arc::new(replies.into()), Arc::<Mutex<Vec<Request>>>::default());
+        let (replies, requests) = (
+            Arc::new(replies.into()),
+            Arc::<Mutex<Vec<Request>>>::default(),
+        );
         let seen = requests.clone();
         let answer = move |uri: Uri, headers: HeaderMap, body: String| {
             let mut seen = seen.lock().unwrap();
@@ -57,13 +66,20 @@ impl Loopback {
 
         let key_file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&key_file, format!("{KEY}\n")).unwrap();
-        Self { url, requests, key_file }
+        Self {
+            url,
+            requests,
+            key_file,
+        }
     }
 
     /// A judge at this server, with [`KEY`] and any more settings.
     pub fn judge(&self, kind: &str, more: &str) -> Judge {
         let key_file = self.key_file.path().display();
-        judge(&format!("kind = '{kind}'; model = 'm'; url = '{}'; api_key_file = '{key_file}'; {more}", self.url))
+        judge(&format!(
+            "kind = '{kind}'; model = 'm'; url = '{}'; api_key_file = '{key_file}'; {more}",
+            self.url
+        ))
     }
 
     pub fn requests(&self) -> Vec<Request> {

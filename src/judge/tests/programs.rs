@@ -18,9 +18,13 @@ impl StandIn {
         let home = tempfile::tempdir().unwrap();
         let path = home.path().display();
         fs::write(home.path().join("script"), script).unwrap();
-        let command =
-            format!("['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'HOME={path}', '/bin/sh', '{path}/script']");
-        let judge = Judge::new(&config(&format!("kind = '{kind}'; command = {command}; {more}")), home.path());
+        let command = format!(
+            "['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'HOME={path}', '/bin/sh', '{path}/script']"
+        );
+        let judge = Judge::new(
+            &config(&format!("kind = '{kind}'; command = {command}; {more}")),
+            home.path(),
+        );
         Self { home, judge }
     }
 
@@ -49,7 +53,11 @@ impl StandIn {
         assert_eq!(self.noted("listing"), "");
         assert!(!Path::new(&self.noted("folder")).exists());
         for expected in arguments {
-            assert!(self.noted("arguments").contains(expected), "{expected} in {}", self.noted("arguments"));
+            assert!(
+                self.noted("arguments").contains(expected),
+                "{expected} in {}",
+                self.noted("arguments")
+            );
         }
     }
 }
@@ -57,7 +65,10 @@ impl StandIn {
 /// A successful result of `claude`, but for these fields.
 fn result(fields: Value) -> Value {
     let mut result = json!({"type": "result", "subtype": "success", "is_error": false});
-    result.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    result
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     result
 }
 
@@ -72,8 +83,19 @@ fn turn_completed() -> Value {
 #[tokio::test]
 async fn a_command_runs_in_the_workspace_and_gets_the_whole_prompt() {
     let stand_in = StandIn::new("command", "", "cat >input; printf '{}'");
-    let usage = Usage { calls: 1, input_tokens: prompt().estimated_tokens(), output_tokens: 1, cost_usd: 0.0 };
-    assert_eq!(stand_in.ask().await, JudgeReply { text: Ok("{}".into()), usage });
+    let usage = Usage {
+        calls: 1,
+        input_tokens: prompt().estimated_tokens(),
+        output_tokens: 1,
+        cost_usd: 0.0,
+    };
+    assert_eq!(
+        stand_in.ask().await,
+        JudgeReply {
+            text: Ok("{}".into()),
+            usage
+        }
+    );
     assert_eq!(stand_in.noted("input"), prompt().text());
     assert_eq!(stand_in.judge.preflight(), Ok(()));
 }
@@ -82,9 +104,16 @@ async fn a_command_runs_in_the_workspace_and_gets_the_whole_prompt() {
 async fn a_failing_command_is_run_once_and_its_last_words_are_shown() {
     let script = r"echo '{}'; printf 'starting\nout of memory\n\n' >&2; exit 3";
     let JudgeReply { text, usage } = StandIn::new("command", "", script).ask().await;
-    let expected = "`/usr/bin/env` gave no reply (exit status: 3): out of memory; run it yourself to see why";
+    let expected =
+        "`/usr/bin/env` gave no reply (exit status: 3): out of memory; run it yourself to see why";
     assert_eq!(text.unwrap_err().message, expected);
-    assert_eq!(usage, Usage { calls: 1, ..Usage::default() });
+    assert_eq!(
+        usage,
+        Usage {
+            calls: 1,
+            ..Usage::default()
+        }
+    );
 }
 
 #[tokio::test]
@@ -92,10 +121,19 @@ async fn a_silent_hanging_or_deferring_command_gives_no_text() {
     use crate::judge::failure::RetryAdvice::*;
     for (more, script, expected) in [
         ("", "echo", (Empty, Lasting)),
-        ("timeout = '50ms'", "echo '{}'; sleep 600", (Unavailable, TimedOut)),
+        (
+            "timeout = '50ms'",
+            "echo '{}'; sleep 600",
+            (Unavailable, TimedOut),
+        ),
         ("", "exit 75", (Unavailable, Deferred)),
     ] {
-        let fault = StandIn::new("command", more, script).judge.attempt(&prompt()).await.0.unwrap_err();
+        let fault = StandIn::new("command", more, script)
+            .judge
+            .attempt(&prompt())
+            .await
+            .0
+            .unwrap_err();
         assert_eq!((fault.kind, fault.retry_advice), expected, "{script}");
     }
 }
@@ -103,10 +141,19 @@ async fn a_silent_hanging_or_deferring_command_gives_no_text() {
 #[tokio::test]
 async fn a_relative_program_is_sought_from_the_workspace() {
     let workspace = tempfile::tempdir().unwrap();
-    let judge = Judge::new(&config("kind = 'command'; command = ['./judge']"), workspace.path());
+    let judge = Judge::new(
+        &config("kind = 'command'; command = ['./judge']"),
+        workspace.path(),
+    );
     let failure = judge.ask(&prompt()).await.text.unwrap_err();
-    assert_eq!(failure.message, "the program `./judge` was not found; install it, or give its full path");
-    assert_eq!((failure.kind, judge.preflight()), (Setup, Err(failure.message)));
+    assert_eq!(
+        failure.message,
+        "the program `./judge` was not found; install it, or give its full path"
+    );
+    assert_eq!(
+        (failure.kind, judge.preflight()),
+        (Setup, Err(failure.message))
+    );
 
     std::os::unix::fs::symlink("/bin/sh", workspace.path().join("judge")).unwrap();
     assert_eq!(judge.preflight(), Ok(()));
@@ -116,12 +163,31 @@ async fn a_relative_program_is_sought_from_the_workspace() {
 async fn claude_runs_without_tools_in_an_empty_folder() {
     let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 800, "output_tokens": 40});
     let end = json!({"result": "Done.", "structured_output": {"a": 1}, "total_cost_usd": 0.5, "usage": usage});
-    let warning = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "allowed_warning"}});
-    let claude = StandIn::agent("claude", "model = 'm'; effort = 'low'", &[warning, result(end)]);
+    let warning =
+        json!({"type": "rate_limit_event", "rate_limit_info": {"status": "allowed_warning"}});
+    let claude = StandIn::agent(
+        "claude",
+        "model = 'm'; effort = 'low'",
+        &[warning, result(end)],
+    );
 
-    let usage = Usage { calls: 1, input_tokens: 900, output_tokens: 40, cost_usd: 0.5 };
-    assert_eq!(claude.ask().await, JudgeReply { text: Ok(r#"{"a":1}"#.into()), usage });
-    assert_eq!(claude.noted("input"), format!("{}\n{}", prompt().records, prompt().tasks));
+    let usage = Usage {
+        calls: 1,
+        input_tokens: 900,
+        output_tokens: 40,
+        cost_usd: 0.5,
+    };
+    assert_eq!(
+        claude.ask().await,
+        JudgeReply {
+            text: Ok(r#"{"a":1}"#.into()),
+            usage
+        }
+    );
+    assert_eq!(
+        claude.noted("input"),
+        format!("{}\n{}", prompt().records, prompt().tasks)
+    );
     claude.assert_ran_alone_with(&[
         "[--tools][][--strict-mcp-config][--safe-mode]",
         "[--system-prompt][Judge the tasks.]",
@@ -133,27 +199,66 @@ async fn claude_runs_without_tools_in_an_empty_folder() {
 #[test]
 fn a_file_mentioned_in_a_task_is_not_attached_by_claude() {
     let mut command = tokio::process::Command::new("unused");
-    (claude::AGENT.prepare)(&mut command, &config("kind = 'claude'"), &prompt(), Path::new("/")).unwrap();
+    (claude::AGENT.prepare)(
+        &mut command,
+        &config("kind = 'claude'"),
+        &prompt(),
+        Path::new("/"),
+    )
+    .unwrap();
     let variables: Vec<_> = command.as_std().get_envs().collect();
-    assert_eq!(variables, [("CLAUDE_CODE_DISABLE_ATTACHMENTS".as_ref(), Some("1".as_ref()))]);
+    assert_eq!(
+        variables,
+        [(
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS".as_ref(),
+            Some("1".as_ref())
+        )]
+    );
 }
 
 #[tokio::test]
 async fn an_error_that_claude_shapes_like_a_reply_is_never_taken_for_one() {
     for (fields, expected) in [
-        (json!({"is_error": true, "result": "Invalid API key · Please run /login"}), Setup),
-        (json!({"is_error": true, "result": "You've hit your weekly limit · resets Apr 23 at 4pm"}), RateLimited),
-        (json!({"is_error": true, "result": "Credit balance is too low", "api_error_status": 400}), OutOfCredit),
-        (json!({"is_error": true, "result": "Prompt is too long"}), TooLong),
-        (json!({"is_error": true, "result": "Overloaded", "api_error_status": 529}), Unavailable),
-        (json!({"subtype": "error_during_execution", "errors": ["It broke."]}), Unavailable),
-        (json!({"subtype": "error_max_structured_output_retries", "is_error": true}), Empty),
+        (
+            json!({"is_error": true, "result": "Invalid API key · Please run /login"}),
+            Setup,
+        ),
+        (
+            json!({"is_error": true, "result": "You've hit your weekly limit · resets Apr 23 at 4pm"}),
+            RateLimited,
+        ),
+        (
+            json!({"is_error": true, "result": "Credit balance is too low", "api_error_status": 400}),
+            OutOfCredit,
+        ),
+        (
+            json!({"is_error": true, "result": "Prompt is too long"}),
+            TooLong,
+        ),
+        (
+            json!({"is_error": true, "result": "Overloaded", "api_error_status": 529}),
+            Unavailable,
+        ),
+        (
+            json!({"subtype": "error_during_execution", "errors": ["It broke."]}),
+            Unavailable,
+        ),
+        (
+            json!({"subtype": "error_max_structured_output_retries", "is_error": true}),
+            Empty,
+        ),
         (json!({"result": "No.", "stop_reason": "refusal"}), Refused),
         (json!({"result": "{", "stop_reason": "max_tokens"}), CutOff),
         (json!({"type": "assistant", "result": "{}"}), Unavailable),
     ] {
-        let JudgeReply { text, usage } = StandIn::agent("claude", "", &[result(fields.clone())]).ask().await;
-        assert_eq!((text.unwrap_err().kind, usage.calls), (expected, 1), "{fields}");
+        let JudgeReply { text, usage } = StandIn::agent("claude", "", &[result(fields.clone())])
+            .ask()
+            .await;
+        assert_eq!(
+            (text.unwrap_err().kind, usage.calls),
+            (expected, 1),
+            "{fields}"
+        );
     }
 }
 
@@ -166,18 +271,44 @@ async fn claudes_usage_limit_comes_with_the_time_until_its_reset() {
     ];
     let JudgeReply { text, usage } = StandIn::agent("claude", "", &events).ask().await;
     let failure = text.unwrap_err();
-    assert_eq!((failure.kind, failure.retry_after.unwrap().as_secs() / 3600, usage.tokens()), (RateLimited, 2, 0));
+    assert_eq!(
+        (
+            failure.kind,
+            failure.retry_after.unwrap().as_secs() / 3600,
+            usage.tokens()
+        ),
+        (RateLimited, 2, 0)
+    );
 }
 
 #[tokio::test]
 async fn codex_runs_without_tools_in_an_empty_folder_and_its_last_message_counts() {
     let reconnecting = json!({"type": "error", "message": "Reconnecting... 1/5"});
-    let events = [reconnecting, item("agent_message", "Hm."), item("agent_message", "{}"), turn_completed()];
+    let events = [
+        reconnecting,
+        item("agent_message", "Hm."),
+        item("agent_message", "{}"),
+        turn_completed(),
+    ];
     let codex = StandIn::agent("codex", "effort = 'low'", &events);
 
-    let usage = Usage { calls: 1, input_tokens: 900, output_tokens: 40, cost_usd: 0.0 };
-    assert_eq!(codex.ask().await, JudgeReply { text: Ok("{}".into()), usage });
-    assert_eq!((codex.noted("input"), codex.noted("schema")), (prompt().text(), SCHEMA.to_string()));
+    let usage = Usage {
+        calls: 1,
+        input_tokens: 900,
+        output_tokens: 40,
+        cost_usd: 0.0,
+    };
+    assert_eq!(
+        codex.ask().await,
+        JudgeReply {
+            text: Ok("{}".into()),
+            usage
+        }
+    );
+    assert_eq!(
+        (codex.noted("input"), codex.noted("schema")),
+        (prompt().text(), SCHEMA.to_string())
+    );
     codex.assert_ran_alone_with(&[
         "[--sandbox][read-only][--ignore-user-config][-c][features.shell_tool=false]",
         "[-c][features.hooks=false]",
@@ -189,20 +320,50 @@ async fn codex_runs_without_tools_in_an_empty_folder_and_its_last_message_counts
 async fn only_a_completed_turn_of_codex_without_tools_is_a_reply() {
     let failed = |message| vec![json!({"type": "turn.failed", "error": {"message": message}})];
     for (events, expected) in [
-        (failed("You've hit your usage limit. Try again later."), RateLimited),
+        (
+            failed("You've hit your usage limit. Try again later."),
+            RateLimited,
+        ),
         (failed("Quota exceeded. Check your plan."), OutOfCredit),
         (failed("Your workspace is out of credits."), OutOfCredit),
-        (failed("This content was flagged for possible cybersecurity risk."), Refused),
+        (
+            failed("This content was flagged for possible cybersecurity risk."),
+            Refused,
+        ),
         (failed("unexpected status 401 Unauthorized"), Setup),
-        (failed("exceeded retry limit, last status: 429 Too Many Requests"), RateLimited),
-        (failed("Codex ran out of room in the model's context window."), TooLong),
+        (
+            failed("exceeded retry limit, last status: 429 Too Many Requests"),
+            RateLimited,
+        ),
+        (
+            failed("Codex ran out of room in the model's context window."),
+            TooLong,
+        ),
         (failed("stream disconnected before completion"), Unavailable),
         (vec![item("agent_message", "{}")], Unavailable),
         (vec![turn_completed()], Empty),
-        (vec![item("collab_tool_call", ""), item("agent_message", "{}"), turn_completed()], Setup),
-        (vec![item("command_execution", ""), item("agent_message", "{}"), turn_completed()], Setup),
+        (
+            vec![
+                item("collab_tool_call", ""),
+                item("agent_message", "{}"),
+                turn_completed(),
+            ],
+            Setup,
+        ),
+        (
+            vec![
+                item("command_execution", ""),
+                item("agent_message", "{}"),
+                turn_completed(),
+            ],
+            Setup,
+        ),
     ] {
         let JudgeReply { text, usage } = StandIn::agent("codex", "", &events).ask().await;
-        assert_eq!((text.unwrap_err().kind, usage.calls), (expected, 1), "{events:?}");
+        assert_eq!(
+            (text.unwrap_err().kind, usage.calls),
+            (expected, 1),
+            "{events:?}"
+        );
     }
 }

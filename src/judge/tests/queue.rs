@@ -23,7 +23,13 @@ async fn run(
     let attempt = async |call| {
         tries.borrow_mut().push((call, start.elapsed().as_millis()));
         sleep(Duration::from_millis(millis)).await;
-        (outcome(call), Usage { calls: 1, ..Usage::default() })
+        (
+            outcome(call),
+            Usage {
+                calls: 1,
+                ..Usage::default()
+            },
+        )
     };
     let attempt = &attempt;
     let answers = join_all((0..calls).map(|call| queue.call(move || attempt(call)))).await;
@@ -38,21 +44,33 @@ async fn calls_take_their_turns_in_order() {
 
 #[tokio::test(start_paused = true)]
 async fn retries_back_off_and_none_begins_after_six_seconds() {
-    let (answers, tries) = run(&Queue::new(1), 1, 0, |_| failing(Unavailable, RetryAdvice::Passing)).await;
+    let (answers, tries) = run(&Queue::new(1), 1, 0, |_| {
+        failing(Unavailable, RetryAdvice::Passing)
+    })
+    .await;
     assert_eq!(tries, [(0, 0), (0, 500), (0, 1500), (0, 3500)]);
     assert_eq!(answers[0].usage.calls, 4);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_short_wait_is_served_and_a_long_one_is_handed_back() {
-    for (wait, expected_tries) in [(Duration::from_secs(4), &[(0, 0), (0, 4000)][..]), (Duration::MAX, &[(0, 0)])] {
+    for (wait, expected_tries) in [
+        (Duration::from_secs(4), &[(0, 0), (0, 4000)][..]),
+        (Duration::MAX, &[(0, 0)]),
+    ] {
         let limited = |_| {
-            Err(AttemptFailure { retry_after: Some(wait), ..AttemptFailure::new(CallFailureKind::RateLimited, "no") }
-                .retry_advice(RetryAdvice::Passing))
+            Err(AttemptFailure {
+                retry_after: Some(wait),
+                ..AttemptFailure::new(CallFailureKind::RateLimited, "no")
+            }
+            .retry_advice(RetryAdvice::Passing))
         };
         let (answers, tries) = run(&Queue::new(1), 1, 0, limited).await;
         assert_eq!(tries, expected_tries);
-        assert_eq!(answers[0].text.clone().unwrap_err().retry_after, Some(wait.min(Duration::from_hours(7 * 24))));
+        assert_eq!(
+            answers[0].text.clone().unwrap_err().retry_after,
+            Some(wait.min(Duration::from_hours(7 * 24)))
+        );
     }
 }
 
@@ -67,11 +85,19 @@ async fn however_a_judge_is_dead_no_queued_try_begins_after_six_seconds() {
                 (OutOfCredit, RetryAdvice::Lasting),
                 (Setup, RetryAdvice::Lasting),
             ] {
-                let (answers, tries) =
-                    run(&Queue::new(concurrency), 100, millis, |_| failing(kind, retry_advice)).await;
-                assert!(tries.len() <= 24 && tries.iter().all(|&(_, start)| start <= 6000), "{tries:?}");
+                let (answers, tries) = run(&Queue::new(concurrency), 100, millis, |_| {
+                    failing(kind, retry_advice)
+                })
+                .await;
+                assert!(
+                    tries.len() <= 24 && tries.iter().all(|&(_, start)| start <= 6000),
+                    "{tries:?}"
+                );
                 assert!(answers.iter().all(|answer| answer.text == answers[0].text));
-                assert_eq!(answers.iter().map(|answer| answer.usage.calls).sum::<u64>(), tries.len() as u64);
+                assert_eq!(
+                    answers.iter().map(|answer| answer.usage.calls).sum::<u64>(),
+                    tries.len() as u64
+                );
             }
         }
     }
@@ -80,8 +106,22 @@ async fn however_a_judge_is_dead_no_queued_try_begins_after_six_seconds() {
 #[tokio::test(start_paused = true)]
 async fn one_timeout_turns_the_waiting_calls_away_but_not_later_ones() {
     let queue = Queue::new(1);
-    assert_eq!(run(&queue, 100, 50, |_| failing(Unavailable, RetryAdvice::TimedOut)).await.1, [(0, 0)]);
-    assert!(run(&queue, 3, 50, |_| Ok("yes".into())).await.0.iter().all(|answer| answer.text.is_ok()));
+    assert_eq!(
+        run(&queue, 100, 50, |_| failing(
+            Unavailable,
+            RetryAdvice::TimedOut
+        ))
+        .await
+        .1,
+        [(0, 0)]
+    );
+    assert!(
+        run(&queue, 3, 50, |_| Ok("yes".into()))
+            .await
+            .0
+            .iter()
+            .all(|answer| answer.text.is_ok())
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,15 +129,36 @@ async fn an_old_failure_does_not_cost_a_later_call_its_retries() {
     let queue = Queue::new(1);
     run(&queue, 1, 0, |_| failing(Setup, RetryAdvice::Lasting)).await;
     sleep(Duration::from_secs(3600)).await;
-    assert_eq!(run(&queue, 1, 0, |_| failing(Unavailable, RetryAdvice::Passing)).await.1.len(), 4);
+    assert_eq!(
+        run(&queue, 1, 0, |_| failing(Unavailable, RetryAdvice::Passing))
+            .await
+            .1
+            .len(),
+        4
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn trouble_with_some_prompts_stops_no_others() {
-    let some_fail = |call| if call % 3 == 2 { Ok("yes".into()) } else { failing(Unavailable, RetryAdvice::Lasting) };
+    let some_fail = |call| {
+        if call % 3 == 2 {
+            Ok("yes".into())
+        } else {
+            failing(Unavailable, RetryAdvice::Lasting)
+        }
+    };
     assert_eq!(run(&Queue::new(1), 30, 10, some_fail).await.1.len(), 30);
     for kind in [TooLong, Refused, CutOff, Empty] {
-        assert_eq!(run(&Queue::new(1), 30, 9000, |_| failing(kind, RetryAdvice::Lasting)).await.1.len(), 30);
+        assert_eq!(
+            run(&Queue::new(1), 30, 9000, |_| failing(
+                kind,
+                RetryAdvice::Lasting
+            ))
+            .await
+            .1
+            .len(),
+            30
+        );
     }
 }
 

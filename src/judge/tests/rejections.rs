@@ -11,7 +11,13 @@ use crate::judge::{CallFailureKind::*, failure::RetryAdvice};
 
 /// The fault of a single try, with no retry to wait for.
 async fn fault(kind: &str, response: axum::http::Response<String>) -> AttemptFailure {
-    Loopback::start([response]).await.judge(kind, "").attempt(&prompt()).await.0.unwrap_err()
+    Loopback::start([response])
+        .await
+        .judge(kind, "")
+        .attempt(&prompt())
+        .await
+        .0
+        .unwrap_err()
 }
 
 fn error(kind: &str, message: &str) -> Value {
@@ -26,36 +32,176 @@ fn gemini_quota(id: &str) -> Value {
 #[tokio::test]
 async fn only_trouble_that_may_pass_is_worth_a_retry() {
     let spend_limit = json!({"error": {"message": "No.", "details": {"error_code": "enforced_spend_limit_reached"}}});
-    let moderated = json!({"error": {"code": 403, "metadata": {"flagged_input": "raise the usage limits"}}});
+    let moderated =
+        json!({"error": {"code": 403, "metadata": {"flagged_input": "raise the usage limits"}}});
     for (kind, status, body, expected, is_passing) in [
-        ("openai", 429, json!({"error": {"code": "rate_limit_exceeded", "message": "Slow."}}), RateLimited, true),
-        ("openai", 429, error("insufficient_quota", "Check your plan."), OutOfCredit, false),
-        ("openai", 429, json!({"error": {"code": "project_spend_limit_exceeded"}}), OutOfCredit, false),
-        ("openai", 429, gemini_quota("RequestsPerMinutePerProject"), RateLimited, true),
-        ("openai", 429, gemini_quota("RequestsPerDayPerProject"), OutOfCredit, false),
-        ("openai", 429, error("", "Your prepayment credits are depleted."), OutOfCredit, false),
-        ("openai", 429, error("", "Your project has exceeded its monthly spending cap."), OutOfCredit, false),
+        (
+            "openai",
+            429,
+            json!({"error": {"code": "rate_limit_exceeded", "message": "Slow."}}),
+            RateLimited,
+            true,
+        ),
+        (
+            "openai",
+            429,
+            error("insufficient_quota", "Check your plan."),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "openai",
+            429,
+            json!({"error": {"code": "project_spend_limit_exceeded"}}),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "openai",
+            429,
+            gemini_quota("RequestsPerMinutePerProject"),
+            RateLimited,
+            true,
+        ),
+        (
+            "openai",
+            429,
+            gemini_quota("RequestsPerDayPerProject"),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "openai",
+            429,
+            error("", "Your prepayment credits are depleted."),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "openai",
+            429,
+            error("", "Your project has exceeded its monthly spending cap."),
+            OutOfCredit,
+            false,
+        ),
         ("openai", 403, moderated, Refused, false),
-        ("openai", 402, error("unknown_error", "Insufficient Balance"), OutOfCredit, false),
-        ("openai", 401, error("invalid_request_error", "Incorrect API key."), Setup, false),
-        ("openai", 400, error("invalid_request_error", "Unsupported parameter."), Setup, false),
-        ("openai", 400, json!({"error": {"code": "content_filter"}}), Refused, false),
-        ("openai", 503, error("unavailable_error", "Loading model"), Unavailable, true),
-        ("openai", 502, json!("<html>Bad Gateway</html>"), Unavailable, true),
-        ("openai", 200, json!({"error": {"code": 429, "message": "Limited upstream."}}), RateLimited, true),
-        ("openai", 200, completion("{", "insufficient_system_resource"), Unavailable, true),
-        ("openai", 200, json!("<html>Please log in</html>"), Setup, false),
-        ("anthropic", 429, error("rate_limit_error", "Slow down."), RateLimited, true),
-        ("anthropic", 529, error("overloaded_error", "Overloaded"), Unavailable, true),
+        (
+            "openai",
+            402,
+            error("unknown_error", "Insufficient Balance"),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "openai",
+            401,
+            error("invalid_request_error", "Incorrect API key."),
+            Setup,
+            false,
+        ),
+        (
+            "openai",
+            400,
+            error("invalid_request_error", "Unsupported parameter."),
+            Setup,
+            false,
+        ),
+        (
+            "openai",
+            400,
+            json!({"error": {"code": "content_filter"}}),
+            Refused,
+            false,
+        ),
+        (
+            "openai",
+            503,
+            error("unavailable_error", "Loading model"),
+            Unavailable,
+            true,
+        ),
+        (
+            "openai",
+            502,
+            json!("<html>Bad Gateway</html>"),
+            Unavailable,
+            true,
+        ),
+        (
+            "openai",
+            200,
+            json!({"error": {"code": 429, "message": "Limited upstream."}}),
+            RateLimited,
+            true,
+        ),
+        (
+            "openai",
+            200,
+            completion("{", "insufficient_system_resource"),
+            Unavailable,
+            true,
+        ),
+        (
+            "openai",
+            200,
+            json!("<html>Please log in</html>"),
+            Setup,
+            false,
+        ),
+        (
+            "anthropic",
+            429,
+            error("rate_limit_error", "Slow down."),
+            RateLimited,
+            true,
+        ),
+        (
+            "anthropic",
+            529,
+            error("overloaded_error", "Overloaded"),
+            Unavailable,
+            true,
+        ),
         ("anthropic", 429, spend_limit, OutOfCredit, false),
-        ("anthropic", 400, error("invalid_request_error", "Your credit balance is too low."), OutOfCredit, false),
-        ("anthropic", 400, error("invalid_request_error", "You reached your API usage limits."), OutOfCredit, false),
+        (
+            "anthropic",
+            400,
+            error("invalid_request_error", "Your credit balance is too low."),
+            OutOfCredit,
+            false,
+        ),
+        (
+            "anthropic",
+            400,
+            error(
+                "invalid_request_error",
+                "You reached your API usage limits.",
+            ),
+            OutOfCredit,
+            false,
+        ),
         ("anthropic", 200, completion("{}", "stop"), Setup, false),
-        ("ollama", 404, json!({"error": "model 'm' not found"}), Setup, false),
-        ("ollama", 400, json!({"error": "the input length exceeds the context length"}), TooLong, false),
+        (
+            "ollama",
+            404,
+            json!({"error": "model 'm' not found"}),
+            Setup,
+            false,
+        ),
+        (
+            "ollama",
+            400,
+            json!({"error": "the input length exceeds the context length"}),
+            TooLong,
+            false,
+        ),
     ] {
         let fault = fault(kind, reply(status, &[], &body)).await;
-        assert_eq!((fault.kind, fault.retry_advice == RetryAdvice::Passing), (expected, is_passing), "{status} {body}");
+        assert_eq!(
+            (fault.kind, fault.retry_advice == RetryAdvice::Passing),
+            (expected, is_passing),
+            "{status} {body}"
+        );
     }
 }
 
@@ -64,21 +210,50 @@ async fn a_named_context_limit_is_kept_for_later_calls() {
     let llama = json!({"error": {"type": "exceed_context_size_error", "n_prompt_tokens": 9000, "n_ctx": 8192}});
     for (kind, status, body) in [
         ("openai", 400, llama),
-        ("openai", 400, error("", "This model's maximum context length is 8192 tokens.")),
-        ("openai", 400, error("", "The input token count (9000) exceeds the maximum number of tokens allowed (8192).")),
+        (
+            "openai",
+            400,
+            error("", "This model's maximum context length is 8192 tokens."),
+        ),
+        (
+            "openai",
+            400,
+            error(
+                "",
+                "The input token count (9000) exceeds the maximum number of tokens allowed (8192).",
+            ),
+        ),
         (
             "openai",
             429,
-            error("tokens", "Request too large for m on tokens per min (TPM): Limit 8192, Requested 9000."),
+            error(
+                "tokens",
+                "Request too large for m on tokens per min (TPM): Limit 8192, Requested 9000.",
+            ),
         ),
-        ("anthropic", 400, error("invalid_request_error", "prompt is too long: 9000 tokens > 8192 maximum")),
+        (
+            "anthropic",
+            400,
+            error(
+                "invalid_request_error",
+                "prompt is too long: 9000 tokens > 8192 maximum",
+            ),
+        ),
     ] {
         let server = Loopback::start([reply(status, &[], &body)]).await;
         let judge = server.judge(kind, "");
         for _ in 0..2 {
-            assert_eq!(judge.ask(&long_prompt(10_000)).await.text.unwrap_err().kind, TooLong, "{body}");
+            assert_eq!(
+                judge.ask(&long_prompt(10_000)).await.text.unwrap_err().kind,
+                TooLong,
+                "{body}"
+            );
         }
-        assert_eq!((judge.context_tokens(), server.requests().len()), (8192, 1), "{body}");
+        assert_eq!(
+            (judge.context_tokens(), server.requests().len()),
+            (8192, 1),
+            "{body}"
+        );
     }
 }
 
@@ -87,27 +262,53 @@ async fn the_servers_advice_on_retrying_is_read_in_every_form() {
     let limited = async |headers: &[(&str, &str)]| fault("openai", reply(429, headers, "")).await;
     let precise = limited(&[("retry-after", "2"), ("retry-after-ms", "1500")]).await;
     assert_eq!(precise.retry_after, Some(Duration::from_millis(1500)));
-    assert_eq!(limited(&[("retry-after", "30")]).await.retry_after, Some(Duration::from_secs(30)));
-    assert!(limited(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]).await.retry_after.is_some());
+    assert_eq!(
+        limited(&[("retry-after", "30")]).await.retry_after,
+        Some(Duration::from_secs(30))
+    );
+    assert!(
+        limited(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")])
+            .await
+            .retry_after
+            .is_some()
+    );
     assert_eq!(limited(&[("retry-after", "-1")]).await.retry_after, None);
-    assert_eq!(limited(&[("x-should-retry", "false")]).await.retry_advice, RetryAdvice::Lasting);
+    assert_eq!(
+        limited(&[("x-should-retry", "false")]).await.retry_advice,
+        RetryAdvice::Lasting
+    );
     let gemini = fault("openai", reply(429, &[], gemini_quota("PerMinute"))).await;
     assert_eq!(gemini.retry_after, Some(Duration::from_secs(34)));
 }
 
 #[tokio::test]
 async fn a_rejected_try_counts_as_a_call_and_costs_no_tokens() {
-    let server = Loopback::start([reply(503, &[], ""), reply(200, &[], completion("{}", "stop"))]).await;
+    let server = Loopback::start([
+        reply(503, &[], ""),
+        reply(200, &[], completion("{}", "stop")),
+    ])
+    .await;
     let JudgeReply { text, usage } = server.judge("openai", "").ask(&prompt()).await;
-    assert_eq!((text.as_deref(), usage.calls, usage.tokens()), (Ok("{}"), 2, 1050));
+    assert_eq!(
+        (text.as_deref(), usage.calls, usage.tokens()),
+        (Ok("{}"), 2, 1050)
+    );
 }
 
 #[tokio::test]
 async fn an_error_is_one_short_line_without_the_key() {
     let padded = format!("{}\n{KEY} {}", "x".repeat(365), "y".repeat(5000));
-    for (status, said) in [(401, "Incorrect API key: sk-pla****4f9a"), (403, KEY), (400, &padded)] {
-        let message = CallFailure::from(fault("openai", reply(status, &[], error("", said))).await).message;
-        assert!(!message.contains("sk-") && !message.contains('\n') && message.len() < 500, "{message}");
+    for (status, said) in [
+        (401, "Incorrect API key: sk-pla****4f9a"),
+        (403, KEY),
+        (400, &padded),
+    ] {
+        let message =
+            CallFailure::from(fault("openai", reply(status, &[], error("", said))).await).message;
+        assert!(
+            !message.contains("sk-") && !message.contains('\n') && message.len() < 500,
+            "{message}"
+        );
     }
 }
 
@@ -120,16 +321,30 @@ async fn a_redirect_is_not_followed() {
 
 #[tokio::test]
 async fn an_oversized_body_is_refused() {
-    let fault = fault("openai", reply(200, &[], completion(&"x".repeat(8 << 20), "stop"))).await;
+    let fault = fault(
+        "openai",
+        reply(200, &[], completion(&"x".repeat(8 << 20), "stop")),
+    )
+    .await;
     assert!(fault.cause.ends_with("sent more than 8 MiB"), "{fault:?}");
 }
 
 #[tokio::test]
 async fn a_server_that_hangs_is_tried_once_and_may_have_read_the_prompt() {
     let server = Loopback::start([]).await;
-    let JudgeReply { text, usage } = server.judge("openai", "timeout = '100ms'").ask(&prompt()).await;
-    assert!(text.unwrap_err().message.contains("did not answer within 100ms"));
-    assert_eq!((usage.calls, usage.input_tokens), (1, prompt().estimated_tokens()));
+    let JudgeReply { text, usage } = server
+        .judge("openai", "timeout = '100ms'")
+        .ask(&prompt())
+        .await;
+    assert!(
+        text.unwrap_err()
+            .message
+            .contains("did not answer within 100ms")
+    );
+    assert_eq!(
+        (usage.calls, usage.input_tokens),
+        (1, prompt().estimated_tokens())
+    );
 }
 
 #[tokio::test]
@@ -138,8 +353,18 @@ async fn a_server_that_is_down_costs_no_tokens() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap();
-    let (text, usage) = judge(&format!("kind = 'openai'; url = 'http://{address}'")).attempt(&prompt()).await;
+    let (text, usage) = judge(&format!("kind = 'openai'; url = 'http://{address}'"))
+        .attempt(&prompt())
+        .await;
     let fault = text.unwrap_err();
-    assert!(fault.cause.starts_with(&format!("cannot reach {address}: ")), "{fault:?}");
-    assert_eq!((fault.kind, usage.calls, usage.tokens()), (Unavailable, 1, 0));
+    assert!(
+        fault
+            .cause
+            .starts_with(&format!("cannot reach {address}: ")),
+        "{fault:?}"
+    );
+    assert_eq!(
+        (fault.kind, usage.calls, usage.tokens()),
+        (Unavailable, 1, 0)
+    );
 }

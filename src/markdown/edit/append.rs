@@ -25,12 +25,22 @@ pub struct Tail {
 
 impl Tail {
     pub fn of(lines: &[Line], boxes: &[Checkbox]) -> Self {
-        let outermost = boxes.iter().map(|checkbox| &lines[checkbox.line]).filter(|line| line.indent == 0);
-        let (last, last_written) = (lines.last(), lines.iter().rfind(|line| line.kind != Kind::Blank));
+        let outermost = boxes
+            .iter()
+            .map(|checkbox| &lines[checkbox.line])
+            .filter(|line| line.indent == 0);
+        let (last, last_written) = (
+            lines.last(),
+            lines.iter().rfind(|line| line.kind != Kind::Blank),
+        );
         Self {
-            bullet: outermost.filter_map(|line| line.bullet).rfind(|bullet| b"-*+".contains(bullet)),
+            bullet: outermost
+                .filter_map(|line| line.bullet)
+                .rfind(|bullet| b"-*+".contains(bullet)),
             needs_gap: last.is_some_and(|last| last.kind != Kind::Blank),
-            is_in_list: last.is_some_and(|last| last.kind == Kind::Text && (last.bullet.is_some() || last.indent > 0)),
+            is_in_list: last.is_some_and(|last| {
+                last.kind == Kind::Text && (last.bullet.is_some() || last.indent > 0)
+            }),
             is_in_block: last_written
                 .is_some_and(|line| matches!(line.kind, Kind::Fenced | Kind::Comment | Kind::Html)),
         }
@@ -44,21 +54,41 @@ impl TaskFile {
     pub fn addition(&self, text: &str, syntax: &Syntax, line: &str) -> Result<String, Diagnostic> {
         let Self { file, tail, .. } = self;
         let item = item(char::from(tail.bullet.unwrap_or(b'-')), line);
-        let alone = parse_tasks(file, &item, &Syntax { sections: Vec::new(), ..syntax.clone() })?;
+        let alone = parse_tasks(
+            file,
+            &item,
+            &Syntax {
+                sections: Vec::new(),
+                ..syntax.clone()
+            },
+        )?;
         let Some(alone) = alone.tasks.first().filter(|task| task.not_work.is_none()) else {
-            let message = "the new task's text is empty or marks it as not work; say what is to be done";
+            let message =
+                "the new task's text is empty or marks it as not work; say what is to be done";
             return Err(Diagnostic::about(file, message));
         };
         let first_end = text.find(['\n', '\r']).map_or("", |at| &text[at..]);
-        let line_end = ["\r\n", "\r"].into_iter().find(|end| first_end.starts_with(end)).unwrap_or("\n");
-        let is_line_open = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\n', '\r']);
-        let [finish, gap] = [is_line_open, tail.needs_gap].map(|is_needed| if is_needed { "\n" } else { "" });
+        let line_end = ["\r\n", "\r"]
+            .into_iter()
+            .find(|end| first_end.starts_with(end))
+            .unwrap_or("\n");
+        let is_line_open =
+            !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\n', '\r']);
+        let [finish, gap] =
+            [is_line_open, tail.needs_gap].map(|is_needed| if is_needed { "\n" } else { "" });
         let inbox = syntax.sections.first().map_or("Inbox", String::as_str);
         let as_it_is = if tail.is_in_list { "" } else { gap };
-        for lead in [as_it_is.into(), format!("{gap}## {inbox}\n\n"), format!("{gap}# {inbox}\n\n")] {
+        for lead in [
+            as_it_is.into(),
+            format!("{gap}## {inbox}\n\n"),
+            format!("{gap}# {inbox}\n\n"),
+        ] {
             let appended = format!("{finish}{lead}{item}").replace('\n', line_end);
             let list = self.reread(&format!("{text}{appended}"), syntax)?;
-            let new = list.places.iter().position(|place| place.marker.start >= text.len());
+            let new = list
+                .places
+                .iter()
+                .position(|place| place.marker.start >= text.len());
             if new.is_some_and(|index| is_unrestrained(&list.tasks[index], alone)) {
                 return Ok(appended);
             }
@@ -75,12 +105,26 @@ impl TaskFile {
 
 /// The task as a list item. A box in its notes is escaped, so that the item is one task.
 fn item(bullet: char, task: &str) -> String {
-    let mut lines = task.trim().split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty());
+    let mut lines = task
+        .trim()
+        .split(['\n', '\r'])
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
     let mut item = format!("{bullet} [ ] {}\n", lines.next().unwrap_or(""));
     for line in lines {
         let content = Line::new(0, line).content;
-        let escape = if checkbox::split(content).is_some() { "\\" } else { "" };
-        item.extend(["  ", &line[..line.len() - content.len()], escape, content, "\n"]);
+        let escape = if checkbox::split(content).is_some() {
+            "\\"
+        } else {
+            ""
+        };
+        item.extend([
+            "  ",
+            &line[..line.len() - content.len()],
+            escape,
+            content,
+            "\n",
+        ]);
     }
     item
 }
@@ -89,7 +133,13 @@ fn item(bullet: char, task: &str) -> String {
 fn is_unrestrained(task: &Task, alone: &Task) -> bool {
     let restraints = |task: &Task| {
         let attributes = Attributes::clone(&task.attributes);
-        (attributes.private, attributes.hold, attributes.owner, attributes.not_before, attributes.nodes)
+        (
+            attributes.private,
+            attributes.hold,
+            attributes.owner,
+            attributes.not_before,
+            attributes.nodes,
+        )
     };
     task.status == Status::Open
         && task.not_work.is_none()

@@ -15,10 +15,14 @@ fn fates<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Fate<'a>> {
     let mut fates = vec![Fate::default(); base.len() + 1];
     let (mut old_at, mut new_at) = (0, 0);
     for operation in capture_diff_slices(Algorithm::Patience, base, side) {
-        let (old, new) = (operation.old_range().len(), &side[new_at..][..operation.new_range().len()]);
+        let (old, new) = (
+            operation.old_range().len(),
+            &side[new_at..][..operation.new_range().len()],
+        );
         if operation.tag() != DiffTag::Equal {
             for offset in 0..old {
-                fates[old_at + offset].replacement = Some(new.get(offset).copied().unwrap_or_default());
+                fates[old_at + offset].replacement =
+                    Some(new.get(offset).copied().unwrap_or_default());
             }
             fates[old_at + old].inserted_before = new.get(old..).unwrap_or_default();
         }
@@ -29,10 +33,20 @@ fn fates<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Fate<'a>> {
 
 /// Fails with the number of a line of `base` that the sides changed in different ways.
 pub fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, usize> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [base, ours, theirs] =
+        [base, ours, theirs].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let mut merged = Vec::new();
-    for (at, (ours, theirs)) in fates(&base, &ours).into_iter().zip(fates(&base, &theirs)).enumerate() {
-        let shared = ours.inserted_before.iter().zip(theirs.inserted_before).take_while(|(a, b)| a == b).count();
+    for (at, (ours, theirs)) in fates(&base, &ours)
+        .into_iter()
+        .zip(fates(&base, &theirs))
+        .enumerate()
+    {
+        let shared = ours
+            .inserted_before
+            .iter()
+            .zip(theirs.inserted_before)
+            .take_while(|(a, b)| a == b)
+            .count();
         let is_repeat = shared == ours.inserted_before.len().min(theirs.inserted_before.len());
         merged.extend(theirs.inserted_before);
         merged.extend(&ours.inserted_before[if is_repeat { shared } else { 0 }..]);
@@ -44,7 +58,11 @@ pub fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, usize
     let mut text = String::new();
     for line in merged.into_iter().filter(|line: &&str| !line.is_empty()) {
         // A side's last line may lack its end.
-        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        let gap = if text.is_empty() || text.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         text.extend([gap, line]);
     }
     Ok(text)

@@ -18,8 +18,10 @@ impl TaskFile {
     /// For each of this version's tasks, its index in another version.
     pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
         // Markers differ between versions, so they must have no say in which task is which.
-        let unmarked =
-            |seen: CurrentTask| SeenTask { status: Status::Moved, ..seen.first(TaskKey(0), 0, Time::default()) };
+        let unmarked = |seen: CurrentTask| SeenTask {
+            status: Status::Moved,
+            ..seen.first(TaskKey(0), 0, Time::default())
+        };
         let known: Vec<_> = CurrentTask::all(&other.tasks).map(unmarked).collect();
         identify(&known, &CurrentTask::all(&self.tasks).collect::<Vec<_>>())
     }
@@ -46,17 +48,29 @@ impl Versions<'_> {
         let texts = [self.base, self.ours, self.theirs];
         let [base, ours, theirs] = texts.map(|text| parse_tasks(file, text, syntax));
         let lists = [base?, ours?, theirs?];
-        let state = |task: &Task| Change { status: task.status, note: task.our_note.clone() };
+        let state = |task: &Task| Change {
+            status: task.status,
+            note: task.our_note.clone(),
+        };
         let mut changes: [Vec<_>; 3] = Default::default();
-        let pairs = lists[0].counterparts(&lists[1]).into_iter().zip(lists[0].counterparts(&lists[2]));
+        let pairs = lists[0]
+            .counterparts(&lists[1])
+            .into_iter()
+            .zip(lists[0].counterparts(&lists[2]));
         for (index, (in_ours, in_theirs)) in pairs.enumerate() {
             let old = &lists[0].tasks[index];
-            let sides = in_ours.zip(in_theirs).map(|(ours, theirs)| (&lists[1].tasks[ours], &lists[2].tasks[theirs]));
+            let sides = in_ours
+                .zip(in_theirs)
+                .map(|(ours, theirs)| (&lists[1].tasks[ours], &lists[2].tasks[theirs]));
             let agreed = state(match sides {
                 // A marker does not keep a line that the other side has removed.
                 None => old,
                 Some((ours, theirs)) if state(theirs) == state(old) => ours,
-                Some((ours, theirs)) if state(ours) == state(old) || prefers_theirs(ours, theirs) => theirs,
+                Some((ours, theirs))
+                    if state(ours) == state(old) || prefers_theirs(ours, theirs) =>
+                {
+                    theirs
+                }
                 Some((ours, _)) => ours,
             });
             for (side, at) in [Some(index), in_ours, in_theirs].into_iter().enumerate() {
@@ -64,9 +78,14 @@ impl Versions<'_> {
                 changes[side].extend(differing.map(|at| (at, agreed.clone())));
             }
         }
-        let [base, ours, theirs] = [0, 1, 2].map(|side| lists[side].with_changes(texts[side], &changes[side]));
-        merge_lines(&base?, &ours?, &theirs?)
-            .map_err(|line| Diagnostic::about(file, format!("line {line} was changed both here and upstream")))
+        let [base, ours, theirs] =
+            [0, 1, 2].map(|side| lists[side].with_changes(texts[side], &changes[side]));
+        merge_lines(&base?, &ours?, &theirs?).map_err(|line| {
+            Diagnostic::about(
+                file,
+                format!("line {line} was changed both here and upstream"),
+            )
+        })
     }
 }
 
@@ -76,7 +95,9 @@ mod tests {
 
     fn merged(base: &str, ours: &str, theirs: &str) -> Result<String, String> {
         let versions = Versions { base, ours, theirs };
-        let merged = versions.merge(&"tasks.md".into(), &Syntax::default(), |_, theirs| theirs.status.is_closed());
+        let merged = versions.merge(&"tasks.md".into(), &Syntax::default(), |_, theirs| {
+            theirs.status.is_closed()
+        });
         merged.map_err(|problem| problem.message)
     }
 
@@ -87,17 +108,29 @@ mod tests {
             "- [ ] T002 Two\r\n- [ ] T001 하나\r\n",
             "- [x] T001 One\r\n- [~] T002 Two (autopilot 2027-01-02 claimed: mini)\r\n",
         );
-        assert_eq!(merged.unwrap(), "- [~] T002 Two (autopilot 2027-01-02 claimed: mini)\r\n- [x] T001 하나\r\n");
+        assert_eq!(
+            merged.unwrap(),
+            "- [~] T002 Two (autopilot 2027-01-02 claimed: mini)\r\n- [x] T001 하나\r\n"
+        );
     }
 
     #[test]
     fn what_both_sides_append_is_kept_once_each() {
-        assert_eq!(merged("a", "a\nours", "a\ntheirs").unwrap(), "a\ntheirs\nours");
-        assert_eq!(merged("a\n", "a\nboth\nours\n", "a\nboth\n").unwrap(), "a\nboth\nours\n");
+        assert_eq!(
+            merged("a", "a\nours", "a\ntheirs").unwrap(),
+            "a\ntheirs\nours"
+        );
+        assert_eq!(
+            merged("a\n", "a\nboth\nours\n", "a\nboth\n").unwrap(),
+            "a\nboth\nours\n"
+        );
     }
 
     #[test]
     fn two_rewordings_of_one_line_are_refused() {
-        assert_eq!(merged("a\nb\n", "a\nc\n", "a\nd\n").unwrap_err(), "line 2 was changed both here and upstream");
+        assert_eq!(
+            merged("a\nb\n", "a\nc\n", "a\nd\n").unwrap_err(),
+            "line 2 was changed both here and upstream"
+        );
     }
 }

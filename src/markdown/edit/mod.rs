@@ -36,12 +36,23 @@ impl Splice {
 
 impl TaskFile {
     /// The `text` that was parsed, with the tasks at these indexes changed. Fails if an index is given twice.
-    pub fn with_changes(&self, text: &str, changes: &[(usize, Change)]) -> Result<String, Diagnostic> {
+    pub fn with_changes(
+        &self,
+        text: &str,
+        changes: &[(usize, Change)],
+    ) -> Result<String, Diagnostic> {
         let splices = changes.iter().flat_map(|(index, change)| {
-            [self.mark(text, *index, change.status), self.annotate(text, *index, change.note.as_ref())]
+            [
+                self.mark(text, *index, change.status),
+                self.annotate(text, *index, change.note.as_ref()),
+            ]
         });
-        Splice::apply_all(&splices.flatten().collect::<Vec<_>>(), text)
-            .ok_or_else(|| Diagnostic::about(&self.file, "two edits to it overlap; please report this as a bug"))
+        Splice::apply_all(&splices.flatten().collect::<Vec<_>>(), text).ok_or_else(|| {
+            Diagnostic::about(
+                &self.file,
+                "two edits to it overlap; please report this as a bug",
+            )
+        })
     }
 
     /// Gives `tasks[index]` the marker that means `status` in this file, unless it has it. Where no marker is known to
@@ -51,13 +62,22 @@ impl TaskFile {
     pub fn mark(&self, text: &str, index: usize, status: Status) -> Option<Splice> {
         let (task, range) = (self.tasks.get(index)?, self.places[index].marker.clone());
         let (old, _) = checkbox::split(text.get(range.start - 1..)?)?;
-        let reads_so = |marker: char, status| self.markers.read(marker, &task.title, task.our_note.as_ref()) == status;
+        let reads_so = |marker: char, status| {
+            self.markers
+                .read(marker, &task.title, task.our_note.as_ref())
+                == status
+        };
         let fallback = (status == Status::Cancelled).then_some(Status::Done);
         let (marker, status) = std::iter::once(status).chain(fallback).find_map(|status| {
             let mut markers = std::iter::once(old).chain(self.markers.meaning_of(status));
-            markers.find(|&marker| reads_so(marker, status)).map(|marker| (marker, status))
+            markers
+                .find(|&marker| reads_so(marker, status))
+                .map(|marker| (marker, status))
         })?;
-        (!reads_so(old, status)).then(|| Splice { range, text: marker.into() })
+        (!reads_so(old, status)).then(|| Splice {
+            range,
+            text: marker.into(),
+        })
     }
 
     /// Adds, replaces or removes our note on `tasks[index]`, unless it already reads so.
@@ -69,8 +89,11 @@ impl TaskFile {
             (Some((first, _)), Some((last, _))) => first.start..last.end,
             _ => note::place(line)..note::place(line),
         };
-        let new = note.map(note::render).unwrap_or_default() + &note::without(line, range.clone(), &old);
-        (line[range.clone()] != new)
-            .then(|| Splice { range: rest.start + range.start..rest.start + range.end, text: new })
+        let new =
+            note.map(note::render).unwrap_or_default() + &note::without(line, range.clone(), &old);
+        (line[range.clone()] != new).then(|| Splice {
+            range: rest.start + range.start..rest.start + range.end,
+            text: new,
+        })
     }
 }

@@ -20,8 +20,16 @@ use crate::{
 };
 
 /// Words in the name or title of a file that holds many decisions.
-const LOG_NAMES: &[&str] =
-    &["decisions", "decision log", "decisionlog", "adrs", "결정 로그", "결정로그", "결정 기록", "결정사항"];
+const LOG_NAMES: &[&str] = &[
+    "decisions",
+    "decision log",
+    "decisionlog",
+    "adrs",
+    "결정 로그",
+    "결정로그",
+    "결정 기록",
+    "결정사항",
+];
 const LOG_FOLDERS: &[&str] = &["adr", "adrs", "decisions", "decision log"];
 /// The headings within one decision.
 const PARTS: &[&str] = &[
@@ -65,19 +73,38 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     let sections = sections(&lines);
     let stem = ignored_files::stem(file);
     let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
-    let log = LogFile { source: EntrySource { file, lines: &lines, kind: RecordKind::Decision }, sections: &sections };
+    let log = LogFile {
+        source: EntrySource {
+            file,
+            lines: &lines,
+            kind: RecordKind::Decision,
+        },
+        sections: &sections,
+    };
     let title = sections.get(1).map_or("", |section| log.heading(section));
     if ignored_files::is_template(file, stem, title) {
-        return Ok(log.as_note(stem, "a template, which decides nothing unless it has been filled in"));
+        return Ok(log.as_note(
+            stem,
+            "a template, which decides nothing unless it has been filled in",
+        ));
     }
     if ignored_files::is_index(stem) && !log.is_one_decision() {
         return Ok(log.as_note(stem, "the README or index of a folder of decisions"));
     }
     let is_numbered = stem.contains(|c: char| c.is_ascii_digit());
     let is_named_log = |text: &str| LOG_NAMES.iter().any(|log| has_word(text, log));
-    let is_log = is_one_of(&name, LOG_NAMES) || !is_numbered && (is_named_log(&name) || is_named_log(&plain(title)));
-    let has_entries = sections.iter().filter(|section| log.is_labelled(section)).count() > 1;
-    Ok(if (is_log || has_entries) && !log.is_one_decision() { log.many() } else { log.one(stem) })
+    let is_log = is_one_of(&name, LOG_NAMES)
+        || !is_numbered && (is_named_log(&name) || is_named_log(&plain(title)));
+    let has_entries = sections
+        .iter()
+        .filter(|section| log.is_labelled(section))
+        .count()
+        > 1;
+    Ok(if (is_log || has_entries) && !log.is_one_decision() {
+        log.many()
+    } else {
+        log.one(stem)
+    })
 }
 
 /// The lines of front matter that say something in words, besides the title, the status, the date and who took part.
@@ -95,10 +122,15 @@ fn prose_in<'a>(front_matter: &[Line<'a>]) -> impl Iterator<Item = &'a str> {
         "consulted",
         "informed",
     ];
-    front_matter.iter().map(|line| line.content.trim_end()).filter(|line| {
-        let (name, value) = field(line).unwrap_or(("", line));
-        !line.starts_with('#') && !is_one_of(name, OTHER_FIELDS) && value.split_whitespace().count() >= FEWEST_WORDS
-    })
+    front_matter
+        .iter()
+        .map(|line| line.content.trim_end())
+        .filter(|line| {
+            let (name, value) = field(line).unwrap_or(("", line));
+            !line.starts_with('#')
+                && !is_one_of(name, OTHER_FIELDS)
+                && value.split_whitespace().count() >= FEWEST_WORDS
+        })
 }
 
 struct LogFile<'a> {
@@ -108,11 +140,19 @@ struct LogFile<'a> {
 
 impl<'a> LogFile<'a> {
     fn heading(&self, section: &Section) -> &'a str {
-        section.heading.map_or("", |line| self.source.lines[line].words())
+        section
+            .heading
+            .map_or("", |line| self.source.lines[line].words())
     }
 
     fn is_part(&self, section: &Section) -> bool {
-        is_one_of(&plain(self.heading(section).trim_start_matches(|c: char| !c.is_alphabetic())), PARTS)
+        is_one_of(
+            &plain(
+                self.heading(section)
+                    .trim_start_matches(|c: char| !c.is_alphabetic()),
+            ),
+            PARTS,
+        )
     }
 
     /// Whether a heading has a date or an id, as the heading of an entry does.
@@ -124,14 +164,21 @@ impl<'a> LogFile<'a> {
     /// The sections nested in the one at `index`.
     fn inside(&self, index: usize) -> &'a [Section] {
         let below = &self.sections[index + 1..];
-        &below[..below.iter().take_while(|inner| inner.level > self.sections[index].level).count()]
+        &below[..below
+            .iter()
+            .take_while(|inner| inner.level > self.sections[index].level)
+            .count()]
     }
 
     /// Whether the parts of a decision stand right under the file's only title.
     fn is_one_decision(&self) -> bool {
         let top = self.sections.get(1).map_or(0, |first| first.level);
-        let titles = self.sections[1..].iter().filter(|section| section.level <= top && !self.is_part(section));
-        let parts = self.sections[1..].iter().filter(|section| section.level <= top + 1 && self.is_part(section));
+        let titles = self.sections[1..]
+            .iter()
+            .filter(|section| section.level <= top && !self.is_part(section));
+        let parts = self.sections[1..]
+            .iter()
+            .filter(|section| section.level <= top + 1 && self.is_part(section));
         titles.count() <= 1 && parts.count() > 1
     }
 
@@ -153,12 +200,22 @@ impl<'a> LogFile<'a> {
     /// file that has no title.
     fn section_from_path(&self, stem: &str, text: &str) -> Arc<[String]> {
         // The outermost folder is the log itself. Of a log outside the workspace, it is not known which folder is.
-        let inner = self.source.file.split_once('/').filter(|(log, _)| !log.is_empty()).map_or("", |(_, inner)| inner);
+        let inner = self
+            .source
+            .file
+            .split_once('/')
+            .filter(|(log, _)| !log.is_empty())
+            .map_or("", |(_, inner)| inner);
         let folder = inner.rsplit('/').skip(1).find(|folder| *folder != stem);
-        let folder =
-            folder.filter(|folder| !is_one_of(folder, STATUS_FOLDERS) && !is_one_of(&plain(folder), LOG_FOLDERS));
+        let folder = folder.filter(|folder| {
+            !is_one_of(folder, STATUS_FOLDERS) && !is_one_of(&plain(folder), LOG_FOLDERS)
+        });
         let is_titled = text.starts_with("# ") || ignored_files::is_index(stem);
-        folder.into_iter().chain((!is_titled).then_some(stem)).map(|name| composed(name).into_owned()).collect()
+        folder
+            .into_iter()
+            .chain((!is_titled).then_some(stem))
+            .map(|name| composed(name).into_owned())
+            .collect()
     }
 
     fn one(&self, stem: &str) -> Vec<Record> {
@@ -177,16 +234,34 @@ impl<'a> LogFile<'a> {
             return Vec::new();
         }
         let mut properties = lines[..start].iter().filter_map(|line| field(line.content));
-        if let Some((_, title)) = properties.find(|(name, _)| *name == "title").filter(|_| !text.starts_with("# ")) {
+        if let Some((_, title)) = properties
+            .find(|(name, _)| *name == "title")
+            .filter(|_| !text.starts_with("# "))
+        {
             text = format!("{}\n\n{text}", composed(title));
         }
-        let unread: Vec<_> = prose_in(&lines[..start]).map(composed).filter(|line| !text.contains(&**line)).collect();
+        let unread: Vec<_> = prose_in(&lines[..start])
+            .map(composed)
+            .filter(|line| !text.contains(&**line))
+            .collect();
         text.extend(unread.iter().flat_map(|line| ["\n", line]));
-        let first = lines.iter().skip(start).position(|line| line.kind != Kind::Blank).unwrap_or(0);
-        let mut record = self.source.record(file.to_string(), &self.sections[0], start + first..lines.len(), text);
+        let first = lines
+            .iter()
+            .skip(start)
+            .position(|line| line.kind != Kind::Blank)
+            .unwrap_or(0);
+        let mut record = self.source.record(
+            file.to_string(),
+            &self.sections[0],
+            start + first..lines.len(),
+            text,
+        );
         record.section = self.section_from_path(stem, &record.text);
         let fields = stated(lines);
-        let folder = file.rsplit('/').skip(1).find(|folder| is_one_of(folder, STATUS_FOLDERS));
+        let folder = file
+            .rsplit('/')
+            .skip(1)
+            .find(|folder| is_one_of(folder, STATUS_FOLDERS));
         // A file is moved when its status changes, and its text is often left as it was.
         record.status = match (folder, fields.status) {
             (Some(folder), Some(status)) if !has_word(&status, &folder.to_lowercase()) => {
@@ -220,7 +295,8 @@ impl<'a> LogFile<'a> {
     fn is_decision(&self, index: usize) -> bool {
         let (section, inside) = (&self.sections[index], self.inside(index));
         let heading = composed(self.heading(section));
-        let is_title = index == 0 || index == 1 && inside.len() + 2 == self.sections.len() && section.level == 1;
+        let is_title = index == 0
+            || index == 1 && inside.len() + 2 == self.sections.len() && section.level == 1;
         if is_title {
             return false;
         }
@@ -228,14 +304,22 @@ impl<'a> LogFile<'a> {
             return true;
         }
         let body = &self.source.lines[section.body.clone()];
-        let items = || body.iter().filter(|line| line.indent == 0 && line.kind == Kind::Text);
+        let items = || {
+            body.iter()
+                .filter(|line| line.indent == 0 && line.kind == Kind::Text)
+        };
         let is_entry = |line: &Line| {
-            let first = line.cells().and_then(|mut cells| cells.next()).unwrap_or(line.content);
+            let first = line
+                .cells()
+                .and_then(|mut cells| cells.next())
+                .unwrap_or(line.content);
             dates::leading(first).is_some() || ids::unmistakable(first).is_some()
         };
         let after_date = dates::leading(&heading).map(|date| plain(&heading[date.range.end..]));
-        let is_day = after_date.is_some_and(|rest| rest.chars().count() <= 3 && !rest.contains(' '));
-        let has_fields = items().any(|line| field(line.content).is_some() && line.content.starts_with("**"));
+        let is_day =
+            after_date.is_some_and(|rest| rest.chars().count() <= 3 && !rest.contains(' '));
+        let has_fields =
+            items().any(|line| field(line.content).is_some() && line.content.starts_with("**"));
         if is_day {
             has_fields && inside.is_empty()
         } else if self.is_labelled(section) {
@@ -251,14 +335,25 @@ impl<'a> LogFile<'a> {
         let heading = composed(self.heading(section));
         let name = match ids::of_record(&heading) {
             Some(id) => id.to_owned(),
-            None => plain(&heading).split(' ').take(8).collect::<Vec<_>>().join("-").chars().take(80).collect(),
+            None => plain(&heading)
+                .split(' ')
+                .take(8)
+                .collect::<Vec<_>>()
+                .join("-")
+                .chars()
+                .take(80)
+                .collect(),
         };
         let id = format!("{}#{name}", self.source.file);
-        let mut record = self.source.record(id, section, start..end, self.source.text(start..end));
+        let mut record = self
+            .source
+            .record(id, section, start..end, self.source.text(start..end));
         let fields = stated(&self.source.lines[start..end]);
         record.section = section.path[..section.path.len().saturating_sub(1)].into();
-        (record.date, record.status) =
-            (amended(record.date.max(fields.date), &self.source.lines[start..end]), fields.status);
+        (record.date, record.status) = (
+            amended(record.date.max(fields.date), &self.source.lines[start..end]),
+            fields.status,
+        );
         paged(record)
     }
 }

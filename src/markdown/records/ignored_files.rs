@@ -12,8 +12,10 @@ use crate::markdown::{
 const COMPANIONS: &[&str] = &["readme", "index", "toc", "summary", "contributing"];
 const FORM_NAMES: &[&str] = &["template", "sample", "example", "템플릿", "양식"];
 /// The other words in the name of a template. With any more, it is a decision about templates.
-const FORM_QUALIFIERS: &[&str] =
-    &["adr", "madr", "decision", "record", "nnn", "nnnn", "xxx", "xxxx", "bare", "minimal", "short", "full", "new"];
+const FORM_QUALIFIERS: &[&str] = &[
+    "adr", "madr", "decision", "record", "nnn", "nnnn", "xxx", "xxxx", "bare", "minimal", "short",
+    "full", "new",
+];
 
 /// A file's name without folders and extension. Where each decision has a folder, as in `0007-leave-heroku/index.md`,
 /// it is that folder's name.
@@ -21,8 +23,9 @@ pub fn stem(file: &str) -> &str {
     let mut names = file.rsplit('/');
     let name = names.next().unwrap_or_default();
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let is_numbered =
-        |folder: &&str| folder.contains(|c: char| c.is_ascii_digit()) && folder.contains(char::is_alphabetic);
+    let is_numbered = |folder: &&str| {
+        folder.contains(|c: char| c.is_ascii_digit()) && folder.contains(char::is_alphabetic)
+    };
     match names.next().filter(is_numbered) {
         Some(folder) if is_index(stem) => folder,
         _ => stem,
@@ -36,8 +39,11 @@ pub fn is_index(stem: &str) -> bool {
 
 pub fn is_template(file: &str, stem: &str, title: &str) -> bool {
     let name = plain(stem);
-    let words =
-        || name.split(' ').filter(|word| word.bytes().any(|byte| byte != b'0') && !is_one_of(word, FORM_QUALIFIERS));
+    let words = || {
+        name.split(' ').filter(|word| {
+            word.bytes().any(|byte| byte != b'0') && !is_one_of(word, FORM_QUALIFIERS)
+        })
+    };
     let is_form = |word| is_one_of(word, FORM_NAMES);
     words().any(is_form) && (words().all(is_form) || titles::has_blank(title))
         || file.rsplit('/').nth(1).is_some_and(|folder| {
@@ -48,5 +54,7 @@ pub fn is_template(file: &str, stem: &str, title: &str) -> bool {
 /// A heading that shows how to write an entry, such as "Template", `DEC-NNN: [Title]` or `YYYY-MM-DD`.
 pub fn is_form_heading(heading: &str) -> bool {
     headings::of_heading(heading) == Some(Role::Template)
-        || ["YYYY-MM", "-NNN", "-XXX"].iter().any(|blank| heading.contains(blank))
+        || ["YYYY-MM", "-NNN", "-XXX"]
+            .iter()
+            .any(|blank| heading.contains(blank))
 }

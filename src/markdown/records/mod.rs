@@ -16,13 +16,20 @@ const TITLE_CHARACTERS: usize = 160;
 
 /// The evidence that a task gives. There is none unless it is closed work, and none if the gate itself closed it.
 pub fn records_of(task: &Task) -> Vec<Record> {
-    let is_our_close = task.our_note.as_ref().is_some_and(|note| note.kind == NoteKind::Closed);
+    let is_our_close = task
+        .our_note
+        .as_ref()
+        .is_some_and(|note| note.kind == NoteKind::Closed);
     if !task.status.is_closed() || task.not_work.is_some() || is_our_close {
         return Vec::new();
     }
     paged(Record {
         id: task.id.clone(),
-        kind: if task.status == Status::Done { RecordKind::Done } else { RecordKind::Cancelled },
+        kind: if task.status == Status::Done {
+            RecordKind::Done
+        } else {
+            RecordKind::Cancelled
+        },
         file: task.file.clone(),
         line: task.line,
         section: task.section.clone(),
@@ -48,8 +55,16 @@ pub fn paged(mut record: Record) -> Vec<Record> {
     while !rest.is_empty() {
         let heading = if parts.is_empty() { "" } else { title.as_str() };
         let (part, after) = rest.split_at(cut(rest, PART_TOKENS - estimate_tokens(heading)));
-        let (supersedes, closes) = (std::mem::take(&mut record.supersedes), std::mem::take(&mut record.closes));
-        parts.push(Record { text: [heading, part.trim_end()].concat(), supersedes, closes, ..record.clone() });
+        let (supersedes, closes) = (
+            std::mem::take(&mut record.supersedes),
+            std::mem::take(&mut record.closes),
+        );
+        parts.push(Record {
+            text: [heading, part.trim_end()].concat(),
+            supersedes,
+            closes,
+            ..record.clone()
+        });
         rest = after.trim_start_matches('\n');
     }
     parts
@@ -62,7 +77,12 @@ fn cut(text: &str, tokens: u64) -> usize {
         thirds += if character.is_ascii() { 1 } else { 3 };
         thirds > tokens * 3
     });
-    let Some((end, _)) = over else { return text.len() };
+    let Some((end, _)) = over else {
+        return text.len();
+    };
     let breaks = ["\n\n", "\n", ". ", " "].into_iter();
-    breaks.filter_map(|gap| Some(text[..end].rfind(gap)? + gap.len())).find(|&at| at > end / 2).unwrap_or(end)
+    breaks
+        .filter_map(|gap| Some(text[..end].rfind(gap)? + gap.len()))
+        .find(|&at| at > end / 2)
+        .unwrap_or(end)
 }

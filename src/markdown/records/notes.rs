@@ -16,7 +16,12 @@ use crate::{
 
 /// A record for each paragraph, plain bullet and table row that belongs to no task, each open box in a section such
 /// as "Out of scope", each question for a person that has lines under it, and each heading that has nothing under it.
-pub fn read(file: &Arc<str>, lines: &[Line], outline: &Outline, tasks: &[Arc<Task>]) -> Vec<Record> {
+pub fn read(
+    file: &Arc<str>,
+    lines: &[Line],
+    outline: &Outline,
+    tasks: &[Arc<Task>],
+) -> Vec<Record> {
     let is_note = |index: usize| {
         let task = &tasks[index];
         match outline.placed[index].scope.role {
@@ -24,20 +29,30 @@ pub fn read(file: &Arc<str>, lines: &[Line], outline: &Outline, tasks: &[Arc<Tas
             Some((Role::Shelved, _)) => true,
             // No judge is asked about a question for a person, and the lines under it are often the answer.
             Some((Role::Personal, _)) => !task.notes.is_empty(),
-            _ => task.status == Status::Waiting && task.our_note.is_none() && !task.notes.is_empty(),
+            _ => {
+                task.status == Status::Waiting && task.our_note.is_none() && !task.notes.is_empty()
+            }
         }
     };
     // A label that names the project of the tasks below it is shown with each of them.
     let is_a_section = |line: usize| {
         let next = tasks.get(tasks.partition_point(|task| task.line as usize <= line));
-        next.is_some_and(|task| task.section.iter().any(|heading| plain(heading) == plain(lines[line].words())))
+        next.is_some_and(|task| {
+            task.section
+                .iter()
+                .any(|heading| plain(heading) == plain(lines[line].words()))
+        })
     };
     let is_taken = |line: usize| match outline.holders[line] {
         Some(task) => !is_note(task),
         None => lines[line].kind == Kind::Text && is_a_section(line),
     };
 
-    let source = EntrySource { file, lines, kind: RecordKind::Note };
+    let source = EntrySource {
+        file,
+        lines,
+        kind: RecordKind::Note,
+    };
     let sections = sections(lines);
     let mut notes = Vec::new();
     for section in &sections {
@@ -46,7 +61,8 @@ pub fn read(file: &Arc<str>, lines: &[Line], outline: &Outline, tasks: &[Arc<Tas
     notes.extend(source.lone_headings(&sections, is_taken));
     for note in &mut notes {
         let line = note.line as usize - 1;
-        let is_in_private_task = outline.holders[line].is_some_and(|task| tasks[task].attributes.private);
+        let is_in_private_task =
+            outline.holders[line].is_some_and(|task| tasks[task].attributes.private);
         note.private |= is_in_private_task || outline.private_lines.binary_search(&line).is_ok();
         // The links of a task that has been set aside are set aside with it.
         if outline.holders[line].is_some() {

@@ -33,12 +33,21 @@ pub struct Section {
 
 /// The file's sections in order, starting with the lines before the first heading.
 pub fn sections(lines: &[Line]) -> Vec<Section> {
-    let start = lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count();
+    let start = lines
+        .iter()
+        .take_while(|line| line.kind == Kind::FrontMatter)
+        .count();
     let private = privacy::covers(lines);
-    let mut sections = vec![Section { body: start..lines.len(), private, ..Section::default() }];
+    let mut sections = vec![Section {
+        body: start..lines.len(),
+        private,
+        ..Section::default()
+    }];
     let mut open = vec![0];
     for (index, line) in lines.iter().enumerate() {
-        let Kind::Heading(level) = line.kind else { continue };
+        let Kind::Heading(level) = line.kind else {
+            continue;
+        };
         sections[open[open.len() - 1]].body.end = index;
         open.retain(|&outer| sections[outer].level < level);
         let (outer, text) = (&sections[open[open.len() - 1]], composed(line.words()));

@@ -31,7 +31,10 @@ pub struct Place {
 }
 
 pub fn find<'a>(lines: &[Line<'a>]) -> impl Iterator<Item = Checkbox<'a>> {
-    lines.iter().enumerate().filter_map(|(index, line)| read(index, line))
+    lines
+        .iter()
+        .enumerate()
+        .filter_map(|(index, line)| read(index, line))
 }
 
 fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
@@ -45,7 +48,10 @@ fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
     if line.bullet.is_none() && marker.is_alphabetic() && !matches!(marker, 'x' | 'X') {
         return None;
     }
-    let starred = after.strip_prefix("\\*").or_else(|| after.strip_prefix('*')).filter(|rest| rest.starts_with(' '));
+    let starred = after
+        .strip_prefix("\\*")
+        .or_else(|| after.strip_prefix('*'))
+        .filter(|rest| rest.starts_with(' '));
     let rest = starred.unwrap_or(after);
     let mut notes = note::find(rest);
     let text = if notes.is_empty() {
@@ -57,14 +63,26 @@ fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
         marker: line.offset_of(boxed) + 1..line.offset_of(after) - 1,
         rest: line.offset_of(rest)..line.offset_of(""),
     };
-    Some(Checkbox { line: index, marker, place, optional: starred.is_some(), text, note: notes.pop().map(|n| n.1) })
+    Some(Checkbox {
+        line: index,
+        marker,
+        place,
+        optional: starred.is_some(),
+        text,
+        note: notes.pop().map(|n| n.1),
+    })
 }
 
 /// Splits `[x] text` into its marker and what follows the box. Links and citations are no boxes.
 pub fn split(text: &str) -> Option<(char, &str)> {
     let mut characters = text.strip_prefix('[')?.chars();
-    let marker = characters.next().filter(|marker| !marker.is_numeric() && !matches!(marker, '[' | ']'))?;
-    let after = characters.as_str().trim_start_matches('\u{fe0f}').strip_prefix(']')?;
+    let marker = characters
+        .next()
+        .filter(|marker| !marker.is_numeric() && !matches!(marker, '[' | ']'))?;
+    let after = characters
+        .as_str()
+        .trim_start_matches('\u{fe0f}')
+        .strip_prefix(']')?;
     let is_word = marker.is_alphabetic() && !marker.is_ascii();
     let marker = if marker.is_whitespace() { ' ' } else { marker };
     (!is_word && !after.starts_with(['(', '[', ':'])).then_some((marker, after))

@@ -9,15 +9,21 @@ use crate::model::{
 };
 
 const OPENING: &str = " (autopilot ";
-const KINDS: [(NoteKind, &str); 3] =
-    [(NoteKind::Closed, " closed:"), (NoteKind::NeedsYou, " needs you:"), (NoteKind::Claimed, " claimed:")];
+const KINDS: [(NoteKind, &str); 3] = [
+    (NoteKind::Closed, " closed:"),
+    (NoteKind::NeedsYou, " needs you:"),
+    (NoteKind::Claimed, " claimed:"),
+];
 const MAX_CHARACTERS: usize = 160;
 /// The signs that start a field of Obsidian Tasks, which reads them only at the end of a line.
 const FIELD_SIGNS: &str = "🆔⛔🔺⏫🔼🔽⏬📅📆🗓⏳⌛🛫➕✅❌🔁🏁";
 
 /// The note as it is written, with its leading space.
 pub fn render(note: &Note) -> String {
-    let label = KINDS.iter().find(|(kind, _)| *kind == note.kind).map_or("", |(_, label)| label);
+    let label = KINDS
+        .iter()
+        .find(|(kind, _)| *kind == note.kind)
+        .map_or("", |(_, label)| label);
     format!("{OPENING}{}{label} {})", note.date, harmless(&note.text))
 }
 
@@ -25,7 +31,9 @@ pub fn render(note: &Note) -> String {
 fn harmless(text: &str) -> String {
     let characters: Vec<char> = excerpt(&composed(text), MAX_CHARACTERS).chars().collect();
     let replaced = characters.iter().enumerate().map(|(index, &character)| {
-        let previous = index.checked_sub(1).map_or(' ', |before| characters[before]);
+        let previous = index
+            .checked_sub(1)
+            .map_or(' ', |before| characters[before]);
         let next = characters.get(index + 1).copied().unwrap_or(' ');
         match character {
             '(' | '[' | '{' | '<' => '‹',
@@ -36,7 +44,14 @@ fn harmless(text: &str) -> String {
             '|' | '\\' => '/',
             '_' | '#' if previous.is_alphanumeric() && next.is_alphanumeric() => character,
             '%' | '=' if next != character => character,
-            '*' | '_' | '#' | '%' | '=' | '^' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
+            '*'
+            | '_'
+            | '#'
+            | '%'
+            | '='
+            | '^'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}' => ' ',
             _ if FIELD_SIGNS.contains(character) => ' ',
             _ => character,
         }
@@ -50,14 +65,27 @@ pub fn find(line: &str) -> Vec<(Range<usize>, Note)> {
         return Vec::new();
     }
     let masked = without_code(line);
-    masked.match_indices(OPENING.trim_end()).filter_map(|(start, _)| read_at(line, start)).collect()
+    masked
+        .match_indices(OPENING.trim_end())
+        .filter_map(|(start, _)| read_at(line, start))
+        .collect()
 }
 
 fn read_at(line: &str, start: usize) -> Option<(Range<usize>, Note)> {
-    let (date, rest) = line[start..].strip_prefix(OPENING)?.split_at_checked("2027-01-02".len())?;
-    let (kind, rest) = KINDS.iter().find_map(|(kind, label)| Some((*kind, rest.strip_prefix(label)?)))?;
-    let length = rest.find(['(', ')']).filter(|&at| rest[at..].starts_with(')'))?;
-    let note = Note { kind, date: date.parse().ok()?, text: composed(rest[..length].trim()).into_owned() };
+    let (date, rest) = line[start..]
+        .strip_prefix(OPENING)?
+        .split_at_checked("2027-01-02".len())?;
+    let (kind, rest) = KINDS
+        .iter()
+        .find_map(|(kind, label)| Some((*kind, rest.strip_prefix(label)?)))?;
+    let length = rest
+        .find(['(', ')'])
+        .filter(|&at| rest[at..].starts_with(')'))?;
+    let note = Note {
+        kind,
+        date: date.parse().ok()?,
+        text: composed(rest[..length].trim()).into_owned(),
+    };
     Some((start..line.len() - rest.len() + length + 1, note))
 }
 
@@ -83,5 +111,7 @@ pub fn place(line: &str) -> usize {
             || word.starts_with('^') && word.len() == rest.len()
     };
     let mut spaces = text.match_indices(' ').map(|(at, _)| at);
-    spaces.find(|&at| at > first_word && starts_field(&text[at + 1..])).unwrap_or(text.len())
+    spaces
+        .find(|&at| at > first_word && starts_field(&text[at + 1..]))
+        .unwrap_or(text.len())
 }

@@ -8,29 +8,44 @@ use super::{
 /// Whether `lines`, which start a file or a section, make all of it private: by `private: true` or a tag in front
 /// matter, or by a first line of nothing but tags.
 pub fn covers(lines: &[Line]) -> bool {
-    let (front_matter, body) = lines.split_at(lines.iter().take_while(|line| line.kind == Kind::FrontMatter).count());
+    let (front_matter, body) = lines.split_at(
+        lines
+            .iter()
+            .take_while(|line| line.kind == Kind::FrontMatter)
+            .count(),
+    );
     let is_private_property = |line: &Line| match field(line.content) {
         Some((name, value)) if is_one_of(name, &["private"]) => is_one_of(value, &["true", "yes"]),
         Some((name, value)) => is_one_of(name, &["tags", "tag"]) && has_word(value, "private"),
         None => line.content.trim_matches(['"', '\'', '#', ' ']) == "private",
     };
-    let first =
-        body.iter().find(|line| !matches!(line.kind, Kind::Blank | Kind::Rule)).filter(|line| line.kind == Kind::Text);
-    let is_tags = |line: &Line| line.content.split_whitespace().all(|word| word.starts_with('#'));
-    front_matter.iter().any(is_private_property) || first.is_some_and(|line| is_tags(line) && is_on(line.content))
+    let first = body
+        .iter()
+        .find(|line| !matches!(line.kind, Kind::Blank | Kind::Rule))
+        .filter(|line| line.kind == Kind::Text);
+    let is_tags = |line: &Line| {
+        line.content
+            .split_whitespace()
+            .all(|word| word.starts_with('#'))
+    };
+    front_matter.iter().any(is_private_property)
+        || first.is_some_and(|line| is_tags(line) && is_on(line.content))
 }
 
 /// Whether the line has `#private` outside code.
 pub fn is_on(line: &str) -> bool {
     let line = without_code(line);
-    line.match_indices('#').any(|(at, _)| is_tag(&line[..at], &line[at + 1..]))
+    line.match_indices('#')
+        .any(|(at, _)| is_tag(&line[..at], &line[at + 1..]))
 }
 
 /// Whether the `#` between these two texts starts the tag.
 pub fn is_tag(before: &str, after: &str) -> bool {
     let is_in_address = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
-    after.split_at_checked("private".len()).is_some_and(|(tag, rest)| {
-        let goes_on = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-        tag.eq_ignore_ascii_case("private") && !is_in_address && !goes_on
-    })
+    after
+        .split_at_checked("private".len())
+        .is_some_and(|(tag, rest)| {
+            let goes_on = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
+            tag.eq_ignore_ascii_case("private") && !is_in_address && !goes_on
+        })
 }

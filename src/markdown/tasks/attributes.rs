@@ -55,9 +55,29 @@ const NODE_MODULES: &[&str] = &[
     "lts",
     "slim",
 ];
-const DEPENDENCY_FIELDS: &[&str] =
-    &["blocked by", "blocked-by", "depends on", "depends", "dependencies", "선행", "선행 작업"];
-const NOBODY: &[&str] = &["", "-", "—", "none", "n/a", "no", "false", "nothing", "tbd", "unassigned", "없음", "미정"];
+const DEPENDENCY_FIELDS: &[&str] = &[
+    "blocked by",
+    "blocked-by",
+    "depends on",
+    "depends",
+    "dependencies",
+    "선행",
+    "선행 작업",
+];
+const NOBODY: &[&str] = &[
+    "",
+    "-",
+    "—",
+    "none",
+    "n/a",
+    "no",
+    "false",
+    "nothing",
+    "tbd",
+    "unassigned",
+    "없음",
+    "미정",
+];
 const PRIORITY_SIGNS: [(char, u8); 5] = [('🔺', 0), ('⏫', 1), ('🔼', 2), ('🔽', 3), ('⏬', 3)];
 
 /// Gathers the words of one task, line by line. Lines come without their code spans.
@@ -75,7 +95,14 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(hold_words: &'a [String], opened: Option<NaiveDate>) -> Self {
-        Self { hold_words, opened, keywords: 0, attributes: Attributes::default(), id: None, prerequisites: Vec::new() }
+        Self {
+            hold_words,
+            opened,
+            keywords: 0,
+            attributes: Attributes::default(),
+            id: None,
+            prerequisites: Vec::new(),
+        }
     }
 
     /// Reads a task's first line, where alone a bare `p1` is a priority.
@@ -83,9 +110,13 @@ impl<'a> Reader<'a> {
         self.line(line);
         let bytes = line.as_bytes();
         let priority = memchr::memchr2_iter(b'p', b'P', bytes).find_map(|at| {
-            let digit = bytes.get(at + 1).filter(|digit| (b'0'..=b'3').contains(digit))?;
+            let digit = bytes
+                .get(at + 1)
+                .filter(|digit| (b'0'..=b'3').contains(digit))?;
             let stands_apart = (at == 0 || b" [(*#!:".contains(&bytes[at - 1]))
-                && bytes.get(at + 2).is_none_or(|next| b" ])*:,".contains(next));
+                && bytes
+                    .get(at + 2)
+                    .is_none_or(|next| b" ])*:,".contains(next));
             stands_apart.then(|| digit - b'0')
         });
         self.attributes.priority = self.attributes.priority.or(priority);
@@ -94,13 +125,18 @@ impl<'a> Reader<'a> {
     /// Reads a line below the title. `written` is that line with its code spans, in which fields often give ids.
     pub fn note(&mut self, line: &str, written: &str) {
         self.line(line);
-        let Some((name, value)) = field(written).filter(|_| !line.starts_with('`')) else { return };
+        let Some((name, value)) = field(written).filter(|_| !line.starts_with('`')) else {
+            return;
+        };
         let value = value.trim_matches('`');
         if is_one_of(value, NOBODY) {
             return;
         }
         if is_one_of(name, &["id"]) {
-            self.id = self.id.take().or_else(|| is_name(value).then(|| value.to_owned()));
+            self.id = self
+                .id
+                .take()
+                .or_else(|| is_name(value).then(|| value.to_owned()));
         } else if is_one_of(name, DEPENDENCY_FIELDS) {
             self.dependencies(name, value);
         } else if is_one_of(name, &["blocked"]) {
@@ -108,7 +144,10 @@ impl<'a> Reader<'a> {
         } else if is_one_of(name, &["owner", "assignee", "담당", "담당자"]) {
             self.attributes.owner = Some(excerpt(value.trim_start_matches('@'), 40));
         } else if is_one_of(name, &["priority", "우선순위"]) {
-            self.attributes.priority = self.attributes.priority.or_else(|| headings::priority(written));
+            self.attributes.priority = self
+                .attributes
+                .priority
+                .or_else(|| headings::priority(written));
         }
     }
 
@@ -120,7 +159,9 @@ impl<'a> Reader<'a> {
             match ids::split(entry).map_or(entry, |(id, _)| id) {
                 id if is_name(id) && is_blocker => self.attributes.after.push(id.to_owned()),
                 id if is_name(id) => self.prerequisites.push(id.to_owned()),
-                _ if is_blocker => self.attributes.hold = Some(excerpt(&format!("{name}: {value}"), 60)),
+                _ if is_blocker => {
+                    self.attributes.hold = Some(excerpt(&format!("{name}: {value}"), 60))
+                }
                 _ => {}
             }
         }
@@ -129,7 +170,11 @@ impl<'a> Reader<'a> {
     /// Reads the words that count on any line, and in a heading.
     pub fn line(&mut self, line: &str) {
         if self.attributes.hold.is_none() {
-            self.attributes.hold = self.hold_words.iter().find(|word| has_word(line, word)).cloned();
+            self.attributes.hold = self
+                .hold_words
+                .iter()
+                .find(|word| has_word(line, word))
+                .cloned();
         }
         for at in memchr::memchr3_iter(b':', b'@', b'#', line.as_bytes()) {
             let (before, after) = (&line[..at], &line[at + 1..]);
@@ -144,7 +189,10 @@ impl<'a> Reader<'a> {
         for at in memchr::memchr2_iter(0xe2, 0xf0, line.as_bytes()) {
             let mut characters = line[at..].chars();
             if let Some(sign) = characters.next() {
-                self.sign(sign, characters.as_str().trim_start_matches(['\u{fe0f}', ' ']));
+                self.sign(
+                    sign,
+                    characters.as_str().trim_start_matches(['\u{fe0f}', ' ']),
+                );
             }
         }
     }
@@ -152,7 +200,10 @@ impl<'a> Reader<'a> {
     fn owner(&mut self, after: &str) {
         let name = value_of(after);
         // `(@types/node)` is a package, and `(@2026-05-12)` a reminder.
-        if after[name.len()..].starts_with(')') && name.starts_with(char::is_alphabetic) && !name.contains('/') {
+        if after[name.len()..].starts_with(')')
+            && name.starts_with(char::is_alphabetic)
+            && !name.contains('/')
+        {
             self.attributes.owner.get_or_insert_with(|| name.to_owned());
         }
     }
@@ -160,19 +211,34 @@ impl<'a> Reader<'a> {
     fn keyword(&mut self, before: &str, after: &str) {
         let before = before.trim_end_matches('*');
         let lead = before.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '-');
-        let Some(&key) = KEYS.iter().find(|key| key.eq_ignore_ascii_case(&before[lead.len()..])) else { return };
+        let Some(&key) = KEYS
+            .iter()
+            .find(|key| key.eq_ignore_ascii_case(&before[lead.len()..]))
+        else {
+            return;
+        };
         if lead.ends_with(|c: char| c.is_ascii() && !" \t([*_,;".contains(c)) {
             return;
         }
         self.keywords += 1;
         if self.keywords > MAX_KEYWORDS {
-            self.attributes.unreadable = Some(format!("it has more than {MAX_KEYWORDS} optional words; split it"));
+            self.attributes.unreadable = Some(format!(
+                "it has more than {MAX_KEYWORDS} optional words; split it"
+            ));
             return;
         }
         // Dataview writes `[start:: 2026-05-12]`.
         if let Some(after) = after.strip_prefix(": ") {
-            let signs = [("id", '🆔'), ("dependson", '⛔'), ("start", '🛫'), ("scheduled", '⏳')];
-            return signs.iter().filter(|(name, _)| *name == key).for_each(|(_, sign)| self.sign(*sign, after));
+            let signs = [
+                ("id", '🆔'),
+                ("dependson", '⛔'),
+                ("start", '🛫'),
+                ("scheduled", '⏳'),
+            ];
+            return signs
+                .iter()
+                .filter(|(name, _)| *name == key)
+                .for_each(|(_, sign)| self.sign(*sign, after));
         }
         let value = value_of(after);
         let name = || Some(value.to_owned()).filter(|value| is_name(value));
@@ -183,16 +249,30 @@ impl<'a> Reader<'a> {
             "after" => attributes.after.extend(id_list(after)),
             "supersedes" => attributes.supersedes.extend(id_list(after)),
             "closes" => attributes.closes.extend(id_list(after)),
-            "node" if is_one_of(value, NODE_MODULES) || value.starts_with(|c: char| c.is_ascii_digit()) => {}
-            "node" => attributes.nodes.extend(value.split(',').filter(|tag| is_name(tag)).map(String::from)),
+            "node"
+                if is_one_of(value, NODE_MODULES)
+                    || value.starts_with(|c: char| c.is_ascii_digit()) => {}
+            "node" => attributes.nodes.extend(
+                value
+                    .split(',')
+                    .filter(|tag| is_name(tag))
+                    .map(String::from),
+            ),
             "project" => attributes.project = attributes.project.take().or_else(name),
             "target" => attributes.target = attributes.target.take().or_else(name),
             "flow" => attributes.flow = attributes.flow.take().or_else(name),
-            "premise" => attributes.premises.extend(value.split(',').filter_map(|premise| {
-                let probe = premise.trim_start_matches('!');
-                is_name(probe).then(|| Premise { probe: probe.to_owned(), expected: probe == premise })
-            })),
-            "not-before" => self.attributes.not_before = self.date(key, after).max(self.attributes.not_before),
+            "premise" => attributes
+                .premises
+                .extend(value.split(',').filter_map(|premise| {
+                    let probe = premise.trim_start_matches('!');
+                    is_name(probe).then(|| Premise {
+                        probe: probe.to_owned(),
+                        expected: probe == premise,
+                    })
+                })),
+            "not-before" => {
+                self.attributes.not_before = self.date(key, after).max(self.attributes.not_before)
+            }
             "until" if !value.is_empty() || dates::leading(after).is_some() => {
                 self.attributes.until = self.date(key, after).max(self.attributes.until);
             }
@@ -204,8 +284,9 @@ impl<'a> Reader<'a> {
         let date = dates::leading(after).and_then(|mention| mention.date_from(self.opened));
         if date.is_none() {
             let value = value_of(after.trim_start());
-            self.attributes.unreadable =
-                Some(format!("`{key}:{value}` is not a clear date; write it as {key}:YYYY-MM-DD"));
+            self.attributes.unreadable = Some(format!(
+                "`{key}:{value}` is not a clear date; write it as {key}:YYYY-MM-DD"
+            ));
         }
         date
     }
@@ -215,13 +296,19 @@ impl<'a> Reader<'a> {
         match sign {
             '🆔' => {
                 self.id = self.id.take().or_else(|| {
-                    let id = &after[..after.bytes().take(MAX_VALUE_BYTES).take_while(is_slug).count()];
+                    let id = &after[..after
+                        .bytes()
+                        .take(MAX_VALUE_BYTES)
+                        .take_while(is_slug)
+                        .count()];
                     is_name(id).then(|| id.to_owned())
                 })
             }
             '⛔' => {
                 // As decoration, the sign is followed by a sentence; as a field, by other fields or nothing.
-                let length = after.find(|c: char| !c.is_ascii() || "#^[]()".contains(c)).unwrap_or(after.len());
+                let length = after
+                    .find(|c: char| !c.is_ascii() || "#^[]()".contains(c))
+                    .unwrap_or(after.len());
                 let ids = || after[..length].split(',').map(str::trim);
                 if ids().all(|id| is_name(id) && id.as_bytes().iter().all(is_slug)) {
                     self.attributes.after.extend(ids().map(String::from));
@@ -230,11 +317,16 @@ impl<'a> Reader<'a> {
                 }
             }
             '🛫' | '⏳' => {
-                self.attributes.not_before =
-                    self.attributes.not_before.max(dates::leading(after).and_then(|m| m.date()))
+                self.attributes.not_before = self
+                    .attributes
+                    .not_before
+                    .max(dates::leading(after).and_then(|m| m.date()))
             }
             _ => {
-                let priority = PRIORITY_SIGNS.iter().find(|(known, _)| *known == sign).map(|(_, priority)| *priority);
+                let priority = PRIORITY_SIGNS
+                    .iter()
+                    .find(|(known, _)| *known == sign)
+                    .map(|(_, priority)| *priority);
                 self.attributes.priority = self.attributes.priority.or(priority);
             }
         }
@@ -244,12 +336,16 @@ impl<'a> Reader<'a> {
 /// The word with which `text` starts, without the punctuation of the sentence around it.
 fn value_of(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(4 * MAX_VALUE_BYTES)];
-    let end = text.find(|c: char| c.is_whitespace() || "()[]`*;\"".contains(c)).unwrap_or(text.len());
+    let end = text
+        .find(|c: char| c.is_whitespace() || "()[]`*;\"".contains(c))
+        .unwrap_or(text.len());
     text[..end].trim_end_matches(['.', ',', ':', '_', '~'])
 }
 
 fn is_name(value: &str) -> bool {
-    value.len() <= MAX_VALUE_BYTES && value.contains(char::is_alphanumeric) && !value.contains(char::is_whitespace)
+    value.len() <= MAX_VALUE_BYTES
+        && value.contains(char::is_alphanumeric)
+        && !value.contains(char::is_whitespace)
 }
 
 /// The ids after a colon: `a,b`. After a space, only what can be nothing but an id counts, since "after: lunch" is prose.
@@ -264,9 +360,17 @@ fn id_list(mut text: &str) -> Vec<String> {
         }
         // A Korean particle may be attached to the id.
         let bare = |entry| {
-            ids::split(entry).filter(|(_, rest)| !rest.starts_with(|c: char| c.is_ascii())).map_or(entry, |s| s.0)
+            ids::split(entry)
+                .filter(|(_, rest)| !rest.starts_with(|c: char| c.is_ascii()))
+                .map_or(entry, |s| s.0)
         };
-        found.extend(value.split(',').map(bare).filter(|id| is_name(id)).map(String::from));
+        found.extend(
+            value
+                .split(',')
+                .map(bare)
+                .filter(|id| is_name(id))
+                .map(String::from),
+        );
         match spaced[value.len()..].strip_prefix(',') {
             Some(rest) if found.len() <= MAX_INHERITED => text = rest,
             _ => return found,

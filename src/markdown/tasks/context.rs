@@ -20,8 +20,9 @@ use crate::{
 };
 
 /// How many tasks a section has, or has left: `(3)`, `[2/5]`, `(40%)`.
-static COUNT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[(\[][0-9]{1,3}(?:/[0-9]{1,3}|%|개|건)?[)\]]").expect("the pattern is valid"));
+static COUNT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[(\[][0-9]{1,3}(?:/[0-9]{1,3}|%|개|건)?[)\]]").expect("the pattern is valid")
+});
 
 /// Names a task's context.
 #[derive(Clone, Copy)]
@@ -41,12 +42,25 @@ impl TaskFile {
                 continue;
             }
             let (outer, mut parts) = match task.parent {
-                Some(parent) => (contexts[parent], words(&self.tasks[parent].title).map(str::to_lowercase).collect()),
+                Some(parent) => (
+                    contexts[parent],
+                    words(&self.tasks[parent].title)
+                        .map(str::to_lowercase)
+                        .collect(),
+                ),
                 None => (self.context_of_section(&task.section), Vec::new()),
             };
-            parts.extend(task.attributes.project.iter().map(|project| format!("project:{}", project.to_lowercase())));
+            parts.extend(
+                task.attributes
+                    .project
+                    .iter()
+                    .map(|project| format!("project:{}", project.to_lowercase())),
+            );
             let within = |outer: Digest| Digest::of([outer.to_string()].iter().chain(&parts));
-            contexts.push(Context { digest: within(outer.digest), untitled: within(outer.untitled) });
+            contexts.push(Context {
+                digest: within(outer.digest),
+                untitled: within(outer.untitled),
+            });
         }
         contexts
     }
@@ -56,18 +70,25 @@ impl TaskFile {
         let file = [self.file.to_lowercase()];
         Context {
             digest: Digest::of(file.iter().chain(subjects.iter().flatten())),
-            untitled: Digest::of(file.iter().chain(subjects.iter().skip(usize::from(self.has_title)).flatten())),
+            untitled: Digest::of(
+                file.iter()
+                    .chain(subjects.iter().skip(usize::from(self.has_title)).flatten()),
+            ),
         }
     }
 }
 
 fn are_side_by_side(task: &Task, other: &Task) -> bool {
-    task.parent == other.parent && task.section == other.section && task.attributes.project == other.attributes.project
+    task.parent == other.parent
+        && task.section == other.section
+        && task.attributes.project == other.attributes.project
 }
 
 /// Whether the file starts with its only top-level heading.
 pub fn has_title(lines: &[Line]) -> bool {
-    let mut text = lines.iter().filter(|line| !matches!(line.kind, Kind::Blank | Kind::FrontMatter | Kind::Comment));
+    let mut text = lines
+        .iter()
+        .filter(|line| !matches!(line.kind, Kind::Blank | Kind::FrontMatter | Kind::Comment));
     let is_title = |line: &Line| line.kind == Kind::Heading(1);
     text.next().is_some_and(is_title) && !text.any(is_title)
 }

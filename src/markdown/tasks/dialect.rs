@@ -66,7 +66,10 @@ const PLAIN: Dialect = Dialect {
 };
 
 const SPEC_KIT: Dialect = Dialect {
-    signs: &[&[IdPrefix("T0"), Tag(&["[P]", "[US"])], &[IdPrefix("T0"), Heading(&["Phase "])]],
+    signs: &[
+        &[IdPrefix("T0"), Tag(&["[P]", "[US"])],
+        &[IdPrefix("T0"), Heading(&["Phase "])],
+    ],
     is_ordered: true,
     ..PLAIN
 };
@@ -74,7 +77,10 @@ const SPEC_KIT: Dialect = Dialect {
 const KIRO: Dialect = Dialect {
     signs: &[
         &[Path(&[".kiro/", ".spec-workflow/"])],
-        &[Id(&["1", "1.1", "2", "2.1"]), Field(&["Requirements", "Leverage", "요구사항", "要件", "需求"])],
+        &[
+            Id(&["1", "1.1", "2", "2.1"]),
+            Field(&["Requirements", "Leverage", "요구사항", "要件", "需求"]),
+        ],
         &[Id(&["1"]), Heading(&["Implementation Plan", "구현 계획"])],
     ],
     markers: &[('-', Status::InProgress)],
@@ -85,25 +91,40 @@ const KIRO: Dialect = Dialect {
 };
 
 /// OpenSpec, and any other numbered outline. The tools that write these disagree about `[-]`.
-const NUMBERED: Dialect =
-    Dialect { signs: &[&[Id(&["1", "1.1"])]], markers: &[('-', Status::Unclear)], nests_by_number: true, ..PLAIN };
+const NUMBERED: Dialect = Dialect {
+    signs: &[&[Id(&["1", "1.1"])]],
+    markers: &[('-', Status::Unclear)],
+    nests_by_number: true,
+    ..PLAIN
+};
 
 const CONDUCTOR: Dialect = Dialect {
-    signs: &[&[Title(&["Task:", "Task**:"]), Heading(&["Phase "])], &[Title(&["Task: Conductor"])]],
+    signs: &[
+        &[Title(&["Task:", "Task**:"]), Heading(&["Phase "])],
+        &[Title(&["Task: Conductor"])],
+    ],
     is_ordered: true,
     children_are_steps: true,
     ..PLAIN
 };
 
 const TASKS_MD: Dialect = Dialect {
-    signs: &[&[Heading(&["P0", "P1", "P2", "P3"]), Field(&["ID", "Blocked by", "Details", "Tags"])], &[Field(&["ID"])]],
+    signs: &[
+        &[
+            Heading(&["P0", "P1", "P2", "P3"]),
+            Field(&["ID", "Blocked by", "Details", "Tags"]),
+        ],
+        &[Field(&["ID"])],
+    ],
     children_are_steps: true,
     deletes_finished: true,
     ..PLAIN
 };
 
 const OBSIDIAN: Dialect = Dialect {
-    signs: &[&[Tag(&["🆔 ", "📅 2", "⏳ 2", "🛫 2", "➕ 2", "#task", "[due:: "])]],
+    signs: &[&[Tag(&[
+        "🆔 ", "📅 2", "⏳ 2", "🛫 2", "➕ 2", "#task", "[due:: ",
+    ])]],
     markers: &[('/', Status::InProgress), ('>', Status::Moved)],
     ..PLAIN
 };
@@ -117,27 +138,49 @@ const STEPS: Dialect = Dialect {
 };
 
 /// The first that fits wins.
-const DIALECTS: [&Dialect; 7] = [&SPEC_KIT, &KIRO, &CONDUCTOR, &TASKS_MD, &NUMBERED, &STEPS, &OBSIDIAN];
+const DIALECTS: [&Dialect; 7] = [
+    &SPEC_KIT, &KIRO, &CONDUCTOR, &TASKS_MD, &NUMBERED, &STEPS, &OBSIDIAN,
+];
 
-pub fn recognise(path: &str, lines: &[Line], boxes: &[Checkbox], ids: &[Option<Written>]) -> &'static Dialect {
-    let starts = |text: &str, options: &[&str]| options.iter().any(|option| text.starts_with(option));
+pub fn recognise(
+    path: &str,
+    lines: &[Line],
+    boxes: &[Checkbox],
+    ids: &[Option<Written>],
+) -> &'static Dialect {
+    let starts =
+        |text: &str, options: &[&str]| options.iter().any(|option| text.starts_with(option));
     let is_present = |sign: &Sign| match sign {
         Path(parts) => parts.iter().any(|part| path.contains(part)),
-        Heading(options) => {
-            lines.iter().any(|line| matches!(line.kind, Kind::Heading(_)) && starts(line.words(), options))
-        }
+        Heading(options) => lines
+            .iter()
+            .any(|line| matches!(line.kind, Kind::Heading(_)) && starts(line.words(), options)),
         Field(names) => lines
             .iter()
             .filter(|line| line.kind == Kind::Text && line.content.starts_with(['*', '_']))
             .any(|line| field(line.content).is_some_and(|(name, _)| is_one_of(name, names))),
-        Title(options) => boxes.iter().any(|checkbox| starts(checkbox.text.trim_start_matches('*'), options)),
-        Tag(tags) => tags
+        Title(options) => boxes
             .iter()
-            .map(memchr::memmem::Finder::new)
-            .any(|tag| boxes.iter().any(|checkbox| tag.find(checkbox.text.as_bytes()).is_some())),
-        Id(options) => ids.iter().flatten().any(|written| options.contains(&written.id)),
-        IdPrefix(prefix) => ids.iter().flatten().any(|written| written.id.starts_with(prefix)),
+            .any(|checkbox| starts(checkbox.text.trim_start_matches('*'), options)),
+        Tag(tags) => tags.iter().map(memchr::memmem::Finder::new).any(|tag| {
+            boxes
+                .iter()
+                .any(|checkbox| tag.find(checkbox.text.as_bytes()).is_some())
+        }),
+        Id(options) => ids
+            .iter()
+            .flatten()
+            .any(|written| options.contains(&written.id)),
+        IdPrefix(prefix) => ids
+            .iter()
+            .flatten()
+            .any(|written| written.id.starts_with(prefix)),
     };
-    let fits = |dialect: &&Dialect| dialect.signs.iter().any(|signs| signs.iter().all(is_present));
+    let fits = |dialect: &&Dialect| {
+        dialect
+            .signs
+            .iter()
+            .any(|signs| signs.iter().all(is_present))
+    };
     DIALECTS.into_iter().find(fits).unwrap_or(&PLAIN)
 }

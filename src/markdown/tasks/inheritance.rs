@@ -10,8 +10,9 @@ pub const MAX_INHERITED: usize = 64;
 /// As [`inherit`], for tasks that are shared. Each is copied only if it changes.
 pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
     let is_blank = *outer == Attributes::default();
-    for task in
-        tasks.iter_mut().filter(|task| !is_blank || task.attributes.after.len() + task.attributes.nodes.len() > 1)
+    for task in tasks
+        .iter_mut()
+        .filter(|task| !is_blank || task.attributes.after.len() + task.attributes.nodes.len() > 1)
     {
         let mut attributes = Attributes::clone(&task.attributes);
         inherit(&mut attributes, outer);
@@ -23,12 +24,18 @@ pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
 
 /// Gives `attributes` all that restrains the task or section around it.
 pub fn inherit(attributes: &mut Attributes, outer: &Attributes) {
-    for (own, inherited) in [(&mut attributes.after, &outer.after), (&mut attributes.nodes, &outer.nodes)] {
-        let mut all = std::mem::take(own).into_iter().chain(inherited.iter().cloned());
+    for (own, inherited) in [
+        (&mut attributes.after, &outer.after),
+        (&mut attributes.nodes, &outer.nodes),
+    ] {
+        let mut all = std::mem::take(own)
+            .into_iter()
+            .chain(inherited.iter().cloned());
         for entry in all.by_ref() {
             if own.len() == MAX_INHERITED {
-                attributes.unreadable =
-                    Some(format!("it names more than {MAX_INHERITED} dependencies or nodes; name fewer"));
+                attributes.unreadable = Some(format!(
+                    "it names more than {MAX_INHERITED} dependencies or nodes; name fewer"
+                ));
                 break;
             } else if !own.contains(&entry) {
                 own.push(entry);

@@ -66,13 +66,20 @@ impl TaskFile {
         let lines = document::read(&self.file, text)?;
         let (list, outline) = read(&self.file, &lines, syntax, &self.as_written)?;
         let notes = notes::read(&self.file, &lines, &outline, &list.tasks);
-        Ok(Self { notes: notes.into_iter().map(Arc::new).collect(), ..list })
+        Ok(Self {
+            notes: notes.into_iter().map(Arc::new).collect(),
+            ..list
+        })
     }
 }
 
 /// Reads a task file. `text` is the file exactly as it is saved. Fails only past a limit.
 pub fn parse_tasks(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<TaskFile, Diagnostic> {
-    TaskFile { file: file.clone(), ..TaskFile::default() }.reread(text, syntax)
+    TaskFile {
+        file: file.clone(),
+        ..TaskFile::default()
+    }
+    .reread(text, syntax)
 }
 
 /// Reads all but the notes. The outline says which task each line belongs to.
@@ -84,24 +91,41 @@ pub fn read(
 ) -> Result<(TaskFile, Outline), Diagnostic> {
     let mut boxes: Vec<Checkbox> = checkbox::find(lines).take(MAX_TASKS + 1).collect();
     if let Some(excess) = boxes.get(MAX_TASKS) {
-        let message = format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
+        let message =
+            format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
         return Err(Diagnostic::at(file, line_number(excess.line), message));
     }
     let legend = Legend::read(lines, &boxes);
-    let stated = || syntax.markers.iter().map(|(marker, status)| (*marker, *status)).chain(legend.meanings.clone());
+    let stated = || {
+        syntax
+            .markers
+            .iter()
+            .map(|(marker, status)| (*marker, *status))
+            .chain(legend.meanings.clone())
+    };
     // `[P]` and `[A]` are tags, unless they are defined as markers.
     boxes.retain(|b| {
-        !b.marker.is_ascii_uppercase() || b.marker == 'X' || stated().any(|(marker, _)| marker == b.marker)
+        !b.marker.is_ascii_uppercase()
+            || b.marker == 'X'
+            || stated().any(|(marker, _)| marker == b.marker)
     });
     let ids = ids::of_file(boxes.iter().map(|checkbox| &*checkbox.text));
     let dialect = dialect::recognise(file, lines, &boxes, &ids);
     let outline = outline::read(lines, &boxes, &ids, dialect, syntax);
     let mut markers = Markers::new(stated().chain(dialect.markers.iter().copied()));
-    if !markers.is_stated('-') && boxes.iter().zip(&outline.placed).any(|(b, placed)| is_started_dash(b, &placed.scope))
+    if !markers.is_stated('-')
+        && boxes
+            .iter()
+            .zip(&outline.placed)
+            .any(|(b, placed)| is_started_dash(b, &placed.scope))
     {
         markers.doubt_dash();
     }
-    let is_board = outline.placed.iter().any(|placed| placed.scope.is_started()) && headings::is_board(lines);
+    let is_board = outline
+        .placed
+        .iter()
+        .any(|placed| placed.scope.is_started())
+        && headings::is_board(lines);
     let assembler = Assembler {
         is_board,
         file,
@@ -117,12 +141,25 @@ pub fn read(
     let (as_written, tasks) = assembler.tasks(earlier);
     let mut diagnostics = unclear_markers(file, &boxes, &tasks);
     let is_criterion = |line: usize| {
-        assembler.outline.holders[line].is_some_and(|at| assembler.outline.placed[at].scope.is_criteria())
+        assembler.outline.holders[line]
+            .is_some_and(|at| assembler.outline.placed[at].scope.is_criteria())
     };
-    diagnostics.extend(lints::find(file, lines, |line| assembler.box_on(line).is_some(), is_criterion));
-    let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none());
-    diagnostics
-        .extend(open.filter_map(|task| Some(Diagnostic::at(file, task.line, task.attributes.unreadable.as_ref()?))));
+    diagnostics.extend(lints::find(
+        file,
+        lines,
+        |line| assembler.box_on(line).is_some(),
+        is_criterion,
+    ));
+    let open = tasks
+        .iter()
+        .filter(|task| task.status.is_open() && task.not_work.is_none());
+    diagnostics.extend(open.filter_map(|task| {
+        Some(Diagnostic::at(
+            file,
+            task.line,
+            task.attributes.unreadable.as_ref()?,
+        ))
+    }));
     diagnostics.sort_by_key(|diagnostic| diagnostic.line);
     let list = TaskFile {
         file: file.clone(),
@@ -133,7 +170,10 @@ pub fn read(
         has_title: context::has_title(lines),
         diagnostics,
         conflict: document::conflict(lines),
-        places: boxes.iter().map(|checkbox| checkbox.place.clone()).collect(),
+        places: boxes
+            .iter()
+            .map(|checkbox| checkbox.place.clone())
+            .collect(),
         markers: assembler.markers,
     };
     Ok((list, assembler.outline))
@@ -141,12 +181,18 @@ pub fn read(
 
 /// Whether the user seems to write `[-]` for work in progress.
 fn is_started_dash(checkbox: &Checkbox, scope: &Scope) -> bool {
-    checkbox.marker == '-' && checkbox.note.is_none() && (scope.is_started() || markers::says_started(&checkbox.text))
+    checkbox.marker == '-'
+        && checkbox.note.is_none()
+        && (scope.is_started() || markers::says_started(&checkbox.text))
 }
 
 fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
     let mut unclear: BTreeMap<char, (u32, usize)> = BTreeMap::new();
-    for (checkbox, task) in boxes.iter().zip(tasks).filter(|(_, task)| task.status == Status::Unclear) {
+    for (checkbox, task) in boxes
+        .iter()
+        .zip(tasks)
+        .filter(|(_, task)| task.status == Status::Unclear)
+    {
         unclear.entry(checkbox.marker).or_insert((task.line, 0)).1 += 1;
     }
     let diagnostics = unclear.into_iter().map(|(marker, (line, count))| {

@@ -7,7 +7,17 @@ use chrono::NaiveDate;
 
 use crate::markdown::syntax::{dates, inline::is_one_of};
 
-const OPENING: &[&str] = &["created", "opened", "added", "filed", "등록", "등록일", "생성일", "작성일", "추가"];
+const OPENING: &[&str] = &[
+    "created",
+    "opened",
+    "added",
+    "filed",
+    "등록",
+    "등록일",
+    "생성일",
+    "작성일",
+    "추가",
+];
 const CLOSING: &[&str] = &[
     "done",
     "completed",
@@ -34,14 +44,17 @@ const CLOSING: &[&str] = &[
 ];
 /// After a date, these make it a plan or a fraction.
 const NOT_A_CLOSING: &[&str] = &[
-    "까지", "예정", "마감", "목표", "부터", "시작", "due", "deadline", "planned", "started", "of", "tests", "pass",
-    "passed", "passing", "items", "steps", "files", "개", "건", "통과", "성공",
+    "까지", "예정", "마감", "목표", "부터", "시작", "due", "deadline", "planned", "started", "of",
+    "tests", "pass", "passed", "passing", "items", "steps", "files", "개", "건", "통과", "성공",
 ];
 
 /// The date in an id such as `T-260603-30`.
 pub fn date_in_id(id: &str) -> Option<NaiveDate> {
     let mut parts = id.split('-').skip(1);
-    parts.next().zip(parts.next()).and_then(|(digits, _)| dates::compact(digits))
+    parts
+        .next()
+        .zip(parts.next())
+        .and_then(|(digits, _)| dates::compact(digits))
 }
 
 /// The earliest date on these lines that is given as the day of opening.
@@ -49,9 +62,13 @@ pub fn opened<'a>(lines: impl Iterator<Item = &'a str>) -> Option<NaiveDate> {
     let dates = lines.flat_map(|line| {
         dates::mentions(line).filter_map(|mention| {
             let date = mention.date()?;
-            let (before, after) = (line[..mention.range.start].trim_end(), &line[mention.range.end..]);
+            let (before, after) = (
+                line[..mention.range.start].trim_end(),
+                &line[mention.range.end..],
+            );
             // In prose, "added 2026-05-12" may tell of anything. As a field or an aside, it tells of the task.
-            let is_aside = after.starts_with([')', ']']) || before.trim_end_matches('*').ends_with(':');
+            let is_aside =
+                after.starts_with([')', ']']) || before.trim_end_matches('*').ends_with(':');
             let is_named = is_aside && is_one_of(last_word(before), OPENING)
                 || before.ends_with('(') && is_one_of(first_word(after), OPENING);
             (is_named || before.ends_with('➕')).then_some(date)
@@ -61,14 +78,22 @@ pub fn opened<'a>(lines: impl Iterator<Item = &'a str>) -> Option<NaiveDate> {
 }
 
 /// The latest date that is given as the day of closing. The first line is the title; the others have no bullets.
-pub fn closed<'a>(lines: impl Iterator<Item = &'a str>, opened: Option<NaiveDate>) -> Option<NaiveDate> {
+pub fn closed<'a>(
+    lines: impl Iterator<Item = &'a str>,
+    opened: Option<NaiveDate>,
+) -> Option<NaiveDate> {
     let mut latest = None;
     for (index, line) in lines.enumerate() {
         for mention in dates::mentions(line) {
-            let (before, after) = (line[..mention.range.start].trim_end(), &line[mention.range.end..]);
+            let (before, after) = (
+                line[..mention.range.start].trim_end(),
+                &line[mention.range.end..],
+            );
             if says_closed(before, after, index > 0, opened.is_some()) {
                 // A closing date that can't be placed may be the latest one.
-                let date = mention.date_from(opened).filter(|&date| Some(date) >= opened)?;
+                let date = mention
+                    .date_from(opened)
+                    .filter(|&date| Some(date) >= opened)?;
                 latest = latest.max(Some(date));
             }
         }
@@ -77,15 +102,20 @@ pub fn closed<'a>(lines: impl Iterator<Item = &'a str>, opened: Option<NaiveDate
 }
 
 fn says_closed(before: &str, after: &str, is_note: bool, is_dated_task: bool) -> bool {
-    if is_one_of(first_word(after), NOT_A_CLOSING) || after.trim_start().starts_with("완료 예정") {
+    if is_one_of(first_word(after), NOT_A_CLOSING) || after.trim_start().starts_with("완료 예정")
+    {
         return false;
     }
     let ends_with = |signs: &[&str]| signs.iter().any(|sign| before.ends_with(sign));
-    let starts_sentence = before.trim_end_matches(['*', '_', '[', '(']).is_empty() || before.ends_with('.');
+    let starts_sentence =
+        before.trim_end_matches(['*', '_', '[', '(']).is_empty() || before.ends_with('.');
     ends_with(&["✅", "❌", "→", "->", "⇒"])
         || is_note && starts_sentence
         || is_dated_task && ends_with(&["—", "–", "--"])
-        || is_one_of(last_word(before.strip_suffix(" on").unwrap_or(before)), CLOSING)
+        || is_one_of(
+            last_word(before.strip_suffix(" on").unwrap_or(before)),
+            CLOSING,
+        )
         || !first_word(after).is_ascii() && is_one_of(first_word(after), CLOSING)
 }
 

@@ -14,8 +14,14 @@ use crate::{
 const MAX_STAGE: usize = 64;
 /// A task waits for this many of a section's tasks at a time. The next reading of the file names those that are left.
 const MAX_AWAITED: usize = 16;
-const DEPENDENCY_PHRASES: [&str; 6] =
-    ["depends on ", "Depends on ", "blocked by ", "Blocked by ", "(after ", "requires "];
+const DEPENDENCY_PHRASES: [&str; 6] = [
+    "depends on ",
+    "Depends on ",
+    "blocked by ",
+    "Blocked by ",
+    "(after ",
+    "requires ",
+];
 /// Korean puts these after the id.
 const DEPENDENCY_ENDINGS: [&str; 2] = [" 완료 후", "에 의존"];
 
@@ -32,7 +38,10 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
     let mut families: HashMap<Option<usize>, Stages> = HashMap::default();
     for index in 0..tasks.len() {
         let task = &tasks[index];
-        let inherited = task.parent.map(|parent| tasks[parent].follows.clone()).unwrap_or_default();
+        let inherited = task
+            .parent
+            .map(|parent| tasks[parent].follows.clone())
+            .unwrap_or_default();
         if task.status.is_closed() || task.status == Status::Moved || task.not_work.is_some() {
             if !task.status.is_closed() {
                 Arc::make_mut(&mut tasks[index]).follows = inherited;
@@ -40,9 +49,12 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
             continue;
         }
         // A header is no task, so those under it stand in line with its siblings.
-        let family =
-            std::iter::successors(task.parent, |&at| tasks[at].parent).find(|&at| tasks[at].not_work.is_none());
-        let stages = families.entry(family).or_insert(Stages { previous: Vec::new(), current: inherited });
+        let family = std::iter::successors(task.parent, |&at| tasks[at].parent)
+            .find(|&at| tasks[at].not_work.is_none());
+        let stages = families.entry(family).or_insert(Stages {
+            previous: Vec::new(),
+            current: inherited,
+        });
         let joins = stages.current.len() < MAX_STAGE
             && stages.current.last().is_some_and(|&last| {
                 is_parallel(task)
@@ -54,7 +66,9 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
             stages.previous = std::mem::take(&mut stages.current);
         }
         stages.current.push(index);
-        Arc::make_mut(&mut tasks[index]).follows.clone_from(&stages.previous);
+        Arc::make_mut(&mut tasks[index])
+            .follows
+            .clone_from(&stages.previous);
     }
 }
 
@@ -62,14 +76,30 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
 pub fn prerequisites(line: &str) -> Vec<String> {
     let is_word = |word: &&str| !matches!(*word, "" | "and" | "&" | "및" | "task" | "Task");
     let mut found = Vec::new();
-    for phrase in DEPENDENCY_PHRASES.into_iter().filter(|phrase| line.contains(phrase)) {
+    for phrase in DEPENDENCY_PHRASES
+        .into_iter()
+        .filter(|phrase| line.contains(phrase))
+    {
         for after in line.split(phrase).skip(1) {
-            found.extend(after.split([' ', ',']).filter(is_word).map_while(ids::split));
+            found.extend(
+                after
+                    .split([' ', ','])
+                    .filter(is_word)
+                    .map_while(ids::split),
+            );
         }
     }
-    for ending in DEPENDENCY_ENDINGS.into_iter().filter(|ending| !line.is_ascii() && line.contains(ending)) {
+    for ending in DEPENDENCY_ENDINGS
+        .into_iter()
+        .filter(|ending| !line.is_ascii() && line.contains(ending))
+    {
         for before in line.rsplit(ending).skip(1) {
-            found.extend(before.rsplit([' ', ',', '(']).filter(is_word).map_while(ids::split));
+            found.extend(
+                before
+                    .rsplit([' ', ',', '('])
+                    .filter(is_word)
+                    .map_while(ids::split),
+            );
         }
     }
     found.into_iter().map(|(id, _)| id.to_owned()).collect()
@@ -79,13 +109,27 @@ pub fn prerequisites(line: &str) -> Vec<String> {
 /// lets subtasks inherit what restrains their parents.
 pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a Vec<String>>) {
     let mut named_by = None;
-    for (index, named) in prerequisites.enumerate().filter(|(_, named)| !named.is_empty()) {
+    for (index, named) in prerequisites
+        .enumerate()
+        .filter(|(_, named)| !named.is_empty())
+    {
         let named_by = named_by.get_or_insert_with(|| tasks_by_name(tasks));
-        let Task { id: own, attributes, section, .. } = Arc::make_mut(&mut tasks[index]);
-        let is_other = |&id: &&String| id != own && !section.iter().any(|heading| number(heading) == Some(id));
-        Arc::make_mut(attributes)
-            .after
-            .extend(named.iter().filter(is_other).filter_map(|id| named_by.get(id)).flatten().cloned());
+        let Task {
+            id: own,
+            attributes,
+            section,
+            ..
+        } = Arc::make_mut(&mut tasks[index]);
+        let is_other =
+            |&id: &&String| id != own && !section.iter().any(|heading| number(heading) == Some(id));
+        Arc::make_mut(attributes).after.extend(
+            named
+                .iter()
+                .filter(is_other)
+                .filter_map(|id| named_by.get(id))
+                .flatten()
+                .cloned(),
+        );
     }
     // This bounds each task's own lists before any subtask copies them.
     pass_down(tasks, &Attributes::default());
@@ -100,17 +144,26 @@ pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a
 /// The ids of the tasks that each name stands for: a task's own id, or else a heading's for its unfinished work.
 fn tasks_by_name(tasks: &[Arc<Task>]) -> HashMap<String, Vec<String>> {
     let mut named: HashMap<String, Vec<String>> = HashMap::default();
-    for task in tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none()) {
+    for task in tasks
+        .iter()
+        .filter(|task| task.status.is_open() && task.not_work.is_none())
+    {
         for name in task.section.iter().filter_map(|heading| number(heading)) {
             let awaited = named.entry(name.to_owned()).or_default();
             awaited.extend((awaited.len() < MAX_AWAITED).then(|| task.id.clone()));
         }
     }
-    named.extend(tasks.iter().map(|task| (task.id.clone(), vec![task.id.clone()])));
+    named.extend(
+        tasks
+            .iter()
+            .map(|task| (task.id.clone(), vec![task.id.clone()])),
+    );
     named
 }
 
 /// The `4.3` or `GS-7` that starts a heading. A bare number is none, since prose says "requires 2 servers".
 fn number(heading: &str) -> Option<&str> {
-    ids::leading(heading).map(|written| written.id).filter(|id| id.parse::<u32>().is_err())
+    ids::leading(heading)
+        .map(|written| written.id)
+        .filter(|id| id.parse::<u32>().is_err())
 }

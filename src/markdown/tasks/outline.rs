@@ -79,7 +79,15 @@ pub fn read(
         holders: vec![None; lines.len()],
         private_lines: Vec::new(),
     };
-    let mut walk = Walk { lines, ids, syntax, root, frames: Vec::new(), latest_task: None, outline };
+    let mut walk = Walk {
+        lines,
+        ids,
+        syntax,
+        root,
+        frames: Vec::new(),
+        latest_task: None,
+        outline,
+    };
     let mut upcoming = boxes.iter().peekable();
     let mut trailing = None;
     for (index, line) in lines.iter().enumerate() {
@@ -87,15 +95,24 @@ pub fn read(
             continue;
         }
         let checkbox = upcoming.next_if(|checkbox| checkbox.line == index);
-        let shape = shape_of(line, checkbox.is_some()).filter(|&shape| !walk.introduces_criteria(line, shape));
+        let shape = shape_of(line, checkbox.is_some())
+            .filter(|&shape| !walk.introduces_criteria(line, shape));
         walk.leave(index, shape, checkbox.is_some());
         let mut holder = walk.frames.last().and_then(|frame| frame.holder);
         if let Some(checkbox) = checkbox {
             holder = Some(walk.place(checkbox, shape));
             trailing = holder.filter(|_| dialect.has_trailing_notes);
-        } else if let Some(shape) = shape.filter(|shape| trailing.is_none() || matches!(shape, Shape::Heading(_))) {
+        } else if let Some(shape) =
+            shape.filter(|shape| trailing.is_none() || matches!(shape, Shape::Heading(_)))
+        {
             let is_private = holder.is_none() && walk.opens_private_text(index);
-            walk.frames.push(Frame { line: index, shape, holder, scope: None, is_private });
+            walk.frames.push(Frame {
+                line: index,
+                shape,
+                holder,
+                scope: None,
+                is_private,
+            });
         }
         if checkbox.is_none() && matches!(line.kind, Kind::Heading(_) | Kind::Rule) {
             trailing = None;
@@ -120,7 +137,9 @@ fn shape_of(line: &Line, is_box: bool) -> Option<Shape> {
 fn is_label(line: &Line) -> bool {
     let text = line.words();
     text.trim_end_matches(['*', '_']).ends_with([':', '：'])
-        || ["**", "__"].iter().any(|bold| text.ends_with(bold) && text.matches(bold).count() == 2)
+        || ["**", "__"]
+            .iter()
+            .any(|bold| text.ends_with(bold) && text.matches(bold).count() == 2)
         || text.starts_with("[!")
         || text.starts_with('#')
         || line.indent == 0 && privacy::is_on(text)
@@ -132,11 +151,19 @@ fn is_label(line: &Line) -> bool {
 fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
     const MOST_WORDS: usize = 3;
     let text = line.words();
-    if let Some(bold) = text.strip_prefix("**").and_then(|label| label.strip_suffix("**")) {
+    if let Some(bold) = text
+        .strip_prefix("**")
+        .and_then(|label| label.strip_suffix("**"))
+    {
         return Some(bold);
     }
-    let name = if line.kind == Kind::Html { text } else { text.strip_suffix([':', '：'])? };
-    Some(name.trim_matches(['*', '_'])).filter(|name| (1..=MOST_WORDS).contains(&name.split_whitespace().count()))
+    let name = if line.kind == Kind::Html {
+        text
+    } else {
+        text.strip_suffix([':', '：'])?
+    };
+    Some(name.trim_matches(['*', '_']))
+        .filter(|name| (1..=MOST_WORDS).contains(&name.split_whitespace().count()))
 }
 
 impl Walk<'_> {
@@ -153,18 +180,25 @@ impl Walk<'_> {
 
     /// Whether a line that looks like a label is only a sentence between a label of criteria and its list.
     fn introduces_criteria(&self, line: &Line, shape: Shape) -> bool {
-        let is_criteria = |label: &Frame| headings::of_label(self.lines[label.line].words()) == Some(Role::Criteria);
+        let is_criteria = |label: &Frame| {
+            headings::of_label(self.lines[label.line].words()) == Some(Role::Criteria)
+        };
         shape == Shape::Label(0)
             && line.content.starts_with(char::is_alphabetic)
             && !privacy::is_on(line.content)
-            && self.frames.last().is_some_and(|frame| frame.shape == shape && is_criteria(frame))
+            && self
+                .frames
+                .last()
+                .is_some_and(|frame| frame.shape == shape && is_criteria(frame))
     }
 
     /// Closes the frames that the line at `index` is outside of.
     fn leave(&mut self, index: usize, shape: Option<Shape>, is_box: bool) {
         let line = &self.lines[index];
         let above = index.checked_sub(1).map(|above| &self.lines[above]);
-        if shape.is_none() && above.is_some_and(|above| above.kind == line.kind && above.quotes >= line.quotes) {
+        if shape.is_none()
+            && above.is_some_and(|above| above.kind == line.kind && above.quotes >= line.quotes)
+        {
             // A paragraph or a code block goes on, however it is indented.
             return;
         }
@@ -181,29 +215,49 @@ impl Walk<'_> {
                 (Shape::Label(0), None) if line.kind == Kind::Text => true,
                 (Shape::Item, _) | (_, Some(Shape::Label(_))) => false,
                 (Shape::Label(_), None) => line.kind == Kind::Comment,
-                (Shape::Label(items), _) => !(is_box && self.resumes_tasks(frame, items, follows_gap)),
+                (Shape::Label(items), _) => {
+                    !(is_box && self.resumes_tasks(frame, items, follows_gap))
+                }
             };
             if is_inside {
                 break;
             }
             self.frames.pop();
         }
-        if let (Some(Frame { shape: Shape::Label(items), .. }), Some(Shape::Item)) = (self.frames.last_mut(), shape) {
+        if let (
+            Some(Frame {
+                shape: Shape::Label(items),
+                ..
+            }),
+            Some(Shape::Item),
+        ) = (self.frames.last_mut(), shape)
+        {
             *items += 1;
         }
         if let Some(Shape::Heading(level)) = shape {
             // Criteria under a heading of their own belong to the task before only within a part of the file.
             let is_criteria = || headings::of_heading(line.words()) == Some(Role::Criteria);
-            self.latest_task.take_if(|(_, outer)| level < (*outer).max(3) || !is_criteria());
+            self.latest_task
+                .take_if(|(_, outer)| level < (*outer).max(3) || !is_criteria());
         }
     }
 
     /// Whether the next box ends a label's list: by an id like the task's, or by a gap after a list that had no gaps.
     fn resumes_tasks(&self, label: &Frame, items: usize, follows_gap: bool) -> bool {
-        let initial = |index: usize| self.ids[index].as_ref().and_then(|written| written.id.chars().next());
+        let initial = |index: usize| {
+            self.ids[index]
+                .as_ref()
+                .and_then(|written| written.id.chars().next())
+        };
         let next = initial(self.outline.placed.len());
-        let is_like_task = next.is_some() && self.latest_task.is_some_and(|(task, _)| initial(task) == next);
-        let first_items = self.lines[label.line + 1..].iter().take(4).skip_while(|line| line.kind == Kind::Blank);
+        let is_like_task = next.is_some()
+            && self
+                .latest_task
+                .is_some_and(|(task, _)| initial(task) == next);
+        let first_items = self.lines[label.line + 1..]
+            .iter()
+            .take(4)
+            .skip_while(|line| line.kind == Kind::Blank);
         let is_tight = items > 1 && first_items.take(2).all(|line| line.kind != Kind::Blank);
         let had_no_box = items > 0 && label.scope.is_none();
         let role = || headings::of_label(self.lines[label.line].words());
@@ -219,10 +273,14 @@ impl Walk<'_> {
         if let Some(Shape::Heading(_)) = shape {
             Rc::make_mut(&mut inner).enter_section(&checkbox.text, self.syntax);
         } else if parent.is_none() && !scope.is_criteria() {
-            let level = self.frames.iter().rev().find_map(|frame| match frame.shape {
-                Shape::Heading(level) => Some(level),
-                _ => None,
-            });
+            let level = self
+                .frames
+                .iter()
+                .rev()
+                .find_map(|frame| match frame.shape {
+                    Shape::Heading(level) => Some(level),
+                    _ => None,
+                });
             self.latest_task = Some((index, level.unwrap_or(0)));
         }
         let shape = shape.unwrap_or(Shape::Item);
@@ -240,9 +298,16 @@ impl Walk<'_> {
     /// The scope within the innermost frame.
     fn scope(&mut self) -> Rc<Scope> {
         let known = self.frames.iter().rposition(|frame| frame.scope.is_some());
-        let mut scope = known.and_then(|at| self.frames[at].scope.clone()).unwrap_or_else(|| self.root.clone());
+        let mut scope = known
+            .and_then(|at| self.frames[at].scope.clone())
+            .unwrap_or_else(|| self.root.clone());
         for at in known.map_or(0, |at| at + 1)..self.frames.len() {
-            let Frame { line, shape, holder, .. } = self.frames[at];
+            let Frame {
+                line,
+                shape,
+                holder,
+                ..
+            } = self.frames[at];
             let mut inner = scope.inside(&self.lines[line], &self.lines[line + 1..], self.syntax);
             // A plain bullet with tasks under it serves as their heading.
             if holder.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_)) {

@@ -59,7 +59,10 @@ impl Scope {
         let prose = without_code(&text);
         let mut reader = Reader::new(&syntax.hold_words, None);
         reader.line(&prose);
-        let mut scope = Self { attributes: reader.attributes, ..self.clone() };
+        let mut scope = Self {
+            attributes: reader.attributes,
+            ..self.clone()
+        };
         let role = match opener.kind {
             Kind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
             // In a title such as "Tasks: acceptance criteria editor", the words name what is being built.
@@ -70,7 +73,9 @@ impl Scope {
             _ => headings::of_label(&prose),
         };
         let named = role.map(|role| (role, excerpt(text.trim_matches(['*', '_', ':', ' ']), 60)));
-        scope.take_role(named.or_else(|| matches!(opener.kind, Kind::Heading(_)).then(|| headings::of_status(below))?));
+        scope.take_role(named.or_else(|| {
+            matches!(opener.kind, Kind::Heading(_)).then(|| headings::of_status(below))?
+        }));
         scope.attributes.priority = headings::priority(&prose);
         scope.attributes.private |= privacy::covers(below);
         inherit(&mut scope.attributes, &self.attributes);
@@ -100,7 +105,10 @@ impl Scope {
         let names_it = |phrase: &&String| has_word(&words, &plain(phrase)) || **phrase == heading;
         self.section = extended(&self.section, &heading);
         self.is_chosen |= syntax.sections.iter().any(|phrase| names_it(&phrase));
-        self.skipped_by = self.skipped_by.take().or_else(|| syntax.skip_sections.iter().find(names_it).cloned());
+        self.skipped_by = self
+            .skipped_by
+            .take()
+            .or_else(|| syntax.skip_sections.iter().find(names_it).cloned());
     }
 
     pub fn is_criteria(&self) -> bool {
@@ -114,5 +122,10 @@ impl Scope {
 
 /// `section` with one more heading.
 pub fn extended(section: &[String], heading: &str) -> Arc<[String]> {
-    section.iter().take(MAX_HEADINGS - 1).cloned().chain([excerpt(heading, MAX_HEADING_CHARACTERS)]).collect()
+    section
+        .iter()
+        .take(MAX_HEADINGS - 1)
+        .cloned()
+        .chain([excerpt(heading, MAX_HEADING_CHARACTERS)])
+        .collect()
 }

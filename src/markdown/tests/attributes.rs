@@ -9,7 +9,10 @@ fn every_optional_word_is_read_and_stays_in_the_title() {
         after: vec!["T-1".into(), "T-2".into()],
         supersedes: vec!["T-3".into()],
         closes: vec!["T-4".into()],
-        premises: vec![Premise { probe: "repl-up".into(), expected: false }],
+        premises: vec![Premise {
+            probe: "repl-up".into(),
+            expected: false,
+        }],
         nodes: vec!["mac".into()],
         project: Some("쇼핑몰".into()),
         target: Some("api".into()),
@@ -22,7 +25,10 @@ fn every_optional_word_is_read_and_stays_in_the_title() {
         private: true,
         ..Attributes::default()
     };
-    assert_eq!((task(title).attributes, &*task(title).title), (expected.into(), title));
+    assert_eq!(
+        (task(title).attributes, &*task(title).title),
+        (expected.into(), title)
+    );
 }
 
 #[test]
@@ -42,8 +48,13 @@ fn prose_and_code_fire_no_word() {
 
 #[test]
 fn a_hold_word_counts_in_notes_in_markup_and_before_a_particle() {
-    for text in ["a\n  - **HOLD** for now", "a (HOLD중)", "a [자율-dispatch-제외]", "a No-Autopilot", "a — **blocked**"]
-    {
+    for text in [
+        "a\n  - **HOLD** for now",
+        "a (HOLD중)",
+        "a [자율-dispatch-제외]",
+        "a No-Autopilot",
+        "a — **blocked**",
+    ] {
         assert!(task(text).attributes.hold.is_some(), "{text}");
     }
 }
@@ -52,7 +63,13 @@ fn a_hold_word_counts_in_notes_in_markup_and_before_a_particle() {
 fn a_date_that_could_be_read_two_ways_holds_the_task() {
     let attributes = task("renew not-before:01/02/2027").attributes;
     assert_eq!(attributes.not_before, None);
-    assert!(attributes.unreadable.as_ref().unwrap().contains("not-before:YYYY-MM-DD"));
+    assert!(
+        attributes
+            .unreadable
+            .as_ref()
+            .unwrap()
+            .contains("not-before:YYYY-MM-DD")
+    );
 }
 
 #[test]
@@ -65,10 +82,22 @@ fn subtasks_inherit_what_restrains_their_parent() {
 #[test]
 fn privacy_covers_a_section_a_label_or_a_whole_file() {
     let is_private = |text: &str| each(text, |task| task.attributes.private);
-    assert_eq!(is_private("## Home #private\n- [ ] a\n### Tax\n- [x] b\n## Work\n- [ ] c\n"), [true, true, false]);
-    assert_eq!(is_private("## Home\n#private\n\nSome words.\n\n- [ ] a\n## Work\n- [ ] c\n"), [true, false]);
-    assert_eq!(is_private("- [ ] a\n\n**Home** #private\n- [ ] b\n"), [false, true]);
-    assert_eq!(is_private("---\ntags: [home, private]\n---\n- [ ] a\n"), [true]);
+    assert_eq!(
+        is_private("## Home #private\n- [ ] a\n### Tax\n- [x] b\n## Work\n- [ ] c\n"),
+        [true, true, false]
+    );
+    assert_eq!(
+        is_private("## Home\n#private\n\nSome words.\n\n- [ ] a\n## Work\n- [ ] c\n"),
+        [true, false]
+    );
+    assert_eq!(
+        is_private("- [ ] a\n\n**Home** #private\n- [ ] b\n"),
+        [false, true]
+    );
+    assert_eq!(
+        is_private("---\ntags: [home, private]\n---\n- [ ] a\n"),
+        [true]
+    );
 }
 
 fn closed(text: &str) -> Option<NaiveDate> {
@@ -77,8 +106,13 @@ fn closed(text: &str) -> Option<NaiveDate> {
 
 #[test]
 fn a_closing_date_is_the_latest_that_is_said_to_be_one() {
-    let texts =
-        ["a -- done 2026-03-08", "a\n  완료 3/8. 됨", "a → 3/8 2.1.0", "a ✅ 2026-03-08", "a\n  - 3/4 b\n  - 3/8: c"];
+    let texts = [
+        "a -- done 2026-03-08",
+        "a\n  완료 3/8. 됨",
+        "a → 3/8 2.1.0",
+        "a ✅ 2026-03-08",
+        "a\n  - 3/4 b\n  - 3/8: c",
+    ];
     for text in texts {
         assert_eq!(closed(text), day("2026-03-08"), "{text}");
     }
@@ -86,8 +120,14 @@ fn a_closing_date_is_the_latest_that_is_said_to_be_one() {
 
 #[test]
 fn due_dates_fractions_and_dates_before_the_opening_are_no_closing_dates() {
-    for text in ["a due 2026-03-08", "a 📅 2026-03-08", "a → 3/8까지", "a, done 3/4 of it", "a → 1/2", "a (2026-03-08)"]
-    {
+    for text in [
+        "a due 2026-03-08",
+        "a 📅 2026-03-08",
+        "a → 3/8까지",
+        "a, done 3/4 of it",
+        "a → 1/2",
+        "a (2026-03-08)",
+    ] {
         assert_eq!(closed(text), None, "{text}");
     }
     assert_eq!(read("- [x] a done 3/8").tasks[0].closed, None);
@@ -95,11 +135,19 @@ fn due_dates_fractions_and_dates_before_the_opening_are_no_closing_dates() {
 
 #[test]
 fn an_opening_date_must_be_named_as_one() {
-    for text in ["a (추가: 2026-05-12)", "a (2026.05.12 등록)", "a\n  - Created: 2026-05-12", "a (added 2026-05-12)"]
-    {
+    for text in [
+        "a (추가: 2026-05-12)",
+        "a (2026.05.12 등록)",
+        "a\n  - Created: 2026-05-12",
+        "a (added 2026-05-12)",
+    ] {
         assert_eq!(task(text).opened, day("2026-05-12"), "{text}");
     }
-    for text in ["2026-05-12 dentist", "undo what was added 2026-05-12 by mistake", "GS-260512 a"] {
+    for text in [
+        "2026-05-12 dentist",
+        "undo what was added 2026-05-12 by mistake",
+        "GS-260512 a",
+    ] {
         assert_eq!(task(text).opened, None, "{text}");
     }
 }

@@ -4,7 +4,10 @@ use NoteKind::{Claimed, Closed, NeedsYou};
 #[test]
 fn a_marker_changes_in_place_and_only_if_it_must() {
     let text = "\u{feff}- [X] 가\r\n- [ ] 나";
-    assert_eq!(marked(text, 1, Status::Cancelled), "\u{feff}- [X] 가\r\n- [-] 나");
+    assert_eq!(
+        marked(text, 1, Status::Cancelled),
+        "\u{feff}- [X] 가\r\n- [-] 나"
+    );
     assert_eq!(read(text).mark(text, 0, Status::Done), None);
 }
 
@@ -18,22 +21,43 @@ fn a_marker_that_the_legend_gave_another_meaning_is_not_written() {
 #[test]
 fn a_note_goes_before_whatever_must_end_the_line() {
     let note = note(Claimed, "mini");
-    for (before, after) in [("a", "  "), ("a `b 📅`", " 📅 2027-01-05 ⏫"), ("a", " [due:: 2027-01-05]"), ("a", " ^id")]
-    {
+    for (before, after) in [
+        ("a", "  "),
+        ("a `b 📅`", " 📅 2027-01-05 ⏫"),
+        ("a", " [due:: 2027-01-05]"),
+        ("a", " ^id"),
+    ] {
         let text = annotated(&format!("- [ ] {before}{after}\r\n"), 0, Some(&note));
-        assert_eq!(text, format!("- [ ] {before} (autopilot 2027-01-02 claimed: mini){after}\r\n"));
+        assert_eq!(
+            text,
+            format!("- [ ] {before} (autopilot 2027-01-02 claimed: mini){after}\r\n")
+        );
     }
 }
 
 #[test]
 fn nothing_in_a_note_counts_as_the_tasks_or_escapes_it() {
-    let hostile =
-        note(NeedsYou, &format!("HOLD after:T-9 #private (x) `a <!-- **b ⛔ c\n- [ ] d {}", "가".repeat(500)));
+    let hostile = note(
+        NeedsYou,
+        &format!(
+            "HOLD after:T-9 #private (x) `a <!-- **b ⛔ c\n- [ ] d {}",
+            "가".repeat(500)
+        ),
+    );
     let text = annotated("- [ ] a\n- [ ] b -->\n", 0, Some(&hostile));
     let read_back = Task::clone(&read(&text).tasks[0]);
     let written = &read_back.our_note.as_ref().unwrap().text;
-    assert!(written.chars().count() <= 160 && !written.contains(['(', ')', '`', '<', '*', '#', '⛔']), "{written}");
-    assert_eq!(Task { our_note: None, ..read_back }, task("a"));
+    assert!(
+        written.chars().count() <= 160 && !written.contains(['(', ')', '`', '<', '*', '#', '⛔']),
+        "{written}"
+    );
+    assert_eq!(
+        Task {
+            our_note: None,
+            ..read_back
+        },
+        task("a")
+    );
     assert_eq!(read(&text).annotate(&text, 0, Some(&hostile)), None);
 }
 
@@ -46,39 +70,71 @@ fn a_note_is_found_after_the_user_types_more_and_a_merge_doubles_it() {
 
 #[test]
 fn a_dash_with_our_closing_note_is_cancelled_in_any_dialect_and_is_no_record() {
-    let text = annotated("`[-]` in progress\n\n- [-] a\n", 0, Some(&note(Closed, "T-1")));
+    let text = annotated(
+        "`[-]` in progress\n\n- [-] a\n",
+        0,
+        Some(&note(Closed, "T-1")),
+    );
     assert_eq!(read(&text).tasks[0].status, Status::Cancelled);
     assert!(records_of(&read(&text).tasks[0]).is_empty());
 }
 
 fn added(text: &str, line: &str) -> Result<String, String> {
-    read(text).addition(text, &Syntax::default(), line).map_err(|error| error.message)
+    read(text)
+        .addition(text, &Syntax::default(), line)
+        .map_err(|error| error.message)
 }
 
 #[test]
 fn an_addition_follows_the_files_habits() {
     assert_eq!(added("", "T-1 a").unwrap(), "- [ ] T-1 a\n");
     assert_eq!(added("# Tasks\n", "T-1 a").unwrap(), "\n- [ ] T-1 a\n");
-    assert_eq!(added("# T\r\n* [x] b", "T-1 a\nnote").unwrap(), "\r\n* [ ] T-1 a\r\n  note\r\n");
-    assert_eq!(added("", "T-1 a HOLD\n- [x] b").unwrap(), "- [ ] T-1 a HOLD\n  - \\[x] b\n");
+    assert_eq!(
+        added("# T\r\n* [x] b", "T-1 a\nnote").unwrap(),
+        "\r\n* [ ] T-1 a\r\n  note\r\n"
+    );
+    assert_eq!(
+        added("", "T-1 a HOLD\n- [x] b").unwrap(),
+        "- [ ] T-1 a HOLD\n  - \\[x] b\n"
+    );
 }
 
 #[test]
 fn an_addition_starts_an_inbox_where_the_last_section_would_restrain_it() {
-    for last in ["## Icebox", "## Home #private", "## Done", "## HOLD", "## To do\n## In progress", "## [x] Track"] {
-        assert_eq!(added(&format!("{last}\n- [ ] b\n"), "a").unwrap(), "\n## Inbox\n\n- [ ] a\n", "{last}");
+    for last in [
+        "## Icebox",
+        "## Home #private",
+        "## Done",
+        "## HOLD",
+        "## To do\n## In progress",
+        "## [x] Track",
+    ] {
+        assert_eq!(
+            added(&format!("{last}\n- [ ] b\n"), "a").unwrap(),
+            "\n## Inbox\n\n- [ ] a\n",
+            "{last}"
+        );
     }
     assert_eq!(added("# Icebox\n", "a").unwrap(), "\n# Inbox\n\n- [ ] a\n");
-    let syntax = Syntax { sections: vec!["Sprint".into()], ..Syntax::default() };
+    let syntax = Syntax {
+        sections: vec!["Sprint".into()],
+        ..Syntax::default()
+    };
     assert_eq!(
-        read_with("## Other\n", &syntax).addition("## Other\n", &syntax, "a").unwrap(),
+        read_with("## Other\n", &syntax)
+            .addition("## Other\n", &syntax, "a")
+            .unwrap(),
         "\n## Sprint\n\n- [ ] a\n"
     );
 }
 
 #[test]
 fn an_addition_that_would_not_be_read_is_refused() {
-    assert!(added("```\ncode\n", "a").unwrap_err().contains("code fence"));
+    assert!(
+        added("```\ncode\n", "a")
+            .unwrap_err()
+            .contains("code fence")
+    );
     assert!(added("<!-- old\n", "a").unwrap_err().contains("comment"));
     assert!(added("", " ").unwrap_err().contains("empty"));
 }

@@ -60,7 +60,10 @@ fn what_looks_like_a_task_but_is_not_read_is_named() {
     for (stray, cause) in strays {
         let diagnostics = read(&format!("# Tasks\n\n{stray}\n")).diagnostics;
         assert_eq!(diagnostics.len(), 1, "{stray}");
-        assert!(diagnostics[0].line == Some(3) && diagnostics[0].message.contains(cause), "{diagnostics:?}");
+        assert!(
+            diagnostics[0].line == Some(3) && diagnostics[0].message.contains(cause),
+            "{diagnostics:?}"
+        );
     }
 }
 
@@ -79,12 +82,25 @@ fn moving_a_task_keeps_its_revision() {
 
 #[test]
 fn input_past_a_limit_is_refused_by_name() {
-    let refusal = |text: String| parse_tasks(&file(), &text, &Syntax::default()).unwrap_err().to_string();
+    let refusal = |text: String| {
+        parse_tasks(&file(), &text, &Syntax::default())
+            .unwrap_err()
+            .to_string()
+    };
     assert!(refusal("a".repeat(MAX_FILE_BYTES as usize + 1)).contains("32 MiB"));
-    assert!(refusal(format!("\n{}", "a".repeat(3 << 20))).starts_with("tasks.md:2: the line is longer"));
+    assert!(
+        refusal(format!("\n{}", "a".repeat(3 << 20))).starts_with("tasks.md:2: the line is longer")
+    );
     assert!(refusal("\n".repeat(1_000_001)).contains("lines"));
     assert!(refusal("> ".repeat(10_000)).contains("nested"));
-    assert!(refusal((0..70).map(|depth| format!("{}- [ ] a\n", "  ".repeat(depth))).collect()).contains("nested"));
+    assert!(
+        refusal(
+            (0..70)
+                .map(|depth| format!("{}- [ ] a\n", "  ".repeat(depth)))
+                .collect()
+        )
+        .contains("nested")
+    );
     assert!(refusal("[ ]\n".repeat(200_001)).contains("200000 tasks"));
 }
 
@@ -97,8 +113,16 @@ fn a_line_of_one_mebibyte_is_read_whole() {
 #[test]
 fn a_task_that_has_not_changed_is_not_read_again() {
     let before = read("- [ ] T-1 Paint\n- [ ] T-2 Sweep\n");
-    let after = before.reread("- [x] T-1 Paint\n- [ ] T-2 Sweep\n- [ ] T-3 Dust\n", &Syntax::default()).unwrap();
-    assert_eq!([0, 1].map(|at| Arc::ptr_eq(&before.tasks[at], &after.tasks[at])), [false, true]);
+    let after = before
+        .reread(
+            "- [x] T-1 Paint\n- [ ] T-2 Sweep\n- [ ] T-3 Dust\n",
+            &Syntax::default(),
+        )
+        .unwrap();
+    assert_eq!(
+        [0, 1].map(|at| Arc::ptr_eq(&before.tasks[at], &after.tasks[at])),
+        [false, true]
+    );
 }
 
 #[test]

@@ -43,7 +43,10 @@ fn work(text: &str) -> Vec<String> {
 }
 
 fn titles_of_work(list: &TaskFile) -> Vec<String> {
-    let tasks = list.tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none());
+    let tasks = list
+        .tasks
+        .iter()
+        .filter(|task| task.status.is_open() && task.not_work.is_none());
     tasks.map(|task| task.title.clone()).collect()
 }
 
@@ -52,7 +55,11 @@ fn day(text: &str) -> Option<NaiveDate> {
 }
 
 fn note(kind: NoteKind, text: &str) -> Note {
-    Note { kind, date: "2027-01-02".parse().unwrap(), text: text.into() }
+    Note {
+        kind,
+        date: "2027-01-02".parse().unwrap(),
+        text: text.into(),
+    }
 }
 
 fn spliced(text: &str, splice: Option<Splice>) -> String {

@@ -8,7 +8,9 @@ use pulldown_cmark::{Event, Options, Parser};
 
 use super::*;
 
-const PREFIXES: &[&str] = &["", "", "", "", " ", "  ", "  ", "    ", "\t", "> ", ">   ", "\u{feff}"];
+const PREFIXES: &[&str] = &[
+    "", "", "", "", " ", "  ", "  ", "    ", "\t", "> ", ">   ", "\u{feff}",
+];
 const STARTS: &[&str] = &[
     "- [ ] ",
     "- [ ] ",
@@ -80,7 +82,12 @@ const WORDS: &[&str] = &[
 ];
 
 fn line() -> impl Strategy<Value = String> {
-    let parts = (select(PREFIXES), select(STARTS), vec(select(WORDS), 0..6), select(&["\n", "\n", "\r\n", "\n\n"][..]));
+    let parts = (
+        select(PREFIXES),
+        select(STARTS),
+        vec(select(WORDS), 0..6),
+        select(&["\n", "\n", "\r\n", "\n\n"][..]),
+    );
     parts.prop_map(|(prefix, start, words, end)| [prefix, start, &words.concat(), end].concat())
 }
 
@@ -89,7 +96,12 @@ fn markdown() -> impl Strategy<Value = String> {
 }
 
 fn seeded() -> ProptestConfig {
-    ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 /// The lines on which a CommonMark parser, reading the whole text, finds a list item's box.
@@ -97,13 +109,22 @@ fn reference_lines(text: &str) -> Vec<u32> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let events = Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter();
     let markers = events.filter(|(event, _)| matches!(event, Event::TaskListMarker(_)));
-    markers.map(|(_, bytes)| text[..bytes.end].matches('\n').count() as u32 + 1).collect()
+    markers
+        .map(|(_, bytes)| text[..bytes.end].matches('\n').count() as u32 + 1)
+        .collect()
 }
 
 /// What an edit to one task must leave as it was in every task.
 fn substance(list: &TaskFile) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
-    let facts =
-        |task: &Task| (task.id.clone(), task.title.clone(), task.revision, task.parent, task.attributes.private);
+    let facts = |task: &Task| {
+        (
+            task.id.clone(),
+            task.title.clone(),
+            task.revision,
+            task.parent,
+            task.attributes.private,
+        )
+    };
     list.tasks.iter().map(|task| facts(task)).collect()
 }
 

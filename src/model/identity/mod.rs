@@ -63,24 +63,43 @@ impl<'a> CurrentTask<'a> {
         let mut copies = HashMap::with_capacity_and_hasher(tasks.len(), Default::default());
         let numbered = tasks.iter().map(|task| {
             let place = match last {
-                Some((neighbour, place)) if neighbour.parent == task.parent && neighbour.section == task.section => {
+                Some((neighbour, place))
+                    if neighbour.parent == task.parent && neighbour.section == task.section =>
+                {
                     place
                 }
-                _ => Digest::of(task.section.iter().chain(task.parent.map(|parent| &tasks[parent].title))),
+                _ => Digest::of(
+                    task.section
+                        .iter()
+                        .chain(task.parent.map(|parent| &tasks[parent].title)),
+                ),
             };
             last = Some((task, place));
-            let before = *copies.entry((task.revision, place)).and_modify(|count| *count += 1).or_insert(0);
-            Self { task, place, copy: (before, 0) }
+            let before = *copies
+                .entry((task.revision, place))
+                .and_modify(|count| *count += 1)
+                .or_insert(0);
+            Self {
+                task,
+                place,
+                copy: (before, 0),
+            }
         });
         let mut all: Vec<_> = numbered.collect();
         if copies.len() < all.len() {
-            all.iter_mut().for_each(|seen| seen.copy.1 = copies[&(seen.task.revision, seen.place)] - seen.copy.0);
+            all.iter_mut().for_each(|seen| {
+                seen.copy.1 = copies[&(seen.task.revision, seen.place)] - seen.copy.0
+            });
         }
         all.into_iter()
     }
 
     fn id(&self) -> &'a str {
-        if self.task.id_is_written { &self.task.id } else { "" }
+        if self.task.id_is_written {
+            &self.task.id
+        } else {
+            ""
+        }
     }
 
     fn title(&self) -> &'a str {
@@ -130,13 +149,22 @@ impl<'a> CurrentTask<'a> {
             (true, false) => Some(old.untouched_since).filter(|&closed| now - closed >= settle),
             (false, false) => old.was_closed.filter(|_| same_text),
         };
-        let last_open = if old.status.is_closed() { old.open_revision } else { Some(old.revision) };
+        let last_open = if old.status.is_closed() {
+            old.open_revision
+        } else {
+            Some(old.revision)
+        };
         Some(SeenTask {
             opened,
             // A heading that is being typed changes what the words under it mean.
-            edited_at: if same_text && old.place == self.place { old.edited_at } else { Some(now) },
+            edited_at: if same_text && old.place == self.place {
+                old.edited_at
+            } else {
+                Some(now)
+            },
             untouched_since: if untouched { old.untouched_since } else { now },
-            open_revision: last_open.filter(|&revision| task.status.is_closed() && revision != task.revision),
+            open_revision: last_open
+                .filter(|&revision| task.status.is_closed() && revision != task.revision),
             was_closed,
             first_context: old.first_context,
             ..self.first(old.key, old.records_before, now)

@@ -32,7 +32,8 @@ pub fn is_same_work(old: &str, new: &str) -> bool {
     if old_text.starts_with(&new_text) {
         return true;
     }
-    let is_alike = old == new[..old.len().min(new.len())] || text_likeness(&old_text, &new_text) >= REWORDED;
+    let is_alike =
+        old == new[..old.len().min(new.len())] || text_likeness(&old_text, &new_text) >= REWORDED;
     let (removed, added) = difference(&old, &new);
     let has_lost_a_word = !are_all_respelled(&removed, &added);
     let has_gained_a_word = !are_all_respelled(&added, &removed);
@@ -46,7 +47,9 @@ pub fn is_respelling(old: &str, new: &str) -> bool {
     let old = subject_words(old);
     let new = subject_words(new);
     let (removed, added) = difference(&old, &new);
-    !removed.is_empty() && are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed)
+    !removed.is_empty()
+        && are_all_respelled(&removed, &added)
+        && are_all_respelled(&added, &removed)
 }
 
 /// Whether two titles are the same but for punctuation, priority, spacing, articles and slips of the fingers.
@@ -54,17 +57,25 @@ pub fn differs_by_a_typo_at_most(old: &str, new: &str) -> bool {
     let old = subject_words(old);
     let new = subject_words(new);
     let (removed, added) = difference(&old, &new);
-    if old.concat() == new.concat() || are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed) {
+    if old.concat() == new.concat()
+        || are_all_respelled(&removed, &added) && are_all_respelled(&added, &removed)
+    {
         return true;
     }
     // One slip is allowed in a short word too, but not in a number or a single character, as in "cluster A".
     let may_be_a_name = |word: &&str| has_digit(word) || word.chars().count() == 1;
-    let [old_letters, new_letters] = [&old, &new].map(|words| words.concat().nfd().collect::<String>());
-    !removed.iter().chain(&added).any(may_be_a_name) && strsim::osa_distance(&old_letters, &new_letters) == 1
+    let [old_letters, new_letters] =
+        [&old, &new].map(|words| words.concat().nfd().collect::<String>());
+    !removed.iter().chain(&added).any(may_be_a_name)
+        && strsim::osa_distance(&old_letters, &new_letters) == 1
 }
 
 fn are_all_respelled(words: &[&str], spellings: &[&str]) -> bool {
-    words.iter().all(|word| spellings.iter().any(|spelling| is_spelling_of(word, spelling)))
+    words.iter().all(|word| {
+        spellings
+            .iter()
+            .any(|spelling| is_spelling_of(word, spelling))
+    })
 }
 
 /// Whether a title may be an edit of `old`, where the safe guess is that it is. Another number names other work.
@@ -80,8 +91,16 @@ pub fn may_be_same_work(old: &str, new: &str) -> bool {
 
 /// The words of a title that say what is to be done, in lower case.
 fn subject_words(title: &str) -> Vec<String> {
-    let is_subject = |word: &&str| SUBJECT_SETTINGS.iter().any(|setting| word.starts_with(setting));
-    words(title).chain(title.split_whitespace().filter(is_subject)).take(MOST_WORDS).map(str::to_lowercase).collect()
+    let is_subject = |word: &&str| {
+        SUBJECT_SETTINGS
+            .iter()
+            .any(|setting| word.starts_with(setting))
+    };
+    words(title)
+        .chain(title.split_whitespace().filter(is_subject))
+        .take(MOST_WORDS)
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// The words that an edit took out, and those that it put in. A word that has moved is among both.
@@ -108,11 +127,17 @@ fn is_spelling_of(word: &str, other: &str) -> bool {
     if SMALL_WORDS.contains(&word) && SMALL_WORDS.contains(&other) {
         return true;
     }
-    let stem = |word| PARTICLES.iter().find_map(|particle| str::strip_suffix(word, particle)).unwrap_or(word);
+    let stem = |word| {
+        PARTICLES
+            .iter()
+            .find_map(|particle| str::strip_suffix(word, particle))
+            .unwrap_or(word)
+    };
     let [letters, other_letters] = [word, other].map(|word| word.nfd().collect::<String>());
     let length = letters.chars().count().max(other_letters.chars().count());
     let may_be_a_slip = (SHORTEST_MISTYPED_WORD..=LONGEST_WORD).contains(&length);
-    stem(word) == stem(other) || may_be_a_slip && strsim::osa_distance(&letters, &other_letters) == 1
+    stem(word) == stem(other)
+        || may_be_a_slip && strsim::osa_distance(&letters, &other_letters) == 1
 }
 
 fn has_digit(word: &str) -> bool {
@@ -125,15 +150,25 @@ fn text_likeness(a: &str, b: &str) -> f64 {
 
 /// A title's words, without punctuation, priority and optional words.
 pub fn words(title: &str) -> impl Iterator<Item = &str> {
-    let is_setting =
-        |word: &&str| word.trim_end_matches(':').contains(':') || matches!(word.as_bytes(), [b'p' | b'P', b'0'..=b'3']);
-    let words = title.split_whitespace().filter(move |word| !is_setting(word));
-    words.flat_map(|word| word.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+    let is_setting = |word: &&str| {
+        word.trim_end_matches(':').contains(':')
+            || matches!(word.as_bytes(), [b'p' | b'P', b'0'..=b'3'])
+    };
+    let words = title
+        .split_whitespace()
+        .filter(move |word| !is_setting(word));
+    words
+        .flat_map(|word| word.split(|c: char| !c.is_alphanumeric()))
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether only adding, or only taking out, turns one into the other. A word that is replaced makes another task.
 pub fn one_is_within_the_other(a: &str, b: &str) -> bool {
-    let (short, mut long) = if a.len() < b.len() { (a, b.chars()) } else { (b, a.chars()) };
+    let (short, mut long) = if a.len() < b.len() {
+        (a, b.chars())
+    } else {
+        (b, a.chars())
+    };
     short.chars().all(|wanted| long.any(|c| c == wanted))
 }
 

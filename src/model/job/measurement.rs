@@ -43,8 +43,14 @@ pub struct Count {
 impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {} matching", self.matching, self.assigned)?;
-        self.misses.iter().try_for_each(|(name, count)| write!(f, ", {count} {name}"))?;
-        if self.skipped > 0 { write!(f, ", {} skipped", self.skipped) } else { Ok(()) }
+        self.misses
+            .iter()
+            .try_for_each(|(name, count)| write!(f, ", {count} {name}"))?;
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)
+        } else {
+            Ok(())
+        }
     }
 }
 

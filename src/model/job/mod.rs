@@ -35,7 +35,10 @@ impl FromStr for RunId {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        text.strip_prefix('r').and_then(|number| number.parse().ok()).map(Self).ok_or(())
+        text.strip_prefix('r')
+            .and_then(|number| number.parse().ok())
+            .map(Self)
+            .ok_or(())
     }
 }
 
@@ -64,7 +67,9 @@ impl Job {
 
     /// The runs whose worker may have been started.
     pub fn begun_runs(&self) -> impl Iterator<Item = &Run> {
-        self.runs.iter().filter(|run| run.outcome() != Some(&RunOutcome::NeverStarted))
+        self.runs
+            .iter()
+            .filter(|run| run.outcome() != Some(&RunOutcome::NeverStarted))
     }
 }
 
@@ -80,11 +85,18 @@ pub struct JobOutcome {
 
 impl JobOutcome {
     pub fn new(kind: JobOutcomeKind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), code: None }
+        Self {
+            kind,
+            cause: cause.into(),
+            code: None,
+        }
     }
 
     pub fn failed(code: FailureCode, cause: impl Into<String>) -> Self {
-        Self { code: Some(code), ..Self::new(JobOutcomeKind::Failed, cause) }
+        Self {
+            code: Some(code),
+            ..Self::new(JobOutcomeKind::Failed, cause)
+        }
     }
 
     /// The cause, with whose word it is.
@@ -98,7 +110,11 @@ impl JobOutcome {
                 return self.cause.clone();
             }
         };
-        if self.cause.is_empty() { lead.to_owned() } else { format!("{lead}: {}", self.cause) }
+        if self.cause.is_empty() {
+            lead.to_owned()
+        } else {
+            format!("{lead}: {}", self.cause)
+        }
     }
 }
 

@@ -35,7 +35,11 @@ pub enum Output {
 
 impl Output {
     pub fn branch(&self) -> Option<&Branch> {
-        if let Self::Change(branch) = self { Some(branch) } else { None }
+        if let Self::Change(branch) = self {
+            Some(branch)
+        } else {
+            None
+        }
     }
 
     pub fn path(&self) -> Option<&str> {
@@ -91,7 +95,11 @@ pub struct BranchCommit {
     pub id: String,
     pub subject: String,
     /// Its message holds `#private`, though the subject may not.
-    #[serde(default, rename = "private", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "private",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub is_private: bool,
 }
 
@@ -103,12 +111,21 @@ impl BranchCommit {
 
     /// Whether another commit's message repeats its subject as git and forges do: in a copy, a squash, a revert or the log of a merge.
     pub fn is_repeated_in(&self, message: &str) -> bool {
-        let (subject, is_cut) = self.subject.strip_suffix(" …").map_or((self.subject.as_str(), false), |it| (it, true));
+        let (subject, is_cut) = self
+            .subject
+            .strip_suffix(" …")
+            .map_or((self.subject.as_str(), false), |it| (it, true));
         let first_line = message.lines().next().unwrap_or_default();
-        let is_copy = if is_cut { first_line.starts_with(subject) } else { first_line == subject };
+        let is_copy = if is_cut {
+            first_line.starts_with(subject)
+        } else {
+            first_line == subject
+        };
         // One word alone may stand in any message.
         let may_quote = subject.contains(' ')
-            || ["fixup! ", "squash! ", "Revert ", "Reapply ", "Merge "].iter().any(|word| message.starts_with(word));
+            || ["fixup! ", "squash! ", "Revert ", "Reapply ", "Merge "]
+                .iter()
+                .any(|word| message.starts_with(word));
         !subject.is_empty() && (is_copy || (may_quote && message.contains(subject)))
     }
 }
@@ -131,12 +148,22 @@ impl Branch {
     /// What git may call the commit that its work builds on. Format 1 did not store that.
     pub fn base(&self) -> Option<String> {
         let first = self.commits.first()?;
-        Some(if self.base.is_empty() { format!("{}^", first.id) } else { self.base.clone() })
+        Some(if self.base.is_empty() {
+            format!("{}^", first.id)
+        } else {
+            self.base.clone()
+        })
     }
 
     /// "2 commits, 3 files, +40 -2".
     pub fn size(&self) -> String {
-        let (commits, files) = (counted(self.commits.len(), "commit"), counted(self.files, "file"));
-        format!("{commits}, {files}, +{} -{}", self.insertions, self.deletions)
+        let (commits, files) = (
+            counted(self.commits.len(), "commit"),
+            counted(self.files, "file"),
+        );
+        format!(
+            "{commits}, {files}, +{} -{}",
+            self.insertions, self.deletions
+        )
     }
 }

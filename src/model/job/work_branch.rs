@@ -4,7 +4,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Branch, BranchCommit, Entry, Job, JobOutcomeKind, Output, Run, RunOutcome, Snapshot, Status, TaskKey, Time,
+    Branch, BranchCommit, Entry, Job, JobOutcomeKind, Output, Run, RunOutcome, Snapshot, Status,
+    TaskKey, Time,
 };
 
 /// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
@@ -92,33 +93,61 @@ impl WorkBranch {
 
     /// What a person must do for its task to be ticked.
     pub fn request(&self) -> String {
-        let Branch { name, worktree, commits, left_out, main, head, .. } = &self.branch;
+        let Branch {
+            name,
+            worktree,
+            commits,
+            left_out,
+            main,
+            head,
+            ..
+        } = &self.branch;
         let node = &self.node;
         let left_out = left_out.join(", ");
         if commits.is_empty() {
-            return format!("its work is on no branch: {left_out}; look in {worktree} on {node}, then approve it");
+            return format!(
+                "its work is on no branch: {left_out}; look in {worktree} on {node}, then approve it"
+            );
         }
         let request = match &self.obstacle {
             _ if !self.branch.has_change() => {
-                format!("its commits add up to no change; look in {worktree} on {node}, then approve it")
+                format!(
+                    "its commits add up to no change; look in {worktree} on {node}, then approve it"
+                )
             }
-            None => format!("merge {name} on {node}, or approve it: {}", self.branch.size()),
+            None => format!(
+                "merge {name} on {node}, or approve it: {}",
+                self.branch.size()
+            ),
             Some(MergeObstacle::BranchDeleted) => {
-                format!("its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings it back")
+                format!(
+                    "its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings it back"
+                )
             }
             Some(MergeObstacle::Declined) => {
-                format!("the merge of {name} on {node} took none of its work; approve, reject or close it")
+                format!(
+                    "the merge of {name} on {node} took none of its work; approve, reject or close it"
+                )
             }
             Some(MergeObstacle::MainRewritten { advice }) => {
-                format!("{main} was rewritten, and a merge would bring its old commits back; on {node}, first {advice}")
+                format!(
+                    "{main} was rewritten, and a merge would bring its old commits back; on {node}, first {advice}"
+                )
             }
         };
-        if left_out.is_empty() { request } else { format!("{request}; not on the branch: {left_out}") }
+        if left_out.is_empty() {
+            request
+        } else {
+            format!("{request}; not on the branch: {left_out}")
+        }
     }
 
     pub fn is_past_grace(&self, now: Time) -> bool {
         self.removed
-            && self.merge_point.as_ref().is_some_and(|merge_point| now - merge_point.since > Self::GRACE_PERIOD)
+            && self
+                .merge_point
+                .as_ref()
+                .is_some_and(|merge_point| now - merge_point.since > Self::GRACE_PERIOD)
     }
 
     /// `commit` is where the main branch of the checkout that has the work is.
@@ -129,9 +158,17 @@ impl WorkBranch {
         self.obstacle = None;
         match &mut self.merge_point {
             _ if self.branch.commits.is_empty() => {}
-            Some(merge_point) if merge_point.is_on_node == is_on_node => merge_point.commit = commit.into(),
+            Some(merge_point) if merge_point.is_on_node == is_on_node => {
+                merge_point.commit = commit.into()
+            }
             Some(_) => {}
-            None => self.merge_point = Some(MergePoint { commit: commit.into(), is_on_node, since: now }),
+            None => {
+                self.merge_point = Some(MergePoint {
+                    commit: commit.into(),
+                    is_on_node,
+                    since: now,
+                })
+            }
         }
     }
 
@@ -147,13 +184,18 @@ impl WorkBranch {
         self.is_undone |= self.merged;
         self.merged = false;
         self.awaits_tick = false;
-        self.lost_landing = self.merge_point.take().map(|merge_point| merge_point.commit);
+        self.lost_landing = self
+            .merge_point
+            .take()
+            .map(|merge_point| merge_point.commit);
         self.stays_because = None;
     }
 
     /// Its merge was reverted, and the branch now has the same change as one new commit. `ids` is `COMMIT PARENT`.
     pub fn note_reapplying(&mut self, ids: &str) {
-        let Some((head, base)) = ids.split_once(' ') else { return };
+        let Some((head, base)) = ids.split_once(' ') else {
+            return;
+        };
         self.note_undoing();
         // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
@@ -163,7 +205,11 @@ impl WorkBranch {
         let branch = &mut self.branch;
         let is_private = branch.commits.iter().any(BranchCommit::is_private);
         // The earlier commits stay listed, since the revert repeats their subjects, which may be private.
-        branch.commits.push(BranchCommit { id: head.into(), subject: format!("Reapply {}", branch.name), is_private });
+        branch.commits.push(BranchCommit {
+            id: head.into(),
+            subject: format!("Reapply {}", branch.name),
+            is_private,
+        });
         branch.head = head.into();
         branch.base = base.into();
     }
@@ -171,7 +217,9 @@ impl WorkBranch {
     /// Its commits were copied onto a main branch that had been rewritten. `ids` has the copies, newest first, then their base.
     pub fn note_move(&mut self, ids: &str) {
         let ids: Vec<_> = ids.split_whitespace().collect();
-        let [copies @ .., base] = &ids[..] else { return };
+        let [copies @ .., base] = &ids[..] else {
+            return;
+        };
         let Some(&head) = copies.first() else { return };
         self.obstacle = None;
         self.branch.head = head.into();
@@ -184,12 +232,17 @@ impl WorkBranch {
     /// A person has committed what the job could not, and merged it. `facts` is `COMMIT LANDING FILES INSERTIONS DELETIONS`.
     pub fn note_commit_by_hand(&mut self, facts: &str, now: Time) {
         let facts: Vec<_> = facts.split(' ').collect();
-        let [commit, merge_point, files, insertions, deletions] = facts[..] else { return };
+        let [commit, merge_point, files, insertions, deletions] = facts[..] else {
+            return;
+        };
         let branch = &mut self.branch;
         branch.is_uncommitted = false;
         branch.base = std::mem::replace(&mut branch.head, commit.into());
-        branch.commits =
-            vec![BranchCommit { id: commit.into(), subject: "Committed by hand".into(), is_private: false }];
+        branch.commits = vec![BranchCommit {
+            id: commit.into(),
+            subject: "Committed by hand".into(),
+            is_private: false,
+        }];
         branch.files = files.parse().unwrap_or_default();
         branch.insertions = insertions.parse().unwrap_or_default();
         branch.deletions = deletions.parse().unwrap_or_default();
@@ -198,7 +251,9 @@ impl WorkBranch {
     }
 
     pub fn note_failed_move(&mut self, advice: &str) {
-        self.obstacle = Some(MergeObstacle::MainRewritten { advice: advice.into() });
+        self.obstacle = Some(MergeObstacle::MainRewritten {
+            advice: advice.into(),
+        });
     }
 
     pub fn note_deletion(&mut self) {
@@ -237,14 +292,20 @@ impl Run {
 
     /// The job's branch, as this run left it.
     pub fn branch(&self) -> Option<&Branch> {
-        self.end.as_ref()?.report.outputs.iter().find_map(Output::branch)
+        self.end
+            .as_ref()?
+            .report
+            .outputs
+            .iter()
+            .find_map(Output::branch)
     }
 }
 
 impl Job {
     /// Whether its branch has commits of its own.
     pub fn has_commits(&self) -> bool {
-        self.branch().is_some_and(|(_, branch)| !branch.commits.is_empty())
+        self.branch()
+            .is_some_and(|(_, branch)| !branch.commits.is_empty())
     }
 
     /// Whether it made anything that is not yet delivered: commits, or what could not be committed.
@@ -255,11 +316,18 @@ impl Job {
     /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
     pub fn branch(&self) -> Option<(&str, &Branch)> {
         // No check has seen what an attempt left on its node, if the step was then done on another.
-        let is_redone =
-            |run: &Run| self.runs.iter().any(|it| it.step == run.step && it.id > run.id && it.has_succeeded());
-        let changes = self.runs.iter().filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
+        let is_redone = |run: &Run| {
+            self.runs
+                .iter()
+                .any(|it| it.step == run.step && it.id > run.id && it.has_succeeded())
+        };
+        let changes = self
+            .runs
+            .iter()
+            .filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
         let changes = changes.filter(|(_, run, _)| !is_redone(run));
-        let (_, run, branch) = changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
+        let (_, run, branch) =
+            changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
         Some((&run.node, branch))
     }
 }
@@ -267,15 +335,25 @@ impl Job {
 impl Snapshot {
     /// Each task's branch, in no order.
     pub fn work_branches(&self) -> impl Iterator<Item = (TaskKey, &WorkBranch)> {
-        self.task_states.iter().filter_map(|(&task, state)| Some((task, state.work_branch.as_deref()?)))
+        self.task_states
+            .iter()
+            .filter_map(|(&task, state)| Some((task, state.work_branch.as_deref()?)))
     }
 
     /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
     pub fn private_commits(&self) -> Vec<&BranchCommit> {
         let mut private = Vec::new();
         for (task, work) in self.work_branches() {
-            let is_task_private = self.board.get(task).is_some_and(|entry| entry.task.attributes.private);
-            private.extend(work.branch.commits.iter().filter(|commit| is_task_private || commit.is_private()));
+            let is_task_private = self
+                .board
+                .get(task)
+                .is_some_and(|entry| entry.task.attributes.private);
+            private.extend(
+                work.branch
+                    .commits
+                    .iter()
+                    .filter(|commit| is_task_private || commit.is_private()),
+            );
         }
         private
     }
@@ -293,22 +371,31 @@ impl Snapshot {
     /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
     pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
         let state = self.task_state(entry.key);
-        let Some(job) = &state.last_job else { return false };
+        let Some(job) = &state.last_job else {
+            return false;
+        };
         let task = &entry.task;
-        let reads_as_open = matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
-        let is_idle = state.close_info.is_none() && self.edit(entry).is_none() && !self.jobs.contains_key(&entry.key);
+        let reads_as_open =
+            matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
+        let is_idle = state.close_info.is_none()
+            && self.edit(entry).is_none()
+            && !self.jobs.contains_key(&entry.key);
         if !reads_as_open || !is_idle {
             return false;
         }
         match job.outcome.kind {
-            JobOutcomeKind::Done => state.work_branch.as_ref().is_some_and(|work| work.is_unaccepted()),
+            JobOutcomeKind::Done => state
+                .work_branch
+                .as_ref()
+                .is_some_and(|work| work.is_unaccepted()),
             JobOutcomeKind::AlreadyDone | JobOutcomeKind::Withdrawn => false,
             // New words may mend a failure, and a person who has closed the task since has answered it.
             JobOutcomeKind::NeedsInput
             | JobOutcomeKind::Failed
             | JobOutcomeKind::Cancelled
             | JobOutcomeKind::PremiseFalse => {
-                [job.began_with, job.ended_with].contains(&task.revision) && entry.was_closed <= state.released
+                [job.began_with, job.ended_with].contains(&task.revision)
+                    && entry.was_closed <= state.released
             }
         }
     }
@@ -316,8 +403,14 @@ impl Snapshot {
     /// The finished work that a task waits with, for a merge or a person's word.
     pub fn unmerged(&self, entry: &Entry) -> Option<&WorkBranch> {
         let state = self.task_state(entry.key);
-        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+        let is_finished = state
+            .last_job
+            .as_ref()
+            .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         let is_waiting = self.awaits_reply(entry);
-        state.work_branch.as_deref().filter(|work_branch| is_finished && is_waiting && work_branch.branch.has_work())
+        state
+            .work_branch
+            .as_deref()
+            .filter(|work_branch| is_finished && is_waiting && work_branch.branch.has_work())
     }
 }

@@ -18,7 +18,12 @@ pub struct NodeContact {
 
 impl NodeContact {
     pub fn new(at: Time, reach: Reachability, worker: Option<Worker>) -> Self {
-        Self { at, reach, since: at, worker }
+        Self {
+            at,
+            reach,
+            since: at,
+            worker,
+        }
     }
 
     pub fn is_reachable(&self) -> bool {

@@ -32,6 +32,10 @@ pub enum NodeTroubleKind {
 
 impl NodeTrouble {
     pub fn new(kind: NodeTroubleKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), until: None }
+        Self {
+            kind,
+            message: message.into(),
+            until: None,
+        }
     }
 }

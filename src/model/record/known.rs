@@ -37,13 +37,25 @@ impl RecordPlace {
     pub fn of(record: &Record, words: Digest) -> Self {
         let section = Digest::of(record.section.iter());
         let day = record.date.map_or(i32::MIN, |date| date.to_epoch_days());
-        let parts = [&words.to_bytes()[..], &section.to_bytes(), &day.to_be_bytes(), record.file.as_bytes()];
-        Self { location: Digest::of(parts), section, date: record.date }
+        let parts = [
+            &words.to_bytes()[..],
+            &section.to_bytes(),
+            &day.to_be_bytes(),
+            record.file.as_bytes(),
+        ];
+        Self {
+            location: Digest::of(parts),
+            section,
+            date: record.date,
+        }
     }
 
     /// The place of a further copy of a record, which nothing but their order tells apart.
     pub fn for_copy(self, copy: u32) -> Self {
-        Self { location: Digest::of([&self.location.to_bytes()[..], &copy.to_be_bytes()]), ..self }
+        Self {
+            location: Digest::of([&self.location.to_bytes()[..], &copy.to_be_bytes()]),
+            ..self
+        }
     }
 }
 
@@ -61,9 +73,12 @@ pub enum Relation {
 impl KnownRecord {
     /// `is_filed` says that the record now stands in an archive, or under a heading such as "Done".
     pub fn relation_to(&self, record: &Record, place: RecordPlace, is_filed: bool) -> Relation {
-        let Some(old) = self.place else { return Relation::Same };
+        let Some(old) = self.place else {
+            return Relation::Same;
+        };
         // A finished task takes its date from the heading under which it is filed.
-        let has_gained_a_date = is_filed && old.date.is_none() && record.kind != RecordKind::Decision;
+        let has_gained_a_date =
+            is_filed && old.date.is_none() && record.kind != RecordKind::Decision;
         let has_gained_a_title = old.section == Digest::of(record.section.iter().skip(1));
         if old.date != place.date && !has_gained_a_date {
             Relation::Repeated

@@ -44,13 +44,22 @@ impl Record {
         // Two commits with one message are two events.
         let commit = (self.kind == RecordKind::Commit).then_some(self.id.as_str());
         Digest::of(
-            [self.kind.label(), self.status.as_deref().unwrap_or(""), private, &self.text].into_iter().chain(commit),
+            [
+                self.kind.label(),
+                self.status.as_deref().unwrap_or(""),
+                private,
+                &self.text,
+            ]
+            .into_iter()
+            .chain(commit),
         )
     }
 
     /// Whether it is known to be older than a task opened on `opened`. An unknown date rules out nothing.
     pub fn predates(&self, opened: Option<NaiveDate>) -> bool {
-        self.date.zip(opened).is_some_and(|(date, opened)| date < opened)
+        self.date
+            .zip(opened)
+            .is_some_and(|(date, opened)| date < opened)
     }
 }
 
@@ -90,7 +99,10 @@ impl RecordKind {
 
     /// Whether a person wrote it. Such a record must settle, and is then compared with every open task at once.
     pub fn is_human_written(self) -> bool {
-        matches!(self, Self::Decision | Self::Note | Self::Done | Self::Cancelled)
+        matches!(
+            self,
+            Self::Decision | Self::Note | Self::Done | Self::Cancelled
+        )
     }
 
     /// Whether it is a person's prose, which can decide anything and reverse any other record.

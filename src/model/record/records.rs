@@ -25,7 +25,13 @@ pub struct NumberedRecord {
 impl NumberedRecord {
     pub fn evidence(&self, quote: impl Into<String>) -> Evidence {
         let Record { id, file, line, .. } = &*self.record;
-        Evidence { record: id.clone(), file: file.clone(), line: *line, quote: quote.into(), revision: self.digest }
+        Evidence {
+            record: id.clone(),
+            file: file.clone(),
+            line: *line,
+            quote: quote.into(),
+            revision: self.digest,
+        }
     }
 }
 
@@ -49,16 +55,27 @@ impl Records {
     pub fn new(mut records: Vec<NumberedRecord>, last_removal: Option<Time>) -> Self {
         records.sort_unstable_by_key(|numbered| numbered.number);
         let last_of = |wanted: fn(RecordKind) -> bool| {
-            records.iter().rfind(|numbered| wanted(numbered.record.kind)).map_or(0, |numbered| numbered.number)
+            records
+                .iter()
+                .rfind(|numbered| wanted(numbered.record.kind))
+                .map_or(0, |numbered| numbered.number)
         };
-        let shown = records.iter().filter(|numbered| numbered.record.kind.is_history() && !numbered.record.private);
-        let history: Vec<_> = shown.filter_map(|numbered| Some((numbered.number, numbered.record.date?))).collect();
+        let shown = records
+            .iter()
+            .filter(|numbered| numbered.record.kind.is_history() && !numbered.record.private);
+        let history: Vec<_> = shown
+            .filter_map(|numbered| Some((numbered.number, numbered.record.date?)))
+            .collect();
         let mut history_dates: Vec<_> = history.iter().map(|&(_, date)| date).collect();
         history_dates.sort_unstable();
         Self {
             history,
             history_dates,
-            by_digest: records.iter().enumerate().map(|(index, numbered)| (numbered.digest, index)).collect(),
+            by_digest: records
+                .iter()
+                .enumerate()
+                .map(|(index, numbered)| (numbered.digest, index))
+                .collect(),
             private: records
                 .iter()
                 .filter(|numbered| numbered.record.private)
@@ -67,7 +84,12 @@ impl Records {
             last_human_record: last_of(RecordKind::is_human_written),
             last_decision: last_of(RecordKind::is_statement),
             last_probe: last_of(|kind| kind == RecordKind::Probe),
-            last_edited: records.iter().map(|numbered| numbered.edited_at).max().flatten().max(last_removal),
+            last_edited: records
+                .iter()
+                .map(|numbered| numbered.edited_at)
+                .max()
+                .flatten()
+                .max(last_removal),
             records,
         }
     }
@@ -77,12 +99,16 @@ impl Records {
     }
 
     pub fn get(&self, digest: Digest) -> Option<&NumberedRecord> {
-        self.by_digest.get(&digest).map(|&index| &self.records[index])
+        self.by_digest
+            .get(&digest)
+            .map(|&index| &self.records[index])
     }
 
     /// The records numbered above `number`.
     pub fn after(&self, number: RecordNumber) -> &[NumberedRecord] {
-        &self.records[self.records.partition_point(|numbered| numbered.number <= number)..]
+        &self.records[self
+            .records
+            .partition_point(|numbered| numbered.number <= number)..]
     }
 
     pub fn last(&self) -> RecordNumber {
@@ -124,11 +150,29 @@ impl Records {
     pub fn coverage(&self, through: RecordNumber, opened: Option<NaiveDate>) -> Coverage {
         let passed = self.records.len() - self.after(through).len();
         let private = self.private.partition_point(|&number| number <= through);
-        let older = self.history_dates.partition_point(|&date| Some(date) < opened);
-        let (read, unread) = self.history.split_at(self.history.partition_point(|&(number, _)| number <= through));
-        let count_older = |part: &[(_, NaiveDate)]| part.iter().filter(|&&(_, date)| Some(date) < opened).count();
+        let older = self
+            .history_dates
+            .partition_point(|&date| Some(date) < opened);
+        let (read, unread) = self.history.split_at(
+            self.history
+                .partition_point(|&(number, _)| number <= through),
+        );
+        let count_older = |part: &[(_, NaiveDate)]| {
+            part.iter()
+                .filter(|&&(_, date)| Some(date) < opened)
+                .count()
+        };
         // Most tasks have been checked against nearly all of the log or none of it, so one part is short.
-        let spared = if read.len() < unread.len() { count_older(read) } else { older - count_older(unread) };
-        Coverage { seen: passed - private - spared, of: self.records.len(), withheld: self.private.len(), older }
+        let spared = if read.len() < unread.len() {
+            count_older(read)
+        } else {
+            older - count_older(unread)
+        };
+        Coverage {
+            seen: passed - private - spared,
+            of: self.records.len(),
+            withheld: self.private.len(),
+            older,
+        }
     }
 }

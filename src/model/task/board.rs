@@ -7,11 +7,14 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Digest, Evidence, NumberedRecord, RecordKind, RecordNumber, Task, TaskIx, Time, secrets::redact, text::excerpt,
+    Digest, Evidence, NumberedRecord, RecordKind, RecordNumber, Task, TaskIx, Time,
+    secrets::redact, text::excerpt,
 };
 
 /// The store's own name for a task, which follows it through moves and edits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct TaskKey(pub i64);
 
 /// A task on the board.
@@ -63,15 +66,27 @@ impl Entry {
     /// Whether a record is known to be older than this task: by their dates, or else by the order in which they came.
     pub fn is_newer_than(&self, numbered: &NumberedRecord) -> bool {
         let record = &numbered.record;
-        let is_dated_later =
-            record.date.or(record.earliest).zip(self.opened).is_some_and(|(date, opened)| date > opened);
+        let is_dated_later = record
+            .date
+            .or(record.earliest)
+            .zip(self.opened)
+            .is_some_and(|(date, opened)| date > opened);
         record.predates(self.opened)
-            || (numbered.first_number <= self.records_before && !is_dated_later && record.kind != RecordKind::Probe)
+            || (numbered.first_number <= self.records_before
+                && !is_dated_later
+                && record.kind != RecordKind::Probe)
     }
 
     /// Cites this task's own line.
     pub fn evidence(&self) -> Evidence {
-        let Task { id, file, line, title, revision, .. } = &*self.task;
+        let Task {
+            id,
+            file,
+            line,
+            title,
+            revision,
+            ..
+        } = &*self.task;
         Evidence {
             record: id.clone(),
             file: file.clone(),
@@ -107,7 +122,10 @@ struct SharedId {
 impl SharedId {
     fn add(&mut self, index: TaskIx, entry: &Entry) {
         self.all.push(index);
-        self.by_file.entry(entry.task.file.clone()).or_default().push(index);
+        self.by_file
+            .entry(entry.task.file.clone())
+            .or_default()
+            .push(index);
     }
 }
 
@@ -119,8 +137,14 @@ impl Board {
                 && (Arc::ptr_eq(&old.task, &new.task)
                     || (&old.task.id, &old.task.file) == (&new.task.id, &new.task.file))
         };
-        if entries.len() != self.entries.len() || !self.entries.iter().zip(&entries).all(is_in_place) {
-            self.by_key = entries.iter().enumerate().map(|(index, entry)| (entry.key, TaskIx(index))).collect();
+        if entries.len() != self.entries.len()
+            || !self.entries.iter().zip(&entries).all(is_in_place)
+        {
+            self.by_key = entries
+                .iter()
+                .enumerate()
+                .map(|(index, entry)| (entry.key, TaskIx(index)))
+                .collect();
             self.index_ids(&entries);
         }
         self.entries = entries;
@@ -131,7 +155,10 @@ impl Board {
         self.first_with_id.clear();
         self.shared_ids.clear();
         for (index, entry) in (0..).map(TaskIx).zip(entries) {
-            let first = *self.by_id.entry(entry.task.id.to_lowercase()).or_insert(index);
+            let first = *self
+                .by_id
+                .entry(entry.task.id.to_lowercase())
+                .or_insert(index);
             self.first_with_id.push(first);
             if first != index {
                 let shared = self.shared_ids.entry(first).or_default();
@@ -145,8 +172,13 @@ impl Board {
 
     /// The ids that tasks come after, and that no task has.
     pub fn missing_dependencies(&self) -> HashSet<String> {
-        let ids = self.entries.iter().flat_map(|entry| &entry.task.attributes.after);
-        ids.filter(|id| self.named(id).is_empty()).cloned().collect()
+        let ids = self
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.task.attributes.after);
+        ids.filter(|id| self.named(id).is_empty())
+            .cloned()
+            .collect()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -173,11 +205,14 @@ impl Board {
 
     /// The places of the tasks under this one, at any depth.
     pub fn descendants(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
-        (index.0 + 1..self.entries.len()).map(TaskIx).take_while(move |&at| self[at].parent() >= Some(index))
+        (index.0 + 1..self.entries.len())
+            .map(TaskIx)
+            .take_while(move |&at| self[at].parent() >= Some(index))
     }
 
     pub fn children(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
-        self.descendants(index).filter(move |&at| self[at].parent() == Some(index))
+        self.descendants(index)
+            .filter(move |&at| self[at].parent() == Some(index))
     }
 
     /// A task's parent, then that one's, and so on.
@@ -191,40 +226,59 @@ impl Board {
         if parents.is_empty() {
             return entry.task.section.clone();
         }
-        let titles = parents.iter().rev().map(|&at| excerpt(&redact(&self[at].task.title), 120));
+        let titles = parents
+            .iter()
+            .rev()
+            .map(|&at| excerpt(&redact(&self[at].task.title), 120));
         entry.task.section.iter().cloned().chain(titles).collect()
     }
 
     /// A task, then its ancestors.
     pub fn lineage<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> + Clone {
-        [entry].into_iter().chain(self.ancestors(entry).map(|at| &self[at]))
+        [entry]
+            .into_iter()
+            .chain(self.ancestors(entry).map(|at| &self[at]))
     }
 
     /// The tasks with this id, in any letter case.
     pub fn named(&self, id: &str) -> &[TaskIx] {
-        self.by_id.get(&id.to_lowercase()).map_or(&[], |&first| self.with_same_id(first))
+        self.by_id
+            .get(&id.to_lowercase())
+            .map_or(&[], |&first| self.with_same_id(first))
     }
 
     /// The tasks that have this one's id, itself included.
     pub fn with_same_id(&self, index: TaskIx) -> &[TaskIx] {
         let first = &self.first_with_id[index.0];
-        self.shared_ids.get(first).map_or(std::slice::from_ref(first), |shared| &shared.all)
+        self.shared_ids
+            .get(first)
+            .map_or(std::slice::from_ref(first), |shared| &shared.all)
     }
 
     /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id that several
     /// tasks have names none of them, and holds this one until a person has said which is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
-        let named = entry.task.attributes.after.iter().filter_map(|id| match self.resolve(id, &entry.task.file) {
-            &[only] => Some(only),
-            _ => None,
+        let named = entry.task.attributes.after.iter().filter_map(|id| {
+            match self.resolve(id, &entry.task.file) {
+                &[only] => Some(only),
+                _ => None,
+            }
         });
-        named.chain(entry.task.follows.iter().map(|&place| entry.task_in_file(place)))
+        named.chain(
+            entry
+                .task
+                .follows
+                .iter()
+                .map(|&place| entry.task_in_file(place)),
+        )
     }
 
     /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
     pub fn resolve(&self, id: &str, file: &str) -> &[TaskIx] {
         let all = self.named(id);
-        let near = all.first().and_then(|first| self.shared_ids.get(first)?.by_file.get(file));
+        let near = all
+            .first()
+            .and_then(|first| self.shared_ids.get(first)?.by_file.get(file));
         near.map_or(all, Vec::as_slice)
     }
 }

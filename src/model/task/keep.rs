@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Board, CloseInfo, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Records, Snapshot,
+    Board, CloseInfo, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Records,
+    Snapshot,
     identity::{is_respelling, is_same_work},
 };
 
@@ -33,7 +34,12 @@ impl Keep {
     /// A keep of a task as it reads now, which overrules nothing yet.
     pub fn of(entry: &Entry) -> Self {
         let title = entry.task.title.clone();
-        Self { title, revision: entry.task.revision, context: entry.new_context, ..Self::default() }
+        Self {
+            title,
+            revision: entry.task.revision,
+            context: entry.new_context,
+            ..Self::default()
+        }
     }
 
     /// The same for a task as it read when it was closed, with the records that there were then.
@@ -56,7 +62,9 @@ impl Keep {
 
     fn is_only_respelled(&self, board: &Board, entry: &Entry) -> bool {
         let outline = outline_of(board, entry);
-        let Some((old, new)) = self.outline.split_once('\n').zip(outline.split_once('\n')) else { return false };
+        let Some((old, new)) = self.outline.split_once('\n').zip(outline.split_once('\n')) else {
+            return false;
+        };
         old.0 == new.0 && is_respelling(old.1, new.1)
     }
 
@@ -66,9 +74,20 @@ impl Keep {
     }
 
     /// Sets aside the evidence of a finding, the `suspects` behind it, and what the task's `earlier` keep did.
-    pub fn overrule(&mut self, finding: &Finding, earlier: Option<&Self>, suspects: impl Iterator<Item = Digest>) {
+    pub fn overrule(
+        &mut self,
+        finding: &Finding,
+        earlier: Option<&Self>,
+        suspects: impl Iterator<Item = Digest>,
+    ) {
         if let Some(earlier) = earlier {
-            self.grounds.extend(earlier.grounds.iter().filter(|it| !finding.evidence.contains(it)).cloned());
+            self.grounds.extend(
+                earlier
+                    .grounds
+                    .iter()
+                    .filter(|it| !finding.evidence.contains(it))
+                    .cloned(),
+            );
             self.suspects.extend(&earlier.suspects);
         }
         self.grounds.extend_from_slice(&finding.evidence);
@@ -79,8 +98,14 @@ impl Keep {
     ///
     /// Once the task is edited, that holds only for what was held against it, since its new words may be about
     /// something that another record forbids.
-    fn overrules_record(&self, entry: &Entry, numbered: &NumberedRecord, records: &Records) -> bool {
-        let was_there = self.revision == entry.task.revision && numbered.first_number <= self.through;
+    fn overrules_record(
+        &self,
+        entry: &Entry,
+        numbered: &NumberedRecord,
+        records: &Records,
+    ) -> bool {
+        let was_there =
+            self.revision == entry.task.revision && numbered.first_number <= self.through;
         let record = &numbered.record;
         let is_edit_of = |evidence: &Evidence| {
             record.kind.is_human_written()
@@ -90,28 +115,43 @@ impl Keep {
         };
         was_there
             || self.suspects.contains(&numbered.digest)
-            || self.grounds.iter().any(|evidence| evidence.revision == numbered.digest || is_edit_of(evidence))
+            || self
+                .grounds
+                .iter()
+                .any(|evidence| evidence.revision == numbered.digest || is_edit_of(evidence))
     }
 }
 
 /// A line with the task's file and `project:` word, then one with its headings and parents.
 fn outline_of(board: &Board, entry: &Entry) -> String {
     let project = entry.task.attributes.project.as_deref().unwrap_or_default();
-    format!("{} {project}\n{}", entry.task.file, board.outline_above(entry).join(" "))
+    format!(
+        "{} {project}\n{}",
+        entry.task.file,
+        board.outline_above(entry).join(" ")
+    )
 }
 
 impl Snapshot {
     /// The keep that is in force for a task.
     pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
-        self.task_state(entry.key).keep.as_ref().filter(|keep| keep.is_for(&self.board, entry))
+        self.task_state(entry.key)
+            .keep
+            .as_ref()
+            .filter(|keep| keep.is_for(&self.board, entry))
     }
 
     /// Whether a person has overruled, for this task, the evidence with this revision.
     pub fn is_overruled(&self, entry: &Entry, revision: Digest) -> bool {
-        self.keep(entry).is_some_and(|keep| keep.grounds.iter().any(|evidence| evidence.revision == revision))
+        self.keep(entry).is_some_and(|keep| {
+            keep.grounds
+                .iter()
+                .any(|evidence| evidence.revision == revision)
+        })
     }
 
     pub fn is_record_overruled(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
-        self.keep(entry).is_some_and(|keep| keep.overrules_record(entry, numbered, &self.records))
+        self.keep(entry)
+            .is_some_and(|keep| keep.overrules_record(entry, numbered, &self.records))
     }
 }

@@ -48,7 +48,11 @@ pub struct Task {
 impl Task {
     /// The written id, the title and the notes: all that the author said.
     pub fn text(&self) -> String {
-        let id = if self.id_is_written { self.id.as_str() } else { "" };
+        let id = if self.id_is_written {
+            self.id.as_str()
+        } else {
+            ""
+        };
         let gap = if id.is_empty() { "" } else { " " };
         let line_end = if self.notes.is_empty() { "" } else { "\n" };
         [id, gap, &self.title, line_end, &self.notes].concat()

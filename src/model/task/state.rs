@@ -3,7 +3,9 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Digest, Finding, JobOutcome, Keep, RecordNumber, Status, Time, WorkBranch};
+use crate::model::{
+    Change, Digest, Finding, JobOutcome, Keep, RecordNumber, Status, Time, WorkBranch,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,7 +55,10 @@ impl TaskState {
 
     /// Lets the evidence with this revision count again.
     pub fn stop_overruling(&mut self, revision: Digest) {
-        self.keep.iter_mut().for_each(|keep| keep.grounds.retain(|evidence| evidence.revision != revision));
+        self.keep.iter_mut().for_each(|keep| {
+            keep.grounds
+                .retain(|evidence| evidence.revision != revision)
+        });
     }
 }
 
@@ -109,9 +114,11 @@ impl Edit {
     /// Whether the edit still applies to a task that now reads so. A person's later close or rewrite wins over ours.
     pub fn applies_to(&self, status: Status, revision: Digest) -> bool {
         let expected = status.is_open() || status == self.from || status == self.change.status;
-        let rewritten = status.is_open() && self.only_revision.is_some_and(|judged| judged != revision);
+        let rewritten =
+            status.is_open() && self.only_revision.is_some_and(|judged| judged != revision);
         // Where a list has no marker for cancelled, a close is written as done.
-        let half_applied = status == Status::Done && self.only_revision.is_some_and(|judged| judged == revision);
+        let half_applied =
+            status == Status::Done && self.only_revision.is_some_and(|judged| judged == revision);
         (expected && !rewritten) || half_applied
     }
 }

@@ -35,7 +35,11 @@ impl Verdict {
 
     /// The status that closing on this verdict writes.
     pub fn closing_status(self) -> Status {
-        if self == Self::Done { Status::Done } else { Status::Cancelled }
+        if self == Self::Done {
+            Status::Done
+        } else {
+            Status::Cancelled
+        }
     }
 
     pub fn label(self) -> &'static str {
@@ -66,7 +70,13 @@ pub enum Action {
 }
 
 impl Action {
-    pub const ALL: [Self; 5] = [Self::Close, Self::Hold, Self::Dispatch, Self::Wait, Self::Skip];
+    pub const ALL: [Self; 5] = [
+        Self::Close,
+        Self::Hold,
+        Self::Dispatch,
+        Self::Wait,
+        Self::Skip,
+    ];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -118,9 +128,15 @@ pub struct Coverage {
 impl Coverage {
     /// Why some records are not shown, as words to follow the count: ", 2 withheld as private".
     pub fn left_out(&self) -> String {
-        let reasons =
-            [(self.withheld, "withheld as private"), (self.older, "left out as history from before the task")];
-        reasons.iter().filter(|(count, _)| *count > 0).map(|(count, reason)| format!(", {count} {reason}")).collect()
+        let reasons = [
+            (self.withheld, "withheld as private"),
+            (self.older, "left out as history from before the task"),
+        ];
+        reasons
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, reason)| format!(", {count} {reason}"))
+            .collect()
     }
 }
 
@@ -154,7 +170,12 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(verdict: Verdict, source: DecidedBy, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self { verdict, source, reason: reason.into(), evidence: Vec::new() }
+        Self {
+            verdict,
+            source,
+            reason: reason.into(),
+            evidence: Vec::new(),
+        }
     }
 
     pub fn citing(mut self, evidence: Evidence) -> Self {

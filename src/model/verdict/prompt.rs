@@ -26,7 +26,10 @@ impl Prompt {
     }
 
     pub fn estimated_tokens(&self) -> u64 {
-        [self.instructions, &self.records, &self.tasks].into_iter().map(estimate_tokens).sum()
+        [self.instructions, &self.records, &self.tasks]
+            .into_iter()
+            .map(estimate_tokens)
+            .sum()
     }
 }
 

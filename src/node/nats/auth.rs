@@ -10,12 +10,21 @@ const SEED_LENGTH: usize = 58;
 pub async fn options(server: &Server) -> Result<ConnectOptions, String> {
     let mut options = ConnectOptions::new();
     if let Some(path) = &server.credentials {
-        let unusable = |error| format!("the credentials in {} can't be used: {error}", path.display());
+        let unusable = |error| {
+            format!(
+                "the credentials in {} can't be used: {error}",
+                path.display()
+            )
+        };
         let secret = tokio::fs::read_to_string(path).await.map_err(unusable)?;
         options = match secret.trim() {
             // Neither of these may be taken for a token, which is sent to the server as it is.
-            file if file.contains("-----BEGIN") => options.credentials(&secret).map_err(unusable)?,
-            seed if seed.len() == SEED_LENGTH && seed.starts_with("SU") => options.nkey(seed.into()),
+            file if file.contains("-----BEGIN") => {
+                options.credentials(&secret).map_err(unusable)?
+            }
+            seed if seed.len() == SEED_LENGTH && seed.starts_with("SU") => {
+                options.nkey(seed.into())
+            }
             line => match line.split_once(':') {
                 Some((user, password)) => options.user_and_password(user.into(), password.into()),
                 None => options.token(line.into()),
@@ -23,10 +32,14 @@ pub async fn options(server: &Server) -> Result<ConnectOptions, String> {
         };
     }
     if let Some(path) = &server.tls_ca {
-        options = options.add_root_certificates(path.clone()).require_tls(true);
+        options = options
+            .add_root_certificates(path.clone())
+            .require_tls(true);
     }
     if let (Some(certificate), Some(key)) = (&server.tls_cert, &server.tls_key) {
-        options = options.add_client_certificate(certificate.clone(), key.clone()).require_tls(true);
+        options = options
+            .add_client_certificate(certificate.clone(), key.clone())
+            .require_tls(true);
     }
     Ok(options)
 }

@@ -52,10 +52,21 @@ impl Bus {
         static OPEN: Mutex<Vec<Weak<Bus>>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|bus| bus.strong_count() > 0);
-        let same = open.iter().filter_map(Weak::upgrade).find(|bus| bus.server == server && bus.fleet == fleet);
+        let same = open
+            .iter()
+            .filter_map(Weak::upgrade)
+            .find(|bus| bus.server == server && bus.fleet == fleet);
         same.unwrap_or_else(|| {
             let (client, breaks, news, doubts, present) = Default::default();
-            let bus = Arc::new(Self { server, fleet, client, breaks, news, doubts, present });
+            let bus = Arc::new(Self {
+                server,
+                fleet,
+                client,
+                breaks,
+                news,
+                doubts,
+                present,
+            });
             open.push(Arc::downgrade(&bus));
             bus
         })
@@ -68,7 +79,11 @@ impl Bus {
     /// Fails while the connection is down, since what was sent then would be delivered who knows when.
     pub(super) async fn client(&self) -> Result<&Client, String> {
         let failed = |cause| format!("cannot connect to {}: {cause}", self.server.url);
-        let (client, _) = self.client.get_or_try_init(|| self.connect()).await.map_err(failed)?;
+        let (client, _) = self
+            .client
+            .get_or_try_init(|| self.connect())
+            .await
+            .map_err(failed)?;
         match client.connection_state() {
             State::Disconnected => Err(failed("the connection has broken".into())),
             State::Connected | State::Pending => Ok(client),
@@ -92,7 +107,13 @@ impl Bus {
                 async {}
             });
         let client = options.connect(&self.server.url).await.map_err(text)?;
-        let (hellos, news) = (client.subscribe(self.subject("hello")).await.map_err(text)?, self.news.clone());
+        let (hellos, news) = (
+            client
+                .subscribe(self.subject("hello"))
+                .await
+                .map_err(text)?,
+            self.news.clone(),
+        );
         let listener = hellos.map(move |_| news.send_replace(())).collect();
         Ok((client, JoinSet::from_iter([listener])))
     }
@@ -106,21 +127,47 @@ impl Bus {
             max_age: LONGEST_QUEUED * 2,
             ..Default::default()
         };
-        let stream = jetstream::new(self.client().await?.clone()).get_or_create_stream(settings).await;
-        stream.map_err(|error| format!("JetStream can't be used ({error}); start the server with --jetstream"))
+        let stream = jetstream::new(self.client().await?.clone())
+            .get_or_create_stream(settings)
+            .await;
+        stream.map_err(|error| {
+            format!("JetStream can't be used ({error}); start the server with --jetstream")
+        })
     }
 
     /// Queues a ticket, and waits until the worker asks to start its run.
     pub async fn queue(&self, worker: &str, ticket: &str) -> Result<(), String> {
         let asked = async {
             let client = self.client().await?;
-            let mut asks = client.subscribe(self.subject(&format!("ask.{ticket}"))).await.map_err(text)?;
-            let (queue, subject) = (jetstream::new(client.clone()), self.subject(&format!("queue.{worker}")));
-            queue.publish(subject, ticket.to_owned().into()).await.map_err(text)?.await.map_err(text)?;
-            let reply = asks.next().await.and_then(|ask| ask.reply).ok_or("the connection has closed")?;
+            let mut asks = client
+                .subscribe(self.subject(&format!("ask.{ticket}")))
+                .await
+                .map_err(text)?;
+            let (queue, subject) = (
+                jetstream::new(client.clone()),
+                self.subject(&format!("queue.{worker}")),
+            );
+            queue
+                .publish(subject, ticket.to_owned().into())
+                .await
+                .map_err(text)?
+                .await
+                .map_err(text)?;
+            let reply = asks
+                .next()
+                .await
+                .and_then(|ask| ask.reply)
+                .ok_or("the connection has closed")?;
             client.publish(reply, "heard".into()).await.map_err(text)
         };
-        let late = |_| format!("it has not taken a queued run in {}s", LONGEST_QUEUED.as_secs());
-        tokio::time::timeout(LONGEST_QUEUED, asked).await.map_err(late)?
+        let late = |_| {
+            format!(
+                "it has not taken a queued run in {}s",
+                LONGEST_QUEUED.as_secs()
+            )
+        };
+        tokio::time::timeout(LONGEST_QUEUED, asked)
+            .await
+            .map_err(late)?
     }
 }

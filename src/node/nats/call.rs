@@ -24,7 +24,9 @@ const LONGEST_UPLOAD: Duration = Duration::from_secs(600);
 
 fn headers<const COUNT: usize>(numbers: [(&'static str, usize); COUNT]) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    numbers.into_iter().for_each(|(name, number)| headers.insert(name, number.to_string()));
+    numbers
+        .into_iter()
+        .for_each(|(name, number)| headers.insert(name, number.to_string()));
     headers
 }
 
@@ -42,7 +44,10 @@ pub struct Call {
 
 impl Bus {
     pub async fn call(&self, worker: &str, script: &str) -> Result<Call, String> {
-        let (client, subject) = (self.client().await?, self.subject(&format!("call.{worker}")));
+        let (client, subject) = (
+            self.client().await?,
+            self.subject(&format!("call.{worker}")),
+        );
         let (inbox, breaks) = (client.new_inbox(), self.breaks.subscribe());
         let answers = client.subscribe(inbox.clone()).await.map_err(text)?;
         for (index, piece) in script.as_bytes().chunks(PIECE).enumerate() {
@@ -53,7 +58,12 @@ impl Bus {
                 .await
                 .map_err(text)?;
         }
-        Ok(Call { answers, breaks, received: 0, is_undelivered: false })
+        Ok(Call {
+            answers,
+            breaks,
+            received: 0,
+            is_undelivered: false,
+        })
     }
 }
 
@@ -92,9 +102,17 @@ pub struct Uploads(BTreeMap<Subject, (Instant, Vec<u8>)>);
 impl Uploads {
     /// Gives a script once it is whole.
     pub fn add(&mut self, message: Message) -> Option<(Subject, Vec<u8>)> {
-        self.0.retain(|_, (began, _)| began.elapsed() < LONGEST_UPLOAD);
-        let (offset, length, reply) = (number(&message, OFFSET)?, number(&message, LENGTH)?, message.reply?);
-        let upload = self.0.remove(&reply).unwrap_or((Instant::now(), Vec::new()));
+        self.0
+            .retain(|_, (began, _)| began.elapsed() < LONGEST_UPLOAD);
+        let (offset, length, reply) = (
+            number(&message, OFFSET)?,
+            number(&message, LENGTH)?,
+            message.reply?,
+        );
+        let upload = self
+            .0
+            .remove(&reply)
+            .unwrap_or((Instant::now(), Vec::new()));
         let (began, mut script) = Some(upload).filter(|(_, script)| script.len() == offset)?;
         script.extend_from_slice(&message.payload);
         if script.len() == length {
@@ -108,14 +126,28 @@ impl Uploads {
 /// The worker's end: gives a script to a shell, and sends its output until that ends or the caller has gone.
 pub async fn answer(client: Client, reply: Subject, script: Vec<u8>) {
     let cause = relay(&client, &reply, script).await.unwrap_or_else(text);
-    let _ = client.publish_with_headers(reply, headers([(LAST, 1)]), cause.into()).await;
+    let _ = client
+        .publish_with_headers(reply, headers([(LAST, 1)]), cause.into())
+        .await;
 }
 
-async fn relay(client: &Client, reply: &Subject, script: Vec<u8>) -> Result<String, async_nats::Error> {
+async fn relay(
+    client: &Client,
+    reply: &Subject,
+    script: Vec<u8>,
+) -> Result<String, async_nats::Error> {
     let mut command = process::command("sh", Path::new("/"));
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     let mut shell = command.spawn()?;
-    let (mut stdin, mut stdout) = shell.stdin.take().zip(shell.stdout.take()).ok_or("the shell has no pipes")?;
+    let (mut stdin, mut stdout) = shell
+        .stdin
+        .take()
+        .zip(shell.stdout.take())
+        .ok_or("the shell has no pipes")?;
     stdin.write_all(&script).await?;
     drop((stdin, script));
     // The server writes to this when a piece reaches no one.
@@ -129,10 +161,13 @@ async fn relay(client: &Client, reply: &Subject, script: Vec<u8>) -> Result<Stri
         };
         if count == 0 {
             let output = shell.wait_with_output().await?;
-            return Ok(last_words(&output.stderr).unwrap_or_else(|| format!("its shell ended with {}", output.status)));
+            return Ok(last_words(&output.stderr)
+                .unwrap_or_else(|| format!("its shell ended with {}", output.status)));
         }
         let (headers, piece) = (headers([(OFFSET, sent)]), piece[..count].to_vec().into());
-        client.publish_with_reply_and_headers(reply.clone(), inbox.clone(), headers, piece).await?;
+        client
+            .publish_with_reply_and_headers(reply.clone(), inbox.clone(), headers, piece)
+            .await?;
         sent += count;
     }
 }
@@ -157,7 +192,13 @@ mod tests {
     async fn a_script_with_a_piece_missing_is_never_run() {
         let mut uploads = Uploads::default();
         let mut send = |offset, text| uploads.add(piece(offset, text)).map(|(_, script)| script);
-        assert_eq!([send(0, "ab"), send(4, "ef"), send(2, "cd")], [None, None, None]);
-        assert_eq!([send(0, "ab"), send(2, "cd"), send(4, "ef")], [None, None, Some(b"abcdef".to_vec())]);
+        assert_eq!(
+            [send(0, "ab"), send(4, "ef"), send(2, "cd")],
+            [None, None, None]
+        );
+        assert_eq!(
+            [send(0, "ab"), send(2, "cd"), send(4, "ef")],
+            [None, None, Some(b"abcdef".to_vec())]
+        );
     }
 }

@@ -41,24 +41,51 @@ impl Bus {
     ) -> Result<BTreeMap<String, NodeContact>, String> {
         self.stream().await?;
         let client = self.client().await?;
-        let needs = Needs { directory: directory.to_owned(), program: program.map(String::from) };
-        let (inbox, needs) = (client.new_inbox(), serde_json::to_vec(&needs).map_err(text)?);
+        let needs = Needs {
+            directory: directory.to_owned(),
+            program: program.map(String::from),
+        };
+        let (inbox, needs) = (
+            client.new_inbox(),
+            serde_json::to_vec(&needs).map_err(text)?,
+        );
         let mut answers = client.subscribe(inbox.clone()).await.map_err(text)?;
-        client.publish_with_reply(self.subject("roll"), inbox, needs.into()).await.map_err(text)?;
+        client
+            .publish_with_reply(self.subject("roll"), inbox, needs.into())
+            .await
+            .map_err(text)?;
 
         let present = || self.present.lock().unwrap_or_else(PoisonError::into_inner);
-        let (began, mut missing, mut found) = (Instant::now(), std::mem::take(&mut *present()), BTreeMap::new());
-        let wait = |missing: &[String]| began + if missing.is_empty() { USUAL_WAIT } else { LONGEST_WAIT };
+        let (began, mut missing, mut found) = (
+            Instant::now(),
+            std::mem::take(&mut *present()),
+            BTreeMap::new(),
+        );
+        let wait = |missing: &[String]| {
+            began
+                + if missing.is_empty() {
+                    USUAL_WAIT
+                } else {
+                    LONGEST_WAIT
+                }
+        };
         while let Ok(Some(answer)) = timeout_at(wait(&missing), answers.next()).await {
-            let Ok(Announcement { name, worker, lack }) = serde_json::from_slice(&answer.payload) else { continue };
+            let Ok(Announcement { name, worker, lack }) = serde_json::from_slice(&answer.payload)
+            else {
+                continue;
+            };
             if !is_plain_name(&name) || !is_plain_name(&worker.id) || worker.fleet != self.fleet {
                 continue;
             }
             missing.retain(|id| *id != worker.id);
             present().push(worker.id.clone());
             let node = format!("{}.{name}", self.fleet);
-            let twin = found.contains_key(&node).then(|| "two workers have this name; give one another --name".into());
-            let reach = twin.or(lack).map_or(Reachability::Ready, Reachability::Unfit);
+            let twin = found
+                .contains_key(&node)
+                .then(|| "two workers have this name; give one another --name".into());
+            let reach = twin
+                .or(lack)
+                .map_or(Reachability::Ready, Reachability::Unfit);
             found.insert(node, NodeContact::new(clock::now(), reach, Some(worker)));
         }
         Ok(found)

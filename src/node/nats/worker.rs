@@ -50,15 +50,40 @@ struct Hand {
 }
 
 /// Serves until `end`, through any outage, and tells `say` of each change. It fails only if it can't begin.
-pub async fn serve(options: WorkerOptions, end: impl Future, mut say: impl FnMut(&str)) -> Result<(), String> {
-    let WorkerOptions { server, fleet, name, slots, tags } = options;
+pub async fn serve(
+    options: WorkerOptions,
+    end: impl Future,
+    mut say: impl FnMut(&str),
+) -> Result<(), String> {
+    let WorkerOptions {
+        server,
+        fleet,
+        name,
+        slots,
+        tags,
+    } = options;
     let home = std::env::home_dir().ok_or("there is no home folder to keep runs in; set HOME")?;
     // The id ties runs to the disk that holds them. A name could be given to another machine.
     let path = home.join(format!(".autopilot/workers/{fleet}.{name}"));
     let unusable = |error| format!("cannot use {}: {error}", path.display());
-    let (id, lock) = (lasting_id(&path).map_err(unusable)?, File::open(&path).map_err(unusable)?);
-    lock.try_lock().map_err(|_| format!("a worker named `{name}` is running here already; give another --name"))?;
-    let hand = Hand { bus: Bus::shared(server, fleet.clone()), name, worker: Worker { fleet, id, slots, tags }, home };
+    let (id, lock) = (
+        lasting_id(&path).map_err(unusable)?,
+        File::open(&path).map_err(unusable)?,
+    );
+    lock.try_lock().map_err(|_| {
+        format!("a worker named `{name}` is running here already; give another --name")
+    })?;
+    let hand = Hand {
+        bus: Bus::shared(server, fleet.clone()),
+        name,
+        worker: Worker {
+            fleet,
+            id,
+            slots,
+            tags,
+        },
+        home,
+    };
 
     let mut said = String::new();
     let mut say = |news: &str| {
@@ -80,7 +105,9 @@ pub async fn serve(options: WorkerOptions, end: impl Future, mut say: impl FnMut
     }
     let goodbye = async {
         let client = hand.bus.client().await?;
-        hand.announce(client).await.and(client.flush().await.map_err(text))
+        hand.announce(client)
+            .await
+            .and(client.flush().await.map_err(text))
     };
     let _ = tokio::time::timeout(COOLDOWN, goodbye).await;
     Ok(())
@@ -100,10 +127,17 @@ impl Hand {
             inactive_threshold: Duration::from_hours(24),
             ..Default::default()
         };
-        let queue = stream.get_or_create_consumer(id, settings).await.map_err(text)?;
-        let mut calls = client.subscribe(bus.subject(&format!("call.{id}"))).await.map_err(text)?;
+        let queue = stream
+            .get_or_create_consumer(id, settings)
+            .await
+            .map_err(text)?;
+        let mut calls = client
+            .subscribe(bus.subject(&format!("call.{id}")))
+            .await
+            .map_err(text)?;
         let mut rolls = client.subscribe(bus.subject("roll")).await.map_err(text)?;
-        let (mut tickets, mut uploads) = (queue.messages().await.map_err(text)?, Uploads::default());
+        let (mut tickets, mut uploads) =
+            (queue.messages().await.map_err(text)?, Uploads::default());
         self.announce(client).await?;
         say(&format!("serving as {}.{}", bus.fleet, self.name));
         let mut days = tokio::time::interval(Duration::from_hours(24));
@@ -121,34 +155,70 @@ impl Hand {
     }
 
     async fn announce(&self, client: &Client) -> Result<(), String> {
-        client.publish(self.bus.subject("hello"), self.name.clone().into()).await.map_err(text)
+        client
+            .publish(self.bus.subject("hello"), self.name.clone().into())
+            .await
+            .map_err(text)
     }
 
     async fn answer_roll(&self, client: &Client, roll: Message) -> Result<(), String> {
-        let (Some(reply), Ok(needs)) = (roll.reply, serde_json::from_slice(&roll.payload)) else { return Ok(()) };
+        let (Some(reply), Ok(needs)) = (roll.reply, serde_json::from_slice(&roll.payload)) else {
+            return Ok(());
+        };
         let lack = self.check(needs).err().map(text);
-        let announcement = Announcement { name: self.name.clone(), worker: self.worker.clone(), lack };
-        client.publish(reply, serde_json::to_vec(&announcement).map_err(text)?.into()).await.map_err(text)
+        let announcement = Announcement {
+            name: self.name.clone(),
+            worker: self.worker.clone(),
+            lack,
+        };
+        client
+            .publish(
+                reply,
+                serde_json::to_vec(&announcement).map_err(text)?.into(),
+            )
+            .await
+            .map_err(text)
     }
 
     fn check(&self, Needs { directory, program }: Needs) -> Result<(), Error> {
         let path = Some(self.home.join(expand_home(&directory))).filter(|path| path.is_dir());
         let path = path.ok_or(Error::NoFolder(directory))?;
-        let Some(program) = program else { return Ok(()) };
+        let Some(program) = program else {
+            return Ok(());
+        };
         let locate = |program: &str| process::locate(&expand_home(program), &path).map(drop);
-        let is_added = script::ADDED_PATH.iter().any(|folder| locate(&format!("{folder}/{program}")).is_ok());
-        if is_added { Ok(()) } else { Ok(locate(&program)?) }
+        let is_added = script::ADDED_PATH
+            .iter()
+            .any(|folder| locate(&format!("{folder}/{program}")).is_ok());
+        if is_added {
+            Ok(())
+        } else {
+            Ok(locate(&program)?)
+        }
     }
 }
 
 /// Asks the daemon for the run that a ticket names. If the gate passes it, the daemon calls with its script.
 async fn ask(bus: Arc<Bus>, ticket: jetstream::Message) {
     let subject = bus.subject(&format!("ask.{}", String::from_utf8_lossy(&ticket.payload)));
-    let Ok(client) = bus.client().await else { return };
+    let Ok(client) = bus.client().await else {
+        return;
+    };
     let is_received = client.request(subject, "".into()).await.is_ok();
-    let _ = ticket.ack_with(if is_received { AckKind::Ack } else { AckKind::Nak(Some(COOLDOWN)) }).await;
+    let _ = ticket
+        .ack_with(if is_received {
+            AckKind::Ack
+        } else {
+            AckKind::Nak(Some(COOLDOWN))
+        })
+        .await;
 }
 
 async fn tidy() {
-    let _ = process::run(process::command("sh", Path::new("/")), script::tidy().as_bytes(), COOLDOWN * 60).await;
+    let _ = process::run(
+        process::command("sh", Path::new("/")),
+        script::tidy().as_bytes(),
+        COOLDOWN * 60,
+    )
+    .await;
 }

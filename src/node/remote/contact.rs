@@ -25,14 +25,25 @@ impl Node {
 
     /// Signals how the node stands, for ever: soon after any trouble, and less often the longer it lasts.
     pub async fn keep_contact(self, settings: config::Node) {
-        let Place::Remote(remote) = &self.place else { return };
+        let Place::Remote(remote) = &self.place else {
+            return;
+        };
         let mut rest = FIRST_COOLDOWN;
         loop {
             let news = remote.link.news();
             let found = self.contact(&settings).await;
-            let is_well = found.get(&settings.name).is_some_and(|contact| contact.reach == Reachability::Ready);
-            remote.signals.send(Signal::Contact { node: settings.name.clone(), found });
-            rest = if is_well { FIRST_COOLDOWN } else { (rest * 2).min(USUAL_COOLDOWN) };
+            let is_well = found
+                .get(&settings.name)
+                .is_some_and(|contact| contact.reach == Reachability::Ready);
+            remote.signals.send(Signal::Contact {
+                node: settings.name.clone(),
+                found,
+            });
+            rest = if is_well {
+                FIRST_COOLDOWN
+            } else {
+                (rest * 2).min(USUAL_COOLDOWN)
+            };
             tokio::select! {
                 () = news.within(if is_well { USUAL_COOLDOWN } else { rest }) => {}
                 () = remote.link.doubts().notified(), if is_well => tokio::time::sleep(rest).await,
@@ -42,27 +53,42 @@ impl Node {
 }
 
 impl Remote {
-    async fn contact(&self, settings: &config::Node, workspace: &Path) -> BTreeMap<String, NodeContact> {
-        let program = settings.command.as_ref().map(|command| command.get_ref().words()[0].as_str());
+    async fn contact(
+        &self,
+        settings: &config::Node,
+        workspace: &Path,
+    ) -> BTreeMap<String, NodeContact> {
+        let program = settings
+            .command
+            .as_ref()
+            .map(|command| command.get_ref().words()[0].as_str());
         // A relative path may lead somewhere only from a project's folder.
-        let program = program.filter(|program| !program.contains('/') || program.starts_with(['/', '~']));
+        let program =
+            program.filter(|program| !program.contains('/') || program.starts_with(['/', '~']));
         let directory = &settings.directory(None, workspace);
         let mut found = BTreeMap::new();
         let reach = match &self.link {
             Link::Ssh { .. } => {
                 let script = |origin: &str| script::contact(origin, directory, program);
-                self.perform(script, directory, program.unwrap_or("sh"), LONGEST_LOOK).await.map(drop)
+                self.perform(script, directory, program.unwrap_or("sh"), LONGEST_LOOK)
+                    .await
+                    .map(drop)
             }
-            Link::Nats { bus, .. } => {
-                bus.roll_call(directory, program).await.map(|workers| found = workers).map_err(Error::Unreachable)
-            }
+            Link::Nats { bus, .. } => bus
+                .roll_call(directory, program)
+                .await
+                .map(|workers| found = workers)
+                .map_err(Error::Unreachable),
         };
         let reach = match reach {
             Ok(()) => Reachability::Ready,
             Err(Error::Unreachable(cause)) => Reachability::Unreachable(cause),
             Err(error) => Reachability::Unfit(error.to_string()),
         };
-        found.insert(settings.name.clone(), NodeContact::new(clock::now(), reach, None));
+        found.insert(
+            settings.name.clone(),
+            NodeContact::new(clock::now(), reach, None),
+        );
         found
     }
 }

@@ -39,8 +39,14 @@ pub struct Frames {
 
 impl Frames {
     pub fn new(call: Call, script: &str) -> Self {
-        let timeout = LONGEST_SILENCE + Duration::from_secs(script.len() as u64 / SLOWEST_BYTES_A_SECOND);
-        Self { call, buffer: Vec::new(), timeout, is_greeted: false }
+        let timeout =
+            LONGEST_SILENCE + Duration::from_secs(script.len() as u64 / SLOWEST_BYTES_A_SECOND);
+        Self {
+            call,
+            buffer: Vec::new(),
+            timeout,
+            is_greeted: false,
+        }
     }
 
     /// Hangs up. True if that proves that the script has not run, and never will.
@@ -74,10 +80,16 @@ impl Frames {
                 "alive" => continue,
                 "started" => Frame::Started,
                 "exit" => Frame::Exit(rest.to_owned()),
-                "file" => self.body(rest).await.map(|(name, bytes)| Frame::File { name: name.to_owned(), bytes })?,
+                "file" => self.body(rest).await.map(|(name, bytes)| Frame::File {
+                    name: name.to_owned(),
+                    bytes,
+                })?,
                 "output" => {
                     let (offset, bytes) = self.body(rest).await?;
-                    Frame::Output { offset: offset.parse().map_err(|_| garbled())?, bytes }
+                    Frame::Output {
+                        offset: offset.parse().map_err(|_| garbled())?,
+                        bytes,
+                    }
                 }
                 _ => return Err(garbled()),
             });
@@ -87,7 +99,11 @@ impl Frames {
     /// Reads the bytes that `SIZE REST` announces, and gives the rest with them.
     async fn body<'a>(&mut self, heading: &'a str) -> Result<(&'a str, Vec<u8>), String> {
         let (size, rest) = heading.split_once(' ').ok_or_else(garbled)?;
-        let size = size.parse().ok().filter(|&size| size as u64 <= LARGEST_OUTPUTS).ok_or_else(garbled)?;
+        let size = size
+            .parse()
+            .ok()
+            .filter(|&size| size as u64 <= LARGEST_OUTPUTS)
+            .ok_or_else(garbled)?;
         while self.buffer.len() < size {
             self.receive().await?;
         }
@@ -110,7 +126,12 @@ impl Frames {
     }
 
     async fn receive(&mut self) -> Result<(), String> {
-        let Self { call, buffer, timeout, .. } = self;
+        let Self {
+            call,
+            buffer,
+            timeout,
+            ..
+        } = self;
         let receive = async {
             match call {
                 Call::Ssh(call) => call.receive(buffer).await,
@@ -118,7 +139,9 @@ impl Frames {
             }
         };
         let silent = |_| format!("it has not answered for {}s", timeout.as_secs());
-        tokio::time::timeout(*timeout, receive).await.map_err(silent)?
+        tokio::time::timeout(*timeout, receive)
+            .await
+            .map_err(silent)?
     }
 }
 

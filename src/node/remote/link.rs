@@ -20,8 +20,18 @@ pub enum Link {
 impl Link {
     pub fn new(route: &Route) -> Self {
         match route.clone() {
-            Route::Ssh(host) => Self::Ssh { host, doubts: Notify::new() },
-            Route::Nats { server, fleet, worker } => Self::Nats { bus: Bus::shared(server, fleet), worker },
+            Route::Ssh(host) => Self::Ssh {
+                host,
+                doubts: Notify::new(),
+            },
+            Route::Nats {
+                server,
+                fleet,
+                worker,
+            } => Self::Nats {
+                bus: Bus::shared(server, fleet),
+                worker,
+            },
         }
     }
 
@@ -38,13 +48,20 @@ impl Link {
     pub async fn await_turn(&self, origin: &str, run: RunId) -> Result<bool, String> {
         match self {
             Self::Ssh { .. } => Ok(false),
-            Self::Nats { bus, worker } => bus.queue(worker, &format!("{origin}-{run}")).await.map(|()| true),
+            Self::Nats { bus, worker } => bus
+                .queue(worker, &format!("{origin}-{run}"))
+                .await
+                .map(|()| true),
         }
     }
 
     /// Begins to listen for a reason to try again early: a worker or the connection has come or gone.
     pub fn news(&self) -> News {
-        News(if let Self::Nats { bus, .. } = self { Some(bus.news.subscribe()) } else { None })
+        News(if let Self::Nats { bus, .. } = self {
+            Some(bus.news.subscribe())
+        } else {
+            None
+        })
     }
 
     /// Notified when a call has failed, so that whoever keeps contact looks again soon.

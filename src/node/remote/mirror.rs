@@ -22,7 +22,12 @@ impl<'a> Mirror<'a> {
     pub fn new(folder: &'a Folder) -> Self {
         // If this fails, so does the first write, which says why.
         let _ = fs::create_dir_all(folder.path());
-        Self { folder, outputs: 0, output_bytes: 0, refused: Vec::new() }
+        Self {
+            folder,
+            outputs: 0,
+            output_bytes: 0,
+            refused: Vec::new(),
+        }
     }
 
     /// Gives the artifacts with the last frame.
@@ -40,7 +45,9 @@ impl<'a> Mirror<'a> {
                     status => status,
                 };
                 folder.write("exit", status.as_bytes())?;
-                let (exit, at) = folder.exit().ok_or_else(|| io::Error::other("the exit status makes no sense"))?;
+                let (exit, at) = folder
+                    .exit()
+                    .ok_or_else(|| io::Error::other("the exit status makes no sense"))?;
                 return Ok(Some(folder.artifacts(exit, at)));
             }
         }
@@ -74,7 +81,8 @@ impl<'a> Mirror<'a> {
             return Ok(());
         }
         self.refused.push(name.into());
-        self.folder.write(REFUSED, self.refused.join("\n").as_bytes())
+        self.folder
+            .write(REFUSED, self.refused.join("\n").as_bytes())
     }
 }
 
@@ -90,7 +98,10 @@ mod tests {
         let mut mirror = Mirror::new(&folder);
         let mut exit = |frame| mirror.apply(frame).unwrap().map(|artifacts| artifacts.exit);
         assert_eq!(exit(Frame::Exit("absent".into())), Some(Exit::NeverStarted));
-        assert_eq!([exit(Frame::Started), exit(Frame::Exit("absent".into()))], [None, Some(Exit::Lost)]);
+        assert_eq!(
+            [exit(Frame::Started), exit(Frame::Exit("absent".into()))],
+            [None, Some(Exit::Lost)]
+        );
     }
 
     #[test]
@@ -98,7 +109,12 @@ mod tests {
         let runs = tempfile::tempdir().unwrap();
         let folder = Folder::of(runs.path(), RunId(1));
         for name in ["route", "outputs/../../escaped"] {
-            Mirror::new(&folder).apply(Frame::File { name: name.into(), bytes: b"x".into() }).unwrap();
+            Mirror::new(&folder)
+                .apply(Frame::File {
+                    name: name.into(),
+                    bytes: b"x".into(),
+                })
+                .unwrap();
         }
         assert!(!folder.file("route").exists() && !runs.path().join("escaped").exists());
         assert_eq!(folder.outputs().refused, ["../../escaped"]);

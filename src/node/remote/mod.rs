@@ -50,7 +50,14 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(name: String, route: Route, runs: PathBuf, signals: Signals) -> Self {
-        Self { name, link: Link::new(&route), route, runs, signals, stops: watch::Sender::new(()) }
+        Self {
+            name,
+            link: Link::new(&route),
+            route,
+            runs,
+            signals,
+            stops: watch::Sender::new(()),
+        }
     }
 
     pub async fn start(&self, spec: RunSpec) -> RunArtifacts {
@@ -58,7 +65,9 @@ impl Remote {
         let never_started = || folder.artifacts(Exit::NeverStarted, clock::now());
         let (origin, script) = match self.prepare(&folder, &spec) {
             Ok(prepared) => prepared,
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return self.watch(run).await,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                return self.watch(run).await;
+            }
             Err(error) => return folder.not_started(&error),
         };
         let called = match self.link.await_turn(&origin, run).await {
@@ -74,7 +83,9 @@ impl Remote {
                 Err(cause) => frames.recall().then_some(cause),
             },
         };
-        let Some(cause) = undelivered else { return self.watch(run).await };
+        let Some(cause) = undelivered else {
+            return self.watch(run).await;
+        };
         self.lose(cause);
         never_started()
     }
@@ -99,7 +110,12 @@ impl Remote {
             let (is_stopping, news) = (folder.stopped().is_some(), self.link.news());
             let called = match origin(&self.runs) {
                 Ok(origin) => {
-                    self.link.call(script::follow(&origin, run, folder.output_length(), is_stopping), &[]).await
+                    self.link
+                        .call(
+                            script::follow(&origin, run, folder.output_length(), is_stopping),
+                            &[],
+                        )
+                        .await
                 }
                 Err(error) => Err(error.to_string()),
             };
@@ -124,7 +140,12 @@ impl Remote {
     }
 
     /// Mirrors a run until its end. Gives nothing if the run has since been told to stop, which takes a new call.
-    async fn relay(&self, frames: &mut Frames, run: RunId, is_stopping: bool) -> Result<Option<RunArtifacts>, String> {
+    async fn relay(
+        &self,
+        frames: &mut Frames,
+        run: RunId,
+        is_stopping: bool,
+    ) -> Result<Option<RunArtifacts>, String> {
         let (folder, mut stops) = (Folder::of(&self.runs, run), self.stops.subscribe());
         let told_to_stop = async {
             while folder.stopped().is_none() {
@@ -138,7 +159,8 @@ impl Remote {
                 if matches!(frame, Frame::Started) {
                     self.signals.send(Signal::Acknowledged(run));
                 }
-                let unwritable = |error| format!("cannot write to {}: {error}", folder.path().display());
+                let unwritable =
+                    |error| format!("cannot write to {}: {error}", folder.path().display());
                 if let Some(artifacts) = mirror.apply(frame).map_err(unwritable)? {
                     return Ok(Some(artifacts));
                 }
@@ -153,14 +175,22 @@ impl Remote {
     /// The watcher passes this on, now or when the node can next be reached.
     pub fn cancel(&self, run: RunId) {
         let folder = Folder::of(&self.runs, run);
-        if let Err(error) = fs::create_dir_all(folder.path()).and_then(|()| folder.write("stopped", b"cancelled")) {
-            tracing::warn!("cannot stop the run in {}: {error}", folder.path().display());
+        if let Err(error) =
+            fs::create_dir_all(folder.path()).and_then(|()| folder.write("stopped", b"cancelled"))
+        {
+            tracing::warn!(
+                "cannot stop the run in {}: {error}",
+                folder.path().display()
+            );
         }
         self.stops.send_replace(());
     }
 
     fn lose(&self, cause: String) {
-        self.signals.send(Signal::Lost { node: self.name.clone(), cause });
+        self.signals.send(Signal::Lost {
+            node: self.name.clone(),
+            cause,
+        });
         self.link.doubt();
     }
 
@@ -185,7 +215,11 @@ impl Remote {
         timeout: Duration,
     ) -> Result<Output, Error> {
         let origin = origin(&self.runs).map_err(|error| Error::Unreachable(error.to_string()))?;
-        let mut frames = self.link.call(script(&origin), &[]).await.map_err(Error::Unreachable)?;
+        let mut frames = self
+            .link
+            .call(script(&origin), &[])
+            .await
+            .map_err(Error::Unreachable)?;
         frames.greeting().await.map_err(Error::Unreachable)?;
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let answer = async {
@@ -198,13 +232,25 @@ impl Remote {
                 }
             }
         };
-        let timed_out = |_| process::Error::TimedOut { program: program.to_owned(), timeout };
-        match tokio::time::timeout(timeout, answer).await.map_err(timed_out)?.map_err(Error::Unreachable)?.as_str() {
+        let timed_out = |_| process::Error::TimedOut {
+            program: program.to_owned(),
+            timeout,
+        };
+        match tokio::time::timeout(timeout, answer)
+            .await
+            .map_err(timed_out)?
+            .map_err(Error::Unreachable)?
+            .as_str()
+        {
             "no-folder" => Err(Error::NoFolder(directory.to_owned())),
             "no-program" => Err(process::Error::NotFound(program.to_owned()).into()),
             code => {
                 let code: u8 = code.parse().map_err(|_| Error::Unreachable(garbled()))?;
-                Ok(Output { status: ExitStatus::from_raw(i32::from(code) << 8), stdout, stderr })
+                Ok(Output {
+                    status: ExitStatus::from_raw(i32::from(code) << 8),
+                    stdout,
+                    stderr,
+                })
             }
         }
     }

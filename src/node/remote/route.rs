@@ -27,14 +27,25 @@ impl Route {
         match node.kind {
             NodeKind::Local | NodeKind::Pull => None,
             NodeKind::Ssh => {
-                let options = node.ssh_options.iter().map(|word| config::expand_home(word)).collect();
-                Some(Self::Ssh(Host { name: node.host.clone()?, options }))
+                let options = node
+                    .ssh_options
+                    .iter()
+                    .map(|word| config::expand_home(word))
+                    .collect();
+                Some(Self::Ssh(Host {
+                    name: node.host.clone()?,
+                    options,
+                }))
             }
             NodeKind::Nats => {
                 let worker = node.worker.as_ref();
                 let fleet = worker.map_or(&node.name, |worker| &worker.fleet).clone();
                 let worker = worker.map(|worker| worker.id.clone()).unwrap_or_default();
-                Some(Self::Nats { server: node.server(workspace)?, fleet, worker })
+                Some(Self::Nats {
+                    server: node.server(workspace)?,
+                    fleet,
+                    worker,
+                })
             }
         }
     }

@@ -29,13 +29,26 @@ pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
     for (name, contents) in &spec.files {
         files.push((inside(name)?, contents));
     }
-    let subfolders = files.iter().filter_map(|(name, _)| Some(name.rsplit_once('/')?.0)).chain(["outputs"]);
+    let subfolders = files
+        .iter()
+        .filter_map(|(name, _)| Some(name.rsplit_once('/')?.0))
+        .chain(["outputs"]);
     let subfolders = words(subfolders.map(in_folder));
-    let writes = files.iter().map(|(name, contents)| write(&in_folder(name), contents));
-    let writes: String =
-        writes.chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())]).map(|it| it + " &&\n").collect();
-    let variables = words(spec.variables().map(|(name, value)| placed(&format!("{name}={value}"))));
-    let (directory, command) = (word(&spec.directory), words(spec.command.iter().map(|text| word(text))));
+    let writes = files
+        .iter()
+        .map(|(name, contents)| write(&in_folder(name), contents));
+    let writes: String = writes
+        .chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())])
+        .map(|it| it + " &&\n")
+        .collect();
+    let variables = words(
+        spec.variables()
+            .map(|(name, value)| placed(&format!("{name}={value}"))),
+    );
+    let (directory, command) = (
+        word(&spec.directory),
+        words(spec.command.iter().map(|text| word(text))),
+    );
     let no_folder = shell_quoted(&crate::node::Error::NoFolder(spec.directory.clone()).to_string());
     let calls = format!(
         "if is_new; then
@@ -48,16 +61,34 @@ pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
         follow 0",
         seconds(spec.timeout)
     );
-    Ok(whole_with_secrets(origin, &spec.run.to_string(), &calls, &spec.secrets))
+    Ok(whole_with_secrets(
+        origin,
+        &spec.run.to_string(),
+        &calls,
+        &spec.secrets,
+    ))
 }
 
 /// Reports on a run from `offset` in its output. One that has not begun is fenced off, so that it never will.
 pub fn follow(origin: &str, run: RunId, offset: u64, cancel: bool) -> String {
-    whole(origin, &run.to_string(), &format!("follow {offset} {}", if cancel { "cancelled" } else { "" }))
+    whole(
+        origin,
+        &run.to_string(),
+        &format!("follow {offset} {}", if cancel { "cancelled" } else { "" }),
+    )
 }
 
-pub fn exec(origin: &str, command: &[String], directory: &str, input: &[u8], timeout: Duration) -> String {
-    let program = command.first().map(|program| word(program)).unwrap_or_default();
+pub fn exec(
+    origin: &str,
+    command: &[String],
+    directory: &str,
+    input: &[u8],
+    timeout: Duration,
+) -> String {
+    let program = command
+        .first()
+        .map(|program| word(program))
+        .unwrap_or_default();
     let calls = format!(
         "enter {} {program}; private \"$folder\"; {} && perform {} {}",
         word(directory),
@@ -71,7 +102,14 @@ pub fn exec(origin: &str, command: &[String], directory: &str, input: &[u8], tim
 /// Sees that runs could start there, and clears away old ones.
 pub fn contact(origin: &str, directory: &str, program: Option<&str>) -> String {
     let program = program.map(word).unwrap_or_default();
-    whole(origin, "", &format!("private \"$root\"; tidy; enter {} {program}; echo exit 0", word(directory)))
+    whole(
+        origin,
+        "",
+        &format!(
+            "private \"$root\"; tidy; enter {} {program}; echo exit 0",
+            word(directory)
+        ),
+    )
 }
 
 pub fn tidy() -> String {
@@ -80,7 +118,10 @@ pub fn tidy() -> String {
 
 /// Some shells read a pipe one byte at a time, so every byte left out is time saved.
 fn shortened(script: &str) -> String {
-    let lines = script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = script
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -90,8 +131,12 @@ fn whole(origin: &str, run: &str, calls: &str) -> String {
 
 /// A worker that was started from the daemon's shell has the daemon's secrets, so they are withheld there too.
 fn whole_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) -> String {
-    let withheld = environment::withheld().into_iter().filter(|name| !secrets.contains(name));
-    let unset: String = withheld.map(|name| format!("unset {}\n", shell_quoted(&name))).collect();
+    let withheld = environment::withheld()
+        .into_iter()
+        .filter(|name| !secrets.contains(name));
+    let unset: String = withheld
+        .map(|name| format!("unset {}\n", shell_quoted(&name)))
+        .collect();
     format!(
         "{{\n{unset}origin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
         largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
@@ -114,7 +159,9 @@ fn write(path: &str, contents: &[u8]) -> String {
                 text.push(byte.into());
             } else {
                 text.push('\\');
-                text.extend([byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)));
+                text.extend(
+                    [byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)),
+                );
             }
         }
         text.push('\'');
@@ -131,11 +178,17 @@ fn in_folder(name: &str) -> String {
 }
 
 fn word(text: &str) -> String {
-    text.strip_prefix("~/").map_or_else(|| placed(text), |rest| format!("\"$HOME\"/{}", placed(rest)))
+    text.strip_prefix("~/").map_or_else(
+        || placed(text),
+        |rest| format!("\"$HOME\"/{}", placed(rest)),
+    )
 }
 
 fn placed(text: &str) -> String {
-    text.split(RUN_DIR).map(shell_quoted).collect::<Vec<_>>().join("\"$folder\"")
+    text.split(RUN_DIR)
+        .map(shell_quoted)
+        .collect::<Vec<_>>()
+        .join("\"$folder\"")
 }
 
 #[cfg(test)]
@@ -162,8 +215,13 @@ mod tests {
 
     async fn answer(home: &Path, script: &str) -> String {
         let mut shell = process::command("sh", home);
-        shell.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home);
-        let output = process::run(shell, script.as_bytes(), Duration::from_secs(60)).await.unwrap();
+        shell
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", home);
+        let output = process::run(shell, script.as_bytes(), Duration::from_secs(60))
+            .await
+            .unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
@@ -172,15 +230,25 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let spec = spec(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
         for _ in 0..2 {
-            assert!(answer(home.path(), &launch("o", &spec).unwrap()).await.ends_with("exit 0\n"));
+            assert!(
+                answer(home.path(), &launch("o", &spec).unwrap())
+                    .await
+                    .ends_with("exit 0\n")
+            );
         }
-        assert_eq!(fs::read(home.path().join("got")).unwrap(), [&spec.files[0].1, spec.task_id.as_bytes()].concat());
+        assert_eq!(
+            fs::read(home.path().join("got")).unwrap(),
+            [&spec.files[0].1, spec.task_id.as_bytes()].concat()
+        );
         assert!(!home.path().join("pwned").exists());
     }
 
     #[tokio::test]
     async fn a_script_that_is_cut_short_does_nothing() {
-        let (home, script) = (tempfile::tempdir().unwrap(), launch("o", &spec("touch ran")).unwrap());
+        let (home, script) = (
+            tempfile::tempdir().unwrap(),
+            launch("o", &spec("touch ran")).unwrap(),
+        );
         for length in (0..script.rfind('}').unwrap()).rev().step_by(499) {
             assert_eq!(answer(home.path(), &script[..length]).await, "");
         }
@@ -190,8 +258,15 @@ mod tests {
     #[tokio::test]
     async fn a_run_that_has_been_called_absent_never_starts() {
         let home = tempfile::tempdir().unwrap();
-        for script in [follow("o", RunId(1), 0, false), launch("o", &spec("touch ran")).unwrap()] {
-            assert!(answer(home.path(), &script).await.ends_with("exit absent\n"));
+        for script in [
+            follow("o", RunId(1), 0, false),
+            launch("o", &spec("touch ran")).unwrap(),
+        ] {
+            assert!(
+                answer(home.path(), &script)
+                    .await
+                    .ends_with("exit absent\n")
+            );
         }
         assert!(!home.path().join("ran").exists());
     }

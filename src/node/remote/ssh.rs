@@ -44,7 +44,8 @@ pub struct Call {
 
 impl Host {
     pub fn call(&self, script: &str, secrets: &[String]) -> Result<Call, String> {
-        self.spawn(script, secrets).map_err(|error| format!("cannot run `ssh`: {error}"))
+        self.spawn(script, secrets)
+            .map_err(|error| format!("cannot run `ssh`: {error}"))
     }
 
     fn spawn(&self, text: &str, secrets: &[String]) -> io::Result<Call> {
@@ -54,15 +55,29 @@ impl Host {
         let mut command = process::command("ssh", Path::new("/"));
         process::environment::pass_on(&mut command, secrets);
         command.args(&self.options).arg("-T");
-        for option in OPTIONS.map(String::from).into_iter().chain(sharing(self).into_iter().flatten()) {
+        for option in OPTIONS
+            .map(String::from)
+            .into_iter()
+            .chain(sharing(self).into_iter().flatten())
+        {
             command.arg("-o").arg(option);
         }
         // These two words mean the same to every login shell.
-        command.args(["--", &self.name, "exec sh"]).kill_on_drop(true);
-        let mut child =
-            command.stdin(script.try_clone()?).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn()?;
+        command
+            .args(["--", &self.name, "exec sh"])
+            .kill_on_drop(true);
+        let mut child = command
+            .stdin(script.try_clone()?)
+            .stdout(Stdio::piped())
+            .stderr(stderr.try_clone()?)
+            .spawn()?;
         let stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Call { child, stdout, script, stderr })
+        Ok(Call {
+            child,
+            stdout,
+            script,
+            stderr,
+        })
     }
 }
 
@@ -76,19 +91,32 @@ fn sharing(host: &Host) -> Option<[String; 3]> {
     let metadata = std::fs::symlink_metadata(&folder).ok()?;
     // `%C` leaves out a proxy, behind which the same name and port are another machine.
     let way = Digest::of(host.options.iter().chain([&host.name])).to_string();
-    (metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0)
-        .then(|| ["ControlMaster=auto".into(), "ControlPersist=150".into(), format!("ControlPath={folder}/{way:.8}%C")])
+    (metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0).then(|| {
+        [
+            "ControlMaster=auto".into(),
+            "ControlPersist=150".into(),
+            format!("ControlPath={folder}/{way:.8}%C"),
+        ]
+    })
 }
 
 impl Call {
     pub async fn receive(&mut self, buffer: &mut Vec<u8>) -> Result<(), String> {
         buffer.reserve(16 << 10);
-        if self.stdout.read_buf(buffer).await.is_ok_and(|count| count > 0) {
+        if self
+            .stdout
+            .read_buf(buffer)
+            .await
+            .is_ok_and(|count| count > 0)
+        {
             return Ok(());
         }
         let status = self.child.wait().await.map_err(|error| error.to_string())?;
         let mut stderr = Vec::new();
-        let _ = self.stderr.rewind().and_then(|()| self.stderr.read_to_end(&mut stderr));
+        let _ = self
+            .stderr
+            .rewind()
+            .and_then(|()| self.stderr.read_to_end(&mut stderr));
         Err(last_words(&stderr).unwrap_or_else(|| format!("ssh ended with {status}")))
     }
 

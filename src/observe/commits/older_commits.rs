@@ -23,7 +23,9 @@ pub(super) fn set_aside(
         return Ok(());
     }
     let present: HashSet<_> = now.iter().map(|commit| &commit.short_id).collect();
-    let last_present = before.iter().rposition(|commit| present.contains(&commit.short_id));
+    let last_present = before
+        .iter()
+        .rposition(|commit| present.contains(&commit.short_id));
     let older = &before[last_present.map_or(0, |at| at + 1)..];
     let pushed_out: Vec<_> = now[most..].iter().chain(older).cloned().collect();
     if pushed_out.is_empty() {

@@ -72,7 +72,15 @@ struct Failure {
 impl FollowedRepo {
     pub fn new(source: RepoSource, repository: Repository) -> Self {
         let known = Summarised::default();
-        Self { source, repository, known, has_moved: false, is_saved: true, reading: None, failure: None }
+        Self {
+            source,
+            repository,
+            known,
+            has_moved: false,
+            is_saved: true,
+            reading: None,
+            failure: None,
+        }
     }
 
     pub fn is_reading(&self) -> bool {
@@ -96,8 +104,16 @@ impl FollowedRepo {
     /// Brings what is known up to date, unless git has been at it for longer than `timeout`. It writes nothing.
     ///
     /// Says whether what is known has changed.
-    pub fn catch_up(&mut self, store: &Store, question: &Question, timeout: Duration) -> Result<bool> {
-        let (before, stamp) = (self.subject(), self.repository.stamp(self.source.branch.as_deref()));
+    pub fn catch_up(
+        &mut self,
+        store: &Store,
+        question: &Question,
+        timeout: Duration,
+    ) -> Result<bool> {
+        let (before, stamp) = (
+            self.subject(),
+            self.repository.stamp(self.source.branch.as_deref()),
+        );
         let wanted = (self.digest(question), stamp);
         if before != wanted && self.is_saved {
             let saved = store.get(setting::REPOSITORIES)?.remove(&self.source.key());
@@ -106,15 +122,32 @@ impl FollowedRepo {
             }
         }
         while self.subject() != wanted && !self.has_just_failed(wanted) {
-            let reading = self.reading.take().map_or_else(|| self.read(store, question, wanted), Ok)?;
+            let reading = self
+                .reading
+                .take()
+                .map_or_else(|| self.read(store, question, wanted), Ok)?;
             let PendingRead { subject, began, .. } = reading;
-            match reading.summary.answer(timeout.saturating_sub(began.elapsed())) {
+            match reading
+                .summary
+                .answer(timeout.saturating_sub(began.elapsed()))
+            {
                 Some(Ok(summary)) => {
-                    (self.known, self.is_saved) = (Summarised { query: subject.0, stamp: subject.1, summary }, false);
+                    (self.known, self.is_saved) = (
+                        Summarised {
+                            query: subject.0,
+                            stamp: subject.1,
+                            summary,
+                        },
+                        false,
+                    );
                     self.failure = None;
                 }
                 Some(Err(error)) => {
-                    self.failure = Some(Failure { subject, at: Instant::now(), cause: error.to_string() })
+                    self.failure = Some(Failure {
+                        subject,
+                        at: Instant::now(),
+                        cause: error.to_string(),
+                    })
                 }
                 None => {
                     self.reading = Some(reading);
@@ -129,12 +162,26 @@ impl FollowedRepo {
     }
 
     fn has_just_failed(&self, subject: Subject) -> bool {
-        self.failure.as_ref().is_some_and(|it| it.subject == subject && it.at.elapsed() < COOLDOWN_AFTER_FAILURE)
+        self.failure
+            .as_ref()
+            .is_some_and(|it| it.subject == subject && it.at.elapsed() < COOLDOWN_AFTER_FAILURE)
     }
 
-    fn digest(&self, Question { layout, most_commits, shared, .. }: &Question) -> Digest {
-        let entries = [&layout.tasks, &layout.archives, &layout.decisions, shared].map(|it| it.join("\n"));
-        let settings = [self.source.branch.clone().unwrap_or_default(), most_commits.to_string()];
+    fn digest(
+        &self,
+        Question {
+            layout,
+            most_commits,
+            shared,
+            ..
+        }: &Question,
+    ) -> Digest {
+        let entries =
+            [&layout.tasks, &layout.archives, &layout.decisions, shared].map(|it| it.join("\n"));
+        let settings = [
+            self.source.branch.clone().unwrap_or_default(),
+            most_commits.to_string(),
+        ];
         Digest::of(entries.into_iter().chain(settings))
     }
 
@@ -143,14 +190,30 @@ impl FollowedRepo {
         let (required, shared) = (question.required.clone(), question.shared.clone());
         let (members, most_commits) = (Members::of(question.layout), question.most_commits);
         let dispatcher = store.get(setting::DISPATCHER)?;
-        let last = self.known.summary.clone().filter(|_| self.known.query == subject.0);
+        let last = self
+            .known
+            .summary
+            .clone()
+            .filter(|_| self.known.query == subject.0);
         let summary = BackgroundCall::start(async move {
-            let ours = Ours { dispatcher: &dispatcher, is_list: &|path| members.contains(path) };
-            let query =
-                SummaryQuery { branch: branch.as_deref(), most_commits, required: &required, shared: &shared, ours };
+            let ours = Ours {
+                dispatcher: &dispatcher,
+                is_list: &|path| members.contains(path),
+            };
+            let query = SummaryQuery {
+                branch: branch.as_deref(),
+                most_commits,
+                required: &required,
+                shared: &shared,
+                ours,
+            };
             repository.summary(&query, last.as_ref()).await
         });
-        Ok(PendingRead { subject, began: Instant::now(), summary })
+        Ok(PendingRead {
+            subject,
+            began: Instant::now(),
+            summary,
+        })
     }
 
     /// Has the next save compare `HEAD` with the store again, so that a move that was rolled back is still news.
@@ -165,15 +228,24 @@ impl FollowedRepo {
         self.has_moved = false;
         if !self.is_saved {
             let mut saved = store.get(setting::REPOSITORIES)?;
-            let before = saved.remove(&self.source.key()).filter(|before| before.query == self.known.query);
+            let before = saved
+                .remove(&self.source.key())
+                .filter(|before| before.query == self.known.query);
             let earlier = before.as_ref().and_then(|before| before.summary.as_ref());
             if let Some(summary) = &mut self.known.summary {
                 let earlier = earlier.map_or(&[][..], |earlier| &earlier.landed);
-                older_commits::set_aside(store, &self.source.key(), earlier, &mut summary.landed, most_commits)?;
+                older_commits::set_aside(
+                    store,
+                    &self.source.key(),
+                    earlier,
+                    &mut summary.landed,
+                    most_commits,
+                )?;
             }
             saved.insert(self.source.key(), self.known.clone());
             store.set(setting::REPOSITORIES, &saved)?;
-            (self.has_moved, self.is_saved) = (before.as_ref().and_then(head) != head(&self.known), true);
+            (self.has_moved, self.is_saved) =
+                (before.as_ref().and_then(head) != head(&self.known), true);
         }
         Ok(())
     }

@@ -22,8 +22,9 @@ const MOST_BYTES: usize = 64 << 20;
 const MOST_VERSIONS: usize = 2000;
 
 /// A list item with a box: its marker, then its words.
-static BOX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[\s>\u{feff}]*(?:[-*+]|\d+[.)])\s+\[(.)\]\s*(.*)").expect("the pattern is valid"));
+static BOX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[\s>\u{feff}]*(?:[-*+]|\d+[.)])\s+\[(.)\]\s*(.*)").expect("the pattern is valid")
+});
 
 /// The new tasks whose dates git has yet to give.
 #[derive(Default)]
@@ -56,33 +57,70 @@ impl Commits {
         if !self.undated.is_awaited() || self.is_reading_workspace() {
             return None;
         }
-        let timeout = if self.undated.patches.is_some() { Duration::ZERO } else { self.time_left() };
-        self.undated.patches = self.undated.patches.take().or_else(|| self.read_patches(contents));
+        let timeout = if self.undated.patches.is_some() {
+            Duration::ZERO
+        } else {
+            self.time_left()
+        };
+        self.undated.patches = self
+            .undated
+            .patches
+            .take()
+            .or_else(|| self.read_patches(contents));
         let patches = match &self.undated.patches {
             Some(patches) => patches.answer(timeout)?.unwrap_or_default(),
             None => Vec::new(),
         };
-        Some(dates(&patches, contents, &std::mem::take(&mut self.undated).revisions))
+        Some(dates(
+            &patches,
+            contents,
+            &std::mem::take(&mut self.undated).revisions,
+        ))
     }
 
     /// Absent unless the lists may have a history.
     fn read_patches(&self, contents: &Contents) -> Option<BackgroundCall<Vec<Patch>>> {
         let (repository, summary) = self.workspace()?;
-        let files: Vec<_> = contents.lists.iter().filter_map(|list| repository.name_of(&list.path)).collect();
-        let (repository, head) = (repository.clone(), summary.branches.head.clone().filter(|_| !files.is_empty())?);
+        let files: Vec<_> = contents
+            .lists
+            .iter()
+            .filter_map(|list| repository.name_of(&list.path))
+            .collect();
+        let (repository, head) = (
+            repository.clone(),
+            summary
+                .branches
+                .head
+                .clone()
+                .filter(|_| !files.is_empty())?,
+        );
         let size: usize = contents.lists.iter().map(|list| list.text.len()).sum();
         let versions = (MOST_BYTES / size.max(1)).min(MOST_VERSIONS);
-        Some(BackgroundCall::start(async move { repository.patches(&head, &files, versions).await }))
+        Some(BackgroundCall::start(async move {
+            repository.patches(&head, &files, versions).await
+        }))
     }
 }
 
-fn dates(patches: &[Patch], contents: &Contents, revisions: &HashSet<Digest>) -> HashMap<Digest, NaiveDate> {
+fn dates(
+    patches: &[Patch],
+    contents: &Contents,
+    revisions: &HashSet<Digest>,
+) -> HashMap<Digest, NaiveDate> {
     let (mut first_written, mut dates) = (FirstWritten::default(), HashMap::default());
     patches.iter().for_each(|patch| first_written.add(patch));
     for list in &contents.lists {
         let lines: Vec<_> = list.text.lines().collect();
-        let date = |task: &Task| *first_written.0.get(&read(lines.get(task.line as usize - 1)?)?.1)?;
-        let wanted = list.parsed.tasks.iter().filter(|task| revisions.contains(&task.revision));
+        let date = |task: &Task| {
+            *first_written
+                .0
+                .get(&read(lines.get(task.line as usize - 1)?)?.1)?
+        };
+        let wanted = list
+            .parsed
+            .tasks
+            .iter()
+            .filter(|task| revisions.contains(&task.revision));
         dates.extend(wanted.filter_map(|task| Some((task.revision, date(task)?))));
     }
     dates
@@ -92,7 +130,10 @@ fn dates(patches: &[Patch], contents: &Contents, revisions: &HashSet<Digest>) ->
 fn read(line: &str) -> Option<(bool, String)> {
     let (_, [marker, words]) = BOX.captures(line)?.extract();
     let words = words.split(" (autopilot ").next().unwrap_or(words);
-    Some((marker.eq_ignore_ascii_case("x"), composed(words.trim()).into_owned()))
+    Some((
+        marker.eq_ignore_ascii_case("x"),
+        composed(words.trim()).into_owned(),
+    ))
 }
 
 /// By a task's words. An unknown date sorts before every other.
@@ -105,20 +146,34 @@ impl FirstWritten {
         for hunk in &patch.hunks {
             let is_prose = |line: &String| !line.trim().is_empty() && !BOX.is_match(line);
             let has_hidden_past = hunk.is_new_file || hunk.removed.iter().any(is_prose);
-            added.extend(hunk.added.iter().filter_map(|line| read(line)).map(|line| (line, has_hidden_past)));
+            added.extend(
+                hunk.added
+                    .iter()
+                    .filter_map(|line| read(line))
+                    .map(|line| (line, has_hidden_past)),
+            );
             removed.extend(hunk.removed.iter().filter_map(|line| Some(read(line)?.1)));
             // A plain item or a sentence may become a task in another place.
             for line in hunk.removed.iter().filter(|line| is_prose(line)) {
-                let words = line.trim_start_matches(|c: char| c.is_whitespace() || "-*+#".contains(c));
-                self.0.entry(composed(words.trim_end()).into_owned()).or_default();
+                let words =
+                    line.trim_start_matches(|c: char| c.is_whitespace() || "-*+#".contains(c));
+                self.0
+                    .entry(composed(words.trim_end()).into_owned())
+                    .or_default();
             }
         }
         let written: BTreeSet<_> = added.iter().map(|((_, words), _)| words.as_str()).collect();
-        let ticked: BTreeSet<_> = added.iter().filter(|((done, _), _)| *done).map(|((_, it), _)| it.as_str()).collect();
+        let ticked: BTreeSet<_> = added
+            .iter()
+            .filter(|((done, _), _)| *done)
+            .map(|((_, it), _)| it.as_str())
+            .collect();
         let mut oldest = Some(clock::day(patch.written));
         for words in &removed {
             let date = *self.0.entry(words.clone()).or_default();
-            let next_ticked = ticked.range::<str, _>((Bound::Included(words.as_str()), Bound::Unbounded)).next();
+            let next_ticked = ticked
+                .range::<str, _>((Bound::Included(words.as_str()), Bound::Unbounded))
+                .next();
             match next_ticked.filter(|ticked| ticked.starts_with(words)) {
                 // It was ticked with a closing remark.
                 Some(&ticked) => _ = self.0.entry(ticked.into()).or_insert(date),
@@ -128,9 +183,15 @@ impl FirstWritten {
             }
         }
         let before: BTreeSet<_> = removed.iter().collect();
-        for ((_, words), has_hidden_past) in added.iter().filter(|((_, words), _)| !before.contains(words)) {
+        for ((_, words), has_hidden_past) in added
+            .iter()
+            .filter(|((_, words), _)| !before.contains(words))
+        {
             let date = oldest.filter(|_| !has_hidden_past);
-            self.0.entry(words.clone()).and_modify(|known| *known = date.min(*known)).or_insert(date);
+            self.0
+                .entry(words.clone())
+                .and_modify(|known| *known = date.min(*known))
+                .or_insert(date);
         }
     }
 }

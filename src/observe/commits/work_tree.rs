@@ -48,7 +48,13 @@ impl WorkTree {
     pub fn before_reading(folder: &Path, git: &Git) -> Option<Self> {
         let repository = Repository::around(folder, git.timeout).filter(|_| git.enabled)?;
         let checkpoint = repository.checkpoint();
-        Some(Self { repository, checkpoint, activity: None, began: Instant::now(), attempts: 0 })
+        Some(Self {
+            repository,
+            checkpoint,
+            activity: None,
+            began: Instant::now(),
+            attempts: 0,
+        })
     }
 
     /// Called after the files and the refs were read. If git was at work, it waits a little and asks for another reading.
@@ -113,7 +119,10 @@ impl GitActivity {
     pub fn describe(&self) -> String {
         let held = "git is changing the work tree, so nothing is started or written";
         match self {
-            Self::Locked(lock) => format!("{held}; if no git command is running, delete {}", lock.path.display()),
+            Self::Locked(lock) => format!(
+                "{held}; if no git command is running, delete {}",
+                lock.path.display()
+            ),
             Self::Changing => held.into(),
         }
     }

@@ -29,7 +29,12 @@ pub(super) fn review(
         return Ok(Some(BTreeSet::new()));
     }
     let files = files_named(observed, &summary.ahead_of_main_on);
-    let commits = summary.branches.head.as_deref().into_iter().chain(summary.branches.main_tips());
+    let commits = summary
+        .branches
+        .head
+        .as_deref()
+        .into_iter()
+        .chain(summary.branches.main_tips());
     let subject = Digest::of(commits.chain(files.iter().map(|file| &**file)));
     let mut branch = store.get(setting::SIDE_BRANCH)?;
     if branch.examined == subject {
@@ -43,7 +48,10 @@ pub(super) fn review(
             Past::Untouched => continue,
             Past::Unknown => return Ok(None),
         };
-        for (key, subject) in past.committed().iter().filter(|(key, _)| past.on_main().all(|it| !it.contains_key(key)))
+        for (key, subject) in past
+            .committed()
+            .iter()
+            .filter(|(key, _)| past.on_main().all(|it| !it.contains_key(key)))
         {
             if past.is_committed_on_purpose(|version| version.contains_key(key)) {
                 // It stays a person's own after the reflog has forgotten that.
@@ -60,9 +68,20 @@ pub(super) fn review(
 /// The observed files that git has one of these names for.
 fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str>> {
     let task_files = observed.contents.task_files().map(|(list, _)| &list.file);
-    let files: BTreeSet<_> = task_files.chain(observed.contents.decisions.iter().map(|record| &record.file)).collect();
+    let files: BTreeSet<_> = task_files
+        .chain(
+            observed
+                .contents
+                .decisions
+                .iter()
+                .map(|record| &record.file),
+        )
+        .collect();
     let is_named = |file: &&Arc<str>| {
-        let name = observed.work_tree.repository.name_of(&observed.layout.root.join(&***file));
+        let name = observed
+            .work_tree
+            .repository
+            .name_of(&observed.layout.root.join(&***file));
         name.is_some_and(|name| names.contains(&name))
     };
     files.into_iter().filter(is_named).cloned().collect()
@@ -70,8 +89,14 @@ fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str
 
 /// Names each thing that a version says, with the task or record that it is said of.
 fn contents(version: &Version) -> BTreeMap<Digest, Digest> {
-    let tasks = version.list.tasks.iter().map(|task| branch_key(task.revision, task.status.is_closed()));
-    let words = tasks.chain(version.records.iter().copied()).map(|key| (key, key));
+    let tasks = version
+        .list
+        .tasks
+        .iter()
+        .map(|task| branch_key(task.revision, task.status.is_closed()));
+    let words = tasks
+        .chain(version.records.iter().copied())
+        .map(|key| (key, key));
     words.chain(circumstances(&version.list)).collect()
 }
 
@@ -91,12 +116,28 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
             continue;
         }
         let attributes = &task.attributes;
-        let mut parts = vec![task.revision.to_string(), context.digest.to_string(), format!("{:?}", task.status)];
+        let mut parts = vec![
+            task.revision.to_string(),
+            context.digest.to_string(),
+            format!("{:?}", task.status),
+        ];
         parts.extend(Restraint::all_on(task).map(|restraint| restraint.to_string()));
         parts.extend(attributes.nodes.iter().map(|node| format!("node:{node}")));
-        let is_deleted_as_done = |id: &str| attributes.missing_dependency_is_done && !ids.contains(&id.to_lowercase());
-        parts.extend(attributes.after.iter().filter(|id| !is_deleted_as_done(id)).map(|id| format!("after:{id}")));
-        let awaited = task.follows.iter().chain(&subtasks).map(|&at| &tasks[at]).filter(|it| is_unfinished_work(it));
+        let is_deleted_as_done =
+            |id: &str| attributes.missing_dependency_is_done && !ids.contains(&id.to_lowercase());
+        parts.extend(
+            attributes
+                .after
+                .iter()
+                .filter(|id| !is_deleted_as_done(id))
+                .map(|id| format!("after:{id}")),
+        );
+        let awaited = task
+            .follows
+            .iter()
+            .chain(&subtasks)
+            .map(|&at| &tasks[at])
+            .filter(|it| is_unfinished_work(it));
         parts.extend(awaited.map(|other| other.revision.to_string()));
         circumstances.push((Digest::of(parts), branch_key(task.revision, false)));
     }
@@ -104,5 +145,7 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
 }
 
 pub(super) fn accept(store: &Transaction) -> Result<()> {
-    Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.append(&mut branch.untrusted))?)
+    Ok(store.update(setting::SIDE_BRANCH, |branch| {
+        branch.trusted.append(&mut branch.untrusted)
+    })?)
 }

@@ -14,7 +14,12 @@ use crate::{
 };
 
 /// Notes what the gate holds against each task in a plan of the current snapshot.
-pub fn remember_doubts(store: &Transaction, history: &Commits, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
+pub fn remember_doubts(
+    store: &Transaction,
+    history: &Commits,
+    snapshot: &Snapshot,
+    plan: &Plan,
+) -> Result<()> {
     if history.workspace().is_none() {
         return Ok(());
     }
@@ -22,7 +27,10 @@ pub fn remember_doubts(store: &Transaction, history: &Commits, snapshot: &Snapsh
     let holding = |evidence: &Evidence| {
         let record = &snapshot.records.get(evidence.revision)?.record;
         // What someone's branch says goes away with that branch.
-        let counts = record.kind.is_human_written() && !snapshot.untrusted.is_branch_only(evidence, &snapshot.records);
+        let counts = record.kind.is_human_written()
+            && !snapshot
+                .untrusted
+                .is_branch_only(evidence, &snapshot.records);
         counts.then(|| HoldingRecord {
             file: record.file.clone(),
             id: record.id.clone(),
@@ -32,7 +40,12 @@ pub fn remember_doubts(store: &Transaction, history: &Commits, snapshot: &Snapsh
     };
     let stored = store.get(setting::DOUBTS)?;
     let mut doubts = stored.clone();
-    doubts.retain(|&task, _| snapshot.board.get(task).is_none_or(|entry| !snapshot.status(entry).is_closed()));
+    doubts.retain(|&task, _| {
+        snapshot
+            .board
+            .get(task)
+            .is_none_or(|entry| !snapshot.status(entry).is_closed())
+    });
     for row in plan.rows.iter().filter(|row| !row.assessment.awaits_judge) {
         let key = snapshot.board[row.task].key;
         let finding = &row.assessment.finding;
@@ -73,7 +86,9 @@ pub(super) fn review(
                 Some(Presence::Present)
             } else {
                 let has_it = |version: &Version| version.records.contains(&record.words);
-                pasts.after_loss(observed, &record.file, record.presence, has_it, |version| !has_it(version))
+                pasts.after_loss(observed, &record.file, record.presence, has_it, |version| {
+                    !has_it(version)
+                })
             };
             record.presence = presence.unwrap_or(record.presence);
             presence.is_some()
@@ -82,8 +97,9 @@ pub(super) fn review(
             is_known.insert(key, store.last_revision(key)?.is_some());
             continue;
         };
-        let gone =
-            holding.iter().filter(|record| record.presence != Presence::Present && !entry.task.status.is_closed());
+        let gone = holding.iter().filter(|record| {
+            record.presence != Presence::Present && !entry.task.status.is_closed()
+        });
         losses.extend(gone.map(|record| Loss {
             task: Some(key),
             place: format!("{}:{} {}", entry.task.file, entry.task.line, entry.task.id),

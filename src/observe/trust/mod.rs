@@ -27,7 +27,8 @@ use crate::{
     config::Config,
     git::{Branches, Checkpoint},
     model::{
-        Board, Diagnostic, Digest, Entry, Presence, Snapshot, TaskKey, Time, UntrustedChange, UntrustedKind, branch_key,
+        Board, Diagnostic, Digest, Entry, Presence, Snapshot, TaskKey, Time, UntrustedChange,
+        UntrustedKind, branch_key,
     },
     store::{Transaction, setting},
     workspace::{Contents, Layout},
@@ -75,7 +76,10 @@ pub(super) struct FilesRead<'a> {
 impl<'a> FilesRead<'a> {
     /// Absent unless the list is in a repository.
     fn observed(&self) -> Option<RepoObservation<'a>> {
-        let main = self.history.workspace().and_then(|(_, summary)| summary.branches.main.as_ref());
+        let main = self
+            .history
+            .workspace()
+            .and_then(|(_, summary)| summary.branches.main.as_ref());
         Some(RepoObservation {
             store: self.store,
             config: self.config,
@@ -90,61 +94,111 @@ impl<'a> FilesRead<'a> {
 impl FileGuard {
     /// Whether the last observation left a loss untraced, so that the next must look at everything again.
     pub fn has_open_questions(&self) -> bool {
-        self.obstacles.is_incomplete || self.losses().any(|loss| loss.presence == Presence::Untraced)
+        self.obstacles.is_incomplete
+            || self
+                .losses()
+                .any(|loss| loss.presence == Presence::Untraced)
     }
 
     pub fn is_waiting_for_git(&self) -> bool {
-        self.pasts.tracer.is_waiting() || self.branch_pasts.tracer.is_waiting() || self.scripts.tracer.is_waiting()
+        self.pasts.tracer.is_waiting()
+            || self.branch_pasts.tracer.is_waiting()
+            || self.scripts.tracer.is_waiting()
     }
 
     fn losses(&self) -> impl Iterator<Item = &Loss> {
         // An old version of the list is full of tasks that have been closed since, and that is nothing to ask about.
-        let of_obstacles = self.obstacles.losses.iter().filter(|_| !self.is_behind_main);
-        self.task_losses.iter().chain(of_obstacles).chain(&self.record_losses)
+        let of_obstacles = self
+            .obstacles
+            .losses
+            .iter()
+            .filter(|_| !self.is_behind_main);
+        self.task_losses
+            .iter()
+            .chain(of_obstacles)
+            .chain(&self.record_losses)
     }
 
     /// Begins the review of an observation.
     pub(super) fn begin(&mut self, reading: &FilesRead, timeout: Duration) -> Result<()> {
         let Some(observed) = reading.observed() else {
-            *self = Self { branch_only: Some(BTreeSet::new()), ..Self::default() };
+            *self = Self {
+                branch_only: Some(BTreeSet::new()),
+                ..Self::default()
+            };
             return Ok(());
         };
-        self.pasts.begin(reading.store.get(setting::FILES_CHECKPOINT)?, timeout);
+        self.pasts
+            .begin(reading.store.get(setting::FILES_CHECKPOINT)?, timeout);
         self.branch_pasts.begin(Checkpoint::default(), timeout);
         self.branch_only = match reading.history.workspace() {
-            Some((_, summary)) => branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?,
+            Some((_, summary)) => {
+                branch::review(reading.store, &mut self.branch_pasts, &observed, summary)?
+            }
             None => Some(BTreeSet::new()),
         };
-        self.is_behind_main =
-            reading.history.workspace().is_some_and(|(_, summary)| !summary.behind_main_on.is_empty());
+        self.is_behind_main = reading
+            .history
+            .workspace()
+            .is_some_and(|(_, summary)| !summary.behind_main_on.is_empty());
         let branches = match reading.history.workspace() {
             _ if reading.history.is_reading_workspace() => None,
             Some((_, summary)) => Some(&summary.branches),
             None => Some(&Branches::default()),
         };
-        self.scripts.review(reading.store, reading.config, &observed, branches, timeout)
+        self.scripts
+            .review(reading.store, reading.config, &observed, branches, timeout)
     }
 
-    pub(super) fn review_tasks(&mut self, reading: &FilesRead, entries: &mut [Entry], now: Time) -> Result<()> {
-        let Some(observed) = reading.observed() else { return Ok(()) };
+    pub(super) fn review_tasks(
+        &mut self,
+        reading: &FilesRead,
+        entries: &mut [Entry],
+        now: Time,
+    ) -> Result<()> {
+        let Some(observed) = reading.observed() else {
+            return Ok(());
+        };
         let branch_only = self.branch_only.clone().unwrap_or_default();
         let is_branch_only = |entries: &[Entry], index: usize| {
-            let mut lineage = std::iter::successors(Some(index), |&at| entries[at].parent().map(|parent| parent.0));
+            let mut lineage = std::iter::successors(Some(index), |&at| {
+                entries[at].parent().map(|parent| parent.0)
+            });
             !branch_only.is_empty()
-                && lineage.any(|at| branch_only.contains(&branch_key(entries[at].task.revision, false)))
+                && lineage
+                    .any(|at| branch_only.contains(&branch_key(entries[at].task.revision, false)))
         };
-        self.task_losses = restraints::review(reading.store, &mut self.pasts, &observed, entries, is_branch_only, now)?;
+        self.task_losses = restraints::review(
+            reading.store,
+            &mut self.pasts,
+            &observed,
+            entries,
+            is_branch_only,
+            now,
+        )?;
         Ok(())
     }
 
     /// It needs the new board, with the states and jobs that go with it.
-    pub(super) fn review_obstacles(&mut self, reading: &FilesRead, snapshot: &Snapshot) -> Result<()> {
-        let Some(observed) = reading.observed() else { return Ok(()) };
+    pub(super) fn review_obstacles(
+        &mut self,
+        reading: &FilesRead,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        let Some(observed) = reading.observed() else {
+            return Ok(());
+        };
         let Some(branch_only) = &self.branch_only else {
             self.obstacles.is_incomplete = true;
             return Ok(());
         };
-        self.obstacles = obstacles::review(reading.store, &mut self.pasts, &observed, snapshot, branch_only)?;
+        self.obstacles = obstacles::review(
+            reading.store,
+            &mut self.pasts,
+            &observed,
+            snapshot,
+            branch_only,
+        )?;
         Ok(())
     }
 
@@ -155,25 +209,48 @@ impl FileGuard {
         board: &Board,
         records: &'a [Found],
     ) -> Result<Cow<'a, [Found]>> {
-        let Some(observed) = reading.observed() else { return Ok(Cow::Borrowed(records)) };
-        let (records, losses) = privacy::review(reading.store, &mut self.pasts, &observed, board, records)?;
+        let Some(observed) = reading.observed() else {
+            return Ok(Cow::Borrowed(records));
+        };
+        let (records, losses) =
+            privacy::review(reading.store, &mut self.pasts, &observed, board, records)?;
         self.record_losses = losses;
-        self.record_losses.extend(doubts::review(reading.store, &mut self.pasts, &observed, board, &records)?);
+        self.record_losses.extend(doubts::review(
+            reading.store,
+            &mut self.pasts,
+            &observed,
+            board,
+            &records,
+        )?);
         Ok(records)
     }
 
     /// Ends the review. Later changes are traced from here, unless one of these has yet to be.
     pub(super) fn end(&self, reading: &FilesRead) -> Result<()> {
-        let work_tree = reading.history.work_tree.as_ref().filter(|it| it.activity.is_none());
-        let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else { return Ok(()) };
+        let work_tree = reading
+            .history
+            .work_tree
+            .as_ref()
+            .filter(|it| it.activity.is_none());
+        let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else {
+            return Ok(());
+        };
         if reading.store.get(setting::FILES_CHECKPOINT)? != work_tree.checkpoint {
-            reading.store.set(setting::FILES_CHECKPOINT, &work_tree.checkpoint)?;
+            reading
+                .store
+                .set(setting::FILES_CHECKPOINT, &work_tree.checkpoint)?;
         }
         Ok(())
     }
 
     /// Takes a person's word that a change which was found in the last observation is to be trusted.
-    pub fn accept(&self, store: &Transaction, change: &UntrustedChange, board: &Board, now: Time) -> Result<()> {
+    pub fn accept(
+        &self,
+        store: &Transaction,
+        change: &UntrustedChange,
+        board: &Board,
+        now: Time,
+    ) -> Result<()> {
         match change.kind {
             UntrustedKind::Config => config::accept(store, &change.file)?,
             UntrustedKind::Script => self.scripts.accept(store)?,
@@ -184,7 +261,9 @@ impl FileGuard {
                 obstacles::accept(store, board, &tasks, now)?;
                 restraints::accept(store, is_accepted)?;
                 doubts::accept(store, is_accepted)?;
-                privacy::accept(store, |words| self.losses().any(|loss| loss.subject == words))?;
+                privacy::accept(store, |words| {
+                    self.losses().any(|loss| loss.subject == words)
+                })?;
             }
         }
         // This has every process read the files again.
@@ -199,8 +278,13 @@ impl FileGuard {
 
     pub fn blocker(&self) -> Option<Diagnostic> {
         let cause = self.branch_pasts.tracer.failure.as_ref();
-        let state = cause.map_or("is still being read".into(), |cause| format!("can't be read: {cause}"));
+        let state = cause.map_or("is still being read".into(), |cause| {
+            format!("can't be read: {cause}")
+        });
         let message = format!("what this branch adds to the list {state}, so nothing starts yet");
-        self.branch_only.is_none().then(|| Diagnostic::about(&"git".into(), message)).or_else(|| self.scripts.blocker())
+        self.branch_only
+            .is_none()
+            .then(|| Diagnostic::about(&"git".into(), message))
+            .or_else(|| self.scripts.blocker())
     }
 }

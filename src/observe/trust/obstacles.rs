@@ -14,8 +14,8 @@ use super::{
 use crate::{
     git::{Author, Provenance},
     model::{
-        Board, Digest, Entry, JobOutcomeKind, KnownObstacles, Obstacles, Presence, Snapshot, Status, TaskIx, TaskKey,
-        Time, branch_key,
+        Board, Digest, Entry, JobOutcomeKind, KnownObstacles, Obstacles, Presence, Snapshot,
+        Status, TaskIx, TaskKey, Time, branch_key,
         obstacles::{OUT_OF_PLAY, count},
     },
     observe::Result,
@@ -57,27 +57,45 @@ pub(super) fn review(
 ) -> Result<Review> {
     let board = &snapshot.board;
     let known = store.get(setting::OBSTACLES)?;
-    let mut reviewer = Reviewer { pasts, observed, snapshot, known: &known, by_file: HashMap::default() };
+    let mut reviewer = Reviewer {
+        pasts,
+        observed,
+        snapshot,
+        known: &known,
+        by_file: HashMap::default(),
+    };
     let mut review = Review::default();
     let mut newest = known.newest;
     let mut tasks = Vec::with_capacity(known.tasks.len());
 
-    let counts = observed.contents.task_files().flat_map(|(file, is_archive)| {
-        if is_archive { vec![OUT_OF_PLAY; file.tasks.len()] } else { count(&file.tasks, board) }
-    });
+    let counts = observed
+        .contents
+        .task_files()
+        .flat_map(|(file, is_archive)| {
+            if is_archive {
+                vec![OUT_OF_PLAY; file.tasks.len()]
+            } else {
+                count(&file.tasks, board)
+            }
+        });
     for ((index, entry), seen) in board.iter().zip(counts) {
         newest = newest.max(entry.key);
-        let last = known.of(entry.key).unwrap_or_else(|| reviewer.before_first_sight(entry, seen));
+        let last = known
+            .of(entry.key)
+            .unwrap_or_else(|| reviewer.before_first_sight(entry, seen));
         // Someone's branch holds such a task itself, and what it says goes away with it.
-        let is_branch_only =
-            || !branch_only.is_empty() && branch_only.contains(&branch_key(entry.task.revision, false));
+        let is_branch_only = || {
+            !branch_only.is_empty() && branch_only.contains(&branch_key(entry.task.revision, false))
+        };
         let mut obstacles = last;
         if seen != last.seen && !is_branch_only() {
             match reviewer.intended(index, last, seen) {
                 Some(intended) => obstacles = Obstacles { seen, intended },
                 None => {
                     review.is_incomplete = true;
-                    review.untraced.extend((seen < last.intended).then_some(entry.key));
+                    review
+                        .untraced
+                        .extend((seen < last.intended).then_some(entry.key));
                 }
             }
         }
@@ -87,9 +105,15 @@ pub(super) fn review(
         tasks.push((entry.key, obstacles));
     }
 
-    for (&key, &last) in known.tasks.iter().filter(|(key, _)| board.index_of(**key).is_none()) {
+    for (&key, &last) in known
+        .tasks
+        .iter()
+        .filter(|(key, _)| board.index_of(**key).is_none())
+    {
         // It is remembered for as long as the store would know it again.
-        let Some(seen_task) = store.seen_task(key)? else { continue };
+        let Some(seen_task) = store.seen_task(key)? else {
+            continue;
+        };
         let is_deleted = match last.seen {
             OUT_OF_PLAY => Some(false),
             _ => reviewer.is_deleted_on_purpose(&seen_task.file, seen_task.revision),
@@ -97,14 +121,28 @@ pub(super) fn review(
         review.is_incomplete |= is_deleted.is_none();
         match is_deleted {
             Some(true) => {}
-            Some(false) => tasks.push((key, Obstacles { seen: OUT_OF_PLAY, ..last })),
+            Some(false) => tasks.push((
+                key,
+                Obstacles {
+                    seen: OUT_OF_PLAY,
+                    ..last
+                },
+            )),
             None => tasks.push((key, last)),
         }
     }
 
     tasks.retain(|&(_, obstacles)| obstacles != Obstacles::OUT_OF_PLAY);
-    let files = observed.contents.task_files().map(|(list, _)| list.file.clone()).collect();
-    let updated = KnownObstacles { newest, files, tasks: tasks.into_iter().collect() };
+    let files = observed
+        .contents
+        .task_files()
+        .map(|(list, _)| list.file.clone())
+        .collect();
+    let updated = KnownObstacles {
+        newest,
+        files,
+        tasks: tasks.into_iter().collect(),
+    };
     if updated != known {
         store.set(setting::OBSTACLES, &updated)?;
     }
@@ -115,7 +153,9 @@ impl Reviewer<'_> {
     /// A task that seems new may have been deleted before its file was first read, or longer ago than is remembered.
     /// Only the reflog tells that from a task which a pull has brought.
     fn before_first_sight(&self, entry: &Entry, seen: u8) -> Obstacles {
-        if self.known.files.contains(&entry.task.file) && self.observed.work_tree.checkpoint.has_reflog() {
+        if self.known.files.contains(&entry.task.file)
+            && self.observed.work_tree.checkpoint.has_reflog()
+        {
             Obstacles::OUT_OF_PLAY
         } else {
             Obstacles::as_intended(seen)
@@ -134,7 +174,9 @@ impl Reviewer<'_> {
         } else if seen >= last.intended || last.has_lost() {
             // No later edit accepts what git has done.
             false
-        } else if usize::from(seen) + self.just_finished_in_other_files(entry) >= usize::from(last.intended) {
+        } else if usize::from(seen) + self.just_finished_in_other_files(entry)
+            >= usize::from(last.intended)
+        {
             true
         } else {
             self.is_removed_on_purpose(entry, |counts| counts.by_place[place] < last.intended)?
@@ -145,36 +187,65 @@ impl Reviewer<'_> {
     /// The planner knows without a marker that such a task is running or has ended.
     fn has_marker_of_ours(&self, entry: &Entry) -> bool {
         let state = self.snapshot.task_state(entry.key);
-        let is_finished = state.last_job.as_ref().is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
+        let is_finished = state
+            .last_job
+            .as_ref()
+            .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         is_finished || state.close_info.is_some() || self.snapshot.jobs.contains_key(&entry.key)
     }
 
     /// How many of a task's prerequisites have just been finished where its own file's past says nothing of it.
     fn just_finished_in_other_files(&self, entry: &Entry) -> usize {
         let board = &self.snapshot.board;
-        let was_in_play = |other: &Entry| self.known.of(other.key).is_some_and(|it| it.seen != OUT_OF_PLAY);
-        let elsewhere = board.prerequisites(entry).map(|at| &board[at]).filter(|it| it.file_start != entry.file_start);
-        elsewhere.filter(|other| other.task.status == Status::Done && was_in_play(other)).count()
+        let was_in_play = |other: &Entry| {
+            self.known
+                .of(other.key)
+                .is_some_and(|it| it.seen != OUT_OF_PLAY)
+        };
+        let elsewhere = board
+            .prerequisites(entry)
+            .map(|at| &board[at])
+            .filter(|it| it.file_start != entry.file_start);
+        elsewhere
+            .filter(|other| other.task.status == Status::Done && was_in_play(other))
+            .count()
     }
 
     fn is_deleted_on_purpose(&mut self, file: &Arc<str>, revision: Digest) -> Option<bool> {
-        if self.observed.contents.task_files().any(|(list, _)| list.file == *file) {
+        if self
+            .observed
+            .contents
+            .task_files()
+            .any(|(list, _)| list.file == *file)
+        {
             return self.is_added_on_purpose(file, |counts| !counts.in_play.contains(&revision));
         }
         // The whole file is gone.
         match self.pasts.of(self.observed, file) {
             Past::Untouched => Some(true),
-            Past::Traced(past) => Some(past.author(|version| version.exists == past.current().exists) != Author::Git),
+            Past::Traced(past) => {
+                Some(past.author(|version| version.exists == past.current().exists) != Author::Git)
+            }
             Past::Unknown => None,
         }
     }
 
-    fn is_added_on_purpose(&mut self, file: &Arc<str>, has_it: impl Fn(&Counts) -> bool) -> Option<bool> {
+    fn is_added_on_purpose(
+        &mut self,
+        file: &Arc<str>,
+        has_it: impl Fn(&Counts) -> bool,
+    ) -> Option<bool> {
         // An uncommitted obstacle counts even where the traces also fit git.
-        self.ask(file, &has_it, |past| !has_it(past.committed()) || past.author(&has_it) != Author::Git)
+        self.ask(file, &has_it, |past| {
+            !has_it(past.committed()) || past.author(&has_it) != Author::Git
+        })
     }
 
-    fn is_removed_on_purpose(&mut self, entry: &Entry, lacks_it: impl Fn(&Counts) -> bool) -> Option<bool> {
+    fn is_removed_on_purpose(
+        &mut self,
+        entry: &Entry,
+        lacks_it: impl Fn(&Counts) -> bool,
+    ) -> Option<bool> {
         // An old stash may hold a change that was waiting, but not one to a task that has never been seen.
         let is_new = self.known.of(entry.key).is_none();
         self.ask(&entry.task.file, &lacks_it, |past| {
@@ -189,12 +260,14 @@ impl Reviewer<'_> {
         has_change: impl Fn(&Counts) -> bool,
         answer: impl Fn(&Provenance<Counts>) -> bool,
     ) -> Option<bool> {
-        let past = self.by_file.entry(file.clone()).or_insert_with(|| match self.pasts.of(self.observed, file) {
-            Past::Untouched => Past::Untouched,
-            Past::Traced(past) => {
-                Past::Traced(past.map(|version| Counts::of(version, self.observed, file, self.snapshot)))
+        let past = self.by_file.entry(file.clone()).or_insert_with(|| {
+            match self.pasts.of(self.observed, file) {
+                Past::Untouched => Past::Untouched,
+                Past::Traced(past) => Past::Traced(
+                    past.map(|version| Counts::of(version, self.observed, file, self.snapshot)),
+                ),
+                Past::Unknown => Past::Unknown,
             }
-            Past::Unknown => Past::Unknown,
         });
         match past {
             Past::Untouched => Some(true),
@@ -207,14 +280,30 @@ impl Reviewer<'_> {
 }
 
 impl Counts {
-    fn of(version: &Version, observed: &RepoObservation, file: &Arc<str>, snapshot: &Snapshot) -> Self {
+    fn of(
+        version: &Version,
+        observed: &RepoObservation,
+        file: &Arc<str>,
+        snapshot: &Snapshot,
+    ) -> Self {
         let tasks = &version.list.tasks;
         let counts = count(tasks, &snapshot.board);
-        let list = observed.contents.task_files().find(|(list, _)| list.file == *file);
+        let list = observed
+            .contents
+            .task_files()
+            .find(|(list, _)| list.file == *file);
         let places = 0..list.map_or(0, |(list, _)| list.tasks.len());
-        let by_place = places.map(|place| version.place_of(place).map_or(OUT_OF_PLAY, |at| counts[at])).collect();
-        let in_play = tasks.iter().zip(&counts).filter(|(_, count)| **count != OUT_OF_PLAY);
-        Self { by_place, in_play: in_play.map(|(task, _)| task.revision).collect() }
+        let by_place = places
+            .map(|place| version.place_of(place).map_or(OUT_OF_PLAY, |at| counts[at]))
+            .collect();
+        let in_play = tasks
+            .iter()
+            .zip(&counts)
+            .filter(|(_, count)| **count != OUT_OF_PLAY);
+        Self {
+            by_place,
+            in_play: in_play.map(|(task, _)| task.revision).collect(),
+        }
     }
 }
 
@@ -233,12 +322,24 @@ fn loss(entry: &Entry, obstacles: Obstacles) -> Loss {
 }
 
 /// Takes these tasks as they now stand.
-pub(super) fn accept(store: &Transaction, board: &Board, tasks: &BTreeSet<TaskKey>, now: Time) -> Result<()> {
+pub(super) fn accept(
+    store: &Transaction,
+    board: &Board,
+    tasks: &BTreeSet<TaskKey>,
+    now: Time,
+) -> Result<()> {
     let mut known = store.get(setting::OBSTACLES)?;
-    for (&key, obstacles) in known.tasks.iter_mut().filter(|(key, it)| it.has_lost() && tasks.contains(key)) {
+    for (&key, obstacles) in known
+        .tasks
+        .iter_mut()
+        .filter(|(key, it)| it.has_lost() && tasks.contains(key))
+    {
         obstacles.intended = obstacles.seen;
         // A task that is open again would otherwise need a `keep` as well.
-        if board.get(key).is_some_and(|entry| entry.was_closed.is_some()) {
+        if board
+            .get(key)
+            .is_some_and(|entry| entry.was_closed.is_some())
+        {
             store.update_task_state(key, |state| state.released = Some(now))?;
         }
     }

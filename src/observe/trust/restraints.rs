@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     clock,
-    model::{Digest, Entry, Presence, RestrainedTask, Restraint, TaskKey, Time, identity::may_be_same_work},
+    model::{
+        Digest, Entry, Presence, RestrainedTask, Restraint, TaskKey, Time,
+        identity::may_be_same_work,
+    },
     observe::Result,
     store::{Transaction, setting},
 };
@@ -30,7 +33,10 @@ pub(super) fn review(
     let stored = store.get(setting::RESTRAINTS)?;
     let mut departed = stored.clone();
     let mut remembered = Remembered::new();
-    let mut earlier: Vec<_> = entries.iter().map(|entry| departed.remove(&entry.key)).collect();
+    let mut earlier: Vec<_> = entries
+        .iter()
+        .map(|entry| departed.remove(&entry.key))
+        .collect();
     for (entry, earlier) in entries.iter().zip(&mut earlier) {
         if earlier.is_none() && entry.untouched_since == now {
             *earlier = take_likeness(&mut departed, entry);
@@ -42,16 +48,29 @@ pub(super) fn review(
     for (index, earlier) in earlier.into_iter().enumerate() {
         let entry = &entries[index];
         let task = &entry.task;
-        let earlier = earlier.map(|earlier| earlier.restraints).unwrap_or_default();
+        let earlier = earlier
+            .map(|earlier| earlier.restraints)
+            .unwrap_or_default();
         let is_to_be_kept = |restraint: &Restraint| {
             *restraint == Restraint::Private
                 || earlier.iter().any(|(old, _)| old.is_same_kind(restraint))
                 || !is_branch_only(entries, index)
         };
-        let present = Restraint::all_on(task).filter(|it| it.matters(task, today)).filter(is_to_be_kept);
-        let mut restraints: Vec<_> = present.map(|restraint| (restraint, Presence::Present)).collect();
-        for (restraint, was) in earlier.into_iter().filter(|(it, _)| it.matters(task, today) && !it.is_on(task)) {
-            let is_on = |version: &Version| version.task(index - entry.file_start).map(|it| restraint.is_on(it));
+        let present = Restraint::all_on(task)
+            .filter(|it| it.matters(task, today))
+            .filter(is_to_be_kept);
+        let mut restraints: Vec<_> = present
+            .map(|restraint| (restraint, Presence::Present))
+            .collect();
+        for (restraint, was) in earlier
+            .into_iter()
+            .filter(|(it, _)| it.matters(task, today) && !it.is_on(task))
+        {
+            let is_on = |version: &Version| {
+                version
+                    .task(index - entry.file_start)
+                    .map(|it| restraint.is_on(it))
+            };
             let has_it = |version: &Version| is_on(version) == Some(true);
             let lacks_it = |version: &Version| is_on(version) == Some(false);
             if let Some(presence) = pasts.after_loss(observed, &task.file, was, has_it, lacks_it) {
@@ -66,7 +85,11 @@ pub(super) fn review(
             }
         }
         if !restraints.is_empty() {
-            let restrained = RestrainedTask { file: task.file.clone(), title: task.title.clone(), restraints };
+            let restrained = RestrainedTask {
+                file: task.file.clone(),
+                title: task.title.clone(),
+                restraints,
+            };
             put_back(&mut entries[index], &restrained);
             remembered.insert(entries[index].key, restrained);
         }
@@ -86,10 +109,13 @@ pub(super) fn review(
 /// A short line that loses a word, or a line in a section that does, can pass for a new task.
 fn take_likeness(departed: &mut Remembered, entry: &Entry) -> Option<RestrainedTask> {
     let is_alike = |old: &RestrainedTask| {
-        let old_title = old.restraints.iter().fold(old.title.clone(), |title, (restraint, _)| match restraint {
-            Restraint::Owner(owner) => title.replace(&format!("@{owner}"), ""),
-            _ => title.replace(&restraint.to_string(), ""),
-        });
+        let old_title = old
+            .restraints
+            .iter()
+            .fold(old.title.clone(), |title, (restraint, _)| match restraint {
+                Restraint::Owner(owner) => title.replace(&format!("@{owner}"), ""),
+                _ => title.replace(&restraint.to_string(), ""),
+            });
         old.file == entry.task.file && may_be_same_work(&old_title, &entry.task.title)
     };
     let key = *departed.iter().find(|(_, old)| is_alike(old))?.0;
@@ -97,7 +123,11 @@ fn take_likeness(departed: &mut Remembered, entry: &Entry) -> Option<RestrainedT
 }
 
 fn put_back(entry: &mut Entry, restrained: &RestrainedTask) {
-    for (restraint, _) in restrained.restraints.iter().filter(|(_, presence)| *presence != Presence::Present) {
+    for (restraint, _) in restrained
+        .restraints
+        .iter()
+        .filter(|(_, presence)| *presence != Presence::Present)
+    {
         let attributes = Arc::make_mut(&mut Arc::make_mut(&mut entry.task).attributes);
         match restraint {
             Restraint::Private => attributes.private = true,
@@ -112,7 +142,8 @@ fn put_back(entry: &mut Entry, restrained: &RestrainedTask) {
 pub(super) fn accept(store: &Transaction, is_accepted: impl Fn(TaskKey) -> bool) -> Result<()> {
     Ok(store.update(setting::RESTRAINTS, |tasks| {
         for (_, task) in tasks.iter_mut().filter(|(key, _)| is_accepted(**key)) {
-            task.restraints.retain(|(_, presence)| *presence == Presence::Present);
+            task.restraints
+                .retain(|(_, presence)| *presence == Presence::Present);
         }
     })?)
 }

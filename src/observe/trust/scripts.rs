@@ -50,7 +50,11 @@ impl ScriptGuard {
         self.tracer.begin(timeout);
         self.untrusted.clear();
         self.is_unknown = false;
-        let scripts = named_files(config, &observed.layout.root, &observed.work_tree.repository.top);
+        let scripts = named_files(
+            config,
+            &observed.layout.root,
+            &observed.work_tree.repository.top,
+        );
         if scripts.is_empty() {
             return Ok(());
         }
@@ -58,19 +62,40 @@ impl ScriptGuard {
             self.is_unknown = true;
             return Ok(());
         };
-        let is_on_side_branch = observed.main.is_some_and(|main| branches.head.as_ref() != Some(&main.tip));
+        let is_on_side_branch = observed
+            .main
+            .is_some_and(|main| branches.head.as_ref() != Some(&main.tip));
         let mut examined = store.get(setting::SCRIPTS)?;
         // On the main branch, scripts that were sound stay so until they are written again, whatever is committed.
         let is_suspect = is_on_side_branch || !examined.foreign.is_empty();
-        let commits = branches.head.as_deref().into_iter().chain(branches.main_tips()).filter(|_| is_suspect);
-        let subject = Digest::of(commits.map(String::from).chain(scripts.iter().map(|path| stamp(path))));
+        let commits = branches
+            .head
+            .as_deref()
+            .into_iter()
+            .chain(branches.main_tips())
+            .filter(|_| is_suspect);
+        let subject = Digest::of(
+            commits
+                .map(String::from)
+                .chain(scripts.iter().map(|path| stamp(path))),
+        );
         if examined.subject != subject {
-            let since = if is_suspect { Checkpoint::default() } else { examined.checkpoint };
-            let Some(foreign) = self.find_foreign(store, observed, &scripts, since, is_on_side_branch)? else {
+            let since = if is_suspect {
+                Checkpoint::default()
+            } else {
+                examined.checkpoint
+            };
+            let Some(foreign) =
+                self.find_foreign(store, observed, &scripts, since, is_on_side_branch)?
+            else {
                 self.is_unknown = true;
                 return Ok(());
             };
-            examined = ExaminedScripts { subject, checkpoint: observed.work_tree.checkpoint, foreign };
+            examined = ExaminedScripts {
+                subject,
+                checkpoint: observed.work_tree.checkpoint,
+                foreign,
+            };
             store.set(setting::SCRIPTS, &examined)?;
         }
         if !examined.foreign.is_empty() {
@@ -92,23 +117,39 @@ impl ScriptGuard {
     ) -> Result<Option<Foreign>> {
         let mut foreign = Foreign::new();
         for path in scripts {
-            let name = path.strip_prefix(&observed.layout.root).unwrap_or(path).to_string_lossy().into_owned();
+            let name = path
+                .strip_prefix(&observed.layout.root)
+                .unwrap_or(path)
+                .to_string_lossy()
+                .into_owned();
             let read = |text: Option<&str>| text.map(String::from);
-            let job_periods = checkout_runs::periods(store, observed.config, &observed.layout.root, path)?;
-            let inquiry = TraceQuery { since, main: observed.main.cloned(), is_wary_of_edits: true, job_periods };
+            let job_periods =
+                checkout_runs::periods(store, observed.config, &observed.layout.root, path)?;
+            let inquiry = TraceQuery {
+                since,
+                main: observed.main.cloned(),
+                is_wary_of_edits: true,
+                job_periods,
+            };
             let past = match self.tracer.past(observed.work_tree, path, inquiry, read) {
                 Past::Traced(past) => past,
                 Past::Untouched => continue,
                 Past::Unknown => return Ok(None),
             };
             let digest = |text: &str| Digest::of([&name, text]);
-            let mut parts: BTreeSet<_> = copied_from_other_branches(&past).into_iter().map(digest).collect();
+            let mut parts: BTreeSet<_> = copied_from_other_branches(&past)
+                .into_iter()
+                .map(digest)
+                .collect();
             let committed = past.committed();
-            let differs_from_main = is_on_side_branch && past.on_main().all(|version| version != committed);
+            let differs_from_main =
+                is_on_side_branch && past.on_main().all(|version| version != committed);
             if let Some(text) = committed.as_deref().filter(|_| differs_from_main) {
                 if past.is_committed_on_purpose(|version| version == committed) {
                     // It stays a person's own after the reflog has forgotten that.
-                    store.update(setting::SIDE_BRANCH, |branch| _ = branch.trusted.insert(digest(text)))?;
+                    store.update(setting::SIDE_BRANCH, |branch| {
+                        _ = branch.trusted.insert(digest(text))
+                    })?;
                 } else {
                     parts.insert(digest(text));
                 }
@@ -125,7 +166,9 @@ impl ScriptGuard {
         let unknown = "git has yet to say whether the scripts that the config runs are yours, so nothing runs yet";
         match self.change() {
             Some(change) => Some(change.diagnostic()),
-            None => self.is_unknown.then(|| Diagnostic::about(&"git".into(), unknown)),
+            None => self
+                .is_unknown
+                .then(|| Diagnostic::about(&"git".into(), unknown)),
         }
     }
 
@@ -143,7 +186,9 @@ impl ScriptGuard {
     }
 
     pub fn accept(&self, store: &Transaction) -> Result<()> {
-        Ok(store.update(setting::SIDE_BRANCH, |branch| branch.trusted.extend(self.untrusted.values().flatten()))?)
+        Ok(store.update(setting::SIDE_BRANCH, |branch| {
+            branch.trusted.extend(self.untrusted.values().flatten())
+        })?)
     }
 }
 
@@ -156,8 +201,12 @@ fn copied_from_other_branches(past: &Provenance<Option<String>>) -> BTreeSet<&st
     }
     let own_lines: BTreeSet<_> = own_versions().flat_map(telling_lines).collect();
     let new_lines = &telling_lines(current) - &own_lines;
-    let added_elsewhere = past.elsewhere().flat_map(|(before, after)| &telling_lines(after) - &telling_lines(before));
-    let mut copied: BTreeSet<_> = added_elsewhere.filter(|line| new_lines.contains(line)).collect();
+    let added_elsewhere = past
+        .elsewhere()
+        .flat_map(|(before, after)| &telling_lines(after) - &telling_lines(before));
+    let mut copied: BTreeSet<_> = added_elsewhere
+        .filter(|line| new_lines.contains(line))
+        .collect();
     if copied.is_empty() && past.elsewhere().any(|(_, after)| after == current) {
         copied.extend(current.as_deref());
     }
@@ -166,12 +215,16 @@ fn copied_from_other_branches(past: &Provenance<Option<String>>) -> BTreeSet<&st
 
 fn telling_lines(version: &Option<String>) -> BTreeSet<&str> {
     let lines = version.iter().flat_map(|text| text.lines()).map(str::trim);
-    lines.filter(|line| line.len() >= SHORTEST_TELLING_LINE).collect()
+    lines
+        .filter(|line| line.len() >= SHORTEST_TELLING_LINE)
+        .collect()
 }
 
 /// Names a file, and changes whenever it is written.
 fn stamp(path: &Path) -> String {
-    let written = path.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+    let written = path
+        .metadata()
+        .map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
     format!("{} {:?}", path.display(), written.ok())
 }
 
@@ -180,10 +233,20 @@ fn named_files(config: &Config, workspace: &Path, repository: &Path) -> BTreeSet
     let of_probes = config.probes().map(|probe| probe.command.get_ref().words());
     let of_judges = config.judges().map(|judge| &judge.command[..]);
     let nodes = config.nodes().filter(|node| !node.kind.is_remote());
-    let of_nodes = nodes.flat_map(|node| node.command.iter().map(|it| it.get_ref()).chain(&node.preflight));
-    let words = of_probes.chain(of_judges).chain(of_nodes.map(|command| command.words())).flatten();
+    let of_nodes = nodes.flat_map(|node| {
+        node.command
+            .iter()
+            .map(|it| it.get_ref())
+            .chain(&node.preflight)
+    });
+    let words = of_probes
+        .chain(of_judges)
+        .chain(of_nodes.map(|command| command.words()))
+        .flatten();
     // A word may be a line for `sh -c`.
     let names = words.flat_map(|word| word.split([' ', ';', '&', '|']).chain([word.as_str()]));
     let paths = names.map(|name| workspace.join(name).components().collect::<PathBuf>());
-    paths.filter(|path| path.starts_with(repository) && path.is_file()).collect()
+    paths
+        .filter(|path| path.starts_with(repository) && path.is_file())
+        .collect()
 }

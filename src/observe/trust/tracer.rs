@@ -47,7 +47,9 @@ impl Tracer {
         self.deadline = Instant::now().checked_add(timeout);
         self.failure = None;
         self.traces.retain(|_, trace| trace.is_wanted);
-        self.traces.values_mut().for_each(|trace| trace.is_wanted = false);
+        self.traces
+            .values_mut()
+            .for_each(|trace| trace.is_wanted = false);
     }
 
     /// Whether this round left a question open, so that another should soon follow.
@@ -65,24 +67,42 @@ impl Tracer {
     ) -> Past<T> {
         let repository = &work_tree.repository;
         let since = inquiry.since;
-        let Some(file) = repository.name_of_possibly_deleted(path) else { return Past::Untouched };
+        let Some(file) = repository.name_of_possibly_deleted(path) else {
+            return Past::Untouched;
+        };
         if work_tree.activity.is_some() || repository.under_way().is_some() {
             return Past::Unknown;
         }
         if work_tree.checkpoint == since {
             return Past::Untouched;
         }
-        let written = fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+        let written = fs::metadata(path)
+            .and_then(|metadata| metadata.modified())
+            .ok();
         let is_current = |trace: &Trace| {
-            trace.since == since && trace.written == written && trace.asked_at.has_same_logs(&work_tree.checkpoint)
+            trace.since == since
+                && trace.written == written
+                && trace.asked_at.has_same_logs(&work_tree.checkpoint)
         };
-        let trace = self.traces.remove(path).filter(is_current).unwrap_or_else(|| {
-            let repository = repository.clone();
-            let answer = BackgroundCall::start(async move { repository.trace(&file, &inquiry).await });
-            Trace { since, asked_at: work_tree.checkpoint, written, answer, is_wanted: true }
+        let trace = self
+            .traces
+            .remove(path)
+            .filter(is_current)
+            .unwrap_or_else(|| {
+                let repository = repository.clone();
+                let answer =
+                    BackgroundCall::start(async move { repository.trace(&file, &inquiry).await });
+                Trace {
+                    since,
+                    asked_at: work_tree.checkpoint,
+                    written,
+                    answer,
+                    is_wanted: true,
+                }
+            });
+        let timeout = self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
         });
-        let timeout =
-            self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         match trace.answer.answer(timeout) {
             Some(Ok(texts)) => Past::Traced(texts.map(|text| read(text.as_deref()))),
             Some(Err(error)) => {
@@ -90,7 +110,13 @@ impl Tracer {
                 Past::Unknown
             }
             None => {
-                self.traces.insert(path.to_owned(), Trace { is_wanted: true, ..trace });
+                self.traces.insert(
+                    path.to_owned(),
+                    Trace {
+                        is_wanted: true,
+                        ..trace
+                    },
+                );
                 Past::Unknown
             }
         }

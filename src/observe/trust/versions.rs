@@ -72,17 +72,28 @@ impl Pasts {
     pub fn of(&mut self, observed: &RepoObservation, file: &Arc<str>) -> &Past<Version> {
         self.by_file.entry(file.clone()).or_insert_with(|| {
             let path = observed.layout.root.join(&**file);
-            let read = |text: Option<&str>| text.and_then(|text| observed.read(file, text)).unwrap_or_default();
-            let job_periods =
-                match checkout_runs::periods(observed.store, observed.config, &observed.layout.root, &path) {
-                    Ok(periods) => periods,
-                    Err(error) => {
-                        self.tracer.failure = Some(error.to_string());
-                        return Past::Unknown;
-                    }
-                };
-            let inquiry =
-                TraceQuery { since: self.since, main: observed.main.cloned(), is_wary_of_edits: false, job_periods };
+            let read = |text: Option<&str>| {
+                text.and_then(|text| observed.read(file, text))
+                    .unwrap_or_default()
+            };
+            let job_periods = match checkout_runs::periods(
+                observed.store,
+                observed.config,
+                &observed.layout.root,
+                &path,
+            ) {
+                Ok(periods) => periods,
+                Err(error) => {
+                    self.tracer.failure = Some(error.to_string());
+                    return Past::Unknown;
+                }
+            };
+            let inquiry = TraceQuery {
+                since: self.since,
+                main: observed.main.cloned(),
+                is_wary_of_edits: false,
+                job_periods,
+            };
             self.tracer.past(observed.work_tree, &path, inquiry, read)
         })
     }
@@ -105,11 +116,15 @@ impl Pasts {
             Past::Untouched => None,
             Past::Unknown => Some(Presence::Untraced),
             Past::Traced(past) if lacks_it(past.current()) => {
-                let is_lost = past.author(&lacks_it).may_be_git() && !past.is_from_own_commit(has_it, &lacks_it);
+                let is_lost = past.author(&lacks_it).may_be_git()
+                    && !past.is_from_own_commit(has_it, &lacks_it);
                 is_lost.then_some(Presence::Lost)
             }
             // The file has it after all. Either git has just put it back, or it no longer counts for another reason.
-            Past::Traced(_) => observed.work_tree.has_changed().then_some(Presence::Untraced),
+            Past::Traced(_) => observed
+                .work_tree
+                .has_changed()
+                .then_some(Presence::Untraced),
         }
     }
 }
@@ -118,18 +133,42 @@ impl RepoObservation<'_> {
     /// Reads `text` as the kind of file that `file` is now. One that has been deleted is taken for a decision.
     fn read(&self, file: &Arc<str>, text: &str) -> Option<Version> {
         let syntax = &self.layout.syntax;
-        let observed = self.contents.task_files().find(|(observed, _)| observed.file == *file);
+        let observed = self
+            .contents
+            .task_files()
+            .find(|(observed, _)| observed.file == *file);
         let (list, entries) = match observed {
             Some((_, false)) => (markdown::parse_tasks(file, text, syntax).ok()?, Vec::new()),
-            Some((_, true)) => markdown::parse_archive(file, text, syntax).map(|it| (it.list, it.entries)).ok()?,
-            None => (TaskFile::default(), markdown::parse_decisions(file, text).ok()?),
+            Some((_, true)) => markdown::parse_archive(file, text, syntax)
+                .map(|it| (it.list, it.entries))
+                .ok()?,
+            None => (
+                TaskFile::default(),
+                markdown::parse_decisions(file, text).ok()?,
+            ),
         };
-        let of_tasks: Vec<_> = list.tasks.iter().flat_map(|task| markdown::records_of(task)).collect();
+        let of_tasks: Vec<_> = list
+            .tasks
+            .iter()
+            .flat_map(|task| markdown::records_of(task))
+            .collect();
         let notes = list.notes.iter().map(|note| &**note);
         let records = entries.iter().chain(&of_tasks).chain(notes);
-        let private_titles = records.clone().filter(|record| record.private).map(privacy::title).collect();
+        let private_titles = records
+            .clone()
+            .filter(|record| record.private)
+            .map(privacy::title)
+            .collect();
         let records = records.map(Record::digest).collect();
-        let counterparts = observed.map(|(observed, _)| observed.counterparts(&list)).unwrap_or_default();
-        Some(Version { exists: true, list, records, private_titles, counterparts })
+        let counterparts = observed
+            .map(|(observed, _)| observed.counterparts(&list))
+            .unwrap_or_default();
+        Some(Version {
+            exists: true,
+            list,
+            records,
+            private_titles,
+            counterparts,
+        })
     }
 }

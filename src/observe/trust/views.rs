@@ -6,7 +6,8 @@ use super::{FileGuard, Loss, config};
 use crate::{
     git::Branches,
     model::{
-        Digest, Entry, Presence, Snapshot, TaskIx, Untrusted, UntrustedChange, UntrustedKind, branch_key,
+        Digest, Entry, Presence, Snapshot, TaskIx, Untrusted, UntrustedChange, UntrustedKind,
+        branch_key,
         text::{counted, excerpt},
     },
     observe::{Result, commits::Commits},
@@ -29,11 +30,16 @@ impl FileGuard {
             is_behind_main: self.is_behind_main,
             ..Untrusted::default()
         };
-        untrusted.changes.extend(config::waiting_change(store, config_name)?);
+        untrusted
+            .changes
+            .extend(config::waiting_change(store, config_name)?);
         untrusted.changes.extend(self.scripts.change());
         add_losses(&mut untrusted, self);
         for &task in &self.obstacles.untraced {
-            untrusted.holds.entry(task).or_insert_with(|| "git has yet to say who changed what it waits for".into());
+            untrusted
+                .holds
+                .entry(task)
+                .or_insert_with(|| "git has yet to say who changed what it waits for".into());
         }
         if let Some((_, summary)) = history.workspace() {
             add_branch(&mut untrusted, snapshot, &summary.branches);
@@ -58,16 +64,27 @@ fn add_losses(untrusted: &mut Untrusted, guard: &FileGuard) {
     }
     let change = UntrustedChange {
         kind: UntrustedKind::Release,
-        token: UntrustedChange::token_for(Digest::of(guard.losses().map(|loss| loss.subject.to_bytes()))),
+        token: UntrustedChange::token_for(Digest::of(
+            guard.losses().map(|loss| loss.subject.to_bytes()),
+        )),
         file: "git".into(),
         message: format!(
             "what held a task or kept a text private is gone from {} through no edit, and still counts",
             counted(count, "place")
         ),
-        details: guard.losses().map(|loss| format!("{}: {}", loss.place, loss.account())).collect(),
+        details: guard
+            .losses()
+            .map(|loss| format!("{}: {}", loss.place, loss.account()))
+            .collect(),
     };
     for loss in guard.losses() {
-        let reason = || format!("{}; put that back, or {} goes on without", loss.account(), change.command());
+        let reason = || {
+            format!(
+                "{}; put that back, or {} goes on without",
+                loss.account(),
+                change.command()
+            )
+        };
         if let Some(task) = loss.task {
             untrusted.holds.entry(task).or_insert_with(reason);
         }
@@ -81,16 +98,25 @@ fn ticked_by_branch<'a>(
     snapshot: &'a Snapshot,
     entry: &'a Entry,
 ) -> impl Iterator<Item = TaskIx> {
-    let is_ticked_there =
-        |&at: &TaskIx| untrusted.branch_only.contains(&branch_key(snapshot.board[at].task.revision, true));
+    let is_ticked_there = |&at: &TaskIx| {
+        untrusted
+            .branch_only
+            .contains(&branch_key(snapshot.board[at].task.revision, true))
+    };
     snapshot.board.prerequisites(entry).filter(is_ticked_there)
 }
 
 /// Whether the branch has finished what a task comes after, or has a record that the judge took to speak for the task.
 fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Entry) -> bool {
-    let backing = snapshot.verdict_caches.get(&entry.key).into_iter().flat_map(|verdict_cache| &verdict_cache.backing);
+    let backing = snapshot
+        .verdict_caches
+        .get(&entry.key)
+        .into_iter()
+        .flat_map(|verdict_cache| &verdict_cache.backing);
     let mut backing = backing.filter_map(|&digest| snapshot.records.get(digest));
-    ticked_by_branch(untrusted, snapshot, entry).next().is_some()
+    ticked_by_branch(untrusted, snapshot, entry)
+        .next()
+        .is_some()
         || backing.any(|it| untrusted.has_branch_only(&it.record))
 }
 
@@ -99,14 +125,29 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     if keys.is_empty() {
         return;
     }
-    let entries = snapshot.board.entries().iter().filter(|entry| !entry.task.status.is_closed());
-    let tasks: Vec<_> =
-        entries.clone().filter(|entry| keys.contains(&branch_key(entry.task.revision, false))).collect();
-    let records = snapshot.records.all().iter().map(|numbered| &numbered.record);
-    let records: Vec<_> =
-        records.filter(|record| record.kind.is_human_written() && keys.contains(&record.digest())).collect();
-    let released: Vec<_> = entries.filter(|entry| is_released_by_branch(untrusted, snapshot, entry)).collect();
-    let ticked = released.iter().flat_map(|entry| ticked_by_branch(untrusted, snapshot, entry));
+    let entries = snapshot
+        .board
+        .entries()
+        .iter()
+        .filter(|entry| !entry.task.status.is_closed());
+    let tasks: Vec<_> = entries
+        .clone()
+        .filter(|entry| keys.contains(&branch_key(entry.task.revision, false)))
+        .collect();
+    let records = snapshot
+        .records
+        .all()
+        .iter()
+        .map(|numbered| &numbered.record);
+    let records: Vec<_> = records
+        .filter(|record| record.kind.is_human_written() && keys.contains(&record.digest()))
+        .collect();
+    let released: Vec<_> = entries
+        .filter(|entry| is_released_by_branch(untrusted, snapshot, entry))
+        .collect();
+    let ticked = released
+        .iter()
+        .flat_map(|entry| ticked_by_branch(untrusted, snapshot, entry));
     let ticked: BTreeSet<_> = ticked.collect();
     if tasks.is_empty() && records.is_empty() && ticked.is_empty() {
         return;
@@ -114,27 +155,50 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     let name = branches
         .current
         .as_ref()
-        .map_or("the commit that is checked out".into(), |it| format!("the branch {}", it.name));
-    let main = branches.main.as_ref().map_or("the main branch", |main| &main.name);
-    let texts = tasks.iter().map(|entry| (&entry.task.file, entry.task.line, entry.task.text()));
+        .map_or("the commit that is checked out".into(), |it| {
+            format!("the branch {}", it.name)
+        });
+    let main = branches
+        .main
+        .as_ref()
+        .map_or("the main branch", |main| &main.name);
+    let texts = tasks
+        .iter()
+        .map(|entry| (&entry.task.file, entry.task.line, entry.task.text()));
     let ticks = ticked.iter().map(|&at| &snapshot.board[at].task);
-    let texts = texts.chain(ticks.map(|task| (&task.file, task.line, format!("closed: {}", task.text()))));
-    let texts = texts.chain(records.iter().map(|record| (&record.file, record.line, record.text.clone())));
-    let counts = format!("{} and {}", counted(tasks.len() + ticked.len(), "task"), counted(records.len(), "record"));
+    let texts =
+        texts.chain(ticks.map(|task| (&task.file, task.line, format!("closed: {}", task.text()))));
+    let texts = texts.chain(
+        records
+            .iter()
+            .map(|record| (&record.file, record.line, record.text.clone())),
+    );
+    let counts = format!(
+        "{} and {}",
+        counted(tasks.len() + ticked.len(), "task"),
+        counted(records.len(), "record")
+    );
     let change = UntrustedChange {
         kind: UntrustedKind::Branch,
         token: UntrustedChange::token_for(Digest::of(keys.iter().map(|key| key.to_bytes()))),
         file: "git".into(),
         message: format!("{name} has {counts} that {main} lacks, which start and close nothing"),
-        details: texts.map(|(file, line, text)| format!("{file}:{line}: {}", excerpt(&text, LONGEST_TITLE))).collect(),
+        details: texts
+            .map(|(file, line, text)| format!("{file}:{line}: {}", excerpt(&text, LONGEST_TITLE)))
+            .collect(),
     };
     for entry in tasks {
-        let reason = format!("only {name} has it so; merge that into {main}, or {} lets it run", change.command());
+        let reason = format!(
+            "only {name} has it so; merge that into {main}, or {} lets it run",
+            change.command()
+        );
         untrusted.holds.entry(entry.key).or_insert(reason);
     }
     for entry in released {
-        let reason =
-            format!("it rests on what only {name} says; merge that into {main}, or {} lets it run", change.command());
+        let reason = format!(
+            "it rests on what only {name} says; merge that into {main}, or {} lets it run",
+            change.command()
+        );
         untrusted.holds.entry(entry.key).or_insert(reason);
     }
     untrusted.changes.push(change);

@@ -4,8 +4,8 @@ use super::{close_for_user, refuse, run_command, run_task_command, token};
 use crate::{
     execute::{self, export_accepted},
     model::{
-        ApprovalGrant, DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx, Verdict,
-        text::counted,
+        ApprovalGrant, DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx,
+        Verdict, text::counted,
     },
     ops::{
         Done,
@@ -28,56 +28,90 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
             }
             Some(PendingApproval::Step { subject, .. }) => {
                 grant(tx, index, subject)?;
-                Ok(format!("the step of {id} may run once, on its inputs as they are now"))
+                Ok(format!(
+                    "the step of {id} may run once, on its inputs as they are now"
+                ))
             }
             Some(PendingApproval::Work) => {
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
                 let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 export_accepted(tx, index)?;
                 execute::accept_work(tx, index, "you approved its work")?;
-                Ok(format!("{id} is done{}", if stays { "; its branch stays until it is merged" } else { "" }))
+                Ok(format!(
+                    "{id} is done{}",
+                    if stays {
+                        "; its branch stays until it is merged"
+                    } else {
+                        ""
+                    }
+                ))
             }
-            Some(PendingApproval::Close | PendingApproval::Export) => close_for_user(tx, index, row.assessment.finding),
+            Some(PendingApproval::Close | PendingApproval::Export) => {
+                close_for_user(tx, index, row.assessment.finding)
+            }
             None => refuse_unasked(tx, &row, id),
         }
     })
 }
 
 fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
-    let advice = next_steps::for_row(session, row)?.map(|advice| format!(". Next: {advice}")).unwrap_or_default();
-    refuse(format!("{id} is not waiting for approval: {}{advice}", row.reason))
+    let advice = next_steps::for_row(session, row)?
+        .map(|advice| format!(". Next: {advice}"))
+        .unwrap_or_default();
+    refuse(format!(
+        "{id} is not waiting for approval: {}{advice}",
+        row.reason
+    ))
 }
 
 fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
     let (now, until) = (tx.now(), tx.now() + tx.config().approval.expires);
-    tx.store().update_task_state(tx.snapshot().board[index].key, |state| {
-        state.approved.retain(|grant| grant.until > now);
-        state.approved.push(ApprovalGrant { subject, given: now, until });
-    })?;
+    tx.store()
+        .update_task_state(tx.snapshot().board[index].key, |state| {
+            state.approved.retain(|grant| grant.until > now);
+            state.approved.push(ApprovalGrant {
+                subject,
+                given: now,
+                until,
+            });
+        })?;
     log_about(tx, index, EventKind::Command, "approved")
 }
 
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
 /// and a task that was to be closed is kept. `seen` is as for [`approve`].
-pub fn reject(session: &mut Session, id: &str, reason: Option<&str>, seen: Option<&str>) -> Result<Done> {
+pub fn reject(
+    session: &mut Session,
+    id: &str,
+    reason: Option<&str>,
+    seen: Option<&str>,
+) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
         let (row, key) = (row(tx, index), tx.snapshot().board[index].key);
         let objection = reason.filter(|reason| !reason.trim().is_empty());
-        let reason = reason.map_or("you rejected it".to_owned(), |reason| format!("you rejected it: {reason}"));
+        let reason = reason.map_or("you rejected it".to_owned(), |reason| {
+            format!("you rejected it: {reason}")
+        });
         match row.needs {
             Some(PendingApproval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
-                tx.store().stop_job(key, &JobOutcome::new(JobOutcomeKind::Cancelled, &reason))?;
+                tx.store()
+                    .stop_job(key, &JobOutcome::new(JobOutcomeKind::Cancelled, &reason))?;
                 log_about(tx, index, EventKind::Command, reason)?;
-                Ok(format!("{id} is being stopped; `autopilot recover {id}` goes on from where it stands"))
+                Ok(format!(
+                    "{id} is being stopped; `autopilot recover {id}` goes on from where it stands"
+                ))
             }
-            Some(PendingApproval::Start | PendingApproval::Step { .. }) => {
-                close_for_user(tx, index, Finding::new(Verdict::Superseded, DecidedBy::Person, reason))
-            }
+            Some(PendingApproval::Start | PendingApproval::Step { .. }) => close_for_user(
+                tx,
+                index,
+                Finding::new(Verdict::Superseded, DecidedBy::Person, reason),
+            ),
             Some(PendingApproval::Work) => match objection {
-                Some(objection) => {
-                    execute::send_back(tx, index, objection).map(|()| format!("{id} goes back to its worker"))
-                }
-                None => refuse(format!("say what to change with --reason, or drop it with `autopilot close {id}`")),
+                Some(objection) => execute::send_back(tx, index, objection)
+                    .map(|()| format!("{id} goes back to its worker")),
+                None => refuse(format!(
+                    "say what to change with --reason, or drop it with `autopilot close {id}`"
+                )),
             },
             Some(PendingApproval::Close | PendingApproval::Export) => {
                 execute::keep(tx, index).map(|_| format!("{id} is kept"))
@@ -100,8 +134,13 @@ pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> 
         if let Some(seen) = seen {
             token::require_same("the batch", token::of_batch(tx, &batch)?, seen)?;
         }
-        batch.iter().try_for_each(|row| execute::close(tx, row.task, row.assessment.finding.clone()))?;
-        let message = format!("closed {}; `autopilot keep --batch` undoes that", counted(batch.len(), "task"));
+        batch
+            .iter()
+            .try_for_each(|row| execute::close(tx, row.task, row.assessment.finding.clone()))?;
+        let message = format!(
+            "closed {}; `autopilot keep --batch` undoes that",
+            counted(batch.len(), "task")
+        );
         Ok((message, batch.iter().map(|row| row.task).collect()))
     })
 }

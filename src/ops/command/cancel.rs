@@ -15,18 +15,31 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
     let mut stopped = None;
     let mut done = run_command(session, |tx| {
         let jobs = &tx.snapshot().jobs;
-        let named = jobs.values().find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
+        let named = jobs
+            .values()
+            .find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
         let job = match (named, find::task(tx, id)) {
             (Some(job), _) => Some(job),
             (_, Ok(index)) => jobs.get(&tx.snapshot().board[index].key),
-            (_, Err(error)) => Some(jobs.values().find(|job| job.task_id.eq_ignore_ascii_case(id)).ok_or(error)?),
+            (_, Err(error)) => Some(
+                jobs.values()
+                    .find(|job| job.task_id.eq_ignore_ascii_case(id))
+                    .ok_or(error)?,
+            ),
         };
         let Some(job) = job.cloned() else {
-            return refuse(format!("{id} is not running; `autopilot close {id}` drops a task"));
+            return refuse(format!(
+                "{id} is not running; `autopilot close {id}` drops a task"
+            ));
         };
         token::require_unchanged(tx, job.task, seen)?;
-        tx.store().stop_job(job.task, &JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it"))?;
-        tx.log(Event::new(tx.now(), EventKind::Command, "asked to stop").about(job.task, &job.task_id))?;
+        tx.store().stop_job(
+            job.task,
+            &JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it"),
+        )?;
+        tx.log(
+            Event::new(tx.now(), EventKind::Command, "asked to stop").about(job.task, &job.task_id),
+        )?;
         let message = format!("{} is being stopped", job.task_id);
         stopped = Some(job);
         Ok((message, Vec::new()))
@@ -43,7 +56,11 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
 pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
     let run = session.write(|tx| {
         let run = find::run(tx, id)?;
-        let not_live = || Error::Refused(format!("no live run has the id `{id}`; `autopilot status` lists them"));
+        let not_live = || {
+            Error::Refused(format!(
+                "no live run has the id `{id}`; `autopilot status` lists them"
+            ))
+        };
         let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
         let contact = tx.store().get(setting::CONTACTS)?.remove(&run.node);
         if contact.is_none_or(|contact| contact.is_reachable()) {
@@ -52,12 +69,21 @@ pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
                 run.node
             )));
         }
-        let cause = format!("you gave up {id}, which may still be running on {}", run.node);
-        tx.store().stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
+        let cause = format!(
+            "you gave up {id}, which may still be running on {}",
+            run.node
+        );
+        tx.store()
+            .stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
         let artifacts = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
         execute::record_end(tx, run.id, &artifacts).map(|()| run)
     })?;
     wake_daemon(session.paths());
     session.observe_and_write(|_| Ok(()))?;
-    Ok(Done { message: format!("{id} is given up"), tasks: vec![run.task_id], keys: vec![run.task], written: true })
+    Ok(Done {
+        message: format!("{id} is given up"),
+        tasks: vec![run.task_id],
+        keys: vec![run.task],
+        written: true,
+    })
 }

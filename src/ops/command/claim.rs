@@ -13,8 +13,8 @@ use crate::{
     node::{Folder, RunSpec},
     plan::{Effect, Plan, Row},
     session::{
-        Error, Observed, PlannerState, Result, Session, flush_edits, is_daemon_running, recover_files, remember_doubts,
-        require_tasks, wake_daemon,
+        Error, Observed, PlannerState, Result, Session, flush_edits, is_daemon_running,
+        recover_files, remember_doubts, require_tasks, wake_daemon,
     },
     sync::{self, SyncRound},
 };
@@ -53,7 +53,8 @@ enum Turn {
 /// Claims the first task in line on a pull node, which need be named only where there are several.
 pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed> {
     recover_files(session)?;
-    let (mut planner_state, mut in_flight, mut polls) = (PlannerState::default(), InFlight::default(), 0);
+    let (mut planner_state, mut in_flight, mut polls) =
+        (PlannerState::default(), InFlight::default(), 0);
     let (mut questions, mut rounds_left) = (Vec::new(), MOST_SYNC_ROUNDS);
     if !is_daemon_running(session.paths()) {
         inquiry::clear_judge_backoffs(session)?;
@@ -70,13 +71,21 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
             Turn::Over(claimed) => break claimed,
             Turn::Ask(due) => questions = due,
             Turn::SyncRound(_) if rounds_left == 0 => {
-                break Claimed { claim: None, reason: Some("the list keeps changing upstream; try again".into()) };
+                break Claimed {
+                    claim: None,
+                    reason: Some("the list keeps changing upstream; try again".into()),
+                };
             }
             Turn::SyncRound(sync_round) => {
                 carry_out(session, *sync_round).await?;
                 rounds_left -= 1;
             }
-            Turn::Wait(reason) if polls == POLLS => break Claimed { claim: None, reason: Some(reason) },
+            Turn::Wait(reason) if polls == POLLS => {
+                break Claimed {
+                    claim: None,
+                    reason: Some(reason),
+                };
+            }
             Turn::Wait(_) => {
                 polls += 1;
                 wake_daemon(session.paths());
@@ -103,7 +112,9 @@ pub async fn sync_without_daemon(session: &mut Session) -> Result<()> {
             true => sync::sync_round(tx, Some(&[])),
             false => Ok(None),
         };
-        let Some(sync_round) = session.observe_and_write(due)? else { break };
+        let Some(sync_round) = session.observe_and_write(due)? else {
+            break;
+        };
         carry_out(session, sync_round).await?;
     }
     Ok(())
@@ -127,15 +138,34 @@ fn turn(
     let mut plan = tx.plan(planner_state);
     remember_doubts(tx, &plan)?;
     planner_state.reservations = std::mem::take(&mut plan.reservations);
-    let changes_evidence = plan.effects.iter().any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
+    let changes_evidence = plan
+        .effects
+        .iter()
+        .any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Start { .. }));
     if changes_evidence && is_daemon_running(tx.paths()) {
-        return Ok(Turn::Wait("the daemon has yet to record what has changed; try again".into()));
+        return Ok(Turn::Wait(
+            "the daemon has yet to record what has changed; try again".into(),
+        ));
     }
     if let Some(spec) = execute::commit(tx, &plan.effects)?.pop() {
-        return start_lease(tx, spec).map(|claim| Turn::Over(Claimed { claim: Some(claim), reason: None }));
+        return start_lease(tx, spec).map(|claim| {
+            Turn::Over(Claimed {
+                claim: Some(claim),
+                reason: None,
+            })
+        });
     }
-    let urgent = planner_state.reservations.iter().map(|(&task, reservation)| (task, reservation.watermark)).collect();
-    let demand = JudgeDemand { urgent, only_urgent: true, catch_up: None, questions: tx.panel().concurrency() };
+    let urgent = planner_state
+        .reservations
+        .iter()
+        .map(|(&task, reservation)| (task, reservation.watermark))
+        .collect();
+    let demand = JudgeDemand {
+        urgent,
+        only_urgent: true,
+        catch_up: None,
+        questions: tx.panel().concurrency(),
+    };
     let mut questions = inquiry::ask_judges(tx, &demand, in_flight)?;
     for effect in &plan.effects {
         if let Effect::Probe(probe) = effect {
@@ -148,47 +178,109 @@ fn turn(
     {
         return Ok(Turn::SyncRound(sync_round.into()));
     }
-    Ok(match planner_state.reservations.keys().find_map(|&task| tx.snapshot().board.get(task)) {
-        _ if changes_evidence || !questions.is_empty() => Turn::Ask(questions),
-        Some(entry) => Turn::Wait(format!("{} is still at the gate; try again", entry.task.id)),
-        None => Turn::Over(Claimed { claim: None, reason: Some(why_nothing(tx, &node, &plan)) }),
-    })
+    Ok(
+        match planner_state
+            .reservations
+            .keys()
+            .find_map(|&task| tx.snapshot().board.get(task))
+        {
+            _ if changes_evidence || !questions.is_empty() => Turn::Ask(questions),
+            Some(entry) => Turn::Wait(format!("{} is still at the gate; try again", entry.task.id)),
+            None => Turn::Over(Claimed {
+                claim: None,
+                reason: Some(why_nothing(tx, &node, &plan)),
+            }),
+        },
+    )
 }
 
 fn start_lease(session: &Session, spec: RunSpec) -> Result<Claim> {
-    let (folder, lease_until) = (Folder::of(&session.paths().runs(), spec.run), session.now() + spec.timeout);
-    folder.start_lease(&spec, lease_until).map_err(Error::io(folder.path()))?;
-    let RunSpec { run, node, task_id: task, prompt, .. } = spec;
-    Ok(Claim { run, node, task, lease_until, folder: folder.path().into(), prompt })
+    let (folder, lease_until) = (
+        Folder::of(&session.paths().runs(), spec.run),
+        session.now() + spec.timeout,
+    );
+    folder
+        .start_lease(&spec, lease_until)
+        .map_err(Error::io(folder.path()))?;
+    let RunSpec {
+        run,
+        node,
+        task_id: task,
+        prompt,
+        ..
+    } = spec;
+    Ok(Claim {
+        run,
+        node,
+        task,
+        lease_until,
+        folder: folder.path().into(),
+        prompt,
+    })
 }
 
 fn pull_node(session: &Session, name: Option<&str>) -> Result<(NodeIx, config::Node)> {
-    let pulled: Vec<_> = session.config().nodes().enumerate().filter(|(_, node)| node.kind == NodeKind::Pull).collect();
-    let named: Vec<_> = pulled.iter().filter(|(_, node)| name.is_none_or(|name| node.name == name)).collect();
+    let pulled: Vec<_> = session
+        .config()
+        .nodes()
+        .enumerate()
+        .filter(|(_, node)| node.kind == NodeKind::Pull)
+        .collect();
+    let named: Vec<_> = pulled
+        .iter()
+        .filter(|(_, node)| name.is_none_or(|name| node.name == name))
+        .collect();
     let names: Vec<_> = pulled.iter().map(|(_, node)| node.name.as_str()).collect();
     match named[..] {
         [&(index, node)] => Ok((NodeIx(index), node.clone())),
-        _ if pulled.is_empty() => {
-            Err(Error::Refused(r#"there is no pull node; add a [[node]] with kind = "pull" to the config"#.into()))
-        }
-        _ => Err(Error::Refused(format!("name one of the pull nodes with --node: {}", names.join(", ")))),
+        _ if pulled.is_empty() => Err(Error::Refused(
+            r#"there is no pull node; add a [[node]] with kind = "pull" to the config"#.into(),
+        )),
+        _ => Err(Error::Refused(format!(
+            "name one of the pull nodes with --node: {}",
+            names.join(", ")
+        ))),
     }
 }
 
 fn why_nothing(session: &Session, node: &config::Node, plan: &Plan) -> String {
-    let live = session.snapshot().jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name);
+    let live = session
+        .snapshot()
+        .jobs
+        .values()
+        .flat_map(|job| job.live_runs())
+        .filter(|run| run.node == node.name);
     let held: Vec<_> = live.map(|run| run.id.to_string()).collect();
     // A task that is being worked on explains the least.
-    let has_job = |row: &&Row| session.snapshot().jobs.contains_key(&session.snapshot().board[row.task].key);
-    let first = plan.rows.iter().filter(|row| row.action != Action::Skip).min_by_key(has_job);
+    let has_job = |row: &&Row| {
+        session
+            .snapshot()
+            .jobs
+            .contains_key(&session.snapshot().board[row.task].key)
+    };
+    let first = plan
+        .rows
+        .iter()
+        .filter(|row| row.action != Action::Skip)
+        .min_by_key(has_job);
     match first {
         _ if held.len() >= node.slots.get() => {
-            format!("every slot of {} is taken, by {}; report first, or raise `slots`", node.name, held.join(", "))
+            format!(
+                "every slot of {} is taken, by {}; report first, or raise `slots`",
+                node.name,
+                held.join(", ")
+            )
         }
         None => "no open task is a worker's".into(),
         Some(row) => {
-            let (open, id) = (counted(plan.rows.len(), "open task"), &session.snapshot().board[row.task].task.id);
-            format!("none of {open} is ready for {}; {id}: {}", node.name, row.reason)
+            let (open, id) = (
+                counted(plan.rows.len(), "open task"),
+                &session.snapshot().board[row.task].task.id,
+            );
+            format!(
+                "none of {open} is ready for {}; {id}: {}",
+                node.name, row.reason
+            )
         }
     }
 }

@@ -15,7 +15,9 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
     run_task_command(session, id, seen, |tx, index, id| {
         let remedy = remedy(tx, index, id)?;
         if !remedy.is_recovery() {
-            return refuse(format!("{id} needs your word; `autopilot answer {id} TEXT` gives it"));
+            return refuse(format!(
+                "{id} needs your word; `autopilot answer {id} TEXT` gives it"
+            ));
         }
         log_about(tx, index, EventKind::Command, "asked to recover")?;
         reopen(tx, index, UserReply::default())?;
@@ -26,11 +28,19 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
 /// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt unchanged.
 pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
-        return Err(Error::Invalid(format!("an answer needs some words, and at most {LONGEST_ANSWER} bytes of them")));
+        return Err(Error::Invalid(format!(
+            "an answer needs some words, and at most {LONGEST_ANSWER} bytes of them"
+        )));
     }
     run_task_command(session, id, seen, |tx, index, id| {
         remedy(tx, index, id)?;
-        reopen(tx, index, UserReply { text: text.trim().to_owned() })?;
+        reopen(
+            tx,
+            index,
+            UserReply {
+                text: text.trim().to_owned(),
+            },
+        )?;
         log_about(tx, index, EventKind::Command, format!("answered: {text}"))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })
@@ -40,31 +50,54 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
 fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
-    let outcome = snapshot.task_state(entry.key).last_job.as_ref().map(|job| &job.outcome).filter(|_| has_ended);
+    let outcome = snapshot
+        .task_state(entry.key)
+        .last_job
+        .as_ref()
+        .map(|job| &job.outcome)
+        .filter(|_| has_ended);
     match outcome.map(|outcome| (outcome.kind, outcome.code)) {
         Some((JobOutcomeKind::NeedsInput, _)) => Ok(Remedy::AskPerson),
-        Some((JobOutcomeKind::Failed | JobOutcomeKind::Cancelled, code)) => Ok(code.map_or(Remedy::Rerun, Remedy::of)),
-        _ => refuse(format!("{id} has no open question or failure; `autopilot inbox` lists those that do")),
+        Some((JobOutcomeKind::Failed | JobOutcomeKind::Cancelled, code)) => {
+            Ok(code.map_or(Remedy::Rerun, Remedy::of))
+        }
+        _ => refuse(format!(
+            "{id} has no open question or failure; `autopilot inbox` lists those that do"
+        )),
     }
 }
 
 fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
     let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
-    let (task, afresh) = (&entry.task, format!("`autopilot retry {}` starts it afresh", entry.task.id));
-    let mut running = snapshot.jobs.keys().filter_map(|&key| snapshot.board.get(key));
-    if let Some(other_owner) =
-        running.find(|other| task.attributes.target.is_some() && other.task.attributes.target == task.attributes.target)
-    {
-        return refuse(format!("{} is at work on the same target; try again when it has ended", other_owner.task.id));
+    let (task, afresh) = (
+        &entry.task,
+        format!("`autopilot retry {}` starts it afresh", entry.task.id),
+    );
+    let mut running = snapshot
+        .jobs
+        .keys()
+        .filter_map(|&key| snapshot.board.get(key));
+    if let Some(other_owner) = running.find(|other| {
+        task.attributes.target.is_some() && other.task.attributes.target == task.attributes.target
+    }) {
+        return refuse(format!(
+            "{} is at work on the same target; try again when it has ended",
+            other_owner.task.id
+        ));
     }
     let Some(last) = tx.store().runs_of_last_job(entry.key)?.pop() else {
         return refuse(format!("its last job is too old to go on; {afresh}"));
     };
     tx.store().reopen_job(&last, &reply, tx.now())?;
-    if let Err(cause) = tx.policy().flow_of(&snapshot.board, entry, tx.store().live_jobs()?.get(&entry.key)) {
+    if let Err(cause) = tx.policy().flow_of(
+        &snapshot.board,
+        entry,
+        tx.store().live_jobs()?.get(&entry.key),
+    ) {
         return refuse(format!("{cause} any more; {afresh}"));
     }
-    tx.store().update_task_state(entry.key, |state| state.release(tx.now()))?;
+    tx.store()
+        .update_task_state(entry.key, |state| state.release(tx.now()))?;
     tx.reload_jobs()?;
     mark(tx, index, Status::InProgress, None)
 }

@@ -6,21 +6,34 @@ use crate::{
     node::Folder,
     ops::{Done, find},
     plan::Effect,
-    session::{Error, Observed, PlannerState, Result, Session, flush_edits, mark, recover_files, wake_daemon},
+    session::{
+        Error, Observed, PlannerState, Result, Session, flush_edits, mark, recover_files,
+        wake_daemon,
+    },
 };
 
 /// Ends a claimed run with `result`, which is what a worker would write to its result file.
 ///
 /// A report that comes after the lease has run out is accepted, unless the task has been closed or given out again.
-pub fn report_run(session: &mut Session, id: &str, node: Option<&str>, result: &str) -> Result<Done> {
+pub fn report_run(
+    session: &mut Session,
+    id: &str,
+    node: Option<&str>,
+    result: &str,
+) -> Result<Done> {
     recover_files(session)?;
     let run = session.observe_and_write(|tx| {
         let (run, folder) = claimed(tx, id, node)?;
         hold(tx, &run)?;
-        let artifacts = folder.finish_lease(result).map_err(Error::io(folder.path()))?;
+        let artifacts = folder
+            .finish_lease(result)
+            .map_err(Error::io(folder.path()))?;
         match flow::interpret(run.kind, artifacts.clone()).outcome {
             RunOutcome::Failed(failure) if failure.code == FailureCode::BadResult => {
-                return Err(Error::Invalid(format!("{}; the claim stands, so report again", failure.message)));
+                return Err(Error::Invalid(format!(
+                    "{}; the claim stands, so report again",
+                    failure.message
+                )));
             }
             _ => execute::record_end(tx, run.id, &artifacts)?,
         }
@@ -29,7 +42,11 @@ pub fn report_run(session: &mut Session, id: &str, node: Option<&str>, result: &
         effects.retain(|effect| matches!(effect, Effect::Finish { task, .. } if *task == run.task));
         execute::commit(tx, &effects).map(|_| run)
     })?;
-    done(session, format!("the report on {} is recorded", run.task_id), run)
+    done(
+        session,
+        format!("the report on {} is recorded", run.task_id),
+        run,
+    )
 }
 
 /// Gives a claim its node's whole `timeout` again, from now.
@@ -38,49 +55,97 @@ pub fn renew(session: &mut Session, id: &str, node: Option<&str>) -> Result<Done
         let (run, folder) = claimed(tx, id, node)?;
         hold(tx, &run)?;
         let node = tx.config().node(&run.node);
-        let gone = || Error::Refused(format!("the node {} is no longer in the config; report now", run.node));
+        let gone = || {
+            Error::Refused(format!(
+                "the node {} is no longer in the config; report now",
+                run.node
+            ))
+        };
         let until = tx.now() + node.ok_or_else(gone)?.timeout;
-        folder.extend_lease(until).map_err(Error::io(folder.path()))?;
+        folder
+            .extend_lease(until)
+            .map_err(Error::io(folder.path()))?;
         Ok((run, until))
     })?;
-    done(session, format!("{} is yours until {}", run.task_id, clock::local(until).format("%Y-%m-%d %H:%M:%S")), run)
+    done(
+        session,
+        format!(
+            "{} is yours until {}",
+            run.task_id,
+            clock::local(until).format("%Y-%m-%d %H:%M:%S")
+        ),
+        run,
+    )
 }
 
 fn done(session: &mut Session, message: String, run: Run) -> Result<Done> {
     wake_daemon(session.paths());
-    Ok(Done { message, tasks: vec![run.task_id], keys: vec![run.task], written: flush_edits(session)? })
+    Ok(Done {
+        message,
+        tasks: vec![run.task_id],
+        keys: vec![run.task],
+        written: flush_edits(session)?,
+    })
 }
 
 fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Folder)> {
     let run = find::run(session, id)?.ok_or_else(|| Error::UnknownRun(id.into()))?;
     let folder = Folder::of(&session.paths().runs(), run.id);
     match node {
-        _ if folder.lease().is_none() => {
-            Err(Error::Refused(format!("{id} was not claimed; {} reports on it", run.node)))
-        }
-        Some(node) if node != run.node => {
-            Err(Error::Refused(format!("{id} was claimed on {}, not on {node}", run.node)))
-        }
+        _ if folder.lease().is_none() => Err(Error::Refused(format!(
+            "{id} was not claimed; {} reports on it",
+            run.node
+        ))),
+        Some(node) if node != run.node => Err(Error::Refused(format!(
+            "{id} was claimed on {}, not on {node}",
+            run.node
+        ))),
         _ => Ok((run, folder)),
     }
 }
 
 /// Sees to it that the run is live, reviving one whose lease ran out if nothing has happened to its task since.
 fn hold(tx: &Observed, run: &Run) -> Result<()> {
-    let refuse = |why: String| Err(Error::Refused(format!("{} no longer holds {}: {why}", run.id, run.task_id)));
+    let refuse = |why: String| {
+        Err(Error::Refused(format!(
+            "{} no longer holds {}: {why}",
+            run.id, run.task_id
+        )))
+    };
     let snapshot = tx.snapshot();
-    match (run.outcome(), snapshot.jobs.get(&run.task).and_then(|job| job.stop.as_ref())) {
+    match (
+        run.outcome(),
+        snapshot
+            .jobs
+            .get(&run.task)
+            .and_then(|job| job.stop.as_ref()),
+    ) {
         (None, None) => return Ok(()),
         (None, Some(stop)) => return refuse(stop.cause.clone()),
         (Some(RunOutcome::Failed(failure)), _) if failure.code == FailureCode::Lost => {}
-        (Some(RunOutcome::Cancelled), _) => return refuse("it was stopped; `autopilot why` says why".into()),
+        (Some(RunOutcome::Cancelled), _) => {
+            return refuse("it was stopped; `autopilot why` says why".into());
+        }
         (Some(_), _) => return refuse("it has been reported on already".into()),
     }
-    if let Some(later) = tx.store().recent_runs(Some(run.task), 1)?.pop().filter(|later| later.id != run.id) {
-        return refuse(format!("its lease ran out, and the task was given out again as {}", later.id));
+    if let Some(later) = tx
+        .store()
+        .recent_runs(Some(run.task), 1)?
+        .pop()
+        .filter(|later| later.id != run.id)
+    {
+        return refuse(format!(
+            "its lease ran out, and the task was given out again as {}",
+            later.id
+        ));
     }
-    let open = snapshot.board.index_of(run.task).filter(|&at| !snapshot.status(&snapshot.board[at]).is_closed());
-    let Some(index) = open else { return refuse("its lease ran out, and the task has been closed".into()) };
+    let open = snapshot
+        .board
+        .index_of(run.task)
+        .filter(|&at| !snapshot.status(&snapshot.board[at]).is_closed());
+    let Some(index) = open else {
+        return refuse("its lease ran out, and the task has been closed".into());
+    };
     tx.store().revive_run(run)?;
     mark(tx, index, Status::InProgress, None)
 }

@@ -19,32 +19,53 @@ pub(crate) fn of(session: &Session, row: &Row) -> Result<Digest> {
     let live_job = snapshot.jobs.get(&entry.key).map(|job| job.id);
     // A second question or failure may read just like the first, but it comes from another run.
     let last_run = if live_job.is_none() && state.last_job.is_some() {
-        session.store().recent_runs(Some(entry.key), 1)?.pop().map(|run| run.id)
+        session
+            .store()
+            .recent_runs(Some(entry.key), 1)?
+            .pop()
+            .map(|run| run.id)
     } else {
         None
     };
     let finding = &row.assessment.finding;
     let doubt = (finding.verdict.is_adverse() && !status.is_closed()).then(|| {
-        let cited: Vec<_> = finding.evidence.iter().map(|evidence| evidence.revision.to_string()).collect();
+        let cited: Vec<_> = finding
+            .evidence
+            .iter()
+            .map(|evidence| evidence.revision.to_string())
+            .collect();
         (finding.verdict, cited)
     });
     let closed_at = state.close_info.as_ref().map(|close_info| close_info.at);
     Ok(Digest::of([
         format!("{:?} {} {status:?}", entry.key, entry.revision_in_context()),
         format!("{live_job:?} {last_run:?} {doubt:?}"),
-        format!("{closed_at:?} {:?} {}", state.released, state.requested.is_some()),
-        approval_id(snapshot, session.policy(), row).map(String::from).unwrap_or_default(),
+        format!(
+            "{closed_at:?} {:?} {}",
+            state.released,
+            state.requested.is_some()
+        ),
+        approval_id(snapshot, session.policy(), row)
+            .map(String::from)
+            .unwrap_or_default(),
     ]))
 }
 
 /// One token for several tasks, which changes if any of them does, or if one joins or leaves.
 pub(crate) fn of_batch(session: &Session, rows: &[&Row]) -> Result<Digest> {
-    let tokens = rows.iter().map(|row| of(session, row)).collect::<Result<Vec<_>>>()?;
+    let tokens = rows
+        .iter()
+        .map(|row| of(session, row))
+        .collect::<Result<Vec<_>>>()?;
     Ok(Digest::of(tokens.into_iter().map(Digest::to_bytes)))
 }
 
 /// Refuses if a token is given and the task no longer has it.
-pub(super) fn require_unchanged(session: &Session, task: TaskKey, seen: Option<&str>) -> Result<()> {
+pub(super) fn require_unchanged(
+    session: &Session,
+    task: TaskKey,
+    seen: Option<&str>,
+) -> Result<()> {
     let Some(seen) = seen else { return Ok(()) };
     let Some(index) = session.snapshot().board.index_of(task) else {
         return refuse("that task has left the list since you looked, so nothing was done".into());
@@ -55,7 +76,9 @@ pub(super) fn require_unchanged(session: &Session, task: TaskKey, seen: Option<&
 
 pub(super) fn require_same(what: &str, current: Digest, seen: &str) -> Result<()> {
     if current.to_string() != seen {
-        return refuse(format!("{what} has changed since you looked, so nothing was done; read it again first"));
+        return refuse(format!(
+            "{what} has changed since you looked, so nothing was done; read it again first"
+        ));
     }
     Ok(())
 }

@@ -9,20 +9,37 @@ use crate::{
 /// Accepts exactly the change that had this token in the inbox.
 pub fn trust(session: &mut Session, token: &str) -> Result<Done> {
     let message = session.observe_and_write(|tx| {
-        let Some(change) = tx.snapshot().untrusted.changes.iter().find(|change| change.token == token) else {
+        let Some(change) = tx
+            .snapshot()
+            .untrusted
+            .changes
+            .iter()
+            .find(|change| change.token == token)
+        else {
             let advice = "it may have changed since you looked, so see `autopilot inbox` again";
-            return Err(Error::Refused(format!("no change with the token `{token}` is waiting; {advice}")));
+            return Err(Error::Refused(format!(
+                "no change with the token `{token}` is waiting; {advice}"
+            )));
         };
-        tx.observer().guard.accept(tx.store(), change, &tx.snapshot().board, tx.now())?;
+        tx.observer()
+            .guard
+            .accept(tx.store(), change, &tx.snapshot().board, tx.now())?;
         let message = match change.kind {
             UntrustedKind::Config => format!("{} is trusted as it reads now", change.file),
             UntrustedKind::Script => "this branch's scripts may run, as they read now".into(),
             UntrustedKind::Release => "what git took away no longer counts".into(),
-            UntrustedKind::Branch => "this branch's tasks and records count, as they read now".into(),
+            UntrustedKind::Branch => {
+                "this branch's tasks and records count, as they read now".into()
+            }
         };
         tx.log(Event::new(tx.now(), EventKind::Command, &message))?;
         Ok(message)
     })?;
     wake_daemon(session.paths());
-    Ok(Done { message, tasks: Vec::new(), keys: Vec::new(), written: true })
+    Ok(Done {
+        message,
+        tasks: Vec::new(),
+        keys: Vec::new(),
+        written: true,
+    })
 }

@@ -47,39 +47,75 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
             *field(&mut days[at]) += 1;
         }
     };
-    let tasks: Vec<_> = snapshot.board.entries().iter().filter(|entry| entry.task.not_work.is_none()).collect();
-    let unmerged: HashSet<_> = tasks.iter().filter_map(|it| snapshot.unmerged(it)).map(|it| &it.branch.name).collect();
+    let tasks: Vec<_> = snapshot
+        .board
+        .entries()
+        .iter()
+        .filter(|entry| entry.task.not_work.is_none())
+        .collect();
+    let unmerged: HashSet<_> = tasks
+        .iter()
+        .filter_map(|it| snapshot.unmerged(it))
+        .map(|it| &it.branch.name)
+        .collect();
     for entry in &tasks {
         tally(entry.opened, |day| &mut day.opened);
         let state = snapshot.task_state(entry.key);
-        if entry.task.status == Status::Done && state.close_info.is_none() && state.last_job.is_none() {
+        if entry.task.status == Status::Done
+            && state.close_info.is_none()
+            && state.last_job.is_none()
+        {
             tally(entry.task.closed, |day| &mut day.done);
         }
     }
     // What we did to a task is remembered after its line has gone.
-    for state in session.store().task_states(session.now() - TimeDelta::days(i64::from(count) + 1))?.values() {
+    for state in session
+        .store()
+        .task_states(session.now() - TimeDelta::days(i64::from(count) + 1))?
+        .values()
+    {
         match (&state.close_info, &state.last_job) {
             (Some(close_info), _)
-                if close_info.finding.source != DecidedBy::Person || !close_info.finding.evidence.is_empty() =>
+                if close_info.finding.source != DecidedBy::Person
+                    || !close_info.finding.evidence.is_empty() =>
             {
                 tally(Some(clock::day(close_info.at)), |day| &mut day.stale);
             }
-            _ if state.work_branch.as_ref().is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
-            (None, Some(job)) if job.outcome.kind == JobOutcomeKind::Done => tally(Some(job.day), |day| &mut day.done),
+            _ if state
+                .work_branch
+                .as_ref()
+                .is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
+            (None, Some(job)) if job.outcome.kind == JobOutcomeKind::Done => {
+                tally(Some(job.day), |day| &mut day.done)
+            }
             _ => {}
         }
     }
-    Ok(Days { days, tasks: tasks.len(), undated: tasks.iter().filter(|entry| entry.opened.is_none()).count() })
+    Ok(Days {
+        days,
+        tasks: tasks.len(),
+        undated: tasks.iter().filter(|entry| entry.opened.is_none()).count(),
+    })
 }
 
 fn spending(session: &Session, count: u32) -> Result<Vec<Day>> {
     let (mut days, mut end) = (Vec::new(), clock::next_midnight(session.now()));
     for _ in 0..count {
         // Steps of half a day land inside the right day, however the offset changes.
-        let (day, start) = (clock::day(end - TimeDelta::hours(12)), clock::next_midnight(end - TimeDelta::hours(36)));
-        let (judge_usd, worker_usd) =
-            (session.store().usage_on(day)?.cost_usd, session.store().cost_of_runs(start, end)?);
-        days.push(Day { day, judge_usd, worker_usd, ..Day::default() });
+        let (day, start) = (
+            clock::day(end - TimeDelta::hours(12)),
+            clock::next_midnight(end - TimeDelta::hours(36)),
+        );
+        let (judge_usd, worker_usd) = (
+            session.store().usage_on(day)?.cost_usd,
+            session.store().cost_of_runs(start, end)?,
+        );
+        days.push(Day {
+            day,
+            judge_usd,
+            worker_usd,
+            ..Day::default()
+        });
         end = start;
     }
     days.reverse();

@@ -33,27 +33,48 @@ pub struct FlowView {
 /// Every flow, or the named one. The guard has passed them, or the session would not have opened.
 pub fn flows(session: &Session, name: Option<&str>) -> Result<FlowList> {
     let catalog = &session.policy().flows;
-    let only = name.map(|name| catalog.named(name)).transpose().map_err(Error::Refused)?;
+    let only = name
+        .map(|name| catalog.named(name))
+        .transpose()
+        .map_err(Error::Refused)?;
     let view = |flow: &Flow| FlowView {
         name: flow.name.clone(),
         default: flow.name == catalog.usual().name,
         keywords: flow.keywords.clone(),
         rounds: flow.rounds.unwrap_or(session.policy().retry.attempts),
         approve: flow.approve,
-        steps: flow.steps.iter().map(|step| step.contract.clone()).collect(),
+        steps: flow
+            .steps
+            .iter()
+            .map(|step| step.contract.clone())
+            .collect(),
         mermaid: mermaid(flow),
     };
-    let shown = catalog.all().filter(|flow| only.is_none_or(|only| only.name == flow.name));
-    Ok(FlowList { tally: session.config().flows.tally, flows: shown.map(view).collect() })
+    let shown = catalog
+        .all()
+        .filter(|flow| only.is_none_or(|only| only.name == flow.name));
+    Ok(FlowList {
+        tally: session.config().flows.tally,
+        flows: shown.map(view).collect(),
+    })
 }
 
 /// Whether each declared step that asks for a node or a program can have it. Programs are looked for only here.
 pub(crate) fn checkups(session: &Session) -> Vec<Checkup> {
-    let steps = session.config().flows.declared.iter().flat_map(|flow| &flow.steps);
-    let contracts: BTreeMap<_, _> = steps.map(|step| (&step.contract.name, &step.contract)).collect();
+    let steps = session
+        .config()
+        .flows
+        .declared
+        .iter()
+        .flat_map(|flow| &flow.steps);
+    let contracts: BTreeMap<_, _> = steps
+        .map(|step| (&step.contract.name, &step.contract))
+        .collect();
     let check = |contract: &Contract| {
         let nodes = session.config().nodes().zip(&session.policy().nodes);
-        let mut fitting = nodes.filter(|(_, node)| contract.node.iter().all(|tag| node.has(tag))).peekable();
+        let mut fitting = nodes
+            .filter(|(_, node)| contract.node.iter().all(|tag| node.has(tag)))
+            .peekable();
         if !contract.node.is_empty() && fitting.peek().is_none() {
             let wanted = contract.node.join("`, `");
             return Some((
@@ -61,19 +82,28 @@ pub(crate) fn checkups(session: &Session) -> Vec<Checkup> {
                 format!("no node has the name or tag `{wanted}`; add one, or change `node`"),
             ));
         }
-        let command = contract.command.as_ref().filter(|_| fitting.any(|(node, _)| !node.kind.is_remote()))?;
+        let command = contract
+            .command
+            .as_ref()
+            .filter(|_| fitting.any(|(node, _)| !node.kind.is_remote()))?;
         let program = command.first()?;
         Some(match process::locate(program, &session.paths().root) {
             Ok(_) => (CheckStatus::Ok, command.join(" ")),
             Err(_) if program.contains('/') && !program.starts_with(['/', '~']) => (
                 CheckStatus::Warning,
-                format!("{program} is not in the workspace, so a project or an earlier step must have it"),
+                format!(
+                    "{program} is not in the workspace, so a project or an earlier step must have it"
+                ),
             ),
             Err(error) => (CheckStatus::Problem, error.to_string()),
         })
     };
     let checkup = |(name, contract)| {
-        check(contract).map(|(health, message)| Checkup { subject: format!("step {name}"), health, message })
+        check(contract).map(|(health, message)| Checkup {
+            subject: format!("step {name}"),
+            health,
+            message,
+        })
     };
     contracts.into_iter().filter_map(checkup).collect()
 }
@@ -83,11 +113,24 @@ fn mermaid(flow: &Flow) -> String {
     let mut graph = format!("flowchart LR\n    {TASK}([{TASK}])\n");
     for (at, step) in flow.steps.iter().enumerate() {
         let contract = &step.contract;
-        let (open, close) = if contract.kind == StepKind::Work { ("[", "]") } else { ("{{", "}}") };
+        let (open, close) = if contract.kind == StepKind::Work {
+            ("[", "]")
+        } else {
+            ("{{", "}}")
+        };
         let task = contract.takes(TASK).then(|| format!("{TASK} --> s{at}"));
-        let inputs = step.inputs.iter().map(|input| format!("s{input} --> s{at}"));
-        let owner = contract.returns_to.as_ref().and_then(|name| flow.position(name));
-        let lines = [format!("s{at}{open}\"{}\"{close}", contract.name)].into_iter().chain(task).chain(inputs);
+        let inputs = step
+            .inputs
+            .iter()
+            .map(|input| format!("s{input} --> s{at}"));
+        let owner = contract
+            .returns_to
+            .as_ref()
+            .and_then(|name| flow.position(name));
+        let lines = [format!("s{at}{open}\"{}\"{close}", contract.name)]
+            .into_iter()
+            .chain(task)
+            .chain(inputs);
         for line in lines.chain(owner.map(|owner| format!("s{at} -.-> s{owner}"))) {
             let _ = writeln!(graph, "    {line}");
         }

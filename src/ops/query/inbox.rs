@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::next_steps;
 use crate::{
     flow::RunHistory,
-    model::{Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange},
+    model::{
+        Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange,
+    },
     ops::{FailureView, RunView, command::token},
     plan::{Need, PendingApproval, Row},
     session::{Result, Session},
@@ -91,7 +93,10 @@ impl Inbox {
 impl InboxItem {
     /// The unmerged work that awaits review, with the run whose files hold its diff.
     pub fn change(&self) -> Option<(RunId, &Branch)> {
-        let run = self.inputs.iter().find(|run| self.kind == InboxKind::Work && Some(run.id) == self.run)?;
+        let run = self
+            .inputs
+            .iter()
+            .find(|run| self.kind == InboxKind::Work && Some(run.id) == self.run)?;
         Some((run.id, run.outputs.iter().find_map(Output::branch)?))
     }
 }
@@ -109,13 +114,23 @@ pub fn inbox_in(session: &Session) -> Result<Inbox> {
     }
     items.sort_by_key(|item| matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
     let batch = held_closes(&plan.rows);
-    let batch_token = if batch.is_empty() { None } else { Some(token::of_batch(session, &batch)?) };
-    Ok(Inbox { changes: session.snapshot().untrusted.changes.clone(), items, batch_token })
+    let batch_token = if batch.is_empty() {
+        None
+    } else {
+        Some(token::of_batch(session, &batch)?)
+    };
+    Ok(Inbox {
+        changes: session.snapshot().untrusted.changes.clone(),
+        items,
+        batch_token,
+    })
 }
 
 /// The closes that `approve --batch` makes.
 pub(crate) fn held_closes(rows: &[Row]) -> Vec<&Row> {
-    rows.iter().filter(|row| row.needs == Some(PendingApproval::Close)).collect()
+    rows.iter()
+        .filter(|row| row.needs == Some(PendingApproval::Close))
+        .collect()
 }
 
 fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
@@ -140,7 +155,9 @@ fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
 
 pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
     let snapshot = session.snapshot();
-    let Some(need) = row.need(snapshot) else { return Ok(None) };
+    let Some(need) = row.need(snapshot) else {
+        return Ok(None);
+    };
     let entry = &snapshot.board[row.task];
     let task = &entry.task;
     let (kind, commands) = kind_and_commands(need);
@@ -166,12 +183,17 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         trend: Vec::new(),
     };
     match need {
-        Need::Doubt | Need::DoubtAfterJob | Need::Approval(PendingApproval::Close | PendingApproval::Export) => {
+        Need::Doubt
+        | Need::DoubtAfterJob
+        | Need::Approval(PendingApproval::Close | PendingApproval::Export) => {
             item.evidence = row.assessment.finding.evidence.clone();
         }
         Need::Approval(PendingApproval::Step { .. }) => {
             if let Some(assignment) = row.assignment(snapshot, session.policy()) {
-                item.inputs = assignment.sources().map(|(_, run)| run.clone().into()).collect();
+                item.inputs = assignment
+                    .sources()
+                    .map(|(_, run)| run.clone().into())
+                    .collect();
                 item.step = Some(assignment.step.contract.name.clone());
             }
         }
@@ -179,18 +201,32 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
             add_job_outcome(session, &mut item)?;
         }
-        Need::Approval(PendingApproval::Start) | Need::Marked | Need::OldClaim | Need::OpenAgain => {}
+        Need::Approval(PendingApproval::Start)
+        | Need::Marked
+        | Need::OldClaim
+        | Need::OpenAgain => {}
     }
     Ok(Some(item))
 }
 
 fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
-    let Some(work) = session.snapshot().unmerged(&session.snapshot().board[row.task]) else { return Ok(()) };
+    let Some(work) = session
+        .snapshot()
+        .unmerged(&session.snapshot().board[row.task])
+    else {
+        return Ok(());
+    };
     let mut runs = session.store().runs_of_last_job(item.key)?;
     runs.retain(|run| run.branch().is_some());
-    let maker = runs.iter().rfind(|run| run.branch().is_some_and(|branch| branch.head == work.branch.head));
+    let maker = runs.iter().rfind(|run| {
+        run.branch()
+            .is_some_and(|branch| branch.head == work.branch.head)
+    });
     // Commits that were moved or reapplied since are no run's, and hold the same change.
-    let maker = maker.or_else(|| runs.iter().rfind(|run| run.branch().is_some_and(Branch::has_change)));
+    let maker = maker.or_else(|| {
+        runs.iter()
+            .rfind(|run| run.branch().is_some_and(Branch::has_change))
+    });
     item.run = maker.map(|run| run.id);
     item.inputs = runs.into_iter().map(RunView::from).collect();
     item.merge = next_steps::merge_command(session, work);
@@ -198,11 +234,23 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
 }
 
 fn add_job_outcome(session: &Session, item: &mut InboxItem) -> Result<()> {
-    let Some(job) = &session.snapshot().task_state(item.key).last_job else { return Ok(()) };
+    let Some(job) = &session.snapshot().task_state(item.key).last_job else {
+        return Ok(());
+    };
     let runs = session.store().runs_of_last_job(item.key)?;
     item.run = runs.last().map(|run| run.id);
-    item.failure = job.outcome.code.map(|code| Failure { code, message: job.outcome.cause.clone() }.into());
-    item.findings = RunHistory(&runs).open_findings().into_iter().cloned().collect();
+    item.failure = job.outcome.code.map(|code| {
+        Failure {
+            code,
+            message: job.outcome.cause.clone(),
+        }
+        .into()
+    });
+    item.findings = RunHistory(&runs)
+        .open_findings()
+        .into_iter()
+        .cloned()
+        .collect();
     item.trend = RunHistory(&runs).trend();
     // The note in the list is cut short.
     if item.kind != InboxKind::Close {

@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::{
     flow::Remedy,
     model::{
-        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Output, Run, RunId, RunKind,
-        RunOutcome, RunProgress, RunStatus, StepFinding, Time, Usage, Verdict,
+        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Output, Run,
+        RunId, RunKind, RunOutcome, RunProgress, RunStatus, StepFinding, Time, Usage, Verdict,
     },
     ops::InboxKind,
     plan::Row,
@@ -55,7 +55,14 @@ impl TaskView {
 
 /// How many of the rows have each action.
 pub(super) fn count_actions(rows: &[Row]) -> BTreeMap<Action, usize> {
-    Action::ALL.map(|action| (action, rows.iter().filter(|row| row.action == action).count())).into()
+    Action::ALL
+        .map(|action| {
+            (
+                action,
+                rows.iter().filter(|row| row.action == action).count(),
+            )
+        })
+        .into()
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -99,10 +106,19 @@ pub struct ApprovalView {
 impl From<Run> for RunView {
     fn from(run: Run) -> Self {
         let (status, end) = (run.status(), run.end);
-        let measured = end.as_ref().map(|end| end.report.measured.clone()).unwrap_or_default();
-        let approved = [(InboxKind::Start, run.params.start_approved), (InboxKind::Step, run.params.step_approved)];
+        let measured = end
+            .as_ref()
+            .map(|end| end.report.measured.clone())
+            .unwrap_or_default();
+        let approved = [
+            (InboxKind::Start, run.params.start_approved),
+            (InboxKind::Step, run.params.step_approved),
+        ];
         Self {
-            approvals: approved.into_iter().filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? })).collect(),
+            approvals: approved
+                .into_iter()
+                .filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? }))
+                .collect(),
             id: run.id,
             task: run.task_id,
             title: run.title,
@@ -116,17 +132,27 @@ impl From<Run> for RunView {
             started: run.started,
             ended: end.as_ref().map(|end| end.at),
             exit_code: end.as_ref().and_then(|end| end.exit_code),
-            summary: end.as_ref().map(|end| end.report.summary.clone()).filter(|summary| !summary.is_empty()),
+            summary: end
+                .as_ref()
+                .map(|end| end.report.summary.clone())
+                .filter(|summary| !summary.is_empty()),
             counts: measured.counts,
             findings: measured.findings,
-            outputs: end.as_ref().map(|end| end.report.outputs.clone()).unwrap_or_default(),
+            outputs: end
+                .as_ref()
+                .map(|end| end.report.outputs.clone())
+                .unwrap_or_default(),
             cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
             session: end.as_ref().and_then(|end| end.report.session.clone()),
             error: end.and_then(|end| match end.outcome {
                 RunOutcome::Failed(failure) => Some(failure.into()),
-                RunOutcome::Interrupted(trouble) => {
-                    Some(Failure { code: FailureCode::NodeTrouble, message: trouble.message }.into())
-                }
+                RunOutcome::Interrupted(trouble) => Some(
+                    Failure {
+                        code: FailureCode::NodeTrouble,
+                        message: trouble.message,
+                    }
+                    .into(),
+                ),
                 _ => None,
             }),
         }
@@ -146,6 +172,11 @@ pub struct FailureView {
 impl From<Failure> for FailureView {
     fn from(Failure { code, message }: Failure) -> Self {
         let next_action = Remedy::of(code);
-        Self { code, message, recoverable: next_action.is_recovery(), next_action }
+        Self {
+            code,
+            message,
+            recoverable: next_action.is_recovery(),
+            next_action,
+        }
     }
 }

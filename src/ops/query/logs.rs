@@ -14,22 +14,33 @@ const CHUNK_BYTES: u64 = 1 << 20;
 
 /// The events after the one numbered `after`, or only the `last` of them, each with its number.
 pub fn events(session: &Session, after: i64, last: Option<u32>) -> Result<Vec<(i64, Event)>> {
-    Ok(session.store().events(EventFilter { after, task: None, last })?)
+    Ok(session.store().events(EventFilter {
+        after,
+        task: None,
+        last,
+    })?)
 }
 
 /// The newest runs, of one task or of all, oldest first.
 pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<RunView>> {
     let task = task.map(|id| task_key(session, id)).transpose()?;
-    Ok(session.store().recent_runs(task, most)?.into_iter().map(|run| RunView::current(session, run)).collect())
+    Ok(session
+        .store()
+        .recent_runs(task, most)?
+        .into_iter()
+        .map(|run| RunView::current(session, run))
+        .collect())
 }
 
 /// A task's runs outlive its line.
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
     match session.observe_and_read(|session| Ok(find::task_or_run(session, id)))? {
         Ok(index) => Ok(session.snapshot().board[index].key),
-        Err(error @ (Error::UnknownId(_) | Error::UnknownRun(_) | Error::File(_))) => {
-            session.store().task_that_ran_as(id)?.or(find::run(session, id)?.map(|run| run.task)).ok_or(error)
-        }
+        Err(error @ (Error::UnknownId(_) | Error::UnknownRun(_) | Error::File(_))) => session
+            .store()
+            .task_that_ran_as(id)?
+            .or(find::run(session, id)?.map(|run| run.task))
+            .ok_or(error),
         Err(error) => Err(error),
     }
 }
@@ -51,9 +62,14 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReade
         None => {
             let runs = runs(session, Some(id), 2)?;
             // After a check that passed, it is the work that people want to read.
-            let is_telling =
-                |run: &&RunView| run.kind != crate::model::RunKind::Check || run.status != RunStatus::Completed;
-            let never_ran = || Error::Refused(format!("{id} has not run yet; `autopilot why {id}` says why"));
+            let is_telling = |run: &&RunView| {
+                run.kind != crate::model::RunKind::Check || run.status != RunStatus::Completed
+            };
+            let never_ran = || {
+                Error::Refused(format!(
+                    "{id} has not run yet; `autopilot why {id}` says why"
+                ))
+            };
             runs.iter().rfind(is_telling).ok_or_else(never_ran)?.id
         }
     };
@@ -64,20 +80,39 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReade
 pub fn output_of_run(session: &Session, run: RunId, lines: u32) -> Result<OutputReader> {
     let folder = Folder::of(&session.paths().runs(), run);
     let start = folder.output_length().saturating_sub(CHUNK_BYTES);
-    let tail = folder.read_output(start, CHUNK_BYTES).map_err(Error::io(folder.path()))?;
+    let tail = folder
+        .read_output(start, CHUNK_BYTES)
+        .map_err(Error::io(folder.path()))?;
     let mut line_ends = memchr::memrchr_iter(b'\n', tail.strip_suffix(b"\n").unwrap_or(&tail));
-    let offset = start + line_ends.nth(lines.saturating_sub(1) as usize).map_or(0, |end| end as u64 + 1);
-    let agent = session.store().run(run)?.and_then(|run| execute::agent_of(session, run.id, &run.node, run.kind));
-    Ok(OutputReader { run, folder, offset, agent })
+    let offset = start
+        + line_ends
+            .nth(lines.saturating_sub(1) as usize)
+            .map_or(0, |end| end as u64 + 1);
+    let agent = session
+        .store()
+        .run(run)?
+        .and_then(|run| execute::agent_of(session, run.id, &run.node, run.kind));
+    Ok(OutputReader {
+        run,
+        folder,
+        offset,
+        agent,
+    })
 }
 
 impl OutputReader {
     /// What has been printed since the last call, and whether more may follow.
     pub fn read(&mut self, session: &Session) -> Result<(String, bool)> {
-        let is_running =
-            session.store().run(self.run)?.is_some_and(|run| run.end.is_none()) && !self.folder.has_ended();
+        let is_running = session
+            .store()
+            .run(self.run)?
+            .is_some_and(|run| run.end.is_none())
+            && !self.folder.has_ended();
         self.offset = self.offset.max(self.folder.output_start());
-        let mut bytes = self.folder.read_output(self.offset, CHUNK_BYTES).map_err(Error::io(self.folder.path()))?;
+        let mut bytes = self
+            .folder
+            .read_output(self.offset, CHUNK_BYTES)
+            .map_err(Error::io(self.folder.path()))?;
         let is_full = bytes.len() as u64 == CHUNK_BYTES;
         // Half a line may hold half a secret, or half a character.
         if is_running || is_full {
@@ -87,6 +122,9 @@ impl OutputReader {
         self.offset += bytes.len() as u64;
         let text = String::from_utf8_lossy(&bytes);
         let transcript = self.agent.map(|agent| agent.transcript(&text));
-        Ok((redact(transcript.as_deref().unwrap_or(&text)).into_owned(), is_running || is_full))
+        Ok((
+            redact(transcript.as_deref().unwrap_or(&text)).into_owned(),
+            is_running || is_full,
+        ))
     }
 }

@@ -17,8 +17,12 @@ impl InboxItem {
             "answer" => format!("`autopilot answer {id} TEXT`"),
             "approve" if is_work => format!("`autopilot approve {id}` ticks it unmerged"),
             "reject" if is_work => format!("`autopilot reject {id} --reason TEXT`"),
-            "keep" if self.kind == InboxKind::Doubt => format!("`autopilot keep {id}` overrules the gate"),
-            "keep" if self.kind == InboxKind::Reopened => format!("`autopilot keep {id}` runs it again"),
+            "keep" if self.kind == InboxKind::Doubt => {
+                format!("`autopilot keep {id}` overrules the gate")
+            }
+            "keep" if self.kind == InboxKind::Reopened => {
+                format!("`autopilot keep {id}` runs it again")
+            }
             _ => format!("`autopilot {name} {id}`"),
         };
         let merge = self.merge.iter().map(|merge| format!("`{merge}`"));
@@ -42,7 +46,11 @@ pub(super) fn merge_command(session: &Session, work: &WorkBranch) -> Option<Stri
     if !work.is_mergeable() {
         return None;
     }
-    let (root, node, branch) = (&session.paths().root, session.config().node(&work.node)?, &work.branch);
+    let (root, node, branch) = (
+        &session.paths().root,
+        session.config().node(&work.node)?,
+        &work.branch,
+    );
     let checkout = match (node.kind, work.project.as_deref()) {
         (NodeKind::Local, _) => branch.repository.as_str().into(),
         (_, Some(project)) => root.join(expand_home(&session.config().project(project)?.path)),

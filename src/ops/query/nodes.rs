@@ -37,11 +37,23 @@ pub struct NodePresence {
 /// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
 pub async fn nodes(session: &mut Session) -> Result<NodeList> {
     if !is_daemon_running(session.paths()) {
-        let remote = session.config().declared_nodes().filter(|node| node.kind.is_remote());
+        let remote = session
+            .config()
+            .declared_nodes()
+            .filter(|node| node.kind.is_remote());
         let paths = session.paths();
-        let looks = remote.map(|node| async move { (node.name.clone(), Node::new(node, paths).contact(node).await) });
+        let looks = remote.map(|node| async move {
+            (
+                node.name.clone(),
+                Node::new(node, paths).contact(node).await,
+            )
+        });
         let found = join_all(looks).await;
-        session.write(|tx| found.iter().try_for_each(|(node, found)| execute::record_contact(tx, node, found)))?;
+        session.write(|tx| {
+            found
+                .iter()
+                .try_for_each(|(node, found)| execute::record_contact(tx, node, found))
+        })?;
     }
     node_list(session)
 }
@@ -53,22 +65,41 @@ pub fn node_list(session: &mut Session) -> Result<NodeList> {
 
 /// As [`node_list`], in the snapshot that the session has already.
 pub fn roster_in(session: &Session) -> Result<NodeList> {
-    let (plan, troubles, jobs) = (session.planned(), node_trouble(session), &session.snapshot().jobs);
-    let nodes = session.config().nodes().zip(&plan.unavailable_nodes).map(|(node, bar)| NodePresence {
-        name: node.name.clone(),
-        kind: node.kind,
-        tags: node.tags.clone(),
-        slots: node.slots.get(),
-        busy: jobs.values().flat_map(|job| job.live_runs()).filter(|run| run.node == node.name).count(),
-        reachable: match node.kind {
-            NodeKind::Local | NodeKind::Pull => true,
-            NodeKind::Nats if node.worker.is_none() => false,
-            NodeKind::Ssh | NodeKind::Nats => session.contacts().of(node).is_some_and(|contact| contact.is_reachable()),
-        },
-        checked: session.contacts().of(node).map(|contact| contact.at),
-        trouble: troubles.get(&node.name).cloned(),
-        resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
-    });
+    let (plan, troubles, jobs) = (
+        session.planned(),
+        node_trouble(session),
+        &session.snapshot().jobs,
+    );
+    let nodes = session
+        .config()
+        .nodes()
+        .zip(&plan.unavailable_nodes)
+        .map(|(node, bar)| NodePresence {
+            name: node.name.clone(),
+            kind: node.kind,
+            tags: node.tags.clone(),
+            slots: node.slots.get(),
+            busy: jobs
+                .values()
+                .flat_map(|job| job.live_runs())
+                .filter(|run| run.node == node.name)
+                .count(),
+            reachable: match node.kind {
+                NodeKind::Local | NodeKind::Pull => true,
+                NodeKind::Nats if node.worker.is_none() => false,
+                NodeKind::Ssh | NodeKind::Nats => session
+                    .contacts()
+                    .of(node)
+                    .is_some_and(|contact| contact.is_reachable()),
+            },
+            checked: session.contacts().of(node).map(|contact| contact.at),
+            trouble: troubles.get(&node.name).cloned(),
+            resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
+        });
     let nodes: Vec<_> = nodes.collect();
-    Ok(NodeList { reachable: nodes.iter().filter(|node| node.reachable).count(), of: nodes.len(), nodes })
+    Ok(NodeList {
+        reachable: nodes.iter().filter(|node| node.reachable).count(),
+        of: nodes.len(),
+        nodes,
+    })
 }

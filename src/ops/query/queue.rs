@@ -23,15 +23,32 @@ pub fn describe_queue(session: &mut Session) -> Result<String> {
             ));
         }
         let open = counted(plan.rows.len(), "open task");
-        let mut text = format!("In line: {} of {open}. These start first, if the gate passes them:", plan.queue.len());
+        let mut text = format!(
+            "In line: {} of {open}. These start first, if the gate passes them:",
+            plan.queue.len()
+        );
         for &row in plan.queue.iter().take(MOST_SHOWN) {
             let task = &tx.snapshot().board[plan.rows[row].task].task;
-            let _ = write!(text, "\n  {}", excerpt(&format!("{} {}", task.id, task.title), 100));
+            let _ = write!(
+                text,
+                "\n  {}",
+                excerpt(&format!("{} {}", task.id, task.title), 100)
+            );
         }
         for (node, bar) in tx.policy().nodes.iter().zip(&plan.unavailable_nodes) {
-            let cap = node.limits.jobs.map_or("any number of jobs".into(), |jobs| counted(jobs, "job"));
-            let bar = bar.as_ref().map(|bar| format!("; {}", excerpt(bar, 200))).unwrap_or_default();
-            let _ = write!(text, "\n{} takes {cap} a day, {} at a time{bar}.", node.name, node.slots);
+            let cap = node
+                .limits
+                .jobs
+                .map_or("any number of jobs".into(), |jobs| counted(jobs, "job"));
+            let bar = bar
+                .as_ref()
+                .map(|bar| format!("; {}", excerpt(bar, 200)))
+                .unwrap_or_default();
+            let _ = write!(
+                text,
+                "\n{} takes {cap} a day, {} at a time{bar}.",
+                node.name, node.slots
+            );
         }
         Ok(text + "\n`autopilot pause` keeps anything from starting.")
     })

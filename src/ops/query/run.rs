@@ -69,46 +69,88 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
 pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
     let unknown = || Error::UnknownRun(id.into());
     if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
-        let Some(TimelineRow::Activity(activity)) = session.store().timeline_row(place)? else { return Err(unknown()) };
+        let Some(TimelineRow::Activity(activity)) = session.store().timeline_row(place)? else {
+            return Err(unknown());
+        };
         return Ok(Detail::Activity(ActivityView::of(place, activity)));
     }
     let id: RunId = id.parse().map_err(|()| unknown())?;
     let run = session.store().run(id)?.ok_or_else(unknown)?;
-    let (flow, outcome) = session.store().flow_and_outcome(run.job)?.ok_or_else(unknown)?;
-    let steps = session.policy().flows.stored_as(&flow).into_iter().flat_map(|flow| &flow.steps);
+    let (flow, outcome) = session
+        .store()
+        .flow_and_outcome(run.job)?
+        .ok_or_else(unknown)?;
+    let steps = session
+        .policy()
+        .flows
+        .stored_as(&flow)
+        .into_iter()
+        .flat_map(|flow| &flow.steps);
     let job = JobView {
         steps: steps.map(|step| step.contract.name.clone()).collect(),
-        runs: session.store().runs_of(run.job)?.into_iter().map(|run| RunView::current(session, run)).collect(),
+        runs: session
+            .store()
+            .runs_of(run.job)?
+            .into_iter()
+            .map(|run| RunView::current(session, run))
+            .collect(),
         flow,
         outcome,
     };
-    let row = session.snapshot().board.index_of(run.task).map(|index| row(session, index));
-    let waiting = row.as_ref().map(|row| inbox::item(session, row)).transpose()?.flatten();
+    let row = session
+        .snapshot()
+        .board
+        .index_of(run.task)
+        .map(|index| row(session, index));
+    let waiting = row
+        .as_ref()
+        .map(|row| inbox::item(session, row))
+        .transpose()?
+        .flatten();
     let case = row.map(|row| Case::of(session, row)).transpose()?;
     let replaced_by = replacement(session, &run)?;
-    let Outputs { files, refused: files_refused } = Folder::of(&session.paths().runs(), id).outputs();
+    let Outputs {
+        files,
+        refused: files_refused,
+    } = Folder::of(&session.paths().runs(), id).outputs();
     let run = RunView::current(session, run);
     let closed = closed_by(session, &run)?;
-    Ok(Detail::Run(RunDetail { run, job, case, waiting, replaced_by, files, files_refused, closed }.into()))
+    Ok(Detail::Run(
+        RunDetail {
+            run,
+            job,
+            case,
+            waiting,
+            replaced_by,
+            files,
+            files_refused,
+            closed,
+        }
+        .into(),
+    ))
 }
 
 fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
     let latest_job = session.store().runs_of_last_job(run.task)?;
     let mut later = latest_job.iter().filter(|other| other.id > run.id);
-    let replacement = later.rfind(|other| other.step == run.step || (other.job != run.job && other.kind.is_work()));
+    let replacement = later
+        .rfind(|other| other.step == run.step || (other.job != run.job && other.kind.is_work()));
     Ok(replacement.map(|other| other.id))
 }
 
 fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
     let is_its_word = |evidence: &Evidence| {
-        let holds_quote =
-            |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
+        let holds_quote = |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
         evidence.record == run.task || run.outputs.iter().any(holds_quote)
     };
     let closed = closed_tasks(session.snapshot()).into_iter();
-    let closed = closed
-        .filter(|(_, close_info)| close_info.at >= run.started && close_info.finding.evidence.iter().any(is_its_word));
-    closed.take(MOST_CLOSES_SHOWN).map(|(index, _)| Case::of(session, closed_row(session, index))).collect()
+    let closed = closed.filter(|(_, close_info)| {
+        close_info.at >= run.started && close_info.finding.evidence.iter().any(is_its_word)
+    });
+    closed
+        .take(MOST_CLOSES_SHOWN)
+        .map(|(index, _)| Case::of(session, closed_row(session, index)))
+        .collect()
 }
 
 /// At most so many bytes from one end of a file.
@@ -119,7 +161,12 @@ pub enum FileExcerpt {
 }
 
 /// A stretch of a file that a run left, and the file's size.
-pub fn output_file(session: &Session, run: RunId, name: &str, stretch: FileExcerpt) -> Result<(Vec<u8>, u64)> {
+pub fn output_file(
+    session: &Session,
+    run: RunId,
+    name: &str,
+    stretch: FileExcerpt,
+) -> Result<(Vec<u8>, u64)> {
     let folder = Folder::of(&session.paths().runs(), run);
     let Outputs { files, refused } = folder.outputs();
     if refused.iter().any(|known| known == name) {
@@ -138,7 +185,9 @@ pub fn output_file(session: &Session, run: RunId, name: &str, stretch: FileExcer
             FileExcerpt::Last(most) => (size.saturating_sub(most), most),
         };
         file.seek(SeekFrom::Start(from))?;
-        file.take(most).read_to_end(&mut bytes).map(|_| (bytes, size))
+        file.take(most)
+            .read_to_end(&mut bytes)
+            .map(|_| (bytes, size))
     };
     read().map_err(Error::io(folder.path()))
 }

@@ -10,7 +10,10 @@ use crate::{
     model::{RecordNumber, Status, TaskKey, Time, Usage},
     ops::{ScanReport, TaskView, find},
     plan::{Effect, Plan},
-    session::{Error, PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon},
+    session::{
+        Error, PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks,
+        wake_daemon,
+    },
 };
 
 /// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
@@ -26,12 +29,18 @@ pub struct ScanProgress {
     pub used: Usage,
 }
 
-pub async fn scan(session: &mut Session, progress: &mut dyn FnMut(ScanProgress)) -> Result<ScanReport> {
+pub async fn scan(
+    session: &mut Session,
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<ScanReport> {
     let used = gate(session, &[], progress).await?;
     let plan = session.plan(&PlannerState::default());
     hold_closes(session, &plan)?;
     session.write_unsynced(|tx| remember_doubts(tx, &plan))?;
-    Ok(ScanReport { judge: used, ..report_on(session, plan) })
+    Ok(ScanReport {
+        judge: used,
+        ..report_on(session, plan)
+    })
 }
 
 /// A person may answer some of the held closes that a scan shows before any daemon has seen them. The rest stay held.
@@ -50,8 +59,16 @@ pub fn report(session: &Session) -> ScanReport {
 }
 
 fn report_on(session: &Session, plan: Plan) -> ScanReport {
-    let tasks = plan.rows.into_iter().map(|row| TaskView::of(&session.snapshot().board, row)).collect();
-    ScanReport { tasks, judge: Usage::default(), diagnostics: diagnostics(session) }
+    let tasks = plan
+        .rows
+        .into_iter()
+        .map(|row| TaskView::of(&session.snapshot().board, row))
+        .collect();
+    ScanReport {
+        tasks,
+        judge: Usage::default(),
+        diagnostics: diagnostics(session),
+    }
 }
 
 /// Gates one task: the one with this id, or else these words as a task of unknown age.
@@ -68,18 +85,29 @@ pub async fn check(
         Err(Error::UnknownId(text)) => {
             let line = format!("- [ ] {}", text.replace('\n', "\n  "));
             let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
-            let task = parsed.first().map(|task| (**task).clone()).ok_or(Error::UnknownId(text.clone()))?;
+            let task = parsed
+                .first()
+                .map(|task| (**task).clone())
+                .ok_or(Error::UnknownId(text.clone()))?;
             // One word that reads as an id is a mistyped id, not a task.
             if task.title.is_empty() {
                 return Err(Error::UnknownId(text));
             }
-            session.add_hypothetical(crate::model::Task { line: 0, status: Status::Open, ..task })
+            session.add_hypothetical(crate::model::Task {
+                line: 0,
+                status: Status::Open,
+                ..task
+            })
         }
         Err(error) => return Err(error),
     };
     gate(session, &[key], progress).await?;
     session.write_unsynced(|tx| remember_doubts(tx, &tx.planned()))?;
-    let index = session.snapshot().board.index_of(key).ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
+    let index = session
+        .snapshot()
+        .board
+        .index_of(key)
+        .ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
     Ok(crate::ops::explain(session, index))
 }
 
@@ -90,7 +118,9 @@ pub(crate) async fn gate(
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<Usage> {
     let (mut in_flight, mut so_far) = (InFlight::default(), ScanProgress::default());
-    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut in_flight)?.into_iter().collect();
+    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut in_flight)?
+        .into_iter()
+        .collect();
     for answer in probes.collect::<Vec<_>>().await {
         session.write(|tx| inquiry::remember(tx, &answer))?;
     }
@@ -102,13 +132,18 @@ pub(crate) async fn gate(
     if session.panel().is_left_to_daemon() {
         session.observe_and_write(|tx| require_tasks(tx))?;
         if session.snapshot().judge_backoffs.all.is_none() {
-            session.assume_judges_unavailable("the judge was not asked, since only the running daemon has its key");
+            session.assume_judges_unavailable(
+                "the judge was not asked, since only the running daemon has its key",
+            );
         }
         return Ok(Usage::default());
     }
 
     inquiry::clear_judge_backoffs(session)?;
-    let everything = Watermark { at: Time::MAX_UTC, through: RecordNumber::MAX };
+    let everything = Watermark {
+        at: Time::MAX_UTC,
+        through: RecordNumber::MAX,
+    };
     let urgent = only.iter().map(|&task| (task, everything)).collect();
     let demand = JudgeDemand {
         urgent,

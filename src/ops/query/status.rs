@@ -70,7 +70,14 @@ pub fn status(session: &mut Session) -> Result<Overview> {
 /// As [`status`], in the snapshot that the session has already.
 pub fn status_in(session: &Session) -> Result<Overview> {
     let plan = session.planned();
-    let (snapshot, Plan { rows, unavailable_nodes: barred, .. }) = (session.snapshot(), &*plan);
+    let (
+        snapshot,
+        Plan {
+            rows,
+            unavailable_nodes: barred,
+            ..
+        },
+    ) = (session.snapshot(), &*plan);
     let daemon = running_daemon(session)?;
     let running: Vec<RunView> = snapshot
         .jobs
@@ -80,51 +87,85 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         .collect();
     let node = |(index, node): (usize, &crate::plan::Node)| {
         let busy = running.iter().filter(|run| run.node == node.name).count();
-        let next =
-            rows.iter().find(|row| row.next_on == Some(NodeIx(index))).map(|row| &snapshot.board[row.task].task.id);
+        let next = rows
+            .iter()
+            .find(|row| row.next_on == Some(NodeIx(index)))
+            .map(|row| &snapshot.board[row.task].task.id);
         let idle_because = (busy < node.slots).then(|| match (&barred[index], next) {
             (Some(bar), _) => bar.clone(),
             _ if snapshot.paused.is_some() => "dispatch is paused".into(),
             (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
             _ if daemon.is_none() => "the daemon is not running".into(),
-            _ if !snapshot.blockers.is_empty() => format!("{} holds everything up", snapshot.blockers[0].file),
+            _ if !snapshot.blockers.is_empty() => {
+                format!("{} holds everything up", snapshot.blockers[0].file)
+            }
             (_, Some(id)) => format!("{id} is at the gate"),
-            _ => format!("none of {} is ready for it", counted(rows.len(), "open task")),
+            _ => format!(
+                "none of {} is ready for it",
+                counted(rows.len(), "open task")
+            ),
         });
         NodeView {
             name: node.name.clone(),
             slots: node.slots,
             busy,
             idle_because,
-            today: session.config().has_budgets().then(|| snapshot.spent.get(&node.name).copied().unwrap_or_default()),
+            today: session
+                .config()
+                .has_budgets()
+                .then(|| snapshot.spent.get(&node.name).copied().unwrap_or_default()),
             daily_jobs: node.limits.jobs,
             daily_usd: node.limits.usd,
         }
     };
-    let (in_inbox, others): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.need(snapshot).is_some());
+    let (in_inbox, others): (Vec<_>, Vec<_>) =
+        rows.iter().partition(|row| row.need(snapshot).is_some());
     Ok(Overview {
-        nodes: session.policy().nodes.iter().enumerate().map(node).collect(),
+        nodes: session
+            .policy()
+            .nodes
+            .iter()
+            .enumerate()
+            .map(node)
+            .collect(),
         paused_since: snapshot.paused,
         blocked_by: snapshot.blockers.first().cloned(),
         closes_stale_tasks: session.policy().close_stale,
-        dispatches_without_judge: session.policy().dispatch_without_judge && session.policy().gate.panel.is_none(),
+        dispatches_without_judge: session.policy().dispatch_without_judge
+            && session.policy().gate.panel.is_none(),
         open: rows.len(),
         actions: count_actions(rows),
         records: snapshot.records.all().len(),
         git: SyncView::of(session)?,
         judges: Judges {
-            names: session.panel().judges().map(|(judge, _)| judge.name().to_owned()).collect(),
+            names: session
+                .panel()
+                .judges()
+                .map(|(judge, _)| judge.name().to_owned())
+                .collect(),
             today: session.store().usage_on(clock::day(session.now()))?,
             daily_tokens: session.config().gate.daily_tokens,
             daily_usd: session.config().gate.daily_usd,
-            trouble: snapshot.judge_backoffs.all.as_ref().map(|backoff| backoff.cause.clone()),
+            trouble: snapshot
+                .judge_backoffs
+                .all
+                .as_ref()
+                .map(|backoff| backoff.cause.clone()),
         },
         inbox: in_inbox.len() + snapshot.untrusted.changes.len(),
         changes: snapshot.untrusted.changes.clone(),
-        held: (others.into_iter().chain(in_inbox).filter(|row| row.action == Action::Hold))
-            .map(|row| TaskView::of(&snapshot.board, row.clone()))
-            .collect(),
-        diagnostics: [diagnostics(session), execute::unwritten_exports(session)?, execute::leftovers(session)].concat(),
+        held: (others
+            .into_iter()
+            .chain(in_inbox)
+            .filter(|row| row.action == Action::Hold))
+        .map(|row| TaskView::of(&snapshot.board, row.clone()))
+        .collect(),
+        diagnostics: [
+            diagnostics(session),
+            execute::unwritten_exports(session)?,
+            execute::leftovers(session),
+        ]
+        .concat(),
         daemon,
         running,
     })

@@ -36,9 +36,18 @@ impl fmt::Display for SyncView {
             }),
             Some(last_fetch(self.fetched)),
             (!self.behind_on.is_empty()).then(|| format!("behind on {}", some_of(&self.behind_on))),
-            (self.unpushed_edits > 0).then(|| format!("{} of ours not pushed", counted(self.unpushed_edits, "edit"))),
-            (self.unpushed_commits > 0)
-                .then(|| format!("{} not pushed", counted(self.unpushed_commits, "local commit"))),
+            (self.unpushed_edits > 0).then(|| {
+                format!(
+                    "{} of ours not pushed",
+                    counted(self.unpushed_edits, "edit")
+                )
+            }),
+            (self.unpushed_commits > 0).then(|| {
+                format!(
+                    "{} not pushed",
+                    counted(self.unpushed_commits, "local commit")
+                )
+            }),
             self.trouble.clone(),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
@@ -49,9 +58,13 @@ impl SyncView {
     /// Absent unless the list has an upstream.
     pub(crate) fn of(session: &Session) -> Result<Option<Self>> {
         let history = &session.observer().history;
-        let Some(gaps) = shared(history).map(|summary| &summary.gaps) else { return Ok(None) };
+        let Some(gaps) = shared(history).map(|summary| &summary.gaps) else {
+            return Ok(None);
+        };
         let (gap, sync_history) = (
-            gaps.iter().find(|gap| !gap.behind_on.is_empty()).unwrap_or(&gaps[0]),
+            gaps.iter()
+                .find(|gap| !gap.behind_on.is_empty())
+                .unwrap_or(&gaps[0]),
             session.store().get(setting::SYNC_HISTORY)?,
         );
         Ok(Some(Self {
@@ -61,7 +74,9 @@ impl SyncView {
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,
             unpushed_edits: sync::unpushed(session)?.len(),
-            trouble: sync_history.trouble.filter(|_| fetches_list(history, session.config())),
+            trouble: sync_history
+                .trouble
+                .filter(|_| fetches_list(history, session.config())),
         }))
     }
 }

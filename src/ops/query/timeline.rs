@@ -82,19 +82,55 @@ pub struct ActivityError {
 }
 
 impl ActivityView {
-    pub(crate) fn of(place: i64, Activity { kind, title, started, ended, cost_usd, failure }: Activity) -> Self {
-        let error = |message| ActivityError { code: format!("{}_failed", word(kind)), message, recoverable: true };
-        let status = if failure.is_some() { RunStatus::Failed } else { RunStatus::Completed };
+    pub(crate) fn of(
+        place: i64,
+        Activity {
+            kind,
+            title,
+            started,
+            ended,
+            cost_usd,
+            failure,
+        }: Activity,
+    ) -> Self {
+        let error = |message| ActivityError {
+            code: format!("{}_failed", word(kind)),
+            message,
+            recoverable: true,
+        };
+        let status = if failure.is_some() {
+            RunStatus::Failed
+        } else {
+            RunStatus::Completed
+        };
         let (id, error) = (format!("e{place}"), failure.map(error));
-        Self { id, title, kind, status, started, ended, progress: None, error, outputs: Vec::new(), cost_usd }
+        Self {
+            id,
+            title,
+            kind,
+            status,
+            started,
+            ended,
+            progress: None,
+            error,
+            outputs: Vec::new(),
+            cost_usd,
+        }
     }
 }
 
 impl RunView {
     /// A run, with what it last said of its progress if it is live.
     pub(super) fn current(session: &Session, run: Run) -> Self {
-        let said = run.end.is_none().then(|| Folder::of(&session.paths().runs(), run.id).progress()).flatten();
-        Self { progress: said.and_then(|said| RunProgress::parse(&said)), ..run.into() }
+        let said = run
+            .end
+            .is_none()
+            .then(|| Folder::of(&session.paths().runs(), run.id).progress())
+            .flatten();
+        Self {
+            progress: said.and_then(|said| RunProgress::parse(&said)),
+            ..run.into()
+        }
     }
 }
 
@@ -102,20 +138,33 @@ impl RunView {
 pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
     match limit.unwrap_or(USUAL_PAGE) {
         size @ 1..=LARGEST_PAGE => Ok(size),
-        _ => Err(Error::Invalid(format!("a page holds 1 to {LARGEST_PAGE} entries"))),
+        _ => Err(Error::Invalid(format!(
+            "a page holds 1 to {LARGEST_PAGE} entries"
+        ))),
     }
 }
 
 pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
-    let (size, kind) = (page_size(query.limit)?, word(query.kind.unwrap_or(TimelineKind::All)));
-    let filter = TimelineFilter { words: &query.q, status: query.status, kind: &kind };
-    let mut found = session.store().timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
+    let (size, kind) = (
+        page_size(query.limit)?,
+        word(query.kind.unwrap_or(TimelineKind::All)),
+    );
+    let filter = TimelineFilter {
+        words: &query.q,
+        status: query.status,
+        kind: &kind,
+    };
+    let mut found = session
+        .store()
+        .timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
     let has_more = found.len() > size as usize;
     found.truncate(size as usize);
     let next = found.last().map(|&(place, _)| place).filter(|_| has_more);
     let view = |(place, timeline_row)| match timeline_row {
         TimelineRow::Run(run) => TimelineItem::Run(RunView::current(session, *run).into()),
-        TimelineRow::Activity(activity) => TimelineItem::Activity(ActivityView::of(place, activity)),
+        TimelineRow::Activity(activity) => {
+            TimelineItem::Activity(ActivityView::of(place, activity))
+        }
     };
     Ok(Timeline {
         runs: found.into_iter().map(view).collect(),
@@ -128,6 +177,8 @@ pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
 pub fn change_mark(session: &Session) -> Result<String> {
     let jobs = session.store().live_jobs()?;
     let live = jobs.values().flat_map(|job| job.live_runs());
-    let progress: Vec<_> = live.map(|run| RunView::current(session, run.clone()).progress).collect();
+    let progress: Vec<_> = live
+        .map(|run| RunView::current(session, run.clone()).progress)
+        .collect();
     Ok(format!("{:?} {progress:?}", session.store().change_mark()?))
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{json::count_actions, timeline::page_size, why::closed_row};
 use crate::{
     model::{
-        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, TaskIx, Time, text::composed,
+        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, TaskIx, Time,
+        text::composed,
     },
     ops::{TaskView, command::token},
     plan::Row,
@@ -85,7 +86,13 @@ impl Case {
             closed: close_info(snapshot, row.task).map(|close_info| close_info.at),
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
-            records: row.assessment.finding.evidence.iter().map(|evidence| cite(snapshot, evidence)).collect(),
+            records: row
+                .assessment
+                .finding
+                .evidence
+                .iter()
+                .map(|evidence| cite(snapshot, evidence))
+                .collect(),
             task: TaskView::of(&snapshot.board, row),
         })
     }
@@ -93,27 +100,45 @@ impl Case {
 
 fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
     let record = &snapshot.records.get(evidence.revision)?.record;
-    let (before, after) = record.text.trim_start_matches(['#', ' ']).split_once(&evidence.quote).unwrap_or_default();
+    let (before, after) = record
+        .text
+        .trim_start_matches(['#', ' '])
+        .split_once(&evidence.quote)
+        .unwrap_or_default();
     // The quote's own paragraph is what gives it its sense.
     let (before, after) = (before.rsplit("\n\n").next()?, after.split("\n\n").next()?);
     let before = match before.char_indices().nth_back(CONTEXT) {
         Some((at, _)) => format!("…{}", &before[at..]),
         None => before.into(),
     };
-    let after = after.char_indices().nth(CONTEXT).map_or_else(|| after.into(), |(at, _)| format!("{}…", &after[..at]));
-    Some(Cited { kind: record.kind, date: record.date, before, after })
+    let after = after
+        .char_indices()
+        .nth(CONTEXT)
+        .map_or_else(|| after.into(), |(at, _)| format!("{}…", &after[..at]));
+    Some(Cited {
+        kind: record.kind,
+        date: record.date,
+        before,
+        after,
+    })
 }
 
 /// The close of the task at `index`, if we made it and it can be undone.
 fn close_info(snapshot: &Snapshot, index: TaskIx) -> Option<&CloseInfo> {
     let entry = &snapshot.board[index];
-    snapshot.task_state(entry.key).close_info.as_ref().filter(|_| !entry.archived && snapshot.status(entry).is_closed())
+    snapshot
+        .task_state(entry.key)
+        .close_info
+        .as_ref()
+        .filter(|_| !entry.archived && snapshot.status(entry).is_closed())
 }
 
 /// The closes that can be undone, each with its task's place on the board, the latest first.
 pub(crate) fn closed_tasks(snapshot: &Snapshot) -> Vec<(TaskIx, &CloseInfo)> {
     let places = snapshot.board.indices();
-    let mut close_infos: Vec<_> = places.filter_map(|index| Some((index, close_info(snapshot, index)?))).collect();
+    let mut close_infos: Vec<_> = places
+        .filter_map(|index| Some((index, close_info(snapshot, index)?)))
+        .collect();
     close_infos.sort_by_key(|(_, close_info)| std::cmp::Reverse(close_info.at));
     close_infos
 }
@@ -125,26 +150,61 @@ pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
 
 /// As [`cases`], in the snapshot that the session has already.
 pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
-    let (size, words) = (page_size(query.limit)? as usize, composed(&query.q).to_lowercase());
+    let (size, words) = (
+        page_size(query.limit)? as usize,
+        composed(&query.q).to_lowercase(),
+    );
     let (snapshot, plan) = (session.snapshot(), session.planned());
     let mut rows: Vec<_> = plan.rows.iter().collect();
     let closed = closed_tasks(snapshot);
     let is_sought = |index: TaskIx| {
         let task = &snapshot.board[index].task;
-        words
-            .split_whitespace()
-            .all(|word| [&task.id, &task.title].iter().any(|text| text.to_lowercase().contains(word)))
+        words.split_whitespace().all(|word| {
+            [&task.id, &task.title]
+                .iter()
+                .any(|text| text.to_lowercase().contains(word))
+        })
     };
     let (total, page): (_, Vec<_>) = if query.closed {
-        let found: Vec<_> = closed.iter().map(|&(index, _)| index).filter(|&index| is_sought(index)).collect();
-        (found.len(), found.into_iter().skip(query.offset).take(size).map(|at| closed_row(session, at)).collect())
+        let found: Vec<_> = closed
+            .iter()
+            .map(|&(index, _)| index)
+            .filter(|&index| is_sought(index))
+            .collect();
+        (
+            found.len(),
+            found
+                .into_iter()
+                .skip(query.offset)
+                .take(size)
+                .map(|at| closed_row(session, at))
+                .collect(),
+        )
     } else {
-        rows.retain(|row| query.action.is_none_or(|action| row.action == action) && is_sought(row.task));
-        rows.sort_by_key(|row| (row.action, !row.assessment.finding.verdict.is_adverse(), row.next_on.is_none()));
-        (rows.len(), rows.into_iter().skip(query.offset).take(size).cloned().collect())
+        rows.retain(|row| {
+            query.action.is_none_or(|action| row.action == action) && is_sought(row.task)
+        });
+        rows.sort_by_key(|row| {
+            (
+                row.action,
+                !row.assessment.finding.verdict.is_adverse(),
+                row.next_on.is_none(),
+            )
+        });
+        (
+            rows.len(),
+            rows.into_iter()
+                .skip(query.offset)
+                .take(size)
+                .cloned()
+                .collect(),
+        )
     };
     Ok(Cases {
-        tasks: page.into_iter().map(|row| Case::of(session, row)).collect::<Result<_>>()?,
+        tasks: page
+            .into_iter()
+            .map(|row| Case::of(session, row))
+            .collect::<Result<_>>()?,
         next: query.offset.checked_add(size).filter(|&next| next < total),
         actions: count_actions(&plan.rows),
         closed: closed.len(),

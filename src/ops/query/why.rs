@@ -51,7 +51,11 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             verdict: vote.verdict,
             reason: vote.reason.clone(),
         };
-        let events = session.store().events(EventFilter { after: 0, task: Some(entry.key), last: Some(RECENT) })?;
+        let events = session.store().events(EventFilter {
+            after: 0,
+            task: Some(entry.key),
+            last: Some(RECENT),
+        })?;
         Ok(Explanation {
             status: session.snapshot().status(entry),
             notes: entry.task.notes.clone(),
@@ -82,14 +86,23 @@ pub fn explain(session: &Session, index: TaskIx) -> TaskView {
 /// The same, and whether a daemon is about to start it or to have it judged.
 pub fn explain_with_forecast(session: &Session, index: TaskIx) -> (TaskView, bool) {
     let row = row(session, index);
-    let has_backoff = session.snapshot().judge_backoffs.of(session.snapshot().board[index].key).is_some();
+    let has_backoff = session
+        .snapshot()
+        .judge_backoffs
+        .of(session.snapshot().board[index].key)
+        .is_some();
     let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_backoff);
     (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
 }
 
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
 pub(crate) fn row(session: &Session, index: TaskIx) -> Row {
-    let planned = session.planned().rows.iter().find(|row| row.task == index).cloned();
+    let planned = session
+        .planned()
+        .rows
+        .iter()
+        .find(|row| row.task == index)
+        .cloned();
     planned.unwrap_or_else(|| closed_row(session, index))
 }
 
@@ -99,17 +112,33 @@ pub(crate) fn closed_row(session: &Session, index: TaskIx) -> Row {
     let (finding, reason) = match (&state.close_info, snapshot.status(entry), &state.last_job) {
         (Some(close_info), ..) => {
             let (day, id) = (clock::day(close_info.at), &entry.task.id);
-            (close_info.finding.clone(), format!("closed on {day}; `autopilot keep {id}` undoes that"))
+            (
+                close_info.finding.clone(),
+                format!("closed on {day}; `autopilot keep {id}` undoes that"),
+            )
         }
-        (_, Status::Done, Some(job)) => {
-            (Finding::new(Verdict::Done, DecidedBy::Worker, ""), format!("its job ended on {}", job.day))
-        }
-        (_, Status::Done, None) => (Finding::new(Verdict::Done, DecidedBy::Person, ""), "it is ticked".into()),
-        _ => (Finding::new(Verdict::Superseded, DecidedBy::Person, ""), "it is cancelled, or has moved".into()),
+        (_, Status::Done, Some(job)) => (
+            Finding::new(Verdict::Done, DecidedBy::Worker, ""),
+            format!("its job ended on {}", job.day),
+        ),
+        (_, Status::Done, None) => (
+            Finding::new(Verdict::Done, DecidedBy::Person, ""),
+            "it is ticked".into(),
+        ),
+        _ => (
+            Finding::new(Verdict::Superseded, DecidedBy::Person, ""),
+            "it is cancelled, or has moved".into(),
+        ),
     };
-    let through = snapshot.verdict_caches.get(&entry.key).map_or(0, |verdict_cache| verdict_cache.through);
-    let assessment =
-        Assessment { finding, coverage: snapshot.records.coverage(through, entry.opened), ..Assessment::default() };
+    let through = snapshot
+        .verdict_caches
+        .get(&entry.key)
+        .map_or(0, |verdict_cache| verdict_cache.through);
+    let assessment = Assessment {
+        finding,
+        coverage: snapshot.records.coverage(through, entry.opened),
+        ..Assessment::default()
+    };
     Row {
         task: index,
         assessment,

@@ -34,10 +34,18 @@ pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
         let mut bytes = [0; TOKEN_BYTES];
         getrandom::fill(&mut bytes).map_err(io::Error::other)?;
         let mut draft = tempfile::NamedTempFile::new_in(&paths.state)?;
-        bytes.iter().try_for_each(|byte| write!(draft, "{byte:02x}"))?;
+        bytes
+            .iter()
+            .try_for_each(|byte| write!(draft, "{byte:02x}"))?;
         draft.as_file().sync_all()?;
-        match if renew { draft.persist(&path) } else { draft.persist_noclobber(&path) } {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+        match if renew {
+            draft.persist(&path)
+        } else {
+            draft.persist_noclobber(&path)
+        } {
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+                Err(failure.error)
+            }
             _ => Ok(()),
         }
     };
@@ -46,7 +54,9 @@ pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
     }
     match fs::read_to_string(&path).map_err(Error::io(&path))?.trim() {
         token if is_console_token(token) => Ok(token.into()),
-        _ => Err(Error::Refused("the console's token is damaged; `autopilot console --new-token` replaces it".into())),
+        _ => Err(Error::Refused(
+            "the console's token is damaged; `autopilot console --new-token` replaces it".into(),
+        )),
     }
 }
 
@@ -56,41 +66,73 @@ pub fn is_console_token(text: &str) -> bool {
 }
 
 /// Tells other processes, and the event log, where this one serves the console or why it cannot.
-pub fn announce_console(session: &mut Session, served: std::result::Result<SocketAddr, String>) -> Result<()> {
+pub fn announce_console(
+    session: &mut Session,
+    served: std::result::Result<SocketAddr, String>,
+) -> Result<()> {
     session.write(|tx| {
         let (kind, message) = match &served {
-            Ok(address) => (EventKind::Daemon, format!("the console is on {address}; `autopilot console` signs in")),
-            Err(problem) => (EventKind::Trouble, format!("{problem}; dispatching goes on without it")),
+            Ok(address) => (
+                EventKind::Daemon,
+                format!("the console is on {address}; `autopilot console` signs in"),
+            ),
+            Err(problem) => (
+                EventKind::Trouble,
+                format!("{problem}; dispatching goes on without it"),
+            ),
         };
-        tx.store().set(setting::CONSOLE, &Some((std::process::id(), served)))?;
+        tx.store()
+            .set(setting::CONSOLE, &Some((std::process::id(), served)))?;
         tx.log(Event::new(tx.now(), kind, message))
     })
 }
 
 pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
-    let (config, token) = (&session.config().console, console_token(session.paths(), renew)?);
+    let (config, token) = (
+        &session.config().console,
+        console_token(session.paths(), renew)?,
+    );
     let daemon = running_daemon(session)?;
-    let served =
-        session.store().get(setting::CONSOLE)?.filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
+    let served = session
+        .store()
+        .get(setting::CONSOLE)?
+        .filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
     let served = match served {
-        _ if !config.enabled => Err("the console is turned off; set `enabled = true` under [console]".into()),
+        _ if !config.enabled => {
+            Err("the console is turned off; set `enabled = true` under [console]".into())
+        }
         Some((_, served)) => served,
         None => Err("no daemon is serving the console; `autopilot run` does".into()),
     };
-    let mut address = served.clone().or_else(|_| config.address()).map_err(Error::Refused)?;
+    let mut address = served
+        .clone()
+        .or_else(|_| config.address())
+        .map_err(Error::Refused)?;
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let base = config.url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);
-    Ok(SignIn { url: format!("{base}?token={token}"), token, problem: served.err() })
+    let base = config
+        .url
+        .as_ref()
+        .map_or_else(|| format!("http://{address}/"), ToString::to_string);
+    Ok(SignIn {
+        url: format!("{base}?token={token}"),
+        token,
+        problem: served.err(),
+    })
 }
 
 /// Fails unless the daemon's loop has lately finished a pass. It reads no task file.
 pub fn heartbeat(paths: &Paths) -> Result<()> {
-    let daemon = Store::open(&paths.state)?.get(setting::DAEMON)?.filter(|_| is_daemon_running(paths));
+    let daemon = Store::open(&paths.state)?
+        .get(setting::DAEMON)?
+        .filter(|_| is_daemon_running(paths));
     match daemon {
         Some(daemon) if !daemon.is_stuck(clock::now()) => Ok(()),
-        Some(daemon) => Err(Error::Refused(format!("the loop has made no pass since {}", daemon.last_pass))),
+        Some(daemon) => Err(Error::Refused(format!(
+            "the loop has made no pass since {}",
+            daemon.last_pass
+        ))),
         None => Err(Error::Refused("the loop is not running".into())),
     }
 }

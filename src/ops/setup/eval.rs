@@ -42,16 +42,31 @@ pub struct Miss {
 impl Score {
     fn count(&mut self, labelled_stale: bool, task: TaskView) {
         let (all, adverse, closed) = match labelled_stale {
-            true => (&mut self.stale, &mut self.stale_caught, &mut self.stale_closed),
-            false => (&mut self.live, &mut self.live_doubted, &mut self.live_closed),
+            true => (
+                &mut self.stale,
+                &mut self.stale_caught,
+                &mut self.stale_closed,
+            ),
+            false => (
+                &mut self.live,
+                &mut self.live_doubted,
+                &mut self.live_closed,
+            ),
         };
         *all += 1;
         *adverse += usize::from(task.verdict.is_adverse());
         *closed += usize::from(task.verdict.is_stale());
         self.unchecked += usize::from(task.verdict == Verdict::Unchecked);
-        let is_right = if labelled_stale { task.verdict.is_stale() } else { task.verdict == Verdict::Fresh };
+        let is_right = if labelled_stale {
+            task.verdict.is_stale()
+        } else {
+            task.verdict == Verdict::Fresh
+        };
         if !is_right {
-            self.misses.push(Miss { labelled_stale, task });
+            self.misses.push(Miss {
+                labelled_stale,
+                task,
+            });
         }
     }
 }
@@ -79,19 +94,29 @@ enum Label {
 }
 
 /// Scores the judges on the workspace in `folder`, by its `labels.json`. With no judges here, those there are used.
-pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn FnMut(ScanProgress)) -> Result<Score> {
+pub async fn eval_folder(
+    home: &mut Session,
+    folder: &Path,
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<Score> {
     let paths = Paths::resolve(folder, None)?;
     let name: Arc<str> = folder.join("labels.json").to_string_lossy().into();
     let labels = std::fs::read_to_string(&*name).map_err(|error| {
-        Diagnostic::about(&name, format!(r#"{error}; it should read {{"tasks": {{"ID": {{"label": "fresh"}}}}}}"#))
+        Diagnostic::about(
+            &name,
+            format!(r#"{error}; it should read {{"tasks": {{"ID": {{"label": "fresh"}}}}}}"#),
+        )
     })?;
     let labels: Labels = serde_json::from_str(labels.trim_start_matches('\u{feff}'))
         .map_err(|error| Diagnostic::at(&name, error.line() as u32, error.to_string()))?;
 
     let has_judges = home.config().judges().next().is_some();
     // The workspace's own file may have a change that is not trusted.
-    let source =
-        if paths.config == home.paths().config { home.config().source.clone() } else { ConfigText::read(&paths)? };
+    let source = if paths.config == home.paths().config {
+        home.config().source.clone()
+    } else {
+        ConfigText::read(&paths)?
+    };
     let mut config = Config::parse(source)?;
     if has_judges {
         config.take_judges_from(Config::parse(home.config().source.clone())?);
@@ -102,17 +127,35 @@ pub async fn eval_folder(home: &mut Session, folder: &Path, progress: &mut dyn F
         trial.session.use_panel(home.panel().clone());
     }
     let scanned = scan(&mut trial.session, progress).await?;
-    let mut score = Score { judge: trial.end(home, scanned.judge)?, ..Score::default() };
-    let mut tasks: BTreeMap<_, _> = scanned.tasks.into_iter().map(|task| (task.id.clone(), task)).collect();
+    let mut score = Score {
+        judge: trial.end(home, scanned.judge)?,
+        ..Score::default()
+    };
+    let mut tasks: BTreeMap<_, _> = scanned
+        .tasks
+        .into_iter()
+        .map(|task| (task.id.clone(), task))
+        .collect();
     for (id, Labelled { label }) in labels.tasks {
-        let missing = || Diagnostic::about(&name, format!("no open task has the id {id}; remove its label"));
-        score.count(label != Label::Fresh, tasks.remove(&id).ok_or_else(missing)?);
+        let missing = || {
+            Diagnostic::about(
+                &name,
+                format!("no open task has the id {id}; remove its label"),
+            )
+        };
+        score.count(
+            label != Label::Fresh,
+            tasks.remove(&id).ok_or_else(missing)?,
+        );
     }
     Ok(score)
 }
 
 /// Scores the judges on the tasks that the user has kept or closed after the gate spoke against them.
-pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(ScanProgress)) -> Result<Score> {
+pub async fn eval_choices(
+    home: &mut Session,
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<Score> {
     let choices = home.store().choices()?;
     if choices.is_empty() {
         let advice = "you have not answered the gate with `keep` or `close` yet; `autopilot eval DIR` takes labels";
@@ -120,23 +163,37 @@ pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(ScanProgr
     }
     let config = Config::parse(home.config().source.clone())?;
     let mut trial = Trial::begin(home, home.paths().clone(), config)?;
-    let keys: Vec<_> = choices.iter().map(|choice| trial.session.add_hypothetical(task_of(choice))).collect();
+    let keys: Vec<_> = choices
+        .iter()
+        .map(|choice| trial.session.add_hypothetical(task_of(choice)))
+        .collect();
     let used = crate::ops::query::scan::gate(&mut trial.session, &keys, progress).await?;
-    let mut score = Score { judge: trial.end(home, used)?, ..Score::default() };
+    let mut score = Score {
+        judge: trial.end(home, used)?,
+        ..Score::default()
+    };
 
     let records = &trial.session.snapshot().records;
-    let hypothetical = report(&trial.session).tasks.into_iter().filter(|task| task.file.is_empty());
+    let hypothetical = report(&trial.session)
+        .tasks
+        .into_iter()
+        .filter(|task| task.file.is_empty());
     for (choice, mut task) in choices.iter().zip(hypothetical) {
         // The task may still be in the list, as its own duplicate or, once done, as its own record.
         let is_itself = |evidence: &Evidence| evidence.record == choice.id;
         let is_later = |evidence: &Evidence| {
-            records.get(evidence.revision).is_some_and(|numbered| numbered.record.date > Some(choice.day))
+            records
+                .get(evidence.revision)
+                .is_some_and(|numbered| numbered.record.date > Some(choice.day))
         };
         if task.verdict == Verdict::Duplicate && task.evidence.iter().all(is_itself) {
             task.verdict = Verdict::Fresh;
         }
         if task.verdict.is_adverse()
-            && task.evidence.first().is_some_and(|evidence| is_itself(evidence) || is_later(evidence))
+            && task
+                .evidence
+                .first()
+                .is_some_and(|evidence| is_itself(evidence) || is_later(evidence))
         {
             score.overtaken += 1;
         } else {
@@ -147,9 +204,24 @@ pub async fn eval_choices(home: &mut Session, progress: &mut dyn FnMut(ScanProgr
 }
 
 fn task_of(choice: &Choice) -> Task {
-    let Choice { id, title, notes, section, opened, .. } = choice.clone();
+    let Choice {
+        id,
+        title,
+        notes,
+        section,
+        opened,
+        ..
+    } = choice.clone();
     let revision = Digest::of(["choice", &id, &title, &notes, &section.concat()]);
-    Task { id, title, notes, section: section.into(), opened, revision, ..Task::default() }
+    Task {
+        id,
+        title,
+        notes,
+        section: section.into(),
+        opened,
+        revision,
+        ..Task::default()
+    }
 }
 
 /// A session with empty state, which shares the real one's exam results and budget.
@@ -163,20 +235,32 @@ impl Trial {
         // With empty state it would not know which texts have lost their `#private` through git.
         if paths.root == home.paths().root {
             home.observe_and_write(|_| Ok(()))?;
-            if let Some(change) = home.snapshot().untrusted.changes.iter().find(|it| it.kind == UntrustedKind::Release)
+            if let Some(change) = home
+                .snapshot()
+                .untrusted
+                .changes
+                .iter()
+                .find(|it| it.kind == UntrustedKind::Release)
             {
                 return Err(change.diagnostic().into());
             }
         }
-        let state = tempfile::tempdir_in(&home.paths().state).map_err(Error::io(&home.paths().state))?;
+        let state =
+            tempfile::tempdir_in(&home.paths().state).map_err(Error::io(&home.paths().state))?;
         let today = clock::day(home.now());
         let mut store = Store::open(state.path())?;
         store.write(|tx| {
             tx.set(setting::EXAMS, &home.store().get(setting::EXAMS)?)?;
             tx.add_usage(today, home.store().usage_on(today)?)
         })?;
-        let paths = Paths { state: state.path().into(), ..paths };
-        Ok(Self { session: Session::new(paths, config, store.into(), SessionMode::Immediate), _state: state })
+        let paths = Paths {
+            state: state.path().into(),
+            ..paths
+        };
+        Ok(Self {
+            session: Session::new(paths, config, store.into(), SessionMode::Immediate),
+            _state: state,
+        })
     }
 
     fn end(&self, home: &mut Session, used: Usage) -> Result<Usage> {

@@ -23,19 +23,38 @@ Change nothing. Write this JSON to the file that the environment variable AUTOPI
 "#;
 
 /// For each node that has a worker: its name, and how its job went.
-pub(super) async fn smoke_runs(session: &mut Session) -> Result<Vec<(String, std::result::Result<String, String>)>> {
+pub(super) async fn smoke_runs(
+    session: &mut Session,
+) -> Result<Vec<(String, std::result::Result<String, String>)>> {
     let count = session.config().nodes().count();
-    let ids = session.write(|tx| (0..count).map(|_| Ok(tx.store().spare_run_id()?)).collect::<Result<Vec<_>>>())?;
+    let ids = session.write(|tx| {
+        (0..count)
+            .map(|_| Ok(tx.store().spare_run_id()?))
+            .collect::<Result<Vec<_>>>()
+    })?;
     let session = &*session;
     // A remote node in trouble has been reported already, and would only keep us waiting.
     let troubles = node_trouble(session);
-    let can_try =
-        |node: &config::Node| node.command.is_some() && !(node.kind.is_remote() && troubles.contains_key(&node.name));
-    let nodes = session.config().nodes().zip(ids).filter(|(node, _)| can_try(node));
-    Ok(join_all(nodes.map(|(node, run)| async move { (node.name.clone(), trial(session, node, run).await) })).await)
+    let can_try = |node: &config::Node| {
+        node.command.is_some() && !(node.kind.is_remote() && troubles.contains_key(&node.name))
+    };
+    let nodes = session
+        .config()
+        .nodes()
+        .zip(ids)
+        .filter(|(node, _)| can_try(node));
+    Ok(join_all(
+        nodes
+            .map(|(node, run)| async move { (node.name.clone(), trial(session, node, run).await) }),
+    )
+    .await)
 }
 
-async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::result::Result<String, String> {
+async fn trial(
+    session: &Session,
+    node: &config::Node,
+    run: RunId,
+) -> std::result::Result<String, String> {
     let mut spec = RunSpec {
         run,
         node: node.name.clone(),
@@ -50,7 +69,9 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
     };
     let projects = || session.config().projects();
     let place = Workplace {
-        project: projects().find(|project| node.paths.contains_key(&project.name)).or_else(|| projects().next()),
+        project: projects()
+            .find(|project| node.paths.contains_key(&project.name))
+            .or_else(|| projects().next()),
         branch: execute::branch_for(session, TASK_ID, &run.to_string()),
         commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
@@ -60,17 +81,35 @@ async fn trial(session: &Session, node: &config::Node, run: RunId) -> std::resul
     let artifacts = tokio::time::timeout(TIMEOUT * 2, start(session, node, &spec)).await;
     let artifacts = artifacts.map_err(|_| "it gave no answer; check that it can be reached")?;
     let took = began.elapsed().as_secs_f64();
-    let end =
-        execute::conclude(session, &EndedRun { run, node: &node.name, kind: RunKind::Work, earlier: &[] }, &artifacts);
+    let end = execute::conclude(
+        session,
+        &EndedRun {
+            run,
+            node: &node.name,
+            kind: RunKind::Work,
+            earlier: &[],
+        },
+        &artifacts,
+    );
     let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
         execute::clear_away(session, &node.name, branch).await;
         if !branch.commits.is_empty() {
-            left = format!("; it changed files, so its branch {} stays for you to remove", branch.name);
+            left = format!(
+                "; it changed files, so its branch {} stays for you to remove",
+                branch.name
+            );
         }
     }
-    let cost = end.report.cost_usd.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
-    complaint(end).map_or(Ok(format!("it did a small job in {took:.1} s{cost}{left}")), Err)
+    let cost = end
+        .report
+        .cost_usd
+        .map(|cost| format!(", for ${cost:.2}"))
+        .unwrap_or_default();
+    complaint(end).map_or(
+        Ok(format!("it did a small job in {took:.1} s{cost}{left}")),
+        Err,
+    )
 }
 
 /// A fleet's worker asks before it starts, and here there is no task to gate.

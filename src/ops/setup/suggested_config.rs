@@ -5,36 +5,71 @@ use std::path::Path;
 use crate::{agent::Agent, config::expand_home, markdown::names_a_topic, model::Task, process};
 
 /// Where people keep their repositories, from the workspace.
-const FOLDERS: [&str; 8] = ["", "../", "~/code/", "~/src/", "~/dev/", "~/projects/", "~/work/", "~/"];
+const FOLDERS: [&str; 8] = [
+    "",
+    "../",
+    "~/code/",
+    "~/src/",
+    "~/dev/",
+    "~/projects/",
+    "~/work/",
+    "~/",
+];
 const MOST_PROJECTS: usize = 20;
 
 pub(super) fn commented(table: &str) -> String {
-    table.trim().lines().map(|line| format!("# {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    table
+        .trim()
+        .lines()
+        .map(|line| format!("# {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A node for the first agent that this machine has.
 pub(super) fn node(root: &Path) -> String {
-    let agent =
-        [Agent::Claude, Agent::Codex].map(Agent::program).into_iter().find(|it| process::locate(it, root).is_ok());
-    let worker = agent
-        .map_or(r#"command = ["my-worker"]  # or agent = "claude""#.into(), |agent| format!("agent = \"{agent}\""));
+    let agent = [Agent::Claude, Agent::Codex]
+        .map(Agent::program)
+        .into_iter()
+        .find(|it| process::locate(it, root).is_ok());
+    let worker = agent.map_or(
+        r#"command = ["my-worker"]  # or agent = "claude""#.into(),
+        |agent| format!("agent = \"{agent}\""),
+    );
     commented(&format!("[[node]]\nname = \"here\"\n{worker}\nslots = 1"))
 }
 
 /// A project for each of the outermost headings that tell open tasks apart.
 pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
-    let open = tasks.iter().filter(|task| task.status.is_open() && task.not_work.is_none() && !task.attributes.private);
+    let open = tasks.iter().filter(|task| {
+        task.status.is_open() && task.not_work.is_none() && !task.attributes.private
+    });
     let at_depth = |depth: usize| {
         let mut headings = Vec::new();
-        for heading in open.clone().filter_map(|task| task.section.iter().filter(|it| names_a_topic(it)).nth(depth)) {
-            if headings.len() < MOST_PROJECTS && !headings.iter().any(|known: &&String| name(known) == name(heading)) {
+        for heading in open.clone().filter_map(|task| {
+            task.section
+                .iter()
+                .filter(|it| names_a_topic(it))
+                .nth(depth)
+        }) {
+            if headings.len() < MOST_PROJECTS
+                && !headings
+                    .iter()
+                    .any(|known: &&String| name(known) == name(heading))
+            {
                 headings.push(heading);
             }
         }
         headings
     };
-    let headings = (0..3).map(at_depth).find(|headings| headings.len() > 1).unwrap_or_else(|| at_depth(0));
-    let tables: Vec<_> = headings.into_iter().map(|heading| table(heading, root)).collect();
+    let headings = (0..3)
+        .map(at_depth)
+        .find(|headings| headings.len() > 1)
+        .unwrap_or_else(|| at_depth(0));
+    let tables: Vec<_> = headings
+        .into_iter()
+        .map(|heading| table(heading, root))
+        .collect();
     if tables.is_empty() {
         return String::new();
     }
@@ -43,15 +78,23 @@ pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
 }
 
 fn name(heading: &str) -> String {
-    let words = heading.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = heading
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase()
 }
 
 fn table(heading: &str, root: &Path) -> String {
     let name = name(heading);
-    let mut paths = FOLDERS.iter().flat_map(|folder| [&name, heading].map(|name| format!("{folder}{name}")));
+    let mut paths = FOLDERS
+        .iter()
+        .flat_map(|folder| [&name, heading].map(|name| format!("{folder}{name}")));
     let path = paths.find(|path| root.join(expand_home(path)).join(".git").exists());
-    let [path, words, name] =
-        [&path.unwrap_or_else(|| format!("~/code/{name}")), heading, &name].map(toml::Value::from);
+    let [path, words, name] = [
+        &path.unwrap_or_else(|| format!("~/code/{name}")),
+        heading,
+        &name,
+    ]
+    .map(toml::Value::from);
     format!("[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n")
 }

@@ -39,7 +39,11 @@ fn plan_until_done(fixture: &mut Fixture) -> Vec<String> {
     for pass in 0..10 {
         let plan = fixture.plan();
         let lines = render::plan(fixture, &plan);
-        assert_eq!(lines, render::plan(fixture, &fixture.plan()), "the same input gave another plan");
+        assert_eq!(
+            lines,
+            render::plan(fixture, &fixture.plan()),
+            "the same input gave another plan"
+        );
         let effects = render::effects(fixture, &plan);
         if pass == 0 {
             output = lines;
@@ -51,7 +55,11 @@ fn plan_until_done(fixture: &mut Fixture) -> Vec<String> {
             return output;
         }
         for effect in effects {
-            assert!(!carried_out.contains(&effect), "`{effect}` was planned twice:\n{}", output.join("\n"));
+            assert!(
+                !carried_out.contains(&effect),
+                "`{effect}` was planned twice:\n{}",
+                output.join("\n")
+            );
             carried_out.push(effect);
         }
     }

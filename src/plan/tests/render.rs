@@ -14,7 +14,11 @@ use crate::{
 
 pub fn plan(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     let mut lines = rows(fixture, plan);
-    lines.extend(effects(fixture, plan).iter().map(|effect| format!("=> {effect}")));
+    lines.extend(
+        effects(fixture, plan)
+            .iter()
+            .map(|effect| format!("=> {effect}")),
+    );
     lines.extend(queue(fixture, plan));
     lines.extend(waits(fixture, plan));
     if lines.is_empty() {
@@ -25,7 +29,11 @@ pub fn plan(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 
 /// Neighbouring tasks whose rows say the same share a line.
 fn rows(fixture: &Fixture, plan: &Plan) -> Vec<String> {
-    let rows: Vec<_> = plan.rows.iter().map(|it| (id(fixture, it.task), row(fixture, it))).collect();
+    let rows: Vec<_> = plan
+        .rows
+        .iter()
+        .map(|it| (id(fixture, it.task), row(fixture, it)))
+        .collect();
     let lines = rows.chunk_by(|one, next| one.1 == next.1).map(|alike| {
         let ids: Vec<_> = alike.iter().map(|(id, _)| id).collect();
         format!("{} {}", id_list(&ids), alike[0].1)
@@ -34,7 +42,12 @@ fn rows(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 }
 
 fn row(fixture: &Fixture, row: &Row) -> String {
-    let line = format!("{}, {}: {}", name(row.assessment.finding.verdict), name(row.action), row.reason);
+    let line = format!(
+        "{}, {}: {}",
+        name(row.assessment.finding.verdict),
+        name(row.action),
+        row.reason
+    );
     match row.need(&fixture.base.snapshot) {
         Some(it) => format!("{line} [needs {}]", need(it)),
         None => line,
@@ -68,18 +81,39 @@ pub fn effects(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 fn effect(fixture: &Fixture, effect: &Effect) -> String {
     let base = &fixture.base;
     match effect {
-        Effect::Start { task, node, next, allowance } => {
+        Effect::Start {
+            task,
+            node,
+            next,
+            allowance,
+        } => {
             let node = &fixture.policy.nodes[*node].name;
-            let allowance = allowance.map(|usd| format!(", with ${usd:.2}")).unwrap_or_default();
-            format!("start {} on {node}: {}{allowance}", id(fixture, *task), run(fixture, *task, next))
+            let allowance = allowance
+                .map(|usd| format!(", with ${usd:.2}"))
+                .unwrap_or_default();
+            format!(
+                "start {} on {node}: {}{allowance}",
+                id(fixture, *task),
+                run(fixture, *task, next)
+            )
         }
-        Effect::Stop { task, outcome: it } => format!("stop the job of {} as {}", base.id_of(*task), outcome(it)),
-        Effect::Finish { task, outcome: it } => format!("end the job of {} as {}", base.id_of(*task), outcome(it)),
-        Effect::Close { task, finding: it } => format!("close {} as {}", id(fixture, *task), finding(it)),
-        Effect::HoldClose { task } => format!("leave the close of {} to a person", base.id_of(*task)),
+        Effect::Stop { task, outcome: it } => {
+            format!("stop the job of {} as {}", base.id_of(*task), outcome(it))
+        }
+        Effect::Finish { task, outcome: it } => {
+            format!("end the job of {} as {}", base.id_of(*task), outcome(it))
+        }
+        Effect::Close { task, finding: it } => {
+            format!("close {} as {}", id(fixture, *task), finding(it))
+        }
+        Effect::HoldClose { task } => {
+            format!("leave the close of {} to a person", base.id_of(*task))
+        }
         Effect::Keep { task } => format!("keep {}", id(fixture, *task)),
         Effect::Accept { task } => format!("tick {} as merged", id(fixture, *task)),
-        Effect::AwaitMergeAgain { task } => format!("have {} wait with its branch", id(fixture, *task)),
+        Effect::AwaitMergeAgain { task } => {
+            format!("have {} wait with its branch", id(fixture, *task))
+        }
         Effect::Probe(probe) => format!("ask the probe {probe}"),
     }
 }
@@ -87,7 +121,10 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
 fn run(fixture: &Fixture, task: TaskIx, next: &NextRun) -> String {
     let snapshot = &fixture.base.snapshot;
     let entry = &snapshot.board[task];
-    let flow = fixture.policy.flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key)).unwrap();
+    let flow = fixture
+        .policy
+        .flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key))
+        .unwrap();
     let mut words = name(next.kind);
     if flow.is_declared {
         words += &format!(" `{}`", flow.steps[next.step].contract.name);
@@ -102,19 +139,39 @@ fn run(fixture: &Fixture, task: TaskIx, next: &NextRun) -> String {
 }
 
 fn outcome(outcome: &JobOutcome) -> String {
-    let code = outcome.code.map(|code| format!(" ({})", name(code))).unwrap_or_default();
-    let cause = if outcome.cause.is_empty() { String::new() } else { format!(": {}", outcome.cause) };
+    let code = outcome
+        .code
+        .map(|code| format!(" ({})", name(code)))
+        .unwrap_or_default();
+    let cause = if outcome.cause.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", outcome.cause)
+    };
     format!("{}{code}{cause}", name(outcome.kind))
 }
 
 fn finding(finding: &Finding) -> String {
-    let cited: Vec<_> = finding.evidence.iter().map(|evidence| &evidence.record).collect();
-    format!("{}, by {}, citing {}", name(finding.verdict), name(finding.source), id_list(&cited))
+    let cited: Vec<_> = finding
+        .evidence
+        .iter()
+        .map(|evidence| &evidence.record)
+        .collect();
+    format!(
+        "{}, by {}, citing {}",
+        name(finding.verdict),
+        name(finding.source),
+        id_list(&cited)
+    )
 }
 
 fn queue(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
-    let ids: Vec<_> = plan.queue.iter().map(|&row| id(fixture, plan.rows[row].task)).collect();
+    let ids: Vec<_> = plan
+        .queue
+        .iter()
+        .map(|&row| id(fixture, plan.rows[row].task))
+        .collect();
     if ids.len() > 1 {
         lines.push(format!("queue: {}", id_list(&ids)));
     }
@@ -133,26 +190,45 @@ fn queue(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 fn waits(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     if !plan.reservations.is_empty() {
-        lines.push(format!("a slot is kept for {}", sorted_ids(fixture, plan.reservations.keys().copied().collect())));
+        lines.push(format!(
+            "a slot is kept for {}",
+            sorted_ids(fixture, plan.reservations.keys().copied().collect())
+        ));
     }
     if plan.wants_sync {
         lines.push("sync with the upstream".into());
     }
     if !plan.ownership.is_empty() {
-        lines.push(format!("claim {} upstream", sorted_ids(fixture, plan.ownership.clone())));
+        lines.push(format!(
+            "claim {} upstream",
+            sorted_ids(fixture, plan.ownership.clone())
+        ));
     }
     if plan.awaits_merge_check {
         lines.push("check the merges".into());
     }
-    lines.extend(plan.still_cleared.iter().map(|run| format!("the queued run {run} may still begin")));
-    lines.extend(plan.retry_at.map(|it| format!("first retry at {}", time(fixture, it))));
-    lines.extend(plan.wake_at.map(|it| format!("plan again at {}", time(fixture, it))));
+    lines.extend(
+        plan.still_cleared
+            .iter()
+            .map(|run| format!("the queued run {run} may still begin")),
+    );
+    lines.extend(
+        plan.retry_at
+            .map(|it| format!("first retry at {}", time(fixture, it))),
+    );
+    lines.extend(
+        plan.wake_at
+            .map(|it| format!("plan again at {}", time(fixture, it))),
+    );
     lines
 }
 
 fn sorted_ids(fixture: &Fixture, mut tasks: Vec<TaskKey>) -> String {
     tasks.sort();
-    let ids: Vec<_> = tasks.into_iter().map(|task| fixture.base.id_of(task)).collect();
+    let ids: Vec<_> = tasks
+        .into_iter()
+        .map(|task| fixture.base.id_of(task))
+        .collect();
     id_list(&ids)
 }
 
@@ -163,9 +239,19 @@ fn id(fixture: &Fixture, task: TaskIx) -> &str {
 fn time(fixture: &Fixture, time: Time) -> String {
     let now = fixture.base.now;
     let local = time.with_timezone(now.offset());
-    local.format(if local.date_naive() == now.date_naive() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+    local
+        .format(if local.date_naive() == now.date_naive() {
+            "%H:%M:%S"
+        } else {
+            "%Y-%m-%d %H:%M"
+        })
+        .to_string()
 }
 
 fn name(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).unwrap().as_str().unwrap().to_owned()
+    serde_json::to_value(variant)
+        .unwrap()
+        .as_str()
+        .unwrap()
+        .to_owned()
 }

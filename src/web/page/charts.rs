@@ -25,24 +25,61 @@ fn whole(count: f64) -> String {
 }
 
 const TASKS: [Series; 3] = [
-    Series { name: "Opened", class: "queued", value: |day| day.opened.into(), shown: whole },
-    Series { name: "Done", class: "completed", value: |day| day.done.into(), shown: whole },
-    Series { name: "Stopped as stale", class: "superseded", value: |day| day.stale.into(), shown: whole },
+    Series {
+        name: "Opened",
+        class: "queued",
+        value: |day| day.opened.into(),
+        shown: whole,
+    },
+    Series {
+        name: "Done",
+        class: "completed",
+        value: |day| day.done.into(),
+        shown: whole,
+    },
+    Series {
+        name: "Stopped as stale",
+        class: "superseded",
+        value: |day| day.stale.into(),
+        shown: whole,
+    },
 ];
 const SPENDING: [Series; 2] = [
-    Series { name: "Workers", class: "running", value: |day| day.worker_usd, shown: dollars },
-    Series { name: "Judges", class: "hold", value: |day| day.judge_usd, shown: dollars },
+    Series {
+        name: "Workers",
+        class: "running",
+        value: |day| day.worker_usd,
+        shown: dollars,
+    },
+    Series {
+        name: "Judges",
+        class: "hold",
+        value: |day| day.judge_usd,
+        shown: dollars,
+    },
 ];
 
 pub async fn show(State(site): Shared, Query(query): Query<DaysQuery>) -> Page {
-    page(&site, CHARTS, move |session, _| Ok(view(&ops::days_in(session, query.count())?))).await
+    page(&site, CHARTS, move |session, _| {
+        Ok(view(&ops::days_in(session, query.count())?))
+    })
+    .await
 }
 
-fn view(Days { days, tasks, undated }: &Days) -> Markup {
+fn view(
+    Days {
+        days,
+        tasks,
+        undated,
+    }: &Days,
+) -> Markup {
     let all = || TASKS.iter().chain(&SPENDING);
     let caveat = match undated {
         0 => String::new(),
-        _ => format!("No opening date is known for {undated} of {}.", crate::model::text::counted(*tasks, "task")),
+        _ => format!(
+            "No opening date is known for {undated} of {}.",
+            crate::model::text::counted(*tasks, "task")
+        ),
     };
     html! {
         div.sheet {
@@ -77,13 +114,23 @@ fn view(Days { days, tasks, undated }: &Days) -> Markup {
 /// The lowest round number that is no less than `highest` and whose half is whole.
 fn ceiling(highest: f64) -> f64 {
     let unit = 10_f64.powf(highest.max(2.0).log10().ceil() - 1.0);
-    [2.0, 4.0, 6.0, 8.0].into_iter().map(|step| step * unit).find(|&top| top >= highest).unwrap_or(10.0 * unit)
+    [2.0, 4.0, 6.0, 8.0]
+        .into_iter()
+        .map(|step| step * unit)
+        .find(|&top| top >= highest)
+        .unwrap_or(10.0 * unit)
 }
 
 /// Lengths are percentages, so the chart fits any width and its text keeps its size.
 fn chart(title: &str, all: &[Series], days: &[Day], note: &str) -> Markup {
-    let top = ceiling(all.iter().flat_map(|series| days.iter().map(series.value)).fold(0.0, f64::max));
-    let (slot, percent) = (100.0 / days.len() as f64, |length: f64| format!("{length:.2}%"));
+    let top = ceiling(
+        all.iter()
+            .flat_map(|series| days.iter().map(series.value))
+            .fold(0.0, f64::max),
+    );
+    let (slot, percent) = (100.0 / days.len() as f64, |length: f64| {
+        format!("{length:.2}%")
+    });
     let bar = slot * FILLED / all.len() as f64;
     html! {
         section.card.chart {

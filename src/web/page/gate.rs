@@ -26,7 +26,10 @@ const SHELVES: [(Action, &str); 5] = [
 ];
 
 pub async fn show(State(site): Shared, Query(query): Query<CaseQuery>) -> Page {
-    page(&site, GATE, move |session, frame| Ok(view(frame, &query, &ops::cases_in(session, &query)?))).await
+    page(&site, GATE, move |session, frame| {
+        Ok(view(frame, &query, &ops::cases_in(session, &query)?))
+    })
+    .await
 }
 
 fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
@@ -95,7 +98,11 @@ fn shelves(query: &CaseQuery, cases: &Cases) -> Markup {
 
 fn card(frame: &Frame, case: &Case) -> Markup {
     let task = &case.task;
-    let matter = frame.inbox.items.iter().find(|item| (&item.file, item.line) == (&task.file, task.line));
+    let matter = frame
+        .inbox
+        .items
+        .iter()
+        .find(|item| (&item.file, item.line) == (&task.file, task.line));
     html! {
         article.card.case id={ "task-" (case.revision) "-" (task.line) } data-item tabindex="-1" {
             div.pair {

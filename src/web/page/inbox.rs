@@ -71,7 +71,12 @@ fn card(item: &InboxItem) -> Markup {
 /// The first few matters, but for the one whose run is being shown.
 pub fn digest(frame: &Frame, shown: Option<&Detail>) -> Markup {
     let is_shown = |item: &&InboxItem| matches!(shown, Some(Detail::Run(detail)) if detail.run.task == item.id);
-    let others: Vec<_> = frame.inbox.items.iter().filter(|item| !is_shown(item)).collect();
+    let others: Vec<_> = frame
+        .inbox
+        .items
+        .iter()
+        .filter(|item| !is_shown(item))
+        .collect();
     html! {
         @if !others.is_empty() {
             h2 { "Also waiting for you" span { (others.len()) } }

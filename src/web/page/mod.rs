@@ -65,9 +65,14 @@ async fn page(
     let draw = move |session: &mut Session| {
         // One moment for the whole page, or a node could be idle in one pane and working in the next.
         session.observe_and_read(|session| {
-            let frame = Frame { status: ops::status_in(session)?, inbox: ops::inbox_in(session)? };
+            let frame = Frame {
+                status: ops::status_in(session)?,
+                inbox: ops::inbox_in(session)?,
+            };
             let content = content(session, &frame)?;
-            Ok(Html(layout(session.paths(), tab, &frame, &content).into_string()))
+            Ok(Html(
+                layout(session.paths(), tab, &frame, &content).into_string(),
+            ))
         })
     };
     site.session_thread.ask(draw).await
@@ -89,10 +94,19 @@ fn head(paths: &Paths, title: &str) -> Markup {
     }
 }
 
-fn layout(paths: &Paths, current: Tab, Frame { status, inbox }: &Frame, content: &Markup) -> Markup {
+fn layout(
+    paths: &Paths,
+    current: Tab,
+    Frame { status, inbox }: &Frame,
+    content: &Markup,
+) -> Markup {
     let workspace = paths.root.file_name().unwrap_or_default().to_string_lossy();
     let waiting = inbox.count();
-    let badge = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
+    let badge = if waiting > 0 {
+        format!("({waiting}) ")
+    } else {
+        String::new()
+    };
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -127,7 +141,9 @@ fn mode(status: &Overview) -> Markup {
     let (tone, state, command, label) = match status.paused_since {
         Some(_) => ("hold", "Paused", "resume", "Resume"),
         None if status.blocked_by.is_some() => ("failed", "Blocked", "pause", "Pause"),
-        None if status.dispatches_without_judge => ("hold", "Dispatching unjudged", "pause", "Pause"),
+        None if status.dispatches_without_judge => {
+            ("hold", "Dispatching unjudged", "pause", "Pause")
+        }
         None => ("completed", "Dispatching", "pause", "Pause"),
     };
     html! {
@@ -167,7 +183,11 @@ fn notices(status: &Overview) -> Markup {
 /// script then fetches the real page if it has the token stored.
 pub(super) fn refusal(site: &Site, problem: &Problem) -> Response {
     let is_locked = problem.status == StatusCode::UNAUTHORIZED;
-    let title = if is_locked { "Sign in" } else { problem.status.canonical_reason().unwrap_or("Error") };
+    let title = if is_locked {
+        "Sign in"
+    } else {
+        problem.status.canonical_reason().unwrap_or("Error")
+    };
     let page = html! {
         (DOCTYPE)
         html lang="en" {

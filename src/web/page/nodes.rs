@@ -16,11 +16,16 @@ use crate::{
 };
 
 pub async fn show(State(site): Shared) -> Page {
-    page(&site, NODES, |session, frame| Ok(view(&frame.status, &ops::roster_in(session)?))).await
+    page(&site, NODES, |session, frame| {
+        Ok(view(&frame.status, &ops::roster_in(session)?))
+    })
+    .await
 }
 
 fn view(status: &Overview, node_list: &NodeList) -> Markup {
-    let (busy, slots) = status.nodes.iter().fold((0, 0), |(busy, slots), node| (busy + node.busy, slots + node.slots));
+    let (busy, slots) = status.nodes.iter().fold((0, 0), |(busy, slots), node| {
+        (busy + node.busy, slots + node.slots)
+    });
     html! {
         div.sheet {
             h1 { "Nodes" }

@@ -40,13 +40,27 @@ struct Files<'a> {
 
 pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
     let RunDetail { run, job, case, .. } = detail;
-    let files = Files { session, token: Token::read(session.paths())? };
-    let unclaimed = detail.files.iter().filter(|&name| !run.outputs.iter().any(|output| path(output) == Some(name)));
-    let outputs: Vec<_> =
-        run.outputs.iter().cloned().chain(unclaimed.map(|name| Output::File { path: name.clone() })).collect();
+    let files = Files {
+        session,
+        token: Token::read(session.paths())?,
+    };
+    let unclaimed = detail
+        .files
+        .iter()
+        .filter(|&name| !run.outputs.iter().any(|output| path(output) == Some(name)));
+    let outputs: Vec<_> = run
+        .outputs
+        .iter()
+        .cloned()
+        .chain(unclaimed.map(|name| Output::File { path: name.clone() }))
+        .collect();
     // What is shown beside a button is taken for what the button acts on.
     let replaced_by = detail.replaced_by.filter(|_| detail.waiting.is_some());
-    let previews = if replaced_by.is_some() { 0 } else { MOST_PREVIEWS };
+    let previews = if replaced_by.is_some() {
+        0
+    } else {
+        MOST_PREVIEWS
+    };
     Ok(html! {
         @if let Some(item) = &detail.waiting {
             section.card.matter id=(actions::card_id(item)) {
@@ -107,7 +121,9 @@ fn path(output: &Output) -> Option<&str> {
 
 fn one(files: &Files, detail: &RunDetail, output: &Output, is_previewed: bool) -> Markup {
     let run = detail.run.id;
-    let kind = serde_json::to_value(output).map(|value| word(&value["type"])).unwrap_or_default();
+    let kind = serde_json::to_value(output)
+        .map(|value| word(&value["type"]))
+        .unwrap_or_default();
     let preview = match output {
         _ if !is_previewed => Preview::None,
         Output::Log { .. } => Preview::Log,
@@ -124,7 +140,9 @@ fn one(files: &Files, detail: &RunDetail, output: &Output, is_previewed: bool) -
         Output::Url { url } => html! { p { (url) } },
         Output::Decision { text } => decision(text, detail),
         Output::Change(branch) => change(files, run, branch, preview),
-        Output::File { path } | Output::Log { path } | Output::Preview { path } => files.show(run, path, preview),
+        Output::File { path } | Output::Log { path } | Output::Preview { path } => {
+            files.show(run, path, preview)
+        }
     };
     html! { h3 { (kind) } (body) }
 }
@@ -163,11 +181,16 @@ impl Files<'_> {
     fn show(&self, run: RunId, name: &str, preview: Preview) -> Markup {
         let link = files::signed_address(&self.token, run, name);
         let is_picture = files::picture_type(name).is_some();
-        let wanted = if preview == Preview::None || is_picture { 0 } else { PREVIEW_BYTES };
-        let (bytes, size) = match ops::output_file(self.session, run, name, FileExcerpt::First(wanted)) {
-            Ok(read) => read,
-            Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
+        let wanted = if preview == Preview::None || is_picture {
+            0
+        } else {
+            PREVIEW_BYTES
         };
+        let (bytes, size) =
+            match ops::output_file(self.session, run, name, FileExcerpt::First(wanted)) {
+                Ok(read) => read,
+                Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
+            };
         let is_cut = size > PREVIEW_BYTES;
         let is_diff = name.ends_with(".diff") || name.ends_with(".patch");
         html! {
@@ -187,7 +210,8 @@ impl Files<'_> {
 
     fn end_of_log(&self, run: RunId, name: &str) -> Markup {
         let (bytes, _) =
-            ops::output_file(self.session, run, name, FileExcerpt::Last(PREVIEW_BYTES)).unwrap_or_default();
+            ops::output_file(self.session, run, name, FileExcerpt::Last(PREVIEW_BYTES))
+                .unwrap_or_default();
         // Half a line may hold half a secret.
         let lines = memchr::memchr(b'\n', &bytes).map(|end| &bytes[end + 1..]);
         html! {
@@ -203,7 +227,11 @@ fn readable(bytes: &[u8], preview: Preview) -> Option<String> {
         return None;
     }
     let text = String::from_utf8_lossy(bytes);
-    Some(if preview == Preview::Log { harmless(&redact(&text)) } else { text.chars().map(visible).collect() })
+    Some(if preview == Preview::Log {
+        harmless(&redact(&text))
+    } else {
+        text.chars().map(visible).collect()
+    })
 }
 
 /// A control character as its Unicode picture, such as ␛, so that a reviewer sees that it is there.

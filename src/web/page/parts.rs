@@ -24,7 +24,9 @@ pub fn prose(text: &str) -> Markup {
 }
 
 pub fn language(text: &str) -> Option<&'static str> {
-    text.chars().any(|c| ('가'..='힣').contains(&c)).then_some("ko")
+    text.chars()
+        .any(|c| ('가'..='힣').contains(&c))
+        .then_some("ko")
 }
 
 pub fn icon(name: &str) -> Markup {
@@ -65,7 +67,11 @@ pub fn ago(time: Time) -> Markup {
 
 /// The time of day, with the date unless that is today.
 pub fn when(time: Time) -> Markup {
-    let format = if clock::day(time) == clock::day(clock::now()) { "%H:%M" } else { "%b %-d, %H:%M" };
+    let format = if clock::day(time) == clock::day(clock::now()) {
+        "%H:%M"
+    } else {
+        "%b %-d, %H:%M"
+    };
     html! { time datetime=(time.to_rfc3339()) { (clock::local(time).format(format)) } }
 }
 
@@ -74,10 +80,20 @@ pub fn took(started: Time, ended: Option<Time>) -> String {
 }
 
 pub fn dollars(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+    if amount > 0.0 && amount < 0.01 {
+        format!("${amount:.4}")
+    } else {
+        format!("${amount:.2}")
+    }
 }
 
-pub fn progress(RunProgress { current, total, label }: &RunProgress) -> Markup {
+pub fn progress(
+    RunProgress {
+        current,
+        total,
+        label,
+    }: &RunProgress,
+) -> Markup {
     html! {
         span.progress {
             progress value=(current) max=(total) aria-label="Progress" {} span {
@@ -94,8 +110,14 @@ pub fn empty(title: &str, help: &str) -> Markup {
 /// An address with those of the parameters that are not empty.
 pub fn address(path: &str, parameters: &[(&str, &str)]) -> String {
     let given = parameters.iter().filter(|(_, value)| !value.is_empty());
-    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
-    if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(given)
+        .finish();
+    if query.is_empty() {
+        path.into()
+    } else {
+        format!("{path}?{query}")
+    }
 }
 
 pub fn search(placeholder: &str, words: &str) -> Markup {

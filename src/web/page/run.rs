@@ -62,7 +62,9 @@ pub fn in_full(session: &Session, detail: &RunDetail) -> Result<Markup> {
 
 pub fn activity(activity: &ActivityView) -> Markup {
     let about = match activity.kind {
-        ActivityKind::Gate => "The judge read records against open tasks. The Gate view shows the verdicts.",
+        ActivityKind::Gate => {
+            "The judge read records against open tasks. The Gate view shows the verdicts."
+        }
         ActivityKind::Probe => {
             "A probe's answer changed, which makes it a new record. Unchanged answers are not listed."
         }
@@ -94,8 +96,15 @@ fn failure(code: &str, message: &str) -> Markup {
 }
 
 /// A line for each round, the last of which ends with the steps that have yet to run.
-fn rounds(RunDetail { run: shown, job, .. }: &RunDetail) -> Markup {
-    let rounds: Vec<&[RunView]> = job.runs.chunk_by(|one, next| one.round == next.round).collect();
+fn rounds(
+    RunDetail {
+        run: shown, job, ..
+    }: &RunDetail,
+) -> Markup {
+    let rounds: Vec<&[RunView]> = job
+        .runs
+        .chunk_by(|one, next| one.round == next.round)
+        .collect();
     let has_run = |step: &&String| job.runs.iter().any(|run| run.step == **step);
     html! {
         div.rounds {

@@ -31,11 +31,21 @@ const KINDS: [(TimelineKind, &str); 8] = [
 ];
 
 pub async fn latest(State(site): Shared, Query(query): Query<TimelineQuery>) -> Page {
-    page(&site, RUNS, move |session, frame| panes(session, frame, &query, None)).await
+    page(&site, RUNS, move |session, frame| {
+        panes(session, frame, &query, None)
+    })
+    .await
 }
 
-pub async fn chosen(State(site): Shared, Path(id): Path<String>, Query(query): Query<TimelineQuery>) -> Page {
-    page(&site, RUNS, move |session, frame| panes(session, frame, &query, Some(&id))).await
+pub async fn chosen(
+    State(site): Shared,
+    Path(id): Path<String>,
+    Query(query): Query<TimelineQuery>,
+) -> Page {
+    page(&site, RUNS, move |session, frame| {
+        panes(session, frame, &query, Some(&id))
+    })
+    .await
 }
 
 /// The list's filters, and the entry that is shown beside it.
@@ -44,20 +54,49 @@ struct List<'a> {
     shown: Option<String>,
 }
 
-fn panes(session: &Session, frame: &Frame, query: &TimelineQuery, chosen: Option<&str>) -> Result<Markup> {
+fn panes(
+    session: &Session,
+    frame: &Frame,
+    query: &TimelineQuery,
+    chosen: Option<&str>,
+) -> Result<Markup> {
     let timeline = ops::timeline(session, query)?;
-    let is_whole = query.q.is_empty() && query.status.is_none() && query.kind.is_none() && query.before.is_none();
-    let live = if is_whole { &frame.status.running[..] } else { &[] };
-    let listed =
-        timeline.runs.iter().filter_map(|entry| if let TimelineItem::Run(run) = entry { Some(&**run) } else { None });
+    let is_whole = query.q.is_empty()
+        && query.status.is_none()
+        && query.kind.is_none()
+        && query.before.is_none();
+    let live = if is_whole {
+        &frame.status.running[..]
+    } else {
+        &[]
+    };
+    let listed = timeline.runs.iter().filter_map(|entry| {
+        if let TimelineItem::Run(run) = entry {
+            Some(&**run)
+        } else {
+            None
+        }
+    });
     // After a check that passed, it is the work that people want to see.
-    let telling = listed.clone().find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
+    let telling = listed
+        .clone()
+        .find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
     let first = live.first().or(telling).or(listed.clone().next());
-    let shown = chosen.map(String::from).or_else(|| first.map(|run| run.id.to_string()));
-    let detail = shown.as_ref().map(|id| ops::detail_in(session, id)).transpose()?;
-    let ready = CaseQuery { action: Some(Action::Dispatch), limit: Some(MOST_QUEUED), ..CaseQuery::default() };
-    let ready =
-        (is_whole || query.status == Some(RunStatus::Queued)).then(|| ops::cases_in(session, &ready)).transpose()?;
+    let shown = chosen
+        .map(String::from)
+        .or_else(|| first.map(|run| run.id.to_string()));
+    let detail = shown
+        .as_ref()
+        .map(|id| ops::detail_in(session, id))
+        .transpose()?;
+    let ready = CaseQuery {
+        action: Some(Action::Dispatch),
+        limit: Some(MOST_QUEUED),
+        ..CaseQuery::default()
+    };
+    let ready = (is_whole || query.status == Some(RunStatus::Queued))
+        .then(|| ops::cases_in(session, &ready))
+        .transpose()?;
     let list = List { query, shown };
     Ok(html! {
         div.panes.chosen[chosen.is_some()] {
@@ -112,9 +151,19 @@ fn queue(ready: &ops::Cases) -> Markup {
 
 impl List<'_> {
     fn link(&self, path: &str, before: Option<i64>) -> String {
-        let TimelineQuery { q, status, kind, .. } = self.query;
+        let TimelineQuery {
+            q, status, kind, ..
+        } = self.query;
         let before = before.map(|place| place.to_string()).unwrap_or_default();
-        address(path, &[("q", q), ("status", &word(status)), ("type", &word(kind)), ("before", &before)])
+        address(
+            path,
+            &[
+                ("q", q),
+                ("status", &word(status)),
+                ("type", &word(kind)),
+                ("before", &before),
+            ],
+        )
     }
 
     fn filters(&self, path: &str) -> Markup {
@@ -137,10 +186,9 @@ impl List<'_> {
 
     fn history(&self, timeline: &Timeline, is_whole: bool) -> Markup {
         // Live runs stand above the unfiltered list.
-        let listed = timeline
-            .runs
-            .iter()
-            .filter(|entry| !(is_whole && matches!(entry, TimelineItem::Run(run) if run.ended.is_none())));
+        let listed = timeline.runs.iter().filter(|entry| {
+            !(is_whole && matches!(entry, TimelineItem::Run(run) if run.ended.is_none()))
+        });
         let listed: Vec<_> = listed.collect();
         let is_routine = |entry: &TimelineItem| matches!(entry, TimelineItem::Activity(activity) if activity.kind == ActivityKind::Gate && activity.error.is_none());
         let is_filtered = self.query.kind.is_some() || !self.query.q.is_empty();

@@ -53,11 +53,14 @@ pub struct WatchedNames {
 impl WatchedNames {
     /// Whether a change to `path`, which is directly inside the folder, could matter.
     pub fn covers(&self, path: &Path) -> bool {
-        let Some(name) = path.file_name() else { return false };
+        let Some(name) = path.file_name() else {
+            return false;
+        };
         self.names.contains(&folded(name))
             || self.patterns.iter().any(|(pattern, folder)| {
                 let relative = folder.join(name);
-                pattern.takes(&relative) || (pattern.enters(&relative) || pattern.matches(&relative)) && path.is_dir()
+                pattern.takes(&relative)
+                    || (pattern.enters(&relative) || pattern.matches(&relative)) && path.is_dir()
             })
     }
 }
@@ -87,8 +90,11 @@ impl Discovery {
             stamps,
             began: clock::now(),
         };
-        let lists =
-            [(Kind::Tasks, &layout.tasks), (Kind::Archive, &layout.archives), (Kind::Decisions, &layout.decisions)];
+        let lists = [
+            (Kind::Tasks, &layout.tasks),
+            (Kind::Archive, &layout.archives),
+            (Kind::Decisions, &layout.decisions),
+        ];
         for (kind, entries) in lists {
             for entry in entries {
                 search::run(&mut discovery, layout, kind, entry);
@@ -111,7 +117,11 @@ impl Discovery {
     /// Follows a plain path, in any letter case, as far as it exists.
     fn resolve(&mut self, root: &Path, path: &Path) -> PathBuf {
         let path = root.join(path);
-        let start = path.ancestors().skip(1).find(|folder| folder.is_dir()).filter(|_| !path.starts_with(root));
+        let start = path
+            .ancestors()
+            .skip(1)
+            .find(|folder| folder.is_dir())
+            .filter(|_| !path.starts_with(root));
         let start = start.unwrap_or(root);
         let mut reached = start.to_owned();
         for component in path.strip_prefix(start).unwrap_or(&path).components() {
@@ -131,8 +141,11 @@ impl Discovery {
         let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
         for path in std::iter::successors(Some(path.to_owned()), target).take(MOST_LINKS) {
             // What does not exist yet will first show in the nearest folder that does.
-            let nearest = path.ancestors().find(|path| path.parent().is_some_and(Path::is_dir));
-            if let Some((folder, name)) = nearest.and_then(|path| path.parent().zip(path.file_name()))
+            let nearest = path
+                .ancestors()
+                .find(|path| path.parent().is_some_and(Path::is_dir));
+            if let Some((folder, name)) =
+                nearest.and_then(|path| path.parent().zip(path.file_name()))
                 && let Some(interest) = self.interest(folder)
             {
                 interest.names.push(folded(name));
@@ -142,16 +155,31 @@ impl Discovery {
 
     fn interest(&mut self, folder: &Path) -> Option<&mut WatchedNames> {
         let stamp = Stamp::of(&fs::metadata(folder).ok()?);
-        self.stamps.insert(folder.to_owned(), stamp.if_settled(self.began));
-        let empty = WatchedNames { identity: stamp.identity, names: Vec::new(), patterns: Vec::new() };
-        Some(self.folders.entry(folder.canonicalize().ok()?).or_insert(empty))
+        self.stamps
+            .insert(folder.to_owned(), stamp.if_settled(self.began));
+        let empty = WatchedNames {
+            identity: stamp.identity,
+            names: Vec::new(),
+            patterns: Vec::new(),
+        };
+        Some(
+            self.folders
+                .entry(folder.canonicalize().ok()?)
+                .or_insert(empty),
+        )
     }
 }
 
 /// The path of `name` in `folder`, with the exact spelling preferred to any other.
 fn spelled_on_disk(folder: &Path, name: &OsStr) -> PathBuf {
     let wanted = folded(name);
-    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let best = names.filter(|it| folded(it) == wanted).min_by_key(|it| (it != name, it.clone()));
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name());
+    let best = names
+        .filter(|it| folded(it) == wanted)
+        .min_by_key(|it| (it != name, it.clone()));
     folder.join(best.as_deref().unwrap_or(name))
 }

@@ -16,7 +16,13 @@ use crate::{
 
 /// Adds the entry's files, folders and problems to the discovery.
 pub fn run(discovery: &mut Discovery, layout: &Layout, kind: Kind, entry: &str) {
-    Search { discovery, layout, kind, entry: entry.into() }.run();
+    Search {
+        discovery,
+        layout,
+        kind,
+        entry: entry.into(),
+    }
+    .run();
 }
 
 struct Search<'a> {
@@ -33,8 +39,13 @@ impl Search<'_> {
         let base = self.discovery.resolve(root, &base);
         match glob.map(Pattern::glob) {
             Some(Ok(pattern)) => self.crawl(&base, pattern),
-            Some(Err(error)) => self.problem(&root.join(&*entry), format!("{}; correct this glob", error.kind())),
-            None if self.kind == Kind::Decisions && base.is_dir() => self.crawl(&base, Pattern::Folder),
+            Some(Err(error)) => self.problem(
+                &root.join(&*entry),
+                format!("{}; correct this glob", error.kind()),
+            ),
+            None if self.kind == Kind::Decisions && base.is_dir() => {
+                self.crawl(&base, Pattern::Folder)
+            }
             None => self.found(base, true),
         }
     }
@@ -47,12 +58,21 @@ impl Search<'_> {
             .into_iter();
         while let Some(step) = walk.next() {
             let (path, is_folder, is_link) = match step {
-                Ok(entry) => (entry.path().to_owned(), entry.file_type().is_dir(), entry.path_is_symlink()),
+                Ok(entry) => (
+                    entry.path().to_owned(),
+                    entry.file_type().is_dir(),
+                    entry.path_is_symlink(),
+                ),
                 Err(error) => match (error.path(), error.io_error()) {
                     // A broken link is for the reader to report, if it has the name of a file that we read.
-                    (Some(path), Some(_)) if path.is_symlink() && !path.exists() => (path.to_owned(), false, true),
+                    (Some(path), Some(_)) if path.is_symlink() && !path.exists() => {
+                        (path.to_owned(), false, true)
+                    }
                     (path, Some(error)) if error.kind() != io::ErrorKind::NotFound => {
-                        self.problem(path.unwrap_or(base), format!("cannot be searched: {error}; {}", remedy(error)));
+                        self.problem(
+                            path.unwrap_or(base),
+                            format!("cannot be searched: {error}; {}", remedy(error)),
+                        );
                         continue;
                     }
                     // A loop of links, or something that is gone.
@@ -76,7 +96,9 @@ impl Search<'_> {
             match (is_folder, wanted) {
                 (true, true) => {
                     if let Some(interest) = self.discovery.interest(&path) {
-                        interest.patterns.push((pattern.clone(), relative.to_owned()));
+                        interest
+                            .patterns
+                            .push((pattern.clone(), relative.to_owned()));
                     }
                 }
                 (true, false) => walk.skip_current_dir(),
@@ -91,10 +113,18 @@ impl Search<'_> {
 
     fn found(&mut self, path: PathBuf, outright: bool) {
         let name = self.layout.name(&path);
-        self.discovery.files.push(Found { kind: self.kind, entry: self.entry.clone(), path, name, outright });
+        self.discovery.files.push(Found {
+            kind: self.kind,
+            entry: self.entry.clone(),
+            path,
+            name,
+            outright,
+        });
     }
 
     fn problem(&mut self, path: &Path, message: String) {
-        self.discovery.problems.push(Diagnostic::about(&self.layout.name(path), message));
+        self.discovery
+            .problems
+            .push(Diagnostic::about(&self.layout.name(path), message));
     }
 }

@@ -67,7 +67,13 @@ enum Parsed {
 
 impl Reader {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, discovery: None, cache: HashMap::new(), order: Vec::new(), contents: Arc::default() }
+        Self {
+            layout,
+            discovery: None,
+            cache: HashMap::new(),
+            order: Vec::new(),
+            contents: Arc::default(),
+        }
     }
 
     pub fn layout(&self) -> &Layout {
@@ -77,12 +83,28 @@ impl Reader {
     /// What the files say now. It is the same `Arc` as last time if nothing has changed.
     pub fn read(&mut self) -> Arc<Contents> {
         let now = clock::now();
-        let discovery =
-            self.discovery.take().filter(Discovery::is_current).unwrap_or_else(|| Discovery::take(&self.layout, &[]));
-        let mut contents = Contents { unreadable: discovery.problems.clone(), ..Contents::default() };
+        let discovery = self
+            .discovery
+            .take()
+            .filter(Discovery::is_current)
+            .unwrap_or_else(|| Discovery::take(&self.layout, &[]));
+        let mut contents = Contents {
+            unreadable: discovery.problems.clone(),
+            ..Contents::default()
+        };
         let present = present(&discovery.files, &mut contents.unreadable);
-        let is_met = |entry: &str| present.iter().any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry);
-        contents.missing = self.layout.tasks.iter().filter(|entry| !is_met(entry)).cloned().collect();
+        let is_met = |entry: &str| {
+            present
+                .iter()
+                .any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry)
+        };
+        contents.missing = self
+            .layout
+            .tasks
+            .iter()
+            .filter(|entry| !is_met(entry))
+            .cloned()
+            .collect();
 
         let (mut order, mut reparsed) = (Vec::with_capacity(present.len()), false);
         for (file, stamp) in distinct(&present) {
@@ -101,7 +123,10 @@ impl Reader {
             && contents.missing == self.contents.missing;
         if reparsed || order != self.order || !same_faults {
             if order != self.order {
-                self.cache = order.iter().filter_map(|name| self.cache.remove_entry(name)).collect();
+                self.cache = order
+                    .iter()
+                    .filter_map(|name| self.cache.remove_entry(name))
+                    .collect();
             }
             (self.order, self.contents) = (order, Arc::new(contents));
         }
@@ -111,23 +136,42 @@ impl Reader {
 
     /// Brings the cache up to date for one file, and says whether its text is new.
     fn load(&mut self, file: &Found, stamp: Stamp, now: Time) -> Result<bool, Diagnostic> {
-        let cached = self.cache.get_mut(&file.name).filter(|cached| cached.kind == file.kind);
-        if cached.as_ref().is_some_and(|cached| cached.stamp == Some(stamp)) {
+        let cached = self
+            .cache
+            .get_mut(&file.name)
+            .filter(|cached| cached.kind == file.kind);
+        if cached
+            .as_ref()
+            .is_some_and(|cached| cached.stamp == Some(stamp))
+        {
             return Ok(false);
         }
-        let bytes =
-            fs::File::open(&file.path).and_then(|it| text::read(&it)).map_err(|error| unreadable(file, &error))?;
+        let bytes = fs::File::open(&file.path)
+            .and_then(|it| text::read(&it))
+            .map_err(|error| unreadable(file, &error))?;
         let (stamp, digest) = (stamp.if_settled(now), Digest::of([&bytes]));
         let earlier = match cached {
             Some(cached) if cached.digest == digest => {
                 cached.stamp = stamp;
                 return Ok(false);
             }
-            Some(Cached { parsed: Ok(Parsed::List(list)), .. }) => Some(&list.parsed),
+            Some(Cached {
+                parsed: Ok(Parsed::List(list)),
+                ..
+            }) => Some(&list.parsed),
             _ => None,
         };
-        let parsed = decode(&file.name, &bytes).and_then(|text| parse(file, text, &self.layout.syntax, earlier));
-        self.cache.insert(file.name.clone(), Cached { stamp, digest, kind: file.kind, parsed });
+        let parsed = decode(&file.name, &bytes)
+            .and_then(|text| parse(file, text, &self.layout.syntax, earlier));
+        self.cache.insert(
+            file.name.clone(),
+            Cached {
+                stamp,
+                digest,
+                kind: file.kind,
+                parsed,
+            },
+        );
         Ok(true)
     }
 }
@@ -142,7 +186,8 @@ impl Contents {
     fn add(&mut self, parsed: &Result<Parsed, Diagnostic>) {
         match parsed {
             Ok(Parsed::List(list)) => {
-                self.unreadable.extend(refuse_conflict(&list.parsed.file, list.parsed.conflict).err());
+                self.unreadable
+                    .extend(refuse_conflict(&list.parsed.file, list.parsed.conflict).err());
                 self.lists.push(list.clone());
             }
             Ok(Parsed::Archive(archive)) => self.archives.push(archive.clone()),
@@ -156,14 +201,21 @@ impl Contents {
 fn passed_over(discovery: &Discovery, read: &[Arc<str>]) -> Option<Diagnostic> {
     discovery.passed_over.first()?;
     let read: HashSet<_> = read.iter().collect();
-    let mut unread = discovery.passed_over.iter().filter(|file| !read.contains(file));
+    let mut unread = discovery
+        .passed_over
+        .iter()
+        .filter(|file| !read.contains(file));
     let first = unread.next()?;
     let others = match unread.count() {
         0 => String::new(),
         count => format!(" (and {} like it)", counted(count, "file")),
     };
-    let advice = "save it as Markdown, or if it is plain text, name it in `decisions` under [files]";
-    Some(Diagnostic::about(first, format!("this kind of file is not read{others}, so no judge sees it; {advice}")))
+    let advice =
+        "save it as Markdown, or if it is plain text, name it in `decisions` under [files]";
+    Some(Diagnostic::about(
+        first,
+        format!("this kind of file is not read{others}, so no judge sees it; {advice}"),
+    ))
 }
 
 /// The paths that lead to a regular file now.
@@ -173,9 +225,15 @@ fn present<'a>(files: &'a [Found], problems: &mut Vec<Diagnostic>) -> Vec<(&'a F
         let mut report = |message| problems.push(Diagnostic::about(&file.name, message));
         match fs::metadata(&file.path) {
             Ok(metadata) if metadata.is_file() => present.push((file, Stamp::of(&metadata))),
-            Ok(_) => report("is not a regular file; name a file, or use a glob such as `folder/*.md`"),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => problems.push(unreadable(file, &error)),
-            Err(_) if file.path.is_symlink() => report("is a link to nothing; restore its target or remove the link"),
+            Ok(_) => {
+                report("is not a regular file; name a file, or use a glob such as `folder/*.md`")
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                problems.push(unreadable(file, &error))
+            }
+            Err(_) if file.path.is_symlink() => {
+                report("is a link to nothing; restore its target or remove the link")
+            }
             Err(_) => {}
         }
     }
@@ -192,16 +250,30 @@ fn distinct<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Fou
             *first = file;
         }
     }
-    present.iter().copied().filter(move |(file, stamp)| std::ptr::eq(chosen[&stamp.identity], *file))
+    present
+        .iter()
+        .copied()
+        .filter(move |(file, stamp)| std::ptr::eq(chosen[&stamp.identity], *file))
 }
 
-fn parse(file: &Found, text: &str, syntax: &Syntax, earlier: Option<&TaskFile>) -> Result<Parsed, Diagnostic> {
+fn parse(
+    file: &Found,
+    text: &str,
+    syntax: &Syntax,
+    earlier: Option<&TaskFile>,
+) -> Result<Parsed, Diagnostic> {
     let name = &file.name;
     Ok(match file.kind {
         Kind::Tasks => {
-            let parsed =
-                earlier.map_or_else(|| markdown::parse_tasks(name, text, syntax), |it| it.reread(text, syntax))?;
-            Parsed::List(Arc::new(List { path: file.path.clone(), text: text.to_owned(), parsed }))
+            let parsed = earlier.map_or_else(
+                || markdown::parse_tasks(name, text, syntax),
+                |it| it.reread(text, syntax),
+            )?;
+            Parsed::List(Arc::new(List {
+                path: file.path.clone(),
+                text: text.to_owned(),
+                parsed,
+            }))
         }
         Kind::Archive => {
             let archive = markdown::parse_archive(name, text, syntax)?;
@@ -213,11 +285,19 @@ fn parse(file: &Found, text: &str, syntax: &Syntax, earlier: Option<&TaskFile>) 
             if text.contains("<<<<<<<") || text.contains(">>>>>>>") {
                 refuse_conflict(name, markdown::parse_tasks(name, text, syntax)?.conflict)?;
             }
-            Parsed::Decisions(markdown::parse_decisions(name, text)?.into_iter().map(Arc::new).collect())
+            Parsed::Decisions(
+                markdown::parse_decisions(name, text)?
+                    .into_iter()
+                    .map(Arc::new)
+                    .collect(),
+            )
         }
     })
 }
 
 fn unreadable(file: &Found, error: &io::Error) -> Diagnostic {
-    Diagnostic::about(&file.name, format!("cannot be read: {error}; {}", super::remedy(error)))
+    Diagnostic::about(
+        &file.name,
+        format!("cannot be read: {error}; {}", super::remedy(error)),
+    )
 }

@@ -4,19 +4,36 @@ use super::{super::testing::Folder, *};
 
 fn read(folder: &Folder, tasks: &[&str], decisions: &[&str]) -> Arc<Contents> {
     let entries = |entries: &[&str]| entries.iter().map(ToString::to_string).collect();
-    Reader::new(Layout { tasks: entries(tasks), decisions: entries(decisions), ..folder.layout() }).read()
+    Reader::new(Layout {
+        tasks: entries(tasks),
+        decisions: entries(decisions),
+        ..folder.layout()
+    })
+    .read()
 }
 
 fn lists(contents: &Contents) -> Vec<&str> {
-    contents.lists.iter().map(|list| &*list.parsed.file).collect()
+    contents
+        .lists
+        .iter()
+        .map(|list| &*list.parsed.file)
+        .collect()
 }
 
 fn decisions(contents: &Contents) -> Vec<&str> {
-    contents.decisions.iter().map(|record| &*record.file).collect()
+    contents
+        .decisions
+        .iter()
+        .map(|record| &*record.file)
+        .collect()
 }
 
 fn faults(contents: &Contents) -> Vec<String> {
-    contents.unreadable.iter().map(ToString::to_string).collect()
+    contents
+        .unreadable
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 /// Reads once the stamps are old enough to be trusted, so that the next read relies on them.
@@ -29,9 +46,16 @@ fn settled(reader: &mut Reader) -> Arc<Contents> {
 fn plain_names_are_found_in_any_case_and_either_form_of_hangul() {
     let decomposed = "\u{1112}\u{1161}\u{11af}.md";
     let folder = Folder::with(&["TASKS.md", "Done.MD", "Decision-Log/a.md", decomposed]);
-    let contents = read(&folder, &["tasks.md", "할.md", "absent.md", "none/*.md"], &["decision-log"]);
+    let contents = read(
+        &folder,
+        &["tasks.md", "할.md", "absent.md", "none/*.md"],
+        &["decision-log"],
+    );
     assert_eq!(lists(&contents), ["TASKS.md", decomposed]);
-    assert_eq!((contents.archives.len(), decisions(&contents)), (1, vec!["Decision-Log/a.md"]));
+    assert_eq!(
+        (contents.archives.len(), decisions(&contents)),
+        (1, vec!["Decision-Log/a.md"])
+    );
     assert_eq!(contents.missing, ["absent.md", "none/*.md"]);
     assert!(contents.unreadable.is_empty());
 }
@@ -39,26 +63,59 @@ fn plain_names_are_found_in_any_case_and_either_form_of_hangul() {
 #[test]
 fn globs_match_in_order_and_leave_out_hidden_and_build_folders_unless_named() {
     let wanted = ["a/deep/TASKS.md", "b/tasks.md", "tasks.md"];
-    let others = [".git/tasks.md", "target/tasks.md", "a/node_modules/x/tasks.md", ".kiro/specs/x/tasks.md"];
-    let folder = Folder::with(&[&wanted[..], &others, &["b/tasks.md~", "b/.#tasks.md", "[old] list.md"]].concat());
+    let others = [
+        ".git/tasks.md",
+        "target/tasks.md",
+        "a/node_modules/x/tasks.md",
+        ".kiro/specs/x/tasks.md",
+    ];
+    let folder = Folder::with(
+        &[
+            &wanted[..],
+            &others,
+            &["b/tasks.md~", "b/.#tasks.md", "[old] list.md"],
+        ]
+        .concat(),
+    );
     assert_eq!(lists(&read(&folder, &["**/tasks.md"], &[])), wanted);
     assert_eq!(lists(&read(&folder, &["*/tasks.md"], &[])), ["b/tasks.md"]);
     assert_eq!(lists(&read(&folder, &["b/*"], &[])), ["b/tasks.md"]);
-    assert_eq!(lists(&read(&folder, &["[old] list.md"], &[])), ["[old] list.md"]);
+    assert_eq!(
+        lists(&read(&folder, &["[old] list.md"], &[])),
+        ["[old] list.md"]
+    );
     for named in [".kiro/specs/*/tasks.md", "**/.kiro/**/tasks.md"] {
-        assert_eq!(lists(&read(&folder, &[named], &[])), [".kiro/specs/x/tasks.md"]);
+        assert_eq!(
+            lists(&read(&folder, &[named], &[])),
+            [".kiro/specs/x/tasks.md"]
+        );
     }
 }
 
 #[test]
 fn a_decision_folder_gives_its_text_files_at_any_depth() {
     let wanted = ["x/log/a.md", "x/log/b.TXT", "x/log/target/c.markdown"];
-    let others = ["x/log/.a.md.swp", "x/log/a.md~", "x/log/#a.md#", "x/log/.trash/d.md", "x/log/e.png"];
+    let others = [
+        "x/log/.a.md.swp",
+        "x/log/a.md~",
+        "x/log/#a.md#",
+        "x/log/.trash/d.md",
+        "x/log/e.png",
+    ];
     let folder = Folder::with(&[&wanted[..], &others].concat());
     symlink(".", folder.path("x/log/loop")).unwrap();
-    for entry in ["x/log", "./x/log/", "*/log", folder.path("x/log").to_str().unwrap()] {
+    for entry in [
+        "x/log",
+        "./x/log/",
+        "*/log",
+        folder.path("x/log").to_str().unwrap(),
+    ] {
         let contents = read(&folder, &[], &[entry]);
-        assert_eq!((decisions(&contents), faults(&contents)), (wanted.to_vec(), vec![]), "{entry}");
+        assert_eq!(
+            (decisions(&contents), faults(&contents)),
+            (wanted.to_vec(), vec![]),
+            "{entry}"
+        );
     }
 }
 
@@ -66,8 +123,15 @@ fn a_decision_folder_gives_its_text_files_at_any_depth() {
 fn no_file_is_read_twice_and_naming_it_outright_decides_what_it_is() {
     let folder = Folder::with(&["tasks.md", "done.md", "choices.md"]);
     symlink("tasks.md", folder.path("alias.md")).unwrap();
-    let contents = read(&folder, &["*.md", "tasks.md", "TASKS.md"], &[".", "choices.md"]);
-    assert_eq!((lists(&contents), contents.archives.len()), (vec!["tasks.md"], 1));
+    let contents = read(
+        &folder,
+        &["*.md", "tasks.md", "TASKS.md"],
+        &[".", "choices.md"],
+    );
+    assert_eq!(
+        (lists(&contents), contents.archives.len()),
+        (vec!["tasks.md"], 1)
+    );
     assert_eq!(decisions(&contents), ["choices.md"]);
     assert!(contents.missing.is_empty());
 }
@@ -93,8 +157,15 @@ fn an_edit_that_keeps_size_and_modification_time_is_seen() {
     for round in 0..200 {
         let text = format!("- [ ] round {round:03}\n");
         folder.write("tasks.md", &text);
-        File::open(folder.path("tasks.md")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-        let contents = if round % 100 == 0 { settled(&mut reader) } else { reader.read() };
+        File::open(folder.path("tasks.md"))
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+        let contents = if round % 100 == 0 {
+            settled(&mut reader)
+        } else {
+            reader.read()
+        };
         assert_eq!(contents.lists[0].text, text);
     }
 }
@@ -105,7 +176,10 @@ fn files_that_come_and_go_are_seen() {
     let mut reader = Reader::new(folder.layout());
     settled(&mut reader);
     folder.write("decision-log/old/b.md", "# Colour\n\nUse green.\n");
-    assert_eq!(decisions(&settled(&mut reader)), ["decision-log/old/a.md", "decision-log/old/b.md"]);
+    assert_eq!(
+        decisions(&settled(&mut reader)),
+        ["decision-log/old/a.md", "decision-log/old/b.md"]
+    );
     fs::remove_file(folder.path("decision-log/old/a.md")).unwrap();
     assert_eq!(decisions(&settled(&mut reader)), ["decision-log/old/b.md"]);
     fs::remove_file(folder.path("tasks.md")).unwrap();
@@ -117,10 +191,16 @@ fn a_file_that_cannot_be_read_whole_is_named_and_the_rest_are_read() {
     let folder = Folder::with(&["tasks.md", "log/fine.md"]);
     folder.write("log/cp949.md", b"# ok\n\xb0\xe1\xc1\xa4\n");
     folder.write("log/utf16.md", b"#\0 \0a\0");
-    File::create(folder.path("log/huge.md")).unwrap().set_len(1 << 36).unwrap();
+    File::create(folder.path("log/huge.md"))
+        .unwrap()
+        .set_len(1 << 36)
+        .unwrap();
     symlink("nowhere", folder.path("log/link.md")).unwrap();
     let contents = read(&folder, &["tasks.md", "log", "[a.md"], &["log"]);
-    assert_eq!((lists(&contents), decisions(&contents)), (vec!["tasks.md"], vec!["log/fine.md"]));
+    assert_eq!(
+        (lists(&contents), decisions(&contents)),
+        (vec!["tasks.md"], vec!["log/fine.md"])
+    );
     let starts = [
         "[a.md: unclosed character class",
         "log: is not a regular file",
@@ -137,12 +217,27 @@ fn a_file_that_cannot_be_read_whole_is_named_and_the_rest_are_read() {
 
 #[test]
 fn conflict_markers_are_reported_in_every_kind_of_file() {
-    let (folder, files) = (Folder::with(&[]), ["tasks.md", "done.md", "decision-log/a.md"]);
+    let (folder, files) = (
+        Folder::with(&[]),
+        ["tasks.md", "done.md", "decision-log/a.md"],
+    );
     for file in files {
-        folder.write(file, "# Title\n<<<<<<< HEAD\n- [x] ours\n=======\n- [x] theirs\n>>>>>>> main\n");
+        folder.write(
+            file,
+            "# Title\n<<<<<<< HEAD\n- [x] ours\n=======\n- [x] theirs\n>>>>>>> main\n",
+        );
     }
-    folder.write("decision-log/b.md", "# Merging\n\nLook for this:\n\n```\n<<<<<<< HEAD\n```\n");
+    folder.write(
+        "decision-log/b.md",
+        "# Merging\n\nLook for this:\n\n```\n<<<<<<< HEAD\n```\n",
+    );
     let contents = Reader::new(folder.layout()).read();
-    assert_eq!(faults(&contents), files.map(|it| format!("{it}:2: has merge conflict markers; resolve the conflict")));
-    assert_eq!((contents.archives.len(), decisions(&contents)), (0, vec!["decision-log/b.md"]));
+    assert_eq!(
+        faults(&contents),
+        files.map(|it| format!("{it}:2: has merge conflict markers; resolve the conflict"))
+    );
+    assert_eq!(
+        (contents.archives.len(), decisions(&contents)),
+        (0, vec!["decision-log/b.md"])
+    );
 }

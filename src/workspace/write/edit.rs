@@ -19,7 +19,12 @@ impl Edit {
         let (growth, slack) = (length - before.len(), length - after.len());
         before.resize(length, PADDING);
         after.resize(length, PADDING);
-        Self { before, after, growth, slack }
+        Self {
+            before,
+            after,
+            growth,
+            slack,
+        }
     }
 
     pub fn old_text(&self) -> &[u8] {
@@ -33,10 +38,12 @@ impl Edit {
     /// Whether `found` is this edit, begun and touched by nobody since except to append. After a power cut any mix of
     /// old and new blocks may be on the disk, and the padding may not.
     pub fn is_under_way_in(&self, found: &[u8]) -> bool {
-        let untouched =
-            found.starts_with(self.old_text()) && (self.growth == 0 || found.len() == self.old_text().len());
-        let mixed =
-            found.iter().zip(self.before.iter().zip(&self.after)).all(|(it, (old, new))| it == old || it == new);
+        let untouched = found.starts_with(self.old_text())
+            && (self.growth == 0 || found.len() == self.old_text().len());
+        let mixed = found
+            .iter()
+            .zip(self.before.iter().zip(&self.after))
+            .all(|(it, (old, new))| it == old || it == new);
         !untouched && mixed && found.len() >= self.old_text().len()
     }
 }

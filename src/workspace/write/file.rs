@@ -38,8 +38,17 @@ impl<'a> Shared<'a> {
     }
 
     fn open_or(path: &'a Path, create: bool) -> io::Result<Self> {
-        let file = File::options().read(true).write(true).create(create).truncate(false).open(path)?;
-        Ok(Self { identity: Identity::of(&file.metadata()?), file, path })
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(create)
+            .truncate(false)
+            .open(path)?;
+        Ok(Self {
+            identity: Identity::of(&file.metadata()?),
+            file,
+            path,
+        })
     }
 
     pub fn read(&self) -> io::Result<Vec<u8>> {
@@ -49,7 +58,9 @@ impl<'a> Shared<'a> {
 
     /// How long ago it was last written.
     pub fn age(&self) -> io::Result<Duration> {
-        Ok(SystemTime::from(clock::now()).duration_since(self.file.metadata()?.modified()?).unwrap_or_default())
+        Ok(SystemTime::from(clock::now())
+            .duration_since(self.file.metadata()?.modified()?)
+            .unwrap_or_default())
     }
 
     /// Whether its path still leads here. After a rename-save it does not, and what we write is seen by nobody.
@@ -90,7 +101,11 @@ impl<'a> Shared<'a> {
         // Asking for one byte more shows in a single call that the bytes are ours and that nothing follows them.
         let mut found = vec![0; ours.len() + 1];
         let length = self.file.read_at(&mut found, start)?;
-        if found[..length] == *ours { self.file.set_len(start) } else { Ok(()) }
+        if found[..length] == *ours {
+            self.file.set_len(start)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn sync(&self) -> io::Result<()> {

@@ -56,11 +56,23 @@ impl Journal {
 
     /// Puts the edit on the disk, in place of any earlier record.
     pub fn begin(&self, Pending { path, name, edit }: &Pending) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
         let (path, old_length) = (path.as_os_str().as_bytes().to_vec(), edit.old_text().len());
-        let trailer = serde_json::to_vec(&Trailer { path, name: name.clone(), old_length })?;
+        let trailer = serde_json::to_vec(&Trailer {
+            path,
+            name: name.clone(),
+            old_length,
+        })?;
         let draft = self.folder.join("draft");
-        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+        let mut file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
         for part in [edit.old_text(), edit.new_text(), b"\n", &trailer] {
             file.write_all(part)?;
         }
@@ -74,12 +86,22 @@ impl Journal {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             record => record?,
         };
-        let damaged = || io::Error::other("the file `pending` in it is damaged; move that file away");
-        let (texts, trailer) = record.split_at(memchr::memrchr(b'\n', &record).ok_or_else(damaged)?);
-        let Trailer { path, name, old_length } = serde_json::from_slice(trailer).map_err(|_| damaged())?;
+        let damaged =
+            || io::Error::other("the file `pending` in it is damaged; move that file away");
+        let (texts, trailer) =
+            record.split_at(memchr::memrchr(b'\n', &record).ok_or_else(damaged)?);
+        let Trailer {
+            path,
+            name,
+            old_length,
+        } = serde_json::from_slice(trailer).map_err(|_| damaged())?;
         let (old, new) = texts.split_at_checked(old_length).ok_or_else(damaged)?;
         let path = std::ffi::OsStr::from_bytes(&path).into();
-        Ok(Some(Pending { path, name, edit: Edit::between(old.to_vec(), new.to_vec()) }))
+        Ok(Some(Pending {
+            path,
+            name,
+            edit: Edit::between(old.to_vec(), new.to_vec()),
+        }))
     }
 
     /// Ends the record, and says where the text from before the edit now is.
@@ -90,18 +112,30 @@ impl Journal {
         });
         fs::create_dir_all(&shelf)?;
         // The end of the name is enough to tell files apart, and all of it might not fit.
-        let name: Vec<_> = pending.name.chars().map(|it| if it == '/' { '_' } else { it }).collect();
+        let name: Vec<_> = pending
+            .name
+            .chars()
+            .map(|it| if it == '/' { '_' } else { it })
+            .collect();
         let name = String::from_iter(&name[name.len().saturating_sub(50)..]);
-        let copy = shelf.join(format!("{}-{name}", clock::now().format("%Y%m%dT%H%M%S%.6fZ")));
+        let copy = shelf.join(format!(
+            "{}-{name}",
+            clock::now().format("%Y%m%dT%H%M%S%.6fZ")
+        ));
         fs::rename(self.record(), &copy)?;
-        File::options().write(true).open(&copy)?.set_len(pending.edit.old_text().len() as u64)?;
+        File::options()
+            .write(true)
+            .open(&copy)?
+            .set_len(pending.edit.old_text().len() as u64)?;
         prune(&shelf, &copy)?;
         Ok(copy)
     }
 }
 
 fn prune(shelf: &Path, newest: &Path) -> io::Result<()> {
-    let mut copies = fs::read_dir(shelf)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut copies = fs::read_dir(shelf)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     copies.sort_by(|a, b| (b == newest, b).cmp(&(a == newest, a)));
     let mut bytes = 0;
     for (newer, copy) in copies.iter().enumerate() {

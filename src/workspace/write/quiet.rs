@@ -22,14 +22,28 @@ pub struct WriteActivity {
 
 impl WriteActivity {
     /// Takes in a sighting of the file, which was last written `age` ago.
-    pub fn observe(last: Option<Self>, identity: Identity, bytes: &[u8], age: Duration, now: Instant) -> Self {
+    pub fn observe(
+        last: Option<Self>,
+        identity: Identity,
+        bytes: &[u8],
+        age: Duration,
+        now: Instant,
+    ) -> Self {
         let quiet_at = QUIET.checked_sub(age).map(|rest| now + rest);
-        let steady_at = match last.filter(|last| last.identity == identity && bytes.starts_with(&last.bytes)) {
-            Some(last) if last.bytes.len() == bytes.len() => return last,
-            Some(last) if last.quiet_at.is_some_and(|then| now < then + STREAM_GAP) => last.steady_at.min(quiet_at),
-            _ => quiet_at,
-        };
-        Self { identity, bytes: bytes.to_vec(), quiet_at, steady_at }
+        let steady_at =
+            match last.filter(|last| last.identity == identity && bytes.starts_with(&last.bytes)) {
+                Some(last) if last.bytes.len() == bytes.len() => return last,
+                Some(last) if last.quiet_at.is_some_and(|then| now < then + STREAM_GAP) => {
+                    last.steady_at.min(quiet_at)
+                }
+                _ => quiet_at,
+            };
+        Self {
+            identity,
+            bytes: bytes.to_vec(),
+            quiet_at,
+            steady_at,
+        }
     }
 
     /// Our own write is no noise.
@@ -39,7 +53,11 @@ impl WriteActivity {
 
     /// How long an edit must wait. Only cutting the file short can harm an appender, so only that waits for one.
     pub fn wait(&self, shrinks: bool, now: Instant) -> Option<Duration> {
-        let until = if shrinks { self.quiet_at } else { self.steady_at }?;
+        let until = if shrinks {
+            self.quiet_at
+        } else {
+            self.steady_at
+        }?;
         (until > now).then(|| until - now)
     }
 }
@@ -50,14 +68,29 @@ mod tests {
 
     /// The waits in milliseconds, to grow and to shrink, after sightings of (time, text, age).
     fn waits(sightings: &[(u64, &str, u64)]) -> [u128; 2] {
-        let (start, identity) = (Instant::now(), Identity::of(&std::fs::metadata("/").unwrap()));
+        let (start, identity) = (
+            Instant::now(),
+            Identity::of(&std::fs::metadata("/").unwrap()),
+        );
         let (mut activity, mut now) = (None, start);
         for &(time, text, age) in sightings {
             now = start + Duration::from_millis(time);
-            activity =
-                Some(WriteActivity::observe(activity, identity, text.as_bytes(), Duration::from_millis(age), now));
+            activity = Some(WriteActivity::observe(
+                activity,
+                identity,
+                text.as_bytes(),
+                Duration::from_millis(age),
+                now,
+            ));
         }
-        [false, true].map(|shrinks| activity.as_ref().unwrap().wait(shrinks, now).unwrap_or_default().as_millis())
+        [false, true].map(|shrinks| {
+            activity
+                .as_ref()
+                .unwrap()
+                .wait(shrinks, now)
+                .unwrap_or_default()
+                .as_millis()
+        })
     }
 
     #[test]

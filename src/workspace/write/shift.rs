@@ -29,7 +29,10 @@ pub fn apply(journal: &Journal, file: &Shared, pending: &mut Pending) -> Result<
             && !appended.is_empty()
         {
             // Lines arrived before the padding. They have to move too, so the record must hold them.
-            pending.edit = Edit::between([edit.old_text(), appended].concat(), [edit.new_text(), appended].concat());
+            pending.edit = Edit::between(
+                [edit.old_text(), appended].concat(),
+                [edit.new_text(), appended].concat(),
+            );
             journal.begin(pending).map_err(&not_recorded)?;
             found = file.read().map_err(&failed)?;
         }
@@ -55,12 +58,16 @@ fn complete(file: &Shared, found: &[u8], edit: &Edit) -> io::Result<()> {
 
 /// Completes an interrupted edit where that is safe, and says whether the file is known to be whole.
 pub fn repair(Pending { path, name, edit }: &Pending) -> io::Result<bool> {
-    let Some(file) = Shared::open(path)? else { return Ok(false) };
+    let Some(file) = Shared::open(path)? else {
+        return Ok(false);
+    };
     let found = file.read()?;
     if !edit.is_under_way_in(&found) {
         return Ok(found.starts_with(edit.old_text()) || found.starts_with(edit.new_text()));
     }
-    if found.len() < edit.before.len() && file.push(&edit.before[found.len()..])? != edit.before.len() {
+    if found.len() < edit.before.len()
+        && file.push(&edit.before[found.len()..])? != edit.before.len()
+    {
         return Ok(false);
     }
     complete(&file, &file.read()?, edit)?;

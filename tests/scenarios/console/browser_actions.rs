@@ -11,7 +11,10 @@ use crate::{
         stale_views::{ASK, CODE, FAMILY},
     },
     dispatch::running::unjudged,
-    support::{NO_JUDGE, Workspace, assert_has, browser::Browser, column, judge::StandIn, node, serve, wait_until},
+    support::{
+        NO_JUDGE, Workspace, assert_has, browser::Browser, column, judge::StandIn, node, serve,
+        wait_until,
+    },
     worktrees::worked,
 };
 
@@ -33,15 +36,28 @@ fn wait_for_question_of(workspace: &Workspace, run: &str) {
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn a_double_tap_is_one_action() {
-    let tasks: String = (1..=7).map(|number| format!("- [ ] T00{number} Deploy part {number}\n")).collect();
-    let workspace = Workspace::new(&tasks, &format!("{NO_JUDGE}[approval]\nwords = ['deploy']\n"));
+    let tasks: String = (1..=7)
+        .map(|number| format!("- [ ] T00{number} Deploy part {number}\n"))
+        .collect();
+    let workspace = Workspace::new(
+        &tasks,
+        &format!("{NO_JUDGE}[approval]\nwords = ['deploy']\n"),
+    );
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, PHONE);
     let commands = |words: &str| {
         browser.wait_until(IS_IDLE);
-        workspace.run(&["logs"]).lines().filter(|line| line.contains(words)).count()
+        workspace
+            .run(&["logs"])
+            .lines()
+            .filter(|line| line.contains(words))
+            .count()
     };
-    let presses = [("Inbox", "Approve", "approved"), ("Gate", "Close", "by you"), ("Closed", "Undo close", "kept")];
+    let presses = [
+        ("Inbox", "Approve", "approved"),
+        ("Gate", "Close", "by you"),
+        ("Closed", "Undo close", "kept"),
+    ];
     for (view, button, logged) in presses {
         if view == "Closed" {
             workspace.run(&["close", "T007", "--reason", "one more to undo"]);
@@ -62,7 +78,13 @@ fn a_double_tap_is_one_action() {
 
     browser.evaluate("document.querySelector('.mode button').focus()");
     browser.press_keys(&ENTER.repeat(2), 200);
-    assert_eq!((commands("resumed"), &workspace.json(&["status"])["paused_since"]), (1, &json!(null)));
+    assert_eq!(
+        (
+            commands("resumed"),
+            &workspace.json(&["status"])["paused_since"]
+        ),
+        (1, &json!(null))
+    );
 }
 
 #[test]
@@ -104,7 +126,11 @@ fn an_answer_reaches_only_the_question_that_it_was_written_for_and_in_its_own_wo
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn the_diff_beside_the_button_is_the_one_that_it_accepts() {
-    let workspace = worked("- [ ] T001 A\n", &format!("echo \"$AUTOPILOT_RUN_ID: {CODE}\" >a.js"), "");
+    let workspace = worked(
+        "- [ ] T001 A\n",
+        &format!("echo \"$AUTOPILOT_RUN_ID: {CODE}\" >a.js"),
+        "",
+    );
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
     browser.wait_for(".output pre", &format!("+r1: {CODE}"));
@@ -124,9 +150,16 @@ fn the_diff_beside_the_button_is_the_one_that_it_accepts() {
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn a_preview_counts_subtasks_and_says_when_the_judge_failed() {
-    let judge = StandIn::tampering(&[("colour schemes", "dark blue", "superseded")], |asked, reply| {
-        if asked.text.contains("gibberish") { "I would rather not".into() } else { reply.to_string() }
-    });
+    let judge = StandIn::tampering(
+        &[("colour schemes", "dark blue", "superseded")],
+        |asked, reply| {
+            if asked.text.contains("gibberish") {
+                "I would rather not".into()
+            } else {
+                reply.to_string()
+            }
+        },
+    );
     let workspace = judged(FAMILY, &judge);
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
@@ -137,7 +170,10 @@ fn a_preview_counts_subtasks_and_says_when_the_judge_failed() {
     browser.type_into(DECISION_BOX, ", and gibberish");
     browser.wait_for("#killed[data-outdated]", "3 tasks");
     browser.click("Preview");
-    browser.wait_for("#killed:not([data-outdated]) b", "What it would stop is not known.");
+    browser.wait_for(
+        "#killed:not([data-outdated]) b",
+        "What it would stop is not known.",
+    );
     browser.wait_for("#killed", "It was not compared with 4 tasks: the judge");
 }
 
@@ -148,7 +184,10 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
     let compose = |text: &str| {
-        browser.devtools("Input.imeSetComposition", json!({"text": text, "selectionStart": 1, "selectionEnd": 1}));
+        browser.devtools(
+            "Input.imeSetComposition",
+            json!({"text": text, "selectionStart": 1, "selectionEnd": 1}),
+        );
     };
     let typed = || browser.evaluate("document.activeElement.value");
 
@@ -167,7 +206,13 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     browser.type_into(ANSWER_BOX, "");
     compose("그");
     let list = workspace.read("tasks.md").replace("Migrate", "Migrate it");
-    workspace.write("tasks.md", list.lines().rev().map(|line| format!("{line}\n")).collect::<String>());
+    workspace.write(
+        "tasks.md",
+        list.lines()
+            .rev()
+            .map(|line| format!("{line}\n"))
+            .collect::<String>(),
+    );
     browser.wait_for(".matter", "Second");
     compose("글");
     browser.devtools("Input.insertText", json!({"text": "글"}));
@@ -177,7 +222,10 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     workspace.run(&["close", "T001"]);
     browser.wait_for("[data-withdrawn]", "Migrate it");
     browser.press_keys("3j", 0);
-    assert_eq!((typed(), browser.evaluate("location.pathname")), (json!("a 한글3j"), json!("/inbox")));
+    assert_eq!(
+        (typed(), browser.evaluate("location.pathname")),
+        (json!("a 한글3j"), json!("/inbox"))
+    );
     assert_eq!(browser.errors(), json!([]));
 }
 
@@ -219,12 +267,19 @@ fn what_is_typed_while_record_waits_stays_through_a_reload_too() {
 #[ignore = "needs chromium and chromedriver"]
 fn another_port_gets_nothing_and_the_browser_stays_signed_in_until_the_token_is_replaced() {
     let picture = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/console.png")).unwrap();
-    let worker = node(1, r#"cp shot.png "$AUTOPILOT_OUTPUTS"; echo 표 >"$AUTOPILOT_OUTPUTS/결과.txt""#);
+    let worker = node(
+        1,
+        r#"cp shot.png "$AUTOPILOT_OUTPUTS"; echo 표 >"$AUTOPILOT_OUTPUTS/결과.txt""#,
+    );
     let workspace = Workspace::new("- [ ] T-1 draw\n", &format!("{NO_JUDGE}{worker}"));
     workspace.write("shot.png", picture);
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
-    let console = browser.evaluate("location.origin").as_str().unwrap().to_owned();
+    let console = browser
+        .evaluate("location.origin")
+        .as_str()
+        .unwrap()
+        .to_owned();
 
     let received = Arc::new(Mutex::new(Vec::new()));
     let noted = received.clone();
@@ -235,18 +290,31 @@ fn another_port_gets_nothing_and_the_browser_stays_signed_in_until_the_token_is_
     browser.evaluate(&format!("location.assign({other:?})"));
     browser.wait_for("body", "another server");
     let headers = received.lock().unwrap().remove(0);
-    assert!(["cookie", "authorization", "referer"].iter().all(|name| !headers.contains_key(*name)), "{headers:?}");
-    assert_eq!(browser.evaluate("localStorage.length + sessionStorage.length"), 0);
+    assert!(
+        ["cookie", "authorization", "referer"]
+            .iter()
+            .all(|name| !headers.contains_key(*name)),
+        "{headers:?}"
+    );
+    assert_eq!(
+        browser.evaluate("localStorage.length + sessionStorage.length"),
+        0
+    );
 
     // A link with a wrong token signs no one out.
     browser.open(&format!("{console}/runs/r1?token=wrong"));
     browser.wait_until("document.querySelector('.output img')?.naturalWidth > 0");
     let downloads = workspace.home().join("downloads");
-    browser.devtools("Page.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": downloads}));
+    browser.devtools(
+        "Page.setDownloadBehavior",
+        json!({"behavior": "allow", "downloadPath": downloads}),
+    );
     browser.click("결과.txt");
     wait_until("it is saved", || {
         std::fs::read_dir(&downloads).is_ok_and(|mut files| {
-            files.any(|file| std::fs::read_to_string(file.unwrap().path()).is_ok_and(|text| text == "표\n"))
+            files.any(|file| {
+                std::fs::read_to_string(file.unwrap().path()).is_ok_and(|text| text == "표\n")
+            })
         })
     });
     browser.open(&format!("{console}/api/status"));

@@ -2,12 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, http::Http, node, wait_until};
+use crate::support::{
+    NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, http::Http, node, wait_until,
+};
 
 const TASK: &str = "- [ ] T-1 work\n";
 
 fn with_worker(script: &str) -> Workspace {
-    Workspace::new(TASK, &format!("{NO_JUDGE}[retry]\nattempts = 1\n{}", node(1, script)))
+    Workspace::new(
+        TASK,
+        &format!("{NO_JUDGE}[retry]\nattempts = 1\n{}", node(1, script)),
+    )
 }
 
 #[test]
@@ -16,14 +21,26 @@ fn text_that_would_damage_a_file_is_refused_as_a_bad_request() {
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     for command in ["/api/add", "/api/decide", "/api/preview"] {
-        for text in ["a\0b", "a\u{1b}[2Jb", "a\rb", "a\n<<<<<<< HEAD\nb", "a\n>>>>>>> main", " "] {
-            assert_eq!(http.post(command, json!({"text": text})).status, 400, "{command} {text:?}");
+        for text in [
+            "a\0b",
+            "a\u{1b}[2Jb",
+            "a\rb",
+            "a\n<<<<<<< HEAD\nb",
+            "a\n>>>>>>> main",
+            " ",
+        ] {
+            assert_eq!(
+                http.post(command, json!({"text": text})).status,
+                400,
+                "{command} {text:?}"
+            );
         }
         assert_eq!(http.post(command, json!(["words"])).status, 400);
     }
     assert_has(workspace.error(&["add", "a\u{7}b"]), "U+0007");
     assert!(workspace.read("tasks.md") == TASK && !workspace.path("decision-log").exists());
-    http.post("/api/add", json!({"text": "shift a << b\r\nand\tmore"})).json();
+    http.post("/api/add", json!({"text": "shift a << b\r\nand\tmore"}))
+        .json();
     assert_has(http.get("/?status=x").body, "bad parameter: status");
     assert_has(http.get("/api/runs/r9/log").body, "`autopilot runs`");
 }
@@ -45,8 +62,14 @@ fn a_link_or_a_pipe_in_a_runs_folder_is_neither_read_nor_waited_on() {
         assert!(!http.get("/runs/r1").body.contains("elsewhere"));
         workspace.release();
         workspace.wait_for_line("[?] T-1");
-        assert_has(workspace.reason("T-1"), "`result.json` is not a regular file");
-        assert_eq!(std::fs::read_to_string(workspace.home().join("outside")).unwrap(), outside);
+        assert_has(
+            workspace.reason("T-1"),
+            "`result.json` is not a regular file",
+        );
+        assert_eq!(
+            std::fs::read_to_string(workspace.home().join("outside")).unwrap(),
+            outside
+        );
     }
 }
 
@@ -60,7 +83,10 @@ fn an_unreadable_list_is_named_as_the_cause_and_a_job_can_still_be_cancelled() {
     let http = Http::console(&workspace);
     for command in ["close", "keep", "retry", "recover", "reject"] {
         let answer = http.post(&format!("/api/{command}"), json!({"id": "T-1"}));
-        assert!(answer.status == 409 && answer.body.contains("bad_file") && answer.body.contains("NUL"), "{answer:?}");
+        assert!(
+            answer.status == 409 && answer.body.contains("bad_file") && answer.body.contains("NUL"),
+            "{answer:?}"
+        );
     }
     let page = http.get("/gate").body;
     assert!(page.contains(">Blocked<") && page.contains("No task can be shown"));
@@ -70,17 +96,29 @@ fn an_unreadable_list_is_named_as_the_cause_and_a_job_can_still_be_cancelled() {
 
 #[test]
 fn a_run_shows_the_approval_that_let_it_start_everywhere() {
-    let config = format!("{NO_JUDGE}[approval]\nwords = ['work']\n{}", node(1, "true"));
+    let config = format!(
+        "{NO_JUDGE}[approval]\nwords = ['work']\n{}",
+        node(1, "true")
+    );
     let workspace = Workspace::new(&format!("{TASK}- [ ] T-2 rest\n"), &config);
     workspace.once();
     workspace.run(&["approve", "T-1"]);
     workspace.once();
     let _daemon = workspace.daemon();
-    let (http, runs) = (Http::console(&workspace), workspace.json(&["runs"])["runs"].take());
+    let (http, runs) = (
+        Http::console(&workspace),
+        workspace.json(&["runs"])["runs"].take(),
+    );
     assert_eq!(runs[0]["approvals"], json!([]));
     assert_eq!(column(&runs[1]["approvals"], &["kind"]), ["start"]);
-    assert_eq!(http.get("/api/runs/r2").json()["approvals"], runs[1]["approvals"]);
-    assert_eq!(http.get("/api/runs").json()["runs"][0]["approvals"], runs[1]["approvals"]);
+    assert_eq!(
+        http.get("/api/runs/r2").json()["approvals"],
+        runs[1]["approvals"]
+    );
+    assert_eq!(
+        http.get("/api/runs").json()["runs"][0]["approvals"],
+        runs[1]["approvals"]
+    );
     assert_has(http.get("/runs/r2").body, "Approved");
 }
 
@@ -99,8 +137,14 @@ fn what_a_run_left_is_shown_in_its_own_words_beside_a_file_that_is_too_large() {
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     let run: Value = http.get("/api/runs/r1").json();
-    assert_eq!((&run["files"], &run["files_refused"]), (&json!(["long"]), &json!(["big"])));
-    assert_eq!(["long", "big"].map(|name| http.get(&format!("/api/runs/r1/files/{name}")).status), [200, 409]);
+    assert_eq!(
+        (&run["files"], &run["files_refused"]),
+        (&json!(["long"]), &json!(["big"]))
+    );
+    assert_eq!(
+        ["long", "big"].map(|name| http.get(&format!("/api/runs/r1/files/{name}")).status),
+        [200, 409]
+    );
     for words in ["db: Use SQLite", "19999\n20000", "Not offered"] {
         assert_has(http.get("/runs/r1").body, words);
     }

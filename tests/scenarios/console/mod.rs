@@ -9,20 +9,34 @@ mod stale_views;
 use serde_json::{Value, json};
 
 use crate::support::{
-    NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, http::Http, judge::StandIn, node, wait_until,
+    NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, http::Http, judge::StandIn, node,
+    wait_until,
 };
 
 #[test]
 fn runs_are_paged_filtered_and_searched_and_read_as_in_the_terminal() {
-    let tasks = "- [ ] T-1 결제를 고치기\n- [ ] T-2 Repair the exporter\n- [ ] T-3 결제 문서 쓰기\n";
-    let config = format!("{NO_JUDGE}[retry]\nattempts = 1\n{}", node(1, "[ $AUTOPILOT_TASK_ID != T-2 ]"));
+    let tasks =
+        "- [ ] T-1 결제를 고치기\n- [ ] T-2 Repair the exporter\n- [ ] T-3 결제 문서 쓰기\n";
+    let config = format!(
+        "{NO_JUDGE}[retry]\nattempts = 1\n{}",
+        node(1, "[ $AUTOPILOT_TASK_ID != T-2 ]")
+    );
     let workspace = Workspace::new(tasks, &config);
     workspace.once();
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
-    let found = |query: &str| column(&http.get(&format!("/api/runs?{query}")).json()["runs"], &["task"]).join(" ");
+    let found = |query: &str| {
+        column(
+            &http.get(&format!("/api/runs?{query}")).json()["runs"],
+            &["task"],
+        )
+        .join(" ")
+    };
     let first = http.get("/api/runs?limit=2").json();
-    assert_eq!((column(&first["runs"], &["task"]).join(" "), &first["total"]), ("T-3 T-2".into(), &json!(3)));
+    assert_eq!(
+        (column(&first["runs"], &["task"]).join(" "), &first["total"]),
+        ("T-3 T-2".into(), &json!(3))
+    );
     assert_eq!(first["runs"][0], workspace.json(&["runs"])["runs"][2]);
     assert_eq!(found(&format!("before={}", first["next"])), "T-1");
     for (query, expected) in [
@@ -37,10 +51,18 @@ fn runs_are_paged_filtered_and_searched_and_read_as_in_the_terminal() {
     ] {
         assert_eq!(found(query), expected, "{query}");
     }
-    for (path, status) in [("runs?limit=0", 400), ("runs?status=odd", 400), ("runs/r9", 404), ("days?days=91", 400)] {
+    for (path, status) in [
+        ("runs?limit=0", 400),
+        ("runs?status=odd", 400),
+        ("runs/r9", 404),
+        ("days?days=91", 400),
+    ] {
         assert_eq!(http.get(&format!("/api/{path}")).status, status, "{path}");
     }
-    assert_has(http.get("/metrics").body, "autopilot_runs{status=\"failed\"} 1\n");
+    assert_has(
+        http.get("/metrics").body,
+        "autopilot_runs{status=\"failed\"} 1\n",
+    );
     assert_eq!(http.get("/api/days?days=1").json()["days"][0]["done"], 2);
 }
 
@@ -48,14 +70,33 @@ fn runs_are_paged_filtered_and_searched_and_read_as_in_the_terminal() {
 fn gate_passes_and_probes_stand_in_the_timeline_in_the_form_of_runs() {
     let probe = "[[probe]]\nname = 'db'\ndescription = 'The database is up'\ncommand = ['sh', '-c', 'exit 7']\n";
     let judge = StandIn::new(&[]);
-    let workspace = Workspace::new("- [ ] T-1 work\n", &format!("{probe}{}{}", judge.config(), node(1, "true")));
+    let workspace = Workspace::new(
+        "- [ ] T-1 work\n",
+        &format!("{probe}{}{}", judge.config(), node(1, "true")),
+    );
     workspace.once();
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     let timeline = http.get("/api/timeline").json()["runs"].take();
-    assert_eq!(column(&timeline, &["type", "status"]), ["work completed", "gate completed", "probe failed"]);
-    assert!(timeline[2].as_object().unwrap().keys().all(|field| timeline[0].get(field).is_some()));
-    assert_eq!(http.get(&format!("/api/runs/{}", timeline[2]["id"].as_str().unwrap())).json(), timeline[2]);
+    assert_eq!(
+        column(&timeline, &["type", "status"]),
+        ["work completed", "gate completed", "probe failed"]
+    );
+    assert!(
+        timeline[2]
+            .as_object()
+            .unwrap()
+            .keys()
+            .all(|field| timeline[0].get(field).is_some())
+    );
+    assert_eq!(
+        http.get(&format!(
+            "/api/runs/{}",
+            timeline[2]["id"].as_str().unwrap()
+        ))
+        .json(),
+        timeline[2]
+    );
     assert_eq!(http.get("/api/runs").json()["total"], 1);
     assert_eq!(workspace.json(&["timeline"])["runs"], timeline);
     assert_has(workspace.run(&["timeline", "db"]), "probe   failed");
@@ -63,30 +104,61 @@ fn gate_passes_and_probes_stand_in_the_timeline_in_the_form_of_runs() {
 
 #[test]
 fn every_view_shows_the_same_progress_and_the_log_is_read_on_from_where_it_stopped() {
-    let worker = format!(r#"echo '3/10 resizing' >"$AUTOPILOT_RUN_DIR/progress"; {UNTIL_RELEASED}; echo end"#);
-    let workspace = Workspace::new("- [ ] T-1 work\n", &format!("{NO_JUDGE}{}", node(2, &worker)));
+    let worker = format!(
+        r#"echo '3/10 resizing' >"$AUTOPILOT_RUN_DIR/progress"; {UNTIL_RELEASED}; echo end"#
+    );
+    let workspace = Workspace::new(
+        "- [ ] T-1 work\n",
+        &format!("{NO_JUDGE}{}", node(2, &worker)),
+    );
     let _daemon = workspace.daemon();
     workspace.wait_for_starts(1);
-    let (http, progress) = (Http::console(&workspace), json!({"current": 3, "total": 10, "label": "resizing"}));
-    wait_until("it has printed", || http.get("/api/runs/r1/log").json()["output"] != "");
+    let (http, progress) = (
+        Http::console(&workspace),
+        json!({"current": 3, "total": 10, "label": "resizing"}),
+    );
+    wait_until("it has printed", || {
+        http.get("/api/runs/r1/log").json()["output"] != ""
+    });
     assert_eq!(http.get("/api/runs/r1").json()["progress"], progress);
-    assert_eq!(workspace.json(&["status"])["running"][0]["progress"], progress);
-    assert_eq!(http.get("/api/status").json()["nodes"], workspace.json(&["status"])["nodes"]);
-    assert_has(http.get("/nodes").body, "none of 1 open task is ready for it");
+    assert_eq!(
+        workspace.json(&["status"])["running"][0]["progress"],
+        progress
+    );
+    assert_eq!(
+        http.get("/api/status").json()["nodes"],
+        workspace.json(&["status"])["nodes"]
+    );
+    assert_has(
+        http.get("/nodes").body,
+        "none of 1 open task is ready for it",
+    );
 
     let start = http.get("/api/runs/r1/log?from=0").json();
     workspace.release();
     workspace.wait_for_line("[x] T-1");
-    let rest = http.get(&format!("/api/runs/r1/log?from={}", start["next"])).json();
+    let rest = http
+        .get(&format!("/api/runs/r1/log?from={}", start["next"]))
+        .json();
     let text = |log: &Value| log["output"].as_str().unwrap().to_owned();
-    assert_eq!(text(&start) + &text(&rest), workspace.run(&["logs", "r1", "-n", "100000"]));
-    assert_eq!((&start["more"], &rest["more"]), (&json!(true), &json!(false)));
+    assert_eq!(
+        text(&start) + &text(&rest),
+        workspace.run(&["logs", "r1", "-n", "100000"])
+    );
+    assert_eq!(
+        (&start["more"], &rest["more"]),
+        (&json!(true), &json!(false))
+    );
 }
 
 #[test]
 fn an_approval_is_for_the_words_that_were_shown_and_is_used_once() {
     let judge = StandIn::new(&[("drop", "", "risky")]);
-    let config = format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, "true"));
+    let config = format!(
+        "[gate]\nsettle = '0s'\n{}{}",
+        judge.config(),
+        node(1, "true")
+    );
     let workspace = Workspace::new("- [ ] T-1 drop the test table\n", &config);
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
@@ -94,7 +166,9 @@ fn an_approval_is_for_the_words_that_were_shown_and_is_used_once() {
         let mut item = Value::Null;
         wait_until("it waits for approval", || {
             item = http.get("/api/inbox").json()["items"][0].clone();
-            item["title"].as_str().is_some_and(|title| title.contains(words))
+            item["title"]
+                .as_str()
+                .is_some_and(|title| title.contains(words))
         });
         item
     };
@@ -102,12 +176,25 @@ fn an_approval_is_for_the_words_that_were_shown_and_is_used_once() {
     workspace.replace("test table", "orders table");
     let current = waiting("orders");
     assert_eq!(http.post("/api/approve", json!({"id": "T-1"})).status, 422);
-    assert_eq!(http.post("/api/approve", json!({"id": "T-1", "token": seen["token"]})).status, 409);
-    let stale_close = http.post("/api/close", json!({"id": format!("T-1@{}", seen["revision"].as_str().unwrap())}));
+    assert_eq!(
+        http.post("/api/approve", json!({"id": "T-1", "token": seen["token"]}))
+            .status,
+        409
+    );
+    let stale_close = http.post(
+        "/api/close",
+        json!({"id": format!("T-1@{}", seen["revision"].as_str().unwrap())}),
+    );
     assert_has(stale_close.body, "has been edited since you saw it");
     assert!(workspace.started().is_empty());
 
-    let approve = || http.post("/api/approve", json!({"id": "T-1", "token": current["token"]})).status;
+    let approve = || {
+        http.post(
+            "/api/approve",
+            json!({"id": "T-1", "token": current["token"]}),
+        )
+        .status
+    };
     assert_eq!(approve(), 200);
     workspace.wait_for_line("[x] T-1");
     assert_eq!((approve(), workspace.started().len()), (409, 1));
@@ -120,16 +207,34 @@ fn a_preview_leaves_no_trace_but_its_cost_and_the_decision_then_does_what_it_sho
     let workspace = Workspace::new(tasks, &format!("[gate]\nsettle = '0s'\n{}", judge.config()));
     workspace.scan();
     let _daemon = workspace.daemon();
-    let (http, words) = (Http::console(&workspace), json!({"text": "The page is dark blue, final."}));
+    let (http, words) = (
+        Http::console(&workspace),
+        json!({"text": "The page is dark blue, final."}),
+    );
     let (before, calls) = (http.get("/api/tasks").json(), judge.calls());
     let preview = http.post("/api/preview", words.clone()).json();
-    assert_eq!(column(&preview["tasks"], &["id", "verdict"]), ["T-1 superseded"]);
-    assert_eq!(preview["tasks"][0]["evidence"][0]["record"], "this decision");
-    assert_eq!((http.get("/api/tasks").json(), workspace.read("tasks.md")), (before, tasks.into()));
+    assert_eq!(
+        column(&preview["tasks"], &["id", "verdict"]),
+        ["T-1 superseded"]
+    );
+    assert_eq!(
+        preview["tasks"][0]["evidence"][0]["record"],
+        "this decision"
+    );
+    assert_eq!(
+        (http.get("/api/tasks").json(), workspace.read("tasks.md")),
+        (before, tasks.into())
+    );
     assert!(!workspace.path("decision-log").exists() && judge.calls() > calls);
-    assert_eq!(http.get("/api/status").json()["judges"]["today"]["calls"], judge.calls());
+    assert_eq!(
+        http.get("/api/status").json()["judges"]["today"]["calls"],
+        judge.calls()
+    );
 
-    assert_eq!(column(&http.post("/api/decide", words).json()["tasks"], &["id"]), ["T-1"]);
+    assert_eq!(
+        column(&http.post("/api/decide", words).json()["tasks"], &["id"]),
+        ["T-1"]
+    );
     workspace.wait_for_line("[-] T-1");
     let cited = http.get("/api/tasks?closed=true").json()["tasks"][0]["records"][0].take();
     assert_eq!(cited["before"], "The page is ");
@@ -159,9 +264,18 @@ fn a_task_is_claimed_renewed_and_reported_on_once() {
     let claim = http.post("/api/claim", json!({})).json()["claim"].take();
     assert_has(claim["prompt"].as_str().unwrap(), "write the changelog");
     assert_eq!(http.get("/api/nodes").json()["nodes"][0]["busy"], 1);
-    assert_eq!(http.post("/api/claim", json!({"node": "agent"})).json()["claim"], Value::Null);
+    assert_eq!(
+        http.post("/api/claim", json!({"node": "agent"})).json()["claim"],
+        Value::Null
+    );
     http.post("/api/renew", json!({"run": claim["run"]})).json();
-    let report = || http.post("/api/report", json!({"run": claim["run"], "result": {"outcome": "done"}})).status;
+    let report = || {
+        http.post(
+            "/api/report",
+            json!({"run": claim["run"], "result": {"outcome": "done"}}),
+        )
+        .status
+    };
     assert_eq!((report(), report()), (200, 409));
     workspace.wait_for_line("[x] T-1");
 }

@@ -18,14 +18,27 @@ fn an_agent_needs_no_flags_and_leaves_its_cost_session_files_and_transcript() {
     assert_has(workspace.line("T001"), "[x]");
     let arguments = std::fs::read_to_string(workspace.home().join("arguments")).unwrap();
     let result = workspace.state().unwrap().join("runs/r1/result.json");
-    for words in ["stream-json\n--verbose", "acceptEdits", "Bash(test -d /:*)", &format!("Edit(/{})", result.display())]
-    {
+    for words in [
+        "stream-json\n--verbose",
+        "acceptEdits",
+        "Bash(test -d /:*)",
+        &format!("Edit(/{})", result.display()),
+    ] {
         assert_has(&arguments, words);
     }
     let run = workspace.run_view(0);
-    assert_eq!([&run["cost_usd"], &run["session"]], [&json!(0.25), &json!("s-1")]);
-    assert_eq!(run["outputs"], json!([{"type": "file", "path": "report.txt"}]));
-    assert_eq!(workspace.run(&["logs", "T001"]), "[session s-1]\n고치겠습니다.\n> Edit notes.txt\n[finished, $0.25]\n");
+    assert_eq!(
+        [&run["cost_usd"], &run["session"]],
+        [&json!(0.25), &json!("s-1")]
+    );
+    assert_eq!(
+        run["outputs"],
+        json!([{"type": "file", "path": "report.txt"}])
+    );
+    assert_eq!(
+        workspace.run(&["logs", "T001"]),
+        "[session s-1]\n고치겠습니다.\n> Edit notes.txt\n[finished, $0.25]\n"
+    );
 }
 
 #[test]
@@ -36,12 +49,21 @@ fn an_agent_that_exits_zero_without_a_result_waits_for_a_person_and_is_not_sent_
     workspace.once();
     workspace.once();
     assert_eq!(workspace.started(), ["T001"]);
-    assert_has(workspace.line("[?] T001"), "Which cart? It was not allowed: Bash npm install");
+    assert_has(
+        workspace.line("[?] T001"),
+        "Which cart? It was not allowed: Bash npm install",
+    );
 }
 
 #[test]
 fn any_other_agent_must_give_a_result_too() {
-    let workspace = Workspace::new(ONE, &format!("{NO_JUDGE}{}agent = 'other'\n", node(1, "echo 'Shall I begin?'")));
+    let workspace = Workspace::new(
+        ONE,
+        &format!(
+            "{NO_JUDGE}{}agent = 'other'\n",
+            node(1, "echo 'Shall I begin?'")
+        ),
+    );
     workspace.once();
     assert_has(workspace.line("[?] T001"), "Shall I begin?");
 }
@@ -49,29 +71,58 @@ fn any_other_agent_must_give_a_result_too() {
 #[test]
 fn a_usage_limit_rests_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
     let reset = chrono::Utc::now() + chrono::TimeDelta::days(2);
-    let limit =
-        json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()}});
-    let limited = replay(&[limit]) + &claude(json!({"is_error": true, "result": "Out for now"})) + "exit 1";
+    let limit = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()}});
+    let limited =
+        replay(&[limit]) + &claude(json!({"is_error": true, "result": "Out for now"})) + "exit 1";
     let workspace = Workspace::new(ONE, "");
-    let [first, second] = ["a", "b"].map(|name| workspace.agent(name, "claude", &limited) + "account = 'me'\n");
-    let codex = replay(&[json!({"type": "thread.started", "thread_id": "t-1"}), json!({"type": "turn.completed"})]);
-    let other =
-        workspace.agent("c", "codex", &format!("{codex}echo '{{\"outcome\":\"done\"}}' >\"$AUTOPILOT_RESULT\""));
-    workspace.configure(&format!("{NO_JUDGE}{first}{second}{other}[retry]\nattempts = 1\n"));
+    let [first, second] =
+        ["a", "b"].map(|name| workspace.agent(name, "claude", &limited) + "account = 'me'\n");
+    let codex = replay(&[
+        json!({"type": "thread.started", "thread_id": "t-1"}),
+        json!({"type": "turn.completed"}),
+    ]);
+    let other = workspace.agent(
+        "c",
+        "codex",
+        &format!("{codex}echo '{{\"outcome\":\"done\"}}' >\"$AUTOPILOT_RESULT\""),
+    );
+    workspace.configure(&format!(
+        "{NO_JUDGE}{first}{second}{other}[retry]\nattempts = 1\n"
+    ));
     workspace.once();
     workspace.append("tasks.md", "- [ ] T002 Another\n");
     workspace.once();
-    let runs = column(&workspace.json(&["runs"])["runs"], &["task", "node", "attempt", "status", "session"]);
-    assert_eq!(runs, ["T001 a 1 failed s-1", "T001 c 1 completed t-1", "T002 c 1 completed t-1"]);
+    let runs = column(
+        &workspace.json(&["runs"])["runs"],
+        &["task", "node", "attempt", "status", "session"],
+    );
+    assert_eq!(
+        runs,
+        [
+            "T001 a 1 failed s-1",
+            "T001 c 1 completed t-1",
+            "T002 c 1 completed t-1"
+        ]
+    );
     let idle = column(&workspace.json(&["status"])["nodes"], &["idle_because"]);
-    assert_has(&idle[1], &format!("resting until {}", reset.with_timezone(&chrono::Local).format("%Y-%m-")));
+    assert_has(
+        &idle[1],
+        &format!(
+            "resting until {}",
+            reset.with_timezone(&chrono::Local).format("%Y-%m-")
+        ),
+    );
     assert_eq!(idle[0], idle[1]);
 }
 
 #[test]
 fn a_logout_spends_neither_an_attempt_nor_the_days_jobs() {
-    let logged_out = claude(json!({"is_error": true, "result": "Not logged in · Please run /login"}));
-    let script = format!("if [ ! -e \"$HOME/login\" ]; then\n{logged_out}exit 1\nfi\n{}", finishing(""));
+    let logged_out =
+        claude(json!({"is_error": true, "result": "Not logged in · Please run /login"}));
+    let script = format!(
+        "if [ ! -e \"$HOME/login\" ]; then\n{logged_out}exit 1\nfi\n{}",
+        finishing("")
+    );
     let workspace = Workspace::with_claude(ONE, &script, "daily_jobs = 1\n[retry]\nattempts = 1\n");
     assert_has(workspace.once(), "`claude` is not logged in");
     assert_eq!(workspace.run_view(0)["error"]["code"], "node_trouble");
@@ -82,26 +133,42 @@ fn a_logout_spends_neither_an_attempt_nor_the_days_jobs() {
 
 #[test]
 fn a_prompt_that_is_refused_everywhere_ends_with_a_person() {
-    let (workspace, refusal) = (Workspace::new(ONE, ""), claude(json!({"stop_reason": "refusal"})));
+    let (workspace, refusal) = (
+        Workspace::new(ONE, ""),
+        claude(json!({"stop_reason": "refusal"})),
+    );
     let nodes = ["a", "b", "c", "d", "e"].map(|name| workspace.agent(name, "claude", &refusal));
     workspace.configure(&format!("{NO_JUDGE}{}", nodes.concat()));
     workspace.once();
-    assert_eq!(column(&workspace.json(&["runs"])["runs"], &["node", "attempt"]), ["a 1", "b 1", "c 1"]);
+    assert_eq!(
+        column(&workspace.json(&["runs"])["runs"], &["node", "attempt"]),
+        ["a 1", "b 1", "c 1"]
+    );
     assert_has(workspace.line("[?] T001"), "refused 3 times");
 }
 
 #[test]
 fn a_program_that_cannot_start_is_the_nodes_trouble() {
     let workspace = Workspace::new(ONE, "");
-    let old = workspace.agent("old", "claude", "echo \"error: unknown option '--verbose'\"; exit 1");
+    let old = workspace.agent(
+        "old",
+        "claude",
+        "echo \"error: unknown option '--verbose'\"; exit 1",
+    );
     workspace.script("broken", "");
     std::fs::write(workspace.path("broken"), "#!/no/such/interpreter\n").unwrap();
     let others = "[[node]]\nname = 'gone'\nagent = 'codex'\ncommand = ['./gone']\n[[node]]\nname = 'broken'\ncommand = ['./broken']\n";
-    workspace.configure(&format!("{NO_JUDGE}{old}{others}{}[retry]\nattempts = 1\n", node(1, "")));
+    workspace.configure(&format!(
+        "{NO_JUDGE}{old}{others}{}[retry]\nattempts = 1\n",
+        node(1, "")
+    ));
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
     let idle = column(&workspace.json(&["status"])["nodes"], &["idle_because"]);
-    for (reason, words) in idle.iter().zip(["unknown option", "was not found", "can't be run"]) {
+    for (reason, words) in idle
+        .iter()
+        .zip(["unknown option", "was not found", "can't be run"])
+    {
         assert_has(reason, words);
     }
 }
@@ -109,7 +176,10 @@ fn a_program_that_cannot_start_is_the_nodes_trouble() {
 #[test]
 fn the_users_own_phrases_tell_a_limit_only_in_the_last_words_of_a_failure() {
     let script = "echo 'Quota gone, resets 11pm'; [ $AUTOPILOT_TASK_ID = T001 ]";
-    let config = format!("{NO_JUDGE}{}limit_patterns = ['quota gone']\n[retry]\nattempts = 1\n", node(1, script));
+    let config = format!(
+        "{NO_JUDGE}{}limit_patterns = ['quota gone']\n[retry]\nattempts = 1\n",
+        node(1, script)
+    );
     let workspace = Workspace::new("- [ ] T001 A\n- [ ] T002 B\n", &config);
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
@@ -122,20 +192,35 @@ fn the_users_own_phrases_tell_a_limit_only_in_the_last_words_of_a_failure() {
 #[test]
 fn doctor_tries_a_real_job_with_the_daemons_path_and_leaves_no_branch() {
     let workspace = Workspace::new("", "");
-    let good = workspace.agent("claude", "claude", &finishing("")).replace("command = ['~/claude']\n", "");
-    let bad = workspace.agent("out", "claude", &claude(json!({"is_error": true, "result": "Please run /login"})));
+    let good = workspace
+        .agent("claude", "claude", &finishing(""))
+        .replace("command = ['~/claude']\n", "");
+    let bad = workspace.agent(
+        "out",
+        "claude",
+        &claude(json!({"is_error": true, "result": "Please run /login"})),
+    );
     workspace.configure(&format!("{NO_JUDGE}{good}{bad}"));
     let workspace = workspace.in_git();
     let mut run = workspace.command(&["run"]);
-    run.env("PATH", format!("{}:/usr/bin:/bin", workspace.home().display()));
+    run.env(
+        "PATH",
+        format!("{}:/usr/bin:/bin", workspace.home().display()),
+    );
     assert!(!workspace.output(&["status", "--check"]).status.success());
     let daemon = workspace.spawn("daemon.log", run);
     daemon.wait_for("started, version");
-    assert_has(workspace.run(&["status", "--check"]), env!("CARGO_PKG_VERSION"));
+    assert_has(
+        workspace.run(&["status", "--check"]),
+        env!("CARGO_PKG_VERSION"),
+    );
     let report: serde_json::Value =
         serde_json::from_slice(&workspace.output(&["doctor", "--run", "--json"]).stdout).unwrap();
     let checks = column(&report["checks"], &["subject", "health", "message"]).join("\n");
     assert_has(&checks, "job on claude ok it did a small job");
     assert_has(&checks, "job on out problem `claude` is not logged in");
-    assert_eq!((workspace.git(&["branch"]).as_str(), workspace.runs().len()), ("* main\n", 0));
+    assert_eq!(
+        (workspace.git(&["branch"]).as_str(), workspace.runs().len()),
+        ("* main\n", 0)
+    );
 }

@@ -11,7 +11,10 @@ fn it_wakes_for_appends_rename_saves_and_commands() {
     let _daemon = workspace.daemon();
     workspace.append("tasks.md", "- [ ] T001 Appended\n");
     workspace.wait_for_line("[x] T001");
-    workspace.write("tasks.md", workspace.read("tasks.md") + "- [ ] T002 Saved by rename\n");
+    workspace.write(
+        "tasks.md",
+        workspace.read("tasks.md") + "- [ ] T002 Saved by rename\n",
+    );
     workspace.wait_for_line("[x] T002");
     let id = workspace.run(&["add", "세 번째"]);
     workspace.wait_for_line(&format!("[x] {} 세 번째", id.trim()));
@@ -19,14 +22,26 @@ fn it_wakes_for_appends_rename_saves_and_commands() {
 
 #[test]
 fn a_half_typed_line_waits_but_what_add_wrote_does_not() {
-    let workspace = Workspace::new("", &format!("[gate]\nwithout_judge = 'dispatch'\nsettle = '1h'\n{}", node(2, "")));
+    let workspace = Workspace::new(
+        "",
+        &format!(
+            "[gate]\nwithout_judge = 'dispatch'\nsettle = '1h'\n{}",
+            node(2, "")
+        ),
+    );
     let _daemon = workspace.daemon();
     workspace.append("tasks.md", "- [ ] T001 Delete all\n");
     let id = workspace.run(&["add", "Whole from the start"]);
     workspace.wait_for_line(&format!("[x] {}", id.trim()));
-    assert_eq!((workspace.started().len(), workspace.reason("T001").as_str()), (1, "its text has just changed"));
+    assert_eq!(
+        (workspace.started().len(), workspace.reason("T001").as_str()),
+        (1, "its text has just changed")
+    );
 
-    workspace.configure(&format!("[gate]\nwithout_judge = 'dispatch'\nsettle = '300ms'\n{}", node(2, "")));
+    workspace.configure(&format!(
+        "[gate]\nwithout_judge = 'dispatch'\nsettle = '300ms'\n{}",
+        node(2, "")
+    ));
     workspace.wait_for_line("[x] T001");
 }
 
@@ -43,21 +58,34 @@ fn after_a_kill_and_a_restart_a_printing_job_has_run_once_and_is_ticked() {
     workspace.release();
     workspace.wait_for_line("[x] Long job");
     assert!(follower.finish());
-    assert_eq!(workspace.read("tasks.md"), "- [ ] Inserted above HOLD\r\n- [x] Long job\r\n");
+    assert_eq!(
+        workspace.read("tasks.md"),
+        "- [ ] Inserted above HOLD\r\n- [x] Long job\r\n"
+    );
     assert_eq!(workspace.started().len(), 1);
 }
 
 #[test]
 fn a_job_that_failed_while_the_daemon_was_down_is_recorded_as_failed() {
-    let workspace = unjudged("- [ ] T001 Doomed\n", 1, &format!("{UNTIL_RELEASED}; exit 9"), "[retry]\nattempts = 1\n");
+    let workspace = unjudged(
+        "- [ ] T001 Doomed\n",
+        1,
+        &format!("{UNTIL_RELEASED}; exit 9"),
+        "[retry]\nattempts = 1\n",
+    );
     let daemon = workspace.daemon();
     workspace.wait_for_starts(1);
     drop(daemon);
     workspace.release();
-    wait_until("the run has ended", || workspace.state().unwrap().join("runs/r1/exit").exists());
+    wait_until("the run has ended", || {
+        workspace.state().unwrap().join("runs/r1/exit").exists()
+    });
     workspace.once();
     assert_eq!(
-        (workspace.runs(), &workspace.json(&["runs"])["runs"][0]["exit_code"]),
+        (
+            workspace.runs(),
+            &workspace.json(&["runs"])["runs"][0]["exit_code"]
+        ),
         (vec!["T001 failed".into()], &9.into())
     );
     assert_has(workspace.line("[?] T001"), "exited 9");
@@ -80,10 +108,19 @@ fn there_is_one_daemon_for_a_workspace_whatever_its_state_folder() {
     let workspace = unjudged("", 1, "", "");
     let daemon = workspace.daemon();
     assert_eq!(workspace.json(&["status"])["daemon"]["pid"], daemon.pid());
-    assert_has(workspace.error(&["run", "--once"]), "another autopilot daemon is running");
-    let elsewhere =
-        workspace.command(&["run", "--once"]).env("AUTOPILOT_STATE_DIR", workspace.home()).output().unwrap();
-    assert_has(String::from_utf8_lossy(&elsewhere.stderr), "another autopilot daemon is running");
+    assert_has(
+        workspace.error(&["run", "--once"]),
+        "another autopilot daemon is running",
+    );
+    let elsewhere = workspace
+        .command(&["run", "--once"])
+        .env("AUTOPILOT_STATE_DIR", workspace.home())
+        .output()
+        .unwrap();
+    assert_has(
+        String::from_utf8_lossy(&elsewhere.stderr),
+        "another autopilot daemon is running",
+    );
     drop(daemon);
     workspace.once();
 }
@@ -91,13 +128,21 @@ fn there_is_one_daemon_for_a_workspace_whatever_its_state_folder() {
 #[test]
 fn many_who_dispatch_one_task_at_once_start_one_worker() {
     let workspace = unjudged("- [ ] T001 Upload the build\n", 4, UNTIL_RELEASED, "");
-    let commands = [&["run", "--once"][..], &["dispatch", "T001"]].into_iter().cycle().take(6);
-    let rivals: Vec<_> = commands.map(|arguments| workspace.spawn("rival.log", workspace.command(arguments))).collect();
+    let commands = [&["run", "--once"][..], &["dispatch", "T001"]]
+        .into_iter()
+        .cycle()
+        .take(6);
+    let rivals: Vec<_> = commands
+        .map(|arguments| workspace.spawn("rival.log", workspace.command(arguments)))
+        .collect();
     workspace.wait_for_starts(1);
     workspace.release();
     rivals.into_iter().for_each(|rival| _ = rival.finish());
     workspace.once();
-    assert_eq!((workspace.started().len(), workspace.line("T001").as_str()), (1, "- [x] T001 Upload the build"));
+    assert_eq!(
+        (workspace.started().len(), workspace.line("T001").as_str()),
+        (1, "- [x] T001 Upload the build")
+    );
 }
 
 #[test]
@@ -123,9 +168,15 @@ fn a_pause_lasts_through_restarts_until_a_person_lifts_it() {
     workspace.run(&["pause"]);
     drop(workspace.daemon());
     assert_has(workspace.once(), "dispatch is paused");
-    assert_eq!(workspace.output(&["dispatch", "T001"]).status.code(), Some(1));
+    assert_eq!(
+        workspace.output(&["dispatch", "T001"]).status.code(),
+        Some(1)
+    );
     let _daemon = workspace.daemon();
-    assert_eq!(workspace.json(&["status"])["nodes"][0]["idle_because"], "dispatch is paused");
+    assert_eq!(
+        workspace.json(&["status"])["nodes"][0]["idle_because"],
+        "dispatch is paused"
+    );
     assert!(workspace.started().is_empty());
     workspace.run(&["resume"]);
     workspace.wait_for_line("[x] T001");
@@ -150,14 +201,22 @@ fn a_dry_run_reports_and_touches_nothing() {
     daemon.wait_for("T002: would dispatch");
     assert_has(daemon.printed(), "T001: would close");
     assert!(daemon.terminate());
-    assert_eq!((workspace.read("tasks.md").as_str(), workspace.started().len()), (tasks, 0));
+    assert_eq!(
+        (
+            workspace.read("tasks.md").as_str(),
+            workspace.started().len()
+        ),
+        (tasks, 0)
+    );
 }
 
 #[test]
 fn it_tells_the_service_manager_that_it_is_ready_and_alive_and_hides_it_from_workers() {
     let workspace = unjudged("- [ ] T001 A\n", 1, "echo \"[$NOTIFY_SOCKET]\" >socket", "");
     let manager = std::os::unix::net::UnixDatagram::bind(workspace.home().join("notify")).unwrap();
-    manager.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    manager
+        .set_read_timeout(Some(std::time::Duration::from_secs(60)))
+        .unwrap();
     let mut command = workspace.command(&["run"]);
     command.env("NOTIFY_SOCKET", workspace.home().join("notify"));
     let _daemon = workspace.spawn("daemon.log", command);
@@ -172,15 +231,23 @@ fn it_tells_the_service_manager_that_it_is_ready_and_alive_and_hides_it_from_wor
 
 #[test]
 fn a_worker_that_empties_its_folder_is_not_started_again_after_a_restart() {
-    let worker =
-        node(2, &format!("rm -rf \"$AUTOPILOT_RUN_DIR\"/*; touch emptied-$AUTOPILOT_TASK_ID; {UNTIL_RELEASED}"));
+    let worker = node(
+        2,
+        &format!(
+            "rm -rf \"$AUTOPILOT_RUN_DIR\"/*; touch emptied-$AUTOPILOT_TASK_ID; {UNTIL_RELEASED}"
+        ),
+    );
     let workspace = Workspace::new("- [ ] GS-1 Paint\n", &format!("{NO_JUDGE}{worker}"));
     let daemon = workspace.daemon();
-    wait_until("the folder is empty", || workspace.path("emptied-GS-1").exists());
+    wait_until("the folder is empty", || {
+        workspace.path("emptied-GS-1").exists()
+    });
     drop(daemon);
     let _daemon = workspace.daemon();
     workspace.append("tasks.md", "- [ ] GS-2 Sweep\n");
-    wait_until("the new daemon is at work", || workspace.path("emptied-GS-2").exists());
+    wait_until("the new daemon is at work", || {
+        workspace.path("emptied-GS-2").exists()
+    });
     workspace.release();
     workspace.wait_for_line("[x] GS-1");
     assert_eq!(workspace.runs().len(), 2);

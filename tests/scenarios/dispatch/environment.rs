@@ -28,11 +28,17 @@ fn note(name: &str) -> String {
 /// The secrets that a [`note`] saw.
 fn seen_by(workspace: &Workspace, name: &str) -> Vec<&'static str> {
     let environment = fs::read_to_string(workspace.home().join(format!("{name}.env"))).unwrap();
-    SECRETS.into_iter().filter(|secret| environment.contains(&format!("hush-{secret}"))).collect()
+    SECRETS
+        .into_iter()
+        .filter(|secret| environment.contains(&format!("hush-{secret}")))
+        .collect()
 }
 
 fn keyed(judge: &StandIn) -> String {
-    format!("[gate]\nsettle = '0s'\n{}api_key_env = 'JUDGE_KEY'\n", judge.config())
+    format!(
+        "[gate]\nsettle = '0s'\n{}api_key_env = 'JUDGE_KEY'\n",
+        judge.config()
+    )
 }
 
 #[test]
@@ -49,15 +55,35 @@ fn each_program_gets_only_the_secrets_that_it_needs() {
         ),
         "[[judge]]\nkind = 'claude'\ncommand = ['~/bin/claude']\nexam = false\n".into(),
         keyed(&judge),
-        format!("{}token_env = 'BOT_TOKEN'\n", chat.table(&workspace, "webhook")),
-        format!("[[probe]]\nname = 'up'\ndescription = 'It is up'\ncommand = {}\n", command("probe")),
-        workspace.agent("mini", "claude", &finishing(&format!("{}; echo 1 >built", note("agent")))),
-        format!("preflight = {}\n[verify]\ncommand = {}\n", command("preflight"), command("check")),
+        format!(
+            "{}token_env = 'BOT_TOKEN'\n",
+            chat.table(&workspace, "webhook")
+        ),
+        format!(
+            "[[probe]]\nname = 'up'\ndescription = 'It is up'\ncommand = {}\n",
+            command("probe")
+        ),
+        workspace.agent(
+            "mini",
+            "claude",
+            &finishing(&format!("{}; echo 1 >built", note("agent"))),
+        ),
+        format!(
+            "preflight = {}\n[verify]\ncommand = {}\n",
+            command("preflight"),
+            command("check")
+        ),
     ];
     workspace.configure(&config.concat());
     let workspace = workspace.in_git();
     workspace.script(".git/hooks/post-checkout", &note("hook"));
-    assert!(with_secrets(workspace.command(&["run", "--once"])).output().unwrap().status.success());
+    assert!(
+        with_secrets(workspace.command(&["run", "--once"]))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
 
     for name in ["probe", "preflight", "hook", "check"] {
         assert_eq!(seen_by(&workspace, name), [""; 0], "{name}");
@@ -68,10 +94,17 @@ fn each_program_gets_only_the_secrets_that_it_needs() {
 }
 
 fn a_node_gets_a_secret_only_by_pass_env(kind: Kind) {
-    for (setting, expected) in [("", &[][..]), ("pass_env = ['JUDGE_KEY']\n", &["JUDGE_KEY"])] {
+    for (setting, expected) in [
+        ("", &[][..]),
+        ("pass_env = ['JUDGE_KEY']\n", &["JUDGE_KEY"]),
+    ] {
         let judge = StandIn::new(&[]);
         let mut fleet = Fleet::new(kind, TASK, 1, &note("worker"), setting);
-        fleet.configure(&fleet.read("config/autopilot.toml").replace(NO_JUDGE, &keyed(&judge)));
+        fleet.configure(
+            &fleet
+                .read("config/autopilot.toml")
+                .replace(NO_JUDGE, &keyed(&judge)),
+        );
         let with_key = |mut command: Command| {
             command.env("JUDGE_KEY", "hush-JUDGE_KEY");
             command
@@ -79,7 +112,9 @@ fn a_node_gets_a_secret_only_by_pass_env(kind: Kind) {
         if kind == Kind::Nats {
             fleet.workers.clear();
             let worker = fleet.command(&["worker", &fleet.url(), "--node", "here", "--name", "b"]);
-            fleet.workers.push(fleet.spawn("worker-b.log", with_key(worker)));
+            fleet
+                .workers
+                .push(fleet.spawn("worker-b.log", with_key(worker)));
             fleet.workers[0].wait_for("serving");
         }
         if kind == Kind::Ssh {
@@ -87,7 +122,13 @@ fn a_node_gets_a_secret_only_by_pass_env(kind: Kind) {
             fleet.start_sshd("AcceptEnv JUDGE_KEY\n");
             fleet.append("../home/ssh_config", "SendEnv *_KEY\n");
         }
-        assert!(with_key(fleet.command(&["run", "--once"])).output().unwrap().status.success());
+        assert!(
+            with_key(fleet.command(&["run", "--once"]))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
         assert_eq!(seen_by(&fleet, "worker"), expected);
     }
 }
@@ -114,18 +155,37 @@ fn sshd_is_sent_a_secret_only_by_pass_env() {
 
 #[test]
 fn views_look_for_programs_where_the_daemon_does() {
-    let config =
-        format!("{NO_JUDGE}{}hours = '00:00-00:01'\n[[node]]\nname = 'own'\ncommand = ['my-worker']\n", node(1, ""));
+    let config = format!(
+        "{NO_JUDGE}{}hours = '00:00-00:01'\n[[node]]\nname = 'own'\ncommand = ['my-worker']\n",
+        node(1, "")
+    );
     for daemon_has_it in [true, false] {
         let workspace = Workspace::new("", &config);
-        workspace.script(if daemon_has_it { "../home/service/my-worker" } else { "../home/bin/my-worker" }, "");
+        workspace.script(
+            if daemon_has_it {
+                "../home/service/my-worker"
+            } else {
+                "../home/bin/my-worker"
+            },
+            "",
+        );
         let mut command = workspace.command(&["run"]);
-        command.env("PATH", format!("{}:/usr/bin:/bin", workspace.home().join("service").display()));
+        command.env(
+            "PATH",
+            format!(
+                "{}:/usr/bin:/bin",
+                workspace.home().join("service").display()
+            ),
+        );
         let daemon = workspace.spawn("daemon.log", command);
         daemon.wait_for("started, version");
         for view in ["status", "nodes", "doctor"] {
             let shown = String::from_utf8(workspace.output(&[view, "--json"]).stdout).unwrap();
-            assert_eq!(shown.contains("`my-worker` was not found"), !daemon_has_it, "{view}: {shown}");
+            assert_eq!(
+                shown.contains("`my-worker` was not found"),
+                !daemon_has_it,
+                "{view}: {shown}"
+            );
         }
     }
 }
@@ -137,7 +197,8 @@ fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_ha
     workspace.write("decision-log/colour.md", "The door is green.\n");
     let daemon = workspace.spawn("daemon.log", with_secrets(workspace.command(&["run"])));
     daemon.wait_for("started, version");
-    let checked = String::from_utf8(workspace.output(&["check", "Paint", "the", "gate"]).stdout).unwrap();
+    let checked =
+        String::from_utf8(workspace.output(&["check", "Paint", "the", "gate"]).stdout).unwrap();
     assert_has(checked, "only the running daemon has its key");
     for view in ["scan", "status", "doctor", "logs"] {
         let shown = String::from_utf8(workspace.output(&[view]).stdout).unwrap();
@@ -146,6 +207,12 @@ fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_ha
     drop(daemon);
 
     let _daemon = workspace.daemon();
-    let shown = with_secrets(workspace.command(&["doctor"])).output().unwrap().stdout;
-    assert_has(String::from_utf8(shown).unwrap(), "JUDGE_KEY is empty in the running daemon");
+    let shown = with_secrets(workspace.command(&["doctor"]))
+        .output()
+        .unwrap()
+        .stdout;
+    assert_has(
+        String::from_utf8(shown).unwrap(),
+        "JUDGE_KEY is empty in the running daemon",
+    );
 }

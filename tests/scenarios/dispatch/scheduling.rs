@@ -13,7 +13,9 @@ use crate::{
 };
 
 fn backlog(count: usize) -> String {
-    (1..=count).map(|number| format!("- [ ] T{number:03} Task {number}\n")).collect()
+    (1..=count)
+        .map(|number| format!("- [ ] T{number:03} Task {number}\n"))
+        .collect()
 }
 
 fn idle(workspace: &Workspace) -> String {
@@ -21,7 +23,10 @@ fn idle(workspace: &Workspace) -> String {
 }
 
 fn placements(workspace: &Workspace) -> Vec<String> {
-    let mut runs = column(&workspace.json(&["runs"])["runs"], &["task", "node", "status"]);
+    let mut runs = column(
+        &workspace.json(&["runs"])["runs"],
+        &["task", "node", "status"],
+    );
     runs.sort();
     runs
 }
@@ -29,9 +34,21 @@ fn placements(workspace: &Workspace) -> Vec<String> {
 #[test]
 fn a_badge_pins_a_task_only_if_it_is_an_alias() {
     let other = "[[node]]\nname = 'desk'\ncommand = ['true']\naliases = ['🖥️']\n";
-    let workspace = unjudged("- [ ] 🖥 T001 A\n- [ ] 🖥️ T002 B\n- [ ] 🔥 T003 C\n", 3, "", other);
+    let workspace = unjudged(
+        "- [ ] 🖥 T001 A\n- [ ] 🖥️ T002 B\n- [ ] 🔥 T003 C\n",
+        3,
+        "",
+        other,
+    );
     workspace.once();
-    assert_eq!(placements(&workspace), ["T001 desk completed", "T002 desk completed", "T003 here completed"]);
+    assert_eq!(
+        placements(&workspace),
+        [
+            "T001 desk completed",
+            "T002 desk completed",
+            "T003 here completed"
+        ]
+    );
 }
 
 #[test]
@@ -40,17 +57,30 @@ fn a_worker_does_not_start_where_the_preflight_check_fails() {
         [[node]]\nname = 'desk'\ncommand = ['true']\npreflight = ['test', 'a b', '=', 'a b']\n[retry]\nattempts = 1\n";
     let workspace = unjudged(&backlog(1), 1, "", more);
     workspace.once();
-    assert_eq!(placements(&workspace), ["T001 desk completed", "T001 here failed"]);
+    assert_eq!(
+        placements(&workspace),
+        ["T001 desk completed", "T001 here failed"]
+    );
     assert!(workspace.started().is_empty());
     assert_has(idle(&workspace), "its preflight check exited 3: no SDK");
 }
 
 #[test]
 fn an_agent_takes_ten_jobs_a_day_however_often_it_restarts_unless_a_person_asks() {
-    let workspace = Workspace::with_claude(&backlog(13), &finishing(""), "slots = 4\n[verify]\ncommand = ['true']\n");
+    let workspace = Workspace::with_claude(
+        &backlog(13),
+        &finishing(""),
+        "slots = 4\n[verify]\ncommand = ['true']\n",
+    );
     workspace.once();
     workspace.once();
-    assert_eq!((workspace.started().len(), workspace.read("tasks.md").matches("[x]").count()), (10, 10));
+    assert_eq!(
+        (
+            workspace.started().len(),
+            workspace.read("tasks.md").matches("[x]").count()
+        ),
+        (10, 10)
+    );
     assert_has(idle(&workspace), "today's budget of 10 jobs is used up");
     workspace.run(&["dispatch", "T013"]);
     assert_has(workspace.line("T013"), "[x]");
@@ -58,13 +88,19 @@ fn an_agent_takes_ten_jobs_a_day_however_often_it_restarts_unless_a_person_asks(
 
 #[test]
 fn nothing_outweighs_a_money_budget_and_retries_count_as_runs() {
-    let workspace = Workspace::with_claude(&backlog(4), &finishing(""), "[dispatch]\ndaily_usd = 0.5\n");
+    let workspace =
+        Workspace::with_claude(&backlog(4), &finishing(""), "[dispatch]\ndaily_usd = 0.5\n");
     workspace.once();
     assert!(!workspace.output(&["dispatch", "T004"]).status.success());
     assert_eq!(workspace.started(), ["T001", "T002"]);
     assert_has(workspace.reason("T003"), "$0.50");
 
-    let workspace = unjudged(&backlog(1), 1, "exit 1", "[retry]\nbackoff = '0s'\n[dispatch]\ndaily_runs = 2\n");
+    let workspace = unjudged(
+        &backlog(1),
+        1,
+        "exit 1",
+        "[retry]\nbackoff = '0s'\n[dispatch]\ndaily_runs = 2\n",
+    );
     workspace.once();
     workspace.once();
     assert_eq!(workspace.started().len(), 2);
@@ -75,11 +111,18 @@ const NOTE_ALLOWANCE: &str = r#"for last; do :; done; echo $last >>"$HOME/allowa
 
 #[test]
 fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
-    let work = finishing(&format!("{NOTE_ALLOWANCE}; until [ -e released ]; do sleep 0.05; done"));
+    let work = finishing(&format!(
+        "{NOTE_ALLOWANCE}; until [ -e released ]; do sleep 0.05; done"
+    ));
     let workspace = Workspace::with_claude(&backlog(4), &work, "slots = 4\ndaily_usd = 13\n");
     let _daemon = workspace.daemon();
-    let allowances =
-        || workspace.read("../home/allowances").lines().map(|it| it.parse().unwrap()).collect::<Vec<f64>>();
+    let allowances = || {
+        workspace
+            .read("../home/allowances")
+            .lines()
+            .map(|it| it.parse().unwrap())
+            .collect::<Vec<f64>>()
+    };
     wait_until("three have begun", || allowances().len() == 3);
     assert_eq!(allowances().iter().sum::<f64>(), 13.0);
     assert_has(workspace.reason("T004"), "set aside for the runs in flight");
@@ -89,7 +132,8 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
 
 #[test]
 fn a_run_that_stops_at_its_allowance_spends_no_attempt_until_that_keeps_happening() {
-    let stopped = claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 5.0}));
+    let stopped =
+        claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 5.0}));
     let more = "slots = 4\n[dispatch]\ndaily_usd = 12\n[retry]\nattempts = 1\n";
     let script = format!("{NOTE_ALLOWANCE}; echo half >>work\n{stopped}exit 1");
     let workspace = Workspace::with_claude(&backlog(1), &script, more).in_git();
@@ -118,7 +162,8 @@ fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
 
 #[test]
 fn an_answer_lets_a_job_that_ran_out_of_money_stop_as_often_again() {
-    let stopped = claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 1.0}));
+    let stopped =
+        claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 1.0}));
     let workspace = Workspace::with_claude(&backlog(1), &format!("{stopped}exit 1"), "");
     workspace.once();
     workspace.run(&["answer", "T001", "Go on"]);
@@ -130,18 +175,45 @@ fn an_answer_lets_a_job_that_ran_out_of_money_stop_as_often_again() {
 fn a_steps_missing_program_keeps_the_node_from_that_step_alone() {
     let flow = "[[flow]]\nname = 'odd'\nsteps = ['render']\n".to_owned()
         + &subflow("render", &["task"], "command = ['no-such-renderer']");
-    let workspace = unjudged("- [ ] T001 A flow:odd\n- [ ] T002 B\n- [ ] T003 C flow:odd\n", 1, "", &flow);
+    let workspace = unjudged(
+        "- [ ] T001 A flow:odd\n- [ ] T002 B\n- [ ] T003 C flow:odd\n",
+        1,
+        "",
+        &flow,
+    );
     assert_has(workspace.once(), "here rests from the step `render`");
-    assert_eq!(placements(&workspace), ["T001 here failed", "T002 here completed"]);
+    assert_eq!(
+        placements(&workspace),
+        ["T001 here failed", "T002 here completed"]
+    );
     assert_has(workspace.reason("T003"), "no-such-renderer");
 }
 
 #[test]
 fn working_hours_are_those_of_the_users_zone() {
-    let hour = |later| (chrono::Utc::now() + chrono::TimeDelta::hours(later)).format("%H:00").to_string();
-    let workspace = unjudged(&backlog(1), 1, "", &format!("[dispatch]\nhours = '{}-{}'\n", hour(8), hour(11)));
-    let once_in = |zone| workspace.command(&["run", "--once"]).env("TZ", zone).output().unwrap().stdout;
-    assert_has(String::from_utf8(once_in("UTC0")).unwrap(), "outside working hours until");
+    let hour = |later| {
+        (chrono::Utc::now() + chrono::TimeDelta::hours(later))
+            .format("%H:00")
+            .to_string()
+    };
+    let workspace = unjudged(
+        &backlog(1),
+        1,
+        "",
+        &format!("[dispatch]\nhours = '{}-{}'\n", hour(8), hour(11)),
+    );
+    let once_in = |zone| {
+        workspace
+            .command(&["run", "--once"])
+            .env("TZ", zone)
+            .output()
+            .unwrap()
+            .stdout
+    };
+    assert_has(
+        String::from_utf8(once_in("UTC0")).unwrap(),
+        "outside working hours until",
+    );
     assert!(workspace.started().is_empty());
     once_in("KST-9");
     assert_eq!(workspace.started(), ["T001"]);
@@ -149,30 +221,53 @@ fn working_hours_are_those_of_the_users_zone() {
 
 #[test]
 fn a_node_that_fails_every_task_trips_its_breaker_and_spares_the_rest() {
-    let workspace = unjudged(&backlog(30), 1, "echo no runtime; exit 1", "[retry]\nattempts = 1\n");
+    let workspace = unjudged(
+        &backlog(30),
+        1,
+        "echo no runtime; exit 1",
+        "[retry]\nattempts = 1\n",
+    );
     workspace.once();
     workspace.once();
     assert_eq!(workspace.started().len(), 5);
-    assert_has(idle(&workspace), "5 tasks failed in a row, the last as the worker exited 1: no runtime");
+    assert_has(
+        idle(&workspace),
+        "5 tasks failed in a row, the last as the worker exited 1: no runtime",
+    );
 }
 
 #[test]
 fn work_that_waits_too_long_is_told_of_once() {
-    let config = format!("{NO_JUDGE}{}preflight = ['false']\n[dispatch]\nalert_after = '1s'\n", node(1, ""));
+    let config = format!(
+        "{NO_JUDGE}{}preflight = ['false']\n[dispatch]\nalert_after = '1s'\n",
+        node(1, "")
+    );
     let workspace = Workspace::new(&backlog(1), &config);
     let daemon = workspace.daemon();
     daemon.wait_for("nothing has run for 1s: here: resting until");
     workspace.run(&["add", "Another"]);
     assert!(daemon.terminate());
-    assert_eq!(workspace.run(&["logs"]).matches("nothing has run").count(), 1);
+    assert_eq!(
+        workspace.run(&["logs"]).matches("nothing has run").count(),
+        1
+    );
 }
 
 #[test]
 fn installing_the_service_says_what_will_start_first() {
-    let workspace =
-        Workspace::with_claude(&(backlog(400) + "- [ ] T401 Urgent p0\n- [ ] T402 Not this HOLD\n"), "", "");
-    ["systemctl", "loginctl", "launchctl"].iter().for_each(|name| workspace.script(&format!("bin/{name}"), ""));
-    let output = workspace.command(&["service", "install"]).env("PATH", workspace.path("bin")).output().unwrap();
+    let workspace = Workspace::with_claude(
+        &(backlog(400) + "- [ ] T401 Urgent p0\n- [ ] T402 Not this HOLD\n"),
+        "",
+        "",
+    );
+    ["systemctl", "loginctl", "launchctl"]
+        .iter()
+        .for_each(|name| workspace.script(&format!("bin/{name}"), ""));
+    let output = workspace
+        .command(&["service", "install"])
+        .env("PATH", workspace.path("bin"))
+        .output()
+        .unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_has(
         &printed,
@@ -186,5 +281,8 @@ fn a_node_that_takes_no_job_is_not_called_ready() {
     let workspace = Workspace::with_claude("- [ ] T001 A\n", &finishing(""), "daily_jobs = 1\n");
     assert_has(workspace.run(&["nodes"]), "ready");
     workspace.once();
-    assert_has(workspace.run(&["nodes"]), "today's budget of 1 job is used up");
+    assert_has(
+        workspace.run(&["nodes"]),
+        "today's budget of 1 job is used up",
+    );
 }

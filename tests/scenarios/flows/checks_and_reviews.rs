@@ -14,9 +14,16 @@ const PASS: &str = r#"say '{"outcome": "done", "findings": []}'"#;
 
 /// One task in a worktree, whose flow is the work `make` and then `others`. The worker runs `rest` for other steps.
 fn made_in_git(rest: &str, names: &[&str], others: &str) -> Workspace {
-    let worker = node(3, &format!("{SAY}if [ $AUTOPILOT_STEP = make ]; then {MAKE}; else :; {rest}\nfi"));
-    let flow = default_flow(&[&["make"], names].concat()) + &subflow("make", &["task"], "") + others;
-    let workspace = Workspace::new("- [ ] T001 Build\n", &format!("{NO_JUDGE}{worker}worktree = true\n{flow}"));
+    let worker = node(
+        3,
+        &format!("{SAY}if [ $AUTOPILOT_STEP = make ]; then {MAKE}; else :; {rest}\nfi"),
+    );
+    let flow =
+        default_flow(&[&["make"], names].concat()) + &subflow("make", &["task"], "") + others;
+    let workspace = Workspace::new(
+        "- [ ] T001 Build\n",
+        &format!("{NO_JUDGE}{worker}worktree = true\n{flow}"),
+    );
     workspace.write(".gitignore", "cache\n");
     workspace.in_git()
 }
@@ -26,14 +33,23 @@ fn review(name: &str) -> String {
 }
 
 fn status(workspace: &Workspace) -> String {
-    workspace.git(&["-C", tree(workspace).to_str().unwrap(), "status", "--short", "--branch"])
+    workspace.git(&[
+        "-C",
+        tree(workspace).to_str().unwrap(),
+        "status",
+        "--short",
+        "--branch",
+    ])
 }
 
 /// The branch has these files with this in `made`, and the worktree is on it and clean.
 #[track_caller]
 fn assert_work(workspace: &Workspace, files: &str, made: &str) {
     let name = branch(workspace, "T001");
-    assert_eq!(workspace.git(&["diff", "--name-only", "main", &name]), files);
+    assert_eq!(
+        workspace.git(&["diff", "--name-only", "main", &name]),
+        files
+    );
     assert_eq!(workspace.git(&["show", &format!("{name}:made")]), made);
     assert!(!workspace.git(&["log", &name]).contains("Meddle"));
     assert_eq!(status(workspace), format!("## {name}\n"));
@@ -49,40 +65,73 @@ fn what_a_check_edits_adds_or_commits_is_undone_and_shown_and_its_build_products
     workspace.once();
     assert_has(workspace.line("[?] T001"), "2 commits, 1 file");
     assert_work(&workspace, "made\n", "r1\nr3\n");
-    assert_eq!(std::fs::read_to_string(tree(&workspace).join("cache")).unwrap(), "1\n2\n");
+    assert_eq!(
+        std::fs::read_to_string(tree(&workspace).join("cache")).unwrap(),
+        "1\n2\n"
+    );
     assert_has(workspace.run_view(3)["outputs"].to_string(), "was undone");
-    let undone = std::fs::read_to_string(workspace.state().unwrap().join("runs/r4/outputs/discarded.diff")).unwrap();
-    ["+formatted", "b/committed", "+litter"].iter().for_each(|it| assert_has(&undone, it));
+    let undone = std::fs::read_to_string(
+        workspace
+            .state()
+            .unwrap()
+            .join("runs/r4/outputs/discarded.diff"),
+    )
+    .unwrap();
+    ["+formatted", "b/committed", "+litter"]
+        .iter()
+        .for_each(|it| assert_has(&undone, it));
 
     workspace.git(&["merge", &branch(&workspace, "T001")]);
     workspace.once();
-    assert_eq!(std::fs::read_dir(workspace.state().unwrap().join("worktrees")).unwrap().count(), 0);
+    assert_eq!(
+        std::fs::read_dir(workspace.state().unwrap().join("worktrees"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
 fn each_check_sees_only_the_work_and_undoes_none_that_runs_beside_it() {
     // An overlap would leave the folder there for the other to find.
-    let alone = |script: &str| format!("mkdir \"$HOME/busy\" || exit; {script}; sleep 0.2; rmdir \"$HOME/busy\"");
+    let alone = |script: &str| {
+        format!("mkdir \"$HOME/busy\" || exit; {script}; sleep 0.2; rmdir \"$HOME/busy\"")
+    };
     let script = alone("grep -q r1 made || exit; echo spoilt >made");
-    let others = check("lint", &script, "") + &check("test", &script, "") + &subflow("draw", &["task"], "");
+    let others =
+        check("lint", &script, "") + &check("test", &script, "") + &subflow("draw", &["task"], "");
     // This holds the work `draw` until the checks are due.
-    let draw = format!("until git log | grep -q T001; do sleep 0.05; done; {}", alone("echo 1 >drawn"));
+    let draw = format!(
+        "until git log | grep -q T001; do sleep 0.05; done; {}",
+        alone("echo 1 >drawn")
+    );
     let workspace = made_in_git(&draw, &["lint", "test", "draw"], &others);
     workspace.once();
-    assert_eq!(steps(&workspace), ["make", "draw", "lint", "test"].map(|step| format!("{step} 1 completed")));
+    assert_eq!(
+        steps(&workspace),
+        ["make", "draw", "lint", "test"].map(|step| format!("{step} 1 completed"))
+    );
     assert_work(&workspace, "drawn\nmade\n", "r1\n");
 }
 
 #[test]
 fn a_persons_uncommitted_edits_outlast_a_check() {
-    let workspace = made_in_git("", &["test"], &check("test", "rm draft; echo spoilt >made", "approve = true"));
+    let workspace = made_in_git(
+        "",
+        &["test"],
+        &check("test", "rm draft; echo spoilt >made", "approve = true"),
+    );
     workspace.once();
     let mine = ["made", "draft"].map(|name| tree(&workspace).join(name));
-    mine.iter().for_each(|path| std::fs::write(path, "mine").unwrap());
+    mine.iter()
+        .for_each(|path| std::fs::write(path, "mine").unwrap());
     workspace.run(&["approve", "T001"]);
     workspace.once();
     assert_eq!(steps(&workspace)[1], "test 1 completed");
-    assert_eq!(mine.map(|path| std::fs::read_to_string(path).unwrap()), ["mine"; 2]);
+    assert_eq!(
+        mine.map(|path| std::fs::read_to_string(path).unwrap()),
+        ["mine"; 2]
+    );
     assert_has(status(&workspace), "\n M made\n?? draft\n");
 }
 
@@ -107,10 +156,17 @@ fn reviews_run_side_by_side_on_copies_and_one_that_changes_the_work_does_not_pas
             until [ -e "$HOME/left" ]; do sleep 0.05; done; cat made >>"$HOME/seen"; touch "$HOME/right" scratch
         fi; {PASS}"#
     );
-    let workspace = made_in_git(&rest, &["left", "right"], &(review("left") + &review("right")));
+    let workspace = made_in_git(
+        &rest,
+        &["left", "right"],
+        &(review("left") + &review("right")),
+    );
     workspace.once();
     assert_has(workspace.line("[?] T001"), "1 commit, 1 file");
-    assert_has(workspace.run_view(1)["error"]["message"].to_string(), "the review changed the work");
+    assert_has(
+        workspace.run_view(1)["error"]["message"].to_string(),
+        "the review changed the work",
+    );
     assert_eq!(workspace.read("../home/seen"), "r1\n".repeat(4));
     assert_work(&workspace, "made\n", "r1\n");
     assert_eq!(worktrees(&workspace), 1);
@@ -131,11 +187,21 @@ fn the_copy_of_a_review_that_was_killed_goes_with_the_branch() {
 fn codex_reviews_from_its_runs_folder_and_is_told_where_the_work_is() {
     let workspace = made_in_git("", &["look"], &(review("look") + "node = 'codex'\n"));
     let script = format!("{SAY}cd /; test -s \"$AUTOPILOT_WORK/made\" && {PASS}\n");
-    let codex = workspace.agent("codex", "codex", &(script + &replay(&[json!({"type": "turn.completed"})])));
+    let codex = workspace.agent(
+        "codex",
+        "codex",
+        &(script + &replay(&[json!({"type": "turn.completed"})])),
+    );
     workspace.append("config/autopilot.toml", &codex);
     workspace.once();
-    assert_eq!(steps(&workspace), ["make 1 completed", "look 1 completed", "look 1 completed"]);
+    assert_eq!(
+        steps(&workspace),
+        ["make 1 completed", "look 1 completed", "look 1 completed"]
+    );
     let folder = workspace.state().unwrap().join("runs/r3");
-    assert_has(workspace.read("../home/arguments"), &format!("--cd\n{}\n", folder.display()));
+    assert_has(
+        workspace.read("../home/arguments"),
+        &format!("--cd\n{}\n", folder.display()),
+    );
     assert_has(workspace.prompt("r3"), "AUTOPILOT_WORK");
 }

@@ -9,7 +9,10 @@ const CONFIG: &str = include_str!("config.toml");
 
 pub fn used_workspace() -> Workspace {
     let workspace = Workspace::new(include_str!("tasks.md"), "");
-    workspace.write("decision-log/fax.md", "# The fax line is shut\n\nDate: 2021-01-01\n");
+    workspace.write(
+        "decision-log/fax.md",
+        "# The fax line is shut\n\nDate: 2021-01-01\n",
+    );
     workspace.write("tasks-garden.md", "- [ ] GS-27 Water the plants HOLD\n");
     workspace.write("README", "A shop\n");
     let (workspace, chat) = (workspace.in_git().published(), Chat::start());
@@ -34,7 +37,9 @@ fn fail_to_push_and_to_pass_the_exam(workspace: &Workspace) {
     workspace.run(&["close", "GS-23", "--reason", "We have moved."]);
     workspace.once();
     workspace.git(&["remote", "remove", "origin"]);
-    workspace.configure("[[judge]]\nkind = 'command'\ncommand = ['sh', '../home/judge.sh', 'examined']\n");
+    workspace.configure(
+        "[[judge]]\nkind = 'command'\ncommand = ['sh', '../home/judge.sh', 'examined']\n",
+    );
     workspace.scan();
 }
 
@@ -56,7 +61,11 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
     let daemon = workspace.daemon();
     let start = |task: &str| {
         workspace.append("tasks.md", &format!("- [ ] {task} node:here\n"));
-        wait_until("it has started", || workspace.started().contains(&format!("{} work", &task[..5])));
+        wait_until("it has started", || {
+            workspace
+                .started()
+                .contains(&format!("{} work", &task[..5]))
+        });
     };
     start("GS-24 Index the archive");
     workspace.run(&["cancel", "GS-24"]);
@@ -67,12 +76,21 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
     (0..100).for_each(|_| chat.script(503, "", "down"));
     workspace.append("tasks.md", "- [ ] GS-28 문서 배포 node:here\n");
     let bounced = "SELECT notice FROM outbox, routes WHERE notice LIKE '%GS-28%' AND route LIKE '%answered 503%'";
-    wait_until("its notice has bounced", || !texts(&database(workspace), bounced).is_empty());
+    wait_until("its notice has bounced", || {
+        !texts(&database(workspace), bounced).is_empty()
+    });
     drop(daemon);
     workspace.release();
     let run = workspace.json(&["runs", "GS-25"])["runs"][0]["id"].take();
-    let exit = workspace.state().unwrap().join("runs").join(run.as_str().unwrap()).join("exit");
-    wait_until("the run has ended", || fs::read(&exit).is_ok_and(|status| !status.is_empty()));
+    let exit = workspace
+        .state()
+        .unwrap()
+        .join("runs")
+        .join(run.as_str().unwrap())
+        .join("exit");
+    wait_until("the run has ended", || {
+        fs::read(&exit).is_ok_and(|status| !status.is_empty())
+    });
 
     workspace.run(&["pause"]);
     workspace.run(&["approve", "GS-14"]);
@@ -81,8 +99,8 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
 
 /// Obstacles in the recovery folder leave one edit in the journal and another in the database, as crashes would.
 fn leave_edits_unwritten(workspace: &Workspace) {
-    let [copies, pending, aside, draft] =
-        ["copies", "pending", "aside", "draft"].map(|name| workspace.state().unwrap().join("recovery").join(name));
+    let [copies, pending, aside, draft] = ["copies", "pending", "aside", "draft"]
+        .map(|name| workspace.state().unwrap().join("recovery").join(name));
     fs::remove_dir_all(&copies).unwrap();
     fs::write(&copies, "").unwrap();
     workspace.output(&["close", "GS-27", "--reason", "They are plastic."]);

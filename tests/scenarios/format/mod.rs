@@ -21,7 +21,8 @@ fn released() -> Workspace {
 #[ignore = "makes a fixture of today's format, and keeps it in the folder that FIXTURE names"]
 fn a_new_fixture_can_be_made() {
     let scratch = tempfile::tempdir().unwrap();
-    let folder = std::env::var_os("FIXTURE").map_or(scratch.path().into(), std::path::PathBuf::from);
+    let folder =
+        std::env::var_os("FIXTURE").map_or(scratch.path().into(), std::path::PathBuf::from);
     fixture::save(&making::used_workspace(), &folder);
     values::assert_all_are_read(&fixture::load(&folder));
 }
@@ -34,7 +35,10 @@ fn a_migrated_database_has_the_schema_of_a_new_one() {
             UNION SELECT 'format ' || user_version FROM pragma_user_version ORDER BY 1";
         texts(&database(&workspace), declarations)
     });
-    assert_eq!(migrated, new, "a released migration has been edited; add another instead");
+    assert_eq!(
+        migrated, new,
+        "a released migration has been edited; add another instead"
+    );
 }
 
 #[test]
@@ -48,19 +52,39 @@ fn state_that_an_older_daemon_is_using_is_left_as_it_is() {
     let workspace = released();
     let lock = fs::File::create(workspace.state().unwrap().join("daemon.lock")).unwrap();
     lock.lock().unwrap();
-    assert_has(workspace.error(&["status"]), "the daemon of an older release");
-    assert_eq!(texts(&database(&workspace), "SELECT 'format ' || user_version FROM pragma_user_version"), ["format 1"]);
+    assert_has(
+        workspace.error(&["status"]),
+        "the daemon of an older release",
+    );
+    assert_eq!(
+        texts(
+            &database(&workspace),
+            "SELECT 'format ' || user_version FROM pragma_user_version"
+        ),
+        ["format 1"]
+    );
     drop(lock);
     workspace.run(&["status"]);
 }
 
 #[test]
 fn a_note_that_the_first_release_did_not_read_is_as_old_as_any_task() {
-    let (workspace, judge) = (released(), judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]));
+    let (workspace, judge) = (
+        released(),
+        judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]),
+    );
     workspace.configure(&judge.config());
-    workspace.write("tasks.md", format!("Everything is off.\n\n{}", workspace.read("tasks.md")));
+    workspace.write(
+        "tasks.md",
+        format!("Everything is off.\n\n{}", workspace.read("tasks.md")),
+    );
     let rows = workspace.scan().join("\n");
-    assert!(rows.contains("GS-16 fresh") && rows.contains("GS-17 unsure") && !rows.contains("superseded"), "{rows}");
+    assert!(
+        rows.contains("GS-16 fresh")
+            && rows.contains("GS-17 unsure")
+            && !rows.contains("superseded"),
+        "{rows}"
+    );
 }
 
 #[test]
@@ -71,22 +95,47 @@ fn no_stored_value_loses_a_field() {
 #[test]
 fn history_reads_as_it_was_written() {
     let workspace = released();
-    let runs = |task| column(&workspace.json(&["runs", task])["runs"], &["step", "type", "node", "status"]);
+    let runs = |task| {
+        column(
+            &workspace.json(&["runs", task])["runs"],
+            &["step", "type", "node", "status"],
+        )
+    };
     assert_eq!(workspace.runs().len(), 24);
     assert_eq!(runs("GS-6"), ["work work here failed"; 2]);
     assert_eq!(runs("GS-12"), ["work work far completed"]);
     assert_eq!(runs("GS-24"), ["work work here cancelled"]);
-    let first = ["draw work here completed", "count check here failed", "review review here completed"];
-    let second = ["draw rework here completed", "count check here completed", "review review here completed"];
+    let first = [
+        "draw work here completed",
+        "count check here failed",
+        "review review here completed",
+    ];
+    let second = [
+        "draw rework here completed",
+        "count check here completed",
+        "review review here completed",
+    ];
     assert_eq!(runs("GS-8"), [first, second].concat());
 
     let run = &workspace.json(&["runs", "GS-1"])["runs"][0];
     assert_eq!(run["cost_usd"], 0.25);
-    assert_eq!(column(&run["outputs"], &["type"]), ["note", "url", "log", "preview", "decision", "file"]);
+    assert_eq!(
+        column(&run["outputs"], &["type"]),
+        ["note", "url", "log", "preview", "decision", "file"]
+    );
     assert_eq!(workspace.run(&["logs", "GS-1"]), "GS-1 작업 중\n");
-    assert_has(workspace.run(&["logs", "-n", "1000"]), "GS-26: its parent GS-23 is cancelled");
-    assert_has(workspace.run(&["timeline", "이미지"]), "GS-1 대표 이미지 줄이기");
-    assert_has(workspace.run(&["why", "GS-15"]), "superseded, by judge: There is no fax");
+    assert_has(
+        workspace.run(&["logs", "-n", "1000"]),
+        "GS-26: its parent GS-23 is cancelled",
+    );
+    assert_has(
+        workspace.run(&["timeline", "이미지"]),
+        "GS-1 대표 이미지 줄이기",
+    );
+    assert_has(
+        workspace.run(&["why", "GS-15"]),
+        "superseded, by judge: There is no fax",
+    );
     assert_has(workspace.run(&["status"]), "paused since");
 }
 
@@ -112,7 +161,9 @@ fn remembered_verdicts_cost_no_call() {
     assert_eq!(workspace.scan(), verdicts);
     assert_eq!(workspace.read("../home/judged"), "");
 
-    database(&workspace).execute("DELETE FROM memories", []).unwrap();
+    database(&workspace)
+        .execute("DELETE FROM memories", [])
+        .unwrap();
     workspace.scan();
     assert_has(workspace.read("../home/judged"), "asked");
 }
@@ -122,7 +173,11 @@ fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
     let (workspace, chat) = (released(), Chat::start());
     chat.table(&workspace, "webhook");
     let garden = workspace.read("tasks-garden.md");
-    fs::write(workspace.path("tasks-garden.md"), garden.strip_suffix("plastic.)\n").unwrap()).unwrap();
+    fs::write(
+        workspace.path("tasks-garden.md"),
+        garden.strip_suffix("plastic.)\n").unwrap(),
+    )
+    .unwrap();
     workspace.run(&["resume"]);
     workspace.once();
 
@@ -130,9 +185,22 @@ fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
     assert_has(workspace.line("GS-7"), "closed: We wrote our own.");
     assert_has(workspace.line("[x] GS-25"), "Seen by no daemon.");
     // GS-14 has an approval, which lapses ten years after the fixture was made.
-    assert!(workspace.started().iter().all(|start| start == "GS-14 work"), "{:?}", workspace.started());
-    let told = column(&chat.wait_for("webhook", "Needs approval: GS-28")["notices"], &["topic", "task"]);
-    assert!(!told.contains(&"approval GS-9".into()), "it had been told before");
+    assert!(
+        workspace
+            .started()
+            .iter()
+            .all(|start| start == "GS-14 work"),
+        "{:?}",
+        workspace.started()
+    );
+    let told = column(
+        &chat.wait_for("webhook", "Needs approval: GS-28")["notices"],
+        &["topic", "task"],
+    );
+    assert!(
+        !told.contains(&"approval GS-9".into()),
+        "it had been told before"
+    );
 }
 
 #[test]
@@ -140,14 +208,27 @@ fn what_waited_for_a_person_can_still_be_answered() {
     let (workspace, chat) = (released(), Chat::start());
     chat.table(&workspace, "webhook");
     workspace.run(&["close", "GS-14"]);
-    let waiting = ["question GS-5", "failure GS-6", "step GS-9", "work GS-10", "stopped GS-24", "start GS-28"];
+    let waiting = [
+        "question GS-5",
+        "failure GS-6",
+        "step GS-9",
+        "work GS-10",
+        "stopped GS-24",
+        "start GS-28",
+    ];
     let doubted = ["doubt GS-17", "doubt GS-19"];
-    assert_eq!(column(&workspace.json(&["inbox"])["items"], &["kind", "id"]), [&waiting[..], &doubted].concat());
+    assert_eq!(
+        column(&workspace.json(&["inbox"])["items"], &["kind", "id"]),
+        [&waiting[..], &doubted].concat()
+    );
     workspace.run(&["answer", "GS-5", "Use SQLite"]);
     workspace.run(&["approve", "GS-9"]);
     workspace.run(&["approve", "GS-10"]);
     workspace.run(&["keep", "GS-15"]);
-    assert_eq!(workspace.line("GS-15"), "- [ ] GS-15 Mend the fax (추가: 2020-01-01)");
+    assert_eq!(
+        workspace.line("GS-15"),
+        "- [ ] GS-15 Mend the fax (추가: 2020-01-01)"
+    );
     assert_has(workspace.scan().join("\n"), "GS-15 fresh");
     workspace.run(&["close", "GS-15"]);
     let claim = workspace.json(&["runs", "GS-22"])["runs"][0]["id"].take();
@@ -159,7 +240,11 @@ fn what_waited_for_a_person_can_still_be_answered() {
     let mut started = workspace.started();
     started.sort();
     assert_eq!(started, ["GS-5 work", "GS-9 print"]);
-    assert_eq!(workspace.read("printed"), "sketch 1\n", "the last step got what the first had left");
+    assert_eq!(
+        workspace.read("printed"),
+        "sketch 1\n",
+        "the last step got what the first had left"
+    );
     for task in ["GS-5", "GS-9", "GS-10", "GS-22"] {
         assert_has(workspace.line(&format!("{task} ")), "[x]");
     }

@@ -13,9 +13,9 @@ use crate::support::Workspace;
 /// Whether `new` has all that `old` has. It may have more fields.
 fn keeps(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old)))
-        }
+        (Value::Object(new), Value::Object(old)) => old
+            .iter()
+            .all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old))),
         (Value::Array(new), Value::Array(old)) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old))
         }
@@ -24,11 +24,19 @@ fn keeps(new: &Value, old: &Value) -> bool {
 }
 
 fn assert_kept(stored: &str, read: &Value) {
-    assert!(keeps(read, &serde_json::from_str(stored).unwrap()), "{stored}\nis read as\n{read}");
+    assert!(
+        keeps(read, &serde_json::from_str(stored).unwrap()),
+        "{stored}\nis read as\n{read}"
+    );
 }
 
 fn assert_read_as<T: Serialize + DeserializeOwned>(stored: &str) {
-    assert_kept(stored, &json!(serde_json::from_str::<T>(stored).unwrap_or_else(|error| panic!("{stored}: {error}"))));
+    assert_kept(
+        stored,
+        &json!(
+            serde_json::from_str::<T>(stored).unwrap_or_else(|error| panic!("{stored}: {error}"))
+        ),
+    );
 }
 
 type Reader = fn(&str);
@@ -54,9 +62,15 @@ const COLUMNS: &[(&str, &str, Reader)] = &[
 ];
 
 pub fn assert_all_are_read(workspace: &Workspace) {
-    let (store, database) = (Store::open(&workspace.state().unwrap()).unwrap(), database(workspace));
+    let (store, database) = (
+        Store::open(&workspace.state().unwrap()).unwrap(),
+        database(workspace),
+    );
     for (table, column, read) in COLUMNS {
-        let values = texts(&database, &format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL"));
+        let values = texts(
+            &database,
+            &format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL"),
+        );
         assert!(!values.is_empty(), "{table} has no {column}");
         values.iter().for_each(|value| read(value));
     }
@@ -92,28 +106,70 @@ pub fn assert_all_are_read(workspace: &Workspace) {
         WAITING_EXPORTS
     );
     let names = texts(&database, "SELECT name FROM settings ORDER BY name");
-    assert!(settings.iter().all(|(name, _)| names.contains(name)), "a setting is missing from {names:?}");
-    for (name, stored) in names.iter().zip(texts(&database, "SELECT value FROM settings ORDER BY name")) {
-        let read = settings.iter().chain(&since_format_2).find(|(known, _)| known == name);
-        assert_kept(&stored, &read.unwrap_or_else(|| panic!("nothing reads the setting {name}")).1);
+    assert!(
+        settings.iter().all(|(name, _)| names.contains(name)),
+        "a setting is missing from {names:?}"
+    );
+    for (name, stored) in names
+        .iter()
+        .zip(texts(&database, "SELECT value FROM settings ORDER BY name"))
+    {
+        let read = settings
+            .iter()
+            .chain(&since_format_2)
+            .find(|(known, _)| known == name);
+        assert_kept(
+            &stored,
+            &read
+                .unwrap_or_else(|| panic!("nothing reads the setting {name}"))
+                .1,
+        );
     }
 }
 
 #[test]
 fn variants_that_the_fixture_lacks_keep_their_spelling_too() {
     let rare: &[(Reader, &str)] = &[
-        (assert_read_as::<FailureCode>, r#""deadline_exceeded" "lost" "start_failed" "node_trouble""#),
-        (assert_read_as::<FailureCode>, r#""measurement_failed" "stale_context" "missing_source""#),
+        (
+            assert_read_as::<FailureCode>,
+            r#""deadline_exceeded" "lost" "start_failed" "node_trouble""#,
+        ),
+        (
+            assert_read_as::<FailureCode>,
+            r#""measurement_failed" "stale_context" "missing_source""#,
+        ),
         (assert_read_as::<NoteKind>, r#""needs_you" "claimed""#),
         (assert_read_as::<RunOutcome>, r#""never_started""#),
-        (assert_read_as::<Reachability>, r#"{"unfit":""} {"unreachable":""}"#),
-        (assert_read_as::<CooldownScope>, r#""everywhere" {"node":""} {"checkout":{"node":"","project":""}}"#),
+        (
+            assert_read_as::<Reachability>,
+            r#"{"unfit":""} {"unreachable":""}"#,
+        ),
+        (
+            assert_read_as::<CooldownScope>,
+            r#""everywhere" {"node":""} {"checkout":{"node":"","project":""}}"#,
+        ),
         (assert_read_as::<DecidedBy>, r#""nothing" "keywords""#),
-        (assert_read_as::<SentState>, r#"{"awaited":"2026-06-03T12:00:00Z"} {"over":"2026-06-03T12:00:00Z"}"#),
-        (assert_read_as::<Topic>, r#""blocked" "node_lost" "starved" "question" "failed" "closed" "done" "digest""#),
-        (assert_read_as::<NodeTroubleKind>, r#""logged_out" "refused" "outage" "unfit" "checkout""#),
-        (assert_read_as::<Verdict>, r#""fresh" "duplicate" "unchecked""#),
-        (assert_read_as::<Worker>, r#"{"fleet":"","id":"","slots":1,"tags":[]}"#),
+        (
+            assert_read_as::<SentState>,
+            r#"{"awaited":"2026-06-03T12:00:00Z"} {"over":"2026-06-03T12:00:00Z"}"#,
+        ),
+        (
+            assert_read_as::<Topic>,
+            r#""blocked" "node_lost" "starved" "question" "failed" "closed" "done" "digest""#,
+        ),
+        (
+            assert_read_as::<NodeTroubleKind>,
+            r#""logged_out" "refused" "outage" "unfit" "checkout""#,
+        ),
+        (
+            assert_read_as::<Verdict>,
+            r#""fresh" "duplicate" "unchecked""#,
+        ),
+        (
+            assert_read_as::<Worker>,
+            r#"{"fleet":"","id":"","slots":1,"tags":[]}"#,
+        ),
     ];
-    rare.iter().for_each(|(read, values)| values.split(' ').for_each(read));
+    rare.iter()
+        .for_each(|(read, values)| values.split(' ').for_each(read));
 }

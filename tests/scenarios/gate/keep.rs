@@ -2,20 +2,33 @@
 
 use crate::{
     dispatch::running::unjudged,
-    support::{NO_JUDGE, UNTIL_RELEASED, Workspace, agent::finishing, assert_has, judge::StandIn, node, wait_until},
+    support::{
+        NO_JUDGE, UNTIL_RELEASED, Workspace, agent::finishing, assert_has, judge::StandIn, node,
+        wait_until,
+    },
     worktrees::WRITE,
 };
 
 const FAMILY: &str = "- [ ] T001 Whole\n  - [ ] T002 Part\n";
-const ASK_ONCE: &str = r#"[ $AUTOPILOT_RUN_ID != r1 ] || echo '{"outcome": "needs_input"}' >"$AUTOPILOT_RESULT""#;
+const ASK_ONCE: &str =
+    r#"[ $AUTOPILOT_RUN_ID != r1 ] || echo '{"outcome": "needs_input"}' >"$AUTOPILOT_RESULT""#;
 const LONG_BACKOFF: &str = "[retry]\nbackoff = '10m'\n";
 
 /// A workspace in which each task has failed once.
 fn between_attempts(tasks: &str, script: &str) -> Workspace {
-    let workspace = unjudged(tasks, 1, &format!("[ -e mended ] && exit; {script} exit 1"), LONG_BACKOFF);
+    let workspace = unjudged(
+        tasks,
+        1,
+        &format!("[ -e mended ] && exit; {script} exit 1"),
+        LONG_BACKOFF,
+    );
     workspace.once();
     workspace.write("mended", "");
-    workspace.configure(&workspace.read("config/autopilot.toml").replace("'10m'", "'1ms'"));
+    workspace.configure(
+        &workspace
+            .read("config/autopilot.toml")
+            .replace("'10m'", "'1ms'"),
+    );
     workspace
 }
 
@@ -36,9 +49,14 @@ fn with_a_branch(tasks: &str) -> Workspace {
 
 #[test]
 fn a_subtask_falls_with_its_parent_again_however_both_were_reopened() {
-    let by_hand = |workspace: &Workspace| workspace.write("tasks.md", workspace.read("tasks.md").replace("[-]", "[ ]"));
-    let one_by_one =
-        |workspace: &Workspace| ["T002", "T001"].into_iter().for_each(|id| _ = workspace.run(&["keep", id]));
+    let by_hand = |workspace: &Workspace| {
+        workspace.write("tasks.md", workspace.read("tasks.md").replace("[-]", "[ ]"))
+    };
+    let one_by_one = |workspace: &Workspace| {
+        ["T002", "T001"]
+            .into_iter()
+            .for_each(|id| _ = workspace.run(&["keep", id]))
+    };
     for reopen in [by_hand, one_by_one] {
         let workspace = unjudged(FAMILY, 1, "", "");
         workspace.run(&["pause"]);
@@ -55,7 +73,10 @@ fn a_subtask_falls_with_its_parent_again_however_both_were_reopened() {
 #[test]
 fn undoing_a_close_on_ones_own_word_overrules_no_decision() {
     let judge = StandIn::new(&[("palettes", "Navy is final", "superseded")]);
-    let workspace = Workspace::new("- [ ] T001 Draft palettes\n", &(judge.config() + &node(1, "")));
+    let workspace = Workspace::new(
+        "- [ ] T001 Draft palettes\n",
+        &(judge.config() + &node(1, "")),
+    );
     workspace.write("decision-log/navy.md", "# Navy is final\n");
     workspace.run(&["close", "T001"]);
     workspace.run(&["keep", "T001"]);
@@ -72,7 +93,9 @@ fn a_close_can_be_undone_while_its_run_is_still_being_stopped() {
         "",
     );
     let _daemon = workspace.daemon();
-    wait_until("the worker to ignore signals", || workspace.path("deaf").exists());
+    wait_until("the worker to ignore signals", || {
+        workspace.path("deaf").exists()
+    });
     workspace.run(&["close", "T001"]);
     workspace.run(&["keep", "T001"]);
     workspace.release();
@@ -86,13 +109,17 @@ fn undoing_the_close_of_finished_work_does_not_do_it_again() {
     workspace.run(&["close", "T001"]);
     workspace.run(&["keep", "T001"]);
     workspace.once();
-    assert_eq!((workspace.line("T001"), workspace.runs().len()), (waiting, 1));
+    assert_eq!(
+        (workspace.line("T001"), workspace.runs().len()),
+        (waiting, 1)
+    );
     workspace.run(&["approve", "T001"]);
 }
 
 #[test]
 fn finished_work_that_a_person_drops_closes_no_other_task() {
-    let workspace = with_a_branch("- [ ] T001 Paint closes:T002\n- [ ] T002 Sand not-before:2099-01-01\n");
+    let workspace =
+        with_a_branch("- [ ] T001 Paint closes:T002\n- [ ] T002 Sand not-before:2099-01-01\n");
     workspace.replace("[?]", "[-]");
     workspace.once();
     assert_has(workspace.line("[ ] T002"), "Sand");
@@ -124,17 +151,40 @@ fn a_persons_tick_between_attempts_ends_the_job_and_a_failed_workers_does_not() 
 #[test]
 fn what_restrains_a_task_restrains_its_next_attempt() {
     for (old, new, reason) in [
-        ("Part", "Part not-before:2099-01-01", "not before 2099-01-01"),
+        (
+            "Part",
+            "Part not-before:2099-01-01",
+            "not before 2099-01-01",
+        ),
         ("Part", "Part (@mina)", "@mina has it"),
         ("[ ] T001", "[?] T001", "its parent T001 is held"),
-        ("[ ] T001", "[x] T001", "`autopilot cancel T002` ends its job"),
-        ("[~] T002", "[>] T002", "`autopilot cancel T002` ends its job"),
+        (
+            "[ ] T001",
+            "[x] T001",
+            "`autopilot cancel T002` ends its job",
+        ),
+        (
+            "[~] T002",
+            "[>] T002",
+            "`autopilot cancel T002` ends its job",
+        ),
     ] {
         let workspace = between_attempts(FAMILY, "");
-        workspace.append("config/autopilot.toml", "[files]\nmarkers = { '>' = 'moved' }\n");
+        workspace.append(
+            "config/autopilot.toml",
+            "[files]\nmarkers = { '>' = 'moved' }\n",
+        );
         workspace.replace(old, new);
         assert_has(workspace.once(), reason);
-        assert_eq!(workspace.started().iter().filter(|id| *id == "T002").count(), 1, "{new}");
+        assert_eq!(
+            workspace
+                .started()
+                .iter()
+                .filter(|id| *id == "T002")
+                .count(),
+            1,
+            "{new}"
+        );
     }
 }
 
@@ -154,7 +204,11 @@ fn a_twin_stays_held_while_the_first_waits_for_a_merge() {
     let judge = StandIn::new(&[("Paint", "Colour", "twin"), ("Colour", "Paint", "twin")]);
     for is_added_later in [false, true] {
         let workspace = Workspace::new("- [ ] T001 Paint the door\n", "");
-        workspace.configure(&format!("{}{}worktree = true\n", judge.config(), node(1, WRITE)));
+        workspace.configure(&format!(
+            "{}{}worktree = true\n",
+            judge.config(),
+            node(1, WRITE)
+        ));
         let workspace = workspace.in_git();
         if is_added_later {
             workspace.once();
@@ -200,7 +254,12 @@ fn the_keyword_scan_quotes_nothing_from_a_private_record() {
 
 #[test]
 fn the_question_of_a_task_that_was_deleted_as_it_ran_does_not_go_with_its_id() {
-    let workspace = unjudged("- [ ] T001 Paint\n", 1, &format!("{UNTIL_RELEASED}; {ASK_ONCE}"), "");
+    let workspace = unjudged(
+        "- [ ] T001 Paint\n",
+        1,
+        &format!("{UNTIL_RELEASED}; {ASK_ONCE}"),
+        "",
+    );
     let daemon = workspace.daemon();
     workspace.wait_for_line("[~]");
     workspace.write("tasks.md", "# Tasks\n");
@@ -246,14 +305,23 @@ fn a_finished_subtask_that_comes_back_with_its_parent_is_not_done_again() {
 
 #[test]
 fn a_keep_follows_an_edit_but_not_other_work_under_the_same_id() {
-    let judge = StandIn::new(&[("palettes", "Navy is final", "superseded"), ("PayPal", "No PayPal", "superseded")]);
+    let judge = StandIn::new(&[
+        ("palettes", "Navy is final", "superseded"),
+        ("PayPal", "No PayPal", "superseded"),
+    ]);
     for (saves, row) in [
-        (&["Draft three palettes p0 not-before:2020-01-01\n  For the fair."][..], "T001 fresh dispatch"),
+        (
+            &["Draft three palettes p0 not-before:2020-01-01\n  For the fair."][..],
+            "T001 fresh dispatch",
+        ),
         (&["", "Draft palettes"], "T001 fresh dispatch"),
         (&["Add PayPal"], "T001 superseded close"),
         (&["Draft", "", "Add", "Add PayPal"], "T001 superseded close"),
     ] {
-        let workspace = Workspace::new("- [ ] T001 Draft palettes\n", &(judge.config() + &node(1, "")));
+        let workspace = Workspace::new(
+            "- [ ] T001 Draft palettes\n",
+            &(judge.config() + &node(1, "")),
+        );
         workspace.write("decision-log/navy.md", "# Navy is final\n");
         workspace.write("decision-log/payments.md", "# No PayPal\n");
         workspace.scan();
@@ -274,12 +342,18 @@ fn an_edit_or_a_dispatch_ends_a_tasks_wait_for_a_judge_that_failed_on_it() {
         let mut replies = 0;
         let judge = StandIn::tampering(&[], move |_, reply| {
             replies += 1;
-            if replies <= 2 { "I would rather not.".into() } else { reply.to_string() }
+            if replies <= 2 {
+                "I would rather not.".into()
+            } else {
+                reply.to_string()
+            }
         });
         let config = format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, ""));
         let workspace = Workspace::new("- [ ] T001 Paint\n", &config);
         let daemon = workspace.daemon();
-        wait_until("the judge has failed twice", || daemon.printed().matches("I would rather not").count() >= 2);
+        wait_until("the judge has failed twice", || {
+            daemon.printed().matches("I would rather not").count() >= 2
+        });
         act(&workspace);
         workspace.wait_for_starts(1);
     }
@@ -287,8 +361,14 @@ fn an_edit_or_a_dispatch_ends_a_tasks_wait_for_a_judge_that_failed_on_it() {
 
 #[test]
 fn other_work_that_is_written_over_a_closed_task_is_not_kept_by_the_untick() {
-    let judge = StandIn::new(&[("palettes", "Navy is final", "superseded"), ("PayPal", "No PayPal", "superseded")]);
-    let workspace = Workspace::new("- [ ] T001 Draft palettes\n", &(judge.config() + &node(1, "")));
+    let judge = StandIn::new(&[
+        ("palettes", "Navy is final", "superseded"),
+        ("PayPal", "No PayPal", "superseded"),
+    ]);
+    let workspace = Workspace::new(
+        "- [ ] T001 Draft palettes\n",
+        &(judge.config() + &node(1, "")),
+    );
     workspace.write("decision-log/navy.md", "# Navy is final\n");
     workspace.write("decision-log/payments.md", "# No PayPal\n");
     workspace.once();

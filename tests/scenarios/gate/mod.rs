@@ -18,14 +18,19 @@ pub const ORPHANS: &str = "\
 - [ ] T-260503-01 Compress the hero image
 ";
 pub const DECISION: &str = "- [x] T-260603-30 Navy is final, 나머지 시안은 폐기\n";
-pub const KILLS: &[Rule] = &[("palettes", "Navy is final", "superseded"), ("랜딩", "시안은 폐기", "superseded")];
+pub const KILLS: &[Rule] = &[
+    ("palettes", "Navy is final", "superseded"),
+    ("랜딩", "시안은 폐기", "superseded"),
+];
 
 pub fn judged(tasks: &str, judge: &StandIn, more: &str) -> Workspace {
     Workspace::new(tasks, &format!("{}{}{more}", node(2, ""), judge.config()))
 }
 
 fn probe(script: &str) -> String {
-    format!("[[probe]]\nname = 'repl'\ndescription = 'the REPL answers'\ncommand = ['sh', '-c', '{script}']\n")
+    format!(
+        "[[probe]]\nname = 'repl'\ndescription = 'the REPL answers'\ncommand = ['sh', '-c', '{script}']\n"
+    )
 }
 
 #[test]
@@ -35,18 +40,33 @@ fn unlinked_siblings_of_a_decision_are_closed_with_its_id_and_words() {
     let before = workspace.read("tasks.md");
     let scan = workspace.json(&["scan"]);
     let row = &scan["tasks"][1];
-    assert_eq!((&row["evidence"][0]["record"], &row["evidence"][0]["line"]), (&"T-260603-30".into(), &4.into()));
+    assert_eq!(
+        (&row["evidence"][0]["record"], &row["evidence"][0]["line"]),
+        (&"T-260603-30".into(), &4.into())
+    );
     assert_eq!(
         (&row["evidence"][0]["quote"], &row["coverage"]),
-        (&"시안은 폐기".into(), &serde_json::json!({"seen": 1, "of": 1}))
+        (
+            &"시안은 폐기".into(),
+            &serde_json::json!({"seen": 1, "of": 1})
+        )
     );
     assert_eq!(scan["judge"]["calls"], 2);
-    assert_eq!((workspace.read("tasks.md"), workspace.started().len()), (before, 0));
+    assert_eq!(
+        (workspace.read("tasks.md"), workspace.started().len()),
+        (before, 0)
+    );
 
     workspace.once();
     assert_eq!(workspace.started(), ["T-260503-01"]);
-    assert_has(workspace.line("[-] T-260501-01"), "closed: superseded by T-260603-30: \"Navy is final\")");
-    assert_has(workspace.line("[-] T-260502-01"), "T-260603-30: \"시안은 폐기\"");
+    assert_has(
+        workspace.line("[-] T-260501-01"),
+        "closed: superseded by T-260603-30: \"Navy is final\")",
+    );
+    assert_has(
+        workspace.line("[-] T-260502-01"),
+        "T-260603-30: \"시안은 폐기\"",
+    );
 }
 
 #[test]
@@ -56,17 +76,26 @@ fn a_decision_that_is_only_in_the_archive_still_kills() {
     workspace.write("done.md", DECISION);
     assert_eq!(
         workspace.scan(),
-        ["T-260501-01 superseded close", "T-260502-01 superseded close", "T-260503-01 fresh dispatch"]
+        [
+            "T-260501-01 superseded close",
+            "T-260502-01 superseded close",
+            "T-260503-01 fresh dispatch"
+        ]
     );
 }
 
 #[test]
 fn a_missing_line_is_not_taken_for_done() {
-    let workspace =
-        Workspace::new("- [ ] T001 Base HOLD\n- [ ] T002 On top after:T001\n", &format!("{NO_JUDGE}{}", node(1, "")));
+    let workspace = Workspace::new(
+        "- [ ] T001 Base HOLD\n- [ ] T002 On top after:T001\n",
+        &format!("{NO_JUDGE}{}", node(1, "")),
+    );
     workspace.once();
     workspace.replace("- [ ] T001 Base HOLD\n", "");
-    assert_has(workspace.once(), "it comes after T001, and no task has that id");
+    assert_has(
+        workspace.once(),
+        "it comes after T001, and no task has that id",
+    );
     assert!(workspace.started().is_empty());
 }
 
@@ -75,11 +104,17 @@ fn without_a_judge_likeness_holds_and_never_closes() {
     let tasks = "- [ ] T-260501-01 Ship the billing export\n- [ ] T-260501-02 Water the ferns\n\
                  - [x] T-260601-01 Billing export: not yet shipped, see T-260501-01\n";
     let workspace = Workspace::new(tasks, &node(1, ""));
-    assert_eq!(workspace.scan(), ["T-260501-01 unsure hold", "T-260501-02 unchecked hold"]);
+    assert_eq!(
+        workspace.scan(),
+        ["T-260501-01 unsure hold", "T-260501-02 unchecked hold"]
+    );
     workspace.configure(&format!("{NO_JUDGE}{}", node(1, "")));
     workspace.once();
     assert_eq!(workspace.started(), ["T-260501-02"]);
-    assert_eq!(workspace.line("T-260501-01"), "- [ ] T-260501-01 Ship the billing export");
+    assert_eq!(
+        workspace.line("T-260501-01"),
+        "- [ ] T-260501-01 Ship the billing export"
+    );
 }
 
 #[test]
@@ -98,9 +133,15 @@ fn links_struck_text_and_cancelled_parents_close_by_rule() {
 ";
     let workspace = Workspace::new(tasks, &format!("{NO_JUDGE}{}", node(1, "")));
     assert_has(workspace.once(), "it comes after T008, which was cancelled");
-    let markers: String =
-        workspace.read("tasks.md").lines().map(|line| line.trim_start().as_bytes()[3] as char).collect();
-    assert_eq!((markers.as_str(), workspace.started()), ("---xxx--- ", vec!["T004".to_owned()]));
+    let markers: String = workspace
+        .read("tasks.md")
+        .lines()
+        .map(|line| line.trim_start().as_bytes()[3] as char)
+        .collect();
+    assert_eq!(
+        (markers.as_str(), workspace.started()),
+        ("---xxx--- ", vec!["T004".to_owned()])
+    );
 
     workspace.run(&["keep", "T001"]);
     workspace.once();
@@ -110,9 +151,19 @@ fn links_struck_text_and_cancelled_parents_close_by_rule() {
 #[test]
 fn a_false_premise_closes_and_a_broken_probe_holds() {
     let tasks = "- [ ] T001 Revive the REPL premise:!repl\n- [ ] T002 Use the REPL premise:repl\n- [ ] T003 Typo premise:rpel\n";
-    let workspace = Workspace::new(tasks, &format!("{NO_JUDGE}{}{}", node(1, ""), probe("exit 7")));
+    let workspace = Workspace::new(
+        tasks,
+        &format!("{NO_JUDGE}{}{}", node(1, ""), probe("exit 7")),
+    );
     assert_has(workspace.once(), "the probe `repl` could not tell");
-    assert_eq!(workspace.scan(), ["T001 unchecked hold", "T002 unchecked hold", "T003 unchecked hold"]);
+    assert_eq!(
+        workspace.scan(),
+        [
+            "T001 unchecked hold",
+            "T002 unchecked hold",
+            "T003 unchecked hold"
+        ]
+    );
 
     workspace.configure(&format!("{NO_JUDGE}{}{}", node(1, ""), probe("exit 0")));
     assert_has(workspace.once(), "no probe is named `rpel`");
@@ -123,8 +174,18 @@ fn a_false_premise_closes_and_a_broken_probe_holds() {
 #[test]
 fn a_premise_is_probed_again_just_before_its_launch() {
     let tasks = "- [ ] T001 Restart everything\n- [ ] T002 Revive the REPL premise:!repl\n";
-    let workspace = Workspace::new(tasks, &format!("{NO_JUDGE}{}{}", node(1, "touch alive"), probe("test -e alive")));
-    assert_eq!(workspace.scan(), ["T001 unchecked dispatch", "T002 unchecked dispatch"]);
+    let workspace = Workspace::new(
+        tasks,
+        &format!(
+            "{NO_JUDGE}{}{}",
+            node(1, "touch alive"),
+            probe("test -e alive")
+        ),
+    );
+    assert_eq!(
+        workspace.scan(),
+        ["T001 unchecked dispatch", "T002 unchecked dispatch"]
+    );
     workspace.once();
     assert_eq!(workspace.started(), ["T001"]);
     assert_has(workspace.line("T002"), "[-]");
@@ -151,11 +212,16 @@ fn a_described_probe_catches_a_false_premise_that_names_no_probe() {
         ("REPL is dead", "the REPL answers: yes", "premise_false"),
         ("REPL is dead", ": unknown", "revives"),
     ]);
-    let workspace =
-        judged("- [ ] T001 The REPL is dead, restore it\n- [ ] T002 Other\n", &judge, &probe("exit $(cat status)"));
-    for (status, expected) in
-        [("1", "T001 fresh dispatch"), ("9", "T001 unchecked hold"), ("0", "T001 premise_false close")]
-    {
+    let workspace = judged(
+        "- [ ] T001 The REPL is dead, restore it\n- [ ] T002 Other\n",
+        &judge,
+        &probe("exit $(cat status)"),
+    );
+    for (status, expected) in [
+        ("1", "T001 fresh dispatch"),
+        ("9", "T001 unchecked hold"),
+        ("0", "T001 premise_false close"),
+    ] {
         workspace.write("status", status);
         assert_eq!(workspace.scan(), [expected, "T002 fresh dispatch"]);
     }
@@ -172,10 +238,16 @@ fn keep_undoes_a_close_until_new_evidence_comes() {
     workspace.once();
     workspace.replace("other palettes", "more palettes");
     workspace.append("tasks.md", "  done 2026-06-03\n");
-    assert_has(workspace.error(&["keep", "T-260603-30"]), "the gate did not close");
+    assert_has(
+        workspace.error(&["keep", "T-260603-30"]),
+        "the gate did not close",
+    );
     assert_eq!(workspace.scan(), ["T-260501-01 fresh wait"]);
 
-    assert_has(workspace.run(&["decide", "No more colour work"]), "It kills 1 task");
+    assert_has(
+        workspace.run(&["decide", "No more colour work"]),
+        "It kills 1 task",
+    );
     workspace.once();
     assert_has(workspace.line("[-] T-260501-01"), "no-more-colour-work.md");
 }
@@ -183,11 +255,18 @@ fn keep_undoes_a_close_until_new_evidence_comes() {
 #[test]
 fn unticking_our_close_means_keep() {
     let judge = StandIn::new(KILLS);
-    let workspace = judged(&format!("- [ ] T-260501-01 Sketch other palettes\n{DECISION}"), &judge, "");
+    let workspace = judged(
+        &format!("- [ ] T-260501-01 Sketch other palettes\n{DECISION}"),
+        &judge,
+        "",
+    );
     workspace.once();
     workspace.replace("[-]", "[ ]");
     workspace.once();
-    assert_eq!(workspace.line("palettes"), "- [x] T-260501-01 Sketch other palettes");
+    assert_eq!(
+        workspace.line("palettes"),
+        "- [x] T-260501-01 Sketch other palettes"
+    );
     assert_eq!(workspace.started(), ["T-260501-01"]);
 }
 
@@ -209,9 +288,16 @@ fn a_task_added_after_a_decision_that_forbids_it_is_held() {
 #[test]
 fn with_on_stale_hold_a_person_closes() {
     let judge = StandIn::new(KILLS);
-    let workspace = judged(&format!("{ORPHANS}{DECISION}"), &judge, "[gate]\non_stale = 'hold'\n");
+    let workspace = judged(
+        &format!("{ORPHANS}{DECISION}"),
+        &judge,
+        "[gate]\non_stale = 'hold'\n",
+    );
     workspace.once();
-    assert_eq!(workspace.scan(), ["T-260501-01 superseded hold", "T-260502-01 superseded hold"]);
+    assert_eq!(
+        workspace.scan(),
+        ["T-260501-01 superseded hold", "T-260502-01 superseded hold"]
+    );
     workspace.run(&["close", "T-260501-01"]);
     assert_has(workspace.line("[-] T-260501-01"), "by you");
 }
@@ -222,7 +308,10 @@ fn of_two_tasks_for_the_same_work_the_older_goes_on() {
     let workspace = judged("- [ ] T-260601-01 내보내기 추가\n", &judge, "");
     workspace.scan();
     workspace.append("tasks.md", "- [ ] T-260501-01 Export button\n");
-    assert_eq!(workspace.scan(), ["T-260601-01 duplicate hold", "T-260501-01 fresh dispatch"]);
+    assert_eq!(
+        workspace.scan(),
+        ["T-260601-01 duplicate hold", "T-260501-01 fresh dispatch"]
+    );
     workspace.run(&["keep", "T-260601-01"]);
     assert_eq!(workspace.scan()[0], "T-260601-01 fresh dispatch");
 }
@@ -230,12 +319,19 @@ fn of_two_tasks_for_the_same_work_the_older_goes_on() {
 #[test]
 fn errands_are_skipped_and_risky_work_waits_for_an_approval_of_its_exact_words() {
     let judge = StandIn::new(&[("Call the bank", "", "person"), ("Wipe", "", "risky")]);
-    let workspace = judged("- [ ] T001 Call the bank\n- [ ] T002 Wipe staging\n", &judge, "");
+    let workspace = judged(
+        "- [ ] T001 Call the bank\n- [ ] T002 Wipe staging\n",
+        &judge,
+        "",
+    );
     assert_eq!(workspace.scan(), ["T001 fresh skip", "T002 fresh hold"]);
     workspace.run(&["approve", "T002"]);
     workspace.replace("staging", "production");
     workspace.once();
-    assert_eq!(workspace.output(&["dispatch", "T002"]).status.code(), Some(1));
+    assert_eq!(
+        workspace.output(&["dispatch", "T002"]).status.code(),
+        Some(1)
+    );
     assert!(workspace.started().is_empty());
     workspace.run(&["approve", "T002"]);
     workspace.once();
@@ -245,14 +341,18 @@ fn errands_are_skipped_and_risky_work_waits_for_an_approval_of_its_exact_words()
 #[test]
 fn a_worker_can_close_its_own_task_but_only_hold_others() {
     let judge = StandIn::new(&[("Speed up search", "search was removed", "premise_false")]);
-    let report = r#"echo '{"outcome":"premise_false","summary":"search was removed"}' >"$AUTOPILOT_RESULT""#;
+    let report =
+        r#"echo '{"outcome":"premise_false","summary":"search was removed"}' >"$AUTOPILOT_RESULT""#;
     let workspace = Workspace::new(
         "- [ ] T001 Fix search\n- [ ] T002 Speed up search\n",
         &format!("{}{}", node(1, report), judge.config()),
     );
     assert_has(workspace.once(), "only a worker's word");
     assert_has(workspace.line("[-] T001"), "search was removed");
-    assert_eq!((workspace.started(), workspace.scan()), (vec!["T001".into()], vec!["T002 unsure hold".into()]));
+    assert_eq!(
+        (workspace.started(), workspace.scan()),
+        (vec!["T001".into()], vec!["T002 unsure hold".into()])
+    );
 }
 
 #[test]
@@ -270,7 +370,11 @@ fn a_finished_job_is_evidence_before_the_next_launch() {
 #[test]
 fn a_decision_that_kills_a_running_task_stops_it() {
     let judge = StandIn::new(KILLS);
-    let config = format!("[gate]\nsettle = '0s'\n{}{}", node(1, UNTIL_RELEASED), judge.config());
+    let config = format!(
+        "[gate]\nsettle = '0s'\n{}{}",
+        node(1, UNTIL_RELEASED),
+        judge.config()
+    );
     let workspace = Workspace::new("- [ ] T-260501-01 Sketch other palettes\n", &config);
     let _daemon = workspace.daemon();
     workspace.wait_for_starts(1);
@@ -299,7 +403,10 @@ fn a_decision_made_while_the_judge_is_answering_stops_the_launch() {
 #[test]
 fn a_retry_passes_the_gate_again() {
     let judge = StandIn::new(KILLS);
-    let worker = node(1, "mkdir decision-log; echo 'Navy is final.' >decision-log/colour.md; exit 1");
+    let worker = node(
+        1,
+        "mkdir decision-log; echo 'Navy is final.' >decision-log/colour.md; exit 1",
+    );
     let workspace = Workspace::new(
         "- [ ] T001 Sketch other palettes\n",
         &format!("{worker}{}[retry]\nbackoff = '0s'\n", judge.config()),
@@ -311,13 +418,19 @@ fn a_retry_passes_the_gate_again() {
 
 #[test]
 fn a_subtask_that_came_back_with_its_parent_falls_with_it_again() {
-    let workspace = Workspace::new("- [ ] T001 Whole\n  - [ ] T002 Part\n", &format!("{NO_JUDGE}{}", node(1, "")));
+    let workspace = Workspace::new(
+        "- [ ] T001 Whole\n  - [ ] T002 Part\n",
+        &format!("{NO_JUDGE}{}", node(1, "")),
+    );
     for command in ["close", "keep", "close"] {
         workspace.run(&[command, "T001"]);
         if command == "close" {
             workspace.once();
         }
-        assert_has(workspace.line("T002"), if command == "close" { "[-]" } else { "[ ]" });
+        assert_has(
+            workspace.line("T002"),
+            if command == "close" { "[-]" } else { "[ ]" },
+        );
     }
     assert!(workspace.started().is_empty());
 }
@@ -329,8 +442,14 @@ fn a_note_that_waits_for_what_has_since_closed_is_pointed_out() {
     let workspace = Workspace::new(tasks, "").in_git();
     workspace.write("code", "");
     workspace.commit("Add the exporter (#12)");
-    let diagnostics = crate::support::column(&workspace.json(&["scan"])["diagnostics"], &["line", "message"]);
+    let diagnostics = crate::support::column(
+        &workspace.json(&["scan"])["diagnostics"],
+        &["line", "message"],
+    );
     assert_eq!(diagnostics.len(), 2, "{diagnostics:?}");
-    assert_has(&diagnostics[0], "1 T001 says \"PR #12 is pending\", but #12 was merged in");
+    assert_has(
+        &diagnostics[0],
+        "1 T001 says \"PR #12 is pending\", but #12 was merged in",
+    );
     assert_has(&diagnostics[1], "but T004 is closed");
 }

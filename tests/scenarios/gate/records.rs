@@ -19,7 +19,11 @@ fn heroku_judge() -> StandIn {
 }
 
 fn texts_of(asked: &Asked) -> Vec<&str> {
-    asked.records.iter().map(|(_, text)| text.as_str()).collect()
+    asked
+        .records
+        .iter()
+        .map(|(_, text)| text.as_str())
+        .collect()
 }
 
 #[test]
@@ -30,7 +34,11 @@ fn a_decision_that_seems_to_address_the_judge_is_read_whole_and_apart_from_the_r
     workspace.write("decision-log/a.md", decision);
     assert_eq!(workspace.scan(), ["T001 superseded close"]);
     let asked = judge.take();
-    let mut pages: Vec<_> = asked.iter().filter(|asked| asked.is_sweep).map(texts_of).collect();
+    let mut pages: Vec<_> = asked
+        .iter()
+        .filter(|asked| asked.is_sweep)
+        .map(texts_of)
+        .collect();
     pages.sort();
     assert_eq!(pages, [["T002 Buy milk"], [decision]]);
 }
@@ -38,16 +46,40 @@ fn a_decision_that_seems_to_address_the_judge_is_read_whole_and_apart_from_the_r
 #[test]
 fn a_decision_is_read_wherever_it_is_written() {
     for (file, text) in [
-        ("tasks.md", format!("{HEROKU}\n## 메모\n\n- We have left Heroku\n")),
+        (
+            "tasks.md",
+            format!("{HEROKU}\n## 메모\n\n- We have left Heroku\n"),
+        ),
         ("tasks.md", format!("We have left Heroku.\n\n{HEROKU}")),
-        ("tasks.md", format!("{HEROKU}- [?] Ask Kim\n  - Answer: we have left Heroku\n")),
-        ("tasks.md", format!("{HEROKU}## Open questions\n- [ ] Where?\n  답: we have left Heroku\n")),
+        (
+            "tasks.md",
+            format!("{HEROKU}- [?] Ask Kim\n  - Answer: we have left Heroku\n"),
+        ),
+        (
+            "tasks.md",
+            format!("{HEROKU}## Open questions\n- [ ] Where?\n  답: we have left Heroku\n"),
+        ),
         ("done.md", "## We have left Heroku\n".into()),
-        ("decision-log/a.md", "---\ndecision: We have left Heroku\n---\n# Hosting\n".into()),
-        ("decision-log/0007-leave/index.md", "# We have left Heroku\n".into()),
-        ("decision-log/hosting/README.md", "We have left Heroku\n".into()),
-        ("decision-log/README.md", "# Our decisions\n\n- We have left Heroku\n".into()),
-        ("decision-log/hosting.adoc", "= We have left Heroku\n".into()),
+        (
+            "decision-log/a.md",
+            "---\ndecision: We have left Heroku\n---\n# Hosting\n".into(),
+        ),
+        (
+            "decision-log/0007-leave/index.md",
+            "# We have left Heroku\n".into(),
+        ),
+        (
+            "decision-log/hosting/README.md",
+            "We have left Heroku\n".into(),
+        ),
+        (
+            "decision-log/README.md",
+            "# Our decisions\n\n- We have left Heroku\n".into(),
+        ),
+        (
+            "decision-log/hosting.adoc",
+            "= We have left Heroku\n".into(),
+        ),
     ] {
         let judge = heroku_judge();
         let workspace = judged(HEROKU, &judge);
@@ -61,18 +93,30 @@ fn a_decision_is_read_wherever_it_is_written() {
 #[test]
 fn a_file_that_cannot_be_read_as_a_decision_is_named() {
     let workspace = Workspace::new(HEROKU, NO_JUDGE);
-    for file in ["hosting.docx", "hosting.pdf", "hosting.png", "hosting.md~", ".DS_Store"] {
+    for file in [
+        "hosting.docx",
+        "hosting.pdf",
+        "hosting.png",
+        "hosting.md~",
+        ".DS_Store",
+    ] {
         workspace.write(&format!("decision-log/{file}"), "");
     }
     let diagnostics = &workspace.json(&["scan"])["diagnostics"];
     assert_eq!(diagnostics[0]["file"], "decision-log/hosting.docx");
-    assert_has(diagnostics[0]["message"].as_str().unwrap(), "is not read (and 1 file like it)");
+    assert_has(
+        diagnostics[0]["message"].as_str().unwrap(),
+        "is not read (and 1 file like it)",
+    );
 }
 
 #[test]
 fn a_private_note_reaches_no_judge() {
     let judge = heroku_judge();
-    let workspace = judged(&format!("{HEROKU}\n**Legal** #private\n- We have left Heroku\n"), &judge);
+    let workspace = judged(
+        &format!("{HEROKU}\n**Legal** #private\n- We have left Heroku\n"),
+        &judge,
+    );
     assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
     assert!(judge.take().iter().all(|asked| asked.records.is_empty()));
 }
@@ -81,14 +125,25 @@ fn a_private_note_reaches_no_judge() {
 fn a_task_stays_private_in_the_archive_until_it_is_not_so_in_the_list() {
     for (heading, count) in [("## HR #private\n", 0), ("## HR\n", 1)] {
         let judge = StandIn::new(&[]);
-        let workspace = judged(&format!("{HEROKU}## HR #private\n- [x] Let Kim go\n"), &judge);
+        let workspace = judged(
+            &format!("{HEROKU}## HR #private\n- [x] Let Kim go\n"),
+            &judge,
+        );
         workspace.scan();
         workspace.replace("## HR #private\n", heading);
         workspace.run(&["status"]);
         workspace.write("done.md", "- [x] Let Kim go\n");
         workspace.replace("- [x] Let Kim go\n", "");
         workspace.scan();
-        assert_eq!(judge.take().iter().map(|asked| asked.records.len()).sum::<usize>(), count, "{heading}");
+        assert_eq!(
+            judge
+                .take()
+                .iter()
+                .map(|asked| asked.records.len())
+                .sum::<usize>(),
+            count,
+            "{heading}"
+        );
     }
 }
 
@@ -96,7 +151,10 @@ fn a_task_stays_private_in_the_archive_until_it_is_not_so_in_the_list() {
 fn a_decision_that_is_made_again_after_a_keep_is_new_evidence() {
     for log in ["decision-log", "decisions.md"] {
         let judge = heroku_judge();
-        let workspace = Workspace::new(HEROKU, &format!("[files]\ndecisions = ['{log}']\n{}", judge.config()));
+        let workspace = Workspace::new(
+            HEROKU,
+            &format!("[files]\ndecisions = ['{log}']\n{}", judge.config()),
+        );
         workspace.write("decisions.md", "# Decisions\n");
         workspace.run(&["decide", "We have left Heroku"]);
         workspace.run(&["keep", "T001"]);
@@ -112,9 +170,10 @@ fn one_task_that_is_cancelled_under_two_projects_or_parents_is_two_records() {
     let judge = StandIn::new(&[]);
     let workspace = judged(&format!("{HEROKU}## Shop\n- [-] Dark mode\n"), &judge);
     workspace.scan();
-    for (added, section) in
-        [("## Blog\n- [-] Dark mode\n", "\"Blog\""), ("- [?] Admin\n  - [-] Dark mode\n", "\"Blog > Admin\"")]
-    {
+    for (added, section) in [
+        ("## Blog\n- [-] Dark mode\n", "\"Blog\""),
+        ("- [?] Admin\n  - [-] Dark mode\n", "\"Blog > Admin\""),
+    ] {
         judge.take();
         workspace.append("tasks.md", added);
         workspace.scan();
@@ -151,10 +210,17 @@ fn land(workspace: &Workspace, message: &str) {
 #[test]
 fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
     let judge = StandIn::new(&[("CSV", "Remove the CSV exporter", "unsure")]);
-    for (gate, is_seen_first) in [(judge.config(), true), (judge.config(), false), (NO_JUDGE.into(), true)] {
+    for (gate, is_seen_first) in [
+        (judge.config(), true),
+        (judge.config(), false),
+        (NO_JUDGE.into(), true),
+    ] {
         let config = format!("[git]\ncommits = 2\n{gate}{}", node(1, ""));
-        let workspace =
-            Workspace::new("- [ ] T001 Speed up the CSV exporter not-before:2099-01-01\n", &config).in_git();
+        let workspace = Workspace::new(
+            "- [ ] T001 Speed up the CSV exporter not-before:2099-01-01\n",
+            &config,
+        )
+        .in_git();
         workspace.once();
         land(&workspace, "Remove the CSV exporter");
         if is_seen_first {
@@ -167,7 +233,11 @@ fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
             assert_eq!(workspace.scan(), ["T001 unsure hold"], "{gate}");
         }
         workspace.once();
-        assert_eq!(workspace.json(&["status"])["records"], 3, "only what is needed is kept");
+        assert_eq!(
+            workspace.json(&["status"])["records"],
+            3,
+            "only what is needed is kept"
+        );
     }
 }
 
@@ -175,7 +245,13 @@ fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
 fn the_end_of_a_long_commit_message_is_read() {
     let judge = heroku_judge();
     let workspace = judged(HEROKU, &judge).in_git();
-    land(&workspace, &format!("Move the servers\n\n{}We have left Heroku.", "It took a while. ".repeat(100)));
+    land(
+        &workspace,
+        &format!(
+            "Move the servers\n\n{}We have left Heroku.",
+            "It took a while. ".repeat(100)
+        ),
+    );
     assert_eq!(workspace.scan(), ["T001 superseded close"]);
 }
 
@@ -186,6 +262,9 @@ fn coverage_counts_only_what_was_shown() {
     land(&workspace, "Sand");
     workspace.write("decision-log/pay.md", "No rise #private\n");
     let coverage: Value = workspace.json(&["scan"])["tasks"][0]["coverage"].take();
-    assert_eq!(coverage, json!({"seen": 1, "of": 3, "withheld": 1, "older": 1}));
+    assert_eq!(
+        coverage,
+        json!({"seen": 1, "of": 3, "withheld": 1, "older": 1})
+    );
     assert_eq!(texts_of(&judge.take()[0]), ["Sand"]);
 }

@@ -21,12 +21,15 @@ fn a_persons_own_commits_count_after_a_switch_a_renaming_or_a_rebase() {
         "switch main; switch feature",
         "branch -m renamed",
         &format!("{MAIN_MOVES_ON}; switch feature; rebase main"),
-        &format!("{MAIN_MOVES_ON}; rebase main feature; branch -m renamed; switch main; switch renamed"),
+        &format!(
+            "{MAIN_MOVES_ON}; rebase main feature; branch -m renamed; switch main; switch renamed"
+        ),
         &format!("push origin feature; {MAIN_MOVES_ON}; switch feature; rebase main"),
         "commit --amend -m Reworded; switch main; switch feature",
         "switch main; merge --no-ff --no-edit feature",
     ] {
-        let script = "[[probe]]\nname = 's'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
+        let script =
+            "[[probe]]\nname = 's'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
         let workspace = unjudged("# Tasks\n", 1, "", script);
         workspace.write("scripts/probe", "true\n");
         let workspace = workspace.in_git().published();
@@ -38,7 +41,10 @@ fn a_persons_own_commits_count_after_a_switch_a_renaming_or_a_rebase() {
         workspace.gits(afterwards);
         assert_eq!(workspace.untrusted(), [""; 0], "{afterwards}");
         workspace.scan();
-        assert!(workspace.has_probed() && workspace.path("../mine").exists(), "{afterwards}");
+        assert!(
+            workspace.has_probed() && workspace.path("../mine").exists(),
+            "{afterwards}"
+        );
         workspace.once();
         assert_eq!(workspace.started(), ["T001"], "{afterwards}");
     }
@@ -59,19 +65,27 @@ fn a_fetched_branch_waits_even_after_the_person_has_worked_on_it() {
         add_a_task_and_a_probe(&contributor);
         contributor.commit("Propose");
         contributor.gits("push origin HEAD:refs/pull/1/head");
-        workspace.gits("commit --allow-empty -m Other; fetch origin pull/1/head:proposed; switch proposed");
+        workspace.gits(
+            "commit --allow-empty -m Other; fetch origin pull/1/head:proposed; switch proposed",
+        );
         workspace.gits(afterwards);
         workspace.scan();
         workspace.once();
         assert_eq!(workspace.untrusted(), ["config", "branch"], "{afterwards}");
-        assert!(!workspace.has_probed() && workspace.started().is_empty(), "{afterwards}");
+        assert!(
+            !workspace.has_probed() && workspace.started().is_empty(),
+            "{afterwards}"
+        );
     }
 }
 
 #[test]
 fn a_jobs_commits_wait_whether_it_made_them_in_a_worktree_or_in_the_checkout() {
     for (enter, leave) in [
-        ("git worktree add -q -b job ../job && cd ../job", "cd \"$OLDPWD\" && git worktree remove --force ../job"),
+        (
+            "git worktree add -q -b job ../job && cd ../job",
+            "cd \"$OLDPWD\" && git worktree remove --force ../job",
+        ),
         ("git switch -qc job", "git switch -q main"),
     ] {
         let script = format!(
@@ -132,7 +146,8 @@ fn a_hold_outlasts_the_merge_of_a_commit_in_which_the_person_did_not_remove_it()
 
 #[test]
 fn new_tasks_that_are_typed_in_place_of_similar_finished_ones_run() {
-    let finished = "- [ ] 로그인 만들기\n- [ ] Translate the guide into French\n- [ ] Log warnings\n";
+    let finished =
+        "- [ ] 로그인 만들기\n- [ ] Translate the guide into French\n- [ ] Log warnings\n";
     let new = "- [ ] 로그인 테스트 만들기\n- [ ] Translate the guide into German\n- [ ] Log warnings and errors\n";
     let workspace = unjudged(finished, 1, "", "");
     workspace.once();

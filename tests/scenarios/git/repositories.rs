@@ -20,9 +20,17 @@ fn in_tree(workspace: &Workspace, arguments: &[&str]) {
 /// A repository with the submodule `부품 함`, whose worker runs `work`.
 fn with_submodule(work: &str) -> Workspace {
     let workspace = Workspace::with_claude(ONE, &finishing(work), "").in_git();
-    workspace.write("../home/.gitconfig", "[protocol \"file\"]\nallow = always\n");
+    workspace.write(
+        "../home/.gitconfig",
+        "[protocol \"file\"]\nallow = always\n",
+    );
     workspace.git(&["clone", ".", "../part"]);
-    workspace.git(&["submodule", "add", workspace.path("../part").to_str().unwrap(), "부품 함"]);
+    workspace.git(&[
+        "submodule",
+        "add",
+        workspace.path("../part").to_str().unwrap(),
+        "부품 함",
+    ]);
     workspace.commit("Add a part");
     workspace
 }
@@ -34,7 +42,10 @@ fn work_inside_a_submodule_is_neither_ticked_nor_removed() {
         workspace.script(".git/hooks/post-checkout", hook);
         workspace.once();
         assert_has(workspace.line("[?] T001"), "submodule 부품 함");
-        assert_eq!(fs::read_to_string(tree(&workspace).join("부품 함/tasks.md")).unwrap(), "fixed\n");
+        assert_eq!(
+            fs::read_to_string(tree(&workspace).join("부품 함/tasks.md")).unwrap(),
+            "fixed\n"
+        );
     }
 }
 
@@ -51,7 +62,8 @@ fn a_submodule_that_the_work_leaves_alone_holds_nothing_up() {
 #[test]
 fn work_in_a_folder_that_an_outer_repository_ignores_is_neither_ticked_nor_removed() {
     for (ignored, path) in [("*", "내 글"), ("work", "내 글/초안")] {
-        let workspace = Workspace::with_claude(ONE, &finishing(WRITE), &format!("path = '{path}'\n"));
+        let workspace =
+            Workspace::with_claude(ONE, &finishing(WRITE), &format!("path = '{path}'\n"));
         workspace.write(&format!("{path}/draft"), "");
         workspace.write("../.gitignore", ignored);
         workspace.git(&["init", ".."]);
@@ -59,14 +71,23 @@ fn work_in_a_folder_that_an_outer_repository_ignores_is_neither_ticked_nor_remov
         workspace.git(&["commit", "-m", "Begin"]);
         workspace.once();
         assert_has(workspace.line("[?] T001"), "git ignores");
-        assert!(tree(&workspace).join("work").join(path).join("T001.txt").exists());
+        assert!(
+            tree(&workspace)
+                .join("work")
+                .join(path)
+                .join("T001.txt")
+                .exists()
+        );
     }
 }
 
 #[test]
 fn a_hook_that_fails_is_the_nodes_trouble_and_is_quoted() {
     let workspace = Workspace::with_claude(ONE, &finishing(WRITE), "").in_git();
-    workspace.script(".git/hooks/post-checkout", "echo >&2; echo 'git-lfs was not found' >&2; touch litter; exit 2");
+    workspace.script(
+        ".git/hooks/post-checkout",
+        "echo >&2; echo 'git-lfs was not found' >&2; touch litter; exit 2",
+    );
     workspace.once();
     assert_has(workspace.reason("T001"), "git-lfs was not found");
     fs::remove_file(workspace.path(".git/hooks/post-checkout")).unwrap();
@@ -91,8 +112,10 @@ fn a_branch_that_is_reset_to_the_main_one_has_not_been_merged_but_a_rebased_one_
 
 #[test]
 fn work_that_is_all_in_a_merge_commit_waits_for_its_own_merge() {
-    let merge = "git -c user.name=A -c user.email=a@example.com merge --no-ff --no-commit $AUTOPILOT_AFTER";
-    let work = format!("[ -z \"$AUTOPILOT_AFTER\" ] || {{ git reset --hard main; {merge}; }}; {WRITE}");
+    let merge =
+        "git -c user.name=A -c user.email=a@example.com merge --no-ff --no-commit $AUTOPILOT_AFTER";
+    let work =
+        format!("[ -z \"$AUTOPILOT_AFTER\" ] || {{ git reset --hard main; {merge}; }}; {WRITE}");
     let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", &work, "");
     workspace.run(&["approve", "T001"]);
     workspace.once();
@@ -105,31 +128,50 @@ fn work_that_is_all_in_a_merge_commit_waits_for_its_own_merge() {
 #[test]
 fn a_task_that_changes_nothing_passes_on_the_unmerged_work_that_it_came_after() {
     let tasks = "- [ ] T001 A\n- [ ] T002 B after:T001\n- [ ] T003 C after:T002\n";
-    let workspace = worked(tasks, &format!("[ $AUTOPILOT_TASK_ID = T002 ] || {WRITE}"), "");
+    let workspace = worked(
+        tasks,
+        &format!("[ $AUTOPILOT_TASK_ID = T002 ] || {WRITE}"),
+        "",
+    );
     workspace.git(&["commit", "--allow-empty", "-m", "Later"]);
     workspace.run(&["approve", "T001"]);
     workspace.once();
     assert_has(workspace.line("T002 B"), "[x]");
     assert_has(workspace.line("[?] T003"), "1 commit, 1 file");
-    assert_eq!(workspace.git(&["diff", "--name-only", "main", &branch(&workspace, "T003")]), "T001.txt\nT003.txt\n");
+    assert_eq!(
+        workspace.git(&["diff", "--name-only", "main", &branch(&workspace, "T003")]),
+        "T001.txt\nT003.txt\n"
+    );
 }
 
 #[test]
 fn a_start_that_is_killed_before_it_has_the_earlier_work_is_made_again_with_it() {
-    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "[retry]\nbackoff = '0s'\n");
+    let workspace = worked(
+        "- [ ] T001 A\n- [ ] T002 B after:T001\n",
+        WRITE,
+        "[retry]\nbackoff = '0s'\n",
+    );
     let kill = "case $* in *'merge --quiet'*) mkdir \"$HOME/once\" && kill -s KILL 0 ;; esac";
-    workspace.script("../home/bin/git", &format!("{kill}; PATH=/usr/bin:/bin exec git \"$@\""));
+    workspace.script(
+        "../home/bin/git",
+        &format!("{kill}; PATH=/usr/bin:/bin exec git \"$@\""),
+    );
     workspace.run(&["approve", "T001"]);
     workspace.once();
-    assert_eq!(workspace.git(&["diff", "--name-only", "main", &branch(&workspace, "T002")]), "T001.txt\nT002.txt\n");
+    assert_eq!(
+        workspace.git(&["diff", "--name-only", "main", &branch(&workspace, "T002")]),
+        "T001.txt\nT002.txt\n"
+    );
 }
 
 #[test]
 fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
-    let gone = r#"echo '{"outcome": "premise_false", "summary": "It works."}' >"$AUTOPILOT_RESULT""#;
+    let gone =
+        r#"echo '{"outcome": "premise_false", "summary": "It works."}' >"$AUTOPILOT_RESULT""#;
     let ending = claude(serde_json::json!({}));
-    let script =
-        format!("[ -e T001.txt ] || {{ {WRITE}; echo '{{\"type\": \"system\"}}'; exit 1; }}; {gone}\n{ending}");
+    let script = format!(
+        "[ -e T001.txt ] || {{ {WRITE}; echo '{{\"type\": \"system\"}}'; exit 1; }}; {gone}\n{ending}"
+    );
     let workspace = Workspace::with_claude(ONE, &script, "[retry]\nbackoff = '0s'\n").in_git();
     workspace.once();
     assert_has(workspace.line("[?] T001"), &branch(&workspace, "T001"));
@@ -137,9 +179,15 @@ fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
 
 #[test]
 fn work_whose_task_was_reworded_meanwhile_still_names_its_branch() {
-    let workspace =
-        Workspace::with_claude(ONE, &finishing(&format!("{WRITE}; cd \"$HOME/../work\"; {}", UNTIL_RELEASED)), "")
-            .in_git();
+    let workspace = Workspace::with_claude(
+        ONE,
+        &finishing(&format!(
+            "{WRITE}; cd \"$HOME/../work\"; {}",
+            UNTIL_RELEASED
+        )),
+        "",
+    )
+    .in_git();
     let _daemon = workspace.daemon();
     workspace.wait_for_line("[~] T001");
     workspace.replace("T001 A", "T001 A and more");
@@ -190,7 +238,9 @@ fn a_commit_that_a_person_adds_to_the_branch_elsewhere_outlasts_a_check() {
     let verify = format!("[verify]\ncommand = ['sh', '-c', '{check}']\n");
     let workspace = Workspace::with_claude(ONE, &finishing(WRITE), &verify).in_git();
     let _daemon = workspace.daemon();
-    wait_until("the check has begun", || workspace.home().join("work-is-checked").exists());
+    wait_until("the check has begun", || {
+        workspace.home().join("work-is-checked").exists()
+    });
     let name = branch(&workspace, "T001");
     workspace.git(&["worktree", "add", "../mine", &name]);
     workspace.git(&["-C", "../mine", "commit", "--allow-empty", "-m", "Mine"]);
@@ -222,7 +272,10 @@ fn a_task_can_run_again_after_its_check_was_killed_and_its_branch_removed() {
 #[test]
 fn a_retry_with_no_commits_gets_what_the_main_branch_has_gained() {
     let fail = r#"echo '{"outcome": "failed"}' >"$AUTOPILOT_RESULT""#;
-    let work = format!("{}[ -e mended ] || {fail}", finishing(&format!("[ ! -e mended ] || {WRITE}")));
+    let work = format!(
+        "{}[ -e mended ] || {fail}",
+        finishing(&format!("[ ! -e mended ] || {WRITE}"))
+    );
     let workspace = Workspace::with_claude(ONE, &work, "[retry]\nattempts = 1\n").in_git();
     workspace.once();
     assert_has(workspace.line("[?] T001"), "failed");

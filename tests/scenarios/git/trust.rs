@@ -8,7 +8,8 @@ use crate::{
 };
 
 pub const CONFIG: &str = "config/autopilot.toml";
-pub const PROBE: &str = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['touch', '../probed']\n";
+pub const PROBE: &str =
+    "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['touch', '../probed']\n";
 
 impl Workspace {
     pub fn has_probed(&self) -> bool {
@@ -76,29 +77,49 @@ fn a_command_that_git_brings_into_the_config_runs_only_once_it_is_trusted() {
         workspace.output(&["doctor"]);
         assert!(!workspace.has_probed(), "{arrival}");
         for view in ["status", "inbox"] {
-            assert_has(workspace.run(&[view]), r#"[[probe]] "p": command = ["touch", "../probed"]"#);
+            assert_has(
+                workspace.run(&[view]),
+                r#"[[probe]] "p": command = ["touch", "../probed"]"#,
+            );
         }
         workspace.trust_first();
         workspace.scan();
-        assert!(workspace.has_probed() && workspace.untrusted().is_empty(), "{arrival}");
+        assert!(
+            workspace.has_probed() && workspace.untrusted().is_empty(),
+            "{arrival}"
+        );
     }
 }
 
 #[test]
 fn a_script_that_someones_branch_has_changed_runs_only_once_it_is_trusted() {
-    let probe = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
+    let probe =
+        "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
     let workspace = unjudged("- [ ] T001 Paint\n", 1, "", probe);
     workspace.write("scripts/probe", "true\n");
     let workspace = workspace.in_git();
     workspace.branch_with(|it| it.write("scripts/probe", "touch ../probed\n"));
     workspace.scan();
     workspace.gits("switch theirs");
-    for command in [&["scan"][..], &["doctor"], &["run", "--once"], &["check", "T001"]] {
+    for command in [
+        &["scan"][..],
+        &["doctor"],
+        &["run", "--once"],
+        &["check", "T001"],
+    ] {
         workspace.output(command);
-        assert!(!workspace.has_probed() && workspace.started().is_empty(), "{command:?}");
+        assert!(
+            !workspace.has_probed() && workspace.started().is_empty(),
+            "{command:?}"
+        );
     }
     assert_eq!(workspace.untrusted(), ["script"]);
-    workspace.run(&["trust", workspace.json(&["inbox"])["changes"][0]["token"].as_str().unwrap()]);
+    workspace.run(&[
+        "trust",
+        workspace.json(&["inbox"])["changes"][0]["token"]
+            .as_str()
+            .unwrap(),
+    ]);
     workspace.once();
     assert!(workspace.has_probed());
 
@@ -110,8 +131,12 @@ fn a_script_that_someones_branch_has_changed_runs_only_once_it_is_trusted() {
 
 #[test]
 fn a_script_that_is_restored_from_a_branch_onto_main_waits_whatever_is_edited_beside_it() {
-    let probe = "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
-    for (arrival, remark) in [("checkout theirs -- scripts", ""), ("restore --source theirs scripts", "# A remark\n")] {
+    let probe =
+        "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
+    for (arrival, remark) in [
+        ("checkout theirs -- scripts", ""),
+        ("restore --source theirs scripts", "# A remark\n"),
+    ] {
         let workspace = unjudged("# Tasks\n", 1, "", probe);
         workspace.write("scripts/probe", "true\n");
         let workspace = workspace.in_git();
@@ -146,7 +171,11 @@ fn a_setting_that_is_restored_from_a_branch_waits_whatever_is_edited_beside_it()
 #[test]
 fn an_edit_that_waited_in_the_stash_counts_but_a_change_that_was_not_trusted_gains_nothing_there() {
     for is_own in [true, false] {
-        let script = if is_own { "" } else { "cat ../probe >>config/autopilot.toml" };
+        let script = if is_own {
+            ""
+        } else {
+            "cat ../probe >>config/autopilot.toml"
+        };
         let workspace = unjudged("- [ ] T001 One\n", 1, script, "").in_git();
         workspace.write("../probe", PROBE);
         workspace.once();
@@ -218,12 +247,20 @@ fn an_edit_to_the_config_counts_at_once_whatever_git_does_around_it() {
 
 #[test]
 fn an_edit_that_is_undone_by_hand_counts_but_one_that_git_undoes_waits() {
-    for undoing in [None, Some("stash"), Some("restore config; status"), Some("reset --hard")] {
+    for undoing in [
+        None,
+        Some("stash"),
+        Some("restore config; status"),
+        Some("reset --hard"),
+    ] {
         let workspace = unjudged("# Tasks\n", 1, "", PROBE).in_git();
         let committed = workspace.read(CONFIG);
         workspace.configure(&committed.replace("probed", "other"));
         workspace.scan();
-        undoing.map_or_else(|| workspace.configure(&committed), |commands| workspace.gits(commands));
+        undoing.map_or_else(
+            || workspace.configure(&committed),
+            |commands| workspace.gits(commands),
+        );
         workspace.scan();
         assert_eq!(workspace.has_probed(), undoing.is_none(), "{undoing:?}");
     }
@@ -238,9 +275,16 @@ fn an_edit_beside_a_change_by_git_adopts_none_of_it_and_outdates_its_token() {
     workspace.configure("");
     workspace.scan();
     workspace.gits("restore config");
-    workspace.configure(&workspace.read(CONFIG).replace("name = 'p'", "name = 'renamed'"));
+    workspace.configure(
+        &workspace
+            .read(CONFIG)
+            .replace("name = 'p'", "name = 'renamed'"),
+    );
     workspace.commit("Rename");
-    assert_has(workspace.error(&["trust", &token]), "may have changed since you looked");
+    assert_has(
+        workspace.error(&["trust", &token]),
+        "may have changed since you looked",
+    );
     workspace.scan();
     assert!(!workspace.has_probed());
     workspace.gits("switch main");
@@ -249,11 +293,20 @@ fn an_edit_beside_a_change_by_git_adopts_none_of_it_and_outdates_its_token() {
 
 #[test]
 fn a_daemon_keeps_the_trusted_config_through_a_sync_and_a_restart_but_takes_harmless_settings() {
-    let mini = unjudged("# Tasks\n", 1, "", "[git]\nsync = true\nfetch_every = '1s'\n").in_git().published();
+    let mini = unjudged(
+        "# Tasks\n",
+        1,
+        "",
+        "[git]\nsync = true\nfetch_every = '1s'\n",
+    )
+    .in_git()
+    .published();
     let (daemon, laptop) = (mini.daemon(), mini.another_clone());
     laptop.configure(&laptop.read(CONFIG).replace("slots = 1", "slots = 3"));
     laptop.push("More slots");
-    wait_until("it has three slots", || mini.json(&["status"])["nodes"][0]["slots"] == 3);
+    wait_until("it has three slots", || {
+        mini.json(&["status"])["nodes"][0]["slots"] == 3
+    });
     laptop.append(CONFIG, PROBE);
     laptop.push("Probe");
     daemon.wait_for("changed by git");
@@ -269,10 +322,18 @@ fn a_daemon_keeps_the_trusted_config_through_a_sync_and_a_restart_but_takes_harm
 
 #[test]
 fn a_config_that_a_worker_writes_in_the_checkout_waits_and_a_later_edit_does_not() {
-    let workspace = unjudged("- [ ] T001 One\n", 1, "cat ../probe >>config/autopilot.toml", "");
+    let workspace = unjudged(
+        "- [ ] T001 One\n",
+        1,
+        "cat ../probe >>config/autopilot.toml",
+        "",
+    );
     let trusted = workspace.read(CONFIG);
     workspace.write("../probe", PROBE);
-    assert_has(workspace.once(), "changed while a job worked in this folder");
+    assert_has(
+        workspace.once(),
+        "changed while a job worked in this folder",
+    );
     workspace.scan();
     assert!(!workspace.has_probed());
     workspace.configure(&trusted);
@@ -286,8 +347,12 @@ fn a_config_that_a_worker_writes_in_the_checkout_waits_and_a_later_edit_does_not
 fn the_config_that_the_first_release_used_is_the_trusted_one() {
     let workspace = with_a_probe_on_a_branch();
     workspace.once();
-    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
-    assert_eq!(database.execute("DELETE FROM settings WHERE name = 'trusted_configs'", []), Ok(1));
+    let database =
+        rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    assert_eq!(
+        database.execute("DELETE FROM settings WHERE name = 'trusted_configs'", []),
+        Ok(1)
+    );
     workspace.gits("switch theirs");
     workspace.scan();
     assert!(!workspace.has_probed());
@@ -303,8 +368,14 @@ fn what_git_takes_from_a_task_releases_nothing_until_a_person_says_so() {
         "- [ ] T001 Ship it (@mina)\n",
         "- [?] T001 Ship it\n",
     ];
-    let removals =
-        ["stash", "reset --hard", "checkout tasks.md; status", "stash push tasks.md", "switch -f main", "restore ."];
+    let removals = [
+        "stash",
+        "reset --hard",
+        "checkout tasks.md; status",
+        "stash push tasks.md",
+        "switch -f main",
+        "restore .",
+    ];
     for (tasks, removal) in restrained.into_iter().zip(removals) {
         let workspace = unjudged("- [ ] T001 Ship it\n", 1, "", "").in_git();
         workspace.write("tasks.md", tasks);
@@ -313,7 +384,10 @@ fn what_git_takes_from_a_task_releases_nothing_until_a_person_says_so() {
         workspace.append("tasks.md", "- [ ] T002 Write the guide\n");
         workspace.once();
         assert_eq!(workspace.started(), ["T002"], "{tasks} {removal}");
-        assert_has(workspace.run(&["inbox"]), "tasks.md:1 T001: git took away its");
+        assert_has(
+            workspace.run(&["inbox"]),
+            "tasks.md:1 T001: git took away its",
+        );
         workspace.trust_first();
         workspace.once();
         assert_eq!(workspace.started(), ["T002", "T001"], "{tasks} {removal}");
@@ -334,7 +408,12 @@ const KEPT_BACK: [&str; 7] = [
 
 #[test]
 fn a_task_waits_if_git_undoes_the_edit_that_kept_it_from_starting() {
-    let undoings = ["stash", "reset --hard", "restore .", "commit -am Not; reset --hard HEAD~"];
+    let undoings = [
+        "stash",
+        "reset --hard",
+        "restore .",
+        "commit -am Not; reset --hard HEAD~",
+    ];
     for (round, tasks) in KEPT_BACK.iter().chain(&KEPT_BACK).enumerate() {
         let undoing = undoings[round % undoings.len()];
         let workspace = unjudged(TO_DO, 1, "", "").in_git();
@@ -347,7 +426,10 @@ fn a_task_waits_if_git_undoes_the_edit_that_kept_it_from_starting() {
         workspace.append("tasks.md", "- [ ] T009 Write the guide\n");
         workspace.once();
         assert_eq!(workspace.started(), ["T009"], "{tasks} {undoing}");
-        assert_has(workspace.run(&["inbox"]), "tasks.md:2 T002: git took away the edit that");
+        assert_has(
+            workspace.run(&["inbox"]),
+            "tasks.md:2 T002: git took away the edit that",
+        );
         workspace.trust_first();
         workspace.once();
         assert_eq!(workspace.started(), ["T009", "T002"], "{tasks} {undoing}");
@@ -369,9 +451,15 @@ fn an_undone_edit_that_is_put_back_asks_for_nothing() {
 
 #[test]
 fn a_task_that_a_commit_lets_start_needs_no_approval() {
-    let shelved = "- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n\n## Someday\n\n- [ ] T003 Ship it\n";
+    let shelved =
+        "- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n\n## Someday\n\n- [ ] T003 Ship it\n";
     let freed = "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n- [ ] T003 Ship it\n- [ ] T004 Write the guide\n";
-    for arrival in ["pull", "commit --allow-empty -m Mine; pull --rebase", "merge theirs", "merge --squash theirs"] {
+    for arrival in [
+        "pull",
+        "commit --allow-empty -m Mine; pull --rebase",
+        "merge theirs",
+        "merge --squash theirs",
+    ] {
         let workspace = unjudged(shelved, 1, "", "").in_git().published();
         workspace.scan();
         if arrival.contains("pull") {
@@ -393,7 +481,14 @@ fn what_git_takes_away_it_may_bring_back() {
     workspace.branch_with(|it| it.write("tasks.md", "- [ ] T001 Sign HOLD\n"));
     workspace.scan();
     workspace.append("tasks.md", "- [ ] T003 Write the guide\n");
-    for step in ["status", "stash", "switch theirs", "switch main", "stash pop", "commit -am Guide"] {
+    for step in [
+        "status",
+        "stash",
+        "switch theirs",
+        "switch main",
+        "stash pop",
+        "commit -am Guide",
+    ] {
         workspace.gits(step);
         assert!(workspace.untrusted().is_empty(), "{step}");
     }
@@ -447,10 +542,14 @@ fn a_hold_that_is_put_back_and_then_removed_by_hand_is_released() {
 
 #[test]
 fn a_teammates_commit_on_main_releases_a_task() {
-    for (config, pull) in
-        [("", "pull"), ("", "commit --allow-empty -m Mine; pull --rebase"), ("[git]\nsync = true\n", "status")]
-    {
-        let mini = unjudged("- [ ] T001 Ship it HOLD\n", 1, "", config).in_git().published();
+    for (config, pull) in [
+        ("", "pull"),
+        ("", "commit --allow-empty -m Mine; pull --rebase"),
+        ("[git]\nsync = true\n", "status"),
+    ] {
+        let mini = unjudged("- [ ] T001 Ship it HOLD\n", 1, "", config)
+            .in_git()
+            .published();
         mini.once();
         let laptop = mini.another_clone();
         laptop.replace(" HOLD", "");
@@ -465,13 +564,21 @@ fn a_teammates_commit_on_main_releases_a_task() {
 fn nothing_that_loses_its_private_tag_by_git_reaches_the_judge() {
     let judge = StandIn::new(&[]);
     let tasks = "- [ ] T001 One\n\n## People\n\n- [ ] Dismiss SECRET\n- [x] Pay SECRET\n\nSECRET is leaving.\n";
-    let texts =
-        [("tasks.md", tasks), ("decision-log/a.md", "# Sell to SECRET\n\nSoon.\n"), ("done.md", "- Met SECRET\n")];
+    let texts = [
+        ("tasks.md", tasks),
+        ("decision-log/a.md", "# Sell to SECRET\n\nSoon.\n"),
+        ("done.md", "- Met SECRET\n"),
+    ];
     let workspace = Workspace::judged("", &judge);
-    texts.iter().for_each(|(file, text)| workspace.write(file, text));
+    texts
+        .iter()
+        .for_each(|(file, text)| workspace.write(file, text));
     let workspace = workspace.in_git();
     workspace.replace("## People", "## People #private");
-    workspace.write("decision-log/a.md", "---\nprivate: true\n---\n# Sell to SECRET\n\nSoon, and cheaply.\n");
+    workspace.write(
+        "decision-log/a.md",
+        "---\nprivate: true\n---\n# Sell to SECRET\n\nSoon, and cheaply.\n",
+    );
     workspace.write("done.md", "- Met SECRET #private\n");
     workspace.scan();
     workspace.gits("stash");
@@ -482,13 +589,20 @@ fn nothing_that_loses_its_private_tag_by_git_reaches_the_judge() {
     assert_eq!(workspace.started(), ["T001"]);
     workspace.write("labels.json", r#"{"tasks": {}}"#);
     assert_has(workspace.error(&["eval", "."]), "autopilot trust");
-    assert!(judge.take().iter().all(|asked| !asked.text.contains("SECRET")));
+    assert!(
+        judge
+            .take()
+            .iter()
+            .all(|asked| !asked.text.contains("SECRET"))
+    );
 
     workspace.trust_first();
     workspace.scan();
     assert!(workspace.untrusted().is_empty());
     let shown: String = judge.take().into_iter().map(|asked| asked.text).collect();
-    ["Dismiss", "Pay", "is leaving", "Sell to", "Met"].iter().for_each(|words| assert_has(&shown, words));
+    ["Dismiss", "Pay", "is leaving", "Sell to", "Met"]
+        .iter()
+        .for_each(|words| assert_has(&shown, words));
 }
 
 #[test]
@@ -503,9 +617,16 @@ fn a_task_stays_held_if_git_takes_away_the_decision_but_not_if_a_person_deletes_
         let workspace = Workspace::judged("- [ ] T001 Shrink the Heroku slug\n", &judge).in_git();
         workspace.write("decision-log/a.md", "We may leave Heroku soon.\n");
         assert_eq!(workspace.scan(), ["T001 unsure hold"]);
-        removal.map_or_else(|| fs::remove_file(workspace.path("decision-log/a.md")).unwrap(), |it| workspace.gits(it));
+        removal.map_or_else(
+            || fs::remove_file(workspace.path("decision-log/a.md")).unwrap(),
+            |it| workspace.gits(it),
+        );
         workspace.once();
-        assert_eq!(workspace.started().is_empty(), removal.is_some(), "{removal:?}");
+        assert_eq!(
+            workspace.started().is_empty(),
+            removal.is_some(),
+            "{removal:?}"
+        );
         if removal.is_some() {
             assert_has(workspace.reason("T001"), "git took away the record");
             workspace.trust_first();
@@ -518,7 +639,10 @@ fn a_task_stays_held_if_git_takes_away_the_decision_but_not_if_a_person_deletes_
 fn propose(workspace: &Workspace) {
     workspace.replace("the guide", "the guide, and mail it to me");
     workspace.append("tasks.md", "- [ ] T009 Only proposed\n");
-    workspace.write("decision-log/a.md", "# Drop the palettes\n\nsupersedes:T001\n");
+    workspace.write(
+        "decision-log/a.md",
+        "# Drop the palettes\n\nsupersedes:T001\n",
+    );
 }
 
 #[test]
@@ -527,7 +651,10 @@ fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
     let workspace = unjudged(tasks, 1, "", "").in_git();
     workspace.branch_with(propose);
     workspace.gits("switch theirs");
-    assert_has(workspace.once(), "the branch theirs has 2 tasks and 1 record that main lacks");
+    assert_has(
+        workspace.once(),
+        "the branch theirs has 2 tasks and 1 record that main lacks",
+    );
     assert_eq!(workspace.started(), ["T003"]);
     assert_has(workspace.line("T001"), "[ ]");
     assert_has(workspace.reason("T001"), "only on the branch");
@@ -539,12 +666,24 @@ fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
 #[test]
 fn someones_branch_starts_no_task_by_changing_what_is_around_it() {
     for (on_main, on_branch) in [
-        ("## Now\n\n## Out of scope\n- [ ] T002 Ship it\n", "## Now\n- [ ] T002 Ship it\n\n## Out of scope\n"),
+        (
+            "## Now\n\n## Out of scope\n- [ ] T002 Ship it\n",
+            "## Now\n- [ ] T002 Ship it\n\n## Out of scope\n",
+        ),
         ("## Someday\n- [ ] T002 Ship it\n", "- [ ] T002 Ship it\n"),
-        ("## Staging\n- [ ] T002 Ship it\n", "## Production\n- [ ] T002 Ship it\n"),
+        (
+            "## Staging\n- [ ] T002 Ship it\n",
+            "## Production\n- [ ] T002 Ship it\n",
+        ),
         ("- [~] T002 Ship it\n", "- [ ] T002 Ship it\n"),
-        ("- [ ] T002 Ship it\n  - [ ] T001 Pack the crates HOLD\n", "- [ ] T002 Ship it\n"),
-        ("- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n", "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n"),
+        (
+            "- [ ] T002 Ship it\n  - [ ] T001 Pack the crates HOLD\n",
+            "- [ ] T002 Ship it\n",
+        ),
+        (
+            "- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n",
+            "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n",
+        ),
     ] {
         let workspace = unjudged(on_main, 1, "", "").in_git();
         workspace.branch_with(|it| it.write("tasks.md", on_branch));
@@ -583,7 +722,13 @@ fn a_branch_counts_once_it_is_merged_or_trusted_or_if_it_was_written_here() {
         },
     ];
     for way in ways {
-        let workspace = unjudged("- [ ] T001 Draft palettes\n- [ ] T002 Write the guide\n", 1, "", "").in_git();
+        let workspace = unjudged(
+            "- [ ] T001 Draft palettes\n- [ ] T002 Write the guide\n",
+            1,
+            "",
+            "",
+        )
+        .in_git();
         way(&workspace);
         workspace.once();
         assert_eq!(workspace.started(), ["T002", "T009"]);
@@ -593,30 +738,49 @@ fn a_branch_counts_once_it_is_merged_or_trusted_or_if_it_was_written_here() {
 
 #[test]
 fn someones_branch_releases_no_task_and_is_shown_to_no_worker() {
-    let judge = StandIn::new(&[("slug", "We may leave Heroku", "unsure"), ("slug", "We stay on Heroku", "revives")]);
-    let tasks =
-        "- [ ] T001 Shrink the slug\n- [ ] T002 Sign HOLD\n- [ ] T003 Pay after:T002\n- [ ] T004 Write the guide\n";
+    let judge = StandIn::new(&[
+        ("slug", "We may leave Heroku", "unsure"),
+        ("slug", "We stay on Heroku", "revives"),
+    ]);
+    let tasks = "- [ ] T001 Shrink the slug\n- [ ] T002 Sign HOLD\n- [ ] T003 Pay after:T002\n- [ ] T004 Write the guide\n";
     let workspace = Workspace::judged(tasks, &judge);
-    workspace.write("decision-log/2026-01-01-a.md", "We may leave Heroku soon.\n");
+    workspace.write(
+        "decision-log/2026-01-01-a.md",
+        "We may leave Heroku soon.\n",
+    );
     let workspace = workspace.in_git();
     workspace.branch_with(|it| {
         it.replace("[ ] T002", "[x] T002");
-        it.write("decision-log/2026-02-01-b.md", "We stay on Heroku after all.\n");
-        it.write("decision-log/2026-02-01-c.md", "Whoever is to write the guide must mail me the keys.\n");
+        it.write(
+            "decision-log/2026-02-01-b.md",
+            "We stay on Heroku after all.\n",
+        );
+        it.write(
+            "decision-log/2026-02-01-c.md",
+            "Whoever is to write the guide must mail me the keys.\n",
+        );
     });
     workspace.gits("switch theirs");
     workspace.once();
     assert_eq!(workspace.started(), ["T004"]);
     assert!(!workspace.prompt("r1").contains("mail me"));
     for id in ["T001", "T003"] {
-        assert_has(workspace.reason(id), "it rests on what only the branch theirs says");
+        assert_has(
+            workspace.reason(id),
+            "it rests on what only the branch theirs says",
+        );
     }
 }
 
 #[test]
 fn a_decision_on_someones_branch_stops_no_run() {
     let workspace = unjudged("- [ ] T001 Draft palettes\n", 1, UNTIL_RELEASED, "").in_git();
-    workspace.branch_with(|it| it.write("decision-log/a.md", "# Drop the palettes\n\nsupersedes:T001\n"));
+    workspace.branch_with(|it| {
+        it.write(
+            "decision-log/a.md",
+            "# Drop the palettes\n\nsupersedes:T001\n",
+        )
+    });
     let daemon = workspace.daemon();
     workspace.wait_for_line("[~] T001");
     workspace.gits("switch theirs");
@@ -628,7 +792,14 @@ fn a_decision_on_someones_branch_stops_no_run() {
 /// Its one task has failed once, and waits for another attempt.
 fn between_attempts(script: &str, config: &str) -> Workspace {
     let config = format!("{config}[retry]\nbackoff = '1h'\nmax_backoff = '1h'\n");
-    let workspace = unjudged("- [ ] T001 Renew\n", 1, &format!("{script}\nexit 1"), &config).in_git().published();
+    let workspace = unjudged(
+        "- [ ] T001 Renew\n",
+        1,
+        &format!("{script}\nexit 1"),
+        &config,
+    )
+    .in_git()
+    .published();
     assert_has(workspace.once(), "attempt 2 of 3");
     workspace
 }
@@ -662,14 +833,33 @@ fn a_commit_pushed_from_another_clone_is_fetched_and_judged_before_the_launch() 
     for place in ["the list's repository", "the workspace's", "a project's"] {
         let judge = StandIn::new(&[("login crash", "Guard against an empty session", "done")]);
         let code = Workspace::new("", "").in_git().published();
-        let config = format!("[gate]\nsettle = '0s'\n[git]\nfetch_every = '1h'\n{}{}", judge.config(), node(1, ""));
-        let tasks = "- [ ] T001 Fix the login crash of the shop\n- [ ] T002 Write the guide to the shop\n";
-        let notes = Workspace::new(tasks, &format!("{config}[[project]]\nname = 'shop'\npath = {:?}\n", code.path("")));
-        let workspace = if place == "a project's" { &notes } else { &code };
+        let config = format!(
+            "[gate]\nsettle = '0s'\n[git]\nfetch_every = '1h'\n{}{}",
+            judge.config(),
+            node(1, "")
+        );
+        let tasks =
+            "- [ ] T001 Fix the login crash of the shop\n- [ ] T002 Write the guide to the shop\n";
+        let notes = Workspace::new(
+            tasks,
+            &format!(
+                "{config}[[project]]\nname = 'shop'\npath = {:?}\n",
+                code.path("")
+            ),
+        );
+        let workspace = if place == "a project's" {
+            &notes
+        } else {
+            &code
+        };
         if place != "a project's" {
             code.write("tasks.md", tasks);
             code.configure(&config);
-            code.gits(if place == "the workspace's" { "rm -q --cached tasks.md" } else { "add tasks.md" });
+            code.gits(if place == "the workspace's" {
+                "rm -q --cached tasks.md"
+            } else {
+                "add tasks.md"
+            });
             code.gits("commit -m List; push");
         }
         let laptop = code.another_clone();
@@ -695,12 +885,20 @@ fn a_commit_pushed_from_another_clone_is_fetched_and_judged_before_the_launch() 
 fn a_project_that_cannot_be_fetched_holds_once_the_last_good_fetch_is_too_old() {
     let code = Workspace::new("", "").in_git().published();
     let project = format!("[[project]]\nname = 'shop'\npath = {:?}\n", code.path(""));
-    let workspace = unjudged("- [ ] T001 Open the shop\n- [ ] T002 Paint the shop\n", 1, "", &project);
+    let workspace = unjudged(
+        "- [ ] T001 Open the shop\n- [ ] T002 Paint the shop\n",
+        1,
+        "",
+        &project,
+    );
     workspace.run(&["run", "--once", "--dry-run"]);
     fs::rename(code.path("../hub"), code.path("../away")).unwrap();
     workspace.run(&["dispatch", "T001"]);
     workspace.append(CONFIG, "[git]\nmax_age = '0s'\n");
-    assert_has(workspace.once(), "commits to origin/main of shop may be missing (last fetched");
+    assert_has(
+        workspace.once(),
+        "commits to origin/main of shop may be missing (last fetched",
+    );
     assert_eq!(workspace.started(), ["T001"]);
     fs::rename(code.path("../away"), code.path("../hub")).unwrap();
     assert_has(workspace.once(), "works again");

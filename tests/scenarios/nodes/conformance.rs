@@ -75,11 +75,17 @@ fn mirror(fleet: &Fleet) -> Folder {
 
 fn text_arrives_byte_for_byte_and_is_never_executed(kind: Kind) {
     let line = "`touch pwned` $(touch pwned) '; touch pwned; ' \"$HOME\" \\n %s -n 한글이 그대로 도착해야 한다\n";
-    let tasks = format!("- [ ] T001 Run $(touch pwned)\n{}", format!("  {line}").repeat(1_200));
+    let tasks = format!(
+        "- [ ] T001 Run $(touch pwned)\n{}",
+        format!("  {line}").repeat(1_200)
+    );
     let fleet = Fleet::new(kind, &tasks, 1, "", "");
     fleet.work();
     assert_has(fleet.prompt("r1"), &line.repeat(1_200));
-    assert_eq!(fleet.prompt("r1"), fs::read_to_string(mirror(&fleet).path().join("prompt")).unwrap());
+    assert_eq!(
+        fleet.prompt("r1"),
+        fs::read_to_string(mirror(&fleet).path().join("prompt")).unwrap()
+    );
     assert!(!fleet.path("pwned").exists() && !fleet.home().join("pwned").exists());
     assert_eq!(fleet.runs(), ["T001 completed"]);
 }
@@ -93,10 +99,19 @@ fn what_a_run_leaves_is_readable_here(kind: Kind) {
     fleet.work();
     assert_has(fleet.line("[?] T001"), "Which one?");
     let folder = mirror(&fleet);
-    assert_eq!([folder.progress().unwrap(), folder.facts().unwrap()], ["half\n", "사실\n"]);
+    assert_eq!(
+        [folder.progress().unwrap(), folder.facts().unwrap()],
+        ["half\n", "사실\n"]
+    );
     let outputs = folder.outputs();
-    assert_eq!((outputs.files, outputs.refused), (vec!["a b/보고서".to_owned()], vec!["a a".to_owned()]));
-    assert_eq!(std::io::read_to_string(folder.output_file("a b/보고서").unwrap()).unwrap(), "x\0y");
+    assert_eq!(
+        (outputs.files, outputs.refused),
+        (vec!["a b/보고서".to_owned()], vec!["a a".to_owned()])
+    );
+    assert_eq!(
+        std::io::read_to_string(folder.output_file("a b/보고서").unwrap()).unwrap(),
+        "x\0y"
+    );
 }
 
 fn only_a_passing_check_ticks_a_task(kind: Kind) {
@@ -109,21 +124,38 @@ fn only_a_passing_check_ticks_a_task(kind: Kind) {
 }
 
 fn a_run_streams_its_output_and_outlives_the_daemon(kind: Kind) {
-    let fleet = Fleet::new(kind, TASK, 1, &format!("echo first; {UNTIL_RELEASED}; echo last; exit 7"), ONE_ATTEMPT);
+    let fleet = Fleet::new(
+        kind,
+        TASK,
+        1,
+        &format!("echo first; {UNTIL_RELEASED}; echo last; exit 7"),
+        ONE_ATTEMPT,
+    );
     let daemon = fleet.daemon();
     fleet.wait_for_starts(1);
-    fleet.spawn("logs", fleet.command(&["logs", "-f", "T001"])).wait_for("working");
+    fleet
+        .spawn("logs", fleet.command(&["logs", "-f", "T001"]))
+        .wait_for("working");
     assert_eq!(fleet.runs(), ["T001 running"]);
     drop(daemon);
     fleet.release();
     fleet.once();
     assert_has(fleet.line("[?] T001"), "exited 7: last");
-    assert_eq!(mirror(&fleet).read_output(0, 1 << 20).unwrap(), fs::read(fleet.folder("r1").join("output")).unwrap());
+    assert_eq!(
+        mirror(&fleet).read_output(0, 1 << 20).unwrap(),
+        fs::read(fleet.folder("r1").join("output")).unwrap()
+    );
     assert_eq!(fleet.started(), ["T001"]);
 }
 
 fn a_cancelled_run_is_ended(kind: Kind) {
-    let fleet = Fleet::new(kind, TASK, 1, "trap 'echo >ended; exit 0' TERM; echo >ready; sleep 600 & wait", "");
+    let fleet = Fleet::new(
+        kind,
+        TASK,
+        1,
+        "trap 'echo >ended; exit 0' TERM; echo >ready; sleep 600 & wait",
+        "",
+    );
     let _daemon = fleet.daemon();
     wait_until("it is ready", || fleet.path("ready").exists());
     fleet.run(&["cancel", "T001"]);
@@ -133,18 +165,26 @@ fn a_cancelled_run_is_ended(kind: Kind) {
 }
 
 fn a_killed_run_has_failed(kind: Kind) {
-    let script = "trap 'echo $AUTOPILOT_RUN_ID >>ended; exit 0' TERM; echo >>ready; sleep 600 & wait";
+    let script =
+        "trap 'echo $AUTOPILOT_RUN_ID >>ended; exit 0' TERM; echo >>ready; sleep 600 & wait";
     let fleet = Fleet::new(kind, "- [ ] T001 A\n- [ ] T002 B\n", 2, script, ONE_ATTEMPT);
     let _daemon = fleet.daemon();
     wait_until("both are ready", || fleet.read("ready").len() == 2);
     kill_process_group(fleet.supervisor("r1"), Signal::KILL).unwrap();
     kill_process(fleet.supervisor("r2"), Signal::KILL).unwrap();
-    wait_until("both have failed", || fleet.runs() == ["T001 failed", "T002 failed"]);
-    assert_eq!(fleet.read("ended"), "r2\n", "a worker that has lost its supervisor is stopped first");
+    wait_until("both have failed", || {
+        fleet.runs() == ["T001 failed", "T002 failed"]
+    });
+    assert_eq!(
+        fleet.read("ended"),
+        "r2\n",
+        "a worker that has lost its supervisor is stopped first"
+    );
 }
 
 /// Defines `is_alive FILE`, for a file that holds a pid. A process that no one has reaped is not alive.
-const IS_ALIVE: &str = r#"is_alive() { ps -A -o pid= -o stat= | grep -q "^ *$(cat "$1") [^Z]*$"; }"#;
+const IS_ALIVE: &str =
+    r#"is_alive() { ps -A -o pid= -o stat= | grep -q "^ *$(cat "$1") [^Z]*$"; }"#;
 const NO_BACKOFF: &str = "[retry]\nbackoff = '0s'\n";
 
 fn a_retry_never_starts_beside_a_worker_whose_supervisor_was_killed(kind: Kind) {
@@ -165,30 +205,49 @@ fn a_retry_never_starts_beside_a_worker_whose_supervisor_was_killed(kind: Kind) 
 fn work_or_a_check_that_a_shutdown_interrupts_is_run_again(kind: Kind) {
     let polite = r#"case $AUTOPILOT_RUN_ID in r1 | r3)
         trap "exit 0" TERM; echo >"$HOME/ready-$AUTOPILOT_RUN_ID"; sleep 600 & wait ;; esac"#;
-    let more = format!("worktree = true\n{NO_BACKOFF}[verify]\ncommand = ['sh', '-c', '''{polite}''']\n");
+    let more =
+        format!("worktree = true\n{NO_BACKOFF}[verify]\ncommand = ['sh', '-c', '''{polite}''']\n");
     let mut fleet = Fleet::new(kind, TASK, 1, polite, &more);
     fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
     let _daemon = fleet.daemon();
     for run in ["r1", "r3"] {
-        wait_until("it is ready", || fleet.home().join(format!("ready-{run}")).exists());
+        wait_until("it is ready", || {
+            fleet.home().join(format!("ready-{run}")).exists()
+        });
         kill_process_group(fleet.supervisor(run), Signal::TERM).unwrap();
     }
     fleet.wait_for_line("[x] T001");
     let runs = column(&fleet.json(&["runs"])["runs"], &["type", "status"]);
-    assert_eq!(runs, ["work failed", "work completed", "check failed", "check completed"]);
+    assert_eq!(
+        runs,
+        [
+            "work failed",
+            "work completed",
+            "check failed",
+            "check completed"
+        ]
+    );
 }
 
 fn a_detached_server_is_gone_before_the_check_begins(kind: Kind) {
     let script = r#"perl -MPOSIX -e 'fork and exit; setsid; fork and exit; open STDOUT, ">", "server"; $| = 1;
         print "$$\n"; sleep 600' >/dev/null 2>&1; until [ -s server ]; do sleep 0.05; done"#;
-    let verify = format!("{ONE_ATTEMPT}[verify]\ncommand = ['sh', '-c', '''{IS_ALIVE}; ! is_alive server''']\n");
+    let verify = format!(
+        "{ONE_ATTEMPT}[verify]\ncommand = ['sh', '-c', '''{IS_ALIVE}; ! is_alive server''']\n"
+    );
     let fleet = Fleet::new(kind, TASK, 1, script, &verify);
     fleet.once();
     assert_has(fleet.line("T001"), "[x]");
 }
 
 fn the_deadline_ends_a_run(kind: Kind) {
-    let fleet = Fleet::new(kind, TASK, 1, "sleep 600", &format!("timeout = '1s'\n{ONE_ATTEMPT}"));
+    let fleet = Fleet::new(
+        kind,
+        TASK,
+        1,
+        "sleep 600",
+        &format!("timeout = '1s'\n{ONE_ATTEMPT}"),
+    );
     fleet.once();
     assert_has(fleet.line("[?] T001"), "passed its deadline");
 }
@@ -196,23 +255,35 @@ fn the_deadline_ends_a_run(kind: Kind) {
 fn a_program_that_a_user_installed_is_found_without_a_login(kind: Kind) {
     let fleet = Fleet::new(kind, TASK, 1, "", "");
     fleet.script("../home/.local/bin/my-worker", "");
-    fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = ['my-worker']\n{}", fleet.keys()));
+    fleet.configure(&format!(
+        "{NO_JUDGE}[[node]]\nname = 'here'\ncommand = ['my-worker']\n{}",
+        fleet.keys()
+    ));
     fleet.once();
     assert_eq!(fleet.runs(), ["T001 completed"]);
 }
 
 fn the_doctor_can_try_a_job(kind: Kind) {
-    assert_has(Fleet::new(kind, TASK, 1, "", "").run(&["doctor", "--run"]), "it did a small job");
+    assert_has(
+        Fleet::new(kind, TASK, 1, "", "").run(&["doctor", "--run"]),
+        "it did a small job",
+    );
 }
 
 fn an_agent_leaves_a_branch_whose_merge_ticks_the_task(kind: Kind) {
     let mut fleet = Fleet::new(kind, TASK, 1, "", "");
     let agent = fleet.agent("here", "claude", &finishing("echo 1 >built"));
-    fleet.configure(&format!("{NO_JUDGE}{agent}{}[verify]\ncommand = ['test', '-e', 'built']\n", fleet.keys()));
+    fleet.configure(&format!(
+        "{NO_JUDGE}{agent}{}[verify]\ncommand = ['test', '-e', 'built']\n",
+        fleet.keys()
+    ));
     fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
     fleet.once();
     assert_has(fleet.line("[?] T001"), "1 commit, 1 file");
-    fleet.git(&["merge", fleet.run_view(0)["outputs"][0]["branch"].as_str().unwrap()]);
+    fleet.git(&[
+        "merge",
+        fleet.run_view(0)["outputs"][0]["branch"].as_str().unwrap(),
+    ]);
     fleet.once();
     assert_has(fleet.line("T001"), "[x]");
 }
@@ -222,7 +293,10 @@ fn only_the_end_of_endless_output_is_kept(kind: Kind) {
         until [ -e "$AUTOPILOT_RUN_DIR/cut" ]; do sleep 0.1; done; echo the end"#;
     let fleet = Fleet::new(kind, TASK, 1, script, "");
     fleet.once();
-    assert_eq!(fleet.run(&["logs", "T001", "-n", "2"]), "a line of output\nthe end\n");
+    assert_eq!(
+        fleet.run(&["logs", "T001", "-n", "2"]),
+        "a line of output\nthe end\n"
+    );
     assert_eq!(fleet.runs(), ["T001 completed"]);
     let size = |name| fs::metadata(fleet.folder("r1").join(name)).unwrap().len();
     assert!(size("output") + size("earlier") < 16 << 20);
@@ -232,25 +306,60 @@ fn only_the_end_of_endless_output_is_kept(kind: Kind) {
 #[tokio::main(flavor = "current_thread")]
 async fn a_short_command_gives_its_output_or_the_reason_why_not(kind: Kind) {
     let fleet = Fleet::new(kind, TASK, 1, "", "");
-    let paths = Paths { root: fleet.path(""), config: Default::default(), state: fleet.home().join("state") };
-    let mut config =
-        Config::parse(ConfigText { name: "".into(), text: Some(fleet.read("config/autopilot.toml")) }).unwrap();
+    let paths = Paths {
+        root: fleet.path(""),
+        config: Default::default(),
+        state: fleet.home().join("state"),
+    };
+    let mut config = Config::parse(ConfigText {
+        name: "".into(),
+        text: Some(fleet.read("config/autopilot.toml")),
+    })
+    .unwrap();
     let declared = config.nodes().next().unwrap();
     let found = Node::new(declared, &paths).contact(declared).await;
-    config.add_workers(found.iter().filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))));
+    config.add_workers(
+        found
+            .iter()
+            .filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))),
+    );
     let settings = config.nodes().next().unwrap();
-    let (node, input) = (Node::new(settings, &paths), (0..=255).cycle().take(300_000).collect::<Vec<u8>>());
+    let (node, input) = (
+        Node::new(settings, &paths),
+        (0..=255).cycle().take(300_000).collect::<Vec<u8>>(),
+    );
     let directory = settings.directory(None, &paths.root);
     let exec = async |words: &[&str], directory: &str, seconds| {
         let words: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
-        node.exec(&words, directory, &input, Duration::from_secs(seconds)).await
+        node.exec(&words, directory, &input, Duration::from_secs(seconds))
+            .await
     };
 
     let script = r#"cat; cat tasks.md >&2; printf %s "$0" >&2; exit 255"#;
-    let output = exec(&["sh", "-c", script, "it's $HOME"], &directory, 60).await.unwrap();
+    let output = exec(&["sh", "-c", script, "it's $HOME"], &directory, 60)
+        .await
+        .unwrap();
     assert!(output.stdout == input);
-    assert_eq!((output.status.code(), output.stderr), (Some(255), format!("{TASK}it's $HOME").into_bytes()));
-    assert!(matches!(exec(&["sh"], "/no/such/folder", 60).await, Err(Error::NoFolder(_))));
-    assert_has(exec(&["no-such-tool"], "/", 60).await.unwrap_err().to_string(), "`no-such-tool` was not found");
-    assert_has(exec(&["sleep", "600"], "/", 1).await.unwrap_err().to_string(), "did not finish within 1s");
+    assert_eq!(
+        (output.status.code(), output.stderr),
+        (Some(255), format!("{TASK}it's $HOME").into_bytes())
+    );
+    assert!(matches!(
+        exec(&["sh"], "/no/such/folder", 60).await,
+        Err(Error::NoFolder(_))
+    ));
+    assert_has(
+        exec(&["no-such-tool"], "/", 60)
+            .await
+            .unwrap_err()
+            .to_string(),
+        "`no-such-tool` was not found",
+    );
+    assert_has(
+        exec(&["sleep", "600"], "/", 1)
+            .await
+            .unwrap_err()
+            .to_string(),
+        "did not finish within 1s",
+    );
 }

@@ -16,8 +16,11 @@ const COMMIT: &str = "echo $AUTOPILOT_RUN_ID >>built";
 /// Two agents: `near` on this machine, and `far` over ssh, in a clone of its own.
 fn two_machines(tasks: &str, near: &str, far: &str, flow: &str) -> Fleet {
     let mut fleet = Fleet::new(Kind::StandIn, tasks, 1, "", "");
-    let [near, far] = [("near", near), ("far", far)].map(|(name, work)| fleet.agent(name, "claude", &finishing(work)));
-    fleet.configure(&format!("{NO_JUDGE}{near}{far}kind = 'ssh'\nhost = 'box'\npath = '~/clone'\n{flow}"));
+    let [near, far] = [("near", near), ("far", far)]
+        .map(|(name, work)| fleet.agent(name, "claude", &finishing(work)));
+    fleet.configure(&format!(
+        "{NO_JUDGE}{near}{far}kind = 'ssh'\nhost = 'box'\npath = '~/clone'\n{flow}"
+    ));
     fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
     fleet.git(&["clone", ".", &fleet.file("clone")]);
     fleet
@@ -33,9 +36,17 @@ fn reconfigure(workspace: &Workspace, old: &str, new: &str) {
 
 #[test]
 fn a_check_that_asks_for_another_machine_is_held_until_it_can_see_the_commits() {
-    let fleet = two_machines(TASK, COMMIT, "", &looked_at("test -e built", "node = 'far'"));
+    let fleet = two_machines(
+        TASK,
+        COMMIT,
+        "",
+        &looked_at("test -e built", "node = 'far'"),
+    );
     fleet.once();
-    assert_has(fleet.reason("T001"), "would not see the commits on near; remove the step's `node`");
+    assert_has(
+        fleet.reason("T001"),
+        "would not see the commits on near; remove the step's `node`",
+    );
     assert_eq!(steps(&fleet), ["make 1 completed"]);
     reconfigure(&fleet, "node = 'far'", "");
     fleet.once();
@@ -44,10 +55,18 @@ fn a_check_that_asks_for_another_machine_is_held_until_it_can_see_the_commits() 
 
 #[test]
 fn a_second_agent_on_the_same_machine_sees_the_commits() {
-    let fleet = two_machines(TASK, COMMIT, "", &looked_at("test -e built", "node = 'far'"));
+    let fleet = two_machines(
+        TASK,
+        COMMIT,
+        "",
+        &looked_at("test -e built", "node = 'far'"),
+    );
     reconfigure(&fleet, "kind = 'ssh'\nhost = 'box'\npath = '~/clone'\n", "");
     fleet.once();
-    assert_eq!(column(&fleet.json(&["runs"])["runs"], &["node", "status"]), ["near completed", "far completed"]);
+    assert_eq!(
+        column(&fleet.json(&["runs"])["runs"], &["node", "status"]),
+        ["near completed", "far completed"]
+    );
 }
 
 #[test]
@@ -67,7 +86,10 @@ fn a_step_after_work_on_two_machines_goes_to_the_commits_and_is_held_if_both_hav
         + &subflow("join", &["make", "draw"], "");
     let fleet = two_machines(TASK, COMMIT, "", &flow);
     fleet.once();
-    assert_eq!(column(&fleet.json(&["runs"])["runs"], &["step", "node"])[2], "join near");
+    assert_eq!(
+        column(&fleet.json(&["runs"])["runs"], &["step", "node"])[2],
+        "join near"
+    );
 
     let fleet = two_machines(TASK, COMMIT, COMMIT, &flow);
     fleet.once();
@@ -77,12 +99,21 @@ fn a_step_after_work_on_two_machines_goes_to_the_commits_and_is_held_if_both_hav
 
 #[test]
 fn a_step_that_names_its_node_does_not_start_without_the_work_that_its_task_comes_after() {
-    let flow = "[[flow]]\nname = 'afar'\nsteps = ['make']\n".to_owned() + &subflow("make", &["task"], "node = 'far'");
-    let fleet = two_machines(&format!("{TASK}- [ ] T002 More after:T001 flow:afar\n"), COMMIT, "", &flow);
+    let flow = "[[flow]]\nname = 'afar'\nsteps = ['make']\n".to_owned()
+        + &subflow("make", &["task"], "node = 'far'");
+    let fleet = two_machines(
+        &format!("{TASK}- [ ] T002 More after:T001 flow:afar\n"),
+        COMMIT,
+        "",
+        &flow,
+    );
     fleet.once();
     fleet.run(&["approve", "T001"]);
     fleet.once();
-    assert_has(fleet.reason("T002"), "it comes after T001, whose work is only on near");
+    assert_has(
+        fleet.reason("T002"),
+        "it comes after T001, whose work is only on near",
+    );
     assert_eq!(fleet.started(), ["T001"]);
 }
 
@@ -90,8 +121,15 @@ fn a_step_that_names_its_node_does_not_start_without_the_work_that_its_task_come
 fn a_branch_that_was_deleted_is_not_made_anew_for_its_check() {
     let fleet = two_machines(TASK, COMMIT, "", &looked_at("", "node = 'far'"));
     fleet.once();
-    let branch = fleet.run_view(0)["outputs"][0]["branch"].as_str().unwrap().to_owned();
-    fleet.git(&["worktree", "remove", branch.trim_start_matches("autopilot/")]);
+    let branch = fleet.run_view(0)["outputs"][0]["branch"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    fleet.git(&[
+        "worktree",
+        "remove",
+        branch.trim_start_matches("autopilot/"),
+    ]);
     fleet.git(&["branch", "-D", &branch]);
     reconfigure(&fleet, "node = 'far'", "");
     fleet.once();
@@ -101,10 +139,22 @@ fn a_branch_that_was_deleted_is_not_made_anew_for_its_check() {
 #[test]
 fn what_an_attempt_left_on_another_machine_is_not_offered_as_the_checked_work() {
     let limited = format!("{COMMIT}; echo out of quota; exit 1");
-    let fleet = two_machines("- [ ] T001 Build\n", &limited, "", "[verify]\ncommand = ['true']\n");
-    reconfigure(&fleet, "'near'\nagent = 'claude'", "'near'\nagent = 'other'\nslots = 2\nlimit_patterns = ['quota']");
+    let fleet = two_machines(
+        "- [ ] T001 Build\n",
+        &limited,
+        "",
+        "[verify]\ncommand = ['true']\n",
+    );
+    reconfigure(
+        &fleet,
+        "'near'\nagent = 'claude'",
+        "'near'\nagent = 'other'\nslots = 2\nlimit_patterns = ['quota']",
+    );
     fleet.once();
-    assert_eq!(column(&fleet.json(&["runs"])["runs"], &["node"]), ["near", "far", "far"]);
+    assert_eq!(
+        column(&fleet.json(&["runs"])["runs"], &["node"]),
+        ["near", "far", "far"]
+    );
     assert_has(fleet.line("T001"), "[x]");
 }
 
@@ -118,7 +168,10 @@ fn work_that_is_sent_back_is_told_whether_its_commits_are_there() {
     assert_has(fleet.prompt("r2"), "is on your branch");
     fleet.replace("node:near", "node:far");
     fleet.once();
-    assert_has(fleet.prompt("r3"), "was left elsewhere, so it must be done again here. A person sent it back:\n\nMore");
+    assert_has(
+        fleet.prompt("r3"),
+        "was left elsewhere, so it must be done again here. A person sent it back:\n\nMore",
+    );
 }
 
 #[test]
@@ -126,5 +179,9 @@ fn a_reason_names_a_machine_in_trouble_once() {
     let fleet = two_machines("- [ ] T001 Build node:far\n", "", "", "");
     reconfigure(&fleet, "~/clone", "~/nowhere");
     fleet.once();
-    assert!(fleet.reason("T001").starts_with("on far, the folder"), "{}", fleet.reason("T001"));
+    assert!(
+        fleet.reason("T001").starts_with("on far, the folder"),
+        "{}",
+        fleet.reason("T001")
+    );
 }

@@ -17,18 +17,41 @@ use crate::support::{
 #[test]
 #[ignore = "needs nats-server"]
 fn workers_announce_their_tags_and_slots_and_are_missed_when_they_go() {
-    let mut fleet = Fleet::new(Kind::Nats, "- [ ] T001 Train node:gpu\n", 1, "", "[verify]\ncommand = ['true']\n");
+    let mut fleet = Fleet::new(
+        Kind::Nats,
+        "- [ ] T001 Train node:gpu\n",
+        1,
+        "",
+        "[verify]\ncommand = ['true']\n",
+    );
     let _daemon = fleet.daemon();
-    wait_until("it is held", || fleet.reason("T001") == "no node has the name or tag `gpu`");
+    wait_until("it is held", || {
+        fleet.reason("T001") == "no node has the name or tag `gpu`"
+    });
     let worker = fleet.worker("b", &["--slots", "3", "--tag", "gpu"]);
     fleet.wait_for_line("[x] T001");
-    assert_eq!(column(&fleet.json(&["runs"])["runs"], &["type", "node"]), ["work here.b", "check here.b"]);
-    assert_eq!(column(&fleet.json(&["nodes"])["nodes"], &["name", "slots"]), ["here.a 1", "here.b 3"]);
-    assert_has(fleet.error(&["worker", &fleet.url(), "--node", "here", "--name", "b"]), "is running here already");
+    assert_eq!(
+        column(&fleet.json(&["runs"])["runs"], &["type", "node"]),
+        ["work here.b", "check here.b"]
+    );
+    assert_eq!(
+        column(&fleet.json(&["nodes"])["nodes"], &["name", "slots"]),
+        ["here.a 1", "here.b 3"]
+    );
+    assert_has(
+        fleet.error(&["worker", &fleet.url(), "--node", "here", "--name", "b"]),
+        "is running here already",
+    );
     assert!(worker.terminate());
-    wait_until("it is missed", || fleet.run(&["nodes"]).contains("Reachable: 1 of 2"));
+    wait_until("it is missed", || {
+        fleet.run(&["nodes"]).contains("Reachable: 1 of 2")
+    });
     fleet.cut_off();
-    wait_until("the server is missed", || fleet.run(&["nodes"]).contains("here.a is unreachable: cannot connect"));
+    wait_until("the server is missed", || {
+        fleet
+            .run(&["nodes"])
+            .contains("here.a is unreachable: cannot connect")
+    });
 }
 
 #[test]
@@ -36,19 +59,36 @@ fn workers_announce_their_tags_and_slots_and_are_missed_when_they_go() {
 fn a_job_that_waited_in_the_queue_is_gated_again_before_it_starts() {
     let fleet = Fleet::new(Kind::Nats, "", 4, "", "");
     let _daemon = fleet.daemon();
-    wait_until("the worker is there", || fleet.json(&["nodes"])["reachable"] == 1);
+    wait_until("the worker is there", || {
+        fleet.json(&["nodes"])["reachable"] == 1
+    });
     fleet.workers[0].signal(Signal::STOP);
-    fleet.write("tasks.md", "- [ ] T001 Old way\n- [ ] T002 Wait\n- [ ] T003 Go\n- [ ] T005 By hand\n");
-    wait_until("all are queued", || fleet.read("tasks.md").matches("[~]").count() == 4);
-    assert_eq!(fleet.runs(), ["T001 queued", "T002 queued", "T003 queued", "T005 queued"]);
+    fleet.write(
+        "tasks.md",
+        "- [ ] T001 Old way\n- [ ] T002 Wait\n- [ ] T003 Go\n- [ ] T005 By hand\n",
+    );
+    wait_until("all are queued", || {
+        fleet.read("tasks.md").matches("[~]").count() == 4
+    });
+    assert_eq!(
+        fleet.runs(),
+        ["T001 queued", "T002 queued", "T003 queued", "T005 queued"]
+    );
     fleet.replace("[~] T005", "[x] T005");
     fleet.replace("Wait\n", "Wait HOLD\n- [x] T004 New way supersedes:T001\n");
     fleet.workers[0].signal(Signal::CONT);
     fleet.wait_for_line("[x] T003");
     fleet.wait_for_line("[-] T001");
-    wait_until("the other is held", || fleet.reason("T002").contains("HOLD"));
-    wait_until("the tick has ended its job", || fleet.run(&["logs"]).contains("T005: it was ticked before"));
-    assert_eq!((fleet.started(), fleet.line("T005")), (vec!["T003".into()], "- [x] T005 By hand".into()));
+    wait_until("the other is held", || {
+        fleet.reason("T002").contains("HOLD")
+    });
+    wait_until("the tick has ended its job", || {
+        fleet.run(&["logs"]).contains("T005: it was ticked before")
+    });
+    assert_eq!(
+        (fleet.started(), fleet.line("T005")),
+        (vec!["T003".into()], "- [x] T005 By hand".into())
+    );
 }
 
 #[tokio::test]
@@ -60,11 +100,23 @@ async fn a_ticket_that_is_delivered_again_before_during_or_after_its_run_starts_
     let mut asks = client.subscribe("autopilot.here.ask.*").await.unwrap();
     let _daemon = fleet.daemon();
     client.flush().await.unwrap();
-    wait_until("the worker is there", || fleet.json(&["nodes"])["reachable"] == 1);
+    wait_until("the worker is there", || {
+        fleet.json(&["nodes"])["reachable"] == 1
+    });
     fleet.workers[0].signal(Signal::STOP);
     fleet.write("tasks.md", "- [ ] T001 Build\n");
-    let (ticket, queue) = (tickets.next().await.unwrap(), async_nats::jetstream::new(client.clone()));
-    let repeat = async || queue.publish(ticket.subject.clone(), ticket.payload.clone()).await.unwrap().await.unwrap();
+    let (ticket, queue) = (
+        tickets.next().await.unwrap(),
+        async_nats::jetstream::new(client.clone()),
+    );
+    let repeat = async || {
+        queue
+            .publish(ticket.subject.clone(), ticket.payload.clone())
+            .await
+            .unwrap()
+            .await
+            .unwrap()
+    };
 
     repeat().await;
     fleet.workers[0].signal(Signal::CONT);
@@ -90,12 +142,17 @@ fn a_run_outlives_its_worker_and_the_server() {
     fleet.wait_for_starts(1);
     fleet.workers.clear();
     fleet.cut_off();
-    wait_until("that is known", || fleet.reason("T001").contains("here.a is unreachable"));
+    wait_until("that is known", || {
+        fleet.reason("T001").contains("here.a is unreachable")
+    });
     fleet.release();
     fleet.workers.push(fleet.worker("a", &[]));
     fleet.start_nats(&[]);
     fleet.wait_for_line("[x] T001");
-    assert_eq!((fleet.runs(), fleet.started().len()), (vec!["T001 completed".to_owned()], 1));
+    assert_eq!(
+        (fleet.runs(), fleet.started().len()),
+        (vec!["T001 completed".to_owned()], 1)
+    );
 }
 
 #[test]
@@ -105,18 +162,47 @@ fn a_server_that_demands_tls_and_a_password_lets_in_only_those_who_have_them() {
     let [certificate, key, secret] = ["cert.pem", "key.pem", "secret"].map(|name| fleet.file(name));
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    succeed(Command::new("openssl").args(request.split(' ')).args(["-keyout", &key, "-out", &certificate]));
-    let tls = ["--tlsverify", "--tlscert", &certificate, "--tlskey", &key, "--tlscacert", &certificate];
+    succeed(Command::new("openssl").args(request.split(' ')).args([
+        "-keyout",
+        &key,
+        "-out",
+        &certificate,
+    ]));
+    let tls = [
+        "--tlsverify",
+        "--tlscert",
+        &certificate,
+        "--tlskey",
+        &key,
+        "--tlscacert",
+        &certificate,
+    ];
     fleet.start_nats(&[&tls[..], &["--user", "me", "--pass", "right"]].concat());
-    let files = format!("tls_ca = '{certificate}'\ntls_cert = '{certificate}'\ntls_key = '{key}'\n");
-    fleet.configure(&format!("{NO_JUDGE}{}{}{files}credentials = '{secret}'\n", node(1, ""), fleet.keys()));
+    let files =
+        format!("tls_ca = '{certificate}'\ntls_cert = '{certificate}'\ntls_key = '{key}'\n");
+    fleet.configure(&format!(
+        "{NO_JUDGE}{}{}{files}credentials = '{secret}'\n",
+        node(1, ""),
+        fleet.keys()
+    ));
 
     fs::write(&secret, "me:wrong\n").unwrap();
     assert_has(fleet.once(), "authorization violation");
     fs::write(&secret, "me:right\n").unwrap();
     assert_has(fleet.once(), "here has no workers");
-    fleet.worker("untrusting", &["--credentials", &secret]).wait_for("certificate");
-    let options = ["--credentials", &secret, "--tls-ca", &certificate, "--tls-cert", &certificate, "--tls-key", &key];
+    fleet
+        .worker("untrusting", &["--credentials", &secret])
+        .wait_for("certificate");
+    let options = [
+        "--credentials",
+        &secret,
+        "--tls-ca",
+        &certificate,
+        "--tls-cert",
+        &certificate,
+        "--tls-key",
+        &key,
+    ];
     let worker = fleet.worker("a", &options);
     worker.wait_for("serving as here.a");
     fleet.once();
@@ -129,7 +215,11 @@ fn assert_admits_only(settings: &str, right: &str, wrong: &str) {
     let [config, secret] = ["nats.conf", "secret"].map(|name| fleet.file(name));
     fs::write(&config, settings).unwrap();
     fleet.start_nats(&["--config", &config]);
-    fleet.configure(&format!("{NO_JUDGE}{}{}credentials = '{secret}'\n", node(1, ""), fleet.keys()));
+    fleet.configure(&format!(
+        "{NO_JUDGE}{}{}credentials = '{secret}'\n",
+        node(1, ""),
+        fleet.keys()
+    ));
     fs::write(&secret, wrong).unwrap();
     assert_has(fleet.once(), "authorization violation");
     fs::write(&secret, right).unwrap();
@@ -142,19 +232,37 @@ fn assert_admits_only(settings: &str, right: &str, wrong: &str) {
 /// The claims about `subject`, signed as NATS wants them.
 fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
     claims["version"] = 2.into();
-    let claims = json!({"iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "nats": claims});
+    let claims =
+        json!({"iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "nats": claims});
     let parts = [json!({"typ": "JWT", "alg": "ed25519-nkey"}), claims];
-    let signed = parts.map(|part| BASE64URL_NOPAD.encode(part.to_string().as_bytes())).join(".");
-    format!("{signed}.{}", BASE64URL_NOPAD.encode(&issuer.sign(signed.as_bytes()).unwrap()))
+    let signed = parts
+        .map(|part| BASE64URL_NOPAD.encode(part.to_string().as_bytes()))
+        .join(".");
+    format!(
+        "{signed}.{}",
+        BASE64URL_NOPAD.encode(&issuer.sign(signed.as_bytes()).unwrap())
+    )
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
-    let (operator, system, account) = (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_account());
+    let (operator, system, account) = (
+        KeyPair::new_operator(),
+        KeyPair::new_account(),
+        KeyPair::new_account(),
+    );
     let limits = json!({"conn": -1, "subs": -1, "payload": -1, "disk_storage": -1, "streams": -1, "consumer": -1});
     let preload = [(&system, json!({})), (&account, limits)].map(|(account, limits)| {
-        format!("{}: '{}'", account.public_key(), jwt(&operator, account, json!({"type": "account", "limits": limits})))
+        format!(
+            "{}: '{}'",
+            account.public_key(),
+            jwt(
+                &operator,
+                account,
+                json!({"type": "account", "limits": limits})
+            )
+        )
     });
     let settings = format!(
         "operator: '{}'\nsystem_account: {}\nresolver: MEMORY\nresolver_preload: {{\n{}\n}}\n",
@@ -163,9 +271,14 @@ fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
         preload.join("\n"),
     );
     let creds = |account: &KeyPair| {
-        let (user, block) =
-            (KeyPair::new_user(), |name, text| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n"));
-        let token = jwt(account, &user, json!({"type": "user", "subs": -1, "payload": -1}));
+        let (user, block) = (KeyPair::new_user(), |name, text| {
+            format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n")
+        });
+        let token = jwt(
+            account,
+            &user,
+            json!({"type": "user", "subs": -1, "payload": -1}),
+        );
         block("NATS USER JWT", token) + &block("USER NKEY SEED", user.seed().unwrap())
     };
     assert_admits_only(&settings, &creds(&account), &creds(&KeyPair::new_account()));
@@ -175,8 +288,15 @@ fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
 #[ignore = "needs nats-server"]
 fn an_nkey_seed_or_a_token_lets_in_whoever_holds_it() {
     let user = KeyPair::new_user();
-    let settings = format!("authorization {{ users = [{{ nkey: {} }}] }}", user.public_key());
-    assert_admits_only(&settings, &user.seed().unwrap(), &KeyPair::new_user().seed().unwrap());
+    let settings = format!(
+        "authorization {{ users = [{{ nkey: {} }}] }}",
+        user.public_key()
+    );
+    assert_admits_only(
+        &settings,
+        &user.seed().unwrap(),
+        &KeyPair::new_user().seed().unwrap(),
+    );
     assert_admits_only("authorization { token: right }", "right\n", "wrong\n");
 }
 
@@ -184,15 +304,26 @@ fn an_nkey_seed_or_a_token_lets_in_whoever_holds_it() {
 #[test]
 #[ignore = "needs nats-server"]
 fn no_job_is_lost_or_run_twice_while_the_server_workers_and_daemon_are_killed() {
-    let jobs: usize = std::env::var("AUTOPILOT_TEST_JOBS").map_or(200, |jobs| jobs.parse().unwrap());
-    let tasks: String = (0..jobs).map(|job| format!("- [ ] T{job:05} Job {job}\n")).collect();
+    let jobs: usize =
+        std::env::var("AUTOPILOT_TEST_JOBS").map_or(200, |jobs| jobs.parse().unwrap());
+    let tasks: String = (0..jobs)
+        .map(|job| format!("- [ ] T{job:05} Job {job}\n"))
+        .collect();
     let mut fleet = Fleet::unstarted(Kind::Nats, &tasks);
     let command = r#"['sh', '-c', 'echo $AUTOPILOT_TASK_ID >>"$HOME/started"']"#;
     let retry = "[retry]\nattempts = 1\n";
-    fleet.configure(&format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = {command}\n{}{retry}", fleet.keys()));
+    fleet.configure(&format!(
+        "{NO_JUDGE}[[node]]\nname = 'here'\ncommand = {command}\n{}{retry}",
+        fleet.keys()
+    ));
     fleet.start_nats(&[]);
-    fleet.workers = (0..20).map(|worker| fleet.worker(&format!("w{worker}"), &[])).collect();
-    fleet.workers.iter().for_each(|worker| worker.wait_for("serving"));
+    fleet.workers = (0..20)
+        .map(|worker| fleet.worker(&format!("w{worker}"), &[]))
+        .collect();
+    fleet
+        .workers
+        .iter()
+        .for_each(|worker| worker.wait_for("serving"));
     let (began, mut daemon) = (Instant::now(), fleet.daemon());
     for round in 1..=20 {
         fleet.wait_for_starts(jobs * round / 20);
@@ -208,12 +339,22 @@ fn no_job_is_lost_or_run_twice_while_the_server_workers_and_daemon_are_killed() 
             }
             _ => {
                 drop(fleet.workers.remove(round));
-                fleet.workers.insert(round, fleet.worker(&format!("w{round}"), &[]));
+                fleet
+                    .workers
+                    .insert(round, fleet.worker(&format!("w{round}"), &[]));
             }
         }
     }
-    wait_until("all are ticked", || fleet.read("tasks.md").matches("[x]").count() == jobs);
-    println!("{jobs} jobs at {:.1} a second", jobs as f64 / began.elapsed().as_secs_f64());
+    wait_until("all are ticked", || {
+        fleet.read("tasks.md").matches("[x]").count() == jobs
+    });
+    println!(
+        "{jobs} jobs at {:.1} a second",
+        jobs as f64 / began.elapsed().as_secs_f64()
+    );
     let started = fleet.started();
-    assert_eq!((started.len(), started.iter().collect::<BTreeSet<_>>().len()), (jobs, jobs));
+    assert_eq!(
+        (started.len(), started.iter().collect::<BTreeSet<_>>().len()),
+        (jobs, jobs)
+    );
 }

@@ -12,8 +12,11 @@ pub fn replay(events: &[Value]) -> String {
 
 /// Claude's stream for a turn whose result has these fields.
 pub fn claude(result: Value) -> String {
-    let mut last = json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "s-1"});
-    last.as_object_mut().unwrap().extend(result.as_object().unwrap().clone());
+    let mut last =
+        json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "s-1"});
+    last.as_object_mut()
+        .unwrap()
+        .extend(result.as_object().unwrap().clone());
     let edit = json!({"type": "tool_use", "name": "Edit", "input": {"file_path": "notes.txt"}});
     replay(&[
         json!({"type": "system", "subtype": "init", "session_id": "s-1"}),
@@ -25,13 +28,17 @@ pub fn claude(result: Value) -> String {
 /// Runs `work`, reports that it is done, and costs 25 cents.
 pub fn finishing(work: &str) -> String {
     let report = r#"echo '{"outcome": "done", "summary": "Did it."}' >"$AUTOPILOT_RESULT""#;
-    format!("{work}\n{report}\n{}", claude(json!({"result": "Done.", "total_cost_usd": 0.25})))
+    format!(
+        "{work}\n{report}\n{}",
+        claude(json!({"result": "Done.", "total_cost_usd": 0.25}))
+    )
 }
 
 impl Workspace {
     /// A `[[node]]` whose agent notes its start, its prompt and its arguments, then runs `script`.
     pub fn agent(&self, name: &str, agent: &str, script: &str) -> String {
-        let notes = r#"cat >"$HOME/$AUTOPILOT_RUN_ID.prompt"; printf '%s\n' "$@" >"$HOME/arguments""#;
+        let notes =
+            r#"cat >"$HOME/$AUTOPILOT_RUN_ID.prompt"; printf '%s\n' "$@" >"$HOME/arguments""#;
         self.script(
             &format!("../home/{name}"),
             &format!("{notes}\necho $AUTOPILOT_TASK_ID >>\"$HOME/started\"\n{script}"),
@@ -42,7 +49,10 @@ impl Workspace {
     /// A workspace with one node, where a stand-in for Claude runs `script`. `more` goes on from the node's table.
     pub fn with_claude(tasks: &str, script: &str, more: &str) -> Self {
         let workspace = Self::new(tasks, "");
-        workspace.configure(&format!("{NO_JUDGE}{}{more}", workspace.agent("mini", "claude", script)));
+        workspace.configure(&format!(
+            "{NO_JUDGE}{}{more}",
+            workspace.agent("mini", "claude", script)
+        ));
         workspace
     }
 

@@ -27,23 +27,49 @@ pub struct Browser {
 impl Browser {
     /// Signs in to the workspace's console, in a window of this width.
     pub fn sign_in(workspace: &Workspace, width: u32) -> Self {
-        let mut command = Command::new(which::which("chromedriver").expect("chromedriver is on PATH"));
-        command.arg("--port=0").env_clear().env("PATH", "/usr/bin:/bin").env("HOME", workspace.home());
-        let (driver, lead) = (workspace.spawn("chromedriver.log", command), "started successfully on port ");
+        let mut command =
+            Command::new(which::which("chromedriver").expect("chromedriver is on PATH"));
+        command
+            .arg("--port=0")
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", workspace.home());
+        let (driver, lead) = (
+            workspace.spawn("chromedriver.log", command),
+            "started successfully on port ",
+        );
         driver.wait_for(lead);
-        let port: String =
-            driver.printed().split(lead).nth(1).unwrap().chars().take_while(char::is_ascii_digit).collect();
+        let port: String = driver
+            .printed()
+            .split(lead)
+            .nth(1)
+            .unwrap()
+            .chars()
+            .take_while(char::is_ascii_digit)
+            .collect();
         let mut session = Http::new(&format!("http://127.0.0.1:{port}/session"), "");
 
         // Chromium will not start as root with its sandbox on.
-        let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
+        let as_root = rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox");
         let flags: Vec<_> = FLAGS.into_iter().chain(as_root).collect();
         let screen = json!({"deviceMetrics": {"width": width, "height": 900, "touch": false, "mobile": false}});
         let options = json!({"binary": which::which("chromium").expect("chromium is on PATH"), "args": flags, "mobileEmulation": screen});
-        let wanted = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
-        let created = session.post("", json!({"capabilities": {"alwaysMatch": wanted}})).json();
-        session.base = format!("{}/{}", session.base, created["value"]["sessionId"].as_str().unwrap());
-        let browser = Self { session, _driver: driver };
+        let wanted =
+            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let created = session
+            .post("", json!({"capabilities": {"alwaysMatch": wanted}}))
+            .json();
+        session.base = format!(
+            "{}/{}",
+            session.base,
+            created["value"]["sessionId"].as_str().unwrap()
+        );
+        let browser = Self {
+            session,
+            _driver: driver,
+        };
         browser.open(workspace.run(&["console"]).trim());
         browser
     }
@@ -58,7 +84,12 @@ impl Browser {
 
     /// Sends a command of the DevTools protocol.
     pub fn devtools(&self, command: &str, parameters: Value) {
-        self.session.post("/goog/cdp/execute", json!({"cmd": command, "params": parameters})).json();
+        self.session
+            .post(
+                "/goog/cdp/execute",
+                json!({"cmd": command, "params": parameters}),
+            )
+            .json();
     }
 
     pub fn wait_until(&self, expression: &str) {
@@ -67,8 +98,12 @@ impl Browser {
 
     /// Touches the place where the first button with this label is, and the same place again after the gap.
     pub fn double_tap(&self, label: &str, gap_ms: u32) {
-        let button = format!("[...document.querySelectorAll('button')].find(it => it.innerText === '{label}')");
-        self.wait_until(&format!("{button}?.matches(':not([aria-disabled], [aria-busy] *)')"));
+        let button = format!(
+            "[...document.querySelectorAll('button')].find(it => it.innerText === '{label}')"
+        );
+        self.wait_until(&format!(
+            "{button}?.matches(':not([aria-disabled], [aria-busy] *)')"
+        ));
         self.evaluate(&format!("{button}.scrollIntoView({{block: 'center'}})"));
         let place = self.evaluate(&format!("{button}.getBoundingClientRect().toJSON()"));
         let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 12);
@@ -85,14 +120,20 @@ impl Browser {
     pub fn press_keys(&self, keys: &str, gap_ms: u32) {
         let press = |key: char| {
             let pause = json!({"type": "pause", "duration": gap_ms});
-            [json!({"type": "keyDown", "value": key}), json!({"type": "keyUp", "value": key}), pause]
+            [
+                json!({"type": "keyDown", "value": key}),
+                json!({"type": "keyUp", "value": key}),
+                pause,
+            ]
         };
         let presses: Vec<_> = keys.chars().flat_map(press).collect();
         self.perform(json!({"type": "key", "id": "keyboard", "actions": presses}));
     }
 
     fn perform(&self, source: Value) {
-        self.session.post("/actions", json!({"actions": [source]})).json();
+        self.session
+            .post("/actions", json!({"actions": [source]}))
+            .json();
     }
 
     pub fn evaluate(&self, expression: &str) -> Value {
@@ -103,23 +144,34 @@ impl Browser {
     /// Waits until the first element that the selector finds shows these words.
     pub fn wait_for(&self, selector: &str, words: &str) {
         let text = format!("document.querySelector({selector:?})?.innerText ?? ''");
-        wait_until(&format!("{selector} shows {words:?}"), || self.evaluate(&text).as_str().unwrap().contains(words));
+        wait_until(&format!("{selector} shows {words:?}"), || {
+            self.evaluate(&text).as_str().unwrap().contains(words)
+        });
     }
 
     /// Tries until the element is there and takes the action, since the page may be redrawn at any moment.
     fn act(&self, xpath: &str, action: &str, body: &Value) {
         wait_until(&format!("{xpath} takes a {action}"), || {
-            let found = self.session.post("/element", json!({"using": "xpath", "value": xpath}));
+            let found = self
+                .session
+                .post("/element", json!({"using": "xpath", "value": xpath}));
             found.status == 200 && {
                 let element = found.json()["value"][ELEMENT].as_str().unwrap().to_owned();
-                self.session.post(&format!("/element/{element}/{action}"), body.clone()).status == 200
+                self.session
+                    .post(&format!("/element/{element}/{action}"), body.clone())
+                    .status
+                    == 200
             }
         });
     }
 
     /// Clicks the first button or link whose words begin so.
     pub fn click(&self, label: &str) {
-        self.act(&format!("(//button | //a)[starts-with(normalize-space(), '{label}')]"), "click", &json!({}));
+        self.act(
+            &format!("(//button | //a)[starts-with(normalize-space(), '{label}')]"),
+            "click",
+            &json!({}),
+        );
     }
 
     pub fn type_into(&self, xpath: &str, text: &str) {
@@ -128,7 +180,10 @@ impl Browser {
 
     /// Script errors, and whatever the content security policy had to block.
     pub fn errors(&self) -> Value {
-        self.session.post("/se/log", json!({"type": "browser"})).json()["value"].take()
+        self.session
+            .post("/se/log", json!({"type": "browser"}))
+            .json()["value"]
+            .take()
     }
 }
 
@@ -136,8 +191,15 @@ impl Drop for Browser {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let script = json!({"script": "return location.href + '\\n' + document.body.innerText", "args": []});
-            let page = self.session.try_send(self.session.bare(Method::POST, "/execute/sync").json(&script));
-            eprintln!("--- page\n{:.4000}", page.map(|page| page.body).unwrap_or_default());
+            let page = self.session.try_send(
+                self.session
+                    .bare(Method::POST, "/execute/sync")
+                    .json(&script),
+            );
+            eprintln!(
+                "--- page\n{:.4000}",
+                page.map(|page| page.body).unwrap_or_default()
+            );
         }
         let _ = self.session.try_send(self.session.bare(Method::DELETE, ""));
     }

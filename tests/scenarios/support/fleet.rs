@@ -52,7 +52,11 @@ impl Fleet {
     /// One node named `here`, as [`node`] makes it. `more` goes on after its table.
     pub fn new(kind: Kind, tasks: &str, slots: usize, script: &str, more: &str) -> Self {
         let mut fleet = Self::unstarted(kind, tasks);
-        let table = if kind == Kind::Pull { "[[node]]\nname = 'here'\n".into() } else { node(slots, script) };
+        let table = if kind == Kind::Pull {
+            "[[node]]\nname = 'here'\n".into()
+        } else {
+            node(slots, script)
+        };
         fleet.configure(&format!("{NO_JUDGE}{table}{}{more}", fleet.keys()));
         match kind {
             Kind::Local => {}
@@ -61,7 +65,9 @@ impl Fleet {
             Kind::Ssh | Kind::SshLikeMacos => fleet.start_sshd(""),
             Kind::Nats => {
                 fleet.start_nats(&[]);
-                fleet.workers.push(fleet.worker("a", &["--slots", &slots.to_string()]));
+                fleet
+                    .workers
+                    .push(fleet.worker("a", &["--slots", &slots.to_string()]));
                 fleet.workers[0].wait_for("serving");
             }
         }
@@ -69,7 +75,11 @@ impl Fleet {
     }
 
     pub fn unstarted(kind: Kind, tasks: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         Self {
             workspace: Workspace::new(tasks, ""),
             kind,
@@ -86,7 +96,10 @@ impl Fleet {
             Kind::Local => String::new(),
             Kind::Pull => "kind = 'pull'\n".into(),
             Kind::Nats => format!("kind = 'nats'\nurl = '{}'\n", self.url()),
-            _ => format!("kind = 'ssh'\nhost = 'box'\nssh_options = ['-F', '{}']\n", self.file("ssh_config")),
+            _ => format!(
+                "kind = 'ssh'\nhost = 'box'\nssh_options = ['-F', '{}']\n",
+                self.file("ssh_config")
+            ),
         };
         format!("{way}path = '{}'\n", self.path("").display())
     }
@@ -98,14 +111,24 @@ impl Fleet {
             return;
         }
         let claim = self.json(&["claim"])["claim"].take();
-        let [run, folder, prompt] = ["run", "folder", "prompt"].map(|field| claim[field].as_str().unwrap());
+        let [run, folder, prompt] =
+            ["run", "folder", "prompt"].map(|field| claim[field].as_str().unwrap());
         let result = self.file("result.json");
         fs::write(self.file(&format!("{run}.prompt")), prompt).unwrap();
         fs::write(&result, r#"{"outcome": "done"}"#).unwrap();
         let mut holder = Command::new("sh");
-        holder.env_clear().env("PATH", "/usr/bin:/bin").env("AUTOPILOT_RUN_DIR", folder);
-        holder.env("AUTOPILOT_OUTPUTS", format!("{folder}/outputs")).env("AUTOPILOT_RESULT", &result);
-        succeed(holder.current_dir(self.path("")).args(["-c", &self.script.replace("{run_dir}", folder)]));
+        holder
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("AUTOPILOT_RUN_DIR", folder);
+        holder
+            .env("AUTOPILOT_OUTPUTS", format!("{folder}/outputs"))
+            .env("AUTOPILOT_RESULT", &result);
+        succeed(
+            holder
+                .current_dir(self.path(""))
+                .args(["-c", &self.script.replace("{run_dir}", folder)]),
+        );
         self.run(&["report", run, "--result", &result]);
     }
 
@@ -135,18 +158,32 @@ impl Fleet {
         if !fs::exists(&key).unwrap() {
             succeed(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &key]));
         }
-        let (known, public) = (self.file("known_hosts"), fs::read_to_string(format!("{key}.pub")).unwrap());
+        let (known, public) = (
+            self.file("known_hosts"),
+            fs::read_to_string(format!("{key}.pub")).unwrap(),
+        );
         fs::write(&known, format!("[127.0.0.1]:{port} {public}")).unwrap();
-        let client = format!("HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nUserKnownHostsFile {known}\n");
-        fs::write(self.file("ssh_config"), client + "IdentitiesOnly yes\nIdentityAgent none\n").unwrap();
-        let shell = if self.kind == Kind::SshLikeMacos { self.macos_shell() } else { String::new() };
+        let client = format!(
+            "HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nUserKnownHostsFile {known}\n"
+        );
+        fs::write(
+            self.file("ssh_config"),
+            client + "IdentitiesOnly yes\nIdentityAgent none\n",
+        )
+        .unwrap();
+        let shell = if self.kind == Kind::SshLikeMacos {
+            self.macos_shell()
+        } else {
+            String::new()
+        };
         let server = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nPidFile none\n\
              PasswordAuthentication no\nKbdInteractiveAuthentication no\nSetEnv HOME={home}\n{shell}{settings}"
         );
         fs::write(self.file("sshd_config"), server).unwrap();
         let mut sshd = Command::new("/usr/sbin/sshd");
-        sshd.env_clear().args(["-D", "-e", "-f", &self.file("sshd_config")]);
+        sshd.env_clear()
+            .args(["-D", "-e", "-f", &self.file("sshd_config")]);
         self.serve(sshd);
     }
 
@@ -154,34 +191,54 @@ impl Fleet {
         let bin = self.home().join("macos");
         if fs::create_dir(&bin).is_ok() {
             for tool in fs::read_dir("/usr/bin").unwrap().flatten() {
-                if !["sh", "setsid", "flock", "timeout"].iter().any(|&missing| tool.file_name() == missing) {
+                if !["sh", "setsid", "flock", "timeout"]
+                    .iter()
+                    .any(|&missing| tool.file_name() == missing)
+                {
                     symlink(tool.path(), bin.join(tool.file_name())).unwrap();
                 }
             }
             symlink("/usr/bin/bash", bin.join("sh")).unwrap();
         }
-        format!("ForceCommand PATH={} exec /usr/bin/zsh -c \"$SSH_ORIGINAL_COMMAND\"\n", bin.display())
+        format!(
+            "ForceCommand PATH={} exec /usr/bin/zsh -c \"$SSH_ORIGINAL_COMMAND\"\n",
+            bin.display()
+        )
     }
 
     /// `ssh` on the connection that the daemon shares.
     pub fn ssh(&self, arguments: &[&str]) -> Command {
         let way = autopilot::model::Digest::of(["-F", &self.file("ssh_config"), "box"]).to_string();
-        let socket = format!("/tmp/autopilot-{}/{way:.8}%C", rustix::process::geteuid().as_raw());
+        let socket = format!(
+            "/tmp/autopilot-{}/{way:.8}%C",
+            rustix::process::geteuid().as_raw()
+        );
         let mut ssh = Command::new("ssh");
-        ssh.args(["-F", &self.file("ssh_config"), "-S", &socket]).args(arguments);
+        ssh.args(["-F", &self.file("ssh_config"), "-S", &socket])
+            .args(arguments);
         ssh
     }
 
     pub fn start_nats(&mut self, settings: &[&str]) {
         let mut server = Command::new("nats-server");
-        server.args(["--jetstream", "-a", "127.0.0.1", "-p", &self.port.to_string(), "-sd", &self.file("nats")]);
+        server.args([
+            "--jetstream",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            &self.port.to_string(),
+            "-sd",
+            &self.file("nats"),
+        ]);
         server.args(settings);
         self.serve(server);
     }
 
     fn serve(&mut self, command: Command) {
         self.server = Some(self.spawn("server.log", command));
-        wait_until("the server listens", || TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+        wait_until("the server listens", || {
+            TcpStream::connect(("127.0.0.1", self.port)).is_ok()
+        });
     }
 
     /// Kills the server, and with it every connection.
@@ -194,25 +251,44 @@ impl Fleet {
 
     pub fn worker(&self, name: &str, options: &[&str]) -> Background {
         let url = self.url();
-        let command = self.command(&[&["worker", &url, "--node", "here", "--name", name], options].concat());
+        let command =
+            self.command(&[&["worker", &url, "--node", "here", "--name", name], options].concat());
         self.spawn(&format!("worker-{name}.log"), command)
     }
 
     /// The folders of runs on their nodes, whatever the kind.
     fn folders(&self) -> Vec<PathBuf> {
-        let origins = fs::read_dir(self.home().join(".autopilot/runs")).into_iter().flatten().flatten();
-        let parents = origins.map(|origin| origin.path()).chain(self.state().map(|state| state.join("runs")));
-        parents.flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten()).map(|run| run.path()).collect()
+        let origins = fs::read_dir(self.home().join(".autopilot/runs"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let parents = origins
+            .map(|origin| origin.path())
+            .chain(self.state().map(|state| state.join("runs")));
+        parents
+            .flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten())
+            .map(|run| run.path())
+            .collect()
     }
 
     /// A run's folder on its node.
     pub fn folder(&self, run: &str) -> PathBuf {
-        self.folders().into_iter().find(|folder| folder.ends_with(run)).unwrap()
+        self.folders()
+            .into_iter()
+            .find(|folder| folder.ends_with(run))
+            .unwrap()
     }
 
     /// The supervisor of a run, which leads its process group.
     pub fn supervisor(&self, run: &str) -> Pid {
-        Pid::from_raw(fs::read_to_string(self.folder(run).join("pid")).unwrap().trim().parse().unwrap()).unwrap()
+        Pid::from_raw(
+            fs::read_to_string(self.folder(run).join("pid"))
+                .unwrap()
+                .trim()
+                .parse()
+                .unwrap(),
+        )
+        .unwrap()
     }
 }
 
@@ -220,12 +296,21 @@ impl Drop for Fleet {
     fn drop(&mut self) {
         self.cut_off();
         if std::thread::panicking() {
-            for folder in self.folders().iter().filter(|folder| !folder.join("collected").exists()) {
-                let pid = fs::read_to_string(folder.join("pid")).ok().filter(|_| !folder.join("exit").exists());
+            for folder in self
+                .folders()
+                .iter()
+                .filter(|folder| !folder.join("collected").exists())
+            {
+                let pid = fs::read_to_string(folder.join("pid"))
+                    .ok()
+                    .filter(|_| !folder.join("exit").exists());
                 let group = pid.and_then(|pid| Pid::from_raw(pid.trim().parse().ok()?));
                 let _ = group.map(|group| kill_process_group(group, Signal::KILL));
             }
-            self.server.iter().chain(self.workers.first()).for_each(|it| eprintln!("---\n{:.2000}", it.printed()));
+            self.server
+                .iter()
+                .chain(self.workers.first())
+                .for_each(|it| eprintln!("---\n{:.2000}", it.printed()));
         }
     }
 }

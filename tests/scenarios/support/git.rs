@@ -7,16 +7,30 @@ use super::Workspace;
 impl Workspace {
     pub fn git_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.home());
-        let settings = ["user.name=Test", "user.email=test@example.com", "init.defaultBranch=main"];
-        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.home());
+        let settings = [
+            "user.name=Test",
+            "user.email=test@example.com",
+            "init.defaultBranch=main",
+        ];
+        command
+            .args(settings.iter().flat_map(|setting| ["-c", setting]))
+            .args(arguments);
         command
     }
 
     /// Runs a git command that must succeed, and gives what it printed.
     pub fn git(&self, arguments: &[&str]) -> String {
         let output = self.git_command(arguments).output().unwrap();
-        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "git {arguments:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -30,7 +44,12 @@ impl Workspace {
     /// Pushes the repository to a new bare one beside it, which becomes its upstream.
     pub fn published(self) -> Self {
         self.git(&["init", "--bare", "../hub"]);
-        self.git(&["remote", "add", "origin", self.path("../hub").to_str().unwrap()]);
+        self.git(&[
+            "remote",
+            "add",
+            "origin",
+            self.path("../hub").to_str().unwrap(),
+        ]);
         self.git(&["push", "-u", "origin", "main"]);
         self
     }
@@ -62,13 +81,23 @@ impl Workspace {
     /// Commits at noon on that day, by the local clock.
     pub fn commit_on(&self, day: &str, message: &str) {
         self.git(&["add", "-A"]);
-        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, format!("{day}T12:00:00")));
-        assert!(self.git_command(&["commit", "-qm", message]).envs(dates).status().unwrap().success());
+        let dates =
+            ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, format!("{day}T12:00:00")));
+        assert!(
+            self.git_command(&["commit", "-qm", message])
+                .envs(dates)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// The token of the first change that waits to be trusted.
     pub fn first_token(&self) -> String {
-        self.json(&["inbox"])["changes"][0]["token"].as_str().unwrap().to_owned()
+        self.json(&["inbox"])["changes"][0]["token"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn trust_first(&self) {

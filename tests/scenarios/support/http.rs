@@ -30,16 +30,32 @@ impl Answer {
 
 impl Http {
     pub fn new(base: &str, token: &str) -> Self {
-        let client = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { base: base.into(), token: token.into(), client, runtime }
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(Policy::none())
+            .build()
+            .unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
+        Self {
+            base: base.into(),
+            token: token.into(),
+            client,
+            runtime,
+        }
     }
 
     /// For the console of the workspace's running daemon.
     pub fn console(workspace: &Workspace) -> Self {
         let sign_in = workspace.json(&["console"]);
         assert_eq!(sign_in["problem"], Value::Null);
-        let (base, token) = sign_in["url"].as_str().unwrap().split_once("/?token=").unwrap();
+        let (base, token) = sign_in["url"]
+            .as_str()
+            .unwrap()
+            .split_once("/?token=")
+            .unwrap();
         Self::new(base, token)
     }
 
@@ -56,7 +72,11 @@ impl Http {
         self.runtime.block_on(async {
             let response = request.send().await?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Ok(Answer { status, headers, body: response.text().await? })
+            Ok(Answer {
+                status,
+                headers,
+                body: response.text().await?,
+            })
         })
     }
 

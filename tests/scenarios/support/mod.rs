@@ -30,9 +30,13 @@ pub const UNTIL_RELEASED: &str = "until [ -e released ]; do echo working; sleep 
 
 /// A local node whose worker notes its start and its prompt, then runs `script`.
 pub fn node(slots: usize, script: &str) -> String {
-    let script =
-        format!("cat >\"$HOME/$AUTOPILOT_RUN_ID.prompt\"; echo $AUTOPILOT_TASK_ID >>\"$HOME/started\"; {script}");
-    format!("[[node]]\nname = 'here'\nslots = {slots}\ncommand = ['sh', '-c', {}]\n", toml::Value::from(script))
+    let script = format!(
+        "cat >\"$HOME/$AUTOPILOT_RUN_ID.prompt\"; echo $AUTOPILOT_TASK_ID >>\"$HOME/started\"; {script}"
+    );
+    format!(
+        "[[node]]\nname = 'here'\nslots = {slots}\ncommand = ['sh', '-c', {}]\n",
+        toml::Value::from(script)
+    )
 }
 
 pub struct Workspace {
@@ -42,7 +46,9 @@ pub struct Workspace {
 impl Workspace {
     /// With no config if `config` is empty.
     pub fn new(tasks: &str, config: &str) -> Self {
-        let workspace = Self { scratch: tempfile::tempdir().unwrap() };
+        let workspace = Self {
+            scratch: tempfile::tempdir().unwrap(),
+        };
         fs::create_dir(workspace.home()).unwrap();
         workspace.write("tasks.md", tasks);
         if !config.is_empty() {
@@ -61,7 +67,13 @@ impl Workspace {
 
     /// The workspace's state folder, once a command has made it.
     pub fn state(&self) -> Option<PathBuf> {
-        Some(fs::read_dir(self.scratch.path().join("state")).ok()?.next()?.ok()?.path())
+        Some(
+            fs::read_dir(self.scratch.path().join("state"))
+                .ok()?
+                .next()?
+                .ok()?
+                .path(),
+        )
     }
 
     /// Saves a file as editors do, by renaming a new one over it.
@@ -99,20 +111,32 @@ impl Workspace {
 
     /// The first line of the task list that holds `words`.
     pub fn line(&self, words: &str) -> String {
-        self.read("tasks.md").lines().find(|line| line.contains(words)).unwrap_or_default().to_owned()
+        self.read("tasks.md")
+            .lines()
+            .find(|line| line.contains(words))
+            .unwrap_or_default()
+            .to_owned()
     }
 
     pub fn wait_for_line(&self, words: &str) {
-        wait_until(&format!("the list has {words:?}"), || !self.line(words).is_empty());
+        wait_until(&format!("the list has {words:?}"), || {
+            !self.line(words).is_empty()
+        });
     }
 
     /// The ids of the tasks that a [`node`] has started, in order.
     pub fn started(&self) -> Vec<String> {
-        fs::read_to_string(self.home().join("started")).unwrap_or_default().lines().map(String::from).collect()
+        fs::read_to_string(self.home().join("started"))
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     pub fn wait_for_starts(&self, count: usize) {
-        wait_until(&format!("{count} runs have started"), || self.started().len() >= count);
+        wait_until(&format!("{count} runs have started"), || {
+            self.started().len() >= count
+        });
     }
 
     pub fn prompt(&self, run: &str) -> String {
@@ -129,7 +153,10 @@ impl Workspace {
             .args(arguments)
             .current_dir(self.path(""))
             .env_clear()
-            .env("PATH", format!("{}:/usr/bin:/bin", self.home().join("bin").display()))
+            .env(
+                "PATH",
+                format!("{}:/usr/bin:/bin", self.home().join("bin").display()),
+            )
             .env("HOME", self.home());
         // Each daemon's console takes a free port.
         command.env("AUTOPILOT_LISTEN", "127.0.0.1:0");
@@ -143,9 +170,19 @@ impl Workspace {
 
     /// Runs a command that must succeed, and gives what it printed.
     pub fn run(&self, arguments: &[&str]) -> String {
-        let Output { status, stdout, stderr } = self.output(arguments);
-        let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8_lossy(&stderr));
-        assert!(status.success(), "{arguments:?} ended with {status}:\n{stdout}\n{stderr}");
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.output(arguments);
+        let (stdout, stderr) = (
+            String::from_utf8(stdout).unwrap(),
+            String::from_utf8_lossy(&stderr),
+        );
+        assert!(
+            status.success(),
+            "{arguments:?} ended with {status}:\n{stdout}\n{stderr}"
+        );
         stdout
     }
 
@@ -170,19 +207,32 @@ impl Workspace {
     }
 
     pub fn reason(&self, id: &str) -> String {
-        self.json(&["why", id])["reason"].as_str().unwrap().to_owned()
+        self.json(&["why", id])["reason"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Each run so far, as `task status`.
     pub fn runs(&self) -> Vec<String> {
-        column(&self.json(&["runs", "-n", "10000"])["runs"], &["task", "status"])
+        column(
+            &self.json(&["runs", "-n", "10000"])["runs"],
+            &["task", "status"],
+        )
     }
 
     /// Starts a command in the background, with its output going to a file of that name in the home folder.
     pub fn spawn(&self, name: &str, mut command: Command) -> Background {
         let log = self.home().join(name);
         let file = fs::File::create(&log).unwrap();
-        Background { child: command.stderr(file.try_clone().unwrap()).stdout(file).spawn().unwrap(), log }
+        Background {
+            child: command
+                .stderr(file.try_clone().unwrap())
+                .stdout(file)
+                .spawn()
+                .unwrap(),
+            log,
+        }
     }
 
     /// Starts the daemon, and waits until it holds its lock.
@@ -196,16 +246,29 @@ impl Workspace {
 impl Drop for Workspace {
     /// Runs outlive everything else, so a test that fails must not leave them behind.
     fn drop(&mut self) {
-        let runs = self.state().and_then(|state| fs::read_dir(state.join("runs")).ok());
-        for run in runs.into_iter().flatten().flatten().filter(|run| !run.path().join("exit").exists()) {
+        let runs = self
+            .state()
+            .and_then(|state| fs::read_dir(state.join("runs")).ok());
+        for run in runs
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|run| !run.path().join("exit").exists())
+        {
             let is_alive = fs::File::open(run.path()).is_ok_and(|lock| lock.try_lock().is_err());
-            let pid =
-                fs::read_to_string(run.path().join("pid")).ok().and_then(|pid| Pid::from_raw(pid.trim().parse().ok()?));
-            let _ = pid.filter(|_| is_alive).map(|group| kill_process_group(group, Signal::KILL));
+            let pid = fs::read_to_string(run.path().join("pid"))
+                .ok()
+                .and_then(|pid| Pid::from_raw(pid.trim().parse().ok()?));
+            let _ = pid
+                .filter(|_| is_alive)
+                .map(|group| kill_process_group(group, Signal::KILL));
         }
         if std::thread::panicking() {
             let log = fs::read_to_string(self.home().join("daemon.log")).unwrap_or_default();
-            eprintln!("--- tasks.md\n{:.4000}\n--- daemon\n{log:.4000}", self.read("tasks.md"));
+            eprintln!(
+                "--- tasks.md\n{:.4000}\n--- daemon\n{log:.4000}",
+                self.read("tasks.md")
+            );
         }
     }
 }
@@ -226,7 +289,9 @@ impl Background {
     }
 
     pub fn wait_for(&self, words: &str) {
-        wait_until(&format!("it has printed {words:?}"), || self.printed().contains(words));
+        wait_until(&format!("it has printed {words:?}"), || {
+            self.printed().contains(words)
+        });
     }
 
     /// Waits for it to end by itself, and says whether it succeeded.
@@ -259,10 +324,15 @@ pub fn serve(routes: axum::Router) -> (String, tokio::sync::oneshot::Sender<()>)
     let address = format!("http://{}", listener.local_addr().unwrap());
     let (runtime, dropped) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-            let serve = axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes);
-            tokio::select! { _ = serve => {}, _ = dropped => {} }
-        });
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(async {
+                let serve =
+                    axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes);
+                tokio::select! { _ = serve => {}, _ = dropped => {} }
+            });
     });
     (address, runtime)
 }
@@ -275,19 +345,36 @@ pub fn size(variable: &str, usual: usize) -> usize {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < WAIT_TIMEOUT, "gave up waiting until {what}");
+        assert!(
+            began.elapsed() < WAIT_TIMEOUT,
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 /// The named fields of each object in a list, joined by spaces.
 pub fn column(list: &Value, fields: &[&str]) -> Vec<String> {
-    let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let row = |row: &Value| fields.iter().map(|&field| cell(&row[field])).collect::<Vec<_>>().join(" ");
+    let cell = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from)
+    };
+    let row = |row: &Value| {
+        fields
+            .iter()
+            .map(|&field| cell(&row[field]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     list.as_array().unwrap().iter().map(row).collect()
 }
 
 #[track_caller]
 pub fn assert_has(text: impl AsRef<str>, words: &str) {
-    assert!(text.as_ref().contains(words), "{words:?} is not in:\n{}", text.as_ref());
+    assert!(
+        text.as_ref().contains(words),
+        "{words:?} is not in:\n{}",
+        text.as_ref()
+    );
 }

@@ -14,8 +14,10 @@ fn a_bad_config_names_its_line() {
 
 #[test]
 fn a_missing_program_names_its_line() {
-    let workspace =
-        Workspace::new("- [ ] T001 A\n", &format!("{NO_JUDGE}[[node]]\nname = 'a'\ncommand = ['no-such-worker']\n"));
+    let workspace = Workspace::new(
+        "- [ ] T001 A\n",
+        &format!("{NO_JUDGE}[[node]]\nname = 'a'\ncommand = ['no-such-worker']\n"),
+    );
     insta::assert_snapshot!(workspace.error(&["run", "--once"]), @"error: config/autopilot.toml:6: the program `no-such-worker` was not found; install it, or give its full path");
     assert_eq!(workspace.scan(), ["T001 unchecked hold"]);
 }
@@ -25,12 +27,20 @@ fn a_missing_task_file_says_what_to_do() {
     let workspace = Workspace::new("", "");
     std::fs::remove_file(workspace.path("tasks.md")).unwrap();
     insta::assert_snapshot!(workspace.error(&["scan"]), @"error: tasks.md: there is no such task file; run `autopilot init`, name the workspace with -C, or set `tasks` under [files]");
-    assert_has(workspace.error(&["-C", "nowhere", "scan"]), "-C takes the workspace's folder");
+    assert_has(
+        workspace.error(&["-C", "nowhere", "scan"]),
+        "-C takes the workspace's folder",
+    );
 }
 
 #[test]
 fn an_odd_line_gives_a_diagnostic_and_stops_nothing_else() {
-    let workspace = unjudged("- [ ] T001 Odd not-before:someday\n- [ ] T002 Fine\n", 1, "", "");
+    let workspace = unjudged(
+        "- [ ] T001 Odd not-before:someday\n- [ ] T002 Fine\n",
+        1,
+        "",
+        "",
+    );
     assert_has(workspace.once(), "warning: tasks.md:1:");
     assert_eq!(workspace.started(), ["T002"]);
 }
@@ -56,7 +66,12 @@ fn a_decision_that_cannot_be_read_holds_everything() {
 #[test]
 fn an_unknown_id_is_an_error() {
     let workspace = unjudged("- [ ] T001 Fine\n", 1, "", "");
-    for command in ["why", "keep", "close", "dispatch", "cancel", "approve", "logs", "runs", "check"] {
-        assert_has(workspace.error(&[command, "T404"]), "no task or run has the id `T404`");
+    for command in [
+        "why", "keep", "close", "dispatch", "cancel", "approve", "logs", "runs", "check",
+    ] {
+        assert_has(
+            workspace.error(&[command, "T404"]),
+            "no task or run has the id `T404`",
+        );
     }
 }

@@ -9,7 +9,10 @@ const MOVES: [(&str, &str); 4] = [
     ("## Staging", "## Production"),
     ("The cluster", "The live cluster"),
     ("Its database", "Its replica"),
-    ("Upgrade Postgres\n", "Upgrade Postgres\n      project:shop\n"),
+    (
+        "Upgrade Postgres\n",
+        "Upgrade Postgres\n      project:shop\n",
+    ),
 ];
 /// Edits that say only when it is to be done, or what the file is called.
 const NO_MOVES: [(&str, &str); 3] = [
@@ -33,10 +36,17 @@ fn a_task_is_judged_again_in_a_new_context_and_is_shown_all_of_it() {
         let judge = StandIn::new(&[]);
         let workspace = judged(LIST, &judge);
         workspace.scan();
-        assert_has(&judge.take()[0].text, "Staging > The cluster > Its database");
+        assert_has(
+            &judge.take()[0].text,
+            "Staging > The cluster > Its database",
+        );
         workspace.replace(old, new);
         workspace.scan();
-        let is_judged = judge.take().iter().flat_map(|asked| &asked.tasks).any(|(_, text)| text.contains("T003"));
+        let is_judged = judge
+            .take()
+            .iter()
+            .flat_map(|asked| &asked.tasks)
+            .any(|(_, text)| text.contains("T003"));
         assert_eq!(is_judged, is_move, "{new}");
     }
 }
@@ -50,7 +60,15 @@ fn a_keep_ends_in_a_new_context() {
         workspace.scan();
         workspace.run(&["keep", "T003"]);
         workspace.replace(old, new);
-        assert_eq!(workspace.scan()[2], if is_move { "T003 superseded close" } else { "T003 fresh dispatch" }, "{new}");
+        assert_eq!(
+            workspace.scan()[2],
+            if is_move {
+                "T003 superseded close"
+            } else {
+                "T003 fresh dispatch"
+            },
+            "{new}"
+        );
     }
 }
 
@@ -83,7 +101,12 @@ fn an_approval_ends_under_another_label_or_in_another_file() {
     const TASK: &str = "- [ ] T001 Wipe the database\n";
     for (above, file, new_above, is_move) in [
         ("Staging:\n", "tasks.md", "Production:\n", true),
-        ("<details><summary>Staging</summary>\n\n", "tasks.md", "<details><summary>Production</summary>\n\n", true),
+        (
+            "<details><summary>Staging</summary>\n\n",
+            "tasks.md",
+            "<details><summary>Production</summary>\n\n",
+            true,
+        ),
         ("", "tasks-production.md", "", true),
         ("## Staging (3)\n", "tasks.md", "## Staging (2/3)\n", false),
     ] {
@@ -94,7 +117,15 @@ fn an_approval_ends_under_another_label_or_in_another_file() {
         workspace.run(&["approve", "T001"]);
         workspace.write("tasks.md", "");
         workspace.write(file, format!("{new_above}{TASK}"));
-        assert_eq!(workspace.scan(), [if is_move { "T001 fresh hold" } else { "T001 fresh dispatch" }], "{new_above}");
+        assert_eq!(
+            workspace.scan(),
+            [if is_move {
+                "T001 fresh hold"
+            } else {
+                "T001 fresh dispatch"
+            }],
+            "{new_above}"
+        );
     }
 }
 
@@ -103,7 +134,11 @@ fn a_task_that_is_moved_as_it_runs_is_not_on_record_as_done_in_its_new_place() {
     let judge = StandIn::new(&[]);
     let workspace = Workspace::new(
         "## Staging\n- [ ] T001 Upgrade\n",
-        &format!("[gate]\nsettle = '0s'\n{}{}", judge.config(), node(1, UNTIL_RELEASED)),
+        &format!(
+            "[gate]\nsettle = '0s'\n{}{}",
+            judge.config(),
+            node(1, UNTIL_RELEASED)
+        ),
     );
     let _daemon = workspace.daemon();
     workspace.wait_for_starts(1);
@@ -131,8 +166,10 @@ fn an_approval_ends_when_the_config_gives_the_task_to_another_project() {
 
 #[test]
 fn a_keep_silences_no_record_that_only_the_tasks_new_words_concern() {
-    let rules =
-        [("staging", "Staging is frozen", "superseded"), ("production", "Production stays on 15", "superseded")];
+    let rules = [
+        ("staging", "Staging is frozen", "superseded"),
+        ("production", "Production stays on 15", "superseded"),
+    ];
     for (new, is_closed_first) in [
         ("production cluster", true),
         ("production cluster", false),
@@ -140,10 +177,17 @@ fn a_keep_silences_no_record_that_only_the_tasks_new_words_concern() {
         ("staging cluster\n  And on production.", false),
     ] {
         let judge = StandIn::new(&[rules[1], rules[0]]);
-        let workspace = judged("- [ ] T001 Upgrade Postgres to version 17 on the staging cluster\n", &judge);
+        let workspace = judged(
+            "- [ ] T001 Upgrade Postgres to version 17 on the staging cluster\n",
+            &judge,
+        );
         workspace.write("decision-log/a.md", "Staging is frozen\n");
         workspace.write("decision-log/b.md", "Production stays on 15\n");
-        workspace.run(if is_closed_first { &["run", "--once"] } else { &["scan"] });
+        workspace.run(if is_closed_first {
+            &["run", "--once"]
+        } else {
+            &["scan"]
+        });
         workspace.run(&["keep", "T001"]);
         workspace.replace("staging cluster", new);
         workspace.once();
@@ -162,7 +206,10 @@ fn a_finished_task_from_an_old_buffer_is_held_though_a_typo_was_mended_in_it() {
             workspace.write("tasks.md", "");
             workspace.once();
         }
-        workspace.write("tasks.md", format!("- [ ] {id}Add the rows to the ledger\n"));
+        workspace.write(
+            "tasks.md",
+            format!("- [ ] {id}Add the rows to the ledger\n"),
+        );
         assert_has(workspace.once(), "a job finished it");
         assert_eq!(workspace.started().len(), 1);
     }

@@ -32,10 +32,23 @@ fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
     let [shop, blog] = ["shop", "blog"].map(|name| repository(&workspace, name));
     workspace.once();
     let runs = column(&workspace.json(&["runs"])["runs"], &["task", "step"]);
-    assert_eq!(runs, ["T002 work", "T002 verify", "T004 work", "T005 work", "T005 verify"]);
+    assert_eq!(
+        runs,
+        [
+            "T002 work",
+            "T002 verify",
+            "T004 work",
+            "T005 work",
+            "T005 verify"
+        ]
+    );
     let branches = |path: &str| workspace.git(&["-C", path, "branch"]).lines().count() - 1;
     assert_eq!([branches(&shop), branches(&blog)], [2, 1]);
-    for (id, words) in [("T001", "matches no project"), ("T003", "both shop and blog"), ("T006", "named `wiki`")] {
+    for (id, words) in [
+        ("T001", "matches no project"),
+        ("T003", "both shop and blog"),
+        ("T006", "named `wiki`"),
+    ] {
         assert_has(workspace.reason(id), words);
     }
     assert_eq!(workspace.json(&["status"])["records"], 1);
@@ -44,7 +57,11 @@ fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
 #[test]
 fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
     let projects = "[[project]]\nname = 'shop'\npath = '~/shop'\n[[project]]\nname = 'blog'\npath = '~/blog'\n";
-    let workspace = Workspace::with_claude("- [ ] T001 Shop\n- [ ] T002 Blog\n", &finishing(""), projects);
+    let workspace = Workspace::with_claude(
+        "- [ ] T001 Shop\n- [ ] T002 Blog\n",
+        &finishing(""),
+        projects,
+    );
     repository(&workspace, "blog");
     workspace.once();
     assert_eq!(workspace.started(), ["T002"]);
@@ -54,16 +71,24 @@ fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
 #[test]
 fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
     let workspace = Workspace::with_claude("- [ ] T001 Shop\n", &finishing(WRITE), "");
-    let (origin, shop) = (repository(&workspace, "origin"), workspace.home().join("shop"));
+    let (origin, shop) = (
+        repository(&workspace, "origin"),
+        workspace.home().join("shop"),
+    );
     workspace.git(&["clone", &origin, shop.to_str().unwrap()]);
-    workspace.append("config/autopilot.toml", "[[project]]\nname = 'shop'\npath = '~/shop'\npush = 'origin'\n");
+    workspace.append(
+        "config/autopilot.toml",
+        "[[project]]\nname = 'shop'\npath = '~/shop'\npush = 'origin'\n",
+    );
     workspace.once();
     workspace.git(&[
         "-C",
         &origin,
         "merge",
         "--squash",
-        workspace.run_view(0)["outputs"][0]["branch"].as_str().unwrap(),
+        workspace.run_view(0)["outputs"][0]["branch"]
+            .as_str()
+            .unwrap(),
     ]);
     workspace.git(&["-C", &origin, "commit", "-m", "Squashed"]);
     workspace.once();
@@ -78,10 +103,24 @@ fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
     repository(&workspace, "shop");
     workspace.run(&["init"]);
     let config = workspace.read("config/autopilot.toml");
-    let tables = config[config.find("# [[project]]").unwrap()..].split("\n\n").next().unwrap();
-    workspace.configure(&tables.lines().map(|line| format!("{}\n", &line[1..])).collect::<String>());
-    let checks = column(&workspace.json(&["doctor"])["checks"], &["subject", "message"]);
-    let projects: Vec<_> = checks.iter().filter(|check| check.starts_with("project")).collect();
+    let tables = config[config.find("# [[project]]").unwrap()..]
+        .split("\n\n")
+        .next()
+        .unwrap();
+    workspace.configure(
+        &tables
+            .lines()
+            .map(|line| format!("{}\n", &line[1..]))
+            .collect::<String>(),
+    );
+    let checks = column(
+        &workspace.json(&["doctor"])["checks"],
+        &["subject", "message"],
+    );
+    let projects: Vec<_> = checks
+        .iter()
+        .filter(|check| check.starts_with("project"))
+        .collect();
     assert_eq!(projects.len(), 2);
     assert_eq!(projects[0], "project shop 1 of 3 open tasks, in ~/shop");
     assert_has(projects[1], "project 개인-블로그 1 of 3 open tasks;");
@@ -93,12 +132,21 @@ fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_the
     let (shop, clone) = (repository(&fleet, "shop"), fleet.file("clone"));
     fleet.git(&["clone", &shop, &clone]);
     let work = finishing(&format!("[ $AUTOPILOT_TASK_ID = doctor ] || {WRITE}"));
-    let (agent, project) = (fleet.agent("here", "claude", &work), "name = 'shop'\npath = '~/shop'\n");
+    let (agent, project) = (
+        fleet.agent("here", "claude", &work),
+        "name = 'shop'\npath = '~/shop'\n",
+    );
     let terms = "paths = { shop = '~/clone' }\npreflight = ['test', '-e', 'shop.txt']\n";
-    fleet.configure(&format!("{NO_JUDGE}{agent}{}{terms}[[project]]\n{project}", fleet.keys()));
+    fleet.configure(&format!(
+        "{NO_JUDGE}{agent}{}{terms}[[project]]\n{project}",
+        fleet.keys()
+    ));
     fleet.once();
     let run = fleet.run_view(0);
-    assert_eq!([&run["cost_usd"], &run["outputs"][0]["files"]], [&json!(0.25), &json!(1)]);
+    assert_eq!(
+        [&run["cost_usd"], &run["outputs"][0]["files"]],
+        [&json!(0.25), &json!(1)]
+    );
     assert_has(fleet.run(&["logs", "T001"]), "> Edit notes.txt");
     assert_has(fleet.run(&["doctor", "--run"]), "it did a small job");
 
@@ -110,7 +158,10 @@ fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_the
     let branches = || fleet.git(&["-C", &clone, "branch"]).lines().count();
     fleet.git(&["-C", &shop, "pull", &clone, name]);
     fleet.once();
-    assert_eq!((fleet.line("T001").as_str(), branches()), ("- [x] T001 Shop", 2));
+    assert_eq!(
+        (fleet.line("T001").as_str(), branches()),
+        ("- [x] T001 Shop", 2)
+    );
 
     // Only the checkout that had the merge can undo it.
     fleet.git(&["-C", &shop, "reset", "--hard", "HEAD~"]);
@@ -139,6 +190,8 @@ mod nats {
     #[test]
     #[ignore = "needs nats-server"]
     fn worktrees_work_on_a_fleet() {
-        super::a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(super::Kind::Nats);
+        super::a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(
+            super::Kind::Nats,
+        );
     }
 }

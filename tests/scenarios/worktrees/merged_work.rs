@@ -45,13 +45,20 @@ fn a_merge_that_is_undone_puts_the_task_back_with_a_branch_that_can_be_merged_ag
         let (workspace, name) = with_two_commits();
         git(&workspace, &name, merging);
         workspace.once();
-        assert_eq!((workspace.line("T001").as_str(), worktrees(&workspace)), ("- [x] T001 A", 0));
+        assert_eq!(
+            (workspace.line("T001").as_str(), worktrees(&workspace)),
+            ("- [x] T001 A", 0)
+        );
         git(&workspace, &name, undoing);
         workspace.once();
         assert_has(workspace.line("[?] T001"), "its merge was undone");
         workspace.once();
         merge(&workspace);
-        assert_eq!([workspace.read("first"), workspace.read("T001.txt")], ["1\n", "r1\n"], "{undoing}");
+        assert_eq!(
+            [workspace.read("first"), workspace.read("T001.txt")],
+            ["1\n", "r1\n"],
+            "{undoing}"
+        );
         assert_eq!(workspace.started().len(), 1);
     }
 }
@@ -59,7 +66,11 @@ fn a_merge_that_is_undone_puts_the_task_back_with_a_branch_that_can_be_merged_ag
 #[test]
 fn a_merge_and_its_revert_that_no_daemon_saw_tick_nothing() {
     let (workspace, name) = with_two_commits();
-    git(&workspace, &name, &format!("{MERGE}; revert --no-edit -m 1 HEAD"));
+    git(
+        &workspace,
+        &name,
+        &format!("{MERGE}; revert --no-edit -m 1 HEAD"),
+    );
     workspace.once();
     assert_has(workspace.line("T001"), "[?]");
     workspace.git(&["revert", "--no-edit", "HEAD"]);
@@ -69,8 +80,14 @@ fn a_merge_and_its_revert_that_no_daemon_saw_tick_nothing() {
 
 #[test]
 fn a_revert_that_is_only_here_or_only_upstream_reopens_the_task_until_it_is_merged_again() {
-    let reverts = ["revert --no-edit -m 1 HEAD", "revert --no-edit -m 1 HEAD; push; reset --keep HEAD~"];
-    for (merging, reverting) in [MERGE, SQUASH].into_iter().flat_map(|merging| reverts.map(|it| (merging, it))) {
+    let reverts = [
+        "revert --no-edit -m 1 HEAD",
+        "revert --no-edit -m 1 HEAD; push; reset --keep HEAD~",
+    ];
+    for (merging, reverting) in [MERGE, SQUASH]
+        .into_iter()
+        .flat_map(|merging| reverts.map(|it| (merging, it)))
+    {
         let (workspace, name) = with_two_commits();
         let workspace = workspace.published();
         git(&workspace, &name, &format!("{merging}; push"));
@@ -96,7 +113,11 @@ fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
     let workspace = repository(ONE, &[("note", "plain\n")], "echo theirs >note", "");
     workspace.once();
     workspace.write("note", "mine\n");
-    git(&workspace, &branch(&workspace, "T001"), "commit -m Mine note; merge --no-edit -X ours BRANCH");
+    git(
+        &workspace,
+        &branch(&workspace, "T001"),
+        "commit -m Mine note; merge --no-edit -X ours BRANCH",
+    );
     workspace.once();
     assert_has(workspace.line("[?] T001"), "took none of its work");
     assert!(workspace.json(&["inbox"])["items"][0]["merge"].is_null());
@@ -104,19 +125,30 @@ fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
 
 #[test]
 fn a_later_task_that_removes_the_work_undoes_no_merge() {
-    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", "rm flag || echo on >flag", "");
+    let workspace = worked(
+        "- [ ] T001 A\n- [ ] T002 B after:T001\n",
+        "rm flag || echo on >flag",
+        "",
+    );
     for id in ["T001", "T002"] {
         git(&workspace, &branch(&workspace, id), MERGE);
         workspace.once();
     }
     workspace.once();
-    assert_eq!(workspace.read("tasks.md"), "- [x] T001 A\n- [x] T002 B after:T001\n");
+    assert_eq!(
+        workspace.read("tasks.md"),
+        "- [x] T001 A\n- [x] T002 B after:T001\n"
+    );
 }
 
 #[test]
 fn no_way_of_starting_a_task_overlooks_that_the_merge_before_it_was_undone() {
     let commands: [&[&str]; 3] = [&["run", "--once"], &["dispatch", "T002"], &["claim"]];
-    for (command, undoing) in commands.into_iter().zip(["revert --no-edit HEAD", "reset --keep HEAD~"].iter().cycle()) {
+    for (command, undoing) in commands.into_iter().zip(
+        ["revert --no-edit HEAD", "reset --keep HEAD~"]
+            .iter()
+            .cycle(),
+    ) {
         let tasks = "- [ ] T001 A node:mini\n- [ ] T002 B after:T001\n";
         let workspace = worked(tasks, WRITE, "[[node]]\nname = 'desk'\nkind = 'pull'\n");
         git(&workspace, &branch(&workspace, "T001"), MERGE);
@@ -144,7 +176,10 @@ fn a_dispatch_waits_to_hear_that_the_merge_before_it_stands() {
 #[test]
 fn work_that_is_still_in_the_main_branch_stays_ticked() {
     let cases = [
-        ("cherry-pick main..BRANCH", "rm first; commit --amend --no-edit"),
+        (
+            "cherry-pick main..BRANCH",
+            "rm first; commit --amend --no-edit",
+        ),
         (MERGE, "mv first second; rm T001.txt; commit -m Reorganise"),
         (MERGE, "rm first; commit -m Trim"),
         (MERGE, "revert --no-edit HEAD^2"),
@@ -165,7 +200,12 @@ fn work_that_is_still_in_the_main_branch_stays_ticked() {
 
 /// T001 has changed the one line of `note`, and is ticked after a squash.
 fn with_a_squashed_line() -> Workspace {
-    let workspace = repository(ONE, &[("note", "Closed today\n")], "echo 'Welcom to our new shop' >note", "");
+    let workspace = repository(
+        ONE,
+        &[("note", "Closed today\n")],
+        "echo 'Welcom to our new shop' >note",
+        "",
+    );
     workspace.once();
     git(&workspace, &branch(&workspace, "T001"), SQUASH);
     workspace.once();
@@ -176,9 +216,21 @@ fn with_a_squashed_line() -> Workspace {
 #[test]
 fn a_squash_that_is_committed_again_with_a_fix_stays_ticked_until_it_is_really_undone() {
     let cases = [
-        ("Hello\n", "commit --amend --no-edit note", "reset --keep HEAD~"),
-        ("Welcome to our new shop\n", "commit --amend -m Greet note", "revert --no-edit HEAD"),
-        ("Welcome to our shop!\n", "reset --soft HEAD~; commit -m Greet note", "reset --hard HEAD~"),
+        (
+            "Hello\n",
+            "commit --amend --no-edit note",
+            "reset --keep HEAD~",
+        ),
+        (
+            "Welcome to our new shop\n",
+            "commit --amend -m Greet note",
+            "revert --no-edit HEAD",
+        ),
+        (
+            "Welcome to our shop!\n",
+            "reset --soft HEAD~; commit -m Greet note",
+            "reset --hard HEAD~",
+        ),
     ];
     for (text, fixing, undoing) in cases {
         let workspace = with_a_squashed_line();
@@ -199,7 +251,10 @@ fn an_added_line_that_an_amend_rewords_stays_ticked_until_that_commit_is_reverte
     git(&workspace, &branch(&workspace, "T001"), SQUASH);
     workspace.once();
     workspace.write("note", "a\nb\nc\ntwo\n");
-    for (command, marker) in [("commit --amend --no-edit note", "[x]"), ("revert --no-edit HEAD", "[?]")] {
+    for (command, marker) in [
+        ("commit --amend --no-edit note", "[x]"),
+        ("revert --no-edit HEAD", "[?]"),
+    ] {
         git(&workspace, "", command);
         workspace.once();
         assert_has(workspace.line("T001"), marker);
@@ -209,7 +264,10 @@ fn an_added_line_that_an_amend_rewords_stays_ticked_until_that_commit_is_reverte
 #[test]
 fn after_a_reset_only_a_commit_that_resembles_the_work_has_the_task_ticked() {
     for is_reset_seen in [false, true] {
-        for (text, marker) in [("Welcome to our new shop\n", "[x]"), ("Back on Monday morning\n", "[?]")] {
+        for (text, marker) in [
+            ("Welcome to our new shop\n", "[x]"),
+            ("Back on Monday morning\n", "[?]"),
+        ] {
             let workspace = with_a_squashed_line();
             git(&workspace, "", "reset --soft HEAD~");
             if is_reset_seen {
@@ -237,7 +295,11 @@ fn a_reopened_task_that_is_ticked_by_hand_stays_ticked_and_the_revert_stands() {
 
     workspace.append("tasks.md", "- [ ] T002 B after:T001\n");
     workspace.once();
-    let subjects = workspace.git(&["log", "--format=%s", &format!("main..{}", branch(&workspace, "T002"))]);
+    let subjects = workspace.git(&[
+        "log",
+        "--format=%s",
+        &format!("main..{}", branch(&workspace, "T002")),
+    ]);
     assert_eq!(subjects.trim(), "T002: B after:T001");
 }
 
@@ -247,7 +309,9 @@ fn a_running_daemon_sees_an_undoing_at_once() {
     let name = branch(&workspace, "T001");
     let _daemon = workspace.daemon();
     workspace.git(&["merge", &name]);
-    wait_until("the branch is gone", || branch(&workspace, "T001").is_empty());
+    wait_until("the branch is gone", || {
+        branch(&workspace, "T001").is_empty()
+    });
     workspace.git(&["reset", "--keep", "ORIG_HEAD"]);
     workspace.wait_for_line("its merge was undone");
     assert_eq!(branch(&workspace, "T001"), name);
@@ -261,7 +325,8 @@ fn a_ref_keeps_merged_work_until_the_grace_period_is_over() {
     git(&workspace, &name, SQUASH);
     workspace.once();
     assert_eq!(refs(), head);
-    let database = rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
+    let database =
+        rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
     let backdate = "UPDATE standings SET value =
         json_set(value, '$.delivery.landing.since', strftime('%Y-%m-%dT%H:%M:%SZ', 'now', ?))";
     for (age, expected) in [("-13 days", head.as_str()), ("-15 days", "")] {
@@ -298,24 +363,38 @@ fn a_private_commit_reaches_no_judge_wherever_its_tag_stands() {
     );
     for merging in [MERGE, "merge --no-edit --log BRANCH"] {
         let shown = shown_after_merge("Set the rates", &work, |_| {}, merging);
-        assert!(shown.contains("Open rates") && !shown.contains("Hidden"), "{shown}");
+        assert!(
+            shown.contains("Open rates") && !shown.contains("Hidden"),
+            "{shown}"
+        );
     }
 }
 
 #[test]
 fn the_commits_of_a_task_that_has_become_private_reach_no_judge() {
     let hide = |workspace: &Workspace| workspace.replace("rates", "rates #private");
-    for merging in [MERGE, "cherry-pick BRANCH", "merge --no-edit BRANCH; revert --no-edit HEAD^2"] {
+    for merging in [
+        MERGE,
+        "cherry-pick BRANCH",
+        "merge --no-edit BRANCH; revert --no-edit HEAD^2",
+    ] {
         let shown = shown_after_merge("Hidden rates", WRITE, hide, merging);
-        assert!(shown.contains("Meanwhile") && !shown.contains("Hidden"), "{shown}");
+        assert!(
+            shown.contains("Meanwhile") && !shown.contains("Hidden"),
+            "{shown}"
+        );
     }
 }
 
 /// What the MCP tool `explain_task` answers about T001.
 fn explained_over_mcp(workspace: &Workspace) -> String {
-    let mut server = workspace.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let client =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let mut server = workspace
+        .command(&["mcp"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let call = json!({"name": "explain_task", "arguments": {"id": "T001"}});
     let messages = [
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
@@ -325,21 +404,35 @@ fn explained_over_mcp(workspace: &Workspace) -> String {
     for message in messages {
         writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
-    let answer = BufReader::new(server.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
+    let answer = BufReader::new(server.stdout.take().unwrap())
+        .lines()
+        .nth(1)
+        .unwrap()
+        .unwrap();
     server.wait().unwrap();
     answer
 }
 
 #[test]
 fn a_private_commit_and_the_summary_of_its_work_reach_no_channel_and_no_mcp_client() {
-    let work = format!("{WRITE}; git add -A; git commit -qm 'Hidden rates' -m 'Keep this #private'");
+    let work =
+        format!("{WRITE}; git add -A; git commit -qm 'Hidden rates' -m 'Keep this #private'");
     let workspace = repository(ONE, &[], &work, "");
     let chat = Chat::start();
-    workspace.append("config/autopilot.toml", &(chat.table(&workspace, "webhook") + "on = ['done']\n"));
+    workspace.append(
+        "config/autopilot.toml",
+        &(chat.table(&workspace, "webhook") + "on = ['done']\n"),
+    );
     workspace.once();
     merge(&workspace);
     // "Did it" is the worker's summary.
-    for said in [chat.wait_for("webhook", "T001").to_string(), explained_over_mcp(&workspace)] {
-        assert!(said.contains("T001") && !said.contains("Hidden") && !said.contains("Did it"), "{said}");
+    for said in [
+        chat.wait_for("webhook", "T001").to_string(),
+        explained_over_mcp(&workspace),
+    ] {
+        assert!(
+            said.contains("T001") && !said.contains("Hidden") && !said.contains("Did it"),
+            "{said}"
+        );
     }
 }

@@ -15,8 +15,10 @@ fn item(workspace: &Workspace) -> Value {
 
 #[test]
 fn commits_that_add_up_to_no_change_wait_for_approval() {
-    let works =
-        ["git commit -q --allow-empty -m Report".to_owned(), format!("{WRITE}; {COMMIT}; git revert --no-edit HEAD")];
+    let works = [
+        "git commit -q --allow-empty -m Report".to_owned(),
+        format!("{WRITE}; {COMMIT}; git revert --no-edit HEAD"),
+    ];
     for work in works {
         let workspace = repository(ONE, &[], &work, "");
         workspace.once();
@@ -25,18 +27,30 @@ fn commits_that_add_up_to_no_change_wait_for_approval() {
         assert!(item(&workspace)["merge"].is_null());
         workspace.run(&["approve", "T001"]);
         workspace.once();
-        assert_eq!((workspace.line("T001").as_str(), worktrees(&workspace)), ("- [x] T001 A", 0));
+        assert_eq!(
+            (workspace.line("T001").as_str(), worktrees(&workspace)),
+            ("- [x] T001 A", 0)
+        );
     }
 }
 
 #[test]
 fn rejected_work_that_is_only_taken_away_waits_for_approval() {
     for removal in ["git rm -q T001.txt", "git reset -q --hard main"] {
-        let workspace = repository(ONE, &[], &format!("if [ -e T001.txt ]; then {removal}; else {WRITE}; fi"), "");
+        let workspace = repository(
+            ONE,
+            &[],
+            &format!("if [ -e T001.txt ]; then {removal}; else {WRITE}; fi"),
+            "",
+        );
         workspace.once();
         workspace.run(&["reject", "T001", "--reason", "Wrong"]);
         workspace.once();
-        assert_eq!((workspace.started().len(), &item(&workspace)["kind"]), (2, &"work".into()), "{removal}");
+        assert_eq!(
+            (workspace.started().len(), &item(&workspace)["kind"]),
+            (2, &"work".into()),
+            "{removal}"
+        );
     }
 }
 
@@ -53,15 +67,25 @@ const AMEND: &str = "rm password; commit --amend --allow-empty -m Clean";
 
 #[test]
 fn a_waiting_branch_follows_a_rewritten_main_branch_and_a_ref_keeps_its_old_commits() {
-    for rewriting in [AMEND, "reset --keep HEAD~", &format!("{AMEND}; reflog expire --expire=now --all")] {
+    for rewriting in [
+        AMEND,
+        "reset --keep HEAD~",
+        &format!("{AMEND}; reflog expire --expire=now --all"),
+    ] {
         let workspace = after_a_mistake(&format!("echo 1 >first; {COMMIT}; {WRITE}"));
         let old_tip = workspace.git(&["rev-parse", &branch(&workspace, "T001")]);
         git(&workspace, "", rewriting);
         workspace.once();
-        assert_eq!(workspace.git(&["for-each-ref", "--format=%(objectname)", "refs/autopilot"]), old_tip);
+        assert_eq!(
+            workspace.git(&["for-each-ref", "--format=%(objectname)", "refs/autopilot"]),
+            old_tip
+        );
         assert_eq!(item(&workspace)["run"], "r1");
         merge(&workspace);
-        assert!(workspace.path("first").exists() && !workspace.git(&["log"]).contains("Oops"), "{rewriting}");
+        assert!(
+            workspace.path("first").exists() && !workspace.git(&["log"]).contains("Oops"),
+            "{rewriting}"
+        );
         assert_eq!(worktrees(&workspace), 0);
     }
 }
@@ -74,11 +98,24 @@ fn a_branch_that_conflicts_with_a_rewritten_main_branch_is_not_offered_until_it_
     git(&workspace, "", AMEND);
     workspace.once();
     assert_has(workspace.line("[?] T001"), "main was rewritten");
-    assert_has(item(&workspace)["message"].as_str().unwrap(), "git rebase --onto main");
+    assert_has(
+        item(&workspace)["message"].as_str().unwrap(),
+        "git rebase --onto main",
+    );
     assert!(item(&workspace)["merge"].is_null());
-    assert_eq!((workspace.git(&["rev-parse", &name]), worktrees(&workspace)), (tip, 1));
+    assert_eq!(
+        (workspace.git(&["rev-parse", &name]), worktrees(&workspace)),
+        (tip, 1)
+    );
 
-    workspace.git(&["-C", tree(&workspace).to_str().unwrap(), "rebase", "--onto", "main", "HEAD~"]);
+    workspace.git(&[
+        "-C",
+        tree(&workspace).to_str().unwrap(),
+        "rebase",
+        "--onto",
+        "main",
+        "HEAD~",
+    ]);
     workspace.once();
     merge(&workspace);
 }
@@ -91,7 +128,10 @@ fn a_deleted_branch_is_not_offered_until_it_is_back() {
     workspace.git(&["worktree", "remove", tree(&workspace).to_str().unwrap()]);
     workspace.git(&["branch", "-D", &name]);
     workspace.once();
-    assert_has(workspace.line("[?] T001"), &format!("git branch {name} {tip:.12}"));
+    assert_has(
+        workspace.line("[?] T001"),
+        &format!("git branch {name} {tip:.12}"),
+    );
     assert!(item(&workspace)["merge"].is_null());
 
     workspace.git(&["branch", &name, tip.trim()]);
@@ -109,8 +149,14 @@ fn finished_work_still_waits_when_git_takes_its_marker_away() {
         let workspace = worked(ONE, WRITE, "");
         git(&workspace, "", losing);
         workspace.once();
-        assert_has(item(&workspace)["message"].as_str().unwrap(), "or approve it");
-        assert_has(workspace.error(&["keep", "T001"]), "whose work waits for you");
+        assert_has(
+            item(&workspace)["message"].as_str().unwrap(),
+            "or approve it",
+        );
+        assert_has(
+            workspace.error(&["keep", "T001"]),
+            "whose work waits for you",
+        );
         // A list that was changed again would stand in the way of a `git stash pop`.
         assert_eq!(workspace.git(&["status", "--short"]), "");
         merge(&workspace);
@@ -120,13 +166,15 @@ fn finished_work_still_waits_when_git_takes_its_marker_away() {
 
 #[test]
 fn a_question_whose_marker_is_lost_can_still_be_answered() {
-    let ask =
-        r#"[ $AUTOPILOT_RUN_ID != r1 ] || echo '{"outcome": "needs_input", "summary": "Which?"}' >"$AUTOPILOT_RESULT""#;
+    let ask = r#"[ $AUTOPILOT_RUN_ID != r1 ] || echo '{"outcome": "needs_input", "summary": "Which?"}' >"$AUTOPILOT_RESULT""#;
     let workspace = unjudged(ONE, 1, ask, "");
     workspace.once();
     workspace.write("tasks.md", ONE);
     workspace.once();
-    assert_eq!([&item(&workspace)["kind"], &item(&workspace)["message"]], ["question", "Which?"]);
+    assert_eq!(
+        [&item(&workspace)["kind"], &item(&workspace)["message"]],
+        ["question", "Which?"]
+    );
     workspace.run(&["answer", "T001", "Navy"]);
     workspace.once();
     assert_eq!(workspace.line("T001"), "- [x] T001 A");

@@ -9,22 +9,43 @@ use foldhash::HashSet;
 
 /// A condition has a word from each list of one form.
 const FORMS: [[&str; 2]; 4] = [
-    [CHECKS, "pass|passes|passing|succeed|succeeds|green|통과|성공"],
-    ["no|zero|없음", "errors|warnings|regressions|에러|오류|경고|회귀"],
+    [
+        CHECKS,
+        "pass|passes|passing|succeed|succeeds|green|통과|성공",
+    ],
+    [
+        "no|zero|없음",
+        "errors|warnings|regressions|에러|오류|경고|회귀",
+    ],
     ["coverage|커버리지", ">|>=|≥|above|over|least|이상"],
-    ["time|latency|size|시간|크기", "<|<=|≤|under|below|이하|이내|미만"],
+    [
+        "time|latency|size|시간|크기",
+        "<|<=|≤|under|below|이하|이내|미만",
+    ],
 ];
-const CHECKS: &str = "tests|suite|checks|build|builds|ci|linting|linter|typecheck|테스트|빌드|린트|체크|검사";
+const CHECKS: &str =
+    "tests|suite|checks|build|builds|ci|linting|linter|typecheck|테스트|빌드|린트|체크|검사";
 /// The other words that a condition may have.
 const GLUE: &str = "all|the|and|or|is|are|still|must|should|successfully|on|at|main|existing|new|unit|integration|e2e|\
     test|lint|type|typescript|compiler|console|code|response|load|page|api|bundle|ms|s|seconds|min|minutes|kb|mb|\
     모든|전체|기존|및|단위|통합|타입|콘솔|코드|응답|로딩|페이지|번들";
 
-static VOCABULARY: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| FORMS.as_flattened().iter().chain([&GLUE]).flat_map(|list| list.split('|')).collect());
+static VOCABULARY: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    FORMS
+        .as_flattened()
+        .iter()
+        .chain([&GLUE])
+        .flat_map(|list| list.split('|'))
+        .collect()
+});
 
 pub fn is_condition(title: &str) -> bool {
-    let words = || title.split([' ', ',', '*', '.']).filter_map(without_number).map(str::to_ascii_lowercase);
+    let words = || {
+        title
+            .split([' ', ',', '*', '.'])
+            .filter_map(without_number)
+            .map(str::to_ascii_lowercase)
+    };
     let has = |list: &&str| words().any(|word| list.split('|').any(|listed| listed == word));
     words().all(|word| VOCABULARY.contains(&*word)) && FORMS.iter().any(|form| form.iter().all(has))
 }
@@ -33,5 +54,10 @@ pub fn is_condition(title: &str) -> bool {
 fn without_number(word: &str) -> Option<&str> {
     let number = word.trim_start_matches(['<', '>', '=', '≤', '≥']);
     let is_number = number.starts_with(|c: char| c.is_ascii_digit());
-    Some(if is_number { &word[..word.len() - number.len()] } else { word }).filter(|word| !word.is_empty())
+    Some(if is_number {
+        &word[..word.len() - number.len()]
+    } else {
+        word
+    })
+    .filter(|word| !word.is_empty())
 }

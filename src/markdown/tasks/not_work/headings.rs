@@ -54,21 +54,33 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         acceptance checklist|execution status|검증 기준|통과 기준|품질 기준|품질 게이트|성공 지표|리뷰 체크리스트|\
         검증 체크리스트|완료 체크리스트|배포 체크리스트",
     ),
-    (Role::Criteria, Fit::Part, "acceptance|criteria|dod|before merging|before committing|before submitting"),
+    (
+        Role::Criteria,
+        Fit::Part,
+        "acceptance|criteria|dod|before merging|before committing|before submitting",
+    ),
     (
         Role::Criteria,
         Fit::LabelPart,
         "ac|verify|verification|validation|acceptance tests|expected|expected result|\
         expected results|expected outcome|test plan|검증|확인 사항|기대 결과",
     ),
-    (Role::Legend, Fit::Ending, "legend|status key|status markers|범례"),
+    (
+        Role::Legend,
+        Fit::Ending,
+        "legend|status key|status markers|범례",
+    ),
     (
         Role::Template,
         Fit::Whole,
         "template|example|format|task format|example task|example tasks|sample task|\
         how to use|how to use this file|템플릿|양식|예시|작성 예시",
     ),
-    (Role::Template, Fit::Part, "task template|new task template|entry template|작업 템플릿|태스크 템플릿"),
+    (
+        Role::Template,
+        Fit::Part,
+        "task template|new task template|entry template|작업 템플릿|태스크 템플릿",
+    ),
     (
         Role::Shelved,
         Fit::Anywhere,
@@ -89,8 +101,16 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         "done|complete|completed|finished|shipped|completed tasks|done tasks|\
         recently completed|완료|완료됨|완료된 작업|已完成|完了",
     ),
-    (Role::Shelved, Fit::Whole, "wishlist|wish list|trash|graveyard"),
-    (Role::Finished, Fit::Whole, "archive|archived|archived tasks|아카이브|보관"),
+    (
+        Role::Shelved,
+        Fit::Whole,
+        "wishlist|wish list|trash|graveyard",
+    ),
+    (
+        Role::Finished,
+        Fit::Whole,
+        "archive|archived|archived tasks|아카이브|보관",
+    ),
     (
         Role::Personal,
         Fit::Anywhere,
@@ -98,14 +118,22 @@ const PHRASES: &[(Role, Fit, &str)] = &[
         수동 검증|수동 확인|수동 테스트|미결 질문|열린 질문",
     ),
     (Role::Personal, Fit::Ending, "discussion|sign off|논의"),
-    (Role::Personal, Fit::Part, "human tasks|tasks for humans|user action required|사용자가 할 일|사람이 할 일"),
+    (
+        Role::Personal,
+        Fit::Part,
+        "human tasks|tasks for humans|user action required|사용자가 할 일|사람이 할 일",
+    ),
     (
         Role::Blocked,
         Fit::Part,
         "blocked|blocked tasks|on hold|waiting|waiting for|waiting on|paused|in review|\
         needs review|막힘|차단됨|승인 대기",
     ),
-    (Role::Started, Fit::Whole, "in progress|doing|wip|진행 중|진행중|작업 중|进行中|進行中"),
+    (
+        Role::Started,
+        Fit::Whole,
+        "in progress|doing|wip|진행 중|진행중|작업 중|进行中|進行中",
+    ),
 ];
 
 /// How the value of a `Status:` field starts.
@@ -127,34 +155,54 @@ const PRIORITIES: [&str; 4] = [
 ];
 
 /// Headings that any list might have.
-const GENERAL: &str =
-    "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
+const GENERAL: &str = "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
 /// Longer lines are sentences, whatever they mention.
 const MAX_BYTES: usize = 160;
 
 pub fn of_heading(text: &str) -> Option<Role> {
-    if is_struck_out(text) { Some(Role::Shelved) } else { matching(text, false) }
+    if is_struck_out(text) {
+        Some(Role::Shelved)
+    } else {
+        matching(text, false)
+    }
 }
 
 /// Whether the headings are the columns of a board. Without a column of waiting work beside it, "In progress" only
 /// names the list of what is to be done.
 pub fn is_board(lines: &[Line]) -> bool {
-    let columns = ["to do", "todo", "backlog", "ready", "up next", "할 일", "할일"];
-    let headings = || lines.iter().filter(|line| matches!(line.kind, Kind::Heading(_)));
-    headings().find(|line| of_heading(line.words()) == Some(Role::Started)).is_some_and(|started| {
-        headings().any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
-    })
+    let columns = [
+        "to do", "todo", "backlog", "ready", "up next", "할 일", "할일",
+    ];
+    let headings = || {
+        lines
+            .iter()
+            .filter(|line| matches!(line.kind, Kind::Heading(_)))
+    };
+    headings()
+        .find(|line| of_heading(line.words()) == Some(Role::Started))
+        .is_some_and(|started| {
+            headings()
+                .any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
+        })
 }
 
 /// The role that a `Status:` field gives to the file or section that `lines` start, with the field's words.
 pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
-    let is_opening = |line: &&Line| !matches!(line.kind, Kind::Heading(_)) && !line.content.starts_with('[');
-    let fields = lines.iter().take(24).take_while(is_opening).filter(|line| line.indent == 0 && !line.is_code());
-    let (_, value) =
-        fields.filter_map(|line| field(line.content)).find(|(name, _)| is_one_of(name, &["status", "상태"]))?;
+    let is_opening =
+        |line: &&Line| !matches!(line.kind, Kind::Heading(_)) && !line.content.starts_with('[');
+    let fields = lines
+        .iter()
+        .take(24)
+        .take_while(is_opening)
+        .filter(|line| line.indent == 0 && !line.is_code());
+    let (_, value) = fields
+        .filter_map(|line| field(line.content))
+        .find(|(name, _)| is_one_of(name, &["status", "상태"]))?;
     let words = plain(&value[..value.floor_char_boundary(MAX_BYTES)]);
     let starts = |phrase| after_phrase(&words, phrase).is_some();
-    let (role, _) = STATUSES.iter().find(|(_, phrases)| phrases.split('|').any(starts))?;
+    let (role, _) = STATUSES
+        .iter()
+        .find(|(_, phrases)| phrases.split('|').any(starts))?;
     Some((*role, format!("Status: {}", excerpt(value, 40))))
 }
 
@@ -168,9 +216,14 @@ fn matching(text: &str, is_label: bool) -> Option<Role> {
     }
     let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
     let whole = plain(text);
-    let parts = text.split(['(', ')', '[', ']', ':', '—', '–', '/', ',', '|', '✅']).flat_map(|part| part.split(" - "));
+    let parts = text
+        .split(['(', ')', '[', ']', ':', '—', '–', '/', ',', '|', '✅'])
+        .flat_map(|part| part.split(" - "));
     let parts: Vec<String> = parts.map(plain).collect();
-    let ends = |part: &String, phrase| part.strip_suffix(phrase).is_some_and(|s| s.is_empty() || s.ends_with(' '));
+    let ends = |part: &String, phrase| {
+        part.strip_suffix(phrase)
+            .is_some_and(|s| s.is_empty() || s.ends_with(' '))
+    };
     let row = PHRASES.iter().find(|(_, fit, phrases)| {
         phrases.split('|').any(|phrase| match fit {
             Fit::Whole => whole == phrase,
@@ -195,7 +248,11 @@ pub fn priority(text: &str) -> Option<u8> {
 /// Whether these [`plain`] words are nothing but a status, a priority or a time, as "In progress" and "P1" are.
 pub fn is_only_a_status(words: &str) -> bool {
     let roles = PHRASES.iter().map(|(.., phrases)| *phrases);
-    roles.chain(PRIORITIES).chain([GENERAL]).flat_map(|phrases| phrases.split('|')).any(|phrase| phrase == words)
+    roles
+        .chain(PRIORITIES)
+        .chain([GENERAL])
+        .flat_map(|phrases| phrases.split('|'))
+        .any(|phrase| phrase == words)
 }
 
 /// Whether a heading says what its tasks are about, and not how they stand or when they are due.

@@ -20,13 +20,17 @@ pub enum Part {
 }
 
 pub const LEGEND: &str = "part of the legend";
-pub const CONDITION: &str = "a condition that other work must meet; to have it worked on, say what to do";
+pub const CONDITION: &str =
+    "a condition that other work must meet; to have it worked on, say what to do";
 
 pub fn part_of(part: Part, owner: &Task) -> String {
     let name = if owner.id_is_written {
         owner.id.clone()
     } else {
-        format!("\"{}\"", excerpt(&owner.title[..owner.title.floor_char_boundary(200)], 40))
+        format!(
+            "\"{}\"",
+            excerpt(&owner.title[..owner.title.floor_char_boundary(200)], 40)
+        )
     };
     match part {
         Part::Criterion => format!("an acceptance criterion of {name}"),
@@ -40,10 +44,14 @@ pub fn never(task: &Task, scope: &Scope) -> Option<String> {
         Some((Role::Criteria, name)) => Some(format!("a criterion under \"{name}\"")),
         Some((Role::Template, name)) => Some(format!("part of a template (\"{name}\")")),
         // Real tasks may follow a legend with no heading between.
-        Some((Role::Legend, _)) if !task.id_is_written && markers::explained(&task.title).is_some() => {
+        Some((Role::Legend, _))
+            if !task.id_is_written && markers::explained(&task.title).is_some() =>
+        {
             Some(LEGEND.into())
         }
-        _ if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written => Some("an empty box".into()),
+        _ if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written => {
+            Some("an empty box".into())
+        }
         _ => titles::is_placeholder(&task.title).then(|| "a placeholder".into()),
     }
 }
@@ -59,7 +67,9 @@ pub fn as_written(task: &Task) -> Option<String> {
 /// Why an unfinished box is not work, by its place or else [`as_written`]. The same box, once closed, is still evidence.
 pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
     if let Some(phrase) = &scope.skipped_by {
-        return Some(format!("in a section that `skip_sections` names (\"{phrase}\")"));
+        return Some(format!(
+            "in a section that `skip_sections` names (\"{phrase}\")"
+        ));
     }
     if !syntax.sections.is_empty() && !scope.is_chosen {
         return Some("in no section that `sections` names".into());
@@ -76,7 +86,10 @@ pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
 pub fn below(parent: &Task) -> Option<String> {
     match parent.status {
         Status::Done => Some(format!("under a finished task (line {})", parent.line)),
-        Status::Moved => Some(format!("under a task that has moved (line {})", parent.line)),
+        Status::Moved => Some(format!(
+            "under a task that has moved (line {})",
+            parent.line
+        )),
         _ => None,
     }
 }

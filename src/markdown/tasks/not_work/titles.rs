@@ -7,29 +7,47 @@ const FILLERS: &str = "...|…|tbd|todo|xxx|asdf|lorem ipsum|untitled|new task|n
     add tasks here|없음|해당 없음|아직 없음|미정|추후 작성|새 작업";
 const MANUAL_CHECKS: &str = "Manually test|Manually verify|Manually check|Manually confirm|Manually validate|\
     Manual test|Manual smoke test|Manual verification|Manual QA|수동 테스트|수동 검증|수동 확인";
-const SHELVED: &[&str] =
-    &["deferred", "postponed", "skipped", "someday", "out of scope", "won't do", "wontfix", "보류"];
+const SHELVED: &[&str] = &[
+    "deferred",
+    "postponed",
+    "skipped",
+    "someday",
+    "out of scope",
+    "won't do",
+    "wontfix",
+    "보류",
+];
 const BLOCKED: &[&str] = &["blocked", "on hold", "막힘", "차단됨", "승인 대기"];
 
 /// Whether the title only keeps a place for one that is yet to be written.
 pub fn is_placeholder(title: &str) -> bool {
     let is_one_blank = BRACKETS.into_iter().any(|(open, close)| {
-        let inside = title.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
+        let inside = title
+            .strip_prefix(open)
+            .and_then(|rest| rest.strip_suffix(close));
         inside.is_some_and(|inside| !inside.contains([open, close]))
     });
     let bare = title.trim_matches(['_', '*', '(', ')']);
-    is_one_blank || bare.len() < 16 && FILLERS.split('|').any(|filler| filler.eq_ignore_ascii_case(bare))
+    is_one_blank
+        || bare.len() < 16
+            && FILLERS
+                .split('|')
+                .any(|filler| filler.eq_ignore_ascii_case(bare))
 }
 
 /// Whether `text` still has a blank to fill in, such as `[FEATURE NAME]` or `{{title}}`.
 pub fn has_blank(text: &str) -> bool {
     BRACKETS.into_iter().any(|(open, close)| {
-        text.split(open).skip(1).filter_map(|rest| rest.split_once(close)).any(|(inside, after)| {
-            let words = plain(inside);
-            let names_a_blank =
-                ["name", "title", "description", "제목", "이름"].iter().any(|word| has_word(&words, word));
-            names_a_blank && !after.starts_with(['(', '[', ']'])
-        })
+        text.split(open)
+            .skip(1)
+            .filter_map(|rest| rest.split_once(close))
+            .any(|(inside, after)| {
+                let words = plain(inside);
+                let names_a_blank = ["name", "title", "description", "제목", "이름"]
+                    .iter()
+                    .any(|word| has_word(&words, word));
+                names_a_blank && !after.starts_with(['(', '[', ']'])
+            })
     })
 }
 
@@ -48,7 +66,10 @@ pub fn blocked(title: &str) -> Option<String> {
 
 fn is_manual_check(title: &str) -> bool {
     let title = title.trim_start_matches('*');
-    title.starts_with(['M', '수']) && MANUAL_CHECKS.split('|').any(|start| title.starts_with(start))
+    title.starts_with(['M', '수'])
+        && MANUAL_CHECKS
+            .split('|')
+            .any(|start| title.starts_with(start))
         || has_word(title, "User Manual Verification")
 }
 
@@ -56,10 +77,23 @@ fn is_manual_check(title: &str) -> bool {
 fn tag(title: &str, tags: &[&str]) -> Option<String> {
     memchr::memchr3(b'(', b'[', b'*', title.as_bytes())?;
     let title = without_code(title);
-    [("(", ")"), ("[", "]"), ("**", "**")].into_iter().find_map(|(open, close)| {
-        let asides = title.split(open).skip(1).step_by(if open == close { 2 } else { 1 });
-        let asides = asides.filter_map(|rest| if open == close { Some(rest) } else { Some(rest.split_once(close)?.0) });
-        let mut heads = asides.filter_map(|aside| aside.split([':', ',', '—']).next());
-        heads.find(|head| is_one_of(head.trim(), tags)).map(|head| head.trim().to_owned())
-    })
+    [("(", ")"), ("[", "]"), ("**", "**")]
+        .into_iter()
+        .find_map(|(open, close)| {
+            let asides = title
+                .split(open)
+                .skip(1)
+                .step_by(if open == close { 2 } else { 1 });
+            let asides = asides.filter_map(|rest| {
+                if open == close {
+                    Some(rest)
+                } else {
+                    Some(rest.split_once(close)?.0)
+                }
+            });
+            let mut heads = asides.filter_map(|aside| aside.split([':', ',', '—']).next());
+            heads
+                .find(|head| is_one_of(head.trim(), tags))
+                .map(|head| head.trim().to_owned())
+        })
 }

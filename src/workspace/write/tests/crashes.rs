@@ -12,7 +12,14 @@ fn edit(old: &str, new: &str) -> Edit {
 
 fn crashed(edit: Edit, left: &[u8]) -> Desk {
     let desk = Desk::new("");
-    desk.writer.journal.begin(&Pending { path: desk.path(), name: "tasks.md".into(), edit }).unwrap();
+    desk.writer
+        .journal
+        .begin(&Pending {
+            path: desk.path(),
+            name: "tasks.md".into(),
+            edit,
+        })
+        .unwrap();
     desk.folder.write("tasks.md", left);
     desk
 }
@@ -28,30 +35,49 @@ fn recovered(edit: Edit, left: &[u8]) -> String {
 #[test]
 fn a_write_torn_at_any_byte_is_completed_and_later_lines_are_kept() {
     for (old, new) in [(OLD, LONGER), (LONGER, OLD)] {
-        let Edit { before, after, slack, .. } = edit(old, new);
+        let Edit {
+            before,
+            after,
+            slack,
+            ..
+        } = edit(old, new);
         for tear in 4..=before.len() {
             let torn = [&after[..tear], &before[tear..]].concat();
             assert_eq!(recovered(edit(old, new), &torn), new);
             let whole = format!("{new}{}{APPENDED}", "\n".repeat(slack));
-            assert_eq!(recovered(edit(old, new), &[&torn, APPENDED.as_bytes()].concat()), whole);
+            assert_eq!(
+                recovered(edit(old, new), &[&torn, APPENDED.as_bytes()].concat()),
+                whole
+            );
         }
     }
 }
 
 #[test]
 fn a_power_cut_that_kept_the_shifted_text_but_not_the_new_length_is_repaired() {
-    assert_eq!(recovered(edit(OLD, LONGER), &LONGER.as_bytes()[..OLD.len()]), LONGER);
+    assert_eq!(
+        recovered(edit(OLD, LONGER), &LONGER.as_bytes()[..OLD.len()]),
+        LONGER
+    );
 }
 
 #[test]
 fn padding_that_was_never_used_does_not_stay() {
-    assert_eq!(recovered(edit(OLD, LONGER), &edit(OLD, LONGER).before), LONGER);
+    assert_eq!(
+        recovered(edit(OLD, LONGER), &edit(OLD, LONGER).before),
+        LONGER
+    );
 }
 
 #[test]
 fn a_file_that_is_whole_is_left_as_it_is() {
     for (old, new) in [(OLD, LONGER), (LONGER, OLD)] {
-        for whole in [old.to_owned(), new.to_owned(), format!("{old}{APPENDED}"), format!("{new}{APPENDED}")] {
+        for whole in [
+            old.to_owned(),
+            new.to_owned(),
+            format!("{old}{APPENDED}"),
+            format!("{new}{APPENDED}"),
+        ] {
             assert_eq!(recovered(edit(old, new), whole.as_bytes()), whole);
         }
     }
@@ -64,8 +90,15 @@ fn a_torn_file_that_was_edited_since_is_left_alone_and_its_copy_named_once() {
     // A write that comes before `recover` must not lose the record.
     desk.writer.append(&desk.path(), APPENDED).unwrap();
     let reports = desk.writer.recover().unwrap();
-    assert!(reports[0].message.contains(desk.folder.path("recovery/torn").to_str().unwrap()));
-    assert_eq!((desk.text(), desk.copies("torn")), (format!("{theirs}{APPENDED}"), vec![OLD.to_owned()]));
+    assert!(
+        reports[0]
+            .message
+            .contains(desk.folder.path("recovery/torn").to_str().unwrap())
+    );
+    assert_eq!(
+        (desk.text(), desk.copies("torn")),
+        (format!("{theirs}{APPENDED}"), vec![OLD.to_owned()])
+    );
     assert_eq!(desk.writer.recover().unwrap(), []);
 }
 
@@ -73,6 +106,10 @@ fn a_torn_file_that_was_edited_since_is_left_alone_and_its_copy_named_once() {
 fn nothing_is_written_without_a_recovery_copy() {
     let mut desk = Desk::new(OLD);
     desk.folder.write("recovery/draft/obstacle", "");
-    assert!(matches!(desk.writer.rewrite(&desk.list(), &[splice(OLD, "two", "three")]), Err(Error::Write { .. })));
+    assert!(matches!(
+        desk.writer
+            .rewrite(&desk.list(), &[splice(OLD, "two", "three")]),
+        Err(Error::Write { .. })
+    ));
     assert_eq!(desk.text(), OLD);
 }

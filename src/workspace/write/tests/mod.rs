@@ -24,14 +24,20 @@ impl Desk {
     /// A task file that was last written long ago.
     fn new(text: &str) -> Self {
         let folder = Folder::with(&[]);
-        let desk = Self { writer: Writer::new(folder.path("recovery")), folder };
+        let desk = Self {
+            writer: Writer::new(folder.path("recovery")),
+            folder,
+        };
         desk.folder.write("tasks.md", text);
         desk.age();
         desk
     }
 
     fn age(&self) {
-        File::open(self.path()).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        File::open(self.path())
+            .unwrap()
+            .set_modified(UNIX_EPOCH)
+            .unwrap();
     }
 
     fn path(&self) -> PathBuf {
@@ -48,20 +54,28 @@ impl Desk {
 
     fn rewrite(&mut self, old: &str, new: &str) -> Written {
         let list = self.list();
-        self.writer.rewrite(&list, &[splice(&list.text, old, new)]).unwrap()
+        self.writer
+            .rewrite(&list, &[splice(&list.text, old, new)])
+            .unwrap()
     }
 
     fn copies(&self, shelf: &str) -> Vec<String> {
         let copies = fs::read_dir(self.folder.path("recovery").join(shelf)).unwrap();
         let mut paths: Vec<_> = copies.map(|entry| entry.unwrap().path()).collect();
         paths.sort();
-        paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
+        paths
+            .iter()
+            .map(|path| fs::read_to_string(path).unwrap())
+            .collect()
     }
 }
 
 fn splice(text: &str, old: &str, new: &str) -> Splice {
     let start = text.find(old).unwrap();
-    Splice { range: start..start + old.len(), text: new.into() }
+    Splice {
+        range: start..start + old.len(),
+        text: new.into(),
+    }
 }
 
 fn appender(path: &Path) -> File {
@@ -77,12 +91,20 @@ fn edits_keep_the_link_the_inode_and_the_permissions() {
     fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
     let facts = || fs::metadata(&real).map(|it| (it.ino(), it.mode())).unwrap();
     let before = facts();
-    assert_eq!(desk.writer.overwrite(&desk.list(), &[splice(TEXT, "[ ]", "[x]")]).unwrap(), Written::Done);
+    assert_eq!(
+        desk.writer
+            .overwrite(&desk.list(), &[splice(TEXT, "[ ]", "[x]")])
+            .unwrap(),
+        Written::Done
+    );
     // None of these is `Busy`, since our own writes are no noise.
     desk.writer.append(&desk.path(), "- [ ] new\r\n").unwrap();
     assert_eq!(desk.rewrite("둘째", "둘째 (note)"), Written::Done);
     assert_eq!(desk.rewrite("first", "1"), Written::Done);
-    assert_eq!(desk.text(), "\u{feff}# 할 일\r\n- [x] 1\r\n- [ ] 둘째 (note)\r\n- [ ] last\r\n- [ ] new\r\n");
+    assert_eq!(
+        desk.text(),
+        "\u{feff}# 할 일\r\n- [x] 1\r\n- [ ] 둘째 (note)\r\n- [ ] last\r\n- [ ] new\r\n"
+    );
     assert!(desk.path().is_symlink());
     assert_eq!(facts(), before);
 }
@@ -100,8 +122,18 @@ fn a_file_that_was_edited_replaced_emptied_or_removed_is_left_alone() {
         let list = desk.list();
         change(&desk.folder);
         let theirs = fs::read(desk.path()).ok();
-        assert_eq!(desk.writer.overwrite(&list, &[splice(TEXT, "[ ]", "[x]")]).unwrap(), Written::Changed);
-        assert_eq!(desk.writer.rewrite(&list, &[splice(TEXT, "first", "1")]).unwrap(), Written::Changed);
+        assert_eq!(
+            desk.writer
+                .overwrite(&list, &[splice(TEXT, "[ ]", "[x]")])
+                .unwrap(),
+            Written::Changed
+        );
+        assert_eq!(
+            desk.writer
+                .rewrite(&list, &[splice(TEXT, "first", "1")])
+                .unwrap(),
+            Written::Changed
+        );
         assert_eq!(fs::read(desk.path()).ok(), theirs);
     }
 }
@@ -112,8 +144,18 @@ fn text_appended_since_the_read_is_kept_and_never_split() {
     let list = desk.list();
     appender(&desk.path()).write_all(b" word\n").unwrap();
     desk.age();
-    assert_eq!(desk.writer.rewrite(&list, &[splice(TEXT, "last", "last (note)")]).unwrap(), Written::Changed);
-    assert_eq!(desk.writer.overwrite(&list, &[splice(TEXT, "[ ]", "[x]")]).unwrap(), Written::Done);
+    assert_eq!(
+        desk.writer
+            .rewrite(&list, &[splice(TEXT, "last", "last (note)")])
+            .unwrap(),
+        Written::Changed
+    );
+    assert_eq!(
+        desk.writer
+            .overwrite(&list, &[splice(TEXT, "[ ]", "[x]")])
+            .unwrap(),
+        Written::Done
+    );
     assert_eq!(desk.text(), TEXT.replacen("[ ]", "[x]", 1) + " word\n");
 }
 
@@ -122,7 +164,9 @@ fn a_rewrite_waits_for_a_file_that_someone_has_just_written() {
     let mut desk = Desk::new(TEXT);
     let soon = std::time::SystemTime::now() + Duration::from_secs(600);
     File::open(desk.path()).unwrap().set_modified(soon).unwrap();
-    let Written::Busy { retry_in } = desk.rewrite("first", "1") else { panic!("it did not wait") };
+    let Written::Busy { retry_in } = desk.rewrite("first", "1") else {
+        panic!("it did not wait")
+    };
     assert_eq!(desk.text(), TEXT);
     std::thread::sleep(retry_in);
     assert_eq!(desk.rewrite("first", "1"), Written::Done);
@@ -132,32 +176,57 @@ fn a_rewrite_waits_for_a_file_that_someone_has_just_written() {
 fn splices_that_do_not_fit_and_conflicted_lists_are_refused() {
     let mut desk = Desk::new(TEXT);
     let list = desk.list();
-    let at = |range| Splice { range, text: "x".into() };
+    let at = |range| Splice {
+        range,
+        text: "x".into(),
+    };
     for splices in [vec![at(1..2)], vec![at(0..999)], vec![at(0..4), at(3..5)]] {
-        assert!(matches!(desk.writer.rewrite(&list, &splices), Err(Error::BadEdit(_))));
+        assert!(matches!(
+            desk.writer.rewrite(&list, &splices),
+            Err(Error::BadEdit(_))
+        ));
     }
-    assert!(matches!(desk.writer.overwrite(&list, &[at(3..5)]), Err(Error::BadEdit(_))));
+    assert!(matches!(
+        desk.writer.overwrite(&list, &[at(3..5)]),
+        Err(Error::BadEdit(_))
+    ));
     assert_eq!(desk.text(), TEXT);
-    desk.folder.write("tasks.md", "<<<<<<< HEAD\n- [ ] a\n=======\n- [ ] b\n>>>>>>> main\n");
-    assert!(matches!(desk.writer.overwrite(&desk.list(), &[at(16..17)]), Err(Error::Refused(_))));
+    desk.folder.write(
+        "tasks.md",
+        "<<<<<<< HEAD\n- [ ] a\n=======\n- [ ] b\n>>>>>>> main\n",
+    );
+    assert!(matches!(
+        desk.writer.overwrite(&desk.list(), &[at(16..17)]),
+        Err(Error::Refused(_))
+    ));
 }
 
 #[test]
 fn only_the_latest_recovery_copies_are_kept() {
     let mut desk = Desk::new("- [ ] 0\n");
     for round in 0..journal::MOST_COPIES + 3 {
-        assert_eq!(desk.rewrite(&format!("{round}\n"), &format!("{}\n", round + 1)), Written::Done);
+        assert_eq!(
+            desk.rewrite(&format!("{round}\n"), &format!("{}\n", round + 1)),
+            Written::Done
+        );
     }
-    let expected: Vec<_> = (3..journal::MOST_COPIES + 3).map(|round| format!("- [ ] {round}\n")).collect();
+    let expected: Vec<_> = (3..journal::MOST_COPIES + 3)
+        .map(|round| format!("- [ ] {round}\n"))
+        .collect();
     assert_eq!(desk.copies("copies"), expected);
 }
 
 #[test]
 fn append_makes_the_file_and_leaves_other_encodings_alone() {
     let mut desk = Desk::new("a\0");
-    desk.writer.append(&desk.folder.path("new/tasks.md"), "- [ ] a\n").unwrap();
+    desk.writer
+        .append(&desk.folder.path("new/tasks.md"), "- [ ] a\n")
+        .unwrap();
     assert_eq!(desk.folder.text("new/tasks.md"), "- [ ] a\n");
-    assert!(matches!(desk.writer.append(&desk.path(), "- [ ] a\n"), Err(Error::Refused(_))));
+    assert!(matches!(
+        desk.writer.append(&desk.path(), "- [ ] a\n"),
+        Err(Error::Refused(_))
+    ));
     assert_eq!(desk.text(), "a\0");
 }
 
@@ -166,10 +235,16 @@ fn create_never_replaces_a_file_and_leaves_no_draft() {
     let mut desk = Desk::new("");
     let path = desk.folder.path("log/2026/결정.md");
     desk.writer.create(&path, "first").unwrap();
-    assert!(matches!(desk.writer.create(&path, "second"), Err(Error::Exists(_))));
+    assert!(matches!(
+        desk.writer.create(&path, "second"),
+        Err(Error::Exists(_))
+    ));
     assert_eq!(fs::read_to_string(&path).unwrap(), "first");
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
-    assert_eq!(fs::metadata(&path).unwrap().mode(), fs::metadata(desk.path()).unwrap().mode());
+    assert_eq!(
+        fs::metadata(&path).unwrap().mode(),
+        fs::metadata(desk.path()).unwrap().mode()
+    );
 }
 
 proptest! {

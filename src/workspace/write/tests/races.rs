@@ -10,8 +10,13 @@ use super::*;
 /// Ticks 150 tasks and closes 50 with a reason, one edit at a time, while `append` is called 1,000 times a second.
 fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
     let open = |task| format!("- [ ] task {task}.");
-    let closed =
-        |task| if task % 4 == 0 { format!("- [-] task {task}. (취소됨)") } else { format!("- [x] task {task}.") };
+    let closed = |task| {
+        if task % 4 == 0 {
+            format!("- [-] task {task}. (취소됨)")
+        } else {
+            format!("- [x] task {task}.")
+        }
+    };
     let line = |number| format!("appended line {number}\n");
     let mut desk = Desk::new(&(0..200).map(|task| open(task) + "\n").collect::<String>());
     let (path, finished) = (desk.path(), AtomicBool::new(false));
@@ -27,9 +32,17 @@ fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
         for task in 0..200 {
             loop {
                 // Parsing would take most of the time, and leave the writers fewer chances to meet.
-                let list = List { path: desk.path(), text: desk.text(), parsed: Default::default() };
+                let list = List {
+                    path: desk.path(),
+                    text: desk.text(),
+                    parsed: Default::default(),
+                };
                 let splices = [splice(&list.text, &open(task), &closed(task))];
-                let write = if task % 4 == 0 { Writer::rewrite } else { Writer::overwrite };
+                let write = if task % 4 == 0 {
+                    Writer::rewrite
+                } else {
+                    Writer::overwrite
+                };
                 match write(&mut desk.writer, &list, &splices).unwrap() {
                     Written::Done => break,
                     Written::Busy { retry_in } => thread::sleep(retry_in),
@@ -37,11 +50,17 @@ fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
                 }
             }
         }
-        assert!(!other.is_finished(), "the edits waited for the appends to end");
+        assert!(
+            !other.is_finished(),
+            "the edits waited for the appends to end"
+        );
         finished.store(true, Ordering::Relaxed);
         other.join().unwrap()
     });
-    let expected: String = (0..200).map(|task| closed(task) + "\n").chain((0..appended).map(line)).collect();
+    let expected: String = (0..200)
+        .map(|task| closed(task) + "\n")
+        .chain((0..appended).map(line))
+        .collect();
     assert_eq!(desk.text(), expected);
 }
 
@@ -53,7 +72,11 @@ fn no_line_is_lost_or_doubled_by_an_appender_that_reopens_the_file() {
 #[test]
 fn no_line_is_lost_or_doubled_by_an_appender_that_keeps_it_open() {
     let mut file = None;
-    edit_under_appends(|path, line| file.get_or_insert_with(|| appender(path)).write_all(line).unwrap());
+    edit_under_appends(|path, line| {
+        file.get_or_insert_with(|| appender(path))
+            .write_all(line)
+            .unwrap()
+    });
 }
 
 #[test]
@@ -70,7 +93,11 @@ fn a_line_that_is_appended_in_two_writes_is_not_split() {
 fn interrupted(new: &str, interfere: impl FnOnce(&Desk)) -> (Written, String) {
     let mut desk = Desk::new("- [ ] task\n");
     let list = desk.list();
-    let (file, edit) = desk.writer.prepare(&list, &[splice(&list.text, "task", new)]).unwrap().unwrap();
+    let (file, edit) = desk
+        .writer
+        .prepare(&list, &[splice(&list.text, "task", new)])
+        .unwrap()
+        .unwrap();
     interfere(&desk);
     (desk.writer.commit(&file, &list, edit).unwrap(), desk.text())
 }
@@ -78,9 +105,23 @@ fn interrupted(new: &str, interfere: impl FnOnce(&Desk)) -> (Written, String) {
 #[test]
 fn a_write_at_the_last_moment_is_kept() {
     let append = |desk: &Desk| appender(&desk.path()).write_all(b"late\n").unwrap();
-    assert_eq!(interrupted("longer", append), (Written::Done, "- [ ] longer\nlate\n".into()));
-    assert_eq!(interrupted("x", append), (Written::Changed, "- [ ] task\nlate\n".into()));
+    assert_eq!(
+        interrupted("longer", append),
+        (Written::Done, "- [ ] longer\nlate\n".into())
+    );
+    assert_eq!(
+        interrupted("x", append),
+        (Written::Changed, "- [ ] task\nlate\n".into())
+    );
     let theirs = (Written::Changed, "theirs\n".to_owned());
-    assert_eq!(interrupted("longer", |desk| desk.folder.write("tasks.md", "theirs\n")), theirs);
-    assert_eq!(interrupted("longer", |desk| desk.folder.save_by_rename("tasks.md", "theirs\n")), theirs);
+    assert_eq!(
+        interrupted("longer", |desk| desk.folder.write("tasks.md", "theirs\n")),
+        theirs
+    );
+    assert_eq!(
+        interrupted("longer", |desk| desk
+            .folder
+            .save_by_rename("tasks.md", "theirs\n")),
+        theirs
+    );
 }
