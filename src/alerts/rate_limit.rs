@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::model::{ChannelState, Time};
+use crate::model::{Backoff, ChannelState, Time};
 
 /// Every service takes one message a second.
 const GAP: TimeDelta = TimeDelta::seconds(1);
@@ -17,5 +17,5 @@ pub(super) fn spend(channel_state: &mut ChannelState, refill: TimeDelta, now: Ti
 
 /// How long to wait after this many failures in a row: from two seconds to about a quarter of an hour.
 pub(super) fn backoff(failures: u32) -> TimeDelta {
-    TimeDelta::seconds(1 << failures.min(10))
+    Backoff::doubling(TimeDelta::seconds(1), TimeDelta::seconds(1024)).delay(failures)
 }

@@ -23,6 +23,8 @@ mod validate;
 pub use attribution::{RunContext, attribute_failure};
 pub use catalog::Catalog;
 use chrono::TimeDelta;
+
+use crate::model::Backoff;
 pub use contract::{Contract, REPORT, StepKind, TASK};
 pub use contract_check::ContractCheck;
 pub use exports::{exports, is_exported};
@@ -44,4 +46,13 @@ pub struct Retry {
     /// The wait after the first failure. It doubles after each, up to `max_backoff`.
     pub backoff: TimeDelta,
     pub max_backoff: TimeDelta,
+}
+
+impl Retry {
+    /// How long a job waits after this attempt has failed. Attempts are numbered from 1.
+    fn delay_after(&self, attempt: u32) -> TimeDelta {
+        const MOST_DOUBLINGS: u32 = 20;
+        let earlier_failures = attempt.saturating_sub(1).min(MOST_DOUBLINGS);
+        Backoff::doubling(self.backoff, self.max_backoff).delay(earlier_failures)
+    }
 }

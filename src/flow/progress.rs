@@ -189,15 +189,7 @@ impl<'a> JobSteps<'a> {
             RunOutcome::Done | RunOutcome::AlreadyDone => State::Passed,
             RunOutcome::Failed(_) if !findings(run).is_empty() => State::Pending,
             RunOutcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
-                let Retry {
-                    backoff,
-                    max_backoff,
-                    ..
-                } = *self.retry;
-                let wait = backoff
-                    .checked_mul(1 << (run.attempt - 1).min(20))
-                    .unwrap_or(max_backoff)
-                    .min(max_backoff);
+                let wait = self.retry.delay_after(run.attempt);
                 let source = end
                     .report
                     .measured

@@ -15,6 +15,7 @@ mod premise;
 mod prompt;
 mod quote;
 mod reply;
+mod retry;
 mod rules;
 mod sweep;
 mod terms;
@@ -36,6 +37,7 @@ pub use outdated::outdated_notes;
 pub use premise::{Probe, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version};
 pub use reply::TaskAnswer;
+pub use retry::FailedQuestion;
 pub use sweep::Sweep;
 
 /// The gate's settings.

@@ -1,13 +1,12 @@
 //! Asks the judges within the day's budget, and remembers their answers and their failures.
 
-use chrono::TimeDelta;
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 
 use super::{Answer, InFlight};
 use crate::{
     clock,
-    gate::{Question, QuestionDemand, Watermark},
+    gate::{FailedQuestion, Question, QuestionDemand, Watermark},
     model::{
         Activity, ActivityKind, Event, EventKind, JudgeBackoff, JudgeBackoffs, TaskKey, Time,
         text::counted,
@@ -16,11 +15,6 @@ use crate::{
     session::{Observed, Result, Session, Tx, require_trusted_scripts},
     store::setting,
 };
-
-/// A reply that went wrong in less than this is asked for once more at once.
-const QUICK: TimeDelta = TimeDelta::seconds(3);
-const FIRST_WAIT: TimeDelta = TimeDelta::minutes(1);
-const LONGEST_WAIT: TimeDelta = TimeDelta::hours(6);
 
 /// Which tasks the judges are wanted for.
 #[derive(Default)]
@@ -202,24 +196,16 @@ fn remember_answers(tx: &mut Tx, reply: &PanelReply, began: Time) -> Result<()> 
             }
             (None, _) => continue,
         };
-        let wait = match count {
-            0 if some_answered || tx.now() - began < QUICK => TimeDelta::zero(),
-            _ => (FIRST_WAIT * (1 << (2 * count.saturating_sub(1).min(8)))).min(LONGEST_WAIT),
+        let question = FailedQuestion {
+            cause,
+            asked_at: began,
+            outage_until,
+            has_other_answers: some_answered,
+            is_panel_down: outage.is_some(),
         };
-        let backoff = match outage_until.filter(|_| !is_from_before) {
-            Some(_) if outage.is_some() => continue,
-            Some(until) => JudgeBackoff {
-                cause,
-                count,
-                until,
-            },
-            None => JudgeBackoff {
-                cause,
-                count: count + 1,
-                until: tx.now() + wait,
-            },
-        };
-        judge_backoffs.tasks.insert(answered.task, backoff);
+        if let Some(backoff) = question.backoff(count, tx.now()) {
+            judge_backoffs.tasks.insert(answered.task, backoff);
+        }
     }
     if let Some(JudgeFailure {
         cause,

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use chrono::TimeDelta;
 use tokio::{
     sync::Semaphore,
     time::{Instant, sleep},
@@ -17,11 +18,11 @@ use super::{
     JudgeReply,
     failure::{AttemptFailure, CallFailure, RetryAdvice},
 };
-use crate::model::Usage;
+use crate::model::{Backoff, Usage};
 
 const RETRY_WINDOW: Duration = Duration::from_secs(6);
-/// Doubles with each retry.
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// The pauses between the tries of one call. [`RETRY_WINDOW`] ends them, so they need no cap.
+const RETRY_BACKOFF: Backoff = Backoff::doubling(TimeDelta::milliseconds(500), TimeDelta::MAX);
 /// One failed call may be its prompt's fault. This many in a row are the judge's.
 const FAILURES_IN_A_ROW: u32 = 3;
 /// A program that takes longer than this to defer a prompt is simply failing.
@@ -73,10 +74,11 @@ impl Queue {
         }
 
         let began = Instant::now();
-        let mut pause = FIRST_PAUSE;
+        let mut retries = 0;
         loop {
             let (text, used) = attempt().await;
             usage += used;
+            let pause = RETRY_BACKOFF.duration(retries);
             let wait = text
                 .as_ref()
                 .err()
@@ -90,7 +92,7 @@ impl Queue {
                     };
                 }
             }
-            pause *= 2;
+            retries += 1;
         }
     }
 

@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares. It knows no file format, storage or clock.
 
+mod backoff;
 mod diagnostic;
 mod digest;
 mod event;
@@ -18,6 +19,7 @@ pub mod text;
 mod trust;
 mod verdict;
 
+pub use backoff::Backoff;
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};

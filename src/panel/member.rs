@@ -17,13 +17,12 @@ use crate::{
         exam::{Exam, ExamFailure, ExamPart},
     },
     judge::{CallFailure, Judge},
-    model::{Digest, JudgeBackoff, Prompt, Time, Usage, secrets::redact},
+    model::{Backoff, Digest, JudgeBackoff, Prompt, Time, Usage, secrets::redact},
 };
 
 /// A judge whose replies are useless this many times in a row is left alone for a while.
 const MOST_BAD_REPLIES: u32 = 3;
-const FIRST_COOLDOWN: TimeDelta = TimeDelta::seconds(30);
-const LONGEST_COOLDOWN: TimeDelta = TimeDelta::minutes(30);
+const COOLDOWNS: Backoff = Backoff::doubling(TimeDelta::seconds(30), TimeDelta::minutes(30));
 
 /// Each exam that has been sat: a pass, or why not.
 pub type Exams = BTreeMap<Digest, Result<(), String>>;
@@ -155,10 +154,7 @@ impl PanelMember {
         });
         let (count, until) = match rest.until > now {
             true => (rest.count, rest.until),
-            false => (
-                rest.count + 1,
-                now + (FIRST_COOLDOWN * (1 << rest.count.min(10))).min(LONGEST_COOLDOWN),
-            ),
+            false => (rest.count + 1, now + COOLDOWNS.delay(rest.count)),
         };
         let until = until.max(now + at_least);
         health.rest = Some(JudgeBackoff {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{NodeTrouble, NodeTroubleKind, TaskKey, Time, text::counted};
+use crate::model::{Backoff, NodeTrouble, NodeTroubleKind, TaskKey, Time, text::counted};
 
 /// The longest usage limit is weekly. A later reset is a mistake.
 const LONGEST_STATED_COOLDOWN: TimeDelta = TimeDelta::days(7);
@@ -245,8 +245,8 @@ impl NodeHealth {
         new.earlier = old
             .as_ref()
             .map_or(0, |old| old.earlier + u32::from(old.since <= started));
-        let doubled = new.since
-            + ((new.until - new.since) * (1 << new.earlier.min(10))).min(LONGEST_COOLDOWN);
+        let backoff = Backoff::doubling(new.until - new.since, LONGEST_COOLDOWN);
+        let doubled = new.since + backoff.delay(new.earlier);
         new.until = stated
             .unwrap_or(doubled)
             .max(old.as_ref().map_or(new.since, |old| old.until));

@@ -2,17 +2,19 @@
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
+use chrono::TimeDelta;
+
 use super::{Remote, link::Link, script};
 use crate::{
     clock, config,
-    model::{NodeContact, Reachability},
+    model::{Backoff, NodeContact, Reachability},
     node::{Error, Node, Place, Signal},
 };
 
 const LONGEST_LOOK: Duration = Duration::from_secs(30);
-/// This also keeps a shared ssh connection warm.
-const USUAL_COOLDOWN: Duration = Duration::from_secs(60);
-const FIRST_COOLDOWN: Duration = Duration::from_secs(1);
+/// How often a node is contacted. The cap is the usual interval, which also keeps a shared ssh
+/// connection warm.
+const CONTACT_BACKOFF: Backoff = Backoff::doubling(TimeDelta::seconds(1), TimeDelta::seconds(60));
 
 impl Node {
     /// How the node stands now and, for a fleet, each worker that answers, by name. A node on this machine gives nothing.
@@ -28,7 +30,7 @@ impl Node {
         let Place::Remote(remote) = &self.place else {
             return;
         };
-        let mut rest = FIRST_COOLDOWN;
+        let mut failures: u32 = 0;
         loop {
             let news = remote.link.news();
             let found = self.contact(&settings).await;
@@ -39,14 +41,16 @@ impl Node {
                 node: settings.name.clone(),
                 found,
             });
-            rest = if is_well {
-                FIRST_COOLDOWN
+            failures = if is_well {
+                0
             } else {
-                (rest * 2).min(USUAL_COOLDOWN)
+                failures.saturating_add(1)
             };
+            let pause = CONTACT_BACKOFF.duration(failures);
+            let usual_pause = CONTACT_BACKOFF.duration(u32::MAX);
             tokio::select! {
-                () = news.within(if is_well { USUAL_COOLDOWN } else { rest }) => {}
-                () = remote.link.doubts().notified(), if is_well => tokio::time::sleep(rest).await,
+                () = news.within(if is_well { usual_pause } else { pause }) => {}
+                () = remote.link.doubts().notified(), if is_well => tokio::time::sleep(pause).await,
             }
         }
     }

@@ -19,6 +19,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use chrono::TimeDelta;
 use tokio::sync::{oneshot, watch};
 
 use self::{
@@ -30,12 +31,14 @@ use self::{
 use super::{Error, Folder, RunSpec, Signal, Signals, origin::origin};
 use crate::{
     clock,
-    model::{Exit, RunArtifacts, RunId},
+    model::{Backoff, Exit, RunArtifacts, RunId},
     process,
 };
 
-const FIRST_COOLDOWN: Duration = Duration::from_millis(250);
-const LONGEST_COOLDOWN: Duration = Duration::from_secs(15);
+const RECONNECT_BACKOFF: Backoff =
+    Backoff::doubling(TimeDelta::milliseconds(250), TimeDelta::seconds(15));
+/// A link that breaks after this long was sound, so the backoff starts again.
+const STABLE_AFTER: Duration = Duration::from_secs(15);
 
 #[derive(Debug)]
 pub struct Remote {
@@ -105,7 +108,8 @@ impl Remote {
     }
 
     pub async fn watch(&self, run: RunId) -> RunArtifacts {
-        let (folder, mut rest) = (Folder::of(&self.runs, run), FIRST_COOLDOWN);
+        let folder = Folder::of(&self.runs, run);
+        let mut failures: u32 = 0;
         loop {
             let (is_stopping, news) = (folder.stopped().is_some(), self.link.news());
             let called = match origin(&self.runs) {
@@ -125,17 +129,17 @@ impl Remote {
                 Ok(mut frames) => match self.relay(&mut frames, run, is_stopping).await {
                     Ok(Some(artifacts)) => return artifacts,
                     Ok(None) => continue,
-                    Err(_) if frames.is_greeted() && began.elapsed() > LONGEST_COOLDOWN => {
+                    Err(_) if frames.is_greeted() && began.elapsed() > STABLE_AFTER => {
                         // The break of a link that has served for a while is only trouble if the next call fails.
-                        rest = FIRST_COOLDOWN;
+                        failures = 0;
                         continue;
                     }
                     Err(cause) => cause,
                 },
             };
             self.lose(cause);
-            news.within(rest).await;
-            rest = (rest * 2).min(LONGEST_COOLDOWN);
+            news.within(RECONNECT_BACKOFF.duration(failures)).await;
+            failures = failures.saturating_add(1);
         }
     }
 
