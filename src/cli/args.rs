@@ -227,7 +227,7 @@ pub enum Command {
     /// Print shell completions, the manual page or the config's schema
     Generate {
         #[command(subcommand)]
-        what: super::generate::Generated,
+        what: Generated,
     },
     /// Run the daemon under systemd or launchd
     Service {
@@ -262,4 +262,14 @@ pub enum FlowsAction {
     Check,
     /// Print each flow's contracts and graph, as Markdown
     Show { name: Option<String> },
+}
+
+#[derive(Clone, Copy, Debug, Subcommand)]
+pub enum Generated {
+    /// A completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// The manual page, in roff
+    Man,
+    /// A JSON Schema of the config, for editors
+    Schema,
 }

@@ -2,24 +2,17 @@
 
 use std::io::{self, Write};
 
-use clap::{Command, CommandFactory, Subcommand};
+use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
-use super::{args::Args, output::Out};
+use super::{
+    args::{Args, Generated},
+    output::Out,
+};
 use crate::{
     config,
     session::{Error, Result},
 };
-
-#[derive(Clone, Copy, Debug, Subcommand)]
-pub enum Generated {
-    /// A completion script for a shell
-    Completions { shell: clap_complete::Shell },
-    /// The manual page, in roff
-    Man,
-    /// A JSON Schema of the config, for editors
-    Schema,
-}
 
 pub fn generate(what: Generated, out: &mut Out) -> Result<()> {
     let mut text = Vec::new();

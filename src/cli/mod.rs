@@ -2,6 +2,7 @@
 
 mod args;
 mod claim;
+mod error;
 mod eval;
 mod flows;
 mod generate;

@@ -6,9 +6,9 @@ use super::{logs, output::Out, scan, table, web::Console};
 use crate::{
     daemon::{self, Listener, LoopOptions},
     model::{Action, Event, EventKind, Status, TaskKey},
-    ops::{self, Done},
+    ops::{self, Done, NotFound},
     plan::Row,
-    session::{Error, Result, Session, is_daemon_running},
+    session::{Refused, Result, Session, is_daemon_running},
 };
 
 /// How long `dispatch` waits to see a running daemon start the task.
@@ -99,7 +99,7 @@ async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result
     match is_daemon_running(session.paths()) {
         true => Ok(false),
         false => match daemon::run(session, options, printer).await {
-            Err(Error::AlreadyRunning) => Ok(false),
+            Err(error) if error.is(&Refused::DaemonRunning) => Ok(false),
             result => result.map(|_| true),
         },
     }
@@ -155,7 +155,7 @@ pub async fn dispatch(
         }
         tokio::time::sleep(POLL).await;
     }
-    let (view, is_at_the_gate) = forecast.ok_or_else(|| Error::UnknownId(id.into()))?;
+    let (view, is_at_the_gate) = forecast.ok_or_else(|| NotFound::Task { id: id.into() })?;
     out.show(&view, |view, out| {
         writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
         view.evidence

@@ -10,7 +10,7 @@ use crate::{
     ops,
     process::environment,
     service::{Service, ServiceStatus},
-    session::{Error, Result, Session, SessionMode, is_daemon_running},
+    session::{Error, Refused, Result, Session, SessionMode, is_daemon_running},
 };
 
 /// What the daemon needs from this shell in order to find the same programs and the same state.
@@ -44,7 +44,7 @@ pub async fn service(
             if is_daemon_running(paths)
                 && !matches!(service.status().await?, ServiceStatus::Running { .. })
             {
-                return Err(Error::AlreadyRunning);
+                return Err(Refused::DaemonRunning.into());
             }
             // A daemon that cannot start would only be restarted again and again.
             let mut session = Session::open(paths.clone(), SessionMode::Immediate)?;

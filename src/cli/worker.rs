@@ -4,7 +4,10 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::output::{Out, plain, timestamp};
+use super::{
+    error::Refused,
+    output::{Out, plain, timestamp},
+};
 use crate::{
     clock,
     config::{Server, is_plain_name},
@@ -67,7 +70,9 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
         tls_cert,
         tls_key,
     };
-    server.check().map_err(Error::Refused)?;
+    server
+        .check()
+        .map_err(|cause| Refused::BadServer { cause })?;
     let machine = rustix::system::uname()
         .nodename()
         .to_string_lossy()
@@ -75,8 +80,7 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
         .next()
         .map(String::from);
     let name = name.or(machine.filter(|name| is_plain_name(name)));
-    let name = name
-        .ok_or_else(|| Error::Refused("this machine's name can't be used; give a --name".into()))?;
+    let name = name.ok_or(Refused::BadMachineName)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::io("the signal handler"))?;
     let end = async {
         tokio::select! {
@@ -104,5 +108,5 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
         say,
     )
     .await
-    .map_err(Error::Refused)
+    .map_err(|cause| Refused::WorkerFailed { cause }.into())
 }

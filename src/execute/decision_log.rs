@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
+use super::error::{Invalid, Refused};
 use crate::{
     clock,
     markdown::parse_decisions,
@@ -24,9 +25,7 @@ pub fn write_decision(
         .iter()
         .find(|entry| !crate::workspace::is_glob(entry))
     else {
-        return Err(Error::Refused(
-            "there is nowhere to write it; add a folder to `decisions` under [files]".into(),
-        ));
+        return Err(Refused::NoDecisionLog.into());
     };
     let (log, day) = (tx.paths().root.join(log), clock::day(tx.now()));
     let (title, body) = text.split_once('\n').unwrap_or((text, ""));
@@ -64,9 +63,7 @@ pub fn write_decision(
     new.retain(|record| !known.contains(&(record.digest(), record.line)));
     let records: HashSet<_> = new.iter().map(Record::digest).collect();
     if records.is_empty() || !new.iter().all(expected) {
-        return Err(Error::Invalid(
-            "those words would be read as a template, not as a decision; reword them".into(),
-        ));
+        return Err(Invalid::DecisionIsTemplate.into());
     }
     require_settled_work_tree(tx)?;
     records

@@ -45,7 +45,7 @@ fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) ->
         };
         match write(tx, &waiting) {
             Ok(()) => {}
-            Err(error @ (Error::Invalid(_) | Error::Refused(_) | Error::Store(_))) => {
+            Err(error @ (Error::Refused(_) | Error::Store(_))) => {
                 return Err(error);
             }
             Err(error) => {

@@ -5,6 +5,7 @@
 mod alerts;
 mod branches;
 mod decision_log;
+mod error;
 mod exports;
 mod keep;
 mod leases;

@@ -2,6 +2,7 @@
 
 use super::{
     branches::objection,
+    error::Refused,
     run_end::store_end,
     run_spec::{build_run_spec, worker_command, workplace},
     step_inputs,
@@ -14,7 +15,7 @@ use crate::{
         Status, TaskIx, text::excerpt,
     },
     node::RunSpec,
-    session::{Error, Observed, Result, Session, mark},
+    session::{Observed, Result, Session, mark},
     store::NewRun,
 };
 
@@ -52,7 +53,7 @@ pub(super) fn start(
     let flow = tx
         .policy()
         .flow_of(&tx.snapshot().board, entry, job)
-        .map_err(Error::Refused)?;
+        .map_err(|cause| Refused::NoFlowForTask { cause })?;
     let history = RunHistory(job.map_or(&[], |job| &job.runs));
     let assignment = StepPrompt {
         flow,

@@ -4,12 +4,13 @@ use std::{path::Path, time::Duration};
 
 use foldhash::HashSet;
 
+use super::error::{Invalid, Refused};
 use crate::{
     markdown::{parse_decisions, parse_tasks},
     model::{Output, text::has_private_tag},
     ops::{Explanation, TaskView},
     process,
-    session::{Error, Result, Session},
+    session::{Result, Session},
 };
 
 /// Far more than any task or decision.
@@ -34,7 +35,7 @@ pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
 
 pub fn require_public(session: &Session, task: &TaskView) -> Result<()> {
     match public(session, vec![task.clone()]).is_empty() {
-        true => Err(Error::Refused("that task is private".into())),
+        true => Err(Refused::PrivateTask.into()),
         false => Ok(()),
     }
 }
@@ -57,10 +58,10 @@ pub fn without_private_work(mut explanation: Explanation) -> Explanation {
 
 pub fn require_short(text: &str) -> Result<()> {
     match text.len() > LONGEST_TEXT {
-        true => Err(Error::Refused(format!(
-            "the text is longer than {} KiB; shorten it",
-            LONGEST_TEXT >> 10
-        ))),
+        true => Err(Invalid::TextTooLong {
+            most_kib: LONGEST_TEXT >> 10,
+        }
+        .into()),
         false => Ok(()),
     }
 }
@@ -84,8 +85,7 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
         )
         .flatten();
     if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.attributes.flow.is_some()) {
-        let refusal = "only the user may write `supersedes:`, `closes:` or `flow:`; say it in plain words instead";
-        return Err(Error::Refused(refusal.into()));
+        return Err(Invalid::ReservedAttribute.into());
     }
     Ok(())
 }
@@ -93,9 +93,7 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
 /// A decision closes tasks on the user's authority, which an unattended worker does not have.
 pub async fn require_attended() -> Result<()> {
     match std::env::var_os(MARK_OF_A_RUN).is_some() || is_client_a_worker().await {
-        true => Err(Error::Refused(
-            "a worker gives its decisions in its result, under `decisions`".into(),
-        )),
+        true => Err(Refused::Unattended.into()),
         false => Ok(()),
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each tool is one of the functions in `ops`. None approves anything, and none shows a private task.
 
+mod error;
 mod limits;
 mod tools;
 
@@ -16,7 +17,10 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use self::tools::Call;
+use self::{
+    error::{Invalid, Refused},
+    tools::Call,
+};
 use crate::{
     config::Paths,
     model::secrets::redact,
@@ -33,8 +37,11 @@ struct Server {
 
 /// Serves one client until it closes its end.
 pub async fn serve(paths: Paths) -> Result<()> {
-    let failed =
-        |error: &dyn std::error::Error| Error::Refused(format!("the MCP session failed: {error}"));
+    let failed = |error: &dyn std::error::Error| {
+        Error::from(Refused::SessionFailed {
+            cause: error.to_string(),
+        })
+    };
     match (Server { paths }).serve(rmcp::transport::stdio()).await {
         Ok(service) => service
             .waiting()
@@ -77,8 +84,9 @@ impl ServerHandler for Server {
         let (paths, runtime) = (self.paths.clone(), Handle::current());
         // Each call opens the workspace afresh, as a command does, and may wait for the database or a judge.
         let result = tokio::task::spawn_blocking(move || {
-            let call: Call =
-                serde_json::from_value(call).map_err(|error| Error::Refused(error.to_string()))?;
+            let call: Call = serde_json::from_value(call).map_err(|error| Invalid::Arguments {
+                cause: error.to_string(),
+            })?;
             runtime.block_on(call.run(paths))
         });
         // A failure is a result, so that the model reads it and can act on it.

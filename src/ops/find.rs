@@ -1,26 +1,33 @@
 //! Finds the task that a user means.
 
+use super::error::{NotFound, Refused};
 use crate::{
     model::{Digest, Run, RunId, Snapshot, TaskIx, text::composed},
-    session::{Error, Result, Session, require_every_list},
+    session::{Result, Session, require_every_list},
 };
+
+pub(super) enum Lookup {
+    Found(TaskIx),
+    /// No task has this name, which is given here trimmed and without its revision.
+    Unknown(String),
+}
 
 /// As [`on_board`], but an id is not called unknown while a list that may hold it can't be read.
 pub(super) fn task(session: &Session, name: &str) -> Result<TaskIx> {
-    match on_board(session.snapshot(), name) {
-        Err(Error::UnknownId(id)) => {
-            require_every_list(session)?;
-            Err(match run(session, &id)? {
-                Some(run) => Error::Refused(format!(
-                    "{id} is a run of {}; give the task's id",
-                    run.task_id
-                )),
-                None if id.parse::<RunId>().is_ok() => Error::UnknownRun(id),
-                None => Error::UnknownId(id),
-            })
+    let id = match on_board(session.snapshot(), name)? {
+        Lookup::Found(index) => return Ok(index),
+        Lookup::Unknown(id) => id,
+    };
+    require_every_list(session)?;
+    Err(match run(session, &id)? {
+        Some(run) => Refused::IdOfRun {
+            id,
+            task: run.task_id,
         }
-        found => found,
-    }
+        .into(),
+        None if id.parse::<RunId>().is_ok() => NotFound::Run { id }.into(),
+        None => NotFound::Task { id }.into(),
+    })
 }
 
 /// The same, for commands that only look, to which a run's id stands for its task.
@@ -30,7 +37,7 @@ pub(super) fn task_or_run(session: &Session, name: &str) -> Result<TaskIx> {
             .snapshot()
             .board
             .index_of(run.task)
-            .ok_or(Error::UnknownId(run.task_id)),
+            .ok_or(NotFound::Task { id: run.task_id }.into()),
         None => Err(error),
     })
 }
@@ -47,7 +54,7 @@ pub(super) fn run(session: &Session, id: &str) -> Result<Option<Run>> {
 /// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.
 ///
 /// `ID@REVISION` names a task only while it reads as it did then, so that no one rules on words they have not seen.
-pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<TaskIx> {
+pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<Lookup> {
     let pinned = name
         .rsplit_once('@')
         .filter(|(_, revision)| revision.len() == 32);
@@ -73,9 +80,10 @@ pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<TaskIx> {
     if let Some((_, revision)) = pinned.filter(|_| !found.is_empty()) {
         found.retain(|&at| board[at].task.revision == revision);
         if found.is_empty() {
-            return Err(Error::Refused(format!(
-                "{name} has been edited since you saw it; read it again first"
-            )));
+            return Err(Refused::TaskEdited {
+                id: name.into_owned(),
+            }
+            .into());
         }
     }
     if found
@@ -85,19 +93,20 @@ pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<TaskIx> {
         found.retain(|&at| !snapshot.status(&board[at]).is_closed());
     }
     match found[..] {
-        [] => Err(Error::UnknownId(name.into_owned())),
-        [index] => Ok(index),
+        [] => Ok(Lookup::Unknown(name.into_owned())),
+        [index] => Ok(Lookup::Found(index)),
         _ => {
             let places: Vec<_> = found
                 .iter()
                 .take(5)
                 .map(|&at| format!("{}:{}", board[at].task.file, board[at].task.line))
                 .collect();
-            Err(Error::Refused(format!(
-                "{} tasks have the id {name}; name one by its place: {}",
-                found.len(),
-                places.join(", ")
-            )))
+            Err(Refused::AmbiguousId {
+                id: name.into_owned(),
+                count: found.len(),
+                places: places.join(", "),
+            }
+            .into())
         }
     }
 }

@@ -12,7 +12,7 @@ use nix::sys::stat::Mode;
 use rustix::fs::OFlags;
 use tokio::net::unix::pipe;
 
-use super::{Error, Result, Session};
+use super::{Error, Refused, Result, Session};
 use crate::{
     config::Paths,
     process::environment::{self, DaemonEnvironment},
@@ -41,13 +41,13 @@ impl DaemonLock {
         let path = paths.state.join(crate::store::DAEMON_LOCK);
         let lock = File::create(&path).map_err(Error::io(&path))?;
         lock_with_retry(&lock).map_err(|error| match error {
-            TryLockError::WouldBlock => Error::AlreadyRunning,
+            TryLockError::WouldBlock => Refused::DaemonRunning.into(),
             TryLockError::Error(source) => Error::Io { path, source },
         })?;
         // This catches a second daemon that has another state folder. Network file systems may not offer it.
         let workspace = File::open(&paths.root).map_err(Error::io(&paths.root))?;
         if let Err(TryLockError::WouldBlock) = lock_with_retry(&workspace) {
-            return Err(Error::AlreadyRunning);
+            return Err(Refused::DaemonRunning.into());
         }
 
         // Commands read all this as soon as the pipe is open.
@@ -84,20 +84,20 @@ impl DaemonLock {
     /// Fails if commands can no longer reach this daemon. Gives the workspace's place if it must be opened anew.
     pub fn check(&self, paths: &Paths) -> Result<Option<PathBuf>> {
         if shared_files(paths) != self.shared_files {
-            return Err(Error::Refused(format!(
-                "the state in {} was deleted or replaced, so no command could reach this daemon; start it again",
-                paths.state.display()
-            )));
+            return Err(Refused::StateLost {
+                state: paths.state.display().to_string(),
+            }
+            .into());
         }
         let place = state::current_path(&self.workspace);
         match place {
             Some(place) if place != paths.root => Ok(Some(place)),
             _ if FileId::at(&paths.root) == FileId::of(&self.workspace) => Ok(None),
             _ if paths.root.is_dir() => Ok(Some(paths.root.clone())),
-            _ => Err(Error::Refused(format!(
-                "{} was deleted, or moved to another file system; start the daemon again where the workspace is now",
-                paths.root.display()
-            ))),
+            _ => Err(Refused::WorkspaceLost {
+                root: paths.root.display().to_string(),
+            }
+            .into()),
         }
     }
 
@@ -173,11 +173,10 @@ pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
             return Ok(());
         }
         if began.elapsed() > LONGEST_WAIT_FOR_A_DAEMON {
-            return Err(Error::Refused(format!(
-                "a daemon is running on this workspace with other state than that in {}, so nothing was done; \
-                 run this with the daemon's HOME and AUTOPILOT_STATE_DIR, or stop the daemon",
-                paths.state.display()
-            )));
+            return Err(Refused::DaemonHasOtherState {
+                state: paths.state.display().to_string(),
+            }
+            .into());
         }
         // A daemon that has lost its state ends as soon as it is woken.
         wake_daemon(paths);

@@ -9,6 +9,7 @@ mod error;
 mod manual_edits;
 mod policy;
 mod pruning;
+mod refusal;
 mod relocation;
 mod task_changes;
 mod tx;
@@ -40,15 +41,17 @@ use crate::{
     workspace::{Layout, Writer},
 };
 
+pub(crate) use self::refusal::refusals;
 pub use self::{
     daemon_lock::{DaemonLock, is_daemon_running, running_daemon, wake_daemon},
     diagnostics::{
         diagnostics, node_trouble, require_every_list, require_programs, require_settled_work_tree,
         require_tasks, require_trusted_scripts,
     },
-    error::{Error, Result},
+    error::{Error, Refused, Result},
     policy::SessionMode,
     pruning::prune,
+    refusal::{HintPlacement, Refusal, RefusalKind},
     relocation::{first_root, follow_moves_during},
     task_changes::{
         clear_judge_backoff, dated_change, end_job, exports_of, log_about, mark, mark_entry,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{Error, Result, Session, Tx};
+use super::{Error, Refused, Result, Session, Tx};
 use crate::{
     model::{Branch, Output, RunEnd, RunId},
     state::{self, Owner, WorkspaceMove},
@@ -25,10 +25,8 @@ pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
         return Ok(());
     };
     if owner.root() != session.paths().root {
-        let place = owner.root().display();
-        return Err(Error::Refused(format!(
-            "the workspace has been moved to {place}; start this again there"
-        )));
+        let place = owner.root().display().to_string();
+        return Err(Refused::WorkspaceMoved { place }.into());
     }
     if owner.moves.iter().all(|moved| moved.live_runs.is_some()) {
         return Ok(());

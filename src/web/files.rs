@@ -91,7 +91,9 @@ async fn output(
     State(site): Shared,
     Path((id, name)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, Problem> {
-    let run = id.parse().map_err(|()| Error::UnknownRun(id))?;
+    let run = id
+        .parse()
+        .map_err(|()| Error::from(ops::NotFound::Run { id }))?;
     let (kind, disposition) = picture_type(&name)
         .map_or(("application/octet-stream", "attachment"), |kind| {
             (kind, "inline")

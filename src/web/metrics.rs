@@ -31,16 +31,20 @@ pub(super) fn routes() -> Router<Arc<Site>> {
 
 /// Anyone may ask, so it opens no session and names no path.
 pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static str, Problem> {
-    let message = match tokio::task::spawn_blocking(move || ops::heartbeat(&site.paths)).await {
-        Ok(Ok(())) => return Ok("ok\n"),
-        Ok(Err(Error::Refused(why))) => why,
-        _ => "the state cannot be read; `autopilot doctor` says why".into(),
-    };
-    Err(Problem::new(
-        StatusCode::SERVICE_UNAVAILABLE,
-        "stalled",
-        message,
-    ))
+    let status = StatusCode::SERVICE_UNAVAILABLE;
+    let code = "stalled";
+    match tokio::task::spawn_blocking(move || ops::heartbeat(&site.paths)).await {
+        Ok(Ok(())) => Ok("ok\n"),
+        Ok(Err(error @ Error::Refused(_))) => Err(Problem {
+            status,
+            code,
+            ..error.into()
+        }),
+        _ => {
+            let message = "the state cannot be read; `autopilot doctor` says why";
+            Err(Problem::new(status, code, message))
+        }
+    }
 }
 
 async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, Problem> {

@@ -10,7 +10,7 @@ use axum::{
 use serde_json::json;
 
 use super::Shared;
-use crate::session::Error;
+use crate::session::{Error, Refusal, RefusalKind};
 
 /// Far more than any of the framework's own refusals.
 const LONGEST_REFUSAL: usize = 1 << 16;
@@ -20,6 +20,10 @@ pub(super) struct Problem {
     pub status: StatusCode,
     pub code: &'static str,
     pub message: String,
+    /// The code of the refusal, if this is one. It is more exact than `code`.
+    pub reason: Option<&'static str>,
+    /// What to do next, if this is a refusal.
+    pub hint: Option<String>,
 }
 
 impl Problem {
@@ -28,22 +32,28 @@ impl Problem {
             status,
             code,
             message: message.into(),
+            reason: None,
+            hint: None,
         }
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let (status, code) = match error {
-            Error::UnknownId(_) | Error::UnknownRun(_) | Error::NoSuchFile(..) => {
-                (StatusCode::NOT_FOUND, "not_found")
-            }
-            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "bad_request"),
-            Error::Refused(_) => (StatusCode::CONFLICT, "refused"),
+        let (status, code) = match &error {
+            Error::Refused(refusal) => match refusal.kind() {
+                RefusalKind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+                RefusalKind::Invalid => (StatusCode::BAD_REQUEST, "bad_request"),
+                RefusalKind::Conflict => (StatusCode::CONFLICT, "refused"),
+            },
             Error::File(_) => (StatusCode::CONFLICT, "bad_file"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         };
-        Self::new(status, code, error.to_string())
+        Self {
+            reason: error.refusal().map(Refusal::code),
+            hint: error.refusal().map(Refusal::hint),
+            ..Self::new(status, code, error.to_string())
+        }
     }
 }
 
@@ -83,8 +93,13 @@ pub(super) async fn present(State(site): Shared, request: Request, next: Next) -
     };
     let mut response = match wants_page {
         true => super::page::refusal(&site, &problem),
-        false => Json(json!({"error": {"code": problem.code, "message": problem.message}}))
-            .into_response(),
+        false => Json(json!({"error": {
+            "code": problem.code,
+            "message": problem.message,
+            "reason": problem.reason,
+            "hint": problem.hint,
+        }}))
+        .into_response(),
     };
     *response.status_mut() = status;
     if status == StatusCode::UNAUTHORIZED {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     execute::write_decision,
     ops,
-    session::{Error, Result, Session},
+    session::{RefusalKind, Result, Session},
 };
 
 const WORK: [&str; 5] = [
@@ -289,7 +289,7 @@ impl World {
             command(&mut session, &task.id)
         });
         match (name, &result) {
-            (_, Some(Err(Error::Refused(_)))) => {}
+            (_, Some(Err(error))) if error.refusal_kind() == Some(RefusalKind::Conflict) => {}
             ("keep" | "reject", _) => self.overrule(topic(&task.title).unwrap()),
             ("dispatch", _) => *self.extra.entry(topic(&task.title).unwrap()).or_default() += 1,
             _ => {}

@@ -7,7 +7,7 @@ use crate::{
     clock,
     markdown::parse_tasks,
     model::Task,
-    ops::Done,
+    ops::{Done, Invalid, Refused},
     session::{Error, Result, Session, Tx, require_settled_work_tree, wake_daemon},
     workspace::{Layout, Reader},
 };
@@ -28,9 +28,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
             return Err(problem.clone().into());
         }
         let Some(list) = contents.lists.first() else {
-            return Err(Error::Refused(
-                "there is no task file to add to; `autopilot init` makes one".into(),
-            ));
+            return Err(Refused::NoTaskFile.into());
         };
         let ids: Vec<_> = contents
             .task_files()
@@ -55,10 +53,10 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
             .filter(|task| task.id_is_written && !task.id.starts_with(|c: char| c.is_ascii_digit()))
         {
             Some(task) if ids.iter().any(|id| id.eq_ignore_ascii_case(&task.id)) => {
-                return Err(Error::Refused(format!(
-                    "a task has the id {} already; leave it out to get a new one",
-                    task.id
-                )));
+                return Err(Refused::IdTaken {
+                    id: task.id.clone(),
+                }
+                .into());
             }
             Some(_) => text.to_owned(),
             None => format!("{} {text}", next_id(tx, &ids)?),
@@ -66,7 +64,7 @@ pub fn add(session: &mut Session, text: &str) -> Result<Done> {
         let (added, task) = read(&line)?;
         let task = task
             .filter(|task| !task.title.is_empty())
-            .ok_or_else(|| Error::Invalid("a task needs some words".into()))?;
+            .ok_or(Invalid::EmptyText { what: "a task" })?;
         tx.store().skip_settling(task.revision, tx.now())?;
         tx.writer().append(&list.path, &added)?;
         Ok((task.id.clone(), list.path.clone()))

@@ -1,6 +1,6 @@
 //! Allows or refuses what a task is waiting for.
 
-use super::{close_for_user, refuse, run_command, run_task_command, token};
+use super::{close::close_for_user, run_command, run_task_command};
 use crate::{
     execute::{self, export_accepted},
     model::{
@@ -8,8 +8,10 @@ use crate::{
         Verdict, text::counted,
     },
     ops::{
-        Done,
-        query::{inbox, next_steps, why::row},
+        Done, Refused,
+        query::{inbox, next_steps},
+        rows::row,
+        token,
     },
     plan::{PendingApproval, Row},
     session::{Observed, PlannerState, Result, Session, log_about},
@@ -55,13 +57,17 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
 }
 
 fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
-    let advice = next_steps::for_row(session, row)?
-        .map(|advice| format!(". Next: {advice}"))
-        .unwrap_or_default();
-    refuse(format!(
-        "{id} is not waiting for approval: {}{advice}",
-        row.reason
-    ))
+    let id = id.to_owned();
+    let reason = row.reason.to_string();
+    let refusal = match next_steps::for_row(session, row)? {
+        Some(next_steps) => Refused::NeedsOtherCommand {
+            id,
+            reason,
+            next_steps,
+        },
+        None => Refused::NothingToApprove { id, reason },
+    };
+    Err(refusal.into())
 }
 
 fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
@@ -109,9 +115,7 @@ pub fn reject(
             Some(PendingApproval::Work) => match objection {
                 Some(objection) => execute::send_back(tx, index, objection)
                     .map(|()| format!("{id} goes back to its worker")),
-                None => refuse(format!(
-                    "say what to change with --reason, or drop it with `autopilot close {id}`"
-                )),
+                None => Err(Refused::NoObjection { id: id.into() }.into()),
             },
             Some(PendingApproval::Close | PendingApproval::Export) => {
                 execute::keep(tx, index).map(|_| format!("{id} is kept"))
@@ -129,7 +133,7 @@ pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> 
         let rows = tx.plan(&PlannerState::default()).rows;
         let batch = inbox::held_closes(&rows);
         if batch.is_empty() {
-            return refuse("no closes are waiting for approval".into());
+            return Err(Refused::NoHeldCloses.into());
         }
         if let Some(seen) = seen {
             token::require_same("the batch", token::of_batch(tx, &batch)?, seen)?;

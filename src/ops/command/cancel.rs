@@ -1,12 +1,12 @@
 //! Stops a job, or gives up a run whose node can't be reached.
 
-use super::{refuse, run_command, token};
+use super::run_command;
 use crate::{
     execute,
     model::{Event, EventKind, Exit, JobOutcome, JobOutcomeKind},
     node::Folder,
-    ops::{Done, find},
-    session::{Error, Result, Session, wake_daemon},
+    ops::{Done, Refused, find, token},
+    session::{Result, Session, wake_daemon},
     store::setting,
 };
 
@@ -28,9 +28,7 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
             ),
         };
         let Some(job) = job.cloned() else {
-            return refuse(format!(
-                "{id} is not running; `autopilot close {id}` drops a task"
-            ));
+            return Err(Refused::NotRunning { id: id.into() }.into());
         };
         token::require_unchanged(tx, job.task, seen)?;
         tx.store().stop_job(
@@ -56,18 +54,15 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
 pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
     let run = session.write(|tx| {
         let run = find::run(tx, id)?;
-        let not_live = || {
-            Error::Refused(format!(
-                "no live run has the id `{id}`; `autopilot status` lists them"
-            ))
-        };
+        let not_live = || Refused::RunNotLive { id: id.into() };
         let run = run.filter(|run| run.end.is_none()).ok_or_else(not_live)?;
         let contact = tx.store().get(setting::CONTACTS)?.remove(&run.node);
         if contact.is_none_or(|contact| contact.is_reachable()) {
-            return Err(Error::Refused(format!(
-                "{} is not unreachable; `autopilot cancel {id}` stops the run",
-                run.node
-            )));
+            return Err(Refused::NodeReachable {
+                node: run.node,
+                id: id.into(),
+            }
+            .into());
         }
         let cause = format!(
             "you gave up {id}, which may still be running on {}",

@@ -11,6 +11,7 @@ use crate::{
     inquiry::{self, Answer, InFlight, JudgeDemand},
     model::{Action, NodeIx, RunId, Time, text::counted},
     node::{Folder, RunSpec},
+    ops::Refused,
     plan::{Effect, Plan, Row},
     session::{
         Error, Observed, PlannerState, Result, Session, flush_edits, is_daemon_running,
@@ -233,13 +234,11 @@ fn pull_node(session: &Session, name: Option<&str>) -> Result<(NodeIx, config::N
     let names: Vec<_> = pulled.iter().map(|(_, node)| node.name.as_str()).collect();
     match named[..] {
         [&(index, node)] => Ok((NodeIx(index), node.clone())),
-        _ if pulled.is_empty() => Err(Error::Refused(
-            r#"there is no pull node; add a [[node]] with kind = "pull" to the config"#.into(),
-        )),
-        _ => Err(Error::Refused(format!(
-            "name one of the pull nodes with --node: {}",
-            names.join(", ")
-        ))),
+        _ if pulled.is_empty() => Err(Refused::NoPullNode.into()),
+        _ => Err(Refused::PullNodeNotNamed {
+            names: names.join(", "),
+        }
+        .into()),
     }
 }
 

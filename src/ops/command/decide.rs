@@ -11,7 +11,7 @@ use crate::{
     config::{Config, Paths},
     execute::write_decision,
     model::{Action, DecidedBy, Evidence, Finding, TaskIx, Usage, Verdict},
-    ops::{ScanProgress, TaskView, query::why::closed_row, scan},
+    ops::{ScanProgress, TaskView, rows::closed_row, scan},
     plan::Row,
     session::{
         Error, PlannerState, Result, Session, SessionMode, is_daemon_running, require_tasks,

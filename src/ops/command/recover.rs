@@ -1,10 +1,11 @@
 //! Lets a job that has ended go on from where it stood, so that no finished step is repeated.
 
-use super::{Done, refuse, run_task_command};
+use super::{Done, run_task_command};
 use crate::{
     flow::Remedy,
     model::{EventKind, JobOutcomeKind, Status, TaskIx, UserReply},
-    session::{Error, Observed, Result, Session, log_about, mark},
+    ops::{Invalid, Refused},
+    session::{Observed, Result, Session, log_about, mark},
 };
 
 /// Far more than an answer needs, and little enough for any prompt.
@@ -15,9 +16,7 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
     run_task_command(session, id, seen, |tx, index, id| {
         let remedy = remedy(tx, index, id)?;
         if !remedy.is_recovery() {
-            return refuse(format!(
-                "{id} needs your word; `autopilot answer {id} TEXT` gives it"
-            ));
+            return Err(Refused::NeedsAnswer { id: id.into() }.into());
         }
         log_about(tx, index, EventKind::Command, "asked to recover")?;
         reopen(tx, index, UserReply::default())?;
@@ -28,9 +27,10 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
 /// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt unchanged.
 pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
-        return Err(Error::Invalid(format!(
-            "an answer needs some words, and at most {LONGEST_ANSWER} bytes of them"
-        )));
+        return Err(Invalid::AnswerLength {
+            most: LONGEST_ANSWER,
+        }
+        .into());
     }
     run_task_command(session, id, seen, |tx, index, id| {
         remedy(tx, index, id)?;
@@ -61,18 +61,13 @@ fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
         Some((JobOutcomeKind::Failed | JobOutcomeKind::Cancelled, code)) => {
             Ok(code.map_or(Remedy::Rerun, Remedy::of))
         }
-        _ => refuse(format!(
-            "{id} has no open question or failure; `autopilot inbox` lists those that do"
-        )),
+        _ => Err(Refused::NothingToRecover { id: id.into() }.into()),
     }
 }
 
 fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
     let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
-    let (task, afresh) = (
-        &entry.task,
-        format!("`autopilot retry {}` starts it afresh", entry.task.id),
-    );
+    let task = &entry.task;
     let mut running = snapshot
         .jobs
         .keys()
@@ -80,13 +75,16 @@ fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
     if let Some(other_owner) = running.find(|other| {
         task.attributes.target.is_some() && other.task.attributes.target == task.attributes.target
     }) {
-        return refuse(format!(
-            "{} is at work on the same target; try again when it has ended",
-            other_owner.task.id
-        ));
+        return Err(Refused::TargetBusy {
+            other: other_owner.task.id.clone(),
+        }
+        .into());
     }
     let Some(last) = tx.store().runs_of_last_job(entry.key)?.pop() else {
-        return refuse(format!("its last job is too old to go on; {afresh}"));
+        return Err(Refused::JobTooOld {
+            id: task.id.clone(),
+        }
+        .into());
     };
     tx.store().reopen_job(&last, &reply, tx.now())?;
     if let Err(cause) = tx.policy().flow_of(
@@ -94,7 +92,11 @@ fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
         entry,
         tx.store().live_jobs()?.get(&entry.key),
     ) {
-        return refuse(format!("{cause} any more; {afresh}"));
+        return Err(Refused::FlowGone {
+            id: task.id.clone(),
+            cause,
+        }
+        .into());
     }
     tx.store()
         .update_task_state(entry.key, |state| state.release(tx.now()))?;

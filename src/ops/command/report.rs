@@ -4,7 +4,7 @@ use crate::{
     clock, execute, flow,
     model::{FailureCode, Run, RunOutcome, Status},
     node::Folder,
-    ops::{Done, find},
+    ops::{Done, Invalid, NotFound, Refused, find},
     plan::Effect,
     session::{
         Error, Observed, PlannerState, Result, Session, flush_edits, mark, recover_files,
@@ -30,10 +30,10 @@ pub fn report_run(
             .map_err(Error::io(folder.path()))?;
         match flow::interpret(run.kind, artifacts.clone()).outcome {
             RunOutcome::Failed(failure) if failure.code == FailureCode::BadResult => {
-                return Err(Error::Invalid(format!(
-                    "{}; the claim stands, so report again",
-                    failure.message
-                )));
+                return Err(Invalid::BadResult {
+                    cause: failure.message,
+                }
+                .into());
             }
             _ => execute::record_end(tx, run.id, &artifacts)?,
         }
@@ -55,11 +55,8 @@ pub fn renew(session: &mut Session, id: &str, node: Option<&str>) -> Result<Done
         let (run, folder) = claimed(tx, id, node)?;
         hold(tx, &run)?;
         let node = tx.config().node(&run.node);
-        let gone = || {
-            Error::Refused(format!(
-                "the node {} is no longer in the config; report now",
-                run.node
-            ))
+        let gone = || Refused::NodeGone {
+            node: run.node.clone(),
         };
         let until = tx.now() + node.ok_or_else(gone)?.timeout;
         folder
@@ -89,29 +86,26 @@ fn done(session: &mut Session, message: String, run: Run) -> Result<Done> {
 }
 
 fn claimed(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, Folder)> {
-    let run = find::run(session, id)?.ok_or_else(|| Error::UnknownRun(id.into()))?;
+    let run = find::run(session, id)?.ok_or_else(|| NotFound::Run { id: id.into() })?;
     let folder = Folder::of(&session.paths().runs(), run.id);
     match node {
-        _ if folder.lease().is_none() => Err(Error::Refused(format!(
-            "{id} was not claimed; {} reports on it",
-            run.node
-        ))),
-        Some(node) if node != run.node => Err(Error::Refused(format!(
-            "{id} was claimed on {}, not on {node}",
-            run.node
-        ))),
+        _ if folder.lease().is_none() => Err(Refused::NotClaimed {
+            id: id.into(),
+            node: run.node,
+        }
+        .into()),
+        Some(node) if node != run.node => Err(Refused::WrongNode {
+            id: id.into(),
+            node: run.node,
+            given: node.into(),
+        }
+        .into()),
         _ => Ok((run, folder)),
     }
 }
 
 /// Sees to it that the run is live, reviving one whose lease ran out if nothing has happened to its task since.
 fn hold(tx: &Observed, run: &Run) -> Result<()> {
-    let refuse = |why: String| {
-        Err(Error::Refused(format!(
-            "{} no longer holds {}: {why}",
-            run.id, run.task_id
-        )))
-    };
     let snapshot = tx.snapshot();
     match (
         run.outcome(),
@@ -121,12 +115,29 @@ fn hold(tx: &Observed, run: &Run) -> Result<()> {
             .and_then(|job| job.stop.as_ref()),
     ) {
         (None, None) => return Ok(()),
-        (None, Some(stop)) => return refuse(stop.cause.clone()),
+        (None, Some(stop)) => {
+            return Err(Refused::ClaimStopping {
+                run: run.id,
+                task: run.task_id.clone(),
+                cause: stop.cause.clone(),
+            }
+            .into());
+        }
         (Some(RunOutcome::Failed(failure)), _) if failure.code == FailureCode::Lost => {}
         (Some(RunOutcome::Cancelled), _) => {
-            return refuse("it was stopped; `autopilot why` says why".into());
+            return Err(Refused::ClaimStopped {
+                run: run.id,
+                task: run.task_id.clone(),
+            }
+            .into());
         }
-        (Some(_), _) => return refuse("it has been reported on already".into()),
+        (Some(_), _) => {
+            return Err(Refused::AlreadyReported {
+                run: run.id,
+                task: run.task_id.clone(),
+            }
+            .into());
+        }
     }
     if let Some(later) = tx
         .store()
@@ -134,17 +145,23 @@ fn hold(tx: &Observed, run: &Run) -> Result<()> {
         .pop()
         .filter(|later| later.id != run.id)
     {
-        return refuse(format!(
-            "its lease ran out, and the task was given out again as {}",
-            later.id
-        ));
+        return Err(Refused::ClaimReassigned {
+            run: run.id,
+            task: run.task_id.clone(),
+            later: later.id,
+        }
+        .into());
     }
     let open = snapshot
         .board
         .index_of(run.task)
         .filter(|&at| !snapshot.status(&snapshot.board[at]).is_closed());
     let Some(index) = open else {
-        return refuse("its lease ran out, and the task has been closed".into());
+        return Err(Refused::ClaimedTaskClosed {
+            run: run.id,
+            task: run.task_id.clone(),
+        }
+        .into());
     };
     tx.store().revive_run(run)?;
     mark(tx, index, Status::InProgress, None)

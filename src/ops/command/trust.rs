@@ -2,8 +2,8 @@
 
 use crate::{
     model::{Event, EventKind, UntrustedKind},
-    ops::Done,
-    session::{Error, Result, Session, wake_daemon},
+    ops::{Done, Refused},
+    session::{Result, Session, wake_daemon},
 };
 
 /// Accepts exactly the change that had this token in the inbox.
@@ -16,10 +16,10 @@ pub fn trust(session: &mut Session, token: &str) -> Result<Done> {
             .iter()
             .find(|change| change.token == token)
         else {
-            let advice = "it may have changed since you looked, so see `autopilot inbox` again";
-            return Err(Error::Refused(format!(
-                "no change with the token `{token}` is waiting; {advice}"
-            )));
+            return Err(Refused::UnknownChange {
+                token: token.into(),
+            }
+            .into());
         };
         tx.observer()
             .guard

@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::{
     clock,
     model::{DecidedBy, JobOutcomeKind, Status},
-    session::{Error, Result, Session},
+    ops::Invalid,
+    session::{Result, Session},
 };
 
 const MOST_DAYS: u32 = 90;
@@ -39,7 +40,7 @@ pub fn days(session: &mut Session, count: u32) -> Result<Days> {
 /// As [`days`], in the snapshot that the session has already.
 pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     if !(1..=MOST_DAYS).contains(&count) {
-        return Err(Error::Invalid(format!("ask for 1 to {MOST_DAYS} days")));
+        return Err(Invalid::DayCount { most: MOST_DAYS }.into());
     }
     let (snapshot, mut days) = (session.snapshot(), spending(session, count)?);
     let mut tally = |day: Option<NaiveDate>, field: fn(&mut Day) -> &mut u32| {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::next_steps;
+use super::merge_command::merge_command;
 use crate::{
     flow::RunHistory,
     model::{
         Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange,
     },
-    ops::{FailureView, RunView, command::token},
+    ops::{FailureView, RunView, token},
     plan::{Need, PendingApproval, Row},
     session::{Result, Session},
 };
@@ -41,7 +41,7 @@ pub struct InboxItem {
     /// Changes whenever the matter does. A command that is given it acts only on what was seen.
     pub token: Digest,
     /// The commands that settle it, the usual one first. Each takes the task's id.
-    pub commands: &'static [&'static str],
+    pub commands: &'static [InboxCommand],
     /// The git command that merges unmerged work on this machine, where there is one.
     pub merge: Option<String>,
     /// The step that awaits approval.
@@ -82,6 +82,40 @@ pub enum InboxKind {
     Claim,
     /// A task that had ended and is open again.
     Reopened,
+}
+
+/// A command that settles an inbox item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "&'static str")]
+pub enum InboxCommand {
+    Answer,
+    Approve,
+    Close,
+    Keep,
+    Recover,
+    Reject,
+    Retry,
+}
+
+impl InboxCommand {
+    /// The command's name in the terminal, in the API's addresses and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Answer => "answer",
+            Self::Approve => "approve",
+            Self::Close => "close",
+            Self::Keep => "keep",
+            Self::Recover => "recover",
+            Self::Reject => "reject",
+            Self::Retry => "retry",
+        }
+    }
+}
+
+impl From<InboxCommand> for &'static str {
+    fn from(command: InboxCommand) -> Self {
+        command.name()
+    }
 }
 
 impl Inbox {
@@ -133,23 +167,25 @@ pub(crate) fn held_closes(rows: &[Row]) -> Vec<&Row> {
         .collect()
 }
 
-fn kind_and_commands(need: Need) -> (InboxKind, &'static [&'static str]) {
+fn kind_and_commands(need: Need) -> (InboxKind, &'static [InboxCommand]) {
+    use InboxCommand::{Answer, Approve, Close, Keep, Recover, Reject, Retry};
+
     match need {
-        Need::Approval(PendingApproval::Start) => (InboxKind::Start, &["approve", "reject"]),
-        Need::Approval(PendingApproval::Step { .. }) => (InboxKind::Step, &["approve", "reject"]),
-        Need::Approval(PendingApproval::Close) => (InboxKind::Close, &["approve", "reject"]),
-        Need::Approval(PendingApproval::Export) => (InboxKind::Decision, &["approve", "reject"]),
-        Need::Approval(PendingApproval::Work) => (InboxKind::Work, &["approve", "reject"]),
-        Need::Doubt => (InboxKind::Doubt, &["keep", "close"]),
-        Need::DoubtAfterJob => (InboxKind::Close, &["close", "keep"]),
-        Need::Answer => (InboxKind::Question, &["answer", "close"]),
-        Need::Review => (InboxKind::Failure, &["answer", "retry", "close"]),
-        Need::Failure => (InboxKind::Failure, &["recover", "answer", "retry", "close"]),
-        Need::Stopped => (InboxKind::Stopped, &["recover", "answer", "retry", "close"]),
-        Need::FalsePremise => (InboxKind::Close, &["close", "retry"]),
-        Need::Marked => (InboxKind::Waiting, &["retry", "close"]),
-        Need::OldClaim => (InboxKind::Claim, &["close"]),
-        Need::OpenAgain => (InboxKind::Reopened, &["keep", "close"]),
+        Need::Approval(PendingApproval::Start) => (InboxKind::Start, &[Approve, Reject]),
+        Need::Approval(PendingApproval::Step { .. }) => (InboxKind::Step, &[Approve, Reject]),
+        Need::Approval(PendingApproval::Close) => (InboxKind::Close, &[Approve, Reject]),
+        Need::Approval(PendingApproval::Export) => (InboxKind::Decision, &[Approve, Reject]),
+        Need::Approval(PendingApproval::Work) => (InboxKind::Work, &[Approve, Reject]),
+        Need::Doubt => (InboxKind::Doubt, &[Keep, Close]),
+        Need::DoubtAfterJob => (InboxKind::Close, &[Close, Keep]),
+        Need::Answer => (InboxKind::Question, &[Answer, Close]),
+        Need::Review => (InboxKind::Failure, &[Answer, Retry, Close]),
+        Need::Failure => (InboxKind::Failure, &[Recover, Answer, Retry, Close]),
+        Need::Stopped => (InboxKind::Stopped, &[Recover, Answer, Retry, Close]),
+        Need::FalsePremise => (InboxKind::Close, &[Close, Retry]),
+        Need::Marked => (InboxKind::Waiting, &[Retry, Close]),
+        Need::OldClaim => (InboxKind::Claim, &[Close]),
+        Need::OpenAgain => (InboxKind::Reopened, &[Keep, Close]),
     }
 }
 
@@ -229,7 +265,7 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
     });
     item.run = maker.map(|run| run.id);
     item.inputs = runs.into_iter().map(RunView::from).collect();
-    item.merge = next_steps::merge_command(session, work);
+    item.merge = merge_command(session, work);
     Ok(())
 }
 

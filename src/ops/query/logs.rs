@@ -4,8 +4,8 @@ use crate::{
     execute,
     model::{Event, RunId, RunStatus, TaskKey, secrets::redact},
     node::Folder,
-    ops::{RunView, find},
-    session::{Error, Result, Session},
+    ops::{Refused, RunView, find},
+    session::{Error, RefusalKind, Result, Session},
     store::EventFilter,
 };
 
@@ -36,11 +36,16 @@ pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
     match session.observe_and_read(|session| Ok(find::task_or_run(session, id)))? {
         Ok(index) => Ok(session.snapshot().board[index].key),
-        Err(error @ (Error::UnknownId(_) | Error::UnknownRun(_) | Error::File(_))) => session
-            .store()
-            .task_that_ran_as(id)?
-            .or(find::run(session, id)?.map(|run| run.task))
-            .ok_or(error),
+        Err(error)
+            if matches!(error, Error::File(_))
+                || error.refusal_kind() == Some(RefusalKind::NotFound) =>
+        {
+            session
+                .store()
+                .task_that_ran_as(id)?
+                .or(find::run(session, id)?.map(|run| run.task))
+                .ok_or(error)
+        }
         Err(error) => Err(error),
     }
 }
@@ -65,11 +70,7 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReade
             let is_telling = |run: &&RunView| {
                 run.kind != crate::model::RunKind::Check || run.status != RunStatus::Completed
             };
-            let never_ran = || {
-                Error::Refused(format!(
-                    "{id} has not run yet; `autopilot why {id}` says why"
-                ))
-            };
+            let never_ran = || Refused::NeverRan { id: id.into() };
             runs.iter().rfind(is_telling).ok_or_else(never_ran)?.id
         }
     };

@@ -1,17 +1,40 @@
 //! The operations that report on a workspace, and the shapes in which they report.
 
-pub mod daily_stats;
-pub mod flows;
-pub mod inbox;
-pub mod json;
-pub mod logs;
-pub mod next_steps;
-pub mod nodes;
-pub mod queue;
-pub mod run;
-pub mod scan;
-pub mod status;
-pub mod sync;
-pub mod timeline;
-pub mod verdicts;
-pub mod why;
+mod daily_stats;
+mod flows;
+pub(super) mod inbox;
+mod json;
+mod logs;
+mod merge_command;
+pub(super) mod next_steps;
+mod nodes;
+mod queue;
+mod run;
+pub(super) mod scan;
+mod status;
+mod summary;
+mod sync;
+mod timeline;
+pub(super) mod verdicts;
+mod why;
+
+pub use self::{
+    daily_stats::{Day, Days, days, days_in},
+    flows::{FlowList, FlowView, flows},
+    inbox::{Inbox, InboxCommand, InboxItem, InboxKind, inbox, inbox_in},
+    json::{ApprovalView, FailureView, RunView, ScanReport, TaskView},
+    logs::{OutputReader, events, output, output_of_run, runs},
+    nodes::{NodeList, NodePresence, node_list, nodes, roster_in},
+    queue::describe_queue,
+    run::{Detail, FileExcerpt, JobView, RunDetail, detail, detail_in, output_file},
+    scan::{ScanProgress, check, report, scan},
+    status::{NodeView, Overview, status, status_in},
+    summary::summary,
+    sync::SyncView,
+    timeline::{
+        ActivityError, ActivityView, Timeline, TimelineItem, TimelineKind, TimelineQuery,
+        change_mark, timeline,
+    },
+    verdicts::{Case, CaseQuery, Cases, Cited, cases, cases_in},
+    why::{Explanation, explain, explain_with_forecast, why},
+};

@@ -4,15 +4,14 @@ use std::io::{Read, Seek, SeekFrom};
 
 use serde::Serialize;
 
-use super::{
-    inbox,
-    verdicts::closed_tasks,
-    why::{closed_row, row},
-};
+use super::{inbox, verdicts::closed_tasks};
 use crate::{
     model::{Evidence, JobOutcome, Output, Run, RunId},
     node::{Folder, Outputs},
-    ops::{ActivityView, Case, InboxItem, RunView},
+    ops::{
+        ActivityView, Case, InboxItem, NotFound, Refused, RunView,
+        rows::{closed_row, row},
+    },
     session::{Error, Result, Session},
     store::TimelineRow,
 };
@@ -67,7 +66,7 @@ pub fn detail(session: &mut Session, id: &str) -> Result<Detail> {
 
 /// As [`detail`], in the snapshot that the session has already.
 pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
-    let unknown = || Error::UnknownRun(id.into());
+    let unknown = || Error::from(NotFound::Run { id: id.into() });
     if let Some(place) = id.strip_prefix('e').and_then(|place| place.parse().ok()) {
         let Some(TimelineRow::Activity(activity)) = session.store().timeline_row(place)? else {
             return Err(unknown());
@@ -170,12 +169,14 @@ pub fn output_file(
     let folder = Folder::of(&session.paths().runs(), run);
     let Outputs { files, refused } = folder.outputs();
     if refused.iter().any(|known| known == name) {
-        return Err(Error::Refused(format!(
-            "`{name}` is past the limits on a run's files; it is in the run's folder on its node"
-        )));
+        return Err(Refused::FilePastLimits { name: name.into() }.into());
     }
     if !files.iter().any(|known| known == name) {
-        return Err(Error::NoSuchFile(run, name.into()));
+        return Err(NotFound::RunFile {
+            run,
+            name: name.into(),
+        }
+        .into());
     }
     let read = || {
         let (mut file, mut bytes) = (folder.output_file(name)?, Vec::new());

@@ -8,11 +8,13 @@ use crate::{
     inquiry::{self, InFlight, JudgeDemand},
     markdown::parse_tasks,
     model::{RecordNumber, Status, TaskKey, Time, Usage},
-    ops::{ScanReport, TaskView, find},
+    ops::{
+        Invalid, NotFound, ScanReport, TaskView,
+        find::{self, Lookup},
+    },
     plan::{Effect, Plan},
     session::{
-        Error, PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks,
-        wake_daemon,
+        PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon,
     },
 };
 
@@ -77,37 +79,39 @@ pub async fn check(
     id_or_text: &str,
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<TaskView> {
-    let key = match session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))? {
-        Ok(index) => session.snapshot().board[index].key,
-        Err(Error::UnknownId(text)) if text.is_empty() => {
-            return Err(Error::Invalid("give an id, or the words of a task".into()));
-        }
-        Err(Error::UnknownId(text)) => {
-            let line = format!("- [ ] {}", text.replace('\n', "\n  "));
-            let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
-            let task = parsed
-                .first()
-                .map(|task| (**task).clone())
-                .ok_or(Error::UnknownId(text.clone()))?;
-            // One word that reads as an id is a mistyped id, not a task.
-            if task.title.is_empty() {
-                return Err(Error::UnknownId(text));
+    let key =
+        match session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))?? {
+            Lookup::Found(index) => session.snapshot().board[index].key,
+            Lookup::Unknown(text) if text.is_empty() => {
+                return Err(Invalid::NothingToCheck.into());
             }
-            session.add_hypothetical(crate::model::Task {
-                line: 0,
-                status: Status::Open,
-                ..task
-            })
-        }
-        Err(error) => return Err(error),
-    };
+            Lookup::Unknown(text) => {
+                let line = format!("- [ ] {}", text.replace('\n', "\n  "));
+                let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
+                let task = parsed
+                    .first()
+                    .map(|task| (**task).clone())
+                    .ok_or(NotFound::Task { id: text.clone() })?;
+                // One word that reads as an id is a mistyped id, not a task.
+                if task.title.is_empty() {
+                    return Err(NotFound::Task { id: text }.into());
+                }
+                session.add_hypothetical(crate::model::Task {
+                    line: 0,
+                    status: Status::Open,
+                    ..task
+                })
+            }
+        };
     gate(session, &[key], progress).await?;
     session.write_unsynced(|tx| remember_doubts(tx, &tx.planned()))?;
     let index = session
         .snapshot()
         .board
         .index_of(key)
-        .ok_or_else(|| Error::UnknownId(id_or_text.into()))?;
+        .ok_or_else(|| NotFound::Task {
+            id: id_or_text.into(),
+        })?;
     Ok(crate::ops::explain(session, index))
 }
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     model::{Activity, ActivityKind, Output, Run, RunProgress, RunStatus, Time, text::word},
     node::Folder,
-    ops::RunView,
-    session::{Error, Result, Session},
+    ops::{Invalid, RunView},
+    session::{Result, Session},
     store::{TimelineFilter, TimelineRow},
 };
 
@@ -138,9 +138,7 @@ impl RunView {
 pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
     match limit.unwrap_or(USUAL_PAGE) {
         size @ 1..=LARGEST_PAGE => Ok(size),
-        _ => Err(Error::Invalid(format!(
-            "a page holds 1 to {LARGEST_PAGE} entries"
-        ))),
+        _ => Err(Invalid::PageSize { most: LARGEST_PAGE }.into()),
     }
 }
 

@@ -5,13 +5,13 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{json::count_actions, timeline::page_size, why::closed_row};
+use super::{json::count_actions, timeline::page_size};
 use crate::{
     model::{
         Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, TaskIx, Time,
         text::composed,
     },
-    ops::{TaskView, command::token},
+    ops::{TaskView, rows::closed_row, token},
     plan::Row,
     session::{Result, Session},
 };

@@ -5,11 +5,8 @@ use serde::Serialize;
 
 use super::next_steps;
 use crate::{
-    clock,
-    gate::Assessment,
-    model::{Action, DecidedBy, Digest, Event, Finding, Status, TaskIx, Verdict, Work},
-    ops::{RunView, TaskView, find},
-    plan::Row,
+    model::{DecidedBy, Digest, Event, Status, TaskIx, Verdict, Work},
+    ops::{RunView, TaskView, find, rows::row},
     session::{Result, Session},
     store::EventFilter,
 };
@@ -93,59 +90,4 @@ pub fn explain_with_forecast(session: &Session, index: TaskIx) -> (TaskView, boo
         .is_some();
     let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_backoff);
     (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
-}
-
-/// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
-pub(crate) fn row(session: &Session, index: TaskIx) -> Row {
-    let planned = session
-        .planned()
-        .rows
-        .iter()
-        .find(|row| row.task == index)
-        .cloned();
-    planned.unwrap_or_else(|| closed_row(session, index))
-}
-
-pub(crate) fn closed_row(session: &Session, index: TaskIx) -> Row {
-    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
-    let state = snapshot.task_state(entry.key);
-    let (finding, reason) = match (&state.close_info, snapshot.status(entry), &state.last_job) {
-        (Some(close_info), ..) => {
-            let (day, id) = (clock::day(close_info.at), &entry.task.id);
-            (
-                close_info.finding.clone(),
-                format!("closed on {day}; `autopilot keep {id}` undoes that"),
-            )
-        }
-        (_, Status::Done, Some(job)) => (
-            Finding::new(Verdict::Done, DecidedBy::Worker, ""),
-            format!("its job ended on {}", job.day),
-        ),
-        (_, Status::Done, None) => (
-            Finding::new(Verdict::Done, DecidedBy::Person, ""),
-            "it is ticked".into(),
-        ),
-        _ => (
-            Finding::new(Verdict::Superseded, DecidedBy::Person, ""),
-            "it is cancelled, or has moved".into(),
-        ),
-    };
-    let through = snapshot
-        .verdict_caches
-        .get(&entry.key)
-        .map_or(0, |verdict_cache| verdict_cache.through);
-    let assessment = Assessment {
-        finding,
-        coverage: snapshot.records.coverage(through, entry.opened),
-        ..Assessment::default()
-    };
-    Row {
-        task: index,
-        assessment,
-        action: Action::Skip,
-        reason: reason.into(),
-        needs: None,
-        is_open_again: false,
-        next_on: None,
-    }
 }

@@ -12,6 +12,7 @@ use crate::{
     clock,
     config::Paths,
     model::{Event, EventKind},
+    ops::Refused,
     session::{Error, Result, Session, is_daemon_running, running_daemon},
     store::{Store, setting},
 };
@@ -54,9 +55,7 @@ pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
     }
     match fs::read_to_string(&path).map_err(Error::io(&path))?.trim() {
         token if is_console_token(token) => Ok(token.into()),
-        _ => Err(Error::Refused(
-            "the console's token is damaged; `autopilot console --new-token` replaces it".into(),
-        )),
+        _ => Err(Refused::ConsoleTokenDamaged.into()),
     }
 }
 
@@ -107,7 +106,7 @@ pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
     let mut address = served
         .clone()
         .or_else(|_| config.address())
-        .map_err(Error::Refused)?;
+        .map_err(|cause| Refused::BadConsoleAddress { cause })?;
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
@@ -129,10 +128,10 @@ pub fn heartbeat(paths: &Paths) -> Result<()> {
         .filter(|_| is_daemon_running(paths));
     match daemon {
         Some(daemon) if !daemon.is_stuck(clock::now()) => Ok(()),
-        Some(daemon) => Err(Error::Refused(format!(
-            "the loop has made no pass since {}",
-            daemon.last_pass
-        ))),
-        None => Err(Error::Refused("the loop is not running".into())),
+        Some(daemon) => Err(Refused::LoopStalled {
+            since: daemon.last_pass,
+        }
+        .into()),
+        None => Err(Refused::LoopNotRunning.into()),
     }
 }

@@ -1,7 +1,10 @@
 //! Checks a set-up from end to end.
 
-use serde::Serialize;
-
+use super::{
+    channels,
+    checkup::{CheckStatus, Checkup},
+    steps,
+};
 use crate::{
     config::expand_home,
     execute::{self, announcement},
@@ -12,21 +15,6 @@ use crate::{
     session::{Result, Session, diagnostics, project_of, require_trusted_scripts, running_daemon},
     sync,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckStatus {
-    Ok,
-    Warning,
-    Problem,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Checkup {
-    pub subject: String,
-    pub health: CheckStatus,
-    pub message: String,
-}
 
 #[derive(Default)]
 struct Checkups(Vec<Checkup>);
@@ -97,8 +85,8 @@ pub async fn doctor(session: &mut Session, exam: bool, run: bool) -> Result<Vec<
                 .map(|()| verify.command.get_ref().words().join(" ")),
         );
     }
-    all.0.extend(crate::ops::query::flows::checkups(session));
-    all.0.extend(crate::ops::notify::checkups(session)?);
+    all.0.extend(steps::checkups(session));
+    all.0.extend(channels::checkups(session)?);
     projects(session, &mut all);
     for leftover in execute::leftovers(session) {
         all.add("left over", CheckStatus::Warning, leftover);

@@ -8,7 +8,7 @@ use crate::{
     clock,
     config::{Config, ConfigText, Paths},
     model::{Diagnostic, Digest, Evidence, Task, UntrustedKind, Usage, Verdict},
-    ops::{ScanProgress, TaskView, report, scan},
+    ops::{Refused, ScanProgress, TaskView, report, scan},
     session::{Error, Result, Session, SessionMode},
     store::{Choice, Store, setting},
 };
@@ -158,8 +158,7 @@ pub async fn eval_choices(
 ) -> Result<Score> {
     let choices = home.store().choices()?;
     if choices.is_empty() {
-        let advice = "you have not answered the gate with `keep` or `close` yet; `autopilot eval DIR` takes labels";
-        return Err(Error::Refused(advice.into()));
+        return Err(Refused::NoChoices.into());
     }
     let config = Config::parse(home.config().source.clone())?;
     let mut trial = Trial::begin(home, home.paths().clone(), config)?;

@@ -1,8 +1,22 @@
 //! The operations that set a workspace up and check that it works.
 
-pub mod console_token;
-pub mod doctor;
-pub mod eval;
-pub mod init;
+mod channels;
+mod checkup;
+mod console_token;
+mod doctor;
+mod eval;
+mod init;
 mod smoke_run;
+mod steps;
 mod suggested_config;
+
+pub use self::{
+    channels::test_channels,
+    checkup::{CheckStatus, Checkup},
+    console_token::{
+        SignIn, announce_console, console_token, heartbeat, is_console_token, sign_in,
+    },
+    doctor::doctor,
+    eval::{Score, eval_choices, eval_folder},
+    init::{Initialised, init},
+};

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::parts::prose;
 use crate::{
     model::{Action, Digest, Status},
-    ops::{Case, InboxItem, InboxKind},
+    ops::{Case, InboxCommand, InboxItem, InboxKind},
 };
 
 fn form(command: &str, id: &str, token: Digest, fields: &Markup) -> Markup {
@@ -36,16 +36,16 @@ pub fn card_id(item: &InboxItem) -> String {
 pub fn for_case(case: &Case) -> Markup {
     let task = &case.task;
     let id = pinned(&task.id, case.revision);
-    let button = |command, label| button(command, &id, case.token, label);
+    let button = |command: InboxCommand, label| button(command.name(), &id, case.token, label);
     html! {
         div.actions {
-            @if case.closed.is_some() { (button("keep", "Undo close")) }
-            @else if case.status.is_closed() { (button("keep", "Reopen")) }
+            @if case.closed.is_some() { (button(InboxCommand::Keep, "Undo close")) }
+            @else if case.status.is_closed() { (button(InboxCommand::Keep, "Reopen")) }
             @else {
-                @if task.verdict.is_adverse() { (button("keep", "Keep")) }
-                @else if case.status == Status::Waiting { (button("retry", "Start afresh")) }
-                @else if task.action == Action::Dispatch { (button("retry", "Start first")) }
-                (button("close", "Close"))
+                @if task.verdict.is_adverse() { (button(InboxCommand::Keep, "Keep")) }
+                @else if case.status == Status::Waiting { (button(InboxCommand::Retry, "Start afresh")) }
+                @else if task.action == Action::Dispatch { (button(InboxCommand::Retry, "Start first")) }
+                (button(InboxCommand::Close, "Close"))
             }
         }
     }
@@ -84,13 +84,13 @@ pub fn for_matter(item: &InboxItem) -> Markup {
         }
         div.actions {
             @for (at, &command) in item.commands.iter().enumerate() {
-                @let field = format!("{command}-{}", item.key.0);
-                (form(command, &id, item.token, &html! {
-                    @if command == "answer" {
+                @let field = format!("{}-{}", command.name(), item.key.0);
+                (form(command.name(), &id, item.token, &html! {
+                    @if command == InboxCommand::Answer {
                         textarea id=(field) name="text" rows=(if at == 0 { 2 } else { 1 }) required
                             aria-label="Your answer" placeholder="Tell its worker…" {}
                     }
-                    @if command == "reject" && item.kind == InboxKind::Work {
+                    @if command == InboxCommand::Reject && item.kind == InboxKind::Work {
                         textarea id=(field) name="reason" rows="1" required aria-label="What to change"
                             placeholder="Or say what to change" {}
                     }
@@ -101,18 +101,19 @@ pub fn for_matter(item: &InboxItem) -> Markup {
     }
 }
 
-fn label<'a>(item: &InboxItem, command: &'a str) -> &'a str {
+fn label(item: &InboxItem, command: InboxCommand) -> &'static str {
     match (command, item.kind) {
-        ("approve", InboxKind::Close | InboxKind::Decision) | ("close", _) => "Close",
-        ("reject", InboxKind::Close | InboxKind::Decision) | ("keep", _) => "Keep",
-        ("reject", InboxKind::Work) => "Send back",
-        ("approve", InboxKind::Work) => "Tick unmerged",
-        ("approve", _) => "Approve",
-        ("reject", _) => "Reject",
-        ("answer", InboxKind::Failure | InboxKind::Stopped) => "Advise",
-        ("answer", _) => "Answer",
-        ("recover", _) => "Recover",
-        ("retry", _) => "Start afresh",
-        (other, _) => other,
+        (InboxCommand::Approve, InboxKind::Close | InboxKind::Decision)
+        | (InboxCommand::Close, _) => "Close",
+        (InboxCommand::Reject, InboxKind::Close | InboxKind::Decision)
+        | (InboxCommand::Keep, _) => "Keep",
+        (InboxCommand::Reject, InboxKind::Work) => "Send back",
+        (InboxCommand::Approve, InboxKind::Work) => "Tick unmerged",
+        (InboxCommand::Approve, _) => "Approve",
+        (InboxCommand::Reject, _) => "Reject",
+        (InboxCommand::Answer, InboxKind::Failure | InboxKind::Stopped) => "Advise",
+        (InboxCommand::Answer, _) => "Answer",
+        (InboxCommand::Recover, _) => "Recover",
+        (InboxCommand::Retry, _) => "Start afresh",
     }
 }

@@ -1,17 +1,16 @@
 //! Tokens, by which a command is refused when its task is no longer as the person saw it.
 
-use super::refuse;
+use super::{error::Refused, rows::row};
 use crate::{
     alerts::approval_id,
     model::{Digest, TaskKey},
-    ops::query::why::row,
     plan::Row,
     session::{Result, Session},
 };
 
 /// Names all that a person weighs before acting on a task. It leaves out what changes by itself and decides nothing,
 /// such as the task's line, its place in the queue or the progress of its job.
-pub(crate) fn of(session: &Session, row: &Row) -> Result<Digest> {
+pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
     let snapshot = session.snapshot();
     let entry = &snapshot.board[row.task];
     let state = snapshot.task_state(entry.key);
@@ -52,7 +51,7 @@ pub(crate) fn of(session: &Session, row: &Row) -> Result<Digest> {
 }
 
 /// One token for several tasks, which changes if any of them does, or if one joins or leaves.
-pub(crate) fn of_batch(session: &Session, rows: &[&Row]) -> Result<Digest> {
+pub(super) fn of_batch(session: &Session, rows: &[&Row]) -> Result<Digest> {
     let tokens = rows
         .iter()
         .map(|row| of(session, row))
@@ -68,7 +67,7 @@ pub(super) fn require_unchanged(
 ) -> Result<()> {
     let Some(seen) = seen else { return Ok(()) };
     let Some(index) = session.snapshot().board.index_of(task) else {
-        return refuse("that task has left the list since you looked, so nothing was done".into());
+        return Err(Refused::TaskGone.into());
     };
     let id = &session.snapshot().board[index].task.id;
     require_same(id, of(session, &row(session, index))?, seen)
@@ -76,9 +75,7 @@ pub(super) fn require_unchanged(
 
 pub(super) fn require_same(what: &str, current: Digest, seen: &str) -> Result<()> {
     if current.to_string() != seen {
-        return refuse(format!(
-            "{what} has changed since you looked, so nothing was done; read it again first"
-        ));
+        return Err(Refused::StaleToken { what: what.into() }.into());
     }
     Ok(())
 }

@@ -1,25 +1,15 @@
-//! Notifications as a user meets them: the summary, the check, the test message and the buttons.
+//! Checks the notification channels, and sends test messages by them.
 
 use futures_util::future::join_all;
 
-use super::{CheckStatus, Checkup, Done};
+use super::checkup::{CheckStatus, Checkup};
 use crate::{
-    alerts::{Channel, Press, Summary, approval_id},
+    alerts::Channel,
     clock,
-    model::{Digest, Notice, Time, Topic, text::counted},
-    session::{Error, PlannerState, Result, Session},
+    model::{Digest, Notice, Topic, text::counted},
+    ops::Refused,
+    session::{Result, Session},
 };
-
-pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
-    session.observe_and_write(|tx| {
-        Ok(Summary::of(
-            tx.store(),
-            tx.snapshot(),
-            &tx.plan(&PlannerState::default()),
-            since,
-        )?)
-    })
-}
 
 fn channels(session: &Session) -> impl Iterator<Item = Channel> {
     session
@@ -66,12 +56,11 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
         |channel: &Channel| name.is_none_or(|name| channel.name().eq_ignore_ascii_case(name));
     let chosen: Vec<_> = channels(session).filter(is_named).collect();
     if chosen.is_empty() {
-        let named = name
-            .map(|name| format!(" named `{name}`"))
-            .unwrap_or_default();
-        return Err(Error::Refused(format!(
-            "the config has no [[notify]]{named}; add one"
-        )));
+        let refusal = match name {
+            Some(name) => Refused::UnknownChannel { name: name.into() },
+            None => Refused::NoChannel,
+        };
+        return Err(refusal.into());
     }
     let (at, subject) = (clock::now(), "notifications work".to_owned());
     let notice = Notice {
@@ -87,32 +76,4 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
         Err(problem) => checkup(channel, CheckStatus::Problem, problem.to_string()),
     };
     Ok(join_all(chosen.iter().map(test)).await)
-}
-
-/// Approves or rejects what a notice showed, if exactly that is still waiting.
-pub fn press(session: &mut Session, press: Press) -> Result<Done> {
-    let item = session.observe_and_write(|tx| {
-        let rows = tx.plan(&PlannerState::default()).rows;
-        let row = rows
-            .iter()
-            .find(|row| approval_id(tx.snapshot(), tx.policy(), row) == Some(press.notice));
-        Ok(row
-            .map(|row| super::query::inbox::item(tx, row))
-            .transpose()?
-            .flatten())
-    })?;
-    // Work that has come to be doubted is no longer offered for approval.
-    let item = item.filter(|item| item.commands.contains(&"approve"));
-    let item = item.ok_or_else(|| {
-        Error::Refused("That has changed or has been settled, so nothing was done.".into())
-    })?;
-    // The token is checked again in the transaction that acts.
-    let (place, seen) = (
-        format!("{}:{}", item.file, item.line),
-        item.token.to_string(),
-    );
-    match press.approves {
-        true => super::approve(session, &place, Some(&seen)),
-        false => super::reject(session, &place, None, Some(&seen)),
-    }
 }

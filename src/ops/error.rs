@@ -1,0 +1,339 @@
+//! Every refusal of an operation, with its code and its hint.
+
+use crate::{
+    model::{RunId, Time},
+    service,
+    session::{Error, refusals},
+};
+
+refusals! {
+    /// The request names something that does not exist.
+    pub enum NotFound: NotFound {
+        Task { id: String } => {
+            code: "unknown_id",
+            message: "no task or run has the id `{id}`",
+            hint: Appended("`autopilot scan --no-judge` lists the open tasks"),
+        }
+        Run { id: String } => {
+            code: "unknown_run",
+            message: "no run has the id `{id}`",
+            hint: Appended("`autopilot runs` lists the latest"),
+        }
+        RunFile { run: RunId, name: String } => {
+            code: "unknown_file",
+            message: "{run} left no file named `{name}`, or its folder has been cleared away",
+            hint: JsonOnly("the run's `files` lists those that are there"),
+        }
+    }
+}
+
+refusals! {
+    /// The request is wrong in itself.
+    pub enum Invalid: Invalid {
+        EmptyText { what: &'static str } => {
+            code: "empty_text",
+            message: "{what} needs some words",
+            hint: JsonOnly("give some words"),
+        }
+        ControlCharacter { what: &'static str, code_point: u32 } => {
+            code: "control_character",
+            message: "{what} can't hold the control character U+{code_point:04X}",
+            hint: Appended("take it out"),
+        }
+        ConflictMarker { what: &'static str, marker: &'static str } => {
+            code: "conflict_marker",
+            message: "{what} can't have a line that begins with `{marker}`, which marks a merge \
+                conflict",
+            hint: Appended("reword it"),
+        }
+        NothingToCheck => {
+            code: "nothing_to_check",
+            message: "give an id, or the words of a task",
+            hint: JsonOnly("`autopilot scan --no-judge` lists the open tasks"),
+        }
+        AnswerLength { most: usize } => {
+            code: "bad_answer_length",
+            message: "an answer needs some words, and at most {most} bytes of them",
+            hint: JsonOnly("give an answer of 1 to {most} bytes"),
+        }
+        BadResult { cause: String } => {
+            code: "bad_result",
+            message: "{cause}",
+            hint: Appended("the claim stands, so report again"),
+        }
+        PageSize { most: u32 } => {
+            code: "bad_page_size",
+            message: "a page holds 1 to {most} entries",
+            hint: JsonOnly("give a limit from 1 to {most}"),
+        }
+        DayCount { most: u32 } => {
+            code: "bad_day_count",
+            message: "ask for 1 to {most} days",
+            hint: JsonOnly("give a number of days from 1 to {most}"),
+        }
+    }
+}
+
+refusals! {
+    /// The request does not apply to the workspace as it is now.
+    pub enum Refused: Conflict {
+        IdOfRun { id: String, task: String } => {
+            code: "id_of_run",
+            message: "{id} is a run of {task}",
+            hint: Appended("give the task's id"),
+        }
+        AmbiguousId { id: String, count: usize, places: String } => {
+            code: "ambiguous_id",
+            message: "{count} tasks have the id {id}",
+            hint: Appended("name one by its place: {places}"),
+        }
+        TaskEdited { id: String } => {
+            code: "task_edited",
+            message: "{id} has been edited since you saw it",
+            hint: Appended("read it again first"),
+        }
+        TaskGone => {
+            code: "task_gone",
+            message: "that task has left the list since you looked, so nothing was done",
+            hint: JsonOnly("read the list again"),
+        }
+        StaleToken { what: String } => {
+            code: "stale_token",
+            message: "{what} has changed since you looked, so nothing was done",
+            hint: Appended("read it again first"),
+        }
+        Archived { id: String, file: String } => {
+            code: "task_archived",
+            message: "{id} is in the archive {file}",
+            hint: Appended("move it back to a task file first"),
+        }
+        NoTaskFile => {
+            code: "no_task_file",
+            message: "there is no task file to add to",
+            hint: Appended("`autopilot init` makes one"),
+        }
+        IdTaken { id: String } => {
+            code: "id_taken",
+            message: "a task has the id {id} already",
+            hint: Appended("leave it out to get a new one"),
+        }
+        NotClosedByGate { id: String } => {
+            code: "not_closed_by_gate",
+            message: "the gate did not close {id}",
+            hint: Appended("to have it run again, untick it and then `keep` it"),
+        }
+        NothingToOverrule { id: String } => {
+            code: "nothing_to_overrule",
+            message: "nothing speaks against {id}, whose work waits for you in `autopilot inbox`",
+            hint: JsonOnly("merge its branch, or `approve` or `reject` its work"),
+        }
+        NoClosesToUndo => {
+            code: "no_closes_to_undo",
+            message: "the gate has closed no task that is still in a list",
+            hint: JsonOnly("`autopilot keep ID` overrules the gate on one task"),
+        }
+        AlreadyClosed { id: String } => {
+            code: "already_closed",
+            message: "{id} is closed already",
+            hint: JsonOnly("`autopilot why {id}` says how it ended"),
+        }
+        TaskClosed { id: String } => {
+            code: "task_closed",
+            message: "{id} is closed",
+            hint: Appended("`autopilot keep {id}` reopens it"),
+        }
+        OwnedElsewhere { id: String, reason: String } => {
+            code: "owned_elsewhere",
+            message: "{id}: {reason}",
+            hint: JsonOnly("leave it to the dispatcher that has it"),
+        }
+        AlreadyRunning { id: String } => {
+            code: "already_running",
+            message: "{id} is running already",
+            hint: Appended("`autopilot cancel {id}` stops it"),
+        }
+        NotRunning { id: String } => {
+            code: "not_running",
+            message: "{id} is not running",
+            hint: Appended("`autopilot close {id}` drops a task"),
+        }
+        RunNotLive { id: String } => {
+            code: "run_not_live",
+            message: "no live run has the id `{id}`",
+            hint: Appended("`autopilot status` lists them"),
+        }
+        NodeReachable { node: String, id: String } => {
+            code: "node_reachable",
+            message: "{node} is not unreachable",
+            hint: Appended("`autopilot cancel {id}` stops the run"),
+        }
+        NothingToApprove { id: String, reason: String } => {
+            code: "nothing_to_approve",
+            message: "{id} is not waiting for approval: {reason}",
+            hint: JsonOnly("`autopilot inbox` lists what waits for you"),
+        }
+        NeedsOtherCommand { id: String, reason: String, next_steps: String } => {
+            code: "needs_other_command",
+            message: "{id} is not waiting for approval: {reason}",
+            hint: NextSentence("{next_steps}"),
+        }
+        NoObjection { id: String } => {
+            code: "no_objection",
+            message: "say what to change with --reason, or drop it with `autopilot close {id}`",
+            hint: JsonOnly("reject it again, with a reason"),
+        }
+        NoHeldCloses => {
+            code: "no_held_closes",
+            message: "no closes are waiting for approval",
+            hint: JsonOnly("`autopilot inbox` lists what waits for you"),
+        }
+        StaleNotice => {
+            code: "stale_notice",
+            message: "That has changed or has been settled, so nothing was done.",
+            hint: JsonOnly("`autopilot inbox` lists what waits for you"),
+        }
+        UnknownChange { token: String } => {
+            code: "unknown_change",
+            message: "no change with the token `{token}` is waiting",
+            hint: Appended("it may have changed since you looked, so see `autopilot inbox` again"),
+        }
+        NeedsAnswer { id: String } => {
+            code: "needs_answer",
+            message: "{id} needs your word",
+            hint: Appended("`autopilot answer {id} TEXT` gives it"),
+        }
+        NothingToRecover { id: String } => {
+            code: "nothing_to_recover",
+            message: "{id} has no open question or failure",
+            hint: Appended("`autopilot inbox` lists those that do"),
+        }
+        TargetBusy { other: String } => {
+            code: "target_busy",
+            message: "{other} is at work on the same target",
+            hint: Appended("try again when it has ended"),
+        }
+        JobTooOld { id: String } => {
+            code: "job_too_old",
+            message: "its last job is too old to go on",
+            hint: Appended("`autopilot retry {id}` starts it afresh"),
+        }
+        FlowGone { id: String, cause: String } => {
+            code: "flow_gone",
+            message: "{cause} any more",
+            hint: Appended("`autopilot retry {id}` starts it afresh"),
+        }
+        NoPullNode => {
+            code: "no_pull_node",
+            message: "there is no pull node",
+            hint: Appended("add a [[node]] with kind = \"pull\" to the config"),
+        }
+        PullNodeNotNamed { names: String } => {
+            code: "pull_node_not_named",
+            message: "name one of the pull nodes with --node: {names}",
+            hint: JsonOnly("give one of these as the node: {names}"),
+        }
+        NotClaimed { id: String, node: String } => {
+            code: "not_claimed",
+            message: "{id} was not claimed",
+            hint: Appended("{node} reports on it"),
+        }
+        WrongNode { id: String, node: String, given: String } => {
+            code: "wrong_node",
+            message: "{id} was claimed on {node}, not on {given}",
+            hint: JsonOnly("give {node} as the node"),
+        }
+        NodeGone { node: String } => {
+            code: "node_gone",
+            message: "the node {node} is no longer in the config",
+            hint: Appended("report now"),
+        }
+        ClaimStopping { run: RunId, task: String, cause: String } => {
+            code: "claim_stopping",
+            message: "{run} no longer holds {task}: {cause}",
+            hint: JsonOnly("stop working on it"),
+        }
+        ClaimStopped { run: RunId, task: String } => {
+            code: "claim_stopped",
+            message: "{run} no longer holds {task}: it was stopped",
+            hint: Appended("`autopilot why` says why"),
+        }
+        AlreadyReported { run: RunId, task: String } => {
+            code: "already_reported",
+            message: "{run} no longer holds {task}: it has been reported on already",
+            hint: JsonOnly("claim another task"),
+        }
+        ClaimReassigned { run: RunId, task: String, later: RunId } => {
+            code: "claim_reassigned",
+            message: "{run} no longer holds {task}: its lease ran out, and the task was given out \
+                again as {later}",
+            hint: JsonOnly("stop working on it, and claim another task"),
+        }
+        ClaimedTaskClosed { run: RunId, task: String } => {
+            code: "claimed_task_closed",
+            message: "{run} no longer holds {task}: its lease ran out, and the task has been \
+                closed",
+            hint: JsonOnly("stop working on it, and claim another task"),
+        }
+        NeverRan { id: String } => {
+            code: "never_ran",
+            message: "{id} has not run yet",
+            hint: Appended("`autopilot why {id}` says why"),
+        }
+        FilePastLimits { name: String } => {
+            code: "file_past_limits",
+            message: "`{name}` is past the limits on a run's files",
+            hint: Appended("it is in the run's folder on its node"),
+        }
+        UnknownFlow { cause: String } => {
+            code: "unknown_flow",
+            message: "{cause}",
+            hint: JsonOnly("`autopilot flows check` lists the flows"),
+        }
+        NoChannel => {
+            code: "no_channel",
+            message: "the config has no [[notify]]",
+            hint: Appended("add one"),
+        }
+        UnknownChannel { name: String } => {
+            code: "unknown_channel",
+            message: "the config has no [[notify]] named `{name}`",
+            hint: Appended("add one"),
+        }
+        NoChoices => {
+            code: "no_choices",
+            message: "you have not answered the gate with `keep` or `close` yet",
+            hint: Appended("`autopilot eval DIR` takes labels"),
+        }
+        ConsoleTokenDamaged => {
+            code: "console_token_damaged",
+            message: "the console's token is damaged",
+            hint: Appended("`autopilot console --new-token` replaces it"),
+        }
+        BadConsoleAddress { cause: String } => {
+            code: "bad_console_address",
+            message: "{cause}",
+            hint: JsonOnly("correct the variable, or unset it"),
+        }
+        LoopStalled { since: Time } => {
+            code: "loop_stalled",
+            message: "the loop has made no pass since {since}",
+            hint: JsonOnly("restart the daemon"),
+        }
+        LoopNotRunning => {
+            code: "loop_not_running",
+            message: "the loop is not running",
+            hint: JsonOnly("`autopilot run` starts it"),
+        }
+        ServiceFailed { cause: service::Error } => {
+            code: "service_failed",
+            message: "{cause}",
+            hint: JsonOnly("`autopilot service --print` shows the service, to install by hand"),
+        }
+    }
+}
+
+impl From<service::Error> for Error {
+    fn from(cause: service::Error) -> Self {
+        Refused::ServiceFailed { cause }.into()
+    }
+}

@@ -1,0 +1,18 @@
+//! Sums up what has happened since a given time.
+
+use crate::{
+    alerts::Summary,
+    model::Time,
+    session::{PlannerState, Result, Session},
+};
+
+pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
+    session.observe_and_write(|tx| {
+        Ok(Summary::of(
+            tx.store(),
+            tx.snapshot(),
+            &tx.plan(&PlannerState::default()),
+            since,
+        )?)
+    })
+}
