@@ -238,7 +238,7 @@ impl<'a> Gate<'a> {
 /// Only commits and jobs that are known to be older than every task in a batch are left out, and what is private.
 fn is_shown(numbered: &NumberedRecord, opened: Option<NaiveDate>) -> bool {
     !(numbered.record.private
-        || (numbered.record.kind.is_history() && numbered.record.predates(opened)))
+        || (numbered.record.kind.rules().is_history && numbered.record.predates(opened)))
 }
 
 pub(super) fn confirmation(

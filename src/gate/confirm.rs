@@ -112,7 +112,7 @@ impl Gate<'_> {
                     && !numbered.record.predates(suspect.record.date)
             };
             let is_decision = |numbered: &NumberedRecord| {
-                may_reverse(numbered) && numbered.record.kind.is_statement()
+                may_reverse(numbered) && numbered.record.kind.rules().is_statement
             };
             let naming_it = self
                 .keywords

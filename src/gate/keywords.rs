@@ -78,7 +78,7 @@ struct Index {
 }
 
 fn is_indexed(numbered: &&NumberedRecord) -> bool {
-    numbered.record.kind.is_human_written() || numbered.record.kind == RecordKind::Commit
+    numbered.record.kind.rules().is_keyword_scanned
 }
 
 impl Keywords {
@@ -343,8 +343,7 @@ fn may_decide(record: &Record) -> bool {
 
 fn ends_something(record: &Record) -> bool {
     let text = record.text.to_lowercase();
-    matches!(record.kind, RecordKind::Decision | RecordKind::Cancelled)
-        || FINALITY.iter().any(|word| text.contains(word))
+    record.kind.rules().is_final || FINALITY.iter().any(|word| text.contains(word))
 }
 
 /// The line of `text` that holds most of the `words`, fit for quoting.

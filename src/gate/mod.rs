@@ -6,6 +6,7 @@
 mod batch;
 mod confirm;
 mod duplicates;
+pub mod evidence;
 pub mod exam;
 mod keywords;
 mod needed;
@@ -27,8 +28,8 @@ use chrono::TimeDelta;
 pub use next_questions::{NextQuestions, Question, QuestionDemand, Watermark};
 
 use crate::model::{
-    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber,
-    RunOutcome, Snapshot, Status, TaskIx, Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordNumber, RunOutcome,
+    Snapshot, Status, TaskIx, Verdict, Work,
 };
 
 pub use confirm::{ConfirmReply, Confirmation};
@@ -167,7 +168,7 @@ impl<'a> Gate<'a> {
         let counts = |numbered: &NumberedRecord| {
             // An older decision may still forbid the task, but an older fix says nothing about it.
             !numbered.record.predates(entry.opened)
-                && (numbered.record.kind == RecordKind::Decision || !entry.is_newer_than(numbered))
+                && (numbered.record.kind.rules().is_policy || !entry.is_newer_than(numbered))
                 && !self.snapshot.is_record_overruled(entry, numbered)
                 && !self.may_be_own_work(entry, numbered)
         };
@@ -197,7 +198,7 @@ impl<'a> Gate<'a> {
                 .as_ref()
                 .map(|job| job.records_before)
         };
-        matches!(numbered.record.kind, RecordKind::Commit | RecordKind::Probe)
+        numbered.record.kind.rules().may_be_own_work
             && (self
                 .snapshot
                 .jobs
@@ -237,7 +238,7 @@ impl<'a> Gate<'a> {
             None
         } else if cited()
             .flatten()
-            .all(|numbered| numbered.record.kind == RecordKind::Commit)
+            .all(|numbered| numbered.record.kind.rules().is_history)
         {
             let reason =
                 format!("{}, but that may be its own unfinished job", finding.reason).into();
@@ -292,7 +293,7 @@ pub fn related_records<'a>(
     };
     records.extend(
         keywords.nearest(all_records, &entry.task.text(), 3, |numbered| {
-            numbered.record.kind == RecordKind::Decision
+            numbered.record.kind.rules().is_policy
         }),
     );
     records.retain(|numbered| !numbered.record.private);

@@ -155,6 +155,7 @@ impl Link<'_> {
             {
                 Some("its status says that it is not in force")
             }
+            Origin::Record(NumberedRecord { record, .. }) => record.kind.why_it_only_holds(),
             Origin::OpenTask(entry)
                 if target
                     .task

@@ -10,8 +10,8 @@ use super::{
     verdict::MOST_SUSPECTS,
 };
 use crate::model::{
-    Digest, Duplicate, NumberedRecord, Prompt, RecordKind, RecordNumber, TaskKey, VerdictCache,
-    Work, estimate_tokens,
+    Digest, Duplicate, NumberedRecord, Prompt, RecordNumber, TaskKey, VerdictCache, Work,
+    estimate_tokens,
 };
 
 /// A task in a question, with what was known of it when the question was written.
@@ -62,8 +62,9 @@ impl Page {
             page.is_apart = is_apart;
             page.record_rows.push_str(&row);
             page.records.push(numbered.digest);
-            page.probes
-                .extend((numbered.record.kind == RecordKind::Probe).then_some(numbered.digest));
+            if numbered.record.kind.rules().is_current_state {
+                page.probes.insert(numbered.digest);
+            }
             page.through = numbered.number;
             records.next();
         }

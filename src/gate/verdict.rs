@@ -2,8 +2,8 @@
 
 use super::{Assessment, Gate, PanelSpec, Policy};
 use crate::model::{
-    Confirmed, DecidedBy, Digest, Entry, Evidence, Finding, NumberedRecord, RecordKind,
-    RecordNumber, Snapshot, Verdict, VerdictCache, Vote,
+    Confirmed, DecidedBy, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Snapshot,
+    Verdict, VerdictCache, Vote,
 };
 
 /// More suspects than this for one task are not sifted. The sweep stops storing them just past it.
@@ -215,14 +215,16 @@ impl<'a> Gate<'a> {
 
     /// One vote as a finding. A vote to close becomes `unsure` unless it quotes a record that has the power to.
     fn weigh(&self, entry: &Entry, vote: &Vote) -> Finding {
-        let weakness = |numbered: &NumberedRecord| match numbered.record.kind {
-            _ if entry.is_newer_than(numbered) => Some("that is older than the task"),
-            _ if self.snapshot.is_record_overruled(entry, numbered) => {
+        let weakness = |numbered: &NumberedRecord| {
+            if entry.is_newer_than(numbered) {
+                Some("that is older than the task")
+            } else if self.snapshot.is_record_overruled(entry, numbered) {
                 Some("you have overruled that")
+            } else if self.unanswered(numbered).is_some() {
+                Some("the probe could not tell")
+            } else {
+                numbered.record.kind.why_it_only_holds()
             }
-            _ if self.unanswered(numbered).is_some() => Some("the probe could not tell"),
-            RecordKind::Report => Some("that is only a worker's word"),
-            _ => None,
         };
         let mut quotes: Vec<(Option<&str>, Evidence)> = (vote.quotes.iter())
             .filter_map(|quote| {

@@ -112,7 +112,7 @@ impl Numbers {
         arrivals.sort_by_key(|arrival| {
             let record = &arrival.found.record;
             (
-                record.kind == RecordKind::Probe,
+                record.kind.rules().is_current_state,
                 record.date.or(record.earliest),
             )
         });
@@ -224,7 +224,7 @@ fn name_for(
     taken: &mut HashSet<Digest>,
 ) -> Digest {
     // The gate finds a probe's answer by its words, which say when it was given.
-    if found.record.kind == RecordKind::Probe {
+    if found.record.kind.rules().is_current_state {
         return found.words;
     }
     if taken.insert(place.location) {

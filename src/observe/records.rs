@@ -1,16 +1,13 @@
 //! Collects the records from every source, making again only those whose source has changed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::{
-    gate::{Probe, probe_record},
-    markdown::{Archive, records_of},
-    model::{
-        BranchCommit, Digest, Entry, JobOutcomeKind, NoteKind, PastJob, Record, RecordKind,
-        RecordPlace, Snapshot, Status, Task, TaskKey, TaskState, text::has_private_tag,
-    },
+    gate::{Probe, evidence, probe_record},
+    markdown::Archive,
+    model::{Digest, Record, RecordPlace, Snapshot, Task, TaskKey, TaskState},
     workspace::Contents,
 };
 
@@ -90,7 +87,7 @@ impl RecordCache {
                     same.cloned().unwrap_or_else(|| Found::new(record.clone()))
                 }),
         );
-        let accepted = self.add_tasks(snapshot, &mut all);
+        self.add_tasks(snapshot, &mut all);
 
         let mut archives = std::mem::take(&mut self.archives).into_iter();
         self.archives
@@ -118,21 +115,8 @@ impl RecordCache {
         if let Some(commits) = commits {
             self.commits = commits.into_iter().map(Found::new).collect();
         }
-        // An accepted job is one record, so its commits are not records of their own.
-        let is_accepted = |id: &str| {
-            accepted
-                .range(id..)
-                .next()
-                .is_some_and(|full| full.starts_with(id))
-        };
-        let private = snapshot.private_commits();
-        let tells_of_private = |record: &Record| {
-            private.iter().any(|commit| {
-                commit.id.starts_with(&record.id) || commit.is_repeated_in(&record.text)
-            })
-        };
-        let is_shown =
-            |commit: &&Found| !is_accepted(&commit.record.id) && !tells_of_private(&commit.record);
+        let filter = evidence::CommitFilter::new(snapshot);
+        let is_shown = |commit: &&Found| filter.is_evidence(&commit.record);
         all.extend(self.commits.iter().filter(is_shown).cloned());
 
         let answers = probes.iter().filter_map(|probe| {
@@ -146,22 +130,10 @@ impl RecordCache {
         Some(&self.all.insert(all)[..]).filter(|_| !is_same)
     }
 
-    /// Adds what the tasks say, and gives the ids of their accepted commits.
-    fn add_tasks<'a>(&mut self, snapshot: &'a Snapshot, all: &mut Vec<Found>) -> BTreeSet<&'a str> {
-        let (mut accepted, mut count) = (BTreeSet::new(), 0);
-        for entry in snapshot
-            .board
-            .entries()
-            .iter()
-            .filter(|entry| entry.task.status.is_closed())
-        {
-            accepted.extend(
-                accepted_commits(snapshot, entry)
-                    .iter()
-                    .map(|commit| commit.id.as_str()),
-            );
-            // A tick on a task that is still running is no evidence.
-            if entry.task.not_work.is_some() || !snapshot.status(entry).is_closed() {
+    fn add_tasks(&mut self, snapshot: &Snapshot, all: &mut Vec<Found>) {
+        let mut count = 0;
+        for entry in snapshot.board.entries() {
+            if !evidence::is_closed_work(snapshot, entry) {
                 continue;
             }
             let state = snapshot.task_states.get(&entry.key);
@@ -176,14 +148,8 @@ impl RecordCache {
                 } else {
                     Found::new
                 };
-                let section = snapshot.board.outline_above(entry);
-                let placed = |record| Record {
-                    section: section.clone(),
-                    ..record
-                };
-                let records = of_task(snapshot, entry)
+                let records = evidence::records_of_task(snapshot, entry)
                     .into_iter()
-                    .map(placed)
                     .map(found)
                     .collect();
                 self.tasks.insert(
@@ -207,95 +173,5 @@ impl RecordCache {
                     .is_some_and(|entry| entry.task.status.is_closed())
             });
         }
-        accepted
     }
-}
-
-/// The commits of a ticked task's job, unless the task's text has changed since that began.
-fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCommit] {
-    let (task, state) = (&entry.task, snapshot.task_state(entry.key));
-    let is_its_work = |job: &PastJob| {
-        job.outcome.kind == JobOutcomeKind::Done
-            && [job.began_with, job.ended_with] == [task.revision; 2]
-    };
-    let is_accepted = task.status == Status::Done
-        && state.close_info.is_none()
-        && state.last_job.as_ref().is_some_and(is_its_work);
-    state
-        .work_branch
-        .as_ref()
-        .filter(|_| is_accepted)
-        .map_or(&[], |work| &work.branch.commits)
-}
-
-/// What a closed task says as evidence. What the gate wrote is none.
-fn of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
-    let (task, state) = (&entry.task, snapshot.task_state(entry.key));
-    let closed_by_us = state.close_info.is_some()
-        || task
-            .our_note
-            .as_ref()
-            .is_some_and(|note| note.kind == NoteKind::Closed);
-    let mut records = if closed_by_us {
-        Vec::new()
-    } else {
-        records_of(task)
-    };
-    let Some(job) = state
-        .last_job
-        .as_ref()
-        .filter(|job| job.ended_with == task.revision)
-    else {
-        return records;
-    };
-    if job.outcome.kind == JobOutcomeKind::Done {
-        // Work that a person dropped finishes nothing, whatever its worker said.
-        if snapshot.status(entry) != Status::Done {
-            return records;
-        }
-        // Text that changed during the job may be the worker's, and a worker's word closes nothing.
-        let by_person = job.began_with == job.ended_with;
-        for record in &mut records {
-            (record.kind, record.date) = (
-                if by_person {
-                    RecordKind::Job
-                } else {
-                    RecordKind::Report
-                },
-                Some(job.day),
-            );
-            record.supersedes.retain(|_| by_person);
-            record.closes.retain(|_| by_person);
-            let commits = accepted_commits(snapshot, entry)
-                .iter()
-                .filter(|commit| !commit.is_private());
-            record.text.extend(
-                commits.map(|commit| format!("\nCommit {:.7}: {}", commit.id, commit.subject)),
-            );
-        }
-    }
-    records.extend(report(entry, job));
-    records
-}
-
-fn report(entry: &Entry, job: &PastJob) -> Option<Record> {
-    let said = match job.outcome.kind {
-        JobOutcomeKind::Done if !job.outcome.cause.is_empty() => "finished it",
-        JobOutcomeKind::AlreadyDone => "found it done already",
-        JobOutcomeKind::PremiseFalse => "found its premise false",
-        _ => return None,
-    };
-    let task = &entry.task;
-    let title = crate::model::text::excerpt(&task.title, 200);
-    Some(Record {
-        id: task.id.clone(),
-        kind: RecordKind::Report,
-        file: task.file.clone(),
-        line: task.line,
-        section: task.section.clone(),
-        date: Some(job.day),
-        text: format!("{title}\nIts worker {said}: {}", job.outcome.cause),
-        private: task.attributes.private || has_private_tag(&job.outcome.cause),
-        ..Record::default()
-    })
 }

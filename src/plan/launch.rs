@@ -7,7 +7,7 @@ use super::{Effect, Planner, Row, RowAction, hold, wait};
 use crate::{
     flow::NextRun,
     gate::Watermark,
-    model::{Action, Entry, NodeIx, RecordKind, RecordNumber, RunKind, Time},
+    model::{Action, Entry, NodeIx, RecordNumber, RunKind, Time},
 };
 
 /// For this long after an offer, each task that a person closes must be checked before the launch. Later ones are
@@ -61,7 +61,7 @@ impl Planner<'_> {
         let fetched = records
             .after(through)
             .iter()
-            .rfind(|numbered| numbered.record.kind == RecordKind::Commit);
+            .rfind(|numbered| numbered.record.kind.rules().is_fetched);
         if let Some(commit) = fetched
             .filter(|_| self.snapshot.sync_state.is_some() && late_fetches < MOST_LATE_FETCHES)
         {

@@ -7,9 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::model::{
-    Board, Digest, Entry, Record, RecordKind, estimate_tokens, secrets::redact, text::excerpt,
-};
+use crate::model::{Board, Digest, Entry, Record, estimate_tokens, secrets::redact, text::excerpt};
 
 pub(super) const SWEEP: &str = include_str!("sweep.txt");
 pub(super) const CONFIRM: &str = include_str!("confirm.txt");
@@ -107,7 +105,7 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
     let date = match (record.date, record.earliest) {
         (Some(date), _) => date.to_string(),
         (None, Some(earliest)) => format!("{earliest} or later"),
-        (None, None) if record.kind == RecordKind::Probe => "now".to_owned(),
+        (None, None) if record.kind.rules().is_current_state => "now".to_owned(),
         (None, None) => "undated".to_owned(),
     };
     format!(

@@ -1,6 +1,7 @@
 //! Tests of what the gate asks the judges. Each gives a text [`fixture`] to [`check`] and compares the questions.
 
 mod batching;
+mod evidence;
 pub(crate) mod fixture;
 mod render;
 mod rounds;

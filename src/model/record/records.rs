@@ -62,7 +62,7 @@ impl Records {
         };
         let shown = records
             .iter()
-            .filter(|numbered| numbered.record.kind.is_history() && !numbered.record.private);
+            .filter(|numbered| numbered.record.kind.rules().is_history && !numbered.record.private);
         let history: Vec<_> = shown
             .filter_map(|numbered| Some((numbered.number, numbered.record.date?)))
             .collect();
@@ -82,8 +82,8 @@ impl Records {
                 .map(|numbered| numbered.number)
                 .collect(),
             last_human_record: last_of(RecordKind::is_human_written),
-            last_decision: last_of(RecordKind::is_statement),
-            last_probe: last_of(|kind| kind == RecordKind::Probe),
+            last_decision: last_of(|kind| kind.rules().is_statement),
+            last_probe: last_of(|kind| kind.rules().is_current_state),
             last_edited: records
                 .iter()
                 .map(|numbered| numbered.edited_at)

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Digest, Evidence, NumberedRecord, RecordKind, RecordNumber, Task, TaskIx, Time,
-    secrets::redact, text::excerpt,
+    Digest, Evidence, NumberedRecord, RecordNumber, Task, TaskIx, Time, secrets::redact,
+    text::excerpt,
 };
 
 /// The store's own name for a task, which follows it through moves and edits.
@@ -74,7 +74,7 @@ impl Entry {
         record.predates(self.opened)
             || (numbered.first_number <= self.records_before
                 && !is_dated_later
-                && record.kind != RecordKind::Probe)
+                && !record.kind.rules().is_current_state)
     }
 
     /// Cites this task's own line.
