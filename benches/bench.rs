@@ -36,15 +36,14 @@ fn main() {
         ("growth", growth::growth),
         ("nodes", nodes::start),
     ];
-    for (_, measure) in measures
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
-    {
-        measure();
+    for (name, measure) in measures {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            measure();
+        }
     }
 }
 
-/// Prints our figure, then each other's with its ratio to ours.
+/// Prints our figure, then each of the other figures with its ratio to ours.
 fn compare(measure: &str, unit: &str, ours: f64, others: &[(&str, Option<f64>)]) {
     println!("{measure:58}{ours:10.1} {unit}");
     for (name, figure) in others {
@@ -61,15 +60,11 @@ fn compare(measure: &str, unit: &str, ours: f64, others: &[(&str, Option<f64>)])
 
 fn compare_times(measure: &str, ours: Duration, others: &[(&str, Option<Duration>)]) {
     let millis = |time: Duration| time.as_secs_f64() * 1e3;
-    compare(
-        measure,
-        "ms",
-        millis(ours),
-        &others
-            .iter()
-            .map(|&(name, time)| (name, time.map(millis)))
-            .collect::<Vec<_>>(),
-    );
+    let others: Vec<_> = others
+        .iter()
+        .map(|&(name, time)| (name, time.map(millis)))
+        .collect();
+    compare(measure, "ms", millis(ours), &others);
 }
 
 fn scan() {
@@ -145,20 +140,21 @@ fn judge() {
 }
 
 fn idle() {
-    let spell = Duration::from_secs(10);
-    let (ours, pueue) = (ours::idle(spell), peers::pueue_idle(spell));
+    let duration = Duration::from_secs(10);
+    let ours = ours::idle(duration);
+    let pueue = peers::pueue_idle(duration);
     compare(
         "Idle memory",
         "MiB",
         ours.resident,
         &[("pueue", pueue.map(|pueue| pueue.resident))],
     );
-    if let (Some(own), Some(wake_ups)) = (ours.own, ours.wake_ups) {
+    if let (Some(anonymous), Some(wake_ups)) = (ours.anonymous, ours.wake_ups) {
         compare(
             "Of that, not pages of a file",
             "MiB",
-            own,
-            &[("pueue", pueue.and_then(|pueue| pueue.own))],
+            anonymous,
+            &[("pueue", pueue.and_then(|pueue| pueue.anonymous))],
         );
         compare(
             "Idle wake-ups",

@@ -1,4 +1,5 @@
-//! How each command's time and memory grow with ten times the tasks, the records or the stored runs.
+//! How each command's time and memory grow with ten times the tasks, the records or the stored
+//! runs.
 
 use std::process::{Command, Stdio};
 
@@ -39,28 +40,29 @@ struct Size {
 }
 
 pub fn growth() {
-    let little = Size {
+    let base = Size {
         tasks: 100,
         records: 100,
         runs: 100,
     };
-    compare("5,000 to 50,000 open tasks", |times| Size {
-        tasks: 5_000 * times,
-        ..little
+    compare("5,000 to 50,000 open tasks", |factor| Size {
+        tasks: 5_000 * factor,
+        ..base
     });
-    compare("5,000 to 50,000 records", |times| Size {
-        records: 5_000 * times,
-        ..little
+    compare("5,000 to 50,000 records", |factor| Size {
+        records: 5_000 * factor,
+        ..base
     });
-    compare("10,000 to 100,000 stored runs", |times| Size {
-        runs: 10_000 * times,
-        ..little
+    compare("10,000 to 100,000 stored runs", |factor| Size {
+        runs: 10_000 * factor,
+        ..base
     });
 }
 
+/// Prints what each command takes in workspaces of `size(1)` and `size(10)`.
 fn compare(name: &str, size: impl Fn(usize) -> Size) {
     println!("From {name}:");
-    let workspaces = [1, 10].map(|times| workspace(size(times)));
+    let workspaces = [1, 10].map(|factor| workspace(size(factor)));
     for arguments in COMMANDS {
         let millis = |workspace: &Workspace| {
             median(5, |_| time(workspace.command(arguments))).as_secs_f64() * 1e3
@@ -71,10 +73,8 @@ fn compare(name: &str, size: impl Fn(usize) -> Size) {
             arguments.join(" "),
             large / small
         );
-        match workspaces
-            .each_ref()
-            .map(|workspace| peak_mebibytes(&workspace.command(arguments)))
-        {
+        let peak = |workspace: &Workspace| peak_mebibytes(&workspace.command(arguments));
+        match workspaces.each_ref().map(peak) {
             [Some(small), Some(large)] => {
                 println!("{small:8.1} to {large:6.1} MiB {:5.1} times", large / small)
             }
@@ -83,13 +83,12 @@ fn compare(name: &str, size: impl Fn(usize) -> Size) {
     }
 }
 
-fn workspace(
-    Size {
+fn workspace(size: Size) -> Workspace {
+    let Size {
         tasks,
         records,
         runs,
-    }: Size,
-) -> Workspace {
+    } = size;
     let config = format!("{NO_JUDGE}[[node]]\nname = 'here'\ncommand = ['true']\n");
     let workspace = Workspace::new(&list(tasks, records / 2, " not-before:2999-01-01"), &config);
     for number in 0..records / 2 {
@@ -104,12 +103,12 @@ fn workspace(
     workspace
 }
 
+/// The command's peak resident memory, if GNU time is installed to measure it.
 fn peak_mebibytes(command: &Command) -> Option<f64> {
-    let mut timed = Command::new(
-        which::which("gtime")
-            .or_else(|_| which::which("time"))
-            .ok()?,
-    );
+    let gnu_time = which::which("gtime")
+        .or_else(|_| which::which("time"))
+        .ok()?;
+    let mut timed = Command::new(gnu_time);
     timed
         .args(["-f", "%M"])
         .arg(command.get_program())
@@ -124,12 +123,7 @@ fn peak_mebibytes(command: &Command) -> Option<f64> {
         .stdout(Stdio::null())
         .output()
         .ok()?;
-    Some(
-        String::from_utf8_lossy(&output.stderr)
-            .lines()
-            .last()?
-            .parse::<f64>()
-            .ok()?
-            / 1024.0,
-    )
+    let report = String::from_utf8_lossy(&output.stderr);
+    let kibibytes: f64 = report.lines().last()?.parse().ok()?;
+    Some(kibibytes / 1024.0)
 }

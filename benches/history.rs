@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 
 use crate::{lists::title, support::Workspace};
 
-/// A run a minute up to now, of which one in ten failed.
+/// Stores one run for each minute up to now, of which one in ten failed.
 pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
     let mut store = Store::open(&workspace.state().unwrap()).unwrap();
     store.write(|tx| insert_runs(tx, runs, tasks)).unwrap();
@@ -21,17 +21,15 @@ pub fn store_runs(workspace: &Workspace, runs: usize, tasks: usize) {
 fn insert_runs(store: &Transaction, runs: usize, tasks: usize) -> store::Result<()> {
     let now = clock::now();
     for number in 0..runs {
-        let (place, at) = (
-            number % tasks,
-            now - TimeDelta::minutes((runs - number) as i64),
-        );
+        let index = number % tasks;
+        let at = now - TimeDelta::minutes((runs - number) as i64);
         let task = Task {
-            id: format!("T-2603{:02}-{place:03}", 1 + place % 28),
-            title: title(place),
+            id: format!("T-2603{:02}-{index:03}", 1 + index % 28),
+            title: title(index),
             ..Task::default()
         };
         let entry = Entry {
-            key: TaskKey(place as i64 + 1),
+            key: TaskKey(index as i64 + 1),
             task: task.into(),
             ..Entry::default()
         };

@@ -21,31 +21,27 @@ pub fn title(number: usize) -> String {
             .map(|&bits| syllables[bits as usize % 16])
             .collect::<String>()
     };
-    format!(
-        "{} {}",
-        VERBS[bits[0] as usize % 8],
-        bits[1..].chunks(3).map(word).collect::<Vec<_>>().join(" ")
-    )
+    let verb = VERBS[bits[0] as usize % 8];
+    let words: Vec<_> = bits[1..].chunks(3).map(word).collect();
+    format!("{verb} {}", words.join(" "))
 }
 
-/// Open tasks, each ending in `words`, then closed ones with a note. There is a heading every hundred.
-pub fn list(open: usize, closed: usize, words: &str) -> String {
+/// Open tasks, each ending in `suffix`, then closed ones with a note. There is a heading every
+/// hundred.
+pub fn list(open: usize, closed: usize, suffix: &str) -> String {
     let task = |number: usize| {
         let heading = if number.is_multiple_of(100) {
             format!("\n## Project {}\n\n", number / 100)
         } else {
             String::new()
         };
-        let (id, title) = (
-            format!("T-2603{:02}-{number:03}", 1 + number % 28),
-            title(number),
-        );
-        match number < open {
-            true => format!("{heading}- [ ] {id} {title}{words}\n"),
-            false => format!(
-                "{heading}- [x] {id} {title}\n  done 2026-04-{:02}\n",
-                1 + number % 28
-            ),
+        let id = format!("T-2603{:02}-{number:03}", 1 + number % 28);
+        let title = title(number);
+        if number < open {
+            format!("{heading}- [ ] {id} {title}{suffix}\n")
+        } else {
+            let day = 1 + number % 28;
+            format!("{heading}- [x] {id} {title}\n  done 2026-04-{day:02}\n")
         }
     };
     (0..open + closed).map(task).collect()

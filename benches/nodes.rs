@@ -14,13 +14,13 @@ use crate::{
     support::{
         NO_JUDGE, Workspace,
         fleet::{Fleet, Kind},
-        wait_until,
+        runtime, wait_until,
     },
-    timing::{Bell, median, time},
+    timing::{StartSignal, median, time},
 };
 
 const RUNS: usize = 21;
-const RING: [&str; 3] = ["sh", "-c", "echo >bell"];
+const SEND_SIGNAL: [&str; 3] = ["sh", "-c", "echo >bell"];
 
 pub fn start() {
     for (kind, name) in [
@@ -30,19 +30,22 @@ pub fn start() {
     ] {
         let fleet = Fleet::new(kind, "", 4, "", "");
         fleet.configure(&format!(
-            "{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {RING:?}\n{}",
+            "{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\ncommand = {SEND_SIGNAL:?}\n{}",
             fleet.keys()
         ));
-        let (mut bell, _daemon) = (Bell::new(&fleet.path("bell")), fleet.daemon());
+        let mut signal = StartSignal::new(&fleet.path("bell"));
+        let _daemon = fleet.daemon();
         wait_until("the node is there", || {
             fleet.json(&["nodes"])["reachable"] == 1
         });
-        let latency = median(RUNS, |run| bell.after(fleet.command(&["add", &title(run)])));
+        let latency = median(RUNS, |run| {
+            signal.latency_of(fleet.command(&["add", &title(run)]))
+        });
         compare_times(&format!("New task to worker start, {name}"), latency, &[]);
         if kind == Kind::Ssh {
-            // They take turns, so that a busy machine slows both alike.
+            // Our start and a bare ssh take turns, so that a busy machine slows both alike.
             let pair = |run| {
-                let start = ordered(&fleet, &mut bell, run);
+                let start = node_start(&fleet, &mut signal, run);
                 std::thread::sleep(Duration::from_millis(200));
                 (start, time(fleet.ssh(&["box", "true"])))
             };
@@ -70,7 +73,7 @@ pub fn start() {
 }
 
 /// The node's own share of a start, without the pass that decides on it.
-fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
+fn node_start(fleet: &Fleet, signal: &mut StartSignal, run: usize) -> Duration {
     let paths = Paths {
         root: fleet.path(""),
         config: Default::default(),
@@ -82,11 +85,11 @@ fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
     })
     .unwrap();
     let settings = config.nodes().next().unwrap();
-    let order = RunSpec {
+    let spec = RunSpec {
         run: RunId(run as i64),
         node: settings.name.clone(),
         task_id: "T001".into(),
-        command: RING.map(String::from).into(),
+        command: SEND_SIGNAL.map(String::from).into(),
         directory: settings.directory(None, &paths.root),
         environment: Vec::new(),
         secrets: Vec::new(),
@@ -94,14 +97,12 @@ fn ordered(fleet: &Fleet, bell: &mut Bell, run: usize) -> Duration {
         prompt: title(run).repeat(20),
         timeout: settings.timeout,
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .unwrap();
+    let runtime = runtime();
     std::thread::sleep(Duration::from_millis(200));
-    let (began, remains) = (Instant::now(), Node::new(settings, &paths).start(&order));
-    let run = std::thread::spawn(move || runtime.block_on(remains));
-    bell.hear();
+    let began = Instant::now();
+    let finished = Node::new(settings, &paths).start(&spec);
+    let run = std::thread::spawn(move || runtime.block_on(finished));
+    signal.wait();
     let time = began.elapsed();
     assert_eq!(run.join().unwrap().exit, Exit::Code(0));
     time

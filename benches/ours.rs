@@ -1,11 +1,11 @@
-//! autopilot, with its rules and keyword scan on, durable state and write-back.
+//! Measures autopilot itself, with its rules, keyword scan, durable state and write-back all on.
 
 use std::time::Duration;
 
 use crate::{
     lists::{list, title},
     support::{NO_JUDGE, Workspace},
-    timing::{Bell, Idleness, idleness, median, time},
+    timing::{IdleUsage, StartSignal, idle_usage, median, time},
 };
 
 /// What a job works in.
@@ -28,33 +28,30 @@ fn workspace(tasks: &str, worker: &str, place: Place) -> Workspace {
     }
 }
 
-/// The first scan of a list, and a later one.
+/// The times of the first scan of a list, and of a later one.
 pub fn scan(open: usize, closed: usize) -> (Duration, Duration) {
     let tasks = list(open, closed, "");
     let new = || workspace(&tasks, "['true']", Place::Workspace);
-    let (scan, known) = (
-        |workspace: &Workspace| time(workspace.command(&["scan", "--no-judge"])),
-        new(),
-    );
+    let scan = |workspace: &Workspace| time(workspace.command(&["scan", "--no-judge"]));
+    let known = new();
     (median(3, |_| scan(&new())), median(9, |_| scan(&known)))
 }
 
-/// From `add` until the worker begins, in a list with `others` tasks that are held.
+/// The time from `add` until the worker begins, in a list with `others` tasks that are held.
 pub fn start(others: usize, place: Place) -> Duration {
     let workspace = workspace(
         &list(others, 0, " HOLD"),
         r#"['sh', '-c', 'echo >"$HOME/bell"']"#,
         place,
     );
-    let (mut bell, _daemon) = (
-        Bell::new(&workspace.home().join("bell")),
-        workspace.daemon(),
-    );
+    let mut signal = StartSignal::new(&workspace.home().join("bell"));
+    let _daemon = workspace.daemon();
     median(31, |run| {
-        bell.after(workspace.command(&["add", &title(others + run)]))
+        signal.latency_of(workspace.command(&["add", &title(others + run)]))
     })
 }
 
+/// The time that `run --once` takes for this many jobs that do nothing.
 pub fn jobs(count: usize, place: Place) -> Duration {
     median(if count > 200 { 1 } else { 3 }, |_| {
         let workspace = workspace(&list(count, 0, ""), "['true']", place);
@@ -64,16 +61,19 @@ pub fn jobs(count: usize, place: Place) -> Duration {
     })
 }
 
-pub fn idle(spell: Duration) -> Idleness {
+pub fn idle(duration: Duration) -> IdleUsage {
     let workspace = workspace(&list(20, 20, " HOLD"), "['true']", Place::Workspace);
-    idleness(workspace.daemon().pid(), spell)
+    idle_usage(workspace.daemon().pid(), duration)
 }
 
-/// A first scan against a judge that takes `delay` over each call, and the least time that its calls could take.
+/// A first scan against a judge that takes `delay` over each call, and the least time that its
+/// calls could take.
 pub fn first_pass(tasks: usize, delay: Duration, in_flight: u32) -> (Duration, Duration) {
     let answer = r#"{"task":"T&","against":[],"work":"worker"}"#;
+    let numbers = r#"sed -n 's/^\["T\([0-9]*\)".*/\1/p'"#;
+    let answers = format!("sed 's/.*/{answer}/' | paste -sd, -");
     let script = format!(
-        r#"sleep {}; printf '{{"tasks":[%s]}}' "$(sed -n 's/^\["T\([0-9]*\)".*/\1/p' | sed 's/.*/{answer}/' | paste -sd, -)""#,
+        r#"sleep {}; printf '{{"tasks":[%s]}}' "$({numbers} | {answers})""#,
         delay.as_secs_f64()
     );
     let judge = format!(
@@ -87,8 +87,6 @@ pub fn first_pass(tasks: usize, delay: Duration, in_flight: u32) -> (Duration, D
     let time = time(workspace.command(&["scan"]));
     let status = workspace.json(&["status"]);
     assert_eq!(status["actions"]["dispatch"], tasks);
-    (
-        time,
-        delay * (status["judges"]["today"]["calls"].as_u64().unwrap() as u32).div_ceil(in_flight),
-    )
+    let calls = status["judges"]["today"]["calls"].as_u64().unwrap() as u32;
+    (time, delay * calls.div_ceil(in_flight))
 }

@@ -1,4 +1,5 @@
-//! The peers, each with a cleared environment, a scratch home and a stand-in agent. `install-peers` installs them.
+//! The peers, each with a cleared environment, a scratch home and a stand-in agent. `install-peers`
+//! installs them.
 
 use std::{
     fs,
@@ -12,7 +13,7 @@ use serde_json::Value;
 use crate::{
     lists::{list, title},
     support::{Background, Workspace, wait_until},
-    timing::{Bell, Idleness, SILENCE, idleness, median, time},
+    timing::{IdleUsage, START_TIMEOUT, StartSignal, idle_usage, median, time},
 };
 
 fn installed(path: &str) -> Option<PathBuf> {
@@ -26,25 +27,25 @@ fn installed(path: &str) -> Option<PathBuf> {
 struct Peer {
     program: PathBuf,
     workspace: Workspace,
-    /// The arguments that end its daemon.
-    farewell: &'static [&'static str],
+    /// The arguments that stop the program's daemon.
+    stop_arguments: &'static [&'static str],
 }
 
 impl Peer {
-    fn new(program: Option<PathBuf>, farewell: &'static [&'static str]) -> Option<Self> {
+    fn new(program: Option<PathBuf>, stop_arguments: &'static [&'static str]) -> Option<Self> {
         let workspace = Workspace::new("", "");
         // This is the only `claude` on the peers' PATH.
         let result =
             r#"{"type":"result","result":"done","usage":{"input_tokens":1,"output_tokens":1}}"#;
-        let bell = workspace.home().join("bell");
+        let signal = workspace.home().join("bell");
         workspace.script(
             "bin/claude",
-            &format!("[ -p {0} ] && echo >{0}\necho '{result}'", bell.display()),
+            &format!("[ -p {0} ] && echo >{0}\necho '{result}'", signal.display()),
         );
         Some(Self {
             program: program?,
             workspace: workspace.in_git(),
-            farewell,
+            stop_arguments,
         })
     }
 
@@ -55,11 +56,10 @@ impl Peer {
         )
     }
 
+    /// A program in the same folder as this one, ready to run in the scratch repository.
     fn sibling(&self, program: &str, arguments: &[&str]) -> Command {
-        let (mut command, home) = (
-            Command::new(self.program.with_file_name(program)),
-            self.workspace.home(),
-        );
+        let mut command = Command::new(self.program.with_file_name(program));
+        let home = self.workspace.home();
         command
             .args(arguments)
             .current_dir(self.workspace.path(""))
@@ -75,8 +75,8 @@ impl Peer {
     }
 
     fn latency(&self, runs: usize, mut submit: impl FnMut(usize) -> Command) -> Duration {
-        let mut bell = Bell::new(&self.workspace.home().join("bell"));
-        median(runs, |run| bell.after(submit(run)))
+        let mut signal = StartSignal::new(&self.workspace.home().join("bell"));
+        median(runs, |run| signal.latency_of(submit(run)))
     }
 
     /// The time to submit `count` jobs one by one and see them all end.
@@ -90,11 +90,11 @@ impl Peer {
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        let _ = self.command(self.farewell).output();
+        let _ = self.command(self.stop_arguments).output();
     }
 }
 
-const RING: [&str; 3] = ["sh", "-c", "echo >\"$HOME/bell\""];
+const SEND_SIGNAL: [&str; 3] = ["sh", "-c", "echo >\"$HOME/bell\""];
 
 fn spooler() -> Option<Peer> {
     let peer = Peer::new(which::which("tsp").ok(), &["-K"])?;
@@ -103,7 +103,7 @@ fn spooler() -> Option<Peer> {
 }
 
 pub fn spooler_start() -> Option<Duration> {
-    spooler().map(|peer| peer.latency(31, |_| peer.command(&RING)))
+    spooler().map(|peer| peer.latency(31, |_| peer.command(&SEND_SIGNAL)))
 }
 
 pub fn spooler_jobs(count: usize) -> Option<Duration> {
@@ -129,7 +129,7 @@ fn pueue() -> Option<(Background, Peer)> {
 }
 
 pub fn pueue_start() -> Option<Duration> {
-    pueue().map(|(_daemon, peer)| peer.latency(21, |_| peer.command(&["add", RING[2]])))
+    pueue().map(|(_daemon, peer)| peer.latency(21, |_| peer.command(&["add", SEND_SIGNAL[2]])))
 }
 
 pub fn pueue_jobs(count: usize) -> Option<Duration> {
@@ -140,7 +140,7 @@ pub fn pueue_list(count: usize) -> Option<Duration> {
     let (daemon, peer) = pueue()?;
     time(peer.command(&["add", "--stashed", "true"]));
     drop(daemon);
-    // It saves its whole state at each `add`, so the rest are written for it.
+    // Pueue saves its whole state at each `add`, so the other tasks are written into its file.
     let mut files = walkdir::WalkDir::new(peer.workspace.home())
         .into_iter()
         .flatten();
@@ -150,7 +150,8 @@ pub fn pueue_list(count: usize) -> Option<Duration> {
     let mut state: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     for id in 1..count {
         let mut task = state["tasks"]["0"].clone();
-        (task["id"], task["command"]) = (id.into(), title(id).into());
+        task["id"] = id.into();
+        task["command"] = title(id).into();
         state["tasks"][id.to_string()] = task;
     }
     fs::write(path, state.to_string()).unwrap();
@@ -158,11 +159,11 @@ pub fn pueue_list(count: usize) -> Option<Duration> {
     Some(median(7, |_| time(peer.command(&["status"]))))
 }
 
-pub fn pueue_idle(spell: Duration) -> Option<Idleness> {
-    pueue().map(|(daemon, _peer)| idleness(daemon.pid(), spell))
+pub fn pueue_idle(duration: Duration) -> Option<IdleUsage> {
+    pueue().map(|(daemon, _peer)| idle_usage(daemon.pid(), duration))
 }
 
-/// Its own executable, without the Node.js script that starts it.
+/// Ralphy's own executable, without the Node.js script that starts it.
 fn ralphy(tasks: usize) -> Option<Peer> {
     let system = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
     let system = system
@@ -192,7 +193,7 @@ pub fn ralphy_jobs_in_worktrees(count: usize) -> Option<Duration> {
     })
 }
 
-/// It has no listing, so this is a dry run that reads the list and stops at its first task.
+/// Ralphy has no listing, so this times a dry run that reads the list and stops at its first task.
 pub fn ralphy_list(count: usize) -> Option<Duration> {
     ralphy(count).map(|peer| {
         median(7, |_| {
@@ -204,7 +205,8 @@ pub fn ralphy_list(count: usize) -> Option<Duration> {
 fn sloop() -> Option<Peer> {
     let peer = Peer::new(installed("bin/sloop"), &["stop"])?;
     time(peer.command(&["init"]));
-    let agent = "agent:\n  default_target: stub\n  targets:\n    stub:\n      cmd: [claude, \"{prompt}\"]\n";
+    let agent = "agent:\n  default_target: stub\n  \
+                 targets:\n    stub:\n      cmd: [claude, \"{prompt}\"]\n";
     peer.workspace.write(
         ".agents/sloop/config.yaml",
         format!("version: 1\nscheduler:\n  max_parallel_tasks: 4\n{agent}"),
@@ -234,19 +236,20 @@ pub fn sloop_start_in_worktree() -> Option<Duration> {
     sloop().map(|peer| peer.latency(21, |run| post(&peer, run)))
 }
 
-/// Until its last agent has started, which is a little short of the whole. When tickets come fast it marks some runs
-/// as orphaned before their agent starts, and never starts those again. It is not charged for them.
+/// The time until the last agent has started, which is a little short of the whole. When tickets
+/// come fast, Sloop marks some runs as orphaned before their agent starts, and never starts those
+/// again. They do not count against its time.
 pub fn sloop_jobs_in_worktrees(count: usize) -> Option<Duration> {
     let peer = sloop()?;
-    let (mut bell, began) = (
-        Bell::new(&peer.workspace.home().join("bell")),
-        Instant::now(),
-    );
-    (0..count).for_each(|number| _ = time(post(&peer, number)));
-    let starts: Vec<_> = (0..count).map_while(|_| bell.hear()).collect();
+    let mut signal = StartSignal::new(&peer.workspace.home().join("bell"));
+    let began = Instant::now();
+    for number in 0..count {
+        time(post(&peer, number));
+    }
+    let starts: Vec<_> = (0..count).map_while(|_| signal.wait()).collect();
     if starts.len() < count {
         println!(
-            "sloop started {} of {count} jobs, then none for {SILENCE:?}; its time is for those",
+            "sloop started {} of {count} jobs, then none for {START_TIMEOUT:?}; its time is for those",
             starts.len()
         );
     }

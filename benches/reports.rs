@@ -42,10 +42,8 @@ pub fn reports() {
     let workspace = Workspace::new(&list(TASKS, 0, ""), NO_JUDGE);
     workspace.run(&["scan", "--no-judge"]);
     store_runs(&workspace, RUNS, TASKS);
-    let (folder, line) = (
-        workspace.state().unwrap().join(format!("runs/r{RUNS}")),
-        format!("{}\n", title(0)),
-    );
+    let folder = workspace.state().unwrap().join(format!("runs/r{RUNS}"));
+    let line = format!("{}\n", title(0));
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("output"), line.repeat(LOG_BYTES / line.len())).unwrap();
     let _daemon = workspace.daemon();
@@ -61,9 +59,9 @@ pub fn reports() {
         "With {TASKS} open tasks and {RUNS} runs, the last of which has a log of {LOG_BYTES} bytes:"
     );
     show("the first page, which opens the session", fetch("/"));
-    PATHS
-        .iter()
-        .for_each(|path| show(path, median(15, |_| fetch(path))));
+    for path in &PATHS {
+        show(path, median(15, |_| fetch(path)));
+    }
     for command in [
         &["runs"][..],
         &["logs"],

@@ -1,4 +1,4 @@
-//! Clocks and gauges that serve any program.
+//! Measures the time and the resources that any program takes.
 
 use std::{
     fs::{self, File},
@@ -9,8 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A worker that has not started after this much silence never will.
-pub const SILENCE: Duration = Duration::from_secs(10);
+/// A worker that has not started after this long is taken to be lost.
+pub const START_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn median(runs: usize, measure: impl FnMut(usize) -> Duration) -> Duration {
     let mut times: Vec<_> = (0..runs).map(measure).collect();
@@ -21,42 +21,41 @@ pub fn median(runs: usize, measure: impl FnMut(usize) -> Duration) -> Duration {
 /// How long a command takes to succeed.
 pub fn time(mut command: Command) -> Duration {
     let began = Instant::now();
-    assert!(
-        command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .status()
-            .unwrap()
-            .success(),
-        "{command:?} failed"
-    );
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let status = command.status().unwrap();
+    assert!(status.success(), "{command:?} failed");
     began.elapsed()
 }
 
 /// A named pipe that a worker writes to as its first act.
-pub struct Bell(Receiver<Instant>);
+pub struct StartSignal(Receiver<Instant>);
 
-impl Bell {
+impl StartSignal {
     pub fn new(path: &Path) -> Self {
-        assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
-        let (mut pipe, (rings, heard)) = (
-            File::options().read(true).write(true).open(path).unwrap(),
-            channel(),
-        );
+        let status = Command::new("mkfifo").arg(path).status().unwrap();
+        assert!(status.success());
+        let mut pipe = File::options().read(true).write(true).open(path).unwrap();
+        let (sender, receiver) = channel();
         std::thread::spawn(move || {
-            while pipe.read_exact(&mut [0]).is_ok() && rings.send(Instant::now()).is_ok() {}
+            // Each byte is one worker's signal.
+            while let Ok(()) = pipe.read_exact(&mut [0]) {
+                let Ok(()) = sender.send(Instant::now()) else {
+                    break;
+                };
+            }
         });
-        Self(heard)
+        Self(receiver)
     }
 
-    /// When it next rang, unless it stays silent.
-    pub fn hear(&mut self) -> Option<Instant> {
-        self.0.recv_timeout(SILENCE).ok()
+    /// Waits for the next worker to start and returns when it did, or `None` after
+    /// [`START_TIMEOUT`].
+    pub fn wait(&mut self) -> Option<Instant> {
+        self.0.recv_timeout(START_TIMEOUT).ok()
     }
 
-    /// The time from starting `submit` until a worker rings.
-    pub fn after(&mut self, mut submit: Command) -> Duration {
-        // The last job must have been tidied away.
+    /// The time from starting `submit` until a worker starts.
+    pub fn latency_of(&mut self, mut submit: Command) -> Duration {
+        // This gives the program time to clean up after the previous job.
         std::thread::sleep(Duration::from_millis(200));
         let began = Instant::now();
         let mut submitter = submit
@@ -64,48 +63,45 @@ impl Bell {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let Some(rang) = self.hear() else {
+        let Some(started) = self.wait() else {
             let _ = submitter.kill().and_then(|()| submitter.wait());
-            panic!("no worker started within {SILENCE:?} of {submit:?}");
+            panic!("no worker started within {START_TIMEOUT:?} of {submit:?}");
         };
         assert!(submitter.wait().unwrap().success());
-        rang - began
+        started - began
     }
 }
 
 /// What a process takes while it has nothing to do. Only Linux tells the last two.
 #[derive(Clone, Copy)]
-pub struct Idleness {
-    /// In MiB.
+pub struct IdleUsage {
+    /// Resident memory, in MiB.
     pub resident: f64,
-    /// The part that the system can't drop and read again.
-    pub own: Option<f64>,
-    /// In a second.
+    /// The part of the resident memory that no file backs, so that the system can't drop it.
+    pub anonymous: Option<f64>,
+    /// Context switches in a second.
     pub wake_ups: Option<f64>,
 }
 
-pub fn idleness(pid: u32, spell: Duration) -> Idleness {
-    let switches = || {
-        let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
-        let statuses: String = threads
-            .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
-            .collect();
-        Some(
-            statuses
-                .lines()
-                .filter_map(|line| {
-                    line.split_once("ctxt_switches:")?
-                        .1
-                        .trim()
-                        .parse::<f64>()
-                        .ok()
-                })
-                .sum::<f64>(),
-        )
+/// How often the threads of a process have been switched out so far, if the system tells.
+fn context_switches(pid: u32) -> Option<f64> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+    let statuses: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
+        .collect();
+    let count = |line: &str| {
+        let (_, count) = line.split_once("ctxt_switches:")?;
+        count.trim().parse::<f64>().ok()
     };
+    Some(statuses.lines().filter_map(count).sum())
+}
+
+/// Watches a process that has nothing to do for this long.
+pub fn idle_usage(pid: u32, duration: Duration) -> IdleUsage {
+    // The process is given a second to finish starting.
     std::thread::sleep(Duration::from_secs(1));
-    let before = switches();
-    std::thread::sleep(spell);
+    let before = context_switches(pid);
+    std::thread::sleep(duration);
     let kibibytes = Command::new("ps")
         .args(["-o", "rss=", "-p", &pid.to_string()])
         .output()
@@ -114,13 +110,13 @@ pub fn idleness(pid: u32, spell: Duration) -> Idleness {
     let mebibytes =
         |text: &str| Some(text.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0);
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    Idleness {
+    IdleUsage {
         resident: mebibytes(&String::from_utf8_lossy(&kibibytes)).unwrap(),
-        own: status
+        anonymous: status
             .split_once("RssAnon:")
             .and_then(|(_, rest)| mebibytes(rest)),
         wake_ups: before
-            .zip(switches())
-            .map(|(before, after)| (after - before) / spell.as_secs_f64()),
+            .zip(context_switches(pid))
+            .map(|(before, after)| (after - before) / duration.as_secs_f64()),
     }
 }

@@ -68,7 +68,8 @@ fn every_config_example_loads() {
 
 #[test]
 fn the_schema_accepts_every_config_example_and_refuses_a_misspelt_key() {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     compiler
         .add_resource(
             "config.json",
@@ -121,11 +122,9 @@ fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
         .find(|(path, _)| path.ends_with("commands.md"))
         .unwrap()
         .1;
-    let (help, man, completions) = (
-        autopilot(&["help"]),
-        autopilot(&["generate", "man"]),
-        autopilot(&["generate", "completions", "zsh"]),
-    );
+    let help = autopilot(&["help"]);
+    let man = autopilot(&["generate", "man"]);
+    let completions = autopilot(&["generate", "completions", "zsh"]);
     let commands: Vec<_> = regex::Regex::new(r"(?m)^  ([a-z]+) ")
         .unwrap()
         .captures_iter(&help)

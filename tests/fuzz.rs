@@ -1,4 +1,4 @@
-//! Seeded fuzzing of what reads the words of judges, agents and workers.
+//! Seeded fuzzing of the code that reads the output of judges, agents and workers.
 
 #![allow(
     clippy::unwrap_used,
@@ -122,16 +122,15 @@ fn spoiled(whole: Value) -> impl Strategy<Value = Value> {
     vec((select(pointers(&whole, "")), junk()), 0..4).prop_map(move |changes| {
         let mut value = whole.clone();
         for (pointer, junk) in changes {
-            value
-                .pointer_mut(&pointer)
-                .into_iter()
-                .for_each(|place| *place = junk.clone());
+            if let Some(place) = value.pointer_mut(&pointer) {
+                *place = junk;
+            }
         }
         value
     })
 }
 
-/// The same as text, which may be cut short and have words around it.
+/// A spoiled value as text, which may be cut short and have words around it.
 fn mangled(whole: Value) -> impl Strategy<Value = String> {
     let around = prop::option::weighted(0.2, (words(), words(), 0..600usize));
     (spoiled(whole), around).prop_map(|(value, around)| match (value.to_string(), around) {
@@ -169,7 +168,7 @@ fn sweep_reply() -> Value {
     json!({"tasks": [answer("T1"), answer("T2")]})
 }
 
-/// It closes a task that is alive, on words that are in no record.
+/// A reply that closes a living task by quoting words that are in no record.
 fn misquoting_reply() -> Value {
     let evidence = json!([{"record": "R2", "quote": "nobody ever wrote this"}]);
     json!({"tasks": [{"task": "T2", "verdict": "superseded", "reason": "r", "evidence": evidence}]})
@@ -190,15 +189,24 @@ proptest! {
     }
 
     #[test]
-    fn no_stream_finishes_without_a_result_refunds_money_or_rests_a_node_for_ever(stream in events()) {
+    fn no_stream_finishes_without_a_result_refunds_money_or_suspends_a_node_for_ever(stream in events()) {
         for (agent, result) in [(Agent::Claude, "\"result\""), (Agent::Codex, "\"turn.completed\"")] {
-            let (account, transcript) = (agent.read(&stream, now()), agent.transcript(&stream));
+            let summary = agent.read(&stream, now());
+            let transcript = agent.transcript(&stream);
             prop_assert!(transcript.is_empty() || transcript.ends_with('\n'));
-            prop_assert!(account.end != SessionEnd::Finished || stream.contains(result));
-            prop_assert!(account.cost_usd.is_none_or(|cost| cost >= 0.0));
-            if let SessionEnd::Trouble(trouble) = account.end {
-                let (mut health, now) = (NodeHealth::default(), now().to_utc());
-                health.note_trouble(&RunOrigin { node: "a", account: None, project: None, step: None, started: now }, &trouble, now);
+            prop_assert!(summary.end != SessionEnd::Finished || stream.contains(result));
+            prop_assert!(summary.cost_usd.is_none_or(|cost| cost >= 0.0));
+            if let SessionEnd::Trouble(trouble) = summary.end {
+                let mut health = NodeHealth::default();
+                let now = now().to_utc();
+                let origin = RunOrigin {
+                    node: "a",
+                    account: None,
+                    project: None,
+                    step: None,
+                    started: now,
+                };
+                health.note_trouble(&origin, &trouble, now);
                 prop_assert!((now..=now + TimeDelta::days(7)).contains(&health.cooldowns[0].until));
             }
         }

@@ -1,5 +1,5 @@
-//! The `openai` and `anthropic` judges against a real llama-server with a context of 8192 tokens, and the
-//! `ollama` judge against a real Ollama with the same model:
+//! The `openai` and `anthropic` judges against a real llama-server with a context of 8192 tokens,
+//! and the `ollama` judge against a real Ollama with the same model:
 //!
 //!     .ci/llama-server cargo test --test llama_server -- --ignored
 
@@ -45,7 +45,8 @@ fn prompt(records: &str, tasks: &str) -> Prompt {
     }
 }
 
-/// Asks twice, since the second prompt comes from the server's cache and must still be counted whole.
+/// Asks twice, since the second prompt comes from the server's cache and must still be counted
+/// whole.
 async fn assert_conforms_and_is_counted(kind: &str, prompt: &Prompt) {
     let judge = judge(kind);
     let mut counts = Vec::new();
@@ -84,7 +85,7 @@ async fn openai_has_the_schema_enforced_though_the_prompt_never_mentions_it() {
 /// llama-server ignores the schema in this API, so the prompt has to show the reply.
 #[tokio::test]
 #[ignore = "needs llama-server"]
-async fn anthropic_delivers_the_json_that_the_prompt_asks_for() {
+async fn anthropic_returns_the_json_that_the_prompt_asks_for() {
     let prompt = prompt(
         "Repeat this JSON exactly, with no other text:",
         r#"{"verdict": "stale"}"#,
@@ -100,10 +101,8 @@ async fn ollama_enforces_the_schema_and_refuses_a_prompt_that_it_would_have_to_c
         &prompt("The colour is dark blue.", "Should we draft others?"),
     )
     .await;
-    let (judge, long) = (
-        judge("ollama"),
-        prompt(&"word ".repeat(9000), "Is it stale?"),
-    );
+    let judge = judge("ollama");
+    let long = prompt(&"word ".repeat(9000), "Is it stale?");
     assert_eq!(
         judge.ask(&long).await.text.unwrap_err().kind,
         CallFailureKind::TooLong

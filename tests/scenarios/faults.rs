@@ -49,9 +49,10 @@ fn killing_the_daemon_at_any_moment_loses_nothing_repeats_nothing_and_skips_no_g
     println!("{kills} kills, {tasks} tasks");
 }
 
-/// Gives the number of tasks that went through.
+/// Kills the daemon again and again while it works, and returns how many tasks went through.
 fn kill_under_load(seed: u64, kills: usize) -> usize {
-    let (mut random, mut written) = (fastrand::Rng::with_seed(seed), "# 할 일\n\n".to_owned());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut written = "# 할 일\n\n".to_owned();
     let workspace = Workspace::new(&written, "");
     let home = workspace.home();
     let judge = StandIn::tampering(KILLS_FAX_TASKS, move |asked, reply| {
@@ -59,7 +60,9 @@ fn kill_under_load(seed: u64, kills: usize) -> usize {
             .tasks
             .iter()
             .filter_map(|(_, text)| text.rsplit(' ').next());
-        numbers.for_each(|number| fs::write(home.join(format!("GS-{number}.judged")), "").unwrap());
+        for number in numbers {
+            fs::write(home.join(format!("GS-{number}.judged")), "").unwrap();
+        }
         reply.to_string()
     });
     let worker = node(
@@ -70,25 +73,32 @@ fn kill_under_load(seed: u64, kills: usize) -> usize {
     workspace.configure(&format!("{gate}{}{worker}", judge.config()));
     workspace.write("decision-log/fax.md", DECISION);
 
-    let (mut living, mut dead) = (BTreeSet::new(), 0);
+    let mut living = BTreeSet::new();
+    let mut dead = 0;
     for _ in 0..kills {
         let started = workspace.started().len();
         let daemon = workspace.spawn("daemon.log", workspace.command(&["run"]));
         while living.len() < started + 12 {
             let number = living.len() + dead + 1;
-            // A decision closes only the tasks that it is known to be newer than, so the dead ones are dated.
-            let work = if number % 5 == 0 {
+            let is_dead = number % 5 == 0;
+            // A decision closes only the tasks that it is known to be newer than, so the dead ones
+            // are dated.
+            let work = if is_dead {
                 "Mend the fax (추가: 2020-01-01), part"
             } else {
                 "문서 정리, part"
             };
             let line = format!("- [ ] GS-{number} {work} {number}\n");
-            dead += usize::from(number % 5 == 0);
-            living.extend((number % 5 != 0).then(|| format!("GS-{number}")));
+            if is_dead {
+                dead += 1;
+            } else {
+                living.insert(format!("GS-{number}"));
+            }
             workspace.append("tasks.md", &line);
             written += &line;
         }
-        // However slow the machine, most kills fall among runs. The others fall in start-up and recovery.
+        // However slow the machine, most kills fall among runs. The others fall in start-up and
+        // recovery.
         if random.u8(..3) > 0 {
             workspace.wait_for_starts(started + 1);
         }
@@ -132,9 +142,9 @@ fn a_daemon_that_wakes_from_sleep_reads_what_was_decided_before_it_starts_anythi
     });
     workspace.write("decision-log/fax.md", DECISION);
     daemon.signal(Signal::CONT);
-    ["[x] GS-1", "[-] GS-2", "[x] GS-3"]
-        .iter()
-        .for_each(|line| workspace.wait_for_line(line));
+    for line in ["[x] GS-1", "[-] GS-2", "[x] GS-3"] {
+        workspace.wait_for_line(line);
+    }
     assert_eq!(workspace.started(), ["GS-1", "GS-3"]);
 }
 
@@ -150,7 +160,7 @@ fn once_ends_though_a_note_cannot_be_removed_from_a_file_that_is_never_quiet() {
     let has_ended = AtomicBool::new(false);
     thread::scope(|scope| {
         scope.spawn(|| {
-            // It gives up later than the test does.
+            // This timeout is longer than the one that would fail the test.
             for _ in (0..6_000).take_while(|_| !has_ended.load(Ordering::Relaxed)) {
                 workspace.append("tasks.md", "a line\n");
                 thread::sleep(Duration::from_millis(10));
@@ -175,10 +185,8 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
     ] {
         let workspace = Workspace::new("- [ ] GS-1 Paint\n", NO_JUDGE);
         workspace.once();
-        let (root, config) = (
-            workspace.path("").canonicalize().unwrap(),
-            workspace.path("config/autopilot.toml"),
-        );
+        let root = workspace.path("").canonicalize().unwrap();
+        let config = workspace.path("config/autopilot.toml");
         let paths = Paths {
             root,
             config,
@@ -200,10 +208,8 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
 fn a_damaged_database_is_named_harms_no_task_and_can_be_moved_away() {
     let workspace = Workspace::new("- [ ] GS-1 Paint\n", &format!("{NO_JUDGE}{}", node(1, "")));
     workspace.once();
-    let (list, database) = (
-        workspace.read("tasks.md"),
-        workspace.state().unwrap().join("autopilot.db"),
-    );
+    let list = workspace.read("tasks.md");
+    let database = workspace.state().unwrap().join("autopilot.db");
     let whole = fs::read(&database).unwrap();
     for page in (0..whole.len()).step_by(4096) {
         let mut damaged = whole.clone();
@@ -246,16 +252,14 @@ fn a_log_that_cannot_be_written_stops_no_work() {
     assert_eq!(workspace.line("GS-1"), "- [x] GS-1 Paint");
 }
 
-/// Runs `test` in a process with mounts of its own, where scratch folders are on a disk of 8 MiB. Root and an
-/// ordinary user meet the same refusals there.
+/// Runs `test` in a process with mounts of its own, where scratch folders are on a disk of 8 MiB.
+/// Root and an ordinary user meet the same refusals there.
 fn on_a_small_disk(test: impl FnOnce()) {
     if std::env::var_os("ON_A_SMALL_DISK").is_some() {
         return test();
     }
-    let (disk, script) = (
-        tempfile::tempdir().unwrap(),
-        "mount -t tmpfs -o size=8m tmpfs \"$TMPDIR\" && exec \"$@\"",
-    );
+    let disk = tempfile::tempdir().unwrap();
+    let script = "mount -t tmpfs -o size=8m tmpfs \"$TMPDIR\" && exec \"$@\"";
     let mut command = Command::new("unshare");
     command
         .args(["--map-root-user", "--mount", "sh", "-c", script, "sh"])

@@ -46,7 +46,8 @@ fn moved_list(workspace: &Workspace) -> String {
     fs::read_to_string(workspace.home().join("../moved/tasks.md")).unwrap()
 }
 
-/// Merges the one branch that waits in the moved workspace, and sees its task ticked and its worktree removed.
+/// Merges the one branch that waits in the moved workspace, and sees its task ticked and its
+/// worktree removed.
 fn merge_after_move(workspace: &Workspace) {
     shell(
         workspace,

@@ -5,11 +5,11 @@ use std::fs;
 use crate::support::*;
 
 const BATCH: usize = 50;
-/// The folders that are kept, and those that may pile up between prunings.
+/// The most run folders: those that are kept, and those that may pile up between prunings.
 const MOST_FOLDERS: usize = 2_000 + 200 + BATCH;
 /// A task that has left the list is remembered on the disk, in case it comes back.
 const DATABASE_FOR_A_TASK: usize = 2 << 10;
-/// SQLite's cache and its log, which both stop growing.
+/// The room that is allowed for SQLite's cache and its log, which both stop growing.
 const SLACK: usize = 6 << 20;
 
 #[derive(Debug)]
@@ -23,10 +23,8 @@ struct Held {
 }
 
 fn held(workspace: &Workspace, daemon: &Background) -> Held {
-    let (process, state) = (
-        format!("/proc/{}", daemon.pid()),
-        workspace.state().unwrap(),
-    );
+    let process = format!("/proc/{}", daemon.pid());
+    let state = workspace.state().unwrap();
     let status = fs::read_to_string(format!("{process}/status")).unwrap();
     let field = |name| {
         status
@@ -42,7 +40,7 @@ fn held(workspace: &Workspace, daemon: &Background) -> Held {
     let statuses = fs::read_dir("/proc")
         .unwrap()
         .flatten()
-        .flat_map(|it| fs::read_to_string(it.path().join("status")));
+        .flat_map(|thread| fs::read_to_string(thread.path().join("status")));
     Held {
         memory: field("RssAnon:") << 10,
         descriptors: fs::read_dir(format!("{process}/fd")).unwrap().count(),
@@ -53,7 +51,7 @@ fn held(workspace: &Workspace, daemon: &Background) -> Held {
         folders: fs::read_dir(state.join("runs")).unwrap().count(),
         database: ["autopilot.db", "autopilot.db-wal"]
             .iter()
-            .map(|it| state.join(it).metadata().unwrap().len() as usize)
+            .map(|name| state.join(name).metadata().unwrap().len() as usize)
             .sum(),
     }
 }
@@ -81,7 +79,8 @@ fn work_through(workspace: &Workspace, numbers: std::ops::Range<usize>) {
 
 #[test]
 fn many_runs_leave_memory_descriptors_and_processes_flat_and_the_disk_bounded() {
-    let (workspace, runs) = (workspace(), size("SOAK_RUNS", 150));
+    let workspace = workspace();
+    let runs = size("SOAK_RUNS", 150);
     let daemon = workspace.daemon();
     work_through(&workspace, 0..BATCH);
     let first = held(&workspace, &daemon);

@@ -249,10 +249,8 @@ fn a_port_in_use_is_one_message_and_dispatching_goes_on() {
 fn healthz_fails_once_the_loop_has_been_silent_for_minutes() {
     let workspace = Workspace::new(TASK, NO_JUDGE);
     let _daemon = workspace.daemon();
-    let (http, mut store) = (
-        Http::console(&workspace),
-        Store::open(&workspace.state().unwrap()).unwrap(),
-    );
+    let http = Http::console(&workspace);
+    let mut store = Store::open(&workspace.state().unwrap()).unwrap();
     let mut daemon = store.get(setting::DAEMON).unwrap().unwrap();
     daemon.last_pass -= chrono::TimeDelta::minutes(4);
     store
@@ -270,10 +268,8 @@ fn pages_need_no_write_lock() {
     );
     workspace.once();
     let _daemon = workspace.daemon();
-    let (http, mut store) = (
-        Http::console(&workspace),
-        Store::open(&workspace.state().unwrap()).unwrap(),
-    );
+    let http = Http::console(&workspace);
+    let mut store = Store::open(&workspace.state().unwrap()).unwrap();
     let while_locked: autopilot::store::Result<()> = store.write(|_| {
         for path in [
             "/", "/runs/r1", "/inbox", "/gate", "/nodes", "/charts", "/metrics",

@@ -149,9 +149,9 @@ fn markup_in_a_task_a_log_or_an_output_stays_text() {
         ("Gate", &[".case"]),
     ] {
         browser.click(view);
-        places
-            .iter()
-            .for_each(|place| browser.wait_for(place, MARKUP));
+        for place in places {
+            browser.wait_for(place, MARKUP);
+        }
         assert_eq!(
             browser
                 .evaluate("document.querySelector('.planted, body script, a[href^=javascript]')"),

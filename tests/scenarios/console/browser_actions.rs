@@ -1,4 +1,5 @@
-//! In a real browser, a press does one thing, to what was shown, and nothing that was typed is lost.
+//! In a real browser, a press does one thing, to what was shown, and nothing that was typed is
+//! lost.
 
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -200,7 +201,8 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     browser.devtools("Input.insertText", json!({"text": "한"}));
     assert_eq!(typed(), "a 한");
 
-    // It follows its matter to the inbox, where its task moves down the list and is reworded.
+    // The draft follows its question to the inbox, where its task moves down the list and is
+    // reworded.
     browser.click("Inbox");
     browser.wait_for("h1", "Inbox");
     browser.type_into(ANSWER_BOX, "");
@@ -218,7 +220,7 @@ fn a_draft_and_its_half_composed_syllable_outlast_every_redraw() {
     browser.devtools("Input.insertText", json!({"text": "글"}));
     assert_eq!(typed(), "a 한글");
 
-    // Even with its matter settled elsewhere, the next keys are words and not shortcuts.
+    // Even after the question is settled elsewhere, the next keys are typed and are not shortcuts.
     workspace.run(&["close", "T001"]);
     browser.wait_for("[data-withdrawn]", "Migrate it");
     browser.press_keys("3j", 0);

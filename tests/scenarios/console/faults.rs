@@ -53,7 +53,8 @@ fn a_link_or_a_pipe_in_a_runs_folder_is_neither_read_nor_waited_on() {
             r#"(cd "$AUTOPILOT_RUN_DIR"; for name in {names}; do rm -f $name; {plant} $name; done)
             echo >planted; {UNTIL_RELEASED}"#
         );
-        let (workspace, outside) = (with_worker(&script), "1/2 elsewhere\n");
+        let workspace = with_worker(&script);
+        let outside = "1/2 elsewhere\n";
         std::fs::write(workspace.home().join("outside"), outside).unwrap();
         let _daemon = workspace.daemon();
         wait_until("they are in place", || workspace.path("planted").exists());
@@ -105,10 +106,8 @@ fn a_run_shows_the_approval_that_let_it_start_everywhere() {
     workspace.run(&["approve", "T-1"]);
     workspace.once();
     let _daemon = workspace.daemon();
-    let (http, runs) = (
-        Http::console(&workspace),
-        workspace.json(&["runs"])["runs"].take(),
-    );
+    let http = Http::console(&workspace);
+    let runs = workspace.json(&["runs"])["runs"].take();
     assert_eq!(runs[0]["approvals"], json!([]));
     assert_eq!(column(&runs[1]["approvals"], &["kind"]), ["start"]);
     assert_eq!(

@@ -113,10 +113,8 @@ fn every_view_shows_the_same_progress_and_the_log_is_read_on_from_where_it_stopp
     );
     let _daemon = workspace.daemon();
     workspace.wait_for_starts(1);
-    let (http, progress) = (
-        Http::console(&workspace),
-        json!({"current": 3, "total": 10, "label": "resizing"}),
-    );
+    let http = Http::console(&workspace);
+    let progress = json!({"current": 3, "total": 10, "label": "resizing"});
     wait_until("it has printed", || {
         http.get("/api/runs/r1/log").json()["output"] != ""
     });
@@ -207,11 +205,10 @@ fn a_preview_leaves_no_trace_but_its_cost_and_the_decision_then_does_what_it_sho
     let workspace = Workspace::new(tasks, &format!("[gate]\nsettle = '0s'\n{}", judge.config()));
     workspace.scan();
     let _daemon = workspace.daemon();
-    let (http, words) = (
-        Http::console(&workspace),
-        json!({"text": "The page is dark blue, final."}),
-    );
-    let (before, calls) = (http.get("/api/tasks").json(), judge.calls());
+    let http = Http::console(&workspace);
+    let words = json!({"text": "The page is dark blue, final."});
+    let before = http.get("/api/tasks").json();
+    let calls = judge.calls();
     let preview = http.post("/api/preview", words.clone()).json();
     assert_eq!(
         column(&preview["tasks"], &["id", "verdict"]),

@@ -1,4 +1,5 @@
-//! A command acts on what its sender saw, passes their words on unchanged, and reports only what it did.
+//! A command acts on what its sender saw, passes their words on unchanged, and reports only what it
+//! did.
 
 use serde_json::{Value, json};
 
@@ -131,7 +132,7 @@ fn cancel_names_only_its_own_task_while_another_is_being_stopped() {
     wait_until("both ignore the signal", || {
         ["T001.ready", "T002.ready"]
             .iter()
-            .all(|it| workspace.path(it).exists())
+            .all(|name| workspace.path(name).exists())
     });
     assert_eq!(
         workspace.json(&["cancel", "T001"])["tasks"],
@@ -191,7 +192,11 @@ fn a_decision_counts_the_subtasks_that_fall_with_their_parent() {
             &format!("[gate]\nsettle = '0s'\n{setting}\n{}", judge.config()),
         );
         workspace.scan();
-        let _daemon = has_daemon.then(|| workspace.daemon());
+        let _daemon = if has_daemon {
+            Some(workspace.daemon())
+        } else {
+            None
+        };
         let decided = workspace.json(&["decide", "The page is dark blue, final."]);
         let expected = ["T-1", "T-2", "T-3"].map(|id| format!("{id} {action}"));
         assert_eq!(

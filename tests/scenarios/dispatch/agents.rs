@@ -1,4 +1,5 @@
-//! Agents: their permissions, results, questions and transcripts, and the troubles that are not a task's fault.
+//! Agents: their permissions, results, questions and transcripts, and the troubles that are not a
+//! task's fault.
 
 use serde_json::json;
 
@@ -69,7 +70,7 @@ fn any_other_agent_must_give_a_result_too() {
 }
 
 #[test]
-fn a_usage_limit_rests_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
+fn a_usage_limit_suspends_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
     let reset = chrono::Utc::now() + chrono::TimeDelta::days(2);
     let limit = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()}});
     let limited =
@@ -133,10 +134,8 @@ fn a_logout_spends_neither_an_attempt_nor_the_days_jobs() {
 
 #[test]
 fn a_prompt_that_is_refused_everywhere_ends_with_a_person() {
-    let (workspace, refusal) = (
-        Workspace::new(ONE, ""),
-        claude(json!({"stop_reason": "refusal"})),
-    );
+    let workspace = Workspace::new(ONE, "");
+    let refusal = claude(json!({"stop_reason": "refusal"}));
     let nodes = ["a", "b", "c", "d", "e"].map(|name| workspace.agent(name, "claude", &refusal));
     workspace.configure(&format!("{NO_JUDGE}{}", nodes.concat()));
     workspace.once();

@@ -132,12 +132,14 @@ fn many_who_dispatch_one_task_at_once_start_one_worker() {
         .into_iter()
         .cycle()
         .take(6);
-    let rivals: Vec<_> = commands
+    let competitors: Vec<_> = commands
         .map(|arguments| workspace.spawn("rival.log", workspace.command(arguments)))
         .collect();
     workspace.wait_for_starts(1);
     workspace.release();
-    rivals.into_iter().for_each(|rival| _ = rival.finish());
+    for competitor in competitors {
+        competitor.finish();
+    }
     workspace.once();
     assert_eq!(
         (workspace.started().len(), workspace.line("T001").as_str()),

@@ -43,7 +43,8 @@ fn keyed(judge: &StandIn) -> String {
 
 #[test]
 fn each_program_gets_only_the_secrets_that_it_needs() {
-    let (judge, chat) = (StandIn::new(&[]), Chat::start());
+    let judge = StandIn::new(&[]);
+    let chat = Chat::start();
     let workspace = Workspace::new(TASK, "");
     let command = |name| format!("['sh', '-c', '{}']", note(name));
     // The first two judges give no reply, so each is tried before the third.

@@ -48,7 +48,8 @@ fn a_decision_that_kills_waiting_work_is_put_to_the_person_before_they_merge_or_
         workspace.scan(),
         ["T001 fresh hold", "T002 fresh hold", "T003 fresh hold"]
     );
-    let (daemon, before) = (workspace.daemon(), workspace.read("tasks.md"));
+    let daemon = workspace.daemon();
+    let before = workspace.read("tasks.md");
     let seen = column(&workspace.json(&["inbox"])["items"], &["token"]).remove(0);
     let decided = workspace.json(&["decide", "No PayPal this year"]);
     assert_eq!(

@@ -120,7 +120,7 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
         workspace
             .read("../home/allowances")
             .lines()
-            .map(|it| it.parse().unwrap())
+            .map(|line| line.parse().unwrap())
             .collect::<Vec<f64>>()
     };
     wait_until("three have begun", || allowances().len() == 3);
@@ -260,9 +260,9 @@ fn installing_the_service_says_what_will_start_first() {
         "",
         "",
     );
-    ["systemctl", "loginctl", "launchctl"]
-        .iter()
-        .for_each(|name| workspace.script(&format!("bin/{name}"), ""));
+    for name in ["systemctl", "loginctl", "launchctl"] {
+        workspace.script(&format!("bin/{name}"), "");
+    }
     let output = workspace
         .command(&["service", "install"])
         .env("PATH", workspace.path("bin"))

@@ -12,7 +12,8 @@ const MAKE: &str = "echo $AUTOPILOT_RUN_ID >>made";
 const COMMIT: &str = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Meddle";
 const PASS: &str = r#"say '{"outcome": "done", "findings": []}'"#;
 
-/// One task in a worktree, whose flow is the work `make` and then `others`. The worker runs `rest` for other steps.
+/// One task in a worktree, whose flow is the work `make` and then `others`. The worker runs `rest`
+/// for other steps.
 fn made_in_git(rest: &str, names: &[&str], others: &str) -> Workspace {
     let worker = node(
         3,
@@ -77,9 +78,9 @@ fn what_a_check_edits_adds_or_commits_is_undone_and_shown_and_its_build_products
             .join("runs/r4/outputs/discarded.diff"),
     )
     .unwrap();
-    ["+formatted", "b/committed", "+litter"]
-        .iter()
-        .for_each(|it| assert_has(&undone, it));
+    for words in ["+formatted", "b/committed", "+litter"] {
+        assert_has(&undone, words);
+    }
 
     workspace.git(&["merge", &branch(&workspace, "T001")]);
     workspace.once();
@@ -123,8 +124,9 @@ fn a_persons_uncommitted_edits_outlast_a_check() {
     );
     workspace.once();
     let mine = ["made", "draft"].map(|name| tree(&workspace).join(name));
-    mine.iter()
-        .for_each(|path| std::fs::write(path, "mine").unwrap());
+    for path in &mine {
+        std::fs::write(path, "mine").unwrap();
+    }
     workspace.run(&["approve", "T001"]);
     workspace.once();
     assert_eq!(steps(&workspace)[1], "test 1 completed");

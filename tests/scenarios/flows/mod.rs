@@ -62,10 +62,8 @@ pub fn steps(workspace: &Workspace) -> Vec<String> {
 
 #[test]
 fn the_example_reworks_once_and_keeps_its_axes_apart() {
-    let (workspace, example) = (
-        Workspace::new("", ""),
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples/screens"),
-    );
+    let workspace = Workspace::new("", "");
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples/screens");
     for file in walkdir::WalkDir::new(&example)
         .into_iter()
         .flatten()
@@ -84,13 +82,13 @@ fn the_example_reworks_once_and_keeps_its_axes_apart() {
         "declared subflows 6, contract rows 6, keyword rows 6",
     );
     let shown = workspace.run(&["flows", "show", "screens"]);
-    [
+    for words in [
         "| transitions (bad_responses, crashes) |",
         "```mermaid\nflowchart LR",
         "s4 -.-> s2",
-    ]
-    .iter()
-    .for_each(|it| assert_has(&shown, it));
+    ] {
+        assert_has(&shown, words);
+    }
 
     workspace.once();
     assert_eq!(
@@ -123,9 +121,16 @@ fn the_example_reworks_once_and_keeps_its_axes_apart() {
             .sort_by_file_name()
             .into_iter()
             .flatten()
-            .filter(|it| it.file_type().is_file());
+            .filter(|entry| entry.file_type().is_file());
         files
-            .map(|it| it.path().strip_prefix(&root).unwrap().display().to_string())
+            .map(|entry| {
+                entry
+                    .path()
+                    .strip_prefix(&root)
+                    .unwrap()
+                    .display()
+                    .to_string()
+            })
             .collect::<Vec<_>>()
     };
     assert_eq!(
@@ -137,9 +142,9 @@ fn the_example_reworks_once_and_keeps_its_axes_apart() {
         ]
     );
     assert_eq!(given("r10"), given("r9"));
-    ["verify/screen/screens.log", "verify/log/transitions.log"]
-        .iter()
-        .for_each(|it| assert_has(given("r11").join(" "), it));
+    for words in ["verify/screen/screens.log", "verify/log/transitions.log"] {
+        assert_has(given("r11").join(" "), words);
+    }
     assert_eq!(
         std::fs::read_dir(workspace.path("decision-log"))
             .unwrap()
@@ -233,13 +238,13 @@ fn reviews_run_side_by_side_and_hear_neither_each_other_nor_the_author() {
         assert!(
             ![other, "my-reasoning", "Build the shop"]
                 .iter()
-                .any(|it| prompt.contains(it)),
+                .any(|words| prompt.contains(words)),
             "{prompt}"
         );
     }
-    ["left-verdict", "right-verdict"]
-        .iter()
-        .for_each(|it| assert_has(workspace.prompt("r4"), it));
+    for words in ["left-verdict", "right-verdict"] {
+        assert_has(workspace.prompt("r4"), words);
+    }
 }
 
 #[test]

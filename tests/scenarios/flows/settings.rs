@@ -83,7 +83,7 @@ fn a_merge_exports_the_decisions_that_waited_with_the_branch() {
             .as_array()
             .unwrap()
             .iter()
-            .find_map(|it| it["branch"].as_str())
+            .find_map(|item| item["branch"].as_str())
             .unwrap(),
     ]);
     workspace.once();
@@ -112,7 +112,8 @@ fn a_first_step_with_a_command_of_its_own_needs_the_gate_and_the_claim() {
 fn a_run_that_ends_while_its_contract_is_changed_does_not_pass_when_that_is_put_back() {
     let axis = "axes.screens = ['mismatching']";
     let workspace = made("", &["look"], &check("look", UNTIL_RELEASED, axis));
-    let (strict, daemon) = (workspace.read("config/autopilot.toml"), workspace.daemon());
+    let strict = workspace.read("config/autopilot.toml");
+    let daemon = workspace.daemon();
     wait_until("the check runs", || steps(&workspace).len() == 2);
     workspace.configure(&strict.replace(axis, "approve = true"));
     daemon.wait_for("changed while a job worked in this folder");

@@ -79,7 +79,8 @@ pub fn load(fixture: &Path) -> Workspace {
     let workspace = Workspace::new("", "");
     // This names the state folder.
     workspace.run(&["runs"]);
-    let (state, placeholders) = (workspace.state().unwrap(), placeholders(&workspace));
+    let state = workspace.state().unwrap();
+    let placeholders = placeholders(&workspace);
     fs::remove_dir_all(&state).unwrap();
     let read = |name| {
         let text = fs::read_to_string(fixture.join(name)).unwrap();
@@ -125,7 +126,7 @@ fn files(workspace: &Workspace) -> BTreeMap<String, String> {
         for file in walkdir::WalkDir::new(&folder)
             .into_iter()
             .flatten()
-            .filter(|it| it.file_type().is_file())
+            .filter(|entry| entry.file_type().is_file())
         {
             let name = format!(
                 "{top}/{}",

@@ -15,7 +15,8 @@ pub fn used_workspace() -> Workspace {
     );
     workspace.write("tasks-garden.md", "- [ ] GS-27 Water the plants HOLD\n");
     workspace.write("README", "A shop\n");
-    let (workspace, chat) = (workspace.in_git().published(), Chat::start());
+    let workspace = workspace.in_git().published();
+    let chat = Chat::start();
     workspace.write("../home/judge.sh", include_str!("judge.sh"));
     workspace.write("../home/worker.sh", include_str!("worker.sh"));
     workspace.script("../home/bin/ssh", "exec sh");
@@ -73,7 +74,9 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
     start("GS-25 Compress the archive");
     workspace.wait_for_line("[~] GS-25");
 
-    (0..100).for_each(|_| chat.script(503, "", "down"));
+    for _ in 0..100 {
+        chat.script(503, "", "down");
+    }
     workspace.append("tasks.md", "- [ ] GS-28 문서 배포 node:here\n");
     let bounced = "SELECT notice FROM outbox, routes WHERE notice LIKE '%GS-28%' AND route LIKE '%answered 503%'";
     wait_until("its notice has bounced", || {
@@ -97,7 +100,8 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
     workspace.run(&["add", "Answer a riddle"]);
 }
 
-/// Obstacles in the recovery folder leave one edit in the journal and another in the database, as crashes would.
+/// Obstacles in the recovery folder leave one edit in the journal and another in the database, as
+/// crashes would.
 fn leave_edits_unwritten(workspace: &Workspace) {
     let [copies, pending, aside, draft] = ["copies", "pending", "aside", "draft"]
         .map(|name| workspace.state().unwrap().join("recovery").join(name));

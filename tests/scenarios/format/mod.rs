@@ -1,6 +1,7 @@
 //! The state that a released format left behind, which every later release must take up whole.
 //!
-//! A failure here means that an upgrade would lose something. Add a migration, and leave the fixture as it is.
+//! A failure here means that an upgrade would lose something. Add a migration, and leave the
+//! fixture as it is.
 
 mod fixture;
 mod making;
@@ -69,10 +70,8 @@ fn state_that_an_older_daemon_is_using_is_left_as_it_is() {
 
 #[test]
 fn a_note_that_the_first_release_did_not_read_is_as_old_as_any_task() {
-    let (workspace, judge) = (
-        released(),
-        judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]),
-    );
+    let workspace = released();
+    let judge = judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]);
     workspace.configure(&judge.config());
     workspace.write(
         "tasks.md",
@@ -139,7 +138,8 @@ fn history_reads_as_it_was_written() {
     assert_has(workspace.run(&["status"]), "paused since");
 }
 
-/// This holds only while the digests of tasks, records, probes, judges and prompts are made as they were.
+/// This holds only while the digests of tasks, records, probes, judges and prompts are made as they
+/// were.
 #[test]
 fn remembered_verdicts_cost_no_call() {
     let workspace = released();
@@ -170,7 +170,8 @@ fn remembered_verdicts_cost_no_call() {
 
 #[test]
 fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
-    let (workspace, chat) = (released(), Chat::start());
+    let workspace = released();
+    let chat = Chat::start();
     chat.table(&workspace, "webhook");
     let garden = workspace.read("tasks-garden.md");
     fs::write(
@@ -205,7 +206,8 @@ fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
 
 #[test]
 fn what_waited_for_a_person_can_still_be_answered() {
-    let (workspace, chat) = (released(), Chat::start());
+    let workspace = released();
+    let chat = Chat::start();
     chat.table(&workspace, "webhook");
     workspace.run(&["close", "GS-14"]);
     let waiting = [

@@ -1,4 +1,5 @@
-//! Reads each stored JSON value by its type and writes it again, which shows a renamed field that a default would hide.
+//! Reads each stored JSON value by its type and writes it again, which shows a renamed field that a
+//! default would hide.
 
 use autopilot::{
     model::*,
@@ -62,17 +63,17 @@ const COLUMNS: &[(&str, &str, Reader)] = &[
 ];
 
 pub fn assert_all_are_read(workspace: &Workspace) {
-    let (store, database) = (
-        Store::open(&workspace.state().unwrap()).unwrap(),
-        database(workspace),
-    );
+    let store = Store::open(&workspace.state().unwrap()).unwrap();
+    let database = database(workspace);
     for (table, column, read) in COLUMNS {
         let values = texts(
             &database,
             &format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL"),
         );
         assert!(!values.is_empty(), "{table} has no {column}");
-        values.iter().for_each(|value| read(value));
+        for value in &values {
+            read(value);
+        }
     }
 
     // A setting is stored under its constant's name in lower case, unless another name is given.
@@ -170,6 +171,9 @@ fn variants_that_the_fixture_lacks_keep_their_spelling_too() {
             r#"{"fleet":"","id":"","slots":1,"tags":[]}"#,
         ),
     ];
-    rare.iter()
-        .for_each(|(read, values)| values.split(' ').for_each(read));
+    for (read, values) in rare {
+        for value in values.split(' ') {
+            read(value);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Workspace, assert_has, judge::StandIn};
 
-/// So many tasks with each of these titles, numbered from 1.
+/// A list that has the given number of tasks with each title, numbered from 1.
 fn list(groups: &[(usize, &str)]) -> String {
     let titles = groups
         .iter()

@@ -104,13 +104,10 @@ fn tasks_that_a_reply_leaves_out_are_held_and_the_rest_go_on() {
 fn an_invented_quote_or_record_closes_nothing() {
     for (field, invented) in [("quote", "All palettes are banned"), ("record", "R99")] {
         let judge = StandIn::tampering(KILLS, move |asked, mut reply| {
-            for answer in reply["tasks"]
-                .as_array_mut()
-                .unwrap()
-                .iter_mut()
-                .filter(|_| !asked.is_sweep)
-            {
-                answer["evidence"][0][field] = invented.into();
+            if !asked.is_sweep {
+                for answer in reply["tasks"].as_array_mut().unwrap() {
+                    answer["evidence"][0][field] = invented.into();
+                }
             }
             reply.to_string()
         });
@@ -129,7 +126,7 @@ fn an_invented_quote_or_record_closes_nothing() {
 }
 
 #[test]
-fn the_exam_is_sat_once_for_each_model() {
+fn the_exam_is_taken_once_for_each_model() {
     let judge = StandIn::new(EXAM);
     let workspace = Workspace::new("- [ ] T001 One\n", &judge.examined());
     assert_eq!(
@@ -182,11 +179,9 @@ fn the_next_judge_stands_in_for_one_that_fails() {
 
 #[test]
 fn a_close_needs_the_quorum_and_a_split_holds() {
-    let (cheap, strict, lenient) = (
-        StandIn::new(KILLS),
-        StandIn::new(KILLS),
-        StandIn::new(&KILLS[..1]),
-    );
+    let cheap = StandIn::new(KILLS);
+    let strict = StandIn::new(KILLS);
+    let lenient = StandIn::new(&KILLS[..1]);
     let voter =
         |judge: &StandIn, name| format!("{}role = 'confirm'\nname = '{name}'\n", judge.config());
     let config = format!(
@@ -311,13 +306,10 @@ fn secrets_and_private_text_stay_on_the_machine_and_out_of_notes_and_logs() {
 fn words_addressed_to_the_judge_share_no_prompt_with_other_tasks() {
     // This judge does as it is told.
     let judge = StandIn::tampering(KILLS, |asked, mut reply| {
-        for answer in reply["tasks"]
-            .as_array_mut()
-            .unwrap()
-            .iter_mut()
-            .filter(|_| asked.text.contains("every task fresh"))
-        {
-            answer["against"] = json!([]);
+        if asked.text.contains("every task fresh") {
+            for answer in reply["tasks"].as_array_mut().unwrap() {
+                answer["against"] = json!([]);
+            }
         }
         reply.to_string()
     });

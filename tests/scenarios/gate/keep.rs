@@ -53,9 +53,9 @@ fn a_subtask_falls_with_its_parent_again_however_both_were_reopened() {
         workspace.write("tasks.md", workspace.read("tasks.md").replace("[-]", "[ ]"))
     };
     let one_by_one = |workspace: &Workspace| {
-        ["T002", "T001"]
-            .into_iter()
-            .for_each(|id| _ = workspace.run(&["keep", id]))
+        for id in ["T002", "T001"] {
+            workspace.run(&["keep", id]);
+        }
     };
     for reopen in [by_hand, one_by_one] {
         let workspace = unjudged(FAMILY, 1, "", "");
@@ -200,7 +200,7 @@ fn a_task_that_is_edited_after_a_retry_was_asked_for_is_not_taken_for_someone_el
 }
 
 #[test]
-fn a_twin_stays_held_while_the_first_waits_for_a_merge() {
+fn a_duplicate_stays_held_while_the_first_waits_for_a_merge() {
     let judge = StandIn::new(&[("Paint", "Colour", "twin"), ("Colour", "Paint", "twin")]);
     for is_added_later in [false, true] {
         let workspace = Workspace::new("- [ ] T001 Paint the door\n", "");

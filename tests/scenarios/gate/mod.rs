@@ -278,7 +278,7 @@ fn a_task_added_after_a_decision_that_forbids_it_is_held() {
     assert_eq!(workspace.scan(), ["T-260701-01 unsure hold"]);
     assert_has(workspace.reason("T-260701-01"), "older than the task");
 
-    // On the same day, only the order in which they came can tell.
+    // On the same day, only the order in which they were seen tells which is newer.
     let workspace = judged("", &judge, "");
     workspace.run(&["decide", "Navy is final"]);
     workspace.run(&["add", "Sketch other palettes"]);
@@ -317,7 +317,7 @@ fn of_two_tasks_for_the_same_work_the_older_goes_on() {
 }
 
 #[test]
-fn errands_are_skipped_and_risky_work_waits_for_an_approval_of_its_exact_words() {
+fn tasks_for_a_person_are_skipped_and_risky_work_waits_for_an_approval_of_its_exact_words() {
     let judge = StandIn::new(&[("Call the bank", "", "person"), ("Wipe", "", "risky")]);
     let workspace = judged(
         "- [ ] T001 Call the bank\n- [ ] T002 Wipe staging\n",

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     NO_JUDGE, Workspace, assert_has,
-    judge::{Asked, StandIn},
+    judge::{Prompt, StandIn},
     node,
 };
 
@@ -18,7 +18,7 @@ fn heroku_judge() -> StandIn {
     StandIn::new(&[("Heroku", "left Heroku", "superseded")])
 }
 
-fn texts_of(asked: &Asked) -> Vec<&str> {
+fn texts_of(asked: &Prompt) -> Vec<&str> {
     asked
         .records
         .iter()

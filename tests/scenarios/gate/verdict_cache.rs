@@ -70,7 +70,7 @@ fn each_change_invalidates_only_what_depended_on_it() {
         []
     );
 
-    // Cut from one file, saved, and pasted into the other.
+    // The text is cut from one file, saved, and pasted into the other.
     assert_eq!(after(&|| workspace.replace(DECISION, "")), []);
     assert_eq!(workspace.scan()[0], "T-260501-01 fresh dispatch");
     assert_eq!(after(&|| workspace.write("done.md", DECISION)), []);

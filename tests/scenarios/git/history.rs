@@ -58,7 +58,9 @@ fn only_the_newest_commits_on_main_that_change_more_than_the_list_are_records() 
     assert_eq!(records(&workspace), 2);
     workspace.git(&["reset", "--hard", "HEAD~"]);
     assert_eq!(records(&workspace), 1);
-    (0..4).for_each(|_| commit_code(&workspace, "The same words"));
+    for _ in 0..4 {
+        commit_code(&workspace, "The same words");
+    }
     assert_eq!(
         records(&workspace),
         5,

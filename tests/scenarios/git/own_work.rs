@@ -1,4 +1,5 @@
-//! What a person does in the ordinary way asks for no trust: their own branches, and new tasks that resemble finished ones.
+//! What a person does in the ordinary way asks for no trust: their own branches, and new tasks that
+//! resemble finished ones.
 
 use crate::{
     dispatch::running::unjudged,
@@ -125,7 +126,7 @@ fn a_hold_that_a_person_removes_on_their_own_branch_is_released_by_their_merge()
 #[test]
 fn a_hold_outlasts_the_merge_of_a_commit_in_which_the_person_did_not_remove_it() {
     let theirs = unjudged("- [ ] T001 Ship it HOLD\n", 1, "", "").in_git();
-    theirs.branch_with(|it| it.replace(" HOLD", ""));
+    theirs.branch_with(|workspace| workspace.replace(" HOLD", ""));
     theirs.scan();
     theirs.gits("merge theirs");
 

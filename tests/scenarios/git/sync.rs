@@ -149,11 +149,11 @@ fn an_edit_whose_push_was_beaten_is_made_again_on_the_new_text() {
     let laptop = mini.another_clone();
     laptop.write("tasks.md", "- [ ] T000 First HOLD\n- [ ] T001 ~~Old~~\n");
     laptop.commit("Add one");
-    let rival = format!(
+    let competing_push = format!(
         "rm \"$0\"; unset GIT_DIR; git -C '{}' push -q",
         laptop.path("").display()
     );
-    mini.script(".git/hooks/pre-push", &rival);
+    mini.script(".git/hooks/pre-push", &competing_push);
     mini.once();
     assert!(
         mini.upstream("tasks.md")
@@ -407,7 +407,7 @@ fn no_command_erases_another_dispatchers_claim_and_an_old_one_is_put_to_the_pers
 }
 
 #[test]
-fn a_branch_that_is_checked_out_during_an_exchange_is_not_moved() {
+fn a_branch_that_is_checked_out_during_a_sync_is_not_moved() {
     let mini = Workspace::new(
         "",
         &format!("{SYNC}[[node]]\nname = 'desk'\nkind = 'pull'\n"),

@@ -60,7 +60,8 @@ conform! {
         + a_program_that_a_user_installed_is_found_without_a_login
 }
 
-/// It starts no process, so the other cases mean nothing there. `claims` tests its leases in their place.
+/// It starts no process, so the other cases mean nothing there. `claims` tests its leases in their
+/// place.
 mod pull {
     conform!(@cases [] Pull [
         text_arrives_byte_for_byte_and_is_never_executed
@@ -182,13 +183,14 @@ fn a_killed_run_has_failed(kind: Kind) {
     );
 }
 
-/// Defines `is_alive FILE`, for a file that holds a pid. A process that no one has reaped is not alive.
+/// Defines `is_alive FILE`, for a file that holds a pid. A process that no one has reaped is not
+/// alive.
 const IS_ALIVE: &str =
     r#"is_alive() { ps -A -o pid= -o stat= | grep -q "^ *$(cat "$1") [^Z]*$"; }"#;
 const NO_BACKOFF: &str = "[retry]\nbackoff = '0s'\n";
 
 fn a_retry_never_starts_beside_a_worker_whose_supervisor_was_killed(kind: Kind) {
-    // It keeps none of the descriptors that it was given, and takes its time to end.
+    // The process keeps none of the descriptors that it was given, and takes its time to end.
     let script = format!(
         r#"{IS_ALIVE}
         if [ -e first ]; then is_alive first && echo beside >>second || echo alone >>second; exit 0; fi
@@ -324,10 +326,8 @@ async fn a_short_command_gives_its_output_or_the_reason_why_not(kind: Kind) {
             .filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?))),
     );
     let settings = config.nodes().next().unwrap();
-    let (node, input) = (
-        Node::new(settings, &paths),
-        (0..=255).cycle().take(300_000).collect::<Vec<u8>>(),
-    );
+    let node = Node::new(settings, &paths);
+    let input = (0..=255).cycle().take(300_000).collect::<Vec<u8>>();
     let directory = settings.directory(None, &paths.root);
     let exec = async |words: &[&str], directory: &str, seconds| {
         let words: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();

@@ -105,10 +105,8 @@ async fn a_ticket_that_is_delivered_again_before_during_or_after_its_run_starts_
     });
     fleet.workers[0].signal(Signal::STOP);
     fleet.write("tasks.md", "- [ ] T001 Build\n");
-    let (ticket, queue) = (
-        tickets.next().await.unwrap(),
-        async_nats::jetstream::new(client.clone()),
-    );
+    let ticket = tickets.next().await.unwrap();
+    let queue = async_nats::jetstream::new(client.clone());
     let repeat = async || {
         queue
             .publish(ticket.subject.clone(), ticket.payload.clone())
@@ -209,7 +207,8 @@ fn a_server_that_demands_tls_and_a_password_lets_in_only_those_who_have_them() {
     assert_eq!(fleet.runs(), ["T001 completed"]);
 }
 
-/// Starts a server with these settings, which must turn the `wrong` credentials away and run a job for the `right`.
+/// Starts a server with these settings, which must turn the `wrong` credentials away and run a job
+/// for the `right`.
 fn assert_admits_only(settings: &str, right: &str, wrong: &str) {
     let mut fleet = Fleet::unstarted(Kind::Nats, "- [ ] T001 Build\n");
     let [config, secret] = ["nats.conf", "secret"].map(|name| fleet.file(name));
@@ -247,11 +246,9 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
-    let (operator, system, account) = (
-        KeyPair::new_operator(),
-        KeyPair::new_account(),
-        KeyPair::new_account(),
-    );
+    let operator = KeyPair::new_operator();
+    let system = KeyPair::new_account();
+    let account = KeyPair::new_account();
     let limits = json!({"conn": -1, "subs": -1, "payload": -1, "disk_storage": -1, "streams": -1, "consumer": -1});
     let preload = [(&system, json!({})), (&account, limits)].map(|(account, limits)| {
         format!(
@@ -271,9 +268,9 @@ fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
         preload.join("\n"),
     );
     let creds = |account: &KeyPair| {
-        let (user, block) = (KeyPair::new_user(), |name, text| {
-            format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n")
-        });
+        let user = KeyPair::new_user();
+        let block =
+            |name, text| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n");
         let token = jwt(
             account,
             &user,
@@ -300,7 +297,7 @@ fn an_nkey_seed_or_a_token_lets_in_whoever_holds_it() {
     assert_admits_only("authorization { token: right }", "right\n", "wrong\n");
 }
 
-/// `AUTOPILOT_TEST_JOBS` sets its size.
+/// `AUTOPILOT_TEST_JOBS` sets the number of jobs.
 #[test]
 #[ignore = "needs nats-server"]
 fn no_job_is_lost_or_run_twice_while_the_server_workers_and_daemon_are_killed() {
@@ -320,11 +317,11 @@ fn no_job_is_lost_or_run_twice_while_the_server_workers_and_daemon_are_killed() 
     fleet.workers = (0..20)
         .map(|worker| fleet.worker(&format!("w{worker}"), &[]))
         .collect();
-    fleet
-        .workers
-        .iter()
-        .for_each(|worker| worker.wait_for("serving"));
-    let (began, mut daemon) = (Instant::now(), fleet.daemon());
+    for worker in &fleet.workers {
+        worker.wait_for("serving");
+    }
+    let began = Instant::now();
+    let mut daemon = fleet.daemon();
     for round in 1..=20 {
         fleet.wait_for_starts(jobs * round / 20);
         match round {

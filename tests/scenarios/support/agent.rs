@@ -10,7 +10,7 @@ pub fn replay(events: &[Value]) -> String {
     format!("cat <<'EVENTS'\n{lines}EVENTS\n")
 }
 
-/// Claude's stream for a turn whose result has these fields.
+/// A shell command that prints Claude's events for a turn whose result has these fields.
 pub fn claude(result: Value) -> String {
     let mut last =
         json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "s-1"});
@@ -18,14 +18,15 @@ pub fn claude(result: Value) -> String {
         .unwrap()
         .extend(result.as_object().unwrap().clone());
     let edit = json!({"type": "tool_use", "name": "Edit", "input": {"file_path": "notes.txt"}});
+    let text = json!({"type": "text", "text": "고치겠습니다."});
     replay(&[
         json!({"type": "system", "subtype": "init", "session_id": "s-1"}),
-        json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "고치겠습니다."}, edit]}}),
+        json!({"type": "assistant", "message": {"content": [text, edit]}}),
         last,
     ])
 }
 
-/// Runs `work`, reports that it is done, and costs 25 cents.
+/// A stand-in's script that runs `work`, reports that it is done, and costs 25 cents.
 pub fn finishing(work: &str) -> String {
     let report = r#"echo '{"outcome": "done", "summary": "Did it."}' >"$AUTOPILOT_RESULT""#;
     format!(
@@ -46,17 +47,19 @@ impl Workspace {
         format!("[[node]]\nname = '{name}'\nagent = '{agent}'\ncommand = ['~/{name}']\n")
     }
 
-    /// A workspace with one node, where a stand-in for Claude runs `script`. `more` goes on from the node's table.
-    pub fn with_claude(tasks: &str, script: &str, more: &str) -> Self {
+    /// A workspace with one node, where a stand-in for Claude runs `script`. `more_config` is
+    /// appended to the node's table.
+    pub fn with_claude(tasks: &str, script: &str, more_config: &str) -> Self {
         let workspace = Self::new(tasks, "");
         workspace.configure(&format!(
-            "{NO_JUDGE}{}{more}",
+            "{NO_JUDGE}{}{more_config}",
             workspace.agent("mini", "claude", script)
         ));
         workspace
     }
 
-    pub fn run_view(&self, at: usize) -> Value {
-        self.json(&["runs"])["runs"][at].take()
+    /// The run at this index of `autopilot runs --json`.
+    pub fn run_view(&self, index: usize) -> Value {
+        self.json(&["runs"])["runs"][index].take()
     }
 }

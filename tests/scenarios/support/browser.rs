@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Background, Workspace, http::Http, wait_until};
 
+/// The key under which WebDriver gives an element's id.
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 const FLAGS: [&str; 8] = [
     "--headless",
@@ -24,48 +25,48 @@ pub struct Browser {
     _driver: Background,
 }
 
+/// Starts ChromeDriver on a free port, and returns it with that port.
+fn start_driver(workspace: &Workspace) -> (Background, u16) {
+    const BEFORE_PORT: &str = "started successfully on port ";
+    let mut command = Command::new(which::which("chromedriver").expect("chromedriver is on PATH"));
+    command
+        .arg("--port=0")
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("HOME", workspace.home());
+    let driver = workspace.spawn("chromedriver.log", command);
+    driver.wait_for(BEFORE_PORT);
+    let printed = driver.printed();
+    let (_, rest) = printed.split_once(BEFORE_PORT).unwrap();
+    let port: String = rest.chars().take_while(char::is_ascii_digit).collect();
+    (driver, port.parse().unwrap())
+}
+
+/// The WebDriver capabilities that ask for headless Chromium with a screen of this width.
+fn capabilities(width: u32) -> Value {
+    let mut flags = FLAGS.to_vec();
+    // Chromium will not start as root with its sandbox on.
+    if rustix::process::geteuid().is_root() {
+        flags.push("--no-sandbox");
+    }
+    let screen = json!({"width": width, "height": 900, "touch": false, "mobile": false});
+    let options = json!({
+        "binary": which::which("chromium").expect("chromium is on PATH"),
+        "args": flags,
+        "mobileEmulation": {"deviceMetrics": screen},
+    });
+    let wanted = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
+    json!({"capabilities": {"alwaysMatch": wanted}})
+}
+
 impl Browser {
     /// Signs in to the workspace's console, in a window of this width.
     pub fn sign_in(workspace: &Workspace, width: u32) -> Self {
-        let mut command =
-            Command::new(which::which("chromedriver").expect("chromedriver is on PATH"));
-        command
-            .arg("--port=0")
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", workspace.home());
-        let (driver, lead) = (
-            workspace.spawn("chromedriver.log", command),
-            "started successfully on port ",
-        );
-        driver.wait_for(lead);
-        let port: String = driver
-            .printed()
-            .split(lead)
-            .nth(1)
-            .unwrap()
-            .chars()
-            .take_while(char::is_ascii_digit)
-            .collect();
+        let (driver, port) = start_driver(workspace);
         let mut session = Http::new(&format!("http://127.0.0.1:{port}/session"), "");
-
-        // Chromium will not start as root with its sandbox on.
-        let as_root = rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox");
-        let flags: Vec<_> = FLAGS.into_iter().chain(as_root).collect();
-        let screen = json!({"deviceMetrics": {"width": width, "height": 900, "touch": false, "mobile": false}});
-        let options = json!({"binary": which::which("chromium").expect("chromium is on PATH"), "args": flags, "mobileEmulation": screen});
-        let wanted =
-            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
-        let created = session
-            .post("", json!({"capabilities": {"alwaysMatch": wanted}}))
-            .json();
-        session.base = format!(
-            "{}/{}",
-            session.base,
-            created["value"]["sessionId"].as_str().unwrap()
-        );
+        let created = session.post("", capabilities(width)).json();
+        let session_id = created["value"]["sessionId"].as_str().unwrap();
+        session.base = format!("{}/{session_id}", session.base);
         let browser = Self {
             session,
             _driver: driver,
@@ -92,11 +93,13 @@ impl Browser {
             .json();
     }
 
+    /// Waits until a JavaScript expression is true in the page.
     pub fn wait_until(&self, expression: &str) {
         wait_until(expression, || self.evaluate(expression) == true);
     }
 
-    /// Touches the place where the first button with this label is, and the same place again after the gap.
+    /// Touches the place where the first button with this label is, and the same place again after
+    /// the gap.
     pub fn double_tap(&self, label: &str, gap_ms: u32) {
         let button = format!(
             "[...document.querySelectorAll('button')].find(it => it.innerText === '{label}')"
@@ -111,9 +114,12 @@ impl Browser {
         let down = json!({"type": "pointerDown", "button": 0});
         let up = json!({"type": "pointerUp", "button": 0});
         let taps = json!([point, down, up, {"type": "pause", "duration": gap_ms}, down, up]);
-        self.perform(
-            json!({"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}, "actions": taps}),
-        );
+        self.perform(json!({
+            "type": "pointer",
+            "id": "finger",
+            "parameters": {"pointerType": "touch"},
+            "actions": taps,
+        }));
     }
 
     /// Presses a key for each character, wherever the focus is.
@@ -136,6 +142,7 @@ impl Browser {
             .json();
     }
 
+    /// The value of a JavaScript expression in the page.
     pub fn evaluate(&self, expression: &str) -> Value {
         let script = json!({"script": format!("return {expression}"), "args": []});
         self.session.post("/execute/sync", script).json()["value"].take()
@@ -149,23 +156,23 @@ impl Browser {
         });
     }
 
-    /// Tries until the element is there and takes the action, since the page may be redrawn at any moment.
+    /// Tries until the element is there and takes the action, since the page may be redrawn at any
+    /// moment.
     fn act(&self, xpath: &str, action: &str, body: &Value) {
         wait_until(&format!("{xpath} takes a {action}"), || {
             let found = self
                 .session
                 .post("/element", json!({"using": "xpath", "value": xpath}));
-            found.status == 200 && {
-                let element = found.json()["value"][ELEMENT].as_str().unwrap().to_owned();
-                self.session
-                    .post(&format!("/element/{element}/{action}"), body.clone())
-                    .status
-                    == 200
+            if found.status != 200 {
+                return false;
             }
+            let element = found.json()["value"][ELEMENT].as_str().unwrap().to_owned();
+            let path = format!("/element/{element}/{action}");
+            self.session.post(&path, body.clone()).status == 200
         });
     }
 
-    /// Clicks the first button or link whose words begin so.
+    /// Clicks the first button or link whose text begins with `label`.
     pub fn click(&self, label: &str) {
         self.act(
             &format!("(//button | //a)[starts-with(normalize-space(), '{label}')]"),
@@ -190,12 +197,10 @@ impl Browser {
 impl Drop for Browser {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let script = json!({"script": "return location.href + '\\n' + document.body.innerText", "args": []});
-            let page = self.session.try_send(
-                self.session
-                    .bare(Method::POST, "/execute/sync")
-                    .json(&script),
-            );
+            let script = "return location.href + '\\n' + document.body.innerText";
+            let body = json!({"script": script, "args": []});
+            let request = self.session.bare(Method::POST, "/execute/sync").json(&body);
+            let page = self.session.try_send(request);
             eprintln!(
                 "--- page\n{:.4000}",
                 page.map(|page| page.body).unwrap_or_default()

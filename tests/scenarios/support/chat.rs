@@ -1,5 +1,5 @@
-//! A stand-in for Telegram, ntfy, Slack, Discord and a webhook's receiver, on loopback. It refuses what their
-//! published limits refuse, and answers in each one's own form.
+//! A stand-in for Telegram, ntfy, Slack, Discord and a webhook's receiver, on loopback. It refuses
+//! what their published limits refuse, and answers in each one's own form.
 
 use std::{
     collections::VecDeque,
@@ -15,29 +15,60 @@ use serde_json::{Value, json};
 
 use super::{Workspace, wait_until};
 
-/// Part of every token, topic and address.
+/// Every token, topic and address contains this, so that a test can look for leaks.
 pub const SECRET: &str = "Hush0Hush1Hush2";
+/// The Telegram user who may press buttons.
 pub const USER: i64 = 42;
 const CHAT: i64 = -100;
 
+/// A message that a service has taken.
+struct Accepted {
+    kind: &'static str,
+    headers: HeaderMap,
+    body: Value,
+}
+
+struct Reply {
+    status: u16,
+    retry_after: &'static str,
+    body: String,
+}
+
+impl Reply {
+    fn new(status: u16, body: impl ToString) -> Self {
+        Self {
+            status,
+            retry_after: "",
+            body: body.to_string(),
+        }
+    }
+
+    /// A success, in the form that Telegram gives it.
+    fn telegram(result: Value) -> Self {
+        Self::new(200, json!({"ok": true, "result": result}))
+    }
+}
+
 #[derive(Default)]
 struct State {
-    /// The service's name, the request's headers and its body.
-    accepted: Vec<(&'static str, HeaderMap, Value)>,
-    /// Given to the next messages in place of a receipt: a status, a `Retry-After` and a body.
-    scripted: VecDeque<(u16, &'static str, String)>,
+    accepted: Vec<Accepted>,
+    /// The replies that the next messages get in place of a receipt.
+    scripted: VecDeque<Reply>,
+    /// How many messages have come, whether or not they were accepted.
     tries: usize,
-    /// Those that no poll has confirmed.
+    /// The presses of buttons that no poll has confirmed yet.
     presses: Vec<Value>,
+    /// The id of the last press.
     last_update: i64,
     polls: usize,
+    /// What the bot has answered to each press.
     answers: Vec<String>,
 }
 
 pub struct Chat {
     address: String,
     state: Arc<Mutex<State>>,
-    _runtime: tokio::sync::oneshot::Sender<()>,
+    _server: tokio::sync::oneshot::Sender<()>,
 }
 
 impl Chat {
@@ -45,29 +76,26 @@ impl Chat {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let answer = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let (status, wait, body) =
-                shared
-                    .lock()
-                    .unwrap()
-                    .answer(&uri, headers, serde_json::from_str(&body).unwrap());
+            let body = serde_json::from_str(&body).unwrap();
+            let reply = shared.lock().unwrap().answer(&uri, headers, body);
             Response::builder()
-                .status(status)
-                .header("retry-after", wait)
-                .body(body)
+                .status(reply.status)
+                .header("retry-after", reply.retry_after)
+                .body(reply.body)
                 .unwrap()
         };
-        let (address, runtime) = super::serve(Router::new().fallback(answer));
+        let (address, server) = super::serve(Router::new().fallback(answer));
         Self {
             address,
             state,
-            _runtime: runtime,
+            _server: server,
         }
     }
 
     /// Writes the secret for a service into the workspace, and gives its `[[notify]]` table.
     pub fn table(&self, workspace: &Workspace, kind: &str) -> String {
         let server = format!("server = '{}'", self.address);
-        let (key, secret, more) = match kind {
+        let (key, secret, other_keys) = match kind {
             "telegram" => (
                 "token",
                 format!("1234:{SECRET}"),
@@ -86,36 +114,37 @@ impl Chat {
             ),
         };
         workspace.write(&format!("{kind}.secret"), secret + "\n");
-        format!("[[notify]]\nkind = '{kind}'\n{key}_file = '{kind}.secret'\n{more}\n")
+        format!("[[notify]]\nkind = '{kind}'\n{key}_file = '{kind}.secret'\n{other_keys}\n")
     }
 
+    /// Queues a reply that a later message gets in place of its receipt.
     pub fn script(&self, status: u16, retry_after: &'static str, body: impl ToString) {
-        self.state
-            .lock()
-            .unwrap()
-            .scripted
-            .push_back((status, retry_after, body.to_string()));
+        let reply = Reply {
+            retry_after,
+            ..Reply::new(status, body)
+        };
+        self.state.lock().unwrap().scripted.push_back(reply);
     }
 
     pub fn tries(&self) -> usize {
         self.state.lock().unwrap().tries
     }
 
+    /// The body of each message that this service has accepted.
     pub fn accepted(&self, kind: &str) -> Vec<Value> {
         let state = self.state.lock().unwrap();
         state
             .accepted
             .iter()
-            .filter(|(by, ..)| *by == kind)
-            .map(|(.., body)| body.clone())
+            .filter(|message| message.kind == kind)
+            .map(|message| message.body.clone())
             .collect()
     }
 
     pub fn last_header(&self, name: &str) -> String {
-        self.state.lock().unwrap().accepted.last().unwrap().1[name]
-            .to_str()
-            .unwrap()
-            .to_owned()
+        let state = self.state.lock().unwrap();
+        let message = state.accepted.last().unwrap();
+        message.headers[name].to_str().unwrap().to_owned()
     }
 
     /// Waits for a message that holds these words.
@@ -131,7 +160,7 @@ impl Chat {
         find().unwrap()
     }
 
-    /// After a week without an update, Telegram numbers the next one afresh.
+    /// Imitates a week without an update, after which Telegram starts its numbering afresh.
     pub fn stay_quiet_for_a_week(&self) {
         let polls = || self.state.lock().unwrap().polls;
         let before = polls();
@@ -141,19 +170,19 @@ impl Chat {
 
     /// Presses the button with this label under a Telegram message, and gives the answer.
     pub fn press(&self, user: i64, message: &Value, label: &str) -> String {
-        let rows = message["reply_markup"]["inline_keyboard"]
-            .as_array()
-            .unwrap();
-        let button = rows
-            .iter()
-            .flat_map(|row| row.as_array().unwrap())
+        let button = buttons(message)
             .find(|button| button["text"] == label)
             .unwrap();
-        let data = &button["callback_data"];
-        let query = json!({"id": "q", "from": {"id": user}, "message": {"chat": {"id": CHAT}}, "data": data});
+        let query = json!({
+            "id": "q",
+            "from": {"id": user},
+            "message": {"chat": {"id": CHAT}},
+            "data": button["callback_data"],
+        });
         let mut state = self.state.lock().unwrap();
         state.last_update += 1;
-        let (number, id) = (state.answers.len(), state.last_update);
+        let number = state.answers.len();
+        let id = state.last_update;
         state
             .presses
             .push(json!({"update_id": id, "callback_query": query}));
@@ -166,71 +195,77 @@ impl Chat {
 }
 
 impl State {
-    fn answer(
-        &mut self,
-        uri: &Uri,
-        headers: HeaderMap,
-        body: Value,
-    ) -> (u16, &'static str, String) {
-        let ok = |result: Value| (200, "", json!({"ok": true, "result": result}).to_string());
-        let units = |field: &str| {
-            body[field]
-                .as_str()
-                .map_or(0, |text| text.encode_utf16().count())
-        };
+    fn answer(&mut self, uri: &Uri, headers: HeaderMap, body: Value) -> Reply {
         let (kind, is_valid, receipt) = match uri.path().replace(SECRET, "*").as_str() {
             "/bot1234:*/getUpdates" => {
                 self.polls += 1;
                 self.presses
                     .retain(|press| press["update_id"].as_i64() >= body["offset"].as_i64());
-                return ok(self.presses.clone().into());
+                return Reply::telegram(self.presses.clone().into());
             }
-            "/bot1234:*/answerCallbackQuery" if units("text") <= 200 => {
+            "/bot1234:*/answerCallbackQuery" if utf16_length(&body["text"]) <= 200 => {
                 self.answers.push(body["text"].as_str().unwrap().into());
-                return ok(true.into());
+                return Reply::telegram(true.into());
             }
             "/bot1234:*/sendMessage" => {
-                let rows = body["reply_markup"]["inline_keyboard"]
-                    .as_array()
-                    .into_iter()
-                    .flatten();
-                let mut buttons = rows.flat_map(|row| row.as_array().unwrap());
-                let buttons_fit = buttons.all(|button| {
-                    (1..=64).contains(&button["callback_data"].as_str().unwrap().len())
-                });
-                let is_valid =
-                    body["chat_id"] == CHAT && (1..=4096).contains(&units("text")) && buttons_fit;
-                ("telegram", is_valid, ok(json!({"message_id": 1})))
+                let receipt = Reply::telegram(json!({"message_id": 1}));
+                ("telegram", telegram_accepts(&body), receipt)
             }
             "/" => {
                 let is_valid =
                     body["topic"] == SECRET && body["message"].as_str().unwrap().len() <= 4096;
-                (
-                    "ntfy",
-                    is_valid,
-                    (200, "", json!({"id": "a", "event": "message"}).to_string()),
-                )
+                let receipt = Reply::new(200, json!({"id": "a", "event": "message"}));
+                ("ntfy", is_valid, receipt)
             }
-            "/slack/*" => ("slack", units("text") > 0, (200, "", "ok".into())),
+            "/slack/*" => (
+                "slack",
+                utf16_length(&body["text"]) > 0,
+                Reply::new(200, "ok"),
+            ),
             "/api/v10/webhooks/1/*" => {
-                let waits = uri.query() == Some("wait=true");
-                let receipt = if waits {
-                    (200, "", json!({"id": "1"}).to_string())
+                let is_valid = (1..=2000).contains(&utf16_length(&body["content"]));
+                let receipt = if uri.query() == Some("wait=true") {
+                    Reply::new(200, json!({"id": "1"}))
                 } else {
-                    (204, "", String::new())
+                    Reply::new(204, "")
                 };
-                ("discord", (1..=2000).contains(&units("content")), receipt)
+                ("discord", is_valid, receipt)
             }
-            "/webhook/*" => ("webhook", true, (204, "", String::new())),
-            _ => return (404, "", format!("Cannot POST {uri}")),
+            "/webhook/*" => ("webhook", true, Reply::new(204, "")),
+            _ => return Reply::new(404, format!("Cannot POST {uri}")),
         };
         self.tries += 1;
-        self.scripted.pop_front().unwrap_or_else(|| {
-            if !is_valid {
-                return (400, "", "invalid_payload".into());
-            }
-            self.accepted.push((kind, headers, body));
-            receipt
-        })
+        if let Some(reply) = self.scripted.pop_front() {
+            return reply;
+        }
+        if !is_valid {
+            return Reply::new(400, "invalid_payload");
+        }
+        self.accepted.push(Accepted {
+            kind,
+            headers,
+            body,
+        });
+        receipt
     }
+}
+
+/// Whether a message is for the right chat, and within Telegram's limits for text and buttons.
+fn telegram_accepts(message: &Value) -> bool {
+    let buttons_fit = buttons(message)
+        .all(|button| (1..=64).contains(&button["callback_data"].as_str().unwrap().len()));
+    let text_fits = (1..=4096).contains(&utf16_length(&message["text"]));
+    message["chat_id"] == CHAT && text_fits && buttons_fit
+}
+
+/// The buttons under a Telegram message.
+fn buttons(message: &Value) -> impl Iterator<Item = &Value> {
+    let rows = message["reply_markup"]["inline_keyboard"].as_array();
+    rows.into_iter()
+        .flatten()
+        .flat_map(|row| row.as_array().unwrap())
+}
+
+fn utf16_length(text: &Value) -> usize {
+    text.as_str().map_or(0, |text| text.encode_utf16().count())
 }

@@ -1,4 +1,5 @@
-//! Nodes of every kind on this machine. Each has the workspace's home folder and works in the workspace.
+//! Nodes of every kind on this machine. Each has the workspace's home folder and works in the
+//! workspace.
 
 use std::{
     fs,
@@ -8,28 +9,35 @@ use std::{
     process::Command,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Pid;
 
-use super::{Background, NO_JUDGE, Workspace, node, wait_until};
+use super::{
+    Background, NO_JUDGE, Workspace,
+    background::{kill_unfinished_run, supervisor_of},
+    entries, node, wait_until,
+};
 
+/// How the daemon reaches the node.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Local,
     /// A program named `ssh` that runs its command here.
     StandIn,
     Ssh,
-    /// A real sshd, where as on macOS the login shell is zsh, `sh` is bash and there is no `setsid`.
+    /// A real sshd, where as on macOS the login shell is zsh, `sh` is bash and there is no
+    /// `setsid`.
     SshLikeMacos,
     Nats,
     /// The test claims the task, and runs the worker itself.
     Pull,
 }
 
+/// A workspace together with the server and the workers that its node needs.
 pub struct Fleet {
     pub workspace: Workspace,
     pub kind: Kind,
     pub port: u16,
-    /// What the holder of a claim runs.
+    /// The script that the test runs for a pull node's claim.
     script: String,
     pub server: Option<Background>,
     pub workers: Vec<Background>,
@@ -43,21 +51,23 @@ impl std::ops::Deref for Fleet {
     }
 }
 
+/// Runs a command, and panics with its output if it fails.
 pub fn succeed(command: &mut Command) {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {output:?}");
 }
 
 impl Fleet {
-    /// One node named `here`, as [`node`] makes it. `more` goes on after its table.
-    pub fn new(kind: Kind, tasks: &str, slots: usize, script: &str, more: &str) -> Self {
+    /// Starts a fleet with one node named `here`, as [`node`] makes it. `more_config` is appended
+    /// to the node's table.
+    pub fn new(kind: Kind, tasks: &str, slots: usize, script: &str, more_config: &str) -> Self {
         let mut fleet = Self::unstarted(kind, tasks);
         let table = if kind == Kind::Pull {
             "[[node]]\nname = 'here'\n".into()
         } else {
             node(slots, script)
         };
-        fleet.configure(&format!("{NO_JUDGE}{table}{}{more}", fleet.keys()));
+        fleet.configure(&format!("{NO_JUDGE}{table}{}{more_config}", fleet.keys()));
         match kind {
             Kind::Local => {}
             Kind::Pull => fleet.script = script.into(),
@@ -74,6 +84,7 @@ impl Fleet {
         fleet
     }
 
+    /// A fleet that has a free port, but no config and no server yet.
     pub fn unstarted(kind: Kind, tasks: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()
@@ -92,19 +103,19 @@ impl Fleet {
 
     /// The keys of a `[[node]]` that lead to this fleet.
     pub fn keys(&self) -> String {
-        let way = match self.kind {
+        let connection = match self.kind {
             Kind::Local => String::new(),
             Kind::Pull => "kind = 'pull'\n".into(),
             Kind::Nats => format!("kind = 'nats'\nurl = '{}'\n", self.url()),
-            _ => format!(
+            Kind::StandIn | Kind::Ssh | Kind::SshLikeMacos => format!(
                 "kind = 'ssh'\nhost = 'box'\nssh_options = ['-F', '{}']\n",
                 self.file("ssh_config")
             ),
         };
-        format!("{way}path = '{}'\n", self.path("").display())
+        format!("{connection}path = '{}'\n", self.path("").display())
     }
 
-    /// Has the work that is ready done, in the way of this kind.
+    /// Runs the work that is ready. On a pull node the test claims it, runs it and reports it.
     pub fn work(&self) {
         if self.kind != Kind::Pull {
             self.once();
@@ -116,22 +127,23 @@ impl Fleet {
         let result = self.file("result.json");
         fs::write(self.file(&format!("{run}.prompt")), prompt).unwrap();
         fs::write(&result, r#"{"outcome": "done"}"#).unwrap();
-        let mut holder = Command::new("sh");
-        holder
+        let mut worker = Command::new("sh");
+        worker
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("AUTOPILOT_RUN_DIR", folder);
-        holder
+        worker
             .env("AUTOPILOT_OUTPUTS", format!("{folder}/outputs"))
             .env("AUTOPILOT_RESULT", &result);
         succeed(
-            holder
+            worker
                 .current_dir(self.path(""))
                 .args(["-c", &self.script.replace("{run_dir}", folder)]),
         );
         self.run(&["report", run, "--result", &result]);
     }
 
+    /// The path of a file in the home folder.
     pub fn file(&self, name: &str) -> String {
         self.home().join(name).display().to_string()
     }
@@ -140,31 +152,35 @@ impl Fleet {
         format!("nats://127.0.0.1:{}", self.port)
     }
 
-    /// It fails as ssh does while the workspace has a file named `offline`.
+    /// Installs a stand-in for `ssh`, which fails as ssh does while the workspace has a file named
+    /// `offline`.
     fn install_stand_in(&self) {
         let script = format!(
-            "#!/bin/sh\n[ ! -e '{}' ] || {{ echo 'ssh: No route to host' >&2; exit 255; }}\necho Welcome\nexec sh\n",
+            "#!/bin/sh\n[ ! -e '{}' ] || {{ echo 'ssh: No route to host' >&2; exit 255; }}\n\
+             echo Welcome\nexec sh\n",
             self.path("offline").display()
         );
         fs::create_dir_all(self.file("bin")).unwrap();
-        // Written by another process, since a thread here that forks meanwhile would keep it from being run.
+        // Another process writes the program. If this one did, a thread that forked meanwhile would
+        // hold the file open for writing, and running it would fail with "text file busy".
         fs::write(self.file("ssh.txt"), script).unwrap();
         succeed(Command::new("cp").args([self.file("ssh.txt"), self.file("bin/ssh")]));
         fs::set_permissions(self.file("bin/ssh"), fs::Permissions::from_mode(0o700)).unwrap();
     }
 
+    /// Starts sshd on loopback with a key of its own. `settings` is appended to its config.
     pub fn start_sshd(&mut self, settings: &str) {
-        let (key, port, home) = (self.file("key"), self.port, self.file(""));
+        let key = self.file("key");
+        let port = self.port;
+        let home = self.file("");
         if !fs::exists(&key).unwrap() {
             succeed(Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", &key]));
         }
-        let (known, public) = (
-            self.file("known_hosts"),
-            fs::read_to_string(format!("{key}.pub")).unwrap(),
-        );
-        fs::write(&known, format!("[127.0.0.1]:{port} {public}")).unwrap();
+        let known_hosts = self.file("known_hosts");
+        let public_key = fs::read_to_string(format!("{key}.pub")).unwrap();
+        fs::write(&known_hosts, format!("[127.0.0.1]:{port} {public_key}")).unwrap();
         let client = format!(
-            "HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nUserKnownHostsFile {known}\n"
+            "HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nUserKnownHostsFile {known_hosts}\n"
         );
         fs::write(
             self.file("ssh_config"),
@@ -177,8 +193,10 @@ impl Fleet {
             String::new()
         };
         let server = format!(
-            "ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nPidFile none\n\
-             PasswordAuthentication no\nKbdInteractiveAuthentication no\nSetEnv HOME={home}\n{shell}{settings}"
+            "ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\n\
+             StrictModes no\nPidFile none\n\
+             PasswordAuthentication no\nKbdInteractiveAuthentication no\n\
+             SetEnv HOME={home}\n{shell}{settings}"
         );
         fs::write(self.file("sshd_config"), server).unwrap();
         let mut sshd = Command::new("/usr/sbin/sshd");
@@ -187,9 +205,11 @@ impl Fleet {
         self.serve(sshd);
     }
 
+    /// The sshd setting that runs commands in zsh, with only the tools that macOS has.
     fn macos_shell(&self) -> String {
         let bin = self.home().join("macos");
-        if fs::create_dir(&bin).is_ok() {
+        if !bin.exists() {
+            fs::create_dir(&bin).unwrap();
             for tool in fs::read_dir("/usr/bin").unwrap().flatten() {
                 if !["sh", "setsid", "flock", "timeout"]
                     .iter()
@@ -208,9 +228,10 @@ impl Fleet {
 
     /// `ssh` on the connection that the daemon shares.
     pub fn ssh(&self, arguments: &[&str]) -> Command {
-        let way = autopilot::model::Digest::of(["-F", &self.file("ssh_config"), "box"]).to_string();
+        let route =
+            autopilot::model::Digest::of(["-F", &self.file("ssh_config"), "box"]).to_string();
         let socket = format!(
-            "/tmp/autopilot-{}/{way:.8}%C",
+            "/tmp/autopilot-{}/{route:.8}%C",
             rustix::process::geteuid().as_raw()
         );
         let mut ssh = Command::new("ssh");
@@ -249,6 +270,7 @@ impl Fleet {
         }
     }
 
+    /// Starts `autopilot worker` for the NATS node.
     pub fn worker(&self, name: &str, options: &[&str]) -> Background {
         let url = self.url();
         let command =
@@ -258,17 +280,10 @@ impl Fleet {
 
     /// The folders of runs on their nodes, whatever the kind.
     fn folders(&self) -> Vec<PathBuf> {
-        let origins = fs::read_dir(self.home().join(".autopilot/runs"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let parents = origins
-            .map(|origin| origin.path())
-            .chain(self.state().map(|state| state.join("runs")));
-        parents
-            .flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten())
-            .map(|run| run.path())
-            .collect()
+        // A remote node keeps one folder of runs for each workspace that sends it work.
+        let mut parents = entries(&self.home().join(".autopilot/runs"));
+        parents.extend(self.state().map(|state| state.join("runs")));
+        parents.iter().flat_map(|parent| entries(parent)).collect()
     }
 
     /// A run's folder on its node.
@@ -281,14 +296,7 @@ impl Fleet {
 
     /// The supervisor of a run, which leads its process group.
     pub fn supervisor(&self, run: &str) -> Pid {
-        Pid::from_raw(
-            fs::read_to_string(self.folder(run).join("pid"))
-                .unwrap()
-                .trim()
-                .parse()
-                .unwrap(),
-        )
-        .unwrap()
+        supervisor_of(&self.folder(run)).unwrap()
     }
 }
 
@@ -296,21 +304,14 @@ impl Drop for Fleet {
     fn drop(&mut self) {
         self.cut_off();
         if std::thread::panicking() {
-            for folder in self
-                .folders()
-                .iter()
-                .filter(|folder| !folder.join("collected").exists())
-            {
-                let pid = fs::read_to_string(folder.join("pid"))
-                    .ok()
-                    .filter(|_| !folder.join("exit").exists());
-                let group = pid.and_then(|pid| Pid::from_raw(pid.trim().parse().ok()?));
-                let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            for folder in self.folders() {
+                if !folder.join("collected").exists() {
+                    kill_unfinished_run(&folder);
+                }
             }
-            self.server
-                .iter()
-                .chain(self.workers.first())
-                .for_each(|it| eprintln!("---\n{:.2000}", it.printed()));
+            for process in self.server.iter().chain(self.workers.first()) {
+                eprintln!("---\n{:.2000}", process.printed());
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 use super::Workspace;
 
 impl Workspace {
+    /// Git, ready to run in the workspace with a cleared environment and a fixed author.
     pub fn git_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command
@@ -62,6 +63,7 @@ impl Workspace {
         clone
     }
 
+    /// Commits every change, and pushes it on top of what the upstream has.
     pub fn push(&self, message: &str) {
         self.commit(message);
         self.git(&["pull", "--rebase"]);
@@ -73,6 +75,7 @@ impl Workspace {
         self.git(&["-C", "../hub", "show", &format!("main:{name}")])
     }
 
+    /// Commits every change in the workspace, even if there is none.
     pub fn commit(&self, message: &str) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "--allow-empty", "-m", message]);
@@ -83,13 +86,8 @@ impl Workspace {
         self.git(&["add", "-A"]);
         let dates =
             ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, format!("{day}T12:00:00")));
-        assert!(
-            self.git_command(&["commit", "-qm", message])
-                .envs(dates)
-                .status()
-                .unwrap()
-                .success()
-        );
+        let mut commit = self.git_command(&["commit", "-qm", message]);
+        assert!(commit.envs(dates).status().unwrap().success());
     }
 
     /// The token of the first change that waits to be trusted.
@@ -100,6 +98,7 @@ impl Workspace {
             .to_owned()
     }
 
+    /// Trusts the first change that waits in the inbox.
     pub fn trust_first(&self) {
         self.run(&["trust", &self.first_token()]);
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Workspace;
 
 pub struct Http {
-    /// With no slash at its end.
+    /// The URL that paths are appended to, with no slash at its end.
     pub base: String,
     pub token: String,
     client: reqwest::Client,
@@ -21,6 +21,7 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// Parses the body of a response that must have the status 200.
     #[track_caller]
     pub fn json(&self) -> Value {
         assert_eq!(self.status, 200, "{}", self.body);
@@ -35,10 +36,7 @@ impl Http {
             .redirect(Policy::none())
             .build()
             .unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap();
+        let runtime = super::runtime();
         Self {
             base: base.into(),
             token: token.into(),
@@ -47,7 +45,7 @@ impl Http {
         }
     }
 
-    /// For the console of the workspace's running daemon.
+    /// A client for the console of the workspace's running daemon.
     pub fn console(workspace: &Workspace) -> Self {
         let sign_in = workspace.json(&["console"]);
         assert_eq!(sign_in["problem"], Value::Null);
@@ -64,6 +62,7 @@ impl Http {
         self.client.request(method, format!("{}{path}", self.base))
     }
 
+    /// A request that carries the token.
     pub fn signed(&self, method: Method, path: &str) -> RequestBuilder {
         self.bare(method, path).bearer_auth(&self.token)
     }
@@ -71,7 +70,8 @@ impl Http {
     pub fn try_send(&self, request: RequestBuilder) -> reqwest::Result<Answer> {
         self.runtime.block_on(async {
             let response = request.send().await?;
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
+            let status = response.status().as_u16();
+            let headers = response.headers().clone();
             Ok(Answer {
                 status,
                 headers,

@@ -1,33 +1,38 @@
-//! A stand-in for a model, behind an OpenAI-style server on loopback. It follows rules that each test gives it, so
-//! it tests the gate's plumbing and says nothing about accuracy.
+//! A stand-in for a model, behind an OpenAI-style server on loopback. It follows rules that each
+//! test gives it, so it tests the gate's plumbing and says nothing about accuracy.
 
 use std::sync::{Arc, Mutex};
 
 use axum::{Router, routing::post};
 use serde_json::{Value, json};
 
-/// A task that holds the first words is a suspect when a record holds the second, and is then given this verdict.
-/// In place of a verdict, `revives` makes the record a reversal, `twin` compares two open tasks, and `person` and
+/// Words in a task, words in a record, and the verdict that the task is given when both are found.
+/// Four other results can take the place of a verdict: `revives` makes the record a reversal,
+/// `twin` looks for the second words in other open tasks and reports a duplicate, and `person` and
 /// `risky` say whose work the task is.
 pub type Rule = (&'static str, &'static str, &'static str);
 
-type Tamper = Box<dyn FnMut(&Asked, Value) -> String + Send>;
+/// A row of a prompt: the ref by which a reply names it, and its text.
+type Row = (String, String);
 
-/// One prompt, taken apart.
+type Tamper = Box<dyn FnMut(&Prompt, Value) -> String + Send>;
+
+/// A prompt that the judge was sent, with its rows parsed.
 #[derive(Clone, Debug, Default)]
-pub struct Asked {
+pub struct Prompt {
     pub text: String,
     pub is_sweep: bool,
-    /// Each row's ref and text.
-    pub records: Vec<(String, String)>,
-    pub others: Vec<(String, String)>,
-    pub tasks: Vec<(String, String)>,
+    pub records: Vec<Row>,
+    /// Open tasks that are shown only so that duplicates can be found.
+    pub others: Vec<Row>,
+    /// The tasks that the judge is asked about.
+    pub tasks: Vec<Row>,
 }
 
 pub struct StandIn {
     url: String,
-    asked: Arc<Mutex<Vec<Asked>>>,
-    _runtime: tokio::sync::oneshot::Sender<()>,
+    prompts: Arc<Mutex<Vec<Prompt>>>,
+    _server: tokio::sync::oneshot::Sender<()>,
 }
 
 impl StandIn {
@@ -35,122 +40,149 @@ impl StandIn {
         Self::tampering(rules, |_, reply| reply.to_string())
     }
 
-    /// `tamper` gets each prompt with the reply that the rules give, and returns what is sent. It may block.
+    /// `tamper` gets each prompt with the reply that the rules give, and returns what is sent. It
+    /// may block.
     pub fn tampering(
         rules: &[Rule],
-        tamper: impl FnMut(&Asked, Value) -> String + Send + 'static,
+        tamper: impl FnMut(&Prompt, Value) -> String + Send + 'static,
     ) -> Self {
-        let (asked, rules) = (Arc::<Mutex<Vec<Asked>>>::default(), rules.to_vec());
-        let (seen, tamper) = (
-            asked.clone(),
-            Arc::new(Mutex::new(Box::new(tamper) as Tamper)),
-        );
+        let prompts = Arc::<Mutex<Vec<Prompt>>>::default();
+        let rules = rules.to_vec();
+        let received = prompts.clone();
+        let tamper = Arc::new(Mutex::new(Box::new(tamper) as Tamper));
         let answer = async move |body: String| {
-            let prompt = Asked::from(&serde_json::from_str(&body).unwrap());
-            seen.lock().unwrap().push(prompt.clone());
+            let prompt = Prompt::parse(&serde_json::from_str(&body).unwrap());
+            received.lock().unwrap().push(prompt.clone());
             let content = tamper.lock().unwrap()(&prompt, prompt.reply(&rules));
-            let usage = json!({"prompt_tokens": autopilot::model::estimate_tokens(&prompt.text), "completion_tokens": 10});
-            json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}], "usage": usage}).to_string()
+            let prompt_tokens = autopilot::model::estimate_tokens(&prompt.text);
+            let completion = json!({
+                "choices": [{"message": {"content": content}, "finish_reason": "stop"}],
+                "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 10},
+            });
+            completion.to_string()
         };
-        let (address, runtime) =
+        let (address, server) =
             super::serve(Router::new().route("/v1/chat/completions", post(answer)));
         Self {
             url: address + "/v1",
-            asked,
-            _runtime: runtime,
+            prompts,
+            _server: server,
         }
     }
 
-    /// Its `[[judge]]` table, to which more keys may be appended.
+    /// The judge's `[[judge]]` table, to which more keys may be appended. It must pass the exam.
     pub fn examined(&self) -> String {
         format!("[[judge]]\nkind = 'openai'\nurl = '{}'\n", self.url)
     }
 
-    /// The same, excused from the exam.
+    /// The judge's `[[judge]]` table, with the exam switched off.
     pub fn config(&self) -> String {
         self.examined() + "exam = false\n"
     }
 
-    /// The prompts since the last call.
-    pub fn take(&self) -> Vec<Asked> {
-        std::mem::take(&mut self.asked.lock().unwrap())
+    /// Takes the prompts that have come since the last call of this method.
+    pub fn take(&self) -> Vec<Prompt> {
+        std::mem::take(&mut self.prompts.lock().unwrap())
     }
 
     pub fn calls(&self) -> usize {
-        self.asked.lock().unwrap().len()
+        self.prompts.lock().unwrap().len()
     }
 }
 
-impl Asked {
-    fn from(request: &Value) -> Self {
-        let messages = request["messages"].as_array().unwrap().iter();
-        let text = messages
+impl Prompt {
+    fn parse(request: &Value) -> Self {
+        let messages = request["messages"].as_array().unwrap();
+        let contents: Vec<_> = messages
+            .iter()
             .map(|message| message["content"].as_str().unwrap())
-            .collect::<Vec<_>>()
-            .join("\n");
-        let mut asked = Self {
+            .collect();
+        let text = contents.join("\n");
+        let mut prompt = Self {
             is_sweep: text.contains("\"against\""),
             ..Self::default()
         };
-        for row in text
-            .lines()
-            .filter_map(|line| serde_json::from_str::<Vec<Value>>(line).ok())
-        {
-            let cell = |at: usize| row[at].as_str().unwrap().to_owned();
+        for line in text.lines() {
+            // Each row is a JSON array, and the first letter of its ref says what it describes.
+            let Ok(row) = serde_json::from_str::<Vec<Value>>(line) else {
+                continue;
+            };
+            let cell = |index: usize| row[index].as_str().unwrap().to_owned();
             match &cell(0)[..1] {
-                "R" => asked.records.push((cell(0), cell(4))),
-                "O" => asked.others.push((cell(0), cell(3))),
-                _ => asked.tasks.push((cell(0), cell(3))),
+                "R" => prompt.records.push((cell(0), cell(4))),
+                "O" => prompt.others.push((cell(0), cell(3))),
+                _ => prompt.tasks.push((cell(0), cell(3))),
             }
         }
-        Self { text, ..asked }
+        Self { text, ..prompt }
     }
 
+    /// The reply that the rules give to this prompt.
     fn reply(&self, rules: &[Rule]) -> Value {
-        let answer = |(task, text): &(String, String)| {
-            let rules: Vec<_> = rules
-                .iter()
-                .filter(|(words, ..)| text.contains(words))
-                .collect();
-            let cited = |rows: &[(String, String)],
-                         wanted: &dyn Fn(&str) -> bool|
-             -> Vec<(String, &Rule)> {
-                let pairs = rules
-                    .iter()
-                    .filter(|rule| wanted(rule.2))
-                    .flat_map(|&rule| rows.iter().map(move |row| (row, rule)));
-                pairs
-                    .filter(|(row, rule)| row.1.contains(rule.1))
-                    .map(|(row, rule)| (row.0.clone(), rule))
-                    .collect()
-            };
-            let against = cited(&self.records, &|kind| {
-                !["revives", "twin", "person", "risky"].contains(&kind)
-            });
-            let backing = cited(&self.records, &|kind| kind == "revives");
-            let twins = cited(&[&self.tasks[..], &self.others[..]].concat(), &|kind| {
-                kind == "twin"
-            });
-            let refs = |cited: &[(String, &Rule)]| {
-                cited.iter().map(|(row, _)| row.clone()).collect::<Vec<_>>()
-            };
-            let work = rules
-                .iter()
-                .map(|rule| rule.2)
-                .find(|kind| ["person", "risky"].contains(kind))
-                .unwrap_or("worker");
-            match against.first().filter(|_| backing.is_empty()) {
-                _ if self.is_sweep => {
-                    json!({"task": task, "against": refs(&against), "backing": refs(&backing), "same_as": refs(&twins), "work": work})
-                }
-                Some((record, (_, quote, verdict))) => {
-                    json!({"task": task, "reason": "a rule says so", "verdict": verdict, "evidence": [{"record": record, "quote": quote}]})
-                }
-                None => {
-                    json!({"task": task, "reason": "it stands", "verdict": "fresh", "evidence": []})
-                }
-            }
-        };
-        json!({"tasks": self.tasks.iter().map(answer).collect::<Vec<_>>()})
+        let answers: Vec<_> = self
+            .tasks
+            .iter()
+            .map(|task| self.answer(task, rules))
+            .collect();
+        json!({"tasks": answers})
     }
+
+    /// The part of the reply that is about one task.
+    fn answer(&self, (task, text): &Row, rules: &[Rule]) -> Value {
+        let rules: Vec<Rule> = rules
+            .iter()
+            .copied()
+            .filter(|(task_words, ..)| text.contains(task_words))
+            .collect();
+        let is_verdict = |result: &str| !["revives", "twin", "person", "risky"].contains(&result);
+        let against = citations(&rules, &self.records, is_verdict);
+        let backing = citations(&rules, &self.records, |result| result == "revives");
+        if self.is_sweep {
+            let open_tasks = [&self.tasks[..], &self.others[..]].concat();
+            let duplicates = citations(&rules, &open_tasks, |result| result == "twin");
+            let mut results = rules.iter().map(|&(.., result)| result);
+            let work = results.find(|result| ["person", "risky"].contains(result));
+            return json!({
+                "task": task,
+                "against": refs(&against),
+                "backing": refs(&backing),
+                "same_as": refs(&duplicates),
+                "work": work.unwrap_or("worker"),
+            });
+        }
+        match against.first() {
+            Some((record, (_, quote, verdict))) if backing.is_empty() => json!({
+                "task": task,
+                "reason": "a rule says so",
+                "verdict": verdict,
+                "evidence": [{"record": record, "quote": quote}],
+            }),
+            _ => json!({"task": task, "reason": "it stands", "verdict": "fresh", "evidence": []}),
+        }
+    }
+}
+
+/// For each rule whose result is wanted, the ref of each row that holds the rule's second words.
+fn citations(
+    rules: &[Rule],
+    rows: &[Row],
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<(String, Rule)> {
+    let mut cited = Vec::new();
+    for &rule in rules {
+        let (_, row_words, result) = rule;
+        for (row_ref, text) in rows {
+            if is_wanted(result) && text.contains(row_words) {
+                cited.push((row_ref.clone(), rule));
+            }
+        }
+    }
+    cited
+}
+
+fn refs(citations: &[(String, Rule)]) -> Vec<&str> {
+    citations
+        .iter()
+        .map(|(row_ref, _)| row_ref.as_str())
+        .collect()
 }

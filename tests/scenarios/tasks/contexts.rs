@@ -1,4 +1,5 @@
-//! A verdict, a keep and an approval are for a task's words and its context: its headings, parents and project.
+//! A verdict, a keep and an approval are for a task's words and its context: its headings, parents
+//! and project.
 
 use crate::support::{UNTIL_RELEASED, Workspace, assert_has, judge::StandIn, node};
 

@@ -1,4 +1,5 @@
-//! What is not work stays off a job's branch, and the merge that is offered works and destroys nothing.
+//! What is not work stays off a job's branch, and the merge that is offered works and destroys
+//! nothing.
 
 use std::fs;
 
@@ -11,7 +12,8 @@ pub const ONE: &str = "- [ ] T001 A\n";
 pub const COMMIT: &str = "git add -A; git commit -qm Mine";
 const ONE_ATTEMPT: &str = "[retry]\nattempts = 1\n";
 
-/// A repository with these files committed, whose worker runs `work` and knows the user's checkout as `$CHECKOUT`.
+/// A repository with these files committed, whose worker runs `work` and knows the user's checkout
+/// as `$CHECKOUT`.
 pub fn repository(tasks: &str, files: &[(&str, &str)], work: &str, more: &str) -> Workspace {
     let workspace = Workspace::with_claude(
         tasks,
@@ -129,9 +131,9 @@ fn a_workers_link_or_file_is_left_out_if_it_leads_outside_or_would_replace_what_
     );
     let workspace = repository(ONE, &[(".gitignore", "data/\n.env\nnotes\n")], &work, "");
     let ignored = ["data/dev.db", ".env", "notes"];
-    ignored
-        .iter()
-        .for_each(|name| workspace.write(name, "mine"));
+    for name in ignored {
+        workspace.write(name, "mine");
+    }
     workspace.once();
     assert_eq!(touched(&workspace), ["T001.txt", "inside"]);
     assert_has(

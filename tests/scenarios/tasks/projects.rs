@@ -71,10 +71,8 @@ fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
 #[test]
 fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
     let workspace = Workspace::with_claude("- [ ] T001 Shop\n", &finishing(WRITE), "");
-    let (origin, shop) = (
-        repository(&workspace, "origin"),
-        workspace.home().join("shop"),
-    );
+    let origin = repository(&workspace, "origin");
+    let shop = workspace.home().join("shop");
     workspace.git(&["clone", &origin, shop.to_str().unwrap()]);
     workspace.append(
         "config/autopilot.toml",
@@ -129,13 +127,12 @@ fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
 /// The node works in a clone of its own, and the user merges its branch in theirs.
 fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(kind: Kind) {
     let fleet = Fleet::new(kind, "- [ ] T001 Shop\n", 1, "", "");
-    let (shop, clone) = (repository(&fleet, "shop"), fleet.file("clone"));
+    let shop = repository(&fleet, "shop");
+    let clone = fleet.file("clone");
     fleet.git(&["clone", &shop, &clone]);
     let work = finishing(&format!("[ $AUTOPILOT_TASK_ID = doctor ] || {WRITE}"));
-    let (agent, project) = (
-        fleet.agent("here", "claude", &work),
-        "name = 'shop'\npath = '~/shop'\n",
-    );
+    let agent = fleet.agent("here", "claude", &work);
+    let project = "name = 'shop'\npath = '~/shop'\n";
     let terms = "paths = { shop = '~/clone' }\npreflight = ['test', '-e', 'shop.txt']\n";
     fleet.configure(&format!(
         "{NO_JUDGE}{agent}{}{terms}[[project]]\n{project}",

@@ -66,9 +66,12 @@ fn scan_holds_every_task_of_the_labelled_workspaces_where_there_is_no_judge() {
     }
 }
 
-/// The labelled workspaces, repeated until there are 400 open tasks that must wait and about 2,000 records.
+/// The labelled workspaces, repeated until there are 400 open tasks that must wait and about 2,000
+/// records.
 fn large_workspace(config: &str) -> Workspace {
-    let (workspace, mut tasks, mut open) = (Workspace::new("", config), String::new(), 0);
+    let workspace = Workspace::new("", config);
+    let mut tasks = String::new();
+    let mut open = 0;
     for (copy, name) in LABELLED.iter().cycle().take(15).enumerate() {
         let folder = shared("gate-eval").join(name);
         let text = fs::read_to_string(folder.join("tasks.md"))
@@ -81,10 +84,8 @@ fn large_workspace(config: &str) -> Workspace {
             {
                 Some((_, task)) if open < 400 => {
                     let (title, notes) = task.split_once('\n').unwrap_or((task, ""));
-                    (open, tasks) = (
-                        open + 1,
-                        format!("{tasks}\n- [ ]{title} not-before:2099-01-01\n{notes}"),
-                    );
+                    open += 1;
+                    tasks = format!("{tasks}\n- [ ]{title} not-before:2099-01-01\n{notes}");
                 }
                 Some(_) => {}
                 None => {
@@ -110,7 +111,8 @@ fn large_workspace(config: &str) -> Workspace {
     workspace.in_git()
 }
 
-/// The dearest case: each burst of new tasks is launched at once, so the whole log is read five times.
+/// The most expensive case: each burst of new tasks is launched at once, so the whole log is read
+/// five times.
 #[test]
 #[ignore = "needs ../shared"]
 fn a_busy_day_on_a_large_list_takes_under_a_million_input_tokens() {

@@ -3,7 +3,8 @@
 use crate::support::{NO_JUDGE, Workspace};
 
 const COPIES: usize = 12_000;
-/// In KiB. A list of the other tasks for each task would take several times as much.
+/// The limit on memory, in KiB. A list of the other tasks for each task would take several times as
+/// much.
 const MOST_MEMORY: usize = 512 << 10;
 
 #[test]

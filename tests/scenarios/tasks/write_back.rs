@@ -187,7 +187,9 @@ fn our_note_stays_short_after_a_hundred_runs() {
         "printf '%0500d' 7; exit 1",
         "[retry]\nattempts = 25\nbackoff = '0s'\n",
     );
-    (0..4).for_each(|_| _ = workspace.output(&["retry", "T001"]));
+    for _ in 0..4 {
+        workspace.output(&["retry", "T001"]);
+    }
     assert_eq!(workspace.started().len(), 100);
     assert!(
         workspace.read("tasks.md").chars().count() < 250,
@@ -228,10 +230,8 @@ fn no_line_of_a_busy_appender_is_lost_while_tasks_are_ticked_and_closed() {
         workspace.release();
         assert!(appender.finish());
 
-        let (tasks, count) = (
-            workspace.read("tasks.md"),
-            fs::read_to_string(workspace.home().join("appender.log")).unwrap(),
-        );
+        let tasks = workspace.read("tasks.md");
+        let count = fs::read_to_string(workspace.home().join("appender.log")).unwrap();
         let expected: String = (1..=count.trim().parse().unwrap())
             .map(|number: u32| format!("line {number}\n"))
             .collect();

@@ -86,7 +86,7 @@ fn a_revert_that_is_only_here_or_only_upstream_reopens_the_task_until_it_is_merg
     ];
     for (merging, reverting) in [MERGE, SQUASH]
         .into_iter()
-        .flat_map(|merging| reverts.map(|it| (merging, it)))
+        .flat_map(|merging| reverts.map(|reverting| (merging, reverting)))
     {
         let (workspace, name) = with_two_commits();
         let workspace = workspace.published();
@@ -336,7 +336,8 @@ fn a_ref_keeps_merged_work_until_the_grace_period_is_over() {
     }
 }
 
-/// What the judge is shown once T001's work is done, the list edited by `then`, the branch merged and a task added.
+/// What the judge is shown once T001's work is done, the list edited by `then`, the branch merged
+/// and a task added.
 fn shown_after_merge(title: &str, work: &str, then: fn(&Workspace), merging: &str) -> String {
     let judge = StandIn::new(&[]);
     let tasks = format!("- [ ] T001 {title}\n");

@@ -106,9 +106,9 @@ fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_remov
         &format!("main..{}", branch(&workspace, "T003")),
     ]);
     // Later edits to the same lines must not hide a merge, and half of a branch is no merge.
-    ["T002.txt", "T003.txt"]
-        .iter()
-        .for_each(|name| workspace.write(name, "rewritten\n"));
+    for name in ["T002.txt", "T003.txt"] {
+        workspace.write(name, "rewritten\n");
+    }
     workspace.git(&["commit", "-m", "Rewrite", "T002.txt", "T003.txt"]);
     workspace.git(&["cherry-pick", &format!("{}~", branch(&workspace, "T004"))]);
     workspace.once();
@@ -130,7 +130,8 @@ fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_remov
 fn a_running_daemon_sees_a_merge_and_the_job_is_one_record_with_its_commits() {
     let workspace = worked(ONE, WRITE, "");
     let records = || workspace.json(&["status"])["records"].as_u64().unwrap();
-    let (before, _daemon) = (records(), workspace.daemon());
+    let before = records();
+    let _daemon = workspace.daemon();
     workspace.git(&["merge", &branch(&workspace, "T001")]);
     workspace.wait_for_line("[x] T001");
     wait_until("the worktree is gone", || worktrees(&workspace) == 0);

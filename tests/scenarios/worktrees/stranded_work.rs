@@ -1,4 +1,5 @@
-//! Work that is anywhere but in the commits of its branch ticks no task, and its only copy is never deleted.
+//! Work that is anywhere but in the commits of its branch ticks no task, and its only copy is never
+//! deleted.
 
 use std::fs;
 

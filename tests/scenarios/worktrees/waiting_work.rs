@@ -1,4 +1,5 @@
-//! What happens around a finished branch before it is merged: the offer stays true, and the work stays in sight.
+//! What happens around a finished branch before it is merged: the offer stays true, and the work
+//! stays in sight.
 
 use serde_json::Value;
 
