@@ -249,7 +249,8 @@ pub fn sloop_jobs_in_worktrees(count: usize) -> Option<Duration> {
     let starts: Vec<_> = (0..count).map_while(|_| signal.wait()).collect();
     if starts.len() < count {
         println!(
-            "sloop started {} of {count} jobs, then none for {START_TIMEOUT:?}; its time is for those",
+            "sloop started {} of {count} jobs, then none for {START_TIMEOUT:?}; \
+             its time is for those",
             starts.len()
         );
     }

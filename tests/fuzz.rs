@@ -145,14 +145,35 @@ fn events() -> impl Strategy<Value = String> {
     let question = json!({"questions": [{"question": "which?"}]});
     let samples = [
         json!({"type": "system", "subtype": "init", "session_id": "s"}),
-        json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "AskUserQuestion", "input": question}]}}),
-        json!({"type": "user", "message": {"content": [{"type": "tool_result", "content": [{"text": "t"}], "is_error": true}]}}),
-        json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1}}),
+        json!({
+            "type": "assistant",
+            "message": {"content": [{"type": "tool_use", "name": "AskUserQuestion", "input": question}]},
+        }),
+        json!({
+            "type": "user",
+            "message": {"content": [{"type": "tool_result", "content": [{"text": "t"}], "is_error": true}]},
+        }),
+        json!({
+            "type": "rate_limit_event",
+            "rate_limit_info": {"status": "rejected", "resetsAt": 1},
+        }),
         json!({"type": "result", "subtype": "success", "is_error": true, "result": "r", "api_error_status": 500,
             "total_cost_usd": 0.5, "permission_denials": [{"tool_name": "Bash", "tool_input": {"command": "c"}}]}),
-        json!({"type": "result", "subtype": "success", "is_error": false, "result": "r", "total_cost_usd": 0.5}),
-        json!({"type": "item.completed", "item": {"type": "command_execution", "status": "declined", "command": "c"}}),
-        json!({"type": "item.completed", "item": {"type": "file_change", "changes": [{"path": "p"}]}}),
+        json!({
+            "type": "result",
+            "subtype": "success",
+            "is_error": false,
+            "result": "r",
+            "total_cost_usd": 0.5,
+        }),
+        json!({
+            "type": "item.completed",
+            "item": {"type": "command_execution", "status": "declined", "command": "c"},
+        }),
+        json!({
+            "type": "item.completed",
+            "item": {"type": "file_change", "changes": [{"path": "p"}]},
+        }),
         json!({"type": "turn.failed", "error": {"message": "m"}}),
         json!({"type": "turn.completed"}),
     ];
@@ -164,7 +185,15 @@ fn now() -> DateTime<FixedOffset> {
 }
 
 fn sweep_reply() -> Value {
-    let answer = |task| json!({"task": task, "against": ["R1"], "backing": ["R2"], "same_as": ["T2"], "work": "worker"});
+    let answer = |task| {
+        json!({
+            "task": task,
+            "against": ["R1"],
+            "backing": ["R2"],
+            "same_as": ["T2"],
+            "work": "worker",
+        })
+    };
     json!({"tasks": [answer("T1"), answer("T2")]})
 }
 
@@ -184,8 +213,8 @@ proptest! {
 
     #[test]
     fn no_mangled_reply_closes_a_task_without_a_true_quote(reply in mangled(misquoting_reply())) {
-        let flunk = format!("{:?}", Exam::default().grade(ExamPart::Confirmation, &reply).unwrap_err());
-        prop_assert!(flunk.starts_with("NoAnswer"), "{flunk}");
+        let failure = format!("{:?}", Exam::default().grade(ExamPart::Confirmation, &reply).unwrap_err());
+        prop_assert!(failure.starts_with("NoAnswer"), "{failure}");
     }
 
     #[test]
@@ -224,8 +253,8 @@ proptest! {
             "outputs": [{"type": "file", "path": "p"}, "q"]})),
         output_tail in words(),
     ) {
-        let remains = RunArtifacts { at: Time::default(), exit: Exit::Code(1), result: Some(Ok(result)), output_tail };
-        let end = flow::interpret(RunKind::Work, remains);
+        let artifacts = RunArtifacts { at: Time::default(), exit: Exit::Code(1), result: Some(Ok(result)), output_tail };
+        let end = flow::interpret(RunKind::Work, artifacts);
         prop_assert!(matches!(end.outcome, RunOutcome::Failed(_)));
         // The store must be able to read back what it is given.
         prop_assert_eq!(serde_json::from_value::<autopilot::model::RunEnd>(json!(end)).unwrap(), end);

@@ -89,7 +89,8 @@ fn a_copy_and_a_clone_have_state_of_their_own_and_git_sees_nothing_of_ours() {
     );
     shell(
         &workspace,
-        "cp -Rp work copy; git clone -q work clone; mkdir away; mv work away/moved; git clone -q copy work",
+        "cp -Rp work copy; git clone -q work clone; mkdir away; mv work away/moved; \
+         git clone -q copy work",
     );
     for folder in ["copy", "clone", "work"] {
         assert!(

@@ -246,7 +246,8 @@ fn each_failure_has_a_next_action_that_one_command_takes_without_repeating_finis
 
 #[test]
 fn a_missing_source_that_a_probe_can_see_is_awaited_without_spending_attempts() {
-    let probe = "[[probe]]\nname = 'dump'\ndescription = 'The dump is here'\ncommand = ['test', '-e', 'dump.sql']\nevery = '100ms'\n";
+    let probe = "[[probe]]\nname = 'dump'\ndescription = 'The dump is here'\n\
+                 command = ['test', '-e', 'dump.sql']\nevery = '100ms'\n";
     let worker =
         format!(r#"{SAY}test -e dump.sql || say '{{"code": "missing_source", "source": "dump"}}'"#);
     let workspace = unjudged(

@@ -131,7 +131,11 @@ fn a_decision_is_previewed_and_recorded_and_its_close_is_undone() {
 #[ignore = "needs chromium and chromedriver"]
 fn markup_in_a_task_a_log_or_an_output_stays_text() {
     const MARKUP: &str = "<img class=planted src=x onerror=alert(1)><script>alert(2)</script>";
-    let result = json!({"outcome": "needs_input", "summary": MARKUP, "outputs": [MARKUP, {"type": "url", "url": "javascript:alert(3)"}]});
+    let result = json!({
+        "outcome": "needs_input",
+        "summary": MARKUP,
+        "outputs": [MARKUP, {"type": "url", "url": "javascript:alert(3)"}],
+    });
     let worker = r#"until [ -e released ]; do sleep 0.05; done
         cat result; cp result "$AUTOPILOT_RESULT"; cp result "$AUTOPILOT_OUTPUTS/a.html""#;
     let workspace = Workspace::new(

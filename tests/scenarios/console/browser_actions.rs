@@ -66,7 +66,8 @@ fn a_double_tap_is_one_action() {
         browser.evaluate("scrollTo(0, 0)");
         browser.click(view);
         browser.wait_until(&format!(
-            "[...document.querySelectorAll('[aria-current]')].some(it => it.innerText.includes({view:?}))"
+            "[...document.querySelectorAll('[aria-current]')].some(it => \
+             it.innerText.includes({view:?}))"
         ));
         for (earlier, gap) in [120, 350].into_iter().enumerate() {
             browser.double_tap(button, gap);
@@ -112,7 +113,8 @@ fn an_answer_reaches_only_the_question_that_it_was_written_for_and_in_its_own_wo
     // A tab in the background hears of no change.
     browser.wait_until(IS_IDLE);
     browser.evaluate(
-        "(Object.defineProperty(document, 'hidden', {value: true}), document.dispatchEvent(new Event('visibilitychange')))",
+        "(Object.defineProperty(document, 'hidden', {value: true}), document.dispatchEvent(new \
+         Event('visibilitychange')))",
     );
     browser.type_into(ANSWER_BOX, "Yes");
     workspace.run(&["answer", "T001", "No"]);

@@ -68,7 +68,8 @@ fn runs_are_paged_filtered_and_searched_and_read_as_in_the_terminal() {
 
 #[test]
 fn gate_passes_and_probes_stand_in_the_timeline_in_the_form_of_runs() {
-    let probe = "[[probe]]\nname = 'db'\ndescription = 'The database is up'\ncommand = ['sh', '-c', 'exit 7']\n";
+    let probe = "[[probe]]\nname = 'db'\ndescription = 'The database is up'\n\
+                 command = ['sh', '-c', 'exit 7']\n";
     let judge = StandIn::new(&[]);
     let workspace = Workspace::new(
         "- [ ] T-1 work\n",

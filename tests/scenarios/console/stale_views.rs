@@ -90,7 +90,10 @@ fn undoing_one_close_does_not_undo_a_later_one() {
     let _daemon = workspace.daemon();
     let http = Http::console(&workspace);
     workspace.run(&["close", "T001"]);
-    let undo = json!({"id": "T001", "token": http.get("/api/tasks?closed=true").json()["tasks"][0]["token"]});
+    let undo = json!({
+        "id": "T001",
+        "token": http.get("/api/tasks?closed=true").json()["tasks"][0]["token"],
+    });
     http.post("/api/keep", undo.clone()).json();
     workspace.run(&["close", "T001"]);
     assert_has(http.post("/api/keep", undo).body, CHANGED);

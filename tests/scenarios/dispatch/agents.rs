@@ -72,7 +72,10 @@ fn any_other_agent_must_give_a_result_too() {
 #[test]
 fn a_usage_limit_suspends_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
     let reset = chrono::Utc::now() + chrono::TimeDelta::days(2);
-    let limit = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()}});
+    let limit = json!({
+        "type": "rate_limit_event",
+        "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()},
+    });
     let limited =
         replay(&[limit]) + &claude(json!({"is_error": true, "result": "Out for now"})) + "exit 1";
     let workspace = Workspace::new(ONE, "");
@@ -156,7 +159,8 @@ fn a_program_that_cannot_start_is_the_nodes_trouble() {
     );
     workspace.script("broken", "");
     std::fs::write(workspace.path("broken"), "#!/no/such/interpreter\n").unwrap();
-    let others = "[[node]]\nname = 'gone'\nagent = 'codex'\ncommand = ['./gone']\n[[node]]\nname = 'broken'\ncommand = ['./broken']\n";
+    let others = "[[node]]\nname = 'gone'\nagent = 'codex'\ncommand = ['./gone']\n[[node]]\n\
+                  name = 'broken'\ncommand = ['./broken']\n";
     workspace.configure(&format!(
         "{NO_JUDGE}{old}{others}{}[retry]\nattempts = 1\n",
         node(1, "")

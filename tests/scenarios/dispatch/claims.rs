@@ -17,7 +17,8 @@ fn nothing(workspace: &Workspace) -> String {
 
 #[test]
 fn a_claim_passes_the_gate_and_a_report_ends_it_with_no_daemon() {
-    let tasks = "- [ ] T001 Old way\n- [x] T002 New way supersedes:T001\n- [ ] T003 Later HOLD\n- [ ] T004 한글 작업\n";
+    let tasks = "- [ ] T001 Old way\n- [x] T002 New way supersedes:T001\n- [ ] T003 Later HOLD\n\
+                 - [ ] T004 한글 작업\n";
     let workspace = pulled(tasks, "");
     assert_eq!(workspace.reason("T004"), "ready for `autopilot claim`");
     assert_has(workspace.run(&["status"]), "it waits for `autopilot claim`");

@@ -159,7 +159,8 @@ fn what_needs_a_person_is_told_once_however_many_decisions_follow() {
 
 #[test]
 fn a_doubted_task_is_named_with_its_commands_by_every_view() {
-    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n";
+    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n\
+                 - [x] T-260603-30 Drop the alternative palettes\n";
     let workspace = Workspace::new(tasks, NO_JUDGE);
     assert_has(
         workspace.run(&["scan"]),
@@ -181,8 +182,9 @@ fn a_doubted_task_is_named_with_its_commands_by_every_view() {
 
 #[test]
 fn every_view_agrees_on_which_tasks_need_a_person() {
-    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n\
-        - [?] T003 Hear from the bank\n- [ ] T004 Ask\n- [ ] T005 Later HOLD\n";
+    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n\
+                 - [x] T-260603-30 Drop the alternative palettes\n\
+                 - [?] T003 Hear from the bank\n- [ ] T004 Ask\n- [ ] T005 Later HOLD\n";
     let workspace = unjudged(tasks, 1, ASK, "");
     workspace.once();
     assert_eq!(

@@ -54,7 +54,9 @@ fn a_badge_pins_a_task_only_if_it_is_an_alias() {
 #[test]
 fn a_worker_does_not_start_where_the_preflight_check_fails() {
     let more = "preflight = ['sh', '-c', 'echo no SDK; exit 3']\n\
-        [[node]]\nname = 'desk'\ncommand = ['true']\npreflight = ['test', 'a b', '=', 'a b']\n[retry]\nattempts = 1\n";
+                [[node]]\nname = 'desk'\ncommand = ['true']\n\
+                preflight = ['test', 'a b', '=', 'a b']\n\
+                [retry]\nattempts = 1\n";
     let workspace = unjudged(&backlog(1), 1, "", more);
     workspace.once();
     assert_eq!(
@@ -154,7 +156,8 @@ fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
 
 #[test]
 fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
-    let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\nbackoff = '0s'\nattempts = 2\n";
+    let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\n\
+                backoff = '0s'\nattempts = 2\n";
     let workspace = Workspace::with_claude(&backlog(1), "sleep 600", more);
     workspace.once();
     assert_eq!(workspace.runs().len(), 2);
@@ -271,7 +274,8 @@ fn installing_the_service_says_what_will_start_first() {
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_has(
         &printed,
-        "401 of 402 open tasks. These start first, if the gate passes them:\n  T401 Urgent p0\n  T001",
+        "401 of 402 open tasks. These start first, if the gate passes them:\n  T401 Urgent p0\n  \
+         T001",
     );
     assert_has(&printed, "mini takes 10 jobs a day, 1 at a time.");
 }

@@ -60,7 +60,8 @@ fn assert_work(workspace: &Workspace, files: &str, made: &str) {
 fn what_a_check_edits_adds_or_commits_is_undone_and_shown_and_its_build_products_stay() {
     let script = format!(
         "echo $AUTOPILOT_ROUND >>cache; echo formatted >made; echo 1 >committed; {COMMIT}
-        git checkout -qB $AUTOPILOT_BRANCH; : >.gitignore; echo litter >'낙서 장'; git init -q nested; [ $AUTOPILOT_ROUND = 2 ]"
+        git checkout -qB $AUTOPILOT_BRANCH; : >.gitignore; echo litter >'낙서 장'; \
+         git init -q nested; [ $AUTOPILOT_ROUND = 2 ]"
     );
     let workspace = made_in_git("", &["test"], &check("test", &script, ""));
     workspace.once();

@@ -23,7 +23,8 @@ pub fn subflow(name: &str, inputs: &[&str], more: &str) -> String {
         "outputs = []\n"
     };
     format!(
-        "[[subflow]]\nname = '{name}'\nkeywords = []\ninputs = {inputs:?}\npass = '{name} is good'\n{outputs}{more}\n"
+        "[[subflow]]\nname = '{name}'\nkeywords = []\ninputs = {inputs:?}\n\
+         pass = '{name} is good'\n{outputs}{more}\n"
     )
 }
 
@@ -388,7 +389,8 @@ fn a_decision_is_exported_only_on_a_pass_and_closes_nothing_without_approval() {
     let flow = default_flow(&["make", "test"])
         + &subflow("make", &["task"], "exports = 'db'")
         + &check("test", "test -e fixed", "");
-    let tasks = "- [ ] T001 Pick a database\n- [ ] T002 Tune Postgres after:T001\n- [ ] T003 Back up Postgres after:T001\n";
+    let tasks = "- [ ] T001 Pick a database\n- [ ] T002 Tune Postgres after:T001\n\
+                 - [ ] T003 Back up Postgres after:T001\n";
     let workspace = Workspace::new(
         tasks,
         &format!("{NO_JUDGE}{}{}{flow}", judge.config(), node(1, &worker)),

@@ -182,7 +182,8 @@ fn a_flow_that_a_keyword_selects_is_checked_too_unless_it_opts_out() {
 fn a_decision_waits_out_the_users_merge_and_is_logged_before_the_next_task_starts() {
     let decide = r#"say '{"decisions": {"db": "Use SQLite"}}'"#;
     let worker = format!(
-        "{SAY}if [ $AUTOPILOT_TASK_ID = T001 ]; then {UNTIL_RELEASED}; {decide}; else ls decision-log; fi"
+        "{SAY}if [ $AUTOPILOT_TASK_ID = T001 ]; then {UNTIL_RELEASED}; {decide}; \
+         else ls decision-log; fi"
     );
     let flow = default_flow(&["make"]) + &subflow("make", &["task"], "exports = 'db'");
     let tasks = "- [ ] T001 Pick a database\n- [ ] T002 Fill it after:T001\n";

@@ -151,7 +151,8 @@ fn dump(database: &Connection) -> String {
     let declared = "SELECT sql FROM sqlite_schema JOIN pragma_table_list AS list USING (name)
         WHERE list.type != 'shadow' AND name NOT LIKE 'sqlite%' ORDER BY sqlite_schema.rowid";
     statements.extend(texts(database, declared));
-    let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage ORDER BY name LIKE 'sqlite%', rowid";
+    let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage ORDER BY name \
+                  LIKE 'sqlite%', rowid";
     for table in texts(database, tables) {
         let cells = texts(
             database,

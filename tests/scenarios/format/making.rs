@@ -78,7 +78,8 @@ fn crash_among_runs(workspace: &Workspace, chat: &Chat) {
         chat.script(503, "", "down");
     }
     workspace.append("tasks.md", "- [ ] GS-28 문서 배포 node:here\n");
-    let bounced = "SELECT notice FROM outbox, routes WHERE notice LIKE '%GS-28%' AND route LIKE '%answered 503%'";
+    let bounced = "SELECT notice FROM outbox, routes WHERE notice LIKE '%GS-28%' AND route LIKE \
+                   '%answered 503%'";
     wait_until("its notice has bounced", || {
         !texts(&database(workspace), bounced).is_empty()
     });

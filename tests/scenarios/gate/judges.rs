@@ -264,7 +264,8 @@ fn a_spent_budget_holds_across_restarts_until_it_is_raised() {
 fn secrets_and_private_text_stay_on_the_machine_and_out_of_notes_and_logs() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let tasks = format!(
-        "- [ ] T001 Deploy with {token}\n- [x] T002 Old key was {token}\n\n## Health #private\n\n- [ ] T003 See the dentist\n- [x] T004 Saw the dentist\n"
+        "- [ ] T001 Deploy with {token}\n- [x] T002 Old key was {token}\n\n## Health #private\n\n\
+         - [ ] T003 See the dentist\n- [x] T004 Saw the dentist\n"
     );
     let judge = StandIn::new(&[]);
     let config = format!(
@@ -361,7 +362,11 @@ fn eval_counts_each_kind_of_miss_against_a_folders_labels() {
     let judge = StandIn::new(KILLS);
     let workspace = Workspace::new("", &judge.config());
     workspace.write("set/tasks.md", format!("{ORPHANS}{DECISION}"));
-    let labels = json!({"T-260501-01": {"label": "done"}, "T-260502-01": {"label": "fresh"}, "T-260503-01": {"label": "stale"}});
+    let labels = json!({
+        "T-260501-01": {"label": "done"},
+        "T-260502-01": {"label": "fresh"},
+        "T-260503-01": {"label": "stale"},
+    });
     workspace.write("set/labels.json", json!({"tasks": labels}).to_string());
     let score = json!([workspace.json(&["eval", "set"])]);
     assert_eq!(

@@ -246,7 +246,8 @@ fn the_tick_of_a_task_that_was_deleted_as_it_ran_goes_to_no_other() {
 
 #[test]
 fn the_keyword_scan_quotes_nothing_from_a_private_record() {
-    let tasks = "- [ ] T001 Migrate ledger cluster\n- [-] T002 Migrate ledger cluster, as Mina resigns #private\n";
+    let tasks = "- [ ] T001 Migrate ledger cluster\n\
+                 - [-] T002 Migrate ledger cluster, as Mina resigns #private\n";
     let scan = Workspace::new(tasks, NO_JUDGE).run(&["scan", "--json"]);
     assert_has(&scan, "T002 may have killed it");
     assert!(!scan.contains("resigns"), "{scan}");

@@ -13,7 +13,7 @@ use crate::support::{
 };
 
 pub const ORPHANS: &str = "\
-- [ ] T-260501-01 Sketch other palettes
+    - [ ] T-260501-01 Sketch other palettes
 - [~] T-260502-01 v2 랜딩 다듬기
 - [ ] T-260503-01 Compress the hero image
 ";
@@ -29,7 +29,8 @@ pub fn judged(tasks: &str, judge: &StandIn, more: &str) -> Workspace {
 
 fn probe(script: &str) -> String {
     format!(
-        "[[probe]]\nname = 'repl'\ndescription = 'the REPL answers'\ncommand = ['sh', '-c', '{script}']\n"
+        "[[probe]]\nname = 'repl'\ndescription = 'the REPL answers'\n\
+         command = ['sh', '-c', '{script}']\n"
     )
 }
 
@@ -120,7 +121,7 @@ fn without_a_judge_likeness_holds_and_never_closes() {
 #[test]
 fn links_struck_text_and_cancelled_parents_close_by_rule() {
     let tasks = "\
-- [ ] T001 Old way
+                 - [ ] T001 Old way
   - [ ] T002 Its part
     - [ ] T003 Its part's part
 - [ ] T004 New way supersedes:T001
@@ -150,7 +151,8 @@ fn links_struck_text_and_cancelled_parents_close_by_rule() {
 
 #[test]
 fn a_false_premise_closes_and_a_broken_probe_holds() {
-    let tasks = "- [ ] T001 Revive the REPL premise:!repl\n- [ ] T002 Use the REPL premise:repl\n- [ ] T003 Typo premise:rpel\n";
+    let tasks = "- [ ] T001 Revive the REPL premise:!repl\n- [ ] T002 Use the REPL premise:repl\n\
+                 - [ ] T003 Typo premise:rpel\n";
     let workspace = Workspace::new(
         tasks,
         &format!("{NO_JUDGE}{}{}", node(1, ""), probe("exit 7")),
@@ -437,7 +439,8 @@ fn a_subtask_that_came_back_with_its_parent_falls_with_it_again() {
 
 #[test]
 fn a_note_that_waits_for_what_has_since_closed_is_pointed_out() {
-    let tasks = "- [ ] T001 Ship it\n  PR #12 is pending\n- [ ] T002 배포\n  T004가 끝나길 기다리는 중\n\
+    let tasks = "- [ ] T001 Ship it\n  PR #12 is pending\n- [ ] T002 배포\n  \
+                 T004가 끝나길 기다리는 중\n\
                  - [ ] T003 Waiting for #13 and T001\n- [x] T004 Base\n";
     let workspace = Workspace::new(tasks, "").in_git();
     workspace.write("code", "");

@@ -7,7 +7,12 @@ use crate::{
 
 fn history(count: usize) -> String {
     (1..=count)
-        .map(|number| format!("- [x] T-260401-{number:03} Routine chore number {number}, of no interest to anything\n"))
+        .map(|number| {
+            format!(
+                "- [x] T-260401-{number:03} Routine chore number {number}, of no \
+                 interest to anything\n"
+            )
+        })
         .collect()
 }
 

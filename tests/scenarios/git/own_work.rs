@@ -149,7 +149,8 @@ fn a_hold_outlasts_the_merge_of_a_commit_in_which_the_person_did_not_remove_it()
 fn new_tasks_that_are_typed_in_place_of_similar_finished_ones_run() {
     let finished =
         "- [ ] 로그인 만들기\n- [ ] Translate the guide into French\n- [ ] Log warnings\n";
-    let new = "- [ ] 로그인 테스트 만들기\n- [ ] Translate the guide into German\n- [ ] Log warnings and errors\n";
+    let new = "- [ ] 로그인 테스트 만들기\n- [ ] Translate the guide into German\n\
+               - [ ] Log warnings and errors\n";
     let workspace = unjudged(finished, 1, "", "");
     workspace.once();
     assert_eq!(workspace.started().len(), 3);

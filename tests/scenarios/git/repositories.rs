@@ -170,7 +170,8 @@ fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
         r#"echo '{"outcome": "premise_false", "summary": "It works."}' >"$AUTOPILOT_RESULT""#;
     let ending = claude(serde_json::json!({}));
     let script = format!(
-        "[ -e T001.txt ] || {{ {WRITE}; echo '{{\"type\": \"system\"}}'; exit 1; }}; {gone}\n{ending}"
+        "[ -e T001.txt ] || {{ {WRITE}; echo '{{\"type\": \"system\"}}'; exit 1; }}; {gone}\n\
+         {ending}"
     );
     let workspace = Workspace::with_claude(ONE, &script, "[retry]\nbackoff = '0s'\n").in_git();
     workspace.once();
@@ -262,7 +263,8 @@ fn work_does_not_go_on_in_a_clone_that_the_config_no_longer_names() {
 
 #[test]
 fn a_task_can_run_again_after_its_check_was_killed_and_its_branch_removed() {
-    let more = "[retry]\nattempts = 1\n[verify]\ncommand = ['sh', '-c', 'mkdir ~/once && kill -s KILL 0; true']\n";
+    let more = "[retry]\nattempts = 1\n[verify]\n\
+                command = ['sh', '-c', 'mkdir ~/once && kill -s KILL 0; true']\n";
     let workspace = worked(ONE, WRITE, more);
     workspace.git(&["branch", "-D", &branch(&workspace, "T001")]);
     workspace.run(&["dispatch", "T001"]);

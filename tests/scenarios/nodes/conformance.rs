@@ -60,8 +60,8 @@ conform! {
         + a_program_that_a_user_installed_is_found_without_a_login
 }
 
-/// It starts no process, so the other cases mean nothing there. `claims` tests its leases in their
-/// place.
+/// A pull node starts no process, so the other cases do not apply to it. The module `claims` tests
+/// its leases.
 mod pull {
     conform!(@cases [] Pull [
         text_arrives_byte_for_byte_and_is_never_executed
@@ -75,7 +75,8 @@ fn mirror(fleet: &Fleet) -> Folder {
 }
 
 fn text_arrives_byte_for_byte_and_is_never_executed(kind: Kind) {
-    let line = "`touch pwned` $(touch pwned) '; touch pwned; ' \"$HOME\" \\n %s -n 한글이 그대로 도착해야 한다\n";
+    let line = "`touch pwned` $(touch pwned) '; touch pwned; \
+                ' \"$HOME\" \\n %s -n 한글이 그대로 도착해야 한다\n";
     let tasks = format!(
         "- [ ] T001 Run $(touch pwned)\n{}",
         format!("  {line}").repeat(1_200)

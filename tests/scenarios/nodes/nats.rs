@@ -159,7 +159,7 @@ fn a_server_that_demands_tls_and_a_password_lets_in_only_those_who_have_them() {
     let mut fleet = Fleet::unstarted(Kind::Nats, "- [ ] T001 Build\n");
     let [certificate, key, secret] = ["cert.pem", "key.pem", "secret"].map(|name| fleet.file(name));
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub \
-        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+                   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
     succeed(Command::new("openssl").args(request.split(' ')).args([
         "-keyout",
         &key,
@@ -249,7 +249,14 @@ fn a_creds_file_lets_in_the_user_whom_the_operators_account_has_signed() {
     let operator = KeyPair::new_operator();
     let system = KeyPair::new_account();
     let account = KeyPair::new_account();
-    let limits = json!({"conn": -1, "subs": -1, "payload": -1, "disk_storage": -1, "streams": -1, "consumer": -1});
+    let limits = json!({
+        "conn": -1,
+        "subs": -1,
+        "payload": -1,
+        "disk_storage": -1,
+        "streams": -1,
+        "consumer": -1,
+    });
     let preload = [(&system, json!({})), (&account, limits)].map(|(account, limits)| {
         format!(
             "{}: '{}'",

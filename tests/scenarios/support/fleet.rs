@@ -180,7 +180,8 @@ impl Fleet {
         let public_key = fs::read_to_string(format!("{key}.pub")).unwrap();
         fs::write(&known_hosts, format!("[127.0.0.1]:{port} {public_key}")).unwrap();
         let client = format!(
-            "HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\nUserKnownHostsFile {known_hosts}\n"
+            "HostName 127.0.0.1\nPort {port}\nIdentityFile {key}\n\
+             UserKnownHostsFile {known_hosts}\n"
         );
         fs::write(
             self.file("ssh_config"),

@@ -3,7 +3,8 @@
 
 use crate::support::{UNTIL_RELEASED, Workspace, assert_has, judge::StandIn, node};
 
-const LIST: &str = "## Staging\n- [ ] T001 The cluster\n  - [ ] T002 Its database\n    - [ ] T003 Upgrade Postgres\n";
+const LIST: &str = "## Staging\n- [ ] T001 The cluster\n  - [ ] T002 Its database\n    \
+                    - [ ] T003 Upgrade Postgres\n";
 
 /// Edits that put T003 in another context.
 const MOVES: [(&str, &str); 4] = [

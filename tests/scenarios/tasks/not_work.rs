@@ -149,7 +149,8 @@ fn an_edit_to_the_list_blocks_no_merge_and_what_it_said_is_kept() {
     for commit in [":", COMMIT] {
         let work = format!(
             "{WRITE}; echo '- [ ] T002 A follow-up' >tasks.md; echo '- [x] T001 A' >done.md
-            mkdir decision-log; echo '# Use SQLite' >decision-log/1.md; echo '# Theirs' >decision-log/2.md; {commit}"
+            mkdir decision-log; echo '# Use SQLite' >decision-log/1.md; \
+             echo '# Theirs' >decision-log/2.md; {commit}"
         );
         let workspace = repository(ONE, &[], &work, "");
         workspace.write("decision-log/2.md", "# Mine\n");
@@ -217,7 +218,8 @@ fn an_unfinished_operation_or_a_conflict_marker_is_never_offered() {
 #[test]
 fn the_next_attempt_is_told_of_a_conflict_and_can_resolve_it_without_git() {
     let work = format!(
-        "if [ $AUTOPILOT_RUN_ID = r1 ]; then {DIVERGE}; git merge main; else printf 'Ours\\n=======\\n' >note; fi"
+        "if [ $AUTOPILOT_RUN_ID = r1 ]; then {DIVERGE}; git merge main; \
+         else printf 'Ours\\n=======\\n' >note; fi"
     );
     let workspace = repository(
         ONE,
@@ -315,7 +317,8 @@ fn the_lock_of_a_git_that_was_killed_keeps_no_work_from_being_committed() {
 
 #[test]
 fn a_spec_that_is_not_committed_is_given_to_the_run_and_stays_off_its_branch() {
-    let tasks = "- [ ] T000 Build what specs/new.md says\n  - [ ] T001 Follow `my notes/idea.txt`\n    And [this](old.md).\n";
+    let tasks = "- [ ] T000 Build what specs/new.md says\n  \
+                 - [ ] T001 Follow `my notes/idea.txt`\n    And [this](old.md).\n";
     let work =
         "cat specs/new.md 'my notes/idea.txt' old.md >built; git add -A; git commit -qm Built";
     let workspace = repository(

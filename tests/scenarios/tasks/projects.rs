@@ -24,10 +24,12 @@ fn repository(workspace: &Workspace, name: &str) -> String {
 #[test]
 fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
     let tasks = "- [ ] T001 Unplaced workshop\n- [ ] T002 쇼핑몰의 로고\n- [ ] T003 Blog and shop\n\
-                 ## Blog\n- [ ] T004 Link to the shop\n- [ ] T005 C project:shop\n- [ ] T006 D project:wiki\n";
+                 ## Blog\n- [ ] T004 Link to the shop\n- [ ] T005 C project:shop\n\
+                 - [ ] T006 D project:wiki\n";
     let projects = "paths = { blog = '~/blog' }\n\
-        [[project]]\nname = 'shop'\nmatch = '쇼핑몰'\npath = '~/shop'\nverify = ['test', '-e', 'shop.txt']\n\
-        [[project]]\nname = 'blog'\npath = '~/elsewhere'\n";
+                    [[project]]\nname = 'shop'\nmatch = '쇼핑몰'\npath = '~/shop'\n\
+                    verify = ['test', '-e', 'shop.txt']\n\
+                    [[project]]\nname = 'blog'\npath = '~/elsewhere'\n";
     let workspace = Workspace::with_claude(tasks, &finishing(WRITE), projects);
     let [shop, blog] = ["shop", "blog"].map(|name| repository(&workspace, name));
     workspace.once();
@@ -56,7 +58,8 @@ fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
 
 #[test]
 fn a_project_that_a_node_lacks_does_not_keep_it_from_the_others() {
-    let projects = "[[project]]\nname = 'shop'\npath = '~/shop'\n[[project]]\nname = 'blog'\npath = '~/blog'\n";
+    let projects = "[[project]]\nname = 'shop'\npath = '~/shop'\n[[project]]\nname = 'blog'\n\
+                    path = '~/blog'\n";
     let workspace = Workspace::with_claude(
         "- [ ] T001 Shop\n- [ ] T002 Blog\n",
         &finishing(""),
@@ -96,7 +99,8 @@ fn a_branch_is_pushed_only_if_configured_and_a_merge_on_the_remote_ticks_it() {
 
 #[test]
 fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
-    let tasks = "# My list\n## Todo\n### Shop\n- [ ] T001 A\n### 🚀 \"개인\" 블로그\n- [ ] T002 B\n### Diary #private\n- [ ] T003 C\n";
+    let tasks = "# My list\n## Todo\n### Shop\n- [ ] T001 A\n### 🚀 \"개인\" 블로그\n- [ ] T002 B\n\
+                 ### Diary #private\n- [ ] T003 C\n";
     let workspace = Workspace::new(tasks, "");
     repository(&workspace, "shop");
     workspace.run(&["init"]);

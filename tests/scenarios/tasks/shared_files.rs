@@ -117,7 +117,8 @@ fn large_workspace(config: &str) -> Workspace {
 #[ignore = "needs ../shared"]
 fn a_busy_day_on_a_large_list_takes_under_a_million_input_tokens() {
     let judge = StandIn::new(&[]);
-    let probe = "[[probe]]\nname = 'up'\ndescription = 'the site answers'\ncommand = ['true']\nevery = '1s'\n";
+    let probe = "[[probe]]\nname = 'up'\ndescription = 'the site answers'\ncommand = ['true']\n\
+                 every = '1s'\n";
     let gate = "[gate]\nsettle = '0s'\ndaily_tokens = 99000000\n";
     let workspace = large_workspace(&format!(
         "{gate}{probe}{}{}context = 100000\n",

@@ -9,7 +9,8 @@ use crate::{
 
 #[test]
 fn every_other_byte_is_kept_and_boxes_in_code_are_not_tasks() {
-    let before = "\u{feff}* [ ] 첫 번째\t\r\n\r\n```\r\n- [ ] in a fence\r\n```\r\n<!--\r\n- [ ] in a comment\r\n-->\r\n\r\n1. [ ] last";
+    let before = "\u{feff}* [ ] 첫 번째\t\r\n\r\n```\r\n- [ ] in a fence\r\n```\r\n<!--\r\n\
+                  - [ ] in a comment\r\n-->\r\n\r\n1. [ ] last";
     let workspace = unjudged("", 1, "", "");
     workspace.write("vault/list.md", before);
     fs::set_permissions(
@@ -161,7 +162,8 @@ fn adds_made_at_once_get_distinct_ids() {
 
 #[test]
 fn nothing_starts_or_is_written_while_the_file_has_conflict_markers_and_the_user_is_told_once() {
-    let conflicted = "- [ ] T001 ~~Old~~\n- [ ] T002 Fine\n<<<<<<< HEAD\n- [ ] T003 Mine\n=======\n- [ ] T004 Theirs\n>>>>>>> other\n";
+    let conflicted = "- [ ] T001 ~~Old~~\n- [ ] T002 Fine\n<<<<<<< HEAD\n- [ ] T003 Mine\n=======\n\
+                      - [ ] T004 Theirs\n>>>>>>> other\n";
     let workspace = unjudged(conflicted, 1, "", "");
     let daemon = workspace.daemon();
     daemon.wait_for("tasks.md:3");
@@ -219,7 +221,8 @@ fn no_line_of_a_busy_appender_is_lost_while_tasks_are_ticked_and_closed() {
             "",
         );
         let script = format!(
-            "exec 3>>tasks.md; n=0; until [ -e released ] || [ $n = 5000 ]; do n=$((n+1)); {append}; [ $((n % 20)) = 0 ] && sleep 0.02; done; echo $n"
+            "exec 3>>tasks.md; n=0; until [ -e released ] || [ $n = 5000 ]; do n=$((n+1)); \
+             {append}; [ $((n % 20)) = 0 ] && sleep 0.02; done; echo $n"
         );
         let mut command = std::process::Command::new("sh");
         command
@@ -269,8 +272,10 @@ fn of_two_identical_lines_only_the_one_that_ran_is_ticked() {
 
 #[test]
 fn words_that_only_look_like_ids_or_links_are_plain_text() {
-    let tasks = "- [ ] Q3 report\n- [ ] Q3 budget\n- [ ] Q4 plan\n- [ ] 2.0 release notes\n- [ ] 2.0 upgrade guide\n- [ ] 3.5 inch layout\n\
-                 - [ ] Manually entered dates fail\n- [ ] T001 Build\n- [x] T002 Other <!-- closes:T001 -->\n- [ ] 사이트맵 자율-dispatch-제외임\n";
+    let tasks = "- [ ] Q3 report\n- [ ] Q3 budget\n- [ ] Q4 plan\n- [ ] 2.0 release notes\n\
+                 - [ ] 2.0 upgrade guide\n- [ ] 3.5 inch layout\n\
+                 - [ ] Manually entered dates fail\n- [ ] T001 Build\n\
+                 - [x] T002 Other <!-- closes:T001 -->\n- [ ] 사이트맵 자율-dispatch-제외임\n";
     let workspace = unjudged(tasks, 1, "", "");
     workspace.write(
         "decision-log/a.md",

@@ -358,7 +358,8 @@ fn shown_after_merge(title: &str, work: &str, then: fn(&Workspace), merging: &st
 fn a_private_commit_reaches_no_judge_wherever_its_tag_stands() {
     let commit = "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty";
     let work = format!(
-        "{commit} -m 'Open rates'; {commit} -m 'Hidden rates #private'; {commit} -m 'Hidden {} #PRIVATE'
+        "{commit} -m 'Open rates'; {commit} -m 'Hidden rates #private'; \
+         {commit} -m 'Hidden {} #PRIVATE'
         {commit} -m 'Hidden rates' -m 'Keep this #private'; {WRITE}",
         "word ".repeat(40)
     );
@@ -395,7 +396,11 @@ fn explained_over_mcp(workspace: &Workspace) -> String {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let client = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let client = json!({
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    });
     let call = json!({"name": "explain_task", "arguments": {"id": "T001"}});
     let messages = [
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),

@@ -89,7 +89,8 @@ fn work_is_committed_and_checked_on_its_own_branch_and_the_checkout_is_untouched
 fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_removed() {
     let tasks = "- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n- [ ] T004 D\n";
     let twice = format!(
-        "{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Half; {WRITE}"
+        "{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Half; \
+         {WRITE}"
     );
     let workspace = worked(tasks, &twice, "slots = 4\n");
     workspace.git(&[
@@ -271,7 +272,8 @@ fn earlier_work_that_conflicts_is_put_to_a_person_before_any_agent_starts() {
 #[test]
 fn a_worker_that_gives_its_branch_an_upstream_still_has_its_commits_found() {
     let work = format!(
-        "{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm All; git push -qu origin HEAD"
+        "{WRITE}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm All; \
+         git push -qu origin HEAD"
     );
     let workspace = Workspace::with_claude(ONE, &finishing(&work), "")
         .in_git()

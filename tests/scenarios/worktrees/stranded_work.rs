@@ -164,7 +164,8 @@ fn build_output_beside_commits_brings_no_warning_and_goes_after_the_grace_period
 
     let database =
         rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
-    let backdate = "UPDATE standings SET value = json_set(value, '$.delivery.landing.since', '2001-01-01T00:00:00Z')";
+    let backdate = "UPDATE standings SET value = json_set(value, '$.delivery.landing.since', \
+                    '2001-01-01T00:00:00Z')";
     database.execute(backdate, []).unwrap();
     workspace.once();
     assert!(!folder.exists());

@@ -1,14 +1,9 @@
 //! Telegram's buttons, which approve or reject what a notice showed.
 
-use super::{notifying, text};
+use super::{STALE, notifying};
 use crate::{
-    flows::{SAY, default_flow, subflow},
-    support::{
-        NO_JUDGE, Workspace, assert_has,
-        chat::{Chat, USER},
-        judge::StandIn,
-        node, wait_until,
-    },
+    flows::{default_flow, subflow},
+    support::{NO_JUDGE, assert_has, chat::USER, judge::StandIn, node, wait_until},
 };
 
 #[test]

@@ -3,16 +3,10 @@
 mod buttons;
 mod sending;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::flows::{SAY, default_flow, subflow};
-use crate::support::{
-    NO_JUDGE, Workspace, assert_has,
-    chat::{Chat, SECRET, USER},
-    column,
-    judge::StandIn,
-    node, wait_until,
-};
+use crate::support::{NO_JUDGE, Workspace, assert_has, chat::Chat, column, node};
 
 const KINDS: [&str; 5] = ["telegram", "ntfy", "slack", "discord", "webhook"];
 const STALE: &str = "- [ ] T001 Old plan\n- [x] T002 New plan supersedes:T001\n";
@@ -71,7 +65,9 @@ fn setting_the_clock_back_tells_nothing_again() {
     workspace.once();
     let database =
         rusqlite::Connection::open(workspace.state().unwrap().join("autopilot.db")).unwrap();
-    let ahead = "UPDATE settings SET value = json_set(value, '$.latest', strftime('%FT%TZ', 'now', '+1 hour'))
+    let ahead =
+        "UPDATE settings SET value = json_set(value, '$.latest', strftime('%FT%TZ', 'now', \
+         '+1 hour'))
         WHERE name = 'clock'";
     database.execute(ahead, []).unwrap();
     assert_has(workspace.once(), "the clock has been set back");
@@ -80,7 +76,8 @@ fn setting_the_clock_back_tells_nothing_again() {
 
 #[test]
 fn a_private_text_that_closes_a_task_is_not_quoted() {
-    let tasks = "- [ ] T001 Old\n- [ ] T002 Older\n- [x] T003 Diary supersedes:T001 #private\n- [ ] T004 Diary supersedes:T002 #private\n";
+    let tasks = "- [ ] T001 Old\n- [ ] T002 Older\n- [x] T003 Diary supersedes:T001 #private\n\
+                 - [ ] T004 Diary supersedes:T002 #private\n";
     let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
     workspace.once();
     assert_eq!(told(&chat), ["closed T001", "closed T002"]);
@@ -213,7 +210,8 @@ fn the_digest_and_status_since_set_what_was_opened_against_what_was_closed() {
 
 #[test]
 fn a_node_that_cannot_work_is_told_once_and_so_is_the_work_that_it_starves() {
-    let other = "[[node]]\nname = 'desktop'\ncommand = ['no-such-worker']\n[dispatch]\nalert_after = '200ms'\n";
+    let other = "[[node]]\nname = 'desktop'\ncommand = ['no-such-worker']\n[dispatch]\n\
+                 alert_after = '200ms'\n";
     let config = format!("{NO_JUDGE}{}{other}", node(1, ""));
     let (workspace, chat) = notifying("- [ ] T001 Train node:desktop\n", &config, &["webhook"], "");
     workspace.once();
@@ -308,7 +306,8 @@ fn a_doubt_about_work_that_waits_for_a_reply_is_told_once() {
 
 #[test]
 fn a_task_that_the_gate_doubts_is_told_once_with_its_commands() {
-    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n- [x] T-260603-30 Drop the alternative palettes\n";
+    let tasks = "- [ ] T-260501-01 Sketch alternative palettes\n\
+                 - [x] T-260603-30 Drop the alternative palettes\n";
     let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
     workspace.once();
     workspace.once();

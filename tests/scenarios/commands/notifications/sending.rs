@@ -2,12 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{KINDS, STALE, failing, notifying, text};
-use crate::support::{
-    NO_JUDGE, Workspace, assert_has,
-    chat::{Chat, SECRET},
-    column, node, wait_until,
-};
+use super::{KINDS, STALE, failing, notifying, text, told};
+use crate::support::{NO_JUDGE, Workspace, assert_has, chat::SECRET, node, wait_until};
 
 #[test]
 fn each_service_gets_text_that_fits_calls_no_one_and_holds_no_secret() {

@@ -2,7 +2,7 @@
 
 use crate::{
     dispatch::running::unjudged,
-    support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn},
+    support::{UNTIL_RELEASED, Workspace, assert_has, judge::StandIn},
 };
 
 fn propose(workspace: &Workspace) {
@@ -111,7 +111,8 @@ fn someones_branch_releases_no_task_and_is_shown_to_no_worker() {
         ("slug", "We may leave Heroku", "unsure"),
         ("slug", "We stay on Heroku", "revives"),
     ]);
-    let tasks = "- [ ] T001 Shrink the slug\n- [ ] T002 Sign HOLD\n- [ ] T003 Pay after:T002\n- [ ] T004 Write the guide\n";
+    let tasks = "- [ ] T001 Shrink the slug\n- [ ] T002 Sign HOLD\n- [ ] T003 Pay after:T002\n\
+                 - [ ] T004 Write the guide\n";
     let workspace = Workspace::judged(tasks, &judge);
     workspace.write(
         "decision-log/2026-01-01-a.md",

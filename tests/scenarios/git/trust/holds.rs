@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     dispatch::running::unjudged,
-    support::{Workspace, assert_has, column, judge::StandIn},
+    support::{Workspace, assert_has, judge::StandIn},
 };
 
 #[test]
@@ -44,8 +44,7 @@ fn what_git_takes_from_a_task_releases_nothing_until_a_person_says_so() {
 }
 
 const TO_DO: &str = "- [ ] T001 Sign HOLD\n- [ ] T002 Ship it\n";
-/// Each keeps T002 from starting, in a way that is no word on its own line, or none that holds by
-/// itself.
+/// Lists that keep T002 from starting by other means than a plain hold on the task's own line.
 const KEPT_BACK: [&str; 7] = [
     "- [ ] T001 Sign HOLD\n",
     "- [ ] T001 Sign HOLD\n\n## Someday\n\n- [ ] T002 Ship it\n",
@@ -103,7 +102,8 @@ fn an_undone_edit_that_is_put_back_asks_for_nothing() {
 fn a_task_that_a_commit_lets_start_needs_no_approval() {
     let shelved =
         "- [ ] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n\n## Someday\n\n- [ ] T003 Ship it\n";
-    let freed = "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n- [ ] T003 Ship it\n- [ ] T004 Write the guide\n";
+    let freed = "- [x] T001 Sign HOLD\n- [ ] T002 Pay after:T001\n- [ ] T003 Ship it\n\
+                 - [ ] T004 Write the guide\n";
     for commands in [
         "pull",
         "commit --allow-empty -m Mine; pull --rebase",
@@ -213,7 +213,8 @@ fn a_teammates_commit_on_main_releases_a_task() {
 #[test]
 fn nothing_that_loses_its_private_tag_by_git_reaches_the_judge() {
     let judge = StandIn::new(&[]);
-    let tasks = "- [ ] T001 One\n\n## People\n\n- [ ] Dismiss SECRET\n- [x] Pay SECRET\n\nSECRET is leaving.\n";
+    let tasks = "- [ ] T001 One\n\n## People\n\n- [ ] Dismiss SECRET\n- [x] Pay SECRET\n\n\
+                 SECRET is leaving.\n";
     let texts = [
         ("tasks.md", tasks),
         ("decision-log/a.md", "# Sell to SECRET\n\nSoon.\n"),
