@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{
     clock,
     model::{
-        Action, DecidedBy, Digest, Entry, Notice, Snapshot, Status, Time, Topic,
+        Action, DecidedBy, Digest, Entry, Notice, Snapshot, Status, TaskKey, Time, Topic,
         secrets::redact,
         text::{counted, excerpt},
     },
@@ -15,23 +15,25 @@ use crate::{
     store::{self, Store},
 };
 
-/// How many of a group's tasks are listed, and how many of those a digest has room for.
+/// How many of a group's tasks are listed.
 const LISTED: usize = 20;
+/// How many of those a digest has room for.
 const LISTED_IN_DIGEST: usize = 3;
+const TITLE_CHARACTERS: usize = 50;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
     pub since: Time,
     pub opened: Group,
     pub done: Group,
-    /// Closed by the gate.
+    /// The tasks that the gate closed.
     pub stale: Group,
-    /// Dropped by a person.
+    /// The tasks that a person dropped.
     pub cancelled: Group,
     pub runs: u32,
     /// What the agents of those runs said that they cost.
     pub cost_usd: f64,
-    /// From here on, as things are now.
+    /// This field and the following ones describe the present, and not the period.
     pub open: usize,
     pub running: usize,
     pub held: usize,
@@ -39,6 +41,7 @@ pub struct Summary {
     pub paused: bool,
 }
 
+/// The tasks to which the same thing has happened.
 #[derive(Debug, Default, Serialize)]
 pub struct Group {
     pub count: usize,
@@ -50,7 +53,7 @@ pub struct Group {
 pub struct Listed {
     pub id: String,
     pub title: String,
-    /// What it needs you for.
+    /// Why the task needs a person, in the group of those that do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -62,14 +65,30 @@ impl Group {
 
     fn add_with(&mut self, entry: Option<&Entry>, reason: Option<&str>) {
         self.count += 1;
-        let task = entry
-            .map(|entry| &entry.task)
-            .filter(|task| !task.attributes.private && self.tasks.len() < LISTED);
-        self.tasks.extend(task.map(|task| Listed {
-            id: task.id.clone(),
-            title: task.title.clone(),
-            reason: reason.map(String::from),
-        }));
+        if let Some(Entry { task, .. }) = entry
+            && !task.attributes.private
+            && self.tasks.len() < LISTED
+        {
+            self.tasks.push(Listed {
+                id: task.id.clone(),
+                title: task.title.clone(),
+                reason: reason.map(String::from),
+            });
+        }
+    }
+
+    /// The group's line in the digest, which names its first few tasks.
+    fn digest_line(&self, label: &str) -> String {
+        let mut names = Vec::new();
+        for task in self.tasks.iter().take(LISTED_IN_DIGEST) {
+            let title = excerpt(&redact(&task.title), TITLE_CHARACTERS);
+            names.push(format!("{} {title}", task.id));
+        }
+        let unlisted = self.count - names.len();
+        if unlisted > 0 {
+            names.push(format!("{unlisted} not listed"));
+        }
+        format!("{label}: {}", names.join("; "))
     }
 }
 
@@ -94,30 +113,7 @@ impl Summary {
             paused: snapshot.paused.is_some(),
             ..Summary::default()
         };
-        let is_unfinished = |status: Status| !status.is_closed() && status != Status::Moved;
-        // For each task: whether it was unfinished at first, whether it ever was, and its last status.
-        let mut courses = BTreeMap::new();
-        for (task, was, status) in store.status_changes(since)? {
-            let at_first = was.is_some_and(is_unfinished);
-            let course = courses.entry(task).or_insert((at_first, at_first, status));
-            *course = (course.0, course.1 || is_unfinished(status), status);
-        }
-        let task_states = store.task_states(since)?;
-        for (task, (at_first, _, status)) in courses.into_iter().filter(|(_, (_, ever, _))| *ever) {
-            let (entry, close_info) = (
-                snapshot.board.get(task),
-                task_states.get(&task).and_then(|it| it.close_info.as_ref()),
-            );
-            if !at_first {
-                summary.opened.add(entry);
-            }
-            match close_info.map(|close_info| close_info.finding.source) {
-                _ if !status.is_closed() => {}
-                Some(source) if source != DecidedBy::Person => summary.stale.add(entry),
-                _ if status == Status::Done => summary.done.add(entry),
-                _ => summary.cancelled.add(entry),
-            }
-        }
+        summary.count_status_changes(store, snapshot)?;
         for row in plan.rows.iter().filter(|row| row.need(snapshot).is_some()) {
             summary
                 .needs_you
@@ -126,16 +122,49 @@ impl Summary {
         Ok(summary)
     }
 
-    /// Tasks opened against tasks closed.
+    /// Puts each task that was opened or closed in the period into its groups.
+    fn count_status_changes(&mut self, store: &Store, snapshot: &Snapshot) -> store::Result<()> {
+        let histories = status_histories(store, self.since)?;
+        let task_states = store.task_states(self.since)?;
+        for (key, history) in histories {
+            // A task that was already finished when it was first seen was neither opened nor closed.
+            if !history.was_ever_unfinished {
+                continue;
+            }
+            let entry = snapshot.board.get(key);
+            if !history.began_unfinished {
+                self.opened.add(entry);
+            }
+            if !history.last.is_closed() {
+                continue;
+            }
+            let close_info = task_states
+                .get(&key)
+                .and_then(|state| state.close_info.as_ref());
+            if close_info.is_some_and(|close| close.finding.source != DecidedBy::Person) {
+                self.stale.add(entry);
+            } else if history.last == Status::Done {
+                self.done.add(entry);
+            } else {
+                self.cancelled.add(entry);
+            }
+        }
+        Ok(())
+    }
+
+    /// A sentence that sets the tasks that were opened against those that were closed.
     pub fn balance(&self) -> String {
-        let (done, stale, cancelled) = (self.done.count, self.stale.count, self.cancelled.count);
-        let (opened, closed) = (counted(self.opened.count, "task"), done + stale + cancelled);
+        let done = self.done.count;
+        let stale = self.stale.count;
+        let cancelled = self.cancelled.count;
+        let opened = counted(self.opened.count, "task");
+        let closed = done + stale + cancelled;
         format!(
             "{opened} opened, {closed} closed ({done} done, {stale} stale, {cancelled} cancelled)"
         )
     }
 
-    /// The work that was done, and where things stand.
+    /// Sentences on the work that was done, and on where things stand.
     pub fn state(&self) -> String {
         let Self {
             open,
@@ -171,19 +200,10 @@ impl Summary {
         groups.into_iter().filter(|(_, group)| group.count > 0)
     }
 
+    /// The summary as the digest that is sent at the time `at`.
     pub fn notice(&self, at: Time) -> Notice {
-        let line = |(label, group): (&str, &Group)| {
-            let listed = group.tasks.iter().take(LISTED_IN_DIGEST);
-            let mut names: Vec<_> = listed
-                .map(|task| format!("{} {}", task.id, excerpt(&redact(&task.title), 50)))
-                .collect();
-            names.extend(
-                Some(group.count - names.len())
-                    .filter(|&more| more > 0)
-                    .map(|more| format!("{more} not listed")),
-            );
-            format!("{label}: {}", names.join("; "))
-        };
+        let mut lines = vec![self.balance(), self.state()];
+        lines.extend(self.groups().map(|(label, group)| group.digest_line(label)));
         Notice {
             id: Digest::of(["digest", &at.to_rfc3339()]),
             at,
@@ -193,10 +213,31 @@ impl Summary {
                 "since {}",
                 clock::local(self.since).format("%Y-%m-%d %H:%M")
             ),
-            lines: [self.balance(), self.state()]
-                .into_iter()
-                .chain(self.groups().map(line))
-                .collect(),
+            lines,
         }
     }
+}
+
+/// What became of one task's status during the period.
+struct StatusHistory {
+    began_unfinished: bool,
+    was_ever_unfinished: bool,
+    last: Status,
+}
+
+/// The history of each task whose status has changed since that time.
+fn status_histories(store: &Store, since: Time) -> store::Result<BTreeMap<TaskKey, StatusHistory>> {
+    let is_unfinished = |status: Status| !status.is_closed() && status != Status::Moved;
+    let mut histories = BTreeMap::new();
+    for (key, before, after) in store.status_changes(since)? {
+        let began_unfinished = before.is_some_and(is_unfinished);
+        let history = histories.entry(key).or_insert(StatusHistory {
+            began_unfinished,
+            was_ever_unfinished: began_unfinished,
+            last: after,
+        });
+        history.was_ever_unfinished |= is_unfinished(after);
+        history.last = after;
+    }
+    Ok(histories)
 }

@@ -1,9 +1,9 @@
-//! What each service takes: its limits, its markup, its request and its word of receipt.
+//! What differs between the notification services: limits, markup, requests and receipts.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{buttons, message::Message};
+use super::{keyboard::keyboard, message::Message};
 use crate::{
     config::{Notify, NotifyKind},
     model::Topic,
@@ -11,9 +11,9 @@ use crate::{
 
 pub(super) struct Provider {
     pub config: Notify,
-    /// In the units of [`Self::length`].
+    /// The longest message that the service takes, in the units of [`Self::length`].
     pub longest: usize,
-    /// After a burst, one message in this time.
+    /// Once a burst has been spent, one message may be sent in each such interval.
     pub refill: TimeDelta,
 }
 
@@ -23,10 +23,11 @@ impl Provider {
             .server
             .as_ref()
             .is_none_or(|server| server.domain() == Some("ntfy.sh"));
-        let (longest, refill) = match config.kind {
-            // With the burst, this is the 250 a day that ntfy.sh allows.
+        let (longest, refill_seconds) = match config.kind {
+            // Together with the first burst, this keeps to the 250 messages a day that ntfy.sh
+            // allows.
             NotifyKind::Ntfy if is_public => (4_096, 360),
-            // No service asks for as long as this, but a person does.
+            // These services would take messages faster, but a person would not want them.
             NotifyKind::Ntfy | NotifyKind::Telegram => (4_096, 30),
             NotifyKind::Slack => (4_000, 30),
             NotifyKind::Discord => (2_000, 30),
@@ -35,15 +36,17 @@ impl Provider {
         Self {
             config,
             longest,
-            refill: TimeDelta::seconds(refill),
+            refill: TimeDelta::seconds(refill_seconds),
         }
     }
 
-    /// A program wants every notice, however many there are.
+    /// Whether every notice is written out, however many there are. A webhook is read by a program,
+    /// which wants them all.
     pub fn shows_all(&self) -> bool {
         self.config.kind == NotifyKind::Webhook
     }
 
+    /// The length of a text as the service counts it.
     pub fn length(&self, text: &str) -> usize {
         match self.config.kind {
             NotifyKind::Telegram | NotifyKind::Slack | NotifyKind::Discord => {
@@ -53,13 +56,14 @@ impl Provider {
         }
     }
 
-    /// The text as the service must be given it to show it as it is, and to call no one.
+    /// Escapes a text so that the service shows it as it is, and mentions no one.
     pub fn escape(&self, text: &str) -> String {
         let mut escaped = String::with_capacity(text.len());
         for c in text.chars() {
             match (self.config.kind, c) {
                 (NotifyKind::Ntfy, _) => escaped.push(c),
-                // Telegram finds mentions even in plain text. A word joiner has no width, and ends the name.
+                // Telegram finds mentions even in plain text. A word joiner has no width, and ends
+                // the name.
                 (_, '@') => escaped.push_str("@\u{2060}"),
                 (NotifyKind::Slack, '&') => escaped.push_str("&amp;"),
                 (NotifyKind::Slack, '<') => escaped.push_str("&lt;"),
@@ -82,21 +86,19 @@ impl Provider {
         match self.config.kind {
             NotifyKind::Telegram => {
                 let mut request = json!({"chat_id": self.config.chat, "text": text, "link_preview_options": {"is_disabled": true}});
-                if let Some(keyboard) = self
-                    .config
-                    .user
-                    .and_then(|_| buttons::keyboard(&message.shown))
+                if self.config.user.is_some()
+                    && let Some(keyboard) = keyboard(&message.shown)
                 {
                     request["reply_markup"] = keyboard;
                 }
                 request
             }
             NotifyKind::Ntfy => {
-                let is_pressing = message
+                let is_urgent = message
                     .shown
                     .iter()
                     .any(|notice| notice.topic <= Topic::Approval);
-                let priority = if is_pressing { 4 } else { 3 };
+                let priority = if is_urgent { 4 } else { 3 };
                 json!({"topic": topic, "title": message.title, "message": message.body, "priority": priority})
             }
             NotifyKind::Slack => {
@@ -110,7 +112,8 @@ impl Provider {
         }
     }
 
-    /// Whether the body of a success is this service's receipt. A hotel's sign-in page answers 200 too.
+    /// Whether the body of a successful reply is this service's receipt. The status is not enough,
+    /// because a hotel's sign-in page answers 200 too.
     pub fn is_receipt(&self, body: &Value) -> bool {
         match self.config.kind {
             NotifyKind::Telegram => body["ok"] == true,

@@ -1,8 +1,14 @@
+//! Tests of when alerts are sent, how messages are composed, and how channels are configured.
+
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{message::compose, provider::Provider, *};
+use super::{
+    compose::{Content, compose},
+    provider::Provider,
+    *,
+};
 use crate::{
     config::{Config, ConfigText},
     model::{ChannelState, Digest, Notice, SentState, Time, Topic},
@@ -33,7 +39,8 @@ fn minute(minute: i64) -> Time {
 }
 
 fn notice(topic: Topic, text: &str) -> Notice {
-    let (id, lines) = (Digest::of([text]), vec![text.to_owned(); 4]);
+    let id = Digest::of([text]);
+    let lines = vec![text.to_owned(); 4];
     Notice {
         id,
         at: minute(0),
@@ -48,44 +55,52 @@ fn numbered(notices: impl Iterator<Item = Notice>) -> Vec<(i64, Notice)> {
     (0..).zip(notices.map(tidy)).collect()
 }
 
-/// Makes a pass at each minute, with a node that is down (`x`), up (`.`) or unseen (`?`). Gives the minutes of alerts.
-fn told_at(course: &str, min_duration: i64) -> Vec<i64> {
-    let (mut known, mut told) = (HashMap::<Digest, SentState>::default(), Vec::new());
-    for (now, state) in (0..).zip(course.chars()) {
+/// Makes one pass for each character of `states`, a minute apart, with a node that is down (`x`),
+/// up (`.`) or unseen (`?`). Returns the minutes at which an alert was sent.
+fn sent_at(states: &str, min_duration: i64) -> Vec<i64> {
+    let mut known = HashMap::<Digest, SentState>::default();
+    let mut sent = Vec::new();
+    for (now, state) in (0..).zip(states.chars()) {
         let alert = Alert {
             notice: notice(Topic::NodeLost, "desktop"),
             min_duration: TimeDelta::minutes(min_duration),
         };
-        let open = Vec::from_iter((state == 'x').then_some(alert));
+        let open = if state == 'x' {
+            vec![alert]
+        } else {
+            Vec::new()
+        };
         let context = DedupeContext {
             now: minute(now),
             began: minute(0),
             sees_all: state != '?',
         };
         let changes = reconcile(known.clone(), open, context);
-        told.extend(changes.to_send.iter().map(|_| now));
+        sent.extend(changes.to_send.iter().map(|_| now));
         for (id, sent_state) in changes.remember {
-            known.remove(&id);
-            known.extend(sent_state.map(|sent_state| (id, sent_state)));
+            match sent_state {
+                Some(sent_state) => known.insert(id, sent_state),
+                None => known.remove(&id),
+            };
         }
     }
-    told
+    sent
 }
 
 #[test]
-fn a_node_that_flaps_all_night_is_one_episode() {
-    assert_eq!(told_at(&"xxxx......".repeat(60), 3), [3]);
+fn a_node_that_flaps_all_night_is_one_alert() {
+    assert_eq!(sent_at(&"xxxx......".repeat(60), 3), [3]);
 }
 
 #[test]
-fn hiccups_never_add_up_to_an_alert() {
-    assert_eq!(told_at(&"xx.".repeat(100), 3), [0; 0]);
+fn short_outages_never_add_up_to_an_alert() {
+    assert_eq!(sent_at(&"xx.".repeat(100), 3), [0; 0]);
 }
 
 #[test]
-fn a_failure_after_a_real_recovery_is_news_but_one_after_a_blind_spell_is_not() {
-    assert_eq!(told_at(&format!("x{}x", ".".repeat(61)), 0), [0, 62]);
-    assert_eq!(told_at(&format!("x{}x", "?".repeat(200)), 0), [0]);
+fn a_failure_after_a_real_recovery_is_sent_but_one_after_unreadable_files_is_not() {
+    assert_eq!(sent_at(&format!("x{}x", ".".repeat(61)), 0), [0, 62]);
+    assert_eq!(sent_at(&format!("x{}x", "?".repeat(200)), 0), [0]);
 }
 
 #[test]
@@ -113,8 +128,9 @@ fn the_time_for_which_no_daemon_ran_is_not_counted_as_an_outage() {
 #[test]
 fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
     let sent_within = |table, span: TimeDelta| {
-        let (refill, mut channel_state, mut count) =
-            (provider(table).refill, ChannelState::default(), 0);
+        let refill = provider(table).refill;
+        let mut channel_state = ChannelState::default();
+        let mut count = 0;
         while channel_state.not_before < minute(0) + span {
             let now = channel_state.not_before;
             rate_limit::spend(&mut channel_state, refill, now);
@@ -131,12 +147,12 @@ fn sending_as_fast_as_allowed_keeps_within_each_services_limits() {
 fn a_flood_is_one_message_that_leads_with_what_needs_a_person() {
     let closes = (0..500).map(|number| notice(Topic::Closed, &format!("old {number}")));
     let waiting = numbered(closes.chain([notice(Topic::Approval, "wipe")]));
-    let message = compose(&provider(TABLES[0]), "shop", &waiting, false);
+    let message = compose(&provider(TABLES[0]), "shop", &waiting, Content::Full);
     assert!(message.body.starts_with("Needs approval: T1 wipe"));
     assert!(message.body.contains("Closed as stale: 491 more"));
     assert_eq!(message.covers.len(), 501);
     assert_eq!(
-        compose(&provider(TABLES[4]), "shop", &waiting, false)
+        compose(&provider(TABLES[4]), "shop", &waiting, Content::Full)
             .shown
             .len(),
         501
@@ -155,10 +171,8 @@ fn a_secret_is_removed_before_a_cut_can_disguise_it() {
 #[test]
 fn a_notice_that_is_never_delivered_is_dropped_after_90_days() {
     let state = tempfile::tempdir().unwrap();
-    let (mut store, at) = (
-        crate::store::Store::open(state.path()).unwrap(),
-        minute(0) + TimeDelta::nanoseconds(123_456_789),
-    );
+    let mut store = crate::store::Store::open(state.path()).unwrap();
+    let at = minute(0) + TimeDelta::nanoseconds(123_456_789);
     store
         .write(|tx| {
             tx.add_to_outbox(
@@ -225,7 +239,11 @@ fn a_mistake_in_a_table_is_named_without_repeating_a_secret() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(7),
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn every_message_fits_and_every_notice_is_covered_once(
@@ -235,8 +253,10 @@ proptest! {
         let provider = provider(table);
         let mut waiting = numbered(texts.iter().map(|text| notice(Topic::Failed, text)));
         while !waiting.is_empty() {
-            let (message, before) = (compose(&provider, &texts[0], &waiting, false), waiting.len());
-            prop_assert!(provider.length(&[message.title, message.body].join("\n\n")) <= provider.longest);
+            let message = compose(&provider, &texts[0], &waiting, Content::Full);
+            let before = waiting.len();
+            let text = [message.title, message.body].join("\n\n");
+            prop_assert!(provider.length(&text) <= provider.longest);
             waiting.retain(|(number, _)| !message.covers.contains(number));
             prop_assert!(waiting.len() < before && before - waiting.len() == message.covers.len());
         }
