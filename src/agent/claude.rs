@@ -4,15 +4,36 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use super::{
-    Agent, Permissions, SessionEnd, SessionSummary, detail, list, names, stated_reset, text,
+    definition::{CostReport, Definition, EventReader, Permissions, SessionEnd, SessionSummary},
+    failure::AgentError,
+    helpers::{detail, has_flag, list, text},
+    reset::stated_reset,
 };
 use crate::model::{NodeTrouble, NodeTroubleKind, text::shell_quoted};
 
-/// Only the stream says when a usage limit resets.
+pub(super) const DEFINITION: Definition = Definition {
+    program: "claude",
+    needs_command: false,
+    key_variables: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    ],
+    arguments,
+    directions_to_the_work: None,
+    cost: CostReport::WithAllowance { users_limit },
+    events: Some(EventReader {
+        summarize,
+        transcribe,
+    }),
+};
+
+/// The flags for a stream of events. Only that format says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
 
-/// Reading its own folder needs no rule, and nor do git's read-only commands. A rule for `git diff` would also let
-/// `--output` write anywhere. With `{run_dir}` filled in, `//` begins an absolute path.
+/// The tools that every run may use. Reading its own folder needs no rule, and nor do git's
+/// read-only commands. A rule for `git diff` would also let `--output` write anywhere. With
+/// `{run_dir}` filled in, `//` begins an absolute path.
 const ALLOWED: &[&str] = &[
     "Read(/{run_dir}/**)",
     "Edit(/{run_dir}/result.json)",
@@ -21,64 +42,59 @@ const ALLOWED: &[&str] = &[
     "Bash(ls:*)",
 ];
 
-/// Its file tools can't read the environment.
-const BEARINGS: &str = "No one is watching this session, and a tool that needs approval is refused. AUTOPILOT_RESULT \
-    is {run_dir}/result.json: write it with your file tool before you stop. AUTOPILOT_RUN_DIR is {run_dir}, \
-    AUTOPILOT_INPUTS is {run_dir}/inputs, and AUTOPILOT_OUTPUTS is {run_dir}/outputs.";
+/// Claude's file tools can't read the environment, so the variables are spelled out for it.
+const SYSTEM_PROMPT: &str = "No one is watching this session, and a tool that needs approval is \
+    refused. AUTOPILOT_RESULT is {run_dir}/result.json: write it with your file tool before you \
+    stop. AUTOPILOT_RUN_DIR is {run_dir}, AUTOPILOT_INPUTS is {run_dir}/inputs, and \
+    AUTOPILOT_OUTPUTS is {run_dir}/outputs.";
 
 const BUDGET_FLAG: &str = "--max-budget-usd";
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 
-pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
-    let (mode, conduct) = match permissions.may_edit {
-        true => ("acceptEdits", "Leave your changes uncommitted."),
-        false => ("dontAsk", "You may write nowhere else."),
+fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
+    let (mode, instruction) = if permissions.may_edit {
+        ("acceptEdits", "Leave your changes uncommitted.")
+    } else {
+        ("dontAsk", "You may write nowhere else.")
     };
     let mut words = STREAMING.map(String::from).to_vec();
-    if !names(
+    if !has_flag(
         extra,
         &["--permission-mode", "--dangerously-skip-permissions"],
     ) {
         words.extend(["--permission-mode", mode].map(String::from));
     }
-    // A parenthesis would end the rule early, and a star would widen it.
-    let checks = permissions
-        .checks
-        .iter()
-        .map(|check| typed(check))
-        .filter(|check| !check.contains(['(', ')', '*']));
-    let checks: Vec<_> = checks.collect();
     words.push("--allowedTools".into());
     words.extend(ALLOWED.iter().map(|&rule| rule.to_owned()));
-    words.extend(checks.iter().map(|check| format!("Bash({check}:*)")));
-    let may_run: String = checks
-        .iter()
-        .map(|check| format!(" You may run `{check}`."))
-        .collect();
-    words.extend([
-        "--append-system-prompt".into(),
-        format!("{BEARINGS} {conduct}{may_run}"),
-    ]);
+    let mut system_prompt = format!("{SYSTEM_PROMPT} {instruction}");
+    for check in &permissions.checks {
+        let check = command_line(check);
+        // A parenthesis would end the rule early, and a star would widen it.
+        if !check.contains(['(', ')', '*']) {
+            words.push(format!("Bash({check}:*)"));
+            system_prompt.push_str(&format!(" You may run `{check}`."));
+        }
+    }
+    words.extend(["--append-system-prompt".into(), system_prompt]);
     words.extend_from_slice(extra);
-    // The last one counts, so ours must not raise the user's own.
-    if let Some(allowance) = permissions
-        .allowance
-        .filter(|&ours| stated_budget(extra).is_none_or(|theirs| ours < theirs))
+    // Claude obeys the last budget flag, so ours is added only if it is lower than the user's.
+    if let Some(allowance) = permissions.allowance
+        && users_limit(extra).is_none_or(|limit| allowance < limit)
     {
         words.extend([BUDGET_FLAG.into(), format!("{:.2}", allowance.max(0.01))]);
     }
     words
 }
 
-pub(super) fn stated_budget(extra: &[String]) -> Option<f64> {
+fn users_limit(extra: &[String]) -> Option<f64> {
     let mut words = extra.iter().flat_map(|word| word.split('='));
     words.find(|&word| word == BUDGET_FLAG)?;
     words.next()?.parse().ok()
 }
 
 /// A command as the agent would type it.
-fn typed(command: &[String]) -> String {
+fn command_line(command: &[String]) -> String {
     let is_bare = |word: &str| {
         !word.is_empty()
             && word
@@ -95,40 +111,50 @@ fn typed(command: &[String]) -> String {
     command.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
+/// The event that ends a session.
 pub fn result(events: &[Value]) -> Option<&Value> {
     events.iter().rfind(|event| event["type"] == "result")
 }
 
 /// Why a result is a failure, if it is one. A failed API call still has the subtype `success`.
 pub fn complaint(result: &Value) -> Option<&str> {
-    let said = [&result["result"], &result["errors"][0], &result["subtype"]]
+    let message = [&result["result"], &result["errors"][0], &result["subtype"]]
         .into_iter()
         .find_map(Value::as_str);
     (result["is_error"] == true || result["subtype"] != "success")
-        .then(|| said.unwrap_or("no reason given"))
+        .then(|| message.unwrap_or("no reason given"))
 }
 
-/// The usage limit or logout behind a complaint.
-pub fn lockout(said: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
-    let limit = events
+fn error(message: &str) -> AgentError<'_> {
+    AgentError {
+        program: DEFINITION.program,
+        message,
+    }
+}
+
+/// The usage limit or logout behind an error message, if it has one of those causes.
+pub fn lockout(message: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
+    let rejection = events
         .iter()
         .rfind(|event| event["type"] == "rate_limit_event")
-        .map(|event| &event["rate_limit_info"]);
-    let limit = limit.filter(|limit| limit["status"] == "rejected");
-    if limit.is_some() || said.contains("hit your") || said.contains("usage limit reached") {
+        .map(|event| &event["rate_limit_info"])
+        .filter(|info| info["status"] == "rejected");
+    if rejection.is_some()
+        || message.contains("hit your")
+        || message.contains("usage limit reached")
+    {
         let reset =
-            limit.and_then(|limit| DateTime::from_timestamp(limit["resetsAt"].as_i64()?, 0));
-        let until = reset.or_else(|| stated_reset(said, now));
+            rejection.and_then(|info| DateTime::from_timestamp(info["resetsAt"].as_i64()?, 0));
         return Some(NodeTrouble {
-            until,
-            ..Agent::Claude.trouble(NodeTroubleKind::Limit, said)
+            until: reset.or_else(|| stated_reset(message, now)),
+            ..error(message).trouble(NodeTroubleKind::Limit)
         });
     }
-    (said.contains("/login") || api_error(events) == "authentication_failed")
-        .then(|| Agent::Claude.trouble(NodeTroubleKind::LoggedOut, said))
+    let is_logged_out = message.contains("/login") || api_error(events) == "authentication_failed";
+    is_logged_out.then(|| error(message).trouble(NodeTroubleKind::LoggedOut))
 }
 
-/// Its own name for the failed API call that its last message reports, if it reports one.
+/// Claude's name for the failed API call that its last message reports, or the empty string.
 fn api_error(events: &[Value]) -> &str {
     events
         .iter()
@@ -136,80 +162,72 @@ fn api_error(events: &[Value]) -> &str {
         .map_or("", |event| text(&event["error"]))
 }
 
-fn end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
+fn session_end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
     if result["stop_reason"] == "refusal" {
-        return SessionEnd::Trouble(NodeTrouble::new(
-            NodeTroubleKind::Refused,
-            "`claude` declined the task",
-        ));
+        let message = "`claude` declined the task";
+        return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Refused, message));
     }
     if result["subtype"] == "error_max_budget_usd" {
-        return SessionEnd::Trouble(NodeTrouble::new(
-            NodeTroubleKind::Allowance,
-            "`claude` stopped at what it may spend in one run",
-        ));
+        let message = "`claude` stopped at what it may spend in one run";
+        return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Allowance, message));
     }
-    let Some(said) = complaint(result) else {
+    let Some(message) = complaint(result) else {
         return SessionEnd::Finished;
     };
-    if let Some(trouble) = lockout(said, events, now) {
+    if let Some(trouble) = lockout(message, events, now) {
         return SessionEnd::Trouble(trouble);
     }
-    let (lower, status, named) = (
-        said.to_lowercase(),
-        result["api_error_status"].as_u64(),
-        api_error(events),
-    );
+    let lower = message.to_lowercase();
+    let status = result["api_error_status"].as_u64();
+    let api_error = api_error(events);
     let has_no_connection =
         status.is_none() && lower.starts_with("api error") && lower.contains("connect");
-    Agent::Claude.failure(said, status, |kind| match kind {
+    error(message).classify(status, |kind| match kind {
         NodeTroubleKind::Limit => {
-            lower.contains("credit balance") || matches!(named, "billing_error" | "rate_limit")
+            lower.contains("credit balance") || matches!(api_error, "billing_error" | "rate_limit")
         }
         NodeTroubleKind::Refused => lower.contains("usage policy"),
         NodeTroubleKind::Unfit => lower.contains("organization has been disabled"),
         NodeTroubleKind::Outage => {
-            named == "server_error" || lower.contains("request timed out") || has_no_connection
+            api_error == "server_error" || lower.contains("request timed out") || has_no_connection
         }
         _ => false,
     })
 }
 
-pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
+fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let session = events
         .iter()
         .rev()
         .find_map(|event| event["session_id"].as_str())
         .map(String::from);
     let Some(result) = result(events) else {
-        // It may have sat out a limit until its deadline.
+        // Claude may have waited for a usage limit to end until the run's deadline came.
         return SessionSummary {
             end: lockout("", events, now).map_or(SessionEnd::CutShort, SessionEnd::Trouble),
             session,
             ..SessionSummary::default()
         };
     };
-    let uses = events
-        .iter()
-        .filter(|event| event["type"] == "assistant")
-        .flat_map(blocks);
-    let asked = uses
+    let messages = events.iter().filter(|event| event["type"] == "assistant");
+    let questions = messages
+        .flat_map(blocks)
         .filter(|block| block["name"] == QUESTION_TOOL)
-        .flat_map(|block| list(&block["input"]["questions"]));
+        .flat_map(|block| list(&block["input"]["questions"]))
+        .map(|question| text(&question["question"]).to_owned());
     SessionSummary {
-        end: end(result, events, now),
+        end: session_end(result, events, now),
         session,
         cost_usd: result["total_cost_usd"]
             .as_f64()
             .filter(|&cost| cost >= 0.0),
         answer: text(&result["result"]).to_owned(),
-        questions: asked
-            .map(|question| text(&question["question"]).to_owned())
-            .collect(),
+        questions: questions.collect(),
         denied: denied(result).collect(),
     }
 }
 
+/// The uses of tools that were refused. A refused question is reported as a question instead.
 fn denied(result: &Value) -> impl Iterator<Item = String> {
     let denials = list(&result["permission_denials"])
         .iter()
@@ -238,17 +256,18 @@ fn tool_use(name: &Value, input: &Value) -> String {
     detail(&format!("{} {}", text(name), subject.unwrap_or_default()))
 }
 
-pub(super) fn tell(event: &Value) -> Vec<String> {
+fn transcribe(event: &Value) -> Vec<String> {
     match text(&event["type"]) {
         "system" if event["subtype"] == "init" => {
             vec![format!("[session {}]", text(&event["session_id"]))]
         }
-        "assistant" | "user" => blocks(event).iter().filter_map(tell_block).collect(),
+        "assistant" | "user" => blocks(event).iter().filter_map(transcribe_block).collect(),
         "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
             vec!["[usage limit reached]".into()]
         }
         "result" => {
-            let how = complaint(event).map_or("finished".into(), |said| format!("failed: {said}"));
+            let how =
+                complaint(event).map_or("finished".into(), |message| format!("failed: {message}"));
             let cost = event["total_cost_usd"]
                 .as_f64()
                 .map(|cost| format!(", ${cost:.2}"))
@@ -262,23 +281,21 @@ pub(super) fn tell(event: &Value) -> Vec<String> {
     }
 }
 
-fn tell_block(block: &Value) -> Option<String> {
+fn transcribe_block(block: &Value) -> Option<String> {
     match text(&block["type"]) {
         "text" => Some(text(&block["text"]).to_owned()),
         "tool_use" => Some(format!("> {}", tool_use(&block["name"], &block["input"]))),
         "tool_result" => {
-            let said = block["content"]
+            let content = &block["content"];
+            let output = content
                 .as_str()
-                .unwrap_or_else(|| text(&block["content"][0]["text"]));
-            Some(format!(
-                "  {}{}",
-                if block["is_error"] == true {
-                    "error: "
-                } else {
-                    ""
-                },
-                detail(said)
-            ))
+                .unwrap_or_else(|| text(&content[0]["text"]));
+            let label = if block["is_error"] == true {
+                "error: "
+            } else {
+                ""
+            };
+            Some(format!("  {label}{}", detail(output)))
         }
         _ => None,
     }

@@ -4,13 +4,30 @@ use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
 use super::{
-    Agent, Permissions, SessionEnd, SessionSummary, detail, list, names, stated_reset, text,
+    definition::{CostReport, Definition, EventReader, Permissions, SessionEnd, SessionSummary},
+    failure::AgentError,
+    helpers::{detail, has_flag, list, text},
+    reset::stated_reset,
 };
 use crate::model::{NodeTrouble, NodeTroubleKind};
 
+pub(super) const DEFINITION: Definition = Definition {
+    program: "codex",
+    needs_command: false,
+    key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
+    arguments,
+    directions_to_the_work: Some(DIRECTIONS),
+    cost: CostReport::Never,
+    events: Some(EventReader {
+        summarize,
+        transcribe,
+    }),
+};
+
+/// The arguments for a stream of events.
 pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
 
-/// How it says, in lower case, that its provider could not be reached or could not answer.
+/// How Codex says, in lower case, that its provider could not be reached or could not answer.
 const OUTAGES: &[&str] = &[
     "stream disconnected",
     "error sending request",
@@ -21,39 +38,34 @@ const OUTAGES: &[&str] = &[
     "at capacity",
 ];
 
-pub(super) const DIRECTIONS: &str = "\nThe work is in the folder that the environment variable AUTOPILOT_WORK names. You can read it, and not change it.\n";
+const DIRECTIONS: &str = "\nThe work is in the folder that the environment variable \
+    AUTOPILOT_WORK names. You can read it, and not change it.\n";
 
-/// The sandbox lets it run any command, but write only to its folder and the run's, with no network. In the read-only
-/// sandbox it could not report, so one that may not edit has the run's folder as its own.
-pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
+/// Each of these chooses a sandbox.
+const SANDBOX_FLAGS: &[&str] = &[
+    "--sandbox",
+    "-s",
+    "--full-auto",
+    "--yolo",
+    "--dangerously-bypass-approvals-and-sandbox",
+];
+
+/// The sandbox lets Codex run any command, with no network, but write only to its working folder
+/// and the run's folder. In the read-only sandbox it could not write its result. So a run that may
+/// not edit starts in the run's folder, which makes the work read-only.
+fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
     let mut words = STREAMING.to_vec();
-    if !names(
-        extra,
-        &[
-            "--sandbox",
-            "-s",
-            "--full-auto",
-            "--yolo",
-            "--dangerously-bypass-approvals-and-sandbox",
-        ],
-    ) {
+    if !has_flag(extra, SANDBOX_FLAGS) {
         words.extend(["--sandbox", "workspace-write"]);
     }
-    let stays_with_the_work = permissions.may_edit || names(extra, &["--cd", "-C"]);
-    words.extend([
-        if stays_with_the_work {
-            "--add-dir"
-        } else {
-            "--cd"
-        },
-        "{run_dir}",
-    ]);
-    words
-        .into_iter()
-        .chain(extra.iter().map(String::as_str))
-        .chain(["-"])
-        .map(String::from)
-        .collect()
+    if permissions.may_edit || has_flag(extra, &["--cd", "-C"]) {
+        words.extend(["--add-dir", "{run_dir}"]);
+    } else {
+        words.extend(["--cd", "{run_dir}"]);
+    }
+    words.extend(extra.iter().map(String::as_str));
+    words.push("-");
+    words.into_iter().map(String::from).collect()
 }
 
 /// The turn's last event, or why it failed. `error` events, such as reconnections, decide nothing.
@@ -88,44 +100,46 @@ pub fn answer(events: &[Value]) -> &str {
         .map_or("", |item| text(&item["text"]))
 }
 
-/// The usage limit behind a complaint.
-pub fn limit(said: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
-    let trouble = Agent::Codex.trouble(NodeTroubleKind::Limit, said);
-    said.to_lowercase()
-        .contains("hit your usage limit")
-        .then(|| NodeTrouble {
-            until: stated_reset(said, now),
-            ..trouble
-        })
+fn error(message: &str) -> AgentError<'_> {
+    AgentError {
+        program: DEFINITION.program,
+        message,
+    }
 }
 
-pub fn is_out_of_credit(said: &str) -> bool {
-    let said = said.to_lowercase();
+/// The usage limit behind an error message, if that is its cause.
+pub fn limit(message: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
+    let is_limit = message.to_lowercase().contains("hit your usage limit");
+    is_limit.then(|| NodeTrouble {
+        until: stated_reset(message, now),
+        ..error(message).trouble(NodeTroubleKind::Limit)
+    })
+}
+
+pub fn is_out_of_credit(message: &str) -> bool {
+    let message = message.to_lowercase();
     ["quota exceeded", "out of credits", "spend cap"]
         .iter()
-        .any(|phrase| said.contains(phrase))
+        .any(|phrase| message.contains(phrase))
 }
 
-/// The HTTP status that a complaint quotes.
-pub fn status(said: &str) -> Option<u64> {
-    said.to_lowercase()
-        .split_once("status")?
-        .1
-        .trim_start_matches([':', ' '])
-        .get(..3)?
-        .parse()
-        .ok()
+/// The HTTP status that an error message quotes.
+pub fn status(message: &str) -> Option<u64> {
+    let lower = message.to_lowercase();
+    let (_, rest) = lower.split_once("status")?;
+    let digits = rest.trim_start_matches([':', ' ']).get(..3)?;
+    digits.parse().ok()
 }
 
-fn failure(said: &str, now: DateTime<FixedOffset>) -> SessionEnd {
-    if let Some(trouble) = limit(said, now) {
+fn failure(message: &str, now: DateTime<FixedOffset>) -> SessionEnd {
+    if let Some(trouble) = limit(message, now) {
         return SessionEnd::Trouble(trouble);
     }
-    let lower = said.to_lowercase();
+    let lower = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    Agent::Codex.failure(said, status(said), |kind| match kind {
+    error(message).classify(status(message), |kind| match kind {
         NodeTroubleKind::LoggedOut => says(&["sign in again", "not logged in"]),
-        NodeTroubleKind::Limit => is_out_of_credit(said),
+        NodeTroubleKind::Limit => is_out_of_credit(message),
         NodeTroubleKind::Refused => says(&[
             "usage policy",
             "invalid_prompt",
@@ -138,12 +152,14 @@ fn failure(said: &str, now: DateTime<FixedOffset>) -> SessionEnd {
     })
 }
 
-pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
+fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let declined = items(events).filter(|item| item["status"] == "declined");
     SessionSummary {
-        end: result(events).map_or(SessionEnd::CutShort, |end| {
-            end.map_or_else(|said| failure(said, now), |_| SessionEnd::Finished)
-        }),
+        end: match result(events) {
+            None => SessionEnd::CutShort,
+            Some(Ok(_)) => SessionEnd::Finished,
+            Some(Err(message)) => failure(message, now),
+        },
         session: events
             .iter()
             .find_map(|event| event["thread_id"].as_str())
@@ -156,9 +172,9 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
     }
 }
 
-pub(super) fn tell(event: &Value) -> Option<String> {
+fn transcribe(event: &Value) -> Vec<String> {
     let item = &event["item"];
-    Some(match (text(&event["type"]), text(&item["type"])) {
+    let line = match (text(&event["type"]), text(&item["type"])) {
         ("thread.started", _) => format!("[session {}]", text(&event["thread_id"])),
         ("item.started", "command_execution") => format!("> {}", detail(text(&item["command"]))),
         ("item.completed", "command_execution") => {
@@ -184,6 +200,7 @@ pub(super) fn tell(event: &Value) -> Option<String> {
         ("error", _) => format!("[{}]", text(&event["message"])),
         ("turn.completed", _) => "[finished]".into(),
         ("turn.failed", _) => format!("[failed: {}]", complaint(event)),
-        _ => return None,
-    })
+        _ => return Vec::new(),
+    };
+    vec![line]
 }

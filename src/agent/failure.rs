@@ -1,48 +1,53 @@
-//! Tells a node's trouble from a task's failure, by a failed call's HTTP status and its agent's own wording.
+//! Tells a node's trouble from a task's failure, by an HTTP status and the agent's error message.
 
-use super::{Agent, SessionEnd};
+use super::definition::SessionEnd;
 use crate::model::{
     NodeTrouble,
     NodeTroubleKind::{self, Limit, LoggedOut, Outage, Refused, Unfit},
 };
 
-/// Where a complaint could mean several troubles, the first of these is taken.
+/// Where an error could mean several kinds of trouble, the first of these is taken.
 const KINDS: [NodeTroubleKind; 5] = [LoggedOut, Limit, Refused, Unfit, Outage];
 
-impl Agent {
-    pub(super) fn failure(
+/// An error that ended an agent's turn.
+#[derive(Clone, Copy)]
+pub(super) struct AgentError<'a> {
+    pub program: &'a str,
+    pub message: &'a str,
+}
+
+impl AgentError<'_> {
+    /// `is_worded_as` says whether the message is this agent's way to report a kind of trouble.
+    pub fn classify(
         self,
-        said: &str,
-        status: Option<u64>,
+        http_status: Option<u64>,
         is_worded_as: impl Fn(NodeTroubleKind) -> bool,
     ) -> SessionEnd {
-        let by_status = status.and_then(|status| match status {
-            401 => Some(LoggedOut),
-            402 | 429 => Some(Limit),
-            403 | 404 => Some(Unfit),
-            408 | 500.. => Some(Outage),
+        let by_status = match http_status {
+            Some(401) => Some(LoggedOut),
+            Some(402 | 429) => Some(Limit),
+            Some(403 | 404) => Some(Unfit),
+            Some(408 | 500..) => Some(Outage),
             _ => None,
-        });
-        match KINDS
-            .into_iter()
-            .find(|&kind| by_status == Some(kind) || is_worded_as(kind))
-        {
-            Some(kind) => SessionEnd::Trouble(self.trouble(kind, said)),
-            None => SessionEnd::Failed(self.failed(said)),
+        };
+        let applies = |&kind: &NodeTroubleKind| by_status == Some(kind) || is_worded_as(kind);
+        match KINDS.into_iter().find(applies) {
+            Some(kind) => SessionEnd::Trouble(self.trouble(kind)),
+            None => SessionEnd::Failed(self.description()),
         }
     }
 
-    pub(super) fn trouble(self, kind: NodeTroubleKind, said: &str) -> NodeTrouble {
-        // Providers quote part of a rejected key, so those words are left out.
+    pub fn trouble(self, kind: NodeTroubleKind) -> NodeTrouble {
+        // Providers quote part of a rejected key, so their message is left out.
         let message = if kind == LoggedOut {
-            format!("`{}` is not logged in", self.program())
+            format!("`{}` is not logged in", self.program)
         } else {
-            self.failed(said)
+            self.description()
         };
         NodeTrouble::new(kind, message)
     }
 
-    fn failed(self, said: &str) -> String {
-        format!("`{}` failed: {said}", self.program())
+    fn description(self) -> String {
+        format!("`{}` failed: {}", self.program, self.message)
     }
 }

@@ -1,152 +1,132 @@
 //! Coding agents: their command lines, what their event streams say, and transcripts of them.
 //!
-//! Only an agent's own events are read, never what its tools printed, so a file that mentions a limit is no limit.
+//! Only an agent's own events are read, never what its tools printed. So a file that mentions a
+//! usage limit is not taken for one.
+//!
+//! To add an agent, write a file with its `DEFINITION`, declare the module here, and add a line to
+//! `agents!` below. Nothing else in the program asks which agent a node has.
 
 pub mod claude;
 pub mod codex;
+mod definition;
 mod failure;
+mod helpers;
+mod other;
 mod reset;
 #[cfg(test)]
 mod tests;
 
 use chrono::{DateTime, FixedOffset};
+use definition::{CostReport, Definition};
+pub use definition::{Permissions, SessionEnd, SessionSummary};
 pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{
-    NodeTrouble,
-    secrets::redact,
-    text::{excerpt, last_line},
-};
+use crate::model::text::last_line;
 
-/// How much of a tool's input or output a transcript shows.
-const LONGEST_DETAIL: usize = 200;
+/// Declares [`Agent`] together with the list of all agents, so that the two can't disagree.
+macro_rules! agents {
+    ($($variant:ident => $definition:path,)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Agent {
+            $($variant,)+
+        }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    Claude,
-    Codex,
-    /// Any other, run by the user's own command. Its output is not read as events.
-    Other,
+        impl Agent {
+            /// In the order in which `init` looks for their programs.
+            pub const ALL: &[Self] = &[$(Self::$variant,)+];
+
+            fn definition(self) -> &'static Definition {
+                match self {
+                    $(Self::$variant => &$definition,)+
+                }
+            }
+        }
+    };
 }
 
-/// What an agent may do in one run, besides reading and reporting.
-#[derive(Clone, Debug, Default)]
-pub struct Permissions<'a> {
-    pub may_edit: bool,
-    /// The commands that it may run.
-    pub checks: Vec<&'a [String]>,
-    /// The most dollars that it may spend.
-    pub allowance: Option<f64>,
-}
-
-/// What an agent's events say of its session.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct SessionSummary {
-    pub end: SessionEnd,
-    /// The id to resume it by.
-    pub session: Option<String>,
-    pub cost_usd: Option<f64>,
-    /// Its last message.
-    pub answer: String,
-    /// What it tried to ask a person.
-    pub questions: Vec<String>,
-    /// The uses of tools that it was not allowed.
-    pub denied: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum SessionEnd {
-    /// It printed no event at all.
-    #[default]
-    Silent,
-    /// It has no events that we can read.
-    Unknown,
-    /// Its events stop short of a result.
-    CutShort,
-    /// Its turn ended without an error, which is no proof of work.
-    Finished,
-    Failed(String),
-    Trouble(NodeTrouble),
+agents! {
+    Claude => claude::DEFINITION,
+    Codex => codex::DEFINITION,
+    Other => other::DEFINITION,
 }
 
 impl Agent {
-    /// As the config spells it, which is also the name of its program.
+    /// The name of its program, which is also how the config spells the agent.
     pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Other => "other",
-        }
+        self.definition().program
+    }
+
+    /// Whether it has no program of its own, so that its node must have a `command`.
+    pub fn needs_command(self) -> bool {
+        self.definition().needs_command
     }
 
     /// The variables from which its program takes a key or a login.
     pub fn key_variables(self) -> &'static [&'static str] {
-        match self {
-            Self::Claude => &[
-                "ANTHROPIC_API_KEY",
-                "ANTHROPIC_AUTH_TOKEN",
-                "CLAUDE_CODE_OAUTH_TOKEN",
-            ],
-            Self::Codex => &["OPENAI_API_KEY", "CODEX_API_KEY"],
-            Self::Other => &[],
+        self.definition().key_variables
+    }
+
+    /// Whether we can learn what its runs cost, as a budget in dollars requires.
+    pub fn reports_cost(self) -> bool {
+        match self.definition().cost {
+            CostReport::WithAllowance { .. } | CostReport::InResultFile => true,
+            CostReport::Never => false,
         }
     }
 
+    /// Whether it can be told the most that one run may spend.
     pub fn takes_an_allowance(self) -> bool {
-        self == Self::Claude
+        matches!(self.definition().cost, CostReport::WithAllowance { .. })
     }
 
-    /// What a run can spend of its `allowance`, since the user's `extra` arguments may set a lower limit.
+    /// How much of its `allowance` a run can spend. The user's `extra` arguments may set less.
     pub fn usable(self, allowance: f64, extra: &[String]) -> f64 {
-        claude::stated_budget(extra)
-            .filter(|_| self == Self::Claude)
-            .map_or(allowance, |limit| limit.min(allowance))
+        let CostReport::WithAllowance { users_limit } = self.definition().cost else {
+            return allowance;
+        };
+        users_limit(extra).map_or(allowance, |limit| limit.min(allowance))
     }
 
-    /// For the prompt of a run that may not edit, if that begins somewhere else than the work is.
+    /// Text for the prompt of a check or review, if those start outside the folder with the work.
     pub fn directions_to_the_work(self) -> Option<&'static str> {
-        (self == Self::Codex).then_some(codex::DIRECTIONS)
+        self.definition().directions_to_the_work
     }
 
-    /// What follows the program, for a prompt on standard input. The user's `extra` arguments replace a default that
-    /// they name. The node fills in `{run_dir}`.
+    /// The arguments of its program, for a prompt on standard input. A flag among the user's
+    /// `extra` arguments replaces our default for it. The node fills in `{run_dir}`.
     pub fn arguments(self, permissions: &Permissions, extra: &[String]) -> Vec<String> {
-        match self {
-            Self::Claude => claude::arguments(permissions, extra),
-            Self::Codex => codex::arguments(permissions, extra),
-            Self::Other => extra.to_vec(),
-        }
+        (self.definition().arguments)(permissions, extra)
     }
 
-    /// `now` has the offset of the machine that it ran on, in whose time it states resets.
+    /// Summarizes a session. An agent states the end of a usage limit in its machine's time zone,
+    /// so `now` must have that machine's offset.
     pub fn read(self, output: &str, now: DateTime<FixedOffset>) -> SessionSummary {
+        let Some(reader) = &self.definition().events else {
+            return SessionSummary {
+                end: SessionEnd::Unknown,
+                answer: last_line(output).unwrap_or_default().to_owned(),
+                ..SessionSummary::default()
+            };
+        };
         let events = events(output);
-        match self {
-            Self::Other => {
-                let answer = last_line(output).unwrap_or_default().to_owned();
-                SessionSummary {
-                    end: SessionEnd::Unknown,
-                    answer,
-                    ..SessionSummary::default()
-                }
-            }
-            _ if events.is_empty() => SessionSummary::default(),
-            Self::Claude => claude::summarize(&events, now),
-            Self::Codex => codex::summarize(&events, now),
+        if events.is_empty() {
+            return SessionSummary::default();
         }
+        (reader.summarize)(&events, now)
     }
 
-    /// Whole lines of its output as a person would read them. What is no event is passed on as it is.
+    /// Turns whole lines of its output into text for a person. A line that is not an event is
+    /// passed on unchanged.
     pub fn transcript(self, output: &str) -> String {
-        let told = output.lines().flat_map(|line| match (event(line), self) {
-            (Some(event), Self::Claude) => claude::tell(&event),
-            (Some(event), Self::Codex) => codex::tell(&event).into_iter().collect(),
-            (None, _) | (_, Self::Other) => vec![line.to_owned()],
+        let reader = &self.definition().events;
+        let lines = output.lines().flat_map(|line| match (reader, event(line)) {
+            (Some(reader), Some(event)) => (reader.transcribe)(&event),
+            _ => vec![line.to_owned()],
         });
-        told.map(|line| line + "\n").collect()
+        lines.map(|line| line + "\n").collect()
     }
 }
 
@@ -155,30 +135,8 @@ pub fn events(output: &str) -> Vec<Value> {
     output.lines().filter_map(event).collect()
 }
 
+/// An event is a line of JSON with a `type`.
 fn event(line: &str) -> Option<Value> {
-    serde_json::from_str(line)
-        .ok()
-        .filter(|event: &Value| event["type"].is_string())
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Secrets go first, since one that is cut short may not be recognised.
-fn detail(text: &str) -> String {
-    excerpt(&redact(text), LONGEST_DETAIL)
-}
-
-/// Whether the user's arguments hold one of `flags`, alone or as `--flag=value`.
-fn names(extra: &[String], flags: &[&str]) -> bool {
-    extra.iter().any(|word| {
-        word.split('=')
-            .next()
-            .is_some_and(|flag| flags.contains(&flag))
-    })
+    let value: Value = serde_json::from_str(line).ok()?;
+    value["type"].is_string().then_some(value)
 }

@@ -16,12 +16,12 @@ static CLOCK_TIME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Reads "resets 9:10am", "resets Apr 23 at 4pm", "try again at Jan 5th, 2026 3:45 PM" or "limit reached|SECONDS".
 /// Agents state these in their machine's zone, which `now` must have.
-pub fn stated_reset(said: &str, now: DateTime<FixedOffset>) -> Option<Time> {
-    let said = said.to_lowercase();
-    if let Some((_, seconds)) = said.split_once("limit reached|") {
+pub fn stated_reset(message: &str, now: DateTime<FixedOffset>) -> Option<Time> {
+    let message = message.to_lowercase();
+    if let Some((_, seconds)) = message.split_once("limit reached|") {
         return DateTime::from_timestamp(seconds.trim().parse().ok()?, 0);
     }
-    let found = CLOCK_TIME.captures(&said)?;
+    let found = CLOCK_TIME.captures(&message)?;
     let number = |name| {
         found
             .name(name)
@@ -29,13 +29,12 @@ pub fn stated_reset(said: &str, now: DateTime<FixedOffset>) -> Option<Time> {
     };
     let hour = number("hour")? % 12 + if &found["half"] == "pm" { 12 } else { 0 };
     let time = NaiveTime::from_hms_opt(hour, number("minute").unwrap_or(0), 0)?;
+    // Without a date or a year, the reset is the first such time that is still to come.
     let days = match found.name("month") {
         None => [Some(now.date_naive()), now.date_naive().succ_opt()],
         Some(month) => {
-            let (month, day) = (
-                month.as_str().parse::<Month>().ok()?.number_from_month(),
-                number("day")?,
-            );
+            let month = month.as_str().parse::<Month>().ok()?.number_from_month();
+            let day = number("day")?;
             let years =
                 number("year").map_or([now.year(), now.year() + 1], |year| [year.cast_signed(); 2]);
             years.map(|year| NaiveDate::from_ymd_opt(year, month, day))

@@ -24,9 +24,16 @@ fn trouble(agent: Agent, events: &[Value]) -> Option<NodeTroubleKind> {
 }
 
 #[test]
+fn the_config_spells_each_agent_as_its_program() {
+    for &agent in Agent::ALL {
+        assert_eq!(json!(agent), agent.program());
+    }
+}
+
+#[test]
 fn a_reset_is_read_in_every_stated_form_and_in_the_workers_zone() {
     let minutes =
-        |said| stated_reset(said, now()).map(|reset| (reset - now().to_utc()).num_minutes());
+        |message| stated_reset(message, now()).map(|reset| (reset - now().to_utc()).num_minutes());
     assert_eq!(minutes("Upgrade or try again at 3:45 PM."), Some(46));
     assert_eq!(
         minutes("try again at Jan 5th, 2026 3:45 pm."),
@@ -84,8 +91,8 @@ fn what_a_tool_printed_or_the_agent_wrote_is_never_a_limit() {
 #[test]
 fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
     use NodeTroubleKind::*;
-    let claude = |said: &str, status: Option<u32>| {
-        let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": said, "api_error_status": status});
+    let claude = |message: &str, status: Option<u32>| {
+        let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": message, "api_error_status": status});
         trouble(Agent::Claude, &[result])
     };
     assert_eq!(claude("You've hit your weekly limit", None), Some(Limit));
@@ -133,10 +140,10 @@ fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
         None
     );
 
-    let codex = |said: &str| {
+    let codex = |message: &str| {
         trouble(
             Agent::Codex,
-            &[json!({"type": "turn.failed", "error": {"message": said}})],
+            &[json!({"type": "turn.failed", "error": {"message": message}})],
         )
     };
     assert_eq!(

@@ -187,21 +187,26 @@ impl Node {
         self.worktree.unwrap_or(self.agent.is_some())
     }
 
-    fn check_terms(&self) -> Result<(), &'static str> {
+    fn check_terms(&self) -> Result<(), String> {
         match self.agent {
             None if !self.agent_args.is_empty() => {
-                Err("`agent_args` needs an `agent`; or put them in `command`")
+                Err("`agent_args` needs an `agent`; or put them in `command`".into())
             }
-            Some(Agent::Other) if self.command.is_none() => Err("this agent needs its `command`"),
-            Some(Agent::Codex) if self.daily_usd.is_some() => {
-                Err("codex reports no cost; limit it with `daily_jobs`")
+            Some(agent) if agent.needs_command() && self.command.is_none() => {
+                Err("this agent needs its `command`".into())
+            }
+            Some(agent) if !agent.reports_cost() && self.daily_usd.is_some() => {
+                let program = agent.program();
+                Err(format!(
+                    "{program} reports no cost; limit it with `daily_jobs`"
+                ))
             }
             _ if self
                 .limit_patterns
                 .iter()
                 .any(|phrase| phrase.trim().is_empty()) =>
             {
-                Err("an empty phrase in `limit_patterns` would match every failure")
+                Err("an empty phrase in `limit_patterns` would match every failure".into())
             }
             _ => Ok(()),
         }

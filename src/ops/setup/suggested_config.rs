@@ -28,10 +28,11 @@ pub(super) fn commented(table: &str) -> String {
 
 /// A node for the first agent that this machine has.
 pub(super) fn node(root: &Path) -> String {
-    let agent = [Agent::Claude, Agent::Codex]
-        .map(Agent::program)
-        .into_iter()
-        .find(|it| process::locate(it, root).is_ok());
+    let agent = Agent::ALL
+        .iter()
+        .filter(|agent| !agent.needs_command())
+        .map(|agent| agent.program())
+        .find(|program| process::locate(program, root).is_ok());
     let worker = agent.map_or(
         r#"command = ["my-worker"]  # or agent = "claude""#.into(),
         |agent| format!("agent = \"{agent}\""),

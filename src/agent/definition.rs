@@ -1,0 +1,85 @@
+//! What each agent's file must say about it. No field has a default, so none can be forgotten.
+
+use chrono::{DateTime, FixedOffset};
+use serde_json::Value;
+
+use crate::model::NodeTrouble;
+
+/// All that differs from one agent to another.
+pub(super) struct Definition {
+    /// The name of its program, which is also how the config spells the agent.
+    pub program: &'static str,
+    /// It has no program of that name, so its node must have a `command`.
+    pub needs_command: bool,
+    /// The variables from which it takes a key or a login.
+    pub key_variables: &'static [&'static str],
+    /// Gives the arguments for a prompt on standard input. It is passed the user's `agent_args`.
+    pub arguments: fn(&Permissions, &[String]) -> Vec<String>,
+    /// Added to the prompt of a check or review, if those start outside the folder with the work.
+    pub directions_to_the_work: Option<&'static str>,
+    pub cost: CostReport,
+    /// Absent if its output is not a stream of JSON events.
+    pub events: Option<EventReader>,
+}
+
+/// How we learn what a run has cost.
+#[derive(Clone, Copy)]
+pub(super) enum CostReport {
+    /// It reports its cost, and stops at the allowance that its arguments give it.
+    WithAllowance {
+        /// Finds the limit that the user's `agent_args` set, if they set one.
+        users_limit: fn(&[String]) -> Option<f64>,
+    },
+    /// It may state its cost in the result file, and can't be given an allowance.
+    InResultFile,
+    Never,
+}
+
+pub(super) struct EventReader {
+    /// Reads a whole session, which has at least one event. The time is that of its end.
+    pub summarize: fn(&[Value], DateTime<FixedOffset>) -> SessionSummary,
+    /// Gives the lines of a transcript for one event.
+    pub transcribe: fn(&Value) -> Vec<String>,
+}
+
+/// What an agent may do in one run, besides reading and reporting.
+#[derive(Clone, Debug, Default)]
+pub struct Permissions<'a> {
+    pub may_edit: bool,
+    /// The commands that it may run.
+    pub checks: Vec<&'a [String]>,
+    /// The most dollars that it may spend.
+    pub allowance: Option<f64>,
+}
+
+/// What an agent's events say of its session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SessionSummary {
+    pub end: SessionEnd,
+    /// The id to resume it by.
+    pub session: Option<String>,
+    pub cost_usd: Option<f64>,
+    /// The agent's last message.
+    pub answer: String,
+    /// What the agent tried to ask a person.
+    pub questions: Vec<String>,
+    /// The uses of tools that the agent was not allowed.
+    pub denied: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum SessionEnd {
+    /// The agent printed no event at all.
+    #[default]
+    Silent,
+    /// This kind of agent has no events that we can read.
+    Unknown,
+    /// The events end without a result.
+    CutShort,
+    /// The turn ended without an error, which does not prove that any work was done.
+    Finished,
+    /// The turn failed, and the task may be the cause.
+    Failed(String),
+    /// The turn failed because of the node or its account, as with a usage limit.
+    Trouble(NodeTrouble),
+}

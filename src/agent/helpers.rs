@@ -1,0 +1,30 @@
+//! Small functions that the agents' files share, for reading events and arguments.
+
+use serde_json::Value;
+
+use crate::model::{secrets::redact, text::excerpt};
+
+/// How much of a tool's input or output a transcript shows.
+const LONGEST_DETAIL: usize = 200;
+
+/// A JSON string, or the empty string for any other value.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A JSON array, or no items for any other value.
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Shortens a tool's input or output. Secrets are removed first, since one that is cut short may
+/// not be recognised.
+pub(super) fn detail(text: &str) -> String {
+    excerpt(&redact(text), LONGEST_DETAIL)
+}
+
+/// Whether the user's arguments hold one of `flags`, alone or as `--flag=value`.
+pub(super) fn has_flag(arguments: &[String], flags: &[&str]) -> bool {
+    let mut names = arguments.iter().filter_map(|word| word.split('=').next());
+    names.any(|name| flags.contains(&name))
+}

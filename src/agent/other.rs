@@ -1,0 +1,13 @@
+//! Any other agent, which the user's own command runs. Its output is not read as events.
+
+use super::definition::{CostReport, Definition};
+
+pub(super) const DEFINITION: Definition = Definition {
+    program: "other",
+    needs_command: true,
+    key_variables: &[],
+    arguments: |_permissions, extra| extra.to_vec(),
+    directions_to_the_work: None,
+    cost: CostReport::InResultFile,
+    events: None,
+};
