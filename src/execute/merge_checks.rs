@@ -6,86 +6,88 @@ use crate::{
     config::expand_home,
     git::Repository,
     model::{
-        Branch, Digest, Event, EventKind, JobOutcome, JobOutcomeKind, TaskKey, Time, WorkBranch,
+        Branch, Digest, Event, EventKind, JobOutcome, JobOutcomeKind, TaskKey, TaskState, Time,
+        WorkBranch,
     },
     node::Node,
     plan::predecessors,
     session::{Result, Session, Tx},
     worktree::{
-        Checkout, MergeQuery, MergeReport,
-        merge_check::{self, BranchQuery, BranchReply, OnMerged},
+        BranchAction, BranchEvent, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport,
+        merge_check,
     },
 };
 
-/// What the node that has a branch is asked, if anything. `is_over` says that the task is closed or gone.
-fn on_merged_on_node(
-    work: &WorkBranch,
+/// Where the task of a branch stands.
+#[derive(Clone, Copy)]
+struct TaskStatus {
+    /// It is closed, or has left the list.
     is_over: bool,
-    is_waiting: bool,
-    now: Time,
-) -> Option<OnMerged> {
-    let has_landed_there = work
-        .merge_point
-        .as_ref()
-        .is_some_and(|merge_point| merge_point.is_on_node);
-    if work.is_past_grace(now) {
-        Some(OnMerged::Forget)
-    } else if work.removed && is_waiting && !work.merged {
-        Some(OnMerged::Restore)
-    } else if is_over && !work.removed {
-        Some(OnMerged::Tidy)
-    } else if has_landed_there || (is_waiting && work.branch.has_change() && !work.removed) {
-        Some(OnMerged::Keep)
+    awaits_merge: bool,
+    /// It waits for a person to commit the work that its job could not.
+    awaits_commit: bool,
+}
+
+/// What the node that has a branch is to do with it, if anything.
+fn action_on_node(work: &WorkBranch, task: TaskStatus, now: Time) -> Option<BranchAction> {
+    let merge_point = work.merge_point.as_ref();
+    let was_merged_on_node = merge_point.is_some_and(|merge_point| merge_point.is_on_node);
+    let can_be_merged = task.awaits_merge && work.branch.has_change() && !work.removed;
+    if task.awaits_commit {
+        Some(BranchAction::AwaitCommit)
+    } else if work.is_past_grace(now) {
+        Some(BranchAction::Forget)
+    } else if work.removed && task.awaits_merge && !work.merged {
+        Some(BranchAction::Restore)
+    } else if task.is_over && !work.removed {
+        Some(BranchAction::RemoveIfMerged)
+    } else if was_merged_on_node || can_be_merged {
+        Some(BranchAction::Maintain)
     } else {
         None
     }
 }
 
+/// Whether the user's checkout on this machine may merge another node's work, or undo its merge.
+fn may_change_here(work: &WorkBranch, task: TaskStatus, now: Time) -> bool {
+    if let Some(merge_point) = &work.merge_point {
+        return !merge_point.is_on_node && !work.is_past_grace(now);
+    }
+    let is_unmerged = !work.merged && !work.removed && work.branch.has_change();
+    is_unmerged && (task.is_over || task.awaits_merge)
+}
+
 /// What is to be asked of each checkout that holds a branch, or may have merged one.
 pub fn merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuery> {
     let snapshot = session.snapshot();
-    let mut merge_queries = BTreeMap::<Checkout, MergeQuery>::new();
+    let mut queries = BTreeMap::<Checkout, MergeQuery>::new();
     for (task, work) in snapshot.work_branches() {
-        let is_settled = work.removed
+        let is_finished_with = work.removed
             && work.merge_point.is_none()
             && (work.merged || work.branch.commits.is_empty());
-        if is_settled || snapshot.jobs.contains_key(&task) {
+        if is_finished_with || snapshot.jobs.contains_key(&task) {
             continue;
         }
         let entry = snapshot.board.get(task);
-        let is_over = entry.is_none_or(|entry| snapshot.status(entry).is_closed());
-        let is_waiting = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
-        let project = work
-            .project
-            .as_deref()
-            .and_then(|name| session.config().project(name));
-        let mut ask = |node: Option<&String>, directory: &str, on_merged: OnMerged| {
-            let remote = project
-                .and_then(|project| project.push.clone())
-                .unwrap_or_default();
-            let main = work.branch.main.clone();
+        let status = TaskStatus {
+            is_over: entry.is_none_or(|entry| snapshot.status(entry).is_closed()),
+            awaits_merge: entry.is_some_and(|entry| snapshot.unmerged(entry).is_some()),
+            awaits_commit: work.branch.is_uncommitted
+                && entry.is_some_and(|entry| snapshot.awaits_reply(entry)),
+        };
+        let project = work.project.as_deref();
+        let project = project.and_then(|name| session.config().project(name));
+        let mut ask = |node: Option<&String>, directory: &str, action: BranchAction| {
+            let remote = project.and_then(|project| project.push.clone());
             let checkout = Checkout {
                 node: node.cloned(),
                 directory: directory.into(),
-                remote,
-                main,
+                remote: remote.unwrap_or_default(),
+                main: work.branch.main.clone(),
             };
-            let merge_point = work
-                .merge_point
-                .as_ref()
-                .filter(|merge_point| merge_point.is_on_node == node.is_some());
-            let merge_point = merge_point.map(|merge_point| merge_point.commit.clone());
-            let lost_landing = work.lost_landing.clone().filter(|_| !work.is_undone);
-            let line = BranchQuery {
-                merge_point,
-                lost_merge_point: lost_landing,
-                ..BranchQuery::new(task, &work.branch, on_merged)
-            };
-            merge_queries
-                .entry(checkout)
-                .or_default()
-                .lines
-                .insert(work.branch.name.clone(), line);
+            let query = branch_query(task, work, &checkout, action);
+            let branches = &mut queries.entry(checkout).or_default().branches;
+            branches.insert(work.branch.name.clone(), query);
         };
 
         let node = session.config().node(&work.node);
@@ -95,37 +97,42 @@ pub fn merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuery> {
                 .of(node)
                 .is_none_or(|contact| contact.is_reachable())
         });
-        let awaits_commit =
-            work.branch.is_uncommitted && entry.is_some_and(|entry| snapshot.awaits_reply(entry));
-        let on_merged = if awaits_commit {
-            Some(OnMerged::AwaitCommit)
-        } else {
-            on_merged_on_node(work, is_over, is_waiting, session.now())
-        };
-        if let Some(on_merged) = on_merged.filter(|_| is_reachable) {
-            ask(Some(&work.node), &work.branch.repository, on_merged);
+        if is_reachable && let Some(action) = action_on_node(work, status, session.now()) {
+            ask(Some(&work.node), &work.branch.repository, action);
         }
-        let may_change_here = match &work.merge_point {
-            Some(merge_point) => !merge_point.is_on_node && !work.is_past_grace(session.now()),
-            None => {
-                (is_over || is_waiting) && !work.merged && !work.removed && work.branch.has_change()
-            }
-        };
-        if may_change_here && node.is_none_or(|node| node.kind.is_remote()) {
-            let here = session.paths().root.join(
-                project
-                    .map(|project| expand_home(&project.path))
-                    .unwrap_or_default(),
-            );
+        let is_elsewhere = node.is_none_or(|node| node.kind.is_remote());
+        if is_elsewhere && may_change_here(work, status, session.now()) {
+            let path = project.map(|project| expand_home(&project.path));
+            let here = session.paths().root.join(path.unwrap_or_default());
             if here.is_dir() {
-                ask(None, &here.to_string_lossy(), OnMerged::Look);
+                ask(None, &here.to_string_lossy(), BranchAction::Inspect);
             }
         }
     }
-    merge_queries
+    queries
 }
 
-/// Changes when a branch moves in a checkout on this machine. It starts no git.
+fn branch_query(
+    task: TaskKey,
+    work: &WorkBranch,
+    checkout: &Checkout,
+    action: BranchAction,
+) -> BranchQuery {
+    let mut query = BranchQuery::new(task, &work.branch, action);
+    // Only the checkout in which a merge was seen can say that it has been undone.
+    if let Some(merge_point) = &work.merge_point
+        && merge_point.is_on_node == checkout.node.is_some()
+    {
+        query.merge_point = Some(merge_point.commit.clone());
+    }
+    if !work.is_undone {
+        query.lost_merge_point = work.lost_landing.clone();
+    }
+    query
+}
+
+/// A digest that changes when a branch moves in a checkout on this machine. It is read from files,
+/// without starting git.
 pub fn stamp_of(session: &Session, checkout: &Checkout) -> Option<Digest> {
     let node = checkout
         .node
@@ -159,32 +166,24 @@ pub fn start_merge_check(
 
 /// Removes a branch that no task has, with its worktree, unless it holds unmerged work.
 pub async fn clear_away(session: &Session, node: &str, branch: &Branch) {
-    let directory = branch.repository.clone();
     let checkout = Checkout {
         node: Some(node.into()),
-        directory,
+        directory: branch.repository.clone(),
         remote: String::new(),
         main: branch.main.clone(),
     };
-    let lines = [(
-        branch.name.clone(),
-        BranchQuery::new(TaskKey::default(), branch, OnMerged::Tidy),
-    )]
-    .into();
-    start_merge_check(
-        session,
-        checkout,
-        MergeQuery { lines },
-        &MergeQuery::default(),
-        "",
-    )
-    .await;
+    let removal = BranchQuery::new(TaskKey::default(), branch, BranchAction::RemoveIfMerged);
+    let query = MergeQuery {
+        branches: [(branch.name.clone(), removal)].into(),
+    };
+    start_merge_check(session, checkout, query, &MergeQuery::default(), "").await;
 }
 
-/// Asks whether the merges that open tasks build on still stand. It changes no checkout, so a daemon may be at work too.
+/// Asks whether the merges that open tasks build on have been undone. This changes no checkout, so
+/// it is safe while a daemon runs.
 pub async fn confirm_merges(session: &mut Session) -> Result<()> {
-    let merge_queries = session.observe_and_write(|tx| Ok(prerequisite_merge_queries(tx)))?;
-    for (checkout, query) in merge_queries {
+    let queries = session.observe_and_write(|tx| Ok(prerequisite_merge_queries(tx)))?;
+    for (checkout, query) in queries {
         let report = start_merge_check(session, checkout, query, &MergeQuery::default(), "").await;
         session.write(|tx| record_merge_report(tx, &report))?;
     }
@@ -197,94 +196,99 @@ fn prerequisite_merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuer
     let open = board
         .indices()
         .filter(|&index| snapshot.status(&board[index]).is_open());
-    let awaited: BTreeSet<_> = open
+    let prerequisites: BTreeSet<_> = open
         .flat_map(|index| predecessors(board, index))
         .map(|at| board[at].key)
         .collect();
-    let mut merge_queries = merge_queries(session);
-    for query in merge_queries.values_mut() {
-        query.lines.retain(|_, line| {
-            line.merge_point.is_some()
-                && line.on_merged != OnMerged::Forget
-                && awaited.contains(&line.task)
+    let mut queries = merge_queries(session);
+    for query in queries.values_mut() {
+        query.branches.retain(|_, branch| {
+            branch.merge_point.is_some()
+                && branch.action != BranchAction::Forget
+                && prerequisites.contains(&branch.task)
         });
-        query
-            .lines
-            .values_mut()
-            .for_each(|line| line.on_merged = OnMerged::Look);
+        for branch in query.branches.values_mut() {
+            branch.action = BranchAction::Inspect;
+        }
     }
-    merge_queries.retain(|_, query| !query.lines.is_empty());
-    merge_queries
+    queries.retain(|_, query| !query.branches.is_empty());
+    queries
 }
 
-/// Stores what a checkout said. The planner then ticks what has been merged, and reopens what no longer is.
+/// Stores what a checkout said. The planner then ticks what has been merged, and reopens what no
+/// longer is.
 pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
-    let is_on_node = report.checkout.node.is_some();
     let now = tx.now();
-    for BranchReply {
-        news,
-        branch,
-        detail,
-        line,
-    } in report.replies()
-    {
-        if matches!(news, "kept" | "built") {
-            let node = report.checkout.node.as_deref().unwrap_or_default();
-            let message = if news == "kept" {
-                format!("what {branch} had besides its commits is kept in {detail} on {node}")
-            } else {
-                let days = WorkBranch::GRACE_PERIOD.num_days();
-                format!(
-                    "the build output of {branch} is in {detail} on {node}, and is deleted in {days} days"
-                )
-            };
+    let snapshot = tx.snapshot();
+    for reply in report.replies() {
+        if let Some(message) = kept_files_message(&reply, &report.checkout) {
             tx.log(Event::new(now, EventKind::Daemon, message))?;
             continue;
         }
-        let is_waiting = tx
-            .snapshot()
-            .board
-            .get(line.task)
-            .is_some_and(|entry| tx.snapshot().unmerged(entry).is_some());
-        tx.store().update_task_state(line.task, |state| {
-            // A later job may have added to the branch since the question was put.
-            let Some(work) = state
-                .work_branch
-                .as_mut()
-                .filter(|work| work.branch.head == line.head)
-            else {
-                return;
-            };
-            let request = work.request();
-            match news {
-                "merged" => {
-                    work.awaits_tick |= is_waiting && !work.merged;
-                    work.note_merge(detail, is_on_node, now);
-                }
-                "committed" => {
-                    work.note_commit_by_hand(detail, now);
-                    if let Some(job) = state.last_job.as_mut().filter(|_| work.merged) {
-                        job.outcome = JobOutcome::new(
-                            JobOutcomeKind::Done,
-                            "you committed its work and merged it",
-                        );
-                    }
-                }
-                "undone" => work.note_undoing(),
-                "reapplied" => work.note_reapplying(detail),
-                "removed" => work.note_removal(now),
-                "restored" => work.removed = false,
-                "stays" => work.stays_because = Some(detail.into()),
-                "forgotten" => work.merge_point = None,
-                "moved" => work.note_move(detail),
-                "mergeable" => work.obstacle = None,
-                "deleted" => work.note_deletion(),
-                "declined" => work.note_empty_merge(),
-                "outdated" => work.note_failed_move(detail),
-                _ => {}
-            }
-            work.is_note_outdated |= work.request() != request;
+        let entry = snapshot.board.get(reply.query.task);
+        let awaits_merge = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
+        tx.store().update_task_state(reply.query.task, |state| {
+            apply_reply(state, &reply, &report.checkout, awaits_merge, now);
         })?;
     }
     Ok(())
+}
+
+/// What to log about a reply that says where the files of a removed worktree are.
+fn kept_files_message(reply: &BranchReply, checkout: &Checkout) -> Option<String> {
+    let branch = reply.branch;
+    let node = checkout.node.as_deref().unwrap_or_default();
+    let days = WorkBranch::GRACE_PERIOD.num_days();
+    match reply.event {
+        BranchEvent::FilesKept { folder } => Some(format!(
+            "what {branch} had besides its commits is kept in {folder} on {node}"
+        )),
+        BranchEvent::BuildOutputKept { folder } => Some(format!(
+            "the build output of {branch} is in {folder} on {node}, and is deleted in {days} days"
+        )),
+        _ => None,
+    }
+}
+
+fn apply_reply(
+    state: &mut TaskState,
+    reply: &BranchReply,
+    checkout: &Checkout,
+    awaits_merge: bool,
+    now: Time,
+) {
+    let Some(work) = &mut state.work_branch else {
+        return;
+    };
+    // A later job may have added to the branch since the question was asked.
+    if work.branch.head != reply.query.head {
+        return;
+    }
+    let old_request = work.request();
+    match reply.event {
+        BranchEvent::Merged { merge_point } => {
+            work.awaits_tick |= awaits_merge && !work.merged;
+            work.note_merge(merge_point, checkout.node.is_some(), now);
+        }
+        BranchEvent::CommittedByHand(commit) => {
+            work.note_commit_by_hand(commit, now);
+            if let Some(job) = &mut state.last_job {
+                let cause = "you committed its work and merged it";
+                job.outcome = JobOutcome::new(JobOutcomeKind::Done, cause);
+            }
+        }
+        BranchEvent::Undone => work.note_undoing(),
+        BranchEvent::Reapplied { head, base } => work.note_reapplying(head, base),
+        BranchEvent::Removed => work.note_removal(now),
+        BranchEvent::Restored => work.removed = false,
+        BranchEvent::NotRemoved { cause } => work.stays_because = Some(cause.into()),
+        BranchEvent::Forgotten => work.merge_point = None,
+        BranchEvent::Moved { ref copies, base } => work.note_move(copies, base),
+        BranchEvent::NotMoved { advice } => work.note_failed_move(advice),
+        BranchEvent::Mergeable => work.obstacle = None,
+        BranchEvent::Deleted => work.note_deletion(),
+        BranchEvent::MergedEmpty => work.note_empty_merge(),
+        BranchEvent::FilesKept { .. } | BranchEvent::BuildOutputKept { .. } => {}
+    }
+    work.is_note_outdated |= work.request() != old_request;
 }

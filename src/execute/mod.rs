@@ -32,7 +32,7 @@ pub use self::{
     },
     node_status::{announcement, end_cooldowns, record_contact, record_loss},
     run_end::{EndedRun, agent_of, conclude, record_end},
-    run_spec::{Workplace, branch_for, build_run_spec, worker_command},
+    run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
     task_end::{close, hold_close},
 };
 use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};

@@ -1,4 +1,5 @@
-//! Tells the wrapper which of a repository's paths are the workspace's own, and which a task names. `prepare.sh` reads it.
+//! Finds the paths in a repository that the run wrapper treats specially: the workspace's own
+//! files, and those that a task names.
 
 use std::{
     collections::BTreeSet,
@@ -11,90 +12,104 @@ use crate::{
     git::Repository,
     model::Task,
     session::Session,
+    worktree::{PathKind, RepositoryPath},
 };
 
-/// Each costs the wrapper a look at the disk.
+/// The wrapper looks at the disk for each named path, so their number is limited.
 const MOST_NAMED: usize = 64;
 
-/// Lines of `KIND PATH`, with each path given from the top of the repository. `tasks` are a task and its parents.
+/// `tasks` are the run's task and its parents. Paths outside the repository are left out.
 pub(super) fn repository_paths(
     session: &Session,
     node: &config::Node,
     project: Option<&Project>,
     tasks: &[&Task],
-) -> String {
-    // Another machine works in a clone of what is here.
-    let directory = match project {
-        _ if !node.kind.is_remote() => node.directory(project, &session.paths().root),
-        Some(project) => project.path.clone(),
-        None => String::new(),
+) -> Vec<RepositoryPath> {
+    let root = &session.paths().root;
+    // Another machine works in a clone of a repository that is also here, so that one is read.
+    let directory = if node.kind.is_remote() {
+        project
+            .map(|project| project.path.clone())
+            .unwrap_or_default()
+    } else {
+        node.directory(project, root)
     };
-    let folder = session.paths().root.join(expand_home(&directory));
+    let folder = root.join(expand_home(&directory));
     let folder = folder.canonicalize().unwrap_or(folder);
     let top = Repository::around(&folder, session.config().git.timeout)
-        .map_or_else(|| folder.clone(), |it| it.top);
+        .map_or_else(|| folder.clone(), |repository| repository.top);
 
-    let mut lines = String::new();
-    let mut add = |kind: &str, path: &Path| {
-        let name = path.strip_prefix(&top).ok().and_then(Path::to_str);
-        if let Some(name) = name.filter(|name| !name.is_empty() && !name.contains('\n')) {
-            lines.extend([kind, " ", name, "\n"]);
+    let mut paths = Vec::new();
+    let mut add = |kind: PathKind, path: &Path| {
+        if let Some(relative) = path.strip_prefix(&top).ok().and_then(Path::to_str) {
+            paths.push(RepositoryPath {
+                kind,
+                path: relative.into(),
+            });
         }
     };
-    // Our notes go only to a list with a task that is not closed, and so only such a list is never committed as it is.
+    // We write notes only to a list that has a task which is not closed. A job's edit to any other
+    // list can't conflict with ours, so that list is treated like a log.
     for list in session.observer().lists() {
         let is_in_use = list
             .parsed
             .tasks
             .iter()
             .any(|task| !task.status.is_closed());
-        add(if is_in_use { "list" } else { "log" }, &list.path);
+        let kind = if is_in_use {
+            PathKind::List
+        } else {
+            PathKind::Log
+        };
+        add(kind, &list.path);
     }
     let layout = session.layout();
-    for (kind, entries) in [("archive", &layout.archives), ("log", &layout.decisions)] {
-        for entry in entries {
-            add(kind, &without_dots(&layout.root.join(entry)));
-        }
+    for archive in &layout.archives {
+        add(PathKind::Archive, &without_dots(&layout.root.join(archive)));
     }
-    for path in named_by(session, tasks, &folder, &top) {
-        add("named", &path);
+    for log in &layout.decisions {
+        add(PathKind::Log, &without_dots(&layout.root.join(log)));
+    }
+    for path in paths_named_by(session, tasks, &folder, &top) {
+        add(PathKind::Named, &path);
         if !path.is_file() {
             continue;
         }
-        // A spec beside the list is in no worktree of another repository, where it would be looked for by this name.
-        match path.strip_prefix(&session.paths().root) {
-            Ok(name) if !path.starts_with(&top) => add("expected", &top.join(name)),
-            _ => add("expected", &path),
+        // A file beside the list may be outside the repository. The worker would then look for it
+        // in the worktree, by its path from the workspace.
+        match path.strip_prefix(root) {
+            Ok(name) if !path.starts_with(&top) => add(PathKind::Expected, &top.join(name)),
+            _ => add(PathKind::Expected, &path),
         }
     }
-    lines
+    paths
 }
 
-/// A name is taken from the folder that the work starts in, unless only the list's own folder has such a file.
-fn named_by(session: &Session, tasks: &[&Task], folder: &Path, top: &Path) -> Vec<PathBuf> {
-    let mut paths = BTreeSet::new();
+/// Each name is looked for in the folder that the work starts in, then in the list's folder, and
+/// then at the top of the repository. Paths that exist come first.
+fn paths_named_by(session: &Session, tasks: &[&Task], folder: &Path, top: &Path) -> Vec<PathBuf> {
+    let mut existing = BTreeSet::new();
+    let mut missing = BTreeSet::new();
     for task in tasks.iter().filter(|task| !task.attributes.private) {
         let list = session.paths().root.join(&*task.file);
         let starts = [folder, list.parent().unwrap_or(folder), top];
         for name in named_paths(&format!("{}\n{}", task.text(), task.section.join("\n"))) {
             let places = starts.map(|start| without_dots(&start.join(&name)));
-            let is_path = name.contains(['/', '.']);
-            // A plain word, such as "docs", is too often meant as a word to stand for a folder.
-            let found = places
-                .iter()
-                .find(|place| place.is_file() || (name.contains('/') && place.is_dir()));
-            match found {
-                Some(place) => paths.insert((false, place.clone())),
-                None if is_path => paths.insert((true, places[0].clone())),
-                None => continue,
-            };
+            // A plain word such as "docs" is seldom meant as a folder, so a folder needs a slash.
+            let exists =
+                |place: &&PathBuf| place.is_file() || (name.contains('/') && place.is_dir());
+            if let Some(place) = places.iter().find(exists) {
+                existing.insert(place.clone());
+            } else if name.contains(['/', '.']) {
+                missing.insert(places[0].clone());
+            }
         }
     }
-    let is_gits = |path: &PathBuf| path.components().any(|part| part.as_os_str() == ".git");
+    let is_in_git_folder =
+        |path: &PathBuf| path.components().any(|part| part.as_os_str() == ".git");
+    let paths = existing.into_iter().chain(missing);
     paths
-        .into_iter()
-        .map(|(_is_missing, path)| path)
-        .filter(|path| !is_gits(path))
+        .filter(|path| !is_in_git_folder(path))
         .take(MOST_NAMED)
         .collect()
 }

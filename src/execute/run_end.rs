@@ -4,13 +4,14 @@ use super::{node_status::note_health, step_inputs};
 use crate::{
     agent::Agent,
     clock,
-    flow::{self, ContractCheck, Facts, RunContext, RunHistory},
+    flow::{self, ContractCheck, RunContext, RunHistory},
     model::{
         Branch, Event, EventKind, Output, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome,
         secrets::redact,
     },
     node::Folder,
     session::{Result, Session, Tx, follow_moves_during},
+    worktree,
 };
 
 /// An agent names its session first and gives its result last, so a long stream is read only at its ends.
@@ -30,7 +31,7 @@ pub struct EndedRun<'a> {
 /// The agent that does a run, if one does.
 pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Option<Agent> {
     match Folder::of(&session.paths().runs(), run).facts() {
-        Some(facts) => Facts(&facts).agent(),
+        Some(facts) => worktree::read_agent(&facts),
         None => session
             .config()
             .node(node)?
@@ -42,9 +43,9 @@ pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Opt
 /// What a run came to, by its artifacts, its agent's events and its wrapper's facts.
 pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
     let folder = Folder::of(&session.paths().runs(), ended.run);
-    let facts = folder.facts().unwrap_or_default();
-    let offset = Facts(&facts)
-        .offset()
+    let facts = worktree::read_facts(&folder.facts().unwrap_or_default());
+    let offset = facts
+        .utc_offset
         .unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());
     let (now, mut artifacts) = (artifacts.at.with_timezone(&offset), artifacts.clone());
     let session_summary = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
@@ -55,7 +56,7 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
     let seen = RunContext {
         kind: ended.kind,
         session_summary,
-        facts: Facts(&facts),
+        facts,
         limit_patterns: session
             .config()
             .node(ended.node)

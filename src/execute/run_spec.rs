@@ -1,39 +1,54 @@
-//! Fits a run spec to its node and project: the agent's command line, the folder, the preflight check and the worktree.
+//! Builds the run spec that a node is given: the command, its folder, its secrets and its wrapper.
+
+use std::time::Duration;
 
 use super::repository_paths::repository_paths;
 use crate::{
-    agent::Permissions,
+    agent::{Agent, Permissions},
     config::{self, Project, expand_home},
     flow::{Flow, StepKind},
-    model::{
-        Branch, Digest, Job, Task, TaskIx,
-        secrets::redact,
-        text::{excerpt, word},
-    },
-    node::{RUN_DIR, RunSpec},
+    model::{Branch, Digest, Job, RunId, Task, TaskIx, secrets::redact, text::excerpt},
+    node::RunSpec,
     plan::prerequisite_branches,
+    process,
     session::{Session, first_root, project_of},
-    worktree::WRAPPER,
+    worktree::WrapperInput,
 };
 
-const WRAPPER_NAME: &str = "worktree.sh";
+/// What is to be run, whatever the folder and the branch.
+pub struct RunRequest {
+    pub run: RunId,
+    pub task_id: String,
+    pub command: RunCommand,
+    pub environment: Vec<(String, String)>,
+    pub files: Vec<(String, Vec<u8>)>,
+    pub prompt: String,
+    pub timeout: Duration,
+}
 
-/// Where on a node a run spec is carried out.
+pub enum RunCommand {
+    /// The node's worker. Only this gets the agent's keys and the node's preflight check.
+    Worker(Vec<String>),
+    /// A step's own command.
+    Step(Vec<String>),
+}
+
+/// Where on its node a run takes place: in which project, and on which branch.
 #[derive(Default)]
 pub struct Workplace<'a> {
     pub project: Option<&'a Project>,
-    pub role: StepKind,
-    /// Other steps of its job may run at the same time.
+    pub step_kind: StepKind,
+    /// Other steps of the job may run at the same time.
     pub is_side_by_side: bool,
-    /// Used if the node works in worktrees.
+    /// Used only if the node works in worktrees.
     pub branch: String,
-    /// The branches that it starts from, besides the main one.
-    pub after: Vec<&'a str>,
-    /// For a run that judges commits: the node on which the branch must be already.
-    pub made_on: Option<&'a str>,
-    /// For what work leaves uncommitted.
+    /// The branches that the job's branch starts from, besides the main one.
+    pub prerequisite_branches: Vec<&'a str>,
+    /// For a check or review of commits: the node on which they were made.
+    pub committed_on: Option<&'a str>,
+    /// The message for whatever a work step leaves uncommitted.
     pub commit_message: String,
-    /// Its task and that one's parents, whose words may name files that are not committed.
+    /// The run's task and its parents, whose text may name files that are not committed.
     pub tasks: Vec<&'a Task>,
 }
 
@@ -43,51 +58,49 @@ pub(super) fn branch_stem(id: &str) -> String {
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    format!(
-        "{}{:.40}-",
-        Branch::PREFIX,
-        if words.is_empty() {
-            "task".into()
-        } else {
-            words.join("-")
-        }
-    )
+    let name = if words.is_empty() {
+        "task".into()
+    } else {
+        words.join("-")
+    };
+    format!("{}{name:.40}-", Branch::PREFIX)
 }
 
-/// The command of a node's worker. An agent may spend its `allowance`, and to do work it may run the flow's checks.
+/// Names a new branch. Ids repeat across files and workspaces, so the id is followed by a short
+/// digest of the workspace and of `identity`.
+pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
+    let digits = Digest::of([&*first_root(session), identity]).to_string();
+    format!("{}{digits:.6}", branch_stem(id))
+}
+
+/// The command of a node's worker. An agent may spend its `allowance`, and in a work step it may
+/// run the flow's checks.
 pub fn worker_command(
     node: &config::Node,
     flow: &Flow,
-    role: StepKind,
+    step_kind: StepKind,
     allowance: Option<f64>,
 ) -> Vec<String> {
-    let checks = flow
-        .steps
-        .iter()
-        .map(|step| &step.contract)
-        .filter(|step| step.kind == StepKind::Check);
-    let may_edit = role == StepKind::Work;
-    let checks = checks
-        .filter_map(|step| step.command.as_deref())
-        .filter(|_| may_edit)
-        .collect();
-    let permissions = Permissions {
-        may_edit,
-        checks,
-        allowance,
-    };
-    let program = node
-        .command
-        .iter()
-        .flat_map(|command| command.get_ref().words())
-        .cloned();
-    program
-        .chain(
-            node.agent
-                .into_iter()
-                .flat_map(|agent| agent.arguments(&permissions, &node.agent_args)),
-        )
-        .collect()
+    let mut words = Vec::new();
+    if let Some(command) = &node.command {
+        words.extend_from_slice(command.get_ref().words());
+    }
+    if let Some(agent) = node.agent {
+        let mut permissions = Permissions {
+            may_edit: step_kind == StepKind::Work,
+            checks: Vec::new(),
+            allowance,
+        };
+        if permissions.may_edit {
+            let contracts = flow.steps.iter().map(|step| &step.contract);
+            let checks = contracts.filter(|contract| contract.kind == StepKind::Check);
+            permissions.checks = checks
+                .filter_map(|check| check.command.as_deref())
+                .collect();
+        }
+        words.extend(agent.arguments(&permissions, &node.agent_args));
+    }
+    words
 }
 
 /// Where a run of the task at `index` takes place.
@@ -95,144 +108,130 @@ pub(super) fn workplace<'a>(
     session: &'a Session,
     index: TaskIx,
     flow: &Flow,
-    role: StepKind,
+    step_kind: StepKind,
 ) -> Workplace<'a> {
-    let (entry, snapshot) = (&session.snapshot().board[index], session.snapshot());
-    let (project, job) = (project_of(session, entry), snapshot.jobs.get(&entry.key));
-    let name = project.map(|project| project.name.as_str());
-    let earlier = snapshot
-        .task_state(entry.key)
-        .work_branch
-        .as_deref()
-        .filter(|work| work.project.as_deref() == name);
-    // A derived id changes with the title, and the branch must not.
+    let snapshot = session.snapshot();
+    let entry = &snapshot.board[index];
+    let job = snapshot.jobs.get(&entry.key);
+    let project = project_of(session, entry);
+    let project_name = project.map(|project| project.name.as_str());
+
+    // An id that is derived from the title changes with it, and the job's branch must not.
     let id = job.map_or(&entry.task.id, |job| &job.task_id);
-    let named = || {
-        branch_for(
-            session,
-            id,
-            &format!("{} {}", entry.key.0, name.unwrap_or_default()),
-        )
+    let branch = match snapshot.task_state(entry.key).work_branch.as_deref() {
+        Some(earlier) if earlier.project.as_deref() == project_name => earlier.branch.name.clone(),
+        _ => {
+            let identity = format!("{} {}", entry.key.0, project_name.unwrap_or_default());
+            branch_for(session, id, &identity)
+        }
     };
-    let made = job
-        .and_then(Job::branch)
-        .filter(|(_, branch)| role != StepKind::Work && !branch.commits.is_empty());
+    let committed_on = match job.and_then(Job::branch) {
+        Some((node, branch)) if step_kind != StepKind::Work && !branch.commits.is_empty() => {
+            Some(node)
+        }
+        _ => None,
+    };
+    let prerequisites = prerequisite_branches(snapshot, index, project_name).into_iter();
+    let tasks = snapshot.board.ancestors(entry).chain([index]);
     Workplace {
         project,
-        role,
+        step_kind,
         is_side_by_side: flow.is_declared,
-        made_on: made.map(|(node, _)| node),
-        branch: earlier.map_or_else(named, |work| work.branch.name.clone()),
-        after: prerequisite_branches(snapshot, index, name)
-            .into_iter()
-            .map(|(_, work)| work.branch.name.as_str())
-            .collect(),
+        committed_on,
+        branch,
+        prerequisite_branches: prerequisites.map(|(_, work)| &*work.branch.name).collect(),
         commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
-        tasks: snapshot
-            .board
-            .ancestors(entry)
-            .chain([index])
-            .map(|at| &*snapshot.board[at].task)
-            .collect(),
+        tasks: tasks.map(|at| &*snapshot.board[at].task).collect(),
     }
 }
 
-/// Ids repeat across files and workspaces, so a few digits of `identity` and the workspace follow the id.
-pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
-    let digits = Digest::of([&*first_root(session), identity]).to_string();
-    format!("{}{digits:.6}", branch_stem(id))
-}
-
-/// Sets a run spec's folder, and wraps its command if the node asks for more than running it.
-/// `is_worker` tells the node's worker from a step's own command.
+/// The command goes under the run wrapper if the node has an agent, worktrees or a preflight check.
 pub fn build_run_spec(
     session: &Session,
-    spec: &mut RunSpec,
     node: &config::Node,
-    place: Workplace,
-    is_worker: bool,
-) {
-    spec.directory = node.directory(place.project, &session.paths().root);
-    spec.allow_secrets(node, node.agent.filter(|_| is_worker));
-    let mut set = |name: &str, value: &str| {
-        spec.environment
-            .push((format!("AUTOPILOT_{name}"), value.into()))
+    request: RunRequest,
+    place: &Workplace,
+) -> RunSpec {
+    let (mut command, agent, preflight) = match request.command {
+        RunCommand::Worker(command) => (command, node.agent, node.preflight.as_ref()),
+        RunCommand::Step(command) => (command, None, None),
     };
-    place
-        .project
-        .iter()
-        .for_each(|project| set("PROJECT", &project.name));
-    let preflight = node
-        .preflight
-        .as_ref()
-        .filter(|_| is_worker)
-        .map_or(&[][..], |command| command.words());
-    let agent = node.agent.filter(|_| is_worker);
-    if spec.command.is_empty()
-        || (!node.uses_worktrees() && preflight.is_empty() && node.agent.is_none())
-    {
-        return;
+    let preflight = preflight.map_or(&[][..], |command| command.words());
+    let directory = node.directory(place.project, &session.paths().root);
+    let mut secrets = node.passed_variables();
+    let agent_keys = keys_only_for(agent, &secrets);
+    secrets.extend_from_slice(&agent_keys);
+
+    let mut environment = request.environment;
+    let mut files = request.files;
+    let mut prompt = request.prompt;
+    if let Some(project) = place.project {
+        environment.push(("AUTOPILOT_PROJECT".into(), project.name.clone()));
     }
-    let named = place
-        .project
-        .map_or(&session.config().git.branch, |project| &project.branch)
-        .as_deref();
-    // A node that is told the main branch need not ask git for it.
-    let folder =
-        (!node.kind.is_remote()).then(|| session.paths().root.join(expand_home(&spec.directory)));
-    let main = named.or_else(|| session.observer().history.usual_branch_of(&folder?));
-    let flag = |is_so| if is_so { "yes" } else { "" };
-    set("ROLE", &word(place.role));
-    set("SIDE_BY_SIDE", flag(place.is_side_by_side));
-    set("IS_REMOTE", flag(node.kind.is_remote()));
-    set("AGENT", agent.map_or("", |agent| agent.program()));
-    set(
-        "BRANCH",
-        if node.uses_worktrees() {
-            &place.branch
-        } else {
-            ""
-        },
-    );
-    set(
-        "WORKTREE",
-        if node.worktree.is_some() {
-            "required"
-        } else {
-            "optional"
-        },
-    );
-    set("JUDGES_COMMITS", flag(place.made_on == Some(&node.name)));
-    set("MAIN", main.unwrap_or_default());
-    set("AFTER", &place.after.join(" "));
-    set(
-        "PUSH",
-        place
-            .project
-            .and_then(|project| project.push.as_deref())
-            .unwrap_or_default(),
-    );
-    spec.files
-        .push((WRAPPER_NAME.into(), WRAPPER.as_bytes().into()));
-    if node.uses_worktrees() && place.role != StepKind::Check {
-        spec.files.push((
-            "paths".into(),
-            repository_paths(session, node, place.project, &place.tasks).into(),
-        ));
+    let needs_wrapper = node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
+    if needs_wrapper && !command.is_empty() {
+        let mut input = WrapperInput {
+            step_kind: place.step_kind,
+            preflight,
+            agent,
+            agent_keys: &agent_keys,
+            is_remote: node.kind.is_remote(),
+            branch: node.uses_worktrees().then_some(place.branch.as_str()),
+            needs_repository: node.worktree.is_some(),
+            main_branch: main_branch(session, node, place.project, &directory),
+            prerequisite_branches: &place.prerequisite_branches,
+            push_remote: place.project.and_then(|project| project.push.as_deref()),
+            is_side_by_side: place.is_side_by_side,
+            judges_commits: place.committed_on == Some(node.name.as_str()),
+            commit_message: &place.commit_message,
+            paths: Vec::new(),
+        };
+        if input.reads_paths() {
+            input.paths = repository_paths(session, node, place.project, &place.tasks);
+        }
+        let wrapped = input.wrap(command);
+        command = wrapped.command;
+        environment.extend(wrapped.environment);
+        files.extend(wrapped.files);
+        if place.step_kind != StepKind::Work {
+            prompt.extend(agent.and_then(Agent::directions_to_the_work));
+        }
     }
-    match place.role {
-        StepKind::Work => spec
-            .files
-            .push(("commit-message".into(), place.commit_message.into())),
-        StepKind::Check | StepKind::Review => spec
-            .prompt
-            .extend(agent.and_then(|agent| agent.directions_to_the_work())),
+    RunSpec {
+        run: request.run,
+        node: node.name.clone(),
+        task_id: request.task_id,
+        command,
+        directory,
+        environment,
+        secrets,
+        files,
+        prompt,
+        timeout: request.timeout,
     }
-    let wrapper = [
-        "/bin/sh".into(),
-        format!("{RUN_DIR}/{WRAPPER_NAME}"),
-        preflight.len().to_string(),
-    ];
-    spec.command
-        .splice(..0, wrapper.into_iter().chain(preflight.iter().cloned()));
+}
+
+/// The withheld variables that hold an agent's keys, except those `passed` to all of a node's runs.
+fn keys_only_for(agent: Option<Agent>, passed: &[String]) -> Vec<String> {
+    let keys = agent.map_or(&[][..], Agent::key_variables);
+    let withheld = process::environment::withheld().into_iter();
+    withheld
+        .filter(|name| keys.contains(&name.as_str()) && !passed.contains(name))
+        .collect()
+}
+
+/// The main branch, if the config names it or it has been observed here. That saves the wrapper
+/// from asking git.
+fn main_branch<'a>(
+    session: &'a Session,
+    node: &config::Node,
+    project: Option<&'a Project>,
+    directory: &str,
+) -> Option<&'a str> {
+    let configured = project.map_or(&session.config().git.branch, |project| &project.branch);
+    if configured.is_some() || node.kind.is_remote() {
+        return configured.as_deref();
+    }
+    let folder = session.paths().root.join(expand_home(directory));
+    session.observer().history.usual_branch_of(&folder)
 }

@@ -4,7 +4,7 @@ use super::{
     branches::objection,
     error::Refused,
     run_end::store_end,
-    run_spec::{build_run_spec, worker_command, workplace},
+    run_spec::{RunCommand, RunRequest, build_run_spec, worker_command, workplace},
     step_inputs,
 };
 use crate::{
@@ -113,35 +113,26 @@ pub(super) fn start(
     if node.kind.is_remote() {
         tx.store().set_queued(run, true)?;
     }
-    let command = step
-        .command
-        .clone()
-        .unwrap_or_else(|| worker_command(node, flow, step.kind, allowance));
+    let command = match &step.command {
+        Some(command) => RunCommand::Step(command.clone()),
+        None => RunCommand::Worker(worker_command(node, flow, step.kind, allowance)),
+    };
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt = if flow.is_declared || next.kind.is_work() {
         task_prompt(tx, index, assignment, node)
     } else {
         String::new()
     };
-    let mut spec = RunSpec {
+    let request = RunRequest {
         run,
         task_id: entry.task.id.clone(),
         command,
-        node: node.name.clone(),
-        directory: String::new(),
         environment: step_inputs::environment(assignment, next.round),
-        secrets: Vec::new(),
         files,
         prompt,
         timeout,
     };
-    build_run_spec(
-        tx,
-        &mut spec,
-        node,
-        workplace(tx, index, flow, step.kind),
-        step.command.is_none(),
-    );
+    let spec = build_run_spec(tx, node, request, &workplace(tx, index, flow, step.kind));
 
     let what = match (next.kind, next.attempt) {
         _ if flow.is_declared => format!("{}, round {}", step.name, next.round),

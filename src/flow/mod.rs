@@ -28,7 +28,7 @@ use crate::model::Backoff;
 pub use contract::{Contract, REPORT, StepKind, TASK};
 pub use contract_check::ContractCheck;
 pub use exports::{exports, is_exported};
-pub use facts::Facts;
+pub use facts::RunFacts;
 pub use graph::{Flow, Step, VerifyCommand};
 pub use history::RunHistory;
 pub use named_paths::named_paths;

@@ -27,7 +27,7 @@ pub use index::{NodeIx, TaskIx};
 pub use job::activity::{Activity, ActivityKind, RunProgress};
 pub use job::measurement::{Count, Measurement, StepFinding};
 pub use job::output::{Branch, BranchCommit, Output};
-pub use job::work_branch::{Export, MergePoint, WaitingExport, WorkBranch};
+pub use job::work_branch::{CommitByHand, Export, MergePoint, WaitingExport, WorkBranch};
 pub use job::{
     Exit, Failure, FailureCode, Job, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunEnd,
     RunId, RunKind, RunOutcome, RunParams, RunReport, RunStatus, UserReply,

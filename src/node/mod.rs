@@ -25,7 +25,6 @@ use self::{
     remote::{Remote, route::Route},
 };
 use crate::{
-    agent::Agent,
     config::{self, NodeKind, Paths},
     model::{Exit, NodeContact, Run, RunArtifacts, RunId},
     process,
@@ -59,19 +58,6 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
-    /// Lets the run have what its node passes on, and the keys of the `agent` that does it.
-    pub fn allow_secrets(&mut self, node: &config::Node, agent: Option<Agent>) {
-        self.secrets = node.passed_variables();
-        let mut only_for_agent = process::environment::withheld();
-        let keys = agent.map_or(&[][..], Agent::key_variables);
-        only_for_agent.retain(|name| keys.contains(&name.as_str()) && !self.secrets.contains(name));
-        let only_for_agent = Vec::from_iter(only_for_agent);
-        // The script that wraps the agent keeps these from its preflight check and from git's hooks.
-        self.environment
-            .push(("AUTOPILOT_AGENT_KEYS".into(), only_for_agent.join(" ")));
-        self.secrets.extend(only_for_agent);
-    }
-
     fn variables(&self) -> impl Iterator<Item = (&str, String)> {
         let own = [
             ("AUTOPILOT_TASK_ID", self.task_id.clone()),

@@ -1,7 +1,18 @@
-//! The shell scripts that look after jobs' branches and worktrees on any node, and what is said to them.
+//! Looks after jobs' git branches and worktrees, with shell scripts that run on any node.
+//!
+//! There are two scripts. The run wrapper runs a step in its job's worktree and commits the work.
+//! The merge check asks a checkout which branches are merged, and removes those that are finished.
+//! `protocol/` holds all that they are given and all that they report, so that no other module
+//! knows the name of a variable or a fact.
 
 pub mod merge_check;
+mod protocol;
 mod scripts;
 
-pub use merge_check::{Checkout, MergeQuery, MergeReport};
-pub use scripts::WRAPPER;
+pub use protocol::{
+    merge_check::{
+        BranchAction, BranchEvent, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport,
+    },
+    run_input::{PathKind, RepositoryPath, WrappedRun, WrapperInput},
+    run_output::{read_agent, read_facts},
+};

@@ -1,43 +1,45 @@
-//! The shell scripts that look after jobs' worktrees on any node.
+//! Joins the files in `scripts/` into the two scripts that nodes are sent.
+//!
+//! Each script is made of the functions in `common/`, those in the folder of its own name, and
+//! last its main file.
 
 use std::sync::LazyLock;
 
+const COMMON: &[&str] = &[
+    include_str!("scripts/common/basics.sh"),
+    include_str!("scripts/common/contents.sh"),
+    include_str!("scripts/common/ignored.sh"),
+];
+
 /// Runs a step in its job's worktree.
-pub static WRAPPER: LazyLock<String> = LazyLock::new(|| {
-    joined(&[
-        include_str!("scripts/shared.sh"),
-        include_str!("scripts/contents.sh"),
-        include_str!("scripts/ignored.sh"),
-        include_str!("scripts/prepare.sh"),
-        include_str!("scripts/filter.sh"),
-        include_str!("scripts/commit.sh"),
-        include_str!("scripts/stranded.sh"),
-        include_str!("scripts/roles.sh"),
+pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
+    join(&[
+        include_str!("scripts/run/prepare.sh"),
+        include_str!("scripts/run/filter.sh"),
+        include_str!("scripts/run/commit.sh"),
+        include_str!("scripts/run/stranded.sh"),
+        include_str!("scripts/run/steps.sh"),
         include_str!("scripts/run.sh"),
     ])
 });
 
 /// Asks a checkout about jobs' branches, and removes those that are merged.
-pub static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
-    joined(&[
-        include_str!("scripts/shared.sh"),
-        include_str!("scripts/contents.sh"),
-        include_str!("scripts/ignored.sh"),
-        include_str!("scripts/tidy.sh"),
-        include_str!("scripts/undone.sh"),
-        include_str!("scripts/edited.sh"),
-        include_str!("scripts/rewritten.sh"),
-        include_str!("scripts/survey.sh"),
+pub(super) static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
+    join(&[
+        include_str!("scripts/merge_check/remove.sh"),
+        include_str!("scripts/merge_check/undone.sh"),
+        include_str!("scripts/merge_check/edited.sh"),
+        include_str!("scripts/merge_check/rewritten.sh"),
+        include_str!("scripts/merge_check.sh"),
     ])
 });
 
-/// The script is sent to a node and parsed for each run, so it goes without its comments and indentation.
-fn joined(parts: &[&str]) -> String {
-    let lines = parts
-        .iter()
-        .flat_map(|part| part.lines())
-        .map(str::trim_start);
+/// A script is sent to a node and parsed each time it runs, so comments and indentation are
+/// left out.
+fn join(files: &[&str]) -> String {
+    let lines = COMMON.iter().chain(files).flat_map(|file| file.lines());
     lines
+        .map(str::trim_start)
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
         .flat_map(|line| [line, "\n"])
         .collect()

@@ -68,6 +68,17 @@ pub struct MergePoint {
     pub since: Time,
 }
 
+/// A person's commit of the work that a job could not commit, which they have also merged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitByHand<'a> {
+    pub commit: &'a str,
+    /// The commit of the main branch that has the work.
+    pub merge_point: &'a str,
+    pub files: usize,
+    pub insertions: usize,
+    pub deletions: usize,
+}
+
 /// A decision on its way from a run to the decision log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Export {
@@ -191,11 +202,8 @@ impl WorkBranch {
         self.stays_because = None;
     }
 
-    /// Its merge was reverted, and the branch now has the same change as one new commit. `ids` is `COMMIT PARENT`.
-    pub fn note_reapplying(&mut self, ids: &str) {
-        let Some((head, base)) = ids.split_once(' ') else {
-            return;
-        };
+    /// Its merge was reverted, and the branch now has the same change as one new commit.
+    pub fn note_reapplying(&mut self, head: &str, base: &str) {
         self.note_undoing();
         // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
@@ -214,27 +222,20 @@ impl WorkBranch {
         branch.base = base.into();
     }
 
-    /// Its commits were copied onto a main branch that had been rewritten. `ids` has the copies, newest first, then their base.
-    pub fn note_move(&mut self, ids: &str) {
-        let ids: Vec<_> = ids.split_whitespace().collect();
-        let [copies @ .., base] = &ids[..] else {
-            return;
-        };
+    /// Its commits were copied onto a main branch that had been rewritten. Newest come first.
+    pub fn note_move(&mut self, copies: &[&str], base: &str) {
         let Some(&head) = copies.first() else { return };
         self.obstacle = None;
         self.branch.head = head.into();
-        self.branch.base = (*base).into();
+        self.branch.base = base.into();
         for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {
             commit.id = copy.into();
         }
     }
 
-    /// A person has committed what the job could not, and merged it. `facts` is `COMMIT LANDING FILES INSERTIONS DELETIONS`.
-    pub fn note_commit_by_hand(&mut self, facts: &str, now: Time) {
-        let facts: Vec<_> = facts.split(' ').collect();
-        let [commit, merge_point, files, insertions, deletions] = facts[..] else {
-            return;
-        };
+    /// A person has committed what the job could not, and merged it.
+    pub fn note_commit_by_hand(&mut self, by_hand: CommitByHand, now: Time) {
+        let commit = by_hand.commit;
         let branch = &mut self.branch;
         branch.is_uncommitted = false;
         branch.base = std::mem::replace(&mut branch.head, commit.into());
@@ -243,11 +244,11 @@ impl WorkBranch {
             subject: "Committed by hand".into(),
             is_private: false,
         }];
-        branch.files = files.parse().unwrap_or_default();
-        branch.insertions = insertions.parse().unwrap_or_default();
-        branch.deletions = deletions.parse().unwrap_or_default();
+        branch.files = by_hand.files;
+        branch.insertions = by_hand.insertions;
+        branch.deletions = by_hand.deletions;
         self.awaits_tick = true;
-        self.note_merge(merge_point, true, now);
+        self.note_merge(by_hand.merge_point, true, now);
     }
 
     pub fn note_failed_move(&mut self, advice: &str) {

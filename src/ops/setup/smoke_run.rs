@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use crate::{
     config,
-    execute::{self, EndedRun, Workplace, worker_command},
+    execute::{self, EndedRun, RunCommand, RunRequest, Workplace, worker_command},
     flow::{Flow, StepKind},
     model::{Output, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome},
     node::{Node, RunSpec, Signal, Signals},
@@ -55,14 +55,12 @@ async fn trial(
     node: &config::Node,
     run: RunId,
 ) -> std::result::Result<String, String> {
-    let mut spec = RunSpec {
+    let command = worker_command(node, &Flow::default(), StepKind::Work, None);
+    let request = RunRequest {
         run,
-        node: node.name.clone(),
         task_id: TASK_ID.into(),
-        command: worker_command(node, &Flow::default(), StepKind::Work, None),
-        directory: String::new(),
+        command: RunCommand::Worker(command),
         environment: Vec::new(),
-        secrets: Vec::new(),
         files: Vec::new(),
         prompt: PROMPT.into(),
         timeout: TIMEOUT.min(node.timeout),
@@ -76,7 +74,7 @@ async fn trial(
         commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
     };
-    execute::build_run_spec(session, &mut spec, node, place, true);
+    let spec = execute::build_run_spec(session, node, request, &place);
     let began = std::time::Instant::now();
     let artifacts = tokio::time::timeout(TIMEOUT * 2, start(session, node, &spec)).await;
     let artifacts = artifacts.map_err(|_| "it gave no answer; check that it can be reached")?;

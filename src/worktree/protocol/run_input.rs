@@ -1,0 +1,175 @@
+//! What the run wrapper, `scripts/run.sh`, is given: its arguments, variables and input files.
+
+use super::wire_name::{WireName, wire_names};
+use crate::{agent::Agent, flow::StepKind, node::RUN_DIR, worktree::scripts::RUN_WRAPPER};
+
+/// The name of the script in the run's folder.
+const SCRIPT_FILE: &str = "worktree.sh";
+
+wire_names! {
+    /// The environment variables that configure the wrapper. See [`WrapperInput`] for their
+    /// meanings. It also reads the run's id and folder, which a node gives to every run.
+    pub enum Variable {
+        AgentKeys = "AUTOPILOT_AGENT_KEYS",
+        StepKind = "AUTOPILOT_ROLE",
+        IsSideBySide = "AUTOPILOT_SIDE_BY_SIDE",
+        IsRemote = "AUTOPILOT_IS_REMOTE",
+        Agent = "AUTOPILOT_AGENT",
+        Branch = "AUTOPILOT_BRANCH",
+        NeedsRepository = "AUTOPILOT_WORKTREE",
+        JudgesCommits = "AUTOPILOT_JUDGES_COMMITS",
+        MainBranch = "AUTOPILOT_MAIN",
+        PrerequisiteBranches = "AUTOPILOT_AFTER",
+        PushRemote = "AUTOPILOT_PUSH",
+    }
+}
+
+wire_names! {
+    /// The files in the run's folder that the wrapper reads.
+    pub enum InputFile {
+        /// Lines of `KIND PATH`, one for each [`RepositoryPath`].
+        Paths = "paths",
+        CommitMessage = "commit-message",
+    }
+}
+
+wire_names! {
+    /// Why the wrapper must treat a path specially.
+    pub enum PathKind {
+        /// A task list that we write notes to. A job's edit to it is never committed.
+        List = "list",
+        /// A pattern for archives of closed tasks. A job may not move tasks into one.
+        Archive = "archive",
+        /// A pattern for decision logs, or a list whose tasks are all closed.
+        Log = "log",
+        /// The task mentions it, so the run is given the user's uncommitted version.
+        Named = "named",
+        /// The task mentions it and the user has it, so the wrapper reports if the run lacks it.
+        Expected = "expected",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RepositoryPath {
+    pub kind: PathKind,
+    /// Relative to the top of the repository.
+    pub path: String,
+}
+
+/// All that the wrapper needs to know about one run.
+#[derive(Clone, Debug, Default)]
+pub struct WrapperInput<'a> {
+    pub step_kind: StepKind,
+    /// A command that must succeed before the run's own begins. It is empty if there is none.
+    pub preflight: &'a [String],
+    /// The agent that does the run. The wrapper reports it back, since the config may change.
+    pub agent: Option<Agent>,
+    /// The variables that only the agent may see, and not the preflight check or git's hooks.
+    pub agent_keys: &'a [String],
+    /// The node is another machine, whose time zone the wrapper must report.
+    pub is_remote: bool,
+    /// The job's branch. Without one, the command runs in the checkout and not in a worktree.
+    pub branch: Option<&'a str>,
+    /// Outside a git repository the run fails, instead of going on without a worktree.
+    pub needs_repository: bool,
+    /// Without one, the wrapper asks git.
+    pub main_branch: Option<&'a str>,
+    /// The branches of earlier tasks, which a new branch merges before the work begins.
+    pub prerequisite_branches: &'a [&'a str],
+    /// The remote that finished work is pushed to.
+    pub push_remote: Option<&'a str>,
+    /// Other steps of the job may run at the same time, so the worktree needs a lock.
+    pub is_side_by_side: bool,
+    /// The run checks or reviews commits that were made on this node, so the branch must exist.
+    pub judges_commits: bool,
+    /// The message for whatever a work step leaves uncommitted.
+    pub commit_message: &'a str,
+    /// Needed only if [`Self::reads_paths`].
+    pub paths: Vec<RepositoryPath>,
+}
+
+/// The parts of a run spec that start a command under the wrapper.
+#[derive(Debug)]
+pub struct WrappedRun {
+    pub command: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+impl WrapperInput<'_> {
+    /// Whether the wrapper has any use for `paths`, which take some time to find.
+    pub fn reads_paths(&self) -> bool {
+        self.branch.is_some() && self.step_kind != StepKind::Check
+    }
+
+    pub fn wrap(&self, command: Vec<String>) -> WrappedRun {
+        let mut words = vec![
+            "/bin/sh".to_owned(),
+            format!("{RUN_DIR}/{SCRIPT_FILE}"),
+            self.preflight.len().to_string(),
+        ];
+        words.extend_from_slice(self.preflight);
+        words.extend(command);
+
+        let environment = Variable::ALL
+            .iter()
+            .map(|&variable| (variable.name().to_owned(), self.value_of(variable)));
+
+        let mut files = vec![(SCRIPT_FILE.to_owned(), RUN_WRAPPER.as_bytes().to_vec())];
+        for &file in InputFile::ALL {
+            if let Some(contents) = self.contents_of(file) {
+                files.push((file.name().to_owned(), contents.into_bytes()));
+            }
+        }
+        WrappedRun {
+            command: words,
+            environment: environment.collect(),
+            files,
+        }
+    }
+
+    /// Every variable is set, if only to the empty string, so that none is inherited.
+    fn value_of(&self, variable: Variable) -> String {
+        let flag = |is_set: bool| if is_set { "yes" } else { "" };
+        let value: &str = match variable {
+            Variable::AgentKeys => &self.agent_keys.join(" "),
+            Variable::StepKind => match self.step_kind {
+                StepKind::Work => "work",
+                StepKind::Check => "check",
+                StepKind::Review => "review",
+            },
+            Variable::IsSideBySide => flag(self.is_side_by_side),
+            Variable::IsRemote => flag(self.is_remote),
+            Variable::Agent => self.agent.map_or("", Agent::program),
+            Variable::Branch => self.branch.unwrap_or_default(),
+            Variable::NeedsRepository if self.needs_repository => "required",
+            Variable::NeedsRepository => "optional",
+            Variable::JudgesCommits => flag(self.judges_commits),
+            Variable::MainBranch => self.main_branch.unwrap_or_default(),
+            Variable::PrerequisiteBranches => &self.prerequisite_branches.join(" "),
+            Variable::PushRemote => self.push_remote.unwrap_or_default(),
+        };
+        value.to_owned()
+    }
+
+    /// Gives nothing for a file that this run does not need.
+    fn contents_of(&self, file: InputFile) -> Option<String> {
+        match file {
+            InputFile::Paths => self.reads_paths().then(|| self.path_lines()),
+            InputFile::CommitMessage => {
+                (self.step_kind == StepKind::Work).then(|| self.commit_message.to_owned())
+            }
+        }
+    }
+
+    /// A path that can't be written as one line is left out.
+    fn path_lines(&self) -> String {
+        let mut lines = String::new();
+        for RepositoryPath { kind, path } in &self.paths {
+            if !path.is_empty() && !path.contains('\n') {
+                lines.extend([kind.name(), " ", path.as_str(), "\n"]);
+            }
+        }
+        lines
+    }
+}
