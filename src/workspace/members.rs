@@ -7,45 +7,63 @@ use super::{
     pattern::{Pattern, folded},
 };
 
-/// For each entry of the layout, its plain start and the glob that follows.
-pub struct Members(Vec<(PathBuf, Option<Pattern>)>);
+/// The set of paths that a layout's entries name.
+pub struct Members(Vec<Entry>);
+
+/// One entry of the layout.
+struct Entry {
+    /// The absolute, folded path that comes before any wildcard.
+    base: PathBuf,
+    glob: Option<Pattern>,
+}
 
 impl Members {
     pub fn of(layout: &Layout) -> Self {
-        let read = |entry: &String| {
-            let (base, glob) = layout.split(entry);
-            let base = layout.root.join(base);
-            let base = base.canonicalize().unwrap_or(base);
-            Some((
-                folded(base.as_os_str()).into(),
-                glob.map(Pattern::glob).transpose().ok()?,
-            ))
-        };
+        let entries = layout
+            .tasks
+            .iter()
+            .chain(&layout.archives)
+            .chain(&layout.decisions);
         Self(
-            layout
-                .tasks
-                .iter()
-                .chain(&layout.archives)
-                .chain(&layout.decisions)
-                .filter_map(read)
+            entries
+                .filter_map(|entry| Entry::parse(layout, entry))
                 .collect(),
         )
     }
 
-    /// `path` is absolute.
+    /// Whether any entry names `path`, which must be absolute.
     pub fn contains(&self, path: &Path) -> bool {
         let path = PathBuf::from(folded(path.as_os_str()));
-        self.0
-            .iter()
-            .any(|(base, glob)| match (path.strip_prefix(base), glob) {
-                (Err(_), _) => false,
-                (Ok(rest), None) => rest.as_os_str().is_empty() || Pattern::Folder.takes(rest),
-                (Ok(rest), Some(glob)) => {
-                    let is_below_a_match =
-                        || rest.ancestors().skip(1).any(|folder| glob.matches(folder));
-                    glob.takes(rest) || (Pattern::Folder.takes(rest) && is_below_a_match())
-                }
-            })
+        self.0.iter().any(|entry| entry.contains(&path))
+    }
+}
+
+impl Entry {
+    /// Returns `None` for a malformed glob, which names nothing.
+    fn parse(layout: &Layout, entry: &str) -> Option<Self> {
+        let (base, glob) = layout.split(entry);
+        let base = layout.root.join(base);
+        let base = base.canonicalize().unwrap_or(base);
+        Some(Self {
+            base: folded(base.as_os_str()).into(),
+            glob: glob.map(Pattern::glob).transpose().ok()?,
+        })
+    }
+
+    fn contains(&self, folded_path: &Path) -> bool {
+        let Ok(relative) = folded_path.strip_prefix(&self.base) else {
+            return false;
+        };
+        let Some(glob) = &self.glob else {
+            return relative.as_os_str().is_empty() || Pattern::Folder.takes(relative);
+        };
+        let is_below_a_match = || {
+            relative
+                .ancestors()
+                .skip(1)
+                .any(|folder| glob.matches(folder))
+        };
+        glob.takes(relative) || (Pattern::Folder.takes(relative) && is_below_a_match())
     }
 }
 

@@ -29,17 +29,18 @@ use crate::{markdown::Syntax, model::Diagnostic};
 /// Where the user's files are. Each entry is a path or a glob, absolute or relative to the root.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
-    /// Canonical.
+    /// The project's folder, as a canonical path.
     pub root: PathBuf,
     pub tasks: Vec<String>,
     pub archives: Vec<String>,
-    /// These may also be folders.
+    /// Unlike the other entries, these may also be folders.
     pub decisions: Vec<String>,
     pub syntax: Syntax,
 }
 
 impl Layout {
-    /// An entry's plain start and the glob that follows. `[work] tasks.md` only looks like a glob, if that file exists.
+    /// Splits an entry into its plain start and the glob that follows. An entry that is the name of
+    /// an existing file, such as `[work] tasks.md`, is not treated as a glob.
     fn split<'a>(&self, entry: &'a str) -> (PathBuf, Option<&'a str>) {
         if self.root.join(entry).exists() {
             (entry.into(), None)
@@ -48,7 +49,8 @@ impl Layout {
         }
     }
 
-    /// What messages and records call a file: its path from the root, if it is inside.
+    /// The name by which messages and records refer to a file. It is relative to the root if the
+    /// file is inside the root.
     fn name(&self, path: &Path) -> Arc<str> {
         path.strip_prefix(&self.root)
             .unwrap_or(path)
@@ -75,6 +77,7 @@ pub enum Error {
 }
 
 impl Error {
+    /// Makes a function for `map_err` that names the file which could not be written.
     fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Write {
             path: path.to_owned(),
@@ -83,6 +86,7 @@ impl Error {
     }
 }
 
+/// What the user can do about an I/O error.
 fn remedy(error: &io::Error) -> &'static str {
     match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space on that disk",

@@ -1,4 +1,4 @@
-//! Which names a glob or a decision folder takes in. It never touches the disk.
+//! Decides which names a glob or a decision folder includes. It never touches the disk.
 
 use std::{
     ffi::OsStr,
@@ -11,30 +11,29 @@ use crate::model::text::composed;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["md", "markdown", "txt"];
 
-/// Decision logs are also kept in these, which read well enough as plain text.
+/// Decision logs are also kept in these formats, which read well enough as plain text.
 const LOG_EXTENSIONS: [&str; 5] = ["mdx", "rst", "adoc", "asciidoc", "org"];
-/// What is attached to a decision, or left beside it by an editor.
+/// Files of these types are attached to a decision, or left beside it by an editor.
 const ATTACHMENT_EXTENSIONS: [&str; 12] = [
     "png", "jpg", "jpeg", "gif", "svg", "webp", "drawio", "puml", "mmd", "bak", "orig", "tmp",
 ];
 /// Large folders that hold other people's task lists.
 const BUILD_FOLDERS: [&str; 2] = ["node_modules", "target"];
 
-/// A name as it is compared: macOS may spell it in another case, or with its Hangul decomposed.
+/// Normalises a name for comparison, because macOS may spell it in another case or with its Hangul
+/// decomposed.
 pub fn folded(name: &OsStr) -> String {
     composed(&name.to_string_lossy()).to_lowercase()
 }
 
 /// Splits an entry into its plain start and the glob that follows, if there is one.
 pub fn split(entry: &str) -> (PathBuf, Option<&str>) {
-    match entry.find(['*', '?', '[', '{']) {
-        Some(wildcard) => {
-            let (base, glob) =
-                entry.split_at(entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-            (base.into(), Some(glob.trim_end_matches('/')))
-        }
-        None => (entry.into(), None),
-    }
+    let Some(wildcard) = entry.find(['*', '?', '[', '{']) else {
+        return (entry.into(), None);
+    };
+    let glob_start = entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+    let (base, glob) = entry.split_at(glob_start);
+    (base.into(), Some(glob.trim_end_matches('/')))
 }
 
 pub fn is_glob(entry: &str) -> bool {
@@ -70,10 +69,11 @@ impl Pattern {
         let Some(glob) = self.source().map(Glob::glob) else {
             return !is_hidden(folder);
         };
-        let skipped = is_hidden(folder) || BUILD_FOLDERS.iter().any(|name| folder.ends_with(name));
-        let reaches =
+        let is_skipped =
+            is_hidden(folder) || BUILD_FOLDERS.iter().any(|name| folder.ends_with(name));
+        let is_in_reach =
             glob.contains("**") || folder.components().count() <= glob.matches('/').count();
-        reaches && (!skipped || self.spells_out(folder))
+        is_in_reach && (!is_skipped || self.spells_out(folder))
     }
 
     /// Whether the glob names this file or folder.
@@ -85,8 +85,8 @@ impl Pattern {
             && (!is_hidden(path) || self.spells_out(path))
     }
 
-    /// Whether this file is to be read. Where the extension is left open, only those of text files count, which also
-    /// leaves out editors' `name~` and `#name#`.
+    /// Whether this file is to be read. A glob that leaves the extension open takes only text
+    /// files, which also leaves out editors' `name~` and `#name#`.
     pub fn takes(&self, file: &Path) -> bool {
         let is_text = || has_extension(file, &TEXT_EXTENSIONS);
         match self.source() {
@@ -106,6 +106,7 @@ impl Pattern {
             && !has_extension(file, &ATTACHMENT_EXTENSIONS)
     }
 
+    /// Whether the glob has the last part of `path` in it literally, and not through a wildcard.
     fn spells_out(&self, path: &Path) -> bool {
         let mut parts = self
             .source()

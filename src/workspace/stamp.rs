@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta};
 
 use crate::model::Time;
 
-/// Which file this is, whatever it is called.
+/// Identifies a file regardless of the path that leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     device: u64,
@@ -22,6 +22,7 @@ impl Identity {
     }
 }
 
+/// The metadata that changes when a file is written. Times are seconds and nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub identity: Identity,
@@ -41,11 +42,13 @@ impl Stamp {
         }
     }
 
-    /// The stamp, if every change after `now` is sure to give another. A second edit within one tick of the file
-    /// system's clock can leave the same stamp, so a young one proves nothing.
+    /// Returns the stamp if every change after `now` is sure to give a different one. A second edit
+    /// within one tick of the file system's clock can leave the same stamp, so a recent stamp
+    /// proves nothing.
     pub fn if_settled(self, now: Time) -> Option<Self> {
         let (seconds, nanoseconds) = self.changed;
-        // FAT and HFS+ count whole seconds, and FAT only even ones. The others tick at least every 10 ms.
+        // FAT and HFS+ count whole seconds, and FAT only even ones. The others tick at least every
+        // 10 ms.
         let tick = if nanoseconds == 0 {
             TimeDelta::seconds(3)
         } else {
@@ -63,13 +66,11 @@ mod tests {
     #[test]
     fn a_stamp_is_trusted_only_once_its_tick_has_passed() {
         let trusted = |nanoseconds, now| {
-            let (identity, changed) = (
-                Identity {
-                    device: 1,
-                    inode: 1,
-                },
-                (100, nanoseconds),
-            );
+            let identity = Identity {
+                device: 1,
+                inode: 1,
+            };
+            let changed = (100, nanoseconds);
             let stamp = Stamp {
                 identity,
                 size: 0,

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{markdown::MAX_FILE_BYTES, model::Diagnostic};
 
-/// A file's bytes. One past the size limit is refused unread.
+/// Reads a file's bytes. A file that is over the size limit is refused without being read.
 pub fn read(file: &File) -> io::Result<Vec<u8>> {
     let size = file.metadata()?.len();
     if size > MAX_FILE_BYTES {
@@ -18,12 +18,13 @@ pub fn read(file: &File) -> io::Result<Vec<u8>> {
         ));
     }
     let mut bytes = Vec::with_capacity(size as usize);
-    // If it grows meanwhile, the byte too many makes the parser refuse it.
+    // If the file grows past the limit meanwhile, the one extra byte makes the parser refuse it.
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// UTF-16 without a byte-order mark can be valid UTF-8, so a NUL byte is refused as well.
+/// Decodes a file as UTF-8. UTF-16 without a byte-order mark can be valid UTF-8, so a NUL byte is
+/// refused as well.
 pub fn decode<'a>(file: &Arc<str>, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
     let (offset, fault) = match (str::from_utf8(bytes), memchr::memchr(0, bytes)) {
         (Ok(text), None) => return Ok(text),
@@ -31,7 +32,8 @@ pub fn decode<'a>(file: &Arc<str>, bytes: &'a [u8]) -> Result<&'a str, Diagnosti
         (Err(error), _) => (error.valid_up_to(), "is not UTF-8"),
     };
     let line = memchr::memchr_iter(b'\n', &bytes[..offset]).count() + 1;
-    let remedy = "save it as UTF-8, or convert it with `iconv -f ENCODING -t UTF-8` (such as CP949 or UTF-16)";
+    let remedy = "save it as UTF-8, or convert it with `iconv -f ENCODING -t UTF-8` \
+                  (such as CP949 or UTF-16)";
     Err(Diagnostic::at(
         file,
         line.try_into().unwrap_or(u32::MAX),
@@ -39,13 +41,11 @@ pub fn decode<'a>(file: &Arc<str>, bytes: &'a [u8]) -> Result<&'a str, Diagnosti
     ))
 }
 
-/// `marker` is the line of the first conflict marker.
+/// Fails if the file has a merge conflict. `marker` is the line of the first conflict marker.
 pub fn refuse_conflict(file: &Arc<str>, marker: Option<u32>) -> Result<(), Diagnostic> {
-    marker.map_or(Ok(()), |line| {
-        Err(Diagnostic::at(
-            file,
-            line,
-            "has merge conflict markers; resolve the conflict",
-        ))
-    })
+    let message = "has merge conflict markers; resolve the conflict";
+    match marker {
+        Some(line) => Err(Diagnostic::at(file, line, message)),
+        None => Ok(()),
+    }
 }

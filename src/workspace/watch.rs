@@ -1,4 +1,7 @@
-//! Says when a file that matters may have changed. It watches folders, because a rename-save strands a watch on a file.
+//! Says when one of the user's files may have changed.
+//!
+//! It watches folders rather than files. Many editors save by renaming a new file over the old one,
+//! and a watch on the old file would see nothing more.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,30 +25,32 @@ pub struct Watcher {
     filter: Arc<Mutex<Filter>>,
 }
 
-/// The part that the backend's thread shares. It is never locked during a call to the backend, which waits for that thread.
+/// Decides which events are worth a wake-up. The backend's thread shares it, so it must not be
+/// locked during a call to the backend, which waits for that thread.
 struct Filter {
     folders: BTreeMap<PathBuf, WatchedNames>,
-    /// Folders whose watch may have ended: one that is removed and made again can get the same inode.
-    doubtful: BTreeSet<PathBuf>,
+    /// Folders whose watch may have ended. The inode does not tell, because a folder that is
+    /// removed and made again can get the same one.
+    to_rewatch: BTreeSet<PathBuf>,
     wake: Box<dyn Fn() + Send>,
 }
 
 impl Filter {
     fn handle(&mut self, event: notify::Result<Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-            self.doubtful.extend(self.folders.keys().cloned());
-            return (self.wake)();
+            // Events were lost, so anything may have changed.
+            self.to_rewatch.extend(self.folders.keys().cloned());
+            (self.wake)();
+            return;
         };
         let mut matters = false;
         for path in &event.paths {
             if self.folders.contains_key(path) {
-                self.doubtful.insert(path.clone());
+                self.to_rewatch.insert(path.clone());
                 matters = true;
             }
-            matters |= path
-                .parent()
-                .and_then(|folder| self.folders.get(folder))
-                .is_some_and(|it| it.covers(path));
+            let watched = path.parent().and_then(|folder| self.folders.get(folder));
+            matters |= watched.is_some_and(|names| names.covers(path));
         }
         if matters {
             (self.wake)();
@@ -54,16 +59,17 @@ impl Filter {
 }
 
 impl Watcher {
-    /// Calls `wake`, from any thread, when one of the layout's files or an `extra` one may have changed.
+    /// Calls `wake`, from any thread, when one of the layout's files or an `extra` one may have
+    /// changed.
     pub fn new(
         layout: &Layout,
         extra: &[PathBuf],
         wake: impl Fn() + Send + 'static,
     ) -> Result<Self, Error> {
-        let discovery = Discovery::take(layout, extra);
+        let discovery = Discovery::search(layout, extra);
         let filter = Filter {
             folders: discovery.folders.clone(),
-            doubtful: BTreeSet::new(),
+            to_rewatch: BTreeSet::new(),
             wake: Box::new(wake),
         };
         let filter = Arc::new(Mutex::new(filter));
@@ -84,27 +90,25 @@ impl Watcher {
         })
     }
 
-    /// Takes in new folders and link targets. If there are any it wakes once, since they went unwatched until now.
+    /// Starts to watch new folders and link targets. If there are any it wakes once, since they
+    /// went unwatched until now.
     pub fn refresh(&mut self) {
-        let doubtful = mem::take(&mut lock(&self.filter).doubtful);
-        if doubtful.is_empty() && self.discovery.is_current() {
+        let to_rewatch = mem::take(&mut lock(&self.filter).to_rewatch);
+        if to_rewatch.is_empty() && self.discovery.is_current() {
             return;
         }
-        let old = mem::replace(
-            &mut self.discovery,
-            Discovery::take(&self.layout, &self.extra),
-        )
-        .folders;
+        let discovery = Discovery::search(&self.layout, &self.extra);
+        let old = mem::replace(&mut self.discovery, discovery).folders;
         let new = &self.discovery.folders;
-        if doubtful.is_empty() && old == *new {
+        if to_rewatch.is_empty() && old == *new {
             return;
         }
         lock(&self.filter).folders.clone_from(new);
         let identity = |folders: &BTreeMap<_, WatchedNames>, path: &PathBuf| {
-            folders.get(path).map(|it| it.identity)
+            folders.get(path).map(|names| names.identity)
         };
         let differs = |path: &&PathBuf| {
-            doubtful.contains(*path) || identity(&old, path) != identity(new, path)
+            to_rewatch.contains(*path) || identity(&old, path) != identity(new, path)
         };
         for folder in old.keys().filter(differs) {
             // An error means that the watch ended with its folder.
@@ -122,7 +126,8 @@ impl Watcher {
     }
 }
 
-/// A folder that is gone or closed to us is no error here: the reader reports what that means.
+/// Watches one folder. One that is gone or unreadable is no error here, because the reader reports
+/// it.
 fn watch(backend: &mut RecommendedWatcher, folder: &Path) -> Result<(), Error> {
     match backend.watch(folder, RecursiveMode::NonRecursive) {
         Err(error) if folder.read_dir().is_ok() => Err(error.into()),

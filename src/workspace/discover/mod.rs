@@ -21,8 +21,9 @@ use crate::{
 };
 
 /// Linux gives up on a chain of links at this length.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
+/// What a file is read as, which depends on the list of the layout that names it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Tasks,
@@ -30,23 +31,23 @@ pub enum Kind {
     Decisions,
 }
 
-/// A path that an entry names. Several may lead to one file.
+/// A path that an entry of the layout names. Several such paths may lead to one file.
 pub struct Found {
     pub kind: Kind,
     pub entry: Arc<str>,
     pub path: PathBuf,
     pub name: Arc<str>,
-    /// Named outright, not by way of a glob or a folder.
-    pub outright: bool,
+    /// Whether the entry is this very path, rather than a glob or a folder that includes it.
+    pub is_named_exactly: bool,
 }
 
-/// What matters in one folder.
+/// The names inside one folder whose changes are worth a new read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WatchedNames {
     pub identity: Identity,
-    /// Folded.
+    /// Exact names, in the form that [`folded`] gives them.
     names: Vec<String>,
-    /// Each with this folder's path from where the pattern starts.
+    /// Each pattern comes with the path of this folder, relative to where the pattern starts.
     patterns: Vec<(Arc<Pattern>, PathBuf)>,
 }
 
@@ -56,38 +57,41 @@ impl WatchedNames {
         let Some(name) = path.file_name() else {
             return false;
         };
-        self.names.contains(&folded(name))
-            || self.patterns.iter().any(|(pattern, folder)| {
-                let relative = folder.join(name);
-                pattern.takes(&relative)
-                    || (pattern.enters(&relative) || pattern.matches(&relative)) && path.is_dir()
-            })
+        let is_covered_by = |(pattern, folder): &(Arc<Pattern>, PathBuf)| {
+            let relative = folder.join(name);
+            if pattern.takes(&relative) {
+                return true;
+            }
+            (pattern.enters(&relative) || pattern.matches(&relative)) && path.is_dir()
+        };
+        self.names.contains(&folded(name)) || self.patterns.iter().any(is_covered_by)
     }
 }
 
+/// The result of one search of the disk for a layout's files.
 pub struct Discovery {
-    /// In the order of the layout's entries, then by path.
+    /// The files, in the order of the layout's entries and then by path.
     pub files: Vec<Found>,
-    /// By canonical path.
+    /// The folders to watch, by canonical path.
     pub folders: BTreeMap<PathBuf, WatchedNames>,
     /// Places that could not be searched.
     pub problems: Vec<Diagnostic>,
-    /// The files among the decisions that are of no kind which is read.
+    /// Files among the decisions that are not read because of their type, such as PDFs.
     pub passed_over: Vec<Arc<str>>,
+    /// The stamp of each folder that was searched, or `None` if it was too recent to rely on.
     stamps: BTreeMap<PathBuf, Option<Stamp>>,
     began: Time,
 }
 
 impl Discovery {
-    /// `extra` files are not listed, but their folders are.
-    pub fn take(layout: &Layout, extra: &[PathBuf]) -> Self {
-        let (folders, stamps) = Default::default();
+    /// Searches the disk. The `extra` files are not listed, but their folders are watched.
+    pub fn search(layout: &Layout, extra: &[PathBuf]) -> Self {
         let mut discovery = Self {
             files: Vec::new(),
-            folders,
+            folders: BTreeMap::new(),
             problems: Vec::new(),
             passed_over: Vec::new(),
-            stamps,
+            stamps: BTreeMap::new(),
             began: clock::now(),
         };
         let lists = [
@@ -114,21 +118,21 @@ impl Discovery {
         self.problems.is_empty() && !self.stamps.is_empty() && self.stamps.iter().all(unchanged)
     }
 
-    /// Follows a plain path, in any letter case, as far as it exists.
+    /// Follows a plain path, in any letter case, as far as it exists, and watches each step of it.
     fn resolve(&mut self, root: &Path, path: &Path) -> PathBuf {
         let path = root.join(path);
-        let start = path
-            .ancestors()
-            .skip(1)
-            .find(|folder| folder.is_dir())
-            .filter(|_| !path.starts_with(root));
-        let start = start.unwrap_or(root);
+        let start = if path.starts_with(root) {
+            root
+        } else {
+            let mut parents = path.ancestors().skip(1);
+            parents.find(|folder| folder.is_dir()).unwrap_or(root)
+        };
         let mut reached = start.to_owned();
         for component in path.strip_prefix(start).unwrap_or(&path).components() {
             match component {
                 Component::Normal(name) => {
                     reached = spelled_on_disk(&reached, name);
-                    self.note_with_targets(&reached);
+                    self.watch_with_targets(&reached);
                 }
                 other => reached.push(other),
             }
@@ -136,24 +140,26 @@ impl Discovery {
         reached
     }
 
-    /// Notes a path, and each path that it leads to if it is a link.
-    fn note_with_targets(&mut self, path: &Path) {
+    /// Watches a path and, if it is a link, each path that it leads to.
+    fn watch_with_targets(&mut self, path: &Path) {
         let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-        for path in std::iter::successors(Some(path.to_owned()), target).take(MOST_LINKS) {
+        for path in std::iter::successors(Some(path.to_owned()), target).take(MAX_LINKS) {
             // What does not exist yet will first show in the nearest folder that does.
             let nearest = path
                 .ancestors()
                 .find(|path| path.parent().is_some_and(Path::is_dir));
-            if let Some((folder, name)) =
-                nearest.and_then(|path| path.parent().zip(path.file_name()))
-                && let Some(interest) = self.interest(folder)
-            {
-                interest.names.push(folded(name));
+            let Some((folder, name)) = nearest.and_then(|path| path.parent().zip(path.file_name()))
+            else {
+                continue;
+            };
+            if let Some(watched) = self.watch_folder(folder) {
+                watched.names.push(folded(name));
             }
         }
     }
 
-    fn interest(&mut self, folder: &Path) -> Option<&mut WatchedNames> {
+    /// Adds a folder to those that are watched. Returns `None` if it cannot be reached.
+    fn watch_folder(&mut self, folder: &Path) -> Option<&mut WatchedNames> {
         let stamp = Stamp::of(&fs::metadata(folder).ok()?);
         self.stamps
             .insert(folder.to_owned(), stamp.if_settled(self.began));
@@ -162,11 +168,8 @@ impl Discovery {
             names: Vec::new(),
             patterns: Vec::new(),
         };
-        Some(
-            self.folders
-                .entry(folder.canonicalize().ok()?)
-                .or_insert(empty),
-        )
+        let canonical = folder.canonicalize().ok()?;
+        Some(self.folders.entry(canonical).or_insert(empty))
     }
 }
 
@@ -179,7 +182,7 @@ fn spelled_on_disk(folder: &Path, name: &OsStr) -> PathBuf {
         .flatten()
         .map(|entry| entry.file_name());
     let best = names
-        .filter(|it| folded(it) == wanted)
-        .min_by_key(|it| (it != name, it.clone()));
+        .filter(|spelling| folded(spelling) == wanted)
+        .min_by_key(|spelling| (spelling != name, spelling.clone()));
     folder.join(best.as_deref().unwrap_or(name))
 }

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Discovery, Found, Kind};
 use crate::{
@@ -16,13 +16,13 @@ use crate::{
 
 /// Adds the entry's files, folders and problems to the discovery.
 pub fn run(discovery: &mut Discovery, layout: &Layout, kind: Kind, entry: &str) {
-    Search {
+    let mut search = Search {
         discovery,
         layout,
         kind,
         entry: entry.into(),
-    }
-    .run();
+    };
+    search.run();
 }
 
 struct Search<'a> {
@@ -32,24 +32,39 @@ struct Search<'a> {
     entry: Arc<str>,
 }
 
+/// Something that the walk of a folder came across.
+struct Visited {
+    path: PathBuf,
+    is_folder: bool,
+    is_link: bool,
+}
+
 impl Search<'_> {
     fn run(&mut self) {
-        let (entry, root) = (self.entry.clone(), &self.layout.root);
+        let entry = self.entry.clone();
+        let root = &self.layout.root;
         let (base, glob) = self.layout.split(&entry);
         let base = self.discovery.resolve(root, &base);
         match glob.map(Pattern::glob) {
             Some(Ok(pattern)) => self.crawl(&base, pattern),
-            Some(Err(error)) => self.problem(
+            Some(Err(error)) => self.add_problem(
                 &root.join(&*entry),
                 format!("{}; correct this glob", error.kind()),
             ),
             None if self.kind == Kind::Decisions && base.is_dir() => {
                 self.crawl(&base, Pattern::Folder)
             }
-            None => self.found(base, true),
+            None => {
+                let file = self.found(base);
+                self.discovery.files.push(Found {
+                    is_named_exactly: true,
+                    ..file
+                });
+            }
         }
     }
 
+    /// Walks the folder `base` for the files that the pattern takes.
     fn crawl(&mut self, base: &Path, pattern: Pattern) {
         let pattern = Arc::new(pattern);
         let mut walk = WalkDir::new(base)
@@ -57,72 +72,91 @@ impl Search<'_> {
             .sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()))
             .into_iter();
         while let Some(step) = walk.next() {
-            let (path, is_folder, is_link) = match step {
-                Ok(entry) => (
-                    entry.path().to_owned(),
-                    entry.file_type().is_dir(),
-                    entry.path_is_symlink(),
-                ),
-                Err(error) => match (error.path(), error.io_error()) {
-                    // A broken link is for the reader to report, if it has the name of a file that we read.
-                    (Some(path), Some(_)) if path.is_symlink() && !path.exists() => {
-                        (path.to_owned(), false, true)
-                    }
-                    (path, Some(error)) if error.kind() != io::ErrorKind::NotFound => {
-                        self.problem(
-                            path.unwrap_or(base),
-                            format!("cannot be searched: {error}; {}", remedy(error)),
-                        );
-                        continue;
-                    }
-                    // A loop of links, or something that is gone.
-                    _ => continue,
-                },
+            let Some(Visited {
+                path,
+                is_folder,
+                is_link,
+            }) = self.visit(step, base)
+            else {
+                continue;
             };
             let relative = path.strip_prefix(base).unwrap_or(&path);
-            let wanted = if !is_folder {
-                pattern.takes(relative)
-            } else if self.kind == Kind::Decisions && path != base && pattern.matches(relative) {
+            let is_decisions = self.kind == Kind::Decisions;
+            if is_folder && is_decisions && path != base && pattern.matches(relative) {
+                // A folder of decisions that the glob names is read whole.
                 walk.skip_current_dir();
                 self.crawl(&path, Pattern::Folder);
-                self.discovery.note_with_targets(&path);
+                self.discovery.watch_with_targets(&path);
                 continue;
-            } else {
-                path == base || pattern.enters(relative)
-            };
-            if wanted && is_link {
-                self.discovery.note_with_targets(&path);
             }
-            match (is_folder, wanted) {
-                (true, true) => {
-                    if let Some(interest) = self.discovery.interest(&path) {
-                        interest
-                            .patterns
-                            .push((pattern.clone(), relative.to_owned()));
-                    }
+            let is_wanted = if is_folder {
+                path == base || pattern.enters(relative)
+            } else {
+                pattern.takes(relative)
+            };
+            if is_wanted && is_link {
+                self.discovery.watch_with_targets(&path);
+            }
+            if is_folder {
+                if !is_wanted {
+                    walk.skip_current_dir();
+                } else if let Some(watched) = self.discovery.watch_folder(&path) {
+                    watched
+                        .patterns
+                        .push((pattern.clone(), relative.to_owned()));
                 }
-                (true, false) => walk.skip_current_dir(),
-                (false, true) => self.found(path, false),
-                (false, false) if self.kind == Kind::Decisions && pattern.passes_over(relative) => {
-                    self.discovery.passed_over.push(self.layout.name(&path));
-                }
-                (false, false) => {}
+            } else if is_wanted {
+                let file = self.found(path);
+                self.discovery.files.push(file);
+            } else if is_decisions && pattern.passes_over(relative) {
+                self.discovery.passed_over.push(self.layout.name(&path));
             }
         }
     }
 
-    fn found(&mut self, path: PathBuf, outright: bool) {
-        let name = self.layout.name(&path);
-        self.discovery.files.push(Found {
-            kind: self.kind,
-            entry: self.entry.clone(),
-            path,
-            name,
-            outright,
-        });
+    /// Interprets one step of a walk, and records the problem if a place cannot be searched.
+    fn visit(&mut self, step: walkdir::Result<DirEntry>, base: &Path) -> Option<Visited> {
+        let error = match step {
+            Ok(entry) => {
+                return Some(Visited {
+                    is_folder: entry.file_type().is_dir(),
+                    is_link: entry.path_is_symlink(),
+                    path: entry.into_path(),
+                });
+            }
+            Err(error) => error,
+        };
+        // A loop of links has no I/O error, and is skipped.
+        let cause = error.io_error()?;
+        // The reader reports a broken link, if it has the name of a file that we read.
+        if let Some(path) = error.path()
+            && path.is_symlink()
+            && !path.exists()
+        {
+            return Some(Visited {
+                path: path.to_owned(),
+                is_folder: false,
+                is_link: true,
+            });
+        }
+        if cause.kind() != io::ErrorKind::NotFound {
+            let message = format!("cannot be searched: {cause}; {}", remedy(cause));
+            self.add_problem(error.path().unwrap_or(base), message);
+        }
+        None
     }
 
-    fn problem(&mut self, path: &Path, message: String) {
+    fn found(&self, path: PathBuf) -> Found {
+        Found {
+            kind: self.kind,
+            entry: self.entry.clone(),
+            name: self.layout.name(&path),
+            path,
+            is_named_exactly: false,
+        }
+    }
+
+    fn add_problem(&mut self, path: &Path, message: String) {
         self.discovery
             .problems
             .push(Diagnostic::about(&self.layout.name(path), message));

@@ -1,4 +1,5 @@
-//! Keeps the parsed contents of the workspace up to date, at the cost of one `stat` for each unchanged file.
+//! Keeps the parsed contents of the workspace up to date, at the cost of one `stat` for each
+//! unchanged file.
 
 #[cfg(test)]
 mod tests;
@@ -28,20 +29,24 @@ pub struct List {
     pub parsed: TaskFile,
 }
 
+/// Everything that the layout's files held at one read.
 #[derive(Debug, Default)]
 pub struct Contents {
-    /// A list with conflict markers is here, so that it can be shown, and is named in `unreadable` too.
+    /// A list with conflict markers is here, so that it can be shown, and is named in `unreadable`
+    /// too.
     pub lists: Vec<Arc<List>>,
     pub archives: Vec<Arc<Archive>>,
     pub decisions: Vec<Arc<Record>>,
-    /// Files that exist but could not be read whole. Any of them may hold a decision, so nothing may start.
+    /// Files that exist but could not be read whole. Any of them may hold a decision, so nothing
+    /// may start.
     pub unreadable: Vec<Diagnostic>,
-    /// Names the files among the decisions that are of no kind which is read.
+    /// A warning about files among the decisions that are not read because of their type.
     pub passed_over: Option<Diagnostic>,
     /// Entries of `tasks` that match no file.
     pub missing: Vec<String>,
 }
 
+/// Reads a layout's files, and parses only those that have changed since the last read.
 pub struct Reader {
     layout: Layout,
     discovery: Option<Discovery>,
@@ -51,8 +56,9 @@ pub struct Reader {
     contents: Arc<Contents>,
 }
 
+/// One file as it was last read.
 struct Cached {
-    /// Absent while the stamp is too young to vouch for the text.
+    /// This is `None` while the stamp is too recent to prove that the text is unchanged.
     stamp: Option<Stamp>,
     digest: Digest,
     kind: Kind,
@@ -87,51 +93,53 @@ impl Reader {
             .discovery
             .take()
             .filter(Discovery::is_current)
-            .unwrap_or_else(|| Discovery::take(&self.layout, &[]));
+            .unwrap_or_else(|| Discovery::search(&self.layout, &[]));
         let mut contents = Contents {
             unreadable: discovery.problems.clone(),
             ..Contents::default()
         };
-        let present = present(&discovery.files, &mut contents.unreadable);
-        let is_met = |entry: &str| {
-            present
-                .iter()
-                .any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry)
-        };
-        contents.missing = self
-            .layout
-            .tasks
-            .iter()
-            .filter(|entry| !is_met(entry))
-            .cloned()
-            .collect();
+        let present = regular_files(&discovery.files, &mut contents.unreadable);
+        contents.missing = self.missing_task_entries(&present);
 
-        let (mut order, mut reparsed) = (Vec::with_capacity(present.len()), false);
-        for (file, stamp) in distinct(&present) {
+        let mut order = Vec::with_capacity(present.len());
+        let mut has_reparsed = false;
+        for (file, stamp) in without_aliases(&present) {
             match self.load(file, stamp, now) {
-                Ok(changed) => {
-                    reparsed |= changed;
+                Ok(is_new) => {
+                    has_reparsed |= is_new;
                     contents.add(&self.cache[&file.name].parsed);
                     order.push(file.name.clone());
                 }
                 Err(problem) => contents.unreadable.push(problem),
             }
         }
-        contents.passed_over = passed_over(&discovery, &order);
-        let same_faults = contents.unreadable == self.contents.unreadable
-            && contents.passed_over == self.contents.passed_over
-            && contents.missing == self.contents.missing;
-        if reparsed || order != self.order || !same_faults {
-            if order != self.order {
-                self.cache = order
-                    .iter()
-                    .filter_map(|name| self.cache.remove_entry(name))
-                    .collect();
-            }
-            (self.order, self.contents) = (order, Arc::new(contents));
+        contents.passed_over = passed_over_warning(&discovery, &order);
+
+        let has_same_files = order == self.order;
+        if !has_same_files {
+            // Files that are gone leave the cache.
+            self.cache = order
+                .iter()
+                .filter_map(|name| self.cache.remove_entry(name))
+                .collect();
+        }
+        if has_reparsed || !has_same_files || !contents.has_same_problems(&self.contents) {
+            self.order = order;
+            self.contents = Arc::new(contents);
         }
         self.discovery = Some(discovery);
         self.contents.clone()
+    }
+
+    /// The entries of `tasks` that none of the `present` files comes from.
+    fn missing_task_entries(&self, present: &[(&Found, Stamp)]) -> Vec<String> {
+        let has_file = |entry: &str| {
+            present
+                .iter()
+                .any(|(file, _)| file.kind == Kind::Tasks && *file.entry == *entry)
+        };
+        let entries = self.layout.tasks.iter();
+        entries.filter(|entry| !has_file(entry)).cloned().collect()
     }
 
     /// Brings the cache up to date for one file, and says whether its text is new.
@@ -147,9 +155,10 @@ impl Reader {
             return Ok(false);
         }
         let bytes = fs::File::open(&file.path)
-            .and_then(|it| text::read(&it))
+            .and_then(|opened| text::read(&opened))
             .map_err(|error| unreadable(file, &error))?;
-        let (stamp, digest) = (stamp.if_settled(now), Digest::of([&bytes]));
+        let stamp = stamp.if_settled(now);
+        let digest = Digest::of([&bytes]);
         let earlier = match cached {
             Some(cached) if cached.digest == digest => {
                 cached.stamp = stamp;
@@ -177,17 +186,24 @@ impl Reader {
 }
 
 impl Contents {
-    /// Each list, then each archive, with whether it is one.
+    /// Each list and then each archive. The flag is true for an archive.
     pub fn task_files(&self) -> impl Iterator<Item = (&TaskFile, bool)> {
         let lists = self.lists.iter().map(|list| (&list.parsed, false));
         lists.chain(self.archives.iter().map(|archive| (&archive.list, true)))
     }
 
+    fn has_same_problems(&self, other: &Self) -> bool {
+        self.unreadable == other.unreadable
+            && self.passed_over == other.passed_over
+            && self.missing == other.missing
+    }
+
     fn add(&mut self, parsed: &Result<Parsed, Diagnostic>) {
         match parsed {
             Ok(Parsed::List(list)) => {
-                self.unreadable
-                    .extend(refuse_conflict(&list.parsed.file, list.parsed.conflict).err());
+                if let Err(conflict) = refuse_conflict(&list.parsed.file, list.parsed.conflict) {
+                    self.unreadable.push(conflict);
+                }
                 self.lists.push(list.clone());
             }
             Ok(Parsed::Archive(archive)) => self.archives.push(archive.clone()),
@@ -197,9 +213,11 @@ impl Contents {
     }
 }
 
-/// Absent if there is none, or another entry has had each of them `read`.
-fn passed_over(discovery: &Discovery, read: &[Arc<str>]) -> Option<Diagnostic> {
-    discovery.passed_over.first()?;
+/// Warns of the files that were passed over, except those that were `read` through another entry.
+fn passed_over_warning(discovery: &Discovery, read: &[Arc<str>]) -> Option<Diagnostic> {
+    if discovery.passed_over.is_empty() {
+        return None;
+    }
     let read: HashSet<_> = read.iter().collect();
     let mut unread = discovery
         .passed_over
@@ -218,8 +236,11 @@ fn passed_over(discovery: &Discovery, read: &[Arc<str>]) -> Option<Diagnostic> {
     ))
 }
 
-/// The paths that lead to a regular file now.
-fn present<'a>(files: &'a [Found], problems: &mut Vec<Diagnostic>) -> Vec<(&'a Found, Stamp)> {
+/// Keeps the paths that lead to a regular file now, and reports those that lead to anything else.
+fn regular_files<'a>(
+    files: &'a [Found],
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<(&'a Found, Stamp)> {
     let mut present = Vec::with_capacity(files.len());
     for file in files {
         let mut report = |message| problems.push(Diagnostic::about(&file.name, message));
@@ -240,13 +261,13 @@ fn present<'a>(files: &'a [Found], problems: &mut Vec<Diagnostic>) -> Vec<(&'a F
     present
 }
 
-/// One path for each file: the first that names it outright, so that `*.md` does not make a task list of `done.md`,
-/// else the first.
-fn distinct<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Found, Stamp)> {
+/// Keeps one path for each file. The first path that names the file exactly is preferred, so that
+/// `*.md` does not make a task list of `done.md`. Otherwise the first path is kept.
+fn without_aliases<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Found, Stamp)> {
     let mut chosen: HashMap<Identity, &Found> = HashMap::with_capacity(present.len());
     for &(file, stamp) in present {
         let first = chosen.entry(stamp.identity).or_insert(file);
-        if file.outright && !first.outright {
+        if file.is_named_exactly && !first.is_named_exactly {
             *first = file;
         }
     }
@@ -256,6 +277,7 @@ fn distinct<'a>(present: &[(&'a Found, Stamp)]) -> impl Iterator<Item = (&'a Fou
         .filter(move |(file, stamp)| std::ptr::eq(chosen[&stamp.identity], *file))
 }
 
+/// Parses a file as its kind. The `earlier` parse of a task list lets unchanged parts be reused.
 fn parse(
     file: &Found,
     text: &str,
@@ -265,10 +287,10 @@ fn parse(
     let name = &file.name;
     Ok(match file.kind {
         Kind::Tasks => {
-            let parsed = earlier.map_or_else(
-                || markdown::parse_tasks(name, text, syntax),
-                |it| it.reread(text, syntax),
-            )?;
+            let parsed = match earlier {
+                Some(earlier) => earlier.reread(text, syntax)?,
+                None => markdown::parse_tasks(name, text, syntax)?,
+            };
             Parsed::List(Arc::new(List {
                 path: file.path.clone(),
                 text: text.to_owned(),
@@ -285,12 +307,8 @@ fn parse(
             if text.contains("<<<<<<<") || text.contains(">>>>>>>") {
                 refuse_conflict(name, markdown::parse_tasks(name, text, syntax)?.conflict)?;
             }
-            Parsed::Decisions(
-                markdown::parse_decisions(name, text)?
-                    .into_iter()
-                    .map(Arc::new)
-                    .collect(),
-            )
+            let records = markdown::parse_decisions(name, text)?;
+            Parsed::Decisions(records.into_iter().map(Arc::new).collect())
         }
     })
 }

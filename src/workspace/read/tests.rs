@@ -1,3 +1,5 @@
+//! Tests which files the reader finds, and when it reads them again.
+
 use std::{fs::File, os::unix::fs::symlink, time::Duration};
 
 use super::{super::testing::Folder, *};
@@ -28,7 +30,7 @@ fn decisions(contents: &Contents) -> Vec<&str> {
         .collect()
 }
 
-fn faults(contents: &Contents) -> Vec<String> {
+fn problems(contents: &Contents) -> Vec<String> {
     contents
         .unreadable
         .iter()
@@ -112,7 +114,7 @@ fn a_decision_folder_gives_its_text_files_at_any_depth() {
     ] {
         let contents = read(&folder, &[], &[entry]);
         assert_eq!(
-            (decisions(&contents), faults(&contents)),
+            (decisions(&contents), problems(&contents)),
             (wanted.to_vec(), vec![]),
             "{entry}"
         );
@@ -120,7 +122,7 @@ fn a_decision_folder_gives_its_text_files_at_any_depth() {
 }
 
 #[test]
-fn no_file_is_read_twice_and_naming_it_outright_decides_what_it_is() {
+fn no_file_is_read_twice_and_naming_it_exactly_decides_what_it_is() {
     let folder = Folder::with(&["tasks.md", "done.md", "choices.md"]);
     symlink("tasks.md", folder.path("alias.md")).unwrap();
     let contents = read(
@@ -210,17 +212,15 @@ fn a_file_that_cannot_be_read_whole_is_named_and_the_rest_are_read() {
         "log/utf16.md:1: has a NUL byte",
     ];
     assert_eq!(contents.unreadable.len(), starts.len());
-    for (fault, start) in faults(&contents).iter().zip(starts) {
-        assert!(fault.starts_with(start), "{fault}");
+    for (problem, start) in problems(&contents).iter().zip(starts) {
+        assert!(problem.starts_with(start), "{problem}");
     }
 }
 
 #[test]
 fn conflict_markers_are_reported_in_every_kind_of_file() {
-    let (folder, files) = (
-        Folder::with(&[]),
-        ["tasks.md", "done.md", "decision-log/a.md"],
-    );
+    let folder = Folder::with(&[]);
+    let files = ["tasks.md", "done.md", "decision-log/a.md"];
     for file in files {
         folder.write(
             file,
@@ -233,8 +233,8 @@ fn conflict_markers_are_reported_in_every_kind_of_file() {
     );
     let contents = Reader::new(folder.layout()).read();
     assert_eq!(
-        faults(&contents),
-        files.map(|it| format!("{it}:2: has merge conflict markers; resolve the conflict"))
+        problems(&contents),
+        files.map(|file| format!("{file}:2: has merge conflict markers; resolve the conflict"))
     );
     assert_eq!(
         (contents.archives.len(), decisions(&contents)),

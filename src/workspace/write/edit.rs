@@ -16,7 +16,8 @@ pub struct Edit {
 impl Edit {
     pub fn between(mut before: Vec<u8>, mut after: Vec<u8>) -> Self {
         let length = before.len().max(after.len());
-        let (growth, slack) = (length - before.len(), length - after.len());
+        let growth = length - before.len();
+        let slack = length - after.len();
         before.resize(length, PADDING);
         after.resize(length, PADDING);
         Self {
@@ -35,15 +36,16 @@ impl Edit {
         &self.after[..self.after.len() - self.slack]
     }
 
-    /// Whether `found` is this edit, begun and touched by nobody since except to append. After a power cut any mix of
-    /// old and new blocks may be on the disk, and the padding may not.
+    /// Whether a file that holds `found` shows this edit partly made, with nobody else having done
+    /// more than append since. After a power cut any mix of old and new blocks may be on the disk,
+    /// and the padding may be missing.
     pub fn is_under_way_in(&self, found: &[u8]) -> bool {
-        let untouched = found.starts_with(self.old_text())
+        let is_untouched = found.starts_with(self.old_text())
             && (self.growth == 0 || found.len() == self.old_text().len());
-        let mixed = found
+        let is_mix_of_both = found
             .iter()
             .zip(self.before.iter().zip(&self.after))
-            .all(|(it, (old, new))| it == old || it == new);
-        !untouched && mixed && found.len() >= self.old_text().len()
+            .all(|(byte, (old, new))| byte == old || byte == new);
+        !is_untouched && is_mix_of_both && found.len() >= self.old_text().len()
     }
 }

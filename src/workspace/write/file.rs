@@ -15,35 +15,32 @@ use crate::{
     workspace::{stamp::Identity, text},
 };
 
-/// What fills room that is reserved or about to be cut off. If it is ever left behind, it is only blank lines.
+/// The byte that fills space which is reserved or about to be cut off. If a crash leaves it behind,
+/// it is only blank lines.
 pub const PADDING: u8 = b'\n';
 
-pub struct Shared<'a> {
+pub struct SharedFile<'a> {
     file: File,
     pub path: &'a Path,
     pub identity: Identity,
 }
 
-impl<'a> Shared<'a> {
-    /// Gives `None` if there is no such file.
+impl<'a> SharedFile<'a> {
+    /// Opens the file. Returns `None` if there is no such file.
     pub fn open(path: &'a Path) -> io::Result<Option<Self>> {
-        match Self::open_or(path, false) {
+        match Self::open_with(path, &mut File::options()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             opened => opened.map(Some),
         }
     }
 
+    /// Opens the file, and creates it first if there is none.
     pub fn create(path: &'a Path) -> io::Result<Self> {
-        Self::open_or(path, true)
+        Self::open_with(path, File::options().create(true).truncate(false))
     }
 
-    fn open_or(path: &'a Path, create: bool) -> io::Result<Self> {
-        let file = File::options()
-            .read(true)
-            .write(true)
-            .create(create)
-            .truncate(false)
-            .open(path)?;
+    fn open_with(path: &'a Path, options: &mut fs::OpenOptions) -> io::Result<Self> {
+        let file = options.read(true).write(true).open(path)?;
         Ok(Self {
             identity: Identity::of(&file.metadata()?),
             file,
@@ -56,14 +53,15 @@ impl<'a> Shared<'a> {
         text::read(&self.file)
     }
 
-    /// How long ago it was last written.
+    /// How long ago the file was last written.
     pub fn age(&self) -> io::Result<Duration> {
-        Ok(SystemTime::from(clock::now())
-            .duration_since(self.file.metadata()?.modified()?)
-            .unwrap_or_default())
+        let now = SystemTime::from(clock::now());
+        let modified = self.file.metadata()?.modified()?;
+        Ok(now.duration_since(modified).unwrap_or_default())
     }
 
-    /// Whether its path still leads here. After a rename-save it does not, and what we write is seen by nobody.
+    /// Whether the path still leads to this file. Once an editor has renamed another file over it,
+    /// nobody sees what we write.
     pub fn is_in_place(&self) -> bool {
         fs::metadata(self.path).is_ok_and(|metadata| Identity::of(&metadata) == self.identity)
     }
@@ -72,7 +70,8 @@ impl<'a> Shared<'a> {
         self.file.write_all_at(bytes, offset as u64)
     }
 
-    /// Turns the start of the file from `before` into `after`, writing only the stretch in which they differ.
+    /// Turns the start of the file from `before` into `after`, writing only the range in which they
+    /// differ.
     pub fn replace(&self, before: &[u8], after: &[u8]) -> io::Result<()> {
         let differs = |(old, new): (&u8, &u8)| old != new;
         let pairs = || before.iter().zip(after);
@@ -82,23 +81,26 @@ impl<'a> Shared<'a> {
         }
     }
 
-    /// Adds bytes at the end in one write, which the kernel keeps apart from every other, and says where they end.
-    pub fn push(&self, bytes: &[u8]) -> io::Result<usize> {
+    /// Appends bytes in one write, which the kernel keeps apart from every other, and returns the
+    /// offset at which they end.
+    pub fn append(&self, bytes: &[u8]) -> io::Result<usize> {
         fcntl_setfl(&self.file, OFlags::APPEND)?;
         let written = (&self.file).write(bytes);
         fcntl_setfl(&self.file, OFlags::empty())?;
-        let (written, end) = (written?, (&self.file).stream_position()? as usize);
+        let written = written?;
+        let end = (&self.file).stream_position()? as usize;
         if written < bytes.len() {
-            self.cut(&bytes[..written], end)?;
+            self.remove_tail(&bytes[..written], end)?;
             return Err(io::ErrorKind::StorageFull.into());
         }
         Ok(end)
     }
 
     /// Removes `ours`, which we wrote up to `end`, if it is still the last thing in the file.
-    pub fn cut(&self, ours: &[u8], end: usize) -> io::Result<()> {
+    pub fn remove_tail(&self, ours: &[u8], end: usize) -> io::Result<()> {
         let start = (end - ours.len()) as u64;
-        // Asking for one byte more shows in a single call that the bytes are ours and that nothing follows them.
+        // Asking for one byte more shows in a single call that the bytes are ours and that nothing
+        // follows them.
         let mut found = vec![0; ours.len() + 1];
         let length = self.file.read_at(&mut found, start)?;
         if found[..length] == *ours {

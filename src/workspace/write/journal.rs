@@ -1,7 +1,8 @@
 //! Recovery copies, and the record of the one edit that is under way.
 //!
-//! The record is a single file, so that it costs one flush: the old text, the new text and a line of JSON. When the
-//! edit is over, it is renamed and cut down to the old text, which makes it the recovery copy.
+//! The record is a single file, so that it costs one flush: the old text, the new text and a line
+//! of JSON. When the edit is over, it is renamed and cut down to the old text, which makes it the
+//! recovery copy.
 
 use std::{
     fs::{self, DirBuilder, File},
@@ -19,27 +20,34 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use crate::clock;
 
-/// Each shelf keeps this many copies, or as many as fit in `MOST_BYTES`, and always the newest.
-pub const MOST_COPIES: usize = 20;
-const MOST_BYTES: u64 = 64 << 20;
+/// Each folder of copies keeps this many, or as many as fit in `MAX_BYTES`, and always the newest.
+pub const MAX_COPIES: usize = 20;
+const MAX_BYTES: u64 = 64 << 20;
 
-/// Copies of files that could not be repaired are kept apart, so that everyday edits do not push them out.
+/// The end of a file's name is enough to tell its copies from others, and all of it might not fit.
+const MAX_NAME_CHARS: usize = 50;
+
+/// Copies of files that could not be repaired are kept apart, so that everyday edits do not push
+/// them out.
 #[derive(Clone, Copy)]
-pub enum Shelf {
+pub enum CopyKind {
+    /// The copy that every rewrite leaves.
     Routine,
+    /// The copy of a file that a crash may have left half written.
     Torn,
 }
 
+/// The line of JSON that ends the record.
 #[derive(Serialize, Deserialize)]
 struct Trailer {
-    /// Bytes, since a path need not be UTF-8.
+    /// The path is kept as bytes, since it need not be UTF-8.
     path: Vec<u8>,
     name: Arc<str>,
     old_length: usize,
 }
 
 /// An edit that was begun and not finished.
-pub struct Pending {
+pub struct PendingEdit {
     pub path: PathBuf,
     pub name: Arc<str>,
     pub edit: Edit,
@@ -50,21 +58,20 @@ pub struct Journal {
 }
 
 impl Journal {
-    fn record(&self) -> PathBuf {
+    fn record_path(&self) -> PathBuf {
         self.folder.join("pending")
     }
 
     /// Puts the edit on the disk, in place of any earlier record.
-    pub fn begin(&self, Pending { path, name, edit }: &Pending) -> io::Result<()> {
+    pub fn begin(&self, PendingEdit { path, name, edit }: &PendingEdit) -> io::Result<()> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)?;
-        let (path, old_length) = (path.as_os_str().as_bytes().to_vec(), edit.old_text().len());
         let trailer = serde_json::to_vec(&Trailer {
-            path,
+            path: path.as_os_str().as_bytes().to_vec(),
             name: name.clone(),
-            old_length,
+            old_length: edit.old_text().len(),
         })?;
         let draft = self.folder.join("draft");
         let mut file = File::options()
@@ -77,19 +84,20 @@ impl Journal {
             file.write_all(part)?;
         }
         file.sync_data()?;
-        fs::rename(draft, self.record())?;
+        fs::rename(draft, self.record_path())?;
         File::open(&self.folder)?.sync_all()
     }
 
-    pub fn pending(&self) -> io::Result<Option<Pending>> {
-        let record = match fs::read(self.record()) {
+    /// Reads the record of an unfinished edit, if there is one.
+    pub fn pending(&self) -> io::Result<Option<PendingEdit>> {
+        let record = match fs::read(self.record_path()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             record => record?,
         };
         let damaged =
             || io::Error::other("the file `pending` in it is damaged; move that file away");
-        let (texts, trailer) =
-            record.split_at(memchr::memrchr(b'\n', &record).ok_or_else(damaged)?);
+        let trailer_start = memchr::memrchr(b'\n', &record).ok_or_else(damaged)?;
+        let (texts, trailer) = record.split_at(trailer_start);
         let Trailer {
             path,
             name,
@@ -97,50 +105,49 @@ impl Journal {
         } = serde_json::from_slice(trailer).map_err(|_| damaged())?;
         let (old, new) = texts.split_at_checked(old_length).ok_or_else(damaged)?;
         let path = std::ffi::OsStr::from_bytes(&path).into();
-        Ok(Some(Pending {
+        Ok(Some(PendingEdit {
             path,
             name,
             edit: Edit::between(old.to_vec(), new.to_vec()),
         }))
     }
 
-    /// Ends the record, and says where the text from before the edit now is.
-    pub fn finish(&self, pending: &Pending, shelf: Shelf) -> io::Result<PathBuf> {
-        let shelf = self.folder.join(match shelf {
-            Shelf::Routine => "copies",
-            Shelf::Torn => "torn",
+    /// Turns the record into a copy of the text from before the edit, and returns the copy's path.
+    pub fn finish(&self, pending: &PendingEdit, kind: CopyKind) -> io::Result<PathBuf> {
+        let folder = self.folder.join(match kind {
+            CopyKind::Routine => "copies",
+            CopyKind::Torn => "torn",
         });
-        fs::create_dir_all(&shelf)?;
-        // The end of the name is enough to tell files apart, and all of it might not fit.
-        let name: Vec<_> = pending
-            .name
-            .chars()
-            .map(|it| if it == '/' { '_' } else { it })
-            .collect();
-        let name = String::from_iter(&name[name.len().saturating_sub(50)..]);
-        let copy = shelf.join(format!(
-            "{}-{name}",
-            clock::now().format("%Y%m%dT%H%M%S%.6fZ")
-        ));
-        fs::rename(self.record(), &copy)?;
+        fs::create_dir_all(&folder)?;
+        let copy = folder.join(copy_name(&pending.name));
+        fs::rename(self.record_path(), &copy)?;
         File::options()
             .write(true)
             .open(&copy)?
             .set_len(pending.edit.old_text().len() as u64)?;
-        prune(&shelf, &copy)?;
+        prune(&folder, &copy)?;
         Ok(copy)
     }
 }
 
-fn prune(shelf: &Path, newest: &Path) -> io::Result<()> {
-    let mut copies = fs::read_dir(shelf)?
+/// Names a copy of `file` so that copies sort by the time at which they were made.
+fn copy_name(file: &str) -> String {
+    let excess = file.chars().count().saturating_sub(MAX_NAME_CHARS);
+    let name: String = file.replace('/', "_").chars().skip(excess).collect();
+    format!("{}-{name}", clock::now().format("%Y%m%dT%H%M%S%.6fZ"))
+}
+
+/// Removes the oldest copies that are over the limits.
+fn prune(folder: &Path, newest: &Path) -> io::Result<()> {
+    let mut copies = fs::read_dir(folder)?
         .map(|entry| Ok(entry?.path()))
         .collect::<io::Result<Vec<_>>>()?;
+    // The copy that was just made comes first even if the clock has been set back.
     copies.sort_by(|a, b| (b == newest, b).cmp(&(a == newest, a)));
     let mut bytes = 0;
-    for (newer, copy) in copies.iter().enumerate() {
+    for (index, copy) in copies.iter().enumerate() {
         bytes += fs::metadata(copy)?.len();
-        if newer >= MOST_COPIES || newer > 0 && bytes > MOST_BYTES {
+        if index >= MAX_COPIES || (index > 0 && bytes > MAX_BYTES) {
             fs::remove_file(copy)?;
         }
     }

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::workspace::stamp::Identity;
 
-/// Longer than an editor takes to save, and shorter than a person notices.
+/// How long a file must go unwritten to count as quiet. This is longer than an editor takes to
+/// save, and shorter than a person notices.
 pub const QUIET: Duration = Duration::from_millis(150);
 
 /// Appends that we see further apart than this are separate saves, not one stream.
@@ -14,14 +15,14 @@ const STREAM_GAP: Duration = Duration::from_secs(5);
 pub struct WriteActivity {
     identity: Identity,
     bytes: Vec<u8>,
-    /// When it will be quiet, if it was not when we first saw these bytes.
+    /// When the file will be quiet, unless it already was when we first saw these bytes.
     quiet_at: Option<Instant>,
-    /// When nothing but appends will have happened for long enough.
+    /// When the file will have had nothing but appends for long enough.
     steady_at: Option<Instant>,
 }
 
 impl WriteActivity {
-    /// Takes in a sighting of the file, which was last written `age` ago.
+    /// Updates the `last` activity with a new read of the file, which was last written `age` ago.
     pub fn observe(
         last: Option<Self>,
         identity: Identity,
@@ -29,15 +30,16 @@ impl WriteActivity {
         age: Duration,
         now: Instant,
     ) -> Self {
-        let quiet_at = QUIET.checked_sub(age).map(|rest| now + rest);
-        let steady_at =
-            match last.filter(|last| last.identity == identity && bytes.starts_with(&last.bytes)) {
-                Some(last) if last.bytes.len() == bytes.len() => return last,
-                Some(last) if last.quiet_at.is_some_and(|then| now < then + STREAM_GAP) => {
-                    last.steady_at.min(quiet_at)
-                }
-                _ => quiet_at,
-            };
+        let quiet_at = QUIET.checked_sub(age).map(|remaining| now + remaining);
+        // The last read matters only if the file has at most been appended to since.
+        let last = last.filter(|last| last.identity == identity && bytes.starts_with(&last.bytes));
+        let steady_at = match last {
+            Some(last) if last.bytes.len() == bytes.len() => return last,
+            Some(last) if last.quiet_at.is_some_and(|then| now < then + STREAM_GAP) => {
+                last.steady_at.min(quiet_at)
+            }
+            _ => quiet_at,
+        };
         Self {
             identity,
             bytes: bytes.to_vec(),
@@ -46,34 +48,38 @@ impl WriteActivity {
         }
     }
 
-    /// Our own write is no noise.
-    pub fn wrote(&mut self, bytes: Vec<u8>) {
+    /// Remembers what we wrote ourselves, so that it is not mistaken for someone else's write.
+    pub fn note_own_write(&mut self, bytes: Vec<u8>) {
         self.bytes = bytes;
     }
 
-    /// How long an edit must wait. Only cutting the file short can harm an appender, so only that waits for one.
-    pub fn wait(&self, shrinks: bool, now: Instant) -> Option<Duration> {
-        let until = if shrinks {
-            self.quiet_at
-        } else {
-            self.steady_at
-        }?;
-        (until > now).then(|| until - now)
+    /// How long an edit that shortens the file must wait. Truncating can lose a line that is being
+    /// appended, so it waits for appends to stop too.
+    pub fn wait_to_shrink(&self, now: Instant) -> Option<Duration> {
+        time_until(self.quiet_at?, now)
     }
+
+    /// How long any other edit must wait. A stream of appends does not delay it.
+    pub fn wait_to_grow(&self, now: Instant) -> Option<Duration> {
+        time_until(self.steady_at?, now)
+    }
+}
+
+fn time_until(deadline: Instant, now: Instant) -> Option<Duration> {
+    (deadline > now).then(|| deadline - now)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The waits in milliseconds, to grow and to shrink, after sightings of (time, text, age).
-    fn waits(sightings: &[(u64, &str, u64)]) -> [u128; 2] {
-        let (start, identity) = (
-            Instant::now(),
-            Identity::of(&std::fs::metadata("/").unwrap()),
-        );
-        let (mut activity, mut now) = (None, start);
-        for &(time, text, age) in sightings {
+    /// The waits in milliseconds, to grow and to shrink, after reads of (time, text, age).
+    fn waits(reads: &[(u64, &str, u64)]) -> [u128; 2] {
+        let start = Instant::now();
+        let identity = Identity::of(&std::fs::metadata("/").unwrap());
+        let mut activity = None;
+        let mut now = start;
+        for &(time, text, age) in reads {
             now = start + Duration::from_millis(time);
             activity = Some(WriteActivity::observe(
                 activity,
@@ -83,14 +89,9 @@ mod tests {
                 now,
             ));
         }
-        [false, true].map(|shrinks| {
-            activity
-                .as_ref()
-                .unwrap()
-                .wait(shrinks, now)
-                .unwrap_or_default()
-                .as_millis()
-        })
+        let activity = activity.unwrap();
+        [activity.wait_to_grow(now), activity.wait_to_shrink(now)]
+            .map(|wait| wait.unwrap_or_default().as_millis())
     }
 
     #[test]
@@ -106,7 +107,7 @@ mod tests {
     }
 
     #[test]
-    fn one_sighting_of_a_longer_file_may_be_a_save_under_way() {
+    fn one_read_of_a_longer_file_may_be_a_save_under_way() {
         assert_eq!(waits(&[(0, "a", 9000), (150, "ab", 0)]), [150, 150]);
         assert_eq!(waits(&[(0, "a", 0), (60_000, "ab", 0)]), [150, 150]);
     }

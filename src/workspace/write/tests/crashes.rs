@@ -10,26 +10,27 @@ fn edit(old: &str, new: &str) -> Edit {
     Edit::between(old.into(), new.into())
 }
 
-fn crashed(edit: Edit, left: &[u8]) -> Desk {
-    let desk = Desk::new("");
-    desk.writer
+fn crashed(edit: Edit, left: &[u8]) -> Fixture {
+    let fixture = Fixture::new("");
+    fixture
+        .writer
         .journal
-        .begin(&Pending {
-            path: desk.path(),
+        .begin(&PendingEdit {
+            path: fixture.path(),
             name: "tasks.md".into(),
             edit,
         })
         .unwrap();
-    desk.folder.write("tasks.md", left);
-    desk
+    fixture.folder.write("tasks.md", left);
+    fixture
 }
 
 #[track_caller]
 fn recovered(edit: Edit, left: &[u8]) -> String {
-    let mut desk = crashed(edit, left);
-    assert_eq!(desk.writer.recover().unwrap(), []);
-    assert!(desk.writer.journal.pending().unwrap().is_none());
-    desk.text()
+    let mut fixture = crashed(edit, left);
+    assert_eq!(fixture.writer.recover().unwrap(), []);
+    assert!(fixture.writer.journal.pending().unwrap().is_none());
+    fixture.text()
 }
 
 #[test]
@@ -86,30 +87,31 @@ fn a_file_that_is_whole_is_left_as_it_is() {
 #[test]
 fn a_torn_file_that_was_edited_since_is_left_alone_and_its_copy_named_once() {
     let theirs = "- [ ] typed above\n- [-] 하나 (w two\n";
-    let mut desk = crashed(edit(OLD, LONGER), theirs.as_bytes());
+    let mut fixture = crashed(edit(OLD, LONGER), theirs.as_bytes());
     // A write that comes before `recover` must not lose the record.
-    desk.writer.append(&desk.path(), APPENDED).unwrap();
-    let reports = desk.writer.recover().unwrap();
+    fixture.writer.append(&fixture.path(), APPENDED).unwrap();
+    let reports = fixture.writer.recover().unwrap();
     assert!(
         reports[0]
             .message
-            .contains(desk.folder.path("recovery/torn").to_str().unwrap())
+            .contains(fixture.folder.path("recovery/torn").to_str().unwrap())
     );
     assert_eq!(
-        (desk.text(), desk.copies("torn")),
+        (fixture.text(), fixture.copies("torn")),
         (format!("{theirs}{APPENDED}"), vec![OLD.to_owned()])
     );
-    assert_eq!(desk.writer.recover().unwrap(), []);
+    assert_eq!(fixture.writer.recover().unwrap(), []);
 }
 
 #[test]
 fn nothing_is_written_without_a_recovery_copy() {
-    let mut desk = Desk::new(OLD);
-    desk.folder.write("recovery/draft/obstacle", "");
+    let mut fixture = Fixture::new(OLD);
+    fixture.folder.write("recovery/draft/obstacle", "");
     assert!(matches!(
-        desk.writer
-            .rewrite(&desk.list(), &[splice(OLD, "two", "three")]),
+        fixture
+            .writer
+            .rewrite(&fixture.list(), &[splice(OLD, "two", "three")]),
         Err(Error::Write { .. })
     ));
-    assert_eq!(desk.text(), OLD);
+    assert_eq!(fixture.text(), OLD);
 }

@@ -7,7 +7,8 @@ use std::{
 
 use super::*;
 
-/// Ticks 150 tasks and closes 50 with a reason, one edit at a time, while `append` is called 1,000 times a second.
+/// Ticks 150 tasks and closes 50 with a reason, one edit at a time, while `append` is called 1,000
+/// times a second.
 fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
     let open = |task| format!("- [ ] task {task}.");
     let closed = |task| {
@@ -18,23 +19,25 @@ fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
         }
     };
     let line = |number| format!("appended line {number}\n");
-    let mut desk = Desk::new(&(0..200).map(|task| open(task) + "\n").collect::<String>());
-    let (path, finished) = (desk.path(), AtomicBool::new(false));
+    let mut fixture = Fixture::new(&(0..200).map(|task| open(task) + "\n").collect::<String>());
+    let path = fixture.path();
+    let finished = AtomicBool::new(false);
     let appended = thread::scope(|scope| {
         let other = scope.spawn(|| {
-            let numbers = (0..60_000).take_while(|_| !finished.load(Ordering::Relaxed));
-            numbers.fold(0, |_, number| {
-                append(&path, line(number).as_bytes());
+            let mut count = 0;
+            while count < 60_000 && !finished.load(Ordering::Relaxed) {
+                append(&path, line(count).as_bytes());
                 thread::sleep(Duration::from_micros(900));
-                number + 1
-            })
+                count += 1;
+            }
+            count
         });
         for task in 0..200 {
             loop {
                 // Parsing would take most of the time, and leave the writers fewer chances to meet.
                 let list = List {
-                    path: desk.path(),
-                    text: desk.text(),
+                    path: fixture.path(),
+                    text: fixture.text(),
                     parsed: Default::default(),
                 };
                 let splices = [splice(&list.text, &open(task), &closed(task))];
@@ -43,7 +46,7 @@ fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
                 } else {
                     Writer::overwrite
                 };
-                match write(&mut desk.writer, &list, &splices).unwrap() {
+                match write(&mut fixture.writer, &list, &splices).unwrap() {
                     Written::Done => break,
                     Written::Busy { retry_in } => thread::sleep(retry_in),
                     Written::Changed => panic!("an append counted as a change"),
@@ -61,7 +64,7 @@ fn edit_under_appends(mut append: impl FnMut(&Path, &[u8]) + Send) {
         .map(|task| closed(task) + "\n")
         .chain((0..appended).map(line))
         .collect();
-    assert_eq!(desk.text(), expected);
+    assert_eq!(fixture.text(), expected);
 }
 
 #[test]
@@ -90,21 +93,24 @@ fn a_line_that_is_appended_in_two_writes_is_not_split() {
 }
 
 /// Runs `interfere` after an edit has been worked out and before it is applied.
-fn interrupted(new: &str, interfere: impl FnOnce(&Desk)) -> (Written, String) {
-    let mut desk = Desk::new("- [ ] task\n");
-    let list = desk.list();
-    let (file, edit) = desk
+fn interrupted(new: &str, interfere: impl FnOnce(&Fixture)) -> (Written, String) {
+    let mut fixture = Fixture::new("- [ ] task\n");
+    let list = fixture.list();
+    let (file, edit) = fixture
         .writer
         .prepare(&list, &[splice(&list.text, "task", new)])
         .unwrap()
         .unwrap();
-    interfere(&desk);
-    (desk.writer.commit(&file, &list, edit).unwrap(), desk.text())
+    interfere(&fixture);
+    (
+        fixture.writer.commit(&file, &list, edit).unwrap(),
+        fixture.text(),
+    )
 }
 
 #[test]
 fn a_write_at_the_last_moment_is_kept() {
-    let append = |desk: &Desk| appender(&desk.path()).write_all(b"late\n").unwrap();
+    let append = |fixture: &Fixture| appender(&fixture.path()).write_all(b"late\n").unwrap();
     assert_eq!(
         interrupted("longer", append),
         (Written::Done, "- [ ] longer\nlate\n".into())
@@ -115,11 +121,13 @@ fn a_write_at_the_last_moment_is_kept() {
     );
     let theirs = (Written::Changed, "theirs\n".to_owned());
     assert_eq!(
-        interrupted("longer", |desk| desk.folder.write("tasks.md", "theirs\n")),
+        interrupted("longer", |fixture| fixture
+            .folder
+            .write("tasks.md", "theirs\n")),
         theirs
     );
     assert_eq!(
-        interrupted("longer", |desk| desk
+        interrupted("longer", |fixture| fixture
             .folder
             .save_by_rename("tasks.md", "theirs\n")),
         theirs
