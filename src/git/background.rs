@@ -1,4 +1,4 @@
-//! Calls to git that are made away from the caller's event loop.
+//! Runs calls to git away from the caller's event loop.
 
 use std::{
     io,
@@ -19,7 +19,7 @@ pub fn wait<T>(calls: impl Future<Output = Result<T>>) -> Result<T> {
         .block_on(calls)
 }
 
-/// Calls that go on, on a thread of their own, whether or not anyone waits for them.
+/// Calls to git that run on a thread of their own, whether or not anyone waits for them.
 pub struct BackgroundCall<T>(Receiver<Result<T>>);
 
 impl<T: Send + 'static> BackgroundCall<T> {
@@ -32,7 +32,7 @@ impl<T: Send + 'static> BackgroundCall<T> {
         Self(answer)
     }
 
-    /// Absent if it has not come within `timeout`.
+    /// Waits for the result. Returns `None` if it has not come within `timeout`.
     pub fn answer(&self, timeout: Duration) -> Option<Result<T>> {
         match self.0.recv_timeout(timeout) {
             Ok(answer) => Some(answer),

@@ -1,4 +1,4 @@
-//! The traces that git leaves when it works on a work tree. They are read without starting git.
+//! Reads the traces that git leaves when it works on a work tree, without starting git.
 
 use std::{
     fs,
@@ -15,7 +15,8 @@ use crate::model::Time;
 /// Git holds the first while it writes files, and the second while it moves `HEAD`.
 const LOCKS: [&str; 2] = ["index.lock", "HEAD.lock"];
 
-/// How far git had got with a work tree at one moment. If two are equal, git changed no file in between.
+/// How far git had got with a work tree at one moment. If two are equal, git changed no file in
+/// between.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub(super) reflog: Option<FileStamp>,
@@ -66,18 +67,20 @@ impl Checkpoint {
         self.stash_length() > 0
     }
 
-    /// It grows with each entry that is made, and shrinks with each that is dropped.
+    /// The size of the stash's log, which grows with each entry that is made and shrinks with each
+    /// that is dropped.
     pub(super) fn stash_length(&self) -> u64 {
         self.stash.map_or(0, |stash| stash.length)
     }
 
-    /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the index, and then moves
-    /// `HEAD`, and it holds no lock between the last two steps.
+    /// When the index was written, unless `HEAD` has moved since. Git writes the files, then the
+    /// index, and then moves `HEAD`, and it holds no lock between the last two steps.
     pub fn index_ahead_since(&self) -> Option<Time> {
         self.newer_than_reflog(self.index?)
     }
 
-    /// The same for the stash. Git saves one before it clears the work tree, and holds no lock between those steps either.
+    /// When the stash was written, unless `HEAD` has moved since. Git saves a stash before it
+    /// clears the work tree, and holds no lock between those steps either.
     pub fn stash_ahead_since(&self) -> Option<Time> {
         self.newer_than_reflog(self.stash?)
     }
@@ -94,19 +97,20 @@ impl Repository {
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             reflog: FileStamp::of(&self.reflog_path()),
-            stash: FileStamp::of(&self.common.join("logs/refs/stash")),
-            index: FileStamp::of(&self.own.join("index")),
-            folder: FileStamp::of(&self.own),
+            stash: FileStamp::of(&self.common_dir.join("logs/refs/stash")),
+            index: FileStamp::of(&self.git_dir.join("index")),
+            folder: FileStamp::of(&self.git_dir),
         }
     }
 
     pub(super) fn reflog_path(&self) -> PathBuf {
-        self.own.join("logs/HEAD")
+        self.git_dir.join("logs/HEAD")
     }
 
+    /// The lock that git holds on this work tree, if any.
     pub fn lock(&self) -> Option<Lock> {
         LOCKS.iter().find_map(|name| {
-            let path = self.own.join(name);
+            let path = self.git_dir.join(name);
             let since = FileStamp::of(&path)?.modified;
             Some(Lock { path, since })
         })

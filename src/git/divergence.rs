@@ -1,4 +1,4 @@
-//! How far a work tree and an upstream have drifted apart.
+//! Measures how far a work tree and an upstream have drifted apart.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Repository, Result, Upstream};
 
 /// Past this many commits, who made them no longer matters: every change counts as someone else's.
-const MOST_COMMITS: usize = 2000;
+const MAX_COMMITS: usize = 2000;
 
 /// Tells our files and commits from the rest.
 pub struct Ours<'a> {
@@ -21,11 +21,12 @@ pub struct Divergence {
     pub upstream: String,
     /// Commits that only the work tree has.
     pub ahead: usize,
-    /// The list's files that others have changed upstream, and that are not so here.
+    /// The list's files that others have changed upstream, and whose changes are not here yet.
     pub behind_on: Vec<String>,
 }
 
 impl Repository {
+    /// Compares `head` with the upstream as it was last fetched.
     pub async fn gap(
         &self,
         head: &str,
@@ -44,6 +45,7 @@ impl Repository {
         Ok(gap)
     }
 
+    /// The list's files that differ between two commits.
     pub(super) async fn differing_lists(
         &self,
         from: &str,
@@ -55,7 +57,8 @@ impl Repository {
         Ok(files)
     }
 
-    /// The list's files that others have changed on the way to `tip`, and that are not so in `head`.
+    /// The list's files that others have changed on the way to `tip`, and whose changes `head`
+    /// lacks.
     pub(super) async fn behind_on(
         &self,
         head: &str,
@@ -66,13 +69,13 @@ impl Repository {
         if files.is_empty() {
             return Ok(files);
         }
-        let incoming = self.commits(&[tip], &[head], MOST_COMMITS).await?;
-        // What this dispatcher pushed came from the files here, so it is no news.
+        let incoming = self.commits(&[tip], &[head], MAX_COMMITS).await?;
+        // What this dispatcher pushed came from the files here, so they do not lack it.
         let by_others = incoming
             .iter()
-            .filter(|commit| commit.dispatcher().is_none_or(|it| it != ours.dispatcher));
+            .filter(|commit| commit.dispatcher() != Some(ours.dispatcher));
         let changed: BTreeSet<_> = by_others.flat_map(|commit| &commit.files).collect();
-        files.retain(|file| changed.contains(file) || incoming.len() == MOST_COMMITS);
+        files.retain(|file| changed.contains(file) || incoming.len() == MAX_COMMITS);
         Ok(files)
     }
 }

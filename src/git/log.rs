@@ -7,24 +7,53 @@ use chrono::DateTime;
 use super::{Oid, Repository, Result};
 use crate::model::Time;
 
+/// The trailer of the commits that a dispatcher makes, which is followed by its name.
+pub(super) const TRAILER: &str = "Autopilot-Dispatcher: ";
+
 #[derive(Debug)]
 pub struct Commit {
     pub id: Oid,
     pub committed: Time,
     pub message: String,
-    /// For a merge, those that it brought in.
+    /// The files that the commit changed. For a merge, these are the ones that it brought in.
     pub files: Vec<String>,
+}
+
+impl Commit {
+    /// The dispatcher that made this commit, if one did.
+    pub(super) fn dispatcher(&self) -> Option<&str> {
+        self.message
+            .lines()
+            .find_map(|line| line.strip_prefix(TRAILER))
+    }
+
+    /// Parses the fields that `git log -z` prints for one commit: its header, and then its files.
+    fn parse(fields: &[String]) -> Option<Self> {
+        let (header, files) = fields.split_first()?;
+        let (id, rest) = header.split_once(' ')?;
+        let (committed, message) = rest.split_once(' ')?;
+        let files = files
+            .iter()
+            .map(|file| file.trim_start_matches('\n').to_owned())
+            .collect();
+        Some(Commit {
+            id: id.into(),
+            committed: parse_time(committed)?,
+            message: message.into(),
+            files,
+        })
+    }
 }
 
 /// What one commit did to some files.
 #[derive(Debug)]
 pub struct Patch {
-    /// When it was written or committed, whichever is earlier.
+    /// When the commit was authored or committed, whichever is earlier.
     pub written: Time,
     pub hunks: Vec<Hunk>,
 }
 
-/// Lines that stand in place of others.
+/// One place in a file where lines were removed, added or both.
 #[derive(Debug, Default)]
 pub struct Hunk {
     pub is_new_file: bool,
@@ -34,31 +63,28 @@ pub struct Hunk {
 
 impl Repository {
     /// The newest commits that `tips` reach and `known` do not, newest first.
-    pub async fn commits(&self, tips: &[&str], known: &[&str], most: usize) -> Result<Vec<Commit>> {
-        let log = self.git("log -z --name-only --no-renames --diff-merges=first-parent --format=%x00%H%x20%ct%x20%B");
+    pub async fn commits(
+        &self,
+        tips: &[&str],
+        known: &[&str],
+        limit: usize,
+    ) -> Result<Vec<Commit>> {
+        let log = self.git(
+            "log -z --name-only --no-renames --diff-merges=first-parent \
+             --format=%x00%H%x20%ct%x20%B",
+        );
         let log = log
-            .args([format!("-{most}")])
+            .args([format!("-{limit}")])
             .args(tips)
             .args(["--not"])
             .args(known)
             .args(["--"]);
         // No path is empty, so an empty field is the start of a commit.
         let fields = log.fields().await?;
-        let read = |fields: &[String]| {
-            let ((id, rest), files) = (fields.first()?.split_once(' ')?, &fields[1..]);
-            let (committed, message) = rest.split_once(' ')?;
-            let files = files
-                .iter()
-                .map(|file| file.trim_start_matches('\n').to_owned())
-                .collect();
-            Some(Commit {
-                id: id.into(),
-                committed: time(committed)?,
-                message: message.into(),
-                files,
-            })
-        };
-        Ok(fields.split(String::is_empty).filter_map(read).collect())
+        Ok(fields
+            .split(String::is_empty)
+            .filter_map(Commit::parse)
+            .collect())
     }
 
     /// How many commits `tips` reach and `others` do not.
@@ -87,11 +113,12 @@ impl Repository {
         let listing = self
             .git("ls-tree --name-only")
             .args([commit, "--"])
-            .args(literally(files));
+            .args(literal_pathspecs(files));
         Ok(!files.is_empty() && !listing.bytes().await?.is_empty())
     }
 
-    /// The texts that `file` was given by the commits which `tips` reach, and which were made in this span of time.
+    /// The texts that `file` was given by the commits which `tips` reach, and which were made in
+    /// this span of time.
     pub async fn versions_committed(
         &self,
         tips: &[String],
@@ -106,26 +133,24 @@ impl Repository {
             .git("rev-list --full-history")
             .args(limits)
             .args(tips)
-            .args(["--"]);
-        let mut texts = Vec::new();
-        for commit in commits
-            .args(literally(&[file.into()]))
+            .args(["--"])
+            .args(literal_pathspecs(&[file.into()]))
             .text()
-            .await?
-            .lines()
-        {
+            .await?;
+        let mut texts = Vec::new();
+        for commit in commits.lines() {
             texts.extend(self.stored(commit, file).await?);
         }
         Ok(texts)
     }
 
-    /// The newest commits before `tip` that changed `files`, oldest first, with what they did to those files and to
-    /// any Markdown that text may have been moved from.
-    pub async fn patches(&self, tip: &str, files: &[String], most: usize) -> Result<Vec<Patch>> {
+    /// The newest commits before `tip` that changed `files`, oldest first, with what they did to
+    /// those files and to any Markdown that text may have been moved from.
+    pub async fn patches(&self, tip: &str, files: &[String], limit: usize) -> Result<Vec<Patch>> {
         let commits = self.git("rev-list --full-history --no-merges --topo-order --reverse");
         let commits = commits
-            .args([&format!("-{most}"), tip, "--"])
-            .args(literally(files))
+            .args([&format!("-{limit}"), tip, "--"])
+            .args(literal_pathspecs(files))
             .bytes()
             .await?;
         let diffs = self.git(
@@ -133,51 +158,63 @@ impl Repository {
         );
         // A partial clone would download each old version.
         let diffs = diffs.env("GIT_NO_LAZY_FETCH", "1");
-        let mut patches: Vec<Patch> = Vec::new();
-        let (mut is_new_file, mut is_in_hunk) = (false, false);
-        for line in diffs
-            .args(literally(files))
+        let listing = diffs
+            .args(literal_pathspecs(files))
             .input(&commits)
             .text()
-            .await?
-            .lines()
-        {
-            if let Some(times) = line.strip_prefix('\0') {
-                let written = times.split(' ').filter_map(time).min().unwrap_or_default();
-                patches.push(Patch {
-                    written,
-                    hunks: Vec::new(),
-                });
-            }
-            let Some(Patch { hunks, .. }) = patches.last_mut() else {
-                continue;
-            };
-            match (
-                line.split_at_checked(1),
-                hunks.last_mut().filter(|_| is_in_hunk),
-            ) {
-                (Some(("-", text)), Some(hunk)) => hunk.removed.push(text.into()),
-                (Some(("+", text)), Some(hunk)) => hunk.added.push(text.into()),
-                (Some(("@", _)), _) => {
-                    hunks.push(Hunk {
-                        is_new_file,
-                        ..Hunk::default()
-                    });
-                    is_in_hunk = true;
-                }
-                _ if line.starts_with("diff ") => (is_new_file, is_in_hunk) = (false, false),
-                _ => is_new_file |= line.starts_with("new file"),
-            }
-        }
-        Ok(patches)
+            .await?;
+        Ok(parse_patches(&listing))
     }
 }
 
-/// File names as patterns that match nothing else.
-pub(super) fn literally(files: &[String]) -> impl Iterator<Item = String> {
+/// Parses diffs without context lines. Each commit starts with a NUL byte and its two times.
+fn parse_patches(listing: &str) -> Vec<Patch> {
+    let mut patches: Vec<Patch> = Vec::new();
+    let mut is_new_file = false;
+    // A file's header also has lines that start with `-` and `+`.
+    let mut is_in_hunk = false;
+    for line in listing.lines() {
+        if let Some(times) = line.strip_prefix('\0') {
+            let written = times
+                .split(' ')
+                .filter_map(parse_time)
+                .min()
+                .unwrap_or_default();
+            patches.push(Patch {
+                written,
+                hunks: Vec::new(),
+            });
+        }
+        let Some(Patch { hunks, .. }) = patches.last_mut() else {
+            continue;
+        };
+        if line.starts_with("diff ") {
+            is_new_file = false;
+            is_in_hunk = false;
+        } else if line.starts_with("new file") {
+            is_new_file = true;
+        } else if line.starts_with('@') {
+            hunks.push(Hunk {
+                is_new_file,
+                ..Hunk::default()
+            });
+            is_in_hunk = true;
+        } else if is_in_hunk && let Some(hunk) = hunks.last_mut() {
+            if let Some(text) = line.strip_prefix('-') {
+                hunk.removed.push(text.into());
+            } else if let Some(text) = line.strip_prefix('+') {
+                hunk.added.push(text.into());
+            }
+        }
+    }
+    patches
+}
+
+/// Turns file names into pathspecs that match nothing else.
+pub(super) fn literal_pathspecs(files: &[String]) -> impl Iterator<Item = String> {
     files.iter().map(|file| format!(":(literal){file}"))
 }
 
-fn time(seconds: &str) -> Option<Time> {
+fn parse_time(seconds: &str) -> Option<Time> {
     DateTime::from_timestamp(seconds.parse().ok()?, 0)
 }

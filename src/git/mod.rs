@@ -1,7 +1,9 @@
-//! Asks the system's git about a repository, and shares commits through it. It knows nothing of tasks.
+//! Asks the system's git about a repository, and shares commits through it. It knows nothing of
+//! tasks.
 
 mod background;
 mod branches;
+mod changes;
 mod checkpoint;
 mod divergence;
 mod log;

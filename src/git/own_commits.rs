@@ -1,6 +1,8 @@
-//! Finds the commits that a person made in this work tree, and the copies that a rebase has made of them.
+//! Finds the commits that a person made in this work tree, and the copies that a rebase has made of
+//! them.
 //!
-//! Each work tree has its own log of `HEAD`, so what was fetched, or committed in a job's worktree, is not among them.
+//! Each work tree has its own log of `HEAD`, so what was fetched, or committed in a job's worktree,
+//! is not among them.
 
 use std::ops::RangeInclusive;
 
@@ -14,15 +16,16 @@ use crate::model::Time;
 
 #[derive(Default)]
 pub(super) struct OwnCommits {
-    /// Each `git commit`, oldest first. From one side to the other is what the person wrote, even where they amended
-    /// someone else's commit.
+    /// Each `git commit`, oldest first. The difference between its two sides is what the person
+    /// wrote, even where they amended someone else's commit.
     pub written: Vec<HeadMove>,
-    /// Those that the person began, in every form that they have been given here.
+    /// The commits that the person started, and every amended, picked or rebased copy of them.
     pub all: HashSet<Oid>,
 }
 
 impl Repository {
-    /// What was committed during one of `job_periods` may be a job's, and is left out.
+    /// Reads the person's commits from the reflog. One that was made during any of `job_periods`
+    /// may be a job's, and is left out.
     pub(super) async fn own_commits(
         &self,
         job_periods: &[RangeInclusive<Time>],
@@ -35,9 +38,9 @@ impl Repository {
         let authorships = self.authorships(&entries).await?;
 
         // In a rebase, `git commit` may only record someone else's commit again after a conflict.
-        let written = entries
-            .iter()
-            .filter(|it| reflog::operation(it.action) == Operation::Commit && !it.continues_rebase);
+        let written = entries.iter().filter(|entry| {
+            reflog::operation(entry.action) == Operation::Commit && !entry.continues_rebase
+        });
         let begun = written
             .clone()
             .filter(|entry| entry.action != "commit (amend)");
@@ -47,9 +50,9 @@ impl Repository {
         let all = authorships
             .iter()
             .filter(|(_, authorship)| own_authorships.contains(authorship));
-        let as_move = |it: &Entry| HeadMove {
-            from: it.from.into(),
-            to: it.to.into(),
+        let as_move = |entry: &Entry| HeadMove {
+            from: entry.from.into(),
+            to: entry.to.into(),
             operation: Operation::Commit,
         };
         Ok(OwnCommits {
@@ -58,7 +61,8 @@ impl Repository {
         })
     }
 
-    /// The author and the author's date of each commit, which stay the same when it is amended, picked or rebased.
+    /// The author and the author's date of each commit, which stay the same when it is amended,
+    /// picked or rebased.
     async fn authorships(&self, entries: &[Entry<'_>]) -> Result<HashMap<Oid, String>> {
         if entries.is_empty() {
             return Ok(HashMap::default());
@@ -81,7 +85,8 @@ fn makes_a_commit(entry: &Entry) -> bool {
     entry.continues_rebase || entry.action.starts_with("commit") || entry.action == "cherry-pick"
 }
 
-/// The log has only whole seconds.
+/// Whether the entry may lie in one of the periods. The reflog has only whole seconds, and an entry
+/// without a time may lie anywhere.
 fn may_be_during(entry: &Entry, periods: &[RangeInclusive<Time>]) -> bool {
     let seconds =
         |period: &RangeInclusive<Time>| period.start().timestamp()..=period.end().timestamp();

@@ -1,24 +1,27 @@
 //! Tells who made a change to a file: a person in this work tree, or git.
 //!
-//! The file's past is a row of steps, each from one version to the next. The caller says which versions have the change
-//! that it cares about, and the last step that brought it in decides. So one file can hold changes of both kinds.
+//! The file's past is a sequence of steps, each from one version to the next. The caller says which
+//! versions have the change that it cares about, and the last step that brought it in decides. So
+//! one file can hold changes of both kinds.
 
 /// Who brought a change into the work tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
     /// Someone edited the file here, whether or not they then committed it.
-    Hand,
-    /// It was written elsewhere and taken in on purpose: pulled from the main branch's upstream, or copied from another
-    /// branch and committed here.
+    Person,
+    /// It was written elsewhere and taken in on purpose: pulled from the main branch's upstream, or
+    /// copied from another branch and committed here.
     Adopted,
-    /// It came out of a stash that was made before the checkpoint, so whoever had made it by then is its author.
+    /// It came out of a stash that was made before the checkpoint, so whoever had made it by then
+    /// is its author.
     Stashed,
     /// A switch, a reset, the making of a stash or the like.
     Git,
 }
 
 impl Author {
-    /// For a caller that does not remember whose changes have gone into the stash.
+    /// Whether git may be the author. It is for a caller that does not remember whose changes have
+    /// gone into the stash.
     pub fn may_be_git(self) -> bool {
         matches!(self, Self::Stashed | Self::Git)
     }
@@ -34,41 +37,46 @@ pub struct Provenance<T> {
 /// An index into the versions.
 pub(super) type VersionIndex = usize;
 
+/// A step from one version of the file to another.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Diff {
     pub before: VersionIndex,
     pub after: VersionIndex,
 }
 
+/// How the versions of a file relate to each other.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Steps {
     /// The moves of `HEAD` that changed the file, oldest first.
     pub moves: Vec<Move>,
-    /// From `HEAD` to the index.
+    /// The step from `HEAD` to the index.
     pub staged: Uncommitted,
-    /// From the index to the file.
+    /// The step from the index to the file.
     pub unstaged: Uncommitted,
     /// Whether git may have thrown uncommitted edits away.
     pub has_discarded: bool,
-    /// What is staged comes from `git merge --squash`.
+    /// Whether what is staged comes from `git merge --squash`.
     pub is_squashing: bool,
-    /// What the person's own commits did when they were written. It is read only if a move has brought one.
+    /// What the person's own commits did when they were written. It is read only if a move has
+    /// brought one.
     pub written: Vec<Diff>,
     /// What other people's commits on other branches did.
     pub elsewhere: Vec<Diff>,
     /// What the upstream has that `HEAD` has yet to take in.
     pub incoming: Option<Diff>,
-    /// At the tips of the main branch, here and upstream.
+    /// The versions at the tips of the main branch, here and upstream.
     pub on_main: Vec<VersionIndex>,
 }
 
+/// One move of `HEAD` that changed the file.
 #[derive(Clone, Debug)]
 pub(super) struct Move {
     pub diff: Diff,
     pub is_commit: bool,
     /// For a merge, what it took in from the upstream.
     pub pulled: Option<Diff>,
-    /// What the commits that it brought did, as opposed to those that it left behind. Absent for a revert.
+    /// What the commits that it brought did, as opposed to those that it left behind. Absent for a
+    /// revert.
     pub onward: Option<Diff>,
     /// The commits that it brought, newest first. Empty unless one of them is the person's own.
     pub brought: Vec<CommitDiff>,
@@ -84,7 +92,7 @@ pub(super) struct CommitDiff {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Uncommitted {
     pub diff: Diff,
-    pub source: UncommittedOrigin,
+    pub origin: UncommittedOrigin,
 }
 
 /// Where an uncommitted version came from.
@@ -95,11 +103,12 @@ pub(super) enum UncommittedOrigin {
     /// A stash that was both made and applied since the checkpoint, as by `git pull --autostash`.
     NewStash,
     OldStash,
-    /// Git had it already, and was at work when it was written.
+    /// Git had this version already, and was at work when the file was written.
     Restored,
 }
 
 impl<T> Provenance<T> {
+    /// Converts each version, for example from its text to what was parsed from it.
     pub fn map<U>(&self, read: impl FnMut(&T) -> U) -> Provenance<U> {
         Provenance {
             versions: self.versions.iter().map(read).collect(),
@@ -117,6 +126,7 @@ impl<T> Provenance<T> {
         &self.versions[self.steps.staged.diff.before]
     }
 
+    /// The file as the main branch has it, here and upstream.
     pub fn on_main(&self) -> impl Iterator<Item = &T> {
         self.steps
             .on_main
@@ -135,10 +145,10 @@ impl<T> Provenance<T> {
             ..
         } = &self.steps;
         let makes = |diff: &Diff| self.makes(diff, &has_change);
-        let source = if makes(&unstaged.diff) {
-            unstaged.source
+        let origin = if makes(&unstaged.diff) {
+            unstaged.origin
         } else if makes(&staged.diff) {
-            staged.source
+            staged.origin
         } else if let Some(author) = self.author_in_head(&has_change) {
             return author;
         } else {
@@ -146,25 +156,26 @@ impl<T> Provenance<T> {
             return if *has_discarded {
                 Author::Git
             } else {
-                Author::Hand
+                Author::Person
             };
         };
         // A pull writes the file and the index before it moves `HEAD`.
         if incoming.iter().any(makes) {
             return Author::Adopted;
         }
-        let is_plain_edit = makes(&unstaged.diff) && source == UncommittedOrigin::Edit;
+        let is_plain_edit = makes(&unstaged.diff) && origin == UncommittedOrigin::Edit;
         if !is_plain_edit && elsewhere.iter().any(makes) {
             return Author::Git;
         }
-        match source {
-            UncommittedOrigin::Edit | UncommittedOrigin::NewStash => Author::Hand,
+        match origin {
+            UncommittedOrigin::Edit | UncommittedOrigin::NewStash => Author::Person,
             UncommittedOrigin::OldStash => Author::Stashed,
             UncommittedOrigin::Restored => Author::Git,
         }
     }
 
-    /// Whether git made a change by going back on an edit, and not by bringing in a commit that makes it.
+    /// Whether git made a change by going back on an edit, and not by bringing in a commit that
+    /// makes it.
     pub fn is_undoing(&self, has_change: impl Fn(&T) -> bool) -> bool {
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let is_brought_in = if has_change(self.committed()) {
@@ -176,7 +187,8 @@ impl<T> Provenance<T> {
         !is_brought_in && self.author(&has_change).may_be_git()
     }
 
-    /// The versions before and after each of the newest commits that other people have made to the file on other branches.
+    /// The versions before and after each of the newest commits that other people have made to the
+    /// file on other branches.
     pub fn elsewhere(&self) -> impl Iterator<Item = (&T, &T)> {
         self.steps
             .elsewhere
@@ -184,15 +196,16 @@ impl<T> Provenance<T> {
             .map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
     }
 
-    /// Whether a change that `HEAD` has was committed here or taken in on purpose, and did not just come with a branch.
+    /// Whether a change that `HEAD` has was committed here or taken in on purpose, and did not just
+    /// come with a branch.
     pub fn is_committed_on_purpose(&self, has_change: impl Fn(&T) -> bool) -> bool {
         self.author_in_head(&has_change)
             .is_some_and(|author| author != Author::Git)
             || self.is_from_own_commit(|version| !has_change(version), &has_change)
     }
 
-    /// Whether git brought a change with the person's own commit, as a switch to their branch or a merge of it does.
-    /// They must have made the change to a version that `is_as_before`.
+    /// Whether git brought a change with the person's own commit, as a switch to their branch or a
+    /// merge of it does. They must have made the change to a version that `is_as_before`.
     pub fn is_from_own_commit(
         &self,
         is_as_before: impl Fn(&T) -> bool,
@@ -211,14 +224,15 @@ impl<T> Provenance<T> {
         }
         let last = moves.iter().rfind(|step| makes(&step.diff));
         let source = last.and_then(|step| step.brought.iter().find(|commit| makes(&commit.diff)));
-        // A rebase can fold someone else's commit into the person's own, so they must also have written this very change.
+        // A rebase can fold someone else's commit into the person's own, so they must also have
+        // written this very change.
         source.is_some_and(|commit| commit.is_own)
             && written
                 .iter()
                 .any(|diff| makes(diff) && is_as_before(&self.versions[diff.before]))
     }
 
-    /// Who brought a change into `HEAD`. Absent if it was there before the checkpoint.
+    /// Who brought a change into `HEAD`. Returns `None` if it was there before the checkpoint.
     fn author_in_head(&self, has_change: impl Fn(&T) -> bool) -> Option<Author> {
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let last = self.steps.moves.iter().rfind(|step| makes(&step.diff))?;
@@ -230,12 +244,13 @@ impl<T> Provenance<T> {
         Some(if sources.iter().any(makes) {
             Author::Adopted
         } else if last.is_commit {
-            Author::Hand
+            Author::Person
         } else {
             Author::Git
         })
     }
 
+    /// Whether this step introduces the change.
     fn makes(&self, diff: &Diff, has_change: impl Fn(&T) -> bool) -> bool {
         !has_change(&self.versions[diff.before]) && has_change(&self.versions[diff.after])
     }

@@ -15,7 +15,7 @@ pub(super) struct Entry<'a> {
     pub time: Option<i64>,
     /// The message up to its colon, such as `commit (amend)`.
     pub action: &'a str,
-    /// It comes after the start of a rebase, and no later than its end.
+    /// Whether the entry comes after the start of a rebase, and no later than its end.
     pub continues_rebase: bool,
 }
 
@@ -29,23 +29,24 @@ pub(super) struct HeadMove {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operation {
-    /// It recorded what was in the work tree, and wrote no file.
+    /// A commit, which records what is in the work tree and writes no file.
     Commit,
     /// A merge, a pull or a whole rebase.
     Merge,
-    /// It may have thrown uncommitted edits away. A stash is logged as one.
+    /// A reset, which may throw uncommitted edits away. A stash is logged as one.
     Reset,
     Revert,
     Other,
 }
 
 impl Repository {
-    /// Oldest first. Absent where git keeps no log.
+    /// The moves of `HEAD`, oldest first. Returns `None` where git keeps no reflog.
     pub(super) fn head_moves_since(&self, since: &Checkpoint) -> Option<Vec<HeadMove>> {
-        Some(parse(&self.reflog_since(since)?))
+        Some(head_moves(&self.reflog_since(since)?))
     }
 
-    /// If the log has been rewritten since the checkpoint, as `git gc` does, this is all of it.
+    /// The text that the reflog has gained since the checkpoint. If it has been rewritten since, as
+    /// `git gc` does, this is all of it.
     pub(super) fn reflog_since(&self, since: &Checkpoint) -> Option<String> {
         let path = self.reflog_path();
         let now = FileStamp::of(&path)?;
@@ -62,18 +63,20 @@ impl Repository {
         Some(String::from_utf8_lossy(&read().ok()?).into_owned())
     }
 
-    /// Whether the stash, which all work trees share, has gained an entry with no sign that it was made in this one.
+    /// Whether the stash, which all work trees share, has gained an entry with no sign that it was
+    /// made in this one.
     pub fn may_have_stashed_elsewhere(&self, since: &Checkpoint) -> bool {
         let has_reset = || {
             self.head_moves_since(since)
                 .iter()
                 .flatten()
-                .any(|it| it.operation == Operation::Reset)
+                .any(|head_move| head_move.operation == Operation::Reset)
         };
         self.checkpoint().stash_length() > since.stash_length() && !has_reset()
     }
 }
 
+/// Parses the lines of a reflog, each of which reads `FROM TO NAME <EMAIL> TIME ZONE\tMESSAGE`.
 pub(super) fn entries(log: &str) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
     let mut is_rebasing = false;
@@ -108,23 +111,17 @@ pub(super) fn entries(log: &str) -> Vec<Entry<'_>> {
     entries
 }
 
-fn parse(log: &str) -> Vec<HeadMove> {
+fn head_moves(log: &str) -> Vec<HeadMove> {
     let mut moves: Vec<HeadMove> = Vec::new();
-    for Entry {
-        from,
-        to,
-        action,
-        continues_rebase,
-        ..
-    } in entries(log)
-    {
+    for entry in entries(log) {
         match moves.last_mut() {
-            // A rebase takes a person's commits away and makes them again, so only its net effect counts.
-            Some(rebase) if continues_rebase => rebase.to = to.into(),
+            // A rebase takes a person's commits away and makes them again, so only its net effect
+            // counts.
+            Some(rebase) if entry.continues_rebase => rebase.to = entry.to.into(),
             _ => moves.push(HeadMove {
-                from: from.into(),
-                to: to.into(),
-                operation: operation(action),
+                from: entry.from.into(),
+                to: entry.to.into(),
+                operation: operation(entry.action),
             }),
         }
     }
@@ -132,7 +129,8 @@ fn parse(log: &str) -> Vec<HeadMove> {
 }
 
 pub(super) fn operation(action: &str) -> Operation {
-    match (action, action.split(' ').next().unwrap_or_default()) {
+    let command = action.split(' ').next().unwrap_or_default();
+    match (action, command) {
         ("commit" | "commit (initial)" | "commit (amend)", _) => Operation::Commit,
         ("commit (merge)", _) | (_, "merge" | "pull" | "rebase") => Operation::Merge,
         (_, "reset") => Operation::Reset,
@@ -158,13 +156,13 @@ mod tests {
             "0 e Mina <m@x> 4 +0900\tBranch: renamed refs/heads/one to refs/heads/two",
             "e f Mina <m@x> 5 +0900",
         ];
-        let moves = parse(&log.join("\n"));
-        let told: Vec<_> = moves
+        let moves = head_moves(&log.join("\n"));
+        let summaries: Vec<_> = moves
             .iter()
-            .map(|it| format!("{}{} {:?}", it.from, it.to, it.operation))
+            .map(|step| format!("{}{} {:?}", step.from, step.to, step.operation))
             .collect();
         assert_eq!(
-            told,
+            summaries,
             ["ab Commit", "bd Merge", "dd Reset", "de Other", "ef Other"]
         );
     }

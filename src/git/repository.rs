@@ -1,19 +1,13 @@
-//! What can be told about a repository from its files, without starting git.
+//! Finds a repository, and tells what can be told from its files without starting git.
 
 use std::{
     fs,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use walkdir::WalkDir;
-
-use super::Branches;
-use crate::model::{Branch, Digest};
-
 /// The file or folder that git keeps for as long as each operation lasts.
-const OPERATIONS: [(&str, &str); 7] = [
+pub(super) const OPERATIONS: [(&str, &str); 7] = [
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
     ("MERGE_HEAD", "merge"),
@@ -29,49 +23,37 @@ pub struct Repository {
     pub top: PathBuf,
     /// The deadline of each call to git.
     pub(super) timeout: Duration,
-    /// What is this work tree's alone, such as `HEAD`.
-    pub(super) own: PathBuf,
-    /// What linked work trees share, such as branches.
-    pub(super) common: PathBuf,
+    /// The folder of what belongs to this work tree alone, such as `HEAD`.
+    pub(super) git_dir: PathBuf,
+    /// The folder of what linked work trees share, such as branches.
+    pub(super) common_dir: PathBuf,
 }
 
 impl Repository {
     /// The work tree that `folder` is in, if any.
     pub fn around(folder: &Path, timeout: Duration) -> Option<Self> {
         folder.canonicalize().ok()?.ancestors().find_map(|top| {
-            let dot_git = top.join(".git");
-            let own = match fs::read_to_string(&dot_git) {
-                Ok(link) => top.join(link.strip_prefix("gitdir: ")?.trim_end()),
-                Err(_) => Some(dot_git).filter(|folder| folder.join("HEAD").exists())?,
-            };
-            let common = own.join(
-                fs::read_to_string(own.join("commondir"))
-                    .unwrap_or_default()
-                    .trim_end(),
-            );
-            let common = common.canonicalize().unwrap_or(common);
+            let git_dir = git_dir_of(top)?;
+            let to_common = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+            let common_dir = git_dir.join(to_common.trim_end());
+            let common_dir = common_dir.canonicalize().unwrap_or(common_dir);
             Some(Self {
                 top: top.to_owned(),
                 timeout,
-                own,
-                common,
+                git_dir,
+                common_dir,
             })
         })
     }
 
     /// What git calls a file, if it is in this work tree.
     pub fn name_of(&self, path: &Path) -> Option<String> {
-        Some(
-            path.canonicalize()
-                .ok()?
-                .strip_prefix(&self.top)
-                .ok()?
-                .to_str()?
-                .to_owned(),
-        )
+        let path = path.canonicalize().ok()?;
+        let name = path.strip_prefix(&self.top).ok()?;
+        name.to_str().map(String::from)
     }
 
-    /// The same for a file that may be gone, along with its folder.
+    /// Like [`Self::name_of`], for a file that may be gone along with its folder.
     pub fn name_of_possibly_deleted(&self, path: &Path) -> Option<String> {
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let mut name = PathBuf::from(self.name_of(existing)?);
@@ -79,87 +61,21 @@ impl Repository {
         name.to_str().map(String::from)
     }
 
-    /// Changes whenever a branch, `HEAD` or the repository's settings do. Jobs' branches are many and always
-    /// moving, so one of those counts only if it is checked out or `named` as the main branch.
-    pub fn stamp(&self, named: Option<&str>) -> Digest {
-        let of_jobs = &self.common.join("refs/heads").join(Branch::PREFIX);
-        let below = |folder: PathBuf| {
-            WalkDir::new(folder)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(move |it| it.path() != of_jobs)
-                .flatten()
-        };
-        let head = fs::read_to_string(self.own.join("HEAD")).unwrap_or_default();
-        let in_use = head
-            .trim_end()
-            .strip_prefix("ref: refs/heads/")
-            .into_iter()
-            .chain(named);
-        let in_use = in_use.map(|name| self.common.join("refs/heads").join(name));
-        let refs = ["refs/heads", "refs/remotes"]
-            .into_iter()
-            .flat_map(|folder| below(self.common.join(folder)));
-        let refs = refs
-            .map(walkdir::DirEntry::into_path)
-            .filter(|path| path.extension().is_none_or(|it| it != "lock"));
-        let small = refs
-            .chain(in_use)
-            .chain(self.tables())
-            .chain([self.own.join("HEAD"), self.common.join("config")]);
-        let contents = small.filter_map(|path| {
-            Some([
-                fs::read(&path).ok()?,
-                path.into_os_string().into_encoded_bytes(),
-            ])
-        });
-        let packed = fs::metadata(self.common.join("packed-refs")).map(|file| {
-            format!(
-                "{} {} {} {}",
-                file.ino(),
-                file.len(),
-                file.mtime(),
-                file.mtime_nsec()
-            )
-        });
-        Digest::of(contents.flatten().chain(packed.map(String::into_bytes)))
-    }
-
-    /// Where refs are kept in tables, these list them.
-    fn tables(&self) -> [PathBuf; 2] {
-        [&self.own, &self.common].map(|folder| folder.join("reftable/tables.list"))
-    }
-
     /// The operation that has been begun and not finished, such as "merge".
     pub fn under_way(&self) -> Option<&'static str> {
         OPERATIONS
             .iter()
-            .find(|(sign, _)| self.own.join(sign).exists())
+            .find(|(marker, _)| self.git_dir.join(marker).exists())
             .map(|&(_, name)| name)
     }
+}
 
-    /// The files that change when an operation ends, or when one of these branches moves.
-    pub fn signs_of_change(&self, branches: &Branches) -> Vec<PathBuf> {
-        let own = OPERATIONS
-            .iter()
-            .map(|&(sign, _)| sign)
-            .chain(["HEAD"])
-            .map(|sign| self.own.join(sign));
-        let local = branches
-            .main
-            .iter()
-            .chain(&branches.current)
-            .map(|branch| format!("refs/heads/{}", branch.name));
-        let refs = local.chain(
-            branches
-                .upstreams()
-                .map(|upstream| upstream.tracking.clone()),
-        );
-        own.chain(
-            refs.chain(["config".into()])
-                .map(|name| self.common.join(name)),
-        )
-        .chain(self.tables())
-        .collect()
+/// The git folder of the work tree whose top is `top`. In a linked work tree or a submodule, `.git`
+/// is a file that names that folder.
+fn git_dir_of(top: &Path) -> Option<PathBuf> {
+    let dot_git = top.join(".git");
+    match fs::read_to_string(&dot_git) {
+        Ok(link) => Some(top.join(link.strip_prefix("gitdir: ")?.trim_end())),
+        Err(_) => dot_git.join("HEAD").exists().then_some(dot_git),
     }
 }

@@ -1,11 +1,18 @@
-//! Runs git so that it never prompts, never outlasts its deadline and starts nothing in the background.
+//! Runs git so that it never prompts, never outlasts its deadline and starts nothing in the
+//! background.
 
 use std::ffi::OsStr;
 
 use tokio::process::Command;
 
 use super::{Error, Repository, Result};
-use crate::{model::text::excerpt, process};
+use crate::{
+    model::{secrets::redact, text::excerpt},
+    process,
+};
+
+/// An error quotes at most this much of what git said.
+const MAX_MESSAGE_CHARS: usize = 240;
 
 /// These would point git at another repository, as they do when we are called from a hook.
 const FOREIGN_VARIABLES: [&str; 5] = [
@@ -16,6 +23,8 @@ const FOREIGN_VARIABLES: [&str; 5] = [
     "GIT_OBJECT_DIRECTORY",
 ];
 
+/// These keep git from prompting, from taking locks that it can do without, and from translating
+/// what we parse.
 const VARIABLES: [(&str, &str); 8] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", "false"),
@@ -48,7 +57,7 @@ pub(super) struct Call<'a> {
 }
 
 impl Repository {
-    /// `words` are the command and its fixed options, divided by spaces.
+    /// Starts to build a call. `words` are the command and its fixed options, divided by spaces.
     pub(super) fn git(&self, words: &'static str) -> Call<'_> {
         let mut command = process::command("git", &self.top);
         for variable in FOREIGN_VARIABLES {
@@ -82,37 +91,35 @@ impl<'a> Call<'a> {
         Self { input, ..self }
     }
 
+    /// Runs git and returns what it printed. If git fails, the error quotes it without its hints.
     pub async fn bytes(self) -> Result<Vec<u8>> {
         let output = process::run(self.command, self.input, self.repository.timeout).await?;
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let said: Vec<_> = said
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let lines: Vec<_> = stderr
             .lines()
             .filter(|line| !line.starts_with("hint:"))
             .collect();
-        let said = excerpt(&crate::model::secrets::redact(&said.join(" ")), 240);
+        let message = excerpt(&redact(&lines.join(" ")), MAX_MESSAGE_CHARS);
         Err(Error::Failed {
             command: self.name.into(),
-            said: said.trim_end_matches('.').into(),
+            said: message.trim_end_matches('.').into(),
         })
     }
 
-    /// What it printed, without the last line end.
+    /// Runs git and returns what it printed, without the last line ending.
     pub async fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes().await?)
+        let bytes = self.bytes().await?;
+        Ok(String::from_utf8_lossy(&bytes)
             .trim_end_matches('\n')
             .to_owned())
     }
 
-    /// What it printed with `-z`.
+    /// Runs git and returns the NUL-separated fields that it prints with `-z`.
     pub async fn fields(self) -> Result<Vec<String>> {
-        Ok(self
-            .text()
-            .await?
-            .split_terminator('\0')
-            .map(String::from)
-            .collect())
+        let text = self.text().await?;
+        Ok(text.split_terminator('\0').map(String::from).collect())
     }
 }

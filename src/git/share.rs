@@ -1,12 +1,16 @@
-//! Fetches, commits and pushes. Nothing here can drop a commit, or publish one that we did not make.
+//! Fetches, commits and pushes. Nothing here can drop a commit, or publish one that we did not
+//! make.
 
 use std::time::Duration;
 
 use super::{
-    Error, Oid, Repository, Result, Upstream, log::literally, run::Call, summary::TRAILER,
+    Error, Oid, Repository, Result, Upstream,
+    log::{TRAILER, literal_pathspecs},
+    run::Call,
 };
 
-/// Another git process holds a lock for a moment only.
+/// A call that meets another git process's lock is tried this many times, since such a lock is held
+/// only for a moment.
 const LOCK_ATTEMPTS: u32 = 5;
 const LOCK_PAUSE: Duration = Duration::from_millis(100);
 
@@ -19,9 +23,10 @@ pub struct CommitDraft {
 }
 
 impl Repository {
-    /// Updates the upstream's tracking ref and nothing else. `FETCH_HEAD` stays as a `git pull` beside us left it.
+    /// Updates the upstream's tracking ref and nothing else. `FETCH_HEAD` stays as a `git pull`
+    /// beside us left it.
     pub async fn fetch(&self, upstream: &Upstream) -> Result<()> {
-        let refspec = format!("+{}:{}", upstream.there, upstream.tracking);
+        let refspec = format!("+{}:{}", upstream.remote_ref, upstream.tracking);
         let fetch =
             "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules --";
         with_retries(|| self.git(fetch).args([&upstream.remote, &refspec])).await
@@ -32,7 +37,7 @@ impl Repository {
         self.read("cat-file blob", commit, file).await
     }
 
-    /// The same, with the line ends that it has in a work tree.
+    /// Like [`Self::stored`], but with the line endings that the file has in a work tree.
     pub async fn checked_out(&self, commit: &str, file: &str) -> Result<Option<String>> {
         self.read("cat-file --filters", commit, file).await
     }
@@ -46,21 +51,20 @@ impl Repository {
         if !self.holds_any(commit, &[file.into()]).await? {
             return Ok(None);
         }
-        Ok(String::from_utf8(
-            self.git(command)
-                .args([format!("{commit}:{file}")])
-                .bytes()
-                .await?,
-        )
-        .ok())
+        let object = format!("{commit}:{file}");
+        let bytes = self.git(command).args([object]).bytes().await?;
+        Ok(String::from_utf8(bytes).ok())
     }
 
     /// Makes a commit on top of `parent` without touching the index, the work tree or any branch.
     pub async fn commit(&self, parent: &str, draft: &CommitDraft) -> Result<Oid> {
         let scratch = tempfile::tempdir().map_err(Error::Scratch)?;
         let index = scratch.path().join("index");
-        let aside = |words| self.git(words).env("GIT_INDEX_FILE", &index);
-        aside("read-tree").args([parent]).bytes().await?;
+        let with_scratch_index = |words| self.git(words).env("GIT_INDEX_FILE", &index);
+        with_scratch_index("read-tree")
+            .args([parent])
+            .bytes()
+            .await?;
         for (file, text) in &draft.files {
             let blob = self
                 .git("hash-object -w --stdin")
@@ -70,16 +74,16 @@ impl Repository {
             let entry = self
                 .git("ls-tree")
                 .args([parent, "--"])
-                .args(literally(std::slice::from_ref(file)))
+                .args(literal_pathspecs(std::slice::from_ref(file)))
                 .text()
                 .await?;
             let mode = entry.split(' ').next().unwrap_or_default();
-            aside("update-index --cacheinfo")
+            with_scratch_index("update-index --cacheinfo")
                 .args([mode, &blob, file])
                 .bytes()
                 .await?;
         }
-        let tree = aside("write-tree").text().await?;
+        let tree = with_scratch_index("write-tree").text().await?;
         let message = format!("{}\n\n{TRAILER}{}\n", draft.message, draft.dispatcher);
         let mut commit = self
             .git("commit-tree")
@@ -95,31 +99,35 @@ impl Repository {
         commit.text().await
     }
 
-    /// The remote refuses it unless the branch there is still the commit's parent.
+    /// Pushes one commit. The remote refuses it unless the branch there is still the commit's
+    /// parent.
     pub async fn push(&self, commit: &str, upstream: &Upstream) -> Result<()> {
         let push = self.git("push --quiet --no-follow-tags --no-recurse-submodules --");
-        push.args([&upstream.remote, &format!("{commit}:{}", upstream.there)])
-            .bytes()
-            .await
-            .map(drop)
+        push.args([
+            &upstream.remote,
+            &format!("{commit}:{}", upstream.remote_ref),
+        ])
+        .bytes()
+        .await
+        .map(drop)
     }
 
-    /// Those of `files` that are staged in a form which neither commit has.
+    /// Those of `files` that are staged in a form which neither of the commits has.
     pub async fn staged(&self, commits: [&str; 2], files: &[String]) -> Result<Vec<String>> {
         let mut staged = files.to_vec();
         for commit in commits {
             let differing = self
                 .git("diff-index --cached -z --name-only")
                 .args([commit, "--"])
-                .args(literally(files));
+                .args(literal_pathspecs(files));
             let differing = differing.fields().await?;
             staged.retain(|file| differing.contains(file));
         }
         Ok(staged)
     }
 
-    /// Moves the current branch from `head` up to `tip`. The `merged` files in the work tree hold `tip`'s changes
-    /// already: once the index says so too, git leaves them alone.
+    /// Moves the current branch from `head` up to `tip`. The `merged` files in the work tree hold
+    /// `tip`'s changes already: once the index says so too, git leaves them alone.
     pub async fn fast_forward(&self, head: &str, tip: &str, merged: &[String]) -> Result<()> {
         self.stage_from(tip, merged).await?;
         let merge = "merge --quiet --ff-only --no-squash --no-autostash --no-overwrite-ignore";
@@ -130,6 +138,7 @@ impl Repository {
         moved
     }
 
+    /// Makes the index hold `files` as `commit` has them.
     async fn stage_from(&self, commit: &str, files: &[String]) -> Result<()> {
         if files.is_empty() {
             return Ok(());
@@ -137,18 +146,19 @@ impl Repository {
         let entries = self
             .git("ls-tree -z")
             .args([commit, "--"])
-            .args(literally(files))
+            .args(literal_pathspecs(files))
             .bytes()
             .await?;
         with_retries(|| self.git("update-index -z --index-info").input(&entries)).await
     }
 }
 
+/// Makes a call, and makes it again after a pause if another git process held a lock.
 async fn with_retries<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
     let is_lock = |said: &str| {
         [".lock", "cannot lock ref", "unable to update local ref"]
             .iter()
-            .any(|it| said.contains(it))
+            .any(|phrase| said.contains(phrase))
     };
     for attempt in 1..LOCK_ATTEMPTS {
         match call().bytes().await {

@@ -1,4 +1,5 @@
-//! All that a pass needs from a repository's history, in a form that can be kept until a ref changes.
+//! Gathers all that a pass needs from a repository's history, in a form that can be kept until a
+//! ref changes.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,14 +10,12 @@ use crate::model::{
     text::{composed, excerpt, has_private_tag},
 };
 
-/// The trailer of the commits that a dispatcher makes, which is followed by its name.
-pub(super) const TRAILER: &str = "Autopilot-Dispatcher: ";
-
-/// Commits that are no evidence do not count, but the search ends after this many times the number wanted.
+/// Commits that are not evidence are skipped, so the search reads up to this many times the number
+/// of commits that is wanted.
 const SEARCH_DEPTH: usize = 4;
-const SHORT_ID: usize = 8;
-const LONGEST_SUBJECT: usize = 200;
-const LONGEST_BODY: usize = 4000;
+const SHORT_ID_LENGTH: usize = 8;
+const MAX_SUBJECT_CHARS: usize = 200;
+const MAX_BODY_CHARS: usize = 4000;
 
 /// What is wanted of a repository.
 pub struct SummaryQuery<'a> {
@@ -32,13 +31,15 @@ pub struct SummaryQuery<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RepoSummary {
     pub branches: Branches,
-    /// Newest first.
+    /// The commits that count as evidence, newest first.
     pub landed: Vec<Landed>,
     /// One for each upstream that shares the list.
     pub gaps: Vec<Divergence>,
-    /// The list's files that the main branch has changed, and that are not so in what is checked out.
+    /// The list's files that the main branch has changed, and whose changes the checked-out commit
+    /// lacks.
     pub behind_main_on: Vec<String>,
-    /// The list's files that differ from the main branch's, while another branch or commit is checked out.
+    /// The list's files that differ from the main branch's, while another branch or commit is
+    /// checked out.
     #[serde(default)]
     pub ahead_of_main_on: Vec<String>,
 }
@@ -49,12 +50,13 @@ pub struct Landed {
     pub short_id: String,
     pub at: Time,
     pub text: String,
-    /// Its message holds `#private`, though the text may have been cut before that.
+    /// Whether the message holds `#private`, even if `text` was cut off before that.
     pub is_private: bool,
 }
 
 impl Repository {
-    /// Reads only what is newer than the `last` answer to the same query. Absent if the repository does not count.
+    /// Summarises the repository, and reads only what is newer than the `last` answer to the same
+    /// query. Returns `None` if the repository holds none of the required files.
     pub async fn summary(
         &self,
         query: &SummaryQuery<'_>,
@@ -64,15 +66,7 @@ impl Repository {
         if last.is_some_and(|last| last.branches == branches) {
             return Ok(last.cloned());
         }
-        let mut counts = query.required.is_empty();
-        for commit in branches
-            .head
-            .iter()
-            .chain(branches.main.as_ref().map(|main| &main.tip))
-        {
-            counts = counts || self.holds_any(commit, query.required).await?;
-        }
-        if !counts {
+        if !self.holds_required_file(query, &branches).await? {
             return Ok(None);
         }
         let landed = self.landed(query, &branches.main_tips(), last).await?;
@@ -95,10 +89,30 @@ impl Repository {
         }))
     }
 
+    /// Whether the checked-out commit or the main branch holds a required file, if any is required.
+    async fn holds_required_file(
+        &self,
+        query: &SummaryQuery<'_>,
+        branches: &Branches,
+    ) -> Result<bool> {
+        if query.required.is_empty() {
+            return Ok(true);
+        }
+        let main_tip = branches.main.as_ref().map(|main| &main.tip);
+        for commit in branches.head.iter().chain(main_tip) {
+            if self.holds_any(commit, query.required).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Compares the work tree with each upstream that shares the list.
     async fn gaps(&self, query: &SummaryQuery<'_>, branches: &Branches) -> Result<Vec<Divergence>> {
-        let (mut gaps, Some(head)) = (Vec::new(), &branches.head) else {
+        let Some(head) = &branches.head else {
             return Ok(Vec::new());
         };
+        let mut gaps = Vec::new();
         for upstream in branches.upstreams() {
             let newest = upstream.tip.as_ref().unwrap_or(head);
             if self.holds_any(head, query.shared).await?
@@ -110,6 +124,7 @@ impl Repository {
         Ok(gaps)
     }
 
+    /// The newest commits that `tips` reach and that count as evidence.
     async fn landed(
         &self,
         query: &SummaryQuery<'_>,
@@ -122,55 +137,45 @@ impl Repository {
         let known = last
             .map(|last| last.branches.main_tips())
             .unwrap_or_default();
+        if let Some(last) = last
+            && known == tips
+        {
+            return Ok(last.landed.clone());
+        }
         // After history has been rewritten, what was read before may be gone.
-        let last = match last {
-            Some(last) if known == tips => return Ok(last.landed.clone()),
-            Some(last) if matches!(self.count(&known, tips).await, Ok(0)) => Some(last),
-            _ => None,
-        };
-        let known = if last.is_some() { &known[..] } else { &[] };
+        let is_continued = last.is_some() && matches!(self.count(&known, tips).await, Ok(0));
+        let already_read = if is_continued { &known[..] } else { &[] };
         let commits = self
-            .commits(tips, known, query.most_commits * SEARCH_DEPTH)
+            .commits(tips, already_read, query.most_commits * SEARCH_DEPTH)
             .await?;
         let is_evidence = |commit: &&Commit| {
             let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
             commit.dispatcher().is_none()
                 && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
-        let new: Vec<_> = commits
+        let mut landed: Vec<_> = commits
             .iter()
             .filter(is_evidence)
             .map(Landed::from)
             .collect();
-        // However many have landed since the last reading, any of them may have killed a task.
-        let most = if last.is_some() {
-            query.most_commits.max(new.len())
-        } else {
-            query.most_commits
-        };
-        Ok(new
-            .into_iter()
-            .chain(last.into_iter().flat_map(|last| last.landed.clone()))
-            .take(most)
-            .collect())
-    }
-}
-
-impl Commit {
-    /// The dispatcher that made it, if one did.
-    pub(super) fn dispatcher(&self) -> Option<&str> {
-        self.message
-            .lines()
-            .find_map(|line| line.strip_prefix(TRAILER))
+        let mut limit = query.most_commits;
+        if is_continued && let Some(last) = last {
+            // However many have landed since the last read, any of them may have killed a task.
+            limit = limit.max(landed.len());
+            landed.extend_from_slice(&last.landed);
+        }
+        landed.truncate(limit);
+        Ok(landed)
     }
 }
 
 impl From<&Commit> for Landed {
     fn from(commit: &Commit) -> Self {
-        // A secret that is cut first would no longer be recognised.
+        // Secrets are redacted before the text is cut, since half of one would not be recognised.
         let message = redact(&commit.message);
-        let (message, is_private) = (composed(&message), has_private_tag(&commit.message));
+        let message = composed(&message);
         let (subject, body) = message.split_once('\n').unwrap_or((&message, ""));
+        // Trailers such as `Signed-off-by` say nothing about the change.
         let is_credit = |line: &str| {
             line.split_once(": ")
                 .is_some_and(|(key, _)| key.to_lowercase().ends_with("-by"))
@@ -178,14 +183,14 @@ impl From<&Commit> for Landed {
         let body: Vec<_> = body.lines().filter(|line| !is_credit(line)).collect();
         let text = format!(
             "{}\n{}",
-            excerpt(subject, LONGEST_SUBJECT),
-            excerpt(&body.join(" "), LONGEST_BODY)
+            excerpt(subject, MAX_SUBJECT_CHARS),
+            excerpt(&body.join(" "), MAX_BODY_CHARS)
         );
         Self {
-            short_id: commit.id.chars().take(SHORT_ID).collect(),
+            short_id: commit.id.chars().take(SHORT_ID_LENGTH).collect(),
             at: commit.committed,
             text: text.trim().into(),
-            is_private,
+            is_private: has_private_tag(&commit.message),
         }
     }
 }

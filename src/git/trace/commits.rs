@@ -2,27 +2,27 @@
 
 use std::slice;
 
-use super::{ALL_BUT_THE_STASH, Blob, MOST_COMMITS_ELSEWHERE, MOST_MOVES, Tracer};
+use super::{ALL_BUT_THE_STASH, Blob, MAX_COMMITS_ELSEWHERE, MAX_MOVES, Tracer};
 use crate::git::{
     Result,
-    log::literally,
+    log::literal_pathspecs,
     provenance::{CommitDiff, Diff},
     reflog::HeadMove,
 };
 
 struct CommitToFile {
-    /// The file before and after it.
+    /// The file before and after the commit.
     blobs: [Blob; 2],
     is_own: bool,
 }
 
 impl Tracer<'_> {
-    /// The place of each move that changed the file, with the file before and after it.
-    pub(super) async fn changing(
+    /// The index of each move that changed the file, with the file before and after it.
+    pub(super) async fn moves_that_changed_file(
         &self,
         head_moves: &[HeadMove],
     ) -> Result<Vec<(usize, [Blob; 2])>> {
-        let commits = head_moves.iter().flat_map(|it| [&it.from, &it.to]);
+        let commits = head_moves.iter().flat_map(|step| [&step.from, &step.to]);
         let names: Vec<_> = commits
             .map(|commit| format!("{commit}:{}", self.file))
             .collect();
@@ -41,15 +41,15 @@ impl Tracer<'_> {
         if self.own.all.is_empty() {
             return Ok(Vec::new());
         }
-        let left = format!("^{}", head_move.from);
+        let exclusion = format!("^{}", head_move.from);
         let selection = [
             "--ignore-missing",
             "--no-merges",
             "--topo-order",
             &head_move.to,
-            &left,
+            &exclusion,
         ];
-        let commits = self.commits(MOST_MOVES, &selection).await?;
+        let commits = self.commits(MAX_MOVES, &selection).await?;
         if !commits.iter().any(|commit| commit.is_own) {
             return Ok(Vec::new());
         }
@@ -62,19 +62,21 @@ impl Tracer<'_> {
             .collect())
     }
 
+    /// What the person's newest commits did to the file when they were written.
     pub(super) async fn diffs_written(&mut self) -> Result<Vec<Diff>> {
-        let changing = self.changing(&self.own.written).await?;
-        Ok(changing
+        let changes = self.moves_that_changed_file(&self.own.written).await?;
+        Ok(changes
             .iter()
             .rev()
-            .take(MOST_MOVES)
+            .take(MAX_MOVES)
             .map(|(_, blobs)| self.diff(blobs))
             .collect())
     }
 
+    /// What the newest commits of other people, on branches that `HEAD` lacks, did to the file.
     pub(super) async fn diffs_elsewhere(&mut self) -> Result<Vec<Diff>> {
         let selection = [&ALL_BUT_THE_STASH[..], &["--not", "HEAD"]].concat();
-        let commits = self.commits(MOST_COMMITS_ELSEWHERE, &selection).await?;
+        let commits = self.commits(MAX_COMMITS_ELSEWHERE, &selection).await?;
         Ok(commits
             .iter()
             .filter(|commit| !commit.is_own)
@@ -83,18 +85,21 @@ impl Tracer<'_> {
     }
 
     /// The newest commits to the file, among those that these arguments of `git log` select.
-    async fn commits(&self, most: usize, selection: &[&str]) -> Result<Vec<CommitToFile>> {
-        let log = self
-            .repository
-            .git("log --format=%H --raw --no-abbrev --no-renames --full-history --diff-merges=first-parent");
-        let log = log.args([format!("-{most}")]).args(selection).args(["--"]);
+    async fn commits(&self, limit: usize, selection: &[&str]) -> Result<Vec<CommitToFile>> {
+        let log = self.repository.git(
+            "log --format=%H --raw --no-abbrev --no-renames --full-history \
+             --diff-merges=first-parent",
+        );
+        let log = log.args([format!("-{limit}")]).args(selection).args(["--"]);
         let listing = log
-            .args(literally(slice::from_ref(self.file)))
+            .args(literal_pathspecs(slice::from_ref(self.file)))
             .text()
             .await?;
+        // Git names a missing file with zeros.
         let blob = |id: &str| id.contains(|digit| digit != '0').then(|| id.to_owned());
         let mut commits = Vec::new();
         let mut is_own = false;
+        // A line with a commit's name is followed by `:MODE MODE BEFORE AFTER STATUS\tFILE`.
         for line in listing.lines().filter(|line| !line.is_empty()) {
             match line.split(' ').collect::<Vec<_>>()[..] {
                 [_, _, before, after, ..] => commits.push(CommitToFile {

@@ -250,7 +250,7 @@ fn is_written_here(
         return false;
     }
     match past.author(|version| may_have(version, change)) {
-        Author::Hand => true,
+        Author::Person => true,
         Author::Stashed => !last.has_foreign_stash,
         Author::Adopted | Author::Git => past.is_from_own_commit(|version| !has(version), has),
     }
