@@ -138,9 +138,7 @@ impl Summary {
             if !history.last.is_closed() {
                 continue;
             }
-            let close_info = task_states
-                .get(&key)
-                .and_then(|state| state.close_info.as_ref());
+            let close_info = task_states.get(&key).and_then(|state| state.close_info());
             if close_info.is_some_and(|close| close.finding.source != DecidedBy::Person) {
                 self.stale.add(entry);
             } else if history.last == Status::Done {

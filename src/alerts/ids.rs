@@ -15,7 +15,7 @@ pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Di
     // An approval that has lapsed is asked for again, in a new alert.
     let grant = snapshot
         .task_state(entry.key)
-        .approved
+        .approved()
         .iter()
         .find(|grant| grant.subject == subject);
     let lapsed = grant.map_or(0, |grant| stable_timestamp(snapshot, grant.until));
@@ -43,11 +43,10 @@ pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Di
 pub(super) fn task_generation(snapshot: &Snapshot, entry: &Entry) -> String {
     let state = snapshot.task_state(entry.key);
     let job = state
-        .last_job
-        .as_ref()
+        .last_job()
         .map(|job| Digest::of([job.began_with.to_string(), job.records_before.to_string()]));
     let released = state
-        .released
+        .released()
         .map_or(0, |time| stable_timestamp(snapshot, time));
     format!("{} {released} {}", entry.key.0, job.unwrap_or_default())
 }

@@ -97,7 +97,7 @@ impl AlertInputs<'_> {
 
     /// An alert about how the task's last job ended. `next` tells the person what to do.
     fn job_end(&self, entry: &Entry, topic: Topic, next: String) -> Option<Alert> {
-        let job = self.snapshot.task_state(entry.key).last_job.as_ref()?;
+        let job = self.snapshot.task_state(entry.key).last_job()?;
         Some(self.once_written(entry, topic, vec![job.outcome.cause.clone(), next]))
     }
 
@@ -113,7 +113,7 @@ impl AlertInputs<'_> {
         }
         let oldest = self.since.max(self.now.to_utc() - OLDEST_REPORTED_CLOSE);
         let oldest_day = oldest.with_timezone(self.now.offset()).date_naive();
-        match (&state.close_info, &state.last_job) {
+        match (state.close_info(), state.last_job()) {
             (Some(close_info), _)
                 if close_info.finding.source != DecidedBy::Person && close_info.at >= oldest =>
             {
@@ -141,8 +141,7 @@ impl AlertInputs<'_> {
     fn once_written(&self, entry: &Entry, topic: Topic, lines: Vec<String>) -> Alert {
         let state = self.snapshot.task_state(entry.key);
         let closed_at = state
-            .close_info
-            .as_ref()
+            .close_info()
             .map(|close_info| stable_timestamp(self.snapshot, close_info.at));
         let id = Digest::of([
             format!("{topic:?} {}", closed_at.unwrap_or(0)),

@@ -135,8 +135,8 @@ pub async fn dispatch(
         POLLS
     };
     let has_begun = |session: &Session| {
-        session.snapshot().task_state(task).requested.is_none()
-            && session.snapshot().task_state(task).close_info.is_none()
+        session.snapshot().task_state(task).requested().is_none()
+            && session.snapshot().task_state(task).close_info().is_none()
     };
     let mut forecast = None;
     for _ in 0..=polls {

@@ -4,7 +4,7 @@ use super::decision_log::write_decision;
 use crate::{
     flow,
     model::{Diagnostic, Event, EventKind, Export, TaskIx, TaskKey, WaitingExport},
-    session::{Error, Observed, Result, Session, exports_of},
+    session::{Error, Observed, Result, Session, lifecycle},
     store::setting,
 };
 
@@ -19,7 +19,7 @@ pub fn export_passed(tx: &mut Observed, task: TaskKey) -> Result<()> {
         return Ok(());
     };
     let id = job.task_id.clone();
-    let decisions = exports_of(tx, job);
+    let decisions = lifecycle(tx).exports_of(job);
     export(tx, task, &id, decisions)
 }
 

@@ -3,9 +3,10 @@
 use super::run_end::record_end;
 use crate::{
     config::NodeKind,
-    model::{Exit, JobOutcome, JobOutcomeKind, Time},
+    model::{Exit, Time},
     node::Folder,
-    session::{Observed, Result},
+    plan::Transition,
+    session::{Observed, Result, store_transition},
 };
 
 /// Ends the leases that have run out or were cancelled, and says when the next will run out.
@@ -33,13 +34,7 @@ pub fn end_leases(tx: &mut Observed) -> Result<Option<Time>> {
         leases.partition(|&(until, is_cancelled, ..)| is_cancelled || until <= tx.now());
     for (_, is_cancelled, run, folder) in &over {
         if !is_cancelled {
-            // Its holder may have done the work, or may still be at it, so no retry follows.
-            let cause = format!(
-                "the lease of {} on {} ran out with no report; was the work done?",
-                run.id, run.node
-            );
-            tx.store()
-                .stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
+            store_transition(tx, Transition::lease_expired(run))?;
         }
         record_end(
             tx,

@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     config::expand_home,
     git::Repository,
-    model::{
-        Branch, Digest, Event, EventKind, JobOutcome, JobOutcomeKind, TaskKey, TaskState, Time,
-        WorkBranch,
-    },
+    model::{Branch, Digest, Event, EventKind, StateChange, TaskKey, Time, WorkBranch},
     node::Node,
     plan::predecessors,
     session::{Result, Session, Tx},
@@ -228,7 +225,17 @@ pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
         let entry = snapshot.board.get(reply.query.task);
         let awaits_merge = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
         tx.store().update_task_state(reply.query.task, |state| {
-            apply_reply(state, &reply, &report.checkout, awaits_merge, now);
+            // A later job may have added to the branch since the question was asked.
+            let work = state.work_branch();
+            if work.is_none_or(|work| work.branch.head != reply.query.head) {
+                return;
+            }
+            state.update_branch(|work| {
+                apply_reply(work, &reply, &report.checkout, awaits_merge, now)
+            });
+            if matches!(reply.event, BranchEvent::CommittedByHand(_)) {
+                state.apply(StateChange::FinishByHand);
+            }
         })?;
     }
     Ok(())
@@ -251,32 +258,19 @@ fn kept_files_message(reply: &BranchReply, checkout: &Checkout) -> Option<String
 }
 
 fn apply_reply(
-    state: &mut TaskState,
+    work: &mut WorkBranch,
     reply: &BranchReply,
     checkout: &Checkout,
     awaits_merge: bool,
     now: Time,
 ) {
-    let Some(work) = &mut state.work_branch else {
-        return;
-    };
-    // A later job may have added to the branch since the question was asked.
-    if work.branch.head != reply.query.head {
-        return;
-    }
     let old_request = work.request();
     match reply.event {
         BranchEvent::Merged { merge_point } => {
             work.awaits_tick |= awaits_merge && !work.merged;
             work.note_merge(merge_point, checkout.node.is_some(), now);
         }
-        BranchEvent::CommittedByHand(commit) => {
-            work.note_commit_by_hand(commit, now);
-            if let Some(job) = &mut state.last_job {
-                let cause = "you committed its work and merged it";
-                job.outcome = JobOutcome::new(JobOutcomeKind::Done, cause);
-            }
-        }
+        BranchEvent::CommittedByHand(commit) => work.note_commit_by_hand(commit, now),
         BranchEvent::Undone => work.note_undoing(),
         BranchEvent::Reapplied { head, base } => work.note_reapplying(head, base),
         BranchEvent::Removed => work.note_removal(now),

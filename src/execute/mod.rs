@@ -3,11 +3,9 @@
 //! It never starts or stops work itself. The intent to start is in the store before the daemon starts anything.
 
 mod alerts;
-mod branches;
 mod decision_log;
 mod error;
 mod exports;
-mod keep;
 mod leases;
 mod leftovers;
 mod merge_checks;
@@ -17,14 +15,11 @@ mod run_end;
 mod run_spec;
 mod start;
 mod step_inputs;
-mod task_end;
 
 pub use self::{
     alerts::raise_alerts,
-    branches::{accept_work, send_back},
     decision_log::write_decision,
     exports::{export_accepted, unwritten_exports, write_waiting_exports},
-    keep::{keep, overrule, remember_choice},
     leases::end_leases,
     leftovers::leftovers,
     merge_checks::{
@@ -33,74 +28,68 @@ pub use self::{
     node_status::{announcement, end_cooldowns, record_contact, record_loss},
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
-    task_end::{close, hold_close},
 };
-use self::{branches::await_merge_again, exports::export_passed, start::start, task_end::finish};
+use self::{exports::export_passed, start::start_run};
 use crate::{
-    model::{EventKind, FailureCode, JobOutcome, JobOutcomeKind, TaskIx, TaskKey},
+    model::{EventKind, JobOutcome, TaskIx, TaskKey},
     node::RunSpec,
-    plan::Effect,
-    session::{Observed, Result, log_about},
+    plan::{Effect, Transition, unexported_outcome},
+    session::{Observed, Result, lifecycle, log_about, store_transition},
 };
 
-/// Returns the runs to be started once the transaction has been committed.
+/// Stores each effect. Returns the runs to be started once the transaction has been committed.
 pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
     let mut specs = Vec::new();
+    let mut has_stopped_a_job = false;
     for effect in effects {
         match effect {
-            Effect::Start {
-                task,
-                node,
-                next,
-                allowance,
-            } => specs.extend(start(tx, *task, *node, next, *allowance)?),
-            Effect::Stop { task, outcome } => tx.store().stop_job(*task, outcome)?,
-            Effect::Finish { task, outcome } => export_and_finish(tx, *task, outcome)?,
-            Effect::Close { task, finding } => close(tx, *task, finding.clone())?,
-            Effect::HoldClose { task } => hold_close(tx, *task)?,
-            Effect::Keep { task } => _ = keep(tx, *task)?,
-            Effect::Accept { task } => accept_merged(tx, *task)?,
-            Effect::AwaitMergeAgain { task } => await_merge_again(tx, *task)?,
+            Effect::Start(start) => specs.extend(start_run(tx, start)?),
+            Effect::Stop { task, outcome } => {
+                store_transition(tx, Transition::stop_job(*task, outcome.clone()))?;
+                has_stopped_a_job = true;
+            }
+            Effect::Finish { task, outcome } => finish_job(tx, *task, outcome)?,
+            Effect::Close { task, finding } => {
+                store_transition(tx, lifecycle(tx).close(*task, finding.clone()))?;
+            }
+            Effect::HoldClose { task } => store_transition(tx, Transition::hold_close(*task))?,
+            Effect::Keep { task } => store_transition(tx, lifecycle(tx).keep(&tx.gate(), *task))?,
+            Effect::Accept { task } => accept_merged_work(tx, *task)?,
+            Effect::AwaitMergeAgain { task } => {
+                store_transition(tx, lifecycle(tx).await_merge_again(*task))?;
+            }
             Effect::Probe(_) => {}
         }
     }
-    if effects
-        .iter()
-        .any(|effect| matches!(effect, Effect::Stop { .. }))
-    {
+    if has_stopped_a_job {
         tx.reload_jobs()?;
     }
     Ok(specs)
 }
 
 /// A flow has not passed until its decisions are in the log, or on their way there.
-fn export_and_finish(tx: &mut Observed, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
-    let has_passed = matches!(
-        outcome.kind,
-        JobOutcomeKind::Done | JobOutcomeKind::AlreadyDone
-    );
-    let unwritten = has_passed
-        .then(|| export_passed(tx, task).err())
-        .flatten()
-        .map(|error| {
-            JobOutcome::failed(
-                FailureCode::MissingSource,
-                format!("it passed, but a decision could not be exported: {error}"),
-            )
-        });
-    finish(tx, task, unwritten.as_ref().unwrap_or(outcome))
+fn finish_job(tx: &mut Observed, task: TaskKey, outcome: &JobOutcome) -> Result<()> {
+    let mut outcome = outcome.clone();
+    if outcome.kind.has_passed() {
+        let exported = export_passed(tx, task);
+        if let Err(error) = exported {
+            outcome = unexported_outcome(error);
+        }
+    }
+    let Some(job) = tx.snapshot().jobs.get(&task) else {
+        return Ok(());
+    };
+    let last_revision = tx.store().last_revision(task)?;
+    store_transition(tx, lifecycle(tx).finish_job(job, &outcome, last_revision))
 }
 
 /// Merged work is done, even if its decisions can't be written.
-fn accept_merged(tx: &mut Observed, index: TaskIx) -> Result<()> {
-    if let Err(error) = export_accepted(tx, index) {
+fn accept_merged_work(tx: &mut Observed, index: TaskIx) -> Result<()> {
+    let exported = export_accepted(tx, index);
+    if let Err(error) = exported {
         let advice = "`autopilot runs --json` has its words, and `autopilot decide` records them";
-        log_about(
-            tx,
-            index,
-            EventKind::Trouble,
-            format!("a decision could not be exported: {error}; {advice}"),
-        )?;
+        let message = format!("a decision could not be exported: {error}; {advice}");
+        log_about(tx, index, EventKind::Trouble, message)?;
     }
-    accept_work(tx, index, "its work has been merged")
+    store_transition(tx, lifecycle(tx).accept_merged_work(index))
 }

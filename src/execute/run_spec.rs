@@ -118,7 +118,7 @@ pub(super) fn workplace<'a>(
 
     // An id that is derived from the title changes with it, and the job's branch must not.
     let id = job.map_or(&entry.task.id, |job| &job.task_id);
-    let branch = match snapshot.task_state(entry.key).work_branch.as_deref() {
+    let branch = match snapshot.task_state(entry.key).work_branch() {
         Some(earlier) if earlier.project.as_deref() == project_name => earlier.branch.name.clone(),
         _ => {
             let identity = format!("{} {}", entry.key.0, project_name.unwrap_or_default());

@@ -1,7 +1,6 @@
 //! Stores the intent to start a run, and makes the run spec that a node is given for it.
 
 use super::{
-    branches::objection,
     error::Refused,
     run_end::store_end,
     run_spec::{RunCommand, RunRequest, build_run_spec, worker_command, workplace},
@@ -9,91 +8,54 @@ use super::{
 };
 use crate::{
     config,
-    flow::{NextRun, RunHistory, StepKind, StepPrompt, TaskPrompt},
-    model::{
-        ApprovalGrant, Entry, Event, EventKind, JobId, NodeIx, NoteKind, RunKind, RunParams,
-        Status, TaskIx, text::excerpt,
-    },
+    flow::{RunHistory, StepKind, StepPrompt, TaskPrompt},
+    model::{Entry, JobId, RunParams, Status, TaskIx},
     node::RunSpec,
-    session::{Observed, Result, Session, mark},
+    plan::RunStart,
+    session::{Observed, Result, Session, lifecycle, project_of, store_transition},
     store::NewRun,
 };
 
-/// The task's job, which this start or an earlier one in the same plan may have begun.
-fn job_of(tx: &Observed, entry: &Entry, flow: &str) -> Result<JobId> {
+/// The task's job, which is begun unless it is live or an earlier start in this plan has begun it.
+fn find_or_begin_job(tx: &Observed, entry: &Entry, flow: &str) -> Result<JobId> {
     if let Some(job) = tx.store().live_job_of(entry.key)? {
         return Ok(job);
     }
-    tx.store().update_task_state(entry.key, |state| {
-        (state.requested, state.close_info) = (None, None)
-    })?;
-    Ok(tx
-        .store()
-        .insert_job(entry, flow, tx.snapshot().records.last())?)
+    let records_before = tx.snapshot().records.last();
+    Ok(tx.store().insert_job(entry, flow, records_before)?)
 }
 
-pub(super) fn start(
-    tx: &Observed,
-    index: TaskIx,
-    node: NodeIx,
-    next: &NextRun,
-    allowance: Option<f64>,
-) -> Result<Option<RunSpec>> {
-    let Some(node) = tx.config().nodes().nth(node.0) else {
+/// Stores a new run. It has no spec if one of its inputs is missing, which ends it at once.
+pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpec>> {
+    let Some(node) = tx.config().nodes().nth(start.node.0) else {
         return Ok(None);
     };
-    let allowance = allowance
+    let index = start.task;
+    let next = &start.next;
+    let allowance = start
+        .params
+        .allowance
         .zip(node.agent)
         .map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
+    let params = RunParams {
+        allowance,
+        ..start.params
+    };
     let entry = &tx.snapshot().board[index];
-    let (job, revision) = (
-        tx.snapshot().jobs.get(&entry.key),
-        entry.revision_in_context(),
-    );
+    let job = tx.snapshot().jobs.get(&entry.key);
     let flow = tx
         .policy()
         .flow_of(&tx.snapshot().board, entry, job)
         .map_err(|cause| Refused::NoFlowForTask { cause })?;
-    let history = RunHistory(job.map_or(&[], |job| &job.runs));
     let assignment = StepPrompt {
         flow,
         step: &flow.steps[next.step],
-        history,
+        history: RunHistory(job.map_or(&[], |job| &job.runs)),
     };
-    let (grants, subject) = (
-        &tx.snapshot().task_state(entry.key).approved,
-        flow.subject(next.step, revision, history),
-    );
-    let given = |subject| {
-        grants
-            .iter()
-            .find(|grant| grant.subject == subject && grant.until > tx.now())
-            .map(|grant| grant.given)
-    };
-    // One approval of a task's words covers every run of its job on them.
-    let earlier = history
-        .0
-        .iter()
-        .filter(|run| run.params.revision == revision)
-        .find_map(|run| run.params.start_approved);
-    let params = RunParams {
-        round: next.round,
-        contract: assignment.step.digest,
-        revision,
-        start_approved: earlier.or(given(revision)),
-        step_approved: given(subject),
-        allowance,
-    };
-    if !grants.is_empty() {
-        let used = [
-            Some(subject),
-            (next.kind != RunKind::Check).then_some(revision),
-        ];
-        let unused = |grant: &ApprovalGrant| !used.contains(&Some(grant.subject));
-        tx.store()
-            .update_task_state(entry.key, |state| state.approved.retain(unused))?;
-    }
-    let (job, step) = (job_of(tx, entry, &flow.name)?, &assignment.step.contract);
+    let step = &assignment.step.contract;
+
+    store_transition(tx, lifecycle(tx).create_run(start))?;
+    let job = find_or_begin_job(tx, entry, &flow.name)?;
     let new = NewRun {
         job,
         step: &step.name,
@@ -134,28 +96,7 @@ pub(super) fn start(
     };
     let spec = build_run_spec(tx, node, request, &workplace(tx, index, flow, step.kind));
 
-    let what = match (next.kind, next.attempt) {
-        _ if flow.is_declared => format!("{}, round {}", step.name, next.round),
-        (RunKind::Check, _) => step.name.clone(),
-        (_, 1) => excerpt(&entry.task.title, 80),
-        (_, attempt) => format!("attempt {attempt} of {}", next.last_attempt),
-    };
-    let event = Event::new(
-        tx.now(),
-        EventKind::Started,
-        format!("on {}: {what}", node.name),
-    )
-    .about(entry.key, &entry.task.id);
-    tx.log(event.in_run(run))?;
-    if next.kind != RunKind::Check {
-        let claimant = tx.snapshot().claimant().map(String::from);
-        mark(
-            tx,
-            index,
-            Status::InProgress,
-            claimant.as_deref().map(|name| (NoteKind::Claimed, name)),
-        )?;
-    }
+    store_transition(tx, lifecycle(tx).announce_run(start, flow, run))?;
     Ok(Some(spec))
 }
 
@@ -184,9 +125,30 @@ fn task_prompt(
         step_prompt: assignment,
         taken_over: job.is_none()
             && ((entry.task.status == Status::InProgress && entry.task.owner().is_none())
-                || snapshot.task_state(entry.key).last_job.is_some()),
+                || snapshot.task_state(entry.key).last_job().is_some()),
     };
     let objection =
         objection(session, entry, node).filter(|_| assignment.step.contract.kind == StepKind::Work);
     format!("{task_prompt}{}", objection.unwrap_or_default())
+}
+
+/// What work on `node` is told, if a person has sent the task's earlier work back.
+fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<String> {
+    let work = session.snapshot().task_state(entry.key).work_branch()?;
+    let (reason, site) = (work.objection.as_ref()?, node.worktree_site());
+    let is_here = work.has_branch()
+        && work.project.as_ref() == project_of(session, entry).map(|project| &project.name)
+        && site.is_some()
+        && session
+            .config()
+            .node(&work.node)
+            .is_some_and(|holder| holder.worktree_site() == site);
+    let place = if is_here {
+        "is on your branch"
+    } else {
+        "was left elsewhere, so it must be done again here"
+    };
+    Some(format!(
+        "\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n{reason}\n"
+    ))
 }

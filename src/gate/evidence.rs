@@ -50,13 +50,13 @@ pub fn records_of_task(snapshot: &Snapshot, entry: &Entry) -> Vec<Record> {
 
 fn is_closed_by_gate(snapshot: &Snapshot, entry: &Entry) -> bool {
     let note = entry.task.our_note.as_ref();
-    snapshot.task_state(entry.key).close_info.is_some()
+    snapshot.task_state(entry.key).close_info().is_some()
         || note.is_some_and(|note| note.kind == NoteKind::Closed)
 }
 
 /// The task's last job, unless the task has been rewritten since that job ended.
 fn job_on_present_text<'a>(snapshot: &'a Snapshot, entry: &Entry) -> Option<&'a PastJob> {
-    let job = snapshot.task_state(entry.key).last_job.as_ref()?;
+    let job = snapshot.task_state(entry.key).last_job()?;
     (job.ended_with == entry.task.revision).then_some(job)
 }
 
@@ -104,13 +104,13 @@ fn accepted_commits<'a>(snapshot: &'a Snapshot, entry: &Entry) -> &'a [BranchCom
         return &[];
     }
     let state = snapshot.task_state(entry.key);
-    let Some(work) = &state.work_branch else {
+    let Some(work) = state.work_branch() else {
         return &[];
     };
     let is_finished_by_job = job_on_present_text(snapshot, entry).is_some_and(|job| {
         job.outcome.kind == JobOutcomeKind::Done && job.began_with == job.ended_with
     });
-    if is_finished_by_job && state.close_info.is_none() {
+    if is_finished_by_job && state.close_info().is_none() {
         &work.branch.commits
     } else {
         &[]

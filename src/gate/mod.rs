@@ -194,8 +194,7 @@ impl<'a> Gate<'a> {
         let last_job = || {
             self.snapshot
                 .task_state(entry.key)
-                .last_job
-                .as_ref()
+                .last_job()
                 .map(|job| job.records_before)
         };
         numbered.record.kind.rules().may_be_own_work

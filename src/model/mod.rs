@@ -42,8 +42,9 @@ pub use record::{Record, RecordKind};
 pub use snapshot::{JudgeBackoff, JudgeBackoffs, Snapshot};
 pub use sync::{Fetches, LastSync, SyncState, owned_by};
 pub use task::board::{Board, Entry, TaskKey};
+pub use task::edit::Edit;
 pub use task::keep::Keep;
-pub use task::state::{ApprovalGrant, CloseInfo, Edit, PastJob, TaskState};
+pub use task::state::{ApprovalGrant, CloseInfo, PastJob, Stage, StateChange, TaskState};
 pub use task::{Attributes, Change, Note, NoteKind, Premise, Status, Task};
 pub use trust::{
     HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint,

@@ -68,7 +68,7 @@ impl Snapshot {
         if marked != Status::Done {
             return marked;
         }
-        match &self.task_state(entry.key).close_info {
+        match self.task_state(entry.key).close_info() {
             // Some lists have no marker for cancelled.
             Some(close_info) => close_info.finding.verdict.closing_status(),
             // A worker may tick its own task, which skips no check.

@@ -22,7 +22,7 @@ pub(super) fn row(session: &Session, index: TaskIx) -> Row {
 pub(super) fn closed_row(session: &Session, index: TaskIx) -> Row {
     let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
     let state = snapshot.task_state(entry.key);
-    let (finding, reason) = match (&state.close_info, snapshot.status(entry), &state.last_job) {
+    let (finding, reason) = match (state.close_info(), snapshot.status(entry), state.last_job()) {
         (Some(close_info), ..) => {
             let (day, id) = (clock::day(close_info.at), &entry.task.id);
             (

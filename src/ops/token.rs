@@ -17,7 +17,7 @@ pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
     let status = snapshot.status(entry);
     let live_job = snapshot.jobs.get(&entry.key).map(|job| job.id);
     // A second question or failure may read just like the first, but it comes from another run.
-    let last_run = if live_job.is_none() && state.last_job.is_some() {
+    let last_run = if live_job.is_none() && state.last_job().is_some() {
         session
             .store()
             .recent_runs(Some(entry.key), 1)?
@@ -35,14 +35,14 @@ pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
             .collect();
         (finding.verdict, cited)
     });
-    let closed_at = state.close_info.as_ref().map(|close_info| close_info.at);
+    let closed_at = state.close_info().map(|close_info| close_info.at);
     Ok(Digest::of([
         format!("{:?} {} {status:?}", entry.key, entry.revision_in_context()),
         format!("{live_job:?} {last_run:?} {doubt:?}"),
         format!(
             "{closed_at:?} {:?} {}",
-            state.released,
-            state.requested.is_some()
+            state.released(),
+            state.requested().is_some()
         ),
         approval_id(snapshot, session.policy(), row)
             .map(String::from)

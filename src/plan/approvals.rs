@@ -71,7 +71,7 @@ impl Planner<'_> {
         let grant = self
             .snapshot
             .task_state(entry.key)
-            .approved
+            .approved()
             .iter()
             .find(|grant| grant.subject == subject);
         if grant.is_some_and(|grant| self.is_ahead(grant.until)) {

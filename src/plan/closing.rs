@@ -74,7 +74,7 @@ impl Planner<'_> {
         {
             let entry = &self.snapshot.board[row.task];
             let (id, reason) = (&entry.task.id, &row.reason);
-            let was_held = self.snapshot.task_state(entry.key).is_close_held;
+            let was_held = self.snapshot.task_state(entry.key).is_close_held();
             if let Some(blocker) = self.snapshot.blockers.first() {
                 row.decide(hold(blocker.to_string()));
             } else if rests_on_export(&self.snapshot.records, &row.assessment.finding) {
@@ -142,7 +142,7 @@ impl Planner<'_> {
             .iter()
             .map(|entry| self.snapshot.task_state(entry.key));
         let close_infos =
-            task_states.filter_map(|state| Some((state.close_info.as_ref()?, state.is_close_held)));
+            task_states.filter_map(|state| Some((state.close_info()?, state.is_close_held())));
         let close_infos =
             close_infos.filter(|(close_info, _)| close_info.finding.source == DecidedBy::Judge);
         let approvals = close_infos

@@ -225,12 +225,11 @@ impl Planner<'_> {
                 || (may_offer && self.is_cleared(entry, row) && !evidence_is_changing)
             {
                 self.plan.reservations.remove(&entry.key);
-                self.plan.effects.push(Effect::Start {
-                    task: self.plan.rows[row].task,
-                    node,
-                    next,
-                    allowance,
-                });
+                let task = self.plan.rows[row].task;
+                let start = self
+                    .lifecycle()
+                    .run_start(task, candidate.flow, next, node, allowance);
+                self.plan.effects.push(Effect::Start(start));
             }
         }
     }

@@ -37,8 +37,7 @@ pub fn prerequisite_branches<'a>(
         };
         match snapshot
             .task_state(earlier.key)
-            .work_branch
-            .as_deref()
+            .work_branch()
             .filter(counts)
         {
             Some(work) if work.holds_work() => found.push((earlier, work)),
@@ -173,8 +172,7 @@ impl<'a> Planner<'a> {
         let own = self
             .snapshot
             .task_state(entry.key)
-            .work_branch
-            .as_deref()
+            .work_branch()
             .filter(|work| work.holds_work());
         earlier.extend(own.map(|work| (entry, work)));
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));

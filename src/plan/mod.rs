@@ -17,6 +17,7 @@ mod queued;
 mod sync;
 #[cfg(test)]
 mod tests;
+mod transition;
 mod triage;
 mod undone;
 mod untrusted;
@@ -27,7 +28,7 @@ use chrono::{DateTime, FixedOffset, TimeDelta};
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    flow::{Catalog, NextRun, Retry},
+    flow::{Catalog, Retry},
     gate::{self, Assessment, Gate},
     model::{Action, Digest, Finding, JobOutcome, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
 };
@@ -38,6 +39,7 @@ pub use launch::Reservation;
 pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
 pub use projects::{Project, project_of};
+pub use transition::{JobChange, Lifecycle, RunStart, Transition, UserVerdict, unexported_outcome};
 
 /// The planner's settings.
 #[derive(Clone, Debug)]
@@ -177,13 +179,7 @@ pub enum PendingApproval {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// A job may have several in one plan, each for another step.
-    Start {
-        task: TaskIx,
-        node: NodeIx,
-        next: NextRun,
-        /// The most dollars that its agent may spend.
-        allowance: Option<f64>,
-    },
+    Start(RunStart),
     /// End a job early, once its runs have been stopped.
     Stop {
         task: TaskKey,
@@ -288,7 +284,15 @@ impl Row {
     }
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn lifecycle(&self) -> Lifecycle<'a> {
+        Lifecycle {
+            snapshot: self.snapshot,
+            policy: self.policy,
+            now: self.context.now,
+        }
+    }
+
     /// Whether `time` is still to come. If so, the plan is made again then.
     fn is_ahead(&mut self, time: Time) -> bool {
         if time > self.now {

@@ -65,7 +65,7 @@ impl Row {
         if !snapshot.awaits_reply(entry) {
             return None;
         }
-        let outcome = &snapshot.task_state(entry.key).last_job.as_ref()?.outcome;
+        let outcome = &snapshot.task_state(entry.key).last_job()?.outcome;
         match outcome.kind {
             JobOutcomeKind::NeedsInput => Some(Need::Answer),
             _ if outcome.code == Some(FailureCode::ManualReview) => Some(Need::Review),

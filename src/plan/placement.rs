@@ -9,6 +9,7 @@ use crate::{
 /// A run that wants a slot.
 pub(super) struct Candidate<'a> {
     pub row: usize,
+    pub flow: &'a Flow,
     pub next: NextRun,
     pub project: Option<&'a str>,
     /// Its step, if a flow declares that with a command of its own.
@@ -110,6 +111,7 @@ impl<'a> Planner<'a> {
         Ok(Candidate {
             row: self.plan.rows.len(),
             step: flow.commanded_step(next.step),
+            flow,
             next,
             project,
             nodes,
@@ -141,6 +143,6 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn is_requested(&self, entry: &Entry) -> bool {
-        self.snapshot.task_state(entry.key).requested == Some(entry.task.revision)
+        self.snapshot.task_state(entry.key).requested() == Some(entry.task.revision)
     }
 }

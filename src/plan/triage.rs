@@ -132,7 +132,7 @@ impl Planner<'_> {
         {
             return Some(work.request());
         }
-        let job = self.snapshot.task_state(entry.key).last_job.as_ref();
+        let job = self.snapshot.task_state(entry.key).last_job();
         let job = job.filter(|job| is_lost || note.is_some_and(|note| note.date == job.day))?;
         (!matches!(
             job.outcome.kind,
@@ -162,8 +162,7 @@ impl Planner<'_> {
         let index = row.task;
         let (task, state) = (&entry.task, self.snapshot.task_state(entry.key));
         let ended = state
-            .last_job
-            .as_ref()
+            .last_job()
             .filter(|job| job.outcome.kind != JobOutcomeKind::Withdrawn);
         let bears_our_note = task
             .our_note
@@ -171,7 +170,7 @@ impl Planner<'_> {
             .is_some_and(|note| note.kind != NoteKind::Claimed);
         if bears_our_note
             && self.snapshot.edit(entry).is_none()
-            && (state.close_info.is_some() || ended.is_some())
+            && (state.close_info().is_some() || ended.is_some())
         {
             if self.may_act_on(entry.key) {
                 self.plan.effects.push(Effect::Keep { task: index });
@@ -184,13 +183,12 @@ impl Planner<'_> {
                 || [job.began_with, job.ended_with].contains(&task.revision)
         });
         let closed = state
-            .close_info
-            .as_ref()
+            .close_info()
             .filter(|close_info| close_info.revision == task.revision)
             .map(|close_info| close_info.at);
         let closed = closed.or(entry
             .was_closed
-            .filter(|&closed| Some(closed) > state.released));
+            .filter(|&closed| Some(closed) > state.released()));
         let what = match (ended, closed) {
             (Some(job), _) if job.outcome.kind == JobOutcomeKind::Done => {
                 format!("a job finished it on {}", job.day)
@@ -236,9 +234,9 @@ impl Planner<'_> {
                 .zip(parent(entry))
                 .is_none_or(|(one, other)| one == other)
         });
-        let mut jobs = copies.filter_map(|copy| snapshot.task_state(copy.key).last_job.as_ref());
+        let mut jobs = copies.filter_map(|copy| snapshot.task_state(copy.key).last_job());
         jobs.find(|job| job.records_before < entry.records_before)
-            .filter(|_| snapshot.task_state(entry.key).released.is_none())
+            .filter(|_| snapshot.task_state(entry.key).released().is_none())
     }
 
     /// What the gate's word, and the words that keep us away from a task, come to.
@@ -343,8 +341,7 @@ fn finished_in_archives(snapshot: &Snapshot) -> FinishedById {
         if same_id.len() > 1
             && snapshot
                 .task_state(entry.key)
-                .last_job
-                .as_ref()
+                .last_job()
                 .is_some_and(is_done)
         {
             finished.entry(same_id[0]).or_default().push(index);

@@ -31,16 +31,11 @@ impl Planner<'_> {
     fn is_to_be_reopened(&self, entry: &Entry) -> bool {
         let snapshot = self.snapshot;
         let state = snapshot.task_state(entry.key);
-        if !state
-            .work_branch
-            .as_ref()
-            .is_some_and(|work| work.is_undone)
-        {
+        if !state.work_branch().is_some_and(|work| work.is_undone) {
             return false;
         }
         let is_finished = state
-            .last_job
-            .as_ref()
+            .last_job()
             .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         // A hard reset also takes our uncommitted tick out of the list.
         let is_wanted = matches!(
@@ -48,7 +43,7 @@ impl Planner<'_> {
             Status::Done | Status::Open | Status::Waiting
         );
         let is_idle = !entry.archived
-            && state.close_info.is_none()
+            && state.close_info().is_none()
             && !snapshot.jobs.contains_key(&entry.key);
         is_finished && is_wanted && is_idle
     }

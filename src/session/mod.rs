@@ -53,10 +53,7 @@ pub use self::{
     pruning::prune,
     refusal::{HintPlacement, Refusal, RefusalKind},
     relocation::{first_root, follow_moves_during},
-    task_changes::{
-        clear_judge_backoff, dated_change, end_job, exports_of, log_about, mark, mark_entry,
-        record_work_branch, remember_doubts, withdraw,
-    },
+    task_changes::{lifecycle, log_about, remember_doubts, store_transition},
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
 };

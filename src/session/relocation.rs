@@ -58,12 +58,12 @@ fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
         }
     }
     for (task, state) in tx.store().task_states(Default::default())? {
-        let Some(mut work) = state.work_branch else {
+        let Some(mut work) = state.work_branch().cloned() else {
             continue;
         };
         if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
             tx.store()
-                .update_task_state(task, |state| state.work_branch = Some(work))?;
+                .update_task_state(task, |state| state.update_branch(|stored| *stored = work))?;
         }
     }
     tx.store().update(setting::REPOSITORIES, |by_folder| {

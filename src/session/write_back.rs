@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Observed, Result, Session, Tx};
+use super::{Observed, Result, Session, Tx, task_changes::store_transition};
 use crate::{
     git::Repository,
     markdown::Splice,
     model::{Diagnostic, Edit, Event, EventKind, Snapshot, TaskKey},
     observe::upstream::UPSTREAM,
+    plan::Transition,
     store::setting,
     workspace::{self, List, Writer, Written},
 };
@@ -97,10 +98,8 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
         has_changed |= is_closed(tx.snapshot()) != was_closed;
         if let Progress::Made = progress {
             made.push((task, edit));
-        } else if edit.only_revision.is_some() {
-            // The close never happened.
-            tx.store()
-                .update_task_state(task, |state| state.close_info = None)?;
+        } else if let Some(transition) = Transition::edit_overtaken(task, &edit) {
+            store_transition(tx, transition)?;
             has_changed = true;
         }
     }

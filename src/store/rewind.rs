@@ -18,17 +18,7 @@ impl Transaction<'_> {
         self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
 
         for task in self.task_states(Time::MIN_UTC)?.into_keys() {
-            self.update_task_state(task, |state| {
-                state.released.iter_mut().for_each(back);
-                state
-                    .close_info
-                    .iter_mut()
-                    .for_each(|close_info| back(&mut close_info.at));
-                state
-                    .approved
-                    .iter_mut()
-                    .for_each(|grant| back(&mut grant.until));
-            })?;
+            self.update_task_state(task, |state| state.rewind(jump))?;
         }
         for mut run in self.live_jobs()?.into_values().flat_map(|job| job.runs) {
             run.end.iter_mut().for_each(|end| back(&mut end.at));

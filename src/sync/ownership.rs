@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     clock,
     model::{Edit, Note, NoteKind, Status, TaskKey},
-    session::{Result, Session, Tx, mark_entry},
+    session::{Result, Session, Tx, lifecycle, store_transition},
     store::setting,
 };
 
@@ -40,5 +40,5 @@ pub fn release_ownership(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<(
             && !edits.contains_key(&key)
             && !awaited(key)
     });
-    idle.try_for_each(|entry| mark_entry(tx, entry, Status::Open, None))
+    idle.try_for_each(|entry| store_transition(tx, lifecycle(tx).mark(entry, Status::Open)))
 }

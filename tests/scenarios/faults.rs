@@ -11,8 +11,8 @@ use std::{
 
 use autopilot::{
     config::Paths,
-    model::{NoteKind, Status, TaskIx},
-    session::{Session, SessionMode, mark},
+    model::{DecidedBy, Finding, Status, TaskIx, Verdict},
+    session::{Session, SessionMode, lifecycle, store_transition},
 };
 use regex::Regex;
 use rustix::process::Signal;
@@ -195,7 +195,13 @@ fn a_marker_set_by_hand_wins_over_a_close_that_a_crash_left_unwritten() {
         let mut session = Session::open(paths, SessionMode::Immediate).unwrap();
         session
             .observe_and_write(|tx| {
-                mark(tx, TaskIx(0), ours, Some((NoteKind::Closed, "it is stale")))
+                let verdict = match ours {
+                    Status::Done => Verdict::Done,
+                    _ => Verdict::Superseded,
+                };
+                let finding = Finding::new(verdict, DecidedBy::Rule, "it is stale");
+                let close = lifecycle(tx).close(TaskIx(0), finding);
+                store_transition(tx, close)
             })
             .unwrap();
         workspace.write("tasks.md", theirs);

@@ -218,7 +218,7 @@ impl World {
             .unwrap()
         {
             let Some(close_info) = state
-                .close_info
+                .close_info()
                 .filter(|it| it.finding.source == DecidedBy::Judge)
             else {
                 continue;

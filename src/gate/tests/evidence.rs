@@ -108,7 +108,7 @@ fn text_that_changed_during_a_job_is_only_a_report_and_loses_its_links() {
     let entry = fixture.task("T-1");
     let mut job = fixture.new_job(&entry, "work");
     job.revision = Default::default();
-    let past = fixture.snapshot.task_state(entry.key).last_job.clone();
+    let past = fixture.snapshot.task_state(entry.key).last_job().cloned();
     assert_eq!(
         records_of_task(&fixture.snapshot, &entry)[0].closes,
         ["T-2"]

@@ -65,6 +65,13 @@ impl Job {
         self.runs.iter().filter(|run| run.end.is_none())
     }
 
+    /// Whether its last run has failed, and nothing but the next attempt is to come.
+    pub fn awaits_retry(&self) -> bool {
+        self.stop.is_none()
+            && self.live_runs().next().is_none()
+            && self.runs.last().is_some_and(|run| !run.has_succeeded())
+    }
+
     /// The runs whose worker may have been started.
     pub fn begun_runs(&self) -> impl Iterator<Item = &Run> {
         self.runs
@@ -133,6 +140,13 @@ pub enum JobOutcomeKind {
     Cancelled,
     /// Its task was closed, killed by a record or removed. The job itself says nothing about the task.
     Withdrawn,
+}
+
+impl JobOutcomeKind {
+    /// Whether the job went through its whole flow.
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Done | Self::AlreadyDone)
+    }
 }
 
 /// One execution of one step on one node.

@@ -338,7 +338,7 @@ impl Snapshot {
     pub fn work_branches(&self) -> impl Iterator<Item = (TaskKey, &WorkBranch)> {
         self.task_states
             .iter()
-            .filter_map(|(&task, state)| Some((task, state.work_branch.as_deref()?)))
+            .filter_map(|(&task, state)| Some((task, state.work_branch()?)))
     }
 
     /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
@@ -361,7 +361,7 @@ impl Snapshot {
 
     /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
     pub fn awaits_reply(&self, entry: &Entry) -> bool {
-        self.task_state(entry.key).last_job.is_some()
+        self.task_state(entry.key).last_job().is_some()
             && self.status(entry) == Status::Waiting
             && !self.jobs.contains_key(&entry.key)
     }
@@ -372,23 +372,20 @@ impl Snapshot {
     /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
     pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
         let state = self.task_state(entry.key);
-        let Some(job) = &state.last_job else {
+        let Some(job) = state.last_job() else {
             return false;
         };
         let task = &entry.task;
         let reads_as_open =
             matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
-        let is_idle = state.close_info.is_none()
+        let is_idle = state.close_info().is_none()
             && self.edit(entry).is_none()
             && !self.jobs.contains_key(&entry.key);
         if !reads_as_open || !is_idle {
             return false;
         }
         match job.outcome.kind {
-            JobOutcomeKind::Done => state
-                .work_branch
-                .as_ref()
-                .is_some_and(|work| work.is_unaccepted()),
+            JobOutcomeKind::Done => state.work_branch().is_some_and(|work| work.is_unaccepted()),
             JobOutcomeKind::AlreadyDone | JobOutcomeKind::Withdrawn => false,
             // New words may mend a failure, and a person who has closed the task since has answered it.
             JobOutcomeKind::NeedsInput
@@ -396,7 +393,7 @@ impl Snapshot {
             | JobOutcomeKind::Cancelled
             | JobOutcomeKind::PremiseFalse => {
                 [job.began_with, job.ended_with].contains(&task.revision)
-                    && entry.was_closed <= state.released
+                    && entry.was_closed <= state.released()
             }
         }
     }
@@ -405,13 +402,11 @@ impl Snapshot {
     pub fn unmerged(&self, entry: &Entry) -> Option<&WorkBranch> {
         let state = self.task_state(entry.key);
         let is_finished = state
-            .last_job
-            .as_ref()
+            .last_job()
             .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         let is_waiting = self.awaits_reply(entry);
         state
-            .work_branch
-            .as_deref()
+            .work_branch()
             .filter(|work_branch| is_finished && is_waiting && work_branch.branch.has_work())
     }
 }

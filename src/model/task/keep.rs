@@ -136,8 +136,7 @@ impl Snapshot {
     /// The keep that is in force for a task.
     pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
         self.task_state(entry.key)
-            .keep
-            .as_ref()
+            .keep()
             .filter(|keep| keep.is_for(&self.board, entry))
     }
 

@@ -1,6 +1,7 @@
 //! A task as it is written in a file.
 
 pub mod board;
+pub mod edit;
 pub mod keep;
 pub mod state;
 

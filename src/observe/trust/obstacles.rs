@@ -15,7 +15,7 @@ use crate::{
     git::{Author, Provenance},
     model::{
         Board, Digest, Entry, JobOutcomeKind, KnownObstacles, Obstacles, Presence, Snapshot,
-        Status, TaskIx, TaskKey, Time, branch_key,
+        StateChange, Status, TaskIx, TaskKey, Time, branch_key,
         obstacles::{OUT_OF_PLAY, count},
     },
     observe::Result,
@@ -188,10 +188,9 @@ impl Reviewer<'_> {
     fn has_marker_of_ours(&self, entry: &Entry) -> bool {
         let state = self.snapshot.task_state(entry.key);
         let is_finished = state
-            .last_job
-            .as_ref()
+            .last_job()
             .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
-        is_finished || state.close_info.is_some() || self.snapshot.jobs.contains_key(&entry.key)
+        is_finished || state.close_info().is_some() || self.snapshot.jobs.contains_key(&entry.key)
     }
 
     /// How many of a task's prerequisites have just been finished where its own file's past says nothing of it.
@@ -340,7 +339,8 @@ pub(super) fn accept(
             .get(key)
             .is_some_and(|entry| entry.was_closed.is_some())
         {
-            store.update_task_state(key, |state| state.released = Some(now))?;
+            store
+                .update_task_state(key, |state| state.apply(StateChange::AllowOpen { at: now }))?;
         }
     }
     Ok(store.set(setting::OBSTACLES, &known)?)

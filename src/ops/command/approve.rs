@@ -1,11 +1,11 @@
 //! Allows or refuses what a task is waiting for.
 
-use super::{close::close_for_user, run_command, run_task_command};
+use super::{run_command, run_task_command};
 use crate::{
-    execute::{self, export_accepted},
+    execute::export_accepted,
     model::{
-        ApprovalGrant, DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx,
-        Verdict, text::counted,
+        DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx, Verdict,
+        text::counted,
     },
     ops::{
         Done, Refused,
@@ -13,8 +13,8 @@ use crate::{
         rows::row,
         token,
     },
-    plan::{PendingApproval, Row},
-    session::{Observed, PlannerState, Result, Session, log_about},
+    plan::{PendingApproval, Row, Transition},
+    session::{Observed, PlannerState, Result, Session, lifecycle, log_about, store_transition},
 };
 
 /// Allows what a task is waiting for: its start, one run of a step, or its close.
@@ -38,7 +38,7 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
                 let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 export_accepted(tx, index)?;
-                execute::accept_work(tx, index, "you approved its work")?;
+                store_transition(tx, lifecycle(tx).approve_work(index))?;
                 Ok(format!(
                     "{id} is done{}",
                     if stays {
@@ -71,17 +71,13 @@ fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
 }
 
 fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
-    let (now, until) = (tx.now(), tx.now() + tx.config().approval.expires);
-    tx.store()
-        .update_task_state(tx.snapshot().board[index].key, |state| {
-            state.approved.retain(|grant| grant.until > now);
-            state.approved.push(ApprovalGrant {
-                subject,
-                given: now,
-                until,
-            });
-        })?;
-    log_about(tx, index, EventKind::Command, "approved")
+    let until = tx.now() + tx.config().approval.expires;
+    store_transition(tx, lifecycle(tx).approve(index, subject, until))
+}
+
+fn close_for_user(tx: &Observed, index: TaskIx, finding: Finding) -> Result<String> {
+    store_transition(tx, lifecycle(tx).close_for_user(index, finding))?;
+    Ok(format!("{} is closed", tx.snapshot().board[index].task.id))
 }
 
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
@@ -100,8 +96,8 @@ pub fn reject(
         });
         match row.needs {
             Some(PendingApproval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
-                tx.store()
-                    .stop_job(key, &JobOutcome::new(JobOutcomeKind::Cancelled, &reason))?;
+                let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, &reason);
+                store_transition(tx, Transition::stop_job(key, outcome))?;
                 log_about(tx, index, EventKind::Command, reason)?;
                 Ok(format!(
                     "{id} is being stopped; `autopilot recover {id}` goes on from where it stands"
@@ -113,12 +109,15 @@ pub fn reject(
                 Finding::new(Verdict::Superseded, DecidedBy::Person, reason),
             ),
             Some(PendingApproval::Work) => match objection {
-                Some(objection) => execute::send_back(tx, index, objection)
-                    .map(|()| format!("{id} goes back to its worker")),
+                Some(objection) => {
+                    store_transition(tx, lifecycle(tx).send_back(index, objection))?;
+                    Ok(format!("{id} goes back to its worker"))
+                }
                 None => Err(Refused::NoObjection { id: id.into() }.into()),
             },
             Some(PendingApproval::Close | PendingApproval::Export) => {
-                execute::keep(tx, index).map(|_| format!("{id} is kept"))
+                store_transition(tx, lifecycle(tx).keep(&tx.gate(), index))?;
+                Ok(format!("{id} is kept"))
             }
             None => refuse_unasked(tx, &row, id),
         }
@@ -138,9 +137,10 @@ pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> 
         if let Some(seen) = seen {
             token::require_same("the batch", token::of_batch(tx, &batch)?, seen)?;
         }
-        batch
-            .iter()
-            .try_for_each(|row| execute::close(tx, row.task, row.assessment.finding.clone()))?;
+        for row in &batch {
+            let finding = row.assessment.finding.clone();
+            store_transition(tx, lifecycle(tx).close(row.task, finding))?;
+        }
         let message = format!(
             "closed {}; `autopilot keep --batch` undoes that",
             counted(batch.len(), "task")

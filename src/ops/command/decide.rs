@@ -110,8 +110,7 @@ fn stopped_by(
             }
         } else if snapshot
             .task_state(entry.key)
-            .close_info
-            .as_ref()
+            .close_info()
             .is_some_and(|close_info| is_its_doing(&close_info.finding))
         {
             let view = TaskView::of(&snapshot.board, closed_row(session, index));

@@ -2,10 +2,9 @@
 
 use super::{Done, is_closed, run_command, run_task_command};
 use crate::{
-    execute,
-    model::{DecidedBy, EventKind, Finding, TaskIx, text::counted},
+    model::{DecidedBy, text::counted},
     ops::{Refused, query::verdicts::closed_tasks, rows::row},
-    session::{Observed, Result, Session, log_about},
+    session::{Result, Session, lifecycle, store_transition},
 };
 
 /// Overrules the gate on a task, and reopens it if it has ended.
@@ -15,7 +14,7 @@ pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done>
             &tx.snapshot().board[index],
             tx.snapshot().task_state(tx.snapshot().board[index].key),
         );
-        if is_closed(tx, index) && state.close_info.is_none() && entry.task.our_note.is_none() {
+        if is_closed(tx, index) && state.close_info().is_none() && entry.task.our_note.is_none() {
             return Err(Refused::NotClosedByGate { id: id.into() }.into());
         }
         let awaits_reply = tx.snapshot().awaits_reply(entry);
@@ -26,13 +25,15 @@ pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done>
         } else {
             "kept"
         };
-        let has_overruled = match doubt {
-            Some(doubt) => overrule_in_place(tx, index, &doubt).map(|()| true)?,
+        let transition = match doubt {
+            Some(doubt) => lifecycle(tx).keep_waiting(&tx.gate(), index, &doubt),
             None if tx.snapshot().unmerged(entry).is_some() => {
                 return Err(Refused::NothingToOverrule { id: id.into() }.into());
             }
-            None => execute::keep(tx, index)?,
+            None => lifecycle(tx).keep(&tx.gate(), index),
         };
+        let has_overruled = transition.overrules_evidence();
+        store_transition(tx, transition)?;
         Ok(format!(
             "{id} is {how}{}",
             if has_overruled {
@@ -42,12 +43,6 @@ pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done>
             }
         ))
     })
-}
-
-/// Leaves the task waiting as it was, since reopening it would do its job again.
-fn overrule_in_place(tx: &Observed, index: TaskIx, doubt: &Finding) -> Result<()> {
-    execute::overrule(tx, index, doubt)?;
-    log_about(tx, index, EventKind::Kept, "kept, until new evidence comes")
 }
 
 /// Undoes the latest batch of closes that the gate made.
@@ -68,9 +63,10 @@ pub fn keep_batch(session: &mut Session) -> Result<Done> {
             .filter(|(_, it)| it.at == latest)
             .map(|&(index, _)| index)
             .collect();
-        batch
-            .iter()
-            .try_for_each(|&index| execute::keep(tx, index).map(drop))?;
+        let gate = tx.gate();
+        for &index in &batch {
+            store_transition(tx, lifecycle(tx).keep(&gate, index))?;
+        }
         Ok((format!("reopened {}", counted(batch.len(), "task")), batch))
     })
 }

@@ -3,9 +3,9 @@
 use super::{Done, run_task_command};
 use crate::{
     flow::Remedy,
-    model::{EventKind, JobOutcomeKind, Status, TaskIx, UserReply},
+    model::{EventKind, JobOutcomeKind, TaskIx, UserReply},
     ops::{Invalid, Refused},
-    session::{Observed, Result, Session, log_about, mark},
+    session::{Observed, Result, Session, lifecycle, log_about, store_transition},
 };
 
 /// Far more than an answer needs, and little enough for any prompt.
@@ -52,8 +52,7 @@ fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
     let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
     let outcome = snapshot
         .task_state(entry.key)
-        .last_job
-        .as_ref()
+        .last_job()
         .map(|job| &job.outcome)
         .filter(|_| has_ended);
     match outcome.map(|outcome| (outcome.kind, outcome.code)) {
@@ -98,8 +97,6 @@ fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
         }
         .into());
     }
-    tx.store()
-        .update_task_state(entry.key, |state| state.release(tx.now()))?;
     tx.reload_jobs()?;
-    mark(tx, index, Status::InProgress, None)
+    store_transition(tx, lifecycle(tx).resume_job(index))
 }

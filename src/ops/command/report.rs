@@ -7,8 +7,8 @@ use crate::{
     ops::{Done, Invalid, NotFound, Refused, find},
     plan::Effect,
     session::{
-        Error, Observed, PlannerState, Result, Session, flush_edits, mark, recover_files,
-        wake_daemon,
+        Error, Observed, PlannerState, Result, Session, flush_edits, lifecycle, recover_files,
+        store_transition, wake_daemon,
     },
 };
 
@@ -164,5 +164,8 @@ fn hold(tx: &Observed, run: &Run) -> Result<()> {
         .into());
     };
     tx.store().revive_run(run)?;
-    mark(tx, index, Status::InProgress, None)
+    store_transition(
+        tx,
+        lifecycle(tx).mark(&snapshot.board[index], Status::InProgress),
+    )
 }

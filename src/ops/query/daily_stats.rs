@@ -63,8 +63,8 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
         tally(entry.opened, |day| &mut day.opened);
         let state = snapshot.task_state(entry.key);
         if entry.task.status == Status::Done
-            && state.close_info.is_none()
-            && state.last_job.is_none()
+            && state.close_info().is_none()
+            && state.last_job().is_none()
         {
             tally(entry.task.closed, |day| &mut day.done);
         }
@@ -75,7 +75,7 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
         .task_states(session.now() - TimeDelta::days(i64::from(count) + 1))?
         .values()
     {
-        match (&state.close_info, &state.last_job) {
+        match (state.close_info(), state.last_job()) {
             (Some(close_info), _)
                 if close_info.finding.source != DecidedBy::Person
                     || !close_info.finding.evidence.is_empty() =>
@@ -83,8 +83,7 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
                 tally(Some(clock::day(close_info.at)), |day| &mut day.stale);
             }
             _ if state
-                .work_branch
-                .as_ref()
+                .work_branch()
                 .is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
             (None, Some(job)) if job.outcome.kind == JobOutcomeKind::Done => {
                 tally(Some(job.day), |day| &mut day.done)

@@ -270,7 +270,7 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
 }
 
 fn add_job_outcome(session: &Session, item: &mut InboxItem) -> Result<()> {
-    let Some(job) = &session.snapshot().task_state(item.key).last_job else {
+    let Some(job) = session.snapshot().task_state(item.key).last_job() else {
         return Ok(());
     };
     let runs = session.store().runs_of_last_job(item.key)?;

@@ -3,7 +3,6 @@
 use futures_util::{StreamExt, stream::FuturesUnordered};
 
 use crate::{
-    execute,
     gate::Watermark,
     inquiry::{self, InFlight, JudgeDemand},
     markdown::parse_tasks,
@@ -12,9 +11,10 @@ use crate::{
         Invalid, NotFound, ScanReport, TaskView,
         find::{self, Lookup},
     },
-    plan::{Effect, Plan},
+    plan::{Effect, Plan, Transition},
     session::{
-        PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks, wake_daemon,
+        PlannerState, Result, Session, diagnostics, remember_doubts, require_tasks,
+        store_transition, wake_daemon,
     },
 };
 
@@ -49,7 +49,7 @@ pub async fn scan(
 fn hold_closes(session: &mut Session, plan: &Plan) -> Result<()> {
     for effect in &plan.effects {
         if let Effect::HoldClose { task } = effect {
-            session.write_unsynced(|tx| execute::hold_close(tx, *task))?;
+            session.write_unsynced(|tx| store_transition(tx, Transition::hold_close(*task)))?;
         }
     }
     Ok(())

@@ -128,8 +128,7 @@ fn close_info(snapshot: &Snapshot, index: TaskIx) -> Option<&CloseInfo> {
     let entry = &snapshot.board[index];
     snapshot
         .task_state(entry.key)
-        .close_info
-        .as_ref()
+        .close_info()
         .filter(|_| !entry.archived && snapshot.status(entry).is_closed())
 }
 

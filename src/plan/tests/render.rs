@@ -9,7 +9,7 @@ use crate::{
     flow::NextRun,
     gate::tests::fixture::id_list,
     model::{Finding, JobOutcome, TaskIx, TaskKey, Time},
-    plan::{Effect, Need, PendingApproval, Plan, Row},
+    plan::{Effect, Need, PendingApproval, Plan, Row, RunStart},
 };
 
 pub fn plan(fixture: &Fixture, plan: &Plan) -> Vec<String> {
@@ -81,14 +81,16 @@ pub fn effects(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 fn effect(fixture: &Fixture, effect: &Effect) -> String {
     let base = &fixture.base;
     match effect {
-        Effect::Start {
+        Effect::Start(RunStart {
             task,
             node,
             next,
-            allowance,
-        } => {
+            params,
+            ..
+        }) => {
             let node = &fixture.policy.nodes[*node].name;
-            let allowance = allowance
+            let allowance = params
+                .allowance
                 .map(|usd| format!(", with ${usd:.2}"))
                 .unwrap_or_default();
             format!(

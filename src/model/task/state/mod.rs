@@ -1,0 +1,202 @@
+//! What we and the user have decided about a task, which its file cannot tell.
+//!
+//! The state changes only by a [`StateChange`], and `plan::transition` decides which changes are
+//! made. A live job is not part of it: see [`crate::model::Snapshot::jobs`].
+
+mod change;
+mod history;
+mod stage;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    change::StateChange,
+    history::{ApprovalGrant, CloseInfo, PastJob},
+    stage::Stage,
+};
+use self::{stage::StageParts, stored::StoredState};
+use crate::model::{Digest, JobOutcome, JobOutcomeKind, Keep, Time, WorkBranch};
+
+/// How far a task has come, and what a person has said about it, which holds in every stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredState", into = "StoredState")]
+pub struct TaskState {
+    stage: Stage,
+    keep: Option<Keep>,
+    released: Option<Time>,
+    approved: Vec<ApprovalGrant>,
+    requested: Option<Digest>,
+    is_close_held: bool,
+}
+
+impl TaskState {
+    /// The state of a task that nothing has happened to.
+    pub const NONE: &Self = &Self {
+        stage: Stage::Open { branch: None },
+        keep: None,
+        released: None,
+        approved: Vec::new(),
+        requested: None,
+        is_close_held: false,
+    };
+
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    /// How we closed the task, if we did.
+    pub fn close_info(&self) -> Option<&CloseInfo> {
+        match &self.stage {
+            Stage::Closed { close, .. } => Some(close),
+            _ => None,
+        }
+    }
+
+    /// The task's most recent job that has ended, unless a person has reopened the task since.
+    pub fn last_job(&self) -> Option<&PastJob> {
+        match &self.stage {
+            Stage::Open { .. } => None,
+            Stage::JobEnded { job, .. }
+            | Stage::Unmerged { job, .. }
+            | Stage::Merged { job, .. } => Some(job),
+            Stage::Closed { job, .. } => job.as_ref(),
+        }
+    }
+
+    /// The branch that a job of the task last left.
+    pub fn work_branch(&self) -> Option<&WorkBranch> {
+        match &self.stage {
+            Stage::Unmerged { branch, .. } | Stage::Merged { branch, .. } => Some(branch),
+            Stage::Open { branch }
+            | Stage::JobEnded { branch, .. }
+            | Stage::Closed { branch, .. } => branch.as_deref(),
+        }
+    }
+
+    /// The branch, if the last job finished its work. The task may have been closed since.
+    pub fn finished_work(&self) -> Option<&WorkBranch> {
+        if self.last_job()?.is_done() {
+            self.work_branch()
+        } else {
+            None
+        }
+    }
+
+    /// A person's last override of the gate. [`crate::model::Snapshot::keep`] says whether it is
+    /// still in force.
+    pub fn keep(&self) -> Option<&Keep> {
+        self.keep.as_ref()
+    }
+
+    /// When a person last said that the task is open on purpose.
+    pub fn released(&self) -> Option<Time> {
+        self.released
+    }
+
+    /// The approvals that no run has used up. Some may have expired.
+    pub fn approved(&self) -> &[ApprovalGrant] {
+        &self.approved
+    }
+
+    /// The revision that a person asked to start now.
+    pub fn requested(&self) -> Option<Digest> {
+        self.requested
+    }
+
+    /// Whether only a person may close the task, because the judge would close it along with
+    /// unusually many others. It stays true once they have.
+    pub fn is_close_held(&self) -> bool {
+        self.is_close_held
+    }
+
+    /// Makes one change. A change to a branch does nothing to a task that has none.
+    pub fn apply(&mut self, change: StateChange) {
+        let mut parts = StageParts::from(std::mem::take(&mut self.stage));
+        match change {
+            StateChange::BeginJob => {
+                parts.close = None;
+                self.requested = None;
+            }
+            StateChange::EndJob(job) => parts.job = Some(job),
+            StateChange::RecordBranch(branch) => parts.branch = Some(branch),
+            StateChange::AcceptWork => {
+                if let Some(branch) = &mut parts.branch {
+                    branch.awaits_tick = false;
+                }
+            }
+            StateChange::AwaitMergeAgain => {
+                if let Some(branch) = &mut parts.branch {
+                    branch.is_undone = false;
+                    branch.is_note_outdated = false;
+                }
+            }
+            StateChange::SendBack { reason } => {
+                if let Some(branch) = &mut parts.branch {
+                    branch.objection = Some(reason);
+                }
+            }
+            StateChange::FinishByHand => {
+                if let Some(job) = &mut parts.job {
+                    let cause = "you committed its work and merged it";
+                    job.outcome = JobOutcome::new(JobOutcomeKind::Done, cause);
+                }
+            }
+            StateChange::Close(close) => {
+                parts.close = Some(close);
+                self.requested = None;
+            }
+            StateChange::HoldClose => self.is_close_held = true,
+            StateChange::ForgetClose => parts.close = None,
+            StateChange::Reopen { at } => {
+                parts.close = None;
+                self.is_close_held = false;
+                self.released = Some(at);
+            }
+            StateChange::ForgetJob => parts.job = None,
+            StateChange::AllowOpen { at } => self.released = Some(at),
+            StateChange::Keep(keep) => self.keep = Some(keep),
+            StateChange::StopOverruling { revision } => {
+                if let Some(keep) = &mut self.keep {
+                    keep.grounds
+                        .retain(|evidence| evidence.revision != revision);
+                }
+            }
+            StateChange::Approve(grant) => {
+                self.approved.retain(|earlier| earlier.until > grant.given);
+                self.approved.push(grant);
+            }
+            StateChange::UseApproval { subject } => {
+                self.approved.retain(|grant| grant.subject != subject);
+            }
+            StateChange::Request { revision } => self.requested = Some(revision),
+        }
+        self.stage = parts.into();
+    }
+
+    /// Records what git has shown about the task's branch, if it has one. The stage follows from
+    /// that: a merge leads to [`Stage::Merged`], and its undoing leads back.
+    pub fn update_branch(&mut self, update: impl FnOnce(&mut WorkBranch)) {
+        let mut parts = StageParts::from(std::mem::take(&mut self.stage));
+        if let Some(branch) = &mut parts.branch {
+            update(branch);
+        }
+        self.stage = parts.into();
+    }
+
+    /// Moves the times that waits count from, after the clock has been set back by `jump`.
+    pub fn rewind(&mut self, jump: TimeDelta) {
+        if let Some(released) = &mut self.released {
+            *released -= jump;
+        }
+        if let Stage::Closed { close, .. } = &mut self.stage {
+            close.at -= jump;
+        }
+        for grant in &mut self.approved {
+            grant.until -= jump;
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What becomes of finished work on a branch: it is accepted, sent back, or waits again.
+
+use super::{Lifecycle, Transition};
+use crate::model::{EventKind, StateChange, Status, TaskIx, text::excerpt};
+
+impl Lifecycle<'_> {
+    /// Ticks a task whose work has been merged.
+    pub fn accept_merged_work(&self, index: TaskIx) -> Transition {
+        self.accept_work(index, "its work has been merged")
+    }
+
+    /// Ticks a task on a person's word, although its work is not merged.
+    pub fn approve_work(&self, index: TaskIx) -> Transition {
+        self.accept_work(index, "you approved its work")
+    }
+
+    fn accept_work(&self, index: TaskIx, message: &str) -> Transition {
+        let entry = &self.snapshot.board[index];
+        Transition {
+            state_changes: vec![StateChange::AcceptWork],
+            event: Some(self.event(entry, EventKind::Done, message)),
+            ..self.mark(entry, Status::Done)
+        }
+    }
+
+    /// Has a task wait with its branch, and says what it waits for now. The merge that ticked it
+    /// may have been undone.
+    pub fn await_merge_again(&self, index: TaskIx) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let Some(work) = self.snapshot.task_state(entry.key).work_branch() else {
+            return Transition::of(entry.key);
+        };
+        let message = if work.is_undone {
+            format!("its merge was undone; {}", work.request())
+        } else {
+            work.request()
+        };
+        Transition {
+            state_changes: vec![StateChange::AwaitMergeAgain],
+            edit: Some(self.waiting_edit(entry, &message)),
+            event: Some(self.event(entry, EventKind::NeedsYou, message)),
+            ..Transition::of(entry.key)
+        }
+    }
+
+    /// Reopens a task whose work is on a branch. Its next job goes on from there, and is told the
+    /// reason.
+    pub fn send_back(&self, index: TaskIx, reason: &str) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let message = format!("sent back: {}", excerpt(reason, 200));
+        let mut state_changes = self.release();
+        state_changes.push(StateChange::SendBack {
+            reason: reason.into(),
+        });
+        Transition {
+            state_changes,
+            event: Some(self.event(entry, EventKind::Command, message)),
+            ..self.mark(entry, Status::Open)
+        }
+    }
+}

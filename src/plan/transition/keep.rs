@@ -1,0 +1,192 @@
+//! `keep`: a person overrules the gate on a task, which is reopened if it has ended.
+
+use super::{Lifecycle, Transition, UserVerdict};
+use crate::{
+    gate::Gate,
+    model::{
+        DecidedBy, Edit, Entry, EventKind, Finding, Keep, NoteKind, Stage, StateChange, Status,
+        TaskIx, WorkBranch,
+    },
+};
+
+const OVERRULED: &str = "kept, until new evidence comes";
+
+/// Why a task is reopened.
+#[derive(Clone, Copy, PartialEq)]
+enum Reopening {
+    /// A person has kept the task itself, so it may run again.
+    Kept,
+    /// The task was closed along with a parent that a person has kept. That does not allow it to
+    /// repeat its last job.
+    WithParent,
+}
+
+impl Transition {
+    /// Whether it sets aside evidence that was held against its task.
+    pub fn overrules_evidence(&self) -> bool {
+        let is_keep = |change: &StateChange| matches!(change, StateChange::Keep(_));
+        self.state_changes.iter().any(is_keep)
+    }
+}
+
+impl<'a> Lifecycle<'a> {
+    /// Reopens a task if it has ended, and sets aside the evidence that was held against it.
+    pub fn keep(&self, gate: &Gate, index: TaskIx) -> Transition {
+        let Some((finding, keep)) = self.held_against(gate, index) else {
+            return self.reopen(index, Reopening::Kept, "kept");
+        };
+        let mut transition = self.reopen(index, Reopening::Kept, OVERRULED);
+        self.add_keep(&mut transition, gate, index, &finding, keep);
+        transition
+    }
+
+    /// Sets aside a finding against a task that waits for a person, and every record that there is
+    /// now. The task goes on waiting, since reopening it would do its job again.
+    pub fn keep_waiting(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let mut transition = Transition {
+            event: Some(self.event(entry, EventKind::Kept, OVERRULED)),
+            ..Transition::of(entry.key)
+        };
+        self.add_keep(
+            &mut transition,
+            gate,
+            index,
+            finding,
+            self.keep_as_of_now(entry),
+        );
+        transition
+    }
+
+    fn keep_as_of_now(&self, entry: &Entry) -> Keep {
+        Keep {
+            through: self.snapshot.records.last(),
+            ..Keep::of(entry)
+        }
+    }
+
+    fn add_keep(
+        &self,
+        transition: &mut Transition,
+        gate: &Gate,
+        index: TaskIx,
+        finding: &Finding,
+        mut keep: Keep,
+    ) {
+        let entry = &self.snapshot.board[index];
+        keep.note_outline(&self.snapshot.board, entry);
+        keep.overrule(finding, self.snapshot.keep(entry), gate.suspects(entry));
+        transition.state_changes.push(StateChange::Keep(keep));
+        if finding.verdict.is_adverse() {
+            transition.user_verdict = Some(UserVerdict::Alive);
+        }
+    }
+
+    /// The finding that a keep of this task overrules, with a keep that does not cover it yet.
+    ///
+    /// Only what the user can have seen is overruled. A task that comes back from `[?]`, or that
+    /// they closed on their own word, is gated afresh. So is other work that was written over a
+    /// closed task, and a task that has been moved.
+    fn held_against(&self, gate: &Gate, index: TaskIx) -> Option<(Finding, Keep)> {
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
+        let Some(close_info) = snapshot.task_state(entry.key).close_info() else {
+            let finding = gate.assess(index, 0).finding;
+            let note = entry.task.our_note.as_ref();
+            let was_waiting = note.is_some_and(|note| note.kind == NoteKind::NeedsYou);
+            let is_held = finding.verdict.is_adverse() || finding.source == DecidedBy::Keywords;
+            return (is_held && !was_waiting).then(|| (finding, self.keep_as_of_now(entry)));
+        };
+        let keep = Keep::of_closed(close_info);
+        if !keep.is_for(&snapshot.board, entry) {
+            return None;
+        }
+        let is_parent_open = entry
+            .parent()
+            .is_some_and(|parent| !snapshot.status(&snapshot.board[parent]).is_closed());
+        match close_info.finding.source {
+            DecidedBy::Person if close_info.finding.evidence.is_empty() => None,
+            DecidedBy::Parent if is_parent_open => None,
+            _ => Some((close_info.finding.clone(), keep)),
+        }
+    }
+
+    fn reopen(&self, index: TaskIx, why: Reopening, message: &str) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let mut state_changes = vec![StateChange::Reopen { at: self.time() }];
+        let edit = if let Some(work) = self.work_closed_with(entry) {
+            Some(self.waiting_edit(entry, &work.request()))
+        } else {
+            if why == Reopening::Kept {
+                state_changes.push(StateChange::ForgetJob);
+            }
+            self.reopening_edit(entry)
+        };
+        Transition {
+            state_changes,
+            edit,
+            event: Some(self.event(entry, EventKind::Kept, message)),
+            subtasks: self.reopen_subtasks(index),
+            ..Transition::of(entry.key)
+        }
+    }
+
+    /// The finished work that a task was closed with. The task goes back to waiting with that, so
+    /// that the work is not done twice.
+    fn work_closed_with(&self, entry: &Entry) -> Option<&'a WorkBranch> {
+        if self.snapshot.jobs.contains_key(&entry.key) {
+            return None;
+        }
+        match self.snapshot.task_state(entry.key).stage() {
+            Stage::Closed {
+                job: Some(job),
+                branch: Some(work),
+                ..
+            } if job.is_done() && work.holds_work() => Some(work),
+            _ => None,
+        }
+    }
+
+    fn reopening_edit(&self, entry: &Entry) -> Option<Edit> {
+        let status = self.snapshot.status(entry);
+        if self.snapshot.jobs.contains_key(&entry.key) {
+            // The end of its job will decide its marker, but would not undo a close.
+            return status
+                .is_closed()
+                .then(|| self.edit(entry, Status::InProgress, None));
+        }
+        if status == Status::InProgress && entry.task.owner().is_some() {
+            // The note names the dispatcher that owns the task, and must stay.
+            return None;
+        }
+        let status = if status.is_open() {
+            status
+        } else {
+            Status::Open
+        };
+        Some(self.edit(entry, status, None))
+    }
+
+    /// The subtasks that were closed along with a task come back too, and all of its subtasks can
+    /// be closed with it again.
+    fn reopen_subtasks(&self, parent: TaskIx) -> Vec<Transition> {
+        let board = &self.snapshot.board;
+        let revision = board[parent].task.revision;
+        let mut transitions = Vec::new();
+        for index in board.children(parent) {
+            let subtask = &board[index];
+            if self.snapshot.is_overruled(subtask, revision) {
+                transitions.push(Transition {
+                    state_changes: vec![StateChange::StopOverruling { revision }],
+                    ..Transition::of(subtask.key)
+                });
+            }
+            let close_info = self.snapshot.task_state(subtask.key).close_info();
+            if close_info.is_some_and(|close| close.finding.source == DecidedBy::Parent) {
+                let message = "reopened with its parent";
+                transitions.push(self.reopen(index, Reopening::WithParent, message));
+            }
+        }
+        transitions
+    }
+}

@@ -1,0 +1,93 @@
+//! What follows when a person ticks or edits a task by hand, approves it, or asks for it to run.
+
+use super::{Lifecycle, Transition};
+use crate::model::{ApprovalGrant, Digest, EventKind, Job, StateChange, Status, TaskIx, Time};
+
+impl Lifecycle<'_> {
+    /// A person has ticked a task whose job [awaits a retry](Job::awaits_retry). The job ends, and
+    /// the tick stands. A tick at any other time of a job changes nothing, so it skips no check.
+    pub fn tick_between_attempts(
+        &self,
+        index: TaskIx,
+        job: &Job,
+        last_revision: Option<Digest>,
+    ) -> Transition {
+        let cause = "you ticked it between attempts";
+        let entry = &self.snapshot.board[index];
+        Transition {
+            event: Some(self.event(entry, EventKind::Stopped, cause)),
+            ..self.withdraw_job(job, cause, last_revision)
+        }
+    }
+
+    /// A task that has no job has been ticked, and had the status `was` before. If we had closed it
+    /// as cancelled, the person's word that it is done replaces our close.
+    pub fn tick_without_job(&self, index: TaskIx, was: Status) -> Option<Transition> {
+        let entry = &self.snapshot.board[index];
+        let close_info = self.snapshot.task_state(entry.key).close_info()?;
+        let was_cancelled = close_info.finding.verdict.closing_status() == Status::Cancelled;
+        // Where a list has no marker for cancelled, our own close is written as a tick.
+        let may_be_our_tick = was != Status::Cancelled
+            && (self.snapshot.edits.contains_key(&entry.key) || entry.task.our_note.is_some());
+        (was_cancelled && !may_be_our_tick).then(|| Transition::forget_close(entry.key))
+    }
+
+    /// A person has changed a task's words, so a judge's failure on the old ones is forgotten.
+    pub fn reword(&self, index: TaskIx) -> Option<Transition> {
+        let task = self.snapshot.board[index].key;
+        let has_backoff = self.snapshot.judge_backoffs.tasks.contains_key(&task);
+        has_backoff.then(|| Transition {
+            clears_judge_backoff: true,
+            ..Transition::of(task)
+        })
+    }
+
+    /// `autopilot approve`: allows one start, or one run of a step, until the given time.
+    pub fn approve(&self, index: TaskIx, subject: Digest, until: Time) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let grant = ApprovalGrant {
+            subject,
+            given: self.time(),
+            until,
+        };
+        Transition {
+            state_changes: vec![StateChange::Approve(grant)],
+            event: Some(self.event(entry, EventKind::Command, "approved")),
+            ..Transition::of(entry.key)
+        }
+    }
+
+    /// `autopilot dispatch`: puts a task first in line. A job that it has must have no live run,
+    /// and ends, so that the next has a fresh budget of attempts.
+    pub fn dispatch(&self, index: TaskIx, last_revision: Option<Digest>) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let job = self.snapshot.jobs.get(&entry.key);
+        let mut transition = match job {
+            Some(job) => self.withdraw_job(job, "you started it afresh", last_revision),
+            None => Transition::of(entry.key),
+        };
+        transition.state_changes.extend(self.release());
+        transition.state_changes.push(StateChange::Request {
+            revision: entry.task.revision,
+        });
+        // Our own `[~]` would pass for someone else's once its job is gone.
+        let mut status = self.snapshot.status(entry);
+        if job.is_some() || !status.is_open() {
+            status = Status::Open;
+        }
+        Transition {
+            edit: Some(self.edit(entry, status, None)),
+            event: Some(self.event(entry, EventKind::Command, "asked to start now")),
+            clears_judge_backoff: true,
+            ..transition
+        }
+    }
+
+    /// `autopilot recover` and `answer`: the task's last job is live again, so its end is forgotten.
+    pub fn resume_job(&self, index: TaskIx) -> Transition {
+        Transition {
+            state_changes: self.release(),
+            ..self.mark(&self.snapshot.board[index], Status::InProgress)
+        }
+    }
+}
