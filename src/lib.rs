@@ -64,6 +64,8 @@ pub mod sync;
 
 pub mod execute;
 
+pub mod driver;
+
 pub mod ops;
 
 pub mod daemon;

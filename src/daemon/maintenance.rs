@@ -1,69 +1,63 @@
-//! What keeps a daemon that runs for months sound: a bounded state, and timers that follow the clock.
+//! Keeps a daemon sound over months: it prunes the state, and follows a clock that is set back.
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
-
-use super::Daemon;
+use super::{Daemon, notifiers::Notifiers, stall::StallLog};
 use crate::{
-    model::RunId,
+    clock::delta,
     session::{Result, prune},
 };
 
-/// However rare the scheduled pass, no more than this many runs pile up beyond what is kept.
+/// However rarely the gate's schedule comes round, the state is pruned after this many runs.
 const RUNS_BETWEEN_PRUNINGS: i64 = 200;
 
 pub(super) struct Maintenance {
-    /// The newest run that was live at the last pruning.
-    pruned_at: i64,
-    /// How far the clock had been set back in all, when the timers were last set.
+    /// The number of the newest run that was live at the last pruning.
+    newest_run_at_pruning: i64,
+    /// How far the clock had been set back in all, when the timers were last started.
     set_back: Duration,
 }
 
 impl Maintenance {
     pub fn new(set_back: Duration) -> Self {
         Self {
-            pruned_at: 0,
+            newest_run_at_pruning: 0,
             set_back,
         }
     }
 }
 
 impl Daemon<'_> {
-    pub(super) fn prune_if_due(&mut self, is_scheduled: bool) -> Result<()> {
-        let runs = self
-            .session
-            .snapshot()
-            .jobs
-            .values()
-            .flat_map(|job| &job.runs);
-        let RunId(newest) = runs
-            .map(|run| run.id)
-            .max()
-            .unwrap_or(RunId(self.maintenance.pruned_at));
-        if (is_scheduled && self.catch_up.is_some())
-            || newest >= self.maintenance.pruned_at + RUNS_BETWEEN_PRUNINGS
-        {
+    pub(super) fn prune_if_due(&mut self, is_catch_up_due: bool) -> Result<()> {
+        let last_pruned = self.maintenance.newest_run_at_pruning;
+        let jobs = self.session.snapshot().jobs.values();
+        let run_numbers = jobs.flat_map(|job| &job.runs).map(|run| run.id.0);
+        let newest_run = run_numbers.max().unwrap_or(last_pruned);
+
+        // The first catch-up comes straight after the start, which has just pruned.
+        let is_scheduled = is_catch_up_due && self.driver.has_begun_catching_up();
+        if is_scheduled || newest_run >= last_pruned + RUNS_BETWEEN_PRUNINGS {
             prune(self.session)?;
-            self.maintenance.pruned_at = newest;
+            self.maintenance.newest_run_at_pruning = newest_run;
         }
         Ok(())
     }
 
-    /// Starts every timer afresh if the clock has been set back, and says whether it has.
-    pub(super) fn follow_the_clock(&mut self) -> bool {
-        let (set_back, now) = (self.session.set_back(), self.session.now());
-        let before = std::mem::replace(&mut self.maintenance.set_back, set_back);
-        if set_back == before {
-            return false;
-        }
-        let delta = |duration| TimeDelta::from_std(duration).unwrap_or_default();
-        self.info.started -= delta(set_back) - delta(before);
-        (self.began, self.next_scheduled) = (now, Some(now));
-        (self.stall, self.notifiers) = Default::default();
-        self.planner_state.reservations.clear();
-        self.sync_scheduler.last_due = None;
+    /// Whether the clock has been set back since the timers were started.
+    pub(super) fn is_clock_set_back(&self) -> bool {
+        self.session.set_back() != self.maintenance.set_back
+    }
+
+    /// Starts every timer afresh, since each would otherwise last for as long as the clock's jump.
+    pub(super) fn restart_timers(&mut self) {
+        let now = self.session.now();
+        let jump = delta(self.session.set_back()) - delta(self.maintenance.set_back);
+        self.maintenance.set_back = self.session.set_back();
+        self.heartbeat.info.started -= jump;
+        self.next_catch_up = Some(now);
+        self.stall_log = StallLog::default();
+        self.notifiers = Notifiers::default();
+        self.driver.restart_timers(now);
         self.session.panel().end_cooldowns();
-        true
     }
 }

@@ -1,4 +1,4 @@
-//! Sees to it that each live run is awaited by exactly one task, whichever daemon started it, and hears the nodes.
+//! Awaits each live run exactly once, whichever daemon started it, and takes in the nodes' signals.
 
 use foldhash::{HashMap, HashSet};
 use futures_util::future::BoxFuture;
@@ -7,11 +7,11 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::Completion;
 use crate::{
     config::ConfigText,
+    driver::{Background, Completion},
     execute,
-    model::{RunArtifacts, RunId},
+    model::{Run, RunArtifacts, RunId},
     node::{Folder, Node, RunSpec, Signal, Signals},
     plan::Plan,
     session::{Observed, Result, Session, Tx},
@@ -19,13 +19,14 @@ use crate::{
 
 pub(super) struct Runs {
     nodes: HashMap<String, Node>,
-    watches: HashMap<RunId, WatchedRun>,
-    /// One task for each remote node in `contacts_for`, which keeps asking how it stands.
-    contacts: JoinSet<()>,
-    contacts_for: Option<ConfigText>,
-    signals: Signals,
-    inbox: UnboundedReceiver<Signal>,
-    /// Kept until a pass has committed them.
+    watched: HashMap<RunId, WatchedRun>,
+    /// One task for each remote node, which keeps checking that it can take work.
+    contact_tasks: JoinSet<()>,
+    /// The config for which `contact_tasks` were started.
+    contact_config: Option<ConfigText>,
+    signal_sender: Signals,
+    signal_receiver: UnboundedReceiver<Signal>,
+    /// These are kept until a pass has committed them.
     received: Vec<Signal>,
     /// The queued runs that the current pass has let through the gate again.
     permitted: HashSet<RunId>,
@@ -37,19 +38,19 @@ struct WatchedRun {
     is_cancelled: bool,
 }
 
+/// Starting, adopting and cancelling runs.
 impl Runs {
     pub fn new() -> Self {
-        let (signals, inbox) = Signals::channel();
-        let (nodes, watches, contacts, contacts_for, received, permitted) = Default::default();
+        let (signal_sender, signal_receiver) = Signals::channel();
         Self {
-            nodes,
-            watches,
-            contacts,
-            contacts_for,
-            signals,
-            inbox,
-            received,
-            permitted,
+            nodes: HashMap::default(),
+            watched: HashMap::default(),
+            contact_tasks: JoinSet::new(),
+            contact_config: None,
+            signal_sender,
+            signal_receiver,
+            received: Vec::new(),
+            permitted: HashSet::default(),
         }
     }
 
@@ -60,7 +61,7 @@ impl Runs {
             .nodes()
             .chain(session.config().declared_nodes())
             .find(|node| node.name == name)?;
-        let node = Node::signalling(settings, session.paths(), self.signals.clone());
+        let node = Node::signalling(settings, session.paths(), self.signal_sender.clone());
         let known = self.nodes.entry(name.to_owned()).or_insert(node.clone());
         if !known.same_route(&node) {
             *known = node;
@@ -68,169 +69,169 @@ impl Runs {
         Some(known.clone())
     }
 
-    pub fn start(
-        &mut self,
-        session: &Session,
-        spec: &RunSpec,
-        completions: &mut JoinSet<Completion>,
-    ) {
+    pub fn start(&mut self, session: &Session, spec: &RunSpec, background: &mut Background) {
         if let Some(node) = self.node(session, &spec.node) {
-            self.await_end(spec.run, node.start(spec), node, completions);
+            self.watch(spec.run, node.start(spec), node, background);
         }
     }
 
-    fn await_end(
+    /// Watches a run that another daemon started, unless it is a claim, whose worker reports itself.
+    fn adopt(&mut self, session: &Session, run: &Run, background: &mut Background) {
+        if Folder::of(&session.paths().runs(), run.id)
+            .lease()
+            .is_some()
+        {
+            return;
+        }
+        let configured = self.node(session, &run.node);
+        let node = Node::of_run(run, configured, session.paths(), self.signal_sender.clone());
+        self.watch(run.id, node.adopt(run), node, background);
+    }
+
+    fn watch(
         &mut self,
         run: RunId,
         end: BoxFuture<'static, RunArtifacts>,
         node: Node,
-        completions: &mut JoinSet<Completion>,
+        background: &mut Background,
     ) {
-        let task = completions.spawn(async move { Completion::RunEnded(run, end.await) });
-        self.watches.insert(
-            run,
-            WatchedRun {
-                node,
-                task,
-                is_cancelled: false,
-            },
-        );
+        let task = background.spawn(end, move |artifacts| Completion::RunEnded(run, artifacts));
+        let watched = WatchedRun {
+            node,
+            task,
+            is_cancelled: false,
+        };
+        self.watched.insert(run, watched);
     }
 
-    /// Adopts the runs that no one awaits, cancels those of jobs that must stop, and keeps contact with the nodes.
-    pub fn reconcile(
-        &mut self,
-        session: &Session,
-        completions: &mut JoinSet<Completion>,
-    ) -> Result<()> {
-        let is_reconfigured = self.keep_contact(session);
+    /// Adopts the live runs that are not watched, cancels those of jobs that must stop, and keeps
+    /// contact with the remote nodes.
+    pub fn reconcile(&mut self, session: &Session, background: &mut Background) -> Result<()> {
+        let is_config_new = self.contact_config.as_ref() != Some(&session.config().source);
+        if is_config_new {
+            if self.contact_config.is_some() {
+                self.forget_remote_runs(session);
+            }
+            self.restart_contact_tasks(session);
+        }
+
         let mut live = HashSet::default();
-        for (job, run) in session
-            .snapshot()
-            .jobs
-            .values()
-            .flat_map(|job| job.live_runs().map(move |run| (job, run)))
-        {
-            live.insert(run.id);
-            // New options or credentials may be what it takes to reach the run.
-            if is_reconfigured
-                && !run.queued
-                && self
-                    .watches
-                    .get(&run.id)
-                    .is_some_and(|watch| watch.node.is_remote())
-            {
-                self.forget(run.id);
-            }
-            if !self.watches.contains_key(&run.id)
-                && Folder::of(&session.paths().runs(), run.id)
-                    .lease()
-                    .is_none()
-            {
-                let node = Node::of_run(
-                    run,
-                    self.node(session, &run.node),
-                    session.paths(),
-                    self.signals.clone(),
-                );
-                self.await_end(run.id, node.adopt(run), node, completions);
-            }
-            if let Some(watch) = self
-                .watches
-                .get_mut(&run.id)
-                .filter(|watch| job.stop.is_some() && !watch.is_cancelled)
-            {
-                watch.is_cancelled = true;
-                watch.node.cancel(run.id);
+        for job in session.snapshot().jobs.values() {
+            for run in job.live_runs() {
+                live.insert(run.id);
+                if !self.watched.contains_key(&run.id) {
+                    self.adopt(session, run, background);
+                }
+                if job.stop.is_some() {
+                    self.cancel_once(run.id);
+                }
             }
         }
-        // A person may give up a run that can't be reached.
-        for run in self
-            .watches
-            .keys()
-            .copied()
-            .filter(|run| !live.contains(run))
-            .collect::<Vec<_>>()
+        self.forget_abandoned_runs(session, &live)
+    }
+
+    fn cancel_once(&mut self, run: RunId) {
+        if let Some(watched) = self.watched.get_mut(&run)
+            && !watched.is_cancelled
         {
-            if session
-                .store()
-                .run(run)?
-                .is_none_or(|run| run.end.is_some())
-            {
+            watched.is_cancelled = true;
+            watched.node.cancel(run);
+        }
+    }
+
+    /// Has the runs on other machines adopted afresh, since it may take the options or credentials
+    /// of a new config to reach them.
+    fn forget_remote_runs(&mut self, session: &Session) {
+        let jobs = session.snapshot().jobs.values();
+        for run in jobs.flat_map(|job| job.live_runs()) {
+            let watched = self.watched.get(&run.id);
+            if !run.queued && watched.is_some_and(|watched| watched.node.is_remote()) {
+                self.forget(run.id);
+            }
+        }
+    }
+
+    /// Stops watching the runs that a person has given up because they could not be reached.
+    fn forget_abandoned_runs(&mut self, session: &Session, live: &HashSet<RunId>) -> Result<()> {
+        let watched = self.watched.keys().copied();
+        let not_in_snapshot: Vec<_> = watched.filter(|run| !live.contains(run)).collect();
+        for run in not_in_snapshot {
+            // A run that this pass has started is not yet in the snapshot, but is live in the store.
+            let stored = session.store().run(run)?;
+            if stored.is_none_or(|stored| stored.end.is_some()) {
                 self.forget(run);
             }
         }
         Ok(())
     }
 
-    /// True if the config has changed since the last call.
-    fn keep_contact(&mut self, session: &Session) -> bool {
-        if self.contacts_for.as_ref() == Some(&session.config().source) {
-            return false;
-        }
-        self.contacts = JoinSet::new();
-        for settings in session
-            .config()
-            .declared_nodes()
-            .filter(|node| node.kind.is_remote())
-        {
+    fn restart_contact_tasks(&mut self, session: &Session) {
+        self.contact_tasks = JoinSet::new();
+        let declared = session.config().declared_nodes();
+        for settings in declared.filter(|node| node.kind.is_remote()) {
             if let Some(node) = self.node(session, &settings.name) {
-                self.contacts.spawn(node.keep_contact(settings.clone()));
+                self.contact_tasks
+                    .spawn(node.keep_contact(settings.clone()));
             }
         }
-        self.contacts_for
-            .replace(session.config().source.clone())
-            .is_some()
+        self.contact_config = Some(session.config().source.clone());
     }
 
-    /// Called once a run's end is in the store.
+    /// Stops watching a run.
     pub fn forget(&mut self, run: RunId) {
-        self.watches
-            .remove(&run)
-            .inspect(|watch| watch.task.abort());
+        if let Some(watched) = self.watched.remove(&run) {
+            watched.task.abort();
+        }
+    }
+}
+
+/// The signals from the nodes.
+impl Runs {
+    pub async fn wait_for_signal(&mut self) {
+        self.received.extend(self.signal_receiver.recv().await);
     }
 
-    /// Waits until a node has something to say.
-    pub async fn signalled(&mut self) {
-        self.received.extend(self.inbox.recv().await);
-    }
-
-    /// Stores what the nodes have said. A pass does this before it observes, so that its snapshot shows it.
-    pub fn record(&mut self, tx: &Tx) -> Result<()> {
-        self.received
-            .extend(std::iter::from_fn(|| self.inbox.try_recv().ok()));
-        self.received.iter().try_for_each(|signal| match signal {
-            Signal::Acknowledged(run) => Ok(tx.store().set_queued(*run, false)?),
-            Signal::Lost { node, cause } => execute::record_loss(tx, node, cause),
-            Signal::Contact { node, found } => execute::record_contact(tx, node, found),
-            Signal::Asks(..) => Ok(()),
-        })
-    }
-
-    /// Commits which of the runs that workers ask for may start.
-    pub fn permit(&mut self, tx: &Observed, plan: &Plan) -> Result<()> {
-        let asked = self.received.iter().filter_map(|signal| {
-            if let Signal::Asks(run, _) = signal {
-                Some(*run)
-            } else {
-                None
+    /// Stores what the nodes have said. A pass does this first, so that its snapshot shows it.
+    pub fn store_signals(&mut self, tx: &Tx) -> Result<()> {
+        while let Ok(signal) = self.signal_receiver.try_recv() {
+            self.received.push(signal);
+        }
+        for signal in &self.received {
+            match signal {
+                Signal::Acknowledged(run) => tx.store().set_queued(*run, false)?,
+                Signal::Lost { node, cause } => execute::record_loss(tx, node, cause)?,
+                Signal::Contact { node, found } => execute::record_contact(tx, node, found)?,
+                Signal::Asks(..) => {}
             }
-        });
-        self.permitted = asked
-            .filter(|run| plan.still_cleared.contains(run))
-            .collect();
-        Ok(self
-            .permitted
-            .iter()
-            .try_for_each(|&run| tx.store().set_queued(run, false))?)
+        }
+        Ok(())
+    }
+
+    /// Commits which of the queued runs that workers ask for may start.
+    pub fn permit_queued_runs(&mut self, tx: &Observed, plan: &Plan) -> Result<()> {
+        self.permitted.clear();
+        for signal in &self.received {
+            if let Signal::Asks(run, _) = signal
+                && plan.still_cleared.contains(run)
+            {
+                self.permitted.insert(*run);
+            }
+        }
+        for &run in &self.permitted {
+            tx.store().set_queued(run, false)?;
+        }
+        Ok(())
     }
 
     /// Gives the workers their answers, once the pass is committed. No answer is a refusal.
-    pub fn answer(&mut self) {
+    pub fn answer_workers(&mut self) {
         for signal in self.received.drain(..) {
-            if let Signal::Asks(run, permit) = signal
-                && self.permitted.remove(&run)
-            {
+            let Signal::Asks(run, permit) = signal else {
+                continue;
+            };
+            // Only the first worker that asks for a run gets it.
+            let is_permitted = self.permitted.remove(&run);
+            if is_permitted {
                 let _ = permit.send(());
             }
         }

@@ -7,14 +7,14 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Stall {
+pub(super) struct StallLog {
     since: Option<Time>,
     is_told: bool,
 }
 
-impl Stall {
+impl StallLog {
     /// Returns when it would next have something to say.
-    pub fn watch(&mut self, tx: &Observed, plan: &Plan) -> Result<Option<Time>> {
+    pub fn log_if_due(&mut self, tx: &Observed, plan: &Plan) -> Result<Option<Time>> {
         let Some(row) = plan.stalled(tx.snapshot()) else {
             *self = Self::default();
             return Ok(None);

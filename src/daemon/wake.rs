@@ -7,18 +7,26 @@ use tokio::{
     sync::Notify,
 };
 
-use super::LoopOptions;
+use super::options::LoopOptions;
 use crate::{
     session::{DaemonLock, Error, Result, Session},
     workspace::Watcher,
 };
 
+/// What the daemon does when it has woken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum WakeUp {
+    Pass,
+    /// A signal has told it to end.
+    Stop,
+}
+
 pub(super) struct Wakers {
     /// A dry run takes no lock, so it can watch beside a real daemon.
     lock: Option<DaemonLock>,
     watcher: Option<Watcher>,
-    /// What it watches besides the layout.
-    extra: Vec<PathBuf>,
+    /// What the watcher watches besides the task files and the records.
+    extra_paths: Vec<PathBuf>,
     file_event: Arc<Notify>,
     terminate: Signal,
     interrupt: Signal,
@@ -30,28 +38,29 @@ impl Wakers {
         let mut wakers = Self {
             terminate: listen(SignalKind::terminate())?,
             interrupt: listen(SignalKind::interrupt())?,
-            lock: (!options.dry_run)
-                .then(|| DaemonLock::take(session))
-                .transpose()?,
+            lock: None,
             watcher: None,
-            extra: Vec::new(),
+            extra_paths: Vec::new(),
             file_event: Arc::default(),
         };
+        if !options.dry_run {
+            wakers.lock = Some(DaemonLock::take(session)?);
+        }
         wakers.watch(session)?;
         Ok(wakers)
     }
 
     /// Watches the files that the session's config names, in place of any others.
     pub fn watch(&mut self, session: &Session) -> Result<()> {
-        let (file_event, extra) = (self.file_event.clone(), session.signs_of_change());
-        let mut watched = extra.clone();
+        let extra_paths = session.signs_of_change();
+        let mut watched = extra_paths.clone();
         if self.lock.is_some() {
             watched.push(DaemonLock::sign_of_loss(session.paths()));
         }
-        self.watcher = Some(Watcher::new(session.layout(), &watched, move || {
-            file_event.notify_one()
-        })?);
-        self.extra = extra;
+        let file_event = self.file_event.clone();
+        let on_change = move || file_event.notify_one();
+        self.watcher = Some(Watcher::new(session.layout(), &watched, on_change)?);
+        self.extra_paths = extra_paths;
         Ok(())
     }
 
@@ -62,18 +71,21 @@ impl Wakers {
             .map_or(Ok(None), |lock| lock.check(session.paths()))
     }
 
+    /// Follows the changes since the last pass in which files there are to watch.
     pub fn refresh(&mut self, session: &Session) -> Result<()> {
-        if self.extra != session.signs_of_change() {
+        if self.extra_paths != session.signs_of_change() {
             self.watch(session)?;
-            // The new ones went unwatched until now.
+            // The new paths were not watched until now, so another pass must look at them.
             self.file_event.notify_one();
         }
-        self.watcher.iter_mut().for_each(Watcher::refresh);
+        if let Some(watcher) = &mut self.watcher {
+            watcher.refresh();
+        }
         Ok(())
     }
 
-    /// Waits for a wake-up, or for `longest` at most. True if the daemon has been told to end.
-    pub async fn next(&mut self, longest: Duration) -> bool {
+    /// Waits for a wake-up, or for `longest` at most.
+    pub async fn next(&mut self, longest: Duration) -> WakeUp {
         let command = async {
             match &self.lock {
                 Some(lock) => lock.woken().await,
@@ -81,7 +93,7 @@ impl Wakers {
             }
         };
         let timer = async {
-            // Timers have a millisecond's grain, and a pass that is due now should not wait for it.
+            // A timer takes at least a millisecond, which a pass that is due now should not wait.
             if longest.is_zero() {
                 tokio::task::yield_now().await
             } else {
@@ -90,11 +102,11 @@ impl Wakers {
         };
         tokio::select! {
             biased;
-            _ = self.terminate.recv() => true,
-            _ = self.interrupt.recv() => true,
-            () = timer => false,
-            () = command => false,
-            () = self.file_event.notified() => false,
+            _ = self.terminate.recv() => WakeUp::Stop,
+            _ = self.interrupt.recv() => WakeUp::Stop,
+            () = timer => WakeUp::Pass,
+            () = command => WakeUp::Pass,
+            () = self.file_event.notified() => WakeUp::Pass,
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
 
 pub use self::{
     judges::{JudgeDemand, ask_judges, clear_judge_backoffs, examine_judges, merge_exam_results},
-    probes::{ask_probe, ask_probes},
+    probes::ask_probe,
 };
 
 /// What has been asked and not yet answered.

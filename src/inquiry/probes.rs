@@ -11,21 +11,6 @@ use crate::{
     store::setting,
 };
 
-/// Runs every probe, for a command that has yet to look at the workspace.
-pub fn ask_probes(
-    session: &mut Session,
-    in_flight: &mut InFlight,
-) -> Result<Vec<BoxFuture<'static, Answer>>> {
-    if session.config().probes().next().is_some() {
-        session.observe_and_write(|_| Ok(()))?;
-    }
-    Ok(session
-        .config()
-        .probes()
-        .filter_map(|probe| ask_probe(session, &probe.name, in_flight))
-        .collect())
-}
-
 /// Runs a probe, unless it is running or its script may be someone else's.
 pub fn ask_probe(
     session: &Session,

@@ -57,8 +57,14 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Observed) -> Result<T>,
     ) -> Result<T> {
-        self.observer.await_history(&self.store, &self.config)?;
+        self.await_history()?;
         self.write(|tx| work(&mut tx.observe()?))
+    }
+
+    /// Waits for git to read the history, so that a command does not hold the write lock meanwhile.
+    pub fn await_history(&mut self) -> Result<()> {
+        self.observer.await_history(&self.store, &self.config)?;
+        Ok(())
     }
 
     /// As [`Self::observe_and_write`], for `work` that only reads, and without the write lock.

@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use chrono::TimeDelta;
 
 use self::world::{World, fakes};
-use super::{Daemon, Listener, LoopOptions, Wakers};
+use super::{Daemon, Listener, LoopOptions, WakeUp, Wakers};
 use crate::{
     clock,
     fakes::InjectedFault,
@@ -104,7 +104,7 @@ async fn live(world: &mut World) {
 /// One turn of the loop. Gives when the next is due, or nothing if the daemon crashed.
 async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -> Option<Time> {
     let_tasks_run().await;
-    daemon.collect_completions();
+    daemon.driver.background.collect_ended();
     let next_wake = world.with_faults("pass", || {
         daemon
             .pass(wakers)
@@ -116,7 +116,8 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
         world.check_the_views(daemon.session);
     }
     let_tasks_run().await;
-    assert!(!wakers.next(std::time::Duration::ZERO).await, "interrupted");
+    let wake_up = wakers.next(std::time::Duration::ZERO).await;
+    assert_eq!(wake_up, WakeUp::Pass, "interrupted");
     next_wake.map(|next_wake| next_wake.until.unwrap_or(Time::MAX_UTC))
 }
 
@@ -125,7 +126,7 @@ fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::NextWak
         error.to_string().contains("free some disk space"),
         "a pass failed: {error}"
     );
-    daemon.survive(error)
+    daemon.retry_later(error)
 }
 
 async fn let_tasks_run() {
@@ -141,11 +142,14 @@ async fn settle(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World)
     let mut unsettled = None;
     for _ in 0..PASSES_TO_SETTLE {
         let until = pass(daemon, wakers, world).await.unwrap();
-        daemon.collect_completions();
-        if world.answer_everything() || !daemon.arrived.is_empty() || until <= clock::now() {
+        daemon.driver.background.collect_ended();
+        if world.answer_everything()
+            || daemon.driver.background.has_completions()
+            || until <= clock::now()
+        {
             continue;
         }
-        unsettled = promises::unsettled(daemon.session, &daemon.planner_state);
+        unsettled = promises::unsettled(daemon.session, daemon.driver.planner_state());
         if unsettled.is_none() {
             return world.check_the_end(daemon.session);
         }

@@ -1,14 +1,12 @@
-//! The loop without its last step: gates the tasks, and changes no file.
-
-use futures_util::{StreamExt, stream::FuturesUnordered};
+//! `scan` and `check`: they gate the tasks and report, and change no file.
 
 use crate::{
-    gate::Watermark,
-    inquiry::{self, InFlight, JudgeDemand},
+    driver::{Driver, Goal, NoHooks},
+    inquiry,
     markdown::parse_tasks,
-    model::{RecordNumber, Status, TaskKey, Time, Usage},
+    model::{Status, Task, TaskKey, Usage},
     ops::{
-        Invalid, NotFound, ScanReport, TaskView,
+        Invalid, NotFound, ScanReport, TaskView, explain,
         find::{self, Lookup},
     },
     plan::{Effect, Plan, Transition},
@@ -17,9 +15,6 @@ use crate::{
         store_transition, wake_daemon,
     },
 };
-
-/// Questions are asked in rounds, so that the prompts do not depend on which reply came first.
-const QUESTIONS_IN_A_ROUND: usize = 64;
 
 /// How far the judges have got.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +26,7 @@ pub struct ScanProgress {
     pub used: Usage,
 }
 
+/// Gates every open task, and reports what a daemon would do with each.
 pub async fn scan(
     session: &mut Session,
     progress: &mut dyn FnMut(ScanProgress),
@@ -45,7 +41,8 @@ pub async fn scan(
     })
 }
 
-/// A person may answer some of the held closes that a scan shows before any daemon has seen them. The rest stay held.
+/// Stores the closes that the plan holds for a person. That person may answer some of them before
+/// any daemon has seen them, and the rest must then stay held.
 fn hold_closes(session: &mut Session, plan: &Plan) -> Result<()> {
     for effect in &plan.effects {
         if let Effect::HoldClose { task } = effect {
@@ -79,30 +76,14 @@ pub async fn check(
     id_or_text: &str,
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<TaskView> {
-    let key =
-        match session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))?? {
-            Lookup::Found(index) => session.snapshot().board[index].key,
-            Lookup::Unknown(text) if text.is_empty() => {
-                return Err(Invalid::NothingToCheck.into());
-            }
-            Lookup::Unknown(text) => {
-                let line = format!("- [ ] {}", text.replace('\n', "\n  "));
-                let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?.tasks;
-                let task = parsed
-                    .first()
-                    .map(|task| (**task).clone())
-                    .ok_or(NotFound::Task { id: text.clone() })?;
-                // One word that reads as an id is a mistyped id, not a task.
-                if task.title.is_empty() {
-                    return Err(NotFound::Task { id: text }.into());
-                }
-                session.add_hypothetical(crate::model::Task {
-                    line: 0,
-                    status: Status::Open,
-                    ..task
-                })
-            }
-        };
+    let lookup = session.observe_and_write(|tx| Ok(find::on_board(tx.snapshot(), id_or_text)))?;
+    let key = match lookup? {
+        Lookup::Found(index) => session.snapshot().board[index].key,
+        Lookup::Unknown(text) => {
+            let task = task_from_words(session, text)?;
+            session.add_hypothetical(task)
+        }
+    };
     gate(session, &[key], progress).await?;
     session.write_unsynced(|tx| remember_doubts(tx, &tx.planned()))?;
     let index = session
@@ -112,22 +93,39 @@ pub async fn check(
         .ok_or_else(|| NotFound::Task {
             id: id_or_text.into(),
         })?;
-    Ok(crate::ops::explain(session, index))
+    Ok(explain(session, index))
 }
 
-/// Runs the probes, then asks the judges until nothing more is due, for `only` these tasks or else for all.
+/// Reads words as an open task that is in no file.
+fn task_from_words(session: &Session, text: String) -> Result<Task> {
+    if text.is_empty() {
+        return Err(Invalid::NothingToCheck.into());
+    }
+    let line = format!("- [ ] {}", text.replace('\n', "\n  "));
+    let parsed = parse_tasks(&"".into(), &line, &session.layout().syntax)?;
+    match parsed.tasks.first() {
+        Some(task) if !task.title.is_empty() => Ok(Task {
+            line: 0,
+            status: Status::Open,
+            ..Task::clone(task)
+        }),
+        // One word that reads as an id is a mistyped id, not a task.
+        _ => Err(NotFound::Task { id: text }.into()),
+    }
+}
+
+/// Runs the probes, then asks the judges until nothing more is due, about these `tasks`, or about
+/// all if none is named. Returns what the judges used.
 pub(crate) async fn gate(
     session: &mut Session,
-    only: &[TaskKey],
-    progress: &mut dyn FnMut(ScanProgress),
+    tasks: &[TaskKey],
+    on_progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<Usage> {
-    let (mut in_flight, mut so_far) = (InFlight::default(), ScanProgress::default());
-    let probes: FuturesUnordered<_> = inquiry::ask_probes(session, &mut in_flight)?
-        .into_iter()
-        .collect();
-    for answer in probes.collect::<Vec<_>>().await {
-        session.write(|tx| inquiry::remember(tx, &answer))?;
-    }
+    let goal = Goal::Gate {
+        tasks: tasks.to_vec(),
+    };
+    let mut driver = Driver::new(session, goal);
+    driver.background.run_all_probes(session).await?;
     if session.policy().gate.judges_muted || session.policy().gate.panel.is_none() {
         session.observe_and_write(|tx| require_tasks(tx))?;
         session.assume_judges_unavailable("the judge was not asked (--no-judge)");
@@ -144,36 +142,27 @@ pub(crate) async fn gate(
     }
 
     inquiry::clear_judge_backoffs(session)?;
-    let everything = Watermark {
-        at: Time::MAX_UTC,
-        through: RecordNumber::MAX,
-    };
-    let urgent = only.iter().map(|&task| (task, everything)).collect();
-    let demand = JudgeDemand {
-        urgent,
-        only_urgent: !only.is_empty(),
-        catch_up: Some(everything),
-        questions: QUESTIONS_IN_A_ROUND,
-    };
+    let mut progress = ScanProgress::default();
     loop {
-        let questions = session.observe_and_write(|tx| {
-            require_tasks(tx).and_then(|()| inquiry::ask_judges(tx, &demand, &mut in_flight))
-        })?;
-        if questions.is_empty() {
+        let step = driver.step(session, &mut NoHooks)?;
+        if step.questions_asked == 0 {
             break;
         }
-        so_far.asked += questions.len();
-        so_far.estimated_tokens = so_far.estimated_tokens.max(in_flight.tokens_due);
-        progress(so_far);
-        let mut answers: FuturesUnordered<_> = questions.into_iter().collect();
-        while let Some(answer) = answers.next().await {
-            session.write(|tx| inquiry::remember(tx, &answer))?;
-            in_flight.release(&answer);
-            so_far.answered += 1;
-            so_far.used = in_flight.used;
-            progress(so_far);
+        progress.asked += step.questions_asked;
+        progress.estimated_tokens = progress
+            .estimated_tokens
+            .max(driver.background.tokens_due());
+        on_progress(progress);
+
+        // The whole round is answered before the next is asked, so that the prompts do not depend
+        // on which reply came first.
+        while !driver.background.is_idle() {
+            driver.background.store_next(session).await?;
+            progress.answered += 1;
+            progress.used = driver.background.judge_usage();
+            on_progress(progress);
         }
     }
     wake_daemon(session.paths());
-    Ok(so_far.used)
+    Ok(progress.used)
 }
