@@ -1,4 +1,4 @@
-//! An HTTP client that goes only where it is sent, and reads only so much.
+//! An HTTP client that follows no redirect, and limits the size of the replies that it reads.
 
 use std::{error::Error, time::Duration};
 
@@ -11,6 +11,8 @@ use crate::clock;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
+/// Builds a client for requests to this address. A loopback address is never reached through a
+/// proxy.
 pub fn client_for(url: &Url) -> reqwest::Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("autopilot/", env!("CARGO_PKG_VERSION")))
@@ -35,14 +37,17 @@ pub fn client_for(url: &Url) -> reqwest::Result<Client> {
 pub struct HttpResponse {
     pub status: StatusCode,
     headers: HeaderMap,
-    /// What is not JSON is a string. It is absent if it was longer than the limit.
+    /// The body as JSON, or as a string if it is not JSON. It is `None` if it was longer than the
+    /// limit.
     pub body: Option<Value>,
 }
 
 /// Sends a request, and reads up to `limit` bytes of the reply.
 pub async fn send(request: RequestBuilder, limit: usize) -> reqwest::Result<HttpResponse> {
     let mut response = request.send().await?;
-    let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
+    let status = response.status();
+    let headers = response.headers().clone();
+    let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > limit {
             return Ok(HttpResponse {
@@ -69,24 +74,29 @@ impl HttpResponse {
 
     /// The wait that `Retry-After` asks for, in seconds or until a date.
     pub fn retry_after(&self) -> Option<Duration> {
-        let wait = self.header("retry-after")?;
-        seconds(wait).or_else(|| {
-            (DateTime::parse_from_rfc2822(wait).ok()?.to_utc() - clock::now())
-                .to_std()
-                .ok()
-        })
+        let value = self.header("retry-after")?;
+        if let Some(wait) = seconds(value) {
+            return Some(wait);
+        }
+        let until = DateTime::parse_from_rfc2822(value).ok()?.to_utc();
+        (until - clock::now()).to_std().ok()
     }
 }
 
+/// Parses a number of seconds, which may have a fraction.
 pub fn seconds(number: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.parse().ok()?).ok()
 }
 
-/// The usual way to present a key, if there is one.
+/// Adds the key, if there is one, as a bearer token.
 pub fn bearer(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
-    key.into_iter().fold(request, RequestBuilder::bearer_auth)
+    match key {
+        Some(key) => request.bearer_auth(key),
+        None => request,
+    }
 }
 
+/// The message of the innermost error, which says more than the client's wrappers do.
 pub fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -35,7 +35,8 @@ pub fn locate(program: &str, folder: &Path) -> Result<PathBuf, Error> {
         .map_err(|_| Error::NotFound(program.to_owned()))
 }
 
-/// A command that runs in `folder` and in a process group of its own, with none of our secrets in its [`environment`].
+/// Builds a command that runs in `folder` and in a process group of its own, with none of our
+/// secrets in its [`environment`].
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder).process_group(0);
@@ -43,7 +44,8 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     command
 }
 
-/// Feeds `input` to a [`command`] and collects its output. Its process group ends with this future, however that ends.
+/// Feeds `input` to a [`command`] and collects its output. Its process group is killed when this
+/// future ends or is dropped.
 pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<Output, Error> {
     let program = command
         .as_std()
@@ -62,8 +64,10 @@ pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Resul
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = command.spawn().map_err(failed)?;
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let group = ProcessGroupGuard(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
 
     let feed = async {
         if let Some(mut stdin) = stdin {
@@ -74,15 +78,12 @@ pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Resul
     };
     let wait = async {
         let status = child.wait().await;
-        // What it left running would hold the pipes open.
+        // Any process that the program left running would hold the pipes open.
         drop(group);
         status
     };
-    match tokio::time::timeout(timeout, async {
-        tokio::try_join!(wait, drain(stdout), drain(stderr), feed)
-    })
-    .await
-    {
+    let finish = async { tokio::try_join!(wait, drain(stdout), drain(stderr), feed) };
+    match tokio::time::timeout(timeout, finish).await {
         Ok(Ok((status, stdout, stderr, ()))) => Ok(Output {
             status,
             stdout,
@@ -93,6 +94,7 @@ pub async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Resul
     }
 }
 
+/// Reads an output stream to its end, and fails if it is over the limit.
 async fn drain(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(stream) = stream {
@@ -111,9 +113,9 @@ async fn drain(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
 }
 
 /// Kills a process group when dropped.
-struct Group(Option<Pid>);
+struct ProcessGroupGuard(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for ProcessGroupGuard {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
             // An error means that the group is already empty.

@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use crate::model::Digest;
 
-/// By table, the settings that say only when, how often or how much. Any other counts, so a new one is safe by default.
+/// The settings of each table that say only when, how often or how much. Every other setting counts as sensitive, so that a new one is safe by default.
 const HARMLESS: &[(&str, &[&str])] = &[
     ("approval", &["expires"]),
     (
@@ -59,14 +59,14 @@ const HARMLESS: &[(&str, &[&str])] = &[
     ("verify", &["timeout"]),
 ];
 
-/// A config's settings, less the harmless ones.
+/// A config's settings, without the harmless ones.
 #[derive(Debug, Default)]
 pub struct SensitiveSettings(BTreeMap<Key, Value>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
     table: String,
-    /// Which of several such tables it is in: that one's name, or else its number.
+    /// For a table that can be repeated, which one it is: its name, or else its number.
     instance: Option<String>,
     name: String,
 }
@@ -80,7 +80,7 @@ pub struct SettingChange {
 }
 
 impl SensitiveSettings {
-    /// Absent if the text is not TOML. No text is a config with no settings.
+    /// Returns `None` if the text is not TOML. A missing config counts as one with no settings.
     pub fn of(text: Option<&str>) -> Option<Self> {
         let mut settings = Self::default();
         for (table, value) in text.unwrap_or_default().parse::<Table>().ok()? {
@@ -89,28 +89,24 @@ impl SensitiveSettings {
                 continue;
             };
             for (index, instance) in instances.into_iter().enumerate() {
-                let name = instance.get("name").and_then(Value::as_str);
-                let label = format!(
-                    "{:?}",
-                    name.map_or_else(|| (index + 1).to_string(), String::from)
-                );
-                // Judges may share a name, and one must not hide another.
-                let is_taken = settings
-                    .0
-                    .keys()
-                    .any(|key| key.table == table && key.instance.as_ref() == Some(&label));
-                settings.add(
-                    &table,
-                    Some(if is_taken {
-                        (index + 1).to_string()
-                    } else {
-                        label
-                    }),
-                    instance,
-                );
+                let label = settings.label_for(&table, index, &instance);
+                settings.add(&table, Some(label), instance);
             }
         }
         Some(settings)
+    }
+
+    /// What to call the `instance` at this index of a repeated table.
+    fn label_for(&self, table: &str, index: usize, instance: &Value) -> String {
+        let number = (index + 1).to_string();
+        let name = instance.get("name").and_then(Value::as_str);
+        let label = format!("{:?}", name.unwrap_or(&number));
+                // Judges may share a name, and one must not hide another.
+        let is_taken = self
+                    .0
+                    .keys()
+                    .any(|key| key.table == table && key.instance.as_ref() == Some(&label));
+        if is_taken { number } else { label }
     }
 
     fn add(&mut self, table: &str, instance: Option<String>, value: Value) {
@@ -122,16 +118,10 @@ impl SensitiveSettings {
         for (name, value) in settings {
             let is_harmless = HARMLESS
                 .iter()
-                .any(|(it, names)| *it == table && names.contains(&name.as_str()));
+                .any(|(listed, names)| *listed == table && names.contains(&name.as_str()));
             if !is_harmless {
-                self.0.insert(
-                    Key {
-                        table: table.into(),
-                        instance: instance.clone(),
-                        name,
-                    },
-                    value,
-                );
+                let key = Key { table: table.into(), instance: instance.clone(), name };
+                self.0.insert(key, value);
             }
         }
     }
@@ -151,19 +141,20 @@ impl SensitiveSettings {
             .collect()
     }
 
+    /// Whether these settings have the value that the change sets.
     pub fn has(&self, change: &SettingChange) -> bool {
         self.0.get(&change.key) == change.new.as_ref()
     }
 }
 
 impl SettingChange {
-    /// Names the setting and its new value. It stays the same when the table that they are in is renamed or moved.
+    /// Identifies the setting and its new value. It stays the same when the table that holds them is renamed or moved.
     pub fn digest(&self) -> Digest {
         let value = self.new.as_ref().map(Value::to_string).unwrap_or_default();
         Digest::of([&self.key.table, &self.key.name, &value])
     }
 
-    /// As the config writes it, such as `[[probe]]`.
+    /// The table's header as the config writes it, such as `[[probe]]`.
     pub fn table(&self) -> String {
         let table = &self.key.table;
         if self.key.instance.is_some() {
@@ -184,9 +175,10 @@ impl fmt::Display for SettingChange {
             Some(new) => write!(f, ": {} = {new}", self.key.name)?,
             None => write!(f, ": {} is removed", self.key.name)?,
         }
-        self.old
-            .iter()
-            .try_for_each(|old| write!(f, " (was {old})"))
+        if let Some(old) = &self.old {
+            write!(f, " (was {old})")?;
+        }
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where a workspace, its config and its state are.
+//! Works out where a workspace, its config and its state are.
 
 use std::path::{Path, PathBuf};
 
@@ -8,13 +8,13 @@ use crate::model::{Diagnostic, Digest};
 
 pub const DEFAULT_CONFIG: &str = "config/autopilot.toml";
 
-/// All absolute.
+/// The absolute paths that belong to one workspace.
 #[derive(Clone, Debug)]
 pub struct Paths {
     /// The workspace, with symbolic links resolved.
     pub root: PathBuf,
     pub config: PathBuf,
-    /// This workspace's own folder for state. `resolve` names it after the path, and `state::locate` has the last word.
+    /// This workspace's own folder for state. `resolve` derives it from the workspace's path, and `state::locate` corrects it if the workspace has moved.
     pub state: PathBuf,
 }
 
@@ -31,19 +31,7 @@ impl Paths {
                 "this is not a folder; -C takes the folder that holds the task list".into(),
             ));
         }
-        let base = match std::env::var_os("AUTOPILOT_STATE_DIR").filter(|folder| !folder.is_empty())
-        {
-            Some(folder) => std::path::absolute(folder).ok(),
-            None => etcetera::base_strategy::choose_native_strategy()
-                .ok()
-                .map(|folders| {
-                    folders
-                        .state_dir()
-                        .unwrap_or_else(|| folders.data_dir())
-                        .join("autopilot")
-                }),
-        };
-        let base = base.ok_or_else(|| {
+        let base = state_base().ok_or_else(|| {
             problem("there is no home folder to keep state in; set AUTOPILOT_STATE_DIR".into())
         })?;
         let state = base.join(state_name(&root));
@@ -82,16 +70,20 @@ impl Paths {
     }
 }
 
+/// The folder that holds the state folders of all workspaces.
+fn state_base() -> Option<PathBuf> {
+    if let Some(folder) = std::env::var_os("AUTOPILOT_STATE_DIR") && !folder.is_empty() {
+        return std::path::absolute(folder).ok();
+    }
+    let folders = etcetera::base_strategy::choose_native_strategy().ok()?;
+    let base = folders.state_dir().unwrap_or_else(|| folders.data_dir());
+    Some(base.join("autopilot"))
+}
+
+/// Names a state folder after its workspace, with a hash that tells equal names apart.
 fn state_name(root: &Path) -> String {
-    let name: String = root
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .chars()
-        .take(40)
-        .collect();
-    format!(
-        "{name}-{:.12}",
-        Digest::of([root.as_os_str().as_encoded_bytes()]).to_string()
-    )
+    let folder = root.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = folder.chars().take(40).collect();
+    let hash = Digest::of([root.as_os_str().as_encoded_bytes()]).to_string();
+    format!("{name}-{hash:.12}")
 }

@@ -1,5 +1,4 @@
-//! Secrets, which a config names and never holds. What stands in a wrong setting may be the secret itself, so no error
-//! here repeats it.
+//! Reads secrets, which a config names and never holds. A wrong setting may contain the secret itself, so no error here repeats a setting's value.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -10,7 +9,7 @@ use url::Url;
 use super::values::expand_home;
 use crate::process::environment;
 
-const LONGEST_SECRET: usize = 4 << 10;
+const MAX_SECRET_BYTES: usize = 4 << 10;
 
 /// The name of an environment variable.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -31,9 +30,10 @@ impl TryFrom<String> for Variable {
             && name
                 .bytes()
                 .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        is_name
-            .then_some(Self(name))
-            .ok_or("expected the name of an environment variable, in capitals, not its value")
+        if !is_name {
+            return Err("expected the name of an environment variable, in capitals, not its value");
+        }
+        Ok(Self(name))
     }
 }
 
@@ -65,15 +65,10 @@ impl Secret {
         variable: Option<&Variable>,
         file: Option<&str>,
     ) -> Option<Self> {
-        let in_file = || {
-            Some(Self {
-                key,
-                place: Place::File(expand_home(file?)),
-            })
-        };
-        variable
-            .map(|name| Self::in_variable(key, &name.0))
-            .or_else(in_file)
+        if let Some(variable) = variable {
+            return Some(Self::in_variable(key, variable.name()));
+        }
+        Some(Self { key, place: Place::File(expand_home(file?)) })
     }
 
     /// The environment variable that holds it, unless a file does.
@@ -84,35 +79,33 @@ impl Secret {
         }
     }
 
-    /// Whether a running daemon has its variable. `None` where reading it here gives the daemon's answer too.
+    /// Checks that a running daemon has the secret's variable. Returns `None` where reading the secret here gives the same answer as the daemon would get.
     pub fn check_in_daemon(&self) -> Option<Result<(), String>> {
         let name = self.variable()?;
         let key = self.key;
-        match environment::daemon_has(name)? {
-            false => Some(Err(format!(
-                "the variable {name} is empty in the running daemon; restart it with that set, or use `{key}_file`"
-            ))),
-            true if std::env::var_os(name).is_none_or(|value| value.is_empty()) => Some(Ok(())),
-            true => None,
+        if !environment::daemon_has(name)? {
+            return Some(Err(format!(
+                "the variable {name} is empty in the running daemon; \
+                 restart it with that set, or use `{key}_file`"
+            )));
         }
+        let is_empty_here = std::env::var_os(name).is_none_or(|value| value.is_empty());
+        is_empty_here.then_some(Ok(()))
     }
 
-    /// It is read for each use, so that a changed file takes effect at once.
+    /// Reads the secret. This is done for each use, so that a changed file takes effect at once.
     pub fn read(&self, workspace: &Path) -> Result<String, String> {
         let key = self.key;
         let (place, remedy, text) = match &self.place {
             Place::Variable(name) => {
                 let remedy = format!("set it, or use `{key}_file`, which a service can read too");
-                (
-                    format!("the variable {name}"),
-                    remedy,
-                    std::env::var(name).unwrap_or_default(),
-                )
+                let text = std::env::var(name).unwrap_or_default();
+                (format!("the variable {name}"), remedy, text)
             }
             Place::File(path) => {
                 let place = format!("the file that `{key}_file` names");
                 let read =
-                    |file: File| std::io::read_to_string(file.take(LONGEST_SECRET as u64 + 1));
+                    |file: File| std::io::read_to_string(file.take(MAX_SECRET_BYTES as u64 + 1));
                 let unreadable = |error| {
                     format!("{place} can't be read: {error}; give its path, not the secret")
                 };
@@ -122,16 +115,17 @@ impl Secret {
                 (place, "put the secret there".into(), text)
             }
         };
-        match text.trim() {
-            _ if text.len() > LONGEST_SECRET => {
-                Err(format!("{place} holds over 4 KiB; leave only the secret"))
-            }
-            "" => Err(format!("{place} is empty; {remedy}")),
-            secret if secret.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(secret.to_owned()),
-            _ => Err(format!(
-                "{place} holds more than the secret; leave only that"
-            )),
+        if text.len() > MAX_SECRET_BYTES {
+            return Err(format!("{place} holds over 4 KiB; leave only the secret"));
         }
+        let secret = text.trim();
+        if secret.is_empty() {
+            return Err(format!("{place} is empty; {remedy}"));
+        }
+        if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(format!("{place} holds more than the secret; leave only that"));
+        }
+        Ok(secret.to_owned())
     }
 }
 
@@ -144,7 +138,8 @@ pub(super) fn plain_address<'de, D: Deserializer<'de>>(
         let extras = [url.password(), url.query(), url.fragment()];
         matches!(url.scheme(), "http" | "https") && url.username().is_empty() && extras == [None; 3]
     };
-    let expected = r#"expected an http or https address with no password, `?` or `#`, as in "http://127.0.0.1:8080""#;
+    let expected = "expected an http or https address with no password, `?` or `#`, \
+                    as in \"http://127.0.0.1:8080\"";
     url.filter(is_plain)
         .map(Some)
         .ok_or_else(|| D::Error::custom(expected))

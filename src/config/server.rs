@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A NATS server, and what it takes to be let in.
+/// A NATS server, and the files that are needed to connect to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Server {
     pub url: String,
@@ -20,16 +20,18 @@ impl Server {
         let url = url::Url::parse(&self.url)
             .ok()
             .filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
-        match url {
-            None => Err("the server's address is nats://HOST:PORT or tls://HOST:PORT".into()),
-            Some(url) if !url.username().is_empty() || url.password().is_some() => Err(
+        let Some(url) = url else {
+            return Err("the server's address is nats://HOST:PORT or tls://HOST:PORT".into());
+        };
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(
                 "the server's address must hold no secret; put that in a `credentials` file".into(),
-            ),
-            _ if self.tls_cert.is_some() != self.tls_key.is_some() => {
-                Err("a TLS certificate and its key must be given together".into())
-            }
-            _ => Ok(()),
+            );
         }
+        if self.tls_cert.is_some() != self.tls_key.is_some() {
+            return Err("a TLS certificate and its key must be given together".into());
+        }
+        Ok(())
     }
 }
 

@@ -1,3 +1,5 @@
+//! Tests the config's defaults, and the messages for its mistakes.
+
 use super::*;
 
 fn parse(text: &str) -> Result<Config, String> {

@@ -1,11 +1,13 @@
-//! Kinds of value that several settings share. Each refuses a bad one where it stands, so the error names its line.
+//! Parses the kinds of value that several settings share. A bad value is refused while it is being deserialised, so that the error names its line.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
-const LONGEST_DURATION: Duration = Duration::from_secs(10 * 366 * 24 * 60 * 60);
+use crate::{model::text::composed, plan::Window};
+
+const MAX_DURATION: Duration = Duration::from_secs(10 * 366 * 24 * 60 * 60);
 
 /// A program and its arguments. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -13,7 +15,7 @@ const LONGEST_DURATION: Duration = Duration::from_secs(10 * 366 * 24 * 60 * 60);
 #[schemars(with = "Vec<String>")]
 pub struct CommandLine {
     written: Vec<String>,
-    /// With `~/` read as on this machine.
+    /// The same words, with `~/` expanded to this machine's home folder.
     local: Vec<String>,
 }
 
@@ -26,7 +28,7 @@ impl CommandLine {
         &self.local[1..]
     }
 
-    /// As written, for a node to read `~/` as its own home folder.
+    /// The words as they were written, so that a node can expand `~/` to its own home folder.
     pub fn words(&self) -> &[String] {
         &self.written
     }
@@ -66,20 +68,24 @@ pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, 
     let expected =
         r#"expected a duration of up to ten years, with its unit, such as "15s", "10m" or "24h""#;
     parsed
-        .filter(|&duration| duration <= LONGEST_DURATION)
+        .filter(|&duration| duration <= MAX_DURATION)
         .ok_or_else(|| D::Error::custom(expected))
 }
 
 pub fn nonzero_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    Some(duration(deserializer)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| D::Error::custom("this must be longer than zero"))
+    let duration = duration(deserializer)?;
+    if duration.is_zero() {
+        return Err(D::Error::custom("this must be longer than zero"));
+    }
+    Ok(duration)
 }
 
 pub fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    Some(f64::deserialize(deserializer)?)
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or_else(|| D::Error::custom("expected a share from 0 to 1"))
+    let share = f64::deserialize(deserializer)?;
+    if !(0.0..=1.0).contains(&share) {
+        return Err(D::Error::custom("expected a share from 0 to 1"));
+    }
+    Ok(share)
 }
 
 pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
@@ -93,7 +99,7 @@ pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>
 
 /// A name that a task can refer to in one word.
 pub fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let name = crate::model::text::composed(&String::deserialize(deserializer)?).into_owned();
+    let name = composed(&String::deserialize(deserializer)?).into_owned();
     if name.is_empty()
         || !name
             .chars()
@@ -116,9 +122,35 @@ pub fn strings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     }
 }
 
+/// One path or several, with `~/` expanded.
 pub fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Ok(strings(deserializer)?
+    let paths = strings(deserializer)?;
+    Ok(paths.iter().map(|path| expand_home(path)).collect())
+}
+
+/// One word or several, normalised as the text of tasks is.
+pub fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let word = |word: &String| match word.trim() {
+        "" => Err(D::Error::custom("one of these is empty; remove it")),
+        word => Ok(composed(word).into_owned()),
+    };
+    strings(deserializer)?.iter().map(word).collect()
+}
+
+/// One window of time or several.
+pub fn hours<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Window>, D::Error> {
+    strings(deserializer)?
         .iter()
-        .map(|path| expand_home(path))
-        .collect())
+        .map(|window| window.parse().map_err(D::Error::custom))
+        .collect()
+}
+
+/// A default for a duration, since serde takes a default only from a function.
+pub fn seconds<const COUNT: u64>() -> Duration {
+    Duration::from_secs(COUNT)
+}
+
+/// A default of `true`.
+pub fn yes() -> bool {
+    true
 }

@@ -1,4 +1,5 @@
-//! What the programs that we start inherit. Like the environment itself, it is the same for the whole process.
+//! Decides which environment the programs that we start inherit. Like the environment itself, these
+//! settings are the same for the whole process.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +10,7 @@ use std::{
 
 use tokio::process::Command;
 
-/// With these a program could speak to our service manager in our name.
+/// A program that inherited these could speak to our service manager in our name.
 const SERVICE_VARIABLES: [&str; 3] = ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"];
 
 static SETTINGS: Mutex<Settings> = Mutex::new(Settings {
@@ -18,7 +19,9 @@ static SETTINGS: Mutex<Settings> = Mutex::new(Settings {
 });
 
 struct Settings {
+    /// The variables that hold secrets.
     withheld: BTreeSet<String>,
+    /// The running daemon whose `PATH` is used in place of ours.
     daemon: Option<DaemonEnvironment>,
 }
 
@@ -47,7 +50,8 @@ fn settings() -> MutexGuard<'static, Settings> {
     SETTINGS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Keeps these variables from every program. A secret that a later config no longer names is still a secret.
+/// Keeps these variables from every program. Names are only ever added, because a secret that a
+/// later config no longer names is still a secret.
 pub fn withhold(names: impl IntoIterator<Item = String>) {
     settings().withheld.extend(names);
 }
@@ -65,7 +69,7 @@ pub fn pass_on(command: &mut Command, names: &[impl AsRef<str>]) {
     }
 }
 
-/// Has programs looked for where this daemon looks for them, or with `None` on our own `PATH`.
+/// Makes this process look for programs on the daemon's `PATH`, or with `None` on its own.
 pub fn follow_daemon(daemon: Option<DaemonEnvironment>) {
     settings().daemon = daemon;
 }
@@ -78,6 +82,7 @@ pub fn daemon_has(name: &str) -> Option<bool> {
         .map(|daemon| daemon.variables.contains(name))
 }
 
+/// The `PATH` on which programs are looked up.
 pub(super) fn search_path() -> Option<OsString> {
     let daemon_path = settings()
         .daemon
@@ -88,6 +93,7 @@ pub(super) fn search_path() -> Option<OsString> {
         .or_else(|| env::var_os("PATH"))
 }
 
+/// Removes what no program may inherit from the command's environment, and sets its `PATH`.
 pub(super) fn apply(command: &mut Command) {
     for name in SERVICE_VARIABLES {
         command.env_remove(name);
@@ -95,7 +101,8 @@ pub(super) fn apply(command: &mut Command) {
     for name in &settings().withheld {
         command.env_remove(name);
     }
-    // Setting PATH makes the standard library start programs in a slower way, so it is set only if it differs.
+    // Setting PATH makes the standard library start programs in a slower way, so it is set only if
+    // it differs.
     if let Some(path) = search_path().filter(|path| Some(path) != env::var_os("PATH").as_ref()) {
         command.env("PATH", path);
     }

@@ -1,4 +1,4 @@
-//! Installs, removes and asks after a service, through this machine's service manager.
+//! Installs and removes a service, and reads its status, through this machine's service manager.
 
 use std::{
     env, fs, io,
@@ -22,11 +22,12 @@ pub enum Manager {
     Launchd,
 }
 
+/// The service manager of this machine. Tests point it at a stand-in and a scratch folder.
 pub struct Host {
     pub manager: Manager,
-    /// `systemctl` or `launchctl`.
+    /// The program that controls the manager: `systemctl` or `launchctl`.
     pub control: PathBuf,
-    /// `~/.config` or `~/Library`.
+    /// The folder that holds the user's settings: `~/.config` or `~/Library`.
     pub settings: PathBuf,
 }
 
@@ -74,7 +75,8 @@ impl Host {
             .map_err(failed(&path))?;
         let started = self.start(service).await;
         if started.is_err() && is_new {
-            // Left in place, it would start spending at some later time, though the user was told that it had failed.
+            // A definition that was left in place would start the daemon, and its spending, at the
+            // next login, though the user was told that the install had failed.
             let _ = self.stop(service).await;
             let _ = self.remove(service).await;
         }
@@ -93,39 +95,35 @@ impl Host {
         Ok(true)
     }
 
-    /// Starts or restarts the service now, and at each login. Gives the hint about logging out.
+    /// Starts or restarts the service now, and at each login. Returns a hint about logging out.
     async fn start(&self, service: &Service) -> Result<&'static str, Error> {
         let target = self.target(service);
-        Ok(match self.manager {
+        match self.manager {
             Manager::Systemd => {
-                self.ask(service, &["daemon-reload"]).await?;
-                self.ask(service, &["enable", &target]).await?;
-                self.ask(service, &["restart", &target]).await?;
-                "To have it start at boot and go on after you log out, run `loginctl enable-linger` once."
+                self.run_control(service, &["daemon-reload"]).await?;
+                self.run_control(service, &["enable", &target]).await?;
+                self.run_control(service, &["restart", &target]).await?;
+                Ok("To have it start at boot and go on after you log out, \
+                    run `loginctl enable-linger` once.")
             }
             Manager::Launchd => {
                 let log = self.log_file(service);
                 make_parent(&log).map_err(failed(&log))?;
                 self.unload(service).await?;
-                self.ask(service, &["enable", &target]).await?;
-                self.ask(
-                    service,
-                    &[
-                        "bootstrap",
-                        &domain(),
-                        &self.path(service).to_string_lossy(),
-                    ],
-                )
-                .await?;
-                "It runs while you are logged in. On an unattended Mac, turn on automatic login and turn off sleep."
+                self.run_control(service, &["enable", &target]).await?;
+                let path = self.path(service);
+                let bootstrap = ["bootstrap", &domain(), &path.to_string_lossy()];
+                self.run_control(service, &bootstrap).await?;
+                Ok("It runs while you are logged in. \
+                    On an unattended Mac, turn on automatic login and turn off sleep.")
             }
-        })
+        }
     }
 
     async fn stop(&self, service: &Service) -> Result<(), Error> {
         match self.manager {
             Manager::Systemd => self
-                .ask(service, &["disable", "--now", &self.target(service)])
+                .run_control(service, &["disable", "--now", &self.target(service)])
                 .await
                 .map(drop),
             Manager::Launchd => self.unload(service).await,
@@ -136,7 +134,7 @@ impl Host {
         let path = self.path(service);
         fs::remove_file(&path).map_err(failed(&path))?;
         if self.manager == Manager::Systemd {
-            self.ask(service, &["daemon-reload"]).await?;
+            self.run_control(service, &["daemon-reload"]).await?;
         }
         Ok(())
     }
@@ -145,10 +143,14 @@ impl Host {
         if !self.path(service).exists() {
             return Ok(ServiceStatus::NotInstalled);
         }
-        let (report, pid, state) = match self.manager {
+        let (report, pid_key, state_key) = match self.manager {
             Manager::Systemd => {
-                let question = ["show", "--property=MainPID,SubState", &self.target(service)];
-                (self.ask(service, &question).await?, "MainPID", "SubState")
+                let show = ["show", "--property=MainPID,SubState", &self.target(service)];
+                (
+                    self.run_control(service, &show).await?,
+                    "MainPID",
+                    "SubState",
+                )
             }
             Manager::Launchd => (
                 self.loaded(service).await?.unwrap_or_default(),
@@ -156,48 +158,46 @@ impl Host {
                 "state",
             ),
         };
-        let mut pairs = report
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .map(|(key, value)| (key.trim(), value.trim()));
-        let pid = pairs
-            .clone()
-            .find(|(key, _)| *key == pid)
-            .and_then(|(_, pid)| pid.parse().ok());
-        let state = pairs
-            .find(|(key, _)| *key == state)
-            .map_or("not loaded", |(_, state)| state);
+        let pid = value_of(&report, pid_key).and_then(|pid| pid.parse().ok());
+        let state = value_of(&report, state_key).unwrap_or("not loaded");
         Ok(match pid {
             Some(pid @ 1..) => ServiceStatus::Running { pid },
             _ => ServiceStatus::Stopped {
                 state: state.to_owned(),
-                log: self.log(service),
+                log: self.where_to_read_log(service),
             },
         })
     }
 
     /// What launchd says about the agent, if it is loaded.
     async fn loaded(&self, service: &Service) -> Result<Option<String>, Error> {
-        match self.ask(service, &["print", &self.target(service)]).await {
+        match self
+            .run_control(service, &["print", &self.target(service)])
+            .await
+        {
             Err(Error::Refused { .. }) => Ok(None),
             report => report.map(Some),
         }
     }
 
+    /// Unloads the agent from launchd, and waits until it has gone.
     async fn unload(&self, service: &Service) -> Result<(), Error> {
-        // This fails for an agent that is not loaded, and can for one that is slow to exit. Only the outcome counts.
-        let asked = self.ask(service, &["bootout", &self.target(service)]).await;
+        // This fails for an agent that is not loaded, and can for one that is slow to exit. Only
+        // the outcome counts.
+        let bootout = self
+            .run_control(service, &["bootout", &self.target(service)])
+            .await;
         for _ in 0..UNLOAD_POLLS {
             if self.loaded(service).await?.is_none() {
                 return Ok(());
             }
             tokio::time::sleep(UNLOAD_POLL).await;
         }
-        asked.map(drop)
+        bootout.map(drop)
     }
 
-    /// Runs the manager's control program, and gives what it printed.
-    async fn ask(&self, service: &Service, arguments: &[&str]) -> Result<String, Error> {
+    /// Runs the manager's control program, and returns what it printed.
+    async fn run_control(&self, service: &Service, arguments: &[&str]) -> Result<String, Error> {
         let scope: &[&str] = if self.manager == Manager::Systemd {
             &["--user"]
         } else {
@@ -210,13 +210,11 @@ impl Host {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let said = String::from_utf8_lossy(&output.stderr)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let said = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
         let remedy = match self.manager {
             Manager::Systemd if arguments.contains(&"restart") => {
-                format!("see why with {}", self.log(service))
+                format!("see why with {}", self.where_to_read_log(service))
             }
             Manager::Systemd => {
                 "it needs a systemd session: log in as this user, not through su or sudo".into()
@@ -246,7 +244,7 @@ impl Host {
     }
 
     /// Where to read what the daemon printed.
-    fn log(&self, service: &Service) -> String {
+    fn where_to_read_log(&self, service: &Service) -> String {
         match self.manager {
             Manager::Systemd => format!("`journalctl --user -u {}`", service.name()),
             Manager::Launchd => self.log_file(service).display().to_string(),
@@ -258,8 +256,16 @@ impl Host {
     }
 }
 
+/// The launchd domain of this user's login session.
 pub fn domain() -> String {
     format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+/// The value of the first `key=value` line with this key in a manager's report.
+fn value_of<'a>(report: &'a str, key: &str) -> Option<&'a str> {
+    let mut pairs = report.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = pairs.find(|(name, _)| name.trim() == key)?;
+    Some(value.trim())
 }
 
 fn make_parent(path: &Path) -> io::Result<()> {

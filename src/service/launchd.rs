@@ -1,11 +1,12 @@
-//! The text of a launchd agent's property list. It does no I/O.
+//! Renders a launchd agent's property list. It does no I/O.
 
 use std::path::Path;
 
 use super::Service;
 
 pub fn agent(service: &Service, log: &Path) -> String {
-    // Nothing rotates the log, so the daemon keeps to its own, which is bounded.
+    // Nothing rotates launchd's log, so with `--quiet` the daemon writes only to its own, which is
+    // bounded.
     let command = [
         vec![service.program.to_string_lossy().into_owned()],
         service.arguments(),
@@ -24,7 +25,8 @@ pub fn agent(service: &Service, log: &Path) -> String {
         )
     };
     let environment: String = service.environment.iter().map(setting).collect();
-    let (label, log) = (service.name(), escaped(&log.to_string_lossy()));
+    let label = service.name();
+    let log = escaped(&log.to_string_lossy());
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">

@@ -9,7 +9,6 @@ mod systemd;
 mod tests;
 
 use std::{
-    ffi::OsStr,
     fmt, io,
     path::{Path, PathBuf},
 };
@@ -23,7 +22,7 @@ pub enum Error {
     #[error(
         "{0:?} cannot go into a service definition, which needs absolute paths and plain UTF-8 text"
     )]
-    Unfit(String),
+    InvalidText(String),
     #[error("cannot change {}: {source}; check that you have permission", .path.display())]
     File { path: PathBuf, source: io::Error },
     #[error("{0}; without a service manager, keep `autopilot run` going some other way")]
@@ -40,10 +39,11 @@ pub enum Error {
 #[derive(Clone, Debug)]
 pub struct Service {
     pub program: PathBuf,
-    /// Canonical, since the service's name comes from it.
+    /// The workspace's canonical path, from which the service's name is derived.
     pub workspace: PathBuf,
     pub config: Option<PathBuf>,
-    /// Such as `PATH`. Never secrets: they would be written to a file that others can read.
+    /// Variables such as `PATH`. They must hold no secret, because they are written to a file that
+    /// others can read.
     pub environment: Vec<(String, String)>,
 }
 
@@ -60,7 +60,8 @@ pub enum ServiceStatus {
     Running {
         pid: u32,
     },
-    /// With the manager's own word for its state, and where to read why.
+    /// The service is installed but has no process. `state` is the manager's own word for that, and
+    /// `log` says where to read why.
     Stopped {
         state: String,
         log: String,
@@ -82,7 +83,8 @@ impl fmt::Display for ServiceStatus {
 }
 
 impl Service {
-    /// The folder's name, as far as every manager accepts it, and a hash that tells equal names apart.
+    /// The service's name. It holds the folder's name, as far as every manager accepts it, and a
+    /// hash that tells equal names apart.
     pub fn name(&self) -> String {
         let folder = self
             .workspace
@@ -92,15 +94,11 @@ impl Service {
             .to_ascii_lowercase();
         let hash = Digest::of([self.workspace.as_os_str().as_encoded_bytes()]).to_string();
         let folder: String = folder.chars().take(32).collect();
-        let words = folder
-            .split(|it: char| !it.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
-        ["autopilot"]
-            .into_iter()
-            .chain(words)
-            .chain([&hash[..8]])
-            .collect::<Vec<_>>()
-            .join("-")
+        let words = folder.split(|character: char| !character.is_ascii_alphanumeric());
+        let mut parts = vec!["autopilot"];
+        parts.extend(words.filter(|word| !word.is_empty()));
+        parts.push(&hash[..8]);
+        parts.join("-")
     }
 
     /// The unit or the property list, whichever this system uses.
@@ -118,7 +116,8 @@ impl Service {
         Host::current().install(self).await
     }
 
-    /// Stops and removes the service, and says whether there was one. Runs that are under way go on.
+    /// Stops and removes the service, and says whether there was one. Runs that are under way go
+    /// on.
     pub async fn uninstall(&self) -> Result<bool, Error> {
         Host::current().uninstall(self).await
     }
@@ -129,36 +128,31 @@ impl Service {
 
     /// What follows the program on its command line.
     fn arguments(&self) -> Vec<String> {
-        let config = self
-            .config
-            .iter()
-            .flat_map(|config| ["--config".as_ref(), config.as_os_str()]);
-        let arguments = ["-C".as_ref(), self.workspace.as_os_str()]
-            .into_iter()
-            .chain(config)
-            .chain(["run".as_ref()]);
+        let mut arguments = vec!["-C".into(), self.workspace.to_string_lossy().into_owned()];
+        if let Some(config) = &self.config {
+            arguments.extend(["--config".into(), config.to_string_lossy().into_owned()]);
+        }
+        arguments.push("run".into());
         arguments
-            .map(|argument: &OsStr| argument.to_string_lossy().into_owned())
-            .collect()
     }
 
-    /// Refuses what would not reach the daemon as it is meant, if it were installed at `path`.
+    /// Refuses paths and values that would not reach the daemon unchanged through a definition
+    /// installed at `path`.
     fn check(&self, path: &Path) -> Result<(), Error> {
         let is_plain = |text: &str| !text.contains(char::is_control);
         let paths = [path, &self.program, &self.workspace]
             .into_iter()
             .chain(self.config.as_deref());
-        let paths =
-            paths.filter(|path| !path.is_absolute() || !path.to_str().is_some_and(is_plain));
-        let values = self
-            .environment
-            .iter()
-            .map(|(_, value)| value)
-            .filter(|value| !is_plain(value));
-        let unfit = paths
-            .map(|path| path.display().to_string())
-            .chain(values.cloned())
-            .next();
-        unfit.map_or(Ok(()), |text| Err(Error::Unfit(text)))
+        for path in paths {
+            if !path.is_absolute() || !path.to_str().is_some_and(is_plain) {
+                return Err(Error::InvalidText(path.display().to_string()));
+            }
+        }
+        for (_, value) in &self.environment {
+            if !is_plain(value) {
+                return Err(Error::InvalidText(value.clone()));
+            }
+        }
+        Ok(())
     }
 }

@@ -1,20 +1,16 @@
-//! The text of a systemd user unit. It does no I/O.
+//! Renders a systemd user unit. It does no I/O.
 
 use super::Service;
 
 pub fn unit(service: &Service) -> String {
     // Variables are expanded in arguments, but neither in the program's path nor in `Environment=`.
-    let arguments = service
-        .arguments()
-        .into_iter()
-        .map(|argument| word(&argument.replace('$', "$$")));
-    let command = [word(&service.program.to_string_lossy())]
-        .into_iter()
-        .chain(arguments)
-        .collect::<Vec<_>>()
-        .join(" ");
+    let mut words = vec![quoted(&service.program.to_string_lossy())];
+    for argument in service.arguments() {
+        words.push(quoted(&argument.replace('$', "$$")));
+    }
+    let command = words.join(" ");
     let setting = |(name, value): &(String, String)| {
-        format!("Environment={}\n", word(&format!("{name}={value}")))
+        format!("Environment={}\n", quoted(&format!("{name}={value}")))
     };
     let environment: String = service.environment.iter().map(setting).collect();
     let workspace = service
@@ -44,19 +40,17 @@ WantedBy=default.target
     )
 }
 
-/// Text that systemd reads back as one word, unchanged.
-fn word(text: &str) -> String {
+/// Quotes text so that systemd reads it back as one word, unchanged.
+fn quoted(text: &str) -> String {
     let text = text.replace('%', "%%");
-    if text
-        .chars()
-        .all(|it| it.is_ascii_alphanumeric() || "/._-:=".contains(it))
-    {
+    let is_safe =
+        |character: char| character.is_ascii_alphanumeric() || "/._-:=".contains(character);
+    if text.chars().all(is_safe) {
         return text;
     }
-    format!(
-        "\"{}\"",
-        text.replace('\\', r"\\")
-            .replace('"', "\\\"")
-            .replace('\n', r"\n")
-    )
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('\n', r"\n");
+    format!("\"{escaped}\"")
 }

@@ -1,8 +1,10 @@
+//! Tests the definitions' text, and the calls that are made to a stand-in for the service manager.
+
 use std::{fs, os::unix::fs::symlink, process::Command};
 
 use super::{host::Manager, *};
 
-/// Has every character that means something to systemd or to XML.
+/// A path with every character that means something to systemd or to XML.
 const ODD: &str = "/srv/할 일 100% $HOME \"a\" <b> & c\\d";
 
 fn service(workspace: &str) -> Service {
@@ -14,7 +16,8 @@ fn service(workspace: &str) -> Service {
     }
 }
 
-/// A host whose control program is `stand-in.sh`, which keeps its state beside the link that it is called by.
+/// A host whose control program is `stand-in.sh`, which keeps its state beside the link that it is
+/// called by.
 fn host(manager: Manager) -> (Host, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let control = folder.path().join("control");
@@ -23,14 +26,12 @@ fn host(manager: Manager) -> (Host, tempfile::TempDir) {
         &control,
     )
     .unwrap();
-    (
-        Host {
-            manager,
-            control,
-            settings: folder.path().into(),
-        },
-        folder,
-    )
+    let host = Host {
+        manager,
+        control,
+        settings: folder.path().into(),
+    };
+    (host, folder)
 }
 
 /// The calls since this was last asked.
@@ -82,7 +83,10 @@ fn the_unit_for_hand_installation_is_the_one_that_is_installed() {
 #[test]
 fn a_unit_quotes_what_systemd_would_split_or_expand() {
     let unit = systemd::unit(&service(ODD));
-    let command = r#"ExecStart=/bin/sh -C "/srv/할 일 100%% $$HOME \"a\" <b> & c\\d" --config "/etc/my config.toml" run"#;
+    let command = concat!(
+        r#"ExecStart=/bin/sh -C "/srv/할 일 100%% $$HOME \"a\" <b> & c\\d" "#,
+        r#"--config "/etc/my config.toml" run"#
+    );
     let path = r#"Environment="PATH=/bin:/srv/할 일 100%% $HOME \"a\" <b> & c\\d""#;
     assert!(unit.contains(&format!("\n{command}\n{path}\n")), "{unit}");
 }
@@ -148,7 +152,8 @@ fn an_agent_escapes_its_text_runs_quietly_and_unthrottled_and_leaves_runs_alive(
 
 #[tokio::test]
 async fn a_unit_is_installed_started_and_removed() {
-    let ((host, _folder), service) = (host(Manager::Systemd), service(ODD));
+    let (host, _folder) = host(Manager::Systemd);
+    let service = service(ODD);
     assert_eq!(
         host.status(&service).await.unwrap(),
         ServiceStatus::NotInstalled
@@ -176,7 +181,8 @@ async fn a_unit_is_installed_started_and_removed() {
 
 #[tokio::test]
 async fn an_agent_is_loaded_again_only_once_it_has_gone() {
-    let ((host, _folder), service) = (host(Manager::Launchd), service(ODD));
+    let (host, _folder) = host(Manager::Launchd);
+    let service = service(ODD);
     host.install(&service).await.unwrap();
     calls(&host, &service);
     host.install(&service).await.unwrap();
@@ -197,22 +203,23 @@ async fn an_agent_is_loaded_again_only_once_it_has_gone() {
 #[tokio::test]
 async fn status_tells_a_running_service_from_a_stopped_one() {
     for (manager, expected) in [(Manager::Systemd, "dead"), (Manager::Launchd, "not loaded")] {
-        let ((host, folder), service) = (host(manager), service("/srv/shop"));
+        let (host, folder) = host(manager);
+        let service = service("/srv/shop");
         host.install(&service).await.unwrap();
         assert_eq!(
             host.status(&service).await.unwrap(),
             ServiceStatus::Running { pid: 4242 }
         );
         fs::remove_file(folder.path().join("running")).unwrap();
-        assert!(
-            matches!(host.status(&service).await.unwrap(), ServiceStatus::Stopped { state, .. } if state == expected)
-        );
+        let status = host.status(&service).await.unwrap();
+        assert!(matches!(status, ServiceStatus::Stopped { state, .. } if state == expected));
     }
 }
 
 #[tokio::test]
 async fn a_refusal_comes_with_the_managers_words_and_the_next_step() {
-    let ((host, folder), service) = (host(Manager::Systemd), service("/srv/shop"));
+    let (host, folder) = host(Manager::Systemd);
+    let service = service("/srv/shop");
     fs::write(folder.path().join("refusal"), "Failed to connect to bus\n").unwrap();
     let message = host.install(&service).await.unwrap_err().to_string();
     assert!(message.contains(
@@ -228,7 +235,8 @@ async fn a_refusal_comes_with_the_managers_words_and_the_next_step() {
 #[tokio::test]
 async fn a_failed_install_leaves_no_service_unless_there_was_one() {
     for manager in [Manager::Systemd, Manager::Launchd] {
-        let ((host, folder), service) = (host(manager), service("/srv/shop"));
+        let (host, folder) = host(manager);
+        let service = service("/srv/shop");
         let refusal = folder.path().join("refusal");
         fs::write(&refusal, "").unwrap();
         host.install(&service).await.unwrap_err();
@@ -246,7 +254,10 @@ async fn a_failed_install_leaves_no_service_unless_there_was_one() {
 async fn a_path_that_would_not_survive_is_refused_before_anything_is_written() {
     let (host, _folder) = host(Manager::Systemd);
     for service in ["relative", "/srv/two\nlines"].map(service) {
-        assert!(matches!(host.install(&service).await, Err(Error::Unfit(_))));
+        assert!(matches!(
+            host.install(&service).await,
+            Err(Error::InvalidText(_))
+        ));
         assert!(!host.path(&service).exists() && calls(&host, &service).is_empty());
     }
 }

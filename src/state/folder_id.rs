@@ -1,4 +1,4 @@
-//! What tells one file or folder from another, whatever it is named.
+//! Identifies files and folders regardless of their names.
 
 use std::{
     fs::{self, File, Metadata},
@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-/// Names a file for as long as it exists or is held open, and until the machine restarts.
+/// Identifies a file for as long as it exists or is held open, and until the machine restarts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileId {
     device: u64,
@@ -36,11 +36,13 @@ impl From<Metadata> for FileId {
     }
 }
 
-/// Names a folder through renames and restarts. It leaves out the device, whose number may change with a restart.
+/// Identifies a folder through renames and restarts. It leaves out the device, whose number may
+/// change with a restart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct FolderId {
     inode: u64,
-    /// Since 1970. A deleted folder's inode is soon given to another, which only this tells apart.
+    /// The time of creation, since 1970. A deleted folder's inode is soon given to another, and
+    /// only this tells the two apart.
     created: Option<Duration>,
 }
 

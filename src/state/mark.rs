@@ -1,7 +1,8 @@
-//! The mark: an empty file in the workspace, by which it is known after a move to another file system.
+//! The mark is an empty file in the workspace, by which the workspace is recognised after a move to
+//! another file system.
 //!
-//! A copy carries the mark too. The state folder therefore keeps a hard link to it, whose count of links says whether
-//! the original is still somewhere on the disk.
+//! A copy of the workspace carries the mark too. The state folder therefore keeps a hard link to
+//! the mark, whose count of links says whether the original is still somewhere on the disk.
 
 use std::{
     fs::{self, File},
@@ -10,15 +11,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FileId, Owner, owners};
+use super::{FileId, Owner, owner::owners};
 use crate::config::Paths;
 
+/// The folder for marks in a workspace that is the top of a repository.
 const IN_GIT_FOLDER: &str = ".git/autopilot-marks";
-/// For a workspace with no `.git` folder of its own. It holds a `.gitignore` that hides it whole.
+/// The folder for marks in any other workspace. It holds a `.gitignore` that hides all of it.
 const IN_WORKSPACE: &str = ".autopilot-marks";
+/// The name of the hard link in the state folder.
 const LINK: &str = "mark";
 
-/// Where the workspace at `root` has this mark, if it has.
+/// The path of this mark in the workspace at `root`, if it is there.
 pub(super) fn find(root: &Path, mark: &str) -> Option<PathBuf> {
     [IN_GIT_FOLDER, IN_WORKSPACE]
         .into_iter()
@@ -36,7 +39,8 @@ pub(super) fn original_exists(state: &Path) -> bool {
     fs::metadata(state.join(LINK)).is_ok_and(|link| link.nlink() > 1)
 }
 
-/// Marks the workspace. One that can't be written to goes without, and is still followed within its file system.
+/// Marks the workspace. One that can't be written to stays unmarked, and is still followed within
+/// its file system.
 pub fn leave_mark(paths: &Paths) {
     let Some(owner) = Owner::read(&paths.state) else {
         return;
@@ -64,9 +68,10 @@ fn create(paths: &Paths, mark: &str) -> io::Result<PathBuf> {
     } else {
         IN_WORKSPACE
     });
-    match fs::create_dir(&folder) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-        _ => {}
+    if let Err(error) = fs::create_dir(&folder)
+        && error.kind() != io::ErrorKind::AlreadyExists
+    {
+        return Err(error);
     }
     // A repository could bring links of these names, so nothing is written through one.
     if fs::symlink_metadata(&folder)?.is_symlink() {
@@ -82,10 +87,12 @@ fn create(paths: &Paths, mark: &str) -> io::Result<PathBuf> {
     Ok(folder.join(mark))
 }
 
+/// Makes the state folder's hard link lead to this mark.
 pub(super) fn link(state: &Path, mark_file: &Path) {
     if !is_original(state, mark_file) {
         let _ = fs::remove_file(state.join(LINK));
-        // This fails where the state is on another file system. Then only the old place can show that there is a copy.
+        // This fails where the state is on another file system. Then only the old place can show
+        // that there is a copy.
         let _ = fs::hard_link(mark_file, state.join(LINK));
     }
 }

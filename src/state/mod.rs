@@ -1,12 +1,15 @@
-//! Finds the state folder of a workspace, wherever the workspace has been moved. It never knows what the state means.
+//! Finds the state folder of a workspace, wherever the workspace has been moved. It never knows
+//! what the state means.
 //!
-//! A state folder keeps the name that it was first given, so that live runs and worktrees stay where they are. Its
-//! [`Owner`] record says whose it is. A copy of a workspace is another workspace, and gets a state folder of its own.
+//! A state folder keeps the name that it was first given, so that live runs and worktrees stay
+//! where they are. Its [`Owner`] record says whose it is. A copy of a workspace is another
+//! workspace, and gets a state folder of its own.
 
 mod folder_id;
 mod mark;
 mod moves;
 mod owner;
+mod relation;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use self::{folder_id::FolderId, owner::Kinship};
+use self::{folder_id::FolderId, owner::owners, relation::Relation};
 pub use self::{
     folder_id::{FileId, current_path},
     mark::leave_mark,
@@ -27,9 +30,10 @@ pub use self::{
 };
 use crate::{config::Paths, store};
 
-const LONGEST_WAIT_FOR_A_LOCK: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Replaces the state folder that the workspace's path suggests by the one that is its own, which is made if need be.
+/// Replaces the state folder that the workspace's path suggests with the one that belongs to the
+/// workspace, and makes that folder if there is none.
 pub fn locate(paths: Paths) -> store::Result<Paths> {
     let path = paths.state.clone();
     find_or_create(paths).map_err(|source| store::Error::Folder { path, source })
@@ -44,26 +48,30 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
     }
     let base = paths.state.parent().unwrap_or(&paths.state);
     create_private_folder(base)?;
-    // Two commands that meet a new workspace at once must agree on its state. The lock only makes them take turns.
-    let turn = File::open(base)?;
-    let _ = lock_with_retry(&turn);
+    // Two commands that meet a new workspace at once must agree on its state, so they take turns.
+    // Failing to get the lock is no reason to stop.
+    let lock = File::open(base)?;
+    let _ = lock_with_retry(&lock);
 
     let related = owners(base).filter_map(|(state, owner)| {
-        let kinship = owner.kinship(&state, &paths.root, folder)?;
-        Some((kinship, state, owner))
+        let relation = owner.relation(&state, &paths.root, folder)?;
+        Some((relation, state, owner))
     });
-    match related.min_by_key(|(kinship, ..)| *kinship) {
-        Some((Kinship::SecondPath, state, owner)) => Ok(Paths {
+    match related.min_by_key(|(relation, ..)| *relation) {
+        Some((Relation::SecondPath, state, owner)) => Ok(Paths {
             state,
             ..paths.moved_to(owner.root())
         }),
-        Some((kinship, state, owner)) => {
-            let owner = if kinship == Kinship::NewHomeOfList {
-                owner.without_mark()?
+        Some((relation, state, owner)) => {
+            let owner = if relation == Relation::NewHomeOfList {
+                owner.with_new_mark()?
             } else {
                 owner
             };
-            owner.hand_over(&state, &paths.root, folder)?;
+            if let Some(mark_file) = mark::find(&paths.root, &owner.mark) {
+                mark::link(&state, &mark_file);
+            }
+            owner.transfer(&state, &paths.root, folder)?;
             Ok(Paths { state, ..paths })
         }
         None => {
@@ -75,13 +83,8 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
     }
 }
 
-/// Each state folder under `base` that has an owner.
-fn owners(base: &Path) -> impl Iterator<Item = (PathBuf, Owner)> {
-    let entries = fs::read_dir(base).into_iter().flatten().flatten();
-    entries.filter_map(|entry| Some((entry.path(), Owner::read(&entry.path())?)))
-}
-
-/// The suggested folder, or else a numbered one. State with no record of its owner is that of the path that names it.
+/// The suggested folder if it has no owner, or else a numbered one. State with no record of its
+/// owner belongs to the workspace whose path suggests it.
 fn unowned_folder(suggested: &Path) -> PathBuf {
     let mut state = suggested.to_owned();
     let mut number = 1;
@@ -98,13 +101,14 @@ fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Waits a moment for a lock. A process that is killed while it starts a program leaves its locks with that child.
+/// Takes a lock, and waits a moment if it is held. A process that is killed while it starts a
+/// program leaves its locks with that child for a short time.
 pub fn lock_with_retry(file: &File) -> Result<(), TryLockError> {
     let began = Instant::now();
     loop {
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) if began.elapsed() < LONGEST_WAIT_FOR_A_LOCK => {
-                std::thread::sleep(LONGEST_WAIT_FOR_A_LOCK / 200);
+            Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_TIMEOUT => {
+                std::thread::sleep(LOCK_TIMEOUT / 200);
             }
             result => return result,
         }

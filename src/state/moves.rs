@@ -1,4 +1,4 @@
-//! A move of a workspace, and what it does to the paths that were written down before it.
+//! Records a move of a workspace, and corrects the paths that were stored before it.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -18,7 +18,8 @@ pub struct WorkspaceMove {
     from: OsString,
     /// Where the workspace is now, after any later moves too.
     pub(super) to: OsString,
-    /// The numbers of the runs that were live, and will still report the old paths. Absent until the database has been corrected.
+    /// The numbers of the runs that were live, and will still report the old paths. It is `None`
+    /// until the database has been corrected.
     pub live_runs: Option<Vec<i64>>,
 }
 
@@ -35,7 +36,8 @@ impl WorkspaceMove {
         Path::new(&self.from)
     }
 
-    /// Where a path is now, if it has moved too: inside the workspace, or beside it under a parent that was renamed.
+    /// Where a path is now, if it has moved too: inside the workspace, or beside it under a parent
+    /// that was renamed.
     pub fn new_path(&self, path: &Path) -> Option<PathBuf> {
         if !path.starts_with(self.old_root()) && path.exists() {
             return None;
@@ -45,11 +47,13 @@ impl WorkspaceMove {
             .ancestors()
             .zip(Path::new(&self.to).ancestors());
         let moved = parents.find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))?;
+        // Collecting the components drops the trailing slash that joining an empty path leaves.
         moved.exists().then(|| moved.components().collect())
     }
 
-    /// Joins each worktree in the state folder to its repository again, as `git worktree repair` would. That takes
-    /// the two files that gitrepository-layout(5) describes, each of which names the other.
+    /// Joins each worktree in the state folder to its repository again, as `git worktree repair`
+    /// would. That takes the two files that gitrepository-layout(5) describes, each of which names
+    /// the other.
     pub(super) fn repair_worktrees(&self, state: &Path) -> io::Result<()> {
         let folders = walkdir::WalkDir::new(state.join("worktrees"))
             .min_depth(1)
@@ -64,13 +68,15 @@ impl WorkspaceMove {
                 fs::write(file, [prefix, path.as_os_str().as_bytes(), b"\n"].concat())
             };
             write(&git_file, GIT_FILE_PREFIX, &git_folder)?;
-            // This one changes only if the state folder has moved as well, and the workspace may be read-only.
+            // This one changes only if the state folder has moved as well, and the workspace may be
+            // read-only.
             let _ = write(&git_folder.join("gitdir"), b"", &git_file.canonicalize()?);
         }
         Ok(())
     }
 }
 
+/// The folder in a repository that a worktree's `.git` file points to.
 fn named_git_folder(git_file: &Path) -> Option<PathBuf> {
     let text = fs::read(git_file).ok()?;
     let path = Path::new(OsStr::from_bytes(

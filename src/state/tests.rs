@@ -1,3 +1,5 @@
+//! Tests that state follows a workspace through moves, and never goes to a copy.
+
 use std::process::Command;
 
 use super::*;
@@ -20,17 +22,12 @@ impl Disk {
     }
 
     fn shell(&self, script: &str) {
-        assert!(
-            Command::new("sh")
-                .args(["-ec", script])
-                .current_dir(&self.scratch)
-                .status()
-                .unwrap()
-                .success()
-        );
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&self.scratch);
+        assert!(shell.status().unwrap().success());
     }
 
-    fn look_at(&self, name: &str) -> Paths {
+    fn locate_state(&self, name: &str) -> Paths {
         let top = self.scratch.path().canonicalize().unwrap();
         let state = top.join("state").join(name.replace('/', "-"));
         locate(Paths {
@@ -42,7 +39,7 @@ impl Disk {
     }
 
     fn use_workspace(&self, name: &str) -> PathBuf {
-        let paths = self.look_at(name);
+        let paths = self.locate_state(name);
         leave_mark(&paths);
         paths.state
     }
@@ -134,11 +131,11 @@ fn a_copy_that_has_been_used_keeps_its_own_state_when_the_original_is_deleted() 
 fn state_with_no_record_of_its_owner_belongs_to_the_path_that_names_it_and_then_follows() {
     let disk = Disk::new();
     disk.shell("mkdir code/old state/code-old");
-    let state = disk.look_at("code/old").state;
+    let state = disk.locate_state("code/old").state;
     assert!(state.ends_with("state/code-old"));
     disk.use_workspace("code/old");
     disk.shell("mv code/old code/new");
-    assert_eq!(disk.look_at("code/new").state, state);
+    assert_eq!(disk.locate_state("code/new").state, state);
 }
 
 #[test]
@@ -159,14 +156,15 @@ fn a_path_moves_with_the_workspace_or_with_their_parent() {
 #[test]
 fn a_lock_is_waited_for_if_it_is_let_go_soon() {
     let folder = tempfile::tempdir().unwrap();
-    let [holder, next] = [(); 2].map(|()| File::open(folder.path()).unwrap());
+    let holder = File::open(folder.path()).unwrap();
+    let next = File::open(folder.path()).unwrap();
     holder.lock().unwrap();
     assert!(matches!(
         lock_with_retry(&next),
         Err(TryLockError::WouldBlock)
     ));
     std::thread::spawn(move || {
-        std::thread::sleep(LONGEST_WAIT_FOR_A_LOCK / 100);
+        std::thread::sleep(LOCK_TIMEOUT / 100);
         drop(holder);
     });
     assert!(lock_with_retry(&next).is_ok());

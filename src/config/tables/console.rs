@@ -1,4 +1,4 @@
-//! The `[console]` table.
+//! `[console]`: where the web console listens.
 
 use std::net::{Ipv4Addr, SocketAddr};
 
@@ -12,7 +12,7 @@ pub struct Console {
     pub enabled: bool,
     #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
-    /// Where a browser finds it, if that is through a proxy or by a host name.
+    /// The address at which a browser reaches the console, if that is through a proxy or by a host name.
     #[serde(deserialize_with = "origin")]
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
@@ -32,6 +32,7 @@ impl Console {
     /// The variable that takes the place of `listen`, for a machine that shares its config with others.
     pub const LISTEN_VARIABLE: &str = "AUTOPILOT_LISTEN";
 
+    /// The address to listen on, from the environment or else from `listen`.
     pub fn address(&self) -> Result<SocketAddr, String> {
         match std::env::var(Self::LISTEN_VARIABLE) {
             Ok(text) => text

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::secret::{Secret, Variable, plain_address};
+use super::{secret::{Secret, Variable, plain_address}, values};
 
-/// Less than this cannot hold the instructions, a few records and a reply.
-const SMALLEST_CONTEXT: u32 = 4096;
+/// A smaller context cannot hold the instructions, a few records and a reply.
+const MIN_CONTEXT: u32 = 4096;
 const OLLAMA_PORT: u16 = 11434;
 
 /// One `[[judge]]` table.
@@ -21,10 +21,10 @@ pub struct Judge {
     pub name: Option<String>,
     #[serde(default)]
     pub role: Role,
-    /// The program of a `command` judge; for `claude` and `codex`, another path to theirs.
+    /// The program of a `command` judge. For `claude` and `codex`, it replaces their usual program.
     #[serde(default)]
     pub command: Vec<String>,
-    /// For a `command` judge it is only a label, but changing it has everything judged afresh.
+    /// The model's name. For a `command` judge it is only a label, but changing it has everything judged afresh.
     pub model: Option<String>,
     /// How hard the model thinks, in its provider's own words, such as `low`.
     pub effort: Option<String>,
@@ -38,8 +38,8 @@ pub struct Judge {
     /// The file that holds the API key.
     api_key_file: Option<String>,
     #[serde(
-        default = "super::sections::seconds::<120>",
-        deserialize_with = "super::values::duration"
+        default = "values::seconds::<120>",
+        deserialize_with = "values::duration"
     )]
     #[schemars(with = "String")]
     pub timeout: Duration,
@@ -51,8 +51,8 @@ pub struct Judge {
     pub input_price: Option<f64>,
     /// US dollars for a million output tokens.
     pub output_price: Option<f64>,
-    /// Whether it must pass the built-in exam before its word counts.
-    #[serde(default = "super::yes")]
+    /// Whether the judge must pass the built-in exam before its answers are used.
+    #[serde(default = "values::yes")]
     pub exam: bool,
 }
 
@@ -68,7 +68,7 @@ pub enum JudgeKind {
 }
 
 impl JudgeKind {
-    /// As the config spells it.
+    /// The kind as the config spells it.
     pub fn label(self) -> &'static str {
         match self {
             Self::Command => "command",
@@ -149,9 +149,10 @@ impl Judge {
             && self.kind != Ollama
             && self.context.is_none()
         {
-            return Err("this `url` is Ollama's, which cuts long prompts silently unless it is spoken to in its own \
-                 way; use kind = \"ollama\", or set `context` to the size that the server runs with"
-                .into());
+            let problem = "this `url` is Ollama's, which cuts long prompts silently unless it is \
+                           spoken to in its own way; use kind = \"ollama\", or set `context` to \
+                           the size that the server runs with";
+            return Err(problem.into());
         }
         Ok(())
     }
@@ -178,33 +179,28 @@ impl Judge {
         if let Some(key) = first_true(numbers.map(|(key, number)| (key, is_bad(number)))) {
             return Err(format!("`{key}` must be a number, 0 or more"));
         }
-        first_true([
-            (
-                r#"`timeout` must be longer than zero, as in timeout = "2m""#,
-                self.timeout.is_zero(),
-            ),
-            (
-                "`concurrency` must be from 1 to 256",
-                self.concurrency
-                    .is_some_and(|calls| !(1..=256).contains(&calls)),
-            ),
-            (
-                "`context` must be at least 4096 tokens",
-                self.context.is_some_and(|tokens| tokens < SMALLEST_CONTEXT),
-            ),
-            (
-                "`input_price` and `output_price` go together; give both or neither",
-                self.input_price.is_some() != self.output_price.is_some(),
-            ),
-        ])
-        .map_or(Ok(()), |problem| Err(problem.into()))
+        if self.timeout.is_zero() {
+            return Err(r#"`timeout` must be longer than zero, as in timeout = "2m""#.into());
+        }
+        if self.concurrency.is_some_and(|calls| !(1..=256).contains(&calls)) {
+            return Err("`concurrency` must be from 1 to 256".into());
+        }
+        if self.context.is_some_and(|tokens| tokens < MIN_CONTEXT) {
+            return Err("`context` must be at least 4096 tokens".into());
+        }
+        if self.input_price.is_some() != self.output_price.is_some() {
+            let problem = "`input_price` and `output_price` go together; give both or neither";
+            return Err(problem.into());
+        }
+        Ok(())
     }
 }
 
+/// The first key whose condition holds.
 fn first_true<const N: usize>(cases: [(&str, bool); N]) -> Option<&str> {
     cases
         .into_iter()
-        .find_map(|(text, holds)| holds.then_some(text))
+        .find_map(|(key, holds)| holds.then_some(key))
 }
 
 #[cfg(test)]

@@ -12,15 +12,15 @@ use crate::model::Diagnostic;
 pub struct Project {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
-    /// Headings or words, besides its name.
+    /// Headings or words that assign a task to this project, besides its name.
     #[serde(default, rename = "match", deserialize_with = "values::strings")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub words: Vec<String>,
-    /// On this machine, and on each node that gives no other.
+    /// The project's folder on this machine, and on each node that names no other.
     pub path: String,
     /// Its main branch.
     pub branch: Option<String>,
-    /// Takes the place of the command of `[verify]`.
+    /// A command that takes the place of the one in `[verify]`.
     pub verify: Option<CommandLine>,
     /// The remote that jobs' branches are pushed to, and merges are looked for in.
     pub push: Option<String>,
@@ -38,16 +38,10 @@ impl Config {
     pub(super) fn check_projects(&self) -> Result<(), Diagnostic> {
         self.check_names("project", &self.project, |project| &project.name)?;
         for node in &self.node {
-            if let Some(name) = node
-                .get_ref()
-                .paths
-                .keys()
-                .find(|name| self.project(name).is_none())
-            {
-                return Err(self.source.problem(
-                    node.span(),
-                    format!("`paths` names `{name}`, which is no [[project]]"),
-                ));
+            let mut names = node.get_ref().paths.keys();
+            if let Some(name) = names.find(|name| self.project(name).is_none()) {
+                let problem = format!("`paths` names `{name}`, which is no [[project]]");
+                return Err(self.source.problem(node.span(), problem));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, time::Duration};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 
 use super::{Config, Node, values};
 use crate::plan::Window;
@@ -12,7 +12,7 @@ use crate::plan::Window;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dispatch {
-    #[serde(deserialize_with = "hours")]
+    #[serde(deserialize_with = "values::hours")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
     pub daily_runs: Option<usize>,
@@ -35,13 +35,6 @@ impl Default for Dispatch {
             alert_after: Duration::from_hours(1),
         }
     }
-}
-
-pub(super) fn hours<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Window>, D::Error> {
-    values::strings(deserializer)?
-        .iter()
-        .map(|window| window.parse().map_err(D::Error::custom))
-        .collect()
 }
 
 impl Config {

@@ -10,7 +10,7 @@ use super::values;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Git {
-    /// Off, the workspace is treated as if it were in no repository.
+    /// With `false`, the workspace is treated as if it were in no repository.
     pub enabled: bool,
     pub branch: Option<String>,
     /// How many of each repository's newest commits are records.
@@ -19,11 +19,11 @@ pub struct Git {
     #[serde(deserialize_with = "values::nonzero_duration")]
     #[schemars(with = "String")]
     pub fetch_every: Duration,
-    /// For how long after the last good fetch a failing one holds nothing.
+    /// How long after the last successful fetch tasks may still start while fetches fail.
     #[serde(deserialize_with = "values::duration")]
     #[schemars(with = "String")]
     pub max_age: Duration,
-    /// Also fast-forward, and push our edits and claims.
+    /// Whether to also fast-forward the branch, and push our edits and claims.
     pub sync: bool,
     #[serde(deserialize_with = "values::nonzero_duration")]
     #[schemars(with = "String")]

@@ -1,4 +1,4 @@
-//! `[[notify]]`: a place that notices go to.
+//! `[[notify]]`: a channel that notices are sent to.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,12 +18,12 @@ pub struct Notify {
     #[serde(default = "each_morning")]
     #[schemars(with = "String")]
     pub digest: Schedule,
-    /// In place of the public server of Telegram or ntfy.
+    /// A server to use in place of the public one of Telegram or ntfy.
     #[serde(default, deserialize_with = "plain_address")]
     #[schemars(with = "Option<String>")]
     pub server: Option<Url>,
     pub chat: Option<i64>,
-    /// The one Telegram user whose presses count. Without one there are no buttons.
+    /// The one Telegram user who may press the buttons. Without one there are no buttons.
     pub user: Option<i64>,
     token_env: Option<Variable>,
     token_file: Option<String>,
@@ -54,19 +54,26 @@ impl NotifyKind {
         }
     }
 
-    /// The settings that it needs, and those that it may have besides.
-    fn settings(self) -> (&'static [&'static str], &'static [&'static str]) {
+    fn required_settings(self) -> &'static [&'static str] {
         match self {
-            Self::Telegram => (&["token", "chat"], &["user", "server"]),
-            Self::Ntfy => (&["topic"], &["token", "server"]),
-            Self::Slack | Self::Discord => (&["url"], &[]),
-            Self::Webhook => (&["url"], &["token"]),
+            Self::Telegram => &["token", "chat"],
+            Self::Ntfy => &["topic"],
+            Self::Slack | Self::Discord | Self::Webhook => &["url"],
+        }
+    }
+
+    fn optional_settings(self) -> &'static [&'static str] {
+        match self {
+            Self::Telegram => &["user", "server"],
+            Self::Ntfy => &["token", "server"],
+            Self::Slack | Self::Discord => &[],
+            Self::Webhook => &["token"],
         }
     }
 }
 
 impl Notify {
-    /// Undelivered notices are kept under this.
+    /// The channel's name, under which its unsent notices are stored.
     pub fn name(&self) -> &str {
         self.name.as_deref().unwrap_or(self.kind.label())
     }
@@ -78,6 +85,7 @@ impl Notify {
         self.secret_settings().into_iter().filter_map(named)
     }
 
+    /// Each secret's key, with its `_env` and its `_file` setting.
     fn secret_settings(&self) -> [(&'static str, &Option<Variable>, &Option<String>); 3] {
         [
             ("token", &self.token_env, &self.token_file),
@@ -87,29 +95,33 @@ impl Notify {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        let ((needed, optional), kind) = (self.kind.settings(), self.kind.label());
+        for (key, variable, file) in self.secret_settings() {
+            let spelling = format!("`{key}_env` or `{key}_file`");
+            self.check_setting(key, &spelling, variable.is_some() || file.is_some())?;
+            if variable.is_some() && file.is_some() {
+                return Err(format!("give {spelling}, not both"));
+            }
+        }
         let plain = [
             ("chat", self.chat.is_some()),
             ("user", self.user.is_some()),
             ("server", self.server.is_some()),
         ];
-        let plain = plain.map(|(key, is_set)| (key, format!("`{key}`"), u8::from(is_set)));
-        let secret = self.secret_settings().map(|(key, variable, file)| {
-            (
-                key,
-                format!("`{key}_env` or `{key}_file`"),
-                u8::from(variable.is_some()) + u8::from(file.is_some()),
-            )
-        });
-        for (key, written, count) in secret.into_iter().chain(plain) {
-            match count {
-                0 if needed.contains(&key) => return Err(format!("{kind} needs {written}")),
-                1.. if !needed.contains(&key) && !optional.contains(&key) => {
-                    return Err(format!("{kind} has no use for {written}; remove it"));
-                }
-                2.. => return Err(format!("give {written}, not both")),
-                _ => {}
-            }
+        for (key, is_set) in plain {
+            self.check_setting(key, &format!("`{key}`"), is_set)?;
+        }
+        Ok(())
+    }
+
+    /// Checks that a setting is there if this kind needs it, and absent if it has no use for it.
+    fn check_setting(&self, key: &str, spelling: &str, is_set: bool) -> Result<(), String> {
+        let kind = self.kind.label();
+        let is_required = self.kind.required_settings().contains(&key);
+        if is_required && !is_set {
+            return Err(format!("{kind} needs {spelling}"));
+        }
+        if is_set && !is_required && !self.kind.optional_settings().contains(&key) {
+            return Err(format!("{kind} has no use for {spelling}; remove it"));
         }
         Ok(())
     }

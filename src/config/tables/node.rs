@@ -9,8 +9,7 @@ use toml::Spanned;
 use super::{
     Config, Project, Server, is_plain_name,
     secret::Variable,
-    sections::seconds,
-    values::{self, CommandLine},
+    values::{self, CommandLine, seconds},
 };
 use crate::{
     agent::Agent,
@@ -18,7 +17,7 @@ use crate::{
     plan::Window,
 };
 
-/// A subscription lasts about this long, and a person can review about this many branches.
+/// The default for an agent's `daily_jobs`. A subscription covers about this many jobs a day, and a person can review about this many branches.
 const AGENT_JOBS_A_DAY: usize = 10;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -33,7 +32,7 @@ pub struct Node {
     pub kind: NodeKind,
     #[schemars(with = "Option<CommandLine>")]
     pub command: Option<Spanned<CommandLine>>,
-    /// Where its runs begin, as the node itself reads it.
+    /// The folder that its runs start in, as a path on the node's own machine.
     pub path: Option<String>,
     #[serde(default = "one")]
     pub slots: NonZeroUsize,
@@ -51,7 +50,7 @@ pub struct Node {
     #[serde(default)]
     pub agent_args: Vec<String>,
     pub worktree: Option<bool>,
-    /// By project name.
+    /// The folder of each project on this node, by project name.
     #[serde(default)]
     pub paths: BTreeMap<String, String>,
     #[serde(default, deserialize_with = "values::strings")]
@@ -62,7 +61,7 @@ pub struct Node {
     /// Variables that its runs may have, though they hold the secret of a judge or a channel.
     #[serde(default)]
     pass_env: Vec<Variable>,
-    #[serde(default, deserialize_with = "super::dispatch::hours")]
+    #[serde(default, deserialize_with = "values::hours")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
     daily_jobs: Option<usize>,
@@ -80,10 +79,10 @@ pub struct Node {
     tls_ca: Option<String>,
     tls_cert: Option<String>,
     tls_key: Option<String>,
-    /// Its runs begin at the workspace's own path, on its machine.
+    /// Whether its runs start, by default, at the same path on its machine as the workspace has on this one.
     #[serde(skip)]
-    has_twin: bool,
-    /// For a worker that has announced itself. All else is copied from its fleet's table.
+    uses_workspace_path: bool,
+    /// The worker that announced itself, if this node stands for one. All else is copied from its fleet's table.
     #[serde(skip)]
     pub worker: Option<Worker>,
 }
@@ -108,33 +107,35 @@ impl NodeKind {
 impl Node {
     /// Fills in what follows from the keys that were given.
     fn infer(&mut self, has_projects: bool) {
-        let implied = self
-            .host
-            .as_ref()
-            .map(|_| NodeKind::Ssh)
-            .or(self.url.as_ref().map(|_| NodeKind::Nats));
-        self.kind = self.stated_kind.or(implied).unwrap_or_default();
+        let implied = if self.host.is_some() {
+            NodeKind::Ssh
+        } else if self.url.is_some() {
+            NodeKind::Nats
+        } else {
+            NodeKind::Local
+        };
+        self.kind = self.stated_kind.unwrap_or(implied);
         // An agent may edit all of its folder, so it never gets the home folder.
-        self.has_twin = self.kind.is_remote() && self.agent.is_some() && !has_projects;
+        self.uses_workspace_path = self.kind.is_remote() && self.agent.is_some() && !has_projects;
     }
 
-    /// The folder that runs begin in, as the node itself reads it.
+    /// The folder that runs start in, as a path on the node's own machine.
     pub fn directory(&self, project: Option<&Project>, workspace: &Path) -> String {
-        let own = project
-            .map(|project| self.paths.get(&project.name).unwrap_or(&project.path))
-            .or(self.path.as_ref());
-        match own {
-            Some(path) => path.clone(),
-            None if self.has_twin => {
-                let in_home =
-                    std::env::home_dir().and_then(|home| workspace.strip_prefix(home).ok());
-                in_home.map_or_else(
-                    || workspace.display().to_string(),
-                    |rest| format!("~/{}", rest.display()),
-                )
-            }
-            None => if self.kind.is_remote() { "~/" } else { "." }.into(),
+        if let Some(project) = project {
+            return self.paths.get(&project.name).unwrap_or(&project.path).clone();
         }
+        if let Some(path) = &self.path {
+            return path.clone();
+        }
+        if self.uses_workspace_path {
+            let in_home = std::env::home_dir().and_then(|home| workspace.strip_prefix(home).ok());
+            return match in_home {
+                Some(relative) => format!("~/{}", relative.display()),
+                None => workspace.display().to_string(),
+            };
+        }
+        let default = if self.kind.is_remote() { "~/" } else { "." };
+        default.into()
     }
 
     /// Names the machine and the checkouts that its worktrees are made of, if it makes any.
@@ -151,24 +152,18 @@ impl Node {
 
     /// Its command, if that is a program on this machine.
     pub fn local_command(&self) -> Option<&Spanned<CommandLine>> {
-        self.command.as_ref().filter(|_| !self.kind.is_remote())
+        if self.kind.is_remote() { None } else { self.command.as_ref() }
     }
 
-    /// A NATS node's server. Its files are taken from the workspace.
+    /// A NATS node's server. Relative paths of its files are resolved from the workspace.
     pub fn server(&self, workspace: &Path) -> Option<Server> {
-        let [credentials, tls_ca, tls_cert, tls_key] = [
-            &self.credentials,
-            &self.tls_ca,
-            &self.tls_cert,
-            &self.tls_key,
-        ]
-        .map(|path| Some(workspace.join(values::expand_home(path.as_ref()?))));
+        let resolve = |path: &Option<String>| Some(workspace.join(values::expand_home(path.as_ref()?)));
         Some(Server {
             url: self.url.clone()?,
-            credentials,
-            tls_ca,
-            tls_cert,
-            tls_key,
+            credentials: resolve(&self.credentials),
+            tls_ca: resolve(&self.tls_ca),
+            tls_cert: resolve(&self.tls_cert),
+            tls_key: resolve(&self.tls_key),
         })
     }
 
@@ -187,7 +182,11 @@ impl Node {
         self.worktree.unwrap_or(self.agent.is_some())
     }
 
+<<<<<<< config/node.rs
     fn check_terms(&self) -> Result<(), String> {
+=======
+    fn check_agent_settings(&self) -> Result<(), &'static str> {
+>>>>>>> /tmp/w/adapters/n
         match self.agent {
             None if !self.agent_args.is_empty() => {
                 Err("`agent_args` needs an `agent`; or put them in `command`".into())
@@ -201,6 +200,7 @@ impl Node {
                     "{program} reports no cost; limit it with `daily_jobs`"
                 ))
             }
+<<<<<<< config/node.rs
             _ if self
                 .limit_patterns
                 .iter()
@@ -208,40 +208,67 @@ impl Node {
             {
                 Err("an empty phrase in `limit_patterns` would match every failure".into())
             }
+=======
+>>>>>>> /tmp/w/adapters/n
             _ => Ok(()),
+        }?;
+        if self.limit_patterns.iter().any(|phrase| phrase.trim().is_empty()) {
+            return Err("an empty phrase in `limit_patterns` would match every failure");
         }
+        Ok(())
     }
 
-    fn check_kind(&self) -> Result<(), String> {
-        let of_ssh = self.host.is_some() || !self.ssh_options.is_empty();
-        let of_nats = [
+    /// Refuses the settings that belong to another kind of node.
+    fn check_keys(&self) -> Result<(), &'static str> {
+        let has_ssh_keys = self.host.is_some() || !self.ssh_options.is_empty();
+        if has_ssh_keys && self.kind != NodeKind::Ssh {
+            return Err(r#"`host` and `ssh_options` need kind = "ssh""#);
+        }
+        let nats_keys = [
             &self.url,
             &self.credentials,
             &self.tls_ca,
             &self.tls_cert,
             &self.tls_key,
         ];
-        Err(match self.kind {
-            kind if of_ssh && kind != NodeKind::Ssh => r#"`host` and `ssh_options` need kind = "ssh""#,
-            kind if of_nats.iter().any(|key| key.is_some()) && kind != NodeKind::Nats => {
-                r#"`url`, `credentials` and the TLS files need kind = "nats""#
-            }
-            NodeKind::Ssh if self.host.as_ref().is_none_or(|host| host.is_empty() || host.starts_with('-')) => {
-                "an ssh node needs a `host`, as you would give it to ssh"
-            }
-            NodeKind::Nats if !is_plain_name(&self.name) => {
-                "the name of a nats node is up to 64 ASCII letters, digits, `-` and `_`"
-            }
-            NodeKind::Nats => return self.server(Path::new("")).ok_or("a nats node needs a `url`")?.check(),
-            NodeKind::Pull if self.command.is_some() || self.uses_worktrees() || self.preflight.is_some() => {
-                "a pull node has no `command`, `agent`, `worktree` or `preflight`; its work is claimed"
-            }
-            _ => return Ok(()),
+        if nats_keys.iter().any(|key| key.is_some()) && self.kind != NodeKind::Nats {
+            return Err(r#"`url`, `credentials` and the TLS files need kind = "nats""#);
         }
-        .into())
+        Ok(())
+    }
+
+    /// Checks what this kind of node requires.
+    fn check_kind(&self) -> Result<(), String> {
+        match self.kind {
+            NodeKind::Local => {}
+            NodeKind::Ssh => {
+                let host = self.host.as_deref().unwrap_or_default();
+                if host.is_empty() || host.starts_with('-') {
+                    return Err("an ssh node needs a `host`, as you would give it to ssh".into());
+                }
+            }
+            NodeKind::Nats => {
+                if !is_plain_name(&self.name) {
+                    let problem =
+                        "the name of a nats node is up to 64 ASCII letters, digits, `-` and `_`";
+                    return Err(problem.into());
+                }
+                let server = self.server(Path::new(""));
+                server.ok_or("a nats node needs a `url`")?.check()?;
+            }
+            NodeKind::Pull => {
+                if self.command.is_some() || self.uses_worktrees() || self.preflight.is_some() {
+                    let problem = "a pull node has no `command`, `agent`, `worktree` or \
+                                   `preflight`; its work is claimed";
+                    return Err(problem.into());
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
+        self.check_keys()?;
         self.check_kind()?;
         if self.command.is_none() && self.kind != NodeKind::Pull {
             return Err("this node needs a `command` or an `agent`".into());
@@ -255,9 +282,10 @@ impl Config {
     pub(super) fn complete_nodes(&mut self) -> Result<(), Diagnostic> {
         let has_projects = self.projects().next().is_some();
         for table in &mut self.node {
-            let (span, node) = (table.span(), table.get_mut());
+            let span = table.span();
+            let node = table.get_mut();
             node.infer(has_projects);
-            node.check_terms()
+            node.check_agent_settings()
                 .map_err(|problem| self.source.problem(span.clone(), problem))?;
             if let (None, Some(agent)) = (&node.command, node.agent) {
                 let program = CommandLine::try_from(toml::Value::from(vec![agent.program()]));

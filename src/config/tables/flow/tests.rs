@@ -1,3 +1,5 @@
+//! Breaks the documented example in one way at a time, and checks how it is refused.
+
 use super::*;
 use crate::{config::ConfigText, flow::Catalog, model::Task};
 
@@ -215,7 +217,8 @@ fn names_cannot_clash_or_lead_out_of_a_folder() {
 
 #[test]
 fn a_task_picks_its_flow_by_name_then_by_keyword_then_by_default() {
-    let more = "[[flow]]\nname = 'draft'\nsteps = 'plan'\ndefault = true\n[[flow]]\nname = 'hot'\nkeywords = 'hotfix'\nsteps = 'plan'";
+    let more = "[[flow]]\nname = 'draft'\nsteps = 'plan'\ndefault = true\n\
+                [[flow]]\nname = 'hot'\nkeywords = 'hotfix'\nsteps = 'plan'";
     let Flows {
         declared, default, ..
     } = parse(&format!("{EXAMPLE}{more}")).unwrap().flows;
@@ -255,13 +258,9 @@ fn inputs_that_would_overwrite_each_other_are_refused() {
         "plan",
         "two things at $AUTOPILOT_INPUTS/plan/report.json",
     );
-    let (old, new) = (
+    refuses(
         "outputs = []\npass = \"The app",
         "outputs = ['log']\npass = \"The app",
-    );
-    refuses(
-        old,
-        new,
         "join",
         "two things at $AUTOPILOT_INPUTS/verify/log;",
     );

@@ -1,4 +1,4 @@
-//! `[[flow]]`, `[[subflow]]` and `[approval]`. Every config passes the guard as it is loaded.
+//! `[[flow]]` and `[[subflow]]`: the steps that a job goes through. They are validated whenever a config is loaded.
 
 #[cfg(test)]
 mod tests;
@@ -8,13 +8,13 @@ use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{CommandLine, Config, sections::seconds, values};
+use super::{CommandLine, Config, Verify, values::{self, words}};
 use crate::{
     flow::{self, Contract, DeclaredFlow, Refusal, StepKind, SubflowCounts, VerifyCommand},
     model::{Diagnostic, text::composed},
 };
 
-/// `[[flow]]`
+/// `[[flow]]`: a named sequence of subflows.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Flow {
@@ -35,7 +35,8 @@ pub(super) struct Flow {
     verify: Option<bool>,
 }
 
-/// `[[subflow]]`. What a contract must state is optional here, so that the guard can say what is missing.
+/// `[[subflow]]`: one step of a flow, and its contract.
+// The fields that a contract must state are optional here, so that validation can say which are missing.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Subflow {
@@ -98,41 +99,20 @@ impl<'de> Deserialize<'de> for RelativePath {
                     .chars()
                     .all(|c| c.is_alphanumeric() || "-_.".contains(c))
         };
-        match path.split('/').all(is_plain) {
-            true => Ok(Self(path)),
-            false => Err(D::Error::custom(
+        if !path.split('/').all(is_plain) {
+            return Err(D::Error::custom(
                 "expected words of letters, digits, `-`, `_` and `.`, joined by `/`",
-            )),
+            ));
         }
+        Ok(Self(path))
     }
 }
 
-/// `[approval]`
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Approval {
-    /// A task that has one of these needs approval.
-    #[serde(deserialize_with = "words")]
-    #[schemars(with = "crate::config::schema::Strings")]
-    pub words: Vec<String>,
-    #[serde(deserialize_with = "values::nonzero_duration")]
-    #[schemars(with = "String")]
-    pub expires: Duration,
-}
-
-impl Default for Approval {
-    fn default() -> Self {
-        Self {
-            words: Vec::new(),
-            expires: Duration::from_hours(24),
-        }
-    }
-}
-
-/// The declared flows, as the guard has accepted them.
+/// The declared flows, once they have passed validation.
 #[derive(Debug, Default)]
 pub struct Flows {
     pub declared: Vec<flow::Flow>,
+    /// The index of the flow that a task gets if it picks none.
     pub default: Option<usize>,
     pub tally: SubflowCounts,
 }
@@ -140,37 +120,32 @@ pub struct Flows {
 impl Config {
     pub(super) fn validate_flows(&self) -> Result<Flows, Diagnostic> {
         let refuse = |refusal| match refusal {
-            Refusal::Subflow(at, message) => self.source.problem(self.subflow[at].span(), message),
-            Refusal::Flow(at, message) => self.source.problem(self.flow[at].span(), message),
+            Refusal::Subflow(index, message) => self.source.problem(self.subflow[index].span(), message),
+            Refusal::Flow(index, message) => self.source.problem(self.flow[index].span(), message),
         };
         let mut default = None;
-        for (at, flow) in self.flow.iter().map(toml::Spanned::get_ref).enumerate() {
+        for (index, flow) in self.flow.iter().map(toml::Spanned::get_ref).enumerate() {
             if flow::Flow::STANDARD_NAMES.contains(&flow.name.to_lowercase().as_str()) {
-                return Err(refuse(Refusal::Flow(
-                    at,
-                    format!("the flow `{}` is built in; rename it", flow.name),
-                )));
+                let message = format!("the flow `{}` is built in; rename it", flow.name);
+                return Err(refuse(Refusal::Flow(index, message)));
             }
-            if flow.default && default.replace(at).is_some() {
-                return Err(refuse(Refusal::Flow(
-                    at,
-                    "another flow is the default; remove one `default`".into(),
-                )));
+            if flow.default {
+                if default.is_some() {
+                    let message = "another flow is the default; remove one `default`";
+                    return Err(refuse(Refusal::Flow(index, message.into())));
+                }
+                default = Some(index);
             }
         }
-        let subflows = self.subflow.iter().enumerate().map(|(at, subflow)| {
-            subflow
-                .get_ref()
-                .declared()
-                .ok_or_else(|| refuse(Refusal::Subflow(at, "a subflow needs a `name`".into())))
-        });
-        let outlines: Vec<_> = self
-            .flow
-            .iter()
-            .map(|flow| flow.get_ref().outline())
-            .collect();
-        let (declared, tally) =
-            flow::validate(&subflows.collect::<Result<Vec<_>, _>>()?, &outlines).map_err(refuse)?;
+        let mut subflows = Vec::new();
+        for (index, table) in self.subflow.iter().enumerate() {
+            let Some(subflow) = table.get_ref().declared() else {
+                return Err(refuse(Refusal::Subflow(index, "a subflow needs a `name`".into())));
+            };
+            subflows.push(subflow);
+        }
+        let flows: Vec<_> = self.flow.iter().map(|flow| flow.get_ref().declared()).collect();
+        let (declared, tally) = flow::validate(&subflows, &flows).map_err(refuse)?;
         Ok(Flows {
             declared,
             default,
@@ -180,7 +155,7 @@ impl Config {
 }
 
 impl Flow {
-    fn outline(&self) -> DeclaredFlow {
+    fn declared(&self) -> DeclaredFlow {
         let flow = flow::Flow {
             name: self.name.clone(),
             keywords: self.keywords.clone(),
@@ -197,12 +172,11 @@ impl Flow {
 }
 
 impl Subflow {
+    /// The subflow in the form that validation takes. Returns `None` if it has no name.
     fn declared(&self) -> Option<flow::Subflow> {
-        let listed = |attributes: &Option<Words>| {
-            attributes
-                .as_ref()
-                .map(|attributes| attributes.0.clone())
-                .unwrap_or_default()
+        let listed = |words: &Option<Words>| match words {
+            Some(Words(words)) => words.clone(),
+            None => Vec::new(),
         };
         let timeout = self.timeout.as_ref().map(|timeout| timeout.0);
         let (pass, check) = match &self.pass {
@@ -210,24 +184,16 @@ impl Subflow {
             Some(Pass::Command(command)) => {
                 let check = VerifyCommand {
                     command: command.words().into(),
-                    timeout: timeout.unwrap_or(seconds::<1800>()),
+                    timeout: timeout.unwrap_or_else(Verify::usual_timeout),
                 };
-                (
-                    format!("`{}` exits 0", command.words().join(" ")),
-                    Some(check),
-                )
+                let sentence = format!("`{}` exits 0", command.words().join(" "));
+                (sentence, Some(check))
             }
-            None => Default::default(),
+            None => (String::new(), None),
         };
         let contract = Contract {
             name: self.name.as_ref()?.0.clone(),
-            kind: self
-                .kind
-                .unwrap_or(match (&self.returns_to, &self.command) {
-                    (None, _) => StepKind::Work,
-                    (_, Some(_)) => StepKind::Check,
-                    (_, None) => StepKind::Review,
-                }),
+            kind: self.kind.unwrap_or_else(|| self.implied_kind()),
             keywords: listed(&self.keywords),
             inputs: listed(&self.inputs),
             never: self.never.0.clone(),
@@ -264,13 +230,15 @@ impl Subflow {
             unstated,
         })
     }
-}
 
-/// One word or several, composed as the text of tasks is.
-fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let word = |word: &String| match word.trim() {
-        "" => Err(D::Error::custom("one of these is empty; remove it")),
-        word => Ok(composed(word).into_owned()),
-    };
-    values::strings(deserializer)?.iter().map(word).collect()
+    /// A step that can send work back is a check if it runs a command, and otherwise a review.
+    fn implied_kind(&self) -> StepKind {
+        if self.returns_to.is_none() {
+            StepKind::Work
+        } else if self.command.is_some() {
+            StepKind::Check
+        } else {
+            StepKind::Review
+        }
+    }
 }
