@@ -6,7 +6,8 @@ use toml::{Table, Value};
 
 use crate::model::Digest;
 
-/// The settings of each table that say only when, how often or how much. Every other setting counts as sensitive, so that a new one is safe by default.
+/// The settings of each table that say only when, how often or how much. Every other setting counts
+/// as sensitive, so that a new one is safe by default.
 const HARMLESS: &[(&str, &[&str])] = &[
     ("approval", &["expires"]),
     (
@@ -101,11 +102,11 @@ impl SensitiveSettings {
         let number = (index + 1).to_string();
         let name = instance.get("name").and_then(Value::as_str);
         let label = format!("{:?}", name.unwrap_or(&number));
-                // Judges may share a name, and one must not hide another.
+        // Judges may share a name, and one must not hide another.
         let is_taken = self
-                    .0
-                    .keys()
-                    .any(|key| key.table == table && key.instance.as_ref() == Some(&label));
+            .0
+            .keys()
+            .any(|key| key.table == table && key.instance.as_ref() == Some(&label));
         if is_taken { number } else { label }
     }
 
@@ -120,7 +121,11 @@ impl SensitiveSettings {
                 .iter()
                 .any(|(listed, names)| *listed == table && names.contains(&name.as_str()));
             if !is_harmless {
-                let key = Key { table: table.into(), instance: instance.clone(), name };
+                let key = Key {
+                    table: table.into(),
+                    instance: instance.clone(),
+                    name,
+                };
                 self.0.insert(key, value);
             }
         }
@@ -148,7 +153,8 @@ impl SensitiveSettings {
 }
 
 impl SettingChange {
-    /// Identifies the setting and its new value. It stays the same when the table that holds them is renamed or moved.
+    /// Identifies the setting and its new value. It stays the same when the table that holds them
+    /// is renamed or moved.
     pub fn digest(&self) -> Digest {
         let value = self.new.as_ref().map(Value::to_string).unwrap_or_default();
         Digest::of([&self.key.table, &self.key.name, &value])

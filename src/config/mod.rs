@@ -122,7 +122,8 @@ impl Config {
         command: &Spanned<CommandLine>,
         workspace: &Path,
     ) -> Result<(), Diagnostic> {
-        // With projects, a relative path is resolved in each project's own folder, so it can't be checked here.
+        // With projects, a relative path is resolved in each project's own folder, so it can't be
+        // checked here.
         let program = command.get_ref().program();
         if !self.project.is_empty() && program.contains('/') && !program.starts_with('/') {
             return Ok(());
@@ -143,9 +144,9 @@ impl Config {
 fn plain_message(error: &toml::de::Error) -> String {
     let count = "a whole number above 0";
     error
-                        .message()
-                        .trim()
-                        .replace('\n', "; ")
+        .message()
+        .trim()
+        .replace('\n', "; ")
         .replace("a nonzero usize", count)
         .replace("a nonzero u32", count)
 }

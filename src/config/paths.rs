@@ -14,7 +14,8 @@ pub struct Paths {
     /// The workspace, with symbolic links resolved.
     pub root: PathBuf,
     pub config: PathBuf,
-    /// This workspace's own folder for state. `resolve` derives it from the workspace's path, and `state::locate` corrects it if the workspace has moved.
+    /// This workspace's own folder for state. `resolve` derives it from the workspace's path, and
+    /// `state::locate` corrects it if the workspace has moved.
     pub state: PathBuf,
 }
 
@@ -72,7 +73,9 @@ impl Paths {
 
 /// The folder that holds the state folders of all workspaces.
 fn state_base() -> Option<PathBuf> {
-    if let Some(folder) = std::env::var_os("AUTOPILOT_STATE_DIR") && !folder.is_empty() {
+    if let Some(folder) = std::env::var_os("AUTOPILOT_STATE_DIR")
+        && !folder.is_empty()
+    {
         return std::path::absolute(folder).ok();
     }
     let folders = etcetera::base_strategy::choose_native_strategy().ok()?;

@@ -1,4 +1,5 @@
-//! Reads secrets, which a config names and never holds. A wrong setting may contain the secret itself, so no error here repeats a setting's value.
+//! Reads secrets, which a config names and never holds. A wrong setting may contain the secret
+//! itself, so no error here repeats a setting's value.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -68,7 +69,10 @@ impl Secret {
         if let Some(variable) = variable {
             return Some(Self::in_variable(key, variable.name()));
         }
-        Some(Self { key, place: Place::File(expand_home(file?)) })
+        Some(Self {
+            key,
+            place: Place::File(expand_home(file?)),
+        })
     }
 
     /// The environment variable that holds it, unless a file does.
@@ -79,7 +83,8 @@ impl Secret {
         }
     }
 
-    /// Checks that a running daemon has the secret's variable. Returns `None` where reading the secret here gives the same answer as the daemon would get.
+    /// Checks that a running daemon has the secret's variable. Returns `None` where reading the
+    /// secret here gives the same answer as the daemon would get.
     pub fn check_in_daemon(&self) -> Option<Result<(), String>> {
         let name = self.variable()?;
         let key = self.key;
@@ -123,7 +128,9 @@ impl Secret {
             return Err(format!("{place} is empty; {remedy}"));
         }
         if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(format!("{place} holds more than the secret; leave only that"));
+            return Err(format!(
+                "{place} holds more than the secret; leave only that"
+            ));
         }
         Ok(secret.to_owned())
     }

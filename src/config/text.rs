@@ -36,7 +36,12 @@ impl ConfigText {
             }
             // UTF-16 without a byte-order mark can be valid UTF-8.
             Ok(text) if text.contains('\0') => NOT_UTF8.into(),
-            Ok(text) => return Ok(Self { name, text: Some(text) }),
+            Ok(text) => {
+                return Ok(Self {
+                    name,
+                    text: Some(text),
+                });
+            }
             Err(error) => match error.kind() {
                 io::ErrorKind::NotFound if paths.has_default_config() => {
                     return Ok(Self { name, text: None });

@@ -21,7 +21,11 @@ impl Config {
     }
 
     /// Runs each table's own check, and points at the first table that fails it.
-    fn check_each<T>(&self, tables: &[Spanned<T>], check: fn(&T) -> Result<(), String>) -> Result<(), Diagnostic> {
+    fn check_each<T>(
+        &self,
+        tables: &[Spanned<T>],
+        check: fn(&T) -> Result<(), String>,
+    ) -> Result<(), Diagnostic> {
         for table in tables {
             check(table.get_ref()).map_err(|problem| self.source.problem(table.span(), problem))?;
         }
@@ -54,7 +58,8 @@ impl Config {
         Ok(())
     }
 
-    /// A budget in dollars needs the prices of every judge but `claude`, which reports its own cost.
+    /// A budget in dollars needs the prices of every judge but `claude`, which reports its own
+    /// cost.
     fn check_prices(&self) -> Result<(), Diagnostic> {
         if self.gate.daily_usd.is_none() {
             return Ok(());

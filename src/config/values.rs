@@ -1,4 +1,5 @@
-//! Parses the kinds of value that several settings share. A bad value is refused while it is being deserialised, so that the error names its line.
+//! Parses the kinds of value that several settings share. A bad value is refused while it is being
+//! deserialised, so that the error names its line.
 
 use std::time::Duration;
 

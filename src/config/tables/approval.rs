@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values;
+use crate::config::values;
 
 /// `[approval]`: which tasks wait for a person before they start.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -12,7 +12,8 @@ pub struct Console {
     pub enabled: bool,
     #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
-    /// The address at which a browser reaches the console, if that is through a proxy or by a host name.
+    /// The address at which a browser reaches the console, if that is through a proxy or by a host
+    /// name.
     #[serde(deserialize_with = "origin")]
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
@@ -29,7 +30,8 @@ impl Default for Console {
 }
 
 impl Console {
-    /// The variable that takes the place of `listen`, for a machine that shares its config with others.
+    /// The variable that takes the place of `listen`, for a machine that shares its config with
+    /// others.
     pub const LISTEN_VARIABLE: &str = "AUTOPILOT_LISTEN";
 
     /// The address to listen on, from the environment or else from `listen`.

@@ -5,8 +5,10 @@ use std::{num::NonZeroUsize, time::Duration};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Config, Node, values};
-use crate::plan::Window;
+use crate::{
+    config::{Config, Node, values},
+    plan::Window,
+};
 
 /// Limits on all the nodes together.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values;
-use crate::{markdown::Syntax, model::Status};
+use crate::{config::values, markdown::Syntax, model::Status};
 
 /// `[files]`: what is read, and how.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::values;
-use crate::schedule::Schedule;
+use crate::{config::values, schedule::Schedule};
 
 /// `[gate]`: how tasks are checked before they start.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{secret::{Secret, Variable, plain_address}, values};
+use crate::config::{
+    secret::{Secret, Variable, plain_address},
+    values,
+};
 
 /// A smaller context cannot hold the instructions, a few records and a reply.
 const MIN_CONTEXT: u32 = 4096;
@@ -24,7 +27,8 @@ pub struct Judge {
     /// The program of a `command` judge. For `claude` and `codex`, it replaces their usual program.
     #[serde(default)]
     pub command: Vec<String>,
-    /// The model's name. For a `command` judge it is only a label, but changing it has everything judged afresh.
+    /// The model's name. For a `command` judge it is only a label, but changing it has everything
+    /// judged afresh.
     pub model: Option<String>,
     /// How hard the model thinks, in its provider's own words, such as `low`.
     pub effort: Option<String>,
@@ -33,7 +37,8 @@ pub struct Judge {
     #[serde(default, deserialize_with = "plain_address")]
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
-    /// The environment variable that holds the API key. No program but this judge's own inherits it.
+    /// The environment variable that holds the API key. No program but this judge's own inherits
+    /// it.
     api_key_env: Option<Variable>,
     /// The file that holds the API key.
     api_key_file: Option<String>,
@@ -101,7 +106,8 @@ impl Judge {
         )
     }
 
-    /// Says what is wrong with this table, and how to mend it. It repeats no value, since one might be a secret.
+    /// Says what is wrong with this table, and how to mend it. It repeats no value, since one might
+    /// be a secret.
     pub fn check(&self) -> Result<(), String> {
         self.check_keys()?;
         self.check_values()
@@ -182,7 +188,10 @@ impl Judge {
         if self.timeout.is_zero() {
             return Err(r#"`timeout` must be longer than zero, as in timeout = "2m""#.into());
         }
-        if self.concurrency.is_some_and(|calls| !(1..=256).contains(&calls)) {
+        if self
+            .concurrency
+            .is_some_and(|calls| !(1..=256).contains(&calls))
+        {
             return Err("`concurrency` must be from 1 to 256".into());
         }
         if self.context.is_some_and(|tokens| tokens < MIN_CONTEXT) {

@@ -6,18 +6,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::{
-    Config, Project, Server, is_plain_name,
-    secret::Variable,
-    values::{self, CommandLine, seconds},
-};
 use crate::{
     agent::Agent,
+    config::{
+        Config, Project, Server, is_plain_name,
+        secret::Variable,
+        values::{self, CommandLine, seconds},
+    },
     model::{Diagnostic, Worker},
     plan::Window,
 };
 
-/// The default for an agent's `daily_jobs`. A subscription covers about this many jobs a day, and a person can review about this many branches.
+/// The default for an agent's `daily_jobs`. A subscription covers about this many jobs a day, and a
+/// person can review about this many branches.
 const AGENT_JOBS_A_DAY: usize = 10;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -79,10 +80,12 @@ pub struct Node {
     tls_ca: Option<String>,
     tls_cert: Option<String>,
     tls_key: Option<String>,
-    /// Whether its runs start, by default, at the same path on its machine as the workspace has on this one.
+    /// Whether its runs start, by default, at the same path on its machine as the workspace has on
+    /// this one.
     #[serde(skip)]
     uses_workspace_path: bool,
-    /// The worker that announced itself, if this node stands for one. All else is copied from its fleet's table.
+    /// The worker that announced itself, if this node stands for one. All else is copied from its
+    /// fleet's table.
     #[serde(skip)]
     pub worker: Option<Worker>,
 }
@@ -122,7 +125,11 @@ impl Node {
     /// The folder that runs start in, as a path on the node's own machine.
     pub fn directory(&self, project: Option<&Project>, workspace: &Path) -> String {
         if let Some(project) = project {
-            return self.paths.get(&project.name).unwrap_or(&project.path).clone();
+            return self
+                .paths
+                .get(&project.name)
+                .unwrap_or(&project.path)
+                .clone();
         }
         if let Some(path) = &self.path {
             return path.clone();
@@ -152,12 +159,17 @@ impl Node {
 
     /// Its command, if that is a program on this machine.
     pub fn local_command(&self) -> Option<&Spanned<CommandLine>> {
-        if self.kind.is_remote() { None } else { self.command.as_ref() }
+        if self.kind.is_remote() {
+            None
+        } else {
+            self.command.as_ref()
+        }
     }
 
     /// A NATS node's server. Relative paths of its files are resolved from the workspace.
     pub fn server(&self, workspace: &Path) -> Option<Server> {
-        let resolve = |path: &Option<String>| Some(workspace.join(values::expand_home(path.as_ref()?)));
+        let resolve =
+            |path: &Option<String>| Some(workspace.join(values::expand_home(path.as_ref()?)));
         Some(Server {
             url: self.url.clone()?,
             credentials: resolve(&self.credentials),
@@ -182,38 +194,26 @@ impl Node {
         self.worktree.unwrap_or(self.agent.is_some())
     }
 
-<<<<<<< config/node.rs
-    fn check_terms(&self) -> Result<(), String> {
-=======
-    fn check_agent_settings(&self) -> Result<(), &'static str> {
->>>>>>> /tmp/w/adapters/n
-        match self.agent {
-            None if !self.agent_args.is_empty() => {
-                Err("`agent_args` needs an `agent`; or put them in `command`".into())
+    fn check_agent_settings(&self) -> Result<(), String> {
+        if let Some(agent) = self.agent {
+            if agent.needs_command() && self.command.is_none() {
+                return Err("this agent needs its `command`".into());
             }
-            Some(agent) if agent.needs_command() && self.command.is_none() => {
-                Err("this agent needs its `command`".into())
-            }
-            Some(agent) if !agent.reports_cost() && self.daily_usd.is_some() => {
+            if !agent.reports_cost() && self.daily_usd.is_some() {
                 let program = agent.program();
-                Err(format!(
+                return Err(format!(
                     "{program} reports no cost; limit it with `daily_jobs`"
-                ))
+                ));
             }
-<<<<<<< config/node.rs
-            _ if self
-                .limit_patterns
-                .iter()
-                .any(|phrase| phrase.trim().is_empty()) =>
-            {
-                Err("an empty phrase in `limit_patterns` would match every failure".into())
-            }
-=======
->>>>>>> /tmp/w/adapters/n
-            _ => Ok(()),
-        }?;
-        if self.limit_patterns.iter().any(|phrase| phrase.trim().is_empty()) {
-            return Err("an empty phrase in `limit_patterns` would match every failure");
+        } else if !self.agent_args.is_empty() {
+            return Err("`agent_args` needs an `agent`; or put them in `command`".into());
+        }
+        if self
+            .limit_patterns
+            .iter()
+            .any(|phrase| phrase.trim().is_empty())
+        {
+            return Err("an empty phrase in `limit_patterns` would match every failure".into());
         }
         Ok(())
     }
@@ -267,7 +267,7 @@ impl Node {
         Ok(())
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(in crate::config) fn check(&self) -> Result<(), String> {
         self.check_keys()?;
         self.check_kind()?;
         if self.command.is_none() && self.kind != NodeKind::Pull {
@@ -278,8 +278,9 @@ impl Node {
 }
 
 impl Config {
-    /// Checks each node, infers what it leaves out, and gives each agent without a `command` its usual program.
-    pub(super) fn complete_nodes(&mut self) -> Result<(), Diagnostic> {
+    /// Checks each node, infers what it leaves out, and gives each agent without a `command` its
+    /// usual program.
+    pub(in crate::config) fn complete_nodes(&mut self) -> Result<(), Diagnostic> {
         let has_projects = self.projects().next().is_some();
         for table in &mut self.node {
             let span = table.span();
@@ -301,14 +302,12 @@ impl Config {
 
     /// The nodes that can be given work. A fleet that has workers is replaced by them.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        let serves = |worker: &Node, node: &Node| {
-            worker
-                .worker
-                .as_ref()
-                .is_some_and(|it| it.fleet == node.name)
+        let is_replaced = |node: &Node| {
+            let mut workers = self.workers.iter().filter_map(|node| node.worker.as_ref());
+            workers.any(|worker| worker.fleet == node.name)
         };
         self.declared_nodes()
-            .filter(move |node| !self.workers.iter().any(|it| serves(it, node)))
+            .filter(move |node| !is_replaced(node))
             .chain(&self.workers)
     }
 
@@ -317,7 +316,8 @@ impl Config {
         self.node.iter().map(Spanned::get_ref)
     }
 
-    /// Makes a node of each worker whose fleet is declared, in place of any others. True if that changes anything.
+    /// Makes a node of each worker whose fleet is declared, in place of any others. True if that
+    /// changes anything.
     pub fn add_workers<'a>(
         &mut self,
         workers: impl Iterator<Item = (&'a String, &'a Worker)>,

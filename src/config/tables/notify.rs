@@ -4,8 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::secret::{Secret, Variable, plain_address};
-use crate::{model::Topic, schedule::Schedule};
+use crate::{
+    config::secret::{Secret, Variable, plain_address},
+    model::Topic,
+    schedule::Schedule,
+};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -94,7 +97,7 @@ impl Notify {
         ]
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(in crate::config) fn check(&self) -> Result<(), String> {
         for (key, variable, file) in self.secret_settings() {
             let spelling = format!("`{key}_env` or `{key}_file`");
             self.check_setting(key, &spelling, variable.is_some() || file.is_some())?;

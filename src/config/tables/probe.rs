@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::values::{self, CommandLine, seconds};
+use crate::config::values::{self, CommandLine, seconds};
 
 /// `[[probe]]`: a read-only command whose exit status says whether its description is true.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

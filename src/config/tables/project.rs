@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{CommandLine, Config, values};
-use crate::model::Diagnostic;
+use crate::{
+    config::{CommandLine, Config, values},
+    model::Diagnostic,
+};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +37,7 @@ impl Config {
         self.projects().find(|project| project.name == name)
     }
 
-    pub(super) fn check_projects(&self) -> Result<(), Diagnostic> {
+    pub(in crate::config) fn check_projects(&self) -> Result<(), Diagnostic> {
         self.check_names("project", &self.project, |project| &project.name)?;
         for node in &self.node {
             let mut names = node.get_ref().paths.keys();

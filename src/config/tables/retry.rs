@@ -5,7 +5,7 @@ use std::{num::NonZeroU32, time::Duration};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values;
+use crate::config::values;
 
 /// `[retry]`: how often failed work is tried again, and after how long.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::values::{self, CommandLine};
+use crate::config::values::{self, CommandLine};
 
 /// `[verify]`: the check that work must pass.
 #[derive(Debug, Deserialize, JsonSchema)]

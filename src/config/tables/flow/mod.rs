@@ -1,4 +1,5 @@
-//! `[[flow]]` and `[[subflow]]`: the steps that a job goes through. They are validated whenever a config is loaded.
+//! `[[flow]]` and `[[subflow]]`: the steps that a job goes through. They are validated whenever a
+//! config is loaded.
 
 #[cfg(test)]
 mod tests;
@@ -8,8 +9,11 @@ use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::{CommandLine, Config, Verify, values::{self, words}};
 use crate::{
+    config::{
+        CommandLine, Config, Verify,
+        values::{self, words},
+    },
     flow::{self, Contract, DeclaredFlow, Refusal, StepKind, SubflowCounts, VerifyCommand},
     model::{Diagnostic, text::composed},
 };
@@ -17,7 +21,7 @@ use crate::{
 /// `[[flow]]`: a named sequence of subflows.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Flow {
+pub(in crate::config) struct Flow {
     #[serde(deserialize_with = "values::name")]
     pub name: String,
     #[serde(deserialize_with = "words")]
@@ -36,10 +40,11 @@ pub(super) struct Flow {
 }
 
 /// `[[subflow]]`: one step of a flow, and its contract.
-// The fields that a contract must state are optional here, so that validation can say which are missing.
+// The fields that a contract must state are optional here, so that validation can say which are
+// missing.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Subflow {
+pub(in crate::config) struct Subflow {
     #[schemars(with = "Option<String>")]
     name: Option<RelativePath>,
     #[schemars(with = "Option<String>")]
@@ -118,9 +123,11 @@ pub struct Flows {
 }
 
 impl Config {
-    pub(super) fn validate_flows(&self) -> Result<Flows, Diagnostic> {
+    pub(in crate::config) fn validate_flows(&self) -> Result<Flows, Diagnostic> {
         let refuse = |refusal| match refusal {
-            Refusal::Subflow(index, message) => self.source.problem(self.subflow[index].span(), message),
+            Refusal::Subflow(index, message) => {
+                self.source.problem(self.subflow[index].span(), message)
+            }
             Refusal::Flow(index, message) => self.source.problem(self.flow[index].span(), message),
         };
         let mut default = None;
@@ -140,11 +147,18 @@ impl Config {
         let mut subflows = Vec::new();
         for (index, table) in self.subflow.iter().enumerate() {
             let Some(subflow) = table.get_ref().declared() else {
-                return Err(refuse(Refusal::Subflow(index, "a subflow needs a `name`".into())));
+                return Err(refuse(Refusal::Subflow(
+                    index,
+                    "a subflow needs a `name`".into(),
+                )));
             };
             subflows.push(subflow);
         }
-        let flows: Vec<_> = self.flow.iter().map(|flow| flow.get_ref().declared()).collect();
+        let flows: Vec<_> = self
+            .flow
+            .iter()
+            .map(|flow| flow.get_ref().declared())
+            .collect();
         let (declared, tally) = flow::validate(&subflows, &flows).map_err(refuse)?;
         Ok(Flows {
             declared,

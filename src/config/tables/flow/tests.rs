@@ -3,7 +3,7 @@
 use super::*;
 use crate::{config::ConfigText, flow::Catalog, model::Task};
 
-const EXAMPLE: &str = include_str!("../../../docs/examples/screens/config/autopilot.toml");
+const EXAMPLE: &str = include_str!("../../../../docs/examples/screens/config/autopilot.toml");
 
 fn parse(text: &str) -> Result<Config, Diagnostic> {
     Config::parse(ConfigText {
@@ -12,7 +12,8 @@ fn parse(text: &str) -> Result<Config, Diagnostic> {
     })
 }
 
-/// Changes the example, and expects a refusal that holds `words` and points at the table named `table`.
+/// Changes the example, and expects a refusal that holds `words` and points at the table named
+/// `table`.
 #[track_caller]
 fn refuses(old: &str, new: &str, table: &str, words: &str) {
     assert!(EXAMPLE.contains(old));
