@@ -14,22 +14,23 @@ use crate::{
 
 /// How much of a failed run's output the next attempt is shown.
 const TAIL_BYTES: u64 = 4_000;
+/// The size limit of `result.json`.
 pub const LARGEST_RESULT: u64 = 1 << 20;
-/// How much of `progress` and `facts` is read.
+/// How much is read of a small text file, such as `progress` or `facts`.
 pub(super) const LARGEST_NOTE: u64 = 64 << 10;
 /// The limits on all the files under `outputs/` together.
 pub const LARGEST_OUTPUTS: u64 = 16 << 20;
 pub const MOST_OUTPUTS: usize = 256;
 
-/// Names, one to a line, the outputs that were not brought here from another machine.
+/// This file lists, one to a line, the outputs that were not copied here from another machine.
 pub(super) const REFUSED: &str = "outputs-refused";
 
 /// The regular files that a run left under `outputs/`, by their names there.
 #[derive(Debug, Default)]
 pub struct Outputs {
-    /// Sorted. Each that still fits within the limits is taken.
+    /// The files that fit within the limits, sorted by name.
     pub files: Vec<String>,
-    /// The rest, or the first [`MOST_OUTPUTS`] of them.
+    /// The files that did not fit, or the first [`MOST_OUTPUTS`] of them.
     pub refused: Vec<String>,
 }
 
@@ -43,6 +44,7 @@ impl Outputs {
     }
 }
 
+/// The folder on this machine that holds everything about one run.
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
 
@@ -61,31 +63,33 @@ impl Folder {
 
     /// What the run last wrote to `progress` in its folder.
     pub fn progress(&self) -> Option<String> {
-        self.note("progress")
+        self.read_text("progress")
     }
 
     /// What the run left in `facts` in its folder.
     pub fn facts(&self) -> Option<String> {
-        self.note("facts")
+        self.read_text("facts")
     }
 
-    pub(super) fn note(&self, name: &str) -> Option<String> {
+    /// Reads the start of a small text file.
+    pub(super) fn read_text(&self, name: &str) -> Option<String> {
         text_of(self.open(name).ok()?)
     }
 
+    /// Lists what the run left under `outputs/`.
     pub fn outputs(&self) -> Outputs {
-        let (root, mut outputs, mut room) =
-            (self.file("outputs"), Outputs::default(), LARGEST_OUTPUTS);
+        let root = self.file("outputs");
+        let mut outputs = Outputs::default();
+        let mut room = LARGEST_OUTPUTS;
         let entries = walkdir::WalkDir::new(&root)
             .follow_root_links(false)
             .min_depth(1)
             .sort_by_file_name();
-        for file in entries
+        let files = entries
             .into_iter()
             .flatten()
-            .filter(|entry| entry.file_type().is_file())
-            .take(2 * MOST_OUTPUTS)
-        {
+            .filter(|entry| entry.file_type().is_file());
+        for file in files.take(2 * MOST_OUTPUTS) {
             let (Ok(name), Ok(metadata)) = (file.path().strip_prefix(&root), file.metadata())
             else {
                 continue;
@@ -98,12 +102,10 @@ impl Folder {
                 outputs.refused.push(name);
             }
         }
-        outputs.refused.extend(
-            self.note(REFUSED)
-                .unwrap_or_default()
-                .lines()
-                .map(String::from),
-        );
+        let refused_remotely = self.read_text(REFUSED).unwrap_or_default();
+        outputs
+            .refused
+            .extend(refused_remotely.lines().map(String::from));
         outputs.refused.truncate(MOST_OUTPUTS);
         outputs
     }
@@ -123,15 +125,16 @@ impl Folder {
 
     /// How the supervisor says that the run ended, and when.
     pub(super) fn exit(&self) -> Option<(Exit, Time)> {
-        self.verdict_in("exit")
+        self.read_exit("exit")
     }
 
     /// Why the run was told to stop, and when.
     pub(super) fn stopped(&self) -> Option<(Exit, Time)> {
-        self.verdict_in("stopped")
+        self.read_exit("stopped")
     }
 
-    fn verdict_in(&self, name: &str) -> Option<(Exit, Time)> {
+    /// Parses a file in which the supervisor has put a status, and gives the file's time with it.
+    fn read_exit(&self, name: &str) -> Option<(Exit, Time)> {
         let file = self.open(name).ok()?;
         let at = file
             .metadata()
@@ -144,14 +147,15 @@ impl Folder {
             "interrupted" => Exit::Interrupted,
             "never" => Exit::NeverStarted,
             status => match status.strip_prefix("refused ") {
-                Some(cause) => refusal(cause),
+                Some(cause) => start_failure(cause),
                 None => Exit::Code(status.parse().ok()?),
             },
         };
         Some((exit, at))
     }
 
-    /// Fails with `AlreadyExists` if the run has been begun before.
+    /// Makes the folder and writes the prompt. It fails with `AlreadyExists` if the run has been
+    /// started before.
     pub(super) fn create(&self, spec: &RunSpec) -> io::Result<()> {
         fs::create_dir_all(self.path().parent().unwrap_or(self.path()))?;
         fs::create_dir(self.path())?;
@@ -159,16 +163,26 @@ impl Folder {
         self.write("prompt", spec.prompt.as_bytes())
     }
 
-    pub(super) fn not_started(&self, error: &io::Error) -> RunArtifacts {
-        self.artifacts(refusal(&error.to_string()), clock::now())
+    /// Writes the files that the run is to find in its folder.
+    pub(super) fn write_inputs(&self, spec: &RunSpec) -> io::Result<()> {
+        for (name, contents) in &spec.files {
+            self.write(name, contents)?;
+        }
+        Ok(())
     }
 
+    /// The artifacts of a run that could not be started.
+    pub(super) fn not_started(&self, error: &io::Error) -> RunArtifacts {
+        self.artifacts(start_failure(&error.to_string()), clock::now())
+    }
+
+    /// Collects what a run that has ended left behind.
     pub(super) fn artifacts(&self, exit: Exit, at: Time) -> RunArtifacts {
-        // The supervisor looks only once a second. If this fails, the output merely stays long.
+        // The supervisor trims the output only once a second, so it may be over the limit. If
+        // trimming fails, the output merely stays long.
         let _ = self.trim_output();
-        let tail = self
-            .read_output(self.output_length().saturating_sub(TAIL_BYTES), TAIL_BYTES)
-            .unwrap_or_default();
+        let tail_start = self.output_length().saturating_sub(TAIL_BYTES);
+        let tail = self.read_output(tail_start, TAIL_BYTES).unwrap_or_default();
         RunArtifacts {
             at,
             exit,
@@ -177,10 +191,13 @@ impl Folder {
         }
     }
 
+    /// The text of `result.json`, or why it can't be read. It is `None` if the run left none.
     fn result(&self) -> Option<Result<String, String>> {
-        let read = |file: File| match file.metadata()?.len() {
-            ..=LARGEST_RESULT => io::read_to_string(file.take(LARGEST_RESULT)),
-            _ => Err(io::Error::other("it is not a file of at most 1 MiB")),
+        let read = |file: File| {
+            if file.metadata()?.len() > LARGEST_RESULT {
+                return Err(io::Error::other("it is not a file of at most 1 MiB"));
+            }
+            io::read_to_string(file.take(LARGEST_RESULT))
         };
         match self.open("result.json").and_then(read) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -195,19 +212,16 @@ fn text_of(file: File) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn refusal(cause: &str) -> Exit {
+fn start_failure(cause: &str) -> Exit {
     Exit::StartFailed(format!("the run could not be started: {cause}"))
 }
 
-/// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again next time.
+/// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again
+/// next time.
 pub fn remove_folders(runs: &Path, unwanted: impl Fn(RunId) -> bool) {
     for entry in fs::read_dir(runs).into_iter().flatten().flatten() {
-        if entry
-            .file_name()
-            .to_string_lossy()
-            .parse::<RunId>()
-            .is_ok_and(&unwanted)
-        {
+        let run = entry.file_name().to_string_lossy().parse::<RunId>();
+        if run.is_ok_and(&unwanted) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

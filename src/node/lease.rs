@@ -1,4 +1,5 @@
-//! A run on a pull node. Nothing is started: its folder holds a lease until whoever claimed it reports.
+//! Keeps the lease of a run on a pull node. Nothing is started for such a run: its folder holds the
+//! lease until whoever claimed it reports.
 
 use std::{fs, io};
 
@@ -9,31 +10,31 @@ use crate::{
 };
 
 impl Folder {
-    /// Lays out the run for whoever has claimed it.
+    /// Prepares the run's folder for whoever has claimed it.
     pub fn start_lease(&self, spec: &RunSpec, until: Time) -> io::Result<()> {
         // A claim that was never committed leaves its folder to the next run of that number.
         let _ = fs::remove_dir_all(self.path());
         self.create(spec)?;
-        spec.files
-            .iter()
-            .try_for_each(|(name, contents)| self.write(name, contents))?;
+        self.write_inputs(spec)?;
         self.extend_lease(until)
     }
 
-    /// The lease is on disk before this returns, or a power cut could hand the task out twice.
+    /// Sets the end of the lease. It is on disk before this returns, because otherwise a power cut
+    /// could hand the task out twice.
     pub fn extend_lease(&self, until: Time) -> io::Result<()> {
         self.write("lease.new", until.to_rfc3339().as_bytes())?;
         self.open("lease.new")?.sync_all()?;
         fs::rename(self.file("lease.new"), self.file("lease"))?;
-        self.path()
-            .ancestors()
-            .take(2)
-            .try_for_each(|folder| fs::File::open(folder)?.sync_all())
+        // The entries of the run's folder and of its parent must be on disk too.
+        for folder in self.path().ancestors().take(2) {
+            fs::File::open(folder)?.sync_all()?;
+        }
+        Ok(())
     }
 
     /// When the lease ends, if the run was claimed.
     pub fn lease(&self) -> Option<Time> {
-        self.note("lease")?.parse().ok()
+        self.read_text("lease")?.parse().ok()
     }
 
     /// Ends a claimed run with the result that its holder gives.
@@ -42,7 +43,7 @@ impl Folder {
         Ok(self.artifacts(Exit::Code(0), clock::now()))
     }
 
-    /// The artifacts of a run that is given up without a word from its node.
+    /// The artifacts of a run that is given up without having heard from its node.
     pub fn give_up(&self, exit: Exit) -> RunArtifacts {
         RunArtifacts {
             result: None,

@@ -1,12 +1,13 @@
-//! Starts, observes, cancels and reads runs. Nothing else sees a pid, and nothing here knows what a run is for.
+//! Starts, observes, cancels and reads runs. Nothing else sees a pid, and nothing here knows what a
+//! run is for.
 //!
-//! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its artifacts are delivered.
+//! Wherever a run takes place, what it leaves is in its [`Folder`] on this machine before its
+//! artifacts are returned.
 
 mod files;
 mod folder;
 mod lease;
 mod local;
-mod nats;
 mod origin;
 mod output;
 mod remote;
@@ -17,7 +18,7 @@ use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
 pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, Outputs, remove_folders};
 use futures_util::future::BoxFuture;
-pub use nats::{WorkerOptions, serve};
+pub use remote::nats::{WorkerOptions, serve};
 use tokio::sync::{mpsc, oneshot};
 
 use self::{
@@ -40,24 +41,29 @@ pub const RUN_DIR: &str = "{run_dir}";
 #[derive(Clone, Debug)]
 pub struct RunSpec {
     pub run: RunId,
-    /// The name of the node that it is for.
+    /// The name of the node that the run is for.
     pub node: String,
     pub task_id: String,
-    /// The program and its arguments, all from the config. A leading `~/` is the home folder on the node.
+    /// The program and its arguments, all from the config. A leading `~/` is the home folder on the
+    /// node.
     pub command: Vec<String>,
-    /// On the node. It may begin with `~/`. If relative, it is in the workspace, or in a remote node's home folder.
+    /// The folder that the run starts in, on the node. It may begin with `~/`. A relative path is
+    /// resolved from the workspace, or from a remote node's home folder.
     pub directory: String,
     pub environment: Vec<(String, String)>,
-    /// The withheld variables that it may have. Their values are those of the machine that it runs on.
+    /// The withheld variables that the run may have. Their values are those of the machine that it
+    /// runs on.
     pub secrets: Vec<String>,
-    /// Written into the run's folder before the start, not executable. A name may hold subfolders.
+    /// Files to write into the run's folder before the start. They are not executable, and a name
+    /// may include subfolders.
     pub files: Vec<(String, Vec<u8>)>,
-    /// Goes to standard input, the only way that a task's text travels.
+    /// The text for standard input, which is the only way that a task's text reaches a run.
     pub prompt: String,
     pub timeout: Duration,
 }
 
 impl RunSpec {
+    /// The run's environment, with the variables that every run gets.
     fn variables(&self) -> impl Iterator<Item = (&str, String)> {
         let own = [
             ("AUTOPILOT_TASK_ID", self.task_id.clone()),
@@ -90,14 +96,13 @@ pub enum Error {
 /// What remote nodes tell the daemon while their runs go on.
 #[derive(Debug)]
 pub enum Signal {
+    /// The node has confirmed that the run has started.
     Acknowledged(RunId),
-    /// A worker asks to start a queued run. Dropping the sender refuses.
+    /// A worker asks to start a queued run. Sending allows that, and dropping the sender refuses
+    /// it.
     Asks(RunId, oneshot::Sender<()>),
-    /// A call has failed.
-    Lost {
-        node: String,
-        cause: String,
-    },
+    /// A call to the node has failed.
+    Lost { node: String, cause: String },
     /// What [`Node::contact`] has found.
     Contact {
         node: String,
@@ -126,62 +131,71 @@ impl Signals {
 #[derive(Clone, Debug)]
 pub struct Node {
     local: Local,
-    place: Place,
+    backend: Backend,
 }
 
 #[derive(Clone, Debug)]
-enum Place {
+enum Backend {
     Local,
-    /// Its work is claimed, and the checks of that work run on this machine.
+    /// A pull node, whose work is claimed. The checks of that work run on this machine.
     Pull,
     Remote(Arc<Remote>),
 }
 
 impl Node {
+    /// A node whose signals no one listens to.
     pub fn new(settings: &config::Node, paths: &Paths) -> Self {
         Self::signalling(settings, paths, Signals::default())
     }
 
+    /// A node that reports to `signals` while its runs go on.
     pub fn signalling(settings: &config::Node, paths: &Paths, signals: Signals) -> Self {
         match Route::of(settings, &paths.root) {
-            Some(route) => Self::along(route, &settings.name, paths, signals),
+            Some(route) => Self::remote(route, &settings.name, paths, signals),
             None if settings.kind == NodeKind::Pull => Self {
-                place: Place::Pull,
+                backend: Backend::Pull,
                 ..Self::here(paths)
             },
             None => Self::here(paths),
         }
     }
 
-    /// This machine.
+    /// The node that stands for this machine.
     pub fn here(paths: &Paths) -> Self {
         Self {
             local: Local::new(paths),
-            place: Place::Local,
+            backend: Backend::Local,
         }
     }
 
-    fn along(route: Route, name: &str, paths: &Paths, signals: Signals) -> Self {
+    fn remote(route: Route, name: &str, paths: &Paths, signals: Signals) -> Self {
         let remote = Remote::new(name.to_owned(), route, paths.runs(), signals);
         Self {
-            place: Place::Remote(remote.into()),
+            backend: Backend::Remote(remote.into()),
             ..Self::here(paths)
         }
     }
 
-    /// The node that has a run: the one of its name, unless that has left the config or now leads elsewhere.
-    pub fn of_run(run: &Run, namesake: Option<Self>, paths: &Paths, signals: Signals) -> Self {
+    /// The node that has a run. That is the `configured` node of the run's node name, unless it has
+    /// left the config or now leads to another machine.
+    pub fn of_run(run: &Run, configured: Option<Self>, paths: &Paths, signals: Signals) -> Self {
         let folder = Folder::of(&paths.runs(), run.id);
-        match (Route::recorded(&folder), namesake) {
-            (Some(route), Some(node)) if node.route().is_some_and(|now| now.meets(&route)) => node,
-            (Some(route), _) => Self::along(route, &run.node, paths, signals),
+        match (Route::recorded(&folder), configured) {
+            (Some(route), Some(node))
+                if node
+                    .route()
+                    .is_some_and(|current| current.leads_to_same_machine(&route)) =>
+            {
+                node
+            }
+            (Some(route), _) => Self::remote(route, &run.node, paths, signals),
             (None, Some(node)) if !folder.file("pid").exists() => node,
             (None, _) => Self::here(paths),
         }
     }
 
     fn route(&self) -> Option<&Route> {
-        if let Place::Remote(remote) = &self.place {
+        if let Backend::Remote(remote) = &self.backend {
             Some(&remote.route)
         } else {
             None
@@ -192,7 +206,7 @@ impl Node {
         self.route().is_some()
     }
 
-    /// Whether the other starts its runs in the same place by the same way.
+    /// Whether the other node reaches the same machine with the same settings.
     pub fn same_route(&self, other: &Self) -> bool {
         self.route() == other.route()
     }
@@ -205,30 +219,31 @@ impl Node {
         {
             return end;
         }
-        match self.place.clone() {
-            Place::Local | Place::Pull => Box::pin(self.local.start(spec)),
-            Place::Remote(remote) => {
+        match self.backend.clone() {
+            Backend::Local | Backend::Pull => Box::pin(self.local.start(spec)),
+            Backend::Remote(remote) => {
                 let spec = spec.clone();
                 Box::pin(async move { remote.start(spec).await })
             }
         }
     }
 
-    /// Waits for the end of a run, however long its node can't be reached.
+    /// Waits for the end of a run, however long its node is unreachable.
     pub async fn watch(&self, run: RunId) -> RunArtifacts {
         #[cfg(test)]
         if let Some(end) = crate::fakes::with(|fakes| fakes.watch(run)) {
             return end.await;
         }
-        match &self.place {
-            Place::Local | Place::Pull => self.local.watch(run).await,
-            Place::Remote(remote) => remote.watch(run).await,
+        match &self.backend {
+            Backend::Local | Backend::Pull => self.local.watch(run).await,
+            Backend::Remote(remote) => remote.watch(run).await,
         }
     }
 
     /// Watches a run that an earlier daemon started, or meant to.
     pub fn adopt(&self, run: &Run) -> BoxFuture<'static, RunArtifacts> {
-        let (node, id) = (self.clone(), run.id);
+        let node = self.clone();
+        let id = run.id;
         // A worker is sent no script until the store says that the run has left the queue.
         let was_never_sent = run.queued && matches!(self.route(), Some(Route::Nats { .. }));
         Box::pin(async move {
@@ -240,17 +255,19 @@ impl Node {
         })
     }
 
-    /// Tells a run's whole process tree to stop, and kills it if it does not. A remote run must be being watched.
+    /// Tells a run's whole process tree to stop, and kills it if it does not. For a remote run,
+    /// this takes effect only while the run is being watched.
     pub fn cancel(&self, run: RunId) {
         #[cfg(test)]
         crate::fakes::with(|fakes| fakes.cancel(run));
-        match &self.place {
-            Place::Local | Place::Pull => self.local.cancel(run),
-            Place::Remote(remote) => remote.cancel(run),
+        match &self.backend {
+            Backend::Local | Backend::Pull => self.local.cancel(run),
+            Backend::Remote(remote) => remote.cancel(run),
         }
     }
 
-    /// Runs a short command on the node, outside any run. `command` and `directory` are read as in a [`RunSpec`].
+    /// Runs a short command on the node, outside any run. `command` and `directory` are read as in
+    /// a [`RunSpec`].
     pub async fn exec(
         &self,
         command: &[String],
@@ -258,10 +275,10 @@ impl Node {
         input: &[u8],
         timeout: Duration,
     ) -> Result<Output, Error> {
-        match &self.place {
-            Place::Local => self.local.exec(command, directory, input, timeout).await,
-            Place::Pull => Err(Error::Unsupported),
-            Place::Remote(remote) => remote.exec(command, directory, input, timeout).await,
+        match &self.backend {
+            Backend::Local => self.local.exec(command, directory, input, timeout).await,
+            Backend::Pull => Err(Error::Unsupported),
+            Backend::Remote(remote) => remote.exec(command, directory, input, timeout).await,
         }
     }
 }

@@ -1,33 +1,40 @@
 #!/bin/sh
-# Finds and ends the processes of one run, wherever they have moved. It is put in front of `supervise.sh`.
+# Finds and ends the processes of one run, wherever they have moved. It is put in front of
+# `supervise.sh`.
 #
-# A server that detaches leaves its process group and its parent behind, so each process of a run carries a mark that
-# it inherits. On Linux the mark is a huge random limit on resident memory. The kernel has long ignored that limit, and
-# it survives where a variable does not: under `env -i`, and in servers that write their title over their environment.
-# Elsewhere the mark is the variable AUTOPILOT_RESULT.
+# A server that detaches leaves its process group and its parent behind, so each process of a run
+# carries a mark that it inherits. On Linux the mark is a huge random limit on resident memory. The
+# kernel has long ignored that limit, and it survives where a variable does not: under `env -i`, and
+# in servers that write their title over their environment. Elsewhere the mark is the variable
+# AUTOPILOT_RESULT.
 #
-# Busybox's `kill` knows no `--`, and dash takes `-s KILL -123` for two options. Every shell accepts `-KILL -123`.
+# Busybox's `kill` knows no `--`, and dash takes `-s KILL -123` for two options. Every shell accepts
+# `-KILL -123`.
 # shellcheck disable=SC2154 # `supervise.sh` sets `folder` and `group`.
 
 grace_seconds=5
-# In KiB, or empty where the variable serves as the mark.
+# The limit that serves as the mark, in KiB. It is empty where the variable serves as the mark.
 mark=
 
+# Picks a random mark and writes it to the run's folder. It fails where the system has no /proc.
 # shellcheck disable=SC3045 # Where a shell lacks these options, no mark is chosen.
 choose_mark() {
     read -r random </proc/sys/kernel/random/uuid || return
     candidate=$((0x1${random##*-}))
     # A shell with 32-bit numbers has lost the leading 1.
     [ "${#candidate}" -eq 15 ] || return
-    # Setting it proves that it can be set. The supervisor's own helpers must not carry it.
+    # Setting the limit proves that it can be set. It is then changed again, because the
+    # supervisor's own helpers must not carry the mark.
     ulimit -S -m "$candidate" && ulimit -S -m "$((candidate - 1))" || return
     read -r began _ </proc/uptime
     echo "$candidate" >"$folder/mark" && mark=$candidate
 } 2>/dev/null
 
+# Sets `mark` from the run's folder, or empties it if the file holds no valid mark.
 read_mark() {
     read -r mark <"$folder/mark"
-    # The worker may have written there, and arithmetic on anything but a number could run a command.
+    # The worker may have written there, and arithmetic on anything but a number could run a
+    # command.
     case $mark in *[!0-9]* | 0*) mark= ;; esac
     [ "${#mark}" -eq 15 ] || mark=
 } 2>/dev/null
@@ -70,6 +77,7 @@ strays() {
         }'
 } 2>/dev/null
 
+# is_marked PID: succeeds if that process carries the limit that is the mark.
 is_marked() {
     while read -r _ resource _ limit _; do
         if [ "$resource" = resident ]; then
@@ -80,8 +88,9 @@ is_marked() {
     return 1
 } 2>/dev/null
 
-# Spares a short run the search of all processes, which would cost as much as the run itself. Pids are given out in
-# order, so it is enough to look at the few that have followed the supervisor's.
+# Succeeds if a short run is sure to have left no process behind. That spares it the search of all
+# processes, which would cost as much as the run itself. Pids are given out in order, so it is
+# enough to look at the few that have followed the supervisor's.
 has_surely_left_nothing() {
     [ -n "$mark" ] && read -r now _ </proc/uptime || return
     [ "$((${now%.*} - ${began%.*}))" -le 1 ] || return
@@ -97,8 +106,8 @@ has_surely_left_nothing() {
     return 1
 } 2>/dev/null
 
-# Sets `left` to the marked processes that we may signal, and fails if there is none. One search can miss a process
-# that forks and exits meanwhile, as a detaching server does.
+# Sets `left` to the marked processes that we may signal, and fails if there is none. One search can
+# miss a process that forks and exits meanwhile, as a detaching server does.
 find_left() {
     for _ in first second; do
         left=
@@ -110,6 +119,7 @@ find_left() {
     return 1
 } 2>/dev/null
 
+# Sends SIGKILL to the marked processes until none is left.
 # shellcheck disable=SC2086 # `left` is a list of pids.
 kill_marked() {
     while find_left; do

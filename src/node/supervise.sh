@@ -1,17 +1,22 @@
 #!/bin/sh
 # Supervises one run, with nothing but a POSIX shell and no help from the daemon.
 #
-#   supervise.sh run FOLDER SECONDS PROGRAM [ARGUMENT...]    as the leader of a new process group
-#   supervise.sh stop FOLDER REASON                          only while a process of that group is known to live
-#   supervise.sh sweep FOLDER                                ends what is left of a run whose supervisor is gone
+#   supervise.sh run FOLDER SECONDS PROGRAM [ARGUMENT...]
+#       Runs the program. The script must be the leader of a new process group.
+#   supervise.sh stop FOLDER REASON
+#       Stops the run. Call it only while a process of that group is known to be alive.
+#   supervise.sh sweep FOLDER
+#       Ends what is left of a run whose supervisor is gone.
 #
-# FOLDER holds `prompt`. This script adds `pid` and `mark`, then `stopped` if the run is cut short, and last `exit`.
+# FOLDER holds `prompt`. This script adds `pid` and `mark`, then `stopped` if the run is cut short,
+# and last `exit`.
 # shellcheck disable=SC2154 # `processes.sh` is put in front of it.
 
 folder=$2
 largest_output=33554432
 kept_output=8388608
 
+# signal NAME: sends a signal to the run's process group, and to the processes that have left it.
 signal() {
     # shellcheck disable=SC2046 # The file holds one pid to a line.
     kill "-$1" $(cat "$folder/strays") "-$group"
@@ -26,6 +31,7 @@ reclaim() {
     done
 }
 
+# stop REASON: records the reason, sends SIGTERM, and sends SIGKILL after the grace period.
 stop() {
     reclaim exit stopped strays pid
     [ -e "$folder/exit" ] && return
@@ -47,7 +53,8 @@ stop() {
     signal KILL
 }
 
-# Empties `output` once it is too large, and keeps its end in `earlier`. The worker appends, so it notices nothing.
+# Empties `output` once it is too large, and keeps its end in `earlier`. The worker appends, so it
+# notices nothing.
 trim() {
     reclaim output earlier cut cut.new
     size=$(wc -c <"$folder/output")
@@ -58,12 +65,14 @@ trim() {
     echo "$cut" >"$folder/cut.new" && mv -f "$folder/cut.new" "$folder/cut"
 }
 
-# On a full disk the run stays alive until there is room, since one without a status is taken for lost and repeated.
+# conclude STATUS: writes `exit`. On a full disk it waits until there is room, since a run without a
+# status is taken for lost and repeated.
 conclude() {
     until echo "$1" >"$folder/exit" || [ ! -d "$folder" ]; do sleep 1; done
 } 2>/dev/null
 
-# Most of this costs a short run nothing, since it waits a second first.
+# Enforces the timeout and trims the output. It waits a second first, so that it costs a short run
+# almost nothing.
 keep_watch() {
     trap '' TERM HUP
     sleep 1
@@ -85,7 +94,7 @@ fi
 seconds=$3
 group=$$
 shift 3
-# A shutdown signals every process, and a worker that then leaves politely has not finished its work.
+# A shutdown signals every process, and a worker that then exits with 0 has not finished its work.
 # A handler, unlike an ignored signal, is not passed on to the worker.
 is_interrupted=
 trap 'is_interrupted=yes' TERM INT HUP
@@ -102,7 +111,8 @@ fi
 
 choose_mark
 
-# It holds `output` open on descriptor 8, so that the run counts as alive whatever the worker does with its own.
+# The timer holds `output` open on descriptor 8, so that the run counts as alive whatever the worker
+# does with its own descriptors.
 (keep_watch) 8>&1 </dev/null >/dev/null 2>&1 &
 
 # The worker is in the foreground because a shell makes its background jobs ignore SIGINT.
@@ -122,5 +132,6 @@ fi
 if [ -n "$is_interrupted" ]; then status=interrupted; fi
 conclude "$status"
 has_surely_left_nothing || end_marked
-# This ends the deadline's timer, anything unmarked that the worker left in the group, and the supervisor itself.
+# This ends the deadline's timer, anything unmarked that the worker left in the group, and the
+# supervisor itself.
 kill -KILL "-$group"

@@ -1,3 +1,5 @@
+//! Tests runs on this machine with real processes, above all that none outlives its run.
+
 use std::{fs, path::Path, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -29,7 +31,8 @@ fn node_and_spec(script: &str) -> (tempfile::TempDir, Node, RunSpec) {
     (folder, node, spec)
 }
 
-async fn pid_in(path: &Path) -> i32 {
+/// Waits until the file holds a pid, and returns it.
+async fn wait_for_pid(path: &Path) -> i32 {
     loop {
         if let Some(pid) = fs::read_to_string(path)
             .ok()
@@ -42,7 +45,7 @@ async fn pid_in(path: &Path) -> i32 {
 }
 
 /// Waits until the process is gone, or is a zombie that the system has yet to reap.
-async fn death_of(pid: i32) {
+async fn wait_until_dead(pid: i32) {
     for _ in 0..1_000 {
         if !is_alive(pid) {
             return;
@@ -81,7 +84,7 @@ async fn the_deadline_ends_a_tree_that_ignores_sigterm_and_leaves_the_group() {
         })
         .await;
     assert_eq!(artifacts.exit, Exit::TimedOut);
-    death_of(pid_in(&folder.path().join("stray")).await).await;
+    wait_until_dead(wait_for_pid(&folder.path().join("stray")).await).await;
 }
 
 #[tokio::test]
@@ -89,7 +92,7 @@ async fn a_worker_that_exits_zero_when_cancelled_is_still_cancelled() {
     let (folder, node, spec) =
         node_and_spec("trap 'exit 0' TERM; echo $$ >worker; sleep 600 & wait");
     let artifacts = node.start(&spec);
-    pid_in(&folder.path().join("worker")).await;
+    wait_for_pid(&folder.path().join("worker")).await;
     node.cancel(RUN);
     assert_eq!(artifacts.await.exit, Exit::Cancelled);
 }
@@ -98,15 +101,15 @@ async fn a_worker_that_exits_zero_when_cancelled_is_still_cancelled() {
 async fn what_a_finished_worker_left_running_is_ended() {
     let (folder, node, spec) = node_and_spec("sleep 600 & echo $! >child");
     assert_eq!(node.start(&spec).await.exit, Exit::Code(0));
-    death_of(pid_in(&folder.path().join("child")).await).await;
+    wait_until_dead(wait_for_pid(&folder.path().join("child")).await).await;
 }
 
 #[tokio::test]
 async fn a_run_whose_supervisor_is_killed_is_lost_only_once_its_worker_is_dead() {
     let (folder, node, spec) = node_and_spec("exec >own.log 2>&1; echo $$ >worker; exec sleep 600");
     let artifacts = node.start(&spec);
-    let worker = pid_in(&folder.path().join("worker")).await;
-    let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
+    let worker = wait_for_pid(&folder.path().join("worker")).await;
+    let supervisor = wait_for_pid(&folder.path().join("runs/r1/pid")).await;
     kill_process(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
     assert_eq!(artifacts.await.exit, Exit::Lost);
     assert!(!is_alive(worker));
@@ -132,12 +135,12 @@ fn is_alive(pid: i32) -> bool {
 async fn a_detached_server_is_gone_when_its_run_ends_and_that_of_another_run_is_spared() {
     let (other_folder, other_node, other) = node_and_spec(&format!("{DETACHING}; exec sleep 600"));
     let other_artifacts = other_node.start(&other);
-    let other_server = pid_in(&other_folder.path().join("server")).await;
+    let other_server = wait_for_pid(&other_folder.path().join("server")).await;
 
     for afterwards in ["", "sleep 2"] {
         let (folder, node, spec) = node_and_spec(&format!("{DETACHING}\n{afterwards}"));
         assert_eq!(node.start(&spec).await.exit, Exit::Code(0));
-        assert!(!is_alive(pid_in(&folder.path().join("server")).await));
+        assert!(!is_alive(wait_for_pid(&folder.path().join("server")).await));
     }
 
     assert!(is_alive(other_server));
@@ -153,8 +156,8 @@ async fn without_a_mark_the_processes_of_a_killed_run_are_found_by_their_variabl
         perl -MPOSIX -e 'setsid; open STDOUT, ">", "server"; $| = 1; print "$$\n"; sleep 600' 2>/dev/null"#;
     let (folder, node, spec) = node_and_spec(script);
     let artifacts = node.start(&spec);
-    let server = pid_in(&folder.path().join("server")).await;
-    let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
+    let server = wait_for_pid(&folder.path().join("server")).await;
+    let supervisor = wait_for_pid(&folder.path().join("runs/r1/pid")).await;
     kill_process_group(Pid::from_raw(supervisor).unwrap(), Signal::KILL).unwrap();
     assert_eq!(artifacts.await.exit, Exit::Lost);
     assert!(!is_alive(server));
@@ -166,8 +169,8 @@ async fn a_worker_that_exits_zero_on_a_signal_to_all_is_interrupted() {
         let (folder, node, spec) =
             node_and_spec("trap 'exit 0' TERM HUP; echo $$ >worker; sleep 600 & wait");
         let artifacts = node.start(&spec);
-        pid_in(&folder.path().join("worker")).await;
-        let supervisor = pid_in(&folder.path().join("runs/r1/pid")).await;
+        wait_for_pid(&folder.path().join("worker")).await;
+        let supervisor = wait_for_pid(&folder.path().join("runs/r1/pid")).await;
         kill_process_group(Pid::from_raw(supervisor).unwrap(), signal).unwrap();
         assert_eq!(artifacts.await.exit, Exit::Interrupted);
     }
@@ -184,9 +187,9 @@ async fn a_worker_gets_one_sigterm_however_often_it_is_stopped() {
     let script = "trap 'echo $$ >>terms' TERM; echo $$ >worker; while :; do sleep 600 & wait; done";
     let (folder, node, spec) = node_and_spec(script);
     let artifacts = node.start(&spec);
-    let worker = pid_in(&folder.path().join("worker")).await;
+    let worker = wait_for_pid(&folder.path().join("worker")).await;
     node.cancel(RUN);
-    pid_in(&folder.path().join("terms")).await;
+    wait_for_pid(&folder.path().join("terms")).await;
     node.cancel(RUN);
     assert_eq!(artifacts.await.exit, Exit::Cancelled);
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();

@@ -8,40 +8,42 @@ use super::{Remote, link::Link, script};
 use crate::{
     clock, config,
     model::{Backoff, NodeContact, Reachability},
-    node::{Error, Node, Place, Signal},
+    node::{Backend, Error, Node, Signal},
 };
 
-const LONGEST_LOOK: Duration = Duration::from_secs(30);
+const CONTACT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a node is contacted. The cap is the usual interval, which also keeps a shared ssh
 /// connection warm.
 const CONTACT_BACKOFF: Backoff = Backoff::doubling(TimeDelta::seconds(1), TimeDelta::seconds(60));
 
 impl Node {
-    /// How the node stands now and, for a fleet, each worker that answers, by name. A node on this machine gives nothing.
+    /// Contacts the node, and returns its state and, for a fleet, that of each worker that answers,
+    /// by name. For a node on this machine the map is empty.
     pub async fn contact(&self, settings: &config::Node) -> BTreeMap<String, NodeContact> {
-        match &self.place {
-            Place::Remote(remote) => remote.contact(settings, &self.local.workspace).await,
-            Place::Local | Place::Pull => BTreeMap::new(),
+        match &self.backend {
+            Backend::Remote(remote) => remote.contact(settings, &self.local.workspace).await,
+            Backend::Local | Backend::Pull => BTreeMap::new(),
         }
     }
 
-    /// Signals how the node stands, for ever: soon after any trouble, and less often the longer it lasts.
+    /// Contacts the node for ever, and signals its state each time. It does so soon after any
+    /// trouble, and less often the longer the trouble lasts.
     pub async fn keep_contact(self, settings: config::Node) {
-        let Place::Remote(remote) = &self.place else {
+        let Backend::Remote(remote) = &self.backend else {
             return;
         };
         let mut failures: u32 = 0;
         loop {
-            let news = remote.link.news();
+            let changes = remote.link.changes();
             let found = self.contact(&settings).await;
-            let is_well = found
+            let is_ready = found
                 .get(&settings.name)
                 .is_some_and(|contact| contact.reach == Reachability::Ready);
             remote.signals.send(Signal::Contact {
                 node: settings.name.clone(),
                 found,
             });
-            failures = if is_well {
+            failures = if is_ready {
                 0
             } else {
                 failures.saturating_add(1)
@@ -49,8 +51,10 @@ impl Node {
             let pause = CONTACT_BACKOFF.duration(failures);
             let usual_pause = CONTACT_BACKOFF.duration(u32::MAX);
             tokio::select! {
-                () = news.within(if is_well { usual_pause } else { pause }) => {}
-                () = remote.link.doubts().notified(), if is_well => tokio::time::sleep(pause).await,
+                () = changes.wait(if is_ready { usual_pause } else { pause }) => {}
+                () = remote.link.call_failures().notified(), if is_ready => {
+                    tokio::time::sleep(pause).await;
+                }
             }
         }
     }
@@ -66,7 +70,7 @@ impl Remote {
             .command
             .as_ref()
             .map(|command| command.get_ref().words()[0].as_str());
-        // A relative path may lead somewhere only from a project's folder.
+        // A relative path may be valid only in a project's folder, so it is not checked.
         let program =
             program.filter(|program| !program.contains('/') || program.starts_with(['/', '~']));
         let directory = &settings.directory(None, workspace);
@@ -74,15 +78,17 @@ impl Remote {
         let reach = match &self.link {
             Link::Ssh { .. } => {
                 let script = |origin: &str| script::contact(origin, directory, program);
-                self.perform(script, directory, program.unwrap_or("sh"), LONGEST_LOOK)
+                self.run_script(script, directory, program.unwrap_or("sh"), CONTACT_TIMEOUT)
                     .await
                     .map(drop)
             }
-            Link::Nats { bus, .. } => bus
-                .roll_call(directory, program)
-                .await
-                .map(|workers| found = workers)
-                .map_err(Error::Unreachable),
+            Link::Nats { bus, .. } => match bus.discover_workers(directory, program).await {
+                Ok(workers) => {
+                    found = workers;
+                    Ok(())
+                }
+                Err(cause) => Err(Error::Unreachable(cause)),
+            },
         };
         let reach = match reach {
             Ok(()) => Reachability::Ready,

@@ -1,35 +1,37 @@
-//! Reads the answer of `link.sh`, whatever carries it.
+//! Parses the frames that `link.sh` answers with, over either transport.
 
 use std::time::Duration;
 
-use super::ssh;
-use crate::{
-    model::text::{excerpt, last_line},
-    node::{folder::LARGEST_OUTPUTS, nats},
-};
+use super::{nats, ssh};
+use crate::node::folder::LARGEST_OUTPUTS;
 
 /// Whatever comes before this line was printed by the login shell.
 const GREETING: &[u8] = b"autopilot";
-const LONGEST_LINE: usize = 64 << 10;
-/// A node says something each second.
-const LONGEST_SILENCE: Duration = Duration::from_secs(15);
-/// A node is silent until it has read its script, which may come over a line as slow as this.
-const SLOWEST_BYTES_A_SECOND: u64 = 50_000;
+const MAX_LINE_BYTES: usize = 64 << 10;
+/// A node sends something each second, so a silence this long means that the link has broken.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
+/// A node is silent until it has read its script, which may come over a connection as slow as this.
+const MIN_BYTES_PER_SECOND: u64 = 50_000;
 
-/// One script on its way, and the bytes that come back. Dropping it hangs up.
+/// One script that was sent, and the bytes that come back. Dropping it closes the call.
 pub enum Call {
     Ssh(Box<ssh::Call>),
     Nats(Box<nats::Call>),
 }
 
+/// One message from a node.
 pub enum Frame {
+    /// The run has been started.
     Started,
+    /// A part of the run's output, and where in the whole it belongs.
     Output { offset: u64, bytes: Vec<u8> },
+    /// A whole file, by its name in the run's folder.
     File { name: String, bytes: Vec<u8> },
+    /// The status with which the run or the command ended. It is the last frame.
     Exit(String),
 }
 
-/// Its errors say why the link broke, which proves nothing about the run.
+/// The frames of one call. An error says why the link broke, which proves nothing about the run.
 pub struct Frames {
     call: Call,
     buffer: Vec<u8>,
@@ -40,7 +42,7 @@ pub struct Frames {
 impl Frames {
     pub fn new(call: Call, script: &str) -> Self {
         let timeout =
-            LONGEST_SILENCE + Duration::from_secs(script.len() as u64 / SLOWEST_BYTES_A_SECOND);
+            SILENCE_TIMEOUT + Duration::from_secs(script.len() as u64 / MIN_BYTES_PER_SECOND);
         Self {
             call,
             buffer: Vec::new(),
@@ -49,13 +51,16 @@ impl Frames {
         }
     }
 
-    /// Hangs up. True if that proves that the script has not run, and never will.
-    pub fn recall(self) -> bool {
-        !self.is_greeted
-            && match self.call {
-                Call::Ssh(call) => call.recall(),
-                Call::Nats(call) => call.is_undelivered(),
-            }
+    /// Closes the call. Returns `true` if it is certain that the script has not run, and never
+    /// will.
+    pub fn abort(self) -> bool {
+        if self.is_greeted {
+            return false;
+        }
+        match self.call {
+            Call::Ssh(call) => call.abort(),
+            Call::Nats(call) => call.is_undelivered(),
+        }
     }
 
     pub fn is_greeted(&self) -> bool {
@@ -67,7 +72,7 @@ impl Frames {
         while !self.is_greeted {
             self.is_greeted = self.line().await? == GREETING;
         }
-        self.timeout = LONGEST_SILENCE;
+        self.timeout = SILENCE_TIMEOUT;
         Ok(())
     }
 
@@ -80,10 +85,13 @@ impl Frames {
                 "alive" => continue,
                 "started" => Frame::Started,
                 "exit" => Frame::Exit(rest.to_owned()),
-                "file" => self.body(rest).await.map(|(name, bytes)| Frame::File {
-                    name: name.to_owned(),
-                    bytes,
-                })?,
+                "file" => {
+                    let (name, bytes) = self.body(rest).await?;
+                    Frame::File {
+                        name: name.to_owned(),
+                        bytes,
+                    }
+                }
                 "output" => {
                     let (offset, bytes) = self.body(rest).await?;
                     Frame::Output {
@@ -96,14 +104,14 @@ impl Frames {
         }
     }
 
-    /// Reads the bytes that `SIZE REST` announces, and gives the rest with them.
+    /// Reads the bytes that a heading of the form `SIZE REST` announces, and returns `REST` with
+    /// them.
     async fn body<'a>(&mut self, heading: &'a str) -> Result<(&'a str, Vec<u8>), String> {
         let (size, rest) = heading.split_once(' ').ok_or_else(garbled)?;
-        let size = size
-            .parse()
-            .ok()
-            .filter(|&size| size as u64 <= LARGEST_OUTPUTS)
-            .ok_or_else(garbled)?;
+        let size: usize = size.parse().map_err(|_| garbled())?;
+        if size as u64 > LARGEST_OUTPUTS {
+            return Err(garbled());
+        }
         while self.buffer.len() < size {
             self.receive().await?;
         }
@@ -114,7 +122,7 @@ impl Frames {
         loop {
             match memchr::memchr(b'\n', &self.buffer) {
                 Some(end) => return Ok(self.take(end + 1)[..end].to_vec()),
-                None if self.buffer.len() > LONGEST_LINE => return Err(garbled()),
+                None if self.buffer.len() > MAX_LINE_BYTES => return Err(garbled()),
                 None => self.receive().await?,
             }
         }
@@ -145,11 +153,7 @@ impl Frames {
     }
 }
 
+/// The error for an answer that does not follow the protocol.
 pub fn garbled() -> String {
     "its answer makes no sense; does something else print to the same stream?".into()
-}
-
-/// What a program that has ended last complained of.
-pub fn last_words(stderr: &[u8]) -> Option<String> {
-    last_line(&String::from_utf8_lossy(stderr)).map(|line| excerpt(line, 200))
 }

@@ -1,4 +1,4 @@
-//! A route in use: all that differs between ssh and NATS.
+//! A route that is in use. It hides all that differs between ssh and NATS.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,14 +6,15 @@ use tokio::sync::{Notify, watch};
 
 use super::{
     frames::{Call, Frames},
+    nats::Bus,
     route::Route,
     ssh::Host,
 };
-use crate::{model::RunId, node::nats::Bus};
+use crate::model::RunId;
 
 #[derive(Debug)]
 pub enum Link {
-    Ssh { host: Host, doubts: Notify },
+    Ssh { host: Host, call_failures: Notify },
     Nats { bus: Arc<Bus>, worker: String },
 }
 
@@ -22,7 +23,7 @@ impl Link {
         match route.clone() {
             Route::Ssh(host) => Self::Ssh {
                 host,
-                doubts: Notify::new(),
+                call_failures: Notify::new(),
             },
             Route::Nats {
                 server,
@@ -35,7 +36,8 @@ impl Link {
         }
     }
 
-    /// An error proves that the script was not sent. The user's `SendEnv` may send the withheld `secrets`.
+    /// Sends a script. An error proves that it was not sent. The withheld `secrets` are given to
+    /// ssh, so that the user's `SendEnv` can pass them on.
     pub async fn call(&self, script: String, secrets: &[String]) -> Result<Frames, String> {
         let call = match self {
             Self::Ssh { host, .. } => Call::Ssh(host.call(&script, secrets)?.into()),
@@ -44,47 +46,48 @@ impl Link {
         Ok(Frames::new(call, &script))
     }
 
-    /// Waits until the node asks for a run, where it has a queue. True if the run has waited in one.
-    pub async fn await_turn(&self, origin: &str, run: RunId) -> Result<bool, String> {
+    /// Whether a run waits in a queue until its node asks for it.
+    pub fn has_queue(&self) -> bool {
+        matches!(self, Self::Nats { .. })
+    }
+
+    /// Waits until the node asks for the run. Without a queue it returns at once.
+    pub async fn await_turn(&self, origin: &str, run: RunId) -> Result<(), String> {
         match self {
-            Self::Ssh { .. } => Ok(false),
-            Self::Nats { bus, worker } => bus
-                .queue(worker, &format!("{origin}-{run}"))
-                .await
-                .map(|()| true),
+            Self::Ssh { .. } => Ok(()),
+            Self::Nats { bus, worker } => bus.queue(worker, &format!("{origin}-{run}")).await,
         }
     }
 
-    /// Begins to listen for a reason to try again early: a worker or the connection has come or gone.
-    pub fn news(&self) -> News {
-        News(if let Self::Nats { bus, .. } = self {
-            Some(bus.news.subscribe())
-        } else {
-            None
-        })
-    }
-
-    /// Notified when a call has failed, so that whoever keeps contact looks again soon.
-    pub fn doubts(&self) -> &Notify {
+    /// Begins to listen for a reason to try again early: a worker or the connection has come or
+    /// gone.
+    pub fn changes(&self) -> LinkChanges {
         match self {
-            Self::Ssh { doubts, .. } => doubts,
-            Self::Nats { bus, .. } => &bus.doubts,
+            Self::Ssh { .. } => LinkChanges(None),
+            Self::Nats { bus, .. } => LinkChanges(Some(bus.changes.subscribe())),
         }
     }
 
-    pub fn doubt(&self) {
-        self.doubts().notify_one();
+    /// Notified when a call has failed, so that the node is contacted again soon.
+    pub fn call_failures(&self) -> &Notify {
+        match self {
+            Self::Ssh { call_failures, .. } => call_failures,
+            Self::Nats { bus, .. } => &bus.call_failures,
+        }
     }
 }
 
-pub struct News(Option<watch::Receiver<()>>);
+/// A subscription to a link's changes. An ssh link reports none.
+pub struct LinkChanges(Option<watch::Receiver<()>>);
 
-impl News {
-    /// Waits for news, or for `longest` at most.
-    pub async fn within(self, longest: Duration) {
+impl LinkChanges {
+    /// Waits for a change, or until the timeout.
+    pub async fn wait(self, timeout: Duration) {
         match self.0 {
-            Some(mut news) => drop(tokio::time::timeout(longest, news.changed()).await),
-            None => tokio::time::sleep(longest).await,
+            Some(mut changes) => {
+                let _ = tokio::time::timeout(timeout, changes.changed()).await;
+            }
+            None => tokio::time::sleep(timeout).await,
         }
     }
 }

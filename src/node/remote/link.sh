@@ -1,10 +1,14 @@
 #!/bin/sh
-# What another machine is sent on standard input, before calls to these functions. It needs only a POSIX shell.
+# The functions that another machine is sent on standard input, followed by calls to them. They need
+# only a POSIX shell.
 #
-# It answers in frames: a line, and after `output` and `file` as many bytes as the line says.
-# Liveness is told by two named pipes, which the system closes and no reused pid can fake. The supervisor holds
-# FOLDER.lock open, and the run's whole tree holds FOLDER.tree. They and the supervisor's script, FOLDER.sh, lie beside
-# the run's folder, since the worker may replace anything in it.
+# The answer comes in frames. Each is a line, and after `output` and `file` as many bytes as the
+# line says.
+#
+# Two named pipes tell whether a run is alive, because the system closes them and no reused pid can
+# fake them. The supervisor holds FOLDER.lock open, and the run's whole tree holds FOLDER.tree. They
+# and the supervisor's script, FOLDER.sh, lie beside the run's folder, since the worker may replace
+# anything in it.
 
 # shellcheck disable=SC2154 # The limits, `added_path`, `origin` and `run` are set by the sender.
 root=$HOME/.autopilot/runs/$origin
@@ -13,8 +17,10 @@ export PATH="$PATH:$added_path"
 cd || exit
 printf '\nautopilot\n'
 
+# private FOLDER...: makes folders that only this user can read.
 private() { (umask 077 && exec mkdir -p "$@") || exit; }
 
+# Succeeds if the run has been neither started nor fenced off.
 is_new() { [ ! -e "$folder/pid" ] && [ ! -e "$folder.lock" ]; }
 
 # Takes the lock that lets a run start once, so that a run which has not begun by now never will.
@@ -25,9 +31,11 @@ fence() {
     [ -e "$folder/pid" ] || { echo "cannot write to $folder" >&2 && exit 1; }
 }
 
+# refuse CAUSE: records that the run could not be started.
 refuse() { fence && [ ! -s "$folder/pid" ] && echo "refused $1" >"$folder/exit"; }
 
-# launch SECONDS PROGRAM [ARGUMENT...], in a subshell. macOS has no setsid, but its shell has job control.
+# launch SECONDS PROGRAM [ARGUMENT...]: starts the supervisor in a process group of its own. Call it
+# in a subshell. macOS has no setsid, but its shell has job control.
 launch() {
     mkfifo "$folder.lock" "$folder.tree" || return
     exec 8<>"$folder.lock" 9<>"$folder.tree" >>"$folder/output" 2>/dev/null
@@ -40,7 +48,8 @@ launch() {
     fi
 }
 
-# released PIPE [REASON]: waits until no one holds a pipe. Given a reason, it stops the run if that takes any time.
+# released PIPE [REASON]: waits until no one holds a pipe. Given a reason, it stops the run if that
+# takes any time.
 released() {
     [ -p "$folder.$1" ] || return
     if [ -n "$2" ]; then
@@ -51,6 +60,8 @@ released() {
     [ -z "$2" ] || kill "$!" 2>/dev/null
 }
 
+# events [REASON]: prints `tick` each second, and `over` once the run and all its processes have
+# ended. Given a reason, it stops the run.
 events() {
     (while sleep 1 && echo tick; do :; done) 2>/dev/null &
     [ -p "$folder.lock" ] || fence
@@ -65,15 +76,17 @@ events() {
 
 is_regular() { [ -f "$1" ] && [ ! -h "$1" ]; }
 
+# measure FILE: sets `size`, which is 0 for anything but a regular file.
 measure() {
     size=0
     if is_regular "$1" && [ -s "$1" ]; then size=$(($(wc -c <"$1"))); fi
 }
 
-# bytes FILE OFFSET COUNT: exactly that many, even if the file has just been cut short.
+# bytes FILE OFFSET COUNT: prints exactly that many bytes, even if the file has just been cut short.
 bytes() { [ "$3" -eq 0 ] || { tail -c "+$(($2 + 1))" "$1"; cat /dev/zero; } 2>/dev/null | head -c "$3"; }
 
-# send_file NAME MOST
+# send_file NAME LIMIT: sends up to that many bytes of a file. It fails for anything but a regular
+# file.
 send_file() {
     is_regular "$1" || return
     measure "$1"
@@ -82,7 +95,8 @@ send_file() {
     bytes "$1" 0 "$size"
 }
 
-# send_part FILE START END: what is new of a part of the output, which spans those offsets.
+# send_part FILE START END: sends what is new in the file that holds the output between those
+# offsets.
 send_part() {
     [ "$offset" -ge "$2" ] || offset=$2
     [ "$offset" -lt "$3" ] || return
@@ -91,6 +105,7 @@ send_part() {
     offset=$3
 }
 
+# Sets `cut` to the offset at which the file `output` begins.
 find_cut() {
     cut=0
     if is_regular cut && [ -s cut ]; then read -r cut <./cut; fi
@@ -98,6 +113,7 @@ find_cut() {
     case $cut in '' | 0?* | *[!0-9]*) cut=0 ;; esac
 }
 
+# Sends the output from `offset` on, and the run's progress.
 send_news() {
     find_cut
     measure output
@@ -109,14 +125,15 @@ send_news() {
         send_part earlier "$((cut - size))" "$cut"
     fi
     send_part output "$cut" "$end"
-    # What was sent while the output was being cut is sent again, and replaces it. The file is emptied well before
-    # `cut` says so.
+    # What was sent while the output was being cut is sent again, and replaces it. The file is
+    # emptied well before `cut` says so.
     measure output
     find_cut
     if [ "$cut" != "$last_cut" ] || [ "$((cut + size))" -lt "$end" ]; then offset=$from; fi
     send_file progress "$largest_note"
 }
 
+# Sends the files that are named on standard input, and only the names of those over the limits.
 send_outputs() {
     room=$largest_outputs count=0 refused=0
     while IFS= read -r name; do
@@ -131,6 +148,7 @@ send_outputs() {
     done
 }
 
+# Sends what a run that has ended left behind, and last its status.
 send_end() {
     # One byte too many, or one that is not JSON, lets the reader see that the result is bad.
     send_file result.json "$((largest_result + 1))" || { { [ -e result.json ] || [ -h result.json ]; } && printf 'file 1 result.json\n?'; }
@@ -163,7 +181,8 @@ follow() {
     done
 }
 
-# perform SECONDS PROGRAM [ARGUMENT...]: runs a short command on `input` in the folder, which is then removed.
+# perform SECONDS PROGRAM [ARGUMENT...]: runs a short command on `input` in the folder, which is
+# then removed.
 perform() {
     seconds=$1
     shift

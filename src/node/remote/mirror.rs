@@ -1,4 +1,5 @@
-//! Copies what another machine reports of a run into the run's folder here, and takes nothing else from it.
+//! Copies what another machine reports of a run into the run's folder here, and takes nothing else
+//! from it.
 
 use std::{fs, io};
 
@@ -11,9 +12,11 @@ use crate::{
     },
 };
 
+/// Applies the frames of one call, and enforces the limits on outputs, since the other machine is
+/// not trusted to.
 pub struct Mirror<'a> {
     folder: &'a Folder,
-    outputs: usize,
+    output_count: usize,
     output_bytes: u64,
     refused: Vec<String>,
 }
@@ -24,22 +27,23 @@ impl<'a> Mirror<'a> {
         let _ = fs::create_dir_all(folder.path());
         Self {
             folder,
-            outputs: 0,
+            output_count: 0,
             output_bytes: 0,
             refused: Vec::new(),
         }
     }
 
-    /// Gives the artifacts with the last frame.
+    /// Writes one frame to the folder. For the last frame it returns the run's artifacts.
     pub fn apply(&mut self, frame: Frame) -> io::Result<Option<RunArtifacts>> {
         let folder = self.folder;
         match frame {
             Frame::Started => folder.write("acknowledged", b"")?,
             Frame::Output { offset, bytes } => folder.append_output(offset, &bytes)?,
-            Frame::File { name, bytes } => self.keep(&name, &bytes)?,
+            Frame::File { name, bytes } => self.save_file(&name, &bytes)?,
             Frame::Exit(status) => {
                 let status = match status.as_str() {
-                    // A folder that was there and is gone has been deleted, which says nothing of what the run did.
+                    // A folder that was there and is gone has been deleted, which says nothing of
+                    // what the run did.
                     "absent" if folder.file("acknowledged").exists() => "lost",
                     "absent" => "never",
                     status => status,
@@ -54,7 +58,7 @@ impl<'a> Mirror<'a> {
         Ok(None)
     }
 
-    fn keep(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
+    fn save_file(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
         match name {
             // A reader must never find it half written.
             "progress" => {
@@ -64,10 +68,11 @@ impl<'a> Mirror<'a> {
             "facts" | "result.json" => self.folder.write(name, bytes),
             _ => {
                 let total = self.output_bytes + bytes.len() as u64;
-                let fits = self.outputs < MOST_OUTPUTS && total <= LARGEST_OUTPUTS;
+                let fits = self.output_count < MOST_OUTPUTS && total <= LARGEST_OUTPUTS;
                 // A name that this file system can't hold must not keep the run from ending.
                 if fits && name.starts_with("outputs/") && self.folder.write(name, bytes).is_ok() {
-                    (self.outputs, self.output_bytes) = (self.outputs + 1, total);
+                    self.output_count += 1;
+                    self.output_bytes = total;
                     return Ok(());
                 }
                 self.refuse(name.split_once('/').map_or(name, |(_, name)| name))
@@ -75,7 +80,8 @@ impl<'a> Mirror<'a> {
         }
     }
 
-    /// The other machine names what it leaves out itself as an empty file under `refused/`.
+    /// Records an output that was left out. The other machine reports those that it left out itself
+    /// as empty files under `refused/`.
     fn refuse(&mut self, name: &str) -> io::Result<()> {
         if self.refused.len() == MOST_OUTPUTS {
             return Ok(());

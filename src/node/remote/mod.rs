@@ -1,21 +1,23 @@
-//! The life of a run on another machine, which is the same over ssh and over NATS.
+//! Starts, watches and stops runs on another machine, in the same way over ssh and over NATS.
 //!
-//! The script that starts a run is sent once. After any break the node is only asked how the run stands, for as long as
-//! it takes, and a run that it has not begun is fenced off before it is called absent.
+//! The script that starts a run is sent only once. After any break the node is only asked for the
+//! run's state, for as long as that takes. A run that the node has not begun is fenced off, so that
+//! it never will, before it is reported as absent.
 
 mod contact;
-pub mod frames;
+mod exec;
+mod frames;
 mod link;
 mod mirror;
+pub mod nats;
 pub mod route;
-pub mod script;
+mod script;
 mod ssh;
+mod stderr;
 
 use std::{
     fs, io,
-    os::unix::process::ExitStatusExt,
     path::PathBuf,
-    process::{ExitStatus, Output},
     time::{Duration, Instant},
 };
 
@@ -23,16 +25,15 @@ use chrono::TimeDelta;
 use tokio::sync::{oneshot, watch};
 
 use self::{
-    frames::{Frame, Frames, garbled},
+    frames::{Frame, Frames},
     link::Link,
     mirror::Mirror,
     route::Route,
 };
-use super::{Error, Folder, RunSpec, Signal, Signals, origin::origin};
+use super::{Folder, RunSpec, Signal, Signals, origin::origin};
 use crate::{
     clock,
     model::{Backoff, Exit, RunArtifacts, RunId},
-    process,
 };
 
 const RECONNECT_BACKOFF: Backoff =
@@ -40,6 +41,7 @@ const RECONNECT_BACKOFF: Backoff =
 /// A link that breaks after this long was sound, so the backoff starts again.
 const STABLE_AFTER: Duration = Duration::from_secs(15);
 
+/// A node on another machine.
 #[derive(Debug)]
 pub struct Remote {
     pub name: String,
@@ -49,6 +51,13 @@ pub struct Remote {
     pub signals: Signals,
     /// Changes when a run has been told to stop.
     stops: watch::Sender<()>,
+}
+
+/// How a call that followed a run ended, if its link did not break.
+enum Relayed {
+    Ended(RunArtifacts),
+    /// The run has been told to stop since the call began. Passing that on takes a new call.
+    StopRequested,
 }
 
 impl Remote {
@@ -63,8 +72,10 @@ impl Remote {
         }
     }
 
+    /// Starts a run, unless it has been started before, and waits for its end.
     pub async fn start(&self, spec: RunSpec) -> RunArtifacts {
-        let (run, folder) = (spec.run, Folder::of(&self.runs, spec.run));
+        let run = spec.run;
+        let folder = Folder::of(&self.runs, run);
         let never_started = || folder.artifacts(Exit::NeverStarted, clock::now());
         let (origin, script) = match self.prepare(&folder, &spec) {
             Ok(prepared) => prepared,
@@ -73,26 +84,40 @@ impl Remote {
             }
             Err(error) => return folder.not_started(&error),
         };
-        let called = match self.link.await_turn(&origin, run).await {
-            Ok(true) if !self.passes_the_gate(run).await => return never_started(),
-            Ok(_) => self.link.call(script, &spec.secrets).await,
-            Err(cause) => Err(cause),
+        if let Err(cause) = self.link.await_turn(&origin, run).await {
+            self.report_failure(cause);
+            return never_started();
+        }
+        // The task may have died while the run was queued.
+        if self.link.has_queue() {
+            let is_permitted = self.ask_permission(run).await;
+            if !is_permitted {
+                return never_started();
+            }
+        }
+        let mut frames = match self.link.call(script, &spec.secrets).await {
+            Ok(frames) => frames,
+            Err(cause) => {
+                self.report_failure(cause);
+                return never_started();
+            }
         };
-        let undelivered = match called {
-            Err(cause) => Some(cause),
-            Ok(mut frames) => match self.relay(&mut frames, run, false).await {
-                Ok(Some(artifacts)) => return artifacts,
-                Ok(None) => None,
-                Err(cause) => frames.recall().then_some(cause),
-            },
-        };
-        let Some(cause) = undelivered else {
-            return self.watch(run).await;
-        };
-        self.lose(cause);
-        never_started()
+        match self.relay(&mut frames, run, false).await {
+            Ok(Relayed::Ended(artifacts)) => return artifacts,
+            Ok(Relayed::StopRequested) => drop(frames),
+            Err(cause) => {
+                let never_ran = frames.abort();
+                if never_ran {
+                    self.report_failure(cause);
+                    return never_started();
+                }
+            }
+        }
+        self.watch(run).await
     }
 
+    /// Makes the run's folder here. Returns this workspace's origin and the script that starts the
+    /// run.
     fn prepare(&self, folder: &Folder, spec: &RunSpec) -> io::Result<(String, String)> {
         let origin = origin(&self.runs)?;
         let script = script::launch(&origin, spec)?;
@@ -101,56 +126,63 @@ impl Remote {
         Ok((origin, script))
     }
 
-    async fn passes_the_gate(&self, run: RunId) -> bool {
+    /// Asks the daemon whether a run that was queued may still start.
+    async fn ask_permission(&self, run: RunId) -> bool {
         let (permit, permitted) = oneshot::channel();
         self.signals.send(Signal::Asks(run, permit));
         permitted.await.is_ok()
     }
 
+    /// Follows a run until it ends, and calls again after each break of the link.
     pub async fn watch(&self, run: RunId) -> RunArtifacts {
         let folder = Folder::of(&self.runs, run);
         let mut failures: u32 = 0;
         loop {
-            let (is_stopping, news) = (folder.stopped().is_some(), self.link.news());
-            let called = match origin(&self.runs) {
-                Ok(origin) => {
-                    self.link
-                        .call(
-                            script::follow(&origin, run, folder.output_length(), is_stopping),
-                            &[],
-                        )
-                        .await
-                }
-                Err(error) => Err(error.to_string()),
-            };
+            let is_stopping = folder.stopped().is_some();
+            let changes = self.link.changes();
+            let called = self.call_to_follow(&folder, run, is_stopping).await;
             let began = Instant::now();
             let cause = match called {
                 Err(cause) => cause,
                 Ok(mut frames) => match self.relay(&mut frames, run, is_stopping).await {
-                    Ok(Some(artifacts)) => return artifacts,
-                    Ok(None) => continue,
+                    Ok(Relayed::Ended(artifacts)) => return artifacts,
+                    Ok(Relayed::StopRequested) => continue,
                     Err(_) if frames.is_greeted() && began.elapsed() > STABLE_AFTER => {
-                        // The break of a link that has served for a while is only trouble if the next call fails.
+                        // The break of a link that has served for a while is only trouble if the
+                        // next call fails.
                         failures = 0;
                         continue;
                     }
                     Err(cause) => cause,
                 },
             };
-            self.lose(cause);
-            news.within(RECONNECT_BACKOFF.duration(failures)).await;
+            self.report_failure(cause);
+            changes.wait(RECONNECT_BACKOFF.duration(failures)).await;
             failures = failures.saturating_add(1);
         }
     }
 
-    /// Mirrors a run until its end. Gives nothing if the run has since been told to stop, which takes a new call.
+    async fn call_to_follow(
+        &self,
+        folder: &Folder,
+        run: RunId,
+        is_stopping: bool,
+    ) -> Result<Frames, String> {
+        let origin = origin(&self.runs).map_err(|error| error.to_string())?;
+        let script = script::follow(&origin, run, folder.output_length(), is_stopping);
+        self.link.call(script, &[]).await
+    }
+
+    /// Mirrors a run's frames into its folder. `is_stopping` says that the call has already told
+    /// the run to stop.
     async fn relay(
         &self,
         frames: &mut Frames,
         run: RunId,
         is_stopping: bool,
-    ) -> Result<Option<RunArtifacts>, String> {
-        let (folder, mut stops) = (Folder::of(&self.runs, run), self.stops.subscribe());
+    ) -> Result<Relayed, String> {
+        let folder = Folder::of(&self.runs, run);
+        let mut stops = self.stops.subscribe();
         let told_to_stop = async {
             while folder.stopped().is_none() {
                 let _ = stops.changed().await;
@@ -166,22 +198,23 @@ impl Remote {
                 let unwritable =
                     |error| format!("cannot write to {}: {error}", folder.path().display());
                 if let Some(artifacts) = mirror.apply(frame).map_err(unwritable)? {
-                    return Ok(Some(artifacts));
+                    return Ok(Relayed::Ended(artifacts));
                 }
             }
         };
         tokio::select! {
             ended = mirror => ended,
-            () = told_to_stop, if !is_stopping => Ok(None),
+            () = told_to_stop, if !is_stopping => Ok(Relayed::StopRequested),
         }
     }
 
-    /// The watcher passes this on, now or when the node can next be reached.
+    /// Records that the run is to stop. Its watcher passes that on, now or when the node can next
+    /// be reached.
     pub fn cancel(&self, run: RunId) {
         let folder = Folder::of(&self.runs, run);
-        if let Err(error) =
-            fs::create_dir_all(folder.path()).and_then(|()| folder.write("stopped", b"cancelled"))
-        {
+        let recorded =
+            fs::create_dir_all(folder.path()).and_then(|()| folder.write("stopped", b"cancelled"));
+        if let Err(error) = recorded {
             tracing::warn!(
                 "cannot stop the run in {}: {error}",
                 folder.path().display()
@@ -190,72 +223,12 @@ impl Remote {
         self.stops.send_replace(());
     }
 
-    fn lose(&self, cause: String) {
+    /// Tells the daemon that a call has failed, and has the node contacted again soon.
+    fn report_failure(&self, cause: String) {
         self.signals.send(Signal::Lost {
             node: self.name.clone(),
             cause,
         });
-        self.link.doubt();
-    }
-
-    pub async fn exec(
-        &self,
-        words: &[String],
-        directory: &str,
-        input: &[u8],
-        timeout: Duration,
-    ) -> Result<Output, Error> {
-        let program = words.first().map_or("", String::as_str);
-        let script = |origin: &str| script::exec(origin, words, directory, input, timeout);
-        self.perform(script, directory, program, timeout).await
-    }
-
-    /// Sends a script that ends in an exit status. The timeout begins once the node has been reached.
-    pub async fn perform(
-        &self,
-        script: impl FnOnce(&str) -> String,
-        directory: &str,
-        program: &str,
-        timeout: Duration,
-    ) -> Result<Output, Error> {
-        let origin = origin(&self.runs).map_err(|error| Error::Unreachable(error.to_string()))?;
-        let mut frames = self
-            .link
-            .call(script(&origin), &[])
-            .await
-            .map_err(Error::Unreachable)?;
-        frames.greeting().await.map_err(Error::Unreachable)?;
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let answer = async {
-            loop {
-                match frames.next().await? {
-                    Frame::File { name, bytes } if name == "stdout" => stdout = bytes,
-                    Frame::File { bytes, .. } => stderr = bytes,
-                    Frame::Exit(status) => return Ok(status),
-                    Frame::Started | Frame::Output { .. } => return Err(garbled()),
-                }
-            }
-        };
-        let timed_out = |_| process::Error::TimedOut {
-            program: program.to_owned(),
-            timeout,
-        };
-        match tokio::time::timeout(timeout, answer)
-            .await
-            .map_err(timed_out)?
-            .map_err(Error::Unreachable)?
-            .as_str()
-        {
-            "no-folder" => Err(Error::NoFolder(directory.to_owned())),
-            "no-program" => Err(process::Error::NotFound(program.to_owned()).into()),
-            code => {
-                let code: u8 = code.parse().map_err(|_| Error::Unreachable(garbled()))?;
-                Ok(Output {
-                    status: ExitStatus::from_raw(i32::from(code) << 8),
-                    stdout,
-                    stderr,
-                })
-            }
-        }
+        self.link.call_failures().notify_one();
     }
 }

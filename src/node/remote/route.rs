@@ -1,4 +1,4 @@
-//! The way to another machine, as it is written down.
+//! Describes how another machine is reached, in a form that can be stored.
 
 use std::{io, path::Path};
 
@@ -10,11 +10,12 @@ use crate::{
     node::Folder,
 };
 
-/// It is kept with each run, so that the run can be found again whatever has become of the config.
+/// How a node is reached. It is stored with each run, so that the run can be found again whatever
+/// has become of the config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Route {
     Ssh(Host),
-    /// Without a worker's id, it leads to the fleet as a whole.
+    /// A worker of a fleet. If `worker` is empty, the route leads to the fleet as a whole.
     Nats {
         server: Server,
         fleet: String,
@@ -23,6 +24,7 @@ pub enum Route {
 }
 
 impl Route {
+    /// The route to a configured node, or `None` for one on this machine.
     pub fn of(node: &config::Node, workspace: &Path) -> Option<Self> {
         match node.kind {
             NodeKind::Local | NodeKind::Pull => None,
@@ -50,16 +52,18 @@ impl Route {
         }
     }
 
+    /// The route that was stored with a run, if it ran on another machine.
     pub fn recorded(folder: &Folder) -> Option<Self> {
-        serde_json::from_str(&folder.note("route")?).ok()
+        serde_json::from_str(&folder.read_text("route")?).ok()
     }
 
     pub fn record(&self, folder: &Folder) -> io::Result<()> {
         folder.write("route", &serde_json::to_vec(self)?)
     }
 
-    /// Whether the other leads to the same machine, though perhaps with other options or credentials.
-    pub fn meets(&self, other: &Self) -> bool {
+    /// Whether the other leads to the same machine, though perhaps with other options or
+    /// credentials.
+    pub fn leads_to_same_machine(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Ssh(host), Self::Ssh(other)) => host.name == other.name,
             (Self::Nats { worker, .. }, Self::Nats { worker: other, .. }) => worker == other,

@@ -1,7 +1,9 @@
-//! Writes what another machine's shell reads on its standard input: `link.sh`, then calls to it.
+//! Builds the scripts that another machine's shell reads on its standard input: `link.sh`, then
+//! calls to it.
 //!
-//! Files are spelled out for `printf` with every character that a shell knows in octal, and words are quoted. The whole
-//! is one compound command, so a script that is cut short on its way does nothing at all.
+//! Files are spelled out for `printf` with every character that a shell knows in octal, and words
+//! are quoted. The whole is one compound command, so a script that is cut short on its way does
+//! nothing at all.
 
 use std::{io, sync::LazyLock, time::Duration};
 
@@ -9,7 +11,7 @@ use crate::{
     model::{RunId, text::shell_quoted},
     node::{
         RUN_DIR, RunSpec, SUPERVISOR,
-        files::inside,
+        files::checked_name,
         folder::{LARGEST_NOTE, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS},
         output::KEPT_OUTPUT,
     },
@@ -18,7 +20,8 @@ use crate::{
 
 static LINK: LazyLock<String> = LazyLock::new(|| shortened(include_str!("link.sh")));
 static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISOR));
-/// Neither a command over ssh nor a service gets the `PATH` of a login, so programs are looked for here too.
+/// Neither a command over ssh nor a service gets the `PATH` of a login, so programs are looked for
+/// here too.
 pub const ADDED_PATH: [&str; 3] = ["~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
 /// Where `printf` is not built into the shell, its argument must stay within the system's limit.
 const BYTES_IN_A_PRINTF: usize = 16 << 10;
@@ -27,28 +30,26 @@ const BYTES_IN_A_PRINTF: usize = 16 << 10;
 pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
     let mut files = vec![("prompt", spec.prompt.as_bytes())];
     for (name, contents) in &spec.files {
-        files.push((inside(name)?, contents));
+        files.push((checked_name(name)?, contents));
     }
     let subfolders = files
         .iter()
         .filter_map(|(name, _)| Some(name.rsplit_once('/')?.0))
         .chain(["outputs"]);
-    let subfolders = words(subfolders.map(in_folder));
-    let writes = files
-        .iter()
-        .map(|(name, contents)| write(&in_folder(name), contents));
-    let writes: String = writes
-        .chain([write("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes())])
-        .map(|it| it + " &&\n")
-        .collect();
-    let variables = words(
+    let subfolders = joined(subfolders.map(in_folder));
+    let mut writes = String::new();
+    for (name, contents) in &files {
+        writes += &write_command(&in_folder(name), contents);
+        writes += " &&\n";
+    }
+    writes += &write_command("\"$folder.sh\"", SHORT_SUPERVISOR.as_bytes());
+    writes += " &&\n";
+    let variables = joined(
         spec.variables()
-            .map(|(name, value)| placed(&format!("{name}={value}"))),
+            .map(|(name, value)| quoted_with_run_dir(&format!("{name}={value}"))),
     );
-    let (directory, command) = (
-        word(&spec.directory),
-        words(spec.command.iter().map(|text| word(text))),
-    );
+    let directory = quoted_path(&spec.directory);
+    let command = joined(spec.command.iter().map(|word| quoted_path(word)));
     let no_folder = shell_quoted(&crate::node::Error::NoFolder(spec.directory.clone()).to_string());
     let calls = format!(
         "if is_new; then
@@ -61,7 +62,7 @@ pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
         follow 0",
         seconds(spec.timeout)
     );
-    Ok(whole_with_secrets(
+    Ok(full_script_with_secrets(
         origin,
         &spec.run.to_string(),
         &calls,
@@ -69,15 +70,18 @@ pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
     ))
 }
 
-/// Reports on a run from `offset` in its output. One that has not begun is fenced off, so that it never will.
+/// Reports on a run from `offset` in its output, and with `cancel` stops it. A run that has not
+/// begun is fenced off, so that it never will.
 pub fn follow(origin: &str, run: RunId, offset: u64, cancel: bool) -> String {
-    whole(
+    let reason = if cancel { "cancelled" } else { "" };
+    full_script(
         origin,
         &run.to_string(),
-        &format!("follow {offset} {}", if cancel { "cancelled" } else { "" }),
+        &format!("follow {offset} {reason}"),
     )
 }
 
+/// Runs a short command, and reports its output and its status.
 pub fn exec(
     origin: &str,
     command: &[String],
@@ -87,36 +91,33 @@ pub fn exec(
 ) -> String {
     let program = command
         .first()
-        .map(|program| word(program))
+        .map(|program| quoted_path(program))
         .unwrap_or_default();
     let calls = format!(
         "enter {} {program}; private \"$folder\"; {} && perform {} {}",
-        word(directory),
-        write(&in_folder("input"), input),
+        quoted_path(directory),
+        write_command(&in_folder("input"), input),
         seconds(timeout) + 1,
-        words(command.iter().map(|text| word(text)))
+        joined(command.iter().map(|text| quoted_path(text)))
     );
-    whole(origin, "command-$$", &calls)
+    full_script(origin, "command-$$", &calls)
 }
 
-/// Sees that runs could start there, and clears away old ones.
+/// Checks that runs could start on the machine, and deletes the folders of old ones.
 pub fn contact(origin: &str, directory: &str, program: Option<&str>) -> String {
-    let program = program.map(word).unwrap_or_default();
-    whole(
-        origin,
-        "",
-        &format!(
-            "private \"$root\"; tidy; enter {} {program}; echo exit 0",
-            word(directory)
-        ),
-    )
+    let program = program.map(quoted_path).unwrap_or_default();
+    let directory = quoted_path(directory);
+    let calls = format!("private \"$root\"; tidy; enter {directory} {program}; echo exit 0");
+    full_script(origin, "", &calls)
 }
 
+/// Deletes the folders of old runs.
 pub fn tidy() -> String {
-    whole("", "", "tidy")
+    full_script("", "", "tidy")
 }
 
-/// Some shells read a pipe one byte at a time, so every byte left out is time saved.
+/// Removes comments, indentation and blank lines. Some shells read a pipe one byte at a time, so
+/// every byte left out is time saved.
 fn shortened(script: &str) -> String {
     let lines = script
         .lines()
@@ -125,12 +126,13 @@ fn shortened(script: &str) -> String {
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
-fn whole(origin: &str, run: &str, calls: &str) -> String {
-    whole_with_secrets(origin, run, calls, &[])
+fn full_script(origin: &str, run: &str, calls: &str) -> String {
+    full_script_with_secrets(origin, run, calls, &[])
 }
 
-/// A worker that was started from the daemon's shell has the daemon's secrets, so they are withheld there too.
-fn whole_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) -> String {
+/// Wraps `calls` with `link.sh` and the variables that it needs. A worker that was started from the
+/// daemon's shell has the daemon's secrets, so all but `secrets` are unset there too.
+fn full_script_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) -> String {
     let withheld = environment::withheld()
         .into_iter()
         .filter(|name| !secrets.contains(name));
@@ -138,10 +140,12 @@ fn whole_with_secrets(origin: &str, run: &str, calls: &str, secrets: &[String]) 
         .map(|name| format!("unset {}\n", shell_quoted(&name)))
         .collect();
     format!(
-        "{{\n{unset}origin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} largest_result={LARGEST_RESULT}
-        largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n{}\n{calls}\nexit\n}} </dev/null\n",
+        "{{\n{unset}origin={} run={run} kept_output={KEPT_OUTPUT} largest_note={LARGEST_NOTE} \
+        largest_result={LARGEST_RESULT}
+        largest_outputs={LARGEST_OUTPUTS} most_outputs={MOST_OUTPUTS} added_path={}\n\
+        {}\n{calls}\nexit\n}} </dev/null\n",
         shell_quoted(origin),
-        ADDED_PATH.map(word).join(":"),
+        ADDED_PATH.map(quoted_path).join(":"),
         *LINK
     )
 }
@@ -150,7 +154,8 @@ fn seconds(timeout: Duration) -> u64 {
     timeout.as_secs_f64().ceil() as u64
 }
 
-fn write(path: &str, contents: &[u8]) -> String {
+/// A shell command that writes these bytes to `path`, which is already quoted.
+fn write_command(path: &str, contents: &[u8]) -> String {
     let mut text = String::from("{ :");
     for chunk in contents.chunks(BYTES_IN_A_PRINTF) {
         text.push_str(" && printf '");
@@ -159,9 +164,8 @@ fn write(path: &str, contents: &[u8]) -> String {
                 text.push(byte.into());
             } else {
                 text.push('\\');
-                text.extend(
-                    [byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)),
-                );
+                let octal_digits = [byte >> 6, byte >> 3 & 7, byte & 7];
+                text.extend(octal_digits.map(|digit| char::from(b'0' + digit)));
             }
         }
         text.push('\'');
@@ -169,7 +173,7 @@ fn write(path: &str, contents: &[u8]) -> String {
     format!("{text}; }} >{path}")
 }
 
-fn words(words: impl Iterator<Item = String>) -> String {
+fn joined(words: impl Iterator<Item = String>) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
@@ -177,14 +181,16 @@ fn in_folder(name: &str) -> String {
     format!("\"$folder\"/{}", shell_quoted(name))
 }
 
-fn word(text: &str) -> String {
-    text.strip_prefix("~/").map_or_else(
-        || placed(text),
-        |rest| format!("\"$HOME\"/{}", placed(rest)),
-    )
+/// Quotes a word for the shell, with a leading `~/` standing for the node's home folder.
+fn quoted_path(text: &str) -> String {
+    match text.strip_prefix("~/") {
+        Some(rest) => format!("\"$HOME\"/{}", quoted_with_run_dir(rest)),
+        None => quoted_with_run_dir(text),
+    }
 }
 
-fn placed(text: &str) -> String {
+/// Quotes a word for the shell, with [`RUN_DIR`] standing for the run's folder on the node.
+fn quoted_with_run_dir(text: &str) -> String {
     text.split(RUN_DIR)
         .map(shell_quoted)
         .collect::<Vec<_>>()
@@ -226,7 +232,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn an_order_arrives_as_it_was_and_runs_once_however_often_it_is_sent() {
+    async fn a_spec_arrives_as_it_was_and_runs_once_however_often_it_is_sent() {
         let home = tempfile::tempdir().unwrap();
         let spec = spec(r#"cat "$INPUT" >>got; printf %s "$AUTOPILOT_TASK_ID" >>got"#);
         for _ in 0..2 {
@@ -245,10 +251,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_script_that_is_cut_short_does_nothing() {
-        let (home, script) = (
-            tempfile::tempdir().unwrap(),
-            launch("o", &spec("touch ran")).unwrap(),
-        );
+        let home = tempfile::tempdir().unwrap();
+        let script = launch("o", &spec("touch ran")).unwrap();
         for length in (0..script.rfind('}').unwrap()).rev().step_by(499) {
             assert_eq!(answer(home.path(), &script[..length]).await, "");
         }

@@ -1,4 +1,5 @@
-//! Carries a script to another machine's shell, through the system's ssh and the user's own ssh config.
+//! Carries a script to another machine's shell, through the system's ssh and the user's own ssh
+//! config.
 
 use std::{
     fs::{DirBuilder, File},
@@ -14,7 +15,7 @@ use tokio::{
     process::{Child, ChildStdout},
 };
 
-use super::frames::last_words;
+use super::stderr::last_complaint;
 use crate::{model::Digest, process};
 
 /// ssh takes the first value that it is given, so the user's `ssh_options` override these.
@@ -33,12 +34,13 @@ pub struct Host {
     pub options: Vec<String>,
 }
 
+/// One running `ssh`.
 pub struct Call {
     child: Child,
     stdout: ChildStdout,
-    /// Shares its offset with ssh's standard input, so it tells how much ssh has read.
+    /// This shares its offset with ssh's standard input, so it tells how much ssh has read.
     script: File,
-    /// Not a pipe, which a shared connection's proxy would hold open.
+    /// This is a file because a shared connection's proxy would hold a pipe open.
     stderr: File,
 }
 
@@ -49,20 +51,20 @@ impl Host {
     }
 
     fn spawn(&self, text: &str, secrets: &[String]) -> io::Result<Call> {
-        let (mut script, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut script = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
         script.write_all(text.as_bytes())?;
         script.rewind()?;
         let mut command = process::command("ssh", Path::new("/"));
         process::environment::pass_on(&mut command, secrets);
         command.args(&self.options).arg("-T");
-        for option in OPTIONS
-            .map(String::from)
-            .into_iter()
-            .chain(sharing(self).into_iter().flatten())
-        {
+        for option in OPTIONS {
             command.arg("-o").arg(option);
         }
-        // These two words mean the same to every login shell.
+        for option in multiplexing_options(self) {
+            command.arg("-o").arg(option);
+        }
+        // `exec sh` means the same to every login shell.
         command
             .args(["--", &self.name, "exec sh"])
             .kill_on_drop(true);
@@ -81,34 +83,37 @@ impl Host {
     }
 }
 
-/// The options that keep one connection to each host open, if there is a private place for its socket.
+/// The options that keep one connection to each host open, if there is a private place for its
+/// socket.
 ///
-/// macOS allows a socket's path 103 bytes, of which ssh takes 57, so neither the state folder nor `TMPDIR` will do.
-fn sharing(host: &Host) -> Option<[String; 3]> {
+/// macOS allows a socket's path 103 bytes, of which ssh takes 57, so neither the state folder nor
+/// `TMPDIR` will do.
+fn multiplexing_options(host: &Host) -> Vec<String> {
     let user = rustix::process::geteuid().as_raw();
     let folder = format!("/tmp/autopilot-{user}");
     let _ = DirBuilder::new().mode(0o700).create(&folder);
-    let metadata = std::fs::symlink_metadata(&folder).ok()?;
-    // `%C` leaves out a proxy, behind which the same name and port are another machine.
-    let way = Digest::of(host.options.iter().chain([&host.name])).to_string();
-    (metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0).then(|| {
-        [
-            "ControlMaster=auto".into(),
-            "ControlPersist=150".into(),
-            format!("ControlPath={folder}/{way:.8}%C"),
-        ]
-    })
+    let is_private = std::fs::symlink_metadata(&folder).is_ok_and(|metadata| {
+        metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o077 == 0
+    });
+    if !is_private {
+        return Vec::new();
+    }
+    // `%C` leaves out the proxy, behind which the same name and port can be another machine, so the
+    // socket's name has a hash of the options too.
+    let hash = Digest::of(host.options.iter().chain([&host.name])).to_string();
+    vec![
+        "ControlMaster=auto".into(),
+        "ControlPersist=150".into(),
+        format!("ControlPath={folder}/{hash:.8}%C"),
+    ]
 }
 
 impl Call {
+    /// Adds what ssh prints next to `buffer`, or says why it has ended.
     pub async fn receive(&mut self, buffer: &mut Vec<u8>) -> Result<(), String> {
         buffer.reserve(16 << 10);
-        if self
-            .stdout
-            .read_buf(buffer)
-            .await
-            .is_ok_and(|count| count > 0)
-        {
+        let read = self.stdout.read_buf(buffer).await;
+        if read.is_ok_and(|count| count > 0) {
             return Ok(());
         }
         let status = self.child.wait().await.map_err(|error| error.to_string())?;
@@ -117,11 +122,12 @@ impl Call {
             .stderr
             .rewind()
             .and_then(|()| self.stderr.read_to_end(&mut stderr));
-        Err(last_words(&stderr).unwrap_or_else(|| format!("ssh ended with {status}")))
+        Err(last_complaint(&stderr).unwrap_or_else(|| format!("ssh ended with {status}")))
     }
 
-    /// Takes back what ssh has yet to read of the script. True if that is most of it: half a script does nothing.
-    pub fn recall(mut self) -> bool {
+    /// Takes back what ssh has yet to read of the script. Returns `true` if that is most of it,
+    /// since half a script does nothing.
+    pub fn abort(mut self) -> bool {
         let mut was_unread = || -> io::Result<bool> {
             let length = self.script.metadata()?.len();
             self.script.set_len(0)?;

@@ -1,4 +1,5 @@
-//! A script and its output, in numbered pieces. NATS may drop a message, and a gap ends the call.
+//! Sends a script to a worker and its output back, in numbered pieces. NATS may drop a message, so
+//! a gap in the numbers ends the call.
 
 use std::{collections::BTreeMap, path::Path, process::Stdio, time::Duration};
 
@@ -10,57 +11,58 @@ use tokio::{
     time::Instant,
 };
 
-use super::bus::{Bus, text};
-use crate::{node::remote::frames::last_words, process};
+use super::bus::{Bus, describe};
+use crate::{node::remote::stderr::last_complaint, process};
 
-/// Well within a server's usual limit of 1 MiB.
-const PIECE: usize = 128 << 10;
+/// The size of a piece, which is well within a server's usual limit of 1 MiB.
+const PIECE_BYTES: usize = 128 << 10;
+/// The header that says where in the whole a piece belongs.
 const OFFSET: &str = "Autopilot-Offset";
-/// On each piece of a script, the length of the whole.
+/// The header on each piece of a script that gives the length of the whole.
 const LENGTH: &str = "Autopilot-Length";
-/// On the last piece of output, which holds why there is no more.
+/// The header that marks the last piece of output, whose payload says why there is no more.
 const LAST: &str = "Autopilot-Last";
-const LONGEST_UPLOAD: Duration = Duration::from_secs(600);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 
 fn headers<const COUNT: usize>(numbers: [(&'static str, usize); COUNT]) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    numbers
-        .into_iter()
-        .for_each(|(name, number)| headers.insert(name, number.to_string()));
+    for (name, number) in numbers {
+        headers.insert(name, number.to_string());
+    }
     headers
 }
 
-fn number(message: &Message, name: &'static str) -> Option<usize> {
+fn header_number(message: &Message, name: &'static str) -> Option<usize> {
     message.headers.as_ref()?.get(name)?.as_str().parse().ok()
 }
 
-/// The daemon's end.
+/// The daemon's end of a call.
 pub struct Call {
     answers: Subscriber,
-    breaks: watch::Receiver<()>,
+    disconnects: watch::Receiver<()>,
     received: usize,
     is_undelivered: bool,
 }
 
 impl Bus {
+    /// Sends a script to a worker, and subscribes to its output.
     pub async fn call(&self, worker: &str, script: &str) -> Result<Call, String> {
-        let (client, subject) = (
-            self.client().await?,
-            self.subject(&format!("call.{worker}")),
-        );
-        let (inbox, breaks) = (client.new_inbox(), self.breaks.subscribe());
-        let answers = client.subscribe(inbox.clone()).await.map_err(text)?;
-        for (index, piece) in script.as_bytes().chunks(PIECE).enumerate() {
-            let headers = headers([(OFFSET, index * PIECE), (LENGTH, script.len())]);
+        let client = self.client().await?;
+        let subject = self.subject(&format!("call.{worker}"));
+        let inbox = client.new_inbox();
+        let disconnects = self.disconnects.subscribe();
+        let answers = client.subscribe(inbox.clone()).await.map_err(describe)?;
+        for (index, piece) in script.as_bytes().chunks(PIECE_BYTES).enumerate() {
+            let headers = headers([(OFFSET, index * PIECE_BYTES), (LENGTH, script.len())]);
             let piece = piece.to_vec().into();
             client
                 .publish_with_reply_and_headers(subject.clone(), inbox.clone(), headers, piece)
                 .await
-                .map_err(text)?;
+                .map_err(describe)?;
         }
         Ok(Call {
             answers,
-            breaks,
+            disconnects,
             received: 0,
             is_undelivered: false,
         })
@@ -68,20 +70,23 @@ impl Bus {
 }
 
 impl Call {
+    /// Adds the next piece of output to `buffer`, or says why there is no more.
     pub async fn receive(&mut self, buffer: &mut Vec<u8>) -> Result<(), String> {
         let message = tokio::select! {
             biased;
             Some(message) = self.answers.next() => message,
-            _ = self.breaks.changed() => return Err("the connection to the server broke".into()),
+            _ = self.disconnects.changed() => {
+                return Err("the connection to the server broke".into());
+            }
         };
         if message.status == Some(StatusCode::NO_RESPONDERS) {
             self.is_undelivered = true;
             return Err("the worker is not connected".into());
         }
-        if number(&message, LAST).is_some() {
+        if header_number(&message, LAST).is_some() {
             return Err(String::from_utf8_lossy(&message.payload).into_owned());
         }
-        if number(&message, OFFSET) != Some(self.received) {
+        if header_number(&message, OFFSET) != Some(self.received) {
             return Err("part of its answer was lost".into());
         }
         self.received += message.payload.len();
@@ -89,7 +94,7 @@ impl Call {
         Ok(())
     }
 
-    /// The server has said that a piece of the script reached no one.
+    /// Whether the server has said that a piece of the script reached no one.
     pub fn is_undelivered(&self) -> bool {
         self.is_undelivered
     }
@@ -97,40 +102,50 @@ impl Call {
 
 /// The scripts that a worker has received a part of, each under the subject for its answer.
 #[derive(Default)]
-pub struct Uploads(BTreeMap<Subject, (Instant, Vec<u8>)>);
+pub struct Uploads(BTreeMap<Subject, Upload>);
+
+struct Upload {
+    began: Instant,
+    script: Vec<u8>,
+}
 
 impl Uploads {
-    /// Gives a script once it is whole.
+    /// Takes in one piece, and returns the script once it is whole. A script that has lost a piece
+    /// is dropped.
     pub fn add(&mut self, message: Message) -> Option<(Subject, Vec<u8>)> {
         self.0
-            .retain(|_, (began, _)| began.elapsed() < LONGEST_UPLOAD);
-        let (offset, length, reply) = (
-            number(&message, OFFSET)?,
-            number(&message, LENGTH)?,
-            message.reply?,
-        );
-        let upload = self
-            .0
-            .remove(&reply)
-            .unwrap_or((Instant::now(), Vec::new()));
-        let (began, mut script) = Some(upload).filter(|(_, script)| script.len() == offset)?;
-        script.extend_from_slice(&message.payload);
-        if script.len() == length {
-            return Some((reply, script));
+            .retain(|_, upload| upload.began.elapsed() < UPLOAD_TIMEOUT);
+        let offset = header_number(&message, OFFSET)?;
+        let length = header_number(&message, LENGTH)?;
+        let reply = message.reply?;
+        let mut upload = self.0.remove(&reply).unwrap_or_else(|| Upload {
+            began: Instant::now(),
+            script: Vec::new(),
+        });
+        if upload.script.len() != offset {
+            return None;
         }
-        self.0.insert(reply, (began, script));
+        upload.script.extend_from_slice(&message.payload);
+        if upload.script.len() == length {
+            return Some((reply, upload.script));
+        }
+        self.0.insert(reply, upload);
         None
     }
 }
 
-/// The worker's end: gives a script to a shell, and sends its output until that ends or the caller has gone.
+/// The worker's end of a call. It gives the script to a shell, and sends the shell's output until
+/// that ends or the caller has gone.
 pub async fn answer(client: Client, reply: Subject, script: Vec<u8>) {
-    let cause = relay(&client, &reply, script).await.unwrap_or_else(text);
+    let cause = relay(&client, &reply, script)
+        .await
+        .unwrap_or_else(describe);
     let _ = client
         .publish_with_headers(reply, headers([(LAST, 1)]), cause.into())
         .await;
 }
 
+/// Runs the script and sends its output. Returns why the output ended.
 async fn relay(
     client: &Client,
     reply: &Subject,
@@ -143,17 +158,15 @@ async fn relay(
         .stderr(Stdio::piped())
         .kill_on_drop(true);
     let mut shell = command.spawn()?;
-    let (mut stdin, mut stdout) = shell
-        .stdin
-        .take()
-        .zip(shell.stdout.take())
-        .ok_or("the shell has no pipes")?;
+    let mut stdin = shell.stdin.take().ok_or("the shell has no pipes")?;
+    let mut stdout = shell.stdout.take().ok_or("the shell has no pipes")?;
     stdin.write_all(&script).await?;
     drop((stdin, script));
-    // The server writes to this when a piece reaches no one.
+    // The server writes to this inbox when a piece reaches no one.
     let inbox = client.new_inbox();
     let mut hang_ups = client.subscribe(inbox.clone()).await?;
-    let (mut piece, mut sent) = (vec![0; PIECE], 0);
+    let mut piece = vec![0; PIECE_BYTES];
+    let mut sent = 0;
     loop {
         let count = tokio::select! {
             count = stdout.read(&mut piece) => count?,
@@ -161,10 +174,11 @@ async fn relay(
         };
         if count == 0 {
             let output = shell.wait_with_output().await?;
-            return Ok(last_words(&output.stderr)
+            return Ok(last_complaint(&output.stderr)
                 .unwrap_or_else(|| format!("its shell ended with {}", output.status)));
         }
-        let (headers, piece) = (headers([(OFFSET, sent)]), piece[..count].to_vec().into());
+        let headers = headers([(OFFSET, sent)]);
+        let piece = piece[..count].to_vec().into();
         client
             .publish_with_reply_and_headers(reply.clone(), inbox.clone(), headers, piece)
             .await?;

@@ -1,4 +1,4 @@
-//! What it takes to be let in by a server: credentials and TLS.
+//! Turns a server's credentials and TLS files into options for connecting.
 
 use async_nats::ConnectOptions;
 
@@ -17,18 +17,17 @@ pub async fn options(server: &Server) -> Result<ConnectOptions, String> {
             )
         };
         let secret = tokio::fs::read_to_string(path).await.map_err(unusable)?;
-        options = match secret.trim() {
-            // Neither of these may be taken for a token, which is sent to the server as it is.
-            file if file.contains("-----BEGIN") => {
-                options.credentials(&secret).map_err(unusable)?
-            }
-            seed if seed.len() == SEED_LENGTH && seed.starts_with("SU") => {
-                options.nkey(seed.into())
-            }
-            line => match line.split_once(':') {
-                Some((user, password)) => options.user_and_password(user.into(), password.into()),
-                None => options.token(line.into()),
-            },
+        let trimmed = secret.trim();
+        // Neither a credentials file nor a seed may be taken for a token, which is sent to the
+        // server as it is.
+        options = if trimmed.contains("-----BEGIN") {
+            options.credentials(&secret).map_err(unusable)?
+        } else if trimmed.len() == SEED_LENGTH && trimmed.starts_with("SU") {
+            options.nkey(trimmed.into())
+        } else if let Some((user, password)) = trimmed.split_once(':') {
+            options.user_and_password(user.into(), password.into())
+        } else {
+            options.token(trimmed.into())
         };
     }
     if let Some(path) = &server.tls_ca {

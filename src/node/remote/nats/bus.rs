@@ -23,31 +23,36 @@ use tokio::{
 use super::auth;
 use crate::config::Server;
 
-/// A run that its worker has not asked for by then is taken back, to be gated again and go elsewhere.
-const LONGEST_QUEUED: Duration = Duration::from_secs(15);
-const LONGEST_REQUEST: Duration = Duration::from_secs(5);
+/// A run that its worker has not asked for within this time is taken back, to be gated again and go
+/// elsewhere.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(15);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The connection to one fleet's server.
 #[derive(Debug)]
 pub struct Bus {
     server: Server,
     pub(super) fleet: String,
-    /// With the task that listens for workers coming and going.
+    /// The client, with the task that listens for workers coming and going.
     client: OnceCell<(Client, JoinSet<()>)>,
     /// Changes when the connection breaks.
-    pub(super) breaks: watch::Sender<()>,
+    pub(super) disconnects: watch::Sender<()>,
     /// Changes when the connection or a worker comes or goes.
-    pub news: watch::Sender<()>,
-    pub doubts: Notify,
-    /// The ids of the workers that answered the last roll call.
+    pub changes: watch::Sender<()>,
+    /// Notified when a call to any of the fleet's workers has failed.
+    pub call_failures: Notify,
+    /// The ids of the workers that answered the last discovery.
     pub(super) present: Mutex<Vec<String>>,
 }
 
-pub(super) fn text(error: impl Display) -> String {
+/// Errors of this module are only ever shown, so they are passed on as text.
+pub(super) fn describe(error: impl Display) -> String {
     error.to_string()
 }
 
 impl Bus {
-    /// All the workers of a fleet are reached over one connection, which is made when it is first needed.
+    /// All the workers of a fleet are reached over one connection, which is made when it is first
+    /// needed.
     pub fn shared(server: Server, fleet: String) -> Arc<Self> {
         static OPEN: Mutex<Vec<Weak<Bus>>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -56,27 +61,28 @@ impl Bus {
             .iter()
             .filter_map(Weak::upgrade)
             .find(|bus| bus.server == server && bus.fleet == fleet);
-        same.unwrap_or_else(|| {
-            let (client, breaks, news, doubts, present) = Default::default();
-            let bus = Arc::new(Self {
-                server,
-                fleet,
-                client,
-                breaks,
-                news,
-                doubts,
-                present,
-            });
-            open.push(Arc::downgrade(&bus));
-            bus
-        })
+        if let Some(bus) = same {
+            return bus;
+        }
+        let bus = Arc::new(Self {
+            server,
+            fleet,
+            client: OnceCell::new(),
+            disconnects: watch::Sender::new(()),
+            changes: watch::Sender::new(()),
+            call_failures: Notify::new(),
+            present: Mutex::default(),
+        });
+        open.push(Arc::downgrade(&bus));
+        bus
     }
 
     pub(super) fn subject(&self, rest: &str) -> String {
         format!("autopilot.{}.{rest}", self.fleet)
     }
 
-    /// Fails while the connection is down, since what was sent then would be delivered who knows when.
+    /// Connects if need be. It fails while the connection is down, since a message sent then would
+    /// be delivered at some unknown later time.
     pub(super) async fn client(&self) -> Result<&Client, String> {
         let failed = |cause| format!("cannot connect to {}: {cause}", self.server.url);
         let (client, _) = self
@@ -91,40 +97,40 @@ impl Bus {
     }
 
     async fn connect(&self) -> Result<(Client, JoinSet<()>), String> {
-        let (breaks, news) = (self.breaks.clone(), self.news.clone());
+        let disconnects = self.disconnects.clone();
+        let changes = self.changes.clone();
         let options = auth::options(&self.server)
             .await?
             .name("autopilot")
-            .request_timeout(Some(LONGEST_REQUEST))
+            .request_timeout(Some(REQUEST_TIMEOUT))
             .ping_interval(Duration::from_secs(10))
             .event_callback(move |event| {
                 if matches!(event, Event::Disconnected) {
-                    breaks.send_replace(());
+                    disconnects.send_replace(());
                 }
                 if matches!(event, Event::Connected | Event::Disconnected) {
-                    news.send_replace(());
+                    changes.send_replace(());
                 }
                 async {}
             });
-        let client = options.connect(&self.server.url).await.map_err(text)?;
-        let (hellos, news) = (
-            client
-                .subscribe(self.subject("hello"))
-                .await
-                .map_err(text)?,
-            self.news.clone(),
-        );
-        let listener = hellos.map(move |_| news.send_replace(())).collect();
+        let client = options.connect(&self.server.url).await.map_err(describe)?;
+        let hellos = client
+            .subscribe(self.subject("hello"))
+            .await
+            .map_err(describe)?;
+        let changes = self.changes.clone();
+        let listener = hellos.map(move |_| changes.send_replace(())).collect();
         Ok((client, JoinSet::from_iter([listener])))
     }
 
-    /// The fleet's queue, which whoever comes first creates.
+    /// The stream that holds the fleet's queue. The daemon or a worker creates it, whichever comes
+    /// first.
     pub(super) async fn stream(&self) -> Result<Stream, String> {
         let settings = stream::Config {
             name: format!("autopilot-{}", self.fleet),
             subjects: vec![self.subject("queue.*")],
             retention: RetentionPolicy::WorkQueue,
-            max_age: LONGEST_QUEUED * 2,
+            max_age: QUEUE_TIMEOUT * 2,
             ..Default::default()
         };
         let stream = jetstream::new(self.client().await?.clone())
@@ -142,32 +148,32 @@ impl Bus {
             let mut asks = client
                 .subscribe(self.subject(&format!("ask.{ticket}")))
                 .await
-                .map_err(text)?;
-            let (queue, subject) = (
-                jetstream::new(client.clone()),
-                self.subject(&format!("queue.{worker}")),
-            );
-            queue
+                .map_err(describe)?;
+            let queue = jetstream::new(client.clone());
+            let subject = self.subject(&format!("queue.{worker}"));
+            let stored = queue
                 .publish(subject, ticket.to_owned().into())
                 .await
-                .map_err(text)?
-                .await
-                .map_err(text)?;
+                .map_err(describe)?;
+            stored.await.map_err(describe)?;
             let reply = asks
                 .next()
                 .await
                 .and_then(|ask| ask.reply)
                 .ok_or("the connection has closed")?;
-            client.publish(reply, "heard".into()).await.map_err(text)
+            client
+                .publish(reply, "heard".into())
+                .await
+                .map_err(describe)
         };
-        let late = |_| {
+        let timed_out = |_| {
             format!(
                 "it has not taken a queued run in {}s",
-                LONGEST_QUEUED.as_secs()
+                QUEUE_TIMEOUT.as_secs()
             )
         };
-        tokio::time::timeout(LONGEST_QUEUED, asked)
+        tokio::time::timeout(QUEUE_TIMEOUT, asked)
             .await
-            .map_err(late)?
+            .map_err(timed_out)?
     }
 }
