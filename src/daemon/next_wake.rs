@@ -93,7 +93,7 @@ impl Daemon<'_> {
         }
         match writing {
             Writing::Again(wait) => Some(clock::now() + wait),
-            Writing::Finished if self.session.is_reading_history() => Some(clock::now() + GIT_POLL),
+            Writing::Finished if self.session.is_reading() => Some(clock::now() + GIT_POLL),
             Writing::Finished => None,
         }
     }
@@ -126,7 +126,7 @@ impl Daemon<'_> {
     }
 }
 
-/// The first time at which a judge's backoff ends, a new record has settled, or git is tried again.
+/// The first time at which a judge's backoff ends, a new record has settled, or a source is due.
 fn next_timer_in_snapshot(session: &Session) -> Option<Time> {
     let snapshot = session.snapshot();
     let backoffs = &snapshot.judge_backoffs;
@@ -137,10 +137,10 @@ fn next_timer_in_snapshot(session: &Session) -> Option<Time> {
         .map(|backoff| backoff.until);
     let settle = session.policy().gate.settle;
     let records_settle = snapshot.records.last_edited().map(|edited| edited + settle);
-    let git_retry = session.observer().history.retry_at();
+    let source_refresh = session.observer().next_refresh();
     backoffs_end
         .chain(records_settle)
-        .chain(git_retry)
+        .chain(source_refresh)
         .filter(|&time| time > session.now())
         .min()
 }

@@ -69,7 +69,7 @@ impl Driver {
     /// Makes one step, in one transaction. If that fails, the completions wait for the next step.
     pub fn step(&mut self, session: &mut Session, hooks: &mut dyn Hooks) -> Result<Step> {
         if !self.goal.is_daemon() {
-            session.await_history()?;
+            session.await_sources()?;
         }
         let inquiries_before = self.background.inquiries.clone();
         let result = session.write(|tx| {

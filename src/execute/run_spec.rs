@@ -233,5 +233,5 @@ fn main_branch<'a>(
         return configured.as_deref();
     }
     let folder = session.paths().root.join(expand_home(directory));
-    session.observer().history.usual_branch_of(&folder)
+    session.observer().history().usual_branch_of(&folder)
 }

@@ -19,6 +19,7 @@ pub use edit::merge::Versions;
 pub use records::archive::{Archive, parse_archive};
 pub use records::decisions::parse_decisions;
 pub use records::{paged, records_of};
+pub use syntax::checkbox::parse_task_line;
 pub use syntax::dates::removed_from as without_dates;
 pub use syntax::document::MAX_FILE_BYTES;
 pub use tasks::context::subject_of;

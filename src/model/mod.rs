@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. It knows no file format, storage or clock.
 
 mod backoff;
+mod blocker;
 mod diagnostic;
 mod digest;
 mod event;
@@ -20,6 +21,7 @@ mod trust;
 mod verdict;
 
 pub use backoff::Backoff;
+pub use blocker::{Blocker, BlockerKind};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};

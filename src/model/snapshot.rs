@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Board, Diagnostic, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status,
-    SyncState, TaskKey, TaskState, Time, Untrusted, VerdictCache,
+    Blocker, Board, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status, SyncState,
+    TaskKey, TaskState, Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -35,7 +35,7 @@ pub struct Snapshot {
     pub sync_state: Option<SyncState>,
     pub untrusted: Untrusted,
     /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
-    pub blockers: Vec<Diagnostic>,
+    pub blockers: Vec<Blocker>,
 }
 
 impl Snapshot {

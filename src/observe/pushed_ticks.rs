@@ -19,7 +19,7 @@ pub fn may_be_pushed_by_worker(
     index: TaskIx,
     job: &Job,
 ) -> bool {
-    let Some((repository, summary)) = observer.history.workspace() else {
+    let Some((repository, summary)) = observer.history().workspace() else {
         return false;
     };
     let Some(list) = observer

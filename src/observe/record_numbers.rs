@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use foldhash::{HashMap, HashSet};
 
-use super::{Result, records::Found};
+use super::{Result, found_record::FoundRecord};
 use crate::{
     gate, markdown,
     model::{
@@ -20,7 +20,7 @@ pub(super) struct Numbers(HashMap<Digest, KnownRecord>);
 
 /// A record that is not where any known one was.
 struct Arrival<'a> {
-    found: &'a Found,
+    found: &'a FoundRecord,
     place: RecordPlace,
 }
 
@@ -41,7 +41,7 @@ impl Numbers {
     pub fn assign(
         &mut self,
         store: &Transaction,
-        records: &[Found],
+        records: &[FoundRecord],
         now: Time,
         settle: TimeDelta,
     ) -> Result<(Records, bool)> {
@@ -166,7 +166,7 @@ impl Numbers {
     }
 
     /// Takes the notes to be older than every task and every keep, so that an upgrade closes nothing by itself.
-    fn backdate_notes(&mut self, store: &Transaction, records: &[Found]) -> Result<()> {
+    fn backdate_notes(&mut self, store: &Transaction, records: &[FoundRecord]) -> Result<()> {
         let notes = records
             .iter()
             .filter(|found| found.record.kind == RecordKind::Note);
@@ -196,7 +196,7 @@ impl Numbers {
 }
 
 /// Each record's place, and how many records stand at each location.
-fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>) {
+fn distinct_places(records: &[FoundRecord]) -> (Vec<RecordPlace>, HashMap<Digest, u32>) {
     let mut locations = HashMap::with_capacity_and_hasher(records.len(), Default::default());
     let mut places = Vec::with_capacity(records.len());
     for found in records {
@@ -218,7 +218,7 @@ fn distinct_places(records: &[Found]) -> (Vec<RecordPlace>, HashMap<Digest, u32>
 /// A new record is named by its location, so that it has its old name if it comes back. A record that has moved away
 /// from there still has that name, though.
 fn name_for(
-    found: &Found,
+    found: &FoundRecord,
     place: RecordPlace,
     number: RecordNumber,
     taken: &mut HashSet<Digest>,
@@ -275,7 +275,7 @@ impl Absent {
     }
 
     /// The absent record that this one comes from, if there is one. Each is given once.
-    fn take(&mut self, found: &Found, place: RecordPlace) -> Option<(Relation, KnownRecord)> {
+    fn take(&mut self, found: &FoundRecord, place: RecordPlace) -> Option<(Relation, KnownRecord)> {
         if let Some(known) = self.returned.remove(&place.location) {
             return Some((Relation::Same, known));
         }

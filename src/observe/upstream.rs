@@ -8,12 +8,9 @@ use crate::{
     clock::{self, delta},
     config::Config,
     git::{Divergence, RepoSummary},
-    model::{Diagnostic, Digest, Fetches, Snapshot, SyncState, Time, text::counted},
+    model::{Blocker, Digest, Fetches, Snapshot, SyncState, Time, text::counted},
     store::{Transaction, setting},
 };
-
-/// What blockers about the upstream name as their file. They stop launches and closes, but not the writing of results.
-pub const UPSTREAM: &str = "upstream";
 
 const MOST_FILES_NAMED: usize = 3;
 
@@ -111,9 +108,7 @@ pub fn observe_sync_state(
                 "commits to {name} may be missing ({}): {trouble}; {advice}",
                 last_fetch(fetched)
             );
-            snapshot
-                .blockers
-                .push(Diagnostic::about(&UPSTREAM.into(), message));
+            snapshot.blockers.push(Blocker::upstream(message));
         }
     }
     Ok(())
@@ -155,9 +150,7 @@ fn observe_shared_list(
     // An operation under way has been named, and is the cause of whatever else is amiss.
     if history.under_way().is_none() {
         let blocker = off_branch.or(stuck).or(trouble);
-        snapshot
-            .blockers
-            .extend(blocker.map(|message| Diagnostic::about(&UPSTREAM.into(), message)));
+        snapshot.blockers.extend(blocker.map(Blocker::upstream));
     }
     Ok(())
 }

@@ -7,49 +7,43 @@ use crate::{
     config::Node,
     gate,
     git::Repository,
-    model::{Diagnostic, UntrustedChange},
+    model::{Blocker, Diagnostic},
 };
 
 /// Everything that is wrong with the files as last observed.
 pub fn diagnostics(session: &Session) -> Vec<Diagnostic> {
-    session
-        .snapshot()
-        .blockers
-        .iter()
-        .cloned()
-        .chain(
-            session
-                .snapshot()
-                .untrusted
-                .changes
-                .iter()
-                .map(UntrustedChange::diagnostic)
-                .filter(|it| !session.snapshot().blockers.contains(it)),
-        )
-        .chain(session.observer().diagnostics().cloned())
-        .chain(gate::outdated_notes(session.snapshot()))
-        .collect()
+    let snapshot = session.snapshot();
+    let blockers = snapshot.blockers.iter();
+    let mut diagnostics: Vec<_> = blockers.map(|blocker| blocker.diagnostic.clone()).collect();
+    let blocker_count = diagnostics.len();
+    for change in &snapshot.untrusted.changes {
+        let diagnostic = change.diagnostic();
+        if !diagnostics[..blocker_count].contains(&diagnostic) {
+            diagnostics.push(diagnostic);
+        }
+    }
+    diagnostics.extend(session.observer().diagnostics().cloned());
+    diagnostics.extend(gate::outdated_notes(snapshot));
+    diagnostics
 }
 
 /// Fails if not one task file could be read.
 pub fn require_tasks(session: &Session) -> Result<()> {
-    match session
-        .snapshot()
-        .blockers
-        .iter()
-        .chain(session.observer().diagnostics())
-        .next()
-    {
-        Some(problem) if session.observer().lists().is_empty() => Err(problem.clone().into()),
-        _ => Ok(()),
+    if !session.observer().lists().is_empty() {
+        return Ok(());
     }
+    let blocker = session.snapshot().blockers.first();
+    let problem = blocker
+        .map(|blocker| &blocker.diagnostic)
+        .or_else(|| session.observer().diagnostics().next());
+    problem.map_or(Ok(()), |problem| Err(problem.clone().into()))
 }
 
 /// Fails also if a file in which tasks have been seen is now missing or damaged.
 pub fn require_every_list(session: &Session) -> Result<()> {
-    for blocker in &session.snapshot().blockers {
-        if session.store().has_seen_tasks_in(&blocker.file)? {
-            return Err(blocker.clone().into());
+    for Blocker { diagnostic, .. } in &session.snapshot().blockers {
+        if session.store().has_seen_tasks_in(&diagnostic.file)? {
+            return Err(diagnostic.clone().into());
         }
     }
     require_tasks(session)
@@ -119,12 +113,12 @@ pub fn require_settled_work_tree(tx: &mut Tx) -> Result<()> {
     let repository = Repository::around(&tx.paths().root, tx.config().git.timeout);
     if repository
         .is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
-        || tx.observer().history.activity().is_some()
+        || tx.observer().history().activity().is_some()
     {
         tx.observe()?;
     }
     tx.observer()
-        .history
+        .history()
         .under_way()
         .map_or(Ok(()), |problem| Err(problem.into()))
 }

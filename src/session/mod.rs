@@ -165,11 +165,7 @@ impl Session {
         self.panel = Panel::new(&config, &self.paths.root);
         withhold_secrets(&config, &self.panel);
         self.policy = policy::of(&config, &self.panel, self.mode);
-        let old = std::mem::replace(
-            &mut self.observer,
-            Observer::new(layout(&self.paths, &config)),
-        );
-        self.observer.history = old.history;
+        self.observer.reconfigure(layout(&self.paths, &config));
         self.config = config;
     }
 
@@ -231,14 +227,14 @@ impl Session {
     /// The files besides the layout's whose change should cause a pass.
     pub fn signs_of_change(&self) -> Vec<PathBuf> {
         self.observer
-            .signs_of_git()
+            .watched_files()
             .chain([self.paths.config.clone()])
             .collect()
     }
 
-    /// Whether git is still at work, so that another pass should soon look for its answer.
-    pub fn is_reading_history(&self) -> bool {
-        self.observer.is_waiting_for_git() || self.config_guard.is_waiting_for_git()
+    /// Whether git or a source is still at work, so that another pass should soon look for its answer.
+    pub fn is_reading(&self) -> bool {
+        self.observer.is_reading() || self.config_guard.is_waiting_for_git()
     }
 
     /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it lasts only until the

@@ -22,10 +22,6 @@ pub enum SessionMode {
 }
 
 pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Policy {
-    let probes = config.probes().map(|probe| gate::Probe {
-        name: probe.name.clone(),
-        description: probe.description.clone(),
-    });
     let slowest_probe = config
         .probes()
         .map(|probe| probe.timeout)
@@ -54,7 +50,7 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
     plan::Policy {
         gate: gate::Policy {
             panel: panel.spec(),
-            probes: probes.collect(),
+            probes: config.probes().map(gate::Probe::from).collect(),
             settle: if mode == SessionMode::Watching {
                 delta(config.gate.settle)
             } else {

@@ -95,7 +95,7 @@ pub fn log_about(
 pub fn remember_doubts(tx: &Tx, plan: &Plan) -> Result<()> {
     Ok(trust::remember_doubts(
         tx.store(),
-        &tx.observer().history,
+        tx.observer().history(),
         tx.snapshot(),
         plan,
     )?)

@@ -57,13 +57,13 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Observed) -> Result<T>,
     ) -> Result<T> {
-        self.await_history()?;
+        self.await_sources()?;
         self.write(|tx| work(&mut tx.observe()?))
     }
 
-    /// Waits for git to read the history, so that a command does not hold the write lock meanwhile.
-    pub fn await_history(&mut self) -> Result<()> {
-        self.observer.await_history(&self.store, &self.config)?;
+    /// Waits for the slow sources, so that a command does not hold the write lock meanwhile.
+    pub fn await_sources(&mut self) -> Result<()> {
+        self.observer.read_ahead(&self.store, &self.config)?;
         Ok(())
     }
 
@@ -147,6 +147,7 @@ impl<'a> Tx<'a> {
         });
         loop {
             let user_edits = tx.read_snapshot()?;
+            tx.add_announced_workers();
             let has_ticks = apply_user_ticks(&mut tx, &user_edits.ticks)?;
             let has_edits = apply_user_edits(&tx, &user_edits.edited)?;
             let has_retired = retire_edits(&mut tx)?;
@@ -174,8 +175,8 @@ impl<'a> Tx<'a> {
         snapshot.untrusted =
             observer
                 .guard
-                .untrusted(store, &config.source.name, &observer.history, snapshot)?;
-        observe_sync_state(store, &observer.history, config, snapshot, *now)?;
+                .untrusted(store, &config.source.name, observer.history(), snapshot)?;
+        observe_sync_state(store, observer.history(), config, snapshot, *now)?;
         self.read_contacts()?;
 
         let session = &mut *self.session;
@@ -184,23 +185,29 @@ impl<'a> Tx<'a> {
         Ok(user_edits)
     }
 
-    /// Also makes a node of each worker that has announced itself.
     fn read_contacts(&mut self) -> Result<()> {
         let session = &mut *self.session;
-        if !session
+        let has_remote_nodes = session
             .config
             .declared_nodes()
-            .any(|node| node.kind.is_remote())
-        {
-            return Ok(());
+            .any(|node| node.kind.is_remote());
+        if has_remote_nodes {
+            let daemon_began = running_daemon(session)?.map(|daemon| daemon.started);
+            session.contacts = Contacts::read(self.store, daemon_began)?;
         }
-        let daemon_began = running_daemon(session)?.map(|daemon| daemon.started);
-        session.contacts = Contacts::read(self.store, daemon_began)?;
+        Ok(())
+    }
+
+    /// Makes a node of each worker that has announced itself, as of the last reading.
+    ///
+    /// This is the only change to a config after it has been parsed. Workers are put there because
+    /// all that deals with nodes looks them up in the config.
+    fn add_announced_workers(&mut self) {
+        let session = &mut *self.session;
         let have_nodes_changed = session.config.add_workers(session.contacts.workers());
         if have_nodes_changed {
             session.policy.nodes = policy::of(&session.config, &session.panel, session.mode).nodes;
         }
-        Ok(())
     }
 
     /// Brings the snapshot's jobs up to date after this transaction has changed some, without reading any file.

@@ -7,7 +7,6 @@ use crate::{
     git::Repository,
     markdown::Splice,
     model::{Diagnostic, Edit, Event, EventKind, Snapshot, TaskKey},
-    observe::upstream::UPSTREAM,
     plan::Transition,
     store::setting,
     workspace::{self, List, Writer, Written},
@@ -110,18 +109,15 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
 pub fn write_edits(session: &mut Session) -> Result<Writing> {
     session.write(|tx| {
         let unwritable = tx.store().get(setting::UNWRITABLE)?;
-        if tx
-            .snapshot()
-            .blockers
-            .iter()
-            .any(|it| Some(it) != unwritable.as_ref() && *it.file != *UPSTREAM)
-        {
+        if tx.snapshot().blockers.iter().any(|blocker| {
+            blocker.stops_writing() && Some(&blocker.diagnostic) != unwritable.as_ref()
+        }) {
             return Ok(Writing::Finished);
         }
         // Git may have begun since the files were observed.
         let is_locked = |(repository, _): (&Repository, _)| repository.lock().is_some();
         if !tx.store().edits()?.is_empty()
-            && tx.observer().history.workspace().is_some_and(is_locked)
+            && tx.observer().history().workspace().is_some_and(is_locked)
         {
             return Ok(Writing::Again(Duration::ZERO));
         }

@@ -17,7 +17,7 @@ use crate::{
     model::{Activity, ActivityKind, Edit, Event, EventKind, LastSync, TaskKey},
     observe::{
         CommitUpstream,
-        upstream::{UPSTREAM, commit_upstreams, fetches_list, some_of},
+        upstream::{commit_upstreams, fetches_list, some_of},
     },
     session::{Result, Session, Tx},
     store::setting,
@@ -47,7 +47,7 @@ pub struct SyncResult {
 pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<SyncRound>> {
     let sync_round = SyncRound {
         list: list_sync(session, ownership)?,
-        commits: commit_upstreams(&session.observer().history, session.config()),
+        commits: commit_upstreams(session.observer().history(), session.config()),
     };
     Ok(session
         .snapshot()
@@ -57,7 +57,7 @@ pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Op
 }
 
 fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<ListSync>> {
-    let history = &session.observer().history;
+    let history = session.observer().history();
     let Some((repository, _)) = history
         .workspace()
         .filter(|_| fetches_list(history, session.config()))
@@ -80,7 +80,7 @@ fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<
         .snapshot()
         .blockers
         .iter()
-        .all(|blocker| *blocker.file == *UPSTREAM);
+        .all(|blocker| !blocker.stops_writing());
     let sync = match owner_note(session)
         .zip(ownership)
         .filter(|_| are_files_sound)

@@ -87,3 +87,12 @@ pub fn split(text: &str) -> Option<(char, &str)> {
     let marker = if marker.is_whitespace() { ' ' } else { marker };
     (!is_word && !after.starts_with(['(', '[', ':'])).then_some((marker, after))
 }
+
+/// Reads a list item with a box from one line alone, as a diff shows it. It gives the marker, and
+/// the words without our note.
+pub fn parse_task_line(text: &str) -> Option<(char, String)> {
+    let line = Line::new(0, text.trim_start_matches('\u{feff}'));
+    line.bullet?;
+    let checkbox = find(&[line]).next()?;
+    Some((checkbox.marker, checkbox.text.into_owned()))
+}

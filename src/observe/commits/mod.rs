@@ -14,6 +14,7 @@ use std::{
 use self::{
     repository::{FollowedRepo, Question, RepoSource},
     task_dates::Undated,
+    work_tree::GitActivity,
 };
 use super::{Result, upstream::some_of};
 use crate::{
@@ -26,10 +27,7 @@ use crate::{
     workspace::{Contents, Layout},
 };
 
-pub use self::{
-    older_commits::release_older_commits,
-    work_tree::{GitActivity, WorkTree},
-};
+pub use self::{older_commits::release_older_commits, work_tree::WorkTree};
 
 /// How long a pass waits for git. It then goes on with what it knew, and holds every task until git has answered.
 pub const GIT_TIMEOUT: Duration = Duration::from_millis(500);
@@ -103,8 +101,8 @@ impl Commits {
         )
     }
 
-    /// Ends an observation's reading of the refs. Says whether the records may have changed.
-    pub fn save(&mut self, store: &Transaction, config: &Config) -> Result<bool> {
+    /// Ends an observation's reading of the refs.
+    pub fn save(&mut self, store: &Transaction, config: &Config) -> Result<()> {
         // A move of `HEAD` is news only once, so it is kept for a reading that has the files which came with it.
         if self.activity().is_none() {
             self.followed
@@ -112,7 +110,12 @@ impl Commits {
                 .try_for_each(|followed| followed.save(store, config.git.commits.into()))?;
         }
         self.observations = self.observations.saturating_add(1);
-        Ok(std::mem::take(&mut self.has_news))
+        Ok(())
+    }
+
+    /// Whether the records may have changed since the last call.
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.has_news)
     }
 
     /// Called when what the last observation saved may have been rolled back.
@@ -242,20 +245,16 @@ impl Commits {
         Ok(records)
     }
 
-    /// The files that change when a project's branches move.
-    pub fn signs_of_projects(&self) -> impl Iterator<Item = PathBuf> {
-        let projects = self
-            .followed
-            .iter()
-            .filter(|followed| followed.source.section.is_some());
-        projects
-            .filter_map(|it| {
-                Some(
-                    it.repository
-                        .signs_of_change(&it.known.summary.as_ref()?.branches),
-                )
-            })
-            .flatten()
+    /// The files whose change shows that git has done something.
+    pub fn watched_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for followed in &self.followed {
+            if let Some(summary) = &followed.known.summary {
+                files.extend(followed.repository.signs_of_change(&summary.branches));
+            }
+        }
+        files.extend(self.activity().and_then(GitActivity::lock_path));
+        files
     }
 
     /// The main branch that was found for a folder, where the config names none.

@@ -3,16 +3,16 @@
 //! A date that is too late would excuse a task from the records that kill it, so a line that may be an edit of older
 //! text takes that text's date, and one whose past can't be seen has none.
 
-use std::{collections::BTreeSet, ops::Bound, sync::LazyLock, time::Duration};
+use std::{collections::BTreeSet, ops::Bound, time::Duration};
 
 use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
-use regex::Regex;
 
 use super::Commits;
 use crate::{
     clock,
     git::{BackgroundCall, Patch},
+    markdown::parse_task_line,
     model::{Digest, Task, text::composed},
     workspace::Contents,
 };
@@ -20,11 +20,6 @@ use crate::{
 /// Git compares each version of the lists with the last, so their size bounds how many are read.
 const MOST_BYTES: usize = 64 << 20;
 const MOST_VERSIONS: usize = 2000;
-
-/// A list item with a box: its marker, then its words.
-static BOX: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[\s>\u{feff}]*(?:[-*+]|\d+[.)])\s+\[(.)\]\s*(.*)").expect("the pattern is valid")
-});
 
 /// The new tasks whose dates git has yet to give.
 #[derive(Default)]
@@ -128,12 +123,8 @@ fn dates(
 
 /// Whether a task's line is ticked, and its words without our note.
 fn read(line: &str) -> Option<(bool, String)> {
-    let (_, [marker, words]) = BOX.captures(line)?.extract();
-    let words = words.split(" (autopilot ").next().unwrap_or(words);
-    Some((
-        marker.eq_ignore_ascii_case("x"),
-        composed(words.trim()).into_owned(),
-    ))
+    let (marker, words) = parse_task_line(line)?;
+    Some((marker.eq_ignore_ascii_case(&'x'), words))
 }
 
 /// By a task's words. An unknown date sorts before every other.
@@ -144,7 +135,8 @@ impl FirstWritten {
     fn add(&mut self, patch: &Patch) {
         let (mut added, mut removed) = (Vec::new(), Vec::new());
         for hunk in &patch.hunks {
-            let is_prose = |line: &String| !line.trim().is_empty() && !BOX.is_match(line);
+            let is_prose =
+                |line: &String| !line.trim().is_empty() && parse_task_line(line).is_none();
             let has_hidden_past = hunk.is_new_file || hunk.removed.iter().any(is_prose);
             added.extend(
                 hunk.added

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Board, Digest, Evidence, HoldingRecord, Presence, Snapshot, TaskKey},
-    observe::{Result, commits::Commits, records::Found},
+    observe::{Result, commits::Commits, found_record::FoundRecord},
     plan::Plan,
     store::{Transaction, setting},
 };
@@ -70,7 +70,7 @@ pub(super) fn review(
     pasts: &mut Pasts,
     observed: &RepoObservation,
     board: &Board,
-    records: &[Found],
+    records: &[FoundRecord],
 ) -> Result<Vec<Loss>> {
     let stored = store.get(setting::DOUBTS)?;
     if stored.is_empty() {

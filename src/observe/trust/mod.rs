@@ -22,7 +22,7 @@ mod views;
 use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
 use self::versions::{Pasts, RepoObservation};
-use super::{Result, commits::Commits, records::Found};
+use super::{Result, commits::Commits, found_record::FoundRecord};
 use crate::{
     config::Config,
     git::{Branches, Checkpoint},
@@ -207,8 +207,8 @@ impl FileGuard {
         &mut self,
         reading: &FilesRead,
         board: &Board,
-        records: &'a [Found],
-    ) -> Result<Cow<'a, [Found]>> {
+        records: &'a [FoundRecord],
+    ) -> Result<Cow<'a, [FoundRecord]>> {
         let Some(observed) = reading.observed() else {
             return Ok(Cow::Borrowed(records));
         };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Board, Digest, Presence, PrivateTitle, Record},
-    observe::{Result, records::Found},
+    observe::{Result, found_record::FoundRecord},
     store::{Transaction, setting},
 };
 
@@ -20,8 +20,8 @@ pub(super) fn review<'a>(
     pasts: &mut Pasts,
     observed: &RepoObservation,
     board: &Board,
-    records: &'a [Found],
-) -> Result<(Cow<'a, [Found]>, Vec<Loss>)> {
+    records: &'a [FoundRecord],
+) -> Result<(Cow<'a, [FoundRecord]>, Vec<Loss>)> {
     let stored = store.get(setting::PRIVATE_TITLES)?;
     let mut titles: BTreeMap<_, _> = stored
         .iter()
@@ -40,7 +40,7 @@ pub(super) fn review<'a>(
         .filter(|task| files.contains(&task.file));
     let task_lines: HashSet<_> = tasks.map(|task| (&task.file, task.line)).collect();
     let mut by_title = BTreeMap::<_, Vec<usize>>::new();
-    for (index, Found { record, .. }) in records.iter().enumerate() {
+    for (index, FoundRecord { record, .. }) in records.iter().enumerate() {
         if record.kind.is_human_written()
             && files.contains(&record.file)
             && !task_lines.contains(&(&record.file, record.line))
@@ -66,7 +66,7 @@ pub(super) fn review<'a>(
             .into_iter()
             .partition(|&index| records[index].record.private);
         for index in public {
-            let Found { record, words, .. } = &records[index];
+            let FoundRecord { record, words, .. } = &records[index];
             let presence = earlier
                 .as_ref()
                 .filter(|earlier| !earlier.public.contains(words))
@@ -98,11 +98,11 @@ pub(super) fn review<'a>(
                 subject: *words,
                 presence,
             });
-            let private = Found::new(Record {
+            let private = FoundRecord::new(Record {
                 private: true,
                 ..Record::clone(record)
             });
-            reviewed.to_mut()[index] = Found {
+            reviewed.to_mut()[index] = FoundRecord {
                 is_archived: records[index].is_archived,
                 ..private
             };

@@ -97,7 +97,10 @@ pub fn status_in(session: &Session) -> Result<Overview> {
             (_, None) if node.is_pulled => "it waits for `autopilot claim`".into(),
             _ if daemon.is_none() => "the daemon is not running".into(),
             _ if !snapshot.blockers.is_empty() => {
-                format!("{} holds everything up", snapshot.blockers[0].file)
+                format!(
+                    "{} holds everything up",
+                    snapshot.blockers[0].diagnostic.file
+                )
             }
             (_, Some(id)) => format!("{id} is at the gate"),
             _ => format!(
@@ -129,7 +132,10 @@ pub fn status_in(session: &Session) -> Result<Overview> {
             .map(node)
             .collect(),
         paused_since: snapshot.paused,
-        blocked_by: snapshot.blockers.first().cloned(),
+        blocked_by: snapshot
+            .blockers
+            .first()
+            .map(|blocker| blocker.diagnostic.clone()),
         closes_stale_tasks: session.policy().close_stale,
         dispatches_without_judge: session.policy().dispatch_without_judge
             && session.policy().gate.panel.is_none(),

@@ -57,7 +57,7 @@ impl fmt::Display for SyncView {
 impl SyncView {
     /// Absent unless the list has an upstream.
     pub(crate) fn of(session: &Session) -> Result<Option<Self>> {
-        let history = &session.observer().history;
+        let history = session.observer().history();
         let Some(gaps) = shared(history).map(|summary| &summary.gaps) else {
             return Ok(None);
         };

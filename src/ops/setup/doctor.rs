@@ -204,7 +204,11 @@ fn files(session: &Session, all: &mut Checkups) -> Result<()> {
     for diagnostic in diagnostics(session) {
         all.add(
             "files",
-            if snapshot.blockers.contains(&diagnostic) {
+            if snapshot
+                .blockers
+                .iter()
+                .any(|blocker| blocker.diagnostic == diagnostic)
+            {
                 CheckStatus::Problem
             } else {
                 CheckStatus::Warning
