@@ -40,8 +40,8 @@ impl Buttons {
             match self.poll(offset).await {
                 Ok(updates) => {
                     failures = 0;
-                    // The offset has now confirmed the earlier updates. It must not be used again, because after a
-                    // quiet week Telegram may go on from a lower number.
+                    // The offset has now confirmed the earlier updates. It must not be used again,
+                    // because after a quiet week Telegram may go on from a lower number.
                     offset = 0;
                     for update in updates["result"].as_array().into_iter().flatten() {
                         if let Some(id) = update["update_id"].as_i64() {
@@ -98,7 +98,8 @@ impl Buttons {
         };
         let text = excerpt(&redact(&text), ANSWER_CHARACTERS);
         let answer = json!({"callback_query_id": id, "text": text, "show_alert": true});
-        // Telegram refuses the answer to an old press. What was done is in the event log all the same.
+        // Telegram refuses the answer to an old press. What was done is in the event log all the
+        // same.
         let _ = self
             .channel
             .call("answerCallbackQuery", &answer, TIMEOUT)

@@ -108,8 +108,8 @@ impl AlertInputs<'_> {
     fn lost_nodes(&self) -> impl Iterator<Item = Alert> {
         let mut causes = BTreeMap::new();
         for cooldown in &self.snapshot.health.cooldowns {
-            // A usage limit or a provider's outage passes by itself, so it is reported only if it leaves work
-            // waiting, by `starvation`.
+            // A usage limit or a provider's outage passes by itself, so it is reported only if it
+            // leaves work waiting, by `starvation`.
             if cooldown.kind.is_some() && !cooldown.needs_repair() {
                 continue;
             }
@@ -129,6 +129,7 @@ impl AlertInputs<'_> {
             .map(|(name, cause)| self.condition(Topic::NodeLost, name, cause.clone(), OUTAGE_GRACE))
     }
 
+    /// The alert for work that is ready while nothing runs.
     fn starvation(&self) -> Option<Alert> {
         let row = self.plan.stalled(self.snapshot)?;
         let cause = format!("{}: {}", self.snapshot.board[row.task].task.id, row.reason);

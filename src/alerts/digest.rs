@@ -127,7 +127,8 @@ impl Summary {
         let histories = status_histories(store, self.since)?;
         let task_states = store.task_states(self.since)?;
         for (key, history) in histories {
-            // A task that was already finished when it was first seen was neither opened nor closed.
+            // A task that was already finished when it was first seen was neither opened nor
+            // closed.
             if !history.was_ever_unfinished {
                 continue;
             }

@@ -40,8 +40,8 @@ pub(super) fn endpoint(config: &Notify, secrets: &Secrets, method: &str) -> Resu
         }
     };
     if config.kind == NotifyKind::Discord {
-        // The address that Discord hands out leads to an old version of its API, which has given waits in
-        // milliseconds.
+        // The address that Discord hands out leads to an old version of its API, which has given
+        // waits in milliseconds.
         let path = url
             .path()
             .replacen("/api/webhooks/", "/api/v10/webhooks/", 1);

@@ -85,7 +85,11 @@ impl Provider {
         let text = format!("{}\n\n{}", message.title, message.body);
         match self.config.kind {
             NotifyKind::Telegram => {
-                let mut request = json!({"chat_id": self.config.chat, "text": text, "link_preview_options": {"is_disabled": true}});
+                let mut request = json!({
+                    "chat_id": self.config.chat,
+                    "text": text,
+                    "link_preview_options": {"is_disabled": true},
+                });
                 if self.config.user.is_some()
                     && let Some(keyboard) = keyboard(&message.shown)
                 {
@@ -99,14 +103,23 @@ impl Provider {
                     .iter()
                     .any(|notice| notice.topic <= Topic::Approval);
                 let priority = if is_urgent { 4 } else { 3 };
-                json!({"topic": topic, "title": message.title, "message": message.body, "priority": priority})
+                json!({
+                    "topic": topic,
+                    "title": message.title,
+                    "message": message.body,
+                    "priority": priority,
+                })
             }
             NotifyKind::Slack => {
                 json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
             }
             NotifyKind::Discord => {
                 const SUPPRESS_EMBEDS: u8 = 1 << 2;
-                json!({"content": text, "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})
+                json!({
+                    "content": text,
+                    "allowed_mentions": {"parse": []},
+                    "flags": SUPPRESS_EMBEDS,
+                })
             }
             NotifyKind::Webhook => json!({"text": text, "notices": message.shown}),
         }

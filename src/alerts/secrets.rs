@@ -30,8 +30,8 @@ impl Secrets {
 
     /// Removes the secrets from an error's text, and shortens it.
     ///
-    /// The parts of each secret are removed too, because servers repeat the path that they were asked
-    /// for, and TLS errors repeat the host.
+    /// The parts of each secret are removed too, because servers repeat the path that they were
+    /// asked for, and TLS errors repeat the host.
     pub fn hide(&self, text: &str) -> String {
         let values = self.0.iter().map(|(_, value)| value.as_str());
         let parts = values

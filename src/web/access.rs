@@ -1,7 +1,8 @@
-//! Who is let in, and what a browser may do with what it is sent.
+//! Decides which requests are let in.
 //!
-//! No cookie lets anyone in, because a browser sends its cookies to every port of a host. The page's script keeps the
-//! token in the storage of its own origin, which includes the port, and adds it to each request.
+//! No cookie lets anyone in, because a browser sends its cookies to every port of a host. The
+//! page's script keeps the token in the storage of its own origin, which includes the port, and
+//! adds it to each request.
 
 use axum::{
     extract::{Path, Request, State},
@@ -14,8 +15,6 @@ use url::{Host, Url, form_urlencoded};
 use super::{Problem, Shared};
 use crate::{config::Paths, ops, session};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 const TOKEN_PARAMETER: &str = "token";
 pub(super) const SIGNATURE_PARAMETER: &str = "signature";
 
@@ -23,41 +22,44 @@ pub(super) const SIGNATURE_PARAMETER: &str = "signature";
 pub(super) struct Token(String);
 
 impl Token {
-    /// It is read for each request, so that a new token locks the old one out at once.
+    /// Reads the token. This is done for each request, so that a new token locks the old one out at
+    /// once.
     pub fn read(paths: &Paths) -> session::Result<Self> {
         ops::console_token(paths, false).map(Self)
     }
 
-    /// Opens one file of one run and nothing else. A picture or a download link cannot send a header.
+    /// A signature that opens one file of one run and nothing else. Pictures and download links
+    /// need it, because they can't send a header.
     pub fn sign_file(&self, run: &str, name: &str) -> String {
         let key = blake3::derive_key("autopilot console file link", self.0.as_bytes());
         blake3::keyed_hash(&key, format!("{run}/{name}").as_bytes()).to_string()
     }
 }
 
-/// Hashes compare in constant time.
+/// Compares two secrets through their hashes, which `blake3` compares in constant time.
 fn is_same_secret(offered: &str, expected: &str) -> bool {
     blake3::hash(offered.trim().as_bytes()) == blake3::hash(expected.as_bytes())
 }
 
-/// Lets through only a request that carries the token: in its `Authorization` header, or in the address of a GET.
+/// Lets through only a request that carries the token: in its `Authorization` header, or in the
+/// address of a GET.
 pub(super) async fn require_token(
     State(site): Shared,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    check_addresses(request.headers(), site.url.as_ref())?;
+    check_host_and_origin(request.headers(), site.url.as_ref())?;
     let token = Token::read(&site.paths)?;
-    let in_address =
-        parameter(request.uri(), TOKEN_PARAMETER).filter(|_| request.method() == Method::GET);
-    let bearer = text(request.headers(), header::AUTHORIZATION)
+    let in_address = match *request.method() {
+        Method::GET => parameter(request.uri(), TOKEN_PARAMETER),
+        _ => None,
+    };
+    let bearer = header_text(request.headers(), header::AUTHORIZATION)
         .and_then(|value| value.strip_prefix("Bearer "));
-    if !in_address
-        .as_deref()
-        .or(bearer)
-        .is_some_and(|offered| is_same_secret(offered, &token.0))
-    {
-        let message = "this needs the workspace's token; `autopilot console` prints the address that signs in";
+    let offered = in_address.as_deref().or(bearer);
+    if !offered.is_some_and(|offered| is_same_secret(offered, &token.0)) {
+        let message = "this needs the workspace's token; \
+                       `autopilot console` prints the address that signs in";
         return Err(Problem::new(
             StatusCode::UNAUTHORIZED,
             "unauthorized",
@@ -83,7 +85,7 @@ pub(super) async fn require_token_or_signature(
     if !is_same_secret(&offered, &expected) {
         return require_token(site, request, next).await;
     }
-    check_addresses(request.headers(), site.url.as_ref())?;
+    check_host_and_origin(request.headers(), site.url.as_ref())?;
     Ok(next.run(request).await)
 }
 
@@ -107,18 +109,21 @@ fn without_parameter(uri: &Uri, unwanted: &str) -> Uri {
         .unwrap_or_else(|_| uri.clone())
 }
 
-fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+pub(super) fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// A name that someone else's DNS could point here is refused, and so is a request made by another site's page.
-fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Problem> {
-    let host = text(headers, header::HOST).unwrap_or_default();
+/// Refuses a host name that someone else's DNS could have pointed here, and a request that another
+/// site's page has made.
+fn check_host_and_origin(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Problem> {
+    let host = header_text(headers, header::HOST).unwrap_or_default();
     let is_ours = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
         Some(Host::Domain(name)) => {
             name == "localhost" || Some(name) == public.and_then(Url::host_str)
         }
-        address => address.is_some(),
+        // No DNS record can make a numeric address point elsewhere.
+        Some(Host::Ipv4(_) | Host::Ipv6(_)) => true,
+        None => false,
     });
     if !is_ours {
         let message = "the console is not known by this host name; set `url` under [console]";
@@ -134,41 +139,4 @@ fn check_addresses(headers: &HeaderMap, public: Option<&Url>) -> Result<(), Prob
         return Err(Problem::new(StatusCode::FORBIDDEN, "wrong_origin", message));
     }
     Ok(())
-}
-
-/// Release 0.1.0 kept the token in a cookie, which a browser goes on handing to other ports until it is told to stop.
-pub(super) async fn expire_token_cookies(request: Request, next: Next) -> Response {
-    let cookies = text(request.headers(), header::COOKIE)
-        .unwrap_or_default()
-        .split(';');
-    let mut expiries = Vec::new();
-    for (name, value) in cookies.filter_map(|cookie| cookie.trim().split_once('=')) {
-        if name.starts_with("autopilot-") && ops::is_console_token(value) {
-            expiries.extend(HeaderValue::try_from(format!("{name}=; Path=/; Max-Age=0")));
-        }
-    }
-    let mut response = next.run(request).await;
-    for expiry in expiries {
-        response.headers_mut().append(header::SET_COOKIE, expiry);
-    }
-    response
-}
-
-pub(super) async fn confine(mut response: Response) -> Response {
-    for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-        (
-            HeaderName::from_static("cross-origin-resource-policy"),
-            "same-origin",
-        ),
-    ] {
-        response
-            .headers_mut()
-            .entry(name)
-            .or_insert(HeaderValue::from_static(value));
-    }
-    response
 }

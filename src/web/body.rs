@@ -1,4 +1,4 @@
-//! The body of a command.
+//! Extracts the JSON body of a command from its request.
 
 use axum::{
     Json,
@@ -17,21 +17,17 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Object<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
-        let bad = |status, message: String| Problem::new(status, "bad_request", message);
-        match Json::<Value>::from_request(request, state).await {
-            Ok(Json(body)) if body.is_object() => {
-                serde_json::from_value(body).map(Self).map_err(|error| {
-                    bad(
-                        StatusCode::UNPROCESSABLE_ENTITY,
-                        format!("the body does not fit: {error}"),
-                    )
-                })
-            }
-            Ok(_) => Err(bad(
-                StatusCode::BAD_REQUEST,
-                "the body must be a JSON object".into(),
-            )),
-            Err(refusal) => Err(bad(refusal.status(), refusal.body_text())),
+        let bad_request = |status, message: String| Problem::new(status, "bad_request", message);
+        let Json(body) = Json::<Value>::from_request(request, state)
+            .await
+            .map_err(|rejection| bad_request(rejection.status(), rejection.body_text()))?;
+        if !body.is_object() {
+            let message = "the body must be a JSON object".into();
+            return Err(bad_request(StatusCode::BAD_REQUEST, message));
         }
+        serde_json::from_value(body).map(Self).map_err(|error| {
+            let message = format!("the body does not fit: {error}");
+            bad_request(StatusCode::UNPROCESSABLE_ENTITY, message)
+        })
     }
 }

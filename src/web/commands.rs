@@ -22,12 +22,13 @@ use crate::{
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+struct EmptyRequest {}
 
-/// With a `token`, here and below, the command is refused unless the task still has that one.
+/// A command about one task. In this and the following requests, a `token` has the command refused
+/// unless the task is still as it was when that token was shown.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Target {
+struct TaskRequest {
     id: String,
     token: Option<String>,
 }
@@ -35,14 +36,14 @@ struct Target {
 /// The token is not optional here, since what a page showed may be hours old.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Approval {
+struct ApproveRequest {
     id: String,
     token: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Dismissal {
+struct ReasonRequest {
     id: String,
     reason: Option<String>,
     token: Option<String>,
@@ -50,7 +51,7 @@ struct Dismissal {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Answer {
+struct AnswerRequest {
     id: String,
     text: String,
     token: Option<String>,
@@ -58,19 +59,19 @@ struct Answer {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Words {
+struct TextRequest {
     text: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Claimant {
+struct ClaimRequest {
     node: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Lease {
+struct RenewRequest {
     run: String,
     node: Option<String>,
 }
@@ -87,57 +88,67 @@ pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
         .route(
             "/api/add",
-            command(|session, Words { text }| ops::add(session, &text)),
+            command(|session, TextRequest { text }| ops::add(session, &text)),
         )
         .route(
             "/api/keep",
-            command(|session, Target { id, token }| ops::keep(session, &id, token.as_deref())),
+            command(|session, TaskRequest { id, token }| ops::keep(session, &id, token.as_deref())),
         )
         .route(
             "/api/close",
-            command(|session, Dismissal { id, reason, token }| {
+            command(|session, ReasonRequest { id, reason, token }| {
                 ops::close(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
         .route(
             "/api/approve",
-            command(|session, Approval { id, token }| ops::approve(session, &id, Some(&token))),
+            command(|session, ApproveRequest { id, token }| {
+                ops::approve(session, &id, Some(&token))
+            }),
         )
         .route(
             "/api/reject",
-            command(|session, Dismissal { id, reason, token }| {
+            command(|session, ReasonRequest { id, reason, token }| {
                 ops::reject(session, &id, reason.as_deref(), token.as_deref())
             }),
         )
         .route(
             "/api/retry",
-            command(|session, Target { id, token }| ops::dispatch(session, &id, token.as_deref())),
+            command(|session, TaskRequest { id, token }| {
+                ops::dispatch(session, &id, token.as_deref())
+            }),
         )
         .route(
             "/api/recover",
-            command(|session, Target { id, token }| ops::recover(session, &id, token.as_deref())),
+            command(|session, TaskRequest { id, token }| {
+                ops::recover(session, &id, token.as_deref())
+            }),
         )
         .route(
             "/api/answer",
-            command(|session, Answer { id, text, token }| {
+            command(|session, AnswerRequest { id, text, token }| {
                 ops::answer(session, &id, &text, token.as_deref())
             }),
         )
         .route(
             "/api/cancel",
-            command(|session, Target { id, token }| ops::cancel(session, &id, token.as_deref())),
+            command(|session, TaskRequest { id, token }| {
+                ops::cancel(session, &id, token.as_deref())
+            }),
         )
         .route(
             "/api/pause",
-            command(|session, Nothing {}| ops::pause(session)),
+            command(|session, EmptyRequest {}| ops::pause(session)),
         )
         .route(
             "/api/resume",
-            command(|session, Nothing {}| ops::resume(session)),
+            command(|session, EmptyRequest {}| ops::resume(session)),
         )
         .route(
             "/api/renew",
-            command(|session, Lease { run, node }| ops::renew(session, &run, node.as_deref())),
+            command(|session, RenewRequest { run, node }| {
+                ops::renew(session, &run, node.as_deref())
+            }),
         )
         .route(
             "/api/report",
@@ -151,10 +162,11 @@ pub(super) fn routes() -> Router<Arc<Site>> {
         .route("/api/preview", post(preview))
 }
 
-fn command<Body, Done>(work: fn(&mut Session, Body) -> Result<Done>) -> MethodRouter<Arc<Site>>
+/// A POST handler that parses the body, runs `work` on the session thread, and replies with JSON.
+fn command<Body, Output>(work: fn(&mut Session, Body) -> Result<Output>) -> MethodRouter<Arc<Site>>
 where
     Body: DeserializeOwned + Send + 'static,
-    Done: Serialize + Send + 'static,
+    Output: Serialize + Send + 'static,
 {
     post(move |State(site): Shared, Object(body)| async move {
         reply(&site, move |session| work(session, body)).await
@@ -163,7 +175,7 @@ where
 
 async fn claim(
     State(site): Shared,
-    Object(Claimant { node }): Object<Claimant>,
+    Object(ClaimRequest { node }): Object<ClaimRequest>,
 ) -> Reply<ops::Claimed> {
     site.session_thread
         .ask_on_own_thread(Session::beside_daemon, async move |session| {
@@ -173,23 +185,29 @@ async fn claim(
         .map(Json)
 }
 
-/// What a person has just typed needs no time to settle.
-fn as_it_is(paths: Paths) -> Result<Session> {
+/// Opens a session that judges a text at once, since what a person has just sent is complete.
+fn open_without_settling(paths: Paths) -> Result<Session> {
     Session::open(paths, SessionMode::Immediate)
 }
 
-async fn check(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::TaskView> {
+async fn check(
+    State(site): Shared,
+    Object(TextRequest { text }): Object<TextRequest>,
+) -> Reply<ops::TaskView> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| {
+        .ask_on_own_thread(open_without_settling, async move |session| {
             ops::check(session, &text, &mut |_| {}).await
         })
         .await
         .map(Json)
 }
 
-async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> Reply<ops::Decided> {
+async fn decide(
+    State(site): Shared,
+    Object(TextRequest { text }): Object<TextRequest>,
+) -> Reply<ops::Decided> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| {
+        .ask_on_own_thread(open_without_settling, async move |session| {
             ops::decide(session, &text, &mut |_| {}).await
         })
         .await
@@ -198,10 +216,10 @@ async fn decide(State(site): Shared, Object(Words { text }): Object<Words>) -> R
 
 async fn preview(
     State(site): Shared,
-    Object(Words { text }): Object<Words>,
+    Object(TextRequest { text }): Object<TextRequest>,
 ) -> Reply<ops::Decided> {
     site.session_thread
-        .ask_on_own_thread(as_it_is, async move |session| {
+        .ask_on_own_thread(open_without_settling, async move |session| {
             ops::preview(session, &text).await
         })
         .await

@@ -1,4 +1,5 @@
-//! Files as they are: the page's own, from the binary, and those that runs left.
+//! Serves files: the pages' own styles and scripts, which are in the binary, and those that runs
+//! left.
 
 use std::sync::Arc;
 
@@ -39,10 +40,11 @@ const SCRIPTS: [(&str, &str); 7] = [
     ("/session.js", include_str!("assets/session.js")),
 ];
 
-/// They are the same for every workspace, and a browser needs them before it can send the token.
+/// The routes of the styles and scripts. They need no token, because they are the same for every
+/// workspace, and a browser needs them before it can send one.
 pub(super) fn assets() -> Router<Arc<Site>> {
-    let asset = |kind: &'static str, text: &'static str| {
-        get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
+    let asset = |media_type: &'static str, text: &'static str| {
+        get(move || async move { ([(header::CONTENT_TYPE, media_type)], text) })
     };
     let mut router = Router::new()
         .route("/console.css", asset("text/css; charset=utf-8", STYLE))
@@ -56,28 +58,26 @@ pub(super) fn assets() -> Router<Arc<Site>> {
     router
 }
 
+/// The route of the files that runs left.
 pub(super) fn outputs() -> Router<Arc<Site>> {
     Router::new().route("/api/runs/{id}/files/{*name}", get(output))
 }
 
-/// The address of a run's file, which works without the token until that is replaced.
+/// The address of a run's file. It works without the token, until the token is replaced.
 pub(super) fn signed_address(token: &Token, run: RunId, name: &str) -> String {
     let encoded =
         |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
-    // In a path a plus sign is itself, and a real one has been encoded already.
-    let path = name
-        .split('/')
-        .map(encoded)
-        .collect::<Vec<_>>()
-        .join("/")
-        .replace('+', "%20");
+    let segments: Vec<_> = name.split('/').map(encoded).collect();
+    // Form encoding writes a space as a plus sign, but in a path that would stay a plus sign.
+    let path = segments.join("/").replace('+', "%20");
     let signature = token.sign_file(&run.to_string(), name);
     format!("/api/runs/{run}/files/{path}?{SIGNATURE_PARAMETER}={signature}")
 }
 
 /// The media type of a picture that can hold no script.
 pub(super) fn picture_type(name: &str) -> Option<&'static str> {
-    match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+    let (_, extension) = name.rsplit_once('.')?;
+    match extension.to_ascii_lowercase().as_str() {
         "png" => Some("image/png"),
         "jpg" | "jpeg" => Some("image/jpeg"),
         "gif" => Some("image/gif"),
@@ -86,7 +86,8 @@ pub(super) fn picture_type(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Anything but a picture is a download, so that a worker's HTML or SVG never runs as one of our pages.
+/// Anything but a picture is a download, so that a worker's HTML or SVG never runs as one of our
+/// pages.
 async fn output(
     State(site): Shared,
     Path((id, name)): Path<(String, String)>,
@@ -94,21 +95,19 @@ async fn output(
     let run = id
         .parse()
         .map_err(|()| Error::from(ops::NotFound::Run { id }))?;
-    let (kind, disposition) = picture_type(&name)
-        .map_or(("application/octet-stream", "attachment"), |kind| {
-            (kind, "inline")
-        });
+    let (media_type, disposition) = match picture_type(&name) {
+        Some(media_type) => (media_type, "inline"),
+        None => ("application/octet-stream", "attachment"),
+    };
     let (bytes, _) = site
         .session_thread
         .ask(move |session| {
             ops::output_file(session, run, &name, FileExcerpt::First(LARGEST_OUTPUTS))
         })
         .await?;
-    Ok((
-        [
-            (header::CONTENT_TYPE, kind),
-            (header::CONTENT_DISPOSITION, disposition),
-        ],
-        bytes,
-    ))
+    let headers = [
+        (header::CONTENT_TYPE, media_type),
+        (header::CONTENT_DISPOSITION, disposition),
+    ];
+    Ok((headers, bytes))
 }

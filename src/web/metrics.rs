@@ -17,6 +17,8 @@ use crate::{
     session::{Error, Result, Session},
 };
 
+const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
 pub(super) const STATUSES: [RunStatus; 5] = [
     RunStatus::Queued,
     RunStatus::Running,
@@ -29,7 +31,8 @@ pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new().route("/metrics", get(metrics))
 }
 
-/// Anyone may ask, so it opens no session and names no path.
+/// Says whether the daemon's loop is alive. It needs no token, so it opens no session and names no
+/// path.
 pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static str, Problem> {
     let status = StatusCode::SERVICE_UNAVAILABLE;
     let code = "stalled";
@@ -48,29 +51,15 @@ pub(super) async fn health(State(site): Shared) -> std::result::Result<&'static 
 }
 
 async fn metrics(State(site): Shared) -> std::result::Result<impl IntoResponse, Problem> {
-    Ok((
-        [(
-            header::CONTENT_TYPE,
-            "text/plain; version=0.0.4; charset=utf-8",
-        )],
-        site.session_thread.ask(exposition).await?,
-    ))
+    let text = site.session_thread.ask(exposition).await?;
+    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], text))
 }
 
+/// Every metric, in Prometheus's text format.
 fn exposition(session: &mut Session) -> Result<String> {
-    let (status, today) = (ops::status(session)?, ops::days(session, 1)?);
-    let stored = |status| {
-        let query = TimelineQuery {
-            status: Some(status),
-            kind: Some(TimelineKind::Run),
-            ..TimelineQuery::default()
-        };
-        Ok((word(status), ops::timeline(session, &query)?.total))
-    };
-    let runs = STATUSES
-        .into_iter()
-        .map(stored)
-        .collect::<Result<Vec<_>>>()?;
+    let status = ops::status(session)?;
+    let today = ops::days(session, 1)?;
+    let runs = runs_by_status(session)?;
     let spent = today
         .days
         .iter()
@@ -135,6 +124,20 @@ fn exposition(session: &mut Session) -> Result<String> {
     .concat())
 }
 
+/// How many runs of each status are in the store.
+fn runs_by_status(session: &Session) -> Result<Vec<(String, impl Display + use<>)>> {
+    let mut counts = Vec::new();
+    for status in STATUSES {
+        let query = TimelineQuery {
+            status: Some(status),
+            kind: Some(TimelineKind::Run),
+            ..TimelineQuery::default()
+        };
+        counts.push((word(status), ops::timeline(session, &query)?.total));
+    }
+    Ok(counts)
+}
+
 fn heading(name: &str, help: &str) -> String {
     format!("# HELP autopilot_{name} {help}\n# TYPE autopilot_{name} gauge\n")
 }
@@ -143,15 +146,16 @@ fn gauge(name: &str, help: &str, value: impl Display) -> String {
     format!("{}autopilot_{name} {value}\n", heading(name, help))
 }
 
-/// Each label's value is our own word or a node's name, and neither can hold anything that needs escaping.
+/// A gauge with one line for each value of a label. Those values are our own words or the names of
+/// nodes, so none needs escaping.
 fn gauges(
     name: &str,
     help: &str,
     label: &str,
     values: impl IntoIterator<Item = (impl Display, impl Display)>,
 ) -> String {
-    let lines = values
-        .into_iter()
-        .map(|(which, value)| format!("autopilot_{name}{{{label}=\"{which}\"}} {value}\n"));
+    let lines = values.into_iter().map(|(label_value, value)| {
+        format!("autopilot_{name}{{{label}=\"{label_value}\"}} {value}\n")
+    });
     std::iter::once(heading(name, help)).chain(lines).collect()
 }

@@ -1,10 +1,13 @@
 //! The console and the JSON API. Each handler calls one function of `ops`, and holds no policy.
 //!
-//! It runs beside the daemon and shares nothing with it but the store, so no request can hold up the loop.
+//! It runs beside the daemon and shares nothing with it but the store, so no request can hold up
+//! the loop.
 
 mod access;
 mod body;
+mod browser_policy;
 mod commands;
+mod error_response;
 mod files;
 mod metrics;
 mod page;
@@ -26,10 +29,11 @@ use url::Url;
 use self::{problem::Problem, session_thread::SessionThread};
 use crate::config::{Console, Paths};
 
+/// What every handler is given.
 struct Site {
     session_thread: SessionThread,
     paths: Paths,
-    /// The address by which a proxy or a host name leads here.
+    /// The public address of the console, if a proxy or a host name leads to it.
     url: Option<Url>,
 }
 
@@ -52,7 +56,7 @@ impl Drop for Server {
     }
 }
 
-/// The error says why there is no console, and what to do.
+/// Starts the console. The error says why it could not start, and what to do.
 pub fn serve(paths: &Paths, config: &Console) -> Result<Server, String> {
     let wanted = config.address()?;
     let site = Site {
@@ -71,11 +75,13 @@ pub fn serve(paths: &Paths, config: &Console) -> Result<Server, String> {
 
 fn start(address: SocketAddr, site: Arc<Site>) -> io::Result<Server> {
     let listener = TcpListener::bind(address)?;
-    let (address, (stop, stopped)) = (listener.local_addr()?, oneshot::channel());
+    let address = listener.local_addr()?;
+    let (stop, stopped) = oneshot::channel();
     listener.set_nonblocking(true)?;
     let serving = async {
+        let listener = tokio::net::TcpListener::from_std(listener)?;
         tokio::select! {
-            ended = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(site)) => ended,
+            ended = axum::serve(listener, routes(site)) => ended,
             _ = stopped => Ok(()),
         }
     };
@@ -98,19 +104,14 @@ fn runtime() -> io::Result<tokio::runtime::Runtime> {
         .build()
 }
 
+/// Every route, grouped by what a request must carry to be let in.
 fn routes(site: Arc<Site>) -> Router {
     let for_token = Router::new()
         .merge(page::routes())
         .merge(reports::routes())
         .merge(commands::routes())
         .merge(metrics::routes())
-        .fallback(async || {
-            Problem::new(
-                StatusCode::NOT_FOUND,
-                "not_found",
-                "there is nothing at this address",
-            )
-        })
+        .fallback(not_found)
         .layer(middleware::from_fn_with_state(
             site.clone(),
             access::require_token,
@@ -125,9 +126,16 @@ fn routes(site: Arc<Site>) -> Router {
         .merge(for_anyone)
         .layer(middleware::from_fn_with_state(
             site.clone(),
-            problem::present,
+            error_response::render,
         ))
-        .layer(middleware::from_fn(access::expire_token_cookies))
-        .layer(middleware::map_response(access::confine))
+        .layer(middleware::from_fn(browser_policy::expire_token_cookies))
+        .layer(middleware::map_response(
+            browser_policy::add_security_headers,
+        ))
         .with_state(site)
+}
+
+async fn not_found() -> Problem {
+    let message = "there is nothing at this address";
+    Problem::new(StatusCode::NOT_FOUND, "not_found", message)
 }

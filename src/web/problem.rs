@@ -1,19 +1,11 @@
-//! Errors as they leave the server: a status, a stable code and a message, as JSON or as a page.
+//! The error that a handler returns: an HTTP status, a stable code and a message.
 
 use axum::{
-    Json,
-    extract::{Request, State},
-    http::{HeaderValue, StatusCode, header},
-    middleware::Next,
+    http::StatusCode,
     response::{IntoResponse, Response},
 };
-use serde_json::json;
 
-use super::Shared;
 use crate::session::{Error, Refusal, RefusalKind};
-
-/// Far more than any of the framework's own refusals.
-const LONGEST_REFUSAL: usize = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub(super) struct Problem {
@@ -58,54 +50,9 @@ impl From<Error> for Problem {
 }
 
 impl IntoResponse for Problem {
-    /// [`present`] gives it its body.
+    /// The response has no body yet. `error_response` adds one, in the form that the client
+    /// accepts.
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self)).into_response()
     }
-}
-
-/// Gives every error one form, those that the framework raises too: a page for a browser, else JSON.
-pub(super) async fn present(State(site): Shared, request: Request, next: Next) -> Response {
-    let accepted = request
-        .headers()
-        .get(header::ACCEPT)
-        .and_then(|accepted| accepted.to_str().ok());
-    let wants_page = accepted.is_some_and(|accepted| accepted.contains("text/html"));
-    let mut response = next.run(request).await;
-    let status = response.status();
-    let problem = match response.extensions_mut().remove::<Problem>() {
-        Some(problem) => problem,
-        None if status == StatusCode::METHOD_NOT_ALLOWED => Problem::new(
-            status,
-            "bad_request",
-            "reports take GET, and commands take POST",
-        ),
-        None if status.is_client_error() => {
-            let said = axum::body::to_bytes(response.into_body(), LONGEST_REFUSAL)
-                .await
-                .unwrap_or_default();
-            let said = String::from_utf8_lossy(&said)
-                .replace("Failed to deserialize query string", "bad parameter")
-                .replace("unknown variant", "unknown value");
-            Problem::new(status, "bad_request", said)
-        }
-        None => return response,
-    };
-    let mut response = match wants_page {
-        true => super::page::refusal(&site, &problem),
-        false => Json(json!({"error": {
-            "code": problem.code,
-            "message": problem.message,
-            "reason": problem.reason,
-            "hint": problem.hint,
-        }}))
-        .into_response(),
-    };
-    *response.status_mut() = status;
-    if status == StatusCode::UNAUTHORIZED {
-        response
-            .headers_mut()
-            .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-    }
-    response
 }

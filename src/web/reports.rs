@@ -19,15 +19,20 @@ use crate::{
     session::{self, Session},
 };
 
-/// How often the store is asked for news, while a browser is listening.
-const POLL: Duration = Duration::from_millis(400);
-/// Ages and durations change by themselves, so a listener is told to look again this often in any case.
+/// How often the store is checked for changes while a browser is listening.
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// Ages and durations change by themselves, so a listener is told to look again this often in any
+/// case.
 const LONGEST_SILENCE_SECONDS: i64 = 10;
-const USUAL_LINES: u32 = 200;
+const DEFAULT_LOG_LINES: u32 = 200;
+/// No log is this long, and the system refuses to seek much further.
+const LARGEST_OFFSET: u64 = 1 << 40;
+const DEFAULT_DAYS: u32 = 14;
 const EVENTS_IN_A_PAGE: u32 = 200;
 
 pub(super) type Reply<T> = Result<Json<T>, Problem>;
 
+/// Runs `work` on the session thread, and replies with its result as JSON.
 pub(super) async fn reply<T: Send + 'static>(
     site: &Site,
     work: impl FnOnce(&mut Session) -> session::Result<T> + Send + 'static,
@@ -69,14 +74,8 @@ async fn task(State(site): Shared, Path(id): Path<String>) -> Reply<ops::Explana
 }
 
 async fn runs(site: Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
-    timeline(
-        site,
-        Query(TimelineQuery {
-            kind: query.kind.or(Some(TimelineKind::Run)),
-            ..query
-        }),
-    )
-    .await
+    let kind = query.kind.or(Some(TimelineKind::Run));
+    timeline(site, Query(TimelineQuery { kind, ..query })).await
 }
 
 async fn timeline(State(site): Shared, Query(query): Query<TimelineQuery>) -> Reply<ops::Timeline> {
@@ -94,12 +93,14 @@ pub(super) struct LogQuery {
     pub lines: Option<u32>,
 }
 
-/// A stretch of a run's output.
+/// A part of a run's output.
 #[derive(Serialize)]
 pub(super) struct LogExcerpt {
     pub run: RunId,
     pub output: String,
+    /// The byte offset at which this part begins.
     pub from: u64,
+    /// The byte offset at which the next part begins.
     pub next: u64,
     /// Whether asking again from `next` may bring more.
     pub more: bool,
@@ -107,17 +108,14 @@ pub(super) struct LogExcerpt {
 
 impl LogExcerpt {
     pub fn read(session: &mut Session, id: &str, query: &LogQuery) -> session::Result<Self> {
-        let reader = ops::output(session, id, query.lines.unwrap_or(USUAL_LINES))?;
+        let reader = ops::output(session, id, query.lines.unwrap_or(DEFAULT_LOG_LINES))?;
         Self::from_reader(session, reader, query.from)
     }
 
     /// The last lines of a run's output.
     pub fn end_of(session: &Session, run: RunId) -> session::Result<Self> {
-        Self::from_reader(
-            session,
-            ops::output_of_run(session, run, USUAL_LINES)?,
-            None,
-        )
+        let reader = ops::output_of_run(session, run, DEFAULT_LOG_LINES)?;
+        Self::from_reader(session, reader, None)
     }
 
     fn from_reader(
@@ -125,8 +123,7 @@ impl LogExcerpt {
         mut reader: ops::OutputReader,
         from: Option<u64>,
     ) -> session::Result<Self> {
-        // No file is this long, and the system refuses to seek so far.
-        let from = from.map_or(reader.offset, |from| from.min(1 << 40));
+        let from = from.map_or(reader.offset, |from| from.min(LARGEST_OFFSET));
         reader.offset = from;
         let (text, more) = reader.read(session)?;
         Ok(Self {
@@ -163,10 +160,9 @@ async fn events(
     State(site): Shared,
     Query(EventsQuery { after }): Query<EventsQuery>,
 ) -> Reply<Events> {
-    let (last, after) = (
-        after.is_none().then_some(EVENTS_IN_A_PAGE),
-        after.unwrap_or(0),
-    );
+    // A request that names no place to begin gets the newest events.
+    let last = after.is_none().then_some(EVENTS_IN_A_PAGE);
+    let after = after.unwrap_or(0);
     let mut events = site
         .session_thread
         .ask(move |session| ops::events(session, after, last))
@@ -187,7 +183,7 @@ pub(super) struct DaysQuery {
 
 impl DaysQuery {
     pub fn count(&self) -> u32 {
-        self.days.unwrap_or(14)
+        self.days.unwrap_or(DEFAULT_DAYS)
     }
 }
 
@@ -195,25 +191,26 @@ async fn days(State(site): Shared, Query(query): Query<DaysQuery>) -> Reply<ops:
     reply(&site, move |session| ops::days(session, query.count())).await
 }
 
-/// Like the daemon's own wake-ups, these carry no data: the listener asks again for whatever it shows.
+/// Sends an event whenever the workspace may have changed. Like the daemon's own wake-ups, the
+/// events carry no data: the listener asks again for whatever it shows.
 async fn changes(State(site): Shared) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    Sse::new(futures_util::stream::unfold(
-        (site, None),
-        async |(site, told)| {
-            loop {
-                if told.is_some() {
-                    tokio::time::sleep(POLL).await;
-                }
-                let mark = site
-                    .session_thread
-                    .ask(|session| ops::change_mark(session))
-                    .await
-                    .ok()?;
-                let mark = Some((mark, clock::now().timestamp() / LONGEST_SILENCE_SECONDS));
-                if mark != told {
-                    return Some((Ok(Event::default().data("changed")), (site, mark)));
-                }
+    let events = futures_util::stream::unfold((site, None), async |(site, last_sent)| {
+        loop {
+            if last_sent.is_some() {
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
-        },
-    ))
+            let mark = site
+                .session_thread
+                .ask(|session| ops::change_mark(session))
+                .await
+                .ok()?;
+            let period = clock::now().timestamp() / LONGEST_SILENCE_SECONDS;
+            let current = Some((mark, period));
+            if current != last_sent {
+                let event = Event::default().data("changed");
+                return Some((Ok(event), (site, current)));
+            }
+        }
+    });
+    Sse::new(events)
 }

@@ -5,19 +5,30 @@ use maud::{Markup, html};
 
 use super::{CHARTS, Page, page, parts::dollars};
 use crate::{
+    model::text::counted,
     ops::{self, Day, Days},
     web::{Shared, reports::DaysQuery},
 };
 
 /// The share of a day's width that its bars fill.
 const FILLED: f64 = 0.72;
+/// The most dates that are written under a chart.
 const MOST_DATES: usize = 7;
 
+/// One quantity that is drawn for each day.
 struct Series {
     name: &'static str,
+    /// The CSS class that gives the series its colour.
     class: &'static str,
     value: fn(&Day) -> f64,
-    shown: fn(f64) -> String,
+    format: fn(f64) -> String,
+}
+
+impl Series {
+    /// The value for one day, as text.
+    fn label(&self, day: &Day) -> String {
+        (self.format)((self.value)(day))
+    }
 }
 
 fn whole(count: f64) -> String {
@@ -29,19 +40,19 @@ const TASKS: [Series; 3] = [
         name: "Opened",
         class: "queued",
         value: |day| day.opened.into(),
-        shown: whole,
+        format: whole,
     },
     Series {
         name: "Done",
         class: "completed",
         value: |day| day.done.into(),
-        shown: whole,
+        format: whole,
     },
     Series {
         name: "Stopped as stale",
         class: "superseded",
         value: |day| day.stale.into(),
-        shown: whole,
+        format: whole,
     },
 ];
 const SPENDING: [Series; 2] = [
@@ -49,13 +60,13 @@ const SPENDING: [Series; 2] = [
         name: "Workers",
         class: "running",
         value: |day| day.worker_usd,
-        shown: dollars,
+        format: dollars,
     },
     Series {
         name: "Judges",
         class: "hold",
         value: |day| day.judge_usd,
-        shown: dollars,
+        format: dollars,
     },
 ];
 
@@ -66,19 +77,18 @@ pub async fn show(State(site): Shared, Query(query): Query<DaysQuery>) -> Page {
     .await
 }
 
-fn view(
-    Days {
+fn view(stats: &Days) -> Markup {
+    let Days {
         days,
         tasks,
         undated,
-    }: &Days,
-) -> Markup {
+    } = stats;
     let all = || TASKS.iter().chain(&SPENDING);
     let caveat = match undated {
         0 => String::new(),
         _ => format!(
             "No opening date is known for {undated} of {}.",
-            crate::model::text::counted(*tasks, "task")
+            counted(*tasks, "task")
         ),
     };
     html! {
@@ -86,7 +96,8 @@ fn view(
             h1 { "Charts" }
             nav.shelves aria-label="How many days" {
                 @for count in [7, 14, 30, 90] {
-                    a href={ "/charts?days=" (count) } aria-current=[(count == days.len()).then_some("true")] {
+                    @let current = (count == days.len()).then_some("true");
+                    a href={ "/charts?days=" (count) } aria-current=[current] {
                         (count) " days"
                     }
                 }
@@ -103,7 +114,7 @@ fn view(
                 table {
                     tr { th { "Day" } @for series in all() { th { (series.name) } } }
                     @for day in days.iter().rev() {
-                        tr { th { (day.day) } @for series in all() { td { ((series.shown)((series.value)(day))) } } }
+                        tr { th { (day.day) } @for series in all() { td { (series.label(day)) } } }
                     }
                 }
             }
@@ -121,50 +132,69 @@ fn ceiling(highest: f64) -> f64 {
         .unwrap_or(10.0 * unit)
 }
 
-/// Lengths are percentages, so the chart fits any width and its text keeps its size.
+/// A card with the total of each series, and a bar for each series on each day.
 fn chart(title: &str, all: &[Series], days: &[Day], note: &str) -> Markup {
-    let top = ceiling(
-        all.iter()
-            .flat_map(|series| days.iter().map(series.value))
-            .fold(0.0, f64::max),
-    );
-    let (slot, percent) = (100.0 / days.len() as f64, |length: f64| {
-        format!("{length:.2}%")
-    });
-    let bar = slot * FILLED / all.len() as f64;
+    let values = all.iter().flat_map(|series| days.iter().map(series.value));
+    let top = ceiling(values.fold(0.0, f64::max));
     html! {
         section.card.chart {
             h2 { (title) }
             dl.totals {
                 @for series in all {
+                    @let total: f64 = days.iter().map(series.value).sum();
                     div class=(series.class) {
-                        dt.state { (series.name) } dd { ((series.shown)(days.iter().map(series.value).sum())) }
+                        dt.state { (series.name) }
+                        dd { ((series.format)(total)) }
                     }
                 }
             }
             svg role="img" aria-label={ (title) " by the day; the table below has the figures" } {
-                @for share in [0.0, 0.5, 1.0] {
-                    @let y = percent(100.0 - 100.0 * share);
-                    line x1="0" x2="100%" y1=(y) y2=(y) {}
-                    @if let Some(series) = all.first() {
-                        text.scale x="-8" y=(y) dy="4" { ((series.shown)(top * share)) }
-                    }
-                }
-                @for (at, day) in days.iter().enumerate() {
-                    @for (place, series) in all.iter().enumerate() {
-                        @let value = (series.value)(day);
-                        @let x = slot * (at as f64 + (1.0 - FILLED) / 2.0) + bar * place as f64;
-                        rect class=(series.class) rx="2" x=(percent(x)) width=(percent(bar * 0.88))
-                            y=(percent(100.0 - 100.0 * value / top)) height=(percent(100.0 * value / top)) {
-                            title { (day.day) ", " (series.name) ": " ((series.shown)(value)) }
-                        }
-                    }
-                    @if (days.len() - 1 - at).is_multiple_of(days.len().div_ceil(MOST_DATES)) {
-                        text x=(percent(slot * (at as f64 + 0.5))) y="100%" dy="18" { (day.day.format("%b %-d")) }
-                    }
-                }
+                (grid_lines(all, top))
+                (bars(all, days, top))
             }
             p.muted { (note) }
         }
     }
+}
+
+/// A line at zero, at half of `top` and at `top`, each with its value.
+fn grid_lines(all: &[Series], top: f64) -> Markup {
+    html! {
+        @for share in [0.0, 0.5, 1.0] {
+            @let y = percent(100.0 - 100.0 * share);
+            line x1="0" x2="100%" y1=(y) y2=(y) {}
+            @if let Some(series) = all.first() {
+                text.scale x="-8" y=(y) dy="4" { ((series.format)(top * share)) }
+            }
+        }
+    }
+}
+
+/// The bars of each day, with a date under the last day and every few days before it.
+fn bars(all: &[Series], days: &[Day], top: f64) -> Markup {
+    let day_width = 100.0 / days.len() as f64;
+    let bar_width = day_width * FILLED / all.len() as f64;
+    let days_between_dates = days.len().div_ceil(MOST_DATES);
+    html! {
+        @for (day_index, day) in days.iter().enumerate() {
+            @let left = day_width * (day_index as f64 + (1.0 - FILLED) / 2.0);
+            @for (series_index, series) in all.iter().enumerate() {
+                @let x = left + bar_width * series_index as f64;
+                @let height = 100.0 * (series.value)(day) / top;
+                rect class=(series.class) rx="2" x=(percent(x)) width=(percent(bar_width * 0.88))
+                    y=(percent(100.0 - height)) height=(percent(height)) {
+                    title { (day.day) ", " (series.name) ": " (series.label(day)) }
+                }
+            }
+            @if (days.len() - 1 - day_index).is_multiple_of(days_between_dates) {
+                @let centre = day_width * (day_index as f64 + 0.5);
+                text x=(percent(centre)) y="100%" dy="18" { (day.day.format("%b %-d")) }
+            }
+        }
+    }
+}
+
+/// Lengths are percentages, so that a chart fits any width while its text keeps its size.
+fn percent(length: f64) -> String {
+    format!("{length:.2}%")
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const LONGEST_NOTES: usize = 400;
-const SHELVES: [(Action, &str); 5] = [
+const ACTION_FILTERS: [(Action, &str); 5] = [
     (Action::Close, "Closing"),
     (Action::Hold, "Held"),
     (Action::Dispatch, "Queued"),
@@ -33,40 +33,33 @@ pub async fn show(State(site): Shared, Query(query): Query<CaseQuery>) -> Page {
 }
 
 fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
-    let (action, closed) = (word(query.action), if query.closed { "true" } else { "" });
+    let action = word(query.action);
+    let closed = if query.closed { "true" } else { "" };
+    let records = counted(frame.status.records, "record");
     html! {
         div.sheet.split {
             div {
                 h1 { "Gate" }
-                p.muted { "Each open task is read against " (counted(frame.status.records, "record")) " before it may start." }
-                (shelves(query, cases))
+                p.muted { "Each open task is read against " (records) " before it may start." }
+                (filter_links(query, cases))
                 form.filters action="/gate" role="search" {
                     (search("Search tasks", &query.q))
                     input type="hidden" name="action" value=(action);
                     input type="hidden" name="closed" value=(closed);
                 }
                 @for case in &cases.tasks { (card(frame, case)) }
-                @match (cases.total, query.closed) {
-                    (0, _) if frame.status.blocked_by.is_some() => (empty(
-                        "No task can be shown",
-                        "See to the problem that is named above. Tasks in a file that can't be read are not listed.",
-                    )),
-                    (0, _) if !query.q.is_empty() => (empty(
-                        "No task matches",
-                        "What the gate has closed is under Closed. What was finished is only in its file.",
-                    )),
-                    (0, true) => (empty(
-                        "Nothing has been closed",
-                        "A task that a later decision kills appears here with the quote, and can be reopened.",
-                    )),
-                    (0, false) => (empty(
-                        "No task here",
-                        "Add one beside this list, or write a checkbox in your task file.",
-                    )),
-                    (total, _) => p.muted { (cases.tasks.len()) " of " (total) },
+                @if cases.total == 0 {
+                    (why_empty(frame, query))
+                } @else {
+                    p.muted { (cases.tasks.len()) " of " (cases.total) }
                 }
                 @if let Some(next) = cases.next.map(|next| next.to_string()) {
-                    @let kept = [("q", &*query.q), ("action", &action), ("closed", closed), ("offset", &next)];
+                    @let kept = [
+                        ("q", &*query.q),
+                        ("action", &action),
+                        ("closed", closed),
+                        ("offset", &next),
+                    ];
                     a.more href=(address("/gate", &kept)) { "Next" }
                 }
             }
@@ -75,44 +68,80 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
     }
 }
 
-fn shelves(query: &CaseQuery, cases: &Cases) -> Markup {
-    let shelf = |label: &str, count: usize, parameter: (&str, &str), is_current: bool| {
+fn why_empty(frame: &Frame, query: &CaseQuery) -> Markup {
+    if frame.status.blocked_by.is_some() {
+        empty(
+            "No task can be shown",
+            "See to the problem that is named above. \
+             Tasks in a file that can't be read are not listed.",
+        )
+    } else if !query.q.is_empty() {
+        empty(
+            "No task matches",
+            "What the gate has closed is under Closed. What was finished is only in its file.",
+        )
+    } else if query.closed {
+        empty(
+            "Nothing has been closed",
+            "A task that a later decision kills appears here with the quote, and can be reopened.",
+        )
+    } else {
+        empty(
+            "No task here",
+            "Add one beside this list, or write a checkbox in your task file.",
+        )
+    }
+}
+
+/// Links that filter the tasks by their action, each with its count.
+fn filter_links(query: &CaseQuery, cases: &Cases) -> Markup {
+    let link = |label: &str, count: usize, parameter: (&str, &str), is_current: bool| {
+        let href = address("/gate", &[parameter, ("q", &query.q)]);
         html! {
-            a href=(address("/gate", &[parameter, ("q", &query.q)])) aria-current=[is_current.then_some("true")] {
+            a href=(href) aria-current=[is_current.then_some("true")] {
                 (label) span { (count) }
             }
         }
     };
+    let shows_all_open = !query.closed && query.action.is_none();
     html! {
         nav.shelves aria-label="Which tasks" {
-            (shelf("Open", cases.actions.values().sum(), ("", ""), !query.closed && query.action.is_none()))
-            @for (action, label) in SHELVES {
+            (link("Open", cases.actions.values().sum(), ("", ""), shows_all_open))
+            @for (action, label) in ACTION_FILTERS {
                 @let count = cases.actions.get(&action).copied().unwrap_or(0);
                 @let is_current = query.action == Some(action);
-                @if count > 0 || is_current { (shelf(label, count, ("action", action.label()), is_current)) }
+                @if count > 0 || is_current {
+                    (link(label, count, ("action", action.label()), is_current))
+                }
             }
-            (shelf("Closed", cases.closed, ("closed", "true"), query.closed))
+            (link("Closed", cases.closed, ("closed", "true"), query.closed))
         }
     }
 }
 
 fn card(frame: &Frame, case: &Case) -> Markup {
     let task = &case.task;
-    let matter = frame
-        .inbox
-        .items
-        .iter()
-        .find(|item| (&item.file, item.line) == (&task.file, task.line));
+    let mut items = frame.inbox.items.iter();
+    let inbox_item = items.find(|item| item.file == task.file && item.line == task.line);
+    // For these two kinds, the buttons on this card do all that those in the inbox do.
+    let needs_inbox =
+        inbox_item.is_some_and(|item| !matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting));
     html! {
         article.card.case id={ "task-" (case.revision) "-" (task.line) } data-item tabindex="-1" {
             div.pair {
                 div {
                     p.row {
-                        (pill(task.verdict)) a.id href=(address("/", &[("q", &task.id)])) { (task.id) }
-                        span.muted { (task.file) ":" (task.line) @if let Some(day) = case.opened { " · " (day) } }
+                        (pill(task.verdict))
+                        a.id href=(address("/", &[("q", &task.id)])) { (task.id) }
+                        span.muted {
+                            (task.file) ":" (task.line)
+                            @if let Some(day) = case.opened { " · " (day) }
+                        }
                     }
                     h2 { (prose(&task.title)) }
-                    @if !case.notes.is_empty() { p.muted { (prose(&excerpt(&case.notes, LONGEST_NOTES))) } }
+                    @if !case.notes.is_empty() {
+                        p.muted { (prose(&excerpt(&case.notes, LONGEST_NOTES))) }
+                    }
                 }
                 @if !task.evidence.is_empty() {
                     div {
@@ -129,13 +158,8 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                         None => { b { (task.action.label()) } " " (prose(&task.reason)) }
                     }
                 }
-                span.coverage hidden[case.status == Status::Waiting && task.coverage.seen == 0] title="Records read against this task" {
-                    progress value=(task.coverage.seen) max=(task.coverage.of.max(1)) aria-hidden="true" {}
-                    (task.coverage.seen) " of " (counted(task.coverage.of, "record"))
-                    (task.coverage.left_out())
-                    @if !matches!(case.decided_by, DecidedBy::Nothing | DecidedBy::Judge) { " · by " (word(case.decided_by)) }
-                }
-                @if matter.is_some_and(|item| !matches!(item.kind, InboxKind::Doubt | InboxKind::Waiting)) {
+                (coverage(case))
+                @if needs_inbox {
                     a.button href="/inbox" { "Settle in the inbox" }
                 } @else {
                     (actions::for_case(case))
@@ -145,6 +169,23 @@ fn card(frame: &Frame, case: &Case) -> Markup {
     }
 }
 
+/// How many of the records have been read against a task, and what gave its verdict.
+fn coverage(case: &Case) -> Markup {
+    let coverage = &case.task.coverage;
+    let is_hidden = case.status == Status::Waiting && coverage.seen == 0;
+    html! {
+        span.coverage hidden[is_hidden] title="Records read against this task" {
+            progress value=(coverage.seen) max=(coverage.of.max(1)) aria-hidden="true" {}
+            (coverage.seen) " of " (counted(coverage.of, "record"))
+            (coverage.left_out())
+            @if !matches!(case.decided_by, DecidedBy::Nothing | DecidedBy::Judge) {
+                " · by " (word(case.decided_by))
+            }
+        }
+    }
+}
+
+/// The words that were quoted from a record, marked within their surroundings if those are known.
 pub fn quotation(evidence: &Evidence, cited: Option<&Cited>) -> Markup {
     html! {
         figure {

@@ -1,4 +1,4 @@
-//! Everything that waits for a person.
+//! The inbox view, which lists everything that waits for a person.
 
 use axum::extract::State;
 use maud::{Markup, html};
@@ -15,13 +15,14 @@ use crate::{
 };
 
 const MOST_IN_PAGE: usize = 100;
-const MOST_IN_DIGEST: usize = 4;
+const MOST_IN_PREVIEW: usize = 4;
 
 pub async fn show(State(site): Shared) -> Page {
     page(&site, INBOX, |_, frame| Ok(view(frame))).await
 }
 
-fn view(Frame { inbox, .. }: &Frame) -> Markup {
+fn view(frame: &Frame) -> Markup {
+    let inbox = &frame.inbox;
     html! {
         div.sheet.narrow {
             h1 { "Inbox" }
@@ -29,7 +30,10 @@ fn view(Frame { inbox, .. }: &Frame) -> Markup {
             @for change in &inbox.changes { (change_card(change)) }
             @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
             @if inbox.count() == 0 {
-                (empty("Nothing needs you", "Approvals, questions, failed jobs and tasks in doubt appear here."))
+                (empty(
+                    "Nothing needs you",
+                    "Approvals, questions, failed jobs and tasks in doubt appear here.",
+                ))
             }
             @if inbox.items.len() > MOST_IN_PAGE {
                 p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
@@ -38,7 +42,8 @@ fn view(Frame { inbox, .. }: &Frame) -> Markup {
     }
 }
 
-/// It has no button, since trusting a config lets it run any program.
+/// The card for a change that is not trusted. It has no button, since trusting a config lets it run
+/// any program.
 fn change_card(change: &UntrustedChange) -> Markup {
     html! {
         article.card.matter id={ "change-" (change.token) } {
@@ -62,26 +67,30 @@ fn card(item: &InboxItem) -> Markup {
             h2 { (prose(&item.title)) }
             @if !item.notes.is_empty() { p.text.muted { (prose(&item.notes)) } }
             @for evidence in &item.evidence { (gate::quotation(evidence, None)) }
-            @if !item.inputs.is_empty() { ol.steps { @for run in &item.inputs { (run::step(run, false)) } } }
-            (actions::for_matter(item))
+            @if !item.inputs.is_empty() {
+                ol.steps { @for run in &item.inputs { (run::step(run, false)) } }
+            }
+            (actions::for_inbox_item(item))
         }
     }
 }
 
-/// The first few matters, but for the one whose run is being shown.
-pub fn digest(frame: &Frame, shown: Option<&Detail>) -> Markup {
-    let is_shown = |item: &&InboxItem| matches!(shown, Some(Detail::Run(detail)) if detail.run.task == item.id);
-    let others: Vec<_> = frame
-        .inbox
-        .items
-        .iter()
-        .filter(|item| !is_shown(item))
-        .collect();
+/// The first few inbox items, for the side of the runs view. The one whose run is shown is left
+/// out.
+pub fn preview(frame: &Frame, shown: Option<&Detail>) -> Markup {
+    let shown_task = match shown {
+        Some(Detail::Run(detail)) => Some(&detail.run.task),
+        _ => None,
+    };
+    let items = frame.inbox.items.iter();
+    let others: Vec<_> = items.filter(|item| Some(&item.id) != shown_task).collect();
     html! {
         @if !others.is_empty() {
             h2 { "Also waiting for you" span { (others.len()) } }
-            @for item in others.iter().take(MOST_IN_DIGEST) {
-                a.card.waiting href="/inbox" { small { (actions::heading(item)) } (prose(&item.title)) }
+            @for item in others.iter().take(MOST_IN_PREVIEW) {
+                a.card.waiting href="/inbox" {
+                    small { (actions::heading(item)) } (prose(&item.title))
+                }
             }
         }
     }

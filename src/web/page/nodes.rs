@@ -6,8 +6,7 @@ use maud::{Markup, html};
 
 use super::{
     NODES, Page, page,
-    parts::{ago, dollars, empty, mark, progress, prose, took},
-    run::fact,
+    parts::{ago, dollars, empty, fact, mark, progress, prose, took},
 };
 use crate::{
     model::text::counted,
@@ -23,16 +22,17 @@ pub async fn show(State(site): Shared) -> Page {
 }
 
 fn view(status: &Overview, node_list: &NodeList) -> Markup {
-    let (busy, slots) = status.nodes.iter().fold((0, 0), |(busy, slots), node| {
-        (busy + node.busy, slots + node.slots)
-    });
+    let busy: usize = status.nodes.iter().map(|node| node.busy).sum();
+    let slots: usize = status.nodes.iter().map(|node| node.slots).sum();
     html! {
         div.sheet {
             h1 { "Nodes" }
             p.muted {
-                (node_list.reachable) " of " (counted(node_list.of, "node")) " reachable, " (busy) " of "
-                (counted(slots, "slot")) " busy."
-                @if let Some(daemon) = &status.daemon { " The daemon last reported " (ago(daemon.last_pass)) "." }
+                (node_list.reachable) " of " (counted(node_list.of, "node")) " reachable, "
+                (busy) " of " (counted(slots, "slot")) " busy."
+                @if let Some(daemon) = &status.daemon {
+                    " The daemon last reported " (ago(daemon.last_pass)) "."
+                }
             }
             @if status.nodes.is_empty() {
                 (empty(
@@ -41,7 +41,9 @@ fn view(status: &Overview, node_list: &NodeList) -> Markup {
                 ))
             }
             div.grid {
-                @for (node, presence) in status.nodes.iter().zip(&node_list.nodes) { (card(status, node, presence)) }
+                @for (node, presence) in status.nodes.iter().zip(&node_list.nodes) {
+                    (card(status, node, presence))
+                }
             }
             h1 { "Judges" }
             (judges(status))
@@ -73,7 +75,7 @@ fn card(status: &Overview, node: &NodeView, presence: &NodePresence) -> Markup {
             @for run in status.running.iter().filter(|run| run.node == node.name) {
                 a.entry href={ "/runs/" (run.id) } {
                     (mark(run.status)) b { (prose(&run.title)) } time { (took(run.started, None)) }
-                    @if let Some(said) = &run.progress { (progress(said)) }
+                    @if let Some(reported) = &run.progress { (progress(reported)) }
                 }
             }
             @if let Some(why) = presence.trouble.as_ref().or(node.idle_because.as_ref()) {
@@ -83,22 +85,25 @@ fn card(status: &Overview, node: &NodeView, presence: &NodePresence) -> Markup {
     }
 }
 
-fn judges(Overview { judges, .. }: &Overview) -> Markup {
+fn judges(status: &Overview) -> Markup {
+    let judges = &status.judges;
+    let tokens = judges.today.tokens();
     html! {
         @if judges.names.is_empty() {
             (empty(
                 "No judge is configured",
-                "Only rules and keywords can stop a task. Add a `[[judge]]` to check each by meaning.",
+                "Only rules and keywords can stop a task. \
+                 Add a `[[judge]]` to check each by meaning.",
             ))
         } @else {
             div.grid { article.card.node {
                 h2 { (judges.names.join(", ")) }
-                progress value=(judges.today.tokens()) max=(judges.daily_tokens) aria-hidden="true" {}
+                progress value=(tokens) max=(judges.daily_tokens) aria-hidden="true" {}
                 dl.facts {
                     (fact("Calls today", judges.today.calls))
                     (fact(
                         "Tokens",
-                        format!("{} of {}", HumanCount(judges.today.tokens()), HumanCount(judges.daily_tokens)),
+                        format!("{} of {}", HumanCount(tokens), HumanCount(judges.daily_tokens)),
                     ))
                     (fact("Cost", dollars(judges.today.cost_usd)))
                     @if let Some(limit) = judges.daily_usd { (fact("Budget", dollars(limit))) }

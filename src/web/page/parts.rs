@@ -11,24 +11,29 @@ use crate::{
     },
 };
 
-/// People's text, with Korean marked as such so that it gets its own fonts and voice, and backticks read as code.
+/// Text that a person or a model wrote. Korean is marked as such, so that it gets its own fonts and
+/// a screen reader's Korean voice, and text between backticks is shown as code.
 pub fn prose(text: &str) -> Markup {
     let is_paired = text.matches('`').count().is_multiple_of(2);
     html! {
         span lang=[language(text)] {
             @if is_paired {
-                @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } }
+                @for (index, part) in text.split('`').enumerate() {
+                    @if index % 2 == 1 { code { (part) } } @else { (part) }
+                }
             } @else { (text) }
         }
     }
 }
 
+/// The `lang` attribute for a text that holds Korean.
 pub fn language(text: &str) -> Option<&'static str> {
     text.chars()
         .any(|c| ('가'..='힣').contains(&c))
         .then_some("ko")
 }
 
+/// The icon for a view or a run's status. Any other name gets a clock.
 pub fn icon(name: &str) -> Markup {
     let path = match name {
         "Runs" => "M1.5 8h3l2-5 3 10 2-5h3",
@@ -45,10 +50,14 @@ pub fn icon(name: &str) -> Markup {
     html! { svg.icon viewBox="0 0 16 16" aria-hidden="true" { path d=(path) {} } }
 }
 
-/// A status by shape as well as by colour.
+/// A run's status as an icon, which tells it by shape as well as by colour.
 pub fn mark(status: RunStatus) -> Markup {
     let status = word(status);
-    html! { span class={ "mark " (status) } role="img" aria-label=(status) title=(status) { (icon(&status)) } }
+    html! {
+        span class={ "mark " (status) } role="img" aria-label=(status) title=(status) {
+            (icon(&status))
+        }
+    }
 }
 
 /// An enum's variant as a label, coloured by its name.
@@ -75,6 +84,7 @@ pub fn when(time: Time) -> Markup {
     html! { time datetime=(time.to_rfc3339()) { (clock::local(time).format(format)) } }
 }
 
+/// How long something took, or has taken so far.
 pub fn took(started: Time, ended: Option<Time>) -> String {
     span(started, ended.unwrap_or_else(clock::now))
 }
@@ -87,22 +97,26 @@ pub fn dollars(amount: f64) -> String {
     }
 }
 
-pub fn progress(
-    RunProgress {
+pub fn progress(progress: &RunProgress) -> Markup {
+    let RunProgress {
         current,
         total,
         label,
-    }: &RunProgress,
-) -> Markup {
+    } = progress;
     html! {
         span.progress {
-            progress value=(current) max=(total) aria-label="Progress" {} span {
-                (current) "/" (total) " " (prose(label))
-            }
+            progress value=(current) max=(total) aria-label="Progress" {}
+            span { (current) "/" (total) " " (prose(label)) }
         }
     }
 }
 
+/// A name and its value, as an entry of a `dl.facts` list.
+pub fn fact(name: &str, value: impl maud::Render) -> Markup {
+    html! { div { dt { (name) } dd { (value) } } }
+}
+
+/// What is shown in place of a list that has no entries.
 pub fn empty(title: &str, help: &str) -> Markup {
     html! { div.empty { h2 { (title) } p { (prose(help)) } } }
 }
@@ -122,7 +136,7 @@ pub fn address(path: &str, parameters: &[(&str, &str)]) -> String {
 
 pub fn search(placeholder: &str, words: &str) -> Markup {
     html! {
-        input #search type="search" name="q" value=(words) placeholder=(placeholder) aria-label=(placeholder)
-            aria-keyshortcuts="/" autocomplete="off";
+        input #search type="search" name="q" value=(words) placeholder=(placeholder)
+            aria-label=(placeholder) aria-keyshortcuts="/" autocomplete="off";
     }
 }
