@@ -1,12 +1,15 @@
-//! Tests of the planner. Each gives a text [`fixture`] to [`check`] and compares the plans, which are in plain words.
+//! Tests of the planner. Each gives a text [`fixture`] to [`check`] and compares the plans, which
+//! are in plain words.
 //!
-//! Only `fixture` and `render` know how the types are laid out, so a change of layout leaves the snapshots alone.
+//! Only `fixture` and `render` know how the types are laid out, so a change of layout leaves the
+//! snapshots alone.
 
 mod approvals;
 mod budgets;
 mod closing;
 mod dependencies;
 mod fixture;
+mod flows;
 mod jobs;
 mod launching;
 mod markers;
@@ -15,14 +18,16 @@ mod placement;
 mod render;
 mod stopping;
 mod sync;
+mod transitions;
 mod verdicts;
 
 use fixture::Fixture;
 
-/// The plan after each stage of a fixture, then the effects of the plans that follow once it has been carried out.
+/// The plan after each stage of a fixture, then the effects of the plans that follow once it has
+/// been carried out.
 ///
-/// It also checks that the same input gives the same plan, that no effect is planned again after it has been carried
-/// out, and that a plan with no effects is reached.
+/// It also checks that the same input gives the same plan, that no effect is planned again after it
+/// has been carried out, and that a plan with no effects is reached.
 fn check(text: &str) -> String {
     let mut fixture = Fixture::default();
     let mut output = Vec::new();

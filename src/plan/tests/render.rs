@@ -1,4 +1,5 @@
-//! Puts a plan into plain words. Variants go by their stored names, which outlast any renaming in the code.
+//! Puts a plan into plain words. Variants go by their stored names, which outlast any renaming in
+//! the code.
 //!
 //! A row reads `TASK VERDICT, ACTION: REASON [needs ...]`, and an effect begins with `=>`.
 
@@ -250,7 +251,7 @@ fn time(fixture: &Fixture, time: Time) -> String {
         .to_string()
 }
 
-fn name(variant: impl Serialize) -> String {
+pub fn name(variant: impl Serialize) -> String {
     serde_json::to_value(variant)
         .unwrap()
         .as_str()
