@@ -15,8 +15,9 @@ use super::{
 pub struct Snapshot {
     pub board: Board,
     pub records: Records,
-    /// These two may lack the tasks that have left the files.
+    /// This may lack the tasks that have left the files.
     pub task_states: HashMap<TaskKey, Arc<TaskState>>,
+    /// This too may lack the tasks that have left the files.
     pub verdict_caches: HashMap<TaskKey, VerdictCache>,
     /// The jobs that have not ended.
     pub jobs: BTreeMap<TaskKey, Job>,
@@ -25,7 +26,7 @@ pub struct Snapshot {
     pub probe_answers: BTreeMap<String, ProbeAnswer>,
     pub judge_backoffs: JudgeBackoffs,
     pub health: NodeHealth,
-    /// Today, by node name. Empty where there is no budget.
+    /// What each node has used today, by its name. It is empty where there is no budget.
     pub spent: BTreeMap<String, Spent>,
     /// How far the clock has been set back, in all.
     pub set_back: std::time::Duration,
@@ -34,7 +35,8 @@ pub struct Snapshot {
     /// Absent unless there is an upstream that we fetch.
     pub sync_state: Option<SyncState>,
     pub untrusted: Untrusted,
-    /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and nothing is closed.
+    /// Reasons why the files can't be trusted as they are. While there is one, nothing starts and
+    /// nothing is closed.
     pub blockers: Vec<Blocker>,
 }
 

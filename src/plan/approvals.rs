@@ -1,4 +1,5 @@
-//! Holds what a person must allow. An approval names exactly what it allows, and time can only take it away.
+//! Holds what a person must allow. An approval names exactly what it allows, and time can only take
+//! it away.
 
 use super::{PendingApproval, Planner, Policy, Row, RowAction, hold};
 use crate::{
@@ -7,38 +8,37 @@ use crate::{
 };
 
 impl Planner<'_> {
-    /// Holds a task that needs approval as it reads now. A job that has worked on these words has had it.
+    /// Holds a task that needs approval as it reads now. A job that has worked on these words has
+    /// had it.
     pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
-        let job = self.snapshot.jobs.get(&entry.key);
         if self.has_worked_on_these_words(entry) {
             return None;
         }
-        let board = &self.snapshot.board;
-        let is_in_text = |word: &&String| {
-            board
-                .lineage(entry)
-                .any(|entry| mentions(&entry.task.text(), word))
-        };
-        let why = match (
-            self.policy.approval_words.iter().find(is_in_text),
-            self.policy.flow_of(&self.snapshot.board, entry, job),
-        ) {
-            _ if row.assessment.work == Work::Risky => {
-                "it may destroy data, spend money or publish".to_owned()
-            }
-            (Some(word), _) => format!("the word `{word}` needs approval"),
-            (_, Ok(flow)) if flow.approve => format!("the flow `{}` needs approval", flow.name),
-            _ => return None,
-        };
-        self.ask(
-            entry,
-            row,
-            PendingApproval::Start,
-            entry.revision_in_context(),
-            &why,
-        )
+        let why = self.why_approval_is_needed(entry, row)?;
+        let subject = entry.revision_in_context();
+        self.hold_unless_approved(entry, row, PendingApproval::Start, subject, &why)
     }
 
+    fn why_approval_is_needed(&self, entry: &Entry, row: &Row) -> Option<String> {
+        if row.assessment.work == Work::Risky {
+            return Some("it may destroy data, spend money or publish".into());
+        }
+        let board = &self.snapshot.board;
+        for word in &self.policy.approval_words {
+            if board
+                .lineage(entry)
+                .any(|entry| mentions(&entry.task.text(), word))
+            {
+                return Some(format!("the word `{word}` needs approval"));
+            }
+        }
+        let job = self.snapshot.jobs.get(&entry.key);
+        let flow = self.policy.flow_of(board, entry, job).ok()?;
+        flow.approve
+            .then(|| format!("the flow `{}` needs approval", flow.name))
+    }
+
+    /// Holds a step that needs approval for each of its runs.
     pub(super) fn unapproved_step(
         &mut self,
         entry: &Entry,
@@ -47,11 +47,14 @@ impl Planner<'_> {
     ) -> Option<RowAction> {
         let job = self.snapshot.jobs.get(&entry.key);
         let flow = self.policy.flow_of(&self.snapshot.board, entry, job).ok()?;
-        let contract = Some(&flow.steps[step].contract).filter(|contract| contract.approve)?;
+        let contract = &flow.steps[step].contract;
+        if !contract.approve {
+            return None;
+        }
         let runs = job.map_or(&[][..], |job| &job.runs);
         let subject = flow.subject(step, entry.revision_in_context(), RunHistory(runs));
         let why = format!("its step `{}` needs approval", contract.name);
-        self.ask(
+        self.hold_unless_approved(
             entry,
             row,
             PendingApproval::Step { step, subject },
@@ -60,7 +63,7 @@ impl Planner<'_> {
         )
     }
 
-    fn ask(
+    fn hold_unless_approved(
         &mut self,
         entry: &Entry,
         row: &mut Row,
@@ -74,7 +77,10 @@ impl Planner<'_> {
             .approved()
             .iter()
             .find(|grant| grant.subject == subject);
-        if grant.is_some_and(|grant| self.is_ahead(grant.until)) {
+        if let Some(grant) = grant
+            && grant.until > self.now
+        {
+            self.wake_at(grant.until);
             return None;
         }
         row.needs.get_or_insert(needs);
@@ -136,7 +142,8 @@ impl Row {
     }
 }
 
-/// Whether a finding cites a decision that a flow exported. That is a worker's word, which closes nothing by itself.
+/// Whether a finding cites a decision that a flow exported. That is a worker's word, which closes
+/// nothing by itself.
 pub(super) fn rests_on_export(records: &Records, finding: &Finding) -> bool {
     finding
         .evidence

@@ -2,23 +2,15 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{Node, Planner, Policy, RowAction, Window, hold, hours::closed_until, wait};
+use super::{Limits, Node, Planner, Policy, RowAction, hold, hours::closed_until, wait};
 use crate::model::{
     Cooldown, CooldownScope, NodeIx, RunOrigin, Snapshot, Spent, Time,
     text::{counted, mentions},
 };
 
-/// A run that is cut short has little to show for its money, so a small budget is shared by fewer runs at a time.
+/// A run that is cut short has little to show for its money, so a small budget is shared by fewer
+/// runs at a time.
 const LEAST_SHARE_USD: f64 = 5.0;
-
-/// The hours and daily budgets of one node, or of all together.
-#[derive(Clone, Debug, Default)]
-pub struct Limits {
-    pub hours: Vec<Window>,
-    pub jobs: Option<usize>,
-    pub runs: Option<usize>,
-    pub usd: Option<f64>,
-}
 
 /// What a run would ask of a node.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,7 +36,7 @@ impl SlotDemand<'_> {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Unavailable<'a> {
     Trouble(&'a str),
-    Rest(&'a Cooldown),
+    Cooldown(&'a Cooldown),
     /// A breaker lets one run through, to see whether things are better.
     Trial,
     Hours(Time),
@@ -58,7 +50,7 @@ pub(super) enum Unavailable<'a> {
 impl Unavailable<'_> {
     /// Whether the user has set things up to be so.
     pub fn is_intended(self) -> bool {
-        !matches!(self, Self::Trouble(_) | Self::Rest(_) | Self::Trial)
+        !matches!(self, Self::Trouble(_) | Self::Cooldown(_) | Self::Trial)
     }
 }
 
@@ -74,6 +66,7 @@ struct Load {
     closed_until: Option<Time>,
 }
 
+/// The load of each node, and of all together.
 pub(super) struct Capacity {
     nodes: Vec<Load>,
     all: Load,
@@ -127,23 +120,24 @@ impl Capacity {
 
 impl Load {
     fn unavailable(&self, limits: &Limits, demand: SlotDemand) -> Option<Unavailable<'static>> {
-        let money = limits
-            .usd
-            .filter(|&most| self.spent.usd >= most)
-            .map(Unavailable::Money);
-        let runs = limits
-            .runs
-            .filter(|&most| self.spent.runs >= most)
-            .map(Unavailable::Runs);
-        let jobs = limits
-            .jobs
-            .filter(|&most| !demand.has_begun && self.spent.jobs >= most)
-            .map(Unavailable::Jobs);
-        let others = runs
-            .or(jobs)
-            .or(self.closed_until.map(Unavailable::Hours))
-            .filter(|_| !demand.is_requested);
-        money.or(others).filter(|_| !demand.is_check)
+        if demand.is_check {
+            return None;
+        }
+        if let Some(most) = limits.usd.filter(|&most| self.spent.usd >= most) {
+            return Some(Unavailable::Money(most));
+        }
+        if demand.is_requested {
+            return None;
+        }
+        if let Some(most) = limits.runs.filter(|&most| self.spent.runs >= most) {
+            return Some(Unavailable::Runs(most));
+        }
+        if let Some(most) = limits.jobs.filter(|&most| self.spent.jobs >= most)
+            && !demand.has_begun
+        {
+            return Some(Unavailable::Jobs(most));
+        }
+        self.closed_until.map(Unavailable::Hours)
     }
 
     /// One slot's share of the day's money, and what is neither spent nor set aside.
@@ -157,7 +151,7 @@ impl Load {
 
     fn allowance(&self, limits: &Limits) -> Option<f64> {
         self.share_and_remainder(limits)
-            .map(|(share, rest)| share.min(rest))
+            .map(|(share, remainder)| share.min(remainder))
     }
 
     /// Whether a run would get so little now that it had better wait for what others give back.
@@ -165,23 +159,22 @@ impl Load {
         self.set_aside > 0.0
             && self
                 .share_and_remainder(limits)
-                .is_some_and(|(share, rest)| rest < share / 2.0)
+                .is_some_and(|(share, remainder)| remainder < share / 2.0)
     }
 }
 
 impl<'a> Planner<'a> {
     /// Counts a start, and gives the money that is set aside for it.
-    pub(super) fn reserve(&mut self, at: NodeIx, demand: SlotDemand) -> Option<f64> {
-        let (node, Capacity { nodes, all }) = (&self.policy.nodes[at], &mut self.capacity);
-        let allowances = [
-            nodes[at.0].allowance(&node.limits),
-            all.allowance(&self.policy.limits),
-        ];
-        let allowance = allowances
-            .into_iter()
-            .flatten()
-            .reduce(f64::min)
-            .filter(|_| demand.is_metered_on(node));
+    pub(super) fn count_start(&mut self, at: NodeIx, demand: SlotDemand) -> Option<f64> {
+        let node = &self.policy.nodes[at];
+        let Capacity { nodes, all } = &mut self.capacity;
+        let allowance = if demand.is_metered_on(node) {
+            let on_node = nodes[at.0].allowance(&node.limits);
+            let overall = all.allowance(&self.policy.limits);
+            on_node.into_iter().chain(overall).reduce(f64::min)
+        } else {
+            None
+        };
         for load in [&mut nodes[at.0], all] {
             load.busy += 1;
             load.set_aside += allowance.unwrap_or(0.0);
@@ -191,12 +184,26 @@ impl<'a> Planner<'a> {
         allowance
     }
 
+    /// Why this node can't take such a run now, even if it has a free slot.
     pub(super) fn unavailable(&self, at: NodeIx, demand: SlotDemand) -> Option<Unavailable<'a>> {
-        let (node, Capacity { nodes, all }) = (&self.policy.nodes[at], &self.capacity);
+        let node = &self.policy.nodes[at];
         if let Some(trouble) = self.context.node_trouble.get(&node.name) {
             return Some(Unavailable::Trouble(trouble));
         }
-        let site = RunOrigin {
+        let on_node = &self.capacity.nodes[at.0];
+        let overall = &self.capacity.all;
+        let is_short_of_money = demand.is_metered_on(node)
+            && on_node.busy < node.slots
+            && (overall.is_short(&self.policy.limits) || on_node.is_short(&node.limits));
+        self.unavailable_by_cooldown(at, demand)
+            .or_else(|| overall.unavailable(&self.policy.limits, demand))
+            .or_else(|| on_node.unavailable(&node.limits, demand))
+            .or(is_short_of_money.then_some(Unavailable::SetAside))
+    }
+
+    fn unavailable_by_cooldown(&self, at: NodeIx, demand: SlotDemand) -> Option<Unavailable<'a>> {
+        let node = &self.policy.nodes[at];
+        let origin = RunOrigin {
             node: &node.name,
             account: node.account.as_deref(),
             project: demand.project,
@@ -205,67 +212,49 @@ impl<'a> Planner<'a> {
         };
         let cooldowns = self.snapshot.health.cooldowns.iter();
         let mut cooldowns = cooldowns.filter(|cooldown| {
-            cooldown.scope.covers(&site) && (!demand.is_check || cooldown.stops_checks())
+            cooldown.scope.covers(&origin) && (!demand.is_check || cooldown.stops_checks())
         });
-        if let Some(cooldown) = cooldowns
+        let in_force = cooldowns
             .clone()
-            .filter(|cooldown| cooldown.until > self.now)
-            .max_by_key(|cooldown| cooldown.until)
-        {
-            return Some(Unavailable::Rest(cooldown));
+            .filter(|cooldown| cooldown.until > self.now);
+        if let Some(longest) = in_force.max_by_key(|cooldown| cooldown.until) {
+            return Some(Unavailable::Cooldown(longest));
         }
-        let is_busy = |cooldown: &Cooldown| {
-            (if cooldown.scope == CooldownScope::Everywhere {
-                all
-            } else {
-                &nodes[at.0]
-            })
-            .busy
-                > 0
+        // A cooldown without a kind of trouble is a breaker's, which then tries one run at a time.
+        let has_trial_run = |cooldown: &Cooldown| {
+            let load = match cooldown.scope {
+                CooldownScope::Everywhere => &self.capacity.all,
+                _ => &self.capacity.nodes[at.0],
+            };
+            cooldown.kind.is_none() && load.busy > 0
         };
-        let trial = cooldowns
-            .any(|cooldown| cooldown.kind.is_none() && is_busy(cooldown))
-            .then_some(Unavailable::Trial);
-        let is_short = demand.is_metered_on(node)
-            && nodes[at.0].busy < node.slots
-            && (all.is_short(&self.policy.limits) || nodes[at.0].is_short(&node.limits));
-        let limit = || {
-            all.unavailable(&self.policy.limits, demand)
-                .or_else(|| nodes[at.0].unavailable(&node.limits, demand))
-        };
-        trial
-            .or_else(limit)
-            .or(is_short.then_some(Unavailable::SetAside))
+        cooldowns.any(has_trial_run).then_some(Unavailable::Trial)
     }
 
-    /// A bar in words that name its node, as the trouble of another machine does already.
+    /// As [`Self::explain`], with the node's name in front unless its trouble names it already.
     pub(super) fn explain_on(&mut self, at: NodeIx, unavailable: Unavailable) -> RowAction {
-        let (RowAction(action, reason), name) =
-            (self.explain(unavailable), &self.policy.nodes[at].name);
-        let is_named =
-            matches!(unavailable, Unavailable::Trouble(trouble) if mentions(trouble, name));
-        RowAction(
-            action,
-            if is_named {
-                reason
-            } else {
-                format!("{name}: {reason}").into()
-            },
-        )
+        let RowAction(action, reason) = self.explain(unavailable);
+        let name = &self.policy.nodes[at].name;
+        if matches!(unavailable, Unavailable::Trouble(trouble) if mentions(trouble, name)) {
+            return RowAction(action, reason);
+        }
+        RowAction(action, format!("{name}: {reason}").into())
     }
 
-    /// A bar in words. The plan is made again when it lifts.
+    /// Says in words why a node is unavailable, and has the plan made again when that ends.
     fn explain(&mut self, unavailable: Unavailable) -> RowAction {
-        if let Unavailable::Rest(&Cooldown { until, .. }) | Unavailable::Hours(until) = unavailable
+        if let Unavailable::Cooldown(&Cooldown { until, .. }) | Unavailable::Hours(until) =
+            unavailable
+            && until > self.now
         {
-            self.is_ahead(until);
+            self.wake_at(until);
         }
         let used_up = |what: String, key: &str| {
             wait(format!("today's budget of {what} is used up (`{key}`)"))
         };
         match unavailable {
             Unavailable::Trouble(trouble) => hold(trouble.to_owned()),
-            Unavailable::Rest(cooldown) => {
+            Unavailable::Cooldown(cooldown) => {
                 let reason = format!(
                     "resting until {} because {}",
                     self.clock_time(cooldown.until),

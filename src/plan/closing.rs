@@ -1,105 +1,96 @@
 //! Decides which stale tasks are closed now.
 
 use chrono::TimeDelta;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Effect, PendingApproval, Planner, RowAction, approvals::rests_on_export, hold};
-use crate::model::{Action, DecidedBy, Status, TaskIx, Time};
+use crate::model::{Action, DecidedBy, Status, TaskIx};
 
 /// This many closes are never unusual, however short the list.
 const FEW_CLOSES: usize = 5;
-/// A bad judge does the same harm in several small batches as in one, so its closes are added up over this long.
+/// A bad judge does the same harm in several small batches as in one, so its closes are added up
+/// over this long.
 const CLOSES_COUNTED_FOR: TimeDelta = TimeDelta::days(1);
 
+/// How much the judge has closed within a day, or wants to.
 #[derive(Default)]
 struct CloseCount {
     closes: usize,
-    /// The tasks that the judge has answered for, those among them.
+    /// The tasks that the judge has answered for, which include those closes.
     judged: usize,
 }
 
+/// What is to become of a stale task, which its subtasks share.
+#[derive(Clone, Copy, PartialEq)]
+enum StaleParent {
+    /// It is being closed as cancelled, and its subtasks with it.
+    Cancelled,
+    /// It is found to be done, or its close is held. Its subtasks are held.
+    Other,
+}
+
 impl Planner<'_> {
+    /// Plans the closes of the rows that triage has found stale, and of their subtasks.
     pub(super) fn close(&mut self) {
-        self.hold_back();
-        self.cascade();
-        // Half of a decision, or half of the judges' work, must not close anything.
-        let edited_at = self
-            .snapshot
-            .records
-            .last_edited()
-            .max(self.gate.last_link_edited_at());
-        let (snapshot, mut closed) = (self.snapshot, HashSet::default());
+        self.hold_closes_for_a_person();
+        self.extend_to_subtasks();
+        let snapshot = self.snapshot;
+        let mut closed = HashSet::default();
         for at in 0..self.plan.rows.len() {
             let row = &self.plan.rows[at];
-            let (task, entry) = (row.task, &snapshot.board[row.task]);
+            let task = row.task;
+            let entry = &snapshot.board[task];
             if row.action != Action::Close || !self.may_act_on(entry.key) {
                 continue;
             }
             let finding = row.assessment.finding.clone();
-            let cited_probes = finding
-                .evidence
-                .iter()
-                .map(|evidence| evidence.record.as_str());
-            let cited_probes =
-                cited_probes.filter(|&name| snapshot.probe_answers.contains_key(name));
-            let parent_is_cancelled = |at: TaskIx| {
-                closed.contains(&at) || snapshot.status(&snapshot.board[at]) == Status::Cancelled
+            let is_cancelled = |parent: TaskIx| {
+                closed.contains(&parent)
+                    || snapshot.status(&snapshot.board[parent]) == Status::Cancelled
             };
-            let is_ripe = match finding.source {
+            let is_final = match finding.source {
+                // Half of the judges' work must not close anything, since the rest may make the
+                // count unusual.
                 DecidedBy::Judge => !self.context.judging,
-                DecidedBy::Parent => entry.parent().is_some_and(parent_is_cancelled),
+                DecidedBy::Parent => entry.parent().is_some_and(is_cancelled),
                 _ => true,
             };
-            if is_ripe
-                && !self.is_settling(edited_at)
-                && self.has_fresh_probe_answers(cited_probes, entry.edited_at)
-                && self.has_fresh_sync(None)
-            {
-                closed.insert(task);
-                self.plan.effects.push(Effect::Close { task, finding });
+            if !is_final {
+                continue;
             }
+            if let Some(delay) = self.close_delay(entry, &finding) {
+                self.wait_for(delay);
+                continue;
+            }
+            closed.insert(task);
+            self.plan.effects.push(Effect::Close { task, finding });
         }
     }
 
     /// Holds the closes that are a person's to make.
-    fn hold_back(&mut self) {
+    fn hold_closes_for_a_person(&mut self) {
         let count = self.count_closes();
         let is_unusual = count.closes > FEW_CLOSES
             && count.closes as f64 > count.judged as f64 * self.policy.max_close_share;
-        for row in self
-            .plan
-            .rows
-            .iter_mut()
-            .filter(|row| row.action == Action::Close)
-        {
-            let entry = &self.snapshot.board[row.task];
-            let (id, reason) = (&entry.task.id, &row.reason);
-            let was_held = self.snapshot.task_state(entry.key).is_close_held();
+        for row in &mut self.plan.rows {
+            if row.action != Action::Close {
+                continue;
+            }
             if let Some(blocker) = self.snapshot.blockers.first() {
-                row.decide(hold(blocker.to_string()));
-            } else if rests_on_export(&self.snapshot.records, &row.assessment.finding) {
-                row.decide(hold(format!(
-                    "{reason}; a flow exported that decision, so `autopilot approve {id}` must close it"
-                )));
+                row.set_action(hold(blocker.to_string()));
+                continue;
+            }
+            let entry = &self.snapshot.board[row.task];
+            let id = &entry.task.id;
+            let finding = &row.assessment.finding;
+            let was_held = self.snapshot.task_state(entry.key).is_close_held();
+            let advice = if rests_on_export(&self.snapshot.records, finding) {
                 row.needs = Some(PendingApproval::Export);
+                format!("a flow exported that decision, so `autopilot approve {id}` must close it")
             } else if !self.policy.close_stale {
-                row.decide(hold(format!(
-                    "{reason}; `autopilot close {id}` accepts that"
-                )));
                 row.needs = Some(PendingApproval::Close);
-            } else if row.assessment.finding.source == DecidedBy::Judge && (is_unusual || was_held)
-            {
-                let cause = if is_unusual {
-                    format!(
-                        "the judge would close {} of {} tasks within a day",
-                        count.closes, count.judged
-                    )
-                } else {
-                    "the judge would have closed it with unusually many others".to_owned()
-                };
-                row.decide(hold(format!(
-                    "{reason}; {cause}; `autopilot approve --batch` allows it"
-                )));
+                format!("`autopilot close {id}` accepts that")
+            } else if finding.source == DecidedBy::Judge && (is_unusual || was_held) {
                 row.needs = Some(PendingApproval::Close);
                 // While the judges are at work, the count may yet turn out to be usual.
                 if !was_held && !self.context.judging {
@@ -107,95 +98,99 @@ impl Planner<'_> {
                         .effects
                         .push(Effect::HoldClose { task: entry.key });
                 }
-            }
+                let cause = if is_unusual {
+                    let CloseCount { closes, judged } = count;
+                    format!("the judge would close {closes} of {judged} tasks within a day")
+                } else {
+                    "the judge would have closed it with unusually many others".to_owned()
+                };
+                format!("{cause}; `autopilot approve --batch` allows it")
+            } else {
+                continue;
+            };
+            row.set_action(hold(format!("{}; {advice}", row.reason)));
         }
     }
 
-    /// The closes that the judge wants now, and those that it has lately made on its own word.
+    /// Counts the closes that the judge wants now, and those that it has lately made on its own
+    /// word.
     fn count_closes(&self) -> CloseCount {
-        let by_judge = || {
-            self.plan
-                .rows
-                .iter()
-                .filter(|row| row.assessment.finding.source == DecidedBy::Judge)
-        };
-        let wanted = by_judge().filter(|row| row.action == Action::Close).count();
-        if wanted == 0 {
+        let rows = self.plan.rows.iter();
+        let by_judge = rows.filter(|row| row.assessment.finding.source == DecidedBy::Judge);
+        if !by_judge.clone().any(|row| row.action == Action::Close) {
             return CloseCount::default();
         }
-        let judged = by_judge()
-            .filter(|row| !row.assessment.awaits_judge)
-            .count();
-        let made = self.recent_closes();
-        CloseCount {
-            closes: wanted + made,
-            judged: judged + made,
+        let closed = self.recently_closed();
+        let mut count = CloseCount {
+            closes: closed.len(),
+            judged: closed.len(),
+        };
+        for row in by_judge {
+            count.closes += usize::from(row.action == Action::Close);
+            count.judged += usize::from(!row.assessment.awaits_judge);
         }
+        count
     }
 
-    /// A person who approves a held close has seen what the judge was doing, so the count begins again there.
-    fn recent_closes(&self) -> usize {
-        let task_states = self
-            .snapshot
-            .board
-            .entries()
-            .iter()
-            .map(|entry| self.snapshot.task_state(entry.key));
-        let close_infos =
-            task_states.filter_map(|state| Some((state.close_info()?, state.is_close_held())));
-        let close_infos =
-            close_infos.filter(|(close_info, _)| close_info.finding.source == DecidedBy::Judge);
-        let approvals = close_infos
-            .clone()
-            .filter(|&(_, was_held)| was_held)
-            .map(|(close_info, _)| close_info.at);
-        let since = approvals.fold(self.now - CLOSES_COUNTED_FOR, Time::max);
-        close_infos
-            .filter(|(close_info, _)| close_info.at > since)
-            .count()
+    /// The tasks that the judge has closed within a day. A person who approves a held close has
+    /// seen what the judge was doing, so the count begins again there.
+    fn recently_closed(&self) -> HashSet<TaskIx> {
+        let mut since = self.now - CLOSES_COUNTED_FOR;
+        let mut closes = Vec::new();
+        for (index, entry) in self.snapshot.board.iter() {
+            let state = self.snapshot.task_state(entry.key);
+            if let Some(close) = state.close_info()
+                && close.finding.source == DecidedBy::Judge
+            {
+                closes.push((index, close.at));
+                if state.is_close_held() {
+                    since = since.max(close.at);
+                }
+            }
+        }
+        let recent = closes.into_iter().filter(|&(_, at)| at > since);
+        recent.map(|(index, _)| index).collect()
     }
 
-    /// A subtask shares the fate of a stale parent. Parents come first, so one walk reaches every depth.
-    fn cascade(&mut self) {
-        let mut stale = foldhash::HashMap::default();
+    /// Closes or holds the subtasks of stale tasks. Parents come first, so one walk reaches every
+    /// depth.
+    fn extend_to_subtasks(&mut self) {
+        let snapshot = self.snapshot;
+        let mut stale = HashMap::default();
         for row in &mut self.plan.rows {
-            let entry = &self.snapshot.board[row.task];
+            let entry = &snapshot.board[row.task];
             let may_follow = row.action != Action::Skip
                 && entry.task.attributes.hold.is_none()
-                && self.snapshot.status(entry).is_open()
-                && !self.snapshot.jobs.contains_key(&entry.key)
+                && snapshot.status(entry).is_open()
+                && !snapshot.jobs.contains_key(&entry.key)
                 && !row.assessment.finding.verdict.is_stale();
             if may_follow
                 && let Some(parent) = entry.parent()
-                && let Some(&(status, action)) = stale.get(&parent)
+                && let Some(&stale_parent) = stale.get(&parent)
                 && let Some(finding) = self.gate.orphaned_by(entry, parent)
             {
-                if (status, action) == (Status::Cancelled, Action::Close) {
-                    row.decide(RowAction(Action::Close, finding.reason.clone()));
+                if stale_parent == StaleParent::Cancelled {
+                    row.set_action(RowAction(Action::Close, finding.reason.clone()));
                     row.assessment.finding = finding;
                 } else {
-                    row.decide(hold(format!(
-                        "its parent {} is stale",
-                        self.snapshot.board[parent].task.id
-                    )));
-                    stale.insert(row.task, (status, Action::Hold));
+                    let id = &snapshot.board[parent].task.id;
+                    row.set_action(hold(format!("its parent {id} is stale")));
+                    stale.insert(row.task, StaleParent::Other);
                 }
             }
-            if row.assessment.finding.verdict.is_stale() {
-                stale.insert(
-                    row.task,
-                    (row.assessment.finding.verdict.closing_status(), row.action),
-                );
+            let verdict = row.assessment.finding.verdict;
+            if verdict.is_stale() {
+                let as_parent = match (verdict.closing_status(), row.action) {
+                    (Status::Cancelled, Action::Close) => StaleParent::Cancelled,
+                    _ => StaleParent::Other,
+                };
+                stale.insert(row.task, as_parent);
             }
         }
-        self.candidates
-            .retain(|&super::placement::Candidate { row, .. }| {
-                let row = &self.plan.rows[row];
-                !stale.contains_key(&row.task)
-                    || self
-                        .snapshot
-                        .jobs
-                        .contains_key(&self.snapshot.board[row.task].key)
-            });
+        // Triage may have put such a subtask in line for a slot.
+        self.candidates.retain(|candidate| {
+            let task = self.plan.rows[candidate.row].task;
+            !stale.contains_key(&task) || snapshot.jobs.contains_key(&snapshot.board[task].key)
+        });
     }
 }

@@ -27,11 +27,10 @@ impl Dependencies {
         let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
         for (index, entry) in board.iter() {
             let task = &entry.task;
-            if (task.parent.is_none()
-                && task.attributes.after.is_empty()
-                && task.follows.is_empty())
-                || !is_unfinished(snapshot, entry)
-            {
+            let has_relations = task.parent.is_some()
+                || !task.attributes.after.is_empty()
+                || !task.follows.is_empty();
+            if !has_relations || !is_unfinished(snapshot, entry) {
                 continue;
             }
             if let Some(parent) = entry.parent() {
@@ -52,7 +51,8 @@ impl Dependencies {
 
     /// Why the task at `index` can't start yet, if its dependencies are why.
     pub fn obstacle(&self, snapshot: &Snapshot, index: TaskIx) -> Option<RowAction> {
-        let (board, entry) = (&snapshot.board, &snapshot.board[index]);
+        let board = &snapshot.board;
+        let entry = &board[index];
         let mut awaited = None;
         for id in &entry.task.attributes.after {
             match board.resolve(id, &entry.task.file)[..] {
@@ -99,29 +99,28 @@ impl Dependencies {
     }
 }
 
-/// What is left when every task that waits for nothing is finished, again and again.
+/// The tasks that are still waiting after every task that waits for nothing has finished, again and
+/// again. `waiting` has, for each task, those that wait for it.
 fn deadlocked(waiting: &HashMap<TaskIx, Vec<TaskIx>>) -> HashSet<TaskIx> {
-    let mut awaits = HashMap::<TaskIx, usize>::default();
+    let mut awaited_counts = HashMap::<TaskIx, usize>::default();
     for &waiter in waiting.values().flatten() {
-        *awaits.entry(waiter).or_default() += 1;
+        *awaited_counts.entry(waiter).or_default() += 1;
     }
-    let mut free: Vec<_> = waiting
-        .keys()
-        .copied()
-        .filter(|task| !awaits.contains_key(task))
+    let awaited = waiting.keys().copied();
+    let mut free: Vec<_> = awaited
+        .filter(|task| !awaited_counts.contains_key(task))
         .collect();
     while let Some(task) = free.pop() {
         for &waiter in waiting.get(&task).into_iter().flatten() {
-            if *awaits
-                .entry(waiter)
-                .and_modify(|count| *count -= 1)
-                .or_default()
-                == 0
-            {
-                awaits.remove(&waiter);
+            let Some(count) = awaited_counts.get_mut(&waiter) else {
+                continue;
+            };
+            *count -= 1;
+            if *count == 0 {
+                awaited_counts.remove(&waiter);
                 free.push(waiter);
             }
         }
     }
-    awaits.into_keys().collect()
+    awaited_counts.into_keys().collect()
 }

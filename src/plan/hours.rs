@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use chrono::{Datelike, NaiveDateTime, NaiveTime, TimeDelta, Weekday, WeekdaySet};
 
-/// One span that recurs, such as `22:00-07:00` or `Mon-Fri 09:00-18:00`. It belongs to the day on which it begins.
+/// One span that recurs, such as `22:00-07:00` or `Mon-Fri 09:00-18:00`. It belongs to the day on
+/// which it begins.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     days: WeekdaySet,
@@ -16,37 +17,45 @@ impl FromStr for Window {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let window = |days: Option<WeekdaySet>, span: &str| {
-            let time = |text| {
-                NaiveTime::parse_from_str(if text == "24:00" { "00:00" } else { text }, "%H:%M")
-                    .ok()
-            };
-            let (opens, closes) = span
-                .split_once('-')
-                .and_then(|(opens, closes)| time(opens).zip(time(closes)))?;
-            Some(Self {
-                days: days?,
-                opens,
-                length: closes - opens + TimeDelta::days((closes <= opens).into()),
-            })
-        };
         match text.split_whitespace().collect::<Vec<_>>()[..] {
-            [span] if span.contains(':') => window(Some(WeekdaySet::ALL), span),
-            [only_days] => window(days(only_days), "00:00-24:00"),
-            [some_days, span] => window(days(some_days), span),
+            [span] if span.contains(':') => window(WeekdaySet::ALL, span),
+            [only_days] => days(only_days).and_then(|days| window(days, "00:00-24:00")),
+            [some_days, span] => days(some_days).and_then(|days| window(days, span)),
             _ => None,
         }
         .ok_or(r#"expected hours such as "22:00-07:00", "Mon-Fri 09:00-18:00" or "Sat,Sun""#)
     }
 }
 
+/// Reads a span such as `22:00-07:00`. One that does not end after it begins ends on the next day.
+fn window(days: WeekdaySet, span: &str) -> Option<Window> {
+    let (opens, closes) = span.split_once('-')?;
+    let opens = time_of_day(opens)?;
+    let closes = time_of_day(closes)?;
+    let mut length = closes - opens;
+    if closes <= opens {
+        length += TimeDelta::days(1);
+    }
+    Some(Window {
+        days,
+        opens,
+        length,
+    })
+}
+
+fn time_of_day(text: &str) -> Option<NaiveTime> {
+    if text == "24:00" {
+        return Some(NaiveTime::MIN);
+    }
+    NaiveTime::parse_from_str(text, "%H:%M").ok()
+}
+
+/// Reads days such as `Mon-Fri` or `Sat,Sun`.
 fn days(text: &str) -> Option<WeekdaySet> {
     text.split(',').try_fold(WeekdaySet::EMPTY, |days, range| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let (first, last) = (
-            first.parse::<Weekday>().ok()?,
-            last.parse::<Weekday>().ok()?,
-        );
+        let first = first.parse::<Weekday>().ok()?;
+        let last = last.parse::<Weekday>().ok()?;
         let range = std::iter::successors(Some(first), |&day| (day != last).then(|| day.succ()));
         Some(days.union(range.collect()))
     })

@@ -1,153 +1,190 @@
-//! Reconciles the jobs that have begun: stops them, ends them, or takes their next run through the gate.
+//! Reconciles the jobs that have begun: stops them, ends them, or takes their next run through the
+//! gate.
 
 use chrono::TimeDelta;
 
 use super::{
-    Effect, Planner, Row, RowAction, approvals::rests_on_export, hold, locality::must_take_turns,
+    Effect, Planner, Row, RowAction,
+    approvals::rests_on_export,
+    clearance::{Delay, needs_clearance},
+    hold,
+    locality::must_take_turns,
     wait,
 };
 use crate::{
     flow::{self, JobProgress, NextRun},
-    model::{Action, Entry, FailureCode, Job, JobOutcome, JobOutcomeKind, RunKind, Status, Time},
+    model::{
+        Action, Entry, FailureCode, Job, JobOutcome, JobOutcomeKind, Run, RunKind, Status, Time,
+    },
 };
 
-/// A file that is briefly missing or cut short cancels nothing. A task that stays away this long was removed.
+/// A file that is briefly missing or cut short cancels nothing. A task that stays away this long
+/// was removed.
 const LONGEST_ABSENCE: TimeDelta = TimeDelta::hours(1);
 
+/// What a job does in this pass.
+enum JobStep {
+    Due(Vec<NextRun>),
+    /// No run is due, for this reason.
+    Waits(RowAction),
+}
+
+fn withdrawn(cause: impl Into<String>) -> JobOutcome {
+    JobOutcome::new(JobOutcomeKind::Withdrawn, cause)
+}
+
 impl Planner<'_> {
+    /// Decides the row of a task that has a live job.
     pub(super) fn reconcile(&mut self, entry: &Entry, job: &Job, row: &mut Row) -> RowAction {
-        let withdrawn = |cause: String| JobOutcome::new(JobOutcomeKind::Withdrawn, cause);
-        let stop = job.stop.clone().or_else(|| {
-            match self.snapshot.status(entry) {
-                Status::Cancelled => return Some(withdrawn("it was marked as cancelled".into())),
-                Status::Done => {
-                    return Some(withdrawn("it was ticked before any work began".into()));
-                }
-                _ => {}
-            }
-            // What the gate has found so far is enough to stop a run, though not to start one.
-            let finding = self.assess(row.task, 0).finding;
-            let unsettled = self.is_settling(entry.edited_at.max(self.gate.last_link_edited_at()));
-            let is_dead =
-                finding.verdict.is_stale() && !rests_on_export(&self.snapshot.records, &finding);
-            (is_dead && !unsettled).then(|| withdrawn(finding.reason.into_owned()))
-        });
+        let stop = job.stop.clone().or_else(|| self.reason_to_stop(entry, row));
         if stop.is_none() {
-            self.gate_again(entry, job, row);
+            self.clear_queued_runs(entry, job, row);
         }
         match self.advance(job, stop) {
-            Ok(due) => self.take_up(entry, row, due, Some(job)),
-            Err(row_action) => row_action,
+            JobStep::Due(due) => self.queue_runs(entry, row, due, Some(job)),
+            JobStep::Waits(row_action) => row_action,
         }
     }
 
     /// Asks for the first runs of a task that nothing holds back.
     pub(super) fn begin(&mut self, entry: &Entry, row: &mut Row) -> RowAction {
-        match self
-            .policy
-            .flow_of(&self.snapshot.board, entry, None)
-            .map(|flow| flow::progress(flow, &self.policy.retry, &[]))
-        {
-            Ok(JobProgress::Next(due)) => self.take_up(entry, row, due, None),
-            Ok(_) => hold("its flow has no steps"),
-            Err(cause) => hold(cause),
+        let flow = match self.policy.flow_of(&self.snapshot.board, entry, None) {
+            Ok(flow) => flow,
+            Err(cause) => return hold(cause),
+        };
+        match flow::progress(flow, &self.policy.retry, &[]) {
+            JobProgress::Next(due) => self.queue_runs(entry, row, due, None),
+            _ => hold("its flow has no steps"),
         }
     }
 
-    /// Puts each run that is due in line. The task's reason is that of the one which most needs attention.
-    fn take_up(
+    /// A job is stopped when its task has been closed by hand, or is found to be dead.
+    fn reason_to_stop(&mut self, entry: &Entry, row: &Row) -> Option<JobOutcome> {
+        match self.snapshot.status(entry) {
+            Status::Cancelled => return Some(withdrawn("it was marked as cancelled")),
+            Status::Done => return Some(withdrawn("it was ticked before any work began")),
+            _ => {}
+        }
+        if let Some(delay) = self.settling_delay(entry.edited_at) {
+            self.wait_for(delay);
+            return None;
+        }
+        // What the gate has found so far is enough to stop a run, though not to start one.
+        let finding = self.assess(row.task, 0).finding;
+        let is_dead =
+            finding.verdict.is_stale() && !rests_on_export(&self.snapshot.records, &finding);
+        is_dead.then(|| withdrawn(finding.reason))
+    }
+
+    /// Puts each run that is due in line. The task's reason is that of the run which most needs
+    /// attention.
+    fn queue_runs(
         &mut self,
         entry: &Entry,
         row: &mut Row,
         due: Vec<NextRun>,
         job: Option<&Job>,
     ) -> RowAction {
-        let decisions = due.into_iter().map(|next| {
-            let obstacle = job.and_then(|_| self.obstacle(entry, row, &next));
-            let obstacle = obstacle.or_else(|| self.unapproved_step(entry, row, next.step));
-            let obstacle = obstacle.or_else(|| self.other_steps_turn(job?, &next));
-            obstacle.unwrap_or_else(|| self.want_slot(entry, row, next))
-        });
-        let gravest = decisions.min_by_key(|row_action| {
-            (
-                row_action.0 != Action::Hold,
-                row_action.0 != Action::Dispatch,
-            )
-        });
-        match (gravest, job.filter(|job| job.live_runs().next().is_some())) {
-            (Some(row_action), _) if matches!(row_action.0, Action::Hold | Action::Close) => {
-                row_action
-            }
-            (_, Some(job)) => self.running(job),
-            (row_action, None) => row_action.unwrap_or_else(|| wait("no run is due")),
+        let mut row_actions = Vec::new();
+        for next in due {
+            row_actions.push(self.queue_run(entry, row, next, job));
         }
+        let most_urgent = row_actions
+            .into_iter()
+            .min_by_key(|row_action| match row_action.0 {
+                Action::Hold => 0,
+                Action::Dispatch => 1,
+                _ => 2,
+            });
+        let row_action = most_urgent.unwrap_or_else(|| wait("no run is due"));
+        if let Some(job) = job
+            && job.live_runs().next().is_some()
+            && !matches!(row_action.0, Action::Hold | Action::Close)
+        {
+            return self.running(job);
+        }
+        row_action
     }
 
-    /// Those of the job's runs that are live, or in line already, come first.
+    fn queue_run(
+        &mut self,
+        entry: &Entry,
+        row: &mut Row,
+        next: NextRun,
+        job: Option<&Job>,
+    ) -> RowAction {
+        // Triage has made these checks already for a task that has no job.
+        let obstacle = match job {
+            Some(_) => self.obstacle_to_next_run(entry, row, &next),
+            None => None,
+        };
+        obstacle
+            .or_else(|| self.unapproved_step(entry, row, next.step))
+            .or_else(|| self.other_steps_turn(job?, &next))
+            .unwrap_or_else(|| self.want_slot(entry, row, next))
+    }
+
+    /// Those of the job's runs that are live, or in line already, have its worktree first.
     fn other_steps_turn(&self, job: &Job, next: &NextRun) -> Option<RowAction> {
-        let in_line = self
-            .candidates
-            .iter()
-            .rev()
-            .take_while(|other| other.row == self.plan.rows.len());
-        let others = job
-            .live_runs()
-            .map(|run| run.kind)
-            .chain(in_line.map(|other| other.next.kind));
+        let this_row = self.plan.rows.len();
+        let newest_first = self.candidates.iter().rev();
+        let in_line = newest_first.take_while(|other| other.row == this_row);
+        let live_kinds = job.live_runs().map(|run| run.kind);
+        let others = live_kinds.chain(in_line.map(|other| other.next.kind));
         must_take_turns(job, next.kind, others)
             .then(|| wait("another of its steps has its worktree"))
     }
 
-    fn obstacle(&mut self, entry: &Entry, row: &mut Row, next: &NextRun) -> Option<RowAction> {
-        if let Some(time) = next.not_before.filter(|&time| self.is_ahead(time)) {
-            if self.may_act_on(entry.key) {
-                self.plan.retry_at =
-                    Some(self.plan.retry_at.map_or(time, |sooner| sooner.min(time)));
-            }
-            let NextRun {
-                attempt,
-                last_attempt,
-                ..
-            } = next;
-            return Some(wait(format!(
-                "attempt {attempt} of {last_attempt} follows at {}",
-                self.clock_time(time)
-            )));
+    fn obstacle_to_next_run(
+        &mut self,
+        entry: &Entry,
+        row: &mut Row,
+        next: &NextRun,
+    ) -> Option<RowAction> {
+        if let Some(time) = next.not_before.filter(|&time| time > self.now) {
+            return Some(self.wait_out_backoff(entry, next, time));
         }
-        if let Some((source, since)) = &next.source
-            && self
-                .policy
-                .gate
-                .probes
-                .iter()
-                .any(|probe| probe.name == *source)
-            && !self.has_come(source, *since)
-        {
-            return Some(wait(format!(
-                "its source is missing; it goes on when the probe `{source}` says yes"
-            )));
+        let missing_source = self.wait_for_source(next);
+        if missing_source.is_some() || !needs_clearance(next.kind) {
+            return missing_source;
         }
-        // A check only looks at work that has passed the gate already.
-        if next.kind == RunKind::Check {
-            None
-        } else {
-            self.refusal_of_more_work(entry, row)
-        }
+        self.refusal_of_more_work(entry, row)
     }
 
-    /// Whether a probe has said yes since a run missed its source. After one new answer it keeps to its own schedule.
-    fn has_come(&mut self, probe: &str, since: Time) -> bool {
-        match self
-            .snapshot
-            .probe_answers
-            .get(probe)
-            .filter(|answer| answer.asked >= since)
-        {
-            Some(answer) => answer.answer == Ok(true),
-            None => self.has_fresh_probe_answers([probe].into_iter(), Some(since)),
+    fn wait_out_backoff(&mut self, entry: &Entry, next: &NextRun, until: Time) -> RowAction {
+        self.wake_at(until);
+        if self.may_act_on(entry.key) {
+            self.plan.retry_at = Some(self.plan.retry_at.map_or(until, |sooner| sooner.min(until)));
         }
+        wait(format!(
+            "attempt {} of {} follows at {}",
+            next.attempt,
+            next.last_attempt,
+            self.clock_time(until)
+        ))
     }
 
+    /// A run that lacked a source waits until the probe of that name says yes. The probe is asked
+    /// once at once, and then keeps to its own schedule.
+    fn wait_for_source(&mut self, next: &NextRun) -> Option<RowAction> {
+        let (source, missed_at) = next.source.as_ref()?;
+        let probes = &self.policy.gate.probes;
+        if !probes.iter().any(|probe| probe.name == *source) {
+            return None;
+        }
+        let answer = self.snapshot.probe_answers.get(source);
+        match answer.filter(|answer| answer.asked >= *missed_at) {
+            Some(answer) if answer.answer == Ok(true) => return None,
+            Some(_) => {}
+            None => self.wait_for(Delay::Probes(vec![source.clone()])),
+        }
+        Some(wait(format!(
+            "its source is missing; it goes on when the probe `{source}` says yes"
+        )))
+    }
+
+    /// Why a job that has begun may do no more work now. These are the checks of triage that still
+    /// apply to it.
     pub(super) fn refusal_of_more_work(
         &mut self,
         entry: &Entry,
@@ -155,11 +192,11 @@ impl Planner<'_> {
     ) -> Option<RowAction> {
         let status = self.snapshot.status(entry);
         let refusal = Self::no_longer_ours(entry, status)
-            .or_else(|| self.set_aside(entry, status))
+            .or_else(|| self.by_marker(entry, status))
             .or_else(|| self.by_gate(entry, row))
             .or_else(|| self.unapproved_task(entry, row))
-            // The words that it began with have let it start, or a person has.
             .or_else(|| {
+                // The words that it has worked on have let it start, or a person has.
                 if self.has_worked_on_these_words(entry) {
                     None
                 } else {
@@ -167,17 +204,18 @@ impl Planner<'_> {
                 }
             })
             .or_else(|| self.by_parent(entry))?;
-        // Closing puts an exported decision to a person. Any other is about to stop the job.
+        // A close on an exported decision is put to a person. Any other stale finding is about to
+        // stop the job.
         let is_stopping = refusal.0 == Action::Close
             && !rests_on_export(&self.snapshot.records, &row.assessment.finding);
-        Some(if is_stopping {
-            wait(refusal.1)
-        } else {
-            refusal
-        })
+        if is_stopping {
+            return Some(wait(refusal.1));
+        }
+        Some(refusal)
     }
 
-    /// Such a job keeps its target, and others wait for it, until a person ends it or puts the task back.
+    /// The job of such a task keeps its target, and others wait for it, until a person ends the job
+    /// or puts the task back.
     fn no_longer_ours(entry: &Entry, status: Status) -> Option<RowAction> {
         let why = match Self::not_ours(entry, status) {
             Some(RowAction(_, why)) => why,
@@ -185,84 +223,102 @@ impl Planner<'_> {
             None if status == Status::Moved => "it is marked as moved".into(),
             None => return None,
         };
-        Some(hold(format!(
-            "{why}; `autopilot cancel {}` ends its job",
-            entry.task.id
-        )))
+        let id = &entry.task.id;
+        Some(hold(format!("{why}; `autopilot cancel {id}` ends its job")))
     }
 
     pub(super) fn has_worked_on_these_words(&self, entry: &Entry) -> bool {
-        let mut runs = self
-            .snapshot
-            .jobs
-            .get(&entry.key)
-            .into_iter()
-            .flat_map(|job| &job.runs);
-        runs.any(|run| {
+        let Some(job) = self.snapshot.jobs.get(&entry.key) else {
+            return false;
+        };
+        job.runs.iter().any(|run| {
             run.kind != RunKind::Check && run.params.revision == entry.revision_in_context()
         })
     }
 
-    /// The job's next runs, or why it has none now.
-    fn advance(&mut self, job: &Job, stop: Option<JobOutcome>) -> Result<Vec<NextRun>, RowAction> {
+    /// Finds the job's next runs, or plans its stop or its end. `stop` is the outcome with which it
+    /// is to end early.
+    fn advance(&mut self, job: &Job, stop: Option<JobOutcome>) -> JobStep {
         let is_running = job.live_runs().next().is_some();
-        let progress = match self.policy.flows.for_job(job) {
-            _ if is_running && stop.is_some() => JobProgress::Running,
-            Ok(flow) => flow::progress(flow, &self.policy.retry, &job.runs),
-            Err(_) if is_running => JobProgress::Running,
-            Err(cause) => JobProgress::Over(JobOutcome::failed(
-                FailureCode::ManualReview,
-                format!("{cause} any more; put it back before you answer, or retry"),
-            )),
+        let progress = if is_running && stop.is_some() {
+            JobProgress::Running
+        } else {
+            self.progress_of(job)
         };
+        let task = job.task;
         let outcome = match (progress, stop) {
-            (JobProgress::Next(due), None) => return Ok(due),
-            (JobProgress::Running, None) => return Err(self.running(job)),
+            (JobProgress::Next(due), None) => return JobStep::Due(due),
+            (JobProgress::Running, None) => return JobStep::Waits(self.running(job)),
             (JobProgress::Running, Some(outcome)) => {
-                let row_action = wait(format!(
-                    "being stopped: {}{}",
-                    outcome.cause,
-                    self.trouble_of(job)
-                ));
+                let reason = format!("being stopped: {}{}", outcome.cause, self.trouble_of(job));
                 if job.stop.is_none() {
-                    self.plan.effects.push(Effect::Stop {
-                        task: job.task,
-                        outcome,
-                    });
+                    self.plan.effects.push(Effect::Stop { task, outcome });
                 }
-                return Err(row_action);
+                return JobStep::Waits(wait(reason));
             }
             // Work that was finished before it could be stopped is recorded as finished.
             (JobProgress::Over(outcome), _) if outcome.kind == JobOutcomeKind::Done => outcome,
             (_, Some(outcome)) | (JobProgress::Over(outcome), None) => outcome,
         };
-        self.plan.effects.push(Effect::Finish {
-            task: job.task,
-            outcome,
-        });
-        Err(wait(
+        self.plan.effects.push(Effect::Finish { task, outcome });
+        JobStep::Waits(wait(
             "its job has ended, and the result is yet to be recorded",
         ))
     }
 
+    /// A job whose flow has left the config fails, once its live runs have ended.
+    fn progress_of(&self, job: &Job) -> JobProgress {
+        match self.policy.flows.for_job(job) {
+            Ok(flow) => flow::progress(flow, &self.policy.retry, &job.runs),
+            Err(_) if job.live_runs().next().is_some() => JobProgress::Running,
+            Err(cause) => JobProgress::Over(JobOutcome::failed(
+                FailureCode::ManualReview,
+                format!("{cause} any more; put it back before you answer, or retry"),
+            )),
+        }
+    }
+
     pub(super) fn reconcile_jobs_without_a_task(&mut self) {
-        for job in self
-            .snapshot
-            .jobs
-            .values()
-            .filter(|job| self.snapshot.board.get(job.task).is_none())
-        {
-            let idle_since = job
-                .runs
-                .iter()
-                .map(|run| run.end.as_ref().map_or(self.now, |end| end.at))
-                .max();
-            let removed = idle_since.is_none_or(|since| !self.is_ahead(since + LONGEST_ABSENCE));
-            let stop = job.stop.clone().or_else(|| {
-                removed.then(|| JobOutcome::new(JobOutcomeKind::Withdrawn, "its line was removed"))
-            });
-            // Without its text nothing can be gated, so a next run waits for the task to come back.
-            let _ = self.advance(job, stop);
+        let snapshot = self.snapshot;
+        for job in snapshot.jobs.values() {
+            if snapshot.board.get(job.task).is_some() {
+                continue;
+            }
+            let active_until = |run: &Run| run.end.as_ref().map_or(self.now, |end| end.at);
+            let idle_since = job.runs.iter().map(active_until).max();
+            let mut stop = job.stop.clone();
+            match idle_since.map(|since| since + LONGEST_ABSENCE) {
+                Some(given_up_at) if given_up_at > self.now => self.wake_at(given_up_at),
+                _ => stop = stop.or_else(|| Some(withdrawn("its line was removed"))),
+            }
+            // Without its text nothing can be gated, so a run that is due waits for the task to
+            // come back.
+            self.advance(job, stop);
+        }
+    }
+
+    /// The reason of a job that has live runs. A run is called running only once its node has
+    /// acknowledged it.
+    fn running(&self, job: &Job) -> RowAction {
+        let describe = |Run {
+                            id, node, queued, ..
+                        }: &Run| {
+            if *queued {
+                format!("sent to {node} as {id}, which has yet to acknowledge it")
+            } else {
+                format!("running as {id} on {node}")
+            }
+        };
+        let runs: Vec<_> = job.live_runs().map(describe).collect();
+        wait(runs.join(", ") + &self.trouble_of(job))
+    }
+
+    /// What is wrong with the node of a live run, to be added to a reason.
+    fn trouble_of(&self, job: &Job) -> String {
+        let mut runs = job.live_runs();
+        match runs.find_map(|run| self.context.node_trouble.get(&run.node)) {
+            Some(trouble) => format!("; {trouble}"),
+            None => String::new(),
         }
     }
 }

@@ -1,94 +1,29 @@
-//! Shares out the slots, and starts a task only when the gate is up to date on it.
+//! Shares out the slots, and starts a run once [`super::clearance`] has nothing left to wait for.
 
-use chrono::TimeDelta;
 use foldhash::HashMap;
 
-use super::{Effect, Planner, Row, RowAction, hold, wait};
+use super::{
+    Effect, Node, Planner, Row, RowAction, capacity::Unavailable, clearance::needs_clearance, hold,
+    placement::Candidate, wait,
+};
 use crate::{
     flow::NextRun,
-    gate::Watermark,
-    model::{Action, Entry, NodeIx, RecordNumber, RunKind, Time},
+    model::{Action, Entry, NodeIx},
 };
-
-/// For this long after an offer, each task that a person closes must be checked before the launch. Later ones are
-/// checked while it runs, so that someone who ticks a box every few seconds starves nothing.
-const RESERVATION_WINDOW: TimeDelta = TimeDelta::minutes(1);
-
-/// After that, a launch goes back to the gate for fetched commits only so often, so that a busy upstream starves nothing.
-const MOST_LATE_FETCHES: u8 = 3;
 
 const USUAL_PRIORITY: u8 = 2;
 
-/// A slot that is kept for a task while the gate catches up.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reservation {
-    /// When it was first made, and the newest record that the launch must cover.
-    pub watermark: Watermark,
-    /// The last edit to those records, which must settle first.
-    edited_at: Option<Time>,
-    /// How often it has been raised to cover fetched commits, since its time limit ran out.
-    late_fetches: u8,
+/// A task's place in the queue. The lowest goes first, and the fields count in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_no_job: bool,
+    is_unrequested: bool,
+    priority: u8,
 }
 
-impl Planner<'_> {
-    /// A standing offer, raised to cover what has been decided since it was made.
-    fn renew(
-        &self,
-        Reservation {
-            watermark,
-            edited_at,
-            mut late_fetches,
-        }: Reservation,
-    ) -> Reservation {
-        let records = &self.snapshot.records;
-        let is_within_window = self.now - watermark.at < RESERVATION_WINDOW;
-        let (decided, edited) = match is_within_window {
-            true => (records.last_human_record(), records.last_edited()),
-            false => (
-                records.last_decision(),
-                records
-                    .after(records.last_decision() - 1)
-                    .first()
-                    .and_then(|numbered| numbered.edited_at),
-            ),
-        };
-        let mut through = watermark
-            .through
-            .max(decided)
-            .max(records.last_probe())
-            .min(records.last());
-        // The fetch that a launch waits for comes after its offer, and would be pointless if no judge read what it brought.
-        let fetched = records
-            .after(through)
-            .iter()
-            .rfind(|numbered| numbered.record.kind.rules().is_fetched);
-        if let Some(commit) = fetched
-            .filter(|_| self.snapshot.sync_state.is_some() && late_fetches < MOST_LATE_FETCHES)
-        {
-            through = commit.number;
-            late_fetches += u8::from(!is_within_window);
-        }
-        Reservation {
-            watermark: Watermark {
-                through,
-                ..watermark
-            },
-            edited_at: edited_at.max(edited),
-            late_fetches,
-        }
-    }
-
-    /// The record up to which a task must have been checked to be called fresh.
-    pub(super) fn needed_coverage(&self, entry: &Entry) -> RecordNumber {
-        let records = &self.snapshot.records;
-        match self.context.reservations.get(&entry.key) {
-            Some(&reservation) => self.renew(reservation).watermark.through,
-            None if self.snapshot.judge_backoffs.of(entry.key).is_some() => records.last(),
-            None => records.last_human_record(),
-        }
-    }
-
-    /// Puts the row that is being decided in line for a slot, unless something keeps every task from starting.
+impl<'a> Planner<'a> {
+    /// Puts the row that is being decided in line for a slot, unless something keeps every task
+    /// from starting.
     pub(super) fn want_slot(&mut self, entry: &Entry, row: &Row, next: NextRun) -> RowAction {
         if let Some(blocker) = self.snapshot.blockers.first() {
             return hold(blocker.to_string());
@@ -96,7 +31,7 @@ impl Planner<'_> {
         if let Some(refusal) = self.refused_ownership(entry) {
             return refusal;
         }
-        let (nodes, is_check) = (&self.policy.nodes, next.kind == RunKind::Check);
+        let awaits_judge = row.assessment.awaits_judge && needs_clearance(next.kind);
         let candidate = match self.place(row.task, next) {
             Ok(candidate) => candidate,
             Err(reason) => return hold(reason),
@@ -104,182 +39,179 @@ impl Planner<'_> {
         if self.snapshot.paused.is_some() {
             return wait("dispatch is paused; `autopilot resume` lifts that");
         }
-        let bars = candidate.nodes.iter().map(|&at| {
-            Some((
-                at,
-                self.unavailable(at, self.demand(entry, &candidate, at))?,
-            ))
-        });
-        let unavailable = bars.collect::<Option<Vec<_>>>().and_then(|bars| {
-            bars.into_iter()
-                .max_by_key(|(_, unavailable)| unavailable.is_intended())
-        });
+
+        let nodes = &self.policy.nodes;
+        let unavailable = self.why_no_node_is_available(entry, &candidate);
+        let waits_on_purpose = unavailable.is_some_and(|(_, why)| why.is_intended());
         let is_for_a_claim = !candidate
             .nodes
             .iter()
-            .any(|&at| self.is_sent(&nodes[at], entry, &candidate.next));
-        if !is_for_a_claim && !unavailable.is_some_and(|(_, unavailable)| unavailable.is_intended())
-        {
+            .any(|&at| is_sent(&nodes[at], &candidate));
+        if !is_for_a_claim && !waits_on_purpose {
             self.plan.first_waiting.get_or_insert(candidate.row);
         }
         self.candidates.push(candidate);
-        if let Some((at, unavailable)) = unavailable {
-            return self.explain_on(at, unavailable);
+
+        if let Some((node, why)) = unavailable {
+            return self.explain_on(node, why);
         }
-        let awaits_judge = row.assessment.awaits_judge && !is_check;
-        match () {
-            () if awaits_judge => hold(row.assessment.finding.reason.clone()),
-            () if nodes.is_empty() => {
-                RowAction(Action::Dispatch, "ready, but no node is configured".into())
-            }
-            () if is_for_a_claim => {
-                RowAction(Action::Dispatch, "ready for `autopilot claim`".into())
-            }
-            () => RowAction(
-                Action::Dispatch,
-                "ready, and waiting for a free slot".into(),
-            ),
+        if awaits_judge {
+            return hold(row.assessment.finding.reason.clone());
         }
+        let reason = if nodes.is_empty() {
+            "ready, but no node is configured"
+        } else if is_for_a_claim {
+            "ready for `autopilot claim`"
+        } else {
+            "ready, and waiting for a free slot"
+        };
+        RowAction(Action::Dispatch, reason.into())
     }
 
+    /// If none of its nodes can take a run, one of them with its cause. A cause that the user has
+    /// set up is preferred, since it says that the wait is on purpose.
+    fn why_no_node_is_available(
+        &self,
+        entry: &Entry,
+        candidate: &Candidate<'a>,
+    ) -> Option<(NodeIx, Unavailable<'a>)> {
+        let mut causes = Vec::new();
+        for &node in &candidate.nodes {
+            let why = self.unavailable(node, self.demand(entry, candidate, node))?;
+            causes.push((node, why));
+        }
+        causes.into_iter().max_by_key(|(_, why)| why.is_intended())
+    }
+
+    /// Goes through the queue, and gives each run a slot if one is free.
     pub(super) fn launch(&mut self) {
-        let (snapshot, nodes) = (self.snapshot, &self.policy.nodes);
-        let running = snapshot
+        let snapshot = self.snapshot;
+        let with_jobs = snapshot
             .jobs
             .keys()
             .filter_map(|&key| snapshot.board.get(key));
-        let mut targets: HashMap<_, _> = running
+        let mut task_by_target: HashMap<_, _> = with_jobs
             .filter_map(|entry| Some((entry.task.attributes.target.as_ref()?, entry)))
             .collect();
-        // A job's result, a close or a keep changes the evidence. The pass that follows will see it.
-        let evidence_is_changing = self
+        // A job's result, a close or a keep changes the evidence. The pass that follows will see
+        // it.
+        let is_evidence_changing = self
             .plan
             .effects
             .iter()
             .any(|effect| !matches!(effect, Effect::Probe(_) | Effect::Stop { .. }));
 
+        for candidate in self.take_queue() {
+            let row = candidate.row;
+            let task = self.plan.rows[row].task;
+            let entry = &snapshot.board[task];
+            let target = entry.task.attributes.target.as_ref();
+            if let Some(other) = target.and_then(|target| task_by_target.get(target))
+                && other.key != entry.key
+                && !snapshot.jobs.contains_key(&entry.key)
+            {
+                let reason = format!("{} has the same target", other.task.id);
+                self.plan.rows[row].set_action(wait(reason));
+                continue;
+            }
+            if !self.may_act_on(entry.key) {
+                continue;
+            }
+            let Some(node) = self.best_free_node(entry, &candidate) else {
+                continue;
+            };
+
+            let allowance = self.count_start(node, self.demand(entry, &candidate, node));
+            if let Some(target) = target {
+                task_by_target.insert(target, entry);
+            }
+            let planned = &mut self.plan.rows[row];
+            if planned.action == Action::Dispatch {
+                planned.next_on = Some(node);
+                planned.reason =
+                    format!("next to start, on {}", self.policy.nodes[node].name).into();
+            }
+
+            if needs_clearance(candidate.next.kind) {
+                // A reservation that exists is kept up, but none is made on evidence that is about
+                // to change.
+                if is_evidence_changing && !self.context.reservations.contains_key(&entry.key) {
+                    continue;
+                }
+                let reservation = self.reserve_slot(row);
+                if let Some(delay) = self.launch_delay(row, reservation) {
+                    self.wait_for(delay);
+                    continue;
+                }
+                if is_evidence_changing {
+                    continue;
+                }
+            }
+            self.plan.reservations.remove(&entry.key);
+            let lifecycle = self.lifecycle();
+            let start = lifecycle.run_start(task, candidate.flow, candidate.next, node, allowance);
+            self.plan.effects.push(Effect::Start(start));
+        }
+    }
+
+    /// The candidates in the order in which they get a slot. The sort is stable, so file order
+    /// breaks ties.
+    fn take_queue(&mut self) -> Vec<Candidate<'a>> {
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.sort_by_cached_key(|candidate| {
-            self.rank(&snapshot.board[self.plan.rows[candidate.row].task])
+            let entry = &self.snapshot.board[self.plan.rows[candidate.row].task];
+            Rank {
+                has_no_job: !self.snapshot.jobs.contains_key(&entry.key),
+                is_unrequested: !self.is_requested(entry),
+                priority: entry.task.attributes.priority.unwrap_or(USUAL_PRIORITY),
+            }
         });
         self.plan.queue = candidates.iter().map(|candidate| candidate.row).collect();
         self.plan.queue.dedup();
-        for candidate in candidates {
-            let row = candidate.row;
-            let entry = &snapshot.board[self.plan.rows[row].task];
-            let target = entry.task.attributes.target.as_ref();
-            if let Some(other_owner) =
-                target
-                    .and_then(|target| targets.get(target))
-                    .filter(|other_owner| {
-                        other_owner.key != entry.key && !snapshot.jobs.contains_key(&entry.key)
-                    })
-            {
-                self.plan.rows[row]
-                    .decide(wait(format!("{} has the same target", other_owner.task.id)));
-                continue;
-            }
-            let free = |at: NodeIx| nodes[at].slots.saturating_sub(self.capacity.busy(at));
-            let is_open = |&at: &NodeIx| {
-                free(at) > 0
-                    && self.is_open_to(at, entry, &candidate.next)
-                    && self
-                        .unavailable(at, self.demand(entry, &candidate, at))
-                        .is_none()
-            };
-            // Another attempt does best where the last one left its commits.
-            let begun = snapshot
-                .jobs
-                .get(&entry.key)
-                .and_then(|job| job.branch())
-                .filter(|it| !it.1.commits.is_empty());
-            let merit = |&at: &NodeIx| {
-                (
-                    begun.is_some_and(|(node, _)| node == nodes[at].name),
-                    free(at),
-                )
-            };
-            let roomiest = candidate
-                .nodes
-                .iter()
-                .copied()
-                .rev()
-                .filter(is_open)
-                .max_by_key(merit);
-            let Some(node) = roomiest.filter(|_| self.may_act_on(entry.key)) else {
-                continue;
-            };
-            let allowance = self.reserve(node, self.demand(entry, &candidate, node));
-            let next = candidate.next;
-            targets.extend(target.map(|target| (target, entry)));
-            let planned = &mut self.plan.rows[row];
-            if planned.action == Action::Dispatch {
-                (planned.next_on, planned.reason) = (
-                    Some(node),
-                    format!("next to start, on {}", nodes[node].name).into(),
-                );
-            }
-            let may_offer =
-                !evidence_is_changing || self.context.reservations.contains_key(&entry.key);
-            if next.kind == RunKind::Check
-                || (may_offer && self.is_cleared(entry, row) && !evidence_is_changing)
-            {
-                self.plan.reservations.remove(&entry.key);
-                let task = self.plan.rows[row].task;
-                let start = self
-                    .lifecycle()
-                    .run_start(task, candidate.flow, next, node, allowance);
-                self.plan.effects.push(Effect::Start(start));
-            }
-        }
+        candidates
     }
 
-    /// Offers a task its slot, and says whether the gate has caught up with all that the offer demands.
-    fn is_cleared(&mut self, entry: &Entry, row: usize) -> bool {
-        let new = Reservation {
-            watermark: Watermark {
-                at: self.now,
-                through: self.snapshot.records.last(),
-            },
-            edited_at: None,
-            late_fetches: 0,
+    /// The node where an earlier attempt left its commits, else the one with the most free slots,
+    /// else the first.
+    fn best_free_node(&self, entry: &Entry, candidate: &Candidate<'a>) -> Option<NodeIx> {
+        let nodes = &self.policy.nodes;
+        let free_slots = |at: NodeIx| nodes[at].slots.saturating_sub(self.capacity.busy(at));
+        let can_take_it = |&at: &NodeIx| {
+            free_slots(at) > 0
+                && self.can_be_started_on(at, candidate)
+                && self
+                    .unavailable(at, self.demand(entry, candidate, at))
+                    .is_none()
         };
-        let reservation = self.renew(
-            self.context
-                .reservations
-                .get(&entry.key)
-                .copied()
-                .unwrap_or(new),
-        );
-        let (gate, board, rows) = (self.gate, &self.snapshot.board, &self.plan.rows);
-        // A subtask does its parents' work, so the gate must be up to date on them too.
-        let ancestors = board
-            .ancestors(entry)
-            .filter_map(|at| rows.binary_search_by_key(&at, |row| row.task).ok());
-        let mut is_covered = true;
-        for (is_itself, row) in ancestors.chain([row]).map(|at| (at == row, &rows[at])) {
-            let is_behind = row.assessment.awaits_judge
-                || row.assessment.through < reservation.watermark.through;
-            if is_behind || is_itself {
-                self.plan
-                    .reservations
-                    .insert(board[row.task].key, reservation);
-            }
-            is_covered &= !is_behind;
-        }
-        !self.is_settling(reservation.edited_at.max(gate.last_link_edited_at()))
-            && is_covered
-            && self.has_fresh_probe_answers(gate.probes_for(entry), Some(reservation.watermark.at))
-            && self.is_ours_to_start(entry, reservation.watermark.at)
+        let job = self.snapshot.jobs.get(&entry.key);
+        let branch = job.and_then(|job| job.branch());
+        let has_commits = |at: NodeIx| {
+            branch
+                .is_some_and(|(node, branch)| node == nodes[at].name && !branch.commits.is_empty())
+        };
+        // Of equal nodes `max_by_key` takes the last, so they are reversed.
+        let usable = candidate.nodes.iter().copied().rev().filter(can_take_it);
+        usable.max_by_key(|&at| (has_commits(at), free_slots(at)))
     }
 
-    /// Jobs that have begun come first, then what a person asked for. The sort is stable, so file order breaks ties.
-    fn rank(&self, entry: &Entry) -> (bool, bool, u8) {
-        let requested = self.is_requested(entry);
-        (
-            !self.snapshot.jobs.contains_key(&entry.key),
-            !requested,
-            entry.task.attributes.priority.unwrap_or(USUAL_PRIORITY),
-        )
+    /// Whether whoever carries out this plan, the daemon or a claim, could start this run on this
+    /// node. A claim is for one run only.
+    fn can_be_started_on(&self, node: NodeIx, candidate: &Candidate) -> bool {
+        let is_sent = is_sent(&self.policy.nodes[node], candidate);
+        let Some(claimant) = self.context.claimant else {
+            return is_sent;
+        };
+        let is_start = |effect: &Effect| matches!(effect, Effect::Start(_));
+        claimant == node
+            && !is_sent
+            && self.plan.reservations.is_empty()
+            && !self.plan.effects.iter().any(is_start)
     }
+}
+
+/// Whether the daemon starts this run on this node. On a pull node it starts only steps that have a
+/// command.
+fn is_sent(node: &Node, candidate: &Candidate) -> bool {
+    let step = &candidate.flow.steps[candidate.next.step];
+    !node.is_pulled || step.contract.command.is_some()
 }

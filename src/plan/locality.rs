@@ -22,35 +22,34 @@ pub fn prerequisite_branches<'a>(
     project: Option<&str>,
 ) -> Vec<(&'a Entry, &'a WorkBranch)> {
     let board = &snapshot.board;
-    let before = |at: TaskIx| predecessors(board, at);
-    let (mut due, mut passed, mut found) = (
-        VecDeque::from_iter(before(index)),
-        BTreeSet::new(),
-        Vec::new(),
-    );
-    while let Some(at) = due.pop_front() {
+    let mut to_visit = VecDeque::from_iter(predecessors(board, index));
+    let mut visited = BTreeSet::new();
+    let mut found = Vec::new();
+    while let Some(at) = to_visit.pop_front() {
         let earlier = &board[at];
-        let counts = |work: &&WorkBranch| {
-            !work.removed
-                && work.project.as_deref() == project
-                && snapshot.status(earlier) == Status::Done
+        let Some(work) = snapshot.task_state(earlier.key).work_branch() else {
+            continue;
         };
-        match snapshot
-            .task_state(earlier.key)
-            .work_branch()
-            .filter(counts)
+        if work.removed
+            || work.project.as_deref() != project
+            || snapshot.status(earlier) != Status::Done
         {
-            Some(work) if work.holds_work() => found.push((earlier, work)),
-            // One that changed nothing hands on the work that it started from.
-            Some(_) if passed.insert(at) => due.extend(before(at)),
-            _ => {}
+            continue;
+        }
+        if work.holds_work() {
+            found.push((earlier, work));
+        } else if !visited.contains(&at) {
+            // A task that changed nothing hands on the work that it started from.
+            visited.insert(at);
+            to_visit.extend(predecessors(board, at));
         }
     }
     found
 }
 
-/// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself, since what changes
-/// there meanwhile is undone. Work may share it with work, and a review has a copy.
+/// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself,
+/// since what changes there meanwhile is undone. Work may share it with work, and a review has a
+/// copy.
 pub(super) fn must_take_turns(
     job: &Job,
     kind: RunKind,
@@ -65,7 +64,8 @@ impl<'a> Planner<'a> {
         self.policy.nodes.iter().find(|node| node.name == name)
     }
 
-    /// Whether a worktree on the node `at` has the commits that were made on the node named `holder`.
+    /// Whether a worktree on the node `at` has the commits that were made on the node named
+    /// `holder`.
     fn sees(&self, at: NodeIx, holder: &str) -> bool {
         let site = &self.policy.nodes[at].worktrees;
         site.is_some()
@@ -74,8 +74,9 @@ impl<'a> Planner<'a> {
                 .is_some_and(|holder| holder.worktrees == *site)
     }
 
-    /// The nodes on which a step, or the work upstream of it, has finished with commits. The latest comes last.
-    pub(super) fn holders(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
+    /// The nodes on which a step, or the work upstream of it, has finished with commits. The latest
+    /// comes last.
+    pub(super) fn nodes_with_commits(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
         let Some(job) = self.snapshot.jobs.get(&entry.key) else {
             return Vec::new();
         };
@@ -96,7 +97,8 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
-    /// Drops the nodes that would not see the job's own work, where a check would pass on code that it never read.
+    /// Drops the nodes that would not see the job's own work, where a check would pass on code that
+    /// it never read.
     pub(super) fn keep_with_the_work(
         &self,
         nodes: &mut Vec<NodeIx>,
@@ -124,16 +126,17 @@ impl<'a> Planner<'a> {
         }
         if let Some(other) = holders.iter().find(|other| !self.sees(home, other)) {
             return Err(format!(
-                "its commits are split between {other} and {holder}, so its next step can't see them all; \
-                 give the flow's work steps one `node`, then cancel the task and dispatch it"
+                "its commits are split between {other} and {holder}, so its next step can't see \
+                 them all; give the flow's work steps one `node`, then cancel the task and \
+                 dispatch it"
             ));
         }
         nodes.retain(|&at| self.sees(at, holder));
         if nodes.is_empty() {
             let tags = next.tags.join("`, `");
             return Err(format!(
-                "its next step asks for the node `{tags}`, which would not see the commits on {holder}; \
-                 remove the step's `node`, or add that to the `tags` of {holder}"
+                "its next step asks for the node `{tags}`, which would not see the commits on \
+                 {holder}; remove the step's `node`, or add that to the `tags` of {holder}"
             ));
         }
         Ok(())
@@ -141,17 +144,18 @@ impl<'a> Planner<'a> {
 
     /// Work that was done in a checkout is in no worktree, so it can't be checked in one.
     fn keep_out_of_worktrees(&self, nodes: &mut Vec<NodeIx>, next: &NextRun) -> Result<(), String> {
-        let (all, author) = (
-            &self.policy.nodes,
-            next.node.as_deref().and_then(|name| self.node(name)),
-        );
-        let author = author.filter(|author| author.worktrees.is_none() && !next.kind.is_work());
+        let all = &self.policy.nodes;
+        let author = next.node.as_deref().and_then(|name| self.node(name));
         let Some((author, &first)) = author.zip(nodes.first()) else {
             return Ok(());
         };
+        if author.worktrees.is_some() || next.kind.is_work() {
+            return Ok(());
+        }
         nodes.retain(|&at| all[at].worktrees.is_none());
         if nodes.is_empty() {
-            let (author, other) = (&author.name, &all[first].name);
+            let author = &author.name;
+            let other = &all[first].name;
             return Err(format!(
                 "{author} worked in its checkout, which a worktree on {other} would not show; \
                  remove the step's `node`, or set `worktree = false` on {other}"
@@ -160,7 +164,8 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Keeps the nodes that have the work of the tasks that this one comes after, and if they can, of its last job.
+    /// Keeps the nodes that have the work of the tasks that this one comes after, and if they can,
+    /// of its last job.
     pub(super) fn keep_with_earlier_work(
         &self,
         nodes: &mut Vec<NodeIx>,
@@ -175,12 +180,15 @@ impl<'a> Planner<'a> {
             .work_branch()
             .filter(|work| work.holds_work());
         earlier.extend(own.map(|work| (entry, work)));
+        // Unmerged work narrows the choice first, and that of other tasks before the task's own.
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {
             if nodes.iter().any(|&at| self.sees(at, &work.node)) {
                 nodes.retain(|&at| self.sees(at, &work.node));
             } else if !work.merged && other.key != entry.key {
-                let (id, branch, node) = (&other.task.id, &work.branch.name, &work.node);
+                let id = &other.task.id;
+                let branch = &work.branch.name;
+                let node = &work.node;
                 return Err(format!(
                     "it comes after {id}, whose work is only on {node}; merge {branch} first"
                 ));

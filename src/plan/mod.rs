@@ -1,19 +1,23 @@
 //! The planner: from a snapshot and the time to one action and one reason for every open task.
 //!
-//! It is a pure function. It never learns whether its plan will be carried out, so a dry run shows the real thing.
+//! It is a pure function. It never learns whether its plan will be carried out, so a dry run shows
+//! the real thing.
 
 mod approvals;
 mod capacity;
+mod clearance;
 mod closing;
 mod dependencies;
 mod hours;
+mod id_clashes;
 mod jobs;
 mod launch;
 mod locality;
 mod needs;
 mod placement;
+mod policy;
 mod projects;
-mod queued;
+mod reopened;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -24,88 +28,27 @@ mod untrusted;
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, FixedOffset, TimeDelta};
+use chrono::{DateTime, FixedOffset};
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    flow::{Catalog, Retry},
-    gate::{self, Assessment, Gate},
+    gate::{Assessment, Gate},
     model::{Action, Digest, Finding, JobOutcome, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
 };
 
-pub use capacity::Limits;
+pub use clearance::Reservation;
 pub use hours::Window;
-pub use launch::Reservation;
 pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
+pub use policy::{Limits, Node, Policy};
 pub use projects::{Project, project_of};
 pub use transition::{JobChange, Lifecycle, RunStart, Transition, UserVerdict, unexported_outcome};
-
-/// The planner's settings.
-#[derive(Clone, Debug)]
-pub struct Policy {
-    pub gate: gate::Policy,
-    pub close_stale: bool,
-    /// Start what the keyword scan has nothing against, where no judge is configured.
-    pub dispatch_without_judge: bool,
-    pub steal_after: TimeDelta,
-    /// The share of judged tasks that the judge may close in a day without a person's approval.
-    pub max_close_share: f64,
-    /// How long a probe's answer is good for acting on.
-    pub probe_answer_lifetime: TimeDelta,
-    pub flows: Catalog,
-    /// A task that has one of these needs approval.
-    pub approval_words: Vec<String>,
-    pub retry: Retry,
-    pub nodes: Vec<Node>,
-    /// On all the nodes together.
-    pub limits: Limits,
-    pub projects: Vec<Project>,
-}
-
-/// A place to run work.
-#[derive(Clone, Debug, Default)]
-pub struct Node {
-    pub name: String,
-    pub tags: Vec<String>,
-    pub slots: usize,
-    /// The badges that pin a task to it.
-    pub aliases: Vec<String>,
-    /// Nodes of one account share a usage limit.
-    pub account: Option<String>,
-    pub limits: Limits,
-    /// Its worker can be told how much it may spend.
-    pub is_metered: bool,
-    /// Its work is claimed, not sent.
-    pub is_pulled: bool,
-    /// Names where its worktrees are, if it makes any. Nodes that agree on it see each other's commits.
-    pub worktrees: Option<String>,
-}
-
-impl Node {
-    /// Whether this is its name, or one of its tags or aliases.
-    pub fn has(&self, wanted: &str) -> bool {
-        self.tags
-            .iter()
-            .chain([&self.name])
-            .any(|tag| tag.eq_ignore_ascii_case(wanted))
-            || self.answers_to(wanted)
-    }
-}
-
-impl std::ops::Index<NodeIx> for Vec<Node> {
-    type Output = Node;
-
-    fn index(&self, at: NodeIx) -> &Node {
-        &self[at.0]
-    }
-}
 
 /// What the planner must know of this moment, besides the snapshot.
 pub struct PlanContext<'a> {
     /// With the user's offset, which decides the day.
     pub now: DateTime<FixedOffset>,
-    /// The offers of the previous plan.
+    /// The reservations of the previous plan.
     pub reservations: &'a HashMap<TaskKey, Reservation>,
     /// By node name: why it can't take work now.
     pub node_trouble: &'a HashMap<String, String>,
@@ -153,6 +96,7 @@ pub struct Row {
     pub assessment: Assessment,
     pub action: Action,
     pub reason: Cow<'static, str>,
+    /// The approval that it waits for. [`Row::need`] says whether it needs a person for anything.
     pub needs: Option<PendingApproval>,
     /// It is held because it had ended, and is open again.
     pub is_open_again: bool,
@@ -175,7 +119,8 @@ pub enum PendingApproval {
     Work,
 }
 
-/// Something to be done. Whoever carries it out chooses nothing.
+/// Something to be done. Whoever carries it out chooses nothing: [`Lifecycle`] has the rule for
+/// each.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// A job may have several in one plan, each for another step.
@@ -185,6 +130,7 @@ pub enum Effect {
         task: TaskKey,
         outcome: JobOutcome,
     },
+    /// End a job that has no live run.
     Finish {
         task: TaskKey,
         outcome: JobOutcome,
@@ -193,7 +139,8 @@ pub enum Effect {
         task: TaskIx,
         finding: Finding,
     },
-    /// The judge would close this task along with unusually many others. From now on only a person may.
+    /// The judge would close this task along with unusually many others. From now on only a person
+    /// may.
     HoldClose {
         task: TaskKey,
     },
@@ -209,9 +156,11 @@ pub enum Effect {
     AwaitMergeAgain {
         task: TaskIx,
     },
+    /// Ask this probe again.
     Probe(String),
 }
 
+/// Plans one pass. The steps come in this order because each builds on the rows of those before it.
 pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanContext) -> Plan {
     let mut planner = Planner {
         snapshot,
@@ -244,6 +193,7 @@ struct Planner<'a> {
     capacity: capacity::Capacity,
     /// By place on the board: the tasks that something other than a dependency keeps back.
     restrained: HashMap<TaskIx, Action>,
+    /// The runs that want a slot.
     candidates: Vec<placement::Candidate<'a>>,
     plan: Plan,
 }
@@ -266,9 +216,10 @@ impl Plan {
             .jobs
             .values()
             .any(|job| job.live_runs().next().is_some());
-        self.first_waiting
-            .filter(|_| !is_running)
-            .map(|row| &self.rows[row])
+        if is_running {
+            return None;
+        }
+        Some(&self.rows[self.first_waiting?])
     }
 }
 
@@ -279,8 +230,9 @@ impl Row {
             && snapshot.awaits_reply(&snapshot.board[self.task])
     }
 
-    fn decide(&mut self, RowAction(action, reason): RowAction) {
-        (self.action, self.reason) = (action, reason);
+    fn set_action(&mut self, RowAction(action, reason): RowAction) {
+        self.action = action;
+        self.reason = reason;
     }
 }
 
@@ -293,17 +245,16 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Whether `time` is still to come. If so, the plan is made again then.
-    fn is_ahead(&mut self, time: Time) -> bool {
-        if time > self.now {
-            self.plan.wake_at = Some(self.plan.wake_at.map_or(time, |sooner| sooner.min(time)));
-        }
-        time > self.now
+    /// Has the plan made again at `time`, or sooner.
+    fn wake_at(&mut self, time: Time) {
+        self.plan.wake_at = Some(self.plan.wake_at.map_or(time, |sooner| sooner.min(time)));
     }
 
-    /// Whether text that was last changed at `edited_at` may still be half written.
-    fn is_settling(&mut self, edited_at: Option<Time>) -> bool {
-        edited_at.is_some_and(|edited_at| self.is_ahead(edited_at + self.policy.gate.settle))
+    /// When text that was last changed at `edited_at` will have settled, if it may still be half
+    /// written now.
+    fn settles_at(&self, edited_at: Option<Time>) -> Option<Time> {
+        let settles_at = edited_at? + self.policy.gate.settle;
+        (settles_at > self.now).then_some(settles_at)
     }
 
     fn may_act_on(&self, task: TaskKey) -> bool {
@@ -314,35 +265,11 @@ impl<'a> Planner<'a> {
     fn clock_time(&self, time: Time) -> String {
         let local = time.with_timezone(self.context.now.offset());
         let is_today = local.date_naive() == self.context.now.date_naive();
-        local
-            .format(if is_today {
-                "%H:%M:%S"
-            } else {
-                "%Y-%m-%d %H:%M"
-            })
-            .to_string()
-    }
-
-    /// Asks again each probe whose answer is from before `since` or is old. True if there is none.
-    fn has_fresh_probe_answers<'p>(
-        &mut self,
-        probes: impl Iterator<Item = &'p str>,
-        since: Option<Time>,
-    ) -> bool {
-        let oldest = since.max(Some(self.now - self.policy.probe_answer_lifetime));
-        let stale = probes.filter(|&name| {
-            self.snapshot
-                .probe_answers
-                .get(name)
-                .is_none_or(|answer| Some(answer.asked) < oldest)
-        });
-        let asked: Vec<_> = stale.map(|name| Effect::Probe(name.to_owned())).collect();
-        let all_fresh = asked.is_empty();
-        for effect in asked {
-            if !self.plan.effects.contains(&effect) {
-                self.plan.effects.push(effect);
-            }
-        }
-        all_fresh
+        let format = if is_today {
+            "%H:%M:%S"
+        } else {
+            "%Y-%m-%d %H:%M"
+        };
+        local.format(format).to_string()
     }
 }

@@ -1,4 +1,5 @@
-//! Says whether a task needs a person, and for what. The inbox, the summary, the event log and notices all ask here.
+//! Says whether a task needs a person, and for what. The inbox, the summary, the event log and
+//! notices all ask here.
 
 use super::{PendingApproval, Row};
 use crate::model::{Action, FailureCode, JobOutcomeKind, Snapshot, Status};
@@ -30,6 +31,7 @@ pub enum Need {
 }
 
 impl Row {
+    /// What the task needs a person for, if anything.
     pub fn need(&self, snapshot: &Snapshot) -> Option<Need> {
         let entry = &snapshot.board[self.task];
         let verdict = self.assessment.finding.verdict;
@@ -43,7 +45,7 @@ impl Row {
         if let Some(need) = self.need_after_job(snapshot) {
             return Some(need);
         }
-        // Such a close waits only for the files to be mended.
+        // A close that a blocker holds waits only for the files to be mended.
         let is_blocked_close = verdict.is_stale() && !snapshot.blockers.is_empty();
         if !is_held {
             None
@@ -66,9 +68,10 @@ impl Row {
             return None;
         }
         let outcome = &snapshot.task_state(entry.key).last_job()?.outcome;
+        let needs_review = outcome.code == Some(FailureCode::ManualReview);
         match outcome.kind {
             JobOutcomeKind::NeedsInput => Some(Need::Answer),
-            _ if outcome.code == Some(FailureCode::ManualReview) => Some(Need::Review),
+            _ if needs_review => Some(Need::Review),
             JobOutcomeKind::Failed => Some(Need::Failure),
             JobOutcomeKind::Cancelled => Some(Need::Stopped),
             JobOutcomeKind::PremiseFalse => Some(Need::FalsePremise),

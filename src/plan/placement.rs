@@ -1,13 +1,15 @@
-//! Which nodes a run belongs on: by tags, by its badge, and by where the work that it builds on lies.
+//! Which nodes a run belongs on: by tags, by its badge, and by where the work that it builds on
+//! lies.
 
-use super::{Node, Planner, Policy, capacity::SlotDemand, project_of};
+use super::{Node, Planner, capacity::SlotDemand, project_of};
 use crate::{
     flow::{Flow, NextRun},
-    model::{Board, Entry, Job, NodeIx, RunKind, TaskIx},
+    model::{Entry, NodeIx, RunKind, TaskIx},
 };
 
 /// A run that wants a slot.
 pub(super) struct Candidate<'a> {
+    /// Its task's row in the plan.
     pub row: usize,
     pub flow: &'a Flow,
     pub next: NextRun,
@@ -18,89 +20,28 @@ pub(super) struct Candidate<'a> {
     pub nodes: Vec<NodeIx>,
 }
 
-impl Policy {
-    /// The flow that a task's job is in, or that it would begin in. A project's own check takes the place of `[verify]`.
-    pub fn flow_of(
-        &self,
-        board: &Board,
-        entry: &Entry,
-        job: Option<&Job>,
-    ) -> Result<&Flow, String> {
-        if let Some(job) = job {
-            return self.flows.for_job(job);
-        }
-        let flow = self.flows.for_task(&entry.task)?;
-        let project = project_of(&self.projects, board, entry)?;
-        Ok(project.map_or(flow, |project| self.flows.in_project(flow, &project.name)))
-    }
-}
-
-impl Node {
-    /// Editors add and drop the selector that makes a symbol an emoji.
-    pub(super) fn answers_to(&self, alias: &str) -> bool {
-        self.aliases
-            .iter()
-            .any(|known| known.trim_end_matches('\u{fe0f}') == alias.trim_end_matches('\u{fe0f}'))
-    }
-}
-
 impl<'a> Planner<'a> {
     /// Finds the nodes for a run of the task at `index`, or says why there is none.
     pub(super) fn place(&self, index: TaskIx, next: NextRun) -> Result<Candidate<'a>, String> {
-        let (snapshot, all, entry) = (
-            self.snapshot,
-            &self.policy.nodes,
-            &self.snapshot.board[index],
-        );
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
         let project = project_of(&self.policy.projects, &snapshot.board, entry)?
             .map(|project| project.name.as_str());
-        let holders = self.holders(entry, next.step);
+        let holders = self.nodes_with_commits(entry, next.step);
         // A step stays with the work, unless it asks for what that node does not have.
-        let suits = |name: &&str| {
-            next.tags
-                .iter()
-                .all(|tag| self.node(name).is_some_and(|node| node.has(tag)))
+        let has_steps_tags = |name: &&str| {
+            let has = |tag: &String| self.node(name).is_some_and(|node| node.has(tag));
+            next.tags.iter().all(has)
         };
-        let stays_on = holders
-            .last()
-            .copied()
-            .or(next.node.as_deref())
-            .filter(suits);
-        // A badge that is no node's alias is decoration.
-        let badge = entry
-            .task
-            .attributes
-            .badge
-            .iter()
-            .filter(|badge| all.iter().any(|node| node.answers_to(badge)));
-        let wanted: Vec<_> = match stays_on {
-            Some(name) => vec![name],
-            None if next.tags.is_empty() => entry
-                .task
-                .attributes
-                .nodes
-                .iter()
-                .chain(badge)
-                .map(String::as_str)
-                .collect(),
-            None => next.tags.iter().map(String::as_str).collect(),
+        let node_with_work = holders.last().copied().or(next.node.as_deref());
+        let stays_on = node_with_work.filter(has_steps_tags);
+        let mut nodes = match stays_on {
+            Some(name) => self.nodes_where(&[name], |node| node.name == name)?,
+            None => {
+                let tags = self.wanted_tags(entry, &next);
+                self.nodes_where(&tags, |node| tags.iter().all(|tag| node.has(tag)))?
+            }
         };
-        let fits = |node: &Node| {
-            stays_on.map_or_else(
-                || wanted.iter().all(|tag| node.has(tag)),
-                |name| name == node.name,
-            )
-        };
-        let mut nodes: Vec<_> = (0..all.len())
-            .map(NodeIx)
-            .filter(|&at| fits(&all[at]))
-            .collect();
-        if nodes.is_empty() && !all.is_empty() {
-            return Err(format!(
-                "no node has the name or tag `{}`",
-                wanted.join("`, `")
-            ));
-        }
         self.keep_with_the_work(&mut nodes, &holders, &next)?;
         if stays_on.is_none() {
             self.keep_with_earlier_work(&mut nodes, index, project)?;
@@ -118,6 +59,42 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// The tags of the step, or else those of the task with its badge.
+    fn wanted_tags<'t>(&self, entry: &'t Entry, next: &'t NextRun) -> Vec<&'t str> {
+        if !next.tags.is_empty() {
+            return next.tags.iter().map(String::as_str).collect();
+        }
+        let attributes = &entry.task.attributes;
+        // A badge that is no node's alias is decoration.
+        let is_alias = |badge: &&String| self.policy.nodes.iter().any(|node| node.has_alias(badge));
+        let badge = attributes.badge.iter().filter(is_alias);
+        attributes
+            .nodes
+            .iter()
+            .chain(badge)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The nodes that fit. If there are nodes and none fits, the error names what was `wanted`.
+    fn nodes_where(
+        &self,
+        wanted: &[&str],
+        fits: impl Fn(&Node) -> bool,
+    ) -> Result<Vec<NodeIx>, String> {
+        let all = &self.policy.nodes;
+        let nodes: Vec<_> = (0..all.len())
+            .map(NodeIx)
+            .filter(|&at| fits(&all[at]))
+            .collect();
+        if nodes.is_empty() && !all.is_empty() {
+            let wanted = wanted.join("`, `");
+            return Err(format!("no node has the name or tag `{wanted}`"));
+        }
+        Ok(nodes)
+    }
+
+    /// What a candidate would ask of this node's hours and budgets.
     pub(super) fn demand(
         &self,
         entry: &Entry,
@@ -142,6 +119,7 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Whether a person has asked for the task, as it reads now, to start.
     pub(super) fn is_requested(&self, entry: &Entry) -> bool {
         self.snapshot.task_state(entry.key).requested() == Some(entry.task.revision)
     }

@@ -29,10 +29,11 @@ impl Project {
         self.words.iter().any(|word| mentions(text, word))
     }
 
-    /// The project of a task, which is given with its parents, or why it is held. There is none only where no project
-    /// is configured.
+    /// The project of a task, which is given with its parents, or why it is held. There is none
+    /// only where no project is configured.
     ///
-    /// Its `project:` word decides; else the nearest heading that names a project; else its title, or its parents'.
+    /// Its `project:` word decides; else the nearest heading that names a project; else its title,
+    /// or its parents'.
     pub fn of<'a, 't>(
         projects: &'a [Self],
         lineage: impl Iterator<Item = &'t Task> + Clone,

@@ -1,27 +1,28 @@
-//! Gives each task its one reason. The order of the checks is the policy: the first that applies decides.
+//! Gives each task its one reason. The order of the checks is the policy: the first that applies
+//! decides.
 
-use foldhash::HashMap;
-
-use super::{Effect, PendingApproval, Planner, Row, RowAction, hold, wait};
+use super::{
+    Effect, PendingApproval, Planner, Row, RowAction, hold, id_clashes::IdClashes,
+    reopened::FinishedInArchives, wait,
+};
 use crate::model::{
-    Action, Board, DecidedBy, Entry, JobOutcomeKind, Note, NoteKind, PastJob, Snapshot, Status,
-    TaskIx, Verdict, Work, identity::may_be_same_work,
+    Action, DecidedBy, Entry, JobOutcomeKind, Note, NoteKind, Status, Verdict, Work,
 };
 
 impl Planner<'_> {
     pub(super) fn triage(&mut self) {
         let snapshot = self.snapshot;
-        let namesakes = namesakes(&snapshot.board);
-        let finished = finished_in_archives(snapshot);
+        let id_clashes = IdClashes::find(&snapshot.board);
+        let finished = FinishedInArchives::find(snapshot);
         for (index, entry) in snapshot.board.iter() {
-            let (job, status) = (snapshot.jobs.get(&entry.key), snapshot.status(entry));
+            let job = snapshot.jobs.get(&entry.key);
+            let status = snapshot.status(entry);
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
                 continue;
             }
-            let assessment = self.assess(index, self.needed_coverage(entry));
             let mut row = Row {
                 task: index,
-                assessment,
+                assessment: self.assess(index, self.needed_coverage(entry)),
                 action: Action::Dispatch,
                 reason: "".into(),
                 needs: None,
@@ -32,36 +33,31 @@ impl Planner<'_> {
                 Some(job) => Some(self.reconcile(entry, job, &mut row)),
                 None => Self::not_ours(entry, status)
                     .or_else(|| self.awaiting_merge(entry, &mut row))
-                    .or_else(|| {
-                        self.set_aside(entry, status)
-                            .map(|it| self.with_doubt(&row, it))
-                    })
+                    .or_else(|| Some(self.with_doubt(&row, self.by_marker(entry, status)?)))
                     .or_else(|| self.owned_elsewhere(entry))
-                    .or_else(|| {
-                        namesakes
-                            .get(&index)
-                            .map(|&other| clash(entry, &snapshot.board[other]))
-                    })
-                    .or_else(|| self.came_back(entry, &mut row, &finished))
+                    .or_else(|| id_clashes.hold(&snapshot.board, index))
+                    .or_else(|| self.open_again(entry, &mut row, &finished))
                     .or_else(|| self.by_gate(entry, &mut row))
                     .or_else(|| self.by_kind_of_work(entry, &mut row))
                     .or_else(|| self.not_yet(entry, status))
                     .or_else(|| self.by_parent(entry)),
             };
             // A parent's work is done in its subtasks, so what restrains it restrains them.
-            if let Some(RowAction(action, _)) =
-                restraint.as_ref().filter(|_| entry.task.not_work.is_none())
+            if let Some(RowAction(action, _)) = restraint
+                && entry.task.not_work.is_none()
             {
-                self.restrained.insert(index, *action);
+                self.restrained.insert(index, action);
             }
-            let row_action = restraint.or_else(|| self.dependencies.obstacle(snapshot, index));
-            let row_action = row_action.or_else(|| self.doubt_about_earlier_work(index));
-            let row_action = row_action.unwrap_or_else(|| self.begin(entry, &mut row));
-            row.decide(row_action);
+            let row_action = restraint
+                .or_else(|| self.dependencies.obstacle(snapshot, index))
+                .or_else(|| self.doubt_about_earlier_work(index))
+                .unwrap_or_else(|| self.begin(entry, &mut row));
+            row.set_action(row_action);
             self.plan.rows.push(row);
         }
     }
 
+    /// Restrains a box that is not a worker's to do.
     pub(super) fn not_ours(entry: &Entry, status: Status) -> Option<RowAction> {
         let task = &entry.task;
         let skip = |reason: String| Some(RowAction(Action::Skip, reason.into()));
@@ -75,7 +71,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Tasks whose work is finished, but on a branch.
+    /// Restrains a task whose finished work has been merged, until it is ticked. If the work is not
+    /// merged, the row asks for approval and gets its reason from the marker.
     fn awaiting_merge(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
         if !self.snapshot.unmerged(entry)?.merged {
             row.needs = Some(PendingApproval::Work);
@@ -87,8 +84,8 @@ impl Planner<'_> {
         Some(wait("its work has been merged, and it is yet to be ticked"))
     }
 
-    /// Tasks whose marker says that they wait for a person.
-    pub(super) fn set_aside(&self, entry: &Entry, status: Status) -> Option<RowAction> {
+    /// Restrains a task whose marker says that it waits for a person or is under observation.
+    pub(super) fn by_marker(&self, entry: &Entry, status: Status) -> Option<RowAction> {
         let note = self
             .snapshot
             .edit(entry)
@@ -97,7 +94,7 @@ impl Planner<'_> {
             (Status::Waiting, _) => {
                 let note = note.as_ref().filter(|note| note.kind == NoteKind::NeedsYou);
                 let cause = self
-                    .cause_behind(entry, note)
+                    .cause_of_waiting(entry, note)
                     .or_else(|| note.map(|note| note.text.clone()));
                 Some(cause.map_or_else(|| hold("it is marked as waiting for a person"), hold))
             }
@@ -111,7 +108,8 @@ impl Planner<'_> {
         }
     }
 
-    /// What waits for a person is theirs to close, so the gate's finding only goes before its reason.
+    /// A task that waits for a person is theirs to close, so a finding against it is only put
+    /// before its reason.
     fn with_doubt(&self, row: &Row, row_action: RowAction) -> RowAction {
         if !row.may_be_dead(self.snapshot) {
             return row_action;
@@ -122,23 +120,23 @@ impl Planner<'_> {
         ))
     }
 
-    /// A note is cut short and has lost its brackets, or is lost altogether. One of another day is not about our last job.
-    fn cause_behind(&self, entry: &Entry, note: Option<&Note>) -> Option<String> {
-        let is_lost = self.snapshot.has_lost_waiting_marker(entry);
-        if let Some(work) = self
-            .snapshot
-            .unmerged(entry)
-            .filter(|work| is_lost || !work.is_mergeable())
+    /// Why a task waits, from the store and in full. A note is cut short and has lost its brackets,
+    /// or is lost altogether.
+    fn cause_of_waiting(&self, entry: &Entry, note: Option<&Note>) -> Option<String> {
+        let is_note_lost = self.snapshot.has_lost_waiting_marker(entry);
+        if let Some(work) = self.snapshot.unmerged(entry)
+            && (is_note_lost || !work.is_mergeable())
         {
             return Some(work.request());
         }
-        let job = self.snapshot.task_state(entry.key).last_job();
-        let job = job.filter(|job| is_lost || note.is_some_and(|note| note.date == job.day))?;
-        (!matches!(
+        let job = self.snapshot.task_state(entry.key).last_job()?;
+        // A note of another day is not about our last job.
+        let is_about_job = is_note_lost || note.is_some_and(|note| note.date == job.day);
+        let has_cause = !matches!(
             job.outcome.kind,
             JobOutcomeKind::Done | JobOutcomeKind::Withdrawn
-        ))
-        .then(|| job.outcome.account())
+        );
+        (is_about_job && has_cause).then(|| job.outcome.account())
     }
 
     fn expired(&self, entry: &Entry) -> Option<RowAction> {
@@ -152,94 +150,8 @@ impl Planner<'_> {
         )))
     }
 
-    /// Tasks that had ended and are open again.
-    fn came_back(
-        &mut self,
-        entry: &Entry,
-        row: &mut Row,
-        finished: &FinishedById,
-    ) -> Option<RowAction> {
-        let index = row.task;
-        let (task, state) = (&entry.task, self.snapshot.task_state(entry.key));
-        let ended = state
-            .last_job()
-            .filter(|job| job.outcome.kind != JobOutcomeKind::Withdrawn);
-        let bears_our_note = task
-            .our_note
-            .as_ref()
-            .is_some_and(|note| note.kind != NoteKind::Claimed);
-        if bears_our_note
-            && self.snapshot.edit(entry).is_none()
-            && (state.close_info().is_some() || ended.is_some())
-        {
-            if self.may_act_on(entry.key) {
-                self.plan.effects.push(Effect::Keep { task: index });
-            }
-            return Some(wait("you have reopened it, so it is kept"));
-        }
-        // New words may mend a failure. A finished task whose title has new words is another task, with another key.
-        let ended = ended.filter(|job| {
-            job.outcome.kind == JobOutcomeKind::Done
-                || [job.began_with, job.ended_with].contains(&task.revision)
-        });
-        let closed = state
-            .close_info()
-            .filter(|close_info| close_info.revision == task.revision)
-            .map(|close_info| close_info.at);
-        let closed = closed.or(entry
-            .was_closed
-            .filter(|&closed| Some(closed) > state.released()));
-        let what = match (ended, closed) {
-            (Some(job), _) if job.outcome.kind == JobOutcomeKind::Done => {
-                format!("a job finished it on {}", job.day)
-            }
-            (_, Some(closed)) => {
-                format!(
-                    "it was closed on {}",
-                    closed.with_timezone(self.context.now.offset()).date_naive()
-                )
-            }
-            (Some(job), None) => {
-                format!("its last job ended on {} ({})", job.day, job.outcome.cause)
-            }
-            (None, None) => format!(
-                "a job finished it on {}",
-                self.job_of_archived_copy(index, entry, finished)?.day
-            ),
-        };
-        row.is_open_again = true;
-        Some(hold(format!(
-            "{what}, and it is open again; `autopilot keep {}` lets it run",
-            task.id
-        )))
-    }
-
-    /// An old buffer or a merge can bring back a task that has been archived since.
-    fn job_of_archived_copy(
-        &self,
-        index: TaskIx,
-        entry: &Entry,
-        finished: &FinishedById,
-    ) -> Option<&PastJob> {
-        let (snapshot, board) = (self.snapshot, &self.snapshot.board);
-        let namesakes = finished
-            .get(&board.with_same_id(index)[0])?
-            .iter()
-            .map(|&at| &board[at]);
-        let copies = namesakes.filter(|it| may_be_same_work(&it.task.title, &entry.task.title));
-        // The subtasks of different tasks often share their words.
-        let parent = |entry: &Entry| entry.parent().map(|at| board[at].task.revision);
-        let copies = copies.filter(|copy| {
-            parent(copy)
-                .zip(parent(entry))
-                .is_none_or(|(one, other)| one == other)
-        });
-        let mut jobs = copies.filter_map(|copy| snapshot.task_state(copy.key).last_job());
-        jobs.find(|job| job.records_before < entry.records_before)
-            .filter(|_| snapshot.task_state(entry.key).released().is_none())
-    }
-
-    /// What the gate's word, and the words that keep us away from a task, come to.
+    /// Restrains a task that the gate has not passed, or that a hold word or an untrusted change
+    /// keeps from the gate.
     pub(super) fn by_gate(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
         let attributes = &entry.task.attributes;
         if let Some(row_action) = self.by_untrusted_change(entry) {
@@ -248,30 +160,42 @@ impl Planner<'_> {
         if let Some(word) = &attributes.hold {
             return Some(hold(format!("it is marked {word}")));
         }
-        if self.is_settling(entry.edited_at) {
+        if let Some(settles_at) = self.settles_at(entry.edited_at) {
+            self.wake_at(settles_at);
             return Some(wait("its text has just changed"));
         }
-        let backoff = self
-            .snapshot
-            .judge_backoffs
-            .of(entry.key)
-            .filter(|_| row.assessment.awaits_judge);
         let finding = &row.assessment.finding;
-        match finding.verdict {
-            verdict if verdict.is_stale() => Some(RowAction(Action::Close, finding.reason.clone())),
-            verdict if verdict.is_adverse() => Some(hold(finding.reason.clone())),
-            _ if attributes.unreadable.is_some() => attributes.unreadable.clone().map(hold),
-            Verdict::Unchecked if row.assessment.awaits_judge => backoff
-                .filter(|backoff| self.is_ahead(backoff.until))
-                .map(|backoff| hold(backoff.cause.clone())),
-            Verdict::Unchecked if finding.source != DecidedBy::Keywords => {
-                Some(hold(finding.reason.clone()))
-            }
-            Verdict::Unchecked if !self.policy.dispatch_without_judge => {
-                Some(hold("no judge is configured"))
-            }
-            _ => None,
+        if finding.verdict.is_stale() {
+            return Some(RowAction(Action::Close, finding.reason.clone()));
         }
+        if finding.verdict.is_adverse() {
+            return Some(hold(finding.reason.clone()));
+        }
+        if let Some(cause) = &attributes.unreadable {
+            return Some(hold(cause.clone()));
+        }
+        if finding.verdict != Verdict::Unchecked {
+            None
+        } else if row.assessment.awaits_judge {
+            self.by_judge_backoff(entry)
+        } else if finding.source != DecidedBy::Keywords {
+            Some(hold(finding.reason.clone()))
+        } else if !self.policy.dispatch_without_judge {
+            Some(hold("no judge is configured"))
+        } else {
+            None
+        }
+    }
+
+    /// A task that awaits a judge may get in line for a slot, unless no judge can be asked about it
+    /// now.
+    fn by_judge_backoff(&mut self, entry: &Entry) -> Option<RowAction> {
+        let backoff = self.snapshot.judge_backoffs.of(entry.key)?;
+        if backoff.until <= self.now {
+            return None;
+        }
+        self.wake_at(backoff.until);
+        Some(hold(backoff.cause.clone()))
     }
 
     fn by_kind_of_work(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
@@ -284,6 +208,7 @@ impl Planner<'_> {
         }
     }
 
+    /// Restrains a subtask as its parent is restrained.
     pub(super) fn by_parent(&self, entry: &Entry) -> Option<RowAction> {
         let parent = entry.parent()?;
         let id = &self.snapshot.board[parent].task.id;
@@ -296,28 +221,29 @@ impl Planner<'_> {
         })
     }
 
-    /// Live tasks whose turn has not come.
+    /// Restrains a live task whose turn has not come.
     pub(super) fn not_yet(&mut self, entry: &Entry, status: Status) -> Option<RowAction> {
-        let (attributes, requested) = (&entry.task.attributes, self.is_requested(entry));
+        let attributes = &entry.task.attributes;
+        let is_requested = self.is_requested(entry);
         if let Err(cause) = self.policy.flows.for_task(&entry.task) {
             return Some(hold(cause));
         }
-        if let Some(owner) = attributes
-            .owner
-            .as_ref()
-            .filter(|owner| !requested && !owner.eq_ignore_ascii_case("autopilot"))
+        if let Some(owner) = &attributes.owner
+            && !is_requested
+            && !owner.eq_ignore_ascii_case("autopilot")
         {
             return Some(wait(format!("@{owner} has it")));
         }
-        let abandoned = entry.untouched_since + self.policy.steal_after;
+        let abandoned_at = entry.untouched_since + self.policy.steal_after;
         if status == Status::InProgress
-            && !requested
+            && !is_requested
             && !self.is_owned_by_us(entry)
-            && self.is_ahead(abandoned)
+            && abandoned_at > self.now
         {
+            self.wake_at(abandoned_at);
             return Some(wait(format!(
                 "someone is at work on it; taken over at {} if unchanged",
-                self.clock_time(abandoned)
+                self.clock_time(abandoned_at)
             )));
         }
         if let Some(date) = attributes
@@ -328,69 +254,4 @@ impl Planner<'_> {
         }
         self.expired(entry)
     }
-}
-
-/// The archived tasks that a job finished, under the first task that has their id.
-type FinishedById = HashMap<TaskIx, Vec<TaskIx>>;
-
-fn finished_in_archives(snapshot: &Snapshot) -> FinishedById {
-    let mut finished = FinishedById::default();
-    for (index, entry) in snapshot.board.iter().filter(|(_, entry)| entry.archived) {
-        let same_id = snapshot.board.with_same_id(index);
-        let is_done = |job: &PastJob| job.outcome.kind == JobOutcomeKind::Done;
-        if same_id.len() > 1
-            && snapshot
-                .task_state(entry.key)
-                .last_job()
-                .is_some_and(is_done)
-        {
-            finished.entry(same_id[0]).or_default().push(index);
-        }
-    }
-    finished
-}
-
-/// For each unfinished task that shares its written id with another, that other.
-fn namesakes(board: &Board) -> HashMap<TaskIx, TaskIx> {
-    let mut clashes = HashMap::default();
-    let mut first_with_id = HashMap::default();
-    for (index, entry) in board.iter() {
-        let has_namesake = board.with_same_id(index).len() > 1;
-        let task = &entry.task;
-        if !has_namesake
-            || !task.id_is_written
-            || task.not_work.is_some()
-            || task.status == Status::Moved
-        {
-            continue;
-        }
-        // Ids restart in each file, and bare numbers in each section. Only the same words tie a task to an archive.
-        let section = task
-            .id
-            .starts_with(|c: char| c.is_ascii_digit())
-            .then_some(&task.section);
-        let in_file = (
-            Some((entry.file_start, section)),
-            task.id.to_lowercase(),
-            None,
-        );
-        let in_words = (None, String::new(), Some(task.revision));
-        for scope in [in_file, in_words] {
-            let same_words = scope.2.is_some();
-            let first = *first_with_id.entry(scope).or_insert(index);
-            if first != index && (!same_words || entry.archived) {
-                clashes.entry(first).or_insert(index);
-                clashes.insert(index, first);
-            }
-        }
-    }
-    clashes
-}
-
-fn clash(entry: &Entry, other: &Entry) -> RowAction {
-    let (task, other) = (&entry.task, &other.task);
-    hold(format!(
-        "two tasks have the id {}, at {}:{} and {}:{}; change or remove one",
-        task.id, task.file, task.line, other.file, other.line
-    ))
 }

@@ -1,11 +1,12 @@
-//! Reopens the tasks whose merge has been undone, and keeps those that come after them from starting first.
+//! Reopens the tasks whose merge has been undone, and keeps those that come after them from
+//! starting first.
 
 use super::{Effect, Planner, RowAction, locality::predecessors, wait};
-use crate::model::{Entry, JobOutcomeKind, Status, TaskIx};
+use crate::model::{Entry, Status, TaskIx};
 
 impl Planner<'_> {
-    /// The work exists and has passed its check, so such a task waits with its branch and is not run again.
-    /// A task that is waiting already gets a new note, if what it waits for has changed.
+    /// The work exists and has passed its check, so such a task waits with its branch and is not
+    /// run again. A task that is waiting already gets a new note, if what it waits for has changed.
     pub(super) fn reopen_undone_merges(&mut self) {
         let snapshot = self.snapshot;
         if !snapshot.blockers.is_empty() {
@@ -31,12 +32,9 @@ impl Planner<'_> {
     fn is_to_be_reopened(&self, entry: &Entry) -> bool {
         let snapshot = self.snapshot;
         let state = snapshot.task_state(entry.key);
-        if !state.work_branch().is_some_and(|work| work.is_undone) {
+        if !state.finished_work().is_some_and(|work| work.is_undone) {
             return false;
         }
-        let is_finished = state
-            .last_job()
-            .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
         // A hard reset also takes our uncommitted tick out of the list.
         let is_wanted = matches!(
             snapshot.status(entry),
@@ -45,7 +43,7 @@ impl Planner<'_> {
         let is_idle = !entry.archived
             && state.close_info().is_none()
             && !snapshot.jobs.contains_key(&entry.key);
-        is_finished && is_wanted && is_idle
+        is_wanted && is_idle
     }
 
     /// Why the task at `index` can't rely on the tick of a task that it comes after, if it can't.

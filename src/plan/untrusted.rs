@@ -7,7 +7,8 @@ use crate::{
 };
 
 impl Planner<'_> {
-    /// The gate's word on a task. What only someone's branch says can cast doubt, and no more.
+    /// The gate's assessment of a task. Evidence that is only on someone else's branch can cast
+    /// doubt, but can't close it.
     pub(super) fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let mut assessment = self.gate.assess(index, needed);
         let finding = &mut assessment.finding;

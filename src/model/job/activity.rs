@@ -51,7 +51,8 @@ pub struct RunProgress {
 }
 
 impl RunProgress {
-    /// Reads the last line of the form `3/10 label`, so that a worker may append, and a torn line is passed over.
+    /// Reads the last line of the form `3/10 label`, so that a worker may append, and a torn line
+    /// is passed over.
     pub fn parse(text: &str) -> Option<Self> {
         text.lines().rev().find_map(|line| {
             let (count, label) = line

@@ -18,7 +18,8 @@ pub struct Measurement {
     pub build: Option<String>,
     /// What it lacked, if it failed with `missing_source`.
     pub source: Option<String>,
-    /// Its contract was changed or removed while it ran, so it counts for nothing even if that is put back.
+    /// Its contract was changed or removed while it ran, so it counts for nothing even if that is
+    /// put back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_uninspected: bool,
 }

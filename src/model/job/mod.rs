@@ -1,48 +1,21 @@
-//! Jobs and their runs.
+//! A job, which is one task's passage through a flow, and how it ends.
 
 pub mod activity;
 pub mod measurement;
 pub mod output;
+mod run;
 pub mod work_branch;
-
-use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Measurement, NodeTrouble, Output, RecordNumber, TaskKey, Time};
+pub use self::run::{
+    Exit, Failure, FailureCode, JobId, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome,
+    RunParams, RunReport, RunStatus, UserReply,
+};
+use super::{Branch, Digest, RecordNumber, TaskKey};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct JobId(pub i64);
-
-/// Shown as `r12`. A number is never used twice in a workspace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(into = "String")]
-pub struct RunId(pub i64);
-
-impl fmt::Display for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "r{}", self.0)
-    }
-}
-
-impl From<RunId> for String {
-    fn from(id: RunId) -> Self {
-        id.to_string()
-    }
-}
-
-impl FromStr for RunId {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        text.strip_prefix('r')
-            .and_then(|number| number.parse().ok())
-            .map(Self)
-            .ok_or(())
-    }
-}
-
-/// One task's passage through a flow, while it lasts. The marker and the attempt budget belong to it.
+/// One task's passage through a flow, while it lasts. The marker and the attempt budget belong to
+/// it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub id: JobId,
@@ -78,6 +51,37 @@ impl Job {
             .iter()
             .filter(|run| run.outcome() != Some(&RunOutcome::NeverStarted))
     }
+
+    /// Whether its branch has commits of its own.
+    pub fn has_commits(&self) -> bool {
+        self.branch()
+            .is_some_and(|(_, branch)| !branch.commits.is_empty())
+    }
+
+    /// Whether it made anything that is not yet in the main branch: commits, or what could not be
+    /// committed.
+    pub fn has_work_to_accept(&self) -> bool {
+        self.branch().is_some_and(|(_, branch)| branch.has_work())
+    }
+
+    /// Its branch as it was last seen, with the node that has it. An empty one never hides one with
+    /// commits.
+    pub fn branch(&self) -> Option<(&str, &Branch)> {
+        // No check has seen what an attempt left on its node, if the step was then done on another.
+        let is_redone = |run: &Run| {
+            self.runs
+                .iter()
+                .any(|later| later.step == run.step && later.id > run.id && later.has_succeeded())
+        };
+        let changes = self
+            .runs
+            .iter()
+            .filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
+        let changes = changes.filter(|(_, run, _)| !is_redone(run));
+        let (_, run, branch) =
+            changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
+        Some((&run.node, branch))
+    }
 }
 
 /// How a job ended, and why.
@@ -106,7 +110,7 @@ impl JobOutcome {
         }
     }
 
-    /// The cause, with whose word it is.
+    /// The cause as a person is told it, which says so if it is only the worker's word.
     pub fn account(&self) -> String {
         let lead = match self.kind {
             JobOutcomeKind::Done => "finished",
@@ -138,7 +142,8 @@ pub enum JobOutcomeKind {
     Failed,
     /// A person stopped it. The task waits for them.
     Cancelled,
-    /// Its task was closed, killed by a record or removed. The job itself says nothing about the task.
+    /// Its task was closed, killed by a record or removed. The job itself says nothing about the
+    /// task.
     Withdrawn,
 }
 
@@ -147,200 +152,4 @@ impl JobOutcomeKind {
     pub fn has_passed(self) -> bool {
         matches!(self, Self::Done | Self::AlreadyDone)
     }
-}
-
-/// One execution of one step on one node.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Run {
-    pub id: RunId,
-    pub job: JobId,
-    pub task: TaskKey,
-    pub task_id: String,
-    pub title: String,
-    pub step: String,
-    pub kind: RunKind,
-    /// Which of the job's attempts it belongs to, from 1.
-    pub attempt: u32,
-    pub node: String,
-    pub started: Time,
-    /// Its node has yet to acknowledge it.
-    pub queued: bool,
-    pub end: Option<RunEnd>,
-    pub params: RunParams,
-    /// The job ended after this run, and a person has let it go on.
-    pub reply: Option<UserReply>,
-}
-
-/// What a run was started on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct RunParams {
-    /// Which round of work it belongs to, from 1.
-    pub round: u32,
-    /// Names its step's contract.
-    pub contract: Digest,
-    /// Its task's revision, in its context.
-    pub revision: Digest,
-    /// When a person allowed its task to start, if that was needed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_approved: Option<Time>,
-    /// When a person allowed this run of its step, if that was needed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub step_approved: Option<Time>,
-    /// The dollars that were set aside for it, at which its agent stops.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub allowance: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct UserReply {
-    /// What the person said, if anything.
-    pub text: String,
-}
-
-impl Run {
-    pub fn outcome(&self) -> Option<&RunOutcome> {
-        self.end.as_ref().map(|end| &end.outcome)
-    }
-
-    pub fn status(&self) -> RunStatus {
-        match self.outcome() {
-            None if self.queued => RunStatus::Queued,
-            None => RunStatus::Running,
-            Some(RunOutcome::Failed(_) | RunOutcome::Interrupted(_)) => RunStatus::Failed,
-            Some(RunOutcome::Cancelled | RunOutcome::NeverStarted) => RunStatus::Cancelled,
-            Some(_) => RunStatus::Completed,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RunKind {
-    Work,
-    Check,
-    /// Work on what a check found.
-    Rework,
-    /// A judgement of another run's work.
-    Review,
-}
-
-impl RunKind {
-    pub fn is_work(self) -> bool {
-        matches!(self, Self::Work | Self::Rework)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RunStatus {
-    Queued,
-    Running,
-    Completed,
-    Failed,
-    Cancelled,
-}
-
-/// What a run came to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunEnd {
-    pub at: Time,
-    pub outcome: RunOutcome,
-    pub exit_code: Option<i32>,
-    pub report: RunReport,
-    /// The end of its output, kept for the next attempt if it failed.
-    pub output_tail: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RunOutcome {
-    Done,
-    AlreadyDone,
-    PremiseFalse,
-    NeedsInput,
-    Failed(Failure),
-    Cancelled,
-    /// The intent was committed, but the node has proved that nothing ran. It spends no attempt.
-    NeverStarted,
-    /// The node could not do the work. It spends no attempt.
-    Interrupted(NodeTrouble),
-}
-
-impl RunOutcome {
-    pub fn is_success(&self) -> bool {
-        matches!(self, Self::Done | Self::AlreadyDone)
-    }
-
-    /// Whether the run says nothing about its task, so that its step is still due.
-    pub fn is_void(&self) -> bool {
-        matches!(self, Self::NeverStarted | Self::Interrupted(_))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    pub code: FailureCode,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureCode {
-    WorkerFailed,
-    VerificationFailed,
-    DeadlineExceeded,
-    /// The result file could not be understood.
-    BadResult,
-    /// It ended without leaving a result, as in a power cut.
-    Lost,
-    /// The node could not start it.
-    StartFailed,
-    /// The node was in trouble, such as a usage limit.
-    NodeTrouble,
-    /// A count is missing, empty or does not add up, so nothing is known of the work.
-    MeasurementFailed,
-    /// It was given, or looked at, something out of date.
-    StaleContext,
-    /// Something that it needs is not there yet.
-    MissingSource,
-    #[serde(rename = "manual.review")]
-    ManualReview,
-}
-
-/// What a run left besides its outcome: from its result file, its agent's events and its worktree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RunReport {
-    pub summary: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub outputs: Vec<Output>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost_usd: Option<f64>,
-    /// The id by which an agent's session can be resumed on its node.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session: Option<String>,
-    #[serde(skip_serializing_if = "Measurement::is_empty")]
-    pub measured: Measurement,
-}
-
-/// What a node saw of a run that is over. These are facts; `flow` decides what they mean.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RunArtifacts {
-    pub at: Time,
-    pub exit: Exit,
-    /// The result file, if one was written, or why it can't be read.
-    pub result: Option<Result<String, String>>,
-    pub output_tail: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Exit {
-    Code(i32),
-    TimedOut,
-    Cancelled,
-    Lost,
-    /// A signal that was not ours reached its processes, as in a shutdown. Its exit status proves nothing.
-    Interrupted,
-    NeverStarted,
-    StartFailed(String),
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::text::{counted, has_private_tag};
 
-/// Every `path` is relative to the run's `outputs/` folder and has no `..` in it. Every `url` is http or https.
+/// Every `path` is relative to the run's `outputs/` folder and has no `..` in it. Every `url` is
+/// http or https.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Output {
@@ -109,7 +110,8 @@ impl BranchCommit {
         self.is_private || has_private_tag(&self.subject)
     }
 
-    /// Whether another commit's message repeats its subject as git and forges do: in a copy, a squash, a revert or the log of a merge.
+    /// Whether another commit's message repeats its subject as git and forges do: in a copy, a
+    /// squash, a revert or the log of a merge.
     pub fn is_repeated_in(&self, message: &str) -> bool {
         let (subject, is_cut) = self
             .subject
@@ -132,7 +134,8 @@ impl BranchCommit {
 
 impl Branch {
     pub const PREFIX: &str = "autopilot/";
-    /// The file in the run's `outputs/` folder that holds the diff, or the start of a very large one.
+    /// The file in the run's `outputs/` folder that holds the diff, or the start of a very large
+    /// one.
     pub const DIFF: &str = "change.diff";
 
     /// Whether the job made anything, on the branch or beside it.

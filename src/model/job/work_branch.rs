@@ -3,12 +3,10 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    Branch, BranchCommit, Entry, Job, JobOutcomeKind, Output, Run, RunOutcome, Snapshot, Status,
-    TaskKey, Time,
-};
+use crate::model::{Branch, BranchCommit, TaskKey, Time};
 
-/// It is remembered until the branch is gone, so that later jobs of the task, and tasks that follow it, find it.
+/// A job's branch, with what has become of it. It is remembered until the branch is gone, so that
+/// later jobs of the task, and tasks that follow it, find it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkBranch {
     pub node: String,
@@ -22,10 +20,11 @@ pub struct WorkBranch {
     pub objection: Option<String>,
     /// What its flow exports, which is written to the decision log once the work is accepted.
     pub decisions: Vec<Export>,
-    /// Present for as long as its merge is watched.
+    /// Where it was merged. This is present for as long as its merge is watched.
     #[serde(rename = "landing", default, skip_serializing_if = "Option::is_none")]
     pub merge_point: Option<MergePoint>,
-    /// Where the main branch was before its merge was undone, or the revert. A later commit may bring the work back.
+    /// Where the main branch was before its merge was undone, or the revert. A later commit may
+    /// bring the work back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lost_landing: Option<String>,
     /// Its merge has been undone, and its task has yet to be reopened.
@@ -82,9 +81,9 @@ pub struct CommitByHand<'a> {
 /// A decision on its way from a run to the decision log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Export {
-    /// One line, so that it can't become a second record without the mark.
+    /// The decision is one line, so that it can't become a second record without the mark.
     pub decision: String,
-    /// Names the run that made it, and is the same for no other decision.
+    /// Names the run that made it. No other decision has the same mark.
     pub mark: String,
 }
 
@@ -99,57 +98,61 @@ pub struct WaitingExport {
 }
 
 impl WorkBranch {
-    /// For this long after a merged branch is removed, a ref keeps its commits and an undoing of the merge reopens its task.
+    /// For this long after a merged branch is removed, a ref keeps its commits and an undoing of
+    /// the merge reopens its task.
     pub const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
 
     /// What a person must do for its task to be ticked.
     pub fn request(&self) -> String {
         let Branch {
-            name,
             worktree,
             commits,
             left_out,
-            main,
-            head,
             ..
         } = &self.branch;
         let node = &self.node;
         let left_out = left_out.join(", ");
         if commits.is_empty() {
             return format!(
-                "its work is on no branch: {left_out}; look in {worktree} on {node}, then approve it"
+                "its work is on no branch: {left_out}; look in {worktree} on {node}, then \
+                 approve it"
             );
         }
-        let request = match &self.obstacle {
-            _ if !self.branch.has_change() => {
-                format!(
-                    "its commits add up to no change; look in {worktree} on {node}, then approve it"
-                )
-            }
-            None => format!(
-                "merge {name} on {node}, or approve it: {}",
-                self.branch.size()
-            ),
-            Some(MergeObstacle::BranchDeleted) => {
-                format!(
-                    "its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings it back"
-                )
-            }
-            Some(MergeObstacle::Declined) => {
-                format!(
-                    "the merge of {name} on {node} took none of its work; approve, reject or close it"
-                )
-            }
-            Some(MergeObstacle::MainRewritten { advice }) => {
-                format!(
-                    "{main} was rewritten, and a merge would bring its old commits back; on {node}, first {advice}"
-                )
-            }
+        let request = if self.branch.has_change() {
+            self.merge_request()
+        } else {
+            format!(
+                "its commits add up to no change; look in {worktree} on {node}, then approve it"
+            )
         };
         if left_out.is_empty() {
             request
         } else {
             format!("{request}; not on the branch: {left_out}")
+        }
+    }
+
+    fn merge_request(&self) -> String {
+        let Branch {
+            name, main, head, ..
+        } = &self.branch;
+        let node = &self.node;
+        match &self.obstacle {
+            None => format!(
+                "merge {name} on {node}, or approve it: {}",
+                self.branch.size()
+            ),
+            Some(MergeObstacle::BranchDeleted) => format!(
+                "its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings \
+                 it back"
+            ),
+            Some(MergeObstacle::Declined) => format!(
+                "the merge of {name} on {node} took none of its work; approve, reject or close it"
+            ),
+            Some(MergeObstacle::MainRewritten { advice }) => format!(
+                "{main} was rewritten, and a merge would bring its old commits back; on {node}, \
+                 first {advice}"
+            ),
         }
     }
 
@@ -161,14 +164,17 @@ impl WorkBranch {
                 .is_some_and(|merge_point| now - merge_point.since > Self::GRACE_PERIOD)
     }
 
-    /// `commit` is where the main branch of the checkout that has the work is.
+    /// Records that the branch is merged. `commit` is where the main branch of the checkout that
+    /// has the work is.
     pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
         self.merged = true;
         self.is_undone = false;
         self.lost_landing = None;
         self.obstacle = None;
+        if self.branch.commits.is_empty() {
+            return;
+        }
         match &mut self.merge_point {
-            _ if self.branch.commits.is_empty() => {}
             Some(merge_point) if merge_point.is_on_node == is_on_node => {
                 merge_point.commit = commit.into()
             }
@@ -212,7 +218,8 @@ impl WorkBranch {
         self.removed = false;
         let branch = &mut self.branch;
         let is_private = branch.commits.iter().any(BranchCommit::is_private);
-        // The earlier commits stay listed, since the revert repeats their subjects, which may be private.
+        // The earlier commits stay listed, since the revert repeats their subjects, which may be
+        // private.
         branch.commits.push(BranchCommit {
             id: head.into(),
             subject: format!("Reapply {}", branch.name),
@@ -266,7 +273,7 @@ impl WorkBranch {
     }
 
     /// Whether it is finished work that no merge has yet ticked its task for.
-    fn is_unaccepted(&self) -> bool {
+    pub fn is_unaccepted(&self) -> bool {
         self.awaits_tick || (self.branch.has_work() && !self.removed && !self.merged)
     }
 
@@ -283,130 +290,5 @@ impl WorkBranch {
     /// Whether its node holds commits that another node may lack.
     pub fn holds_work(&self) -> bool {
         !self.removed && !self.branch.commits.is_empty()
-    }
-}
-
-impl Run {
-    pub fn has_succeeded(&self) -> bool {
-        self.outcome().is_some_and(RunOutcome::is_success)
-    }
-
-    /// The job's branch, as this run left it.
-    pub fn branch(&self) -> Option<&Branch> {
-        self.end
-            .as_ref()?
-            .report
-            .outputs
-            .iter()
-            .find_map(Output::branch)
-    }
-}
-
-impl Job {
-    /// Whether its branch has commits of its own.
-    pub fn has_commits(&self) -> bool {
-        self.branch()
-            .is_some_and(|(_, branch)| !branch.commits.is_empty())
-    }
-
-    /// Whether it made anything that is not yet delivered: commits, or what could not be committed.
-    pub fn has_work_to_accept(&self) -> bool {
-        self.branch().is_some_and(|(_, branch)| branch.has_work())
-    }
-
-    /// Its branch as it was last seen, with the node that has it. An empty one never hides one with commits.
-    pub fn branch(&self) -> Option<(&str, &Branch)> {
-        // No check has seen what an attempt left on its node, if the step was then done on another.
-        let is_redone = |run: &Run| {
-            self.runs
-                .iter()
-                .any(|it| it.step == run.step && it.id > run.id && it.has_succeeded())
-        };
-        let changes = self
-            .runs
-            .iter()
-            .filter_map(|run| Some((run.end.as_ref()?.at, run, run.branch()?)));
-        let changes = changes.filter(|(_, run, _)| !is_redone(run));
-        let (_, run, branch) =
-            changes.max_by_key(|&(at, _, branch)| (!branch.commits.is_empty(), at))?;
-        Some((&run.node, branch))
-    }
-}
-
-impl Snapshot {
-    /// Each task's branch, in no order.
-    pub fn work_branches(&self) -> impl Iterator<Item = (TaskKey, &WorkBranch)> {
-        self.task_states
-            .iter()
-            .filter_map(|(&task, state)| Some((task, state.work_branch()?)))
-    }
-
-    /// The commits of jobs that no judge may learn of. Those of a task that has become private carry its title.
-    pub fn private_commits(&self) -> Vec<&BranchCommit> {
-        let mut private = Vec::new();
-        for (task, work) in self.work_branches() {
-            let is_task_private = self
-                .board
-                .get(task)
-                .is_some_and(|entry| entry.task.attributes.private);
-            private.extend(
-                work.branch
-                    .commits
-                    .iter()
-                    .filter(|commit| is_task_private || commit.is_private()),
-            );
-        }
-        private
-    }
-
-    /// Whether a task waits for a person, to take up what its last job left: a branch, a question or a failure.
-    pub fn awaits_reply(&self, entry: &Entry) -> bool {
-        self.task_state(entry.key).last_job().is_some()
-            && self.status(entry) == Status::Waiting
-            && !self.jobs.contains_key(&entry.key)
-    }
-
-    /// Whether a task that its last job left waiting reads as open, with our note gone too.
-    ///
-    /// That is how `git stash`, `git checkout` or an editor's old buffer leaves it, so it still waits. The marker is
-    /// not written again, since git would then refuse the `stash pop` or the rebase that the list was cleaned for.
-    pub fn has_lost_waiting_marker(&self, entry: &Entry) -> bool {
-        let state = self.task_state(entry.key);
-        let Some(job) = state.last_job() else {
-            return false;
-        };
-        let task = &entry.task;
-        let reads_as_open =
-            matches!(task.status, Status::Open | Status::InProgress) && task.our_note.is_none();
-        let is_idle = state.close_info().is_none()
-            && self.edit(entry).is_none()
-            && !self.jobs.contains_key(&entry.key);
-        if !reads_as_open || !is_idle {
-            return false;
-        }
-        match job.outcome.kind {
-            JobOutcomeKind::Done => state.work_branch().is_some_and(|work| work.is_unaccepted()),
-            JobOutcomeKind::AlreadyDone | JobOutcomeKind::Withdrawn => false,
-            // New words may mend a failure, and a person who has closed the task since has answered it.
-            JobOutcomeKind::NeedsInput
-            | JobOutcomeKind::Failed
-            | JobOutcomeKind::Cancelled
-            | JobOutcomeKind::PremiseFalse => {
-                [job.began_with, job.ended_with].contains(&task.revision)
-                    && entry.was_closed <= state.released()
-            }
-        }
-    }
-
-    /// The finished work that a task waits with, for a merge or a person's word.
-    pub fn unmerged(&self, entry: &Entry) -> Option<&WorkBranch> {
-        let state = self.task_state(entry.key);
-        let is_finished = state
-            .last_job()
-            .is_some_and(|job| job.outcome.kind == JobOutcomeKind::Done);
-        let is_waiting = self.awaits_reply(entry);
-        state
-            .work_branch()
-            .filter(|work_branch| is_finished && is_waiting && work_branch.branch.has_work())
     }
 }

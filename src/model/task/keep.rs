@@ -1,4 +1,4 @@
-//! A person's word against the gate.
+//! A keep, by which a person overrules the gate on one task.
 
 use std::collections::BTreeSet;
 
@@ -19,11 +19,12 @@ pub struct Keep {
     /// See [`Entry::new_context`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Digest>,
-    /// The same in words, so that a typo that is mended in a heading can be told from a move.
+    /// The context in words, so that a typo that is mended in a heading can be told from a move.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub outline: String,
     /// The newest record at the time.
     pub through: RecordNumber,
+    /// The evidence that was overruled.
     pub grounds: Vec<Evidence>,
     /// The records that a judge had named against the task, whether or not it quoted them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -42,7 +43,8 @@ impl Keep {
         }
     }
 
-    /// The same for a task as it read when it was closed, with the records that there were then.
+    /// A keep of a task as it read when it was closed, which covers the records that there were
+    /// then.
     pub fn of_closed(close_info: &CloseInfo) -> Self {
         Self {
             title: close_info.title.clone(),
@@ -62,10 +64,13 @@ impl Keep {
 
     fn is_only_respelled(&self, board: &Board, entry: &Entry) -> bool {
         let outline = outline_of(board, entry);
-        let Some((old, new)) = self.outline.split_once('\n').zip(outline.split_once('\n')) else {
+        let Some((old_file, old_headings)) = self.outline.split_once('\n') else {
             return false;
         };
-        old.0 == new.0 && is_respelling(old.1, new.1)
+        let Some((file, headings)) = outline.split_once('\n') else {
+            return false;
+        };
+        old_file == file && is_respelling(old_headings, headings)
     }
 
     /// Notes where the task stands, which must be the context that was kept.
@@ -73,7 +78,8 @@ impl Keep {
         self.outline = outline_of(board, entry);
     }
 
-    /// Sets aside the evidence of a finding, the `suspects` behind it, and what the task's `earlier` keep did.
+    /// Sets aside the evidence of a finding, the `suspects` behind it, and what the task's
+    /// `earlier` keep did.
     pub fn overrule(
         &mut self,
         finding: &Finding,
@@ -85,7 +91,7 @@ impl Keep {
                 earlier
                     .grounds
                     .iter()
-                    .filter(|it| !finding.evidence.contains(it))
+                    .filter(|evidence| !finding.evidence.contains(evidence))
                     .cloned(),
             );
             self.suspects.extend(&earlier.suspects);
@@ -96,8 +102,8 @@ impl Keep {
 
     /// Whether a record is no news to the person who kept the task.
     ///
-    /// Once the task is edited, that holds only for what was held against it, since its new words may be about
-    /// something that another record forbids.
+    /// Once the task is edited, that holds only for what was held against it, since its new words
+    /// may be about something that another record forbids.
     fn overrules_record(
         &self,
         entry: &Entry,

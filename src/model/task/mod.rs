@@ -4,6 +4,7 @@ pub mod board;
 pub mod edit;
 pub mod keep;
 pub mod state;
+mod waiting;
 
 use std::sync::Arc;
 

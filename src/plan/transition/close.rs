@@ -37,7 +37,8 @@ impl Lifecycle<'_> {
         }
     }
 
-    /// `autopilot close`: closes a task on a person's word, with whatever evidence the gate `found`.
+    /// `autopilot close`: closes a task on a person's word, with whatever evidence the gate
+    /// `found`.
     pub fn close_by_command(
         &self,
         index: TaskIx,

@@ -83,7 +83,8 @@ impl Lifecycle<'_> {
         }
     }
 
-    /// `autopilot recover` and `answer`: the task's last job is live again, so its end is forgotten.
+    /// `autopilot recover` and `answer`: the task's last job is live again, so its end is
+    /// forgotten.
     pub fn resume_job(&self, index: TaskIx) -> Transition {
         Transition {
             state_changes: self.release(),

@@ -1,0 +1,111 @@
+//! The planner's settings: what it takes from the config, in the form that it needs.
+
+use chrono::TimeDelta;
+
+use super::{
+    hours::Window,
+    projects::{Project, project_of},
+};
+use crate::{
+    flow::{Catalog, Flow, Retry},
+    gate,
+    model::{Board, Entry, Job, NodeIx},
+};
+
+/// The planner's settings.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub gate: gate::Policy,
+    /// Whether a stale task is closed without asking a person.
+    pub close_stale: bool,
+    /// Start what the keyword scan has nothing against, where no judge is configured.
+    pub dispatch_without_judge: bool,
+    /// How long a task that someone else has in progress may lie unchanged before it is taken over.
+    pub steal_after: TimeDelta,
+    /// The share of judged tasks that the judge may close in a day without a person's approval.
+    pub max_close_share: f64,
+    /// How long a probe's answer is good for acting on.
+    pub probe_answer_lifetime: TimeDelta,
+    pub flows: Catalog,
+    /// A task that has one of these needs approval.
+    pub approval_words: Vec<String>,
+    pub retry: Retry,
+    pub nodes: Vec<Node>,
+    /// The limits on all the nodes together.
+    pub limits: Limits,
+    pub projects: Vec<Project>,
+}
+
+/// A place to run work.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub name: String,
+    pub tags: Vec<String>,
+    pub slots: usize,
+    /// The badges that pin a task to it.
+    pub aliases: Vec<String>,
+    /// Nodes of one account share a usage limit.
+    pub account: Option<String>,
+    pub limits: Limits,
+    /// Its worker can be told how much it may spend.
+    pub is_metered: bool,
+    /// Its work is claimed, not sent.
+    pub is_pulled: bool,
+    /// Names where its worktrees are, if it makes any. Nodes that agree on it see each other's
+    /// commits.
+    pub worktrees: Option<String>,
+}
+
+impl Node {
+    /// Whether this is its name, or one of its tags or aliases.
+    pub fn has(&self, wanted: &str) -> bool {
+        self.tags
+            .iter()
+            .chain([&self.name])
+            .any(|tag| tag.eq_ignore_ascii_case(wanted))
+            || self.has_alias(wanted)
+    }
+
+    /// Whether this is one of its aliases. Editors add and drop the selector that makes a symbol an
+    /// emoji, so that is ignored.
+    pub(super) fn has_alias(&self, alias: &str) -> bool {
+        self.aliases
+            .iter()
+            .any(|known| known.trim_end_matches('\u{fe0f}') == alias.trim_end_matches('\u{fe0f}'))
+    }
+}
+
+impl std::ops::Index<NodeIx> for Vec<Node> {
+    type Output = Node;
+
+    fn index(&self, at: NodeIx) -> &Node {
+        &self[at.0]
+    }
+}
+
+/// The hours and daily budgets of one node, or of all together.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub hours: Vec<Window>,
+    pub jobs: Option<usize>,
+    pub runs: Option<usize>,
+    pub usd: Option<f64>,
+}
+
+impl Policy {
+    /// The flow that a task's job is in, or that it would begin in. A project's own check takes the
+    /// place of `[verify]`.
+    pub fn flow_of(
+        &self,
+        board: &Board,
+        entry: &Entry,
+        job: Option<&Job>,
+    ) -> Result<&Flow, String> {
+        if let Some(job) = job {
+            return self.flows.for_job(job);
+        }
+        let flow = self.flows.for_task(&entry.task)?;
+        let project = project_of(&self.projects, board, entry)?;
+        Ok(project.map_or(flow, |project| self.flows.in_project(flow, &project.name)))
+    }
+}
