@@ -8,6 +8,8 @@
 pub mod merge_check;
 mod protocol;
 mod scripts;
+#[cfg(test)]
+mod tests;
 
 pub use protocol::{
     merge_check::{

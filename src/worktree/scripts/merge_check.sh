@@ -1,31 +1,43 @@
 #!/bin/sh
-# Says which branches of the checkout that it starts in are merged or no longer so, and removes those that are not wanted.
+# The merge check. It says which branches of the checkout that it starts in are merged or no longer
+# so, and removes those that are finished.
 #
-#   survey.sh REMOTE MAIN SEEN [REF...]    reads `BRANCH HEAD BASE LANDING WISH AGE WORKTREE` lines, the old ones first
+#   merge_check.sh REMOTE MAIN DIGEST [REF...]
 #
-# BASE is the commit that the work builds on, and LANDING the commit of the main branch in which this checkout was seen
-# to have it. Each is `-` if there is none, and LANDING is `lost:COMMIT` once that merge has been undone.
-# `surveys.rs` has the meaning of each WISH, and reads the answers.
-# AGE is `old` if the survey that said SEEN had the same line. The REFs are new branches to tidy that have no commits.
-# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
+# It reads lines of `BRANCH HEAD BASE MERGE_POINT ACTION AGE WORKTREE`, the old ones first. BASE is
+# the commit that the work builds on, and MERGE_POINT the commit of the main branch in which this
+# checkout was seen to have it. Each is `-` if there is none, and MERGE_POINT is `lost:COMMIT` once
+# that merge has been undone. AGE is `old` if the merge check that printed DIGEST had the same line.
+# The REFs are branches of new lines that are to be removed and have no commits.
+#
+# `protocol/merge_check.rs` describes each ACTION, and the lines that this script prints.
+#
+# Calls: build_output_folder, remove_branches (remove.sh); find_revert, reapply, is_only_reapplied,
+#        grace_ref, restore_branch (undone.sh); was_committed_anew, was_edited (edited.sh);
+#        has_lost_its_base, moved_refs, move_branch, rebase_advice (rewritten.sh).
+# Reads: revert, removed, not_removed, temporary_index.
+# Sets:  remote, main, targets (the commits that the main branch is at), job_heads, and for the
+#        current line: branch, head, base, merge_point, job_worktree, tip (where the branch is now),
+#        target.
+# shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
-remote=$1 main=$2 last_seen=$3
+remote=$1 main=$2 last_digest=$3
 shift 3
-refs_digest='' targets='' removed='' staying='' top='' spare_index='' lines='' job_heads='' base=-
+refs_digest='' targets='' removed='' not_removed='' checkout_top='' temporary_index='' query_lines='' job_heads='' base=-
 
 # Prints the waiting branches that a person has moved or deleted.
 touched_branches() {
     tips=$(git for-each-ref --format='%(refname:lstrip=2) %(objectname)' refs/heads/autopilot/)$newline
-    while read -r name id _ landed asked _; do
-        case "$landed $asked" in '- keep' | lost:*' keep') ;; *) continue ;; esac
+    while read -r name id _ its_merge_point its_action _; do
+        case "$its_merge_point $its_action" in '- keep' | lost:*' keep') ;; *) continue ;; esac
         is_among "$name $id" "$tips" || echo "$name $(git rev-parse --quiet --verify "refs/heads/$name")"
     done <<LINES
-$lines
+$query_lines
 LINES
 }
 
-# While only jobs have moved branches, the last answers stand.
-is_as_last_seen() {
+# Whether the last merge check's answers still hold, as they do while only jobs have moved branches.
+are_branches_unchanged() {
     if [ -z "$refs_digest" ]; then
         refs_digest=$({
             git rev-parse --exclude='autopilot/*' --branches --exclude='*/autopilot/*' --remotes
@@ -33,10 +45,10 @@ is_as_last_seen() {
         } | git hash-object --stdin)
         echo "seen $refs_digest"
     fi
-    [ "$refs_digest" = "$last_seen" ]
+    [ "$refs_digest" = "$last_digest" ]
 }
 
-# The commits that the main branch is at: here, upstream and on the remote.
+# Sets `targets` to the commits that the main branch is at: here, upstream and on the remote.
 find_targets() {
     git rev-parse --git-dir >/dev/null || exit
     targets=' '
@@ -46,23 +58,24 @@ find_targets() {
     done
 }
 
-# Sets `target` to the first of them that has the work of the commit $1.
-has_landed() {
+# Sets `target` to the first of the `targets` that has the work of the commit $1.
+find_target_with_work() {
     for target in $targets; do
         is_merged "$1" "$target" && return
     done
     return 1
 }
 
-# Sets `target` to the first of them that has the commit $1 itself.
-find_target_with() {
+# Sets `target` to the first of the `targets` that has the commit $1 itself.
+find_target_with_commit() {
     for target in $targets; do
         is_ancestor "$1" "$target" && return
     done
     return 1
 }
 
-# A branch whose work was thrown away is part of the main one too. Only its log tells that from a merge.
+# A branch whose work was thrown away is part of the main one too. Only its log tells that from a
+# merge.
 was_emptied() {
     case $(git log --walk-reflogs --no-show-signature -n 1 --format=%gs "refs/heads/$branch" --) in
     reset:* | branch:* | *" onto $tip") ;;
@@ -70,48 +83,52 @@ was_emptied() {
     esac
 }
 
-# Sets `target` to one that still has the work which landed earlier. A squash can't always be recognised a second time.
-is_still_there() {
-    find_target_with "$landing" && return
-    has_landed "$head" && return
-    [ -n "$tip" ] && has_landed "$tip" && return
+# Sets `target` to one that still has the work which was merged earlier. A squash can't always be
+# recognised a second time.
+is_still_merged() {
+    find_target_with_commit "$merge_point" && return
+    find_target_with_work "$head" && return
+    [ -n "$tip" ] && find_target_with_work "$tip" && return
     was_edited
 }
 
 is_merged_now() {
-    if [ "$landing" != - ]; then
-        is_still_there
+    if [ "$merge_point" != - ]; then
+        is_still_merged
     # A reset that was seen at once may have been the first half of committing the work anew.
-    elif [ -n "$lost_landing" ] && was_committed_anew "$lost_landing"; then
+    elif [ -n "$lost_merge_point" ] && was_committed_anew "$lost_merge_point"; then
         return 0
     elif [ -z "$tip" ] || [ "$tip" = "$head" ]; then
-        has_landed "$head"
+        find_target_with_work "$head"
     else
-        { has_landed "$tip" && { [ "$wish" = tidy ] || ! was_emptied; }; } || has_landed "$head"
+        { find_target_with_work "$tip" && { [ "$action" = tidy ] || ! was_emptied; }; } || find_target_with_work "$head"
     fi
 }
 
-examine() {
+# Answers for one branch whose action is `tidy`, `keep` or `look`.
+check_branch() {
     tip='' revert=''
-    [ "$wish" = look ] || tip=$(git rev-parse --quiet --verify "refs/heads/$branch")
+    [ "$action" = look ] || tip=$(git rev-parse --quiet --verify "refs/heads/$branch")
     if is_merged_now && ! find_revert; then
-        [ "$landing" != - ] && is_ancestor "$landing" "$target" || echo "merged $branch $target"
-        if [ "$wish" = tidy ] && [ -n "$tip" ]; then
-            retire
+        [ "$merge_point" != - ] && is_ancestor "$merge_point" "$target" || echo "merged $branch $target"
+        if [ "$action" = tidy ] && [ -n "$tip" ]; then
+            remove_merged_branch
         fi
-    # A person has closed the task that a revert reopened, so the revert stands. Later tasks must not start from the copy.
-    elif [ -n "$lost_landing" ] && [ "$wish" = tidy ] && is_only_reapplied; then
-        tidy --points-at="$tip" "refs/heads/$branch"
-    elif [ -n "$revert" ] && [ "$wish" != look ] && reapply; then
+    # A person has closed the task that a revert reopened, so the revert is meant to stay. Later
+    # tasks must not start from the copy.
+    elif [ -n "$lost_merge_point" ] && [ "$action" = tidy ] && is_only_reapplied; then
+        remove_branches --points-at="$tip" "refs/heads/$branch"
+    elif [ -n "$revert" ] && [ "$action" != look ] && reapply; then
         return
-    # A repository that was cloned anew may lack the commits, which says nothing about its main branch.
-    elif [ "$landing" != - ] && exists "$head"; then
-        { [ "$wish" = look ] || restore_branch; } && echo "undone $branch"
+    # A repository that was cloned anew may lack the commits, which says nothing about its main
+    # branch.
+    elif [ "$merge_point" != - ] && commit_exists "$head"; then
+        { [ "$action" = look ] || restore_branch; } && echo "undone $branch"
         return
-    elif [ "$landing" = - ] && [ "$base" != - ] && [ "$wish" != look ]; then
+    elif [ "$merge_point" = - ] && [ "$base" != - ] && [ "$action" != look ]; then
         keep_mergeable
     fi
-    if [ "$wish" = tidy ] && [ -z "$tip" ]; then
+    if [ "$action" = tidy ] && [ -z "$tip" ]; then
         echo "removed $branch"
     fi
 }
@@ -132,52 +149,54 @@ keep_mergeable() {
 # Says so if a person has committed the work that the job could not, and has merged it.
 find_commit_by_hand() {
     tip=$(git rev-parse --quiet --verify "refs/heads/$branch") || return
-    # Only its log tells a commit that was made on the branch from one that it got from the main branch.
-    made=$(git log --walk-reflogs --no-show-signature -n 1 --grep-reflog='^commit' --format=%H "refs/heads/$branch" --)
-    [ -n "$made" ] && ! is_ancestor "$made" "$head" && has_landed "$tip" && ! was_emptied || return
-    size=$(git diff-tree -r --numstat "$head" "$made" | awk '{ added += $1; deleted += $2 } END { if (NR) print NR, added, deleted }')
-    [ -z "$size" ] || echo "committed $branch $made $target $size"
+    # Only its log tells a commit that was made on the branch from one that it got from the main
+    # branch.
+    made_here=$(git log --walk-reflogs --no-show-signature -n 1 --grep-reflog='^commit' --format=%H "refs/heads/$branch" --)
+    [ -n "$made_here" ] && ! is_ancestor "$made_here" "$head" && find_target_with_work "$tip" && ! was_emptied || return
+    size=$(git diff-tree -r --numstat "$head" "$made_here" | awk '{ added += $1; deleted += $2 } END { if (NR) print NR, added, deleted }')
+    [ -z "$size" ] || echo "committed $branch $made_here $target $size"
 }
 
-forget() {
-    case $job_tree in */worktrees/"${branch##*/}") rm -rf "$(build_output_folder "$job_tree")" ;; esac
+forget_branch() {
+    case $job_worktree in */worktrees/"${branch##*/}") rm -rf "$(build_output_folder "$job_worktree")" ;; esac
     git for-each-ref --format='delete %(refname)' "$(grace_ref)" "$(moved_refs)" | git update-ref --stdin &&
         echo "forgotten $branch"
 }
 
-# Removes a merged branch. A ref that no list of branches shows keeps its commits, in case the merge is undone.
-retire() {
-    if [ "$tip" != "$head" ] && ! has_landed "$tip"; then
+# Removes a merged branch. A ref that no list of branches shows keeps its commits, in case the merge
+# is undone.
+remove_merged_branch() {
+    if [ "$tip" != "$head" ] && ! find_target_with_work "$tip"; then
         echo "stays $branch its branch has commits that are not merged"
     elif [ "$base" = - ] && [ "$tip" = "$head" ] || git update-ref "$(grace_ref)" "$tip"; then
-        tidy --points-at="$tip" "refs/heads/$branch"
+        remove_branches --points-at="$tip" "refs/heads/$branch"
     fi
 }
 
 [ -z "$remote" ] || GIT_TERMINAL_PROMPT=0 git fetch --quiet -- "$remote" </dev/null
-# These are plainly part of the main branch, and go together.
-[ "$#" = 0 ] || tidy --merged="refs/heads/$main" "$@"
+# These branches have no commits of their own, so they are removed together without a closer look.
+[ "$#" = 0 ] || remove_branches --merged="refs/heads/$main" "$@"
 while read -r branch head base rest; do
-    lines="$lines$branch $head $base $rest$newline"
+    query_lines="$query_lines$branch $head $base $rest$newline"
     [ "$base" = - ] || job_heads=$job_heads$head$newline
 done
-while read -r branch head base landing wish age job_tree; do
+while read -r branch head base merge_point action age job_worktree; do
     [ -n "$branch" ] || continue
-    is_among "$branch" "$removed$staying" && continue
-    [ "$age" = old ] && is_as_last_seen && continue
+    is_among "$branch" "$removed$not_removed" && continue
+    [ "$age" = old ] && are_branches_unchanged && continue
     [ -n "$targets" ] || find_targets
     # Without its main branch, a checkout can't say what is merged.
     [ "$targets" != ' ' ] || break
-    lost_landing=''
-    case $landing in lost:*) lost_landing=${landing#lost:} landing=- ;; esac
-    case $wish in
+    lost_merge_point=''
+    case $merge_point in lost:*) lost_merge_point=${merge_point#lost:} merge_point=- ;; esac
+    case $action in
     await_commit) find_commit_by_hand ;;
-    forget) forget ;;
+    forget) forget_branch ;;
     restore) restore_branch ;;
-    *) examine ;;
+    *) check_branch ;;
     esac </dev/null
 done <<LINES
-$lines
+$query_lines
 LINES
-[ -z "$spare_index" ] || rm -f "$spare_index"
+[ -z "$temporary_index" ] || rm -f "$temporary_index"
 exit 0

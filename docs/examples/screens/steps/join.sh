@@ -1,3 +1,4 @@
+#!/bin/sh
 # Puts the two axes side by side, and fails where they speak of different screens.
 cd "$AUTOPILOT_INPUTS/verify" || exit
 paste screen/screens.log log/transitions.log | tee "$AUTOPILOT_OUTPUTS/report.txt" |

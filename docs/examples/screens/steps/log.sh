@@ -1,3 +1,4 @@
+#!/bin/sh
 # The log axis: does each screen answer with the next one?
 assigned=0 matching=0 bad=0 crashes=0 findings=
 while read -r screen _ next; do

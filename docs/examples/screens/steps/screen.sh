@@ -1,3 +1,4 @@
+#!/bin/sh
 # The screen axis: does each planned screen show its title?
 assigned=0 matching=0 mismatching=0 findings=
 while read -r screen title _; do

@@ -1,3 +1,4 @@
+#!/bin/sh
 # Stands in for a coding agent. The "app" is one small script for each screen, in app/.
 # Its first draft has a wrong title and a dead end, so that there is something to rework.
 set -eu
@@ -20,6 +21,7 @@ while read -r screen title next; do
     elif ! printf '%s\n' "$prompt" | grep -q "^- \[.*\] $screen "; then
         continue # A later round touches only the screens that a finding names.
     fi
+    # shellcheck disable=SC2016 # The $1 is for the script that is written.
     printf 'case $1 in title) echo %s ;; next) echo %s ;; esac\n' "$title" "$next" >"app/$screen"
 done <"$AUTOPILOT_INPUTS/plan/screens.txt"
 echo "{\"summary\": \"Built the screens.\", \"build\": \"$(cat app/* | cksum)\"}" >"$AUTOPILOT_RESULT"

@@ -1,6 +1,11 @@
 #!/bin/sh
-# Tells the ignored files of a worktree that may be work from those that can be made again. See `contents.sh` for its files.
-# shellcheck disable=SC2034,SC2154 # The scripts that are joined with it share its variables.
+# Tells the ignored files of a worktree that may be work from those that can be made again.
+# `contents.sh` describes the files beside the worktree that this reads.
+#
+# Calls: nothing from the other files.
+# Reads: worktree, checkout_top, git_status.
+# Sets:  irreplaceable, build_output, rebuildable, path.
+# shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
 # Whether an ignored path is, or lies in, a tool's cache.
 is_cache() {
@@ -13,10 +18,11 @@ is_cache() {
     esac
 }
 
-# Whether an ignored path is a folder that builds and tests usually write, and that the task does not ask for.
+# Whether an ignored path is a folder that builds and tests usually write, and that the task does
+# not ask for.
 is_build_output() {
     case /$1 in */dist/ | */build/ | */coverage/ | */htmlcov/) ;; *) return 1 ;; esac
-    ! grep -qsxF -e "$1" -e "${1%/}" "$tree.named"
+    ! grep -qsxF -e "$1" -e "${1%/}" "$worktree.named"
 }
 
 is_document() {
@@ -28,42 +34,42 @@ is_at_top_of_cache() {
     case /${1%/*} in */target | */.cache | */venv | */.venv | */.build | */_build) ;; *) false ;; esac
 }
 
-# Adds the file $1 to `products`, if it is or lies in the ignored `path`.
-add_product() {
+# Adds the file $1 to `candidates`, if it is or lies in the ignored `path`.
+add_candidate() {
     case /$1/ in */../* | */./*) return ;; "/${path%/}"/*) ;; *) return ;; esac
-    [ ! -f "$1" ] || is_among "$1" "$products" || products=$products$1$newline
+    [ ! -f "$1" ] || is_among "$1" "$candidates" || candidates=$candidates$1$newline
 }
 
-# Sets `products` to the files in the cache at `path` that may be work: those that are named, and the documents at its
-# top or in a folder that is named.
-find_products_in_cache() {
-    products=''
+# Sets `candidates` to the files in the cache at `path` that may be work: those that are named, and
+# the documents at its top or in a folder that is named.
+find_candidates_in_cache() {
+    candidates=''
     for file in "$path"*; do
-        if is_document "$file" && is_at_top_of_cache "$file"; then add_product "$file"; fi
+        if is_document "$file" && is_at_top_of_cache "$file"; then add_candidate "$file"; fi
     done
-    for names in "$tree.named" "$tree.reported"; do
+    for names in "$worktree.named" "$worktree.reported"; do
         [ -s "$names" ] || continue
         while IFS= read -r wanted; do
-            add_product "$wanted"
+            add_candidate "$wanted"
             case $wanted in
             "${path%/}"/*)
                 for file in "$wanted"/*; do
-                    if is_document "$file"; then add_product "$file"; fi
+                    if is_document "$file"; then add_candidate "$file"; fi
                 done
                 ;;
             # It may be named without its folder.
-            *) add_product "$path${wanted##*/}" ;;
+            *) add_candidate "$path${wanted##*/}" ;;
             esac
         done <"$names"
     done
 }
 
-# Whether a file or folder in the ignored `path` holds a file that neither the hook nor a check made, and that passes
-# the test $2.
+# Whether a file or folder in the ignored `path` holds a file that neither the hook nor a check
+# made, and that passes the test $2.
 has_own_file() {
     place=$1 test=$2
     set --
-    ! is_among "$path" "$rebuildable" || set -- -newer "$tree.rebuildable"
+    ! is_among "$path" "$rebuildable" || set -- -newer "$worktree.rebuildable"
     find "./$place" -type f "$@" | {
         while IFS= read -r file; do
             "$test" "$file" && exit 0
@@ -73,46 +79,48 @@ has_own_file() {
 }
 
 is_only_copy() {
-    ! cmp -s "$1" "$top/$1"
+    ! cmp -s "$1" "$checkout_top/$1"
 }
 
 read_rebuildable() {
     rebuildable=''
-    [ ! -s "$tree.rebuildable" ] || rebuildable=$(cat "$tree.rebuildable")$newline
+    [ ! -s "$worktree.rebuildable" ] || rebuildable=$(cat "$worktree.rebuildable")$newline
 }
 
-# Sets `precious` to the ignored paths in `seen` that nothing would make again. $1 is not empty if the job has commits.
-# Build output is then taken to be made from those, and is listed in `build_output`. Otherwise it may be all the work.
-find_precious() {
-    precious='' build_output=''
-    case $seen in *"$newline! "*) ;; *) return 0 ;; esac
+# Sets `irreplaceable` to the ignored paths in `git_status` that nothing would make again. $1 is not
+# empty if the job has commits. Build output is then taken to be made from those, and is listed in
+# `build_output`. Otherwise it may be all the work.
+find_irreplaceable() {
+    irreplaceable='' build_output=''
+    case $git_status in *"$newline! "*) ;; *) return 0 ;; esac
     read_rebuildable
     while IFS= read -r line; do
         case $line in '! '*) unquote "${line#??}" ;; *) continue ;; esac
-        products=$path$newline
+        candidates=$path$newline
         if is_cache "$path"; then
-            find_products_in_cache
+            find_candidates_in_cache
         elif [ -n "$1" ] && is_build_output "$path"; then
-            find_products_in_cache
+            find_candidates_in_cache
             ! has_own_file "$path" is_only_copy || build_output=$build_output$path$newline
         fi
-        while [ -n "$products" ]; do
-            product=${products%%"$newline"*}
-            products=${products#*"$newline"}
-            ! has_own_file "$product" is_only_copy || precious=$precious$product$newline
+        while [ -n "$candidates" ]; do
+            candidate=${candidates%%"$newline"*}
+            candidates=${candidates#*"$newline"}
+            ! has_own_file "$candidate" is_only_copy || irreplaceable=$irreplaceable$candidate$newline
         done
-    done <<SEEN
-$seen
-SEEN
+    done <<STATUS
+$git_status
+STATUS
 }
 
-# Notes that the ignored paths and repositories in `seen` can be made again, except for those that hold what is `precious`.
+# Notes that the ignored paths and repositories in `git_status` can be made again, except for those
+# that hold what is `irreplaceable`.
 note_rebuildable() {
-    case $seen in *"$newline! "* | */"$newline"*) ;; *) return 0 ;; esac
+    case $git_status in *"$newline! "* | */"$newline"*) ;; *) return 0 ;; esac
     while IFS= read -r line; do
         case $line in '! '* | '? '*/ | '? '*/\") unquote "${line#??}" ;; *) continue ;; esac
-        case $newline$precious in *"$newline$path$newline"* | *"$newline${path%/}/"*) ;; *) printf '%s\n' "$path" ;; esac
-    done >"$tree.rebuildable" <<SEEN
-$seen
-SEEN
+        case $newline$irreplaceable in *"$newline$path$newline"* | *"$newline${path%/}/"*) ;; *) printf '%s\n' "$path" ;; esac
+    done >"$worktree.rebuildable" <<STATUS
+$git_status
+STATUS
 }

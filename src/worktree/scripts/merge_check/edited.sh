@@ -1,33 +1,40 @@
 #!/bin/sh
-# Recognises merged work that a person has since amended, or committed anew with changes of their own.
-# shellcheck disable=SC2154 # `survey.sh` and `undone.sh` set them.
+# Recognises merged work that a person has since amended, or committed anew with changes of their
+# own.
+#
+# Calls: find_target_with_commit (merge_check.sh); find_changed_files, log_of_changed_files
+#        (undone.sh).
+# Reads: head, base, merge_point, job_heads, most_later_commits.
+# Sets:  target.
+# shellcheck disable=SC2154 # These variables are shared with the other files.
 
-# Two changes count as the same work if they have this percentage of their text in common. Two unrelated rewrites of
-# one line share about half, since they remove the same words.
+# Two changes count as the same work if they have this percentage of their text in common. Two
+# unrelated rewrites of one line share about half, since they remove the same words.
 least_similarity=60
 
-# Sets `target` to one with a copy of the commit $1 that still changes the job's files. An amend or a rebase changes a
-# commit's id and perhaps its lines, but keeps its subject and the time of its writing.
-was_carried_over() {
+# Sets `target` to one with a copy of the commit $1 that still changes the job's files. An amend or
+# a rebase changes a commit's id and perhaps its lines, but keeps its subject and the time of its
+# writing.
+was_amended_or_rebased() {
     signature=$(git log -1 --no-show-signature --format='%at %s' "$1" --) || return
-    for commit in $(log_of_its_files "$base" --fixed-strings --grep="${signature#* }"); do
+    for commit in $(log_of_changed_files "$base" --fixed-strings --grep="${signature#* }"); do
         [ "$(git log -1 --no-show-signature --format='%at %s' "$commit" --)" = "$signature" ] || continue
-        find_target_with "$commit" && return
+        find_target_with_commit "$commit" && return
     done
     return 1
 }
 
-# Whether the work came in with the commit at `landing`, as it does with a squash.
-did_landing_bring_work() {
-    ! is_merged "$head" "$(git rev-parse "$landing^")"
+# Whether the work came in with the commit at `merge_point`, as it does with a squash.
+did_merge_point_bring_work() {
+    ! is_merged "$head" "$(git rev-parse "$merge_point^")"
 } 2>/dev/null
 
 changed_words() {
     git diff-tree -r --patch --unified=0 --word-diff=porcelain "$1" "$2"
 }
 
-# resembles_work FROM TO: whether this change to the job's files is much like the job's own. They are compared by
-# their runs of three characters, so that a word with a mended typo still counts.
+# resembles_work FROM TO: whether this change to the job's files is much like the job's own. They
+# are compared by their runs of three characters, so that a word with a mended typo still counts.
 resembles_work() {
     { changed_words "$base" "$head" && echo 'second' && changed_words "$1" "$2"; } | LC_ALL=C awk -v least="$least_similarity" '
         function count(sign, text,    at, run) {
@@ -48,21 +55,22 @@ resembles_work() {
         END { exit !(shared > 0 && shared * 100 >= total * least) }'
 }
 
-# Sets `target` to one with a commit that redoes the work, among those made since the main branch was at $1.
+# Sets `target` to one with a commit that redoes the work, among those made since the main branch
+# was at $1.
 was_committed_anew() {
-    find_its_files || return
-    for commit in $(log_of_its_files "$1" --no-merges --reverse | head -n "$most_later_commits"); do
+    find_changed_files || return
+    for commit in $(log_of_changed_files "$1" --no-merges --reverse | head -n "$most_later_commits"); do
         # Another job's commit is the work of its own task.
         is_among "$commit" "$job_heads" && continue
-        resembles_work "$commit^" "$commit" && find_target_with "$commit" && return
+        resembles_work "$commit^" "$commit" && find_target_with_commit "$commit" && return
     done
     return 1
 } 2>/dev/null
 
-# Sets `target` to one that has, with a person's edits, the work that was seen at `landing`.
+# Sets `target` to one that has, with a person's edits, the work that was seen at `merge_point`.
 was_edited() {
-    find_its_files || return
-    was_carried_over "$(git rev-list -n 1 --no-merges "$head" --)" && return
-    did_landing_bring_work && was_carried_over "$landing" && return
-    was_committed_anew "$landing"
+    find_changed_files || return
+    was_amended_or_rebased "$(git rev-list -n 1 --no-merges "$head" --)" && return
+    did_merge_point_bring_work && was_amended_or_rebased "$merge_point" && return
+    was_committed_anew "$merge_point"
 }

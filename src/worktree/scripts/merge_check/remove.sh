@@ -1,14 +1,21 @@
 #!/bin/sh
-# Removes a job's worktree and branch, and never the only copy of anything in them.
-# shellcheck disable=SC2154 # `survey.sh` sets them.
+# Removes a job's worktree and branch, but never the only copy of anything in them.
+#
+# Calls: find_git_folder, find_operation, read_status, is_dirty, reveal_hidden_changes,
+#        snapshot_files, changes_of, subtract_layer, submodules_with_unseen_work, choose_kept_path
+#        (contents.sh); find_irreplaceable (ignored.sh).
+# Reads: base, git_folder, irreplaceable, build_output, kept_path.
+# Sets:  removed, not_removed, worktree, checkout_top, result_tree, mixed_files.
+# shellcheck disable=SC2154 # These variables are shared with the other files.
 
-# Whether the worktree has an uncommitted change besides its layers. A new link holds no data, so it does not count.
+# Whether the worktree has an uncommitted change besides its layers. A new link holds no data, so it
+# does not count.
 has_own_changes() {
     is_dirty || return
-    result=$(snapshot) || return 0
-    mixed=''
+    result_tree=$(snapshot_files) || return 0
+    mixed_files=''
     { subtract_layer given HEAD && subtract_layer setup HEAD; } || return 0
-    [ -n "$mixed" ] || changes_of "$result" HEAD | grep -qv '^:000000 120000 '
+    [ -n "$mixed_files" ] || changes_of "$result_tree" HEAD | grep -qv '^:000000 120000 '
 }
 
 has_work_in_submodules() {
@@ -17,7 +24,8 @@ has_work_in_submodules() {
     [ -n "$(git submodule --quiet foreach --recursive git status --porcelain --untracked-files=normal --ignored)" ]
 }
 
-# Prints why the worktree that it is called in must stay. Otherwise it moves what git ignores to the kept files.
+# Prints why the worktree that it is called in must stay. Otherwise it moves what git ignores to the
+# kept files.
 clear_worktree() {
     if [ -e "$git_folder/locked" ]; then
         echo 'it is locked'
@@ -30,17 +38,17 @@ clear_worktree() {
     elif has_work_in_submodules; then
         echo 'a submodule has files or commits that are nowhere else'
     else
-        { keep_precious && set_build_output_aside; } || echo 'its ignored files could not be moved'
+        { keep_irreplaceable && set_build_output_aside; } || echo 'its ignored files could not be moved'
     fi
 }
 
-keep_precious() {
-    find_precious "${base#-}"
+keep_irreplaceable() {
+    find_irreplaceable "${base#-}"
     while IFS= read -r path; do
-        [ -z "$path" ] || { make_room_to_keep "$path" && mv "./$path" "$kept"; } || return
-    done <<PRECIOUS
-$precious
-PRECIOUS
+        [ -z "$path" ] || { choose_kept_path "$path" && mv "./$path" "$kept_path"; } || return
+    done <<IRREPLACEABLE
+$irreplaceable
+IRREPLACEABLE
 }
 
 # Where the build output of the worktree $1 lies until the grace period is over.
@@ -52,7 +60,7 @@ build_output_folder() {
 set_build_output_aside() {
     while IFS= read -r path; do
         [ -n "$path" ] || continue
-        place=$(build_output_folder "$tree")/${path%/}
+        place=$(build_output_folder "$worktree")/${path%/}
         while [ -e "$place" ]; do
             place=$place.new
         done
@@ -65,42 +73,43 @@ OUTPUT
 # Sets `obstacle` if it fails.
 remove_worktree() {
     # A review that was killed has left its copy.
-    for copy in "$tree.reviews"/*; do
+    for copy in "$worktree.reviews"/*; do
         [ -d "$copy" ] && git worktree remove --force --force "$copy"
     done
-    if [ -d "$tree" ]; then
-        obstacle=$(if cd "$tree" && find_git_folder; then clear_worktree; else echo 'it is no longer a worktree'; fi)
+    if [ -d "$worktree" ]; then
+        obstacle=$(if cd "$worktree" && find_git_folder; then clear_worktree; else echo 'it is no longer a worktree'; fi)
         [ -z "$obstacle" ] || return
     fi
-    obstacle=$(git worktree remove --force "$tree" 2>&1) && return
-    # Some tools make their caches read-only. Git has then forgotten the worktree, and left its folder.
-    git worktree list --porcelain | grep -qxF "worktree $tree" && return 1
-    chmod -R u+w "$tree" && rm -rf "$tree"
+    obstacle=$(git worktree remove --force "$worktree" 2>&1) && return
+    # Some tools make their caches read-only. Git has then forgotten the worktree, and left its
+    # folder.
+    git worktree list --porcelain | grep -qxF "worktree $worktree" && return 1
+    chmod -R u+w "$worktree" && rm -rf "$worktree"
 }
 
 # Reads `BRANCH WORKTREE` lines.
 remove_worktrees() {
-    [ -n "$top" ] || { [ -d .git ] && top=$PWD; } || top=$(git rev-parse --show-toplevel)
-    while read -r name tree; do
-        [ -n "$tree" ] || continue
-        obstacle="its branch is checked out in $tree"
-        case $tree in */worktrees/"${name##*/}")
+    [ -n "$checkout_top" ] || { [ -d .git ] && checkout_top=$PWD; } || checkout_top=$(git rev-parse --show-toplevel)
+    while read -r name worktree; do
+        [ -n "$worktree" ] || continue
+        obstacle="its branch is checked out in $worktree"
+        case $worktree in */worktrees/"${name##*/}")
             if remove_worktree </dev/null; then
-                set -- "$@" "$tree".*
-                [ ! -d "${tree%/worktrees/*}/kept/${tree##*/}" ] || echo "kept $name ${tree%/worktrees/*}/kept/${tree##*/}"
-                [ "$base" = - ] || [ ! -d "$(build_output_folder "$tree")" ] || echo "built $name $(build_output_folder "$tree")"
+                set -- "$@" "$worktree".*
+                [ ! -d "${worktree%/worktrees/*}/kept/${worktree##*/}" ] || echo "kept $name ${worktree%/worktrees/*}/kept/${worktree##*/}"
+                [ "$base" = - ] || [ ! -d "$(build_output_folder "$worktree")" ] || echo "built $name $(build_output_folder "$worktree")"
                 continue
             fi
             ;;
         esac
         echo "stays $name ${obstacle%%"$newline"*}"
-        staying="$staying$name$newline"
+        not_removed="$not_removed$name$newline"
     done
     [ "$#" = 0 ] || rm -rf "$@"
 }
 
 # Removes the branches that these arguments of `for-each-ref` select.
-tidy() {
+remove_branches() {
     listed=$(git for-each-ref --format='%(refname:lstrip=2) %(worktreepath)' "$@") && [ -n "$listed" ] || return
     remove_worktrees <<LISTED
 $listed

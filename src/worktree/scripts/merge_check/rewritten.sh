@@ -1,30 +1,38 @@
 #!/bin/sh
-# Moves a finished branch onto a main branch that has been rewritten, so that its merge brings no old commit back.
-# shellcheck disable=SC2154 # `survey.sh` sets them.
+# Moves a finished branch onto a main branch that has been rewritten, so that its merge brings no
+# old commit back.
+#
+# Calls: put_branch_at (undone.sh).
+# Reads: branch, head, base, tip, job_worktree, main, remote, targets.
+# Sets:  nothing for the other files.
+# shellcheck disable=SC2154 # These variables are shared with the other files.
 
-# Sets `began` to the commit of the main branch that the job builds on, and fails unless only the job's branch has it now.
+# Sets `original_base` to the commit of the main branch that the job builds on, and fails unless
+# only the job's branch has it now.
 has_lost_its_base() {
-    began=$base keepers=$targets
-    [ -n "$job_tree" ] || return
-    # A branch that was brought back has no such file, and may build on a revert that is only upstream.
-    if [ -s "$job_tree.base" ]; then
-        read -r began <"$job_tree.base"
-        keepers="refs/heads/$main ${remote:+refs/remotes/$remote/$main}"
+    original_base=$base main_refs=$targets
+    [ -n "$job_worktree" ] || return
+    # A branch that was brought back has no such file, and may build on a revert that is only
+    # upstream.
+    if [ -s "$job_worktree.base" ]; then
+        read -r original_base <"$job_worktree.base"
+        main_refs="refs/heads/$main ${remote:+refs/remotes/$remote/$main}"
     fi
-    for keeper in $keepers; do
-        is_ancestor "$began" "$keeper" && return 1
+    for main_ref in $main_refs; do
+        is_ancestor "$original_base" "$main_ref" && return 1
     done
-    is_ancestor "$began" "$tip"
+    is_ancestor "$original_base" "$tip"
 }
 
-# Sets `moved` to the branch's new tip. The rebase is done in a copy, since a person may be at work in the job's worktree.
+# Sets `moved` to the branch's new tip. The rebase is done in a copy, since a person may be at work
+# in the job's worktree.
 rebase_in_a_copy() {
-    copy=$job_tree.reviews/rebase
+    copy=$job_worktree.reviews/rebase
     git worktree remove --force --force "$copy" 2>/dev/null
-    unattended worktree add --quiet --detach "$copy" "$tip" || return
-    moved=$(cd "$copy" && rebase_onto "refs/heads/$main" "$began" --empty=keep && git rev-parse HEAD)
+    unattended_git worktree add --quiet --detach "$copy" "$tip" || return
+    moved=$(cd "$copy" && rebase_onto "refs/heads/$main" "$original_base" --empty=keep && git rev-parse HEAD)
     git worktree remove --force --force "$copy"
-    rmdir "$job_tree.reviews" 2>/dev/null
+    rmdir "$job_worktree.reviews" 2>/dev/null
     [ -n "$moved" ]
 }
 
@@ -38,8 +46,8 @@ move_branch() {
     # That takes time, in which the branch may have gained a commit.
     [ "$(git rev-parse "refs/heads/$branch")" = "$tip" ] || return
     git update-ref "$(moved_refs)/$tip" "$tip" && put_branch_at "$moved" || return
-    [ ! -s "$job_tree.base" ] || git rev-parse "refs/heads/$main" >"$job_tree.base"
-    if [ -n "$remote" ] && exists "refs/remotes/$remote/$branch"; then
+    [ ! -s "$job_worktree.base" ] || git rev-parse "refs/heads/$main" >"$job_worktree.base"
+    if [ -n "$remote" ] && commit_exists "refs/remotes/$remote/$branch"; then
         GIT_TERMINAL_PROMPT=0 git push --quiet --force-with-lease="$branch:$tip" -- "$remote" "refs/heads/$branch" >&2
     fi
     # What a person has made of the branch is not the job's.
@@ -50,5 +58,5 @@ move_branch() {
 
 rebase_advice() {
     place=$(git for-each-ref --format='%(worktreepath)' "refs/heads/$branch")
-    echo "run \`git rebase --onto $main $(git rev-parse --short "$began") $branch\` in ${place:-$PWD}"
+    echo "run \`git rebase --onto $main $(git rev-parse --short "$original_base") $branch\` in ${place:-$PWD}"
 }

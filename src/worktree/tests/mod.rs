@@ -1,0 +1,7 @@
+//! Runs the real scripts through their protocol, with real git in scratch repositories.
+
+mod merge_check;
+mod names;
+mod reading;
+mod run;
+mod sandbox;

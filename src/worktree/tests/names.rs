@@ -1,0 +1,85 @@
+//! The scripts use every name that the protocol declares, and no other.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::worktree::{
+    protocol::{
+        merge_check::{BranchAction, Prefix},
+        run_input::{InputFile, PathKind, Variable},
+        run_output::Fact,
+        wire_name::WireName,
+    },
+    scripts::{MERGE_CHECK, RUN_WRAPPER},
+};
+
+fn declared<T: WireName>() -> BTreeSet<&'static str> {
+    T::ALL.iter().map(|variant| variant.name()).collect()
+}
+
+/// What the first group of each pattern matches anywhere in a script.
+fn found<'a>(script: &'a str, patterns: &[&str]) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for pattern in patterns {
+        for captures in Regex::new(pattern).unwrap().captures_iter(script) {
+            names.insert(captures.get(1).unwrap().as_str());
+        }
+    }
+    names
+}
+
+#[test]
+fn the_wrapper_reads_exactly_the_declared_variables() {
+    let pattern = r"\$\{?(AUTOPILOT_\w+)";
+    let mut variables = declared::<Variable>();
+    // A node gives these to every run.
+    variables.extend(["AUTOPILOT_RUN_DIR", "AUTOPILOT_RUN_ID"]);
+    assert_eq!(found(&RUN_WRAPPER, &[pattern]), variables);
+    assert_eq!(found(&MERGE_CHECK, &[pattern]), BTreeSet::new());
+}
+
+#[test]
+fn the_wrapper_reads_exactly_the_declared_input_files() {
+    let named = found(&RUN_WRAPPER, &[r"\$run_folder/([\w.-]+)"]);
+    let written = found(
+        &RUN_WRAPPER,
+        &[r#"(?:>"|GIT_TRACE=)\$run_folder/([\w.-]+)"#],
+    );
+    let mut files = declared::<InputFile>();
+    // These come from the worker.
+    files.extend(["output", "result.json"]);
+    assert_eq!(&named - &written, files);
+}
+
+#[test]
+fn the_wrapper_knows_exactly_the_declared_kinds_of_path() {
+    let pattern = r"(?m)^(\w+)\) \w+=\$\w+\$name\$newline ;;$";
+    assert_eq!(found(&RUN_WRAPPER, &[pattern]), declared::<PathKind>());
+}
+
+#[test]
+fn the_wrapper_writes_exactly_the_declared_facts() {
+    let patterns = [
+        r"\b(?:write_fact|abort_run) (\w+)",
+        // A few lines are built as text: the first one, and those about commits.
+        r#"(?:printf '|--format='|commits=")(\w+)="#,
+    ];
+    assert_eq!(found(&RUN_WRAPPER, &patterns), declared::<Fact>());
+}
+
+#[test]
+fn the_merge_check_knows_exactly_the_declared_actions() {
+    let patterns = [
+        r#""\$action" !?= (\w+)"#,
+        r#"'- (\w+)'"#,
+        r"(?m)^(\w+)\) \w+ ;;$",
+    ];
+    assert_eq!(found(&MERGE_CHECK, &patterns), declared::<BranchAction>());
+}
+
+#[test]
+fn the_merge_check_prints_exactly_the_declared_prefixes() {
+    let pattern = r#"echo "(\w+) \$"#;
+    assert_eq!(found(&MERGE_CHECK, &[pattern]), declared::<Prefix>());
+}
