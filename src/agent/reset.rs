@@ -14,8 +14,8 @@ static CLOCK_TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is a valid constant")
 });
 
-/// Reads "resets 9:10am", "resets Apr 23 at 4pm", "try again at Jan 5th, 2026 3:45 PM" or "limit reached|SECONDS".
-/// Agents state these in their machine's zone, which `now` must have.
+/// Reads "resets 9:10am", "resets Apr 23 at 4pm", "try again at Jan 5th, 2026 3:45 PM" or "limit
+/// reached|SECONDS". Agents state these in their machine's zone, which `now` must have.
 pub fn stated_reset(message: &str, now: DateTime<FixedOffset>) -> Option<Time> {
     let message = message.to_lowercase();
     if let Some((_, seconds)) = message.split_once("limit reached|") {

@@ -1,3 +1,5 @@
+//! Agents' command lines, and the reading of their event streams.
+
 use serde_json::json;
 
 use super::*;

@@ -1,4 +1,5 @@
-//! Names the branches, worktrees and files that no task waits with and that we will not delete.
+//! Lists the branches, worktrees and files that no task needs any more, but that only a person may
+//! delete.
 
 use std::{
     collections::BTreeSet,
@@ -12,19 +13,19 @@ use crate::{
     session::Session,
 };
 
-/// Each says what is left where, and how a person gets rid of it.
+/// Each diagnostic says what is left where, and how a person gets rid of it.
 pub fn leftovers(session: &Session) -> Vec<Diagnostic> {
+    let mut leftovers = branches_of_finished_tasks(session);
+    leftovers.extend(worktrees_without_tasks(session));
+    leftovers.extend(kept_files(session));
+    leftovers.sort_by(|one, other| one.file.cmp(&other.file));
+    leftovers
+}
+
+fn branches_of_finished_tasks(session: &Session) -> Vec<Diagnostic> {
     let snapshot = session.snapshot();
     let mut leftovers = Vec::new();
-    let mut accounted_for = BTreeSet::new();
     for (task, work) in snapshot.work_branches().filter(|(_, work)| !work.removed) {
-        if session
-            .config()
-            .node(&work.node)
-            .is_some_and(|node| !node.kind.is_remote())
-        {
-            accounted_for.insert(work.branch.name.as_str());
-        }
         let entry = snapshot.board.get(task);
         let is_over =
             entry.is_none_or(|entry| entry.archived || snapshot.status(entry).is_closed());
@@ -32,38 +33,51 @@ pub fn leftovers(session: &Session) -> Vec<Diagnostic> {
             leftovers.extend(left_branch(work, entry));
         }
     }
+    leftovers
+}
 
-    let live_stems: Vec<_> = snapshot
-        .jobs
-        .values()
-        .map(|job| branch_stem(&job.task_id))
-        .collect();
-    for folder in state_folders(session, "worktrees").filter(|folder| folder.join(".git").is_file())
-    {
+/// The worktrees on this machine that belong to no task's branch and to no live job.
+fn worktrees_without_tasks(session: &Session) -> Vec<Diagnostic> {
+    let snapshot = session.snapshot();
+    let mut known_branches = BTreeSet::new();
+    for (_, work) in snapshot.work_branches() {
+        let node = session.config().node(&work.node);
+        if !work.removed && node.is_some_and(|node| !node.kind.is_remote()) {
+            known_branches.insert(work.branch.name.as_str());
+        }
+    }
+    let jobs = snapshot.jobs.values();
+    let live_stems: Vec<_> = jobs.map(|job| branch_stem(&job.task_id)).collect();
+
+    let mut leftovers = Vec::new();
+    for folder in state_folders(session, "worktrees") {
         let branch = branch_of(&folder);
-        if !accounted_for.contains(branch.as_str())
-            && !live_stems.iter().any(|stem| branch.starts_with(stem))
-        {
-            let message = format!(
-                "no task has this worktree of {branch}; {}",
-                how_to_remove(&branch)
-            );
+        let is_in_use = known_branches.contains(branch.as_str())
+            || live_stems.iter().any(|stem| branch.starts_with(stem));
+        if !is_in_use && folder.join(".git").is_file() {
+            let advice = how_to_remove(&branch);
+            let message = format!("no task has this worktree of {branch}; {advice}");
             leftovers.push(Diagnostic::about(&folder.to_string_lossy().into(), message));
         }
     }
-    // Build output is deleted when the grace period of its merge ends, which an undone merge no longer has.
-    let watched = snapshot
-        .work_branches()
-        .filter(|(_, work)| work.merge_point.is_some());
-    let expiring: BTreeSet<_> = watched.map(|(_, work)| work.branch.name.as_str()).collect();
-    let unexpiring = state_folders(session, "built")
-        .filter(|folder| !expiring.contains(branch_of(folder).as_str()));
-    for folder in state_folders(session, "kept").chain(unexpiring) {
-        let message = "a job made these files, which are on no branch; take what you want, and delete the folder";
-        leftovers.push(Diagnostic::about(&folder.to_string_lossy().into(), message));
-    }
-    leftovers.sort_by(|one, other| one.file.cmp(&other.file));
     leftovers
+}
+
+/// The folders of files that were moved out of worktrees, and that nothing will delete.
+fn kept_files(session: &Session) -> Vec<Diagnostic> {
+    // Build output is deleted when the grace period after its merge ends. If the merge has been
+    // undone, there is no such period, and the output stays.
+    let branches = session.snapshot().work_branches();
+    let merged = branches.filter(|(_, work)| work.merge_point.is_some());
+    let expiring: BTreeSet<_> = merged.map(|(_, work)| work.branch.name.as_str()).collect();
+    let build_output = state_folders(session, "built")
+        .filter(|folder| !expiring.contains(branch_of(folder).as_str()));
+    let message = "a job made these files, which are on no branch; take what you want, and \
+                   delete the folder";
+    state_folders(session, "kept")
+        .chain(build_output)
+        .map(|folder| Diagnostic::about(&folder.to_string_lossy().into(), message))
+        .collect()
 }
 
 fn state_folders(session: &Session, name: &str) -> impl Iterator<Item = PathBuf> + use<> {
@@ -85,7 +99,7 @@ fn branch_of(folder: &Path) -> String {
     )
 }
 
-/// Absent for a branch that is about to be removed.
+/// Describes a branch whose task is closed or gone, unless the branch is about to be removed.
 fn left_branch(work: &WorkBranch, entry: Option<&Entry>) -> Option<Diagnostic> {
     let Branch { name, worktree, .. } = &work.branch;
     let node = &work.node;
@@ -107,6 +121,7 @@ fn left_branch(work: &WorkBranch, entry: Option<&Entry>) -> Option<Diagnostic> {
 
 fn how_to_remove(branch: &str) -> String {
     format!(
-        "to drop it, run `git worktree remove --force` on this folder, then `git branch -D {branch}`"
+        "to drop it, run `git worktree remove --force` on this folder, then \
+         `git branch -D {branch}`"
     )
 }

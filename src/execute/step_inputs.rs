@@ -1,4 +1,5 @@
-//! Carries files between steps. A step is given the declared outputs of its declared inputs, and nothing else.
+//! Carries files between steps. A step is given the declared outputs of its declared inputs, and
+//! nothing else.
 
 use std::{io::Read, path::Path};
 
@@ -11,42 +12,39 @@ use crate::{
     node::{Folder, RUN_DIR},
 };
 
-pub(super) fn environment(assignment: StepPrompt, round: u32) -> Vec<(String, String)> {
+/// The variables that tell a run which step it is, and where its inputs are.
+pub(super) fn environment(prompt: StepPrompt, round: u32) -> Vec<(String, String)> {
     vec![
-        (
-            "AUTOPILOT_STEP".into(),
-            assignment.step.contract.name.clone(),
-        ),
+        ("AUTOPILOT_STEP".into(), prompt.step.contract.name.clone()),
         ("AUTOPILOT_ROUND".into(), round.to_string()),
         ("AUTOPILOT_INPUTS".into(), format!("{RUN_DIR}/inputs")),
     ]
 }
 
-/// The files of a run, or the run of an input whose outputs are gone.
+/// The input files for a run of a step. The error is the earlier run whose outputs are gone.
 pub(super) fn inputs<'a>(
     runs: &Path,
-    assignment: StepPrompt<'a>,
+    prompt: StepPrompt<'a>,
 ) -> Result<Vec<(String, Vec<u8>)>, &'a Run> {
     let mut files = Vec::new();
-    for (step, run) in assignment.sources().filter(|_| assignment.flow.is_declared) {
+    if !prompt.flow.is_declared {
+        return Ok(files);
+    }
+    for (step, run) in prompt.sources() {
         let place = |name: &str| format!("inputs/{}/{name}", step.contract.name);
-        // Work can do without its own last round.
-        let is_needed = step != assignment.step;
+        // A work step is also given the outputs of its own last round, but can run without them.
+        let is_needed = step != prompt.step;
         if is_needed && !missing_outputs(runs, run.id, &step.contract).is_empty() {
             return Err(run);
         }
         files.push((
             place(REPORT),
-            assignment.report_of(run).to_string().into_bytes(),
+            prompt.report_of(run).to_string().into_bytes(),
         ));
         let folder = Folder::of(runs, run.id);
         for name in folder.outputs().files {
-            if step
-                .contract
-                .outputs
-                .iter()
-                .any(|declared| Path::new(&name).starts_with(declared))
-            {
+            let mut declared = step.contract.outputs.iter();
+            if declared.any(|output| Path::new(&name).starts_with(output)) {
                 let mut bytes = Vec::new();
                 folder
                     .output_file(&name)
@@ -71,7 +69,8 @@ pub(super) fn missing_outputs<'a>(runs: &Path, run: RunId, contract: &'a Contrac
         .collect()
 }
 
-/// The end of a run that could not be given an input. It has that input made again.
+/// The end of a run that could not be given an input. Its finding makes the step of that input run
+/// again.
 pub(super) fn end_without(input: &Run, at: Time) -> RunEnd {
     let message = format!("the outputs of {} are gone", input.id);
     let finding = StepFinding {

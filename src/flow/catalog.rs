@@ -9,9 +9,9 @@ use crate::model::{Job, Task, text::mentions};
 pub struct Catalog {
     /// Plain work, or work and `[verify]`.
     pub standard: Flow,
-    /// By project name, then by the flow that it stands in for: each flow with that project's own check.
+    /// Each flow with a project's own check, by the name of the project and then of the flow.
     pub of_projects: BTreeMap<String, BTreeMap<String, Flow>>,
-    /// Each with `[verify]`, if that is set.
+    /// The flows of the config, each ending in `[verify]` if that is set.
     pub declared: Vec<Flow>,
     /// The declared flow that takes the place of the standard one.
     pub default: Option<usize>,
@@ -26,27 +26,19 @@ impl Catalog {
         projects: impl Iterator<Item = (String, VerifyCommand)>,
     ) -> Self {
         let standard = Flow::standard(verify.clone());
-        let flows_of = |project: &str, check: &VerifyCommand| {
-            let declared = declared
-                .iter()
-                .map(|flow| (flow.name.clone(), flow.verified_by(check)));
-            let flows =
-                declared.chain([(standard.name.clone(), Flow::standard(Some(check.clone())))]);
-            flows
-                .map(|(usual, flow)| {
-                    (
-                        usual,
-                        Flow {
-                            name: format!("{}:{project}", flow.name),
-                            ..flow
-                        },
-                    )
-                })
-                .collect()
-        };
-        let of_projects = projects
-            .map(|(name, check)| (name.clone(), flows_of(&name, &check)))
-            .collect();
+        let mut of_projects = BTreeMap::new();
+        for (project, check) in projects {
+            let mut flows = BTreeMap::new();
+            let mut add = |usual_name: &str, mut flow: Flow| {
+                flow.name = format!("{}:{project}", flow.name);
+                flows.insert(usual_name.to_owned(), flow);
+            };
+            for flow in declared {
+                add(&flow.name, flow.verified_by(&check));
+            }
+            add(&standard.name, Flow::standard(Some(check)));
+            of_projects.insert(project, flows);
+        }
         let verified = |flow: &Flow| {
             verify
                 .as_ref()
@@ -82,45 +74,37 @@ impl Catalog {
             .ok_or_else(|| format!("no flow is named `{name}`"))
     }
 
-    /// By `flow:NAME`, else the shortest flow that has all that the title's keywords ask for, else the usual one.
+    /// The flow that a task names with `flow:NAME`. Failing that, it is the shortest flow that has
+    /// all the keywords in the task's title, or the usual flow if the title has none.
     pub fn for_task(&self, task: &Task) -> Result<&Flow, String> {
         if let Some(name) = &task.attributes.flow {
-            let names = || {
-                self.all()
-                    .map(|flow| flow.name.as_str())
-                    .collect::<Vec<_>>()
-                    .join("`, `")
-            };
-            return self
-                .named(name)
-                .map_err(|cause| format!("{cause}; write one of `{}`", names()));
+            return self.named(name).map_err(|cause| {
+                let names: Vec<_> = self.all().map(|flow| flow.name.as_str()).collect();
+                format!("{cause}; write one of `{}`", names.join("`, `"))
+            });
         }
-        let mut asked: Vec<_> = self
-            .declared
-            .iter()
-            .flat_map(keywords)
+        let all_keywords = self.declared.iter().flat_map(keywords);
+        let mut in_title: Vec<_> = all_keywords
             .filter(|word| mentions(&task.title, word))
             .collect();
-        if asked.is_empty() {
+        if in_title.is_empty() {
             return Ok(self.usual());
         }
         let has_all = |flow: &&Flow| {
-            asked
+            in_title
                 .iter()
                 .all(|&word| keywords(flow).any(|known| known == word))
         };
-        self.declared
-            .iter()
-            .filter(has_all)
-            .min_by_key(|flow| flow.steps.len())
-            .ok_or_else(|| {
-                asked.sort_unstable();
-                asked.dedup();
-                format!(
-                    "the keywords `{}` belong to different flows; add flow:NAME to it",
-                    asked.join("`, `")
-                )
-            })
+        let candidates = self.declared.iter().filter(has_all);
+        if let Some(shortest) = candidates.min_by_key(|flow| flow.steps.len()) {
+            return Ok(shortest);
+        }
+        in_title.sort_unstable();
+        in_title.dedup();
+        Err(format!(
+            "the keywords `{}` belong to different flows; add flow:NAME to it",
+            in_title.join("`, `")
+        ))
     }
 
     /// A job stays in the flow that it began in, and follows changes to that flow.
@@ -128,7 +112,8 @@ impl Catalog {
         self.stored_as(&job.flow)
     }
 
-    /// The flow that a job has under this name: `FLOW`, or `FLOW:PROJECT` if its project had a check of its own.
+    /// The flow that a job has under this name: `FLOW`, or `FLOW:PROJECT` if its project had a
+    /// check of its own.
     pub fn stored_as(&self, stored: &str) -> Result<&Flow, String> {
         let (name, project) = stored.split_once(':').unwrap_or((stored, ""));
         let flow = if Flow::STANDARD_NAMES.contains(&name) {

@@ -1,4 +1,4 @@
-//! The contract of one step.
+//! The contract of one step: what it is given, what it must leave, and when it passes.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Digest;
 
-/// The input that stands for the task's text and the records that bear on it.
+/// The input that stands for the task's text and the records that relate to it.
 pub const TASK: &str = "task";
 
 /// The file beside an input's outputs that holds its counts.
@@ -21,7 +21,7 @@ pub struct Contract {
     pub keywords: Vec<String>,
     /// [`TASK`], or the names of other steps.
     pub inputs: Vec<String>,
-    /// What must not reach it, even through another step.
+    /// The inputs that must not reach it, even through another step.
     pub never: Vec<String>,
     /// The files that it must leave.
     pub outputs: Vec<String>,
@@ -33,6 +33,7 @@ pub struct Contract {
     pub same_build: bool,
     /// The topics on which its decisions go to the decision log.
     pub exports: Vec<String>,
+    /// The work step that its findings go to.
     pub returns_to: Option<String>,
     /// Why its output may be used unreviewed.
     pub waiver: Option<String>,
@@ -42,7 +43,7 @@ pub struct Contract {
     pub command: Option<Vec<String>>,
     /// Its node must have all of these as its name or among its tags.
     pub node: Vec<String>,
-    /// Without one, the node's applies.
+    /// Without one, the node's timeout applies.
     #[serde(skip)]
     pub timeout: Option<Duration>,
 }
@@ -52,14 +53,15 @@ pub struct Contract {
 pub enum StepKind {
     #[default]
     Work,
-    /// Deterministic, so its first pass closes it.
+    /// A command whose result is deterministic, so it need pass only once.
     Check,
-    /// A judgement, so it closes only after two runs in a row with no new finding.
+    /// A judgement, so it passes only after two runs in a row with no new finding.
     Review,
 }
 
 impl Contract {
-    /// Covers all that a finished run could have done differently. Where and when it runs is left out.
+    /// Covers all that a finished run could have done differently. Where and when it runs is left
+    /// out.
     pub fn digest(&self) -> Digest {
         let Self {
             kind,
@@ -73,10 +75,10 @@ impl Contract {
             command,
             ..
         } = self;
-        let terms = serde_json::json!([
+        let fields = serde_json::json!([
             kind, inputs, outputs, axes, pass, same_build, exports, returns_to, command
         ]);
-        Digest::of([terms.to_string()])
+        Digest::of([fields.to_string()])
     }
 
     pub fn takes(&self, input: &str) -> bool {

@@ -1,27 +1,29 @@
-//! Holds a run to its step's contract. That can lower its outcome, never raise it.
+//! Checks a run against its step's contract. That can turn a success into a failure, but never the
+//! reverse.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{Contract, Flow, RunHistory, Step, StepKind, contract::COMMON_PARTS};
+use super::{
+    Contract, Flow, RunHistory, Step, StepKind,
+    counts::{Parts, describe_axes, read_count},
+};
 use crate::model::{
     Count, Digest, Failure, FailureCode, Measurement, RunEnd, RunOutcome, StepFinding,
     secrets::redact, text::excerpt,
 };
 
 const LONGEST_TEXT: usize = 2_000;
-
-/// The numbers that are reported for one axis.
-type Parts = BTreeMap<String, Value>;
+const NO_REASON: &str = "it gave no reason";
 
 /// The part of a result file that contracts speak of.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Sheet {
+// Users see this text in the message about a file that is not a JSON object.
+#[serde(default, expecting = "struct Sheet")]
+struct StatedResults {
     counts: BTreeMap<String, Parts>,
-    findings: Option<Vec<Found>>,
+    findings: Option<Vec<StatedFinding>>,
     decisions: BTreeMap<String, String>,
     assigns: BTreeMap<String, u32>,
     build: Option<String>,
@@ -29,12 +31,12 @@ struct Sheet {
     summary: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(
     untagged,
     expecting = r#"a finding is a string, or an object with a "text""#
 )]
-enum Found {
+enum StatedFinding {
     Text(String),
     Full {
         text: String,
@@ -43,20 +45,20 @@ enum Found {
     },
 }
 
-/// A run's own account of why it can't go on. Any step may give one.
+/// The part of a result file in which a run says why it can't go on.
 #[derive(Deserialize)]
-struct Plea {
+struct StatedFailure {
     code: FailureCode,
     summary: Option<String>,
     source: Option<String>,
 }
 
-/// A run that has ended, in its place in a job.
+/// A run that has ended, with all that is needed to check it.
 pub struct ContractCheck<'a> {
     pub flow: &'a Flow,
     pub step: &'a Step,
     pub history: RunHistory<'a>,
-    /// Its result file, or nothing.
+    /// The text of its result file, which is empty if it left none.
     pub result: &'a str,
     pub output_tail: &'a str,
     /// The declared outputs that it did not leave.
@@ -65,65 +67,13 @@ pub struct ContractCheck<'a> {
 
 impl ContractCheck<'_> {
     pub fn apply(&self, end: &mut RunEnd) {
-        let contract = &self.step.contract;
         let mut measured = Measurement::default();
-        let failure = if let RunOutcome::Failed(failure) = &end.outcome {
-            Some(failure.clone())
-        } else {
-            None
-        };
-        let has_spoken = end.exit_code.is_some()
-            && end.outcome != RunOutcome::NeedsInput
-            && !end.outcome.is_void();
-        let failure = match self.plea().filter(|_| has_spoken) {
-            Some(Plea {
-                code,
-                summary,
-                source,
-            }) => {
-                measured.source = source
-                    .filter(|_| code == FailureCode::MissingSource)
-                    .as_deref()
-                    .map(tidy);
-                let message = summary.or(measured
-                    .source
-                    .as_ref()
-                    .map(|source| format!("it lacks {source}")));
-                Some(Failure {
-                    code,
-                    message: tidy(message.as_deref().unwrap_or("it gave no reason")),
-                })
-            }
-            None if end.outcome == RunOutcome::PremiseFalse && contract.kind != StepKind::Work => {
-                let message = format!(
-                    "the review doubts the task's premise: {}",
-                    end.report.summary
-                );
-                Some(Failure {
-                    code: FailureCode::ManualReview,
-                    message,
-                })
-            }
-            None if has_spoken
-                && self.flow.is_declared
-                && end.outcome != RunOutcome::PremiseFalse =>
-            {
-                self.measure(&mut measured, failure).err()
-            }
-            None => failure,
-        };
-        if let Some(failure) = failure {
-            let blames_the_work = matches!(
-                failure.code,
-                FailureCode::VerificationFailed | FailureCode::StaleContext
-            ) || (failure.code == FailureCode::DeadlineExceeded
-                && contract.kind == StepKind::Check);
-            if !blames_the_work {
+        if let Some(failure) = self.find_failure(end, &mut measured) {
+            if !self.blames_the_work(failure.code) {
                 measured.findings.clear();
             } else if measured.findings.is_empty() {
-                measured
-                    .findings
-                    .extend(self.fault(Found::Text(failure.message.clone())));
+                let finding = self.assign_finding(StatedFinding::Text(failure.message.clone()));
+                measured.findings.extend(finding);
             }
             if end.output_tail.is_empty() {
                 end.output_tail = redact(self.output_tail).into_owned();
@@ -133,192 +83,177 @@ impl ContractCheck<'_> {
         end.report.measured = measured;
     }
 
-    fn plea(&self) -> Option<Plea> {
-        use FailureCode::{ManualReview, MissingSource, StaleContext};
-        let plea: Plea = serde_json::from_str(self.result).ok()?;
-        let is_heard = self.flow.is_declared || self.step.contract.kind == StepKind::Work;
-        (is_heard && matches!(plea.code, StaleContext | MissingSource | ManualReview))
-            .then_some(plea)
+    /// Why the run has failed, if it has. What it measured is put in `measured`.
+    fn find_failure(&self, end: &RunEnd, measured: &mut Measurement) -> Option<Failure> {
+        let exit_failure = match &end.outcome {
+            RunOutcome::Failed(failure) => Some(failure.clone()),
+            _ => None,
+        };
+        let has_final_result = end.exit_code.is_some()
+            && end.outcome != RunOutcome::NeedsInput
+            && !end.outcome.is_void();
+        let doubts_premise = end.outcome == RunOutcome::PremiseFalse;
+        if has_final_result && let Some(stated) = self.stated_failure() {
+            if stated.code == FailureCode::MissingSource {
+                measured.source = stated.source.as_deref().map(sanitize);
+            }
+            let message = match (stated.summary, &measured.source) {
+                (Some(summary), _) => summary,
+                (None, Some(source)) => format!("it lacks {source}"),
+                (None, None) => NO_REASON.into(),
+            };
+            Some(failure(stated.code, sanitize(&message)))
+        } else if doubts_premise && self.step.contract.kind != StepKind::Work {
+            let summary = &end.report.summary;
+            let message = format!("the review doubts the task's premise: {summary}");
+            Some(failure(FailureCode::ManualReview, message))
+        } else if has_final_result && self.flow.is_declared && !doubts_premise {
+            self.check_results(measured, exit_failure.as_ref()).err()
+        } else {
+            exit_failure
+        }
     }
 
-    /// `exit` is the failure that the run's exit status and outcome came to by themselves.
-    fn measure(&self, measured: &mut Measurement, exit: Option<Failure>) -> Result<(), Failure> {
-        let contract = &self.step.contract;
-        let fail = |code, message| Failure { code, message };
-        let unmeasured = |cause: String| match &exit {
-            Some(exit) if contract.kind != StepKind::Check => exit.clone(),
-            Some(exit) => fail(
-                FailureCode::MeasurementFailed,
-                format!("failed measurement: {cause}; {}", exit.message),
-            ),
-            None => fail(
-                FailureCode::MeasurementFailed,
-                format!("failed measurement: {cause}"),
-            ),
-        };
-        let sheet = if self.result.trim().is_empty() {
-            Ok(Sheet::default())
-        } else {
-            serde_json::from_str(self.result)
-        };
-        let mut sheet = sheet.map_err(|error| {
-            unmeasured(format!(
-                "its result can't be read: {}",
-                tidy(&error.to_string())
-            ))
-        })?;
-        sheet
-            .decisions
-            .retain(|topic, text| contract.exports.contains(topic) && !text.trim().is_empty());
-        measured.decisions = sheet
-            .decisions
-            .into_iter()
-            .map(|(topic, text)| (topic, tidy(&text)))
-            .collect();
-        (measured.assigns, measured.build) = (sheet.assigns, sheet.build.as_deref().map(tidy));
-        if sheet.findings.is_none() && contract.kind == StepKind::Review {
-            return Err(unmeasured(
-                "a review must list its `findings`, even if there are none".into(),
-            ));
+    /// Whether a failure is a finding against the work upstream, and not this step's own fault.
+    fn blames_the_work(&self, code: FailureCode) -> bool {
+        match code {
+            FailureCode::VerificationFailed | FailureCode::StaleContext => true,
+            FailureCode::DeadlineExceeded => self.step.contract.kind == StepKind::Check,
+            _ => false,
         }
-        measured.findings = sheet
-            .findings
-            .into_iter()
-            .flatten()
-            .filter_map(|found| self.fault(found))
-            .collect();
-        for (axis, misses) in &contract.axes {
-            let count = self.count(axis, misses, sheet.counts.get(axis));
-            measured.counts.insert(
-                axis.clone(),
-                count.map_err(|cause| unmeasured(format!("{axis}: {cause}")))?,
-            );
+    }
+
+    /// The check of the standard flow is judged by its exit status alone, so it can't state one.
+    fn stated_failure(&self) -> Option<StatedFailure> {
+        use FailureCode::{ManualReview, MissingSource, StaleContext};
+        if !self.flow.is_declared && self.step.contract.kind != StepKind::Work {
+            return None;
         }
-        // A mismatch must not pass for having been reported under another name.
-        let mut others = sheet
-            .counts
-            .iter()
-            .filter(|(axis, _)| !contract.axes.contains_key(*axis));
-        if let Some((axis, _)) =
-            others.find(|(_, parts)| parts.get("matching") != parts.get("assigned"))
-        {
-            return Err(unmeasured(format!(
-                "`{}` does not all match, and is no axis of its contract",
-                tidy(axis)
-            )));
-        }
-        if let Some(stale) = self
-            .stale_build(measured.build.as_deref())
-            .map_err(&unmeasured)?
-        {
-            // What it found in another build says nothing of this one.
+        let stated: StatedFailure = serde_json::from_str(self.result).ok()?;
+        matches!(stated.code, StaleContext | MissingSource | ManualReview).then_some(stated)
+    }
+
+    /// `exit_failure` is the failure that the run's exit status and outcome give by themselves.
+    fn check_results(
+        &self,
+        measured: &mut Measurement,
+        exit_failure: Option<&Failure>,
+    ) -> Result<(), Failure> {
+        let unmeasured = |cause: String| self.failed_measurement(&cause, exit_failure);
+        let stated = self.read_results().map_err(unmeasured)?;
+        self.measure(&stated, measured).map_err(unmeasured)?;
+        let stale_build = self.stale_build(measured.build.as_deref());
+        if let Some(difference) = stale_build.map_err(unmeasured)? {
+            // What the run found in another build says nothing about this one.
             measured.findings.clear();
-            return Err(fail(FailureCode::StaleContext, stale));
+            return Err(failure(FailureCode::StaleContext, difference));
         }
         if let [first, rest @ ..] = &measured.findings[..] {
-            let more = if rest.is_empty() {
-                String::new()
-            } else {
-                format!(" (and {} more)", rest.len())
+            let message = match rest.len() {
+                0 => first.text.clone(),
+                more => format!("{} (and {more} more)", first.text),
             };
-            return Err(fail(
-                FailureCode::VerificationFailed,
-                format!("{}{more}", first.text),
-            ));
+            return Err(failure(FailureCode::VerificationFailed, message));
         }
-        let axes = |is_bad: fn(&Count) -> bool| {
-            let bad = measured.counts.iter().filter(|(_, count)| is_bad(count));
-            bad.map(|(axis, count)| format!("{axis}: {count}"))
-                .reduce(|one, other| format!("{one}; {other}"))
-        };
-        if let Some(missed) = axes(|count| count.matching + count.skipped < count.assigned) {
-            return Err(fail(FailureCode::VerificationFailed, missed));
+        let has_misses = |count: &Count| count.matching + count.skipped < count.assigned;
+        if let Some(axes) = describe_axes(&measured.counts, has_misses) {
+            return Err(failure(FailureCode::VerificationFailed, axes));
         }
-        match (
-            axes(|count| count.skipped > 0),
-            &exit,
-            self.missing_outputs.first(),
-        ) {
-            (Some(skipped), ..) => Err(unmeasured(skipped)),
-            (_, Some(exit), _) => Err(exit.clone()),
-            (.., Some(name)) => Err(fail(
-                FailureCode::BadResult,
-                format!("it did not leave its output {name}"),
-            )),
-            _ if contract.kind == StepKind::Check
-                && sheet.outcome.is_some_and(|outcome| outcome != "done") =>
-            {
-                let summary = tidy(sheet.summary.as_deref().unwrap_or("it gave no reason"));
-                Err(fail(
-                    FailureCode::VerificationFailed,
-                    format!("the check failed: {summary}"),
-                ))
-            }
-            _ => Ok(()),
+        if let Some(axes) = describe_axes(&measured.counts, |count| count.skipped > 0) {
+            return Err(unmeasured(axes));
         }
+        if let Some(exit_failure) = exit_failure {
+            return Err(exit_failure.clone());
+        }
+        if let Some(name) = self.missing_outputs.first() {
+            let message = format!("it did not leave its output {name}");
+            return Err(failure(FailureCode::BadResult, message));
+        }
+        let states_failure = stated.outcome.is_some_and(|outcome| outcome != "done");
+        if states_failure && self.step.contract.kind == StepKind::Check {
+            let summary = sanitize(stated.summary.as_deref().unwrap_or(NO_REASON));
+            let message = format!("the check failed: {summary}");
+            return Err(failure(FailureCode::VerificationFailed, message));
+        }
+        Ok(())
     }
 
-    fn count(&self, axis: &str, misses: &[String], parts: Option<&Parts>) -> Result<Count, String> {
-        let parts = parts.ok_or("no count was reported")?;
-        let part = |name: &str| {
-            let number = parts
-                .get(name)
-                .ok_or_else(|| format!("`{name}` was not reported"))?;
-            u32::deserialize(number)
-                .map_err(|_| format!("`{name}` is not a whole number from 0 to {}", u32::MAX))
+    /// The failure of a run whose results can't be trusted. If a worker has failed anyway, that
+    /// failure is the likelier cause, and is kept.
+    fn failed_measurement(&self, cause: &str, exit_failure: Option<&Failure>) -> Failure {
+        let message = match exit_failure {
+            Some(exit) if self.step.contract.kind != StepKind::Check => return exit.clone(),
+            Some(exit) => format!("failed measurement: {cause}; {}", exit.message),
+            None => format!("failed measurement: {cause}"),
         };
-        let is_known =
-            |name: &String| COMMON_PARTS.contains(&name.as_str()) || misses.contains(name);
-        if let Some((name, _)) = parts
-            .iter()
-            .find(|&(name, number)| !is_known(name) && *number != 0)
-        {
-            return Err(format!(
-                "it counted some as `{}`, which its contract does not list",
-                tidy(name)
-            ));
+        failure(FailureCode::MeasurementFailed, message)
+    }
+
+    fn read_results(&self) -> Result<StatedResults, String> {
+        if self.result.trim().is_empty() {
+            return Ok(StatedResults::default());
         }
-        let count = Count {
-            assigned: part("assigned")?,
-            matching: part("matching")?,
-            skipped: if parts.contains_key("skipped") {
-                part("skipped")?
-            } else {
-                0
-            },
-            misses: misses
-                .iter()
-                .map(|name| Ok((name.clone(), part(name)?)))
-                .collect::<Result<_, String>>()?,
-        };
-        let sum: u64 = count
-            .misses
-            .values()
-            .chain([&count.matching, &count.skipped])
-            .map(|&n| u64::from(n))
-            .sum();
-        let mut assigned = self.step.upstream.iter().filter_map(|&above| {
-            let name = &self.flow.steps[above].contract.name;
+        serde_json::from_str(self.result)
+            .map_err(|error| format!("its result can't be read: {}", sanitize(&error.to_string())))
+    }
+
+    /// Copies what the contract asks for into `measured`, and stops at the first thing that is
+    /// missing or does not add up.
+    fn measure(&self, stated: &StatedResults, measured: &mut Measurement) -> Result<(), String> {
+        let contract = &self.step.contract;
+        let decisions = stated.decisions.iter();
+        measured.decisions = decisions
+            .filter(|(topic, text)| contract.exports.contains(topic) && !text.trim().is_empty())
+            .map(|(topic, text)| (topic.clone(), sanitize(text)))
+            .collect();
+        measured.assigns = stated.assigns.clone();
+        measured.build = stated.build.as_deref().map(sanitize);
+        if stated.findings.is_none() && contract.kind == StepKind::Review {
+            return Err("a review must list its `findings`, even if there are none".into());
+        }
+        let findings = stated.findings.iter().flatten().cloned();
+        measured.findings = findings
+            .filter_map(|finding| self.assign_finding(finding))
+            .collect();
+        for (axis, misses) in &contract.axes {
+            let count = self.count(axis, misses, stated.counts.get(axis));
+            let count = count.map_err(|cause| format!("{axis}: {cause}"))?;
+            measured.counts.insert(axis.clone(), count);
+        }
+        // A mismatch must not pass just because it was reported under another name.
+        for (axis, parts) in &stated.counts {
+            if !contract.axes.contains_key(axis) && parts.get("matching") != parts.get("assigned") {
+                let axis = sanitize(axis);
+                return Err(format!(
+                    "`{axis}` does not all match, and is no axis of its contract"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads one axis. If steps upstream have assigned it a number, it must count as many as the
+    /// last of them said.
+    fn count(&self, axis: &str, misses: &[String], parts: Option<&Parts>) -> Result<Count, String> {
+        let count = read_count(parts.ok_or("no count was reported")?, misses)?;
+        let assignment = self.step.upstream.iter().rev().find_map(|&at| {
+            let name = &self.flow.steps[at].contract.name;
             Some((name, *self.measured_by(name)?.assigns.get(axis)?))
         });
-        match assigned
-            .next_back()
-            .filter(|&(_, assigned)| assigned != count.assigned)
+        if let Some((step, assigned)) = assignment
+            && assigned != count.assigned
         {
-            _ if count.assigned == 0 => Err("nothing was measured".into()),
-            _ if sum != u64::from(count.assigned) => {
-                Err(format!("its parts add up to {sum}: {count}"))
-            }
-            Some((by, assigned)) => Err(format!(
-                "it counted {}, and `{by}` assigned {assigned}",
-                count.assigned
-            )),
-            None => Ok(count),
+            let counted = count.assigned;
+            return Err(format!(
+                "it counted {counted}, and `{step}` assigned {assigned}"
+            ));
         }
+        Ok(count)
     }
 
-    /// Says how the build that was looked at differs from the one that was made, or why that can't be told.
-    fn stale_build(&self, seen: Option<&str>) -> Result<Option<String>, String> {
+    /// Says how the build that the run looked at differs from the one that was made. It fails if
+    /// the run did not name its build.
+    fn stale_build(&self, looked_at: Option<&str>) -> Result<Option<String>, String> {
         let Contract {
             same_build: true,
             returns_to: Some(maker),
@@ -327,45 +262,53 @@ impl ContractCheck<'_> {
         else {
             return Ok(None);
         };
-        let seen = seen.ok_or("it did not name the `build` that it looked at")?;
-        Ok(
-            match self
-                .measured_by(maker)
-                .and_then(|measured| measured.build.as_deref())
-            {
-                None => Some(format!("`{maker}` did not name its `build`")),
-                Some(made) => (made != seen)
-                    .then(|| format!("the build in use is {seen}, but `{maker}` made {made}")),
-            },
-        )
+        let looked_at = looked_at.ok_or("it did not name the `build` that it looked at")?;
+        let made = self
+            .measured_by(maker)
+            .and_then(|measured| measured.build.as_deref());
+        Ok(match made {
+            None => Some(format!("`{maker}` did not name its `build`")),
+            Some(made) if made == looked_at => None,
+            Some(made) => Some(format!(
+                "the build in use is {looked_at}, but `{maker}` made {made}"
+            )),
+        })
     }
 
     fn measured_by(&self, step: &str) -> Option<&Measurement> {
         Some(&self.history.latest(step)?.end.as_ref()?.report.measured)
     }
 
-    /// A finding goes to the work above that it names, or else where the contract says.
-    fn fault(&self, found: Found) -> Option<StepFinding> {
-        let (text, id, owner) = match found {
-            Found::Text(text) => (tidy(&text), None, None),
-            Found::Full { text, id, owner } => (tidy(&text), id, owner),
-        };
+    /// Gives a finding its owner: the work upstream that it names, or else the contract's
+    /// `returns_to`. A step without `returns_to` has no findings.
+    fn assign_finding(&self, stated: StatedFinding) -> Option<StepFinding> {
         let returns_to = self.step.contract.returns_to.clone()?;
+        let (text, id, owner) = match stated {
+            StatedFinding::Text(text) => (text, None, None),
+            StatedFinding::Full { text, id, owner } => (text, id, owner),
+        };
+        let text = sanitize(&text);
+        let id = match id {
+            Some(id) => sanitize(&id),
+            None => format!("{:?}", Digest::of([text.to_lowercase()])),
+        };
         let can_own = |at: usize| {
             self.step.upstream.contains(&at) && self.flow.steps[at].contract.kind == StepKind::Work
         };
+        let owner = owner.filter(|name| self.flow.position(name).is_some_and(can_own));
         Some(StepFinding {
-            id: id
-                .as_deref()
-                .map_or_else(|| format!("{:?}", Digest::of([text.to_lowercase()])), tidy),
-            owner: owner
-                .filter(|name| self.flow.position(name).is_some_and(can_own))
-                .unwrap_or(returns_to),
+            id,
+            owner: owner.unwrap_or(returns_to),
             text,
         })
     }
 }
 
-fn tidy(text: &str) -> String {
+fn failure(code: FailureCode, message: String) -> Failure {
+    Failure { code, message }
+}
+
+/// Makes a worker's text safe to store and show: without secrets, and not too long.
+fn sanitize(text: &str) -> String {
     excerpt(&redact(text), LONGEST_TEXT)
 }

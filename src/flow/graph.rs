@@ -1,4 +1,4 @@
-//! A flow: contracts, joined by their inputs.
+//! A flow is a graph of steps, whose contracts are joined by their inputs.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -8,12 +8,12 @@ use crate::model::Digest;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Flow {
     pub name: String,
-    /// Each comes after all that it waits for.
+    /// Each step comes after all those that it waits for.
     pub steps: Vec<Step>,
     /// It comes from `[[flow]]`, so its steps are told their contracts and held to them.
     pub is_declared: bool,
     pub keywords: Vec<String>,
-    /// Its cap, if that is not the usual number of attempts.
+    /// The most attempts that a job may make, if that is not the usual number.
     pub rounds: Option<u32>,
     /// A task needs a person's approval to enter it.
     pub approve: bool,
@@ -21,7 +21,7 @@ pub struct Flow {
     pub skips_verify: bool,
 }
 
-/// A contract in its place. Other steps are named by their index in the flow.
+/// A contract as part of a flow. Other steps are named by their index in the flow.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub contract: Contract,
@@ -47,7 +47,8 @@ impl Flow {
     /// The step that [`Self::verified_by`] adds. No subflow can have this name.
     const VERIFY_STEP: &str = "[verify]";
 
-    /// A declared flow, with a check of all its work at the end, unless it opts out or ends in that check already.
+    /// A declared flow, with a check of all its work at the end, unless it opts out or ends in that
+    /// check already.
     pub fn verified_by(&self, check: &VerifyCommand) -> Self {
         let work: BTreeSet<_> = (0..self.steps.len())
             .filter(|&at| self.steps[at].contract.kind == StepKind::Work)
@@ -64,7 +65,8 @@ impl Flow {
             .into_iter()
             .map(|at| &self.steps[at].contract)
             .collect();
-        // A worker can mend what the check finds, and a fixed command can't.
+        // The findings go to a step that a worker does, if there is one, since a fixed command
+        // can't mend them.
         let Some(owner) = work
             .iter()
             .rfind(|contract| contract.command.is_none())
@@ -82,7 +84,7 @@ impl Flow {
             .map(|step| step.contract.clone())
             .chain([verify]);
         Self {
-            steps: join(contracts.collect()),
+            steps: in_running_order(contracts.collect()),
             ..self.clone()
         }
     }
@@ -99,12 +101,13 @@ impl Flow {
         let verify = check.map(|check| Contract::check_of(&work.name, "verify".into(), check));
         Self {
             name: name.into(),
-            steps: join([work].into_iter().chain(verify).collect()),
+            steps: in_running_order([work].into_iter().chain(verify).collect()),
             ..Self::default()
         }
     }
 
-    /// Names what an approval of a step allows: this contract, on these words and on the outputs of these runs.
+    /// A digest of what the approval of a step allows: this contract, for this revision of the task
+    /// and the outputs of these runs.
     pub fn subject(&self, step: usize, revision: Digest, history: RunHistory) -> Digest {
         let Step {
             contract,
@@ -115,14 +118,14 @@ impl Flow {
         let inputs = inputs
             .iter()
             .filter_map(|&input| history.latest(&self.steps[input].contract.name));
-        let terms = [
+        let parts = [
             self.name.clone(),
             contract.name.clone(),
             digest.to_string(),
             revision.to_string(),
         ];
         Digest::of(
-            terms
+            parts
                 .into_iter()
                 .chain(inputs.map(|run| run.id.to_string())),
         )
@@ -130,7 +133,7 @@ impl Flow {
 
     /// The steps whose outputs a step is given: its inputs, and for work its own last round.
     pub(super) fn sources<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = &'a Step> {
-        let own = Some(step).filter(|step| step.contract.kind == StepKind::Work);
+        let own = (step.contract.kind == StepKind::Work).then_some(step);
         step.inputs
             .iter()
             .map(|&input| &self.steps[input])
@@ -177,7 +180,7 @@ impl Contract {
 }
 
 /// Puts contracts in an order in which they can run. Those on or behind a cycle are left out.
-pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
+pub(super) fn in_running_order(mut waiting: Vec<Contract>) -> Vec<Step> {
     let mut steps = Vec::<Step>::new();
     loop {
         let placed = |name: &String| steps.iter().position(|step| step.contract.name == *name);
@@ -207,9 +210,11 @@ pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
                 .iter()
                 .any(|&input| steps[*at].examines(&steps[input]))
         };
-        let guards = (0..steps.len())
-            .filter(|at| contract.kind == StepKind::Work && is_guard(at))
-            .collect();
+        let guards = if contract.kind == StepKind::Work {
+            (0..steps.len()).filter(is_guard).collect()
+        } else {
+            Vec::new()
+        };
         steps.push(Step {
             digest: contract.digest(),
             contract,
@@ -221,7 +226,7 @@ pub(super) fn join(mut waiting: Vec<Contract>) -> Vec<Step> {
 }
 
 impl Step {
-    /// Whether this is a check or review that answers for the other's work.
+    /// Whether this is a check or review whose findings go to the other step.
     pub(super) fn examines(&self, other: &Self) -> bool {
         self.contract.kind != StepKind::Work
             && self.contract.returns_to.as_ref() == Some(&other.contract.name)

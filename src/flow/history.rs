@@ -1,4 +1,4 @@
-//! What a job's runs say: each step's latest word, the open findings, and the trend.
+//! What a job's runs say: each step's latest result, the open findings, and their trend.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use crate::model::{Run, RunEnd, RunOutcome, StepFinding};
 pub struct RunHistory<'a>(pub &'a [Run]);
 
 impl<'a> RunHistory<'a> {
-    /// Oldest first, without those that count for nothing.
+    /// Oldest first, without those that spend no attempt, such as a run that never started.
     pub fn runs(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
         self.0
             .iter()
@@ -25,7 +25,8 @@ impl<'a> RunHistory<'a> {
             .filter(|run| was_inspected(run) && (run.has_succeeded() || !findings(run).is_empty()))
     }
 
-    /// Each step's latest verdict, if that found fault. What a later run no longer finds is resolved.
+    /// Each step's latest verdict, if that found fault. What a later run no longer finds is
+    /// resolved.
     pub(super) fn objections(self) -> Vec<&'a Run> {
         let latest: BTreeMap<_, _> = self.verdicts().map(|run| (&run.step, run)).collect();
         latest
@@ -34,19 +35,15 @@ impl<'a> RunHistory<'a> {
             .collect()
     }
 
+    /// The findings that no later run has resolved.
     pub fn open_findings(self) -> Vec<&'a StepFinding> {
         self.objections().into_iter().flat_map(findings).collect()
     }
 
     /// How many findings each round had.
     pub fn trend(self) -> Vec<usize> {
-        let mut counts = vec![
-            0;
-            self.verdicts()
-                .map(|run| run.params.round)
-                .max()
-                .unwrap_or(0) as usize
-        ];
+        let last_round = self.verdicts().map(|run| run.params.round).max();
+        let mut counts = vec![0; last_round.unwrap_or(0) as usize];
         for run in self.verdicts() {
             counts[run.params.round as usize - 1] += findings(run).len();
         }
@@ -54,7 +51,7 @@ impl<'a> RunHistory<'a> {
     }
 
     /// Whether the review before a step's latest one found nothing new.
-    pub(super) fn was_quiet_before(self, latest: &Run) -> bool {
+    pub(super) fn previous_found_nothing_new(self, latest: &Run) -> bool {
         let mut earlier = self
             .verdicts()
             .filter(|run| run.step == latest.step && run.id < latest.id);
@@ -64,15 +61,11 @@ impl<'a> RunHistory<'a> {
         else {
             return false;
         };
-        let known: BTreeSet<_> = earlier
-            .next_back()
-            .into_iter()
-            .flat_map(findings)
-            .map(|old| &old.id)
-            .collect();
+        let older_findings = earlier.next_back().map_or(&[][..], findings);
+        let known: BTreeSet<_> = older_findings.iter().map(|finding| &finding.id).collect();
         findings(before)
             .iter()
-            .all(|found| known.contains(&found.id))
+            .all(|finding| known.contains(&finding.id))
     }
 
     /// The last run before a person let the job go on.
@@ -81,6 +74,7 @@ impl<'a> RunHistory<'a> {
     }
 }
 
+/// Whether the run has ended and was checked against its step's contract.
 pub(super) fn was_inspected(run: &Run) -> bool {
     run.end
         .as_ref()

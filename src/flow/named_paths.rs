@@ -1,4 +1,5 @@
-//! Finds the words of a task that may name a file, such as its spec. Only the disk can tell which of them do.
+//! Finds the words of a task that may name a file, such as its spec. Only the disk can tell which
+//! of them do.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,8 @@ use std::collections::BTreeSet;
 const MOST_CANDIDATES: usize = 500;
 const LONGEST_PATH: usize = 300;
 
-/// The words, quoted spans and link targets of a text, as paths. Those with a `/` or a `.` come first.
+/// The words, quoted spans and link targets of a text, as paths. Those with a `/` or a `.` come
+/// first.
 pub fn named_paths(text: &str) -> Vec<String> {
     let is_separator = |c: char| c.is_whitespace() || "`\"'“”‘’<>[](),;*|".contains(c);
     let quoted = ['`', '"']

@@ -1,4 +1,5 @@
-//! Derives a run's outcome from what was observed. A worker's claim can lower it, never raise it.
+//! Derives a run's outcome from what was observed. What a worker states can turn a success into a
+//! failure, but never the reverse.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,10 +13,12 @@ use crate::model::{
 
 const LONGEST_SUMMARY: usize = 2_000;
 
-/// The result file.
+/// The file in which a worker says how its run went.
 #[derive(Deserialize)]
-struct Claim {
-    outcome: Option<Claimed>,
+// Users see this text in the message about a file that is not a JSON object.
+#[serde(expecting = "struct Claim")]
+struct ResultFile {
+    outcome: Option<StatedOutcome>,
     summary: Option<String>,
     cost_usd: Option<f64>,
     #[serde(default)]
@@ -26,7 +29,7 @@ struct Claim {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Claimed {
+enum StatedOutcome {
     Done,
     AlreadyDone,
     PremiseFalse,
@@ -34,64 +37,58 @@ enum Claimed {
     Failed,
 }
 
-pub fn interpret(kind: RunKind, artifacts: RunArtifacts) -> RunEnd {
-    let stated_result = artifacts
-        .result
-        .filter(|_| kind != RunKind::Check)
-        .and_then(|text| match text {
-            Ok(text) if text.trim().is_empty() => None,
-            Ok(text) => {
-                Some(serde_json::from_str::<Claim>(&text).map_err(|error| error.to_string()))
-            }
-            Err(cause) => Some(Err(cause)),
-        });
-    let (stated, report) = match stated_result {
-        None => (Ok(None), RunReport::default()),
-        Some(Err(cause)) => (Err(cause), RunReport::default()),
-        Some(Ok(Claim {
-            outcome,
-            summary,
-            cost_usd,
-            outputs,
-            decisions,
-        })) => {
-            let summary = excerpt(&redact(&summary.unwrap_or_default()), LONGEST_SUMMARY);
-            let (outputs, cost_usd) = (
-                outputs::stated(&outputs, &decisions),
-                cost_usd.filter(|&cost| cost >= 0.0),
-            );
-            (
-                Ok(outcome),
-                RunReport {
-                    summary,
-                    outputs,
-                    cost_usd,
-                    ..RunReport::default()
-                },
-            )
+impl ResultFile {
+    fn report(&self) -> RunReport {
+        let summary = self.summary.as_deref().unwrap_or_default();
+        RunReport {
+            summary: excerpt(&redact(summary), LONGEST_SUMMARY),
+            outputs: outputs::stated(&self.outputs, &self.decisions),
+            cost_usd: self.cost_usd.filter(|&cost| cost >= 0.0),
+            ..RunReport::default()
         }
-    };
-    let output_tail = redact(&artifacts.output_tail).into_owned();
-    let last_words = last_line(&output_tail).unwrap_or_default();
-    let detail = excerpt(
-        if report.summary.is_empty() {
-            last_words
-        } else {
-            &report.summary
-        },
-        200,
-    );
-    let outcome = outcome(kind, &artifacts.exit, stated, &detail);
-    let exit_code = if let Exit::Code(code) = artifacts.exit {
-        Some(code)
+    }
+}
+
+/// Gives nothing if the run left no result file, or an empty one.
+fn read_result(artifacts: &RunArtifacts) -> Result<Option<ResultFile>, String> {
+    match &artifacts.result {
+        None => Ok(None),
+        Some(Ok(text)) if text.trim().is_empty() => Ok(None),
+        Some(Ok(text)) => serde_json::from_str(text)
+            .map(Some)
+            .map_err(|error| error.to_string()),
+        Some(Err(cause)) => Err(cause.clone()),
+    }
+}
+
+/// How a run ended, by its exit status and its result file alone.
+pub fn interpret(kind: RunKind, artifacts: RunArtifacts) -> RunEnd {
+    // A check's result file is read later, against its contract.
+    let result = if kind == RunKind::Check {
+        Ok(None)
     } else {
-        None
+        read_result(&artifacts)
     };
-    let output_tail = if matches!(outcome, RunOutcome::Failed(_)) {
-        output_tail
+    let report = match &result {
+        Ok(Some(file)) => file.report(),
+        Ok(None) | Err(_) => RunReport::default(),
+    };
+    let stated = result.map(|file| file?.outcome);
+    let mut output_tail = redact(&artifacts.output_tail).into_owned();
+    let detail = if report.summary.is_empty() {
+        last_line(&output_tail).unwrap_or_default()
     } else {
-        String::new()
+        &report.summary
     };
+    let outcome = outcome(kind, &artifacts.exit, stated, &excerpt(detail, 200));
+    let exit_code = match artifacts.exit {
+        Exit::Code(code) => Some(code),
+        _ => None,
+    };
+    // The output is stored only to explain a failure.
+    if !matches!(outcome, RunOutcome::Failed(_)) {
+        output_tail.clear();
+    }
     RunEnd {
         at: artifacts.at,
         outcome,
@@ -103,18 +100,13 @@ pub fn interpret(kind: RunKind, artifacts: RunArtifacts) -> RunEnd {
 
 /// Whether the result file names an outcome.
 pub(super) fn states_an_outcome(artifacts: &RunArtifacts) -> bool {
-    let text = artifacts
-        .result
-        .as_ref()
-        .and_then(|result| result.as_deref().ok())
-        .unwrap_or_default();
-    serde_json::from_str::<Claim>(text).is_ok_and(|stated| stated.outcome.is_some())
+    matches!(read_result(artifacts), Ok(Some(file)) if file.outcome.is_some())
 }
 
 fn outcome(
     kind: RunKind,
     exit: &Exit,
-    stated: Result<Option<Claimed>, String>,
+    stated: Result<Option<StatedOutcome>, String>,
     detail: &str,
 ) -> RunOutcome {
     let failed = |code, message: String| RunOutcome::Failed(Failure { code, message });
@@ -150,11 +142,11 @@ fn outcome(
             FailureCode::VerificationFailed,
             detailed(format!("the check exited {code}")),
         ),
-        (Exit::Code(_), Ok(Some(Claimed::NeedsInput))) => RunOutcome::NeedsInput,
-        (Exit::Code(0), Ok(None | Some(Claimed::Done))) => RunOutcome::Done,
-        (Exit::Code(0), Ok(Some(Claimed::AlreadyDone))) => RunOutcome::AlreadyDone,
-        (Exit::Code(0), Ok(Some(Claimed::PremiseFalse))) => RunOutcome::PremiseFalse,
-        (Exit::Code(0), Ok(Some(Claimed::Failed))) => failed(
+        (Exit::Code(_), Ok(Some(StatedOutcome::NeedsInput))) => RunOutcome::NeedsInput,
+        (Exit::Code(0), Ok(None | Some(StatedOutcome::Done))) => RunOutcome::Done,
+        (Exit::Code(0), Ok(Some(StatedOutcome::AlreadyDone))) => RunOutcome::AlreadyDone,
+        (Exit::Code(0), Ok(Some(StatedOutcome::PremiseFalse))) => RunOutcome::PremiseFalse,
+        (Exit::Code(0), Ok(Some(StatedOutcome::Failed))) => failed(
             FailureCode::WorkerFailed,
             detailed("the worker gave up".into()),
         ),
@@ -216,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_of_success_does_not_outweigh_a_failed_exit() {
+    fn a_stated_success_does_not_outweigh_a_failed_exit() {
         let stated = Some(r#"{"outcome":"done"}"#);
         assert_eq!(
             ended(RunKind::Work, 3, stated),

@@ -1,4 +1,5 @@
-//! Gives a type to each output that a worker claims. What fits no type is kept as a note, so nothing is lost.
+//! Gives a type to each output that a worker lists in its result file. What fits no type is kept as
+//! a note, so nothing is lost.
 
 use serde_json::Value;
 
@@ -7,11 +8,11 @@ use crate::model::{Output, secrets::redact};
 const MOST_OUTPUTS: usize = 200;
 
 pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
-    let decisions = each(decisions)
+    let decisions = as_list(decisions)
         .into_iter()
         .flat_map(by_topic)
         .map(|text| Output::Decision { text });
-    each(outputs)
+    as_list(outputs)
         .iter()
         .map(typed)
         .chain(decisions)
@@ -19,7 +20,8 @@ pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
         .collect()
 }
 
-fn each(value: &Value) -> Vec<Value> {
+/// A worker may give one value in place of a list.
+fn as_list(value: &Value) -> Vec<Value> {
     match value {
         Value::Null => Vec::new(),
         Value::Array(several) => several.clone(),
@@ -29,19 +31,17 @@ fn each(value: &Value) -> Vec<Value> {
 
 /// An object without a `text` holds a decision for each topic.
 fn by_topic(decision: Value) -> Vec<String> {
-    match decision
-        .as_object()
-        .filter(|_| !decision["text"].is_string())
-    {
-        Some(topics) => topics
+    match decision.as_object() {
+        Some(topics) if !decision["text"].is_string() => topics
             .iter()
-            .map(|(topic, text)| redact(&format!("{topic}: {}", words(text))).into_owned())
+            .map(|(topic, text)| redact(&format!("{topic}: {}", text_of(text))).into_owned())
             .collect(),
-        None => vec![words(&decision)],
+        _ => vec![text_of(&decision)],
     }
 }
 
-fn words(value: &Value) -> String {
+/// A string, the `text` of an object, or else the JSON itself. Secrets are removed.
+fn text_of(value: &Value) -> String {
     let text = value
         .as_str()
         .or(value["text"].as_str())
@@ -53,11 +53,8 @@ fn typed(stated: &Value) -> Output {
     let is_inside = |path: &&str| path.split('/').all(|part| !matches!(part, "" | ".."));
     let is_web = |url: &&str| url.starts_with("https://") || url.starts_with("http://");
     let path = stated["path"].as_str().filter(is_inside).map(String::from);
-    match (
-        stated["type"].as_str(),
-        path,
-        stated["url"].as_str().or(stated.as_str()).filter(is_web),
-    ) {
+    let url = stated["url"].as_str().or(stated.as_str()).filter(is_web);
+    match (stated["type"].as_str(), path, url) {
         (Some("log"), Some(path), _) => Output::Log { path },
         (Some("preview"), Some(path), _) => Output::Preview { path },
         (Some("file") | None, Some(path), _) => Output::File { path },
@@ -65,10 +62,10 @@ fn typed(stated: &Value) -> Output {
             url: redact(url).into_owned(),
         },
         (Some("decision"), ..) => Output::Decision {
-            text: words(stated),
+            text: text_of(stated),
         },
         _ => Output::Note {
-            text: words(stated),
+            text: text_of(stated),
         },
     }
 }
@@ -88,8 +85,8 @@ mod tests {
     }
 
     #[test]
-    fn a_path_outside_the_run_a_script_link_and_a_claimed_change_are_only_notes() {
-        let claims = json!([
+    fn a_path_outside_the_run_a_script_link_and_a_stated_change_are_only_notes() {
+        let listed = json!([
             {"type": "file", "path": "shots/a.png"},
             "https://example.com/pr/1",
             {"type": "file", "path": "../db"},
@@ -97,7 +94,7 @@ mod tests {
             {"type": "url", "url": "javascript:x()"},
             {"type": "change", "branch": "main"},
         ]);
-        let outputs = serde_json::to_value(stated(&claims, &json!("Use SQLite"))).unwrap();
+        let outputs = serde_json::to_value(stated(&listed, &json!("Use SQLite"))).unwrap();
         let types: Vec<_> = outputs
             .as_array()
             .unwrap()

@@ -1,4 +1,6 @@
-//! Where a job stands. It is derived from the job's runs alone, so a restart repeats nothing and grants nothing.
+//! Works out which of a job's runs are due, or how the job has ended.
+//!
+//! This is derived from the job's runs alone, so a restart repeats no step and grants no attempt.
 //!
 //! A step's result holds while its contract is unchanged and none of its inputs has run since.
 
@@ -32,111 +34,143 @@ pub struct NextRun {
     pub last_attempt: u32,
     pub round: u32,
     pub not_before: Option<Time>,
-    /// What its last run lacked, and when.
+    /// The source that the step's last run lacked, and when that run ended.
     pub source: Option<(String, Time)>,
     /// The node that holds the work so far, where the run must be on it.
     pub node: Option<String>,
-    /// What its step asks of a node. These take the place of the task's `node:` words.
+    /// What its step asks of a node. These take the place of the task's `node:` attribute.
     pub tags: Vec<String>,
 }
 
+/// The state of one step.
 enum State<'a> {
     Passed,
     /// It is running, or waits for another step.
     Pending,
     Due(NextRun),
-    /// Due, to confirm a review that found nothing.
+    /// It is a review that found nothing, and is due once more to confirm that.
     Unconfirmed(NextRun),
-    /// It needs an attempt that the job does not have.
-    Spent(&'a Run, &'a Failure),
+    /// It needs another attempt after this failed run, and the job has none left.
+    OutOfAttempts(&'a Run, &'a Failure),
+    /// It ends the job.
     Over(JobOutcome),
+}
+
+/// A step whose work passed, but has findings from the current round.
+struct FaultyStep<'a> {
+    step: usize,
+    /// The run that made the findings.
+    objection: &'a Run,
 }
 
 struct JobSteps<'a> {
     flow: &'a Flow,
     retry: &'a Retry,
     history: RunHistory<'a>,
+    /// The highest attempt so far.
     attempt: u32,
+    /// The last attempt that the job may make.
     last_attempt: u32,
+    /// The highest round so far.
     round: u32,
 }
 
 pub fn progress(flow: &Flow, retry: &Retry, runs: &[Run]) -> JobProgress {
     let history = RunHistory(runs);
-    let reached = |of: fn(&Run) -> u32| history.runs().map(of).max().unwrap_or(1);
-    // A person's word to go on grants a fresh budget.
+    // When a person tells a job to go on, it gets a fresh budget of attempts.
     let replied = history.last_replied().map(|run| run.id);
-    let spent = history
-        .runs()
-        .filter(|run| Some(run.id) <= replied)
-        .map(|run| run.attempt)
-        .max()
-        .unwrap_or(0);
-    let last_attempt = spent.saturating_add(flow.rounds.unwrap_or(retry.attempts));
-    let (attempt, round) = (reached(|run| run.attempt), reached(|run| run.params.round));
-    JobSteps {
+    let before_reply = history.runs().filter(|run| Some(run.id) <= replied);
+    let attempts_before_reply = before_reply.map(|run| run.attempt).max().unwrap_or(0);
+    let budget = flow.rounds.unwrap_or(retry.attempts);
+    let steps = JobSteps {
         flow,
         retry,
         history,
-        attempt,
-        last_attempt,
-        round,
-    }
-    .progress()
+        attempt: history.runs().map(|run| run.attempt).max().unwrap_or(1),
+        last_attempt: attempts_before_reply.saturating_add(budget),
+        round: history
+            .runs()
+            .map(|run| run.params.round)
+            .max()
+            .unwrap_or(1),
+    };
+    steps.progress()
 }
 
 impl<'a> JobSteps<'a> {
     fn progress(&self) -> JobProgress {
-        let (mut states, mut faulted) = (Vec::new(), Vec::new());
-        for step in 0..self.flow.steps.len() {
-            let mut state = self.state(step, &states);
-            if let (State::Passed, Some(objection)) = (&state, self.objection_to(step)) {
-                // A round's checks all have their say before the next round begins.
-                match objection.params.round < self.round {
-                    true => state = self.rework(step, objection),
-                    false => faulted.push((step, objection)),
-                }
-            }
-            states.push(state);
-        }
+        let (mut states, faulty) = self.states();
         let has_passed =
-            faulted.is_empty() && states.iter().all(|state| matches!(state, State::Passed));
+            faulty.is_empty() && states.iter().all(|state| matches!(state, State::Passed));
         let is_running = self.history.runs().any(|run| run.end.is_none());
-        if !faulted.is_empty() {
+        // All of a round's checks run before the next round begins, and no work does meanwhile.
+        if !faulty.is_empty() {
             states.retain(|state| match state {
                 State::Due(next) => !next.kind.is_work(),
-                state => matches!(state, State::Spent(..) | State::Over(_)),
+                State::OutOfAttempts(..) | State::Over(_) => true,
+                State::Passed | State::Pending | State::Unconfirmed(_) => false,
             });
         }
         if states.is_empty() && !is_running {
-            // A step below another that is reworked will run again anyway, and be given its findings then.
-            let is_topmost = |step: usize| {
-                !faulted
-                    .iter()
-                    .any(|(other, _)| self.flow.steps[step].upstream.contains(other))
-            };
-            let topmost = faulted.iter().filter(|(step, _)| is_topmost(*step));
-            states.extend(topmost.map(|&(step, objection)| self.rework(step, objection)));
+            states = self.next_round(&faulty);
         }
         let mut due = Vec::new();
         for state in states {
             match state {
                 State::Passed | State::Pending => {}
                 State::Due(next) | State::Unconfirmed(next) => due.push(next),
-                _ if is_running => return JobProgress::Running,
-                State::Spent(run, failure) => return JobProgress::Over(self.failure(run, failure)),
+                State::OutOfAttempts(..) | State::Over(_) if is_running => {
+                    return JobProgress::Running;
+                }
+                State::OutOfAttempts(run, failure) => {
+                    return JobProgress::Over(self.failure(run, failure));
+                }
                 State::Over(outcome) => return JobProgress::Over(outcome),
             }
         }
-        match () {
-            () if !due.is_empty() => JobProgress::Next(due),
-            () if is_running => JobProgress::Running,
-            () if has_passed => JobProgress::Over(self.success()),
-            () => JobProgress::Over(JobOutcome::failed(
-                FailureCode::ManualReview,
-                "no step of its flow owns the open findings",
-            )),
+        if !due.is_empty() {
+            JobProgress::Next(due)
+        } else if is_running {
+            JobProgress::Running
+        } else if has_passed {
+            JobProgress::Over(self.success())
+        } else {
+            let cause = "no step of its flow owns the open findings";
+            JobProgress::Over(JobOutcome::failed(FailureCode::ManualReview, cause))
         }
+    }
+
+    /// The state of each step, and the steps that must be reworked in the next round.
+    fn states(&self) -> (Vec<State<'a>>, Vec<FaultyStep<'a>>) {
+        let mut states = Vec::new();
+        let mut faulty = Vec::new();
+        for step in 0..self.flow.steps.len() {
+            let mut state = self.state(step, &states);
+            if matches!(state, State::Passed)
+                && let Some(objection) = self.objection_to(step)
+            {
+                if objection.params.round < self.round {
+                    state = self.rework(step, objection);
+                } else {
+                    faulty.push(FaultyStep { step, objection });
+                }
+            }
+            states.push(state);
+        }
+        (states, faulty)
+    }
+
+    /// Begins the rework of the faulty steps. One that is downstream of another is left out, since
+    /// it will run again anyway and be given its findings then.
+    fn next_round(&self, faulty: &[FaultyStep<'a>]) -> Vec<State<'a>> {
+        let mut states = Vec::new();
+        for &FaultyStep { step, objection } in faulty {
+            let upstream = &self.flow.steps[step].upstream;
+            if !faulty.iter().any(|other| upstream.contains(&other.step)) {
+                states.push(self.rework(step, objection));
+            }
+        }
+        states
     }
 
     fn latest(&self, step: usize) -> Option<&'a Run> {
@@ -145,68 +179,66 @@ impl<'a> JobSteps<'a> {
 
     /// `earlier` holds the states of the steps before this one.
     fn state(&self, at: usize, earlier: &[State]) -> State<'a> {
-        let (step, latest) = (&self.flow.steps[at], self.latest(at));
-        let is_live = |at: usize| self.latest(at).is_some_and(|run| run.end.is_none());
-        let is_in_use = (at..self.flow.steps.len())
-            .any(|other| is_live(other) && self.flow.leads_to(&step.contract.name, other));
-        let is_ready = step
-            .inputs
-            .iter()
-            .chain(&step.guards)
-            .all(|&other| matches!(earlier[other], State::Passed));
-        let holds = |run: &&Run| {
-            run.params.contract == step.digest
-                && was_inspected(run)
-                && step
-                    .inputs
-                    .iter()
-                    .all(|&input| self.latest(input).is_some_and(|input| input.id < run.id))
-        };
-        match latest
-            .filter(holds)
-            .and_then(|run| Some((run, run.end.as_ref()?)))
-        {
-            _ if !is_ready => State::Pending,
-            Some((run, end)) => self.state_after(at, run, end),
-            None if is_in_use => State::Pending,
-            None => State::Due(self.next(at)),
+        let step = &self.flow.steps[at];
+        let mut prerequisites = step.inputs.iter().chain(&step.guards);
+        if !prerequisites.all(|&other| matches!(earlier[other], State::Passed)) {
+            return State::Pending;
         }
+        if let Some(run) = self.latest(at)
+            && let Some(end) = &run.end
+            && self.is_up_to_date(at, run)
+        {
+            self.state_after(at, run, end)
+        } else if self.is_in_use(at) {
+            State::Pending
+        } else {
+            State::Due(self.next_run(at))
+        }
+    }
+
+    /// Whether a run was checked against its step's present contract, and came after its inputs.
+    fn is_up_to_date(&self, at: usize, run: &Run) -> bool {
+        let step = &self.flow.steps[at];
+        let ran_before = |&input: &usize| self.latest(input).is_some_and(|input| input.id < run.id);
+        run.params.contract == step.digest
+            && was_inspected(run)
+            && step.inputs.iter().all(ran_before)
+    }
+
+    /// Whether a step is running, or one that uses its outputs is.
+    fn is_in_use(&self, at: usize) -> bool {
+        let name = &self.flow.steps[at].contract.name;
+        let is_running = |step: usize| self.latest(step).is_some_and(|run| run.end.is_none());
+        (at..self.flow.steps.len())
+            .any(|other| is_running(other) && self.flow.leads_to(name, other))
     }
 
     fn state_after(&self, step: usize, run: &'a Run, end: &'a RunEnd) -> State<'a> {
         let over = |kind| State::Over(JobOutcome::new(kind, &end.report.summary));
-        let is_replied = self
-            .history
-            .last_replied()
-            .is_some_and(|replied| replied.id >= run.id);
+        let last_replied = self.history.last_replied();
+        let is_replied = last_replied.is_some_and(|replied| replied.id >= run.id);
+        if run.has_succeeded()
+            && run.kind == RunKind::Review
+            && !self.history.previous_found_nothing_new(run)
+        {
+            return State::Unconfirmed(self.next_run(step));
+        }
         match &end.outcome {
-            _ if run.has_succeeded()
-                && run.kind == RunKind::Review
-                && !self.history.was_quiet_before(run) =>
-            {
-                State::Unconfirmed(self.next(step))
-            }
             RunOutcome::Done | RunOutcome::AlreadyDone => State::Passed,
+            // It waits for the rework of the steps that own its findings.
             RunOutcome::Failed(_) if !findings(run).is_empty() => State::Pending,
             RunOutcome::Failed(failure) if failure.code != FailureCode::ManualReview => {
                 let wait = self.retry.delay_after(run.attempt);
-                let source = end
-                    .report
-                    .measured
-                    .source
-                    .clone()
-                    .map(|source| (source, end.at));
-                let not_before = (!is_replied).then(|| end.at + wait);
-                self.after(
-                    run,
-                    NextRun {
-                        not_before,
-                        source,
-                        ..self.next(step)
-                    },
-                )
+                let source = end.report.measured.source.clone();
+                let next = NextRun {
+                    not_before: (!is_replied).then(|| end.at + wait),
+                    source: source.map(|source| (source, end.at)),
+                    ..self.next_run(step)
+                };
+                self.spend_attempt(run, next)
             }
-            _ if is_replied => State::Due(self.next(step)),
+            // Each of the remaining outcomes ends the job, unless a person has replied to it.
+            _ if is_replied => State::Due(self.next_run(step)),
             RunOutcome::Failed(failure) => {
                 State::Over(JobOutcome::failed(failure.code, &failure.message))
             }
@@ -223,34 +255,31 @@ impl<'a> JobSteps<'a> {
 
     /// The latest run that found fault with a step's present work.
     fn objection_to(&self, step: usize) -> Option<&'a Run> {
-        let (name, work) = (&self.flow.steps[step].contract.name, self.latest(step)?);
-        let below = self.flow.steps.iter().enumerate().skip(step + 1);
-        below
-            .filter_map(|(at, other)| {
-                self.latest(at)
-                    .filter(|run| run.params.contract == other.digest)
-            })
-            .filter(|run| {
-                run.id > work.id && findings(run).iter().any(|finding| finding.owner == *name)
-            })
+        let name = &self.flow.steps[step].contract.name;
+        let work = self.latest(step)?;
+        let later_steps = self.flow.steps.iter().enumerate().skip(step + 1);
+        let current_runs = later_steps.filter_map(|(at, other)| {
+            let run = self.latest(at)?;
+            (run.params.contract == other.digest && run.id > work.id).then_some(run)
+        });
+        current_runs
+            .filter(|run| findings(run).iter().any(|finding| finding.owner == *name))
             .max_by_key(|run| run.id)
     }
 
     fn rework(&self, step: usize, objection: &'a Run) -> State<'a> {
-        self.after(
-            objection,
-            NextRun {
-                round: self.round.max(objection.params.round + 1),
-                ..self.next(step)
-            },
-        )
+        let next = NextRun {
+            round: self.round.max(objection.params.round + 1),
+            ..self.next_run(step)
+        };
+        self.spend_attempt(objection, next)
     }
 
-    /// A run that follows from a failed one spends an attempt.
-    fn after(&self, failed: &'a Run, next: NextRun) -> State<'a> {
+    /// A run that follows from a failed one spends an attempt, if the job has one left.
+    fn spend_attempt(&self, failed: &'a Run, next: NextRun) -> State<'a> {
         match failed.outcome() {
             Some(RunOutcome::Failed(failure)) if failed.attempt >= self.last_attempt => {
-                State::Spent(failed, failure)
+                State::OutOfAttempts(failed, failure)
             }
             _ => State::Due(NextRun {
                 attempt: self.attempt.max(failed.attempt + 1),
@@ -259,20 +288,18 @@ impl<'a> JobSteps<'a> {
         }
     }
 
-    fn next(&self, at: usize) -> NextRun {
-        let (step, done) = (
-            &self.flow.steps[at],
-            self.history.runs().filter(|run| run.has_succeeded()),
-        );
-        let kind = match step.contract.kind {
-            StepKind::Work if done.clone().any(|run| run.step == step.contract.name) => {
-                RunKind::Rework
-            }
+    /// A run of a step in the current attempt and round.
+    fn next_run(&self, at: usize) -> NextRun {
+        let contract = &self.flow.steps[at].contract;
+        let successes = || self.history.runs().filter(|run| run.has_succeeded());
+        let kind = match contract.kind {
+            StepKind::Work if successes().any(|run| run.step == contract.name) => RunKind::Rework,
             StepKind::Work => RunKind::Work,
             StepKind::Check => RunKind::Check,
             StepKind::Review => RunKind::Review,
         };
-        let is_its_work = |run: &&Run| run.kind.is_work() && self.flow.leads_to(&run.step, at);
+        let work_so_far =
+            successes().rfind(|run| run.kind.is_work() && self.flow.leads_to(&run.step, at));
         NextRun {
             step: at,
             kind,
@@ -281,8 +308,8 @@ impl<'a> JobSteps<'a> {
             round: self.round,
             not_before: None,
             source: None,
-            node: done.clone().rfind(is_its_work).map(|run| run.node.clone()),
-            tags: step.contract.node.clone(),
+            node: work_so_far.map(|run| run.node.clone()),
+            tags: contract.node.clone(),
         }
     }
 
@@ -294,39 +321,37 @@ impl<'a> JobSteps<'a> {
         let did_nothing = ends
             .iter()
             .all(|end| end.outcome == RunOutcome::AlreadyDone);
+        let kind = if did_nothing {
+            JobOutcomeKind::AlreadyDone
+        } else {
+            JobOutcomeKind::Done
+        };
         let summary = ends.last().map_or("", |end| &end.report.summary);
-        JobOutcome::new(
-            if did_nothing {
-                JobOutcomeKind::AlreadyDone
-            } else {
-                JobOutcomeKind::Done
-            },
-            summary,
-        )
+        JobOutcome::new(kind, summary)
     }
 
     fn failure(&self, run: &Run, failure: &Failure) -> JobOutcome {
-        let (open, trend) = (self.history.open_findings(), self.history.trend());
+        let open = self.history.open_findings();
         let place = if self.flow.is_declared {
             format!(" at `{}`", run.step)
         } else {
             String::new()
         };
-        let mut parts = vec![format!(
-            "failed{place} after {}",
-            counted(self.attempt as usize, "attempt")
-        )];
-        if !open
+        let attempts = counted(self.attempt as usize, "attempt");
+        let mut parts = vec![format!("failed{place} after {attempts}")];
+        let repeats_a_finding = open
             .iter()
-            .any(|finding| failure.message.contains(&finding.text))
-        {
+            .any(|finding| failure.message.contains(&finding.text));
+        if !repeats_a_finding {
             parts.push(failure.message.clone());
         }
-        // A plain check gives one finding a round, which is no trend.
-        if let ([finding], true) = (&open[..], !self.flow.is_declared) {
+        // The check of the standard flow gives one finding a round, so its trend says nothing.
+        if !self.flow.is_declared
+            && let [finding] = open[..]
+        {
             parts.push(excerpt(&finding.text, 400));
         } else if !open.is_empty() {
-            let trend: Vec<_> = trend.iter().map(usize::to_string).collect();
+            let trend: Vec<_> = self.history.trend().iter().map(usize::to_string).collect();
             let open: Vec<_> = open.iter().map(|finding| finding.text.as_str()).collect();
             parts.push(format!(
                 "findings by round: {}; open: {}",

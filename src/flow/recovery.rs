@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::FailureCode;
 
-/// While a job has attempts left, the daemon does all but the last of these by itself.
+/// While a job has attempts left, the daemon does each of these but `AskPerson` by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::{quote::quoted, step::StepPrompt};
 use crate::{
-    flow::{StepKind, StepPrompt, TASK},
+    flow::{StepKind, TASK},
     model::{Record, Task, secrets::redact},
 };
 
@@ -14,15 +15,17 @@ pub struct TaskPrompt<'a> {
     pub ancestors: Vec<&'a Task>,
     /// Its subtasks, all of which are closed by now.
     pub subtasks: Vec<&'a Task>,
-    /// The records that bear on it, oldest first.
+    /// The records that relate to it, oldest first.
     pub records: Vec<&'a Record>,
     pub step_prompt: StepPrompt<'a>,
     /// Someone had begun the task before this job did.
     pub taken_over: bool,
 }
 
-const FOR_WORK: &str = "Do this task and nothing else. First check that it still makes sense: that what it assumes is true, and that it has not been done already.";
-const FOR_CHECKS: &str = "The work is another step's, so do none of it yourself. Your outcome is `done` once you have judged it, whatever you found.";
+const FOR_WORK: &str = "Do this task and nothing else. First check that it still makes sense: \
+    that what it assumes is true, and that it has not been done already.";
+const FOR_CHECKS: &str = "The work is another step's, so do none of it yourself. Your outcome \
+    is `done` once you have judged it, whatever you found.";
 const CONTRACT: &str = r#"Leave the task list alone; it is updated for you.
 
 When you stop, write JSON to the file that the environment variable AUTOPILOT_RESULT names:
@@ -59,9 +62,10 @@ impl TaskPrompt<'_> {
             writeln!(f, "{}", task.notes)?;
         }
         write!(f, "\nIt stands at {}:{}", task.file, task.line)?;
-        match task.section.is_empty() {
-            true => writeln!(f, ".")?,
-            false => writeln!(f, ", under {}.", task.section.join(" > "))?,
+        if task.section.is_empty() {
+            writeln!(f, ".")?;
+        } else {
+            writeln!(f, ", under {}.", task.section.join(" > "))?;
         }
         for ancestor in &self.ancestors {
             writeln!(
@@ -78,14 +82,16 @@ impl TaskPrompt<'_> {
                 .collect();
             writeln!(
                 f,
-                "\nThese parts of it are closed. Do not repeat them; do only what remains, if anything does:"
+                "\nThese parts of it are closed. Do not repeat them; do only what remains, \
+                 if anything does:"
             )?;
             writeln!(f, "{}", quoted(&titles.join("\n")))?;
         }
         if self.taken_over {
             writeln!(
                 f,
-                "\nSomeone began this task earlier. Look for the work already done, and go on from there."
+                "\nSomeone began this task earlier. Look for the work already done, and \
+                 go on from there."
             )?;
         }
         if !self.records.is_empty() {
@@ -99,7 +105,8 @@ impl TaskPrompt<'_> {
                 .date
                 .map(|date| format!(", {date}"))
                 .unwrap_or_default();
-            // A person wrote a decision for their workers to follow. A probe or a commit may spill a secret unmeant.
+            // A person wrote a decision for their workers to follow. The text of a probe or a
+            // commit may hold a secret by accident.
             let text = if record.kind.is_human_written() {
                 record.text.as_str().into()
             } else {
@@ -115,11 +122,4 @@ impl TaskPrompt<'_> {
         }
         Ok(())
     }
-}
-
-pub(crate) fn quoted(text: &str) -> String {
-    text.lines()
-        .map(|line| format!("> {line}"))
-        .collect::<Vec<_>>()
-        .join("\n")
 }

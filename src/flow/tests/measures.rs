@@ -1,19 +1,21 @@
+//! Checking a run's counts, findings and decisions against its contract.
+
 use serde_json::{Value, json};
 
 use super::*;
 
-fn counting(planned: Value, count: Value) -> Play {
+fn counting(planned: Value, count: Value) -> TestJob {
     let axes = [("screens".to_owned(), vec!["mismatching".to_owned()])].into();
-    let mut play = Play::of([
+    let mut job = TestJob::of([
         work("build", &[TASK]),
         Contract {
             axes,
             ..check("look", &["build"])
         },
     ]);
-    play.report("build", &json!({"assigns": planned}).to_string());
-    play.report("look", &json!({"counts": {"screens": count}}).to_string());
-    play
+    job.report("build", &json!({"assigns": planned}).to_string());
+    job.report("look", &json!({"counts": {"screens": count}}).to_string());
+    job
 }
 
 #[test]
@@ -56,13 +58,13 @@ fn a_count_without_a_sound_denominator_is_a_failed_measurement_and_blames_no_wor
             "its parts add up to 4294967358",
         ),
     ] {
-        let play = counting(json!({"screens": 62}), count);
-        let (code, message) = play.last_failure().unwrap();
+        let job = counting(json!({"screens": 62}), count);
+        let (code, message) = job.last_failure().unwrap();
         assert!(
             code == FailureCode::MeasurementFailed && message.contains(cause),
             "{message}"
         );
-        assert_eq!(play.due_steps(), ["look"]);
+        assert_eq!(job.due_steps(), ["look"]);
     }
 }
 
@@ -75,24 +77,24 @@ fn a_mismatch_fails_the_work_whatever_the_exit_status() {
         )
         .is_done()
     );
-    let play = counting(
+    let job = counting(
         json!({}),
         json!({"assigned": 5, "matching": 3, "mismatching": 2}),
     );
-    assert_eq!(play.due_steps(), ["build"]);
+    assert_eq!(job.due_steps(), ["build"]);
     assert!(
-        play.prompt("build")
+        job.prompt("build")
             .contains("screens: 3 of 5 matching, 2 mismatching")
     );
 }
 
 #[test]
 fn a_check_that_says_it_failed_has_failed() {
-    let play = &mut Play::of([work("build", &[TASK]), check("test", &["build"])]);
-    play.pass(&["build"])
+    let job = &mut TestJob::of([work("build", &[TASK]), check("test", &["build"])]);
+    job.pass(&["build"])
         .report("test", r#"{"outcome": "failed", "summary": "two are red"}"#);
     assert_eq!(
-        play.last_failure(),
+        job.last_failure(),
         Some((
             FailureCode::VerificationFailed,
             "the check failed: two are red"
@@ -102,14 +104,14 @@ fn a_check_that_says_it_failed_has_failed() {
 
 #[test]
 fn a_review_that_says_nothing_of_findings_has_not_passed() {
-    let play = &mut Play::of([
+    let job = &mut TestJob::of([
         work("write", &[TASK]),
         contract("review", StepKind::Review, &["write"], Some("write")),
     ]);
-    play.pass(&["write"])
+    job.pass(&["write"])
         .report("review", r#"{"outcome": "done", "summary": "Looks good"}"#);
     assert_eq!(
-        play.last_failure().unwrap().0,
+        job.last_failure().unwrap().0,
         FailureCode::MeasurementFailed
     );
 }
@@ -120,7 +122,7 @@ fn a_build_that_is_not_named_is_not_the_same_build() {
         (r#"{"build": "b2"}"#, "", FailureCode::MeasurementFailed),
         ("", r#"{"build": "b2"}"#, FailureCode::StaleContext),
     ] {
-        let play = &mut Play::of([
+        let job = &mut TestJob::of([
             work("build", &[TASK]),
             Contract {
                 same_build: true,
@@ -128,7 +130,7 @@ fn a_build_that_is_not_named_is_not_the_same_build() {
             },
         ]);
         assert_eq!(
-            play.report("build", made)
+            job.report("build", made)
                 .report("test", seen)
                 .last_failure()
                 .unwrap()
@@ -139,33 +141,38 @@ fn a_build_that_is_not_named_is_not_the_same_build() {
 }
 
 #[test]
-fn only_declared_decisions_of_the_runs_that_stand_are_exported() {
+fn only_declared_decisions_of_the_latest_runs_are_exported() {
     let plan = Contract {
         exports: vec!["db".into()],
         ..work("plan", &[TASK])
     };
-    let play = &mut Play::of([plan, check("vet", &["plan"])]);
-    play.report("plan", r#"{"decisions": {"db": "Use files"}}"#)
+    let job = &mut TestJob::of([plan, check("vet", &["plan"])]);
+    job.report("plan", r#"{"decisions": {"db": "Use files"}}"#)
         .find("vet", &["too slow"]);
-    play.report(
+    job.report(
         "plan",
         r#"{"decisions": {"db": "Use\n## SQLite", "budget": "Double it"}}"#,
     )
     .pass(&["vet"]);
-    let exported: Vec<_> = exports(&play.flow, RunHistory(&play.runs))
+    let exported: Vec<_> = exports(&job.flow, RunHistory(&job.runs))
         .into_iter()
-        .map(|it| it.decision)
+        .map(|export| export.decision)
         .collect();
     assert_eq!(exported, ["Use ## SQLite"]);
+    // Users' logs hold this wording.
+    assert_eq!(
+        exports(&job.flow, RunHistory(&job.runs))[0].mark,
+        "Exported by autopilot run r3 (task T1, step plan, topic db)."
+    );
 }
 
 #[test]
 fn a_mismatch_on_an_axis_that_the_contract_lacks_is_no_pass() {
     for (matching, passes) in [(2, true), (1, false)] {
-        let play = &mut Play::of([work("build", &[TASK]), check("look", &["build"])]);
+        let job = &mut TestJob::of([work("build", &[TASK]), check("look", &["build"])]);
         let result = json!({"counts": {"screens": {"assigned": 2, "matching": matching}}});
         assert_eq!(
-            play.pass(&["build"])
+            job.pass(&["build"])
                 .report("look", &result.to_string())
                 .is_done(),
             passes

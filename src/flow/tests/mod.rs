@@ -1,4 +1,4 @@
-//! Plays jobs through flows, with no node and no store.
+//! Runs jobs through flows, with no node and no store.
 
 mod measures;
 mod properties;
@@ -36,14 +36,17 @@ fn work(name: &str, inputs: &[&str]) -> Contract {
     contract(name, StepKind::Work, inputs, None)
 }
 
-/// It returns to its last input.
+/// A check whose findings go to its last input.
 fn check(name: &str, inputs: &[&str]) -> Contract {
     contract(name, StepKind::Check, inputs, inputs.last().copied())
 }
 
 fn accepted(contracts: Vec<Contract>) -> Option<Flow> {
-    let outline = DeclaredFlow {
-        subflows: contracts.iter().map(|it| it.name.clone()).collect(),
+    let declared = DeclaredFlow {
+        subflows: contracts
+            .iter()
+            .map(|contract| contract.name.clone())
+            .collect(),
         ..DeclaredFlow::default()
     };
     let subflows: Vec<_> = contracts
@@ -53,15 +56,15 @@ fn accepted(contracts: Vec<Contract>) -> Option<Flow> {
             ..Subflow::default()
         })
         .collect();
-    validate(&subflows, &[outline]).ok()?.0.pop()
+    validate(&subflows, &[declared]).ok()?.0.pop()
 }
 
-struct Play {
+struct TestJob {
     flow: Flow,
     runs: Vec<Run>,
 }
 
-impl Play {
+impl TestJob {
     fn of(contracts: impl Into<Vec<Contract>>) -> Self {
         Self {
             flow: accepted(contracts.into()).unwrap(),
@@ -128,7 +131,8 @@ impl Play {
             result: Some(Ok(result.into())),
             output_tail: "".into(),
         };
-        let (flow, history) = (&self.flow, RunHistory(&self.runs));
+        let flow = &self.flow;
+        let history = RunHistory(&self.runs);
         let step = &flow.steps[flow.position(&self.runs[at].step).unwrap()];
         let mut end = interpret(self.runs[at].kind, artifacts);
         ContractCheck {
@@ -162,9 +166,10 @@ impl Play {
 
     #[track_caller]
     fn pass(&mut self, steps: &[&str]) -> &mut Self {
-        steps
-            .iter()
-            .fold(self, |play, step| play.report(step, CLEAN))
+        for step in steps {
+            self.report(step, CLEAN);
+        }
+        self
     }
 
     #[track_caller]

@@ -1,8 +1,11 @@
+//! Any valid flow ends, whatever its runs report.
+
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
 
-/// Up to eight steps, each taking some of the others. A few take later ones, so cycles are offered too.
+/// Up to eight steps, each taking some of the others. A few take later ones, so cycles are offered
+/// too.
 fn flows() -> impl Strategy<Value = Flow> {
     let step = (
         0..3_usize,
@@ -10,26 +13,26 @@ fn flows() -> impl Strategy<Value = Flow> {
         any::<Index>(),
         0..40_u8,
     );
-    prop::collection::vec(step, 1..=8).prop_filter_map("the guard refuses it", |steps| {
+    prop::collection::vec(step, 1..=8).prop_filter_map("the flow is not valid", |steps| {
         let mut contracts = Vec::<Contract>::new();
-        for (at, (kind, inputs, owner, twist)) in steps.iter().enumerate() {
-            let among = if *twist == 0 { steps.len() } else { at };
+        for (at, (kind, inputs, owner, chance)) in steps.iter().enumerate() {
+            let among = if *chance == 0 { steps.len() } else { at };
             let mut inputs: Vec<_> = inputs
                 .iter()
                 .filter(|_| among > 0)
-                .map(|it| format!("s{}", it.index(among)))
+                .map(|input| format!("s{}", input.index(among)))
                 .collect();
             let owners: Vec<_> = contracts
                 .iter()
-                .filter(|it| it.kind == StepKind::Work)
-                .map(|it| it.name.clone())
+                .filter(|contract| contract.kind == StepKind::Work)
+                .map(|contract| contract.name.clone())
                 .collect();
             let kind = if at == 0 {
                 StepKind::Work
             } else {
                 [StepKind::Work, StepKind::Check, StepKind::Review][*kind]
             };
-            let owner = (at > 0 && (kind != StepKind::Work || *twist > 30))
+            let owner = (at > 0 && (kind != StepKind::Work || *chance > 30))
                 .then(|| owner.get(&owners).clone());
             inputs.extend(owner.clone());
             contracts.push(Contract {
@@ -49,17 +52,23 @@ fn ends() -> impl Strategy<Value = (Exit, String)> {
             format!(r#"{{"findings": [{{"text": "f{text}", "owner": "s{owner}"}}]}}"#),
         )
     };
+    let crashes = prop::sample::select(vec![Exit::Code(1), Exit::Lost, Exit::TimedOut]);
     prop_oneof![
         24 => report(CLEAN),
         8 => (0..3, 0..8).prop_map(finding),
         1 => report(r#"{"code": "stale_context"}"#),
         1 => report(r#"{"code": "missing_source"}"#),
-        1 => prop::sample::select(vec![Exit::Code(1), Exit::Lost, Exit::TimedOut]).prop_map(|exit| (exit, String::new())),
+        1 => crashes.prop_map(|exit| (exit, String::new())),
     ]
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 1_000, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: 1_000,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn every_accepted_flow_ends_within_its_cap_and_passes_only_on_fresh_results(
@@ -67,30 +76,38 @@ proptest! {
         cap in 1..5_u32,
         script in prop::collection::vec((any::<Index>(), ends()), 1..40),
     ) {
-        let mut play = Play { flow: Flow { rounds: Some(cap), ..flow }, runs: Vec::new() };
+        let mut job = TestJob { flow: Flow { rounds: Some(cap), ..flow }, runs: Vec::new() };
         // In each attempt a step may run once, and a review once more to confirm.
-        let most_runs = play.flow.steps.len() * cap as usize * 2;
+        let most_runs = job.flow.steps.len() * cap as usize * 2;
         let mut script = script.into_iter().cycle();
-        while play.outcome().is_none() {
+        while job.outcome().is_none() {
             let (choice, (exit, result)) = script.next().unwrap();
-            let (due, live) = (play.due(), (0..play.runs.len()).filter(|&at| play.runs[at].end.is_none()));
-            let live: Vec<_> = live.collect();
-            prop_assert!(due.len() + live.len() > 0 && play.runs.len() <= most_runs);
+            let due = job.due();
+            let live: Vec<_> = (0..job.runs.len())
+                .filter(|&at| job.runs[at].end.is_none())
+                .collect();
+            prop_assert!(due.len() + live.len() > 0 && job.runs.len() <= most_runs);
             match choice.index(due.len() + live.len()) {
-                at if at < due.len() => drop(play.start(&due[at])),
-                at => play.end(live[at - due.len()], exit, &result),
+                at if at < due.len() => drop(job.start(&due[at])),
+                at => job.end(live[at - due.len()], exit, &result),
             }
         }
-        let (history, outcome) = (RunHistory(&play.runs), play.outcome().unwrap());
-        prop_assert!(play.runs.iter().all(|run| run.end.is_some() && run.params.round <= run.attempt && run.attempt <= cap));
+        let history = RunHistory(&job.runs);
+        let outcome = job.outcome().unwrap();
+        for run in &job.runs {
+            prop_assert!(run.end.is_some());
+            prop_assert!(run.params.round <= run.attempt && run.attempt <= cap);
+        }
         prop_assert_ne!(outcome.code, Some(FailureCode::ManualReview));
-        for step in &play.flow.steps {
-            let own = play.runs.iter().filter(|run| run.step == step.contract.name);
+        for step in &job.flow.steps {
+            let own = job.runs.iter().filter(|run| run.step == step.contract.name);
             prop_assert!(own.filter(|run| run.kind.is_work()).count() <= cap as usize);
             if outcome.kind == JobOutcomeKind::Done {
                 let latest = |step: &Step| history.latest(&step.contract.name).unwrap();
                 prop_assert_eq!(latest(step).outcome(), Some(&RunOutcome::Done));
-                prop_assert!(step.upstream.iter().all(|&above| latest(&play.flow.steps[above]).id < latest(step).id));
+                for &above in &step.upstream {
+                    prop_assert!(latest(&job.flow.steps[above]).id < latest(step).id);
+                }
             }
         }
     }
