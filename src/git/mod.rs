@@ -27,7 +27,7 @@ pub use share::CommitDraft;
 pub use summary::{Landed, RepoSummary, SummaryQuery};
 pub use trace::TraceQuery;
 
-/// The full name of a commit or a blob.
+/// The full hash of a commit or a blob.
 pub type Oid = String;
 
 #[derive(Debug, thiserror::Error)]

@@ -75,17 +75,18 @@ pub(super) struct Move {
     pub is_commit: bool,
     /// For a merge, what it took in from the upstream.
     pub pulled: Option<Diff>,
-    /// What the commits that it brought did, as opposed to those that it left behind. Absent for a
-    /// revert.
+    /// What the commits that the move brought did, as opposed to those that it left behind. It is
+    /// `None` for a commit or a revert.
     pub onward: Option<Diff>,
-    /// The commits that it brought, newest first. Empty unless one of them is the person's own.
+    /// The commits that the move brought, newest first. The list is empty unless one of them is the
+    /// person's own.
     pub brought: Vec<CommitDiff>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CommitDiff {
     pub diff: Diff,
-    /// The person made it in this work tree, though it may have been rebased since.
+    /// Whether the person made the commit in this work tree, though it may have been rebased since.
     pub is_own: bool,
 }
 

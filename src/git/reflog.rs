@@ -11,7 +11,7 @@ use super::{Checkpoint, Oid, Repository, checkpoint::FileStamp};
 pub(super) struct Entry<'a> {
     pub from: &'a str,
     pub to: &'a str,
-    /// In seconds since 1970.
+    /// The entry's time, in seconds since 1970.
     pub time: Option<i64>,
     /// The message up to its colon, such as `commit (amend)`.
     pub action: &'a str,

@@ -9,7 +9,8 @@ use std::{
 use super::{Error, Installed, Service, ServiceStatus, launchd, systemd};
 use crate::process;
 
-/// Longer than systemd gives a unit to stop and then to start.
+/// The deadline of a call to the manager, which is longer than systemd gives a unit to stop and
+/// then to start.
 const TIMEOUT: Duration = Duration::from_secs(200);
 
 /// launchd gives an agent 20 s to exit, and refuses to load it again until it has.

@@ -68,7 +68,10 @@ pub enum Error {
     /// The file is in no state to be edited.
     #[error(transparent)]
     Refused(#[from] Diagnostic),
-    #[error("an edit does not fit {}, so nothing was written; please report this as a bug", .0.display())]
+    #[error(
+        "an edit does not fit {}, so nothing was written; please report this as a bug",
+        .0.display()
+    )]
     BadEdit(PathBuf),
     #[error(
         "cannot watch for changes to files: {0}; on Linux, raise the fs.inotify limits with sysctl"

@@ -35,7 +35,7 @@ pub struct Node {
     pub command: Option<Spanned<CommandLine>>,
     /// The folder that its runs start in, as a path on the node's own machine.
     pub path: Option<String>,
-    #[serde(default = "one")]
+    #[serde(default = "one_slot")]
     pub slots: NonZeroUsize,
     #[serde(default, deserialize_with = "values::strings")]
     #[schemars(with = "crate::config::schema::Strings")]
@@ -316,38 +316,41 @@ impl Config {
         self.node.iter().map(Spanned::get_ref)
     }
 
-    /// Makes a node of each worker whose fleet is declared, in place of any others. True if that
-    /// changes anything.
+    /// Makes a node of each worker whose fleet is declared, in place of any others. Returns
+    /// whether that changed anything.
     pub fn add_workers<'a>(
         &mut self,
         workers: impl Iterator<Item = (&'a String, &'a Worker)>,
     ) -> bool {
-        let node = |(name, worker): (&String, &Worker)| {
-            let fleet = self
-                .declared_nodes()
-                .find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
-            let tags = [&fleet.name]
-                .into_iter()
-                .chain(&fleet.tags)
-                .chain(&worker.tags)
-                .cloned()
-                .collect();
-            Some(Node {
-                name: name.clone(),
-                slots: worker.slots,
-                tags,
-                worker: Some(worker.clone()),
-                ..fleet.clone()
-            })
-        };
-        let workers: Vec<_> = workers.filter_map(node).collect();
-        let before = std::mem::replace(&mut self.workers, workers);
-        let [before, after] = [&before, &self.workers]
-            .map(|nodes| nodes.iter().map(|node| (&node.name, &node.worker)));
-        !before.eq(after)
+        let workers: Vec<_> = workers
+            .filter_map(|(name, worker)| self.node_for_worker(name, worker))
+            .collect();
+        let before = self.workers.iter().map(|node| (&node.name, &node.worker));
+        let after = workers.iter().map(|node| (&node.name, &node.worker));
+        let has_changed = !before.eq(after);
+        self.workers = workers;
+        has_changed
+    }
+
+    /// A copy of the worker's fleet with the worker's own name, slots and tags. Returns `None` if
+    /// that fleet is not declared.
+    fn node_for_worker(&self, name: &str, worker: &Worker) -> Option<Node> {
+        let fleet = self
+            .declared_nodes()
+            .find(|node| node.kind == NodeKind::Nats && node.name == worker.fleet)?;
+        let mut tags = vec![fleet.name.clone()];
+        tags.extend_from_slice(&fleet.tags);
+        tags.extend_from_slice(&worker.tags);
+        Some(Node {
+            name: name.to_owned(),
+            slots: worker.slots,
+            tags,
+            worker: Some(worker.clone()),
+            ..fleet.clone()
+        })
     }
 }
 
-fn one() -> NonZeroUsize {
+fn one_slot() -> NonZeroUsize {
     NonZeroUsize::MIN
 }

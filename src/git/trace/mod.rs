@@ -30,7 +30,7 @@ const ALL_BUT_THE_STASH: [&str; 4] = [
 /// place.
 const LONGEST_WRITE: Duration = Duration::from_secs(1);
 
-/// The name of a blob. Absent where there is no such file.
+/// The name of a blob, or `None` where there is no such file.
 type Blob = Option<Oid>;
 
 /// What is wanted of a file's past.

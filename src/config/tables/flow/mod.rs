@@ -40,8 +40,9 @@ pub(in crate::config) struct Flow {
 }
 
 /// `[[subflow]]`: one step of a flow, and its contract.
-// The fields that a contract must state are optional here, so that validation can say which are
-// missing.
+///
+/// The settings that a contract must state are optional here, so that validation can say which are
+/// missing.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(in crate::config) struct Subflow {
