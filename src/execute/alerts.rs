@@ -12,9 +12,11 @@ use crate::{
     store::setting,
 };
 
-/// Says when the passing of time will next make something due.
+/// Queues the alerts and digests that are due. Returns when the passing of time will next make one
+/// due.
 ///
-/// `began` is when the daemon did. With a `last_chance`, no trouble is waited out.
+/// `began` is when the daemon started. With `last_chance` it is about to exit, so trouble is
+/// reported without waiting to see whether it lasts.
 pub fn raise_alerts(
     tx: &Observed,
     plan: &Plan,
@@ -29,69 +31,60 @@ pub fn raise_alerts(
         .get(setting::NOTIFYING_SINCE)?
         .unwrap_or(tx.now());
     tx.store().set(setting::NOTIFYING_SINCE, &Some(since))?;
-    let (snapshot, policy, now) = (
-        tx.snapshot(),
-        tx.policy(),
-        clock::local(tx.now()).fixed_offset(),
-    );
-    let (mut trouble, longest_stall) = (node_trouble(tx), delta(tx.config().dispatch.alert_after));
-    for node in tx
-        .config()
-        .nodes()
-        .filter(|node| tx.contacts().is_making_contact(node))
-    {
-        trouble.remove(&node.name);
+    let mut trouble = node_trouble(tx);
+    for node in tx.config().nodes() {
+        if tx.contacts().is_making_contact(node) {
+            trouble.remove(&node.name);
+        }
     }
-    let node_trouble = &trouble;
-    let mut open = AlertInputs {
-        snapshot,
+    let inputs = AlertInputs {
+        snapshot: tx.snapshot(),
         plan,
-        policy,
-        node_trouble,
-        longest_stall,
+        policy: tx.policy(),
+        node_trouble: &trouble,
+        longest_stall: delta(tx.config().dispatch.alert_after),
         since,
-        now,
-    }
-    .alerts();
-    open.retain(|alert| audience(tx, alert.notice.topic).next().is_some());
-    for alert in open
-        .iter_mut()
-        .filter(|alert| last_chance && alert.notice.topic != Topic::Starved)
-    {
-        alert.min_duration = TimeDelta::zero();
+        now: clock::local(tx.now()).fixed_offset(),
+    };
+    let mut open = inputs.alerts();
+    open.retain(|alert| channels_for(tx, alert.notice.topic).next().is_some());
+    for alert in &mut open {
+        if last_chance && alert.notice.topic != Topic::Starved {
+            alert.min_duration = TimeDelta::zero();
+        }
     }
 
-    let watch = DedupeContext {
+    let context = DedupeContext {
         now: tx.now(),
         began,
-        sees_all: snapshot.blockers.is_empty(),
+        sees_all: tx.snapshot().blockers.is_empty(),
     };
-    let changes = alerts::reconcile(tx.store().sent_states()?, open, watch);
-    changes
-        .remember
-        .into_iter()
-        .try_for_each(|(alert, sent_state)| tx.store().save_sent_state(alert, sent_state))?;
-    for notice in changes.to_send.into_iter().map(alerts::tidy) {
-        audience(tx, notice.topic)
-            .try_for_each(|channel| tx.store().add_to_outbox(channel.name(), &notice))?;
+    let changes = alerts::reconcile(tx.store().sent_states()?, open, context);
+    for (alert, sent_state) in changes.remember {
+        tx.store().save_sent_state(alert, sent_state)?;
     }
-    let digests = audience(tx, Topic::Digest).map(|channel| digest_if_due(tx, channel, plan));
-    Ok(digests
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .chain([changes.wake_at])
-        .flatten()
-        .min())
+    for notice in changes.to_send.into_iter().map(alerts::tidy) {
+        for channel in channels_for(tx, notice.topic) {
+            tx.store().add_to_outbox(channel.name(), &notice)?;
+        }
+    }
+
+    let mut due_times = Vec::from_iter(changes.wake_at);
+    for channel in channels_for(tx, Topic::Digest) {
+        due_times.extend(digest_if_due(tx, channel, plan)?);
+    }
+    Ok(due_times.into_iter().min())
 }
 
-fn audience(session: &Session, topic: Topic) -> impl Iterator<Item = &Notify> {
+fn channels_for(session: &Session, topic: Topic) -> impl Iterator<Item = &Notify> {
     session
         .config()
         .channels()
         .filter(move |channel| channel.on.contains(&topic))
 }
 
-/// However many were missed while the machine slept, one is sent, and it covers them all. Says when the next is due.
+/// Queues a channel's digest if it is due, and says when the next is. However many were missed
+/// while the machine slept, one is sent, and it covers them all.
 fn digest_if_due(tx: &Observed, channel: &Notify, plan: &Plan) -> Result<Option<Time>> {
     let after = |time| {
         channel
@@ -109,6 +102,6 @@ fn digest_if_due(tx: &Observed, channel: &Notify, plan: &Plan) -> Result<Option<
         None => {}
     }
     tx.store()
-        .update_channel_state(channel.name(), |route| route.digested = Some(tx.now()))?;
+        .update_channel_state(channel.name(), |state| state.digested = Some(tx.now()))?;
     Ok(after(tx.now()))
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use chrono::NaiveDate;
 use foldhash::HashSet;
 
 use super::error::{Invalid, Refused};
@@ -12,8 +13,8 @@ use crate::{
     session::{Error, Result, Tx, require_settled_work_tree},
 };
 
-/// Writes the decision to the first decision log, as a new file or a new section. Gives its name and its records.
-/// Nothing is written unless each of those is as `expected`.
+/// Writes the decision to the first decision log, as a new file or a new section. Returns the name
+/// of that file and the new records. Nothing is written unless each of those is as `expected`.
 pub fn write_decision(
     tx: &mut Tx,
     text: &str,
@@ -27,32 +28,12 @@ pub fn write_decision(
     else {
         return Err(Refused::NoDecisionLog.into());
     };
-    let (log, day) = (tx.paths().root.join(log), clock::day(tx.now()));
-    let (title, body) = text.split_once('\n').unwrap_or((text, ""));
-    let body = if body.trim().is_empty() {
-        String::new()
-    } else {
-        format!("\n{}\n", body.trim())
-    };
-    let (path, before, added) = if log.is_file() {
-        let before = std::fs::read_to_string(&log).map_err(Error::io(&log))?;
-        let line_end = if before.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        (
-            log,
-            before,
-            format!("\n\n## {day} {title}\n{body}").replace('\n', line_end),
-        )
-    } else {
-        (
-            free_name(&log, &format!("{day}-{}", slug(title))),
-            String::new(),
-            format!("# {title}\n\nDate: {day}\n{body}"),
-        )
-    };
+    let log = tx.paths().root.join(log);
+    let Addition {
+        path,
+        before,
+        added,
+    } = Addition::new(log, text, clock::day(tx.now()))?;
     let name: std::sync::Arc<str> = tx.paths().shown(&path).into();
     let known = parse_decisions(&name, &before)?;
     let known: HashSet<_> = known
@@ -66,9 +47,9 @@ pub fn write_decision(
         return Err(Invalid::DecisionIsTemplate.into());
     }
     require_settled_work_tree(tx)?;
-    records
-        .iter()
-        .try_for_each(|&record| tx.store().skip_settling(record, tx.now()))?;
+    for &record in &records {
+        tx.store().skip_settling(record, tx.now())?;
+    }
     if path.is_file() {
         tx.writer().append(&path, &added)?
     } else {
@@ -77,6 +58,44 @@ pub fn write_decision(
     Ok((name.to_string(), records))
 }
 
+/// The text that adds a decision to a log.
+struct Addition {
+    path: PathBuf,
+    /// What the file holds already.
+    before: String,
+    added: String,
+}
+
+impl Addition {
+    /// A log that is a file gets a new section, and one that is a folder gets a new file.
+    fn new(log: PathBuf, text: &str, day: NaiveDate) -> Result<Self> {
+        let (title, body) = text.split_once('\n').unwrap_or((text, ""));
+        let body = match body.trim() {
+            "" => String::new(),
+            body => format!("\n{body}\n"),
+        };
+        if !log.is_file() {
+            return Ok(Self {
+                path: free_name(&log, &format!("{day}-{}", slug(title))),
+                before: String::new(),
+                added: format!("# {title}\n\nDate: {day}\n{body}"),
+            });
+        }
+        let before = std::fs::read_to_string(&log).map_err(Error::io(&log))?;
+        let line_end = if before.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        Ok(Self {
+            path: log,
+            before,
+            added: format!("\n\n## {day} {title}\n{body}").replace('\n', line_end),
+        })
+    }
+}
+
+/// The start of a title, as part of a file's name.
 fn slug(title: &str) -> String {
     let title = excerpt(&crate::model::secrets::redact(title), 40).to_lowercase();
     let words: Vec<_> = title
@@ -90,6 +109,7 @@ fn slug(title: &str) -> String {
     }
 }
 
+/// A path in `folder` that no file has yet.
 fn free_name(folder: &std::path::Path, stem: &str) -> PathBuf {
     let mut path = folder.join(format!("{stem}.md"));
     for number in 2.. {

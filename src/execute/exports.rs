@@ -1,4 +1,5 @@
-//! Carries the decisions of flows that have passed into the decision log. One that can't be written yet waits its turn.
+//! Carries the decisions of flows that have passed into the decision log. One that can't be written
+//! yet waits its turn.
 
 use super::decision_log::write_decision;
 use crate::{
@@ -8,7 +9,8 @@ use crate::{
     store::setting,
 };
 
-/// Exports the decisions of a job that has passed. Those of work on a branch wait until that is accepted.
+/// Exports the decisions of a job that has passed. Those of work on a branch wait until that is
+/// accepted.
 pub fn export_passed(tx: &mut Observed, task: TaskKey) -> Result<()> {
     let Some(job) = tx
         .snapshot()
@@ -34,7 +36,8 @@ pub fn export_accepted(tx: &mut Observed, index: TaskIx) -> Result<()> {
     export(tx, entry.key, &entry.task.id, decisions)
 }
 
-/// It fails only where waiting can't help, as when the config names no log.
+/// Writes each decision, or has it wait if it can't be written now. It fails only where waiting
+/// can't help, as when the config names no log.
 fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) -> Result<()> {
     for export in decisions {
         let mut waiting = WaitingExport {
@@ -58,7 +61,7 @@ fn export(tx: &mut Observed, task: TaskKey, id: &str, decisions: Vec<Export>) ->
     Ok(())
 }
 
-/// One that is in the log already is left out.
+/// Writes one export, unless it is in the log already.
 fn write(tx: &mut Observed, waiting: &WaitingExport) -> Result<()> {
     let Export { decision, mark } = &waiting.export;
     if tx
@@ -89,7 +92,8 @@ fn write(tx: &mut Observed, waiting: &WaitingExport) -> Result<()> {
     tx.log(event.about(waiting.task, &waiting.task_id))
 }
 
-/// Writes the exports that have had to wait, and observes again if it did, so that no plan is made without them.
+/// Writes the exports that have had to wait, and observes again if it did, so that no plan is made
+/// without them.
 pub fn write_waiting_exports(tx: &mut Observed) -> Result<()> {
     let all = tx.store().get(setting::WAITING_EXPORTS)?;
     if all.is_empty() || !tx.snapshot().blockers.is_empty() {
@@ -98,7 +102,8 @@ pub fn write_waiting_exports(tx: &mut Observed) -> Result<()> {
     let count = all.len();
     let mut left = Vec::new();
     for waiting in all {
-        if let Err(error) = write(tx, &waiting) {
+        let written = write(tx, &waiting);
+        if let Err(error) = written {
             left.push(WaitingExport {
                 cause: error.to_string(),
                 ..waiting

@@ -1,6 +1,7 @@
-//! Commits a plan's effects, a person's commands and the ends of runs.
+//! Commits a plan's effects and the ends of runs. What they do to a task is decided in `plan`.
 //!
-//! It never starts or stops work itself. The intent to start is in the store before the daemon starts anything.
+//! It never starts or stops work itself. The intent to start is in the store before the daemon
+//! starts anything.
 
 mod alerts;
 mod decision_log;

@@ -1,4 +1,5 @@
-//! Records how each node is faring: whether it can be reached, and whether it must rest after failures.
+//! Records how each node is faring: whether it can be reached, and whether it is in a cooldown
+//! after failures.
 
 use std::collections::BTreeMap;
 
@@ -18,27 +19,27 @@ use crate::{
 /// A worker that has been away this long is no longer counted as missing.
 const WORKERS_REMEMBERED_FOR: TimeDelta = TimeDelta::days(7);
 
-/// Records how a node stands. Those of its workers that were not found are unreachable.
+/// Records what a contact with a node has found. Those of its workers that were not found are
+/// unreachable.
 pub fn record_contact(tx: &Tx, node: &str, found: &BTreeMap<String, NodeContact>) -> Result<()> {
     let mut contacts = tx.store().get(setting::CONTACTS)?;
     let absence = match found.get(node).map(|fleet| &fleet.reach) {
         Some(reach @ Reachability::Unreachable(_)) => reach.clone(),
         _ => Reachability::Unreachable("the worker does not answer".into()),
     };
-    let absent = contacts.iter().filter(|(name, contact)| {
-        !found.contains_key(*name)
-            && contact
-                .worker
-                .as_ref()
-                .is_some_and(|worker| worker.fleet == node)
-    });
-    let absent = absent.map(|(name, last)| {
-        (
-            name.clone(),
-            NodeContact::new(tx.now(), absence.clone(), last.worker.clone()),
-        )
-    });
-    for (name, contact) in absent.chain(found.clone()).collect::<Vec<_>>() {
+    let mut updates = Vec::new();
+    for (name, last) in &contacts {
+        let is_its_worker = last
+            .worker
+            .as_ref()
+            .is_some_and(|worker| worker.fleet == node);
+        if is_its_worker && !found.contains_key(name) {
+            let contact = NodeContact::new(tx.now(), absence.clone(), last.worker.clone());
+            updates.push((name.clone(), contact));
+        }
+    }
+    updates.extend(found.clone());
+    for (name, contact) in updates {
         update_contact(tx, &mut contacts, name, contact)?;
     }
     contacts.retain(|_, contact| {
@@ -64,7 +65,7 @@ pub fn record_loss(tx: &Tx, node: &str, cause: &str) -> Result<()> {
     Ok(tx.store().set(setting::CONTACTS, &contacts)?)
 }
 
-/// Each episode of trouble is logged when it begins and when it ends.
+/// Replaces a node's last contact. Trouble is logged when it begins and when it ends.
 fn update_contact(
     tx: &Tx,
     contacts: &mut BTreeMap<String, NodeContact>,
@@ -90,7 +91,8 @@ fn update_contact(
     Ok(())
 }
 
-/// Rests a node that is in trouble or keeps failing, and clears the record of one that works.
+/// Starts a cooldown for a node that is in trouble or keeps failing, and clears the record of one
+/// that works.
 pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -> Result<()> {
     let mut health = tx.store().get(setting::NODE_HEALTH)?;
     let project = tx
@@ -99,7 +101,7 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
         .get(run.task)
         .and_then(|entry| project_of(tx, entry));
     let flow = job.and_then(|job| tx.policy().flows.for_job(job).ok());
-    let site = RunOrigin {
+    let origin = RunOrigin {
         step: flow.and_then(|flow| flow.commanded_step(flow.position(&run.step)?)),
         node: &run.node,
         account: tx
@@ -110,18 +112,18 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
         started: run.started,
     };
     let cooldown = match &end.outcome {
-        RunOutcome::Interrupted(trouble) => health.note_trouble(&site, trouble, tx.now()),
+        RunOutcome::Interrupted(trouble) => health.note_trouble(&origin, trouble, tx.now()),
         RunOutcome::Cancelled | RunOutcome::NeverStarted => return Ok(()),
         _ if !run.kind.is_work() => return Ok(()),
         RunOutcome::Failed(failure) => health.note_failure(
-            &site,
+            &origin,
             run.task,
             &failure.message,
             tx.config().dispatch.breaker.get(),
             tx.now(),
         ),
         _ => {
-            health.note_success(&site);
+            health.note_success(&origin);
             None
         }
     };
@@ -135,14 +137,14 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
     )
 }
 
-/// Ends rests early, because a person may have put things right.
+/// Ends cooldowns early, because a person may have put things right.
 pub fn end_cooldowns(tx: &Tx, which: fn(&Cooldown) -> bool) -> Result<()> {
     let mut health = tx.store().get(setting::NODE_HEALTH)?;
     health.cooldowns.retain(|cooldown| !which(cooldown));
     Ok(tx.store().set(setting::NODE_HEALTH, &health)?)
 }
 
-/// Who rests, until when, and why.
+/// Says which nodes a cooldown is for, until when, and why.
 pub fn announcement(cooldown: &Cooldown) -> String {
     let who = match &cooldown.scope {
         CooldownScope::Everywhere => "every node rests".to_owned(),

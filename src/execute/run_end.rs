@@ -6,15 +6,16 @@ use crate::{
     clock,
     flow::{self, ContractCheck, RunContext, RunHistory},
     model::{
-        Branch, Event, EventKind, Output, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome,
-        secrets::redact,
+        Branch, Event, EventKind, Job, Output, Run, RunArtifacts, RunEnd, RunId, RunKind,
+        RunOutcome, secrets::redact,
     },
     node::Folder,
     session::{Result, Session, Tx, follow_moves_during},
     worktree,
 };
 
-/// An agent names its session first and gives its result last, so a long stream is read only at its ends.
+/// An agent names its session first and gives its result last, so a long stream is read only at its
+/// ends.
 const HEAD_BYTES: u64 = 16 << 10;
 const TAIL_BYTES: u64 = 512 << 10;
 const TRANSCRIPT_LINES: usize = 30;
@@ -32,28 +33,27 @@ pub struct EndedRun<'a> {
 pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Option<Agent> {
     match Folder::of(&session.paths().runs(), run).facts() {
         Some(facts) => worktree::read_agent(&facts),
-        None => session
-            .config()
-            .node(node)?
-            .agent
-            .filter(|_| kind != RunKind::Check),
+        None if kind == RunKind::Check => None,
+        None => session.config().node(node)?.agent,
     }
 }
 
-/// What a run came to, by its artifacts, its agent's events and its wrapper's facts.
+/// Works out how a run ended, from its artifacts, its agent's events and its wrapper's facts.
 pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
     let folder = Folder::of(&session.paths().runs(), ended.run);
     let facts = worktree::read_facts(&folder.facts().unwrap_or_default());
     let offset = facts
         .utc_offset
         .unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());
-    let (now, mut artifacts) = (artifacts.at.with_timezone(&offset), artifacts.clone());
-    let session_summary = agent_of(session, ended.run, ended.node, ended.kind).map(|agent| {
+    let now = artifacts.at.with_timezone(&offset);
+    let mut artifacts = artifacts.clone();
+    let mut session_summary = None;
+    if let Some(agent) = agent_of(session, ended.run, ended.node, ended.kind) {
         let stream = ends_of_output(&folder);
         artifacts.output_tail = last_lines(&redact(&agent.transcript(&stream)));
-        agent.read(&stream, now)
-    });
-    let seen = RunContext {
+        session_summary = Some(agent.read(&stream, now));
+    }
+    let context = RunContext {
         kind: ended.kind,
         session_summary,
         facts,
@@ -65,16 +65,15 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
         now,
     };
     let mut end = flow::interpret(ended.kind, artifacts.clone());
-    flow::attribute_failure(&mut end, &artifacts, &seen);
+    flow::attribute_failure(&mut end, &artifacts, &context);
     follow_moves_during(session, ended.run, ended.node, &mut end);
     for path in folder.outputs().files {
-        if path != Branch::DIFF
-            && !end
-                .report
-                .outputs
-                .iter()
-                .any(|output| output.path() == Some(&path))
-        {
+        let is_listed = end
+            .report
+            .outputs
+            .iter()
+            .any(|output| output.path() == Some(&path));
+        if path != Branch::DIFF && !is_listed {
             end.report.outputs.push(Output::File { path });
         }
     }
@@ -86,18 +85,15 @@ fn ends_of_output(folder: &Folder) -> String {
     let read = |offset, most| {
         String::from_utf8_lossy(&folder.read_output(offset, most).unwrap_or_default()).into_owned()
     };
-    let (start, length) = (folder.output_start(), folder.output_length());
+    let start = folder.output_start();
+    let length = folder.output_length();
     if length.saturating_sub(start) <= HEAD_BYTES + TAIL_BYTES {
         return read(start, HEAD_BYTES + TAIL_BYTES);
     }
-    let (head, tail) = (
-        read(start, HEAD_BYTES),
-        read(length - TAIL_BYTES, TAIL_BYTES),
-    );
-    let (head, tail) = (
-        head.rsplit_once('\n').unwrap_or_default().0,
-        tail.split_once('\n').unwrap_or_default().1,
-    );
+    let head = read(start, HEAD_BYTES);
+    let (head, _cut_line) = head.rsplit_once('\n').unwrap_or_default();
+    let tail = read(length - TAIL_BYTES, TAIL_BYTES);
+    let (_cut_line, tail) = tail.split_once('\n').unwrap_or_default();
     format!("{head}\n{tail}")
 }
 
@@ -108,52 +104,63 @@ fn last_lines(transcript: &str) -> String {
     lines.map(|line| format!("{line:.300}\n")).collect()
 }
 
+/// Stores how a run ended, and what that says about its node.
 pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()> {
     let Some(run) = tx.store().run(id)? else {
         return Ok(());
     };
     let jobs = tx.store().live_jobs()?;
-    let earlier = jobs.get(&run.task).map_or(&[][..], |job| &job.runs);
-    let mut end = conclude(
-        tx,
-        &EndedRun {
-            run: id,
-            node: &run.node,
-            kind: run.kind,
-            earlier,
-        },
-        artifacts,
-    );
-    if let Some(job) = jobs.get(&run.task)
-        && let Ok(flow) = tx.policy().flows.for_job(job)
-        && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
-        && step.digest == run.params.contract
-    {
-        let result = artifacts
-            .result
-            .as_ref()
-            .and_then(|result| result.as_deref().ok())
-            .unwrap_or_default();
-        let missing_outputs = step_inputs::missing_outputs(&tx.paths().runs(), id, &step.contract);
-        ContractCheck {
-            flow,
-            step,
-            history: RunHistory(&job.runs),
-            result,
-            output_tail: &artifacts.output_tail,
-            missing_outputs,
-        }
-        .apply(&mut end);
-    } else {
-        end.report.measured.is_uninspected = jobs.contains_key(&run.task);
+    let job = jobs.get(&run.task);
+    let ended = EndedRun {
+        run: id,
+        node: &run.node,
+        kind: run.kind,
+        earlier: job.map_or(&[][..], |job| &job.runs),
+    };
+    let mut end = conclude(tx, &ended, artifacts);
+    if let Some(job) = job {
+        check_contract(tx, job, &run, artifacts, &mut end);
     }
     // Its backoff counts from its end, which a clock that was ahead may have dated.
     end.at = end.at.min(tx.now());
     store_end(tx, id, &end)?;
     tx.note_run_ended(run.task);
-    note_health(tx, &run, jobs.get(&run.task), &end)
+    note_health(tx, &run, job, &end)
 }
 
+/// Holds a run's end against its step's contract, unless that has been changed or removed
+/// meanwhile.
+fn check_contract(
+    session: &Session,
+    job: &Job,
+    run: &Run,
+    artifacts: &RunArtifacts,
+    end: &mut RunEnd,
+) {
+    if let Ok(flow) = session.policy().flows.for_job(job)
+        && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
+        && step.digest == run.params.contract
+    {
+        let result = match &artifacts.result {
+            Some(Ok(text)) => text.as_str(),
+            _ => "",
+        };
+        let runs_folder = session.paths().runs();
+        let check = ContractCheck {
+            flow,
+            step,
+            history: RunHistory(&job.runs),
+            result,
+            output_tail: &artifacts.output_tail,
+            missing_outputs: step_inputs::missing_outputs(&runs_folder, run.id, &step.contract),
+        };
+        check.apply(end);
+    } else {
+        end.report.measured.is_uninspected = true;
+    }
+}
+
+/// Stores a run's end, and logs it if it is a failure.
 pub(super) fn store_end(tx: &Tx, id: RunId, end: &RunEnd) -> Result<()> {
     tx.store().end_run(id, end)?;
     let RunOutcome::Failed(failure) = &end.outcome else {

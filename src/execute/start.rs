@@ -47,12 +47,12 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         .policy()
         .flow_of(&tx.snapshot().board, entry, job)
         .map_err(|cause| Refused::NoFlowForTask { cause })?;
-    let assignment = StepPrompt {
+    let step_prompt = StepPrompt {
         flow,
         step: &flow.steps[next.step],
         history: RunHistory(job.map_or(&[], |job| &job.runs)),
     };
-    let step = &assignment.step.contract;
+    let step = &step_prompt.step.contract;
 
     store_transition(tx, lifecycle(tx).create_run(start))?;
     let job = find_or_begin_job(tx, entry, &flow.name)?;
@@ -66,10 +66,11 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         params,
     };
     let run = tx.store().insert_run(&new)?;
-    let files = match step_inputs::inputs(&tx.paths().runs(), assignment) {
+    let files = match step_inputs::inputs(&tx.paths().runs(), step_prompt) {
         Ok(files) => files,
         Err(input) => {
-            return store_end(tx, run, &step_inputs::end_without(input, tx.now())).map(|()| None);
+            store_end(tx, run, &step_inputs::end_without(input, tx.now()))?;
+            return Ok(None);
         }
     };
     if node.kind.is_remote() {
@@ -81,7 +82,7 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
     };
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt = if flow.is_declared || next.kind.is_work() {
-        task_prompt(tx, index, assignment, node)
+        task_prompt(tx, index, step_prompt, node)
     } else {
         String::new()
     };
@@ -89,7 +90,7 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         run,
         task_id: entry.task.id.clone(),
         command,
-        environment: step_inputs::environment(assignment, next.round),
+        environment: step_inputs::environment(step_prompt, next.round),
         files,
         prompt,
         timeout,
@@ -100,17 +101,23 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
     Ok(Some(spec))
 }
 
+/// The prompt of a run, with all that the workspace knows about its task.
 fn task_prompt(
     session: &Session,
     index: TaskIx,
-    assignment: StepPrompt,
+    step_prompt: StepPrompt,
     node: &config::Node,
 ) -> String {
-    let (snapshot, board) = (session.snapshot(), &session.snapshot().board);
-    let (entry, job) = (&board[index], snapshot.jobs.get(&board[index].key));
+    let snapshot = session.snapshot();
+    let board = &snapshot.board;
+    let entry = &board[index];
     let mut ancestors: Vec<_> = board.ancestors(entry).map(|at| &*board[at].task).collect();
     ancestors.reverse();
     let subtasks = board.children(index).map(|at| &*board[at].task);
+    let is_in_progress_by_hand =
+        entry.task.status == Status::InProgress && entry.task.owner().is_none();
+    let has_had_a_job = snapshot.task_state(entry.key).last_job().is_some();
+    let is_new_job = !snapshot.jobs.contains_key(&entry.key);
     let task_prompt = TaskPrompt {
         task: &entry.task,
         ancestors,
@@ -122,20 +129,21 @@ fn task_prompt(
             .into_iter()
             .map(|numbered| &*numbered.record)
             .collect(),
-        step_prompt: assignment,
-        taken_over: job.is_none()
-            && ((entry.task.status == Status::InProgress && entry.task.owner().is_none())
-                || snapshot.task_state(entry.key).last_job().is_some()),
+        step_prompt,
+        taken_over: is_new_job && (is_in_progress_by_hand || has_had_a_job),
     };
-    let objection =
-        objection(session, entry, node).filter(|_| assignment.step.contract.kind == StepKind::Work);
-    format!("{task_prompt}{}", objection.unwrap_or_default())
+    let mut text = task_prompt.to_string();
+    if step_prompt.step.contract.kind == StepKind::Work {
+        text.extend(objection(session, entry, node));
+    }
+    text
 }
 
 /// What work on `node` is told, if a person has sent the task's earlier work back.
 fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<String> {
     let work = session.snapshot().task_state(entry.key).work_branch()?;
-    let (reason, site) = (work.objection.as_ref()?, node.worktree_site());
+    let reason = work.objection.as_ref()?;
+    let site = node.worktree_site();
     let is_here = work.has_branch()
         && work.project.as_ref() == project_of(session, entry).map(|project| &project.name)
         && site.is_some()
@@ -149,6 +157,7 @@ fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<St
         "was left elsewhere, so it must be done again here"
     };
     Some(format!(
-        "\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n{reason}\n"
+        "\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n\
+         {reason}\n"
     ))
 }

@@ -48,7 +48,8 @@ fn transition_for(
     if !job.awaits_retry() {
         return Ok(None);
     }
-    // A worker's tick is seen by the time that its run's end is, unless it comes through an upstream.
+    // A worker's tick is seen by the time that its run's end is, unless it comes through an
+    // upstream.
     let may_be_workers = just_ended.contains(&entry.key)
         || may_be_pushed_by_worker(tx.observer(), entry, tick.task, job);
     if may_be_workers {

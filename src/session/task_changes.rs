@@ -91,7 +91,8 @@ pub fn log_about(
     tx.log(Event::new(tx.now(), kind, message).about(entry.key, &entry.task.id))
 }
 
-/// Notes what the gate holds against each task in a plan of the snapshot, so that git can't take that away.
+/// Notes what the gate holds against each task in a plan of the snapshot, so that git can't take
+/// that away.
 pub fn remember_doubts(tx: &Tx, plan: &Plan) -> Result<()> {
     Ok(trust::remember_doubts(
         tx.store(),

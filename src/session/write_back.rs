@@ -1,4 +1,5 @@
-//! Carries committed edits into the task files. An edit is forgotten only once it has been seen there.
+//! Carries committed edits into the task files. An edit is forgotten only once it has been seen
+//! there.
 
 use std::time::{Duration, Instant};
 
@@ -23,15 +24,28 @@ pub enum Writing {
     Finished,
 }
 
+/// How far an edit has got with its task's line.
 enum Progress {
-    /// The list by its place among the lists, and what the line lacks: the marker first, then the note.
-    Lacks(usize, Splice),
+    /// The line still lacks this: the marker first, then the note. `list` is its place among the
+    /// lists.
+    Lacks {
+        list: usize,
+        splice: Splice,
+    },
     Made,
-    /// The user got there first.
+    /// The user changed the line first.
     Overtaken,
 }
 
-/// How an edit stands with its task's line, unless that is missing.
+/// The changes that one list needs.
+#[derive(Default)]
+struct Splices {
+    /// These keep the file's length, so they can be written over it.
+    in_place: Vec<Splice>,
+    resizing: Vec<Splice>,
+}
+
+/// How far an edit has got, unless its task's line is missing.
 fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     let index = session.snapshot().board.index_of(task)?;
     let entry = &session.snapshot().board[index];
@@ -59,29 +73,31 @@ fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     {
         return Some(Progress::Overtaken);
     }
-    let note = || {
-        list.parsed.annotate(
-            &list.text,
-            entry.place_in_file(index),
-            edit.change.note.as_ref(),
-        )
-    };
-    Some(
-        marker
-            .or_else(note)
-            .map_or(Progress::Made, |splice| Progress::Lacks(place, splice)),
-    )
+    let note = edit.change.note.as_ref();
+    let splice = marker.or_else(|| {
+        list.parsed
+            .annotate(&list.text, entry.place_in_file(index), note)
+    });
+    Some(match splice {
+        Some(splice) => Progress::Lacks {
+            list: place,
+            splice,
+        },
+        None => Progress::Made,
+    })
 }
 
-/// Forgets the edits that are in the files or no longer apply. That of a missing task waits for it to come back.
+/// Forgets the edits that are in the files or no longer apply. The edit of a missing task waits for
+/// it to come back.
 ///
-/// True if that changes whether a task is closed, or by whom.
+/// Returns whether that changes whether a task is closed, or by whom.
 pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
     let retired: Vec<_> = (tx.snapshot().edits.iter())
         .filter_map(|(&task, edit)| Some((task, progress(tx, task, edit)?)))
-        .filter(|(_, progress)| !matches!(progress, Progress::Lacks(..)))
+        .filter(|(_, progress)| !matches!(progress, Progress::Lacks { .. }))
         .collect();
-    let (mut made, mut has_changed) = (Vec::new(), false);
+    let mut made = Vec::new();
+    let mut has_changed = false;
     for (task, progress) in retired {
         let is_closed = |snapshot: &Snapshot| {
             snapshot
@@ -102,7 +118,8 @@ pub(super) fn retire_edits(tx: &mut Observed) -> Result<bool> {
             has_changed = true;
         }
     }
-    share_edits(tx, made).map(|()| has_changed)
+    queue_for_upstream(tx, made)?;
+    Ok(has_changed)
 }
 
 /// Writes what it can of the committed edits, against the files as they were last observed.
@@ -122,19 +139,21 @@ pub fn write_edits(session: &mut Session) -> Result<Writing> {
             return Ok(Writing::Again(Duration::ZERO));
         }
         let lists = tx.observer().lists().to_vec();
-        let mut splices: Vec<(Vec<_>, Vec<_>)> = lists.iter().map(|_| Default::default()).collect();
+        let mut splices: Vec<_> = lists.iter().map(|_| Splices::default()).collect();
         for (task, edit) in tx.store().edits()? {
-            match progress(tx, task, &edit) {
-                Some(Progress::Lacks(list, splice)) if splice.text.len() == splice.range.len() => {
-                    splices[list].0.push(splice)
-                }
-                Some(Progress::Lacks(list, splice)) => splices[list].1.push(splice),
-                _ => {}
+            let Some(Progress::Lacks { list, splice }) = progress(tx, task, &edit) else {
+                continue;
+            };
+            if splice.text.len() == splice.range.len() {
+                splices[list].in_place.push(splice);
+            } else {
+                splices[list].resizing.push(splice);
             }
         }
-        let (mut writing, mut problem) = (Writing::Finished, None);
-        for (list, (in_place, resizing)) in lists.iter().zip(splices) {
-            match write_list(tx.writer(), list, in_place, resizing) {
+        let mut writing = Writing::Finished;
+        let mut problem = None;
+        for (list, splices) in lists.iter().zip(splices) {
+            match write_list(tx.writer(), list, splices) {
                 Ok(left) => writing = writing.min(left),
                 Err(error) => {
                     problem = Some(Diagnostic::about(&list.parsed.file, error.to_string()))
@@ -150,12 +169,16 @@ pub fn write_edits(session: &mut Session) -> Result<Writing> {
     })
 }
 
+/// Writes the splices that are in place if there are any. The others wait for the next attempt.
 fn write_list(
     writer: &mut Writer,
     list: &List,
-    mut in_place: Vec<Splice>,
-    mut resizing: Vec<Splice>,
+    splices: Splices,
 ) -> std::result::Result<Writing, workspace::Error> {
+    let Splices {
+        mut in_place,
+        mut resizing,
+    } = splices;
     in_place.sort_by_key(|splice| splice.range.start);
     resizing.sort_by_key(|splice| splice.range.start);
     let written = match (&in_place[..], &resizing[..]) {
@@ -163,16 +186,15 @@ fn write_list(
         ([], resizing) => writer.rewrite(list, resizing)?,
         (in_place, _) => writer.overwrite(list, in_place)?,
     };
-    Ok(Writing::Again(
-        if let Written::Busy { retry_in } = written {
-            retry_in
-        } else {
-            Duration::ZERO
-        },
-    ))
+    let wait = match written {
+        Written::Busy { retry_in } => retry_in,
+        _ => Duration::ZERO,
+    };
+    Ok(Writing::Again(wait))
 }
 
-/// Writes the committed edits and waits until they are in the files. False if some have yet to be.
+/// Writes the committed edits and waits until they are in the files. Returns false if some have yet
+/// to be written.
 pub fn flush_edits(session: &mut Session) -> Result<bool> {
     let began = Instant::now();
     while began.elapsed() < BUSY_FILE_TIMEOUT {
@@ -193,15 +215,15 @@ pub fn flush_edits(session: &mut Session) -> Result<bool> {
 /// Repairs a task file that a crash left half written.
 pub fn recover_files(session: &mut Session) -> Result<()> {
     session.write(|tx| {
-        let mut repairs = tx.writer().recover()?.into_iter();
-        repairs.try_for_each(|repair| {
-            tx.log(Event::new(tx.now(), EventKind::Trouble, repair.to_string()))
-        })
+        for repair in tx.writer().recover()? {
+            tx.log(Event::new(tx.now(), EventKind::Trouble, repair.to_string()))?;
+        }
+        Ok(())
     })
 }
 
 /// Queues edits that have reached the files, to be made upstream too.
-fn share_edits(tx: &Tx, edits: Vec<(TaskKey, Edit)>) -> Result<()> {
+fn queue_for_upstream(tx: &Tx, edits: Vec<(TaskKey, Edit)>) -> Result<()> {
     if edits.is_empty() || tx.snapshot().claimant().is_none() {
         return Ok(());
     }

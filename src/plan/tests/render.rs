@@ -33,7 +33,7 @@ fn rows(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     let rows: Vec<_> = plan
         .rows
         .iter()
-        .map(|it| (id(fixture, it.task), row(fixture, it)))
+        .map(|planned| (id(fixture, planned.task), row(fixture, planned)))
         .collect();
     let lines = rows.chunk_by(|one, next| one.1 == next.1).map(|alike| {
         let ids: Vec<_> = alike.iter().map(|(id, _)| id).collect();
@@ -50,7 +50,7 @@ fn row(fixture: &Fixture, row: &Row) -> String {
         row.reason
     );
     match row.need(&fixture.base.snapshot) {
-        Some(it) => format!("{line} [needs {}]", need(it)),
+        Some(needed) => format!("{line} [needs {}]", need(needed)),
         None => line,
     }
 }
@@ -76,7 +76,10 @@ fn need(need: Need) -> &'static str {
 }
 
 pub fn effects(fixture: &Fixture, plan: &Plan) -> Vec<String> {
-    plan.effects.iter().map(|it| effect(fixture, it)).collect()
+    plan.effects
+        .iter()
+        .map(|planned| effect(fixture, planned))
+        .collect()
 }
 
 fn effect(fixture: &Fixture, effect: &Effect) -> String {
@@ -100,14 +103,26 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
                 run(fixture, *task, next)
             )
         }
-        Effect::Stop { task, outcome: it } => {
-            format!("stop the job of {} as {}", base.id_of(*task), outcome(it))
+        Effect::Stop { task, outcome } => {
+            format!(
+                "stop the job of {} as {}",
+                base.id_of(*task),
+                describe_outcome(outcome)
+            )
         }
-        Effect::Finish { task, outcome: it } => {
-            format!("end the job of {} as {}", base.id_of(*task), outcome(it))
+        Effect::Finish { task, outcome } => {
+            format!(
+                "end the job of {} as {}",
+                base.id_of(*task),
+                describe_outcome(outcome)
+            )
         }
-        Effect::Close { task, finding: it } => {
-            format!("close {} as {}", id(fixture, *task), finding(it))
+        Effect::Close { task, finding } => {
+            format!(
+                "close {} as {}",
+                id(fixture, *task),
+                describe_finding(finding)
+            )
         }
         Effect::HoldClose { task } => {
             format!("leave the close of {} to a person", base.id_of(*task))
@@ -141,7 +156,7 @@ fn run(fixture: &Fixture, task: TaskIx, next: &NextRun) -> String {
     words
 }
 
-fn outcome(outcome: &JobOutcome) -> String {
+fn describe_outcome(outcome: &JobOutcome) -> String {
     let code = outcome
         .code
         .map(|code| format!(" ({})", name(code)))
@@ -154,7 +169,7 @@ fn outcome(outcome: &JobOutcome) -> String {
     format!("{}{code}{cause}", name(outcome.kind))
 }
 
-fn finding(finding: &Finding) -> String {
+fn describe_finding(finding: &Finding) -> String {
     let cited: Vec<_> = finding
         .evidence
         .iter()
@@ -217,11 +232,11 @@ fn waits(fixture: &Fixture, plan: &Plan) -> Vec<String> {
     );
     lines.extend(
         plan.retry_at
-            .map(|it| format!("first retry at {}", time(fixture, it))),
+            .map(|at| format!("first retry at {}", time(fixture, at))),
     );
     lines.extend(
         plan.wake_at
-            .map(|it| format!("plan again at {}", time(fixture, it))),
+            .map(|at| format!("plan again at {}", time(fixture, at))),
     );
     lines
 }
