@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     config::expand_home,
     git::Repository,
-    model::{Branch, Digest, Event, EventKind, StateChange, TaskKey, Time, WorkBranch},
+    model::{
+        Branch, BranchEvent, Digest, Event, EventKind, MergeCheckContext, TaskKey, Time, WorkBranch,
+    },
     node::Node,
     plan::predecessors,
     session::{Result, Session, Tx},
     worktree::{
-        BranchAction, BranchEvent, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport,
-        merge_check,
+        BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport, merge_check,
     },
 };
 
@@ -224,18 +225,14 @@ pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
         }
         let entry = snapshot.board.get(reply.query.task);
         let awaits_merge = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
+        let context = MergeCheckContext {
+            head: &reply.query.head,
+            is_on_node: report.checkout.node.is_some(),
+            awaits_merge,
+            now,
+        };
         tx.store().update_task_state(reply.query.task, |state| {
-            // A later job may have added to the branch since the question was asked.
-            let work = state.work_branch();
-            if work.is_none_or(|work| work.branch.head != reply.query.head) {
-                return;
-            }
-            state.update_branch(|work| {
-                apply_reply(work, &reply, &report.checkout, awaits_merge, now)
-            });
-            if matches!(reply.event, BranchEvent::CommittedByHand(_)) {
-                state.apply(StateChange::FinishByHand);
-            }
+            state.record_branch_event(&reply.event, context)
         })?;
     }
     Ok(())
@@ -255,34 +252,4 @@ fn kept_files_message(reply: &BranchReply, checkout: &Checkout) -> Option<String
         )),
         _ => None,
     }
-}
-
-fn apply_reply(
-    work: &mut WorkBranch,
-    reply: &BranchReply,
-    checkout: &Checkout,
-    awaits_merge: bool,
-    now: Time,
-) {
-    let old_request = work.request();
-    match reply.event {
-        BranchEvent::Merged { merge_point } => {
-            work.awaits_tick |= awaits_merge && !work.merged;
-            work.note_merge(merge_point, checkout.node.is_some(), now);
-        }
-        BranchEvent::CommittedByHand(commit) => work.note_commit_by_hand(commit, now),
-        BranchEvent::Undone => work.note_undoing(),
-        BranchEvent::Reapplied { head, base } => work.note_reapplying(head, base),
-        BranchEvent::Removed => work.note_removal(now),
-        BranchEvent::Restored => work.removed = false,
-        BranchEvent::NotRemoved { cause } => work.stays_because = Some(cause.into()),
-        BranchEvent::Forgotten => work.merge_point = None,
-        BranchEvent::Moved { ref copies, base } => work.note_move(copies, base),
-        BranchEvent::NotMoved { advice } => work.note_failed_move(advice),
-        BranchEvent::Mergeable => work.obstacle = None,
-        BranchEvent::Deleted => work.note_deletion(),
-        BranchEvent::MergedEmpty => work.note_empty_merge(),
-        BranchEvent::FilesKept { .. } | BranchEvent::BuildOutputKept { .. } => {}
-    }
-    work.is_note_outdated |= work.request() != old_request;
 }

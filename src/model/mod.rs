@@ -16,6 +16,7 @@ pub mod secrets;
 mod snapshot;
 mod sync;
 mod task;
+mod task_state;
 pub mod text;
 mod trust;
 mod verdict;
@@ -27,9 +28,10 @@ pub use digest::Digest;
 pub use event::{Event, EventKind};
 pub use index::{NodeIx, TaskIx};
 pub use job::activity::{Activity, ActivityKind, RunProgress};
+pub use job::branch_event::{BranchEvent, CommitByHand, MergeCheckContext};
 pub use job::measurement::{Count, Measurement, StepFinding};
 pub use job::output::{Branch, BranchCommit, Output};
-pub use job::work_branch::{CommitByHand, Export, MergePoint, WaitingExport, WorkBranch};
+pub use job::work_branch::{Export, MergeObstacle, MergePoint, WaitingExport, WorkBranch};
 pub use job::{
     Exit, Failure, FailureCode, Job, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunEnd,
     RunId, RunKind, RunOutcome, RunParams, RunReport, RunStatus, UserReply,
@@ -45,9 +47,8 @@ pub use snapshot::{JudgeBackoff, JudgeBackoffs, Snapshot};
 pub use sync::{Fetches, LastSync, SyncState, owned_by};
 pub use task::board::{Board, Entry, TaskKey};
 pub use task::edit::Edit;
-pub use task::keep::Keep;
-pub use task::state::{ApprovalGrant, CloseInfo, PastJob, Stage, StateChange, TaskState};
 pub use task::{Attributes, Change, Note, NoteKind, Premise, Status, Task};
+pub use task_state::{ApprovalGrant, CloseInfo, Keep, PastJob, Stage, StateChange, TaskState};
 pub use trust::{
     HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint,
     Untrusted, UntrustedChange, UntrustedKind, branch_key,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use super::{Error, Refused, Result, Session, Tx};
 use crate::{
-    model::{Branch, Output, RunEnd, RunId},
+    model::{Branch, Output, RunEnd, RunId, StateChange},
     state::{self, Owner, WorkspaceMove},
     store::setting,
 };
@@ -62,8 +62,9 @@ fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
             continue;
         };
         if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
-            tx.store()
-                .update_task_state(task, |state| state.update_branch(|stored| *stored = work))?;
+            tx.store().update_task_state(task, |state| {
+                state.apply(StateChange::RecordBranch(work.into()))
+            })?;
         }
     }
     tx.store().update(setting::REPOSITORIES, |by_folder| {

@@ -12,9 +12,7 @@ mod scripts;
 mod tests;
 
 pub use protocol::{
-    merge_check::{
-        BranchAction, BranchEvent, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport,
-    },
+    merge_check::{BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport},
     run_input::{PathKind, RepositoryPath, WrappedRun, WrapperInput},
     run_output::{read_agent, read_facts},
 };

@@ -1,6 +1,7 @@
 //! A job, which is one task's passage through a flow, and how it ends.
 
 pub mod activity;
+pub mod branch_event;
 pub mod measurement;
 pub mod output;
 mod run;

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, BranchCommit, TaskKey, Time};
+use crate::model::{Branch, TaskKey, Time};
 
 /// A job's branch, with what has become of it. It is remembered until the branch is gone, so that
 /// later jobs of the task, and tasks that follow it, find it.
@@ -65,17 +65,6 @@ pub struct MergePoint {
     pub is_on_node: bool,
     /// When the grace period began.
     pub since: Time,
-}
-
-/// A person's commit of the work that a job could not commit, which they have also merged.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct CommitByHand<'a> {
-    pub commit: &'a str,
-    /// The commit of the main branch that has the work.
-    pub merge_point: &'a str,
-    pub files: usize,
-    pub insertions: usize,
-    pub deletions: usize,
 }
 
 /// A decision on its way from a run to the decision log.
@@ -162,114 +151,6 @@ impl WorkBranch {
                 .merge_point
                 .as_ref()
                 .is_some_and(|merge_point| now - merge_point.since > Self::GRACE_PERIOD)
-    }
-
-    /// Records that the branch is merged. `commit` is where the main branch of the checkout that
-    /// has the work is.
-    pub fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
-        self.merged = true;
-        self.is_undone = false;
-        self.lost_landing = None;
-        self.obstacle = None;
-        if self.branch.commits.is_empty() {
-            return;
-        }
-        match &mut self.merge_point {
-            Some(merge_point) if merge_point.is_on_node == is_on_node => {
-                merge_point.commit = commit.into()
-            }
-            Some(_) => {}
-            None => {
-                self.merge_point = Some(MergePoint {
-                    commit: commit.into(),
-                    is_on_node,
-                    since: now,
-                })
-            }
-        }
-    }
-
-    pub fn note_removal(&mut self, now: Time) {
-        self.removed = true;
-        self.stays_because = None;
-        if let Some(merge_point) = &mut self.merge_point {
-            merge_point.since = now;
-        }
-    }
-
-    pub fn note_undoing(&mut self) {
-        self.is_undone |= self.merged;
-        self.merged = false;
-        self.awaits_tick = false;
-        self.lost_landing = self
-            .merge_point
-            .take()
-            .map(|merge_point| merge_point.commit);
-        self.stays_because = None;
-    }
-
-    /// Its merge was reverted, and the branch now has the same change as one new commit.
-    pub fn note_reapplying(&mut self, head: &str, base: &str) {
-        self.note_undoing();
-        // The merge and its revert may both have come before any merge check.
-        self.is_undone = true;
-        self.lost_landing = Some(base.into());
-        self.obstacle = None;
-        self.removed = false;
-        let branch = &mut self.branch;
-        let is_private = branch.commits.iter().any(BranchCommit::is_private);
-        // The earlier commits stay listed, since the revert repeats their subjects, which may be
-        // private.
-        branch.commits.push(BranchCommit {
-            id: head.into(),
-            subject: format!("Reapply {}", branch.name),
-            is_private,
-        });
-        branch.head = head.into();
-        branch.base = base.into();
-    }
-
-    /// Its commits were copied onto a main branch that had been rewritten. Newest come first.
-    pub fn note_move(&mut self, copies: &[&str], base: &str) {
-        let Some(&head) = copies.first() else { return };
-        self.obstacle = None;
-        self.branch.head = head.into();
-        self.branch.base = base.into();
-        for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {
-            commit.id = copy.into();
-        }
-    }
-
-    /// A person has committed what the job could not, and merged it.
-    pub fn note_commit_by_hand(&mut self, by_hand: CommitByHand, now: Time) {
-        let commit = by_hand.commit;
-        let branch = &mut self.branch;
-        branch.is_uncommitted = false;
-        branch.base = std::mem::replace(&mut branch.head, commit.into());
-        branch.commits = vec![BranchCommit {
-            id: commit.into(),
-            subject: "Committed by hand".into(),
-            is_private: false,
-        }];
-        branch.files = by_hand.files;
-        branch.insertions = by_hand.insertions;
-        branch.deletions = by_hand.deletions;
-        self.awaits_tick = true;
-        self.note_merge(by_hand.merge_point, true, now);
-    }
-
-    pub fn note_failed_move(&mut self, advice: &str) {
-        self.obstacle = Some(MergeObstacle::MainRewritten {
-            advice: advice.into(),
-        });
-    }
-
-    pub fn note_deletion(&mut self) {
-        self.obstacle = Some(MergeObstacle::BranchDeleted);
-    }
-
-    pub fn note_empty_merge(&mut self) {
-        self.obstacle = Some(MergeObstacle::Declined);
     }
 
     /// Whether it is finished work that no merge has yet ticked its task for.

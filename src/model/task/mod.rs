@@ -2,9 +2,6 @@
 
 pub mod board;
 pub mod edit;
-pub mod keep;
-pub mod state;
-mod waiting;
 
 use std::sync::Arc;
 

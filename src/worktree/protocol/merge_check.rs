@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::wire_name::{WireName, wire_names};
 use crate::{
-    model::{Branch, CommitByHand, TaskKey},
+    model::{Branch, BranchEvent, CommitByHand, TaskKey},
     worktree::scripts::MERGE_CHECK,
 };
 
@@ -92,53 +92,6 @@ wire_names! {
         FilesKept = "kept",
         BuildOutputKept = "built",
     }
-}
-
-/// What the merge check found out about a branch, or did to it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum BranchEvent<'a> {
-    /// The main branch has the work at this commit.
-    Merged {
-        merge_point: &'a str,
-    },
-    CommittedByHand(CommitByHand<'a>),
-    /// The main branch had the work, and no longer does.
-    Undone,
-    /// The merge was reverted at `base`, so the branch now has the same change as a new commit.
-    Reapplied {
-        head: &'a str,
-        base: &'a str,
-    },
-    /// The branch and its worktree are gone, as was asked.
-    Removed,
-    Restored,
-    NotRemoved {
-        cause: &'a str,
-    },
-    Forgotten,
-    /// The main branch was rewritten, so the job's commits were copied onto it. Newest come first.
-    Moved {
-        copies: Vec<&'a str>,
-        base: &'a str,
-    },
-    /// The main branch was rewritten, and a person must move the job's commits onto it.
-    NotMoved {
-        advice: &'a str,
-    },
-    /// It is not merged, and a plain merge would bring in its work and nothing else.
-    Mergeable,
-    /// A person has deleted it unmerged.
-    Deleted,
-    /// A merge took its commits but none of their changes.
-    MergedEmpty,
-    /// What its worktree had besides commits was moved to this folder.
-    FilesKept {
-        folder: &'a str,
-    },
-    /// Its worktree's build output was moved to this folder, until the branch is forgotten.
-    BuildOutputKept {
-        folder: &'a str,
-    },
 }
 
 /// How the script is started.

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::sandbox::{BRANCH, Sandbox, read_in};
 use crate::{
-    model::{Branch, CommitByHand, TaskKey},
+    model::{Branch, BranchEvent, CommitByHand, TaskKey},
     worktree::{
         BranchAction::{self, AwaitCommit, Forget, Inspect, Maintain, RemoveIfMerged},
-        BranchEvent, BranchQuery, MergeReport,
+        BranchQuery, MergeReport,
     },
 };
 

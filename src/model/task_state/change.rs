@@ -12,7 +12,7 @@ pub enum StateChange {
     /// A job begins, which fulfils a request to start and ends any earlier close.
     BeginJob,
     EndJob(PastJob),
-    /// The job that is ending has left this branch.
+    /// The job that is ending has left this branch, or the workspace has moved with it.
     RecordBranch(Box<WorkBranch>),
     /// The task is being ticked for the work on its branch.
     AcceptWork,
@@ -22,8 +22,6 @@ pub enum StateChange {
     SendBack {
         reason: String,
     },
-    /// A person has committed and merged what the last job could not, so that job counts as done.
-    FinishByHand,
     Close(CloseInfo),
     /// From now on only a person may make the close that the judge wants.
     HoldClose,

@@ -1,6 +1,7 @@
 //! What a task waits with after its job has ended: a branch, a question or a failure.
 
-use crate::model::{BranchCommit, Entry, JobOutcomeKind, Snapshot, Status, TaskKey, WorkBranch};
+use super::Snapshot;
+use crate::model::{BranchCommit, Entry, JobOutcomeKind, Status, TaskKey, WorkBranch};
 
 impl Snapshot {
     /// Each task's branch, in no order.

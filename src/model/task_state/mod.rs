@@ -1,10 +1,13 @@
 //! What we and the user have decided about a task, which its file cannot tell.
 //!
-//! The state changes only by a [`StateChange`], and `plan::transition` decides which changes are
-//! made. A live job is not part of it: see [`crate::model::Snapshot::jobs`].
+//! The state changes by a [`StateChange`], which `plan::transition` decides on, or by what a merge
+//! check reports about the task's branch.
+//!
+//! A live job is not part of it: see [`crate::model::Snapshot::jobs`].
 
 mod change;
 mod history;
+mod keep;
 mod stage;
 mod stored;
 #[cfg(test)]
@@ -16,10 +19,13 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     change::StateChange,
     history::{ApprovalGrant, CloseInfo, PastJob},
+    keep::Keep,
     stage::Stage,
 };
 use self::{stage::StageParts, stored::StoredState};
-use crate::model::{Digest, JobOutcome, JobOutcomeKind, Keep, Time, WorkBranch};
+use crate::model::{
+    BranchEvent, Digest, JobOutcome, JobOutcomeKind, MergeCheckContext, Time, WorkBranch,
+};
 
 /// How far a task has come, and what a person has said about it, which holds in every stage.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -139,12 +145,6 @@ impl TaskState {
                     branch.objection = Some(reason);
                 }
             }
-            StateChange::FinishByHand => {
-                if let Some(job) = &mut parts.job {
-                    let cause = "you committed its work and merged it";
-                    job.outcome = JobOutcome::new(JobOutcomeKind::Done, cause);
-                }
-            }
             StateChange::Close(close) => {
                 parts.close = Some(close);
                 self.requested = None;
@@ -177,12 +177,21 @@ impl TaskState {
         self.stage = parts.into();
     }
 
-    /// Records what git has shown about the task's branch, if it has one. The stage follows from
+    /// Records what a merge check has found out about the task's branch. The stage follows from
     /// that: a merge leads to [`Stage::Merged`], and its undoing leads back.
-    pub fn update_branch(&mut self, update: impl FnOnce(&mut WorkBranch)) {
+    pub fn record_branch_event(&mut self, event: &BranchEvent, context: MergeCheckContext) {
         let mut parts = StageParts::from(std::mem::take(&mut self.stage));
-        if let Some(branch) = &mut parts.branch {
-            update(branch);
+        // A later job may have added to the branch since the question was asked.
+        if let Some(work) = &mut parts.branch
+            && work.branch.head == context.head
+        {
+            work.record(event, context);
+            if let BranchEvent::CommittedByHand(_) = event
+                && let Some(job) = &mut parts.job
+            {
+                let cause = "you committed its work and merged it";
+                job.outcome = JobOutcome::new(JobOutcomeKind::Done, cause);
+            }
         }
         self.stage = parts.into();
     }

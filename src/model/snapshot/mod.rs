@@ -1,5 +1,8 @@
 //! Everything that one pass knows.
 
+mod keep;
+mod waiting;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::HashMap;

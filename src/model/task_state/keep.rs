@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Board, CloseInfo, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Records,
-    Snapshot,
     identity::{is_respelling, is_same_work},
 };
 
@@ -104,7 +103,7 @@ impl Keep {
     ///
     /// Once the task is edited, that holds only for what was held against it, since its new words
     /// may be about something that another record forbids.
-    fn overrules_record(
+    pub fn overrules_record(
         &self,
         entry: &Entry,
         numbered: &NumberedRecord,
@@ -136,27 +135,4 @@ fn outline_of(board: &Board, entry: &Entry) -> String {
         entry.task.file,
         board.outline_above(entry).join(" ")
     )
-}
-
-impl Snapshot {
-    /// The keep that is in force for a task.
-    pub fn keep(&self, entry: &Entry) -> Option<&Keep> {
-        self.task_state(entry.key)
-            .keep()
-            .filter(|keep| keep.is_for(&self.board, entry))
-    }
-
-    /// Whether a person has overruled, for this task, the evidence with this revision.
-    pub fn is_overruled(&self, entry: &Entry, revision: Digest) -> bool {
-        self.keep(entry).is_some_and(|keep| {
-            keep.grounds
-                .iter()
-                .any(|evidence| evidence.revision == revision)
-        })
-    }
-
-    pub fn is_record_overruled(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
-        self.keep(entry)
-            .is_some_and(|keep| keep.overrules_record(entry, numbered, &self.records))
-    }
 }
