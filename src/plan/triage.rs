@@ -211,7 +211,14 @@ impl Planner<'_> {
     /// Restrains a subtask as its parent is restrained.
     pub(super) fn by_parent(&self, entry: &Entry) -> Option<RowAction> {
         let parent = entry.parent()?;
-        let id = &self.snapshot.board[parent].task.id;
+        let parent_entry = &self.snapshot.board[parent];
+        let id = &parent_entry.task.id;
+        // The boxes under a tick are not work, but the file says so only once the tick is in it.
+        if self.snapshot.status(parent_entry) == Status::Done
+            && parent_entry.task.status != Status::Done
+        {
+            return Some(wait(format!("its parent {id} is being ticked")));
+        }
         Some(match self.restrained.get(&parent)? {
             Action::Skip => RowAction(Action::Skip, format!("its parent {id} is skipped").into()),
             Action::Hold | Action::Close => hold(format!("its parent {id} is held")),

@@ -48,6 +48,28 @@ fn the_subtasks_of_a_parent_that_is_found_done_are_held_and_then_left_behind() {
 }
 
 #[test]
+fn a_subtask_does_not_start_while_its_parents_tick_is_on_its_way_to_the_file() {
+    let fixture = "
+        - [ ] T-1 Redo the hall
+          - [ ] T-2 Redo the door
+            - [ ] T-3 Paint the frame
+        decision D-1 closes=T-1: The hall is finished
+        judged all
+        ---
+        now 12:00:01
+    ";
+    assert_snapshot!(check(fixture), @"
+    T-1 done, close: D-1 closes it
+    T-2 fresh, hold: its parent T-1 is stale
+    T-3 fresh, hold: its parent T-2 is stale
+    => close T-1 as done, by rule, citing D-1
+    ---
+    T-2 fresh, wait: its parent T-1 is being ticked
+    T-3 fresh, wait: its parent T-2 is waiting or under way
+    ");
+}
+
+#[test]
 fn on_stale_hold_leaves_every_close_to_a_person() {
     let fixture = "
         - [ ] T-1 Redo the hall
