@@ -125,7 +125,8 @@ impl Planner<'_> {
             closes: closed.len(),
             judged: closed.len(),
         };
-        for row in by_judge {
+        // A closed task that has come back open also has a row, and must count only once.
+        for row in by_judge.filter(|row| !closed.contains(&row.task)) {
             count.closes += usize::from(row.action == Action::Close);
             count.judged += usize::from(!row.assessment.awaits_judge);
         }

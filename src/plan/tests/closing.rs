@@ -240,6 +240,28 @@ fn the_closes_of_the_last_day_count_too() {
 }
 
 #[test]
+fn a_closed_task_that_comes_back_open_is_counted_once() {
+    let fixture = "
+        tasks 7
+        pause
+        decision D-1: No more painting
+        judged all
+        judged T-1..T-6 against=D-1 votes=superseded: painting is off
+        closed T-1..T-5 at=11:30 by=D-1 unticked
+    ";
+    assert_snapshot!(check(fixture), @"
+    T-1 superseded, hold: it was closed on 2026-03-04, and it is open again; `autopilot keep T-1` lets it run [needs a word on why it is open again]
+    T-2 superseded, hold: it was closed on 2026-03-04, and it is open again; `autopilot keep T-2` lets it run [needs a word on why it is open again]
+    T-3 superseded, hold: it was closed on 2026-03-04, and it is open again; `autopilot keep T-3` lets it run [needs a word on why it is open again]
+    T-4 superseded, hold: it was closed on 2026-03-04, and it is open again; `autopilot keep T-4` lets it run [needs a word on why it is open again]
+    T-5 superseded, hold: it was closed on 2026-03-04, and it is open again; `autopilot keep T-5` lets it run [needs a word on why it is open again]
+    T-6 superseded, hold: painting is off; the judge would close 6 of 7 tasks within a day; `autopilot approve --batch` allows it [needs approval to close]
+    T-7 fresh, wait: dispatch is paused; `autopilot resume` lifts that
+    => leave the close of T-6 to a person
+    ");
+}
+
+#[test]
 fn closes_that_are_a_day_old_do_not_count() {
     let fixture = "
         tasks 6
