@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line. The doc comments in this file are the text of `--help`.
 
 use std::path::PathBuf;
 
@@ -237,6 +237,37 @@ pub enum Command {
         #[arg(long, global = true)]
         print: bool,
     },
+}
+
+impl Command {
+    pub fn uses_workspace(&self) -> bool {
+        !matches!(self, Self::Generate { .. } | Self::Worker(_))
+    }
+
+    /// Such a command does not even leave the mark by which a moved workspace finds its state.
+    pub fn only_reads(&self) -> bool {
+        matches!(
+            self,
+            Self::Scan { .. }
+                | Self::Check { .. }
+                | Self::Run { dry_run: true, .. }
+                | Self::Status { .. }
+                | Self::Why { .. }
+                | Self::Inbox
+                | Self::Runs { .. }
+                | Self::Timeline { .. }
+                | Self::Logs { .. }
+                | Self::Nodes
+                | Self::Flows { .. }
+                | Self::Doctor { .. }
+                | Self::Eval { .. }
+                | Self::Notify { .. }
+                | Self::Console { .. }
+                | Self::Service { .. }
+                | Self::Init
+                | Self::Mcp
+        )
+    }
 }
 
 #[derive(Debug, clap::Args)]

@@ -1,6 +1,13 @@
-//! `claim` and `report`
+//! `claim` and `report`, by which a pull node takes a task and ends its run.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use serde_json::json;
 
 use super::{
     output::{Out, plain, timestamp},
@@ -8,6 +15,7 @@ use super::{
 };
 use crate::{
     model::text::harmless,
+    node::LARGEST_RESULT,
     ops::{self, Claimed},
     session::{Error, Result, Session},
 };
@@ -60,48 +68,34 @@ pub async fn claim(
 }
 
 fn render(claimed: &Claimed, out: &mut Out) {
-    claimed
-        .reason
-        .iter()
-        .for_each(|reason| writeln!(out, "Nothing to claim: {}", plain(reason)));
+    if let Some(reason) = &claimed.reason {
+        writeln!(out, "Nothing to claim: {}", plain(reason));
+    }
     if let Some(claim) = &claimed.claim {
-        let (run, until) = (claim.run, timestamp(claim.lease_until));
+        let task = plain(&claim.task);
+        let run = claim.run;
+        let until = timestamp(claim.lease_until);
+        writeln!(out, "{task} is yours as {run}, until {until}.\n");
+        writeln!(out, "{}\n", harmless(claim.prompt.trim_end()));
         writeln!(
             out,
-            "{} is yours as {run}, until {until}.\n\n{}",
-            plain(&claim.task),
-            harmless(claim.prompt.trim_end())
-        );
-        writeln!(
-            out,
-            "\nIn place of a result file, end with `autopilot report {run} OUTCOME SUMMARY`."
+            "In place of a result file, end with `autopilot report {run} OUTCOME SUMMARY`."
         );
     }
 }
 
-pub async fn report(session: &mut Session, arguments: ReportArgs, out: &mut Out) -> Result<()> {
-    let ReportArgs {
-        run,
-        outcome,
-        summary,
-        result,
-        node,
-    } = arguments;
-    let result = match result {
-        // One byte past the limit on a result is enough for it to be refused.
-        Some(path) => std::fs::File::open(&path)
-            .and_then(|file| {
-                std::io::read_to_string(std::io::Read::take(file, crate::node::LARGEST_RESULT + 1))
-            })
-            .map_err(Error::io(&path))?,
-        None => serde_json::json!({"outcome": outcome, "summary": summary.join(" ")}).to_string(),
+pub async fn report(session: &mut Session, args: ReportArgs, out: &mut Out) -> Result<()> {
+    let result = match &args.result {
+        Some(path) => read_result(path).map_err(Error::io(path))?,
+        None => json!({"outcome": args.outcome, "summary": args.summary.join(" ")}).to_string(),
     };
+    let done = ops::report_run(session, &args.run, args.node.as_deref(), &result)?;
     // With no daemon, the check that follows the work is run here.
-    run::stopping(
-        session,
-        |session| ops::report_run(session, &run, node.as_deref(), &result),
-        out,
-    )
-    .await?;
+    run::finish_command(session, &done, out).await?;
     ops::sync_without_daemon(session).await
+}
+
+/// Reads at most one byte past the limit on a result, which is enough for it to be refused.
+fn read_result(path: &Path) -> io::Result<String> {
+    io::read_to_string(File::open(path)?.take(LARGEST_RESULT + 1))
 }

@@ -1,4 +1,4 @@
-//! `eval`
+//! `eval`, which scores the judges.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{Verdict, text::excerpt},
-    ops::{self, Score},
+    ops::{self, Miss, Score},
     session::{Result, Session},
 };
 
@@ -27,40 +27,17 @@ fn render(score: &Score, out: &mut Out) {
         .iter()
         .partition(|miss| miss.task.verdict == Verdict::Unchecked);
     for miss in judged {
-        let (task, label) = (
-            &miss.task,
-            if miss.labelled_stale { "stale" } else { "live" },
-        );
-        writeln!(
-            out,
-            "{} is {label}, and was called {}: {}",
-            plain(&task.id),
-            task.verdict.label(),
-            excerpt(&task.title, 80)
-        );
-        writeln!(out, "  {}", plain(&task.reason));
-        task.evidence
-            .iter()
-            .for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
-        writeln!(out);
+        render_miss(miss, out);
     }
-    for (measure, count, of) in [
-        (
-            "Stale tasks closed or held",
-            score.stale_caught,
-            score.stale,
-        ),
-        ("Stale tasks closed", score.stale_closed, score.stale),
-        ("Live tasks closed or held", score.live_doubted, score.live),
-        ("Live tasks closed", score.live_closed, score.live),
-    ] {
-        let share = if of == 0 {
-            String::new()
-        } else {
-            format!(" ({:.0}%)", 100.0 * count as f64 / of as f64)
-        };
-        writeln!(out, "{measure:28}{count} of {of}{share}");
-    }
+    let mut ratio = |measure, count, of| render_ratio(measure, count, of, out);
+    ratio(
+        "Stale tasks closed or held",
+        score.stale_caught,
+        score.stale,
+    );
+    ratio("Stale tasks closed", score.stale_closed, score.stale);
+    ratio("Live tasks closed or held", score.live_doubted, score.live);
+    ratio("Live tasks closed", score.live_closed, score.live);
     if let Some(miss) = unchecked.first() {
         writeln!(
             out,
@@ -79,4 +56,24 @@ fn render(score: &Score, out: &mut Out) {
         );
     }
     writeln!(out, "{:28}{}", "Judge", table::usage(&score.judge));
+}
+
+fn render_miss(miss: &Miss, out: &mut Out) {
+    let task = &miss.task;
+    let id = plain(&task.id);
+    let label = if miss.labelled_stale { "stale" } else { "live" };
+    let verdict = task.verdict.label();
+    let title = excerpt(&task.title, 80);
+    writeln!(out, "{id} is {label}, and was called {verdict}: {title}");
+    writeln!(out, "  {}", plain(&task.reason));
+    table::evidence(&task.evidence, out);
+    writeln!(out);
+}
+
+fn render_ratio(measure: &str, count: usize, of: usize, out: &mut Out) {
+    write!(out, "{measure:28}{count} of {of}");
+    if of > 0 {
+        write!(out, " ({:.0}%)", 100.0 * count as f64 / of as f64);
+    }
+    writeln!(out);
 }

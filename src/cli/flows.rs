@@ -1,10 +1,11 @@
-//! `flows check` and `flows show`. The second prints Markdown, so that it can be kept with the project.
+//! `flows check` and `flows show`. The second prints Markdown, so that it can be kept with the
+//! project.
 
-use console::{Alignment, measure_text_width, pad_str};
+use console::{Alignment, pad_str};
 
 use super::{
     args::FlowsAction,
-    output::{Out, plain, word},
+    output::{Out, plain, widest, word},
 };
 use crate::{
     flow::Contract,
@@ -39,7 +40,7 @@ fn render_check(list: &FlowList, out: &mut Out) {
     writeln!(
         out,
         "{}: they agree\n{}: {}",
-        list.tally,
+        list.counts,
         counted(names.len(), "flow"),
         names.join(", ")
     );
@@ -47,56 +48,51 @@ fn render_check(list: &FlowList, out: &mut Out) {
 
 fn render(list: &FlowList, out: &mut Out) {
     for flow in &list.flows {
-        writeln!(out, "## {}\n\n{}\n", flow.name, plain(&terms(flow)));
+        writeln!(out, "## {}\n\n{}\n", flow.name, plain(&description(flow)));
         table(&flow.steps, out);
         writeln!(out, "\n```mermaid\n{}```\n", flow.mermaid);
     }
-    writeln!(out, "{}", list.tally);
+    writeln!(out, "{}", list.counts);
 }
 
-fn terms(flow: &FlowView) -> String {
-    let terms = [
-        flow.default.then(|| "The default.".to_owned()),
-        (!flow.keywords.is_empty()).then(|| format!("Keywords: {}.", flow.keywords.join(", "))),
-        Some(format!(
-            "At most {}.",
-            counted(flow.rounds as usize, "round")
-        )),
-        flow.approve
-            .then(|| "A task needs approval to enter it.".to_owned()),
-    ];
-    terms.into_iter().flatten().collect::<Vec<_>>().join(" ")
+fn description(flow: &FlowView) -> String {
+    let mut sentences = Vec::new();
+    if flow.default {
+        sentences.push("The default.".to_owned());
+    }
+    if !flow.keywords.is_empty() {
+        sentences.push(format!("Keywords: {}.", flow.keywords.join(", ")));
+    }
+    let rounds = counted(flow.rounds as usize, "round");
+    sentences.push(format!("At most {rounds}."));
+    if flow.approve {
+        sentences.push("A task needs approval to enter it.".to_owned());
+    }
+    sentences.join(" ")
 }
 
-/// Columns that no step fills are left out.
+type TableRow = [String; COLUMNS.len()];
+
+/// Prints the steps as a Markdown table, without the columns that no step fills.
 fn table(steps: &[Contract], out: &mut Out) {
     let rows: Vec<_> = steps.iter().map(cells).collect();
-    let widest = |column: usize| {
-        rows.iter()
-            .map(|row| measure_text_width(&row[column]))
-            .max()
-            .filter(|&width| width > 0)
-    };
-    let widths: Vec<_> = (0..COLUMNS.len())
-        .filter_map(|column| Some((column, widest(column)?.max(COLUMNS[column].len()))))
-        .collect();
-    let mut line = |cell: &dyn Fn(usize, usize) -> String| {
-        let padded = |&(column, width)| {
-            pad_str(&cell(column, width), width, Alignment::Left, None).into_owned()
-        };
-        writeln!(
-            out,
-            "| {} |",
-            widths.iter().map(padded).collect::<Vec<_>>().join(" | ")
-        );
-    };
-    line(&|column, _| COLUMNS[column].into());
-    line(&|_, width| "-".repeat(width));
-    rows.iter()
-        .for_each(|row| line(&|column, _| row[column].clone()));
+    let widths: [Option<usize>; COLUMNS.len()] = std::array::from_fn(|column| {
+        let width = widest(rows.iter().map(|row| &row[column]));
+        (width > 0).then_some(width.max(COLUMNS[column].len()))
+    });
+    let header = COLUMNS.map(String::from);
+    let rule = widths.map(|width| "-".repeat(width.unwrap_or(0)));
+    for row in [&header, &rule].into_iter().chain(&rows) {
+        let padded: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .filter_map(|(cell, width)| Some(pad_str(cell, width?, Alignment::Left, None)))
+            .collect();
+        writeln!(out, "| {} |", padded.join(" | "));
+    }
 }
 
-fn cells(step: &Contract) -> [String; COLUMNS.len()] {
+fn cells(step: &Contract) -> TableRow {
     let axes: Vec<_> = step
         .axes
         .iter()

@@ -27,23 +27,21 @@ pub fn generate(what: Generated, out: &mut Out) -> Result<()> {
     Ok(())
 }
 
-/// One page with every command, since no page of its own is installed for any.
+/// Writes one page that describes every command, since commands get no pages of their own.
 fn manual(page: &mut Vec<u8>) -> io::Result<()> {
     let man = Man::new(Args::command());
-    for section in [
-        Man::render_title,
-        Man::render_name_section,
-        Man::render_synopsis_section,
-        Man::render_options_section,
-    ] {
-        section(&man, page)?;
-    }
+    man.render_title(page)?;
+    man.render_name_section(page)?;
+    man.render_synopsis_section(page)?;
+    man.render_options_section(page)?;
     writeln!(page, ".SH COMMANDS")?;
-    Args::command()
-        .get_subcommands()
-        .try_for_each(|command| describe(command, "autopilot", page))
+    for command in Args::command().get_subcommands() {
+        describe(command, "autopilot", page)?;
+    }
+    Ok(())
 }
 
+/// Writes a subsection for the command, and one for each of its own subcommands.
 fn describe(command: &Command, parent: &str, page: &mut Vec<u8>) -> io::Result<()> {
     let name = format!("{parent} {}", command.get_name());
     let mut command = command
@@ -52,26 +50,24 @@ fn describe(command: &Command, parent: &str, page: &mut Vec<u8>) -> io::Result<(
         .disable_help_flag(true)
         .disable_help_subcommand(true);
     command.build();
+    let man = Man::new(command.clone());
+    let mut sections = Vec::new();
+    man.render_description_section(&mut sections)?;
+    man.render_synopsis_section(&mut sections)?;
+    man.render_options_section(&mut sections)?;
+
     writeln!(page, ".SS {name}")?;
-    for section in [
-        Man::render_description_section,
-        Man::render_synopsis_section,
-        Man::render_options_section,
-    ] {
-        let mut text = Vec::new();
-        section(&Man::new(command.clone()), &mut text)?;
-        for line in String::from_utf8_lossy(&text)
-            .lines()
-            .filter(|line| !line.contains(".ds Aq"))
-        {
-            writeln!(
-                page,
-                "{}",
-                if line.starts_with(".SH") { ".PP" } else { line }
-            )?;
+    for line in String::from_utf8_lossy(&sections).lines() {
+        // Each section repeats the page's definition of the apostrophe.
+        if line.contains(".ds Aq") {
+            continue;
         }
+        // Inside a subsection, a section heading becomes a new paragraph.
+        let line = if line.starts_with(".SH") { ".PP" } else { line };
+        writeln!(page, "{line}")?;
     }
-    command
-        .get_subcommands()
-        .try_for_each(|inner| describe(inner, &name, page))
+    for inner in command.get_subcommands() {
+        describe(inner, &name, page)?;
+    }
+    Ok(())
 }

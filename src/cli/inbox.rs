@@ -1,4 +1,4 @@
-//! `inbox`
+//! `inbox`, which lists what waits for a person.
 
 use console::style;
 
@@ -24,23 +24,21 @@ pub fn render(inbox: &Inbox, out: &mut Out) {
         }
     }
     for (at, item) in inbox.items.iter().enumerate() {
-        let (gap, kind) = (
-            if at == 0 { "" } else { "\n" },
-            style(word(item.kind).to_uppercase()).yellow().bold(),
-        );
-        writeln!(
-            out,
-            "{gap}{kind} {}",
-            plain(&format!("{} {}", item.id, item.title))
-        );
-        details(item)
-            .iter()
-            .for_each(|line| writeln!(out, "  {}", plain(line)));
+        if at > 0 {
+            writeln!(out);
+        }
+        let kind = style(word(item.kind).to_uppercase()).yellow().bold();
+        let heading = plain(&format!("{} {}", item.id, item.title));
+        writeln!(out, "{kind} {heading}");
+        for line in details(item) {
+            writeln!(out, "  {}", plain(&line));
+        }
     }
     if let Some(token) = inbox.batch_token {
         writeln!(
             out,
-            "\n`autopilot approve --batch --token {token}` makes the held closes above, and no others."
+            "\n`autopilot approve --batch --token {token}` makes the held closes above, \
+             and no others."
         );
     }
 }
@@ -74,17 +72,12 @@ fn details(item: &InboxItem) -> Vec<String> {
     }];
     lines.extend(item.evidence.iter().map(table::quotation));
     for run in &item.inputs {
-        lines.extend(match (item.kind, &run.summary) {
-            (InboxKind::Work, summary) => summary
-                .as_ref()
-                .map(|summary| format!("{} says: {summary}", run.id)),
-            (_, summary) => Some(format!(
-                "input: {} ({}) {}",
-                run.step,
-                run.id,
-                summary.as_deref().unwrap_or_default()
-            )),
-        });
+        if item.kind != InboxKind::Work {
+            let summary = run.summary.as_deref().unwrap_or_default();
+            lines.push(format!("input: {} ({}) {summary}", run.step, run.id));
+        } else if let Some(summary) = &run.summary {
+            lines.push(format!("{} says: {summary}", run.id));
+        }
     }
     if item.findings.len() > 1 {
         let shown = item.findings.iter().take(MOST_FINDINGS);

@@ -15,14 +15,16 @@ use crate::{
 const POLL: Duration = Duration::from_millis(100);
 
 pub async fn events(session: &Session, follow: bool, lines: u32, out: &mut Out) -> Result<()> {
+    // At least one event is read, so that following begins after the latest.
     let mut events = ops::events(session, 0, Some(lines.max(1)))?;
     let mut seen = events.last().map_or(0, |&(number, _)| number);
     events.truncate(lines as usize);
     loop {
-        events
-            .iter()
-            .for_each(|(_, event)| out.show(event, render_event));
-        if !out.flush() || !follow {
+        for (_, event) in &events {
+            out.show(event, render_event);
+        }
+        let has_reader = out.flush();
+        if !has_reader || !follow {
             return Ok(());
         }
         tokio::time::sleep(POLL).await;
@@ -62,13 +64,14 @@ pub async fn output(
 ) -> Result<()> {
     let mut output = ops::output(session, id, lines)?;
     loop {
-        let (text, goes_on) = output.read(session)?;
+        let (text, has_more) = output.read(session)?;
         if !text.is_empty() {
             out.show(&json!({"run": output.run, "output": text}), |_, out| {
                 write!(out, "{}", harmless(&text))
             });
         }
-        if !out.flush() || !goes_on || !follow {
+        let has_reader = out.flush();
+        if !has_reader || !has_more || !follow {
             return Ok(());
         }
         if text.is_empty() {

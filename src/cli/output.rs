@@ -1,6 +1,9 @@
 //! Standard output, as text or as JSON.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::{
+    io::{self, BufWriter, Stdout, Write},
+    process::ExitCode,
+};
 
 use serde::Serialize;
 
@@ -13,7 +16,7 @@ use crate::{
 
 pub struct Out {
     pub json: bool,
-    /// The terminal's width. Output that goes elsewhere is cut less.
+    /// The terminal's width. Output to a pipe or a file gets a generous one.
     pub width: usize,
     stream: BufWriter<Stdout>,
     is_closed: bool,
@@ -32,21 +35,25 @@ impl Out {
         }
     }
 
-    /// Lets `writeln!` take this. A reader that has gone away is no error, and must not stop a daemon.
+    /// Lets `writeln!` write to an `Out`. A reader that has gone away is no error, and must not
+    /// stop a daemon.
     pub fn write_fmt(&mut self, text: std::fmt::Arguments) {
-        self.is_closed |= self.stream.write_fmt(text).is_err();
+        let written = self.stream.write_fmt(text);
+        self.is_closed |= written.is_err();
     }
 
-    /// Says whether anyone is still reading.
+    /// Flushes the output, and returns whether anyone is still reading it.
     pub fn flush(&mut self) -> bool {
-        self.is_closed |= self.stream.flush().is_err();
+        let flushed = self.stream.flush();
+        self.is_closed |= flushed.is_err();
         !self.is_closed
     }
 
     /// Prints a value as one line of JSON, or as `render` does.
     pub fn show<T: Serialize>(&mut self, value: &T, render: impl FnOnce(&T, &mut Self)) {
         if self.json {
-            self.is_closed |= serde_json::to_writer(&mut self.stream, value).is_err();
+            let written = serde_json::to_writer(&mut self.stream, value);
+            self.is_closed |= written.is_err();
             writeln!(self);
         } else {
             render(value, self);
@@ -73,4 +80,20 @@ pub fn plain(text: &str) -> String {
 
 pub fn timestamp(time: Time) -> impl std::fmt::Display {
     clock::local(time).format("%Y-%m-%d %H:%M:%S")
+}
+
+pub fn exit_code(is_success: bool) -> ExitCode {
+    if is_success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}
+
+/// The width of the widest of these texts on a terminal.
+pub fn widest<'a>(texts: impl Iterator<Item = &'a String>) -> usize {
+    texts
+        .map(|text| console::measure_text_width(text))
+        .max()
+        .unwrap_or(0)
 }

@@ -1,14 +1,20 @@
-//! `run`, and the commands that need work started or stopped. With no daemon running, these become it for a moment.
+//! `run`, and the commands that need work started or stopped. When no daemon is running, those commands run the loop themselves, for their own task only.
 
 use std::{process::ExitCode, time::Duration};
 
-use super::{logs, output::Out, scan, table, web::Console};
+use super::{
+    logs,
+    output::{Out, exit_code, plain},
+    scan, table,
+    web::Console,
+};
 use crate::{
+    config::Paths,
     daemon::{self, Listener, LoopOptions},
     model::{Action, Event, EventKind, Status, TaskKey},
-    ops::{self, Done, NotFound},
+    ops::{self, Done, Forecast, NotFound},
     plan::Row,
-    session::{Refused, Result, Session, is_daemon_running},
+    session::{Refused, Result, Session, SessionMode, is_daemon_running},
 };
 
 /// How long `dispatch` waits to see a running daemon start the task.
@@ -25,9 +31,10 @@ struct Printer<'a> {
 
 impl Listener for Printer<'_> {
     fn reconfigured(&mut self, session: &mut Session) -> Result<()> {
-        self.console
-            .as_mut()
-            .map_or(Ok(()), |console| console.follow(session))
+        match &mut self.console {
+            Some(console) => console.apply_config(session),
+            None => Ok(()),
+        }
     }
 
     fn event(&mut self, event: &Event) {
@@ -47,44 +54,61 @@ impl Listener for Printer<'_> {
 }
 
 pub async fn run(
-    session: &mut Session,
-    options: LoopOptions,
+    paths: Paths,
+    once: bool,
+    dry_run: bool,
     quiet: bool,
     out: &mut Out,
 ) -> Result<()> {
-    // A second daemon is about to be refused, and should say only that.
-    let serves = !options.once && !options.dry_run && !is_daemon_running(session.paths());
-    let (silent, console) = (
-        quiet || (out.json && options.once),
-        serves.then(|| Console::new(quiet)),
-    );
+    let mode = if once {
+        SessionMode::Immediate
+    } else {
+        SessionMode::Watching
+    };
+    let session = &mut Session::open(paths, mode)?;
+    // A second daemon is about to be refused, and should not also complain about the port.
+    let serves_console = !once && !dry_run && !is_daemon_running(session.paths());
     let printer = &mut Printer {
-        silent,
+        silent: quiet || (out.json && once),
         out,
         printed: false,
-        console,
+        console: serves_console.then(|| Console::new(quiet)),
     };
     printer.reconfigured(session)?;
+    let options = LoopOptions {
+        once,
+        dry_run,
+        only: None,
+    };
     let used = daemon::run(session, options, printer).await?;
-    if options.once && !quiet {
+    if once && !quiet {
         let gap = if printer.printed { "\n" } else { "" };
-        out.show(
-            &ops::ScanReport {
-                judge: used,
-                ..ops::report(session)
-            },
-            |report, out| {
-                write!(out, "{gap}");
-                scan::render(report, out);
-            },
-        );
+        let report = ops::ScanReport {
+            judge: used,
+            ..ops::report(session)
+        };
+        out.show(&report, |report, out| {
+            write!(out, "{gap}");
+            scan::render(report, out);
+        });
     }
     Ok(())
 }
 
-/// Runs the loop for one task, unless a daemon is there to do it. True if it did.
-async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result<bool> {
+/// Which process runs the loop for a task.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Runner {
+    Daemon,
+    ThisProcess,
+}
+
+/// Runs the loop for one task, unless a daemon is there to do it.
+async fn run_unless_daemon(session: &mut Session, task: TaskKey, out: &mut Out) -> Result<Runner> {
+    // The command has printed its own result, so its events are not printed again.
     session.take_events();
+    if is_daemon_running(session.paths()) {
+        return Ok(Runner::Daemon);
+    }
     let printer = &mut Printer {
         silent: out.json,
         out,
@@ -96,26 +120,19 @@ async fn stand_in(session: &mut Session, task: TaskKey, out: &mut Out) -> Result
         dry_run: false,
         only: Some(task),
     };
-    match is_daemon_running(session.paths()) {
-        true => Ok(false),
-        false => match daemon::run(session, options, printer).await {
-            Err(error) if error.is(&Refused::DaemonRunning) => Ok(false),
-            result => result.map(|_| true),
-        },
+    match daemon::run(session, options, printer).await {
+        Ok(_) => Ok(Runner::ThisProcess),
+        Err(error) if error.is(&Refused::DaemonRunning) => Ok(Runner::Daemon),
+        Err(error) => Err(error),
     }
 }
 
-/// Carries out a command that may stop a job, or let one go on.
-pub async fn stopping(
-    session: &mut Session,
-    command: impl FnOnce(&mut Session) -> Result<Done>,
-    out: &mut Out,
-) -> Result<()> {
-    let done = command(session)?;
-    out.done(&done);
+/// Prints the result of a command, and sees that any job which it stopped or resumed is acted on.
+pub async fn finish_command(session: &mut Session, done: &Done, out: &mut Out) -> Result<()> {
+    out.done(done);
     for &task in &done.keys {
         if session.snapshot().jobs.contains_key(&task) {
-            stand_in(session, task, out).await?;
+            run_unless_daemon(session, task, out).await?;
         }
     }
     Ok(())
@@ -129,47 +146,52 @@ pub async fn dispatch(
     out: &mut Out,
 ) -> Result<ExitCode> {
     let task = ops::dispatch(session, id, seen)?.keys[0];
-    let polls = if stand_in(session, task, out).await? {
-        0
-    } else {
-        POLLS
+    let runner = run_unless_daemon(session, task, out).await?;
+    let polls = match runner {
+        Runner::Daemon => POLLS,
+        Runner::ThisProcess => 0,
     };
-    let has_begun = |session: &Session| {
-        session.snapshot().task_state(task).requested().is_none()
-            && session.snapshot().task_state(task).close_info().is_none()
-    };
+    let forecast = wait_for_gate(session, task, polls).await?;
+    let forecast = forecast.ok_or_else(|| NotFound::Task { id: id.into() })?;
+    out.show(&forecast.task, |view, out| {
+        writeln!(out, "{}: {}", view.id, plain(&view.reason));
+        table::evidence(&view.evidence, out);
+    });
+    let is_in_line = runner == Runner::Daemon
+        && (forecast.is_at_the_gate || forecast.task.action == Action::Dispatch);
+    Ok(exit_code(is_in_line || has_started_well(session, task)))
+}
+
+/// Polls while the task is at the gate. Returns `None` if the task has left the list.
+async fn wait_for_gate(
+    session: &mut Session,
+    task: TaskKey,
+    polls: u32,
+) -> Result<Option<Forecast>> {
     let mut forecast = None;
     for _ in 0..=polls {
         forecast = session.observe_and_write(|tx| {
-            Ok(tx
-                .snapshot()
-                .board
-                .index_of(task)
-                .map(|index| ops::explain_with_forecast(tx, index)))
+            let index = tx.snapshot().board.index_of(task);
+            Ok(index.map(|index| ops::forecast(tx, index)))
         })?;
-        if !forecast
+        if forecast
             .as_ref()
-            .is_some_and(|(_, is_at_the_gate)| *is_at_the_gate)
+            .is_none_or(|forecast| !forecast.is_at_the_gate)
         {
             break;
         }
         tokio::time::sleep(POLL).await;
     }
-    let (view, is_at_the_gate) = forecast.ok_or_else(|| NotFound::Task { id: id.into() })?;
-    out.show(&view, |view, out| {
-        writeln!(out, "{}: {}", view.id, super::output::plain(&view.reason));
-        view.evidence
-            .iter()
-            .for_each(|evidence| writeln!(out, "  {}", table::quotation(evidence)));
+    Ok(forecast)
+}
+
+/// Whether the task has started, and has not since been closed or stopped to wait for a person.
+fn has_started_well(session: &Session, task: TaskKey) -> bool {
+    let snapshot = session.snapshot();
+    let state = snapshot.task_state(task);
+    let has_started = state.requested().is_none() && state.close_info().is_none();
+    let needs_person = snapshot.board.get(task).is_some_and(|entry| {
+        snapshot.status(entry) == Status::Waiting && snapshot.unmerged(entry).is_none()
     });
-    let is_waiting = session.snapshot().board.get(task).is_some_and(|entry| {
-        session.snapshot().status(entry) == Status::Waiting
-            && session.snapshot().unmerged(entry).is_none()
-    });
-    let is_in_line = polls > 0 && (is_at_the_gate || view.action == Action::Dispatch);
-    Ok(if is_in_line || (has_begun(session) && !is_waiting) {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    has_started && !needs_person
 }

@@ -1,12 +1,12 @@
-//! `runs` and `timeline`
+//! `runs` and `timeline`, and the table of runs that other commands print too.
 
-use console::{Style, measure_text_width, pad_str, truncate_str};
+use console::{Alignment, Style, pad_str, truncate_str};
 use serde_json::json;
 
-use super::output::{Out, plain, span, timestamp, word};
+use super::output::{Out, plain, span, timestamp, widest, word};
 use crate::{
     clock,
-    model::RunStatus,
+    model::{RunStatus, Time},
     ops::{self, RunView, TimelineItem, TimelineQuery},
     session::{Result, Session},
 };
@@ -18,42 +18,40 @@ pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) 
         ..TimelineQuery::default()
     };
     out.show(&ops::timeline(session, &query)?, |timeline, out| {
-        for entry in &timeline.runs {
-            let (id, started, kind, status, title) = match entry {
-                TimelineItem::Run(run) => (
-                    run.id.to_string(),
-                    run.started,
-                    word(run.kind),
-                    run.status,
-                    &format!("{} {}", run.task, run.title),
-                ),
-                TimelineItem::Activity(activity) => (
-                    activity.id.clone(),
-                    activity.started,
-                    word(activity.kind),
-                    activity.status,
-                    &activity.title,
-                ),
-            };
-            let line = format!(
-                "{id:7} {}  {kind:6}  {:9}  {}",
-                timestamp(started),
-                word(status),
-                plain(title)
-            );
+        for item in &timeline.runs {
+            let line = timeline_line(item);
             writeln!(out, "{}", truncate_str(&line, out.width, "…"));
         }
-        writeln!(
-            out,
-            "That is {} of {}.",
-            timeline.runs.len(),
-            timeline.total
-        );
+        let shown = timeline.runs.len();
+        writeln!(out, "That is {shown} of {}.", timeline.total);
     });
     Ok(())
 }
 
+fn timeline_line(item: &TimelineItem) -> String {
+    let line = |id: &str, started: Time, kind: String, status: RunStatus, title: &str| {
+        let started = timestamp(started);
+        let status = word(status);
+        format!("{id:7} {started}  {kind:6}  {status:9}  {}", plain(title))
+    };
+    match item {
+        TimelineItem::Run(run) => {
+            let id = run.id.to_string();
+            let title = format!("{} {}", run.task, run.title);
+            line(&id, run.started, word(run.kind), run.status, &title)
+        }
+        TimelineItem::Activity(activity) => line(
+            &activity.id,
+            activity.started,
+            word(activity.kind),
+            activity.status,
+            &activity.title,
+        ),
+    }
+}
+
 pub fn runs(session: &mut Session, task: Option<&str>, most: u32, out: &mut Out) -> Result<()> {
+    // One more is fetched, to learn whether there are earlier runs.
     let found = ops::runs(session, task, most.saturating_add(1))?;
     let (earlier, runs) = found.split_at(found.len().saturating_sub(most as usize));
     out.show(&json!({"runs": runs}), |_, out| {
@@ -67,65 +65,55 @@ pub fn runs(session: &mut Session, task: Option<&str>, most: u32, out: &mut Out)
     Ok(())
 }
 
+const COLUMNS: usize = 7;
+
 pub fn render(runs: &[RunView], out: &mut Out) {
-    let cells = |run: &RunView| {
-        let took = span(run.started, run.ended.unwrap_or_else(clock::now));
-        let step = format!("{} {}", run.step, run.attempt);
-        [
-            run.id.to_string(),
-            timestamp(run.started).to_string(),
-            plain(&run.task),
-            step,
-            run.node.clone(),
-            word(run.status),
-            took,
-        ]
-    };
     let rows: Vec<_> = runs.iter().map(cells).collect();
-    let widths: [usize; 7] = std::array::from_fn(|at| {
-        rows.iter()
-            .map(|row| measure_text_width(&row[at]))
-            .max()
-            .unwrap_or(0)
-    });
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| widest(rows.iter().map(|row| &row[column])));
     for (run, row) in runs.iter().zip(&rows) {
-        let line: String = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| pad_str(cell, width + 2, console::Alignment::Left, None))
-            .collect();
-        let counts = run
-            .counts
-            .iter()
-            .map(|(axis, count)| format!("{axis}: {count}"))
-            .reduce(|a, b| a + "; " + &b);
-        let progress = run
-            .progress
-            .as_ref()
-            .map(|said| format!("{}/{} {}", said.current, said.total, said.label));
-        let said = progress
-            .as_ref()
-            .or(counts.as_ref())
-            .or(run.summary.as_ref());
-        let detail = run
-            .error
-            .as_ref()
-            .map(|error| &error.message)
-            .or(said)
-            .unwrap_or(&run.title);
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &pad_str(cell, width + 2, Alignment::Left, None);
+        }
+        line += &plain(&detail(run));
         let colour = if run.status == RunStatus::Failed {
             Style::new().red()
         } else {
             Style::new()
         };
-        writeln!(
-            out,
-            "{}",
-            colour.apply_to(truncate_str(
-                &format!("{line}{}", plain(detail)),
-                out.width,
-                "…"
-            ))
-        );
+        let line = truncate_str(&line, out.width, "…");
+        writeln!(out, "{}", colour.apply_to(line));
     }
+}
+
+fn cells(run: &RunView) -> [String; COLUMNS] {
+    [
+        run.id.to_string(),
+        timestamp(run.started).to_string(),
+        plain(&run.task),
+        format!("{} {}", run.step, run.attempt),
+        run.node.clone(),
+        word(run.status),
+        span(run.started, run.ended.unwrap_or_else(clock::now)),
+    ]
+}
+
+/// The most useful thing that is known about a run, for the end of its line.
+fn detail(run: &RunView) -> String {
+    if let Some(error) = &run.error {
+        return error.message.clone();
+    }
+    if let Some(progress) = &run.progress {
+        return format!("{}/{} {}", progress.current, progress.total, progress.label);
+    }
+    if !run.counts.is_empty() {
+        let counts: Vec<_> = run
+            .counts
+            .iter()
+            .map(|(axis, count)| format!("{axis}: {count}"))
+            .collect();
+        return counts.join("; ");
+    }
+    run.summary.as_ref().unwrap_or(&run.title).clone()
 }

@@ -1,27 +1,28 @@
-//! `init` and `doctor`
+//! `init`, `doctor` and `notify`, which set a workspace up and check it.
 
 use std::process::ExitCode;
 
 use console::style;
 use serde_json::json;
 
-use super::output::{Out, plain};
+use super::output::{Out, exit_code, plain};
 use crate::{
-    ops::{self, CheckStatus, Initialised},
+    ops::{self, CheckStatus, Checkup, DoctorOptions, Initialised},
     session::{Result, Session},
 };
 
 pub fn render_init(init: &Initialised, out: &mut Out) {
-    init.created
-        .iter()
-        .for_each(|name| writeln!(out, "Created {name}"));
-    init.left_alone
-        .iter()
-        .for_each(|name| writeln!(out, "Left {name} as it is"));
+    for name in &init.created {
+        writeln!(out, "Created {name}");
+    }
+    for name in &init.left_alone {
+        writeln!(out, "Left {name} as it is");
+    }
     if init.found_judge {
         writeln!(
             out,
-            "\nThe config names a judge that was found on this machine. A scan sends it your tasks and decisions."
+            "\nThe config names a judge that was found on this machine. \
+             A scan sends it your tasks and decisions."
         );
     }
     writeln!(
@@ -32,41 +33,40 @@ pub fn render_init(init: &Initialised, out: &mut Out) {
 
 pub async fn doctor(
     session: &mut Session,
-    exam: bool,
-    run: bool,
+    options: DoctorOptions,
     out: &mut Out,
 ) -> Result<ExitCode> {
-    Ok(checkups(&ops::doctor(session, exam, run).await?, out))
+    let checkups = ops::doctor(session, options).await?;
+    Ok(show_checkups(&checkups, out))
 }
 
-/// Fails if there is a problem. Warnings alone do not.
-pub fn checkups(checkups: &[ops::Checkup], out: &mut Out) -> ExitCode {
+pub async fn notify(session: &Session, name: Option<&str>, out: &mut Out) -> Result<ExitCode> {
+    let checkups = ops::test_channels(session, name).await?;
+    Ok(show_checkups(&checkups, out))
+}
+
+/// The exit code is a failure if there is a problem. Warnings alone do not make it one.
+fn show_checkups(checkups: &[Checkup], out: &mut Out) -> ExitCode {
     out.show(&json!({"checks": checkups}), |_, out| {
-        let width = checkups
-            .iter()
-            .map(|checkup| checkup.subject.chars().count())
-            .max()
-            .unwrap_or(0);
-        for checkup in checkups {
-            let health = match checkup.health {
-                CheckStatus::Ok => style("ok     ").green(),
-                CheckStatus::Warning => style("warning").yellow(),
-                CheckStatus::Problem => style("problem").red(),
-            };
-            writeln!(
-                out,
-                "{health}  {:width$}  {}",
-                checkup.subject,
-                plain(&checkup.message)
-            );
-        }
+        render_checkups(checkups, out)
     });
-    if checkups
+    let is_problem = |checkup: &Checkup| checkup.health == CheckStatus::Problem;
+    exit_code(!checkups.iter().any(is_problem))
+}
+
+fn render_checkups(checkups: &[Checkup], out: &mut Out) {
+    let width = checkups
         .iter()
-        .any(|checkup| checkup.health == CheckStatus::Problem)
-    {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
+        .map(|checkup| checkup.subject.chars().count())
+        .max()
+        .unwrap_or(0);
+    for checkup in checkups {
+        let health = match checkup.health {
+            CheckStatus::Ok => style("ok     ").green(),
+            CheckStatus::Warning => style("warning").yellow(),
+            CheckStatus::Problem => style("problem").red(),
+        };
+        let message = plain(&checkup.message);
+        writeln!(out, "{health}  {:width$}  {message}", checkup.subject);
     }
 }

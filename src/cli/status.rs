@@ -1,40 +1,135 @@
-//! `status`
+//! `status`, which shows what is happening now.
 
 use std::process::ExitCode;
 
 use super::{
-    output::{Out, plain, span, timestamp},
+    inbox,
+    output::{Out, exit_code, plain, span, timestamp},
     runs, table,
 };
 use crate::{
     clock,
     model::text::counted,
-    ops::{NodeView, Overview},
+    ops::{self, JudgesView, NodeView, Overview},
+    session::{Result, Session},
+    store::DaemonInfo,
 };
 
 const MOST_HELD: usize = 10;
+const MOST_LINES_OF_A_CHANGE: usize = 10;
 
-pub fn status(status: &Overview, check: bool, out: &mut Out) -> ExitCode {
-    out.show(status, render);
-    let is_well = status
-        .daemon
-        .as_ref()
-        .is_some_and(|daemon| !daemon.is_stuck(clock::now()));
-    if check && !is_well {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
+/// With `check`, it exits 1 unless the daemon is running and making passes.
+pub fn status(session: &mut Session, check: bool, out: &mut Out) -> Result<ExitCode> {
+    let status = ops::status(session)?;
+    out.show(&status, render);
+    let daemon = status.daemon.as_ref();
+    let is_healthy = daemon.is_some_and(|daemon| !daemon.is_stuck(clock::now()));
+    Ok(exit_code(is_healthy || !check))
+}
+
+fn render(status: &Overview, out: &mut Out) {
+    render_daemon(status.daemon.as_ref(), out);
+    render_mode(status, out);
+    let tasks = table::action_counts(&status.actions);
+    let records = counted(status.records, "record");
+    writeln!(out, "Tasks    {tasks}; {records}");
+    if status.inbox > 0 {
+        let items = counted(status.inbox, "item");
+        writeln!(
+            out,
+            "Inbox    {items} for you; `autopilot inbox` has the commands"
+        );
+    }
+    if let Some(git) = &status.git {
+        writeln!(out, "Git      {}", plain(&git.to_string()));
+    }
+    render_judges(&status.judges, out);
+    for node in &status.nodes {
+        render_node(node, out);
+    }
+    for change in &status.changes {
+        writeln!(out);
+        inbox::render_change(change, MOST_LINES_OF_A_CHANGE, out);
+    }
+    if !status.running.is_empty() {
+        writeln!(out);
+        runs::render(&status.running, out);
+    }
+    render_held(status, out);
+    table::diagnostics(&status.diagnostics, out);
+}
+
+fn render_daemon(daemon: Option<&DaemonInfo>, out: &mut Out) {
+    let Some(daemon) = daemon else {
+        writeln!(out, "Daemon   not running");
+        return;
+    };
+    let now = clock::now();
+    let up = span(daemon.started, now);
+    let idle = span(daemon.last_pass, now);
+    writeln!(
+        out,
+        "Daemon   up {up} as process {}, version {}, with {}, last heard from {idle} ago",
+        daemon.pid, daemon.version, daemon.config
+    );
+    if let Some(problem) = &daemon.config_problem {
+        writeln!(out, "         on its old config: {}", plain(problem));
     }
 }
 
-/// What a node with a budget has used of it.
-fn today(node: &NodeView) -> String {
+fn render_mode(status: &Overview, out: &mut Out) {
+    let stale = if status.closes_stale_tasks {
+        "closes stale tasks"
+    } else {
+        "holds stale tasks"
+    };
+    let dispatch = if let Some(since) = status.paused_since {
+        format!("paused since {}", timestamp(since))
+    } else if status.dispatches_without_judge {
+        "dispatches what no judge has read".into()
+    } else {
+        "dispatches what the gate has passed".into()
+    };
+    writeln!(out, "Mode     {stale}; {dispatch}");
+}
+
+fn render_judges(judges: &JudgesView, out: &mut Out) {
+    if judges.names.is_empty() {
+        writeln!(out, "Judge    none");
+        return;
+    }
+    let names = judges.names.join(", ");
+    let used = table::usage(&judges.today);
+    let tokens = judges.daily_tokens;
+    let budget = match judges.daily_usd {
+        Some(usd) => format!("{tokens} tokens and ${usd}"),
+        None => format!("{tokens} tokens"),
+    };
+    writeln!(out, "Judge    {names}; today {used} (budget {budget})");
+    if let Some(trouble) = &judges.trouble {
+        writeln!(out, "         {}", plain(trouble));
+    }
+}
+
+fn render_node(node: &NodeView, out: &mut Out) {
+    let slots = counted(node.slots, "slot");
+    write!(out, "Node     {}: {} of {slots} busy", node.name, node.busy);
+    write!(out, "{}", spending_today(node));
+    if let Some(reason) = &node.idle_because {
+        write!(out, "; {}", plain(reason));
+    }
+    writeln!(out);
+}
+
+/// How much of its budget a node has used. It is empty if nothing has a budget.
+fn spending_today(node: &NodeView) -> String {
     let Some(spent) = node.today else {
         return String::new();
     };
-    let jobs = node.daily_jobs.map_or(counted(spent.jobs, "job"), |most| {
-        format!("{} of {}", spent.jobs, counted(most, "job"))
-    });
+    let jobs = match node.daily_jobs {
+        Some(most) => format!("{} of {}", spent.jobs, counted(most, "job")),
+        None => counted(spent.jobs, "job"),
+    };
     match node.daily_usd {
         Some(most) => format!(", today {jobs} and ${:.2} of ${most:.2}", spent.usd),
         None if spent.usd > 0.0 => format!(", today {jobs} for ${:.2}", spent.usd),
@@ -42,109 +137,16 @@ fn today(node: &NodeView) -> String {
     }
 }
 
-fn render(status: &Overview, out: &mut Out) {
-    let now = clock::now();
-    match &status.daemon {
-        Some(daemon) => {
-            let (up, idle) = (span(daemon.started, now), span(daemon.last_pass, now));
-            writeln!(
-                out,
-                "Daemon   up {up} as process {}, version {}, with {}, last heard from {idle} ago",
-                daemon.pid, daemon.version, daemon.config
-            );
-            daemon.config_problem.iter().for_each(|problem| {
-                writeln!(out, "         on its old config: {}", plain(problem))
-            });
-        }
-        None => writeln!(out, "Daemon   not running"),
-    }
-    let stale = if status.closes_stale_tasks {
-        "closes stale tasks"
-    } else {
-        "holds stale tasks"
-    };
-    match status.paused_since {
-        Some(since) => writeln!(out, "Mode     {stale}; paused since {}", timestamp(since)),
-        None if status.dispatches_without_judge => {
-            writeln!(out, "Mode     {stale}; dispatches what no judge has read")
-        }
-        None => writeln!(out, "Mode     {stale}; dispatches what the gate has passed"),
-    }
-    writeln!(
-        out,
-        "Tasks    {}; {}",
-        table::tally(
-            status
-                .actions
-                .iter()
-                .map(|(&action, &count)| (action, count))
-        ),
-        counted(status.records, "record")
-    );
-    if status.inbox > 0 {
-        writeln!(
-            out,
-            "Inbox    {} for you; `autopilot inbox` has the commands",
-            counted(status.inbox, "item")
-        );
-    }
-    status
-        .git
-        .iter()
-        .for_each(|git| writeln!(out, "Git      {}", plain(&git.to_string())));
-    let judges = &status.judges;
-    if judges.names.is_empty() {
-        writeln!(out, "Judge    none");
-    } else {
-        let money = judges
-            .daily_usd
-            .map(|limit| format!(" and ${limit}"))
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "Judge    {}; today {} (budget {} tokens{money})",
-            judges.names.join(", "),
-            table::usage(&judges.today),
-            judges.daily_tokens
-        );
-        judges
-            .trouble
-            .iter()
-            .for_each(|trouble| writeln!(out, "         {}", plain(trouble)));
-    }
-    for node in &status.nodes {
-        let why = node
-            .idle_because
-            .as_ref()
-            .map(|why| format!("; {}", plain(why)))
-            .unwrap_or_default();
-        writeln!(
-            out,
-            "Node     {}: {} of {} busy{}{why}",
-            node.name,
-            node.busy,
-            counted(node.slots, "slot"),
-            today(node)
-        );
-    }
-    for change in &status.changes {
-        writeln!(out);
-        super::inbox::render_change(change, MOST_HELD, out);
-    }
-    if !status.running.is_empty() {
-        writeln!(out);
-        runs::render(&status.running, out);
-    }
-    if !status.held.is_empty() {
+fn render_held(status: &Overview, out: &mut Out) {
+    let held = status.held.len();
+    if held > 0 {
         writeln!(out);
         table::first_tasks(&status.held, MOST_HELD, out);
     }
-    if status.held.len() > MOST_HELD {
+    if held > MOST_HELD {
         writeln!(
             out,
-            "That is {MOST_HELD} of {} held; `autopilot scan --no-judge` lists them all.",
-            status.held.len()
+            "That is {MOST_HELD} of {held} held; `autopilot scan --no-judge` lists them all."
         );
     }
-    table::diagnostics(&status.diagnostics, out);
 }

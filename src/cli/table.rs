@@ -1,20 +1,20 @@
 //! The table of tasks that several commands print.
 
-use console::{Alignment, Style, measure_text_width, pad_str, style, truncate_str};
+use std::collections::BTreeMap;
+
+use console::{Alignment, Style, pad_str, style, truncate_str};
 use foldhash::HashMap;
 
-use super::output::{Out, plain};
+use super::output::{Out, plain, widest};
 use crate::{
     model::{Action, Diagnostic, Evidence, Usage, text::counted},
     ops::TaskView,
 };
 
 /// This many tasks with the same reason are listed under it, instead of each repeating it.
-const GROUP: usize = 3;
+const SMALLEST_GROUP: usize = 3;
+const WIDEST_ID: usize = 24;
 const MOST_DIAGNOSTICS: usize = 20;
-
-pub const SETTLE_A_DOUBT: &str =
-    "`autopilot keep ID` overrules a doubt, and `autopilot close ID` accepts it.";
 
 pub fn colour(action: Action) -> Style {
     match action {
@@ -26,107 +26,112 @@ pub fn colour(action: Action) -> Style {
     }
 }
 
-/// Tasks under their actions, each with its reason and evidence.
+/// Prints tasks under their actions, each with its reason and evidence.
 pub fn tasks(tasks: &[TaskView], out: &mut Out) {
     first_tasks(tasks, tasks.len(), out);
 }
 
-/// The same for the first `most` of them, under headings that count them all.
+/// Prints only the first `most` tasks, under headings that count them all.
 pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
-    let tasks = &all[..all.len().min(most)];
-    let id_width = tasks
-        .iter()
-        .map(|task| measure_text_width(&task.id))
-        .max()
-        .unwrap_or(0)
-        .min(24);
-    let verdict_width = tasks
-        .iter()
-        .map(|task| task.verdict.label().len())
-        .max()
-        .unwrap_or(0);
-    let row = |task: &TaskView, out: &mut Out| {
-        let (id, title) = (plain(&task.id), plain(&task.title));
-        let room = out.width.saturating_sub(id_width + verdict_width + 7);
-        // No character is wider than it is long, and measuring is slow.
-        let title = if title.len() <= room {
-            title.as_str().into()
-        } else {
-            truncate_str(&title, room, "…")
-        };
-        let verdict = pad_str(task.verdict.label(), verdict_width, Alignment::Left, None);
-        writeln!(
-            out,
-            "  {}  {}  {title}",
-            pad_str(&id, id_width, Alignment::Left, None),
-            colour(task.action).apply_to(verdict)
-        );
-    };
+    let shown = &all[..all.len().min(most)];
+    let widths = ColumnWidths::of(shown);
     for action in Action::ALL {
-        let tasks: Vec<_> = tasks.iter().filter(|task| task.action == action).collect();
+        let tasks: Vec<_> = shown.iter().filter(|task| task.action == action).collect();
         if tasks.is_empty() {
             continue;
         }
-        let count = all.iter().filter(|task| task.action == action).count();
-        writeln!(
-            out,
-            "{} ({count})",
-            colour(action)
-                .bold()
-                .apply_to(action.label().to_uppercase())
-        );
-        let mut alike = HashMap::<&str, Vec<&TaskView>>::default();
-        tasks
-            .iter()
-            .filter(|task| task.evidence.is_empty())
-            .for_each(|task| alike.entry(&task.reason).or_default().push(task));
-        alike.retain(|_, group| group.len() >= GROUP);
-        for task in tasks
-            .iter()
-            .filter(|task| !task.evidence.is_empty() || !alike.contains_key(&*task.reason))
-        {
-            row(task, out);
-            writeln!(
-                out,
-                "  {:id_width$}  {}",
-                "",
-                style(plain(&task.reason)).dim()
-            );
-            task.evidence
-                .iter()
-                .for_each(|evidence| writeln!(out, "  {:id_width$}  {}", "", quotation(evidence)));
-        }
-        for group in tasks.iter().filter_map(|task| alike.remove(&*task.reason)) {
-            writeln!(
-                out,
-                "  {}",
-                style(format!(
-                    "These {}: {}",
-                    group.len(),
-                    plain(&group[0].reason)
-                ))
-                .dim()
-            );
-            group.iter().for_each(|task| row(task, out));
-        }
+        let label = action.label().to_uppercase();
+        let heading = colour(action).bold().apply_to(label);
+        writeln!(out, "{heading} ({})", count_with(action, all));
+        section(&tasks, &widths, out);
         writeln!(out);
     }
 }
 
+pub fn count_with(action: Action, tasks: &[TaskView]) -> usize {
+    tasks.iter().filter(|task| task.action == action).count()
+}
+
+struct ColumnWidths {
+    id: usize,
+    verdict: usize,
+}
+
+impl ColumnWidths {
+    fn of(tasks: &[TaskView]) -> Self {
+        let verdicts = tasks.iter().map(|task| task.verdict.label().len());
+        Self {
+            id: widest(tasks.iter().map(|task| &task.id)).min(WIDEST_ID),
+            verdict: verdicts.max().unwrap_or(0),
+        }
+    }
+}
+
+/// Prints the tasks that have one action. Those that share a reason come last, grouped under it.
+fn section(tasks: &[&TaskView], widths: &ColumnWidths, out: &mut Out) {
+    let mut groups = HashMap::<&str, Vec<&TaskView>>::default();
+    for task in tasks.iter().filter(|task| task.evidence.is_empty()) {
+        groups.entry(&task.reason).or_default().push(task);
+    }
+    groups.retain(|_, group| group.len() >= SMALLEST_GROUP);
+
+    let indent = " ".repeat(widths.id + 4);
+    for task in tasks {
+        let is_grouped = task.evidence.is_empty() && groups.contains_key(&*task.reason);
+        if is_grouped {
+            continue;
+        }
+        row(task, widths, out);
+        writeln!(out, "{indent}{}", style(plain(&task.reason)).dim());
+        for evidence in &task.evidence {
+            writeln!(out, "{indent}{}", quotation(evidence));
+        }
+    }
+    // Going through the tasks again puts the groups in file order.
+    for task in tasks {
+        let Some(group) = groups.remove(&*task.reason) else {
+            continue;
+        };
+        let heading = format!("These {}: {}", group.len(), plain(&task.reason));
+        writeln!(out, "  {}", style(heading).dim());
+        for member in group {
+            row(member, widths, out);
+        }
+    }
+}
+
+fn row(task: &TaskView, widths: &ColumnWidths, out: &mut Out) {
+    let title = plain(&task.title);
+    let room = out.width.saturating_sub(widths.id + widths.verdict + 7);
+    // Measuring is slow, and no character takes more columns than bytes.
+    let title = if title.len() <= room {
+        title.as_str().into()
+    } else {
+        truncate_str(&title, room, "…")
+    };
+    let id = plain(&task.id);
+    let id = pad_str(&id, widths.id, Alignment::Left, None);
+    let verdict = pad_str(task.verdict.label(), widths.verdict, Alignment::Left, None);
+    let verdict = colour(task.action).apply_to(verdict);
+    writeln!(out, "  {id}  {verdict}  {title}");
+}
+
+/// Prints each quote on an indented line.
+pub fn evidence(all: &[Evidence], out: &mut Out) {
+    for evidence in all {
+        writeln!(out, "  {}", quotation(evidence));
+    }
+}
+
 pub fn quotation(evidence: &Evidence) -> String {
-    let Evidence {
-        record,
-        file,
-        line,
-        quote,
-        ..
-    } = evidence;
-    let place = if file.is_empty() || record.starts_with(&**file) {
+    let record = &evidence.record;
+    let file = &*evidence.file;
+    let place = if file.is_empty() || record.starts_with(file) {
         String::new()
     } else {
-        format!(" ({file}:{line})")
+        format!(" ({file}:{})", evidence.line)
     };
-    plain(&format!("{record}{place}: \"{quote}\""))
+    plain(&format!("{record}{place}: \"{}\"", evidence.quote))
 }
 
 pub fn diagnostics(diagnostics: &[Diagnostic], out: &mut Out) {
@@ -147,14 +152,14 @@ pub fn diagnostics(diagnostics: &[Diagnostic], out: &mut Out) {
     }
 }
 
-/// "9 open tasks: 2 close, 7 hold".
-pub fn tally(counts: impl Iterator<Item = (Action, usize)> + Clone) -> String {
+/// Describes the counts as "9 open tasks: 2 close, 7 hold".
+pub fn action_counts(counts: &BTreeMap<Action, usize>) -> String {
+    let open = counted(counts.values().sum(), "open task");
     let parts: Vec<_> = counts
-        .clone()
-        .filter(|&(_, count)| count > 0)
+        .iter()
+        .filter(|&(_, &count)| count > 0)
         .map(|(action, count)| format!("{count} {}", action.label()))
         .collect();
-    let open = counted(counts.map(|(_, count)| count).sum(), "open task");
     if parts.is_empty() {
         open
     } else {

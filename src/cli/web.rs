@@ -4,53 +4,74 @@ use std::path::PathBuf;
 
 use super::output::Out;
 use crate::{
-    config,
-    ops::{self, SignIn},
+    config, ops,
     session::{Result, Session},
     web,
 };
 
-/// The console beside a daemon.
+/// The web console that a daemon serves.
 pub struct Console {
-    /// The settings that it is being served with, and the workspace's place.
-    served: Option<((config::Console, PathBuf), web::Server)>,
+    running: Option<RunningServer>,
     quiet: bool,
+}
+
+/// A server, with the settings and the workspace that it was started for.
+struct RunningServer {
+    /// Dropping the server stops it.
+    _server: web::Server,
+    config: config::Console,
+    root: PathBuf,
 }
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
         Self {
-            served: None,
+            running: None,
             quiet,
         }
     }
 
-    /// Starts, moves or stops it, as the session's config says. One that can't start does not stop the daemon.
-    pub fn follow(&mut self, session: &mut Session) -> Result<()> {
-        let wanted = session.config().console.clone();
-        let setup = (wanted.clone(), session.paths().root.clone());
-        self.served.take_if(|(served, _)| *served != setup);
-        if self.served.is_some() || !wanted.enabled {
+    /// Starts, restarts or stops the server, as the session's config says. A server that can't
+    /// start does not stop the daemon.
+    pub fn apply_config(&mut self, session: &mut Session) -> Result<()> {
+        let config = session.config().console.clone();
+        let root = session.paths().root.clone();
+        let is_outdated =
+            |running: &RunningServer| running.config != config || running.root != root;
+        if self.running.as_ref().is_some_and(is_outdated) {
+            self.running = None;
+        }
+        if self.running.is_some() || !config.enabled {
             return Ok(());
         }
-        let started = web::serve(session.paths(), &wanted);
-        if let (Err(problem), true) = (&started, self.quiet) {
-            tracing::warn!("{problem}");
+        match web::serve(session.paths(), &config) {
+            Ok(server) => {
+                let address = server.address;
+                self.running = Some(RunningServer {
+                    _server: server,
+                    config,
+                    root,
+                });
+                ops::announce_console(session, Ok(address))
+            }
+            Err(problem) => {
+                // With `--quiet` no event is printed, so the problem would go unseen.
+                if self.quiet {
+                    tracing::warn!("{problem}");
+                }
+                ops::announce_console(session, Err(problem))
+            }
         }
-        let address = started
-            .as_ref()
-            .map(|server| server.address)
-            .map_err(String::clone);
-        self.served = started.ok().map(|server| (setup, server));
-        ops::announce_console(session, address)
     }
 }
 
 /// Only the address goes to standard output, so that it can be handed to a browser.
-pub fn render(sign_in: &SignIn, out: &mut Out) {
-    writeln!(out, "{}", sign_in.url);
-    sign_in
-        .problem
-        .iter()
-        .for_each(|problem| eprintln!("note: {problem}"));
+pub fn sign_in(session: &Session, new_token: bool, out: &mut Out) -> Result<()> {
+    out.show(&ops::sign_in(session, new_token)?, |sign_in, out| {
+        writeln!(out, "{}", sign_in.url);
+        if let Some(problem) = &sign_in.problem {
+            eprintln!("note: {problem}");
+        }
+    });
+    Ok(())
 }

@@ -1,100 +1,89 @@
-//! `why`
+//! `why`, which shows the full reasoning for one task.
 
 use super::{
     logs,
     output::{Out, plain, word},
     runs, table,
 };
-use crate::{model::DecidedBy, ops::Explanation};
+use crate::{
+    model::{DecidedBy, Output, text::counted},
+    ops::{Explanation, RunView},
+};
 
 pub fn render(why: &Explanation, out: &mut Out) {
-    let task = &why.task;
-    writeln!(
-        out,
-        "{}",
-        console::style(plain(&format!("{} {}", task.id, task.title))).bold()
-    );
-    why.notes
-        .lines()
-        .for_each(|line| writeln!(out, "  {}", plain(line)));
-    let opened = why
-        .opened
-        .map_or("on an unknown day".to_owned(), |day| day.to_string());
-    writeln!(
-        out,
-        "\nPlace     {}:{}, {}, opened {opened}",
-        task.file,
-        task.line,
-        word(why.status).replace('_', " ")
-    );
-    writeln!(
-        out,
-        "Action    {}: {}",
-        table::colour(task.action).apply_to(task.action.label()),
-        plain(&task.reason)
-    );
-    why.next
-        .iter()
-        .for_each(|next| writeln!(out, "Next      {}", plain(next)));
-    let by = if why.decided_by == DecidedBy::Nothing {
-        String::new()
-    } else {
-        format!(", by {}", word(why.decided_by))
-    };
-    let grounds = if task.reason.contains(&why.grounds) {
-        String::new()
-    } else {
-        format!(": {}", plain(&why.grounds))
-    };
-    writeln!(out, "Verdict   {}{by}{grounds}", task.verdict.label());
-    task.evidence
-        .iter()
-        .for_each(|evidence| writeln!(out, "Evidence  {}", table::quotation(evidence)));
-    why.votes.iter().for_each(|vote| {
-        writeln!(
-            out,
-            "Vote      {} says {}: {}",
-            vote.judge,
-            vote.verdict.label(),
-            plain(&vote.reason)
-        )
-    });
-    let left_out = task.coverage.left_out();
-    writeln!(
-        out,
-        "Coverage  a judge has read {} of {} against it{left_out}",
-        task.coverage.seen,
-        crate::model::text::counted(task.coverage.of, "record")
-    );
-    let mut branches = why.runs.iter().flat_map(|run| {
-        run.outputs
-            .iter()
-            .filter_map(move |it| Some((run, it.branch()?)))
-    });
-    if let Some((run, branch)) = branches
-        .next_back()
-        .filter(|(_, branch)| !branch.commits.is_empty())
-    {
-        writeln!(
-            out,
-            "Branch    {}",
-            plain(&format!(
-                "{} in {} on {}: {}",
-                branch.name,
-                branch.repository,
-                run.node,
-                branch.size()
-            ))
-        );
-    }
+    render_task(why, out);
+    render_verdict(why, out);
+    render_latest_branch(&why.runs, out);
     if !why.runs.is_empty() {
         writeln!(out);
         runs::render(&why.runs, out);
     }
     if !why.events.is_empty() {
         writeln!(out);
-        why.events
-            .iter()
-            .for_each(|event| logs::render_event(event, out));
+        for event in &why.events {
+            logs::render_event(event, out);
+        }
+    }
+}
+
+fn render_task(why: &Explanation, out: &mut Out) {
+    let task = &why.task;
+    let heading = plain(&format!("{} {}", task.id, task.title));
+    writeln!(out, "{}", console::style(heading).bold());
+    for line in why.notes.lines() {
+        writeln!(out, "  {}", plain(line));
+    }
+    let place = format!("{}:{}", task.file, task.line);
+    let status = word(why.status).replace('_', " ");
+    let opened = match why.opened {
+        Some(day) => day.to_string(),
+        None => "on an unknown day".into(),
+    };
+    writeln!(out, "\nPlace     {place}, {status}, opened {opened}");
+    let action = table::colour(task.action).apply_to(task.action.label());
+    writeln!(out, "Action    {action}: {}", plain(&task.reason));
+    if let Some(next) = &why.next {
+        writeln!(out, "Next      {}", plain(next));
+    }
+}
+
+fn render_verdict(why: &Explanation, out: &mut Out) {
+    let task = &why.task;
+    write!(out, "Verdict   {}", task.verdict.label());
+    if why.decided_by != DecidedBy::Nothing {
+        write!(out, ", by {}", word(why.decided_by));
+    }
+    if !task.reason.contains(&why.grounds) {
+        write!(out, ": {}", plain(&why.grounds));
+    }
+    writeln!(out);
+    for evidence in &task.evidence {
+        writeln!(out, "Evidence  {}", table::quotation(evidence));
+    }
+    for vote in &why.votes {
+        let verdict = vote.verdict.label();
+        let reason = plain(&vote.reason);
+        writeln!(out, "Vote      {} says {verdict}: {reason}", vote.judge);
+    }
+    let seen = task.coverage.seen;
+    let records = counted(task.coverage.of, "record");
+    let left_out = task.coverage.left_out();
+    writeln!(
+        out,
+        "Coverage  a judge has read {seen} of {records} against it{left_out}"
+    );
+}
+
+fn render_latest_branch(runs: &[RunView], out: &mut Out) {
+    let latest = runs.iter().rev().find_map(|run| {
+        let branch = run.outputs.iter().rev().find_map(Output::branch)?;
+        Some((&run.node, branch))
+    });
+    if let Some((node, branch)) = latest
+        && !branch.commits.is_empty()
+    {
+        let size = branch.size();
+        let line = format!("{} in {} on {node}: {size}", branch.name, branch.repository);
+        writeln!(out, "Branch    {}", plain(&line));
     }
 }

@@ -1,4 +1,4 @@
-//! `worker`
+//! `worker`, which runs jobs on this machine for a daemon elsewhere.
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -46,49 +46,47 @@ pub struct WorkerArgs {
 }
 
 fn plain_name(name: &str) -> std::result::Result<String, &'static str> {
-    is_plain_name(name)
-        .then(|| name.to_owned())
-        .ok_or("use up to 64 ASCII letters, digits, `-` and `_`")
+    if is_plain_name(name) {
+        Ok(name.to_owned())
+    } else {
+        Err("use up to 64 ASCII letters, digits, `-` and `_`")
+    }
 }
 
-pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
-    let WorkerArgs {
-        url,
-        node: fleet,
-        name,
-        slots,
-        tags,
-        credentials,
-        tls_ca,
-        tls_cert,
-        tls_key,
-    } = arguments;
+/// The first part of this machine's host name, if a worker can have that name.
+fn machine_name() -> Option<String> {
+    let system = rustix::system::uname();
+    let host = system.nodename().to_string_lossy();
+    plain_name(host.split('.').next()?).ok()
+}
+
+pub async fn worker(args: WorkerArgs, out: &mut Out) -> Result<()> {
     let server = Server {
-        url,
-        credentials,
-        tls_ca,
-        tls_cert,
-        tls_key,
+        url: args.url,
+        credentials: args.credentials,
+        tls_ca: args.tls_ca,
+        tls_cert: args.tls_cert,
+        tls_key: args.tls_key,
     };
     server
         .check()
         .map_err(|cause| Refused::BadServer { cause })?;
-    let machine = rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .split('.')
-        .next()
-        .map(String::from);
-    let name = name.or(machine.filter(|name| is_plain_name(name)));
-    let name = name.ok_or(Refused::BadMachineName)?;
+    let name = args.name.or_else(machine_name);
+    let options = WorkerOptions {
+        server,
+        fleet: args.node,
+        name: name.ok_or(Refused::BadMachineName)?,
+        slots: args.slots,
+        tags: args.tags,
+    };
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::io("the signal handler"))?;
-    let end = async {
+    let shutdown = async {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = tokio::signal::ctrl_c() => {}
         }
     };
-    let say = |message: &str| {
+    let print = |message: &str| {
         let now = clock::now();
         let event = serde_json::json!({"at": now, "message": message});
         out.show(&event, |_, out| {
@@ -96,17 +94,7 @@ pub async fn worker(arguments: WorkerArgs, out: &mut Out) -> Result<()> {
         });
         out.flush();
     };
-    node::serve(
-        WorkerOptions {
-            server,
-            fleet,
-            name,
-            slots,
-            tags,
-        },
-        end,
-        say,
-    )
-    .await
-    .map_err(|cause| Refused::WorkerFailed { cause }.into())
+    node::serve(options, shutdown, print)
+        .await
+        .map_err(|cause| Refused::WorkerFailed { cause }.into())
 }

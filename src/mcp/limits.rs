@@ -13,10 +13,10 @@ use crate::{
     session::{Result, Session},
 };
 
-/// Far more than any task or decision.
-const LONGEST_TEXT: usize = 64 << 10;
+/// This is far more than any task or decision needs.
+const LONGEST_TEXT: usize = 64 * 1024;
 /// Every run has this variable.
-const MARK_OF_A_RUN: &str = "AUTOPILOT_RUN_ID";
+const RUN_VARIABLE: &str = "AUTOPILOT_RUN_ID";
 
 /// Leaves out the private tasks, as the session last saw them.
 pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
@@ -34,10 +34,10 @@ pub fn public(session: &Session, mut tasks: Vec<TaskView>) -> Vec<TaskView> {
 }
 
 pub fn require_public(session: &Session, task: &TaskView) -> Result<()> {
-    match public(session, vec![task.clone()]).is_empty() {
-        true => Err(Refused::PrivateTask.into()),
-        false => Ok(()),
+    if public(session, vec![task.clone()]).is_empty() {
+        return Err(Refused::PrivateTask.into());
     }
+    Ok(())
 }
 
 /// A task that is not private may still have private commits, and summaries that tell of them.
@@ -57,34 +57,33 @@ pub fn without_private_work(mut explanation: Explanation) -> Explanation {
 }
 
 pub fn require_short(text: &str) -> Result<()> {
-    match text.len() > LONGEST_TEXT {
-        true => Err(Invalid::TextTooLong {
-            most_kib: LONGEST_TEXT >> 10,
-        }
-        .into()),
-        false => Ok(()),
+    if text.len() > LONGEST_TEXT {
+        let most_kib = LONGEST_TEXT / 1024;
+        return Err(Invalid::TextTooLong { most_kib }.into());
     }
+    Ok(())
 }
 
-/// Refuses the words that would get round an approval. A link closes by rule what may be held for a person, and a
-/// task that picks its own flow could pick one that asks for none.
+/// Refuses the attributes that would get round an approval. With `supersedes:` or `closes:`, a rule
+/// would close a task that might otherwise be held for a person. With `flow:`, a task could pick a
+/// flow that asks for no approval.
 pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
     require_short(text)?;
-    let (name, text) = ("the text".into(), text.trim());
+    let name = "the text".into();
+    let text = text.trim();
     let item = format!("- [ ] {}", text.replace(['\n', '\r'], "\n  "));
     let tasks = parse_tasks(&name, &item, &session.layout().syntax)?.tasks;
     let records = parse_decisions(&name, &format!("# {text}\n"))?;
-    let links = tasks
+    let is_reserved_as_task = tasks.iter().any(|task| {
+        let attributes = &task.attributes;
+        !attributes.supersedes.is_empty()
+            || !attributes.closes.is_empty()
+            || attributes.flow.is_some()
+    });
+    let is_reserved_as_decision = records
         .iter()
-        .map(|task| [&task.attributes.supersedes, &task.attributes.closes]);
-    let mut links = links
-        .chain(
-            records
-                .iter()
-                .map(|record| [&record.supersedes, &record.closes]),
-        )
-        .flatten();
-    if links.any(|ids| !ids.is_empty()) || tasks.iter().any(|task| task.attributes.flow.is_some()) {
+        .any(|record| !record.supersedes.is_empty() || !record.closes.is_empty());
+    if is_reserved_as_task || is_reserved_as_decision {
         return Err(Invalid::ReservedAttribute.into());
     }
     Ok(())
@@ -92,13 +91,14 @@ pub fn require_plain_words(session: &Session, text: &str) -> Result<()> {
 
 /// A decision closes tasks on the user's authority, which an unattended worker does not have.
 pub async fn require_attended() -> Result<()> {
-    match std::env::var_os(MARK_OF_A_RUN).is_some() || is_client_a_worker().await {
-        true => Err(Refused::Unattended.into()),
-        false => Ok(()),
+    if std::env::var_os(RUN_VARIABLE).is_some() || is_client_a_worker().await {
+        return Err(Refused::Unattended.into());
     }
+    Ok(())
 }
 
-/// Many clients, Codex among them, pass on only a few of their variables, so `ps` is asked for the client's own.
+/// Many clients, Codex among them, pass on only a few of their variables to a server. So this asks
+/// `ps` for the environment of the client itself.
 async fn is_client_a_worker() -> bool {
     let mut ps = process::command("ps", Path::new("/"));
     ps.args([
@@ -108,6 +108,6 @@ async fn is_client_a_worker() -> bool {
     ]);
     let shown = process::run(ps, b"", Duration::from_secs(10)).await;
     shown.is_ok_and(|shown| {
-        String::from_utf8_lossy(&shown.stdout).contains(&format!(" {MARK_OF_A_RUN}="))
+        String::from_utf8_lossy(&shown.stdout).contains(&format!(" {RUN_VARIABLE}="))
     })
 }

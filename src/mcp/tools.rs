@@ -87,7 +87,7 @@ pub struct ReportRequest {
     /// What was done, or what is needed.
     summary: String,
     #[serde(flatten)]
-    rest: Map<String, Value>,
+    other_fields: Map<String, Value>,
 }
 
 pub fn all() -> Vec<Tool> {
@@ -96,35 +96,41 @@ pub fn all() -> Vec<Tool> {
     vec![
         tool::<Subject>(
             "check_task",
-            "Find out whether a task is still wanted, before starting it. It is compared by meaning with every \
-             decision, finished task and commit. Start only if `may_start` is true; else `reason` and `evidence` say why.",
+            "Find out whether a task is still wanted, before starting it. It is compared by \
+             meaning with every decision, finished task and commit. Start only if `may_start` is \
+             true; else `reason` and `evidence` say why.",
             reads(),
         ),
         tool::<Page>(
             "list_tasks",
-            "List the open tasks in file order, each with its last known verdict, what is happening to it and why.",
+            "List the open tasks in file order, each with its last known verdict, what is \
+             happening to it and why.",
             reads(),
         ),
         tool::<Named>(
             "explain_task",
-            "Give one task's notes, the full reasoning for its verdict, and its recent runs and events.",
+            "Give one task's notes, the full reasoning for its verdict, and its recent runs and \
+             events.",
             reads(),
         ),
         tool::<Text>(
             "add_task",
-            "Append a task to the list, and give its id. A worker may start it unattended once it has passed the gate.",
+            "Append a task to the list, and give its id. A worker may start it unattended once it \
+             has passed the gate.",
             writes(),
         ),
         tool::<Text>(
             "record_decision",
-            "Record a decision that the user has made, and list the open tasks that it kills or casts doubt on. \
-             Those that it kills will be closed, so never record a guess of your own.",
+            "Record a decision that the user has made, and list the open tasks that it kills or \
+             casts doubt on. Those that it kills will be closed, so never record a guess of your \
+             own.",
             writes().destructive(true),
         ),
         tool::<Claimant>(
             "claim_task",
-            "Take the first task in line that has passed the gate. Gives a `claim` with its prompt, or the `reason` \
-             why there is none. End it with report_result, not a result file, before `lease_until`.",
+            "Take the first task in line that has passed the gate. Gives a `claim` with its \
+             prompt, or the `reason` why there is none. End it with report_result, not a result \
+             file, before `lease_until`.",
             writes(),
         ),
         tool::<Claim>(
@@ -134,8 +140,9 @@ pub fn all() -> Vec<Tool> {
         ),
         tool::<ReportRequest>(
             "report_result",
-            "End a claim. Any other field that its prompt asks for in the result file, such as `outputs` or `counts`, \
-             goes beside `outcome` and `summary`. A task is ticked only after its checks have passed.",
+            "End a claim. Any other field that its prompt asks for in the result file, such as \
+             `outputs` or `counts`, goes beside `outcome` and `summary`. A task is ticked only \
+             after its checks have passed.",
             writes(),
         ),
     ]
@@ -157,69 +164,72 @@ impl Call {
             }
             _ => Session::beside_daemon(paths)?,
         };
-        Ok(match self {
-            Self::CheckTask(Subject { task }) => {
-                limits::require_short(&task)?;
-                let task = ops::check(session, &task, &mut |_| ()).await?;
-                limits::require_public(session, &task)?;
-                // A task may be alive and yet wait for approval, for another task or for its owner.
-                json!({"may_start": task.action == Action::Dispatch, "task": task})
-            }
-            Self::ListTasks(Page { offset, limit }) => {
-                let report =
-                    session.observe_and_write(|tx| require_tasks(tx).map(|()| ops::report(tx)))?;
-                let tasks = limits::public(session, report.tasks);
-                let page: Vec<_> = tasks
-                    .iter()
-                    .skip(offset)
-                    .take(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE))
-                    .collect();
-                json!({"tasks": page, "of": tasks.len()})
-            }
-            Self::ExplainTask(Named { id }) => {
-                let explanation = ops::why(session, &id)?;
-                limits::require_public(session, &explanation.task)?;
-                json!(limits::without_private_work(explanation))
-            }
-            Self::AddTask(Text { text }) => {
-                limits::require_plain_words(session, &text)?;
-                json!({"id": ops::add(session, &text)?.message})
-            }
-            Self::RecordDecision(Text { text }) => {
-                limits::require_attended().await?;
-                limits::require_plain_words(session, &text)?;
-                let decided = ops::decide(session, &text, &mut |_| ()).await?;
-                json!(ops::Decided {
-                    tasks: limits::public(session, decided.tasks),
-                    ..decided
-                })
-            }
+        match self {
+            Self::CheckTask(Subject { task }) => check_task(session, &task).await,
+            Self::ListTasks(page) => list_tasks(session, &page),
+            Self::ExplainTask(Named { id }) => explain_task(session, &id),
+            Self::AddTask(Text { text }) => add_task(session, &text),
+            Self::RecordDecision(Text { text }) => record_decision(session, &text).await,
             Self::ClaimTask(Claimant { node }) => {
-                json!(ops::claim(session, node.as_deref()).await?)
+                Ok(json!(ops::claim(session, node.as_deref()).await?))
             }
-            Self::RenewClaim(Claim { run }) => json!(ops::renew(session, &run, None)?),
-            Self::ReportResult(ReportRequest {
-                run,
-                outcome,
-                summary,
-                mut rest,
-            }) => {
-                rest.extend([
-                    ("outcome".into(), outcome.into()),
-                    ("summary".into(), summary.into()),
-                ]);
-                let done = ops::report_run(session, &run, None, &Value::from(rest).to_string())?;
-                ops::sync_without_daemon(session).await?;
-                let is_unfinished = done
-                    .keys
-                    .iter()
-                    .any(|task| session.snapshot().jobs.contains_key(task));
-                let waits = is_unfinished && !is_daemon_running(session.paths());
-                let next = waits.then_some(
-                    "its job has more steps, which wait for `autopilot run` or another claim",
-                );
-                json!({"message": done.message, "next": next})
-            }
-        })
+            Self::RenewClaim(Claim { run }) => Ok(json!(ops::renew(session, &run, None)?)),
+            Self::ReportResult(request) => report_result(session, request).await,
+        }
     }
+}
+
+async fn check_task(session: &mut Session, id_or_text: &str) -> Result<Value> {
+    limits::require_short(id_or_text)?;
+    let task = ops::check(session, id_or_text, &mut |_| ()).await?;
+    limits::require_public(session, &task)?;
+    // A task may be alive and yet wait for approval, for another task or for its owner.
+    Ok(json!({"may_start": task.action == Action::Dispatch, "task": task}))
+}
+
+fn list_tasks(session: &mut Session, page: &Page) -> Result<Value> {
+    let report = session.observe_and_write(|tx| {
+        require_tasks(tx)?;
+        Ok(ops::report(tx))
+    })?;
+    let tasks = limits::public(session, report.tasks);
+    let size = page.limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE);
+    let shown: Vec<_> = tasks.iter().skip(page.offset).take(size).collect();
+    Ok(json!({"tasks": shown, "of": tasks.len()}))
+}
+
+fn explain_task(session: &mut Session, id: &str) -> Result<Value> {
+    let explanation = ops::why(session, id)?;
+    limits::require_public(session, &explanation.task)?;
+    Ok(json!(limits::without_private_work(explanation)))
+}
+
+fn add_task(session: &mut Session, text: &str) -> Result<Value> {
+    limits::require_plain_words(session, text)?;
+    Ok(json!({"id": ops::add(session, text)?.message}))
+}
+
+async fn record_decision(session: &mut Session, text: &str) -> Result<Value> {
+    limits::require_attended().await?;
+    limits::require_plain_words(session, text)?;
+    let mut decided = ops::decide(session, text, &mut |_| ()).await?;
+    decided.tasks = limits::public(session, decided.tasks);
+    Ok(json!(decided))
+}
+
+async fn report_result(session: &mut Session, request: ReportRequest) -> Result<Value> {
+    let mut result = request.other_fields;
+    result.insert("outcome".into(), request.outcome.into());
+    result.insert("summary".into(), request.summary.into());
+    let result = Value::from(result).to_string();
+    let done = ops::report_run(session, &request.run, None, &result)?;
+    ops::sync_without_daemon(session).await?;
+    let jobs = &session.snapshot().jobs;
+    let is_unfinished = done.keys.iter().any(|task| jobs.contains_key(task));
+    let next = if is_unfinished && !is_daemon_running(session.paths()) {
+        Some("its job has more steps, which wait for `autopilot run` or another claim")
+    } else {
+        None
+    };
+    Ok(json!({"message": done.message, "next": next}))
 }

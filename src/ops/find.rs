@@ -2,9 +2,12 @@
 
 use super::error::{NotFound, Refused};
 use crate::{
-    model::{Digest, Run, RunId, Snapshot, TaskIx, text::composed},
+    model::{Board, Digest, Run, RunId, Snapshot, TaskIx, text::composed},
     session::{Result, Session, require_every_list},
 };
+
+const REVISION_LENGTH: usize = 32;
+const MOST_PLACES_SHOWN: usize = 5;
 
 pub(super) enum Lookup {
     Found(TaskIx),
@@ -12,7 +15,8 @@ pub(super) enum Lookup {
     Unknown(String),
 }
 
-/// As [`on_board`], but an id is not called unknown while a list that may hold it can't be read.
+/// Finds a task as [`on_board`] does, and refuses an unknown name. While a list that may hold the
+/// task can't be read, the error names that list instead.
 pub(super) fn task(session: &Session, name: &str) -> Result<TaskIx> {
     let id = match on_board(session.snapshot(), name)? {
         Lookup::Found(index) => return Ok(index),
@@ -30,83 +34,82 @@ pub(super) fn task(session: &Session, name: &str) -> Result<TaskIx> {
     })
 }
 
-/// The same, for commands that only look, to which a run's id stands for its task.
+/// Finds a task as [`task`] does, but also takes a run's id to mean that run's task. It is for
+/// commands that only read.
 pub(super) fn task_or_run(session: &Session, name: &str) -> Result<TaskIx> {
-    task(session, name).or_else(|error| match run(session, name)? {
-        Some(run) => session
-            .snapshot()
-            .board
-            .index_of(run.task)
-            .ok_or(NotFound::Task { id: run.task_id }.into()),
-        None => Err(error),
-    })
+    let error = match task(session, name) {
+        Ok(index) => return Ok(index),
+        Err(error) => error,
+    };
+    let run = run(session, name)?.ok_or(error)?;
+    let index = session.snapshot().board.index_of(run.task);
+    Ok(index.ok_or(NotFound::Task { id: run.task_id })?)
 }
 
 pub(super) fn run(session: &Session, id: &str) -> Result<Option<Run>> {
-    Ok(id
-        .parse()
-        .ok()
-        .map(|run| session.store().run(run))
-        .transpose()?
-        .flatten())
+    match id.parse() {
+        Ok(run) => Ok(session.store().run(run)?),
+        Err(()) => Ok(None),
+    }
 }
 
-/// The place on the board of the task with this id, or at this `FILE:LINE`. An unfinished task goes before a closed one.
+/// Finds the task with this id, or at this `FILE:LINE`. An open task is preferred to a closed one.
 ///
-/// `ID@REVISION` names a task only while it reads as it did then, so that no one rules on words they have not seen.
+/// `ID@REVISION` names a task only while it has that revision, so that no one acts on words that
+/// they have not seen.
 pub(super) fn on_board(snapshot: &Snapshot, name: &str) -> Result<Lookup> {
-    let pinned = name
-        .rsplit_once('@')
-        .filter(|(_, revision)| revision.len() == 32);
-    let pinned = pinned
-        .and_then(|(name, revision)| Some((name, Digest::try_from(revision.to_owned()).ok()?)));
-    let (board, name) = (
-        &snapshot.board,
-        composed(pinned.map_or(name, |(name, _)| name).trim()),
-    );
-    let mut found = board.named(&name).to_vec();
-    if let Some((file, Ok(line))) = name
-        .rsplit_once(':')
-        .map(|(file, line)| (file, line.parse::<u32>()))
-    {
-        found.extend(
-            board
-                .entries()
-                .iter()
-                .position(|entry| *entry.task.file == *file && entry.task.line == line)
-                .map(TaskIx),
-        );
+    let board = &snapshot.board;
+    let (name, revision) = match split_revision(name) {
+        Some((name, revision)) => (name, Some(revision)),
+        None => (name, None),
+    };
+    let id = composed(name.trim()).into_owned();
+    let mut found = board.named(&id).to_vec();
+    found.extend(at_place(board, &id));
+    if found.is_empty() {
+        return Ok(Lookup::Unknown(id));
     }
-    if let Some((_, revision)) = pinned.filter(|_| !found.is_empty()) {
-        found.retain(|&at| board[at].task.revision == revision);
+    if let Some(revision) = revision {
+        found.retain(|&index| board[index].task.revision == revision);
         if found.is_empty() {
-            return Err(Refused::TaskEdited {
-                id: name.into_owned(),
-            }
-            .into());
+            return Err(Refused::TaskEdited { id }.into());
         }
     }
-    if found
+    let is_open = |&index: &TaskIx| !snapshot.status(&board[index]).is_closed();
+    if found.iter().any(is_open) {
+        found.retain(is_open);
+    }
+    if let [index] = found[..] {
+        return Ok(Lookup::Found(index));
+    }
+    let places: Vec<_> = found
         .iter()
-        .any(|&at| !snapshot.status(&board[at]).is_closed())
-    {
-        found.retain(|&at| !snapshot.status(&board[at]).is_closed());
+        .take(MOST_PLACES_SHOWN)
+        .map(|&index| format!("{}:{}", board[index].task.file, board[index].task.line))
+        .collect();
+    Err(Refused::AmbiguousId {
+        id,
+        count: found.len(),
+        places: places.join(", "),
     }
-    match found[..] {
-        [] => Ok(Lookup::Unknown(name.into_owned())),
-        [index] => Ok(Lookup::Found(index)),
-        _ => {
-            let places: Vec<_> = found
-                .iter()
-                .take(5)
-                .map(|&at| format!("{}:{}", board[at].task.file, board[at].task.line))
-                .collect();
-            Err(Refused::AmbiguousId {
-                id: name.into_owned(),
-                count: found.len(),
-                places: places.join(", "),
-            }
-            .into())
-        }
+    .into())
+}
+
+/// Splits `ID@REVISION`, if the name has that form.
+fn split_revision(name: &str) -> Option<(&str, Digest)> {
+    let (id, revision) = name.rsplit_once('@')?;
+    if revision.len() != REVISION_LENGTH {
+        return None;
     }
+    Some((id, Digest::try_from(revision.to_owned()).ok()?))
+}
+
+/// The task at `FILE:LINE`, if the name has that form.
+fn at_place(board: &Board, name: &str) -> Option<TaskIx> {
+    let (file, line) = name.rsplit_once(':')?;
+    let line: u32 = line.parse().ok()?;
+    board.indices().find(|&index| {
+        let task = &board[index].task;
+        *task.file == *file && task.line == line
+    })
 }

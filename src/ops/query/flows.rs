@@ -1,7 +1,5 @@
 //! The flows of a config, as a table of contracts and a graph.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
 use crate::{
@@ -13,7 +11,7 @@ use crate::{
 #[derive(Debug, Serialize)]
 pub struct FlowList {
     #[serde(flatten)]
-    pub tally: SubflowCounts,
+    pub counts: SubflowCounts,
     pub flows: Vec<FlowView>,
 }
 
@@ -29,7 +27,7 @@ pub struct FlowView {
     pub mermaid: String,
 }
 
-/// Every flow, or the named one. The guard has passed them, or the session would not have opened.
+/// Lists every flow, or the named one. They are all valid, or the session would not have opened.
 pub fn flows(session: &Session, name: Option<&str>) -> Result<FlowList> {
     let catalog = &session.policy().flows;
     let only = name
@@ -53,37 +51,34 @@ pub fn flows(session: &Session, name: Option<&str>) -> Result<FlowList> {
         .all()
         .filter(|flow| only.is_none_or(|only| only.name == flow.name));
     Ok(FlowList {
-        tally: session.config().flows.tally,
+        counts: session.config().flows.tally,
         flows: shown.map(view).collect(),
     })
 }
 
-/// Solid arrows carry inputs, and dotted ones findings. A step's name holds nothing that Mermaid would act on.
+/// Draws a flow as a Mermaid graph. Solid arrows carry inputs, and dotted ones carry findings.
+///
+/// Names need no escaping, because a step's name can hold nothing that Mermaid would act on.
 fn mermaid(flow: &Flow) -> String {
-    let mut graph = format!("flowchart LR\n    {TASK}([{TASK}])\n");
+    let mut lines = vec![format!("{TASK}([{TASK}])")];
     for (at, step) in flow.steps.iter().enumerate() {
         let contract = &step.contract;
-        let (open, close) = if contract.kind == StepKind::Work {
-            ("[", "]")
+        let name = &contract.name;
+        if contract.kind == StepKind::Work {
+            lines.push(format!("s{at}[\"{name}\"]"));
         } else {
-            ("{{", "}}")
-        };
-        let task = contract.takes(TASK).then(|| format!("{TASK} --> s{at}"));
-        let inputs = step
-            .inputs
-            .iter()
-            .map(|input| format!("s{input} --> s{at}"));
-        let owner = contract
-            .returns_to
-            .as_ref()
-            .and_then(|name| flow.position(name));
-        let lines = [format!("s{at}{open}\"{}\"{close}", contract.name)]
-            .into_iter()
-            .chain(task)
-            .chain(inputs);
-        for line in lines.chain(owner.map(|owner| format!("s{at} -.-> s{owner}"))) {
-            let _ = writeln!(graph, "    {line}");
+            lines.push(format!("s{at}{{{{\"{name}\"}}}}"));
+        }
+        if contract.takes(TASK) {
+            lines.push(format!("{TASK} --> s{at}"));
+        }
+        for input in &step.inputs {
+            lines.push(format!("s{input} --> s{at}"));
+        }
+        let returns_to = contract.returns_to.as_ref();
+        if let Some(owner) = returns_to.and_then(|name| flow.position(name)) {
+            lines.push(format!("s{at} -.-> s{owner}"));
         }
     }
-    graph
+    format!("flowchart LR\n    {}\n", lines.join("\n    "))
 }

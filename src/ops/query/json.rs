@@ -8,10 +8,12 @@ use crate::{
     flow::Remedy,
     model::{
         Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Output, Run,
-        RunId, RunKind, RunOutcome, RunProgress, RunStatus, StepFinding, Time, Usage, Verdict,
+        RunId, RunKind, RunOutcome, RunProgress, RunReport, RunStatus, StepFinding, Time, Usage,
+        Verdict,
     },
-    ops::InboxKind,
+    node::Folder,
     plan::Row,
+    session::Session,
 };
 
 /// Every open task, with what is happening to it.
@@ -55,14 +57,8 @@ impl TaskView {
 
 /// How many of the rows have each action.
 pub(super) fn count_actions(rows: &[Row]) -> BTreeMap<Action, usize> {
-    Action::ALL
-        .map(|action| {
-            (
-                action,
-                rows.iter().filter(|row| row.action == action).count(),
-            )
-        })
-        .into()
+    let count = |action| rows.iter().filter(|row| row.action == action).count();
+    Action::ALL.map(|action| (action, count(action))).into()
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -77,7 +73,7 @@ pub struct RunView {
     pub round: u32,
     pub node: String,
     pub status: RunStatus,
-    /// What it last said of how far it has got, while it runs.
+    /// The latest progress that a live run has reported.
     pub progress: Option<RunProgress>,
     pub started: Time,
     pub ended: Option<Time>,
@@ -89,36 +85,51 @@ pub struct RunView {
     pub cost_usd: Option<f64>,
     /// The id by which an agent's session can be resumed on its node.
     pub session: Option<String>,
-    /// By axis.
+    /// A check's or a review's counts, by axis.
     pub counts: BTreeMap<String, Count>,
     pub findings: Vec<StepFinding>,
-    /// Those that let it start.
+    /// The approvals that let this run start.
     pub approvals: Vec<ApprovalView>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ApprovalView {
-    /// `start` or `step`.
-    pub kind: InboxKind,
+    pub kind: ApprovalKind,
     pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalKind {
+    Start,
+    Step,
+}
+
+impl RunView {
+    /// Describes a run, with its latest progress if it is live.
+    pub(super) fn current(session: &Session, run: Run) -> Self {
+        if run.end.is_some() {
+            return run.into();
+        }
+        let line = Folder::of(&session.paths().runs(), run.id).progress();
+        Self {
+            progress: line.and_then(|line| RunProgress::parse(&line)),
+            ..run.into()
+        }
+    }
 }
 
 impl From<Run> for RunView {
     fn from(run: Run) -> Self {
-        let (status, end) = (run.status(), run.end);
-        let measured = end
-            .as_ref()
-            .map(|end| end.report.measured.clone())
-            .unwrap_or_default();
-        let approved = [
-            (InboxKind::Start, run.params.start_approved),
-            (InboxKind::Step, run.params.step_approved),
-        ];
+        let status = run.status();
+        let approvals = approvals(&run);
+        let ended = run.end.as_ref().map(|end| end.at);
+        let exit_code = run.end.as_ref().and_then(|end| end.exit_code);
+        let (report, error) = match run.end {
+            Some(end) => (end.report, failure_of(end.outcome)),
+            None => (RunReport::default(), None),
+        };
         Self {
-            approvals: approved
-                .into_iter()
-                .filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? }))
-                .collect(),
             id: run.id,
             task: run.task_id,
             title: run.title,
@@ -130,32 +141,39 @@ impl From<Run> for RunView {
             status,
             progress: None,
             started: run.started,
-            ended: end.as_ref().map(|end| end.at),
-            exit_code: end.as_ref().and_then(|end| end.exit_code),
-            summary: end
-                .as_ref()
-                .map(|end| end.report.summary.clone())
-                .filter(|summary| !summary.is_empty()),
-            counts: measured.counts,
-            findings: measured.findings,
-            outputs: end
-                .as_ref()
-                .map(|end| end.report.outputs.clone())
-                .unwrap_or_default(),
-            cost_usd: end.as_ref().and_then(|end| end.report.cost_usd),
-            session: end.as_ref().and_then(|end| end.report.session.clone()),
-            error: end.and_then(|end| match end.outcome {
-                RunOutcome::Failed(failure) => Some(failure.into()),
-                RunOutcome::Interrupted(trouble) => Some(
-                    Failure {
-                        code: FailureCode::NodeTrouble,
-                        message: trouble.message,
-                    }
-                    .into(),
-                ),
-                _ => None,
-            }),
+            ended,
+            exit_code,
+            summary: Some(report.summary).filter(|summary| !summary.is_empty()),
+            error: error.map(FailureView::from),
+            outputs: report.outputs,
+            cost_usd: report.cost_usd,
+            session: report.session,
+            counts: report.measured.counts,
+            findings: report.measured.findings,
+            approvals,
         }
+    }
+}
+
+fn approvals(run: &Run) -> Vec<ApprovalView> {
+    let times = [
+        (ApprovalKind::Start, run.params.start_approved),
+        (ApprovalKind::Step, run.params.step_approved),
+    ];
+    times
+        .into_iter()
+        .filter_map(|(kind, at)| Some(ApprovalView { kind, at: at? }))
+        .collect()
+}
+
+fn failure_of(outcome: RunOutcome) -> Option<Failure> {
+    match outcome {
+        RunOutcome::Failed(failure) => Some(failure),
+        RunOutcome::Interrupted(trouble) => Some(Failure {
+            code: FailureCode::NodeTrouble,
+            message: trouble.message,
+        }),
+        _ => None,
     }
 }
 

@@ -1,8 +1,9 @@
 //! What has happened: events, runs and their output.
 
 use crate::{
+    agent::Agent,
     execute,
-    model::{Event, RunId, RunStatus, TaskKey, secrets::redact},
+    model::{Event, RunId, RunKind, RunStatus, TaskKey, secrets::redact},
     node::Folder,
     ops::{Refused, RunView, find},
     session::{Error, RefusalKind, Result, Session},
@@ -32,49 +33,47 @@ pub fn runs(session: &mut Session, task: Option<&str>, most: u32) -> Result<Vec<
         .collect())
 }
 
-/// A task's runs outlive its line.
+/// Finds a task's key, also for a task that has left the list, since its runs are still stored.
 fn task_key(session: &mut Session, id: &str) -> Result<TaskKey> {
-    match session.observe_and_read(|session| Ok(find::task_or_run(session, id)))? {
-        Ok(index) => Ok(session.snapshot().board[index].key),
-        Err(error)
-            if matches!(error, Error::File(_))
-                || error.refusal_kind() == Some(RefusalKind::NotFound) =>
-        {
-            session
-                .store()
-                .task_that_ran_as(id)?
-                .or(find::run(session, id)?.map(|run| run.task))
-                .ok_or(error)
-        }
-        Err(error) => Err(error),
+    let error = match session.observe_and_read(|session| Ok(find::task_or_run(session, id)))? {
+        Ok(index) => return Ok(session.snapshot().board[index].key),
+        Err(error) => error,
+    };
+    let is_unknown = error.refusal_kind() == Some(RefusalKind::NotFound);
+    let is_list_unreadable = matches!(error, Error::File(_));
+    if !is_unknown && !is_list_unreadable {
+        return Err(error);
     }
+    let by_task_id = session.store().task_that_ran_as(id)?;
+    let by_run_id = find::run(session, id)?.map(|run| run.task);
+    by_task_id.or(by_run_id).ok_or(error)
 }
 
 /// A reader of one run's output, from which secrets are removed.
 pub struct OutputReader {
     pub run: RunId,
     folder: Folder,
-    /// Its events are shown as a transcript.
-    agent: Option<crate::agent::Agent>,
+    /// The agent that the run is of, whose stream of events is shown as a transcript.
+    agent: Option<Agent>,
     /// Where the next read begins, in bytes from the first that the run printed.
     pub offset: u64,
 }
 
-/// The output of the run with this id, or of the latest work on the task with this id, from its last `lines` lines.
+/// The output of the run with this id, or of the latest work on the task with this id, from its
+/// last `lines` lines.
 pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReader> {
-    let run = match find::run(session, id)? {
-        Some(run) => run.id,
-        None => {
-            let runs = runs(session, Some(id), 2)?;
-            // After a check that passed, it is the work that people want to read.
-            let is_telling = |run: &&RunView| {
-                run.kind != crate::model::RunKind::Check || run.status != RunStatus::Completed
-            };
-            let never_ran = || Refused::NeverRan { id: id.into() };
-            runs.iter().rfind(is_telling).ok_or_else(never_ran)?.id
-        }
-    };
-    output_of_run(session, run, lines)
+    if let Some(run) = find::run(session, id)? {
+        return output_of_run(session, run.id, lines);
+    }
+    // After a check that passed, people want to read the work that came before it.
+    let is_passed_check =
+        |run: &RunView| run.kind == RunKind::Check && run.status == RunStatus::Completed;
+    let latest = runs(session, Some(id), 2)?;
+    let run = latest
+        .iter()
+        .rfind(|run| !is_passed_check(run))
+        .ok_or_else(|| Refused::NeverRan { id: id.into() })?;
+    output_of_run(session, run.id, lines)
 }
 
 /// The output of a run, from its last `lines` lines.
@@ -115,7 +114,8 @@ impl OutputReader {
             .read_output(self.offset, CHUNK_BYTES)
             .map_err(Error::io(self.folder.path()))?;
         let is_full = bytes.len() as u64 == CHUNK_BYTES;
-        // Half a line may hold half a secret, or half a character.
+        // Only whole lines are passed on, since half a line may hold half a secret or half a
+        // character.
         if is_running || is_full {
             let whole_lines = memchr::memrchr2(b'\n', b'\r', &bytes).map(|end| end + 1);
             bytes.truncate(whole_lines.unwrap_or(if is_full { bytes.len() } else { 0 }));

@@ -8,22 +8,22 @@ use crate::{
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.
 ///
-/// Absent where a plain merge would not do, we know of no way to its node, or the project has no checkout here.
+/// Absent where a plain merge would not do, we know of no way to its node, or the project has no
+/// checkout here.
 pub(super) fn merge_command(session: &Session, work: &WorkBranch) -> Option<String> {
     if !work.is_mergeable() {
         return None;
     }
-    let (root, node, branch) = (
-        &session.paths().root,
-        session.config().node(&work.node)?,
-        &work.branch,
-    );
+    let root = &session.paths().root;
+    let node = session.config().node(&work.node)?;
+    let branch = &work.branch;
     let checkout = match (node.kind, work.project.as_deref()) {
         (NodeKind::Local, _) => branch.repository.as_str().into(),
         (_, Some(project)) => root.join(expand_home(&session.config().project(project)?.path)),
         (_, None) => root.clone(),
     };
-    let (checkout, mut words) = (checkout.canonicalize().ok()?, vec!["git".to_owned()]);
+    let checkout = checkout.canonicalize().ok()?;
+    let mut words = vec!["git".to_owned()];
     if checkout != *root {
         words.extend(["-C".into(), checkout.to_str()?.into()]);
     }
@@ -39,5 +39,6 @@ pub(super) fn merge_command(session: &Session, work: &WorkBranch) -> Option<Stri
         }
         NodeKind::Nats | NodeKind::Pull => return None,
     }
-    shlex::try_join(words.iter().chain([&branch.name]).map(String::as_str)).ok()
+    words.push(branch.name.clone());
+    shlex::try_join(words.iter().map(String::as_str)).ok()
 }

@@ -8,8 +8,10 @@ mod logs;
 mod merge_command;
 pub(super) mod next_steps;
 mod nodes;
+mod paging;
 mod queue;
 mod run;
+mod run_files;
 pub(super) mod scan;
 mod status;
 mod summary;
@@ -22,13 +24,14 @@ pub use self::{
     daily_stats::{Day, Days, days, days_in},
     flows::{FlowList, FlowView, flows},
     inbox::{Inbox, InboxCommand, InboxItem, InboxKind, inbox, inbox_in},
-    json::{ApprovalView, FailureView, RunView, ScanReport, TaskView},
+    json::{ApprovalKind, ApprovalView, FailureView, RunView, ScanReport, TaskView},
     logs::{OutputReader, events, output, output_of_run, runs},
-    nodes::{NodeList, NodePresence, node_list, nodes, roster_in},
+    nodes::{NodeList, NodePresence, node_list, node_list_in, nodes},
     queue::describe_queue,
-    run::{Detail, FileExcerpt, JobView, RunDetail, detail, detail_in, output_file},
+    run::{Detail, JobView, RunDetail, detail, detail_in},
+    run_files::{FileExcerpt, output_file},
     scan::{ScanProgress, check, report, scan},
-    status::{NodeView, Overview, status, status_in},
+    status::{JudgesView, NodeView, Overview, status, status_in},
     summary::summary,
     sync::SyncView,
     timeline::{
@@ -36,5 +39,5 @@ pub use self::{
         change_mark, timeline,
     },
     verdicts::{Case, CaseQuery, Cases, Cited, cases, cases_in},
-    why::{Explanation, explain, explain_with_forecast, why},
+    why::{Explanation, Forecast, explain, forecast, why},
 };

@@ -33,7 +33,8 @@ impl InboxItem {
     }
 }
 
-/// Absent where no command of ours settles what the task waits for.
+/// The next steps for any task. It returns `None` where no command of ours settles what the task
+/// waits for.
 pub(crate) fn for_row(session: &Session, row: &Row) -> Result<Option<String>> {
     Ok(inbox::item(session, row)?.map(|item| item.next_steps()))
 }

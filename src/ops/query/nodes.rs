@@ -30,11 +30,13 @@ pub struct NodePresence {
     pub checked: Option<Time>,
     /// What it lacks, or why it can't be reached.
     pub trouble: Option<String>,
-    /// Why it takes no new job for now, though it is well: a rest, its hours or a budget.
+    /// Why it takes no new job for now, though nothing is wrong with it: a cooldown, its hours or a
+    /// budget.
     pub resting: Option<String>,
 }
 
-/// Every node as the daemon sees it, since its keys and PATH are the ones that count. With no daemon, it looks itself.
+/// Lists the nodes as the daemon sees them, since its keys and PATH are the ones that count. When
+/// no daemon is running, this contacts the remote nodes itself.
 pub async fn nodes(session: &mut Session) -> Result<NodeList> {
     if !is_daemon_running(session.paths()) {
         let remote = session
@@ -42,17 +44,16 @@ pub async fn nodes(session: &mut Session) -> Result<NodeList> {
             .declared_nodes()
             .filter(|node| node.kind.is_remote());
         let paths = session.paths();
-        let looks = remote.map(|node| async move {
-            (
-                node.name.clone(),
-                Node::new(node, paths).contact(node).await,
-            )
+        let attempts = remote.map(|node| async move {
+            let contact = Node::new(node, paths).contact(node).await;
+            (node.name.clone(), contact)
         });
-        let found = join_all(looks).await;
+        let contacts = join_all(attempts).await;
         session.write(|tx| {
-            found
-                .iter()
-                .try_for_each(|(node, found)| execute::record_contact(tx, node, found))
+            for (node, contact) in &contacts {
+                execute::record_contact(tx, node, contact)?;
+            }
+            Ok(())
         })?;
     }
     node_list(session)
@@ -60,43 +61,41 @@ pub async fn nodes(session: &mut Session) -> Result<NodeList> {
 
 /// Every node as it was last seen.
 pub fn node_list(session: &mut Session) -> Result<NodeList> {
-    session.observe_and_read(roster_in)
+    session.observe_and_read(node_list_in)
 }
 
 /// As [`node_list`], in the snapshot that the session has already.
-pub fn roster_in(session: &Session) -> Result<NodeList> {
-    let (plan, troubles, jobs) = (
-        session.planned(),
-        node_trouble(session),
-        &session.snapshot().jobs,
-    );
-    let nodes = session
-        .config()
-        .nodes()
-        .zip(&plan.unavailable_nodes)
-        .map(|(node, bar)| NodePresence {
+pub fn node_list_in(session: &Session) -> Result<NodeList> {
+    let plan = session.planned();
+    let troubles = node_trouble(session);
+    let jobs = session.snapshot().jobs.values();
+    let live_runs: Vec<_> = jobs.flat_map(|job| job.live_runs()).collect();
+    let mut nodes = Vec::new();
+    for (node, unavailable) in session.config().nodes().zip(&plan.unavailable_nodes) {
+        let contact = session.contacts().of(node);
+        let reachable = match node.kind {
+            NodeKind::Local | NodeKind::Pull => true,
+            NodeKind::Nats if node.worker.is_none() => false,
+            NodeKind::Ssh | NodeKind::Nats => contact.is_some_and(|contact| contact.is_reachable()),
+        };
+        let trouble = troubles.get(&node.name).cloned();
+        let resting = if trouble.is_none() {
+            unavailable.clone()
+        } else {
+            None
+        };
+        nodes.push(NodePresence {
             name: node.name.clone(),
             kind: node.kind,
             tags: node.tags.clone(),
             slots: node.slots.get(),
-            busy: jobs
-                .values()
-                .flat_map(|job| job.live_runs())
-                .filter(|run| run.node == node.name)
-                .count(),
-            reachable: match node.kind {
-                NodeKind::Local | NodeKind::Pull => true,
-                NodeKind::Nats if node.worker.is_none() => false,
-                NodeKind::Ssh | NodeKind::Nats => session
-                    .contacts()
-                    .of(node)
-                    .is_some_and(|contact| contact.is_reachable()),
-            },
-            checked: session.contacts().of(node).map(|contact| contact.at),
-            trouble: troubles.get(&node.name).cloned(),
-            resting: bar.clone().filter(|_| !troubles.contains_key(&node.name)),
+            busy: live_runs.iter().filter(|run| run.node == node.name).count(),
+            reachable,
+            checked: contact.map(|contact| contact.at),
+            trouble,
+            resting,
         });
-    let nodes: Vec<_> = nodes.collect();
+    }
     Ok(NodeList {
         reachable: nodes.iter().filter(|node| node.reachable).count(),
         of: nodes.len(),

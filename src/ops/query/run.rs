@@ -1,15 +1,13 @@
-//! One run in full, and the files that it left.
-
-use std::io::{Read, Seek, SeekFrom};
+//! One run in full, with its job and its task.
 
 use serde::Serialize;
 
 use super::{inbox, verdicts::closed_tasks};
 use crate::{
-    model::{Evidence, JobOutcome, Output, Run, RunId},
-    node::{Folder, Outputs},
+    model::{Evidence, JobId, JobOutcome, Output, Run, RunId},
+    node::Folder,
     ops::{
-        ActivityView, Case, InboxItem, NotFound, Refused, RunView,
+        ActivityView, Case, InboxItem, NotFound, RunView,
         rows::{closed_row, row},
     },
     session::{Error, Result, Session},
@@ -79,54 +77,44 @@ pub fn detail_in(session: &Session, id: &str) -> Result<Detail> {
         .store()
         .flow_and_outcome(run.job)?
         .ok_or_else(unknown)?;
-    let steps = session
-        .policy()
-        .flows
-        .stored_as(&flow)
-        .into_iter()
-        .flat_map(|flow| &flow.steps);
-    let job = JobView {
+    let job = job_view(session, run.job, flow, outcome)?;
+    let mut waiting = None;
+    let mut case = None;
+    if let Some(index) = session.snapshot().board.index_of(run.task) {
+        let row = row(session, index);
+        waiting = inbox::item(session, &row)?;
+        case = Some(Case::of(session, row)?);
+    }
+    let replaced_by = replacement(session, &run)?;
+    let outputs = Folder::of(&session.paths().runs(), id).outputs();
+    let run = RunView::current(session, run);
+    Ok(Detail::Run(Box::new(RunDetail {
+        closed: closed_by(session, &run)?,
+        run,
+        job,
+        case,
+        waiting,
+        replaced_by,
+        files: outputs.files,
+        files_refused: outputs.refused,
+    })))
+}
+
+fn job_view(
+    session: &Session,
+    job: JobId,
+    flow: String,
+    outcome: Option<JobOutcome>,
+) -> Result<JobView> {
+    let current_flow = session.policy().flows.stored_as(&flow);
+    let steps = current_flow.into_iter().flat_map(|flow| &flow.steps);
+    let runs = session.store().runs_of(job)?.into_iter();
+    Ok(JobView {
         steps: steps.map(|step| step.contract.name.clone()).collect(),
-        runs: session
-            .store()
-            .runs_of(run.job)?
-            .into_iter()
-            .map(|run| RunView::current(session, run))
-            .collect(),
+        runs: runs.map(|run| RunView::current(session, run)).collect(),
         flow,
         outcome,
-    };
-    let row = session
-        .snapshot()
-        .board
-        .index_of(run.task)
-        .map(|index| row(session, index));
-    let waiting = row
-        .as_ref()
-        .map(|row| inbox::item(session, row))
-        .transpose()?
-        .flatten();
-    let case = row.map(|row| Case::of(session, row)).transpose()?;
-    let replaced_by = replacement(session, &run)?;
-    let Outputs {
-        files,
-        refused: files_refused,
-    } = Folder::of(&session.paths().runs(), id).outputs();
-    let run = RunView::current(session, run);
-    let closed = closed_by(session, &run)?;
-    Ok(Detail::Run(
-        RunDetail {
-            run,
-            job,
-            case,
-            waiting,
-            replaced_by,
-            files,
-            files_refused,
-            closed,
-        }
-        .into(),
-    ))
+    })
 }
 
 fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
@@ -137,58 +125,21 @@ fn replacement(session: &Session, run: &Run) -> Result<Option<RunId>> {
     Ok(replacement.map(|other| other.id))
 }
 
+/// The tasks that were closed, since this run began, on its task's record or on a decision of its.
 fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
-    let is_its_word = |evidence: &Evidence| {
-        let holds_quote = |output: &Output| matches!(output, Output::Decision { text } if text.contains(&evidence.quote));
+    let is_from_run = |evidence: &Evidence| {
+        let holds_quote = |output: &Output| match output {
+            Output::Decision { text } => text.contains(&evidence.quote),
+            _ => false,
+        };
         evidence.record == run.task || run.outputs.iter().any(holds_quote)
     };
     let closed = closed_tasks(session.snapshot()).into_iter();
     let closed = closed.filter(|(_, close_info)| {
-        close_info.at >= run.started && close_info.finding.evidence.iter().any(is_its_word)
+        close_info.at >= run.started && close_info.finding.evidence.iter().any(is_from_run)
     });
     closed
         .take(MOST_CLOSES_SHOWN)
         .map(|(index, _)| Case::of(session, closed_row(session, index)))
         .collect()
-}
-
-/// At most so many bytes from one end of a file.
-#[derive(Clone, Copy, Debug)]
-pub enum FileExcerpt {
-    First(u64),
-    Last(u64),
-}
-
-/// A stretch of a file that a run left, and the file's size.
-pub fn output_file(
-    session: &Session,
-    run: RunId,
-    name: &str,
-    stretch: FileExcerpt,
-) -> Result<(Vec<u8>, u64)> {
-    let folder = Folder::of(&session.paths().runs(), run);
-    let Outputs { files, refused } = folder.outputs();
-    if refused.iter().any(|known| known == name) {
-        return Err(Refused::FilePastLimits { name: name.into() }.into());
-    }
-    if !files.iter().any(|known| known == name) {
-        return Err(NotFound::RunFile {
-            run,
-            name: name.into(),
-        }
-        .into());
-    }
-    let read = || {
-        let (mut file, mut bytes) = (folder.output_file(name)?, Vec::new());
-        let size = file.metadata()?.len();
-        let (from, most) = match stretch {
-            FileExcerpt::First(most) => (0, most),
-            FileExcerpt::Last(most) => (size.saturating_sub(most), most),
-        };
-        file.seek(SeekFrom::Start(from))?;
-        file.take(most)
-            .read_to_end(&mut bytes)
-            .map(|_| (bytes, size))
-    };
-    read().map_err(Error::io(folder.path()))
 }

@@ -8,11 +8,7 @@ use crate::{
 
 pub fn summary(session: &mut Session, since: Time) -> Result<Summary> {
     session.observe_and_write(|tx| {
-        Ok(Summary::of(
-            tx.store(),
-            tx.snapshot(),
-            &tx.plan(&PlannerState::default()),
-            since,
-        )?)
+        let plan = tx.plan(&PlannerState::default());
+        Ok(Summary::of(tx.store(), tx.snapshot(), &plan, since)?)
     })
 }

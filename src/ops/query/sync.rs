@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, Serialize)]
 pub struct SyncView {
     pub upstream: String,
-    /// The name on this dispatcher's claims. Absent unless `sync` is on.
+    /// The name under which this dispatcher owns tasks. Absent unless `sync` is on.
     pub dispatcher: Option<String>,
     pub fetched: Option<Time>,
     pub behind_on: Vec<String>,
@@ -29,28 +29,26 @@ pub struct SyncView {
 
 impl fmt::Display for SyncView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [
-            Some(match &self.dispatcher {
-                Some(name) => format!("syncs with {} as {name}", self.upstream),
-                None => format!("follows {}", self.upstream),
-            }),
-            Some(last_fetch(self.fetched)),
-            (!self.behind_on.is_empty()).then(|| format!("behind on {}", some_of(&self.behind_on))),
-            (self.unpushed_edits > 0).then(|| {
-                format!(
-                    "{} of ours not pushed",
-                    counted(self.unpushed_edits, "edit")
-                )
-            }),
-            (self.unpushed_commits > 0).then(|| {
-                format!(
-                    "{} not pushed",
-                    counted(self.unpushed_commits, "local commit")
-                )
-            }),
-            self.trouble.clone(),
-        ];
-        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+        match &self.dispatcher {
+            Some(name) => write!(f, "syncs with {} as {name}", self.upstream)?,
+            None => write!(f, "follows {}", self.upstream)?,
+        }
+        write!(f, "; {}", last_fetch(self.fetched))?;
+        if !self.behind_on.is_empty() {
+            write!(f, "; behind on {}", some_of(&self.behind_on))?;
+        }
+        if self.unpushed_edits > 0 {
+            let edits = counted(self.unpushed_edits, "edit");
+            write!(f, "; {edits} of ours not pushed")?;
+        }
+        if self.unpushed_commits > 0 {
+            let commits = counted(self.unpushed_commits, "local commit");
+            write!(f, "; {commits} not pushed")?;
+        }
+        if let Some(trouble) = &self.trouble {
+            write!(f, "; {trouble}")?;
+        }
+        Ok(())
     }
 }
 
@@ -61,12 +59,17 @@ impl SyncView {
         let Some(gaps) = shared(history).map(|summary| &summary.gaps) else {
             return Ok(None);
         };
-        let (gap, sync_history) = (
-            gaps.iter()
-                .find(|gap| !gap.behind_on.is_empty())
-                .unwrap_or(&gaps[0]),
-            session.store().get(setting::SYNC_HISTORY)?,
-        );
+        let gap = gaps
+            .iter()
+            .find(|gap| !gap.behind_on.is_empty())
+            .unwrap_or(&gaps[0]);
+        let sync_history = session.store().get(setting::SYNC_HISTORY)?;
+        // An old failure no longer matters once fetching has been turned off.
+        let trouble = if fetches_list(history, session.config()) {
+            sync_history.trouble
+        } else {
+            None
+        };
         Ok(Some(Self {
             upstream: gap.upstream.clone(),
             dispatcher: session.snapshot().claimant().map(String::from),
@@ -74,9 +77,7 @@ impl SyncView {
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,
             unpushed_edits: sync::unpushed(session)?.len(),
-            trouble: sync_history
-                .trouble
-                .filter(|_| fetches_list(history, session.config())),
+            trouble,
         }))
     }
 }

@@ -1,21 +1,19 @@
-//! Runs, gate passes, probes and syncs in one list and one form, searched and in pages.
+//! The timeline: runs, gate passes, probes and syncs in one list, searched and in pages.
 
 use serde::{Deserialize, Serialize};
 
+use super::paging::page_size;
 use crate::{
-    model::{Activity, ActivityKind, Output, Run, RunProgress, RunStatus, Time, text::word},
-    node::Folder,
-    ops::{Invalid, RunView},
+    model::{Activity, ActivityKind, Output, RunProgress, RunStatus, Time, text::word},
+    ops::RunView,
     session::{Result, Session},
     store::{TimelineFilter, TimelineRow},
 };
 
-const USUAL_PAGE: u32 = 50;
-const LARGEST_PAGE: u32 = 1_000;
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TimelineQuery {
+    /// Words that an entry must hold. Each may be the start of a longer word.
     pub q: String,
     pub status: Option<RunStatus>,
     #[serde(rename = "type")]
@@ -77,87 +75,57 @@ pub struct ActivityView {
 pub struct ActivityError {
     pub code: String,
     pub message: String,
-    /// Always, since each is tried again by itself.
+    /// This is always true, since the daemon tries each kind of activity again by itself.
     pub recoverable: bool,
 }
 
 impl ActivityView {
-    pub(crate) fn of(
-        place: i64,
-        Activity {
-            kind,
-            title,
-            started,
-            ended,
-            cost_usd,
-            failure,
-        }: Activity,
-    ) -> Self {
-        let error = |message| ActivityError {
-            code: format!("{}_failed", word(kind)),
-            message,
-            recoverable: true,
-        };
-        let status = if failure.is_some() {
+    /// `place` is the activity's number in the timeline.
+    pub(super) fn of(place: i64, activity: Activity) -> Self {
+        let status = if activity.failure.is_some() {
             RunStatus::Failed
         } else {
             RunStatus::Completed
         };
-        let (id, error) = (format!("e{place}"), failure.map(error));
+        let error = activity.failure.map(|message| ActivityError {
+            code: format!("{}_failed", word(activity.kind)),
+            message,
+            recoverable: true,
+        });
         Self {
-            id,
-            title,
-            kind,
+            id: format!("e{place}"),
+            title: activity.title,
+            kind: activity.kind,
             status,
-            started,
-            ended,
+            started: activity.started,
+            ended: activity.ended,
             progress: None,
             error,
             outputs: Vec::new(),
-            cost_usd,
+            cost_usd: activity.cost_usd,
         }
-    }
-}
-
-impl RunView {
-    /// A run, with what it last said of its progress if it is live.
-    pub(super) fn current(session: &Session, run: Run) -> Self {
-        let said = run
-            .end
-            .is_none()
-            .then(|| Folder::of(&session.paths().runs(), run.id).progress())
-            .flatten();
-        Self {
-            progress: said.and_then(|said| RunProgress::parse(&said)),
-            ..run.into()
-        }
-    }
-}
-
-/// The size of a page, from what was asked for.
-pub(super) fn page_size(limit: Option<u32>) -> Result<u32> {
-    match limit.unwrap_or(USUAL_PAGE) {
-        size @ 1..=LARGEST_PAGE => Ok(size),
-        _ => Err(Invalid::PageSize { most: LARGEST_PAGE }.into()),
     }
 }
 
 pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
-    let (size, kind) = (
-        page_size(query.limit)?,
-        word(query.kind.unwrap_or(TimelineKind::All)),
-    );
+    let size = page_size(query.limit)?;
+    let kind = word(query.kind.unwrap_or(TimelineKind::All));
     let filter = TimelineFilter {
         words: &query.q,
         status: query.status,
         kind: &kind,
     };
+    // One more is fetched, to learn whether another page follows.
     let mut found = session
         .store()
         .timeline(filter, query.before.unwrap_or(i64::MAX), size + 1)?;
     let has_more = found.len() > size as usize;
     found.truncate(size as usize);
-    let next = found.last().map(|&(place, _)| place).filter(|_| has_more);
+    let next = if has_more {
+        found.last().map(|&(place, _)| place)
+    } else {
+        None
+    };
     let view = |(place, timeline_row)| match timeline_row {
         TimelineRow::Run(run) => TimelineItem::Run(RunView::current(session, *run).into()),
         TimelineRow::Activity(activity) => {
@@ -171,7 +139,8 @@ pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
     })
 }
 
-/// A value that differs whenever a view may: after any write to the store, or any word of progress.
+/// A value that changes whenever a report may have: after any write to the store, and whenever a
+/// live run reports progress.
 pub fn change_mark(session: &Session) -> Result<String> {
     let jobs = session.store().live_jobs()?;
     let live = jobs.values().flat_map(|job| job.live_runs());

@@ -1,15 +1,15 @@
 //! Tasks with the evidence against them, searched and in pages.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{json::count_actions, timeline::page_size};
+use super::{json::count_actions, paging::page_size};
 use crate::{
     model::{
-        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, TaskIx, Time,
-        text::composed,
+        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, Task, TaskIx,
+        Time, text::composed,
     },
     ops::{TaskView, rows::closed_row, token},
     plan::Row,
@@ -44,7 +44,7 @@ pub struct Cases {
     pub closed: usize,
 }
 
-/// A task as `scan` reports it, with what a person needs to rule on it.
+/// A task as `scan` reports it, with what a person needs in order to keep or close it.
 #[derive(Debug, Serialize)]
 pub struct Case {
     #[serde(flatten)]
@@ -75,7 +75,8 @@ pub struct Cited {
 
 impl Case {
     pub(crate) fn of(session: &Session, row: Row) -> Result<Self> {
-        let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[row.task]);
+        let snapshot = session.snapshot();
+        let entry = &snapshot.board[row.task];
         Ok(Self {
             token: token::of(session, &row)?,
             revision: entry.task.revision,
@@ -105,8 +106,9 @@ fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
         .trim_start_matches(['#', ' '])
         .split_once(&evidence.quote)
         .unwrap_or_default();
-    // The quote's own paragraph is what gives it its sense.
-    let (before, after) = (before.rsplit("\n\n").next()?, after.split("\n\n").next()?);
+    // Only the quote's own paragraph is shown, since that is what gives it its sense.
+    let before = before.rsplit("\n\n").next()?;
+    let after = after.split("\n\n").next()?;
     let before = match before.char_indices().nth_back(CONTEXT) {
         Some((at, _)) => format!("…{}", &before[at..]),
         None => before.into(),
@@ -138,75 +140,66 @@ pub(crate) fn closed_tasks(snapshot: &Snapshot) -> Vec<(TaskIx, &CloseInfo)> {
     let mut close_infos: Vec<_> = places
         .filter_map(|index| Some((index, close_info(snapshot, index)?)))
         .collect();
-    close_infos.sort_by_key(|(_, close_info)| std::cmp::Reverse(close_info.at));
+    close_infos.sort_by_key(|(_, close_info)| Reverse(close_info.at));
     close_infos
 }
 
-/// Open tasks come in the order of their actions, with the doubted ones and the next to start first.
+/// Open tasks come in the order of their actions, with the doubted ones and the next to start
+/// first.
 pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
     session.observe_and_read(|session| cases_in(session, query))
 }
 
 /// As [`cases`], in the snapshot that the session has already.
 pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
-    let (size, words) = (
-        page_size(query.limit)? as usize,
-        composed(&query.q).to_lowercase(),
-    );
-    let (snapshot, plan) = (session.snapshot(), session.planned());
-    let mut rows: Vec<_> = plan.rows.iter().collect();
-    let closed = closed_tasks(snapshot);
-    let is_sought = |index: TaskIx| {
-        let task = &snapshot.board[index].task;
-        words.split_whitespace().all(|word| {
-            [&task.id, &task.title]
-                .iter()
-                .any(|text| text.to_lowercase().contains(word))
-        })
-    };
-    let (total, page): (_, Vec<_>) = if query.closed {
-        let found: Vec<_> = closed
-            .iter()
-            .map(|&(index, _)| index)
-            .filter(|&index| is_sought(index))
+    let size = page_size(query.limit)? as usize;
+    let words = composed(&query.q).to_lowercase();
+    let snapshot = session.snapshot();
+    let plan = session.planned();
+    let is_match = |index: TaskIx| has_words(&snapshot.board[index].task, &words);
+    let mut closed = closed_tasks(snapshot);
+    let closed_count = closed.len();
+
+    let total;
+    let page: Vec<Row>;
+    if query.closed {
+        closed.retain(|&(index, _)| is_match(index));
+        total = closed.len();
+        let shown = closed.iter().skip(query.offset).take(size);
+        page = shown
+            .map(|&(index, _)| closed_row(session, index))
             .collect();
-        (
-            found.len(),
-            found
-                .into_iter()
-                .skip(query.offset)
-                .take(size)
-                .map(|at| closed_row(session, at))
-                .collect(),
-        )
     } else {
+        let mut rows: Vec<_> = plan.rows.iter().collect();
         rows.retain(|row| {
-            query.action.is_none_or(|action| row.action == action) && is_sought(row.task)
+            query.action.is_none_or(|action| row.action == action) && is_match(row.task)
         });
         rows.sort_by_key(|row| {
-            (
-                row.action,
-                !row.assessment.finding.verdict.is_adverse(),
-                row.next_on.is_none(),
-            )
+            let is_doubted = row.assessment.finding.verdict.is_adverse();
+            let is_next = row.next_on.is_some();
+            (row.action, Reverse(is_doubted), Reverse(is_next))
         });
-        (
-            rows.len(),
-            rows.into_iter()
-                .skip(query.offset)
-                .take(size)
-                .cloned()
-                .collect(),
-        )
-    };
-    Ok(Cases {
-        tasks: page
+        total = rows.len();
+        page = rows
             .into_iter()
-            .map(|row| Case::of(session, row))
-            .collect::<Result<_>>()?,
+            .skip(query.offset)
+            .take(size)
+            .cloned()
+            .collect();
+    }
+    let tasks = page.into_iter().map(|row| Case::of(session, row));
+    Ok(Cases {
+        tasks: tasks.collect::<Result<_>>()?,
         next: query.offset.checked_add(size).filter(|&next| next < total),
         actions: count_actions(&plan.rows),
-        closed: closed.len(),
+        closed: closed_count,
         total,
+    })
+}
+
+/// Whether each of the lowercase `words` is in the task's id or title.
+fn has_words(task: &Task, words: &str) -> bool {
+    words.split_whitespace().all(|word| {
+        task.id.to_lowercase().contains(word) || task.title.to_lowercase().contains(word)
     })
 }

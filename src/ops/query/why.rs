@@ -5,12 +5,13 @@ use serde::Serialize;
 
 use super::next_steps;
 use crate::{
-    model::{DecidedBy, Digest, Event, Status, TaskIx, Verdict, Work},
+    model::{DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
     ops::{RunView, TaskView, find, rows::row},
     session::{Result, Session},
     store::EventFilter,
 };
 
+/// How many of a task's runs and events are shown.
 const RECENT: u32 = 20;
 
 #[derive(Debug, Serialize)]
@@ -42,8 +43,9 @@ pub struct VoteView {
 pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
     session.observe_and_read(|session| {
         let index = find::task_or_run(session, id)?;
-        let (entry, row) = (&session.snapshot().board[index], row(session, index));
-        let vote = |vote: &crate::model::Vote| VoteView {
+        let entry = &session.snapshot().board[index];
+        let row = row(session, index);
+        let vote = |vote: &Vote| VoteView {
             judge: vote.judge.clone(),
             verdict: vote.verdict,
             reason: vote.reason.clone(),
@@ -80,14 +82,20 @@ pub fn explain(session: &Session, index: TaskIx) -> TaskView {
     TaskView::of(&session.snapshot().board, row(session, index))
 }
 
-/// The same, and whether a daemon is about to start it or to have it judged.
-pub fn explain_with_forecast(session: &Session, index: TaskIx) -> (TaskView, bool) {
+/// What is happening to a task, and whether that is about to change.
+pub struct Forecast {
+    pub task: TaskView,
+    /// Whether a daemon is about to start the task or to have it judged.
+    pub is_at_the_gate: bool,
+}
+
+pub fn forecast(session: &Session, index: TaskIx) -> Forecast {
+    let snapshot = session.snapshot();
     let row = row(session, index);
-    let has_backoff = session
-        .snapshot()
-        .judge_backoffs
-        .of(session.snapshot().board[index].key)
-        .is_some();
-    let is_at_the_gate = row.next_on.is_some() || (row.assessment.awaits_judge && !has_backoff);
-    (TaskView::of(&session.snapshot().board, row), is_at_the_gate)
+    let backoff = snapshot.judge_backoffs.of(snapshot.board[index].key);
+    let will_be_judged = row.assessment.awaits_judge && backoff.is_none();
+    Forecast {
+        is_at_the_gate: row.next_on.is_some() || will_be_judged,
+        task: TaskView::of(&snapshot.board, row),
+    }
 }

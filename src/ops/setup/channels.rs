@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::checkup::{CheckStatus, Checkup};
+use super::checkup::{Checkup, Checkups};
 use crate::{
     alerts::Channel,
     clock,
@@ -18,36 +18,29 @@ fn channels(session: &Session) -> impl Iterator<Item = Channel> {
         .map(|config| Channel::new(config, &session.paths().root))
 }
 
-fn checkup(channel: &Channel, health: CheckStatus, message: String) -> Checkup {
-    Checkup {
-        subject: format!("notify {}", channel.name()),
-        health,
-        message,
-    }
+fn subject(channel: &Channel) -> String {
+    format!("notify {}", channel.name())
 }
 
 /// Checks each channel without sending anything.
-pub(super) fn checkups(session: &Session) -> Result<Vec<Checkup>> {
-    let check = |channel: Channel| {
-        let waiting = session.store().outbox_length(channel.name())? as usize;
-        let kept = format!("{} waiting", counted(waiting, "notice"));
-        let (health, message) = match (
-            channel.preflight(),
-            session.store().channel_state(channel.name())?.problem,
-        ) {
-            (Err(problem), _) => (CheckStatus::Problem, format!("{problem}; {kept}")),
-            (_, Some(problem)) if waiting > 0 => (
-                CheckStatus::Problem,
-                format!("when last tried, {problem}; {kept}"),
-            ),
-            _ => (
-                CheckStatus::Ok,
-                format!("set up, {kept}; `autopilot notify` sends a test message"),
-            ),
-        };
-        Ok(checkup(&channel, health, message))
-    };
-    channels(session).map(check).collect()
+pub(super) fn check(session: &Session, all: &mut Checkups) -> Result<()> {
+    for channel in channels(session) {
+        let subject = subject(&channel);
+        let unsent = session.store().outbox_length(channel.name())? as usize;
+        let waiting = format!("{} waiting", counted(unsent, "notice"));
+        let last_problem = session.store().channel_state(channel.name())?.problem;
+        if let Err(problem) = channel.preflight() {
+            all.problem(&subject, format!("{problem}; {waiting}"));
+        } else if let Some(problem) = last_problem
+            && unsent > 0
+        {
+            all.problem(&subject, format!("when last tried, {problem}; {waiting}"));
+        } else {
+            let message = format!("set up, {waiting}; `autopilot notify` sends a test message");
+            all.ok(&subject, message);
+        }
+    }
+    Ok(())
 }
 
 /// Sends a test message by the channel of this name, or by each.
@@ -62,18 +55,22 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
         };
         return Err(refusal.into());
     }
-    let (at, subject) = (clock::now(), "notifications work".to_owned());
+    let at = clock::now();
     let notice = Notice {
         id: Digest::of([at.to_rfc3339()]),
         at,
         topic: Topic::Test,
         task: None,
-        subject,
+        subject: "notifications work".into(),
         lines: Vec::new(),
     };
-    let test = async |channel| match Channel::send_alone(channel, notice.clone()).await {
-        Ok(()) => checkup(channel, CheckStatus::Ok, "delivered".into()),
-        Err(problem) => checkup(channel, CheckStatus::Problem, problem.to_string()),
-    };
-    Ok(join_all(chosen.iter().map(test)).await)
+    let sends = chosen
+        .iter()
+        .map(|channel| channel.send_alone(notice.clone()));
+    let results = join_all(sends).await;
+    let mut all = Checkups::default();
+    for (channel, result) in chosen.iter().zip(results) {
+        all.result(&subject(channel), result.map(|()| "delivered"));
+    }
+    Ok(all.into_vec())
 }

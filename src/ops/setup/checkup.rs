@@ -16,3 +16,46 @@ pub struct Checkup {
     pub health: CheckStatus,
     pub message: String,
 }
+
+/// The checks that have been made so far, in order.
+#[derive(Default)]
+pub(super) struct Checkups(Vec<Checkup>);
+
+impl Checkups {
+    pub fn ok(&mut self, subject: &str, message: impl ToString) {
+        self.add(subject, CheckStatus::Ok, message);
+    }
+
+    pub fn warning(&mut self, subject: &str, message: impl ToString) {
+        self.add(subject, CheckStatus::Warning, message);
+    }
+
+    pub fn problem(&mut self, subject: &str, message: impl ToString) {
+        self.add(subject, CheckStatus::Problem, message);
+    }
+
+    pub fn result(&mut self, subject: &str, result: Result<impl ToString, impl ToString>) {
+        match result {
+            Ok(message) => self.ok(subject, message),
+            Err(message) => self.problem(subject, message),
+        }
+    }
+
+    fn add(&mut self, subject: &str, health: CheckStatus, message: impl ToString) {
+        self.0.push(Checkup {
+            subject: subject.to_owned(),
+            health,
+            message: message.to_string(),
+        });
+    }
+
+    pub fn has_problem(&self) -> bool {
+        self.0
+            .iter()
+            .any(|checkup| checkup.health == CheckStatus::Problem)
+    }
+
+    pub fn into_vec(self) -> Vec<Checkup> {
+        self.0
+    }
+}

@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{self, Write},
     net::{Ipv4Addr, SocketAddr},
+    path::Path,
 };
 
 use serde::Serialize;
@@ -28,34 +29,40 @@ pub struct SignIn {
     pub problem: Option<String>,
 }
 
-/// The workspace's token, which is made when it is first needed. With `renew`, the old one stops working at once.
+/// The workspace's token, which is made when it is first needed. With `renew`, the old one stops
+/// working at once.
 pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
     let path = paths.state.join("console-token");
-    let create = || -> io::Result<()> {
-        let mut bytes = [0; TOKEN_BYTES];
-        getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&paths.state)?;
-        bytes
-            .iter()
-            .try_for_each(|byte| write!(draft, "{byte:02x}"))?;
-        draft.as_file().sync_all()?;
-        match if renew {
-            draft.persist(&path)
-        } else {
-            draft.persist_noclobber(&path)
-        } {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
-                Err(failure.error)
-            }
-            _ => Ok(()),
-        }
-    };
     if renew || !path.exists() {
-        create().map_err(Error::io(&path))?;
+        write_token(&paths.state, &path, renew).map_err(Error::io(&path))?;
     }
-    match fs::read_to_string(&path).map_err(Error::io(&path))?.trim() {
-        token if is_console_token(token) => Ok(token.into()),
-        _ => Err(Refused::ConsoleTokenDamaged.into()),
+    let text = fs::read_to_string(&path).map_err(Error::io(&path))?;
+    let token = text.trim();
+    if !is_console_token(token) {
+        return Err(Refused::ConsoleTokenDamaged.into());
+    }
+    Ok(token.into())
+}
+
+/// Writes a new token in one step, so that no reader sees half of it.
+fn write_token(folder: &Path, path: &Path, replace: bool) -> io::Result<()> {
+    let mut bytes = [0; TOKEN_BYTES];
+    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    for byte in bytes {
+        write!(draft, "{byte:02x}")?;
+    }
+    draft.as_file().sync_all()?;
+    let persisted = if replace {
+        draft.persist(path)
+    } else {
+        draft.persist_noclobber(path)
+    };
+    match persisted {
+        Ok(_) => Ok(()),
+        // Another process has just made the first token, and that one is used.
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        Err(failure) => Err(failure.error),
     }
 }
 
@@ -87,21 +94,18 @@ pub fn announce_console(
 }
 
 pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
-    let (config, token) = (
-        &session.config().console,
-        console_token(session.paths(), renew)?,
-    );
-    let daemon = running_daemon(session)?;
-    let served = session
-        .store()
-        .get(setting::CONSOLE)?
-        .filter(|(pid, _)| daemon.is_some_and(|daemon| daemon.pid == *pid));
-    let served = match served {
-        _ if !config.enabled => {
-            Err("the console is turned off; set `enabled = true` under [console]".into())
-        }
-        Some((_, served)) => served,
-        None => Err("no daemon is serving the console; `autopilot run` does".into()),
+    let config = &session.config().console;
+    let token = console_token(session.paths(), renew)?;
+    let daemon_pid = running_daemon(session)?.map(|daemon| daemon.pid);
+    let announced = session.store().get(setting::CONSOLE)?;
+    let served = if !config.enabled {
+        Err("the console is turned off; set `enabled = true` under [console]".into())
+    } else if let Some((pid, served)) = announced
+        && daemon_pid == Some(pid)
+    {
+        served
+    } else {
+        Err("no daemon is serving the console; `autopilot run` does".into())
     };
     let mut address = served
         .clone()
@@ -123,15 +127,14 @@ pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
 
 /// Fails unless the daemon's loop has lately finished a pass. It reads no task file.
 pub fn heartbeat(paths: &Paths) -> Result<()> {
-    let daemon = Store::open(&paths.state)?
-        .get(setting::DAEMON)?
-        .filter(|_| is_daemon_running(paths));
-    match daemon {
-        Some(daemon) if !daemon.is_stuck(clock::now()) => Ok(()),
-        Some(daemon) => Err(Refused::LoopStalled {
-            since: daemon.last_pass,
-        }
-        .into()),
-        None => Err(Refused::LoopNotRunning.into()),
+    let last_daemon = Store::open(&paths.state)?.get(setting::DAEMON)?;
+    let daemon = last_daemon.ok_or(Refused::LoopNotRunning)?;
+    if !is_daemon_running(paths) {
+        return Err(Refused::LoopNotRunning.into());
     }
+    if daemon.is_stuck(clock::now()) {
+        let since = daemon.last_pass;
+        return Err(Refused::LoopStalled { since }.into());
+    }
+    Ok(())
 }

@@ -1,4 +1,5 @@
-//! Scores the configured judges against labels, with a memory of their own so that every verdict is earned afresh.
+//! Scores the configured judges against labels. It uses an empty scratch store, so that no verdict
+//! comes from the cache.
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
@@ -41,21 +42,17 @@ pub struct Miss {
 
 impl Score {
     fn count(&mut self, labelled_stale: bool, task: TaskView) {
-        let (all, adverse, closed) = match labelled_stale {
-            true => (
-                &mut self.stale,
-                &mut self.stale_caught,
-                &mut self.stale_closed,
-            ),
-            false => (
-                &mut self.live,
-                &mut self.live_doubted,
-                &mut self.live_closed,
-            ),
-        };
-        *all += 1;
-        *adverse += usize::from(task.verdict.is_adverse());
-        *closed += usize::from(task.verdict.is_stale());
+        let doubted = usize::from(task.verdict.is_adverse());
+        let closed = usize::from(task.verdict.is_stale());
+        if labelled_stale {
+            self.stale += 1;
+            self.stale_caught += doubted;
+            self.stale_closed += closed;
+        } else {
+            self.live += 1;
+            self.live_doubted += doubted;
+            self.live_closed += closed;
+        }
         self.unchecked += usize::from(task.verdict == Verdict::Unchecked);
         let is_right = if labelled_stale {
             task.verdict.is_stale()
@@ -93,42 +90,36 @@ enum Label {
     Duplicate,
 }
 
-/// Scores the judges on the workspace in `folder`, by its `labels.json`. With no judges here, those there are used.
+/// Scores the judges on the workspace in `folder`, by its `labels.json`. If the real workspace has
+/// no judges, those of `folder` are used.
 pub async fn eval_folder(
-    home: &mut Session,
+    real: &mut Session,
     folder: &Path,
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<Score> {
     let paths = Paths::resolve(folder, None)?;
     let name: Arc<str> = folder.join("labels.json").to_string_lossy().into();
-    let labels = std::fs::read_to_string(&*name).map_err(|error| {
-        Diagnostic::about(
-            &name,
-            format!(r#"{error}; it should read {{"tasks": {{"ID": {{"label": "fresh"}}}}}}"#),
-        )
-    })?;
-    let labels: Labels = serde_json::from_str(labels.trim_start_matches('\u{feff}'))
-        .map_err(|error| Diagnostic::at(&name, error.line() as u32, error.to_string()))?;
+    let labels = read_labels(&name)?;
 
-    let has_judges = home.config().judges().next().is_some();
+    let has_judges = real.config().judges().next().is_some();
     // The workspace's own file may have a change that is not trusted.
-    let source = if paths.config == home.paths().config {
-        home.config().source.clone()
+    let source = if paths.config == real.paths().config {
+        real.config().source.clone()
     } else {
         ConfigText::read(&paths)?
     };
     let mut config = Config::parse(source)?;
     if has_judges {
-        config.take_judges_from(Config::parse(home.config().source.clone())?);
+        config.take_judges_from(Config::parse(real.config().source.clone())?);
     }
-    let mut trial = Trial::begin(home, paths, config)?;
+    let mut scratch = Scratch::begin(real, paths, config)?;
     if has_judges {
         // A judge's program is found from the workspace that names it.
-        trial.session.use_panel(home.panel().clone());
+        scratch.session.use_panel(real.panel().clone());
     }
-    let scanned = scan(&mut trial.session, progress).await?;
+    let scanned = scan(&mut scratch.session, progress).await?;
     let mut score = Score {
-        judge: trial.end(home, scanned.judge)?,
+        judge: scratch.end(real, scanned.judge)?,
         ..Score::default()
     };
     let mut tasks: BTreeMap<_, _> = scanned
@@ -151,29 +142,39 @@ pub async fn eval_folder(
     Ok(score)
 }
 
-/// Scores the judges on the tasks that the user has kept or closed after the gate spoke against them.
+fn read_labels(name: &Arc<str>) -> Result<Labels> {
+    let example = r#"{"tasks": {"ID": {"label": "fresh"}}}"#;
+    let text = std::fs::read_to_string(&**name)
+        .map_err(|error| Diagnostic::about(name, format!("{error}; it should read {example}")))?;
+    let labels = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| Diagnostic::at(name, error.line() as u32, error.to_string()))?;
+    Ok(labels)
+}
+
+/// Scores the judges on the tasks that the user has kept or closed after the gate spoke against
+/// them.
 pub async fn eval_choices(
-    home: &mut Session,
+    real: &mut Session,
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<Score> {
-    let choices = home.store().choices()?;
+    let choices = real.store().choices()?;
     if choices.is_empty() {
         return Err(Refused::NoChoices.into());
     }
-    let config = Config::parse(home.config().source.clone())?;
-    let mut trial = Trial::begin(home, home.paths().clone(), config)?;
+    let config = Config::parse(real.config().source.clone())?;
+    let mut scratch = Scratch::begin(real, real.paths().clone(), config)?;
     let keys: Vec<_> = choices
         .iter()
-        .map(|choice| trial.session.add_hypothetical(task_of(choice)))
+        .map(|choice| scratch.session.add_hypothetical(task_of(choice)))
         .collect();
-    let used = crate::ops::query::scan::gate(&mut trial.session, &keys, progress).await?;
+    let used = crate::ops::query::scan::gate(&mut scratch.session, &keys, progress).await?;
     let mut score = Score {
-        judge: trial.end(home, used)?,
+        judge: scratch.end(real, used)?,
         ..Score::default()
     };
 
-    let records = &trial.session.snapshot().records;
-    let hypothetical = report(&trial.session)
+    let records = &scratch.session.snapshot().records;
+    let hypothetical = report(&scratch.session)
         .tasks
         .into_iter()
         .filter(|task| task.file.is_empty());
@@ -224,33 +225,34 @@ fn task_of(choice: &Choice) -> Task {
 }
 
 /// A session with empty state, which shares the real one's exam results and budget.
-struct Trial {
+struct Scratch {
     session: Session,
     _state: tempfile::TempDir,
 }
 
-impl Trial {
-    fn begin(home: &mut Session, paths: Paths, config: Config) -> Result<Self> {
-        // With empty state it would not know which texts have lost their `#private` through git.
-        if paths.root == home.paths().root {
-            home.observe_and_write(|_| Ok(()))?;
-            if let Some(change) = home
+impl Scratch {
+    fn begin(real: &mut Session, paths: Paths, config: Config) -> Result<Self> {
+        // A session with empty state would not know which texts have lost their `#private` through
+        // git.
+        if paths.root == real.paths().root {
+            real.observe_and_write(|_| Ok(()))?;
+            if let Some(change) = real
                 .snapshot()
                 .untrusted
                 .changes
                 .iter()
-                .find(|it| it.kind == UntrustedKind::Release)
+                .find(|change| change.kind == UntrustedKind::Release)
             {
                 return Err(change.diagnostic().into());
             }
         }
         let state =
-            tempfile::tempdir_in(&home.paths().state).map_err(Error::io(&home.paths().state))?;
-        let today = clock::day(home.now());
+            tempfile::tempdir_in(&real.paths().state).map_err(Error::io(&real.paths().state))?;
+        let today = clock::day(real.now());
         let mut store = Store::open(state.path())?;
         store.write(|tx| {
-            tx.set(setting::EXAMS, &home.store().get(setting::EXAMS)?)?;
-            tx.add_usage(today, home.store().usage_on(today)?)
+            tx.set(setting::EXAMS, &real.store().get(setting::EXAMS)?)?;
+            tx.add_usage(today, real.store().usage_on(today)?)
         })?;
         let paths = Paths {
             state: state.path().into(),
@@ -262,8 +264,9 @@ impl Trial {
         })
     }
 
-    fn end(&self, home: &mut Session, used: Usage) -> Result<Usage> {
-        home.write(|tx| {
+    /// Copies the exam results and the judges' usage back to the real session.
+    fn end(&self, real: &mut Session, used: Usage) -> Result<Usage> {
+        real.write(|tx| {
             let mut exams = tx.store().get(setting::EXAMS)?;
             exams.extend(self.session.store().get(setting::EXAMS)?);
             tx.store().set(setting::EXAMS, &exams)?;

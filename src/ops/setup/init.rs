@@ -1,5 +1,7 @@
 //! Sets up a workspace. It contacts nothing and overwrites nothing.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::suggested_config::{self, commented};
@@ -7,7 +9,7 @@ use crate::{
     config::{Config, Paths},
     judge, process,
     session::{Error, Result, Session, layout},
-    workspace::{Reader, Writer},
+    workspace::{Reader, Writer, is_glob},
 };
 
 const CONFIG: &str = include_str!("init.toml");
@@ -23,68 +25,66 @@ pub struct Initialised {
 
 pub fn init(paths: Paths) -> Result<Initialised> {
     let mut result = Initialised::default();
-    let has_program = |program: &str| process::locate(program, &paths.root).is_ok();
-    let judges = judge::discover(has_program, |variable| {
-        std::env::vars_os().any(|(name, _)| name == variable)
-    });
     if paths.config.exists() {
         result.left_alone.push(paths.shown(&paths.config));
     } else {
-        let judge = match judges.first() {
-            Some(table) => {
-                format!(
-                    "# The judge reads your tasks and decisions, except what you mark #private.\n{}",
-                    table.trim()
-                )
-            }
-            None => format!(
-                "# No judge was found on this machine. Until there is one, every task is held.\n{}",
-                commented(NO_JUDGE)
-            ),
-        };
-        let contents = Reader::new(layout(&paths, &Config::default())).read();
-        let tasks: Vec<_> = contents
-            .lists
-            .iter()
-            .flat_map(|list| &list.parsed.tasks)
-            .map(|task| &**task)
-            .collect();
-        let config = CONFIG
-            .replace("{judge}", &judge)
-            .replace("{node}", &suggested_config::node(&paths.root));
-        let config = config.replace(
-            "{projects}",
-            &suggested_config::projects(&tasks, &paths.root),
-        );
-        Writer::new(paths.state.join("recovery")).create(&paths.config, &config)?;
+        let judge = find_judge(&paths);
+        create(&paths, &paths.config, &new_config(&paths, judge.as_deref()))?;
         result.created.push(paths.shown(&paths.config));
-        result.found_judge = !judges.is_empty();
+        result.found_judge = judge.is_some();
     }
 
     let session = Session::beside_daemon(paths)?;
-    let (layout, paths) = (session.layout().clone(), session.paths().clone());
-    let contents = Reader::new(layout.clone()).read();
-    result.left_alone.extend(
-        contents
-            .lists
-            .iter()
-            .map(|list| list.parsed.file.to_string()),
-    );
-    if let Some(name) = contents
-        .missing
-        .iter()
-        .find(|name| !crate::workspace::is_glob(name))
-    {
-        Writer::new(paths.state.join("recovery")).create(&paths.root.join(name), "# Tasks\n\n")?;
+    let paths = session.paths();
+    let contents = Reader::new(session.layout().clone()).read();
+    for list in &contents.lists {
+        result.left_alone.push(list.parsed.file.to_string());
+    }
+    if let Some(name) = contents.missing.iter().find(|name| !is_glob(name)) {
+        create(paths, &paths.root.join(name), "# Tasks\n\n")?;
         result.created.push(name.clone());
     }
-    if layout.decisions == ["decision-log"]
-        && contents.decisions.is_empty()
-        && !paths.root.join("decision-log").exists()
-    {
-        std::fs::create_dir(paths.root.join("decision-log"))
-            .map_err(Error::io(paths.root.join("decision-log")))?;
+    let log = paths.root.join("decision-log");
+    let uses_default_log = session.layout().decisions == ["decision-log"];
+    if uses_default_log && contents.decisions.is_empty() && !log.exists() {
+        std::fs::create_dir(&log).map_err(Error::io(log))?;
         result.created.push("decision-log/".into());
     }
     Ok(result)
+}
+
+fn create(paths: &Paths, file: &Path, text: &str) -> Result<()> {
+    Ok(Writer::new(paths.state.join("recovery")).create(file, text)?)
+}
+
+/// The `[[judge]]` table for the first judge that this machine has a program or a key for.
+fn find_judge(paths: &Paths) -> Option<String> {
+    let has_program = |program: &str| process::locate(program, &paths.root).is_ok();
+    let has_variable = |variable: &str| std::env::vars_os().any(|(name, _)| name == variable);
+    let tables = judge::discover(has_program, has_variable);
+    Some(tables.first()?.trim().to_owned())
+}
+
+fn new_config(paths: &Paths, judge: Option<&str>) -> String {
+    let judge = match judge {
+        Some(table) => format!(
+            "# The judge reads your tasks and decisions, except what you mark #private.\n{table}"
+        ),
+        None => format!(
+            "# No judge was found on this machine. Until there is one, every task is held.\n{}",
+            commented(NO_JUDGE)
+        ),
+    };
+    let contents = Reader::new(layout(paths, &Config::default())).read();
+    let tasks: Vec<_> = contents
+        .lists
+        .iter()
+        .flat_map(|list| &list.parsed.tasks)
+        .map(|task| &**task)
+        .collect();
+    let projects = suggested_config::projects(&tasks, &paths.root);
+    CONFIG
+        .replace("{judge}", &judge)
+        .replace("{node}", &suggested_config::node(&paths.root))
+        .replace("{projects}", &projects)
 }

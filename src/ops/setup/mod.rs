@@ -16,7 +16,7 @@ pub use self::{
     console_token::{
         SignIn, announce_console, console_token, heartbeat, is_console_token, sign_in,
     },
-    doctor::doctor,
-    eval::{Score, eval_choices, eval_folder},
+    doctor::{DoctorOptions, doctor},
+    eval::{Miss, Score, eval_choices, eval_folder},
     init::{Initialised, init},
 };

@@ -43,14 +43,15 @@ pub(super) async fn smoke_runs(
         .nodes()
         .zip(ids)
         .filter(|(node, _)| can_try(node));
-    Ok(join_all(
-        nodes
-            .map(|(node, run)| async move { (node.name.clone(), trial(session, node, run).await) }),
-    )
-    .await)
+    let jobs = nodes.map(|(node, run)| async move {
+        let result = smoke_run(session, node, run).await;
+        (node.name.clone(), result)
+    });
+    Ok(join_all(jobs).await)
 }
 
-async fn trial(
+/// Runs one job on a node, and describes its success or its failure.
+async fn smoke_run(
     session: &Session,
     node: &config::Node,
     run: RunId,
@@ -104,13 +105,14 @@ async fn trial(
         .cost_usd
         .map(|cost| format!(", for ${cost:.2}"))
         .unwrap_or_default();
-    complaint(end).map_or(
-        Ok(format!("it did a small job in {took:.1} s{cost}{left}")),
-        Err,
-    )
+    match failure_message(end) {
+        Some(message) => Err(message),
+        None => Ok(format!("it did a small job in {took:.1} s{cost}{left}")),
+    }
 }
 
-/// A fleet's worker asks before it starts, and here there is no task to gate.
+/// Starts the run and waits for its end. A NATS worker asks for permission before it starts, which
+/// is given at once, since there is no task to gate.
 async fn start(session: &Session, node: &config::Node, spec: &RunSpec) -> RunArtifacts {
     let (signals, mut received) = Signals::channel();
     let mut artifacts = Node::signalling(node, session.paths(), signals).start(spec);
@@ -124,7 +126,7 @@ async fn start(session: &Session, node: &config::Node, spec: &RunSpec) -> RunArt
     }
 }
 
-fn complaint(end: RunEnd) -> Option<String> {
+fn failure_message(end: RunEnd) -> Option<String> {
     match end.outcome {
         RunOutcome::Done | RunOutcome::AlreadyDone => None,
         RunOutcome::Failed(failure) => Some(failure.message),

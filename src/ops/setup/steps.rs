@@ -2,54 +2,52 @@
 
 use std::collections::BTreeMap;
 
-use super::checkup::{CheckStatus, Checkup};
+use super::checkup::Checkups;
 use crate::{flow::Contract, process, session::Session};
 
-/// Whether each declared step that asks for a node or a program can have it. Programs are looked for only here.
-pub(super) fn checkups(session: &Session) -> Vec<Checkup> {
-    let steps = session
-        .config()
-        .flows
-        .declared
+pub(super) fn check(session: &Session, all: &mut Checkups) {
+    let flows = &session.config().flows.declared;
+    // A step that several flows share is checked once.
+    let contracts: BTreeMap<_, _> = flows
         .iter()
-        .flat_map(|flow| &flow.steps);
-    let contracts: BTreeMap<_, _> = steps
+        .flat_map(|flow| &flow.steps)
         .map(|step| (&step.contract.name, &step.contract))
         .collect();
-    let check = |contract: &Contract| {
-        let nodes = session.config().nodes().zip(&session.policy().nodes);
-        let mut fitting = nodes
-            .filter(|(_, node)| contract.node.iter().all(|tag| node.has(tag)))
-            .peekable();
-        if !contract.node.is_empty() && fitting.peek().is_none() {
-            let wanted = contract.node.join("`, `");
-            return Some((
-                CheckStatus::Problem,
-                format!("no node has the name or tag `{wanted}`; add one, or change `node`"),
-            ));
+    for contract in contracts.into_values() {
+        check_step(session, contract, all);
+    }
+}
+
+fn check_step(session: &Session, contract: &Contract, all: &mut Checkups) {
+    let subject = format!("step {}", contract.name);
+    let nodes = session.config().nodes().zip(&session.policy().nodes);
+    let suitable: Vec<_> = nodes
+        .filter(|(_, node)| contract.node.iter().all(|tag| node.has(tag)))
+        .map(|(node, _)| node)
+        .collect();
+    if !contract.node.is_empty() && suitable.is_empty() {
+        let wanted = contract.node.join("`, `");
+        let message = format!("no node has the name or tag `{wanted}`; add one, or change `node`");
+        all.problem(&subject, message);
+        return;
+    }
+    // A program can be looked for only on this machine.
+    if suitable.iter().all(|node| node.kind.is_remote()) {
+        return;
+    }
+    let command = contract.command.as_deref().unwrap_or_default();
+    let Some(program) = command.first() else {
+        return;
+    };
+    let is_relative_path = program.contains('/') && !program.starts_with(['/', '~']);
+    match process::locate(program, &session.paths().root) {
+        Ok(_) => all.ok(&subject, command.join(" ")),
+        Err(_) if is_relative_path => {
+            let message = format!(
+                "{program} is not in the workspace, so a project or an earlier step must have it"
+            );
+            all.warning(&subject, message);
         }
-        let command = contract
-            .command
-            .as_ref()
-            .filter(|_| fitting.any(|(node, _)| !node.kind.is_remote()))?;
-        let program = command.first()?;
-        Some(match process::locate(program, &session.paths().root) {
-            Ok(_) => (CheckStatus::Ok, command.join(" ")),
-            Err(_) if program.contains('/') && !program.starts_with(['/', '~']) => (
-                CheckStatus::Warning,
-                format!(
-                    "{program} is not in the workspace, so a project or an earlier step must have it"
-                ),
-            ),
-            Err(error) => (CheckStatus::Problem, error.to_string()),
-        })
-    };
-    let checkup = |(name, contract)| {
-        check(contract).map(|(health, message)| Checkup {
-            subject: format!("step {name}"),
-            health,
-            message,
-        })
-    };
-    contracts.into_iter().filter_map(checkup).collect()
+        Err(error) => all.problem(&subject, error),
+    }
 }

@@ -42,31 +42,13 @@ pub(super) fn node(root: &Path) -> String {
 
 /// A project for each of the outermost headings that tell open tasks apart.
 pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
-    let open = tasks.iter().filter(|task| {
-        task.status.is_open() && task.not_work.is_none() && !task.attributes.private
-    });
-    let at_depth = |depth: usize| {
-        let mut headings = Vec::new();
-        for heading in open.clone().filter_map(|task| {
-            task.section
-                .iter()
-                .filter(|it| names_a_topic(it))
-                .nth(depth)
-        }) {
-            if headings.len() < MOST_PROJECTS
-                && !headings
-                    .iter()
-                    .any(|known: &&String| name(known) == name(heading))
-            {
-                headings.push(heading);
-            }
-        }
-        headings
-    };
+    let is_open =
+        |task: &&Task| task.status.is_open() && task.not_work.is_none() && !task.attributes.private;
+    let open: Vec<_> = tasks.iter().copied().filter(is_open).collect();
     let headings = (0..3)
-        .map(at_depth)
+        .map(|depth| topics_at(depth, &open))
         .find(|headings| headings.len() > 1)
-        .unwrap_or_else(|| at_depth(0));
+        .unwrap_or_else(|| topics_at(0, &open));
     let tables: Vec<_> = headings
         .into_iter()
         .map(|heading| table(heading, root))
@@ -74,10 +56,30 @@ pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
     if tables.is_empty() {
         return String::new();
     }
-    let lead = "# If these headings are repositories, give their paths. A task that matches no project is then held.";
+    let lead = "# If these headings are repositories, give their paths. \
+        A task that matches no project is then held.";
     format!("{lead}\n{}\n\n", commented(&tables.join("\n")))
 }
 
+/// The distinct headings at one depth, counting only the headings that name a topic.
+fn topics_at<'a>(depth: usize, tasks: &[&'a Task]) -> Vec<&'a String> {
+    let mut headings: Vec<&String> = Vec::new();
+    for task in tasks {
+        let mut topics = task.section.iter().filter(|heading| names_a_topic(heading));
+        let Some(heading) = topics.nth(depth) else {
+            continue;
+        };
+        if headings.iter().all(|known| name(known) != name(heading)) {
+            headings.push(heading);
+        }
+        if headings.len() == MOST_PROJECTS {
+            break;
+        }
+    }
+    headings
+}
+
+/// Makes a project's name from a heading.
 fn name(heading: &str) -> String {
     let words = heading
         .split(|c: char| !c.is_alphanumeric())
@@ -91,11 +93,8 @@ fn table(heading: &str, root: &Path) -> String {
         .iter()
         .flat_map(|folder| [&name, heading].map(|name| format!("{folder}{name}")));
     let path = paths.find(|path| root.join(expand_home(path)).join(".git").exists());
-    let [path, words, name] = [
-        &path.unwrap_or_else(|| format!("~/code/{name}")),
-        heading,
-        &name,
-    ]
-    .map(toml::Value::from);
+    let path = toml::Value::from(path.unwrap_or_else(|| format!("~/code/{name}")));
+    let words = toml::Value::from(heading);
+    let name = toml::Value::from(name);
     format!("[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n")
 }

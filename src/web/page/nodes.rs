@@ -16,7 +16,7 @@ use crate::{
 
 pub async fn show(State(site): Shared) -> Page {
     page(&site, NODES, |session, frame| {
-        Ok(view(&frame.status, &ops::roster_in(session)?))
+        Ok(view(&frame.status, &ops::node_list_in(session)?))
     })
     .await
 }
