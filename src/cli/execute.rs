@@ -81,15 +81,11 @@ pub async fn execute(command: Command, paths: Paths, out: &mut Out) -> Result<Ex
         // Setting up
         Command::Init => out.show(&ops::init(paths)?, setup::render_init),
         Command::Doctor { exam, run } => {
-            return setup::doctor(
-                &mut immediate()?,
-                ops::DoctorOptions {
-                    exam,
-                    smoke_run: run,
-                },
-                out,
-            )
-            .await;
+            let options = ops::DoctorOptions {
+                exam,
+                smoke_run: run,
+            };
+            return setup::doctor(&mut immediate()?, options, out).await;
         }
         Command::Notify { name } => {
             return setup::notify(&immediate()?, name.as_deref(), out).await;

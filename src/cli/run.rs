@@ -1,4 +1,5 @@
-//! `run`, and the commands that need work started or stopped. When no daemon is running, those commands run the loop themselves, for their own task only.
+//! `run`, and the commands that need work started or stopped. When no daemon is running, those
+//! commands run the loop themselves, for their own task only.
 
 use std::{process::ExitCode, time::Duration};
 

@@ -19,12 +19,15 @@ pub(super) fn row(session: &Session, index: TaskIx) -> Row {
     planned.unwrap_or_else(|| closed_row(session, index))
 }
 
+/// Makes up a row for a closed task, which says how the task ended.
 pub(super) fn closed_row(session: &Session, index: TaskIx) -> Row {
-    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
+    let snapshot = session.snapshot();
+    let entry = &snapshot.board[index];
     let state = snapshot.task_state(entry.key);
     let (finding, reason) = match (state.close_info(), snapshot.status(entry), state.last_job()) {
         (Some(close_info), ..) => {
-            let (day, id) = (clock::day(close_info.at), &entry.task.id);
+            let day = clock::day(close_info.at);
+            let id = &entry.task.id;
             (
                 close_info.finding.clone(),
                 format!("closed on {day}; `autopilot keep {id}` undoes that"),

@@ -8,8 +8,9 @@ use crate::{
     session::{Result, Session},
 };
 
-/// Names all that a person weighs before acting on a task. It leaves out what changes by itself and
-/// decides nothing, such as the task's line, its place in the queue or the progress of its job.
+/// A digest of all that a person considers before acting on a task. It leaves out what changes by
+/// itself and decides nothing, such as the task's line, its place in the queue or the progress of
+/// its job.
 pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
     let snapshot = session.snapshot();
     let entry = &snapshot.board[row.task];

@@ -19,7 +19,7 @@ use crate::{
 
 /// Allows what a task is waiting for: its start, one run of a step, or its close.
 ///
-/// With `seen`, the token of an inbox item, it refuses if the matter has changed since.
+/// With `seen`, the token of an inbox item, it refuses if that item has changed since.
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
@@ -36,27 +36,25 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
             }
             Some(PendingApproval::Work) => {
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
-                let stays = work.is_some_and(|work| work.has_branch() && work.branch.has_change());
+                let keeps_branch =
+                    work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 export_accepted(tx, index)?;
                 store_transition(tx, lifecycle(tx).approve_work(index))?;
-                Ok(format!(
-                    "{id} is done{}",
-                    if stays {
-                        "; its branch stays until it is merged"
-                    } else {
-                        ""
-                    }
-                ))
+                if keeps_branch {
+                    Ok(format!("{id} is done; its branch stays until it is merged"))
+                } else {
+                    Ok(format!("{id} is done"))
+                }
             }
             Some(PendingApproval::Close | PendingApproval::Export) => {
                 close_for_user(tx, index, row.assessment.finding)
             }
-            None => refuse_unasked(tx, &row, id),
+            None => refuse_not_waiting(tx, &row, id),
         }
     })
 }
 
-fn refuse_unasked(session: &Session, row: &Row, id: &str) -> Result<String> {
+fn refuse_not_waiting(session: &Session, row: &Row, id: &str) -> Result<String> {
     let id = id.to_owned();
     let reason = row.reason.to_string();
     let refusal = match next_steps::for_row(session, row)? {
@@ -80,8 +78,8 @@ fn close_for_user(tx: &Observed, index: TaskIx, finding: Finding) -> Result<Stri
     Ok(format!("{} is closed", tx.snapshot().board[index].task.id))
 }
 
-/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a step is stopped,
-/// and a task that was to be closed is kept. `seen` is as for [`approve`].
+/// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a
+/// step is stopped, and a task that was to be closed is kept. `seen` is as for [`approve`].
 pub fn reject(
     session: &mut Session,
     id: &str,
@@ -89,7 +87,8 @@ pub fn reject(
     seen: Option<&str>,
 ) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
-        let (row, key) = (row(tx, index), tx.snapshot().board[index].key);
+        let row = row(tx, index);
+        let key = tx.snapshot().board[index].key;
         let objection = reason.filter(|reason| !reason.trim().is_empty());
         let reason = reason.map_or("you rejected it".to_owned(), |reason| {
             format!("you rejected it: {reason}")
@@ -119,14 +118,15 @@ pub fn reject(
                 store_transition(tx, lifecycle(tx).keep(&tx.gate(), index))?;
                 Ok(format!("{id} is kept"))
             }
-            None => refuse_unasked(tx, &row, id),
+            None => refuse_not_waiting(tx, &row, id),
         }
     })
 }
 
 /// Makes all the closes that were held, except those that rest on an exported decision.
 ///
-/// With `seen`, the inbox's batch token, it refuses unless they are exactly those that the inbox listed.
+/// With `seen`, the inbox's batch token, it refuses unless they are exactly those that the inbox
+/// listed.
 pub fn approve_batch(session: &mut Session, seen: Option<&str>) -> Result<Done> {
     run_command(session, |tx| {
         let rows = tx.plan(&PlannerState::default()).rows;

@@ -3,7 +3,7 @@
 use super::run_command;
 use crate::{
     execute,
-    model::{Event, EventKind, Exit, JobOutcome, JobOutcomeKind},
+    model::{Event, EventKind, Exit, Job, JobOutcome, JobOutcomeKind},
     node::Folder,
     ops::{Done, Refused, find, token},
     session::{Result, Session, wake_daemon},
@@ -14,22 +14,7 @@ use crate::{
 pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     let mut stopped = None;
     let mut done = run_command(session, |tx| {
-        let jobs = &tx.snapshot().jobs;
-        let named = jobs
-            .values()
-            .find(|job| job.runs.iter().any(|run| run.id.to_string() == id));
-        let job = match (named, find::task(tx, id)) {
-            (Some(job), _) => Some(job),
-            (_, Ok(index)) => jobs.get(&tx.snapshot().board[index].key),
-            (_, Err(error)) => Some(
-                jobs.values()
-                    .find(|job| job.task_id.eq_ignore_ascii_case(id))
-                    .ok_or(error)?,
-            ),
-        };
-        let Some(job) = job.cloned() else {
-            return Err(Refused::NotRunning { id: id.into() }.into());
-        };
+        let job = find_job(tx, id)?.clone();
         token::require_unchanged(tx, job.task, seen)?;
         tx.store().stop_job(
             job.task,
@@ -48,6 +33,26 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
         done.keys = vec![job.task];
     }
     Ok(done)
+}
+
+/// Finds the live job that has a run with this id, or whose task has it.
+fn find_job<'a>(session: &'a Session, id: &str) -> Result<&'a Job> {
+    let snapshot = session.snapshot();
+    let has_run = |job: &&Job| job.runs.iter().any(|run| run.id.to_string() == id);
+    if let Some(job) = snapshot.jobs.values().find(has_run) {
+        return Ok(job);
+    }
+    match find::task(session, id) {
+        Ok(index) => {
+            let job = snapshot.jobs.get(&snapshot.board[index].key);
+            Ok(job.ok_or_else(|| Refused::NotRunning { id: id.into() })?)
+        }
+        // A job can be stopped also when its task has left the list, or the list can't be read.
+        Err(error) => {
+            let has_task_id = |job: &&Job| job.task_id.eq_ignore_ascii_case(id);
+            snapshot.jobs.values().find(has_task_id).ok_or(error)
+        }
+    }
 }
 
 /// Takes a person's word that a run on another machine is over. Its task then waits for them.
@@ -71,9 +76,11 @@ pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
         tx.store()
             .stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
         let artifacts = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
-        execute::record_end(tx, run.id, &artifacts).map(|()| run)
+        execute::record_end(tx, run.id, &artifacts)?;
+        Ok(run)
     })?;
     wake_daemon(session.paths());
+    // The caller looks for the job in the snapshot, so that is brought up to date.
     session.observe_and_write(|_| Ok(()))?;
     Ok(Done {
         message: format!("{id} is given up"),

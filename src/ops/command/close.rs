@@ -6,7 +6,7 @@ use crate::{
     session::{Result, Session, lifecycle, store_transition},
 };
 
-/// Closes a task: on the gate's finding if there is one, else on the user's word.
+/// Closes a task. The close cites the gate's finding against the task, if there is one.
 pub fn close(
     session: &mut Session,
     id: &str,

@@ -1,4 +1,4 @@
-//! Records a decision and shows what it kills, or only shows what it would kill.
+//! Records a decision, and shows what it kills.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -7,17 +7,11 @@ use serde::Serialize;
 
 use super::validate::writable;
 use crate::{
-    clock,
-    config::{Config, Paths},
     execute::write_decision,
     model::{Action, DecidedBy, Evidence, Finding, TaskIx, Usage, Verdict},
     ops::{ScanProgress, TaskView, rows::closed_row, scan},
     plan::Row,
-    session::{
-        Error, PlannerState, Result, Session, SessionMode, is_daemon_running, require_tasks,
-        wake_daemon,
-    },
-    store::Store,
+    session::{PlannerState, Result, Session, is_daemon_running, require_tasks, wake_daemon},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -41,52 +35,54 @@ pub async fn decide(
 ) -> Result<Decided> {
     let text = writable("a decision", text)?;
     let (file, records) = session.observe_and_write(|tx| {
-        require_tasks(tx).and_then(|()| write_decision(tx, &text, |_| true))
+        require_tasks(tx)?;
+        write_decision(tx, &text, |_| true)
     })?;
     wake_daemon(session.paths());
-    // A running daemon asks the same questions, and they should be paid for once.
-    while is_daemon_running(session.paths())
-        && session.observe_and_write(|tx| Ok(is_being_judged(tx)))?
-    {
-        tokio::time::sleep(POLL).await;
-    }
+    wait_for_daemon(session).await?;
     let report = scan(session, progress).await?;
-    let cites_it = |evidence: &[Evidence]| {
-        evidence.iter().any(|evidence| {
-            session
-                .snapshot()
-                .records
-                .get(evidence.revision)
-                .is_some_and(|numbered| {
-                    numbered.record.file == file.as_str().into()
-                        && records.contains(&numbered.record.digest())
-                })
+    let is_this_decision = |evidence: &Evidence| {
+        let cited = session.snapshot().records.get(evidence.revision);
+        cited.is_some_and(|cited| {
+            *cited.record.file == *file && records.contains(&cited.record.digest())
         })
     };
     let rows = session.plan(&PlannerState::default()).rows;
-    let stopped = stopped_by(session, &rows, cites_it);
-    let mut unchecked = rows
+    let stopped = stopped_by(session, &rows, is_this_decision);
+    let unchecked: Vec<_> = rows
         .iter()
         .filter(|row| is_unchecked(row) && !stopped.contains_key(&row.task))
-        .peekable();
-    let unchecked_because = unchecked.peek().map(|row| why_unchecked(session, row));
-    let unchecked = unchecked.count();
+        .collect();
+    let unchecked_because = unchecked.first().map(|row| why_unchecked(session, row));
     Ok(Decided {
         file,
         tasks: stopped.into_values().collect(),
-        unchecked,
+        unchecked: unchecked.len(),
         unchecked_because,
         judge: report.judge,
     })
 }
 
-/// By place on the board: the tasks that a decision is cited against, and the subtasks that share their fate.
+/// Lets a running daemon finish judging. It asks the same questions, which should be paid for once.
+async fn wait_for_daemon(session: &mut Session) -> Result<()> {
+    while is_daemon_running(session.paths()) {
+        let is_judging = session.observe_and_write(|tx| Ok(is_being_judged(tx)))?;
+        if !is_judging {
+            break;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
+
+/// Finds the tasks that a decision is cited against, and the subtasks that are closed or held with
+/// them.
 ///
 /// A running daemon may have closed any of them already.
 fn stopped_by(
     session: &Session,
     rows: &[Row],
-    cites_it: impl Fn(&[Evidence]) -> bool,
+    is_this_decision: impl Fn(&Evidence) -> bool,
 ) -> BTreeMap<TaskIx, TaskView> {
     let snapshot = session.snapshot();
     let rows: HashMap<_, _> = rows.iter().map(|row| (row.task, row)).collect();
@@ -96,22 +92,22 @@ fn stopped_by(
         let is_parent_stopped = entry
             .parent()
             .is_some_and(|parent| stopped.contains_key(&parent));
-        let is_its_doing = |finding: &Finding| {
+        let follows_from_decision = |finding: &Finding| {
             finding.verdict.is_adverse()
-                && (cites_it(&finding.evidence)
+                && (finding.evidence.iter().any(&is_this_decision)
                     || (is_parent_stopped && finding.source == DecidedBy::Parent))
         };
         if let Some(&row) = rows.get(&index) {
             let has_own_hold = entry.task.attributes.hold.is_some() || row.need(snapshot).is_some();
             let is_held_with_parent =
                 is_parent_stopped && row.action == Action::Hold && !has_own_hold;
-            if is_its_doing(&row.assessment.finding) || is_held_with_parent {
+            if follows_from_decision(&row.assessment.finding) || is_held_with_parent {
                 stopped.insert(index, TaskView::of(&snapshot.board, row.clone()));
             }
         } else if snapshot
             .task_state(entry.key)
             .close_info()
-            .is_some_and(|close_info| is_its_doing(&close_info.finding))
+            .is_some_and(|close_info| follows_from_decision(&close_info.finding))
         {
             let view = TaskView::of(&snapshot.board, closed_row(session, index));
             stopped.insert(
@@ -135,13 +131,13 @@ fn why_unchecked(session: &Session, row: &Row) -> String {
         .snapshot()
         .judge_backoffs
         .of(session.snapshot().board[row.task].key);
-    match backoff.filter(|_| row.assessment.awaits_judge) {
-        Some(backoff) => backoff.cause.clone(),
-        None => row.assessment.finding.reason.to_string(),
+    match backoff {
+        Some(backoff) if row.assessment.awaits_judge => backoff.cause.clone(),
+        _ => row.assessment.finding.reason.to_string(),
     }
 }
 
-/// Whether a task that has been judged before is still behind, with nothing in the judges' way.
+/// Whether a task that has been judged before awaits a judge that is not backing off.
 fn is_being_judged(session: &Session) -> bool {
     session
         .plan(&PlannerState::default())
@@ -153,51 +149,4 @@ fn is_being_judged(session: &Session) -> bool {
                 && session.snapshot().verdict_caches.contains_key(&key)
                 && session.snapshot().judge_backoffs.of(key).is_none()
         })
-}
-
-/// Makes the decision for real, but in a scratch log and a scratch copy of the store. Only its cost is kept.
-pub async fn preview(session: &mut Session, text: &str) -> Result<Decided> {
-    let state = &session.paths().state;
-    let scratch = tempfile::Builder::new()
-        .prefix("preview-")
-        .tempdir_in(state)
-        .map_err(Error::io(state))?;
-    session.store().copy_into(scratch.path())?;
-    let log = scratch.path().join("preview");
-    std::fs::create_dir(&log).map_err(Error::io(&log))?;
-    let mut config = Config::parse(session.config().source.clone())?;
-    config
-        .files
-        .decisions
-        .insert(0, log.to_string_lossy().into_owned());
-    let paths = Paths {
-        state: scratch.path().into(),
-        ..session.paths().clone()
-    };
-    let mut trial = Session::new(
-        paths,
-        config,
-        Store::open(scratch.path())?.into(),
-        SessionMode::Immediate,
-    );
-
-    let mut decided = decide(&mut trial, text, &mut |_| {}).await?;
-    if decided.judge.calls > 0 {
-        session.write(|tx| Ok(tx.store().add_usage(clock::day(tx.now()), decided.judge)?))?;
-    }
-    let scratch_name = std::mem::take(&mut decided.file);
-    for task in &mut decided.tasks {
-        for evidence in task
-            .evidence
-            .iter_mut()
-            .filter(|evidence| *evidence.file == *scratch_name)
-        {
-            task.reason = task
-                .reason
-                .replace(&evidence.record, "this decision")
-                .into();
-            (evidence.record, evidence.file) = ("this decision".into(), "".into());
-        }
-    }
-    Ok(decided)
 }

@@ -15,12 +15,12 @@ pub fn dispatch(session: &mut Session, id: &str, seen: Option<&str>) -> Result<D
             return Err(Refused::TaskClosed { id: id.into() }.into());
         }
         let job = tx.snapshot().jobs.get(&entry.key);
-        if let Some(other_owner) = tx.snapshot().other_owner(entry).filter(|_| job.is_none()) {
-            return Err(Refused::OwnedElsewhere {
-                id: id.into(),
-                reason: owned_by(other_owner),
-            }
-            .into());
+        if job.is_none()
+            && let Some(owner) = tx.snapshot().other_owner(entry)
+        {
+            let id = id.to_owned();
+            let reason = owned_by(owner);
+            return Err(Refused::OwnedElsewhere { id, reason }.into());
         }
         if job.is_some_and(|job| job.live_runs().next().is_some()) {
             return Err(Refused::AlreadyRunning { id: id.into() }.into());

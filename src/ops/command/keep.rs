@@ -10,38 +10,34 @@ use crate::{
 /// Overrules the gate on a task, and reopens it if it has ended.
 pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
-        let (entry, state) = (
-            &tx.snapshot().board[index],
-            tx.snapshot().task_state(tx.snapshot().board[index].key),
-        );
-        if is_closed(tx, index) && state.close_info().is_none() && entry.task.our_note.is_none() {
+        let snapshot = tx.snapshot();
+        let entry = &snapshot.board[index];
+        let was_closed = is_closed(tx, index);
+        let has_our_close =
+            snapshot.task_state(entry.key).close_info().is_some() || entry.task.our_note.is_some();
+        if was_closed && !has_our_close {
             return Err(Refused::NotClosedByGate { id: id.into() }.into());
         }
-        let awaits_reply = tx.snapshot().awaits_reply(entry);
-        let doubt = Some(row(tx, index).assessment.finding)
-            .filter(|it| awaits_reply && it.verdict.is_adverse());
-        let how = if is_closed(tx, index) || (awaits_reply && doubt.is_none()) {
-            "reopened"
+        let awaits_reply = snapshot.awaits_reply(entry);
+        let finding = row(tx, index).assessment.finding;
+        let is_doubted_while_waiting = awaits_reply && finding.verdict.is_adverse();
+        let transition = if is_doubted_while_waiting {
+            // The task goes on waiting, since reopening it would do its job again.
+            lifecycle(tx).keep_waiting(&tx.gate(), index, &finding)
+        } else if snapshot.unmerged(entry).is_some() {
+            return Err(Refused::NothingToOverrule { id: id.into() }.into());
         } else {
-            "kept"
+            lifecycle(tx).keep(&tx.gate(), index)
         };
-        let transition = match doubt {
-            Some(doubt) => lifecycle(tx).keep_waiting(&tx.gate(), index, &doubt),
-            None if tx.snapshot().unmerged(entry).is_some() => {
-                return Err(Refused::NothingToOverrule { id: id.into() }.into());
-            }
-            None => lifecycle(tx).keep(&tx.gate(), index),
-        };
-        let has_overruled = transition.overrules_evidence();
+
+        let is_reopened = was_closed || (awaits_reply && !is_doubted_while_waiting);
+        let state = if is_reopened { "reopened" } else { "kept" };
+        let mut message = format!("{id} is {state}");
+        if transition.overrules_evidence() {
+            message += "; only new evidence can close it";
+        }
         store_transition(tx, transition)?;
-        Ok(format!(
-            "{id} is {how}{}",
-            if has_overruled {
-                "; only new evidence can close it"
-            } else {
-                ""
-            }
-        ))
+        Ok(message)
     })
 }
 
@@ -49,9 +45,9 @@ pub fn keep(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done>
 pub fn keep_batch(session: &mut Session) -> Result<Done> {
     run_command(session, |tx| {
         let mut by_gate = closed_tasks(tx.snapshot());
-        by_gate.retain(|(_, it)| {
+        by_gate.retain(|(_, close_info)| {
             !matches!(
-                it.finding.source,
+                close_info.finding.source,
                 DecidedBy::Person | DecidedBy::Worker | DecidedBy::Parent
             )
         });
@@ -60,7 +56,7 @@ pub fn keep_batch(session: &mut Session) -> Result<Done> {
         };
         let batch: Vec<_> = by_gate
             .iter()
-            .filter(|(_, it)| it.at == latest)
+            .filter(|(_, close_info)| close_info.at == latest)
             .map(|&(index, _)| index)
             .collect();
         let gate = tx.gate();

@@ -10,6 +10,7 @@ mod dispatch;
 mod keep;
 mod pause;
 mod press;
+mod preview;
 mod recover;
 mod report;
 mod trust;
@@ -23,11 +24,12 @@ pub use self::{
     cancel::{abandon, cancel},
     claim::{Claim, Claimed, claim, sync_without_daemon},
     close::close,
-    decide::{Decided, decide, preview},
+    decide::{Decided, decide},
     dispatch::dispatch,
     keep::{keep, keep_batch},
     pause::{pause, resume},
     press::press,
+    preview::preview,
     recover::{answer, recover},
     report::{renew, report_run},
     trust::trust,
@@ -44,36 +46,55 @@ pub struct Done {
     pub message: String,
     /// The ids of the tasks that it changed.
     pub tasks: Vec<String>,
-    /// False if a busy or unwritable file has yet to show it. The next pass writes it.
+    /// This is false if a task file was busy or unwritable. The next pass then writes the change.
     pub written: bool,
     #[serde(skip)]
     pub keys: Vec<TaskKey>,
 }
 
-/// Commits a change to some tasks, writes it to their files and wakes the daemon.
+impl Done {
+    /// The result of a command that names no task and leaves nothing to be written.
+    fn without_tasks(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            tasks: Vec::new(),
+            keys: Vec::new(),
+            written: true,
+        }
+    }
+}
+
+/// Runs `change` in a transaction, writes the result to the task files and wakes the daemon.
+///
+/// `change` returns the message for the user and the tasks that it changed.
 fn run_command(
     session: &mut Session,
     change: impl FnOnce(&mut Observed) -> Result<(String, Vec<TaskIx>)>,
 ) -> Result<Done> {
     recover_files(session)?;
     let (message, changed) = session.observe_and_write(change)?;
-    let (tasks, keys) = changed
+    let entries = changed
         .iter()
-        .map(|&at| &session.snapshot().board[at])
+        .map(|&index| &session.snapshot().board[index]);
+    let (tasks, keys) = entries
         .map(|entry| (entry.task.id.clone(), entry.key))
         .unzip();
     wake_daemon(session.paths());
+    let written = flush_edits(session)?;
     Ok(Done {
         message,
         tasks,
         keys,
-        written: flush_edits(session)?,
+        written,
     })
 }
 
-/// The same for one task. The message ends with what is still in its way, since nothing else will say so.
+/// Runs a command on the one task that `name` stands for, as [`run_command`] does.
 ///
-/// With `seen`, a token from the inbox or the list of tasks, it refuses if the task has changed since.
+/// `change` is given the task's index and id, and returns the message for the user. If something is
+/// still in the task's way afterwards, that is added to the message.
+///
+/// With `seen`, a token from the inbox or the list of tasks, it refuses if the task has changed.
 fn run_task_command(
     session: &mut Session,
     name: &str,
@@ -82,54 +103,49 @@ fn run_task_command(
 ) -> Result<Done> {
     let mut done = run_command(session, |tx| {
         let index = find::task(tx, name)?;
-        let entry = tx.snapshot().board[index].clone();
+        let entry = &tx.snapshot().board[index];
         token::require_unchanged(tx, entry.key, seen)?;
+        let id = entry.task.id.clone();
         if entry.archived {
-            return Err(Refused::Archived {
-                id: entry.task.id.clone(),
-                file: entry.task.file.to_string(),
-            }
-            .into());
+            let file = entry.task.file.to_string();
+            return Err(Refused::Archived { id, file }.into());
         }
-        Ok((change(tx, index, &entry.task.id)?, vec![index]))
+        let message = change(tx, index, &id)?;
+        Ok((message, vec![index]))
     })?;
-    done.message.extend(
-        session
-            .snapshot()
-            .board
-            .index_of(done.keys[0])
-            .and_then(|index| obstacle(session, index)),
-    );
+    let index = session.snapshot().board.index_of(done.keys[0]);
+    if let Some(obstacle) = index.and_then(|index| obstacle(session, index)) {
+        done.message += &format!(". For now it {obstacle}");
+    }
     Ok(done)
 }
 
-/// Absent if the task has ended, is running, or lacks only a slot or the judge's word.
+/// Says what keeps a task from starting. It returns `None` if the task has ended, is running, or
+/// lacks only a free slot or a verdict.
 fn obstacle(session: &Session, index: TaskIx) -> Option<String> {
-    let job = session
-        .snapshot()
-        .jobs
-        .get(&session.snapshot().board[index].key);
-    if is_closed(session, index)
-        || job.is_some_and(|job| job.stop.is_some() || job.live_runs().next().is_some())
-    {
+    let snapshot = session.snapshot();
+    let job = snapshot.jobs.get(&snapshot.board[index].key);
+    let is_running_or_stopping =
+        job.is_some_and(|job| job.stop.is_some() || job.live_runs().next().is_some());
+    if is_closed(session, index) || is_running_or_stopping {
         return None;
     }
     let row = row(session, index);
+    let lacks_only_verdict =
+        row.assessment.awaits_judge && row.reason == row.assessment.finding.reason;
+    if lacks_only_verdict {
+        return None;
+    }
     let state = match row.action {
-        _ if row.assessment.awaits_judge && row.reason == row.assessment.finding.reason => {
-            return None;
-        }
         Action::Dispatch | Action::Close => return None,
         Action::Hold => "is held",
         Action::Wait => "waits",
         Action::Skip => "is skipped",
     };
-    Some(format!(". For now it {state}: {}", row.reason))
+    Some(format!("{state}: {}", row.reason))
 }
 
 fn is_closed(session: &Session, index: TaskIx) -> bool {
-    session
-        .snapshot()
-        .status(&session.snapshot().board[index])
-        .is_closed()
+    let snapshot = session.snapshot();
+    snapshot.status(&snapshot.board[index]).is_closed()
 }

@@ -1,4 +1,6 @@
 //! Stops all new starts, and allows them again.
+//!
+//! Neither command reads a task file, so that nothing wrong with one can stand in their way.
 
 use super::Done;
 use crate::{
@@ -9,39 +11,28 @@ use crate::{
 };
 
 pub fn pause(session: &mut Session) -> Result<Done> {
-    set_paused(
-        session,
-        true,
-        "paused: nothing starts until `autopilot resume`; what is running goes on",
-    )
-}
-
-pub fn resume(session: &mut Session) -> Result<Done> {
-    set_paused(session, false, "resumed")
-}
-
-/// This reads no task file, so that nothing wrong with one can stand in the way of a pause.
-fn set_paused(session: &mut Session, paused: bool, message: &str) -> Result<Done> {
     session.write(|tx| {
-        if !paused {
-            execute::end_cooldowns(tx, |_| true)?;
-        }
-        if tx.store().get(setting::PAUSED)?.is_some() != paused {
-            tx.store()
-                .set(setting::PAUSED, &paused.then_some(tx.now()))?;
-            tx.log(Event::new(
-                tx.now(),
-                EventKind::Command,
-                if paused { "paused" } else { "resumed" },
-            ))?;
+        if tx.store().get(setting::PAUSED)?.is_none() {
+            tx.store().set(setting::PAUSED, &Some(tx.now()))?;
+            tx.log(Event::new(tx.now(), EventKind::Command, "paused"))?;
         }
         Ok(())
     })?;
     wake_daemon(session.paths());
-    Ok(Done {
-        message: message.into(),
-        tasks: Vec::new(),
-        keys: Vec::new(),
-        written: true,
-    })
+    let message = "paused: nothing starts until `autopilot resume`; what is running goes on";
+    Ok(Done::without_tasks(message))
+}
+
+/// Lifts a pause, and also ends every node's cooldown.
+pub fn resume(session: &mut Session) -> Result<Done> {
+    session.write(|tx| {
+        execute::end_cooldowns(tx, |_| true)?;
+        if tx.store().get(setting::PAUSED)?.is_some() {
+            tx.store().set(setting::PAUSED, &None)?;
+            tx.log(Event::new(tx.now(), EventKind::Command, "resumed"))?;
+        }
+        Ok(())
+    })?;
+    wake_daemon(session.paths());
+    Ok(Done::without_tasks("resumed"))
 }

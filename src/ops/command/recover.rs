@@ -1,14 +1,14 @@
 //! Lets a job that has ended go on from where it stood, so that no finished step is repeated.
 
-use super::{Done, run_task_command};
+use super::{Done, is_closed, run_task_command};
 use crate::{
     flow::Remedy,
-    model::{EventKind, JobOutcomeKind, TaskIx, UserReply},
+    model::{EventKind, JobOutcomeKind, Snapshot, Task, TaskIx, UserReply},
     ops::{Invalid, Refused},
     session::{Observed, Result, Session, lifecycle, log_about, store_transition},
 };
 
-/// Far more than an answer needs, and little enough for any prompt.
+/// This many bytes are far more than an answer needs, and still fit in any prompt.
 const LONGEST_ANSWER: usize = 20_000;
 
 /// Takes the next action for a task's failure, with a fresh budget of attempts.
@@ -24,23 +24,20 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
     })
 }
 
-/// Answers a worker's question, or lets a failed job go on with advice. The words reach the next prompt unchanged.
+/// Answers a worker's question, or lets a failed job go on with advice. The words reach the next
+/// prompt unchanged.
 pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
-        return Err(Invalid::AnswerLength {
-            most: LONGEST_ANSWER,
-        }
-        .into());
+        let most = LONGEST_ANSWER;
+        return Err(Invalid::AnswerLength { most }.into());
     }
     run_task_command(session, id, seen, |tx, index, id| {
+        // An answer suits every remedy, so this only refuses a task that needs none.
         remedy(tx, index, id)?;
-        reopen(
-            tx,
-            index,
-            UserReply {
-                text: text.trim().to_owned(),
-            },
-        )?;
+        let reply = UserReply {
+            text: text.trim().to_owned(),
+        };
+        reopen(tx, index, reply)?;
         log_about(tx, index, EventKind::Command, format!("answered: {text}"))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })
@@ -48,55 +45,55 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
 
 /// What the task's last job needs in order to go on.
 fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
-    let (snapshot, entry) = (session.snapshot(), &session.snapshot().board[index]);
-    let has_ended = !snapshot.jobs.contains_key(&entry.key) && !snapshot.status(entry).is_closed();
-    let outcome = snapshot
-        .task_state(entry.key)
-        .last_job()
-        .map(|job| &job.outcome)
-        .filter(|_| has_ended);
-    match outcome.map(|outcome| (outcome.kind, outcome.code)) {
-        Some((JobOutcomeKind::NeedsInput, _)) => Ok(Remedy::AskPerson),
-        Some((JobOutcomeKind::Failed | JobOutcomeKind::Cancelled, code)) => {
-            Ok(code.map_or(Remedy::Rerun, Remedy::of))
+    let snapshot = session.snapshot();
+    let key = snapshot.board[index].key;
+    let is_idle = !snapshot.jobs.contains_key(&key) && !is_closed(session, index);
+    if is_idle && let Some(job) = snapshot.task_state(key).last_job() {
+        match job.outcome.kind {
+            JobOutcomeKind::NeedsInput => return Ok(Remedy::AskPerson),
+            JobOutcomeKind::Failed | JobOutcomeKind::Cancelled => {
+                return Ok(job.outcome.code.map_or(Remedy::Rerun, Remedy::of));
+            }
+            _ => {}
         }
-        _ => Err(Refused::NothingToRecover { id: id.into() }.into()),
     }
+    Err(Refused::NothingToRecover { id: id.into() }.into())
 }
 
+/// Makes the task's last job live again, with the user's reply stored on its last run.
 fn reopen(tx: &mut Observed, index: TaskIx, reply: UserReply) -> Result<()> {
-    let (snapshot, entry) = (tx.snapshot(), &tx.snapshot().board[index]);
-    let task = &entry.task;
-    let mut running = snapshot
-        .jobs
-        .keys()
-        .filter_map(|&key| snapshot.board.get(key));
-    if let Some(other_owner) = running.find(|other| {
-        task.attributes.target.is_some() && other.task.attributes.target == task.attributes.target
-    }) {
-        return Err(Refused::TargetBusy {
-            other: other_owner.task.id.clone(),
-        }
-        .into());
-    }
-    let Some(last) = tx.store().runs_of_last_job(entry.key)?.pop() else {
-        return Err(Refused::JobTooOld {
-            id: task.id.clone(),
-        }
-        .into());
+    let snapshot = tx.snapshot();
+    let entry = &snapshot.board[index];
+    let id = entry.task.id.clone();
+    require_free_target(snapshot, &entry.task)?;
+    let Some(last_run) = tx.store().runs_of_last_job(entry.key)?.pop() else {
+        return Err(Refused::JobTooOld { id }.into());
     };
-    tx.store().reopen_job(&last, &reply, tx.now())?;
-    if let Err(cause) = tx.policy().flow_of(
-        &snapshot.board,
-        entry,
-        tx.store().live_jobs()?.get(&entry.key),
-    ) {
-        return Err(Refused::FlowGone {
-            id: task.id.clone(),
-            cause,
-        }
-        .into());
+    tx.store().reopen_job(&last_run, &reply, tx.now())?;
+    let jobs = tx.store().live_jobs()?;
+    let job = jobs.get(&entry.key);
+    if let Err(cause) = tx.policy().flow_of(&snapshot.board, entry, job) {
+        return Err(Refused::FlowGone { id, cause }.into());
     }
     tx.reload_jobs()?;
     store_transition(tx, lifecycle(tx).resume_job(index))
+}
+
+/// Refuses if another task has a job on the same `target:`.
+fn require_free_target(snapshot: &Snapshot, task: &Task) -> Result<()> {
+    let target = &task.attributes.target;
+    if target.is_none() {
+        return Ok(());
+    }
+    let with_jobs = snapshot
+        .jobs
+        .keys()
+        .filter_map(|&key| snapshot.board.get(key));
+    for entry in with_jobs {
+        if entry.task.attributes.target == *target {
+            let other = entry.task.id.clone();
+            return Err(Refused::TargetBusy { other }.into());
+        }
+    }
+    Ok(())
 }

@@ -9,17 +9,10 @@ use crate::{
 /// Accepts exactly the change that had this token in the inbox.
 pub fn trust(session: &mut Session, token: &str) -> Result<Done> {
     let message = session.observe_and_write(|tx| {
-        let Some(change) = tx
-            .snapshot()
-            .untrusted
-            .changes
-            .iter()
-            .find(|change| change.token == token)
-        else {
-            return Err(Refused::UnknownChange {
-                token: token.into(),
-            }
-            .into());
+        let changes = &tx.snapshot().untrusted.changes;
+        let Some(change) = changes.iter().find(|change| change.token == token) else {
+            let token = token.to_owned();
+            return Err(Refused::UnknownChange { token }.into());
         };
         tx.observer()
             .guard
@@ -36,10 +29,5 @@ pub fn trust(session: &mut Session, token: &str) -> Result<Done> {
         Ok(message)
     })?;
     wake_daemon(session.paths());
-    Ok(Done {
-        message,
-        tasks: Vec::new(),
-        keys: Vec::new(),
-        written: true,
-    })
+    Ok(Done::without_tasks(message))
 }

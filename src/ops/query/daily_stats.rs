@@ -1,4 +1,4 @@
-//! What each day brought and cost.
+//! Counts, for each day, the tasks that were opened and ended, and the money that was spent.
 
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::HashSet;
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     clock,
-    model::{DecidedBy, JobOutcomeKind, Status},
+    model::{DecidedBy, JobOutcomeKind, Status, TaskState},
     ops::Invalid,
     session::{Result, Session},
 };
@@ -42,53 +42,41 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     if !(1..=MOST_DAYS).contains(&count) {
         return Err(Invalid::DayCount { most: MOST_DAYS }.into());
     }
-    let (snapshot, mut days) = (session.snapshot(), spending(session, count)?);
-    let mut tally = |day: Option<NaiveDate>, field: fn(&mut Day) -> &mut u32| {
-        if let Some(Ok(at)) = day.map(|day| days.binary_search_by_key(&day, |known| known.day)) {
-            *field(&mut days[at]) += 1;
-        }
-    };
-    let tasks: Vec<_> = snapshot
-        .board
-        .entries()
-        .iter()
+    let snapshot = session.snapshot();
+    let mut days = spending(session, count)?;
+    let entries = snapshot.board.entries().iter();
+    let tasks: Vec<_> = entries
         .filter(|entry| entry.task.not_work.is_none())
         .collect();
-    let unmerged: HashSet<_> = tasks
-        .iter()
-        .filter_map(|it| snapshot.unmerged(it))
-        .map(|it| &it.branch.name)
-        .collect();
     for entry in &tasks {
-        tally(entry.opened, |day| &mut day.opened);
+        if let Some(day) = find_day(&mut days, entry.opened) {
+            day.opened += 1;
+        }
         let state = snapshot.task_state(entry.key);
-        if entry.task.status == Status::Done
+        let is_ticked_by_person = entry.task.status == Status::Done
             && state.close_info().is_none()
-            && state.last_job().is_none()
-        {
-            tally(entry.task.closed, |day| &mut day.done);
+            && state.last_job().is_none();
+        if is_ticked_by_person && let Some(day) = find_day(&mut days, entry.task.closed) {
+            day.done += 1;
         }
     }
-    // What we did to a task is remembered after its line has gone.
-    for state in session
-        .store()
-        .task_states(session.now() - TimeDelta::days(i64::from(count) + 1))?
-        .values()
-    {
-        match (state.close_info(), state.last_job()) {
-            (Some(close_info), _)
-                if close_info.finding.source != DecidedBy::Person
-                    || !close_info.finding.evidence.is_empty() =>
-            {
-                tally(Some(clock::day(close_info.at)), |day| &mut day.stale);
-            }
-            _ if state
-                .work_branch()
-                .is_some_and(|work| unmerged.contains(&work.branch.name)) => {}
-            (None, Some(job)) if job.outcome.kind == JobOutcomeKind::Done => {
-                tally(Some(job.day), |day| &mut day.done)
-            }
-            _ => {}
+
+    // Our own closes and jobs are counted from the store, which keeps them after a line has gone.
+    let unmerged: HashSet<_> = tasks
+        .iter()
+        .filter_map(|entry| snapshot.unmerged(entry))
+        .map(|work| &work.branch.name)
+        .collect();
+    let since = session.now() - TimeDelta::days(i64::from(count) + 1);
+    for state in session.store().task_states(since)?.values() {
+        if let Some(day) = find_day(&mut days, day_closed_as_stale(state)) {
+            day.stale += 1;
+        }
+        let awaits_merge = state
+            .work_branch()
+            .is_some_and(|work| unmerged.contains(&work.branch.name));
+        if !awaits_merge && let Some(day) = find_day(&mut days, day_done_by_job(state)) {
+            day.done += 1;
         }
     }
     Ok(Days {
@@ -98,22 +86,37 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     })
 }
 
+fn find_day(days: &mut [Day], date: Option<NaiveDate>) -> Option<&mut Day> {
+    let at = days.binary_search_by_key(&date?, |day| day.day).ok()?;
+    Some(&mut days[at])
+}
+
+/// A task that a person closed counts as stale only if the gate had evidence against it.
+fn day_closed_as_stale(state: &TaskState) -> Option<NaiveDate> {
+    let close_info = state.close_info()?;
+    let finding = &close_info.finding;
+    let is_stale = finding.source != DecidedBy::Person || !finding.evidence.is_empty();
+    is_stale.then(|| clock::day(close_info.at))
+}
+
+fn day_done_by_job(state: &TaskState) -> Option<NaiveDate> {
+    let job = state.last_job()?;
+    let is_done = state.close_info().is_none() && job.outcome.kind == JobOutcomeKind::Done;
+    is_done.then_some(job.day)
+}
+
+/// The last `count` days, oldest first, with only their costs filled in.
 fn spending(session: &Session, count: u32) -> Result<Vec<Day>> {
-    let (mut days, mut end) = (Vec::new(), clock::next_midnight(session.now()));
+    let mut days = Vec::new();
+    let mut end = clock::next_midnight(session.now());
     for _ in 0..count {
-        // Steps of half a day land inside the right day, however the offset changes.
-        let (day, start) = (
-            clock::day(end - TimeDelta::hours(12)),
-            clock::next_midnight(end - TimeDelta::hours(36)),
-        );
-        let (judge_usd, worker_usd) = (
-            session.store().usage_on(day)?.cost_usd,
-            session.store().cost_of_runs(start, end)?,
-        );
+        // Going back to noon lands inside the right day, also when the clocks change.
+        let day = clock::day(end - TimeDelta::hours(12));
+        let start = clock::next_midnight(end - TimeDelta::hours(36));
         days.push(Day {
             day,
-            judge_usd,
-            worker_usd,
+            judge_usd: session.store().usage_on(day)?.cost_usd,
+            worker_usd: session.store().cost_of_runs(start, end)?,
             ..Day::default()
         });
         end = start;

@@ -19,7 +19,8 @@ use crate::{
 pub struct Inbox {
     /// What git or a job has changed, which `trust` accepts.
     pub changes: Vec<UntrustedChange>,
-    /// In file order, but doubts and tasks that are only marked as waiting come last, so that they bury nothing.
+    /// In file order, but doubts and tasks that are only marked as waiting come last, so that they
+    /// bury nothing.
     pub items: Vec<InboxItem>,
     /// For `approve --batch`, if closes are held. It changes whenever they do.
     pub batch_token: Option<Digest>,
@@ -38,7 +39,8 @@ pub struct InboxItem {
     pub revision: Digest,
     pub kind: InboxKind,
     pub message: String,
-    /// Changes whenever the matter does. A command that is given it acts only on what was seen.
+    /// Changes whenever the item does. A command that is given this token acts only on what was
+    /// seen.
     pub token: Digest,
     /// The commands that settle it, the usual one first. Each takes the task's id.
     pub commands: &'static [InboxCommand],
@@ -258,7 +260,8 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
         run.branch()
             .is_some_and(|branch| branch.head == work.branch.head)
     });
-    // Commits that were moved or reapplied since are no run's, and hold the same change.
+    // If the commits have been rebased since, no run has that head, but the last run that made a
+    // change holds the same one.
     let maker = maker.or_else(|| {
         runs.iter()
             .rfind(|run| run.branch().is_some_and(Branch::has_change))
@@ -288,7 +291,7 @@ fn add_job_outcome(session: &Session, item: &mut InboxItem) -> Result<()> {
         .cloned()
         .collect();
     item.trend = RunHistory(&runs).trend();
-    // The note in the list is cut short.
+    // The row's reason quotes the note in the list, which is cut short, so the job's own is used.
     if item.kind != InboxKind::Close {
         item.message = job.outcome.cause.clone();
     }

@@ -128,10 +128,9 @@ fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
 /// The close of the task at `index`, if we made it and it can be undone.
 fn close_info(snapshot: &Snapshot, index: TaskIx) -> Option<&CloseInfo> {
     let entry = &snapshot.board[index];
-    snapshot
-        .task_state(entry.key)
-        .close_info()
-        .filter(|_| !entry.archived && snapshot.status(entry).is_closed())
+    let close_info = snapshot.task_state(entry.key).close_info()?;
+    let can_be_undone = !entry.archived && snapshot.status(entry).is_closed();
+    can_be_undone.then_some(close_info)
 }
 
 /// The closes that can be undone, each with its task's place on the board, the latest first.

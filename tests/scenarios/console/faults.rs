@@ -46,6 +46,44 @@ fn text_that_would_damage_a_file_is_refused_as_a_bad_request() {
 }
 
 #[test]
+fn a_refusal_has_its_own_reason_and_a_hint() {
+    let workspace = Workspace::new("- [x] T-1 work\n", NO_JUDGE);
+    let _daemon = workspace.daemon();
+    let http = Http::console(&workspace);
+    let error = |command: &str, body: Value| {
+        let answer = http.post(command, body);
+        let reply: Value = serde_json::from_str(&answer.body).unwrap();
+        (answer.status, reply["error"].clone())
+    };
+
+    let closed = json!({
+        "code": "refused",
+        "reason": "task_closed",
+        "message": "T-1 is closed; `autopilot keep T-1` reopens it",
+        "hint": "`autopilot keep T-1` reopens it",
+    });
+    assert_eq!(error("/api/retry", json!({"id": "T-1"})), (409, closed));
+
+    let empty = json!({
+        "code": "bad_request",
+        "reason": "empty_text",
+        "message": "a task needs some words",
+        "hint": "give some words",
+    });
+    assert_eq!(error("/api/add", json!({"text": " "})), (400, empty));
+
+    let (status, unknown) = error("/api/keep", json!({"id": "T-9"}));
+    assert_eq!(status, 404);
+    assert_eq!(unknown["code"], "not_found");
+    assert_eq!(unknown["reason"], "unknown_id");
+
+    let (_, malformed) = error("/api/keep", json!({"name": "T-1"}));
+    assert_eq!(malformed["code"], "bad_request");
+    assert_eq!(malformed.get("reason"), Some(&Value::Null));
+    assert_eq!(malformed.get("hint"), Some(&Value::Null));
+}
+
+#[test]
 fn a_link_or_a_pipe_in_a_runs_folder_is_neither_read_nor_waited_on() {
     for plant in [r#"ln -s "$HOME/outside""#, "mkfifo"] {
         let names = "output earlier cut progress facts result.json exit stopped lease route lock";
