@@ -1,4 +1,5 @@
-//! What a simulation puts in the place of the clock, the judges, the probes and the nodes. Only tests have it.
+//! What a simulation puts in the place of the clock, the judges, the probes and the nodes. Only
+//! tests have it.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
@@ -8,14 +9,14 @@ use tokio::sync::oneshot;
 use crate::model::{Exit, Prompt, RunArtifacts, RunId, Time};
 
 thread_local! {
-    static OUTSIDE: RefCell<Option<Fakes>> = const { RefCell::new(None) };
+    static FAKES: RefCell<Option<Fakes>> = const { RefCell::new(None) };
 }
 
 /// The calls that have been made, which the simulation answers when it chooses to.
 #[derive(Default)]
 pub struct Fakes {
     pub now: Time,
-    /// No reply is an outage.
+    /// The prompts that wait for the judge. Sending `None` to one is an outage.
     pub questions: Vec<(Prompt, oneshot::Sender<Option<String>>)>,
     pub probes: Vec<oneshot::Sender<Result<bool, String>>>,
     pub runs: BTreeMap<RunId, Process>,
@@ -42,38 +43,37 @@ pub struct Process {
     watchers: Vec<oneshot::Sender<RunArtifacts>>,
 }
 
-/// Replaces the outside for this thread alone.
+/// Puts the fakes in place, or takes them away, for this thread alone.
 pub fn install(fakes: Option<Fakes>) {
-    OUTSIDE.set(fakes);
+    FAKES.set(fakes);
 }
 
-/// Gives `None` on a thread that has the real outside.
+/// Calls `act` on the fakes. Returns `None` on a thread that has none.
 pub fn with<T>(act: impl FnOnce(&mut Fakes) -> T) -> Option<T> {
-    OUTSIDE.with_borrow_mut(|fakes| fakes.as_mut().map(act))
+    FAKES.with_borrow_mut(|fakes| fakes.as_mut().map(act))
 }
 
 impl Fakes {
-    /// Comes before or after a step with a lasting effect.
+    /// Crashes if a crash is due. It is called before and after each step with a lasting effect.
     pub fn may_crash(&mut self) {
-        if self.strikes(InjectedFault::Crash) {
+        let is_due = self.count_down_to(InjectedFault::Crash);
+        if is_due {
             std::panic::resume_unwind(Box::new(InjectedFault::Crash));
         }
     }
 
     pub fn commit(&mut self) -> rusqlite::Result<()> {
         self.may_crash();
-        let full = rusqlite::Error::SqliteFailure(
-            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL),
-            None,
-        );
-        if self.strikes(InjectedFault::FailedCommit) {
-            Err(full)
-        } else {
-            Ok(())
+        let is_due = self.count_down_to(InjectedFault::FailedCommit);
+        if is_due {
+            let disk_full = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL);
+            return Err(rusqlite::Error::SqliteFailure(disk_full, None));
         }
+        Ok(())
     }
 
-    fn strikes(&mut self, kind: InjectedFault) -> bool {
+    /// Counts one step towards the pending fault, if it is of this kind. True if it is due now.
+    fn count_down_to(&mut self, kind: InjectedFault) -> bool {
         let Some((fault, steps)) = self.fault.filter(|&(fault, _)| fault == kind) else {
             return false;
         };
@@ -101,10 +101,8 @@ impl Fakes {
             prompt: prompt.into(),
             ..Process::default()
         };
-        assert!(
-            self.runs.insert(run, process).is_none(),
-            "{run} was started twice"
-        );
+        let earlier = self.runs.insert(run, process);
+        assert!(earlier.is_none(), "{run} was started twice");
         self.begun.push(run);
         self.may_crash();
         self.watch(run)
@@ -128,28 +126,29 @@ impl Fakes {
     }
 
     pub fn cancel(&mut self, run: RunId) {
-        self.runs
-            .entry(run)
-            .and_modify(|process| process.is_cancelled = true);
+        if let Some(process) = self.runs.get_mut(&run) {
+            process.is_cancelled = true;
+        }
     }
 
     pub fn end(&mut self, run: RunId, exit: Exit, result: Option<&str>) {
         let artifacts = RunArtifacts {
             at: self.now,
             exit,
-            result: result.map(|it| Ok(it.into())),
+            result: result.map(|text| Ok(text.into())),
             output_tail: "".into(),
         };
-        self.runs.entry(run).and_modify(|process| {
-            process
-                .watchers
-                .drain(..)
-                .for_each(|watcher| drop(watcher.send(artifacts.clone())));
+        if let Some(process) = self.runs.get_mut(&run) {
+            for watcher in process.watchers.drain(..) {
+                // The daemon that was watching may have crashed.
+                let _ = watcher.send(artifacts.clone());
+            }
             process.artifacts = Some(artifacts);
-        });
+        }
     }
 }
 
+/// A future for a value that the simulation will send. `keep` puts the sender where it will look.
 fn awaited<T: Send + 'static>(keep: impl FnOnce(oneshot::Sender<T>)) -> BoxFuture<'static, T> {
     let (sender, receiver) = oneshot::channel();
     keep(sender);

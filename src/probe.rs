@@ -14,14 +14,8 @@ use crate::{
 
 /// Names what a probe asks, so that an answer to another question is never taken for its own.
 pub fn digest(probe: &Probe) -> Digest {
-    Digest::of(
-        probe
-            .command
-            .get_ref()
-            .words()
-            .iter()
-            .chain([&probe.description]),
-    )
+    let words = probe.command.get_ref().words();
+    Digest::of(words.iter().chain([&probe.description]))
 }
 
 /// Exit 0 is yes and 1 is no. Anything else is not an answer.
@@ -41,11 +35,9 @@ pub async fn ask(probe: &Probe, workspace: &Path) -> Result<bool, String> {
         Some(1) => Ok(false),
         _ => {
             let stderr = String::from_utf8_lossy(&output.stderr);
-            let last_words = last_line(&stderr).unwrap_or_default();
-            Err(excerpt(
-                &format!("it ended with {} {}", output.status, redact(last_words)),
-                200,
-            ))
+            let last_line = redact(last_line(&stderr).unwrap_or_default());
+            let cause = format!("it ended with {} {last_line}", output.status);
+            Err(excerpt(&cause, 200))
         }
     }
 }

@@ -34,7 +34,8 @@ pub(super) struct LogOnce {
     pass_failure: String,
 }
 
-/// A diagnostic without its line, since a problem that only moves down the file is the same problem.
+/// A diagnostic without its line, since a problem that only moves down the file is the same
+/// problem.
 #[derive(PartialEq, Eq, Hash)]
 struct DiagnosticKey {
     file: Arc<str>,

@@ -216,7 +216,8 @@ impl<'a> Daemon<'a> {
         NextWake::until(clock::now() + WAIT_AFTER_FAILED_PASS)
     }
 
-    /// No later pass will come, so whatever is still wrong is sent now, however briefly it has been.
+    /// No later pass will come, so whatever is still wrong is sent now, however briefly it has
+    /// been.
     async fn send_last_notices(&mut self) -> Result<()> {
         if self.options.dry_run || self.session.config().channels().next().is_none() {
             return Ok(());

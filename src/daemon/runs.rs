@@ -75,7 +75,8 @@ impl Runs {
         }
     }
 
-    /// Watches a run that another daemon started, unless it is a claim, whose worker reports itself.
+    /// Watches a run that another daemon started, unless it is a claim, whose worker reports
+    /// itself.
     fn adopt(&mut self, session: &Session, run: &Run, background: &mut Background) {
         if Folder::of(&session.paths().runs(), run.id)
             .lease()
@@ -156,7 +157,8 @@ impl Runs {
         let watched = self.watched.keys().copied();
         let not_in_snapshot: Vec<_> = watched.filter(|run| !live.contains(run)).collect();
         for run in not_in_snapshot {
-            // A run that this pass has started is not yet in the snapshot, but is live in the store.
+            // A run that this pass has started is not yet in the snapshot, but is live in the
+            // store.
             let stored = session.store().run(run)?;
             if stored.is_none_or(|stored| stored.end.is_some()) {
                 self.forget(run);

@@ -32,7 +32,7 @@ pub enum Completion {
 impl Completion {
     fn store(&self, tx: &mut Tx) -> Result<()> {
         match self {
-            Self::Answer(answer) => inquiry::remember(tx, answer),
+            Self::Answer(answer) => inquiry::store_answer(tx, answer),
             Self::SyncResult(result) => sync::remember_sync(tx, result),
             Self::MergeReport(report) => execute::record_merge_report(tx, report),
             Self::RunEnded(run, artifacts) => execute::record_end(tx, *run, artifacts),

@@ -1,85 +1,82 @@
-//! Runs probes, and remembers their answers.
+//! Runs probes, and stores their answers.
 
 use futures_util::future::BoxFuture;
 
-use super::{Answer, InFlight};
+use super::in_flight::{Answer, InFlight, ProbeResult};
 use crate::{
     clock,
-    model::{Activity, ActivityKind, Digest, Event, EventKind, ProbeAnswer, Time},
+    model::{Activity, ActivityKind, Event, EventKind, ProbeAnswer},
     probe,
     session::{Result, Session, Tx, require_trusted_scripts},
     store::setting,
 };
 
-/// Runs a probe, unless it is running or its script may be someone else's.
+/// Runs a probe, unless it is already running or its script may be someone else's.
 pub fn ask_probe(
     session: &Session,
     name: &str,
     in_flight: &mut InFlight,
 ) -> Option<BoxFuture<'static, Answer>> {
-    require_trusted_scripts(session).ok()?;
+    if require_trusted_scripts(session).is_err() || in_flight.probes.contains(name) {
+        return None;
+    }
     let probe = session
         .config()
         .probes()
         .find(|probe| probe.name == name)?
         .clone();
-    let workspace = in_flight
-        .probes
-        .insert(probe.name.clone())
-        .then(|| session.paths().root.clone())?;
+    in_flight.probes.insert(probe.name.clone());
+    let workspace = session.paths().root.clone();
     Some(Box::pin(async move {
-        let asked = clock::now();
+        let asked_at = clock::now();
         let answer = probe::ask(&probe, &workspace).await;
-        Answer::Probe {
-            probe: probe::digest(&probe),
+        Answer::Probe(ProbeResult {
+            digest: probe::digest(&probe),
             name: probe.name,
-            asked,
+            asked_at,
             answer,
-        }
+        })
     }))
 }
 
-/// Stores an answer, and logs it if it differs from the last. `probe` names the probe's settings.
-pub(super) fn remember_probe_answer(
-    tx: &Tx,
-    name: &str,
-    probe: Digest,
-    asked: Time,
-    answer: &std::result::Result<bool, String>,
-) -> Result<()> {
-    // The clock has been set back since, and the answer would pass for fresh until it caught up.
-    if asked > tx.now() {
+/// Stores a probe's answer, and logs it if it differs from the last.
+pub(super) fn store_result(tx: &Tx, result: &ProbeResult) -> Result<()> {
+    // If the clock has been set back since, the answer would count as fresh until it caught up.
+    if result.asked_at > tx.now() {
         return Ok(());
     }
     let mut probe_answers = tx.store().get(setting::PROBE_ANSWERS)?;
-    let unchanged = probe_answers
-        .get(name)
-        .filter(|last| last.probe == probe && last.answer.as_ref().ok() == answer.as_ref().ok());
-    let since = unchanged.map(|last| last.since);
-    probe_answers.insert(
-        name.to_owned(),
-        ProbeAnswer {
-            probe,
-            answer: answer.clone(),
-            asked,
-            since: since.unwrap_or(asked),
-        },
-    );
-    tx.store().set(setting::PROBE_ANSWERS, &probe_answers)?;
-    let said = match answer {
-        _ if since.is_some() => return Ok(()),
-        Ok(yes) => format!("says {}", if *yes { "yes" } else { "no" }),
-        Err(cause) => format!("could not tell: {cause}"),
+    let is_same = |last: &&ProbeAnswer| {
+        last.probe == result.digest && last.answer.as_ref().ok() == result.answer.as_ref().ok()
     };
-    let (message, failure) = (
-        format!("`{name}` {said}"),
-        answer.as_ref().err().map(String::as_str),
-    );
-    tx.store().insert_activity(&Activity::new(
-        ActivityKind::Probe,
-        &message,
-        (asked, tx.now()),
-        failure,
-    ))?;
+    let unchanged_since = probe_answers
+        .get(&result.name)
+        .filter(is_same)
+        .map(|last| last.since);
+    let answer = ProbeAnswer {
+        probe: result.digest,
+        answer: result.answer.clone(),
+        asked: result.asked_at,
+        since: unchanged_since.unwrap_or(result.asked_at),
+    };
+    probe_answers.insert(result.name.clone(), answer);
+    tx.store().set(setting::PROBE_ANSWERS, &probe_answers)?;
+    if unchanged_since.is_none() {
+        log_change(tx, result)?;
+    }
+    Ok(())
+}
+
+fn log_change(tx: &Tx, result: &ProbeResult) -> Result<()> {
+    let name = &result.name;
+    let message = match &result.answer {
+        Ok(true) => format!("`{name}` says yes"),
+        Ok(false) => format!("`{name}` says no"),
+        Err(cause) => format!("`{name}` could not tell: {cause}"),
+    };
+    let failure = result.answer.as_ref().err().map(String::as_str);
+    let span = (result.asked_at, tx.now());
+    let activity = Activity::new(ActivityKind::Probe, &message, span, failure);
+    tx.store().insert_activity(&activity)?;
     tx.log(Event::new(tx.now(), EventKind::Probe, message))
 }

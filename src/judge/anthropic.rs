@@ -4,7 +4,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::{
-    attempt::{Attempt, Bill, count},
+    attempt::{Attempt, TokenCounts, count},
     failure::{AttemptFailure, CallFailureKind, Overflow},
     openai::without_nulls,
     provider::Provider,
@@ -20,7 +20,8 @@ pub(super) const API: Api = Api {
     read,
 };
 
-/// What a token costs, against the input price, when it is written to the cache and when it is read from it.
+/// What a token costs, against the input price, when it is written to the cache and when it is read
+/// from it.
 const CACHE_WRITE_RATE: f64 = 1.25;
 const CACHE_READ_RATE: f64 = 0.1;
 
@@ -33,8 +34,10 @@ fn path(base: &str) -> String {
 
 fn headers(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
     let request = request.header("anthropic-version", "2023-06-01");
-    key.into_iter()
-        .fold(request, |request, key| request.header("x-api-key", key))
+    match key {
+        Some(key) => request.header("x-api-key", key),
+        None => request,
+    }
 }
 
 fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Value {
@@ -50,7 +53,10 @@ fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Valu
             .as_str()
             .is_some_and(|text| !text.trim().is_empty())
     });
-    let output = json!({"format": {"type": "json_schema", "schema": prompt.schema}, "effort": config.effort});
+    let output = json!({
+        "format": {"type": "json_schema", "schema": prompt.schema},
+        "effort": config.effort,
+    });
     without_nulls(json!({
         "model": config.model,
         "max_tokens": prompt.reply_tokens + provider.reasoning_room(config),
@@ -78,23 +84,20 @@ fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
             format!("the model stopped without a whole reply: {reason}"),
         )),
     };
-    Some(Attempt::read(text, bill(&body["usage"])))
+    Some(Attempt::read(text, token_counts(&body["usage"])))
 }
 
 /// Reads a `usage` object, in which cached input is counted apart from the rest.
-pub(super) fn bill(usage: &Value) -> Option<Bill> {
+pub(super) fn token_counts(usage: &Value) -> Option<TokenCounts> {
     let count = |field: &str| count(&usage[field]).unwrap_or(0);
-    let [fresh, written, read] = [
-        "input_tokens",
-        "cache_creation_input_tokens",
-        "cache_read_input_tokens",
-    ]
-    .map(count);
+    let fresh = count("input_tokens");
+    let written = count("cache_creation_input_tokens");
+    let read = count("cache_read_input_tokens");
     let input = fresh + written + read;
     let charged_input =
         fresh as f64 + written as f64 * CACHE_WRITE_RATE + read as f64 * CACHE_READ_RATE;
-    (input > 0).then(|| Bill {
+    (input > 0).then(|| TokenCounts {
         charged_input,
-        ..Bill::plain(input, count("output_tokens"))
+        ..TokenCounts::plain(input, count("output_tokens"))
     })
 }

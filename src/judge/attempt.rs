@@ -6,7 +6,7 @@ use super::failure::AttemptFailure;
 use crate::model::Prompt;
 
 /// The user's part of a prompt, for judges that take our instructions apart from it.
-pub(super) fn material(prompt: &Prompt) -> String {
+pub(super) fn user_message(prompt: &Prompt) -> String {
     [&*prompt.records, &prompt.tasks].join("\n")
 }
 
@@ -20,19 +20,20 @@ pub(super) enum AttemptUsage {
     Nothing,
     /// A model may have read it, but nobody gave a count.
     Unknown,
-    Reported(Bill),
+    Reported(TokenCounts),
 }
 
-pub(super) struct Bill {
+/// What one try used, for working out its cost.
+pub(super) struct TokenCounts {
     pub input: u64,
     pub output: u64,
     /// The input in tokens at the full price, after a cache's discounts and surcharges.
     pub charged_input: f64,
-    /// The provider's or program's own figure.
+    /// The cost that the provider or program itself reported.
     pub cost_usd: Option<f64>,
 }
 
-impl Bill {
+impl TokenCounts {
     pub fn plain(input: u64, output: u64) -> Self {
         Self {
             input,
@@ -42,7 +43,8 @@ impl Bill {
         }
     }
 
-    /// A bill from two counts in a reply, if it has them. Some servers fill in zeros for counts they do not keep.
+    /// Reads the two counts of a reply, if it has them. Some servers fill in zeros for counts they
+    /// do not keep.
     pub fn of(input: &Value, output: &Value) -> Option<Self> {
         Some(Self::plain(
             count(input).filter(|&tokens| tokens > 0)?,
@@ -50,7 +52,7 @@ impl Bill {
         ))
     }
 
-    pub fn costing(self, cost_usd: &Value) -> Self {
+    pub fn with_cost(self, cost_usd: &Value) -> Self {
         Self {
             cost_usd: cost_usd.as_f64().filter(|&cost| cost >= 0.0),
             ..self
@@ -65,24 +67,24 @@ pub(super) fn count(tokens: &Value) -> Option<u64> {
 
 impl Attempt {
     /// A try in which the model read the prompt.
-    pub fn read(text: Result<String, AttemptFailure>, bill: Option<Bill>) -> Self {
+    pub fn read(text: Result<String, AttemptFailure>, counts: Option<TokenCounts>) -> Self {
         Self {
             text,
-            spent: bill.map_or(AttemptUsage::Unknown, AttemptUsage::Reported),
+            spent: counts.map_or(AttemptUsage::Unknown, AttemptUsage::Reported),
         }
     }
 
-    /// A try that failed, and cost nothing unless it came with a bill.
-    pub fn failed(fault: AttemptFailure, bill: Option<Bill>) -> Self {
+    /// A try that failed, and cost nothing unless it came with counts.
+    pub fn failed(failure: AttemptFailure, counts: Option<TokenCounts>) -> Self {
         Self {
-            text: Err(fault),
-            spent: bill.map_or(AttemptUsage::Nothing, AttemptUsage::Reported),
+            text: Err(failure),
+            spent: counts.map_or(AttemptUsage::Nothing, AttemptUsage::Reported),
         }
     }
 }
 
 impl From<AttemptFailure> for Attempt {
-    fn from(fault: AttemptFailure) -> Self {
-        Self::failed(fault, None)
+    fn from(failure: AttemptFailure) -> Self {
+        Self::failed(failure, None)
     }
 }

@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::{
     anthropic,
-    attempt::{Attempt, material},
+    attempt::{Attempt, user_message},
     failure::{AttemptFailure, CallFailureKind, RetryAdvice},
     program::AgentJudge,
     rejection,
@@ -47,36 +47,35 @@ fn prepare(
     ]);
     command.args(config.model.iter().flat_map(|model| ["--model", model]));
     command.args(config.effort.iter().flat_map(|effort| ["--effort", effort]));
-    Ok(material(prompt))
+    Ok(user_message(prompt))
 }
 
 fn read(events: &[Value]) -> Option<Attempt> {
     let result = claude::result(events)?;
-    let bill =
-        anthropic::bill(&result["usage"]).map(|bill| bill.costing(&result["total_cost_usd"]));
-    let text = match (result["stop_reason"].as_str(), &result["structured_output"]) {
-        (Some("refusal"), _) => Err(AttemptFailure::refused()),
-        (Some("max_tokens"), _) => Err(AttemptFailure::cut_off()),
-        _ if result["subtype"] == "error_max_structured_output_retries" => {
-            Err(AttemptFailure::new(
-                CallFailureKind::Empty,
-                "`claude` could not fit its reply to the schema",
-            ))
-        }
-        _ if claude::complaint(result).is_some() => {
-            return Some(Attempt::failed(fault(result, events), bill));
-        }
-        (_, Value::Null) => Ok(result["result"].as_str().unwrap_or("").to_owned()),
-        (_, reply) => Ok(reply.to_string()),
+    let counts = anthropic::token_counts(&result["usage"])
+        .map(|counts| counts.with_cost(&result["total_cost_usd"]));
+    let text = if result["stop_reason"] == "refusal" {
+        Err(AttemptFailure::refused())
+    } else if result["stop_reason"] == "max_tokens" {
+        Err(AttemptFailure::cut_off())
+    } else if result["subtype"] == "error_max_structured_output_retries" {
+        let cause = "`claude` could not fit its reply to the schema";
+        Err(AttemptFailure::new(CallFailureKind::Empty, cause))
+    } else if claude::complaint(result).is_some() {
+        return Some(Attempt::failed(failure(result, events), counts));
+    } else if result["structured_output"].is_null() {
+        Ok(result["result"].as_str().unwrap_or("").to_owned())
+    } else {
+        Ok(result["structured_output"].to_string())
     };
-    Some(Attempt::read(text, bill))
+    Some(Attempt::read(text, counts))
 }
 
-fn fault(result: &Value, events: &[Value]) -> AttemptFailure {
-    let said = claude::complaint(result).unwrap_or_default();
-    match claude::lockout(said, events, clock::local(clock::now()).fixed_offset()) {
+fn failure(result: &Value, events: &[Value]) -> AttemptFailure {
+    let message = claude::complaint(result).unwrap_or_default();
+    match claude::lockout(message, events, clock::local(clock::now()).fixed_offset()) {
         Some(limit) if limit.kind == NodeTroubleKind::Limit => {
-            return AttemptFailure::used_up(limit);
+            return AttemptFailure::usage_limit(limit);
         }
         Some(logout) => {
             return AttemptFailure::new(CallFailureKind::Setup, logout.message)
@@ -88,7 +87,7 @@ fn fault(result: &Value, events: &[Value]) -> AttemptFailure {
     rejection::classify(
         "`claude`",
         result["api_error_status"].as_u64(),
-        &said.into(),
+        &message.into(),
     )
     .retry_advice(RetryAdvice::Lasting)
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::{
-    attempt::{Attempt, Bill},
+    attempt::{Attempt, TokenCounts},
     failure::{AttemptFailure, CallFailureKind, RetryAdvice},
     program::AgentJudge,
     rejection,
@@ -15,7 +15,8 @@ use crate::{agent::codex, clock, config, model::Prompt};
 
 pub(super) const AGENT: AgentJudge = AgentJudge { prepare, read };
 
-/// There is no one switch for tools and hooks. Unlike `--disable`, a setting that a version does not know is no error.
+/// There is no one switch for tools and hooks. Unlike `--disable`, a setting that a version does
+/// not know is no error.
 const WITHOUT_TOOLS: &[&str] = &[
     "features.shell_tool=false",
     "features.unified_exec=false",
@@ -68,12 +69,10 @@ fn prepare(
 fn read(events: &[Value]) -> Option<Attempt> {
     let end = match codex::result(events)? {
         Ok(end) => end,
-        Err(said) => return Some(fault(said).into()),
+        Err(message) => return Some(failure(message).into()),
     };
-    let text = match TOOL_ITEMS
-        .iter()
-        .find(|&&tool| codex::items(events).any(|item| item["type"] == tool))
-    {
+    let was_used = |tool: &&&str| codex::items(events).any(|item| item["type"] == **tool);
+    let text = match TOOL_ITEMS.iter().find(was_used) {
         Some(tool) => Err(AttemptFailure::new(
             CallFailureKind::Setup,
             format!("`codex` used a tool that should be off ({tool})"),
@@ -81,26 +80,22 @@ fn read(events: &[Value]) -> Option<Attempt> {
         .next_step("update `codex`, or use another judge")),
         None => Ok(codex::answer(events).to_owned()),
     };
-    Some(Attempt::read(
-        text,
-        Bill::of(
-            &end["usage"]["input_tokens"],
-            &end["usage"]["output_tokens"],
-        ),
-    ))
+    let usage = &end["usage"];
+    let counts = TokenCounts::of(&usage["input_tokens"], &usage["output_tokens"]);
+    Some(Attempt::read(text, counts))
 }
 
-fn fault(said: &str) -> AttemptFailure {
-    if let Some(limit) = codex::limit(said, clock::local(clock::now()).fixed_offset()) {
-        return AttemptFailure::used_up(limit);
+fn failure(message: &str) -> AttemptFailure {
+    if let Some(limit) = codex::limit(message, clock::local(clock::now()).fixed_offset()) {
+        return AttemptFailure::usage_limit(limit);
     }
-    if codex::is_out_of_credit(said) {
+    if codex::is_out_of_credit(message) {
         return AttemptFailure::new(
             CallFailureKind::OutOfCredit,
-            format!("`codex` failed: {said}"),
+            format!("`codex` failed: {message}"),
         );
     }
     // The program has made its own retries.
-    rejection::classify("`codex`", codex::status(said), &said.into())
+    rejection::classify("`codex`", codex::status(message), &message.into())
         .retry_advice(RetryAdvice::Lasting)
 }

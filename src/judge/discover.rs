@@ -1,19 +1,21 @@
-//! Suggests judges for a new config, from names alone.
+//! Suggests judges for a new config, from the programs and the key variables that the machine has.
 
-enum Sign {
+/// What shows that a judge can be used.
+enum Requirement {
     Program(&'static str),
     Variable(&'static str),
 }
 
-/// Best first. A subscription costs nothing more, and a small local model is the likeliest to misjudge.
-const CANDIDATES: &[(Sign, &[&str])] = &[
+/// Best first. A subscription costs nothing more, and a small local model is the likeliest to
+/// misjudge.
+const CANDIDATES: &[(Requirement, &[&str])] = &[
     (
-        Sign::Program("claude"),
+        Requirement::Program("claude"),
         &[r#"kind = "claude""#, r#"model = "sonnet""#],
     ),
-    (Sign::Program("codex"), &[r#"kind = "codex""#]),
+    (Requirement::Program("codex"), &[r#"kind = "codex""#]),
     (
-        Sign::Variable("ANTHROPIC_API_KEY"),
+        Requirement::Variable("ANTHROPIC_API_KEY"),
         &[
             r#"kind = "anthropic""#,
             r#"model = "claude-sonnet-5-5""#,
@@ -23,7 +25,7 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Variable("OPENAI_API_KEY"),
+        Requirement::Variable("OPENAI_API_KEY"),
         &[
             r#"kind = "openai""#,
             r#"model = "gpt-6.2-sol""#,
@@ -31,7 +33,7 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Variable("GEMINI_API_KEY"),
+        Requirement::Variable("GEMINI_API_KEY"),
         &[
             r#"kind = "openai""#,
             r#"url = "https://generativelanguage.googleapis.com/v1beta/openai""#,
@@ -39,7 +41,7 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Variable("DEEPSEEK_API_KEY"),
+        Requirement::Variable("DEEPSEEK_API_KEY"),
         &[
             r#"kind = "openai""#,
             r#"url = "https://api.deepseek.com""#,
@@ -47,7 +49,7 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Variable("OPENROUTER_API_KEY"),
+        Requirement::Variable("OPENROUTER_API_KEY"),
         &[
             r#"kind = "openai""#,
             r#"url = "https://openrouter.ai/api/v1""#,
@@ -55,7 +57,7 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
         ],
     ),
     (
-        Sign::Program("ollama"),
+        Requirement::Program("ollama"),
         &[
             r#"kind = "ollama""#,
             r#"model = "qwen3:14b" # or another that you have pulled"#,
@@ -63,15 +65,18 @@ const CANDIDATES: &[(Sign, &[&str])] = &[
     ),
 ];
 
-/// A ready `[[judge]]` table, ending in a newline, for each judge that the machine seems to have. The best is first.
+/// A ready `[[judge]]` table, ending in a newline, for each judge that the machine seems to have.
+/// The best is first.
 pub fn discover(
     has_program: impl Fn(&str) -> bool,
     has_variable: impl Fn(&str) -> bool,
 ) -> Vec<String> {
-    let found = CANDIDATES.iter().filter(|(sign, _)| match sign {
-        Sign::Program(name) => has_program(name),
-        Sign::Variable(name) => has_variable(name),
-    });
+    let found = CANDIDATES
+        .iter()
+        .filter(|(requirement, _)| match requirement {
+            Requirement::Program(name) => has_program(name),
+            Requirement::Variable(name) => has_variable(name),
+        });
     found
         .map(|(_, lines)| format!("[[judge]]\n{}\n", lines.join("\n")))
         .collect()

@@ -71,7 +71,7 @@ impl CallFailureKind {
 pub(super) struct AttemptFailure {
     pub kind: CallFailureKind,
     pub cause: String,
-    /// Empty where the cause already gives it.
+    /// What the user should do. It is empty where the cause already says so.
     pub next_step: &'static str,
     pub retry_advice: RetryAdvice,
     pub retry_after: Option<Duration>,
@@ -81,9 +81,11 @@ pub(super) struct AttemptFailure {
 /// What trying again would bring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum RetryAdvice {
+    /// The same failure.
     Lasting,
-    /// It may be gone in a moment.
+    /// Perhaps a reply, since the trouble may be gone in a moment.
     Passing,
+    /// Another long wait.
     TimedOut,
     /// The program has no reply to this prompt yet, but may have one to the next.
     Deferred,
@@ -98,11 +100,10 @@ pub(super) struct Overflow {
 
 impl AttemptFailure {
     pub fn new(kind: CallFailureKind, cause: impl Into<String>) -> Self {
-        let (cause, next_step) = (cause.into(), kind.next_step());
         Self {
             kind,
-            cause,
-            next_step,
+            cause: cause.into(),
+            next_step: kind.next_step(),
             retry_advice: RetryAdvice::Lasting,
             retry_after: None,
             overflow: None,
@@ -110,9 +111,9 @@ impl AttemptFailure {
     }
 
     pub fn timed_out(cause: impl Into<String>) -> Self {
-        let fault =
+        let failure =
             Self::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::TimedOut);
-        fault.next_step("check that the judge is up, or raise its `timeout`")
+        failure.next_step("check that the judge is up, or raise its `timeout`")
     }
 
     pub fn overflowed(cause: impl Into<String>, overflow: Overflow) -> Self {
@@ -123,7 +124,7 @@ impl AttemptFailure {
     }
 
     /// A subscription's usage limit.
-    pub fn used_up(limit: NodeTrouble) -> Self {
+    pub fn usage_limit(limit: NodeTrouble) -> Self {
         let retry_after = limit
             .until
             .and_then(|reset| (reset - clock::now()).to_std().ok());
@@ -158,16 +159,16 @@ impl AttemptFailure {
 }
 
 impl From<AttemptFailure> for CallFailure {
-    fn from(fault: AttemptFailure) -> Self {
-        let cause = excerpt(&fault.cause, CAUSE_LIMIT);
-        let message = match fault.next_step {
+    fn from(failure: AttemptFailure) -> Self {
+        let cause = excerpt(&failure.cause, CAUSE_LIMIT);
+        let message = match failure.next_step {
             "" => cause,
             next_step => format!("{}; {next_step}", cause.trim_end_matches('.')),
         };
         Self {
-            kind: fault.kind,
+            kind: failure.kind,
             message,
-            retry_after: fault.retry_after.map(|wait| wait.min(LONGEST_WAIT)),
+            retry_after: failure.retry_after.map(|wait| wait.min(LONGEST_WAIT)),
         }
     }
 }

@@ -1,7 +1,8 @@
-//! Carries a prompt to a model and brings back its text. It never knows what the prompt asks or the reply means.
+//! Carries a prompt to a model and brings back its text. It never knows what the prompt asks or the
+//! reply means.
 //!
-//! Each kind of judge only knows how to make one [`Attempt`]. Turns, retries, context limits and costs are the same
-//! for all of them.
+//! Each kind of judge only knows how to make one [`Attempt`]. Turns, retries, context limits and
+//! costs are the same for all of them.
 
 mod anthropic;
 mod attempt;
@@ -52,7 +53,8 @@ pub struct Judge {
 pub struct JudgeReply {
     /// The whole reply, unchecked but never blank.
     pub text: Result<String, CallFailure>,
-    /// Covers every try. Each try is a call, but only one that may have reached a model costs tokens.
+    /// Covers every try. Each try is a call, but only one that may have reached a model costs
+    /// tokens.
     pub usage: Usage,
 }
 
@@ -62,7 +64,8 @@ enum Transport {
 }
 
 impl Judge {
-    /// Touches nothing outside. A missing key or program shows in [`Self::preflight`] and [`Self::ask`].
+    /// Touches nothing outside. A missing key or program shows in [`Self::preflight`] and
+    /// [`Self::ask`].
     pub fn new(config: &config::Judge, workspace: &Path) -> Self {
         let server = |api| Transport::Server(Server::new(api, config, workspace));
         let program = |agent| Transport::Program(Program::new(agent, workspace));
@@ -86,7 +89,7 @@ impl Judge {
         }
     }
 
-    /// What reports call it.
+    /// The judge's name in reports and messages.
     pub fn name(&self) -> &str {
         self.config
             .name
@@ -95,7 +98,7 @@ impl Judge {
             .unwrap_or(self.config.kind.label())
     }
 
-    /// Changes with the settings that change who answers, and with no others.
+    /// A digest of the settings that decide which model answers and how, and of no others.
     pub fn identity(&self) -> Digest {
         let config = &self.config;
         let temperature = config
@@ -112,7 +115,8 @@ impl Judge {
         )
     }
 
-    /// Room for a prompt and its reply, as [`estimate_tokens`] counts. It falls when the model rejects a prompt.
+    /// Room for a prompt and its reply, as [`estimate_tokens`] counts. It falls when the model
+    /// rejects a prompt.
     pub fn context_tokens(&self) -> u32 {
         self.context_tokens.load(Ordering::Relaxed)
     }
@@ -151,87 +155,78 @@ impl Judge {
     /// Checks that the key or program is there, without contacting or running anything.
     pub fn preflight(&self) -> Result<(), String> {
         self.key_in_daemon().transpose()?;
-        match &self.transport {
+        let found = match &self.transport {
             Transport::Server(_) if self.only_daemon_can_ask() => Ok(()),
             Transport::Server(server) => server.read_key().map(drop),
             Transport::Program(program) => program.locate(&self.config).map(drop),
-        }
-        .map_err(|fault| CallFailure::from(fault).message)
+        };
+        found.map_err(|failure| CallFailure::from(failure).message)
     }
 
-    /// Waits its turn, asks, and retries briefly if that may help. Dropping the future ends the call.
+    /// Waits its turn, asks, and retries briefly if that may help. Dropping the future ends the
+    /// call.
     pub async fn ask(&self, prompt: &Prompt) -> JudgeReply {
         self.queue.call(|| self.attempt(prompt)).await
     }
 
     async fn attempt(&self, prompt: &Prompt) -> (Result<String, AttemptFailure>, Usage) {
-        let (size, context) = (prompt.estimated_tokens(), self.context_tokens());
+        let size = prompt.estimated_tokens();
+        let context = self.context_tokens();
         if size > context.into() {
             let cause =
                 format!("the prompt has about {size} tokens, and the judge has room for {context}");
-            return (
-                Err(AttemptFailure::new(CallFailureKind::TooLong, cause)),
-                Usage::default(),
-            );
+            let failure = AttemptFailure::new(CallFailureKind::TooLong, cause);
+            return (Err(failure), Usage::default());
         }
-        let Attempt { text, spent } = match &self.transport {
+        let attempt = match &self.transport {
             Transport::Server(server) => server.attempt(&self.config, prompt).await,
             Transport::Program(program) => program.attempt(&self.config, prompt).await,
-        }
-        .unwrap_or_else(Attempt::from);
+        };
+        let Attempt { text, spent } = attempt.unwrap_or_else(Attempt::from);
 
         let usage = self.usage(spent, size, text.as_deref().unwrap_or(""));
-        if let Err(AttemptFailure {
-            overflow: Some(overflow),
-            ..
-        }) = &text
+        if let Err(failure) = &text
+            && let Some(overflow) = &failure.overflow
         {
-            self.context_tokens.fetch_min(
-                room_after(overflow, size, prompt.reply_tokens),
-                Ordering::Relaxed,
-            );
+            let room = room_after(overflow, size, prompt.reply_tokens);
+            self.context_tokens.fetch_min(room, Ordering::Relaxed);
         }
-        let is_blank = text.as_ref().is_ok_and(|text| text.trim().is_empty());
-        (
-            if is_blank {
-                Err(AttemptFailure::new(
-                    CallFailureKind::Empty,
-                    "the reply was empty",
-                ))
-            } else {
-                text
-            },
-            usage,
-        )
+        if text.as_ref().is_ok_and(|text| text.trim().is_empty()) {
+            let failure = AttemptFailure::new(CallFailureKind::Empty, "the reply was empty");
+            return (Err(failure), usage);
+        }
+        (text, usage)
     }
 
     fn usage(&self, spent: AttemptUsage, prompt_tokens: u64, reply: &str) -> Usage {
-        let bill = match spent {
+        let counts = match spent {
             AttemptUsage::Nothing => {
                 return Usage {
                     calls: 1,
                     ..Usage::default()
                 };
             }
-            AttemptUsage::Unknown => attempt::Bill::plain(prompt_tokens, estimate_tokens(reply)),
-            AttemptUsage::Reported(bill) => bill,
+            AttemptUsage::Unknown => {
+                attempt::TokenCounts::plain(prompt_tokens, estimate_tokens(reply))
+            }
+            AttemptUsage::Reported(counts) => counts,
         };
         let prices = self.config.input_price.zip(self.config.output_price);
         let priced = prices.map(|(input, output)| {
-            (bill.charged_input * input + bill.output as f64 * output) / 1e6
+            (counts.charged_input * input + counts.output as f64 * output) / 1e6
         });
-        let cost_usd = priced.or(bill.cost_usd).unwrap_or(0.0);
+        let cost_usd = priced.or(counts.cost_usd).unwrap_or(0.0);
         Usage {
             calls: 1,
-            input_tokens: bill.input,
-            output_tokens: bill.output,
+            input_tokens: counts.input,
+            output_tokens: counts.output,
             cost_usd,
         }
     }
 }
 
-/// The context to assume after a prompt of `size` estimated tokens overflowed. It is less than that prompt asked for,
-/// so that the same mistake is not made again.
+/// The context to assume after a prompt of `size` estimated tokens overflowed. It is less than that
+/// prompt asked for, so that the same mistake is not made again.
 fn room_after(overflow: &Overflow, size: u64, reply_tokens: u32) -> u32 {
     /// No chat model has less, whatever an error seems to say.
     const LEAST: u64 = 1024;

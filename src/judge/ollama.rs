@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    attempt::{Attempt, Bill},
+    attempt::{Attempt, TokenCounts},
     failure::AttemptFailure,
     openai::messages,
     provider::Provider,
@@ -20,12 +20,11 @@ pub(super) const API: Api = Api {
 };
 
 fn path(base: &str) -> String {
-    format!(
-        "{}/api/chat",
-        ["/chat", "/api", "/v1"]
-            .into_iter()
-            .fold(base, str::trim_end_matches)
-    )
+    let root = base
+        .trim_end_matches("/chat")
+        .trim_end_matches("/api")
+        .trim_end_matches("/v1");
+    format!("{root}/api/chat")
 }
 
 fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Value {
@@ -57,6 +56,6 @@ fn read(body: &Value, _: &Prompt) -> Option<Attempt> {
     };
     Some(Attempt::read(
         text,
-        Bill::of(&body["prompt_eval_count"], &body["eval_count"]),
+        TokenCounts::of(&body["prompt_eval_count"], &body["eval_count"]),
     ))
 }

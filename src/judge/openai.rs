@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    attempt::{Attempt, Bill, count, material},
+    attempt::{Attempt, TokenCounts, count, user_message},
     failure::{AttemptFailure, CallFailureKind, Overflow, RetryAdvice},
     provider::Provider,
     server::Api,
@@ -27,9 +27,13 @@ fn path(base: &str) -> String {
     format!("{base}/chat/completions")
 }
 
-/// A system and a user message. Servers cache the longest prefix that they have seen, with no marks.
+/// A system and a user message. Servers cache the longest prefix that they have seen, with no
+/// marks.
 pub(super) fn messages(instructions: &str, prompt: &Prompt) -> Value {
-    json!([{"role": "system", "content": instructions}, {"role": "user", "content": material(prompt)}])
+    json!([
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": user_message(prompt)},
+    ])
 }
 
 /// Drops the fields that are not set, since servers may refuse a `null`.
@@ -66,74 +70,71 @@ fn request(config: &config::Judge, provider: &Provider, prompt: &Prompt) -> Valu
         "reasoning_effort": config.effort,
         "temperature": config.temperature.or(provider.temperature),
     });
-    for fields in [provider.always]
-        .into_iter()
-        .chain((reasoning_room == 0).then_some(provider.without_reasoning))
-    {
-        let fields: Map<_, _> =
-            serde_json::from_str(fields).expect("a provider's fields are a valid constant");
-        fields
-            .into_iter()
-            .for_each(|(name, value)| body[name] = value);
+    set_fields(&mut body, provider.always);
+    if reasoning_room == 0 {
+        set_fields(&mut body, provider.without_reasoning);
     }
     without_nulls(body)
 }
 
-fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
-    let (choice, usage) = (body["choices"].get(0)?, &body["usage"]);
-    let bill = Bill::of(&usage["prompt_tokens"], &usage["completion_tokens"]).map(|bill| {
-        // Gemini counts reasoning, which is paid for, only in the total.
-        let output = bill.output.max(
-            count(&usage["total_tokens"])
-                .unwrap_or(0)
-                .saturating_sub(bill.input),
-        );
-        Bill {
-            output,
-            ..bill.costing(&usage["cost"])
-        }
-    });
-    let message = &choice["message"];
-    let text = match choice["finish_reason"].as_str() {
-        _ if message["refusal"]
-            .as_str()
-            .is_some_and(|refusal| !refusal.is_empty()) =>
-        {
-            Err(AttemptFailure::refused())
-        }
-        Some("content_filter") => Err(AttemptFailure::refused()),
-        Some("length") => Err(AttemptFailure::cut_off()),
-        Some(reason @ ("error" | "insufficient_system_resource")) => Err(AttemptFailure::new(
-            CallFailureKind::Unavailable,
-            format!("the model stopped early: {reason}"),
-        )
-        .retry_advice(RetryAdvice::Passing)),
-        _ => Ok(message["content"].as_str().unwrap_or("").to_owned()),
-    };
-    let truncation = bill
-        .as_ref()
-        .and_then(|bill| truncation(bill.input, prompt.estimated_tokens()));
-    Some(Attempt::read(truncation.map_or(text, Err), bill))
+/// Copies the fields of a JSON object into the body of a request.
+fn set_fields(body: &mut Value, fields: &str) {
+    let fields: Map<_, _> =
+        serde_json::from_str(fields).expect("a provider's fields are a valid constant");
+    for (name, value) in fields {
+        body[name] = value;
+    }
 }
 
-/// This API has no way to forbid a server to cut the prompt, but a deep cut shows in the count of tokens read.
+fn token_counts(usage: &Value) -> Option<TokenCounts> {
+    let mut counts = TokenCounts::of(&usage["prompt_tokens"], &usage["completion_tokens"])?;
+    // Gemini counts reasoning, which is paid for, only in the total.
+    let total = count(&usage["total_tokens"]).unwrap_or(0);
+    counts.output = counts.output.max(total.saturating_sub(counts.input));
+    Some(counts.with_cost(&usage["cost"]))
+}
+
+fn reply_text(choice: &Value) -> Result<String, AttemptFailure> {
+    let message = &choice["message"];
+    if !message["refusal"].as_str().unwrap_or("").is_empty() {
+        return Err(AttemptFailure::refused());
+    }
+    match choice["finish_reason"].as_str() {
+        Some("content_filter") => Err(AttemptFailure::refused()),
+        Some("length") => Err(AttemptFailure::cut_off()),
+        Some(reason @ ("error" | "insufficient_system_resource")) => {
+            let cause = format!("the model stopped early: {reason}");
+            let failure = AttemptFailure::new(CallFailureKind::Unavailable, cause);
+            Err(failure.retry_advice(RetryAdvice::Passing))
+        }
+        _ => Ok(message["content"].as_str().unwrap_or("").to_owned()),
+    }
+}
+
+fn read(body: &Value, prompt: &Prompt) -> Option<Attempt> {
+    let text = reply_text(body["choices"].get(0)?);
+    let counts = token_counts(&body["usage"]);
+    let truncation = counts
+        .as_ref()
+        .and_then(|counts| truncation(counts.input, prompt.estimated_tokens()));
+    Some(Attempt::read(truncation.map_or(text, Err), counts))
+}
+
+/// This API has no way to forbid a server to cut the prompt, but a deep cut shows in the count of
+/// tokens read.
 fn truncation(read: u64, estimated: u64) -> Option<AttemptFailure> {
     /// No server's context is smaller, so a lower count is a poor count and not a cut.
     const SMALLEST_CONTEXT: u64 = 2000;
     /// Our estimate errs high, but not by this factor.
     const MARGIN: u64 = 3;
 
-    (SMALLEST_CONTEXT..estimated / MARGIN)
-        .contains(&read)
-        .then(|| {
-            let cause =
-                format!("the server read only {read} tokens of a prompt of about {estimated}");
-            AttemptFailure::overflowed(
-                cause,
-                Overflow {
-                    limit: Some(read),
-                    counted: None,
-                },
-            )
-        })
+    if !(SMALLEST_CONTEXT..estimated / MARGIN).contains(&read) {
+        return None;
+    }
+    let cause = format!("the server read only {read} tokens of a prompt of about {estimated}");
+    let overflow = Overflow {
+        limit: Some(read),
+        counted: None,
+    };
+    Some(AttemptFailure::overflowed(cause, overflow))
 }

@@ -24,7 +24,8 @@ const TEMPORARY_FAILURE: i32 = 75;
 
 /// How one coding agent is made to answer a question.
 pub(super) struct AgentJudge {
-    /// Adds its arguments and returns its input. The path is a private folder for files that the arguments name.
+    /// Adds its arguments and returns its input. The path is a private folder for files that the
+    /// arguments name.
     pub prepare: fn(&mut Command, &config::Judge, &Prompt, &Path) -> io::Result<String>,
     /// Reads its events. `None` means that they never came to a result.
     pub read: fn(&[Value]) -> Option<Attempt>,
@@ -75,10 +76,8 @@ impl Program {
             None => process::run(command, prompt.text().as_bytes(), config.timeout).await,
             Some(agent) => {
                 // In an empty folder an agent finds no project instructions, hooks or files.
-                let (folder, files) = (
-                    tempfile::tempdir().map_err(no_scratch)?,
-                    tempfile::tempdir().map_err(no_scratch)?,
-                );
+                let folder = tempfile::tempdir().map_err(no_scratch)?;
+                let files = tempfile::tempdir().map_err(no_scratch)?;
                 command.current_dir(&folder);
                 let input = (agent.prepare)(&mut command, config, prompt, files.path())
                     .map_err(no_scratch)?;
@@ -92,14 +91,12 @@ impl Program {
             ran => ran?,
         };
         let stdout = String::from_utf8_lossy(&output.stdout);
-        match self.agent {
-            None => output
-                .status
-                .success()
-                .then(|| Attempt::read(Ok(stdout.into_owned()), None)),
+        let attempt = match self.agent {
             Some(agent) => (agent.read)(&crate::agent::events(&stdout)),
-        }
-        .ok_or_else(|| no_reply(name(config), &output))
+            None if output.status.success() => Some(Attempt::read(Ok(stdout.into_owned()), None)),
+            None => None,
+        };
+        attempt.ok_or_else(|| no_reply(name(config), &output))
     }
 }
 
@@ -136,18 +133,18 @@ fn no_scratch(error: io::Error) -> AttemptFailure {
 
 fn no_reply(name: &str, output: &Output) -> AttemptFailure {
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let last_words = last_line(&stderr)
+    let detail = last_line(&stderr)
         .map(|line| format!(": {line}"))
         .unwrap_or_default();
-    let fault = AttemptFailure::new(
+    let failure = AttemptFailure::new(
         CallFailureKind::Unavailable,
-        format!("`{name}` gave no reply ({}){last_words}", output.status),
+        format!("`{name}` gave no reply ({}){detail}", output.status),
     );
     match output.status.code() {
-        Some(TEMPORARY_FAILURE) => fault
+        Some(TEMPORARY_FAILURE) => failure
             .next_step("ask again later")
             .retry_advice(RetryAdvice::Deferred),
-        _ => fault.next_step("run it yourself to see why"),
+        _ => failure.next_step("run it yourself to see why"),
     }
 }
 

@@ -8,7 +8,8 @@ use crate::config::{self, JudgeKind};
 const REASONING_TOKENS: u32 = 16_384;
 
 pub(super) struct Provider {
-    /// Its own address, and the variable that holds its key by convention. That key goes to no other address.
+    /// Its own address, and the variable that holds its key by convention. That key goes to no
+    /// other address.
     pub home: Option<(&'static str, &'static str)>,
     pub context: u32,
     pub concurrency: usize,
@@ -38,7 +39,8 @@ const HOSTED: Provider = Provider {
     without_reasoning: "{}",
 };
 
-/// A plain http address: llama-server, vLLM and the like. Calls that queued there would use up their timeouts.
+/// A plain http address: llama-server, vLLM and the like. Calls that queued there would use up
+/// their timeouts.
 const SELF_HOSTED: Provider = Provider {
     context: 32_768,
     concurrency: 1,
@@ -95,7 +97,8 @@ const KNOWN: &[Provider] = &[
     },
     Provider {
         home: Some(("https://openrouter.ai", "OPENROUTER_API_KEY")),
-        // Otherwise it may cut the middle out of a prompt, or choose a host that ignores the schema.
+        // Otherwise it may cut the middle out of a prompt, or choose a host that ignores the
+        // schema.
         always: r#"{
             "plugins": [{"id": "context-compression", "enabled": false}],
             "provider": {"require_parameters": true}
@@ -107,19 +110,23 @@ const KNOWN: &[Provider] = &[
 impl Provider {
     pub fn at(url: &Url, kind: JudgeKind) -> &'static Self {
         let origin = url.origin().ascii_serialization();
-        match KNOWN
-            .iter()
-            .find(|provider| provider.home.is_some_and(|(address, _)| address == origin))
-        {
-            Some(provider) => provider,
-            None if kind == JudgeKind::Ollama => &OLLAMA,
-            None if OPENAI_DOMAINS.iter().any(|domain| origin.ends_with(domain)) => &OPENAI,
-            None if url.scheme() == "http" => &SELF_HOSTED,
-            None => &HOSTED,
+        let is_home =
+            |provider: &&Self| provider.home.is_some_and(|(address, _)| address == origin);
+        if let Some(provider) = KNOWN.iter().find(is_home) {
+            provider
+        } else if kind == JudgeKind::Ollama {
+            &OLLAMA
+        } else if OPENAI_DOMAINS.iter().any(|domain| origin.ends_with(domain)) {
+            &OPENAI
+        } else if url.scheme() == "http" {
+            &SELF_HOSTED
+        } else {
+            &HOSTED
         }
     }
 
-    /// Reasoning spends the same allowance as the reply, so the cap on output must leave room for it.
+    /// Reasoning spends the same allowance as the reply, so the cap on output must leave room for
+    /// it.
     pub fn reasoning_room(&self, config: &config::Judge) -> u32 {
         match config.effort.as_deref() {
             None => self.reasoning_tokens,

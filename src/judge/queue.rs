@@ -1,7 +1,7 @@
-//! Whose turn it is, when to retry, and when to stop asking a judge that is down.
+//! Limits the calls to a judge, retries them, and stops asking a judge that is down.
 //!
-//! Once a judge starts failing, no try for a waiting call begins later than [`RETRY_WINDOW`] after that. So a queue of any
-//! length empties within that time plus one timeout.
+//! Once a judge starts failing, no try for a waiting call begins later than [`RETRY_WINDOW`] after
+//! that. So a queue of any length empties within that time plus one timeout.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -63,7 +63,7 @@ impl Queue {
         F: Future<Output = (Result<String, AttemptFailure>, Usage)>,
     {
         let mut usage = Usage::default();
-        let outages_before = self.arrive();
+        let outages_before = self.note_arrival();
         // Acquiring fails only if the semaphore is closed, which it never is.
         let _turn = self.turns.acquire().await;
         if let Some(failure) = self.health().outage_since(outages_before) {
@@ -79,24 +79,21 @@ impl Queue {
             let (text, used) = attempt().await;
             usage += used;
             let pause = RETRY_BACKOFF.duration(retries);
-            let wait = text
-                .as_ref()
-                .err()
-                .and_then(|fault| self.health().wait_before_retry(fault, began, pause));
-            match wait {
-                Some(wait) => sleep(wait).await,
-                None => {
-                    return JudgeReply {
-                        text: self.health().record(text, began),
-                        usage,
-                    };
-                }
-            }
+            let wait = match &text {
+                Ok(_) => None,
+                Err(failure) => self.health().wait_before_retry(failure, began, pause),
+            };
+            let Some(wait) = wait else {
+                let text = self.health().record(text, began);
+                return JudgeReply { text, usage };
+            };
+            sleep(wait).await;
             retries += 1;
         }
     }
 
-    fn arrive(&self) -> u64 {
+    /// Notes that a call has come to the queue. Returns how many outages there have been so far.
+    fn note_arrival(&self) -> u64 {
         let mut health = self.health();
         if self.turns.available_permits() == self.concurrency {
             // The judge has been idle, so its earlier failures say nothing about now.
@@ -111,8 +108,13 @@ impl Queue {
 }
 
 impl QueueHealth {
+    /// The cause of the latest outage, if there have been more than this many.
     fn outage_since(&self, outages: u64) -> Option<CallFailure> {
-        self.last_outage.clone().filter(|_| self.outages > outages)
+        if self.outages > outages {
+            self.last_outage.clone()
+        } else {
+            None
+        }
     }
 
     /// When the trouble began, for a failing call that itself began at `began`.
@@ -122,25 +124,26 @@ impl QueueHealth {
 
     fn wait_before_retry(
         &self,
-        fault: &AttemptFailure,
+        failure: &AttemptFailure,
         began: Instant,
         pause: Duration,
     ) -> Option<Duration> {
-        let wait = pause.max(fault.retry_after.unwrap_or_default());
+        let wait = pause.max(failure.retry_after.unwrap_or_default());
         let is_in_time = self.failing_since(began).elapsed().saturating_add(wait) <= RETRY_WINDOW;
-        (fault.retry_advice == RetryAdvice::Passing && is_in_time).then_some(wait)
+        (failure.retry_advice == RetryAdvice::Passing && is_in_time).then_some(wait)
     }
 
+    /// Notes how a call ended, and declares an outage if the judge now counts as down.
     fn record(
         &mut self,
         text: Result<String, AttemptFailure>,
         began: Instant,
     ) -> Result<String, CallFailure> {
-        let is_deferred = |fault: &AttemptFailure| {
-            fault.retry_advice == RetryAdvice::Deferred && began.elapsed() < AT_ONCE
+        let is_deferred = |failure: &AttemptFailure| {
+            failure.retry_advice == RetryAdvice::Deferred && began.elapsed() < AT_ONCE
         };
-        let fault = match text {
-            Err(fault) if fault.kind.is_outage() && !is_deferred(&fault) => fault,
+        let failure = match text {
+            Err(failure) if failure.kind.is_outage() && !is_deferred(&failure) => failure,
             text => {
                 self.streak = None;
                 return text.map_err(CallFailure::from);
@@ -148,21 +151,17 @@ impl QueueHealth {
         };
         let calls = self.streak.map_or(0, |streak| streak.calls) + 1;
         let began = self.failing_since(began);
-        let is_down = fault.retry_advice == RetryAdvice::TimedOut
+        let is_down = failure.retry_advice == RetryAdvice::TimedOut
             || calls >= FAILURES_IN_A_ROW
             || began.elapsed() > RETRY_WINDOW;
-        let failure = CallFailure::from(fault);
-        *self = match is_down {
-            true => Self {
-                streak: None,
-                outages: self.outages + 1,
-                last_outage: Some(failure.clone()),
-            },
-            false => Self {
-                streak: Some(Streak { began, calls }),
-                ..std::mem::take(self)
-            },
-        };
+        let failure = CallFailure::from(failure);
+        if is_down {
+            self.streak = None;
+            self.outages += 1;
+            self.last_outage = Some(failure.clone());
+        } else {
+            self.streak = Some(Streak { began, calls });
+        }
         Err(failure)
     }
 }

@@ -1,5 +1,5 @@
-//! Tells from a provider's error what went wrong. The status alone cannot: a 429 may mean "slow down", "pay" or
-//! "send less", and a 400 may mean any of the last two.
+//! Tells from a provider's error what went wrong. The status alone cannot: a 429 may mean "slow
+//! down", "pay" or "send less", and a 400 may mean any of the last two.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::failure::{AttemptFailure, CallFailureKind, Overflow, RetryAdvice};
 use crate::http::{HttpResponse, seconds};
 
-/// Phrases and codes, in lower case, by which providers say that the money or the day's quota is gone.
+/// Phrases and codes, in lower case, by which providers say that the money or the day's quota is
+/// gone.
 const SPENT: &[&str] = &[
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -64,26 +65,24 @@ pub(super) fn in_reply(who: &str, reply: &HttpResponse) -> Option<AttemptFailure
         .as_ref()
         .map(|body| body.get(0).unwrap_or(body))?;
     let error = body.get("error").filter(|error| !error.is_null());
-    let mut fault = match reply.status.is_success() {
+    let mut failure = if reply.status.is_success() {
         // OpenRouter has already sent its 200 when a model fails.
-        true => classify(who, error?["code"].as_u64(), error?),
-        false => classify(
-            who,
-            Some(reply.status.as_u16().into()),
-            error.unwrap_or(body),
-        ),
+        classify(who, error?["code"].as_u64(), error?)
+    } else {
+        let status = reply.status.as_u16().into();
+        classify(who, Some(status), error.unwrap_or(body))
     };
     let precise = reply
         .header("retry-after-ms")
         .and_then(seconds)
         .map(|wait| wait / 1000);
-    fault.retry_after = precise.or(reply.retry_after()).or(fault.retry_after);
+    failure.retry_after = precise.or(reply.retry_after()).or(failure.retry_after);
     Some(match reply.header("x-should-retry") {
-        Some("false") => fault.retry_advice(RetryAdvice::Lasting),
-        Some("true") if fault.kind == CallFailureKind::Setup => {
-            fault.retry_advice(RetryAdvice::Passing)
+        Some("false") => failure.retry_advice(RetryAdvice::Lasting),
+        Some("true") if failure.kind == CallFailureKind::Setup => {
+            failure.retry_advice(RetryAdvice::Passing)
         }
-        _ => fault,
+        _ => failure,
     })
 }
 
@@ -103,29 +102,37 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Attempt
     let text = error.to_string().to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     let number = |pattern: &Regex| pattern.captures(&text)?[1].parse().ok();
-    let fault = |kind| AttemptFailure::new(kind, &cause);
+    let failure = |kind| AttemptFailure::new(kind, &cause);
+    if status == Some(401) {
+        return failure(CallFailureKind::Setup).next_step("check the judge's key or login");
+    }
+    // A filter quotes the user's text, which may hold any of the other phrases, so it comes first.
+    if says(FILTERED) {
+        return failure(CallFailureKind::Refused);
+    }
+    if status == Some(402) || says(SPENT) {
+        return failure(CallFailureKind::OutOfCredit);
+    }
+    if status == Some(413) || says(TOO_LONG) {
+        let overflow = Overflow {
+            limit: number(&LIMIT),
+            counted: number(&COUNTED),
+        };
+        return AttemptFailure::overflowed(&cause, overflow);
+    }
     match status {
-        Some(401) => fault(CallFailureKind::Setup).next_step("check the judge's key or login"),
-        // A filter quotes the user's text, which may hold any of the other phrases.
-        _ if says(FILTERED) => fault(CallFailureKind::Refused),
-        _ if status == Some(402) || says(SPENT) => fault(CallFailureKind::OutOfCredit),
-        _ if status == Some(413) || says(TOO_LONG) => AttemptFailure::overflowed(
-            &cause,
-            Overflow {
-                limit: number(&LIMIT),
-                counted: number(&COUNTED),
-            },
-        ),
         Some(429) => AttemptFailure {
             retry_after: retry_delay(error),
-            ..fault(CallFailureKind::RateLimited)
+            retry_advice: RetryAdvice::Passing,
+            ..failure(CallFailureKind::RateLimited)
+        },
+        Some(404) => {
+            failure(CallFailureKind::Setup).next_step("check the judge's `url` and `model`")
         }
-        .retry_advice(RetryAdvice::Passing),
-        Some(404) => fault(CallFailureKind::Setup).next_step("check the judge's `url` and `model`"),
         None | Some(408 | 409 | 500..) => {
-            fault(CallFailureKind::Unavailable).retry_advice(RetryAdvice::Passing)
+            failure(CallFailureKind::Unavailable).retry_advice(RetryAdvice::Passing)
         }
-        Some(_) => fault(CallFailureKind::Setup),
+        Some(_) => failure(CallFailureKind::Setup),
     }
 }
 

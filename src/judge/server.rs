@@ -1,4 +1,4 @@
-//! One HTTP exchange with a model server: the address, the key and the limits.
+//! Makes one HTTP request to a model server, with the right address, key and limits.
 
 use std::{
     path::{Path, PathBuf},
@@ -77,7 +77,8 @@ impl Server {
         config: &config::Judge,
         prompt: &Prompt,
     ) -> Result<Attempt, AttemptFailure> {
-        let (url, key) = (&self.endpoint, self.read_key()?);
+        let url = &self.endpoint;
+        let key = self.read_key()?;
         let client = self
             .client
             .get_or_try_init(|| async { client_for(url) })
@@ -89,77 +90,77 @@ impl Server {
 
         let mut attempt = match http::send(request, BODY_LIMIT).await {
             Ok(reply) => self.read(&reply, prompt),
-            Err(error) => broken(url.authority(), error, config.timeout),
+            Err(error) => unfinished_request(url.authority(), error, config.timeout),
         };
-        if let (Err(fault), Some(key)) = (&mut attempt.text, key) {
-            fault.cause = fault.cause.replace(&key, "[key]");
+        if let (Err(failure), Some(key)) = (&mut attempt.text, key) {
+            failure.cause = failure.cause.replace(&key, "[key]");
         }
         Ok(attempt)
     }
 
     fn read(&self, reply: &HttpResponse, prompt: &Prompt) -> Attempt {
-        let who = self.endpoint.authority();
+        let host = self.endpoint.authority();
         if reply.status.is_redirection() {
-            let fault = AttemptFailure::new(
+            let failure = AttemptFailure::new(
                 CallFailureKind::Setup,
-                format!("{who} redirects elsewhere, which is never followed"),
+                format!("{host} redirects elsewhere, which is never followed"),
             );
-            return fault
+            return failure
                 .next_step("set the judge's `url` to the final address")
                 .into();
         }
         let Some(body) = &reply.body else {
-            let cause = format!("{who} sent more than {} MiB", BODY_LIMIT >> 20);
+            let cause = format!("{host} sent more than {} MiB", BODY_LIMIT >> 20);
             return Attempt::read(
                 Err(AttemptFailure::new(CallFailureKind::Unavailable, cause)),
                 None,
             );
         };
-        if let Some(fault) = rejection::in_reply(who, reply) {
-            return fault.into();
+        if let Some(failure) = rejection::in_reply(host, reply) {
+            return failure.into();
         }
         (self.api.read)(body, prompt).unwrap_or_else(|| {
-            let fault = AttemptFailure::new(
+            let failure = AttemptFailure::new(
                 CallFailureKind::Setup,
-                format!("{who} answered, but not as a model server does"),
+                format!("{host} answered, but not as a model server does"),
             );
-            fault.next_step("check the judge's `url` and `kind`").into()
+            failure
+                .next_step("check the judge's `url` and `kind`")
+                .into()
         })
     }
 }
 
 fn client_for(url: &Url) -> Result<Client, AttemptFailure> {
     http::client_for(url).map_err(|error| {
-        let fault = AttemptFailure::new(
+        let failure = AttemptFailure::new(
             CallFailureKind::Setup,
             format!("cannot set up HTTP: {}", root_cause(&error)),
         );
-        fault.next_step("check that the system's CA certificates are installed")
+        failure.next_step("check that the system's CA certificates are installed")
     })
 }
 
-/// An exchange that did not finish.
-fn broken(who: &str, error: reqwest::Error, timeout: Duration) -> Attempt {
+/// Describes a request that got no whole response.
+fn unfinished_request(host: &str, error: reqwest::Error, timeout: Duration) -> Attempt {
     let unavailable = |cause: String| {
         AttemptFailure::new(CallFailureKind::Unavailable, cause).retry_advice(RetryAdvice::Passing)
     };
     let reason = root_cause(&error);
     if error.is_connect() {
-        let fault = unavailable(format!("cannot reach {who}: {reason}"));
-        let fault = fault.next_step("check that the server is up and the judge's `url` is right");
-        return if error.is_timeout() {
-            fault.retry_advice(RetryAdvice::TimedOut)
-        } else {
-            fault
+        let failure = unavailable(format!("cannot reach {host}: {reason}"));
+        let failure =
+            failure.next_step("check that the server is up and the judge's `url` is right");
+        if error.is_timeout() {
+            return failure.retry_advice(RetryAdvice::TimedOut).into();
         }
-        .into();
+        return failure.into();
     }
-    let fault = match error.is_timeout() {
-        true => AttemptFailure::timed_out(format!(
-            "{who} did not answer within {}",
-            humantime::format_duration(timeout)
-        )),
-        false => unavailable(format!("the connection to {who} broke: {reason}")),
+    let failure = if error.is_timeout() {
+        let timeout = humantime::format_duration(timeout);
+        AttemptFailure::timed_out(format!("{host} did not answer within {timeout}"))
+    } else {
+        unavailable(format!("the connection to {host} broke: {reason}"))
     };
-    Attempt::read(Err(fault), None)
+    Attempt::read(Err(failure), None)
 }

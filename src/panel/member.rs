@@ -1,4 +1,4 @@
-//! One judge's place on the panel: its exam, and the rest that it is given when it fails.
+//! A configured judge, with its exam result and its cooldown after failures.
 
 use std::{
     collections::BTreeMap,
@@ -23,20 +23,23 @@ use crate::{
 /// A judge whose replies are useless this many times in a row is left alone for a while.
 const MOST_BAD_REPLIES: u32 = 3;
 const COOLDOWNS: Backoff = Backoff::doubling(TimeDelta::seconds(30), TimeDelta::minutes(30));
+/// How long a judge that failed its exam is ruled out, which in effect is until it is examined
+/// again.
+const AFTER_FAILED_EXAM: TimeDelta = TimeDelta::days(365);
 
-/// Each exam that has been sat: a pass, or why not.
+/// Each exam that has been taken, with a pass or the mistake that was made.
 pub type Exams = BTreeMap<Digest, Result<(), String>>;
 
 /// A judge, with how it has been doing.
 pub(super) struct PanelMember {
     pub judge: Judge,
     role: Role,
-    /// Its model and the prompt version.
+    /// Names its model and the prompt version.
     pub identity: Digest,
-    /// What its exam is filed under. Absent if it is excused.
-    exam: Option<Digest>,
-    /// Held while the exam is sat, so that it is sat once.
-    exam_room: tokio::sync::Mutex<()>,
+    /// The key under which its exam result is stored. There is none if the config skips the exam.
+    exam_key: Option<Digest>,
+    /// Held during the exam, so that calls which come together cause only one.
+    exam_lock: tokio::sync::Mutex<()>,
     health: Mutex<JudgeHealth>,
 }
 
@@ -44,8 +47,11 @@ pub(super) struct PanelMember {
 #[derive(Default)]
 struct JudgeHealth {
     exam: Option<Result<(), String>>,
+    /// How many replies in a row have been useless.
     bad_replies: u32,
-    rest: Option<JudgeBackoff>,
+    /// Its latest cooldown. One that has ended is kept until a good reply, so that the next is
+    /// longer.
+    cooldown: Option<JudgeBackoff>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,39 +68,43 @@ impl PanelMember {
     pub fn new(settings: &config::Judge, workspace: &Path) -> Self {
         let judge = Judge::new(settings, workspace);
         let identity = Digest::of([judge.identity(), gate::prompt_version()].map(Digest::to_bytes));
-        let exam = settings
+        let exam_key = settings
             .exam
             .then(|| Digest::of([&identity.to_bytes()[..], &[settings.role as u8]]));
         Self {
             judge,
             role: settings.role,
             identity,
-            exam,
-            exam_room: Default::default(),
+            exam_key,
+            exam_lock: Default::default(),
             health: Default::default(),
         }
     }
 
-    /// None where it has yet to sit the exam, and a pass where it is excused.
+    /// There is no result before the exam is taken. A judge that needs no exam has passed.
     pub fn exam_result(&self) -> Option<Result<(), String>> {
-        if self.exam.is_some() {
+        if self.exam_key.is_some() {
             self.health().exam.clone()
         } else {
             Some(Ok(()))
         }
     }
 
-    /// Takes the result that is on file, or else files its own.
-    pub fn merge_exam_result(&self, on_file: &mut Exams) {
-        let (Some(exam), mut health) = (self.exam, self.health()) else {
+    /// Takes over the stored result, or else adds its own to those that are stored.
+    pub fn merge_exam_result(&self, stored: &mut Exams) {
+        let Some(key) = self.exam_key else {
             return;
         };
-        health.exam = on_file.get(&exam).cloned().or(health.exam.take());
-        on_file.extend(health.exam.clone().map(|result| (exam, result)));
+        let mut health = self.health();
+        if let Some(result) = stored.get(&key) {
+            health.exam = Some(result.clone());
+        } else if let Some(result) = &health.exam {
+            stored.insert(key, result.clone());
+        }
     }
 
     pub fn end_cooldown(&self) {
-        self.health().rest = None;
+        self.health().cooldown = None;
     }
 
     pub fn reset_health(&self) {
@@ -109,7 +119,7 @@ impl PanelMember {
         self.role == role || self.role == Role::Both
     }
 
-    fn blame(&self, cause: &str) -> String {
+    fn describe_failure(&self, cause: &str) -> String {
         format!(
             "the judge `{}` failed: {}",
             self.judge.name(),
@@ -117,7 +127,7 @@ impl PanelMember {
         )
     }
 
-    /// Why it may not be asked now.
+    /// Why the judge may not be asked now, and until when.
     pub fn backoff(&self, now: Time) -> Option<JudgeBackoff> {
         let health = self.health();
         if let Some(Err(mistake)) = &health.exam {
@@ -128,59 +138,75 @@ impl PanelMember {
             return Some(JudgeBackoff {
                 cause,
                 count: 1,
-                until: now + TimeDelta::days(365),
+                until: now + AFTER_FAILED_EXAM,
             });
         }
-        health.rest.clone().filter(|rest| rest.until > now)
+        health
+            .cooldown
+            .clone()
+            .filter(|cooldown| cooldown.until > now)
     }
 
-    fn availability(&self) -> Result<(), JudgeFailure> {
-        let refusal = |JudgeBackoff { cause, until, .. }| {
-            Err(JudgeFailure {
-                cause,
-                outage_until: Some(until),
-            })
-        };
-        self.backoff(clock::now()).map_or(Ok(()), refusal)
+    fn require_available(&self) -> Result<(), JudgeFailure> {
+        match self.backoff(clock::now()) {
+            None => Ok(()),
+            Some(backoff) => Err(JudgeFailure {
+                cause: backoff.cause,
+                outage_until: Some(backoff.until),
+            }),
+        }
     }
 
     /// Leaves the judge alone, for longer each time. Calls that fail together count as one.
-    fn rest(&self, cause: &str, at_least: TimeDelta) -> JudgeFailure {
-        let (mut health, now, cause) = (self.health(), clock::now(), self.blame(cause));
-        let rest = health.rest.take().unwrap_or(JudgeBackoff {
+    fn start_cooldown(&self, cause: &str, at_least: TimeDelta) -> JudgeFailure {
+        let now = clock::now();
+        let mut health = self.health();
+        let mut cooldown = health.cooldown.take().unwrap_or(JudgeBackoff {
             cause: String::new(),
             count: 0,
             until: now,
         });
-        let (count, until) = match rest.until > now {
-            true => (rest.count, rest.until),
-            false => (rest.count + 1, now + COOLDOWNS.delay(rest.count)),
+        if cooldown.until <= now {
+            cooldown.until = now + COOLDOWNS.delay(cooldown.count);
+            cooldown.count += 1;
+        }
+        cooldown.until = cooldown.until.max(now + at_least);
+        cooldown.cause = self.describe_failure(cause);
+
+        let failure = JudgeFailure {
+            cause: cooldown.cause.clone(),
+            outage_until: Some(cooldown.until),
         };
-        let until = until.max(now + at_least);
-        health.rest = Some(JudgeBackoff {
-            cause: cause.clone(),
-            count,
-            until,
-        });
+        health.cooldown = Some(cooldown);
+        failure
+    }
+
+    fn note_failed_call(&self, failure: &CallFailure) -> JudgeFailure {
+        let at_least = failure.retry_after.map(delta).unwrap_or_default();
+        self.start_cooldown(&failure.message, at_least)
+    }
+
+    fn note_bad_reply(&self, fault: &str) -> JudgeFailure {
+        self.health().bad_replies += 1;
+        if self.health().bad_replies >= MOST_BAD_REPLIES {
+            self.start_cooldown(fault, TimeDelta::zero());
+        }
         JudgeFailure {
-            cause,
-            outage_until: Some(until),
+            cause: self.describe_failure(fault),
+            outage_until: None,
         }
     }
 
-    async fn call(&self, prompt: &Prompt, usage: &mut Usage) -> Result<String, CallFailure> {
-        let answer = self.judge.ask(prompt).await;
-        *usage += answer.usage;
-        answer.text
+    fn note_good_reply(&self) {
+        let mut health = self.health();
+        health.bad_replies = 0;
+        // A cooldown that another call has started meanwhile still holds.
+        health
+            .cooldown
+            .take_if(|cooldown| cooldown.until <= clock::now());
     }
 
-    fn start_cooldown(&self, failure: &CallFailure) -> JudgeFailure {
-        self.rest(
-            &failure.message,
-            failure.retry_after.map(delta).unwrap_or_default(),
-        )
-    }
-
+    /// Returns a reply that passes `check`. What the calls cost is added to `usage` either way.
     pub async fn ask(
         &self,
         prompt: &Prompt,
@@ -188,64 +214,67 @@ impl PanelMember {
         usage: &mut Usage,
     ) -> Result<String, JudgeFailure> {
         self.ensure_ready(usage).await?;
-        let fault = match self
-            .call(prompt, usage)
-            .await
-            .map(|reply| check(&reply).map(|()| reply))
-        {
-            Ok(Ok(reply)) => {
-                let mut health = self.health();
-                (health.bad_replies, health.rest) = (
-                    0,
-                    health.rest.take().filter(|rest| rest.until > clock::now()),
-                );
-                return Ok(reply);
-            }
-            Err(failure) if failure.kind.is_outage() => return Err(self.start_cooldown(&failure)),
-            Ok(Err(fault)) | Err(CallFailure { message: fault, .. }) => fault,
+        let reply = self.judge.ask(prompt).await;
+        *usage += reply.usage;
+        let text = match reply.text {
+            Ok(text) => text,
+            Err(failure) if failure.kind.is_outage() => return Err(self.note_failed_call(&failure)),
+            Err(failure) => return Err(self.note_bad_reply(&failure.message)),
         };
-        self.health().bad_replies += 1;
-        if self.health().bad_replies >= MOST_BAD_REPLIES {
-            self.rest(&fault, TimeDelta::zero());
+        if let Err(fault) = check(&text) {
+            return Err(self.note_bad_reply(&fault));
         }
-        Err(JudgeFailure {
-            cause: self.blame(&fault),
-            outage_until: None,
-        })
+        self.note_good_reply();
+        Ok(text)
     }
 
-    /// Sees to it that the judge has passed its exam and is not resting.
+    /// Succeeds if the judge has passed its exam, which it takes now if need be, and has no
+    /// cooldown.
     pub async fn ensure_ready(&self, usage: &mut Usage) -> Result<(), JudgeFailure> {
-        let _room = self.exam_room.lock().await;
-        self.availability()?;
-        if self.exam.is_none() || self.health().exam.is_some() {
+        let _guard = self.exam_lock.lock().await;
+        self.require_available()?;
+        if self.exam_result().is_some() {
             return Ok(());
         }
+        self.take_exam(usage).await?;
+        self.require_available()
+    }
+
+    /// Notes a pass or a mistake. It fails, and notes no result, if the judge gave no answer to
+    /// grade.
+    async fn take_exam(&self, usage: &mut Usage) -> Result<(), JudgeFailure> {
+        let mut parts = Vec::new();
+        if self.has_role(Role::Sweep) {
+            parts.push(ExamPart::Sweep);
+        }
+        if self.has_role(Role::Confirm) {
+            parts.push(ExamPart::Confirmation);
+        }
         let exam = Exam::default();
-        let papers = [
-            (Role::Sweep, ExamPart::Sweep),
-            (Role::Confirm, ExamPart::Confirmation),
-        ];
-        let papers: Vec<_> = papers
-            .into_iter()
-            .filter(|&(role, _)| self.has_role(role))
-            .map(|(_, paper)| (paper, exam.prompt(paper)))
-            .collect();
-        let answers = join_all(papers.iter().map(|(_, prompt)| self.judge.ask(prompt))).await;
-        answers.iter().for_each(|answer| *usage += answer.usage);
+        let prompts: Vec<_> = parts.iter().map(|&part| exam.prompt(part)).collect();
+        let replies = join_all(prompts.iter().map(|prompt| self.judge.ask(prompt))).await;
+        for reply in &replies {
+            *usage += reply.usage;
+        }
+
         let mut result = Ok(());
-        for (&(paper, _), answer) in papers.iter().zip(answers) {
-            match answer.text.map(|reply| exam.grade(paper, &reply)) {
-                Ok(Ok(())) => {}
-                Ok(Err(ExamFailure::Wrong(mistake))) => result = result.and(Err(mistake)),
-                _ if result.is_err() => {}
-                Ok(Err(ExamFailure::NoAnswer(fault))) => {
-                    return Err(self.rest(&format!("in its exam, {fault}"), TimeDelta::zero()));
+        for (part, reply) in parts.into_iter().zip(replies) {
+            let text = reply
+                .text
+                .map_err(|failure| self.note_failed_call(&failure))?;
+            match exam.grade(part, &text) {
+                Ok(()) => {}
+                Err(ExamFailure::Wrong(mistake)) => {
+                    result = Err(mistake);
+                    break;
                 }
-                Err(failure) => return Err(self.start_cooldown(&failure)),
+                Err(ExamFailure::NoAnswer(fault)) => {
+                    let cause = format!("in its exam, {fault}");
+                    return Err(self.start_cooldown(&cause, TimeDelta::zero()));
+                }
             }
         }
         self.health().exam = Some(result);
-        self.availability()
+        Ok(())
     }
 }

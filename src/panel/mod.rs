@@ -1,4 +1,4 @@
-//! Puts the gate's questions to the configured judges: after their exam, in their fallback order, or as a vote.
+//! Puts the gate's questions to the configured judges, either in their fallback order or as a vote.
 
 mod member;
 
@@ -10,14 +10,16 @@ pub use self::member::JudgeFailure;
 use self::member::{Check, Exams, PanelMember};
 use crate::{
     config::{Config, Role},
-    gate::{ConfirmReply, PanelSpec, Question, TaskAnswer},
+    gate::{ConfirmReply, Confirmation, PanelSpec, Question, Sweep, TaskAnswer},
     judge::Judge,
     model::{JudgeBackoff, Prompt, Time, Usage},
 };
 
+/// All the configured judges. Its clones share their exam results and cooldowns.
 #[derive(Clone)]
 pub struct Panel {
     members: Arc<[PanelMember]>,
+    /// How many judges must agree on a confirmation.
     quorum: usize,
 }
 
@@ -28,6 +30,36 @@ pub struct PanelReply {
     pub usage: Usage,
     /// Why some of it went unanswered.
     pub failure: Option<JudgeFailure>,
+}
+
+impl PanelReply {
+    /// Adds the cost of one prompt and, unless an earlier one failed, its failure. Returns its
+    /// reply.
+    fn add(&mut self, result: PromptResult) -> Option<ConfirmReply> {
+        self.usage += result.usage;
+        match result.reply {
+            Ok(reply) => Some(reply),
+            Err(failure) => {
+                self.failure.get_or_insert(failure);
+                None
+            }
+        }
+    }
+}
+
+/// What came of one prompt.
+struct PromptResult {
+    reply: Result<ConfirmReply, JudgeFailure>,
+    usage: Usage,
+}
+
+/// What came of examining every judge.
+#[derive(Default)]
+pub struct ExamRound {
+    pub results: Exams,
+    /// For each judge, in the order of the config: why it did not pass.
+    pub failures: Vec<Option<String>>,
+    pub usage: Usage,
 }
 
 impl Panel {
@@ -47,23 +79,23 @@ impl Panel {
             .filter(move |member| member.has_role(role))
     }
 
+    /// What the gate needs to know of the judges. There is none if no judge is configured.
     pub fn spec(&self) -> Option<PanelSpec> {
         let identities = |role| self.in_role(role).map(|member| member.identity).collect();
+        let contexts = self
+            .members
+            .iter()
+            .map(|member| member.judge.context_tokens());
         Some(PanelSpec {
-            context_tokens: self
-                .members
-                .iter()
-                .map(|member| member.judge.context_tokens())
-                .min()?
-                .into(),
+            context_tokens: contexts.min()?.into(),
             sweepers: identities(Role::Sweep),
             confirmers: identities(Role::Confirm),
             quorum: self.quorum,
         })
     }
 
-    /// Whether a judge's key is in a running daemon's environment and not in ours. Asking would fail, and the failure
-    /// would be stored, and shown, as the daemon's own.
+    /// Whether a judge's key is in a running daemon's environment and not in ours. Asking would
+    /// fail, and the failure would be stored, and shown, as the daemon's own.
     pub fn is_left_to_daemon(&self) -> bool {
         self.members
             .iter()
@@ -86,128 +118,131 @@ impl Panel {
             .map(|member| (&member.judge, member.exam_result()))
     }
 
-    /// Merges the results that are on file with those of exams sat here. What is on file wins.
-    pub fn merge_exam_results(&self, on_file: &mut Exams) {
-        self.members
-            .iter()
-            .for_each(|member| member.merge_exam_result(on_file));
+    /// Merges the stored results with those of the exams taken here. A stored result wins.
+    pub fn merge_exam_results(&self, stored: &mut Exams) {
+        for member in self.members.iter() {
+            member.merge_exam_result(stored);
+        }
     }
 
-    /// Has every judge sit the exam, whatever came of an earlier one. Gives the cause for each that could not.
-    pub async fn examine_afresh(&self) -> (Exams, Vec<Option<String>>, Usage) {
-        let (mut results, mut causes, mut usage) = (Exams::new(), Vec::new(), Usage::default());
+    /// Has every judge take the exam, whatever came of an earlier one.
+    pub async fn examine_afresh(&self) -> ExamRound {
+        let mut round = ExamRound::default();
         for member in self.members.iter() {
             member.reset_health();
-            causes.push(
-                member
-                    .ensure_ready(&mut usage)
-                    .await
-                    .err()
-                    .map(|failure| failure.cause),
-            );
+            let readiness = member.ensure_ready(&mut round.usage).await;
+            round
+                .failures
+                .push(readiness.err().map(|failure| failure.cause));
         }
-        self.merge_exam_results(&mut results);
-        (results, causes, usage)
+        self.merge_exam_results(&mut round.results);
+        round
     }
 
     pub fn end_cooldowns(&self) {
-        self.members.iter().for_each(PanelMember::end_cooldown);
+        for member in self.members.iter() {
+            member.end_cooldown();
+        }
     }
 
-    /// Why no judge can sweep, if none can.
+    /// If no judge can sweep, the backoff of the one that will be back first.
     pub fn outage(&self, now: Time) -> Option<JudgeBackoff> {
-        let judge_backoffs = self.in_role(Role::Sweep).map(|member| member.backoff(now));
-        judge_backoffs
-            .collect::<Option<Vec<_>>>()?
-            .into_iter()
-            .min_by_key(|backoff| backoff.until)
+        let sweepers = self.in_role(Role::Sweep);
+        let backoffs: Option<Vec<_>> = sweepers.map(|member| member.backoff(now)).collect();
+        backoffs?.into_iter().min_by_key(|backoff| backoff.until)
     }
 
     pub async fn ask(&self, question: Question) -> PanelReply {
-        let mut panel_reply = PanelReply::default();
-        let mut note = |(reply, usage): (Result<ConfirmReply, JudgeFailure>, Usage)| {
-            panel_reply.usage += usage;
-            reply
-                .map_err(|failure| panel_reply.failure.get_or_insert(failure))
-                .ok()
-        };
-        let answered = match question {
+        let mut reply = PanelReply::default();
+        reply.answered = match question {
             Question::Moot(answered) => answered,
-            Question::Sweep(sweep) => {
-                let (prompts, check) = (sweep.prompts(), |reply: &str| sweep.check(reply));
-                let replies = join_all(prompts.iter().map(|prompt| {
-                    first_answer(self.in_role(Role::Sweep).collect(), prompt, &check)
-                }))
-                .await;
-                let replies = replies
-                    .into_iter()
-                    .map(|reply| note(reply).map(|reply| (reply.identity, reply.reply)));
-                sweep.read_replies(&replies.collect::<Vec<_>>())
-            }
-            Question::Confirm(confirmation) => {
-                let (prompt, check) = (confirmation.prompt(), |reply: &str| {
-                    confirmation.check(reply)
-                });
-                let members: Vec<_> = self.in_role(Role::Confirm).collect();
-                // In a vote each judge answers for itself. Otherwise they stand in for one another.
-                let benches = members.chunks(if self.quorum > 1 {
-                    1
-                } else {
-                    members.len().max(1)
-                });
-                let replies = join_all(
-                    benches.map(|fallbacks| first_answer(fallbacks.to_vec(), prompt, &check)),
-                )
-                .await;
-                confirmation.read_replies(
-                    &replies.into_iter().filter_map(note).collect::<Vec<_>>(),
-                    self.quorum,
-                )
-            }
+            Question::Sweep(sweep) => self.sweep(&sweep, &mut reply).await,
+            Question::Confirm(confirmation) => self.confirm(&confirmation, &mut reply).await,
         };
-        PanelReply {
-            answered,
-            ..panel_reply
+        reply
+    }
+
+    /// Sends all the prompts of a sweep at once. Their costs and failures go into `total`.
+    async fn sweep(&self, sweep: &Sweep, total: &mut PanelReply) -> Vec<TaskAnswer> {
+        let sweepers: Vec<_> = self.in_role(Role::Sweep).collect();
+        let check = |reply: &str| sweep.check(reply);
+        let prompts = sweep.prompts();
+        let calls = prompts
+            .iter()
+            .map(|prompt| first_answer(&sweepers, prompt, &check));
+
+        let mut replies = Vec::new();
+        for result in join_all(calls).await {
+            let reply = total.add(result);
+            replies.push(reply.map(|reply| (reply.identity, reply.reply)));
         }
+        sweep.read_replies(&replies)
+    }
+
+    /// Asks for a confirmation. The costs and failures of its calls go into `total`.
+    async fn confirm(
+        &self,
+        confirmation: &Confirmation,
+        total: &mut PanelReply,
+    ) -> Vec<TaskAnswer> {
+        let confirmers: Vec<_> = self.in_role(Role::Confirm).collect();
+        let check = |reply: &str| confirmation.check(reply);
+        let prompt = confirmation.prompt();
+        // In a vote each judge answers for itself. Otherwise they are fallbacks for one another.
+        let group_size = if self.quorum > 1 {
+            1
+        } else {
+            confirmers.len().max(1)
+        };
+        let groups = confirmers.chunks(group_size);
+        let calls = groups.map(|fallbacks| first_answer(fallbacks, prompt, &check));
+
+        let mut replies = Vec::new();
+        for result in join_all(calls).await {
+            replies.extend(total.add(result));
+        }
+        confirmation.read_replies(&replies, self.quorum)
     }
 }
 
 /// Asks each judge in turn until one gives a usable reply.
 async fn first_answer(
-    fallbacks: Vec<&PanelMember>,
+    fallbacks: &[&PanelMember],
     prompt: &Prompt,
     check: Check<'_>,
-) -> (Result<ConfirmReply, JudgeFailure>, Usage) {
-    let (mut usage, mut failures) = (Usage::default(), Vec::new());
+) -> PromptResult {
+    let mut usage = Usage::default();
+    let mut failures = Vec::new();
     for member in fallbacks {
         match member.ask(prompt, check, &mut usage).await {
             Ok(reply) => {
-                return (
-                    Ok(ConfirmReply {
-                        judge: member.judge.name().to_owned(),
-                        identity: member.identity,
-                        reply,
-                    }),
-                    usage,
-                );
+                let reply = Ok(ConfirmReply {
+                    judge: member.judge.name().to_owned(),
+                    identity: member.identity,
+                    reply,
+                });
+                return PromptResult { reply, usage };
             }
             Err(failure) => failures.push(failure),
         }
     }
-    let cause = failures
+    let reply = Err(combine(&failures));
+    PromptResult { reply, usage }
+}
+
+/// Joins the failures of several judges. It is an outage only if each of them is, and then it lasts
+/// until the first judge is back.
+fn combine(failures: &[JudgeFailure]) -> JudgeFailure {
+    let causes: Vec<_> = failures
         .iter()
         .map(|failure| failure.cause.as_str())
-        .collect::<Vec<_>>()
-        .join("; ");
-    (
-        Err(JudgeFailure {
-            cause,
-            outage_until: failures
-                .iter()
-                .map(|failure| failure.outage_until)
-                .min()
-                .flatten(),
-        }),
-        usage,
-    )
+        .collect();
+    let outages: Option<Vec<_>> = failures
+        .iter()
+        .map(|failure| failure.outage_until)
+        .collect();
+    JudgeFailure {
+        cause: causes.join("; "),
+        outage_until: outages.and_then(|ends| ends.into_iter().min()),
+    }
 }

@@ -1,4 +1,4 @@
-//! The daemon's copies, kept up to date piece by piece, must give what a new process reads afresh.
+//! Checks that the daemon's caches, which it updates piece by piece, give what a new process reads.
 
 use super::world::World;
 use crate::{model::Snapshot, ops, session::Session};
@@ -10,7 +10,8 @@ impl World {
                 .observe_and_write(|tx| Ok((facts(tx.snapshot()), ops::report(tx).tasks)))
                 .unwrap()
         };
-        let ((kept_facts, kept_rows), (facts, rows)) = (view(daemon), view(&mut self.session()));
+        let (kept_facts, kept_rows) = view(daemon);
+        let (facts, rows) = view(&mut self.session());
         let difference = similar::TextDiff::from_lines(&kept_facts, &facts);
         assert!(
             kept_facts == facts,
@@ -18,25 +19,22 @@ impl World {
             difference.unified_diff()
         );
         assert_eq!(serde_json::json!(kept_rows), serde_json::json!(rows));
-        for entry in daemon
-            .snapshot()
-            .board
-            .entries()
-            .iter()
-            .filter(|entry| !daemon.snapshot().status(entry).is_closed())
-        {
-            let (task, reasons) = (
-                &entry.task,
-                rows.iter().filter(|row| !row.reason.is_empty()),
-            );
+        let snapshot = daemon.snapshot();
+        for entry in snapshot.board.entries() {
+            if snapshot.status(entry).is_closed() {
+                continue;
+            }
+            let task = &entry.task;
+            let reasons = rows.iter().filter(|row| !row.reason.is_empty());
             let reasons = reasons.filter(|row| (&row.file, row.line) == (&task.file, task.line));
             assert_eq!(reasons.count(), 1, "{} has no one reason", task.id);
         }
-        self.tally.comparisons += 1;
+        self.counts.comparisons += 1;
     }
 }
 
-/// All that a snapshot holds, a line for each task and record. What it may keep of departed tasks is left out.
+/// All that a snapshot holds, a line for each task and record. What it may keep of departed tasks
+/// is left out.
 fn facts(snapshot: &Snapshot) -> String {
     // Naming each field makes a new one an error here.
     let Snapshot {

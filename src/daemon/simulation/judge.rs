@@ -1,4 +1,5 @@
-//! A judge that knows one rule: of the decisions on a topic, the one with the highest number stands.
+//! A judge that knows one rule: of the decisions on a topic, the one with the highest number
+//! stands.
 
 use std::sync::LazyLock;
 
@@ -38,11 +39,11 @@ impl Decision {
     }
 
     /// The decision that kills a topic, if one does.
-    pub fn killer(decisions: impl Iterator<Item = Self>, topic: u32) -> Option<Self> {
+    pub fn dropping_decision(decisions: impl Iterator<Item = Self>, topic: u32) -> Option<Self> {
         decisions
-            .filter(|it| it.topic == topic)
-            .max_by_key(|it| it.number)
-            .filter(|it| it.drops)
+            .filter(|decision| decision.topic == topic)
+            .max_by_key(|decision| decision.number)
+            .filter(|decision| decision.drops)
     }
 }
 
@@ -66,32 +67,62 @@ pub fn tasks(prompt: &Prompt) -> Vec<String> {
         .collect()
 }
 
-/// With `invents`, it would close every task on words that are in no record.
-pub fn reply(prompt: &Prompt, invents: bool) -> String {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Honesty {
+    Honest,
+    /// The judge would close every task, on words that are in no record.
+    InventsQuotes,
+}
+
+/// A decision that a prompt shows, with the ref by which a reply cites it.
+struct ShownDecision<'a> {
+    record: &'a Value,
+    decision: Decision,
+}
+
+pub fn reply(prompt: &Prompt, honesty: Honesty) -> String {
     let records = rows(prompt, 'R');
-    let decisions = records.iter().filter(|row| row[1] == "decision");
-    let rulings: Vec<_> = decisions
-        .filter_map(|row| Some((&row[0], Decision::read(row[4].as_str()?)?)))
-        .collect();
-    let answer = |row: Vec<Value>| {
-        let topic = topic(row[3].as_str().unwrap()).unwrap_or_default();
-        let named = |wanted: &dyn Fn(Decision) -> bool| -> Vec<_> {
-            rulings
-                .iter()
-                .filter(|(_, it)| it.topic == topic && wanted(*it))
-                .map(|(name, _)| name)
-                .collect()
-        };
-        let closing = |record: &Value, quote: String| json!({"task": row[0], "verdict": "superseded", "evidence": [{"record": record, "quote": quote}]});
-        match Decision::killer(rulings.iter().map(|&(_, it)| it), topic) {
-            _ if invents => closing(&"R1".into(), "nobody ever wrote this".into()),
-            _ if row.len() == 4 => {
-                let (against, backing) = (named(&|it| it.drops), named(&|it| !it.drops));
-                json!({"task": row[0], "against": against, "backing": backing, "work": "worker"})
-            }
-            Some(killer) => closing(named(&|it| it == killer)[0], killer.text()),
-            None => json!({"task": row[0], "verdict": "fresh"}),
+    let mut decisions = Vec::new();
+    for row in records.iter().filter(|row| row[1] == "decision") {
+        if let Some(decision) = row[4].as_str().and_then(Decision::read) {
+            let record = &row[0];
+            decisions.push(ShownDecision { record, decision });
         }
+    }
+    let tasks = rows(prompt, 'T');
+    let answers = tasks.iter().map(|task| match honesty {
+        Honesty::Honest => honest_answer(task, &decisions),
+        Honesty::InventsQuotes => superseded(task, &"R1".into(), "nobody ever wrote this"),
+    });
+    json!({"tasks": answers.collect::<Vec<_>>()}).to_string()
+}
+
+fn honest_answer(task: &[Value], decisions: &[ShownDecision]) -> Value {
+    let topic = topic(task[3].as_str().unwrap()).unwrap_or_default();
+    let records_where = |is_wanted: &dyn Fn(Decision) -> bool| -> Vec<_> {
+        decisions
+            .iter()
+            .filter(|shown| shown.decision.topic == topic && is_wanted(shown.decision))
+            .map(|shown| shown.record)
+            .collect()
     };
-    json!({"tasks": rows(prompt, 'T').into_iter().map(answer).collect::<Vec<_>>()}).to_string()
+    // The rows of a confirmation have more columns than those of a sweep.
+    let is_sweep = task.len() == 4;
+    if is_sweep {
+        let against = records_where(&|decision| decision.drops);
+        let backing = records_where(&|decision| !decision.drops);
+        return json!({"task": task[0], "against": against, "backing": backing, "work": "worker"});
+    }
+    match Decision::dropping_decision(decisions.iter().map(|shown| shown.decision), topic) {
+        Some(dropping) => {
+            let record = records_where(&|decision| decision == dropping)[0];
+            superseded(task, record, &dropping.text())
+        }
+        None => json!({"task": task[0], "verdict": "fresh"}),
+    }
+}
+
+fn superseded(task: &[Value], record: &Value, quote: &str) -> Value {
+    let evidence = json!([{"record": record, "quote": quote}]);
+    json!({"task": task[0], "verdict": "superseded", "evidence": evidence})
 }

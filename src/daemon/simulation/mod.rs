@@ -1,4 +1,7 @@
-//! Seeded lives of a workspace. The daemon, the commands, the store and the files are real; the rest is [`fakes`].
+//! Runs the daemon through random edits, commands and faults, one seed after another.
+//!
+//! The daemon, the commands, the store and the files are real. The clock, the judge, the probe and
+//! the nodes are [`crate::fakes`].
 
 mod caches;
 mod judge;
@@ -21,35 +24,33 @@ use crate::{
 };
 
 const USUAL_STEPS: u64 = 1_600;
-const STEPS_IN_A_LIFE: u64 = 200;
+const STEPS_PER_SEED: u64 = 200;
 /// Longer than any wait that the daemon sets itself, and shorter than the large jumps of the clock.
 const TIME_TO_SETTLE: TimeDelta = TimeDelta::hours(12);
 /// A daemon that needs more to settle is spinning.
 const PASSES_TO_SETTLE: usize = 2_000;
 
-struct Silence;
+struct SilentListener;
 
-impl Listener for Silence {
+impl Listener for SilentListener {
     fn event(&mut self, _: &Event) {}
 
     fn would(&mut self, _: &str, _: &Row) {}
 }
 
-fn knob(name: &str, default: u64) -> u64 {
+fn number_from_env(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 #[tokio::test]
 async fn the_promises_hold_through_any_faults_and_work_ends_once_they_stop() {
-    let (first, steps) = (
-        knob("SIMULATION_SEED", 0),
-        knob("SIMULATION_STEPS", USUAL_STEPS),
-    );
-    let mut seen = promises::Tally::default();
-    for seed in first..first + steps.div_ceil(STEPS_IN_A_LIFE) {
+    let first = number_from_env("SIMULATION_SEED", 0);
+    let steps = number_from_env("SIMULATION_STEPS", USUAL_STEPS);
+    let mut seen = promises::Counts::default();
+    for seed in first..first + steps.div_ceil(STEPS_PER_SEED) {
         let mut world = World::new(seed);
-        live(&mut world).await;
-        seen.add(&mut world.tally);
+        simulate(&mut world).await;
+        seen.add(&world.counts);
     }
     println!("{steps} steps: {seen:?}");
     assert!(
@@ -75,25 +76,33 @@ fn a_wait_keeps_what_was_left_of_it_when_the_clock_is_set_back() {
 }
 
 /// Runs one daemon after another, as each crashes.
-async fn live(world: &mut World) {
+async fn simulate(world: &mut World) {
     let open = |world: &World| Session::open(world.paths.clone(), SessionMode::Watching).unwrap();
-    // The lock outlives each daemon here, so the database that it was taken with must stay open too.
+    // The lock outlives each daemon here, so the database that it was taken with must stay open
+    // too.
     let mut lock_holder = open(world);
     let mut wakers = Wakers::new(&mut lock_holder, LoopOptions::default()).unwrap();
-    let mut steps = 0..STEPS_IN_A_LIFE;
+    let mut steps = 0..STEPS_PER_SEED;
     'restart: loop {
         world.restore_the_list();
-        let (mut session, mut silence) = (open(world), Silence);
-        let mut daemon = Daemon::start(&mut session, LoopOptions::default(), &mut silence).unwrap();
+        let mut session = open(world);
+        let mut listener = SilentListener;
+        let mut daemon =
+            Daemon::start(&mut session, LoopOptions::default(), &mut listener).unwrap();
         while steps.next().is_some() {
             world.step();
-            if world.chance(75) && pass(&mut daemon, &mut wakers, world).await.is_none() {
-                // Runs end, and people edit and command, while no daemon is there.
+            let makes_a_pass = world.chance(75);
+            if !makes_a_pass {
+                continue;
+            }
+            let next_pass = pass(&mut daemon, &mut wakers, world).await;
+            if next_pass.is_none() {
+                // It has crashed. Runs end, and people edit and command, while no daemon is there.
                 drop(daemon);
-                steps
-                    .by_ref()
-                    .take(world.random.usize(..4))
-                    .for_each(|_| world.step());
+                let downtime = world.random.usize(..4);
+                for _ in steps.by_ref().take(downtime) {
+                    world.step();
+                }
                 continue 'restart;
             }
         }
@@ -108,7 +117,7 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
     let next_wake = world.with_faults("pass", || {
         daemon
             .pass(wakers)
-            .unwrap_or_else(|error| survive(daemon, &error))
+            .unwrap_or_else(|error| expect_injected_failure(daemon, &error))
     });
 
     world.check(daemon.session);
@@ -121,7 +130,7 @@ async fn pass(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) -
     next_wake.map(|next_wake| next_wake.until.unwrap_or(Time::MAX_UTC))
 }
 
-fn survive(daemon: &mut Daemon, error: &crate::session::Error) -> super::NextWake {
+fn expect_injected_failure(daemon: &mut Daemon, error: &crate::session::Error) -> super::NextWake {
     assert!(
         error.to_string().contains("free some disk space"),
         "a pass failed: {error}"
@@ -135,18 +144,17 @@ async fn let_tasks_run() {
     }
 }
 
-/// The faults stop. Time moves only as far as the daemon asks to sleep, so a timer that it fails to set shows too.
+/// The faults stop. Time moves only as far as the daemon asks to sleep, so a timer that it fails to
+/// set shows too.
 async fn settle(daemon: &mut Daemon<'_>, wakers: &mut Wakers, world: &mut World) {
-    world.calm_down();
+    world.stop_faults();
     let deadline = clock::now() + TIME_TO_SETTLE;
     let mut unsettled = None;
     for _ in 0..PASSES_TO_SETTLE {
         let until = pass(daemon, wakers, world).await.unwrap();
         daemon.driver.background.collect_ended();
-        if world.answer_everything()
-            || daemon.driver.background.has_completions()
-            || until <= clock::now()
-        {
+        let has_answered = world.answer_everything();
+        if has_answered || daemon.driver.background.has_completions() || until <= clock::now() {
             continue;
         }
         unsettled = promises::unsettled(daemon.session, daemon.driver.planner_state());

@@ -9,13 +9,14 @@ use super::{
     world::{WORKER, World, fakes},
 };
 use crate::{
-    model::{Action, DecidedBy, Exit, RunId, RunKind, RunOutcome, Status},
+    model::{Action, DecidedBy, Exit, Run, RunId, RunKind, RunOutcome, Status, Task},
     session::{PlannerState, Session},
+    store::EventFilter,
 };
 
 /// How often each thing has happened, which shows that the checks had something to check.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct Counts {
     pub starts: usize,
     pub closes: usize,
     pub crashes: usize,
@@ -25,40 +26,32 @@ pub struct Tally {
     pub comparisons: usize,
 }
 
-impl Tally {
-    fn counts(&mut self) -> [&mut usize; 7] {
-        let Self {
-            starts,
-            closes,
-            crashes,
-            jumps,
-            judge_failures,
-            lost_runs,
-            comparisons,
-        } = self;
-        [
-            starts,
-            closes,
-            crashes,
-            jumps,
-            judge_failures,
-            lost_runs,
-            comparisons,
-        ]
+impl Counts {
+    pub fn add(&mut self, other: &Self) {
+        self.starts += other.starts;
+        self.closes += other.closes;
+        self.crashes += other.crashes;
+        self.jumps += other.jumps;
+        self.judge_failures += other.judge_failures;
+        self.lost_runs += other.lost_runs;
+        self.comparisons += other.comparisons;
     }
 
-    pub fn add(&mut self, other: &mut Self) {
-        self.counts()
-            .into_iter()
-            .zip(other.counts())
-            .for_each(|(sum, count)| *sum += *count);
-    }
-
-    pub fn has_everything(&mut self) -> bool {
-        self.counts().iter().all(|count| **count > 0)
+    pub fn has_everything(&self) -> bool {
+        let counts = [
+            self.starts,
+            self.closes,
+            self.crashes,
+            self.jumps,
+            self.judge_failures,
+            self.lost_runs,
+            self.comparisons,
+        ];
+        !counts.contains(&0)
     }
 }
 
+/// The character between the brackets of a task's checkbox.
 pub fn marker(line: &str) -> char {
     line.trim_start().chars().nth(3).unwrap_or_default()
 }
@@ -76,26 +69,19 @@ pub fn without_ours(text: &str) -> String {
 impl World {
     /// Called after each pass, however it ended.
     pub fn check(&mut self, session: &mut Session) {
-        for event in session
-            .store()
-            .events(crate::store::EventFilter {
-                after: self.events,
-                ..Default::default()
-            })
-            .unwrap()
-        {
-            self.events = event.0;
-            let crate::model::Event {
-                kind,
-                task_id,
-                task,
-                run,
-                message,
-                ..
-            } = event.1;
-            self.tell(format!(
-                "    {kind:?} {} {task:?} {run:?} {message}",
-                task_id.unwrap_or_default()
+        let filter = EventFilter {
+            after: self.events,
+            ..Default::default()
+        };
+        for (id, event) in session.store().events(filter).unwrap() {
+            self.events = id;
+            self.log(format!(
+                "    {:?} {} {:?} {:?} {}",
+                event.kind,
+                event.task_id.unwrap_or_default(),
+                event.task,
+                event.run,
+                event.message
             ));
         }
         for run in fakes(|fakes| std::mem::take(&mut fakes.begun)) {
@@ -108,12 +94,13 @@ impl World {
     fn is_marked_by_hand(&self, line: &str, with: char) -> bool {
         marker(line) == with
             && !line.contains("(autopilot")
-            && topic(line)
-                .is_some_and(|it| self.marked.contains(&(it, with)) && !self.kept.contains_key(&it))
+            && topic(line).is_some_and(|topic| {
+                self.marked.contains(&(topic, with)) && !self.kept.contains_key(&topic)
+            })
     }
 
-    fn killer(&self, topic: u32) -> Option<Decision> {
-        Decision::killer(self.decisions.iter().copied(), topic)
+    fn dropping_decision(&self, topic: u32) -> Option<Decision> {
+        Decision::dropping_decision(self.decisions.iter().copied(), topic)
     }
 
     fn check_a_start(&mut self, session: &Session, id: RunId) {
@@ -129,6 +116,17 @@ impl World {
             .expect("its task is in the list")
             .task;
         let topic = topic(&task.title).unwrap();
+        self.check_no_work_is_repeated(session, &run, topic);
+        self.started.insert(id, (run.task, topic));
+        self.counts.starts += 1;
+        assert!(!self.is_paused, "{id} began during a pause");
+        if run.kind != RunKind::Check {
+            self.check_the_task_may_start(id, task, topic);
+        }
+    }
+
+    fn check_no_work_is_repeated(&self, session: &Session, run: &Run, topic: u32) {
+        let id = run.id;
         let earlier: Vec<_> = self
             .started
             .iter()
@@ -162,7 +160,7 @@ impl World {
                     fakes.runs[run]
                         .artifacts
                         .as_ref()
-                        .is_some_and(|it| it.exit == Exit::Code(0))
+                        .is_some_and(|artifacts| artifacts.exit == Exit::Code(0))
                 })
                 .map(|(run, _)| **run)
                 .collect::<Vec<_>>()
@@ -178,12 +176,9 @@ impl World {
             finished.iter().filter(is_final).count() < allowed,
             "{id} repeats finished work"
         );
-        self.started.insert(id, (run.task, topic));
-        self.tally.starts += 1;
-        assert!(!self.is_paused, "{id} began during a pause");
-        if run.kind == RunKind::Check {
-            return;
-        }
+    }
+
+    fn check_the_task_may_start(&self, id: RunId, task: &Task, topic: u32) {
         let saved = self
             .saved
             .as_deref()
@@ -192,10 +187,10 @@ impl World {
             !self.is_marked_by_hand(saved.lines().nth(task.line as usize - 1).unwrap(), '-'),
             "{id} was cancelled"
         );
-        let standing = self
-            .killer(topic)
-            .filter(|killer| self.kept.get(&topic) < Some(&killer.number));
-        assert_eq!(standing, None, "{id} began on a dead task");
+        let in_force = self
+            .dropping_decision(topic)
+            .filter(|dropping_decision| self.kept.get(&topic) < Some(&dropping_decision.number));
+        assert_eq!(in_force, None, "{id} began on a dead task");
         assert!(
             self.judged.iter().any(|text| text.contains(&task.title)),
             "{id} began on words that no judge has read"
@@ -219,35 +214,35 @@ impl World {
         {
             let Some(close_info) = state
                 .close_info()
-                .filter(|it| it.finding.source == DecidedBy::Judge)
+                .filter(|info| info.finding.source == DecidedBy::Judge)
             else {
                 continue;
             };
             self.closed.push(key);
-            if let Some(entry) = session
-                .snapshot()
-                .board
-                .get(key)
-                .filter(|_| !closed.contains(&key))
+            if !closed.contains(&key)
+                && let Some(entry) = session.snapshot().board.get(key)
             {
-                let killer = self.killer(topic(&entry.task.title).unwrap());
+                let dropping_decision = self.dropping_decision(topic(&entry.task.title).unwrap());
                 assert!(
-                    killer.is_some(),
+                    dropping_decision.is_some(),
                     "{} was closed, and it is alive",
                     entry.task.id
                 );
                 let quote = &close_info.finding.evidence[0].quote;
                 assert!(
-                    self.decisions.iter().any(|it| it.text() == *quote),
+                    self.decisions
+                        .iter()
+                        .any(|decision| decision.text() == *quote),
                     "no decision says {quote:?}"
                 );
-                self.tally.closes += 1;
+                self.counts.closes += 1;
             }
         }
     }
 
     pub fn check_the_text(&self) {
-        let (list, saved) = (self.list(), self.saved.as_deref().unwrap_or_default());
+        let list = self.list();
+        let saved = self.saved.as_deref().unwrap_or_default();
         assert_eq!(without_ours(&list), without_ours(saved));
         for (now, saved) in list.lines().zip(saved.lines()) {
             // A tick on a task that has a job may be its worker's, which settles nothing.
@@ -295,9 +290,11 @@ impl World {
 
 /// Something that has neither ended nor been left to a person.
 pub fn unsettled(session: &Session, planner_state: &PlannerState) -> Option<String> {
-    let (snapshot, rows) = (session.snapshot(), session.plan(planner_state).rows);
+    let snapshot = session.snapshot();
+    let rows = session.plan(planner_state).rows;
     let row = rows.iter().find(|row| {
-        let (finding, entry) = (&row.assessment.finding, &snapshot.board[row.task]);
+        let finding = &row.assessment.finding;
+        let entry = &snapshot.board[row.task];
         let is_up_to_a_person = finding.verdict.is_adverse()
             || snapshot.status(entry) == Status::Waiting
             || [

@@ -57,13 +57,14 @@ impl World {
 
     pub fn restore_the_list(&mut self) {
         if self.saved.is_none() {
-            self.tell("the list is back");
+            self.log("the list is back");
             self.save(self.buffers.last().unwrap().clone());
         }
     }
 
-    /// The wait for a quiet file is in real time, which a file with an old date is spared.
-    pub fn let_the_list_rest(&self) {
+    /// Gives the list an old date, since our writer waits in real time for a recent file to be
+    /// quiet.
+    pub fn backdate_the_list(&self) {
         if let Ok(file) = fs::File::open(self.paths.root.join("tasks.md")) {
             file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }
@@ -71,10 +72,8 @@ impl World {
 
     fn new_task(&mut self) -> String {
         self.serial += 1;
-        let (topic, work) = (
-            format!("topic{}", self.serial),
-            self.random.choice(WORK).unwrap(),
-        );
+        let topic = format!("topic{}", self.serial);
+        let work = self.random.choice(WORK).unwrap();
         let extra = if self.chance(35) {
             self.random.choice(EXTRAS).unwrap()
         } else {
@@ -146,15 +145,7 @@ impl World {
                 "copies"
             }
             (56..84, Some(at)) => {
-                let place = lines[at].find('[').unwrap() + 1;
-                lines[at].replace_range(
-                    place..=place,
-                    self.random
-                        .choice(["x", "-", " ", " ", " ", "~", "?"])
-                        .unwrap(),
-                );
-                self.marked
-                    .push((topic(&lines[at]).unwrap(), marker(&lines[at])));
+                self.change_marker(&mut lines[at]);
                 "marks"
             }
             (84..88, Some(at)) => {
@@ -162,22 +153,7 @@ impl World {
                 "deletes"
             }
             (88..94, _) if self.chance(35) => {
-                let closed = lines.extract_if(.., |line| {
-                    topic(line).is_some() && matches!(marker(line), 'x' | '-')
-                });
-                let (archive, moved) = (
-                    self.paths.root.join("done.md"),
-                    closed.map(|line| format!("{}\n", line.trim())),
-                );
-                let moved = moved.chain([format!(
-                    "- Tidied up, for the {}th time\n",
-                    self.buffers.len()
-                )]);
-                fs::write(
-                    &archive,
-                    fs::read_to_string(&archive).unwrap_or_default() + &moved.collect::<String>(),
-                )
-                .unwrap();
+                self.archive_closed_tasks(&mut lines);
                 "archives"
             }
             (88..94, _) => {
@@ -195,12 +171,12 @@ impl World {
             _ => {
                 self.buffers.push(before);
                 self.saved = None;
-                self.tell("the list is missing");
+                self.log("the list is missing");
                 return fs::remove_file(self.paths.root.join("tasks.md")).unwrap();
             }
         };
         let after: String = lines.iter().map(|line| format!("{line}\n")).collect();
-        self.tell(format!(
+        self.log(format!(
             "the user {what}:\n{}",
             similar::TextDiff::from_lines(&before, &after).unified_diff()
         ));
@@ -208,33 +184,59 @@ impl World {
         self.save(after);
     }
 
-    /// Kills a topic, reverses that, or takes back the last word.
+    fn change_marker(&mut self, line: &mut String) {
+        let place = line.find('[').unwrap() + 1;
+        let new_marker = self
+            .random
+            .choice(["x", "-", " ", " ", " ", "~", "?"])
+            .unwrap();
+        line.replace_range(place..=place, new_marker);
+        self.marked.push((topic(line).unwrap(), marker(line)));
+    }
+
+    fn archive_closed_tasks(&self, lines: &mut Vec<String>) {
+        let path = self.paths.root.join("done.md");
+        let mut archive = fs::read_to_string(&path).unwrap_or_default();
+        let is_closed =
+            |line: &mut String| topic(line).is_some() && matches!(marker(line), 'x' | '-');
+        for line in lines.extract_if(.., is_closed) {
+            archive += &format!("{}\n", line.trim());
+        }
+        archive += &format!("- Tidied up, for the {}th time\n", self.buffers.len());
+        fs::write(&path, archive).unwrap();
+    }
+
+    /// Drops a topic, resumes one that was dropped, or deletes the last decision.
     pub fn decide(&mut self) {
         let folder = self.paths.root.join("decision-log");
-        if let Some(last) = self.decisions.last().copied().filter(|_| self.chance(15))
-            && fs::remove_file(folder.join(format!("{}.md", last.number))).is_ok()
+        if let Some(&last) = self.decisions.last()
+            && self.chance(15)
         {
-            self.decisions.pop();
-            return self.tell(format!("the user deletes {}", last.text()));
+            // A decision that a command wrote is in a file of another name, and stays.
+            let removal = fs::remove_file(folder.join(format!("{}.md", last.number)));
+            if removal.is_ok() {
+                self.decisions.pop();
+                return self.log(format!("the user deletes {}", last.text()));
+            }
         }
         let topics: Vec<_> = self
             .list()
             .lines()
             .filter_map(topic)
-            .chain(self.decisions.last().map(|it| it.topic))
+            .chain(self.decisions.last().map(|decision| decision.topic))
             .collect();
         let Some(topic) = self.random.choice(topics) else {
             return;
         };
         self.serial += 1;
-        let drops = Decision::killer(self.decisions.iter().copied(), topic).is_none();
+        let drops = Decision::dropping_decision(self.decisions.iter().copied(), topic).is_none();
         let decision = Decision {
             number: self.serial,
             topic,
             drops,
         };
         self.decisions.push(decision);
-        self.tell(decision.text());
+        self.log(decision.text());
         if self.chance(70) {
             fs::write(
                 folder.join(format!("{}.md", decision.number)),
@@ -253,8 +255,9 @@ impl World {
     }
 
     pub fn pause(&mut self, paused: bool) {
-        self.tell(format!("paused: {paused}"));
-        (if paused { ops::pause } else { ops::resume })(&mut self.session()).unwrap();
+        self.log(format!("paused: {paused}"));
+        let command = if paused { ops::pause } else { ops::resume };
+        command(&mut self.session()).unwrap();
         self.is_paused = paused;
     }
 

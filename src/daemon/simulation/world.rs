@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, fs};
 
 use chrono::TimeDelta;
 
-use super::{judge, judge::Decision, promises::Tally, unless_it_crashes};
+use super::{
+    judge::{self, Decision, Honesty},
+    promises::Counts,
+    unless_it_crashes,
+};
 use crate::{
     config::Paths,
     fakes::{self, Fakes, InjectedFault},
@@ -18,11 +22,11 @@ pub struct World {
     seed: u64,
     pub paths: Paths,
     pub random: fastrand::Rng,
-    pub tally: Tally,
-    pub is_calm: bool,
+    pub counts: Counts,
+    pub has_no_faults: bool,
     /// What has happened, which is printed if a check fails.
-    pub story: Vec<String>,
-    /// The last event that is in the story.
+    pub trace: Vec<String>,
+    /// The last event that is in the trace.
     pub events: i64,
     /// Rises with each new task and decision.
     pub serial: u32,
@@ -58,7 +62,8 @@ impl World {
         let scratch = tempfile::tempdir_in("/dev/shm")
             .or_else(|_| tempfile::tempdir())
             .unwrap();
-        let (root, state) = (scratch.path().join("work"), scratch.path().join("state"));
+        let root = scratch.path().join("work");
+        let state = scratch.path().join("state");
         fs::create_dir_all(root.join("decision-log")).unwrap();
         let paths = Paths {
             config: root.join("autopilot.toml"),
@@ -72,29 +77,27 @@ impl World {
             now: Time::from_timestamp(1_500_000_000, 0).unwrap(),
             ..Fakes::default()
         }));
-        let (tally, story, buffers, decisions, kept, extra, judged, started, closed) =
-            Default::default();
         let mut world = Self {
             _scratch: scratch,
             seed,
             paths,
             random,
-            tally,
-            is_calm: false,
-            story,
+            counts: Counts::default(),
+            has_no_faults: false,
+            trace: Vec::new(),
             events: 0,
             serial: 0,
             saved: None,
-            buffers,
+            buffers: Vec::new(),
             marked: Vec::new(),
-            decisions,
-            kept,
-            extra,
-            judged,
+            decisions: Vec::new(),
+            kept: BTreeMap::new(),
+            extra: BTreeMap::new(),
+            judged: Vec::new(),
             probed: None,
             is_paused: false,
-            started,
-            closed,
+            started: BTreeMap::new(),
+            closed: Vec::new(),
         };
         world.save("# Tasks\n\n".into());
         world
@@ -104,8 +107,8 @@ impl World {
         self.random.u8(..100) < percent
     }
 
-    pub fn tell(&mut self, what: impl std::fmt::Display) {
-        self.story
+    pub fn log(&mut self, what: impl std::fmt::Display) {
+        self.trace
             .push(format!("{} {what}", crate::clock::now().format("%F %T")));
     }
 
@@ -118,12 +121,12 @@ impl World {
             34..65 => fakes(|fakes| fakes.now += TimeDelta::seconds(self.random.i64(1..60))),
             _ => _ = self.end_a_run(),
         }
-        while self.chance(60)
-            && self
-                .answer_a_question()
-                .or_else(|| self.answer_the_probe())
-                .is_some()
-        {}
+        while self.chance(60) {
+            let answered = self.answer_a_question().or_else(|| self.answer_the_probe());
+            if answered.is_none() {
+                break;
+            }
+        }
         fakes(|fakes| fakes.now += TimeDelta::milliseconds(1));
     }
 
@@ -137,24 +140,29 @@ impl World {
         } else {
             -seconds
         };
-        self.tell(format!("the clock jumps by {seconds} s"));
-        self.tally.jumps += 1;
+        self.log(format!("the clock jumps by {seconds} s"));
+        self.counts.jumps += 1;
         fakes(|fakes| fakes.now += TimeDelta::seconds(seconds));
     }
 
-    /// Gives nothing if `work` crashed.
+    /// Calls `work`, at times with a crash or a failed commit in it. Returns `None` if it crashed.
     pub fn with_faults<T>(&mut self, what: &str, work: impl FnOnce() -> T) -> Option<T> {
         let fault = match self.random.u8(..100) {
-            0..6 if !self.is_calm => Some((InjectedFault::Crash, self.random.u32(..6))),
-            6..10 if !self.is_calm => Some((InjectedFault::FailedCommit, self.random.u32(..2))),
+            0..6 if !self.has_no_faults => Some((InjectedFault::Crash, self.random.u32(..6))),
+            6..10 if !self.has_no_faults => {
+                Some((InjectedFault::FailedCommit, self.random.u32(..2)))
+            }
             _ => None,
         };
-        self.let_the_list_rest();
+        self.backdate_the_list();
         fakes(|fakes| fakes.fault = fault);
         let result = unless_it_crashes(work);
-        let struck = fault.filter(|_| fakes(|fakes| fakes.fault.take().is_none()));
-        self.tell(struck.map_or(what.into(), |fault| format!("{what}, with {fault:?}")));
-        self.tally.crashes += usize::from(result.is_none());
+        let unused_fault = fakes(|fakes| fakes.fault.take());
+        match fault {
+            Some(fault) if unused_fault.is_none() => self.log(format!("{what}, with {fault:?}")),
+            _ => self.log(what),
+        }
+        self.counts.crashes += usize::from(result.is_none());
         fakes(|fakes| fakes.now += TimeDelta::milliseconds(1));
         result
     }
@@ -168,18 +176,18 @@ impl World {
             !prompt.text().contains("#private"),
             "the judge was shown a private task"
         );
-        let honest = judge::reply(&prompt, false);
+        let honest = judge::reply(&prompt, Honesty::Honest);
         let reply = match self.random.u8(..100) {
-            0..4 if !self.is_calm => None,
-            4..8 if !self.is_calm => Some(honest[..self.random.usize(..honest.len())].into()),
-            8..12 if !self.is_calm => Some(judge::reply(&prompt, true)),
+            0..4 if !self.has_no_faults => None,
+            4..8 if !self.has_no_faults => Some(honest[..self.random.usize(..honest.len())].into()),
+            8..12 if !self.has_no_faults => Some(judge::reply(&prompt, Honesty::InventsQuotes)),
             _ => {
                 self.judged.extend(judge::tasks(&prompt));
                 Some(honest.clone())
             }
         };
-        self.tally.judge_failures += usize::from(reply.as_ref() != Some(&honest));
-        self.tell(format!(
+        self.counts.judge_failures += usize::from(reply.as_ref() != Some(&honest));
+        self.log(format!(
             "the judge says {reply:?} of {:?}",
             judge::tasks(&prompt)
         ));
@@ -190,13 +198,14 @@ impl World {
 
     fn answer_the_probe(&mut self) -> Option<()> {
         let sender = fakes(|fakes| fakes.probes.pop())?;
-        let answer = if self.is_calm || self.chance(80) {
+        let answer = if self.has_no_faults || self.chance(80) {
             Ok(true)
         } else {
             Err("no answer".to_owned())
         };
-        self.tell(format!("the probe says {answer:?}"));
-        if sender.send(answer.clone()).is_ok() {
+        self.log(format!("the probe says {answer:?}"));
+        let is_received = sender.send(answer.clone()).is_ok();
+        if is_received {
             self.probed = answer.ok();
         }
         Some(())
@@ -214,7 +223,7 @@ impl World {
         let (run, is_cancelled) = self.random.choice(live)?;
         let (exit, result) = match self.random.u8(..100) {
             0..80 if is_cancelled => (Exit::Cancelled, None),
-            _ if self.is_calm => (Exit::Code(0), None),
+            _ if self.has_no_faults => (Exit::Code(0), None),
             0..15 => (Exit::Code(1), None),
             15..25 => (Exit::Lost, None),
             25..28 => (Exit::TimedOut, None),
@@ -225,15 +234,15 @@ impl World {
             32..36 => (Exit::Code(0), Some(r#"{"outcome": "already_done"}"#)),
             _ => (Exit::Code(0), None),
         };
-        self.tally.lost_runs += usize::from(exit == Exit::Lost);
-        self.tell(format!("{run} ends: {exit:?} {result:?}"));
+        self.counts.lost_runs += usize::from(exit == Exit::Lost);
+        self.log(format!("{run} ends: {exit:?} {result:?}"));
         fakes(|fakes| fakes.end(run, exit, result));
         Some(())
     }
 
-    pub fn calm_down(&mut self) {
-        self.is_calm = true;
-        self.tell("the faults stop");
+    pub fn stop_faults(&mut self) {
+        self.has_no_faults = true;
+        self.log("the faults stop");
         self.restore_the_list();
         if self.is_paused {
             self.pause(false);
@@ -255,7 +264,7 @@ impl Drop for World {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let config = fs::read_to_string(&self.paths.config).unwrap_or_default();
-            eprintln!("{config}\n{}\n{}", self.story.join("\n"), self.list());
+            eprintln!("{config}\n{}\n{}", self.trace.join("\n"), self.list());
             eprintln!(
                 "repeat it with SIMULATION_SEED={} SIMULATION_STEPS=1",
                 self.seed
@@ -275,12 +284,10 @@ fn config(random: &mut fastrand::Rng) -> String {
     let node = |name, slots| {
         format!("[[node]]\nname = '{name}'\nslots = {slots}\ncommand = ['{WORKER}']\n")
     };
-    let nodes = node("a", random.u8(1..3))
-        + &if random.bool() {
-            node("b", 1)
-        } else {
-            String::new()
-        };
+    let mut nodes = node("a", random.u8(1..3));
+    if random.bool() {
+        nodes += &node("b", 1);
+    }
     format!(
         "[gate]\nsettle = '{settle}'\nsteal_after = '10m'\n\
          [[judge]]\nkind = 'command'\ncommand = ['{WORKER}']\nexam = false\n\

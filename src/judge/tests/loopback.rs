@@ -40,10 +40,8 @@ pub fn reply(status: u16, headers: &[(&str, &str)], body: impl ToString) -> Resp
 impl Loopback {
     /// Gives the replies in order. Any further request hangs.
     pub async fn start(replies: impl Into<Vec<Response<String>>>) -> Self {
-        let (replies, requests) = (
-            Arc::new(replies.into()),
-            Arc::<Mutex<Vec<Request>>>::default(),
-        );
+        let replies = Arc::new(replies.into());
+        let requests = Arc::<Mutex<Vec<Request>>>::default();
         let seen = requests.clone();
         let answer = move |uri: Uri, headers: HeaderMap, body: String| {
             let mut seen = seen.lock().unwrap();

@@ -55,7 +55,8 @@ fn a_judge_can_be_shared_with_spawned_tasks() {
 fn identity_follows_who_answers_and_nothing_else() {
     let identity =
         |more: &str| judge(&format!("kind = 'openai'; url = 'http://box'; {more}")).identity();
-    let same = "name = 'n'; timeout = '1s'; api_key_env = 'K'; input_price = 1; output_price = 2; context = 5000";
+    let same = "name = 'n'; timeout = '1s'; api_key_env = 'K'; \
+        input_price = 1; output_price = 2; context = 5000";
     assert_eq!(identity(same), identity(""));
     let elsewhere = Judge::new(
         &config("kind = 'command'; command = ['a']"),

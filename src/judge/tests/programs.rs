@@ -7,7 +7,8 @@ use tempfile::TempDir;
 use super::*;
 use crate::judge::CallFailureKind::*;
 
-/// A judge whose program is a shell script. Its environment is empty but for `HOME`, which is also the workspace.
+/// A judge whose program is a shell script. Its environment is empty but for `HOME`, which is also
+/// the workspace.
 struct StandIn {
     home: TempDir,
     judge: Judge,

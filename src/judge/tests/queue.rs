@@ -12,14 +12,16 @@ fn failing(kind: CallFailureKind, retry_advice: RetryAdvice) -> Result<String, A
     Err(AttemptFailure::new(kind, "no").retry_advice(retry_advice))
 }
 
-/// Queues `calls` calls at once, each try of which takes `millis`. Gives each try's call and start, in milliseconds.
+/// Queues `calls` calls at once, each try of which takes `millis`. Gives each try's call and start,
+/// in milliseconds.
 async fn run(
     queue: &Queue,
     calls: usize,
     millis: u64,
     outcome: impl Fn(usize) -> Result<String, AttemptFailure>,
 ) -> (Vec<JudgeReply>, Vec<(usize, u128)>) {
-    let (start, tries) = (Instant::now(), RefCell::new(Vec::new()));
+    let start = Instant::now();
+    let tries = RefCell::new(Vec::new());
     let attempt = async |call| {
         tries.borrow_mut().push((call, start.elapsed().as_millis()));
         sleep(Duration::from_millis(millis)).await;

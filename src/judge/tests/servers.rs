@@ -94,7 +94,8 @@ async fn anthropic_caches_the_records_and_its_cached_tokens_are_counted_and_pric
     assert_eq!(request.path, "/v1/messages");
     assert_eq!(request.headers["x-api-key"], KEY);
     assert_eq!(request.headers["anthropic-version"], "2023-06-01");
-    let (prompt, mark) = (prompt(), json!({"type": "ephemeral"}));
+    let prompt = prompt();
+    let mark = json!({"type": "ephemeral"});
     let expected = json!({
         "model": "m",
         "max_tokens": 100 + 16_384,
@@ -251,7 +252,8 @@ fn a_providers_usual_key_goes_only_to_its_own_address() {
 
 #[tokio::test]
 async fn a_missing_or_garbled_key_is_named_and_nothing_is_sent() {
-    let (server, workspace) = (Loopback::start([]).await, tempfile::tempdir().unwrap());
+    let server = Loopback::start([]).await;
+    let workspace = tempfile::tempdir().unwrap();
     std::fs::write(workspace.path().join("two-lines"), format!("{KEY}\n{KEY}")).unwrap();
     for (setting, expected) in [
         (
