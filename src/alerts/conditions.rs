@@ -130,7 +130,7 @@ impl AlertInputs<'_> {
     }
 
     /// The alert for work that is ready while nothing runs.
-    fn starvation(&self) -> Option<Alert> {
+    pub fn starvation(&self) -> Option<Alert> {
         let row = self.plan.stalled(self.snapshot)?;
         let cause = format!("{}: {}", self.snapshot.board[row.task].task.id, row.reason);
         Some(self.condition(
