@@ -291,7 +291,8 @@ fn config(random: &mut fastrand::Rng) -> String {
     format!(
         "[gate]\nsettle = '{settle}'\nsteal_after = '10m'\n\
          [[judge]]\nkind = 'command'\ncommand = ['{WORKER}']\nexam = false\n\
-         [[probe]]\nname = 'up'\ndescription = 'the server is up'\ncommand = ['{WORKER}']\nevery = '1h'\n\
+         [[probe]]\nname = 'up'\ndescription = 'the server is up'\n\
+         command = ['{WORKER}']\nevery = '1h'\n\
          {verify}{nodes}"
     )
 }

@@ -20,7 +20,8 @@ impl StandIn {
         let path = home.path().display();
         fs::write(home.path().join("script"), script).unwrap();
         let command = format!(
-            "['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'HOME={path}', '/bin/sh', '{path}/script']"
+            "['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'HOME={path}', \
+             '/bin/sh', '{path}/script']"
         );
         let judge = Judge::new(
             &config(&format!("kind = '{kind}'; command = {command}; {more}")),
@@ -78,7 +79,8 @@ fn item(kind: &str, text: &str) -> Value {
 }
 
 fn turn_completed() -> Value {
-    json!({"type": "turn.completed", "usage": {"input_tokens": 900, "cached_input_tokens": 800, "output_tokens": 40}})
+    let usage = json!({"input_tokens": 900, "cached_input_tokens": 800, "output_tokens": 40});
+    json!({"type": "turn.completed", "usage": usage})
 }
 
 #[tokio::test]
@@ -163,7 +165,12 @@ async fn a_relative_program_is_sought_from_the_workspace() {
 #[tokio::test]
 async fn claude_runs_without_tools_in_an_empty_folder() {
     let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 800, "output_tokens": 40});
-    let end = json!({"result": "Done.", "structured_output": {"a": 1}, "total_cost_usd": 0.5, "usage": usage});
+    let end = json!({
+        "result": "Done.",
+        "structured_output": {"a": 1},
+        "total_cost_usd": 0.5,
+        "usage": usage,
+    });
     let warning =
         json!({"type": "rate_limit_event", "rate_limit_info": {"status": "allowed_warning"}});
     let claude = StandIn::agent(
@@ -225,11 +232,18 @@ async fn an_error_that_claude_shapes_like_a_reply_is_never_taken_for_one() {
             Setup,
         ),
         (
-            json!({"is_error": true, "result": "You've hit your weekly limit · resets Apr 23 at 4pm"}),
+            json!({
+                "is_error": true,
+                "result": "You've hit your weekly limit · resets Apr 23 at 4pm",
+            }),
             RateLimited,
         ),
         (
-            json!({"is_error": true, "result": "Credit balance is too low", "api_error_status": 400}),
+            json!({
+                "is_error": true,
+                "result": "Credit balance is too low",
+                "api_error_status": 400,
+            }),
             OutOfCredit,
         ),
         (

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::judge::{CallFailureKind::*, failure::RetryAdvice};
 
-/// The fault of a single try, with no retry to wait for.
+/// The failure of a single try, with no retry to wait for.
 async fn fault(kind: &str, response: axum::http::Response<String>) -> AttemptFailure {
     Loopback::start([response])
         .await
@@ -26,188 +26,123 @@ fn error(kind: &str, message: &str) -> Value {
 
 fn gemini_quota(id: &str) -> Value {
     let details = json!([{"violations": [{"quotaId": id}]}, {"retryDelay": "34s"}]);
-    json!([{"error": {"code": 429, "message": "You exceeded your current quota.", "details": details}}])
+    let message = "You exceeded your current quota.";
+    json!([{"error": {"code": 429, "message": message, "details": details}}])
+}
+
+/// Checks the kind of failure that a response gives, and that it is tried again.
+async fn assert_retried(judge_kind: &str, status: u16, body: Value, expected: CallFailureKind) {
+    let failure = fault(judge_kind, reply(status, &[], &body)).await;
+    assert_eq!(failure.kind, expected, "{status} {body}");
+    assert_eq!(
+        failure.retry_advice,
+        RetryAdvice::Passing,
+        "{status} {body}"
+    );
+}
+
+/// Checks the kind of failure that a response gives, and that it is not tried again.
+async fn assert_final(judge_kind: &str, status: u16, body: Value, expected: CallFailureKind) {
+    let failure = fault(judge_kind, reply(status, &[], &body)).await;
+    assert_eq!(failure.kind, expected, "{status} {body}");
+    assert_ne!(
+        failure.retry_advice,
+        RetryAdvice::Passing,
+        "{status} {body}"
+    );
 }
 
 #[tokio::test]
-async fn only_trouble_that_may_pass_is_worth_a_retry() {
-    let spend_limit = json!({"error": {"message": "No.", "details": {"error_code": "enforced_spend_limit_reached"}}});
-    let moderated =
-        json!({"error": {"code": 403, "metadata": {"flagged_input": "raise the usage limits"}}});
-    for (kind, status, body, expected, is_passing) in [
-        (
-            "openai",
-            429,
-            json!({"error": {"code": "rate_limit_exceeded", "message": "Slow."}}),
-            RateLimited,
-            true,
-        ),
-        (
-            "openai",
-            429,
-            error("insufficient_quota", "Check your plan."),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "openai",
-            429,
-            json!({"error": {"code": "project_spend_limit_exceeded"}}),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "openai",
-            429,
-            gemini_quota("RequestsPerMinutePerProject"),
-            RateLimited,
-            true,
-        ),
-        (
-            "openai",
-            429,
-            gemini_quota("RequestsPerDayPerProject"),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "openai",
-            429,
-            error("", "Your prepayment credits are depleted."),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "openai",
-            429,
-            error("", "Your project has exceeded its monthly spending cap."),
-            OutOfCredit,
-            false,
-        ),
-        ("openai", 403, moderated, Refused, false),
-        (
-            "openai",
-            402,
-            error("unknown_error", "Insufficient Balance"),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "openai",
-            401,
-            error("invalid_request_error", "Incorrect API key."),
-            Setup,
-            false,
-        ),
-        (
-            "openai",
-            400,
-            error("invalid_request_error", "Unsupported parameter."),
-            Setup,
-            false,
-        ),
-        (
-            "openai",
-            400,
-            json!({"error": {"code": "content_filter"}}),
-            Refused,
-            false,
-        ),
-        (
-            "openai",
-            503,
-            error("unavailable_error", "Loading model"),
-            Unavailable,
-            true,
-        ),
-        (
-            "openai",
-            502,
-            json!("<html>Bad Gateway</html>"),
-            Unavailable,
-            true,
-        ),
-        (
-            "openai",
-            200,
-            json!({"error": {"code": 429, "message": "Limited upstream."}}),
-            RateLimited,
-            true,
-        ),
-        (
-            "openai",
-            200,
-            completion("{", "insufficient_system_resource"),
-            Unavailable,
-            true,
-        ),
-        (
-            "openai",
-            200,
-            json!("<html>Please log in</html>"),
-            Setup,
-            false,
-        ),
-        (
-            "anthropic",
-            429,
-            error("rate_limit_error", "Slow down."),
-            RateLimited,
-            true,
-        ),
-        (
-            "anthropic",
-            529,
-            error("overloaded_error", "Overloaded"),
-            Unavailable,
-            true,
-        ),
-        ("anthropic", 429, spend_limit, OutOfCredit, false),
-        (
-            "anthropic",
-            400,
-            error("invalid_request_error", "Your credit balance is too low."),
-            OutOfCredit,
-            false,
-        ),
-        (
-            "anthropic",
-            400,
-            error(
-                "invalid_request_error",
-                "You reached your API usage limits.",
-            ),
-            OutOfCredit,
-            false,
-        ),
-        ("anthropic", 200, completion("{}", "stop"), Setup, false),
-        (
-            "ollama",
-            404,
-            json!({"error": "model 'm' not found"}),
-            Setup,
-            false,
-        ),
-        (
-            "ollama",
-            400,
-            json!({"error": "the input length exceeds the context length"}),
-            TooLong,
-            false,
-        ),
+async fn a_rate_limit_is_retried() {
+    let exceeded = json!({"error": {"code": "rate_limit_exceeded", "message": "Slow."}});
+    let upstream = json!({"error": {"code": 429, "message": "Limited upstream."}});
+    for (kind, status, body) in [
+        ("openai", 429, exceeded),
+        ("openai", 429, gemini_quota("RequestsPerMinutePerProject")),
+        ("openai", 200, upstream),
+        ("anthropic", 429, error("rate_limit_error", "Slow down.")),
     ] {
-        let fault = fault(kind, reply(status, &[], &body)).await;
-        assert_eq!(
-            (fault.kind, fault.retry_advice == RetryAdvice::Passing),
-            (expected, is_passing),
-            "{status} {body}"
-        );
+        assert_retried(kind, status, body, RateLimited).await;
     }
 }
 
 #[tokio::test]
+async fn a_server_that_is_unavailable_is_retried() {
+    for (kind, status, body) in [
+        ("openai", 503, error("unavailable_error", "Loading model")),
+        ("openai", 502, json!("<html>Bad Gateway</html>")),
+        (
+            "openai",
+            200,
+            completion("{", "insufficient_system_resource"),
+        ),
+        ("anthropic", 529, error("overloaded_error", "Overloaded")),
+    ] {
+        assert_retried(kind, status, body, Unavailable).await;
+    }
+}
+
+#[tokio::test]
+async fn spent_credit_is_not_retried() {
+    let project_limit = json!({"error": {"code": "project_spend_limit_exceeded"}});
+    let monthly_cap = error("", "Your project has exceeded its monthly spending cap.");
+    for (status, body) in [
+        (429, error("insufficient_quota", "Check your plan.")),
+        (429, project_limit),
+        (429, gemini_quota("RequestsPerDayPerProject")),
+        (429, error("", "Your prepayment credits are depleted.")),
+        (429, monthly_cap),
+        (402, error("unknown_error", "Insufficient Balance")),
+    ] {
+        assert_final("openai", status, body, OutOfCredit).await;
+    }
+
+    let details = json!({"error_code": "enforced_spend_limit_reached"});
+    let invalid = |message| error("invalid_request_error", message);
+    for (status, body) in [
+        (
+            429,
+            json!({"error": {"message": "No.", "details": details}}),
+        ),
+        (400, invalid("Your credit balance is too low.")),
+        (400, invalid("You reached your API usage limits.")),
+    ] {
+        assert_final("anthropic", status, body, OutOfCredit).await;
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_setting_is_not_retried() {
+    let invalid = |message| error("invalid_request_error", message);
+    for (kind, status, body) in [
+        ("openai", 401, invalid("Incorrect API key.")),
+        ("openai", 400, invalid("Unsupported parameter.")),
+        ("openai", 200, json!("<html>Please log in</html>")),
+        ("anthropic", 200, completion("{}", "stop")),
+        ("ollama", 404, json!({"error": "model 'm' not found"})),
+    ] {
+        assert_final(kind, status, body, Setup).await;
+    }
+}
+
+#[tokio::test]
+async fn a_prompt_that_is_refused_or_too_long_is_not_retried() {
+    let moderated =
+        json!({"error": {"code": 403, "metadata": {"flagged_input": "raise the usage limits"}}});
+    assert_final("openai", 403, moderated, Refused).await;
+    let filtered = json!({"error": {"code": "content_filter"}});
+    assert_final("openai", 400, filtered, Refused).await;
+    let too_long = json!({"error": "the input length exceeds the context length"});
+    assert_final("ollama", 400, too_long, TooLong).await;
+}
+
+#[tokio::test]
 async fn a_named_context_limit_is_kept_for_later_calls() {
-    let llama = json!({"error": {"type": "exceed_context_size_error", "n_prompt_tokens": 9000, "n_ctx": 8192}});
+    let llama = json!({"error": {
+        "type": "exceed_context_size_error",
+        "n_prompt_tokens": 9000,
+        "n_ctx": 8192,
+    }});
     for (kind, status, body) in [
         ("openai", 400, llama),
         (

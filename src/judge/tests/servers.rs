@@ -10,7 +10,10 @@ const PRICES: &str = "input_price = 2; output_price = 10";
 
 pub fn completion(content: &str, finish_reason: &str) -> Value {
     json!({
-        "choices": [{"message": {"content": content, "refusal": null}, "finish_reason": finish_reason}],
+        "choices": [{
+            "message": {"content": content, "refusal": null},
+            "finish_reason": finish_reason,
+        }],
         "usage": {"prompt_tokens": 1000, "completion_tokens": 50},
     })
 }
@@ -20,7 +23,8 @@ fn message(stop_reason: &str) -> Value {
         "content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "{}"}],
         "stop_reason": stop_reason,
         "usage": {
-            "input_tokens": 100, "cache_creation_input_tokens": 400, "cache_read_input_tokens": 4000,
+            "input_tokens": 100, "cache_creation_input_tokens": 400,
+            "cache_read_input_tokens": 4000,
             "output_tokens": 50,
         },
     })
@@ -74,7 +78,10 @@ async fn openai_gets_a_nested_strict_schema_and_the_stable_text_first() {
             {"role": "system", "content": "Judge the tasks."},
             {"role": "user", "content": "R1 색상은 남색으로 확정\nT1 draft `$(colours)` @notes.md"},
         ],
-        "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": *SCHEMA}},
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "reply", "strict": true, "schema": *SCHEMA},
+        },
         "max_tokens": 100,
         "temperature": 0.0,
         "chat_template_kwargs": {"enable_thinking": false},
