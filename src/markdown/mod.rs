@@ -1,10 +1,18 @@
-//! Reads task files and decision logs as their owners do, and computes minimal edits to them.
+//! Reads task files and decision logs the way their owners mean them, and computes minimal edits.
 //!
-//! Everything here is a function of text: it knows no file system, clock or store. `syntax` classifies a file's lines
-//! and finds the boxes, dates and ids in them. `tasks` reads a task file with that, and `records` reads decision logs,
-//! archives and the rest of a task file's text. `edit` works out what to change in a file.
+//! Everything here is a function of text, and knows no file system, clock or store. Each module
+//! uses only those above it in this list:
+//!
+//! - `syntax` classifies a file's lines, and finds the checkboxes, dates and ids in them.
+//! - `tasks` turns the checkboxes of a task file into tasks.
+//! - `records` reads decision logs, archives and the text between a task file's tasks.
+//! - `parse` combines the two to read a whole task file.
+//! - `edit` works out which bytes of a task file to change.
+//!
+//! The comments call a checkbox a "box", and the character inside it its "marker".
 
 mod edit;
+mod parse;
 mod records;
 mod syntax;
 mod tasks;
@@ -16,24 +24,26 @@ use std::collections::BTreeMap;
 
 pub use edit::Splice;
 pub use edit::merge::Versions;
+pub use parse::parse_tasks;
 pub use records::archive::{Archive, parse_archive};
 pub use records::decisions::parse_decisions;
 pub use records::{paged, records_of};
 pub use syntax::checkbox::parse_task_line;
-pub use syntax::dates::removed_from as without_dates;
+pub use syntax::dates::without_dates;
 pub use syntax::document::MAX_FILE_BYTES;
+pub use tasks::TaskFile;
 pub use tasks::context::subject_of;
-pub use tasks::not_work::headings::names_a_topic;
-pub use tasks::{TaskFile, parse_tasks};
+pub use tasks::headings::names_a_topic;
 
 use crate::model::Status;
 
 /// What the user's settings say about reading task files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Syntax {
-    /// Words that keep a task from being dispatched. One with a capital letter must match in case.
+    /// Words that keep a task from being dispatched. A word with a capital letter is matched
+    /// case-sensitively.
     pub hold_words: Vec<String>,
-    /// Meanings that overrule a file's dialect and its legend.
+    /// The meanings of markers. They override a file's dialect and its legend.
     pub markers: BTreeMap<char, Status>,
     /// If any are given, only boxes under a heading that contains one of these phrases are work.
     pub sections: Vec<String>,

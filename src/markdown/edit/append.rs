@@ -3,108 +3,77 @@
 use crate::{
     markdown::{
         Syntax,
-        syntax::{
-            checkbox::{self, Checkbox},
-            document::{Kind, Line},
-        },
-        tasks::{TaskFile, parse_tasks},
+        parse::parse_tasks,
+        syntax::{checkbox, line::Line},
+        tasks::TaskFile,
     },
-    model::{Attributes, Diagnostic, Status, Task},
+    model::{Diagnostic, Status, Task},
 };
 
-/// How a file ends.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Tail {
-    /// That of its last outermost task.
-    bullet: Option<u8>,
-    /// Its last line is not blank.
-    needs_gap: bool,
-    is_in_list: bool,
-    is_in_block: bool,
-}
-
-impl Tail {
-    pub fn of(lines: &[Line], boxes: &[Checkbox]) -> Self {
-        let outermost = boxes
-            .iter()
-            .map(|checkbox| &lines[checkbox.line])
-            .filter(|line| line.indent == 0);
-        let (last, last_written) = (
-            lines.last(),
-            lines.iter().rfind(|line| line.kind != Kind::Blank),
-        );
-        Self {
-            bullet: outermost
-                .filter_map(|line| line.bullet)
-                .rfind(|bullet| b"-*+".contains(bullet)),
-            needs_gap: last.is_some_and(|last| last.kind != Kind::Blank),
-            is_in_list: last.is_some_and(|last| {
-                last.kind == Kind::Text && (last.bullet.is_some() || last.indent > 0)
-            }),
-            is_in_block: last_written
-                .is_some_and(|line| matches!(line.kind, Kind::Fenced | Kind::Comment | Kind::Html)),
-        }
-    }
-}
-
 impl TaskFile {
-    /// The bytes to append to the `text` that was parsed, so that `line` becomes an open, top-level task that is work.
-    /// Further lines become its notes. Where the file ends in a section that would set the task aside or restrain it, a
-    /// new section is started.
+    /// Returns the bytes to append to `text`, the text that was parsed, to make `line` an open,
+    /// top-level task that is work. Any further lines become its notes.
+    ///
+    /// If the file's last section would set the task aside or restrict it, a new section is
+    /// started.
     pub fn addition(&self, text: &str, syntax: &Syntax, line: &str) -> Result<String, Diagnostic> {
         let Self { file, tail, .. } = self;
-        let item = item(char::from(tail.bullet.unwrap_or(b'-')), line);
-        let alone = parse_tasks(
-            file,
-            &item,
-            &Syntax {
-                sections: Vec::new(),
-                ..syntax.clone()
-            },
-        )?;
+        let item = list_item(char::from(tail.bullet.unwrap_or(b'-')), line);
+        let any_section = Syntax {
+            sections: Vec::new(),
+            ..syntax.clone()
+        };
+        let alone = parse_tasks(file, &item, &any_section)?;
         let Some(alone) = alone.tasks.first().filter(|task| task.not_work.is_none()) else {
             let message =
                 "the new task's text is empty or marks it as not work; say what is to be done";
             return Err(Diagnostic::about(file, message));
         };
-        let first_end = text.find(['\n', '\r']).map_or("", |at| &text[at..]);
-        let line_end = ["\r\n", "\r"]
-            .into_iter()
-            .find(|end| first_end.starts_with(end))
-            .unwrap_or("\n");
+
         let is_line_open =
             !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with(['\n', '\r']);
-        let [finish, gap] =
-            [is_line_open, tail.needs_gap].map(|is_needed| if is_needed { "\n" } else { "" });
+        let finish = if is_line_open { "\n" } else { "" };
+        let gap = if tail.needs_gap { "\n" } else { "" };
         let inbox = syntax.sections.first().map_or("Inbox", String::as_str);
-        let as_it_is = if tail.is_in_list { "" } else { gap };
+        let in_last_section = if tail.is_in_list { "" } else { gap };
+        // Try the smallest addition first, and read the result back to see whether it works.
         for lead in [
-            as_it_is.into(),
+            in_last_section.into(),
             format!("{gap}## {inbox}\n\n"),
             format!("{gap}# {inbox}\n\n"),
         ] {
-            let appended = format!("{finish}{lead}{item}").replace('\n', line_end);
+            let appended = format!("{finish}{lead}{item}").replace('\n', line_ending(text));
             let list = self.reread(&format!("{text}{appended}"), syntax)?;
             let new = list
-                .places
+                .box_ranges
                 .iter()
-                .position(|place| place.marker.start >= text.len());
-            if new.is_some_and(|index| is_unrestrained(&list.tasks[index], alone)) {
+                .position(|ranges| ranges.marker.start >= text.len());
+            if new.is_some_and(|index| is_unrestricted(&list.tasks[index], alone)) {
                 return Ok(appended);
             }
         }
-        let message = match tail.is_in_block {
-            true => "the file ends inside a code fence or comment; close it first",
-            false => {
-                "a task added to this file would be private or skipped; check its front matter and the section settings"
-            }
+
+        let message = if tail.is_in_block {
+            "the file ends inside a code fence or comment; close it first"
+        } else {
+            "a task added to this file would be private or skipped; check its front matter and \
+             the section settings"
         };
         Err(Diagnostic::about(file, message))
     }
 }
 
-/// The task as a list item. A box in its notes is escaped, so that the item is one task.
-fn item(bullet: char, task: &str) -> String {
+/// Returns the line ending of the first line.
+fn line_ending(text: &str) -> &'static str {
+    let first_end = text.find(['\n', '\r']).map_or("", |at| &text[at..]);
+    ["\r\n", "\r"]
+        .into_iter()
+        .find(|end| first_end.starts_with(end))
+        .unwrap_or("\n")
+}
+
+/// Formats the task as a list item. A box in its notes is escaped, so that the item is one task.
+fn list_item(bullet: char, task: &str) -> String {
     let mut lines = task
         .trim()
         .split(['\n', '\r'])
@@ -118,31 +87,23 @@ fn item(bullet: char, task: &str) -> String {
         } else {
             ""
         };
-        item.extend([
-            "  ",
-            &line[..line.len() - content.len()],
-            escape,
-            content,
-            "\n",
-        ]);
+        let prefix = &line[..line.len() - content.len()];
+        item.extend(["  ", prefix, escape, content, "\n"]);
     }
     item
 }
 
-/// Whether the task reads in its place as it does `alone`.
-fn is_unrestrained(task: &Task, alone: &Task) -> bool {
-    let restraints = |task: &Task| {
-        let attributes = Attributes::clone(&task.attributes);
-        (
-            attributes.private,
-            attributes.hold,
-            attributes.owner,
-            attributes.not_before,
-            attributes.nodes,
-        )
-    };
+/// Whether the appended task is open work that inherits no restriction from its place in the file.
+/// `alone` is the same task in a file of its own.
+fn is_unrestricted(task: &Task, alone: &Task) -> bool {
+    let appended = &task.attributes;
+    let own = &alone.attributes;
     task.status == Status::Open
         && task.not_work.is_none()
         && task.parent.is_none()
-        && restraints(task) == restraints(alone)
+        && appended.private == own.private
+        && appended.hold == own.hold
+        && appended.owner == own.owner
+        && appended.not_before == own.not_before
+        && appended.nodes == own.nodes
 }

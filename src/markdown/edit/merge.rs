@@ -1,13 +1,13 @@
 //! Carries changes from one version of a task file to another.
 //!
-//! Git would call two ticks on neighbouring lines a conflict. Here markers and our notes are merged task by task,
-//! and the rest line by line.
+//! Git would call two ticks on neighbouring lines a conflict. Here markers and our notes are merged
+//! task by task, and the rest line by line.
 
 use std::sync::Arc;
 
 use super::line_merge::merge_lines;
 use crate::{
-    markdown::{Syntax, TaskFile, parse_tasks},
+    markdown::{Syntax, parse::parse_tasks, tasks::TaskFile},
     model::{
         Change, Diagnostic, Status, Task, TaskKey, Time,
         identity::{CurrentTask, SeenTask, identify},
@@ -15,9 +15,10 @@ use crate::{
 };
 
 impl TaskFile {
-    /// For each of this version's tasks, its index in another version.
+    /// Returns, for each of this version's tasks, the index of the same task in the `other`
+    /// version.
     pub fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
-        // Markers differ between versions, so they must have no say in which task is which.
+        // Markers differ between versions, so they must not affect which tasks are paired.
         let unmarked = |seen: CurrentTask| SeenTask {
             status: Status::Moved,
             ..seen.first(TaskKey(0), 0, Time::default())
@@ -34,8 +35,46 @@ pub struct Versions<'a> {
     pub theirs: &'a str,
 }
 
+/// One version of the file, with the changes that give its tasks their merged markers and notes.
+struct Side<'a> {
+    text: &'a str,
+    list: TaskFile,
+    changes: Vec<(usize, Change)>,
+}
+
+impl<'a> Side<'a> {
+    fn parse(file: &Arc<str>, text: &'a str, syntax: &Syntax) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            text,
+            list: parse_tasks(file, text, syntax)?,
+            changes: Vec::new(),
+        })
+    }
+
+    /// Gives the task at `index`, if this version has it, the `merged` marker and note.
+    fn set_state(&mut self, index: Option<usize>, merged: &Change) {
+        if let Some(index) = index
+            && state_of(&self.list.tasks[index]) != *merged
+        {
+            self.changes.push((index, merged.clone()));
+        }
+    }
+
+    fn changed_text(&self) -> Result<String, Diagnostic> {
+        self.list.with_changes(self.text, &self.changes)
+    }
+}
+
+fn state_of(task: &Task) -> Change {
+    Change {
+        status: task.status,
+        note: task.our_note.clone(),
+    }
+}
+
 impl Versions<'_> {
-    /// The text with both sides' changes. Where both have marked one task, `prefers_theirs` is given ours and theirs.
+    /// Returns the text with both sides' changes. Where both sides have marked the same task,
+    /// `prefers_theirs` is called with our task and theirs, and decides.
     pub fn merge(
         &self,
         file: &Arc<str>,
@@ -45,42 +84,39 @@ impl Versions<'_> {
         if self.ours == self.base || self.ours == self.theirs {
             return Ok(self.theirs.into());
         }
-        let texts = [self.base, self.ours, self.theirs];
-        let [base, ours, theirs] = texts.map(|text| parse_tasks(file, text, syntax));
-        let lists = [base?, ours?, theirs?];
-        let state = |task: &Task| Change {
-            status: task.status,
-            note: task.our_note.clone(),
-        };
-        let mut changes: [Vec<_>; 3] = Default::default();
-        let pairs = lists[0]
-            .counterparts(&lists[1])
-            .into_iter()
-            .zip(lists[0].counterparts(&lists[2]));
-        for (index, (in_ours, in_theirs)) in pairs.enumerate() {
-            let old = &lists[0].tasks[index];
-            let sides = in_ours
-                .zip(in_theirs)
-                .map(|(ours, theirs)| (&lists[1].tasks[ours], &lists[2].tasks[theirs]));
-            let agreed = state(match sides {
-                // A marker does not keep a line that the other side has removed.
+        let mut base = Side::parse(file, self.base, syntax)?;
+        let mut ours = Side::parse(file, self.ours, syntax)?;
+        let mut theirs = Side::parse(file, self.theirs, syntax)?;
+        let our_indexes = base.list.counterparts(&ours.list);
+        let their_indexes = base.list.counterparts(&theirs.list);
+
+        // Each task gets the same marker and note in all three versions, so that the merge of lines
+        // sees no difference in them.
+        for (index, (in_ours, in_theirs)) in our_indexes.into_iter().zip(their_indexes).enumerate()
+        {
+            let old = state_of(&base.list.tasks[index]);
+            let merged = match in_ours.zip(in_theirs) {
+                // A changed marker does not keep a line that the other side has removed.
                 None => old,
-                Some((ours, theirs)) if state(theirs) == state(old) => ours,
-                Some((ours, theirs))
-                    if state(ours) == state(old) || prefers_theirs(ours, theirs) =>
-                {
-                    theirs
+                Some((our_index, their_index)) => {
+                    let our_task = &ours.list.tasks[our_index];
+                    let their_task = &theirs.list.tasks[their_index];
+                    let takes_theirs = state_of(their_task) != old
+                        && (state_of(our_task) == old || prefers_theirs(our_task, their_task));
+                    state_of(if takes_theirs { their_task } else { our_task })
                 }
-                Some((ours, _)) => ours,
-            });
-            for (side, at) in [Some(index), in_ours, in_theirs].into_iter().enumerate() {
-                let differing = at.filter(|&at| state(&lists[side].tasks[at]) != agreed);
-                changes[side].extend(differing.map(|at| (at, agreed.clone())));
-            }
+            };
+            base.set_state(Some(index), &merged);
+            ours.set_state(in_ours, &merged);
+            theirs.set_state(in_theirs, &merged);
         }
-        let [base, ours, theirs] =
-            [0, 1, 2].map(|side| lists[side].with_changes(texts[side], &changes[side]));
-        merge_lines(&base?, &ours?, &theirs?).map_err(|line| {
+
+        merge_lines(
+            &base.changed_text()?,
+            &ours.changed_text()?,
+            &theirs.changed_text()?,
+        )
+        .map_err(|line| {
             Diagnostic::about(
                 file,
                 format!("line {line} was changed both here and upstream"),

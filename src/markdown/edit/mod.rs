@@ -20,12 +20,15 @@ pub struct Splice {
 }
 
 impl Splice {
-    /// The `text` with all `splices` made, unless they overlap, split a character or reach past its end.
+    /// Returns `text` with all `splices` applied, or `None` if they overlap, split a character or
+    /// reach past its end.
     pub fn apply_all(splices: &[Self], text: &str) -> Option<String> {
         let mut splices: Vec<_> = splices.iter().collect();
         splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-        let (mut changed, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut changed = String::with_capacity(text.len());
+        let mut copied = 0;
         for splice in splices {
+            // This rejects a range that is reversed, out of bounds or inside a character.
             text.get(splice.range.clone())?;
             changed.extend([text.get(copied..splice.range.start)?, &splice.text]);
             copied = splice.range.end;
@@ -35,19 +38,19 @@ impl Splice {
 }
 
 impl TaskFile {
-    /// The `text` that was parsed, with the tasks at these indexes changed. Fails if an index is given twice.
+    /// Returns `text`, the text that was parsed, with the tasks at these indexes changed. Fails if
+    /// an index is given twice.
     pub fn with_changes(
         &self,
         text: &str,
         changes: &[(usize, Change)],
     ) -> Result<String, Diagnostic> {
-        let splices = changes.iter().flat_map(|(index, change)| {
-            [
-                self.mark(text, *index, change.status),
-                self.annotate(text, *index, change.note.as_ref()),
-            ]
-        });
-        Splice::apply_all(&splices.flatten().collect::<Vec<_>>(), text).ok_or_else(|| {
+        let mut splices = Vec::new();
+        for (index, change) in changes {
+            splices.extend(self.mark(text, *index, change.status));
+            splices.extend(self.annotate(text, *index, change.note.as_ref()));
+        }
+        Splice::apply_all(&splices, text).ok_or_else(|| {
             Diagnostic::about(
                 &self.file,
                 "two edits to it overlap; please report this as a bug",
@@ -55,42 +58,52 @@ impl TaskFile {
         })
     }
 
-    /// Gives `tasks[index]` the marker that means `status` in this file, unless it has it. Where no marker is known to
-    /// mean cancelled, that is written as done. `text` is the text that was parsed.
+    /// Returns the edit that gives `tasks[index]` the marker for `status` in this file, or `None`
+    /// if it has that marker. `text` is the text that was parsed. If the file has no marker for
+    /// cancelled, the marker for done is written.
     ///
     /// One byte replaces one, unless the old marker is not ASCII.
     pub fn mark(&self, text: &str, index: usize, status: Status) -> Option<Splice> {
-        let (task, range) = (self.tasks.get(index)?, self.places[index].marker.clone());
+        let task = self.tasks.get(index)?;
+        let range = self.box_ranges[index].marker.clone();
         let (old, _) = checkbox::split(text.get(range.start - 1..)?)?;
-        let reads_so = |marker: char, status| {
+        let means = |marker: char, status| {
             self.markers
                 .read(marker, &task.title, task.our_note.as_ref())
                 == status
         };
-        let fallback = (status == Status::Cancelled).then_some(Status::Done);
-        let (marker, status) = std::iter::once(status).chain(fallback).find_map(|status| {
-            let mut markers = std::iter::once(old).chain(self.markers.meaning_of(status));
-            markers
-                .find(|&marker| reads_so(marker, status))
-                .map(|marker| (marker, status))
-        })?;
-        (!reads_so(old, status)).then(|| Splice {
+        // The old marker is tried first, so that `[X]` is not rewritten as `[x]`.
+        let marker_for = |status| {
+            std::iter::once(old)
+                .chain(self.markers.markers_for(status))
+                .find(|&marker| means(marker, status))
+        };
+        let new = match marker_for(status) {
+            None if status == Status::Cancelled => marker_for(Status::Done)?,
+            marker => marker?,
+        };
+        (new != old).then(|| Splice {
             range,
-            text: marker.into(),
+            text: new.into(),
         })
     }
 
-    /// Adds, replaces or removes our note on `tasks[index]`, unless it already reads so.
+    /// Returns the edit that adds, replaces or removes our note on `tasks[index]`, or `None` if the
+    /// line would not change.
     pub fn annotate(&self, text: &str, index: usize, note: Option<&Note>) -> Option<Splice> {
-        let rest = self.places.get(index)?.rest.clone();
+        let rest = self.box_ranges.get(index)?.rest.clone();
         let line = text.get(rest.clone())?;
         let old = note::find(line);
         let range = match (old.first(), old.last()) {
             (Some((first, _)), Some((last, _))) => first.start..last.end,
-            _ => note::place(line)..note::place(line),
+            _ => {
+                let at = note::insertion_point(line);
+                at..at
+            }
         };
-        let new =
-            note.map(note::render).unwrap_or_default() + &note::without(line, range.clone(), &old);
+        let mut new = note.map(note::render).unwrap_or_default();
+        // The user may have typed between two notes, and that text is kept.
+        new.push_str(&note::without(line, range.clone(), &old));
         (line[range.clone()] != new).then(|| Splice {
             range: rest.start + range.start..rest.start + range.end,
             text: new,

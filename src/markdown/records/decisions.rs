@@ -5,16 +5,15 @@ use std::sync::Arc;
 use super::{
     entries::EntrySource,
     fields::{amended, date_in_name, heading_date, stated},
-    ignored_files::{self, is_form_heading},
+    ignored_files::{self, is_template_heading},
     paged,
     sections::{Section, sections},
 };
 use crate::{
     markdown::syntax::{
-        dates,
-        document::{self, Kind, Line},
-        ids,
+        dates, document, ids,
         inline::{field, has_word, is_one_of, plain},
+        line::{Line, LineKind},
     },
     model::{Diagnostic, Record, RecordKind, text::composed},
 };
@@ -67,12 +66,12 @@ const STATUS_FOLDERS: &[&str] = &[
     "archived",
 ];
 
-/// The records in one file, in any layout. Fails only past a limit.
+/// Returns the records in one file, in any layout. Fails only if the file exceeds a limit.
 pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagnostic> {
     let lines = document::read(file, text)?;
     let sections = sections(&lines);
     let stem = ignored_files::stem(file);
-    let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
+    let name = words_of_name(stem);
     let log = LogFile {
         source: EntrySource {
             file,
@@ -95,19 +94,22 @@ pub fn parse_decisions(file: &Arc<str>, text: &str) -> Result<Vec<Record>, Diagn
     let is_named_log = |text: &str| LOG_NAMES.iter().any(|log| has_word(text, log));
     let is_log = is_one_of(&name, LOG_NAMES)
         || !is_numbered && (is_named_log(&name) || is_named_log(&plain(title)));
-    let has_entries = sections
-        .iter()
-        .filter(|section| log.is_labelled(section))
-        .count()
-        > 1;
-    Ok(if (is_log || has_entries) && !log.is_one_decision() {
-        log.many()
+    let labelled = sections.iter().filter(|section| log.is_labelled(section));
+    let has_entries = labelled.count() > 1;
+    if (is_log || has_entries) && !log.is_one_decision() {
+        Ok(log.read_many())
     } else {
-        log.one(stem)
-    })
+        Ok(log.read_one(stem))
+    }
 }
 
-/// The lines of front matter that say something in words, besides the title, the status, the date and who took part.
+/// Returns the [`plain`] words of a file name or a heading, without the number before them.
+fn words_of_name(name: &str) -> String {
+    plain(name.trim_start_matches(|c: char| !c.is_alphabetic()))
+}
+
+/// Returns the lines of front matter that are prose, other than the title, status, date and
+/// participants.
 fn prose_in<'a>(front_matter: &[Line<'a>]) -> impl Iterator<Item = &'a str> {
     const FEWEST_WORDS: usize = 3;
     const OTHER_FIELDS: &[&str] = &[
@@ -133,6 +135,7 @@ fn prose_in<'a>(front_matter: &[Line<'a>]) -> impl Iterator<Item = &'a str> {
         })
 }
 
+/// One file of a decision log. Its first section is the text before any heading.
 struct LogFile<'a> {
     source: EntrySource<'a>,
     sections: &'a [Section],
@@ -145,14 +148,9 @@ impl<'a> LogFile<'a> {
             .map_or("", |line| self.source.lines[line].words())
     }
 
+    /// Whether the section is a part of one decision, such as "Context" or "Consequences".
     fn is_part(&self, section: &Section) -> bool {
-        is_one_of(
-            &plain(
-                self.heading(section)
-                    .trim_start_matches(|c: char| !c.is_alphabetic()),
-            ),
-            PARTS,
-        )
+        is_one_of(&words_of_name(self.heading(section)), PARTS)
     }
 
     /// Whether a heading has a date or an id, as the heading of an entry does.
@@ -164,10 +162,9 @@ impl<'a> LogFile<'a> {
     /// The sections nested in the one at `index`.
     fn inside(&self, index: usize) -> &'a [Section] {
         let below = &self.sections[index + 1..];
-        &below[..below
-            .iter()
-            .take_while(|inner| inner.level > self.sections[index].level)
-            .count()]
+        let level = self.sections[index].level;
+        let count = below.iter().take_while(|inner| inner.level > level).count();
+        &below[..count]
     }
 
     /// Whether the parts of a decision stand right under the file's only title.
@@ -182,7 +179,8 @@ impl<'a> LogFile<'a> {
         titles.count() <= 1 && parts.count() > 1
     }
 
-    /// Someone may have written a decision where none is expected, so the judge reads it and is told what it is.
+    /// Reads the file as a note. Someone may have written a decision where none is expected, so the
+    /// judge still sees it, with `what` it is as its status.
     fn as_note(&self, stem: &str, what: &str) -> Vec<Record> {
         // Its links are more likely examples than meant.
         let note = |record| Record {
@@ -193,19 +191,18 @@ impl<'a> LogFile<'a> {
             closes: Vec::new(),
             ..record
         };
-        self.one(stem).into_iter().map(note).collect()
+        self.read_one(stem).into_iter().map(note).collect()
     }
 
-    /// What a file's path says that its text may not: the folder, which often names the project, and the name of a
-    /// file that has no title.
+    /// Returns the headings that a file's path implies: its folder, which often names the project,
+    /// and its own name if it has no title.
     fn section_from_path(&self, stem: &str, text: &str) -> Arc<[String]> {
-        // The outermost folder is the log itself. Of a log outside the workspace, it is not known which folder is.
-        let inner = self
-            .source
-            .file
-            .split_once('/')
-            .filter(|(log, _)| !log.is_empty())
-            .map_or("", |(_, inner)| inner);
+        // The outermost folder is the log itself, and is skipped. An absolute path gives no folder,
+        // because it is not known which of its folders is the log.
+        let inner = match self.source.file.split_once('/') {
+            Some((log, inner)) if !log.is_empty() => inner,
+            _ => "",
+        };
         let folder = inner.rsplit('/').skip(1).find(|folder| *folder != stem);
         let folder = folder.filter(|folder| {
             !is_one_of(folder, STATUS_FOLDERS) && !is_one_of(&plain(folder), LOG_FOLDERS)
@@ -218,37 +215,55 @@ impl<'a> LogFile<'a> {
             .collect()
     }
 
-    fn one(&self, stem: &str) -> Vec<Record> {
-        let EntrySource { file, lines, .. } = self.source;
+    /// Returns the text of a file that is one decision, or `None` if it says nothing.
+    fn text_of_one(&self, stem: &str) -> Option<String> {
+        let lines = self.source.lines;
         let start = self.sections[0].body.start;
         let mut text = self.source.text(start..lines.len());
         // All that it says may be in its front matter, or in its name.
         if !text.contains(char::is_alphanumeric) {
             text = self.source.text(0..start);
         }
-        let name = plain(stem.trim_start_matches(|c: char| !c.is_alphabetic()));
+        let name = words_of_name(stem);
         if !text.contains(char::is_alphanumeric) && name.contains(' ') {
             text = name;
         }
         if !text.contains(char::is_alphanumeric) {
-            return Vec::new();
+            return None;
         }
-        let mut properties = lines[..start].iter().filter_map(|line| field(line.content));
-        if let Some((_, title)) = properties
-            .find(|(name, _)| *name == "title")
-            .filter(|_| !text.starts_with("# "))
+
+        let front_matter = &lines[..start];
+        let title = front_matter
+            .iter()
+            .filter_map(|line| field(line.content))
+            .find(|(name, _)| *name == "title");
+        if let Some((_, title)) = title
+            && !text.starts_with("# ")
         {
             text = format!("{}\n\n{text}", composed(title));
         }
-        let unread: Vec<_> = prose_in(&lines[..start])
+        let unread: Vec<_> = prose_in(front_matter)
             .map(composed)
             .filter(|line| !text.contains(&**line))
             .collect();
-        text.extend(unread.iter().flat_map(|line| ["\n", line]));
+        for line in unread {
+            text.push('\n');
+            text.push_str(&line);
+        }
+        Some(text)
+    }
+
+    /// Reads the whole file as one decision.
+    fn read_one(&self, stem: &str) -> Vec<Record> {
+        let Some(text) = self.text_of_one(stem) else {
+            return Vec::new();
+        };
+        let EntrySource { file, lines, .. } = self.source;
+        let start = self.sections[0].body.start;
         let first = lines
             .iter()
             .skip(start)
-            .position(|line| line.kind != Kind::Blank)
+            .position(|line| line.kind != LineKind::Blank)
             .unwrap_or(0);
         let mut record = self.source.record(
             file.to_string(),
@@ -273,12 +288,14 @@ impl<'a> LogFile<'a> {
         paged(record)
     }
 
-    fn many(&self) -> Vec<Record> {
-        let (mut records, mut index) = (Vec::new(), 0);
+    /// Reads the file as a log of many decisions.
+    fn read_many(&self) -> Vec<Record> {
+        let mut records = Vec::new();
+        let mut index = 0;
         while let Some(section) = self.sections.get(index) {
             let heading = composed(self.heading(section));
             let inside = self.inside(index);
-            if is_form_heading(&heading) {
+            if is_template_heading(&heading) {
                 index += inside.len();
             } else if self.is_decision(index) {
                 records.extend(self.decision(section, inside.last().unwrap_or(section).body.end));
@@ -291,9 +308,11 @@ impl<'a> LogFile<'a> {
         records
     }
 
-    /// Whether the section at `index` is one decision, and not a title, a day or a topic with many below it.
+    /// Whether the section at `index` is one decision, and not a title, a day or a topic with many
+    /// below it.
     fn is_decision(&self, index: usize) -> bool {
-        let (section, inside) = (&self.sections[index], self.inside(index));
+        let section = &self.sections[index];
+        let inside = self.inside(index);
         let heading = composed(self.heading(section));
         let is_title = index == 0
             || index == 1 && inside.len() + 2 == self.sections.len() && section.level == 1;
@@ -306,7 +325,7 @@ impl<'a> LogFile<'a> {
         let body = &self.source.lines[section.body.clone()];
         let items = || {
             body.iter()
-                .filter(|line| line.indent == 0 && line.kind == Kind::Text)
+                .filter(|line| line.indent == 0 && line.kind == LineKind::Text)
         };
         let is_entry = |line: &Line| {
             let first = line
@@ -315,6 +334,7 @@ impl<'a> LogFile<'a> {
                 .unwrap_or(line.content);
             dates::leading(first).is_some() || ids::unmistakable(first).is_some()
         };
+        // A day's heading has at most a weekday after its date.
         let after_date = dates::leading(&heading).map(|date| plain(&heading[date.range.end..]));
         let is_day =
             after_date.is_some_and(|rest| rest.chars().count() <= 3 && !rest.contains(' '));
@@ -330,19 +350,13 @@ impl<'a> LogFile<'a> {
         }
     }
 
+    /// Reads the decision that runs from the heading of `section` to the line `end`.
     fn decision(&self, section: &Section, end: usize) -> Vec<Record> {
         let start = section.heading.unwrap_or(section.body.start);
         let heading = composed(self.heading(section));
         let name = match ids::of_record(&heading) {
             Some(id) => id.to_owned(),
-            None => plain(&heading)
-                .split(' ')
-                .take(8)
-                .collect::<Vec<_>>()
-                .join("-")
-                .chars()
-                .take(80)
-                .collect(),
+            None => slug(&heading),
         };
         let id = format!("{}#{name}", self.source.file);
         let mut record = self
@@ -350,10 +364,15 @@ impl<'a> LogFile<'a> {
             .record(id, section, start..end, self.source.text(start..end));
         let fields = stated(&self.source.lines[start..end]);
         record.section = section.path[..section.path.len().saturating_sub(1)].into();
-        (record.date, record.status) = (
-            amended(record.date.max(fields.date), &self.source.lines[start..end]),
-            fields.status,
-        );
+        record.date = amended(record.date.max(fields.date), &self.source.lines[start..end]);
+        record.status = fields.status;
         paged(record)
     }
+}
+
+/// Joins the first words of a heading with hyphens, to name a decision that has no id.
+fn slug(heading: &str) -> String {
+    let words = plain(heading);
+    let first_words: Vec<_> = words.split(' ').take(8).collect();
+    first_words.join("-").chars().take(80).collect()
 }

@@ -6,12 +6,11 @@ use super::{fields::Fields, paged, sections::Section};
 use crate::{
     markdown::{
         syntax::{
-            dates,
-            document::{Kind, Line, line_number},
-            ids,
+            dates, ids,
             inline::without_code,
+            line::{Line, LineKind, line_number},
         },
-        tasks::{attributes::Reader, context::subject_of, open_close_dates},
+        tasks::{attributes::AttributeReader, context::subject_of, open_close_dates},
     },
     model::{
         Record, RecordKind,
@@ -27,22 +26,28 @@ pub struct EntrySource<'a> {
 }
 
 impl EntrySource<'_> {
-    /// A record for each top-level bullet, table row and paragraph in the section's body that is not `taken`.
+    /// A record for each top-level bullet, table row and paragraph in the section's body that is
+    /// not `taken`.
     pub fn entries(&self, section: &Section, taken: impl Fn(usize) -> bool) -> Vec<Record> {
-        let (mut records, mut header, mut start) = (Vec::new(), Vec::new(), section.body.start);
+        let mut records = Vec::new();
+        let mut column_names = Vec::new();
+        let mut start = section.body.start;
         while start < section.body.end {
             let line = &self.lines[start];
             let mut end = start + 1;
-            if let Some(names) = line
-                .cells()
-                .filter(|_| self.lines.get(end).is_some_and(Line::is_table_rule))
+            if let Some(names) = line.cells()
+                && self.lines.get(end).is_some_and(Line::is_table_rule)
             {
-                (header, end) = (names.map(|name| excerpt(name, 40)).collect(), end + 1);
+                column_names = names.map(|name| excerpt(name, 40)).collect();
+                end += 1;
             } else if !taken(start)
-                && !matches!(line.kind, Kind::Blank | Kind::Rule | Kind::Comment)
+                && !matches!(
+                    line.kind,
+                    LineKind::Blank | LineKind::Rule | LineKind::Comment
+                )
             {
                 let text = if let Some(cells) = line.cells() {
-                    row(&header, cells)
+                    row(&column_names, cells)
                 } else {
                     end += (end..section.body.end)
                         .take_while(|&at| !taken(at) && self.continues(start, at))
@@ -63,8 +68,8 @@ impl EntrySource<'_> {
         records
     }
 
-    /// A record for each heading that is not `taken` and has nothing under it, if it is a sentence such as "We have left
-    /// Heroku". "Today" is only a section that is empty for now.
+    /// A record for each heading that is not `taken` and has nothing under it, if it is a sentence
+    /// such as "We have left Heroku". "Today" is only a section that is empty for now.
     pub fn lone_headings(
         &self,
         sections: &[Section],
@@ -81,7 +86,7 @@ impl EntrySource<'_> {
                 .is_some_and(|next| next.level > section.level);
             let is_empty = self.lines[section.body.clone()]
                 .iter()
-                .all(|line| matches!(line.kind, Kind::Blank | Kind::Rule));
+                .all(|line| matches!(line.kind, LineKind::Blank | LineKind::Rule));
             let words = composed(self.lines[heading].words());
             let is_a_sentence = || {
                 subject_of(&words).is_some_and(|subject| subject.split(' ').count() >= FEWEST_WORDS)
@@ -93,16 +98,20 @@ impl EntrySource<'_> {
         records
     }
 
+    /// Whether the line at `next` continues the entry that starts at `first`.
     fn continues(&self, first: usize, next: usize) -> bool {
-        let (first, above, next) = (&self.lines[first], &self.lines[next - 1], &self.lines[next]);
+        let first = &self.lines[first];
+        let above = &self.lines[next - 1];
+        let next = &self.lines[next];
         let is_new_block =
-            above.kind == Kind::Blank || next.bullet.is_some() || next.cells().is_some();
-        matches!(next.kind, Kind::Blank | Kind::Fenced)
+            above.kind == LineKind::Blank || next.bullet.is_some() || next.cells().is_some();
+        matches!(next.kind, LineKind::Blank | LineKind::Fenced)
             || next.indent > first.indent
             || !is_new_block
     }
 
-    /// The record of one entry, named by its id or its line.
+    /// Makes the record of one entry, in several parts if it is long. It is named by its id, or
+    /// else by its line.
     pub fn entry(&self, section: &Section, lines: Range<usize>, text: &str) -> Vec<Record> {
         let written = ids::of_record(text);
         let id = match written {
@@ -113,24 +122,21 @@ impl EntrySource<'_> {
         let mut record = self.record(id, section, lines, text.to_owned());
         let contents = || text.lines().map(|line| Line::new(0, line).content);
         let mut fields = Fields::default();
-        contents()
-            .flat_map(|line| line.split(" | "))
-            .for_each(|part| fields.read(part));
+        for part in contents().flat_map(|line| line.split(" | ")) {
+            fields.read(part);
+        }
         record.earliest = written.and_then(open_close_dates::date_in_id);
-        let own_date =
-            dates::leading(text).map(|mention| mention.date_from(record.earliest.or(section.date)));
-        let dates = [
-            record.date,
-            own_date.flatten(),
-            fields.date,
-            open_close_dates::closed(contents(), record.earliest),
-        ];
-        // If its own date can't be placed, its heading's may be too early.
-        record.date = dates
-            .into_iter()
-            .max()
-            .flatten()
-            .filter(|_| own_date != Some(None));
+        let mention = dates::leading(text);
+        let own_date = mention
+            .as_ref()
+            .and_then(|mention| mention.date_from(record.earliest.or(section.date)));
+        if mention.is_some() && own_date.is_none() {
+            // The entry has a date of its own whose year is unknown. Any other may be too early.
+            record.date = None;
+        } else {
+            let closed = open_close_dates::closed(contents(), record.earliest);
+            record.date = record.date.max(own_date).max(fields.date).max(closed);
+        }
         record.status = fields.status;
         paged(record)
     }
@@ -143,20 +149,21 @@ impl EntrySource<'_> {
         lines: Range<usize>,
         text: String,
     ) -> Record {
-        let mut reader = Reader::new(&[], None);
-        let prose = self.lines[lines.clone()]
-            .iter()
-            .filter(|line| !line.is_code());
-        let (comments, prose): (Vec<&Line>, Vec<_>) =
-            prose.partition(|line| line.kind == Kind::Comment);
-        comments
-            .iter()
-            .for_each(|line| reader.line(&composed(line.content)));
+        let mut reader = AttributeReader::new(&[], None);
+        let own_lines = &self.lines[lines.clone()];
+        for line in own_lines {
+            if line.kind == LineKind::Comment {
+                reader.read_line(&composed(line.content));
+            }
+        }
         // A comment can make a record private, but it closes nothing.
-        (reader.attributes.supersedes, reader.attributes.closes) = Default::default();
-        prose
-            .iter()
-            .for_each(|line| reader.line(&without_code(&composed(line.content))));
+        reader.attributes.supersedes.clear();
+        reader.attributes.closes.clear();
+        for line in own_lines {
+            if line.kind != LineKind::Comment && !line.is_code() {
+                reader.read_line(&without_code(&composed(line.content)));
+            }
+        }
         Record {
             id,
             kind: self.kind,
@@ -176,18 +183,22 @@ impl EntrySource<'_> {
     pub fn text(&self, range: Range<usize>) -> String {
         let shown = self.lines[range]
             .iter()
-            .filter(|line| line.kind != Kind::Comment);
+            .filter(|line| line.kind != LineKind::Comment);
         let mut lines: Vec<&str> = shown.map(|line| line.raw.trim_end()).collect();
         lines.dedup_by(|next, previous| next.is_empty() && previous.is_empty());
+        // Blank lines and rules at the end only separate this text from the next.
         while lines
-            .pop_if(|last| last.bytes().all(|byte| byte == b'-'))
-            .is_some()
-        {}
+            .last()
+            .is_some_and(|last| last.bytes().all(|byte| byte == b'-'))
+        {
+            lines.pop();
+        }
         composed(lines.join("\n").trim()).into_owned()
     }
 }
 
-/// A row as one line, with each cell named by its column, except a first that is an id.
+/// Formats a table row as one line. Each cell is labelled with its column's name, except for an id
+/// in the first.
 fn row<'a>(header: &[String], cells: impl Iterator<Item = &'a str>) -> String {
     let named = cells
         .enumerate()

@@ -1,12 +1,13 @@
-//! The date and status that a record states, in a field, a heading, a line of its own or its file's name.
+//! Finds the date and status that a record states in a field, a heading, a line of its own or its
+//! file's name.
 
 use chrono::NaiveDate;
 
 use crate::{
     markdown::syntax::{
         dates,
-        document::{Kind, Line},
         inline::{field, has_word, is_one_of, plain},
+        line::{Line, LineKind},
     },
     model::text::{composed, excerpt},
 };
@@ -41,9 +42,10 @@ const DATE_NAMES: &[&str] = &[
 ];
 const STATUS_NAMES: &[&str] = &["status", "state", "상태", "ステータス", "状态"];
 
+/// The date and the status that a record states.
 #[derive(Default)]
 pub struct Fields {
-    /// The latest, since a record that was amended is as new as its amendment.
+    /// The latest date, because an amended record is as new as its amendment.
     pub date: Option<NaiveDate>,
     pub status: Option<String>,
 }
@@ -62,31 +64,30 @@ impl Fields {
             self.status = Some(excerpt(&value.replace("**", ""), 120));
         }
         if is_status || is_one_of(name, DATE_NAMES) {
-            self.date = self.date.max(
-                dates::mentions(value)
-                    .filter_map(|mention| mention.date())
-                    .max(),
-            );
+            let latest = dates::mentions(value)
+                .filter_map(|mention| mention.date())
+                .max();
+            self.date = self.date.max(latest);
         }
     }
 }
 
-/// The date that starts a heading or is set off within it. Any other is part of what the heading says, and the first
-/// day of a period is too early for what happened in it.
+/// Returns the date that starts a heading or is set off within it by punctuation.
+///
+/// Any other date is part of what the heading says. The first day of a period does not count
+/// either, because it is too early for most of what happened in the period.
 pub fn heading_date(text: &str) -> Option<NaiveDate> {
     let text = &text[..text.floor_char_boundary(400)];
     let dated = dates::mentions(text).filter(|mention| {
-        let (before, after) = (
-            text[..mention.range.start].trim_end(),
-            text[mention.range.end..].trim_start(),
-        );
+        let before = text[..mention.range.start].trim_end();
+        let after = text[mention.range.end..].trim_start();
         let is_set_off = before.ends_with(['(', '[', '—', '–', '-', ':', '|', '·', '~']);
-        let goes_on = ["~", "–", "-", "to"]
+        let starts_range = ["~", "–", "-", "to"]
             .iter()
             .filter_map(|sign| after.strip_prefix(sign))
             .any(|end| end.trim_start().starts_with(|c: char| c.is_ascii_digit()));
         let is_period =
-            goes_on || after.starts_with("주간") || after == "주" || has_word(text, "week");
+            starts_range || after.starts_with("주간") || after == "주" || has_word(text, "week");
         !is_period
             && (is_set_off
                 || !before.contains(char::is_alphanumeric)
@@ -95,37 +96,39 @@ pub fn heading_date(text: &str) -> Option<NaiveDate> {
     dated.map(|mention| mention.date()).max().flatten()
 }
 
-/// What the lines of one decision state, in front matter, fields, table rows, headings or a line of its own.
+/// Reads the fields of one decision from its front matter, text, table rows and headings.
 pub fn stated(lines: &[Line]) -> Fields {
-    let (mut fields, mut heading) = (Fields::default(), None);
-    for line in lines
-        .iter()
-        .filter(|line| matches!(line.kind, Kind::Text | Kind::Heading(_) | Kind::FrontMatter))
-    {
+    let mut fields = Fields::default();
+    // A short heading such as "Status" names a field, whose value is the next line.
+    let mut heading = None;
+    for line in lines.iter().filter(|line| {
+        matches!(
+            line.kind,
+            LineKind::Text | LineKind::Heading(_) | LineKind::FrontMatter
+        )
+    }) {
         let text = composed(line.words());
         if let Some(mut cells) = line.cells() {
-            cells
-                .next()
-                .zip(cells.next())
-                .into_iter()
-                .for_each(|(name, value)| fields.set(&plain(name), value));
+            if let Some(name) = cells.next()
+                && let Some(value) = cells.next()
+            {
+                fields.set(&plain(name), value);
+            }
         } else {
-            text.split(['|', '·']).for_each(|part| fields.read(part));
+            for part in text.split(['|', '·']) {
+                fields.read(part);
+            }
         }
-        if let Kind::Heading(_) = line.kind {
+        if let LineKind::Heading(_) = line.kind {
             fields.date = fields.date.max(heading_date(&text));
             heading = Some(plain(text.trim_start_matches(|c: char| !c.is_alphabetic())));
         } else if let Some(name) = heading.take() {
-            fields.set(
-                name.split(' ')
-                    .next()
-                    .filter(|_| name.split(' ').count() <= 2)
-                    .unwrap_or(""),
-                &text,
-            );
+            if name.split(' ').count() <= 2 {
+                fields.set(name.split(' ').next().unwrap_or(""), &text);
+            }
         }
         if let Some(date) = dates::leading(&text)
-            .filter(|date| !text[date.range.end..].contains(char::is_alphabetic))
+            && !text[date.range.end..].contains(char::is_alphabetic)
         {
             fields.date = fields.date.max(date.date());
         }
@@ -133,16 +136,16 @@ pub fn stated(lines: &[Line]) -> Fields {
     fields
 }
 
-/// A decision is as new as the latest line that was added to it under a date, such as `2026-05-12: reversed`.
+/// Moves a decision's `date` up to that of its latest dated line, such as `2026-05-12: reversed`.
 pub fn amended(date: Option<NaiveDate>, lines: &[Line]) -> Option<NaiveDate> {
     let added = lines
         .iter()
-        .filter(|line| line.kind == Kind::Text)
+        .filter(|line| line.kind == LineKind::Text)
         .filter_map(|line| dates::leading(line.content)?.date());
     date.map(|date| added.fold(date, NaiveDate::max))
 }
 
-/// `2026-05-12-title` or `20260512-title`.
+/// Returns the date in a file name such as `2026-05-12-title` or `20260512-title`.
 pub fn date_in_name(stem: &str) -> Option<NaiveDate> {
     let digits = stem
         .split(|c: char| !c.is_ascii_digit())

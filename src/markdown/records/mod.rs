@@ -14,7 +14,8 @@ use crate::model::{NoteKind, Record, RecordKind, Status, Task, estimate_tokens, 
 const PART_TOKENS: u64 = 1200;
 const TITLE_CHARACTERS: usize = 160;
 
-/// The evidence that a task gives. There is none unless it is closed work, and none if the gate itself closed it.
+/// Returns the evidence that a task gives. Only closed work gives any, and not if the gate itself
+/// closed it.
 pub fn records_of(task: &Task) -> Vec<Record> {
     let is_our_close = task
         .our_note
@@ -43,7 +44,8 @@ pub fn records_of(task: &Task) -> Vec<Record> {
     })
 }
 
-/// The record, or its parts if it is long. Each part starts with the title; only the first carries the links.
+/// Splits a long record into parts, and leaves a short one whole. Each part starts with the title,
+/// and only the first carries the links.
 pub fn paged(mut record: Record) -> Vec<Record> {
     // No text has more tokens than bytes.
     if record.text.len() as u64 <= PART_TOKENS || estimate_tokens(&record.text) <= PART_TOKENS {
@@ -51,14 +53,13 @@ pub fn paged(mut record: Record) -> Vec<Record> {
     }
     let text = std::mem::take(&mut record.text);
     let title = excerpt(text.lines().next().unwrap_or(""), TITLE_CHARACTERS) + "\n\n";
-    let (mut parts, mut rest) = (Vec::new(), text.as_str());
+    let mut parts = Vec::new();
+    let mut rest = text.as_str();
     while !rest.is_empty() {
         let heading = if parts.is_empty() { "" } else { title.as_str() };
         let (part, after) = rest.split_at(cut(rest, PART_TOKENS - estimate_tokens(heading)));
-        let (supersedes, closes) = (
-            std::mem::take(&mut record.supersedes),
-            std::mem::take(&mut record.closes),
-        );
+        let supersedes = std::mem::take(&mut record.supersedes);
+        let closes = std::mem::take(&mut record.closes);
         parts.push(Record {
             text: [heading, part.trim_end()].concat(),
             supersedes,
@@ -70,14 +71,10 @@ pub fn paged(mut record: Record) -> Vec<Record> {
     parts
 }
 
-/// The length of a start of `text` within `tokens`, which ends at the largest break in its second half.
+/// Returns where to cut `text` so that the first piece has at most `tokens`. The cut is at the
+/// strongest break in the second half of that piece.
 fn cut(text: &str, tokens: u64) -> usize {
-    let mut thirds = 0;
-    let over = text.char_indices().find(|(_, character)| {
-        thirds += if character.is_ascii() { 1 } else { 3 };
-        thirds > tokens * 3
-    });
-    let Some((end, _)) = over else {
+    let Some(end) = first_offset_past(text, tokens) else {
         return text.len();
     };
     let breaks = ["\n\n", "\n", ". ", " "].into_iter();
@@ -85,4 +82,17 @@ fn cut(text: &str, tokens: u64) -> usize {
         .filter_map(|gap| Some(text[..end].rfind(gap)? + gap.len()))
         .find(|&at| at > end / 2)
         .unwrap_or(end)
+}
+
+/// Returns the offset of the character at which `text` exceeds `tokens`. Three ASCII characters
+/// count as one token, and so does any other character.
+fn first_offset_past(text: &str, tokens: u64) -> Option<usize> {
+    let mut thirds = 0;
+    for (offset, character) in text.char_indices() {
+        thirds += if character.is_ascii() { 1 } else { 3 };
+        if thirds > tokens * 3 {
+            return Some(offset);
+        }
+    }
+    None
 }

@@ -6,16 +6,17 @@ use super::{entries::EntrySource, sections::sections};
 use crate::{
     markdown::{
         syntax::{
-            document::{Kind, Line},
             inline::plain,
+            line::{Line, LineKind},
         },
-        tasks::{not_work::headings::Role, outline::Outline},
+        tasks::{headings::Role, outline::Outline},
     },
     model::{Record, RecordKind, Status, Task},
 };
 
-/// A record for each paragraph, plain bullet and table row that belongs to no task, each open box in a section such
-/// as "Out of scope", each question for a person that has lines under it, and each heading that has nothing under it.
+/// A record for each paragraph, plain bullet and table row that belongs to no task, each open box
+/// in a section such as "Out of scope", each question for a person that has lines under it, and
+/// each heading that has nothing under it.
 pub fn read(
     file: &Arc<str>,
     lines: &[Line],
@@ -24,11 +25,14 @@ pub fn read(
 ) -> Vec<Record> {
     let is_note = |index: usize| {
         let task = &tasks[index];
-        match outline.placed[index].scope.role {
-            _ if task.status.is_closed() => false,
-            Some((Role::Shelved, _)) => true,
-            // No judge is asked about a question for a person, and the lines under it are often the answer.
-            Some((Role::Personal, _)) => !task.notes.is_empty(),
+        if task.status.is_closed() {
+            return false;
+        }
+        match outline.placements[index].scope.role {
+            Some((Role::Deferred, _)) => true,
+            // No judge is asked about a question for a person, and the lines under it are often the
+            // answer.
+            Some((Role::ForPerson, _)) => !task.notes.is_empty(),
             _ => {
                 task.status == Status::Waiting && task.our_note.is_none() && !task.notes.is_empty()
             }
@@ -43,9 +47,9 @@ pub fn read(
                 .any(|heading| plain(heading) == plain(lines[line].words()))
         })
     };
-    let is_taken = |line: usize| match outline.holders[line] {
+    let is_taken = |line: usize| match outline.box_of_line[line] {
         Some(task) => !is_note(task),
-        None => lines[line].kind == Kind::Text && is_a_section(line),
+        None => lines[line].kind == LineKind::Text && is_a_section(line),
     };
 
     let source = EntrySource {
@@ -62,10 +66,10 @@ pub fn read(
     for note in &mut notes {
         let line = note.line as usize - 1;
         let is_in_private_task =
-            outline.holders[line].is_some_and(|task| tasks[task].attributes.private);
-        note.private |= is_in_private_task || outline.private_lines.binary_search(&line).is_ok();
+            outline.box_of_line[line].is_some_and(|task| tasks[task].attributes.private);
+        note.private |= is_in_private_task || outline.is_private(line);
         // The links of a task that has been set aside are set aside with it.
-        if outline.holders[line].is_some() {
+        if outline.box_of_line[line].is_some() {
             note.supersedes.clear();
             note.closes.clear();
         }

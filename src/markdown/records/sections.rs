@@ -8,7 +8,7 @@ use super::fields::heading_date;
 use crate::{
     markdown::{
         syntax::{
-            document::{Kind, Line},
+            line::{Line, LineKind},
             privacy,
         },
         tasks::scope::extended,
@@ -19,14 +19,14 @@ use crate::{
 /// A heading with the lines below it.
 #[derive(Clone, Debug, Default)]
 pub struct Section {
-    /// Absent for the lines before the first heading.
+    /// The line of the heading, which the section before the first heading lacks.
     pub heading: Option<usize>,
     pub level: u8,
-    /// Up to the next heading of any level.
+    /// The lines up to the next heading of any level.
     pub body: Range<usize>,
-    /// The headings down to its own.
+    /// The enclosing headings, ending with its own.
     pub path: Arc<[String]>,
-    /// From its own heading, or the nearest above that has one.
+    /// The date in its own heading, or else in the nearest enclosing heading that has one.
     pub date: Option<NaiveDate>,
     pub private: bool,
 }
@@ -35,7 +35,7 @@ pub struct Section {
 pub fn sections(lines: &[Line]) -> Vec<Section> {
     let start = lines
         .iter()
-        .take_while(|line| line.kind == Kind::FrontMatter)
+        .take_while(|line| line.kind == LineKind::FrontMatter)
         .count();
     let private = privacy::covers(lines);
     let mut sections = vec![Section {
@@ -43,14 +43,16 @@ pub fn sections(lines: &[Line]) -> Vec<Section> {
         private,
         ..Section::default()
     }];
+    // These are the indexes of the sections that enclose the current line, outermost first.
     let mut open = vec![0];
     for (index, line) in lines.iter().enumerate() {
-        let Kind::Heading(level) = line.kind else {
+        let LineKind::Heading(level) = line.kind else {
             continue;
         };
         sections[open[open.len() - 1]].body.end = index;
         open.retain(|&outer| sections[outer].level < level);
-        let (outer, text) = (&sections[open[open.len() - 1]], composed(line.words()));
+        let outer = &sections[open[open.len() - 1]];
+        let text = composed(line.words());
 
         let section = Section {
             heading: Some(index),

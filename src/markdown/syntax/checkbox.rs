@@ -3,7 +3,7 @@
 use std::{borrow::Cow, ops::Range};
 
 use super::{
-    document::{Kind, Line},
+    line::{Line, LineKind},
     note,
 };
 use crate::model::{Note, text::composed};
@@ -14,22 +14,23 @@ pub struct Checkbox<'a> {
     /// An index into the file's lines.
     pub line: usize,
     pub marker: char,
-    pub place: Place,
+    pub ranges: BoxRanges,
     /// Kiro writes an optional task as `[ ]*`.
     pub optional: bool,
-    /// The rest of the line, composed and without our note.
+    /// The rest of the line, in composed Unicode and without our note.
     pub text: Cow<'a, str>,
     pub note: Option<Note>,
 }
 
 /// The bytes of a file that an edit to one task may touch.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct BoxRanges {
     pub marker: Range<usize>,
-    /// From after the box to the end of its line.
+    /// The bytes from the end of the box to the end of its line.
     pub rest: Range<usize>,
 }
 
+/// Returns the boxes on these lines, in file order.
 pub fn find<'a>(lines: &[Line<'a>]) -> impl Iterator<Item = Checkbox<'a>> {
     lines
         .iter()
@@ -39,8 +40,8 @@ pub fn find<'a>(lines: &[Line<'a>]) -> impl Iterator<Item = Checkbox<'a>> {
 
 fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
     let boxed = match line.kind {
-        Kind::Text => line.content,
-        Kind::Heading(_) => line.content.trim_start_matches('#').trim_start(),
+        LineKind::Text => line.content,
+        LineKind::Heading(_) => line.content.trim_start_matches('#').trim_start(),
         _ => return None,
     };
     let (marker, after) = split(boxed)?;
@@ -48,32 +49,34 @@ fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
     if line.bullet.is_none() && marker.is_alphabetic() && !matches!(marker, 'x' | 'X') {
         return None;
     }
-    let starred = after
+    let after_star = after
         .strip_prefix("\\*")
         .or_else(|| after.strip_prefix('*'))
         .filter(|rest| rest.starts_with(' '));
-    let rest = starred.unwrap_or(after);
+    let rest = after_star.unwrap_or(after);
     let mut notes = note::find(rest);
     let text = if notes.is_empty() {
         composed(rest.trim())
     } else {
-        Cow::Owned(composed(note::without(rest, 0..rest.len(), &notes).trim()).into_owned())
+        let without_notes = note::without(rest, 0..rest.len(), &notes);
+        Cow::Owned(composed(without_notes.trim()).into_owned())
     };
-    let place = Place {
+    let ranges = BoxRanges {
         marker: line.offset_of(boxed) + 1..line.offset_of(after) - 1,
         rest: line.offset_of(rest)..line.offset_of(""),
     };
     Some(Checkbox {
         line: index,
         marker,
-        place,
-        optional: starred.is_some(),
+        ranges,
+        optional: after_star.is_some(),
         text,
-        note: notes.pop().map(|n| n.1),
+        note: notes.pop().map(|(_, note)| note),
     })
 }
 
-/// Splits `[x] text` into its marker and what follows the box. Links and citations are no boxes.
+/// Splits `[x] text` into its marker and the text after the box. Returns `None` for a link or a
+/// citation.
 pub fn split(text: &str) -> Option<(char, &str)> {
     let mut characters = text.strip_prefix('[')?.chars();
     let marker = characters
@@ -84,8 +87,12 @@ pub fn split(text: &str) -> Option<(char, &str)> {
         .trim_start_matches('\u{fe0f}')
         .strip_prefix(']')?;
     let is_word = marker.is_alphabetic() && !marker.is_ascii();
+    let is_link = after.starts_with(['(', '[', ':']);
+    if is_word || is_link {
+        return None;
+    }
     let marker = if marker.is_whitespace() { ' ' } else { marker };
-    (!is_word && !after.starts_with(['(', '[', ':'])).then_some((marker, after))
+    Some((marker, after))
 }
 
 /// Reads a list item with a box from one line alone, as a diff shows it. It gives the marker, and

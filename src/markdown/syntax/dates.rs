@@ -1,6 +1,6 @@
-//! Dates in their usual English, Korean and numeric spellings.
+//! Finds dates in their usual English, Korean and numeric spellings.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use chrono::{Datelike, NaiveDate};
 
@@ -18,26 +18,24 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-/// A day and month further than this from the day a task was opened are more likely a fraction, or in the past.
+/// A day and month without a year count only within this many days after a task was opened.
+/// Anything further off is more likely a fraction, or a day in the past.
 const HORIZON_DAYS: i64 = 270;
 
 /// A date as it is written, perhaps without its year.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Mention {
+pub struct DateMention {
     pub range: Range<usize>,
     year: Option<u32>,
     month: u32,
     day: u32,
 }
 
-impl Mention {
+impl DateMention {
     /// The date, if its year is written.
     pub fn date(&self) -> Option<NaiveDate> {
-        NaiveDate::from_ymd_opt(
-            self.year.filter(|year| (1970..2200).contains(year))? as i32,
-            self.month,
-            self.day,
-        )
+        let year = self.year.filter(|year| (1970..2200).contains(year))?;
+        NaiveDate::from_ymd_opt(year as i32, self.month, self.day)
     }
 
     /// The date, taking a missing year to be the one that puts it soon after `start`.
@@ -52,24 +50,25 @@ impl Mention {
     }
 }
 
-/// Every date in `text` that is not part of an id, a path or a version. `01/02/2027` is ambiguous, and is none.
-pub fn mentions(text: &str) -> impl Iterator<Item = Mention> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
+/// Returns every date in `text` that is not part of an id, a path or a version. An ambiguous date
+/// such as `01/02/2027` is skipped.
+pub fn mentions(text: &str) -> impl Iterator<Item = DateMention> {
+    let bytes = text.as_bytes();
+    let mut at = 0;
     std::iter::from_fn(move || {
         loop {
             let start = at + bytes[at..].iter().position(u8::is_ascii_digit)?;
-            at = start
-                + bytes[start..]
-                    .iter()
-                    .take_while(|byte| byte.is_ascii_digit())
-                    .count();
-            let attached = match bytes[..start] {
+            at = start + count_digits(&bytes[start..]);
+            let is_part_of_word = match bytes[..start] {
                 [.., before, b'-' | b'.' | b'/' | b'_'] | [.., before] => {
                     before.is_ascii_alphanumeric()
                 }
                 [] => false,
             };
-            if let Some(mention) = (!attached).then(|| mention_at(text, start)).flatten() {
+            if is_part_of_word {
+                continue;
+            }
+            if let Some(mention) = mention_at(text, start) {
                 at = mention.range.end;
                 return Some(mention);
             }
@@ -77,8 +76,15 @@ pub fn mentions(text: &str) -> impl Iterator<Item = Mention> {
     })
 }
 
-/// The text with a space in place of each date.
-pub fn removed_from(text: &str) -> String {
+fn count_digits(bytes: &[u8]) -> usize {
+    bytes
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count()
+}
+
+/// Returns the text with a space in place of each date.
+pub fn without_dates(text: &str) -> String {
     let mut kept = String::with_capacity(text.len());
     let mut from = 0;
     for mention in mentions(text) {
@@ -90,153 +96,209 @@ pub fn removed_from(text: &str) -> String {
 }
 
 /// The date with which `text` starts.
-pub fn leading(text: &str) -> Option<Mention> {
+pub fn leading(text: &str) -> Option<DateMention> {
     let head = &text[..text.floor_char_boundary(40)];
     mentions(head)
         .next()
         .filter(|mention| !head[..mention.range.start].contains(char::is_alphanumeric))
 }
 
-/// `20260512` or `260512`, as in ids and file names.
+/// Reads `20260512` or `260512`, as found in ids and file names.
 pub fn compact(digits: &str) -> Option<NaiveDate> {
-    let number: u32 = digits
-        .parse()
-        .ok()
-        .filter(|_| matches!(digits.len(), 6 | 8))?;
-    let year = number / 10_000 + if digits.len() == 6 { 2000 } else { 0 };
-    Mention {
+    let century = match digits.len() {
+        6 => 2000,
+        8 => 0,
+        _ => return None,
+    };
+    let number: u32 = digits.parse().ok()?;
+    let mention = DateMention {
         range: 0..0,
-        year: Some(year),
+        year: Some(century + number / 10_000),
         month: number / 100 % 100,
         day: number % 100,
-    }
-    .date()
+    };
+    mention.date()
 }
 
-type Parts = (Option<u32>, u32, u32);
+/// The numbers of a date, before they are checked.
+struct Parts {
+    year: Option<u32>,
+    month: u32,
+    day: u32,
+}
 
-fn mention_at(text: &str, mut start: usize) -> Option<Mention> {
-    let mut rest = Cursor(&text[start..]);
-    let (year, month, day) = rest
-        .attempt(year_first)
-        .or_else(|| rest.attempt(year_last))
-        .or_else(|| {
-            let before = text[..start].strip_suffix(' ')?.trim_end_matches('.');
-            let name = &before[before
-                .trim_end_matches(|c: char| c.is_ascii_alphabetic())
-                .len()..];
-            let month = month_named(name).filter(|_| name.starts_with(char::is_uppercase))?;
-            start = before.len() - name.len();
-            let day = rest.ordinal()?;
-            Some((rest.attempt(Cursor::trailing_year), month, day))
-        })?;
-    let goes_on = matches!(
-        rest.0.as_bytes(),
+/// Reads the date whose first digit is at `first_digit`. The name of its month may come earlier.
+fn mention_at(text: &str, first_digit: usize) -> Option<DateMention> {
+    let mut cursor = Cursor {
+        rest: &text[first_digit..],
+    };
+    let digits_first = cursor
+        .attempt(year_month_day)
+        .or_else(|| cursor.attempt(east_asian))
+        .or_else(|| cursor.attempt(day_and_month_name))
+        .or_else(|| cursor.attempt(day_and_month_number));
+    let (start, Parts { year, month, day }) = match digits_first {
+        Some(parts) => (first_digit, parts),
+        None => month_name_and_day(&text[..first_digit], &mut cursor)?,
+    };
+    let is_part_of_longer_value = matches!(
+        cursor.rest.as_bytes(),
         [b'.' | b'/', b'0'..=b'9', ..] | [b'%' | b'a'..=b'z', ..]
     );
     let is_valid = (1..=12).contains(&month) && (1..=31).contains(&day);
-    (is_valid && !goes_on).then(|| Mention {
-        range: start..text.len() - rest.0.len(),
+    if !is_valid || is_part_of_longer_value {
+        return None;
+    }
+    Some(DateMention {
+        range: start..text.len() - cursor.rest.len(),
         year,
         month,
         day,
     })
 }
 
-/// `2026-05-12`, `2026. 5. 12`, `2026년 5월 12일`, `5월 12일`.
-fn year_first(rest: &mut Cursor) -> Option<Parts> {
-    let numeric = rest.attempt(|rest| {
-        let year = rest.number(4..5)?;
-        let sign = rest.any(&["-", "/", ". ", "."])?;
-        let month = rest.number(1..3)?;
-        rest.any(&[sign])?;
-        Some((Some(year), month, rest.number(1..3)?))
-    });
-    numeric.or_else(|| {
-        let year = rest.attempt(|rest| rest.number(2..5).zip(rest.any(&["년 ", "년", "年"])));
-        let (month, _) = rest.number(1..3).zip(rest.any(&["월 ", "월", "月"]))?;
-        let (day, _) = rest.number(1..3).zip(rest.any(&["일", "日"]))?;
-        Some((
-            year.map(|(year, _)| if year < 100 { year + 2000 } else { year }),
-            month,
-            day,
-        ))
-    })
+/// Reads `2026-05-12` or `2026. 5. 12`.
+fn year_month_day(cursor: &mut Cursor) -> Option<Parts> {
+    let year = Some(cursor.number(4..=4)?);
+    let separator = cursor.one_of(&["-", "/", ". ", "."])?;
+    let month = cursor.number(1..=2)?;
+    cursor.one_of(&[separator])?;
+    let day = cursor.number(1..=2)?;
+    Some(Parts { year, month, day })
 }
 
-/// `12 May 2026`, `25.12.2026`, `12/25/2026`, `5/12`.
-fn year_last(rest: &mut Cursor) -> Option<Parts> {
-    let named = rest.attempt(|rest| {
-        let (day, _) = rest.ordinal().zip(rest.any(&[" of ", " ", "-"]))?;
-        let (name, after) = rest
-            .0
-            .split_at(rest.0.bytes().take_while(u8::is_ascii_alphabetic).count());
-        let month = month_named(name).filter(|_| name != "may")?;
-        rest.0 = after;
-        Some((rest.attempt(Cursor::trailing_year), month, day))
+/// Reads `2026년 5월 12일`, `5월 12일` or `2026年5月12日`.
+fn east_asian(cursor: &mut Cursor) -> Option<Parts> {
+    let year = cursor.attempt(|cursor| {
+        let year = cursor.number(2..=4)?;
+        cursor.one_of(&["년 ", "년", "年"])?;
+        Some(if year < 100 { year + 2000 } else { year })
     });
-    named.or_else(|| {
-        let (first, sign, second) = (
-            rest.number(1..3)?,
-            rest.any(&["/", ".", "-"])?,
-            rest.number(1..3)?,
-        );
-        match rest.attempt(|rest| rest.any(&[sign]).and_then(|_| rest.number(4..5))) {
-            None => (sign == "/").then_some((None, first, second)),
-            year if first > 12 => Some((year, second, first)),
-            year => (second > 12 || first == second).then_some((year, first, second)),
-        }
-    })
+    let month = cursor.number(1..=2)?;
+    cursor.one_of(&["월 ", "월", "月"])?;
+    let day = cursor.number(1..=2)?;
+    cursor.one_of(&["일", "日"])?;
+    Some(Parts { year, month, day })
 }
 
+/// Reads `12 May 2026` or `12th of May`.
+fn day_and_month_name(cursor: &mut Cursor) -> Option<Parts> {
+    let day = cursor.ordinal()?;
+    cursor.one_of(&[" of ", " ", "-"])?;
+    let name = cursor.letters();
+    // In "5 may fail", the word is a verb.
+    if name == "may" {
+        return None;
+    }
+    let month = month_named(name)?;
+    let year = cursor.attempt(Cursor::trailing_year);
+    Some(Parts { year, month, day })
+}
+
+/// Reads `25.12.2026`, `12/25/2026` or `5/12`.
+fn day_and_month_number(cursor: &mut Cursor) -> Option<Parts> {
+    let first = cursor.number(1..=2)?;
+    let separator = cursor.one_of(&["/", ".", "-"])?;
+    let second = cursor.number(1..=2)?;
+    let year = cursor.attempt(|cursor| {
+        cursor.one_of(&[separator])?;
+        cursor.number(4..=4)
+    });
+    let (month, day) = match year {
+        None if separator == "/" => (first, second),
+        Some(_) if first > 12 => (second, first),
+        Some(_) if second > 12 || first == second => (first, second),
+        _ => return None,
+    };
+    Some(Parts { year, month, day })
+}
+
+/// Reads `May 12, 2026`, where `before` ends with the month and the cursor is at the day. Also
+/// returns where the month's name starts.
+fn month_name_and_day(before: &str, cursor: &mut Cursor) -> Option<(usize, Parts)> {
+    let before = before.strip_suffix(' ')?.trim_end_matches('.');
+    let start = before
+        .trim_end_matches(|c: char| c.is_ascii_alphabetic())
+        .len();
+    let name = &before[start..];
+    if !name.starts_with(char::is_uppercase) {
+        return None;
+    }
+    let month = month_named(name)?;
+    let day = cursor.ordinal()?;
+    let year = cursor.attempt(Cursor::trailing_year);
+    Some((start, Parts { year, month, day }))
+}
+
+/// Returns the number of the month whose name starts with `name`, which needs three letters.
 fn month_named(name: &str) -> Option<u32> {
-    let abbreviates = |month: &&str| {
+    if name.len() < 3 {
+        return None;
+    }
+    let index = MONTHS.iter().position(|month| {
         month
             .get(..name.len())
             .is_some_and(|start| start.eq_ignore_ascii_case(name))
-    };
-    (name.len() >= 3)
-        .then(|| MONTHS.iter().position(abbreviates))
-        .flatten()
-        .map(|index| index as u32 + 1)
+    })?;
+    Some(index as u32 + 1)
 }
 
-/// The text that is still to be read.
+/// A position in a text. Each method consumes what it reads.
 #[derive(Clone, Copy)]
-struct Cursor<'a>(&'a str);
+struct Cursor<'a> {
+    rest: &'a str,
+}
 
-impl Cursor<'_> {
+impl<'a> Cursor<'a> {
     /// Runs `read`, and moves on only if it succeeds.
     fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
-        read(&mut ahead).inspect(|_| *self = ahead)
+        let value = read(&mut ahead)?;
+        *self = ahead;
+        Some(value)
     }
 
-    fn any(&mut self, options: &[&'static str]) -> Option<&'static str> {
-        options
+    fn take(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        taken
+    }
+
+    fn one_of(&mut self, options: &[&str]) -> Option<&'a str> {
+        let found = options
             .iter()
-            .copied()
-            .find(|option| self.0.starts_with(option))
-            .inspect(|found| self.0 = &self.0[found.len()..])
+            .find(|option| self.rest.starts_with(**option))?;
+        Some(self.take(found.len()))
     }
 
-    fn number(&mut self, digits: Range<usize>) -> Option<u32> {
-        let (number, rest) = self
-            .0
-            .split_at(self.0.bytes().take_while(u8::is_ascii_digit).count());
-        self.0 = rest;
-        digits
-            .contains(&number.len())
-            .then(|| number.parse().ok())?
+    fn letters(&mut self) -> &'a str {
+        self.take(
+            self.rest
+                .bytes()
+                .take_while(u8::is_ascii_alphabetic)
+                .count(),
+        )
     }
 
+    /// Reads a number, which must have this many digits.
+    fn number(&mut self, digit_count: RangeInclusive<usize>) -> Option<u32> {
+        let digits = self.take(count_digits(self.rest.as_bytes()));
+        if !digit_count.contains(&digits.len()) {
+            return None;
+        }
+        digits.parse().ok()
+    }
+
+    /// Reads a day, with or without an ending such as `th`.
     fn ordinal(&mut self) -> Option<u32> {
-        self.number(1..3)
-            .inspect(|_| _ = self.any(&["st", "nd", "rd", "th"]))
+        let day = self.number(1..=2)?;
+        self.one_of(&["st", "nd", "rd", "th"]);
+        Some(day)
     }
 
     fn trailing_year(&mut self) -> Option<u32> {
-        self.any(&[", ", " ", "-"]).and_then(|_| self.number(4..5))
+        self.one_of(&[", ", " ", "-"])?;
+        self.number(4..=4)
     }
 }
 
@@ -254,8 +316,9 @@ mod tests {
 
     #[test]
     fn every_usual_spelling_gives_the_same_day() {
-        let spellings = "2026-05-13|2026.05.13|2026. 5. 13.|2026/5/13|2026-05-13T09:00:00Z|2026년 5월 13일|26년 5월 13일에|\
-            2026年5月13日|5월 13일|5/13|May 13, 2026|May 13th|13 May 2026|13th of May, 2026|13-May-2026|13.05.2026|5/13/2026";
+        let spellings = "2026-05-13|2026.05.13|2026. 5. 13.|2026/5/13|2026-05-13T09:00:00Z|\
+            2026년 5월 13일|26년 5월 13일에|2026年5月13日|5월 13일|5/13|May 13, 2026|May 13th|\
+            13 May 2026|13th of May, 2026|13-May-2026|13.05.2026|5/13/2026";
         for spelling in spellings.split('|') {
             assert_eq!(
                 read(&format!("끝 ({spelling})")).as_deref(),

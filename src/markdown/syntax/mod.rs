@@ -5,5 +5,6 @@ pub mod dates;
 pub mod document;
 pub mod ids;
 pub mod inline;
+pub mod line;
 pub mod note;
 pub mod privacy;

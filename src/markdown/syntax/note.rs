@@ -1,4 +1,4 @@
-//! Our note on a task's line: ` (autopilot 2027-01-02 closed: TEXT)`.
+//! Reads and writes our note on a task's line: ` (autopilot 2027-01-02 closed: TEXT)`.
 
 use std::ops::Range;
 
@@ -18,17 +18,18 @@ const MAX_CHARACTERS: usize = 160;
 /// The signs that start a field of Obsidian Tasks, which reads them only at the end of a line.
 const FIELD_SIGNS: &str = "🆔⛔🔺⏫🔼🔽⏬📅📆🗓⏳⌛🛫➕✅❌🔁🏁";
 
-/// The note as it is written, with its leading space.
+/// Formats the note, with its leading space.
 pub fn render(note: &Note) -> String {
     let label = KINDS
         .iter()
         .find(|(kind, _)| *kind == note.kind)
         .map_or("", |(_, label)| label);
-    format!("{OPENING}{}{label} {})", note.date, harmless(&note.text))
+    format!("{OPENING}{}{label} {})", note.date, sanitize(&note.text))
 }
 
-/// One short line that cannot end the note early, open markup, or be taken for a tag or a field by another tool.
-fn harmless(text: &str) -> String {
+/// Makes `text` one short line that cannot end the note early, open markup, or be taken for a tag
+/// or a field by another tool.
+fn sanitize(text: &str) -> String {
     let characters: Vec<char> = excerpt(&composed(text), MAX_CHARACTERS).chars().collect();
     let replaced = characters.iter().enumerate().map(|(index, &character)| {
         let previous = index
@@ -59,7 +60,8 @@ fn harmless(text: &str) -> String {
     excerpt(&replaced.collect::<String>(), MAX_CHARACTERS)
 }
 
-/// Our notes in `line`, with where they stand. There is more than one only after a merge.
+/// Returns our notes in `line`, each with its byte range. There is more than one only after a
+/// merge.
 pub fn find(line: &str) -> Vec<(Range<usize>, Note)> {
     if !line.contains(OPENING) {
         return Vec::new();
@@ -89,9 +91,10 @@ fn read_at(line: &str, start: usize) -> Option<(Range<usize>, Note)> {
     Some((start..line.len() - rest.len() + length + 1, note))
 }
 
-/// The part of `line` that is `within`, without the `notes` that were found there.
+/// Returns the range `within` of `line`, without the `notes` that were found there.
 pub fn without(line: &str, within: Range<usize>, notes: &[(Range<usize>, Note)]) -> String {
-    let (mut kept, mut from) = (String::new(), within.start);
+    let mut kept = String::new();
+    let mut from = within.start;
     for (range, _) in notes {
         kept.push_str(&line[from..range.start]);
         from = range.end;
@@ -99,8 +102,9 @@ pub fn without(line: &str, within: Range<usize>, notes: &[(Range<usize>, Note)])
     kept + &line[from..within.end]
 }
 
-/// Where a new note goes: at the end, but before whatever means something only at the end of a line.
-pub fn place(line: &str) -> usize {
+/// Returns where a new note goes: at the end of the line, but before any field or block id that
+/// other tools read only there.
+pub fn insertion_point(line: &str) -> usize {
     let masked = without_code(line);
     let text = masked.trim_end().trim_end_matches('\\').trim_end();
     let first_word = text.find(char::is_alphanumeric).unwrap_or(text.len());

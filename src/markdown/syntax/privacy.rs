@@ -1,19 +1,18 @@
 //! Finds `#private`, which keeps a task, a section or a file from every judge and worker.
 
 use super::{
-    document::{Kind, Line},
     inline::{field, has_word, is_one_of, without_code},
+    line::{Line, LineKind},
 };
 
-/// Whether `lines`, which start a file or a section, make all of it private: by `private: true` or a tag in front
-/// matter, or by a first line of nothing but tags.
+/// Whether `lines`, which start a file or a section, make all of it private: by `private: true` or
+/// a tag in front matter, or by a first line of nothing but tags.
 pub fn covers(lines: &[Line]) -> bool {
-    let (front_matter, body) = lines.split_at(
-        lines
-            .iter()
-            .take_while(|line| line.kind == Kind::FrontMatter)
-            .count(),
-    );
+    let front_matter_length = lines
+        .iter()
+        .take_while(|line| line.kind == LineKind::FrontMatter)
+        .count();
+    let (front_matter, body) = lines.split_at(front_matter_length);
     let is_private_property = |line: &Line| match field(line.content) {
         Some((name, value)) if is_one_of(name, &["private"]) => is_one_of(value, &["true", "yes"]),
         Some((name, value)) => is_one_of(name, &["tags", "tag"]) && has_word(value, "private"),
@@ -21,8 +20,8 @@ pub fn covers(lines: &[Line]) -> bool {
     };
     let first = body
         .iter()
-        .find(|line| !matches!(line.kind, Kind::Blank | Kind::Rule))
-        .filter(|line| line.kind == Kind::Text);
+        .find(|line| !matches!(line.kind, LineKind::Blank | LineKind::Rule))
+        .filter(|line| line.kind == LineKind::Text);
     let is_tags = |line: &Line| {
         line.content
             .split_whitespace()
@@ -39,13 +38,12 @@ pub fn is_on(line: &str) -> bool {
         .any(|(at, _)| is_tag(&line[..at], &line[at + 1..]))
 }
 
-/// Whether the `#` between these two texts starts the tag.
+/// Whether the `#` between `before` and `after` starts the tag `#private`.
 pub fn is_tag(before: &str, after: &str) -> bool {
-    let is_in_address = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
-    after
-        .split_at_checked("private".len())
-        .is_some_and(|(tag, rest)| {
-            let goes_on = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-            tag.eq_ignore_ascii_case("private") && !is_in_address && !goes_on
-        })
+    let Some((tag, rest)) = after.split_at_checked("private".len()) else {
+        return false;
+    };
+    let is_in_url = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+    let is_longer_tag = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
+    tag.eq_ignore_ascii_case("private") && !is_in_url && !is_longer_tag
 }

@@ -1,25 +1,25 @@
-//! The differences between the tools that write task files, as one table.
+//! Recognises which tool wrote a task file, and lists how the tools differ.
 //!
-//! A dialect is recognised by what the user wrote, never by markers or by our notes, so that no edit of ours can
-//! change how a file is read.
+//! A dialect is recognised by what the user wrote, never by markers or by our notes, so that no
+//! edit of ours can change how a file is read.
 
-use Sign::{Field, Heading, Id, IdPrefix, Path, Tag, Title};
+use Indicator::{Field, Heading, Id, IdPrefix, Path, Tag, Title};
 
 use crate::{
     markdown::syntax::{
         checkbox::Checkbox,
-        document::{Kind, Line},
-        ids::Written,
+        ids::WrittenId,
         inline::{field, is_one_of},
+        line::{Line, LineKind},
     },
     model::Status,
 };
 
 #[derive(Debug)]
 pub struct Dialect {
-    /// Any one of these sets of signs identifies it.
-    signs: &'static [&'static [Sign]],
-    /// Where its markers differ from the usual ones, or are the ones to write.
+    /// A file is in this dialect if it has all the indicators of any one of these sets.
+    indicators: &'static [&'static [Indicator]],
+    /// The markers that differ from the defaults, or that are preferred when writing.
     pub markers: &'static [(char, Status)],
     /// A task waits for those above it, unless both are marked `[P]`.
     pub is_ordered: bool,
@@ -27,7 +27,7 @@ pub struct Dialect {
     pub nests_by_number: bool,
     /// A task with subtasks only names their group.
     pub parents_are_headers: bool,
-    /// Nested boxes are steps for the task's own worker, and no tasks of their own.
+    /// Nested boxes are steps for the task's own worker, not separate tasks.
     pub children_are_steps: bool,
     /// The unindented text below a box belongs to it.
     pub has_trailing_notes: bool,
@@ -35,13 +35,14 @@ pub struct Dialect {
     pub deletes_finished: bool,
 }
 
+/// Something in a file that points to a dialect.
 #[derive(Debug)]
-enum Sign {
+enum Indicator {
     /// The file's path contains one of these.
     Path(&'static [&'static str]),
     /// A heading starts with one of these.
     Heading(&'static [&'static str]),
-    /// A line that is no box is a field with one of these names.
+    /// A line without a box is a field with one of these names.
     Field(&'static [&'static str]),
     /// A box's text, after any bold mark, starts with one of these.
     Title(&'static [&'static str]),
@@ -55,7 +56,7 @@ enum Sign {
 
 /// Plain lists and the personal queue.
 const PLAIN: Dialect = Dialect {
-    signs: &[],
+    indicators: &[],
     markers: &[],
     is_ordered: false,
     nests_by_number: false,
@@ -66,7 +67,7 @@ const PLAIN: Dialect = Dialect {
 };
 
 const SPEC_KIT: Dialect = Dialect {
-    signs: &[
+    indicators: &[
         &[IdPrefix("T0"), Tag(&["[P]", "[US"])],
         &[IdPrefix("T0"), Heading(&["Phase "])],
     ],
@@ -75,7 +76,7 @@ const SPEC_KIT: Dialect = Dialect {
 };
 
 const KIRO: Dialect = Dialect {
-    signs: &[
+    indicators: &[
         &[Path(&[".kiro/", ".spec-workflow/"])],
         &[
             Id(&["1", "1.1", "2", "2.1"]),
@@ -92,14 +93,14 @@ const KIRO: Dialect = Dialect {
 
 /// OpenSpec, and any other numbered outline. The tools that write these disagree about `[-]`.
 const NUMBERED: Dialect = Dialect {
-    signs: &[&[Id(&["1", "1.1"])]],
+    indicators: &[&[Id(&["1", "1.1"])]],
     markers: &[('-', Status::Unclear)],
     nests_by_number: true,
     ..PLAIN
 };
 
 const CONDUCTOR: Dialect = Dialect {
-    signs: &[
+    indicators: &[
         &[Title(&["Task:", "Task**:"]), Heading(&["Phase "])],
         &[Title(&["Task: Conductor"])],
     ],
@@ -109,7 +110,7 @@ const CONDUCTOR: Dialect = Dialect {
 };
 
 const TASKS_MD: Dialect = Dialect {
-    signs: &[
+    indicators: &[
         &[
             Heading(&["P0", "P1", "P2", "P3"]),
             Field(&["ID", "Blocked by", "Details", "Tags"]),
@@ -122,7 +123,7 @@ const TASKS_MD: Dialect = Dialect {
 };
 
 const OBSIDIAN: Dialect = Dialect {
-    signs: &[&[Tag(&[
+    indicators: &[&[Tag(&[
         "🆔 ", "📅 2", "⏳ 2", "🛫 2", "➕ 2", "#task", "[due:: ",
     ])]],
     markers: &[('/', Status::InProgress), ('>', Status::Moved)],
@@ -131,33 +132,34 @@ const OBSIDIAN: Dialect = Dialect {
 
 /// Plans that agents write for one another: `Step 1: …`, with its instructions below.
 const STEPS: Dialect = Dialect {
-    signs: &[&[Title(&["Step 1", "1단계"]), Title(&["Step 2", "2단계"])]],
+    indicators: &[&[Title(&["Step 1", "1단계"]), Title(&["Step 2", "2단계"])]],
     is_ordered: true,
     has_trailing_notes: true,
     ..PLAIN
 };
 
-/// The first that fits wins.
+/// The first dialect that matches is used.
 const DIALECTS: [&Dialect; 7] = [
     &SPEC_KIT, &KIRO, &CONDUCTOR, &TASKS_MD, &NUMBERED, &STEPS, &OBSIDIAN,
 ];
 
+/// Returns the dialect of the file at `path`.
 pub fn recognise(
     path: &str,
     lines: &[Line],
     boxes: &[Checkbox],
-    ids: &[Option<Written>],
+    ids: &[Option<WrittenId>],
 ) -> &'static Dialect {
     let starts =
         |text: &str, options: &[&str]| options.iter().any(|option| text.starts_with(option));
-    let is_present = |sign: &Sign| match sign {
+    let is_present = |indicator: &Indicator| match indicator {
         Path(parts) => parts.iter().any(|part| path.contains(part)),
         Heading(options) => lines
             .iter()
-            .any(|line| matches!(line.kind, Kind::Heading(_)) && starts(line.words(), options)),
+            .any(|line| matches!(line.kind, LineKind::Heading(_)) && starts(line.words(), options)),
         Field(names) => lines
             .iter()
-            .filter(|line| line.kind == Kind::Text && line.content.starts_with(['*', '_']))
+            .filter(|line| line.kind == LineKind::Text && line.content.starts_with(['*', '_']))
             .any(|line| field(line.content).is_some_and(|(name, _)| is_one_of(name, names))),
         Title(options) => boxes
             .iter()
@@ -178,9 +180,9 @@ pub fn recognise(
     };
     let fits = |dialect: &&Dialect| {
         dialect
-            .signs
+            .indicators
             .iter()
-            .any(|signs| signs.iter().all(is_present))
+            .any(|indicators| indicators.iter().all(is_present))
     };
     DIALECTS.into_iter().find(fits).unwrap_or(&PLAIN)
 }

@@ -1,4 +1,4 @@
-//! What a task takes on from its parent and its section.
+//! Passes attributes down from a section or a parent to its tasks.
 
 use std::sync::Arc;
 
@@ -7,13 +7,15 @@ use crate::model::{Attributes, Task};
 /// Subtasks inherit lists of dependencies and nodes, so a bound on them keeps memory linear.
 pub const MAX_INHERITED: usize = 64;
 
-/// As [`inherit`], for tasks that are shared. Each is copied only if it changes.
+/// Applies [`inherit`] to shared tasks, and copies only those that change.
 pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
-    let is_blank = *outer == Attributes::default();
-    for task in tasks
-        .iter_mut()
-        .filter(|task| !is_blank || task.attributes.after.len() + task.attributes.nodes.len() > 1)
-    {
+    let has_nothing_to_inherit = *outer == Attributes::default();
+    for task in tasks {
+        // Even then, a list of several entries must lose its repeats and be checked for length.
+        if has_nothing_to_inherit && task.attributes.after.len() + task.attributes.nodes.len() <= 1
+        {
+            continue;
+        }
         let mut attributes = Attributes::clone(&task.attributes);
         inherit(&mut attributes, outer);
         if attributes != *task.attributes {
@@ -22,22 +24,23 @@ pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
     }
 }
 
-/// Gives `attributes` all that restrains the task or section around it.
+/// Adds to `attributes` the restrictions and the priority of the enclosing task or section.
 pub fn inherit(attributes: &mut Attributes, outer: &Attributes) {
     for (own, inherited) in [
         (&mut attributes.after, &outer.after),
         (&mut attributes.nodes, &outer.nodes),
     ] {
-        let mut all = std::mem::take(own)
+        let all = std::mem::take(own)
             .into_iter()
             .chain(inherited.iter().cloned());
-        for entry in all.by_ref() {
+        for entry in all {
             if own.len() == MAX_INHERITED {
                 attributes.unreadable = Some(format!(
                     "it names more than {MAX_INHERITED} dependencies or nodes; name fewer"
                 ));
                 break;
-            } else if !own.contains(&entry) {
+            }
+            if !own.contains(&entry) {
                 own.push(entry);
             }
         }

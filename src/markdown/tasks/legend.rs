@@ -2,39 +2,39 @@
 
 use std::collections::BTreeSet;
 
-use super::markers::explained;
+use super::markers::{leading_status, sole_status};
 use crate::{
     markdown::syntax::{
         checkbox::{self, Checkbox},
-        document::{Kind, Line},
+        line::{Line, LineKind},
     },
     model::Status::{self, Done, Open, Unclear},
 };
 
+/// The most markers that one legend may define.
+const MAX_MEANINGS: usize = 64;
+
+/// The meanings that a file gives to its own markers.
 #[derive(Debug, Default)]
 pub struct Legend {
     pub meanings: Vec<(char, Status)>,
-    /// The lines of boxes that only show a marker.
+    /// The lines of the boxes that only demonstrate a marker.
     pub samples: BTreeSet<usize>,
 }
 
 impl Legend {
     pub fn read(lines: &[Line], boxes: &[Checkbox]) -> Self {
         let mut legend = Self::default();
-        let (mut upcoming, mut in_task) = (boxes.iter().peekable(), false);
-        for (index, line) in lines
-            .iter()
-            .enumerate()
-            .filter(|(_, line)| line.kind != Kind::Blank)
-        {
-            let is_box = upcoming
-                .next_if(|checkbox| checkbox.line == index)
-                .is_some();
-            in_task = is_box || in_task && line.indent > 0;
-            if !in_task && line.kind != Kind::Fenced {
-                definitions(line.content)
-                    .into_iter()
-                    .for_each(|meaning| legend.define(meaning));
+        let mut upcoming = boxes.iter().peekable();
+        let mut in_task = false;
+        for (index, line) in lines.iter().enumerate() {
+            if line.kind == LineKind::Blank {
+                continue;
+            }
+            let checkbox = upcoming.next_if(|checkbox| checkbox.line == index);
+            in_task = checkbox.is_some() || in_task && line.indent > 0;
+            if !in_task && line.kind != LineKind::Fenced {
+                legend.define_all(definitions(line.content));
             }
         }
         for run in boxes.chunk_by(|above, below| above.line + 1 == below.line) {
@@ -43,7 +43,12 @@ impl Legend {
         legend
     }
 
-    /// Reads a legend of real boxes: `[ ] todo, [x] done` on one line, or a line for each at the start of a list.
+    pub fn defines(&self, marker: char) -> bool {
+        self.meanings.iter().any(|(known, _)| *known == marker)
+    }
+
+    /// Reads a legend of real boxes: `[ ] todo, [x] done` on one line, or a line for each at the
+    /// start of a list.
     fn read_samples(&mut self, run: &[Checkbox]) {
         let sample = |checkbox: &Checkbox| {
             let head = checkbox
@@ -51,69 +56,80 @@ impl Legend {
                 .split(['(', '<', '—', ':', ',', '/'])
                 .next()
                 .filter(|head| head.len() < 24)?;
-            explained(head)
-                .filter(|(_, is_all)| *is_all)
-                .map(|(status, _)| (checkbox.marker, status))
+            Some((checkbox.marker, sole_status(head)?))
         };
         let samples: Vec<_> = run.iter().map_while(sample).collect();
-        if samples.len() > 1
-            && samples
-                .iter()
-                .any(|sample| [(' ', Open), ('x', Done)].contains(sample))
-        {
+        let has_usual_sample = samples.contains(&(' ', Open)) || samples.contains(&('x', Done));
+        if samples.len() > 1 && has_usual_sample {
             self.samples
                 .extend(run[..samples.len()].iter().map(|checkbox| checkbox.line));
-            samples.into_iter().for_each(|meaning| self.define(meaning));
+            self.define_all(samples);
         } else if let Some(first) = run.first().filter(|first| first.text.contains('[')) {
             let meanings = definitions(&format!("[{}] {}", first.marker, first.text));
             if meanings.len() > 1 && meanings[0] == (' ', Open) {
                 self.samples.insert(first.line);
-                meanings
-                    .into_iter()
-                    .for_each(|meaning| self.define(meaning));
+                self.define_all(meanings);
             }
         }
     }
 
-    /// Nothing redefines the two markers that every tool shares. A marker defined in two ways is unclear.
-    fn define(&mut self, (marker, status): (char, Status)) {
-        let has_room = self.meanings.len() < 64;
-        match self.meanings.iter_mut().find(|(known, _)| *known == marker) {
-            _ if matches!(marker, ' ' | 'x' | 'X') => {}
-            Some((_, earlier)) if *earlier != status => *earlier = Unclear,
-            Some(_) => {}
-            None if has_room => self.meanings.push((marker, status)),
-            None => {}
+    /// Adds meanings. The markers for open and done cannot be redefined, because every tool shares
+    /// them. A marker that is defined in two ways becomes unclear.
+    fn define_all(&mut self, meanings: Vec<(char, Status)>) {
+        for (marker, status) in meanings {
+            if matches!(marker, ' ' | 'x' | 'X') {
+                continue;
+            }
+            if let Some((_, earlier)) = self.meanings.iter_mut().find(|(known, _)| *known == marker)
+            {
+                if *earlier != status {
+                    *earlier = Unclear;
+                }
+            } else if self.meanings.len() < MAX_MEANINGS {
+                self.meanings.push((marker, status));
+            }
         }
     }
 }
 
-/// The markers that a line explains, as in "`[ ]` todo, `[-]` dropped" or "todo: [ ], dropped: [-]".
+/// A box anywhere in a line, with its byte offsets.
+struct InlineBox {
+    marker: char,
+    start: usize,
+    end: usize,
+}
+
+/// The markers that a line explains, as in "`[ ]` todo, `[-]` dropped" or "todo: [ ], dropped:
+/// [-]".
 fn definitions(line: &str) -> Vec<(char, Status)> {
-    let boxes: Vec<(usize, char, usize)> = line
-        .match_indices('[')
-        .filter_map(|(at, _)| {
-            checkbox::split(&line[at..])
-                .map(|(marker, after)| (at, marker, line.len() - after.len()))
+    let box_at = |(start, _): (usize, &str)| {
+        let (marker, after) = checkbox::split(&line[start..])?;
+        Some(InlineBox {
+            marker,
+            start,
+            end: line.len() - after.len(),
         })
-        .collect();
+    };
+    let boxes: Vec<_> = line.match_indices('[').filter_map(box_at).collect();
     let words_come_first = boxes
         .last()
-        .is_some_and(|&(_, _, end)| !line[end..].contains(char::is_alphanumeric));
-    let meanings = boxes
-        .iter()
-        .enumerate()
-        .filter_map(|(index, &(start, marker, end))| {
-            let words = if words_come_first {
-                let before =
-                    &line[index.checked_sub(1).map_or(0, |previous| boxes[previous].2)..start];
-                before
-                    .rsplit([':', ',', '.'])
-                    .find(|part| part.contains(char::is_alphanumeric))?
-            } else {
-                &line[end..boxes.get(index + 1).map_or(line.len(), |next| next.0)]
-            };
-            explained(words).map(|(status, _)| (marker, status))
-        });
-    meanings.collect()
+        .is_some_and(|last| !line[last.end..].contains(char::is_alphanumeric));
+
+    let mut meanings = Vec::new();
+    let mut previous_end = 0;
+    for (index, current) in boxes.iter().enumerate() {
+        let words = if words_come_first {
+            line[previous_end..current.start]
+                .rsplit([':', ',', '.'])
+                .find(|part| part.contains(char::is_alphanumeric))
+        } else {
+            let next_start = boxes.get(index + 1).map_or(line.len(), |next| next.start);
+            Some(&line[current.end..next_start])
+        };
+        if let Some(status) = words.and_then(leading_status) {
+            meanings.push((current.marker, status));
+        }
+        previous_end = current.end;
+    }
+    meanings
 }

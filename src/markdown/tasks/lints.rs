@@ -1,16 +1,16 @@
-//! Names the lines that look like tasks but are not read as tasks, so that none is ignored in silence.
+//! Reports what could not be read in a task file, so that no task is ignored in silence.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use super::layout::Layout;
 use crate::{
     markdown::syntax::{
-        checkbox,
-        document::{Kind, Line, line_number},
-        ids,
+        checkbox, ids,
         inline::{is_one_of, plain},
+        line::{Line, LineKind, line_number},
     },
     model::{
-        Diagnostic,
+        Diagnostic, Status, Task,
         text::{counted, harmless},
     },
 };
@@ -27,51 +27,120 @@ const COLOURED: &str = "terminal colour codes hide this box, so it is not read; 
 const UNCLOSED: &str =
     "this code fence or comment is never closed, so the boxes after it are not read; close it";
 
-/// One diagnostic for each kind of stray line, at its first occurrence. `is_read` tells the lines that are boxes.
-pub fn find(
-    file: &Arc<str>,
-    lines: &[Line],
-    is_read: impl Fn(usize) -> bool,
-    is_criterion: impl Fn(usize) -> bool,
-) -> Vec<Diagnostic> {
-    let mut found: Vec<(&str, usize, usize)> = Vec::new();
-    let is_task = |index| is_read(index) && !is_criterion(index);
-    let strays = (0..lines.len())
-        .filter(|&index| !is_read(index))
-        .filter_map(|index| Some((stray(lines, index, is_task)?, index)));
-    for (message, index) in strays.chain(unclosed(lines).map(|index| (UNCLOSED, index))) {
-        match found.iter_mut().find(|(known, ..)| *known == message) {
-            Some((.., more)) => *more += 1,
-            None => found.push((message, index, 0)),
+/// Returns the file's diagnostics, in line order.
+pub fn find(layout: &Layout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
+    let mut diagnostics = unclear_markers(layout, tasks);
+    diagnostics.extend(unread_lines(layout));
+    for task in tasks {
+        if task.status.is_open()
+            && task.not_work.is_none()
+            && let Some(problem) = &task.attributes.unreadable
+        {
+            diagnostics.push(Diagnostic::at(layout.file, task.line, problem));
         }
     }
-    let diagnostics = found.into_iter().map(|(message, index, more)| {
-        let others = if more == 0 {
-            String::new()
-        } else {
-            format!(" (also on {})", counted(more, "later line"))
-        };
-        Diagnostic::at(file, line_number(index), format!("{message}{others}"))
-    });
-    diagnostics.collect()
+    diagnostics.sort_by_key(|diagnostic| diagnostic.line);
+    diagnostics
 }
 
-fn stray(lines: &[Line], index: usize, is_task: impl Fn(usize) -> bool) -> Option<&'static str> {
+/// Where a problem first occurs, and how often it does.
+struct Occurrences {
+    first_line: u32,
+    count: usize,
+}
+
+impl Occurrences {
+    fn starting_at(first_line: u32) -> Self {
+        Self {
+            first_line,
+            count: 0,
+        }
+    }
+}
+
+/// Returns one diagnostic for each marker whose meaning is unknown.
+fn unclear_markers(layout: &Layout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
+    let mut unclear = BTreeMap::new();
+    for (checkbox, task) in layout.boxes.iter().zip(tasks) {
+        if task.status == Status::Unclear {
+            unclear
+                .entry(checkbox.marker)
+                .or_insert(Occurrences::starting_at(task.line))
+                .count += 1;
+        }
+    }
+    let mut diagnostics = Vec::new();
+    for (marker, Occurrences { first_line, count }) in unclear {
+        let message = format!(
+            "can't tell what `[{marker}]` means here ({}), so it is neither work nor evidence; \
+             add a legend, or set `markers` under [files], as in \
+             markers = {{ \"{marker}\" = \"cancelled\" }} or \"in_progress\"",
+            counted(count, "task")
+        );
+        diagnostics.push(Diagnostic::at(layout.file, first_line, message));
+    }
+    diagnostics
+}
+
+/// Returns one diagnostic for each way in which lines look like tasks without being read as tasks.
+fn unread_lines(layout: &Layout) -> Vec<Diagnostic> {
+    let Layout { lines, outline, .. } = layout;
+    let is_box = |line: usize| layout.box_on(line).is_some();
+    let is_criterion = |line: usize| {
+        outline.box_of_line[line]
+            .is_some_and(|enclosing_box| outline.placements[enclosing_box].scope.is_criteria())
+    };
+    let is_task = |line| is_box(line) && !is_criterion(line);
+    let problems = (0..lines.len())
+        .filter(|&index| !is_box(index))
+        .filter_map(|index| Some((why_unread(lines, index, is_task)?, index)))
+        .chain(unclosed(lines).map(|index| (UNCLOSED, index)));
+
+    let mut found: Vec<(&str, Occurrences)> = Vec::new();
+    for (message, index) in problems {
+        match found.iter_mut().find(|(known, _)| *known == message) {
+            Some((_, occurrences)) => occurrences.count += 1,
+            None => found.push((
+                message,
+                Occurrences {
+                    first_line: line_number(index),
+                    count: 1,
+                },
+            )),
+        }
+    }
+    let mut diagnostics = Vec::new();
+    for (message, Occurrences { first_line, count }) in found {
+        let message = if count == 1 {
+            message.to_owned()
+        } else {
+            format!("{message} (also on {})", counted(count - 1, "later line"))
+        };
+        diagnostics.push(Diagnostic::at(layout.file, first_line, message));
+    }
+    diagnostics
+}
+
+/// Returns the message for the line at `index`, which has no box, if it looks like a task.
+fn why_unread(
+    lines: &[Line],
+    index: usize,
+    is_task: impl Fn(usize) -> bool,
+) -> Option<&'static str> {
     let line = &lines[index];
     match line.kind {
-        Kind::Indented => starts_with_box(line).then_some(INDENTED),
-        Kind::Html => starts_with_box(line).then_some(HTML),
-        Kind::Heading(level) => {
-            let is_inside =
-                |&below: &usize| !matches!(lines[below].kind, Kind::Heading(next) if next <= level);
-            (names_task(line) && !(index + 1..lines.len()).take_while(is_inside).any(is_task))
-                .then_some(HEADING)
+        LineKind::Indented => starts_with_box(line).then_some(INDENTED),
+        LineKind::Html => starts_with_box(line).then_some(HTML),
+        LineKind::Heading(level) => {
+            let is_inside = |&below: &usize| !matches!(lines[below].kind, LineKind::Heading(next) if next <= level);
+            let has_tasks = || (index + 1..lines.len()).take_while(is_inside).any(&is_task);
+            (names_task(line) && !has_tasks()).then_some(HEADING)
         }
-        Kind::Text if is_coloured_box(line) => Some(COLOURED),
-        Kind::Text if line.content.contains('|') => {
+        LineKind::Text if is_coloured_box(line) => Some(COLOURED),
+        LineKind::Text if line.content.contains('|') => {
             is_task_row(line, lines.get(index + 1)).then_some(TABLE)
         }
-        Kind::Text => is_malformed(line).then_some(MALFORMED),
+        LineKind::Text => is_malformed(line).then_some(MALFORMED),
         _ => None,
     }
 }
@@ -98,7 +167,22 @@ fn is_malformed(line: &Line) -> bool {
     .any(|start| text.starts_with(start))
 }
 
-/// A row with an empty box in a cell, or the header of a table of tasks and their statuses.
+const STATUS_COLUMNS: &[&str] = &["status", "state", "done", "상태"];
+const TASK_COLUMNS: &[&str] = &[
+    "task",
+    "tasks",
+    "todo",
+    "item",
+    "id",
+    "title",
+    "작업",
+    "할 일",
+    "태스크",
+    "항목",
+];
+
+/// Whether the line is a table row with an empty box, or the header of a table of tasks and their
+/// statuses.
 fn is_task_row(line: &Line, next: Option<&Line>) -> bool {
     let cells = || {
         line.content
@@ -106,24 +190,13 @@ fn is_task_row(line: &Line, next: Option<&Line>) -> bool {
             .map(|cell| cell.trim().trim_start_matches("- "))
     };
     let has_column = |names: &[&str]| cells().any(|cell| is_one_of(&plain(cell), names));
-    cells().any(|cell| {
+    let is_empty_box = |cell: &str| {
         ["[ ]", "☐", "⬜"]
             .iter()
             .any(|empty| cell.starts_with(empty))
-    }) || next.is_some_and(Line::is_table_rule)
-        && has_column(&["status", "state", "done", "상태"])
-        && has_column(&[
-            "task",
-            "tasks",
-            "todo",
-            "item",
-            "id",
-            "title",
-            "작업",
-            "할 일",
-            "태스크",
-            "항목",
-        ])
+    };
+    let is_header = next.is_some_and(Line::is_table_rule);
+    cells().any(is_empty_box) || is_header && has_column(STATUS_COLUMNS) && has_column(TASK_COLUMNS)
 }
 
 /// Whether a heading has an id or a mark as a task does.
@@ -138,25 +211,25 @@ fn names_task(heading: &Line) -> bool {
         .any(|mark| text.starts_with(mark));
     has_id
         || numbers.any(|number| ids::split(number).is_some())
-        || is_marked && heading.kind != Kind::Heading(1)
+        || is_marked && heading.kind != LineKind::Heading(1)
 }
 
-/// The start of a fence or comment that runs to the end of the file and swallows an open box.
+/// Returns the first line of a fence or comment that runs to the end of the file and hides a box.
 fn unclosed(lines: &[Line]) -> Option<usize> {
-    let last = lines.iter().rfind(|line| line.kind != Kind::Blank)?;
+    let last = lines.iter().rfind(|line| line.kind != LineKind::Blank)?;
     let is_closed = match last.kind {
-        Kind::Fenced => last.content.starts_with("```") || last.content.starts_with("~~~"),
-        Kind::Comment => last.raw.contains("-->") || last.raw.contains("%%"),
+        LineKind::Fenced => last.content.starts_with("```") || last.content.starts_with("~~~"),
+        LineKind::Comment => last.raw.contains("-->") || last.raw.contains("%%"),
         _ => true,
     };
     let start = lines
         .iter()
-        .rposition(|line| ![last.kind, Kind::Blank].contains(&line.kind))
+        .rposition(|line| ![last.kind, LineKind::Blank].contains(&line.kind))
         .map_or(0, |at| at + 1);
     let start = start
         + lines[start..]
             .iter()
-            .take_while(|line| line.kind == Kind::Blank)
+            .take_while(|line| line.kind == LineKind::Blank)
             .count();
     (!is_closed && lines[start..].iter().any(starts_with_box)).then_some(start)
 }

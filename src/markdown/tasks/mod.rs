@@ -1,45 +1,38 @@
-//! Reads a task file, stage by stage.
+//! Turns the boxes of a task file into tasks, in these stages:
 //!
-//! `dialect`, `legend` and `markers` settle what the boxes mean, `outline` places them under headings and one another,
-//! and `assemble` puts the result together. `not_work` says which boxes are not work.
+//! 1. `layout` studies the file as a whole. `dialect`, `legend` and `markers` decide what the
+//! markers mean, and `outline` places each box under its headings and its parent. 2. `as_written`
+//! reads each task from its own lines, with `attributes` and `open_close_dates`. 3. `assemble` adds
+//! what follows from the lines around it: `not_work`, `order` and `inheritance`. 4. `lints` reports
+//! what could not be read.
 
+mod as_written;
 mod assemble;
 pub mod attributes;
 pub mod context;
 mod dialect;
+pub mod headings;
 mod inheritance;
+mod layout;
 mod legend;
 mod lints;
 mod markers;
-pub mod not_work;
+mod not_work;
 pub mod open_close_dates;
 mod order;
 pub mod outline;
 pub mod scope;
+mod tail;
+pub mod titles;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
-use self::{
-    assemble::{AsWritten, Assembler},
-    legend::Legend,
-    markers::Markers,
-    not_work::headings,
-    outline::Outline,
-    scope::Scope,
-};
+use self::{as_written::AsWritten, layout::Layout, markers::Markers, outline::Outline, tail::Tail};
 use super::{
     Syntax,
-    edit::append::Tail,
-    records::notes,
-    syntax::{
-        checkbox::{self, Checkbox, Place},
-        document::{self, Line, line_number},
-        ids,
-    },
+    syntax::{checkbox::BoxRanges, document, ids, line::Line},
 };
-use crate::model::{Diagnostic, Record, Status, Task, text::counted};
-
-const MAX_TASKS: usize = 200_000;
+use crate::model::{Diagnostic, Record, Task};
 
 /// A task file as it was read.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,120 +40,33 @@ pub struct TaskFile {
     pub file: Arc<str>,
     /// Every box, in file order, whether closed or not work.
     pub tasks: Vec<Arc<Task>>,
-    /// What it says besides its tasks.
+    /// The text outside its tasks, which may hold decisions.
     pub notes: Vec<Arc<Record>>,
     pub diagnostics: Vec<Diagnostic>,
     /// The line of a merge-conflict marker outside code fences.
     pub conflict: Option<u32>,
-    /// One for each task.
-    pub(super) places: Vec<Place>,
+    /// Where each task's marker and text are, for edits.
+    pub(super) box_ranges: Vec<BoxRanges>,
     pub(super) markers: Markers,
+    /// The cache for the next reading of this file.
     pub(super) as_written: Vec<AsWritten>,
     pub(super) tail: Tail,
     pub(super) has_title: bool,
 }
 
-impl TaskFile {
-    /// As [`parse_tasks`], for a later `text` of this file under the same `syntax`. Unchanged tasks are not read again.
-    pub fn reread(&self, text: &str, syntax: &Syntax) -> Result<Self, Diagnostic> {
-        let lines = document::read(&self.file, text)?;
-        let (list, outline) = read(&self.file, &lines, syntax, &self.as_written)?;
-        let notes = notes::read(&self.file, &lines, &outline, &list.tasks);
-        Ok(Self {
-            notes: notes.into_iter().map(Arc::new).collect(),
-            ..list
-        })
-    }
-}
-
-/// Reads a task file. `text` is the file exactly as it is saved. Fails only past a limit.
-pub fn parse_tasks(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<TaskFile, Diagnostic> {
-    TaskFile {
-        file: file.clone(),
-        ..TaskFile::default()
-    }
-    .reread(text, syntax)
-}
-
-/// Reads all but the notes. The outline says which task each line belongs to.
+/// Reads everything but the notes, reusing what it can of the `earlier` reading. Also returns the
+/// outline, which says which task each line belongs to.
 pub fn read(
     file: &Arc<str>,
     lines: &[Line],
     syntax: &Syntax,
     earlier: &[AsWritten],
 ) -> Result<(TaskFile, Outline), Diagnostic> {
-    let mut boxes: Vec<Checkbox> = checkbox::find(lines).take(MAX_TASKS + 1).collect();
-    if let Some(excess) = boxes.get(MAX_TASKS) {
-        let message =
-            format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
-        return Err(Diagnostic::at(file, line_number(excess.line), message));
-    }
-    let legend = Legend::read(lines, &boxes);
-    let stated = || {
-        syntax
-            .markers
-            .iter()
-            .map(|(marker, status)| (*marker, *status))
-            .chain(legend.meanings.clone())
-    };
-    // `[P]` and `[A]` are tags, unless they are defined as markers.
-    boxes.retain(|b| {
-        !b.marker.is_ascii_uppercase()
-            || b.marker == 'X'
-            || stated().any(|(marker, _)| marker == b.marker)
-    });
+    let (boxes, legend) = layout::find_boxes(file, lines, syntax)?;
     let ids = ids::of_file(boxes.iter().map(|checkbox| &*checkbox.text));
-    let dialect = dialect::recognise(file, lines, &boxes, &ids);
-    let outline = outline::read(lines, &boxes, &ids, dialect, syntax);
-    let mut markers = Markers::new(stated().chain(dialect.markers.iter().copied()));
-    if !markers.is_stated('-')
-        && boxes
-            .iter()
-            .zip(&outline.placed)
-            .any(|(b, placed)| is_started_dash(b, &placed.scope))
-    {
-        markers.doubt_dash();
-    }
-    let is_board = outline
-        .placed
-        .iter()
-        .any(|placed| placed.scope.is_started())
-        && headings::is_board(lines);
-    let assembler = Assembler {
-        is_board,
-        file,
-        lines,
-        syntax,
-        boxes: &boxes,
-        ids: &ids,
-        dialect,
-        legend: &legend,
-        markers,
-        outline,
-    };
-    let (as_written, tasks) = assembler.tasks(earlier);
-    let mut diagnostics = unclear_markers(file, &boxes, &tasks);
-    let is_criterion = |line: usize| {
-        assembler.outline.holders[line]
-            .is_some_and(|at| assembler.outline.placed[at].scope.is_criteria())
-    };
-    diagnostics.extend(lints::find(
-        file,
-        lines,
-        |line| assembler.box_on(line).is_some(),
-        is_criterion,
-    ));
-    let open = tasks
-        .iter()
-        .filter(|task| task.status.is_open() && task.not_work.is_none());
-    diagnostics.extend(open.filter_map(|task| {
-        Some(Diagnostic::at(
-            file,
-            task.line,
-            task.attributes.unreadable.as_ref()?,
-        ))
-    }));
-    diagnostics.sort_by_key(|diagnostic| diagnostic.line);
+    let layout = Layout::new(file, lines, syntax, &boxes, &ids, &legend);
+    let (as_written, tasks) = assemble::tasks(&layout, earlier);
+    let diagnostics = lints::find(&layout, &tasks);
     let list = TaskFile {
         file: file.clone(),
         tasks,
@@ -170,38 +76,11 @@ pub fn read(
         has_title: context::has_title(lines),
         diagnostics,
         conflict: document::conflict(lines),
-        places: boxes
+        box_ranges: boxes
             .iter()
-            .map(|checkbox| checkbox.place.clone())
+            .map(|checkbox| checkbox.ranges.clone())
             .collect(),
-        markers: assembler.markers,
+        markers: layout.markers,
     };
-    Ok((list, assembler.outline))
-}
-
-/// Whether the user seems to write `[-]` for work in progress.
-fn is_started_dash(checkbox: &Checkbox, scope: &Scope) -> bool {
-    checkbox.marker == '-'
-        && checkbox.note.is_none()
-        && (scope.is_started() || markers::says_started(&checkbox.text))
-}
-
-fn unclear_markers(file: &Arc<str>, boxes: &[Checkbox], tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
-    let mut unclear: BTreeMap<char, (u32, usize)> = BTreeMap::new();
-    for (checkbox, task) in boxes
-        .iter()
-        .zip(tasks)
-        .filter(|(_, task)| task.status == Status::Unclear)
-    {
-        unclear.entry(checkbox.marker).or_insert((task.line, 0)).1 += 1;
-    }
-    let diagnostics = unclear.into_iter().map(|(marker, (line, count))| {
-        let message = format!(
-            "can't tell what `[{marker}]` means here ({}), so it is neither work nor evidence; add a legend, or set \
-             `markers` under [files], as in markers = {{ \"{marker}\" = \"cancelled\" }} or \"in_progress\"",
-            counted(count, "task")
-        );
-        Diagnostic::at(file, line, message)
-    });
-    diagnostics.collect()
+    Ok((list, layout.outline))
 }

@@ -1,10 +1,10 @@
-//! Dependencies that a file implies by its order or states in prose.
+//! Finds the dependencies that a file implies by its order or states in prose.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{inheritance::pass_down, outline::Placed};
+use super::{inheritance::pass_down, outline::Placement};
 use crate::{
     markdown::syntax::ids,
     model::{Attributes, Status, Task},
@@ -12,7 +12,8 @@ use crate::{
 
 /// Each task of one stage lists all of the stage before, so a bound on stages keeps memory linear.
 const MAX_STAGE: usize = 64;
-/// A task waits for this many of a section's tasks at a time. The next reading of the file names those that are left.
+/// A task waits for this many of a section's tasks at a time. The next reading of the file names
+/// those that are left.
 const MAX_AWAITED: usize = 16;
 const DEPENDENCY_PHRASES: [&str; 6] = [
     "depends on ",
@@ -32,26 +33,28 @@ struct Stages {
     current: Vec<usize>,
 }
 
-/// Makes each unfinished task follow the unfinished siblings above it. Neighbours marked `[P]` run side by side.
-pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
+/// Makes each unfinished task follow the unfinished siblings above it. Neighbours marked `[P]` run
+/// side by side.
+pub fn chain(tasks: &mut [Arc<Task>], placement: &[Placement]) {
     let is_parallel = |task: &Task| task.title.contains("[P]");
-    let mut families: HashMap<Option<usize>, Stages> = HashMap::default();
+    let mut stages_by_parent: HashMap<Option<usize>, Stages> = HashMap::default();
     for index in 0..tasks.len() {
         let task = &tasks[index];
         let inherited = task
             .parent
             .map(|parent| tasks[parent].follows.clone())
             .unwrap_or_default();
-        if task.status.is_closed() || task.status == Status::Moved || task.not_work.is_some() {
-            if !task.status.is_closed() {
-                Arc::make_mut(&mut tasks[index]).follows = inherited;
-            }
+        if task.status.is_closed() {
             continue;
         }
-        // A header is no task, so those under it stand in line with its siblings.
-        let family = std::iter::successors(task.parent, |&at| tasks[at].parent)
+        if task.status == Status::Moved || task.not_work.is_some() {
+            Arc::make_mut(&mut tasks[index]).follows = inherited;
+            continue;
+        }
+        // A header is not work, so the tasks under it are ordered together with its siblings.
+        let parent = std::iter::successors(task.parent, |&at| tasks[at].parent)
             .find(|&at| tasks[at].not_work.is_none());
-        let stages = families.entry(family).or_insert(Stages {
+        let stages = stages_by_parent.entry(parent).or_insert(Stages {
             previous: Vec::new(),
             current: inherited,
         });
@@ -60,7 +63,10 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
                 is_parallel(task)
                     && is_parallel(&tasks[last])
                     && tasks[last].parent == task.parent
-                    && Arc::ptr_eq(&placed[last].scope.section, &placed[index].scope.section)
+                    && Arc::ptr_eq(
+                        &placement[last].scope.section,
+                        &placement[index].scope.section,
+                    )
             });
         if !joins {
             stages.previous = std::mem::take(&mut stages.current);
@@ -76,60 +82,50 @@ pub fn chain(tasks: &mut [Arc<Task>], placed: &[Placed]) {
 pub fn prerequisites(line: &str) -> Vec<String> {
     let is_word = |word: &&str| !matches!(*word, "" | "and" | "&" | "및" | "task" | "Task");
     let mut found = Vec::new();
-    for phrase in DEPENDENCY_PHRASES
-        .into_iter()
-        .filter(|phrase| line.contains(phrase))
-    {
+    for phrase in DEPENDENCY_PHRASES {
+        if !line.contains(phrase) {
+            continue;
+        }
         for after in line.split(phrase).skip(1) {
-            found.extend(
-                after
-                    .split([' ', ','])
-                    .filter(is_word)
-                    .map_while(ids::split),
-            );
+            let words = after.split([' ', ',']).filter(is_word);
+            found.extend(words.map_while(ids::split));
         }
     }
-    for ending in DEPENDENCY_ENDINGS
-        .into_iter()
-        .filter(|ending| !line.is_ascii() && line.contains(ending))
-    {
+    for ending in DEPENDENCY_ENDINGS {
+        if line.is_ascii() || !line.contains(ending) {
+            continue;
+        }
         for before in line.rsplit(ending).skip(1) {
-            found.extend(
-                before
-                    .rsplit([' ', ',', '('])
-                    .filter(is_word)
-                    .map_while(ids::split),
-            );
+            let words = before.rsplit([' ', ',', '(']).filter(is_word);
+            found.extend(words.map_while(ids::split));
         }
     }
     found.into_iter().map(|(id, _)| id.to_owned()).collect()
 }
 
-/// Turns the prerequisites that prose names into `after:` where they are other tasks or sections of this file, then
-/// lets subtasks inherit what restrains their parents.
+/// Turns the prerequisites that prose names into `after:` where they are other tasks or sections of
+/// this file, then lets subtasks inherit what restrains their parents.
 pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a Vec<String>>) {
-    let mut named_by = None;
-    for (index, named) in prerequisites
-        .enumerate()
-        .filter(|(_, named)| !named.is_empty())
-    {
-        let named_by = named_by.get_or_insert_with(|| tasks_by_name(tasks));
-        let Task {
-            id: own,
-            attributes,
-            section,
-            ..
-        } = Arc::make_mut(&mut tasks[index]);
-        let is_other =
-            |&id: &&String| id != own && !section.iter().any(|heading| number(heading) == Some(id));
-        Arc::make_mut(attributes).after.extend(
-            named
-                .iter()
-                .filter(is_other)
-                .filter_map(|id| named_by.get(id))
-                .flatten()
-                .cloned(),
-        );
+    // Most files name no prerequisite, so the index is built only when it is needed.
+    let mut ids_by_name = None;
+    for (index, names) in prerequisites.enumerate() {
+        if names.is_empty() {
+            continue;
+        }
+        let ids_by_name = ids_by_name.get_or_insert_with(|| tasks_by_name(tasks));
+        let task = Arc::make_mut(&mut tasks[index]);
+        for name in names {
+            let is_own = *name == task.id
+                || task
+                    .section
+                    .iter()
+                    .any(|heading| heading_id(heading) == Some(name));
+            if !is_own && let Some(ids) = ids_by_name.get(name) {
+                Arc::make_mut(&mut task.attributes)
+                    .after
+                    .extend_from_slice(ids);
+            }
+        }
     }
     // This bounds each task's own lists before any subtask copies them.
     pass_down(tasks, &Attributes::default());
@@ -141,28 +137,34 @@ pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a
     }
 }
 
-/// The ids of the tasks that each name stands for: a task's own id, or else a heading's for its unfinished work.
+/// Maps each name to the ids that it stands for. A task's id stands for that task, and a heading's
+/// id for the unfinished work under it.
 fn tasks_by_name(tasks: &[Arc<Task>]) -> HashMap<String, Vec<String>> {
     let mut named: HashMap<String, Vec<String>> = HashMap::default();
     for task in tasks
         .iter()
         .filter(|task| task.status.is_open() && task.not_work.is_none())
     {
-        for name in task.section.iter().filter_map(|heading| number(heading)) {
+        for name in task
+            .section
+            .iter()
+            .filter_map(|heading| heading_id(heading))
+        {
             let awaited = named.entry(name.to_owned()).or_default();
-            awaited.extend((awaited.len() < MAX_AWAITED).then(|| task.id.clone()));
+            if awaited.len() < MAX_AWAITED {
+                awaited.push(task.id.clone());
+            }
         }
     }
-    named.extend(
-        tasks
-            .iter()
-            .map(|task| (task.id.clone(), vec![task.id.clone()])),
-    );
+    for task in tasks {
+        named.insert(task.id.clone(), vec![task.id.clone()]);
+    }
     named
 }
 
-/// The `4.3` or `GS-7` that starts a heading. A bare number is none, since prose says "requires 2 servers".
-fn number(heading: &str) -> Option<&str> {
+/// Returns the `4.3` or `GS-7` that starts a heading. A bare number does not count, because prose
+/// says "requires 2 servers".
+fn heading_id(heading: &str) -> Option<&str> {
     ids::leading(heading)
         .map(|written| written.id)
         .filter(|id| id.parse::<u32>().is_err())

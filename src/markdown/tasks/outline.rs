@@ -1,45 +1,61 @@
-//! Places each box under its headings, labels and parent, and gives every other line to the box that it belongs to.
+//! Places each box under its headings, labels and parent, and gives every other line to the box
+//! that it belongs to.
 //!
-//! Nesting follows indentation as the eye does: two more columns make a child, even where CommonMark wants three.
+//! Nesting follows the indentation as a reader sees it: two more columns make a child, even where
+//! CommonMark wants three.
 
 use std::rc::Rc;
 
 use super::{
     dialect::Dialect,
-    not_work::headings::{self, Role},
+    headings::{self, Role},
     scope::Scope,
 };
 use crate::markdown::{
     Syntax,
     syntax::{
         checkbox::Checkbox,
-        document::{Kind, Line},
-        ids::Written,
+        ids::WrittenId,
+        line::{Line, LineKind},
         privacy,
     },
 };
 
+/// Where one box is in the outline.
 #[derive(Debug)]
-pub struct Placed {
+pub struct Placement {
     pub parent: Option<usize>,
     pub scope: Rc<Scope>,
 }
 
 #[derive(Debug)]
 pub struct Outline {
-    /// One for each box.
-    pub placed: Vec<Placed>,
-    /// For each line, the box that it is or belongs to.
-    pub holders: Vec<Option<usize>>,
-    /// In order, the lines that belong to no box and stand under a label or a bullet that says `#private`.
-    pub private_lines: Vec<usize>,
+    /// The placement of each box.
+    pub placements: Vec<Placement>,
+    /// For each line, the index of the box that is on it or that it belongs to.
+    pub box_of_line: Vec<Option<usize>>,
+    /// In order, the lines that belong to no box and stand under a label or a bullet that says
+    /// `#private`.
+    private_lines: Vec<usize>,
 }
 
+impl Outline {
+    /// Whether this line, which belongs to no box, is under a label or a bullet that says
+    /// `#private`.
+    pub fn is_private(&self, line: usize) -> bool {
+        self.private_lines.binary_search(&line).is_ok()
+    }
+}
+
+/// The kind of a line that can enclose others.
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Heading(u8),
-    /// A line such as `**Acceptance**`, which governs the list after it. Counts the items seen.
-    Label(usize),
+    /// A line such as `**Acceptance**`, which applies to the list after it.
+    Label {
+        /// How many items of that list have been seen.
+        items: usize,
+    },
     Item,
 }
 
@@ -48,20 +64,24 @@ struct Frame {
     line: usize,
     shape: Shape,
     /// The innermost box at or around it.
-    holder: Option<usize>,
-    /// Worked out only when a box turns up inside, which for most notes is never.
+    enclosing_box: Option<usize>,
+    /// The scope inside it. It is computed only when a box is found there, which for most notes is
+    /// never.
     scope: Option<Rc<Scope>>,
-    /// Known only outside boxes. A box has its own words for this.
+    /// It encloses private text. This is tracked only outside boxes, since a task has its own
+    /// attribute.
     is_private: bool,
 }
 
-struct Walk<'a> {
+struct OutlineBuilder<'a> {
     lines: &'a [Line<'a>],
-    ids: &'a [Option<Written<'a>>],
+    ids: &'a [Option<WrittenId<'a>>],
     syntax: &'a Syntax,
     root: Rc<Scope>,
+    /// The lines that enclose the current one, outermost first.
     frames: Vec<Frame>,
-    /// The latest outermost task, with its heading's level, while criteria that follow can be its own.
+    /// The latest top-level task and its heading's level, for as long as criteria that follow can
+    /// belong to it.
     latest_task: Option<(usize, u8)>,
     outline: Outline,
 }
@@ -69,17 +89,17 @@ struct Walk<'a> {
 pub fn read(
     lines: &[Line],
     boxes: &[Checkbox],
-    ids: &[Option<Written>],
+    ids: &[Option<WrittenId>],
     dialect: &Dialect,
     syntax: &Syntax,
 ) -> Outline {
     let root = Rc::new(Scope::of_file(lines));
     let outline = Outline {
-        placed: Vec::with_capacity(boxes.len()),
-        holders: vec![None; lines.len()],
+        placements: Vec::with_capacity(boxes.len()),
+        box_of_line: vec![None; lines.len()],
         private_lines: Vec::new(),
     };
-    let mut walk = Walk {
+    let mut builder = OutlineBuilder {
         lines,
         ids,
         syntax,
@@ -89,65 +109,73 @@ pub fn read(
         outline,
     };
     let mut upcoming = boxes.iter().peekable();
+    // In a dialect with trailing notes, this is the box that unindented text belongs to.
     let mut trailing = None;
     for (index, line) in lines.iter().enumerate() {
-        if matches!(line.kind, Kind::Blank | Kind::FrontMatter) {
+        if matches!(line.kind, LineKind::Blank | LineKind::FrontMatter) {
             continue;
         }
         let checkbox = upcoming.next_if(|checkbox| checkbox.line == index);
         let shape = shape_of(line, checkbox.is_some())
-            .filter(|&shape| !walk.introduces_criteria(line, shape));
-        walk.leave(index, shape, checkbox.is_some());
-        let mut holder = walk.frames.last().and_then(|frame| frame.holder);
+            .filter(|&shape| !builder.introduces_criteria(line, shape));
+        builder.close_frames(index, shape, checkbox.is_some());
+        let mut enclosing_box = builder.frames.last().and_then(|frame| frame.enclosing_box);
         if let Some(checkbox) = checkbox {
-            holder = Some(walk.place(checkbox, shape));
-            trailing = holder.filter(|_| dialect.has_trailing_notes);
-        } else if let Some(shape) =
-            shape.filter(|shape| trailing.is_none() || matches!(shape, Shape::Heading(_)))
+            enclosing_box = Some(builder.place_box(checkbox, shape));
+            if dialect.has_trailing_notes {
+                trailing = enclosing_box;
+            }
+        } else if let Some(shape) = shape
+            && (trailing.is_none() || matches!(shape, Shape::Heading(_)))
         {
-            let is_private = holder.is_none() && walk.opens_private_text(index);
-            walk.frames.push(Frame {
+            let is_private = enclosing_box.is_none() && builder.opens_private_text(index);
+            builder.frames.push(Frame {
                 line: index,
                 shape,
-                holder,
+                enclosing_box,
                 scope: None,
                 is_private,
             });
         }
-        if checkbox.is_none() && matches!(line.kind, Kind::Heading(_) | Kind::Rule) {
+        if checkbox.is_none() && matches!(line.kind, LineKind::Heading(_) | LineKind::Rule) {
             trailing = None;
         }
-        walk.outline.holders[index] = holder.or(trailing).filter(|_| line.kind != Kind::Rule);
-        if walk.outline.holders[index].is_none() && walk.is_in_private_text() {
-            walk.outline.private_lines.push(index);
+        if line.kind != LineKind::Rule {
+            builder.outline.box_of_line[index] = enclosing_box.or(trailing);
+        }
+        if builder.outline.box_of_line[index].is_none() && builder.is_in_private_text() {
+            builder.outline.private_lines.push(index);
         }
     }
-    walk.outline
+    builder.outline
 }
 
 fn shape_of(line: &Line, is_box: bool) -> Option<Shape> {
     match line.kind {
-        Kind::Heading(level) => Some(Shape::Heading(level)),
-        Kind::Text if is_box || line.bullet.is_some() => Some(Shape::Item),
-        Kind::Text | Kind::Html if is_label(line) => Some(Shape::Label(0)),
+        LineKind::Heading(level) => Some(Shape::Heading(level)),
+        LineKind::Text if is_box || line.bullet.is_some() => Some(Shape::Item),
+        LineKind::Text | LineKind::Html if is_label(line) => Some(Shape::Label { items: 0 }),
         _ => None,
     }
 }
 
+/// Whether a line that is not a heading introduces the list after it.
 fn is_label(line: &Line) -> bool {
     let text = line.words();
-    text.trim_end_matches(['*', '_']).ends_with([':', '：'])
-        || ["**", "__"]
-            .iter()
-            .any(|bold| text.ends_with(bold) && text.matches(bold).count() == 2)
-        || text.starts_with("[!")
-        || text.starts_with('#')
+    let ends_with_colon = text.trim_end_matches(['*', '_']).ends_with([':', '：']);
+    let is_bold = |mark: &str| text.ends_with(mark) && text.matches(mark).count() == 2;
+    let is_callout_or_tag = text.starts_with("[!") || text.starts_with('#');
+    ends_with_colon
+        || is_bold("**")
+        || is_bold("__")
+        || is_callout_or_tag
         || line.indent == 0 && privacy::is_on(text)
         || line.content.contains("</summary>")
         || line.indent == 0 && text.len() < 24 && headings::of_heading(text) == Some(Role::Criteria)
 }
 
-/// The words of a label that names something, as `**Shop**`, `Staging:` and a `<summary>` do. A sentence names nothing.
+/// Returns the name in a label such as `**Shop**`, `Staging:` or a `<summary>`. A whole sentence is
+/// not a name.
 fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
     const MOST_WORDS: usize = 3;
     let text = line.words();
@@ -157,7 +185,7 @@ fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
     {
         return Some(bold);
     }
-    let name = if line.kind == Kind::Html {
+    let name = if line.kind == LineKind::Html {
         text
     } else {
         text.strip_suffix([':', '：'])?
@@ -166,7 +194,7 @@ fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
         .filter(|name| (1..=MOST_WORDS).contains(&name.split_whitespace().count()))
 }
 
-impl Walk<'_> {
+impl OutlineBuilder<'_> {
     /// Whether the heading, label or bullet on this line, or one around it, says `#private`.
     fn opens_private_text(&self, line: usize) -> bool {
         self.is_in_private_text()
@@ -178,12 +206,13 @@ impl Walk<'_> {
         self.frames.last().is_some_and(|frame| frame.is_private)
     }
 
-    /// Whether a line that looks like a label is only a sentence between a label of criteria and its list.
+    /// Whether a line that looks like a label is only a sentence between a label of criteria and
+    /// its list.
     fn introduces_criteria(&self, line: &Line, shape: Shape) -> bool {
         let is_criteria = |label: &Frame| {
             headings::of_label(self.lines[label.line].words()) == Some(Role::Criteria)
         };
-        shape == Shape::Label(0)
+        shape == Shape::Label { items: 0 }
             && line.content.starts_with(char::is_alphabetic)
             && !privacy::is_on(line.content)
             && self
@@ -193,7 +222,7 @@ impl Walk<'_> {
     }
 
     /// Closes the frames that the line at `index` is outside of.
-    fn leave(&mut self, index: usize, shape: Option<Shape>, is_box: bool) {
+    fn close_frames(&mut self, index: usize, shape: Option<Shape>, is_box: bool) {
         let line = &self.lines[index];
         let above = index.checked_sub(1).map(|above| &self.lines[above]);
         if shape.is_none()
@@ -202,54 +231,76 @@ impl Walk<'_> {
             // A paragraph or a code block goes on, however it is indented.
             return;
         }
-        let follows_gap = above.is_some_and(|above| above.kind == Kind::Blank);
-        while let Some(frame) = self.frames.last() {
-            let opener = &self.lines[frame.line];
-            let is_inside = match (frame.shape, shape) {
-                (Shape::Heading(outer), Some(Shape::Heading(inner))) => outer < inner,
-                (Shape::Heading(_), _) => true,
-                (_, Some(Shape::Heading(_))) => false,
-                _ if opener.quotes != line.quotes => false,
-                (Shape::Item, Some(Shape::Item)) if is_box => line.indent >= opener.indent + 2,
-                _ if line.indent != opener.indent => line.indent > opener.indent,
-                (Shape::Label(0), None) if line.kind == Kind::Text => true,
-                (Shape::Item, _) | (_, Some(Shape::Label(_))) => false,
-                (Shape::Label(_), None) => line.kind == Kind::Comment,
-                (Shape::Label(items), _) => {
-                    !(is_box && self.resumes_tasks(frame, items, follows_gap))
-                }
-            };
-            if is_inside {
-                break;
-            }
+        while self
+            .frames
+            .last()
+            .is_some_and(|frame| !self.encloses(frame, index, shape, is_box))
+        {
             self.frames.pop();
         }
-        if let (
-            Some(Frame {
-                shape: Shape::Label(items),
-                ..
-            }),
-            Some(Shape::Item),
-        ) = (self.frames.last_mut(), shape)
+        if shape == Some(Shape::Item)
+            && let Some(frame) = self.frames.last_mut()
+            && let Shape::Label { items } = &mut frame.shape
         {
             *items += 1;
         }
-        if let Some(Shape::Heading(level)) = shape {
-            // Criteria under a heading of their own belong to the task before only within a part of the file.
-            let is_criteria = || headings::of_heading(line.words()) == Some(Role::Criteria);
-            self.latest_task
-                .take_if(|(_, outer)| level < (*outer).max(3) || !is_criteria());
+        if let Some(Shape::Heading(level)) = shape
+            && let Some((_, task_level)) = self.latest_task
+        {
+            // Criteria under a heading of their own belong to the task before them only if that
+            // heading is a minor one, and no higher than the task's.
+            let continues_task = level >= task_level.max(3)
+                && headings::of_heading(line.words()) == Some(Role::Criteria);
+            if !continues_task {
+                self.latest_task = None;
+            }
         }
     }
 
-    /// Whether the next box ends a label's list: by an id like the task's, or by a gap after a list that had no gaps.
+    /// Whether the line at `index`, which has this `shape`, is inside `frame`.
+    fn encloses(&self, frame: &Frame, index: usize, shape: Option<Shape>, is_box: bool) -> bool {
+        match (frame.shape, shape) {
+            (Shape::Heading(outer), Some(Shape::Heading(inner))) => return outer < inner,
+            (Shape::Heading(_), _) => return true,
+            (_, Some(Shape::Heading(_))) => return false,
+            _ => {}
+        }
+        let line = &self.lines[index];
+        let opener = &self.lines[frame.line];
+        if opener.quotes != line.quotes {
+            return false;
+        }
+        if is_box && frame.shape == Shape::Item && shape == Some(Shape::Item) {
+            return line.indent >= opener.indent + 2;
+        }
+        if line.indent != opener.indent {
+            return line.indent > opener.indent;
+        }
+
+        // At the same indentation, only a label encloses anything.
+        let Shape::Label { items } = frame.shape else {
+            return false;
+        };
+        match shape {
+            Some(Shape::Label { .. }) => false,
+            Some(_) => {
+                let follows_gap = self.lines[index - 1].kind == LineKind::Blank;
+                !(is_box && self.resumes_tasks(frame, items, follows_gap))
+            }
+            None => line.kind == LineKind::Comment || items == 0 && line.kind == LineKind::Text,
+        }
+    }
+
+    /// Whether the next box ends the list of criteria or the legend under `label`. It does if its
+    /// id resembles that of the task above, or if it follows a gap in a list that had no gaps or no
+    /// boxes.
     fn resumes_tasks(&self, label: &Frame, items: usize, follows_gap: bool) -> bool {
         let initial = |index: usize| {
             self.ids[index]
                 .as_ref()
                 .and_then(|written| written.id.chars().next())
         };
-        let next = initial(self.outline.placed.len());
+        let next = initial(self.outline.placements.len());
         let is_like_task = next.is_some()
             && self
                 .latest_task
@@ -257,18 +308,19 @@ impl Walk<'_> {
         let first_items = self.lines[label.line + 1..]
             .iter()
             .take(4)
-            .skip_while(|line| line.kind == Kind::Blank);
-        let is_tight = items > 1 && first_items.take(2).all(|line| line.kind != Kind::Blank);
+            .skip_while(|line| line.kind == LineKind::Blank);
+        let is_tight = items > 1 && first_items.take(2).all(|line| line.kind != LineKind::Blank);
         let had_no_box = items > 0 && label.scope.is_none();
         let role = || headings::of_label(self.lines[label.line].words());
-        (is_like_task && label.holder.is_none() || follows_gap && (is_tight || had_no_box))
+        (is_like_task && label.enclosing_box.is_none() || follows_gap && (is_tight || had_no_box))
             && matches!(role(), Some(Role::Criteria | Role::Legend))
     }
 
-    fn place(&mut self, checkbox: &Checkbox, shape: Option<Shape>) -> usize {
-        let index = self.outline.placed.len();
+    /// Adds a box to the outline, and returns its index.
+    fn place_box(&mut self, checkbox: &Checkbox, shape: Option<Shape>) -> usize {
+        let index = self.outline.placements.len();
         let scope = self.scope();
-        let parent = self.frames.last().and_then(|frame| frame.holder);
+        let parent = self.frames.last().and_then(|frame| frame.enclosing_box);
         let mut inner = scope.clone();
         if let Some(Shape::Heading(_)) = shape {
             Rc::make_mut(&mut inner).enter_section(&checkbox.text, self.syntax);
@@ -287,15 +339,16 @@ impl Walk<'_> {
         self.frames.push(Frame {
             line: checkbox.line,
             shape,
-            holder: Some(index),
+            enclosing_box: Some(index),
             scope: Some(inner),
             is_private: false,
         });
-        self.outline.placed.push(Placed { parent, scope });
+        self.outline.placements.push(Placement { parent, scope });
         index
     }
 
-    /// The scope within the innermost frame.
+    /// Returns the scope inside the innermost frame, and computes any missing scopes on the way to
+    /// it.
     fn scope(&mut self) -> Rc<Scope> {
         let known = self.frames.iter().rposition(|frame| frame.scope.is_some());
         let mut scope = known
@@ -305,23 +358,26 @@ impl Walk<'_> {
             let Frame {
                 line,
                 shape,
-                holder,
+                enclosing_box,
                 ..
             } = self.frames[at];
             let mut inner = scope.inside(&self.lines[line], &self.lines[line + 1..], self.syntax);
             // A plain bullet with tasks under it serves as their heading.
-            if holder.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_)) {
+            if enclosing_box.is_none() && shape == Shape::Item || matches!(shape, Shape::Heading(_))
+            {
                 inner.enter_section(self.lines[line].words(), self.syntax);
             }
-            if let (Some(label), Shape::Label(_), None, None) =
-                (name_in_label(&self.lines[line]), shape, holder, &inner.role)
+            if matches!(shape, Shape::Label { .. })
+                && enclosing_box.is_none()
+                && inner.role.is_none()
+                && let Some(label) = name_in_label(&self.lines[line])
             {
-                // Some lists name their projects so.
+                // Some lists name their projects with labels instead of headings.
                 inner.enter_section(label, self.syntax);
             }
-            if holder.is_none() && inner.is_criteria() {
+            if enclosing_box.is_none() && inner.is_criteria() {
                 inner.criteria_of = inner.criteria_of.or(self.latest_task.map(|(task, _)| task));
-                self.outline.holders[line] = inner.criteria_of;
+                self.outline.box_of_line[line] = inner.criteria_of;
             }
             scope = Rc::new(inner);
             self.frames[at].scope = Some(scope.clone());

@@ -1,21 +1,19 @@
-//! What the lines around a box say about it.
+//! Collects what the headings, labels and bullets around a box say about it.
 
 use std::sync::Arc;
 
 use super::{
-    attributes::Reader,
+    attributes::AttributeReader,
+    headings::{self, Role},
     inheritance::inherit,
-    not_work::{
-        headings::{self, Role},
-        titles,
-    },
+    titles,
 };
 use crate::{
     markdown::{
         Syntax,
         syntax::{
-            document::{Kind, Line},
             inline::{has_word, plain, without_code},
+            line::{Line, LineKind},
             privacy,
         },
     },
@@ -33,7 +31,7 @@ const MAX_HEADINGS: usize = 12;
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub section: Arc<[String]>,
-    /// With the words that give it.
+    /// The role of these lines, with the words that gave it.
     pub role: Option<(Role, String)>,
     pub attributes: Attributes,
     /// The settings name one of its headings in `sections`.
@@ -57,43 +55,47 @@ impl Scope {
     pub fn inside(&self, opener: &Line, below: &[Line], syntax: &Syntax) -> Self {
         let text = composed(opener.words());
         let prose = without_code(&text);
-        let mut reader = Reader::new(&syntax.hold_words, None);
-        reader.line(&prose);
+        let mut reader = AttributeReader::new(&syntax.hold_words, None);
+        reader.read_line(&prose);
         let mut scope = Self {
             attributes: reader.attributes,
             ..self.clone()
         };
         let role = match opener.kind {
-            Kind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
-            // In a title such as "Tasks: acceptance criteria editor", the words name what is being built.
-            Kind::Heading(1) if prose.contains(": ") => {
+            LineKind::Heading(1) if titles::has_blank(&prose) => Some(Role::Template),
+            // In a title such as "Tasks: acceptance criteria editor", the words name what is being
+            // built.
+            LineKind::Heading(1) if prose.contains(": ") => {
                 headings::of_heading(&prose).filter(|&role| role == Role::Finished)
             }
-            Kind::Heading(_) => headings::of_heading(&prose),
+            LineKind::Heading(_) => headings::of_heading(&prose),
             _ => headings::of_label(&prose),
         };
-        let named = role.map(|role| (role, excerpt(text.trim_matches(['*', '_', ':', ' ']), 60)));
-        scope.take_role(named.or_else(|| {
-            matches!(opener.kind, Kind::Heading(_)).then(|| headings::of_status(below))?
-        }));
+        if let Some(role) = role {
+            let name = excerpt(text.trim_matches(['*', '_', ':', ' ']), 60);
+            scope.take_role(Some((role, name)));
+        } else if matches!(opener.kind, LineKind::Heading(_)) {
+            scope.take_role(headings::of_status(below));
+        }
         scope.attributes.priority = headings::priority(&prose);
         scope.attributes.private |= privacy::covers(below);
         inherit(&mut scope.attributes, &self.attributes);
         scope
     }
 
-    /// What is not work stays so, whatever the headings inside it say.
+    /// Adopts `role` if it outranks the current one, so that an inner heading cannot turn boxes
+    /// back into work.
     fn take_role(&mut self, role: Option<(Role, String)>) {
-        let firmness = |role: &Option<(Role, String)>| match role {
+        let rank = |role: &Option<(Role, String)>| match role {
             None => 0,
             Some((Role::Started | Role::Blocked, _)) => 1,
-            Some((Role::Shelved | Role::Finished | Role::Personal, _)) => 2,
+            Some((Role::Deferred | Role::Finished | Role::ForPerson, _)) => 2,
             Some((Role::Criteria | Role::Template | Role::Legend, _)) => 3,
         };
         if let Some((Role::Blocked, name)) = &role {
             self.attributes.hold.get_or_insert_with(|| name.clone());
         }
-        if firmness(&role) > firmness(&self.role) {
+        if rank(&role) > rank(&self.role) {
             self.role = role;
         }
     }
@@ -105,10 +107,9 @@ impl Scope {
         let names_it = |phrase: &&String| has_word(&words, &plain(phrase)) || **phrase == heading;
         self.section = extended(&self.section, &heading);
         self.is_chosen |= syntax.sections.iter().any(|phrase| names_it(&phrase));
-        self.skipped_by = self
-            .skipped_by
-            .take()
-            .or_else(|| syntax.skip_sections.iter().find(names_it).cloned());
+        if self.skipped_by.is_none() {
+            self.skipped_by = syntax.skip_sections.iter().find(names_it).cloned();
+        }
     }
 
     pub fn is_criteria(&self) -> bool {
@@ -120,7 +121,7 @@ impl Scope {
     }
 }
 
-/// `section` with one more heading.
+/// Returns `section` with one more heading at its end.
 pub fn extended(section: &[String], heading: &str) -> Arc<[String]> {
     section
         .iter()

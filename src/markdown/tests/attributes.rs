@@ -1,10 +1,13 @@
+//! Tests of the attributes and dates that a task's own words give it.
+
 use super::*;
 use crate::model::{Attributes, Premise};
 
 #[test]
 fn every_optional_word_is_read_and_stays_in_the_title() {
-    let title = "배포 after:T-1,T-2 supersedes:T-3 closes:T-4를 node:mac project:쇼핑몰 target:api flow:review \
-        premise:!repl-up not-before:2027-02-01 (until:2027.03.01) p1 (@mira) no-autopilot #private";
+    let title = "배포 after:T-1,T-2 supersedes:T-3 closes:T-4를 node:mac project:쇼핑몰 \
+        target:api flow:review premise:!repl-up not-before:2027-02-01 (until:2027.03.01) p1 \
+        (@mira) no-autopilot #private";
     let expected = Attributes {
         after: vec!["T-1".into(), "T-2".into()],
         supersedes: vec!["T-3".into()],
@@ -25,10 +28,8 @@ fn every_optional_word_is_read_and_stays_in_the_title() {
         private: true,
         ..Attributes::default()
     };
-    assert_eq!(
-        (task(title).attributes, &*task(title).title),
-        (expected.into(), title)
-    );
+    assert_eq!(*task(title).attributes, expected);
+    assert_eq!(task(title).title, title);
 }
 
 #[test]

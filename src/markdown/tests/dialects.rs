@@ -1,3 +1,5 @@
+//! Tests of the ids, markers and ordering of each tool's task files.
+
 use super::*;
 use Status::{Cancelled, Done, InProgress, Moved, Observing, Open, Unclear, Waiting};
 
@@ -7,7 +9,8 @@ fn statuses(text: &str) -> Vec<Status> {
 
 #[test]
 fn a_personal_queue_has_dated_ids_badges_and_its_own_markers() {
-    let text = "- [?] 🍎 T-260603-30 배포 승인\n- [o] T-260718-006 지표 관찰 until:7/25\n- [-] T-260719-01 접음\n";
+    let text = "- [?] 🍎 T-260603-30 배포 승인\n- [o] T-260718-006 지표 관찰 until:7/25\n\
+        - [-] T-260719-01 접음\n";
     let tasks = read(text).tasks;
     assert_eq!(statuses(text), [Waiting, Observing, Cancelled]);
     assert_eq!(
@@ -67,8 +70,9 @@ fn a_derived_id_depends_on_the_title_alone() {
 
 #[test]
 fn in_spec_kit_order_is_dependency_and_p_means_parallel() {
-    let text = "## Phase 1\n- [X] T001 a\n- [ ] T002 b\n- [ ] T003 [P] c\n- [ ] T004 [P] [US1] d\n\
-        ## Phase 2\n- [ ] T005 [P] e (depends on T002, T099)\n## Notes\n- [P] tasks = different files\n";
+    let text = "## Phase 1\n- [X] T001 a\n- [ ] T002 b\n- [ ] T003 [P] c\n\
+        - [ ] T004 [P] [US1] d\n## Phase 2\n- [ ] T005 [P] e (depends on T002, T099)\n## Notes\n\
+        - [P] tasks = different files\n";
     assert_eq!(
         each(text, |task| task.follows.clone()),
         [vec![], vec![], vec![1], vec![1], vec![2, 3]]
@@ -84,7 +88,8 @@ fn in_spec_kit_order_is_dependency_and_p_means_parallel() {
 
 #[test]
 fn in_kiro_a_dash_is_in_progress_and_numbers_nest() {
-    let text = "- [ ] 1. Models\n- [-] 1.1 User\n  - _Requirements: 1.2_\n- [ ]* 1.2 Tests\n- [ ] 2. Wire up\n";
+    let text = "- [ ] 1. Models\n- [-] 1.1 User\n  - _Requirements: 1.2_\n- [ ]* 1.2 Tests\n\
+        - [ ] 2. Wire up\n";
     assert_eq!(statuses(text), [Open, InProgress, Open, Open]);
     assert_eq!(
         each(text, |task| task.parent),
@@ -98,8 +103,8 @@ fn in_kiro_a_dash_is_in_progress_and_numbers_nest() {
 
 #[test]
 fn a_kiro_plan_runs_in_order_across_its_groups() {
-    let text = "- [ ] 1. Models\n- [ ] 1.1 User\n  - _Requirements: 1.2_\n- [ ] 1.2 Order\n- [ ] 2. Views\n- [ ] 2.1 List\n\
-        - [ ] 3. Wire up\n";
+    let text = "- [ ] 1. Models\n- [ ] 1.1 User\n  - _Requirements: 1.2_\n- [ ] 1.2 Order\n\
+        - [ ] 2. Views\n- [ ] 2.1 List\n- [ ] 3. Wire up\n";
     assert_eq!(
         each(text, |task| task.follows.first().copied()),
         [None, None, Some(1), None, Some(2), Some(4)]
@@ -135,7 +140,8 @@ fn a_conductor_plan_runs_in_order_with_subtasks_as_steps() {
 
 #[test]
 fn the_tasks_md_format_gives_ids_priorities_owners_and_blockers() {
-    let text = "## P0\n- [ ] Fix login (@ana)\n  - **ID**: login\n  - **Blocked by**: `keys`, db-move\n  - [ ] test\n";
+    let text = "## P0\n\
+        - [ ] Fix login (@ana)\n  - **ID**: login\n  - **Blocked by**: `keys`, db-move\n  - [ ] test\n";
     let task = &read(text).tasks[0];
     assert_eq!(
         (
@@ -152,7 +158,8 @@ fn the_tasks_md_format_gives_ids_priorities_owners_and_blockers() {
 
 #[test]
 fn obsidian_fields_are_read_in_callouts_too() {
-    let text = "> [!todo]\n> - [/] Draft 🆔 ab12 ⛔ c3,d4 ⏫ ➕ 2026-05-01 🛫 2026-06-01 📅 2026-07-01\n\
+    let text = "> [!todo]\n\
+        > - [/] Draft 🆔 ab12 ⛔ c3,d4 ⏫ ➕ 2026-05-01 🛫 2026-06-01 📅 2026-07-01\n\
         > - [>] Later\n> - [x] Plan 📅 2026-04-01 ✅ 2026-04-09\n";
     let tasks = read(text).tasks;
     assert_eq!(statuses(text), [InProgress, Moved, Done]);
@@ -169,7 +176,8 @@ fn obsidian_fields_are_read_in_callouts_too() {
 
 #[test]
 fn a_step_of_a_plan_takes_the_text_below_it_and_waits_for_the_step_above() {
-    let text = "## Task 1\n- [ ] **Step 1: Test**\n\nExpected:\n```\n\tFAIL\n```\n\n- [ ] **Step 2: Commit**\n";
+    let text = "## Task 1\n- [ ] **Step 1: Test**\n\nExpected:\n```\n\tFAIL\n```\n\n\
+        - [ ] **Step 2: Commit**\n";
     let tasks = read(text).tasks;
     assert_eq!(tasks[0].notes, "Expected:\n```\n\tFAIL\n```");
     assert_eq!((&tasks[1].follows, &tasks[1].not_work), (&vec![0], &None));

@@ -1,3 +1,5 @@
+//! Tests of changing a marker, writing our note and appending a task.
+
 use super::*;
 use NoteKind::{Claimed, Closed, NeedsYou};
 
@@ -63,7 +65,8 @@ fn nothing_in_a_note_counts_as_the_tasks_or_escapes_it() {
 
 #[test]
 fn a_note_is_found_after_the_user_types_more_and_a_merge_doubles_it() {
-    let text = "- [ ] a (autopilot 2026-01-01 closed: x) still needed (autopilot 2026-01-02 needs you: y) (really)";
+    let text = "- [ ] a (autopilot 2026-01-01 closed: x) still needed (autopilot 2026-01-02 \
+        needs you: y) (really)";
     assert_eq!(read(text).tasks[0].title, "a still needed (really)");
     assert_eq!(annotated(text, 0, None), "- [ ] a still needed (really)");
 }

@@ -1,10 +1,13 @@
+//! Tests of a file as a whole: its encoding, its limits, its diagnostics and reading it again.
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::*;
 
 #[test]
 fn the_way_a_file_is_saved_changes_nothing() {
-    let text = "## 쇼핑몰\n- [ ] T-1 결제 고치기 자율-dispatch-제외\n  카드 승인 실패\n  - [x] 로그 보기\n";
+    let text = "## 쇼핑몰\n\
+        - [ ] T-1 결제 고치기 자율-dispatch-제외\n  카드 승인 실패\n  - [x] 로그 보기\n";
     let variants = [
         format!("\u{feff}{text}"),
         text.replace('\n', "\r\n"),
@@ -25,7 +28,8 @@ fn the_way_a_file_is_saved_changes_nothing() {
 #[test]
 fn boxes_in_code_comments_and_front_matter_are_no_tasks() {
     let text = "---\ntitle: x\n---\n```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n%%\n- [ ] c\n%%\n\n\
-        - [ ] Explain `<!--`\n  ~~~\n  - [ ] d\n  ~~~\n- [ ] Keep -->\n- [x](link)\n- [1] citation\n";
+        - [ ] Explain `<!--`\n  ~~~\n  - [ ] d\n  ~~~\n- [ ] Keep -->\n- [x](link)\n\
+        - [1] citation\n";
     assert_eq!(each(text, |task| task.line), [14, 18]);
     assert_eq!(read(text).diagnostics, []);
 }
@@ -44,7 +48,7 @@ fn boxes_in_headings_and_on_bare_lines_are_tasks() {
 
 #[test]
 fn what_looks_like_a_task_but_is_not_read_is_named() {
-    let strays = [
+    let unread_lines = [
         ("| Task | Status |\n|---|---|\n| a | open |", "table"),
         ("| [ ] | a |", "table"),
         ("    - [ ] a", "indented"),
@@ -57,9 +61,9 @@ fn what_looks_like_a_task_but_is_not_read_is_named() {
         ("## Task 7: Login\n**Acceptance**\n- [ ] works", "heading"),
         ("```\n- [ ] a", "never closed"),
     ];
-    for (stray, cause) in strays {
-        let diagnostics = read(&format!("# Tasks\n\n{stray}\n")).diagnostics;
-        assert_eq!(diagnostics.len(), 1, "{stray}");
+    for (unread, cause) in unread_lines {
+        let diagnostics = read(&format!("# Tasks\n\n{unread}\n")).diagnostics;
+        assert_eq!(diagnostics.len(), 1, "{unread}");
         assert!(
             diagnostics[0].line == Some(3) && diagnostics[0].message.contains(cause),
             "{diagnostics:?}"
@@ -134,7 +138,8 @@ fn a_change_far_from_a_task_can_change_how_it_is_read_again() {
         ("## Doing\n- [ ] Paint\n", "## To do\n## Done\n"),
     ];
     for (text, more) in cases {
-        let (before, longer) = (read(text), [text, more].concat());
+        let before = read(text);
+        let longer = [text, more].concat();
         let after = before.reread(&longer, &Syntax::default()).unwrap();
         assert_ne!(after.tasks[0], before.tasks[0], "{longer}");
         assert_eq!(after, read(&longer));

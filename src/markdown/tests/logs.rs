@@ -1,3 +1,5 @@
+//! Tests of the records that come from decision logs, archives and the notes in a task file.
+
 use super::*;
 use crate::model::{Record, RecordKind, estimate_tokens};
 
@@ -14,7 +16,8 @@ fn a_file_of_one_decision_gives_its_date_and_status_in_any_layout() {
     let layouts = [
         (
             "0001-db.md",
-            "# 1. Use SQLite\n\nDate: 2026-05-12\n\n## Status\n\nAccepted\n\n## Context\n\nSince 2020-01-01.",
+            "# 1. Use SQLite\n\nDate: 2026-05-12\n\n## Status\n\nAccepted\n\n## Context\n\n\
+            Since 2020-01-01.",
         ),
         (
             "0001-db.md",
@@ -69,17 +72,26 @@ fn a_date_that_the_decision_only_mentions_is_not_its_date() {
 fn a_file_of_many_decisions_gives_a_record_for_each_in_any_layout() {
     let layouts = [
         "# Log\n## 2026-05-12: Use SQLite\nSmall.\n## 2026-05-13: Drop Redis\nUnused.\n",
-        "# Log\n## Format\n```\n## DEC-XXX\n```\n## DEC-1 (2026-05-12)\n- Use SQLite\n## DEC-2 (2026-05-13)\n- Drop Redis\n",
-        "## Use SQLite\n- **날짜**: 2026-05-12\n### 이유\n작다\n## Drop Redis\n- **날짜**: 2026-05-13\n",
+        "# Log\n## Format\n```\n## DEC-XXX\n```\n## DEC-1 (2026-05-12)\n- Use SQLite\n\
+        ## DEC-2 (2026-05-13)\n- Drop Redis\n",
+        "## Use SQLite\n- **날짜**: 2026-05-12\n### 이유\n작다\n## Drop Redis\n\
+        - **날짜**: 2026-05-13\n",
         "# Log\n## 2026-05-12\n- Use SQLite\n  - small\n## 2026-05-13 (수)\n- Drop Redis\n",
-        "# Log\n| Date | Decision |\n|--|--|\n| 2026-05-12 | Use SQLite |\n| 2026-05-13 | Drop Redis |\n",
+        "# Log\n| Date | Decision |\n|--|--|\n| 2026-05-12 | Use SQLite |\n\
+        | 2026-05-13 | Drop Redis |\n",
         "# Log\n## Storage\n- 2026-05-12 Use SQLite\n- 2026-05-13 Drop Redis\n",
     ];
     for text in layouts {
         let records = decisions("DECISIONS.md", text);
         let facts: Vec<_> = records
             .iter()
-            .map(|r| (r.text.contains("SQLite"), r.text.contains("Redis"), r.date))
+            .map(|record| {
+                (
+                    record.text.contains("SQLite"),
+                    record.text.contains("Redis"),
+                    record.date,
+                )
+            })
             .collect();
         assert_eq!(
             facts,
@@ -159,8 +171,8 @@ fn notes(text: &str) -> Vec<(String, bool)> {
 
 #[test]
 fn all_that_a_task_file_says_besides_its_tasks_is_a_note() {
-    let text = "# Tasks\n\nNo accounts,\never.\n\n**Blog**\n- [ ] 댓글 달기\n  its own note\n- RSS stays\n\n## 메모\n\
-        - 댓글은 안 달기로 함\n\n| Ruled out |\n|--|\n| Ads |\n\n## Out of scope\n- [ ] Dark mode\n## Today\n## We left Heroku\n";
+    let text = "# Tasks\n\nNo accounts,\never.\n\n**Blog**\n- [ ] 댓글 달기\n  its own note\n- RSS stays\n\n## 메모\n- 댓글은 안 달기로 함\n\n| Ruled out |\
+        \n|--|\n| Ads |\n\n## Out of scope\n- [ ] Dark mode\n## Today\n## We left Heroku\n";
     let texts: Vec<_> = notes(text).into_iter().map(|(text, _)| text).collect();
     let expected = [
         "No accounts,\never.",
@@ -253,8 +265,8 @@ fn a_closed_task_is_the_same_record_in_the_list_and_in_the_archive() {
 
 #[test]
 fn all_that_an_archive_says_is_evidence_except_its_open_boxes() {
-    let text = "# Done\n- [ ] open\n  - [x] closed\n- T-1 shipped\n  twice\n\nWe dropped it.\n\n| What |\n|--|\n| moved |\n\
-        ## GS-2 Login\nFixed.\n";
+    let text = "# Done\n- [ ] open\n  - [x] closed\n- T-1 shipped\n  twice\n\nWe dropped it.\n\n| What |\
+        \n|--|\n| moved |\n## GS-2 Login\nFixed.\n";
     let Archive { list, entries } = archive(text);
     assert_eq!(
         list.tasks

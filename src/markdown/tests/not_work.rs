@@ -1,3 +1,5 @@
+//! Tests of which boxes are work and which are not.
+
 use super::*;
 
 #[test]
@@ -6,8 +8,10 @@ fn criteria_are_not_work_and_travel_with_their_task() {
         "- [ ] Build\n  - Acceptance criteria:\n    - [ ] fast\n    - [x] small\n- [ ] Ship\n",
         "- [ ] Build\n  **완료 조건**\n  - [ ] fast\n  - [x] small\n- [ ] Ship\n",
         "- [ ] Build\n\n**Acceptance**\n- [ ] fast\n- [x] small\n\n- [ ] Ship\n",
-        "- [ ] T-1 Build\n**Acceptance:**\nAll of these hold:\n- [ ] fast\n- [x] small\n- [ ] T-2 Ship\n",
-        "## One\n- [ ] Build\n### Definition of Done\n- [ ] fast\n- [x] small\n## Two\n- [ ] Ship\n",
+        "- [ ] T-1 Build\n**Acceptance:**\nAll of these hold:\n- [ ] fast\n- [x] small\n\
+        - [ ] T-2 Ship\n",
+        "## One\n- [ ] Build\n### Definition of Done\n- [ ] fast\n- [x] small\n## Two\n\
+        - [ ] Ship\n",
     ];
     for text in forms {
         let tasks = read(text).tasks;
@@ -72,8 +76,9 @@ fn a_parent_that_only_names_a_group_is_not_work() {
 
 #[test]
 fn some_sections_hold_no_work() {
-    let headings = "Icebox|3. Out of Scope (v1)|Someday / Maybe|🧊 보류|Template|Success Criteria|Phase 1 ✅ COMPLETE|\
-        ~~Old plan~~|Open questions|Pre-Deployment Checklist|사용자가 할 일|Human tasks|7단계 (향후 확장)";
+    let headings = "Icebox|3. Out of Scope (v1)|Someday / Maybe|🧊 보류|Template|\
+        Success Criteria|Phase 1 ✅ COMPLETE|~~Old plan~~|Open questions|\
+        Pre-Deployment Checklist|사용자가 할 일|Human tasks|7단계 (향후 확장)";
     for heading in headings.split('|') {
         assert_eq!(
             work(&format!(
@@ -104,8 +109,9 @@ fn ticked_criteria_are_no_evidence_in_a_finished_section_either() {
 
 #[test]
 fn headings_that_only_mention_such_words_hold_work() {
-    let headings = "Phase 2: Email Templates|5. Verification|Backlog|Deferred loading|Phase 1 (80% complete)|\
-        3. Update Archive Command|Launch checklist|[WIP] Search|Tasks: Acceptance criteria editor|Search criteria";
+    let headings = "Phase 2: Email Templates|5. Verification|Backlog|Deferred loading|\
+        Phase 1 (80% complete)|3. Update Archive Command|Launch checklist|[WIP] Search|\
+        Tasks: Acceptance criteria editor|Search criteria";
     for heading in headings.split('|') {
         assert_eq!(work(&format!("# {heading}\n- [ ] a\n")), ["a"], "{heading}");
     }
@@ -115,7 +121,8 @@ fn headings_that_only_mention_such_words_hold_work() {
 fn placeholders_and_deferred_tasks_are_not_work() {
     assert_eq!(
         work(
-            "- [ ]\n- [ ] [Describe it]\n- [ ] _None yet_\n- [ ] (미정)\n- [ ] Sync (deferred)\n- [ ] [Docs](a.md)\n"
+            "- [ ]\n- [ ] [Describe it]\n- [ ] _None yet_\n- [ ] (미정)\n- [ ] Sync (deferred)\n\
+            - [ ] [Docs](a.md)\n"
         ),
         ["[Docs](a.md)"]
     );
@@ -159,16 +166,18 @@ fn a_plain_bullet_serves_as_a_heading_for_its_tasks() {
 
 #[test]
 fn a_title_that_only_states_a_condition_is_not_work() {
-    let conditions = "All tests pass|**CI is green.**|No lint errors or warnings|Test coverage >80%|Build time < 5 min|\
-        모든 테스트 통과|타입 에러 없음|커버리지 80% 이상|응답 시간 200ms 이하";
+    let conditions = "All tests pass|**CI is green.**|No lint errors or warnings|\
+        Test coverage >80%|Build time < 5 min|모든 테스트 통과|타입 에러 없음|커버리지 80% 이상|\
+        응답 시간 200ms 이하";
     for title in conditions.split('|') {
         assert!(
             task(title).not_work.unwrap().starts_with("a condition"),
             "{title}"
         );
     }
-    let requests = "Make the tests pass|Login tests pass|Lint pass|Lint errors|Unit tests|Response time > 5s|\
-        Raise coverage above 80%|T001 All tests pass|All tests pass\n  Three fail on macOS|테스트 통과시키기|빌드 오류|2026";
+    let requests = "Make the tests pass|Login tests pass|Lint pass|Lint errors|Unit tests|\
+        Response time > 5s|Raise coverage above 80%|T001 All tests pass|\
+        All tests pass\n  Three fail on macOS|테스트 통과시키기|빌드 오류|2026";
     for title in requests.split('|') {
         assert_eq!(task(title).not_work, None, "{title}");
     }
@@ -191,7 +200,8 @@ fn a_box_that_sums_up_a_later_section_is_not_work() {
         "- [ ] **Phase 1**: basics\n- [ ] Phase 2: more\n## Phase 1 — Set up\n- [ ] a\n",
         "# 계획\n- [ ] 1단계: 준비\n- [ ] Phase 2: more\n## 1단계 (5월)\n- [ ] a\n",
         "## Goals\n- [ ] Search\n- [ ] Phase 2: more\n## 🔍 Search\n### Index\n- [ ] a\n",
-        "## 작업 개요\n- [ ] Faster lookups, in `search`\n- [ ] Phase 2: more\n## search\n- [ ] a\n",
+        "## 작업 개요\n- [ ] Faster lookups, in `search`\n- [ ] Phase 2: more\n## search\n\
+        - [ ] a\n",
     ];
     for text in forms {
         assert_eq!(work(text), ["Phase 2: more", "a"], "{text}");

@@ -1,3 +1,5 @@
+//! Properties that parsing and editing must have for any text.
+
 use proptest::{
     collection::vec,
     prelude::*,
@@ -115,7 +117,7 @@ fn reference_lines(text: &str) -> Vec<u32> {
 }
 
 /// What an edit to one task must leave as it was in every task.
-fn substance(list: &TaskFile) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
+fn unchanged_facts(list: &TaskFile) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
     let facts = |task: &Task| {
         (
             task.id.clone(),
@@ -132,7 +134,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn no_text_makes_a_parse_panic(text in vec(prop_oneof![line(), any::<String>(), Just("\r".into())], 0..8)) {
+    fn no_text_makes_a_parse_panic(
+        text in vec(prop_oneof![line(), any::<String>(), Just("\r".into())], 0..8),
+    ) {
         let text = text.concat();
         prop_assert!(parse_archive(&file(), &text, &Syntax::default()).is_ok());
         for name in ["decisions.md", "0001-a.md"] {
@@ -152,12 +156,23 @@ proptest! {
     fn an_edit_changes_only_its_own_tasks_bytes(
         text in markdown(),
         chosen: Index,
-        status in select(&[Status::Open, Status::InProgress, Status::Done, Status::Cancelled, Status::Waiting][..]),
+        status in select(&[
+            Status::Open,
+            Status::InProgress,
+            Status::Done,
+            Status::Cancelled,
+            Status::Waiting,
+        ][..]),
         reason in prop_oneof![line(), any::<String>()],
     ) {
         let before = read(&text);
-        let work: Vec<usize> = (0..before.tasks.len()).filter(|&at| before.tasks[at].not_work.is_none()).collect();
-        let Some(&index) = (!work.is_empty()).then(|| chosen.get(&work)) else { return Ok(()) };
+        let work: Vec<usize> = (0..before.tasks.len())
+            .filter(|&at| before.tasks[at].not_work.is_none())
+            .collect();
+        if work.is_empty() {
+            return Ok(());
+        }
+        let index = *chosen.get(&work);
 
         let remarked = marked(&text, index, status);
         prop_assert_eq!(remarked.len(), text.len());
@@ -169,12 +184,16 @@ proptest! {
 
         let after = read(&noted);
         prop_assert!(after.tasks[index].our_note.is_some());
-        prop_assert_eq!(substance(&after), substance(&before));
+        prop_assert_eq!(unchanged_facts(&after), unchanged_facts(&before));
         for (other, (old, new)) in before.tasks.iter().zip(&after.tasks).enumerate() {
             prop_assert!(other == index || old.status == new.status);
         }
-        let changed = (1..).zip(text.split('\n').zip(noted.split('\n'))).filter(|(_, (old, new))| old != new);
-        prop_assert_eq!(changed.map(|(line, _)| line).collect::<Vec<u32>>(), [before.tasks[index].line]);
+        let changed: Vec<u32> = (1..)
+            .zip(text.split('\n').zip(noted.split('\n')))
+            .filter(|(_, (old, new))| old != new)
+            .map(|(line, _)| line)
+            .collect();
+        prop_assert_eq!(changed, [before.tasks[index].line]);
     }
 
     #[test]
@@ -193,10 +212,13 @@ proptest! {
     #[test]
     fn an_addition_is_one_new_task_that_is_work(text in markdown()) {
         if let Ok(appended) = read(&text).addition(&text, &Syntax::default(), "T-9 new\nits note") {
-            let (before, after) = (read(&text), read(&(text + &appended)));
+            let before = read(&text);
+            let after = read(&(text + &appended));
             prop_assert_eq!(after.tasks.len(), before.tasks.len() + 1);
             let new = &after.tasks[before.tasks.len()];
-            prop_assert_eq!((new.text(), &new.not_work, new.attributes.private), ("T-9 new\nits note".into(), &None, false));
+            prop_assert_eq!(new.text(), "T-9 new\nits note");
+            prop_assert_eq!(&new.not_work, &None);
+            prop_assert!(!new.attributes.private);
         }
     }
 }

@@ -1,71 +1,109 @@
-//! Which boxes are not work, and why.
+//! Decides which boxes are not work, and gives the reason for each.
 
-pub mod conditions;
-pub mod headings;
-pub mod summaries;
-pub mod titles;
+mod conditions;
+pub mod parts;
+mod summaries;
 
-use self::headings::Role;
-use super::{markers, scope::Scope};
+use std::sync::Arc;
+
+use self::parts::Part;
+use super::{headings::Role, layout::Layout, markers, scope::Scope, titles};
 use crate::{
     markdown::Syntax,
-    model::{Status, Task, text::excerpt},
+    model::{Status, Task},
 };
 
-/// How a box belongs to another task.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
-    Criterion,
-    Step,
-}
-
-pub const LEGEND: &str = "part of the legend";
-pub const CONDITION: &str =
+const LEGEND: &str = "part of the legend";
+const CONDITION: &str =
     "a condition that other work must meet; to have it worked on, say what to do";
 
-pub fn part_of(part: Part, owner: &Task) -> String {
-    let name = if owner.id_is_written {
-        owner.id.clone()
-    } else {
-        format!(
-            "\"{}\"",
-            excerpt(&owner.title[..owner.title.floor_char_boundary(200)], 40)
-        )
-    };
-    match part {
-        Part::Criterion => format!("an acceptance criterion of {name}"),
-        Part::Step => format!("a step of {name}, which is done as a whole"),
-    }
-}
-
-/// Why a box is neither work nor, once ticked, evidence.
-pub fn never(task: &Task, scope: &Scope) -> Option<String> {
-    match &scope.role {
-        Some((Role::Criteria, name)) => Some(format!("a criterion under \"{name}\"")),
-        Some((Role::Template, name)) => Some(format!("part of a template (\"{name}\")")),
-        // Real tasks may follow a legend with no heading between.
-        Some((Role::Legend, _))
-            if !task.id_is_written && markers::explained(&task.title).is_some() =>
-        {
-            Some(LEGEND.into())
-        }
-        _ if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written => {
-            Some("an empty box".into())
-        }
-        _ => titles::is_placeholder(&task.title).then(|| "a placeholder".into()),
-    }
-}
-
-/// Why an unfinished box is not work, by its own lines alone. An id or notes show that a condition is meant as a task.
+/// Returns why an unfinished box is not work, judging by its own lines alone.
 pub fn as_written(task: &Task) -> Option<String> {
+    // An id or notes show that a condition is meant as a task.
     if !task.id_is_written && task.notes.is_empty() && conditions::is_condition(&task.title) {
         return Some(CONDITION.into());
     }
     titles::not_now(&task.title)
 }
 
-/// Why an unfinished box is not work, by its place or else [`as_written`]. The same box, once closed, is still evidence.
-pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
+/// Completes each task's `not_work` with the reasons that follow from its place in the file.
+pub fn set_reasons(layout: &Layout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
+    // For each box so far, this holds the reason why the unfinished boxes under it are not work.
+    let mut for_children: Vec<Option<String>> = Vec::with_capacity(tasks.len());
+    for (index, checkbox) in layout.boxes.iter().enumerate() {
+        let task = &tasks[index];
+        let scope = &layout.outline.placements[index].scope;
+        let inherited = task.parent.and_then(|parent| for_children[parent].clone());
+        let not_now = if task.status.is_closed() {
+            None
+        } else if inherited.is_some() {
+            inherited.clone()
+        } else if checkbox.optional {
+            Some("marked optional with `*`".to_owned())
+        } else {
+            not_now(task, scope, layout.syntax)
+        };
+
+        // The boxes under a condition say how to meet it, so they are work.
+        let passed_down = not_now.clone().filter(|reason| reason != CONDITION);
+        for_children.push(passed_down.or_else(|| below(task)).or(inherited));
+
+        let reason = if let Some(part) = parts[index] {
+            Some(part.reason(&tasks[part.task]))
+        } else if layout.legend.samples.contains(&checkbox.line) {
+            Some(LEGEND.to_owned())
+        } else {
+            never(task, scope).or(not_now)
+        };
+        if reason.is_some() {
+            Arc::make_mut(&mut tasks[index]).not_work = reason;
+        }
+    }
+    set_headers_aside(layout, parts, tasks);
+    summaries::set_aside(tasks);
+}
+
+/// Gives a reason to each unfinished parent that only names the group of its subtasks.
+fn set_headers_aside(layout: &Layout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
+    for (index, part) in parts.iter().enumerate() {
+        if part.is_some() {
+            continue;
+        }
+        let Some(parent_index) = tasks[index].parent else {
+            continue;
+        };
+        let parent = &mut tasks[parent_index];
+        let is_header = layout.dialect.parents_are_headers
+            || layout.is_heading(parent_index)
+            || parent.title.ends_with(':');
+        if is_header && !parent.status.is_closed() && parent.not_work.is_none() {
+            Arc::make_mut(parent).not_work = Some("a heading for its subtasks".into());
+        }
+    }
+}
+
+/// Returns why a box is never work. Such a box is not evidence once it is ticked, either.
+fn never(task: &Task, scope: &Scope) -> Option<String> {
+    match &scope.role {
+        Some((Role::Criteria, name)) => return Some(format!("a criterion under \"{name}\"")),
+        Some((Role::Template, name)) => return Some(format!("part of a template (\"{name}\")")),
+        // Real tasks may follow a legend with no heading between.
+        Some((Role::Legend, _))
+            if !task.id_is_written && markers::leading_status(&task.title).is_some() =>
+        {
+            return Some(LEGEND.into());
+        }
+        _ => {}
+    }
+    if task.title.is_empty() && task.notes.is_empty() && !task.id_is_written {
+        return Some("an empty box".into());
+    }
+    titles::is_placeholder(&task.title).then(|| "a placeholder".into())
+}
+
+/// Returns why an unfinished box is not work, judging by its section or else by [`as_written`].
+/// Once it is closed, the same box is still evidence.
+fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
     if let Some(phrase) = &scope.skipped_by {
         return Some(format!(
             "in a section that `skip_sections` names (\"{phrase}\")"
@@ -75,15 +113,15 @@ pub fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
         return Some("in no section that `sections` names".into());
     }
     match &scope.role {
-        Some((Role::Shelved, name)) => Some(format!("set aside under \"{name}\"")),
+        Some((Role::Deferred, name)) => Some(format!("set aside under \"{name}\"")),
         Some((Role::Finished, name)) => Some(format!("listed as finished under \"{name}\"")),
-        Some((Role::Personal, name)) => Some(format!("for a person, under \"{name}\"")),
+        Some((Role::ForPerson, name)) => Some(format!("for a person, under \"{name}\"")),
         _ => task.not_work.clone(),
     }
 }
 
-/// Why the boxes under `parent` are not work, if that follows from the parent itself.
-pub fn below(parent: &Task) -> Option<String> {
+/// Returns why the boxes under `parent` are not work, if that follows from the parent's status.
+fn below(parent: &Task) -> Option<String> {
     match parent.status {
         Status::Done => Some(format!("under a finished task (line {})", parent.line)),
         Status::Moved => Some(format!(

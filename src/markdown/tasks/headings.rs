@@ -1,13 +1,14 @@
-//! What a heading or a label says about the boxes below it.
+//! Recognises what a heading or a label says about the boxes below it.
 
 use crate::{
     markdown::syntax::{
-        document::{Kind, Line},
         inline::{after_phrase, field, has_word, is_one_of, is_struck_out, plain},
+        line::{Line, LineKind},
     },
     model::text::excerpt,
 };
 
+/// What kind of boxes a section holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// Conditions for calling other work finished.
@@ -15,17 +16,18 @@ pub enum Role {
     Template,
     Legend,
     /// Work that nobody means to do now.
-    Shelved,
+    Deferred,
     Finished,
     /// Questions and checks for a person.
-    Personal,
+    ForPerson,
     Blocked,
     Started,
 }
 
-/// How much of a heading a phrase must be. "Template" alone is a template; "Phase 2: Template" is work on one.
+/// How much of a heading a phrase must cover. "Template" alone is a template, but "Phase 2:
+/// Template" is work on one.
 #[derive(Clone, Copy)]
-enum Fit {
+enum Extent {
     Whole,
     /// One of the parts that punctuation divides it into.
     Part,
@@ -36,102 +38,105 @@ enum Fit {
     LabelPart,
 }
 
-/// The first row that fits wins.
-const PHRASES: &[(Role, Fit, &str)] = &[
+/// The first row that matches is used.
+const PHRASES: &[(Role, Extent, &str)] = &[
     (
         Role::Criteria,
-        Fit::Anywhere,
-        "acceptance criteria|success criteria|definition of done|definition of ready|\
-        done when|complete when|완료 조건|완료조건|완료 기준|완료기준|인수 조건|인수 기준|수용 기준|수락 기준|성공 기준|검수 기준|\
-        완료 정의|验收标准|完成标准|完了条件|受け入れ条件|受け入れ基準",
+        Extent::Anywhere,
+        "acceptance criteria|success criteria|definition of done|definition of ready|done when|\
+        complete when|완료 조건|완료조건|완료 기준|완료기준|인수 조건|인수 기준|수용 기준|\
+        수락 기준|성공 기준|검수 기준|완료 정의|验收标准|完成标准|完了条件|受け入れ条件|\
+        受け入れ基準",
     ),
     (
         Role::Criteria,
-        Fit::Ending,
-        "exit criteria|completion criteria|done criteria|release criteria|test criteria|validation criteria|\
-        verification criteria|quality gate|quality gates|success metrics|review checklist|pr checklist|\
-        quality checklist|validation checklist|verification checklist|completion checklist|deployment checklist|\
-        acceptance checklist|execution status|검증 기준|통과 기준|품질 기준|품질 게이트|성공 지표|리뷰 체크리스트|\
+        Extent::Ending,
+        "exit criteria|completion criteria|done criteria|release criteria|test criteria|\
+        validation criteria|verification criteria|quality gate|quality gates|success metrics|\
+        review checklist|pr checklist|quality checklist|validation checklist|\
+        verification checklist|completion checklist|deployment checklist|acceptance checklist|\
+        execution status|검증 기준|통과 기준|품질 기준|품질 게이트|성공 지표|리뷰 체크리스트|\
         검증 체크리스트|완료 체크리스트|배포 체크리스트",
     ),
     (
         Role::Criteria,
-        Fit::Part,
+        Extent::Part,
         "acceptance|criteria|dod|before merging|before committing|before submitting",
     ),
     (
         Role::Criteria,
-        Fit::LabelPart,
+        Extent::LabelPart,
         "ac|verify|verification|validation|acceptance tests|expected|expected result|\
         expected results|expected outcome|test plan|검증|확인 사항|기대 결과",
     ),
     (
         Role::Legend,
-        Fit::Ending,
+        Extent::Ending,
         "legend|status key|status markers|범례",
     ),
     (
         Role::Template,
-        Fit::Whole,
+        Extent::Whole,
         "template|example|format|task format|example task|example tasks|sample task|\
         how to use|how to use this file|템플릿|양식|예시|작성 예시",
     ),
     (
         Role::Template,
-        Fit::Part,
+        Extent::Part,
         "task template|new task template|entry template|작업 템플릿|태스크 템플릿",
     ),
     (
-        Role::Shelved,
-        Fit::Anywhere,
-        "icebox|ice box|out of scope|not in scope|non goals|someday|wont do|wont fix|\
-        wontfix|not doing|not planned|parking lot|on ice|back burner|backburner|범위 밖|범위 외|언젠가|안 할 것|하지 않을 것",
+        Role::Deferred,
+        Extent::Anywhere,
+        "icebox|ice box|out of scope|not in scope|non goals|someday|wont do|wont fix|wontfix|\
+        not doing|not planned|parking lot|on ice|back burner|backburner|범위 밖|범위 외|언젠가|\
+        안 할 것|하지 않을 것",
     ),
     (
-        Role::Shelved,
-        Fit::Part,
+        Role::Deferred,
+        Extent::Part,
         "deferred|postponed|parked|shelved|later|maybe|ideas|future|future work|future ideas|\
-        future enhancements|future improvements|future considerations|cancelled|canceled|dropped|abandoned|rejected|\
-        obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|제외|향후 과제|향후 계획|향후 개선|\
-        향후 개선 사항|향후 개선사항|향후 확장|추후 과제",
+        future enhancements|future improvements|future considerations|cancelled|canceled|dropped|\
+        abandoned|rejected|obsolete|superseded|skipped|보류|나중에|아이디어|취소|취소됨|폐기|\
+        제외|향후 과제|향후 계획|향후 개선|향후 개선 사항|향후 개선사항|향후 확장|추후 과제",
     ),
     (
         Role::Finished,
-        Fit::Part,
+        Extent::Part,
         "done|complete|completed|finished|shipped|completed tasks|done tasks|\
         recently completed|완료|완료됨|완료된 작업|已完成|完了",
     ),
     (
-        Role::Shelved,
-        Fit::Whole,
+        Role::Deferred,
+        Extent::Whole,
         "wishlist|wish list|trash|graveyard",
     ),
     (
         Role::Finished,
-        Fit::Whole,
+        Extent::Whole,
         "archive|archived|archived tasks|아카이브|보관",
     ),
     (
-        Role::Personal,
-        Fit::Anywhere,
+        Role::ForPerson,
+        Extent::Anywhere,
         "manual verification|manual testing|manual qa|open questions|needs human|\
         수동 검증|수동 확인|수동 테스트|미결 질문|열린 질문",
     ),
-    (Role::Personal, Fit::Ending, "discussion|sign off|논의"),
+    (Role::ForPerson, Extent::Ending, "discussion|sign off|논의"),
     (
-        Role::Personal,
-        Fit::Part,
+        Role::ForPerson,
+        Extent::Part,
         "human tasks|tasks for humans|user action required|사용자가 할 일|사람이 할 일",
     ),
     (
         Role::Blocked,
-        Fit::Part,
+        Extent::Part,
         "blocked|blocked tasks|on hold|waiting|waiting for|waiting on|paused|in review|\
         needs review|막힘|차단됨|승인 대기",
     ),
     (
         Role::Started,
-        Fit::Whole,
+        Extent::Whole,
         "in progress|doing|wip|진행 중|진행중|작업 중|进行中|進行中",
     ),
 ];
@@ -139,14 +144,15 @@ const PHRASES: &[(Role, Fit, &str)] = &[
 /// How the value of a `Status:` field starts.
 const STATUSES: &[(Role, &str)] = &[
     (
-        Role::Shelved,
-        "deferred|postponed|parked|shelved|cancelled|canceled|abandoned|rejected|superseded|obsolete|\
-        deprecated|historical|archived|보류|취소|폐기",
+        Role::Deferred,
+        "deferred|postponed|parked|shelved|cancelled|canceled|abandoned|rejected|superseded|\
+        obsolete|deprecated|historical|archived|보류|취소|폐기",
     ),
     (Role::Finished, "done|complete|completed|완료"),
     (Role::Blocked, "blocked|on hold|paused"),
 ];
 
+/// The phrases for each priority, from 0 to 3.
 const PRIORITIES: [&str; 4] = [
     "p0|critical priority|priority critical|urgent|긴급",
     "p1|high priority|priority high|우선순위 높음|높은 우선순위",
@@ -155,20 +161,29 @@ const PRIORITIES: [&str; 4] = [
 ];
 
 /// Headings that any list might have.
-const GENERAL: &str = "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|할 일|할일|작업|오늘|이번 주";
+const GENERAL: &str = "tasks|todo|to do|backlog|inbox|open|active|now|next|later|today|this week|\
+    할 일|할일|작업|오늘|이번 주";
 /// Longer lines are sentences, whatever they mention.
 const MAX_BYTES: usize = 160;
 
+/// The kind of line that introduces some boxes.
+#[derive(Clone, Copy, PartialEq)]
+enum Opener {
+    Heading,
+    Label,
+}
+
+/// Returns the role that a heading gives its section.
 pub fn of_heading(text: &str) -> Option<Role> {
     if is_struck_out(text) {
-        Some(Role::Shelved)
+        Some(Role::Deferred)
     } else {
-        matching(text, false)
+        matching(text, Opener::Heading)
     }
 }
 
-/// Whether the headings are the columns of a board. Without a column of waiting work beside it, "In progress" only
-/// names the list of what is to be done.
+/// Whether the headings are the columns of a board. Without a column of waiting work beside it, "In
+/// progress" only names the list of what is to be done.
 pub fn is_board(lines: &[Line]) -> bool {
     let columns = [
         "to do", "todo", "backlog", "ready", "up next", "할 일", "할일",
@@ -176,20 +191,20 @@ pub fn is_board(lines: &[Line]) -> bool {
     let headings = || {
         lines
             .iter()
-            .filter(|line| matches!(line.kind, Kind::Heading(_)))
+            .filter(|line| matches!(line.kind, LineKind::Heading(_)))
     };
-    headings()
-        .find(|line| of_heading(line.words()) == Some(Role::Started))
-        .is_some_and(|started| {
-            headings()
-                .any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
-        })
+    let Some(started) = headings().find(|line| of_heading(line.words()) == Some(Role::Started))
+    else {
+        return false;
+    };
+    headings().any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
 }
 
-/// The role that a `Status:` field gives to the file or section that `lines` start, with the field's words.
+/// The role that a `Status:` field gives to the file or section that `lines` start, with the
+/// field's words.
 pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
     let is_opening =
-        |line: &&Line| !matches!(line.kind, Kind::Heading(_)) && !line.content.starts_with('[');
+        |line: &&Line| !matches!(line.kind, LineKind::Heading(_)) && !line.content.starts_with('[');
     let fields = lines
         .iter()
         .take(24)
@@ -206,11 +221,12 @@ pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
     Some((*role, format!("Status: {}", excerpt(value, 40))))
 }
 
+/// Returns the role that a label or a plain bullet gives the list after it.
 pub fn of_label(text: &str) -> Option<Role> {
-    matching(text, true)
+    matching(text, Opener::Label)
 }
 
-fn matching(text: &str, is_label: bool) -> Option<Role> {
+fn matching(text: &str, opener: Opener) -> Option<Role> {
     if text.len() > MAX_BYTES {
         return None;
     }
@@ -222,30 +238,32 @@ fn matching(text: &str, is_label: bool) -> Option<Role> {
     let parts: Vec<String> = parts.map(plain).collect();
     let ends = |part: &String, phrase| {
         part.strip_suffix(phrase)
-            .is_some_and(|s| s.is_empty() || s.ends_with(' '))
+            .is_some_and(|before| before.is_empty() || before.ends_with(' '))
     };
-    let row = PHRASES.iter().find(|(_, fit, phrases)| {
-        phrases.split('|').any(|phrase| match fit {
-            Fit::Whole => whole == phrase,
-            Fit::LabelPart if !is_label => false,
-            Fit::Part | Fit::LabelPart => parts.iter().any(|part| part == phrase),
-            Fit::Ending => parts.iter().any(|part| ends(part, phrase)),
-            Fit::Anywhere => has_word(&whole, phrase),
+    let row = PHRASES.iter().find(|(_, extent, phrases)| {
+        phrases.split('|').any(|phrase| match extent {
+            Extent::Whole => whole == phrase,
+            Extent::LabelPart if opener == Opener::Heading => false,
+            Extent::Part | Extent::LabelPart => parts.iter().any(|part| part == phrase),
+            Extent::Ending => parts.iter().any(|part| ends(part, phrase)),
+            Extent::Anywhere => has_word(&whole, phrase),
         })
     });
     row.map(|(role, ..)| *role)
 }
 
-/// The priority that a heading such as "P1" or "Low priority", or a field such as "Priority: high", names.
+/// The priority that a heading such as "P1" or "Low priority", or a field such as "Priority: high",
+/// names.
 pub fn priority(text: &str) -> Option<u8> {
     let words = plain(&text[..text.floor_char_boundary(MAX_BYTES)]);
     (0..)
         .zip(PRIORITIES)
         .find(|(_, phrases)| phrases.split('|').any(|phrase| has_word(&words, phrase)))
-        .map(|row| row.0)
+        .map(|(priority, _)| priority)
 }
 
-/// Whether these [`plain`] words are nothing but a status, a priority or a time, as "In progress" and "P1" are.
+/// Whether these [`plain`] words are nothing but a status, a priority or a time, as "In progress"
+/// and "P1" are.
 pub fn is_only_a_status(words: &str) -> bool {
     let roles = PHRASES.iter().map(|(.., phrases)| *phrases);
     roles
@@ -255,7 +273,7 @@ pub fn is_only_a_status(words: &str) -> bool {
         .any(|phrase| phrase == words)
 }
 
-/// Whether a heading says what its tasks are about, and not how they stand or when they are due.
+/// Whether a heading names the topic of its tasks, rather than their status or when they are due.
 pub fn names_a_topic(heading: &str) -> bool {
     let first = heading.chars().find(|c| c.is_alphanumeric());
     first.is_some_and(|c| !c.is_ascii_digit())

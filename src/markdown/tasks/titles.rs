@@ -1,13 +1,14 @@
-//! What a title's own words say about whether its box is work.
+//! Recognises the titles that mark their box as a placeholder, as deferred or as blocked.
 
 use crate::markdown::syntax::inline::{has_word, is_one_of, plain, without_code};
 
 const BRACKETS: [(char, char); 3] = [('[', ']'), ('{', '}'), ('<', '>')];
-const FILLERS: &str = "...|…|tbd|todo|xxx|asdf|lorem ipsum|untitled|new task|none|none yet|nothing yet|n/a|\
-    add tasks here|없음|해당 없음|아직 없음|미정|추후 작성|새 작업";
-const MANUAL_CHECKS: &str = "Manually test|Manually verify|Manually check|Manually confirm|Manually validate|\
-    Manual test|Manual smoke test|Manual verification|Manual QA|수동 테스트|수동 검증|수동 확인";
-const SHELVED: &[&str] = &[
+const FILLERS: &str = "...|…|tbd|todo|xxx|asdf|lorem ipsum|untitled|new task|none|none yet|\
+    nothing yet|n/a|add tasks here|없음|해당 없음|아직 없음|미정|추후 작성|새 작업";
+const MANUAL_CHECKS: &str = "Manually test|Manually verify|Manually check|Manually confirm|\
+    Manually validate|Manual test|Manual smoke test|Manual verification|Manual QA|\
+    수동 테스트|수동 검증|수동 확인";
+const DEFERRED: &[&str] = &[
     "deferred",
     "postponed",
     "skipped",
@@ -56,10 +57,10 @@ pub fn not_now(title: &str) -> Option<String> {
     if is_manual_check(title) {
         return Some("a check that a person must make".into());
     }
-    tag(title, SHELVED).map(|tag| format!("marked \"{tag}\""))
+    tag(title, DEFERRED).map(|tag| format!("marked \"{tag}\""))
 }
 
-/// The aside by which the title says that its task is blocked.
+/// Returns the tag by which the title says that its task is blocked.
 pub fn blocked(title: &str) -> Option<String> {
     tag(title, BLOCKED)
 }
@@ -73,27 +74,25 @@ fn is_manual_check(title: &str) -> bool {
         || has_word(title, "User Manual Verification")
 }
 
-/// An aside in the title, such as "(deferred)" or "**blocked**", that starts with one of `tags`.
+/// Returns the one of `tags` that starts a remark in the title, such as "(deferred)" or
+/// "**blocked**".
 fn tag(title: &str, tags: &[&str]) -> Option<String> {
+    // Most titles have no remark, and this is the quickest way to tell.
     memchr::memchr3(b'(', b'[', b'*', title.as_bytes())?;
     let title = without_code(title);
-    [("(", ")"), ("[", "]"), ("**", "**")]
-        .into_iter()
-        .find_map(|(open, close)| {
-            let asides = title
-                .split(open)
-                .skip(1)
-                .step_by(if open == close { 2 } else { 1 });
-            let asides = asides.filter_map(|rest| {
-                if open == close {
-                    Some(rest)
-                } else {
-                    Some(rest.split_once(close)?.0)
-                }
-            });
-            let mut heads = asides.filter_map(|aside| aside.split([':', ',', '—']).next());
-            heads
-                .find(|head| is_one_of(head.trim(), tags))
-                .map(|head| head.trim().to_owned())
-        })
+    let in_brackets = |open: char, close: char| {
+        title
+            .split(open)
+            .skip(1)
+            .filter_map(move |rest| Some(rest.split_once(close)?.0))
+    };
+    let in_bold = title.split("**").skip(1).step_by(2);
+    let remarks = in_brackets('(', ')')
+        .chain(in_brackets('[', ']'))
+        .chain(in_bold);
+    remarks
+        .filter_map(|remark| remark.split([':', ',', '—']).next())
+        .map(str::trim)
+        .find(|head| is_one_of(head, tags))
+        .map(String::from)
 }
