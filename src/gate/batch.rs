@@ -1,29 +1,92 @@
-//! Packs tasks and records into questions that fit the judge's context.
+//! Packs tasks and records into questions that fit the judge's context window.
 
 use chrono::NaiveDate;
 use foldhash::HashSet;
 
 use super::{
     Confirmation, Gate, PanelSpec, Question, Sweep, TaskAnswer,
-    confirm::{Accused, record_tokens},
+    confirm::{SuspectTask, record_tokens},
+    due::Due,
     is_watched,
-    next_questions::Due,
     prompt::{self, Room, TaskCells},
-    sweep::{Page, Subject},
+    sweep::{MOST_SWEPT, Page, Subject},
 };
-use crate::model::{Duplicate, Entry, NumberedRecord, RecordNumber, VerdictCache, estimate_tokens};
+use crate::model::{
+    Digest, Duplicate, Entry, NumberedRecord, RecordNumber, VerdictCache, estimate_tokens,
+};
 
-/// Models attend less well to each task in longer lists.
-pub(super) const MOST_SWEPT: usize = 80;
+/// The most tasks in one confirmation.
 const MOST_CONFIRMED: usize = 16;
-/// Progress is saved after this many pages of records.
+/// The most pages in one sweep. Progress is saved after each sweep.
 const MOST_PAGES: usize = 4;
-/// Tasks this few records apart share a sweep: reading those twice costs less than a second call.
+/// Tasks at most this many records apart share a sweep, because reading those records again costs
+/// less than a second call.
 const LARGEST_OVERLAP: usize = 20;
 
+/// Tasks that will be swept together, each with its cells in the prompt.
+pub(super) struct SweepBatch<'a> {
+    tasks: Vec<(Due<'a>, TaskCells)>,
+}
+
+impl SweepBatch<'_> {
+    pub fn is_urgent(&self) -> bool {
+        self.tasks.iter().any(|(due, _)| due.urgent)
+    }
+
+    /// The last record that all of the tasks have been checked against.
+    pub fn through(&self) -> RecordNumber {
+        self.tasks
+            .iter()
+            .map(|(due, _)| due.through())
+            .min()
+            .unwrap_or(0)
+    }
+
+    /// The tokens that the tasks take in one prompt.
+    pub fn task_tokens(&self) -> u64 {
+        self.tasks.iter().map(|(_, cells)| cells.tokens()).sum()
+    }
+}
+
+/// Tasks that will be confirmed together.
+pub(super) struct ConfirmBatch {
+    pub is_urgent: bool,
+    tasks: Vec<SuspectTask>,
+}
+
+impl ConfirmBatch {
+    /// Returns the question, and the tokens that it may take across all the judges that vote.
+    pub fn into_question(self, panel: &PanelSpec, as_of: RecordNumber) -> (Question, u64) {
+        let confirmation = Confirmation::new(self.tasks, as_of);
+        let voters = if panel.quorum > 1 {
+            panel.confirmers.len() as u64
+        } else {
+            1
+        };
+        let prompt = confirmation.prompt();
+        let cost = (prompt.estimated_tokens() + u64::from(prompt.reply_tokens)) * voters;
+        (Question::Confirm(confirmation), cost)
+    }
+}
+
+/// A task that has yet to be put into a confirmation, with what decides which one.
+struct ConfirmCandidate {
+    batch_limit: usize,
+    isolated_records: Vec<Digest>,
+    is_urgent: bool,
+    task: SuspectTask,
+}
+
+impl ConfirmCandidate {
+    fn sort_key(&self) -> (usize, &[Digest], bool) {
+        (self.batch_limit, &self.isolated_records, !self.is_urgent)
+    }
+}
+
 impl<'a> Gate<'a> {
-    /// How many tasks may share a prompt with this one. Smaller batches find the task that spoils a reply.
-    fn company(&self, entry: &Entry, most: usize) -> usize {
+    /// Returns the size of the largest batch that this task may be in. Each failure quarters it, so
+    /// that a task which spoils replies is soon asked about alone.
+    fn batch_limit(&self, entry: &Entry, most: usize) -> usize {
         let failures = self
             .snapshot
             .judge_backoffs
@@ -37,83 +100,96 @@ impl<'a> Gate<'a> {
         }
     }
 
-    pub(super) fn batch_sweeps(
-        &self,
-        panel: &PanelSpec,
-        due: Vec<Due<'a>>,
-    ) -> Vec<Vec<(Due<'a>, TaskCells)>> {
+    /// Groups the tasks that have about the same records left to read.
+    pub(super) fn batch_sweeps(&self, panel: &PanelSpec, due: Vec<Due<'a>>) -> Vec<SweepBatch<'a>> {
         let room = Room::within(panel.context_tokens).tasks;
         let unread = |due: &Due| self.snapshot.records.after(due.through()).len();
         let mut due: Vec<_> = due
             .into_iter()
-            .map(|due| (self.company(due.entry, MOST_SWEPT), due))
+            .map(|due| (self.batch_limit(due.entry, MOST_SWEPT), due))
             .collect();
-        due.sort_by_key(|(company, due)| (*company, due.is_new(), due.through(), !due.urgent));
-        let (mut batches, mut used, mut limit) = (Vec::<Vec<(Due, TaskCells)>>::new(), 0, 0);
-        for (company, due) in due {
+        due.sort_by_key(|(batch_limit, due)| {
+            (*batch_limit, due.is_new(), due.through(), !due.urgent)
+        });
+
+        let mut batches: Vec<SweepBatch> = Vec::new();
+        let mut used = 0;
+        let mut limit = 0;
+        for (batch_limit, due) in due {
             let cells = TaskCells::of(&self.snapshot.board, due.entry);
             let tokens = cells.tokens() + prompt::SWEEP_REPLY_TOKENS;
             let alike = |first: &Due| {
                 first.is_new() == due.is_new()
                     && unread(first).abs_diff(unread(&due)) <= LARGEST_OVERLAP
             };
-            match batches.last_mut() {
-                Some(batch)
-                    if batch.len() < limit && used + tokens <= room && alike(&batch[0].0) =>
-                {
-                    used += tokens;
-                    batch.push((due, cells));
-                }
-                _ => {
-                    (used, limit) = (tokens, company);
-                    batches.push(vec![(due, cells)]);
-                }
+            if let Some(batch) = batches.last_mut()
+                && batch.tasks.len() < limit
+                && used + tokens <= room
+                && alike(&batch.tasks[0].0)
+            {
+                used += tokens;
+                batch.tasks.push((due, cells));
+            } else {
+                used = tokens;
+                limit = batch_limit;
+                batches.push(SweepBatch {
+                    tasks: vec![(due, cells)],
+                });
             }
         }
         batches
     }
 
+    /// Groups the tasks whose suspects have to be confirmed.
     pub(super) fn batch_confirmations(
         &self,
         panel: &PanelSpec,
         due: Vec<Due<'a>>,
-    ) -> Vec<(bool, Vec<Accused>)> {
-        let room = Room::within(panel.context_tokens);
-        let accuse = |due: Due<'a>| {
+    ) -> Vec<ConfirmBatch> {
+        let room = Room::within(panel.context_tokens).page;
+        let candidate = |due: Due<'a>| {
             let subject = self.subject(&due, TaskCells::of(&self.snapshot.board, due.entry));
-            let accused = self.accuse(due.entry, panel, subject);
-            (
-                self.company(due.entry, MOST_CONFIRMED),
-                accused.records_apart(),
-                due.urgent,
-                accused,
-            )
+            let task = self.suspect_task(due.entry, panel, subject);
+            ConfirmCandidate {
+                batch_limit: self.batch_limit(due.entry, MOST_CONFIRMED),
+                isolated_records: task.isolated_records(),
+                is_urgent: due.urgent,
+                task,
+            }
         };
-        let mut due: Vec<_> = due.into_iter().map(accuse).collect();
-        due.sort_by(|one, other| (one.0, &one.1, !one.2).cmp(&(other.0, &other.1, !other.2)));
-        let (mut batches, mut used, mut limit) = (Vec::<(bool, Vec<Accused>)>::new(), 0, 0);
-        let mut last_apart = Vec::new();
-        for (company, apart, is_urgent, accused) in due {
-            let is_alike = apart == last_apart;
-            last_apart = apart;
-            let records: u64 = accused.records.iter().map(record_tokens).sum();
-            let tokens = records + accused.subject.cells.tokens() + prompt::CONFIRM_REPLY_TOKENS;
-            match batches.last_mut() {
-                Some((urgent, batch))
-                    if is_alike && batch.len() < limit && used + tokens <= room.page =>
-                {
-                    (used, *urgent) = (used + tokens, *urgent || is_urgent);
-                    batch.push(accused);
-                }
-                _ => {
-                    (used, limit) = (tokens, company);
-                    batches.push((is_urgent, vec![accused]));
-                }
+        let mut candidates: Vec<_> = due.into_iter().map(candidate).collect();
+        candidates.sort_by(|one, other| one.sort_key().cmp(&other.sort_key()));
+
+        let mut batches: Vec<ConfirmBatch> = Vec::new();
+        let mut used = 0;
+        let mut limit = 0;
+        let mut isolated_in_batch = Vec::new();
+        for candidate in candidates {
+            let task = candidate.task;
+            let records: u64 = task.records.iter().map(record_tokens).sum();
+            let tokens = records + task.subject.cells.tokens() + prompt::CONFIRM_REPLY_TOKENS;
+            if let Some(batch) = batches.last_mut()
+                && candidate.isolated_records == isolated_in_batch
+                && batch.tasks.len() < limit
+                && used + tokens <= room
+            {
+                used += tokens;
+                batch.is_urgent |= candidate.is_urgent;
+                batch.tasks.push(task);
+            } else {
+                used = tokens;
+                limit = candidate.batch_limit;
+                isolated_in_batch = candidate.isolated_records;
+                batches.push(ConfirmBatch {
+                    is_urgent: candidate.is_urgent,
+                    tasks: vec![task],
+                });
             }
         }
         batches
     }
 
+    /// Prepares a task for a question, and drops from its cache the records that no longer exist.
     fn subject(&self, due: &Due, cells: TaskCells) -> Subject {
         let new = || VerdictCache {
             revision: due.entry.revision_in_context(),
@@ -123,12 +199,9 @@ impl<'a> Gate<'a> {
             opened: due.entry.opened,
             ..due.verdict_cache.cloned().unwrap_or_else(new)
         };
-        verdict_cache
-            .against
-            .retain(|&digest| self.snapshot.records.get(digest).is_some());
-        verdict_cache
-            .backing
-            .retain(|&digest| self.snapshot.records.get(digest).is_some());
+        let exists = |digest: &Digest| self.snapshot.records.get(*digest).is_some();
+        verdict_cache.against.retain(exists);
+        verdict_cache.backing.retain(exists);
         Subject {
             key: due.entry.key,
             cells,
@@ -136,28 +209,28 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// The next pages for a batch, with their cost. Nothing, if not even one can be paid for.
+    /// Returns the next sweep for a batch, and its cost. It has at least one page, and more only
+    /// while they fit in `budget`.
     pub(super) fn sweep(
         &self,
         panel: &PanelSpec,
-        batch: Vec<(Due, TaskCells)>,
+        batch: SweepBatch,
         settled: RecordNumber,
-        tokens: u64,
+        budget: u64,
     ) -> Option<(Question, u64)> {
         let room = Room::within(panel.context_tokens).page;
-        let from = batch.iter().map(|(due, _)| due.through()).min()?;
-        let opened = batch.iter().map(|(due, _)| due.entry.opened).min()?;
-        let has_new = batch.iter().any(|(due, _)| due.is_new());
+        let from = batch.through();
+        let opened = batch.tasks.iter().map(|(due, _)| due.entry.opened).min()?;
+        let has_new = batch.tasks.iter().any(|(due, _)| due.is_new());
+        // Every page repeats the instructions and the tasks, and has its own reply.
+        let reply_tokens = prompt::SWEEP_REPLY_TOKENS * batch.tasks.len() as u64;
+        let overhead = estimate_tokens(prompt::SWEEP) + batch.task_tokens() + reply_tokens;
+        let cost = |pages: &[Page]| pages.iter().map(|page| page.tokens + overhead).sum::<u64>();
         let subjects: Vec<_> = batch
+            .tasks
             .into_iter()
             .map(|(due, cells)| self.subject(&due, cells))
             .collect();
-        let overhead = estimate_tokens(prompt::SWEEP)
-            + subjects
-                .iter()
-                .map(|subject| subject.cells.tokens() + prompt::SWEEP_REPLY_TOKENS)
-                .sum::<u64>();
-        let cost = |pages: &[Page]| pages.iter().map(|page| page.tokens + overhead).sum::<u64>();
 
         let unread = self
             .snapshot
@@ -171,7 +244,7 @@ impl<'a> Gate<'a> {
         let mut pages = vec![Page::of_records(&mut unread, room)];
         while unread.peek().is_some()
             && pages.len() < MOST_PAGES
-            && cost(&pages) + room + overhead <= tokens
+            && cost(&pages) + room + overhead <= budget
         {
             pages.push(Page::of_records(&mut unread, room));
         }
@@ -181,53 +254,41 @@ impl<'a> Gate<'a> {
             if has_new {
                 self.list_others(&subjects, &mut pages, room);
             } else if pages[0].tokens == 0 {
-                let advanced = |Subject {
-                                    key, verdict_cache, ..
-                                }| TaskAnswer {
-                    task: key,
-                    verdict_cache: Some(VerdictCache {
-                        through: settled,
-                        ..verdict_cache
-                    }),
-                    fault: None,
-                };
-                return Some((
-                    Question::Moot(subjects.into_iter().map(advanced).collect()),
-                    0,
-                ));
+                return Some((advance_without_call(subjects, settled), 0));
             }
         }
         let cost = cost(&pages);
-        Some((
-            Question::Sweep(Sweep {
-                subjects,
-                pages,
-                lists_all_others: is_last,
-            }),
-            cost,
-        ))
+        let sweep = Sweep {
+            subjects,
+            pages,
+            lists_all_others: is_last,
+        };
+        Some((Question::Sweep(sweep), cost))
     }
 
-    /// Adds the open tasks outside a batch, among which a new task may have a duplicate.
+    /// Lists on the pages the open tasks outside a batch, among which a new task may have a
+    /// duplicate.
     fn list_others(&self, subjects: &[Subject], pages: &mut Vec<Page>, room: u64) {
         let board = &self.snapshot.board;
         let in_batch: HashSet<_> = subjects.iter().map(|subject| subject.key).collect();
-        let others = board
-            .entries()
-            .iter()
-            .filter(|it| is_watched(self.snapshot, it) && !in_batch.contains(&it.key));
-        // A task that is judged alone finds its duplicates then.
-        for entry in others.filter(|entry| !prompt::addresses_the_judge(&entry.task.title)) {
-            let (duplicate, cells) = (
-                Duplicate {
-                    task: entry.key,
-                    revision: entry.revision_in_context(),
-                },
-                TaskCells::brief(board, entry),
-            );
-            while let Some(page) = pages.last_mut()
-                && !page.list(duplicate, &cells, room)
-            {
+        for entry in board.entries() {
+            if !is_watched(self.snapshot, entry) || in_batch.contains(&entry.key) {
+                continue;
+            }
+            // Such a task is judged alone, and its duplicates are found then.
+            if prompt::addresses_the_judge(&entry.task.title) {
+                continue;
+            }
+            let duplicate = Duplicate {
+                task: entry.key,
+                revision: entry.revision_in_context(),
+            };
+            let cells = TaskCells::brief(board, entry);
+            while let Some(page) = pages.last_mut() {
+                let was_added = page.try_add_other_task(duplicate, &cells, room);
+                if was_added {
+                    break;
+                }
                 let next = page.next();
                 pages.push(next);
             }
@@ -235,25 +296,23 @@ impl<'a> Gate<'a> {
     }
 }
 
-/// Only commits and jobs that are known to be older than every task in a batch are left out, and what is private.
+/// Whether a sweep shows this record to tasks of which the oldest was `opened` on that day. It
+/// leaves out only what is private, and history that is known to be older than all of them.
 fn is_shown(numbered: &NumberedRecord, opened: Option<NaiveDate>) -> bool {
-    !(numbered.record.private
-        || (numbered.record.kind.rules().is_history && numbered.record.predates(opened)))
+    let record = &numbered.record;
+    let is_earlier_history = record.kind.rules().is_history && record.predates(opened);
+    !record.private && !is_earlier_history
 }
 
-pub(super) fn confirmation(
-    panel: &PanelSpec,
-    accused: Vec<Accused>,
-    as_of: RecordNumber,
-) -> (Question, u64) {
-    let confirmation = Confirmation::new(accused, as_of);
-    let voters = if panel.quorum > 1 {
-        panel.confirmers.len() as u64
-    } else {
-        1
+/// Marks the tasks as checked `through` a record, where none of the new records may be shown.
+fn advance_without_call(subjects: Vec<Subject>, through: RecordNumber) -> Question {
+    let advance = |subject: Subject| TaskAnswer {
+        task: subject.key,
+        verdict_cache: Some(VerdictCache {
+            through,
+            ..subject.verdict_cache
+        }),
+        fault: None,
     };
-    let cost = (confirmation.prompt().estimated_tokens()
-        + u64::from(confirmation.prompt().reply_tokens))
-        * voters;
-    (Question::Confirm(confirmation), cost)
+    Question::Moot(subjects.into_iter().map(advance).collect())
 }

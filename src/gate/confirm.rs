@@ -1,4 +1,5 @@
-//! The second question: suspects against the full text of what was cited and of what might reverse it.
+//! The second question, which shows each suspect task with the full text of the records against it,
+//! and of those that might reverse them.
 
 use std::sync::Arc;
 
@@ -17,27 +18,35 @@ use crate::model::{
     VerdictCache, Vote, estimate_tokens, secrets::redact, text::excerpt,
 };
 
-/// How many records are brought in beside each suspect, in case they reverse it.
+/// How many similar records are shown beside each suspect, in case they reverse it.
 const NEIGHBOURS: usize = 2;
+/// The most records that are shown for one task besides those that the sweep named.
 const MOST_BACKGROUND: usize = 8;
+/// The most quotes that are kept from one vote.
+const MOST_QUOTES: usize = 3;
 
-/// A suspect task with the records to be shown for it.
-pub(super) struct Accused {
+/// A task that a sweep found suspects for, with the records to be shown for it.
+pub(super) struct SuspectTask {
     pub subject: Subject,
+    /// The digest of its [`Case`].
     pub case: Digest,
+    /// The records that the sweep named against it.
     pub suspects: Vec<Digest>,
+    /// The records that were added because they may reverse a suspect.
     pub background: Vec<Digest>,
+    /// Every record to be shown.
     pub records: Vec<NumberedRecord>,
 }
 
-impl Accused {
-    /// Those of its records that seem to address the judge. They are shown beside no task that they do not concern.
-    pub fn records_apart(&self) -> Vec<Digest> {
-        let apart = self
+impl SuspectTask {
+    /// Returns those of its records that seem to address the judge. They are never shown beside a
+    /// task that they do not concern.
+    pub fn isolated_records(&self) -> Vec<Digest> {
+        let isolated = self
             .records
             .iter()
             .filter(|numbered| prompt::addresses_the_judge(&numbered.record.text));
-        apart.map(|numbered| numbered.digest).collect()
+        isolated.map(|numbered| numbered.digest).collect()
     }
 }
 
@@ -45,7 +54,8 @@ impl Accused {
 #[derive(Debug)]
 pub struct Confirmation {
     prompt: Prompt,
-    accused: Vec<(Subject, Confirmed)>,
+    /// Each task, with the result that will be cached for it once it has votes.
+    tasks: Vec<(Subject, Confirmed)>,
     records: Vec<(Digest, Arc<Record>)>,
 }
 
@@ -71,15 +81,22 @@ struct Citation {
     quote: String,
 }
 
-/// A verdict and its reason, with those quotes that are really in their records.
-pub(super) type Checked = (Verdict, String, Vec<Quote>);
+/// A judge's answer for one task, with only those quotes that are really in their records.
+#[derive(Clone)]
+pub(super) struct CheckedAnswer {
+    pub verdict: Verdict,
+    reason: String,
+    quotes: Vec<Quote>,
+}
 
+/// Estimates the tokens of a record's row in a prompt.
 pub(super) fn record_tokens(numbered: &NumberedRecord) -> u64 {
     estimate_tokens(&numbered.record.text) + 40
 }
 
 impl Gate<'_> {
-    /// The room that is left for background once a task and the records named for it are in the prompt.
+    /// The room that is left for background once a task and the records named for it are in the
+    /// prompt.
     fn spare_room(&self, entry: &Entry, panel: &PanelSpec, case: &Case) -> Option<u64> {
         let room = Room::within(panel.context_tokens);
         let records: u64 = case
@@ -97,8 +114,14 @@ impl Gate<'_> {
         self.spare_room(entry, panel, case).is_some()
     }
 
-    /// Gathers what must be read to rule on a task. Likeness only adds to what the sweep named.
-    pub(super) fn accuse(&self, entry: &Entry, panel: &PanelSpec, subject: Subject) -> Accused {
+    /// Gathers the records that a judge must read to decide on a task: all that the sweep named,
+    /// and then as many as fit of those that may reverse a suspect.
+    pub(super) fn suspect_task(
+        &self,
+        entry: &Entry,
+        panel: &PanelSpec,
+        subject: Subject,
+    ) -> SuspectTask {
         let all_records = &self.snapshot.records;
         let case = self.case(entry, &subject.verdict_cache);
         let mut records: Vec<&NumberedRecord> =
@@ -136,7 +159,7 @@ impl Gate<'_> {
             .iter()
             .map(|numbered| numbered.digest)
             .collect();
-        Accused {
+        SuspectTask {
             case: case.digest(),
             suspects,
             background,
@@ -147,11 +170,9 @@ impl Gate<'_> {
 }
 
 impl Confirmation {
-    pub(super) fn new(accused: Vec<Accused>, as_of: RecordNumber) -> Self {
-        let mut records: Vec<&NumberedRecord> = accused
-            .iter()
-            .flat_map(|accused| &accused.records)
-            .collect();
+    pub(super) fn new(tasks: Vec<SuspectTask>, as_of: RecordNumber) -> Self {
+        let mut records: Vec<&NumberedRecord> =
+            tasks.iter().flat_map(|task| &task.records).collect();
         records.sort_by_key(|numbered| {
             (
                 numbered.record.date.or(numbered.record.earliest),
@@ -159,52 +180,24 @@ impl Confirmation {
             )
         });
         records.dedup_by_key(|numbered| numbered.number);
-        let record_rows = records
-            .iter()
-            .enumerate()
-            .map(|(at, numbered)| prompt::record_row(at + 1, &numbered.record));
-        let task_rows = accused.iter().enumerate().map(|(at, accused)| {
-            let suspects = records
-                .iter()
-                .enumerate()
-                .filter(|(_, numbered)| accused.suspects.contains(&numbered.digest));
-            let suspects = suspects.map(|(at, _)| format!("R{}", at + 1)).collect();
-            accused
-                .subject
-                .cells
-                .row(format!("T{}", at + 1), Some(suspects))
-        });
-        let prompt = Prompt {
-            instructions: prompt::CONFIRM,
-            records: format!("RECORDS\n{}", record_rows.collect::<String>()).into(),
-            tasks: format!("TASKS\n{}", task_rows.collect::<String>()).into(),
-            schema: &prompt::CONFIRM_SCHEMA,
-            reply_tokens: (100 + prompt::CONFIRM_REPLY_TOKENS * accused.len() as u64) as u32,
-        };
+        let prompt = write_prompt(&tasks, &records);
         let records = records
             .into_iter()
             .map(|numbered| (numbered.digest, numbered.record.clone()))
             .collect();
-        let unruled = |Accused {
-                           subject,
-                           case,
-                           background,
-                           ..
-                       }| {
-            (
-                subject,
-                Confirmed {
-                    case,
-                    background,
-                    as_of,
-                    votes: Vec::new(),
-                },
-            )
+        let without_votes = |task: SuspectTask| {
+            let confirmed = Confirmed {
+                case: task.case,
+                background: task.background,
+                as_of,
+                votes: Vec::new(),
+            };
+            (task.subject, confirmed)
         };
         Self {
             prompt,
             records,
-            accused: accused.into_iter().map(unruled).collect(),
+            tasks: tasks.into_iter().map(without_votes).collect(),
         }
     }
 
@@ -213,29 +206,31 @@ impl Confirmation {
     }
 
     pub(super) fn subjects(&self) -> impl Iterator<Item = &Subject> {
-        self.accused.iter().map(|(subject, _)| subject)
+        self.tasks.iter().map(|(subject, _)| subject)
     }
 
     /// Says what is wrong with a reply, if it answers no task properly.
     pub fn check(&self, reply: &str) -> Result<(), String> {
-        self.read(reply)
-            .into_iter()
-            .map(|answer| answer.map(drop))
-            .reduce(Result::or)
-            .unwrap_or(Ok(()))
+        reply::any_answer(self.read(reply))
     }
 
-    /// Takes in the judges' replies. A task is ruled on only if `quorum` of them answered it properly.
+    /// Turns the judges' replies into votes. A task gets a result only if `quorum` of them answered
+    /// it properly.
     pub fn read_replies(&self, replies: &[ConfirmReply], quorum: usize) -> Vec<TaskAnswer> {
         let read: Vec<_> = replies
             .iter()
             .map(|reply| (reply, self.read(&reply.reply)))
             .collect();
-        let rule = |(at, (subject, confirmed)): (usize, &(Subject, Confirmed))| {
-            let (mut votes, mut fault) = (Vec::new(), None);
+        let answer_for = |(at, (subject, confirmed)): (usize, &(Subject, Confirmed))| {
+            let mut votes = Vec::new();
+            let mut fault = None;
             for (reply, answers) in &read {
                 match answers[at].clone() {
-                    Ok((verdict, reason, quotes)) => {
+                    Ok(CheckedAnswer {
+                        verdict,
+                        reason,
+                        quotes,
+                    }) => {
                         votes.push(Vote {
                             judge: reply.judge.clone(),
                             identity: reply.identity,
@@ -267,45 +262,52 @@ impl Confirmation {
                 fault: None,
             }
         };
-        self.accused.iter().enumerate().map(rule).collect()
+        self.tasks.iter().enumerate().map(answer_for).collect()
     }
 
-    pub(super) fn read(&self, reply: &str) -> Vec<Result<Checked, String>> {
-        let checked = |answer: Answer| {
-            let quotes: Vec<_> = answer
-                .evidence
-                .iter()
-                .filter_map(|citation| self.verify(citation))
-                .take(3)
-                .collect();
-            match answer.verdict {
-                Verdict::Duplicate | Verdict::Unchecked => {
-                    Err("it gave a verdict that was not offered".to_owned())
-                }
-                verdict if verdict.is_stale() && quotes.is_empty() => Err(format!(
-                    "it says {}, but quoted no words that are in a record and say something",
-                    verdict.label()
-                )),
-                verdict if answer.reason.trim().is_empty() => {
-                    Ok((verdict, "the judge gave no reason".to_owned(), quotes))
-                }
-                verdict => Ok((
-                    verdict,
-                    excerpt(redact(&answer.reason).trim_end_matches(['.', ' ']), 300),
-                    quotes,
-                )),
-            }
-        };
-        reply::answers(reply, self.accused.len())
+    /// Returns one judge's answer for each task, or what is wrong with it.
+    pub(super) fn read(&self, reply: &str) -> Vec<Result<CheckedAnswer, String>> {
+        reply::answers(reply, self.tasks.len())
             .into_iter()
-            .map(|answer| answer.and_then(checked))
+            .map(|answer| self.check_answer(answer?))
             .collect()
     }
 
+    fn check_answer(&self, answer: Answer) -> Result<CheckedAnswer, String> {
+        let verdict = answer.verdict;
+        if matches!(verdict, Verdict::Duplicate | Verdict::Unchecked) {
+            return Err("it gave a verdict that was not offered".to_owned());
+        }
+        let quotes: Vec<_> = answer
+            .evidence
+            .iter()
+            .filter_map(|citation| self.verify(citation))
+            .take(MOST_QUOTES)
+            .collect();
+        if verdict.is_stale() && quotes.is_empty() {
+            return Err(format!(
+                "it says {}, but quoted no words that are in a record and say something",
+                verdict.label()
+            ));
+        }
+        let reason = if answer.reason.trim().is_empty() {
+            "the judge gave no reason".to_owned()
+        } else {
+            excerpt(redact(&answer.reason).trim_end_matches(['.', ' ']), 300)
+        };
+        Ok(CheckedAnswer {
+            verdict,
+            reason,
+            quotes,
+        })
+    }
+
+    /// Returns the citation as a quote, if its words are in the record that it names.
     fn verify(&self, citation: &Citation) -> Option<Quote> {
         let (_, cited) =
             &self.records[reply::reference('R', &citation.record, self.records.len())?];
-        // Of a decision that was made twice, a judge may cite either, but the later one is in force.
+        // If the same decision was recorded twice, a judge may cite either, but the later one is in
+        // force.
         let is_same =
             |record: &Record| record.text == cited.text && record.section == cited.section;
         let (digest, record) = self.records.iter().rfind(|(_, record)| is_same(record))?;
@@ -313,5 +315,28 @@ impl Confirmation {
             record: *digest,
             words: excerpt(&citation.quote, 400),
         })
+    }
+}
+
+fn write_prompt(tasks: &[SuspectTask], records: &[&NumberedRecord]) -> Prompt {
+    let mut record_rows = String::from("RECORDS\n");
+    for (number, numbered) in (1..).zip(records) {
+        record_rows += &prompt::record_row(number, &numbered.record);
+    }
+    let mut task_rows = String::from("TASKS\n");
+    for (number, task) in (1..).zip(tasks) {
+        let suspects = (1..)
+            .zip(records)
+            .filter(|(_, numbered)| task.suspects.contains(&numbered.digest))
+            .map(|(row, _)| format!("R{row}"))
+            .collect();
+        task_rows += &task.subject.cells.row(format!("T{number}"), Some(suspects));
+    }
+    Prompt {
+        instructions: prompt::CONFIRM,
+        records: record_rows.into(),
+        tasks: task_rows.into(),
+        schema: &prompt::CONFIRM_SCHEMA,
+        reply_tokens: (100 + prompt::CONFIRM_REPLY_TOKENS * tasks.len() as u64) as u32,
     }
 }

@@ -1,10 +1,17 @@
 //! The reconcile gate: decides whether an open task is still alive.
 //!
-//! It writes the judges' questions and checks their replies, but never learns how a judge is reached, and it does not
-//! decide what is done about a verdict.
+//! Rules and probes decide what they can without a model. The judges are then asked two questions.
+//! A *sweep* shows them a batch of tasks with every record that those have not been checked
+//! against, and they name the *suspects*: the records that may make a task stale. A *confirmation*
+//! shows each such task with its suspects in full, and they vote and quote their evidence. The
+//! answers are cached, and `verdict` derives the current verdict from that cache.
+//!
+//! The gate writes the questions and checks the replies. It never learns how a judge is reached,
+//! and it does not decide what is done about a verdict.
 
 mod batch;
 mod confirm;
+mod due;
 mod duplicates;
 pub mod evidence;
 pub mod exam;
@@ -12,31 +19,34 @@ mod keywords;
 mod needed;
 mod next_questions;
 mod outdated;
+mod own_work;
 mod premise;
 mod prompt;
+mod question;
 mod quote;
 mod reply;
 mod retry;
 mod rules;
 mod sweep;
-mod terms;
 #[cfg(test)]
 pub(crate) mod tests;
 mod verdict;
 
 use chrono::TimeDelta;
-pub use next_questions::{NextQuestions, Question, QuestionDemand, Watermark};
 
 use crate::model::{
-    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordNumber, RunOutcome,
-    Snapshot, Status, TaskIx, Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordNumber, Snapshot, Status,
+    TaskIx, Verdict, Work,
 };
 
 pub use confirm::{ConfirmReply, Confirmation};
+pub use due::{QuestionDemand, Watermark};
 pub use keywords::Keywords;
+pub use next_questions::NextQuestions;
 pub use outdated::outdated_notes;
 pub use premise::{Probe, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version};
+pub use question::Question;
 pub use reply::TaskAnswer;
 pub use retry::FailedQuestion;
 pub use sweep::Sweep;
@@ -44,27 +54,27 @@ pub use sweep::Sweep;
 /// The gate's settings.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// Absent where no judge is configured.
+    /// The judges, or `None` if none is configured.
     pub panel: Option<PanelSpec>,
     pub probes: Vec<Probe>,
-    /// How long new text must lie unchanged before it counts.
+    /// How long new text must stay unchanged before it counts.
     pub settle: TimeDelta,
-    /// The judges are not being asked, so the keyword scan looks at what they have yet to read.
+    /// The judges are not being asked, so the keyword scan stands in for them on unread records.
     pub judges_muted: bool,
 }
 
-/// The configured judges, each named by its model and the prompt version.
+/// The configured judges, each identified by a digest of its model and the prompt version.
 #[derive(Clone, Debug)]
 pub struct PanelSpec {
     pub sweepers: Vec<Digest>,
     pub confirmers: Vec<Digest>,
     /// How many confirmers must agree.
     pub quorum: usize,
-    /// The smallest context among them.
+    /// The size of the smallest context window among them.
     pub context_tokens: u64,
 }
 
-/// The gate's word on one task.
+/// What the gate concludes about one task.
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     pub finding: Finding,
@@ -72,7 +82,7 @@ pub struct Assessment {
     pub work: Work,
     /// The finding accounts for every record up to this one.
     pub through: RecordNumber,
-    /// It is unchecked only because a judge has yet to answer.
+    /// The task is unchecked only because a judge has yet to answer.
     pub awaits_judge: bool,
 }
 
@@ -86,7 +96,7 @@ pub struct Gate<'a> {
 }
 
 impl<'a> Gate<'a> {
-    /// `keywords` must index the snapshot's log.
+    /// `keywords` must be the index of the snapshot's records.
     pub fn new(snapshot: &'a Snapshot, policy: &'a Policy, keywords: &'a Keywords) -> Self {
         Self {
             snapshot,
@@ -97,44 +107,29 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Assesses the task at `index` on the board. It is `fresh` only if checked up to the record `needed`.
+    /// Assesses the task at `index`. It can be `fresh` only if it has been checked up to the record
+    /// `needed`.
     pub fn assess(&self, index: TaskIx, needed: RecordNumber) -> Assessment {
         let entry = &self.snapshot.board[index];
-        let by_meaning = match &self.policy.panel {
-            Some(panel) if is_watched(self.snapshot, entry) => {
-                self.cached_verdict(entry, panel, needed)
-            }
-            None if is_judged(self.snapshot, entry) => {
-                self.without_reading(self.by_keywords(entry))
-            }
-            _ => self.without_reading(Finding::default()),
-        };
-        let meaning = match self.without_own_work(entry, by_meaning.finding.clone()) {
-            Some(finding) => finding,
-            None => Finding::new(
-                Verdict::Fresh,
-                DecidedBy::Judge,
-                "only its own job has changed things",
-            ),
-        };
+        let by_meaning = self.by_meaning(entry, needed);
+        let meaning = self
+            .without_own_work(entry, by_meaning.finding.clone())
+            .unwrap_or_else(|| {
+                let reason = "only its own job has changed things";
+                Finding::new(Verdict::Fresh, DecidedBy::Judge, reason)
+            });
         let duplicate = self
             .duplicates
             .get(&index)
             .map(|&older| duplicates::finding(&self.snapshot.board[older]));
-        // Proof beats doubt, and doubt beats a pass. Among equals the cheaper check wins.
-        let weight = |finding: &Finding| match finding.verdict {
-            verdict if verdict.is_stale() => 0,
-            verdict if verdict.is_adverse() => 1,
-            _ if finding.source == DecidedBy::Probe => 2,
-            _ => 3,
-        };
+        // Among equal findings the first wins, so the cheaper checks come first.
         let finding = self
             .by_code(index)
             .chain([meaning])
             .chain(duplicate)
-            .min_by_key(weight)
+            .min_by_key(Precedence::of)
             .unwrap_or_default();
-        let awaits_judge = by_meaning.awaits_judge && weight(&finding) == 3;
+        let awaits_judge = by_meaning.awaits_judge && Precedence::of(&finding) == Precedence::Other;
         Assessment {
             finding,
             awaits_judge,
@@ -142,7 +137,20 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// What the rules and the task's premises have against it.
+    /// Compares the task with what the records say, by the judges or else by keywords.
+    fn by_meaning(&self, entry: &Entry, needed: RecordNumber) -> Assessment {
+        match &self.policy.panel {
+            Some(panel) if is_watched(self.snapshot, entry) => {
+                self.cached_verdict(entry, panel, needed)
+            }
+            None if is_open_work(self.snapshot, entry) => {
+                self.without_judge(self.by_keywords(entry))
+            }
+            _ => self.without_judge(Finding::default()),
+        }
+    }
+
+    /// Returns what the rules and the task's premises find against it.
     fn by_code(&self, index: TaskIx) -> impl Iterator<Item = Finding> {
         let entry = &self.snapshot.board[index];
         let findings = [self.by_rule(index), self.by_premise(entry)]
@@ -151,8 +159,8 @@ impl<'a> Gate<'a> {
         findings.filter_map(move |finding| self.without_own_work(entry, finding))
     }
 
-    /// An assessment that no judge had a part in.
-    fn without_reading(&self, finding: Finding) -> Assessment {
+    /// Wraps a finding that no judge had a part in.
+    fn without_judge(&self, finding: Finding) -> Assessment {
         let records = &self.snapshot.records;
         Assessment {
             finding,
@@ -162,7 +170,7 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// The keyword reverse scan, which can cast doubt on a task but never clear it.
+    /// Runs the keyword scan, which can make a task unsure but can never clear it.
     fn by_keywords(&self, entry: &Entry) -> Finding {
         let records = &self.snapshot.records;
         let counts = |numbered: &NumberedRecord| {
@@ -172,92 +180,54 @@ impl<'a> Gate<'a> {
                 && !self.snapshot.is_record_overruled(entry, numbered)
                 && !self.may_be_own_work(entry, numbered)
         };
-        match self.keywords.likely_killer(records, &entry.task, counts) {
-            Some(finding) => finding,
-            None if self
-                .snapshot
-                .keep(entry)
-                .is_some_and(|keep| keep.through >= records.last_human_record()) =>
-            {
-                Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it")
-            }
-            None => Finding::new(
+        if let Some(finding) = self.keywords.likely_killer(records, &entry.task, counts) {
+            return finding;
+        }
+        let keep = self.snapshot.keep(entry);
+        if keep.is_some_and(|keep| keep.through >= records.last_human_record()) {
+            Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it")
+        } else {
+            Finding::new(
                 Verdict::Unchecked,
                 DecidedBy::Keywords,
                 "no judge is configured",
-            ),
-        }
-    }
-
-    /// Whether a record is a commit or a probe's answer that appeared after a job began on this task.
-    fn may_be_own_work(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
-        let last_job = || {
-            self.snapshot
-                .task_state(entry.key)
-                .last_job()
-                .map(|job| job.records_before)
-        };
-        numbered.record.kind.rules().may_be_own_work
-            && (self
-                .snapshot
-                .jobs
-                .get(&entry.key)
-                .map(|job| job.records_before)
-                .or_else(last_job))
-            .is_some_and(|before| numbered.first_number > before)
-    }
-
-    /// A job is no evidence against its own task: a worker that revives a dead service makes the premise false.
-    fn without_own_work(&self, entry: &Entry, finding: Finding) -> Option<Finding> {
-        let cited = || {
-            finding
-                .evidence
-                .iter()
-                .map(|evidence| self.snapshot.records.get(evidence.revision))
-        };
-        if !matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
-            || !cited().all(|numbered| {
-                numbered.is_some_and(|numbered| self.may_be_own_work(entry, numbered))
-            })
-        {
-            return Some(finding);
-        }
-        let runs = self
-            .snapshot
-            .jobs
-            .get(&entry.key)
-            .map_or(&[][..], |job| &job.runs);
-        let may_have_done_it = runs.iter().any(|run| {
-            matches!(
-                run.outcome(),
-                None | Some(RunOutcome::Done | RunOutcome::AlreadyDone)
             )
-        });
-        if may_have_done_it || self.snapshot.unmerged(entry).is_some() {
-            None
-        } else if cited()
-            .flatten()
-            .all(|numbered| numbered.record.kind.rules().is_history)
-        {
-            let reason =
-                format!("{}, but that may be its own unfinished job", finding.reason).into();
-            Some(Finding {
-                verdict: Verdict::Unsure,
-                reason,
-                ..finding
-            })
-        } else {
-            Some(finding)
         }
     }
 }
 
-/// Whether a task is open work that we may look into.
-fn is_judged(snapshot: &Snapshot, entry: &Entry) -> bool {
+/// Which of several findings about a task decides its verdict. The first variant wins.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    Stale,
+    /// The task is held, but nothing proves that it is stale.
+    Adverse,
+    /// A probe could not check the task's premise.
+    UncheckedPremise,
+    Other,
+}
+
+impl Precedence {
+    fn of(finding: &Finding) -> Self {
+        if finding.verdict.is_stale() {
+            Self::Stale
+        } else if finding.verdict.is_adverse() {
+            Self::Adverse
+        } else if finding.source == DecidedBy::Probe {
+            Self::UncheckedPremise
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// Whether a task is open work that the gate may read.
+fn is_open_work(snapshot: &Snapshot, entry: &Entry) -> bool {
     may_be_read(entry) && snapshot.status(entry).is_open()
 }
 
-/// The judges also go on reading what waits for a reply, so that no one merges work which a decision has killed.
+/// Whether the judges check this task. Besides open work they check what waits for a person's
+/// reply, so that nobody merges work which a decision has made stale.
 fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
     may_be_read(entry)
         && match snapshot.status(entry) {
@@ -274,7 +244,8 @@ fn may_be_read(entry: &Entry) -> bool {
         && task.attributes.hold.is_none()
 }
 
-/// The records that a worker should know of: those that the judge named, and decisions in the same words.
+/// Returns the records that a worker should know of: those that the judge named for the task, and
+/// decisions in similar words.
 pub fn related_records<'a>(
     snapshot: &'a Snapshot,
     policy: &Policy,
@@ -290,11 +261,8 @@ pub fn related_records<'a>(
             .collect(),
         None => Vec::new(),
     };
-    records.extend(
-        keywords.nearest(all_records, &entry.task.text(), 3, |numbered| {
-            numbered.record.kind.rules().is_policy
-        }),
-    );
+    let is_policy = |numbered: &NumberedRecord| numbered.record.kind.rules().is_policy;
+    records.extend(keywords.nearest(all_records, &entry.task.text(), 3, is_policy));
     records.retain(|numbered| !numbered.record.private);
     records.sort_by_key(|numbered| (numbered.record.date, numbered.number));
     records.dedup_by_key(|numbered| numbered.number);

@@ -1,4 +1,4 @@
-//! Which commits the unfinished tasks still need as records.
+//! Finds the commits that the unfinished tasks still need as records.
 
 use foldhash::HashSet;
 
@@ -6,27 +6,22 @@ use super::{Gate, is_watched, verdict};
 use crate::model::{Digest, NumberedRecord, RecordKind, RecordNumber};
 
 impl<'a> Gate<'a> {
-    /// The ids of the commits that speak for or against an unfinished task, or that it has yet to be checked against.
+    /// Returns the ids of the commits that speak for or against an unfinished task, or that such a
+    /// task has yet to be checked against.
     pub fn needed_commits(&self) -> HashSet<&'a str> {
         let snapshot = self.snapshot;
         let mut cited: HashSet<Digest> = HashSet::default();
         let mut read_by_all = RecordNumber::MAX;
-        for entry in snapshot
-            .board
-            .entries()
-            .iter()
-            .filter(|entry| !snapshot.status(entry).is_closed())
-        {
+        for entry in snapshot.board.entries() {
+            if snapshot.status(entry).is_closed() {
+                continue;
+            }
             if let Some(verdict_cache) = snapshot.verdict_caches.get(&entry.key) {
                 cited.extend(verdict_cache.against.iter().chain(&verdict_cache.backing));
             }
             if self.policy.panel.is_none() {
-                cited.extend(
-                    self.by_keywords(entry)
-                        .evidence
-                        .iter()
-                        .map(|evidence| evidence.revision),
-                );
+                let finding = self.by_keywords(entry);
+                cited.extend(finding.evidence.iter().map(|evidence| evidence.revision));
             } else if is_watched(snapshot, entry) {
                 let read = verdict::verdict_cache(snapshot, self.policy, entry)
                     .map_or(0, |verdict_cache| verdict_cache.through);

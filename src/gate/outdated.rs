@@ -1,4 +1,4 @@
-//! Notes that still wait for a task or a pull request that has since been closed.
+//! Finds notes that still say they wait for a task or a pull request that has since been closed.
 
 use std::sync::LazyLock;
 
@@ -12,31 +12,32 @@ static WAITING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// These are only pointed out: the rest of such a task is usually still to be done.
+/// Returns a diagnostic for each such note. It is only pointed out, because the rest of its task is
+/// usually still to be done.
 pub fn outdated_notes(snapshot: &Snapshot) -> Vec<Diagnostic> {
-    let open = snapshot
-        .board
-        .entries()
-        .iter()
-        .filter(|entry| !entry.archived && !entry.task.status.is_closed());
+    // Most lists have no such note, so the commits are searched only when one is found.
     let mut merged = None;
     let mut diagnostics = Vec::new();
-    for entry in open.filter(|entry| entry.task.not_work.is_none()) {
-        let lines = entry.task.title.lines().chain(entry.task.notes.lines());
+    for entry in snapshot.board.entries() {
+        let task = &entry.task;
+        if entry.archived || task.status.is_closed() || task.not_work.is_some() {
+            continue;
+        }
+        let lines = task.title.lines().chain(task.notes.lines());
         for line in lines.filter(|line| WAITING.is_match(line)) {
             let merged = merged.get_or_insert_with(|| merged_requests(snapshot));
             let ended = names(line).find_map(|name| match merged.get(name) {
                 Some(commit) => Some(format!("{name} was merged in {commit}")),
                 None => is_closed_task(snapshot, entry, name).then(|| format!("{name} is closed")),
             });
-            diagnostics.extend(ended.map(|ended| {
+            if let Some(ended) = ended {
                 let message = format!(
                     "{} says \"{}\", but {ended}; bring the note up to date",
-                    entry.task.id,
+                    task.id,
                     excerpt(line, 60)
                 );
-                Diagnostic::at(&entry.task.file, entry.task.line, message)
-            }));
+                diagnostics.push(Diagnostic::at(&task.file, task.line, message));
+            }
         }
     }
     diagnostics
@@ -55,11 +56,16 @@ fn names(line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_closed_task(snapshot: &Snapshot, entry: &Entry, id: &str) -> bool {
-    !id.starts_with(|c: char| c.is_ascii_digit())
-        && matches!(snapshot.board.resolve(id, &entry.task.file)[..], [at] if snapshot.status(&snapshot.board[at]).is_closed())
+    if id.starts_with(|c: char| c.is_ascii_digit()) {
+        return false;
+    }
+    match snapshot.board.resolve(id, &entry.task.file)[..] {
+        [only] => snapshot.status(&snapshot.board[only]).is_closed(),
+        _ => false,
+    }
 }
 
-/// From `#12` to the commit that merged it, as forges write the subjects of merges and squashes.
+/// Maps each pull request, such as `#12`, to the id of the commit that merged it.
 fn merged_requests(snapshot: &Snapshot) -> HashMap<&str, &str> {
     let commits = snapshot
         .records
@@ -67,28 +73,26 @@ fn merged_requests(snapshot: &Snapshot) -> HashMap<&str, &str> {
         .iter()
         .map(|numbered| &numbered.record)
         .filter(|record| record.kind == RecordKind::Commit);
-    let request = |subject: &'_ str| -> Option<std::ops::Range<usize>> {
-        let start = match subject.ends_with(')') {
-            true => subject.rfind("(#")? + 1,
-            false => subject
-                .starts_with("Merge pull request #")
-                .then_some("Merge pull request ".len())?,
-        };
-        Some(
-            start
-                ..start
-                    + 1
-                    + subject[start + 1..]
-                        .bytes()
-                        .take_while(u8::is_ascii_digit)
-                        .count(),
-        )
+    commits
+        .filter_map(|commit| {
+            let subject = commit.text.lines().next()?;
+            Some((merged_request(subject)?, commit.id.as_str()))
+        })
+        .collect()
+}
+
+/// Returns the `#12` in a subject that a forge writes for a squash, `Title (#12)`, or for a merge,
+/// `Merge pull request #12 from …`.
+fn merged_request(subject: &str) -> Option<&str> {
+    let request = if subject.ends_with(')') {
+        &subject[subject.rfind("(#")? + 1..]
+    } else {
+        subject.strip_prefix("Merge pull request ")?
     };
-    let merged = commits.filter_map(|commit| {
-        Some((
-            &commit.text[request(commit.text.lines().next()?)?],
-            commit.id.as_str(),
-        ))
-    });
-    merged.collect()
+    let digits = request
+        .strip_prefix('#')?
+        .bytes()
+        .take_while(u8::is_ascii_digit)
+        .count();
+    Some(&request[..1 + digits])
 }

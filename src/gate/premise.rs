@@ -1,4 +1,4 @@
-//! What probes' answers mean for a task.
+//! Checks a task's premises against the answers of the probes.
 
 use super::Gate;
 use crate::model::{
@@ -14,7 +14,8 @@ pub struct Probe {
     pub description: String,
 }
 
-/// A probe's answer as a record, with the digest that names it. An answer that changes and changes back is new.
+/// Returns a probe's answer as a record, with its digest. An answer that changes and then changes
+/// back is a new record.
 pub fn probe_record(probe: &Probe, probe_answer: &ProbeAnswer) -> (Digest, Record) {
     let answer = match probe_answer.answer {
         Ok(true) => "yes",
@@ -27,15 +28,13 @@ pub fn probe_record(probe: &Probe, probe_answer: &ProbeAnswer) -> (Digest, Recor
         &text,
         &probe_answer.since.timestamp_micros().to_string(),
     ]);
-    (
-        digest,
-        Record {
-            id: probe.name.clone(),
-            kind: RecordKind::Probe,
-            text,
-            ..Record::default()
-        },
-    )
+    let record = Record {
+        id: probe.name.clone(),
+        kind: RecordKind::Probe,
+        text,
+        ..Record::default()
+    };
+    (digest, record)
 }
 
 impl Gate<'_> {
@@ -63,34 +62,30 @@ impl Gate<'_> {
             return unknown(format!("the probe `{name}` has not answered yet"));
         };
         let numbered = self.snapshot.records.get(probe_record(probe, answer).0)?;
-        match answer.answer {
-            Err(_) => self.unanswered(numbered),
-            Ok(answer) if answer == premise.expected => None,
-            Ok(_) if self.snapshot.is_overruled(entry, numbered.digest) => None,
-            Ok(answer) => {
-                let reason = format!(
-                    "it is {answer} that {}, says the probe `{name}`",
-                    probe.description
-                );
-                Some(
-                    Finding::new(Verdict::PremiseFalse, DecidedBy::Probe, reason)
-                        .citing(numbered.evidence(&numbered.record.text)),
-                )
-            }
+        let Ok(answer) = answer.answer else {
+            return self.unanswered(numbered);
+        };
+        if answer == premise.expected || self.snapshot.is_overruled(entry, numbered.digest) {
+            return None;
         }
+        let reason = format!(
+            "it is {answer} that {}, says the probe `{name}`",
+            probe.description
+        );
+        let evidence = numbered.evidence(&numbered.record.text);
+        Some(Finding::new(Verdict::PremiseFalse, DecidedBy::Probe, reason).citing(evidence))
     }
 
-    /// The finding for a task that rests on this record, if it is a probe that could not tell.
+    /// Returns the finding for a task that depends on this record, if the record is a probe that
+    /// could not tell.
     pub(super) fn unanswered(&self, numbered: &NumberedRecord) -> Option<Finding> {
-        let name =
-            Some(&numbered.record.id).filter(|_| numbered.record.kind == RecordKind::Probe)?;
-        let cause = self
-            .snapshot
-            .probe_answers
-            .get(name)?
-            .answer
-            .as_ref()
-            .err()?;
+        if numbered.record.kind != RecordKind::Probe {
+            return None;
+        }
+        let name = &numbered.record.id;
+        let Err(cause) = &self.snapshot.probe_answers.get(name)?.answer else {
+            return None;
+        };
         Some(Finding::new(
             Verdict::Unchecked,
             DecidedBy::Probe,
@@ -98,7 +93,8 @@ impl Gate<'_> {
         ))
     }
 
-    /// The probes that a verdict on this task rests on. A judge reads them all.
+    /// Returns the probes that this task's verdict depends on: all of them if there is a judge, and
+    /// otherwise those that the task names.
     pub fn probes_for<'e>(&'e self, entry: &'e Entry) -> impl Iterator<Item = &'e str> {
         let named = |probe: &Probe| {
             entry

@@ -2,15 +2,18 @@
 
 use crate::{markdown, model::text::composed};
 
-/// A quote must have this many bytes of letters and digits: two Hangul syllables, or a short English word or two.
+/// A quote must have this many bytes of letters and digits: two Hangul syllables, or a short
+/// English word or two.
 const SHORTEST_QUOTE: usize = 6;
 
-/// The words of a record's form, which stand in any record whatever it decides.
-const FORM_WORDS: &str = "status state date title context and problem statement decision decided outcome consequences \
-rationale background alternatives considered options deciders author accepted approved proposed rejected superseded \
-deprecated draft by on done closed completed finished cancelled canceled updated created \
-january february march april may june july august september october november december \
-summary overview notes 상태 결정사항 사항 내용 결론 요약 개요 메모 날짜 일자 제목 배경 맥락 결정 결정일 작성일 결과 이유 근거 승인 승인됨 채택 채택됨 제안 제안됨 완료 완료일 취소 취소됨";
+/// The boilerplate of a record, which any record may contain whatever it decides.
+const BOILERPLATE: &str = "status state date title context and problem statement decision \
+    decided outcome consequences rationale background alternatives considered options deciders \
+    author accepted approved proposed rejected superseded deprecated draft by on done closed \
+    completed finished cancelled canceled updated created january february march april may june \
+    july august september october november december summary overview notes 상태 결정사항 사항 \
+    내용 결론 요약 개요 메모 날짜 일자 제목 배경 맥락 결정 결정일 작성일 결과 이유 근거 승인 \
+    승인됨 채택 채택됨 제안 제안됨 완료 완료일 취소 취소됨";
 
 /// What autopilot itself puts into the records that a judge is shown.
 const OUR_PHRASES: &[&str] = &[
@@ -22,7 +25,8 @@ const OUR_PHRASES: &[&str] = &[
     "commit",
 ];
 
-/// Whether `text` holds `quote`, and the quote says more than any record might. Spacing, case and emphasis may differ.
+/// Whether `text` holds `quote`, and the quote says more than any record might. Spacing, case and
+/// emphasis may differ.
 pub(super) fn is_evidence(text: &str, id: &str, quote: &str) -> bool {
     let text = plain(text);
     let quote = plain(quote);
@@ -36,9 +40,10 @@ pub(super) fn is_evidence(text: &str, id: &str, quote: &str) -> bool {
         - text[start + quote.len()..]
             .trim_start_matches(is_in_word)
             .len();
-    [&quote, &text[first..end]]
-        .iter()
-        .all(|quoted| substance(quoted, &plain(id)) >= SHORTEST_QUOTE)
+    let whole_words = &text[first..end];
+    let id = plain(id);
+    meaningful_bytes(&quote, &id) >= SHORTEST_QUOTE
+        && meaningful_bytes(whole_words, &id) >= SHORTEST_QUOTE
 }
 
 fn plain(text: &str) -> String {
@@ -46,13 +51,15 @@ fn plain(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// How many bytes of a quote are neither the record's id, a date, a form nor our own words. Numbers alone are none.
-fn substance(quote: &str, id: &str) -> usize {
-    let mut said = markdown::without_dates(&if id.is_empty() {
+/// Counts the bytes of a quote that are not the record's id, a date, boilerplate or our own words.
+/// A quote with nothing left but numbers counts as empty.
+fn meaningful_bytes(quote: &str, id: &str) -> usize {
+    let without_id = if id.is_empty() {
         quote.to_owned()
     } else {
         quote.replacen(id, " ", 1)
-    });
+    };
+    let mut said = markdown::without_dates(&without_id);
     for phrase in OUR_PHRASES {
         said = if phrase.contains(said.trim()) {
             String::new()
@@ -60,10 +67,10 @@ fn substance(quote: &str, id: &str) -> usize {
             said.replace(phrase, " ")
         };
     }
-    let is_form = |word: &str| FORM_WORDS.split(' ').any(|form| form == word);
+    let is_boilerplate = |word: &str| BOILERPLATE.split(' ').any(|form| form == word);
     let words: Vec<_> = said
         .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !is_form(word))
+        .filter(|word| !is_boilerplate(word))
         .collect();
     let has_a_word = words
         .iter()
@@ -79,8 +86,9 @@ fn substance(quote: &str, id: &str) -> usize {
 mod tests {
     use super::*;
 
-    const RECORD: &str = "T-260603-30 Colour: **dark blue**,\n  final. 대안 폐기\n\n## Status\n\nAccepted on June 3, 2026\n\n\
-        Date: 2026-06-03T10:30:00Z\n상태: 승인됨 2026년 6월 3일\n## 결정 사항\ntoken=[redacted]\nIts worker finished it: port 8080";
+    const RECORD: &str = "T-260603-30 Colour: **dark blue**,\n  final. 대안 폐기\n\n## Status\n\n\
+        Accepted on June 3, 2026\n\nDate: 2026-06-03T10:30:00Z\n상태: 승인됨 2026년 6월 3일\n\
+        ## 결정 사항\ntoken=[redacted]\nIts worker finished it: port 8080";
 
     #[test]
     fn a_quote_may_differ_in_spacing_case_and_emphasis() {
@@ -97,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn an_id_a_date_a_form_and_our_own_words_say_nothing() {
+    fn an_id_a_date_boilerplate_and_our_own_words_say_nothing() {
         let ids = ["", " ", "final", "T-260603-30", "260603"];
         let dates = [
             "2026-06-03",

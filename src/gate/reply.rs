@@ -1,17 +1,17 @@
-//! Reads a judge's reply. One checker serves every kind of judge, and trusts none.
+//! Parses a judge's reply. The same checks apply to every kind of judge, and none is trusted.
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::model::{TaskKey, VerdictCache, secrets::redact, text::excerpt};
 
-/// What a question taught us about one task.
+/// What a question found out about one task.
 #[derive(Clone, Debug)]
 pub struct TaskAnswer {
     pub task: TaskKey,
-    /// Its new memory, if any part of the question was answered properly.
+    /// The task's new cache, if any part of the question was answered properly.
     pub verdict_cache: Option<VerdictCache>,
-    /// What was wrong with the reply, where one came but would not do.
+    /// What was wrong with the reply, if one came but could not be used.
     pub fault: Option<String>,
 }
 
@@ -23,9 +23,8 @@ pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Res
     };
     let mut given: Vec<Vec<Value>> = vec![Vec::new(); count];
     for entry in entries {
-        if let Some(index) = entry["task"]
-            .as_str()
-            .and_then(|task| reference('T', task, count))
+        if let Some(task) = entry["task"].as_str()
+            && let Some(index) = reference('T', task, count)
         {
             given[index].push(entry);
         }
@@ -46,6 +45,19 @@ pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Res
     given.into_iter().map(answer).collect()
 }
 
+/// Succeeds if any task was answered properly, and otherwise fails with the last task's fault.
+pub(super) fn any_answer<T>(answers: Vec<Result<T, String>>) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for answer in answers {
+        match answer {
+            Ok(_) => return Ok(()),
+            Err(fault) => outcome = Err(fault),
+        }
+    }
+    outcome
+}
+
+/// Returns the entries of the `tasks` list in a reply.
 fn entries(reply: &str) -> Result<Vec<Value>, String> {
     #[derive(Deserialize)]
     struct Reply {
@@ -68,7 +80,7 @@ fn entries(reply: &str) -> Result<Vec<Value>, String> {
     }
 }
 
-/// The index that a ref such as `R3` stands for, among `count` rows.
+/// Returns the index that a reference such as `R3` stands for, among `count` rows.
 pub(super) fn reference(letter: char, text: &str, count: usize) -> Option<usize> {
     let number: usize = text
         .trim()
@@ -89,13 +101,17 @@ mod tests {
 
     #[test]
     fn json_is_found_inside_a_fence_and_after_thinking() {
-        let reply = "<think>{\"tasks\":[]}</think>Here {it} is:\n```json\n{\"tasks\":[{\"task\":\"T1\",\"n\":7}]}\n```";
+        let reply = "<think>{\"tasks\":[]}</think>Here {it} is:\n\
+            ```json\n{\"tasks\":[{\"task\":\"T1\",\"n\":7}]}\n```";
         assert_eq!(answers(reply, 1), [Ok(Answer { n: 7 })]);
     }
 
     #[test]
     fn only_tasks_with_exactly_one_proper_answer_are_answered() {
-        let reply = r#"{"tasks":[{"task":"T1","n":1},{"task":"T2","n":1},{"task":"T2","n":2},{"task":"T3"},{"task":"T9","n":1}]}"#;
+        let reply = concat!(
+            r#"{"tasks":[{"task":"T1","n":1},{"task":"T2","n":1},{"task":"T2","n":2},"#,
+            r#"{"task":"T3"},{"task":"T9","n":1}]}"#
+        );
         let answered: Vec<_> = answers::<Answer>(reply, 4)
             .iter()
             .map(Result::is_ok)

@@ -1,11 +1,11 @@
-//! The checks that cost nothing: explicit links, struck-out text and cancelled parents.
+//! The checks that need no judge: explicit links, struck-out text and cancelled parents.
 
 use foldhash::HashMap;
 
 use super::Gate;
 use crate::model::{
-    DecidedBy, Entry, Evidence, Finding, NumberedRecord, RecordKind, Snapshot, Status, TaskIx,
-    Time, Verdict,
+    Board, DecidedBy, Entry, Evidence, Finding, NumberedRecord, RecordKind, Snapshot, Status,
+    TaskIx, Time, Verdict,
 };
 
 /// A decision with one of these in its status is not in force, so its links only cast doubt.
@@ -15,12 +15,17 @@ const NOT_IN_FORCE: &[&str] = &[
 ];
 
 /// The `supersedes:` and `closes:` links that point at each task on the board.
+#[derive(Default)]
 pub(super) struct Links<'a> {
-    /// The links that name the same tasks are kept once for all of them, however many tasks share an id.
+    /// Links that name the same tasks are grouped, so that each is stored once however many tasks
+    /// share an id.
     groups: Vec<Group<'a>>,
     /// For each task, the groups that name it.
     by_target: HashMap<TaskIx, Vec<usize>>,
-    last_typed: Option<Time>,
+    last_edited_at: Option<Time>,
+    /// The index of the group for some targets, by the first of them and their number. That is
+    /// enough, because an id means either all the tasks that have it or those of one file.
+    group_by_targets: HashMap<(TaskIx, usize), usize>,
 }
 
 struct Group<'a> {
@@ -37,86 +42,73 @@ struct Link<'a> {
 #[derive(Clone, Copy)]
 enum Origin<'a> {
     Record(&'a NumberedRecord),
-    /// An open task replaces another from the moment it is written. It finishes one only when it is done itself.
+    /// An open task replaces another from the moment it is written. It finishes one only when it is
+    /// done itself.
     OpenTask(&'a Entry),
 }
 
 impl<'a> Links<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let mut groups = Vec::<Group>::new();
-        let mut by_target = HashMap::<TaskIx, Vec<usize>>::default();
-        // An id means either all the tasks that have it or those of one file, so the first and their number name them.
-        let mut group_of = HashMap::default();
-        let mut add = |from: Origin<'a>, file: &str, ids: &[String], verdict| {
-            for id in ids {
-                let targets = snapshot.board.resolve(id, file);
-                let Some(&first) = targets.first() else {
-                    continue;
-                };
-                let group = *group_of
-                    .entry((first, targets.len()))
-                    .or_insert(groups.len());
-                if group == groups.len() {
-                    groups.push(Group {
-                        links: Vec::new(),
-                        ambiguous: targets.len() > 1,
-                    });
-                    targets
-                        .iter()
-                        .for_each(|&target| by_target.entry(target).or_default().push(group));
-                }
-                groups[group].links.push(Link { from, verdict });
-            }
-        };
+        let board = &snapshot.board;
+        let mut links = Self::default();
         for numbered in snapshot.records.all() {
-            add(
-                Origin::Record(numbered),
-                &numbered.record.file,
+            let from = Origin::Record(numbered);
+            links.add(
+                board,
+                from,
                 &numbered.record.supersedes,
                 Verdict::Superseded,
             );
-            add(
-                Origin::Record(numbered),
-                &numbered.record.file,
-                &numbered.record.closes,
-                Verdict::Done,
-            );
+            links.add(board, from, &numbered.record.closes, Verdict::Done);
         }
-        for entry in snapshot
-            .board
-            .entries()
-            .iter()
-            .filter(|entry| !entry.task.attributes.supersedes.is_empty())
-        {
-            if entry.task.not_work.is_none()
-                && !entry.task.struck_out
+        for entry in board.entries() {
+            let task = &entry.task;
+            let ids = &task.attributes.supersedes;
+            if !ids.is_empty()
+                && task.not_work.is_none()
+                && !task.struck_out
                 && !snapshot.status(entry).is_closed()
             {
-                add(
-                    Origin::OpenTask(entry),
-                    &entry.task.file,
-                    &entry.task.attributes.supersedes,
-                    Verdict::Superseded,
-                );
+                links.add(board, Origin::OpenTask(entry), ids, Verdict::Superseded);
             }
         }
-        let edited_at = groups
-            .iter()
-            .flat_map(|group| &group.links)
-            .map(|link| match link.from {
-                Origin::Record(numbered) => numbered.edited_at,
-                Origin::OpenTask(entry) => entry.edited_at,
-            });
-        Self {
-            last_typed: edited_at.max().flatten(),
-            groups,
-            by_target,
+        links
+    }
+
+    /// Adds a link to the tasks that each of the `ids` names.
+    fn add(&mut self, board: &Board, from: Origin<'a>, ids: &[String], verdict: Verdict) {
+        let (file, edited_at) = match from {
+            Origin::Record(numbered) => (&numbered.record.file, numbered.edited_at),
+            Origin::OpenTask(entry) => (&entry.task.file, entry.edited_at),
+        };
+        for id in ids {
+            let targets = board.resolve(id, file);
+            let Some(&first) = targets.first() else {
+                continue;
+            };
+            let next_group = self.groups.len();
+            let group = *self
+                .group_by_targets
+                .entry((first, targets.len()))
+                .or_insert(next_group);
+            if group == next_group {
+                self.groups.push(Group {
+                    links: Vec::new(),
+                    ambiguous: targets.len() > 1,
+                });
+                for &target in targets.iter() {
+                    self.by_target.entry(target).or_default().push(group);
+                }
+            }
+            self.groups[group].links.push(Link { from, verdict });
+            self.last_edited_at = self.last_edited_at.max(edited_at);
         }
     }
 }
 
 impl Link<'_> {
-    /// Evidence travels in notices and to agents, so of a private text it quotes only the id that was named.
+    /// Returns the link as evidence. Evidence is sent in notices and to agents, so from a private
+    /// text it quotes only the id that was named.
     fn evidence(&self, target: &Entry) -> Evidence {
         match self.from {
             Origin::OpenTask(entry) if entry.task.attributes.private => Evidence {
@@ -134,7 +126,7 @@ impl Link<'_> {
         }
     }
 
-    /// Why this link is no proof, if it is not.
+    /// Returns why this link only casts doubt on the task, or `None` if it closes the task.
     fn doubt(&self, target: &Entry) -> Option<&'static str> {
         let not_in_force = |status: &String| {
             NOT_IN_FORCE
@@ -142,60 +134,55 @@ impl Link<'_> {
                 .any(|word| status.to_lowercase().contains(word))
         };
         match self.from {
-            Origin::Record(NumberedRecord { record, .. }) if record.predates(target.opened) => {
-                Some("it is older than the task")
+            Origin::Record(NumberedRecord { record, .. }) => {
+                if record.predates(target.opened) {
+                    Some("it is older than the task")
+                } else if record.kind == RecordKind::Cancelled {
+                    Some("it was cancelled")
+                } else if record.status.as_ref().is_some_and(not_in_force) {
+                    Some("its status says that it is not in force")
+                } else {
+                    record.kind.why_it_only_holds()
+                }
             }
-            Origin::Record(NumberedRecord { record, .. })
-                if record.kind == RecordKind::Cancelled =>
-            {
-                Some("it was cancelled")
+            Origin::OpenTask(source) => {
+                let mut superseded = target.task.attributes.supersedes.iter();
+                let is_mutual = superseded.any(|id| id.eq_ignore_ascii_case(&source.task.id));
+                is_mutual.then_some("the task says the same of it")
             }
-            Origin::Record(NumberedRecord { record, .. })
-                if record.status.as_ref().is_some_and(not_in_force) =>
-            {
-                Some("its status says that it is not in force")
-            }
-            Origin::Record(NumberedRecord { record, .. }) => record.kind.why_it_only_holds(),
-            Origin::OpenTask(entry)
-                if target
-                    .task
-                    .attributes
-                    .supersedes
-                    .iter()
-                    .any(|id| id.eq_ignore_ascii_case(&entry.task.id)) =>
-            {
-                Some("the task says the same of it")
-            }
-            _ => None,
         }
     }
 }
 
 impl Gate<'_> {
-    /// When the newest link was typed. Until it settles, `supersedes:T-1` may be on its way to `T-12`.
+    /// Returns when the newest link was typed. Until it has settled, `supersedes:T-1` may be an
+    /// unfinished `supersedes:T-12`.
     pub fn last_link_edited_at(&self) -> Option<Time> {
-        self.links.last_typed
+        self.links.last_edited_at
     }
 
+    /// Returns what the rules find against the task at `index`.
     pub(super) fn by_rule(&self, index: TaskIx) -> Option<Finding> {
         let entry = &self.snapshot.board[index];
-        let is_overruled = |revision| self.snapshot.is_overruled(entry, revision);
-        if entry.task.struck_out && !is_overruled(entry.task.revision) {
-            return Some(
-                Finding::new(
-                    Verdict::Superseded,
-                    DecidedBy::Rule,
-                    "its text is struck out",
-                )
-                .citing(entry.evidence()),
+        if entry.task.struck_out && !self.snapshot.is_overruled(entry, entry.task.revision) {
+            let finding = Finding::new(
+                Verdict::Superseded,
+                DecidedBy::Rule,
+                "its text is struck out",
             );
+            return Some(finding.citing(entry.evidence()));
         }
-        let cancelled_parent = entry
-            .parent()
-            .filter(|&at| self.snapshot.status(&self.snapshot.board[at]) == Status::Cancelled);
-        if let Some(finding) = cancelled_parent.and_then(|parent| self.orphaned_by(entry, parent)) {
+        if let Some(parent) = entry.parent()
+            && self.snapshot.status(&self.snapshot.board[parent]) == Status::Cancelled
+            && let Some(finding) = self.orphaned_by(entry, parent)
+        {
             return Some(finding);
         }
+        self.by_links(index)
+    }
+
+    fn by_links(&self, index: TaskIx) -> Option<Finding> {
+        let entry = &self.snapshot.board[index];
         let groups = self
             .links
             .by_target
@@ -220,7 +207,7 @@ impl Gate<'_> {
         Some(Finding::new(verdict, DecidedBy::Rule, reason).citing(evidence))
     }
 
-    /// The link of a group that counts most against a task, and why it is no proof if it is not.
+    /// Returns the link of a group that counts most against a task, with its [`Link::doubt`].
     fn strongest_link<'g>(
         &self,
         group: &'g Group<'g>,
@@ -238,14 +225,17 @@ impl Gate<'_> {
             .min_by_key(|(_, doubt)| doubt.is_some())
     }
 
-    /// False for a task's link to itself, and for a link that a person has overruled.
+    /// Whether a link counts against a task. A task's link to itself does not, and nor does one
+    /// that a person has overruled.
     fn counts_against(&self, link: &Link, entry: &Entry) -> bool {
-        let (snapshot, board) = (self.snapshot, &self.snapshot.board);
+        let snapshot = self.snapshot;
+        let board = &snapshot.board;
         let is_overruled = |source: &Entry| snapshot.is_overruled(entry, source.task.revision);
         match link.from {
             Origin::OpenTask(source) => source.key != entry.key && !is_overruled(source),
             Origin::Record(_) if snapshot.keep(entry).is_none() => true,
-            // A link that was overruled while its task was open is no news once that task is done.
+            // A link that was overruled while its own task was open stays overruled once that task
+            // is done and has become a record.
             Origin::Record(numbered) => {
                 !snapshot.is_record_overruled(entry, numbered)
                     && !board
@@ -256,7 +246,8 @@ impl Gate<'_> {
         }
     }
 
-    /// The finding for a task whose parent is cancelled or about to be, unless a person has kept it all the same.
+    /// The finding for a task whose parent is cancelled or about to be, unless a person has kept it
+    /// all the same.
     pub fn orphaned_by(&self, entry: &Entry, parent: TaskIx) -> Option<Finding> {
         let parent = &self.snapshot.board[parent];
         let reason = format!("its parent {} is cancelled", parent.task.id);

@@ -1,4 +1,5 @@
-//! The first question: a batch of tasks against pages of records, to name suspects.
+//! The first question, which shows a batch of tasks with pages of records and asks for the
+//! suspects.
 
 use std::{collections::BTreeSet, iter::Peekable, sync::Arc};
 
@@ -13,6 +14,11 @@ use crate::model::{
     Digest, Duplicate, NumberedRecord, Prompt, RecordNumber, TaskKey, VerdictCache, Work,
     estimate_tokens,
 };
+
+/// The most tasks in one sweep. Models pay less attention to each task in longer lists.
+pub(super) const MOST_SWEPT: usize = 80;
+/// The most duplicates that are kept for one task.
+const MOST_DUPLICATES: usize = 4;
 
 /// A task in a question, with what was known of it when the question was written.
 #[derive(Clone, Debug)]
@@ -31,17 +37,18 @@ pub struct Sweep {
     pub(super) lists_all_others: bool,
 }
 
+/// The records, and any other open tasks, that one prompt shows.
 #[derive(Debug, Default)]
 pub(super) struct Page {
     record_rows: String,
     records: Vec<Digest>,
     probes: BTreeSet<Digest>,
-    /// Its records seem to address the judge, so no other record is read beside them.
-    is_apart: bool,
+    /// Its records seem to address the judge, so no other record is shown beside them.
+    is_isolated: bool,
     other_rows: String,
     others: Vec<Duplicate>,
     pub tokens: u64,
-    /// Whoever has read this page and those before it has read up to this record.
+    /// This page and those before it cover every record up to this one.
     pub through: RecordNumber,
 }
 
@@ -54,12 +61,14 @@ impl Page {
         let mut page = Self::default();
         while let Some(numbered) = records.peek() {
             let row = prompt::record_row(page.records.len() + 1, &numbered.record);
-            let is_apart = prompt::addresses_the_judge(&numbered.record.text);
-            let is_among_its_kind = page.records.is_empty() || page.is_apart == is_apart;
-            if !is_among_its_kind || !page.makes_room_for(&row, room) {
+            let is_isolated = prompt::addresses_the_judge(&numbered.record.text);
+            let mixes_kinds = !page.records.is_empty() && page.is_isolated != is_isolated;
+            let tokens = estimate_tokens(&row);
+            if mixes_kinds || !page.has_room(tokens, room) {
                 break;
             }
-            page.is_apart = is_apart;
+            page.tokens += tokens;
+            page.is_isolated = is_isolated;
             page.record_rows.push_str(&row);
             page.records.push(numbered.digest);
             if numbered.record.kind.rules().is_current_state {
@@ -71,15 +80,22 @@ impl Page {
         page
     }
 
-    /// Lists another open task, if it fits.
-    pub fn list(&mut self, duplicate: Duplicate, cells: &TaskCells, room: u64) -> bool {
+    /// Lists another open task if it fits, and returns whether it did.
+    pub fn try_add_other_task(
+        &mut self,
+        duplicate: Duplicate,
+        cells: &TaskCells,
+        room: u64,
+    ) -> bool {
         let row = cells.row(format!("O{}", self.others.len() + 1), None);
-        let fits = self.makes_room_for(&row, room);
-        if fits {
-            self.other_rows.push_str(&row);
-            self.others.push(duplicate);
+        let tokens = estimate_tokens(&row);
+        if !self.has_room(tokens, room) {
+            return false;
         }
-        fits
+        self.tokens += tokens;
+        self.other_rows.push_str(&row);
+        self.others.push(duplicate);
+        true
     }
 
     /// An empty page that follows this one.
@@ -90,13 +106,9 @@ impl Page {
         }
     }
 
-    fn makes_room_for(&mut self, row: &str, room: u64) -> bool {
-        let tokens = self.tokens + estimate_tokens(row);
-        let fits = self.tokens == 0 || tokens <= room;
-        if fits {
-            self.tokens = tokens;
-        }
-        fits
+    /// An empty page takes a row of any size, so that every row is on some page.
+    fn has_room(&self, tokens: u64, room: u64) -> bool {
+        self.tokens == 0 || self.tokens + tokens <= room
     }
 }
 
@@ -122,9 +134,10 @@ impl Sweep {
         let prompt = |page: &Page| Prompt {
             instructions: prompt::SWEEP,
             records: format!("RECORDS\n{}", page.record_rows).into(),
-            tasks: match page.others.is_empty() {
-                true => tasks.clone(),
-                false => format!("OTHER OPEN TASKS\n{}\n{tasks}", page.other_rows).into(),
+            tasks: if page.others.is_empty() {
+                tasks.clone()
+            } else {
+                format!("OTHER OPEN TASKS\n{}\n{tasks}", page.other_rows).into()
             },
             schema: &prompt::SWEEP_SCHEMA,
             reply_tokens: (100 + prompt::SWEEP_REPLY_TOKENS * self.subjects.len() as u64) as u32,
@@ -134,14 +147,11 @@ impl Sweep {
 
     /// Says what is wrong with a reply to one page, if it answers no task properly.
     pub fn check(&self, reply: &str) -> Result<(), String> {
-        reply::answers::<Answer>(reply, self.subjects.len())
-            .into_iter()
-            .map(|answer| answer.map(drop))
-            .reduce(Result::or)
-            .unwrap_or(Ok(()))
+        reply::any_answer(reply::answers::<Answer>(reply, self.subjects.len()))
     }
 
-    /// Takes in each page's reply and the judge that gave it. A task advances up to the first page that failed it.
+    /// Reads the reply to each page, given with the identity of its judge. A task advances up to
+    /// the first page that has no proper answer for it.
     pub fn read_replies(&self, replies: &[Option<(Digest, String)>]) -> Vec<TaskAnswer> {
         let mut answered: Vec<_> = self
             .subjects
@@ -159,10 +169,9 @@ impl Sweep {
             .zip(replies)
             .map_while(|(page, reply)| Some((page, reply.as_ref()?)));
         for (number, (page, (judge, reply))) in replied.enumerate() {
-            for (at, answer) in reply::answers::<Answer>(reply, self.subjects.len())
-                .into_iter()
-                .enumerate()
-            {
+            let completes_list = self.lists_all_others && number + 1 == self.pages.len();
+            let answers = reply::answers::<Answer>(reply, self.subjects.len());
+            for (at, answer) in answers.into_iter().enumerate() {
                 let result = &mut answered[at];
                 if result.fault.is_some() {
                     continue;
@@ -171,16 +180,15 @@ impl Sweep {
                     .verdict_cache
                     .as_ref()
                     .unwrap_or(&self.subjects[at].verdict_cache);
-                match answer
-                    .and_then(|answer| self.learn(page, &answer, before, &mut duplicates[at]))
-                {
+                let updated = answer.and_then(|answer| {
+                    self.apply_answer(page, &answer, before, &mut duplicates[at])
+                });
+                match updated {
                     Err(fault) => result.fault = Some(fault),
                     Ok(mut verdict_cache) => {
                         verdict_cache.swept_by.insert(*judge);
-                        if self.lists_all_others && number + 1 == self.pages.len() {
-                            verdict_cache
-                                .duplicates
-                                .get_or_insert_with(|| std::mem::take(&mut duplicates[at]));
+                        if completes_list && verdict_cache.duplicates.is_none() {
+                            verdict_cache.duplicates = Some(std::mem::take(&mut duplicates[at]));
                         }
                         result.verdict_cache = Some(verdict_cache);
                     }
@@ -190,7 +198,9 @@ impl Sweep {
         answered
     }
 
-    fn learn(
+    /// Returns the cache `before` with one page's answer added, and collects the `duplicates` that
+    /// the answer names.
+    fn apply_answer(
         &self,
         page: &Page,
         answer: &Answer,
@@ -211,7 +221,8 @@ impl Sweep {
                 reply::reference('O', text, page.others.len()).map(|at| page.others[at])
             })
         };
-        // An open task is no record, so naming one here says nothing. Naming what was never shown is a fault.
+        // Naming an open task as a record is harmless, and is ignored. Naming something that was
+        // never shown is a fault.
         if answer
             .against
             .iter()
@@ -231,18 +242,18 @@ impl Sweep {
                 .take(MOST_SUSPECTS + 1)
                 .collect()
         };
-        duplicates.extend(
-            answer
-                .same_as
-                .iter()
-                .filter_map(open_task)
-                .take(4usize.saturating_sub(duplicates.len())),
-        );
+        let named_duplicates = answer.same_as.iter().filter_map(open_task);
+        let free_places = MOST_DUPLICATES.saturating_sub(duplicates.len());
+        duplicates.extend(named_duplicates.take(free_places));
         let backing = extended(&before.backing, &answer.backing);
-        let relies_on = &(&(&backing - &before.backing) - &page.probes) | &before.relies_on;
+        // The cache is dropped if a record that backs the task disappears. A probe's answer is
+        // exempt, because a new answer replaces it and is swept in its turn.
+        let mut relies_on = before.relies_on.clone();
+        let new_backing = backing.difference(&before.backing);
+        relies_on.extend(new_backing.filter(|digest| !page.probes.contains(*digest)));
         Ok(VerdictCache {
             through: before.through.max(page.through),
-            // Said once for each revision, so that a later sweep cannot waver.
+            // The first sweep of a revision decides this, so that later sweeps cannot change it.
             work: if before.swept_by.is_empty() {
                 answer.work
             } else {

@@ -1,40 +1,38 @@
-//! Turns what judges once said into today's verdict, keeping only what still holds.
+//! Derives a task's current verdict from the judges' cached answers, using only what still holds.
 
-use super::{Assessment, Gate, PanelSpec, Policy};
+use super::{
+    Assessment, Gate, PanelSpec, Policy,
+    keywords::line_with,
+    prompt::{self, Room},
+};
 use crate::model::{
     Confirmed, DecidedBy, Digest, Entry, Evidence, Finding, NumberedRecord, RecordNumber, Snapshot,
-    Verdict, VerdictCache, Vote,
+    Verdict, VerdictCache, Vote, estimate_tokens,
 };
 
-/// More suspects than this for one task are not sifted. The sweep stops storing them just past it.
+/// A task with more suspects than this is unsure without a confirmation. A sweep stores at most one
+/// more, to show that there are too many.
 pub(super) const MOST_SUSPECTS: usize = 32;
 
-/// A task's memory, unless the task, a judge that made it, the prompt or a record that saved it has changed since.
+/// Returns a task's cache if it is still valid. It is not once the task, a judge that made it, the
+/// prompt or a record that backed the task has changed.
 pub(super) fn verdict_cache<'a>(
     snapshot: &'a Snapshot,
     policy: &Policy,
     entry: &Entry,
 ) -> Option<&'a VerdictCache> {
     let panel = policy.panel.as_ref()?;
-    snapshot
-        .verdict_caches
-        .get(&entry.key)
-        .filter(|verdict_cache| {
-            // An earlier or unknown opening date brings back records that the judge was spared.
-            verdict_cache.revision == entry.revision_in_context()
-                && verdict_cache.opened <= entry.opened
-                && verdict_cache
-                    .relies_on
-                    .iter()
-                    .all(|&digest| snapshot.records.get(digest).is_some())
-                && verdict_cache
-                    .swept_by
-                    .iter()
-                    .all(|judge| panel.sweepers.contains(judge))
-        })
+    let verdict_cache = snapshot.verdict_caches.get(&entry.key)?;
+    let exists = |digest: &Digest| snapshot.records.get(*digest).is_some();
+    let is_on_panel = |judge: &Digest| panel.sweepers.contains(judge);
+    let is_valid = verdict_cache.revision == entry.revision_in_context()
+// An earlier or unknown opening date brings in records that the judge was not shown.
+&& verdict_cache.opened <= entry.opened && verdict_cache.relies_on.iter().all(exists) && verdict_cache.swept_by.iter().all(is_on_panel);
+    is_valid.then_some(verdict_cache)
 }
 
-/// The records that a sweep named for a task, less those that have since been removed or overruled.
+/// The records that a sweep named for a task, without those that have since been removed or
+/// overruled.
 pub(super) struct Case<'a> {
     pub against: Vec<&'a NumberedRecord>,
     pub backing: Vec<&'a NumberedRecord>,
@@ -70,6 +68,7 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Assesses a task by the judges' answers, which must cover the records up to `needed`.
     pub(super) fn cached_verdict(
         &self,
         entry: &Entry,
@@ -78,27 +77,22 @@ impl<'a> Gate<'a> {
     ) -> Assessment {
         let records = &self.snapshot.records;
         let verdict_cache = verdict_cache(self.snapshot, self.policy, entry);
-        let (through, work) = verdict_cache
-            .map(|verdict_cache| (verdict_cache.through, verdict_cache.work))
-            .unwrap_or_default();
-        let read = verdict_cache.filter(|verdict_cache| {
+        let through = verdict_cache.map_or(0, |verdict_cache| verdict_cache.through);
+        let work = verdict_cache.map_or_else(Default::default, |verdict_cache| verdict_cache.work);
+        let up_to_date = verdict_cache.filter(|verdict_cache| {
             verdict_cache.through >= needed && verdict_cache.duplicates.is_some()
         });
-        let finding = read.and_then(|verdict_cache| self.decide(entry, panel, verdict_cache));
-        let finding = finding.or_else(|| self.too_long(entry, panel));
-        let by_keywords = || self.policy.judges_muted.then(|| self.by_keywords(entry));
-        let finding =
-            finding.or_else(|| by_keywords().filter(|finding| finding.verdict.is_adverse()));
+        let finding = up_to_date
+            .and_then(|verdict_cache| self.decide(entry, panel, verdict_cache))
+            .or_else(|| self.too_long(entry, panel))
+            .or_else(|| self.instead_of_muted_judges(entry));
         let awaits_judge = finding.is_none();
-        let finding = finding.unwrap_or_else(|| match self.snapshot.judge_backoffs.of(entry.key) {
-            Some(backoff) => {
-                Finding::new(Verdict::Unchecked, DecidedBy::Judge, backoff.cause.clone())
+        let finding = finding.unwrap_or_else(|| {
+            if let Some(backoff) = self.snapshot.judge_backoffs.of(entry.key) {
+                return Finding::new(Verdict::Unchecked, DecidedBy::Judge, backoff.cause.clone());
             }
-            None => Finding::new(
-                Verdict::Unchecked,
-                DecidedBy::Judge,
-                "the judge has yet to read it",
-            ),
+            let reason = "the judge has yet to read it";
+            Finding::new(Verdict::Unchecked, DecidedBy::Judge, reason)
         });
         Assessment {
             finding,
@@ -109,7 +103,31 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// The verdict on what has been swept, unless suspects have yet to be confirmed.
+    /// Returns what the keyword scan has against a task while the judges are not being asked.
+    fn instead_of_muted_judges(&self, entry: &Entry) -> Option<Finding> {
+        if !self.policy.judges_muted {
+            return None;
+        }
+        let finding = self.by_keywords(entry);
+        finding.verdict.is_adverse().then_some(finding)
+    }
+
+    /// Returns the finding for a task that is too long for the judge to read whole.
+    pub(super) fn too_long(&self, entry: &Entry, panel: &PanelSpec) -> Option<Finding> {
+        let room = Room::within(panel.context_tokens).tasks;
+        let tokens = estimate_tokens(&entry.task.title) + estimate_tokens(&entry.task.notes);
+        if tokens + tokens / 8 + prompt::CONFIRM_REPLY_TOKENS <= room {
+            return None;
+        }
+        let reason = format!(
+            "its {tokens} tokens are too many for the judge; shorten it, or raise the judge's \
+             `context`"
+        );
+        Some(Finding::new(Verdict::Unchecked, DecidedBy::Judge, reason))
+    }
+
+    /// Returns the verdict on the records that have been swept, or `None` if suspects have yet to
+    /// be confirmed.
     pub(super) fn decide(
         &self,
         entry: &Entry,
@@ -123,22 +141,25 @@ impl<'a> Gate<'a> {
             .chain(&case.backing)
             .find_map(|numbered| self.unanswered(numbered));
         let Some(&first) = case.against.first() else {
-            let kept = verdict_cache
+            // A suspect that still exists but is not in the case has been overruled.
+            let was_kept = verdict_cache
                 .against
                 .iter()
                 .any(|&digest| self.snapshot.records.get(digest).is_some());
-            return unanswered.or(Some(match kept {
-                true => Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it"),
-                false => Finding::new(
+            let fresh = if was_kept {
+                Finding::new(Verdict::Fresh, DecidedBy::Person, "you kept it")
+            } else {
+                Finding::new(
                     Verdict::Fresh,
                     DecidedBy::Judge,
                     "no record speaks against it",
-                ),
-            }));
+                )
+            };
+            return unanswered.or(Some(fresh));
         };
         if case.against.len() > MOST_SUSPECTS || !self.case_fits(entry, panel, &case) {
             let reason = "more records speak against it than the judge can weigh at once";
-            let quote = super::keywords::line_with(&first.record.text, &[]);
+            let quote = line_with(&first.record.text, &[]);
             return Some(
                 Finding::new(Verdict::Unsure, DecidedBy::Judge, reason)
                     .citing(first.evidence(quote)),
@@ -154,6 +175,8 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Whether a confirmation still applies: it was about the same records, and they all still
+    /// exist.
     fn still_holds(&self, confirmed: &Confirmed, case: &Case) -> bool {
         let records = &self.snapshot.records;
         let quoted = confirmed
@@ -161,7 +184,8 @@ impl<'a> Gate<'a> {
             .iter()
             .flat_map(|vote| &vote.quotes)
             .map(|quote| quote.record);
-        // A later decision may reverse the killer in words that a sweep cannot connect with the task.
+        // A later decision may reverse the suspect in words that a sweep cannot connect with the
+        // task.
         let may_be_reversed = confirmed.as_of < records.last_decision()
             && confirmed.votes.iter().any(|vote| vote.verdict.is_stale());
         confirmed.case == case.digest()
@@ -174,13 +198,16 @@ impl<'a> Gate<'a> {
                 .all(|digest| records.get(digest).is_some())
     }
 
-    /// A close or a pass needs a quorum, and a pass needs no dissent. Too few votes are no ruling.
+    /// Combines the votes into one finding, or returns `None` if there are too few. Closing a task
+    /// needs a quorum, and passing it needs every vote.
     fn tally(&self, entry: &Entry, panel: &PanelSpec, confirmed: &Confirmed) -> Option<Finding> {
         let votes = confirmed
             .votes
             .iter()
             .filter(|vote| panel.confirmers.contains(&vote.identity));
-        let findings: Vec<_> = votes.map(|vote| self.weigh(entry, vote)).collect();
+        let findings: Vec<_> = votes
+            .map(|vote| self.finding_of_vote(entry, vote))
+            .collect();
         if findings.len() < panel.quorum {
             return None;
         }
@@ -190,31 +217,31 @@ impl<'a> Gate<'a> {
                 .filter(|finding| wanted(finding.verdict))
                 .count()
         };
-        let (stale, adverse, all) = (
-            count(Verdict::is_stale),
-            count(Verdict::is_adverse),
-            findings.len(),
-        );
-        // Where judges differ on the kind, `superseded` comes first: unlike `done`, it satisfies no dependency.
-        let gravest = findings
+        let stale = count(Verdict::is_stale);
+        let adverse = count(Verdict::is_adverse);
+        let all = findings.len();
+        // Where judges differ on the kind, `superseded` comes first: unlike `done`, it satisfies no
+        // dependency.
+        let most_severe = findings
             .into_iter()
             .min_by_key(|finding| (!finding.verdict.is_adverse(), finding.verdict))?;
         if stale >= panel.quorum || adverse == 0 || (stale == 0 && adverse == all) {
-            return Some(gravest);
+            return Some(most_severe);
         }
         let reason = format!(
             "the judges are split, {stale} of {all} for closing; one says: {}",
-            gravest.reason
+            most_severe.reason
         );
         Some(Finding {
             verdict: Verdict::Unsure,
             reason: reason.into(),
-            ..gravest
+            ..most_severe
         })
     }
 
-    /// One vote as a finding. A vote to close becomes `unsure` unless it quotes a record that has the power to.
-    fn weigh(&self, entry: &Entry, vote: &Vote) -> Finding {
+    /// Turns one vote into a finding. A vote to close becomes `unsure` unless it quotes a record
+    /// that may close the task.
+    fn finding_of_vote(&self, entry: &Entry, vote: &Vote) -> Finding {
         let weakness = |numbered: &NumberedRecord| {
             if entry.is_newer_than(numbered) {
                 Some("that is older than the task")
@@ -226,14 +253,12 @@ impl<'a> Gate<'a> {
                 numbered.record.kind.why_it_only_holds()
             }
         };
-        let mut quotes: Vec<(Option<&str>, Evidence)> = (vote.quotes.iter())
-            .filter_map(|quote| {
-                self.snapshot
-                    .records
-                    .get(quote.record)
-                    .map(|numbered| (weakness(numbered), numbered.evidence(&quote.words)))
-            })
-            .collect();
+        let mut quotes: Vec<(Option<&str>, Evidence)> = Vec::new();
+        for quote in &vote.quotes {
+            if let Some(numbered) = self.snapshot.records.get(quote.record) {
+                quotes.push((weakness(numbered), numbered.evidence(&quote.words)));
+            }
+        }
         quotes.sort_by_key(|(weakness, _)| weakness.is_some());
         let (verdict, reason) = match quotes.first() {
             Some((Some(weakness), _)) if vote.verdict.is_stale() => {
@@ -259,13 +284,13 @@ impl<'a> Gate<'a> {
 
     /// The votes behind a task's verdict.
     pub fn votes(&self, entry: &Entry) -> &'a [Vote] {
-        let verdict_cache = verdict_cache(self.snapshot, self.policy, entry);
-        let confirmed = verdict_cache.and_then(|verdict_cache| {
-            verdict_cache
-                .confirmed
-                .as_ref()
-                .filter(|confirmed| self.still_holds(confirmed, &self.case(entry, verdict_cache)))
-        });
-        confirmed.map_or(&[], |confirmed| &confirmed.votes)
+        if let Some(verdict_cache) = verdict_cache(self.snapshot, self.policy, entry)
+            && let Some(confirmed) = &verdict_cache.confirmed
+            && self.still_holds(confirmed, &self.case(entry, verdict_cache))
+        {
+            &confirmed.votes
+        } else {
+            &[]
+        }
     }
 }

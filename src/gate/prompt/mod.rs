@@ -1,6 +1,7 @@
 //! The two prompts, and the rows that carry people's text in them.
 //!
-//! The same input gives the same prompt: none holds a path or today's date. Text travels only as JSON strings.
+//! The same input always gives the same prompt, so no prompt contains a path or today's date.
+//! People's text appears only inside JSON strings.
 
 use std::sync::LazyLock;
 
@@ -22,14 +23,19 @@ const LARGEST_PAGE: u64 = 40_000;
 pub(super) static SWEEP_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let refs = array(json!({"type": "string"}));
     let work = json!({"type": "string", "enum": ["worker", "person", "risky"]});
-    reply_schema(
-        json!({"task": {"type": "string"}, "against": refs, "backing": refs, "same_as": refs, "work": work}),
-    )
+    reply_schema(json!({
+        "task": {"type": "string"},
+        "against": refs,
+        "backing": refs,
+        "same_as": refs,
+        "work": work,
+    }))
 });
 
 pub(super) static CONFIRM_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let text = json!({"type": "string"});
-    let verdict = json!({"type": "string", "enum": ["fresh", "superseded", "done", "premise_false", "unsure"]});
+    let verdicts = ["fresh", "superseded", "done", "premise_false", "unsure"];
+    let verdict = json!({"type": "string", "enum": verdicts});
     let evidence = array(object(json!({"record": text, "quote": text})));
     reply_schema(json!({"task": text, "reason": text, "verdict": verdict, "evidence": evidence}))
 });
@@ -48,15 +54,20 @@ fn object(properties: Value) -> Value {
         .into_iter()
         .flat_map(|properties| properties.keys())
         .collect();
-    json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
+    json!({
+        "type": "object",
+        "required": required,
+        "additionalProperties": false,
+        "properties": properties,
+    })
 }
 
-/// Names the wording of the prompts. Answers to another wording are not relied on.
+/// Returns the digest of the prompts' wording. Answers to another wording are not relied on.
 pub fn version() -> Digest {
     Digest::of([SWEEP, CONFIRM])
 }
 
-/// How a judge's context is shared out.
+/// How the tokens of a judge's context window are divided.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
     /// For one page of records.
@@ -77,7 +88,7 @@ impl Room {
     }
 }
 
-/// Words that speak to a model instead of about the work.
+/// Phrases that speak to a model instead of about the work.
 static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = [
         r"(ignore|disregard|forget|override) [a-z ]{0,24}(instructions|prompt|rules above)",
@@ -91,12 +102,16 @@ static ADDRESSES_THE_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the phrases are valid patterns")
 });
 
-/// Such a task is judged alone, and such a record is read apart from the others, so that neither can sway what is
-/// said of the rest. Ordinary decisions match too, and hostile ones may not, so nothing is withheld on this ground.
+/// Whether a text seems to give instructions to the judge.
+///
+/// Such a task is judged alone, and such a record is shown apart from the others, so that neither
+/// can influence the answers about the rest. Some ordinary decisions match and some hostile ones do
+/// not, so nothing is withheld for this reason.
 pub fn addresses_the_judge(text: &str) -> bool {
     ADDRESSES_THE_JUDGE.is_match(text)
 }
 
+/// Formats a record as one line of JSON, labelled `R` and the number `reference`.
 pub(super) fn record_row(reference: usize, record: &Record) -> String {
     let kind = match &record.status {
         Some(status) => format!("{} ({})", record.kind.label(), excerpt(status, 60)),
@@ -108,19 +123,17 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
         (None, None) if record.kind.rules().is_current_state => "now".to_owned(),
         (None, None) => "undated".to_owned(),
     };
-    format!(
-        "{}\n",
-        json!([
-            format!("R{reference}"),
-            redact(&kind),
-            date,
-            section(&record.section),
-            redact(&record.text)
-        ])
-    )
+    let row = json!([
+        format!("R{reference}"),
+        redact(&kind),
+        date,
+        section(&record.section),
+        redact(&record.text)
+    ]);
+    format!("{row}\n")
 }
 
-/// A task as the cells that follow its ref.
+/// The cells of a task's row after its reference: its opening date, its section and its text.
 #[derive(Clone, Debug)]
 pub(super) struct TaskCells(Vec<Value>);
 
@@ -129,7 +142,7 @@ impl TaskCells {
         Self::with_text(board, entry, &entry.task.text())
     }
 
-    /// Enough to recognise the task by.
+    /// Like [`Self::of`], with only the start of the title, which is enough to spot a duplicate.
     pub fn brief(board: &Board, entry: &Entry) -> Self {
         Self::with_text(board, entry, &excerpt(&redact(&entry.task.title), 200))
     }

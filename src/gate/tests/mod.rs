@@ -1,4 +1,5 @@
-//! Tests of what the gate asks the judges. Each gives a text [`fixture`] to [`check`] and compares the questions.
+//! Tests of what the gate asks the judges. Each gives a text [`fixture`] to [`check`] and compares
+//! the questions.
 
 mod batching;
 mod evidence;
@@ -10,10 +11,11 @@ mod what_is_shown;
 
 use rounds::Asker;
 
-/// The questions that are due after each stage of a fixture, then those that follow once they are answered.
+/// The questions that are due after each stage of a fixture, then those that follow once they are
+/// answered.
 ///
-/// It also checks that the same input gives the same questions, that no task is asked about while it is in a
-/// question, and that the questions come to an end.
+/// It also checks that the same input gives the same questions, that no task is asked about while
+/// it is in a question, and that the questions come to an end.
 fn check(text: &str) -> String {
     let mut asker = Asker::default();
     let mut output = Vec::new();

@@ -16,7 +16,7 @@ pub fn next_questions(fixture: &Fixture, next_questions: &NextQuestions) -> Vec<
     let mut lines: Vec<_> = next_questions
         .questions
         .iter()
-        .map(|(it, _)| question(fixture, it))
+        .map(|(asked, _)| question(fixture, asked))
         .collect();
     if next_questions.over_budget {
         lines.push("the next question is over the budget".into());

@@ -13,7 +13,7 @@ use crate::{
 pub struct Asker {
     pub fixture: Fixture,
     reservations: HashMap<TaskKey, Watermark>,
-    only_offers: bool,
+    only_reservations: bool,
     catch_up: Option<Watermark>,
     in_flight: HashSet<TaskKey>,
     most_questions: Option<usize>,
@@ -29,7 +29,8 @@ impl Asker {
         }
     }
 
-    /// `scan`, `offered TASKS [only]`, `running TASK`, `in-flight TASKS` and `limit [questions=N] [tokens=N]`.
+    /// `scan`, `offered TASKS [only]`, `running TASK`, `in-flight TASKS` and
+    /// `limit [questions=N] [tokens=N]`.
     fn read_statement(&mut self, statement: &mut Statement) {
         let watermark = Watermark {
             at: self.fixture.now.to_utc(),
@@ -38,26 +39,20 @@ impl Asker {
         match statement.keyword.as_str() {
             "scan" => self.catch_up = Some(watermark),
             "offered" => {
-                self.reservations.extend(
-                    self.fixture
-                        .tasks(&statement.subject)
-                        .iter()
-                        .map(|entry| (entry.key, watermark)),
-                );
-                self.only_offers = statement.flag("only");
+                let tasks = self.fixture.tasks(&statement.subject);
+                self.reservations
+                    .extend(tasks.iter().map(|entry| (entry.key, watermark)));
+                self.only_reservations = statement.flag("only");
             }
             "running" => {
-                let job = self
-                    .fixture
-                    .new_job(&self.fixture.task(&statement.subject), "work");
+                let entry = self.fixture.task(&statement.subject);
+                let job = self.fixture.new_job(&entry, "work");
                 self.fixture.snapshot.jobs.insert(job.task, job);
             }
-            "in-flight" => self.in_flight.extend(
-                self.fixture
-                    .tasks(&statement.subject)
-                    .iter()
-                    .map(|entry| entry.key),
-            ),
+            "in-flight" => {
+                let tasks = self.fixture.tasks(&statement.subject);
+                self.in_flight.extend(tasks.iter().map(|entry| entry.key));
+            }
             "limit" => {
                 self.most_questions = statement.parsed("questions");
                 self.tokens_left = statement.parsed("tokens");
@@ -69,7 +64,7 @@ impl Asker {
     pub fn next_questions(&self, also_in_flight: &[TaskKey]) -> NextQuestions {
         let demand = QuestionDemand {
             urgent: &self.reservations,
-            only_urgent: self.only_offers,
+            only_urgent: self.only_reservations,
             catch_up: self.catch_up,
             in_flight: &self
                 .in_flight
@@ -101,7 +96,10 @@ impl Asker {
 
     fn answers_to(&self, question: Question) -> Vec<TaskAnswer> {
         let panel = self.fixture.policy.panel.as_ref().unwrap();
-        let answer = |number| json!({"task": format!("T{number}"), "against": [], "work": "worker", "verdict": "fresh"});
+        let answer = |number| {
+            let task = format!("T{number}");
+            json!({"task": task, "against": [], "work": "worker", "verdict": "fresh"})
+        };
         let answers: Vec<Value> = (1..=question.tasks().len()).map(answer).collect();
         let reply = json!({"tasks": answers}).to_string();
         match question {

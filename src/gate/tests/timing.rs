@@ -259,7 +259,7 @@ fn a_suspect_that_a_person_overruled_is_not_confirmed() {
 }
 
 #[test]
-fn too_few_votes_are_no_ruling() {
+fn too_few_votes_decide_nothing() {
     let fixture = "
         tasks 1
         judges 2 quorum=2
