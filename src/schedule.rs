@@ -1,4 +1,4 @@
-//! Five-field schedules that mean what they mean in a crontab. It never reads the clock.
+//! Five-field schedules with the same meaning as in a crontab. This module never reads the clock.
 
 use std::{fmt, str::FromStr};
 
@@ -8,73 +8,93 @@ use serde::Deserialize;
 
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
-/// The furthest that a change of season puts a clock back.
+/// The furthest that the end of daylight saving time puts a clock back.
 const LONGEST_REPEAT: TimeDelta = TimeDelta::hours(3);
 
+/// Why a text is not a schedule.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "`{text}` is not a schedule: {problem}; write minute, hour, day, month and weekday as in a crontab, \
-     such as `*/15 * * * *` or `0 9 * * mon-fri`"
+    "`{text}` is not a schedule: {problem}; write minute, hour, day, month and weekday as in a \
+    crontab, such as `*/15 * * * *` or `0 9 * * mon-fri`"
 )]
 pub struct Error {
     text: String,
     problem: String,
 }
 
+/// The times at which something is due.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Schedule {
     text: String,
     /// A time is due if any of these matches it.
     alternatives: Vec<cron::Schedule>,
-    /// It names its hour and minute, so it is due once even on a day that skips or repeats that time.
+    /// The schedule names its hour and minute, so it is due once even on a day that skips or
+    /// repeats that time.
     fixed_time: bool,
 }
 
+/// Which instant is meant by a wall-clock time that comes twice, because the clock was put back.
+#[derive(Clone, Copy)]
+enum Occurrence {
+    First,
+    Second,
+}
+
 impl Schedule {
-    /// The first due time later than `after`, on the wall clock of its time zone.
+    /// Returns the first due time later than `after`, by the wall clock of its time zone.
     pub fn next_after<Tz: TimeZone>(&self, after: &DateTime<Tz>) -> Option<DateTime<Tz>> {
         let zone = after.timezone();
-        // The crate is given wall-clock times dressed as UTC, which keeps its own idea of summer time out of this.
+        // The `cron` crate is given wall-clock times labelled as UTC, so that its own handling of
+        // daylight saving time plays no part.
         let start = after
             .naive_local()
             .checked_sub_signed(LONGEST_REPEAT)?
             .and_utc();
-        let first = |times: &cron::Schedule, pick: fn(_, _) -> _| {
-            let mut instants = times
-                .after(&start)
-                .filter_map(|wall| self.instant(&zone, wall.naive_utc(), pick));
-            instants.find(|instant| instant > after)
+        let occurrences: &[Occurrence] = if self.fixed_time {
+            &[Occurrence::First]
+        } else {
+            &[Occurrence::First, Occurrence::Second]
         };
-        let first_round = self
-            .alternatives
-            .iter()
-            .filter_map(|times| first(times, Ord::min));
-        let repeat = self
-            .alternatives
-            .iter()
-            .filter(|_| !self.fixed_time)
-            .filter_map(|times| first(times, Ord::max));
-        first_round.chain(repeat).min()
+        let next = |times: &cron::Schedule, occurrence: Occurrence| {
+            times
+                .after(&start)
+                .filter_map(|wall| self.instant(&zone, wall.naive_utc(), occurrence))
+                .find(|instant| instant > after)
+        };
+        let mut candidates = Vec::new();
+        for &occurrence in occurrences {
+            for times in &self.alternatives {
+                candidates.extend(next(times, occurrence));
+            }
+        }
+        candidates.into_iter().min()
     }
 
-    /// When a wall-clock time is due. `pick` chooses between the two instants of a time that comes twice.
+    /// Returns the instant at which a wall-clock time is due. If the clock skips that time, a fixed
+    /// time is due at the next minute that exists, and any other is not due.
     fn instant<Tz: TimeZone>(
         &self,
         zone: &Tz,
         wall: NaiveDateTime,
-        pick: fn(DateTime<Tz>, DateTime<Tz>) -> DateTime<Tz>,
+        occurrence: Occurrence,
     ) -> Option<DateTime<Tz>> {
         let grace_minutes = if self.fixed_time { 24 * 60 } else { 0 };
         (0..=grace_minutes).find_map(|late| {
             let instants = zone.from_local_datetime(&(wall + TimeDelta::minutes(late)));
-            Some(pick(instants.clone().earliest()?, instants.latest()?))
+            let one = instants.clone().earliest()?;
+            let other = instants.latest()?;
+            Some(match occurrence {
+                Occurrence::First => one.min(other),
+                Occurrence::Second => one.max(other),
+            })
         })
     }
 }
 
-/// Restates a crontab line for the `cron` crate, which wants seconds, counts weekdays from 1 and has no "or".
-fn bridge(text: &str) -> Result<Schedule, String> {
+/// Translates a crontab line for the `cron` crate, which needs a field for seconds, counts weekdays
+/// from 1, and cannot match a day *or* a weekday.
+fn translate(text: &str) -> Result<Schedule, String> {
     let line = match text.trim() {
         "@hourly" => "0 * * * *",
         "@daily" | "@midnight" => "0 0 * * *",
@@ -110,6 +130,7 @@ fn bridge(text: &str) -> Result<Schedule, String> {
             return Err(format!("`{field}` is not {meaning}"));
         }
     }
+    // In a crontab, a day and a weekday are alternatives unless one of them starts with `*`.
     let both_needed = day.starts_with('*') || weekday.starts_with('*');
     let days = if both_needed {
         vec![(day, &*weekdays)]
@@ -128,19 +149,16 @@ fn bridge(text: &str) -> Result<Schedule, String> {
     })
 }
 
-/// A crontab's weekday field as a list of names.
+/// Expands a crontab's weekday field into a list of names.
 fn weekdays(field: &str) -> Option<String> {
-    let field = field
+    let mut field = field
         .to_lowercase()
         .replace("sun-sun", "0")
         .replace("-sun", "-7")
         .replace('*', "0-7");
-    let field = WEEKDAYS
-        .iter()
-        .zip(0..)
-        .fold(field, |field, (name, number)| {
-            field.replace(name, &format!("{number}"))
-        });
+    for (number, name) in WEEKDAYS.iter().enumerate() {
+        field = field.replace(name, &number.to_string());
+    }
     // The seconds field starts at 0, so the crate can expand the lists, ranges and steps there.
     let expanded: cron::Schedule = format!("{field} * * * * *").parse().ok()?;
     let names = expanded
@@ -158,12 +176,10 @@ impl FromStr for Schedule {
             text: text.to_owned(),
             problem,
         };
-        let schedule = bridge(text).map_err(refuse)?;
-        if schedule
-            .alternatives
-            .iter()
-            .all(|times| times.after(&DateTime::UNIX_EPOCH).next().is_none())
-        {
+        let schedule = translate(text).map_err(refuse)?;
+        let is_ever_due =
+            |times: &cron::Schedule| times.after(&DateTime::UNIX_EPOCH).next().is_some();
+        if !schedule.alternatives.iter().any(is_ever_due) {
             return Err(refuse("that day never comes".into()));
         }
         Ok(schedule)
@@ -192,7 +208,8 @@ mod tests {
 
     use super::*;
 
-    /// The next three due times in New York, where 2026 skips 02:00 on 8 March and repeats 01:00 on 1 November.
+    /// The next three due times in New York, where 2026 skips 02:00 on 8 March and repeats 01:00 on
+    /// 1 November.
     fn due(schedule: &str, after: &str) -> String {
         let schedule: Schedule = schedule.parse().unwrap();
         let after = NaiveDateTime::parse_from_str(after, "%F %R")
@@ -291,18 +308,25 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn the_next_time_is_the_one_found_by_walking_the_calendar(
-            (minute, hour, day, month, weekday) in (0..60u32, 0..24u32, 1..32u32, 1..13u32, 0..8u32),
+            (minute, hour, day, month, weekday)
+                in (0..60u32, 0..24u32, 1..32u32, 1..13u32, 0..8u32),
             after in 1_700_000_000..1_900_000_000i64,
         ) {
             let after = Utc.timestamp_opt(after, 0).unwrap();
-            let schedule: Schedule = format!("{minute} {hour} {day} {month}-12 {weekday}").parse().unwrap();
+            let text = format!("{minute} {hour} {day} {month}-12 {weekday}");
+            let schedule: Schedule = text.parse().unwrap();
             let expected = after.date_naive().iter_days()
                 .filter(|date| date.month() >= month)
-                .filter(|date| date.day() == day || date.weekday().num_days_from_sunday() == weekday % 7)
+                .filter(|date| {
+                    date.day() == day || date.weekday().num_days_from_sunday() == weekday % 7
+                })
                 .map(|date| date.and_hms_opt(hour, minute, 0).unwrap().and_utc())
                 .find(|time| *time > after);
             prop_assert_eq!(schedule.next_after(&after), expected);

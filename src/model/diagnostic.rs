@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 /// What is wrong, where, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
-    /// Relative to the workspace, where the file is inside it.
+    /// The file's path, which is relative to the workspace if the file is inside it.
     pub file: Arc<str>,
-    /// Counted from 1. Absent when the whole file is meant.
+    /// The line, counted from 1, or `None` if the problem is with the whole file.
     pub line: Option<u32>,
     /// The cause, then the next step.
     pub message: String,

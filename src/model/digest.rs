@@ -1,16 +1,18 @@
-//! Content hashes, which name revisions and records in the store.
+//! Content hashes, which identify revisions and records in the store.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The first 128 bits of a BLAKE3 hash. Digests are stored, so the recipe is part of the database format.
+/// The first 128 bits of a BLAKE3 hash. Digests are stored, so the way they are computed is part of
+/// the database format.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Digest(pub u128);
 
 impl Digest {
-    /// Hashes a sequence of texts. Each ends with a byte that UTF-8 never uses, so `["ab", ""]` and `["a", "b"]` differ.
+    /// Hashes a sequence of texts. Each ends with a byte that UTF-8 never uses, so `["ab", ""]` and
+    /// `["a", "b"]` differ.
     pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Self {
         let mut hasher = blake3::Hasher::new();
         for part in parts {

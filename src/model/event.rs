@@ -1,9 +1,10 @@
-//! The timeline of what happened.
+//! The events that make up the timeline.
 
 use serde::{Deserialize, Serialize};
 
 use super::{RunId, TaskKey, Time};
 
+/// Something that happened, as the timeline shows it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Event {
     pub at: Time,

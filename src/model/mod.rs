@@ -40,6 +40,7 @@ pub use node::health::{Cooldown, CooldownScope, NodeHealth, RunOrigin, Spent};
 pub use node::status::{NodeContact, Reachability, Worker};
 pub use node::trouble::{NodeTrouble, NodeTroubleKind};
 pub use notice::{ChannelState, Notice, SentState, Topic};
+pub use record::evidence::{Coverage, Evidence};
 pub use record::known::{KnownRecord, RecordPlace, Relation};
 pub use record::records::{NumberedRecord, RecordNumber, Records};
 pub use record::{Record, RecordKind};
@@ -55,7 +56,7 @@ pub use trust::{
 };
 pub use verdict::cache::{Confirmed, Duplicate, ProbeAnswer, Quote, VerdictCache, Vote};
 pub use verdict::prompt::{Prompt, Usage, estimate_tokens};
-pub use verdict::{Action, Coverage, DecidedBy, Evidence, Finding, Verdict, Work};
+pub use verdict::{Action, DecidedBy, Finding, Verdict, Work};
 
 /// An instant on the wall clock, which keeps counting while the machine sleeps.
 pub type Time = chrono::DateTime<chrono::Utc>;

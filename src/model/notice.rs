@@ -1,4 +1,4 @@
-//! What a person is told while they are away.
+//! The notices that are sent to a person who is away, and what is remembered about sending them.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,8 @@ pub enum Topic {
     NodeLost,
     Starved,
     Approval,
-    /// A job has ended with a question for a person, or what it left waiting has come to be doubted.
+    /// A job has ended with a question for a person, or the gate now doubts the work that it left
+    /// waiting.
     Question,
     Failed,
     Closed,
@@ -40,39 +41,39 @@ impl Topic {
     }
 }
 
-/// The news of one alert: something that became true, and stays so for a while.
+/// The message about one alert, which is a condition that became true and stays so for a while.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
-    /// Names the alert. For an approval it also names exactly what is to be approved.
+    /// Identifies the alert. For an approval it also identifies exactly what is to be approved.
     pub id: Digest,
     pub at: Time,
     pub topic: Topic,
     /// The id of the task that it is about.
     pub task: Option<String>,
-    /// One line.
+    /// A summary of one line.
     pub subject: String,
     pub lines: Vec<String>,
 }
 
-/// What is remembered of an alert, so that it is told once.
+/// What is remembered of an alert, so that it is sent only once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SentState {
-    /// It began then, and may yet pass by itself.
+    /// It began at this time, and is not sent yet because it may end by itself.
     Awaited(Time),
-    /// It has been told. Once it is over, it is remembered for this many seconds.
+    /// It has been sent. Once it is over, it is remembered for this many seconds.
     Told(i64),
-    /// It is over, but if it comes back before then it is the same alert.
+    /// It is over, but if it comes back before this time it is the same alert.
     Over(Time),
 }
 
-/// What is remembered of one place that notices go to.
+/// What is remembered of one channel that notices are sent to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChannelState {
-    /// The service, or its stated limits, allow no message before this.
+    /// The provider, or its documented rate limit, allows no message before this time.
     pub not_before: Time,
-    /// When the allowance for a burst of messages is whole again.
+    /// When the allowance for a burst of messages is full again.
     #[serde(rename = "rested_at")]
     pub refilled_at: Time,
     /// Why the last try failed.

@@ -1,6 +1,7 @@
-//! Counts what stands between a task and its start, by what its list says.
+//! Counts the obstacles that a list puts between a task and its start.
 //!
-//! One number covers every way in which a list can keep a task back, and can be had for any version of a file.
+//! One number covers every way in which a list can keep a task back. It can be computed for any
+//! version of a file, so two versions can be compared.
 
 use std::sync::Arc;
 
@@ -15,15 +16,16 @@ pub fn is_unfinished_work(task: &Task) -> bool {
     task.not_work.is_none() && !task.status.is_closed() && task.status != Status::Moved
 }
 
-/// One count for each task of a version of a file. The board says how the tasks in other files stand.
+/// Returns the count for each task of one version of a file. The board supplies the statuses of the
+/// tasks in other files.
 pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
     let mut has_open_subtask = vec![false; tasks.len()];
-    for parent in tasks
-        .iter()
-        .filter(|task| is_unfinished_work(task))
-        .filter_map(|task| task.parent)
-    {
-        has_open_subtask[parent] = true;
+    for task in tasks {
+        if is_unfinished_work(task)
+            && let Some(parent) = task.parent
+        {
+            has_open_subtask[parent] = true;
+        }
     }
     let mut is_done_by_id = HashMap::default();
     if tasks.iter().any(|task| !task.attributes.after.is_empty()) {
@@ -54,10 +56,8 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
             .follows
             .iter()
             .all(|&at| !is_unfinished_work(&tasks[at]));
-        let others = [is_taken, has_open_subtask, !is_next_in_order]
-            .into_iter()
-            .filter(|&applies| applies)
-            .count();
+        let others =
+            usize::from(is_taken) + usize::from(has_open_subtask) + usize::from(!is_next_in_order);
         (unmet + task.attributes.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8
     };
     tasks.iter().zip(has_open_subtask).map(count_of).collect()

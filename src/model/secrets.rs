@@ -4,8 +4,8 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
-/// Each shape is what introduces a secret, which stays, and the secret itself.
-const SHAPES: &[(&str, &str)] = &[
+/// Pairs of patterns: the text that introduces a secret, which is kept, and the secret itself.
+const PATTERNS: &[(&str, &str)] = &[
     (
         "",
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.)*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
@@ -33,23 +33,29 @@ const SHAPES: &[(&str, &str)] = &[
         r"(?i-u:bearer) +",
         r"[A-Za-z0-9._~+/=-]*[0-9][A-Za-z0-9._~+/=-]{10,}",
     ),
-    // After a colon, or in the next cell of a table, comes prose too
-    // ("token: expires hourly"), so there the value must hold a digit or a symbol.
+    // Prose also follows a colon or a table's bar, as in "token: expires hourly", so there the
+    // value must contain a digit or a symbol.
     (
         NAMED_WITH_COLON,
         r"(?:[!#-~]{3,}[0-9!#$%&*@][!#-~]{2,}|[!#-~]{5,}[0-9!#$%&*@])",
     ),
     (NAMED_WITH_EQUALS, r"[!#-~]{6,}"),
 ];
-const NAMED_WITH_COLON: &str = r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)["']?(?: ?:| *\| *(?:[^:|\n]{1,40}:)?) *["']?"#;
-const NAMED_WITH_EQUALS: &str = r#"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰) ?= ?["']?"#;
+const NAMED_WITH_COLON: &str = concat!(
+    r"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)",
+    r#"["']?(?: ?:| *\| *(?:[^:|\n]{1,40}:)?) *["']?"#
+);
+const NAMED_WITH_EQUALS: &str = concat!(
+    r"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)",
+    r#" ?= ?["']?"#
+);
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes: Vec<_> = SHAPES
+    let patterns: Vec<_> = PATTERNS
         .iter()
         .map(|(lead, secret)| format!("({lead}){secret}"))
         .collect();
-    Regex::new(&shapes.join("|")).expect("the shapes are valid patterns")
+    Regex::new(&patterns.join("|")).expect("the shapes are valid patterns")
 });
 
 /// Replaces everything that looks like a credential.

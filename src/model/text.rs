@@ -9,8 +9,8 @@ use super::Time;
 
 pub const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else. A no-break
-/// space, which text pasted from the web is full of, becomes a plain one.
+/// Composes characters, so that Hangul saved by macOS compares equal to Hangul typed anywhere else.
+/// A no-break space, which text pasted from the web is full of, becomes a plain one.
 pub fn composed(text: &str) -> Cow<'_, str> {
     // Whole syllables are composed already, and looking each one up is slow.
     let is_plain = || {
@@ -20,14 +20,12 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_plain() || is_nfc(text) && !text.contains(NO_BREAK_SPACE) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(
-        text.nfc()
-            .map(|c| if c == NO_BREAK_SPACE { ' ' } else { c })
-            .collect(),
-    )
+    let ordinary_space = |c| if c == NO_BREAK_SPACE { ' ' } else { c };
+    Cow::Owned(text.nfc().map(ordinary_space).collect())
 }
 
-/// The text as one line of at most `most` characters, without control characters, ending in `…` if it was cut.
+/// The text as one line of at most `most` characters, without control characters, ending in `…` if
+/// it was cut.
 pub fn excerpt(text: &str, most: usize) -> String {
     let words = text
         .split(|c: char| c.is_whitespace() || c.is_control())
@@ -36,10 +34,10 @@ pub fn excerpt(text: &str, most: usize) -> String {
     let room = most.saturating_add(2).saturating_mul(4);
     let mut line = String::with_capacity(text.len().min(room));
     for word in words {
-        line.extend([
-            if line.is_empty() { "" } else { " " },
-            &word[..word.floor_char_boundary(room)],
-        ]);
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(&word[..word.floor_char_boundary(room)]);
         if line.len() >= room {
             break;
         }
@@ -59,35 +57,31 @@ pub fn last_line(text: &str) -> Option<&str> {
     text.lines().rfind(|line| !line.trim().is_empty())
 }
 
-/// Whether the text has this word or phrase, in any letter case. Only ASCII letters and digits can make it part of a
-/// longer word, since Korean joins its particles to the word before.
+/// Whether the text has this word or phrase, in any letter case. Only ASCII letters and digits can
+/// make it part of a longer word, since Korean joins its particles to the word before.
 pub fn mentions(text: &str, word: &str) -> bool {
-    let (text, word) = (text.to_lowercase(), word.to_lowercase());
-    let joins = |one: Option<char>, other: Option<char>| {
-        [one, other]
-            .iter()
-            .all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()))
+    let text = text.to_lowercase();
+    let word = word.to_lowercase();
+    let is_word_character = |c: char| c.is_ascii_alphanumeric();
+    let are_joined = |left: &str, right: &str| {
+        left.ends_with(is_word_character) && right.starts_with(is_word_character)
     };
     text.match_indices(&word).any(|(at, _)| {
-        !joins(text[..at].chars().next_back(), word.chars().next())
-            && !joins(
-                word.chars().next_back(),
-                text[at + word.len()..].chars().next(),
-            )
+        !are_joined(&text[..at], &word) && !are_joined(&word, &text[at + word.len()..])
     })
 }
 
-/// Whether a text that is no Markdown, such as a commit message, has the tag `#private` anywhere.
+/// Whether a text that is not Markdown, such as a commit message, has the tag `#private` anywhere.
 pub fn has_private_tag(text: &str) -> bool {
     text.to_ascii_lowercase().contains("#private")
 }
 
-/// The text as one word of a POSIX shell.
+/// Quotes the text as one word for a POSIX shell.
 pub fn shell_quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// "1 task", "2 tasks".
+/// Formats a count with its noun, as in "1 task" or "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -110,7 +104,7 @@ pub fn word(value: impl Serialize) -> String {
         .unwrap_or_default()
 }
 
-/// A worker's output without the codes by which it could drive the terminal.
+/// Removes from a worker's output the control codes with which it could drive the terminal.
 pub fn harmless(text: &str) -> String {
     console::strip_ansi_codes(text)
         .chars()
@@ -124,11 +118,9 @@ mod tests {
 
     #[test]
     fn a_word_is_found_whole_and_with_its_particles() {
-        assert!(
-            mentions("Deploy the shop", "deploy")
-                && mentions("서버에 배포를 한다", "배포")
-                && mentions("UI를 고친다", "ui")
-        );
+        assert!(mentions("Deploy the shop", "deploy"));
+        assert!(mentions("서버에 배포를 한다", "배포"));
+        assert!(mentions("UI를 고친다", "ui"));
         assert!(!mentions("Fix the build", "ui"));
     }
 

@@ -1,4 +1,5 @@
-//! What git or a job has changed, and a person has yet to accept.
+//! The changes that git or a job has made and a person has yet to accept, and what is tracked to
+//! notice them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,11 +17,12 @@ use super::{Diagnostic, Digest, Evidence, Record, Records, Status, Task, TaskKey
 #[derive(Debug, Default)]
 pub struct Untrusted {
     pub changes: Vec<UntrustedChange>,
-    /// The tasks that these keep from starting, each with the reason.
+    /// The tasks that these changes keep from starting, each with the reason.
     pub holds: HashMap<TaskKey, String>,
-    /// What only the branch that is checked out has: records by their words, and tasks by [`branch_key`].
+    /// What exists only on the checked-out branch: records by their [`Record::digest`], and tasks
+    /// by their [`branch_key`].
     pub branch_only: BTreeSet<Digest>,
-    /// What is checked out lacks changes that the main branch has made to the list.
+    /// The checked-out branch lacks changes that the main branch has made to the list.
     pub is_behind_main: bool,
 }
 
@@ -28,10 +30,10 @@ pub struct Untrusted {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct UntrustedChange {
     pub kind: UntrustedKind,
-    /// Names exactly this change, for `autopilot trust`.
+    /// Identifies exactly this change, for `autopilot trust`.
     pub token: String,
     pub file: Arc<str>,
-    /// It travels in notices and to agents, so it quotes no task or record.
+    /// This is sent in notices and to agents, so it quotes no task or record.
     pub message: String,
     /// One line for each thing that has changed.
     pub details: Vec<String>,
@@ -50,7 +52,8 @@ pub enum UntrustedKind {
 }
 
 impl UntrustedChange {
-    /// A token of this length can be typed, and can't be matched by trying out texts.
+    /// Shortens a digest to a token that can be typed, but is too long to be matched by trial and
+    /// error.
     pub fn token_for(digest: Digest) -> String {
         format!("{:.16}", digest.to_string())
     }
@@ -68,13 +71,14 @@ impl UntrustedChange {
     }
 }
 
-/// Names a task on a branch, by its words and whether it is closed.
+/// Returns the key of a task on a branch, which covers its text and whether it is closed.
 pub fn branch_key(revision: Digest, is_closed: bool) -> Digest {
     Digest::of([&revision.to_bytes()[..], &[u8::from(is_closed)]])
 }
 
 impl Untrusted {
-    /// Whether a task may be open again only because git has put an older list in place, which is reported as such.
+    /// Whether a task may be open again only because git has put an older list in place, which is
+    /// reported as such.
     pub fn explains_reopening(&self, task: TaskKey) -> bool {
         self.is_behind_main || self.holds.contains_key(&task)
     }
@@ -86,10 +90,10 @@ impl Untrusted {
     pub fn is_branch_only(&self, evidence: &Evidence, records: &Records) -> bool {
         match records.get(evidence.revision) {
             Some(numbered) => self.has_branch_only(&numbered.record),
-            None => [true, false].iter().any(|&it| {
-                self.branch_only
-                    .contains(&branch_key(evidence.revision, it))
-            }),
+            None => [true, false]
+                .into_iter()
+                .map(|is_closed| branch_key(evidence.revision, is_closed))
+                .any(|key| self.branch_only.contains(&key)),
         }
     }
 }
@@ -104,7 +108,7 @@ pub enum Restraint {
     Owner(String),
     /// A marker such as `[?]`.
     SetAside,
-    /// One of these that is miswritten, and holds the task for that.
+    /// One of the others that cannot be read, and holds the task for that reason.
     Unreadable,
 }
 
@@ -143,11 +147,11 @@ impl Restraint {
 
     /// Whether it would make a difference to this task today.
     pub fn matters(&self, task: &Task, today: NaiveDate) -> bool {
+        let is_unfinished = !task.status.is_closed() && task.not_work.is_none();
         match self {
             Self::Private => true,
-            _ if task.status.is_closed() || task.not_work.is_some() => false,
-            Self::NotBefore(date) => *date > today,
-            _ => true,
+            Self::NotBefore(date) => is_unfinished && *date > today,
+            _ => is_unfinished,
         }
     }
 }
@@ -165,14 +169,14 @@ impl fmt::Display for Restraint {
     }
 }
 
-/// How something that is watched stands with the files.
+/// Whether something that is tracked is still in the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     Present,
-    /// It is gone, and git has yet to say how.
+    /// It is gone, and it is not yet known whether git or a person removed it.
     Untraced,
-    /// Git took it away, so it still counts.
+    /// Git removed it, so it still counts.
     Lost,
 }
 
@@ -220,7 +224,8 @@ impl From<Obstacles> for [u8; 2] {
     }
 }
 
-/// The obstacles of every task. Those that are finished or deleted take no room, so it stays small on a long list.
+/// The obstacles of every task. Those that are finished or deleted take no room, so it stays small
+/// on a long list.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KnownObstacles {
     /// Tasks with later keys have not been seen.
@@ -233,23 +238,22 @@ pub struct KnownObstacles {
 
 impl KnownObstacles {
     pub fn of(&self, task: TaskKey) -> Option<Obstacles> {
-        (task <= self.newest).then(|| {
-            self.tasks
-                .get(&task)
-                .copied()
-                .unwrap_or(Obstacles::OUT_OF_PLAY)
-        })
+        if task > self.newest {
+            return None;
+        }
+        let known = self.tasks.get(&task).copied();
+        Some(known.unwrap_or(Obstacles::OUT_OF_PLAY))
     }
 }
 
-/// The title of a private record, which is how the record is known again without its tag.
+/// The title of a private record, by which the record is recognised if it loses its tag.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PrivateTitle {
     pub file: Arc<str>,
     pub title: Digest,
-    /// By their words, the records under that title that are rightly not private.
+    /// The digests of the records with that title that are meant to be public.
     pub public: BTreeSet<Digest>,
-    /// Likewise those that lack the tag through no edit.
+    /// The digests of those that have lost the tag without a person's edit.
     pub exposed: Vec<(Digest, Presence)>,
 }
 

@@ -15,38 +15,41 @@ pub use titles::{is_respelling, is_same_work, may_be_same_work, words};
 
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
-/// How many characters of a title are kept for recognising it after an edit.
-const TITLE_KEPT: usize = 200;
+/// How many bytes of a title are kept for recognising it after an edit.
+const KEPT_TITLE_BYTES: usize = 200;
 
 /// A task as it was last seen.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SeenTask {
     pub key: TaskKey,
     pub file: Arc<str>,
-    /// Its written id, or nothing.
+    /// Its written id, or an empty string.
     pub id: String,
     pub title: String,
     pub revision: Digest,
-    /// Names its section and parent, which tell apart tasks with the same words.
+    /// The digest of its section and parent, which tell apart tasks with the same text.
     pub place: Digest,
     pub copy: CopyNumber,
     pub status: Status,
     pub opened: Option<NaiveDate>,
-    /// Since when its text has lain unchanged. Absent if it needs no time to settle.
+    /// When its text last changed, or `None` if it needs no time to settle.
     pub edited_at: Option<Time>,
+    /// When its text or its marker last changed.
     pub untouched_since: Time,
-    /// While it is closed: the revision that it had when last open, if that was another.
+    /// While it is closed, this is the revision that it had when it was last open, if that differs.
     pub open_revision: Option<Digest>,
+    /// When it was closed, if it has been reopened with the same text.
     pub was_closed: Option<Time>,
-    /// Since when it has been in no file.
+    /// When it disappeared from the files.
     pub gone: Option<Time>,
-    /// The newest record that was there before it was.
+    /// The newest record that existed before the task did.
     pub records_before: RecordNumber,
-    /// Names the headings, parents and project that it had when it was first seen.
+    /// The digest of the headings, parents and project that it had when it was first seen.
     pub first_context: Option<Digest>,
 }
 
-/// Among identical tasks in one place: how many stand before this one, and how many after. Only order tells them apart.
+/// How many identical tasks in the same place come before this one, and how many after. Only their
+/// order tells such tasks apart.
 pub type CopyNumber = (u32, u32);
 
 /// A task in the current reading.
@@ -59,37 +62,38 @@ pub struct CurrentTask<'a> {
 impl<'a> CurrentTask<'a> {
     /// The tasks of one file.
     pub fn all(tasks: &'a [Arc<Task>]) -> impl Iterator<Item = Self> {
-        let mut last: Option<(&Task, Digest)> = None;
-        let mut copies = HashMap::with_capacity_and_hasher(tasks.len(), Default::default());
-        let numbered = tasks.iter().map(|task| {
-            let place = match last {
-                Some((neighbour, place))
-                    if neighbour.parent == task.parent && neighbour.section == task.section =>
+        let mut all: Vec<Self> = Vec::with_capacity(tasks.len());
+        let mut copies: HashMap<_, u32> =
+            HashMap::with_capacity_and_hasher(tasks.len(), Default::default());
+        for task in tasks {
+            // Neighbours usually share their place, which saves hashing it again.
+            let place = match all.last() {
+                Some(previous)
+                    if previous.task.parent == task.parent
+                        && previous.task.section == task.section =>
                 {
-                    place
+                    previous.place
                 }
-                _ => Digest::of(
-                    task.section
-                        .iter()
-                        .chain(task.parent.map(|parent| &tasks[parent].title)),
-                ),
+                _ => {
+                    let parent_title = task.parent.map(|parent| &tasks[parent].title);
+                    Digest::of(task.section.iter().chain(parent_title))
+                }
             };
-            last = Some((task, place));
-            let before = *copies
-                .entry((task.revision, place))
-                .and_modify(|count| *count += 1)
-                .or_insert(0);
-            Self {
+            let count = copies.entry((task.revision, place)).or_default();
+            all.push(Self {
                 task,
                 place,
-                copy: (before, 0),
-            }
-        });
-        let mut all: Vec<_> = numbered.collect();
-        if copies.len() < all.len() {
-            all.iter_mut().for_each(|seen| {
-                seen.copy.1 = copies[&(seen.task.revision, seen.place)] - seen.copy.0
+                copy: (*count, 0),
             });
+            *count += 1;
+        }
+        let has_copies = copies.len() < all.len();
+        if has_copies {
+            for current in &mut all {
+                let (before, _) = current.copy;
+                let count = copies[&(current.task.revision, current.place)];
+                current.copy = (before, count - before - 1);
+            }
         }
         all.into_iter()
     }
@@ -103,10 +107,10 @@ impl<'a> CurrentTask<'a> {
     }
 
     fn title(&self) -> &'a str {
-        &self.task.title[..self.task.title.floor_char_boundary(TITLE_KEPT)]
+        &self.task.title[..self.task.title.floor_char_boundary(KEPT_TITLE_BYTES)]
     }
 
-    /// The last seen version of a task that is new.
+    /// Returns what is remembered of a task that is seen for the first time.
     pub fn first(&self, key: TaskKey, records_before: RecordNumber, now: Time) -> SeenTask {
         SeenTask {
             key,
@@ -128,14 +132,16 @@ impl<'a> CurrentTask<'a> {
         }
     }
 
-    /// Whether it has the words and the place of a task that never left, which is the surest sign.
+    /// Whether this has the text and the place of a task that never left the file, which is the
+    /// surest match.
     pub fn is_where(&self, old: &SeenTask) -> bool {
         (old.revision, old.place, old.copy) == (self.task.revision, self.place, self.copy)
             && old.gone.is_none()
             && old.file == self.task.file
     }
 
-    /// The version that replaces `old`, unless nothing has changed. A tick undone within `settle` was a slip.
+    /// Returns the version that replaces `old`, or `None` if nothing has changed. A tick that is
+    /// undone within `settle` was a mistake, and is forgotten.
     pub fn after(&self, old: &SeenTask, now: Time, settle: TimeDelta) -> Option<SeenTask> {
         let task = self.task;
         let same_text = old.revision == task.revision;
@@ -144,10 +150,15 @@ impl<'a> CurrentTask<'a> {
         if untouched && self.is_where(old) && old.opened == opened {
             return None;
         }
-        let was_closed = match (old.status.is_closed(), task.status.is_closed()) {
-            (_, true) => None,
-            (true, false) => Some(old.untouched_since).filter(|&closed| now - closed >= settle),
-            (false, false) => old.was_closed.filter(|_| same_text),
+        let was_closed = if task.status.is_closed() {
+            None
+        } else if old.status.is_closed() {
+            let has_settled = now - old.untouched_since >= settle;
+            has_settled.then_some(old.untouched_since)
+        } else if same_text {
+            old.was_closed
+        } else {
+            None
         };
         let last_open = if old.status.is_closed() {
             old.open_revision
@@ -171,7 +182,8 @@ impl<'a> CurrentTask<'a> {
         })
     }
 
-    /// Whether this can be the task that `old` was. An open task that only resembles a closed one is new.
+    /// Whether this can be the task that `old` was. An open task that only resembles a closed one
+    /// is new.
     fn continues(&self, old: &SeenTask) -> bool {
         !old.status.is_closed()
             || self.task.status.is_closed()
@@ -182,7 +194,8 @@ impl<'a> CurrentTask<'a> {
             || self.has_id_and_work_of(old)
     }
 
-    /// An id is a strong sign, so the words may differ more. On other work it still names a new task.
+    /// Whether this has the id of `old` and may be the same work. With the same id the titles may
+    /// differ more, but an id that is reused for other work names a new task.
     fn has_id_and_work_of(&self, old: &SeenTask) -> bool {
         // It may have lost a closing remark.
         let has_no_new_words = || {

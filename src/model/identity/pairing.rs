@@ -6,22 +6,27 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     CurrentTask, SeenTask,
-    titles::{MENDED, REWORDED, character_pairs, is_same_work, likeness, one_is_within_the_other},
+    titles::{
+        REWORDED, TYPO_FIXED, character_pairs, is_same_work, likeness, one_is_within_the_other,
+    },
 };
-use crate::model::{NoteKind, Status};
+use crate::model::{Digest, NoteKind, Status};
 
-/// Comparing titles is quadratic. More changes than this at once are a new list, not edits.
+/// Comparing titles takes quadratic time. A change that needs more comparisons than this is a new
+/// list, not a set of edits.
 const MOST_COMPARISONS: usize = 40_000;
 
-/// For each task seen, the index of its earlier version. The surest signs are tried first.
+/// Returns, for each task that is `seen` now, the index of its earlier version among those `known`.
+/// The surest matches are tried first.
 pub fn identify(known: &[SeenTask], seen: &[CurrentTask]) -> Vec<Option<usize>> {
-    let mut pairs = Pairs::new(known, seen);
-    pairs.in_step();
-    pairs.by(
+    let mut pairs = Pairing::new(known, seen);
+    pairs.pair_unmoved();
+    // The same text in the same file, with less and less else in common.
+    pairs.by_key(
         |old| Some((&*old.file, old.revision, old.place, old.copy)),
         |new| Some((&*new.task.file, new.task.revision, new.place, new.copy)),
     );
-    pairs.by(
+    pairs.by_key(
         |old| Some((&*old.file, old.revision, old.place, old.status as u8)),
         |new| {
             Some((
@@ -32,50 +37,63 @@ pub fn identify(known: &[SeenTask], seen: &[CurrentTask]) -> Vec<Option<usize>> 
             ))
         },
     );
-    pairs.by(
+    pairs.by_key(
         |old| Some((&*old.file, old.revision, old.place)),
         |new| Some((&*new.task.file, new.task.revision, new.place)),
     );
-    pairs.by(
+    pairs.by_key(
         |old| Some((&*old.file, old.revision)),
         |new| Some((&*new.task.file, new.task.revision)),
     );
+    // The same title or the same id in the same file.
     pairs.by_title_if_renumbered();
-    pairs.by(
+    pairs.by_key(
         |old| Some((&*old.file, written(&old.id)?)),
         |new| Some((&*new.task.file, written(new.id())?)),
     );
-    pairs.by(|old| Some(old.revision), |new| Some(new.task.revision));
-    pairs.by(|old| old.open_revision, |new| Some(new.task.revision));
-    // Moved to an archive, with a closing remark.
-    pairs.by(
+    // The same text in any file.
+    pairs.by_key(|old| Some(old.revision), |new| Some(new.task.revision));
+    pairs.by_key(|old| old.open_revision, |new| Some(new.task.revision));
+    // A task that was moved to an archive may have gained a closing remark.
+    pairs.by_key(
         |old| written(&old.id),
-        |new| written(new.id()).filter(|_| new.task.status.is_closed()),
+        |new| {
+            if new.task.status.is_closed() {
+                written(new.id())
+            } else {
+                None
+            }
+        },
     );
     pairs.by_likeness();
     pairs.found
 }
 
+/// Returns the id, unless it is the empty string that stands for none.
 fn written(id: &str) -> Option<&str> {
-    Some(id).filter(|id| !id.is_empty())
+    (!id.is_empty()).then_some(id)
 }
 
-struct Pairs<'a> {
+/// The pairing so far. Each method pairs some of the tasks that are left.
+struct Pairing<'a> {
     known: &'a [SeenTask],
     seen: &'a [CurrentTask<'a>],
     /// Indexes of what is still unpaired, in order of preference.
     old: Vec<usize>,
     new: Vec<usize>,
+    /// For each task that is seen now, the known task that it is paired with.
     found: Vec<Option<usize>>,
+    /// For each known task, whether it has been paired.
     taken: Vec<bool>,
 }
 
-impl<'a> Pairs<'a> {
+impl<'a> Pairing<'a> {
     fn new(known: &'a [SeenTask], seen: &'a [CurrentTask<'a>]) -> Self {
         let (mut old, gone): (Vec<_>, Vec<_>) =
             (0..known.len()).partition(|&index| known[index].gone.is_none());
         old.extend(gone.iter().rev());
-        let (found, taken) = (vec![None; seen.len()], vec![false; known.len()]);
+        let found = vec![None; seen.len()];
+        let taken = vec![false; known.len()];
         Self {
             known,
             seen,
@@ -86,35 +104,39 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// Pairs the tasks that are where they were, as far as they come in the same order. It saves hashing them.
-    fn in_step(&mut self) {
+    /// Pairs the leading tasks that are exactly where they were. That is usually nearly all of
+    /// them, and saves hashing them.
+    fn pair_unmoved(&mut self) {
         let pairs = self.old.iter().zip(&self.new);
         let count = pairs
             .take_while(|&(&old, &new)| self.seen[new].is_where(&self.known[old]))
             .count();
         for (old, new) in self.old.drain(..count).zip(self.new.drain(..count)) {
-            (self.found[new], self.taken[old]) = (Some(old), true);
+            self.found[new] = Some(old);
+            self.taken[old] = true;
         }
     }
 
-    /// Pairs what has equal signs, in order.
-    fn by<Sign: Eq + Hash>(
+    /// Pairs the tasks that have equal keys, in order.
+    fn by_key<Key: Eq + Hash>(
         &mut self,
-        of_old: impl Fn(&'a SeenTask) -> Option<Sign>,
-        of_new: impl Fn(&'a CurrentTask<'a>) -> Option<Sign>,
+        of_old: impl Fn(&'a SeenTask) -> Option<Key>,
+        of_new: impl Fn(&'a CurrentTask<'a>) -> Option<Key>,
     ) {
         if self.new.is_empty() || self.old.is_empty() {
             return;
         }
+        // The old tasks with one key form a linked list, by their rank in `self.old`. `first` holds
+        // the head of each list, and `next` the links.
         let mut first = HashMap::with_capacity_and_hasher(self.old.len(), Default::default());
         let mut next = vec![None; self.old.len()];
         for (rank, &old) in self.old.iter().enumerate().rev() {
-            next[rank] = of_old(&self.known[old])
-                .and_then(|sign| first.insert(sign, Some(rank)))
-                .flatten();
+            if let Some(key) = of_old(&self.known[old]) {
+                next[rank] = first.insert(key, Some(rank)).flatten();
+            }
         }
         for &new in &self.new {
-            if let Some(head) = of_new(&self.seen[new]).and_then(|sign| first.get_mut(&sign))
+            if let Some(head) = of_new(&self.seen[new]).and_then(|key| first.get_mut(&key))
                 && let Some(rank) = *head
                 && self.seen[new].continues(&self.known[self.old[rank]])
             {
@@ -127,7 +149,8 @@ impl<'a> Pairs<'a> {
         self.old.retain(|&old| !self.taken[old]);
     }
 
-    /// When a task is inserted into a numbered list or taken out, the ids move on to other tasks. The titles stay.
+    /// Pairs by title the tasks whose ids have passed to other tasks, as they do when a task is
+    /// added to a numbered list or removed from it.
     fn by_title_if_renumbered(&mut self) {
         let old_ids: HashSet<_> = self
             .old
@@ -146,20 +169,31 @@ impl<'a> Pairs<'a> {
         };
         let of_new = |new: &'a CurrentTask<'a>| Some((&*new.task.file, new.title()));
         // A task that has kept its id comes first, since several may have one title.
-        self.by(
+        self.by_key(
             |old| Some((of_old(old)?, written(&old.id)?)),
             |new| Some((of_new(new)?, written(new.id())?)),
         );
-        self.by(
-            |old| of_old(old).filter(|_| new_ids.contains(old.id.as_str())),
+        self.by_key(
+            |old| {
+                if new_ids.contains(old.id.as_str()) {
+                    of_old(old)
+                } else {
+                    None
+                }
+            },
             of_new,
         );
-        self.by(of_old, |new| {
-            of_new(new).filter(|_| old_ids.contains(new.id()))
+        self.by_key(of_old, |new| {
+            if old_ids.contains(new.id()) {
+                of_new(new)
+            } else {
+                None
+            }
         });
     }
 
-    /// Pairs a task that has just appeared with one that has just left its file, where it reads like an edit of it.
+    /// Pairs a task that has just appeared with one that has just left its file, if it reads like
+    /// an edit of that task.
     fn by_likeness(&mut self) {
         self.old.retain(|&old| {
             self.known[old].gone.is_none() || self.known[old].status == Status::InProgress
@@ -180,54 +214,67 @@ impl<'a> Pairs<'a> {
             .collect();
         let mut candidates = Vec::new();
         for &new in &self.new {
-            let (seen, new_pairs) = (&self.seen[new], character_pairs(self.seen[new].title()));
+            let seen = &self.seen[new];
+            let new_pairs = character_pairs(seen.title());
             for (&old, old_pairs) in self.old.iter().zip(&old_pairs) {
                 let known = &self.known[old];
                 if known.file != seen.task.file {
                     continue;
                 }
-                let both_named = !known.id.is_empty() && !seen.id().is_empty();
-                let both_started =
-                    known.status == Status::InProgress && seen.task.status == Status::InProgress;
                 let likeness = likeness(old_pairs, &new_pairs);
-                let is_edit = likeness >= MENDED
-                    || (known.place == seen.place
-                        && likeness >= REWORDED
-                        && is_same_work(&known.title, seen.title()))
-                    || (known.place == seen.place
-                        && likeness >= REWORDED
-                        && one_is_within_the_other(&known.title, seen.title()))
-                    || (known.title.len() >= 8 && seen.title().starts_with(&known.title));
-                // A task in progress may be rewritten where it stands, or given another id, but not both.
-                let is_in_its_place =
-                    both_started && known.place == seen.place && known.gone.is_none();
-                // The very words of a closed task are no rewriting, but that task, back from an old buffer.
-                let is_rewritten = is_in_its_place && !closed.contains(&seen.task.revision);
-                // One that waits for a person has a branch or a question. Its marker or our note shows that it is the same.
-                let has_our_request = seen
-                    .task
-                    .our_note
-                    .as_ref()
-                    .is_some_and(|note| note.kind == NoteKind::NeedsYou);
-                let still_waits = known.status == Status::Waiting
-                    && (has_our_request
-                        || (seen.task.status == Status::Waiting && known.place == seen.place))
-                    && !closed.contains(&seen.task.revision);
-                let is_the_same = if both_named {
-                    is_edit && (is_in_its_place || still_waits)
-                } else {
-                    is_edit || is_rewritten || still_waits
-                };
-                if is_the_same && seen.continues(known) {
+                if is_same_task(known, seen, likeness, &closed) && seen.continues(known) {
                     candidates.push((likeness, new, old));
                 }
             }
         }
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        candidates.sort_by(|(one, ..), (other, ..)| other.total_cmp(one));
         for (_, new, old) in candidates {
             if self.found[new].is_none() && !self.taken[old] {
-                (self.found[new], self.taken[old]) = (Some(old), true);
+                self.found[new] = Some(old);
+                self.taken[old] = true;
             }
         }
+    }
+}
+
+/// Whether `seen` is a new version of `known`, given the `likeness` of their titles and the
+/// revisions of the `closed` tasks.
+fn is_same_task(
+    known: &SeenTask,
+    seen: &CurrentTask,
+    likeness: f64,
+    closed: &HashSet<Digest>,
+) -> bool {
+    let has_same_place = known.place == seen.place;
+    let is_reworded = has_same_place
+        && likeness >= REWORDED
+        && (is_same_work(&known.title, seen.title())
+            || one_is_within_the_other(&known.title, seen.title()));
+    let is_extended = known.title.len() >= 8 && seen.title().starts_with(&known.title);
+    let is_edit = likeness >= TYPO_FIXED || is_reworded || is_extended;
+
+    // The exact text of a closed task is not a rewrite of another. It is that closed task, restored
+    // from an editor's old buffer.
+    let is_restored = closed.contains(&seen.task.revision);
+    let both_started = known.status == Status::InProgress && seen.task.status == Status::InProgress;
+    let still_runs = both_started && has_same_place && known.gone.is_none();
+
+    // A task that waits for a person has a branch or a question, which must not be lost. Its marker
+    // or our note shows that it is the same task.
+    let has_our_request = seen
+        .task
+        .our_note
+        .as_ref()
+        .is_some_and(|note| note.kind == NoteKind::NeedsYou);
+    let still_waits = known.status == Status::Waiting
+        && (has_our_request || (seen.task.status == Status::Waiting && has_same_place))
+        && !is_restored;
+
+    // A task that runs or waits may be rewritten, or be given another id, but not both at once.
+    let both_have_ids = !known.id.is_empty() && !seen.id().is_empty();
+    if both_have_ids {
+        is_edit && (still_runs || still_waits)
+    } else {
+        is_edit || (still_runs && !is_restored) || still_waits
     }
 }

@@ -1,3 +1,5 @@
+//! Tests of which task is which after an edit to the list.
+
 use foldhash::HashSet;
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -14,7 +16,8 @@ fn tasks(lines: &[impl AsRef<str>]) -> Vec<Arc<Task>> {
             "~" => Status::InProgress,
             _ => Status::Open,
         };
-        let (revision, id_is_written) = (Digest::of([id, title]), !id.is_empty());
+        let revision = Digest::of([id, title]);
+        let id_is_written = !id.is_empty();
         Task {
             id: id.into(),
             id_is_written,
@@ -31,8 +34,9 @@ fn tasks(lines: &[impl AsRef<str>]) -> Vec<Arc<Task>> {
 }
 
 /// For each task after an edit, which one it was before.
-fn traced(before: &[impl AsRef<str>], after: &[impl AsRef<str>]) -> Vec<Option<usize>> {
-    let (before, after) = (tasks(before), tasks(after));
+fn earlier_indexes(before: &[impl AsRef<str>], after: &[impl AsRef<str>]) -> Vec<Option<usize>> {
+    let before = tasks(before);
+    let after = tasks(after);
     let known: Vec<_> = CurrentTask::all(&before)
         .map(|seen| seen.first(TaskKey(0), 0, Time::default()))
         .collect();
@@ -41,35 +45,47 @@ fn traced(before: &[impl AsRef<str>], after: &[impl AsRef<str>]) -> Vec<Option<u
 
 #[test]
 fn an_edit_keeps_a_tasks_identity_and_other_words_do_not_take_it() {
-    assert_eq!(traced(&[" |T1|Old words"], &[" |T1|Wholly new"]), [Some(0)]);
     assert_eq!(
-        traced(
+        earlier_indexes(&[" |T1|Old words"], &[" |T1|Wholly new"]),
+        [Some(0)]
+    );
+    assert_eq!(
+        earlier_indexes(
             &[" ||로그인 화면 오타 수정"],
             &[" ||Water the ferns", " ||로그인 화면 오타 전부 수정"]
         ),
         [None, Some(0)]
     );
     assert_eq!(
-        traced(&[" ||Fix the login page"], &[" |T1|Fix the login page"]),
+        earlier_indexes(&[" ||Fix the login page"], &[" |T1|Fix the login page"]),
         [Some(0)]
     );
     assert_eq!(
-        traced(&[" |T1|Fix the login page"], &[" |T2|Fix the login page"]),
+        earlier_indexes(&[" |T1|Fix the login page"], &[" |T2|Fix the login page"]),
         [None]
     );
 }
 
 #[test]
 fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
-    assert_eq!(traced(&["~||Old words"], &["~||Wholly new"]), [Some(0)]);
-    assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Old words"]), [Some(0)]);
-    assert_eq!(traced(&["~|T1|Old words"], &["~|T2|Wholly new"]), [None]);
     assert_eq!(
-        traced(&["x|T1|Done", "~||Old words"], &["x|T1|Done", "~|T1|Done"]),
+        earlier_indexes(&["~||Old words"], &["~||Wholly new"]),
+        [Some(0)]
+    );
+    assert_eq!(
+        earlier_indexes(&["~|T1|Old words"], &["~|T2|Old words"]),
+        [Some(0)]
+    );
+    assert_eq!(
+        earlier_indexes(&["~|T1|Old words"], &["~|T2|Wholly new"]),
+        [None]
+    );
+    assert_eq!(
+        earlier_indexes(&["x|T1|Done", "~||Old words"], &["x|T1|Done", "~|T1|Done"]),
         [Some(0), None]
     );
     assert_eq!(
-        traced(&["~||Write tests"], &[" ||Write tests", "~||Write tests"]),
+        earlier_indexes(&["~||Write tests"], &[" ||Write tests", "~||Write tests"]),
         [None, Some(0)]
     );
 }
@@ -77,14 +93,14 @@ fn a_task_in_progress_is_known_even_when_rewritten_or_copied() {
 #[test]
 fn a_task_with_another_subject_is_not_an_edit_of_one_that_was_deleted() {
     assert_eq!(
-        traced(
+        earlier_indexes(
             &["~||Add tests for the parser"],
             &[" ||Add tests for the billing page"]
         ),
         [None]
     );
     assert_eq!(
-        traced(&["~||로그인 버그 수정"], &[" ||결제 버그 수정"]),
+        earlier_indexes(&["~||로그인 버그 수정"], &[" ||결제 버그 수정"]),
         [None]
     );
 }
@@ -97,10 +113,13 @@ fn a_task_is_followed_by_its_title_when_the_list_is_renumbered() {
         "~|1.2|Send the newsletter",
         " |1.3|Pay the rent",
     ];
-    assert_eq!(traced(&before, &inserted), [None, Some(0), Some(1)]);
-    assert_eq!(traced(&inserted, &before), [Some(1), Some(2)]);
     assert_eq!(
-        traced(
+        earlier_indexes(&before, &inserted),
+        [None, Some(0), Some(1)]
+    );
+    assert_eq!(earlier_indexes(&inserted, &before), [Some(1), Some(2)]);
+    assert_eq!(
+        earlier_indexes(
             &["x|T1|Send it"],
             &[" |T1|Add a login page", " |T2|Send it"]
         ),
@@ -111,7 +130,7 @@ fn a_task_is_followed_by_its_title_when_the_list_is_renumbered() {
 #[test]
 fn identical_tasks_keep_their_order_when_one_is_marked() {
     assert_eq!(
-        traced(
+        earlier_indexes(
             &[" ||Update deps", " ||Update deps"],
             &["~||Update deps", " ||Update deps"]
         ),
@@ -122,11 +141,11 @@ fn identical_tasks_keep_their_order_when_one_is_marked() {
 #[test]
 fn a_finished_tasks_id_on_other_words_is_new_work() {
     assert_eq!(
-        traced(&["x|T001|Set up the database"], &[" |T001|Draw the logo"]),
+        earlier_indexes(&["x|T001|Set up the database"], &[" |T001|Draw the logo"]),
         [None]
     );
     assert_eq!(
-        traced(
+        earlier_indexes(
             &["x|T001|Draw the logo -- done 3/4"],
             &[" |T001|Draw the logo"]
         ),
@@ -152,10 +171,10 @@ fn a_finished_task_that_comes_back_with_a_small_edit_is_the_same_task() {
         ("x||Tidy the ledgre", " ||Tidy the ledger"),
         ("x||장부에 새 행 추거", " ||장부에 새 행 추가"),
     ] {
-        assert_eq!(traced(&[old], &[new]), [Some(0)], "{new}");
+        assert_eq!(earlier_indexes(&[old], &[new]), [Some(0)], "{new}");
     }
     assert_eq!(
-        traced(
+        earlier_indexes(
             &["x|T1|Add the 2026 rows to the ledger"],
             &[" |T1|Add the 2027 rows to the ledger"]
         ),
@@ -180,27 +199,28 @@ fn a_task_with_no_id_that_only_resembles_a_finished_one_is_new() {
         ),
     ] {
         assert_eq!(
-            traced(&[format!("x||{old}")], &[format!(" ||{new}")]),
+            earlier_indexes(&[format!("x||{old}")], &[format!(" ||{new}")]),
             [None],
             "{new}"
         );
     }
     assert_eq!(
-        traced(
+        earlier_indexes(
             &["x||Send teh yearly report"],
             &[" ||Send the yearly report"]
         ),
         [Some(0)]
     );
     assert_eq!(
-        traced(&[" ||Log warnings"], &[" ||Log warnings and errors"]),
+        earlier_indexes(&[" ||Log warnings"], &[" ||Log warnings and errors"]),
         [Some(0)]
     );
 }
 
 #[test]
 fn a_title_names_the_same_work_until_a_word_is_replaced() {
-    let title = "Upgrade Postgres on the staging cluster to version 17 node:mini and turn on the migrations";
+    let title = "Upgrade Postgres on the staging cluster to version 17 node:mini and turn on the \
+        migrations";
     for (old, new, is_same) in [
         ("Upgrade", "Upgarde", true),
         ("the staging", "our big staging", true),
@@ -221,10 +241,8 @@ fn a_title_names_the_same_work_until_a_word_is_replaced() {
             "{new}"
         );
     }
-    assert!(
-        is_same_work("상단 배너를 바꾸기", "상단배너를 바꾸기")
-            && is_same_work("상단 배너 교체", "상단 배너를 교체")
-    );
+    assert!(is_same_work("상단 배너를 바꾸기", "상단배너를 바꾸기"));
+    assert!(is_same_work("상단 배너 교체", "상단 배너를 교체"));
     assert!(!is_same_work(
         "Wipe the disks of cluster A",
         "Wipe the disks of cluster B"
@@ -236,16 +254,20 @@ fn a_title_names_the_same_work_until_a_word_is_replaced() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn reordering_loses_no_task_and_confuses_none(
         (before, after) in prop::collection::vec("[ x~]\\|(T[1-3])?\\|[ab가]{1,3}", 0..12)
             .prop_flat_map(|lines| (Just(lines.clone()), Just(lines).prop_shuffle()))
     ) {
-        let traced = traced(&before, &after);
-        prop_assert_eq!(traced.iter().flatten().collect::<HashSet<_>>().len(), before.len());
-        for (line, old) in after.iter().zip(traced.into_iter().flatten()) {
+        let earlier_indexes = earlier_indexes(&before, &after);
+        prop_assert_eq!(earlier_indexes.iter().flatten().collect::<HashSet<_>>().len(), before.len());
+        for (line, old) in after.iter().zip(earlier_indexes.into_iter().flatten()) {
             // Lines with the same words are told apart by order, not by marker.
             prop_assert_eq!(&line[1..], &before[old][1..]);
         }

@@ -1,29 +1,32 @@
-//! How alike two titles are.
+//! Compares two titles, to tell an edit of a task from another task.
 
 use foldhash::HashSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use unicode_normalization::UnicodeNormalization;
 
-/// The share of character pairs that a title keeps when a typo is mended, and when words are added or taken out.
-pub const MENDED: f64 = 0.85;
+/// The [`likeness`] that a title keeps when a typo is fixed.
+pub const TYPO_FIXED: f64 = 0.85;
+/// The likeness that it keeps when words are added or removed.
 pub const REWORDED: f64 = 0.5;
-/// The share that it keeps when one word of several is replaced.
+/// The likeness that it keeps when one word of several is replaced.
 const RESTATED: f64 = 0.7;
-/// In a shorter word, one letter is as likely to be the whole point as a slip.
+/// In a shorter word, a changed letter is as likely to be meant as to be a typo.
 const SHORTEST_MISTYPED_WORD: usize = 5;
-/// Comparing is quadratic, so these bound it, in letters and in words.
+/// Comparing takes quadratic time, so the length of a word and the number of words are bounded.
 const LONGEST_WORD: usize = 64;
 const MOST_WORDS: usize = 200;
-/// Words that can come and go without changing what is to be done. "A" is not among them, since it may be a name.
+/// Words that can come and go without changing what is to be done. "A" is not among them, since it
+/// may be a name.
 const ARTICLES: &[&str] = &["an", "the", "our", "my", "its", "this", "that"];
-/// Words that can stand in for one another. "On" can't simply be left out of account, since "off" may replace it.
+/// Words that can replace one another. They cannot simply be ignored, because replacing "on" with
+/// "off" matters.
 const SMALL_WORDS: &[&str] = &["of", "for", "in", "on", "at", "other", "more", "further"];
 const PARTICLES: &[&str] = &["을", "를", "이", "가", "은", "는", "의", "에", "에서", "도"];
 /// The optional words that say what a task is done to.
 const SUBJECT_SETTINGS: &[&str] = &["node:", "target:", "project:"];
 
-/// Whether a title surely names the work that `old` did: words were added, taken out or mended, and none was replaced
-/// by another. One that is being typed again names the same work, as far as it has come.
+/// Whether a title surely names the same work as `old`: words were added, removed or corrected, but
+/// none was replaced by another. A title that is being typed again counts as the same so far.
 pub fn is_same_work(old: &str, new: &str) -> bool {
     let old = subject_words(old);
     let new = subject_words(new);
@@ -52,7 +55,7 @@ pub fn is_respelling(old: &str, new: &str) -> bool {
         && are_all_respelled(&added, &removed)
 }
 
-/// Whether two titles are the same but for punctuation, priority, spacing, articles and slips of the fingers.
+/// Whether two titles are the same but for punctuation, priority, spacing, articles and typos.
 pub fn differs_by_a_typo_at_most(old: &str, new: &str) -> bool {
     let old = subject_words(old);
     let new = subject_words(new);
@@ -62,7 +65,8 @@ pub fn differs_by_a_typo_at_most(old: &str, new: &str) -> bool {
     {
         return true;
     }
-    // One slip is allowed in a short word too, but not in a number or a single character, as in "cluster A".
+    // One typo is allowed in a short word too, but not in a number or a single character, as in
+    // "cluster A".
     let may_be_a_name = |word: &&str| has_digit(word) || word.chars().count() == 1;
     let [old_letters, new_letters] =
         [&old, &new].map(|words| words.concat().nfd().collect::<String>());
@@ -78,7 +82,8 @@ fn are_all_respelled(words: &[&str], spellings: &[&str]) -> bool {
     })
 }
 
-/// Whether a title may be an edit of `old`, where the safe guess is that it is. Another number names other work.
+/// Whether a title may be an edit of `old`, where the safe guess is that it is. Another number
+/// names other work.
 pub fn may_be_same_work(old: &str, new: &str) -> bool {
     if is_same_work(old, new) {
         return true;
@@ -119,7 +124,8 @@ fn difference<'a>(old: &'a [String], new: &'a [String]) -> (Vec<&'a str>, Vec<&'
     (removed, added)
 }
 
-/// Whether two words differ by one slip of the fingers or by a particle, or are both small. Hangul is compared letter by letter.
+/// Whether two words differ by one typo or by a particle, or are both small words. Hangul is
+/// compared letter by letter.
 fn is_spelling_of(word: &str, other: &str) -> bool {
     if word == other || has_digit(word) || has_digit(other) {
         return false;
@@ -135,9 +141,9 @@ fn is_spelling_of(word: &str, other: &str) -> bool {
     };
     let [letters, other_letters] = [word, other].map(|word| word.nfd().collect::<String>());
     let length = letters.chars().count().max(other_letters.chars().count());
-    let may_be_a_slip = (SHORTEST_MISTYPED_WORD..=LONGEST_WORD).contains(&length);
+    let may_be_a_typo = (SHORTEST_MISTYPED_WORD..=LONGEST_WORD).contains(&length);
     stem(word) == stem(other)
-        || may_be_a_slip && strsim::osa_distance(&letters, &other_letters) == 1
+        || may_be_a_typo && strsim::osa_distance(&letters, &other_letters) == 1
 }
 
 fn has_digit(word: &str) -> bool {
@@ -162,16 +168,17 @@ pub fn words(title: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// Whether only adding, or only taking out, turns one into the other. A word that is replaced makes another task.
+/// Whether only adding characters, or only removing them, turns one title into the other.
 pub fn one_is_within_the_other(a: &str, b: &str) -> bool {
-    let (short, mut long) = if a.len() < b.len() {
-        (a, b.chars())
-    } else {
-        (b, a.chars())
-    };
-    short.chars().all(|wanted| long.any(|c| c == wanted))
+    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
+    let mut wanted = short.chars().peekable();
+    for character in long.chars() {
+        wanted.next_if_eq(&character);
+    }
+    wanted.peek().is_none()
 }
 
+/// Returns the Dice coefficient of two sets of [`character_pairs`], from 0 to 1.
 pub fn likeness(a: &HashSet<(char, char)>, b: &HashSet<(char, char)>) -> f64 {
     2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }

@@ -1,10 +1,10 @@
-//! Work that is no task's run, and a run's own word on how far it has got.
+//! Background work that belongs to no task, and the progress that a run reports.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Time, secrets::redact, text::excerpt};
 
-/// A gate pass, a probe or a sync that has ended. It stands in the timeline beside the runs.
+/// A gate pass, a probe or a sync that has ended. The timeline shows it beside the runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
     pub kind: ActivityKind,
@@ -43,6 +43,7 @@ impl Activity {
     }
 }
 
+/// How far a run says that it has got.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RunProgress {
     pub current: u32,
@@ -51,21 +52,22 @@ pub struct RunProgress {
 }
 
 impl RunProgress {
-    /// Reads the last line of the form `3/10 label`, so that a worker may append, and a torn line
-    /// is passed over.
+    /// Reads the last line of the form `3/10 label`. A worker may therefore just append lines, and
+    /// one that is half written is skipped.
     pub fn parse(text: &str) -> Option<Self> {
-        text.lines().rev().find_map(|line| {
-            let (count, label) = line
-                .trim()
-                .split_once(char::is_whitespace)
-                .unwrap_or((line.trim(), ""));
-            let (current, total) = count.split_once('/')?;
-            let (current, total) = (current.parse().ok()?, total.parse().ok()?);
-            (total > 0 && current <= total).then(|| Self {
-                current,
-                total,
-                label: excerpt(&redact(label), 120),
-            })
+        text.lines().rev().find_map(Self::parse_line)
+    }
+
+    fn parse_line(line: &str) -> Option<Self> {
+        let line = line.trim();
+        let (count, label) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let (current, total) = count.split_once('/')?;
+        let current = current.parse().ok()?;
+        let total = total.parse().ok()?;
+        (total > 0 && current <= total).then(|| Self {
+            current,
+            total,
+            label: excerpt(&redact(label), 120),
         })
     }
 }

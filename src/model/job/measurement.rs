@@ -1,4 +1,4 @@
-//! What a run measured and found, once that has been held against its step's contract.
+//! What a run measured and found, after that has been checked against its step's contract.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measurement {
-    /// By axis.
+    /// The counts, by the name of their axis.
     pub counts: BTreeMap<String, Count>,
     pub findings: Vec<StepFinding>,
-    /// By topic. Only those that the contract exports are kept.
+    /// The decisions, by topic. Only those that the contract exports are kept.
     pub decisions: BTreeMap<String, String>,
-    /// By axis: how many things the steps that take this one's output must count.
+    /// For each axis, how many things the steps that use this step's output must count.
     pub assigns: BTreeMap<String, u32>,
-    /// Names the build that it made or looked at.
+    /// The name of the build that the run made or looked at.
     pub build: Option<String>,
     /// What it lacked, if it failed with `missing_source`.
     pub source: Option<String>,
@@ -30,13 +30,13 @@ impl Measurement {
     }
 }
 
-/// One axis: its denominator, and what became of each thing in it.
+/// The result for one axis: how many things were assigned, and what became of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
     pub assigned: u32,
     pub matching: u32,
     pub skipped: u32,
-    /// By the name that the contract gives to each way of not matching.
+    /// How many did not match, by the name that the contract gives to each way of not matching.
     #[serde(flatten)]
     pub misses: BTreeMap<String, u32>,
 }
@@ -44,23 +44,22 @@ pub struct Count {
 impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {} matching", self.matching, self.assigned)?;
-        self.misses
-            .iter()
-            .try_for_each(|(name, count)| write!(f, ", {count} {name}"))?;
-        if self.skipped > 0 {
-            write!(f, ", {} skipped", self.skipped)
-        } else {
-            Ok(())
+        for (name, count) in &self.misses {
+            write!(f, ", {count} {name}")?;
         }
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)?;
+        }
+        Ok(())
     }
 }
 
 /// A finding of a check or a review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepFinding {
-    /// The same in each run that finds it.
+    /// The id is the same in each run that finds it.
     pub id: String,
     pub text: String,
-    /// The step that must put it right.
+    /// The step that must fix it.
     pub owner: String,
 }

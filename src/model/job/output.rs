@@ -1,4 +1,4 @@
-//! What a run leaves behind, by type.
+//! The typed outputs that a run leaves behind.
 
 use std::fmt;
 
@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::text::{counted, has_private_tag};
 
-/// Every `path` is relative to the run's `outputs/` folder and has no `..` in it. Every `url` is
-/// http or https.
+/// One output of a run. Every `path` is relative to the run's `outputs/` folder and has no `..` in
+/// it. Every `url` is http or https.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Output {
@@ -17,7 +17,7 @@ pub enum Output {
     File {
         path: String,
     },
-    /// Read from git after the run. A worker cannot claim one.
+    /// The job's commits. They are read from git after the run, never from the worker's report.
     Change(Branch),
     Log {
         path: String,
@@ -78,7 +78,8 @@ pub struct Branch {
     /// The folder on the node that it is checked out in.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub worktree: String,
-    /// Those that `main` lacks, oldest first. Of very many, the newest.
+    /// The commits that `main` lacks, oldest first. If there are very many, only the newest are
+    /// kept.
     pub commits: Vec<BranchCommit>,
     pub files: usize,
     pub insertions: usize,
@@ -110,20 +111,18 @@ impl BranchCommit {
         self.is_private || has_private_tag(&self.subject)
     }
 
-    /// Whether another commit's message repeats its subject as git and forges do: in a copy, a
-    /// squash, a revert or the log of a merge.
+    /// Whether another commit's `message` repeats this one's subject, as git and forges do in a
+    /// copy, a squash, a revert or the log of a merge.
     pub fn is_repeated_in(&self, message: &str) -> bool {
-        let (subject, is_cut) = self
-            .subject
-            .strip_suffix(" …")
-            .map_or((self.subject.as_str(), false), |it| (it, true));
+        let shortened = self.subject.strip_suffix(" …");
+        let subject = shortened.unwrap_or(&self.subject);
         let first_line = message.lines().next().unwrap_or_default();
-        let is_copy = if is_cut {
+        let is_copy = if shortened.is_some() {
             first_line.starts_with(subject)
         } else {
             first_line == subject
         };
-        // One word alone may stand in any message.
+        // A subject of one word may occur in any message by chance.
         let may_quote = subject.contains(' ')
             || ["fixup! ", "squash! ", "Revert ", "Reapply ", "Merge "]
                 .iter()
@@ -148,7 +147,8 @@ impl Branch {
         !self.commits.is_empty() && self.files > 0
     }
 
-    /// What git may call the commit that its work builds on. Format 1 did not store that.
+    /// Returns a git revision for the commit that the work builds on. Format 1 did not store it, so
+    /// there it is the first commit's parent.
     pub fn base(&self) -> Option<String> {
         let first = self.commits.first()?;
         Some(if self.base.is_empty() {
@@ -158,12 +158,10 @@ impl Branch {
         })
     }
 
-    /// "2 commits, 3 files, +40 -2".
+    /// Describes the size of the change, as in "2 commits, 3 files, +40 -2".
     pub fn size(&self) -> String {
-        let (commits, files) = (
-            counted(self.commits.len(), "commit"),
-            counted(self.files, "file"),
-        );
+        let commits = counted(self.commits.len(), "commit");
+        let files = counted(self.files, "file");
         format!(
             "{commits}, {files}, +{} -{}",
             self.insertions, self.deletions

@@ -1,4 +1,4 @@
-//! How the nodes have fared: what they have spent today, and which must rest.
+//! Tracks what each node has spent today, and which nodes are cooling down after trouble.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,10 +10,15 @@ use crate::model::{Backoff, NodeTrouble, NodeTroubleKind, TaskKey, Time, text::c
 /// The longest usage limit is weekly. A later reset is a mistake.
 const LONGEST_STATED_COOLDOWN: TimeDelta = TimeDelta::days(7);
 const LONGEST_COOLDOWN: TimeDelta = TimeDelta::hours(1);
-/// Even a reset that has passed gives this long, so that a wrong clock causes no spin.
+/// A cooldown lasts this long even if its stated end has passed, so that a wrong clock cannot cause
+/// a busy loop.
 const SHORTEST_COOLDOWN: TimeDelta = TimeDelta::seconds(2);
+const FIRST_COOLDOWN: TimeDelta = TimeDelta::minutes(1);
+const FIRST_LIMIT_COOLDOWN: TimeDelta = TimeDelta::minutes(15);
+const FIRST_BREAKER_COOLDOWN: TimeDelta = TimeDelta::minutes(5);
 
-/// What the runs that a node began today have used. Those that its own trouble interrupted count only as money.
+/// What the runs that a node began today have used. A run that the node's own trouble interrupted
+/// counts only towards the money.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Spent {
     pub jobs: usize,
@@ -24,17 +29,18 @@ pub struct Spent {
 
 impl std::iter::Sum for Spent {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |a, b| Self {
-            jobs: a.jobs + b.jobs,
-            runs: a.runs + b.runs,
-            usd: a.usd + b.usd,
+        parts.fold(Self::default(), |total, part| Self {
+            jobs: total.jobs + part.jobs,
+            runs: total.runs + part.runs,
+            usd: total.usd + part.usd,
         })
     }
 }
 
+/// The cooldowns and circuit breakers of all the nodes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NodeHealth {
-    /// One that is over stays until a later run goes well, so that the next is longer.
+    /// A cooldown that is over is kept until a later run succeeds, so that the next one is longer.
     #[serde(rename = "rests")]
     pub cooldowns: Vec<Cooldown>,
     /// The tasks that have failed since the last success, by node.
@@ -42,18 +48,20 @@ pub struct NodeHealth {
     failing_anywhere: BTreeSet<TaskKey>,
 }
 
+/// A time during which no run starts within some scope.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cooldown {
     pub scope: CooldownScope,
-    /// Absent for a breaker.
+    /// The trouble that caused it, or `None` if a circuit breaker tripped.
     pub kind: Option<NodeTroubleKind>,
     pub cause: String,
     pub until: Time,
     since: Time,
-    /// How many came before it in a row.
+    /// How many cooldowns came before it in a row.
     earlier: u32,
 }
 
+/// Which runs a cooldown holds back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CooldownScope {
@@ -83,23 +91,63 @@ pub struct RunOrigin<'a> {
 }
 
 impl CooldownScope {
-    pub fn covers(&self, site: &RunOrigin) -> bool {
+    /// Returns the runs that would meet the same trouble as this one, or `None` if the trouble
+    /// concerns this run alone.
+    fn affected_by(kind: NodeTroubleKind, origin: &RunOrigin) -> Option<Self> {
+        use NodeTroubleKind::{Allowance, Checkout, Limit, Unfit};
+
+        if kind == Allowance {
+            return None;
+        }
+        if kind == Limit
+            && let Some(account) = origin.account
+        {
+            return Some(Self::Account(account.into()));
+        }
+        let node = origin.node.to_owned();
+        if matches!(kind, Unfit | Checkout)
+            && let Some(step) = origin.step
+        {
+            return Some(Self::Step {
+                node,
+                project: origin.project.map(String::from),
+                step: step.into(),
+            });
+        }
+        if kind == Checkout
+            && let Some(project) = origin.project
+        {
+            return Some(Self::Checkout {
+                node,
+                project: project.into(),
+            });
+        }
+        Some(Self::Node(node))
+    }
+
+    pub fn covers(&self, origin: &RunOrigin) -> bool {
         match self {
             Self::Everywhere => true,
-            Self::Account(account) => site.account == Some(account),
-            Self::Node(node) => site.node == node,
-            Self::Checkout { node, project } => site.node == node && site.project == Some(project),
+            Self::Account(account) => origin.account == Some(account),
+            Self::Node(node) => origin.node == node,
+            Self::Checkout { node, project } => {
+                origin.node == node && origin.project == Some(project)
+            }
             Self::Step {
                 node,
                 project,
                 step,
-            } => site.node == node && site.project == project.as_deref() && site.step == Some(step),
+            } => {
+                origin.node == node
+                    && origin.project == project.as_deref()
+                    && origin.step == Some(step)
+            }
         }
     }
 }
 
 impl Cooldown {
-    /// Whether a check would fare no better than the worker.
+    /// Whether the trouble would make a check fail too, and not only the worker.
     pub fn stops_checks(&self) -> bool {
         matches!(
             self.kind,
@@ -107,130 +155,97 @@ impl Cooldown {
         )
     }
 
-    /// Whether only a person can put it right.
+    /// Whether only a person can fix the trouble.
     pub fn needs_repair(&self) -> bool {
         self.stops_checks() || self.kind == Some(NodeTroubleKind::LoggedOut)
     }
 }
 
 impl NodeHealth {
-    /// Rests whatever the trouble affects. Returns the rest unless it only repeats the last.
+    /// Starts a cooldown for whatever the trouble affects. Returns it, unless it only repeats the
+    /// last one.
     pub fn note_trouble(
         &mut self,
-        site: &RunOrigin,
+        origin: &RunOrigin,
         trouble: &NodeTrouble,
         now: Time,
     ) -> Option<&Cooldown> {
-        let node = site.node.to_owned();
-        let scope = match (trouble.kind, *site) {
-            (NodeTroubleKind::Allowance, _) => return None,
-            (
-                NodeTroubleKind::Limit,
-                RunOrigin {
-                    account: Some(account),
-                    ..
-                },
-            ) => CooldownScope::Account(account.into()),
-            (
-                NodeTroubleKind::Unfit | NodeTroubleKind::Checkout,
-                RunOrigin {
-                    step: Some(step),
-                    project,
-                    ..
-                },
-            ) => CooldownScope::Step {
-                node,
-                project: project.map(String::from),
-                step: step.into(),
-            },
-            (
-                NodeTroubleKind::Checkout,
-                RunOrigin {
-                    project: Some(project),
-                    ..
-                },
-            ) => CooldownScope::Checkout {
-                node,
-                project: project.into(),
-            },
-            _ => CooldownScope::Node(node),
-        };
-        let first = TimeDelta::minutes(if trouble.kind == NodeTroubleKind::Limit {
-            15
+        let scope = CooldownScope::affected_by(trouble.kind, origin)?;
+        let length = if trouble.kind == NodeTroubleKind::Limit {
+            FIRST_LIMIT_COOLDOWN
         } else {
-            1
-        });
+            FIRST_COOLDOWN
+        };
         let stated = trouble
             .until
             .map(|until| until.clamp(now + SHORTEST_COOLDOWN, now + LONGEST_STATED_COOLDOWN));
-        let (kind, cause) = (Some(trouble.kind), trouble.message.clone());
-        self.cooldown(
-            Cooldown {
-                scope,
-                kind,
-                cause,
-                until: now + first,
-                since: now,
-                earlier: 0,
-            },
-            stated,
-            site.started,
-        )
+        let cooldown = Cooldown {
+            scope,
+            kind: Some(trouble.kind),
+            cause: trouble.message.clone(),
+            until: now + length,
+            since: now,
+            earlier: 0,
+        };
+        self.start_cooldown(cooldown, stated, origin.started)
     }
 
-    /// Trips the node's breaker once `limit` different tasks have failed on it in a row, and that of all nodes at
-    /// twice as many. One task that keeps failing says nothing of a node.
+    /// Trips a node's circuit breaker once `limit` different tasks have failed on it in a row, and
+    /// the breaker of all nodes at twice as many. One task that keeps failing says nothing about a
+    /// node.
     pub fn note_failure(
         &mut self,
-        site: &RunOrigin,
+        origin: &RunOrigin,
         task: TaskKey,
         cause: &str,
         limit: usize,
         now: Time,
     ) -> Option<&Cooldown> {
-        let here = self.failing.entry(site.node.into()).or_default();
+        let here = self.failing.entry(origin.node.into()).or_default();
         here.insert(task);
         self.failing_anywhere.insert(task);
-        let (scope, count) = match (here.len(), self.failing_anywhere.len()) {
-            (count, _) if count >= limit => (CooldownScope::Node(site.node.into()), count),
-            (_, count) if count >= limit.saturating_mul(2) => (CooldownScope::Everywhere, count),
-            _ => return None,
+        let anywhere = self.failing_anywhere.len();
+        let (scope, count) = if here.len() >= limit {
+            (CooldownScope::Node(origin.node.into()), here.len())
+        } else if anywhere >= limit.saturating_mul(2) {
+            (CooldownScope::Everywhere, anywhere)
+        } else {
+            return None;
         };
         let cause = format!(
             "{} failed in a row, the last as {cause}",
             counted(count, "task")
         );
-        let until = now + TimeDelta::minutes(5);
-        self.cooldown(
-            Cooldown {
-                scope,
-                kind: None,
-                cause,
-                until,
-                since: now,
-                earlier: 0,
-            },
-            None,
-            site.started,
-        )
+        let cooldown = Cooldown {
+            scope,
+            kind: None,
+            cause,
+            until: now + FIRST_BREAKER_COOLDOWN,
+            since: now,
+            earlier: 0,
+        };
+        self.start_cooldown(cooldown, None, origin.started)
     }
 
-    /// A run that began before a rest does not end it.
-    pub fn note_success(&mut self, site: &RunOrigin) {
-        self.failing.remove(site.node);
+    /// Ends the cooldowns that cover a successful run, except those that began after the run did.
+    pub fn note_success(&mut self, origin: &RunOrigin) {
+        self.failing.remove(origin.node);
         self.failing_anywhere.clear();
         self.cooldowns
-            .retain(|cooldown| !cooldown.scope.covers(site) || cooldown.since > site.started);
+            .retain(|cooldown| !cooldown.scope.covers(origin) || cooldown.since > origin.started);
     }
 
-    /// Follows a clock that has been set back.
+    /// Moves every cooldown back by as much as the clock has been set back.
     pub fn rewind(&mut self, jump: TimeDelta) {
-        self.cooldowns.iter_mut().for_each(|cooldown| {
-            (cooldown.since, cooldown.until) = (cooldown.since - jump, cooldown.until - jump)
-        });
+        for cooldown in &mut self.cooldowns {
+            cooldown.since -= jump;
+            cooldown.until -= jump;
+        }
     }
 
-    fn cooldown(
+    /// Stores a cooldown in place of any earlier one of its kind. It lasts until the `stated` end,
+    /// or else twice as long as the one before. `started` is when the failed run began.
+    fn start_cooldown(
         &mut self,
         mut new: Cooldown,
         stated: Option<Time>,
@@ -241,7 +256,7 @@ impl NodeHealth {
             .iter()
             .position(|old| old.scope == new.scope && old.kind == new.kind);
         let old = same.map(|at| self.cooldowns.remove(at));
-        // Runs that began side by side meet the same trouble, which counts once.
+        // Runs that began before the last cooldown met the same trouble, so it counts once.
         new.earlier = old
             .as_ref()
             .map_or(0, |old| old.earlier + u32::from(old.since <= started));
@@ -250,9 +265,9 @@ impl NodeHealth {
         new.until = stated
             .unwrap_or(doubled)
             .max(old.as_ref().map_or(new.since, |old| old.until));
-        let is_news = old.is_none_or(|old| old.cause != new.cause && new.kind.is_some());
+        let is_new = old.is_none_or(|old| old.cause != new.cause && new.kind.is_some());
         self.cooldowns.push(new);
-        self.cooldowns.last().filter(|_| is_news)
+        if is_new { self.cooldowns.last() } else { None }
     }
 }
 
@@ -264,7 +279,7 @@ mod tests {
         Time::default() + TimeDelta::minutes(minute)
     }
 
-    fn site(node: &str, minute: i64) -> RunOrigin<'_> {
+    fn origin(node: &str, minute: i64) -> RunOrigin<'_> {
         RunOrigin {
             node,
             account: None,
@@ -275,20 +290,18 @@ mod tests {
     }
 
     #[test]
-    fn rests_double_up_to_an_hour_and_only_a_later_success_ends_them() {
-        let (mut health, trouble) = (
-            NodeHealth::default(),
-            NodeTrouble::new(NodeTroubleKind::Limit, "spent"),
-        );
+    fn cooldowns_double_up_to_an_hour_and_only_a_later_success_ends_them() {
+        let mut health = NodeHealth::default();
+        let trouble = NodeTrouble::new(NodeTroubleKind::Limit, "spent");
         let lengths = [(0, 1), (0, 1), (100, 101), (200, 201), (300, 301)].map(|(started, now)| {
-            health.note_trouble(&site("a", started), &trouble, at(now));
+            health.note_trouble(&origin("a", started), &trouble, at(now));
             (health.cooldowns[0].until - at(now)).num_minutes()
         });
         assert_eq!(lengths, [15, 15, 30, 60, 60]);
-        health.note_success(&site("a", 300));
-        health.note_success(&site("b", 400));
+        health.note_success(&origin("a", 300));
+        health.note_success(&origin("b", 400));
         assert_eq!(health.cooldowns.len(), 1);
-        health.note_success(&site("a", 400));
+        health.note_success(&origin("a", 400));
         assert_eq!(health, NodeHealth::default());
     }
 
@@ -297,7 +310,7 @@ mod tests {
         let mut health = NodeHealth::default();
         let mut fail = |node, task| {
             health
-                .note_failure(&site(node, 0), TaskKey(task), "", 2, at(1))
+                .note_failure(&origin(node, 0), TaskKey(task), "", 2, at(1))
                 .map(|cooldown| cooldown.scope.clone())
         };
         assert_eq!(

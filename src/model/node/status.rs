@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Time;
 
+/// The result of the last attempt to reach a node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeContact {
     pub at: Time,
     pub reach: Reachability,
-    /// Since when it has been reachable, or has not.
+    /// When it last became reachable, or unreachable.
     pub since: Time,
-    /// For a node that is not in the config, but has announced itself.
+    /// The details of a worker that is not in the config, but has announced itself.
     pub worker: Option<Worker>,
 }
 
@@ -40,7 +41,7 @@ pub enum Reachability {
     Unreachable(String),
 }
 
-/// What a worker says of itself.
+/// What a worker announces about itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worker {
     /// The name of the node in the config that it serves.

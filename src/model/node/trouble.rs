@@ -8,7 +8,7 @@ use crate::model::Time;
 pub struct NodeTrouble {
     pub kind: NodeTroubleKind,
     pub message: String,
-    /// When it is said to end.
+    /// When the trouble will end, if the agent said so.
     pub until: Option<Time>,
 }
 

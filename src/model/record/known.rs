@@ -1,7 +1,8 @@
 //! Recognises a record from one reading of the files to the next.
 //!
-//! The same words can be two records: a decision that is made again after a reversal, or one task that is cancelled
-//! under two projects. They can also be one record that has moved, as a finished task does to an archive.
+//! The same words can be two records: a decision that is made again after a reversal, or one task
+//! that is cancelled under two projects. They can also be one record that has moved, as a finished
+//! task does to an archive.
 
 use chrono::NaiveDate;
 
@@ -10,23 +11,26 @@ use crate::model::{Digest, Record, RecordKind, RecordNumber, Time};
 /// A record as it was last seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KnownRecord {
-    /// Its place in the order in which judges read the records.
+    /// Its position in the order in which judges read the records.
     pub number: RecordNumber,
-    /// Its place in the order in which they were written. A record that is moved is read again, but is no newer.
+    /// Its position in the order in which records were written. A record that is moved is read
+    /// again, but is no newer.
     pub first_number: RecordNumber,
-    /// What verdicts and keeps call it.
+    /// The digest by which verdicts and keeps refer to it.
     pub digest: Digest,
-    /// When a person wrote it. Absent for other records.
+    /// When a person wrote it, or `None` if no person did.
     pub edited_at: Option<Time>,
     /// See [`Record::digest`].
     pub words: Digest,
-    /// Absent if it was last seen by a release that kept no places.
+    /// Where it was, or `None` if it was last seen by a release that did not store this.
     pub place: Option<RecordPlace>,
 }
 
+/// Where a record is, which tells apart records with the same words.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RecordPlace {
-    /// Names the words, the file, the section and the date together. No two records share one.
+    /// The digest of the words, the file, the section and the date together. No two records share
+    /// it.
     pub location: Digest,
     pub section: Digest,
     pub date: Option<NaiveDate>,
@@ -50,7 +54,7 @@ impl RecordPlace {
         }
     }
 
-    /// The place of a further copy of a record, which nothing but their order tells apart.
+    /// Returns the place of a further copy of a record. Only their order tells such copies apart.
     pub fn for_copy(self, copy: u32) -> Self {
         Self {
             location: Digest::of([&self.location.to_bytes()[..], &copy.to_be_bytes()]),
@@ -59,7 +63,7 @@ impl RecordPlace {
     }
 }
 
-/// How a record stands to one with the same words that has disappeared.
+/// How a record relates to one with the same words that has disappeared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation {
     /// Nothing that a judge should know has changed.
@@ -71,7 +75,8 @@ pub enum Relation {
 }
 
 impl KnownRecord {
-    /// `is_filed` says that the record now stands in an archive, or under a heading such as "Done".
+    /// Compares this with a `record` in the same words. `is_filed` says that it is now in an
+    /// archive, or under a heading such as "Done".
     pub fn relation_to(&self, record: &Record, place: RecordPlace, is_filed: bool) -> Relation {
         let Some(old) = self.place else {
             return Relation::Same;

@@ -1,5 +1,6 @@
-//! Records: everything that can kill a task.
+//! Records, which are everything that can make a task stale.
 
+pub mod evidence;
 pub mod kind;
 pub mod known;
 pub mod records;
@@ -17,16 +18,17 @@ pub struct Record {
     /// What people call it: a task's id, a decision's path, a commit's short hash, a probe's name.
     pub id: String,
     pub kind: RecordKind,
-    /// Empty where it is in no file.
+    /// The file that it is in, or an empty string if it is in none.
     pub file: Arc<str>,
     pub line: u32,
     /// The headings above it, outermost first. They often name the project.
     pub section: Arc<[String]>,
-    /// When it was decided, finished or committed. Absent unless that is certain.
+    /// When it was decided, finished or committed, if that is certain.
     pub date: Option<NaiveDate>,
     /// For an undated closed task, the day it was opened: it cannot have been closed before.
     pub earliest: Option<NaiveDate>,
-    /// A decision's stated status, or its folder's. A hint for the judge, never a filter.
+    /// A decision's stated status, or that of its folder. It is a hint for the judge, and never
+    /// hides the record.
     pub status: Option<String>,
     /// All that it says, beginning with its title.
     pub text: String,
@@ -34,12 +36,13 @@ pub struct Record {
     pub supersedes: Vec<String>,
     /// Ids that it finishes with `closes:`.
     pub closes: Vec<String>,
-    /// Marked `#private`: no judge or worker may see it.
+    /// It is marked `#private`, so no judge or worker may see it.
     pub private: bool,
 }
 
 impl Record {
-    /// Names what the record says. It leaves out where it stands, so that it is recognised after a move.
+    /// Returns the digest of what the record says. Its location is left out, so that it is
+    /// recognised after a move.
     pub fn digest(&self) -> Digest {
         let private = if self.private { "private" } else { "" };
         let id = self
@@ -47,19 +50,13 @@ impl Record {
             .rules()
             .is_identified_by_id
             .then_some(self.id.as_str());
-        Digest::of(
-            [
-                self.kind.label(),
-                self.status.as_deref().unwrap_or(""),
-                private,
-                &self.text,
-            ]
-            .into_iter()
-            .chain(id),
-        )
+        let status = self.status.as_deref().unwrap_or("");
+        let parts = [self.kind.label(), status, private, &self.text];
+        Digest::of(parts.into_iter().chain(id))
     }
 
-    /// Whether it is known to be older than a task opened on `opened`. An unknown date rules out nothing.
+    /// Whether it is known to be older than a task opened on `opened`. An unknown date rules out
+    /// nothing.
     pub fn predates(&self, opened: Option<NaiveDate>) -> bool {
         self.date
             .zip(opened)

@@ -10,14 +10,15 @@ use crate::model::{Coverage, Digest, Evidence, Record, RecordKind, Time};
 /// Records are numbered from 1 as they appear, so one number says how far a task has been checked.
 pub type RecordNumber = i64;
 
+/// A record with its position among all the records.
 #[derive(Clone, Debug)]
 pub struct NumberedRecord {
     pub number: RecordNumber,
-    /// The number that it had before it was moved, or else its own. This tells its age.
+    /// The number that it had before it was moved, or else its current one. This gives its age.
     pub first_number: RecordNumber,
-    /// Names this record, and no other with the same words.
+    /// Identifies this record, even among others with the same words.
     pub digest: Digest,
-    /// Since when its text has lain unchanged. Absent unless a person wrote it.
+    /// When its text last changed, or `None` if no person wrote it.
     pub edited_at: Option<Time>,
     pub record: Arc<Record>,
 }
@@ -35,12 +36,14 @@ impl NumberedRecord {
     }
 }
 
+/// All the records, with indexes and summaries that are computed once.
 #[derive(Debug, Default)]
 pub struct Records {
     records: Vec<NumberedRecord>,
     by_digest: HashMap<Digest, usize>,
     private: Vec<RecordNumber>,
-    /// The commits and jobs that are dated and not private, by number. A judge is spared those older than a task.
+    /// The commits and jobs that are dated and not private, by number. A judge is not shown those
+    /// that are older than a task.
     history: Vec<(RecordNumber, NaiveDate)>,
     /// Their dates, in order.
     history_dates: Vec<NaiveDate>,
@@ -106,9 +109,10 @@ impl Records {
 
     /// The records numbered above `number`.
     pub fn after(&self, number: RecordNumber) -> &[NumberedRecord] {
-        &self.records[self
+        let start = self
             .records
-            .partition_point(|numbered| numbered.number <= number)..]
+            .partition_point(|numbered| numbered.number <= number);
+        &self.records[start..]
     }
 
     pub fn last(&self) -> RecordNumber {
@@ -134,7 +138,7 @@ impl Records {
         self.last_edited
     }
 
-    /// The newest record up to which none was typed after `cutoff`.
+    /// Returns the last record of the longest prefix in which none was edited after `cutoff`.
     pub fn settled_through(&self, cutoff: Time) -> RecordNumber {
         if self.last_edited <= Some(cutoff) {
             return self.last();
@@ -146,23 +150,25 @@ impl Records {
             .map_or(0, |numbered| numbered.number)
     }
 
-    /// What a judge that has read up to `through` has been shown, for a task that was `opened` on that day.
+    /// Counts what a judge that has read up to `through` has been shown, for a task that was
+    /// `opened` on that day.
     pub fn coverage(&self, through: RecordNumber, opened: Option<NaiveDate>) -> Coverage {
         let passed = self.records.len() - self.after(through).len();
         let private = self.private.partition_point(|&number| number <= through);
         let older = self
             .history_dates
             .partition_point(|&date| Some(date) < opened);
-        let (read, unread) = self.history.split_at(
-            self.history
-                .partition_point(|&(number, _)| number <= through),
-        );
+        let read_count = self
+            .history
+            .partition_point(|&(number, _)| number <= through);
+        let (read, unread) = self.history.split_at(read_count);
         let count_older = |part: &[(_, NaiveDate)]| {
             part.iter()
                 .filter(|&&(_, date)| Some(date) < opened)
                 .count()
         };
-        // Most tasks have been checked against nearly all of the log or none of it, so one part is short.
+        // Most tasks have been checked against nearly all of the records or none of them, so
+        // counting the shorter part is quick.
         let spared = if read.len() < unread.len() {
             count_older(read)
         } else {

@@ -49,6 +49,13 @@ impl Snapshot {
         self.sync_state.as_ref()?.owner.as_deref()
     }
 
+    /// Returns the name of the other dispatcher that owns a task, if one does.
+    pub fn other_owner<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
+        let owner = entry.task.owner()?;
+        let is_ours = self.claimant() == Some(owner);
+        (!is_ours && self.status(entry) == Status::InProgress).then_some(owner)
+    }
+
     pub fn task_state(&self, task: TaskKey) -> &TaskState {
         self.task_states
             .get(&task)

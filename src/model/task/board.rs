@@ -11,7 +11,7 @@ use crate::model::{
     text::excerpt,
 };
 
-/// The store's own name for a task, which follows it through moves and edits.
+/// The store's own key for a task, which follows it through moves and edits.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -27,20 +27,22 @@ pub struct Entry {
     /// It is in an archive, not in a task file.
     pub archived: bool,
     pub opened: Option<NaiveDate>,
-    /// Since when its text has lain unchanged. Absent if it needs no time to settle.
+    /// When its text last changed, or `None` if it needs no time to settle.
     pub edited_at: Option<Time>,
-    /// Since when its text and marker have lain unchanged.
+    /// When its text or its marker last changed.
     pub untouched_since: Time,
-    /// When it was closed, if it has come back open without new words.
+    /// When it was closed, if it has been reopened with the same text.
     pub was_closed: Option<Time>,
-    /// The newest record that was there before it was.
+    /// The newest record that existed before the task did.
     pub records_before: RecordNumber,
-    /// Names its headings, parents and project, unless they are those that it had when it was first seen.
+    /// The digest of its headings, parents and project, if they have changed since it was first
+    /// seen.
     pub new_context: Option<Digest>,
 }
 
 impl Entry {
-    /// Names the task's words and the context that gives them their meaning. A verdict or an approval is for this.
+    /// Returns the digest of the task's text and of the context that gives it its meaning. A
+    /// verdict or an approval applies to exactly this.
     pub fn revision_in_context(&self) -> Digest {
         match self.new_context {
             Some(context) => Digest::of([self.task.revision, context].map(Digest::to_bytes)),
@@ -48,12 +50,12 @@ impl Entry {
         }
     }
 
-    /// Its parent's place on the board.
+    /// Returns its parent's index on the board.
     pub fn parent(&self) -> Option<TaskIx> {
         self.task.parent.map(|place| self.task_in_file(place))
     }
 
-    /// The place on the board of the task that has this `place` among those of this one's file.
+    /// Converts an index among the tasks of this task's file to an index on the board.
     pub fn task_in_file(&self, place: usize) -> TaskIx {
         TaskIx(self.file_start + place)
     }
@@ -63,7 +65,8 @@ impl Entry {
         index.0 - self.file_start
     }
 
-    /// Whether a record is known to be older than this task: by their dates, or else by the order in which they came.
+    /// Whether a record is known to be older than this task: by their dates, or else by the order
+    /// in which they came.
     pub fn is_newer_than(&self, numbered: &NumberedRecord) -> bool {
         let record = &numbered.record;
         let is_dated_later = record
@@ -102,7 +105,7 @@ impl Entry {
 pub struct Board {
     entries: Vec<Entry>,
     by_key: HashMap<TaskKey, TaskIx>,
-    /// For each folded id, the first task that has it.
+    /// For each id in lower case, the first task that has it.
     by_id: HashMap<String, TaskIx>,
     /// For each task, the first task that has its id.
     first_with_id: Vec<TaskIx>,
@@ -130,16 +133,17 @@ impl SharedId {
 }
 
 impl Board {
-    /// Takes in a new reading of the files. Most change only markers, which leaves every task where it was.
+    /// Replaces the entries with a new reading of the files. Most readings change only markers, and
+    /// then the indexes are kept.
     pub fn replace(&mut self, entries: Vec<Entry>) {
         let is_in_place = |(old, new): (&Entry, &Entry)| {
             old.key == new.key
                 && (Arc::ptr_eq(&old.task, &new.task)
                     || (&old.task.id, &old.task.file) == (&new.task.id, &new.task.file))
         };
-        if entries.len() != self.entries.len()
-            || !self.entries.iter().zip(&entries).all(is_in_place)
-        {
+        let is_same_layout = entries.len() == self.entries.len()
+            && self.entries.iter().zip(&entries).all(is_in_place);
+        if !is_same_layout {
             self.by_key = entries
                 .iter()
                 .enumerate()
@@ -170,7 +174,7 @@ impl Board {
         }
     }
 
-    /// The ids that tasks come after, and that no task has.
+    /// Returns the ids that some task depends on and no task has.
     pub fn missing_dependencies(&self) -> HashSet<String> {
         let ids = self
             .entries
@@ -185,12 +189,12 @@ impl Board {
         &self.entries
     }
 
-    /// Every task's place, in file order.
+    /// Returns every task's index, in file order.
     pub fn indices(&self) -> impl Iterator<Item = TaskIx> + use<> {
         (0..self.entries.len()).map(TaskIx)
     }
 
-    /// Every task with its place, in file order.
+    /// Returns every task with its index, in file order.
     pub fn iter(&self) -> impl Iterator<Item = (TaskIx, &Entry)> {
         self.indices().zip(&self.entries)
     }
@@ -203,7 +207,7 @@ impl Board {
         self.index_of(key).map(|index| &self.entries[index.0])
     }
 
-    /// The places of the tasks under this one, at any depth.
+    /// Returns the indexes of the tasks under this one, at any depth.
     pub fn descendants(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
         (index.0 + 1..self.entries.len())
             .map(TaskIx)
@@ -255,8 +259,9 @@ impl Board {
             .map_or(std::slice::from_ref(first), |shared| &shared.all)
     }
 
-    /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id that several
-    /// tasks have names none of them, and holds this one until a person has said which is meant.
+    /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id
+    /// that several tasks have names none of them, and holds this one until a person has said which
+    /// is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
         let named = entry.task.attributes.after.iter().filter_map(|id| {
             match self.resolve(id, &entry.task.file) {
@@ -264,16 +269,12 @@ impl Board {
                 _ => None,
             }
         });
-        named.chain(
-            entry
-                .task
-                .follows
-                .iter()
-                .map(|&place| entry.task_in_file(place)),
-        )
+        let follows = entry.task.follows.iter();
+        named.chain(follows.map(|&place| entry.task_in_file(place)))
     }
 
-    /// The tasks that `id` means when it is written in `file`. Ids may restart in each file, so its own come first.
+    /// Returns the tasks that `id` means when it is written in `file`. Ids may restart in each
+    /// file, so that file's own tasks take precedence.
     pub fn resolve(&self, id: &str, file: &str) -> &[TaskIx] {
         let all = self.named(id);
         let near = all

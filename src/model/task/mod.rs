@@ -13,7 +13,8 @@ use super::Digest;
 /// A checkbox item. All text is in Unicode NFC with `\n` line ends, whatever the file uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Task {
-    /// The label that people use: as written, else derived from the title. Not unique, and not the task's identity.
+    /// The label that people use, as written or else derived from the title. It need not be unique,
+    /// and is not the task's identity.
     pub id: String,
     pub id_is_written: bool,
     pub file: Arc<str>,
@@ -25,17 +26,18 @@ pub struct Task {
     pub title: String,
     /// The lines below it, with its acceptance criteria but without its subtasks.
     pub notes: String,
-    /// Covers id, title and notes. It leaves out markers (its criteria's too), our note, indentation and position.
+    /// The digest of its id, title and notes. It leaves out markers (also those of its criteria),
+    /// our note, indentation and position.
     pub revision: Digest,
     /// The task that it is nested under, as an index into its file's tasks. Parents come first.
     pub parent: Option<usize>,
     /// Earlier tasks in its file that must finish first, in dialects where order is dependency.
     pub follows: Vec<usize>,
-    /// From its text or id.
+    /// When it was opened, if its text or its id says so.
     pub opened: Option<NaiveDate>,
     /// When it was finished or dropped, if its text says so.
     pub closed: Option<NaiveDate>,
-    /// Shared, since most tasks have none.
+    /// These are shared between tasks, since most tasks have none.
     pub attributes: Arc<Attributes>,
     /// The whole title is struck out.
     pub struck_out: bool,
@@ -69,11 +71,11 @@ pub enum Status {
     Cancelled,
     /// Needs a person: `[?]`, or blocked.
     Waiting,
-    /// Being watched until its `until:` date.
+    /// The task is being observed until its `until:` date.
     Observing,
-    /// Continued elsewhere: neither work nor evidence.
+    /// The task continues elsewhere, so it is neither work nor evidence.
     Moved,
-    /// The marker's meaning can't be told: neither work nor evidence.
+    /// The marker's meaning is unknown, so the task is neither work nor evidence.
     Unclear,
 }
 
@@ -88,11 +90,13 @@ impl Status {
     }
 }
 
-/// The optional words of a task. A subtask inherits those that restrain its parent, and its section's `#private`.
+/// What a task's optional words, such as `after:T-1`, say. A task inherits the restrictions of its
+/// parent and its section.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub after: Vec<String>,
-    /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is satisfied.
+    /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is
+    /// satisfied.
     pub missing_dependency_is_done: bool,
     pub supersedes: Vec<String>,
     pub closes: Vec<String>,
@@ -112,7 +116,7 @@ pub struct Attributes {
     /// The hold word that it carries.
     pub hold: Option<String>,
     pub private: bool,
-    /// A restraining word that can't be read, such as `not-before:01/02/2027`, with the cause. It holds the task.
+    /// Why a restriction such as `not-before:01/02/2027` could not be read. This holds the task.
     pub unreadable: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! What judges and probes have said, as it is remembered between passes.
+//! The answers of judges and probes, as they are cached between passes.
 
 use std::collections::BTreeSet;
 
@@ -7,31 +7,36 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Digest, RecordNumber, TaskKey, Time, Verdict, Work};
 
-/// How far one task has been checked, and what was found. Its size does not depend on the number of records.
+/// How far one task has been checked, and what was found. Its size does not depend on the number of
+/// records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VerdictCache {
     /// The revision of the task that was judged, in its context.
     pub revision: Digest,
-    /// The opening date that the judge was told, which decided what it was spared.
+    /// The opening date that the judge was told, which decided which older records it was not
+    /// shown.
     pub opened: Option<NaiveDate>,
-    /// The judges that swept it, each as its model and prompt version.
+    /// The judges that swept it, each as the digest of its model and prompt version.
     pub swept_by: BTreeSet<Digest>,
     /// Every record up to this number has been read against it.
     pub through: RecordNumber,
     pub work: Work,
-    /// Records that may kill it.
+    /// The records that may make it stale.
     pub against: BTreeSet<Digest>,
-    /// Records that support it, or reverse one that would kill it.
+    /// The records that support it, or that reverse one which would make it stale.
     pub backing: BTreeSet<Digest>,
-    /// Those of them that are not probes. A judge may have passed over a killer because one of these reverses it.
+    /// Those of `backing` that are not probes. A judge may have ignored a suspect because one of
+    /// these reverses it, so the cache is valid only while they exist.
     pub relies_on: BTreeSet<Digest>,
-    /// Open tasks that ask for the same work. Absent until it has been compared with all of them.
+    /// The open tasks that ask for the same work, or `None` until it has been compared with all of
+    /// them.
     #[serde(rename = "twins")]
     pub duplicates: Option<Vec<Duplicate>>,
     #[serde(rename = "ruling")]
     pub confirmed: Option<Confirmed>,
 }
 
+/// Another open task that asks for the same work, at the revision that the judge saw.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Duplicate {
     pub task: TaskKey,
@@ -41,7 +46,7 @@ pub struct Duplicate {
 /// The answers to a confirmation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Confirmed {
-    /// Names the suspects that were ruled on.
+    /// The digest of the records that the sweep had named.
     pub case: Digest,
     /// Other records that were shown with them.
     pub background: Vec<Digest>,
@@ -61,6 +66,7 @@ pub struct Vote {
     pub quotes: Vec<Quote>,
 }
 
+/// Words that a judge quoted, and that were found in the record with this digest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quote {
     pub record: Digest,
@@ -70,7 +76,7 @@ pub struct Quote {
 /// A probe's latest answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProbeAnswer {
-    /// Names the command and description that gave it.
+    /// The digest of the command and description that gave the answer.
     pub probe: Digest,
     /// Yes, no, or why it could not tell.
     pub answer: Result<bool, String>,

@@ -3,12 +3,13 @@
 pub mod cache;
 pub mod prompt;
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Status};
+use super::{Evidence, Status};
 
+/// Whether a task is still alive, and if not, why.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -55,17 +56,18 @@ impl Verdict {
     }
 }
 
+/// What the planner does with a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Close,
-    /// Needs a person or a judge.
+    /// The task needs a person or a judge.
     Hold,
-    /// Starts when a node has room.
+    /// The task starts when a node has room.
     Dispatch,
-    /// For a time, a dependency, an owner or its own run.
+    /// The task waits for a time, a dependency, an owner or its own run.
     Wait,
-    /// Not work, or a person's.
+    /// The task is not work, or is for a person.
     Skip,
 }
 
@@ -95,53 +97,10 @@ impl Action {
 pub enum Work {
     #[default]
     Worker,
-    /// Destroys data, spends money or publishes.
+    /// The task destroys data, spends money or publishes something.
     Risky,
-    /// An errand that no worker can do.
+    /// Only a person can do the task.
     Person,
-}
-
-/// Words that code has found in a record.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
-    pub record: String,
-    pub file: Arc<str>,
-    pub line: u32,
-    pub quote: String,
-    /// The revision of the record that was read.
-    pub revision: Digest,
-}
-
-/// How many records a task has been checked against.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Coverage {
-    pub seen: usize,
-    pub of: usize,
-    /// Private records, which are counted in `of` and never shown to a judge.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub withheld: usize,
-    /// Commits and jobs from before the task was opened, which are counted in `of` and not shown for it.
-    #[serde(skip_serializing_if = "is_zero")]
-    pub older: usize,
-}
-
-impl Coverage {
-    /// Why some records are not shown, as words to follow the count: ", 2 withheld as private".
-    pub fn left_out(&self) -> String {
-        let reasons = [
-            (self.withheld, "withheld as private"),
-            (self.older, "left out as history from before the task"),
-        ];
-        reasons
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, reason)| format!(", {count} {reason}"))
-            .collect()
-    }
-}
-
-fn is_zero(count: &usize) -> bool {
-    *count == 0
 }
 
 /// Which part of the gate gave a verdict.

@@ -1,10 +1,11 @@
-//! What goes to a judge, and what it costs.
+//! The prompt that is sent to a judge, and what it costs.
 
 use std::{ops::AddAssign, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-/// One question for a judge. The parts run from the most stable to the least, so that providers can cache a prefix.
+/// One question for a judge. The parts are ordered from the most stable to the least, so that
+/// providers can cache a prefix.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
     /// Our own words, which describe the reply's JSON too. They hold none of the user's text.
@@ -33,7 +34,8 @@ impl Prompt {
     }
 }
 
-/// A tokenizer-free guess that errs high: a token for three ASCII bytes, and one for each other character.
+/// Estimates the tokens of a text without a tokenizer, erring high: one for three ASCII bytes, and
+/// one for each other character.
 pub fn estimate_tokens(text: &str) -> u64 {
     let ascii = text.bytes().filter(u8::is_ascii).count();
     (ascii.div_ceil(3) + text.chars().count() - ascii) as u64
@@ -45,7 +47,7 @@ pub struct Usage {
     pub calls: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// In US dollars; 0 where no price is known.
+    /// The cost in US dollars, or 0 if no price is known.
     pub cost_usd: f64,
 }
 
