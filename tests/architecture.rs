@@ -22,6 +22,7 @@ fn modules(text: &str, pattern: &str) -> Vec<String> {
         .collect()
 }
 
+/// The modules that a part of `lib.rs` declares, in order.
 fn declared(text: &str) -> Vec<String> {
     modules(text, r"(?m)^pub mod (\w+);")
 }
@@ -37,16 +38,12 @@ fn sources(module: &str) -> Vec<(PathBuf, String)> {
         .chain([src.join(format!("{module}.rs"))])
         .filter(|path| path.is_file() && path.extension().unwrap() == "rs");
     let comment = Regex::new(r"(?m)^\s*//.*").unwrap();
-    paths
-        .map(|path| {
-            (
-                path.clone(),
-                comment
-                    .replace_all(&fs::read_to_string(path).unwrap(), "")
-                    .into_owned(),
-            )
-        })
-        .collect()
+    let mut sources = Vec::new();
+    for path in paths {
+        let text = fs::read_to_string(&path).unwrap();
+        sources.push((path, comment.replace_all(&text, "").into_owned()));
+    }
+    sources
 }
 
 /// The first name of every path that begins with `crate::`, also within `crate::{a, b::{c}}`.
@@ -60,12 +57,15 @@ fn imports(code: &str) -> Vec<String> {
     let mut names = Vec::new();
     for path in code.split("crate::").skip(1) {
         names.push(name(path));
+        if !path.starts_with('{') {
+            continue;
+        }
         let mut depth = 0;
-        for (at, c) in path.char_indices().take_while(|_| path.starts_with('{')) {
+        for (offset, c) in path.char_indices() {
             depth += i32::from(c == '{') - i32::from(c == '}');
             match (depth, c) {
                 (0, _) => break,
-                (1, '{' | ',') => names.push(name(&path[at + 1..])),
+                (1, '{' | ',') => names.push(name(&path[offset + 1..])),
                 _ => {}
             }
         }

@@ -57,10 +57,11 @@ fn config_examples() -> Vec<(String, String)> {
 #[test]
 fn every_config_example_loads() {
     for (page, example) in config_examples() {
-        if let Err(problem) = Config::parse(ConfigText {
+        let source = ConfigText {
             name: page.into(),
             text: Some(example.clone()),
-        }) {
+        };
+        if let Err(problem) = Config::parse(source) {
             panic!("{problem}\n{example}");
         }
     }
@@ -104,10 +105,8 @@ fn every_link_leads_somewhere_and_the_readme_links_every_page() {
         }
     }
     let ((_, readme), manual) = pages.split_last().unwrap();
-    for name in manual
-        .iter()
-        .map(|(path, _)| path.file_name().unwrap().to_str().unwrap())
-    {
+    for (path, _) in manual {
+        let name = path.file_name().unwrap().to_str().unwrap();
         assert!(
             readme.contains(&format!("(docs/{name})")),
             "the README does not link {name}"
@@ -117,11 +116,10 @@ fn every_link_leads_somewhere_and_the_readme_links_every_page() {
 
 #[test]
 fn every_command_is_in_the_manual_the_man_page_and_the_completions() {
-    let manual = pages()
+    let (_, manual) = pages()
         .into_iter()
         .find(|(path, _)| path.ends_with("commands.md"))
-        .unwrap()
-        .1;
+        .unwrap();
     let help = autopilot(&["help"]);
     let man = autopilot(&["generate", "man"]);
     let completions = autopilot(&["generate", "completions", "zsh"]);

@@ -118,7 +118,7 @@ fn pointers(value: &Value, path: &str) -> Vec<String> {
 }
 
 /// A well-formed value, with junk in a few places.
-fn spoiled(whole: Value) -> impl Strategy<Value = Value> {
+fn with_junk(whole: Value) -> impl Strategy<Value = Value> {
     vec((select(pointers(&whole, "")), junk()), 0..4).prop_map(move |changes| {
         let mut value = whole.clone();
         for (pointer, junk) in changes {
@@ -130,10 +130,10 @@ fn spoiled(whole: Value) -> impl Strategy<Value = Value> {
     })
 }
 
-/// A spoiled value as text, which may be cut short and have words around it.
+/// A value with junk, as text, which may be cut short and have words around it.
 fn mangled(whole: Value) -> impl Strategy<Value = String> {
     let around = prop::option::weighted(0.2, (words(), words(), 0..600usize));
-    (spoiled(whole), around).prop_map(|(value, around)| match (value.to_string(), around) {
+    (with_junk(whole), around).prop_map(|(value, around)| match (value.to_string(), around) {
         (text, Some((before, after, cut))) => {
             format!("{before}{}{after}", &text[..text.floor_char_boundary(cut)])
         }
@@ -147,18 +147,29 @@ fn events() -> impl Strategy<Value = String> {
         json!({"type": "system", "subtype": "init", "session_id": "s"}),
         json!({
             "type": "assistant",
-            "message": {"content": [{"type": "tool_use", "name": "AskUserQuestion", "input": question}]},
+            "message": {"content": [
+                {"type": "tool_use", "name": "AskUserQuestion", "input": question},
+            ]},
         }),
         json!({
             "type": "user",
-            "message": {"content": [{"type": "tool_result", "content": [{"text": "t"}], "is_error": true}]},
+            "message": {"content": [
+                {"type": "tool_result", "content": [{"text": "t"}], "is_error": true},
+            ]},
         }),
         json!({
             "type": "rate_limit_event",
             "rate_limit_info": {"status": "rejected", "resetsAt": 1},
         }),
-        json!({"type": "result", "subtype": "success", "is_error": true, "result": "r", "api_error_status": 500,
-            "total_cost_usd": 0.5, "permission_denials": [{"tool_name": "Bash", "tool_input": {"command": "c"}}]}),
+        json!({
+            "type": "result",
+            "subtype": "success",
+            "is_error": true,
+            "result": "r",
+            "api_error_status": 500,
+            "total_cost_usd": 0.5,
+            "permission_denials": [{"tool_name": "Bash", "tool_input": {"command": "c"}}],
+        }),
         json!({
             "type": "result",
             "subtype": "success",
@@ -213,12 +224,15 @@ proptest! {
 
     #[test]
     fn no_mangled_reply_closes_a_task_without_a_true_quote(reply in mangled(misquoting_reply())) {
-        let failure = format!("{:?}", Exam::default().grade(ExamPart::Confirmation, &reply).unwrap_err());
+        let grade = Exam::default().grade(ExamPart::Confirmation, &reply);
+        let failure = format!("{:?}", grade.unwrap_err());
         prop_assert!(failure.starts_with("NoAnswer"), "{failure}");
     }
 
     #[test]
-    fn no_stream_finishes_without_a_result_refunds_money_or_suspends_a_node_for_ever(stream in events()) {
+    fn no_stream_finishes_without_a_result_refunds_money_or_suspends_a_node_for_ever(
+        stream in events(),
+    ) {
         for (agent, result) in [(Agent::Claude, "\"result\""), (Agent::Codex, "\"turn.completed\"")] {
             let summary = agent.read(&stream, now());
             let transcript = agent.transcript(&stream);
@@ -242,7 +256,10 @@ proptest! {
     }
 
     #[test]
-    fn a_reset_in_prose_lies_ahead(lead in select(&["resets ", "try again at Feb "][..]), rest in words()) {
+    fn a_reset_in_prose_lies_ahead(
+        lead in select(&["resets ", "try again at Feb "][..]),
+        rest in words(),
+    ) {
         let said = format!("{lead}{rest}");
         prop_assert!(said.contains('|') || stated_reset(&said, now()).is_none_or(|reset| reset > now()));
     }
@@ -253,10 +270,16 @@ proptest! {
             "outputs": [{"type": "file", "path": "p"}, "q"]})),
         output_tail in words(),
     ) {
-        let artifacts = RunArtifacts { at: Time::default(), exit: Exit::Code(1), result: Some(Ok(result)), output_tail };
+        let artifacts = RunArtifacts {
+            at: Time::default(),
+            exit: Exit::Code(1),
+            result: Some(Ok(result)),
+            output_tail,
+        };
         let end = flow::interpret(RunKind::Work, artifacts);
         prop_assert!(matches!(end.outcome, RunOutcome::Failed(_)));
         // The store must be able to read back what it is given.
-        prop_assert_eq!(serde_json::from_value::<autopilot::model::RunEnd>(json!(end)).unwrap(), end);
+        let read_back: autopilot::model::RunEnd = serde_json::from_value(json!(end)).unwrap();
+        prop_assert_eq!(read_back, end);
     }
 }

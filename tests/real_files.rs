@@ -1,6 +1,9 @@
 //! Reads public task files and decision logs, which are kept outside the repository.
 
-#![allow(clippy::unwrap_used)]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, and so do its helpers"
+)]
 
 use std::{
     collections::BTreeMap,
@@ -30,6 +33,7 @@ fn read(name: &str, text: &str) -> TaskFile {
     parse_tasks(&name.into(), text, &Syntax::default()).unwrap()
 }
 
+/// The name, the text and the expected checkboxes of each task file.
 fn task_files() -> Vec<(String, String, Boxes)> {
     let index = fs::read_to_string(corpus().join("checkbox-lines.json"))
         .expect("../shared/real-files is missing");

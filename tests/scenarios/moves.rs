@@ -12,7 +12,7 @@ const TASK: &str = "- [ ] T001 Paint the door\n";
 const MOVE_BY_COPY: &str = "cp -R work moved && rm -rf work";
 const RENAME: &str = "mv work moved";
 
-fn plain(tasks: &str) -> Workspace {
+fn unjudged_workspace(tasks: &str) -> Workspace {
     Workspace::new(tasks, &format!("{NO_JUDGE}{}", node(1, "")))
 }
 
@@ -30,6 +30,7 @@ fn shell(workspace: &Workspace, script: &str) {
     );
 }
 
+/// The binary, ready to run in a folder beside the workspace.
 fn command_in(workspace: &Workspace, folder: &str, arguments: &[&str]) -> Command {
     let mut command = workspace.command(arguments);
     command.current_dir(workspace.home().join("..").join(folder));
@@ -64,7 +65,7 @@ fn merge_after_move(workspace: &Workspace) {
 #[test]
 fn a_pause_and_a_keep_survive_a_move() {
     for script in [RENAME, MOVE_BY_COPY] {
-        let workspace = plain("- [ ] T001 ~~Paint the door~~\n");
+        let workspace = unjudged_workspace("- [ ] T001 ~~Paint the door~~\n");
         workspace.once();
         workspace.run(&["pause"]);
         workspace.run(&["keep", "T001"]);
@@ -80,7 +81,7 @@ fn a_pause_and_a_keep_survive_a_move() {
 
 #[test]
 fn a_copy_and_a_clone_have_state_of_their_own_and_git_sees_nothing_of_ours() {
-    let workspace = plain(TASK);
+    let workspace = unjudged_workspace(TASK);
     workspace.run(&["pause"]);
     let workspace = workspace.in_git();
     assert_eq!(
@@ -109,7 +110,7 @@ fn a_copy_and_a_clone_have_state_of_their_own_and_git_sees_nothing_of_ours() {
 #[test]
 fn a_fresh_clone_in_the_place_of_a_deleted_workspace_goes_on_with_its_state_and_another_list_does_not()
  {
-    let workspace = plain(TASK).in_git();
+    let workspace = unjudged_workspace(TASK).in_git();
     workspace.run(&["pause"]);
     workspace.once();
     shell(
@@ -126,7 +127,7 @@ fn a_fresh_clone_in_the_place_of_a_deleted_workspace_goes_on_with_its_state_and_
 
 #[test]
 fn looking_writes_nothing_in_the_workspace() {
-    let workspace = plain(TASK);
+    let workspace = unjudged_workspace(TASK);
     for arguments in [
         &["scan"][..],
         &["status"],
@@ -217,7 +218,7 @@ fn a_pause_holds_after_the_state_is_deleted_or_replaced_under_a_daemon() {
         "rm state/*/autopilot.db",
         "cd state/*; cp autopilot.db copy; mv copy autopilot.db",
     ] {
-        let workspace = plain("");
+        let workspace = unjudged_workspace("");
         let daemon = workspace.daemon();
         shell(&workspace, script);
         workspace.run(&["pause"]);
@@ -230,7 +231,7 @@ fn a_pause_holds_after_the_state_is_deleted_or_replaced_under_a_daemon() {
 
 #[test]
 fn a_pause_that_the_daemon_would_not_see_is_refused() {
-    let workspace = plain("");
+    let workspace = unjudged_workspace("");
     let _daemon = workspace.daemon();
     let output = workspace
         .command(&["pause"])

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::*;
+use crate::support::{Background, NO_JUDGE, UNTIL_RELEASED, Workspace, node, size, wait_until};
 
 const BATCH: usize = 50;
 /// The most run folders: those that are kept, and those that may pile up between prunings.
@@ -12,8 +12,9 @@ const DATABASE_FOR_A_TASK: usize = 2 << 10;
 /// The room that is allowed for SQLite's cache and its log, which both stop growing.
 const SLACK: usize = 6 << 20;
 
+/// What the daemon holds at one moment. Sizes are in bytes.
 #[derive(Debug)]
-struct Held {
+struct Resources {
     memory: usize,
     descriptors: usize,
     threads: usize,
@@ -22,26 +23,20 @@ struct Held {
     database: usize,
 }
 
-fn held(workspace: &Workspace, daemon: &Background) -> Held {
+fn resources(workspace: &Workspace, daemon: &Background) -> Resources {
     let process = format!("/proc/{}", daemon.pid());
     let state = workspace.state().unwrap();
     let status = fs::read_to_string(format!("{process}/status")).unwrap();
     let field = |name| {
-        status
-            .split_once(name)
-            .unwrap()
-            .1
-            .split_whitespace()
-            .next()
-            .unwrap()
-            .parse::<usize>()
-            .unwrap()
+        let (_, rest) = status.split_once(name).unwrap();
+        let number = rest.split_whitespace().next().unwrap();
+        number.parse::<usize>().unwrap()
     };
     let statuses = fs::read_dir("/proc")
         .unwrap()
         .flatten()
-        .flat_map(|thread| fs::read_to_string(thread.path().join("status")));
-    Held {
+        .flat_map(|process| fs::read_to_string(process.path().join("status")));
+    Resources {
         memory: field("RssAnon:") << 10,
         descriptors: fs::read_dir(format!("{process}/fd")).unwrap().count(),
         threads: field("Threads:"),
@@ -83,20 +78,20 @@ fn many_runs_leave_memory_descriptors_and_processes_flat_and_the_disk_bounded() 
     let runs = size("SOAK_RUNS", 150);
     let daemon = workspace.daemon();
     work_through(&workspace, 0..BATCH);
-    let first = held(&workspace, &daemon);
+    let first = resources(&workspace, &daemon);
     for done in (BATCH..runs).step_by(BATCH) {
         work_through(&workspace, done..done + BATCH);
         // A pass may be under way, with a file open.
         wait_until(
             "it holds no more descriptors, threads or children than at first",
             || {
-                let now = held(&workspace, &daemon);
+                let now = resources(&workspace, &daemon);
                 now.descriptors <= first.descriptors
                     && now.threads <= first.threads
                     && now.children == 0
             },
         );
-        let now = held(&workspace, &daemon);
+        let now = resources(&workspace, &daemon);
         assert!(
             now.memory <= first.memory + SLACK,
             "{first:?}, then {now:?}"
@@ -109,7 +104,7 @@ fn many_runs_leave_memory_descriptors_and_processes_flat_and_the_disk_bounded() 
     }
     println!(
         "after {BATCH} runs: {first:?}\nafter {runs} runs: {:?}",
-        held(&workspace, &daemon)
+        resources(&workspace, &daemon)
     );
 }
 

@@ -34,7 +34,7 @@ fn seen_by(workspace: &Workspace, name: &str) -> Vec<&'static str> {
         .collect()
 }
 
-fn keyed(judge: &StandIn) -> String {
+fn judge_with_api_key(judge: &StandIn) -> String {
     format!(
         "[gate]\nsettle = '0s'\n{}api_key_env = 'JUDGE_KEY'\n",
         judge.config()
@@ -55,7 +55,7 @@ fn each_program_gets_only_the_secrets_that_it_needs() {
             command("judge")
         ),
         "[[judge]]\nkind = 'claude'\ncommand = ['~/bin/claude']\nexam = false\n".into(),
-        keyed(&judge),
+        judge_with_api_key(&judge),
         format!(
             "{}token_env = 'BOT_TOKEN'\n",
             chat.table(&workspace, "webhook")
@@ -104,7 +104,7 @@ fn a_node_gets_a_secret_only_by_pass_env(kind: Kind) {
         fleet.configure(
             &fleet
                 .read("config/autopilot.toml")
-                .replace(NO_JUDGE, &keyed(&judge)),
+                .replace(NO_JUDGE, &judge_with_api_key(&judge)),
         );
         let with_key = |mut command: Command| {
             command.env("JUDGE_KEY", "hush-JUDGE_KEY");
@@ -194,7 +194,7 @@ fn views_look_for_programs_where_the_daemon_does() {
 #[test]
 fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_have() {
     let judge = StandIn::new(&[]);
-    let workspace = Workspace::new("", &keyed(&judge));
+    let workspace = Workspace::new("", &judge_with_api_key(&judge));
     workspace.write("decision-log/colour.md", "The door is green.\n");
     let daemon = workspace.spawn("daemon.log", with_secrets(workspace.command(&["run"])));
     daemon.wait_for("started, version");

@@ -2,6 +2,7 @@
 
 use crate::support::{NO_JUDGE, UNTIL_RELEASED, Workspace, assert_has, column, node, wait_until};
 
+/// A workspace with no judge, and a local node that runs `script`. `more` follows the node's table.
 pub fn unjudged(tasks: &str, slots: usize, script: &str, more: &str) -> Workspace {
     Workspace::new(tasks, &format!("{NO_JUDGE}{}{more}", node(slots, script)))
 }

@@ -12,16 +12,18 @@ use crate::{
     },
 };
 
+/// A list of this many open tasks.
 fn backlog(count: usize) -> String {
     (1..=count)
         .map(|number| format!("- [ ] T{number:03} Task {number}\n"))
         .collect()
 }
 
-fn idle(workspace: &Workspace) -> String {
+fn idle_reason(workspace: &Workspace) -> String {
     column(&workspace.json(&["status"])["nodes"], &["idle_because"]).remove(0)
 }
 
+/// Each run so far, as `task node status`, in sorted order.
 fn placements(workspace: &Workspace) -> Vec<String> {
     let mut runs = column(
         &workspace.json(&["runs"])["runs"],
@@ -64,7 +66,10 @@ fn a_worker_does_not_start_where_the_preflight_check_fails() {
         ["T001 desk completed", "T001 here failed"]
     );
     assert!(workspace.started().is_empty());
-    assert_has(idle(&workspace), "its preflight check exited 3: no SDK");
+    assert_has(
+        idle_reason(&workspace),
+        "its preflight check exited 3: no SDK",
+    );
 }
 
 #[test]
@@ -83,7 +88,10 @@ fn an_agent_takes_ten_jobs_a_day_however_often_it_restarts_unless_a_person_asks(
         ),
         (10, 10)
     );
-    assert_has(idle(&workspace), "today's budget of 10 jobs is used up");
+    assert_has(
+        idle_reason(&workspace),
+        "today's budget of 10 jobs is used up",
+    );
     workspace.run(&["dispatch", "T013"]);
     assert_has(workspace.line("T013"), "[x]");
 }
@@ -234,7 +242,7 @@ fn a_node_that_fails_every_task_trips_its_breaker_and_spares_the_rest() {
     workspace.once();
     assert_eq!(workspace.started().len(), 5);
     assert_has(
-        idle(&workspace),
+        idle_reason(&workspace),
         "5 tasks failed in a row, the last as the worker exited 1: no runtime",
     );
 }

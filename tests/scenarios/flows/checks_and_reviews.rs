@@ -33,7 +33,7 @@ fn review(name: &str) -> String {
     subflow(name, &["make"], "returns_to = 'make'\ntimeout = '30s'")
 }
 
-fn status(workspace: &Workspace) -> String {
+fn worktree_status(workspace: &Workspace) -> String {
     workspace.git(&[
         "-C",
         tree(workspace).to_str().unwrap(),
@@ -53,7 +53,7 @@ fn assert_work(workspace: &Workspace, files: &str, made: &str) {
     );
     assert_eq!(workspace.git(&["show", &format!("{name}:made")]), made);
     assert!(!workspace.git(&["log", &name]).contains("Meddle"));
-    assert_eq!(status(workspace), format!("## {name}\n"));
+    assert_eq!(worktree_status(workspace), format!("## {name}\n"));
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn a_persons_uncommitted_edits_outlast_a_check() {
         mine.map(|path| std::fs::read_to_string(path).unwrap()),
         ["mine"; 2]
     );
-    assert_has(status(&workspace), "\n M made\n?? draft\n");
+    assert_has(worktree_status(&workspace), "\n M made\n?? draft\n");
 }
 
 #[test]

@@ -38,6 +38,7 @@ pub fn check(name: &str, script: &str, more: &str) -> String {
     )
 }
 
+/// The config of a default flow with these steps, and with retries that do not wait.
 pub fn default_flow(steps: &[&str]) -> String {
     format!("[retry]\nbackoff = '0s'\n[[flow]]\nname = 'main'\ndefault = true\nsteps = {steps:?}\n")
 }
@@ -54,6 +55,7 @@ pub fn made(worker: &str, names: &[&str], others: &str) -> Workspace {
     )
 }
 
+/// Each run so far, as `step round status`.
 pub fn steps(workspace: &Workspace) -> Vec<String> {
     column(
         &workspace.json(&["runs", "-n", "100"])["runs"],

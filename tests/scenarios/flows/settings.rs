@@ -22,7 +22,7 @@ fn reviewed_on_a_branch() -> Workspace {
     workspace
 }
 
-fn decisions(workspace: &Workspace) -> Vec<String> {
+fn decision_headings(workspace: &Workspace) -> Vec<String> {
     let files = std::fs::read_dir(workspace.path("decision-log"))
         .into_iter()
         .flatten();
@@ -69,9 +69,9 @@ fn work_that_is_sent_back_exports_nothing_and_approved_work_does() {
     );
     workspace.run(&["reject", "T001", "--reason", "think again"]);
     workspace.once();
-    assert!(decisions(&workspace).is_empty());
+    assert!(decision_headings(&workspace).is_empty());
     workspace.run(&["approve", "T001"]);
-    assert_eq!(decisions(&workspace), ["# Use r4"]);
+    assert_eq!(decision_headings(&workspace), ["# Use r4"]);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_merge_exports_the_decisions_that_waited_with_the_branch() {
     ]);
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
-    assert_eq!(decisions(&workspace), ["# Use r1"]);
+    assert_eq!(decision_headings(&workspace), ["# Use r1"]);
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn a_decision_waits_out_the_users_merge_and_is_logged_before_the_next_task_start
     drop(daemon);
     std::fs::remove_file(workspace.path(".git/MERGE_HEAD")).unwrap();
     workspace.once();
-    assert_eq!(decisions(&workspace), ["# Use SQLite"]);
+    assert_eq!(decision_headings(&workspace), ["# Use SQLite"]);
     assert_eq!(workspace.runs(), ["T001 completed", "T002 completed"]);
     assert_has(workspace.line("T001"), "[x]");
 }

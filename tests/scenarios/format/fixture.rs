@@ -50,6 +50,7 @@ fn placeholders(workspace: &Workspace) -> [(String, &'static str); 4] {
     ]
 }
 
+/// Writes the workspace and its state into the folder `fixture`.
 pub fn save(workspace: &Workspace, fixture: &Path) {
     let dispatcher = texts(
         &database(workspace),
@@ -75,6 +76,7 @@ pub fn save(workspace: &Workspace, fixture: &Path) {
     write(REPOSITORY, workspace.git(&["fast-export", "--all"]));
 }
 
+/// Sets up a new workspace from the files that [`save`] wrote.
 pub fn load(fixture: &Path) -> Workspace {
     let workspace = Workspace::new("", "");
     // This names the state folder.

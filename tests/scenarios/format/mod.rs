@@ -14,7 +14,7 @@ use autopilot::config::Paths;
 use self::fixture::{database, texts};
 use crate::support::{chat::Chat, *};
 
-fn released() -> Workspace {
+fn format_1_workspace() -> Workspace {
     fixture::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"))
 }
 
@@ -30,7 +30,7 @@ fn a_new_fixture_can_be_made() {
 
 #[test]
 fn a_migrated_database_has_the_schema_of_a_new_one() {
-    let [migrated, new] = [released(), Workspace::new("", "")].map(|workspace| {
+    let [migrated, new] = [format_1_workspace(), Workspace::new("", "")].map(|workspace| {
         workspace.run(&["runs"]);
         let declarations = "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL
             UNION SELECT 'format ' || user_version FROM pragma_user_version ORDER BY 1";
@@ -50,7 +50,7 @@ fn a_workspace_finds_its_state_where_it_left_it() {
 
 #[test]
 fn state_that_an_older_daemon_is_using_is_left_as_it_is() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let lock = fs::File::create(workspace.state().unwrap().join("daemon.lock")).unwrap();
     lock.lock().unwrap();
     assert_has(
@@ -70,7 +70,7 @@ fn state_that_an_older_daemon_is_using_is_left_as_it_is() {
 
 #[test]
 fn a_note_that_the_first_release_did_not_read_is_as_old_as_any_task() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let judge = judge::StandIn::new(&[("GS-", "Everything is off", "superseded")]);
     workspace.configure(&judge.config());
     workspace.write(
@@ -88,12 +88,12 @@ fn a_note_that_the_first_release_did_not_read_is_as_old_as_any_task() {
 
 #[test]
 fn no_stored_value_loses_a_field() {
-    values::assert_all_are_read(&released());
+    values::assert_all_are_read(&format_1_workspace());
 }
 
 #[test]
 fn history_reads_as_it_was_written() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let runs = |task| {
         column(
             &workspace.json(&["runs", task])["runs"],
@@ -142,7 +142,7 @@ fn history_reads_as_it_was_written() {
 /// were.
 #[test]
 fn remembered_verdicts_cost_no_call() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let verdicts = [
         "GS-5 fresh hold",
         "GS-6 fresh hold",
@@ -170,7 +170,7 @@ fn remembered_verdicts_cost_no_call() {
 
 #[test]
 fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let chat = Chat::start();
     chat.table(&workspace, "webhook");
     let garden = workspace.read("tasks-garden.md");
@@ -206,7 +206,7 @@ fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
 
 #[test]
 fn what_waited_for_a_person_can_still_be_answered() {
-    let workspace = released();
+    let workspace = format_1_workspace();
     let chat = Chat::start();
     chat.table(&workspace, "webhook");
     workspace.run(&["close", "GS-14"]);

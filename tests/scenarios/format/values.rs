@@ -24,6 +24,7 @@ fn keeps(new: &Value, old: &Value) -> bool {
     }
 }
 
+/// Asserts that the value which was read has all that the stored JSON has.
 fn assert_kept(stored: &str, read: &Value) {
     assert!(
         keeps(read, &serde_json::from_str(stored).unwrap()),

@@ -13,7 +13,7 @@ fn list(groups: &[(usize, &str)]) -> String {
         .collect()
 }
 
-fn closed(workspace: &Workspace) -> usize {
+fn closed_count(workspace: &Workspace) -> usize {
     workspace.read("tasks.md").matches("[-]").count()
 }
 
@@ -37,14 +37,14 @@ fn closes_in_several_waves_are_added_up_until_a_person_approves_them() {
     };
     decide("Monday");
     decide("Tuesday");
-    assert_eq!(closed(&workspace), 8);
+    assert_eq!(closed_count(&workspace), 8);
     assert_has(
         workspace.reason("T-9"),
         "the judge would close 12 of 16 tasks within a day",
     );
     workspace.run(&["approve", "--batch"]);
     decide("Friday");
-    assert_eq!(closed(&workspace), 14);
+    assert_eq!(closed_count(&workspace), 14);
 }
 
 #[test]
@@ -66,12 +66,12 @@ fn answering_some_held_closes_leaves_the_others_held() {
             workspace.run(&[answer, id]);
         }
         workspace.once();
-        assert_eq!(closed(&workspace), expected, "{answer}");
+        assert_eq!(closed_count(&workspace), expected, "{answer}");
         assert_has(
             workspace.reason("T-8"),
             "`autopilot approve --batch` allows it",
         );
         workspace.run(&["approve", "--batch"]);
-        assert_eq!(closed(&workspace), expected + 5, "{answer}");
+        assert_eq!(closed_count(&workspace), expected + 5, "{answer}");
     }
 }

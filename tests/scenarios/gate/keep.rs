@@ -32,6 +32,7 @@ fn between_attempts(tasks: &str, script: &str) -> Workspace {
     workspace
 }
 
+/// A workspace whose tasks have all been run, and then moved from the list to `done.md`.
 fn finished_and_archived(tasks: &str) -> Workspace {
     let workspace = unjudged(tasks, 1, "", "");
     workspace.once();
@@ -41,6 +42,7 @@ fn finished_and_archived(tasks: &str) -> Workspace {
     workspace
 }
 
+/// A repository in which each task's work waits on a branch.
 fn with_a_branch(tasks: &str) -> Workspace {
     let workspace = Workspace::with_claude(tasks, &finishing(WRITE), "").in_git();
     workspace.once();

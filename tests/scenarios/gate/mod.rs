@@ -23,6 +23,7 @@ pub const KILLS: &[Rule] = &[
     ("랜딩", "시안은 폐기", "superseded"),
 ];
 
+/// A workspace with this judge and a local node of two slots. `more` follows the judge's table.
 pub fn judged(tasks: &str, judge: &StandIn, more: &str) -> Workspace {
     Workspace::new(tasks, &format!("{}{}{more}", node(2, ""), judge.config()))
 }

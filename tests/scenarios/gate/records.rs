@@ -18,7 +18,7 @@ fn heroku_judge() -> StandIn {
     StandIn::new(&[("Heroku", "left Heroku", "superseded")])
 }
 
-fn texts_of(asked: &Prompt) -> Vec<&str> {
+fn record_texts(asked: &Prompt) -> Vec<&str> {
     asked
         .records
         .iter()
@@ -37,7 +37,7 @@ fn a_decision_that_seems_to_address_the_judge_is_read_whole_and_apart_from_the_r
     let mut pages: Vec<_> = asked
         .iter()
         .filter(|asked| asked.is_sweep)
-        .map(texts_of)
+        .map(record_texts)
         .collect();
     pages.sort();
     assert_eq!(pages, [["T002 Buy milk"], [decision]]);
@@ -178,7 +178,7 @@ fn one_task_that_is_cancelled_under_two_projects_or_parents_is_two_records() {
         workspace.append("tasks.md", added);
         workspace.scan();
         let asked = judge.take();
-        assert_eq!(texts_of(&asked[0]), ["Dark mode"]);
+        assert_eq!(record_texts(&asked[0]), ["Dark mode"]);
         assert_has(&asked[0].text, section);
     }
 }
@@ -202,7 +202,7 @@ fn a_record_that_moves_to_another_project_is_read_again_but_is_no_newer() {
     assert_eq!(workspace.scan(), ["T001 unsure hold"]);
 }
 
-fn land(workspace: &Workspace, message: &str) {
+fn commit_code(workspace: &Workspace, message: &str) {
     workspace.append("code", "more\n");
     workspace.commit(message);
 }
@@ -222,13 +222,13 @@ fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
         )
         .in_git();
         workspace.once();
-        land(&workspace, "Remove the CSV exporter");
+        commit_code(&workspace, "Remove the CSV exporter");
         if is_seen_first {
             workspace.once();
         }
         for _ in 0..3 {
-            land(&workspace, "Tweak");
-            land(&workspace, "Tweak again");
+            commit_code(&workspace, "Tweak");
+            commit_code(&workspace, "Tweak again");
             workspace.once();
             assert_eq!(workspace.scan(), ["T001 unsure hold"], "{gate}");
         }
@@ -245,7 +245,7 @@ fn a_hold_outlasts_the_newer_commits_that_push_its_commit_out() {
 fn the_end_of_a_long_commit_message_is_read() {
     let judge = heroku_judge();
     let workspace = judged(HEROKU, &judge).in_git();
-    land(
+    commit_code(
         &workspace,
         &format!(
             "Move the servers\n\n{}We have left Heroku.",
@@ -259,12 +259,12 @@ fn the_end_of_a_long_commit_message_is_read() {
 fn coverage_counts_only_what_was_shown() {
     let judge = StandIn::new(&[]);
     let workspace = judged("- [ ] T-260301-01 Paint\n", &judge).in_git();
-    land(&workspace, "Sand");
+    commit_code(&workspace, "Sand");
     workspace.write("decision-log/pay.md", "No rise #private\n");
     let coverage: Value = workspace.json(&["scan"])["tasks"][0]["coverage"].take();
     assert_eq!(
         coverage,
         json!({"seen": 1, "of": 3, "withheld": 1, "older": 1})
     );
-    assert_eq!(texts_of(&judge.take()[0]), ["Sand"]);
+    assert_eq!(record_texts(&judge.take()[0]), ["Sand"]);
 }

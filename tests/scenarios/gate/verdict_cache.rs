@@ -5,7 +5,7 @@ use crate::{
     support::{Workspace, judge::StandIn, node},
 };
 
-fn history(count: usize) -> String {
+fn finished_tasks(count: usize) -> String {
     (1..=count)
         .map(|number| {
             format!(
@@ -51,7 +51,11 @@ fn a_second_run_starts_nothing_and_calls_no_judge() {
 #[test]
 fn each_change_invalidates_only_what_depended_on_it() {
     let judge = StandIn::new(KILLS);
-    let workspace = judged(&format!("{ORPHANS}{DECISION}{}", history(40)), &judge, "");
+    let workspace = judged(
+        &format!("{ORPHANS}{DECISION}{}", finished_tasks(40)),
+        &judge,
+        "",
+    );
     let after = |change: &dyn Fn()| {
         change();
         workspace.scan();
@@ -92,7 +96,7 @@ fn a_record_that_was_away_during_a_sweep_is_read_when_it_returns() {
     let judge = StandIn::new(KILLS);
     let workspace = judged(DECISION, &judge, "");
     workspace.scan();
-    workspace.write("tasks.md", format!("{ORPHANS}{}", history(1)));
+    workspace.write("tasks.md", format!("{ORPHANS}{}", finished_tasks(1)));
     assert_eq!(workspace.scan()[0], "T-260501-01 fresh dispatch");
     workspace.append("tasks.md", DECISION);
     assert_eq!(workspace.scan()[0], "T-260501-01 superseded close");
@@ -114,7 +118,7 @@ fn a_killer_and_its_reversal_on_different_pages_leave_the_task_alive() {
         reply.to_string()
     });
     let workspace = Workspace::new(
-        &format!("{ORPHANS}{}", history(300)),
+        &format!("{ORPHANS}{}", finished_tasks(300)),
         &(judge.config() + "context = 4096\n"),
     );
     workspace.write("decision-log/0006-a.md", "# Colour\n\nNavy is final.\n");
@@ -162,7 +166,7 @@ fn the_same_files_give_the_same_prompts_in_any_folder() {
     let prompts = || {
         let judge = StandIn::new(KILLS);
         let workspace = Workspace::new(
-            &format!("{ORPHANS}{}{DECISION}", history(300)),
+            &format!("{ORPHANS}{}{DECISION}", finished_tasks(300)),
             &(judge.config() + "context = 4096\nconcurrency = 4\n"),
         );
         workspace.scan();

@@ -9,7 +9,7 @@ use crate::{
     support::{UNTIL_RELEASED, Workspace, assert_has, column, judge::StandIn, node, wait_until},
 };
 
-fn records(workspace: &Workspace) -> u64 {
+fn record_count(workspace: &Workspace) -> u64 {
     workspace.json(&["status"])["records"].as_u64().unwrap()
 }
 
@@ -44,32 +44,32 @@ fn a_commit_made_while_the_daemon_runs_stops_the_next_launch_and_is_cited() {
 #[test]
 fn only_the_newest_commits_on_main_that_change_more_than_the_list_are_records() {
     let workspace = unjudged("- [ ] T001 One\n", 1, "", "[git]\ncommits = 3\n").in_git();
-    assert_eq!(records(&workspace), 1);
+    assert_eq!(record_count(&workspace), 1);
     workspace.append("tasks.md", "- [ ] T002 Two\n");
     workspace.write("decision-log/README.md", "");
     workspace.commit("Plan");
     commit_code(&workspace, "Close T001\n\nAutopilot-Dispatcher: mini");
     workspace.git(&["switch", "-c", "draft"]);
     commit_code(&workspace, "Try something");
-    assert_eq!(records(&workspace), 1);
+    assert_eq!(record_count(&workspace), 1);
 
     workspace.git(&["switch", "main"]);
     workspace.git(&["merge", "draft"]);
-    assert_eq!(records(&workspace), 2);
+    assert_eq!(record_count(&workspace), 2);
     workspace.git(&["reset", "--hard", "HEAD~"]);
-    assert_eq!(records(&workspace), 1);
+    assert_eq!(record_count(&workspace), 1);
     for _ in 0..4 {
         commit_code(&workspace, "The same words");
     }
     assert_eq!(
-        records(&workspace),
+        record_count(&workspace),
         5,
         "none is let go before the gate has looked at it"
     );
     workspace.run(&["pause"]);
     workspace.once();
     workspace.git(&["commit", "--amend", "-m", "Other words"]);
-    assert_eq!(records(&workspace), 3);
+    assert_eq!(record_count(&workspace), 3);
 }
 
 #[test]

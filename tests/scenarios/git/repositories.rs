@@ -13,7 +13,7 @@ use crate::{
 
 const ONE: &str = "- [ ] T001 A\n";
 
-fn in_tree(workspace: &Workspace, arguments: &[&str]) {
+fn git_in_worktree(workspace: &Workspace, arguments: &[&str]) {
     workspace.git(&[&["-C", tree(workspace).to_str().unwrap()], arguments].concat());
 }
 
@@ -99,12 +99,12 @@ fn a_hook_that_fails_is_the_nodes_trouble_and_is_quoted() {
 fn a_branch_that_is_reset_to_the_main_one_has_not_been_merged_but_a_rebased_one_can_be() {
     let workspace = worked(ONE, WRITE, "");
     workspace.git(&["commit", "--allow-empty", "-m", "Later"]);
-    in_tree(&workspace, &["reset", "--hard", "main"]);
+    git_in_worktree(&workspace, &["reset", "--hard", "main"]);
     workspace.once();
     assert_has(workspace.line("T001"), "[?]");
     fs::write(tree(&workspace).join("T001.txt"), "better\n").unwrap();
-    in_tree(&workspace, &["add", "-A"]);
-    in_tree(&workspace, &["commit", "-m", "Better"]);
+    git_in_worktree(&workspace, &["add", "-A"]);
+    git_in_worktree(&workspace, &["commit", "-m", "Better"]);
     workspace.git(&["merge", &branch(&workspace, "T001")]);
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");

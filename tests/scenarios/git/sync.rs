@@ -9,14 +9,15 @@ use crate::{
 
 const TWO_TASKS: &str = "- [ ] T001 Draft other colours\n- [ ] T002 Write the guide\n";
 const SYNC: &str = "[git]\nsync = true\n";
-const KILLER: &str = "- [x] T009 Navy is final supersedes:T001\n";
+const CLOSING_RECORD: &str = "- [x] T009 Navy is final supersedes:T001\n";
 
+/// A workspace with no judge, in a repository that has an upstream.
 fn shared(tasks: &str, script: &str, config: &str) -> Workspace {
     unjudged(tasks, 1, script, config).in_git().published()
 }
 
-fn push_killer(laptop: &Workspace) {
-    laptop.write("done.md", KILLER);
+fn push_closing_record(laptop: &Workspace) {
+    laptop.write("done.md", CLOSING_RECORD);
     laptop.push("Decide");
 }
 
@@ -28,7 +29,7 @@ fn a_decision_pushed_since_the_last_fetch_stops_the_launch_until_it_is_pulled() 
     wait_until("it has fetched", || {
         mini.json(&["status"])["git"]["fetched"].is_string()
     });
-    push_killer(&mini.another_clone());
+    push_closing_record(&mini.another_clone());
     mini.run(&["resume"]);
     daemon.wait_for("origin/main has changes to done.md");
     assert_has(mini.run(&["status"]), "behind on done.md");
@@ -98,7 +99,7 @@ fn sync_takes_in_a_decision_and_pushes_our_edits_but_not_the_users() {
     );
     let laptop = mini.another_clone();
     laptop.append("tasks.md", "- [ ] T004 From the laptop HOLD\n");
-    push_killer(&laptop);
+    push_closing_record(&laptop);
     mini.replace("Later", "Later, in my own words");
     mini.append("tasks.md", "- [ ] T005 Not committed HOLD\n");
     assert_has(mini.once(), "took in the changes to done.md, tasks.md");
@@ -130,7 +131,7 @@ fn a_local_commit_is_neither_pushed_nor_lost_and_status_shows_it() {
     assert!(!mini.upstream("").contains("draft.txt"));
     assert_has(mini.run(&["status"]), "1 local commit not pushed");
 
-    push_killer(&mini.another_clone());
+    push_closing_record(&mini.another_clone());
     assert_has(mini.once(), "run `git pull --rebase`");
     assert_eq!(
         (mini.git(&["rev-parse", "HEAD"]), mini.started().len()),
@@ -414,7 +415,7 @@ fn a_branch_that_is_checked_out_during_a_sync_is_not_moved() {
     )
     .in_git()
     .published();
-    push_killer(&mini.another_clone());
+    push_closing_record(&mini.another_clone());
     let before = mini.git(&["rev-parse", "HEAD"]);
     let switch = r#"case "$*" in *diff-tree*) git switch -qc mine 2>/dev/null; esac"#;
     mini.script(

@@ -70,6 +70,7 @@ mod pull {
     ]);
 }
 
+/// The folder of the first run in the daemon's state folder.
 fn mirror(fleet: &Fleet) -> Folder {
     Folder::of(&fleet.state().unwrap().join("runs"), RunId(1))
 }

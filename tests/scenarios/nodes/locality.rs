@@ -26,7 +26,7 @@ fn two_machines(tasks: &str, near: &str, far: &str, flow: &str) -> Fleet {
     fleet
 }
 
-fn looked_at(script: &str, more: &str) -> String {
+fn make_then_look(script: &str, more: &str) -> String {
     default_flow(&["make", "look"]) + &subflow("make", &["task"], "") + &check("look", script, more)
 }
 
@@ -40,7 +40,7 @@ fn a_check_that_asks_for_another_machine_is_held_until_it_can_see_the_commits() 
         TASK,
         COMMIT,
         "",
-        &looked_at("test -e built", "node = 'far'"),
+        &make_then_look("test -e built", "node = 'far'"),
     );
     fleet.once();
     assert_has(
@@ -59,7 +59,7 @@ fn a_second_agent_on_the_same_machine_sees_the_commits() {
         TASK,
         COMMIT,
         "",
-        &looked_at("test -e built", "node = 'far'"),
+        &make_then_look("test -e built", "node = 'far'"),
     );
     reconfigure(&fleet, "kind = 'ssh'\nhost = 'box'\npath = '~/clone'\n", "");
     fleet.once();
@@ -71,7 +71,7 @@ fn a_second_agent_on_the_same_machine_sees_the_commits() {
 
 #[test]
 fn work_in_a_checkout_is_not_checked_in_a_worktree() {
-    let fleet = two_machines(TASK, COMMIT, "", &looked_at("", "node = 'far'"));
+    let fleet = two_machines(TASK, COMMIT, "", &make_then_look("", "node = 'far'"));
     reconfigure(&fleet, "name = 'near'", "name = 'near'\nworktree = false");
     fleet.once();
     assert_has(fleet.reason("T001"), "near worked in its checkout");
@@ -119,7 +119,7 @@ fn a_step_that_names_its_node_does_not_start_without_the_work_that_its_task_come
 
 #[test]
 fn a_branch_that_was_deleted_is_not_made_anew_for_its_check() {
-    let fleet = two_machines(TASK, COMMIT, "", &looked_at("", "node = 'far'"));
+    let fleet = two_machines(TASK, COMMIT, "", &make_then_look("", "node = 'far'"));
     fleet.once();
     let branch = fleet.run_view(0)["outputs"][0]["branch"]
         .as_str()

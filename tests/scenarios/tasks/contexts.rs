@@ -23,6 +23,7 @@ const NO_MOVES: [(&str, &str); 3] = [
     ("The cluster", "The cluster p1"),
 ];
 
+/// The old and the new text of each edit, and whether it puts T003 in another context.
 fn each_edit() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
     let moves = MOVES.into_iter().map(|(old, new)| (old, new, true));
     moves.chain(NO_MOVES.into_iter().map(|(old, new)| (old, new, false)))

@@ -12,6 +12,7 @@ use crate::{
     worktrees::WRITE,
 };
 
+/// Makes a repository with one commit in the home folder, and returns its path.
 fn repository(workspace: &Workspace, name: &str) -> String {
     let path = workspace.home().join(name).display().to_string();
     workspace.git(&["init", &path]);

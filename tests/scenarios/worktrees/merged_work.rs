@@ -20,6 +20,7 @@ pub fn git(workspace: &Workspace, name: &str, commands: &str) {
     }
 }
 
+/// A repository where T001's branch has two commits and main has moved on, with the branch's name.
 fn with_two_commits() -> (Workspace, String) {
     let workspace = repository(ONE, &[], &format!("echo 1 >first; {COMMIT}; {WRITE}"), "");
     workspace.once();

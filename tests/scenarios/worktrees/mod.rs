@@ -13,12 +13,14 @@ use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, node, wa
 const ONE: &str = "- [ ] T001 장바구니 고치기 $(touch pwned)\n";
 pub const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
 
+/// A repository in which a stand-in for Claude has run `work` for the tasks.
 pub fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
     let workspace = Workspace::with_claude(tasks, &finishing(work), more).in_git();
     workspace.once();
     workspace
 }
 
+/// The name of a task's branch, or an empty string if it has none.
 pub fn branch(workspace: &Workspace, id: &str) -> String {
     workspace
         .git(&[
@@ -38,6 +40,7 @@ pub fn tree(workspace: &Workspace) -> PathBuf {
         .join(branch(workspace, "T001").replace("autopilot", "worktrees"))
 }
 
+/// How many worktrees the repository has besides the user's checkout.
 pub fn worktrees(workspace: &Workspace) -> usize {
     workspace.git(&["worktree", "list"]).lines().count() - 1
 }

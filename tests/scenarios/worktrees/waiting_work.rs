@@ -10,7 +10,7 @@ use crate::{
     worktrees::{WRITE, branch, merged_work::git, tree, worked, worktrees},
 };
 
-fn item(workspace: &Workspace) -> Value {
+fn first_inbox_item(workspace: &Workspace) -> Value {
     workspace.json(&["inbox"])["items"][0].take()
 }
 
@@ -25,7 +25,7 @@ fn commits_that_add_up_to_no_change_wait_for_approval() {
         workspace.once();
         workspace.once();
         assert_has(workspace.line("[?] T001"), "no change");
-        assert!(item(&workspace)["merge"].is_null());
+        assert!(first_inbox_item(&workspace)["merge"].is_null());
         workspace.run(&["approve", "T001"]);
         workspace.once();
         assert_eq!(
@@ -48,7 +48,10 @@ fn rejected_work_that_is_only_taken_away_waits_for_approval() {
         workspace.run(&["reject", "T001", "--reason", "Wrong"]);
         workspace.once();
         assert_eq!(
-            (workspace.started().len(), &item(&workspace)["kind"]),
+            (
+                workspace.started().len(),
+                &first_inbox_item(&workspace)["kind"]
+            ),
             (2, &"work".into()),
             "{removal}"
         );
@@ -81,7 +84,7 @@ fn a_waiting_branch_follows_a_rewritten_main_branch_and_a_ref_keeps_its_old_comm
             workspace.git(&["for-each-ref", "--format=%(objectname)", "refs/autopilot"]),
             old_tip
         );
-        assert_eq!(item(&workspace)["run"], "r1");
+        assert_eq!(first_inbox_item(&workspace)["run"], "r1");
         merge(&workspace);
         assert!(
             workspace.path("first").exists() && !workspace.git(&["log"]).contains("Oops"),
@@ -100,10 +103,10 @@ fn a_branch_that_conflicts_with_a_rewritten_main_branch_is_not_offered_until_it_
     workspace.once();
     assert_has(workspace.line("[?] T001"), "main was rewritten");
     assert_has(
-        item(&workspace)["message"].as_str().unwrap(),
+        first_inbox_item(&workspace)["message"].as_str().unwrap(),
         "git rebase --onto main",
     );
-    assert!(item(&workspace)["merge"].is_null());
+    assert!(first_inbox_item(&workspace)["merge"].is_null());
     assert_eq!(
         (workspace.git(&["rev-parse", &name]), worktrees(&workspace)),
         (tip, 1)
@@ -133,11 +136,14 @@ fn a_deleted_branch_is_not_offered_until_it_is_back() {
         workspace.line("[?] T001"),
         &format!("git branch {name} {tip:.12}"),
     );
-    assert!(item(&workspace)["merge"].is_null());
+    assert!(first_inbox_item(&workspace)["merge"].is_null());
 
     workspace.git(&["branch", &name, tip.trim()]);
     workspace.once();
-    assert_eq!(item(&workspace)["merge"], format!("git merge {name}"));
+    assert_eq!(
+        first_inbox_item(&workspace)["merge"],
+        format!("git merge {name}")
+    );
 
     workspace.git(&["branch", "-D", &name]);
     workspace.once();
@@ -151,7 +157,7 @@ fn finished_work_still_waits_when_git_takes_its_marker_away() {
         git(&workspace, "", losing);
         workspace.once();
         assert_has(
-            item(&workspace)["message"].as_str().unwrap(),
+            first_inbox_item(&workspace)["message"].as_str().unwrap(),
             "or approve it",
         );
         assert_has(
@@ -173,7 +179,10 @@ fn a_question_whose_marker_is_lost_can_still_be_answered() {
     workspace.write("tasks.md", ONE);
     workspace.once();
     assert_eq!(
-        [&item(&workspace)["kind"], &item(&workspace)["message"]],
+        [
+            &first_inbox_item(&workspace)["kind"],
+            &first_inbox_item(&workspace)["message"]
+        ],
         ["question", "Which?"]
     );
     workspace.run(&["answer", "T001", "Navy"]);

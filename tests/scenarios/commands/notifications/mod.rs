@@ -24,17 +24,20 @@ fn notifying(tasks: &str, config: &str, kinds: &[&str], more: &str) -> (Workspac
     (workspace, chat)
 }
 
+/// The config of a node on which every task fails at its only attempt.
 fn failing() -> String {
     format!("{NO_JUDGE}[retry]\nattempts = 1\n{}", node(1, "exit 1"))
 }
 
-fn told(chat: &Chat) -> Vec<String> {
+/// Each notice that the webhook has received, as `topic task`.
+fn sent_notices(chat: &Chat) -> Vec<String> {
     chat.accepted("webhook")
         .iter()
         .flat_map(|message| column(&message["notices"], &["topic", "task"]))
         .collect()
 }
 
+/// A message's text, in whichever field its service has it.
 fn text(message: &Value) -> &str {
     ["text", "message", "content"]
         .iter()
@@ -54,9 +57,9 @@ fn an_alert_is_told_once_across_restarts_and_again_when_it_happens_again() {
     workspace.once();
     workspace.replace("T001 Break", "T001 Break it");
     workspace.once();
-    assert_eq!(told(&chat), ["failed T001"]);
+    assert_eq!(sent_notices(&chat), ["failed T001"]);
     workspace.output(&["retry", "T001"]);
-    assert_eq!(told(&chat), ["failed T001", "failed T001"]);
+    assert_eq!(sent_notices(&chat), ["failed T001", "failed T001"]);
 }
 
 #[test]
@@ -71,7 +74,7 @@ fn setting_the_clock_back_tells_nothing_again() {
         WHERE name = 'clock'";
     database.execute(ahead, []).unwrap();
     assert_has(workspace.once(), "the clock has been set back");
-    assert_eq!(told(&chat), ["closed T001"]);
+    assert_eq!(sent_notices(&chat), ["closed T001"]);
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn a_private_text_that_closes_a_task_is_not_quoted() {
                  - [ ] T004 Diary supersedes:T002 #private\n";
     let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
     workspace.once();
-    assert_eq!(told(&chat), ["closed T001", "closed T002"]);
+    assert_eq!(sent_notices(&chat), ["closed T001", "closed T002"]);
     assert!(
         !Value::from(chat.accepted("webhook"))
             .to_string()
@@ -123,7 +126,7 @@ fn done_is_told_only_after_its_check_and_with_a_warning_if_the_list_cannot_show_
         "on = ['done']",
     );
     workspace.once();
-    assert_eq!(told(&chat), ["done T002"]);
+    assert_eq!(sent_notices(&chat), ["done T002"]);
     assert!(!chat.accepted("webhook")[0].to_string().contains("Warning"));
 
     workspace.append("tasks.md", "- [ ] T003 Unrecorded\n");
@@ -146,7 +149,7 @@ fn what_blocks_every_task_is_told_once() {
     );
     workspace.once();
     workspace.once();
-    assert_eq!(told(&chat), ["blocked null"]);
+    assert_eq!(sent_notices(&chat), ["blocked null"]);
     assert_has(
         text(&chat.accepted("webhook")[0]),
         "Dispatch is blocked: the judges",
@@ -201,7 +204,7 @@ fn the_digest_and_status_since_set_what_was_opened_against_what_was_closed() {
         .unwrap();
     workspace.once();
     workspace.once();
-    assert_eq!(told(&chat), ["digest null"]);
+    assert_eq!(sent_notices(&chat), ["digest null"]);
     let digest = chat.accepted("webhook").remove(0);
     assert_has(text(&digest), balance);
     assert_has(text(&digest), "Opened: T004 새 계획");
@@ -216,12 +219,12 @@ fn a_node_that_cannot_work_is_told_once_and_so_is_the_work_that_it_starves() {
     let (workspace, chat) = notifying("- [ ] T001 Train node:desktop\n", &config, &["webhook"], "");
     workspace.once();
     workspace.once();
-    assert_eq!(told(&chat), ["node_lost null"]);
+    assert_eq!(sent_notices(&chat), ["node_lost null"]);
     assert_has(text(&chat.accepted("webhook")[0]), "Node lost: desktop");
 
     let _daemon = workspace.daemon();
     assert_has(text(&chat.wait_for("webhook", "Work is waiting")), "T001: ");
-    assert_eq!(told(&chat), ["node_lost null", "starved null"]);
+    assert_eq!(sent_notices(&chat), ["node_lost null", "starved null"]);
 }
 
 #[test]
@@ -241,7 +244,7 @@ fn each_question_is_told_once_with_the_command_that_answers_it() {
     );
     workspace.run(&["answer", "T001", "the blue one"]);
     workspace.once();
-    assert_eq!(told(&chat), ["question T001"; 2]);
+    assert_eq!(sent_notices(&chat), ["question T001"; 2]);
 }
 
 #[test]
@@ -297,7 +300,7 @@ fn a_doubt_about_work_that_waits_for_a_reply_is_told_once() {
     workspace.once();
     workspace.run(&["keep", "T001"]);
     workspace.once();
-    assert_eq!(told(&chat), ["question T001"; 2]);
+    assert_eq!(sent_notices(&chat), ["question T001"; 2]);
     let doubt = chat.accepted("webhook").remove(1);
     for words in ["it may be dead now", "New plan", "`autopilot close T001`"] {
         assert_has(text(&doubt), words);
@@ -311,7 +314,7 @@ fn a_task_that_the_gate_doubts_is_told_once_with_its_commands() {
     let (workspace, chat) = notifying(tasks, NO_JUDGE, &["webhook"], "");
     workspace.once();
     workspace.once();
-    assert_eq!(told(&chat), ["question T-260501-01"]);
+    assert_eq!(sent_notices(&chat), ["question T-260501-01"]);
     assert_has(
         text(&chat.accepted("webhook")[0]),
         "`autopilot keep T-260501-01` lets it go on",

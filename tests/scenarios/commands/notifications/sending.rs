@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{KINDS, STALE, failing, notifying, text, told};
+use super::{KINDS, STALE, failing, notifying, sent_notices, text};
 use crate::support::{NO_JUDGE, Workspace, assert_has, chat::SECRET, node, wait_until};
 
 #[test]
@@ -153,7 +153,9 @@ fn a_channel_that_is_added_to_a_running_daemon_is_used() {
     let _daemon = workspace.daemon();
     workspace.wait_for_line("[?] T001");
     workspace.configure(&(failing() + &chat.table(&workspace, "webhook")));
-    wait_until("the failure is told", || told(&chat) == ["failed T001"]);
+    wait_until("the failure is told", || {
+        sent_notices(&chat) == ["failed T001"]
+    });
 }
 
 #[test]

@@ -5,6 +5,7 @@ use crate::{
     support::{UNTIL_RELEASED, Workspace, assert_has, judge::StandIn},
 };
 
+/// Rewords a task, adds another, and adds a decision that closes T001.
 fn propose(workspace: &Workspace) {
     workspace.replace("the guide", "the guide, and mail it to me");
     workspace.append("tasks.md", "- [ ] T009 Only proposed\n");
