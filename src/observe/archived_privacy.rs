@@ -1,4 +1,5 @@
-//! Keeps a task private in an archive, where the heading or the parent that made it so has been left behind.
+//! Keeps a task private in an archive, where the heading or the parent that made it so has been
+//! left behind.
 
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ pub(super) fn carry_over(store: &Transaction, entries: &mut [Entry]) -> Result<(
     if private != before {
         store.set(setting::PRIVATE_TASKS, &private)?;
     }
-    // A copy that is made before the task leaves the list has its words, and one that gains a remark has its key.
+    // A copy that is made before the task leaves the list has its words, and one that gains a
+    // remark has its key.
     let revisions: HashSet<_> = private.values().collect();
     for entry in entries
         .iter_mut()

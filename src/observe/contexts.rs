@@ -1,16 +1,18 @@
-//! Follows the context of each task: what its file says around it, and the project that the config gives it.
+//! Follows the context of each task: what its file says around it, and the project that the config
+//! gives it.
 
 use crate::{markdown::TaskFile, model::Digest, plan::Project};
 
 #[derive(Clone, Copy)]
 pub(super) struct Context {
     pub digest: Digest,
-    /// What that was before its file had a title, and before the config had a project for it.
+    /// What the digest would be if the file had no title, and if the config had no project for the
+    /// task.
     incomplete: [Digest; 2],
 }
 
 impl Context {
-    /// One for each task of the file.
+    /// The context of each task of the file, in order.
     pub fn of_file(file: &TaskFile, projects: &[Project]) -> impl Iterator<Item = Self> {
         file.contexts()
             .into_iter()

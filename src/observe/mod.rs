@@ -30,6 +30,7 @@
 mod archived_privacy;
 mod commits;
 mod contexts;
+mod file_list;
 mod found_record;
 pub mod nodes;
 mod observer;

@@ -1,4 +1,5 @@
-//! What is known of the nodes on other machines. It is kept in the store, so every view gives the same reason.
+//! Reads what is known of the nodes on other machines. It is kept in the store, so every view gives
+//! the same reason.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -31,12 +32,12 @@ impl Contacts {
             .filter_map(|(name, contact)| Some((name, contact.worker.as_ref()?)))
     }
 
-    /// What was last seen of a remote node, unless the daemon is still on its first look.
+    /// What was last seen of a remote node, unless the running daemon has yet to contact it.
     pub fn of(&self, node: &config::Node) -> Option<&NodeContact> {
-        let contact = self
-            .by_node
-            .get(&node.name)
-            .filter(|_| node.kind.is_remote());
+        if !node.kind.is_remote() {
+            return None;
+        }
+        let contact = self.by_node.get(&node.name);
         contact.filter(|contact| Some(contact.at) >= self.daemon_began)
     }
 
@@ -68,7 +69,7 @@ impl Contacts {
     }
 }
 
-/// Why a node that stands so can't take work, if it can't.
+/// Why a node with this reachability can't take work. Absent if it can.
 pub fn describe(name: &str, reach: &Reachability) -> Option<String> {
     match reach {
         Reachability::Ready => None,

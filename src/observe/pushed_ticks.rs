@@ -9,10 +9,12 @@ use crate::{
     model::{Entry, Job, Status, TaskIx},
 };
 
-/// A tick is news only once, so the answer can't be left to a later pass. Without one, the tick stands.
+/// Only one observation sees a tick as new, so git's answer can't be left to a later pass. If none
+/// comes in this time, the tick counts as a person's.
 const GIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Whether the upstream has the task ticked in a commit that was made while its job's runs were at work.
+/// Whether the upstream has the task ticked in a commit that was made while its job's runs were at
+/// work.
 pub fn may_be_pushed_by_worker(
     observer: &Observer,
     entry: &Entry,
@@ -43,9 +45,12 @@ pub fn may_be_pushed_by_worker(
         .iter()
         .filter_map(|run| Some(run.end.as_ref()?.at))
         .max();
-    let Some((began, ended)) = began.zip(ended).filter(|_| !tips.is_empty()) else {
+    let Some((began, ended)) = began.zip(ended) else {
         return false;
     };
+    if tips.is_empty() {
+        return false;
+    }
 
     let repository = repository.clone();
     let versions = BackgroundCall::start(async move {

@@ -19,25 +19,22 @@ use crate::{
 pub(super) struct Numbers(HashMap<Digest, KnownRecord>);
 
 /// A record that is not where any known one was.
-struct Arrival<'a> {
+struct NewRecord<'a> {
     found: &'a FoundRecord,
     place: RecordPlace,
 }
 
 impl Numbers {
     pub fn load(store: &Store) -> Result<Self> {
-        let location =
-            |known: &KnownRecord| known.place.map_or(known.digest, |place| place.location);
-        Ok(Self(
-            store
-                .present_records()?
-                .into_iter()
-                .map(|known| (location(&known), known))
-                .collect(),
-        ))
+        let by_location = store.present_records()?.into_iter().map(|known| {
+            let location = known.place.map_or(known.digest, |place| place.location);
+            (location, known)
+        });
+        Ok(Self(by_location.collect()))
     }
 
-    /// Numbers the records that are new, and notes those that have gone. Also says whether there were any.
+    /// Numbers the records that are new, and notes those that have gone. Also says whether there
+    /// were any.
     pub fn assign(
         &mut self,
         store: &Transaction,
@@ -54,23 +51,23 @@ impl Numbers {
             store.save_record(known, false)?;
         }
 
-        let arrivals = records
+        let new_records = records
             .iter()
             .zip(&places)
-            .map(|(found, &place)| Arrival { found, place });
-        let arrivals: Vec<_> = arrivals
-            .filter(|arrival| !self.0.contains_key(&arrival.place.location))
+            .map(|(found, &place)| NewRecord { found, place });
+        let new_records: Vec<_> = new_records
+            .filter(|new| !self.0.contains_key(&new.place.location))
             .collect();
-        let has_changed = !gone.is_empty() || !arrivals.is_empty();
-        let recognised = if arrivals.is_empty() {
+        let has_changed = !gone.is_empty() || !new_records.is_empty();
+        let recognised = if new_records.is_empty() {
             HashSet::default()
         } else {
-            self.admit(store, arrivals, now, settle)?
+            self.number_new(store, new_records, now, settle)?
         };
-        if gone
+        let has_person_removed_one = gone
             .iter()
-            .any(|(_, known)| known.edited_at.is_some() && !recognised.contains(&known.number))
-        {
+            .any(|(_, known)| known.edited_at.is_some() && !recognised.contains(&known.number));
+        if has_person_removed_one {
             store.set(setting::LAST_REMOVAL, &Some(now))?;
         }
 
@@ -100,17 +97,19 @@ impl Numbers {
         ))
     }
 
-    /// Gives the numbers of the absent records that were recognised among the arrivals.
-    fn admit(
+    /// Numbers the new records. It gives the numbers of the absent records that were recognised
+    /// among them.
+    fn number_new(
         &mut self,
         store: &Transaction,
-        mut arrivals: Vec<Arrival>,
+        mut new_records: Vec<NewRecord>,
         now: Time,
         settle: TimeDelta,
     ) -> Result<HashSet<RecordNumber>> {
-        // By date, so that pages read as a story and do not depend on the order of the files.
-        arrivals.sort_by_key(|arrival| {
-            let record = &arrival.found.record;
+        // They are numbered by date, so that the judges read them in order, and the numbers do not
+        // depend on the order of the files.
+        new_records.sort_by_key(|new| {
+            let record = &new.found.record;
             (
                 record.kind.rules().is_current_state,
                 record.date.or(record.earliest),
@@ -118,17 +117,17 @@ impl Numbers {
         });
         let exempt_from_settling = store.exempt_from_settling()?;
         let mut last_number = store.get(setting::LAST_RECORD_NUMBER)?;
-        let mut absent = Absent::load(store, &arrivals, last_number)?;
+        let mut absent = AbsentRecords::load(store, &new_records, last_number)?;
         let mut names: HashSet<_> = self
             .0
             .values()
             .chain(absent.all())
             .map(|known| known.digest)
             .collect();
-        let ages = self.ages_of_archived(&arrivals);
+        let ages = self.ages_of_archived(&new_records);
         let mut recognised = HashSet::default();
 
-        for Arrival { found, place } in arrivals {
+        for NewRecord { found, place } in new_records {
             let known = match absent.take(found, place) {
                 Some((Relation::Same, known)) => {
                     recognised.insert(known.number);
@@ -140,9 +139,10 @@ impl Numbers {
                 earlier => {
                     last_number += 1;
                     let moved = earlier.filter(|(relation, _)| *relation == Relation::Moved);
-                    let age = moved.map(|(_, known)| known.first_number);
-                    let age = age
-                        .or_else(|| found.is_archived.then(|| ages.get(&found.words).copied())?);
+                    let mut first_number = moved.map(|(_, known)| known.first_number);
+                    if first_number.is_none() && found.is_archived {
+                        first_number = ages.get(&found.words).copied();
+                    }
                     let edited_at = if exempt_from_settling.contains(&found.words) {
                         now - settle
                     } else {
@@ -150,7 +150,7 @@ impl Numbers {
                     };
                     KnownRecord {
                         number: last_number,
-                        first_number: age.unwrap_or(last_number),
+                        first_number: first_number.unwrap_or(last_number),
                         digest: name_for(found, place, last_number, &mut names),
                         edited_at: found.record.kind.is_human_written().then_some(edited_at),
                         words: found.words,
@@ -165,7 +165,8 @@ impl Numbers {
         Ok(recognised)
     }
 
-    /// Takes the notes to be older than every task and every keep, so that an upgrade closes nothing by itself.
+    /// Takes the notes to be older than every task and every keep, so that an upgrade closes
+    /// nothing by itself.
     fn backdate_notes(&mut self, store: &Transaction, records: &[FoundRecord]) -> Result<()> {
         let notes = records
             .iter()
@@ -182,10 +183,11 @@ impl Numbers {
         Ok(store.set(setting::HAS_UNREAD_NOTES, &false)?)
     }
 
-    /// A task is often copied to the archive before it is deleted from the list. The copy is no newer than the task.
-    fn ages_of_archived(&self, arrivals: &[Arrival]) -> HashMap<Digest, RecordNumber> {
-        let archived = arrivals.iter().filter(|arrival| arrival.found.is_archived);
-        let words: HashSet<_> = archived.map(|arrival| arrival.found.words).collect();
+    /// A task is often copied to the archive before it is deleted from the list. The copy is no
+    /// newer than the task.
+    fn ages_of_archived(&self, new_records: &[NewRecord]) -> HashMap<Digest, RecordNumber> {
+        let archived = new_records.iter().filter(|new| new.found.is_archived);
+        let words: HashSet<_> = archived.map(|new| new.found.words).collect();
         let mut ages = HashMap::<Digest, RecordNumber>::default();
         for known in self.0.values().filter(|known| words.contains(&known.words)) {
             let age = ages.entry(known.words).or_default();
@@ -195,28 +197,27 @@ impl Numbers {
     }
 }
 
-/// Each record's place, and how many records stand at each location.
+/// Each record's place, with identical copies told apart, and how many records were found at each
+/// location.
 fn distinct_places(records: &[FoundRecord]) -> (Vec<RecordPlace>, HashMap<Digest, u32>) {
     let mut locations = HashMap::with_capacity_and_hasher(records.len(), Default::default());
     let mut places = Vec::with_capacity(records.len());
     for found in records {
-        let store_cache = *locations
-            .entry(found.place.location)
-            .and_modify(|store_cache| *store_cache += 1)
-            .or_insert(1);
-        let place = if store_cache == 1 {
-            found.place
+        let copies = locations.entry(found.place.location).or_insert(0);
+        *copies += 1;
+        if *copies == 1 {
+            places.push(found.place);
         } else {
-            found.place.for_copy(store_cache)
-        };
-        locations.entry(place.location).or_insert(1);
-        places.push(place);
+            let place = found.place.for_copy(*copies);
+            locations.entry(place.location).or_insert(1);
+            places.push(place);
+        }
     }
     (places, locations)
 }
 
-/// A new record is named by its location, so that it has its old name if it comes back. A record that has moved away
-/// from there still has that name, though.
+/// A new record is named by its location, so that it has its old name if it comes back. A record
+/// that has moved away from there still has that name, though.
 fn name_for(
     found: &FoundRecord,
     place: RecordPlace,
@@ -233,30 +234,24 @@ fn name_for(
     Digest::of([&place.location.to_bytes()[..], &number.to_be_bytes()])
 }
 
-/// The absent records that have the words of an arrival.
+/// The absent records that have the words of a new one.
 #[derive(Default)]
-struct Absent {
+struct AbsentRecords {
     /// Those that have come back to the very place that they left, by its location.
     returned: HashMap<Digest, KnownRecord>,
     /// The others by their words, the oldest last.
     others: HashMap<Digest, Vec<KnownRecord>>,
 }
 
-impl Absent {
-    fn load(store: &Store, arrivals: &[Arrival], last_number: RecordNumber) -> Result<Self> {
+impl AbsentRecords {
+    fn load(store: &Store, new_records: &[NewRecord], last_number: RecordNumber) -> Result<Self> {
         let mut absent = Self::default();
         if last_number == 0 {
             return Ok(absent);
         }
-        let locations: HashSet<_> = arrivals
-            .iter()
-            .map(|arrival| arrival.place.location)
-            .collect();
-        for words in arrivals
-            .iter()
-            .map(|arrival| arrival.found.words)
-            .collect::<HashSet<_>>()
-        {
+        let locations: HashSet<_> = new_records.iter().map(|new| new.place.location).collect();
+        let all_words: HashSet<_> = new_records.iter().map(|new| new.found.words).collect();
+        for words in all_words {
             for known in store.absent_records(words)?.into_iter().rev() {
                 match known
                     .place
@@ -288,7 +283,7 @@ impl Absent {
             .record
             .section
             .last()
-            .is_some_and(|it| markdown::subject_of(it).is_none());
+            .is_some_and(|heading| markdown::subject_of(heading).is_none());
         Some((
             known.relation_to(&found.record, place, found.is_archived || is_under_a_status),
             known,

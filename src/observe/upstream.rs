@@ -1,5 +1,6 @@
-//! How the list stands with its upstream, and what that holds back.
+//! Finds how the repositories stand with their upstreams, and whether that blocks anything.
 
+pub use super::file_list::some_of;
 use super::{
     Result,
     commits::{CommitUpstream, Commits},
@@ -9,12 +10,11 @@ use crate::{
     config::Config,
     git::{Divergence, RepoSummary},
     model::{Blocker, Digest, Fetches, Snapshot, SyncState, Time, text::counted},
-    store::{Transaction, setting},
+    store::{SyncHistory, Transaction, setting},
 };
 
-const MOST_FILES_NAMED: usize = 3;
-
-/// Made once, so that it tells two clones on one host apart and outlasts a change of the host's name.
+/// This dispatcher's name. It is made once and stored, so that it tells two clones on one host
+/// apart and outlasts a change of the host's name.
 fn dispatcher(store: &Transaction) -> Result<String> {
     let mut name = store.get(setting::DISPATCHER)?;
     if name.is_empty() {
@@ -45,19 +45,15 @@ pub fn shared(history: &Commits) -> Option<&RepoSummary> {
 /// Why we may not commit, if `sync` is on: another branch than the main one is checked out.
 fn off_branch(summary: &RepoSummary) -> Option<String> {
     let main = summary.branches.main.as_ref()?;
-    match &summary.branches.current {
-        Some(current) if current != main => {
-            Some(format!("the branch {} is checked out", current.name))
-        }
-        None => Some("HEAD is detached".to_owned()),
-        Some(_) => None,
-    }
-    .map(|state| {
-        format!(
-            "{state}, and only {0} is synced; `git switch {0}`, or set `branch` under [git]",
-            main.name
-        )
-    })
+    let state = match &summary.branches.current {
+        Some(current) if current == main => return None,
+        Some(current) => format!("the branch {} is checked out", current.name),
+        None => "HEAD is detached".to_owned(),
+    };
+    let main = &main.name;
+    Some(format!(
+        "{state}, and only {main} is synced; `git switch {main}`, or set `branch` under [git]"
+    ))
 }
 
 /// Whether the list has an upstream that we fetch.
@@ -102,7 +98,9 @@ pub fn observe_sync_state(
     let mut all = store.get(setting::COMMIT_FETCHES)?;
     for CommitUpstream { key, name, .. } in upstreams {
         let Fetches { fetched, trouble } = all.remove(&key).unwrap_or_default();
-        if let Some(trouble) = trouble.filter(|_| is_too_old(fetched, config, now)) {
+        if let Some(trouble) = trouble
+            && is_too_old(fetched, config, now)
+        {
             let advice = "mend that, or set `fetch = false` under [git]";
             let message = format!(
                 "commits to {name} may be missing ({}): {trouble}; {advice}",
@@ -124,35 +122,60 @@ fn observe_shared_list(
     let Some(summary) = shared(history) else {
         return Ok(());
     };
-    let (git, sync_history) = (&config.git, store.get(setting::SYNC_HISTORY)?);
-    let off_branch = off_branch(summary).filter(|_| git.sync);
+    let sync_history = store.get(setting::SYNC_HISTORY)?;
     let behind = summary.gaps.iter().find(|gap| !gap.behind_on.is_empty());
-    let is_too_old = is_too_old(sync_history.fetched, config, now);
-    let trouble = sync_history
-        .trouble
-        .filter(|_| git.sync || (git.fetch && is_too_old))
-        .map(|trouble| match git.sync {
-            true => format!("the list can't be synced: {trouble}"),
-            false => format!(
-                "decisions may be missing ({}): {trouble}",
-                last_fetch(sync_history.fetched)
-            ),
-        });
-    // With `sync`, the next sync round catches up, unless there are local commits in the way.
-    let stuck = behind
-        .filter(|gap| !git.sync || gap.ahead > 0)
-        .map(pull_advice);
-    let sync_state = SyncState {
-        owner: git.sync.then(|| dispatcher(store)).transpose()?,
-        last_sync: sync_history.last_sync.filter(|_| behind.is_none()),
-    };
-    snapshot.sync_state = fetches_list(history, config).then_some(sync_state);
-    // An operation under way has been named, and is the cause of whatever else is amiss.
+    // An operation under way is a blocker already, and is the cause of whatever else is amiss.
     if history.under_way().is_none() {
-        let blocker = off_branch.or(stuck).or(trouble);
-        snapshot.blockers.extend(blocker.map(Blocker::upstream));
+        let problem = list_problem(summary, behind, &sync_history, config, now);
+        snapshot.blockers.extend(problem.map(Blocker::upstream));
+    }
+    if fetches_list(history, config) {
+        let mut sync_state = SyncState {
+            owner: None,
+            last_sync: None,
+        };
+        if config.git.sync {
+            sync_state.owner = Some(dispatcher(store)?);
+        }
+        if behind.is_none() {
+            sync_state.last_sync = sync_history.last_sync;
+        }
+        snapshot.sync_state = Some(sync_state);
     }
     Ok(())
+}
+
+/// Why the list that is here may not be the upstream's, with what to do about it.
+fn list_problem(
+    summary: &RepoSummary,
+    behind: Option<&Divergence>,
+    sync_history: &SyncHistory,
+    config: &Config,
+    now: Time,
+) -> Option<String> {
+    let git = &config.git;
+    if git.sync
+        && let Some(problem) = off_branch(summary)
+    {
+        return Some(problem);
+    }
+    // With `sync`, the next sync round catches up, unless there are local commits in the way.
+    if let Some(gap) = behind
+        && (!git.sync || gap.ahead > 0)
+    {
+        return Some(pull_advice(gap));
+    }
+    let trouble = sync_history.trouble.as_ref()?;
+    if git.sync {
+        Some(format!("the list can't be synced: {trouble}"))
+    } else if git.fetch && is_too_old(sync_history.fetched, config, now) {
+        let last_fetch = last_fetch(sync_history.fetched);
+        Some(format!(
+            "decisions may be missing ({last_fetch}): {trouble}"
+        ))
+    } else {
+        None
+    }
 }
 
 fn pull_advice(gap: &Divergence) -> String {
@@ -174,14 +197,4 @@ pub fn last_fetch(fetched: Option<Time>) -> String {
     fetched.map_or("never fetched".into(), |time| {
         format!("last fetched {}", clock::local(time).format("%F %R"))
     })
-}
-
-pub fn some_of(files: &[String]) -> String {
-    let (named, rest) = files.split_at(files.len().min(MOST_FILES_NAMED));
-    named.join(", ")
-        + &if rest.is_empty() {
-            String::new()
-        } else {
-            format!(" and {} more", rest.len())
-        }
 }

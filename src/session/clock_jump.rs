@@ -1,4 +1,5 @@
-//! Notices that the clock has been set back. Left alone, every wait would last for as long as the jump.
+//! Notices that the clock has been set back. Left alone, every wait would last for as long as the
+//! jump.
 
 use std::time::Duration;
 
@@ -18,8 +19,8 @@ pub(super) fn with_clock_check<T>(
     tx: &mut Tx,
     work: impl FnOnce(&mut Tx) -> Result<T>,
 ) -> Result<(T, TimeDelta)> {
-    let (ClockSeen { latest, set_back }, changes) =
-        (tx.store().get(setting::CLOCK)?, tx.store().changes());
+    let ClockSeen { latest, set_back } = tx.store().get(setting::CLOCK)?;
+    let changes_before = tx.store().changes();
     // Another process may have made up for a jump since our last transaction.
     let latest = if set_back == tx.set_back() {
         latest.max(tx.now())
@@ -42,7 +43,7 @@ pub(super) fn with_clock_check<T>(
     }
     let value = work(tx)?;
     // A transaction that only reads must not cost a write to the disk.
-    if tx.store().changes() != changes {
+    if tx.store().changes() != changes_before {
         tx.store().set(
             setting::CLOCK,
             &ClockSeen {
@@ -54,18 +55,14 @@ pub(super) fn with_clock_check<T>(
     Ok((value, delta(jump)))
 }
 
-/// Leases are files, so they are moved only once the jump is committed. One that can't be moved lasts longer.
+/// Leases are files, so they are moved only once the jump is committed. One that can't be moved
+/// lasts longer.
 pub(super) fn rewind_leases(session: &Session, jump: TimeDelta) {
-    for run in session
-        .store()
-        .live_jobs()
-        .iter()
-        .flat_map(|jobs| jobs.values())
-        .flat_map(|job| job.live_runs())
-    {
+    let jobs = session.store().live_jobs().unwrap_or_default();
+    for run in jobs.values().flat_map(|job| job.live_runs()) {
         let folder = Folder::of(&session.paths().runs(), run.id);
-        let _ = folder
-            .lease()
-            .map(|until| folder.extend_lease(until - jump));
+        if let Some(until) = folder.lease() {
+            let _ = folder.extend_lease(until - jump);
+        }
     }
 }

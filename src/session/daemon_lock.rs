@@ -1,4 +1,5 @@
-//! Who may start work in a workspace, and how others reach them.
+//! The lock that lets one daemon start work in a workspace, and the pipe through which commands
+//! wake it.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -24,7 +25,8 @@ use crate::{
 const LONGEST_WAIT_FOR_A_DAEMON: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
 
-/// The right to start and stop work. The system takes it back when its holder ends, however that happens.
+/// The right to start and stop work. The system takes it back when its holder ends, however that
+/// happens.
 pub struct DaemonLock {
     wake_ups: pipe::Receiver,
     /// A pipe with no writer would read as ended for ever.
@@ -44,7 +46,8 @@ impl DaemonLock {
             TryLockError::WouldBlock => Refused::DaemonRunning.into(),
             TryLockError::Error(source) => Error::Io { path, source },
         })?;
-        // This catches a second daemon that has another state folder. Network file systems may not offer it.
+        // This catches a second daemon that has another state folder. Network file systems may not
+        // offer it.
         let workspace = File::open(&paths.root).map_err(Error::io(&paths.root))?;
         if let Err(TryLockError::WouldBlock) = lock_with_retry(&workspace) {
             return Err(Refused::DaemonRunning.into());
@@ -76,12 +79,14 @@ impl DaemonLock {
         })
     }
 
-    /// A file that is deleted along with the state folder. It has a quiet folder to itself, and is cheap to watch.
+    /// A file that is deleted along with the state folder. It has a quiet folder to itself, and is
+    /// cheap to watch.
     pub fn sign_of_loss(paths: &Paths) -> PathBuf {
         paths.state.join("daemon/files.json")
     }
 
-    /// Fails if commands can no longer reach this daemon. Gives the workspace's place if it must be opened anew.
+    /// Fails if commands can no longer reach this daemon. Gives the workspace's place if it must be
+    /// opened anew.
     pub fn check(&self, paths: &Paths) -> Result<Option<PathBuf>> {
         if shared_files(paths) != self.shared_files {
             return Err(Refused::StateLost {
@@ -89,16 +94,20 @@ impl DaemonLock {
             }
             .into());
         }
-        let place = state::current_path(&self.workspace);
-        match place {
-            Some(place) if place != paths.root => Ok(Some(place)),
-            _ if FileId::at(&paths.root) == FileId::of(&self.workspace) => Ok(None),
-            _ if paths.root.is_dir() => Ok(Some(paths.root.clone())),
-            _ => Err(Refused::WorkspaceLost {
-                root: paths.root.display().to_string(),
-            }
-            .into()),
+        if let Some(place) = state::current_path(&self.workspace)
+            && place != paths.root
+        {
+            return Ok(Some(place));
         }
+        if FileId::at(&paths.root) == FileId::of(&self.workspace) {
+            return Ok(None);
+        }
+        // Another folder has taken the workspace's place.
+        if paths.root.is_dir() {
+            return Ok(Some(paths.root.clone()));
+        }
+        let root = paths.root.display().to_string();
+        Err(Refused::WorkspaceLost { root }.into())
     }
 
     /// Waits until another process has called [`wake_daemon`].
@@ -125,7 +134,8 @@ fn write_file_list(paths: &Paths, files: &[Option<FileId>]) -> io::Result<()> {
     fs::write(path, serde_json::to_vec(files)?)
 }
 
-/// Whether the daemon behind the pipe is known to have another database open than the one that is there now.
+/// Whether the daemon behind the pipe is known to have another database open than the one that is
+/// there now.
 fn daemon_has_other_files(paths: &Paths) -> bool {
     let text = fs::read(DaemonLock::sign_of_loss(paths)).unwrap_or_default();
     serde_json::from_slice::<Vec<Option<FileId>>>(&text)
@@ -160,16 +170,17 @@ fn is_workspace_locked(paths: &Paths) -> bool {
         .is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// Fails if a daemon has the workspace and would not see what a command writes to this state folder.
+/// Fails if a daemon has the workspace and would not see what a command writes to this state
+/// folder.
 pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
     let began = Instant::now();
     loop {
-        let is_apart = if is_daemon_running(paths) {
+        let has_other_state = if is_daemon_running(paths) {
             daemon_has_other_files(paths)
         } else {
             is_workspace_locked(paths)
         };
-        if !is_apart {
+        if !has_other_state {
             return Ok(());
         }
         if began.elapsed() > LONGEST_WAIT_FOR_A_DAEMON {
@@ -186,13 +197,16 @@ pub(super) fn require_shared_state(paths: &Paths) -> Result<()> {
 
 /// What the daemon last said of itself, if one is running.
 pub fn running_daemon(session: &Session) -> Result<Option<DaemonInfo>> {
-    Ok(session
-        .store()
-        .get(setting::DAEMON)?
-        .filter(|_| is_daemon_running(session.paths())))
+    let last_daemon = session.store().get(setting::DAEMON)?;
+    if last_daemon.is_some() && is_daemon_running(session.paths()) {
+        Ok(last_daemon)
+    } else {
+        Ok(None)
+    }
 }
 
-/// Has programs and keys looked for as a running daemon looks for them. A service's environment is not a shell's.
+/// Has programs and keys looked for as a running daemon looks for them. A service's environment is
+/// not a shell's.
 pub(super) fn follow_daemons_environment(session: &Session) -> Result<()> {
     let mut daemon = None;
     if running_daemon(session)?.is_some_and(|daemon| daemon.pid != std::process::id()) {
@@ -206,7 +220,8 @@ pub(super) fn follow_daemons_environment(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses nothing.
+/// Has the daemon make a pass, if there is one. A wake-up carries no data, so a full pipe loses
+/// nothing.
 pub fn wake_daemon(paths: &Paths) {
     let _ = open_pipe(paths).and_then(|mut pipe| pipe.write(&[0]));
 }

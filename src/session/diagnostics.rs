@@ -1,4 +1,5 @@
-//! What is wrong with the user's files and nodes, and the checks with which commands refuse to go on.
+//! What is wrong with the user's files and nodes, and the checks with which commands refuse to go
+//! on.
 
 use foldhash::HashMap;
 
@@ -49,26 +50,21 @@ pub fn require_every_list(session: &Session) -> Result<()> {
     require_tasks(session)
 }
 
-/// Fails if a missing program leaves no node that could work. One node's is only that node's trouble.
+/// Fails if missing programs leave no node that could work. If another node can, a missing program
+/// only keeps work from its own node.
 pub fn require_programs(session: &Session) -> Result<()> {
-    let find = |command| {
-        session
-            .config()
-            .find_program(command, &session.paths().root)
-    };
-    let found = session.config().nodes().map(|node| {
-        let check = session
-            .config()
-            .verify
-            .as_ref()
-            .map(|verify| &verify.command)
-            .filter(|_| !node.kind.is_remote());
-        node.local_command()
-            .into_iter()
-            .chain(check)
-            .try_for_each(find)
+    let config = session.config();
+    let find = |command| config.find_program(command, &session.paths().root);
+    let by_node = config.nodes().map(|node| {
+        let mut commands = Vec::from_iter(node.local_command());
+        if !node.kind.is_remote() {
+            commands.extend(config.verify.as_ref().map(|verify| &verify.command));
+        }
+        commands.into_iter().try_for_each(find)
     });
-    Ok(found.reduce(|one, other| one.or(other)).unwrap_or(Ok(()))?)
+    Ok(by_node
+        .reduce(|one, other| one.or(other))
+        .unwrap_or(Ok(()))?)
 }
 
 /// By node name: why it can't take work now.
@@ -85,12 +81,14 @@ pub fn node_trouble(session: &Session) -> HashMap<String, String> {
         .verify
         .as_ref()
         .and_then(|verify| missing(&verify.command));
-    let trouble = |node: &Node| match node.kind.is_remote() {
-        true => session.contacts().trouble(node, session.now()),
-        false => node
-            .local_command()
-            .and_then(missing)
-            .or(check_trouble.clone()),
+    let trouble = |node: &Node| {
+        if node.kind.is_remote() {
+            session.contacts().trouble(node, session.now())
+        } else {
+            node.local_command()
+                .and_then(missing)
+                .or(check_trouble.clone())
+        }
     };
     session
         .config()
@@ -111,10 +109,9 @@ pub fn require_trusted_scripts(session: &Session) -> Result<()> {
 /// Fails while a merge or the like has the files between two states. It needs no snapshot.
 pub fn require_settled_work_tree(tx: &mut Tx) -> Result<()> {
     let repository = Repository::around(&tx.paths().root, tx.config().git.timeout);
-    if repository
-        .is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some())
-        || tx.observer().history().activity().is_some()
-    {
+    let is_git_at_work = repository
+        .is_some_and(|repository| repository.under_way().is_some() || repository.lock().is_some());
+    if is_git_at_work || tx.observer().history().activity().is_some() {
         tx.observe()?;
     }
     tx.observer()

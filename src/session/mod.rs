@@ -1,4 +1,5 @@
-//! An open workspace. The daemon and every command observe it, plan for it and begin their transactions here.
+//! An open workspace. The daemon and every command observe it, plan for it and begin their
+//! transactions here.
 //!
 //! Reading takes a [`Session`], writing takes a [`Tx`], and acting on a task takes an [`Observed`].
 
@@ -7,10 +8,12 @@ mod daemon_lock;
 mod diagnostics;
 mod error;
 mod manual_edits;
+mod observing;
 mod policy;
 mod pruning;
 mod refusal;
 mod relocation;
+mod run_tx;
 mod task_changes;
 mod tx;
 mod write_back;
@@ -97,11 +100,12 @@ impl Session {
         let store = SharedStore::from(Store::open(&paths.state)?);
         let config =
             Config::parse(ConfigGuard::default().source(&paths, &store, Duration::MAX)?)?;
-        Self::new(paths, config, store, mode).catch_up()
+        Self::new(paths, config, store, mode).follow_surroundings()
     }
 
-    /// Takes in what has happened around the workspace: a move, or a daemon whose environment is the one that counts.
-    fn catch_up(mut self) -> Result<Self> {
+    /// Takes in what has happened around the workspace: a move, or a daemon whose environment is
+    /// the one that counts.
+    fn follow_surroundings(mut self) -> Result<Self> {
         follow_moves(&mut self)?;
         follow_daemons_environment(&self)?;
         Ok(self)
@@ -133,28 +137,26 @@ impl Session {
 
     /// Opens a workspace to see it as its daemon does, or as `scan` does where none is running.
     ///
-    /// It takes the daemon's config, so that a mistake in the file keeps no one from looking, pausing or cancelling.
+    /// It takes the daemon's config, so that a mistake in the file keeps no one from looking,
+    /// pausing or cancelling.
     pub fn beside_daemon(paths: Paths) -> Result<Self> {
         require_shared_state(&paths)?;
-        let store = is_daemon_running(&paths)
-            .then(|| Store::open(&paths.state))
-            .transpose()?;
-        let daemon = store
-            .as_ref()
-            .map(|store| store.get(setting::DAEMON))
-            .transpose()?
-            .flatten();
-        let (Some(store), Some(daemon)) = (store, daemon) else {
+        if !is_daemon_running(&paths) {
+            return Self::open(paths, SessionMode::Immediate);
+        }
+        let store = Store::open(&paths.state)?;
+        let Some(daemon) = store.get(setting::DAEMON)? else {
             return Self::open(paths, SessionMode::Immediate);
         };
         let config = Config::parse(ConfigText {
             name: daemon.config.into(),
             text: store.get(setting::DAEMON_CONFIG)?,
         })?;
-        Self::new(paths, config, store.into(), SessionMode::Watching).catch_up()
+        Self::new(paths, config, store.into(), SessionMode::Watching).follow_surroundings()
     }
 
-    /// The config file as it reads now, or the last trusted one while a change to it waits for a person or for git.
+    /// The config file as it reads now, or the last trusted one while a change to it waits for a
+    /// person or for git.
     pub fn trusted_source(&mut self) -> Result<ConfigText> {
         Ok(self
             .config_guard
@@ -232,13 +234,14 @@ impl Session {
             .collect()
     }
 
-    /// Whether git or a source is still at work, so that another pass should soon look for its answer.
+    /// Whether git or a source is still at work, so that another pass should soon look for its
+    /// answer.
     pub fn is_reading(&self) -> bool {
         self.observer.is_reading() || self.config_guard.is_waiting_for_git()
     }
 
-    /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it lasts only until the
-    /// next observation.
+    /// Has plans give `cause` as the reason why no judge has answered. It is not stored, so it
+    /// lasts only until the next observation.
     pub fn assume_judges_unavailable(&mut self, cause: &str) {
         self.snapshot.judge_backoffs.all = Some(JudgeBackoff {
             cause: cause.into(),
@@ -290,7 +293,8 @@ impl Session {
         plan::plan(&self.snapshot, &self.gate(), &self.policy, &context)
     }
 
-    /// The plan as an onlooker sees it. Within one [`Self::observe_and_read`] it is made once.
+    /// The plan that views show, which is made without anything from earlier passes. Within one
+    /// [`Self::observe_and_read`] it is made once.
     pub fn planned(&self) -> Arc<Plan> {
         let make = || Arc::new(self.plan(&PlannerState::default()));
         self.shared_plan
@@ -316,16 +320,11 @@ fn withhold_secrets(config: &Config, panel: &Panel) {
 /// The files that a config names.
 pub fn layout(paths: &Paths, config: &Config) -> Layout {
     let files = &config.files;
-    let (tasks, archives, decisions) = (
-        files.tasks.clone(),
-        files.archives.clone(),
-        files.decisions.clone(),
-    );
     Layout {
         root: paths.root.clone(),
-        tasks,
-        archives,
-        decisions,
+        tasks: files.tasks.clone(),
+        archives: files.archives.clone(),
+        decisions: files.decisions.clone(),
         syntax: files.syntax(),
     }
 }

@@ -16,8 +16,9 @@ use crate::{
 pub enum SessionMode {
     /// New text must settle first.
     Watching,
+    /// New text counts at once.
     Immediate,
-    /// As it is, and no judge will be asked.
+    /// New text counts at once, and no judge will be asked.
     WithoutJudges,
 }
 

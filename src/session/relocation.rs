@@ -19,7 +19,8 @@ impl Session {
     }
 }
 
-/// Brings the store up to date with each move that it has yet to follow. Doing so twice does no harm.
+/// Brings the store up to date with each move that it has yet to follow. Doing so twice does no
+/// harm.
 pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
     let Some(mut owner) = Owner::read(&session.paths().state) else {
         return Ok(());
@@ -43,14 +44,15 @@ pub(super) fn follow_moves(session: &mut Session) -> Result<()> {
         .map_err(Error::io(&session.paths().state))
 }
 
-/// Gives the numbers of the runs that are live.
+/// Corrects the stored paths for one move, and gives the numbers of the runs that are live.
 fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
     let mut live_runs = Vec::new();
     for run in tx.store().recent_runs(None, u32::MAX)? {
         match run.end {
             None => live_runs.push(run.id.0),
             Some(mut end) if is_on_this_machine(tx, &run.node) => {
-                if relocate_end(&mut end, moved) {
+                let has_changed = relocate_end(&mut end, moved);
+                if has_changed {
                     tx.store().correct_run_end(run.id, &end)?;
                 }
             }
@@ -61,7 +63,11 @@ fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
         let Some(mut work) = state.work_branch().cloned() else {
             continue;
         };
-        if is_on_this_machine(tx, &work.node) && relocate_branch(&mut work.branch, moved) {
+        if !is_on_this_machine(tx, &work.node) {
+            continue;
+        }
+        let has_moved = relocate_branch(&mut work.branch, moved);
+        if has_moved {
             tx.store().update_task_state(task, |state| {
                 state.apply(StateChange::RecordBranch(work.into()))
             })?;
@@ -77,26 +83,23 @@ fn follow_move(tx: &mut Tx, moved: &WorkspaceMove) -> Result<Vec<i64>> {
     Ok(live_runs)
 }
 
-/// Corrects the end of a run that began before a move, and so reports where its repository was then.
+/// Corrects the end of a run that began before a move, and so reports where its repository was
+/// then.
 pub fn follow_moves_during(session: &Session, run: RunId, node: &str, end: &mut RunEnd) {
-    if !is_on_this_machine(session, node)
-        || !end
-            .report
-            .outputs
-            .iter()
-            .any(|output| output.branch().is_some())
-    {
+    let has_branch = end
+        .report
+        .outputs
+        .iter()
+        .any(|output| output.branch().is_some());
+    if !has_branch || !is_on_this_machine(session, node) {
         return;
     }
-    for moved in Owner::read(&session.paths().state)
-        .iter()
-        .flat_map(|owner| &owner.moves)
-    {
-        if moved
-            .live_runs
-            .as_ref()
-            .is_some_and(|runs| runs.contains(&run.0))
-        {
+    let Some(owner) = Owner::read(&session.paths().state) else {
+        return;
+    };
+    for moved in &owner.moves {
+        let was_live = moved.live_runs.iter().flatten().any(|&id| id == run.0);
+        if was_live {
             relocate_end(end, moved);
         }
     }
@@ -129,7 +132,7 @@ fn new_path(path: &str, moved: &WorkspaceMove) -> Option<String> {
     )
 }
 
-/// True if its repository has moved.
+/// Corrects the path of a branch's repository, and says whether it has moved.
 fn relocate_branch(branch: &mut Branch, moved: &WorkspaceMove) -> bool {
     let Some(repository) = new_path(&branch.repository, moved) else {
         return false;
@@ -138,7 +141,7 @@ fn relocate_branch(branch: &mut Branch, moved: &WorkspaceMove) -> bool {
     true
 }
 
-/// True if it has changed.
+/// Corrects the paths in a run's outputs, and says whether any has changed.
 fn relocate_end(end: &mut RunEnd, moved: &WorkspaceMove) -> bool {
     let mut has_changed = false;
     for output in &mut end.report.outputs {

@@ -1,4 +1,5 @@
-//! The alerts that have been seen, the notices that have yet to be delivered, and how tasks' statuses have changed.
+//! Stores the alerts that have been seen, the notices that have yet to be delivered, and how tasks'
+//! statuses have changed.
 
 use foldhash::HashMap;
 
@@ -29,15 +30,13 @@ impl Store {
     }
 
     pub fn channel_state(&self, channel: &str) -> Result<ChannelState> {
-        let mut routes = self.rows(
-            "SELECT route FROM routes WHERE channel = ?",
-            [channel],
-            |row| json(row, 0),
-        )?;
-        Ok(routes.pop().unwrap_or_default())
+        let sql = "SELECT route FROM routes WHERE channel = ?";
+        let state = self.row(sql, [channel], |row| json(row, 0))?;
+        Ok(state.unwrap_or_default())
     }
 
-    /// Each change of a task's marker from `since` on, oldest first: from what, unless the task was new, and to what.
+    /// Each change of a task's marker from `since` on, oldest first: from what, unless the task was
+    /// new, and to what.
     pub fn status_changes(&self, since: Time) -> Result<Vec<(TaskKey, Option<Status>, Status)>> {
         let sql = "SELECT task, was, status FROM status_changes WHERE at >= ? ORDER BY at, rowid";
         self.rows(sql, [Micros(since)], |row| {

@@ -1,4 +1,5 @@
-//! The event log: a ring whose numbers only rise, so that a follower loses its place to neither rotation nor restart.
+//! The event log: a ring whose numbers only rise, so that a follower loses its place to neither
+//! rotation nor restart.
 
 use super::{
     Result, Store, Transaction,
@@ -23,12 +24,11 @@ impl Store {
         let sql = "SELECT id, at, kind, task, task_id, run, message FROM events
             WHERE id > ?1 AND (?2 IS NULL OR task = ?2) ORDER BY id DESC LIMIT coalesce(?3, -1)";
         let mut events = self.rows(sql, (filter.after, filter.task, filter.last), |row| {
-            let (at, kind) = (time(row, 1)?, json(row, 2)?);
             Ok((
                 row.get(0)?,
                 Event {
-                    at,
-                    kind,
+                    at: time(row, 1)?,
+                    kind: json(row, 2)?,
                     task: row.get(3)?,
                     task_id: row.get(4)?,
                     run: row.get(5)?,

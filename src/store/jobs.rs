@@ -1,4 +1,4 @@
-//! Jobs and runs.
+//! Stores jobs and their runs.
 
 use std::collections::BTreeMap;
 
@@ -34,13 +34,8 @@ impl Store {
     }
 
     pub fn live_job_of(&self, task: TaskKey) -> Result<Option<JobId>> {
-        Ok(self
-            .rows(
-                "SELECT id FROM jobs WHERE task = ? AND ended IS NULL",
-                [task],
-                |row| row.get(0),
-            )?
-            .pop())
+        let sql = "SELECT id FROM jobs WHERE task = ? AND ended IS NULL";
+        self.row(sql, [task], |row| row.get(0))
     }
 
     pub fn live_jobs(&self) -> Result<BTreeMap<TaskKey, Job>> {
@@ -58,16 +53,12 @@ impl Store {
                 runs: Vec::new(),
             })
         })?;
-        let with_runs = |job: Job| {
-            Ok((
-                job.task,
-                Job {
-                    runs: self.runs_of(job.id)?,
-                    ..job
-                },
-            ))
-        };
-        jobs.into_iter().map(with_runs).collect()
+        let mut by_task = BTreeMap::new();
+        for mut job in jobs {
+            job.runs = self.runs_of(job.id)?;
+            by_task.insert(job.task, job);
+        }
+        Ok(by_task)
     }
 
     /// Oldest first.
@@ -94,11 +85,12 @@ impl Store {
     /// The task that last ran under this id, whether or not it is still in a file.
     pub fn task_that_ran_as(&self, id: &str) -> Result<Option<TaskKey>> {
         let sql = "SELECT task FROM jobs WHERE task_id = ? COLLATE NOCASE ORDER BY id DESC LIMIT 1";
-        Ok(self.rows(sql, [id], |row| row.get(0))?.pop())
+        self.row(sql, [id], |row| row.get(0))
     }
 
     fn runs(&self, clauses: &str, params: impl Params) -> Result<Vec<Run>> {
-        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end, task, queued, terms, reply";
+        let columns = "runs.id, job, task_id, title, step, kind, attempt, node, started, run_end,
+            task, queued, terms, reply";
         self.rows(
             &format!("SELECT {columns} FROM runs JOIN jobs ON jobs.id = job {clauses}"),
             params,
@@ -132,7 +124,8 @@ impl Transaction<'_> {
         flow: &str,
         records_before: RecordNumber,
     ) -> Result<JobId> {
-        let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before) VALUES (?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO jobs (task, task_id, title, revision, flow, records_before)
+            VALUES (?, ?, ?, ?, ?, ?)";
         let task = &entry.task;
         self.execute(
             sql,
@@ -150,7 +143,8 @@ impl Transaction<'_> {
 
     /// Fails if the step has a live run already.
     pub fn insert_run(&self, run: &NewRun) -> Result<RunId> {
-        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO runs (job, step, kind, attempt, node, started, terms)
+            VALUES (?, ?, ?, ?, ?, ?, ?)";
         self.execute(
             sql,
             (
@@ -164,7 +158,8 @@ impl Transaction<'_> {
             ),
         )?;
         let id = RunId(self.connection.last_insert_rowid());
-        self.index_run(id).map(|()| id)
+        self.index_run(id)?;
+        Ok(id)
     }
 
     pub fn set_queued(&self, run: RunId, queued: bool) -> Result<()> {
@@ -216,7 +211,8 @@ impl Transaction<'_> {
 
     /// Lets a job that has ended go on after its last run. Fails if its task has a live job.
     pub fn reopen_job(&self, last: &Run, reply: &UserReply, now: Time) -> Result<()> {
-        // Waits count from the ends of its runs, which keep their dates if the clock is set back while no job is live.
+        // Waits count from the ends of its runs, which keep their dates if the clock is set back
+        // while no job is live.
         for run in self.runs_of(last.job)? {
             if let Some(end) = run.end.filter(|end| end.at > now) {
                 self.execute(

@@ -1,8 +1,7 @@
-//! Single values, each kept under its name, and the judges' daily usage.
+//! Stores single values, each under its name. The names are part of the stored format.
 
 use std::marker::PhantomData;
 
-use chrono::NaiveDate;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -11,7 +10,7 @@ use super::{
 };
 use crate::{
     git,
-    model::{Digest, LastSync, Time, Usage},
+    model::{Digest, LastSync, Time},
 };
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
@@ -55,7 +54,7 @@ pub mod setting {
     pub const JUDGE_BACKOFFS: Setting<JudgeBackoffs> = Setting("setbacks", PhantomData);
     /// Why the last edit to a task file failed.
     pub const UNWRITABLE: Setting<Option<Diagnostic>> = Setting("unwritable", PhantomData);
-    /// For each judge that has sat the exam: a pass, or why it failed.
+    /// For each judge that has taken the exam: a pass, or why it failed.
     pub const EXAMS: Setting<BTreeMap<Digest, Result<(), String>>> = Setting("exams", PhantomData);
     /// Rises with each change to the `tasks` and `records` tables.
     pub const GENERATION: Setting<u64> = Setting("generation", PhantomData);
@@ -70,7 +69,8 @@ pub mod setting {
     /// By folder: what its repository said when it was last read.
     pub const REPOSITORIES: Setting<BTreeMap<String, Summarised>> =
         Setting("repositories", PhantomData);
-    /// By folder, newest first: the commits that have left its summary by their age, and that a task may still need.
+    /// By folder, newest first: the commits that have left its summary by their age, and that a
+    /// task may still need.
     pub const OLDER_COMMITS: Setting<BTreeMap<String, Vec<crate::git::Landed>>> =
         Setting("older_commits", PhantomData);
     /// The name on this workspace's claims and commits.
@@ -82,7 +82,7 @@ pub mod setting {
     /// By the config's path, as the user would type it.
     pub const TRUSTED_CONFIGS: Setting<BTreeMap<String, TrustedConfig>> =
         Setting("trusted_configs", PhantomData);
-    /// Changes to what the next four remember are traced from here.
+    /// The point from which changes to restraints, obstacles, private titles and doubts are traced.
     pub const FILES_CHECKPOINT: Setting<Checkpoint> = Setting("files_checkpoint", PhantomData);
     pub const RESTRAINTS: Setting<BTreeMap<TaskKey, RestrainedTask>> =
         Setting("restraints", PhantomData);
@@ -147,7 +147,8 @@ pub struct SyncHistory {
 }
 
 impl DaemonInfo {
-    /// Whether it has missed two reports in a row. An idle loop makes one every 90 s at the latest.
+    /// Whether it has missed two heartbeats in a row. An idle loop writes one every 90 s at the
+    /// latest.
     pub fn is_stuck(&self, now: Time) -> bool {
         now - self.last_pass > chrono::TimeDelta::minutes(3)
     }
@@ -155,32 +156,16 @@ impl DaemonInfo {
 
 impl Store {
     pub fn get<T: DeserializeOwned + Default>(&self, setting: Setting<T>) -> Result<T> {
-        let mut values = self.rows(
-            "SELECT value FROM settings WHERE name = ?",
-            [setting.0],
-            |row| json(row, 0),
-        )?;
-        Ok(values.pop().unwrap_or_default())
-    }
-
-    pub fn usage_on(&self, day: NaiveDate) -> Result<Usage> {
-        let sql = "SELECT calls, input_tokens, output_tokens, cost_usd FROM usage WHERE day = ?";
-        let mut usage = self.rows(sql, [day], |row| {
-            let count = |column| row.get(column).map(i64::cast_unsigned);
-            Ok(Usage {
-                calls: count(0)?,
-                input_tokens: count(1)?,
-                output_tokens: count(2)?,
-                cost_usd: row.get(3)?,
-            })
-        })?;
-        Ok(usage.pop().unwrap_or_default())
+        let sql = "SELECT value FROM settings WHERE name = ?";
+        let value = self.row(sql, [setting.0], |row| json(row, 0))?;
+        Ok(value.unwrap_or_default())
     }
 }
 
 impl Transaction<'_> {
     pub fn set<T: Serialize>(&self, setting: Setting<T>, value: &T) -> Result<()> {
-        let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2";
+        let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2
+            WHERE value != ?2";
         self.execute(sql, (setting.0, Json(value))).map(drop)
     }
 
@@ -191,15 +176,5 @@ impl Transaction<'_> {
         let mut value = self.get(Setting(setting.0, PhantomData))?;
         change(&mut value);
         self.set(setting, &value)
-    }
-
-    pub fn add_usage(&self, day: NaiveDate, usage: Usage) -> Result<()> {
-        let sql = "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET calls = calls + ?2,
-            input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4, cost_usd = cost_usd + ?5";
-        // The counts come from a server, which could report anything.
-        let [calls, input, output] = [usage.calls, usage.input_tokens, usage.output_tokens]
-            .map(|count| count.min(1 << 40) as i64);
-        self.execute(sql, (day, calls, input, output, usage.cost_usd))
-            .map(drop)
     }
 }

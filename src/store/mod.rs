@@ -1,4 +1,19 @@
 //! The SQLite database. It keeps what it is given, and decides nothing.
+//!
+//! Stored names never change, so some differ from the names in the code:
+//!
+//! | Stored as | Holds |
+//! |---|---|
+//! | `standings` | Task states |
+//! | `memories` | Verdict caches |
+//! | `vouched` | The texts that are exempt from settling |
+//! | `episodes`, `telling` | Alerts, and what has been sent about each |
+//! | `routes` | The states of the notification channels |
+//! | `chore` | An activity in the timeline |
+//! | `typed` | When a person last edited it |
+//! | `terms` | A run's parameters |
+//! | `ending` | A job's outcome |
+//! | `delivery` | A task's work branch |
 
 mod alerts;
 mod columns;
@@ -27,14 +42,15 @@ use std::{
 
 pub use events::EventFilter;
 pub use jobs::NewRun;
-pub use kv::{ClockSeen, DaemonInfo, Summarised, setting};
+pub use kv::{ClockSeen, DaemonInfo, Summarised, SyncHistory, setting};
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use tasks::Choice;
 pub use timeline::{TimelineFilter, TimelineRow};
 pub use transaction::{SharedStore, Transaction};
 pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, WaitingConfig};
 
-/// Each entry takes the database from the format before it to the next. Released entries are never changed.
+/// Each entry takes the database from the format before it to the next. Released entries are never
+/// changed.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];
 
 const FILE_NAME: &str = "autopilot.db";
@@ -44,12 +60,21 @@ const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot create the state folder {}: {source}; set AUTOPILOT_STATE_DIR to one that you can write to", .path.display())]
+    #[error(
+        "cannot create the state folder {}: {source}; \
+         set AUTOPILOT_STATE_DIR to one that you can write to",
+        .path.display()
+    )]
     Folder { path: PathBuf, source: io::Error },
-    #[error("{} has format {found}, and this release reads up to {}; upgrade autopilot", .path.display(), MIGRATIONS.len())]
+    #[error(
+        "{} has format {found}, and this release reads up to {}; upgrade autopilot",
+        .path.display(),
+        MIGRATIONS.len()
+    )]
     TooNew { path: PathBuf, found: u32 },
     #[error(
-        "the daemon of an older release (pid {pid}) is still using this workspace's state; stop it, or restart its service"
+        "the daemon of an older release (pid {pid}) is still using this workspace's state; \
+         stop it, or restart its service"
     )]
     OlderDaemon { pid: u32 },
     #[error("{}: {source}{}", .path.display(), advice(.source))]
@@ -62,7 +87,10 @@ pub enum Error {
 impl Error {
     /// Whether another writer was in the way.
     pub fn is_busy(&self) -> bool {
-        matches!(self, Self::Database { source, .. } if source.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+        let Self::Database { source, .. } = self else {
+            return false;
+        };
+        source.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
     }
 }
 
@@ -74,7 +102,8 @@ fn advice(error: &rusqlite::Error) -> &'static str {
             "; check the permissions of its folder"
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "; restore it from a backup, or move its folder away to start afresh (the task files are unharmed)"
+            "; restore it from a backup, or move its folder away to start afresh \
+             (the task files are unharmed)"
         }
         _ => "",
     }
@@ -84,7 +113,9 @@ fn advice(error: &rusqlite::Error) -> &'static str {
 fn wait_for_a_writer() -> impl FnMut(i32) -> bool {
     let mut waited = Duration::ZERO;
     move |tries| {
-        waited = if tries == 0 { Duration::ZERO } else { waited };
+        if tries == 0 {
+            waited = Duration::ZERO;
+        }
         let pause = (waited / 8).clamp(Duration::from_micros(30), Duration::from_millis(20));
         std::thread::sleep(pause);
         waited += pause;
@@ -96,17 +127,19 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The files of the database in `folder`, while it is open.
 pub fn files_in(folder: &Path) -> [PathBuf; 3] {
-    ["", "-wal", "-shm"].map(|outcome| folder.join(format!("{FILE_NAME}{outcome}")))
+    ["", "-wal", "-shm"].map(|suffix| folder.join(format!("{FILE_NAME}{suffix}")))
 }
 
-/// A connection to the database. Its own methods only read; those that write belong to [`Transaction`].
+/// A connection to the database. Its own methods only read; those that write belong to
+/// [`Transaction`].
 pub struct Store {
     connection: Connection,
     path: PathBuf,
 }
 
 impl Store {
-    /// Opens the database in `folder`, creating both for this user alone, and brings its format up to date.
+    /// Opens the database in `folder`, creating both for this user alone, and brings its format up
+    /// to date.
     pub fn open(folder: &Path) -> Result<Self> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
         created.map_err(|source| Error::Folder {
@@ -121,7 +154,7 @@ impl Store {
         let mut store = Self { connection, path };
         store.connection.set_prepared_statement_cache_capacity(64);
         let handled = store.connection.busy_handler(Some(wait_for_a_writer()));
-        store.checked(handled)?;
+        store.with_path(handled)?;
         store.batch("PRAGMA foreign_keys = ON")?;
         // A commit must survive a power cut, or a run that began could begin again.
         store.sync_commits(true)?;
@@ -131,7 +164,8 @@ impl Store {
         Ok(store)
     }
 
-    /// Whether a commit waits until it is on the disk. One that does not is still whole or absent after a power cut.
+    /// Whether a commit waits until it is on the disk. One that does not is still whole or absent
+    /// after a power cut.
     pub fn sync_commits(&self, is_synced: bool) -> Result<()> {
         self.batch(if is_synced {
             "PRAGMA synchronous = FULL"
@@ -167,14 +201,16 @@ impl Store {
         })
     }
 
-    /// Its statements would fail on the new format, and it would go on running with no way to stop or close anything.
+    /// Fails if an older release's daemon is running. Its statements would fail on the new format,
+    /// and it would go on running with no way to stop or close anything.
     fn require_no_older_daemon(&self, folder: &Path) -> Result<()> {
         if !(1..MIGRATIONS.len()).contains(&self.format()?) {
             return Ok(());
         }
         let lock = std::fs::File::open(folder.join(DAEMON_LOCK));
-        if lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
-        {
+        let is_held = lock
+            .is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)));
+        if is_held {
             return Err(Error::OlderDaemon {
                 pid: self.get(setting::DAEMON)?.map_or(0, |daemon| daemon.pid),
             });
@@ -198,7 +234,8 @@ impl Store {
         self.value("PRAGMA quick_check(1)", [])
     }
 
-    fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
+    /// Adds the database's path to an error.
+    fn with_path<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
         result.map_err(|source| Error::Database {
             path: self.path.clone(),
             source,
@@ -206,11 +243,11 @@ impl Store {
     }
 
     fn batch(&self, sql: &str) -> Result<()> {
-        self.checked(self.connection.execute_batch(sql))
+        self.with_path(self.connection.execute_batch(sql))
     }
 
     fn run_statement(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.checked(
+        self.with_path(
             self.connection
                 .prepare_cached(sql)
                 .and_then(|mut statement| statement.execute(params)),
@@ -223,15 +260,25 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        self.checked(
+        self.with_path(
             self.connection
                 .prepare_cached(sql)
                 .and_then(|mut statement| statement.query_map(params, read)?.collect()),
         )
     }
 
+    /// The row that a query finds, if it finds one.
+    fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.rows(sql, params, read)?.pop())
+    }
+
     fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
-        self.checked(
+        self.with_path(
             self.connection
                 .prepare_cached(sql)
                 .and_then(|mut statement| statement.query_row(params, |row| row.get(0))),

@@ -1,4 +1,4 @@
-//! The records as they were last seen, with their numbers.
+//! Stores the records as they were last seen, with their numbers.
 
 use chrono::NaiveDate;
 use rusqlite::Params;
@@ -21,7 +21,8 @@ impl Store {
 
     fn records_where(&self, condition: &str, params: impl Params) -> Result<Vec<KnownRecord>> {
         let sql = format!(
-            "SELECT number, first_number, digest, typed, words, location, section, day FROM records WHERE {condition}"
+            "SELECT number, first_number, digest, typed, words, location, section, day
+            FROM records WHERE {condition}"
         );
         self.rows(&sql, params, |row| {
             let location: Option<Digest> = row.get(5)?;
@@ -52,7 +53,8 @@ impl Store {
 
 impl Transaction<'_> {
     pub fn save_record(&self, record: &KnownRecord, is_present: bool) -> Result<()> {
-        let sql = "REPLACE INTO records (number, first_number, digest, typed, words, location, section, day, present)
+        let sql = "REPLACE INTO records (number, first_number, digest, typed, words, location,
+            section, day, present)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let columns = (
             record.number,

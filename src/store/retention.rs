@@ -41,7 +41,8 @@ impl Transaction<'_> {
             "DELETE FROM status_changes WHERE at < ?",
             [Micros(now - JOBS_KEPT_FOR)],
         )?;
-        // A channel that is broken or has left the config would otherwise keep its notices for ever.
+        // A channel that is broken or has left the config would otherwise keep its notices for
+        // ever.
         self.execute(
             "DELETE FROM outbox WHERE unixepoch(notice ->> '$.at') < ?",
             [(now - JOBS_KEPT_FOR).timestamp()],
@@ -50,9 +51,11 @@ impl Transaction<'_> {
             "DELETE FROM vouched WHERE at < ?",
             [Micros(now - TimeDelta::days(1))],
         )?;
-        let sql = "DELETE FROM jobs WHERE ended < ? OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
+        let sql = "DELETE FROM jobs WHERE ended < ?
+            OR (ended IS NOT NULL AND id <= (SELECT max(id) FROM jobs) - ?)";
         self.execute(sql, (Micros(now - JOBS_KEPT_FOR), JOBS_KEPT))?;
-        let sql = "SELECT coalesce(max((SELECT min(id) FROM runs), (SELECT max(id) FROM runs) - ? + 1), 0)";
+        let sql = "SELECT coalesce(max((SELECT min(id) FROM runs),
+            (SELECT max(id) FROM runs) - ? + 1), 0)";
         self.value(sql, [FOLDERS_KEPT])
     }
 }

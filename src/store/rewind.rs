@@ -1,4 +1,5 @@
-//! Moves the times that waits are counted from, when the clock has been set back. History keeps its dates.
+//! Moves the times that waits are counted from, when the clock has been set back. History keeps its
+//! dates.
 
 use chrono::TimeDelta;
 
@@ -8,11 +9,9 @@ use crate::model::Time;
 impl Transaction<'_> {
     /// Every wait keeps what was left of it, and all that is compared keeps its order.
     pub fn rewind(&self, jump: TimeDelta) -> Result<()> {
-        let (micros, back) = (
-            jump.num_microseconds().unwrap_or_default(),
-            |time: &mut Time| *time -= jump,
-        );
-        let sql = "UPDATE tasks SET typed = typed - ?1, untouched_since = untouched_since - ?1, was_closed = was_closed - ?1";
+        let micros = jump.num_microseconds().unwrap_or_default();
+        let sql = "UPDATE tasks SET typed = typed - ?1, untouched_since = untouched_since - ?1,
+            was_closed = was_closed - ?1";
         self.execute(sql, [micros])?;
         self.execute("UPDATE records SET typed = typed - ?", [micros])?;
         self.set(setting::GENERATION, &(self.get(setting::GENERATION)? + 1))?;
@@ -21,57 +20,52 @@ impl Transaction<'_> {
             self.update_task_state(task, |state| state.rewind(jump))?;
         }
         for mut run in self.live_jobs()?.into_values().flat_map(|job| job.runs) {
-            run.end.iter_mut().for_each(|end| back(&mut end.at));
+            move_back(run.end.as_mut().map(|end| &mut end.at), jump);
             let sql = "UPDATE runs SET started = started - ?, run_end = ? WHERE id = ?";
             self.execute(sql, (micros, run.end.map(Json), run.id))?;
         }
-        for channel in self.rows("SELECT channel FROM routes", [], |row| {
-            row.get::<_, String>(0)
-        })? {
-            self.update_channel_state(&channel, |channel_state| {
-                [
-                    &mut channel_state.not_before,
-                    &mut channel_state.refilled_at,
-                ]
-                .into_iter()
-                .chain(&mut channel_state.digested)
-                .for_each(back);
+        let channels: Vec<String> =
+            self.rows("SELECT channel FROM routes", [], |row| row.get(0))?;
+        for channel in channels {
+            self.update_channel_state(&channel, |state| {
+                state.not_before -= jump;
+                state.refilled_at -= jump;
+                move_back(&mut state.digested, jump);
             })?;
         }
+        self.rewind_settings(jump)
+    }
 
-        self.update(setting::LAST_REMOVAL, |removal| {
-            removal.iter_mut().for_each(back)
-        })?;
-        self.update(setting::NOTIFYING_SINCE, |since| {
-            since.iter_mut().for_each(back)
-        })?;
+    fn rewind_settings(&self, jump: TimeDelta) -> Result<()> {
+        self.update(setting::LAST_REMOVAL, |removal| move_back(removal, jump))?;
+        self.update(setting::NOTIFYING_SINCE, |since| move_back(since, jump))?;
         self.update(setting::DAEMON, |daemon| {
-            daemon
-                .iter_mut()
-                .for_each(|daemon| back(&mut daemon.started))
+            move_back(daemon.as_mut().map(|daemon| &mut daemon.started), jump);
         })?;
         self.update(setting::NODE_HEALTH, |health| health.rewind(jump))?;
-        self.update(setting::JUDGE_BACKOFFS, |judge_backoffs| {
-            judge_backoffs
-                .all
-                .iter_mut()
-                .chain(judge_backoffs.tasks.values_mut())
-                .for_each(|backoff| back(&mut backoff.until));
+        self.update(setting::JUDGE_BACKOFFS, |backoffs| {
+            for backoff in backoffs.all.iter_mut().chain(backoffs.tasks.values_mut()) {
+                backoff.until -= jump;
+            }
         })?;
-        self.update(setting::PROBE_ANSWERS, |probe_answers| {
-            probe_answers
-                .values_mut()
-                .for_each(|reading| back(&mut reading.asked))
+        self.update(setting::PROBE_ANSWERS, |answers| {
+            move_back(answers.values_mut().map(|answer| &mut answer.asked), jump);
         })?;
         self.update(setting::CONTACTS, |contacts| {
-            contacts
-                .values_mut()
-                .flat_map(|contact| [&mut contact.at, &mut contact.since])
-                .for_each(back);
+            for contact in contacts.values_mut() {
+                contact.at -= jump;
+                contact.since -= jump;
+            }
         })?;
-        self.update(setting::SYNC_HISTORY, |sync_history| {
-            sync_history.last_sync = None;
-            sync_history.fetched.iter_mut().for_each(back);
+        self.update(setting::SYNC_HISTORY, |history| {
+            history.last_sync = None;
+            move_back(&mut history.fetched, jump);
         })
+    }
+}
+
+fn move_back<'a>(times: impl IntoIterator<Item = &'a mut Time>, jump: TimeDelta) {
+    for time in times {
+        *time -= jump;
     }
 }

@@ -1,4 +1,4 @@
-//! The tasks as they were last seen in the files.
+//! Stores the tasks as they were last seen in the files.
 
 use std::sync::Arc;
 
@@ -13,36 +13,31 @@ use super::{
 use crate::model::{Digest, Status, Task, TaskKey, Time, identity::SeenTask};
 
 impl Store {
-    /// Of the tasks that are in the files, in order of key.
+    /// The tasks that are in the files, in order of key.
     pub fn seen_tasks(&self) -> Result<Vec<SeenTask>> {
         self.seen_tasks_where("gone IS NULL ORDER BY key", [])
     }
 
-    /// Of the departed tasks that any of these may be, in order of key.
-    pub fn departed_like(&self, strangers: &[&Task]) -> Result<Vec<SeenTask>> {
-        let any_departed = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY departed_by_revision WHERE gone IS NOT NULL)";
-        if strangers.is_empty() || !self.value::<bool>(any_departed, [])? {
+    /// The departed tasks that any of these may be, in order of key.
+    pub fn departed_like(&self, tasks: &[&Task]) -> Result<Vec<SeenTask>> {
+        let any_departed = "SELECT EXISTS
+            (SELECT 1 FROM tasks INDEXED BY departed_by_revision WHERE gone IS NOT NULL)";
+        if tasks.is_empty() || !self.value::<bool>(any_departed, [])? {
             return Ok(Vec::new());
         }
         let mut departed =
             self.seen_tasks_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
-        for revision in strangers
-            .iter()
-            .map(|task| task.revision)
-            .collect::<HashSet<_>>()
-        {
+        let revisions: HashSet<_> = tasks.iter().map(|task| task.revision).collect();
+        for revision in revisions {
             departed
                 .extend(self.seen_tasks_where("gone IS NOT NULL AND revision = ?", [revision])?);
             departed.extend(
                 self.seen_tasks_where("gone IS NOT NULL AND open_revision = ?", [revision])?,
             );
         }
-        for id in strangers
-            .iter()
-            .filter(|task| task.id_is_written)
-            .map(|task| &task.id)
-            .collect::<HashSet<_>>()
-        {
+        let with_written_ids = tasks.iter().filter(|task| task.id_is_written);
+        let ids: HashSet<_> = with_written_ids.map(|task| &task.id).collect();
+        for id in ids {
             departed.extend(self.departed_with_id(id)?);
         }
         departed.sort_by_key(|seen_task| seen_task.key);
@@ -65,7 +60,7 @@ impl Store {
         Ok(finished)
     }
 
-    /// In any letter case.
+    /// The departed tasks that had this id, in any letter case.
     fn departed_with_id(&self, id: &str) -> Result<Vec<SeenTask>> {
         self.seen_tasks_where(
             "gone IS NOT NULL AND id != '' AND id = ? COLLATE NOCASE",
@@ -73,16 +68,13 @@ impl Store {
         )
     }
 
-    /// As it was last seen, even if it has left the files.
+    /// A task's revision as it was last seen, even if it has left the files.
     pub fn last_revision(&self, task: TaskKey) -> Result<Option<Digest>> {
-        Ok(self
-            .rows("SELECT revision FROM tasks WHERE key = ?", [task], |row| {
-                row.get(0)
-            })?
-            .pop())
+        let sql = "SELECT revision FROM tasks WHERE key = ?";
+        self.row(sql, [task], |row| row.get(0))
     }
 
-    /// As it was last seen, even if it has left the files.
+    /// A task as it was last seen, even if it has left the files.
     pub fn seen_task(&self, task: TaskKey) -> Result<Option<SeenTask>> {
         Ok(self.seen_tasks_where("key = ?", [task])?.pop())
     }
@@ -93,8 +85,9 @@ impl Store {
 
     fn seen_tasks_where(&self, condition: &str, params: impl Params) -> Result<Vec<SeenTask>> {
         let sql = format!(
-            "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since, open_revision,
-            was_closed, gone, records_before, copies_before, copies_after, first_context FROM tasks WHERE {condition}"
+            "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since,
+            open_revision, was_closed, gone, records_before, copies_before, copies_after,
+            first_context FROM tasks WHERE {condition}"
         );
         let mut file: Arc<str> = "".into();
         self.rows(&sql, params, |row| {
@@ -139,7 +132,7 @@ impl Transaction<'_> {
         seen_tasks: impl Iterator<Item = &'a SeenTask>,
     ) -> Result<()> {
         let sql = "REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let mut statement = self.checked(self.connection.prepare_cached(sql))?;
+        let mut statement = self.with_path(self.connection.prepare_cached(sql))?;
         for seen in seen_tasks {
             let SeenTask {
                 key,
@@ -152,9 +145,10 @@ impl Transaction<'_> {
                 open_revision,
                 ..
             } = seen;
-            let [typed, was_closed, gone] =
+            let [edited_at, was_closed, gone] =
                 [seen.edited_at, seen.was_closed, seen.gone].map(|time| time.map(Micros));
-            let (status, since) = (Json(seen.status), Micros(seen.untouched_since));
+            let status = Json(seen.status);
+            let since = Micros(seen.untouched_since);
             let columns = params![
                 key,
                 file,
@@ -164,7 +158,7 @@ impl Transaction<'_> {
                 place,
                 status,
                 opened.map(|day| day.to_epoch_days()),
-                typed,
+                edited_at,
                 since,
                 open_revision,
                 was_closed,
@@ -174,12 +168,13 @@ impl Transaction<'_> {
                 seen.copy.1,
                 seen.first_context,
             ];
-            self.checked(statement.execute(columns))?;
+            self.with_path(statement.execute(columns))?;
         }
         Ok(())
     }
 
-    /// Says that a task revision or a record is about to be written whole.
+    /// Says that a task revision or a record is about to be written whole, so that it need not
+    /// settle.
     pub fn skip_settling(&self, digest: Digest, now: Time) -> Result<()> {
         self.execute("REPLACE INTO vouched VALUES (?, ?)", (digest, Micros(now)))
             .map(drop)

@@ -1,4 +1,5 @@
-//! What is kept for each task: its state, the judges' memory of it, an edit on its way, and the user's own verdict.
+//! Stores what is kept for each task: its state, its verdict cache, an edit on its way, and the
+//! user's own verdict.
 
 use std::sync::Arc;
 
@@ -31,7 +32,8 @@ const IS_IN_PLAY: &str = "(SELECT gone FROM tasks WHERE key = task) IS NULL
     OR value ->> '$.delivery.removed' = 0 OR value ->> '$.delivery.landing' IS NOT NULL";
 
 impl Store {
-    /// Brings `task_states` up to date, given the `version` that the last call left. From 0, it gives those in play.
+    /// Brings `task_states` up to date, given the `version` that the last call left. From 0, it
+    /// gives those in play.
     pub fn refresh_task_states(
         &self,
         task_states: &mut HashMap<TaskKey, Arc<TaskState>>,
@@ -59,18 +61,15 @@ impl Store {
             &format!("SELECT coalesce(max(version), 0) FROM {table}"),
             [],
         )?;
-        match *version {
-            _ if *version == newest => {}
-            0 => {
-                *copy = self.by_task(
-                    &format!("SELECT task, value FROM {table} WHERE {IS_IN_PLAY}"),
-                    [],
-                )?
-            }
-            since => copy.extend(self.by_task(
-                &format!("SELECT task, value FROM {table} WHERE version > ?"),
-                [since],
-            )?),
+        if *version == newest {
+            return Ok(());
+        }
+        if *version == 0 {
+            let sql = format!("SELECT task, value FROM {table} WHERE {IS_IN_PLAY}");
+            *copy = self.by_task(&sql, [])?;
+        } else {
+            let sql = format!("SELECT task, value FROM {table} WHERE version > ?");
+            copy.extend(self.by_task(&sql, [*version])?);
         }
         *version = newest;
         Ok(())
@@ -78,7 +77,8 @@ impl Store {
 
     /// The states of the tasks that are in the files, or were at `since`.
     pub fn task_states(&self, since: Time) -> Result<HashMap<TaskKey, TaskState>> {
-        let sql = "SELECT task, value FROM standings WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
+        let sql = "SELECT task, value FROM standings
+            WHERE coalesce((SELECT gone FROM tasks WHERE key = task), ?1) >= ?1";
         self.by_task(sql, [Micros(since)])
     }
 
@@ -111,19 +111,19 @@ impl Transaction<'_> {
         task: TaskKey,
         change: impl FnOnce(&mut TaskState),
     ) -> Result<()> {
-        let mut task_states = self.rows(
-            "SELECT value FROM standings WHERE task = ?",
-            [task],
-            |row| json(row, 0),
-        )?;
-        let mut state = task_states.pop().unwrap_or_default();
+        let sql = "SELECT value FROM standings WHERE task = ?";
+        let mut state = self
+            .row(sql, [task], |row| json(row, 0))?
+            .unwrap_or_default();
         change(&mut state);
-        let sql = "REPLACE INTO standings VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM standings), ?)";
+        let sql = "REPLACE INTO standings
+            VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM standings), ?)";
         self.execute(sql, (task, Json(state))).map(drop)
     }
 
     pub fn save_verdict_cache(&self, task: TaskKey, verdict_cache: &VerdictCache) -> Result<()> {
-        let sql = "REPLACE INTO memories VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM memories), ?)";
+        let sql = "REPLACE INTO memories
+            VALUES (?, (SELECT coalesce(max(version), 0) + 1 FROM memories), ?)";
         self.execute(sql, (task, Json(verdict_cache))).map(drop)
     }
 

@@ -1,3 +1,5 @@
+//! Tests of what the database itself guarantees.
+
 use chrono::TimeDelta;
 
 use super::*;
@@ -21,15 +23,14 @@ fn in_a_transaction(work: impl FnOnce(&Transaction)) {
 }
 
 fn first_run(job: JobId) -> NewRun<'static> {
-    let (started, params) = Default::default();
     NewRun {
         job,
         step: "work",
         kind: RunKind::Work,
         attempt: 1,
         node: "here",
-        started,
-        params,
+        started: Time::default(),
+        params: Default::default(),
     }
 }
 

@@ -1,4 +1,5 @@
-//! Runs and activities in the order in which they came, with one index for searching and filtering them.
+//! Stores runs and activities in the order in which they came, with one index for searching and
+//! filtering them.
 
 use super::{
     Result, Store, Transaction,
@@ -56,12 +57,13 @@ impl Store {
     ) -> Result<Vec<(i64, TimelineRow)>> {
         let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
         let places = self.rows(sql, (filter.query(), before, most), |row| row.get(0))?;
-        let found = |place| {
-            self.timeline_row(place)
-                .map(|found| Some((place, found?)))
-                .transpose()
-        };
-        places.into_iter().filter_map(found).collect()
+        let mut rows = Vec::new();
+        for place in places {
+            if let Some(row) = self.timeline_row(place)? {
+                rows.push((place, row));
+            }
+        }
+        Ok(rows)
     }
 
     pub fn count_in_timeline(&self, filter: TimelineFilter) -> Result<u32> {
@@ -70,19 +72,14 @@ impl Store {
 
     pub fn timeline_row(&self, place: i64) -> Result<Option<TimelineRow>> {
         let sql = "SELECT run, chore FROM timeline WHERE place = ?";
-        Ok(
-            match self
-                .rows(sql, [place], |row| {
-                    Ok((row.get(0)?, optional_json(row, 1)?))
-                })?
-                .pop()
-            {
-                Some((Some(run), _)) => self.run(run)?.map(|run| TimelineRow::Run(run.into())),
-                found => found
-                    .and_then(|(_, activity)| activity)
-                    .map(TimelineRow::Activity),
-            },
-        )
+        let row = self.row(sql, [place], |row| {
+            Ok((row.get(0)?, optional_json(row, 1)?))
+        })?;
+        Ok(match row {
+            Some((Some(run), _)) => self.run(run)?.map(|run| TimelineRow::Run(run.into())),
+            Some((None, activity)) => activity.map(TimelineRow::Activity),
+            None => None,
+        })
     }
 
     /// A job's flow, and how it ended if it has.
@@ -95,7 +92,8 @@ impl Store {
 
     /// What the runs that began in this span cost, in US dollars.
     pub fn cost_of_runs(&self, from: Time, until: Time) -> Result<f64> {
-        let sql = "SELECT total(cost_usd) FROM timeline WHERE cost_usd IS NOT NULL AND at >= ? AND at < ?";
+        let sql = "SELECT total(cost_usd) FROM timeline WHERE cost_usd IS NOT NULL AND at >= ?
+            AND at < ?";
         self.value(sql, (Micros(from), Micros(until)))
     }
 
@@ -173,7 +171,8 @@ impl Transaction<'_> {
     }
 
     fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
-        let sql = "REPLACE INTO timeline_index (rowid, words, status, kind) VALUES (?, ?, ?, 'all ' || ?)";
+        let sql = "REPLACE INTO timeline_index (rowid, words, status, kind)
+            VALUES (?, ?, ?, 'all ' || ?)";
         self.execute(sql, (place, &*composed(words), word(status), kinds))
             .map(drop)
     }

@@ -1,4 +1,5 @@
-//! Transactions. Every method that writes belongs to [`Transaction`], so nothing is written outside one.
+//! Transactions. Every method that writes belongs to [`Transaction`], so nothing is written outside
+//! one.
 
 use std::{ops::Deref, rc::Rc};
 
@@ -6,7 +7,8 @@ use rusqlite::Params;
 
 use super::{Error, Result, Store};
 
-/// An open transaction. It is committed if the closure that it is lent to succeeds, and is otherwise rolled back.
+/// An open transaction. It is committed if the closure that it is lent to succeeds, and is
+/// otherwise rolled back.
 pub struct Transaction<'a> {
     store: &'a Store,
 }
@@ -18,8 +20,8 @@ pub struct Transaction<'a> {
 pub struct SharedStore(Rc<Store>);
 
 impl Store {
-    /// Runs `work` in one transaction. It holds the write lock, which is also the lock among our own writers of the
-    /// user's files.
+    /// Runs `work` in one transaction. It holds the write lock, which is also the lock among our
+    /// own writers of the user's files.
     pub fn write<T, E: From<Error>>(
         &mut self,
         work: impl FnOnce(&Transaction) -> Result<T, E>,
@@ -37,8 +39,8 @@ impl SharedStore {
         Transaction::begin_with_lock(self)?.run(work)
     }
 
-    /// Runs `work` in a transaction that takes the write lock only when it first writes. That write fails as busy if
-    /// the lock can't be had at once.
+    /// Runs `work` in a transaction that takes the write lock only when it first writes. That write
+    /// fails as busy if the lock can't be had at once.
     pub fn write_deferred<T, E: From<Error>>(
         &self,
         work: impl FnOnce(&Transaction) -> Result<T, E>,
@@ -62,7 +64,7 @@ impl<'a> Transaction<'a> {
     ) -> Result<T, E> {
         let value = work(&self)?;
         #[cfg(test)]
-        self.checked(crate::fakes::with(|fakes| fakes.commit()).unwrap_or(Ok(())))?;
+        self.with_path(crate::fakes::with(|fakes| fakes.commit()).unwrap_or(Ok(())))?;
         self.execute("COMMIT", [])?;
         Ok(value)
     }
@@ -74,7 +76,8 @@ impl<'a> Transaction<'a> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        // There is nothing to do after a commit, or after one of the errors on which SQLite rolls back by itself.
+        // There is nothing to do after a commit, or after one of the errors on which SQLite rolls
+        // back by itself.
         if !self.connection.is_autocommit() {
             let _ = self.batch("ROLLBACK");
         }

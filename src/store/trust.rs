@@ -16,7 +16,8 @@ pub struct TrustedConfig {
     /// Changes to the file are traced from here.
     pub checkpoint: Checkpoint,
     pub waiting: Option<WaitingConfig>,
-    /// The changes that have waited while uncommitted, and that git may have put aside to bring back later.
+    /// The changes that have waited while uncommitted, and that git may have put aside to bring
+    /// back later.
     #[serde(default)]
     pub stashable: BTreeMap<Digest, ConfigOrigin>,
     /// The stash may hold an entry from another work tree, such as a job's.
@@ -32,7 +33,7 @@ pub struct WaitingConfig {
     pub origins: BTreeMap<Digest, ConfigOrigin>,
 }
 
-/// The later of two is the one that is told.
+/// Who made a change to the config. Of two origins, the one that is listed later is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ConfigOrigin {
@@ -46,17 +47,17 @@ pub enum ConfigOrigin {
 /// What was last found out about the scripts that the config runs.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ExaminedScripts {
-    /// Names the commits and the files that `foreign` was found for.
+    /// A digest of the commits and the files that `foreign` was found for.
     pub subject: Digest,
     pub checkpoint: Checkpoint,
-    /// By file, what names the part of it that is neither the main branch's nor was written here.
+    /// By file, the digests of its parts that are not the main branch's and were not written here.
     pub foreign: BTreeMap<String, BTreeSet<Digest>>,
 }
 
 /// The tasks and records that branches besides the main one have added.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct SideBranch {
-    /// Names the commits that `untrusted` was found for.
+    /// A digest of the commits that `untrusted` was found for.
     pub examined: Digest,
     pub untrusted: BTreeSet<Digest>,
     /// Those that a person wrote here or accepted, on any branch.

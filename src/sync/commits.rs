@@ -20,23 +20,19 @@ pub(super) struct Fetch {
 
 pub(super) async fn fetch_all(upstreams: &[CommitUpstream]) -> Vec<Fetch> {
     let began = clock::now();
-    let fetches = upstreams.iter().map(|it| async move {
-        let trouble = it
-            .repository
-            .fetch(&it.upstream)
-            .await
-            .err()
-            .map(|error| error.to_string());
+    let fetches = upstreams.iter().map(|target| async move {
+        let result = target.repository.fetch(&target.upstream).await;
         Fetch {
-            key: it.key.clone(),
-            name: it.name.clone(),
+            key: target.key.clone(),
+            name: target.name.clone(),
             began,
-            trouble,
+            trouble: result.err().map(|error| error.to_string()),
         }
     });
     join_all(fetches).await
 }
 
+/// Stores how each fetch went, and logs those that begin or cease to fail.
 pub(super) fn remember_fetches(tx: &Tx, fetches: &[Fetch]) -> Result<()> {
     if fetches.is_empty() {
         return Ok(());

@@ -1,16 +1,20 @@
-//! Keeps a list that is shared through git in step with its upstream, and fetches the commits that are records.
+//! Keeps a list that is shared through git in step with its upstream, and fetches the commits that
+//! are records.
 
 mod commits;
+mod list;
 mod ownership;
 mod pull;
 mod push;
+mod result;
 mod round;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use self::{
     ownership::{release_ownership, unpushed},
-    round::{SyncResult, SyncRound, is_out_of_step, remember_sync, sync_round},
+    result::{SyncResult, remember_sync},
+    round::{SyncRound, is_out_of_step, sync_round},
 };
 use crate::{
     git::{self, Repository},
@@ -31,21 +35,25 @@ enum SyncFailure {
     Workspace(#[from] workspace::Error),
 }
 
+/// The list's part of a sync round.
 struct ListSync {
     repository: Repository,
+    /// The main branch, if the config names it.
     branch: Option<String>,
     /// Absent where we only fetch.
-    sync: Option<Syncing>,
+    local: Option<LocalState>,
 }
 
-/// What a dispatcher that syncs has to tell, and where it keeps its files.
-struct Syncing {
-    /// Its claim, which bears its name.
-    claim: Note,
+/// What a sync round needs in order to pull and push, copied so that it can run off the loop.
+struct LocalState {
+    /// The note that marks a task as this dispatcher's. Its text is the dispatcher's name.
+    owner_note: Note,
     layout: Layout,
-    state: PathBuf,
+    state_folder: PathBuf,
     /// Each task file as the board has it, with the key of each task.
     lists: Vec<(Arc<List>, Vec<TaskKey>)>,
+    /// The edits that have yet to be pushed.
     edits: BTreeMap<TaskKey, Edit>,
-    ownership: Vec<TaskKey>,
+    /// The tasks that this dispatcher wants to own, so that it may start them.
+    wanted_tasks: Vec<TaskKey>,
 }

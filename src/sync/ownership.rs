@@ -1,4 +1,4 @@
-//! This dispatcher's claims on the tasks of a shared list, and the edits that it has yet to push.
+//! Keeps track of the tasks that this dispatcher owns in a shared list, and of its unpushed edits.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ pub(super) fn owner_note(session: &Session) -> Option<Note> {
     })
 }
 
-/// The edits that are due upstream. That of a missing task waits for it to come back.
+/// The edits that have yet to be pushed. The edit of a missing task waits for the task to return.
 pub fn unpushed(session: &Session) -> Result<BTreeMap<TaskKey, Edit>> {
     let mut edits = session.store().get(setting::UNPUSHED)?;
     edits.retain(|&task, _| {
@@ -27,18 +27,23 @@ pub fn unpushed(session: &Session) -> Result<BTreeMap<TaskKey, Edit>> {
     Ok(edits)
 }
 
-/// Gives up our claims on tasks that have no job and are not `awaited`, so that others can have them.
+/// Gives up the tasks of ours that have no job and are not `awaited`, so that others can have them.
 pub fn release_ownership(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<()> {
-    let (snapshot, Some(name)) = (tx.snapshot(), tx.snapshot().claimant()) else {
+    let snapshot = tx.snapshot();
+    let Some(name) = snapshot.claimant() else {
         return Ok(());
     };
-    let (jobs, edits) = (tx.store().live_jobs()?, tx.store().edits()?);
-    let mut idle = snapshot.board.entries().iter().filter(|entry| {
+    let jobs = tx.store().live_jobs()?;
+    let edits = tx.store().edits()?;
+    let idle = snapshot.board.entries().iter().filter(|entry| {
         let key = entry.key;
         entry.task.owner() == Some(name)
             && !jobs.contains_key(&key)
             && !edits.contains_key(&key)
             && !awaited(key)
     });
-    idle.try_for_each(|entry| store_transition(tx, lifecycle(tx).mark(entry, Status::Open)))
+    for entry in idle {
+        store_transition(tx, lifecycle(tx).mark(entry, Status::Open))?;
+    }
+    Ok(())
 }

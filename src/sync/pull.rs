@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ListSync, SyncFailure, Syncing};
+use super::{ListSync, LocalState, SyncFailure};
 use crate::{
     git::{self, LocalBranch},
     markdown::{Splice, Versions},
@@ -15,28 +15,29 @@ use crate::{
 const ATTEMPTS: usize = 40;
 
 impl ListSync {
-    /// `news` are the files that others have changed. The task files are merged before the branch moves: were it
-    /// the other way round, a crash would leave them looking as if the user had undone the upstream's changes.
+    /// Moves the main branch to `tip`. `changed_by_others` are the files that others have changed.
+    /// The task files are merged before the branch moves: were it the other way round, a crash
+    /// would leave them looking as if the user had undone the upstream's changes.
     pub(super) async fn pull(
         &self,
-        sync: &Syncing,
+        local: &LocalState,
         main: &LocalBranch,
         tip: &str,
-        news: &[String],
+        changed_by_others: &[String],
     ) -> Result<(), SyncFailure> {
-        let (repository, head) = (&self.repository, main.tip.as_str());
-        let (changed, mut merged) = (repository.differing(head, tip).await?, Vec::new());
-        for (list, _) in &sync.lists {
+        let repository = &self.repository;
+        let head = main.tip.as_str();
+        let changed = repository.differing(head, tip).await?;
+        let mut merged = Vec::new();
+        for (list, _) in &local.lists {
             let Some(file) = repository
                 .name_of(&list.path)
                 .filter(|file| changed.contains(file))
             else {
                 continue;
             };
-            let (base, theirs) = (
-                repository.checked_out(head, &file).await?,
-                repository.checked_out(tip, &file).await?,
-            );
+            let base = repository.checked_out(head, &file).await?;
+            let theirs = repository.checked_out(tip, &file).await?;
             let Some((base, theirs)) = base.zip(theirs) else {
                 continue;
             };
@@ -50,15 +51,19 @@ impl ListSync {
             if !self.is_still_on(main).await? {
                 return Ok(());
             }
-            sync.merge_into(list, &base, &theirs, news.contains(&file))
+            local
+                .merge_into(list, &base, &theirs, changed_by_others.contains(&file))
                 .await?;
             merged.push(file);
         }
         if !self.is_still_on(main).await? {
             return Ok(());
         }
-        // On a thread of its own it is seen through when the daemon stops. Killed, git would leave its locks behind.
-        let (repository, head, tip) = (repository.clone(), head.to_owned(), tip.to_owned());
+        // A thread of its own lets git finish even if the daemon stops. If git were killed, it
+        // would leave its locks behind.
+        let repository = repository.clone();
+        let head = head.to_owned();
+        let tip = tip.to_owned();
         let moved = tokio::task::spawn_blocking(move || {
             git::wait(repository.fast_forward(&head, &tip, &merged))
         });
@@ -75,34 +80,37 @@ impl ListSync {
             .await?
             .current;
         Ok(
-            current.is_some_and(|it| it.tip == main.tip && it.name == main.name)
+            current.is_some_and(|current| current.tip == main.tip && current.name == main.name)
                 && self.repository.under_way().is_none(),
         )
     }
 }
 
-impl Syncing {
+impl LocalState {
     async fn merge_into(
         &self,
         list: &List,
         base: &str,
         theirs: &str,
-        is_news: bool,
+        is_changed_by_others: bool,
     ) -> Result<(), SyncFailure> {
-        let mut writer = Writer::new(self.state.join("recovery"));
+        let mut writer = Writer::new(self.state_folder.join("recovery"));
         let mut reader = Reader::new(Layout {
             archives: Vec::new(),
             decisions: Vec::new(),
             ..self.layout.clone()
         });
-        // An end beats a beginning, and what we pushed ourselves is older than what is here.
+        // A closed task wins over one that is open or begun. What we pushed ourselves is older than
+        // what is here.
         let prefers_theirs = |ours: &Task, theirs: &Task| {
-            let is_our_claim = theirs.owner() == Some(&self.claim.text);
-            is_news && !is_our_claim && (theirs.status.is_closed() || !ours.status.is_closed())
+            let is_owned_by_us = theirs.owner() == Some(&self.owner_note.text);
+            is_changed_by_others
+                && !is_owned_by_us
+                && (theirs.status.is_closed() || !ours.status.is_closed())
         };
         let mut merge = || -> Result<Written, SyncFailure> {
             let contents = reader.read();
-            let Some(list) = contents.lists.iter().find(|it| it.path == list.path) else {
+            let Some(list) = contents.lists.iter().find(|read| read.path == list.path) else {
                 return Ok(Written::Changed);
             };
             let versions = Versions {
@@ -124,7 +132,7 @@ impl Syncing {
         };
         for _ in 0..ATTEMPTS {
             // The store's write lock is the lock among our own writers.
-            let written = Store::open(&self.state)?.write(|_| merge())?;
+            let written = Store::open(&self.state_folder)?.write(|_| merge())?;
             let pause = match written {
                 Written::Done => return Ok(()),
                 Written::Changed => Duration::from_millis(50),

@@ -1,8 +1,9 @@
-//! Makes our edits and claims again on the upstream's own text, so that nothing else can be pushed with them.
+//! Makes our edits and owner notes again on the upstream's own text, so that nothing else can be
+//! pushed with them.
 
 use std::collections::BTreeMap;
 
-use super::{SyncFailure, Syncing};
+use super::{LocalState, SyncFailure};
 use crate::{
     git::{CommitDraft, Repository},
     markdown::parse_tasks,
@@ -15,7 +16,8 @@ use crate::{
 pub(super) struct PreparedPush {
     /// Absent if the upstream lacks nothing of ours.
     pub draft: Option<CommitDraft>,
-    /// The answer to each claim, which holds once the draft has been pushed.
+    /// For each wanted task, whether it is ours or why not. That holds once the draft has been
+    /// pushed.
     pub ownership: BTreeMap<TaskKey, Result<(), String>>,
 }
 
@@ -23,31 +25,39 @@ impl PreparedPush {
     pub async fn on(
         repository: &Repository,
         tip: &str,
-        sync: &Syncing,
+        local: &LocalState,
     ) -> Result<Self, SyncFailure> {
         // No other dispatcher can start a task that has not been pushed.
-        let mut ownership: BTreeMap<_, _> =
-            sync.ownership.iter().map(|&task| (task, Ok(()))).collect();
-        let (mut files, mut lines) = (Vec::new(), Vec::new());
-        for (list, keys) in &sync.lists {
+        let mut ownership: BTreeMap<_, _> = local
+            .wanted_tasks
+            .iter()
+            .map(|&task| (task, Ok(())))
+            .collect();
+        let mut files = Vec::new();
+        let mut lines = Vec::new();
+        for (list, keys) in &local.lists {
             let is_touched = keys
                 .iter()
-                .any(|key| ownership.contains_key(key) || sync.edits.contains_key(key));
-            let Some(file) = repository.name_of(&list.path).filter(|_| is_touched) else {
+                .any(|key| ownership.contains_key(key) || local.edits.contains_key(key));
+            if !is_touched {
+                continue;
+            }
+            let Some(file) = repository.name_of(&list.path) else {
                 continue;
             };
             let Some(text) = repository.stored(tip, &file).await? else {
                 continue;
             };
-            let theirs = parse_tasks(&list.parsed.file, &text, &sync.layout.syntax)?;
+            let theirs = parse_tasks(&list.parsed.file, &text, &local.layout.syntax)?;
             let mut changes = Vec::new();
             for (key, index) in keys.iter().zip(list.parsed.counterparts(&theirs)) {
-                let Some((index, task)) = index.map(|index| (index, &theirs.tasks[index])) else {
+                let Some(index) = index else {
                     continue;
                 };
-                let mut change = sync.edited(*key, task);
+                let task = &theirs.tasks[index];
+                let mut change = local.edited(*key, task);
                 if let Some(answer) = ownership.get_mut(key) {
-                    *answer = sync.claim_on(&mut change);
+                    *answer = local.take_ownership(&mut change);
                 }
                 if change.status != task.status || change.note != task.our_note {
                     lines.push(format!("{} {}", verb(&change), excerpt(&task.id, 40)));
@@ -55,7 +65,9 @@ impl PreparedPush {
                 }
             }
             let changed = theirs.with_changes(&text, &changes)?;
-            files.extend((changed != text).then_some((file, changed)));
+            if changed != text {
+                files.push((file, changed));
+            }
         }
         let message = match &lines[..] {
             [one] => one.clone(),
@@ -66,7 +78,7 @@ impl PreparedPush {
             ),
         };
         let draft = (!files.is_empty()).then(|| CommitDraft {
-            dispatcher: sync.claim.text.clone(),
+            dispatcher: local.owner_note.text.clone(),
             message,
             files,
         });
@@ -74,10 +86,13 @@ impl PreparedPush {
     }
 }
 
-impl Syncing {
-    /// How an upstream task reads after our edit. Only a close overrides another dispatcher's claim.
+impl LocalState {
+    /// How an upstream task reads after our edit. Only a close overrides another dispatcher's owner
+    /// note.
     fn edited(&self, key: TaskKey, task: &Task) -> Change {
-        let is_taken = task.owner().is_some_and(|name| name != self.claim.text);
+        let is_taken = task
+            .owner()
+            .is_some_and(|name| name != self.owner_note.text);
         let edit = self.edits.get(&key).filter(|edit| {
             edit.applies_to(task.status, task.revision)
                 && (!is_taken || edit.change.status.is_closed())
@@ -91,10 +106,10 @@ impl Syncing {
         )
     }
 
-    /// Adds our claim to a task that reads so, if it is free.
-    fn claim_on(&self, task: &mut Change) -> Result<(), String> {
+    /// Adds our owner note to the task, if it is open and no one else owns it.
+    fn take_ownership(&self, task: &mut Change) -> Result<(), String> {
         match task.note.as_ref().and_then(|note| note.owner(task.status)) {
-            Some(name) if name == self.claim.text => {}
+            Some(name) if name == self.owner_note.text => {}
             Some(name) => {
                 return Err(format!(
                     "upstream, the dispatcher {name} has claimed it; push your change to it"
@@ -106,7 +121,7 @@ impl Syncing {
             None => {
                 *task = Change {
                     status: Status::InProgress,
-                    note: Some(self.claim.clone()),
+                    note: Some(self.owner_note.clone()),
                 }
             }
         }

@@ -1,4 +1,5 @@
-//! Keeps the commits that newer ones have pushed out of the history that is read, while a task still needs them.
+//! Keeps the commits that newer ones have pushed out of the history that is read, while a task
+//! still needs them.
 //!
 //! Otherwise a task that is held on a commit would start, unasked, once enough others had landed.
 
@@ -10,24 +11,25 @@ use crate::{
     store::{Transaction, setting},
 };
 
-/// Cuts a repository's commits down to the `most` newest, and stores those that have left them by their age. Those
-/// that a rewrite of history has removed are let go. Both lists have the newest first.
+/// Cuts a repository's commits down to the `most` newest, and stores those that have left them by
+/// their age. Those that a rewrite of history has removed are let go. Both lists have the newest
+/// first.
 pub(super) fn set_aside(
     store: &Transaction,
     repository: &str,
     before: &[Landed],
-    now: &mut Vec<Landed>,
+    commits: &mut Vec<Landed>,
     most: usize,
 ) -> Result<()> {
-    if most == 0 || now.len() < most {
+    if most == 0 || commits.len() < most {
         return Ok(());
     }
-    let present: HashSet<_> = now.iter().map(|commit| &commit.short_id).collect();
+    let present: HashSet<_> = commits.iter().map(|commit| &commit.short_id).collect();
     let last_present = before
         .iter()
         .rposition(|commit| present.contains(&commit.short_id));
     let older = &before[last_present.map_or(0, |at| at + 1)..];
-    let pushed_out: Vec<_> = now[most..].iter().chain(older).cloned().collect();
+    let pushed_out: Vec<_> = commits[most..].iter().chain(older).cloned().collect();
     if pushed_out.is_empty() {
         return Ok(());
     }
@@ -35,11 +37,11 @@ pub(super) fn set_aside(
         let kept = older.entry(repository.to_owned()).or_default();
         kept.splice(..0, pushed_out);
     })?;
-    now.truncate(most);
+    commits.truncate(most);
     Ok(())
 }
 
-/// Lets go of the older commits whose short ids are not `is_needed`.
+/// Forgets the older commits for whose short ids `is_needed` is false.
 pub fn release_older_commits(store: &Transaction, is_needed: impl Fn(&str) -> bool) -> Result<()> {
     Ok(store.update(setting::OLDER_COMMITS, |older| {
         for commits in older.values_mut() {

@@ -1,4 +1,5 @@
-//! One repository whose commits are records. Git is started only when a ref has changed, and on a thread of its own.
+//! Follows one repository whose commits are records. Git is started only when a ref has changed,
+//! and on a thread of its own.
 
 use std::{
     path::PathBuf,
@@ -19,34 +20,39 @@ const COOLDOWN_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// A folder in a repository whose commits are records.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct RepoSource {
-    pub folder: PathBuf,
-    /// The heading that its records stand under. The workspace's own repository has none.
-    pub section: Option<String>,
+pub(super) struct RepoFolder {
+    pub path: PathBuf,
+    /// The project's name, which is the heading of its records. The workspace's own repository has
+    /// none.
+    pub project: Option<String>,
     /// Its main branch, if the config names it.
     pub branch: Option<String>,
 }
 
-impl RepoSource {
+impl RepoFolder {
     /// What the store keeps its summary under.
     pub fn key(&self) -> String {
-        self.folder.to_string_lossy().into_owned()
+        self.path.to_string_lossy().into_owned()
     }
 }
 
 /// What is asked of a repository. The fields are those of a [`SummaryQuery`].
-pub(super) struct Question<'a> {
+pub(super) struct RepoQuery<'a> {
     pub layout: &'a Layout,
     pub most_commits: usize,
     pub required: Vec<String>,
     pub shared: Vec<String>,
 }
 
-/// A question, and the state of the refs that it is put to.
-type Subject = (Digest, Digest);
+/// What a summary is valid for: a query, and the state of the refs that it was put to.
+#[derive(Clone, Copy, PartialEq)]
+struct SummaryKey {
+    query: Digest,
+    stamp: Digest,
+}
 
 pub(super) struct FollowedRepo {
-    pub source: RepoSource,
+    pub folder: RepoFolder,
     pub repository: Repository,
     /// While git is at work or failing, what it last said.
     pub known: Summarised,
@@ -58,22 +64,22 @@ pub(super) struct FollowedRepo {
 }
 
 struct PendingRead {
-    subject: Subject,
+    key: SummaryKey,
     began: Instant,
     summary: BackgroundCall<Option<RepoSummary>>,
 }
 
 struct Failure {
-    subject: Subject,
+    key: SummaryKey,
     at: Instant,
     cause: String,
 }
 
 impl FollowedRepo {
-    pub fn new(source: RepoSource, repository: Repository) -> Self {
+    pub fn new(folder: RepoFolder, repository: Repository) -> Self {
         let known = Summarised::default();
         Self {
-            source,
+            folder,
             repository,
             known,
             has_moved: false,
@@ -93,61 +99,63 @@ impl FollowedRepo {
 
     /// Absent unless git has failed and has yet to be asked again.
     pub fn cooldown_left(&self) -> Option<Duration> {
-        let failure = self.failure.as_ref().filter(|_| !self.is_reading())?;
+        if self.is_reading() {
+            return None;
+        }
+        let failure = self.failure.as_ref()?;
         Some(COOLDOWN_AFTER_FAILURE.saturating_sub(failure.at.elapsed()))
     }
 
-    fn subject(&self) -> Subject {
-        (self.known.query, self.known.stamp)
+    fn known_key(&self) -> SummaryKey {
+        SummaryKey {
+            query: self.known.query,
+            stamp: self.known.stamp,
+        }
     }
 
-    /// Brings what is known up to date, unless git has been at it for longer than `timeout`. It writes nothing.
-    ///
-    /// Says whether what is known has changed.
+    /// Brings what is known up to date, unless git has been at it for longer than `timeout`. It
+    /// writes nothing, and says whether what is known has changed.
     pub fn catch_up(
         &mut self,
         store: &Store,
-        question: &Question,
+        query: &RepoQuery,
         timeout: Duration,
     ) -> Result<bool> {
-        let (before, stamp) = (
-            self.subject(),
-            self.repository.stamp(self.source.branch.as_deref()),
-        );
-        let wanted = (self.digest(question), stamp);
+        let before = self.known_key();
+        let wanted = SummaryKey {
+            stamp: self.repository.stamp(self.folder.branch.as_deref()),
+            query: self.digest(query),
+        };
+        // Another process may have read it already.
         if before != wanted && self.is_saved {
-            let saved = store.get(setting::REPOSITORIES)?.remove(&self.source.key());
-            if let Some(saved) = saved.filter(|saved| saved.query == wanted.0) {
+            let saved = store.get(setting::REPOSITORIES)?.remove(&self.folder.key());
+            if let Some(saved) = saved.filter(|saved| saved.query == wanted.query) {
                 self.known = saved;
             }
         }
-        while self.subject() != wanted && !self.has_just_failed(wanted) {
-            let reading = self
-                .reading
-                .take()
-                .map_or_else(|| self.read(store, question, wanted), Ok)?;
-            let PendingRead { subject, began, .. } = reading;
-            match reading
-                .summary
-                .answer(timeout.saturating_sub(began.elapsed()))
-            {
+        while self.known_key() != wanted && !self.has_just_failed(wanted) {
+            let reading = match self.reading.take() {
+                Some(reading) => reading,
+                None => self.start_reading(store, query, wanted)?,
+            };
+            let key = reading.key;
+            let time_left = timeout.saturating_sub(reading.began.elapsed());
+            match reading.summary.answer(time_left) {
                 Some(Ok(summary)) => {
-                    (self.known, self.is_saved) = (
-                        Summarised {
-                            query: subject.0,
-                            stamp: subject.1,
-                            summary,
-                        },
-                        false,
-                    );
+                    self.known = Summarised {
+                        query: key.query,
+                        stamp: key.stamp,
+                        summary,
+                    };
+                    self.is_saved = false;
                     self.failure = None;
                 }
                 Some(Err(error)) => {
                     self.failure = Some(Failure {
-                        subject,
+                        key,
                         at: Instant::now(),
                         cause: error.to_string(),
-                    })
+                    });
                 }
                 None => {
                     self.reading = Some(reading);
@@ -155,46 +163,54 @@ impl FollowedRepo {
                 }
             }
         }
-        if self.subject() == wanted {
-            (self.reading, self.failure) = (None, None);
+        if self.known_key() == wanted {
+            self.reading = None;
+            self.failure = None;
         }
-        Ok(self.subject() != before)
+        Ok(self.known_key() != before)
     }
 
-    fn has_just_failed(&self, subject: Subject) -> bool {
-        self.failure
-            .as_ref()
-            .is_some_and(|it| it.subject == subject && it.at.elapsed() < COOLDOWN_AFTER_FAILURE)
+    fn has_just_failed(&self, key: SummaryKey) -> bool {
+        self.failure.as_ref().is_some_and(|failure| {
+            failure.key == key && failure.at.elapsed() < COOLDOWN_AFTER_FAILURE
+        })
     }
 
-    fn digest(
-        &self,
-        Question {
-            layout,
-            most_commits,
-            shared,
-            ..
-        }: &Question,
-    ) -> Digest {
-        let entries =
-            [&layout.tasks, &layout.archives, &layout.decisions, shared].map(|it| it.join("\n"));
-        let settings = [
-            self.source.branch.clone().unwrap_or_default(),
-            most_commits.to_string(),
+    fn digest(&self, query: &RepoQuery) -> Digest {
+        let layout = query.layout;
+        let files = [
+            &layout.tasks,
+            &layout.archives,
+            &layout.decisions,
+            &query.shared,
         ];
-        Digest::of(entries.into_iter().chain(settings))
+        let files = files.map(|names| names.join("\n"));
+        let settings = [
+            self.folder.branch.clone().unwrap_or_default(),
+            query.most_commits.to_string(),
+        ];
+        Digest::of(files.into_iter().chain(settings))
     }
 
-    fn read(&self, store: &Store, question: &Question, subject: Subject) -> Result<PendingRead> {
-        let (repository, branch) = (self.repository.clone(), self.source.branch.clone());
-        let (required, shared) = (question.required.clone(), question.shared.clone());
-        let (members, most_commits) = (Members::of(question.layout), question.most_commits);
+    fn start_reading(
+        &self,
+        store: &Store,
+        query: &RepoQuery,
+        key: SummaryKey,
+    ) -> Result<PendingRead> {
+        let repository = self.repository.clone();
+        let branch = self.folder.branch.clone();
+        let required = query.required.clone();
+        let shared = query.shared.clone();
+        let members = Members::of(query.layout);
+        let most_commits = query.most_commits;
         let dispatcher = store.get(setting::DISPATCHER)?;
-        let last = self
-            .known
-            .summary
-            .clone()
-            .filter(|_| self.known.query == subject.0);
+        // Git need only read what is new since the last answer to the same query.
+        let last = if self.known.query == key.query {
+            self.known.summary.clone()
+        } else {
+            None
+        };
         let summary = BackgroundCall::start(async move {
             let ours = Ours {
                 dispatcher: &dispatcher,
@@ -210,43 +226,40 @@ impl FollowedRepo {
             repository.summary(&query, last.as_ref()).await
         });
         Ok(PendingRead {
-            subject,
+            key,
             began: Instant::now(),
             summary,
         })
     }
 
-    /// Has the next save compare `HEAD` with the store again, so that a move that was rolled back is still news.
+    /// Has the next save compare `HEAD` with the store again, so that a move is noticed although
+    /// its save was rolled back.
     pub fn forget_saving(&mut self) {
         if self.has_moved {
             self.is_saved = false;
         }
     }
 
-    /// Spares other processes what this one has read.
+    /// Stores what git has said, so that other processes need not ask again.
     pub fn save(&mut self, store: &Transaction, most_commits: usize) -> Result<()> {
         self.has_moved = false;
-        if !self.is_saved {
-            let mut saved = store.get(setting::REPOSITORIES)?;
-            let before = saved
-                .remove(&self.source.key())
-                .filter(|before| before.query == self.known.query);
-            let earlier = before.as_ref().and_then(|before| before.summary.as_ref());
-            if let Some(summary) = &mut self.known.summary {
-                let earlier = earlier.map_or(&[][..], |earlier| &earlier.landed);
-                older_commits::set_aside(
-                    store,
-                    &self.source.key(),
-                    earlier,
-                    &mut summary.landed,
-                    most_commits,
-                )?;
-            }
-            saved.insert(self.source.key(), self.known.clone());
-            store.set(setting::REPOSITORIES, &saved)?;
-            (self.has_moved, self.is_saved) =
-                (before.as_ref().and_then(head) != head(&self.known), true);
+        if self.is_saved {
+            return Ok(());
         }
+        let key = self.folder.key();
+        let mut saved = store.get(setting::REPOSITORIES)?;
+        let before = saved
+            .remove(&key)
+            .filter(|before| before.query == self.known.query);
+        if let Some(summary) = &mut self.known.summary {
+            let earlier = before.as_ref().and_then(|before| before.summary.as_ref());
+            let earlier = earlier.map_or(&[][..], |earlier| &earlier.landed);
+            older_commits::set_aside(store, &key, earlier, &mut summary.landed, most_commits)?;
+        }
+        saved.insert(key, self.known.clone());
+        store.set(setting::REPOSITORIES, &saved)?;
+        self.has_moved = before.as_ref().and_then(head) != head(&self.known);
+        self.is_saved = true;
         Ok(())
     }
 }

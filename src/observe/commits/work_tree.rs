@@ -1,6 +1,7 @@
 //! Makes sure that the files and the refs were read at a moment when git was changing neither.
 //!
-//! A list from before a `git pull` must not be paired with the refs from after it, nor the other way round.
+//! A list from before a `git pull` must not be paired with the refs from after it, nor the other
+//! way round.
 
 use std::{
     path::{Path, PathBuf},
@@ -16,7 +17,8 @@ use crate::{
     model::Time,
 };
 
-/// How long a reading waits for git to finish. That covers an editor's `git status`, and most switches.
+/// How long a reading waits for git to finish. That covers an editor's `git status`, and most
+/// switches.
 const GIT_SETTLE_TIMEOUT: TimeDelta = TimeDelta::milliseconds(250);
 const POLL: Duration = Duration::from_millis(2);
 /// A reading can take longer than the time limit, so it is always tried this often.
@@ -46,7 +48,10 @@ pub enum GitActivity {
 impl WorkTree {
     /// Called before the files are read. Absent outside a repository.
     pub fn before_reading(folder: &Path, git: &Git) -> Option<Self> {
-        let repository = Repository::around(folder, git.timeout).filter(|_| git.enabled)?;
+        if !git.enabled {
+            return None;
+        }
+        let repository = Repository::around(folder, git.timeout)?;
         let checkpoint = repository.checkpoint();
         Some(Self {
             repository,
@@ -57,7 +62,8 @@ impl WorkTree {
         })
     }
 
-    /// Called after the files and the refs were read. If git was at work, it waits a little and asks for another reading.
+    /// Called after the files and the refs were read. If git was at work, it waits a little and
+    /// asks for another reading.
     pub fn must_read_again(&mut self, has_new_text: bool) -> bool {
         self.attempts += 1;
         self.activity = self.current_activity(has_new_text);
@@ -104,7 +110,8 @@ impl GitActivity {
         matches!(self, Self::Locked(lock) if (clock::now() - lock.since).abs() > age)
     }
 
-    /// Whether it is worth looking again soon. The end of an older lock is left to the file watcher.
+    /// Whether it is worth looking again soon. The end of an older lock is left to the file
+    /// watcher.
     pub fn may_end_soon(&self) -> bool {
         !self.is_older_than(LOCK_AWAITED)
     }

@@ -1,4 +1,5 @@
-//! Finds the tasks and records that only the branch which is checked out has, and that no one wrote in this work tree.
+//! Finds the tasks and records that only the branch which is checked out has, and that no one wrote
+//! in this work tree.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,7 +18,8 @@ use crate::{
     store::{Transaction, setting},
 };
 
-/// Absent while git has yet to say. Git is asked only when a commit that matters is another.
+/// The keys of what only this branch says, or `None` while git has yet to say. Git is asked again
+/// only when `HEAD`, the main branch or the set of changed files is different.
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
@@ -48,11 +50,10 @@ pub(super) fn review(
             Past::Untouched => continue,
             Past::Unknown => return Ok(None),
         };
-        for (key, subject) in past
-            .committed()
-            .iter()
-            .filter(|(key, _)| past.on_main().all(|it| !it.contains_key(key)))
-        {
+        for (key, subject) in past.committed() {
+            if past.on_main().any(|version| version.contains_key(key)) {
+                continue;
+            }
             if past.is_committed_on_purpose(|version| version.contains_key(key)) {
                 // It stays a person's own after the reflog has forgotten that.
                 branch.trusted.insert(*key);
@@ -87,7 +88,7 @@ fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str
     files.into_iter().filter(is_named).cloned().collect()
 }
 
-/// Names each thing that a version says, with the task or record that it is said of.
+/// A key for each thing that a version says, with the key of the task or record that it is about.
 fn contents(version: &Version) -> BTreeMap<Digest, Digest> {
     let tasks = version
         .list
@@ -97,11 +98,12 @@ fn contents(version: &Version) -> BTreeMap<Digest, Digest> {
     let words = tasks
         .chain(version.records.iter().copied())
         .map(|key| (key, key));
-    words.chain(circumstances(&version.list)).collect()
+    words.chain(start_conditions(&version.list)).collect()
 }
 
-/// For each task that is still to be worked on, names all that decides whether and where it starts, besides its words.
-fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
+/// For each task that is still to be worked on, a digest of all that decides whether and where it
+/// starts, besides its words.
+fn start_conditions(list: &TaskFile) -> Vec<(Digest, Digest)> {
     let tasks = &list.tasks;
     let mut subtasks = vec![Vec::new(); tasks.len()];
     for (index, task) in tasks.iter().enumerate() {
@@ -110,7 +112,7 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
         }
     }
     let ids: BTreeSet<_> = tasks.iter().map(|task| task.id.to_lowercase()).collect();
-    let mut circumstances = Vec::new();
+    let mut start_conditions = Vec::new();
     for ((task, context), subtasks) in tasks.iter().zip(list.contexts()).zip(subtasks) {
         if !is_unfinished_work(task) {
             continue;
@@ -137,11 +139,11 @@ fn circumstances(list: &TaskFile) -> Vec<(Digest, Digest)> {
             .iter()
             .chain(&subtasks)
             .map(|&at| &tasks[at])
-            .filter(|it| is_unfinished_work(it));
+            .filter(|other| is_unfinished_work(other));
         parts.extend(awaited.map(|other| other.revision.to_string()));
-        circumstances.push((Digest::of(parts), branch_key(task.revision, false)));
+        start_conditions.push((Digest::of(parts), branch_key(task.revision, false)));
     }
-    circumstances
+    start_conditions
 }
 
 pub(super) fn accept(store: &Transaction) -> Result<()> {

@@ -1,4 +1,5 @@
-//! Finds the runs that worked in the checkout itself, where nothing tells their writing and their commits from a person's.
+//! Finds the runs that worked in the checkout itself, where nothing tells their writing and their
+//! commits from a person's.
 
 use std::{ops::RangeInclusive, path::Path};
 

@@ -24,7 +24,7 @@ pub fn remember_doubts(
         return Ok(());
     }
 
-    let holding = |evidence: &Evidence| {
+    let holding_record = |evidence: &Evidence| {
         let record = &snapshot.records.get(evidence.revision)?.record;
         // What someone's branch says goes away with that branch.
         let counts = record.kind.is_human_written()
@@ -52,7 +52,7 @@ pub fn remember_doubts(
         let mut records = doubts.remove(&key).unwrap_or_default();
         records.retain(|record| record.presence != Presence::Present);
         if finding.verdict.is_adverse() {
-            records.extend(finding.evidence.iter().filter_map(holding));
+            records.extend(finding.evidence.iter().filter_map(holding_record));
         }
         if !records.is_empty() {
             doubts.insert(key, records);
@@ -64,7 +64,8 @@ pub fn remember_doubts(
     Ok(())
 }
 
-/// Compares the records with those that held tasks, and gives the ones that are gone through no edit.
+/// Compares the records with those that held tasks, and gives the ones that are gone through no
+/// edit.
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,

@@ -1,23 +1,30 @@
-//! Keeps git from changing what is trusted. An edit by hand counts at once. These wait for a person:
+//! Keeps git from changing what is trusted.
 //!
-//! - a `config` that runs something else, or sends data elsewhere;
-//! - the loss of a task's `restraints`, of a record's `privacy`, or of the records behind the gate's `doubts`;
-//! - the undoing of an edit that put `obstacles` in a task's way, or took it out of the list;
-//! - what only the `branch` that is checked out says, and the `scripts` that it has changed.
+//! An edit by hand counts at once. The following changes wait for a person if git made them:
 //!
-//! Each remembers what it last saw, and asks the `tracer` who changed that.
+//! - `config`: a config that runs something else, or sends data elsewhere;
+//! - `restraints`: a task loses its hold word, its `#private`, its owner or the like;
+//! - `privacy`: a record loses its `#private`;
+//! - `doubts`: a record that held a task disappears;
+//! - `obstacles`: an edit that made a task wait, or took it out of the list, is undone;
+//! - `branch`: a task or a record is only on the side branch that is checked out;
+//! - `scripts`: that branch has changed a script that the config runs.
+//!
+//! Each of these remembers what it last saw, and has `tracer` ask git who changed that.
 
 mod branch;
 mod checkout_runs;
 mod config;
+mod config_origins;
+mod config_read;
 mod doubts;
 mod obstacles;
 mod privacy;
+mod report;
 mod restraints;
 mod scripts;
 mod tracer;
 mod versions;
-mod views;
 
 use std::{borrow::Cow, collections::BTreeSet, time::Duration};
 
@@ -41,9 +48,11 @@ pub use doubts::remember_doubts;
 struct Loss {
     /// The task that it keeps from starting.
     task: Option<TaskKey>,
+    /// The file and line, as people are shown them.
     place: String,
+    /// What is gone, as the subject of a sentence.
     what: String,
-    /// Names it. For a record, these are its words.
+    /// Identifies the loss. For a record, it is the digest of the record's words.
     subject: Digest,
     presence: Presence,
 }
@@ -54,10 +63,11 @@ pub struct FileGuard {
     pasts: Pasts,
     /// A branch's whole past counts, and not only what has happened since the last observation.
     branch_pasts: Pasts,
-    /// Absent while git has yet to say.
+    /// The keys of what only the side branch says. Absent while git has yet to say.
     branch_only: Option<BTreeSet<Digest>>,
     scripts: scripts::ScriptGuard,
-    /// What is checked out lacks changes that the main branch has made to the list, so every task is held.
+    /// What is checked out lacks changes that the main branch has made to the list, so every task
+    /// is held.
     is_behind_main: bool,
     obstacles: obstacles::Review,
     task_losses: Vec<Loss>,
@@ -92,7 +102,8 @@ impl<'a> FilesRead<'a> {
 }
 
 impl FileGuard {
-    /// Whether the last observation left a loss untraced, so that the next must look at everything again.
+    /// Whether the last observation left a loss untraced, so that the next must look at everything
+    /// again.
     pub fn has_open_questions(&self) -> bool {
         self.obstacles.is_incomplete
             || self
@@ -107,12 +118,13 @@ impl FileGuard {
     }
 
     fn losses(&self) -> impl Iterator<Item = &Loss> {
-        // An old version of the list is full of tasks that have been closed since, and that is nothing to ask about.
-        let of_obstacles = self
-            .obstacles
-            .losses
-            .iter()
-            .filter(|_| !self.is_behind_main);
+        // An old version of the list is full of tasks that have been closed since, and that is
+        // nothing to ask about.
+        let of_obstacles: &[Loss] = if self.is_behind_main {
+            &[]
+        } else {
+            &self.obstacles.losses
+        };
         self.task_losses
             .iter()
             .chain(of_obstacles)
@@ -141,10 +153,12 @@ impl FileGuard {
             .history
             .workspace()
             .is_some_and(|(_, summary)| !summary.behind_main_on.is_empty());
-        let branches = match reading.history.workspace() {
-            _ if reading.history.is_reading_workspace() => None,
-            Some((_, summary)) => Some(&summary.branches),
-            None => Some(&Branches::default()),
+        let no_branches = Branches::default();
+        let branches = if reading.history.is_reading_workspace() {
+            None
+        } else {
+            let workspace = reading.history.workspace();
+            Some(workspace.map_or(&no_branches, |(_, summary)| &summary.branches))
         };
         self.scripts
             .review(reading.store, reading.config, &observed, branches, timeout)
@@ -179,7 +193,8 @@ impl FileGuard {
         Ok(())
     }
 
-    /// It needs the new board, with the states and jobs that go with it.
+    /// Looks for undone obstacles. The snapshot must have the new board, with the states and jobs
+    /// that go with it.
     pub(super) fn review_obstacles(
         &mut self,
         reading: &FilesRead,
@@ -202,7 +217,7 @@ impl FileGuard {
         Ok(())
     }
 
-    /// Gives the records as they are to be taken.
+    /// Gives the records, with `#private` put back on those that lost it through git.
     pub(super) fn review_records<'a>(
         &mut self,
         reading: &FilesRead,
@@ -225,16 +240,15 @@ impl FileGuard {
         Ok(records)
     }
 
-    /// Ends the review. Later changes are traced from here, unless one of these has yet to be.
+    /// Ends the review. Later changes are traced from this point, unless git has yet to explain an
+    /// earlier one.
     pub(super) fn end(&self, reading: &FilesRead) -> Result<()> {
-        let work_tree = reading
-            .history
-            .work_tree
-            .as_ref()
-            .filter(|it| it.activity.is_none());
-        let Some(work_tree) = work_tree.filter(|_| !self.has_open_questions()) else {
+        let Some(work_tree) = &reading.history.work_tree else {
             return Ok(());
         };
+        if work_tree.activity.is_some() || self.has_open_questions() {
+            return Ok(());
+        }
         if reading.store.get(setting::FILES_CHECKPOINT)? != work_tree.checkpoint {
             reading
                 .store
@@ -243,7 +257,8 @@ impl FileGuard {
         Ok(())
     }
 
-    /// Takes a person's word that a change which was found in the last observation is to be trusted.
+    /// Takes a person's word that a change which was found in the last observation is to be
+    /// trusted.
     pub fn accept(
         &self,
         store: &Transaction,
@@ -276,15 +291,16 @@ impl FileGuard {
         self.scripts.blocker()
     }
 
+    /// Present while it is not known what the side branch adds, or while a script is not trusted.
     pub fn blocker(&self) -> Option<Diagnostic> {
-        let cause = self.branch_pasts.tracer.failure.as_ref();
-        let state = cause.map_or("is still being read".into(), |cause| {
-            format!("can't be read: {cause}")
-        });
+        if self.branch_only.is_some() {
+            return self.scripts.blocker();
+        }
+        let state = match &self.branch_pasts.tracer.failure {
+            Some(cause) => format!("can't be read: {cause}"),
+            None => "is still being read".into(),
+        };
         let message = format!("what this branch adds to the list {state}, so nothing starts yet");
-        self.branch_only
-            .is_none()
-            .then(|| Diagnostic::about(&"git".into(), message))
-            .or_else(|| self.scripts.blocker())
+        Some(Diagnostic::about(&"git".into(), message))
     }
 }

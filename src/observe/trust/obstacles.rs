@@ -1,6 +1,8 @@
-//! Holds a task when git undoes the edit that kept it from starting, as a stash does with a deletion or a tick.
+//! Holds a task when git undoes the edit that kept it from starting, as a stash does with a
+//! deletion or a tick.
 //!
-//! An obstacle that git itself brought, as by a switch, may go the same way. So may one that a commit takes away.
+//! An obstacle that git itself brought, as by a switch, may go the same way. So may one that a
+//! commit takes away.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -47,7 +49,8 @@ struct Reviewer<'a> {
     by_file: HashMap<Arc<str>, Past<Counts>>,
 }
 
-/// Compares each task's obstacles with those last seen. Git is asked only about a file in which some have changed.
+/// Compares each task's obstacles with those last seen. Git is asked only about a file in which
+/// some have changed.
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
@@ -82,7 +85,7 @@ pub(super) fn review(
         newest = newest.max(entry.key);
         let last = known
             .of(entry.key)
-            .unwrap_or_else(|| reviewer.before_first_sight(entry, seen));
+            .unwrap_or_else(|| reviewer.assumed_for_new_task(entry, seen));
         // Someone's branch holds such a task itself, and what it says goes away with it.
         let is_branch_only = || {
             !branch_only.is_empty() && branch_only.contains(&branch_key(entry.task.revision, false))
@@ -93,9 +96,9 @@ pub(super) fn review(
                 Some(intended) => obstacles = Obstacles { seen, intended },
                 None => {
                     review.is_incomplete = true;
-                    review
-                        .untraced
-                        .extend((seen < last.intended).then_some(entry.key));
+                    if seen < last.intended {
+                        review.untraced.push(entry.key);
+                    }
                 }
             }
         }
@@ -105,30 +108,28 @@ pub(super) fn review(
         tasks.push((entry.key, obstacles));
     }
 
-    for (&key, &last) in known
-        .tasks
-        .iter()
-        .filter(|(key, _)| board.index_of(**key).is_none())
-    {
-        // It is remembered for as long as the store would know it again.
+    for (&key, &last) in known.tasks.iter() {
+        if board.index_of(key).is_some() {
+            continue;
+        }
+        // A departed task is remembered for as long as the store would know it again.
         let Some(seen_task) = store.seen_task(key)? else {
             continue;
         };
-        let is_deleted = match last.seen {
+        let is_deleted_on_purpose = match last.seen {
             OUT_OF_PLAY => Some(false),
             _ => reviewer.is_deleted_on_purpose(&seen_task.file, seen_task.revision),
         };
-        review.is_incomplete |= is_deleted.is_none();
-        match is_deleted {
+        match is_deleted_on_purpose {
             Some(true) => {}
-            Some(false) => tasks.push((
-                key,
-                Obstacles {
-                    seen: OUT_OF_PLAY,
-                    ..last
-                },
-            )),
-            None => tasks.push((key, last)),
+            Some(false) => {
+                let seen = OUT_OF_PLAY;
+                tasks.push((key, Obstacles { seen, ..last }));
+            }
+            None => {
+                review.is_incomplete = true;
+                tasks.push((key, last));
+            }
         }
     }
 
@@ -150,9 +151,9 @@ pub(super) fn review(
 }
 
 impl Reviewer<'_> {
-    /// A task that seems new may have been deleted before its file was first read, or longer ago than is remembered.
-    /// Only the reflog tells that from a task which a pull has brought.
-    fn before_first_sight(&self, entry: &Entry, seen: u8) -> Obstacles {
+    /// A task that seems new may have been deleted before its file was first read, or longer ago
+    /// than is remembered. Only the reflog tells that from a task which a pull has brought.
+    fn assumed_for_new_task(&self, entry: &Entry, seen: u8) -> Obstacles {
         if self.known.files.contains(&entry.task.file)
             && self.observed.work_tree.checkpoint.has_reflog()
         {
@@ -162,7 +163,8 @@ impl Reviewer<'_> {
         }
     }
 
-    /// How many obstacles a person means a task to have, now that it has `seen`. Absent while git has yet to say.
+    /// How many obstacles a person means a task to have, now that it has `seen`. Absent while git
+    /// has yet to say.
     fn intended(&mut self, index: TaskIx, last: Obstacles, seen: u8) -> Option<u8> {
         let entry = &self.snapshot.board[index];
         if self.has_marker_of_ours(entry) {
@@ -193,18 +195,19 @@ impl Reviewer<'_> {
         is_finished || state.close_info().is_some() || self.snapshot.jobs.contains_key(&entry.key)
     }
 
-    /// How many of a task's prerequisites have just been finished where its own file's past says nothing of it.
+    /// How many of a task's prerequisites have just been finished where its own file's past says
+    /// nothing of it.
     fn just_finished_in_other_files(&self, entry: &Entry) -> usize {
         let board = &self.snapshot.board;
         let was_in_play = |other: &Entry| {
             self.known
                 .of(other.key)
-                .is_some_and(|it| it.seen != OUT_OF_PLAY)
+                .is_some_and(|obstacles| obstacles.seen != OUT_OF_PLAY)
         };
         let elsewhere = board
             .prerequisites(entry)
             .map(|at| &board[at])
-            .filter(|it| it.file_start != entry.file_start);
+            .filter(|other| other.file_start != entry.file_start);
         elsewhere
             .filter(|other| other.task.status == Status::Done && was_in_play(other))
             .count()
@@ -245,14 +248,16 @@ impl Reviewer<'_> {
         entry: &Entry,
         lacks_it: impl Fn(&Counts) -> bool,
     ) -> Option<bool> {
-        // An old stash may hold a change that was waiting, but not one to a task that has never been seen.
+        // An old stash may hold a change that was waiting, but not one to a task that has never
+        // been seen.
         let is_new = self.known.of(entry.key).is_none();
         self.ask(&entry.task.file, &lacks_it, |past| {
             !past.is_undoing(&lacks_it) || (is_new && past.author(&lacks_it) == Author::Stashed)
         })
     }
 
-    /// Whether a change was made on purpose, which `answer` tells if git has had a part in the file.
+    /// Whether a change was made on purpose, which `answer` tells if git has had a part in the
+    /// file.
     fn ask(
         &mut self,
         file: &Arc<str>,
@@ -271,7 +276,8 @@ impl Reviewer<'_> {
         match past {
             Past::Untouched => Some(true),
             Past::Traced(past) if has_change(past.current()) => Some(answer(past)),
-            // The file has been written again since it was observed, or the change comes from elsewhere.
+            // The file has been written again since it was observed, or the change comes from
+            // elsewhere.
             Past::Traced(_) => (!self.observed.work_tree.has_changed()).then_some(true),
             Past::Unknown => None,
         }
@@ -331,7 +337,7 @@ pub(super) fn accept(
     for (&key, obstacles) in known
         .tasks
         .iter_mut()
-        .filter(|(key, it)| it.has_lost() && tasks.contains(key))
+        .filter(|(key, obstacles)| obstacles.has_lost() && tasks.contains(key))
     {
         obstacles.intended = obstacles.seen;
         // A task that is open again would otherwise need a `keep` as well.

@@ -1,12 +1,12 @@
 //! Remembers which records are private, so that git can't bring one back without its tag.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use foldhash::HashSet;
 
 use super::{
     Loss,
-    versions::{Pasts, RepoObservation, Version},
+    versions::{Pasts, RepoObservation, Version, title_digest},
 };
 use crate::{
     model::{Board, Digest, Presence, PrivateTitle, Record},
@@ -14,7 +14,8 @@ use crate::{
     store::{Transaction, setting},
 };
 
-/// Gives the records, with those made private again that have lost their tag through no edit, and those losses.
+/// Gives the records, with those made private again that have lost their tag through no edit, and
+/// those losses.
 pub(super) fn review<'a>(
     store: &Transaction,
     pasts: &mut Pasts,
@@ -25,32 +26,9 @@ pub(super) fn review<'a>(
     let stored = store.get(setting::PRIVATE_TITLES)?;
     let mut titles: BTreeMap<_, _> = stored
         .iter()
-        .map(|it| ((it.file.clone(), it.title), it.clone()))
+        .map(|title| ((title.file.clone(), title.title), title.clone()))
         .collect();
-    let private = records.iter().filter(|found| found.record.private);
-    let files: HashSet<_> = private
-        .map(|found| &found.record.file)
-        .chain(stored.iter().map(|it| &it.file))
-        .collect();
-    // What a task says is as private as the task, which is watched itself.
-    let tasks = board
-        .entries()
-        .iter()
-        .map(|entry| &entry.task)
-        .filter(|task| files.contains(&task.file));
-    let task_lines: HashSet<_> = tasks.map(|task| (&task.file, task.line)).collect();
-    let mut by_title = BTreeMap::<_, Vec<usize>>::new();
-    for (index, FoundRecord { record, .. }) in records.iter().enumerate() {
-        if record.kind.is_human_written()
-            && files.contains(&record.file)
-            && !task_lines.contains(&(&record.file, record.line))
-        {
-            by_title
-                .entry((record.file.clone(), title(record)))
-                .or_default()
-                .push(index);
-        }
-    }
+    let by_title = group_by_title(records, &stored, board);
 
     let mut reviewed = Cow::Borrowed(records);
     let mut losses = Vec::new();
@@ -67,24 +45,12 @@ pub(super) fn review<'a>(
             .partition(|&index| records[index].record.private);
         for index in public {
             let FoundRecord { record, words, .. } = &records[index];
-            let presence = earlier
-                .as_ref()
-                .filter(|earlier| !earlier.public.contains(words))
-                .and_then(|earlier| {
-                    let was = earlier
-                        .exposed
-                        .iter()
-                        .find(|(it, _)| it == words)
-                        .map(|&(_, presence)| presence);
-                    // An edit to a record that has lost its tag does not say that it may be shown.
-                    let was = was
-                        .or(earlier.exposed.first().map(|&(_, presence)| presence))
-                        .unwrap_or(Presence::Present);
-                    let has_tag = |version: &Version| version.private_titles.contains(&key.1);
-                    pasts.after_loss(observed, &record.file, was, has_tag, |version| {
-                        version.records.contains(words)
-                    })
-                });
+            let presence = earlier.as_ref().and_then(|earlier| {
+                let was = last_presence_of_tag(earlier, *words)?;
+                let has_tag = |version: &Version| version.private_titles.contains(&earlier.title);
+                let lacks_tag = |version: &Version| version.records.contains(words);
+                pasts.after_loss(observed, &record.file, was, has_tag, lacks_tag)
+            });
             let Some(presence) = presence else {
                 title.public.insert(*words);
                 continue;
@@ -118,21 +84,45 @@ pub(super) fn review<'a>(
     Ok((reviewed, losses))
 }
 
-/// Names the first words of a record, which are the same with its tag and without.
-pub(super) fn title(record: &Record) -> Digest {
-    let text = record.text.to_lowercase();
-    let words_of = |line: &str| {
-        let words = line
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !matches!(*word, "" | "private"));
-        words.map(String::from).collect::<Vec<_>>()
-    };
-    Digest::of(
-        text.lines()
-            .map(words_of)
-            .find(|words| !words.is_empty())
-            .unwrap_or_default(),
-    )
+/// The indexes of the records, by file and title, in the files that have or had a private record.
+fn group_by_title(
+    records: &[FoundRecord],
+    stored: &[PrivateTitle],
+    board: &Board,
+) -> BTreeMap<(Arc<str>, Digest), Vec<usize>> {
+    let private = records.iter().filter(|found| found.record.private);
+    let mut files: HashSet<_> = private.map(|found| &found.record.file).collect();
+    files.extend(stored.iter().map(|title| &title.file));
+    // A task's records are as private as the task, and `restraints` watches that.
+    let tasks = board.entries().iter().map(|entry| &entry.task);
+    let task_lines: HashSet<_> = tasks
+        .filter(|task| files.contains(&task.file))
+        .map(|task| (&task.file, task.line))
+        .collect();
+
+    let mut by_title = BTreeMap::<_, Vec<usize>>::new();
+    for (index, FoundRecord { record, .. }) in records.iter().enumerate() {
+        if record.kind.is_human_written()
+            && files.contains(&record.file)
+            && !task_lines.contains(&(&record.file, record.line))
+        {
+            let key = (record.file.clone(), title_digest(record));
+            by_title.entry(key).or_default().push(index);
+        }
+    }
+    by_title
+}
+
+/// What was last known of the tag of the record with these words. Absent if the record is known to
+/// be public.
+fn last_presence_of_tag(title: &PrivateTitle, words: Digest) -> Option<Presence> {
+    if title.public.contains(&words) {
+        return None;
+    }
+    let same_words = title.exposed.iter().find(|(exposed, _)| *exposed == words);
+    // An edit to a record that has lost its tag does not say that it may be shown.
+    let exposed = same_words.or(title.exposed.first());
+    Some(exposed.map_or(Presence::Present, |&(_, presence)| presence))
 }
 
 /// Lets the records with these words be shown.

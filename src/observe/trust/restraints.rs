@@ -18,10 +18,12 @@ use crate::{
 
 type Remembered = BTreeMap<TaskKey, RestrainedTask>;
 
-/// Compares the tasks with their last restraints, and gives those that are gone through no edit. A task that has lost
-/// its `#private` or its hold word has it put back, so that nothing else needs to know.
+/// Compares the tasks with their last restraints, and gives those that are gone through no edit. A
+/// task that has lost its `#private` or its hold word has it put back, so that nothing else needs
+/// to know.
 ///
-/// A hold that comes and goes with someone's branch is not remembered, so `is_branch_only` names that branch's tasks.
+/// A hold that comes and goes with someone's branch is not remembered, so `is_branch_only` names
+/// that branch's tasks.
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
@@ -39,7 +41,7 @@ pub(super) fn review(
         .collect();
     for (entry, earlier) in entries.iter().zip(&mut earlier) {
         if earlier.is_none() && entry.untouched_since == now {
-            *earlier = take_likeness(&mut departed, entry);
+            *earlier = take_similar(&mut departed, entry);
         }
     }
 
@@ -57,19 +59,20 @@ pub(super) fn review(
                 || !is_branch_only(entries, index)
         };
         let present = Restraint::all_on(task)
-            .filter(|it| it.matters(task, today))
+            .filter(|restraint| restraint.matters(task, today))
             .filter(is_to_be_kept);
         let mut restraints: Vec<_> = present
             .map(|restraint| (restraint, Presence::Present))
             .collect();
-        for (restraint, was) in earlier
-            .into_iter()
-            .filter(|(it, _)| it.matters(task, today) && !it.is_on(task))
-        {
+        for (restraint, was) in earlier {
+            if !restraint.matters(task, today) || restraint.is_on(task) {
+                continue;
+            }
+
             let is_on = |version: &Version| {
                 version
                     .task(index - entry.file_start)
-                    .map(|it| restraint.is_on(it))
+                    .map(|task| restraint.is_on(task))
             };
             let has_it = |version: &Version| is_on(version) == Some(true);
             let lacks_it = |version: &Version| is_on(version) == Some(false);
@@ -106,8 +109,9 @@ pub(super) fn review(
     Ok(losses)
 }
 
-/// A short line that loses a word, or a line in a section that does, can pass for a new task.
-fn take_likeness(departed: &mut Remembered, entry: &Entry) -> Option<RestrainedTask> {
+/// Takes out the departed task that this new one may be. A short line that loses a word, or a line
+/// in a section that does, can pass for a new task.
+fn take_similar(departed: &mut Remembered, entry: &Entry) -> Option<RestrainedTask> {
     let is_alike = |old: &RestrainedTask| {
         let old_title = old
             .restraints

@@ -1,6 +1,7 @@
 //! Finds the scripts that the config runs, and that someone else's branch has changed.
 //!
-//! A trusted probe `./scripts/deploys.sh` would otherwise run whatever a pull request puts in that file.
+//! A trusted probe `./scripts/deploys.sh` would otherwise run whatever a pull request puts in that
+//! file.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -23,16 +24,16 @@ use crate::{
 };
 
 /// Shorter lines, such as `set -e` and `done`, are in everybody's scripts.
-const SHORTEST_TELLING_LINE: usize = 8;
+const SHORTEST_DISTINCTIVE_LINE: usize = 8;
 
-/// By file, what names the part of each script that is someone else's.
-type Foreign = BTreeMap<String, BTreeSet<Digest>>;
+/// By file, the digests of the parts of each script that are someone else's.
+type ForeignParts = BTreeMap<String, BTreeSet<Digest>>;
 
 #[derive(Default)]
 pub(super) struct ScriptGuard {
     pub tracer: Tracer,
     /// What no person has trusted.
-    untrusted: Foreign,
+    untrusted: ForeignParts,
     /// Git is changing the files, or has yet to say who changed them.
     is_unknown: bool,
 }
@@ -66,19 +67,16 @@ impl ScriptGuard {
             .main
             .is_some_and(|main| branches.head.as_ref() != Some(&main.tip));
         let mut examined = store.get(setting::SCRIPTS)?;
-        // On the main branch, scripts that were sound stay so until they are written again, whatever is committed.
+        // On the main branch, scripts that were sound stay so until they are written again,
+        // whatever is committed.
         let is_suspect = is_on_side_branch || !examined.foreign.is_empty();
-        let commits = branches
-            .head
-            .as_deref()
-            .into_iter()
-            .chain(branches.main_tips())
-            .filter(|_| is_suspect);
-        let subject = Digest::of(
-            commits
-                .map(String::from)
-                .chain(scripts.iter().map(|path| stamp(path))),
-        );
+        let mut parts = Vec::new();
+        if is_suspect {
+            parts.extend(branches.head.as_deref().map(String::from));
+            parts.extend(branches.main_tips().into_iter().map(String::from));
+        }
+        parts.extend(scripts.iter().map(|path| stamp(path)));
+        let subject = Digest::of(parts);
         if examined.subject != subject {
             let since = if is_suspect {
                 Checkpoint::default()
@@ -114,8 +112,8 @@ impl ScriptGuard {
         scripts: &BTreeSet<PathBuf>,
         since: Checkpoint,
         is_on_side_branch: bool,
-    ) -> Result<Option<Foreign>> {
-        let mut foreign = Foreign::new();
+    ) -> Result<Option<ForeignParts>> {
+        let mut foreign = ForeignParts::new();
         for path in scripts {
             let name = path
                 .strip_prefix(&observed.layout.root)
@@ -125,13 +123,13 @@ impl ScriptGuard {
             let read = |text: Option<&str>| text.map(String::from);
             let job_periods =
                 checkout_runs::periods(store, observed.config, &observed.layout.root, path)?;
-            let inquiry = TraceQuery {
+            let query = TraceQuery {
                 since,
                 main: observed.main.cloned(),
                 is_wary_of_edits: true,
                 job_periods,
             };
-            let past = match self.tracer.past(observed.work_tree, path, inquiry, read) {
+            let past = match self.tracer.past(observed.work_tree, path, query, read) {
                 Past::Traced(past) => past,
                 Past::Untouched => continue,
                 Past::Unknown => return Ok(None),
@@ -144,7 +142,7 @@ impl ScriptGuard {
             let committed = past.committed();
             let differs_from_main =
                 is_on_side_branch && past.on_main().all(|version| version != committed);
-            if let Some(text) = committed.as_deref().filter(|_| differs_from_main) {
+            if differs_from_main && let Some(text) = committed.as_deref() {
                 if past.is_committed_on_purpose(|version| version == committed) {
                     // It stays a person's own after the reflog has forgotten that.
                     store.update(setting::SIDE_BRANCH, |branch| {
@@ -163,7 +161,8 @@ impl ScriptGuard {
 
     /// Why no probe, judge or run may start.
     pub fn blocker(&self) -> Option<Diagnostic> {
-        let unknown = "git has yet to say whether the scripts that the config runs are yours, so nothing runs yet";
+        let unknown = "git has yet to say whether the scripts that the config runs \
+            are yours, so nothing runs yet";
         match self.change() {
             Some(change) => Some(change.diagnostic()),
             None => self
@@ -174,14 +173,23 @@ impl ScriptGuard {
 
     pub fn change(&self) -> Option<UntrustedChange> {
         let first = self.untrusted.keys().next()?;
+        let message = "the config runs this, and what is checked out is not the main branch's, \
+            so nothing runs";
         Some(UntrustedChange {
             kind: UntrustedKind::Script,
             token: UntrustedChange::token_for(Digest::of(
-                self.untrusted.values().flatten().map(|part| part.to_bytes()),
+                self.untrusted
+                    .values()
+                    .flatten()
+                    .map(|part| part.to_bytes()),
             )),
             file: first.as_str().into(),
-            message: "the config runs this, and what is checked out is not the main branch's, so nothing runs".into(),
-            details: self.untrusted.keys().map(|file| format!("{file} differs from the main branch")).collect(),
+            message: message.into(),
+            details: self
+                .untrusted
+                .keys()
+                .map(|file| format!("{file} differs from the main branch"))
+                .collect(),
         })
     }
 
@@ -192,18 +200,19 @@ impl ScriptGuard {
     }
 }
 
-/// The uncommitted lines of a script that another branch adds too, or else its text if that is all another branch's.
+/// The uncommitted lines of a script that another branch adds too, or else its text if that is all
+/// another branch's.
 fn copied_from_other_branches(past: &Provenance<Option<String>>) -> BTreeSet<&str> {
     let current = past.current();
     let own_versions = || past.on_main().chain([past.committed()]);
     if own_versions().any(|version| version == current) {
         return BTreeSet::new();
     }
-    let own_lines: BTreeSet<_> = own_versions().flat_map(telling_lines).collect();
-    let new_lines = &telling_lines(current) - &own_lines;
+    let own_lines: BTreeSet<_> = own_versions().flat_map(distinctive_lines).collect();
+    let new_lines = &distinctive_lines(current) - &own_lines;
     let added_elsewhere = past
         .elsewhere()
-        .flat_map(|(before, after)| &telling_lines(after) - &telling_lines(before));
+        .flat_map(|(before, after)| &distinctive_lines(after) - &distinctive_lines(before));
     let mut copied: BTreeSet<_> = added_elsewhere
         .filter(|line| new_lines.contains(line))
         .collect();
@@ -213,10 +222,10 @@ fn copied_from_other_branches(past: &Provenance<Option<String>>) -> BTreeSet<&st
     copied
 }
 
-fn telling_lines(version: &Option<String>) -> BTreeSet<&str> {
+fn distinctive_lines(version: &Option<String>) -> BTreeSet<&str> {
     let lines = version.iter().flat_map(|text| text.lines()).map(str::trim);
     lines
-        .filter(|line| line.len() >= SHORTEST_TELLING_LINE)
+        .filter(|line| line.len() >= SHORTEST_DISTINCTIVE_LINE)
         .collect()
 }
 
@@ -224,11 +233,12 @@ fn telling_lines(version: &Option<String>) -> BTreeSet<&str> {
 fn stamp(path: &Path) -> String {
     let written = path
         .metadata()
-        .map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
     format!("{} {:?}", path.display(), written.ok())
 }
 
-/// The files in the repository that the commands which start in the workspace name, as a program or an argument.
+/// The files in the repository that the commands which start in the workspace name, as a program or
+/// an argument.
 fn named_files(config: &Config, workspace: &Path, repository: &Path) -> BTreeSet<PathBuf> {
     let of_probes = config.probes().map(|probe| probe.command.get_ref().words());
     let of_judges = config.judges().map(|judge| &judge.command[..]);
@@ -236,7 +246,7 @@ fn named_files(config: &Config, workspace: &Path, repository: &Path) -> BTreeSet
     let of_nodes = nodes.flat_map(|node| {
         node.command
             .iter()
-            .map(|it| it.get_ref())
+            .map(|command| command.get_ref())
             .chain(&node.preflight)
     });
     let words = of_probes

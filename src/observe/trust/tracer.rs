@@ -1,4 +1,5 @@
-//! Asks git how files came to be as they are, on other threads, and keeps each answer for as long as it holds.
+//! Asks git how files came to be as they are, on other threads, and keeps each answer for as long
+//! as it holds.
 
 use std::{
     fs,
@@ -29,6 +30,7 @@ struct Trace {
     asked_at: Checkpoint,
     written: Option<SystemTime>,
     answer: BackgroundCall<Texts>,
+    /// The current round has asked for it. Otherwise the next round drops it.
     is_wanted: bool,
 }
 
@@ -47,9 +49,9 @@ impl Tracer {
         self.deadline = Instant::now().checked_add(timeout);
         self.failure = None;
         self.traces.retain(|_, trace| trace.is_wanted);
-        self.traces
-            .values_mut()
-            .for_each(|trace| trace.is_wanted = false);
+        for trace in self.traces.values_mut() {
+            trace.is_wanted = false;
+        }
     }
 
     /// Whether this round left a question open, so that another should soon follow.
@@ -62,11 +64,11 @@ impl Tracer {
         &mut self,
         work_tree: &WorkTree,
         path: &Path,
-        inquiry: TraceQuery,
+        query: TraceQuery,
         read: impl Fn(Option<&str>) -> T,
     ) -> Past<T> {
         let repository = &work_tree.repository;
-        let since = inquiry.since;
+        let since = query.since;
         let Some(file) = repository.name_of_possibly_deleted(path) else {
             return Past::Untouched;
         };
@@ -91,7 +93,7 @@ impl Tracer {
             .unwrap_or_else(|| {
                 let repository = repository.clone();
                 let answer =
-                    BackgroundCall::start(async move { repository.trace(&file, &inquiry).await });
+                    BackgroundCall::start(async move { repository.trace(&file, &query).await });
                 Trace {
                     since,
                     asked_at: work_tree.checkpoint,

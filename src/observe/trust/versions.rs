@@ -1,11 +1,12 @@
-//! Finds who changed the tasks and records in the workspace's files, by reading the versions that git has of them.
+//! Finds who changed the tasks and records in the workspace's files, by reading the versions that
+//! git has of them.
 
 use std::{sync::Arc, time::Duration};
 
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    checkout_runs, privacy,
+    checkout_runs,
     tracer::{Past, Tracer},
 };
 use crate::{
@@ -88,19 +89,20 @@ impl Pasts {
                     return Past::Unknown;
                 }
             };
-            let inquiry = TraceQuery {
+            let query = TraceQuery {
                 since: self.since,
                 main: observed.main.cloned(),
                 is_wary_of_edits: false,
                 job_periods,
             };
-            self.tracer.past(observed.work_tree, &path, inquiry, read)
+            self.tracer.past(observed.work_tree, &path, query, read)
         })
     }
 
-    /// What becomes of something that `was` in a file and is not now. `has_it` and `lacks_it` ask other versions,
-    /// and both are false of one without the task or record that it belongs to.
-    /// Absent if a person took it out: here, in a commit of their own, or in one that was taken in on purpose.
+    /// What becomes of something that `was` in a file and is not now. `has_it` and `lacks_it` ask
+    /// other versions, and both are false of one without the task or record that it belongs to.
+    /// Absent if a person took it out: here, in a commit of their own, or in one that was taken in
+    /// on purpose.
     pub fn after_loss(
         &mut self,
         observed: &RepoObservation,
@@ -120,7 +122,8 @@ impl Pasts {
                     && !past.is_from_own_commit(has_it, &lacks_it);
                 is_lost.then_some(Presence::Lost)
             }
-            // The file has it after all. Either git has just put it back, or it no longer counts for another reason.
+            // The file has it after all. Either git has just put it back, or it no longer counts
+            // for another reason.
             Past::Traced(_) => observed
                 .work_tree
                 .has_changed()
@@ -130,7 +133,8 @@ impl Pasts {
 }
 
 impl RepoObservation<'_> {
-    /// Reads `text` as the kind of file that `file` is now. One that has been deleted is taken for a decision.
+    /// Reads `text` as the kind of file that `file` is now. One that has been deleted is taken for
+    /// a decision.
     fn read(&self, file: &Arc<str>, text: &str) -> Option<Version> {
         let syntax = &self.layout.syntax;
         let observed = self
@@ -140,7 +144,7 @@ impl RepoObservation<'_> {
         let (list, entries) = match observed {
             Some((_, false)) => (markdown::parse_tasks(file, text, syntax).ok()?, Vec::new()),
             Some((_, true)) => markdown::parse_archive(file, text, syntax)
-                .map(|it| (it.list, it.entries))
+                .map(|archive| (archive.list, archive.entries))
                 .ok()?,
             None => (
                 TaskFile::default(),
@@ -157,7 +161,7 @@ impl RepoObservation<'_> {
         let private_titles = records
             .clone()
             .filter(|record| record.private)
-            .map(privacy::title)
+            .map(title_digest)
             .collect();
         let records = records.map(Record::digest).collect();
         let counterparts = observed
@@ -171,4 +175,21 @@ impl RepoObservation<'_> {
             counterparts,
         })
     }
+}
+
+/// A digest of the first words of a record, which are the same with its tag and without.
+pub(super) fn title_digest(record: &Record) -> Digest {
+    let text = record.text.to_lowercase();
+    let words_of = |line: &str| {
+        let words = line
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !matches!(*word, "" | "private"));
+        words.map(String::from).collect::<Vec<_>>()
+    };
+    Digest::of(
+        text.lines()
+            .map(words_of)
+            .find(|words| !words.is_empty())
+            .unwrap_or_default(),
+    )
 }

@@ -1,4 +1,5 @@
-//! Puts what is not trusted into the snapshot: the changes that wait for a person, and the tasks that they hold.
+//! Puts what is not trusted into the snapshot: the changes that wait for a person, and the tasks
+//! that they hold.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +50,7 @@ impl FileGuard {
 }
 
 impl Loss {
-    fn account(&self) -> String {
+    fn description(&self) -> String {
         match self.presence {
             Presence::Untraced => format!("{} is gone, and git has yet to say how", self.what),
             Presence::Lost | Presence::Present => format!("git took away {}", self.what),
@@ -69,19 +70,20 @@ fn add_losses(untrusted: &mut Untrusted, guard: &FileGuard) {
         )),
         file: "git".into(),
         message: format!(
-            "what held a task or kept a text private is gone from {} through no edit, and still counts",
+            "what held a task or kept a text private is gone from {} \
+             through no edit, and still counts",
             counted(count, "place")
         ),
         details: guard
             .losses()
-            .map(|loss| format!("{}: {}", loss.place, loss.account()))
+            .map(|loss| format!("{}: {}", loss.place, loss.description()))
             .collect(),
     };
     for loss in guard.losses() {
         let reason = || {
             format!(
                 "{}; put that back, or {} goes on without",
-                loss.account(),
+                loss.description(),
                 change.command()
             )
         };
@@ -106,7 +108,8 @@ fn ticked_by_branch<'a>(
     snapshot.board.prerequisites(entry).filter(is_ticked_there)
 }
 
-/// Whether the branch has finished what a task comes after, or has a record that the judge took to speak for the task.
+/// Whether the branch has finished what a task comes after, or has a record that the judge took to
+/// speak for the task.
 fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Entry) -> bool {
     let backing = snapshot
         .verdict_caches
@@ -117,7 +120,7 @@ fn is_released_by_branch(untrusted: &Untrusted, snapshot: &Snapshot, entry: &Ent
     ticked_by_branch(untrusted, snapshot, entry)
         .next()
         .is_some()
-        || backing.any(|it| untrusted.has_branch_only(&it.record))
+        || backing.any(|numbered| untrusted.has_branch_only(&numbered.record))
 }
 
 fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branches) {
@@ -155,24 +158,31 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
     let name = branches
         .current
         .as_ref()
-        .map_or("the commit that is checked out".into(), |it| {
-            format!("the branch {}", it.name)
+        .map_or("the commit that is checked out".into(), |branch| {
+            format!("the branch {}", branch.name)
         });
     let main = branches
         .main
         .as_ref()
         .map_or("the main branch", |main| &main.name);
-    let texts = tasks
-        .iter()
-        .map(|entry| (&entry.task.file, entry.task.line, entry.task.text()));
-    let ticks = ticked.iter().map(|&at| &snapshot.board[at].task);
-    let texts =
-        texts.chain(ticks.map(|task| (&task.file, task.line, format!("closed: {}", task.text()))));
-    let texts = texts.chain(
-        records
-            .iter()
-            .map(|record| (&record.file, record.line, record.text.clone())),
-    );
+    let detail = |file: &str, line: u32, text: &str| {
+        format!("{file}:{line}: {}", excerpt(text, LONGEST_TITLE))
+    };
+    let mut details = Vec::new();
+    for Entry { task, .. } in &tasks {
+        details.push(detail(&task.file, task.line, &task.text()));
+    }
+    for &index in &ticked {
+        let task = &snapshot.board[index].task;
+        details.push(detail(
+            &task.file,
+            task.line,
+            &format!("closed: {}", task.text()),
+        ));
+    }
+    for record in &records {
+        details.push(detail(&record.file, record.line, &record.text));
+    }
     let counts = format!(
         "{} and {}",
         counted(tasks.len() + ticked.len(), "task"),
@@ -183,9 +193,7 @@ fn add_branch(untrusted: &mut Untrusted, snapshot: &Snapshot, branches: &Branche
         token: UntrustedChange::token_for(Digest::of(keys.iter().map(|key| key.to_bytes()))),
         file: "git".into(),
         message: format!("{name} has {counts} that {main} lacks, which start and close nothing"),
-        details: texts
-            .map(|(file, line, text)| format!("{file}:{line}: {}", excerpt(&text, LONGEST_TITLE)))
-            .collect(),
+        details,
     };
     for entry in tasks {
         let reason = format!(
