@@ -92,6 +92,11 @@ fn read_imports(src: &Path) -> Imports {
     let mut imports = Imports::new();
     for file in walkdir::WalkDir::new(src).into_iter().flatten() {
         let name = file.path().strip_prefix(src).unwrap().to_str().unwrap();
+        if file.file_type().is_dir() {
+            // A folder has no `mod.rs` if its parent declares its files.
+            let module = name.split('/').map(String::from).collect();
+            imports.entry(module).or_default();
+        }
         let Some(name) = name.strip_suffix(".rs") else {
             continue;
         };

@@ -1,18 +1,33 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
-//!
-//! Each table of the config file has a module in `tables`.
 
 mod changes;
 mod paths;
 mod schema;
 mod secret;
 mod server;
-mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
 mod validate;
 mod values;
+
+/// The tables of the config file, each with its defaults and its own checks.
+mod tables {
+    pub mod approval;
+    pub mod console;
+    pub mod dispatch;
+    pub mod files;
+    pub mod flow;
+    pub mod gate;
+    pub mod git;
+    pub mod judge;
+    pub mod node;
+    pub mod notify;
+    pub mod probe;
+    pub mod project;
+    pub mod retry;
+    pub mod verify;
+}
 
 use std::path::Path;
 
