@@ -123,8 +123,9 @@ pub fn stated(lines: &[Line]) -> Fields {
             fields.date = fields.date.max(heading_date(&text));
             heading = Some(plain(text.trim_start_matches(|c: char| !c.is_alphabetic())));
         } else if let Some(name) = heading.take() {
-            if name.split(' ').count() <= 2 {
-                fields.set(name.split(' ').next().unwrap_or(""), &text);
+            let words: Vec<_> = name.split(' ').collect();
+            if let [field] | [field, _] = words[..] {
+                fields.set(field, &text);
             }
         }
         if let Some(date) = dates::leading(&text)

@@ -1,10 +1,10 @@
 //! Turns the boxes of a task file into tasks, in these stages:
 //!
 //! 1. `layout` studies the file as a whole. `dialect`, `legend` and `markers` decide what the
-//! markers mean, and `outline` places each box under its headings and its parent. 2. `as_written`
-//! reads each task from its own lines, with `attributes` and `open_close_dates`. 3. `assemble` adds
-//! what follows from the lines around it: `not_work`, `order` and `inheritance`. 4. `lints` reports
-//! what could not be read.
+//!    markers mean, and `outline` places each box under its headings and its parent.
+//! 2. `as_written` reads each task from its own lines, with `attributes` and `open_close_dates`.
+//! 3. `assemble` adds what follows from the lines around it: `not_work`, `order` and `inheritance`.
+//! 4. `lints` reports what could not be read.
 
 mod as_written;
 mod assemble;

@@ -6,7 +6,8 @@ use crate::{
     model::{Event, EventKind, Exit, Job, JobOutcome, JobOutcomeKind},
     node::Folder,
     ops::{Done, Refused, find, token},
-    session::{Result, Session, wake_daemon},
+    plan::Transition,
+    session::{Result, Session, store_transition, wake_daemon},
     store::setting,
 };
 
@@ -16,10 +17,8 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
     let mut done = run_command(session, |tx| {
         let job = find_job(tx, id)?.clone();
         token::require_unchanged(tx, job.task, seen)?;
-        tx.store().stop_job(
-            job.task,
-            &JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it"),
-        )?;
+        let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it");
+        store_transition(tx, Transition::stop_job(job.task, outcome))?;
         tx.log(
             Event::new(tx.now(), EventKind::Command, "asked to stop").about(job.task, &job.task_id),
         )?;
@@ -73,8 +72,8 @@ pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
             "you gave up {id}, which may still be running on {}",
             run.node
         );
-        tx.store()
-            .stop_job(run.task, &JobOutcome::new(JobOutcomeKind::Cancelled, cause))?;
+        let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, cause);
+        store_transition(tx, Transition::stop_job(run.task, outcome))?;
         let artifacts = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
         execute::record_end(tx, run.id, &artifacts)?;
         Ok(run)
