@@ -1,7 +1,8 @@
 //! Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
 //!
-//! A module imports only those that are listed before it, and the pure ones touch no file, network, database or
-//! clock. `tests/architecture.rs` keeps both true, and `docs/architecture.md` explains the whole.
+//! A module imports only those that are listed before it, and the pure ones touch no file,
+//! network, database or clock. `tests/architecture.rs` keeps both true, and `docs/architecture.md`
+//! explains the whole.
 
 // Pure
 pub mod model;

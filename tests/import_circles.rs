@@ -42,7 +42,11 @@ fn flatten(tree: &str) -> Vec<ItemPath> {
     let mut path = ItemPath::new();
     let mut lengths_at_braces = Vec::new();
     let mut has_new_name = false;
-    for token in TOKEN.find_iter(tree).map(|it| it.as_str()).chain([","]) {
+    for token in TOKEN
+        .find_iter(tree)
+        .map(|found| found.as_str())
+        .chain([","])
+    {
         match token {
             "{" => lengths_at_braces.push(path.len()),
             "," | "}" => {
@@ -128,7 +132,7 @@ fn file_behind<'a>(
         let passed_on = imports
             .get(folder)?
             .iter()
-            .find(|it| it.last() == Some(name))?;
+            .find(|import| import.last() == Some(name))?;
         file_named_by(passed_on)
     })
 }

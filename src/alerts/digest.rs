@@ -103,7 +103,7 @@ impl Summary {
             running: snapshot
                 .jobs
                 .values()
-                .filter(|job| job.live_runs().next().is_some())
+                .filter(|job| job.is_running())
                 .count(),
             held: plan
                 .rows

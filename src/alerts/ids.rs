@@ -24,11 +24,11 @@ pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Di
         format!("{subject} {lapsed}"),
     ];
     // The subject of work is only its commit.
-    if row.needs == Some(PendingApproval::Work) {
+    if row.pending_approval == Some(PendingApproval::Work) {
         parts.push(entry.revision_in_context().to_string());
     }
     // Each run of a step is approved by itself, though its subject stays the same.
-    if let Some(StepPrompt { step, history, .. }) = row.assignment(snapshot, policy) {
+    if let Some(StepPrompt { step, history, .. }) = row.step_to_approve(snapshot, policy) {
         let earlier = history
             .0
             .iter()

@@ -79,7 +79,7 @@ impl AlertInputs<'_> {
         let entry = &self.snapshot.board[row.task];
         let mut lines = vec![entry.task.notes.clone(), row.reason.to_string()];
         if matches!(
-            row.needs,
+            row.pending_approval,
             Some(PendingApproval::Close | PendingApproval::Export)
         ) {
             lines.extend([
@@ -88,7 +88,7 @@ impl AlertInputs<'_> {
             ]);
         }
         let inputs = row
-            .assignment(self.snapshot, self.policy)
+            .step_to_approve(self.snapshot, self.policy)
             .into_iter()
             .flat_map(StepPrompt::sources);
         lines.extend(inputs.flat_map(|(_, run)| describe_input(run)));

@@ -45,14 +45,14 @@ impl Daemon<'_> {
 
     /// Whether the clock has been set back since the timers were started.
     pub(super) fn is_clock_set_back(&self) -> bool {
-        self.session.set_back() != self.maintenance.set_back
+        self.session.clock_set_back() != self.maintenance.set_back
     }
 
     /// Starts every timer afresh, since each would otherwise last for as long as the clock's jump.
     pub(super) fn restart_timers(&mut self) {
         let now = self.session.now();
-        let jump = delta(self.session.set_back()) - delta(self.maintenance.set_back);
-        self.maintenance.set_back = self.session.set_back();
+        let jump = delta(self.session.clock_set_back()) - delta(self.maintenance.set_back);
+        self.maintenance.set_back = self.session.clock_set_back();
         self.heartbeat.info.started -= jump;
         self.next_catch_up = Some(now);
         self.stall_log = StallLog::default();

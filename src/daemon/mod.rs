@@ -1,7 +1,7 @@
 //! The long-lived loop: it wakes, makes a pass, and starts and stops runs as the plan says.
 //!
 //! It chooses nothing. A wake-up carries no data, so restarts, timers, file events and commands all
-//! take one path. The step within each pass is the [`Driver`]'s; the daemon adds the waking, the
+//! take one path. The [`Driver`] makes each pass's transaction. The daemon adds the waking, the
 //! runs and the notices.
 
 mod heartbeat;
@@ -131,7 +131,7 @@ impl<'a> Daemon<'a> {
             heartbeat: Heartbeat::new(session),
             log_once: LogOnce::default(),
             stall_log: StallLog::default(),
-            maintenance: Maintenance::new(session.set_back()),
+            maintenance: Maintenance::new(session.clock_set_back()),
             last_config: Ok(session.config().source.clone()),
             only_writing_since: None,
             next_catch_up: Some(session.now()),

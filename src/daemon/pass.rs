@@ -1,4 +1,4 @@
-//! One pass of the daemon: decide in a transaction, then act on what was committed.
+//! One pass of the daemon: plan in a transaction, then act on what was committed.
 
 use super::{
     Daemon,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     clock,
-    driver::{Hooks, Step},
+    driver::{Hooks, PassResult},
     execute,
     model::Time,
     plan::Plan,
@@ -25,18 +25,18 @@ impl Daemon<'_> {
         let is_catch_up_due = self.next_catch_up.is_some_and(|time| time <= clock::now());
         self.prune_if_due(is_catch_up_due)?;
 
-        let step = self.decide(is_catch_up_due)?;
+        let pass = self.commit_pass(is_catch_up_due)?;
 
         // The runs are committed, so they start even if their markers could not be written. An
         // error from writing is therefore returned only at the end of the pass.
         let writing = self.write_edits();
-        self.start_and_stop_runs(&step)?;
+        self.start_and_stop_runs(&pass)?;
         self.notifiers.reconcile(self.session, self.options)?;
         self.show_events();
         wakers.refresh(self.session)?;
-        let next_work = self.driver.start_due_work(self.session, &step.plan)?;
+        let next_work = self.driver.start_due_work(self.session, &pass.plan)?;
 
-        let next_wake = self.next_wake(&step.plan, writing?, next_work);
+        let next_wake = self.next_wake(&pass.plan, writing?, next_work);
         if self.is_clock_set_back() {
             self.restart_timers();
             return Ok(NextWake::until(self.session.now()));
@@ -44,8 +44,8 @@ impl Daemon<'_> {
         Ok(next_wake)
     }
 
-    /// Has the driver make its step, with the daemon's own part in the same transaction.
-    fn decide(&mut self, is_catch_up_due: bool) -> Result<Step> {
+    /// Has the driver make the pass's transaction, which includes the daemon's hooks.
+    fn commit_pass(&mut self, is_catch_up_due: bool) -> Result<PassResult> {
         if is_catch_up_due {
             self.driver.request_catch_up();
         }
@@ -57,16 +57,16 @@ impl Daemon<'_> {
             stall_log: &mut self.stall_log,
             heartbeat: &mut self.heartbeat,
         };
-        let step = self.driver.step(self.session, &mut hooks)?;
+        let pass = self.driver.pass(self.session, &mut hooks)?;
 
         self.runs.answer_workers();
-        for &run in &step.ended_runs {
+        for &run in &pass.ended_runs {
             self.runs.forget(run);
         }
         if is_catch_up_due {
             self.next_catch_up = next_on_schedule(self.session);
         }
-        Ok(step)
+        Ok(pass)
     }
 
     fn write_edits(&mut self) -> Result<Writing> {
@@ -76,12 +76,12 @@ impl Daemon<'_> {
         write_edits(self.session)
     }
 
-    fn start_and_stop_runs(&mut self, step: &Step) -> Result<()> {
+    fn start_and_stop_runs(&mut self, pass: &PassResult) -> Result<()> {
         if self.options.dry_run {
             return Ok(());
         }
         let background = &mut self.driver.background;
-        for spec in &step.runs_to_start {
+        for spec in &pass.runs_to_start {
             self.runs.start(self.session, spec, background);
         }
         self.runs.reconcile(self.session, background)

@@ -52,7 +52,7 @@ impl Wakers {
 
     /// Watches the files that the session's config names, in place of any others.
     pub fn watch(&mut self, session: &Session) -> Result<()> {
-        let extra_paths = session.signs_of_change();
+        let extra_paths = session.watched_files();
         let mut watched = extra_paths.clone();
         if self.lock.is_some() {
             watched.push(DaemonLock::sign_of_loss(session.paths()));
@@ -73,7 +73,7 @@ impl Wakers {
 
     /// Follows the changes since the last pass in which files there are to watch.
     pub fn refresh(&mut self, session: &Session) -> Result<()> {
-        if self.extra_paths != session.signs_of_change() {
+        if self.extra_paths != session.watched_files() {
             self.watch(session)?;
             // The new paths were not watched until now, so another pass must look at them.
             self.file_event.notify_one();

@@ -1,4 +1,4 @@
-//! Holds all the work that is in flight between steps, and the results that no step has stored yet.
+//! Holds the work that is in flight between passes, and the results that no pass has stored yet.
 //!
 //! To add a kind of work, give [`Completion`] a variant for its result, and write a function that
 //! starts it and that [`Background::start_due`] calls. The daemon then wakes for its results and
@@ -164,7 +164,7 @@ impl Background {
     }
 
     /// Marks the work as no longer in flight. This can't start it twice, since nothing is started
-    /// until a step has stored the completion.
+    /// until a pass has stored the completion.
     fn receive(&mut self, result: std::result::Result<Completion, JoinError>) {
         let completion = match result {
             Ok(completion) => completion,
@@ -198,12 +198,13 @@ impl Background {
         Ok(())
     }
 
-    /// Commits the results that have come, for a loop that will make no further step.
+    /// Commits the results that have come, for a loop that will make no further pass.
     pub fn store_before_exit(&mut self, session: &mut Session) -> Result<()> {
         self.collect_ended();
         session.write(|tx| {
             self.store_completions(tx)?;
-            // A tick that is first seen later than its run's end is taken for a person's.
+            // A worker may have ticked its own task. That tick must be observed along with the end
+            // of its run, or the next daemon would take it for a person's.
             if self.has_completions() {
                 tx.observe()?;
             }
@@ -257,7 +258,7 @@ impl Background {
         self.inquiries.used
     }
 
-    /// A rough count of the input tokens for the sweeps that were due at the last step.
+    /// A rough count of the input tokens for the sweeps that were due at the last pass.
     pub fn tokens_due(&self) -> u64 {
         self.inquiries.tokens_due
     }

@@ -19,7 +19,7 @@ const INTERVAL: TimeDelta = TimeDelta::minutes(1);
 #[derive(Default)]
 pub(super) struct MergeChecks {
     last_checks: BTreeMap<Checkout, LastCheck>,
-    /// What the current step would ask each checkout.
+    /// What the current pass would ask each checkout.
     wanted: BTreeMap<Checkout, Request>,
 }
 
@@ -44,7 +44,7 @@ struct LastCheck {
 }
 
 impl MergeChecks {
-    /// Works out this step's requests. Returns the tasks whose checkout has not answered since its
+    /// Works out this pass's requests. Returns the tasks whose checkout has not answered since its
     /// branches last moved.
     pub fn prepare(&mut self, session: &Session) -> HashSet<TaskKey> {
         let mut awaiting_merge_check = HashSet::default();

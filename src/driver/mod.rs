@@ -2,7 +2,7 @@
 //!
 //! A caller creates a [`Driver`] with its [`Goal`], and repeats three things:
 //!
-//! 1. [`Driver::step`] stores what has completed, observes, plans, asks the judges and commits the
+//! 1. [`Driver::pass`] stores what has completed, observes, plans, asks the judges and commits the
 //!    plan's effects, all in one transaction.
 //! 2. [`Driver::start_due_work`] starts the probes, merge checks and sync rounds that are due.
 //! 3. The caller waits for the [`Background`] work, in whatever way suits it.
@@ -10,8 +10,8 @@
 mod background;
 mod goal;
 mod merge_checks;
+mod pass;
 mod probes;
-mod step;
 mod sync_rounds;
 
 use foldhash::HashMap;
@@ -19,8 +19,8 @@ use foldhash::HashMap;
 pub use self::{
     background::{Background, Completion},
     goal::Goal,
-    step::{Hooks, NoHooks, Step},
-    sync_rounds::sync_until_in_step,
+    pass::{Hooks, NoHooks, PassResult},
+    sync_rounds::sync_until_current,
 };
 use crate::{
     gate::Watermark,
@@ -29,14 +29,14 @@ use crate::{
     session::{PlannerState, Result, Session},
 };
 
-/// What the loop keeps from one step to the next.
+/// What the loop keeps from one pass to the next.
 pub struct Driver {
     goal: Goal,
     pub background: Background,
     planner_state: PlannerState,
     /// The judges bring every task up to this mark, even those that are not about to start.
     catch_up: Option<Watermark>,
-    /// The next step moves `catch_up` to the present.
+    /// The next pass moves `catch_up` to the present.
     is_catch_up_requested: bool,
 }
 
@@ -58,12 +58,12 @@ impl Driver {
         &self.planner_state
     }
 
-    /// The tasks for which the last step kept a slot, until they have passed the gate.
+    /// The tasks for which the last pass kept a slot, until they have passed the gate.
     pub fn reservations(&self) -> &HashMap<TaskKey, Reservation> {
         &self.planner_state.reservations
     }
 
-    /// Starts the background work that is due, or that the last step's `plan` asks for. Returns
+    /// Starts the background work that is due, or that the last pass's `plan` asks for. Returns
     /// when more will be due.
     pub fn start_due_work(&mut self, session: &mut Session, plan: &Plan) -> Result<Option<Time>> {
         let reservations = &self.planner_state.reservations;
@@ -71,7 +71,7 @@ impl Driver {
             .start_due(session, &self.goal, plan, reservations)
     }
 
-    /// Has the next step check every task against all the records, and run every probe again.
+    /// Has the next pass check every task against all the records, and run every probe again.
     pub fn request_catch_up(&mut self) {
         self.is_catch_up_requested = true;
     }

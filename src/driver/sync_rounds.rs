@@ -39,7 +39,7 @@ impl SyncRounds {
             .next_due(session, goal)
             .is_some_and(|time| time <= session.now());
         let is_timed = is_first_round || is_repeat_due;
-        let is_wanted = !goal.is_dry_run() && (plan.wants_sync || sync::is_out_of_step(session)?);
+        let is_wanted = !goal.is_dry_run() && (plan.wants_sync || sync::needs_sync(session)?);
         if !is_timed && !is_wanted {
             return Ok(None);
         }
@@ -95,11 +95,11 @@ impl SyncRounds {
 }
 
 /// Fetches a shared list and pushes our edits to it, without planning or taking any task.
-pub async fn sync_until_in_step(session: &mut Session) -> Result<()> {
+pub async fn sync_until_current(session: &mut Session) -> Result<()> {
     // A round that takes in changes leaves the pushing to the next.
     for rounds_made in 0..MOST_ROUNDS_OF_A_COMMAND {
         let round = session.observe_and_write(|tx| {
-            if rounds_made == 0 || sync::is_out_of_step(tx)? {
+            if rounds_made == 0 || sync::needs_sync(tx)? {
                 sync::sync_round(tx, Some(&[]))
             } else {
                 Ok(None)

@@ -124,7 +124,7 @@ fn branch_query(
         query.merge_point = Some(merge_point.commit.clone());
     }
     if !work.is_undone {
-        query.lost_merge_point = work.lost_landing.clone();
+        query.lost_merge_point = work.lost_merge_point.clone();
     }
     query
 }
@@ -163,7 +163,7 @@ pub fn start_merge_check(
 }
 
 /// Removes a branch that no task has, with its worktree, unless it holds unmerged work.
-pub async fn clear_away(session: &Session, node: &str, branch: &Branch) {
+pub async fn remove_unused_branch(session: &Session, node: &str, branch: &Branch) {
     let checkout = Checkout {
         node: Some(node.into()),
         directory: branch.repository.clone(),

@@ -24,9 +24,10 @@ pub use self::{
     leases::end_leases,
     leftovers::leftovers,
     merge_checks::{
-        clear_away, confirm_merges, merge_queries, record_merge_report, stamp_of, start_merge_check,
+        confirm_merges, merge_queries, record_merge_report, remove_unused_branch, stamp_of,
+        start_merge_check,
     },
-    node_status::{announcement, end_cooldowns, record_contact, record_loss},
+    node_status::{describe_cooldown, end_cooldowns, record_contact, record_loss},
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
 };

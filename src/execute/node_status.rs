@@ -127,7 +127,7 @@ pub(super) fn note_health(tx: &Tx, run: &Run, job: Option<&Job>, end: &RunEnd) -
             None
         }
     };
-    let news = cooldown.map(announcement);
+    let news = cooldown.map(describe_cooldown);
     tx.store().set(setting::NODE_HEALTH, &health)?;
     let Some(news) = news else { return Ok(()) };
     tx.log(
@@ -145,7 +145,7 @@ pub fn end_cooldowns(tx: &Tx, which: fn(&Cooldown) -> bool) -> Result<()> {
 }
 
 /// Says which nodes a cooldown is for, until when, and why.
-pub fn announcement(cooldown: &Cooldown) -> String {
+pub fn describe_cooldown(cooldown: &Cooldown) -> String {
     let who = match &cooldown.scope {
         CooldownScope::Everywhere => "every node rests".to_owned(),
         CooldownScope::Account(account) => format!("the nodes of the account {account} rest"),

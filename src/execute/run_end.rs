@@ -121,15 +121,16 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
     if let Some(job) = job {
         check_contract(tx, job, &run, artifacts, &mut end);
     }
-    // Its backoff counts from its end, which a clock that was ahead may have dated.
+    // The backoff counts from the run's end, so an end that is dated in the future would delay the
+    // retry.
     end.at = end.at.min(tx.now());
     store_end(tx, id, &end)?;
     tx.note_run_ended(run.task);
     note_health(tx, &run, job, &end)
 }
 
-/// Holds a run's end against its step's contract, unless that has been changed or removed
-/// meanwhile.
+/// Checks a run's result against its step's contract, unless the contract has been changed or
+/// removed since the run began.
 fn check_contract(
     session: &Session,
     job: &Job,

@@ -38,4 +38,4 @@ pub use prompt::step::StepPrompt;
 pub use prompt::task::TaskPrompt;
 pub use recovery::Remedy;
 pub use retry::Retry;
-pub use validate::{DeclaredFlow, Refusal, Subflow, SubflowCounts, validate};
+pub use validate::{DeclaredFlow, Subflow, SubflowCounts, ValidationError, validate};

@@ -56,7 +56,7 @@ impl std::fmt::Display for SubflowCounts {
 
 /// What is wrong, and the index of the table that it is wrong with.
 #[derive(Debug, PartialEq)]
-pub enum Refusal {
+pub enum ValidationError {
     Subflow(usize, String),
     Flow(usize, String),
 }
@@ -65,14 +65,14 @@ pub enum Refusal {
 pub fn validate(
     subflows: &[Subflow],
     flows: &[DeclaredFlow],
-) -> Result<(Vec<Flow>, SubflowCounts), Refusal> {
+) -> Result<(Vec<Flow>, SubflowCounts), ValidationError> {
     let by_name = index_by_name(subflows)?;
     let counts = check_counts(subflows, flows)?;
     let is_known = |name: &str| name == TASK || by_name.contains_key(name);
     for (at, subflow) in subflows.iter().enumerate() {
         if let Some(problem) = contract_problem(subflow, is_known) {
             let name = &subflow.contract.name;
-            return Err(Refusal::Subflow(at, format!("`{name}` {problem}")));
+            return Err(ValidationError::Subflow(at, format!("`{name}` {problem}")));
         }
     }
     check_keywords(subflows, flows)?;
@@ -83,7 +83,7 @@ pub fn validate(
         let has_repeats = BTreeSet::from_iter(names).len() < names.len();
         if !(1..=MOST_STEPS).contains(&names.len()) || has_repeats {
             let message = format!("`steps` must list from 1 to {MOST_STEPS} subflows, each once");
-            return Err(Refusal::Flow(at, message));
+            return Err(ValidationError::Flow(at, message));
         }
         let members = names.iter().map(|name| &subflows[by_name[name]]);
         let contracts: Vec<_> = members.flat_map(Subflow::contracts).collect();
@@ -95,7 +95,7 @@ pub fn validate(
         if let Some((Contract { name, .. }, problem)) = structure::first_problem(&flow, &contracts)
         {
             let message = format!("in the flow `{}`, `{name}` {problem}", flow.name);
-            return Err(Refusal::Subflow(by_name[name], message));
+            return Err(ValidationError::Subflow(by_name[name], message));
         }
         built.push(flow);
     }
@@ -140,13 +140,13 @@ impl Subflow {
 }
 
 /// Maps the name of each contract to the index of its subflow.
-fn index_by_name(subflows: &[Subflow]) -> Result<BTreeMap<String, usize>, Refusal> {
+fn index_by_name(subflows: &[Subflow]) -> Result<BTreeMap<String, usize>, ValidationError> {
     let mut by_name = BTreeMap::new();
     for (at, subflow) in subflows.iter().enumerate() {
         for Contract { name, .. } in subflow.contracts() {
             if name == TASK || by_name.contains_key(&name) {
                 let message = format!("the name `{name}` is taken; rename it");
-                return Err(Refusal::Subflow(at, message));
+                return Err(ValidationError::Subflow(at, message));
             }
             by_name.insert(name, at);
         }
@@ -155,7 +155,10 @@ fn index_by_name(subflows: &[Subflow]) -> Result<BTreeMap<String, usize>, Refusa
 }
 
 /// Each subflow must be listed by a flow, have a contract, and state its keywords.
-fn check_counts(subflows: &[Subflow], flows: &[DeclaredFlow]) -> Result<SubflowCounts, Refusal> {
+fn check_counts(
+    subflows: &[Subflow],
+    flows: &[DeclaredFlow],
+) -> Result<SubflowCounts, ValidationError> {
     let declared: BTreeSet<_> = flows.iter().flat_map(|flow| &flow.subflows).collect();
     let written: BTreeSet<_> = subflows
         .iter()
@@ -170,18 +173,18 @@ fn check_counts(subflows: &[Subflow], flows: &[DeclaredFlow]) -> Result<SubflowC
     for (at, flow) in flows.iter().enumerate() {
         if let Some(name) = flow.subflows.iter().find(|name| !written.contains(name)) {
             let message = format!("`{name}` has no contract; add its [[subflow]] ({counts})");
-            return Err(Refusal::Flow(at, message));
+            return Err(ValidationError::Flow(at, message));
         }
     }
     for (at, subflow) in subflows.iter().enumerate() {
         let name = &subflow.contract.name;
         if !declared.contains(name) {
             let message = format!("no flow has `{name}`; add it to a flow's `steps` ({counts})");
-            return Err(Refusal::Subflow(at, message));
+            return Err(ValidationError::Subflow(at, message));
         }
         if !subflow.states_keywords() {
             let message = format!("`{name}` has no `keywords`; write [] for none ({counts})");
-            return Err(Refusal::Subflow(at, message));
+            return Err(ValidationError::Subflow(at, message));
         }
     }
     Ok(counts)
@@ -215,7 +218,7 @@ fn contract_problem(subflow: &Subflow, is_known: impl Fn(&str) -> bool) -> Optio
 }
 
 /// No keyword may belong to two subflows or flows.
-fn check_keywords(subflows: &[Subflow], flows: &[DeclaredFlow]) -> Result<(), Refusal> {
+fn check_keywords(subflows: &[Subflow], flows: &[DeclaredFlow]) -> Result<(), ValidationError> {
     let mut owners = BTreeMap::new();
     let mut register = |name: &str, keywords: &[String]| {
         for word in keywords {
@@ -230,10 +233,11 @@ fn check_keywords(subflows: &[Subflow], flows: &[DeclaredFlow]) -> Result<(), Re
     };
     for (at, Subflow { contract, .. }) in subflows.iter().enumerate() {
         register(&contract.name, &contract.keywords)
-            .map_err(|problem| Refusal::Subflow(at, problem))?;
+            .map_err(|problem| ValidationError::Subflow(at, problem))?;
     }
     for (at, DeclaredFlow { flow, .. }) in flows.iter().enumerate() {
-        register(&flow.name, &flow.keywords).map_err(|problem| Refusal::Flow(at, problem))?;
+        register(&flow.name, &flow.keywords)
+            .map_err(|problem| ValidationError::Flow(at, problem))?;
     }
     Ok(())
 }

@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::{Policy, is_watched, verdict};
+use super::{GatePolicy, is_watched, verdict};
 use crate::model::{DecidedBy, Entry, Finding, Snapshot, TaskIx, Verdict};
 
 /// Maps each held duplicate to the task that proceeds.
 pub(super) type Duplicates = HashMap<TaskIx, TaskIx>;
 
-pub(super) fn find(snapshot: &Snapshot, policy: &Policy) -> Duplicates {
+pub(super) fn find(snapshot: &Snapshot, policy: &GatePolicy) -> Duplicates {
     let board = &snapshot.board;
     let mut duplicates = Duplicates::default();
     let mut add_pair = |one: TaskIx, other: TaskIx| {

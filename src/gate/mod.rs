@@ -44,7 +44,7 @@ pub use due::{QuestionDemand, Watermark};
 pub use keywords::Keywords;
 pub use next_questions::NextQuestions;
 pub use outdated::outdated_notes;
-pub use premise::{Probe, probe_record};
+pub use premise::{ProbeSpec, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version};
 pub use question::Question;
 pub use reply::TaskAnswer;
@@ -53,10 +53,10 @@ pub use sweep::Sweep;
 
 /// The gate's settings.
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
+pub struct GatePolicy {
     /// The judges, or `None` if none is configured.
     pub panel: Option<PanelSpec>,
-    pub probes: Vec<Probe>,
+    pub probes: Vec<ProbeSpec>,
     /// How long new text must stay unchanged before it counts.
     pub settle: TimeDelta,
     /// The judges are not being asked, so the keyword scan stands in for them on unread records.
@@ -89,7 +89,7 @@ pub struct Assessment {
 /// The gate, set up for one snapshot.
 pub struct Gate<'a> {
     snapshot: &'a Snapshot,
-    policy: &'a Policy,
+    policy: &'a GatePolicy,
     keywords: &'a Keywords,
     links: rules::Links<'a>,
     duplicates: duplicates::Duplicates,
@@ -97,7 +97,7 @@ pub struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     /// `keywords` must be the index of the snapshot's records.
-    pub fn new(snapshot: &'a Snapshot, policy: &'a Policy, keywords: &'a Keywords) -> Self {
+    pub fn new(snapshot: &'a Snapshot, policy: &'a GatePolicy, keywords: &'a Keywords) -> Self {
         Self {
             snapshot,
             policy,
@@ -248,7 +248,7 @@ fn may_be_read(entry: &Entry) -> bool {
 /// decisions in similar words.
 pub fn related_records<'a>(
     snapshot: &'a Snapshot,
-    policy: &Policy,
+    policy: &GatePolicy,
     keywords: &Keywords,
     entry: &Entry,
 ) -> Vec<&'a NumberedRecord> {

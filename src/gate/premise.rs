@@ -8,7 +8,7 @@ use crate::model::{
 
 /// A configured probe, without its command.
 #[derive(Clone, Debug)]
-pub struct Probe {
+pub struct ProbeSpec {
     pub name: String,
     /// What is true when it says yes.
     pub description: String,
@@ -16,7 +16,7 @@ pub struct Probe {
 
 /// Returns a probe's answer as a record, with its digest. An answer that changes and then changes
 /// back is a new record.
-pub fn probe_record(probe: &Probe, probe_answer: &ProbeAnswer) -> (Digest, Record) {
+pub fn probe_record(probe: &ProbeSpec, probe_answer: &ProbeAnswer) -> (Digest, Record) {
     let answer = match probe_answer.answer {
         Ok(true) => "yes",
         Ok(false) => "no",
@@ -96,7 +96,7 @@ impl Gate<'_> {
     /// Returns the probes that this task's verdict depends on: all of them if there is a judge, and
     /// otherwise those that the task names.
     pub fn probes_for<'e>(&'e self, entry: &'e Entry) -> impl Iterator<Item = &'e str> {
-        let named = |probe: &Probe| {
+        let named = |probe: &ProbeSpec| {
             entry
                 .task
                 .attributes

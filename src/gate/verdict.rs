@@ -1,7 +1,7 @@
 //! Derives a task's current verdict from the judges' cached answers, using only what still holds.
 
 use super::{
-    Assessment, Gate, PanelSpec, Policy,
+    Assessment, Gate, GatePolicy, PanelSpec,
     keywords::line_with,
     prompt::{self, Room},
 };
@@ -18,7 +18,7 @@ pub(super) const MOST_SUSPECTS: usize = 32;
 /// prompt or a record that backed the task has changed.
 pub(super) fn verdict_cache<'a>(
     snapshot: &'a Snapshot,
-    policy: &Policy,
+    policy: &GatePolicy,
     entry: &Entry,
 ) -> Option<&'a VerdictCache> {
     let panel = policy.panel.as_ref()?;

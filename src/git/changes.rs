@@ -45,7 +45,7 @@ impl Repository {
     }
 
     /// The files that change when an operation ends, or when one of these branches moves.
-    pub fn signs_of_change(&self, branches: &Branches) -> Vec<PathBuf> {
+    pub fn watched_files(&self, branches: &Branches) -> Vec<PathBuf> {
         let mut files = Vec::new();
         for (marker, _) in OPERATIONS {
             files.push(self.git_dir.join(marker));

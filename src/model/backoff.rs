@@ -26,10 +26,10 @@ impl Backoff {
     /// The delay after a failure that follows `earlier_failures` others in a row.
     pub fn delay(self, earlier_failures: u32) -> TimeDelta {
         // Even a nanosecond has passed every possible cap once it has been doubled this often.
-        const MOST_STEPS: u32 = 128;
+        const MOST_DOUBLINGS: u32 = 128;
 
         let mut delay = self.first;
-        for _ in 0..earlier_failures.min(MOST_STEPS) {
+        for _ in 0..earlier_failures.min(MOST_DOUBLINGS) {
             match delay.checked_mul(self.factor) {
                 Some(longer) if longer < self.cap => delay = longer,
                 _ => return self.cap,

@@ -27,7 +27,7 @@ impl Blocker {
         }
     }
 
-    /// It is about no file, so people are shown the word "upstream" in place of a file's name.
+    /// Such a blocker is about no file, so the word "upstream" is shown in place of a file's name.
     pub fn upstream(message: String) -> Self {
         Self {
             kind: BlockerKind::Upstream,

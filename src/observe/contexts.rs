@@ -1,7 +1,7 @@
 //! Follows the context of each task: what its file says around it, and the project that the config
 //! gives it.
 
-use crate::{markdown::TaskFile, model::Digest, plan::Project};
+use crate::{markdown::TaskFile, model::Digest, plan::ProjectMatcher};
 
 #[derive(Clone, Copy)]
 pub(super) struct Context {
@@ -13,14 +13,14 @@ pub(super) struct Context {
 
 impl Context {
     /// The context of each task of the file, in order.
-    pub fn of_file(file: &TaskFile, projects: &[Project]) -> impl Iterator<Item = Self> {
+    pub fn of_file(file: &TaskFile, projects: &[ProjectMatcher]) -> impl Iterator<Item = Self> {
         file.contexts()
             .into_iter()
             .enumerate()
             .map(move |(index, written)| {
                 let lineage = std::iter::successors(Some(index), |&at| file.tasks[at].parent)
                     .map(|at| &*file.tasks[at]);
-                let project = Project::of(projects, lineage).ok().flatten();
+                let project = ProjectMatcher::of(projects, lineage).ok().flatten();
                 let in_project = |digest: Digest| match project {
                     Some(project) => Digest::of([&digest.to_bytes()[..], project.name.as_bytes()]),
                     None => digest,

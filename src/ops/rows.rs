@@ -11,7 +11,7 @@ use crate::{
 /// A task's row in the plan. A closed task has none, so it gets one that says how it ended.
 pub(super) fn row(session: &Session, index: TaskIx) -> Row {
     let planned = session
-        .planned()
+        .plan_for_views()
         .rows
         .iter()
         .find(|row| row.task == index)
@@ -60,7 +60,7 @@ pub(super) fn closed_row(session: &Session, index: TaskIx) -> Row {
         assessment,
         action: Action::Skip,
         reason: reason.into(),
-        needs: None,
+        pending_approval: None,
         is_open_again: false,
         next_on: None,
     }

@@ -67,7 +67,7 @@ impl Planner<'_> {
         &mut self,
         entry: &Entry,
         row: &mut Row,
-        needs: PendingApproval,
+        pending: PendingApproval,
         subject: Digest,
         why: &str,
     ) -> Option<RowAction> {
@@ -83,7 +83,7 @@ impl Planner<'_> {
             self.wake_at(grant.until);
             return None;
         }
-        row.needs.get_or_insert(needs);
+        row.pending_approval.get_or_insert(pending);
         let lapsed = if grant.is_some() {
             ", and the last approval has expired"
         } else {
@@ -98,12 +98,12 @@ impl Planner<'_> {
 
 impl Row {
     /// The step that awaits approval, in its place in the job.
-    pub fn assignment<'a>(
+    pub fn step_to_approve<'a>(
         &self,
         snapshot: &'a Snapshot,
         policy: &'a Policy,
     ) -> Option<StepPrompt<'a>> {
-        let Some(PendingApproval::Step { step, .. }) = self.needs else {
+        let Some(PendingApproval::Step { step, .. }) = self.pending_approval else {
             return None;
         };
         let entry = &snapshot.board[self.task];
@@ -119,7 +119,7 @@ impl Row {
     /// Names exactly what `approve` would allow, if the task is waiting for that.
     pub fn subject(&self, snapshot: &Snapshot) -> Option<Digest> {
         let entry = &snapshot.board[self.task];
-        Some(match self.needs? {
+        Some(match self.pending_approval? {
             PendingApproval::Start => entry.revision_in_context(),
             PendingApproval::Step { subject, .. } => subject,
             PendingApproval::Work => {

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{Limits, Node, Planner, Policy, RowAction, hold, hours::closed_until, wait};
+use super::{Limits, NodePolicy, Planner, Policy, RowAction, hold, hours::closed_until, wait};
 use crate::model::{
     Cooldown, CooldownScope, NodeIx, RunOrigin, Snapshot, Spent, Time,
     text::{counted, mentions},
@@ -27,7 +27,7 @@ pub(super) struct SlotDemand<'a> {
 }
 
 impl SlotDemand<'_> {
-    fn is_metered_on(self, node: &Node) -> bool {
+    fn is_metered_on(self, node: &NodePolicy) -> bool {
         node.is_metered && !self.is_check && self.step.is_none()
     }
 }

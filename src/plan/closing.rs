@@ -85,13 +85,13 @@ impl Planner<'_> {
             let finding = &row.assessment.finding;
             let was_held = self.snapshot.task_state(entry.key).is_close_held();
             let advice = if rests_on_export(&self.snapshot.records, finding) {
-                row.needs = Some(PendingApproval::Export);
+                row.pending_approval = Some(PendingApproval::Export);
                 format!("a flow exported that decision, so `autopilot approve {id}` must close it")
             } else if !self.policy.close_stale {
-                row.needs = Some(PendingApproval::Close);
+                row.pending_approval = Some(PendingApproval::Close);
                 format!("`autopilot close {id}` accepts that")
             } else if finding.source == DecidedBy::Judge && (is_unusual || was_held) {
-                row.needs = Some(PendingApproval::Close);
+                row.pending_approval = Some(PendingApproval::Close);
                 // While the judges are at work, the count may yet turn out to be usual.
                 if !was_held && !self.context.judging {
                     self.plan

@@ -98,7 +98,7 @@ impl Planner<'_> {
             });
         let row_action = most_urgent.unwrap_or_else(|| wait("no run is due"));
         if let Some(job) = job
-            && job.live_runs().next().is_some()
+            && job.is_running()
             && !matches!(row_action.0, Action::Hold | Action::Close)
         {
             return self.running(job);
@@ -239,7 +239,7 @@ impl Planner<'_> {
     /// Finds the job's next runs, or plans its stop or its end. `stop` is the outcome with which it
     /// is to end early.
     fn advance(&mut self, job: &Job, stop: Option<JobOutcome>) -> JobStep {
-        let is_running = job.live_runs().next().is_some();
+        let is_running = job.is_running();
         let progress = if is_running && stop.is_some() {
             JobProgress::Running
         } else {
@@ -270,7 +270,7 @@ impl Planner<'_> {
     fn progress_of(&self, job: &Job) -> JobProgress {
         match self.policy.flows.for_job(job) {
             Ok(flow) => flow::progress(flow, &self.policy.retry, &job.runs),
-            Err(_) if job.live_runs().next().is_some() => JobProgress::Running,
+            Err(_) if job.is_running() => JobProgress::Running,
             Err(cause) => JobProgress::Over(JobOutcome::failed(
                 FailureCode::ManualReview,
                 format!("{cause} any more; put it back before you answer, or retry"),

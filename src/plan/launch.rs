@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::{
-    Effect, Node, Planner, Row, RowAction, capacity::Unavailable, clearance::needs_clearance, hold,
-    placement::Candidate, wait,
+    Effect, NodePolicy, Planner, Row, RowAction, capacity::Unavailable, clearance::needs_clearance,
+    hold, placement::Candidate, wait,
 };
 use crate::{
     flow::NextRun,
@@ -211,7 +211,7 @@ impl<'a> Planner<'a> {
 
 /// Whether the daemon starts this run on this node. On a pull node it starts only steps that have a
 /// command.
-fn is_sent(node: &Node, candidate: &Candidate) -> bool {
+fn is_sent(node: &NodePolicy, candidate: &Candidate) -> bool {
     let step = &candidate.flow.steps[candidate.next.step];
     !node.is_pulled || step.contract.command.is_some()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::{Node, Planner};
+use super::{NodePolicy, Planner};
 use crate::{
     flow::NextRun,
     model::{Board, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx, WorkBranch},
@@ -60,7 +60,7 @@ pub(super) fn must_take_turns(
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn node(&self, name: &str) -> Option<&'a Node> {
+    pub(super) fn node(&self, name: &str) -> Option<&'a NodePolicy> {
         self.policy.nodes.iter().find(|node| node.name == name)
     }
 

@@ -40,9 +40,12 @@ pub use clearance::Reservation;
 pub use hours::Window;
 pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
-pub use policy::{Limits, Node, Policy};
-pub use projects::{Project, project_of};
-pub use transition::{JobChange, Lifecycle, RunStart, Transition, UserVerdict, unexported_outcome};
+pub use policy::{Limits, NodePolicy, Policy};
+pub use projects::{ProjectMatcher, project_of};
+pub use transition::{
+    JobChange, KeepError, KeepOutcome, Lifecycle, Rejection, RunStart, Transition, UserVerdict,
+    unexported_outcome,
+};
 
 /// What the planner must know of this moment, besides the snapshot.
 pub struct PlanContext<'a> {
@@ -97,7 +100,7 @@ pub struct Row {
     pub action: Action,
     pub reason: Cow<'static, str>,
     /// The approval that it waits for. [`Row::need`] says whether it needs a person for anything.
-    pub needs: Option<PendingApproval>,
+    pub pending_approval: Option<PendingApproval>,
     /// It is held because it had ended, and is open again.
     pub is_open_again: bool,
     /// The node that has a slot for it now.
@@ -119,8 +122,8 @@ pub enum PendingApproval {
     Work,
 }
 
-/// Something to be done. Whoever carries it out chooses nothing: [`Lifecycle`] has the rule for
-/// each.
+/// Something to be done. Whoever carries it out chooses nothing, since [`Lifecycle`] has the rule
+/// for each effect.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// A job may have several in one plan, each for another step.
@@ -160,7 +163,7 @@ pub enum Effect {
     Probe(String),
 }
 
-/// Plans one pass. The steps come in this order because each builds on the rows of those before it.
+/// Plans one pass. Each call builds on the rows of those before it, so their order matters.
 pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanContext) -> Plan {
     let mut planner = Planner {
         snapshot,
@@ -191,7 +194,7 @@ struct Planner<'a> {
     now: Time,
     dependencies: dependencies::Dependencies,
     capacity: capacity::Capacity,
-    /// By place on the board: the tasks that something other than a dependency keeps back.
+    /// The tasks that something other than a dependency keeps from starting.
     restrained: HashMap<TaskIx, Action>,
     /// The runs that want a slot.
     candidates: Vec<placement::Candidate<'a>>,
@@ -212,10 +215,7 @@ fn wait(reason: impl Into<Cow<'static, str>>) -> RowAction {
 impl Plan {
     /// The first row that wants a slot, while nothing at all is running.
     pub fn stalled(&self, snapshot: &Snapshot) -> Option<&Row> {
-        let is_running = snapshot
-            .jobs
-            .values()
-            .any(|job| job.live_runs().next().is_some());
+        let is_running = snapshot.jobs.values().any(|job| job.is_running());
         if is_running {
             return None;
         }
@@ -224,7 +224,7 @@ impl Plan {
 }
 
 impl Row {
-    /// Whether the gate speaks against a task that waits for a person to take up what its job left.
+    /// Whether the gate doubts a task that is waiting with a branch, a question or a failure.
     pub fn may_be_dead(&self, snapshot: &Snapshot) -> bool {
         self.assessment.finding.verdict.is_adverse()
             && snapshot.awaits_reply(&snapshot.board[self.task])

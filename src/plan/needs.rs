@@ -39,7 +39,7 @@ impl Row {
         if is_held && self.may_be_dead(snapshot) {
             return Some(Need::DoubtAfterJob);
         }
-        if let Some(approval) = self.needs {
+        if let Some(approval) = self.pending_approval {
             return Some(Need::Approval(approval));
         }
         if let Some(need) = self.need_after_job(snapshot) {

@@ -1,7 +1,7 @@
 //! Which nodes a run belongs on: by tags, by its badge, and by where the work that it builds on
 //! lies.
 
-use super::{Node, Planner, capacity::SlotDemand, project_of};
+use super::{NodePolicy, Planner, capacity::SlotDemand, project_of};
 use crate::{
     flow::{Flow, NextRun},
     model::{Entry, NodeIx, RunKind, TaskIx},
@@ -80,7 +80,7 @@ impl<'a> Planner<'a> {
     fn nodes_where(
         &self,
         wanted: &[&str],
-        fits: impl Fn(&Node) -> bool,
+        fits: impl Fn(&NodePolicy) -> bool,
     ) -> Result<Vec<NodeIx>, String> {
         let all = &self.policy.nodes;
         let nodes: Vec<_> = (0..all.len())

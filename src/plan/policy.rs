@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::{
     hours::Window,
-    projects::{Project, project_of},
+    projects::{ProjectMatcher, project_of},
 };
 use crate::{
     flow::{Catalog, Flow, Retry},
@@ -15,7 +15,7 @@ use crate::{
 /// The planner's settings.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    pub gate: gate::Policy,
+    pub gate: gate::GatePolicy,
     /// Whether a stale task is closed without asking a person.
     pub close_stale: bool,
     /// Start what the keyword scan has nothing against, where no judge is configured.
@@ -30,15 +30,15 @@ pub struct Policy {
     /// A task that has one of these needs approval.
     pub approval_words: Vec<String>,
     pub retry: Retry,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodePolicy>,
     /// The limits on all the nodes together.
     pub limits: Limits,
-    pub projects: Vec<Project>,
+    pub projects: Vec<ProjectMatcher>,
 }
 
-/// A place to run work.
+/// What the planner knows of a node's settings.
 #[derive(Clone, Debug, Default)]
-pub struct Node {
+pub struct NodePolicy {
     pub name: String,
     pub tags: Vec<String>,
     pub slots: usize,
@@ -56,7 +56,7 @@ pub struct Node {
     pub worktrees: Option<String>,
 }
 
-impl Node {
+impl NodePolicy {
     /// Whether this is its name, or one of its tags or aliases.
     pub fn has(&self, wanted: &str) -> bool {
         self.tags
@@ -75,10 +75,10 @@ impl Node {
     }
 }
 
-impl std::ops::Index<NodeIx> for Vec<Node> {
-    type Output = Node;
+impl std::ops::Index<NodeIx> for Vec<NodePolicy> {
+    type Output = NodePolicy;
 
-    fn index(&self, at: NodeIx) -> &Node {
+    fn index(&self, at: NodeIx) -> &NodePolicy {
         &self[at.0]
     }
 }

@@ -5,14 +5,15 @@ use crate::model::{
     text::{composed, mentions},
 };
 
+/// A project's name, and the words by which its tasks are recognised.
 #[derive(Clone, Debug)]
-pub struct Project {
+pub struct ProjectMatcher {
     pub name: String,
     /// In lower case, with its name among them.
     words: Vec<String>,
 }
 
-impl Project {
+impl ProjectMatcher {
     pub fn new(name: &str, words: &[String]) -> Self {
         let words = words
             .iter()
@@ -74,11 +75,11 @@ impl Project {
     }
 }
 
-/// See [`Project::of`].
+/// See [`ProjectMatcher::of`].
 pub fn project_of<'a>(
-    projects: &'a [Project],
+    projects: &'a [ProjectMatcher],
     board: &Board,
     entry: &Entry,
-) -> Result<Option<&'a Project>, String> {
-    Project::of(projects, board.lineage(entry).map(|entry| &*entry.task))
+) -> Result<Option<&'a ProjectMatcher>, String> {
+    ProjectMatcher::of(projects, board.lineage(entry).map(|entry| &*entry.task))
 }

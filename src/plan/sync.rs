@@ -23,7 +23,7 @@ impl Planner<'_> {
     /// A job takes ownership of its task when it begins, and again if it has lost that, as a job
     /// that is recovered has.
     pub(super) fn must_take_ownership(&self, entry: &Entry) -> bool {
-        let Some(name) = self.snapshot.claimant() else {
+        let Some(name) = self.snapshot.owner_name() else {
             return false;
         };
         let (status, note) = match self.snapshot.edit(entry) {
@@ -57,7 +57,7 @@ impl Planner<'_> {
 
     pub(super) fn is_owned_by_us(&self, entry: &Entry) -> bool {
         let owner = entry.task.owner();
-        owner.is_some() && owner == self.snapshot.claimant()
+        owner.is_some() && owner == self.snapshot.owner_name()
     }
 
     /// How the last sync round fared in taking ownership of the task, if it tried to.

@@ -25,7 +25,7 @@ impl Planner<'_> {
                 assessment: self.assess(index, self.needed_coverage(entry)),
                 action: Action::Dispatch,
                 reason: "".into(),
-                needs: None,
+                pending_approval: None,
                 is_open_again: false,
                 next_on: None,
             };
@@ -75,7 +75,7 @@ impl Planner<'_> {
     /// merged, the row asks for approval and gets its reason from the marker.
     fn awaiting_merge(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
         if !self.snapshot.unmerged(entry)?.merged {
-            row.needs = Some(PendingApproval::Work);
+            row.pending_approval = Some(PendingApproval::Work);
             return None;
         }
         if self.may_act_on(entry.key) && self.snapshot.blockers.is_empty() {
@@ -136,7 +136,7 @@ impl Planner<'_> {
             job.outcome.kind,
             JobOutcomeKind::Done | JobOutcomeKind::Withdrawn
         );
-        (is_about_job && has_cause).then(|| job.outcome.account())
+        (is_about_job && has_cause).then(|| job.outcome.description())
     }
 
     fn expired(&self, entry: &Entry) -> Option<RowAction> {

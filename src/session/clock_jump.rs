@@ -22,7 +22,7 @@ pub(super) fn with_clock_check<T>(
     let ClockSeen { latest, set_back } = tx.store().get(setting::CLOCK)?;
     let changes_before = tx.store().changes();
     // Another process may have made up for a jump since our last transaction.
-    let latest = if set_back == tx.set_back() {
+    let latest = if set_back == tx.clock_set_back() {
         latest.max(tx.now())
     } else {
         latest
@@ -48,7 +48,7 @@ pub(super) fn with_clock_check<T>(
             setting::CLOCK,
             &ClockSeen {
                 latest: tx.now(),
-                set_back: tx.set_back(),
+                set_back: tx.clock_set_back(),
             },
         )?;
     }

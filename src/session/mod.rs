@@ -204,7 +204,7 @@ impl Session {
     }
 
     /// How far the clock had been set back in all, when that transaction began.
-    pub fn set_back(&self) -> Duration {
+    pub fn clock_set_back(&self) -> Duration {
         self.set_back
     }
 
@@ -227,7 +227,7 @@ impl Session {
     }
 
     /// The files besides the layout's whose change should cause a pass.
-    pub fn signs_of_change(&self) -> Vec<PathBuf> {
+    pub fn watched_files(&self) -> Vec<PathBuf> {
         self.observer
             .watched_files()
             .chain([self.paths.config.clone()])
@@ -295,7 +295,7 @@ impl Session {
 
     /// The plan that views show, which is made without anything from earlier passes. Within one
     /// [`Self::observe_and_read`] it is made once.
-    pub fn planned(&self) -> Arc<Plan> {
+    pub fn plan_for_views(&self) -> Arc<Plan> {
         let make = || Arc::new(self.plan(&PlannerState::default()));
         self.shared_plan
             .as_ref()

@@ -11,8 +11,8 @@ use super::{
 use crate::observe::{UserEdits, nodes::Contacts, upstream::observe_sync_state};
 
 impl Tx<'_> {
-    /// Reads the files and the store into the snapshot. Places on the board from before may no
-    /// longer hold.
+    /// Reads the files and the store into the snapshot. A `TaskIx` from before this call may now
+    /// point to another task.
     pub fn observe(&mut self) -> Result<Observed<'_>> {
         let mut tx = Observed(Tx {
             session: self.session,
@@ -27,8 +27,8 @@ impl Tx<'_> {
             if !has_ticks && !has_edits && !has_retired {
                 return Ok(tx);
             }
-            // What these find can change which tasks are records, and no plan may be made without
-            // those.
+            // Each of the three can close or reopen a task. Closed tasks are records, so the
+            // snapshot is read again before any plan is made from it.
             tx.session.observer.forget();
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         command: verify.command.get_ref().words().into(),
         timeout: verify.timeout,
     });
-    let nodes = config.nodes().map(|node| plan::Node {
+    let nodes = config.nodes().map(|node| plan::NodePolicy {
         name: node.name.clone(),
         tags: node.tags.clone(),
         slots: node.slots.get(),
@@ -49,9 +49,9 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         worktrees: node.worktree_site(),
     });
     plan::Policy {
-        gate: gate::Policy {
+        gate: gate::GatePolicy {
             panel: panel.spec(),
-            probes: config.probes().map(gate::Probe::from).collect(),
+            probes: config.probes().map(gate::ProbeSpec::from).collect(),
             settle: if mode == SessionMode::Watching {
                 delta(config.gate.settle)
             } else {
@@ -86,7 +86,7 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         },
         projects: config
             .projects()
-            .map(|project| plan::Project::new(&project.name, &project.words))
+            .map(|project| plan::ProjectMatcher::new(&project.name, &project.words))
             .collect(),
     }
 }

@@ -24,8 +24,8 @@ impl Session {
         run_transaction(self, Locking::AtOnce, work)
     }
 
-    /// As [`Self::write`], for what may be lost to a power cut that comes before anyone's next
-    /// commit.
+    /// As [`Self::write`], but without waiting for the disk. A power cut may lose these writes,
+    /// until any later commit has been synced.
     pub fn write_unsynced<T>(&mut self, work: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         self.store.sync_commits(false)?;
         let result = self.write(work);

@@ -65,7 +65,8 @@ fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     let marker = list
         .parsed
         .mark(&list.text, entry.place_in_file(index), edit.change.status);
-    // A tick is half of our close only in a list that has no other marker for it.
+    // The task has been closed with another marker than ours, and without our note, so a person
+    // closed it first.
     if marker.is_some()
         && task.status.is_closed()
         && task.status != edit.from
@@ -224,7 +225,7 @@ pub fn recover_files(session: &mut Session) -> Result<()> {
 
 /// Queues edits that have reached the files, to be made upstream too.
 fn queue_for_upstream(tx: &Tx, edits: Vec<(TaskKey, Edit)>) -> Result<()> {
-    if edits.is_empty() || tx.snapshot().claimant().is_none() {
+    if edits.is_empty() || tx.snapshot().owner_name().is_none() {
         return Ok(());
     }
     let mut unpushed = tx.store().get(setting::UNPUSHED)?;

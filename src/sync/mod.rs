@@ -1,4 +1,4 @@
-//! Keeps a list that is shared through git in step with its upstream, and fetches the commits that
+//! Keeps a list that is shared through git in sync with its upstream, and fetches the commits that
 //! are records.
 
 mod commits;
@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 pub use self::{
     ownership::{release_ownership, unpushed},
     result::{SyncResult, remember_sync},
-    round::{SyncRound, is_out_of_step, sync_round},
+    round::{SyncRound, needs_sync, sync_round},
 };
 use crate::{
     git::{self, Repository},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     clock,
-    model::{Edit, Note, NoteKind, Status, TaskKey},
+    model::{Edit, Note, NoteKind, TaskKey},
     session::{Result, Session, Tx, lifecycle, store_transition},
     store::setting,
 };
@@ -14,7 +14,7 @@ pub(super) fn owner_note(session: &Session) -> Option<Note> {
     Some(Note {
         kind: NoteKind::Claimed,
         date: clock::day(session.now()),
-        text: session.snapshot().claimant()?.into(),
+        text: session.snapshot().owner_name()?.into(),
     })
 }
 
@@ -30,7 +30,7 @@ pub fn unpushed(session: &Session) -> Result<BTreeMap<TaskKey, Edit>> {
 /// Gives up the tasks of ours that have no job and are not `awaited`, so that others can have them.
 pub fn release_ownership(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<()> {
     let snapshot = tx.snapshot();
-    let Some(name) = snapshot.claimant() else {
+    let Some(name) = snapshot.owner_name() else {
         return Ok(());
     };
     let jobs = tx.store().live_jobs()?;
@@ -43,7 +43,7 @@ pub fn release_ownership(tx: &Tx, awaited: impl Fn(TaskKey) -> bool) -> Result<(
             && !awaited(key)
     });
     for entry in idle {
-        store_transition(tx, lifecycle(tx).mark(entry, Status::Open))?;
+        store_transition(tx, lifecycle(tx).release_ownership(entry))?;
     }
     Ok(())
 }

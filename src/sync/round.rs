@@ -83,14 +83,14 @@ fn local_state(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Optio
 }
 
 /// Whether there are edits to push or changes to take in, with nothing in the way.
-pub fn is_out_of_step(session: &Session) -> Result<bool> {
+pub fn needs_sync(session: &Session) -> Result<bool> {
     let is_behind = session
         .snapshot()
         .sync_state
         .as_ref()
         .is_some_and(|sync_state| sync_state.last_sync.is_none());
     let may_sync =
-        session.snapshot().claimant().is_some() && session.snapshot().blockers.is_empty();
+        session.snapshot().owner_name().is_some() && session.snapshot().blockers.is_empty();
     Ok(may_sync && (is_behind || !unpushed(session)?.is_empty()))
 }
 

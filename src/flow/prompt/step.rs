@@ -79,7 +79,8 @@ impl<'a> StepPrompt<'a> {
             )?;
         }
         for (step, run) in self.sources() {
-            let (name, report) = (&step.contract.name, self.report_of(run));
+            let name = &step.contract.name;
+            let report = self.report_of(run);
             let what = if *name == contract.name {
                 "Your last round"
             } else {

@@ -17,11 +17,14 @@ fn flows() -> impl Strategy<Value = Flow> {
         let mut contracts = Vec::<Contract>::new();
         for (at, (kind, inputs, owner, chance)) in steps.iter().enumerate() {
             let among = if *chance == 0 { steps.len() } else { at };
-            let mut inputs: Vec<_> = inputs
-                .iter()
-                .filter(|_| among > 0)
-                .map(|input| format!("s{}", input.index(among)))
-                .collect();
+            let mut inputs: Vec<_> = if among == 0 {
+                Vec::new()
+            } else {
+                inputs
+                    .iter()
+                    .map(|input| format!("s{}", input.index(among)))
+                    .collect()
+            };
             let owners: Vec<_> = contracts
                 .iter()
                 .filter(|contract| contract.kind == StepKind::Work)

@@ -1,6 +1,6 @@
 //! Tests of which closed tasks, reports and commits are records, and of what each kind may close.
 
-use super::fixture::{Fixture, stages};
+use super::fixture::{Fixture, phases};
 use crate::{
     gate::evidence::{CommitFilter, is_closed_work, records_of_task},
     model::{Record, RecordKind, TaskIx, Verdict},
@@ -8,9 +8,9 @@ use crate::{
 
 fn read(text: &str) -> Fixture {
     let mut fixture = Fixture::default();
-    for mut stage in stages(text) {
-        fixture.read_files(&stage);
-        for statement in &mut stage.statements {
+    for mut phase in phases(text) {
+        fixture.read_files(&phase);
+        for statement in &mut phase.statements {
             fixture.read_statement(statement);
         }
     }

@@ -11,7 +11,7 @@ mod what_is_shown;
 
 use rounds::Asker;
 
-/// The questions that are due after each stage of a fixture, then those that follow once they are
+/// The questions that are due after each phase of a fixture, then those that follow once they are
 /// answered.
 ///
 /// It also checks that the same input gives the same questions, that no task is asked about while
@@ -19,8 +19,8 @@ use rounds::Asker;
 fn check(text: &str) -> String {
     let mut asker = Asker::default();
     let mut output = Vec::new();
-    for stage in fixture::stages(text) {
-        asker.read(stage);
+    for phase in fixture::phases(text) {
+        asker.read(phase);
         output.push(ask_until_done(&mut asker).join("\n"));
     }
     output.join("\n---\n")

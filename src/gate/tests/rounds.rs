@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
-use super::fixture::{Fixture, Stage, Statement};
+use super::fixture::{Fixture, Phase, Statement};
 use crate::{
     gate::{ConfirmReply, NextQuestions, Question, QuestionDemand, TaskAnswer, Watermark},
     model::TaskKey,
@@ -21,9 +21,9 @@ pub struct Asker {
 }
 
 impl Asker {
-    pub fn read(&mut self, stage: Stage) {
-        self.fixture.read_files(&stage);
-        for mut statement in stage.statements {
+    pub fn read(&mut self, phase: Phase) {
+        self.fixture.read_files(&phase);
+        for mut statement in phase.statements {
             self.read_statement(&mut statement);
             statement.assert_all_read();
         }

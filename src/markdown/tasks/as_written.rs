@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 use foldhash::quality::FixedState;
 
 use super::{
-    attributes::AttributeReader, layout::Layout, not_work, open_close_dates, order, titles,
+    attributes::AttributeReader, layout::ListLayout, not_work, open_close_dates, order, titles,
 };
 use crate::{
     markdown::syntax::{
@@ -34,7 +34,7 @@ pub struct AsWritten {
 /// Reads the task of each box, or reuses it from the `earlier` reading. `note_lines` holds the
 /// lines of each box's notes.
 pub fn read_all(
-    layout: &Layout,
+    layout: &ListLayout,
     note_lines: &[Vec<usize>],
     earlier: &[AsWritten],
 ) -> Vec<AsWritten> {
@@ -51,7 +51,7 @@ pub fn read_all(
 }
 
 /// Hashes everything that [`read`] depends on. A new input there must be added here too.
-fn input_hash(layout: &Layout, index: usize, note_lines: &[usize]) -> u64 {
+fn input_hash(layout: &ListLayout, index: usize, note_lines: &[usize]) -> u64 {
     let checkbox = &layout.boxes[index];
     let placement = &layout.outline.placements[index];
     let mut hasher = FixedState::default().build_hasher();
@@ -75,7 +75,7 @@ fn input_hash(layout: &Layout, index: usize, note_lines: &[usize]) -> u64 {
 /// Reads the task of the box at `index`. Neighbouring tasks usually have equal attributes, and then
 /// share the allocation of `previous_attributes`.
 fn read(
-    layout: &Layout,
+    layout: &ListLayout,
     index: usize,
     note_lines: &[usize],
     input_hash: u64,
@@ -153,7 +153,7 @@ fn read(
 }
 
 /// Returns a line of notes without its bullet, its box and our note.
-fn text_of_line<'a>(layout: &'a Layout, line: usize) -> Cow<'a, str> {
+fn text_of_line<'a>(layout: &'a ListLayout, line: usize) -> Cow<'a, str> {
     match layout.box_on(line) {
         Some(checkbox) => Cow::Borrowed(&checkbox.text),
         None => composed(layout.lines[line].words()),
@@ -169,7 +169,7 @@ struct Prose<'a> {
 
 impl<'a> Prose<'a> {
     fn new(
-        layout: &Layout,
+        layout: &ListLayout,
         title: &'a str,
         note_lines: &[usize],
         note_texts: &'a [Cow<str>],
@@ -207,7 +207,7 @@ impl<'a> Prose<'a> {
 
 /// Joins the lines of the notes and removes their common indentation, so that the text is the same
 /// at any depth.
-fn joined_notes(layout: &Layout, note_lines: &[usize]) -> String {
+fn joined_notes(layout: &ListLayout, note_lines: &[usize]) -> String {
     let lines = layout.lines;
     let margin = note_lines
         .iter()

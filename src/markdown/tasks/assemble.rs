@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::{
     as_written::{self, AsWritten},
     inheritance,
-    layout::Layout,
+    layout::ListLayout,
     not_work::{
         self,
         parts::{self, Part},
@@ -19,7 +19,7 @@ use super::{
 use crate::model::Task;
 
 /// Returns the file's tasks, both as written, for the next reading to reuse, and complete.
-pub fn tasks(layout: &Layout, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec<Arc<Task>>) {
+pub fn tasks(layout: &ListLayout, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec<Arc<Task>>) {
     let parts = parts::find(layout);
     let as_written = as_written::read_all(layout, &note_lines(layout, &parts), earlier);
 
@@ -45,7 +45,7 @@ pub fn tasks(layout: &Layout, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec<Arc
 }
 
 /// Returns the lines of each box's notes. A task's notes include its criteria and its steps.
-fn note_lines(layout: &Layout, parts: &[Option<Part>]) -> Vec<Vec<usize>> {
+fn note_lines(layout: &ListLayout, parts: &[Option<Part>]) -> Vec<Vec<usize>> {
     let mut note_lines = vec![Vec::new(); layout.boxes.len()];
     for (line, enclosing_box) in layout.outline.box_of_line.iter().enumerate() {
         let Some(enclosing_box) = *enclosing_box else {

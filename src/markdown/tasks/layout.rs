@@ -25,7 +25,7 @@ use crate::{
 const MAX_TASKS: usize = 200_000;
 
 /// What is known of a file as a whole: its boxes, what their markers mean and how they are nested.
-pub struct Layout<'a> {
+pub struct ListLayout<'a> {
     pub file: &'a Arc<str>,
     pub lines: &'a [Line<'a>],
     pub syntax: &'a Syntax,
@@ -40,7 +40,7 @@ pub struct Layout<'a> {
     is_board: bool,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> ListLayout<'a> {
     pub fn new(
         file: &'a Arc<str>,
         lines: &'a [Line<'a>],

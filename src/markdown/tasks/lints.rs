@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::layout::Layout;
+use super::layout::ListLayout;
 use crate::{
     markdown::syntax::{
         checkbox, ids,
@@ -28,7 +28,7 @@ const UNCLOSED: &str =
     "this code fence or comment is never closed, so the boxes after it are not read; close it";
 
 /// Returns the file's diagnostics, in line order.
-pub fn find(layout: &Layout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
+pub fn find(layout: &ListLayout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
     let mut diagnostics = unclear_markers(layout, tasks);
     diagnostics.extend(unread_lines(layout));
     for task in tasks {
@@ -59,7 +59,7 @@ impl Occurrences {
 }
 
 /// Returns one diagnostic for each marker whose meaning is unknown.
-fn unclear_markers(layout: &Layout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
+fn unclear_markers(layout: &ListLayout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
     let mut unclear = BTreeMap::new();
     for (checkbox, task) in layout.boxes.iter().zip(tasks) {
         if task.status == Status::Unclear {
@@ -83,8 +83,8 @@ fn unclear_markers(layout: &Layout, tasks: &[Arc<Task>]) -> Vec<Diagnostic> {
 }
 
 /// Returns one diagnostic for each way in which lines look like tasks without being read as tasks.
-fn unread_lines(layout: &Layout) -> Vec<Diagnostic> {
-    let Layout { lines, outline, .. } = layout;
+fn unread_lines(layout: &ListLayout) -> Vec<Diagnostic> {
+    let ListLayout { lines, outline, .. } = layout;
     let is_box = |line: usize| layout.box_on(line).is_some();
     let is_criterion = |line: usize| {
         outline.box_of_line[line]

@@ -27,7 +27,9 @@ pub mod titles;
 
 use std::sync::Arc;
 
-use self::{as_written::AsWritten, layout::Layout, markers::Markers, outline::Outline, tail::Tail};
+use self::{
+    as_written::AsWritten, layout::ListLayout, markers::Markers, outline::Outline, tail::Tail,
+};
 use super::{
     Syntax,
     syntax::{checkbox::BoxRanges, document, ids, line::Line},
@@ -64,7 +66,7 @@ pub fn read(
 ) -> Result<(TaskFile, Outline), Diagnostic> {
     let (boxes, legend) = layout::find_boxes(file, lines, syntax)?;
     let ids = ids::of_file(boxes.iter().map(|checkbox| &*checkbox.text));
-    let layout = Layout::new(file, lines, syntax, &boxes, &ids, &legend);
+    let layout = ListLayout::new(file, lines, syntax, &boxes, &ids, &legend);
     let (as_written, tasks) = assemble::tasks(&layout, earlier);
     let diagnostics = lints::find(&layout, &tasks);
     let list = TaskFile {

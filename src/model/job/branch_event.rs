@@ -108,7 +108,7 @@ impl WorkBranch {
     fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
         self.merged = true;
         self.is_undone = false;
-        self.lost_landing = None;
+        self.lost_merge_point = None;
         self.obstacle = None;
         if self.branch.commits.is_empty() {
             return;
@@ -140,7 +140,7 @@ impl WorkBranch {
         self.is_undone |= self.merged;
         self.merged = false;
         self.awaits_tick = false;
-        self.lost_landing = self
+        self.lost_merge_point = self
             .merge_point
             .take()
             .map(|merge_point| merge_point.commit);
@@ -152,7 +152,7 @@ impl WorkBranch {
         self.note_undoing();
         // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
-        self.lost_landing = Some(base.into());
+        self.lost_merge_point = Some(base.into());
         self.obstacle = None;
         self.removed = false;
         let branch = &mut self.branch;

@@ -39,10 +39,14 @@ impl Job {
         self.runs.iter().filter(|run| run.end.is_none())
     }
 
+    pub fn is_running(&self) -> bool {
+        self.live_runs().next().is_some()
+    }
+
     /// Whether its last run has failed, and nothing but the next attempt is to come.
     pub fn awaits_retry(&self) -> bool {
         self.stop.is_none()
-            && self.live_runs().next().is_none()
+            && !self.is_running()
             && self.runs.last().is_some_and(|run| !run.has_succeeded())
     }
 
@@ -111,8 +115,8 @@ impl JobOutcome {
         }
     }
 
-    /// The cause as a person is told it, which says so if it is only the worker's word.
-    pub fn account(&self) -> String {
+    /// The cause, worded for a person. Where it is only the worker's word, the text says so.
+    pub fn description(&self) -> String {
         let lead = match self.kind {
             JobOutcomeKind::Done => "finished",
             JobOutcomeKind::AlreadyDone => "its worker found it done already",

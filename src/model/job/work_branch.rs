@@ -25,8 +25,12 @@ pub struct WorkBranch {
     pub merge_point: Option<MergePoint>,
     /// Where the main branch was before its merge was undone, or the revert. A later commit may
     /// bring the work back.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lost_landing: Option<String>,
+    #[serde(
+        rename = "lost_landing",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub lost_merge_point: Option<String>,
     /// Its merge has been undone, and its task has yet to be reopened.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_undone: bool,

@@ -22,11 +22,14 @@ pub enum RecordKind {
     Job,
     /// What a worker said. It can hold other tasks but not close them.
     Report,
+    /// A git commit.
     Commit,
+    /// A probe's latest answer.
     Probe,
 }
 
-/// What the records of one kind may do, and how they are treated.
+/// What the records of one kind may do, and how they are treated. In the comments of the fields,
+/// "it" is a record of that kind.
 #[derive(Clone, Copy, Debug)]
 pub struct KindRules {
     /// What prompts and pages call the kind. It is part of each record's digest, so changing it
@@ -80,7 +83,7 @@ impl KindRules {
         is_identified_by_id: false,
     };
 
-    /// What all that a person writes in the workspace's own files has in common.
+    /// The rules shared by every kind that a person writes in the workspace's own files.
     const HUMAN_WRITTEN: Self = Self {
         can_close: true,
         is_human_written: true,

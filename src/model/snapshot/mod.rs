@@ -1,5 +1,6 @@
 //! Everything that one pass knows.
 
+mod closes;
 mod keep;
 mod waiting;
 
@@ -44,15 +45,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The name on this dispatcher's claims. Absent unless the list is synced.
-    pub fn claimant(&self) -> Option<&str> {
+    /// The name under which this dispatcher owns tasks of a shared list. Absent unless the list is
+    /// synced.
+    pub fn owner_name(&self) -> Option<&str> {
         self.sync_state.as_ref()?.owner.as_deref()
     }
 
     /// Returns the name of the other dispatcher that owns a task, if one does.
     pub fn other_owner<'a>(&self, entry: &'a Entry) -> Option<&'a str> {
         let owner = entry.task.owner()?;
-        let is_ours = self.claimant() == Some(owner);
+        let is_ours = self.owner_name() == Some(owner);
         (!is_ours && self.status(entry) == Status::InProgress).then_some(owner)
     }
 

@@ -234,7 +234,7 @@ impl Commits {
         let mut files = Vec::new();
         for followed in &self.followed {
             if let Some(summary) = &followed.known.summary {
-                files.extend(followed.repository.signs_of_change(&summary.branches));
+                files.extend(followed.repository.watched_files(&summary.branches));
             }
         }
         files.extend(self.activity().and_then(GitActivity::lock_path));

@@ -29,7 +29,7 @@ impl RecordSource for ProbeSource {
     }
 }
 
-impl From<&config::Probe> for gate::Probe {
+impl From<&config::Probe> for gate::ProbeSpec {
     fn from(probe: &config::Probe) -> Self {
         Self {
             name: probe.name.clone(),

@@ -3,18 +3,15 @@
 use super::{run_command, run_task_command};
 use crate::{
     execute::export_accepted,
-    model::{
-        DecidedBy, Digest, EventKind, Finding, JobOutcome, JobOutcomeKind, TaskIx, Verdict,
-        text::counted,
-    },
+    model::{Digest, TaskIx, text::counted},
     ops::{
         Done, Refused,
         query::{inbox, next_steps},
         rows::row,
         token,
     },
-    plan::{PendingApproval, Row, Transition},
-    session::{Observed, PlannerState, Result, Session, lifecycle, log_about, store_transition},
+    plan::{PendingApproval, Rejection, Row},
+    session::{Observed, PlannerState, Result, Session, lifecycle, store_transition},
 };
 
 /// Allows what a task is waiting for: its start, one run of a step, or its close.
@@ -23,7 +20,7 @@ use crate::{
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
-        match row.needs {
+        match row.pending_approval {
             Some(PendingApproval::Start) => {
                 grant(tx, index, tx.snapshot().board[index].revision_in_context())?;
                 Ok(format!("{id} may start once, as it reads now"))
@@ -47,7 +44,9 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 }
             }
             Some(PendingApproval::Close | PendingApproval::Export) => {
-                close_for_user(tx, index, row.assessment.finding)
+                let finding = row.assessment.finding;
+                store_transition(tx, lifecycle(tx).close_for_user(index, finding))?;
+                Ok(format!("{id} is closed"))
             }
             None => refuse_not_waiting(tx, &row, id),
         }
@@ -73,11 +72,6 @@ fn grant(tx: &Observed, index: TaskIx, subject: Digest) -> Result<()> {
     store_transition(tx, lifecycle(tx).approve(index, subject, until))
 }
 
-fn close_for_user(tx: &Observed, index: TaskIx, finding: Finding) -> Result<String> {
-    store_transition(tx, lifecycle(tx).close_for_user(index, finding))?;
-    Ok(format!("{} is closed", tx.snapshot().board[index].task.id))
-}
-
 /// Refuses what a task is waiting for. One that was to start is closed, a job that was to run a
 /// step is stopped, and a task that was to be closed is kept. `seen` is as for [`approve`].
 pub fn reject(
@@ -88,38 +82,21 @@ pub fn reject(
 ) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
-        let key = tx.snapshot().board[index].key;
-        let objection = reason.filter(|reason| !reason.trim().is_empty());
-        let reason = reason.map_or("you rejected it".to_owned(), |reason| {
-            format!("you rejected it: {reason}")
-        });
-        match row.needs {
-            Some(PendingApproval::Step { .. }) if tx.snapshot().jobs.contains_key(&key) => {
-                let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, &reason);
-                store_transition(tx, Transition::stop_job(key, outcome))?;
-                log_about(tx, index, EventKind::Command, reason)?;
-                Ok(format!(
-                    "{id} is being stopped; `autopilot recover {id}` goes on from where it stands"
-                ))
-            }
-            Some(PendingApproval::Start | PendingApproval::Step { .. }) => close_for_user(
-                tx,
-                index,
-                Finding::new(Verdict::Superseded, DecidedBy::Person, reason),
+        let Some(pending) = row.pending_approval else {
+            return refuse_not_waiting(tx, &row, id);
+        };
+        let (rejection, transition) = lifecycle(tx)
+            .reject(&tx.gate(), index, pending, reason)
+            .ok_or_else(|| Refused::NoObjection { id: id.into() })?;
+        store_transition(tx, transition)?;
+        Ok(match rejection {
+            Rejection::JobStopped => format!(
+                "{id} is being stopped; `autopilot recover {id}` goes on from where it stands"
             ),
-            Some(PendingApproval::Work) => match objection {
-                Some(objection) => {
-                    store_transition(tx, lifecycle(tx).send_back(index, objection))?;
-                    Ok(format!("{id} goes back to its worker"))
-                }
-                None => Err(Refused::NoObjection { id: id.into() }.into()),
-            },
-            Some(PendingApproval::Close | PendingApproval::Export) => {
-                store_transition(tx, lifecycle(tx).keep(&tx.gate(), index))?;
-                Ok(format!("{id} is kept"))
-            }
-            None => refuse_not_waiting(tx, &row, id),
-        }
+            Rejection::Closed => format!("{id} is closed"),
+            Rejection::SentBack => format!("{id} goes back to its worker"),
+            Rejection::Kept => format!("{id} is kept"),
+        })
     })
 }
 

@@ -3,7 +3,7 @@
 use super::run_command;
 use crate::{
     execute,
-    model::{Event, EventKind, Exit, Job, JobOutcome, JobOutcomeKind},
+    model::{Event, EventKind, Exit, Job},
     node::Folder,
     ops::{Done, Refused, find, token},
     plan::Transition,
@@ -17,8 +17,7 @@ pub fn cancel(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Don
     let mut done = run_command(session, |tx| {
         let job = find_job(tx, id)?.clone();
         token::require_unchanged(tx, job.task, seen)?;
-        let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it");
-        store_transition(tx, Transition::stop_job(job.task, outcome))?;
+        store_transition(tx, Transition::cancel_job(job.task))?;
         tx.log(
             Event::new(tx.now(), EventKind::Command, "asked to stop").about(job.task, &job.task_id),
         )?;
@@ -68,12 +67,7 @@ pub fn abandon(session: &mut Session, id: &str) -> Result<Done> {
             }
             .into());
         }
-        let cause = format!(
-            "you gave up {id}, which may still be running on {}",
-            run.node
-        );
-        let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, cause);
-        store_transition(tx, Transition::stop_job(run.task, outcome))?;
+        store_transition(tx, Transition::abandon_run(&run, id))?;
         let artifacts = Folder::of(&tx.paths().runs(), run.id).give_up(Exit::Cancelled);
         execute::record_end(tx, run.id, &artifacts)?;
         Ok(run)

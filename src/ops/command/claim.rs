@@ -50,11 +50,11 @@ impl Claimed {
     }
 }
 
-/// What a claim does after one step of the driver.
+/// What a claim does after one pass of the driver.
 enum Next {
     Return(Claimed),
     /// Something has changed, or will have once the work in flight has ended.
-    Step,
+    PassAgain,
     /// Only time or the daemon can help. The reason is returned if the wait lasts too long.
     Poll {
         reason: String,
@@ -68,7 +68,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
     let is_without_daemon = !is_daemon_running(session.paths());
     if is_without_daemon {
         inquiry::clear_judge_backoffs(session)?;
-        driver::sync_until_in_step(session).await?;
+        driver::sync_until_current(session).await?;
     }
     execute::confirm_merges(session).await?;
     require_tasks(session)?;
@@ -85,7 +85,7 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
     let claimed = loop {
         match try_to_claim(session, &mut driver, &node)? {
             Next::Return(claimed) => break claimed,
-            Next::Step => driver.background.store_all(session).await?,
+            Next::PassAgain => driver.background.store_all(session).await?,
             Next::Poll { reason } if polls == MOST_POLLS => break Claimed::nothing(reason),
             Next::Poll { .. } => {
                 polls += 1;
@@ -105,32 +105,32 @@ pub async fn claim(session: &mut Session, node: Option<&str>) -> Result<Claimed>
 /// Fetches a shared list and pushes our edits to it, unless a daemon is there to do so.
 pub async fn sync_without_daemon(session: &mut Session) -> Result<()> {
     if !is_daemon_running(session.paths()) {
-        driver::sync_until_in_step(session).await?;
+        driver::sync_until_current(session).await?;
     }
     Ok(())
 }
 
 fn try_to_claim(session: &mut Session, driver: &mut Driver, node: &config::Node) -> Result<Next> {
     let mut lease = LeaseHooks { claim: None };
-    let step = driver.step(session, &mut lease)?;
+    let pass = driver.pass(session, &mut lease)?;
     if lease.claim.is_some() {
         return Ok(Next::Return(Claimed {
             claim: lease.claim,
             reason: None,
         }));
     }
-    if step.is_left_to_daemon {
+    if pass.is_left_to_daemon {
         let reason = "the daemon has yet to record what has changed; try again".into();
         return Ok(Next::Poll { reason });
     }
 
-    driver.start_due_work(session, &step.plan)?;
+    driver.start_due_work(session, &pass.plan)?;
     if driver.background.has_given_up_syncing() {
         let reason = "the list keeps changing upstream; try again";
         return Ok(Next::Return(Claimed::nothing(reason)));
     }
-    if step.changes_evidence() || !driver.background.is_idle() {
-        return Ok(Next::Step);
+    if pass.changes_evidence() || !driver.background.is_idle() {
+        return Ok(Next::PassAgain);
     }
 
     let board = &session.snapshot().board;
@@ -142,7 +142,7 @@ fn try_to_claim(session: &mut Session, driver: &mut Driver, node: &config::Node)
         let reason = format!("{} is still at the gate; try again", entry.task.id);
         return Ok(Next::Poll { reason });
     }
-    let reason = why_nothing(session, node, &step.plan);
+    let reason = why_nothing(session, node, &pass.plan);
     Ok(Next::Return(Claimed::nothing(reason)))
 }
 

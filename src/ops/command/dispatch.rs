@@ -22,7 +22,7 @@ pub fn dispatch(session: &mut Session, id: &str, seen: Option<&str>) -> Result<D
             let reason = owned_by(owner);
             return Err(Refused::OwnedElsewhere { id, reason }.into());
         }
-        if job.is_some_and(|job| job.live_runs().next().is_some()) {
+        if job.is_some_and(|job| job.is_running()) {
             return Err(Refused::AlreadyRunning { id: id.into() }.into());
         }
         let last_revision = tx.store().last_revision(entry.key)?;

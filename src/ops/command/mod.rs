@@ -1,4 +1,4 @@
-//! The operations that change a workspace, and the steps that they share.
+//! The operations that change a workspace, and the code that they share.
 
 mod add;
 mod approve;
@@ -114,19 +114,18 @@ fn run_task_command(
         Ok((message, vec![index]))
     })?;
     let index = session.snapshot().board.index_of(done.keys[0]);
-    if let Some(obstacle) = index.and_then(|index| obstacle(session, index)) {
-        done.message += &format!(". For now it {obstacle}");
+    if let Some(reason) = index.and_then(|index| why_it_waits(session, index)) {
+        done.message += &format!(". For now it {reason}");
     }
     Ok(done)
 }
 
 /// Says what keeps a task from starting. It returns `None` if the task has ended, is running, or
 /// lacks only a free slot or a verdict.
-fn obstacle(session: &Session, index: TaskIx) -> Option<String> {
+fn why_it_waits(session: &Session, index: TaskIx) -> Option<String> {
     let snapshot = session.snapshot();
     let job = snapshot.jobs.get(&snapshot.board[index].key);
-    let is_running_or_stopping =
-        job.is_some_and(|job| job.stop.is_some() || job.live_runs().next().is_some());
+    let is_running_or_stopping = job.is_some_and(|job| job.stop.is_some() || job.is_running());
     if is_closed(session, index) || is_running_or_stopping {
         return None;
     }

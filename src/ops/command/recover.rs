@@ -1,9 +1,9 @@
 //! Lets a job that has ended go on from where it stood, so that no finished step is repeated.
 
-use super::{Done, is_closed, run_task_command};
+use super::{Done, run_task_command};
 use crate::{
     flow::Remedy,
-    model::{EventKind, JobOutcomeKind, Snapshot, Task, TaskIx, UserReply},
+    model::{EventKind, Snapshot, Task, TaskIx, UserReply},
     ops::{Invalid, Refused},
     session::{Observed, Result, Session, lifecycle, log_about, store_transition},
 };
@@ -43,21 +43,10 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
     })
 }
 
-/// What the task's last job needs in order to go on.
+/// What the task's last job needs in order to go on. It refuses a task that has no such job.
 fn remedy(session: &Session, index: TaskIx, id: &str) -> Result<Remedy> {
-    let snapshot = session.snapshot();
-    let key = snapshot.board[index].key;
-    let is_idle = !snapshot.jobs.contains_key(&key) && !is_closed(session, index);
-    if is_idle && let Some(job) = snapshot.task_state(key).last_job() {
-        match job.outcome.kind {
-            JobOutcomeKind::NeedsInput => return Ok(Remedy::AskPerson),
-            JobOutcomeKind::Failed | JobOutcomeKind::Cancelled => {
-                return Ok(job.outcome.code.map_or(Remedy::Rerun, Remedy::of));
-            }
-            _ => {}
-        }
-    }
-    Err(Refused::NothingToRecover { id: id.into() }.into())
+    let remedy = lifecycle(session).remedy(index);
+    remedy.ok_or_else(|| Refused::NothingToRecover { id: id.into() }.into())
 }
 
 /// Makes the task's last job live again, with the user's reply stored on its last run.

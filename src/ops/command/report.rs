@@ -2,7 +2,7 @@
 
 use crate::{
     clock, execute, flow,
-    model::{FailureCode, Run, RunOutcome, Status},
+    model::{FailureCode, Run, RunOutcome},
     node::Folder,
     ops::{Done, Invalid, NotFound, Refused, find},
     plan::Effect,
@@ -136,5 +136,5 @@ fn revive(tx: &Observed, expired: &Run) -> Result<()> {
         return Err(Refused::ClaimedTaskClosed { run, task }.into());
     };
     tx.store().revive_run(expired)?;
-    store_transition(tx, lifecycle(tx).mark(entry, Status::InProgress))
+    store_transition(tx, lifecycle(tx).revive_run(entry))
 }

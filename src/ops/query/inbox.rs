@@ -143,7 +143,7 @@ pub fn inbox(session: &mut Session) -> Result<Inbox> {
 
 /// As [`inbox`], in the snapshot that the session has already.
 pub fn inbox_in(session: &Session) -> Result<Inbox> {
-    let plan = session.planned();
+    let plan = session.plan_for_views();
     let mut items = Vec::new();
     for row in &plan.rows {
         items.extend(item(session, row)?);
@@ -165,7 +165,7 @@ pub fn inbox_in(session: &Session) -> Result<Inbox> {
 /// The closes that `approve --batch` makes.
 pub(crate) fn held_closes(rows: &[Row]) -> Vec<&Row> {
     rows.iter()
-        .filter(|row| row.needs == Some(PendingApproval::Close))
+        .filter(|row| row.pending_approval == Some(PendingApproval::Close))
         .collect()
 }
 
@@ -227,7 +227,7 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
             item.evidence = row.assessment.finding.evidence.clone();
         }
         Need::Approval(PendingApproval::Step { .. }) => {
-            if let Some(assignment) = row.assignment(snapshot, session.policy()) {
+            if let Some(assignment) = row.step_to_approve(snapshot, session.policy()) {
                 item.inputs = assignment
                     .sources()
                     .map(|(_, run)| run.clone().into())

@@ -66,7 +66,7 @@ pub fn node_list(session: &mut Session) -> Result<NodeList> {
 
 /// As [`node_list`], in the snapshot that the session has already.
 pub fn node_list_in(session: &Session) -> Result<NodeList> {
-    let plan = session.planned();
+    let plan = session.plan_for_views();
     let troubles = node_trouble(session);
     let jobs = session.snapshot().jobs.values();
     let live_runs: Vec<_> = jobs.flat_map(|job| job.live_runs()).collect();

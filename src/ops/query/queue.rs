@@ -2,7 +2,7 @@
 
 use crate::{
     model::text::{counted, excerpt},
-    plan::Node,
+    plan::NodePolicy,
     session::{PlannerState, Result, Session},
 };
 
@@ -40,7 +40,7 @@ fn describe(session: &Session) -> String {
     lines.join("\n")
 }
 
-fn describe_node(node: &Node, unavailable: Option<&str>) -> String {
+fn describe_node(node: &NodePolicy, unavailable: Option<&str>) -> String {
     let jobs = match node.limits.jobs {
         Some(jobs) => counted(jobs, "job"),
         None => "any number of jobs".into(),

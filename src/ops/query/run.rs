@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{inbox, verdicts::closed_tasks};
+use super::inbox;
 use crate::{
     model::{Evidence, JobId, JobOutcome, Output, Run, RunId},
     node::Folder,
@@ -134,7 +134,7 @@ fn closed_by(session: &Session, run: &RunView) -> Result<Vec<Case>> {
         };
         evidence.record == run.task || run.outputs.iter().any(holds_quote)
     };
-    let closed = closed_tasks(session.snapshot()).into_iter();
+    let closed = session.snapshot().undoable_closes().into_iter();
     let closed = closed.filter(|(_, close_info)| {
         close_info.at >= run.started && close_info.finding.evidence.iter().any(is_from_run)
     });

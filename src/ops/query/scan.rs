@@ -85,7 +85,7 @@ pub async fn check(
         }
     };
     gate(session, &[key], progress).await?;
-    session.write_unsynced(|tx| remember_doubts(tx, &tx.planned()))?;
+    session.write_unsynced(|tx| remember_doubts(tx, &tx.plan_for_views()))?;
     let index = session
         .snapshot()
         .board
@@ -144,11 +144,11 @@ pub(crate) async fn gate(
     inquiry::clear_judge_backoffs(session)?;
     let mut progress = ScanProgress::default();
     loop {
-        let step = driver.step(session, &mut NoHooks)?;
-        if step.questions_asked == 0 {
+        let pass = driver.pass(session, &mut NoHooks)?;
+        if pass.questions_asked == 0 {
             break;
         }
-        progress.asked += step.questions_asked;
+        progress.asked += pass.questions_asked;
         progress.estimated_tokens = progress
             .estimated_tokens
             .max(driver.background.tokens_due());

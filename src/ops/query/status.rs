@@ -9,7 +9,7 @@ use crate::{
     clock, execute,
     model::{Action, Diagnostic, NodeIx, Spent, Time, UntrustedChange, Usage, text::counted},
     ops::{RunView, SyncView, TaskView},
-    plan::{Node, Plan},
+    plan::{NodePolicy, Plan},
     session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
 };
@@ -72,7 +72,7 @@ pub fn status(session: &mut Session) -> Result<Overview> {
 pub fn status_in(session: &Session) -> Result<Overview> {
     let snapshot = session.snapshot();
     let policy = session.policy();
-    let plan = session.planned();
+    let plan = session.plan_for_views();
     let daemon = running_daemon(session)?;
     let live_runs = snapshot.jobs.values().flat_map(|job| job.live_runs());
     let running: Vec<_> = live_runs
@@ -128,7 +128,7 @@ pub fn status_in(session: &Session) -> Result<Overview> {
 
 fn node_view(
     session: &Session,
-    node: &Node,
+    node: &NodePolicy,
     busy: usize,
     idle_because: Option<String>,
 ) -> NodeView {

@@ -72,7 +72,7 @@ impl SyncView {
         };
         Ok(Some(Self {
             upstream: gap.upstream.clone(),
-            dispatcher: session.snapshot().claimant().map(String::from),
+            dispatcher: session.snapshot().owner_name().map(String::from),
             fetched: sync_history.fetched,
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,

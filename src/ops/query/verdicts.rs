@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{json::count_actions, paging::page_size};
 use crate::{
     model::{
-        Action, CloseInfo, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, Task, TaskIx,
-        Time, text::composed,
+        Action, DecidedBy, Digest, Evidence, RecordKind, Snapshot, Status, Task, TaskIx, Time,
+        text::composed,
     },
     ops::{TaskView, rows::closed_row, token},
     plan::Row,
@@ -84,7 +84,9 @@ impl Case {
             section: entry.task.section.clone(),
             notes: entry.task.notes.clone(),
             opened: entry.opened,
-            closed: close_info(snapshot, row.task).map(|close_info| close_info.at),
+            closed: snapshot
+                .undoable_close(row.task)
+                .map(|close_info| close_info.at),
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
             records: row
@@ -125,24 +127,6 @@ fn cite(snapshot: &Snapshot, evidence: &Evidence) -> Option<Cited> {
     })
 }
 
-/// The close of the task at `index`, if we made it and it can be undone.
-fn close_info(snapshot: &Snapshot, index: TaskIx) -> Option<&CloseInfo> {
-    let entry = &snapshot.board[index];
-    let close_info = snapshot.task_state(entry.key).close_info()?;
-    let can_be_undone = !entry.archived && snapshot.status(entry).is_closed();
-    can_be_undone.then_some(close_info)
-}
-
-/// The closes that can be undone, each with its task's place on the board, the latest first.
-pub(crate) fn closed_tasks(snapshot: &Snapshot) -> Vec<(TaskIx, &CloseInfo)> {
-    let places = snapshot.board.indices();
-    let mut close_infos: Vec<_> = places
-        .filter_map(|index| Some((index, close_info(snapshot, index)?)))
-        .collect();
-    close_infos.sort_by_key(|(_, close_info)| Reverse(close_info.at));
-    close_infos
-}
-
 /// Open tasks come in the order of their actions, with the doubted ones and the next to start
 /// first.
 pub fn cases(session: &mut Session, query: &CaseQuery) -> Result<Cases> {
@@ -154,9 +138,9 @@ pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
     let size = page_size(query.limit)? as usize;
     let words = composed(&query.q).to_lowercase();
     let snapshot = session.snapshot();
-    let plan = session.planned();
+    let plan = session.plan_for_views();
     let is_match = |index: TaskIx| has_words(&snapshot.board[index].task, &words);
-    let mut closed = closed_tasks(snapshot);
+    let mut closed = snapshot.undoable_closes();
     let closed_count = closed.len();
 
     let total;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config::expand_home,
-    execute::{self, announcement},
+    execute::{self, describe_cooldown},
     inquiry,
     model::{RecordKind, text::counted},
     ops::{self, NodeList, SyncView},
@@ -92,7 +92,7 @@ fn check_files(session: &Session, all: &mut Checkups) {
             all.warning("files", diagnostic);
         }
     }
-    let open = session.planned().rows.len();
+    let open = session.plan_for_views().rows.len();
     let total = snapshot.board.entries().len();
     all.ok("tasks", format!("{open} open of {total}"));
 }
@@ -266,9 +266,9 @@ fn check_cooldowns(session: &Session, all: &mut Checkups) {
             continue;
         }
         if cooldown.needs_repair() {
-            all.problem("nodes", announcement(cooldown));
+            all.problem("nodes", describe_cooldown(cooldown));
         } else {
-            all.warning("nodes", announcement(cooldown));
+            all.warning("nodes", describe_cooldown(cooldown));
         }
     }
 }

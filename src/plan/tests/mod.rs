@@ -23,7 +23,7 @@ mod verdicts;
 
 use fixture::Fixture;
 
-/// The plan after each stage of a fixture, then the effects of the plans that follow once it has
+/// The plan after each phase of a fixture, then the effects of the plans that follow once it has
 /// been carried out.
 ///
 /// It also checks that the same input gives the same plan, that no effect is planned again after it
@@ -31,8 +31,8 @@ use fixture::Fixture;
 fn check(text: &str) -> String {
     let mut fixture = Fixture::default();
     let mut output = Vec::new();
-    for stage in crate::gate::tests::fixture::stages(text) {
-        fixture.read(stage);
+    for phase in crate::gate::tests::fixture::phases(text) {
+        fixture.read(phase);
         output.push(plan_until_done(&mut fixture).join("\n"));
     }
     output.join("\n---\n")

@@ -48,7 +48,7 @@ impl Lifecycle<'_> {
     pub fn send_back(&self, index: TaskIx, reason: &str) -> Transition {
         let entry = &self.snapshot.board[index];
         let message = format!("sent back: {}", excerpt(reason, 200));
-        let mut state_changes = self.release();
+        let mut state_changes = self.forget_last_end();
         state_changes.push(StateChange::SendBack {
             reason: reason.into(),
         });

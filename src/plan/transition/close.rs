@@ -70,7 +70,8 @@ impl Lifecycle<'_> {
 }
 
 impl Transition {
-    /// Leaves a close to a person, however few others remain beside it.
+    /// Remembers that this close was held as one of unusually many. It then needs a person's
+    /// approval, even after the others have been dealt with.
     pub fn hold_close(task: TaskKey) -> Self {
         Self {
             state_changes: vec![StateChange::HoldClose],
@@ -94,7 +95,8 @@ impl Transition {
     }
 }
 
-/// The words of a close's note. A judge's reason gives way to the quote that code has verified.
+/// The words of a close's note. For a judge's finding, they are the verified quote and not the
+/// judge's own reason.
 fn summary_of(finding: &Finding) -> String {
     let (DecidedBy::Judge, Some(evidence)) = (finding.source, finding.evidence.first()) else {
         return finding.reason.to_string();

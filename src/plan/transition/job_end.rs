@@ -36,7 +36,7 @@ impl Announcement {
         Self {
             status,
             event_kind,
-            message: merge_request.unwrap_or_else(|| outcome.account()),
+            message: merge_request.unwrap_or_else(|| outcome.description()),
         }
     }
 

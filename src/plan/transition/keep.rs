@@ -21,6 +21,23 @@ enum Reopening {
     WithParent,
 }
 
+/// What `autopilot keep` does to a task.
+#[derive(Debug)]
+pub struct KeepOutcome {
+    pub transition: Transition,
+    /// The task had ended, and may now run again.
+    pub is_reopened: bool,
+}
+
+/// Why `autopilot keep` does not apply to a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeepError {
+    /// The task is closed, but we did not close it.
+    NotClosedByGate,
+    /// The task waits for a merge, and the gate holds nothing against it.
+    NothingToOverrule,
+}
+
 impl Transition {
     /// Whether it sets aside evidence that was held against its task.
     pub fn overrules_evidence(&self) -> bool {
@@ -30,6 +47,52 @@ impl Transition {
 }
 
 impl<'a> Lifecycle<'a> {
+    /// `autopilot keep`. `finding` is the one that the plan shows for the task.
+    pub fn keep_by_command(
+        &self,
+        gate: &Gate,
+        index: TaskIx,
+        finding: &Finding,
+    ) -> Result<KeepOutcome, KeepError> {
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
+        let is_closed = snapshot.status(entry).is_closed();
+        let has_our_close =
+            snapshot.task_state(entry.key).close_info().is_some() || entry.task.our_note.is_some();
+        if is_closed && !has_our_close {
+            return Err(KeepError::NotClosedByGate);
+        }
+        let awaits_reply = snapshot.awaits_reply(entry);
+        if awaits_reply && finding.verdict.is_adverse() {
+            return Ok(KeepOutcome {
+                transition: self.keep_waiting(gate, index, finding),
+                is_reopened: false,
+            });
+        }
+        if snapshot.unmerged(entry).is_some() {
+            return Err(KeepError::NothingToOverrule);
+        }
+        Ok(KeepOutcome {
+            transition: self.keep(gate, index),
+            is_reopened: is_closed || awaits_reply,
+        })
+    }
+
+    /// The tasks that `autopilot keep --batch` reopens: those that the gate closed in the last pass
+    /// in which it closed any. Subtasks are not listed, since they come back with their parents.
+    pub fn latest_batch_of_closes(&self) -> Vec<TaskIx> {
+        let mut closes = self.snapshot.undoable_closes();
+        closes.retain(|(_, close)| {
+            !matches!(
+                close.finding.source,
+                DecidedBy::Person | DecidedBy::Worker | DecidedBy::Parent
+            )
+        });
+        let latest = closes.first().map(|(_, close)| close.at);
+        closes.retain(|(_, close)| Some(close.at) == latest);
+        closes.into_iter().map(|(index, _)| index).collect()
+    }
+
     /// Reopens a task if it has ended, and sets aside the evidence that was held against it.
     pub fn keep(&self, gate: &Gate, index: TaskIx) -> Transition {
         let Some((finding, keep)) = self.held_against(gate, index) else {
@@ -42,7 +105,7 @@ impl<'a> Lifecycle<'a> {
 
     /// Sets aside a finding against a task that waits for a person, and every record that there is
     /// now. The task goes on waiting, since reopening it would do its job again.
-    pub fn keep_waiting(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
+    fn keep_waiting(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
         let entry = &self.snapshot.board[index];
         let mut transition = Transition {
             event: Some(self.event(entry, EventKind::Kept, OVERRULED)),

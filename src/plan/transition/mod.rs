@@ -3,6 +3,7 @@
 //! Each rule is a pure function that returns a [`Transition`]. The planner's effects and a person's
 //! commands use the same rules, and `session::store_transition` stores what they return.
 
+mod approval;
 mod branch;
 mod close;
 mod job_end;
@@ -12,14 +13,19 @@ mod user;
 
 use chrono::{DateTime, FixedOffset};
 
-pub use self::{job_end::unexported_outcome, start::RunStart};
+pub use self::{
+    approval::Rejection,
+    job_end::unexported_outcome,
+    keep::{KeepError, KeepOutcome},
+    start::RunStart,
+};
 use super::Policy;
 use crate::model::{
     Change, Edit, Entry, Event, EventKind, JobId, JobOutcome, Note, NoteKind, Snapshot,
     StateChange, Status, TaskKey, Time, secrets::redact,
 };
 
-/// Everything that is to be stored about one step in a task's life.
+/// Everything that is to be stored about one event in a task's life.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use = "a transition does nothing until it is stored"]
 pub struct Transition {
@@ -41,7 +47,7 @@ pub struct Transition {
 /// What happens to a task's live job.
 #[derive(Clone, Debug, PartialEq)]
 pub enum JobChange {
-    /// The job, if there is one, is to end so once its runs have been stopped.
+    /// The job, if there is one, ends with this outcome once its runs have been stopped.
     Stop(JobOutcome),
     /// The job, which has no live run, ends now.
     End(JobId, JobOutcome),
@@ -86,7 +92,7 @@ impl Transition {
 
 impl Lifecycle<'_> {
     /// Changes a task's marker and removes our note, and nothing else.
-    pub fn mark(&self, entry: &Entry, status: Status) -> Transition {
+    fn mark(&self, entry: &Entry, status: Status) -> Transition {
         Transition {
             edit: Some(self.edit(entry, status, None)),
             ..Transition::of(entry.key)
@@ -126,7 +132,7 @@ impl Lifecycle<'_> {
     }
 
     /// The changes that forget how a task last ended, because a person wants it to run again.
-    fn release(&self) -> Vec<StateChange> {
+    fn forget_last_end(&self) -> Vec<StateChange> {
         vec![
             StateChange::Reopen { at: self.time() },
             StateChange::ForgetJob,

@@ -4,7 +4,7 @@ use super::{Lifecycle, Transition};
 use crate::{
     flow::{Flow, NextRun, RunHistory},
     model::{
-        Digest, EventKind, NodeIx, NoteKind, RunId, RunKind, RunParams, StateChange, Status,
+        Digest, Entry, EventKind, NodeIx, NoteKind, RunId, RunKind, RunParams, StateChange, Status,
         TaskIx, text::excerpt,
     },
 };
@@ -108,10 +108,20 @@ impl Lifecycle<'_> {
         if next.kind != RunKind::Check {
             let note = self
                 .snapshot
-                .claimant()
+                .owner_name()
                 .map(|name| (NoteKind::Claimed, name));
             transition.edit = Some(self.edit(entry, Status::InProgress, note));
         }
         transition
+    }
+
+    /// A worker has come back to a run whose lease had run out, so its task is in progress again.
+    pub fn revive_run(&self, entry: &Entry) -> Transition {
+        self.mark(entry, Status::InProgress)
+    }
+
+    /// We took a task of a shared list and have not started it, so it is opened for others.
+    pub fn release_ownership(&self, entry: &Entry) -> Transition {
+        self.mark(entry, Status::Open)
     }
 }

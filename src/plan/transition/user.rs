@@ -1,7 +1,13 @@
-//! What follows when a person ticks or edits a task by hand, approves it, or asks for it to run.
+//! What follows when a person ticks or edits a task by hand, or asks for it to run or to stop.
 
 use super::{Lifecycle, Transition};
-use crate::model::{ApprovalGrant, Digest, EventKind, Job, StateChange, Status, TaskIx, Time};
+use crate::{
+    flow::Remedy,
+    model::{
+        Digest, EventKind, Job, JobOutcome, JobOutcomeKind, Run, StateChange, Status, TaskIx,
+        TaskKey,
+    },
+};
 
 impl Lifecycle<'_> {
     /// A person has ticked a task whose job [awaits a retry](Job::awaits_retry). The job ends, and
@@ -42,21 +48,6 @@ impl Lifecycle<'_> {
         })
     }
 
-    /// `autopilot approve`: allows one start, or one run of a step, until the given time.
-    pub fn approve(&self, index: TaskIx, subject: Digest, until: Time) -> Transition {
-        let entry = &self.snapshot.board[index];
-        let grant = ApprovalGrant {
-            subject,
-            given: self.time(),
-            until,
-        };
-        Transition {
-            state_changes: vec![StateChange::Approve(grant)],
-            event: Some(self.event(entry, EventKind::Command, "approved")),
-            ..Transition::of(entry.key)
-        }
-    }
-
     /// `autopilot dispatch`: puts a task first in line. A job that it has must have no live run,
     /// and ends, so that the next has a fresh budget of attempts.
     pub fn dispatch(&self, index: TaskIx, last_revision: Option<Digest>) -> Transition {
@@ -66,7 +57,7 @@ impl Lifecycle<'_> {
             Some(job) => self.withdraw_job(job, "you started it afresh", last_revision),
             None => Transition::of(entry.key),
         };
-        transition.state_changes.extend(self.release());
+        transition.state_changes.extend(self.forget_last_end());
         transition.state_changes.push(StateChange::Request {
             revision: entry.task.revision,
         });
@@ -83,12 +74,46 @@ impl Lifecycle<'_> {
         }
     }
 
+    /// What a task's last job needs in order to go on, or `None` if it has no job that can.
+    pub fn remedy(&self, index: TaskIx) -> Option<Remedy> {
+        let entry = &self.snapshot.board[index];
+        if self.snapshot.jobs.contains_key(&entry.key) || self.snapshot.status(entry).is_closed() {
+            return None;
+        }
+        let outcome = &self.snapshot.task_state(entry.key).last_job()?.outcome;
+        match outcome.kind {
+            JobOutcomeKind::NeedsInput => Some(Remedy::AskPerson),
+            JobOutcomeKind::Failed | JobOutcomeKind::Cancelled => {
+                Some(outcome.code.map_or(Remedy::Rerun, Remedy::of))
+            }
+            _ => None,
+        }
+    }
+
     /// `autopilot recover` and `answer`: the task's last job is live again, so its end is
     /// forgotten.
     pub fn resume_job(&self, index: TaskIx) -> Transition {
         Transition {
-            state_changes: self.release(),
+            state_changes: self.forget_last_end(),
             ..self.mark(&self.snapshot.board[index], Status::InProgress)
         }
+    }
+}
+
+impl Transition {
+    /// `autopilot cancel`: stops a task's job. The task then waits for a person.
+    pub fn cancel_job(task: TaskKey) -> Self {
+        let outcome = JobOutcome::new(JobOutcomeKind::Cancelled, "you cancelled it");
+        Self::stop_job(task, outcome)
+    }
+
+    /// A person has given up a run whose node can't be reached. Its job stops, since the run may
+    /// still be doing the work. `name` is what they called the run.
+    pub fn abandon_run(run: &Run, name: &str) -> Self {
+        let cause = format!(
+            "you gave up {name}, which may still be running on {}",
+            run.node
+        );
+        Self::stop_job(run.task, JobOutcome::new(JobOutcomeKind::Cancelled, cause))
     }
 }

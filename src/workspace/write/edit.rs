@@ -4,7 +4,7 @@ use super::file::PADDING;
 
 /// Both sides are padded to one length, so that the change itself never moves the end of the file.
 #[derive(Debug, PartialEq)]
-pub struct Edit {
+pub struct ByteEdit {
     pub before: Vec<u8>,
     pub after: Vec<u8>,
     /// Padding at the end of `before`, which must be appended to the file first.
@@ -13,7 +13,7 @@ pub struct Edit {
     pub slack: usize,
 }
 
-impl Edit {
+impl ByteEdit {
     pub fn between(mut before: Vec<u8>, mut after: Vec<u8>) -> Self {
         let length = before.len().max(after.len());
         let growth = length - before.len();

@@ -17,7 +17,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::edit::Edit;
+use super::edit::ByteEdit;
 use crate::clock;
 
 /// Each folder of copies keeps this many, or as many as fit in `MAX_BYTES`, and always the newest.
@@ -50,7 +50,7 @@ struct Trailer {
 pub struct PendingEdit {
     pub path: PathBuf,
     pub name: Arc<str>,
-    pub edit: Edit,
+    pub edit: ByteEdit,
 }
 
 pub struct Journal {
@@ -108,7 +108,7 @@ impl Journal {
         Ok(Some(PendingEdit {
             path,
             name,
-            edit: Edit::between(old.to_vec(), new.to_vec()),
+            edit: ByteEdit::between(old.to_vec(), new.to_vec()),
         }))
     }
 

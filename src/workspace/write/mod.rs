@@ -22,7 +22,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use edit::Edit;
+use edit::ByteEdit;
 use file::SharedFile;
 use journal::{CopyKind, Journal, PendingEdit};
 use quiet::WriteActivity;
@@ -179,7 +179,7 @@ impl Writer {
         &mut self,
         list: &'a List,
         splices: &[Splice],
-    ) -> Result<Option<(SharedFile<'a>, Edit)>, Error> {
+    ) -> Result<Option<(SharedFile<'a>, ByteEdit)>, Error> {
         refuse_conflict(&list.parsed.file, list.parsed.conflict)?;
         let new = Splice::apply_all(splices, &list.text)
             .ok_or_else(|| Error::BadEdit(list.path.clone()))?;
@@ -200,11 +200,11 @@ impl Writer {
             return Ok(None);
         }
         let new = [new.as_bytes(), appended].concat();
-        Ok(Some((file, Edit::between(bytes, new))))
+        Ok(Some((file, ByteEdit::between(bytes, new))))
     }
 
     /// Makes an edit under the protection of the journal.
-    fn commit(&mut self, file: &SharedFile, list: &List, edit: Edit) -> Result<Written, Error> {
+    fn commit(&mut self, file: &SharedFile, list: &List, edit: ByteEdit) -> Result<Written, Error> {
         let mut pending = PendingEdit {
             path: list.path.clone(),
             name: list.parsed.file.clone(),

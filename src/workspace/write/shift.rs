@@ -6,7 +6,7 @@
 use std::io;
 
 use super::{
-    edit::Edit,
+    edit::ByteEdit,
     file::{PADDING, SharedFile},
     journal::{Journal, PendingEdit},
 };
@@ -38,7 +38,7 @@ pub fn apply(
         {
             // Lines arrived before the padding. They have to move too, so the record must hold
             // them.
-            pending.edit = Edit::between(
+            pending.edit = ByteEdit::between(
                 [edit.old_text(), appended].concat(),
                 [edit.new_text(), appended].concat(),
             );
@@ -55,7 +55,7 @@ pub fn apply(
 }
 
 /// Finishes the edit in a file that holds `found` and already has room for the new text.
-fn complete(file: &SharedFile, found: &[u8], edit: &Edit) -> io::Result<()> {
+fn complete(file: &SharedFile, found: &[u8], edit: &ByteEdit) -> io::Result<()> {
     file.replace(found, &edit.after)?;
     if edit.slack > 0 {
         // The shifted text must be on the disk before its old place is given up.

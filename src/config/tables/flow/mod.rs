@@ -14,7 +14,7 @@ use crate::{
         CommandLine, Config, Verify,
         values::{self, words},
     },
-    flow::{self, Contract, DeclaredFlow, Refusal, StepKind, SubflowCounts, VerifyCommand},
+    flow::{self, Contract, DeclaredFlow, StepKind, SubflowCounts, ValidationError, VerifyCommand},
     model::{Diagnostic, text::composed},
 };
 
@@ -126,21 +126,23 @@ pub struct Flows {
 impl Config {
     pub(in crate::config) fn validate_flows(&self) -> Result<Flows, Diagnostic> {
         let refuse = |refusal| match refusal {
-            Refusal::Subflow(index, message) => {
+            ValidationError::Subflow(index, message) => {
                 self.source.problem(self.subflow[index].span(), message)
             }
-            Refusal::Flow(index, message) => self.source.problem(self.flow[index].span(), message),
+            ValidationError::Flow(index, message) => {
+                self.source.problem(self.flow[index].span(), message)
+            }
         };
         let mut default = None;
         for (index, flow) in self.flow.iter().map(toml::Spanned::get_ref).enumerate() {
             if flow::Flow::STANDARD_NAMES.contains(&flow.name.to_lowercase().as_str()) {
                 let message = format!("the flow `{}` is built in; rename it", flow.name);
-                return Err(refuse(Refusal::Flow(index, message)));
+                return Err(refuse(ValidationError::Flow(index, message)));
             }
             if flow.default {
                 if default.is_some() {
                     let message = "another flow is the default; remove one `default`";
-                    return Err(refuse(Refusal::Flow(index, message.into())));
+                    return Err(refuse(ValidationError::Flow(index, message.into())));
                 }
                 default = Some(index);
             }
@@ -148,7 +150,7 @@ impl Config {
         let mut subflows = Vec::new();
         for (index, table) in self.subflow.iter().enumerate() {
             let Some(subflow) = table.get_ref().declared() else {
-                return Err(refuse(Refusal::Subflow(
+                return Err(refuse(ValidationError::Subflow(
                     index,
                     "a subflow needs a `name`".into(),
                 )));

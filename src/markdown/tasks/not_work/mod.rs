@@ -7,7 +7,7 @@ mod summaries;
 use std::sync::Arc;
 
 use self::parts::Part;
-use super::{headings::Role, layout::Layout, markers, scope::Scope, titles};
+use super::{headings::Role, layout::ListLayout, markers, scope::Scope, titles};
 use crate::{
     markdown::Syntax,
     model::{Status, Task},
@@ -27,7 +27,7 @@ pub fn as_written(task: &Task) -> Option<String> {
 }
 
 /// Completes each task's `not_work` with the reasons that follow from its place in the file.
-pub fn set_reasons(layout: &Layout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
+pub fn set_reasons(layout: &ListLayout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
     // For each box so far, this holds the reason why the unfinished boxes under it are not work.
     let mut for_children: Vec<Option<String>> = Vec::with_capacity(tasks.len());
     for (index, checkbox) in layout.boxes.iter().enumerate() {
@@ -64,7 +64,7 @@ pub fn set_reasons(layout: &Layout, parts: &[Option<Part>], tasks: &mut [Arc<Tas
 }
 
 /// Gives a reason to each unfinished parent that only names the group of its subtasks.
-fn set_headers_aside(layout: &Layout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
+fn set_headers_aside(layout: &ListLayout, parts: &[Option<Part>], tasks: &mut [Arc<Task>]) {
     for (index, part) in parts.iter().enumerate() {
         if part.is_some() {
             continue;

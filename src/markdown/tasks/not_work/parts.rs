@@ -2,7 +2,7 @@
 
 use super::conditions::is_condition;
 use crate::{
-    markdown::tasks::layout::Layout,
+    markdown::tasks::layout::ListLayout,
     model::{Task, text::excerpt},
 };
 
@@ -51,7 +51,7 @@ impl Part {
 }
 
 /// Returns, for each box, the task that it is a part of, if any.
-pub fn find(layout: &Layout) -> Vec<Option<Part>> {
+pub fn find(layout: &ListLayout) -> Vec<Option<Part>> {
     let mut parts = Vec::with_capacity(layout.boxes.len());
     for index in 0..layout.boxes.len() {
         parts.push(part_at(layout, index, &parts));
@@ -60,7 +60,7 @@ pub fn find(layout: &Layout) -> Vec<Option<Part>> {
 }
 
 /// Decides for the box at `index`, given the answers for the boxes `above` it.
-fn part_at(layout: &Layout, index: usize, above: &[Option<Part>]) -> Option<Part> {
+fn part_at(layout: &ListLayout, index: usize, above: &[Option<Part>]) -> Option<Part> {
     let placement = &layout.outline.placements[index];
     if let Some(parent) = placement.parent {
         if above[parent].is_some() {

@@ -1,24 +1,25 @@
 //! Tests of the transitions. Each gives a text fixture to [`check`] and compares what was stored.
 
 mod branches;
+mod commands;
 mod job_ends;
 mod keep;
 mod user;
 
 use super::{Fixture, plan_until_done, render::name};
 use crate::{
-    gate::tests::fixture::stages,
+    gate::tests::fixture::phases,
     model::{Stage, TaskKey},
     plan::{JobChange, Transition},
 };
 
-/// For each stage of a fixture: the transitions of its commands and plans, then the state that each
+/// For each phase of a fixture: the transitions of its commands and plans, then the state that each
 /// of their tasks is left in.
 fn check(text: &str) -> String {
     let mut fixture = Fixture::default();
     let mut output = Vec::new();
-    for stage in stages(text) {
-        fixture.read(stage);
+    for phase in phases(text) {
+        fixture.read(phase);
         plan_until_done(&mut fixture);
         let stored = std::mem::take(&mut fixture.stored);
         let mut lines = Vec::new();

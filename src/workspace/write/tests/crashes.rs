@@ -6,11 +6,11 @@ const OLD: &str = "- [ ] 하나\n- [ ] two\n";
 const LONGER: &str = "- [-] 하나 (why)\n- [ ] two\n";
 const APPENDED: &str = "- [ ] appended later\n";
 
-fn edit(old: &str, new: &str) -> Edit {
-    Edit::between(old.into(), new.into())
+fn edit(old: &str, new: &str) -> ByteEdit {
+    ByteEdit::between(old.into(), new.into())
 }
 
-fn crashed(edit: Edit, left: &[u8]) -> Fixture {
+fn crashed(edit: ByteEdit, left: &[u8]) -> Fixture {
     let fixture = Fixture::new("");
     fixture
         .writer
@@ -26,7 +26,7 @@ fn crashed(edit: Edit, left: &[u8]) -> Fixture {
 }
 
 #[track_caller]
-fn recovered(edit: Edit, left: &[u8]) -> String {
+fn recovered(edit: ByteEdit, left: &[u8]) -> String {
     let mut fixture = crashed(edit, left);
     assert_eq!(fixture.writer.recover().unwrap(), []);
     assert!(fixture.writer.journal.pending().unwrap().is_none());
@@ -36,7 +36,7 @@ fn recovered(edit: Edit, left: &[u8]) -> String {
 #[test]
 fn a_write_torn_at_any_byte_is_completed_and_later_lines_are_kept() {
     for (old, new) in [(OLD, LONGER), (LONGER, OLD)] {
-        let Edit {
+        let ByteEdit {
             before,
             after,
             slack,

@@ -1,4 +1,4 @@
-//! One step of the loop: store completions, observe, plan, ask the judges, and commit the effects.
+//! One pass of the loop: store completions, observe, plan, ask the judges, and commit the effects.
 
 use futures_util::future::BoxFuture;
 
@@ -14,12 +14,12 @@ use crate::{
     session::{Observed, Result, Session, Tx, is_daemon_running, remember_doubts, require_tasks},
 };
 
-/// [`Goal::Gate`] asks this many questions in a step, however many calls the judges take at once.
-const QUESTIONS_IN_A_ROUND: usize = 64;
+/// [`Goal::Gate`] asks this many questions in a pass, however many calls the judges take at once.
+const QUESTIONS_PER_PASS: usize = 64;
 
-/// What a caller adds to a step's transaction. An error from any of them rolls the step back.
+/// What a caller adds to a pass's transaction. An error from any of them rolls the pass back.
 pub trait Hooks {
-    /// Stores what the snapshot of this step should already show.
+    /// Stores what the snapshot of this pass should already show.
     fn before_observing(&mut self, _: &Tx) -> Result<()> {
         Ok(())
     }
@@ -30,7 +30,7 @@ pub trait Hooks {
         Ok(None)
     }
 
-    /// Sees the runs that the step is about to commit to.
+    /// Sees the runs that the pass is about to commit to.
     fn after_effects(&mut self, _: &Observed, _: &[RunSpec]) -> Result<()> {
         Ok(())
     }
@@ -40,34 +40,34 @@ pub struct NoHooks;
 
 impl Hooks for NoHooks {}
 
-/// What a step has committed.
+/// What a pass has committed.
 #[derive(Default)]
-pub struct Step {
+pub struct PassResult {
     /// The plan, whose reservations have passed to the driver. [`Goal::Gate`] makes no plan, so
     /// there it is empty.
     pub plan: Plan,
     /// The runs that the caller must now start.
     pub runs_to_start: Vec<RunSpec>,
-    /// The runs whose ends the step has stored.
+    /// The runs whose ends the pass has stored.
     pub ended_runs: Vec<RunId>,
     pub questions_asked: usize,
     /// A claim has committed no effect, since the running daemon has yet to record a change.
     pub is_left_to_daemon: bool,
 }
 
-impl Step {
+impl PassResult {
     /// Whether the plan closes, ends or stops something, which the gate must see before any claim.
     pub fn changes_evidence(&self) -> bool {
         changes_evidence(&self.plan)
     }
 }
 
-/// Questions for the judges. None is sent until the step has been committed.
+/// Questions for the judges. None is sent until the pass has been committed.
 type Questions = Vec<BoxFuture<'static, Answer>>;
 
 impl Driver {
-    /// Makes one step, in one transaction. If that fails, the completions wait for the next step.
-    pub fn step(&mut self, session: &mut Session, hooks: &mut dyn Hooks) -> Result<Step> {
+    /// Makes one pass, in one transaction. If that fails, the completions wait for the next pass.
+    pub fn pass(&mut self, session: &mut Session, hooks: &mut dyn Hooks) -> Result<PassResult> {
         if !self.goal.is_daemon() {
             session.await_sources()?;
         }
@@ -75,44 +75,48 @@ impl Driver {
         let result = session.write(|tx| {
             self.background.store_completions(tx)?;
             hooks.before_observing(tx)?;
-            self.decide(&mut tx.observe()?, hooks)
+            self.plan_and_commit(&mut tx.observe()?, hooks)
         });
         if result.is_err() {
-            // The step's questions will never be sent, so they must not count as in flight.
+            // The pass's questions will never be sent, so they must not count as in flight.
             self.background.inquiries = inquiries_before;
         }
-        let (mut step, questions) = result?;
+        let (mut pass, questions) = result?;
 
-        step.ended_runs = self.background.clear_completions();
-        step.questions_asked = questions.len();
+        pass.ended_runs = self.background.clear_completions();
+        pass.questions_asked = questions.len();
         for question in questions {
             self.background.spawn(question, Completion::Answer);
         }
-        self.planner_state.reservations = std::mem::take(&mut step.plan.reservations);
+        self.planner_state.reservations = std::mem::take(&mut pass.plan.reservations);
         if self.is_catch_up_requested {
             self.is_catch_up_requested = false;
             self.background.probes = ProbeSchedule::starting_at(session.now());
         }
-        Ok(step)
+        Ok(pass)
     }
 
-    fn decide(&mut self, tx: &mut Observed, hooks: &mut dyn Hooks) -> Result<(Step, Questions)> {
+    fn plan_and_commit(
+        &mut self,
+        tx: &mut Observed,
+        hooks: &mut dyn Hooks,
+    ) -> Result<(PassResult, Questions)> {
         let next_lease_end = self.prepare(tx)?;
         if let Goal::Gate { tasks } = &self.goal {
             let demand = demand_for_gating(tasks);
             let questions = inquiry::ask_judges(tx, &demand, &mut self.background.inquiries)?;
-            return Ok((Step::default(), questions));
+            return Ok((PassResult::default(), questions));
         }
 
         let mut plan = self.plan(tx);
         if self.must_leave_to_daemon(tx, &plan) {
             remember_doubts(tx, &plan)?;
-            let step = Step {
+            let pass = PassResult {
                 plan,
                 is_left_to_daemon: true,
-                ..Step::default()
+                ..PassResult::default()
             };
-            return Ok((step, Vec::new()));
+            return Ok((pass, Vec::new()));
         }
         let questions = self.ask_judges(tx, &mut plan)?;
         remember_doubts(tx, &plan)?;
@@ -127,12 +131,12 @@ impl Driver {
 
         let timers = [plan.wake_at, next_lease_end, callers_timer];
         plan.wake_at = timers.into_iter().flatten().min();
-        let step = Step {
+        let pass = PassResult {
             plan,
             runs_to_start,
-            ..Step::default()
+            ..PassResult::default()
         };
-        Ok((step, questions))
+        Ok((pass, questions))
     }
 
     /// Does what the goal needs done before any planning. Returns when the next lease will end.
@@ -219,7 +223,7 @@ fn demand_for_gating(tasks: &[TaskKey]) -> JudgeDemand {
         urgent: tasks.iter().map(|&task| (task, everything)).collect(),
         only_urgent: !tasks.is_empty(),
         catch_up: Some(everything),
-        questions: QUESTIONS_IN_A_ROUND,
+        questions: QUESTIONS_PER_PASS,
     }
 }
 
@@ -236,7 +240,7 @@ fn has_unanswered_probe(session: &Session) -> bool {
         .any(|probe| !answers.contains_key(&probe.name))
 }
 
-/// The index is found anew in each step, since workers that announce themselves can shift it.
+/// The index is found anew in each pass, since workers that announce themselves can shift it.
 fn index_of_pull_node(session: &Session, name: &str) -> NodeIx {
     let index = session
         .config()
