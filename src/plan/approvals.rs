@@ -1,5 +1,5 @@
-//! Holds what a person must allow. An approval names exactly what it allows, and time can only take
-//! it away.
+//! Holds what a person must allow. An approval names exactly what it allows. It can expire, and
+//! waiting never counts as one.
 
 use super::{PendingApproval, Planner, Policy, Row, RowAction, hold};
 use crate::{
@@ -8,8 +8,8 @@ use crate::{
 };
 
 impl Planner<'_> {
-    /// Holds a task that needs approval as it reads now. A job that has worked on these words has
-    /// had it.
+    /// Holds a task that needs approval as it reads now. A job that has already worked on these
+    /// words needs no second approval.
     pub(super) fn unapproved_task(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
         if self.has_worked_on_these_words(entry) {
             return None;

@@ -48,7 +48,7 @@ pub(super) enum Unavailable<'a> {
 }
 
 impl Unavailable<'_> {
-    /// Whether the user has set things up to be so.
+    /// Whether the cause is the user's own settings, and not a fault.
     pub fn is_intended(self) -> bool {
         !matches!(self, Self::Trouble(_) | Self::Cooldown(_) | Self::Trial)
     }

@@ -126,7 +126,7 @@ impl Planner<'_> {
             .or_else(|| (!self.is_synced_since(None)).then_some(Delay::Sync))
     }
 
-    /// Half of a decision or of a link must not start, stop or close anything. `edited_at` is the
+    /// A half-written decision or link must not start, stop or close anything. `edited_at` is the
     /// last edit to the other text that counts.
     pub(super) fn settling_delay(&self, edited_at: Option<Time>) -> Option<Delay> {
         let edited_at = edited_at.max(self.gate.last_link_edited_at());

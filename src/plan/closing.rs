@@ -49,8 +49,8 @@ impl Planner<'_> {
                     || snapshot.status(&snapshot.board[parent]) == Status::Cancelled
             };
             let is_final = match finding.source {
-                // Half of the judges' work must not close anything, since the rest may make the
-                // count unusual.
+                // These closes wait until the judges have finished, since their later answers may
+                // make the number of closes unusual.
                 DecidedBy::Judge => !self.context.judging,
                 DecidedBy::Parent => entry.parent().is_some_and(is_cancelled),
                 _ => true,

@@ -23,7 +23,7 @@ use crate::{
 const LONGEST_ABSENCE: TimeDelta = TimeDelta::hours(1);
 
 /// What a job does in this pass.
-enum JobStep {
+enum JobAction {
     Due(Vec<NextRun>),
     /// No run is due, for this reason.
     Waits(RowAction),
@@ -41,8 +41,8 @@ impl Planner<'_> {
             self.clear_queued_runs(entry, job, row);
         }
         match self.advance(job, stop) {
-            JobStep::Due(due) => self.queue_runs(entry, row, due, Some(job)),
-            JobStep::Waits(row_action) => row_action,
+            JobAction::Due(due) => self.queue_runs(entry, row, due, Some(job)),
+            JobAction::Waits(row_action) => row_action,
         }
     }
 
@@ -124,7 +124,7 @@ impl Planner<'_> {
             .unwrap_or_else(|| self.want_slot(entry, row, next))
     }
 
-    /// Those of the job's runs that are live, or in line already, have its worktree first.
+    /// Has a run wait for the job's worktree, if the job's live or queued runs need it first.
     fn other_steps_turn(&self, job: &Job, next: &NextRun) -> Option<RowAction> {
         let this_row = self.plan.rows.len();
         let newest_first = self.candidates.iter().rev();
@@ -165,7 +165,7 @@ impl Planner<'_> {
     }
 
     /// A run that lacked a source waits until the probe of that name says yes. The probe is asked
-    /// once at once, and then keeps to its own schedule.
+    /// immediately, and after that on its own schedule.
     fn wait_for_source(&mut self, next: &NextRun) -> Option<RowAction> {
         let (source, missed_at) = next.source.as_ref()?;
         let probes = &self.policy.gate.probes;
@@ -196,7 +196,7 @@ impl Planner<'_> {
             .or_else(|| self.by_gate(entry, row))
             .or_else(|| self.unapproved_task(entry, row))
             .or_else(|| {
-                // The words that it has worked on have let it start, or a person has.
+                // These words passed the checks when the job started on them, or a person allowed it.
                 if self.has_worked_on_these_words(entry) {
                     None
                 } else {
@@ -238,7 +238,7 @@ impl Planner<'_> {
 
     /// Finds the job's next runs, or plans its stop or its end. `stop` is the outcome with which it
     /// is to end early.
-    fn advance(&mut self, job: &Job, stop: Option<JobOutcome>) -> JobStep {
+    fn advance(&mut self, job: &Job, stop: Option<JobOutcome>) -> JobAction {
         let is_running = job.is_running();
         let progress = if is_running && stop.is_some() {
             JobProgress::Running
@@ -247,21 +247,21 @@ impl Planner<'_> {
         };
         let task = job.task;
         let outcome = match (progress, stop) {
-            (JobProgress::Next(due), None) => return JobStep::Due(due),
-            (JobProgress::Running, None) => return JobStep::Waits(self.running(job)),
+            (JobProgress::Next(due), None) => return JobAction::Due(due),
+            (JobProgress::Running, None) => return JobAction::Waits(self.running(job)),
             (JobProgress::Running, Some(outcome)) => {
                 let reason = format!("being stopped: {}{}", outcome.cause, self.trouble_of(job));
                 if job.stop.is_none() {
                     self.plan.effects.push(Effect::Stop { task, outcome });
                 }
-                return JobStep::Waits(wait(reason));
+                return JobAction::Waits(wait(reason));
             }
             // Work that was finished before it could be stopped is recorded as finished.
             (JobProgress::Over(outcome), _) if outcome.kind == JobOutcomeKind::Done => outcome,
             (_, Some(outcome)) | (JobProgress::Over(outcome), None) => outcome,
         };
         self.plan.effects.push(Effect::Finish { task, outcome });
-        JobStep::Waits(wait(
+        JobAction::Waits(wait(
             "its job has ended, and the result is yet to be recorded",
         ))
     }

@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
         let is_for_a_claim = !candidate
             .nodes
             .iter()
-            .any(|&at| is_sent(&nodes[at], &candidate));
+            .any(|&at| is_started_by_daemon(&nodes[at], &candidate));
         if !is_for_a_claim && !waits_on_purpose {
             self.plan.first_waiting.get_or_insert(candidate.row);
         }
@@ -197,7 +197,7 @@ impl<'a> Planner<'a> {
     /// Whether whoever carries out this plan, the daemon or a claim, could start this run on this
     /// node. A claim is for one run only.
     fn can_be_started_on(&self, node: NodeIx, candidate: &Candidate) -> bool {
-        let is_sent = is_sent(&self.policy.nodes[node], candidate);
+        let is_sent = is_started_by_daemon(&self.policy.nodes[node], candidate);
         let Some(claimant) = self.context.claimant else {
             return is_sent;
         };
@@ -211,7 +211,7 @@ impl<'a> Planner<'a> {
 
 /// Whether the daemon starts this run on this node. On a pull node it starts only steps that have a
 /// command.
-fn is_sent(node: &NodePolicy, candidate: &Candidate) -> bool {
+fn is_started_by_daemon(node: &NodePolicy, candidate: &Candidate) -> bool {
     let step = &candidate.flow.steps[candidate.next.step];
     !node.is_pulled || step.contract.command.is_some()
 }

@@ -66,7 +66,7 @@ impl<'a> Planner<'a> {
 
     /// Whether a worktree on the node `at` has the commits that were made on the node named
     /// `holder`.
-    fn sees(&self, at: NodeIx, holder: &str) -> bool {
+    fn can_see_commits(&self, at: NodeIx, holder: &str) -> bool {
         let site = &self.policy.nodes[at].worktrees;
         site.is_some()
             && self
@@ -119,19 +119,22 @@ impl<'a> Planner<'a> {
                 "its commits are on {holder}, which is not in the config; put it back, or cancel"
             ));
         };
-        if !self.sees(home, holder) {
+        if !self.can_see_commits(home, holder) {
             return Err(format!(
                 "its commits are in a worktree on {holder}; set `worktree = true` on that node"
             ));
         }
-        if let Some(other) = holders.iter().find(|other| !self.sees(home, other)) {
+        if let Some(other) = holders
+            .iter()
+            .find(|other| !self.can_see_commits(home, other))
+        {
             return Err(format!(
                 "its commits are split between {other} and {holder}, so its next step can't see \
                  them all; give the flow's work steps one `node`, then cancel the task and \
                  dispatch it"
             ));
         }
-        nodes.retain(|&at| self.sees(at, holder));
+        nodes.retain(|&at| self.can_see_commits(at, holder));
         if nodes.is_empty() {
             let tags = next.tags.join("`, `");
             return Err(format!(
@@ -183,8 +186,8 @@ impl<'a> Planner<'a> {
         // Unmerged work narrows the choice first, and that of other tasks before the task's own.
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {
-            if nodes.iter().any(|&at| self.sees(at, &work.node)) {
-                nodes.retain(|&at| self.sees(at, &work.node));
+            if nodes.iter().any(|&at| self.can_see_commits(at, &work.node)) {
+                nodes.retain(|&at| self.can_see_commits(at, &work.node));
             } else if !work.merged && other.key != entry.key {
                 let id = &other.task.id;
                 let branch = &work.branch.name;

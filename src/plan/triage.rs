@@ -57,7 +57,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Restrains a box that is not a worker's to do.
+    /// Restrains a checkbox that is not meant for a worker.
     pub(super) fn not_ours(entry: &Entry, status: Status) -> Option<RowAction> {
         let task = &entry.task;
         let skip = |reason: String| Some(RowAction(Action::Skip, reason.into()));
