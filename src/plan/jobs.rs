@@ -196,7 +196,7 @@ impl Planner<'_> {
             .or_else(|| self.by_gate(entry, row))
             .or_else(|| self.unapproved_task(entry, row))
             .or_else(|| {
-                // These words passed the checks when the job started on them, or a person allowed it.
+                // These words passed the checks when the job began, or a person allowed them.
                 if self.has_worked_on_these_words(entry) {
                     None
                 } else {
