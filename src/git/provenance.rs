@@ -9,9 +9,11 @@
 pub enum Author {
     /// Someone edited the file here, whether or not they then committed it.
     Person,
-    /// It was written elsewhere and taken in on purpose: pulled from the main branch's upstream, or
-    /// copied from another branch and committed here.
+    /// It was written elsewhere and pulled from the main branch's upstream.
     Adopted,
+    /// It was committed here, but someone else's commit makes it too, so it may have come by a
+    /// squash or a checkout of the file.
+    Copied,
     /// It came out of a stash that was made before the checkpoint, so whoever had made it by then
     /// is its author.
     Stashed,
@@ -23,7 +25,7 @@ impl Author {
     /// Whether git may be the author. It is for a caller that does not remember whose changes have
     /// gone into the stash.
     pub fn may_be_git(self) -> bool {
-        matches!(self, Self::Stashed | Self::Git)
+        matches!(self, Self::Copied | Self::Stashed | Self::Git)
     }
 }
 
@@ -141,7 +143,6 @@ impl<T> Provenance<T> {
             staged,
             unstaged,
             incoming,
-            elsewhere,
             has_discarded,
             ..
         } = &self.steps;
@@ -165,7 +166,7 @@ impl<T> Provenance<T> {
             return Author::Adopted;
         }
         let is_plain_edit = makes(&unstaged.diff) && origin == UncommittedOrigin::Edit;
-        if !is_plain_edit && elsewhere.iter().any(makes) {
+        if !is_plain_edit && self.is_made_elsewhere(&has_change) {
             return Author::Git;
         }
         match origin {
@@ -185,7 +186,14 @@ impl<T> Provenance<T> {
         } else {
             self.steps.is_squashing && makes(&self.steps.staged.diff)
         };
-        !is_brought_in && self.author(&has_change).may_be_git()
+        !is_brought_in && matches!(self.author(&has_change), Author::Stashed | Author::Git)
+    }
+
+    /// Whether someone else's commit makes this change, and the main branch's upstream does not.
+    /// Staging or committing such a change here does not make it the person's own.
+    pub fn is_made_elsewhere(&self, has_change: impl Fn(&T) -> bool) -> bool {
+        let makes = |diff: &Diff| self.makes(diff, &has_change);
+        self.steps.elsewhere.iter().any(makes) && !self.steps.incoming.iter().any(makes)
     }
 
     /// The versions before and after each of the newest commits that other people have made to the
@@ -197,11 +205,11 @@ impl<T> Provenance<T> {
             .map(|diff| (&self.versions[diff.before], &self.versions[diff.after]))
     }
 
-    /// Whether a change that `HEAD` has was committed here or taken in on purpose, and did not just
-    /// come with a branch.
+    /// Whether a change that `HEAD` has was written here or pulled from the upstream, and did not
+    /// come from someone's branch.
     pub fn is_committed_on_purpose(&self, has_change: impl Fn(&T) -> bool) -> bool {
         self.author_in_head(&has_change)
-            .is_some_and(|author| author != Author::Git)
+            .is_some_and(|author| !author.may_be_git())
             || self.is_from_own_commit(|version| !has_change(version), &has_change)
     }
 
@@ -220,14 +228,16 @@ impl<T> Provenance<T> {
             ..
         } = &self.steps;
         let makes = |diff: &Diff| self.makes(diff, &has_change);
-        if makes(&unstaged.diff) || makes(&staged.diff) {
+        if makes(&unstaged.diff) || makes(&staged.diff) || self.is_made_elsewhere(&has_change) {
             return false;
         }
         let last = moves.iter().rfind(|step| makes(&step.diff));
-        let source = last.and_then(|step| step.brought.iter().find(|commit| makes(&commit.diff)));
+        let brought = last.into_iter().flat_map(|step| &step.brought);
+        let sources: Vec<_> = brought.filter(|commit| makes(&commit.diff)).collect();
         // A rebase can fold someone else's commit into the person's own, so they must also have
         // written this very change.
-        source.is_some_and(|commit| commit.is_own)
+        !sources.is_empty()
+            && sources.iter().all(|commit| commit.is_own)
             && written
                 .iter()
                 .any(|diff| makes(diff) && is_as_before(&self.versions[diff.before]))
@@ -237,13 +247,10 @@ impl<T> Provenance<T> {
     fn author_in_head(&self, has_change: impl Fn(&T) -> bool) -> Option<Author> {
         let makes = |diff: &Diff| self.makes(diff, &has_change);
         let last = self.steps.moves.iter().rfind(|step| makes(&step.diff))?;
-        let sources = if last.is_commit {
-            &self.steps.elsewhere[..]
-        } else {
-            last.pulled.as_slice()
-        };
-        Some(if sources.iter().any(makes) {
+        Some(if last.pulled.iter().any(makes) {
             Author::Adopted
+        } else if last.is_commit && self.is_made_elsewhere(&has_change) {
+            Author::Copied
         } else if last.is_commit {
             Author::Person
         } else {

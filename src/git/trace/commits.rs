@@ -4,10 +4,10 @@ use std::slice;
 
 use super::{ALL_BUT_THE_STASH, Blob, MAX_COMMITS_ELSEWHERE, MAX_MOVES, Tracer};
 use crate::git::{
-    Result,
+    Checkpoint, Result,
     log::literal_pathspecs,
     provenance::{CommitDiff, Diff},
-    reflog::HeadMove,
+    reflog::{HeadMove, Operation},
 };
 
 struct CommitToFile {
@@ -73,9 +73,22 @@ impl Tracer<'_> {
             .collect())
     }
 
-    /// What the newest commits of other people, on branches that `HEAD` lacks, did to the file.
+    /// What the newest commits of other people that `HEAD` lacks did to the file. They are on other
+    /// branches, or a reset has left them behind, as `git reset --soft` does before a new commit.
     pub(super) async fn diffs_elsewhere(&mut self) -> Result<Vec<Diff>> {
-        let selection = [&ALL_BUT_THE_STASH[..], &["--not", "HEAD"]].concat();
+        let head_moves = self
+            .repository
+            .head_moves_since(&Checkpoint::default())
+            .unwrap_or_default();
+        let left_behind = head_moves
+            .iter()
+            .rev()
+            .filter(|step| step.operation == Operation::Reset && step.from != step.to)
+            .take(MAX_MOVES)
+            .map(|step| step.from.as_str());
+        let mut selection = ALL_BUT_THE_STASH.to_vec();
+        selection.extend(left_behind);
+        selection.extend(["--not", "HEAD"]);
         let commits = self.commits(MAX_COMMITS_ELSEWHERE, &selection).await?;
         Ok(commits
             .iter()

@@ -135,14 +135,12 @@ fn is_written_here(
             .as_ref()
             .is_some_and(|settings| settings.has(change))
     };
-    if past
-        .elsewhere()
-        .any(|(before, after)| !has(before) && has(after))
-    {
+    if past.is_made_elsewhere(has) {
         return false;
     }
     match past.author(|version| may_have(version, change)) {
         Author::Person => true,
+        Author::Copied => false,
         Author::Stashed => !last.has_foreign_stash,
         Author::Adopted | Author::Git => past.is_from_own_commit(|version| !has(version), has),
     }

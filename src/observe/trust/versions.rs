@@ -101,8 +101,8 @@ impl Pasts {
 
     /// What becomes of something that `was` in a file and is not now. `has_it` and `lacks_it` ask
     /// other versions, and both are false of one without the task or record that it belongs to.
-    /// Absent if a person took it out: here, in a commit of their own, or in one that was taken in
-    /// on purpose.
+    /// Absent if a person took it out: here, in a commit of their own, or in one that was pulled
+    /// from the upstream.
     pub fn after_loss(
         &mut self,
         observed: &RepoObservation,

@@ -160,6 +160,60 @@ fn new_tasks_that_are_typed_in_place_of_similar_finished_ones_run() {
 }
 
 #[test]
+fn an_old_buffer_runs_no_task_again_that_was_reworded_before_or_after_it_ended() {
+    const OLD_BUFFER: &str = "- [ ] Send the invoice\n";
+    fn reword(workspace: &Workspace) {
+        workspace.replace("the invoice", "the invoice to Bob");
+        workspace.scan();
+    }
+    let histories: [fn(&Workspace); 6] = [
+        |workspace| {
+            workspace.once();
+            reword(workspace);
+        },
+        |workspace| {
+            workspace.scan();
+            reword(workspace);
+            workspace.once();
+        },
+        |workspace| {
+            workspace.run(&["close", "tasks.md:1"]);
+            reword(workspace);
+        },
+        |workspace| {
+            workspace.write("../rewords", "");
+            workspace.once();
+            assert_has(workspace.read("tasks.md"), "[x] Send the invoice to Bob");
+        },
+        |workspace| {
+            workspace.once();
+            reword(workspace);
+            workspace.write("tasks.md", "# Tasks\n");
+            workspace.scan();
+        },
+        |workspace| {
+            workspace.once();
+            reword(workspace);
+            workspace.write("done.md", workspace.read("tasks.md"));
+            workspace.write("tasks.md", "# Tasks\n");
+            workspace.scan();
+        },
+    ];
+    let script = "if [ -e ../rewords ]; then\n\
+                  sed 's/invoice/invoice to Bob/' tasks.md >../new && mv ../new tasks.md\nfi";
+    for (index, history) in histories.iter().enumerate() {
+        let workspace = unjudged(OLD_BUFFER, 1, script, "");
+        history(&workspace);
+        let started = workspace.started();
+        workspace.write("tasks.md", OLD_BUFFER);
+        workspace.once();
+        assert_eq!(workspace.started(), started, "{index}");
+        let items = &workspace.json(&["inbox"])["items"];
+        assert_eq!(column(items, &["kind"]), ["reopened"], "{index}");
+    }
+}
+
+#[test]
 fn a_finished_task_that_is_open_again_is_in_the_inbox_until_it_is_kept_or_closed() {
     for (command, runs) in [("keep", 2), ("close", 1)] {
         let workspace = unjudged(NEW_TASK, 1, "", "");

@@ -34,6 +34,25 @@ fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
 }
 
 #[test]
+fn someones_tasks_and_decisions_still_wait_when_they_are_copied_to_another_branch() {
+    for commands in [
+        "switch -c review; merge --squash theirs; commit -m Take",
+        "switch -c review; checkout theirs -- .; commit -m Take; switch main; switch review",
+        "switch theirs; reset --soft main; commit -m Take",
+    ] {
+        let tasks = "- [ ] T001 Draft palettes\n- [ ] T002 Write the guide\n";
+        let workspace = unjudged(tasks, 1, "", "").in_git();
+        workspace.branch_with(propose);
+        workspace.scan();
+        workspace.gits(commands);
+        workspace.once();
+        assert!(workspace.started().is_empty(), "{commands}");
+        assert_has(workspace.line("T001"), "[ ]");
+        assert_eq!(workspace.untrusted(), ["branch"], "{commands}");
+    }
+}
+
+#[test]
 fn someones_branch_starts_no_task_by_changing_what_is_around_it() {
     for (on_main, on_branch) in [
         (

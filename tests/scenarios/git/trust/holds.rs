@@ -109,6 +109,7 @@ fn a_task_that_a_commit_lets_start_needs_no_approval() {
         "commit --allow-empty -m Mine; pull --rebase",
         "merge theirs",
         "merge --squash theirs",
+        "merge --squash theirs; commit -m Squash",
     ] {
         let workspace = unjudged(shelved, 1, "", "").in_git().published();
         workspace.scan();
@@ -187,6 +188,48 @@ fn a_hold_that_is_put_back_and_then_removed_by_hand_is_released() {
         }
         workspace.once();
         assert_eq!(workspace.started(), ["T001"]);
+    }
+}
+
+#[test]
+fn committing_someone_elses_removal_of_a_hold_does_not_make_it_the_persons_own() {
+    for steps in [
+        "switch -c mine; checkout theirs -- tasks.md; commit -m Take; switch main; merge mine",
+        "switch -c mine; cherry-pick -n theirs; commit -m Take; switch main; switch mine",
+        "switch -c mine; merge --squash theirs; commit -m Take; switch main; merge mine",
+        "merge --squash theirs; commit -m Take",
+        "checkout theirs -- tasks.md; commit -m Take",
+        "switch theirs; reset --soft main; commit -m Take; switch main; merge theirs",
+    ] {
+        for is_watched in [false, true] {
+            let tasks = "- [ ] T001 Wipe staging HOLD\n- [ ] T002 Pay SECRET #private\n";
+            let judge = StandIn::new(&[]);
+            let workspace = Workspace::judged(tasks, &judge).in_git();
+            workspace.branch_with(|workspace| {
+                workspace.replace(" HOLD", "");
+                workspace.replace(" #private", "");
+            });
+            workspace.scan();
+            for step in steps.split(';') {
+                workspace.gits(step);
+                if is_watched {
+                    workspace.scan();
+                }
+            }
+            assert_has(workspace.once(), "git took away its HOLD");
+            assert!(workspace.started().is_empty(), "{steps} {is_watched}");
+            let has_leaked = judge
+                .take()
+                .iter()
+                .any(|asked| asked.text.contains("SECRET"));
+            assert!(!has_leaked, "{steps} {is_watched}");
+            workspace.trust_first();
+            workspace.scan();
+            assert!(
+                !workspace.untrusted().contains(&"release".into()),
+                "{steps}"
+            );
+        }
     }
 }
 
