@@ -55,6 +55,21 @@ impl FromSql for Digest {
     }
 }
 
+/// A list of digests is stored as one after the other, and as NULL if it is empty.
+pub fn digest_bytes(digests: &[Digest]) -> Option<Vec<u8>> {
+    let bytes = digests.iter().flat_map(|digest| digest.to_bytes());
+    (!digests.is_empty()).then(|| bytes.collect())
+}
+
+pub fn digests(row: &Row, column: usize) -> Result<Vec<Digest>> {
+    let bytes = row.get::<_, Option<Vec<u8>>>(column)?.unwrap_or_default();
+    let (chunks, _) = bytes.as_chunks();
+    Ok(chunks
+        .iter()
+        .map(|&chunk| Digest(u128::from_be_bytes(chunk)))
+        .collect())
+}
+
 macro_rules! integer_columns {
     ($($id:ident),*) => {$(
         impl ToSql for $id {

@@ -4,6 +4,11 @@
 -- Names the headings, parents and project that the task had when it was first seen.
 ALTER TABLE tasks ADD COLUMN first_context BLOB;
 
+-- The revisions that a task had before, one after the other. Format 1 kept at most one.
+DROP INDEX departed_by_open_revision;
+ALTER TABLE tasks RENAME COLUMN open_revision TO former_revisions;
+CREATE INDEX departed_and_reworded ON tasks (gone) WHERE gone IS NOT NULL AND former_revisions IS NOT NULL;
+
 -- `digest` is what verdicts and keeps call a record. These say what it said, and where it stood, when it was last seen.
 ALTER TABLE records ADD COLUMN words BLOB;
 ALTER TABLE records ADD COLUMN location BLOB;

@@ -8,7 +8,7 @@ use rusqlite::{Params, params};
 
 use super::{
     Result, Store, Transaction,
-    columns::{Json, Micros, json, optional_time, time},
+    columns::{Json, Micros, digest_bytes, digests, json, optional_time, time},
 };
 use crate::model::{Digest, Status, Task, TaskKey, Time, identity::SeenTask};
 
@@ -28,13 +28,11 @@ impl Store {
         let mut departed =
             self.seen_tasks_where(r#"gone IS NOT NULL AND status = '"in_progress"'"#, [])?;
         let revisions: HashSet<_> = tasks.iter().map(|task| task.revision).collect();
-        for revision in revisions {
+        for revision in &revisions {
             departed
                 .extend(self.seen_tasks_where("gone IS NOT NULL AND revision = ?", [revision])?);
-            departed.extend(
-                self.seen_tasks_where("gone IS NOT NULL AND open_revision = ?", [revision])?,
-            );
         }
+        departed.extend(self.departed_that_once_had(&revisions)?);
         let with_written_ids = tasks.iter().filter(|task| task.id_is_written);
         let ids: HashSet<_> = with_written_ids.map(|task| &task.id).collect();
         for id in ids {
@@ -58,6 +56,20 @@ impl Store {
             }
         }
         Ok(finished)
+    }
+
+    /// The departed tasks that had one of these revisions before their last.
+    fn departed_that_once_had(&self, revisions: &HashSet<Digest>) -> Result<Vec<SeenTask>> {
+        let sql = "SELECT key, former_revisions FROM tasks INDEXED BY departed_and_reworded
+            WHERE gone IS NOT NULL AND former_revisions IS NOT NULL";
+        let reworded = self.rows(sql, [], |row| Ok((row.get(0)?, digests(row, 1)?)))?;
+        let mut departed = Vec::new();
+        for (key, former) in reworded {
+            if former.iter().any(|revision| revisions.contains(revision)) {
+                departed.extend(self.seen_task(key)?);
+            }
+        }
+        Ok(departed)
     }
 
     /// The departed tasks that had this id, in any letter case.
@@ -86,7 +98,7 @@ impl Store {
     fn seen_tasks_where(&self, condition: &str, params: impl Params) -> Result<Vec<SeenTask>> {
         let sql = format!(
             "SELECT key, file, id, title, revision, place, status, opened, typed, untouched_since,
-            open_revision, was_closed, gone, records_before, copies_before, copies_after,
+            former_revisions, was_closed, gone, records_before, copies_before, copies_after,
             first_context FROM tasks WHERE {condition}"
         );
         let mut file: Arc<str> = "".into();
@@ -108,7 +120,7 @@ impl Store {
                     .and_then(NaiveDate::from_epoch_days),
                 edited_at: optional_time(row, 8)?,
                 untouched_since: time(row, 9)?,
-                open_revision: row.get(10)?,
+                former_revisions: digests(row, 10)?,
                 was_closed: optional_time(row, 11)?,
                 gone: optional_time(row, 12)?,
                 records_before: row.get(13)?,
@@ -142,7 +154,7 @@ impl Transaction<'_> {
                 revision,
                 place,
                 opened,
-                open_revision,
+                former_revisions,
                 ..
             } = seen;
             let [edited_at, was_closed, gone] =
@@ -160,7 +172,7 @@ impl Transaction<'_> {
                 opened.map(|day| day.to_epoch_days()),
                 edited_at,
                 since,
-                open_revision,
+                digest_bytes(former_revisions),
                 was_closed,
                 gone,
                 seen.records_before,

@@ -17,6 +17,8 @@ use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 
 /// How many bytes of a title are kept for recognising it after an edit.
 const KEPT_TITLE_BYTES: usize = 200;
+/// How many of a task's earlier wordings are kept for recognising it in an old buffer.
+const KEPT_REVISIONS: usize = 64;
 
 /// A task as it was last seen.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,8 +38,8 @@ pub struct SeenTask {
     pub edited_at: Option<Time>,
     /// When its text or its marker last changed.
     pub untouched_since: Time,
-    /// While it is closed, this is the revision that it had when it was last open, if that differs.
-    pub open_revision: Option<Digest>,
+    /// The revisions that it had before this one, oldest first.
+    pub former_revisions: Vec<Digest>,
     /// When it was closed, if it has been reopened with the same text.
     pub was_closed: Option<Time>,
     /// When it disappeared from the files.
@@ -124,7 +126,7 @@ impl<'a> CurrentTask<'a> {
             opened: self.task.opened,
             edited_at: Some(now),
             untouched_since: now,
-            open_revision: None,
+            former_revisions: Vec::new(),
             was_closed: None,
             gone: None,
             records_before,
@@ -160,11 +162,6 @@ impl<'a> CurrentTask<'a> {
         } else {
             None
         };
-        let last_open = if old.status.is_closed() {
-            old.open_revision
-        } else {
-            Some(old.revision)
-        };
         Some(SeenTask {
             opened,
             // A heading that is being typed changes what the words under it mean.
@@ -174,12 +171,25 @@ impl<'a> CurrentTask<'a> {
                 Some(now)
             },
             untouched_since: if untouched { old.untouched_since } else { now },
-            open_revision: last_open
-                .filter(|&revision| task.status.is_closed() && revision != task.revision),
+            former_revisions: self.former_revisions(old, now, settle),
             was_closed,
             first_context: old.first_context,
             ..self.first(old.key, old.records_before, now)
         })
+    }
+
+    /// The earlier revisions of the version that replaces `old`. Words that were still being typed
+    /// are left out, since the next task may begin with them too.
+    fn former_revisions(&self, old: &SeenTask, now: Time, settle: TimeDelta) -> Vec<Digest> {
+        let stays_open = old.status == Status::Open && self.task.status == Status::Open;
+        let was_being_typed = stays_open && old.edited_at.is_some_and(|at| now - at < settle);
+        let mut revisions = old.former_revisions.clone();
+        if !was_being_typed || old.was_closed.is_some() {
+            revisions.push(old.revision);
+        }
+        revisions.retain(|&revision| revision != self.task.revision);
+        let excess = revisions.len().saturating_sub(KEPT_REVISIONS);
+        revisions.split_off(excess)
     }
 
     /// Whether this can be the task that `old` was. An open task that only resembles a closed one
@@ -189,7 +199,7 @@ impl<'a> CurrentTask<'a> {
             || self.task.status.is_closed()
             || self.task.our_note.is_some()
             || old.revision == self.task.revision
-            || old.open_revision == Some(self.task.revision)
+            || old.former_revisions.contains(&self.task.revision)
             || differs_by_a_typo_at_most(&old.title, self.title())
             || self.has_id_and_work_of(old)
     }

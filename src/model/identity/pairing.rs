@@ -1,6 +1,6 @@
 //! Pairs the tasks of a new reading with their earlier versions.
 
-use std::hash::Hash;
+use std::{collections::BTreeMap, hash::Hash};
 
 use foldhash::{HashMap, HashSet};
 
@@ -53,7 +53,7 @@ pub fn identify(known: &[SeenTask], seen: &[CurrentTask]) -> Vec<Option<usize>> 
     );
     // The same text in any file.
     pairs.by_key(|old| Some(old.revision), |new| Some(new.task.revision));
-    pairs.by_key(|old| old.open_revision, |new| Some(new.task.revision));
+    pairs.by_former_revision();
     // A task that was moved to an archive may have gained a closing remark.
     pairs.by_key(
         |old| written(&old.id),
@@ -147,6 +147,58 @@ impl<'a> Pairing<'a> {
         }
         self.new.retain(|&new| self.found[new].is_none());
         self.old.retain(|&old| !self.taken[old]);
+    }
+
+    /// Pairs a line with the task that once had its very words, as an editor's old buffer does.
+    fn by_former_revision(&mut self) {
+        if self.new.is_empty() {
+            return;
+        }
+        let closed_lines = self.closed_without_id();
+        let mut by_revision = HashMap::<_, Vec<_>>::default();
+        for &old in self.old.iter().chain(closed_lines.keys()) {
+            for &revision in &self.known[old].former_revisions {
+                by_revision.entry(revision).or_default().push(old);
+            }
+        }
+        let mut claimed = HashSet::default();
+        for &new in &self.new {
+            let task = self.seen[new].task;
+            // A closed task in another file has been archived, and no id ties the open line to it.
+            // So the open line takes over its past, which keeps the work from being done again.
+            let is_available = |old: &usize| {
+                let may_take_over = |&line: &usize| {
+                    !task.status.is_closed() && self.seen[line].task.file != task.file
+                };
+                !claimed.contains(old) && closed_lines.get(old).is_none_or(may_take_over)
+            };
+            let candidates = by_revision.get(&task.revision).into_iter().flatten();
+            let Some(old) = candidates.copied().find(is_available) else {
+                continue;
+            };
+            if let Some(&line) = closed_lines.get(&old) {
+                self.found[line] = None;
+            }
+            claimed.insert(old);
+            self.found[new] = Some(old);
+            self.taken[old] = true;
+        }
+        self.new.retain(|&new| self.found[new].is_none());
+        self.old.retain(|&old| !self.taken[old]);
+    }
+
+    /// The reworded tasks with no id that are paired with a closed line, each with that line.
+    fn closed_without_id(&self) -> BTreeMap<usize, usize> {
+        let lines = self.found.iter().enumerate();
+        lines
+            .filter_map(|(line, &old)| Some((old?, line)))
+            .filter(|&(old, line)| {
+                let known = &self.known[old];
+                !known.former_revisions.is_empty()
+                    && known.id.is_empty()
+                    && self.seen[line].task.status.is_closed()
+            })
+            .collect()
     }
 
     /// Pairs by title the tasks whose ids have passed to other tasks, as they do when a task is
