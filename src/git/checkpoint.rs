@@ -103,6 +103,17 @@ impl Repository {
         }
     }
 
+    /// When `git merge --squash` staged changes that have yet to be committed.
+    pub fn squashed_at(&self) -> Option<Time> {
+        FileStamp::of(&self.git_dir.join("SQUASH_MSG")).map(|stamp| stamp.modified)
+    }
+
+    /// Whether the file at `path` may have been written since `HEAD` last moved.
+    pub fn is_newer_than_head(&self, path: &Path) -> bool {
+        let modified = |path: &Path| FileStamp::of(path).map(|stamp| stamp.modified);
+        modified(path) >= modified(&self.reflog_path())
+    }
+
     pub(super) fn reflog_path(&self) -> PathBuf {
         self.git_dir.join("logs/HEAD")
     }

@@ -129,6 +129,11 @@ impl<T> Provenance<T> {
         &self.versions[self.steps.staged.diff.before]
     }
 
+    /// The file as the index has it.
+    pub fn staged(&self) -> &T {
+        &self.versions[self.steps.staged.diff.after]
+    }
+
     /// The file as the main branch has it, here and upstream.
     pub fn on_main(&self) -> impl Iterator<Item = &T> {
         self.steps

@@ -175,7 +175,7 @@ impl Tracer<'_> {
                 origin: unstaged_origin,
             },
             has_discarded: is_checked_out || is_reset || is_cut_short,
-            is_squashing: self.repository.git_dir.join("SQUASH_MSG").exists(),
+            is_squashing: self.repository.squashed_at().is_some(),
             written,
             elsewhere,
             incoming,

@@ -19,25 +19,35 @@ use crate::{
 };
 
 /// The keys of what only this branch says, or `None` while git has yet to say. Git is asked again
-/// only when `HEAD`, the main branch or the set of changed files is different.
+/// only when `HEAD`, the main branch, a staged squash or the set of changed files is different.
 pub(super) fn review(
     store: &Transaction,
     pasts: &mut Pasts,
     observed: &RepoObservation,
     summary: &RepoSummary,
 ) -> Result<Option<BTreeSet<Digest>>> {
+    // A squash brings someone's branch into this one before there is a commit to show for it.
+    let is_on_main = summary.branches.current == summary.branches.main;
+    let squashed_at = if is_on_main {
+        None
+    } else {
+        observed.work_tree.repository.squashed_at()
+    };
+    let may_be_ahead = !summary.ahead_of_main_on.is_empty() || squashed_at.is_some();
     // A branch that is behind the main one holds every task as it is.
-    if summary.ahead_of_main_on.is_empty() || !summary.behind_main_on.is_empty() {
+    if !may_be_ahead || !summary.behind_main_on.is_empty() {
         return Ok(Some(BTreeSet::new()));
     }
-    let files = files_named(observed, &summary.ahead_of_main_on);
+    let files = changed_files(observed, &summary.ahead_of_main_on, squashed_at.is_some());
+    let squash = squashed_at.map(|time| time.to_string());
     let commits = summary
         .branches
         .head
         .as_deref()
         .into_iter()
         .chain(summary.branches.main_tips());
-    let subject = Digest::of(commits.chain(files.iter().map(|file| &**file)));
+    let names = files.iter().map(|file| &**file);
+    let subject = Digest::of(commits.chain(squash.as_deref()).chain(names));
     let mut branch = store.get(setting::SIDE_BRANCH)?;
     if branch.examined == subject {
         return Ok(Some(branch.untrusted));
@@ -50,11 +60,18 @@ pub(super) fn review(
             Past::Untouched => continue,
             Past::Unknown => return Ok(None),
         };
-        for (key, subject) in past.committed() {
+        let squashed = past.staged().iter().filter(|(key, _)| {
+            squash.is_some()
+                && !past.committed().contains_key(*key)
+                && past.is_made_elsewhere(|version| version.contains_key(*key))
+        });
+        for (key, subject) in past.committed().iter().chain(squashed) {
             if past.on_main().any(|version| version.contains_key(key)) {
                 continue;
             }
-            if past.is_committed_on_purpose(|version| version.contains_key(key)) {
+            let is_own = past.committed().contains_key(key)
+                && past.is_committed_on_purpose(|version| version.contains_key(key));
+            if is_own {
                 // It stays a person's own after the reflog has forgotten that.
                 branch.trusted.insert(*key);
             } else if !branch.trusted.contains(key) {
@@ -66,8 +83,13 @@ pub(super) fn review(
     Ok(Some(branch.untrusted))
 }
 
-/// The observed files that git has one of these names for.
-fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str>> {
+/// The observed files that git has one of these names for, and those that a squash may have
+/// written.
+fn changed_files(
+    observed: &RepoObservation,
+    names: &[String],
+    is_squashing: bool,
+) -> BTreeSet<Arc<str>> {
     let task_files = observed.contents.task_files().map(|(list, _)| &list.file);
     let files: BTreeSet<_> = task_files
         .chain(
@@ -78,14 +100,14 @@ fn files_named(observed: &RepoObservation, names: &[String]) -> BTreeSet<Arc<str
                 .map(|record| &record.file),
         )
         .collect();
-    let is_named = |file: &&Arc<str>| {
-        let name = observed
-            .work_tree
-            .repository
-            .name_of(&observed.layout.root.join(&***file));
+    let repository = &observed.work_tree.repository;
+    let is_changed = |file: &&Arc<str>| {
+        let path = observed.layout.root.join(&***file);
+        let name = repository.name_of(&path);
         name.is_some_and(|name| names.contains(&name))
+            || (is_squashing && repository.is_newer_than_head(&path))
     };
-    files.into_iter().filter(is_named).cloned().collect()
+    files.into_iter().filter(is_changed).cloned().collect()
 }
 
 /// A key for each thing that a version says, with the key of the task or record that it is about.

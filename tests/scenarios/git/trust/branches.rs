@@ -36,6 +36,7 @@ fn someones_branch_starts_and_closes_nothing_and_leaves_no_trace() {
 #[test]
 fn someones_tasks_and_decisions_still_wait_when_they_are_copied_to_another_branch() {
     for commands in [
+        "switch -c review; merge --squash theirs",
         "switch -c review; merge --squash theirs; commit -m Take",
         "switch -c review; checkout theirs -- .; commit -m Take; switch main; switch review",
         "switch theirs; reset --soft main; commit -m Take",
