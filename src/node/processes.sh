@@ -10,9 +10,11 @@
 #
 # Busybox's `kill` knows no `--`, and dash takes `-s KILL -123` for two options. Every shell accepts
 # `-KILL -123`.
-# shellcheck disable=SC2154 # `supervise.sh` sets `folder` and `group`.
+# shellcheck disable=SC2154 # `supervise.sh` sets `folder`, `group` and `timer`.
 
 grace_seconds=5
+# A few runs side by side, each with its calls to git, use up some hundreds of pids.
+most_pids_to_check=500
 # The limit that serves as the mark, in KiB. It is empty where the variable serves as the mark.
 mark=
 
@@ -77,15 +79,13 @@ strays() {
         }'
 } 2>/dev/null
 
-# is_marked PID: succeeds if that process carries the limit that is the mark.
-is_marked() {
-    while read -r _ resource _ limit _; do
-        if [ "$resource" = resident ]; then
-            [ "$limit" = "$((mark * 1024))" ]
-            return
-        fi
-    done <"/proc/$1/limits"
-    return 1
+# may_be_marked PID: fails if that process is gone, or lacks the limit that is the mark. A shell
+# reads one byte at a time, so this takes the limit from `stat`, which is shorter than `limits`.
+may_be_marked() {
+    [ -e "/proc/$1" ] && read -r stat <"/proc/$1/stat" || return
+    # A newline in the program's name cuts the line short, before the limit.
+    [ "${#stat}" -ge 100 ] || return 0
+    case $stat in *" $((mark * 1024)) "*) ;; *) false ;; esac
 } 2>/dev/null
 
 # Succeeds if a short run is sure to have left no process behind. That spares it the search of all
@@ -94,13 +94,17 @@ is_marked() {
 has_surely_left_nothing() {
     [ -n "$mark" ] && read -r now _ </proc/uptime || return
     [ "$((${now%.*} - ${began%.*}))" -le 1 ] || return
+    # The timer and its `sleep` never carry the mark. Not every kernel lists a process's children.
+    timer_children=
+    read -r timer_children <"/proc/$timer/task/$timer/children"
     checked=$$
     while read -r _ _ _ _ newest </proc/loadavg; do
-        [ "$newest" -gt "$$" ] && [ "$newest" -ge "$checked" ] && [ "$((newest - $$))" -le 100 ] || return
+        [ "$newest" -gt "$$" ] && [ "$newest" -ge "$checked" ] && [ "$((newest - $$))" -le "$most_pids_to_check" ] || return
         [ "$newest" -gt "$checked" ] || return 0
         while [ "$checked" -lt "$newest" ]; do
             checked=$((checked + 1))
-            ! is_marked "$checked" || return
+            case " $timer $timer_children " in *" $checked "*) continue ;; esac
+            ! may_be_marked "$checked" || return
         done
     done
     return 1

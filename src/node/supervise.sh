@@ -114,6 +114,8 @@ choose_mark
 # The timer holds `output` open on descriptor 8, so that the run counts as alive whatever the worker
 # does with its own descriptors.
 (keep_watch) 8>&1 </dev/null >/dev/null 2>&1 &
+# shellcheck disable=SC2034 # `processes.sh` reads it.
+timer=$!
 
 # The worker is in the foreground because a shell makes its background jobs ignore SIGINT.
 [ -e "$folder/stopped" ] || [ -n "$is_interrupted" ] || (
