@@ -162,6 +162,40 @@ fn a_new_branch_starts_from_its_prerequisites_and_is_pushed() {
 }
 
 #[test]
+fn a_remotes_relative_path_starts_from_the_checkout_and_its_hook_sees_the_work() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git init -q --bare ../remote; git init -q --bare ../a=b
+        git remote add origin ../remote; git remote set-url --add origin ../a=b
+        mkdir -p .git/hooks
+        printf '#!/bin/sh\\ngrep -q blue hall.txt\\n' >.git/hooks/pre-push
+        chmod +x .git/hooks/pre-push");
+    let input = WrapperInput {
+        push_remote: Some("origin"),
+        ..step(StepKind::Work)
+    };
+    let run = sandbox.run(&input, "echo blue >hall.txt");
+    assert!(run.facts.notes.is_empty(), "{:?}", run.facts.notes);
+    for remote in ["../remote", "../a=b"] {
+        let pushed = sandbox.sh(&format!("git -C {remote} rev-parse {BRANCH}"));
+        assert_eq!(pushed, run.branch().head);
+    }
+}
+
+#[test]
+fn a_check_finds_a_branch_that_git_has_packed() {
+    let sandbox = Sandbox::new();
+    sandbox.work("echo blue >hall.txt");
+    sandbox.sh("git pack-refs --all");
+    let input = WrapperInput {
+        judges_commits: true,
+        ..step(StepKind::Check)
+    };
+    let check = sandbox.run(&input, "grep -q blue hall.txt");
+    assert_eq!(check.exit_code, Some(0));
+    assert_eq!(check.facts, RunFacts::default());
+}
+
+#[test]
 fn a_check_sees_the_work_and_its_changes_are_undone() {
     let sandbox = Sandbox::new();
     let work = sandbox.work("echo blue >hall.txt");

@@ -11,8 +11,8 @@
 #        is_on_branch, commit_files, was_main_rewritten, finalize_branch, describe_branch
 #        (commit.sh); has_moved_head, note_earlier_history, find_work_in_git, note_reported_paths,
 #        find_ignored_work, find_work_in_files (stranded.sh).
-# Reads: run_folder, repository, prefix, worktree, branch, exit_code, git_folder, expected,
-#        lacking_files, may_have_commits.
+# Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
+#        expected, lacking_files, may_have_commits.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
 #        has_earlier_commits and discarded.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -42,12 +42,29 @@ commit_work() {
     return 0
 }
 
+# Pushes the job's branch, with these options. It runs in the worktree, so that a `pre-push` hook
+# sees the job's files. A remote's relative path starts from the checkout, so it is made absolute.
+push_to_remote() {
+    set -- push --quiet "$@" -- "$AUTOPILOT_PUSH" "refs/heads/$branch"
+    urls=$(git remote get-url --push --all -- "$AUTOPILOT_PUSH" 2>/dev/null) || urls=$AUTOPILOT_PUSH
+    count=0
+    while IFS= read -r url; do
+        case ${url%%/*} in '' | '~'* | *:*) continue ;; esac
+        count=$((count + 1))
+        # Unlike `-c`, this option allows an equals sign in the path.
+        export "AUTOPILOT_URL_$count=$url"
+        set -- "--config-env=url.$checkout_top/$url.insteadOf=AUTOPILOT_URL_$count" "$@"
+    done <<URLS
+$urls
+URLS
+    git "$@"
+}
+
 push_branch() {
     [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ -z "$unfinished" ] && [ "$exit_code" = 0 ] || return 0
-    set -- -- "$AUTOPILOT_PUSH" "refs/heads/$branch"
     # Commits that were pushed may have been made again since. The lease protects those of other
     # people.
-    git push --quiet "$@" || git push --quiet --force-with-lease --force-if-includes "$@" ||
+    push_to_remote || push_to_remote --force-with-lease --force-if-includes ||
         write_fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
 }
 
