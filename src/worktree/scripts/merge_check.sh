@@ -69,6 +69,7 @@ find_target_with_work() {
 # Sets `target` to the first of the `targets` that has the commit $1 itself.
 find_target_with_commit() {
     for target in $targets; do
+        [ "$1" = "$target" ] && return
         is_ancestor "$1" "$target" && return
     done
     return 1
@@ -108,7 +109,7 @@ is_merged_now() {
 # Answers for one branch whose action is `tidy`, `keep` or `look`.
 check_branch() {
     tip='' revert=''
-    [ "$action" = look ] || tip=$(git rev-parse --quiet --verify "refs/heads/$branch")
+    if [ "$action" != look ] && find_branch_tip .git "$branch"; then tip=$branch_tip; fi
     if is_merged_now && ! find_revert; then
         [ "$merge_point" != - ] && is_ancestor "$merge_point" "$target" || echo "merged $branch $target"
         if [ "$action" = tidy ] && [ -n "$tip" ]; then

@@ -196,7 +196,7 @@ enter_worktree() {
     worktree=${run_folder%/runs/*}/worktrees/${branch##*/}
     [ -d "${worktree%/*}" ] || mkdir -p "${worktree%/*}" || abort_run checkout "the folder ${worktree%/*} can't be made"
     find_main
-    [ -z "$AUTOPILOT_JUDGES_COMMITS" ] || commit_exists "refs/heads/$branch" || { find_prefix &&
+    [ -z "$AUTOPILOT_JUDGES_COMMITS" ] || find_branch_tip .git "$branch" || { find_prefix &&
         abort_run obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"; }
     read_paths
     lock_worktree

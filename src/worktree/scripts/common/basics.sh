@@ -8,7 +8,8 @@
 #
 # Calls: nothing from the other files.
 # Reads: nothing from the other files.
-# Sets:  newline, tab, start_subject, start_merge_pattern, path (by `unquote`).
+# Sets:  newline, tab, start_subject, start_merge_pattern, path (by `unquote`), branch_tip (by
+#        `find_branch_tip`).
 # shellcheck disable=SC2034 # These variables are shared with the other files.
 
 # These would lead git back to the user's own checkout.
@@ -57,6 +58,17 @@ commit_exists() {
     git rev-parse --quiet --verify "$1^{commit}" >/dev/null
 }
 
+# find_branch_tip GIT_FOLDER BRANCH: sets `branch_tip` to the branch's commit, and fails if there is
+# no such branch. Git keeps a branch that has lately moved in a file of its own, and reading that
+# starts no program. Git is asked in any other case.
+find_branch_tip() {
+    branch_tip=''
+    [ ! -f "$1/refs/heads/$2" ] || read -r branch_tip <"$1/refs/heads/$2"
+    case $branch_tip in
+    '' | *[!0-9a-f]*) branch_tip=$(git rev-parse --quiet --verify "refs/heads/$2") ;;
+    esac
+}
+
 # Runs git without hooks or signing, which could wait for a person, and without background
 # maintenance, which would be killed with the run.
 unattended_git() {
@@ -90,10 +102,15 @@ is_replayed() {
 # Whether all that the commit with the id $1 changed is in that with the id $2: by a merge, a rebase
 # or a squash.
 is_merged() {
+    [ "$1" = "$2" ] && return
     fork=$(git merge-base "$1" "$2") || return
     [ "$fork" = "$1" ] && return
+    # Where $2 has gained nothing since the fork, it has the work only if that changes no file.
+    if [ "$fork" = "$2" ]; then
+        git diff-tree -r --quiet --ignore-submodules=none "$2" "$1"
+        return
+    fi
     [ "$(git merge-tree --write-tree "$2" "$1")" = "$(git rev-parse "$2^{tree}")" ] && return
-    [ "$fork" != "$2" ] || return
     is_replayed "$1" "$2" && return
     squash=$(git_with_identity commit-tree -p "$fork" -m squash "$1^{tree}") && is_replayed "$squash" "$2"
 } 2>/dev/null

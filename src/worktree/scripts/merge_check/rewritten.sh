@@ -18,6 +18,7 @@ has_lost_its_base() {
         read -r original_base <"$job_worktree.base"
         main_refs="refs/heads/$main ${remote:+refs/remotes/$remote/$main}"
     fi
+    find_branch_tip .git "$main" && [ "$original_base" = "$branch_tip" ] && return 1
     for main_ref in $main_refs; do
         is_ancestor "$original_base" "$main_ref" && return 1
     done

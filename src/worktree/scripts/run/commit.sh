@@ -158,19 +158,18 @@ commit_files() {
         return 0
     fi
     git_with_identity commit --quiet --file "$run_folder/commit-message" >/dev/null || git diff --cached --quiet || return
-    head=$(git rev-parse HEAD)
+    find_branch_tip "$git_folder/../.." "$branch" || return
+    head=$branch_tip
 }
 
 conflict_markers_message() {
     echo "it left conflict markers in $path; resolve them, or if they are meant, set the file's conflict-marker-size in .gitattributes"
 }
 
-# Notes the commit that a new branch starts from. Its file is read if there is one, to start no
-# program.
+# Notes the commit that a new branch starts from.
 note_first_base() {
-    original_base=''
-    [ ! -f "$git_folder/../../refs/heads/$branch" ] || read -r original_base <"$git_folder/../../refs/heads/$branch"
-    [ -n "$original_base" ] || original_base=$(git rev-parse HEAD)
+    find_branch_tip "$git_folder/../.." "$branch"
+    original_base=$branch_tip
     echo "$original_base" >"$worktree.base"
 }
 
@@ -179,7 +178,9 @@ note_first_base() {
 was_main_rewritten() {
     original_base=''
     [ -s "$worktree.base" ] && read -r original_base <"$worktree.base" || return
-    [ "$original_base" != "$base" ] && ! is_ancestor "$original_base" "refs/heads/$main" || return
+    [ "$original_base" != "$base" ] || return
+    find_branch_tip "$git_folder/../.." "$main"
+    [ "$original_base" != "$branch_tip" ] && ! is_ancestor "$original_base" "refs/heads/$main" || return
     is_ancestor "$original_base" HEAD && ! is_ancestor "$original_base" "$pushed_ref"
 }
 
@@ -267,7 +268,12 @@ describe_branch() {
     write_fact head "$head"
     [ -n "$commits" ] || return 0
     write_fact base "$base"
-    write_fact size "$(LC_ALL=C git diff --shortstat "$base" HEAD --)"
+    # Git prints the size, an empty line and then the patch.
+    LANGUAGE=C git diff --no-color --no-ext-diff --shortstat --patch "$base" HEAD -- | {
+        IFS= read -r size
+        read -r _
+        write_fact size "$size"
+        head -c "$largest_diff" >"$run_folder/outputs/change.diff"
+    }
     printf '%s' "$commits" >>"$run_folder/facts"
-    git diff --no-color --no-ext-diff "$base" HEAD -- | head -c "$largest_diff" >"$run_folder/outputs/change.diff"
 }

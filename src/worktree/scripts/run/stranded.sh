@@ -177,12 +177,15 @@ IRREPLACEABLE
 # the usual cause of a change, so it counts only if the worker's own output or result has the file's
 # full path.
 may_have_written() {
+    [ -s "$run_folder/output" ] || [ -s "$run_folder/result.json" ] || return
     ! grep -qs '"outcome" *: *"already_done"' "$run_folder/result.json" && grep -qsF -- "$1" "$run_folder/output" "$run_folder/result.json"
 }
 
 # A worker that changed nothing here may have written to the user's checkout, or have missed a file
 # that is only there.
 find_work_in_checkout() {
+    # The status of a large checkout is slow, and can only matter in these two cases.
+    [ -n "$named" ] || may_have_written "$checkout_top/" || return 0
     count=0
     while IFS= read -r line; do
         unquote "${line#???}"
