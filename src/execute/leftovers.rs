@@ -66,12 +66,14 @@ fn worktrees_without_tasks(session: &Session) -> Vec<Diagnostic> {
 /// The folders of files that were moved out of worktrees, and that nothing will delete.
 fn kept_files(session: &Session) -> Vec<Diagnostic> {
     // Build output is deleted when the grace period after its merge ends. If the merge has been
-    // undone, there is no such period, and the output stays.
+    // undone, there is no such period, and the output stays. The caches of a job without commits
+    // have a marker file instead, by whose age the merge check deletes them.
     let branches = session.snapshot().work_branches();
     let merged = branches.filter(|(_, work)| work.merge_point.is_some());
     let expiring: BTreeSet<_> = merged.map(|(_, work)| work.branch.name.as_str()).collect();
     let build_output = state_folders(session, "built")
-        .filter(|folder| !expiring.contains(branch_of(folder).as_str()));
+        .filter(|folder| !expiring.contains(branch_of(folder).as_str()))
+        .filter(|folder| !Path::new(&format!("{}.expires", folder.display())).exists());
     let message = "a job made these files, which are on no branch; take what you want, and \
                    delete the folder";
     state_folders(session, "kept")

@@ -248,7 +248,7 @@ fn kept_files_message(reply: &BranchReply, checkout: &Checkout) -> Option<String
             "what {branch} had besides its commits is kept in {folder} on {node}"
         )),
         BranchEvent::BuildOutputKept { folder } => Some(format!(
-            "the build output of {branch} is in {folder} on {node}, and is deleted in {days} days"
+            "the build output of {branch} is in {folder} on {node}, and is kept for {days} days"
         )),
         _ => None,
     }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 const COMMON: &[&str] = &[
     include_str!("scripts/common/basics.sh"),
+    include_str!("scripts/common/caches.sh"),
     include_str!("scripts/common/contents.sh"),
     include_str!("scripts/common/ignored.sh"),
 ];

@@ -44,7 +44,7 @@ pub enum BranchEvent<'a> {
     FilesKept {
         folder: &'a str,
     },
-    /// Its worktree's build output was moved to this folder, until the branch is forgotten.
+    /// Its worktree's build output was moved to this folder, for the grace period.
     BuildOutputKept {
         folder: &'a str,
     },

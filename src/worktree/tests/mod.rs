@@ -1,5 +1,6 @@
 //! Runs the real scripts through their protocol, with real git in scratch repositories.
 
+mod caches;
 mod merge_check;
 mod names;
 mod reading;

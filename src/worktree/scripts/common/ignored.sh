@@ -2,9 +2,9 @@
 # Tells the ignored files of a worktree that may be work from those that can be made again.
 # `contents.sh` describes the files beside the worktree that this reads.
 #
-# Calls: nothing from the other files.
+# Calls: list_work_in_caches (caches.sh).
 # Reads: worktree, checkout_top, git_status.
-# Sets:  irreplaceable, build_output, rebuildable, path.
+# Sets:  irreplaceable, build_output, caches, rebuildable, path.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
 # Whether an ignored path is, or lies in, a tool's cache.
@@ -23,45 +23,6 @@ is_cache() {
 is_build_output() {
     case /$1 in */dist/ | */build/ | */coverage/ | */htmlcov/) ;; *) return 1 ;; esac
     ! grep -qsxF -e "$1" -e "${1%/}" "$worktree.named"
-}
-
-is_document() {
-    case $1 in *.md | *.txt | *.csv | *.pdf | *.html | *.png | *.svg) ;; *) false ;; esac
-}
-
-# Whether a path lies at the top of a cache whose tool puts no documents there.
-is_at_top_of_cache() {
-    case /${1%/*} in */target | */.cache | */venv | */.venv | */.build | */_build) ;; *) false ;; esac
-}
-
-# Adds the file $1 to `candidates`, if it is or lies in the ignored `path`.
-add_candidate() {
-    case /$1/ in */../* | */./*) return ;; "/${path%/}"/*) ;; *) return ;; esac
-    [ ! -f "$1" ] || is_among "$1" "$candidates" || candidates=$candidates$1$newline
-}
-
-# Sets `candidates` to the files in the cache at `path` that may be work: those that are named, and
-# the documents at its top or in a folder that is named.
-find_candidates_in_cache() {
-    candidates=''
-    for file in "$path"*; do
-        if is_document "$file" && is_at_top_of_cache "$file"; then add_candidate "$file"; fi
-    done
-    for names in "$worktree.named" "$worktree.reported"; do
-        [ -s "$names" ] || continue
-        while IFS= read -r wanted; do
-            add_candidate "$wanted"
-            case $wanted in
-            "${path%/}"/*)
-                for file in "$wanted"/*; do
-                    if is_document "$file"; then add_candidate "$file"; fi
-                done
-                ;;
-            # It may be named without its folder.
-            *) add_candidate "$path${wanted##*/}" ;;
-            esac
-        done <"$names"
-    done
 }
 
 # Whether a file or folder in the ignored `path` holds a file that neither the hook nor a check
@@ -87,30 +48,39 @@ read_rebuildable() {
     [ ! -s "$worktree.rebuildable" ] || rebuildable=$(cat "$worktree.rebuildable")$newline
 }
 
-# Sets `irreplaceable` to the ignored paths in `git_status` that nothing would make again. $1 is not
-# empty if the job has commits. Build output is then taken to be made from those, and is listed in
-# `build_output`. Otherwise it may be all the work.
+# Sets `irreplaceable` to the ignored paths in `git_status` that nothing would make again, and
+# `caches` to the caches among those in `git_status`. $1 is not empty if the job has commits. Build
+# output is then taken to be made from those, and is listed in `build_output`. Otherwise it may be
+# all the work.
 find_irreplaceable() {
-    irreplaceable='' build_output=''
+    irreplaceable='' build_output='' caches=''
     case $git_status in *"$newline! "*) ;; *) return 0 ;; esac
     read_rebuildable
     while IFS= read -r line; do
         case $line in '! '*) unquote "${line#??}" ;; *) continue ;; esac
-        candidates=$path$newline
         if is_cache "$path"; then
-            find_candidates_in_cache
+            caches=$caches$path$newline
+        elif ! has_own_file "$path" is_only_copy; then
+            continue
         elif [ -n "$1" ] && is_build_output "$path"; then
-            find_candidates_in_cache
-            ! has_own_file "$path" is_only_copy || build_output=$build_output$path$newline
+            build_output=$build_output$path$newline
+        else
+            irreplaceable=$irreplaceable$path$newline
         fi
-        while [ -n "$candidates" ]; do
-            candidate=${candidates%%"$newline"*}
-            candidates=${candidates#*"$newline"}
-            ! has_own_file "$candidate" is_only_copy || irreplaceable=$irreplaceable$candidate$newline
-        done
     done <<STATUS
 $git_status
 STATUS
+    [ -n "$caches$build_output" ] || return 0
+    while IFS=$tab read -r kind path candidate; do
+        [ -n "$candidate" ] || continue
+        has_own_file "$candidate" is_only_copy || continue
+        case $kind in
+        work) irreplaceable=$irreplaceable$candidate$newline ;;
+        output) build_output=$build_output$candidate$newline ;;
+        esac
+    done <<CANDIDATES
+$(list_work_in_caches "$caches$build_output" "$1")
+CANDIDATES
 }
 
 # Notes that the ignored paths and repositories in `git_status` can be made again, except for those

@@ -3,10 +3,13 @@
 #
 # Calls: find_git_folder, find_operation, read_status, is_dirty, reveal_hidden_changes,
 #        snapshot_files, changes_of, subtract_layer, submodules_with_unseen_work, choose_kept_path
-#        (contents.sh); find_irreplaceable (ignored.sh).
-# Reads: base, git_folder, irreplaceable, build_output, kept_path.
+#        (contents.sh); find_irreplaceable, has_own_file, is_only_copy (ignored.sh).
+# Reads: base, git_folder, irreplaceable, build_output, caches, kept_path.
 # Sets:  removed, not_removed, worktree, checkout_top, result_tree, mixed_files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
+
+# The most that is set aside of one cache, in kilobytes.
+largest_cache=102400
 
 # Whether the worktree has an uncommitted change besides its layers. A new link holds no data, so it
 # does not count.
@@ -38,7 +41,7 @@ clear_worktree() {
     elif has_work_in_submodules; then
         echo 'a submodule has files or commits that are nowhere else'
     else
-        { keep_irreplaceable && set_build_output_aside; } || echo 'its ignored files could not be moved'
+        { keep_irreplaceable && set_build_output_aside && set_caches_aside; } || echo 'its ignored files could not be moved'
     fi
 }
 
@@ -56,18 +59,60 @@ build_output_folder() {
     echo "${1%/worktrees/*}/built/${1##*/}"
 }
 
+# Moves `path` to the build output's folder, and sets `place` to where it is then.
+set_aside() {
+    place=$(build_output_folder "$worktree")/${path%/}
+    while [ -e "$place" ]; do
+        place=$place.new
+    done
+    mkdir -p "${place%/*}" && mv "./${path%/}" "$place"
+}
+
 # Build output is known only by its name, so it is not deleted at once.
 set_build_output_aside() {
     while IFS= read -r path; do
-        [ -n "$path" ] || continue
-        place=$(build_output_folder "$worktree")/${path%/}
-        while [ -e "$place" ]; do
-            place=$place.new
-        done
-        mkdir -p "${place%/*}" && mv "./${path%/}" "$place" || return
+        [ ! -e "$path" ] || set_aside || return
     done <<OUTPUT
 $build_output
 OUTPUT
+}
+
+# Some tools make their caches read-only.
+delete_path() {
+    rm -rf "$1" 2>/dev/null || { chmod -R u+w "$1" && rm -rf "$1"; }
+}
+
+# Deletes the largest entries of the folder $1 until the rest is small enough to keep. The bulk of a
+# cache is its tool's own, such as `target/debug`.
+trim_cache() {
+    total=0
+    find "$1" -mindepth 1 -maxdepth 1 -exec du -sk {} + | sort -n | while IFS=$tab read -r size entry; do
+        case $entry in "$1"/*) total=$((total + size)) ;; *) continue ;; esac
+        [ "$total" -le "$largest_cache" ] || delete_path "$entry"
+    done
+}
+
+# A job without commits may have left its only product in a cache, where it was not recognised. No
+# merge of it is watched, so the file FOLDER.expires says when the grace period began.
+set_caches_aside() {
+    [ "$base" = - ] || return 0
+    while IFS= read -r path; do
+        if [ -e "$path" ] && has_own_file "$path" is_only_copy; then
+            set_aside && : >"$(build_output_folder "$worktree").expires" || return
+            trim_cache "$place"
+        fi
+    done <<CACHES
+$caches
+CACHES
+}
+
+# Deletes the caches in the folder $1 that were set aside at least 14 days ago.
+delete_expired_caches() {
+    set -- "$1"/*.expires
+    [ -f "$1" ] || return 0
+    find "$@" -mtime +13 | while IFS= read -r marker; do
+        delete_path "${marker%.expires}" && rm -f "$marker"
+    done
 }
 
 # Sets `obstacle` if it fails.
@@ -97,7 +142,7 @@ remove_worktrees() {
             if remove_worktree </dev/null; then
                 set -- "$@" "$worktree".*
                 [ ! -d "${worktree%/worktrees/*}/kept/${worktree##*/}" ] || echo "kept $name ${worktree%/worktrees/*}/kept/${worktree##*/}"
-                [ "$base" = - ] || [ ! -d "$(build_output_folder "$worktree")" ] || echo "built $name $(build_output_folder "$worktree")"
+                [ ! -d "${worktree%/worktrees/*}/built" ] || [ ! -d "$(build_output_folder "$worktree")" ] || echo "built $name $(build_output_folder "$worktree")"
                 continue
             fi
             ;;
@@ -105,7 +150,9 @@ remove_worktrees() {
         echo "stays $name ${obstacle%%"$newline"*}"
         not_removed="$not_removed$name$newline"
     done
-    [ "$#" = 0 ] || rm -rf "$@"
+    [ "$#" != 0 ] || return 0
+    rm -rf "$@"
+    delete_expired_caches "${1%/worktrees/*}/built"
 }
 
 # Removes the branches that these arguments of `for-each-ref` select.

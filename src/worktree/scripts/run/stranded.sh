@@ -140,13 +140,14 @@ note_reported_paths() {
     case $git_status in *"$newline! "*) ;; *) return 0 ;; esac
     [ -s "$run_folder/result.json" ] || return 0
     LC_ALL=C FOLDER=/${worktree##*/}/ PREFIX=$prefix awk '
-        function note(name,    at) {
+        function note(name,    at, is_folder) {
+            is_folder = name ~ /[^.:!?\/]\/[.:!?]*$/
             sub(/[.:!?\/]+$/, "", name)
             if (match(name, /\.[A-Za-z0-9]+[^ -~]+$/)) sub(/[^ -~]+$/, "", name)
             sub(/^\.\//, "", name)
             at = index(name, ENVIRON["FOLDER"])
             if (at) name = substr(name, at + length(ENVIRON["FOLDER"]))
-            if (name !~ /[.\/]/ || length(name) > 300 || noted[name]++ || ++count > 500) return
+            if ((!is_folder && name !~ /[.\/]/) || length(name) > 300 || noted[name]++ || ++count > 500) return
             print name
             if (ENVIRON["PREFIX"] != "") print ENVIRON["PREFIX"] name
         }
