@@ -13,8 +13,9 @@
 # `protocol/merge_check.rs` describes each ACTION, and the lines that this script prints.
 #
 # Calls: build_output_folder, remove_branches (remove.sh); find_revert, reapply, is_only_reapplied,
-#        grace_ref, restore_branch (undone.sh); was_committed_anew, was_edited (edited.sh);
-#        has_lost_its_base, moved_refs, move_branch, rebase_advice (rewritten.sh).
+#        grace_ref, restore_branch (undone.sh); was_committed_anew, was_edited,
+#        was_merged_and_edited (edited.sh); has_lost_its_base, moved_refs, move_branch,
+#        rebase_advice (rewritten.sh).
 # Reads: revert, removed, not_removed, temporary_index.
 # Sets:  remote, main, targets (the commits that the main branch is at), job_heads, and for the
 #        current line: branch, head, base, merge_point, job_worktree, tip (where the branch is now),
@@ -100,9 +101,10 @@ is_merged_now() {
     elif [ -n "$lost_merge_point" ] && was_committed_anew "$lost_merge_point"; then
         return 0
     elif [ -z "$tip" ] || [ "$tip" = "$head" ]; then
-        find_target_with_work "$head"
+        find_target_with_work "$head" || was_merged_and_edited
     else
-        { find_target_with_work "$tip" && { [ "$action" = tidy ] || ! was_emptied; }; } || find_target_with_work "$head"
+        { find_target_with_work "$tip" && { [ "$action" = tidy ] || ! was_emptied; }; } || find_target_with_work "$head" ||
+            was_merged_and_edited
     fi
 }
 

@@ -75,6 +75,40 @@ fn a_merge_a_squash_and_a_cherry_pick_are_each_recognised() {
 }
 
 #[test]
+fn a_merge_that_was_edited_before_any_merge_check_is_recognised_unless_it_was_dropped() {
+    let squash = format!("git merge -q --squash {BRANCH}; git commit -qm Squashed");
+    let fast_forward = format!("git merge -q --ff-only {BRANCH}");
+    let mend = "seq 10 | sed s/3/three/ >hall.txt";
+    let edits = [
+        (format!("{mend}; git commit -qa --amend -m Mended"), true),
+        (
+            format!("git reset -q HEAD^; {mend}; git commit -qam Anew"),
+            true,
+        ),
+        ("git reset -q --hard HEAD^".to_owned(), false),
+        (
+            "git reset -q HEAD^; echo red >hall.txt; git commit -qam Red".to_owned(),
+            false,
+        ),
+    ];
+    for merging in [squash, fast_forward] {
+        for (editing, is_merged) in &edits {
+            let sandbox = Sandbox::new();
+            let run = sandbox.work("seq 10 >hall.txt");
+            sandbox.sh(&format!("{merging}; {editing}"));
+            let merge_point = &sandbox.commit_id("main");
+            let expected = if *is_merged {
+                BranchEvent::Merged { merge_point }
+            } else {
+                BranchEvent::Mergeable
+            };
+            let report = sandbox.ask(query(run.branch(), Maintain));
+            assert_eq!(events(&report), [expected], "{merging}; {editing}");
+        }
+    }
+}
+
+#[test]
 fn a_merged_branch_is_removed_and_its_commits_are_kept_until_it_is_forgotten() {
     let (sandbox, branch) = finished_job();
     let merge_point = &merge(&sandbox);

@@ -4,13 +4,17 @@
 #
 # Calls: find_target_with_commit (merge_check.sh); find_changed_files, log_of_changed_files
 #        (undone.sh).
-# Reads: head, base, merge_point, job_heads, most_later_commits.
+# Reads: main, head, base, merge_point, job_heads, most_later_commits.
 # Sets:  target.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
 # Two changes count as the same work if they have this percentage of their text in common. Two
 # unrelated rewrites of one line share about half, since they remove the same words.
 least_similarity=60
+
+# A merge that no merge check saw is looked for in this many entries of the main branch's log.
+most_reflog_entries=100
+replaced_commits=unread
 
 # Sets `target` to one with a copy of the commit $1 that still changes the job's files. An amend or
 # a rebase changes a commit's id and perhaps its lines, but keeps its subject and the time of its
@@ -73,4 +77,36 @@ was_edited() {
     was_amended_or_rebased "$(git rev-list -n 1 --no-merges "$head" --)" && return
     did_merge_point_bring_work && was_amended_or_rebased "$merge_point" && return
     was_committed_anew "$merge_point"
+}
+
+# Sets `replaced_commits` to lines of `TIME ID`, for the commits that the main branch was at just
+# before an amend, a reset or a rebase.
+read_replaced_commits() {
+    replaced_commits='' was_replaced=''
+    while read -r time id subject; do
+        [ -z "$was_replaced" ] || replaced_commits="$replaced_commits$time $id$newline"
+        case ${subject%%:*} in *'(amend)' | reset | *'(finish)' | *finished) was_replaced=yes ;; *) was_replaced='' ;; esac
+    done <<REFLOG
+$(git log --walk-reflogs --no-show-signature -n "$most_reflog_entries" --format='%ct %H %gs' "refs/heads/$main" -- 2>/dev/null)
+REFLOG
+}
+
+# Sets `target` to one that has the work with a person's edits, if they merged and edited it between
+# two merge checks. Only the main branch's log still has the commit with the work as it was.
+was_merged_and_edited() {
+    [ "$base" != - ] || return
+    [ "$replaced_commits" != unread ] || read_replaced_commits
+    [ -n "$replaced_commits" ] || return
+    work_time=$(git log -1 --no-show-signature --format=%ct "$head" -- 2>/dev/null) || return
+    found=''
+    while read -r time merge_point; do
+        if [ -n "$time" ] && [ "$time" -ge "$work_time" ] && is_merged "$head" "$merge_point" && was_edited; then
+            found=yes
+            break
+        fi </dev/null
+    done <<REPLACED
+$replaced_commits
+REPLACED
+    merge_point=-
+    [ -n "$found" ]
 }
