@@ -152,10 +152,10 @@ refusals! {
             message: "{id} is running already",
             hint: Appended("`autopilot cancel {id}` stops it"),
         }
-        NotRunning { id: String } => {
+        NotRunning { id: String, next_step: String } => {
             code: "not_running",
             message: "{id} is not running",
-            hint: Appended("`autopilot close {id}` drops a task"),
+            hint: Appended("{next_step}"),
         }
         RunNotLive { id: String } => {
             code: "run_not_live",
@@ -232,10 +232,10 @@ refusals! {
             message: "name one of the pull nodes with --node: {names}",
             hint: JsonOnly("give one of these as the node: {names}"),
         }
-        NotClaimed { id: String, node: String } => {
+        NotClaimed { id: String } => {
             code: "not_claimed",
             message: "{id} was not claimed",
-            hint: Appended("{node} reports on it"),
+            hint: Appended("only a run that `autopilot claim` gave out can be renewed or reported on"),
         }
         WrongNode { id: String, node: String, given: String } => {
             code: "wrong_node",

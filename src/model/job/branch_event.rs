@@ -13,10 +13,12 @@ pub enum BranchEvent<'a> {
     CommittedByHand(CommitByHand<'a>),
     /// The main branch had the work, and no longer does.
     Undone,
-    /// The merge was reverted at `base`, so the branch now has the same change as a new commit.
+    /// The commit `base` left the work out, so the branch now has the same change as a new commit.
     Reapplied {
         head: &'a str,
         base: &'a str,
+        /// That commit is no revert, but a merge that took none of the changes.
+        was_merge_empty: bool,
     },
     /// The branch and its worktree are gone, as was asked.
     Removed,
@@ -85,7 +87,11 @@ impl WorkBranch {
             }
             BranchEvent::CommittedByHand(commit) => self.note_commit_by_hand(commit, now),
             BranchEvent::Undone => self.note_undoing(),
-            BranchEvent::Reapplied { head, base } => self.note_reapplying(head, base),
+            BranchEvent::Reapplied {
+                head,
+                base,
+                was_merge_empty,
+            } => self.note_reapplying(head, base, was_merge_empty),
             BranchEvent::Removed => self.note_removal(now),
             BranchEvent::Restored => self.removed = false,
             BranchEvent::NotRemoved { cause } => self.stays_because = Some(cause.into()),
@@ -138,6 +144,7 @@ impl WorkBranch {
 
     fn note_undoing(&mut self) {
         self.is_undone |= self.merged;
+        self.was_merge_empty = false;
         self.merged = false;
         self.awaits_tick = false;
         self.lost_merge_point = self
@@ -147,21 +154,23 @@ impl WorkBranch {
         self.stays_because = None;
     }
 
-    /// Its merge was reverted, and the branch now has the same change as one new commit.
-    fn note_reapplying(&mut self, head: &str, base: &str) {
+    /// Its merge was reverted or empty, and the branch now has the same change as one new commit.
+    fn note_reapplying(&mut self, head: &str, base: &str, was_merge_empty: bool) {
         self.note_undoing();
+        self.was_merge_empty = was_merge_empty;
         // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
         self.lost_merge_point = Some(base.into());
         self.obstacle = None;
         self.removed = false;
+        let subject = self.reapplied_subject();
         let branch = &mut self.branch;
         let is_private = branch.commits.iter().any(BranchCommit::is_private);
         // The earlier commits stay listed, since the revert repeats their subjects, which may be
         // private.
         branch.commits.push(BranchCommit {
             id: head.into(),
-            subject: format!("Reapply {}", branch.name),
+            subject,
             is_private,
         });
         branch.head = head.into();

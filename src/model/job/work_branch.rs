@@ -34,6 +34,9 @@ pub struct WorkBranch {
     /// Its merge has been undone, and its task has yet to be reopened.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_undone: bool,
+    /// What counts as the undoing was a merge that took none of its changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_merge_empty: bool,
     /// It was merged while its task waited, and that has yet to be ticked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_tick: bool,
@@ -165,6 +168,19 @@ impl WorkBranch {
     /// Whether a merge of its branch is to be offered.
     pub fn is_mergeable(&self) -> bool {
         self.branch.has_change() && self.obstacle.is_none()
+    }
+
+    /// The subject of the commit that repeats its work after a revert.
+    pub(super) fn reapplied_subject(&self) -> String {
+        format!("Reapply {}", self.branch.name)
+    }
+
+    /// Whether its branch only repeats work that the main branch's history has. Such a branch is
+    /// removed unmerged once its task is closed.
+    pub fn is_only_reapplied(&self) -> bool {
+        let last_commit = self.branch.commits.last();
+        self.lost_merge_point.is_some()
+            && last_commit.is_some_and(|commit| commit.subject == self.reapplied_subject())
     }
 
     /// Whether its node still has its branch.

@@ -35,9 +35,14 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
                 let keeps_branch =
                     work.is_some_and(|work| work.has_branch() && work.branch.has_change());
+                let is_only_reapplied = work.is_some_and(|work| work.is_only_reapplied());
                 export_accepted(tx, index)?;
                 store_transition(tx, lifecycle(tx).approve_work(index))?;
-                if keeps_branch {
+                if is_only_reapplied {
+                    Ok(format!(
+                        "{id} is done; its work stays out of the main branch, and its branch will be removed"
+                    ))
+                } else if keeps_branch {
                     Ok(format!("{id} is done; its branch stays until it is merged"))
                 } else {
                     Ok(format!("{id} is done"))

@@ -42,8 +42,17 @@ fn find_job<'a>(session: &'a Session, id: &str) -> Result<&'a Job> {
     }
     match find::task(session, id) {
         Ok(index) => {
-            let job = snapshot.jobs.get(&snapshot.board[index].key);
-            Ok(job.ok_or_else(|| Refused::NotRunning { id: id.into() })?)
+            let entry = &snapshot.board[index];
+            if let Some(job) = snapshot.jobs.get(&entry.key) {
+                return Ok(job);
+            }
+            let next_step = if entry.archived || snapshot.status(entry).is_closed() {
+                format!("it is closed, and `autopilot why {id}` says how it ended")
+            } else {
+                format!("`autopilot close {id}` drops a task")
+            };
+            let id = id.to_owned();
+            Err(Refused::NotRunning { id, next_step }.into())
         }
         // A job can be stopped also when its task has left the list, or the list can't be read.
         Err(error) => {

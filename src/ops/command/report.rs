@@ -86,7 +86,7 @@ fn claimed_run(session: &Session, id: &str, node: Option<&str>) -> Result<(Run, 
     };
     let folder = Folder::of(&session.paths().runs(), run.id);
     if folder.lease().is_none() {
-        return Err(Refused::NotClaimed { id, node: run.node }.into());
+        return Err(Refused::NotClaimed { id }.into());
     }
     if let Some(given) = node
         && given != run.node

@@ -30,7 +30,9 @@ impl Lifecycle<'_> {
         let Some(work) = self.snapshot.task_state(entry.key).work_branch() else {
             return Transition::of(entry.key);
         };
-        let message = if work.is_undone {
+        let message = if work.is_undone && work.was_merge_empty {
+            format!("its merge took none of its work; {}", work.request())
+        } else if work.is_undone {
             format!("its merge was undone; {}", work.request())
         } else {
             work.request()

@@ -77,7 +77,7 @@ wire_names! {
         /// The detail is `COMMIT MERGE_POINT FILES INSERTIONS DELETIONS`.
         CommittedByHand = "committed",
         Undone = "undone",
-        /// The detail is `HEAD BASE`.
+        /// The detail is `HEAD BASE CAUSE`, where the cause is `revert` or `empty_merge`.
         Reapplied = "reapplied",
         Removed = "removed",
         Restored = "restored",
@@ -223,8 +223,13 @@ impl<'a> BranchEvent<'a> {
             Prefix::CommittedByHand => Self::CommittedByHand(parse_commit_by_hand(detail)?),
             Prefix::Undone => Self::Undone,
             Prefix::Reapplied => {
-                let (head, base) = detail.split_once(' ')?;
-                Self::Reapplied { head, base }
+                let (head, rest) = detail.split_once(' ')?;
+                let (base, cause) = rest.split_once(' ')?;
+                Self::Reapplied {
+                    head,
+                    base,
+                    was_merge_empty: cause == "empty_merge",
+                }
             }
             Prefix::Removed => Self::Removed,
             Prefix::Restored => Self::Restored,

@@ -184,7 +184,14 @@ fn reverted_work_is_reapplied_so_that_it_can_be_merged_again() {
     let report = sandbox.ask(query_after_merge(&branch, Maintain, &merge_point));
     let head = &sandbox.commit_id(BRANCH);
     let base = &sandbox.commit_id("main");
-    assert_eq!(events(&report), [BranchEvent::Reapplied { head, base }]);
+    assert_eq!(
+        events(&report),
+        [BranchEvent::Reapplied {
+            head,
+            base,
+            was_merge_empty: false
+        }]
+    );
     merge(&sandbox);
     assert_eq!(sandbox.sh("cat hall.txt"), "blue");
 }

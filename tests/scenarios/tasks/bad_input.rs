@@ -3,6 +3,7 @@
 use crate::{
     dispatch::running::unjudged,
     support::{NO_JUDGE, Workspace, assert_has},
+    worktrees::{WRITE, worked},
 };
 
 #[test]
@@ -74,4 +75,18 @@ fn an_unknown_id_is_an_error() {
             "no task or run has the id `T404`",
         );
     }
+}
+
+#[test]
+fn a_command_for_a_run_that_is_over_hints_only_at_what_would_work() {
+    let workspace = worked("- [ ] T001 A\n- [x] T002 B\n", WRITE, "");
+    assert_has(
+        workspace.error(&["cancel", "T001"]),
+        "`autopilot close T001`",
+    );
+    assert_has(workspace.error(&["cancel", "T002"]), "`autopilot why T002`");
+    assert_has(
+        workspace.error(&["report", "r1", "done"]),
+        "only a run that `autopilot claim` gave out",
+    );
 }

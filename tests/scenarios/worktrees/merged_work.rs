@@ -108,6 +108,10 @@ fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
     let (workspace, name) = with_two_commits();
     git(&workspace, &name, "merge --no-edit -s ours BRANCH");
     workspace.once();
+    assert_has(
+        workspace.line("[?] T001"),
+        "its merge took none of its work; merge",
+    );
     merge(&workspace);
     assert_eq!(workspace.read("first"), "1\n");
 
@@ -302,6 +306,21 @@ fn a_reopened_task_that_is_ticked_by_hand_stays_ticked_and_the_revert_stands() {
         &format!("main..{}", branch(&workspace, "T002")),
     ]);
     assert_eq!(subjects.trim(), "T002: B after:T001");
+}
+
+#[test]
+fn an_approval_says_truly_whether_the_branch_of_undone_work_stays() {
+    for (undoing, message, stays) in [
+        ("revert --no-edit HEAD", "its branch will be removed", false),
+        ("reset --keep HEAD~", "its branch stays", true),
+    ] {
+        let workspace = with_a_squashed_line();
+        git(&workspace, "", undoing);
+        workspace.once();
+        assert_has(workspace.run(&["approve", "T001"]), message);
+        workspace.once();
+        assert_eq!(!branch(&workspace, "T001").is_empty(), stays);
+    }
 }
 
 #[test]

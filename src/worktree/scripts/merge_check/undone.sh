@@ -3,7 +3,7 @@
 #
 # Calls: find_target_with_work (merge_check.sh); resembles_work (edited.sh).
 # Reads: branch, head, base, tip, merge_point, targets.
-# Sets:  revert, files, temporary_index, most_later_commits.
+# Sets:  revert, empty_merge, files, temporary_index, most_later_commits.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
 # A revert may itself be reverted, which is looked for in this many later commits to the same files.
@@ -104,7 +104,8 @@ find_revert() {
     # The index is named here, since a name that a subshell chose would be lost, and the file never
     # deleted.
     name_temporary_index
-    for commit in $(empty_merges; declared_reverts); do
+    empty_merge=$(empty_merges)
+    for commit in $empty_merge $(declared_reverts); do
         is_work_back_after "$commit" && continue
         revert=$commit
         return 0
@@ -129,7 +130,9 @@ reapply() {
     [ -z "$tip" ] || [ "$tip" = "$head" ] || find_target_with_work "$tip" || return
     copy=$({ printf 'Reapply %s\n\n' "$branch" && git log --reverse --no-show-signature --format=%B "$base..$head" --; } |
         git_with_identity commit-tree -p "$revert" "$(git_on_temporary_index write-tree)") || return
-    git update-ref "$(grace_ref)" "$head" && put_branch_at "$copy" && echo "reapplied $branch $copy $revert"
+    git update-ref "$(grace_ref)" "$head" && put_branch_at "$copy" || return
+    if is_among "$revert" "$empty_merge$newline"; then cause=empty_merge; else cause=revert; fi
+    echo "reapplied $branch $copy $revert $cause"
 }
 
 # Whether the branch is only the copy that `reapply` made, of work that the main branch's history
