@@ -85,6 +85,7 @@ fn the_caches_of_a_job_without_commits_are_set_aside_for_the_grace_period() {
     let sandbox = Sandbox::new();
     let branch = job(&sandbox, "none", "target/out/b.json", "Done");
     assert!(!branch.has_work());
+    sandbox.run(&step(StepKind::Check), "echo 2 >target/debug/app");
     let report = remove(&sandbox, &branch);
     let folder = build_output_folder(&report);
 

@@ -3,7 +3,7 @@
 #
 # Calls: find_git_folder, find_operation, read_status, is_dirty, reveal_hidden_changes,
 #        snapshot_files, changes_of, subtract_layer, submodules_with_unseen_work, choose_kept_path
-#        (contents.sh); find_irreplaceable, has_own_file, is_only_copy (ignored.sh).
+#        (contents.sh); find_irreplaceable (ignored.sh).
 # Reads: base, git_folder, irreplaceable, build_output, caches, kept_path.
 # Sets:  removed, not_removed, worktree, checkout_top, result_tree, mixed_files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
@@ -92,12 +92,13 @@ trim_cache() {
     done
 }
 
-# A job without commits may have left its only product in a cache, where it was not recognised. No
-# merge of it is watched, so the file FOLDER.expires says when the grace period began.
+# A job without commits may have left its only product in a cache, where it was not recognised, and
+# a check may have written there since. No merge of such a job is watched, so the file
+# FOLDER.expires says when the grace period began.
 set_caches_aside() {
     [ "$base" = - ] || return 0
     while IFS= read -r path; do
-        if [ -e "$path" ] && has_own_file "$path" is_only_copy; then
+        if [ -e "$path" ] && [ ! -h "$path" ]; then
             set_aside && : >"$(build_output_folder "$worktree").expires" || return
             trim_cache "$place"
         fi
