@@ -32,7 +32,7 @@ impl Default for Console {
 impl Console {
     /// The variable that takes the place of `listen`, for a machine that shares its config with
     /// others.
-    pub const LISTEN_VARIABLE: &str = "AUTOPILOT_LISTEN";
+    const LISTEN_VARIABLE: &str = "AUTOPILOT_LISTEN";
 
     /// The address to listen on, from the environment or else from `listen`.
     pub fn address(&self) -> Result<SocketAddr, String> {

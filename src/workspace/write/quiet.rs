@@ -6,7 +6,7 @@ use crate::workspace::stamp::Identity;
 
 /// How long a file must go unwritten to count as quiet. This is longer than an editor takes to
 /// save, and shorter than a person notices.
-pub const QUIET: Duration = Duration::from_millis(150);
+const QUIET: Duration = Duration::from_millis(150);
 
 /// Appends that we see further apart than this are separate saves, not one stream.
 const STREAM_GAP: Duration = Duration::from_secs(5);
