@@ -213,9 +213,8 @@ impl<T> Provenance<T> {
     /// Whether a change that `HEAD` has was written here or pulled from the upstream, and did not
     /// come from someone's branch.
     pub fn is_committed_on_purpose(&self, has_change: impl Fn(&T) -> bool) -> bool {
-        self.author_in_head(&has_change)
+        self.author_in_head(has_change)
             .is_some_and(|author| !author.may_be_git())
-            || self.is_from_own_commit(|version| !has_change(version), &has_change)
     }
 
     /// Whether git brought a change with the person's own commit, as a switch to their branch or a

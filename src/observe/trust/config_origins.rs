@@ -140,9 +140,8 @@ fn is_written_here(
     }
     match past.author(|version| may_have(version, change)) {
         Author::Person => true,
-        Author::Copied => false,
         Author::Stashed => !last.has_foreign_stash,
-        Author::Adopted | Author::Git => past.is_from_own_commit(|version| !has(version), has),
+        Author::Adopted | Author::Copied | Author::Git => false,
     }
 }
 

@@ -17,7 +17,7 @@ fn add_a_task_and_a_probe(workspace: &Workspace) {
 }
 
 #[test]
-fn a_persons_own_commits_count_after_a_switch_a_renaming_or_a_rebase() {
+fn a_persons_own_commits_that_have_been_seen_count_after_a_switch_a_renaming_or_a_rebase() {
     for afterwards in [
         "switch main; switch feature",
         "branch -m renamed",
@@ -39,6 +39,8 @@ fn a_persons_own_commits_count_after_a_switch_a_renaming_or_a_rebase() {
         add_a_task_and_a_probe(&workspace);
         workspace.write("scripts/probe", "touch ../mine\n");
         workspace.commit("Plan");
+        workspace.scan();
+        std::fs::remove_file(workspace.path("../mine")).unwrap();
         workspace.gits(afterwards);
         assert_eq!(workspace.untrusted(), [""; 0], "{afterwards}");
         workspace.scan();
@@ -49,6 +51,21 @@ fn a_persons_own_commits_count_after_a_switch_a_renaming_or_a_rebase() {
         workspace.once();
         assert_eq!(workspace.started(), ["T001"], "{afterwards}");
     }
+}
+
+#[test]
+fn a_switch_alone_runs_nothing_from_a_branch_even_if_it_was_committed_here() {
+    let workspace = unjudged("# Tasks\n", 1, "", "").in_git();
+    workspace.gits("switch -c proposal");
+    add_a_task_and_a_probe(&workspace);
+    workspace.commit("Propose");
+    workspace.gits("switch main");
+    workspace.scan();
+    workspace.gits("switch proposal");
+    workspace.scan();
+    workspace.once();
+    assert_eq!(workspace.untrusted(), ["config", "branch"]);
+    assert!(!workspace.has_probed() && workspace.started().is_empty());
 }
 
 #[test]
