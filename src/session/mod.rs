@@ -13,6 +13,7 @@ mod policy;
 mod pruning;
 mod refusal;
 mod relocation;
+mod repositories;
 mod run_tx;
 mod task_changes;
 mod tx;
@@ -56,6 +57,7 @@ pub use self::{
     pruning::prune,
     refusal::{HintPlacement, Refusal, RefusalKind},
     relocation::{first_root, follow_moves_during},
+    repositories::repository_here,
     task_changes::{lifecycle, log_about, remember_doubts, store_transition},
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
