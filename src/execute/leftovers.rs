@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::run_spec::branch_stem;
+use super::{commit_check::check_worktree_name, run_spec::branch_stem};
 use crate::{
     model::{Branch, Diagnostic, Entry, WorkBranch},
     session::Session,
@@ -49,8 +49,13 @@ fn worktrees_without_tasks(session: &Session) -> Vec<Diagnostic> {
     let jobs = snapshot.jobs.values();
     let live_stems: Vec<_> = jobs.map(|job| branch_stem(&job.task_id)).collect();
 
+    let check_worktrees = check_worktrees(session);
+
     let mut leftovers = Vec::new();
     for folder in state_folders(session, "worktrees") {
+        if check_worktrees.iter().any(|name| folder.ends_with(name)) {
+            continue;
+        }
         let branch = branch_of(&folder);
         let is_in_use = known_branches.contains(branch.as_str())
             || live_stems.iter().any(|stem| branch.starts_with(stem));
@@ -61,6 +66,17 @@ fn worktrees_without_tasks(session: &Session) -> Vec<Diagnostic> {
         }
     }
     leftovers
+}
+
+/// The names of the worktrees that are kept for checking commits.
+fn check_worktrees(session: &Session) -> BTreeSet<String> {
+    let config = session.config();
+    let mut names = BTreeSet::new();
+    for node in config.nodes() {
+        let projects = config.projects().map(Some).chain([None]);
+        names.extend(projects.map(|project| check_worktree_name(node, project)));
+    }
+    names
 }
 
 /// The folders of files that were moved out of worktrees, and that nothing will delete.

@@ -4,6 +4,7 @@
 //! starts anything.
 
 mod alerts;
+mod commit_check;
 mod decision_log;
 mod error;
 mod exports;
@@ -16,9 +17,11 @@ mod run_end;
 mod run_spec;
 mod start;
 mod step_inputs;
+mod taskless_run;
 
 pub use self::{
     alerts::raise_alerts,
+    commit_check::check_commit,
     decision_log::write_decision,
     exports::{export_accepted, unwritten_exports, write_waiting_exports},
     leases::end_leases,
@@ -30,6 +33,7 @@ pub use self::{
     node_status::{describe_cooldown, end_cooldowns, record_contact, record_loss},
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
+    taskless_run::run_without_task,
 };
 use self::{exports::export_passed, start::start_run};
 use crate::{

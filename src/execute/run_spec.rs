@@ -12,7 +12,7 @@ use crate::{
     plan::prerequisite_branches,
     process,
     session::{Session, first_root, project_of},
-    worktree::WrapperInput,
+    worktree::{CommitToCheck, WrapperInput},
 };
 
 /// What is to be run, whatever the folder and the branch.
@@ -38,6 +38,8 @@ pub enum RunCommand {
 pub struct Workplace<'a> {
     pub project: Option<&'a Project>,
     pub step_kind: StepKind,
+    /// With this, the run has no job and no branch.
+    pub commit_to_check: Option<CommitToCheck<'a>>,
     /// Other steps of the job may run at the same time.
     pub is_side_by_side: bool,
     /// Used only if the node works in worktrees.
@@ -136,6 +138,7 @@ pub(super) fn workplace<'a>(
     Workplace {
         project,
         step_kind,
+        commit_to_check: None,
         is_side_by_side: flow.is_declared,
         committed_on,
         branch,
@@ -168,16 +171,19 @@ pub fn build_run_spec(
     if let Some(project) = place.project {
         environment.push(("AUTOPILOT_PROJECT".into(), project.name.clone()));
     }
-    let needs_wrapper = node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
+    let is_of_a_job = place.commit_to_check.is_none();
+    let needs_wrapper =
+        !is_of_a_job || node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
     if needs_wrapper && !command.is_empty() {
         let mut input = WrapperInput {
             step_kind: place.step_kind,
+            commit_to_check: place.commit_to_check,
             preflight,
             agent,
             agent_keys: &agent_keys,
             is_remote: node.kind.is_remote(),
-            branch: node.uses_worktrees().then_some(place.branch.as_str()),
-            needs_repository: node.worktree.is_some(),
+            branch: (is_of_a_job && node.uses_worktrees()).then_some(place.branch.as_str()),
+            needs_repository: !is_of_a_job || node.worktree.is_some(),
             main_branch: main_branch(session, node, place.project, &directory),
             prerequisite_branches: &place.prerequisite_branches,
             push_remote: place.project.and_then(|project| project.push.as_deref()),

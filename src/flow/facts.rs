@@ -22,6 +22,8 @@ pub struct RunFacts {
     pub lacking_file: Option<String>,
     /// A review changed the files that it was to judge.
     pub was_altered: bool,
+    /// A check of one commit had to wait for its turn, which used up some of its time.
+    pub has_waited: bool,
     /// Remarks for the user.
     pub notes: Vec<String>,
     /// The job's branch, as the run left it.

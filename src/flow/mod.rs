@@ -4,6 +4,7 @@
 
 mod attribution;
 mod catalog;
+mod check_result;
 mod contract;
 mod contract_check;
 mod counts;
@@ -25,6 +26,7 @@ mod validate;
 
 pub use attribution::{RunContext, attribute_failure};
 pub use catalog::Catalog;
+pub use check_result::check_result;
 pub use contract::{Contract, REPORT, StepKind, TASK};
 pub use contract_check::ContractCheck;
 pub use exports::{exports, is_exported};

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod blocker;
+mod check;
 mod diagnostic;
 mod digest;
 mod event;
@@ -23,6 +24,7 @@ mod verdict;
 
 pub use backoff::Backoff;
 pub use blocker::{Blocker, BlockerKind};
+pub use check::CheckResult;
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};

@@ -215,14 +215,3 @@ fn text_of(file: File) -> Option<String> {
 fn start_failure(cause: &str) -> Exit {
     Exit::StartFailed(format!("the run could not be started: {cause}"))
 }
-
-/// Deletes the folders of the runs that are `unwanted`. One that can't be deleted is tried again
-/// next time.
-pub fn remove_folders(runs: &Path, unwanted: impl Fn(RunId) -> bool) {
-    for entry in fs::read_dir(runs).into_iter().flatten().flatten() {
-        let run = entry.file_name().to_string_lossy().parse::<RunId>();
-        if run.is_ok_and(&unwanted) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
-}

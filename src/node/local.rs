@@ -233,7 +233,7 @@ impl Local {
 
 /// Whether a process holds the file's lock. A lock that can't be examined counts as held, because
 /// not knowing is no proof that a run has ended.
-fn is_locked(file: io::Result<File>) -> bool {
+pub(super) fn is_locked(file: io::Result<File>) -> bool {
     match file {
         Ok(file) => matches!(
             file.try_lock_shared(),

@@ -6,6 +6,7 @@
 
 mod files;
 mod folder;
+mod hold;
 mod lease;
 mod local;
 mod origin;
@@ -16,8 +17,9 @@ mod tests;
 
 use std::{collections::BTreeMap, process::Output, sync::Arc, time::Duration};
 
-pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, Outputs, remove_folders};
+pub use folder::{Folder, LARGEST_OUTPUTS, LARGEST_RESULT, MOST_OUTPUTS, Outputs};
 use futures_util::future::BoxFuture;
+pub use hold::{FolderHold, remove_folders};
 pub use remote::nats::{WorkerOptions, serve};
 use tokio::sync::{mpsc, oneshot};
 

@@ -92,19 +92,10 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
 }
 
 fn project_checks(config: &Config) -> impl Iterator<Item = (String, VerifyCommand)> {
-    let timeout = config
-        .verify
-        .as_ref()
-        .map_or(crate::config::Verify::usual_timeout(), |verify| {
-            verify.timeout
-        });
-    config.projects().filter_map(move |project| {
-        Some((
-            project.name.clone(),
-            VerifyCommand {
-                command: project.verify.as_ref()?.words().into(),
-                timeout,
-            },
-        ))
+    let with_own_check = config.projects().filter(|project| project.verify.is_some());
+    with_own_check.filter_map(|project| {
+        let (command, timeout) = config.check_of(Some(project))?;
+        let command = command.into();
+        Some((project.name.clone(), VerifyCommand { command, timeout }))
     })
 }

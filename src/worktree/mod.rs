@@ -13,6 +13,6 @@ mod tests;
 
 pub use protocol::{
     merge_check::{BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport},
-    run_input::{PathKind, RepositoryPath, WrappedRun, WrapperInput},
+    run_input::{CommitToCheck, PathKind, RepositoryPath, WrappedRun, WrapperInput},
     run_output::{read_agent, read_facts},
 };

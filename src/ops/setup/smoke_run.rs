@@ -8,8 +8,7 @@ use crate::{
     config,
     execute::{self, EndedRun, RunCommand, RunRequest, Workplace, worker_command},
     flow::{Flow, StepKind},
-    model::{Output, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome},
-    node::{Node, RunSpec, Signal, Signals},
+    model::{Output, RunEnd, RunId, RunKind, RunOutcome},
     session::{Result, Session, node_trouble},
 };
 
@@ -77,8 +76,7 @@ async fn smoke_run(
     };
     let spec = execute::build_run_spec(session, node, request, &place);
     let began = std::time::Instant::now();
-    let artifacts = tokio::time::timeout(TIMEOUT * 2, start(session, node, &spec)).await;
-    let artifacts = artifacts.map_err(|_| "it gave no answer; check that it can be reached")?;
+    let ended = execute::run_without_task(session, node, spec).await?;
     let took = began.elapsed().as_secs_f64();
     let end = execute::conclude(
         session,
@@ -88,7 +86,7 @@ async fn smoke_run(
             kind: RunKind::Work,
             earlier: &[],
         },
-        &artifacts,
+        &ended.artifacts,
     );
     let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
@@ -108,21 +106,6 @@ async fn smoke_run(
     match failure_message(end) {
         Some(message) => Err(message),
         None => Ok(format!("it did a small job in {took:.1} s{cost}{left}")),
-    }
-}
-
-/// Starts the run and waits for its end. A NATS worker asks for permission before it starts, which
-/// is given at once, since there is no task to gate.
-async fn start(session: &Session, node: &config::Node, spec: &RunSpec) -> RunArtifacts {
-    let (signals, mut received) = Signals::channel();
-    let mut artifacts = Node::signalling(node, session.paths(), signals).start(spec);
-    loop {
-        tokio::select! {
-            artifacts = &mut artifacts => return artifacts,
-            Some(signal) = received.recv() => if let Signal::Asks(_, permit) = signal {
-                let _ = permit.send(());
-            },
-        }
     }
 }
 

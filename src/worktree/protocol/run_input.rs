@@ -15,6 +15,8 @@ wire_names! {
         IsSideBySide = "AUTOPILOT_SIDE_BY_SIDE",
         IsRemote = "AUTOPILOT_IS_REMOTE",
         Agent = "AUTOPILOT_AGENT",
+        Commit = "AUTOPILOT_COMMIT",
+        CheckWorktree = "AUTOPILOT_CHECK_WORKTREE",
         Branch = "AUTOPILOT_BRANCH",
         NeedsRepository = "AUTOPILOT_WORKTREE",
         JudgesCommits = "AUTOPILOT_JUDGES_COMMITS",
@@ -56,10 +58,20 @@ pub struct RepositoryPath {
     pub path: String,
 }
 
+/// A commit that is checked apart from any job.
+#[derive(Clone, Copy, Debug)]
+pub struct CommitToCheck<'a> {
+    pub commit: &'a str,
+    /// The name of the detached worktree that is kept for such checks, beside those of the jobs.
+    pub worktree: &'a str,
+}
+
 /// All that the wrapper needs to know about one run.
 #[derive(Clone, Debug, Default)]
 pub struct WrapperInput<'a> {
     pub step_kind: StepKind,
+    /// With this, the run has no job and no branch.
+    pub commit_to_check: Option<CommitToCheck<'a>>,
     /// A command that must succeed before the run's own begins. It is empty if there is none.
     pub preflight: &'a [String],
     /// The agent that does the run. The wrapper reports it back, since the config may change.
@@ -133,6 +145,9 @@ impl WrapperInput<'_> {
         let flag = |is_set: bool| if is_set { "yes" } else { "" };
         let value: &str = match variable {
             Variable::AgentKeys => &self.agent_keys.join(" "),
+            Variable::Commit => self.commit_to_check.map_or("", |check| check.commit),
+            Variable::CheckWorktree => self.commit_to_check.map_or("", |check| check.worktree),
+            Variable::StepKind if self.commit_to_check.is_some() => "commit_check",
             Variable::StepKind => match self.step_kind {
                 StepKind::Work => "work",
                 StepKind::Check => "check",

@@ -31,6 +31,8 @@ wire_names! {
         LackingFile = "lacks",
         /// Present if a review changed the files that it was to judge.
         Altered = "altered",
+        /// Present if a check of one commit is waiting for its turn, or has had to.
+        Waited = "waited",
         /// A remark for the user. It repeats.
         Note = "note",
         Branch = "branch",
@@ -73,6 +75,7 @@ pub fn read_facts(text: &str) -> RunFacts {
         unfinished: file.message(Fact::Unfinished),
         lacking_file: file.message(Fact::LackingFile),
         was_altered: file.first(Fact::Altered).is_some(),
+        has_waited: file.first(Fact::Waited).is_some(),
         notes: file.all(Fact::Note).map(sanitize).collect(),
         branch: file.branch(),
     }

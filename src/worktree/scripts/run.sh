@@ -230,7 +230,7 @@ done
 reset_facts
 [ "$1" = 0 ] || run_preflight "$@" </dev/null
 shift "$(($1 + 1))"
-if [ -n "$branch" ] && enter_worktree; then
+if [ "$step_kind" = commit_check ] || { [ -n "$branch" ] && enter_worktree; }; then
     "before_$step_kind"
 fi </dev/null
 # A program that git does not track is only in the checkout.

@@ -1,6 +1,7 @@
 //! Runs the real scripts through their protocol, with real git in scratch repositories.
 
 mod caches;
+mod commit_check;
 mod merge_check;
 mod names;
 mod reading;

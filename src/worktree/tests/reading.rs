@@ -62,6 +62,7 @@ fn every_fact_of_the_first_release_is_read() {
         stranded: Some("it left work in the stash".into()),
         unfinished: Some("it left a rebase unfinished".into()),
         lacking_file: Some("spec.md".into()),
+        has_waited: false,
         was_altered: true,
         notes: vec!["first".into(), "second".into()],
         branch: Some(branch),

@@ -1,11 +1,11 @@
 //! A scratch repository with a state folder beside it, in which the scripts run as on a node.
 
 use std::{
-    cell::Cell,
     fs,
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::atomic::{AtomicU32, Ordering},
 };
 
 use tempfile::TempDir;
@@ -24,7 +24,7 @@ const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n";
 pub struct Sandbox {
     _folder: TempDir,
     root: PathBuf,
-    run_count: Cell<u32>,
+    run_count: AtomicU32,
 }
 
 pub struct FinishedRun {
@@ -66,7 +66,7 @@ impl Sandbox {
         let sandbox = Self {
             _folder: folder,
             root,
-            run_count: Cell::new(0),
+            run_count: AtomicU32::new(0),
         };
         sandbox.sh("git init -q -b main
             echo white >hall.txt
@@ -116,8 +116,8 @@ impl Sandbox {
 
     /// Runs a shell script under the wrapper, with the folder and variables that a node adds.
     pub fn run(&self, input: &WrapperInput, script: &str) -> FinishedRun {
-        self.run_count.set(self.run_count.get() + 1);
-        let id = format!("r{}", self.run_count.get());
+        let number = self.run_count.fetch_add(1, Ordering::Relaxed) + 1;
+        let id = format!("r{number}");
         let folder = self.root.join("state/runs").join(&id);
         fs::create_dir_all(folder.join("outputs")).unwrap();
 
