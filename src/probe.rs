@@ -4,11 +4,7 @@ use std::path::Path;
 
 use crate::{
     config::Probe,
-    model::{
-        Digest,
-        secrets::redact,
-        text::{excerpt, last_line},
-    },
+    model::{Digest, error_line::error_line, secrets::redact, text::excerpt},
     process,
 };
 
@@ -35,8 +31,8 @@ pub async fn ask(probe: &Probe, workspace: &Path) -> Result<bool, String> {
         Some(1) => Ok(false),
         _ => {
             let stderr = String::from_utf8_lossy(&output.stderr);
-            let last_line = redact(last_line(&stderr).unwrap_or_default());
-            let cause = format!("it ended with {} {last_line}", output.status);
+            let error = error_line(&redact(&stderr)).unwrap_or_default();
+            let cause = format!("it ended with {} {error}", output.status);
             Err(excerpt(&cause, 200))
         }
     }

@@ -207,7 +207,7 @@ pub enum Command {
         /// Have each judge sit its exam now, which calls it
         #[arg(long)]
         exam: bool,
-        /// Have each node do one small real job, which calls its agent
+        /// Have each node run each project's setup and check, and do one small real job, which calls its agent
         #[arg(long)]
         run: bool,
     },

@@ -70,6 +70,7 @@ fn details(item: &InboxItem) -> Vec<String> {
         Some(failure) => format!("{}: {}", word(failure.code), item.message),
         None => item.message.clone(),
     }];
+    lines.extend(item.flaky.clone());
     lines.extend(item.evidence.iter().map(table::quotation));
     for run in &item.inputs {
         if item.kind != InboxKind::Work {

@@ -14,6 +14,9 @@ pub fn render(why: &Explanation, out: &mut Out) {
     render_task(why, out);
     render_verdict(why, out);
     render_latest_branch(&why.runs, out);
+    if let Some(flaky) = &why.flaky {
+        writeln!(out, "Check     {}", plain(flaky));
+    }
     if !why.runs.is_empty() {
         writeln!(out);
         runs::render(&why.runs, out);

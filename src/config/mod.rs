@@ -27,6 +27,7 @@ mod tables {
     pub mod project;
     pub mod retry;
     pub mod verify;
+    pub mod worktree;
 }
 
 use std::path::Path;
@@ -55,6 +56,7 @@ pub use self::{
         project::Project,
         retry::Retry,
         verify::Verify,
+        worktree::Worktree,
     },
     text::ConfigText,
     values::{CommandLine, expand_home},
@@ -82,6 +84,7 @@ pub struct Config {
     workers: Vec<Node>,
     pub retry: Retry,
     pub verify: Option<Verify>,
+    pub worktree: Worktree,
     #[schemars(with = "Vec<flow::Flow>")]
     flow: Vec<Spanned<flow::Flow>>,
     #[schemars(with = "Vec<flow::Subflow>")]

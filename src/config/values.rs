@@ -155,3 +155,28 @@ pub fn seconds<const COUNT: u64>() -> Duration {
 pub fn yes() -> bool {
     true
 }
+
+/// Paths or globs, each relative to a project's folder and inside it.
+#[derive(Clone, Debug)]
+pub struct CopyPatterns(pub(super) Vec<String>);
+
+impl<'de> Deserialize<'de> for CopyPatterns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let patterns = strings(deserializer)?;
+        match patterns.iter().find(|pattern| !is_inside_project(pattern)) {
+            Some(pattern) => Err(D::Error::custom(format!(
+                "`copy` takes paths inside the project's folder, such as \".env\", \
+                 and {pattern:?} is not one"
+            ))),
+            None => Ok(Self(patterns)),
+        }
+    }
+}
+
+fn is_inside_project(pattern: &str) -> bool {
+    !pattern.is_empty()
+        && !pattern.starts_with('/')
+        && !pattern.starts_with("~/")
+        && !pattern.contains(char::is_control)
+        && pattern.split('/').all(|part| part != "..")
+}

@@ -1,6 +1,6 @@
 //! Runs a project's check on one commit, in a worktree that is kept for that purpose.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use super::{
     run_spec::{RunCommand, RunRequest, Workplace, build_run_spec},
@@ -27,36 +27,70 @@ pub fn check_commit(
     project: Option<&Project>,
     commit: &str,
 ) -> impl Future<Output = CheckResult> + Send + use<> {
+    let check = session.config().check_of(project);
+    run_check(session, run, node, project, check, Target::Commit(commit))
+}
+
+/// Runs the setup command and the check on the main branch, in a worktree that is made anew. With
+/// no check, only the worktree's preparation is tried.
+pub fn check_fresh_worktree(
+    session: &Session,
+    run: RunId,
+    node: &config::Node,
+    project: Option<&Project>,
+) -> impl Future<Output = CheckResult> + Send + use<> {
+    let nothing = ["true".to_owned()];
+    let check = session.config().check_of(project);
+    let check = check.unwrap_or((&nothing, config::Verify::usual_timeout()));
+    run_check(session, run, node, project, Some(check), Target::FreshMain)
+}
+
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    Commit(&'a str),
+    FreshMain,
+}
+
+fn run_check(
+    session: &Session,
+    run: RunId,
+    node: &config::Node,
+    project: Option<&Project>,
+    check: Option<(&[String], Duration)>,
+    target: Target,
+) -> impl Future<Output = CheckResult> + Send + use<> {
     let folder = Folder::of(&session.paths().runs(), run);
-    let ending = session
-        .config()
-        .check_of(project)
-        .map(|(command, timeout)| {
-            let request = RunRequest {
-                run,
-                task_id: TASK_ID.into(),
-                command: RunCommand::Step(command.to_vec()),
-                environment: Vec::new(),
-                files: Vec::new(),
-                prompt: String::new(),
-                timeout,
-            };
-            let worktree = check_worktree_name(node, project);
-            let place = Workplace {
-                project,
-                step_kind: StepKind::Check,
-                commit_to_check: Some(CommitToCheck {
-                    commit,
-                    worktree: &worktree,
-                }),
-                ..Workplace::default()
-            };
-            run_without_task(
-                session,
-                node,
-                build_run_spec(session, node, request, &place),
-            )
-        });
+    let ending = check.map(|(command, timeout)| {
+        let request = RunRequest {
+            run,
+            task_id: TASK_ID.into(),
+            command: RunCommand::Step(command.to_vec()),
+            environment: Vec::new(),
+            files: Vec::new(),
+            prompt: String::new(),
+            timeout,
+        };
+        let (commit, is_fresh) = match target {
+            Target::Commit(commit) => (commit, false),
+            Target::FreshMain => ("", true),
+        };
+        let worktree = check_worktree_name(node, project);
+        let place = Workplace {
+            project,
+            step_kind: StepKind::Check,
+            commit_to_check: Some(CommitToCheck {
+                commit,
+                is_fresh,
+                worktree: &worktree,
+            }),
+            ..Workplace::default()
+        };
+        run_without_task(
+            session,
+            node,
+            build_run_spec(session, node, request, &place),
+        )
+    });
     async move {
         let Some(ending) = ending else {
             let cause = "no check is configured".into();

@@ -21,7 +21,7 @@ mod taskless_run;
 
 pub use self::{
     alerts::raise_alerts,
-    commit_check::check_commit,
+    commit_check::{check_commit, check_fresh_worktree},
     decision_log::write_decision,
     exports::{export_accepted, unwritten_exports, write_waiting_exports},
     leases::end_leases,

@@ -48,7 +48,10 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
     let now = artifacts.at.with_timezone(&offset);
     let mut artifacts = artifacts.clone();
     let mut session_summary = None;
-    if let Some(agent) = agent_of(session, ended.run, ended.node, ended.kind) {
+    // After a failed setup no agent has run, and the output is the setup command's.
+    if facts.setup_failure.is_none()
+        && let Some(agent) = agent_of(session, ended.run, ended.node, ended.kind)
+    {
         let stream = ends_of_output(&folder);
         artifacts.output_tail = last_lines(&redact(&agent.transcript(&stream)));
         session_summary = Some(agent.read(&stream, now));
@@ -124,7 +127,14 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
     // The backoff counts from the run's end, so an end that is dated in the future would delay the
     // retry.
     end.at = end.at.min(tx.now());
+    if let Some(job) = job {
+        end.report.flaky = flow::flaky_check(&job.runs, &run, &end);
+    }
     store_end(tx, id, &end)?;
+    if let Some(message) = &end.report.flaky {
+        let event = Event::new(tx.now(), EventKind::Flaky, message);
+        tx.log(event.about(run.task, &run.task_id).in_run(id))?;
+    }
     tx.note_run_ended(run.task);
     note_health(tx, &run, job, &end)
 }

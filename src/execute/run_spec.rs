@@ -179,6 +179,9 @@ pub fn build_run_spec(
             step_kind: place.step_kind,
             commit_to_check: place.commit_to_check,
             preflight,
+            setup: session.config().setup_of(place.project).unwrap_or_default(),
+            hidden_from_setup: keys_hidden_from_setup(node),
+            copy_patterns: session.config().copy_of(place.project),
             agent,
             agent_keys: &agent_keys,
             is_remote: node.kind.is_remote(),
@@ -223,6 +226,16 @@ fn keys_only_for(agent: Option<Agent>, passed: &[String]) -> Vec<String> {
     let withheld = process::environment::withheld().into_iter();
     withheld
         .filter(|name| keys.contains(&name.as_str()) && !passed.contains(name))
+        .collect()
+}
+
+/// Every agent's keys, except those that the node passes to all its runs. A setup command runs the
+/// install scripts of other people's packages.
+fn keys_hidden_from_setup(node: &config::Node) -> Vec<&'static str> {
+    let passed = node.passed_variables();
+    let keys = Agent::ALL.iter().flat_map(|agent| agent.key_variables());
+    keys.copied()
+        .filter(|key| !passed.iter().any(|name| name == key))
         .collect()
 }
 

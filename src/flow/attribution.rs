@@ -4,12 +4,16 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{facts::RunFacts, outcome::states_an_outcome};
+use super::{
+    facts::{RunFacts, SetupFailure},
+    outcome::states_an_outcome,
+};
 use crate::{
     agent::{SessionEnd, SessionSummary, stated_reset},
     model::{
         BranchCommit, Exit, Failure, FailureCode, NodeTrouble, NodeTroubleKind, Output, Run,
         RunArtifacts, RunEnd, RunKind, RunOutcome,
+        error_line::error_line,
         secrets::redact,
         text::{excerpt, has_private_tag},
     },
@@ -48,6 +52,7 @@ pub fn attribute_failure(end: &mut RunEnd, artifacts: &RunArtifacts, context: &R
 /// Adds what the facts and the agent's events say to the worker's own report.
 fn complete_report(end: &mut RunEnd, context: &RunContext) {
     let report = &mut end.report;
+    report.checked_tree = context.facts.checked_tree.clone();
     if let Some(branch) = &context.facts.branch {
         report.outputs.push(Output::Change(branch.clone()));
     }
@@ -66,7 +71,11 @@ fn complete_report(end: &mut RunEnd, context: &RunContext) {
 /// The first case that applies decides.
 fn correct_outcome(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunContext) {
     let session_summary = context.session_summary.as_ref();
-    if let Some(trouble) = node_trouble(&end.outcome, artifacts, context) {
+    if let Some(setup) = &context.facts.setup_failure
+        && context.facts.obstacle.is_none()
+    {
+        blame_setup(end, artifacts, setup);
+    } else if let Some(trouble) = node_trouble(&end.outcome, artifacts, context) {
         if let Some(question) = question_if_repeated(&trouble, context.earlier) {
             ask_person(end, &question);
         } else {
@@ -89,6 +98,26 @@ fn correct_outcome(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunCont
     } else if end.outcome.is_success() && context.facts.was_altered {
         let message = "the review changed the work, so it passed what is not on the branch";
         fail(end, FailureCode::MeasurementFailed, message.into());
+    }
+}
+
+/// A setup command that fails before the job has done anything spends no attempt.
+fn blame_setup(end: &mut RunEnd, artifacts: &RunArtifacts, setup: &SetupFailure) {
+    let RunOutcome::Failed(failure) = &mut end.outcome else {
+        return;
+    };
+    if failure.code == FailureCode::Lost {
+        return;
+    }
+    let message = match error_line(&redact(&artifacts.output_tail)) {
+        Some(line) => format!("{}: {}", setup.message, excerpt(&line, 200)),
+        None => setup.message.clone(),
+    };
+    if setup.is_blameless {
+        let message = format!("before any work, {message}");
+        end.outcome = RunOutcome::Interrupted(NodeTrouble::new(NodeTroubleKind::Checkout, message));
+    } else {
+        failure.message = message;
     }
 }
 

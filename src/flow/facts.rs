@@ -24,8 +24,20 @@ pub struct RunFacts {
     pub was_altered: bool,
     /// A check of one commit had to wait for its turn, which used up some of its time.
     pub has_waited: bool,
+    /// The setup command failed, so the run's own command did not run.
+    pub setup_failure: Option<SetupFailure>,
+    /// The id of the git tree that a job's check ran on.
+    pub checked_tree: Option<String>,
     /// Remarks for the user.
     pub notes: Vec<String>,
     /// The job's branch, as the run left it.
     pub branch: Option<Branch>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetupFailure {
+    /// Names the command and says how it ended.
+    pub message: String,
+    /// The worktree held nothing of the job's own, so the failure is not its task's fault.
+    pub is_blameless: bool,
 }

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::outputs;
 use crate::model::{
     Exit, Failure, FailureCode, RunArtifacts, RunEnd, RunKind, RunOutcome, RunReport,
-    secrets::redact,
-    text::{excerpt, last_line},
+    error_line::error_line, secrets::redact, text::excerpt,
 };
 
 const LONGEST_SUMMARY: usize = 2_000;
@@ -75,12 +74,15 @@ pub fn interpret(kind: RunKind, artifacts: RunArtifacts) -> RunEnd {
     };
     let stated = result.map(|file| file?.outcome);
     let mut output_tail = redact(&artifacts.output_tail).into_owned();
-    let detail = if report.summary.is_empty() {
-        last_line(&output_tail).unwrap_or_default()
+    let detail = if !report.summary.is_empty() {
+        report.summary.clone()
+    } else if artifacts.exit == Exit::Code(0) && !matches!(stated, Ok(Some(StatedOutcome::Failed)))
+    {
+        String::new()
     } else {
-        &report.summary
+        error_line(&output_tail).unwrap_or_default()
     };
-    let outcome = outcome(kind, &artifacts.exit, stated, &excerpt(detail, 200));
+    let outcome = outcome(kind, &artifacts.exit, stated, &excerpt(&detail, 200));
     let exit_code = match artifacts.exit {
         Exit::Code(code) => Some(code),
         _ => None,

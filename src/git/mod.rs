@@ -6,6 +6,7 @@ mod branches;
 mod changes;
 mod checkpoint;
 mod divergence;
+mod ignored;
 mod log;
 mod own_commits;
 mod provenance;

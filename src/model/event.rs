@@ -59,6 +59,8 @@ pub enum EventKind {
     Kept,
     Started,
     Failed,
+    /// A check failed and then passed on the same files.
+    Flaky,
     Stopped,
     Done,
     NeedsYou,

@@ -5,6 +5,7 @@ mod blocker;
 mod check;
 mod diagnostic;
 mod digest;
+pub mod error_line;
 mod event;
 pub mod identity;
 mod index;

@@ -9,11 +9,13 @@ use std::{
 use super::RunSpec;
 use crate::{
     clock,
-    model::{Exit, RunArtifacts, RunId, Time},
+    model::{Exit, RunArtifacts, RunId, Time, error_line::tail_with_error},
 };
 
 /// How much of a failed run's output the next attempt is shown.
 const TAIL_BYTES: u64 = 4_000;
+/// How much of the end of a failed run's output is searched for its error line.
+const SEARCHED_BYTES: u64 = 2 << 20;
 /// The size limit of `result.json`.
 pub const LARGEST_RESULT: u64 = 1 << 20;
 /// How much is read of a small text file, such as `progress` or `facts`.
@@ -181,14 +183,22 @@ impl Folder {
         // The supervisor trims the output only once a second, so it may be over the limit. If
         // trimming fails, the output merely stays long.
         let _ = self.trim_output();
-        let tail_start = self.output_length().saturating_sub(TAIL_BYTES);
-        let tail = self.read_output(tail_start, TAIL_BYTES).unwrap_or_default();
+        let mut output_tail = self.end_of_output(TAIL_BYTES);
+        if exit != Exit::Code(0) && self.output_length() > TAIL_BYTES {
+            output_tail = tail_with_error(&self.end_of_output(SEARCHED_BYTES), &output_tail);
+        }
         RunArtifacts {
             at,
             exit,
             result: self.result(),
-            output_tail: String::from_utf8_lossy(&tail).into_owned(),
+            output_tail,
         }
+    }
+
+    fn end_of_output(&self, most_bytes: u64) -> String {
+        let start = self.output_length().saturating_sub(most_bytes);
+        let bytes = self.read_output(start, most_bytes).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// The text of `result.json`, or why it can't be read. It is `None` if the run left none.

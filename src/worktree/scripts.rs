@@ -10,12 +10,16 @@ const COMMON: &[&str] = &[
     include_str!("scripts/common/caches.sh"),
     include_str!("scripts/common/contents.sh"),
     include_str!("scripts/common/ignored.sh"),
+    include_str!("scripts/common/prepared.sh"),
 ];
 
 /// Runs a step in its job's worktree.
 pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
     join(&[
         include_str!("scripts/run/prepare.sh"),
+        include_str!("scripts/run/submodules.sh"),
+        include_str!("scripts/run/copies.sh"),
+        include_str!("scripts/run/setup.sh"),
         include_str!("scripts/run/filter.sh"),
         include_str!("scripts/run/commit.sh"),
         include_str!("scripts/run/stranded.sh"),

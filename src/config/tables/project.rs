@@ -24,6 +24,11 @@ pub struct Project {
     pub branch: Option<String>,
     /// A command that takes the place of the one in `[verify]`.
     pub verify: Option<CommandLine>,
+    /// A command that takes the place of `setup` in `[worktree]`.
+    pub setup: Option<CommandLine>,
+    /// Paths or globs that take the place of `copy` in `[worktree]`.
+    #[schemars(with = "Option<crate::config::schema::Strings>")]
+    pub copy: Option<values::CopyPatterns>,
     /// The remote that jobs' branches are pushed to, and merges are looked for in.
     pub push: Option<String>,
 }

@@ -223,6 +223,12 @@ pub struct RunReport {
     /// The id by which an agent's session can be resumed on its node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// For a check in a worktree, the id of the git tree that it ran on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_tree: Option<String>,
+    /// For a check that passed on a tree on which it had failed, a sentence that says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaky: Option<String>,
     #[serde(skip_serializing_if = "Measurement::is_empty")]
     pub measured: Measurement,
 }

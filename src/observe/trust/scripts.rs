@@ -16,7 +16,7 @@ use super::{
     versions::RepoObservation,
 };
 use crate::{
-    config::Config,
+    config::{Config, expand_home},
     git::{Branches, Checkpoint, Provenance, TraceQuery},
     model::{Diagnostic, Digest, UntrustedChange, UntrustedKind},
     observe::Result,
@@ -237,8 +237,8 @@ fn stamp(path: &Path) -> String {
     format!("{} {:?}", path.display(), written.ok())
 }
 
-/// The files in the repository that the commands which start in the workspace name, as a program or
-/// an argument.
+/// The files in the repository that the setup commands and the commands which start in the
+/// workspace name, as a program or an argument.
 fn named_files(config: &Config, workspace: &Path, repository: &Path) -> BTreeSet<PathBuf> {
     let of_probes = config.probes().map(|probe| probe.command.get_ref().words());
     let of_judges = config.judges().map(|judge| &judge.command[..]);
@@ -249,14 +249,32 @@ fn named_files(config: &Config, workspace: &Path, repository: &Path) -> BTreeSet
             .map(|command| command.get_ref())
             .chain(&node.preflight)
     });
-    let words = of_probes
+    let commands = of_probes
         .chain(of_judges)
-        .chain(of_nodes.map(|command| command.words()))
-        .flatten();
-    // A word may be a line for `sh -c`.
-    let names = words.flat_map(|word| word.split([' ', ';', '&', '|']).chain([word.as_str()]));
-    let paths = names.map(|name| workspace.join(name).components().collect::<PathBuf>());
+        .chain(of_nodes.map(|command| command.words()));
+    let mut paths: Vec<_> = commands
+        .flat_map(|words| named_paths(words, workspace))
+        .collect();
+    for node in config.nodes().filter(|node| !node.kind.is_remote()) {
+        for project in config.projects().map(Some).chain([None]) {
+            let folder = workspace.join(expand_home(&node.directory(project, workspace)));
+            let setup = config.setup_of(project).unwrap_or_default();
+            paths.extend(named_paths(setup, &folder));
+        }
+    }
     paths
+        .into_iter()
         .filter(|path| path.starts_with(repository) && path.is_file())
+        .collect()
+}
+
+/// The paths that the words of a command would name, if it started in this folder.
+fn named_paths(words: &[String], folder: &Path) -> Vec<PathBuf> {
+    // A word may be a line for `sh -c`.
+    let names = words
+        .iter()
+        .flat_map(|word| word.split([' ', ';', '&', '|']).chain([word.as_str()]));
+    names
+        .map(|name| folder.join(name).components().collect())
         .collect()
 }

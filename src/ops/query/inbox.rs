@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::merge_command::merge_command;
 use crate::{
-    flow::RunHistory,
+    flow::{RunHistory, latest_flaky_check},
     model::{
         Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange,
     },
@@ -58,6 +58,9 @@ pub struct InboxItem {
     pub findings: Vec<StepFinding>,
     /// How many findings each round had.
     pub trend: Vec<usize>,
+    /// Says so if a check of its job failed and then passed on the same files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaky: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -219,6 +222,7 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         failure: None,
         findings: Vec::new(),
         trend: Vec::new(),
+        flaky: None,
     };
     match need {
         Need::Doubt
@@ -255,6 +259,7 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
         return Ok(());
     };
     let mut runs = session.store().runs_of_last_job(item.key)?;
+    item.flaky = latest_flaky_check(&runs);
     runs.retain(|run| run.branch().is_some());
     let maker = runs.iter().rfind(|run| {
         run.branch()
@@ -290,6 +295,7 @@ fn add_job_outcome(session: &Session, item: &mut InboxItem) -> Result<()> {
         .into_iter()
         .cloned()
         .collect();
+    item.flaky = latest_flaky_check(&runs);
     item.trend = RunHistory(&runs).trend();
     // The row's reason quotes the note in the list, which is cut short, so the job's own is used.
     if item.kind != InboxKind::Close {

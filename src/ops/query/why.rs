@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::next_steps;
 use crate::{
+    flow::latest_flaky_check,
     model::{DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
     ops::{RunView, TaskView, find, rows::row},
     session::{Result, Session},
@@ -28,6 +29,9 @@ pub struct Explanation {
     pub work: Work,
     /// The commands that settle what it waits for, in words.
     pub next: Option<String>,
+    /// Says so if a check of its last job failed and then passed on the same files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaky: Option<String>,
     pub votes: Vec<VoteView>,
     pub runs: Vec<RunView>,
     pub events: Vec<Event>,
@@ -64,6 +68,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             grounds: row.assessment.finding.reason.to_string(),
             work: row.assessment.work,
             next: next_steps::for_row(session, &row)?,
+            flaky: latest_flaky_check(&session.store().runs_of_last_job(entry.key)?),
             votes: session.gate().votes(entry).iter().map(vote).collect(),
             runs: session
                 .store()

@@ -4,7 +4,7 @@ use super::{
     channels,
     checkup::{Checkup, Checkups},
     smoke_run::smoke_runs,
-    steps,
+    steps, trial_checks,
 };
 use crate::{
     config::expand_home,
@@ -22,7 +22,7 @@ use crate::{
 pub struct DoctorOptions {
     /// Has every judge sit its exam again. Without it, no judge is called.
     pub exam: bool,
-    /// Has every node do one small job.
+    /// Has every node do one small job, and run each project's setup command and check.
     pub smoke_run: bool,
 }
 
@@ -55,6 +55,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
     }
     check_cooldowns(session, &mut all);
     if options.smoke_run {
+        trial_checks::check(session, &mut all).await?;
         for (node, result) in smoke_runs(session).await? {
             all.result(&format!("job on {node}"), result);
         }

@@ -86,5 +86,9 @@ fn new_config(paths: &Paths, judge: Option<&str>) -> String {
     CONFIG
         .replace("{judge}", &judge)
         .replace("{node}", &suggested_config::node(&paths.root))
+        .replace(
+            "{worktree_and_check}",
+            &suggested_config::worktree_and_check(&paths.root),
+        )
         .replace("{projects}", &projects)
 }

@@ -9,6 +9,8 @@ mod init;
 mod smoke_run;
 mod steps;
 mod suggested_config;
+mod toolchains;
+mod trial_checks;
 
 pub use self::{
     channels::test_channels,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::toolchains::Proposal;
 use crate::{agent::Agent, config::expand_home, markdown::names_a_topic, model::Task, process};
 
 /// Where people keep their repositories, from the workspace.
@@ -38,6 +39,21 @@ pub(super) fn node(root: &Path) -> String {
         |agent| format!("agent = \"{agent}\""),
     );
     commented(&format!("[[node]]\nname = \"here\"\n{worker}\nslots = 1"))
+}
+
+/// `[worktree]` and `[verify]`, with the commands that the workspace's lock files suggest.
+pub(super) fn worktree_and_check(root: &Path) -> String {
+    let proposal = Proposal::for_folder(root);
+    let mut settings = proposal.worktree_settings();
+    let mut lead = "Each job's worktree is prepared so, going by the files here.";
+    if settings.is_empty() {
+        settings = "setup = [\"npm\", \"ci\"]\ncopy = [\".env\"]".into();
+        lead = "A job's worktree has only what git tracks, unless it is prepared.";
+    }
+    let check = proposal.check.as_deref().unwrap_or(r#"["cargo", "test"]"#);
+    let worktree = format!("{lead} `autopilot doctor --run` tries it.\n[worktree]\n{settings}");
+    let verify = format!("With a check, only its pass ticks a task.\n[verify]\ncommand = {check}");
+    format!("{}\n\n{}", commented(&worktree), commented(&verify))
 }
 
 /// A project for each of the outermost headings that tell open tasks apart.
@@ -93,8 +109,18 @@ fn table(heading: &str, root: &Path) -> String {
         .iter()
         .flat_map(|folder| [&name, heading].map(|name| format!("{folder}{name}")));
     let path = paths.find(|path| root.join(expand_home(path)).join(".git").exists());
+    let proposal = match &path {
+        Some(path) => Proposal::for_folder(&root.join(expand_home(path))),
+        None => Proposal::default(),
+    };
+    let mut settings = proposal.worktree_settings();
+    settings.extend(
+        proposal
+            .check
+            .map(|command| format!("verify = {command}\n")),
+    );
     let path = toml::Value::from(path.unwrap_or_else(|| format!("~/code/{name}")));
     let words = toml::Value::from(heading);
     let name = toml::Value::from(name);
-    format!("[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n")
+    format!("[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n{settings}")
 }

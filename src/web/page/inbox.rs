@@ -66,6 +66,7 @@ fn card(item: &InboxItem) -> Markup {
             }
             h2 { (prose(&item.title)) }
             @if !item.notes.is_empty() { p.text.muted { (prose(&item.notes)) } }
+            @if let Some(flaky) = &item.flaky { p.text { (prose(flaky)) } }
             @for evidence in &item.evidence { (gate::quotation(evidence, None)) }
             @if !item.inputs.is_empty() {
                 ol.steps { @for run in &item.inputs { (run::step(run, false)) } }

@@ -1,7 +1,10 @@
 //! What the run wrapper, `scripts/run.sh`, is given: its arguments, variables and input files.
 
 use super::wire_name::{WireName, wire_names};
-use crate::{agent::Agent, flow::StepKind, node::RUN_DIR, worktree::scripts::RUN_WRAPPER};
+use crate::{
+    agent::Agent, flow::StepKind, model::text::shell_quoted, node::RUN_DIR,
+    worktree::scripts::RUN_WRAPPER,
+};
 
 /// The name of the script in the run's folder.
 const SCRIPT_FILE: &str = "worktree.sh";
@@ -16,6 +19,10 @@ wire_names! {
         IsRemote = "AUTOPILOT_IS_REMOTE",
         Agent = "AUTOPILOT_AGENT",
         Commit = "AUTOPILOT_COMMIT",
+        IsFresh = "AUTOPILOT_IS_FRESH",
+        Setup = "AUTOPILOT_SETUP",
+        HiddenFromSetup = "AUTOPILOT_HIDDEN_FROM_SETUP",
+        CopyPatterns = "AUTOPILOT_COPY",
         CheckWorktree = "AUTOPILOT_CHECK_WORKTREE",
         Branch = "AUTOPILOT_BRANCH",
         NeedsRepository = "AUTOPILOT_WORKTREE",
@@ -61,7 +68,10 @@ pub struct RepositoryPath {
 /// A commit that is checked apart from any job.
 #[derive(Clone, Copy, Debug)]
 pub struct CommitToCheck<'a> {
+    /// If it is empty, the node's main branch is checked.
     pub commit: &'a str,
+    /// The worktree is made anew, without the caches of earlier checks.
+    pub is_fresh: bool,
     /// The name of the detached worktree that is kept for such checks, beside those of the jobs.
     pub worktree: &'a str,
 }
@@ -74,6 +84,12 @@ pub struct WrapperInput<'a> {
     pub commit_to_check: Option<CommitToCheck<'a>>,
     /// A command that must succeed before the run's own begins. It is empty if there is none.
     pub preflight: &'a [String],
+    /// The command that prepares a worktree. It is empty if there is none.
+    pub setup: &'a [String],
+    /// The variables that the setup command must not see.
+    pub hidden_from_setup: Vec<&'a str>,
+    /// The patterns of the checkout's untracked files that each worktree gets.
+    pub copy_patterns: &'a [String],
     /// The agent that does the run. The wrapper reports it back, since the config may change.
     pub agent: Option<Agent>,
     /// The variables that only the agent may see, and not the preflight check or git's hooks.
@@ -146,6 +162,10 @@ impl WrapperInput<'_> {
         let value: &str = match variable {
             Variable::AgentKeys => &self.agent_keys.join(" "),
             Variable::Commit => self.commit_to_check.map_or("", |check| check.commit),
+            Variable::IsFresh => flag(self.commit_to_check.is_some_and(|check| check.is_fresh)),
+            Variable::Setup => &shell_words(self.setup),
+            Variable::HiddenFromSetup => &self.hidden_from_setup.join(" "),
+            Variable::CopyPatterns => &self.copy_patterns.join("\n"),
             Variable::CheckWorktree => self.commit_to_check.map_or("", |check| check.worktree),
             Variable::StepKind if self.commit_to_check.is_some() => "commit_check",
             Variable::StepKind => match self.step_kind {
@@ -187,4 +207,13 @@ impl WrapperInput<'_> {
         }
         lines
     }
+}
+
+/// Quotes a command for the shell, with a leading `~/` standing for the node's home folder.
+fn shell_words(command: &[String]) -> String {
+    let quoted = command.iter().map(|word| match word.strip_prefix("~/") {
+        Some(rest) => format!("\"$HOME\"/{}", shell_quoted(rest)),
+        None => shell_quoted(word),
+    });
+    quoted.collect::<Vec<_>>().join(" ")
 }

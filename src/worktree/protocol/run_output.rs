@@ -3,7 +3,7 @@
 use super::wire_name::{WireName, wire_names};
 use crate::{
     agent::Agent,
-    flow::RunFacts,
+    flow::{RunFacts, SetupFailure},
     model::{Branch, BranchCommit, NodeTrouble, NodeTroubleKind, secrets::redact, text::excerpt},
 };
 
@@ -33,6 +33,12 @@ wire_names! {
         Altered = "altered",
         /// Present if a check of one commit is waiting for its turn, or has had to.
         Waited = "waited",
+        /// How the setup command failed, or nothing. The last line counts.
+        SetupFailed = "setup",
+        /// Present if the setup command ran on a worktree with nothing of the job's own.
+        Blameless = "blameless",
+        /// The id of the git tree that a job's check ran on.
+        CheckedTree = "tree",
         /// A remark for the user. It repeats.
         Note = "note",
         Branch = "branch",
@@ -76,6 +82,8 @@ pub fn read_facts(text: &str) -> RunFacts {
         lacking_file: file.message(Fact::LackingFile),
         was_altered: file.first(Fact::Altered).is_some(),
         has_waited: file.first(Fact::Waited).is_some(),
+        setup_failure: file.setup_failure(),
+        checked_tree: file.message(Fact::CheckedTree).filter(|id| !id.is_empty()),
         notes: file.all(Fact::Note).map(sanitize).collect(),
         branch: file.branch(),
     }
@@ -105,6 +113,14 @@ impl<'a> FactsFile<'a> {
         }
         let message = self.message(Fact::CheckoutFailed)?;
         Some(NodeTrouble::new(NodeTroubleKind::Checkout, message))
+    }
+
+    fn setup_failure(self) -> Option<SetupFailure> {
+        let message = self.all(Fact::SetupFailed).last()?;
+        (!message.is_empty()).then(|| SetupFailure {
+            message: sanitize(message),
+            is_blameless: self.first(Fact::Blameless).is_some(),
+        })
     }
 
     fn branch(self) -> Option<Branch> {

@@ -13,8 +13,9 @@
 #
 # Calls: find_git_folder (contents.sh); after_killed_check, before_KIND, after_KIND (steps.sh);
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
-#        note_first_base, note_base (commit.sh).
-# Reads: git_folder, copy.
+#        note_first_base, note_base (commit.sh);
+#        forget_preparation, note_killed_setup, prepare_worktree (setup.sh).
+# Reads: git_folder, copy, setup_status, setup_failure.
 # Sets:  run_folder, branch, main, start_ref (what a new branch starts from), pushed_ref (the
 #        remote's main branch), repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -165,6 +166,7 @@ make_worktree() {
     for suffix in setup given rebuildable reported; do
         [ ! -s "$worktree.$suffix" ] || : >"$worktree.$suffix"
     done
+    forget_preparation
     add_worktree
     enter_folder "$worktree"
     { find_git_folder && note_setup; } || abort_run checkout "what the post-checkout hook made in $worktree can't be read"
@@ -204,7 +206,9 @@ enter_worktree() {
     # A checkout that was cut short would read as a deletion of the rest, or lack the work that it
     # follows.
     [ "$state" = making ] && git worktree remove --force --force "$worktree" 2>/dev/null
+    note_killed_setup
     if [ -e "$worktree/.git" ]; then return_to_worktree; else make_worktree; fi
+    [ "$step_kind" = review ] || prepare_worktree
     [ "$step_kind" != work ] || give_named_files
     unlock_worktree
 }
@@ -235,6 +239,8 @@ if [ "$step_kind" = commit_check ] || { [ -n "$branch" ] && enter_worktree; }; t
 fi </dev/null
 # A program that git does not track is only in the checkout.
 case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -- "$program" "$@"; } ;; esac
+# A check fails with its setup.
+[ -z "$setup_status" ] || set -- /bin/sh -c "exit $setup_status"
 # A run that is stopped has a few seconds left, in which its work is committed.
 is_interrupted=''
 trap 'is_interrupted=yes' TERM INT HUP
@@ -244,6 +250,7 @@ exit_code=$?
 # A command that exits 0 on a signal has not finished, and its work must not be pushed as if it had.
 if [ -n "$is_interrupted" ] && [ "$exit_code" = 0 ]; then exit_code=143; fi
 reset_facts
+[ -z "$setup_failure" ] || write_fact setup "$setup_failure"
 export GIT_TERMINAL_PROMPT=0
 if [ -n "$worktree" ]; then
     follow_moved_checkout

@@ -12,6 +12,7 @@ pub fn check_of(commit: &str) -> WrapperInput<'_> {
         needs_repository: true,
         commit_to_check: Some(CommitToCheck {
             commit,
+            is_fresh: false,
             worktree: "_check",
         }),
         ..WrapperInput::default()

@@ -7,3 +7,5 @@ mod names;
 mod reading;
 mod run;
 mod sandbox;
+mod setup;
+mod submodules;

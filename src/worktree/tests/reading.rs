@@ -63,6 +63,8 @@ fn every_fact_of_the_first_release_is_read() {
         unfinished: Some("it left a rebase unfinished".into()),
         lacking_file: Some("spec.md".into()),
         has_waited: false,
+        setup_failure: None,
+        checked_tree: None,
         was_altered: true,
         notes: vec!["first".into(), "second".into()],
         branch: Some(branch),

@@ -192,7 +192,13 @@ fn a_check_finds_a_branch_that_git_has_packed() {
     };
     let check = sandbox.run(&input, "grep -q blue hall.txt");
     assert_eq!(check.exit_code, Some(0));
-    assert_eq!(check.facts, RunFacts::default());
+    assert_eq!(
+        check.facts,
+        RunFacts {
+            checked_tree: Some(sandbox.commit_id(&format!("{BRANCH}^{{tree}}"))),
+            ..RunFacts::default()
+        }
+    );
 }
 
 #[test]

@@ -12,9 +12,11 @@ use tempfile::TempDir;
 
 use crate::{
     flow::{RunFacts, StepKind},
-    model::Branch,
+    model::{Branch, TaskKey},
     node::RUN_DIR,
-    worktree::{BranchQuery, Checkout, MergeQuery, MergeReport, WrapperInput, read_facts},
+    worktree::{
+        BranchAction, BranchQuery, Checkout, MergeQuery, MergeReport, WrapperInput, read_facts,
+    },
 };
 
 pub const BRANCH: &str = "autopilot/T1-abcdef";
@@ -149,6 +151,13 @@ impl Sandbox {
     /// Asks about [`BRANCH`] for the first time.
     pub fn ask(&self, query: BranchQuery) -> MergeReport {
         self.check_merges(query, &MergeQuery::default(), "")
+    }
+
+    /// Merges the job's branch, and has its worktree tidied up.
+    pub fn merge_and_remove(&self, branch: &Branch) {
+        self.sh(&format!("git merge -q --no-edit {BRANCH}"));
+        let action = BranchAction::RemoveIfMerged;
+        self.ask(BranchQuery::new(TaskKey::default(), branch, action));
     }
 
     /// Asks the same as an earlier merge check did.

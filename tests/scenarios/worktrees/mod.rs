@@ -1,6 +1,7 @@
 //! Worktrees and branches, with real git.
 
 mod merged_work;
+mod setup;
 mod stranded_work;
 mod waiting_work;
 

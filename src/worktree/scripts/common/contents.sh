@@ -6,9 +6,9 @@
 # is stored as the ids of two git trees, from before and after the change. These files lie beside
 # the worktree:
 #
-#   WORKTREE.setup          the layer that the checkout's hook made
+#   WORKTREE.setup          the layer that the checkout's hook and the setup command made
 #   WORKTREE.given          the layer of the user's uncommitted files that the task names
-#   WORKTREE.rebuildable    the ignored paths and the repositories that the hook or a check made
+#   WORKTREE.rebuildable    the ignored paths and the repositories that those or a check made
 #   WORKTREE.named          the paths that the task names
 #   WORKTREE.reported       the words of its workers' results that may be paths
 #

@@ -3,7 +3,8 @@
 #
 # Calls: find_git_folder, find_operation, read_status, is_dirty, reveal_hidden_changes,
 #        snapshot_files, changes_of, subtract_layer, submodules_with_unseen_work, choose_kept_path
-#        (contents.sh); find_irreplaceable (ignored.sh).
+#        (contents.sh); is_cache, find_irreplaceable (ignored.sh); is_untouched,
+#        remove_prepared_files (prepared.sh).
 # Reads: base, git_folder, irreplaceable, build_output, caches, kept_path.
 # Sets:  removed, not_removed, worktree, checkout_top, result_tree, mixed_files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
@@ -24,7 +25,19 @@ has_own_changes() {
 has_work_in_submodules() {
     [ -f .gitmodules ] || return
     [ -n "$(submodules_with_unseen_work)" ] && return
-    [ -n "$(git submodule --quiet foreach --recursive git status --porcelain --untracked-files=normal --ignored)" ]
+    # shellcheck disable=SC2016 # Git's own shell expands it.
+    statuses=$(git submodule --quiet foreach --recursive 'printf "in %s\n" "$displaypath"; git status --porcelain --untracked-files=normal --ignored')
+    while read -r kind name; do
+        case $kind in
+        '') ;;
+        in) submodule=$name ;;
+        '!!') is_cache "$submodule/$name" || is_untouched "$submodule/$name" || return 0 ;;
+        *) is_untouched "$submodule/$name" || return 0 ;;
+        esac
+    done <<STATUSES
+$statuses
+STATUSES
+    return 1
 }
 
 # Prints why the worktree that it is called in must stay. Otherwise it moves what git ignores to the
@@ -34,7 +47,7 @@ clear_worktree() {
         echo 'it is locked'
     elif [ -e "$git_folder/index.lock" ] || [ -e "$git_folder/MERGE_HEAD" ] || find_operation; then
         echo 'git has unfinished business in it'
-    elif ! reveal_hidden_changes || ! read_status; then
+    elif ! remove_prepared_files || ! reveal_hidden_changes || ! read_status; then
         echo 'git could not read it'
     elif has_own_changes; then
         echo 'it has uncommitted changes'
@@ -98,7 +111,7 @@ trim_cache() {
 set_caches_aside() {
     [ "$base" = - ] || return 0
     while IFS= read -r path; do
-        if [ -e "$path" ] && [ ! -h "$path" ]; then
+        if [ -e "$path" ] && [ ! -h "$path" ] && ! is_untouched "$path"; then
             set_aside && : >"$(build_output_folder "$worktree").expires" || return
             trim_cache "$place"
         fi

@@ -6,7 +6,8 @@
 #
 # Calls: find_operation, read_status, is_dirty, reveal_hidden_changes, choose_kept_path
 #        (contents.sh); read_rebuildable (ignored.sh); write_fact (run.sh); remove_given_files
-#        (prepare.sh); is_submodule, find_corrections, filter_commits (filter.sh).
+#        (prepare.sh); is_submodule, find_corrections, filter_commits (filter.sh);
+#        unstage_prepared_files, diff_of_work (copies.sh).
 # Reads: run_folder, repository, worktree, branch, main, start_ref, pushed_ref, git_folder,
 #        git_status, index_entries, operation, rebuildable, corrections, kept_path.
 # Sets:  head, base, commits, unfinished, may_have_commits, has_earlier_commits.
@@ -153,6 +154,7 @@ commit_files() {
     is_dirty || [ -e "$git_folder/MERGE_HEAD" ] || return 0
     may_have_commits=yes
     git add --all 2>"$run_folder/added" || { cat "$run_folder/added" >&2 && return 1; }
+    unstage_prepared_files || return
     if find_conflict_marker --cached; then
         unfinished=$(conflict_markers_message)
         return 0
@@ -269,7 +271,7 @@ describe_branch() {
     [ -n "$commits" ] || return 0
     write_fact base "$base"
     # Git prints the size, an empty line and then the patch.
-    LANGUAGE=C git diff --no-color --no-ext-diff --shortstat --patch "$base" HEAD -- | {
+    diff_of_work --no-color --no-ext-diff --shortstat --patch "$base" HEAD | {
         IFS= read -r size
         read -r _
         write_fact size "$size"

@@ -6,9 +6,10 @@
 # all of its run's processes hold open. The system closes it however they end, so no lock goes
 # stale, and a run that has outlived its daemon keeps its turn.
 #
-# Calls: reveal_hidden_changes (contents.sh); write_fact, reset_facts, abort_run, find_prefix,
-#        enter_folder, is_of_this_repository (run.sh).
-# Reads: run_folder, repository, prefix, git_folder.
+# Calls: find_git_folder, reveal_hidden_changes (contents.sh); write_fact, reset_facts, abort_run, find_prefix,
+#        find_main, enter_folder, is_of_this_repository (run.sh); forget_preparation,
+#        prepare_detached_worktree, show_setup_output (setup.sh).
+# Reads: run_folder, repository, prefix, start_ref, git_folder, setup_status.
 # Sets:  worktree, checkout_top.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
@@ -64,6 +65,7 @@ reset_check_worktree() {
     # It is this run's turn, so these were left by a git that was killed.
     rm -f "$git_folder/index.lock" "$git_folder/HEAD.lock"
     reveal_hidden_changes && unattended_git checkout --quiet --force --detach "$commit" -- && git clean -ffdq || return
+    [ ! -f .gitmodules ] || git submodule --quiet foreach --recursive 'git reset --quiet --hard && git clean -ffdq' || return
     # The hook is told that the worktree is new, since what it made may have just been removed.
     git hook run --ignore-missing post-checkout -- "$(printf '%s' "$commit" | tr 1-9a-f 0)" "$commit" 1
     return 0
@@ -79,6 +81,7 @@ remove_check_worktree() {
 make_check_worktree() {
     echo making >"$worktree.state"
     remove_check_worktree
+    forget_preparation
     git_error=$(git worktree add --quiet --force --detach "$worktree" "$commit" 2>&1) ||
         abort_run checkout "no worktree can be made of $repository: $git_error"
     enter_folder "$worktree"
@@ -89,10 +92,17 @@ make_check_worktree() {
 before_commit_check() {
     find_prefix
     [ -z "$prefix" ] || checkout_top=$(git rev-parse --show-toplevel)
-    commit=$(git rev-parse --quiet --verify "$AUTOPILOT_COMMIT^{commit}") || abort_run checkout "$repository has no commit $AUTOPILOT_COMMIT"
+    [ -n "$AUTOPILOT_COMMIT" ] || find_main
+    commit=${AUTOPILOT_COMMIT:-$start_ref}
+    commit_exists "$commit" || abort_run checkout "$repository has no commit $commit"
+    commit=$(git rev-parse --verify "$commit^{commit}")
     worktree=${run_folder%/runs/*}/worktrees/$AUTOPILOT_CHECK_WORKTREE
     wait_for_turn
-    reset_check_worktree || make_check_worktree
+    { [ -z "$AUTOPILOT_IS_FRESH" ] && reset_check_worktree; } || make_check_worktree
+    prepare_detached_worktree
+    [ -z "$setup_status" ] || show_setup_output
+    # The next reset will undo what the setup command has changed in tracked files.
+    [ ! -s "$worktree.prepared" ] || git diff --quiet || : >"$worktree.prepared"
     enter_folder "$worktree/$prefix"
 }
 

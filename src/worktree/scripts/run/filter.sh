@@ -3,7 +3,8 @@
 # commit and not just the last, since a rebase applies each one.
 #
 # Calls: changes_of, apply_corrections, add_correction, subtract_layer, choose_kept_path
-#        (contents.sh); write_fact (run.sh); matches_any (prepare.sh).
+#        (contents.sh); write_fact (run.sh); matches_any (prepare.sh); is_never_committed
+#        (copies.sh).
 # Reads: run_folder, worktree, checkout_top, lists, archives, logs, kept_path.
 # Sets:  head, result_tree, corrections, mixed_files.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -56,8 +57,10 @@ count_checkboxes() {
 
 # is_not_work PATH OLD_MODE MODE OLD_ID ID: sets `cause` to `list` for an edit that would make git
 # refuse the merge, and to `unsafe` for a file whose merge could destroy one of the user's, or a
-# folder that would arrive empty.
+# folder that would arrive empty. It is `prepared` for what `copy` or `setup` put there.
 is_not_work() {
+    cause=prepared
+    is_never_committed "$1" && return
     cause=list
     is_among "$1" "$lists" && return
     if matches_any "$1" "$archives$logs"; then
@@ -182,7 +185,7 @@ without_ticks() {
 # stays in the worktree.
 report_withheld() {
     while read -r cause path; do
-        [ -n "$cause" ] || continue
+        case $cause in '' | prepared) continue ;; esac
         literal_git diff-tree -r --quiet HEAD "$1" -- "$path" && continue
         if [ "$cause" = unsafe ]; then
             write_fact left "$path"

@@ -10,7 +10,8 @@
 #        give_files, report_lacking_files (prepare.sh); with_index, read_branch_status,
 #        is_on_branch, commit_files, was_main_rewritten, finalize_branch, describe_branch
 #        (commit.sh); has_moved_head, note_earlier_history, find_work_in_git, note_reported_paths,
-#        find_ignored_work, find_work_in_files (stranded.sh).
+#        find_ignored_work, find_work_in_files (stranded.sh); diff_of_work (copies.sh);
+#        prepare_review_copy (setup.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
 #        expected, lacking_files, may_have_commits.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
@@ -103,7 +104,7 @@ detach_for_check() {
 # Puts the files that git knows of back as they were before the check, and saves the difference.
 restore_tracked_files() {
     if ! git diff --quiet --ignore-submodules=dirty; then
-        git diff --no-color --no-ext-diff --ignore-submodules=dirty | head -c "$largest_discarded" >>"$run_folder/outputs/discarded.diff"
+        diff_of_work --no-color --no-ext-diff --ignore-submodules=dirty | head -c "$largest_discarded" >>"$run_folder/outputs/discarded.diff"
     fi
     git read-tree --reset -u "$saved_files"
 }
@@ -158,6 +159,7 @@ before_check() {
 }
 
 after_check() {
+    [ -n "$setup_status" ] || write_fact tree "$(git -C "$repository" rev-parse "$saved_files^{tree}")"
     if ! { cd "$worktree" && [ -e .git ] && with_index restore_after_check; }; then
         write_fact obstacle "$(not_restored_message)"
     elif [ "$exit_code" = 0 ] && [ -n "$AUTOPILOT_JUDGES_COMMITS" ] && was_main_rewritten; then
@@ -182,8 +184,9 @@ before_review() {
     # Another git may have been at work.
     git_error=$(add_review_copy) || { remove_review_copy; git_error=$(add_review_copy); } || abort_run checkout "no worktree can be made of $repository: $git_error"
     enter_folder "$copy"
+    prepare_review_copy
     ! find_named_files || give_files
-    # What the hook or the given files changed is not the review's doing.
+    # What the hook, the setup or the given files changed is not the review's doing.
     reviewed=$(git_with_identity stash create)
     enter_folder "$copy/$prefix"
 }

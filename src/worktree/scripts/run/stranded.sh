@@ -5,8 +5,9 @@
 # A `stranded` fact is plainly work, and goes to a person. A `left` fact may be a by-product. It is
 # only mentioned if the job has commits, and needs a person's approval if it has none.
 #
-# Calls: submodules_with_unseen_work (contents.sh); find_irreplaceable (ignored.sh); write_fact
-#        (run.sh); is_read_by_the_gate (prepare.sh).
+# Calls: submodules_with_unseen_work (contents.sh); find_irreplaceable (ignored.sh); is_untouched
+#        (prepared.sh); write_fact (run.sh);
+#        is_read_by_the_gate (prepare.sh); report_changed_copies (copies.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, main, head, commits, named,
 #        is_new, has_used_git, git_folder, git_status, irreplaceable.
 # Sets:  nothing for the other files.
@@ -123,9 +124,9 @@ left_in_submodule() {
 find_work_in_submodules() {
     while read -r kind line; do
         case $kind:$line in
-        1:??" S"?M?" "*) left_in_submodule "${line#* * * * * * * }" ;;
+        1:??" S"?M?" "*) is_untouched "${line#* * * * * * * }" || left_in_submodule "${line#* * * * * * * }" ;;
         # New files beside real work may be build products.
-        1:??" S"??U" "*) write_fact left "new files in the submodule ${line#* * * * * * * }" ;;
+        1:??" S"??U" "*) is_untouched "${line#* * * * * * * }" || write_fact left "new files in the submodule ${line#* * * * * * * }" ;;
         esac
     done <<STATUS
 $git_status
@@ -211,6 +212,7 @@ STATUS
 find_work_in_files() {
     [ ! -f .gitmodules ] || find_work_in_submodules
     find_ignored_work
+    report_changed_copies
     [ -z "$commits" ] || return 0
     [ -z "$discarded" ] || write_fact left "the commit $discarded, which it took off the branch"
     find_work_in_checkout

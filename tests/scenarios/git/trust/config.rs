@@ -93,6 +93,20 @@ fn a_script_that_someones_branch_has_changed_runs_only_once_it_is_trusted() {
 }
 
 #[test]
+fn a_setup_script_or_setting_from_someones_branch_waits() {
+    for (file, kind) in [("scripts/install", "script"), (CONFIG, "config")] {
+        let setup = "[worktree]\nsetup = ['sh', 'scripts/install']\n";
+        let workspace = unjudged("# Tasks\n", 1, "", setup);
+        workspace.write("scripts/install", "true\n");
+        let workspace = workspace.in_git();
+        workspace.branch_with(|workspace| workspace.append(file, "copy = ['.env']\n"));
+        workspace.scan();
+        workspace.gits("switch theirs");
+        assert_eq!(workspace.untrusted(), [kind]);
+    }
+}
+
+#[test]
 fn a_script_that_is_restored_from_a_branch_onto_main_waits_whatever_is_edited_beside_it() {
     let probe =
         "[[probe]]\nname = 'p'\ndescription = 'It is so'\ncommand = ['sh', 'scripts/probe']\n";
