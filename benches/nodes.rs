@@ -96,6 +96,7 @@ fn node_start(fleet: &Fleet, signal: &mut StartSignal, run: usize) -> Duration {
         files: Vec::new(),
         prompt: title(run).repeat(20),
         timeout: settings.timeout,
+        transfer: None,
     };
     let runtime = runtime();
     std::thread::sleep(Duration::from_millis(200));

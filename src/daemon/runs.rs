@@ -15,6 +15,7 @@ use crate::{
     node::{Folder, Node, RunSpec, Signal, Signals},
     plan::Plan,
     session::{Observed, Result, Session, Tx},
+    worktree::transfer,
 };
 
 pub(super) struct Runs {
@@ -71,7 +72,8 @@ impl Runs {
 
     pub fn start(&mut self, session: &Session, spec: &RunSpec, background: &mut Background) {
         if let Some(node) = self.node(session, &spec.node) {
-            self.watch(spec.run, node.start(spec), node, background);
+            let end = transfer::start(&node, session.paths(), spec);
+            self.watch(spec.run, end, node, background);
         }
     }
 
@@ -86,7 +88,8 @@ impl Runs {
         }
         let configured = self.node(session, &run.node);
         let node = Node::of_run(run, configured, session.paths(), self.signal_sender.clone());
-        self.watch(run.id, node.adopt(run), node, background);
+        let end = transfer::adopt(&node, session.paths(), run);
+        self.watch(run.id, end, node, background);
     }
 
     fn watch(

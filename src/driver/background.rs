@@ -8,10 +8,11 @@ use foldhash::HashMap;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
 use super::{
-    goal::Goal, merge_checks::MergeChecks, probes::ProbeSchedule, sync_rounds::SyncRounds,
+    goal::Goal, merge_checks::MergeChecks, node_copies::NodeCopies, probes::ProbeSchedule,
+    sync_rounds::SyncRounds,
 };
 use crate::{
-    execute,
+    execute::{self, CopyReport},
     inquiry::{self, Answer, InFlight},
     model::{RunArtifacts, RunId, TaskKey, Time, Usage},
     plan::{Plan, Reservation},
@@ -26,6 +27,7 @@ pub enum Completion {
     Answer(Answer),
     SyncResult(SyncResult),
     MergeReport(MergeReport),
+    CopyReport(CopyReport),
     RunEnded(RunId, RunArtifacts),
 }
 
@@ -35,6 +37,7 @@ impl Completion {
             Self::Answer(answer) => inquiry::store_answer(tx, answer),
             Self::SyncResult(result) => sync::remember_sync(tx, result),
             Self::MergeReport(report) => execute::record_merge_report(tx, report),
+            Self::CopyReport(report) => execute::record_copy_report(tx, report),
             Self::RunEnded(run, artifacts) => execute::record_end(tx, *run, artifacts),
         }
     }
@@ -47,6 +50,7 @@ pub struct Background {
     pub(super) inquiries: InFlight,
     pub(super) probes: ProbeSchedule,
     pub(super) merge_checks: MergeChecks,
+    node_copies: NodeCopies,
     sync_rounds: SyncRounds,
 }
 
@@ -59,6 +63,7 @@ impl Background {
             inquiries: InFlight::default(),
             probes: ProbeSchedule::starting_at(now),
             merge_checks: MergeChecks::default(),
+            node_copies: NodeCopies::default(),
             sync_rounds: SyncRounds::default(),
         }
     }
@@ -91,6 +96,9 @@ impl Background {
     fn start_merge_checks(&mut self, session: &Session) {
         for check in self.merge_checks.take_due(session) {
             self.spawn(check, Completion::MergeReport);
+        }
+        for round in self.node_copies.take_due(session) {
+            self.spawn(round, Completion::CopyReport);
         }
     }
 
@@ -176,6 +184,7 @@ impl Background {
             Completion::Answer(answer) => self.inquiries.release(answer),
             Completion::SyncResult(_) => self.sync_rounds.note_ended(),
             Completion::MergeReport(report) => self.merge_checks.note_report(report),
+            Completion::CopyReport(report) => self.node_copies.note_report(report),
             Completion::RunEnded(..) => {}
         }
         self.completions.push(completion);

@@ -10,6 +10,7 @@
 mod background;
 mod goal;
 mod merge_checks;
+mod node_copies;
 mod pass;
 mod probes;
 mod sync_rounds;

@@ -25,7 +25,8 @@ pub fn leftovers(session: &Session) -> Vec<Diagnostic> {
 fn branches_of_finished_tasks(session: &Session) -> Vec<Diagnostic> {
     let snapshot = session.snapshot();
     let mut leftovers = Vec::new();
-    for (task, work) in snapshot.work_branches().filter(|(_, work)| !work.removed) {
+    let is_left = |work: &WorkBranch| !work.removed || work.stays_because.is_some();
+    for (task, work) in snapshot.work_branches().filter(|(_, work)| is_left(work)) {
         let entry = snapshot.board.get(task);
         let is_over =
             entry.is_none_or(|entry| entry.archived || snapshot.status(entry).is_closed());
@@ -42,7 +43,8 @@ fn worktrees_without_tasks(session: &Session) -> Vec<Diagnostic> {
     let mut known_branches = BTreeSet::new();
     for (_, work) in snapshot.work_branches() {
         let node = session.config().node(&work.node);
-        if !work.removed && node.is_some_and(|node| !node.kind.is_remote()) {
+        let is_local = node.is_some_and(|node| !node.kind.is_remote());
+        if !work.removed && (is_local || work.branch.is_here) {
             known_branches.insert(work.branch.name.as_str());
         }
     }
@@ -120,15 +122,21 @@ fn branch_of(folder: &Path) -> String {
 /// Describes a branch whose task is closed or gone, unless the branch is about to be removed.
 fn left_branch(work: &WorkBranch, entry: Option<&Entry>) -> Option<Diagnostic> {
     let Branch { name, worktree, .. } = &work.branch;
-    let node = &work.node;
+    let node = match work.copies.first() {
+        Some(copy) if work.removed => copy,
+        _ => &work.node,
+    };
+    let whereabouts = work.whereabouts();
     let message = match (&work.stays_because, entry) {
         (Some(cause), _) => format!("the worktree of {name} on {node} can't be removed: {cause}"),
         (None, _) if work.merged || !work.holds_work() => return None,
         (None, Some(entry)) => format!(
-            "{} is closed, but {name} on {node} is not merged",
+            "{} is closed, but {name}{whereabouts} is not merged",
             entry.task.id
         ),
-        (None, None) => format!("its task has left the list, but {name} on {node} is not merged"),
+        (None, None) => {
+            format!("its task has left the list, but {name}{whereabouts} is not merged")
+        }
     };
     let place = if worktree.is_empty() { name } else { worktree };
     Some(Diagnostic::about(

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::transfers::{is_reachable, remove_copy_now};
 use crate::{
-    config::expand_home,
+    config::{self, Project, expand_home},
     git::Repository,
     model::{
         Branch, BranchEvent, Digest, Event, EventKind, MergeCheckContext, TaskKey, Time, WorkBranch,
     },
     node::Node,
     plan::predecessors,
-    session::{Result, Session, Tx},
-    worktree::{
-        BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport, merge_check,
-    },
+    session::{Result, Session, Tx, folder_here},
+    worktree::{BranchAction, BranchQuery, Checkout, MergeQuery, MergeReport, merge_check},
 };
 
 /// Where the task of a branch stands.
@@ -26,10 +25,8 @@ struct TaskStatus {
     awaits_commit: bool,
 }
 
-/// What the node that has a branch is to do with it, if anything.
-fn action_on_node(work: &WorkBranch, task: TaskStatus, now: Time) -> Option<BranchAction> {
-    let merge_point = work.merge_point.as_ref();
-    let was_merged_on_node = merge_point.is_some_and(|merge_point| merge_point.is_on_node);
+/// What the checkout that has a branch is to do with it, if anything.
+fn action_for(work: &WorkBranch, task: TaskStatus, now: Time) -> Option<BranchAction> {
     let can_be_merged = task.awaits_merge && work.branch.has_change() && !work.removed;
     if task.awaits_commit {
         Some(BranchAction::AwaitCommit)
@@ -39,23 +36,14 @@ fn action_on_node(work: &WorkBranch, task: TaskStatus, now: Time) -> Option<Bran
         Some(BranchAction::Restore)
     } else if task.is_over && !work.removed {
         Some(BranchAction::RemoveIfMerged)
-    } else if was_merged_on_node || can_be_merged {
+    } else if work.merge_point.is_some() || can_be_merged {
         Some(BranchAction::Maintain)
     } else {
         None
     }
 }
 
-/// Whether the user's checkout on this machine may merge another node's work, or undo its merge.
-fn may_change_here(work: &WorkBranch, task: TaskStatus, now: Time) -> bool {
-    if let Some(merge_point) = &work.merge_point {
-        return !merge_point.is_on_node && !work.is_past_grace(now);
-    }
-    let is_unmerged = !work.merged && !work.removed && work.branch.has_change();
-    is_unmerged && (task.is_over || task.awaits_merge)
-}
-
-/// What is to be asked of each checkout that holds a branch, or may have merged one.
+/// What is to be asked of each checkout that holds a branch.
 pub fn merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuery> {
     let snapshot = session.snapshot();
     let mut queries = BTreeMap::<Checkout, MergeQuery>::new();
@@ -73,54 +61,62 @@ pub fn merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuery> {
             awaits_commit: work.branch.is_uncommitted
                 && entry.is_some_and(|entry| snapshot.awaits_reply(entry)),
         };
-        let project = work.project.as_deref();
-        let project = project.and_then(|name| session.config().project(name));
-        let mut ask = |node: Option<&String>, directory: &str, action: BranchAction| {
-            let remote = project.and_then(|project| project.push.clone());
-            let checkout = Checkout {
-                node: node.cloned(),
-                directory: directory.into(),
-                remote: remote.unwrap_or_default(),
-                main: work.branch.main.clone(),
-            };
-            let query = branch_query(task, work, &checkout, action);
-            let branches = &mut queries.entry(checkout).or_default().branches;
-            branches.insert(work.branch.name.clone(), query);
+        let Some(action) = action_for(work, status, session.now()) else {
+            continue;
         };
-
-        let node = session.config().node(&work.node);
-        let is_reachable = node.is_some_and(|node| {
-            session
-                .contacts()
-                .of(node)
-                .is_none_or(|contact| contact.is_reachable())
-        });
-        if is_reachable && let Some(action) = action_on_node(work, status, session.now()) {
-            ask(Some(&work.node), &work.branch.repository, action);
-        }
-        let is_elsewhere = node.is_none_or(|node| node.kind.is_remote());
-        if is_elsewhere && may_change_here(work, status, session.now()) {
-            let path = project.map(|project| expand_home(&project.path));
-            let here = session.paths().root.join(path.unwrap_or_default());
-            if here.is_dir() {
-                ask(None, &here.to_string_lossy(), BranchAction::Inspect);
-            }
-        }
+        let Some(checkout) = checkout_of(session, work) else {
+            continue;
+        };
+        let query = branch_query(session, task, work, action);
+        let branches = &mut queries.entry(checkout).or_default().branches;
+        branches.insert(work.branch.name.clone(), query);
     }
     queries
 }
 
+/// The checkout in which a branch is to be merged, unless it can't be asked now. It is on another
+/// machine only if the branch has not been copied here.
+fn checkout_of(session: &Session, work: &WorkBranch) -> Option<Checkout> {
+    let project = work.project.as_deref();
+    let project = project.and_then(|name| session.config().project(name));
+    let (node, directory) = if work.is_merged_here() {
+        let root = &session.paths().root;
+        let folder = root.join(expand_home(folder_here(project)));
+        (None, folder.to_string_lossy().into_owned())
+    } else {
+        let node = session.config().node(&work.node)?;
+        if !is_reachable(session, node) {
+            return None;
+        }
+        (Some(work.node.clone()), work.branch.repository.clone())
+    };
+    let remote = project.and_then(|project| project.push.clone());
+    Some(Checkout {
+        node,
+        directory,
+        remote: remote.unwrap_or_default(),
+        main: work.branch.main.clone(),
+    })
+}
+
+/// Where a branch from another machine has its worktree here, if a step of its job runs here.
+fn worktree_here(session: &Session, branch: &str) -> String {
+    let name = branch.trim_start_matches(Branch::PREFIX);
+    let folder = session.paths().state.join("worktrees").join(name);
+    folder.to_string_lossy().into_owned()
+}
+
 fn branch_query(
+    session: &Session,
     task: TaskKey,
     work: &WorkBranch,
-    checkout: &Checkout,
     action: BranchAction,
 ) -> BranchQuery {
     let mut query = BranchQuery::new(task, &work.branch, action);
-    // Only the checkout in which a merge was seen can say that it has been undone.
-    if let Some(merge_point) = &work.merge_point
-        && merge_point.is_on_node == checkout.node.is_some()
-    {
+    if work.is_merged_here() {
+        query.worktree = worktree_here(session, &work.branch.name);
+    }
+    if let Some(merge_point) = &work.merge_point {
         query.merge_point = Some(merge_point.commit.clone());
     }
     if !work.is_undone {
@@ -163,18 +159,39 @@ pub fn start_merge_check(
 }
 
 /// Removes a branch that no task has, with its worktree, unless it holds unmerged work.
-pub async fn remove_unused_branch(session: &Session, node: &str, branch: &Branch) {
-    let checkout = Checkout {
-        node: Some(node.into()),
-        directory: branch.repository.clone(),
-        remote: String::new(),
-        main: branch.main.clone(),
+pub async fn remove_unused_branch(
+    session: &Session,
+    node: &config::Node,
+    project: Option<&Project>,
+    branch: &Branch,
+) {
+    let work = WorkBranch {
+        node: node.name.clone(),
+        project: project.map(|project| project.name.clone()),
+        branch: branch.clone(),
+        ..WorkBranch::default()
     };
-    let removal = BranchQuery::new(TaskKey::default(), branch, BranchAction::RemoveIfMerged);
+    let Some(mut checkout) = checkout_of(session, &work) else {
+        return;
+    };
+    checkout.remote.clear();
+    let action = BranchAction::RemoveIfMerged;
+    let removal = branch_query(session, TaskKey::default(), &work, action);
     let query = MergeQuery {
         branches: [(branch.name.clone(), removal)].into(),
     };
-    start_merge_check(session, checkout, query, &MergeQuery::default(), "").await;
+    let report = start_merge_check(session, checkout, query, &MergeQuery::default(), "").await;
+    let mut replies = report.replies();
+    if branch.is_here && replies.any(|reply| reply.event == BranchEvent::Removed) {
+        forget_base(session, &branch.name);
+        remove_copy_now(session, &work).await;
+    }
+}
+
+/// Deletes the note of its base that came here with a branch. It had no worktree to go with.
+fn forget_base(session: &Session, branch: &str) {
+    // Most branches have no such file.
+    let _ = std::fs::remove_file(format!("{}.base", worktree_here(session, branch)));
 }
 
 /// Asks whether the merges that open tasks build on have been undone. This changes no checkout, so
@@ -219,9 +236,12 @@ pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
     let now = tx.now();
     let snapshot = tx.snapshot();
     for reply in report.replies() {
-        if let Some(message) = kept_files_message(&reply, &report.checkout) {
+        if let Some(message) = reply.kept_files_message(&report.checkout) {
             tx.log(Event::new(now, EventKind::Daemon, message))?;
             continue;
+        }
+        if reply.event == BranchEvent::Removed && report.checkout.node.is_none() {
+            forget_base(tx, reply.branch);
         }
         let entry = snapshot.board.get(reply.query.task);
         let awaits_merge = entry.is_some_and(|entry| snapshot.unmerged(entry).is_some());
@@ -236,20 +256,4 @@ pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
         })?;
     }
     Ok(())
-}
-
-/// What to log about a reply that says where the files of a removed worktree are.
-fn kept_files_message(reply: &BranchReply, checkout: &Checkout) -> Option<String> {
-    let branch = reply.branch;
-    let node = checkout.node.as_deref().unwrap_or_default();
-    let days = WorkBranch::GRACE_PERIOD.num_days();
-    match reply.event {
-        BranchEvent::FilesKept { folder } => Some(format!(
-            "what {branch} had besides its commits is kept in {folder} on {node}"
-        )),
-        BranchEvent::BuildOutputKept { folder } => Some(format!(
-            "the build output of {branch} is in {folder} on {node}, and is kept for {days} days"
-        )),
-        _ => None,
-    }
 }

@@ -18,6 +18,7 @@ mod run_spec;
 mod start;
 mod step_inputs;
 mod taskless_run;
+mod transfers;
 
 pub use self::{
     alerts::raise_alerts,
@@ -34,6 +35,7 @@ pub use self::{
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
     taskless_run::run_without_task,
+    transfers::{CopyReport, CopyRequest, copy_requests, record_copy_report, start_copy_requests},
 };
 use self::{exports::export_passed, start::start_run};
 use crate::{

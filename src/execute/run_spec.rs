@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::repository_paths::repository_paths;
+use super::{repository_paths::repository_paths, transfers::transfer_to};
 use crate::{
     agent::{Agent, Permissions},
     config::{self, Project, expand_home},
@@ -171,6 +171,7 @@ pub fn build_run_spec(
     if let Some(project) = place.project {
         environment.push(("AUTOPILOT_PROJECT".into(), project.name.clone()));
     }
+    let mut transfer = None;
     let is_of_a_job = place.commit_to_check.is_none();
     let needs_wrapper =
         !is_of_a_job || node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
@@ -191,13 +192,14 @@ pub fn build_run_spec(
             prerequisite_branches: &place.prerequisite_branches,
             push_remote: place.project.and_then(|project| project.push.as_deref()),
             is_side_by_side: place.is_side_by_side,
-            judges_commits: place.committed_on == Some(node.name.as_str()),
+            judges_commits: place.committed_on.is_some(),
             commit_message: &place.commit_message,
             paths: Vec::new(),
         };
         if input.reads_paths() {
             input.paths = repository_paths(session, node, place.project, &place.tasks);
         }
+        transfer = transfer_to(session, node, place.project).map(|way| input.transfer(way));
         let wrapped = input.wrap(command);
         command = wrapped.command;
         environment.extend(wrapped.environment);
@@ -217,6 +219,7 @@ pub fn build_run_spec(
         files,
         prompt,
         timeout: request.timeout,
+        transfer,
     }
 }
 

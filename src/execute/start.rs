@@ -143,18 +143,16 @@ fn task_prompt(
 fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<String> {
     let work = session.snapshot().task_state(entry.key).work_branch()?;
     let reason = work.objection.as_ref()?;
-    let site = node.worktree_site();
+    let project = work.project.as_deref();
     let is_here = work.has_branch()
-        && work.project.as_ref() == project_of(session, entry).map(|project| &project.name)
-        && site.is_some()
+        && project == project_of(session, entry).map(|project| project.name.as_str())
         && session
-            .config()
-            .node(&work.node)
-            .is_some_and(|holder| holder.worktree_site() == site);
+            .policy()
+            .shares_branch(&node.name, &work.node, &work.branch, project);
     let place = if is_here {
         "is on your branch"
     } else {
-        "was left elsewhere, so it must be done again here"
+        "is not in your repository, so it must be done again"
     };
     Some(format!(
         "\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n\

@@ -7,6 +7,7 @@ use crate::{
     model::{Exit, RunArtifacts},
     node::{FolderHold, Node, RunSpec, Signal, Signals},
     session::Session,
+    worktree::transfer,
 };
 
 /// How long after a run's deadline its node may take to report, which includes any wait in a queue.
@@ -24,13 +25,14 @@ pub fn run_without_task(
     node: &config::Node,
     spec: RunSpec,
 ) -> impl Future<Output = Result<TasklessRun, String>> + Send + use<> {
-    let runs = session.paths().runs();
+    let paths = session.paths().clone();
+    let runs = paths.runs();
     let (signals, mut received) = Signals::channel();
     let node = Node::signalling(node, session.paths(), signals);
     async move {
         let hold = FolderHold::new(&runs, spec.run)
             .map_err(|error| format!("cannot write to {}: {error}", runs.display()))?;
-        let mut ending = node.start(&spec);
+        let mut ending = transfer::start(&node, &paths, &spec);
         let mut patience = Box::pin(tokio::time::sleep(spec.timeout + ANSWER_GRACE));
         let mut last_loss = None;
         let artifacts = loop {

@@ -9,7 +9,7 @@ use std::{
 use super::RunSpec;
 use crate::{
     clock,
-    model::{Exit, RunArtifacts, RunId, Time, error_line::tail_with_error},
+    model::{Exit, RunArtifacts, RunId, Time, Transfer, error_line::tail_with_error},
 };
 
 /// How much of a failed run's output the next attempt is shown.
@@ -71,6 +71,17 @@ impl Folder {
     /// What the run left in `facts` in its folder.
     pub fn facts(&self) -> Option<String> {
         self.read_text("facts")
+    }
+
+    /// Replaces the facts of a run that has ended, or that will never begin.
+    pub fn replace_facts(&self, text: &str) -> io::Result<()> {
+        fs::create_dir_all(self.path())?;
+        self.write("facts", text.as_bytes())
+    }
+
+    /// The [`RunSpec::transfer`] of a run on another machine.
+    pub fn transfer(&self) -> Option<Transfer> {
+        serde_json::from_str(&self.read_text("transfer")?).ok()
     }
 
     /// Reads the start of a small text file.

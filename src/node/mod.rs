@@ -29,7 +29,7 @@ use self::{
 };
 use crate::{
     config::{self, NodeKind, Paths},
-    model::{Exit, NodeContact, Run, RunArtifacts, RunId},
+    model::{Exit, NodeContact, Run, RunArtifacts, RunId, Transfer},
     process,
 };
 
@@ -62,6 +62,9 @@ pub struct RunSpec {
     /// The text for standard input, which is the only way that a task's text reaches a run.
     pub prompt: String,
     pub timeout: Duration,
+    /// The commits that go to another machine with the run. A node only keeps this in the run's
+    /// folder, for whoever adopts the run.
+    pub transfer: Option<Transfer>,
 }
 
 impl RunSpec {
@@ -281,6 +284,40 @@ impl Node {
             Backend::Local => self.local.exec(command, directory, input, timeout).await,
             Backend::Pull => Err(Error::Unsupported),
             Backend::Remote(remote) => remote.exec(command, directory, input, timeout).await,
+        }
+    }
+}
+
+/// For those who make calls of their own before or after a run on another machine.
+impl Node {
+    /// Returns once the run has been told to stop.
+    pub async fn cancellation(&self, run: RunId) {
+        match &self.backend {
+            Backend::Remote(remote) => remote.cancellation(run).await,
+            Backend::Local | Backend::Pull => std::future::pending().await,
+        }
+    }
+
+    /// Asks the daemon whether a run that was delayed may start, unless its start will ask anyway.
+    pub async fn may_still_start(&self, run: RunId) -> bool {
+        match &self.backend {
+            Backend::Remote(remote) if !remote.link.has_queue() => remote.ask_permission(run).await,
+            _ => true,
+        }
+    }
+
+    /// Tells the daemon that a call has failed.
+    pub fn report_failure(&self, cause: String) {
+        if let Backend::Remote(remote) = &self.backend {
+            remote.report_failure(cause);
+        }
+    }
+
+    /// Waits until a call is worth another try, after this many earlier failures.
+    pub async fn wait_to_call_again(&self, failures: u32) {
+        if let Backend::Remote(remote) = &self.backend {
+            let pause = remote::RECONNECT_BACKOFF.duration(failures);
+            remote.link.changes().wait(pause).await;
         }
     }
 }

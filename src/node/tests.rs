@@ -22,6 +22,7 @@ fn node_and_spec(script: &str) -> (tempfile::TempDir, Node, RunSpec) {
         files: Vec::new(),
         prompt: "`touch no` $(touch no) \"한글\"\n".into(),
         timeout: Duration::from_secs(600),
+        transfer: None,
     };
     let node = Node::here(&Paths {
         root: folder.path().into(),

@@ -171,8 +171,8 @@ impl<'a> Planner<'a> {
         candidates
     }
 
-    /// The node where an earlier attempt left its commits, else the one with the most free slots,
-    /// else the first.
+    /// The node where an earlier run left its commits, for the caches in its worktree. Else the one
+    /// with the most free slots, else the first.
     fn best_free_node(&self, entry: &Entry, candidate: &Candidate<'a>) -> Option<NodeIx> {
         let nodes = &self.policy.nodes;
         let free_slots = |at: NodeIx| nodes[at].slots.saturating_sub(self.capacity.busy(at));
@@ -184,7 +184,10 @@ impl<'a> Planner<'a> {
                     .is_none()
         };
         let job = self.snapshot.jobs.get(&entry.key);
+        let earlier = self.snapshot.task_state(entry.key).work_branch();
+        let earlier = earlier.filter(|work| !work.removed);
         let branch = job.and_then(|job| job.branch());
+        let branch = branch.or(earlier.map(|work| (work.node.as_str(), &work.branch)));
         let has_commits = |at: NodeIx| {
             branch
                 .is_some_and(|(node, branch)| node == nodes[at].name && !branch.commits.is_empty())

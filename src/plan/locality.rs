@@ -1,11 +1,17 @@
-//! Keeps a run where the commits that it builds on are. Commits never travel between machines.
+//! Keeps a run on the nodes that would have the work it builds on.
+//!
+//! Commits reach every node whose branches go to the same repository on this machine. So this only
+//! narrows the choice for work outside a worktree, for a local node with a clone of its own, and for
+//! a node that is sent no commits.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{NodePolicy, Planner};
 use crate::{
     flow::NextRun,
-    model::{Board, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx, WorkBranch},
+    model::{
+        Board, Branch, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx, WorkBranch,
+    },
 };
 
 /// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
@@ -64,19 +70,9 @@ impl<'a> Planner<'a> {
         self.policy.nodes.iter().find(|node| node.name == name)
     }
 
-    /// Whether a worktree on the node `at` has the commits that were made on the node named
-    /// `holder`.
-    fn can_see_commits(&self, at: NodeIx, holder: &str) -> bool {
-        let site = &self.policy.nodes[at].worktrees;
-        site.is_some()
-            && self
-                .node(holder)
-                .is_some_and(|holder| holder.worktrees == *site)
-    }
-
-    /// The nodes on which a step, or the work upstream of it, has finished with commits. The latest
+    /// The runs in which a step, or the work upstream of it, has finished with commits. The latest
     /// comes last.
-    pub(super) fn nodes_with_commits(&self, entry: &Entry, step: usize) -> Vec<&'a str> {
+    pub(super) fn runs_with_commits(&self, entry: &Entry, step: usize) -> Vec<&'a Run> {
         let Some(job) = self.snapshot.jobs.get(&entry.key) else {
             return Vec::new();
         };
@@ -90,11 +86,49 @@ impl<'a> Planner<'a> {
                     .is_some_and(|branch| !branch.commits.is_empty())
                 && flow.leads_to(&run.step, step)
         };
-        job.runs
-            .iter()
-            .filter(counts)
-            .map(|run| run.node.as_str())
-            .collect()
+        job.runs.iter().filter(counts).collect()
+    }
+
+    /// Keeps the nodes that would have a branch that was made on `maker`. If there is none, it
+    /// changes nothing and says why.
+    fn keep_with_branch(
+        &self,
+        nodes: &mut Vec<NodeIx>,
+        maker: &str,
+        branch: &Branch,
+        project: Option<&str>,
+    ) -> Result<(), String> {
+        let policy = self.policy;
+        let name_of = |at: &NodeIx| policy.nodes[*at].name.as_str();
+        let has_it = |at: &NodeIx| policy.shares_branch(name_of(at), maker, branch, project);
+        let Some(node) = nodes.first().map(name_of) else {
+            return Ok(());
+        };
+        if nodes.iter().any(has_it) {
+            nodes.retain(has_it);
+            return Ok(());
+        }
+        let name = &branch.name;
+        Err(
+            match (policy.worktrees_of(node), policy.worktrees_of(maker)) {
+                (None, _) => format!(
+                    "{node} works in its checkout, which lacks {name}; set `worktree = true` on that node"
+                ),
+                (_, None) => format!(
+                    "{name} is only on {maker}, which is not in the config or makes no worktrees; put that back"
+                ),
+                (_, Some(other)) if other.is_remote && !branch.is_here => {
+                    format!("{name} is only on {maker}, so {node} would lack it")
+                }
+                (Some(own), _) if own.repository(project).is_none() => {
+                    format!("{node} is sent no commits, so it would lack {name}")
+                }
+                _ => format!(
+                    "{node} and {maker} use different repositories on this machine, so {node} would \
+                 lack {name}; give them one `path`"
+                ),
+            },
+        )
     }
 
     /// Drops the nodes that would not see the job's own work, where a check would pass on code that
@@ -102,45 +136,18 @@ impl<'a> Planner<'a> {
     pub(super) fn keep_with_the_work(
         &self,
         nodes: &mut Vec<NodeIx>,
-        holders: &[&str],
+        earlier_runs: &[&Run],
         next: &NextRun,
+        project: Option<&str>,
     ) -> Result<(), String> {
-        let Some(&holder) = holders.last() else {
+        if earlier_runs.is_empty() {
             return self.keep_out_of_worktrees(nodes, next);
-        };
-        let Some(home) = self
-            .policy
-            .nodes
-            .iter()
-            .position(|node| node.name == holder)
-            .map(NodeIx)
-        else {
-            return Err(format!(
-                "its commits are on {holder}, which is not in the config; put it back, or cancel"
-            ));
-        };
-        if !self.can_see_commits(home, holder) {
-            return Err(format!(
-                "its commits are in a worktree on {holder}; set `worktree = true` on that node"
-            ));
         }
-        if let Some(other) = holders
-            .iter()
-            .find(|other| !self.can_see_commits(home, other))
-        {
-            return Err(format!(
-                "its commits are split between {other} and {holder}, so its next step can't see \
-                 them all; give the flow's work steps one `node`, then cancel the task and \
-                 dispatch it"
-            ));
-        }
-        nodes.retain(|&at| self.can_see_commits(at, holder));
-        if nodes.is_empty() {
-            let tags = next.tags.join("`, `");
-            return Err(format!(
-                "its next step asks for the node `{tags}`, which would not see the commits on \
-                 {holder}; remove the step's `node`, or add that to the `tags` of {holder}"
-            ));
+        for run in earlier_runs.iter().rev() {
+            if let Some(branch) = run.branch() {
+                self.keep_with_branch(nodes, &run.node, branch, project)
+                    .map_err(|cause| format!("its next step has no node: {cause}"))?;
+            }
         }
         Ok(())
     }
@@ -186,14 +193,14 @@ impl<'a> Planner<'a> {
         // Unmerged work narrows the choice first, and that of other tasks before the task's own.
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {
-            if nodes.iter().any(|&at| self.can_see_commits(at, &work.node)) {
-                nodes.retain(|&at| self.can_see_commits(at, &work.node));
-            } else if !work.merged && other.key != entry.key {
+            let kept = self.keep_with_branch(nodes, &work.node, &work.branch, project);
+            if let Err(cause) = kept
+                && !work.merged
+                && other.key != entry.key
+            {
                 let id = &other.task.id;
-                let branch = &work.branch.name;
-                let node = &work.node;
                 return Err(format!(
-                    "it comes after {id}, whose work is only on {node}; merge {branch} first"
+                    "it comes after {id}, which must be merged first: {cause}"
                 ));
             }
         }

@@ -40,7 +40,7 @@ pub use clearance::Reservation;
 pub use hours::Window;
 pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
-pub use policy::{Limits, NodePolicy, Policy};
+pub use policy::{Limits, NodePolicy, Policy, Worktrees};
 pub use projects::{ProjectMatcher, project_of};
 pub use transition::{
     JobChange, KeepError, KeepOutcome, Lifecycle, Rejection, RunStart, Transition, UserVerdict,

@@ -27,28 +27,34 @@ impl<'a> Planner<'a> {
         let entry = &snapshot.board[index];
         let project = project_of(&self.policy.projects, &snapshot.board, entry)?
             .map(|project| project.name.as_str());
-        let holders = self.nodes_with_commits(entry, next.step);
-        // A step stays with the work, unless it asks for what that node does not have.
+        let flow = self
+            .policy
+            .flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key))?;
+        let earlier_runs = self.runs_with_commits(entry, next.step);
         let has_steps_tags = |name: &&str| {
             let has = |tag: &String| self.node(name).is_some_and(|node| node.has(tag));
             next.tags.iter().all(has)
         };
-        let node_with_work = holders.last().copied().or(next.node.as_deref());
-        let stays_on = node_with_work.filter(has_steps_tags);
+        // What a step made without committing it is only on its node.
+        let author = next.node.as_deref().filter(has_steps_tags);
+        let stays_on = author.filter(|_| earlier_runs.is_empty());
         let mut nodes = match stays_on {
             Some(name) => self.nodes_where(&[name], |node| node.name == name)?,
             None => {
-                let tags = self.wanted_tags(entry, &next);
-                self.nodes_where(&tags, |node| tags.iter().all(|tag| node.has(tag)))?
+                let last_run = earlier_runs.last();
+                let last_step = last_run.and_then(|run| flow.position(&run.step));
+                let last_tags = last_step.map_or(&[][..], |at| &flow.steps[at].contract.node);
+                let tags = self.wanted_tags(entry, &next, last_tags);
+                let last_node = last_run.map(|run| run.node.as_str()).filter(has_steps_tags);
+                self.nodes_where(&tags, |node| {
+                    last_node == Some(&node.name) || tags.iter().all(|tag| node.has(tag))
+                })?
             }
         };
-        self.keep_with_the_work(&mut nodes, &holders, &next)?;
+        self.keep_with_the_work(&mut nodes, &earlier_runs, &next, project)?;
         if stays_on.is_none() {
             self.keep_with_earlier_work(&mut nodes, index, project)?;
         }
-        let flow = self
-            .policy
-            .flow_of(&snapshot.board, entry, snapshot.jobs.get(&entry.key))?;
         Ok(Candidate {
             row: self.plan.rows.len(),
             step: flow.commanded_step(next.step),
@@ -59,10 +65,17 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// The tags of the step, or else those of the task with its badge.
-    fn wanted_tags<'t>(&self, entry: &'t Entry, next: &'t NextRun) -> Vec<&'t str> {
-        if !next.tags.is_empty() {
-            return next.tags.iter().map(String::as_str).collect();
+    /// The tags of the step, or else those of the step whose commits it builds on, or else those of
+    /// the task with its badge.
+    fn wanted_tags<'t>(
+        &self,
+        entry: &'t Entry,
+        next: &'t NextRun,
+        last_tags: &'t [String],
+    ) -> Vec<&'t str> {
+        let of_steps = [&next.tags[..], last_tags];
+        if let Some(tags) = of_steps.into_iter().find(|tags| !tags.is_empty()) {
+            return tags.iter().map(String::as_str).collect();
         }
         let attributes = &entry.task.attributes;
         // A badge that is no node's alias is decoration.

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     flow::{Catalog, Flow, Retry},
     gate,
-    model::{Board, Entry, Job, NodeIx},
+    model::{Board, Branch, Entry, Job, NodeIx},
 };
 
 /// The planner's settings.
@@ -51,9 +51,55 @@ pub struct NodePolicy {
     pub is_metered: bool,
     /// Its work is claimed, not sent.
     pub is_pulled: bool,
-    /// Names where its worktrees are, if it makes any. Nodes that agree on it see each other's
-    /// commits.
-    pub worktrees: Option<String>,
+    /// Present if it works in worktrees.
+    pub worktrees: Option<Worktrees>,
+}
+
+/// Where a node's worktrees and branches are.
+#[derive(Clone, Debug, Default)]
+pub struct Worktrees {
+    /// Names its machine and its checkouts. Nodes that agree on it use the same worktrees.
+    pub site: String,
+    pub is_remote: bool,
+    /// The repository on this machine that has its branches, for each project that has one.
+    pub repositories: Vec<(Option<String>, String)>,
+}
+
+impl Worktrees {
+    pub fn repository(&self, project: Option<&str>) -> Option<&str> {
+        let mut repositories = self.repositories.iter();
+        let (_, top) = repositories.find(|(name, _)| name.as_deref() == project)?;
+        Some(top)
+    }
+}
+
+impl Policy {
+    pub fn worktrees_of(&self, node: &str) -> Option<&Worktrees> {
+        let node = self.nodes.iter().find(|known| known.name == node)?;
+        node.worktrees.as_ref()
+    }
+
+    /// Whether a run on `node` would have a branch that was made on the node named `maker`.
+    pub fn shares_branch(
+        &self,
+        node: &str,
+        maker: &str,
+        branch: &Branch,
+        project: Option<&str>,
+    ) -> bool {
+        let Some(own) = self.worktrees_of(node) else {
+            return false;
+        };
+        let repository = own.repository(project);
+        let Some(other) = self.worktrees_of(maker) else {
+            return branch.is_here && repository.is_some();
+        };
+        let is_on_this_machine = branch.is_here || !other.is_remote;
+        own.site == other.site
+            || (is_on_this_machine
+                && repository.is_some()
+                && repository == other.repository(project))
+    }
 }
 
 impl NodePolicy {

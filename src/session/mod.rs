@@ -57,7 +57,7 @@ pub use self::{
     pruning::prune,
     refusal::{HintPlacement, Refusal, RefusalKind},
     relocation::{first_root, follow_moves_during},
-    repositories::repository_here,
+    repositories::{folder_here, repository_here},
     task_changes::{lifecycle, log_about, remember_doubts, store_transition},
     tx::{Observed, Tx},
     write_back::{Writing, flush_edits, recover_files, write_edits},
@@ -117,7 +117,7 @@ impl Session {
         let panel = Panel::new(&config, &paths.root);
         withhold_secrets(&config, &panel);
         Self {
-            policy: policy::of(&config, &panel, mode),
+            policy: policy::of(&config, &paths.root, &panel, mode),
             observer: Observer::new(layout(&paths, &config)),
             writer: Writer::new(paths.state.join("recovery")),
             snapshot: Snapshot::default(),
@@ -168,7 +168,7 @@ impl Session {
     pub fn reconfigure(&mut self, config: Config) {
         self.panel = Panel::new(&config, &self.paths.root);
         withhold_secrets(&config, &self.panel);
-        self.policy = policy::of(&config, &self.panel, self.mode);
+        self.policy = policy::of(&config, &self.paths.root, &self.panel, self.mode);
         self.observer.reconfigure(layout(&self.paths, &config));
         self.config = config;
     }

@@ -1,7 +1,10 @@
 //! Turns the config into the settings of the pure modules.
 
+use std::path::Path;
+
 use chrono::TimeDelta;
 
+use super::repositories::worktrees_of;
 use crate::{
     clock::delta,
     config::{Config, OnStale, WithoutJudge},
@@ -22,7 +25,7 @@ pub enum SessionMode {
     WithoutJudges,
 }
 
-pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Policy {
+pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode) -> plan::Policy {
     let slowest_probe = config
         .probes()
         .map(|probe| probe.timeout)
@@ -46,7 +49,7 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
         },
         is_metered: node.agent.is_some_and(|agent| agent.takes_an_allowance()),
         is_pulled: node.kind == crate::config::NodeKind::Pull,
-        worktrees: node.worktree_site(),
+        worktrees: worktrees_of(config, root, node),
     });
     plan::Policy {
         gate: gate::GatePolicy {

@@ -1,11 +1,12 @@
 //! Finds the repository on this machine that has the branches of a node's jobs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Session;
 use crate::{
-    config::{self, Project, expand_home},
+    config::{self, Config, Project, expand_home},
     git::Repository,
+    plan::Worktrees,
 };
 
 /// The folder on this machine whose repository has this node's jobs' branches for this project, if
@@ -16,16 +17,46 @@ pub fn repository_here(
     node: &config::Node,
     project: Option<&Project>,
 ) -> Option<PathBuf> {
-    if !node.uses_worktrees() {
-        return None;
-    }
-    let root = &session.paths().root;
-    let directory = if node.kind.is_remote() {
-        project.map_or_else(String::new, |project| project.path.clone())
-    } else {
+    let (folder, _) = find(session.config(), &session.paths().root, node, project)?;
+    Some(folder)
+}
+
+/// A project's folder on this machine as the config gives it, or else the workspace.
+pub fn folder_here(project: Option<&Project>) -> &str {
+    project.map_or(".", |project| &project.path)
+}
+
+fn find(
+    config: &Config,
+    root: &Path,
+    node: &config::Node,
+    project: Option<&Project>,
+) -> Option<(PathBuf, Repository)> {
+    let directory = if !node.kind.is_remote() && node.uses_worktrees() {
         node.directory(project, root)
+    } else if node.is_sent_commits() && (config.git.enabled || project.is_some()) {
+        folder_here(project).into()
+    } else {
+        return None;
     };
     let folder = root.join(expand_home(&directory)).canonicalize().ok()?;
-    Repository::around(&folder, session.config().git.timeout)?;
-    Some(folder)
+    let repository = Repository::around(&folder, config.git.timeout)?;
+    Some((folder, repository))
+}
+
+/// What the planner must know of a node's worktrees, if it makes any.
+pub(super) fn worktrees_of(config: &Config, root: &Path, node: &config::Node) -> Option<Worktrees> {
+    let mut worktrees = Worktrees {
+        site: node.worktree_site()?,
+        is_remote: node.kind.is_remote(),
+        repositories: Vec::new(),
+    };
+    for project in config.projects().map(Some).chain([None]) {
+        if let Some((_, repository)) = find(config, root, node, project) {
+            let name = project.map(|project| project.name.clone());
+            let top = repository.top.display().to_string();
+            worktrees.repositories.push((name, top));
+        }
+    }
+    Some(worktrees)
 }

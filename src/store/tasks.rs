@@ -29,7 +29,8 @@ pub struct Choice {
 /// Leaves out the departed tasks, but for those that have a job or a branch to be dealt with.
 const IS_IN_PLAY: &str = "(SELECT gone FROM tasks WHERE key = task) IS NULL
     OR task IN (SELECT task FROM jobs INDEXED BY one_live_job_for_a_task WHERE ended IS NULL)
-    OR value ->> '$.delivery.removed' = 0 OR value ->> '$.delivery.landing' IS NOT NULL";
+    OR value ->> '$.delivery.removed' = 0 OR value ->> '$.delivery.landing' IS NOT NULL
+    OR value ->> '$.delivery.copies' IS NOT NULL";
 
 impl Store {
     /// Brings `task_states` up to date, given the `version` that the last call left. From 0, it

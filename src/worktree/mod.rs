@@ -1,7 +1,8 @@
 //! Looks after jobs' git branches and worktrees, with shell scripts that run on any node.
 //!
-//! There are two scripts. The run wrapper runs a step in its job's worktree and commits the work.
+//! There are three scripts. The run wrapper runs a step in its job's worktree and commits the work.
 //! The merge check asks a checkout which branches are merged, and removes those that are finished.
+//! The transfer script copies commits to and from other machines.
 //! `protocol/` holds all that they are given and all that they report, so that no other module
 //! knows the name of a variable or a fact.
 
@@ -10,6 +11,7 @@ mod protocol;
 mod scripts;
 #[cfg(test)]
 mod tests;
+pub mod transfer;
 
 pub use protocol::{
     merge_check::{BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport},

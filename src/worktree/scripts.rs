@@ -1,6 +1,6 @@
-//! Joins the files in `scripts/` into the two scripts that nodes are sent.
+//! Joins the files in `scripts/` into the scripts that nodes are sent.
 //!
-//! Each script is made of the functions in `common/`, those in the folder of its own name, and
+//! Each script is made of functions from `common/`, those in the folder of its own name, and
 //! last its main file.
 
 use std::sync::LazyLock;
@@ -16,6 +16,7 @@ const COMMON: &[&str] = &[
 /// Runs a step in its job's worktree.
 pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
     join(&[
+        include_str!("scripts/run/main_branch.sh"),
         include_str!("scripts/run/prepare.sh"),
         include_str!("scripts/run/submodules.sh"),
         include_str!("scripts/run/copies.sh"),
@@ -40,10 +41,27 @@ pub(super) static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
     ])
 });
 
+/// Copies commits between two repositories. It is sent with each chunk, so it has only the shared
+/// functions that it needs.
+pub(super) static TRANSFER: LazyLock<String> = LazyLock::new(|| {
+    shorten(&[
+        include_str!("scripts/common/basics.sh"),
+        include_str!("scripts/run/main_branch.sh"),
+        include_str!("scripts/transfer/repository.sh"),
+        include_str!("scripts/transfer/packs.sh"),
+        include_str!("scripts/transfer/branch.sh"),
+        include_str!("scripts/transfer.sh"),
+    ])
+});
+
+fn join(files: &[&str]) -> String {
+    shorten(&[COMMON, files].concat())
+}
+
 /// A script is sent to a node and parsed each time it runs, so comments and indentation are
 /// left out.
-fn join(files: &[&str]) -> String {
-    let lines = COMMON.iter().chain(files).flat_map(|file| file.lines());
+fn shorten(files: &[&str]) -> String {
+    let lines = files.iter().flat_map(|file| file.lines());
     lines
         .map(str::trim_start)
         .filter(|line| !line.is_empty() && !line.starts_with('#'))

@@ -51,6 +51,9 @@ pub struct Node {
     #[serde(default)]
     pub agent_args: Vec<String>,
     pub worktree: Option<bool>,
+    /// With `false`, a node on another machine is sent no commits. It starts from its own clone,
+    /// and its branches stay there.
+    send_commits: Option<bool>,
     /// The folder of each project on this node, by project name.
     #[serde(default)]
     pub paths: BTreeMap<String, String>,
@@ -194,6 +197,11 @@ impl Node {
         self.worktree.unwrap_or(self.agent.is_some())
     }
 
+    /// Whether its jobs get their commits from this machine, where that has the repository.
+    pub fn is_sent_commits(&self) -> bool {
+        self.kind.is_remote() && self.uses_worktrees() && self.send_commits != Some(false)
+    }
+
     fn check_agent_settings(&self) -> Result<(), String> {
         if let Some(agent) = self.agent {
             if agent.needs_command() && self.command.is_none() {
@@ -233,6 +241,9 @@ impl Node {
         ];
         if nats_keys.iter().any(|key| key.is_some()) && self.kind != NodeKind::Nats {
             return Err(r#"`url`, `credentials` and the TLS files need kind = "nats""#);
+        }
+        if self.send_commits.is_some() && !self.kind.is_remote() {
+            return Err("`send_commits` is for a node on another machine");
         }
         Ok(())
     }

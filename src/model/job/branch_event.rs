@@ -23,6 +23,12 @@ pub enum BranchEvent<'a> {
     /// The branch and its worktree are gone, as was asked.
     Removed,
     Restored,
+    /// It waited on another machine, and has been copied to this one.
+    Fetched,
+    /// This node no longer has a copy of it.
+    CopyRemoved {
+        node: &'a str,
+    },
     NotRemoved {
         cause: &'a str,
     },
@@ -85,14 +91,22 @@ impl WorkBranch {
                 self.awaits_tick |= context.awaits_merge && !self.merged;
                 self.note_merge(merge_point, context.is_on_node, now);
             }
-            BranchEvent::CommittedByHand(commit) => self.note_commit_by_hand(commit, now),
+            BranchEvent::CommittedByHand(commit) => self.note_commit_by_hand(commit, context),
             BranchEvent::Undone => self.note_undoing(),
             BranchEvent::Reapplied {
                 head,
                 base,
                 was_merge_empty,
             } => self.note_reapplying(head, base, was_merge_empty),
-            BranchEvent::Removed => self.note_removal(now),
+            BranchEvent::Removed => self.note_removal(context.is_on_node, now),
+            BranchEvent::Fetched => {
+                self.branch.is_here = true;
+                self.note_copy_on_its_node();
+            }
+            BranchEvent::CopyRemoved { node } => {
+                self.copies.retain(|copy| copy != node);
+                self.stays_because = None;
+            }
             BranchEvent::Restored => self.removed = false,
             BranchEvent::NotRemoved { cause } => self.stays_because = Some(cause.into()),
             BranchEvent::Forgotten => self.merge_point = None,
@@ -119,22 +133,26 @@ impl WorkBranch {
         if self.branch.commits.is_empty() {
             return;
         }
-        match &mut self.merge_point {
-            Some(merge_point) if merge_point.is_on_node == is_on_node => {
-                merge_point.commit = commit.into()
-            }
-            Some(_) => {}
-            None => {
-                self.merge_point = Some(MergePoint {
-                    commit: commit.into(),
-                    is_on_node,
-                    since: now,
-                })
-            }
+        let since = self.merge_point.as_ref().map_or(now, |last| last.since);
+        self.merge_point = Some(MergePoint {
+            commit: commit.into(),
+            is_on_node,
+            since,
+        });
+    }
+
+    fn note_copy_on_its_node(&mut self) {
+        if !self.copies.contains(&self.node) {
+            self.copies.push(self.node.clone());
         }
     }
 
-    fn note_removal(&mut self, now: Time) {
+    fn note_removal(&mut self, is_on_node: bool, now: Time) {
+        // Under the first release a person fetched and merged such work by hand.
+        if !is_on_node && !self.branch.is_here {
+            self.branch.is_here = true;
+            self.note_copy_on_its_node();
+        }
         self.removed = true;
         self.stays_because = None;
         if let Some(merge_point) = &mut self.merge_point {
@@ -189,7 +207,7 @@ impl WorkBranch {
     }
 
     /// A person has committed what the job could not, and merged it.
-    fn note_commit_by_hand(&mut self, by_hand: CommitByHand, now: Time) {
+    fn note_commit_by_hand(&mut self, by_hand: CommitByHand, context: MergeCheckContext) {
         let commit = by_hand.commit;
         let branch = &mut self.branch;
         branch.is_uncommitted = false;
@@ -203,6 +221,6 @@ impl WorkBranch {
         branch.insertions = by_hand.insertions;
         branch.deletions = by_hand.deletions;
         self.awaits_tick = true;
-        self.note_merge(by_hand.merge_point, true, now);
+        self.note_merge(by_hand.merge_point, context.is_on_node, context.now);
     }
 }

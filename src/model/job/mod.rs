@@ -5,6 +5,7 @@ pub mod branch_event;
 pub mod measurement;
 pub mod output;
 mod run;
+pub mod transfer;
 pub mod work_branch;
 
 use serde::{Deserialize, Serialize};

@@ -67,8 +67,11 @@ impl fmt::Display for Output {
 pub struct Branch {
     #[serde(rename = "branch")]
     pub name: String,
-    /// The user's checkout on the node.
+    /// The repository on the node.
     pub repository: String,
+    /// It was made on another machine, and has been copied to the repository on this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_here: bool,
     /// The branch that it is to be merged into.
     pub main: String,
     pub head: String,

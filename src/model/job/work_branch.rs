@@ -14,8 +14,11 @@ pub struct WorkBranch {
     pub branch: Branch,
     /// Its commits are in the main branch of some checkout.
     pub merged: bool,
-    /// Its node no longer has the branch.
+    /// The branch has been tidied up.
     pub removed: bool,
+    /// The nodes on other machines that may have a copy of it, with a worktree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<String>,
     /// Why a person sent it back.
     pub objection: Option<String>,
     /// What its flow exports, which is written to the decision log once the work is accepted.
@@ -68,7 +71,7 @@ pub enum MergeObstacle {
 pub struct MergePoint {
     /// The commit that the main branch was at.
     pub commit: String,
-    /// In the checkout of the node that did the work, and not in the user's on this machine.
+    /// In the checkout of the node that did the work. Otherwise the work was copied to this machine.
     pub is_on_node: bool,
     /// When the grace period began.
     pub since: Time,
@@ -132,23 +135,36 @@ impl WorkBranch {
         let Branch {
             name, main, head, ..
         } = &self.branch;
-        let node = &self.node;
+        let place = self.whereabouts();
+        let comma = if place.is_empty() { "" } else { "," };
         match &self.obstacle {
-            None => format!(
-                "merge {name} on {node}, or approve it: {}",
-                self.branch.size()
-            ),
+            None => format!("merge {name}{place}, or approve it: {}", self.branch.size()),
             Some(MergeObstacle::BranchDeleted) => format!(
-                "its branch was deleted unmerged; `git branch {name} {head:.12}` on {node} brings \
+                "its branch was deleted unmerged; `git branch {name} {head:.12}`{place} brings \
                  it back"
             ),
             Some(MergeObstacle::Declined) => format!(
-                "the merge of {name} on {node} took none of its work; approve, reject or close it"
+                "the merge of {name}{place} took none of its work; approve, reject or close it"
             ),
             Some(MergeObstacle::MainRewritten { advice }) => format!(
-                "{main} was rewritten, and a merge would bring its old commits back; on {node}, \
+                "{main} was rewritten, and a merge would bring its old commits back;{place}{comma} \
                  first {advice}"
             ),
+        }
+    }
+
+    /// Whether it was made on another machine, and its merge is looked for on this one.
+    pub fn is_merged_here(&self) -> bool {
+        let merge_point = self.merge_point.as_ref();
+        merge_point.map_or(self.branch.is_here, |merge_point| !merge_point.is_on_node)
+    }
+
+    /// Says where a person finds the branch, in words that follow its name.
+    pub fn whereabouts(&self) -> String {
+        if self.branch.is_here {
+            String::new()
+        } else {
+            format!(" on {}", self.node)
         }
     }
 
@@ -183,12 +199,12 @@ impl WorkBranch {
             && last_commit.is_some_and(|commit| commit.subject == self.reapplied_subject())
     }
 
-    /// Whether its node still has its branch.
+    /// Whether its branch still exists.
     pub fn has_branch(&self) -> bool {
         !self.removed && self.obstacle != Some(MergeObstacle::BranchDeleted)
     }
 
-    /// Whether its node holds commits that another node may lack.
+    /// Whether its branch exists and has commits of its own.
     pub fn holds_work(&self) -> bool {
         !self.removed && !self.branch.commits.is_empty()
     }

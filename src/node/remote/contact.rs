@@ -7,6 +7,7 @@ use chrono::TimeDelta;
 use super::{Remote, link::Link, script};
 use crate::{
     clock, config,
+    git::Repository,
     model::{Backoff, NodeContact, Reachability},
     node::{Backend, Error, Node, Signal},
 };
@@ -73,11 +74,18 @@ impl Remote {
         // A relative path may be valid only in a project's folder, so it is not checked.
         let program =
             program.filter(|program| !program.contains('/') || program.starts_with(['/', '~']));
-        let directory = &settings.directory(None, workspace);
+        // A node that is sent its commits needs no folder of its own.
+        let is_sent_commits =
+            settings.is_sent_commits() && Repository::around(workspace, CONTACT_TIMEOUT).is_some();
+        let directory = &if is_sent_commits {
+            "~/".into()
+        } else {
+            settings.directory(None, workspace)
+        };
         let mut found = BTreeMap::new();
         let reach = match &self.link {
             Link::Ssh { .. } => {
-                let script = |origin: &str| script::contact(origin, directory, program);
+                let script = |origin: &str| script::contact(origin, directory, program).into();
                 self.run_script(script, directory, program.unwrap_or("sh"), CONTACT_TIMEOUT)
                     .await
                     .map(drop)

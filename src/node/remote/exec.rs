@@ -34,7 +34,7 @@ impl Remote {
     /// been reached.
     pub async fn run_script(
         &self,
-        script: impl FnOnce(&str) -> String,
+        script: impl FnOnce(&str) -> Vec<u8>,
         directory: &str,
         program: &str,
         timeout: Duration,
@@ -42,7 +42,7 @@ impl Remote {
         let origin = origin(&self.runs).map_err(|error| Error::Unreachable(error.to_string()))?;
         let mut frames = self
             .link
-            .call(script(&origin), &[])
+            .call(&script(&origin), &[])
             .await
             .map_err(Error::Unreachable)?;
         frames.greeting().await.map_err(Error::Unreachable)?;

@@ -40,7 +40,7 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(call: Call, script: &str) -> Self {
+    pub fn new(call: Call, script: &[u8]) -> Self {
         let timeout =
             SILENCE_TIMEOUT + Duration::from_secs(script.len() as u64 / MIN_BYTES_PER_SECOND);
         Self {

@@ -38,12 +38,12 @@ impl Link {
 
     /// Sends a script. An error proves that it was not sent. The withheld `secrets` are given to
     /// ssh, so that the user's `SendEnv` can pass them on.
-    pub async fn call(&self, script: String, secrets: &[String]) -> Result<Frames, String> {
+    pub async fn call(&self, script: &[u8], secrets: &[String]) -> Result<Frames, String> {
         let call = match self {
-            Self::Ssh { host, .. } => Call::Ssh(host.call(&script, secrets)?.into()),
-            Self::Nats { bus, worker } => Call::Nats(bus.call(worker, &script).await?.into()),
+            Self::Ssh { host, .. } => Call::Ssh(host.call(script, secrets)?.into()),
+            Self::Nats { bus, worker } => Call::Nats(bus.call(worker, script).await?.into()),
         };
-        Ok(Frames::new(call, &script))
+        Ok(Frames::new(call, script))
     }
 
     /// Whether a run waits in a queue until its node asks for it.

@@ -181,6 +181,18 @@ follow() {
     done
 }
 
+# receive_input SIZE: writes `input` from the last SIZE bytes on descriptor 3, which begin with a
+# heading. If they were cut short, the heading is not there.
+receive_input() {
+    (while sleep 1 && echo alive; do :; done) 3<&- 2>/dev/null &
+    tail -c "$1" <&3 >"$folder/received"
+    kill "$!"
+    { read -r heading && [ "$heading" = input ] && cat >"$folder/input"; } <"$folder/received" && return
+    rm -rf "$folder"
+    echo "its input did not arrive whole, or could not be written" >&2
+    return 1
+}
+
 # perform SECONDS PROGRAM [ARGUMENT...]: runs a short command on `input` in the folder, which is
 # then removed.
 perform() {

@@ -36,7 +36,7 @@ use crate::{
     model::{Backoff, Exit, RunArtifacts, RunId},
 };
 
-const RECONNECT_BACKOFF: Backoff =
+pub(super) const RECONNECT_BACKOFF: Backoff =
     Backoff::doubling(TimeDelta::milliseconds(250), TimeDelta::seconds(15));
 /// A link that breaks after this long was sound, so the backoff starts again.
 const STABLE_AFTER: Duration = Duration::from_secs(15);
@@ -95,7 +95,7 @@ impl Remote {
                 return never_started();
             }
         }
-        let mut frames = match self.link.call(script, &spec.secrets).await {
+        let mut frames = match self.link.call(script.as_bytes(), &spec.secrets).await {
             Ok(frames) => frames,
             Err(cause) => {
                 self.report_failure(cause);
@@ -123,11 +123,14 @@ impl Remote {
         let script = script::launch(&origin, spec)?;
         folder.create(spec)?;
         self.route.record(folder)?;
+        if let Some(transfer) = &spec.transfer {
+            folder.write("transfer", &serde_json::to_vec(transfer)?)?;
+        }
         Ok((origin, script))
     }
 
     /// Asks the daemon whether a run that was queued may still start.
-    async fn ask_permission(&self, run: RunId) -> bool {
+    pub(super) async fn ask_permission(&self, run: RunId) -> bool {
         let (permit, permitted) = oneshot::channel();
         self.signals.send(Signal::Asks(run, permit));
         permitted.await.is_ok()
@@ -170,7 +173,7 @@ impl Remote {
     ) -> Result<Frames, String> {
         let origin = origin(&self.runs).map_err(|error| error.to_string())?;
         let script = script::follow(&origin, run, folder.output_length(), is_stopping);
-        self.link.call(script, &[]).await
+        self.link.call(script.as_bytes(), &[]).await
     }
 
     /// Mirrors a run's frames into its folder. `is_stopping` says that the call has already told
@@ -182,12 +185,6 @@ impl Remote {
         is_stopping: bool,
     ) -> Result<Relayed, String> {
         let folder = Folder::of(&self.runs, run);
-        let mut stops = self.stops.subscribe();
-        let told_to_stop = async {
-            while folder.stopped().is_none() {
-                let _ = stops.changed().await;
-            }
-        };
         let mirror = async {
             let mut mirror = Mirror::new(&folder);
             loop {
@@ -204,7 +201,16 @@ impl Remote {
         };
         tokio::select! {
             ended = mirror => ended,
-            () = told_to_stop, if !is_stopping => Ok(Relayed::StopRequested),
+            () = self.cancellation(run), if !is_stopping => Ok(Relayed::StopRequested),
+        }
+    }
+
+    /// Returns once the run has been told to stop.
+    pub(super) async fn cancellation(&self, run: RunId) {
+        let folder = Folder::of(&self.runs, run);
+        let mut stops = self.stops.subscribe();
+        while folder.stopped().is_none() {
+            let _ = stops.changed().await;
         }
     }
 
@@ -224,7 +230,7 @@ impl Remote {
     }
 
     /// Tells the daemon that a call has failed, and has the node contacted again soon.
-    fn report_failure(&self, cause: String) {
+    pub(super) fn report_failure(&self, cause: String) {
         self.signals.send(Signal::Lost {
             node: self.name.clone(),
             cause,

@@ -25,6 +25,10 @@ static SHORT_SUPERVISOR: LazyLock<String> = LazyLock::new(|| shortened(SUPERVISO
 pub const ADDED_PATH: [&str; 3] = ["~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
 /// Where `printf` is not built into the shell, its argument must stay within the system's limit.
 const BYTES_IN_A_PRINTF: usize = 16 << 10;
+/// A shell may read this far past the end of its script, and what it has read is lost to others.
+const READ_AHEAD_BYTES: usize = 64 << 10;
+/// The line in front of an input that follows its script. `link.sh` knows it too.
+const INPUT_HEADING: &str = "input\n";
 
 /// Starts a run, unless it has been started or fenced off, and follows it.
 pub fn launch(origin: &str, spec: &RunSpec) -> io::Result<String> {
@@ -81,26 +85,40 @@ pub fn follow(origin: &str, run: RunId, offset: u64, cancel: bool) -> String {
     )
 }
 
-/// Runs a short command, and reports its output and its status.
+/// Runs a short command, and reports its output and its status. A large input follows the script as
+/// it is, since spelling it out would treble its size.
 pub fn exec(
     origin: &str,
     command: &[String],
     directory: &str,
     input: &[u8],
     timeout: Duration,
-) -> String {
+) -> Vec<u8> {
     let program = command
         .first()
         .map(|program| quoted_path(program))
         .unwrap_or_default();
+    let is_large = input.len() > BYTES_IN_A_PRINTF;
+    let write_input = if is_large {
+        format!("receive_input {}", INPUT_HEADING.len() + input.len())
+    } else {
+        write_command(&in_folder("input"), input)
+    };
     let calls = format!(
-        "enter {} {program}; private \"$folder\"; {} && perform {} {}",
+        "enter {} {program}; private \"$folder\"; {write_input} && perform {} {}",
         quoted_path(directory),
-        write_command(&in_folder("input"), input),
         seconds(timeout) + 1,
         joined(command.iter().map(|text| quoted_path(text)))
     );
-    full_script(origin, "command-$$", &calls)
+    let script = full_script(origin, "command-$$", &calls);
+    if !is_large {
+        return script.into();
+    }
+    let mut bytes = format!("{{\n{script}}} 3<&0\n").into_bytes();
+    bytes.resize(bytes.len() + READ_AHEAD_BYTES, b'\n');
+    bytes.extend_from_slice(INPUT_HEADING.as_bytes());
+    bytes.extend_from_slice(input);
+    bytes
 }
 
 /// Checks that runs could start on the machine, and deletes the folders of old ones.
@@ -216,16 +234,17 @@ mod tests {
             files: vec![("in/all bytes".into(), (0..=255).collect())],
             prompt: String::new(),
             timeout: Duration::from_secs(600),
+            transfer: None,
         }
     }
 
-    async fn answer(home: &Path, script: &str) -> String {
+    async fn answer(home: &Path, script: &(impl AsRef<[u8]> + ?Sized)) -> String {
         let mut shell = process::command("sh", home);
         shell
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", home);
-        let output = process::run(shell, script.as_bytes(), Duration::from_secs(60))
+        let output = process::run(shell, script.as_ref(), Duration::from_secs(60))
             .await
             .unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
@@ -257,6 +276,20 @@ mod tests {
             assert_eq!(answer(home.path(), &script[..length]).await, "");
         }
         assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+    }
+
+    #[tokio::test]
+    async fn a_large_input_arrives_whole_or_its_command_does_not_run() {
+        let home = tempfile::tempdir().unwrap();
+        let input: Vec<u8> = (0..=255).cycle().take(300_000).collect();
+        let command = ["sh", "-c", "cat >got"].map(String::from);
+        let script = exec("o", &command, "~/", &input, Duration::from_secs(60));
+        for missing in [1, 70_000, input.len()] {
+            let answer = answer(home.path(), &script[..script.len() - missing]).await;
+            assert!(!answer.contains("exit") && !home.path().join("got").exists());
+        }
+        assert!(answer(home.path(), &script).await.ends_with("exit 0\n"));
+        assert_eq!(fs::read(home.path().join("got")).unwrap(), input);
     }
 
     #[tokio::test]

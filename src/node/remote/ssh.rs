@@ -45,15 +45,15 @@ pub struct Call {
 }
 
 impl Host {
-    pub fn call(&self, script: &str, secrets: &[String]) -> Result<Call, String> {
+    pub fn call(&self, script: &[u8], secrets: &[String]) -> Result<Call, String> {
         self.spawn(script, secrets)
             .map_err(|error| format!("cannot run `ssh`: {error}"))
     }
 
-    fn spawn(&self, text: &str, secrets: &[String]) -> io::Result<Call> {
+    fn spawn(&self, text: &[u8], secrets: &[String]) -> io::Result<Call> {
         let mut script = tempfile::tempfile()?;
         let stderr = tempfile::tempfile()?;
-        script.write_all(text.as_bytes())?;
+        script.write_all(text)?;
         script.rewind()?;
         let mut command = process::command("ssh", Path::new("/"));
         process::environment::pass_on(&mut command, secrets);

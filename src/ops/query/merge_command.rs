@@ -1,44 +1,35 @@
 //! Builds the git command with which a person merges a job's branch.
 
+use std::path::PathBuf;
+
 use crate::{
-    config::{NodeKind, expand_home},
+    config::expand_home,
     model::WorkBranch,
-    session::Session,
+    session::{Session, folder_here},
 };
 
 /// The command that merges finished work into this machine's checkout, run from the workspace.
 ///
-/// Absent where a plain merge would not do, we know of no way to its node, or the project has no
-/// checkout here.
+/// Absent where a plain merge would not do, or the branch is only on another machine.
 pub(super) fn merge_command(session: &Session, work: &WorkBranch) -> Option<String> {
     if !work.is_mergeable() {
         return None;
     }
     let root = &session.paths().root;
-    let node = session.config().node(&work.node)?;
-    let branch = &work.branch;
-    let checkout = match (node.kind, work.project.as_deref()) {
-        (NodeKind::Local, _) => branch.repository.as_str().into(),
-        (_, Some(project)) => root.join(expand_home(&session.config().project(project)?.path)),
-        (_, None) => root.clone(),
+    let checkout = if work.branch.is_here {
+        let project = work.project.as_deref();
+        let project = project.and_then(|name| session.config().project(name));
+        root.join(expand_home(folder_here(project)))
+    } else if session.config().node(&work.node)?.kind.is_remote() {
+        return None;
+    } else {
+        PathBuf::from(&work.branch.repository)
     };
     let checkout = checkout.canonicalize().ok()?;
-    let mut words = vec!["git".to_owned()];
+    let mut words = vec!["git"];
     if checkout != *root {
-        words.extend(["-C".into(), checkout.to_str()?.into()]);
+        words.extend(["-C", checkout.to_str()?]);
     }
-    match node.kind {
-        NodeKind::Local => words.push("merge".into()),
-        NodeKind::Ssh => {
-            if !node.ssh_options.is_empty() {
-                let options = shlex::try_join(node.ssh_options.iter().map(String::as_str)).ok()?;
-                words.extend(["-c".into(), format!("core.sshCommand=ssh {options}")]);
-            }
-            let source = format!("{}:{}", node.host.as_ref()?, branch.repository);
-            words.extend(["pull".into(), "--no-rebase".into(), source]);
-        }
-        NodeKind::Nats | NodeKind::Pull => return None,
-    }
-    words.push(branch.name.clone());
-    shlex::try_join(words.iter().map(String::as_str)).ok()
+    words.extend(["merge", &work.branch.name]);
+    shlex::try_join(words).ok()
 }

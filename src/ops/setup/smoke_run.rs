@@ -90,7 +90,7 @@ async fn smoke_run(
     );
     let mut left = String::new();
     for branch in end.report.outputs.iter().filter_map(Output::branch) {
-        execute::remove_unused_branch(session, &node.name, branch).await;
+        execute::remove_unused_branch(session, node, place.project, branch).await;
         if !branch.commits.is_empty() {
             left = format!(
                 "; it changed files, so its branch {} stays for you to remove",

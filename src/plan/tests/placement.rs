@@ -91,14 +91,14 @@ fn a_task_that_belongs_to_no_one_project_is_held() {
 }
 
 #[test]
-fn a_check_stays_on_the_node_that_did_the_work() {
+fn a_check_prefers_the_node_that_did_the_work() {
     let fixture = "
         tasks 1
         set verify=yes
-        node one worktrees=first
+        node one worktrees=first repository=shop
         judged all
         ---
-        node two slots=5 worktrees=second
+        node two slots=5 worktrees=second repository=shop
         end r1 commits
     ";
     assert_snapshot!(check(fixture), @"
@@ -114,10 +114,10 @@ fn a_check_stays_on_the_node_that_did_the_work() {
 fn a_retry_prefers_the_node_that_has_its_commits() {
     let fixture = "
         tasks 1
-        node one worktrees=first
+        node one worktrees=first repository=shop
         judged all
         ---
-        node two slots=5 worktrees=second
+        node two slots=5 worktrees=second repository=shop
         end r1 exit=1 commits: half done
         ---
         now 12:01
@@ -136,12 +136,12 @@ fn a_retry_prefers_the_node_that_has_its_commits() {
 }
 
 #[test]
-fn commits_on_two_machines_hold_the_step_that_needs_both() {
+fn a_step_that_needs_the_commits_of_two_nodes_runs_if_they_have_one_repository() {
     let fixture = "
         - [ ] T-1 Build the app flow:split
         set verify=yes
-        node one worktrees=first
-        node two worktrees=second
+        node one worktrees=first repository=shop
+        node two worktrees=second repository=fork
         step server node=one
         step client node=two
         flow split
@@ -149,13 +149,39 @@ fn commits_on_two_machines_hold_the_step_that_needs_both() {
         ---
         end r1 commits
         end r2 commits
+        ---
+        node two worktrees=second repository=shop
     ";
     assert_snapshot!(check(fixture), @"
     T-1 fresh, dispatch: next to start, on two
     => start T-1 on one: work `server`
     => start T-1 on two: work `client`
     ---
-    T-1 fresh, hold: its commits are split between one and two, so its next step can't see them all; give the flow's work steps one `node`, then cancel the task and dispatch it
+    T-1 fresh, hold: its next step has no node: two and one use different repositories on this machine, so two would lack autopilot/T-1; give them one `path`
+    ---
+    T-1 fresh, dispatch: next to start, on two
+    => start T-1 on two: check `[verify]`
+    ");
+}
+
+#[test]
+fn a_check_goes_to_another_node_while_the_one_with_the_worktree_has_no_slot() {
+    let fixture = "
+        tasks 1
+        set verify=yes
+        node one worktrees=first repository=shop
+        judged all
+        ---
+        node one worktrees=first repository=shop slots=0
+        node two worktrees=second repository=shop
+        end r1 commits
+    ";
+    assert_snapshot!(check(fixture), @"
+    T-1 fresh, dispatch: next to start, on one
+    => start T-1 on one: work
+    ---
+    T-1 fresh, dispatch: next to start, on two
+    => start T-1 on two: check
     ");
 }
 
@@ -163,7 +189,7 @@ fn commits_on_two_machines_hold_the_step_that_needs_both() {
 fn a_step_that_would_not_see_the_commits_is_held() {
     let fixture = "
         - [ ] T-1 Build the app flow:tested
-        node one worktrees=first
+        node one worktrees=first repository=shop
         node mini tags=ios worktrees=second
         step build node=one
         step test kind=check input=build node=ios
@@ -172,13 +198,13 @@ fn a_step_that_would_not_see_the_commits_is_held() {
         ---
         end r1 commits
         ---
-        node mini tags=ios worktrees=first
+        node mini tags=ios worktrees=second repository=shop
     ";
     assert_snapshot!(check(fixture), @"
     T-1 fresh, dispatch: next to start, on one
     => start T-1 on one: work `build`
     ---
-    T-1 fresh, hold: its next step asks for the node `ios`, which would not see the commits on one; remove the step's `node`, or add that to the `tags` of one
+    T-1 fresh, hold: its next step has no node: mini is sent no commits, so it would lack autopilot/T-1
     ---
     T-1 fresh, dispatch: next to start, on mini
     => start T-1 on mini: check `test`
@@ -207,13 +233,13 @@ fn work_in_a_checkout_is_not_checked_in_a_worktree() {
 }
 
 #[test]
-fn a_task_follows_the_unmerged_work_that_it_comes_after() {
+fn a_task_follows_the_unmerged_work_that_it_comes_after_to_its_repository() {
     let fixture = "
         - [x] T-1 Sand the floor
         - [ ] T-2 Varnish the floor after:T-1
         - [ ] T-3 Lay the rug after:T-1 node:two
-        node one worktrees=first
-        node two slots=5 worktrees=second
+        node one worktrees=first repository=shop
+        node two slots=5 worktrees=second repository=fork
         ended T-1 as=done
         branch T-1 node=one
         judged all
@@ -222,7 +248,7 @@ fn a_task_follows_the_unmerged_work_that_it_comes_after() {
     ";
     assert_snapshot!(check(fixture), @"
     T-2 fresh, dispatch: next to start, on one
-    T-3 fresh, hold: it comes after T-1, whose work is only on one; merge autopilot/T-1 first
+    T-3 fresh, hold: it comes after T-1, which must be merged first: two and one use different repositories on this machine, so two would lack autopilot/T-1; give them one `path`
     => start T-2 on one: work
     ---
     T-2 fresh, wait: running as r1 on one

@@ -9,8 +9,8 @@ use super::{JobChange, Lifecycle, NoteText, Transition};
 use crate::{
     flow::{self, RunHistory},
     model::{
-        DecidedBy, Digest, Edit, Entry, Event, EventKind, Export, FailureCode, Finding, Job,
-        JobOutcome, JobOutcomeKind, NoteKind, PastJob, Run, StateChange, Status, Verdict,
+        Branch, DecidedBy, Digest, Edit, Entry, Event, EventKind, Export, FailureCode, Finding,
+        Job, JobOutcome, JobOutcomeKind, NoteKind, PastJob, Run, StateChange, Status, Verdict,
         WorkBranch,
     },
     plan::project_of,
@@ -144,6 +144,7 @@ impl Lifecycle<'_> {
             branch: branch.clone(),
             ..WorkBranch::default()
         };
+        work.copies = self.copies_of(job, branch, work.project.as_deref());
         if leaves_work_to_accept(job, outcome) {
             work.decisions = self.exports_of(job);
         }
@@ -153,6 +154,23 @@ impl Lifecycle<'_> {
             work.objection = earlier.and_then(|earlier| earlier.objection.clone());
         }
         Some(Box::new(work))
+    }
+
+    /// The nodes on other machines that this job, or an earlier one, has given a copy of its branch.
+    fn copies_of(&self, job: &Job, branch: &Branch, project: Option<&str>) -> Vec<String> {
+        let earlier = self.snapshot.task_state(job.task).work_branch();
+        let earlier = earlier.filter(|earlier| earlier.branch.name == branch.name);
+        let mut copies = earlier.map_or_else(Vec::new, |earlier| earlier.copies.clone());
+        for run in job.begun_runs() {
+            let worktrees = self.policy.worktrees_of(&run.node);
+            let is_sent_commits = worktrees.is_some_and(|worktrees| {
+                worktrees.is_remote && worktrees.repository(project).is_some()
+            });
+            if is_sent_commits && !copies.contains(&run.node) {
+                copies.push(run.node.clone());
+            }
+        }
+        copies
     }
 
     /// The verdict on which a worker's word closes its task, if it does.

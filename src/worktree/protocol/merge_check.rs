@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::wire_name::{WireName, wire_names};
 use crate::{
-    model::{Branch, BranchEvent, CommitByHand, TaskKey},
+    model::{Branch, BranchEvent, CommitByHand, TaskKey, WorkBranch},
     worktree::scripts::MERGE_CHECK,
 };
 
@@ -17,7 +17,7 @@ const NO_VALUE: &str = "-";
 /// A repository to look for merges in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Checkout {
-    /// Absent for the user's checkout on this machine, where another node's work may be merged.
+    /// Absent for the repository on this machine that other machines' work is copied to.
     pub node: Option<String>,
     pub directory: String,
     /// The remote to fetch first. It is empty if there is none.
@@ -54,8 +54,9 @@ wire_names! {
         /// Say whether it is merged. Bring it back if its merge has been undone, and keep it fit
         /// to be merged.
         Maintain = "keep",
-        /// Only say whether its commits are merged. The work may be another node's, so a branch of
-        /// the same name in this checkout is ignored.
+        /// Remove a node's copy of the branch and its worktree, if the branch is still at the head.
+        RemoveCopy = "remove_copy",
+        /// Only say whether its commits are merged.
         Inspect = "look",
         /// Bring the branch back, since its merge has been undone in another checkout.
         Restore = "restore",
@@ -210,6 +211,24 @@ impl MergeReport {
             let (prefix, rest) = line.split_once(' ')?;
             Some((Prefix::from_name(prefix)?, rest))
         })
+    }
+}
+
+impl BranchReply<'_> {
+    /// What to log about a reply that says where the files of a removed worktree are.
+    pub fn kept_files_message(&self, checkout: &Checkout) -> Option<String> {
+        let branch = self.branch;
+        let node = checkout.node.as_deref().unwrap_or("this machine");
+        let days = WorkBranch::GRACE_PERIOD.num_days();
+        match self.event {
+            BranchEvent::FilesKept { folder } => Some(format!(
+                "what {branch} had besides its commits is kept in {folder} on {node}"
+            )),
+            BranchEvent::BuildOutputKept { folder } => Some(format!(
+                "the build output of {branch} is in {folder} on {node}, and is kept for {days} days"
+            )),
+            _ => None,
+        }
     }
 }
 

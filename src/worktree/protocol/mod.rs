@@ -7,4 +7,5 @@
 pub mod merge_check;
 pub mod run_input;
 pub mod run_output;
+pub mod transfer;
 pub mod wire_name;

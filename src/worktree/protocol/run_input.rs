@@ -2,7 +2,10 @@
 
 use super::wire_name::{WireName, wire_names};
 use crate::{
-    agent::Agent, flow::StepKind, model::text::shell_quoted, node::RUN_DIR,
+    agent::Agent,
+    flow::StepKind,
+    model::{SentCommits, Transfer, text::shell_quoted},
+    node::RUN_DIR,
     worktree::scripts::RUN_WRAPPER,
 };
 
@@ -28,6 +31,8 @@ wire_names! {
         NeedsRepository = "AUTOPILOT_WORKTREE",
         JudgesCommits = "AUTOPILOT_JUDGES_COMMITS",
         MainBranch = "AUTOPILOT_MAIN",
+        /// See [`use_sent_commits`].
+        MainCommit = "AUTOPILOT_MAIN_COMMIT",
         PrerequisiteBranches = "AUTOPILOT_AFTER",
         PushRemote = "AUTOPILOT_PUSH",
     }
@@ -108,7 +113,7 @@ pub struct WrapperInput<'a> {
     pub push_remote: Option<&'a str>,
     /// Other steps of the job may run at the same time, so the worktree needs a lock.
     pub is_side_by_side: bool,
-    /// The run checks or reviews commits that were made on this node, so the branch must exist.
+    /// The run checks or reviews commits, so the branch must exist.
     pub judges_commits: bool,
     /// The message for whatever a work step leaves uncommitted.
     pub commit_message: &'a str,
@@ -128,6 +133,19 @@ impl WrapperInput<'_> {
     /// Whether the wrapper has any use for `paths`, which take some time to find.
     pub fn reads_paths(&self) -> bool {
         self.branch.is_some() && self.step_kind != StepKind::Check
+    }
+
+    /// Adds all the commits that this run needs to a transfer to its node.
+    pub fn transfer(&self, way: Transfer) -> Transfer {
+        let checked = self.commit_to_check.map(|check| check.commit);
+        let commits = self.prerequisite_branches.iter().copied().chain(checked);
+        Transfer {
+            branch: self.branch.map(String::from),
+            main_branch: self.main_branch.map(String::from),
+            commits: commits.map(String::from).collect(),
+            push_remote: self.push_remote.map(String::from),
+            ..way
+        }
     }
 
     pub fn wrap(&self, command: Vec<String>) -> WrappedRun {
@@ -181,6 +199,7 @@ impl WrapperInput<'_> {
             Variable::NeedsRepository => "optional",
             Variable::JudgesCommits => flag(self.judges_commits),
             Variable::MainBranch => self.main_branch.unwrap_or_default(),
+            Variable::MainCommit => "",
             Variable::PrerequisiteBranches => &self.prerequisite_branches.join(" "),
             Variable::PushRemote => self.push_remote.unwrap_or_default(),
         };
@@ -216,4 +235,17 @@ fn shell_words(command: &[String]) -> String {
         None => shell_quoted(word),
     });
     quoted.collect::<Vec<_>>().join(" ")
+}
+
+/// Has the wrapper take the commit that its node was sent for the main branch, and leave pushing to
+/// the daemon's machine.
+pub fn use_sent_commits(environment: &mut [(String, String)], sent: &SentCommits) {
+    for (name, value) in environment {
+        match Variable::from_name(name) {
+            Some(Variable::MainBranch) => value.clone_from(&sent.main_branch),
+            Some(Variable::MainCommit) => value.clone_from(&sent.main_commit),
+            Some(Variable::PushRemote) => value.clear(),
+            _ => {}
+        }
+    }
 }

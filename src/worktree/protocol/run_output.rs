@@ -42,7 +42,9 @@ wire_names! {
         /// A remark for the user. It repeats.
         Note = "note",
         Branch = "branch",
-        /// The user's checkout on the node.
+        /// Present once the branch has been copied from another machine. The daemon adds it.
+        IsHere = "is_here",
+        /// The repository on the node.
         Repository = "repository",
         Worktree = "worktree",
         MainBranch = "main",
@@ -86,6 +88,49 @@ pub fn read_facts(text: &str) -> RunFacts {
         checked_tree: file.message(Fact::CheckedTree).filter(|id| !id.is_empty()),
         notes: file.all(Fact::Note).map(sanitize).collect(),
         branch: file.branch(),
+    }
+}
+
+/// The facts of a run on another machine, while the daemon adds what it has found out itself.
+pub struct FactsEdit(Vec<String>);
+
+impl FactsEdit {
+    pub fn new(text: &str) -> Self {
+        Self(text.lines().map(String::from).collect())
+    }
+
+    pub fn has(&self, fact: Fact) -> bool {
+        let mut lines = self.0.iter();
+        lines.any(|line| FactsFile(line).first(fact).is_some())
+    }
+
+    pub fn remove(&mut self, fact: Fact) {
+        self.0.retain(|line| FactsFile(line).first(fact).is_none());
+    }
+
+    /// The line goes first, since only the start of a long file is read.
+    pub fn add(&mut self, fact: Fact, value: &str) {
+        let value = value.replace('\n', " ");
+        self.0.insert(0, format!("{}={value}", fact.name()));
+    }
+
+    pub fn set(&mut self, fact: Fact, value: &str) {
+        self.remove(fact);
+        self.add(fact, value);
+    }
+
+    /// Puts other facts about the branch's commits in the place of the wrapper's.
+    pub fn replace_commits(&mut self, facts: &str) {
+        for fact in [Fact::Head, Fact::Base, Fact::Size, Fact::Commit] {
+            self.remove(fact);
+        }
+        self.0.extend(facts.lines().map(String::from));
+    }
+}
+
+impl std::fmt::Display for FactsEdit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().try_for_each(|line| writeln!(f, "{line}"))
     }
 }
 
@@ -134,6 +179,7 @@ impl<'a> FactsFile<'a> {
         Some(Branch {
             name: name.into(),
             repository: self.first(Fact::Repository)?.into(),
+            is_here: self.first(Fact::IsHere).is_some(),
             main: self.first(Fact::MainBranch)?.into(),
             head: self.first(Fact::Head)?.into(),
             base: self.first(Fact::Base).unwrap_or_default().into(),

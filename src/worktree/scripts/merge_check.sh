@@ -176,6 +176,17 @@ remove_merged_branch() {
     fi
 }
 
+# Removes a node's copy of a branch, whose tip `head` the daemon's machine has.
+remove_copy() {
+    built=$(build_output_folder "$HOME/.autopilot/worktrees/${branch##*/}")
+    remove_branches --points-at="$head" "refs/heads/$branch" || return
+    # No one watches the merge on this machine, so a marker says when the build output may go.
+    [ ! -d "$built" ] || : >"$built.expires"
+    git for-each-ref --format='delete %(refname)' "$(moved_refs)" | git update-ref --stdin
+    # No one else runs git in our own repository.
+    case $PWD in "$HOME"/.autopilot/repositories/*) git gc --auto --quiet >/dev/null 2>&1 ;; esac
+}
+
 [ -z "$remote" ] || GIT_TERMINAL_PROMPT=0 git fetch --quiet -- "$remote" </dev/null
 # These branches have no commits of their own, so they are removed together without a closer look.
 [ "$#" = 0 ] || remove_branches --merged="refs/heads/$main" "$@"
@@ -187,6 +198,10 @@ while read -r branch head base merge_point action age job_worktree; do
     [ -n "$branch" ] || continue
     is_among "$branch" "$removed$not_removed" && continue
     [ "$age" = old ] && are_branches_unchanged && continue
+    if [ "$action" = remove_copy ]; then
+        remove_copy </dev/null
+        continue
+    fi
     [ -n "$targets" ] || find_targets
     # Without its main branch, a checkout can't say what is merged.
     [ "$targets" != ' ' ] || break

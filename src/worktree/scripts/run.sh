@@ -13,11 +13,10 @@
 #
 # Calls: find_git_folder (contents.sh); after_killed_check, before_KIND, after_KIND (steps.sh);
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
-#        note_first_base, note_base (commit.sh);
+#        note_first_base, note_base (commit.sh); find_main (main_branch.sh);
 #        forget_preparation, note_killed_setup, prepare_worktree (setup.sh).
-# Reads: git_folder, copy, setup_status, setup_failure.
-# Sets:  run_folder, branch, main, start_ref (what a new branch starts from), pushed_ref (the
-#        remote's main branch), repository (the folder that the run starts in), checkout_top, prefix
+# Reads: git_folder, copy, setup_status, setup_failure, start_ref.
+# Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
 #        lacking_files and copy.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -86,30 +85,6 @@ find_prefix() {
     optional:*) command -v git >/dev/null || [ -e .git ] || return 1 ;;
     esac
     abort_run checkout "no worktree can be made of $repository: $prefix"
-}
-
-# Sets `main` to the first usual name that is a branch here. The remote's default is listed first,
-# marked with a colon.
-find_usual_main() {
-    names=$(git for-each-ref --sort=refname --sort=-symref --format='%(if)%(symref)%(then):%(symref:lstrip=3)%(else)%(refname:lstrip=2)%(end)' \
-        refs/remotes/origin/HEAD refs/heads/main refs/heads/master)$newline
-    for name in $names; do
-        main=${name#:}
-        case $newline$names in *"$newline$main$newline"*) return 0 ;; esac
-        commit_exists "refs/heads/$main" && return
-    done
-    return 1
-}
-
-# Unless it is named, the main branch is the remote's default, else `main`, `master` or the current
-# one.
-find_main() {
-    [ -n "$main" ] || find_usual_main || main=$(git symbolic-ref --quiet --short HEAD) || main=main
-    start_ref=refs/heads/$main
-    pushed_ref=refs/remotes/$AUTOPILOT_PUSH/$main
-    if [ -n "$AUTOPILOT_PUSH" ] && git merge-base --is-ancestor "$start_ref" "$pushed_ref" 2>/dev/null; then
-        start_ref=$pushed_ref
-    fi
 }
 
 add_worktree() {

@@ -9,9 +9,10 @@ use crate::worktree::{
         merge_check::{BranchAction, Prefix},
         run_input::{InputFile, PathKind, Variable},
         run_output::Fact,
+        transfer::{Command, Field},
         wire_name::WireName,
     },
-    scripts::{MERGE_CHECK, RUN_WRAPPER},
+    scripts::{MERGE_CHECK, RUN_WRAPPER, TRANSFER},
 };
 
 fn declared<T: WireName>() -> BTreeSet<&'static str> {
@@ -65,7 +66,10 @@ fn the_wrapper_writes_exactly_the_declared_facts() {
         // A few lines are built as text: the first one, and those about commits.
         r#"(?:printf '|--format='|commits=")(\w+)="#,
     ];
-    assert_eq!(found(&RUN_WRAPPER, &patterns), declared::<Fact>());
+    let mut written = found(&RUN_WRAPPER, &patterns);
+    // The daemon adds this one.
+    written.insert(Fact::IsHere.name());
+    assert_eq!(written, declared::<Fact>());
 }
 
 #[test]
@@ -82,4 +86,20 @@ fn the_merge_check_knows_exactly_the_declared_actions() {
 fn the_merge_check_prints_exactly_the_declared_prefixes() {
     let pattern = r#"echo "(\w+) \$"#;
     assert_eq!(found(&MERGE_CHECK, &[pattern]), declared::<Prefix>());
+}
+
+#[test]
+fn the_transfer_script_knows_exactly_the_declared_commands() {
+    let pattern = r#"(?m)^(\w+)\) \w+(?: "\$@")? ;;$"#;
+    assert_eq!(found(&TRANSFER, &[pattern]), declared::<Command>());
+}
+
+#[test]
+fn the_transfer_script_prints_exactly_the_declared_fields() {
+    let patterns = [
+        r#"(?:echo|print) "(\w+) "#,
+        r"\brefuse (\w+)",
+        r"(?:sed 's/\^/|grep '\^)(\w+) ",
+    ];
+    assert_eq!(found(&TRANSFER, &patterns), declared::<Field>());
 }

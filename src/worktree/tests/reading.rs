@@ -54,6 +54,7 @@ fn every_fact_of_the_first_release_is_read() {
         deletions: 2,
         left_out: vec!["report.log".into()],
         is_uncommitted: true,
+        is_here: false,
     };
     let expected = RunFacts {
         utc_offset: FixedOffset::east_opt(9 * 3600),

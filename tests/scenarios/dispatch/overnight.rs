@@ -120,12 +120,6 @@ fn the_inbox_gives_a_command_that_merges_work_from_this_machine_or_another() {
             merges[0]
         ),
     );
-    assert_has(&merges[1], "ssh -p 2222");
-
-    fleet.script(
-        "../home/git-only/ssh",
-        r#"for last; do :; done; exec sh -c "$last""#,
-    );
     for merge in merges {
         let mut shell = Command::new("sh");
         shell
@@ -133,7 +127,7 @@ fn the_inbox_gives_a_command_that_merges_work_from_this_machine_or_another() {
             .current_dir(fleet.path(""))
             .env_clear()
             .env("HOME", fleet.home());
-        succeed(shell.env("PATH", format!("{}:/usr/bin:/bin", fleet.file("git-only"))));
+        succeed(shell.env("PATH", "/usr/bin:/bin"));
     }
     fleet.once();
     assert_eq!(fleet.scan(), [""; 0]);

@@ -12,6 +12,7 @@ use crate::{
 
 const TASK: &str = "- [ ] T001 Build node:near\n";
 const COMMIT: &str = "echo $AUTOPILOT_RUN_ID >>built";
+const NO_COMMITS: &str = "send_commits = false\n";
 
 /// Two agents: `near` on this machine, and `far` over ssh, in a clone of its own.
 fn two_machines(tasks: &str, near: &str, far: &str, flow: &str) -> Fleet {
@@ -35,20 +36,13 @@ fn reconfigure(workspace: &Workspace, old: &str, new: &str) {
 }
 
 #[test]
-fn a_check_that_asks_for_another_machine_is_held_until_it_can_see_the_commits() {
-    let fleet = two_machines(
-        TASK,
-        COMMIT,
-        "",
-        &make_then_look("test -e built", "node = 'far'"),
-    );
+fn a_check_on_a_node_that_is_sent_no_commits_is_held() {
+    let flow = make_then_look("test -e built", "node = 'far'");
+    let fleet = two_machines(TASK, COMMIT, "", &format!("{NO_COMMITS}{flow}"));
     fleet.once();
-    assert_has(
-        fleet.reason("T001"),
-        "would not see the commits on near; remove the step's `node`",
-    );
+    assert_has(fleet.reason("T001"), "far is sent no commits");
     assert_eq!(steps(&fleet), ["make 1 completed"]);
-    reconfigure(&fleet, "node = 'far'", "");
+    reconfigure(&fleet, NO_COMMITS, "");
     fleet.once();
     assert_eq!(steps(&fleet), ["make 1 completed", "look 1 completed"]);
 }
@@ -79,7 +73,7 @@ fn work_in_a_checkout_is_not_checked_in_a_worktree() {
 }
 
 #[test]
-fn a_step_after_work_on_two_machines_goes_to_the_commits_and_is_held_if_both_have_some() {
+fn a_step_after_work_on_two_machines_goes_to_the_commits() {
     let flow = default_flow(&["make", "draw", "join"])
         + &subflow("make", &["task"], "waiver = 'Small'")
         + &subflow("draw", &["task"], "waiver = 'Small'\nnode = 'far'")
@@ -90,36 +84,12 @@ fn a_step_after_work_on_two_machines_goes_to_the_commits_and_is_held_if_both_hav
         column(&fleet.json(&["runs"])["runs"], &["step", "node"])[2],
         "join near"
     );
-
-    let fleet = two_machines(TASK, COMMIT, COMMIT, &flow);
-    fleet.once();
-    assert_has(fleet.reason("T001"), "its commits are split between");
-    assert_eq!(steps(&fleet).len(), 2);
-}
-
-#[test]
-fn a_step_that_names_its_node_does_not_start_without_the_work_that_its_task_comes_after() {
-    let flow = "[[flow]]\nname = 'afar'\nsteps = ['make']\n".to_owned()
-        + &subflow("make", &["task"], "node = 'far'");
-    let fleet = two_machines(
-        &format!("{TASK}- [ ] T002 More after:T001 flow:afar\n"),
-        COMMIT,
-        "",
-        &flow,
-    );
-    fleet.once();
-    fleet.run(&["approve", "T001"]);
-    fleet.once();
-    assert_has(
-        fleet.reason("T002"),
-        "it comes after T001, whose work is only on near",
-    );
-    assert_eq!(fleet.started(), ["T001"]);
 }
 
 #[test]
 fn a_branch_that_was_deleted_is_not_made_anew_for_its_check() {
-    let fleet = two_machines(TASK, COMMIT, "", &make_then_look("", "node = 'far'"));
+    let flow = make_then_look("", "node = 'far'");
+    let fleet = two_machines(TASK, COMMIT, "", &format!("{NO_COMMITS}{flow}"));
     fleet.once();
     let branch = fleet.run_view(0)["outputs"][0]["branch"]
         .as_str()
@@ -137,13 +107,13 @@ fn a_branch_that_was_deleted_is_not_made_anew_for_its_check() {
 }
 
 #[test]
-fn what_an_attempt_left_on_another_machine_is_not_offered_as_the_checked_work() {
+fn what_an_attempt_left_on_a_node_that_keeps_its_commits_is_not_offered_as_the_checked_work() {
     let limited = format!("{COMMIT}; echo out of quota; exit 1");
     let fleet = two_machines(
         "- [ ] T001 Build\n",
         &limited,
         "",
-        "[verify]\ncommand = ['true']\n",
+        &format!("{NO_COMMITS}[verify]\ncommand = ['true']\n"),
     );
     reconfigure(
         &fleet,
@@ -160,7 +130,7 @@ fn what_an_attempt_left_on_another_machine_is_not_offered_as_the_checked_work() 
 
 #[test]
 fn work_that_is_sent_back_is_told_whether_its_commits_are_there() {
-    let fleet = two_machines(TASK, COMMIT, COMMIT, "");
+    let fleet = two_machines(TASK, COMMIT, COMMIT, NO_COMMITS);
     for _ in 0..2 {
         fleet.once();
         fleet.run(&["reject", "T001", "--reason", "More"]);
@@ -170,13 +140,13 @@ fn work_that_is_sent_back_is_told_whether_its_commits_are_there() {
     fleet.once();
     assert_has(
         fleet.prompt("r3"),
-        "was left elsewhere, so it must be done again here. A person sent it back:\n\nMore",
+        "is not in your repository, so it must be done again. A person sent it back:\n\nMore",
     );
 }
 
 #[test]
 fn a_reason_names_a_machine_in_trouble_once() {
-    let fleet = two_machines("- [ ] T001 Build node:far\n", "", "", "");
+    let fleet = two_machines("- [ ] T001 Build node:far\n", "", "", NO_COMMITS);
     reconfigure(&fleet, "~/clone", "~/nowhere");
     fleet.once();
     assert!(

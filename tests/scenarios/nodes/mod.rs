@@ -1,5 +1,6 @@
 //! Runs on other machines.
 
+mod commits;
 mod conformance;
 mod locality;
 mod nats;

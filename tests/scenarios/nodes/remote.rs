@@ -221,7 +221,7 @@ fn sshd_a_hung_node_delays_no_other_even_one_whose_shell_is_fish() {
 }
 
 #[test]
-fn four_lines_add_a_machine_whose_missing_clone_is_named_before_any_job_is_sent() {
+fn four_lines_add_a_machine() {
     let fleet = Fleet::new(Kind::StandIn, "", 1, "", "");
     fleet.script("../home/bin/claude", &finishing("echo 1 >built"));
     // The stand-in for ssh gives the other machine a home folder of its own.
@@ -244,11 +244,8 @@ fn four_lines_add_a_machine_whose_missing_clone_is_named_before_any_job_is_sent(
             .env("HOME", fleet.home().canonicalize().unwrap());
         String::from_utf8(command.output().unwrap().stdout).unwrap()
     };
-    assert_has(
-        run(&["nodes"]),
-        "the folder ~/shop does not exist on the node; clone the project there",
-    );
-    assert!(!run(&["run", "--once"]).contains("started"));
-    fleet.git(&["clone", &shop, &fleet.file("far/shop")]);
-    assert_has(run(&["run", "--once"]), "on mini, or approve it: 1 commit");
+    assert_has(run(&["nodes"]), "Reachable: 1 of 1");
+    assert_has(run(&["run", "--once"]), "1 commit");
+    let log = ["-C", &shop, "log", "--branches=autopilot/T*", "--format=%s"];
+    assert_eq!(fleet.git(&log), "T001: Build\nBegin\n");
 }

@@ -43,7 +43,7 @@ pub fn node(slots: usize, script: &str) -> String {
 }
 
 /// The paths in a folder, or none if the folder can't be read.
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(folder) else {
         return Vec::new();
     };

@@ -130,7 +130,7 @@ fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
 }
 
 /// The node works in a clone of its own, and the user merges its branch in theirs.
-fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(kind: Kind) {
+fn a_remote_agents_branch_is_ticked_and_removed_when_merged_here(kind: Kind) {
     let fleet = Fleet::new(kind, "- [ ] T001 Shop\n", 1, "", "");
     let shop = repository(&fleet, "shop");
     let clone = fleet.file("clone");
@@ -152,48 +152,40 @@ fn a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_the
     assert_has(fleet.run(&["logs", "T001"]), "> Edit notes.txt");
     assert_has(fleet.run(&["doctor", "--run"]), "it did a small job");
 
-    // A branch of the same name that lacks the work is no merge.
     let name = run["outputs"][0]["branch"].as_str().unwrap();
-    fleet.git(&["-C", &shop, "branch", name]);
-    fleet.once();
     assert_has(fleet.line("T001"), "[?]");
     let branches = || fleet.git(&["-C", &clone, "branch"]).lines().count();
-    fleet.git(&["-C", &shop, "pull", &clone, name]);
+    assert_eq!(branches(), 2);
+    fleet.git(&["-C", &shop, "merge", name]);
     fleet.once();
     assert_eq!(
         (fleet.line("T001").as_str(), branches()),
-        ("- [x] T001 Shop", 2)
+        ("- [x] T001 Shop", 1)
     );
 
-    // Only the checkout that had the merge can undo it.
     fleet.git(&["-C", &shop, "reset", "--hard", "HEAD~"]);
     fleet.once();
     assert_has(fleet.line("[?] T001"), "its merge was undone");
-    fleet.git(&["-C", &shop, "pull", &clone, name]);
+    fleet.git(&["-C", &shop, "merge", name]);
     fleet.once();
     assert_eq!(fleet.line("T001"), "- [x] T001 Shop");
-    fleet.git(&["-C", &clone, "pull"]);
-    fleet.once();
-    assert_eq!(branches(), 1);
 }
 
 #[test]
 fn worktrees_work_through_a_stand_in_for_ssh() {
-    a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(Kind::StandIn);
+    a_remote_agents_branch_is_ticked_and_removed_when_merged_here(Kind::StandIn);
 }
 
 #[test]
 #[ignore = "needs sshd"]
 fn worktrees_work_over_sshd() {
-    a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(Kind::Ssh);
+    a_remote_agents_branch_is_ticked_and_removed_when_merged_here(Kind::Ssh);
 }
 
 mod nats {
     #[test]
     #[ignore = "needs nats-server"]
     fn worktrees_work_on_a_fleet() {
-        super::a_remote_agents_branch_is_ticked_when_merged_here_and_removed_when_merged_there(
-            super::Kind::Nats,
-        );
+        super::a_remote_agents_branch_is_ticked_and_removed_when_merged_here(super::Kind::Nats);
     }
 }

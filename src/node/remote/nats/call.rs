@@ -46,13 +46,13 @@ pub struct Call {
 
 impl Bus {
     /// Sends a script to a worker, and subscribes to its output.
-    pub async fn call(&self, worker: &str, script: &str) -> Result<Call, String> {
+    pub async fn call(&self, worker: &str, script: &[u8]) -> Result<Call, String> {
         let client = self.client().await?;
         let subject = self.subject(&format!("call.{worker}"));
         let inbox = client.new_inbox();
         let disconnects = self.disconnects.subscribe();
         let answers = client.subscribe(inbox.clone()).await.map_err(describe)?;
-        for (index, piece) in script.as_bytes().chunks(PIECE_BYTES).enumerate() {
+        for (index, piece) in script.chunks(PIECE_BYTES).enumerate() {
             let headers = headers([(OFFSET, index * PIECE_BYTES), (LENGTH, script.len())]);
             let piece = piece.to_vec().into();
             client

@@ -181,8 +181,9 @@ was_main_rewritten() {
     original_base=''
     [ -s "$worktree.base" ] && read -r original_base <"$worktree.base" || return
     [ "$original_base" != "$base" ] || return
-    find_branch_tip "$git_folder/../.." "$main"
-    [ "$original_base" != "$branch_tip" ] && ! is_ancestor "$original_base" "refs/heads/$main" || return
+    branch_tip=$AUTOPILOT_MAIN_COMMIT
+    [ -n "$branch_tip" ] || find_branch_tip "$git_folder/../.." "$main"
+    [ "$original_base" != "$branch_tip" ] && ! is_ancestor "$original_base" "$main_ref" || return
     is_ancestor "$original_base" HEAD && ! is_ancestor "$original_base" "$pushed_ref"
 }
 
