@@ -61,6 +61,7 @@ pub fn start() {
             );
         }
     }
+    start_in_worktree();
     let workspace = Workspace::new(
         "",
         &format!("{NO_JUDGE}[[node]]\nname = 'here'\nkind = 'pull'\nslots = {RUNS}\n"),
@@ -70,6 +71,42 @@ pub fn start() {
         time(workspace.command(&["claim"]))
     };
     compare_times("Claim, pull", median(RUNS, claim), &[]);
+}
+
+/// What it adds to a start on ssh that the job's commits are sent first.
+fn start_in_worktree() {
+    let measure = |sends_commits: bool, has_new_commit: bool| {
+        let mut fleet = Fleet::new(Kind::Ssh, "", 4, "", "");
+        let bell = fleet.home().join("bell");
+        let keys = fleet.keys();
+        let (connection, _path) = keys.split_once("path = ").unwrap();
+        fleet.configure(&format!(
+            "{NO_JUDGE}[[node]]\nname = 'here'\nslots = 4\nworktree = true\npath = '~/clone'\n\
+             command = ['sh', '-c', 'echo >~/bell']\nsend_commits = {sends_commits}\n{connection}"
+        ));
+        fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
+        fleet.git(&["clone", ".", &fleet.file("clone")]);
+        let mut signal = StartSignal::new(&bell);
+        let _daemon = fleet.daemon();
+        wait_until("the node is there", || {
+            fleet.json(&["nodes"])["reachable"] == 1
+        });
+        median(RUNS, |run| {
+            if has_new_commit {
+                fleet.write("counter", run.to_string());
+                fleet.git(&["add", "counter"]);
+                fleet.git(&["commit", "-m", "Count"]);
+            }
+            // The last job is tidied up meanwhile.
+            std::thread::sleep(Duration::from_millis(700));
+            signal.latency_of(fleet.command(&["add", &title(run)]))
+        })
+    };
+    let without = [("with `send_commits = false`", Some(measure(false, false)))];
+    for (case, has_new_commit) in [("nothing to send", false), ("one commit to send", true)] {
+        let name = format!("New task to worker start, ssh, in a worktree, {case}");
+        compare_times(&name, measure(true, has_new_commit), &without);
+    }
 }
 
 /// The node's own share of a start, without the pass that decides on it.

@@ -1,6 +1,6 @@
 //! Looks after jobs' git branches and worktrees, with shell scripts that run on any node.
 //!
-//! There are three scripts. The run wrapper runs a step in its job's worktree and commits the work.
+//! There are three main scripts. The run wrapper runs a step in its job's worktree and commits the work.
 //! The merge check asks a checkout which branches are merged, and removes those that are finished.
 //! The transfer script copies commits to and from other machines.
 //! `protocol/` holds all that they are given and all that they report, so that no other module

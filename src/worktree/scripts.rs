@@ -54,6 +54,14 @@ pub(super) static TRANSFER: LazyLock<String> = LazyLock::new(|| {
     ])
 });
 
+/// Prints the uncommitted files that a task names.
+pub(super) static NAMED_FILES: LazyLock<String> = LazyLock::new(|| {
+    join(&[
+        include_str!("scripts/run/prepare.sh"),
+        include_str!("scripts/named_files.sh"),
+    ])
+});
+
 fn join(files: &[&str]) -> String {
     shorten(&[COMMON, files].concat())
 }

@@ -44,6 +44,9 @@ wire_names! {
         /// Lines of `KIND PATH`, one for each [`RepositoryPath`].
         Paths = "paths",
         CommitMessage = "commit-message",
+        /// A folder with the named files for a run on another machine: their paths in `list`, and
+        /// each under `files/`, or its uncommitted changes under `diffs/`. The transfer adds it.
+        Sent = "sent",
     }
 }
 
@@ -210,6 +213,7 @@ impl WrapperInput<'_> {
     fn contents_of(&self, file: InputFile) -> Option<String> {
         match file {
             InputFile::Paths => self.reads_paths().then(|| self.path_lines()),
+            InputFile::Sent => None,
             InputFile::CommitMessage => {
                 (self.step_kind == StepKind::Work).then(|| self.commit_message.to_owned())
             }

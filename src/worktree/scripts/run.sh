@@ -231,5 +231,6 @@ if [ -n "$worktree" ]; then
     follow_moved_checkout
     "after_$step_kind"
 fi </dev/null
+[ ! -f "$run_folder/node-lacks" ] || grep '^note=' "$run_folder/node-lacks" | sort -u >>"$run_folder/facts"
 [ -z "$AUTOPILOT_IS_REMOTE" ] || write_fact clock "$(date +%z)"
 exit "$exit_code"

@@ -6,6 +6,7 @@
 
 mod fetch;
 mod finished;
+mod named_files;
 mod pack;
 mod run;
 mod send;

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::{
     fetch::{Fetched, Known, fetch},
+    named_files::add_named_files,
     send::send,
     side::{Error, Result, Side},
 };
@@ -73,6 +74,7 @@ impl RemoteRun {
             Ok(sent) => sent,
             Err(error) => return self.refusal(error),
         };
+        add_named_files(&self.here, &sent.main_commit, &mut spec).await;
         if began.elapsed() > LONGEST_WITHOUT_GATE && !self.node.may_still_start(spec.run).await {
             return without_start(Exit::NeverStarted);
         }

@@ -403,6 +403,58 @@ fn work_steps_on_two_machines_are_joined_for_the_step_that_follows() {
 }
 
 #[test]
+fn the_uncommitted_files_that_a_task_names_are_sent_and_stay_off_the_branch() {
+    let tasks = "- [ ] T001 Build by specs/plan.md, old.md and api.key node:far\n";
+    let script = "cat specs/plan.md old.md api.key >built";
+    let fleet = two_machines(Kind::StandIn, tasks, "", script, "");
+    fleet.write("old.md", "committed\n");
+    fleet.commit("Add a note");
+    fleet.write("old.md", "edited\n");
+    fleet.write("specs/plan.md", "new\n");
+    fleet.write("api.key", "secret\n");
+    fleet.once();
+    assert_eq!(on_branch(&fleet, "built"), "new\nedited\n");
+    let changed = fleet.git(&["diff", "--name-only", "main", &branch(&fleet)]);
+    assert_eq!(changed, "built\n");
+}
+
+#[test]
+fn a_submodule_comes_from_its_url_or_is_said_to_be_empty() {
+    let mut fleet = one_far(Kind::StandIn, "cat lib/code >built", "");
+    fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).published();
+    fleet.git(&["config", "--global", "protocol.file.allow", "always"]);
+    for name in ["lib", "gone"] {
+        let folder = format!("../{name}");
+        fleet.git(&["init", &folder]);
+        fleet.write(&format!("{folder}/code"), "shared\n");
+        fleet.git(&["-C", &folder, "add", "."]);
+        fleet.git(&["-C", &folder, "commit", "-m", "Begin"]);
+        fleet.git(&["submodule", "add", &folder]);
+    }
+    fleet.commit("Add submodules");
+    fs::remove_dir_all(fleet.path("../gone")).unwrap();
+    fleet.once();
+    assert_eq!(on_branch(&fleet, "built"), "shared\n");
+    let outputs = fleet.run_view(0)["outputs"].to_string();
+    assert_has(outputs, "The submodule gone is empty");
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn lfs_files_come_from_their_server_and_new_ones_come_back() {
+    let mut fleet = one_far(Kind::StandIn, "cat old.bin old.bin >new.bin", "");
+    fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).published();
+    fleet.git(&["lfs", "install"]);
+    fleet.git(&["lfs", "track", "*.bin"]);
+    fleet.write("old.bin", "large\n");
+    fleet.push("Add a large file");
+    fleet.once();
+    assert_has(on_branch(&fleet, "new.bin"), "oid sha256:");
+    fleet.git(&["merge", &branch(&fleet)]);
+    assert_eq!(fleet.read("new.bin"), "large\nlarge\n");
+}
+
+#[test]
 fn a_branch_is_pushed_from_here() {
     let project = "[[project]]\nname = 'build'\npath = '.'\npush = 'origin'\n";
     let keys = format!("paths = {{ build = '~/none' }}\n{project}");

@@ -69,13 +69,15 @@ note_setup() {
 
 # Adds a file of the user's checkout to `wanted_files`, unless the current folder has the same.
 want_file() {
-    is_read_by_the_gate "$1" || cmp -s "./$1" "$checkout_top/$1" || wanted_files=$wanted_files$1$newline
+    is_among "$1" "$sent_files" || is_read_by_the_gate "$1" || cmp -s "./$1" "$checkout_top/$1" || wanted_files=$wanted_files$1$newline
 }
 
 # Sets `wanted_files` to the named files that are not here as the user has them. A folder stands for
 # its documents.
 find_named_files() {
-    wanted_files=''
+    sent_files=''
+    [ ! -s "$run_folder/sent/list" ] || sent_files=$(cat "$run_folder/sent/list")$newline
+    wanted_files=$sent_files
     while IFS= read -r name; do
         [ -n "$name" ] || continue
         if [ -f "$checkout_top/$name" ]; then
@@ -105,13 +107,30 @@ may_be_given() {
     [ -z "$(find -H "$1" -size "+${largest_named_file}c")" ] && ! grep -Eiq '#private|^private: *(true|yes)|^tags?:.*private' "$1"
 }
 
+print_uncommitted_changes() {
+    literal_git -C "$checkout_top" --no-optional-locks diff-index --binary HEAD -- "$1"
+}
+
+# Brings a file that the daemon's machine has sent into the current folder.
+give_sent_file() {
+    if [ -f "$run_folder/sent/diffs/$1" ]; then
+        git apply --whitespace=nowarn "$run_folder/sent/diffs/$1" 2>/dev/null
+    elif [ ! -e "$1" ]; then
+        mkdir -p "$(dirname "./$1")" && cp "$run_folder/sent/files/$1" "./$1"
+    fi
+}
+
 # Brings one file from the user's checkout into the current folder, or only its uncommitted changes
 # if git tracks it.
 give_file() {
+    if is_among "$1" "$sent_files"; then
+        give_sent_file "$1"
+        return
+    fi
     may_be_given "$checkout_top/$1" || return
     # shellcheck disable=SC3013 # Every shell has it.
     if git cat-file -e "$start_ref:$1" 2>/dev/null; then
-        literal_git -C "$checkout_top" --no-optional-locks diff-index --binary HEAD -- "$1" >"$run_folder/uncommitted.diff" || return
+        print_uncommitted_changes "$1" >"$run_folder/uncommitted.diff" || return
         [ ! -s "$run_folder/uncommitted.diff" ] || git apply --whitespace=nowarn "$run_folder/uncommitted.diff" 2>/dev/null
     elif [ ! -e "$1" ] || { [ "$checkout_top/$1" -nt "$1" ] && git check-ignore --quiet -- "$1"; }; then
         mkdir -p "$(dirname "./$1")" && cp -p "$checkout_top/$1" "./$1"

@@ -2,9 +2,15 @@
 # Fills in what `git worktree add` leaves out: submodules, and the contents of Git LFS files.
 #
 # Calls: nothing from the other files.
-# Reads: checkout_top.
+# Reads: checkout_top, run_folder.
 # Sets:  submodule_error.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
+
+# On another machine the user has no checkout to compare with, so they are told what a worktree
+# lacks. The facts are started anew after the command, so the notes wait in a file.
+note_what_node_lacks() {
+    [ -z "$AUTOPILOT_MAIN_COMMIT" ] || printf 'note=%s\n' "$1" >>"$run_folder/node-lacks"
+}
 
 # Whether git's own settings say to leave the submodule named $1 out.
 is_submodule_unwanted() {
@@ -45,6 +51,7 @@ update_submodules() (
         elif [ -e "$1/$folder/.git" ]; then
             update_from_checkout "$name" "$folder" "$1/$folder" "$pinned" || exit
         elif ! update_submodule "$name" "$folder"; then
+            note_what_node_lacks "The submodule $folder is empty, since this node can't clone it. Give the node access to its URL."
             continue
         fi </dev/null
         (cd "./$folder" && update_submodules "$1/$folder" && fill_lfs_files) </dev/null || exit
@@ -54,7 +61,10 @@ update_submodules() (
 # Git fills these files itself, unless LFS was installed with `--skip-smudge`. This fetches nothing.
 fill_lfs_files() {
     [ -f .gitattributes ] && grep -q 'filter=lfs' .gitattributes || return 0
-    case $(git config filter.lfs.smudge) in *--skip*) git lfs checkout >/dev/null 2>&1 ;; esac
+    case $(git config filter.lfs.smudge) in
+    *--skip*) git lfs checkout >/dev/null 2>&1 ;;
+    '') note_what_node_lacks "The LFS files are only pointers. Install git-lfs on this node, and run \`git lfs install\`." ;;
+    esac
     return 0
 }
 
