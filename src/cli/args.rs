@@ -131,6 +131,10 @@ pub enum Command {
     },
     /// List what waits for you: branches to merge, approvals, questions, failures and doubts
     Inbox,
+    /// Merge finished work, and all that it builds on, into the main branch
+    Merge(super::merge::MergeArgs),
+    /// Show what `merge` would bring into the main branch
+    Diff(super::merge::DiffArgs),
     /// Answer a worker's question, and let its job go on
     Answer {
         id: String,
@@ -254,6 +258,7 @@ impl Command {
                 | Self::Status { .. }
                 | Self::Why { .. }
                 | Self::Inbox
+                | Self::Diff(_)
                 | Self::Runs { .. }
                 | Self::Timeline { .. }
                 | Self::Logs { .. }

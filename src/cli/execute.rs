@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use super::{
-    args::Command, claim, eval, flows, generate, inbox, logs, nodes, output::Out, run, runs, scan,
-    service, setup, status, summary, tasks, web, why, worker,
+    args::Command, claim, eval, flows, generate, inbox, logs, merge, nodes, output::Out, run, runs,
+    scan, service, setup, status, summary, tasks, web, why, worker,
 };
 use crate::{
     config::Paths,
@@ -60,6 +60,7 @@ pub async fn execute(command: Command, paths: Paths, out: &mut Out) -> Result<Ex
         Command::Cancel { id, abandon } => {
             tasks::cancel(&mut session()?, &id, abandon, out).await?
         }
+        Command::Merge(args) => merge::merge(&mut session()?, args, out).await?,
         Command::Trust { token } => out.done(&ops::trust(&mut session()?, &token)?),
 
         // Reporting
@@ -68,6 +69,7 @@ pub async fn execute(command: Command, paths: Paths, out: &mut Out) -> Result<Ex
             None => return status::status(&mut session()?, check, out),
         },
         Command::Inbox => out.show(&ops::inbox(&mut session()?)?, inbox::render),
+        Command::Diff(args) => merge::diff(&mut session()?, args, out).await?,
         Command::Why { id } => out.show(&ops::why(&mut session()?, &id)?, why::render),
         Command::Nodes => out.show(&ops::nodes(&mut session()?).await?, nodes::render),
         Command::Runs { id, limit } => runs::runs(&mut session()?, id.as_deref(), limit, out)?,

@@ -10,6 +10,7 @@ mod flows;
 mod generate;
 mod inbox;
 mod logs;
+mod merge;
 mod nodes;
 mod output;
 mod progress;

@@ -48,7 +48,7 @@ pub use self::{
         dispatch::Dispatch,
         files::Files,
         gate::{Gate, OnStale, WithoutJudge},
-        git::Git,
+        git::{Git, MergeMode},
         judge::{Judge, JudgeKind, Role},
         node::{Node, NodeKind},
         notify::{Notify, NotifyKind},

@@ -117,7 +117,10 @@ impl<'a> Daemon<'a> {
     ) -> Result<Self> {
         if !options.dry_run {
             recover_files(session)?;
-            session.write(|tx| execute::end_cooldowns(tx, Cooldown::needs_repair))?;
+            session.write(|tx| {
+                execute::end_cooldowns(tx, Cooldown::needs_repair)?;
+                execute::forget_failures(tx)
+            })?;
             require_programs(session)?;
         }
         inquiry::clear_judge_backoffs(session)?;

@@ -105,7 +105,7 @@ impl Daemon<'_> {
         let is_running = match self.options.only {
             Some(task) => {
                 let job = session.snapshot().jobs.get(&task);
-                job.is_some_and(|job| job.is_running())
+                job.is_some_and(|job| job.is_running()) || background.is_merging()
             }
             None => !background.is_idle(),
         };

@@ -9,10 +9,10 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 
 use super::{
     goal::Goal, merge_checks::MergeChecks, node_copies::NodeCopies, probes::ProbeSchedule,
-    sync_rounds::SyncRounds,
+    queues::QueueSchedule, sync_rounds::SyncRounds,
 };
 use crate::{
-    execute::{self, CopyReport},
+    execute::{self, BuiltStack, CopyReport, FinishedCheck, FinishedUpdate},
     inquiry::{self, Answer, InFlight},
     model::{RunArtifacts, RunId, TaskKey, Time, Usage},
     plan::{Plan, Reservation},
@@ -28,6 +28,9 @@ pub enum Completion {
     SyncResult(SyncResult),
     MergeReport(MergeReport),
     CopyReport(CopyReport),
+    StackBuilt(BuiltStack),
+    TreeChecked(FinishedCheck),
+    BranchUpdated(FinishedUpdate),
     RunEnded(RunId, RunArtifacts),
 }
 
@@ -38,6 +41,9 @@ impl Completion {
             Self::SyncResult(result) => sync::remember_sync(tx, result),
             Self::MergeReport(report) => execute::record_merge_report(tx, report),
             Self::CopyReport(report) => execute::record_copy_report(tx, report),
+            Self::StackBuilt(built) => execute::record_stack(tx, built),
+            Self::TreeChecked(check) => execute::record_check(tx, check),
+            Self::BranchUpdated(update) => execute::record_update(tx, update),
             Self::RunEnded(run, artifacts) => execute::record_end(tx, *run, artifacts),
         }
     }
@@ -51,6 +57,7 @@ pub struct Background {
     pub(super) probes: ProbeSchedule,
     pub(super) merge_checks: MergeChecks,
     node_copies: NodeCopies,
+    queues: QueueSchedule,
     sync_rounds: SyncRounds,
 }
 
@@ -64,6 +71,7 @@ impl Background {
             probes: ProbeSchedule::starting_at(now),
             merge_checks: MergeChecks::default(),
             node_copies: NodeCopies::default(),
+            queues: QueueSchedule::default(),
             sync_rounds: SyncRounds::default(),
         }
     }
@@ -86,6 +94,9 @@ impl Background {
         reservations: &HashMap<TaskKey, Reservation>,
     ) -> Result<Option<Time>> {
         self.start_merge_checks(session);
+        if matches!(goal, Goal::Dispatch { .. }) {
+            self.start_queue_work(session, plan)?;
+        }
         let next_due = [
             self.start_probes(session, goal, plan),
             self.start_sync_round(session, goal, plan, reservations)?,
@@ -100,6 +111,31 @@ impl Background {
         for round in self.node_copies.take_due(session) {
             self.spawn(round, Completion::CopyReport);
         }
+    }
+
+    fn start_queue_work(&mut self, session: &mut Session, plan: &Plan) -> Result<()> {
+        // These effects outdate the plan, and another pass follows them at once.
+        if plan.changes_evidence() {
+            return Ok(());
+        }
+        for queue_plan in &plan.queues {
+            let request = &queue_plan.request;
+            let due = self.queues.take_due(queue_plan, session.now());
+            if due.build {
+                let build = execute::build_stack(session, request.clone());
+                self.spawn(build, Completion::StackBuilt);
+            }
+            if let Some(update) = due.update {
+                let update = execute::start_update(session, request, update);
+                self.spawn(update, Completion::BranchUpdated);
+            }
+            if let Some(check) = due.check {
+                let started = execute::start_check(session, &request.queue, check);
+                let check = started.inspect_err(|_| self.queues.note_checked(&request.queue))?;
+                self.spawn(check, Completion::TreeChecked);
+            }
+        }
+        Ok(())
     }
 
     fn start_probes(&mut self, session: &Session, goal: &Goal, plan: &Plan) -> Option<Time> {
@@ -185,6 +221,12 @@ impl Background {
             Completion::SyncResult(_) => self.sync_rounds.note_ended(),
             Completion::MergeReport(report) => self.merge_checks.note_report(report),
             Completion::CopyReport(report) => self.node_copies.note_report(report),
+            Completion::StackBuilt(built) => self.queues.note_built(&built.queue),
+            Completion::TreeChecked(check) => self.queues.note_checked(&check.queue),
+            Completion::BranchUpdated(update) => {
+                self.queues
+                    .note_updated(&update.queue, update.result.is_ok());
+            }
             Completion::RunEnded(..) => {}
         }
         self.completions.push(completion);
@@ -250,6 +292,11 @@ impl Background {
     /// Whether a judge, a probe or the upstream has yet to answer.
     pub fn awaits_answers(&self) -> bool {
         !self.inquiries.is_empty() || self.sync_rounds.is_in_flight()
+    }
+
+    /// Whether a merge queue is at work, or waits for a merge check.
+    pub fn is_merging(&self) -> bool {
+        self.queues.is_busy() || self.merge_checks.is_in_flight()
     }
 
     /// Whether any result has come that is not yet stored.

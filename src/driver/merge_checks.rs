@@ -26,7 +26,7 @@ pub(super) struct MergeChecks {
 /// Names the state of a checkout's branches. A checkout on another machine has none.
 type Stamp = Option<Digest>;
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Request {
     query: MergeQuery,
     stamp: Stamp,
@@ -39,23 +39,23 @@ struct LastCheck {
     /// What the checkout said that it looked at. The next check skips what is still the same.
     seen: String,
     is_in_flight: bool,
-    /// The stamp of the last request that was answered, if any has been.
-    answered_stamp: Option<Stamp>,
+    /// The last request that was answered, if any has been.
+    answered: Option<Request>,
 }
 
 impl MergeChecks {
-    /// Works out this pass's requests. Returns the tasks whose checkout has not answered since its
-    /// branches last moved.
+    /// Works out this pass's requests. Returns the tasks whose checkout has not answered about
+    /// their work since its branches last moved.
     pub fn prepare(&mut self, session: &Session) -> HashSet<TaskKey> {
         let mut awaiting_merge_check = HashSet::default();
         self.wanted.clear();
         for (checkout, query) in execute::merge_queries(session) {
             let stamp = execute::stamp_of(session, &checkout);
             let last = self.last_checks.get(&checkout);
-            let is_answered = last.is_some_and(|last| last.answered_stamp == Some(stamp));
-            if !is_answered {
-                awaiting_merge_check.extend(query.tasks());
-            }
+            let answered = last.and_then(|last| last.answered.as_ref());
+            let answered = answered.filter(|answered| answered.stamp == stamp);
+            awaiting_merge_check
+                .extend(query.tasks_new_to(answered.map(|answered| &answered.query)));
             self.wanted.insert(checkout, Request { query, stamp });
         }
         awaiting_merge_check
@@ -87,7 +87,7 @@ impl MergeChecks {
                 started: session.now(),
                 seen: String::new(),
                 is_in_flight: true,
-                answered_stamp: last.answered_stamp,
+                answered: last.answered.take(),
             };
         }
         checks
@@ -97,7 +97,11 @@ impl MergeChecks {
         if let Some(last) = self.last_checks.get_mut(&report.checkout) {
             last.seen = report.seen().into();
             last.is_in_flight = false;
-            last.answered_stamp = Some(last.request.stamp);
+            last.answered = Some(last.request.clone());
         }
+    }
+
+    pub fn is_in_flight(&self) -> bool {
+        self.last_checks.values().any(|last| last.is_in_flight)
     }
 }

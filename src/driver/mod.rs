@@ -13,6 +13,7 @@ mod merge_checks;
 mod node_copies;
 mod pass;
 mod probes;
+mod queues;
 mod sync_rounds;
 
 use foldhash::HashMap;
@@ -46,6 +47,7 @@ impl Driver {
         Self {
             background: Background::new(session.now()),
             planner_state: PlannerState {
+                builds_stacks: matches!(goal, Goal::Dispatch { .. }),
                 only: goal.only(),
                 ..PlannerState::default()
             },

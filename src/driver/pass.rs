@@ -58,7 +58,7 @@ pub struct PassResult {
 impl PassResult {
     /// Whether the plan closes, ends or stops something, which the gate must see before any claim.
     pub fn changes_evidence(&self) -> bool {
-        changes_evidence(&self.plan)
+        self.plan.changes_evidence()
     }
 }
 
@@ -177,7 +177,7 @@ impl Driver {
 
     /// While a daemon runs, it alone commits what changes the evidence.
     fn must_leave_to_daemon(&self, session: &Session, plan: &Plan) -> bool {
-        !self.goal.is_daemon() && changes_evidence(plan) && is_daemon_running(session.paths())
+        !self.goal.is_daemon() && plan.changes_evidence() && is_daemon_running(session.paths())
     }
 
     /// Asks about the tasks that the plan has reserved, and those that are due to catch up. If that
@@ -225,11 +225,6 @@ fn demand_for_gating(tasks: &[TaskKey]) -> JudgeDemand {
         catch_up: Some(everything),
         questions: QUESTIONS_PER_PASS,
     }
-}
-
-fn changes_evidence(plan: &Plan) -> bool {
-    let is_neutral = |effect: &Effect| matches!(effect, Effect::Probe(_) | Effect::Start { .. });
-    !plan.effects.iter().all(is_neutral)
 }
 
 fn has_unanswered_probe(session: &Session) -> bool {

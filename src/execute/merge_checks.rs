@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashSet;
+
 use super::transfers::{is_reachable, remove_copy_now};
 use crate::{
     config::{self, Project, expand_home},
     git::Repository,
     model::{
-        Branch, BranchEvent, Digest, Event, EventKind, MergeCheckContext, TaskKey, Time, WorkBranch,
+        Branch, BranchEvent, Digest, Event, EventKind, MergeCheckContext, TaskKey, TaskState, Time,
+        WorkBranch,
     },
     node::Node,
-    plan::predecessors,
     session::{Result, Session, Tx, folder_here},
     worktree::{BranchAction, BranchQuery, Checkout, MergeQuery, MergeReport, merge_check},
 };
@@ -90,7 +92,7 @@ fn checkout_of(session: &Session, work: &WorkBranch) -> Option<Checkout> {
         }
         (Some(work.node.clone()), work.branch.repository.clone())
     };
-    let remote = project.and_then(|project| project.push.clone());
+    let remote = session.config().push_remote(project).map(String::from);
     Some(Checkout {
         node,
         directory,
@@ -197,7 +199,19 @@ fn forget_base(session: &Session, branch: &str) {
 /// Asks whether the merges that open tasks build on have been undone. This changes no checkout, so
 /// it is safe while a daemon runs.
 pub async fn confirm_merges(session: &mut Session) -> Result<()> {
-    let queries = session.observe_and_write(|tx| Ok(prerequisite_merge_queries(tx)))?;
+    ask_and_record(session, prerequisite_merge_queries).await
+}
+
+/// Makes the merge checks that a daemon would make. None must be running.
+pub async fn check_merges(session: &mut Session) -> Result<()> {
+    ask_and_record(session, merge_queries).await
+}
+
+async fn ask_and_record(
+    session: &mut Session,
+    queries: fn(&Session) -> BTreeMap<Checkout, MergeQuery>,
+) -> Result<()> {
+    let queries = session.observe_and_write(|tx| Ok(queries(tx)))?;
     for (checkout, query) in queries {
         let report = start_merge_check(session, checkout, query, &MergeQuery::default(), "").await;
         session.write(|tx| record_merge_report(tx, &report))?;
@@ -212,7 +226,7 @@ fn prerequisite_merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuer
         .indices()
         .filter(|&index| snapshot.status(&board[index]).is_open());
     let prerequisites: BTreeSet<_> = open
-        .flat_map(|index| predecessors(board, index))
+        .flat_map(|index| board.predecessors(index))
         .map(|at| board[at].key)
         .collect();
     let mut queries = merge_queries(session);
@@ -235,7 +249,11 @@ fn prerequisite_merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuer
 pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
     let now = tx.now();
     let snapshot = tx.snapshot();
+    let mut merged = Vec::new();
     for reply in report.replies() {
+        if let BranchEvent::Merged { merge_point } = reply.event {
+            merged.push((reply.query.task, merge_point));
+        }
         if let Some(message) = reply.kept_files_message(&report.checkout) {
             tx.log(Event::new(now, EventKind::Daemon, message))?;
             continue;
@@ -255,5 +273,31 @@ pub fn record_merge_report(tx: &Tx, report: &MergeReport) -> Result<()> {
             state.record_branch_event(&reply.event, context)
         })?;
     }
+    // After a squash, only the last step of a chain can be recognised by its content.
+    let mut noted: HashSet<_> = merged.iter().map(|&(task, _)| task).collect();
+    for (task, merge_point) in merged {
+        for earlier in snapshot.work_inside(task, &mut noted) {
+            record_merged(tx, earlier, merge_point)?;
+        }
+    }
     Ok(())
+}
+
+/// Notes that a task's work is in the main branch at this commit, which no merge check has said.
+pub(super) fn record_merged(tx: &Tx, task: TaskKey, merge_point: &str) -> Result<()> {
+    let snapshot = tx.snapshot();
+    let work = snapshot.task_state(task).work_branch();
+    let Some(work) = work.filter(|work| work.holds_work()) else {
+        return Ok(());
+    };
+    let entry = snapshot.board.get(task);
+    let context = MergeCheckContext {
+        head: &work.branch.head,
+        is_on_node: !work.is_merged_here(),
+        awaits_merge: entry.is_some_and(|entry| snapshot.unmerged(entry).is_some()),
+        now: tx.now(),
+    };
+    let event = BranchEvent::Merged { merge_point };
+    let record = |state: &mut TaskState| state.record_branch_event(&event, context);
+    Ok(tx.store().update_task_state(task, record)?)
 }

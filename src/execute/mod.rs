@@ -12,6 +12,7 @@ mod leases;
 mod leftovers;
 mod merge_checks;
 mod node_status;
+mod queue;
 mod repository_paths;
 mod run_end;
 mod run_spec;
@@ -28,10 +29,14 @@ pub use self::{
     leases::end_leases,
     leftovers::leftovers,
     merge_checks::{
-        confirm_merges, merge_queries, record_merge_report, remove_unused_branch, stamp_of,
-        start_merge_check,
+        check_merges, confirm_merges, merge_queries, record_merge_report, remove_unused_branch,
+        stamp_of, start_merge_check,
     },
     node_status::{describe_cooldown, end_cooldowns, record_contact, record_loss},
+    queue::{
+        BuiltStack, FinishedCheck, FinishedUpdate, build_stack, forget_failures, queue_problems,
+        record_check, record_stack, record_update, repository_of, start_check, start_update,
+    },
     run_end::{EndedRun, agent_of, conclude, record_end},
     run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
     taskless_run::run_without_task,
@@ -66,6 +71,11 @@ pub fn commit(tx: &mut Observed, effects: &[Effect]) -> Result<Vec<RunSpec>> {
             Effect::AwaitMergeAgain { task } => {
                 store_transition(tx, lifecycle(tx).await_merge_again(*task))?;
             }
+            Effect::Rework { task, rework } => {
+                store_transition(tx, lifecycle(tx).rework(*task, rework.clone()))?;
+            }
+            Effect::Blame { queue, blame } => queue::record_blame(tx, queue, blame)?,
+            Effect::ExcuseCheck { run, base } => run_end::excuse_check(tx, *run, base)?,
             Effect::Probe(_) => {}
         }
     }

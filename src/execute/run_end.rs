@@ -186,3 +186,18 @@ pub(super) fn store_end(tx: &Tx, id: RunId, end: &RunEnd) -> Result<()> {
             .in_run(id),
     )
 }
+
+/// Notes that a check which has failed fails without its job's work too.
+pub(super) fn excuse_check(tx: &Tx, id: RunId, base: &str) -> Result<()> {
+    let Some(run) = tx.store().run(id)? else {
+        return Ok(());
+    };
+    let Some(mut end) = run.end else {
+        return Ok(());
+    };
+    end.report.measured.failing_base = Some(base.into());
+    tx.store().correct_run_end(id, &end)?;
+    let message = "the check fails without its work too, so that spends no attempt";
+    let event = Event::new(tx.now(), EventKind::Merge, message);
+    tx.log(event.about(run.task, &run.task_id).in_run(id))
+}

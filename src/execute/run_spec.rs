@@ -7,12 +7,12 @@ use crate::{
     agent::{Agent, Permissions},
     config::{self, Project, expand_home},
     flow::{Flow, StepKind},
-    model::{Branch, Digest, Job, RunId, Task, TaskIx, secrets::redact, text::excerpt},
+    model::{Branch, Digest, Job, RunId, Task, TaskKey, secrets::redact, text::excerpt},
     node::RunSpec,
-    plan::prerequisite_branches,
+    plan::RunStart,
     process,
     session::{Session, first_root, project_of},
-    worktree::{CommitToCheck, WrapperInput},
+    worktree::{BranchBase, CommitToCheck, WrapperInput},
 };
 
 /// What is to be run, whatever the folder and the branch.
@@ -44,8 +44,7 @@ pub struct Workplace<'a> {
     pub is_side_by_side: bool,
     /// Used only if the node works in worktrees.
     pub branch: String,
-    /// The branches that the job's branch starts from, besides the main one.
-    pub prerequisite_branches: Vec<&'a str>,
+    pub base: BranchBase,
     /// For a check or review of commits: the node on which they were made.
     pub committed_on: Option<&'a str>,
     /// The message for whatever a work step leaves uncommitted.
@@ -105,13 +104,14 @@ pub fn worker_command(
     words
 }
 
-/// Where a run of the task at `index` takes place.
+/// Where a run takes place.
 pub(super) fn workplace<'a>(
     session: &'a Session,
-    index: TaskIx,
+    start: &RunStart,
     flow: &Flow,
     step_kind: StepKind,
 ) -> Workplace<'a> {
+    let index = start.task;
     let snapshot = session.snapshot();
     let entry = &snapshot.board[index];
     let job = snapshot.jobs.get(&entry.key);
@@ -133,7 +133,6 @@ pub(super) fn workplace<'a>(
         }
         _ => None,
     };
-    let prerequisites = prerequisite_branches(snapshot, index, project_name).into_iter();
     let tasks = snapshot.board.ancestors(entry).chain([index]);
     Workplace {
         project,
@@ -142,9 +141,34 @@ pub(super) fn workplace<'a>(
         is_side_by_side: flow.is_declared,
         committed_on,
         branch,
-        prerequisite_branches: prerequisites.map(|(_, work)| &*work.branch.name).collect(),
+        base: branch_base(session, start, entry.key),
         commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
         tasks: tasks.map(|at| &*snapshot.board[at].task).collect(),
+    }
+}
+
+fn branch_base(session: &Session, start: &RunStart, task: TaskKey) -> BranchBase {
+    let snapshot = session.snapshot();
+    let job = snapshot.jobs.get(&task);
+    let earlier = snapshot.task_state(task).work_branch();
+    let branch = job.and_then(|job| Some(job.branch()?.1));
+    let branch = branch.or(earlier.map(|work| &work.branch));
+    let last = branch.map(|branch| branch.base().unwrap_or_else(|| branch.head.clone()));
+    let catches_up = start.params.base.is_some();
+    let mut prerequisites = start.prerequisites.commits.clone();
+    // A branch that stays as it is must still be told which of its commits are other tasks'.
+    if !catches_up
+        && job
+            .and_then(Job::base)
+            .is_some_and(|base| !base.builds_on.is_empty())
+    {
+        prerequisites.extend(last.clone());
+    }
+    BranchBase {
+        catches_up,
+        prerequisites,
+        delivered: start.prerequisites.delivered.clone(),
+        last,
     }
 }
 
@@ -189,8 +213,8 @@ pub fn build_run_spec(
             branch: (is_of_a_job && node.uses_worktrees()).then_some(place.branch.as_str()),
             needs_repository: !is_of_a_job || node.worktree.is_some(),
             main_branch: main_branch(session, node, place.project, &directory),
-            prerequisite_branches: &place.prerequisite_branches,
-            push_remote: place.project.and_then(|project| project.push.as_deref()),
+            base: place.base.clone(),
+            push_remote: session.config().push_remote(place.project),
             is_side_by_side: place.is_side_by_side,
             judges_commits: place.committed_on.is_some(),
             commit_message: &place.commit_message,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     config,
-    flow::{RunHistory, StepKind, StepPrompt, TaskPrompt},
+    flow::{ReworkPrompt, RunHistory, StepKind, StepPrompt, TaskPrompt},
     model::{Entry, JobId, RunParams, Status, TaskIx},
     node::RunSpec,
     plan::RunStart,
@@ -39,7 +39,7 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         .map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
     let params = RunParams {
         allowance,
-        ..start.params
+        ..start.params.clone()
     };
     let entry = &tx.snapshot().board[index];
     let job = tx.snapshot().jobs.get(&entry.key);
@@ -95,7 +95,7 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         prompt,
         timeout,
     };
-    let spec = build_run_spec(tx, node, request, &workplace(tx, index, flow, step.kind));
+    let spec = build_run_spec(tx, node, request, &workplace(tx, start, flow, step.kind));
 
     store_transition(tx, lifecycle(tx).announce_run(start, flow, run))?;
     Ok(Some(spec))
@@ -135,6 +135,7 @@ fn task_prompt(
     let mut text = task_prompt.to_string();
     if step_prompt.step.contract.kind == StepKind::Work {
         text.extend(objection(session, entry, node));
+        text.extend(rework(session, entry));
     }
     text
 }
@@ -158,4 +159,24 @@ fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<St
         "\n## Sent back\n\nThe earlier work on this task {place}. A person sent it back:\n\n\
          {reason}\n"
     ))
+}
+
+/// What work is told, if the merge queue has sent the task's earlier work back.
+fn rework(session: &Session, entry: &Entry) -> Option<String> {
+    let snapshot = session.snapshot();
+    let rework = snapshot
+        .task_state(entry.key)
+        .work_branch()?
+        .rework
+        .as_ref()?;
+    let others = rework
+        .misfit()
+        .map_or(&[][..], |misfit| &misfit.with)
+        .iter();
+    let others = others.filter_map(|&task| Some(&*snapshot.board.get(task)?.task));
+    let prompt = ReworkPrompt {
+        rework,
+        others: others.collect(),
+    };
+    Some(prompt.to_string())
 }

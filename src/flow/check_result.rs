@@ -29,11 +29,19 @@ pub fn check_result(artifacts: &RunArtifacts, facts: RunFacts) -> CheckResult {
             not_run(failure.message)
         }
         RunOutcome::Failed(failure) => CheckResult::Failed {
-            error: failure.message,
+            error: without_exit_status(&failure.message).into(),
             output: end.output_tail,
         },
         RunOutcome::Interrupted(trouble) => not_run(trouble.message),
         RunOutcome::NeedsInput | RunOutcome::PremiseFalse => not_run(end.report.summary),
         RunOutcome::Cancelled | RunOutcome::NeverStarted => not_run("it was stopped".into()),
+    }
+}
+
+/// The error line alone, since whoever quotes it says already that the check failed.
+fn without_exit_status(message: &str) -> &str {
+    match message.strip_prefix("the check exited ") {
+        Some(rest) => rest.split_once(": ").map_or("", |(_, error)| error),
+        None => message,
     }
 }

@@ -106,6 +106,12 @@ impl Flow {
         }
     }
 
+    /// Whether the step of this name runs this command.
+    pub fn runs_command(&self, step: &str, command: &[String]) -> bool {
+        let step = self.position(step).map(|at| &self.steps[at]);
+        step.is_some_and(|step| step.contract.command.as_deref() == Some(command))
+    }
+
     /// A digest of what the approval of a step allows: this contract, for this revision of the task
     /// and the outputs of these runs.
     pub fn subject(&self, step: usize, revision: Digest, history: RunHistory) -> Digest {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Run, RunEnd, RunOutcome, StepFinding};
+use crate::model::{Run, RunEnd, StepFinding};
 
 #[derive(Clone, Copy)]
 pub struct RunHistory<'a>(pub &'a [Run]);
@@ -10,9 +10,7 @@ pub struct RunHistory<'a>(pub &'a [Run]);
 impl<'a> RunHistory<'a> {
     /// Oldest first, without those that spend no attempt, such as a run that never started.
     pub fn runs(self) -> impl DoubleEndedIterator<Item = &'a Run> + Clone {
-        self.0
-            .iter()
-            .filter(|run| !run.outcome().is_some_and(RunOutcome::is_void))
+        self.0.iter().filter(|run| !run.is_void())
     }
 
     pub fn latest(self, step: &str) -> Option<&'a Run> {

@@ -38,6 +38,7 @@ pub use history::RunHistory;
 pub use named_paths::named_paths;
 pub use outcome::interpret;
 pub use progress::{JobProgress, NextRun, progress};
+pub use prompt::rework::ReworkPrompt;
 pub use prompt::step::StepPrompt;
 pub use prompt::task::TaskPrompt;
 pub use recovery::Remedy;

@@ -10,6 +10,9 @@ use crate::model::Time;
 /// The trailer of the commits that a dispatcher makes, which is followed by its name.
 pub(super) const TRAILER: &str = "Autopilot-Dispatcher: ";
 
+/// The trailer of the merges that bring one task's work in, which is followed by the task's id.
+pub const TASK_TRAILER: &str = "Autopilot-Task: ";
+
 #[derive(Debug)]
 pub struct Commit {
     pub id: Oid,
@@ -25,6 +28,13 @@ impl Commit {
         self.message
             .lines()
             .find_map(|line| line.strip_prefix(TRAILER))
+    }
+
+    /// Whether we made it only to bring jobs' commits together. Those say what was done.
+    pub(super) fn is_our_merge(&self) -> bool {
+        let mut lines = self.message.lines();
+        self.message.starts_with("Start from autopilot/")
+            || lines.any(|line| line.starts_with(TASK_TRAILER))
     }
 
     /// Parses the fields that `git log -z` prints for one commit: its header, and then its files.

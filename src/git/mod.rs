@@ -8,6 +8,8 @@ mod checkpoint;
 mod divergence;
 mod ignored;
 mod log;
+mod merge;
+mod moves;
 mod own_commits;
 mod provenance;
 mod reflog;
@@ -21,7 +23,8 @@ pub use background::{BackgroundCall, wait};
 pub use branches::{Branches, LocalBranch, Upstream};
 pub use checkpoint::{Checkpoint, Lock};
 pub use divergence::{Divergence, Ours};
-pub use log::{Commit, Hunk, Patch};
+pub use log::{Commit, Hunk, Patch, TASK_TRAILER};
+pub use merge::{Committer, MergedTree};
 pub use provenance::{Author, Provenance};
 pub use repository::Repository;
 pub use share::CommitDraft;
@@ -39,6 +42,22 @@ pub enum Error {
     Failed { command: String, said: String },
     #[error("the repository has no branch `{0}`; correct `branch` under [git]")]
     NoBranch(String),
+    #[error("{} is no longer a git repository", .0.display())]
+    NoRepository(std::path::PathBuf),
+    #[error("merging without a checkout needs git 2.38 or later; upgrade git")]
+    TooOld,
+    #[error("{branch} is checked out in {}; switch away from it there", folder.display())]
+    CheckedOut {
+        branch: String,
+        folder: std::path::PathBuf,
+    },
+    #[error("a {0} is under way in the checkout; finish or abort it")]
+    UnderWay(&'static str),
+    #[error(
+        "your uncommitted changes to {} are in the way; commit, stash or remove them",
+        .0.join(", ")
+    )]
+    InTheWay(Vec<String>),
     #[error("cannot make a temporary folder: {0}; check TMPDIR")]
     Scratch(std::io::Error),
 }

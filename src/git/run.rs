@@ -1,7 +1,7 @@
 //! Runs git so that it never prompts, never outlasts its deadline and starts nothing in the
 //! background.
 
-use std::ffi::OsStr;
+use std::{ffi::OsStr, process::Output};
 
 use tokio::process::Command;
 
@@ -93,9 +93,25 @@ impl<'a> Call<'a> {
 
     /// Runs git and returns what it printed. If git fails, the error quotes it without its hints.
     pub async fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.output(|output| output.status.success()).await?.stdout)
+    }
+
+    /// As [`Self::fields`], for a command that answers no with the exit status 1 and at least one
+    /// field. It also returns whether the answer was yes.
+    pub async fn fields_even_if_no(self) -> Result<(bool, Vec<String>)> {
+        let is_answer = |output: &Output| {
+            matches!(output.status.code(), Some(0 | 1)) && !output.stdout.is_empty()
+        };
+        let output = self.output(is_answer).await?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let fields = text.split_terminator('\0').map(String::from).collect();
+        Ok((output.status.success(), fields))
+    }
+
+    async fn output(self, is_answer: fn(&Output) -> bool) -> Result<Output> {
         let output = process::run(self.command, self.input, self.repository.timeout).await?;
-        if output.status.success() {
-            return Ok(output.stdout);
+        if is_answer(&output) {
+            return Ok(output);
         }
         let stderr = String::from_utf8_lossy(&output.stderr);
         let lines: Vec<_> = stderr

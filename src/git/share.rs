@@ -154,7 +154,7 @@ impl Repository {
 }
 
 /// Makes a call, and makes it again after a pause if another git process held a lock.
-async fn with_retries<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
+pub(super) async fn with_retries<'a>(call: impl Fn() -> Call<'a>) -> Result<()> {
     let is_lock = |said: &str| {
         [".lock", "cannot lock ref", "unable to update local ref"]
             .iter()

@@ -151,6 +151,7 @@ impl Repository {
         let is_evidence = |commit: &&Commit| {
             let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
             commit.dispatcher().is_none()
+                && !commit.is_our_merge()
                 && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
         let mut landed: Vec<_> = commits

@@ -55,6 +55,8 @@ pub enum EventKind {
     Probe,
     /// Something was fetched from the list's upstream, or pushed to it.
     Sync,
+    /// A merge queue has moved a branch, checked a tree or sent work back.
+    Merge,
     Closed,
     Kept,
     Started,

@@ -13,6 +13,7 @@ mod job;
 mod node;
 mod notice;
 pub mod obstacles;
+mod queue;
 mod record;
 pub mod secrets;
 mod snapshot;
@@ -31,6 +32,7 @@ pub use digest::Digest;
 pub use event::{Event, EventKind};
 pub use index::{NodeIx, TaskIx};
 pub use job::activity::{Activity, ActivityKind, RunProgress};
+pub use job::base::{BuiltOn, JobBase};
 pub use job::branch_event::{BranchEvent, CommitByHand, MergeCheckContext};
 pub use job::measurement::{Count, Measurement, StepFinding};
 pub use job::output::{Branch, BranchCommit, Output};
@@ -44,6 +46,11 @@ pub use node::health::{Cooldown, CooldownScope, NodeHealth, RunOrigin, Spent};
 pub use node::status::{NodeContact, Reachability, Worker};
 pub use node::trouble::{NodeTrouble, NodeTroubleKind};
 pub use notice::{ChannelState, Notice, SentState, Topic};
+pub use queue::{
+    Blame, Known, Layer, LeftOut, LeftOutCause, MergeQueue, Misfit, MisfitCause, NEXT_BRANCH,
+    Point, ProjectCheck, Publication, QueueId, RedMain, RepositoryHere, Results, Rework, Stack,
+    StackItem, StackRequest, TreeResult, TrialMerge,
+};
 pub use record::evidence::{Coverage, Evidence};
 pub use record::known::{KnownRecord, RecordPlace, Relation};
 pub use record::records::{NumberedRecord, RecordNumber, Records};

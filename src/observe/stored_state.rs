@@ -71,6 +71,7 @@ pub(super) fn read_small_tables(
             .any(|probe| probe.name == *name && probe::digest(probe) == answer.probe)
     });
     snapshot.jobs = store.live_jobs()?;
+    snapshot.queues = store.get(setting::MERGE_QUEUES)?;
     snapshot.edits = store.edits()?;
     snapshot.judge_backoffs = store.get(setting::JUDGE_BACKOFFS)?;
     snapshot.paused = store.get(setting::PAUSED)?;

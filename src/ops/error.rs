@@ -182,6 +182,57 @@ refusals! {
             message: "say what to change with --reason, or drop it with `autopilot close {id}`",
             hint: JsonOnly("reject it again, with a reason"),
         }
+        NoFinishedWork { id: String, reason: String } => {
+            code: "no_finished_work",
+            message: "{id} has no finished work that waits for a merge ({reason})",
+            hint: Appended("`autopilot inbox` lists what does"),
+        }
+        NothingToMerge => {
+            code: "nothing_to_merge",
+            message: "no finished work waits for a merge",
+            hint: JsonOnly("the inbox lists what waits"),
+        }
+        CannotBeMerged { id: String, reason: String } => {
+            code: "cannot_be_merged",
+            message: "nothing was merged, because of {id}: {reason}",
+            hint: NextSentence("`autopilot why {id}` says more"),
+        }
+        NotGated { id: String, reason: String } => {
+            code: "not_gated",
+            message: "nothing was merged, since the gate has no verdict on {id}: {reason}",
+            hint: Appended("try again when a judge can answer, or merge its branch with git"),
+        }
+        MergeFailsCheck { error: String } => {
+            code: "merge_fails_check",
+            message: "nothing was merged, since the result fails the check: {error}",
+            hint: NextSentence("the daemon, or `autopilot run --once`, finds the work that does \
+                not fit and sends it back"),
+        }
+        MergeNotChecked { cause: String } => {
+            code: "merge_not_checked",
+            message: "nothing was merged, since the check could not be run: {cause}",
+            hint: JsonOnly("mend that, and merge again"),
+        }
+        MergeRefusedByGit { cause: String } => {
+            code: "merge_refused_by_git",
+            message: "nothing was merged: {cause}",
+            hint: JsonOnly("mend that, and merge again"),
+        }
+        MergedInPart { merged: String, cause: String } => {
+            code: "merged_in_part",
+            message: "merged {merged}, but in the next repository {cause}",
+            hint: JsonOnly("mend that, and merge again"),
+        }
+        KeepsChanging => {
+            code: "keeps_changing",
+            message: "nothing was merged, since the main branch or the work changed during each check",
+            hint: Appended("merge again, and name the tasks if more work keeps finishing"),
+        }
+        NoDiff { cause: String } => {
+            code: "no_diff",
+            message: "the diff can't be made: {cause}",
+            hint: JsonOnly("mend that, and ask again"),
+        }
         NoHeldCloses => {
             code: "no_held_closes",
             message: "no closes are waiting for approval",

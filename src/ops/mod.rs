@@ -6,6 +6,7 @@
 mod command;
 mod error;
 mod find;
+mod merge_draft;
 mod query;
 mod rows;
 mod setup;
@@ -14,6 +15,7 @@ mod token;
 pub use self::{
     command::*,
     error::{Invalid, NotFound, Refused},
+    merge_draft::{MergeTarget, Skipped},
     query::*,
     setup::*,
 };

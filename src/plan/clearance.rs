@@ -8,8 +8,10 @@ use chrono::TimeDelta;
 
 use super::{Effect, Planner, Row};
 use crate::{
-    gate::Watermark,
-    model::{Entry, Finding, Job, RecordNumber, RunKind, Status, TaskKey, Time},
+    gate::{Assessment, Watermark},
+    model::{
+        DecidedBy, Entry, Finding, Job, RecordNumber, RunKind, Status, TaskKey, Time, Verdict,
+    },
 };
 
 /// For this long after a slot is reserved, each task that a person closes must be checked before
@@ -49,6 +51,14 @@ pub(super) enum Delay {
 /// Whether a run of this kind must pass the gate. A check only looks at work that has passed it.
 pub(super) fn needs_clearance(kind: RunKind) -> bool {
     kind != RunKind::Check
+}
+
+/// Whether the gate lets finished work be merged: it has passed it, or has no judge to ask about it.
+pub(super) fn is_cleared(assessment: &Assessment) -> bool {
+    let finding = &assessment.finding;
+    let is_not_judged = finding.verdict == Verdict::Unchecked
+        && matches!(finding.source, DecidedBy::Nothing | DecidedBy::Keywords);
+    !assessment.awaits_judge && (finding.verdict == Verdict::Fresh || is_not_judged)
 }
 
 impl Planner<'_> {
@@ -126,6 +136,22 @@ impl Planner<'_> {
             .or_else(|| (!self.is_synced_since(None)).then_some(Delay::Sync))
     }
 
+    /// What a merge that no one has asked for must wait for, once its tasks have cleared the gate.
+    pub(super) fn merge_delay(&self) -> Option<Delay> {
+        self.settling_delay(self.snapshot.records.last_edited())
+            .or_else(|| (!self.is_synced_since(None)).then_some(Delay::Sync))
+    }
+
+    /// Whether the gate has read all that people have decided, and lets a task's work be merged. A
+    /// ticked task is no longer gated.
+    pub(super) fn has_cleared_gate(&self, task: TaskKey) -> bool {
+        let row = self.row_of(task).map(|row| &self.plan.rows[row]);
+        row.is_none_or(|row| {
+            let entry = &self.snapshot.board[row.task];
+            is_cleared(&row.assessment) && self.settles_at(entry.edited_at).is_none()
+        })
+    }
+
     /// A half-written decision or link must not start, stop or close anything. `edited_at` is the
     /// last edit to the other text that counts.
     pub(super) fn settling_delay(&self, edited_at: Option<Time>) -> Option<Delay> {
@@ -183,15 +209,16 @@ impl Planner<'_> {
         reservation
     }
 
-    /// Of this row and those of its ancestors, the ones that the gate has not checked as far as the
-    /// reservation demands. A subtask does its parents' work, so they count too.
+    /// The rows that the gate has not checked as far as the reservation demands, of this one and
+    /// those that it rests on. A subtask does its parents' work, so they count too.
     fn rows_behind(&self, row: usize, reservation: Reservation) -> impl Iterator<Item = usize> {
         let board = &self.snapshot.board;
         let rows = &self.plan.rows;
         let ancestors = board
             .ancestors(&board[rows[row].task])
             .filter_map(move |task| rows.binary_search_by_key(&task, |row| row.task).ok());
-        ancestors.chain([row]).filter(move |&row| {
+        let built_on = self.rows_built_on(rows[row].task);
+        ancestors.chain(built_on).chain([row]).filter(move |&row| {
             let assessment = &rows[row].assessment;
             assessment.awaits_judge || assessment.through < reservation.watermark.through
         })

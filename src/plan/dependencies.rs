@@ -1,27 +1,32 @@
 //! What a task must wait for: its `after:` ids, its subtasks, and its place in an ordered list.
+//!
+//! Finished work satisfies these as soon as it is ready to be built on, though it is not merged.
 
 use foldhash::{HashMap, HashSet};
 
 use super::{RowAction, hold, wait};
-use crate::model::{Entry, Snapshot, Status, TaskIx, text::counted};
+use crate::model::{Entry, Snapshot, Status, TaskIx, TaskKey, text::counted};
 
 pub(super) struct Dependencies {
+    /// The tasks whose unmerged work may be built on.
+    pub ready: HashSet<TaskKey>,
     /// For each task, its unfinished subtasks.
     subtasks: HashMap<TaskIx, Vec<TaskIx>>,
     /// Tasks that wait, directly or not, for a circle of tasks that wait for each other.
     deadlocked: HashSet<TaskIx>,
 }
 
-fn is_unfinished(snapshot: &Snapshot, entry: &Entry) -> bool {
+fn is_unfinished(snapshot: &Snapshot, ready: &HashSet<TaskKey>, entry: &Entry) -> bool {
     let status = snapshot.status(entry);
     !entry.archived
         && entry.task.not_work.is_none()
         && !status.is_closed()
         && status != Status::Moved
+        && !ready.contains(&entry.key)
 }
 
 impl Dependencies {
-    pub fn new(snapshot: &Snapshot) -> Self {
+    pub fn new(snapshot: &Snapshot, ready: HashSet<TaskKey>) -> Self {
         let board = &snapshot.board;
         let mut subtasks = HashMap::<TaskIx, Vec<TaskIx>>::default();
         let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
@@ -30,7 +35,7 @@ impl Dependencies {
             let has_relations = task.parent.is_some()
                 || !task.attributes.after.is_empty()
                 || !task.follows.is_empty();
-            if !has_relations || !is_unfinished(snapshot, entry) {
+            if !has_relations || !is_unfinished(snapshot, &ready, entry) {
                 continue;
             }
             if let Some(parent) = entry.parent() {
@@ -38,12 +43,13 @@ impl Dependencies {
                 waiting.entry(index).or_default().push(parent);
             }
             for awaited in board.prerequisites(entry) {
-                if is_unfinished(snapshot, &board[awaited]) {
+                if is_unfinished(snapshot, &ready, &board[awaited]) {
                     waiting.entry(awaited).or_default().push(index);
                 }
             }
         }
         Self {
+            ready,
             subtasks,
             deadlocked: deadlocked(&waiting),
         }
@@ -68,6 +74,7 @@ impl Dependencies {
                     Status::Cancelled => {
                         return Some(hold(format!("it comes after {id}, which was cancelled")));
                     }
+                    _ if self.ready.contains(&board[other].key) => {}
                     _ => awaited = awaited.or(Some(other)),
                 },
                 _ => {
@@ -87,7 +94,8 @@ impl Dependencies {
             .follows
             .iter()
             .map(|&place| entry.task_in_file(place));
-        match awaited.or_else(|| earlier.find(|&at| is_unfinished(snapshot, &board[at]))) {
+        let is_awaited = |&at: &TaskIx| is_unfinished(snapshot, &self.ready, &board[at]);
+        match awaited.or_else(|| earlier.find(is_awaited)) {
             Some(other) => Some(wait(format!("it comes after {}", board[other].task.id))),
             None => self.subtasks.get(&index).map(|open| {
                 wait(format!(

@@ -33,12 +33,15 @@ fn withdrawn(cause: impl Into<String>) -> JobOutcome {
     JobOutcome::new(JobOutcomeKind::Withdrawn, cause)
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
     /// Decides the row of a task that has a live job.
-    pub(super) fn reconcile(&mut self, entry: &Entry, job: &Job, row: &mut Row) -> RowAction {
+    pub(super) fn reconcile(&mut self, entry: &Entry, job: &'a Job, row: &mut Row) -> RowAction {
         let stop = job.stop.clone().or_else(|| self.reason_to_stop(entry, row));
         if stop.is_none() {
             self.clear_queued_runs(entry, job, row);
+            if let Some(row_action) = self.by_failing_base(entry, job) {
+                return row_action;
+            }
         }
         match self.advance(job, stop) {
             JobAction::Due(due) => self.queue_runs(entry, row, due, Some(job)),
@@ -144,11 +147,18 @@ impl Planner<'_> {
         if let Some(time) = next.not_before.filter(|&time| time > self.now) {
             return Some(self.wait_out_backoff(entry, next, time));
         }
-        let missing_source = self.wait_for_source(next);
-        if missing_source.is_some() || !needs_clearance(next.kind) {
-            return missing_source;
+        if let Some(missing_source) = self.wait_for_source(next) {
+            return Some(missing_source);
         }
-        self.refusal_of_more_work(entry, row)
+        if needs_clearance(next.kind)
+            && let Some(refusal) = self.refusal_of_more_work(entry, row)
+        {
+            return Some(refusal);
+        }
+        if !self.catches_up(entry.key, next.kind) {
+            return None;
+        }
+        self.obstacle_in_base(row.task)
     }
 
     fn wait_out_backoff(&mut self, entry: &Entry, next: &NextRun, until: Time) -> RowAction {

@@ -32,10 +32,14 @@ impl<'a> Planner<'a> {
             return refusal;
         }
         let awaits_judge = row.assessment.awaits_judge && needs_clearance(next.kind);
-        let candidate = match self.place(row.task, next) {
+        let mut candidate = match self.place(row.task, next) {
             Ok(candidate) => candidate,
             Err(reason) => return hold(reason),
         };
+        let obstacle = self.keep_to_worktrees(row.task, &mut candidate);
+        if let Some(obstacle) = obstacle.or_else(|| self.by_red_main(entry, &candidate)) {
+            return obstacle;
+        }
         if self.snapshot.paused.is_some() {
             return wait("dispatch is paused; `autopilot resume` lifts that");
         }
@@ -148,8 +152,11 @@ impl<'a> Planner<'a> {
                 }
             }
             self.plan.reservations.remove(&entry.key);
-            let lifecycle = self.lifecycle();
-            let start = lifecycle.run_start(task, candidate.flow, candidate.next, node, allowance);
+            let point = self.start_point(task, &candidate, node);
+            let Candidate { flow, next, .. } = candidate;
+            let start = self
+                .lifecycle()
+                .run_start(task, flow, next, node, allowance, point);
             self.plan.effects.push(Effect::Start(start));
         }
     }

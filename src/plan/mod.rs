@@ -17,6 +17,7 @@ mod needs;
 mod placement;
 mod policy;
 mod projects;
+mod queue;
 mod reopened;
 mod sync;
 #[cfg(test)]
@@ -33,19 +34,26 @@ use foldhash::{HashMap, HashSet};
 
 use crate::{
     gate::{Assessment, Gate},
-    model::{Action, Digest, Finding, JobOutcome, NodeIx, RunId, Snapshot, TaskIx, TaskKey, Time},
+    model::{
+        Action, Blame, Digest, Finding, JobOutcome, MergeQueue, NodeIx, ProjectCheck, QueueId,
+        Rework, RunId, Snapshot, TaskIx, TaskKey, Time,
+    },
 };
 
 pub use clearance::Reservation;
 pub use hours::Window;
-pub use locality::{predecessors, prerequisite_branches};
 pub use needs::Need;
-pub use policy::{Limits, NodePolicy, Policy, Worktrees};
+pub use policy::{Limits, MergePolicy, NodePolicy, Policy, Worktrees};
 pub use projects::{ProjectMatcher, project_of};
+pub use queue::{
+    CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,
+    describe_misfit, red_projects, select_for_merge,
+};
 pub use transition::{
     JobChange, KeepError, KeepOutcome, Lifecycle, Rejection, RunStart, Transition, UserVerdict,
     unexported_outcome,
 };
+pub use untrusted::assess;
 
 /// What the planner must know of this moment, besides the snapshot.
 pub struct PlanContext<'a> {
@@ -59,6 +67,8 @@ pub struct PlanContext<'a> {
     pub judging: bool,
     /// The tasks whose work is in a checkout that has changed since it was last asked about merges.
     pub awaiting_merge_check: &'a HashSet<TaskKey>,
+    /// Stacks are being built, so finished work is built on only once one shows that it fits.
+    pub builds_stacks: bool,
     /// Act on this task alone.
     pub only: Option<TaskKey>,
     /// Start one run on this pull node, and none on any other node.
@@ -72,6 +82,9 @@ pub struct Plan {
     pub effects: Vec<Effect>,
     /// The tasks that have a slot kept for them, and wait only for the gate.
     pub reservations: HashMap<TaskKey, Reservation>,
+    /// The finished work that the main branch lacks.
+    pub finished: FinishedWork,
+    pub queues: Vec<QueuePlan>,
     /// Something waits for a sync round with the list's upstream.
     pub wants_sync: bool,
     /// Something waits for a checkout's answer about merges.
@@ -159,28 +172,56 @@ pub enum Effect {
     AwaitMergeAgain {
         task: TaskIx,
     },
+    /// Finished work goes back to its worker, because it does not fit or its base was dropped.
+    Rework {
+        task: TaskIx,
+        rework: Rework,
+    },
+    /// Finished work makes its stack fail the check, and is to be left out of it.
+    Blame {
+        queue: QueueId,
+        blame: Blame,
+    },
+    /// This check fails in the same way on `base`, which lacks its job's work.
+    ExcuseCheck {
+        run: RunId,
+        base: String,
+    },
     /// Ask this probe again.
     Probe(String),
 }
 
 /// Plans one pass. Each call builds on the rows of those before it, so their order matters.
 pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanContext) -> Plan {
+    let assess = |index| assess(snapshot, gate, index, 0);
+    let finished = FinishedWork::find(snapshot, &assess, &[]);
+    // Where git can't build a stack, chains go on without one.
+    let can_build = |queue: &MergeQueue| queue.build_problem.is_none();
+    let awaits_stacks = context.builds_stacks && snapshot.queues.iter().all(can_build);
+    let ready = finished.ready(awaits_stacks);
     let mut planner = Planner {
         snapshot,
         gate,
         policy,
         context,
         now: context.now.to_utc(),
-        dependencies: dependencies::Dependencies::new(snapshot),
+        dependencies: dependencies::Dependencies::new(snapshot, ready),
         capacity: capacity::Capacity::new(snapshot, policy, context.now),
+        red_projects: red_projects(snapshot, policy),
+        bases_to_check: Vec::new(),
         restrained: HashMap::default(),
         candidates: Vec::new(),
-        plan: Plan::default(),
+        plan: Plan {
+            finished,
+            ..Plan::default()
+        },
     };
     planner.triage();
     planner.reconcile_jobs_without_a_task();
     planner.reopen_undone_merges();
     planner.close();
+    planner.plan_queues();
+    planner.settle_finished_work();
     planner.explain_idle_nodes();
     planner.launch();
     planner.plan
@@ -194,6 +235,9 @@ struct Planner<'a> {
     now: Time,
     dependencies: dependencies::Dependencies,
     capacity: capacity::Capacity,
+    red_projects: Vec<RedProject<'a>>,
+    /// The bases of the jobs whose check has failed, each with its queue and that check.
+    bases_to_check: Vec<(QueueId, &'a ProjectCheck, String)>,
     /// The tasks that something other than a dependency keeps from starting.
     restrained: HashMap<TaskIx, Action>,
     /// The runs that want a slot.
@@ -213,6 +257,12 @@ fn wait(reason: impl Into<Cow<'static, str>>) -> RowAction {
 }
 
 impl Plan {
+    /// Whether it closes, ends or stops something, so that what follows it needs a new plan.
+    pub fn changes_evidence(&self) -> bool {
+        let is_neutral = |effect: &Effect| matches!(effect, Effect::Probe(_) | Effect::Start(_));
+        !self.effects.iter().all(is_neutral)
+    }
+
     /// The first row that wants a slot, while nothing at all is running.
     pub fn stalled(&self, snapshot: &Snapshot) -> Option<&Row> {
         let is_running = snapshot.jobs.values().any(|job| job.is_running());
@@ -255,6 +305,13 @@ impl<'a> Planner<'a> {
     fn settles_at(&self, edited_at: Option<Time>) -> Option<Time> {
         let settles_at = edited_at? + self.policy.gate.settle;
         (settles_at > self.now).then_some(settles_at)
+    }
+
+    /// The index of a task's row, once triage has made it.
+    fn row_of(&self, task: TaskKey) -> Option<usize> {
+        let index = self.snapshot.board.index_of(task)?;
+        let rows = &self.plan.rows;
+        rows.binary_search_by_key(&index, |row| row.task).ok()
     }
 
     fn may_act_on(&self, task: TaskKey) -> bool {

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     flow::{Catalog, Flow, Retry},
     gate,
-    model::{Board, Branch, Entry, Job, NodeIx},
+    model::{Board, Branch, Entry, Job, NodeIx, ProjectCheck},
 };
 
 /// The planner's settings.
@@ -34,6 +34,19 @@ pub struct Policy {
     /// The limits on all the nodes together.
     pub limits: Limits,
     pub projects: Vec<ProjectMatcher>,
+    /// One for each project, or one without a project if none is configured.
+    pub merging: Vec<MergePolicy>,
+}
+
+/// How a project's finished work reaches its main branch.
+#[derive(Clone, Debug, Default)]
+pub struct MergePolicy {
+    pub project: Option<String>,
+    pub check: Option<ProjectCheck>,
+    /// Work that has passed the check is merged without asking.
+    pub is_auto: bool,
+    /// The remote that branches are pushed to.
+    pub push: Option<String>,
 }
 
 /// What the planner knows of a node's settings.
@@ -139,6 +152,19 @@ pub struct Limits {
 }
 
 impl Policy {
+    pub fn merging_of(&self, project: Option<&str>) -> Option<&MergePolicy> {
+        let mut all = self.merging.iter();
+        all.find(|merging| merging.project.as_deref() == project)
+    }
+
+    pub fn check_of(&self, project: Option<&str>) -> Option<&ProjectCheck> {
+        self.merging_of(project)?.check.as_ref()
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &ProjectCheck> {
+        self.merging.iter().flat_map(|merging| &merging.check)
+    }
+
     /// The flow that a task's job is in, or that it would begin in. A project's own check takes the
     /// place of `[verify]`.
     pub fn flow_of(

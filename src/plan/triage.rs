@@ -6,7 +6,7 @@ use super::{
     reopened::FinishedInArchives, wait,
 };
 use crate::model::{
-    Action, DecidedBy, Entry, JobOutcomeKind, Note, NoteKind, Status, Verdict, Work,
+    Action, DecidedBy, Entry, JobOutcomeKind, Note, NoteKind, Status, TaskIx, Verdict, Work,
 };
 
 impl Planner<'_> {
@@ -50,6 +50,7 @@ impl Planner<'_> {
             }
             let row_action = restraint
                 .or_else(|| self.dependencies.obstacle(snapshot, index))
+                .or_else(|| self.obstacle_in_base(index))
                 .or_else(|| self.doubt_about_earlier_work(index))
                 .unwrap_or_else(|| self.begin(entry, &mut row));
             row.set_action(row_action);
@@ -219,6 +220,9 @@ impl Planner<'_> {
         {
             return Some(wait(format!("its parent {id} is being ticked")));
         }
+        if self.is_awaited_by_parent(entry, parent) {
+            return None;
+        }
         Some(match self.restrained.get(&parent)? {
             Action::Skip => RowAction(Action::Skip, format!("its parent {id} is skipped").into()),
             Action::Hold | Action::Close => hold(format!("its parent {id} is held")),
@@ -226,6 +230,18 @@ impl Planner<'_> {
                 wait(format!("its parent {id} is waiting or under way"))
             }
         })
+    }
+
+    /// A parent that was built on a subtask's work waits while that is done again, so the subtask
+    /// must not wait for the parent, unless something speaks against that.
+    fn is_awaited_by_parent(&self, entry: &Entry, parent: TaskIx) -> bool {
+        let parent = &self.snapshot.board[parent];
+        let base = self.present_base(parent.key);
+        let is_built_on = base.is_some_and(|base| base.tasks().any(|task| task == entry.key));
+        let row = self.row_of(parent.key).map(|row| &self.plan.rows[row]);
+        is_built_on
+            && parent.task.attributes.hold.is_none()
+            && row.is_some_and(|row| !row.assessment.finding.verdict.is_adverse())
     }
 
     /// Restrains a live task whose turn has not come.

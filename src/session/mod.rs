@@ -93,6 +93,7 @@ pub struct PlannerState {
     pub reservations: HashMap<TaskKey, Reservation>,
     pub judging: bool,
     pub awaiting_merge_check: HashSet<TaskKey>,
+    pub builds_stacks: bool,
     pub only: Option<TaskKey>,
     pub claimant: Option<NodeIx>,
 }
@@ -279,6 +280,7 @@ impl Session {
             reservations,
             judging,
             awaiting_merge_check,
+            builds_stacks,
             only,
             claimant,
         } = planner_state;
@@ -289,6 +291,7 @@ impl Session {
             node_trouble: &node_trouble,
             judging: *judging,
             awaiting_merge_check,
+            builds_stacks: *builds_stacks,
             only: *only,
             claimant: *claimant,
         };

@@ -6,6 +6,7 @@ use super::{
     daemon_lock::running_daemon,
     manual_edits::{apply_user_edits, apply_user_ticks},
     policy,
+    repositories::repositories_here,
     write_back::retire_edits,
 };
 use crate::observe::{UserEdits, nodes::Contacts, upstream::observe_sync_state};
@@ -21,6 +22,7 @@ impl Tx<'_> {
         loop {
             let user_edits = tx.read_snapshot()?;
             tx.add_announced_workers();
+            tx.session.snapshot.repositories = repositories_here(&tx);
             let has_ticks = apply_user_ticks(&mut tx, &user_edits.ticks)?;
             let has_edits = apply_user_edits(&tx, &user_edits.edited)?;
             let has_retired = retire_edits(&mut tx)?;

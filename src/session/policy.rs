@@ -7,9 +7,10 @@ use chrono::TimeDelta;
 use super::repositories::worktrees_of;
 use crate::{
     clock::delta,
-    config::{Config, OnStale, WithoutJudge},
+    config::{Config, MergeMode, OnStale, Project, WithoutJudge},
     flow::{Catalog, Retry, VerifyCommand},
     gate,
+    model::ProjectCheck,
     panel::Panel,
     plan,
 };
@@ -91,7 +92,22 @@ pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode)
             .projects()
             .map(|project| plan::ProjectMatcher::new(&project.name, &project.words))
             .collect(),
+        merging: merge_policies(config),
     }
+}
+
+fn merge_policies(config: &Config) -> Vec<plan::MergePolicy> {
+    let policy = |project: Option<&Project>| {
+        let name = project.map(|project| project.name.as_str());
+        let check = config.check_of(project);
+        plan::MergePolicy {
+            project: name.map(String::from),
+            check: check.map(|(command, _)| ProjectCheck::new(name, command)),
+            is_auto: config.merge_mode(project) == MergeMode::Auto,
+            push: config.push_remote(project).map(String::from),
+        }
+    };
+    config.projects_or_none().map(policy).collect()
 }
 
 fn project_checks(config: &Config) -> impl Iterator<Item = (String, VerifyCommand)> {

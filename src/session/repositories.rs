@@ -6,6 +6,7 @@ use super::Session;
 use crate::{
     config::{self, Config, Project, expand_home},
     git::Repository,
+    model::RepositoryHere,
     plan::Worktrees,
 };
 
@@ -59,4 +60,30 @@ pub(super) fn worktrees_of(config: &Config, root: &Path, node: &config::Node) ->
         }
     }
     Some(worktrees)
+}
+
+/// Every node's repository for every project, as far as it has one here.
+pub(super) fn repositories_here(session: &Session) -> Vec<RepositoryHere> {
+    let config = session.config();
+    let mut found = Vec::<RepositoryHere>::new();
+    for project in config.projects_or_none() {
+        for node in config.nodes() {
+            let folder = repository_here(session, node, project);
+            let repository =
+                folder.and_then(|folder| Repository::around(&folder, config.git.timeout));
+            let Some(repository) = repository else {
+                continue;
+            };
+            let top = repository.top.to_string_lossy().into_owned();
+            let same = found.iter().find(|other| other.top == top);
+            found.push(RepositoryHere {
+                node: node.name.clone(),
+                is_remote: node.kind.is_remote(),
+                project: project.map(|project| project.name.clone()),
+                stamp: same.map_or_else(|| repository.stamp(None), |same| same.stamp),
+                top,
+            });
+        }
+    }
+    found
 }

@@ -154,7 +154,7 @@ impl Transaction<'_> {
                 run.attempt,
                 run.node,
                 Micros(run.started),
-                Json(run.params),
+                Json(&run.params),
             ),
         )?;
         let id = RunId(self.connection.last_insert_rowid());

@@ -97,6 +97,8 @@ pub mod setting {
     /// The decisions of flows that have passed, until they are in the decision log.
     pub const WAITING_EXPORTS: Setting<Vec<crate::model::WaitingExport>> =
         Setting("waiting_exports", PhantomData);
+    pub const MERGE_QUEUES: Setting<Vec<crate::model::MergeQueue>> =
+        Setting("merge_queues", PhantomData);
     /// When a `[[notify]]` was first in use.
     pub const NOTIFYING_SINCE: Setting<Option<Time>> = Setting("notifying_since", PhantomData);
     /// The id that `add` last gave.

@@ -15,6 +15,6 @@ pub mod transfer;
 
 pub use protocol::{
     merge_check::{BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport},
-    run_input::{CommitToCheck, PathKind, RepositoryPath, WrappedRun, WrapperInput},
+    run_input::{BranchBase, CommitToCheck, PathKind, RepositoryPath, WrappedRun, WrapperInput},
     run_output::{read_agent, read_facts},
 };

@@ -21,6 +21,7 @@ pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/run/submodules.sh"),
         include_str!("scripts/run/copies.sh"),
         include_str!("scripts/run/setup.sh"),
+        include_str!("scripts/run/base.sh"),
         include_str!("scripts/run/filter.sh"),
         include_str!("scripts/run/commit.sh"),
         include_str!("scripts/run/stranded.sh"),

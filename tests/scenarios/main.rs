@@ -17,6 +17,7 @@ mod flows;
 mod format;
 mod gate;
 mod git;
+mod merging;
 mod moves;
 mod nodes;
 mod tasks;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::config::values;
 
@@ -28,6 +29,21 @@ pub struct Git {
     #[serde(deserialize_with = "values::nonzero_duration")]
     #[schemars(with = "String")]
     pub timeout: Duration,
+    /// The remote that branches are pushed to, where no project is configured.
+    pub push: Option<String>,
+    /// Whether finished work is merged without asking, unless its project says otherwise.
+    #[schemars(with = "Option<MergeMode>")]
+    pub merge: Option<Spanned<MergeMode>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MergeMode {
+    /// Work waits until a person merges it.
+    #[default]
+    Ask,
+    /// Work is merged once it has passed the gate and the check.
+    Auto,
 }
 
 impl Default for Git {
@@ -41,6 +57,8 @@ impl Default for Git {
             max_age: Duration::from_mins(15),
             sync: false,
             timeout: Duration::from_secs(30),
+            push: None,
+            merge: None,
         }
     }
 }

@@ -44,6 +44,8 @@ fn facts(snapshot: &Snapshot) -> String {
         verdict_caches,
         jobs,
         edits,
+        repositories,
+        queues,
         probe_answers,
         judge_backoffs,
         health,
@@ -81,7 +83,7 @@ fn facts(snapshot: &Snapshot) -> String {
     unordered.sort();
     let rest = (
         all_records.last_edited(),
-        jobs,
+        (jobs, repositories, queues),
         probe_answers,
         judge_backoffs,
         health,

@@ -2,5 +2,6 @@
 //! the flow.
 
 mod quote;
+pub mod rework;
 pub mod step;
 pub mod task;

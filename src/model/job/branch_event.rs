@@ -128,6 +128,7 @@ impl WorkBranch {
     fn note_merge(&mut self, commit: &str, is_on_node: bool, now: Time) {
         self.merged = true;
         self.is_undone = false;
+        self.is_held = false;
         self.lost_merge_point = None;
         self.obstacle = None;
         if self.branch.commits.is_empty() {
@@ -162,6 +163,7 @@ impl WorkBranch {
 
     fn note_undoing(&mut self) {
         self.is_undone |= self.merged;
+        self.is_held = true;
         self.was_merge_empty = false;
         self.merged = false;
         self.awaits_tick = false;
@@ -179,6 +181,7 @@ impl WorkBranch {
         // The merge and its revert may both have come before any merge check.
         self.is_undone = true;
         self.lost_merge_point = Some(base.into());
+        self.passed_check = None;
         self.obstacle = None;
         self.removed = false;
         let subject = self.reapplied_subject();
@@ -199,6 +202,7 @@ impl WorkBranch {
     fn note_move(&mut self, copies: &[&str], base: &str) {
         let Some(&head) = copies.first() else { return };
         self.obstacle = None;
+        self.passed_check = None;
         self.branch.head = head.into();
         self.branch.base = base.into();
         for (commit, &copy) in self.branch.commits.iter_mut().rev().zip(copies) {

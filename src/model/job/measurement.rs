@@ -22,6 +22,9 @@ pub struct Measurement {
     /// put back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_uninspected: bool,
+    /// The check fails in the same way on this commit, which lacks the job's work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failing_base: Option<String>,
 }
 
 impl Measurement {

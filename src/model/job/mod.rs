@@ -1,6 +1,7 @@
 //! A job, which is one task's passage through a flow, and how it ends.
 
 pub mod activity;
+pub mod base;
 pub mod branch_event;
 pub mod measurement;
 pub mod output;
@@ -14,7 +15,7 @@ pub use self::run::{
     Exit, Failure, FailureCode, JobId, Run, RunArtifacts, RunEnd, RunId, RunKind, RunOutcome,
     RunParams, RunReport, RunStatus, UserReply,
 };
-use super::{Branch, Digest, RecordNumber, TaskKey};
+use super::{Branch, Digest, JobBase, RecordNumber, TaskKey};
 
 /// One task's passage through a flow, while it lasts. The marker and the attempt budget belong to
 /// it.
@@ -51,6 +52,13 @@ impl Job {
             && self.runs.last().is_some_and(|run| !run.has_succeeded())
     }
 
+    /// Whether a check of its present work failed without that work too, and is to be repeated.
+    pub fn awaits_recheck(&self) -> bool {
+        let newest_first = self.runs.iter().rev();
+        let mut since_work = newest_first.take_while(|run| !run.kind.is_work());
+        since_work.any(|run| run.failing_base().is_some())
+    }
+
     /// The runs whose worker may have been started.
     pub fn begun_runs(&self) -> impl Iterator<Item = &Run> {
         self.runs
@@ -64,10 +72,17 @@ impl Job {
             .is_some_and(|(_, branch)| !branch.commits.is_empty())
     }
 
-    /// Whether it made anything that is not yet in the main branch: commits, or what could not be
-    /// committed.
+    /// Whether it leaves anything that is not yet in the main branch: commits, what could not be
+    /// committed, or the unmerged work that it rests on.
     pub fn has_work_to_accept(&self) -> bool {
-        self.branch().is_some_and(|(_, branch)| branch.has_work())
+        let is_built_on_others = self.base().is_some_and(|base| !base.builds_on.is_empty());
+        is_built_on_others || self.branch().is_some_and(|(_, branch)| branch.has_work())
+    }
+
+    /// What its branch was last brought up to date with, if any of its runs has done that.
+    pub fn base(&self) -> Option<&JobBase> {
+        let with_branch = self.runs.iter().filter(|run| run.branch().is_some());
+        with_branch.rev().find_map(|run| run.params.base.as_ref())
     }
 
     /// Its branch as it was last seen, with the node that has it. An empty one never hides one with

@@ -93,6 +93,9 @@ pub struct Branch {
     /// The worker finished, but what it left in the worktree could not be committed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_uncommitted: bool,
+    /// Its worktree also had files that the user has not committed, and so had its checks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_given_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

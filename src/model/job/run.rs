@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, Digest, Measurement, NodeTrouble, Output, TaskKey, Time};
+use crate::model::{Branch, Digest, JobBase, Measurement, NodeTrouble, Output, TaskKey, Time};
 
 /// The store's number for the job that a run belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ pub struct Run {
 }
 
 /// What a run was started with: its place in the flow, its approvals and its money.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunParams {
     /// Which round of work it belongs to, from 1.
     pub round: u32,
@@ -78,6 +78,12 @@ pub struct RunParams {
     /// The dollars that were set aside for it, at which its agent stops.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowance: Option<f64>,
+    /// Present if the job's branch is first brought up to date, with the main branch and this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<JobBase>,
+    /// It was let through to mend a main branch that fails its check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mends_main: bool,
 }
 
 /// A person's word that lets an ended job go on.
@@ -94,6 +100,17 @@ impl Run {
 
     pub fn has_succeeded(&self) -> bool {
         self.outcome().is_some_and(RunOutcome::is_success)
+    }
+
+    /// The commit without the job's work on which this check fails too, if it does.
+    pub fn failing_base(&self) -> Option<&str> {
+        self.end.as_ref()?.report.measured.failing_base.as_deref()
+    }
+
+    /// Whether it says nothing about its task, so that it spends no attempt and its step is still
+    /// due.
+    pub fn is_void(&self) -> bool {
+        self.outcome().is_some_and(RunOutcome::is_void) || self.failing_base().is_some()
     }
 
     /// The job's branch, as this run left it.

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, TaskKey, Time};
+use crate::model::{Branch, Digest, JobBase, Rework, TaskKey, Time};
 
 /// A job's branch, with what has become of it. It is remembered until the branch is gone, so that
 /// later jobs of the task, and tasks that follow it, find it.
@@ -51,6 +51,30 @@ pub struct WorkBranch {
     /// What it asks of a person has changed since the note on its task was written.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_note_outdated: bool,
+    #[serde(default, skip_serializing_if = "JobBase::is_empty")]
+    pub base: JobBase,
+    /// When its job ended, which gives its place in the merge queue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Time>,
+    /// The project's check that exactly its last commit has passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passed_check: Option<Digest>,
+    /// A person has ticked its task with `approve`, and so still wants the work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_approved: bool,
+    /// A person has undone its merge, so it is merged again only if they ask for it by name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_held: bool,
+    /// Why the merge queue sent it back. This stands until a job has passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rework: Option<Rework>,
+    /// How often it has gone back because it did not fit, since a person last asked for it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub misfits: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// Why a plain merge of a branch would not deliver its work, or would deliver more.
@@ -111,6 +135,9 @@ impl WorkBranch {
         } = &self.branch;
         let node = &self.node;
         let left_out = left_out.join(", ");
+        if self.only_hands_on() {
+            return "it changed nothing, and is ticked with the work that it builds on".into();
+        }
         if commits.is_empty() {
             return format!(
                 "its work is on no branch: {left_out}; look in {worktree} on {node}, then \
@@ -168,6 +195,16 @@ impl WorkBranch {
         }
     }
 
+    /// Whether it has anything that the main branch may lack, be that its own or other tasks' work.
+    pub fn has_work(&self) -> bool {
+        self.branch.has_work() || !self.base.builds_on.is_empty()
+    }
+
+    /// Whether its job made nothing, on top of other tasks' unmerged work.
+    pub fn only_hands_on(&self) -> bool {
+        self.has_work() && !self.branch.has_work()
+    }
+
     pub fn is_past_grace(&self, now: Time) -> bool {
         self.removed
             && self
@@ -178,7 +215,7 @@ impl WorkBranch {
 
     /// Whether it is finished work that no merge has yet ticked its task for.
     pub fn is_unaccepted(&self) -> bool {
-        self.awaits_tick || (self.branch.has_work() && !self.removed && !self.merged)
+        self.awaits_tick || (self.has_work() && !self.removed && !self.merged)
     }
 
     /// Whether a merge of its branch is to be offered.

@@ -2,6 +2,7 @@
 
 mod closes;
 mod keep;
+mod queues;
 mod waiting;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -10,8 +11,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Blocker, Board, Edit, Entry, Job, NodeHealth, ProbeAnswer, Records, Spent, Status, SyncState,
-    TaskKey, TaskState, Time, Untrusted, VerdictCache,
+    Blocker, Board, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer, Records, RepositoryHere,
+    Spent, Status, SyncState, TaskKey, TaskState, Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -26,6 +27,8 @@ pub struct Snapshot {
     /// The jobs that have not ended.
     pub jobs: BTreeMap<TaskKey, Job>,
     pub edits: HashMap<TaskKey, Edit>,
+    pub repositories: Vec<RepositoryHere>,
+    pub queues: Vec<MergeQueue>,
     /// By probe name.
     pub probe_answers: BTreeMap<String, ProbeAnswer>,
     pub judge_backoffs: JudgeBackoffs,

@@ -73,6 +73,6 @@ impl Snapshot {
     /// The finished work that a task waits with, for a merge or a person's word.
     pub fn unmerged(&self, entry: &Entry) -> Option<&WorkBranch> {
         let work = self.task_state(entry.key).finished_work()?;
-        (work.branch.has_work() && self.awaits_reply(entry)).then_some(work)
+        (work.has_work() && self.awaits_reply(entry)).then_some(work)
     }
 }

@@ -273,6 +273,12 @@ impl Board {
         named.chain(follows.map(|&place| entry.task_in_file(place)))
     }
 
+    /// The tasks whose work the task at `index` builds on: its prerequisites and its subtasks.
+    pub fn predecessors(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
+        self.prerequisites(&self[index])
+            .chain(self.descendants(index))
+    }
+
     /// Returns the tasks that `id` means when it is written in `file`. Ids may restart in each
     /// file, so that file's own tasks take precedence.
     pub fn resolve(&self, id: &str, file: &str) -> &[TaskIx] {

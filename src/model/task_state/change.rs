@@ -1,7 +1,7 @@
 //! The changes that can be made to a task's state.
 
 use super::history::{ApprovalGrant, CloseInfo, PastJob};
-use crate::model::{Digest, Keep, Time, WorkBranch};
+use crate::model::{Digest, Keep, Rework, Time, WorkBranch};
 
 /// One change to a task's state.
 ///
@@ -22,6 +22,12 @@ pub enum StateChange {
     SendBack {
         reason: String,
     },
+    /// The merge queue wants the work on the branch changed.
+    Rework(Rework),
+    /// A person has accepted the work on the branch, though it is not merged.
+    ApproveWork,
+    /// A person wants work whose merge they undid to be merged with the rest after all.
+    ReleaseWork,
     Close(CloseInfo),
     /// From now on only a person may make the close that the judge wants.
     HoldClose,

@@ -129,22 +129,21 @@ impl TaskState {
             }
             StateChange::EndJob(job) => parts.job = Some(job),
             StateChange::RecordBranch(branch) => parts.branch = Some(branch),
-            StateChange::AcceptWork => {
-                if let Some(branch) = &mut parts.branch {
-                    branch.awaits_tick = false;
-                }
-            }
-            StateChange::AwaitMergeAgain => {
-                if let Some(branch) = &mut parts.branch {
-                    branch.is_undone = false;
-                    branch.is_note_outdated = false;
-                }
-            }
-            StateChange::SendBack { reason } => {
-                if let Some(branch) = &mut parts.branch {
-                    branch.objection = Some(reason);
-                }
-            }
+            StateChange::AcceptWork => parts.change_branch(|work| work.awaits_tick = false),
+            StateChange::AwaitMergeAgain => parts.change_branch(|work| {
+                work.is_undone = false;
+                work.is_note_outdated = false;
+            }),
+            StateChange::SendBack { reason } => parts.change_branch(|work| {
+                work.objection = Some(reason);
+                work.misfits = 0;
+            }),
+            StateChange::Rework(rework) => parts.change_branch(|work| {
+                work.misfits += u32::from(rework.misfit().is_some());
+                work.rework = Some(rework);
+            }),
+            StateChange::ApproveWork => parts.change_branch(|work| work.is_approved = true),
+            StateChange::ReleaseWork => parts.change_branch(|work| work.is_held = false),
             StateChange::Close(close) => {
                 parts.close = Some(close);
                 self.requested = None;
@@ -172,7 +171,10 @@ impl TaskState {
             StateChange::UseApproval { subject } => {
                 self.approved.retain(|grant| grant.subject != subject);
             }
-            StateChange::Request { revision } => self.requested = Some(revision),
+            StateChange::Request { revision } => {
+                self.requested = Some(revision);
+                parts.change_branch(|work| work.misfits = 0);
+            }
         }
         self.stage = parts.into();
     }

@@ -49,6 +49,15 @@ pub(super) struct StageParts {
     pub branch: Option<Box<WorkBranch>>,
 }
 
+impl StageParts {
+    /// Changes the branch, if there is one.
+    pub fn change_branch(&mut self, change: impl FnOnce(&mut WorkBranch)) {
+        if let Some(branch) = &mut self.branch {
+            change(branch);
+        }
+    }
+}
+
 impl From<StageParts> for Stage {
     fn from(StageParts { close, job, branch }: StageParts) -> Self {
         if let Some(close) = close {
@@ -59,9 +68,7 @@ impl From<StageParts> for Stage {
         };
         match branch {
             Some(branch) if job.is_done() && branch.merged => Self::Merged { job, branch },
-            Some(branch) if job.is_done() && branch.branch.has_work() => {
-                Self::Unmerged { job, branch }
-            }
+            Some(branch) if job.is_done() && branch.has_work() => Self::Unmerged { job, branch },
             branch => Self::JobEnded { job, branch },
         }
     }

@@ -8,6 +8,7 @@ mod close;
 mod decide;
 mod dispatch;
 mod keep;
+mod merge;
 mod pause;
 mod press;
 mod preview;
@@ -27,6 +28,7 @@ pub use self::{
     decide::{Decided, decide},
     dispatch::dispatch,
     keep::{keep, keep_batch},
+    merge::{MergeProgress, Merged, merge},
     pause::{pause, resume},
     press::press,
     preview::preview,

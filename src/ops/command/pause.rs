@@ -23,10 +23,11 @@ pub fn pause(session: &mut Session) -> Result<Done> {
     Ok(Done::without_tasks(message))
 }
 
-/// Lifts a pause, and also ends every node's cooldown.
+/// Lifts a pause, ends every node's cooldown, and has a red main branch checked again.
 pub fn resume(session: &mut Session) -> Result<Done> {
     session.write(|tx| {
         execute::end_cooldowns(tx, |_| true)?;
+        execute::forget_failures(tx)?;
         if tx.store().get(setting::PAUSED)?.is_some() {
             tx.store().set(setting::PAUSED, &None)?;
             tx.log(Event::new(tx.now(), EventKind::Command, "resumed"))?;

@@ -1,6 +1,7 @@
 //! The operations that report on a workspace, and the shapes in which they report.
 
 mod daily_stats;
+mod diff;
 mod flows;
 pub(super) mod inbox;
 mod json;
@@ -22,6 +23,7 @@ mod why;
 
 pub use self::{
     daily_stats::{Day, Days, days, days_in},
+    diff::{Diff, DiffOptions, RepositoryDiff, diff},
     flows::{FlowList, FlowView, flows},
     inbox::{Inbox, InboxCommand, InboxItem, InboxKind, inbox, inbox_in},
     json::{ApprovalKind, ApprovalView, FailureView, RunView, ScanReport, TaskView},

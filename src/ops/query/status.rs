@@ -101,6 +101,7 @@ pub fn status_in(session: &Session) -> Result<Overview> {
 
     let mut diagnostics = diagnostics(session);
     diagnostics.extend(execute::unwritten_exports(session)?);
+    diagnostics.extend(execute::queue_problems(session, &plan));
     diagnostics.extend(execute::leftovers(session));
 
     Ok(Overview {

@@ -132,6 +132,9 @@ fn effect(fixture: &Fixture, effect: &Effect) -> String {
         Effect::AwaitMergeAgain { task } => {
             format!("have {} wait with its branch", id(fixture, *task))
         }
+        Effect::Rework { task, .. } => format!("send {} back", id(fixture, *task)),
+        Effect::Blame { blame, .. } => format!("leave {} out", base.id_of(blame.task)),
+        Effect::ExcuseCheck { run, .. } => format!("excuse {run}"),
         Effect::Probe(probe) => format!("ask the probe {probe}"),
     }
 }

@@ -1,7 +1,10 @@
 //! What becomes of finished work on a branch: it is accepted, sent back, or waits again.
 
 use super::{Lifecycle, Transition};
-use crate::model::{EventKind, StateChange, Status, TaskIx, text::excerpt};
+use crate::{
+    model::{EventKind, Rework, StateChange, Status, TaskIx, text::excerpt},
+    plan::describe_misfit,
+};
 
 impl Lifecycle<'_> {
     /// Ticks a task whose work has been merged.
@@ -11,7 +14,9 @@ impl Lifecycle<'_> {
 
     /// Ticks a task on a person's word, although its work is not merged.
     pub fn approve_work(&self, index: TaskIx) -> Transition {
-        self.accept_work(index, "you approved its work")
+        let mut transition = self.accept_work(index, "you approved its work");
+        transition.state_changes.push(StateChange::ApproveWork);
+        transition
     }
 
     fn accept_work(&self, index: TaskIx, message: &str) -> Transition {
@@ -42,6 +47,23 @@ impl Lifecycle<'_> {
             edit: Some(self.waiting_edit(entry, &message)),
             event: Some(self.event(entry, EventKind::NeedsYou, message)),
             ..Transition::of(entry.key)
+        }
+    }
+
+    /// Reopens a task whose finished work can't go into its stack as it is.
+    pub fn rework(&self, index: TaskIx, rework: Rework) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let cause = match &rework {
+            Rework::Misfit(misfit) => describe_misfit(self.snapshot, misfit),
+            Rework::DroppedBase => "it was built on work that has been dropped".into(),
+        };
+        let message = format!("sent back to its worker: {cause}");
+        let mut state_changes = self.forget_last_end();
+        state_changes.push(StateChange::Rework(rework));
+        Transition {
+            state_changes,
+            event: Some(self.event(entry, EventKind::Merge, message)),
+            ..self.mark(entry, Status::Open)
         }
     }
 

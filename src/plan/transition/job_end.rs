@@ -138,20 +138,29 @@ impl Lifecycle<'_> {
         let project = board
             .get(job.task)
             .and_then(|entry| project_of(&self.policy.projects, board, entry).ok()?);
+        let project = project.map(|project| project.name.as_str());
+        let earlier = self.snapshot.task_state(job.task).work_branch();
+        let base = job.base().or(earlier.map(|earlier| &earlier.base));
         let mut work = WorkBranch {
             node: node.into(),
-            project: project.map(|project| project.name.clone()),
+            project: project.map(String::from),
             branch: branch.clone(),
+            base: base.cloned().unwrap_or_default(),
+            finished: Some(self.time()),
+            misfits: earlier.map_or(0, |earlier| earlier.misfits),
             ..WorkBranch::default()
         };
         work.copies = self.copies_of(job, branch, work.project.as_deref());
         if leaves_work_to_accept(job, outcome) {
             work.decisions = self.exports_of(job);
+            work.passed_check = self.check_passed_by(job, project);
         }
         // The reason why earlier work was sent back stands until a job has passed.
-        if !outcome.kind.has_passed() {
-            let earlier = self.snapshot.task_state(job.task).work_branch();
-            work.objection = earlier.and_then(|earlier| earlier.objection.clone());
+        if !outcome.kind.has_passed()
+            && let Some(earlier) = earlier
+        {
+            work.objection = earlier.objection.clone();
+            work.rework = earlier.rework.clone();
         }
         Some(Box::new(work))
     }
@@ -171,6 +180,18 @@ impl Lifecycle<'_> {
             }
         }
         copies
+    }
+
+    /// The project's check, if it has passed on exactly what a job's branch holds.
+    fn check_passed_by(&self, job: &Job, project: Option<&str>) -> Option<Digest> {
+        let check = self.policy.check_of(project)?;
+        let flow = self.policy.flows.for_job(job).ok()?;
+        let (_, branch) = job.branch()?;
+        let newest_first = RunHistory(&job.runs).runs().rev();
+        let has_passed = newest_first
+            .take_while(|run| !run.kind.is_work())
+            .any(|run| run.has_succeeded() && flow.runs_command(&run.step, &check.command));
+        (has_passed && !branch.had_given_files).then_some(check.digest)
     }
 
     /// The verdict on which a worker's word closes its task, if it does.

@@ -69,13 +69,29 @@ impl<'a> Lifecycle<'a> {
                 is_reopened: false,
             });
         }
-        if snapshot.unmerged(entry).is_some() {
-            return Err(KeepError::NothingToOverrule);
+        match snapshot.unmerged(entry) {
+            Some(work) if work.is_held => return Ok(self.release_work(entry)),
+            Some(_) => return Err(KeepError::NothingToOverrule),
+            None => {}
         }
         Ok(KeepOutcome {
             transition: self.keep(gate, index),
             is_reopened: is_closed || awaits_reply,
         })
+    }
+
+    /// Lets work whose merge was undone be merged with the rest again.
+    fn release_work(&self, entry: &Entry) -> KeepOutcome {
+        let message = "kept, so its work may be merged again";
+        let transition = Transition {
+            state_changes: vec![StateChange::ReleaseWork],
+            event: Some(self.event(entry, EventKind::Kept, message)),
+            ..Transition::of(entry.key)
+        };
+        KeepOutcome {
+            transition,
+            is_reopened: false,
+        }
     }
 
     /// The tasks that `autopilot keep --batch` reopens: those that the gate closed in the last pass

@@ -7,6 +7,7 @@ use crate::{
         Digest, Entry, EventKind, NodeIx, NoteKind, RunId, RunKind, RunParams, StateChange, Status,
         TaskIx, text::excerpt,
     },
+    plan::queue::{Prerequisites, StartPoint},
 };
 
 /// A run that the planner has decided to start, with all that is to be stored about it.
@@ -18,6 +19,7 @@ pub struct RunStart {
     pub params: RunParams,
     /// The subjects of the approvals that this run uses up.
     pub used_approvals: Vec<Digest>,
+    pub prerequisites: Prerequisites,
 }
 
 impl Lifecycle<'_> {
@@ -30,6 +32,7 @@ impl Lifecycle<'_> {
         next: NextRun,
         node: NodeIx,
         allowance: Option<f64>,
+        start_point: StartPoint,
     ) -> RunStart {
         let entry = &self.snapshot.board[task];
         let job = self.snapshot.jobs.get(&entry.key);
@@ -54,6 +57,8 @@ impl Lifecycle<'_> {
             start_approved: earlier_approval.or(approved_at(revision)),
             step_approved: approved_at(step_subject),
             allowance,
+            base: start_point.base,
+            mends_main: start_point.mends_main,
         };
 
         // A check does no work on the task's words, so their approval is left for a run that does.
@@ -68,6 +73,7 @@ impl Lifecycle<'_> {
             next,
             params,
             used_approvals,
+            prerequisites: start_point.prerequisites,
         }
     }
 

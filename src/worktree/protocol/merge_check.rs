@@ -119,10 +119,16 @@ pub struct BranchReply<'a> {
 }
 
 impl MergeQuery {
-    /// The tasks whose commits it asks about.
-    pub fn tasks(&self) -> impl Iterator<Item = TaskKey> {
-        let with_commits = self.branches.values().filter(|query| query.base.is_some());
-        with_commits.map(|query| query.task)
+    /// The tasks whose commits it asks about, and an `earlier` query did not.
+    pub fn tasks_new_to(&self, earlier: Option<&Self>) -> impl Iterator<Item = TaskKey> {
+        let is_new = move |&(name, query): &(&String, &BranchQuery)| {
+            let asked = earlier.and_then(|earlier| earlier.branches.get(name));
+            query.base.is_some() && asked.is_none_or(|asked| asked.head != query.head)
+        };
+        self.branches
+            .iter()
+            .filter(is_new)
+            .map(|(_, query)| query.task)
     }
 
     /// The script skips the branches that `last` asked the same about, if the checkout is still

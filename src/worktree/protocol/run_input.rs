@@ -33,7 +33,10 @@ wire_names! {
         MainBranch = "AUTOPILOT_MAIN",
         /// See [`use_sent_commits`].
         MainCommit = "AUTOPILOT_MAIN_COMMIT",
-        PrerequisiteBranches = "AUTOPILOT_AFTER",
+        Prerequisites = "AUTOPILOT_AFTER",
+        Delivered = "AUTOPILOT_DELIVERED",
+        LastBase = "AUTOPILOT_BASE",
+        CatchesUp = "AUTOPILOT_CATCHES_UP",
         PushRemote = "AUTOPILOT_PUSH",
     }
 }
@@ -84,6 +87,19 @@ pub struct CommitToCheck<'a> {
     pub worktree: &'a str,
 }
 
+/// What a job's own commits build on.
+#[derive(Clone, Debug, Default)]
+pub struct BranchBase {
+    /// The commits of other tasks' work, which make the base together with the main branch.
+    pub prerequisites: Vec<String>,
+    /// Commits in their history whose work the main branch has, perhaps as other commits.
+    pub delivered: Vec<String>,
+    /// The base that the branch was last seen to have.
+    pub last: Option<String>,
+    /// A branch that exists is brought onto the new base before the command begins.
+    pub catches_up: bool,
+}
+
 /// All that the wrapper needs to know about one run.
 #[derive(Clone, Debug, Default)]
 pub struct WrapperInput<'a> {
@@ -110,8 +126,7 @@ pub struct WrapperInput<'a> {
     pub needs_repository: bool,
     /// Without one, the wrapper asks git.
     pub main_branch: Option<&'a str>,
-    /// The branches of earlier tasks, which a new branch merges before the work begins.
-    pub prerequisite_branches: &'a [&'a str],
+    pub base: BranchBase,
     /// The remote that finished work is pushed to.
     pub push_remote: Option<&'a str>,
     /// Other steps of the job may run at the same time, so the worktree needs a lock.
@@ -141,7 +156,12 @@ impl WrapperInput<'_> {
     /// Adds all the commits that this run needs to a transfer to its node.
     pub fn transfer(&self, way: Transfer) -> Transfer {
         let checked = self.commit_to_check.map(|check| check.commit);
-        let commits = self.prerequisite_branches.iter().copied().chain(checked);
+        let commits = self
+            .base
+            .prerequisites
+            .iter()
+            .map(String::as_str)
+            .chain(checked);
         Transfer {
             branch: self.branch.map(String::from),
             main_branch: self.main_branch.map(String::from),
@@ -203,7 +223,10 @@ impl WrapperInput<'_> {
             Variable::JudgesCommits => flag(self.judges_commits),
             Variable::MainBranch => self.main_branch.unwrap_or_default(),
             Variable::MainCommit => "",
-            Variable::PrerequisiteBranches => &self.prerequisite_branches.join(" "),
+            Variable::Prerequisites => &self.base.prerequisites.join(" "),
+            Variable::Delivered => &self.base.delivered.join(" "),
+            Variable::LastBase => self.base.last.as_deref().unwrap_or_default(),
+            Variable::CatchesUp => flag(self.base.catches_up),
             Variable::PushRemote => self.push_remote.unwrap_or_default(),
         };
         value.to_owned()

@@ -61,6 +61,8 @@ wire_names! {
         LeftOut = "left",
         /// Present if the worker finished, but its work could not be committed.
         Uncommitted = "uncommitted",
+        /// Present if the worktree has files that the user has not committed.
+        GivenFiles = "given",
     }
 }
 
@@ -187,6 +189,7 @@ impl<'a> FactsFile<'a> {
             commits: commits.collect(),
             left_out: left_out.map(sanitize).collect(),
             is_uncommitted: self.first(Fact::Uncommitted).is_some(),
+            had_given_files: self.first(Fact::GivenFiles).is_some(),
             files: number_before("file", size).unwrap_or(0),
             insertions: number_before("insertion", size).unwrap_or(0),
             deletions: number_before("deletion", size).unwrap_or(0),

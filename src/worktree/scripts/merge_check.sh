@@ -108,11 +108,18 @@ is_merged_now() {
     fi
 }
 
+# A branch that takes out again the unmerged work that it builds on adds up to no change, and so
+# looks merged by its content alone.
+only_undoes_its_base() {
+    [ "$merge_point" = - ] && [ "$base" != - ] && ! is_ancestor "$base" "$target" || return
+    ! git diff-tree -r --quiet "$base" "$head" && git diff-tree -r --quiet "$(git merge-base "$head" "$target")" "$head"
+} 2>/dev/null
+
 # Answers for one branch whose action is `tidy`, `keep` or `look`.
 check_branch() {
     tip='' revert=''
     if [ "$action" != look ] && find_branch_tip .git "$branch"; then tip=$branch_tip; fi
-    if is_merged_now && ! find_revert; then
+    if is_merged_now && ! only_undoes_its_base && ! find_revert; then
         [ "$merge_point" != - ] && is_ancestor "$merge_point" "$target" || echo "merged $branch $target"
         if [ "$action" = tidy ] && [ -n "$tip" ]; then
             remove_merged_branch

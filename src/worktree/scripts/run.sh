@@ -13,7 +13,8 @@
 #
 # Calls: find_git_folder (contents.sh); after_killed_check, before_KIND, after_KIND (steps.sh);
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
-#        note_first_base, note_base (commit.sh); find_main (main_branch.sh);
+#        note_first_base, note_base (commit.sh); find_main (main_branch.sh); find_job_base,
+#        catch_up (base.sh);
 #        forget_preparation, note_killed_setup, prepare_worktree (setup.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
@@ -88,7 +89,7 @@ find_prefix() {
 }
 
 add_worktree() {
-    if GIT_TRACE=$run_folder/checkout-trace git worktree add --quiet --no-track -b "$branch" "$worktree" "$start_ref" 2>/dev/null; then
+    if GIT_TRACE=$run_folder/checkout-trace git worktree add --quiet --no-track -b "$branch" "$worktree" "$job_base" 2>/dev/null; then
         is_new_branch=yes
         return
     fi
@@ -97,24 +98,11 @@ add_worktree() {
     commit_exists "$start_ref" || abort_run checkout "$repository has no commit on a branch \`$main\`; make one, or set the project's \`branch\`"
     # The branch is there already, another git was at work, or a hook failed.
     git worktree remove --force "$worktree" 2>/dev/null
-    commit_exists "refs/heads/$branch" || git branch --no-track "$branch" "$start_ref"
+    commit_exists "refs/heads/$branch" || git branch --no-track "$branch" "$job_base"
     git_error=$(git worktree add --quiet "$worktree" "$branch" 2>&1) && return
     [ ! -e "$worktree/.git" ] && git worktree list --porcelain | grep -qxF "branch refs/heads/$branch" &&
         abort_run obstacle "its branch $branch is checked out elsewhere; switch away from it there, then dispatch the task"
     abort_run checkout "no worktree can be made of $repository: $git_error"
-}
-
-# Brings in the work of the tasks that this one comes after, unless it is in the main branch
-# already.
-merge_prerequisites() {
-    for prerequisite in $AUTOPILOT_AFTER; do
-        tip=$(git rev-parse --quiet --verify "refs/heads/$prerequisite") || continue
-        is_merged "$tip" "$(git rev-parse HEAD)" && continue
-        git_with_identity merge --quiet --ff --no-edit -m "$start_subject $prerequisite" "refs/heads/$prerequisite" && continue
-        git merge --abort
-        : >"$worktree.state"
-        abort_run obstacle "$prerequisite, which it comes after, conflicts; merge that in $worktree, or dispatch the task to go on without it"
-    done
 }
 
 enter_folder() {
@@ -136,6 +124,7 @@ abort_for_stale_folder() {
 
 make_worktree() {
     ! has_files "$worktree" || abort_for_stale_folder
+    find_job_base
     echo making >"$worktree.state" || abort_run checkout "the folder ${worktree%/*} can't be written to"
     # These files would describe an earlier worktree at this path.
     for suffix in setup given rebuildable reported; do
@@ -145,9 +134,16 @@ make_worktree() {
     add_worktree
     enter_folder "$worktree"
     { find_git_folder && note_setup; } || abort_run checkout "what the post-checkout hook made in $worktree can't be read"
-    if [ -n "$is_new_branch" ]; then note_first_base; else note_base; fi
-    merge_prerequisites
     : >"$worktree.state"
+    if [ -z "$is_new_branch" ]; then
+        job_base=''
+        catch_up
+        note_base
+    elif [ -n "$AUTOPILOT_AFTER" ]; then
+        git merge-base HEAD "$start_ref" >"$worktree.base"
+    else
+        note_first_base
+    fi
     is_new=yes
 }
 
@@ -157,11 +153,9 @@ return_to_worktree() {
     [ "$step_kind" != review ] || return 0
     wait_for_index || abort_run obstacle "another git holds $git_folder/index.lock; end it, then dispatch the task"
     [ "$state" != lent ] || after_killed_check "$before_check_ids"
+    [ "$step_kind" != work ] || remove_given_files
+    catch_up
     [ "$step_kind" = work ] || return 0
-    remove_given_files
-    # A branch with no commits of its own catches up, since the main branch may have mended what
-    # failed.
-    [ -n "$AUTOPILOT_SIDE_BY_SIDE" ] || git merge --quiet --ff-only "$start_ref" >/dev/null 2>&1
     note_base
 }
 

@@ -53,6 +53,7 @@ fn every_fact_of_the_first_release_is_read() {
         insertions: 40,
         deletions: 2,
         left_out: vec!["report.log".into()],
+        had_given_files: false,
         is_uncommitted: true,
         is_here: false,
     };

@@ -149,7 +149,10 @@ fn a_new_branch_starts_from_its_prerequisites_and_is_pushed() {
         git checkout -q main",
     );
     let input = WrapperInput {
-        prerequisite_branches: &["autopilot/T0"],
+        base: crate::worktree::BranchBase {
+            prerequisites: vec![sandbox.commit_id("autopilot/T0")],
+            ..Default::default()
+        },
         push_remote: Some("origin"),
         ..step(StepKind::Work)
     };

@@ -45,7 +45,12 @@ fn projects_give_each_task_its_repository_and_check_and_hold_the_rest() {
             "T005 verify"
         ]
     );
-    let branches = |path: &str| workspace.git(&["-C", path, "branch"]).lines().count() - 1;
+    let branches = |path: &str| {
+        workspace
+            .git(&["-C", path, "branch", "--list", "autopilot/T*"])
+            .lines()
+            .count()
+    };
     assert_eq!([branches(&shop), branches(&blog)], [2, 1]);
     for (id, words) in [
         ("T001", "matches no project"),

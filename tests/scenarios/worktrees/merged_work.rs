@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::{
     support::{Workspace, agent::finishing, assert_has, chat::Chat, judge::StandIn, wait_until},
     tasks::not_work::{COMMIT, ONE, merge, repository},
-    worktrees::{WRITE, branch, worked, worktrees},
+    worktrees::{WRITE, branch, worked, worked_before_its_successor, worktrees},
 };
 
 /// Runs git commands, in which `BRANCH` stands for the job's branch.
@@ -130,11 +130,7 @@ fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
 
 #[test]
 fn a_later_task_that_removes_the_work_undoes_no_merge() {
-    let workspace = worked(
-        "- [ ] T001 A\n- [ ] T002 B after:T001\n",
-        "rm flag || echo on >flag",
-        "",
-    );
+    let workspace = worked_before_its_successor("- [ ] T001 A\n", "rm flag || echo on >flag", "");
     for id in ["T001", "T002"] {
         git(&workspace, &branch(&workspace, id), MERGE);
         workspace.once();
@@ -154,8 +150,9 @@ fn no_way_of_starting_a_task_overlooks_that_the_merge_before_it_was_undone() {
             .iter()
             .cycle(),
     ) {
-        let tasks = "- [ ] T001 A node:mini\n- [ ] T002 B after:T001\n";
-        let workspace = worked(tasks, WRITE, "[[node]]\nname = 'desk'\nkind = 'pull'\n");
+        let tasks = "- [ ] T001 A node:mini\n";
+        let workspace =
+            worked_before_its_successor(tasks, WRITE, "[[node]]\nname = 'desk'\nkind = 'pull'\n");
         git(&workspace, &branch(&workspace, "T001"), MERGE);
         workspace.run(&["pause"]);
         workspace.once();
@@ -169,7 +166,7 @@ fn no_way_of_starting_a_task_overlooks_that_the_merge_before_it_was_undone() {
 
 #[test]
 fn a_dispatch_waits_to_hear_that_the_merge_before_it_stands() {
-    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
+    let workspace = worked_before_its_successor("- [ ] T001 A\n", WRITE, "");
     git(&workspace, &branch(&workspace, "T001"), MERGE);
     workspace.run(&["pause"]);
     workspace.once();

@@ -21,6 +21,13 @@ pub fn worked(tasks: &str, work: &str, more: &str) -> Workspace {
     workspace
 }
 
+/// As [`worked`], with a task T002 that comes after T001 and has yet to start.
+fn worked_before_its_successor(tasks: &str, work: &str, more: &str) -> Workspace {
+    let workspace = worked(tasks, work, more);
+    workspace.append("tasks.md", "- [ ] T002 B after:T001\n");
+    workspace
+}
+
 /// The name of a task's branch, or an empty string if it has none.
 pub fn branch(workspace: &Workspace, id: &str) -> String {
     workspace
@@ -116,6 +123,8 @@ fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_remov
     }
     workspace.git(&["commit", "-m", "Rewrite", "T002.txt", "T003.txt"]);
     workspace.git(&["cherry-pick", &format!("{}~", branch(&workspace, "T004"))]);
+    // The other half now conflicts, and would go back to its agent.
+    workspace.run(&["pause"]);
     workspace.once();
     assert!(
         workspace
@@ -125,9 +134,12 @@ fn a_merge_a_squash_or_a_rebase_ticks_the_task_and_only_then_is_its_branch_remov
     assert_eq!(
         (
             worktrees(&workspace),
-            workspace.git(&["branch"]).lines().count()
+            workspace
+                .git(&["branch", "--list", "autopilot/T*"])
+                .lines()
+                .count()
         ),
-        (1, 2)
+        (1, 1)
     );
 }
 
@@ -146,8 +158,7 @@ fn a_running_daemon_sees_a_merge_and_the_job_is_one_record_with_its_commits() {
 
 #[test]
 fn approval_ticks_without_deleting_and_the_next_task_starts_from_that_work() {
-    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
-    assert_eq!(workspace.started(), ["T001"]);
+    let workspace = worked_before_its_successor("- [ ] T001 A\n", WRITE, "");
     workspace.run(&["approve", "T001"]);
     workspace.once();
     assert_eq!(workspace.line("T001"), "- [x] T001 A");
@@ -261,7 +272,7 @@ fn a_plain_command_gets_a_worktree_only_if_it_asks() {
 
 #[test]
 fn earlier_work_that_conflicts_is_put_to_a_person_before_any_agent_starts() {
-    let workspace = worked("- [ ] T001 A\n- [ ] T002 B after:T001\n", WRITE, "");
+    let workspace = worked_before_its_successor("- [ ] T001 A\n", WRITE, "");
     workspace.write("T001.txt", "mine\n");
     workspace.commit("The same file");
     workspace.run(&["approve", "T001"]);

@@ -9,7 +9,7 @@
 #        (prepare.sh); is_submodule, find_corrections, filter_commits (filter.sh);
 #        unstage_prepared_files, diff_of_work (copies.sh).
 # Reads: run_folder, repository, worktree, branch, main, start_ref, pushed_ref, git_folder,
-#        git_status, index_entries, operation, rebuildable, corrections, kept_path.
+#        job_base, git_status, index_entries, operation, rebuildable, corrections, kept_path.
 # Sets:  head, base, commits, unfinished, may_have_commits, has_earlier_commits.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
@@ -231,11 +231,12 @@ LOG
 finalize_branch() {
     set -- "$start_ref"
     for prerequisite in $AUTOPILOT_AFTER; do
-        commit_exists "refs/heads/$prerequisite" && set -- "$@" "refs/heads/$prerequisite"
+        commit_exists "$prerequisite" && set -- "$@" "$prerequisite"
     done
     base=$(git merge-base --all HEAD "$@")
     lost_base=''
-    ! was_main_rewritten || lost_base=$original_base
+    # A branch that holds other tasks' work is left to the merge check, which moves theirs too.
+    [ -n "$AUTOPILOT_AFTER" ] || ! was_main_rewritten || lost_base=$original_base
     list_commits "$@" ${lost_base:+"$lost_base"} || return
     if [ -z "$unfinished" ]; then
         find_corrections "$changes"
@@ -252,6 +253,7 @@ finalize_branch() {
     # Where it started from several branches, its own work begins at their merge.
     case $base in *"$newline"*)
         joined=$(git rev-list -n 1 --basic-regexp --grep="$start_merge_pattern" HEAD --not "$@" --)
+        [ -z "$job_base" ] || ! is_ancestor "$job_base" HEAD || joined=$(git rev-parse "$job_base")
         base=${joined:-${base%%"$newline"*}}
         ;;
     esac
@@ -270,6 +272,7 @@ describe_branch() {
     write_fact main "$main"
     write_fact head "$head"
     [ -n "$commits" ] || return 0
+    [ ! -s "$worktree.given" ] || write_fact given yes
     write_fact base "$base"
     # Git prints the size, an empty line and then the patch.
     diff_of_work --no-color --no-ext-diff --shortstat --patch "$base" HEAD | {

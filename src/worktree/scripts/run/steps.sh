@@ -13,7 +13,7 @@
 #        find_ignored_work, find_work_in_files (stranded.sh); diff_of_work (copies.sh);
 #        prepare_review_copy (setup.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
-#        expected, lacking_files, may_have_commits.
+#        expected, lacking_files, may_have_commits, has_caught_up.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
 #        has_earlier_commits and discarded.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -162,8 +162,8 @@ after_check() {
     [ -n "$setup_status" ] || write_fact tree "$(git -C "$repository" rev-parse "$saved_files^{tree}")"
     if ! { cd "$worktree" && [ -e .git ] && with_index restore_after_check; }; then
         write_fact obstacle "$(not_restored_message)"
-    elif [ "$exit_code" = 0 ] && [ -n "$AUTOPILOT_JUDGES_COMMITS" ] && was_main_rewritten; then
-        # A work step would move the branch onto the rewritten main branch, but none may follow.
+    elif [ -n "$has_caught_up" ] || { [ "$exit_code" = 0 ] && [ -n "$AUTOPILOT_JUDGES_COMMITS" ] && was_main_rewritten; }; then
+        # The branch has moved, or must move onto a rewritten main branch, and no work may follow.
         read_branch_status && finalize_branch && find_ignored_work && describe_branch && push_branch
     fi
     [ ! -s "$run_folder/outputs/discarded.diff" ] ||
