@@ -41,7 +41,11 @@ pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Opt
 /// Works out how a run ended, from its artifacts, its agent's events and its wrapper's facts.
 pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
     let folder = Folder::of(&session.paths().runs(), ended.run);
-    let facts = worktree::read_facts(&folder.facts().unwrap_or_default());
+    let mut facts = worktree::read_facts(&folder.facts().unwrap_or_default());
+    // Only a transfer may say this. Without one, the node wrote the line.
+    if let Some(branch) = &mut facts.branch {
+        branch.is_here &= folder.transfer().is_some();
+    }
     let offset = facts
         .utc_offset
         .unwrap_or_else(|| *clock::local(artifacts.at).fixed_offset().offset());

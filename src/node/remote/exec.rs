@@ -69,6 +69,13 @@ impl Remote {
         match status.as_str() {
             "no-folder" => Err(Error::NoFolder(directory.to_owned())),
             "no-program" => Err(process::Error::NotFound(program.to_owned()).into()),
+            "no-input" => Err(process::Error::Io {
+                program: program.to_owned(),
+                source: std::io::Error::other(
+                    "its input could not be written on the node; is the disk full?",
+                ),
+            }
+            .into()),
             code => {
                 let code: u8 = code.parse().map_err(|_| Error::Unreachable(garbled()))?;
                 Ok(Output {

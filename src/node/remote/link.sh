@@ -189,7 +189,7 @@ receive_input() {
     kill "$!"
     { read -r heading && [ "$heading" = input ] && cat >"$folder/input"; } <"$folder/received" && return
     rm -rf "$folder"
-    echo "its input did not arrive whole, or could not be written" >&2
+    echo "exit no-input"
     return 1
 }
 

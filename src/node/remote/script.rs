@@ -286,7 +286,7 @@ mod tests {
         let script = exec("o", &command, "~/", &input, Duration::from_secs(60));
         for missing in [1, 70_000, input.len()] {
             let answer = answer(home.path(), &script[..script.len() - missing]).await;
-            assert!(!answer.contains("exit") && !home.path().join("got").exists());
+            assert!(answer.ends_with("exit no-input\n") && !home.path().join("got").exists());
         }
         assert!(answer(home.path(), &script).await.ends_with("exit 0\n"));
         assert_eq!(fs::read(home.path().join("got")).unwrap(), input);

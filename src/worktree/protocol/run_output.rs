@@ -175,6 +175,15 @@ impl<'a> FactsFile<'a> {
         if !name.starts_with(Branch::PREFIX) {
             return None;
         }
+        // These may come from another machine, and become arguments of git on this one.
+        let ids = self.all(Fact::Head).chain(self.all(Fact::Base));
+        let commit_ids = self
+            .all(Fact::Commit)
+            .filter_map(|line| line.split(' ').next());
+        let mut characters = ids.chain(commit_ids).flat_map(str::chars);
+        if !characters.all(|character| character.is_ascii_hexdigit()) {
+            return None;
+        }
         let size = self.first(Fact::Size).unwrap_or_default();
         let commits = self.all(Fact::Commit).filter_map(|line| self.commit(line));
         let left_out = self.all(Fact::LeftOut).take(MOST_LEFT_OUT);

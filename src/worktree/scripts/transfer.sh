@@ -2,7 +2,7 @@
 # The transfer script. It moves commits between the repository on the daemon's machine and one on a
 # node, and runs on both.
 #
-#   transfer.sh COMMAND STATE_FOLDER BRANCH [ARGUMENT...]
+#   transfer.sh COMMAND STATE_FOLDER BRANCH CHUNK_BYTES [ARGUMENT...]
 #
 # STATE_FOLDER has `worktrees/` in it, and BRANCH is the job's, or empty. `protocol/transfer.rs`
 # describes each COMMAND, and the lines that this script prints.
@@ -12,11 +12,11 @@
 #        (packs.sh); report_branch, move_branch, report_if_had, take_branch, adopt_head,
 #        hold_commit, describe_work, push_branch (branch.sh).
 # Reads: start_ref, branch_tip.
-# Sets:  state_folder, branch, worktree, moved_refs, main.
+# Sets:  state_folder, branch, chunk_bytes, worktree, moved_refs, main.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
-command=$1 state_folder=$2 branch=$3
-shift 3
+command=$1 state_folder=$2 branch=$3 chunk_bytes=$4
+shift 4
 worktree=$state_folder/worktrees/${branch##*/}
 moved_refs=refs/autopilot/moved/${branch##*/}
 export GIT_TERMINAL_PROMPT=0

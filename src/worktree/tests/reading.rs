@@ -85,3 +85,16 @@ fn unknown_lines_and_a_branch_that_is_not_a_jobs_are_ignored() {
     assert_eq!(read_facts(text), RunFacts::default());
     assert_eq!(read_agent(text), None);
 }
+
+#[test]
+fn a_branch_whose_ids_git_could_take_for_options_is_ignored() {
+    let branch = "branch=autopilot/T1\nrepository=/shop\nmain=main\n";
+    assert!(read_facts(&format!("{branch}head=a1\n")).branch.is_some());
+    for ids in [
+        "head=--all",
+        "head=a1\nbase=--output=x",
+        "head=a1\ncommit=-n Add",
+    ] {
+        assert_eq!(read_facts(&format!("{branch}{ids}\n")).branch, None);
+    }
+}

@@ -5,7 +5,7 @@
 
 use super::{
     pack::{Pack, PackRequest, lines},
-    side::{Error, Result, Side, lock},
+    side::{Error, Result, Side},
 };
 use crate::worktree::protocol::transfer::{Command, Field};
 
@@ -26,9 +26,9 @@ pub(super) struct Fetched {
     pub set_aside: Option<String>,
 }
 
-/// Gives nothing if the node has no such branch. Doing it twice does no harm.
+/// Gives nothing if the node has no such branch. Doing it twice does no harm. The caller holds
+/// [`Side::lock_branch`].
 pub(super) async fn fetch(here: &Side, there: &Side, known: &Known<'_>) -> Result<Option<Fetched>> {
-    let _lock = lock(here.branch.clone()).await;
     let request = PackRequest {
         command: Command::SendBranch,
         main_commit: known.main_commit,

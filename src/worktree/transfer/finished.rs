@@ -38,6 +38,7 @@ pub async fn fetch_branch(
     branch: &Branch,
 ) -> Result<bool> {
     let here = Side::here(paths, transfer);
+    let _lock = here.lock_branch().await;
     let copy = match node {
         Some(node) => find_copy(node, transfer).await?,
         None => None,

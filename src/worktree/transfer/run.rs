@@ -182,7 +182,10 @@ impl RemoteRun {
         };
         let mut failures: u32 = 0;
         loop {
-            match fetch(&self.here, &there, &known).await {
+            let lock = self.here.lock_branch().await;
+            let fetched = fetch(&self.here, &there, &known).await;
+            drop(lock);
+            match fetched {
                 Err(Error::Unreachable(cause)) => self.node.report_failure(cause),
                 result => return result,
             }

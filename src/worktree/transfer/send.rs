@@ -18,6 +18,7 @@ pub(super) async fn send(
     node_name: &str,
     transfer: &Transfer,
 ) -> Result<SentCommits> {
+    let _branch_lock = here.lock_branch().await;
     let mut wanted = resolve(here, transfer).await?;
     let mut found = look(node, transfer, &wanted).await?;
     if !found.has(Field::IsComplete) {

@@ -47,7 +47,7 @@ pub(super) struct Side {
     pub node: Node,
     pub directory: String,
     state_folder: String,
-    pub branch: String,
+    branch: String,
 }
 
 impl Side {
@@ -69,15 +69,25 @@ impl Side {
         }
     }
 
+    /// Keeps other transfers of this process from moving the job's branch, if there is one.
+    pub async fn lock_branch(&self) -> Option<OwnedMutexGuard<()>> {
+        if self.branch.is_empty() {
+            return None;
+        }
+        let (guard, _) = lock(self.branch.clone()).await;
+        Some(guard)
+    }
+
     pub async fn ask(&self, command: Command, arguments: &[&str]) -> Result<Answer> {
         self.send(command, arguments, &[]).await
     }
 
     /// Runs a command with `input` on its standard input.
     pub async fn send(&self, command: Command, arguments: &[&str], input: &[u8]) -> Result<Answer> {
-        let script = format!("chunk_bytes={CHUNK_BYTES}\n{}", *TRANSFER);
-        let start = ["/bin/sh", "-c", &script, "sh", command.name()];
-        let words = start.into_iter().chain([&*self.state_folder, &self.branch]);
+        let chunk_bytes = CHUNK_BYTES.to_string();
+        let start = ["/bin/sh", "-c", &TRANSFER, "sh", command.name()];
+        let settings = [&*self.state_folder, &self.branch, &chunk_bytes];
+        let words = start.into_iter().chain(settings);
         let words = words.chain(arguments.iter().copied());
         let words: Vec<_> = words.map(String::from).collect();
         let output = match self

@@ -308,6 +308,77 @@ fn work_that_conflicts_with_a_persons_commit_is_kept_and_waits_for_them() {
 }
 
 #[test]
+fn a_branch_that_a_person_has_checked_out_is_not_moved_until_they_leave_it() {
+    let (fleet, daemon) = in_second_run();
+    let folder = fleet.file("by-hand");
+    fleet.git(&["worktree", "add", &folder, &branch(&fleet)]);
+    release(&fleet);
+    fleet.wait_for_line("is checked out in");
+    assert_eq!(on_branch(&fleet, "built"), "r1\n");
+    assert!(daemon.terminate());
+    fleet.git(&["worktree", "remove", &folder]);
+    fleet.once();
+    assert_eq!(on_branch(&fleet, "built"), "r1\nr2\n");
+}
+
+#[test]
+fn a_finished_branch_follows_a_main_branch_that_is_rewritten_here() {
+    let fleet = one_far(Kind::StandIn, COMMIT, "");
+    fleet.write("mistake", "");
+    fleet.commit("Add a mistake");
+    fleet.once();
+    fleet.git(&["rm", "mistake"]);
+    fleet.git(&["commit", "--amend", "--allow-empty", "-m", "Add nothing"]);
+    fleet.once();
+    let history = || fleet.git(&["log", "--format=%s", &branch(&fleet)]);
+    assert!(!history().contains("mistake"));
+
+    fleet.run(&["reject", "T001", "--reason", "More"]);
+    fleet.once();
+    assert_eq!(on_branch(&fleet, "built"), "r1\nr2\n");
+    assert!(!history().contains("mistake"));
+}
+
+#[test]
+fn the_branch_comes_back_to_a_workspace_that_was_moved_during_the_run() {
+    let fleet = one_far(Kind::StandIn, &format!("{UNTIL_RELEASED}; {COMMIT}"), "");
+    let daemon = fleet.daemon();
+    fleet.wait_for_starts(1);
+    let moved = fleet.file("moved");
+    fs::rename(fleet.path(""), &moved).unwrap();
+    daemon.wait_for("moved");
+    release(&fleet);
+    let list = || fs::read_to_string(format!("{moved}/tasks.md")).unwrap();
+    wait_until("it has ended", || list().contains("1 commit"));
+    let log = [
+        "-C",
+        &moved,
+        "log",
+        "--branches=autopilot/T*",
+        "--format=%s",
+    ];
+    fs::create_dir(fleet.path("")).unwrap();
+    assert_has(fleet.git(&log), "T001: Build");
+}
+
+#[test]
+fn the_doctor_tries_a_node_without_a_clone_and_leaves_no_branch() {
+    let fleet = one_far(
+        Kind::StandIn,
+        "",
+        "[verify]\ncommand = ['test', '-e', 'tasks.md']\n",
+    );
+    let report = fleet.run(&["doctor", "--run"]);
+    assert_eq!(report.matches("it did a small job").count(), 2, "{report}");
+    assert_eq!(fleet.git(&["branch", "--list", "autopilot/d*"]), "");
+    let repository = on_node(&fleet, "repositories")[0].display().to_string();
+    assert_eq!(
+        fleet.git(&["-C", &repository, "branch", "--list", "autopilot/*"]),
+        ""
+    );
+}
+
+#[test]
 fn a_tip_that_a_node_replaces_keeps_a_ref_and_no_other_ref_moves() {
     let rewrite = "git reset -q --hard HEAD~; git tag sneaked; git branch autopilot/other";
     let script = format!("[ ! -e built ] || {{ {rewrite}; }}; {COMMIT}");

@@ -5,7 +5,7 @@
 # names no ref. It travels in chunks, so that no side holds more than one in memory.
 #
 # Calls: refuse (transfer.sh).
-# Reads: state_folder, chunk_bytes (which the sender puts in front of the script).
+# Reads: state_folder, chunk_bytes.
 # Sets:  nothing for the other files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
