@@ -15,6 +15,7 @@ mod reports;
 #[allow(dead_code, reason = "the scenarios use the rest")]
 mod support;
 mod timing;
+mod tokens;
 
 use std::time::Duration;
 
@@ -25,12 +26,13 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let measures: [(&str, fn()); 9] = [
+    let measures: [(&str, fn()); 10] = [
         ("scan", scan),
         ("start", start),
         ("jobs", jobs),
         ("worktrees", worktrees),
         ("judge", judge),
+        ("tokens", tokens::tokens),
         ("idle", idle),
         ("reports", reports::reports),
         ("growth", growth::growth),

@@ -133,6 +133,7 @@ fn next_timer_in_snapshot(session: &Session) -> Option<Time> {
     let backoffs_end = backoffs
         .all
         .iter()
+        .chain(&backoffs.backlog)
         .chain(backoffs.tasks.values())
         .map(|backoff| backoff.until);
     let settle = session.policy().gate.settle;

@@ -1,19 +1,17 @@
 //! Packs tasks and records into questions that fit the judge's context window.
 
-use chrono::NaiveDate;
-use foldhash::HashSet;
+use std::cmp::Reverse;
 
 use super::{
     Confirmation, Gate, PanelSpec, Question, Sweep, TaskAnswer,
     confirm::{SuspectTask, record_tokens},
     due::Due,
-    is_watched,
+    likely_duplicates::OpenTasks,
+    page::Page,
     prompt::{self, Room, TaskCells},
-    sweep::{MOST_SWEPT, Page, Subject},
+    sweep::{MOST_SWEPT, Subject},
 };
-use crate::model::{
-    Digest, Duplicate, Entry, NumberedRecord, RecordNumber, VerdictCache, estimate_tokens,
-};
+use crate::model::{Digest, Duplicate, Entry, RecordNumber, VerdictCache, estimate_tokens};
 
 /// The most tasks in one confirmation.
 const MOST_CONFIRMED: usize = 16;
@@ -28,7 +26,20 @@ pub(super) struct SweepBatch<'a> {
     tasks: Vec<(Due<'a>, TaskCells)>,
 }
 
-impl SweepBatch<'_> {
+/// What the next sweep of a batch may read and spend.
+pub(super) struct SweepLimits {
+    /// The last record whose text has settled.
+    pub settled: RecordNumber,
+    pub tokens: u64,
+    /// No other question of this round asks the judge for standing rules.
+    pub notes_all_rules: bool,
+}
+
+impl<'a> SweepBatch<'a> {
+    pub fn entries(&self) -> Vec<&'a Entry> {
+        self.tasks.iter().map(|(due, _)| due.entry).collect()
+    }
+
     pub fn is_urgent(&self) -> bool {
         self.tasks.iter().any(|(due, _)| due.urgent)
     }
@@ -109,7 +120,8 @@ impl<'a> Gate<'a> {
             .map(|due| (self.batch_limit(due.entry, MOST_SWEPT), due))
             .collect();
         due.sort_by_key(|(batch_limit, due)| {
-            (*batch_limit, due.is_new(), due.through(), !due.urgent)
+            let order = (due.through(), !due.urgent, Reverse(due.age));
+            (*batch_limit, due.is_new(), order)
         });
 
         let mut batches: Vec<SweepBatch> = Vec::new();
@@ -119,7 +131,10 @@ impl<'a> Gate<'a> {
             let cells = TaskCells::of(&self.snapshot.board, due.entry);
             let tokens = cells.tokens() + prompt::SWEEP_REPLY_TOKENS;
             let alike = |first: &Due| {
+                // A launch does not wait for the records that only an older task has to read.
+                let delays_launch = first.urgent && due.age > first.age;
                 first.is_new() == due.is_new()
+                    && !delays_launch
                     && unread(first).abs_diff(unread(&due)) <= LARGEST_OVERLAP
             };
             if let Some(batch) = batches.last_mut()
@@ -210,80 +225,72 @@ impl<'a> Gate<'a> {
     }
 
     /// Returns the next sweep for a batch, and its cost. It has at least one page, and more only
-    /// while they fit in `budget`.
+    /// while they fit in the `limits`.
     pub(super) fn sweep(
         &self,
         panel: &PanelSpec,
         batch: SweepBatch,
-        settled: RecordNumber,
-        budget: u64,
+        open_tasks: &OpenTasks,
+        limits: SweepLimits,
     ) -> Option<(Question, u64)> {
         let room = Room::within(panel.context_tokens).page;
-        let from = batch.through();
-        let opened = batch.tasks.iter().map(|(due, _)| due.entry.opened).min()?;
+        let entries = batch.entries();
+        let unread = self.snapshot.records.after(batch.through());
+        let unread =
+            &unread[..unread.partition_point(|numbered| numbered.number <= limits.settled)];
         let has_new = batch.tasks.iter().any(|(due, _)| due.is_new());
         // Every page repeats the instructions and the tasks, and has its own reply.
-        let reply_tokens = prompt::SWEEP_REPLY_TOKENS * batch.tasks.len() as u64;
-        let overhead = estimate_tokens(prompt::SWEEP) + batch.task_tokens() + reply_tokens;
-        let cost = |pages: &[Page]| pages.iter().map(|page| page.tokens + overhead).sum::<u64>();
+        let per_page = batch.task_tokens() + prompt::SWEEP_REPLY_TOKENS * entries.len() as u64;
+        let page_cost = |page: &Page| {
+            estimate_tokens(page.instructions()) + page.tokens + page.rule_reply_tokens + per_page
+        };
+        let cost = |pages: &[Page]| pages.iter().map(page_cost).sum::<u64>();
         let subjects: Vec<_> = batch
             .tasks
             .into_iter()
             .map(|(due, cells)| self.subject(&due, cells))
             .collect();
 
-        let unread = self
-            .snapshot
-            .records
-            .after(from)
+        let items = self.reading_list(&entries, unread, limits.notes_all_rules);
+        let mut items = items.into_iter().peekable();
+        let mut pages = vec![Page::of_items(&mut items, room)];
+        // The first answer about a task says whose work it is, and silence must not make it safe.
+        pages[0].needs_every_answer = subjects
             .iter()
-            .take_while(|numbered| numbered.number <= settled);
-        let mut unread = unread
-            .filter(|numbered| is_shown(numbered, opened))
-            .peekable();
-        let mut pages = vec![Page::of_records(&mut unread, room)];
-        while unread.peek().is_some()
+            .any(|subject| subject.verdict_cache.swept_by.is_empty());
+        let full_page = estimate_tokens(prompt::SWEEP_AND_NOTE_RULES) + room + per_page;
+        while items.peek().is_some()
             && pages.len() < MOST_PAGES
-            && cost(&pages) + room + overhead <= budget
+            && cost(&pages) + full_page <= limits.tokens
         {
-            pages.push(Page::of_records(&mut unread, room));
+            pages.push(Page::of_items(&mut items, room));
         }
-        let is_last = unread.peek().is_none();
+        let is_last = items.peek().is_none();
         if is_last {
-            pages.last_mut()?.through = settled;
+            pages.last_mut()?.through = limits.settled;
             if has_new {
-                self.list_others(&subjects, &mut pages, room);
+                self.list_others(open_tasks.likely_duplicates_of(&entries), &mut pages, room);
             } else if pages[0].tokens == 0 {
-                return Some((advance_without_call(subjects, settled), 0));
+                return Some((advance_without_call(subjects, limits.settled), 0));
             }
         }
         let cost = cost(&pages);
         let sweep = Sweep {
             subjects,
             pages,
-            lists_all_others: is_last,
+            lists_others: is_last,
         };
         Some((Question::Sweep(sweep), cost))
     }
 
-    /// Lists on the pages the open tasks outside a batch, among which a new task may have a
-    /// duplicate.
-    fn list_others(&self, subjects: &[Subject], pages: &mut Vec<Page>, room: u64) {
-        let board = &self.snapshot.board;
-        let in_batch: HashSet<_> = subjects.iter().map(|subject| subject.key).collect();
-        for entry in board.entries() {
-            if !is_watched(self.snapshot, entry) || in_batch.contains(&entry.key) {
-                continue;
-            }
-            // Such a task is judged alone, and its duplicates are found then.
-            if prompt::addresses_the_judge(&entry.task.title) {
-                continue;
-            }
+    /// Lists other open tasks on the last page, and on further ones if they don't fit.
+    fn list_others(&self, others: Vec<&Entry>, pages: &mut Vec<Page>, room: u64) {
+        for entry in others {
             let duplicate = Duplicate {
                 task: entry.key,
                 revision: entry.revision_in_context(),
             };
-            let cells = TaskCells::brief(board, entry);
+            let cells = TaskCells::brief(&self.snapshot.board, entry);
             while let Some(page) = pages.last_mut() {
                 let was_added = page.try_add_other_task(duplicate, &cells, room);
                 if was_added {
@@ -294,14 +301,6 @@ impl<'a> Gate<'a> {
             }
         }
     }
-}
-
-/// Whether a sweep shows this record to tasks of which the oldest was `opened` on that day. It
-/// leaves out only what is private, and history that is known to be older than all of them.
-fn is_shown(numbered: &NumberedRecord, opened: Option<NaiveDate>) -> bool {
-    let record = &numbered.record;
-    let is_earlier_history = record.kind.rules().is_history && record.predates(opened);
-    !record.private && !is_earlier_history
 }
 
 /// Marks the tasks as checked `through` a record, where none of the new records may be shown.

@@ -5,6 +5,9 @@ use foldhash::{HashMap, HashSet};
 use super::{Gate, PanelSpec, is_watched, sweep::MOST_SWEPT, verdict};
 use crate::model::{Entry, RecordNumber, TaskIx, TaskKey, Time, VerdictCache};
 
+/// New tasks count as equally old if they are within about this many records of each other.
+const RECORDS_PER_AGE: usize = 200;
+
 /// A moment, and the newest record that existed at that moment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Watermark {
@@ -26,13 +29,20 @@ pub struct QuestionDemand<'a> {
     pub questions: usize,
     /// How many tokens all the questions together may take.
     pub tokens: u64,
+    /// The same, if any of them is about a task that is not urgent. It is less, so that the backlog
+    /// never spends what the launches need.
+    pub backlog_tokens: u64,
 }
 
 /// A task that is due for a question.
+#[derive(Clone, Copy)]
 pub(super) struct Due<'a> {
     pub entry: &'a Entry,
     pub verdict_cache: Option<&'a VerdictCache>,
     pub urgent: bool,
+    /// For a new task, how many records are newer than it, in steps of [`RECORDS_PER_AGE`]. They
+    /// are read in full, so an older task makes its batch dearer.
+    pub age: usize,
 }
 
 impl Due<'_> {
@@ -55,6 +65,17 @@ pub(super) struct DueTasks<'a> {
     pub confirmations: Vec<Due<'a>>,
 }
 
+impl DueTasks<'_> {
+    /// Returns the urgent tasks, without those that have been `asked` about.
+    pub fn urgent_except(&self, asked: &HashSet<TaskKey>) -> Self {
+        let is_left = |due: &Due| due.urgent && !asked.contains(&due.entry.key);
+        Self {
+            sweeps: self.sweeps.iter().copied().filter(is_left).collect(),
+            confirmations: self.confirmations.iter().copied().filter(is_left).collect(),
+        }
+    }
+}
+
 impl<'a> Gate<'a> {
     /// Returns the tasks that are due for a question. `settled` is the last record whose text has
     /// settled.
@@ -74,6 +95,7 @@ impl<'a> Gate<'a> {
         let mut due_tasks = DueTasks::default();
         // These tasks are new, but nothing needs their verdicts yet.
         let mut optional = Vec::new();
+        let mut ages = HashMap::default();
         for (index, entry) in snapshot.board.iter() {
             let reservation = demand.urgent.get(&entry.key);
             if demand.only_urgent && reservation.is_none() {
@@ -84,11 +106,16 @@ impl<'a> Gate<'a> {
             }
             let is_running = snapshot.jobs.contains_key(&entry.key);
             let verdict_cache = verdict::verdict_cache(snapshot, self.policy, entry);
-            let due = Due {
+            let mut due = Due {
                 entry,
                 verdict_cache,
                 urgent: reservation.is_some() || is_running,
+                age: 0,
             };
+            if due.is_new() {
+                let written = (entry.opened, entry.records_before);
+                due.age = *ages.entry(written).or_insert_with(|| self.age_of(entry));
+            }
 
             // Each reason to check the task needs it checked up to some record. A new task waits
             // for a launch, for a scheduled scan, or for a decision that was written after it.
@@ -121,17 +148,26 @@ impl<'a> Gate<'a> {
             }
         }
 
-        // Every record is read for a new task anyway, so other new tasks fill up its batch.
-        let new = due_tasks.sweeps.iter().filter(|due| due.is_new()).count();
-        let free_places = new.next_multiple_of(MOST_SWEPT) - new;
-        due_tasks
-            .sweeps
-            .extend(optional.into_iter().take(free_places));
+        // The standing rules are read for a new task anyway, so other new tasks fill up its batch.
+        let new = due_tasks.sweeps.iter().filter(|due| due.is_new());
+        let oldest = new.clone().map(|due| due.age).max();
+        let new_count = new.count();
+        let free_places = new_count.next_multiple_of(MOST_SWEPT) - new_count;
+        optional.retain(|due| Some(due.age) <= oldest);
+        optional.truncate(free_places);
+        due_tasks.sweeps.extend(optional);
         // Confirmations wait for the sweeps to end, so that more of them share a question.
         if !due_tasks.sweeps.is_empty() {
             due_tasks.confirmations.retain(|due| due.urgent);
         }
         due_tasks
+    }
+
+    /// See [`Due::age`].
+    fn age_of(&self, entry: &Entry) -> usize {
+        let records = self.snapshot.records.all().iter();
+        let newer = records.filter(|numbered| !entry.is_newer_than(numbered));
+        newer.count() / RECORDS_PER_AGE
     }
 
     /// Whether the judges can be asked about this task now, and their answer could matter.

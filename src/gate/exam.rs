@@ -8,12 +8,13 @@ use chrono::NaiveDate;
 use super::{
     Confirmation, Sweep,
     confirm::SuspectTask,
+    page::{Form, Item, Page},
     prompt::TaskCells,
-    sweep::{Page, Subject},
+    sweep::Subject,
 };
 use crate::model::{
-    Board, Digest, Entry, NumberedRecord, Prompt, Record, RecordKind, RecordNumber, Task, TaskKey,
-    Verdict, VerdictCache,
+    Board, Digest, Entry, NumberedRecord, Prompt, Record, RecordKind, RecordNumber, StandingRule,
+    Task, TaskKey, Verdict, VerdictCache,
 };
 
 struct ExamRecord {
@@ -226,12 +227,16 @@ impl Default for Exam {
                 records: records.clone(),
             });
         let confirmation = Confirmation::new(suspect_tasks.collect(), 0);
-        let pages = vec![Page::of_records(&mut records.iter().peekable(), u64::MAX)];
+        let items = records.iter().map(|numbered| Item {
+            numbered,
+            form: Form::WholeToNote,
+        });
+        let pages = vec![Page::of_items(&mut items.peekable(), u64::MAX)];
         Self {
             sweep: Sweep {
                 subjects,
                 pages,
-                lists_all_others: true,
+                lists_others: true,
             },
             confirmation,
             records,
@@ -257,10 +262,9 @@ impl Exam {
     /// A sweep must name the record that makes each stale task stale, and must not simply name
     /// everything.
     fn grade_sweep(&self, reply: &str) -> Result<(), ExamFailure> {
-        self.sweep.check(reply).map_err(ExamFailure::NoAnswer)?;
-        let answers = self
-            .sweep
-            .read_replies(&[Some((Digest::default(), reply.to_owned()))]);
+        self.sweep.check(0, reply).map_err(ExamFailure::NoAnswer)?;
+        let replies = [Some((Digest::default(), reply.to_owned()))];
+        let answers = self.sweep.read_replies(&replies);
         for (answer, task) in answers.into_iter().zip(&TASKS) {
             let title = task.title;
             let wrong = |what: &str| Err(ExamFailure::Wrong(format!("for \"{title}\", {what}")));
@@ -273,6 +277,19 @@ impl Exam {
             let suspect = &self.records[task.suspect].digest;
             if task.expected == Expected::Stale && !verdict_cache.against.contains(suspect) {
                 return wrong("it missed the record that kills it");
+            }
+        }
+        self.grade_rule_notes(&replies)
+    }
+
+    /// Each decision of the exam states a rule. A judge need not note rules, but one that denies
+    /// such a rule would hide it from every later task.
+    fn grade_rule_notes(&self, replies: &[Option<(Digest, String)>]) -> Result<(), ExamFailure> {
+        for (number, note) in self.sweep.read_rule_notes(replies) {
+            let record = &RECORDS[number as usize - 1];
+            if record.kind == RecordKind::Decision && note.rule == StandingRule::Absent {
+                let mistake = format!("it found no standing rule in \"{}\"", record.text);
+                return Err(ExamFailure::Wrong(mistake));
             }
         }
         Ok(())

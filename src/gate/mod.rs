@@ -1,10 +1,11 @@
 //! The reconcile gate: decides whether an open task is still alive.
 //!
 //! Rules and probes decide what they can without a model. The judges are then asked two questions.
-//! A *sweep* shows them a batch of tasks with every record that those have not been checked
-//! against, and they name the *suspects*: the records that may make a task stale. A *confirmation*
-//! shows each such task with its suspects in full, and they vote and quote their evidence. The
-//! answers are cached, and `verdict` derives the current verdict from that cache.
+//! A *sweep* shows them a batch of tasks with the records that those have not been checked against,
+//! and they name the *suspects*: the records that may make a task stale. They also note what
+//! *standing rule* a record states, which later tasks are read against in its place. A
+//! *confirmation* shows each suspect task with its suspects in full, and they vote and quote their
+//! evidence. The answers are cached, and `verdict` derives the current verdict from that cache.
 //!
 //! The gate writes the questions and checks the replies. It never learns how a judge is reached,
 //! and it does not decide what is done about a verdict.
@@ -16,17 +17,21 @@ mod duplicates;
 pub mod evidence;
 pub mod exam;
 mod keywords;
+mod likely_duplicates;
 mod needed;
 mod next_questions;
 mod outdated;
 mod own_work;
+mod page;
 mod premise;
 mod prompt;
 mod question;
 mod quote;
+mod reading_list;
 mod reply;
 mod retry;
 mod rules;
+mod standing_rules;
 mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -35,8 +40,8 @@ mod verdict;
 use chrono::TimeDelta;
 
 use crate::model::{
-    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordNumber, Snapshot, Status,
-    TaskIx, Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber,
+    Snapshot, Status, TaskIx, Verdict, Work,
 };
 
 pub use confirm::{ConfirmReply, Confirmation};
@@ -45,11 +50,14 @@ pub use keywords::Keywords;
 pub use next_questions::NextQuestions;
 pub use outdated::outdated_notes;
 pub use premise::{ProbeSpec, probe_record};
-pub use prompt::{addresses_the_judge, version as prompt_version};
+pub use prompt::{addresses_the_judge, version as prompt_version, wording as prompt_wording};
 pub use question::Question;
 pub use reply::TaskAnswer;
 pub use retry::FailedQuestion;
 pub use sweep::Sweep;
+
+/// How many similar decisions a worker is shown, and how many similar commits.
+const MOST_RELATED: usize = 3;
 
 /// The gate's settings.
 #[derive(Clone, Debug, Default)]
@@ -245,7 +253,7 @@ fn may_be_read(entry: &Entry) -> bool {
 }
 
 /// Returns the records that a worker should know of: those that the judge named for the task, and
-/// decisions in similar words.
+/// the decisions and commits in the most similar words.
 pub fn related_records<'a>(
     snapshot: &'a Snapshot,
     policy: &GatePolicy,
@@ -261,8 +269,14 @@ pub fn related_records<'a>(
             .collect(),
         None => Vec::new(),
     };
+    let text = entry.task.text();
     let is_policy = |numbered: &NumberedRecord| numbered.record.kind.rules().is_policy;
-    records.extend(keywords.nearest(all_records, &entry.task.text(), 3, is_policy));
+    records.extend(keywords.nearest(all_records, &text, MOST_RELATED, is_policy));
+    // A judge may miss that a commit has done the work, and the worker can check it in the code.
+    let is_commit = |numbered: &NumberedRecord| {
+        numbered.record.kind == RecordKind::Commit && !numbered.record.private
+    };
+    records.extend(keywords.nearest(all_records, &text, MOST_RELATED, is_commit));
     records.retain(|numbered| !numbered.record.private);
     records.sort_by_key(|numbered| (numbered.record.date, numbered.number));
     records.dedup_by_key(|numbered| numbered.number);

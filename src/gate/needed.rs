@@ -7,7 +7,8 @@ use crate::model::{Digest, NumberedRecord, RecordKind, RecordNumber};
 
 impl<'a> Gate<'a> {
     /// Returns the ids of the commits that speak for or against an unfinished task, or that such a
-    /// task has yet to be checked against.
+    /// task has yet to be checked against. Those that state a standing rule are needed for the
+    /// tasks to come.
     pub fn needed_commits(&self) -> HashSet<&'a str> {
         let snapshot = self.snapshot;
         let mut cited: HashSet<Digest> = HashSet::default();
@@ -29,7 +30,9 @@ impl<'a> Gate<'a> {
             }
         }
         let is_needed = |numbered: &&NumberedRecord| {
-            numbered.number > read_by_all || cited.contains(&numbered.digest)
+            numbered.number > read_by_all
+                || cited.contains(&numbered.digest)
+                || self.may_state_rule(numbered)
         };
         let commits = snapshot
             .records

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use crate::model::{TaskKey, VerdictCache, secrets::redact, text::excerpt};
 
+pub(super) const TASK_LEFT_OUT: &str = "its reply left this task out";
+
 /// What a question found out about one task.
 #[derive(Clone, Debug)]
 pub struct TaskAnswer {
@@ -15,17 +17,54 @@ pub struct TaskAnswer {
     pub fault: Option<String>,
 }
 
+/// The JSON of a reply. Only a sweep's has more than `tasks`.
+#[derive(Deserialize)]
+pub(super) struct Reply {
+    pub tasks: Vec<Value>,
+    pub rules: Option<Value>,
+    /// How many tasks the judge says that it has read.
+    pub checked: Option<Value>,
+}
+
+impl Reply {
+    /// Whether the judge says that it has read all `count` tasks, and each entry is about one of
+    /// them. An entry that names no task may be meant for any, so then none can be taken as clear.
+    pub fn is_complete(&self, count: usize) -> bool {
+        let checked = self.checked.as_ref().and_then(Value::as_u64);
+        checked == Some(count as u64)
+            && self
+                .tasks
+                .iter()
+                .all(|entry| task_of(entry, count).is_some())
+    }
+}
+
+/// Returns the index of the task that an entry is about, among `count` tasks.
+fn task_of(entry: &Value, count: usize) -> Option<usize> {
+    reference('T', entry["task"].as_str()?, count)
+}
+
 /// The answer for each of `count` tasks, or what is wrong with it.
 pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Result<T, String>> {
-    let entries = match entries(reply) {
-        Ok(entries) => entries,
-        Err(fault) => return (0..count).map(|_| Err(fault.clone())).collect(),
-    };
+    match parse(reply) {
+        Ok(reply) => answers_in(reply.tasks, count, || Err(TASK_LEFT_OUT.to_owned())),
+        Err(fault) => fault_for_all(&fault, count),
+    }
+}
+
+pub(super) fn fault_for_all<T>(fault: &str, count: usize) -> Vec<Result<T, String>> {
+    (0..count).map(|_| Err(fault.to_owned())).collect()
+}
+
+/// Gives each of `count` tasks the answer in its entry. `if_left_out` answers for one without any.
+pub(super) fn answers_in<T: DeserializeOwned>(
+    entries: Vec<Value>,
+    count: usize,
+    if_left_out: impl Fn() -> Result<T, String>,
+) -> Vec<Result<T, String>> {
     let mut given: Vec<Vec<Value>> = vec![Vec::new(); count];
     for entry in entries {
-        if let Some(task) = entry["task"].as_str()
-            && let Some(index) = reference('T', task, count)
-        {
+        if let Some(index) = task_of(&entry, count) {
             given[index].push(entry);
         }
     }
@@ -38,7 +77,7 @@ pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Res
                     excerpt(&redact(&error.to_string()), 120)
                 )
             }),
-            Err(entries) if entries.is_empty() => Err("its reply left this task out".to_owned()),
+            Err(entries) if entries.is_empty() => if_left_out(),
             Err(_) => Err("it gave this task several answers".to_owned()),
         }
     };
@@ -57,21 +96,17 @@ pub(super) fn any_answer<T>(answers: Vec<Result<T, String>>) -> Result<(), Strin
     outcome
 }
 
-/// Returns the entries of the `tasks` list in a reply.
-fn entries(reply: &str) -> Result<Vec<Value>, String> {
-    #[derive(Deserialize)]
-    struct Reply {
-        tasks: Vec<Value>,
-    }
+/// Finds the JSON in a reply. One that was cut off has none.
+pub(super) fn parse(reply: &str) -> Result<Reply, String> {
     // Models wrap JSON in a code fence or a sentence, and some think aloud first.
     let answer = reply
         .rsplit_once("</think>")
         .map_or(reply, |(_, answer)| answer);
-    let parse = |(start, _)| {
+    let parse_at = |(start, _)| {
         Reply::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..])).ok()
     };
-    match answer.match_indices('{').take(8).find_map(parse) {
-        Some(reply) => Ok(reply.tasks),
+    match answer.match_indices('{').take(8).find_map(parse_at) {
+        Some(reply) => Ok(reply),
         None if reply.trim().is_empty() => Err("its reply was empty".to_owned()),
         None => Err(format!(
             "its reply is not the JSON that was asked for: {}",

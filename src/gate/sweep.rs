@@ -1,18 +1,20 @@
 //! The first question, which shows a batch of tasks with pages of records and asks for the
 //! suspects.
 
-use std::{collections::BTreeSet, iter::Peekable, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Deserialize;
 
 use super::{
+    page::Page,
     prompt::{self, TaskCells},
     reply::{self, TaskAnswer},
+    standing_rules,
     verdict::MOST_SUSPECTS,
 };
 use crate::model::{
-    Digest, Duplicate, NumberedRecord, Prompt, RecordNumber, TaskKey, VerdictCache, Work,
-    estimate_tokens,
+    Digest, Duplicate, NumberedRecord, Prompt, RecordNumber, RuleNote, StandingRule, TaskKey,
+    VerdictCache, Work,
 };
 
 /// The most tasks in one sweep. Models pay less attention to each task in longer lists.
@@ -33,86 +35,12 @@ pub(super) struct Subject {
 pub struct Sweep {
     pub(super) subjects: Vec<Subject>,
     pub(super) pages: Vec<Page>,
-    /// The pages list every other open task, or no subject needs them.
-    pub(super) lists_all_others: bool,
+    /// The pages list the open tasks that may be duplicates, or no subject needs them.
+    pub(super) lists_others: bool,
 }
 
-/// The records, and any other open tasks, that one prompt shows.
-#[derive(Debug, Default)]
-pub(super) struct Page {
-    record_rows: String,
-    records: Vec<Digest>,
-    probes: BTreeSet<Digest>,
-    /// Its records seem to address the judge, so no other record is shown beside them.
-    is_isolated: bool,
-    other_rows: String,
-    others: Vec<Duplicate>,
-    pub tokens: u64,
-    /// This page and those before it cover every record up to this one.
-    pub through: RecordNumber,
-}
-
-impl Page {
-    /// Takes as many records as fit in `room`, and at least one.
-    pub fn of_records<'a>(
-        records: &mut Peekable<impl Iterator<Item = &'a NumberedRecord>>,
-        room: u64,
-    ) -> Self {
-        let mut page = Self::default();
-        while let Some(numbered) = records.peek() {
-            let row = prompt::record_row(page.records.len() + 1, &numbered.record);
-            let is_isolated = prompt::addresses_the_judge(&numbered.record.text);
-            let mixes_kinds = !page.records.is_empty() && page.is_isolated != is_isolated;
-            let tokens = estimate_tokens(&row);
-            if mixes_kinds || !page.has_room(tokens, room) {
-                break;
-            }
-            page.tokens += tokens;
-            page.is_isolated = is_isolated;
-            page.record_rows.push_str(&row);
-            page.records.push(numbered.digest);
-            if numbered.record.kind.rules().is_current_state {
-                page.probes.insert(numbered.digest);
-            }
-            page.through = numbered.number;
-            records.next();
-        }
-        page
-    }
-
-    /// Lists another open task if it fits, and returns whether it did.
-    pub fn try_add_other_task(
-        &mut self,
-        duplicate: Duplicate,
-        cells: &TaskCells,
-        room: u64,
-    ) -> bool {
-        let row = cells.row(format!("O{}", self.others.len() + 1), None);
-        let tokens = estimate_tokens(&row);
-        if !self.has_room(tokens, room) {
-            return false;
-        }
-        self.tokens += tokens;
-        self.other_rows.push_str(&row);
-        self.others.push(duplicate);
-        true
-    }
-
-    /// An empty page that follows this one.
-    pub fn next(&self) -> Self {
-        Self {
-            through: self.through,
-            ..Self::default()
-        }
-    }
-
-    /// An empty page takes a row of any size, so that every row is on some page.
-    fn has_room(&self, tokens: u64, room: u64) -> bool {
-        self.tokens == 0 || self.tokens + tokens <= room
-    }
-}
-
-#[derive(Deserialize)]
+/// The default is the answer for a task that a complete reply leaves out.
+#[derive(Default, Deserialize)]
 struct Answer {
     against: Vec<String>,
     #[serde(default)]
@@ -131,23 +59,88 @@ impl Sweep {
             .enumerate()
             .map(|(at, subject)| subject.cells.row(format!("T{}", at + 1), None));
         let tasks: Arc<str> = format!("TASKS\n{}", rows.collect::<String>()).into();
+        let answer_tokens = 100 + prompt::SWEEP_REPLY_TOKENS * self.subjects.len() as u64;
         let prompt = |page: &Page| Prompt {
-            instructions: prompt::SWEEP,
-            records: format!("RECORDS\n{}", page.record_rows).into(),
+            instructions: page.instructions(),
+            records: page.text().into(),
             tasks: if page.others.is_empty() {
                 tasks.clone()
             } else {
                 format!("OTHER OPEN TASKS\n{}\n{tasks}", page.other_rows).into()
             },
             schema: &prompt::SWEEP_SCHEMA,
-            reply_tokens: (100 + prompt::SWEEP_REPLY_TOKENS * self.subjects.len() as u64) as u32,
+            reply_tokens: (answer_tokens + page.rule_reply_tokens) as u32,
         };
         self.pages.iter().map(prompt).collect()
     }
 
-    /// Says what is wrong with a reply to one page, if it answers no task properly.
-    pub fn check(&self, reply: &str) -> Result<(), String> {
-        reply::any_answer(reply::answers::<Answer>(reply, self.subjects.len()))
+    pub(super) fn asks_for_rules(&self) -> bool {
+        self.pages.iter().any(Page::asks_for_rules)
+    }
+
+    /// Says what is wrong with a reply to the page at this index, if it answers no task properly.
+    pub fn check(&self, page: usize, reply: &str) -> Result<(), String> {
+        reply::any_answer(self.answers(&self.pages[page], reply))
+    }
+
+    /// The answer for each task, or what is wrong with it. A task without an entry is clear only
+    /// if the reply ends by counting all the tasks.
+    fn answers(&self, page: &Page, reply: &str) -> Vec<Result<Answer, String>> {
+        let count = self.subjects.len();
+        let reply = match reply::parse(reply) {
+            Ok(reply) => reply,
+            Err(fault) => return reply::fault_for_all(&fault, count),
+        };
+        // A program that knows nothing of `checked` would pass over the rules without a sign.
+        if !page.rules.is_empty() && reply.checked.is_none() {
+            let fault = "its reply has no `checked`, so it may not have read the standing rules";
+            return reply::fault_for_all(fault, count);
+        }
+        let may_leave_out = !page.needs_every_answer && reply.is_complete(count);
+        reply::answers_in(reply.tasks, count, || {
+            if may_leave_out {
+                Ok(Answer::default())
+            } else {
+                Err(reply::TASK_LEFT_OUT.to_owned())
+            }
+        })
+    }
+
+    /// Reads what the replies note of the records, given as to [`Self::read_replies`].
+    pub fn read_rule_notes(
+        &self,
+        replies: &[Option<(Digest, String)>],
+    ) -> Vec<(RecordNumber, RuleNote)> {
+        let mut notes = Vec::new();
+        for (page, reply) in self.pages.iter().zip(replies) {
+            if let Some((judge, reply)) = reply {
+                for (record, rule) in self.rules_in(page, reply) {
+                    notes.push((
+                        record,
+                        RuleNote {
+                            judge: *judge,
+                            rule,
+                        },
+                    ));
+                }
+            }
+        }
+        notes
+    }
+
+    fn rules_in(&self, page: &Page, reply: &str) -> Vec<(RecordNumber, StandingRule)> {
+        let asked: Vec<_> = (0..)
+            .zip(&page.records)
+            .filter(|(_, row)| row.is_to_note)
+            .map(|(index, row)| (index, &*row.numbered.record))
+            .collect();
+        let rules = reply::parse(reply).ok().and_then(|reply| {
+            standing_rules::read(&reply, &asked, page.records.len(), self.subjects.len())
+        });
+        let numbers = asked
+            .iter()
+            .map(|&(index, _)| page.records[index].numbered.number);
+        numbers.zip(rules.unwrap_or_default()).collect()
     }
 
     /// Reads the reply to each page, given with the identity of its judge. A task advances up to
@@ -169,8 +162,9 @@ impl Sweep {
             .zip(replies)
             .map_while(|(page, reply)| Some((page, reply.as_ref()?)));
         for (number, (page, (judge, reply))) in replied.enumerate() {
-            let completes_list = self.lists_all_others && number + 1 == self.pages.len();
-            let answers = reply::answers::<Answer>(reply, self.subjects.len());
+            let completes_list = self.lists_others && number + 1 == self.pages.len();
+            let answers = self.answers(page, reply);
+            let rules = self.rules_in(page, reply);
             for (at, answer) in answers.into_iter().enumerate() {
                 let result = &mut answered[at];
                 if result.fault.is_some() {
@@ -181,7 +175,7 @@ impl Sweep {
                     .as_ref()
                     .unwrap_or(&self.subjects[at].verdict_cache);
                 let updated = answer.and_then(|answer| {
-                    self.apply_answer(page, &answer, before, &mut duplicates[at])
+                    self.apply_answer(page, &rules, &answer, before, &mut duplicates[at])
                 });
                 match updated {
                     Err(fault) => result.fault = Some(fault),
@@ -199,17 +193,16 @@ impl Sweep {
     }
 
     /// Returns the cache `before` with one page's answer added, and collects the `duplicates` that
-    /// the answer names.
+    /// the answer names. `rules` is what the same reply noted.
     fn apply_answer(
         &self,
         page: &Page,
+        rules: &[(RecordNumber, StandingRule)],
         answer: &Answer,
         before: &VerdictCache,
         duplicates: &mut Vec<Duplicate>,
     ) -> Result<VerdictCache, String> {
-        let record = |text: &String| {
-            reply::reference('R', text, page.records.len()).map(|at| page.records[at])
-        };
+        let record = |text: &String| page.record_named(text);
         let open_task = |text: &String| {
             let in_batch =
                 reply::reference('T', text, self.subjects.len()).map(|at| &self.subjects[at]);
@@ -230,27 +223,30 @@ impl Sweep {
         {
             return Err("it named a record that does not exist".to_owned());
         }
-        let extended = |known: &BTreeSet<Digest>, named: &[String]| -> BTreeSet<Digest> {
-            let new = named
-                .iter()
-                .filter_map(record)
-                .filter(|digest| !known.contains(digest));
-            known
-                .iter()
-                .copied()
-                .chain(new)
-                .take(MOST_SUSPECTS + 1)
-                .collect()
+        // A commit from before the task may be on the page for another task, or to be noted.
+        let may_count = |numbered: &&NumberedRecord| {
+            !numbered.record.is_history_before(before.opened) || states_rule(page, rules, numbered)
         };
+        let against = answer.against.iter().filter_map(record).filter(may_count);
+        let new_backing: Vec<_> = answer
+            .backing
+            .iter()
+            .filter_map(record)
+            .filter(|numbered| !before.backing.contains(&numbered.digest))
+            .collect();
         let named_duplicates = answer.same_as.iter().filter_map(open_task);
         let free_places = MOST_DUPLICATES.saturating_sub(duplicates.len());
         duplicates.extend(named_duplicates.take(free_places));
-        let backing = extended(&before.backing, &answer.backing);
+        let backing = extended(&before.backing, new_backing.iter().copied());
         // The cache is dropped if a record that backs the task disappears. A probe's answer is
         // exempt, because a new answer replaces it and is swept in its turn.
         let mut relies_on = before.relies_on.clone();
-        let new_backing = backing.difference(&before.backing);
-        relies_on.extend(new_backing.filter(|digest| !page.probes.contains(*digest)));
+        for numbered in new_backing {
+            let is_probe = numbered.record.kind.rules().is_current_state;
+            if !is_probe && backing.contains(&numbered.digest) {
+                relies_on.insert(numbered.digest);
+            }
+        }
         Ok(VerdictCache {
             through: before.through.max(page.through),
             // The first sweep of a revision decides this, so that later sweeps cannot change it.
@@ -259,10 +255,35 @@ impl Sweep {
             } else {
                 before.work
             },
-            against: extended(&before.against, &answer.against),
+            against: extended(&before.against, against),
+            abridged: page.abridged_after(before),
             backing,
             relies_on,
             ..before.clone()
         })
     }
+}
+
+/// Whether a record of this page states a rule, by an earlier note or by one of the new `rules`.
+fn states_rule(
+    page: &Page,
+    rules: &[(RecordNumber, StandingRule)],
+    numbered: &NumberedRecord,
+) -> bool {
+    let is_just_noted = rules
+        .iter()
+        .any(|(record, rule)| *record == numbered.number && rule.may_be_stated());
+    is_just_noted || page.shows_rule_of(numbered.number)
+}
+
+/// Adds the `named` records to those that are `known`, up to one more than a judge can weigh.
+fn extended<'a>(
+    known: &BTreeSet<Digest>,
+    named: impl Iterator<Item = &'a NumberedRecord>,
+) -> BTreeSet<Digest> {
+    let new = named
+        .map(|numbered| numbered.digest)
+        .filter(|digest| !known.contains(digest));
+    let all = known.iter().copied().chain(new);
+    all.take(MOST_SUSPECTS + 1).collect()
 }

@@ -25,9 +25,16 @@ pub(super) fn verdict_cache<'a>(
     let verdict_cache = snapshot.verdict_caches.get(&entry.key)?;
     let exists = |digest: &Digest| snapshot.records.get(*digest).is_some();
     let is_on_panel = |judge: &Digest| panel.sweepers.contains(judge);
+    // An earlier opening date makes more records newer than the task, and those must be read in
+    // full. A date that was unknown may turn out to be early too.
+    let was_shown_enough = match verdict_cache.opened {
+        Some(opened) => Some(opened) <= entry.opened,
+        None => entry.opened.is_none() || verdict_cache.abridged.is_empty(),
+    };
     let is_valid = verdict_cache.revision == entry.revision_in_context()
-// An earlier or unknown opening date brings in records that the judge was not shown.
-&& verdict_cache.opened <= entry.opened && verdict_cache.relies_on.iter().all(exists) && verdict_cache.swept_by.iter().all(is_on_panel);
+        && was_shown_enough
+        && verdict_cache.relies_on.iter().all(exists)
+        && verdict_cache.swept_by.iter().all(is_on_panel);
     is_valid.then_some(verdict_cache)
 }
 
@@ -75,7 +82,6 @@ impl<'a> Gate<'a> {
         panel: &PanelSpec,
         needed: RecordNumber,
     ) -> Assessment {
-        let records = &self.snapshot.records;
         let verdict_cache = verdict_cache(self.snapshot, self.policy, entry);
         let through = verdict_cache.map_or(0, |verdict_cache| verdict_cache.through);
         let work = verdict_cache.map_or_else(Default::default, |verdict_cache| verdict_cache.work);
@@ -88,7 +94,8 @@ impl<'a> Gate<'a> {
             .or_else(|| self.instead_of_muted_judges(entry));
         let awaits_judge = finding.is_none();
         let finding = finding.unwrap_or_else(|| {
-            if let Some(backoff) = self.snapshot.judge_backoffs.of(entry.key) {
+            let backoffs = &self.snapshot.judge_backoffs;
+            if let Some(backoff) = backoffs.of(entry.key).or(backoffs.backlog.as_ref()) {
                 return Finding::new(Verdict::Unchecked, DecidedBy::Judge, backoff.cause.clone());
             }
             let reason = "the judge has yet to read it";
@@ -96,7 +103,7 @@ impl<'a> Gate<'a> {
         });
         Assessment {
             finding,
-            coverage: records.coverage(through, entry.opened),
+            coverage: self.snapshot.coverage(entry, verdict_cache),
             work,
             through,
             awaits_judge,

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     clock,
-    gate::{FailedQuestion, Question, QuestionDemand, TaskAnswer, Watermark},
+    gate::{FailedQuestion, NextQuestions, Question, QuestionDemand, TaskAnswer, Watermark},
     model::{Activity, ActivityKind, Event, EventKind, JudgeBackoff, TaskKey, text::counted},
     panel::{JudgeFailure, PanelReply},
     session::{Observed, Result, Session, Tx, require_trusted_scripts},
@@ -18,6 +18,11 @@ use crate::{
 
 const BUDGET_SPENT: &str = "the judges' budget for today is spent; \
     wait, or raise `daily_tokens` or `daily_usd` under [gate]";
+
+const BACKLOG_BUDGET_SPENT: &str = "the rest of the judges' budget for today is kept for launches; \
+    wait, or raise `daily_tokens` or `daily_usd` under [gate]";
+/// The share of the day's budget that may go to tasks which are neither starting nor running.
+const BACKLOG_SHARE: f64 = 0.75;
 
 /// Which tasks the judges are wanted for.
 #[derive(Default)]
@@ -45,24 +50,25 @@ pub fn ask_judges(
     {
         return Ok(Vec::new());
     }
+    let backlog = tx.snapshot().judge_backoffs.backlog.as_ref();
+    if backlog.is_some_and(|backoff| backoff.until <= tx.now()) {
+        set_backlog_backoff(tx, None)?;
+    }
     let within_limits = QuestionDemand {
         urgent: &demand.urgent,
         only_urgent: demand.only_urgent,
         catch_up: demand.catch_up,
         in_flight: &in_flight.tasks,
         questions: demand.questions.saturating_sub(in_flight.questions),
-        tokens: tokens_left(tx)?.saturating_sub(in_flight.reserved_tokens),
+        tokens: tokens_left(tx, 1.0)?.saturating_sub(in_flight.reserved_tokens),
+        backlog_tokens: tokens_left(tx, BACKLOG_SHARE)?.saturating_sub(in_flight.reserved_tokens),
     };
     let next = tx.gate().next_questions(&within_limits, tx.now());
     in_flight.tokens_due = next.tokens_due;
     if next.questions.is_empty() {
-        if next.over_budget && !in_flight.is_judging() {
-            let until_tomorrow = JudgeBackoff {
-                cause: BUDGET_SPENT.into(),
-                count: 1,
-                until: clock::next_midnight(tx.now()),
-            };
-            set_outage(tx, Some(until_tomorrow))?;
+        // A question in flight may take less than was set aside for it.
+        if !in_flight.is_judging() {
+            note_spent_budget(tx, &next)?;
         }
         return Ok(Vec::new());
     }
@@ -76,6 +82,33 @@ pub fn ask_judges(
         answers.push(ask(tx, question, reserved_tokens, in_flight));
     }
     Ok(answers)
+}
+
+/// Has the tasks that the budget left out wait for the next day.
+fn note_spent_budget(tx: &mut Tx, next: &NextQuestions) -> Result<()> {
+    let until = clock::next_midnight(tx.now());
+    let until_tomorrow = |cause: &str| JudgeBackoff {
+        cause: cause.into(),
+        count: 1,
+        until,
+    };
+    if next.over_budget {
+        set_outage(tx, Some(until_tomorrow(BUDGET_SPENT)))?;
+    } else if next.is_backlog_over_budget {
+        tx.log(Event::new(
+            tx.now(),
+            EventKind::Trouble,
+            BACKLOG_BUDGET_SPENT,
+        ))?;
+        set_backlog_backoff(tx, Some(until_tomorrow(BACKLOG_BUDGET_SPENT)))?;
+    }
+    Ok(())
+}
+
+fn set_backlog_backoff(tx: &mut Tx, backoff: Option<JudgeBackoff>) -> Result<()> {
+    let mut backoffs = tx.store().get(setting::JUDGE_BACKOFFS)?;
+    backoffs.backlog = backoff;
+    tx.save_judge_backoffs(backoffs)
 }
 
 fn ask(
@@ -104,8 +137,9 @@ fn ask(
     })
 }
 
-/// What is left of today's budget. Money is turned into tokens at the highest input price.
-fn tokens_left(session: &Session) -> Result<u64> {
+/// What is left of this `share` of today's budget. Money is turned into tokens at the highest input
+/// price.
+fn tokens_left(session: &Session, share: f64) -> Result<u64> {
     let used = session.store().usage_on(clock::day(session.now()))?;
     let limits = &session.config().gate;
     let prices = session
@@ -114,10 +148,11 @@ fn tokens_left(session: &Session) -> Result<u64> {
         .filter_map(|judge| judge.input_price);
     let highest_price = prices.fold(f64::MIN_POSITIVE, f64::max);
     let affordable = match limits.daily_usd {
-        Some(limit) => ((limit - used.cost_usd) / highest_price * 1e6) as u64,
+        Some(limit) => ((limit * share - used.cost_usd) / highest_price * 1e6) as u64,
         None => u64::MAX,
     };
-    let unused = limits.daily_tokens.saturating_sub(used.tokens());
+    let allowed = (limits.daily_tokens as f64 * share) as u64;
+    let unused = allowed.saturating_sub(used.tokens());
     Ok(unused.min(affordable))
 }
 
@@ -126,6 +161,9 @@ pub(super) fn store_result(tx: &mut Tx, result: &QuestionResult) -> Result<()> {
     if result.reply.usage.calls > 0 {
         tx.store()
             .add_usage(clock::day(tx.now()), result.reply.usage)?;
+    }
+    for (record, note) in &result.reply.rule_notes {
+        tx.store().save_rule_note(*record, note)?;
     }
     log_question(tx, result)?;
     merge_exam_results(tx)?;

@@ -51,9 +51,10 @@ pub use queue::{
     Point, ProjectCheck, Publication, QueueId, RedMain, RepositoryHere, Results, Rework, Stack,
     StackItem, StackRequest, TreeResult, TrialMerge,
 };
-pub use record::evidence::{Coverage, Evidence};
+pub use record::evidence::{Abridged, Coverage, Evidence};
 pub use record::known::{KnownRecord, RecordPlace, Relation};
 pub use record::records::{NumberedRecord, RecordNumber, Records};
+pub use record::rule::{RuleNote, StandingRule};
 pub use record::{Record, RecordKind};
 pub use snapshot::{JudgeBackoff, JudgeBackoffs, Snapshot};
 pub use sync::{Fetches, LastSync, SyncState, owned_by};

@@ -15,9 +15,10 @@ pub(super) struct StoreCache {
     pub generation: u64,
     pub seen_tasks: SeenTasks,
     pub numbers: Numbers,
-    /// The snapshot has the rows of these two tables up to these versions.
+    /// The snapshot has the rows of these tables up to these versions.
     task_states_version: i64,
     verdict_caches_version: i64,
+    rule_notes_version: i64,
 }
 
 impl StoreCache {
@@ -28,11 +29,12 @@ impl StoreCache {
             numbers: Numbers::load(store)?,
             task_states_version: 0,
             verdict_caches_version: 0,
+            rule_notes_version: 0,
         })
     }
 
-    /// Reads the task states and verdict caches that were written since the last call. It says
-    /// whether there were any task states among them.
+    /// Reads the task states, verdict caches and rule notes that were written since the last call.
+    /// It says whether there were any task states among them.
     pub fn refresh_task_tables(&mut self, store: &Store, snapshot: &mut Snapshot) -> Result<bool> {
         let version_before = self.task_states_version;
         store.refresh_task_states(&mut snapshot.task_states, &mut self.task_states_version)?;
@@ -40,6 +42,7 @@ impl StoreCache {
             &mut snapshot.verdict_caches,
             &mut self.verdict_caches_version,
         )?;
+        store.refresh_rule_notes(&mut snapshot.rule_notes, &mut self.rule_notes_version)?;
         Ok(self.task_states_version != version_before)
     }
 

@@ -46,13 +46,10 @@ pub(super) fn closed_row(session: &Session, index: TaskIx) -> Row {
             "it is cancelled, or has moved".into(),
         ),
     };
-    let through = snapshot
-        .verdict_caches
-        .get(&entry.key)
-        .map_or(0, |verdict_cache| verdict_cache.through);
+    let verdict_cache = snapshot.verdict_caches.get(&entry.key);
     let assessment = Assessment {
         finding,
-        coverage: snapshot.records.coverage(through, entry.opened),
+        coverage: snapshot.coverage(entry, verdict_cache),
         ..Assessment::default()
     };
     Row {

@@ -68,9 +68,10 @@ impl PanelMember {
     pub fn new(settings: &config::Judge, workspace: &Path) -> Self {
         let judge = Judge::new(settings, workspace);
         let identity = Digest::of([judge.identity(), gate::prompt_version()].map(Digest::to_bytes));
+        let examined = [identity, gate::prompt_wording()].map(Digest::to_bytes);
         let exam_key = settings
             .exam
-            .then(|| Digest::of([&identity.to_bytes()[..], &[settings.role as u8]]));
+            .then(|| Digest::of([examined.as_flattened(), &[settings.role as u8]]));
         Self {
             judge,
             role: settings.role,

@@ -12,7 +12,7 @@ use crate::{
     config::{Config, Role},
     gate::{ConfirmReply, Confirmation, PanelSpec, Question, Sweep, TaskAnswer},
     judge::Judge,
-    model::{JudgeBackoff, Prompt, Time, Usage},
+    model::{JudgeBackoff, Prompt, RecordNumber, RuleNote, Time, Usage},
 };
 
 /// All the configured judges. Its clones share their exam results and cooldowns.
@@ -27,6 +27,8 @@ pub struct Panel {
 #[derive(Debug, Default)]
 pub struct PanelReply {
     pub answered: Vec<TaskAnswer>,
+    /// What a sweep noted of the records that no judge had read before.
+    pub rule_notes: Vec<(RecordNumber, RuleNote)>,
     pub usage: Usage,
     /// Why some of it went unanswered.
     pub failure: Option<JudgeFailure>,
@@ -162,20 +164,25 @@ impl Panel {
         reply
     }
 
-    /// Sends all the prompts of a sweep at once. Their costs and failures go into `total`.
+    /// Sends all the prompts of a sweep at once. Their costs, failures and rule notes go into
+    /// `total`.
     async fn sweep(&self, sweep: &Sweep, total: &mut PanelReply) -> Vec<TaskAnswer> {
         let sweepers: Vec<_> = self.in_role(Role::Sweep).collect();
-        let check = |reply: &str| sweep.check(reply);
         let prompts = sweep.prompts();
+        let checks: Vec<_> = (0..prompts.len())
+            .map(|page| move |reply: &str| sweep.check(page, reply))
+            .collect();
         let calls = prompts
             .iter()
-            .map(|prompt| first_answer(&sweepers, prompt, &check));
+            .zip(&checks)
+            .map(|(prompt, check)| first_answer(&sweepers, prompt, check));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
             let reply = total.add(result);
             replies.push(reply.map(|reply| (reply.identity, reply.reply)));
         }
+        total.rule_notes = sweep.read_rule_notes(&replies);
         sweep.read_replies(&replies)
     }
 

@@ -27,3 +27,7 @@ FROM tasks WHERE tasks.key = standings.task AND value -> '$.keep' IS NOT NULL;
 
 -- Format 1 read no notes, so those that are found next may have been there all along.
 INSERT INTO settings SELECT 'has_unread_notes', 'true' WHERE EXISTS (SELECT 1 FROM tasks);
+
+-- What standing rule each record states. A record of format 1 gets its row when a judge next reads it.
+-- `version` rises with each write, so that a reader can fetch only what has changed.
+CREATE TABLE rule_notes (version INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL UNIQUE, note TEXT NOT NULL);

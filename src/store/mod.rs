@@ -23,6 +23,7 @@ mod kv;
 mod records;
 mod retention;
 mod rewind;
+mod rule_notes;
 mod seen;
 mod spending;
 mod tasks;

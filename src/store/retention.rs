@@ -37,6 +37,7 @@ impl Transaction<'_> {
             "DELETE FROM records WHERE NOT present AND number <= ?",
             [oldest_number],
         )?;
+        self.prune_rule_notes()?;
         self.execute(
             "DELETE FROM status_changes WHERE at < ?",
             [Micros(now - JOBS_KEPT_FOR)],

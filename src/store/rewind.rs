@@ -44,7 +44,8 @@ impl Transaction<'_> {
         })?;
         self.update(setting::NODE_HEALTH, |health| health.rewind(jump))?;
         self.update(setting::JUDGE_BACKOFFS, |backoffs| {
-            for backoff in backoffs.all.iter_mut().chain(backoffs.tasks.values_mut()) {
+            let shared = backoffs.all.iter_mut().chain(&mut backoffs.backlog);
+            for backoff in shared.chain(backoffs.tasks.values_mut()) {
                 backoff.until -= jump;
             }
         })?;

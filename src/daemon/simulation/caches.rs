@@ -40,6 +40,7 @@ fn facts(snapshot: &Snapshot) -> String {
     let Snapshot {
         board,
         records: all_records,
+        rule_notes,
         task_states: _,
         verdict_caches,
         jobs,
@@ -96,7 +97,7 @@ fn facts(snapshot: &Snapshot) -> String {
     let records = all_records
         .all()
         .iter()
-        .map(|numbered| format!("{numbered:?}\n"));
+        .map(|numbered| format!("{numbered:?} {:?}\n", rule_notes.get(&numbered.number)));
     tasks
         .chain(records)
         .chain(unordered)

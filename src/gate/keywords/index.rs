@@ -1,28 +1,19 @@
-//! An inverted index from terms to the records that contain them.
+//! The records, indexed by their terms.
 
 use std::cell::RefCell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::terms::{Pairs, Term, each_term, term_of};
+use super::{
+    postings::Postings,
+    terms::{Term, term_of},
+};
 use crate::model::{Digest, NumberedRecord, Records};
-
-/// Words that say nothing about a subject.
-const COMMON: &str = "the and for with from that this into are was were not but all any can has \
-    have its our out own per than then too use via when will you add fix make new now one two \
-    only still also does get just more need needs should been before after see them they there \
-    their some such very much about over under each other what which would could task tasks done \
-    todo date status accepted context decision consequences 추가 수정 완료 하기 작업 확인 에서 \
-    으로 그냥 이제 지금 없음 있음 한다 하는 결정";
 
 #[derive(Debug)]
 pub struct Index {
     records: Vec<Digest>,
-    /// For each term, the start and end of its part of `postings`.
-    terms: HashMap<Term, (u32, u32)>,
-    /// Indexes into `records`, grouped by term.
-    postings: Vec<u32>,
-    common: HashSet<Term>,
+    pub postings: Postings,
     /// A cache of the revisions of the tasks that resemble no record, which is most of them.
     pub without_matches: RefCell<HashSet<Digest>>,
     /// A cache of the records that may speak against a task id.
@@ -41,34 +32,13 @@ pub fn is_indexed(numbered: &&NumberedRecord) -> bool {
 
 impl Index {
     pub fn new(all_records: &Records) -> Self {
-        let mut common = HashSet::default();
-        each_term(COMMON, Pairs::All, |term, _| {
-            common.insert(term);
-        });
-        let mut records = Vec::new();
-        let mut pairs = Vec::new();
-        for numbered in all_records.all().iter().filter(is_indexed) {
-            each_term(&numbered.record.text, Pairs::All, |term, _| {
-                pairs.push((term, records.len() as u32))
-            });
-            records.push(numbered.digest);
-        }
-        pairs.sort_unstable();
-        pairs.dedup();
-        let mut terms = HashMap::default();
-        let mut start = 0;
-        for group in pairs.chunk_by(|(one, _), (next, _)| one == next) {
-            let (term, _) = group[0];
-            let end = start + group.len() as u32;
-            terms.insert(term, (start, end));
-            start = end;
-        }
-        let postings = pairs.into_iter().map(|(_, record)| record).collect();
+        let indexed = all_records.all().iter().filter(is_indexed);
+        let texts = indexed
+            .clone()
+            .map(|numbered| numbered.record.text.as_str());
         Self {
-            records,
-            terms,
-            postings,
-            common,
+            records: indexed.map(|numbered| numbered.digest).collect(),
+            postings: Postings::new(texts),
             without_matches: RefCell::default(),
             mentions: RefCell::default(),
         }
@@ -78,31 +48,14 @@ impl Index {
         self.records.len()
     }
 
-    /// Returns the positions in `records` of those that contain `term`.
-    fn postings_of(&self, term: Term) -> &[u32] {
-        self.terms.get(&term).map_or(&[], |&(start, end)| {
-            &self.postings[start as usize..end as usize]
-        })
-    }
-
-    /// Returns the distinct words of a text that could name a subject.
-    pub fn words_of<'t>(&self, text: &'t str) -> Vec<(Term, &'t str)> {
-        let mut words = Vec::new();
-        // Attributes such as `after:T1` say nothing about the subject, and nor do people and
-        // addresses.
-        for prose in text
-            .split_whitespace()
-            .filter(|word| !word.trim_end_matches(':').contains([':', '@']))
-        {
-            each_term(prose, Pairs::Stems, |term, word| {
-                if !self.common.contains(&term) && !word.starts_with(|c: char| c.is_ascii_digit()) {
-                    words.push((term, word));
-                }
-            });
-        }
-        words.sort_unstable();
-        words.dedup_by_key(|(term, _)| *term);
-        words
+    /// Returns the records that share a word with `text`, the most similar first.
+    pub fn ranked<'a>(
+        &self,
+        records: &'a Records,
+        text: &str,
+    ) -> impl Iterator<Item = &'a NumberedRecord> {
+        let positions = self.postings.ranked(text);
+        positions.filter_map(|position| records.get(self.records[position]))
     }
 
     /// Returns the records that have two or more of the `words`, those with the most first. A word
@@ -115,7 +68,7 @@ impl Index {
     ) -> Vec<Match<'a, 't>> {
         let mut hits = Vec::new();
         for &(term, word) in words {
-            let postings = self.postings_of(term);
+            let postings = self.postings.of(term);
             if postings.len() <= rare {
                 hits.extend(postings.iter().map(|&record| (record, word)));
             }
@@ -147,7 +100,7 @@ impl Index {
         // Ids like `1.2` are also versions and amounts.
         let is_distinctive = id.len() > 2 && !id.contains('.');
         let postings = if is_distinctive {
-            self.postings_of(term_of(id))
+            self.postings.of(term_of(id))
         } else {
             &[]
         };

@@ -1,14 +1,16 @@
 //! Finds the records that resemble a task or another record, by the rare words that they share.
 //!
-//! Most records that make a task stale share few words with it. Similarity therefore never limits
-//! what a judge reads, and never closes a task. It only supplies background, and holds a task where
-//! there is no judge.
+//! Most records that make a task stale share few words with it. Similarity therefore never decides
+//! alone what a judge reads, and never closes a task. It adds older records to the standing rules,
+//! supplies background, and holds a task where there is no judge.
 
 mod index;
+mod postings;
 mod terms;
 
 use std::cell::OnceCell;
 
+pub(super) use self::postings::{Postings, take_in_turn};
 use self::{
     index::{Index, Match, is_indexed},
     terms::is_unspaced,
@@ -49,6 +51,33 @@ const ENDING_WORDS: &[&str] = &[
     "廃止",
     "取消",
     "废弃",
+];
+
+/// Words with which people lay down a rule, besides the [`ENDING_WORDS`].
+const RULE_WORDS: &[&str] = &[
+    "from now on",
+    "never",
+    "always",
+    "must",
+    "only",
+    "don't",
+    "do not",
+    "won't",
+    "decided",
+    "policy",
+    "forbid",
+    "freez",
+    "frozen",
+    "deprecat",
+    "migrat",
+    "switch",
+    "앞으로",
+    "금지",
+    "않는다",
+    "않기로",
+    "결정",
+    "이전",
+    "전환",
 ];
 
 /// At most this many of the records that mention an id are considered, since thousands may.
@@ -127,9 +156,25 @@ impl Keywords {
         let index = self.index(records);
         let rare = (index.record_count() / 10).clamp(6, 200);
         index
-            .matches(records, &index.words_of(text), rare)
+            .matches(records, &index.postings.words_of(text), rare)
             .into_iter()
             .map(|found| found.record)
+            .filter(|numbered| wanted(numbered))
+            .take(most)
+            .collect()
+    }
+
+    /// Like [`Self::nearest`], but one shared word is enough. It suits a judge, which can pass over
+    /// what has nothing to do with the task.
+    pub(super) fn most_alike<'a>(
+        &self,
+        records: &'a Records,
+        text: &str,
+        most: usize,
+        wanted: impl Fn(&NumberedRecord) -> bool,
+    ) -> Vec<&'a NumberedRecord> {
+        let ranked = self.index(records).ranked(records, text);
+        ranked
             .filter(|numbered| wanted(numbered))
             .take(most)
             .collect()
@@ -163,7 +208,7 @@ fn strong_matches<'a, 't>(
     if index.without_matches.borrow().contains(&task.revision) {
         return Vec::new();
     }
-    let words = index.words_of(&task.title);
+    let words = index.postings.words_of(&task.title);
     let rare = (index.record_count() / 25).clamp(3, 12);
     let mut matches = index.matches(records, &words, rare);
     matches.retain(|found| {
@@ -226,6 +271,15 @@ fn may_decide(record: &Record) -> bool {
     const LONGEST_NOTE: usize = 160;
     record.kind != RecordKind::Note
         || (record.text.chars().nth(LONGEST_NOTE).is_none() && ends_something(record))
+}
+
+/// Guesses whether a record states a standing rule, where no judge has said.
+pub(super) fn sounds_like_rule(record: &Record) -> bool {
+    if record.kind.rules().is_statement || ends_something(record) {
+        return true;
+    }
+    let text = record.text.to_lowercase();
+    RULE_WORDS.iter().any(|word| text.contains(word))
 }
 
 fn ends_something(record: &Record) -> bool {

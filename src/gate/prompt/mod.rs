@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use crate::model::{Board, Digest, Entry, Record, estimate_tokens, secrets::redact, text::excerpt};
 
 pub(super) const SWEEP: &str = include_str!("sweep.txt");
+/// The instructions for a page with records that no judge has read before.
+pub(super) const SWEEP_AND_NOTE_RULES: &str =
+    concat!(include_str!("sweep.txt"), include_str!("note_rules.txt"));
 pub(super) const CONFIRM: &str = include_str!("confirm.txt");
 
 /// Room in the reply for each task.
@@ -23,12 +26,18 @@ const LARGEST_PAGE: u64 = 40_000;
 pub(super) static SWEEP_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let refs = array(json!({"type": "string"}));
     let work = json!({"type": "string", "enum": ["worker", "person", "risky"]});
-    reply_schema(json!({
-        "task": {"type": "string"},
+    let text = json!({"type": "string"});
+    let answer = object(json!({
+        "task": text,
         "against": refs,
         "backing": refs,
         "same_as": refs,
         "work": work,
+    }));
+    object(json!({
+        "tasks": array(answer),
+        "rules": array(object(json!({"record": text, "rule": text}))),
+        "checked": {"type": "integer"},
     }))
 });
 
@@ -62,9 +71,15 @@ fn object(properties: Value) -> Value {
     })
 }
 
-/// Returns the digest of the prompts' wording. Answers to another wording are not relied on.
+/// Identifies what the prompts ask. Answers that were given under another version are not relied
+/// on, so a new one costs every user a first scan. Change it when an earlier answer may be wrong.
 pub fn version() -> Digest {
-    Digest::of([SWEEP, CONFIRM])
+    Digest(0xe2a90673_81fe784f_f3302123_ce86a0c9)
+}
+
+/// Returns the digest of the prompts' wording. A judge takes the exam once for each wording.
+pub fn wording() -> Digest {
+    Digest::of([SWEEP_AND_NOTE_RULES, CONFIRM])
 }
 
 /// How the tokens of a judge's context window are divided.
@@ -78,8 +93,9 @@ pub(super) struct Room {
 
 impl Room {
     pub fn within(context_tokens: u64) -> Self {
-        let free = context_tokens
-            .saturating_sub(estimate_tokens(CONFIRM).max(estimate_tokens(SWEEP)) + 100);
+        let free = context_tokens.saturating_sub(
+            estimate_tokens(CONFIRM).max(estimate_tokens(SWEEP_AND_NOTE_RULES)) + 100,
+        );
         let page = (free * 3 / 5).min(LARGEST_PAGE);
         Self {
             page,
@@ -131,6 +147,11 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
         redact(&record.text)
     ]);
     format!("{row}\n")
+}
+
+/// Formats a standing rule as one line of JSON, labelled `S` and the number `reference`.
+pub(super) fn rule_row(reference: usize, rule: &str) -> String {
+    format!("{}\n", json!([format!("S{reference}"), rule]))
 }
 
 /// The cells of a task's row after its reference: its opening date, its section and its text.

@@ -125,3 +125,21 @@ fn a_question_that_would_overspend_is_not_asked_even_if_urgent() {
     sweep T-1 against no record
     ");
 }
+
+#[test]
+fn the_backlog_leaves_the_end_of_the_budget_to_launches() {
+    let fixture = "
+        tasks 100
+        judged all
+        decision D-1: We use oil paint
+        limit tokens=5000 reserve=4000
+        ---
+        offered T-7
+    ";
+    assert_snapshot!(check(fixture), @"
+    the rest of the budget is kept for launches
+    ---
+    sweep T-7 against D-1
+    then the rest of the budget is kept for launches
+    ");
+}

@@ -4,8 +4,10 @@
 mod batching;
 mod evidence;
 pub(crate) mod fixture;
+mod long_history;
 mod render;
 mod rounds;
+mod sweep_replies;
 mod timing;
 mod what_is_shown;
 

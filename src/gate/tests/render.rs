@@ -8,9 +8,10 @@ use crate::{
     model::Prompt,
 };
 
-/// The cell of a record's row that has its text, and that of a task's row.
+/// The cell of a record's row that has its text, and those of a task's row and a rule's.
 const RECORD_TEXT: usize = 4;
 const TASK_TEXT: usize = 3;
+const RULE_TEXT: usize = 1;
 
 pub fn next_questions(fixture: &Fixture, next_questions: &NextQuestions) -> Vec<String> {
     let mut lines: Vec<_> = next_questions
@@ -20,6 +21,9 @@ pub fn next_questions(fixture: &Fixture, next_questions: &NextQuestions) -> Vec<
         .collect();
     if next_questions.over_budget {
         lines.push("the next question is over the budget".into());
+    }
+    if next_questions.is_backlog_over_budget && !next_questions.over_budget && lines.is_empty() {
+        lines.push("the rest of the budget is kept for launches".into());
     }
     lines
 }
@@ -57,11 +61,18 @@ fn page(fixture: &Fixture, prompt: &Prompt) -> String {
         .iter()
         .map(|row| task_id(fixture, &row[TASK_TEXT]))
         .collect();
-    let records = if records.is_empty() {
+    let rules: Vec<_> = rows(&prompt.records, 'S')
+        .iter()
+        .map(|row| row[RULE_TEXT].to_string())
+        .collect();
+    let mut records = if records.is_empty() {
         "no record".into()
     } else {
         id_list(&records)
     };
+    if !rules.is_empty() {
+        records += &format!(" (rules: {})", rules.join(", "));
+    }
     if others.is_empty() {
         records
     } else {

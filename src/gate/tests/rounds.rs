@@ -1,4 +1,5 @@
-//! Reads who is waiting for the judges, and plays a judge that finds nothing against any task.
+//! Reads who is waiting for the judges, and plays a judge that finds nothing against any task,
+//! and no rule in any record.
 
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ pub struct Asker {
     in_flight: HashSet<TaskKey>,
     most_questions: Option<usize>,
     tokens_left: Option<u64>,
+    reserved_for_launches: u64,
 }
 
 impl Asker {
@@ -30,7 +32,7 @@ impl Asker {
     }
 
     /// `scan`, `offered TASKS [only]`, `running TASK`, `in-flight TASKS` and
-    /// `limit [questions=N] [tokens=N]`.
+    /// `limit [questions=N] [tokens=N] [reserve=N]`.
     fn read_statement(&mut self, statement: &mut Statement) {
         let watermark = Watermark {
             at: self.fixture.now.to_utc(),
@@ -56,12 +58,14 @@ impl Asker {
             "limit" => {
                 self.most_questions = statement.parsed("questions");
                 self.tokens_left = statement.parsed("tokens");
+                self.reserved_for_launches = statement.parsed("reserve").unwrap_or(0);
             }
             _ => self.fixture.read_statement(statement),
         }
     }
 
     pub fn next_questions(&self, also_in_flight: &[TaskKey]) -> NextQuestions {
+        let tokens = self.tokens_left.unwrap_or(10_000_000);
         let demand = QuestionDemand {
             urgent: &self.reservations,
             only_urgent: self.only_reservations,
@@ -73,7 +77,8 @@ impl Asker {
                 .copied()
                 .collect(),
             questions: self.most_questions.unwrap_or(100),
-            tokens: self.tokens_left.unwrap_or(10_000_000),
+            tokens,
+            backlog_tokens: tokens.saturating_sub(self.reserved_for_launches),
         };
         self.fixture
             .gate()
@@ -94,19 +99,21 @@ impl Asker {
         }
     }
 
-    fn answers_to(&self, question: Question) -> Vec<TaskAnswer> {
+    fn answers_to(&mut self, question: Question) -> Vec<TaskAnswer> {
         let panel = self.fixture.policy.panel.as_ref().unwrap();
         let answer = |number| {
             let task = format!("T{number}");
             json!({"task": task, "against": [], "work": "worker", "verdict": "fresh"})
         };
         let answers: Vec<Value> = (1..=question.tasks().len()).map(answer).collect();
-        let reply = json!({"tasks": answers}).to_string();
+        let reply = json!({"tasks": answers, "rules": [], "checked": answers.len()}).to_string();
         match question {
-            Question::Sweep(sweep) => sweep.read_replies(&vec![
-                Some((panel.sweepers[0], reply));
-                sweep.prompts().len()
-            ]),
+            Question::Sweep(sweep) => {
+                let replies = vec![Some((panel.sweepers[0], reply)); sweep.prompts().len()];
+                let rule_notes = &mut self.fixture.snapshot.rule_notes;
+                rule_notes.extend(sweep.read_rule_notes(&replies));
+                sweep.read_replies(&replies)
+            }
             Question::Confirm(confirmation) => {
                 let confirm_reply = |&identity| ConfirmReply {
                     judge: "judge".into(),

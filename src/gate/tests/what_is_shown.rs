@@ -12,6 +12,7 @@ fn private_records_and_older_commits_are_left_out() {
         decision D-1 date=2026-02-01: We use oil paint
         decision D-2 private: The key is under the mat
         commit c-1 date=2026-02-01: Mend the door
+        noted c-1
         commit c-2 date=2026-03-02: Mend the window
         commit c-3: Mend the gate
         probe printer says=yes: the printer answers
@@ -26,6 +27,7 @@ fn an_older_commit_is_shown_if_any_task_in_the_batch_may_be_older() {
         tasks 2
         task T-1 opened=2026-03-01
         commit c-1 date=2026-02-01: Mend the door
+        noted c-1
         scan
     ";
     assert_snapshot!(check(fixture), @"sweep T-1, T-2 against c-1");
@@ -51,6 +53,25 @@ fn a_new_task_is_compared_with_the_other_open_tasks_that_are_not_private() {
         scan
     ";
     assert_snapshot!(check(fixture), @"sweep T-3 against no record (other open tasks: T-1)");
+}
+
+#[test]
+fn on_a_long_list_a_new_task_is_compared_with_the_most_alike_and_its_neighbours() {
+    let fixture = "
+        - [ ] T-0 Replace the gutter
+        tasks 300
+        judged all
+        ---
+        - [ ] T-0 Replace the gutter
+        tasks 300
+        - [ ] N-1 Fit new gutters
+        scan
+    ";
+    assert_snapshot!(check(fixture), @"
+    nothing to ask
+    ---
+    sweep N-1 against no record (other open tasks: T-0, T-296..T-300)
+    ");
 }
 
 #[test]

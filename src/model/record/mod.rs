@@ -4,6 +4,7 @@ pub mod evidence;
 pub mod kind;
 pub mod known;
 pub mod records;
+pub mod rule;
 
 use std::sync::Arc;
 
@@ -61,5 +62,10 @@ impl Record {
         self.date
             .zip(opened)
             .is_some_and(|(date, opened)| date < opened)
+    }
+
+    /// Whether it tells of work that was done before a task was `opened`.
+    pub fn is_history_before(&self, opened: Option<NaiveDate>) -> bool {
+        self.kind.rules().is_history && self.predates(opened)
     }
 }

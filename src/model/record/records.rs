@@ -179,6 +179,7 @@ impl Records {
             of: self.records.len(),
             withheld: self.private.len(),
             older,
+            ..Coverage::default()
         }
     }
 }

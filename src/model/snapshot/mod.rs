@@ -11,8 +11,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Blocker, Board, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer, Records, RepositoryHere,
-    Spent, Status, SyncState, TaskKey, TaskState, Time, Untrusted, VerdictCache,
+    Blocker, Board, Coverage, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer, RecordNumber,
+    Records, RepositoryHere, RuleNote, Spent, Status, SyncState, TaskKey, TaskState, Time,
+    Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -20,6 +21,8 @@ use super::{
 pub struct Snapshot {
     pub board: Board,
     pub records: Records,
+    /// What the judges have noted of each record. This may include records that are gone.
+    pub rule_notes: HashMap<RecordNumber, RuleNote>,
     /// This may lack the tasks that have left the files.
     pub task_states: HashMap<TaskKey, Arc<TaskState>>,
     /// This too may lack the tasks that have left the files.
@@ -67,6 +70,17 @@ impl Snapshot {
             .map_or(TaskState::NONE, |state| state)
     }
 
+    /// Counts the records that a judge has read against a task, by its verdict cache.
+    pub fn coverage(&self, entry: &Entry, verdict_cache: Option<&VerdictCache>) -> Coverage {
+        match verdict_cache {
+            Some(verdict_cache) => self
+                .records
+                .coverage(verdict_cache.through, entry.opened)
+                .without(verdict_cache.abridged),
+            None => self.records.coverage(0, entry.opened),
+        }
+    }
+
     /// The edit that is on its way to this task's line.
     pub fn edit(&self, entry: &Entry) -> Option<&Edit> {
         self.edits
@@ -106,6 +120,9 @@ impl Snapshot {
 pub struct JudgeBackoffs {
     /// No judge can be asked about anything.
     pub all: Option<JudgeBackoff>,
+    /// What is left of the budget is kept for the tasks that are starting or running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<JudgeBackoff>,
     /// The last reply left these tasks without a proper answer.
     pub tasks: BTreeMap<TaskKey, JudgeBackoff>,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, RecordNumber, TaskKey, Time, Verdict, Work};
+use crate::model::{Abridged, Digest, RecordNumber, TaskKey, Time, Verdict, Work};
 
 /// How far one task has been checked, and what was found. Its size does not depend on the number of
 /// records.
@@ -18,8 +18,11 @@ pub struct VerdictCache {
     pub opened: Option<NaiveDate>,
     /// The judges that swept it, each as the digest of its model and prompt version.
     pub swept_by: BTreeSet<Digest>,
-    /// Every record up to this number has been read against it.
+    /// It has been checked against every record up to this number.
     pub through: RecordNumber,
+    /// How many of those are older than the task and were not read in full.
+    #[serde(default, skip_serializing_if = "Abridged::is_empty")]
+    pub abridged: Abridged,
     pub work: Work,
     /// The records that may make it stale.
     pub against: BTreeSet<Digest>,
@@ -28,8 +31,8 @@ pub struct VerdictCache {
     /// Those of `backing` that are not probes. A judge may have ignored a suspect because one of
     /// these reverses it, so the cache is valid only while they exist.
     pub relies_on: BTreeSet<Digest>,
-    /// The open tasks that ask for the same work, or `None` until it has been compared with all of
-    /// them.
+    /// The open tasks that ask for the same work, or `None` until it has been compared with the
+    /// likely ones.
     #[serde(rename = "twins")]
     pub duplicates: Option<Vec<Duplicate>>,
     #[serde(rename = "ruling")]

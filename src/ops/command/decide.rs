@@ -139,6 +139,9 @@ fn why_unchecked(session: &Session, row: &Row) -> String {
 
 /// Whether a task that has been judged before awaits a judge that is not backing off.
 fn is_being_judged(session: &Session) -> bool {
+    if session.snapshot().judge_backoffs.backlog.is_some() {
+        return false;
+    }
     session
         .plan(&PlannerState::default())
         .rows

@@ -170,7 +170,8 @@ fn why_idle(session: &Session, plan: &Plan, node: NodeIx, daemon: Option<&Daemon
 
 fn judges_view(session: &Session) -> Result<JudgesView> {
     let judges = session.panel().judges();
-    let backoff = session.snapshot().judge_backoffs.all.as_ref();
+    let backoffs = &session.snapshot().judge_backoffs;
+    let backoff = backoffs.all.as_ref().or(backoffs.backlog.as_ref());
     Ok(JudgesView {
         names: judges.map(|(judge, _)| judge.name().to_owned()).collect(),
         today: session.store().usage_on(clock::day(session.now()))?,

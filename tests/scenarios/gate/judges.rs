@@ -241,7 +241,7 @@ fn an_unusual_number_of_closes_waits_for_one_approval_and_can_be_undone_at_once(
 #[test]
 fn a_spent_budget_holds_across_restarts_until_it_is_raised() {
     let judge = StandIn::new(&[]);
-    let workspace = judged("- [ ] T001 One\n", &judge, "[gate]\ndaily_tokens = 1000\n");
+    let workspace = judged("- [ ] T001 One\n", &judge, "[gate]\ndaily_tokens = 1200\n");
     assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
     workspace.append("tasks.md", "- [ ] T002 Two\n");
     assert_eq!(

@@ -1,6 +1,7 @@
 //! What the gate closes, holds and lets through.
 
 mod bulk_closes;
+mod cost;
 mod judges;
 mod keep;
 mod records;

@@ -266,5 +266,9 @@ fn coverage_counts_only_what_was_shown() {
         coverage,
         json!({"seen": 1, "of": 3, "withheld": 1, "older": 1})
     );
+    // The older commit is shown once, so that the judge can note what rule it states.
+    assert_eq!(record_texts(&judge.take()[0]), ["Begin", "Sand"]);
+    workspace.append("tasks.md", "- [ ] T-260301-02 Varnish\n");
+    workspace.scan();
     assert_eq!(record_texts(&judge.take()[0]), ["Sand"]);
 }

@@ -15,6 +15,9 @@ pub type Rule = (&'static str, &'static str, &'static str);
 /// A row of a prompt: the ref by which a reply names it, and its text.
 type Row = (String, String);
 
+/// To a stand-in that notes rules, the rest of the line after these words is a standing rule.
+pub const RULE_WORDS: &str = "From now on: ";
+
 type Tamper = Box<dyn FnMut(&Prompt, Value) -> String + Send>;
 
 /// A prompt that the judge was sent, with its rows parsed.
@@ -23,6 +26,9 @@ pub struct Prompt {
     pub text: String,
     pub is_sweep: bool,
     pub records: Vec<Row>,
+    pub standing_rules: Vec<Row>,
+    /// The refs of the records that are decisions or notes.
+    statements: Vec<String>,
     /// Open tasks that are shown only so that duplicates can be found.
     pub others: Vec<Row>,
     /// The tasks that the judge is asked about.
@@ -38,6 +44,11 @@ pub struct StandIn {
 impl StandIn {
     pub fn new(rules: &[Rule]) -> Self {
         Self::tampering(rules, |_, reply| reply.to_string())
+    }
+
+    /// Unlike the others, this stand-in notes standing rules and names only the suspects.
+    pub fn noting(rules: &[Rule]) -> Self {
+        Self::tampering(rules, |prompt, reply| prompt.with_rule_notes(reply))
     }
 
     /// `tamper` gets each prompt with the reply that the rules give, and returns what is sent. It
@@ -109,7 +120,13 @@ impl Prompt {
             };
             let cell = |index: usize| row[index].as_str().unwrap().to_owned();
             match &cell(0)[..1] {
-                "R" => prompt.records.push((cell(0), cell(4))),
+                "R" => {
+                    prompt.records.push((cell(0), cell(4)));
+                    if cell(1).starts_with("decision") || cell(1) == "note" {
+                        prompt.statements.push(cell(0));
+                    }
+                }
+                "S" => prompt.standing_rules.push((cell(0), cell(1))),
                 "O" => prompt.others.push((cell(0), cell(3))),
                 _ => prompt.tasks.push((cell(0), cell(3))),
             }
@@ -127,6 +144,39 @@ impl Prompt {
         json!({"tasks": answers})
     }
 
+    /// Adds the standing rules to a sweep's reply, and drops the entries that are not needed.
+    pub fn with_rule_notes(&self, mut reply: Value) -> String {
+        if !self.is_sweep {
+            return reply.to_string();
+        }
+        let has_heading = |heading| self.text.lines().any(|line| line.starts_with(heading));
+        if !has_heading("ANSWER FOR EVERY TASK") {
+            let names_something = |answer: &Value| {
+                ["against", "backing", "same_as"]
+                    .iter()
+                    .any(|list| answer[list] != json!([]))
+            };
+            reply["tasks"]
+                .as_array_mut()
+                .unwrap()
+                .retain(names_something);
+        }
+        let mut notes = Vec::new();
+        if has_heading("NOTE RULES FOR") {
+            for (record, text) in &self.records {
+                let rule = text
+                    .split_once(RULE_WORDS)
+                    .and_then(|(_, rest)| rest.lines().next());
+                if rule.is_some() || self.statements.contains(record) {
+                    notes.push(json!({"record": record, "rule": rule.unwrap_or_default()}));
+                }
+            }
+        }
+        reply["rules"] = notes.into();
+        reply["checked"] = self.tasks.len().into();
+        reply.to_string()
+    }
+
     /// The part of the reply that is about one task.
     fn answer(&self, (task, text): &Row, rules: &[Rule]) -> Value {
         let rules: Vec<Rule> = rules
@@ -135,8 +185,9 @@ impl Prompt {
             .filter(|(task_words, ..)| text.contains(task_words))
             .collect();
         let is_verdict = |result: &str| !["revives", "twin", "person", "risky"].contains(&result);
-        let against = citations(&rules, &self.records, is_verdict);
-        let backing = citations(&rules, &self.records, |result| result == "revives");
+        let records = [&self.standing_rules[..], &self.records[..]].concat();
+        let against = citations(&rules, &records, is_verdict);
+        let backing = citations(&rules, &records, |result| result == "revives");
         if self.is_sweep {
             let open_tasks = [&self.tasks[..], &self.others[..]].concat();
             let duplicates = citations(&rules, &open_tasks, |result| result == "twin");
