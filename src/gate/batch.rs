@@ -9,6 +9,7 @@ use super::{
     likely_duplicates::OpenTasks,
     page::Page,
     prompt::{self, Room, TaskCells},
+    reading_list::Noting,
     sweep::{MOST_SWEPT, Subject},
 };
 use crate::model::{Digest, Duplicate, Entry, RecordNumber, VerdictCache, estimate_tokens};
@@ -31,8 +32,7 @@ pub(super) struct SweepLimits {
     /// The last record whose text has settled.
     pub settled: RecordNumber,
     pub tokens: u64,
-    /// No other question of this round asks the judge for standing rules.
-    pub notes_all_rules: bool,
+    pub noting: Noting,
 }
 
 impl<'a> SweepBatch<'a> {
@@ -95,15 +95,16 @@ impl ConfirmCandidate {
 }
 
 impl<'a> Gate<'a> {
+    /// How many replies in a row have left this task without a usable answer.
+    pub(super) fn failures(&self, entry: &Entry) -> u32 {
+        let backoff = self.snapshot.judge_backoffs.tasks.get(&entry.key);
+        backoff.map_or(0, |backoff| backoff.count)
+    }
+
     /// Returns the size of the largest batch that this task may be in. Each failure quarters it, so
     /// that a task which spoils replies is soon asked about alone.
     fn batch_limit(&self, entry: &Entry, most: usize) -> usize {
-        let failures = self
-            .snapshot
-            .judge_backoffs
-            .tasks
-            .get(&entry.key)
-            .map_or(0, |backoff| backoff.count);
+        let failures = self.failures(entry);
         if prompt::addresses_the_judge(&entry.task.text()) {
             1
         } else {
@@ -251,7 +252,7 @@ impl<'a> Gate<'a> {
             .map(|(due, cells)| self.subject(&due, cells))
             .collect();
 
-        let items = self.reading_list(&entries, unread, limits.notes_all_rules);
+        let items = self.reading_list(&entries, unread, limits.noting);
         let mut items = items.into_iter().peekable();
         let mut pages = vec![Page::of_items(&mut items, room)];
         // The first answer about a task says whose work it is, and silence must not make it safe.

@@ -8,7 +8,7 @@ use super::{
     due::{DueTasks, QuestionDemand},
     likely_duplicates::OpenTasks,
     question::Question,
-    reading_list::Ages,
+    reading_list::{Ages, Noting},
 };
 use crate::model::{RecordNumber, Time};
 
@@ -128,7 +128,7 @@ impl<'a> Gate<'a> {
                     let limits = SweepLimits {
                         settled: round.settled,
                         tokens: tokens_left,
-                        notes_all_rules: !round.next.asks_for_rules(),
+                        noting: self.noting(round, &batch),
                     };
                     self.sweep(round.panel, batch, &round.open_tasks, limits)
                 }
@@ -144,6 +144,16 @@ impl<'a> Gate<'a> {
             }
         }
         true
+    }
+
+    fn noting(&self, round: &Round, batch: &SweepBatch) -> Noting {
+        if batch.entries().iter().any(|entry| self.failures(entry) > 0) {
+            Noting::Nothing
+        } else if round.next.asks_for_rules() {
+            Noting::Older
+        } else {
+            Noting::All
+        }
     }
 
     /// See [`MOST_READ_WHILE_UNNOTED`].

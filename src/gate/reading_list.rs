@@ -50,6 +50,16 @@ impl<'a> Ages<'a> {
     }
 }
 
+/// Which of the records that lack a note a sweep asks the rules of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Noting {
+    All,
+    /// Another question of the round reads the newer ones too, and asks for their rules.
+    Older,
+    /// The last reply was unusable. The rules may have made it too long, and must hold up no task.
+    Nothing,
+}
+
 /// How a record is shown, before it is known how long the history is.
 enum Treatment<'a> {
     Always(Form<'a>),
@@ -61,19 +71,17 @@ enum Treatment<'a> {
 
 impl<'a> Gate<'a> {
     /// Returns the `unread` records that count for these tasks, each in the form in which it is
-    /// shown. Unless `notes_all_rules` is set, only the older ones are asked for their rules.
+    /// shown.
     pub(super) fn reading_list(
         &self,
         tasks: &[&Entry],
         unread: &'a [NumberedRecord],
-        notes_all_rules: bool,
+        noting: Noting,
     ) -> Vec<Item<'a>> {
         let ages = Ages::of(tasks);
         let treated: Vec<_> = unread
             .iter()
-            .filter_map(|numbered| {
-                Some((numbered, self.treatment(numbered, &ages, notes_all_rules)?))
-            })
+            .filter_map(|numbered| Some((numbered, self.treatment(numbered, &ages, noting)?)))
             .collect();
         let records_where = |is_wanted: fn(&Treatment) -> bool| -> Vec<_> {
             let wanted = treated.iter().filter(|(_, treatment)| is_wanted(treatment));
@@ -101,7 +109,7 @@ impl<'a> Gate<'a> {
         &self,
         numbered: &NumberedRecord,
         ages: &Ages,
-        notes_all_rules: bool,
+        noting: Noting,
     ) -> Option<Treatment<'a>> {
         let record = &numbered.record;
         if record.private {
@@ -109,8 +117,8 @@ impl<'a> Gate<'a> {
         }
         let is_older = ages.is_older(numbered);
         let Some(rule) = self.standing_rule(numbered) else {
-            let should_note = self.lacks_note(numbered) && (is_older || notes_all_rules);
-            let form = if should_note {
+            let is_wanted = noting == Noting::All || (noting == Noting::Older && is_older);
+            let form = if is_wanted && self.lacks_note(numbered) {
                 Form::WholeToNote
             } else {
                 Form::Whole
@@ -182,7 +190,7 @@ impl<'a> Gate<'a> {
 
     /// Roughly estimates the tokens that a record takes in a sweep of tasks of these ages.
     pub(super) fn tokens_to_read(&self, numbered: &NumberedRecord, ages: &Ages) -> u64 {
-        match self.treatment(numbered, ages, false) {
+        match self.treatment(numbered, ages, Noting::Nothing) {
             None | Some(Treatment::UnlessPicked(Form::Skipped)) => 0,
             Some(
                 Treatment::Always(Form::Rule(rule)) | Treatment::UnlessPicked(Form::Rule(rule)),

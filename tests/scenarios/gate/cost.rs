@@ -116,6 +116,19 @@ fn a_commit_with_a_rule_holds_a_new_task_after_newer_ones_have_pushed_it_out() {
 }
 
 #[test]
+fn a_judge_whose_notes_overflow_its_reply_still_judges_the_task() {
+    let judge = StandIn::tampering(FORBIDS, |asked, reply| {
+        let mut reply = asked.with_rule_notes(reply);
+        if asked.text.contains("NOTE RULES FOR") {
+            reply.truncate(reply.len() - 20);
+        }
+        reply
+    });
+    let tasks = format!("- [ ] T-1 Order toner\n- [x] F-1 {RULE_WORDS}no paper letters\n");
+    assert_eq!(judged(&tasks, &judge, "").scan(), ["T-1 superseded close"]);
+}
+
+#[test]
 fn a_new_task_costs_no_more_after_four_times_the_plain_work() {
     let [short, long] = [500, 2_000].map(|chore_count| {
         let judge = StandIn::noting(&[]);
