@@ -14,8 +14,10 @@ use crate::model::{
 const LIKELY_RULE_TOKENS: u64 = 60;
 /// The same for any other record, of which few have one.
 const UNLIKELY_RULE_TOKENS: u64 = 15;
-/// The most room for rules in one reply. Some models can write no more than 8,000 tokens in all.
-const MOST_RULE_TOKENS: u64 = 3_000;
+/// Further room in each reply that has rules, since one long decision may settle many things.
+const SPARE_RULE_TOKENS: u64 = 200;
+/// The most room for rules in one reply. Some models can write no more than 8,192 tokens in all.
+const MOST_RULE_TOKENS: u64 = 3_200;
 
 /// A record, and how much of it a sweep shows.
 #[derive(Clone, Copy)]
@@ -98,11 +100,14 @@ impl Page {
         };
         let tokens = estimate_tokens(&row);
         let kind = record.kind.rules();
-        let reply_tokens = match form {
+        let mut reply_tokens = match form {
             Form::WholeToNote if kind.is_statement || kind.is_final => LIKELY_RULE_TOKENS,
             Form::WholeToNote => UNLIKELY_RULE_TOKENS,
             _ => 0,
         };
+        if form == Form::WholeToNote && !self.asks_for_rules() {
+            reply_tokens += SPARE_RULE_TOKENS;
+        }
         let mixes_kinds = self.tokens > 0 && self.is_isolated != is_isolated;
         let is_reply_full = self.rule_reply_tokens + reply_tokens > MOST_RULE_TOKENS;
         if mixes_kinds || is_reply_full || !self.has_room(tokens + reply_tokens, room) {
