@@ -45,3 +45,78 @@ fn without_exit_status(message: &str) -> &str {
         None => message,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::flow::facts::SetupFailure;
+
+    fn result(exit: Exit, output: &str, facts: RunFacts) -> CheckResult {
+        let artifacts = RunArtifacts {
+            at: Default::default(),
+            exit,
+            result: None,
+            output_tail: output.into(),
+        };
+        check_result(&artifacts, facts)
+    }
+
+    fn failed(error: &str, output: &str) -> CheckResult {
+        CheckResult::Failed {
+            error: error.into(),
+            output: output.into(),
+        }
+    }
+
+    #[test]
+    fn a_bad_status_a_timeout_and_a_failing_setup_are_the_commits() {
+        let none = RunFacts::default;
+        assert_eq!(result(Exit::Code(0), "", none()), CheckResult::Passed);
+        assert_eq!(
+            result(Exit::Code(1), "Error: token=abc123xyz\nbye\n", none()),
+            failed("Error: token=[redacted]", "Error: token=[redacted]\nbye\n")
+        );
+        assert_eq!(
+            result(Exit::TimedOut, "", none()),
+            failed("the check passed its deadline", "")
+        );
+        let setup_failure = Some(SetupFailure {
+            message: "the setup exited 1".into(),
+            is_blameless: false,
+        });
+        assert_eq!(
+            result(
+                Exit::Code(1),
+                "no lock",
+                RunFacts {
+                    setup_failure,
+                    ..none()
+                }
+            ),
+            failed("the setup exited 1: no lock", "no lock")
+        );
+    }
+
+    #[test]
+    fn any_other_trouble_shows_nothing_about_the_commit() {
+        let cases = [
+            (Exit::Code(127), "sh: 1: exec: npm: not found\n", false),
+            (Exit::StartFailed("no folder".into()), "", false),
+            (Exit::Lost, "", false),
+            (Exit::Interrupted, "", false),
+            (Exit::Cancelled, "", false),
+            (Exit::TimedOut, "", true),
+        ];
+        for (exit, output, has_waited) in cases {
+            let result = result(
+                exit,
+                output,
+                RunFacts {
+                    has_waited,
+                    ..RunFacts::default()
+                },
+            );
+            assert!(matches!(result, CheckResult::NotRun { .. }), "{result:?}");
+        }
+    }
+}

@@ -20,6 +20,7 @@ pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/run/prepare.sh"),
         include_str!("scripts/run/submodules.sh"),
         include_str!("scripts/run/copies.sh"),
+        include_str!("scripts/run/setup_layer.sh"),
         include_str!("scripts/run/setup.sh"),
         include_str!("scripts/run/base.sh"),
         include_str!("scripts/run/filter.sh"),

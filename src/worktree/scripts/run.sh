@@ -14,8 +14,8 @@
 # Calls: find_git_folder (contents.sh); after_killed_check, before_KIND, after_KIND (steps.sh);
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
 #        note_first_base, note_base (commit.sh); find_main (main_branch.sh); find_job_base,
-#        catch_up (base.sh);
-#        forget_preparation, note_killed_setup, prepare_worktree (setup.sh).
+#        catch_up (base.sh); forget_preparation, prepare_worktree (setup.sh); note_killed_setup,
+#        undo_setup_changes_in_the_way (setup_layer.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -154,6 +154,7 @@ return_to_worktree() {
     wait_for_index || abort_run obstacle "another git holds $git_folder/index.lock; end it, then dispatch the task"
     [ "$state" != lent ] || after_killed_check "$before_check_ids"
     [ "$step_kind" != work ] || remove_given_files
+    undo_setup_changes_in_the_way
     catch_up
     [ "$step_kind" = work ] || return 0
     note_base

@@ -218,6 +218,17 @@ fn a_failing_setup_is_blameless_until_the_job_has_work_of_its_own() {
 }
 
 #[test]
+fn a_file_that_the_setup_has_rewritten_does_not_keep_a_branch_from_catching_up() {
+    let project = Project::new(false);
+    project.pass(Work, "grep -q built .gitignore");
+    project
+        .sandbox
+        .sh("echo newer >>.gitignore; git commit -qam Ignore");
+    let run = project.pass(Work, "grep -q newer .gitignore; grep -q built .gitignore");
+    assert!(!run.branch().has_work());
+}
+
+#[test]
 fn what_a_killed_setup_made_is_not_committed() {
     let mut project = Project::new(false);
     let script = r#"test -e half.txt || { echo half >half.txt; kill -KILL "$PPID"; }"#;

@@ -2,12 +2,12 @@
 # Makes a worktree ready to build in: its submodules, the files that `copy` names, and the `setup`
 # command. `prepared.sh` describes the files beside the worktree.
 #
-# Calls: find_git_folder, read_status, snapshot_files, subtract_layer (contents.sh); is_cache,
-#        find_irreplaceable, note_rebuildable (ignored.sh); write_fact, abort_run (run.sh);
-#        checksum_files, copy_files (copies.sh); complete_checkout (submodules.sh).
+# Calls: read_status (contents.sh); find_irreplaceable, note_rebuildable (ignored.sh); write_fact,
+#        abort_run (run.sh); checksum_files, copy_files (copies.sh); complete_checkout
+#        (submodules.sh); begin_setup_layer, end_setup_layer (setup_layer.sh).
 # Reads: run_folder, step_kind, repository, prefix, checkout_top, worktree, git_folder, start_ref,
 #        is_new, copy, copies, has_copied, submodule_error.
-# Sets:  setup_status, setup_failure, never_committed, result_tree, mixed_files.
+# Sets:  setup_status, setup_failure, never_committed.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
 # The files that say what a project depends on, in any folder.
@@ -85,30 +85,6 @@ note_made_paths() {
     git ls-files -z --others --directory --no-empty-directory | tr '\0' '\n' >"$worktree.made"
 }
 
-# Notes the tree that the `setup` layer will start from, which is the files without the last one.
-begin_setup_layer() {
-    result_tree=$(snapshot_files) || return
-    mixed_files=''
-    subtract_layer setup HEAD && echo "$result_tree" >"$worktree.preparing"
-}
-
-end_setup_layer() {
-    read -r tree_before <"$worktree.preparing" && tree_after=$(snapshot_files) || return
-    if [ "$tree_before" = "$tree_after" ]; then : >"$worktree.setup"; else echo "$tree_before $tree_after" >"$worktree.setup"; fi
-    # A worker may install more there, which the layer would not cover.
-    git ls-files -z --others --exclude-standard --directory | tr '\0' '\n' | while IFS= read -r name; do
-        case $name in */) ! is_cache "$name" || printf '%s\n' "$name" ;; esac
-    done >"$worktree.installed"
-    : >"$worktree.preparing"
-}
-
-# What a setup command had made when it was killed is not work either. This must be noted before
-# anything else changes the files.
-note_killed_setup() {
-    [ -s "$worktree.preparing" ] || return 0
-    (cd "$worktree" && find_git_folder && end_setup_layer) 2>/dev/null
-}
-
 # Runs the setup command if $1 is not empty, and notes that it and the copies made nothing of value.
 prepare_and_record() {
     read_status && find_irreplaceable '' || return
@@ -122,6 +98,8 @@ prepare_and_record() {
 
 # Whether the worktree has anything of the job's own, which could be why it can't be prepared.
 has_own_work() {
+    # Work that conflicts with its new base is only in the index.
+    git diff --cached --quiet || return 0
     # shellcheck disable=SC2086 # It is a list of commits.
     [ -e "$git_folder/MERGE_HEAD" ] || [ -n "$(git rev-list -n 1 --ignore-missing --no-merges HEAD --not "$start_ref" $AUTOPILOT_AFTER --)" ]
 }
