@@ -1,7 +1,12 @@
 //! `setup` and `copy`, and how a failing or flaky check is reported.
 
 use super::{WRITE, branch, worked};
-use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column};
+use crate::support::{
+    NO_JUDGE, Workspace,
+    agent::finishing,
+    assert_has, column,
+    fleet::{Fleet, Kind},
+};
 
 const ONE: &str = "- [ ] T001 Paint\n";
 const NO_BACKOFF: &str = "[retry]\nbackoff = '0s'\n";
@@ -90,6 +95,23 @@ fn doctor_tries_the_setup_and_the_check_on_an_untouched_worktree() {
         "`./install` and `cat deps/a .env` passed",
     );
     assert!(!workspace.run(&["status"]).contains("_check"));
+}
+
+#[test]
+fn a_node_without_a_clone_prepares_its_worktrees_too() {
+    let mut fleet = Fleet::new(Kind::StandIn, ONE, 1, "", "");
+    let far = fleet.agent("far", "claude", &finishing(WRITE));
+    fleet.configure(&format!(
+        "{NO_JUDGE}{far}kind = 'ssh'\nhost = 'box'\npath = '~/absent'\n\
+        [worktree]\nsetup = ['touch', 'made']\ncopy = '.env'\n[verify]\ncommand = ['cat', 'made']\n"
+    ));
+    fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
+    assert_has(
+        doctor_says(&fleet, "worktree on far"),
+        "passed on an untouched worktree",
+    );
+    fleet.once();
+    assert_has(fleet.line("[?] T001"), "1 commit, 1 file");
 }
 
 #[test]
