@@ -1,5 +1,7 @@
 //! Runs each project's setup command and check on an untouched worktree of each node.
 
+use std::path::Path;
+
 use futures_util::future::join_all;
 
 use super::checkup::Checkups;
@@ -38,12 +40,7 @@ pub(super) async fn check(session: &mut Session, all: &mut Checkups) -> Result<(
             CheckResult::Passed => all.ok(&subject, describe_pass(session.config(), *project)),
             CheckResult::Failed { error, .. } => {
                 let log = session.paths().runs().join(run.to_string()).join("output");
-                let advice = "if it passes in your checkout, see `setup` and `copy`";
-                let log = log.display();
-                all.problem(
-                    &subject,
-                    format!("on an untouched worktree, {error}; {advice}. Its output is in {log}"),
-                );
+                all.problem(&subject, describe_failure(&error, &log));
             }
             CheckResult::NotRun { cause } => all.problem(&subject, cause),
         }
@@ -92,4 +89,17 @@ fn describe_pass(config: &Config, project: Option<&Project>) -> String {
         .map(|words| format!("`{}`", words.join(" ")))
         .collect();
     format!("{} passed on an untouched worktree", commands.join(" and "))
+}
+
+fn describe_failure(error: &str, log: &Path) -> String {
+    let error = if error.is_empty() {
+        "it printed nothing"
+    } else {
+        error
+    };
+    format!(
+        "it fails on an untouched worktree: {error}; if it passes in your checkout, see `setup` \
+         and `copy`. Its output is in {}",
+        log.display()
+    )
 }

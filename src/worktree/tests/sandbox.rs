@@ -15,7 +15,8 @@ use crate::{
     model::{Branch, TaskKey},
     node::RUN_DIR,
     worktree::{
-        BranchAction, BranchQuery, Checkout, MergeQuery, MergeReport, WrapperInput, read_facts,
+        BranchAction, BranchBase, BranchQuery, Checkout, MergeQuery, MergeReport, WrapperInput,
+        read_facts,
     },
 };
 
@@ -52,6 +53,10 @@ pub fn step(step_kind: StepKind) -> WrapperInput<'static> {
     WrapperInput {
         step_kind,
         branch: Some(BRANCH),
+        base: BranchBase {
+            catches_up: step_kind == StepKind::Work,
+            ..BranchBase::default()
+        },
         commit_message: "T1: Paint the hall\n",
         ..WrapperInput::default()
     }

@@ -64,7 +64,7 @@ fn a_project_in_a_subfolder_has_its_own_settings() {
 
 #[test]
 fn a_setup_that_fails_on_a_fresh_worktree_spends_no_attempt() {
-    let setup = r#"echo 'Error: no registry'; echo 'Node.js v20.20.2'; test -e \"$HOME/mended\""#;
+    let setup = r#"echo 'Error: no registry'; echo 'Node.js v20.20.2'; test -e mended"#;
     let config = format!("[worktree]\nsetup = ['sh', '-c', \"{setup}\"]\n[retry]\nattempts = 1\n");
     let workspace = worked(ONE, WRITE, &config);
     assert!(workspace.started().is_empty());
@@ -72,7 +72,9 @@ fn a_setup_that_fails_on_a_fresh_worktree_spends_no_attempt() {
     assert_has(&events, "before any work, the setup command `sh -c");
     assert_has(&events, "exited 1: Error: no registry");
 
-    workspace.write("../home/mended", "");
+    workspace.write("mended", "");
+    workspace.git(&["add", "mended"]);
+    workspace.git(&["commit", "-m", "Mend"]);
     workspace.run(&["resume"]);
     workspace.once();
     assert_has(workspace.line("[?] T001"), "1 commit");
@@ -84,7 +86,7 @@ fn doctor_tries_the_setup_and_the_check_on_an_untouched_worktree() {
     workspace.write("deps/a", "only in the checkout");
     assert_has(
         doctor_says(&workspace, "worktree on mini"),
-        "on an untouched worktree, the check exited 1: cat:",
+        "it fails on an untouched worktree: cat: .env: No such file",
     );
     workspace.append(
         "config/autopilot.toml",
