@@ -39,7 +39,7 @@ fn one_far(kind: Kind, script: &str, more: &str) -> Fleet {
 /// The only job's branch in the repository here.
 fn branch(fleet: &Fleet) -> String {
     let format = "--format=%(refname:short)";
-    let names = fleet.git(&["for-each-ref", format, "refs/heads/autopilot"]);
+    let names = fleet.git(&["for-each-ref", format, "refs/heads/autopilot/T*"]);
     assert_eq!(names.lines().count(), 1, "{names}");
     names.trim().to_owned()
 }
@@ -523,6 +523,18 @@ fn lfs_files_come_from_their_server_and_new_ones_come_back() {
     assert_has(on_branch(&fleet, "new.bin"), "oid sha256:");
     fleet.git(&["merge", &branch(&fleet)]);
     assert_eq!(fleet.read("new.bin"), "large\nlarge\n");
+}
+
+#[test]
+fn a_chain_of_tasks_goes_on_from_one_machine_to_the_other() {
+    let tasks = "- [ ] T001 A node:near\n- [ ] T002 B after:T001 node:far\n\
+                 - [ ] T003 C after:T002 node:near\n- [ ] T004 D after:T003 node:far\n";
+    let work = "echo $AUTOPILOT_TASK_ID >>built";
+    let check = "[verify]\ncommand = ['test', '-s', 'built']\n";
+    let fleet = two_machines(Kind::StandIn, tasks, work, work, check);
+    fleet.once();
+    let built = fleet.git(&["show", "autopilot/next:built"]);
+    assert_eq!(built, "T001\nT002\nT003\nT004\n");
 }
 
 #[test]
