@@ -202,6 +202,6 @@ fn quotation(finding: &Finding) -> String {
     finding
         .evidence
         .first()
-        .map(|cited| format!("{}: \"{}\"", cited.record, cited.quote))
+        .map(|cited| cited.citation(usize::MAX))
         .unwrap_or_default()
 }

@@ -222,11 +222,20 @@ pub enum Command {
     },
     /// Serve an interactive agent by the Model Context Protocol, on standard input and output
     Mcp,
-    /// Score the judges on a labelled workspace, or on your own `keep` and `close` choices
+    /// Score the judges on a labelled workspace, on your git history, or on your `keep` and `close` choices
     Eval {
         /// A workspace with a labels.json
         #[arg(value_name = "DIR")]
         folder: Option<PathBuf>,
+        /// Gate an earlier version of your list against later code, with your own ticks as labels
+        #[arg(long, conflicts_with = "folder")]
+        history: bool,
+        /// The commit to take the list from [default: the one with the most tasks ticked since]
+        #[arg(long, value_name = "COMMIT", requires = "history")]
+        from: Option<String>,
+        /// The commit to take the code and the ticks from [default: the main branch]
+        #[arg(long, value_name = "COMMIT", requires = "history")]
+        to: Option<String>,
     },
     /// Print shell completions, the manual page or the config's schema
     Generate {

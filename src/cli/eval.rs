@@ -7,8 +7,11 @@ use super::{
     progress, table,
 };
 use crate::{
-    model::{Verdict, text::excerpt},
-    ops::{self, Miss, Score},
+    model::{
+        Verdict,
+        text::{counted, excerpt},
+    },
+    ops::{self, HistoryScore, Miss, Score, TaskView},
     session::{Result, Session},
 };
 
@@ -21,23 +24,93 @@ pub async fn eval(session: &mut Session, folder: Option<&Path>, out: &mut Out) -
     Ok(())
 }
 
+pub async fn history(
+    session: &mut Session,
+    from: Option<&str>,
+    to: Option<&str>,
+    out: &mut Out,
+) -> Result<()> {
+    let score = ops::eval_history(session, from, to, &mut progress::bar()).await?;
+    out.show(&score, render_history);
+    Ok(())
+}
+
+/// What the tasks with each label are called.
+struct Labels {
+    stale: &'static str,
+    live: &'static str,
+}
+
 fn render(score: &Score, out: &mut Out) {
-    let (unchecked, judged): (Vec<_>, Vec<_>) = score
+    let labels = Labels {
+        stale: "Stale",
+        live: "Live",
+    };
+    render_score(score, &labels, out);
+}
+
+fn render_history(history: &HistoryScore, out: &mut Out) {
+    let labels = Labels {
+        stale: "Ticked",
+        live: "Open",
+    };
+    let HistoryScore { from, to, .. } = history;
+    writeln!(
+        out,
+        "The list of {from:.8}, against the code and the ticks of {to:.8}.\n"
+    );
+    for task in &history.closed {
+        render_task(task, labels.stale, out);
+    }
+    render_score(&history.score, &labels, out);
+    let code = match history.code_tokens.checked_div(history.code_tasks as u64) {
+        Some(each) => format!(
+            "{}, at {each} tokens each",
+            counted(history.code_tasks, "task")
+        ),
+        None => "no task; `autopilot doctor` says whether it may be".into(),
+    };
+    writeln!(out, "{:28}{code}", "Code read for");
+    if history.unlabelled > 0 {
+        let boxes = history.unlabelled;
+        writeln!(
+            out,
+            "{:28}{boxes}: not work, or since removed or dropped",
+            "Not counted"
+        );
+    }
+}
+
+fn render_score(score: &Score, labels: &Labels, out: &mut Out) {
+    let (unchecked, judged): (Vec<_>, Vec<&Miss>) = score
         .misses
         .iter()
         .partition(|miss| miss.task.verdict == Verdict::Unchecked);
     for miss in judged {
-        render_miss(miss, out);
+        let label = if miss.labelled_stale {
+            labels.stale
+        } else {
+            labels.live
+        };
+        render_task(&miss.task, label, out);
     }
-    let mut ratio = |measure, count, of| render_ratio(measure, count, of, out);
-    ratio(
-        "Stale tasks closed or held",
-        score.stale_caught,
-        score.stale,
-    );
-    ratio("Stale tasks closed", score.stale_closed, score.stale);
-    ratio("Live tasks closed or held", score.live_doubted, score.live);
-    ratio("Live tasks closed", score.live_closed, score.live);
+    for (label, stopped, closed, all) in [
+        (
+            labels.stale,
+            score.stale_caught,
+            score.stale_closed,
+            score.stale,
+        ),
+        (
+            labels.live,
+            score.live_doubted,
+            score.live_closed,
+            score.live,
+        ),
+    ] {
+        render_ratio(&format!("{label} tasks closed or held"), stopped, all, out);
+        render_ratio(&format!("{label} tasks closed"), closed, all, out);
+    }
     if let Some(miss) = unchecked.first() {
         writeln!(
             out,
@@ -58,10 +131,9 @@ fn render(score: &Score, out: &mut Out) {
     writeln!(out, "{:28}{}", "Judge", table::usage(&score.judge));
 }
 
-fn render_miss(miss: &Miss, out: &mut Out) {
-    let task = &miss.task;
+fn render_task(task: &TaskView, label: &str, out: &mut Out) {
     let id = plain(&task.id);
-    let label = if miss.labelled_stale { "stale" } else { "live" };
+    let label = label.to_lowercase();
     let verdict = task.verdict.label();
     let title = excerpt(&task.title, 80);
     writeln!(out, "{id} is {label}, and was called {verdict}: {title}");

@@ -92,7 +92,17 @@ pub async fn execute(command: Command, paths: Paths, out: &mut Out) -> Result<Ex
         Command::Notify { name } => {
             return setup::notify(&immediate()?, name.as_deref(), out).await;
         }
-        Command::Eval { folder } => eval::eval(&mut immediate()?, folder.as_deref(), out).await?,
+        Command::Eval {
+            history: true,
+            from,
+            to,
+            ..
+        } => {
+            eval::history(&mut immediate()?, from.as_deref(), to.as_deref(), out).await?;
+        }
+        Command::Eval { folder, .. } => {
+            eval::eval(&mut immediate()?, folder.as_deref(), out).await?
+        }
         Command::Console { new_token } => web::sign_in(&session()?, new_token, out)?,
         Command::Mcp => mcp::serve(paths).await?,
         Command::Generate { what } => generate::generate(what, out)?,

@@ -2,6 +2,7 @@
 
 mod changes;
 mod paths;
+mod read_code;
 mod schema;
 mod secret;
 mod server;
@@ -30,7 +31,7 @@ mod tables {
     pub mod worktree;
 }
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -120,6 +121,24 @@ impl Config {
     pub fn take_judges_from(&mut self, other: Self) {
         self.judge = other.judge;
         self.gate = other.gate;
+    }
+
+    /// Adapts the config of the workspace at `root` to a replica of its repository's past. `moved`
+    /// gives a folder's place in the replica, if it has one.
+    pub fn move_to_replica(&mut self, root: &Path, moved: impl Fn(&Path) -> Option<PathBuf>) {
+        // A probe tells only of the present, and the replica has one branch and no upstream.
+        self.probe.clear();
+        self.git.branch = None;
+        self.git.fetch = false;
+        self.git.sync = false;
+        for project in self.project.iter_mut().map(Spanned::get_mut) {
+            let mut path = root.join(expand_home(&project.path));
+            if let Some(in_replica) = moved(&path) {
+                path = in_replica;
+                project.branch = None;
+            }
+            project.path = path.to_string_lossy().into_owned();
+        }
     }
 
     pub fn judges(&self) -> impl Iterator<Item = &Judge> + Clone {

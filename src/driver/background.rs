@@ -314,6 +314,11 @@ impl Background {
         self.inquiries.used
     }
 
+    /// How many of those tokens went on reading the code.
+    pub fn code_tokens(&self) -> u64 {
+        self.inquiries.code_tokens
+    }
+
     /// A rough count of the input tokens for the sweeps that were due at the last pass.
     pub fn tokens_due(&self) -> u64 {
         self.inquiries.tokens_due

@@ -203,6 +203,7 @@ impl Driver {
                 .collect(),
             only_urgent: !self.goal.is_daemon() || self.goal.only().is_some(),
             catch_up: self.catch_up,
+            reads_all_code: false,
             questions: tx.panel().concurrency(),
         };
         let questions = inquiry::ask_judges(tx, &demand, &mut self.background.inquiries)?;
@@ -223,6 +224,7 @@ fn demand_for_gating(tasks: &[TaskKey]) -> JudgeDemand {
         urgent: tasks.iter().map(|&task| (task, everything)).collect(),
         only_urgent: !tasks.is_empty(),
         catch_up: Some(everything),
+        reads_all_code: true,
         questions: QUESTIONS_PER_PASS,
     }
 }

@@ -129,6 +129,11 @@ fn task_prompt(
             .into_iter()
             .map(|numbered| &*numbered.record)
             .collect(),
+        existing_code: session
+            .gate()
+            .code_votes(entry)
+            .iter()
+            .find(|vote| !vote.quotes.is_empty()),
         step_prompt,
         taken_over: is_new_job && (is_in_progress_by_hand || has_had_a_job),
     };

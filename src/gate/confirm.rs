@@ -91,7 +91,7 @@ pub(super) struct CheckedAnswer {
 
 /// Estimates the tokens of a record's row in a prompt.
 pub(super) fn record_tokens(numbered: &NumberedRecord) -> u64 {
-    estimate_tokens(&numbered.record.text) + 40
+    estimate_tokens(&numbered.record.text_with_files()) + 40
 }
 
 impl Gate<'_> {

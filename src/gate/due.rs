@@ -171,7 +171,7 @@ impl<'a> Gate<'a> {
     }
 
     /// Whether the judges can be asked about this task now, and their answer could matter.
-    fn may_ask(&self, index: TaskIx, panel: &PanelSpec, now: Time) -> bool {
+    pub(super) fn may_ask(&self, index: TaskIx, panel: &PanelSpec, now: Time) -> bool {
         let entry = &self.snapshot.board[index];
         is_watched(self.snapshot, entry)
             && entry.edited_at <= Some(now - self.policy.settle)

@@ -7,10 +7,13 @@
 //! *confirmation* shows each suspect task with its suspects in full, and they vote and quote their
 //! evidence. The answers are cached, and `verdict` derives the current verdict from that cache.
 //!
+//! A task that passes both is compared with its project's source, which is the job of [`code`].
+//!
 //! The gate writes the questions and checks the replies. It never learns how a judge is reached,
 //! and it does not decide what is done about a verdict.
 
 mod batch;
+pub mod code;
 mod confirm;
 mod due;
 mod duplicates;
@@ -37,11 +40,14 @@ mod sweep;
 pub(crate) mod tests;
 mod verdict;
 
+use std::sync::OnceLock;
+
 use chrono::TimeDelta;
+use foldhash::HashSet;
 
 use crate::model::{
-    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, RecordKind, RecordNumber,
-    Snapshot, Status, TaskIx, Verdict, Work,
+    Coverage, DecidedBy, Digest, Entry, Finding, NumberedRecord, ProjectMatcher, RecordKind,
+    RecordNumber, Snapshot, Status, TaskIx, Verdict, Work,
 };
 
 pub use confirm::{ConfirmReply, Confirmation};
@@ -65,6 +71,8 @@ pub struct GatePolicy {
     /// The judges, or `None` if none is configured.
     pub panel: Option<PanelSpec>,
     pub probes: Vec<ProbeSpec>,
+    /// These say whose code a task is compared with.
+    pub projects: Vec<ProjectMatcher>,
     /// How long new text must stay unchanged before it counts.
     pub settle: TimeDelta,
     /// The judges are not being asked, so the keyword scan stands in for them on unread records.
@@ -92,6 +100,8 @@ pub struct Assessment {
     pub through: RecordNumber,
     /// The task is unchecked only because a judge has yet to answer.
     pub awaits_judge: bool,
+    /// The task must be compared with the main branch's newest code before it starts or is closed.
+    pub awaits_code: bool,
 }
 
 /// The gate, set up for one snapshot.
@@ -101,6 +111,8 @@ pub struct Gate<'a> {
     keywords: &'a Keywords,
     links: rules::Links<'a>,
     duplicates: duplicates::Duplicates,
+    /// The tasks that build on work which the main branch may lack. Found when first needed.
+    on_unmerged_work: OnceLock<HashSet<TaskIx>>,
 }
 
 impl<'a> Gate<'a> {
@@ -112,6 +124,7 @@ impl<'a> Gate<'a> {
             keywords,
             links: rules::Links::new(snapshot),
             duplicates: duplicates::find(snapshot, policy),
+            on_unmerged_work: OnceLock::new(),
         }
     }
 
@@ -138,11 +151,12 @@ impl<'a> Gate<'a> {
             .min_by_key(Precedence::of)
             .unwrap_or_default();
         let awaits_judge = by_meaning.awaits_judge && Precedence::of(&finding) == Precedence::Other;
-        Assessment {
+        let assessment = Assessment {
             finding,
             awaits_judge,
             ..by_meaning
-        }
+        };
+        self.with_source_code(index, assessment)
     }
 
     /// Compares the task with what the records say, by the judges or else by keywords.

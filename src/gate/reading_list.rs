@@ -202,5 +202,5 @@ impl<'a> Gate<'a> {
 
 /// Estimates the tokens of a record's row from its length alone, since there may be very many.
 fn rough_tokens(numbered: &NumberedRecord) -> u64 {
-    numbered.record.text.len() as u64 / 3 + 20
+    (numbered.record.text.len() + numbered.record.changed_files.len()) as u64 / 3 + 20
 }

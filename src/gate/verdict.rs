@@ -107,6 +107,7 @@ impl<'a> Gate<'a> {
             work,
             through,
             awaits_judge,
+            awaits_code: false,
         }
     }
 
@@ -205,8 +206,7 @@ impl<'a> Gate<'a> {
                 .all(|digest| records.get(digest).is_some())
     }
 
-    /// Combines the votes into one finding, or returns `None` if there are too few. Closing a task
-    /// needs a quorum, and passing it needs every vote.
+    /// The finding of the judges that are still on the panel, or `None` if they are too few.
     fn tally(&self, entry: &Entry, panel: &PanelSpec, confirmed: &Confirmed) -> Option<Finding> {
         let votes = confirmed
             .votes
@@ -215,35 +215,7 @@ impl<'a> Gate<'a> {
         let findings: Vec<_> = votes
             .map(|vote| self.finding_of_vote(entry, vote))
             .collect();
-        if findings.len() < panel.quorum {
-            return None;
-        }
-        let count = |wanted: fn(Verdict) -> bool| {
-            findings
-                .iter()
-                .filter(|finding| wanted(finding.verdict))
-                .count()
-        };
-        let stale = count(Verdict::is_stale);
-        let adverse = count(Verdict::is_adverse);
-        let all = findings.len();
-        // Where judges differ on the kind, `superseded` comes first: unlike `done`, it satisfies no
-        // dependency.
-        let most_severe = findings
-            .into_iter()
-            .min_by_key(|finding| (!finding.verdict.is_adverse(), finding.verdict))?;
-        if stale >= panel.quorum || adverse == 0 || (stale == 0 && adverse == all) {
-            return Some(most_severe);
-        }
-        let reason = format!(
-            "the judges are split, {stale} of {all} for closing; one says: {}",
-            most_severe.reason
-        );
-        Some(Finding {
-            verdict: Verdict::Unsure,
-            reason: reason.into(),
-            ..most_severe
-        })
+        combine_votes(findings, panel.quorum)
     }
 
     /// Turns one vote into a finding. A vote to close becomes `unsure` unless it quotes a record
@@ -300,4 +272,38 @@ impl<'a> Gate<'a> {
             &[]
         }
     }
+}
+
+/// Combines the votes into one finding, or returns `None` if there are too few. Closing a task
+/// needs a quorum, and passing it needs every vote.
+pub(super) fn combine_votes(findings: Vec<Finding>, quorum: usize) -> Option<Finding> {
+    if findings.len() < quorum {
+        return None;
+    }
+    let count = |wanted: fn(Verdict) -> bool| {
+        findings
+            .iter()
+            .filter(|finding| wanted(finding.verdict))
+            .count()
+    };
+    let stale = count(Verdict::is_stale);
+    let adverse = count(Verdict::is_adverse);
+    let all = findings.len();
+    // Where judges differ on the kind, `superseded` comes first: unlike `done`, it satisfies no
+    // dependency.
+    let most_severe = findings
+        .into_iter()
+        .min_by_key(|finding| (!finding.verdict.is_adverse(), finding.verdict))?;
+    if stale >= quorum || adverse == 0 || (stale == 0 && adverse == all) {
+        return Some(most_severe);
+    }
+    let reason = format!(
+        "the judges are split, {stale} of {all} for closing; one says: {}",
+        most_severe.reason
+    );
+    Some(Finding {
+        verdict: Verdict::Unsure,
+        reason: reason.into(),
+        ..most_severe
+    })
 }

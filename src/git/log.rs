@@ -175,6 +175,18 @@ impl Repository {
             .await?;
         Ok(parse_patches(&listing))
     }
+
+    /// What the newest commits before `HEAD` did to one file.
+    pub async fn patches_of_file(&self, file: &str) -> Result<Vec<Patch>> {
+        let log = self.git(
+            "log -1000 --no-merges -p -U0 --no-renames --no-ext-diff --no-textconv \
+             --format=%x00%at%x20%ct HEAD --",
+        );
+        let log = log
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .args(literal_pathspecs(&[file.into()]));
+        Ok(parse_patches(&log.text().await?))
+    }
 }
 
 /// Parses diffs without context lines. Each commit starts with a NUL byte and its two times.
@@ -225,6 +237,6 @@ pub(super) fn literal_pathspecs(files: &[String]) -> impl Iterator<Item = String
     files.iter().map(|file| format!(":(literal){file}"))
 }
 
-fn parse_time(seconds: &str) -> Option<Time> {
+pub(super) fn parse_time(seconds: &str) -> Option<Time> {
     DateTime::from_timestamp(seconds.parse().ok()?, 0)
 }

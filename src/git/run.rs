@@ -108,6 +108,13 @@ impl<'a> Call<'a> {
         Ok((output.status.success(), fields))
     }
 
+    /// Runs `git grep`, which exits with 1 if it finds nothing.
+    pub async fn matches(self) -> Result<String> {
+        let is_answer = |output: &Output| matches!(output.status.code(), Some(0 | 1));
+        let output = self.output(is_answer).await?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
     async fn output(self, is_answer: fn(&Output) -> bool) -> Result<Output> {
         let output = process::run(self.command, self.input, self.repository.timeout).await?;
         if is_answer(&output) {

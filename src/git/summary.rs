@@ -1,6 +1,8 @@
 //! Gathers all that a pass needs from a repository's history, in a form that can be kept until a
 //! ref changes.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Branches, Commit, Divergence, Ours, Repository, Result};
@@ -16,6 +18,10 @@ const SEARCH_DEPTH: usize = 4;
 const SHORT_ID_LENGTH: usize = 8;
 const MAX_SUBJECT_CHARS: usize = 200;
 const MAX_BODY_CHARS: usize = 4000;
+/// How many of a commit's files are named.
+const MOST_FILES: usize = 5;
+/// Git compares every file with every path that it is given, so beyond this it is given none.
+const MOST_PATHSPECS: usize = 200;
 
 /// What is wanted of a repository.
 pub struct SummaryQuery<'a> {
@@ -52,6 +58,9 @@ pub struct Landed {
     pub text: String,
     /// Whether the message holds `#private`, even if `text` was cut off before that.
     pub is_private: bool,
+    /// Names the first few files that it changed, and counts the rest.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub changed_files: String,
 }
 
 impl Repository {
@@ -148,16 +157,21 @@ impl Repository {
         let commits = self
             .commits(tips, already_read, query.most_commits * SEARCH_DEPTH)
             .await?;
+        let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
         let is_evidence = |commit: &&Commit| {
-            let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
             commit.dispatcher().is_none()
                 && !commit.is_our_merge()
                 && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
+        let commits: Vec<_> = commits.iter().filter(is_evidence).collect();
+        let mut nameable = self.showable_among(&commits, tips).await;
+        nameable.retain(|file| !is_list(file));
         let mut landed: Vec<_> = commits
             .iter()
-            .filter(is_evidence)
-            .map(Landed::from)
+            .map(|&commit| Landed {
+                changed_files: name_files(&commit.files, &nameable),
+                ..Landed::from(commit)
+            })
             .collect();
         let mut limit = query.most_commits;
         if is_continued && let Some(last) = last {
@@ -167,6 +181,36 @@ impl Repository {
         }
         landed.truncate(limit);
         Ok(landed)
+    }
+
+    /// The files of these commits that may be shown at one of the `tips`. They are only a hint, so
+    /// if git fails there are none.
+    async fn showable_among(&self, commits: &[&Commit], tips: &[&str]) -> BTreeSet<String> {
+        let changed: BTreeSet<_> = commits.iter().flat_map(|commit| &commit.files).collect();
+        let paths: Vec<_> = match changed.len() {
+            0 => return BTreeSet::new(),
+            1..=MOST_PATHSPECS => changed.into_iter().cloned().collect(),
+            _ => Vec::new(),
+        };
+        let mut showable = BTreeSet::new();
+        for tip in BTreeSet::from_iter(tips) {
+            let files = self.showable_files(tip, &paths).await;
+            showable.extend(files.unwrap_or_default().into_keys());
+        }
+        showable
+    }
+}
+
+/// Names the first few `files` that are `nameable`, and counts the rest.
+fn name_files(files: &[String], nameable: &BTreeSet<String>) -> String {
+    let named = files.iter().filter(|&file| nameable.contains(file));
+    let named: Vec<_> = named
+        .take(MOST_FILES)
+        .map(|file| excerpt(file, 100))
+        .collect();
+    match files.len() - named.len() {
+        rest if rest == 0 || named.is_empty() => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
     }
 }
 
@@ -192,6 +236,7 @@ impl From<&Commit> for Landed {
             at: commit.committed,
             text: text.trim().into(),
             is_private: has_private_tag(&commit.message),
+            changed_files: String::new(),
         }
     }
 }

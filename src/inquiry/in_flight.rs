@@ -28,6 +28,7 @@ pub struct QuestionResult {
 pub(super) enum QuestionKind {
     Sweep,
     Confirmation,
+    Code,
 }
 
 #[derive(Debug)]
@@ -51,6 +52,8 @@ pub struct InFlight {
     pub tokens_due: u64,
     /// What the judges have used for the questions that they have answered.
     pub used: Usage,
+    /// How many of those tokens went on reading the code.
+    pub code_tokens: u64,
 }
 
 impl InFlight {
@@ -78,6 +81,9 @@ impl InFlight {
                 self.questions -= 1;
                 self.reserved_tokens -= result.reserved_tokens;
                 self.used += result.reply.usage;
+                if matches!(result.kind, QuestionKind::Code) {
+                    self.code_tokens += result.reply.usage.tokens();
+                }
             }
             Answer::Probe(result) => {
                 self.probes.remove(&result.name);

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 
 use super::{
+    code::CodeInquiry,
     exams::merge_exam_results,
     in_flight::{Answer, InFlight, QuestionKind, QuestionResult},
 };
@@ -33,6 +34,8 @@ pub struct JudgeDemand {
     pub only_urgent: bool,
     /// Every other task is checked against the records up to this mark.
     pub catch_up: Option<Watermark>,
+    /// Every task is compared with the code, and not only those that are about to start.
+    pub reads_all_code: bool,
     /// How many questions may be in flight, besides urgent ones.
     pub questions: usize,
 }
@@ -63,9 +66,12 @@ pub fn ask_judges(
         tokens: tokens_left(tx, 1.0)?.saturating_sub(in_flight.reserved_tokens),
         backlog_tokens: tokens_left(tx, BACKLOG_SHARE)?.saturating_sub(in_flight.reserved_tokens),
     };
-    let next = tx.gate().next_questions(&within_limits, tx.now());
+    let gate = tx.gate();
+    let mut next = gate.next_questions(&within_limits, tx.now());
+    let about_code =
+        gate.code_questions(&within_limits, demand.reads_all_code, &mut next, tx.now());
     in_flight.tokens_due = next.tokens_due;
-    if next.questions.is_empty() {
+    if next.questions.is_empty() && about_code.is_empty() {
         // A question in flight may take less than was set aside for it.
         if !in_flight.is_judging() {
             note_spent_budget(tx, &next)?;
@@ -79,7 +85,23 @@ pub fn ask_judges(
     merge_exam_results(tx)?;
     let mut answers = Vec::new();
     for (question, reserved_tokens) in next.questions {
-        answers.push(ask(tx, question, reserved_tokens, in_flight));
+        let kind = if matches!(question, Question::Confirm(_)) {
+            QuestionKind::Confirmation
+        } else {
+            QuestionKind::Sweep
+        };
+        let tasks = question.tasks();
+        let panel = tx.panel().clone();
+        let reply = async move { panel.ask(question).await };
+        answers.push(track(tx, kind, tasks, reserved_tokens, reply, in_flight));
+    }
+    for (question, reserved_tokens) in about_code {
+        if let Some(inquiry) = CodeInquiry::new(tx, question) {
+            let tasks = inquiry.tasks();
+            let kind = QuestionKind::Code;
+            let reply = inquiry.answer();
+            answers.push(track(tx, kind, tasks, reserved_tokens, reply, in_flight));
+        }
     }
     Ok(answers)
 }
@@ -111,20 +133,16 @@ fn set_backlog_backoff(tx: &mut Tx, backoff: Option<JudgeBackoff>) -> Result<()>
     tx.save_judge_backoffs(backoffs)
 }
 
-fn ask(
+/// Counts a question as in flight, and returns its answer as it will be stored.
+fn track(
     session: &Session,
-    question: Question,
+    kind: QuestionKind,
+    tasks: Vec<TaskKey>,
     reserved_tokens: u64,
+    reply: impl Future<Output = PanelReply> + Send + 'static,
     in_flight: &mut InFlight,
 ) -> BoxFuture<'static, Answer> {
-    let panel = session.panel().clone();
     let asked_at = session.now();
-    let tasks = question.tasks();
-    let kind = if matches!(question, Question::Confirm(_)) {
-        QuestionKind::Confirmation
-    } else {
-        QuestionKind::Sweep
-    };
     in_flight.add_question(&tasks, reserved_tokens);
     Box::pin(async move {
         Answer::Question(QuestionResult {
@@ -132,7 +150,7 @@ fn ask(
             tasks,
             reserved_tokens,
             asked_at,
-            reply: panel.ask(question).await,
+            reply: reply.await,
         })
     })
 }
@@ -189,6 +207,7 @@ fn log_question(tx: &Tx, result: &QuestionResult) -> Result<()> {
     let verb = match result.kind {
         QuestionKind::Sweep => "swept",
         QuestionKind::Confirmation => "confirmed",
+        QuestionKind::Code => "read the code for",
     };
     let answered = count_verdicts(reply);
     let tasks = counted(result.tasks.len(), "task");

@@ -1,5 +1,6 @@
 //! Asks judges and probes without blocking the loop, and stores what they say.
 
+mod code;
 mod exams;
 mod in_flight;
 mod judges;

@@ -13,6 +13,7 @@ mod job;
 mod node;
 mod notice;
 pub mod obstacles;
+mod projects;
 mod queue;
 mod record;
 pub mod secrets;
@@ -46,6 +47,7 @@ pub use node::health::{Cooldown, CooldownScope, NodeHealth, RunOrigin, Spent};
 pub use node::status::{NodeContact, Reachability, Worker};
 pub use node::trouble::{NodeTrouble, NodeTroubleKind};
 pub use notice::{ChannelState, Notice, SentState, Topic};
+pub use projects::{ProjectMatcher, project_of};
 pub use queue::{
     Blame, Known, Layer, LeftOut, LeftOutCause, MergeQueue, Misfit, MisfitCause, NEXT_BRANCH,
     Point, ProjectCheck, Publication, QueueId, RedMain, RepositoryHere, Results, Rework, Stack,
@@ -67,6 +69,7 @@ pub use trust::{
     Untrusted, UntrustedChange, UntrustedKind, branch_key,
 };
 pub use verdict::cache::{Confirmed, Duplicate, ProbeAnswer, Quote, VerdictCache, Vote};
+pub use verdict::code::{CodeCheck, CodeQuote, CodeVote, Lookup, LookupKind};
 pub use verdict::prompt::{Prompt, Usage, estimate_tokens};
 pub use verdict::{Action, DecidedBy, Finding, Verdict, Work};
 

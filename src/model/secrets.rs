@@ -72,6 +72,34 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// Whether a file's path suggests that it holds credentials. Code that handles them does not count,
+/// nor does a template such as `.env.example`.
+pub fn is_secret_file(path: &str) -> bool {
+    static SECRET_FILE: LazyLock<Regex> = LazyLock::new(|| {
+        let data = "json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|md|csv|enc|plist";
+        let patterns = [
+            r"(^|/)(\.?secrets?|\.ssh|\.aws|\.gnupg|\.kube)(/|$)",
+            r"(^|/)(\.env|[^/]*\.env$|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519))",
+            r"(^|/)[._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg)$",
+            r"\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|age|ovpn|tfvars|tfstate[^/]*)$",
+            r"(^|/)(credentials|kubeconfig|token|passwords?|auth\.(json|csv))$",
+            &format!(r"(secret|credential|password|service.?account|api.?key)[^/]*\.({data})$"),
+        ];
+        Regex::new(&patterns.join("|")).expect("the patterns are valid")
+    });
+    let path = path.to_ascii_lowercase();
+    let is_template = [".example", ".sample", ".template"]
+        .iter()
+        .any(|ending| path.ends_with(&format!(".env{ending}")));
+    let path = match path.rsplit_once('/') {
+        // Its folder may still be one of secrets.
+        Some((folder, _)) if is_template => folder,
+        None if is_template => "",
+        _ => &path,
+    };
+    SECRET_FILE.is_match(path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,6 +137,19 @@ mod tests {
             ),
         ] {
             assert_eq!(redact(&text), expected);
+        }
+    }
+
+    #[test]
+    fn files_of_credentials_are_told_from_code_about_them() {
+        let secret = ".env web/.env.production prod.env deploy/TLS.KEY secrets/db.py .npmrc \
+            config/credentials.yml gcp-service-account.json .ssh/config secrets/.env.example";
+        for path in secret.split(' ') {
+            assert!(is_secret_file(path), "{path}");
+        }
+        let harmless = ".env.example src/secrets.rs auth/token.ts environment.yml credentials.go";
+        for path in harmless.split(' ') {
+            assert!(!is_secret_file(path), "{path}");
         }
     }
 

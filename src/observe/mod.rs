@@ -43,7 +43,7 @@ pub mod trust;
 pub mod upstream;
 
 pub use self::{
-    commits::{CommitUpstream, Commits, GIT_TIMEOUT, release_older_commits},
+    commits::{CommitUpstream, Commits, GIT_TIMEOUT, SourceCode, release_older_commits},
     observer::Observer,
     pushed_ticks::may_be_pushed_by_worker,
     tasks::{Tick, UserEdits},

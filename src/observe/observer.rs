@@ -363,6 +363,9 @@ impl Observer {
         blockers.extend(self.guard.blocker().map(Blocker::workspace));
         blockers.extend(store.get(setting::UNWRITABLE)?.map(Blocker::workspace));
         snapshot.blockers = blockers;
+        snapshot.main_tips = self
+            .history()
+            .readable_tips(observation.config, &self.layout().root);
 
         self.store_cache = Some(observation.cache);
         self.contents = Some(contents);

@@ -350,6 +350,22 @@ refusals! {
             message: "the config has no [[notify]] named `{name}`",
             hint: Appended("add one"),
         }
+        NoHistory => {
+            code: "no_history",
+            message: "git shows no task that was open at one commit and ticked at a later one",
+            hint: Appended("commit your list as you tick it, or name other commits with --from \
+                and --to"),
+        }
+        UnknownCommit { name: String } => {
+            code: "unknown_commit",
+            message: "the repository has no commit `{name}`",
+            hint: Appended("`git log` lists them"),
+        }
+        HistoryUnreadable { cause: String } => {
+            code: "history_unreadable",
+            message: "the history could not be read: {cause}",
+            hint: JsonOnly("mend the repository, or raise `timeout` under [git]"),
+        }
         NoChoices => {
             code: "no_choices",
             message: "you have not answered the gate with `keep` or `close` yet",

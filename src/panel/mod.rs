@@ -192,23 +192,45 @@ impl Panel {
         confirmation: &Confirmation,
         total: &mut PanelReply,
     ) -> Vec<TaskAnswer> {
-        let confirmers: Vec<_> = self.in_role(Role::Confirm).collect();
         let check = |reply: &str| confirmation.check(reply);
         let prompt = confirmation.prompt();
-        // In a vote each judge answers for itself. Otherwise they are fallbacks for one another.
-        let group_size = if self.quorum > 1 {
-            1
-        } else {
-            confirmers.len().max(1)
-        };
-        let groups = confirmers.chunks(group_size);
-        let calls = groups.map(|fallbacks| first_answer(fallbacks, prompt, &check));
+        let voters = self.fallbacks_by_voter();
+        let calls = voters
+            .iter()
+            .map(|fallbacks| first_answer(fallbacks, prompt, &check));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
             replies.extend(total.add(result));
         }
         confirmation.read_replies(&replies, self.quorum)
+    }
+
+    /// In a vote each judge that may confirm answers for itself. Otherwise they are fallbacks for
+    /// one another, and so one voter.
+    fn fallbacks_by_voter(&self) -> Vec<Vec<&PanelMember>> {
+        let confirmers = self.in_role(Role::Confirm);
+        if self.quorum > 1 {
+            confirmers.map(|member| vec![member]).collect()
+        } else {
+            vec![confirmers.collect()]
+        }
+    }
+
+    pub fn voters(&self) -> usize {
+        self.fallbacks_by_voter().len()
+    }
+
+    /// Puts a prompt to one of the [`Self::voters`]. Its cost and any failure go into `total`.
+    pub async fn ask_voter(
+        &self,
+        voter: usize,
+        prompt: &Prompt,
+        check: Check<'_>,
+        total: &mut PanelReply,
+    ) -> Option<ConfirmReply> {
+        let fallbacks = &self.fallbacks_by_voter()[voter];
+        total.add(first_answer(fallbacks, prompt, check).await)
     }
 }
 

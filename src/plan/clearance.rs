@@ -220,7 +220,9 @@ impl Planner<'_> {
         let built_on = self.rows_built_on(rows[row].task);
         ancestors.chain(built_on).chain([row]).filter(move |&row| {
             let assessment = &rows[row].assessment;
-            assessment.awaits_judge || assessment.through < reservation.watermark.through
+            assessment.awaits_judge
+                || assessment.awaits_code
+                || assessment.through < reservation.watermark.through
         })
     }
 

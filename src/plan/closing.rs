@@ -51,7 +51,7 @@ impl Planner<'_> {
             let is_final = match finding.source {
                 // These closes wait until the judges have finished, since their later answers may
                 // make the number of closes unusual.
-                DecidedBy::Judge => !self.context.judging,
+                DecidedBy::Judge => !self.context.judging && !row.assessment.awaits_code,
                 DecidedBy::Parent => entry.parent().is_some_and(is_cancelled),
                 _ => true,
             };

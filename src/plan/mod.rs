@@ -16,7 +16,6 @@ mod locality;
 mod needs;
 mod placement;
 mod policy;
-mod projects;
 mod queue;
 mod reopened;
 mod sync;
@@ -40,11 +39,11 @@ use crate::{
     },
 };
 
+pub use crate::model::{ProjectMatcher, project_of};
 pub use clearance::Reservation;
 pub use hours::Window;
 pub use needs::Need;
 pub use policy::{Limits, MergePolicy, NodePolicy, Policy, Worktrees};
-pub use projects::{ProjectMatcher, project_of};
 pub use queue::{
     CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,
     describe_misfit, red_projects, select_for_merge,

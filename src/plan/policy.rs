@@ -2,14 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    hours::Window,
-    projects::{ProjectMatcher, project_of},
-};
+use super::hours::Window;
 use crate::{
     flow::{Catalog, Flow, Retry},
     gate,
-    model::{Board, Branch, Entry, Job, NodeIx, ProjectCheck},
+    model::{Board, Branch, Entry, Job, NodeIx, ProjectCheck, ProjectMatcher, project_of},
 };
 
 /// The planner's settings.

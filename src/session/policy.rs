@@ -52,9 +52,14 @@ pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode)
         is_pulled: node.kind == crate::config::NodeKind::Pull,
         worktrees: worktrees_of(config, root, node),
     });
+    let projects: Vec<_> = config
+        .projects()
+        .map(|project| plan::ProjectMatcher::new(&project.name, &project.words))
+        .collect();
     plan::Policy {
         gate: gate::GatePolicy {
             panel: panel.spec(),
+            projects: projects.clone(),
             probes: config.probes().map(gate::ProbeSpec::from).collect(),
             settle: if mode == SessionMode::Watching {
                 delta(config.gate.settle)
@@ -88,10 +93,7 @@ pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode)
             runs: config.dispatch.daily_runs,
             usd: config.dispatch.daily_usd,
         },
-        projects: config
-            .projects()
-            .map(|project| plan::ProjectMatcher::new(&project.name, &project.words))
-            .collect(),
+        projects,
         merging: merge_policies(config),
     }
 }

@@ -14,6 +14,9 @@ use crate::{config::values, schedule::Schedule};
 pub struct Gate {
     pub on_stale: OnStale,
     pub without_judge: WithoutJudge,
+    /// Whether the judges are shown source code. By default they are only if they run on this
+    /// machine, or if their provider's agent already works on the project.
+    pub read_code: Option<bool>,
     #[serde(deserialize_with = "values::duration")]
     #[schemars(with = "String")]
     pub steal_after: Duration,
@@ -37,6 +40,7 @@ impl Default for Gate {
         Self {
             on_stale: OnStale::Close,
             without_judge: WithoutJudge::Hold,
+            read_code: None,
             steal_after: Duration::from_hours(24),
             settle: Duration::from_secs(15),
             schedule: "0 */6 * * *"

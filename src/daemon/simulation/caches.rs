@@ -47,6 +47,7 @@ fn facts(snapshot: &Snapshot) -> String {
         edits,
         repositories,
         queues,
+        main_tips,
         probe_answers,
         judge_backoffs,
         health,
@@ -84,7 +85,7 @@ fn facts(snapshot: &Snapshot) -> String {
     unordered.sort();
     let rest = (
         all_records.last_edited(),
-        (jobs, repositories, queues),
+        (jobs, repositories, queues, main_tips),
         probe_answers,
         judge_backoffs,
         health,

@@ -49,15 +49,15 @@ pub(super) static CONFIRM_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     reply_schema(json!({"task": text, "reason": text, "verdict": verdict, "evidence": evidence}))
 });
 
-fn reply_schema(answer: Value) -> Value {
+pub(super) fn reply_schema(answer: Value) -> Value {
     object(json!({"tasks": array(object(answer))}))
 }
 
-fn array(items: Value) -> Value {
+pub(super) fn array(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-fn object(properties: Value) -> Value {
+pub(super) fn object(properties: Value) -> Value {
     let required: Vec<_> = properties
         .as_object()
         .into_iter()
@@ -144,7 +144,7 @@ pub(super) fn record_row(reference: usize, record: &Record) -> String {
         redact(&kind),
         date,
         section(&record.section),
-        redact(&record.text)
+        redact(&record.text_with_files())
     ]);
     format!("{row}\n")
 }
@@ -180,10 +180,18 @@ impl TaskCells {
     }
 
     pub fn row(&self, reference: String, suspects: Option<Vec<String>>) -> String {
+        self.row_with(reference, suspects.map(Value::from))
+    }
+
+    pub fn section(&self) -> &Value {
+        &self.0[1]
+    }
+
+    pub fn row_with(&self, reference: String, last_cell: Option<Value>) -> String {
         let cells = [reference.into()]
             .into_iter()
             .chain(self.0.iter().cloned())
-            .chain(suspects.map(Value::from));
+            .chain(last_cell);
         format!("{}\n", cells.collect::<Value>())
     }
 

@@ -38,6 +38,7 @@ pub fn records_of(task: &Task) -> Vec<Record> {
         earliest: task.opened,
         status: None,
         text: task.text(),
+        changed_files: String::new(),
         supersedes: task.attributes.supersedes.clone(),
         closes: task.attributes.closes.clone(),
         private: task.attributes.private,

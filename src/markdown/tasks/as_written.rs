@@ -59,6 +59,7 @@ fn input_hash(layout: &ListLayout, index: usize, note_lines: &[usize]) -> u64 {
     layout.ids[index].is_some().hash(&mut hasher);
     placement.parent.hash(&mut hasher);
     placement.scope.section.hash(&mut hasher);
+    placement.subsection.hash(&mut hasher);
     layout.markers.meaning(checkbox.marker).hash(&mut hasher);
     layout.is_started(index).hash(&mut hasher);
     layout.dialect.deletes_finished.hash(&mut hasher);
@@ -133,6 +134,7 @@ fn read(
         notes: joined_notes(layout, note_lines),
         revision,
         parent: placement.parent,
+        subsection: placement.subsection.clone(),
         follows: Vec::new(),
         opened,
         closed,

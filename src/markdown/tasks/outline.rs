@@ -20,11 +20,14 @@ use crate::markdown::{
         privacy,
     },
 };
+use crate::model::text::{composed, excerpt};
 
 /// Where one box is in the outline.
 #[derive(Debug)]
 pub struct Placement {
     pub parent: Option<usize>,
+    /// The plain bullets between its parent and it.
+    pub subsection: Vec<String>,
     pub scope: Rc<Scope>,
 }
 
@@ -83,6 +86,9 @@ struct OutlineBuilder<'a> {
     /// The latest top-level task and its heading's level, for as long as criteria that follow can
     /// belong to it.
     latest_task: Option<(usize, u8)>,
+    /// A box that is indented less than the bold bullet before it, by line, and that bullet's
+    /// indentation.
+    outdented_box: Option<(usize, u16)>,
     outline: Outline,
 }
 
@@ -106,6 +112,7 @@ pub fn read(
         root,
         frames: Vec::new(),
         latest_task: None,
+        outdented_box: None,
         outline,
     };
     let mut upcoming = boxes.iter().peekable();
@@ -174,6 +181,12 @@ fn is_label(line: &Line) -> bool {
         || line.indent == 0 && text.len() < 24 && headings::of_heading(text) == Some(Role::Criteria)
 }
 
+/// Whether a line is a bullet such as `* **Refs**`, which serves as a heading.
+fn is_bold_bullet(line: &Line) -> bool {
+    let text = line.words().trim_end();
+    line.bullet.is_some() && text.starts_with("**") && text.ends_with("**")
+}
+
 /// Returns the name in a label such as `**Shop**`, `Staging:` or a `<summary>`. A whole sentence is
 /// not a name.
 fn name_in_label<'a>(line: &Line<'a>) -> Option<&'a str> {
@@ -231,12 +244,21 @@ impl OutlineBuilder<'_> {
             // A paragraph or a code block goes on, however it is indented.
             return;
         }
+        let mut last_closed = None;
         while self
             .frames
             .last()
             .is_some_and(|frame| !self.encloses(frame, index, shape, is_box))
         {
-            self.frames.pop();
+            last_closed = self.frames.pop();
+        }
+        if let Some(before) = last_closed.map(|frame| &self.lines[frame.line])
+            && is_box
+            && is_bold_bullet(before)
+            && before.indent > line.indent
+            && !privacy::is_on(line.content)
+        {
+            self.outdented_box = Some((index, before.indent));
         }
         if shape == Some(Shape::Item)
             && let Some(frame) = self.frames.last_mut()
@@ -268,6 +290,10 @@ impl OutlineBuilder<'_> {
         let line = &self.lines[index];
         let opener = &self.lines[frame.line];
         if opener.quotes != line.quotes {
+            return false;
+        }
+        // A row of bold bullets goes on after one box that was indented too little by mistake.
+        if self.outdented_box == Some((frame.line, line.indent)) && is_bold_bullet(line) {
             return false;
         }
         if is_box && frame.shape == Shape::Item && shape == Some(Shape::Item) {
@@ -336,6 +362,7 @@ impl OutlineBuilder<'_> {
             self.latest_task = Some((index, level.unwrap_or(0)));
         }
         let shape = shape.unwrap_or(Shape::Item);
+        let subsection = self.bullets_within(parent);
         self.frames.push(Frame {
             line: checkbox.line,
             shape,
@@ -343,8 +370,28 @@ impl OutlineBuilder<'_> {
             scope: Some(inner),
             is_private: false,
         });
-        self.outline.placements.push(Placement { parent, scope });
+        self.outline.placements.push(Placement {
+            parent,
+            subsection,
+            scope,
+        });
         index
+    }
+
+    /// The words of the open plain bullets that are inside this box, outermost first.
+    fn bullets_within(&self, parent: Option<usize>) -> Vec<String> {
+        const MOST_BULLETS: usize = 4;
+        if parent.is_none() {
+            return Vec::new();
+        }
+        // The first frame with this box is the box's own.
+        let frames = self.frames.iter();
+        let inside = frames.filter(|frame| frame.enclosing_box == parent).skip(1);
+        inside
+            .filter(|frame| frame.shape == Shape::Item)
+            .take(MOST_BULLETS)
+            .map(|frame| excerpt(&composed(self.lines[frame.line].words()), 120))
+            .collect()
     }
 
     /// Returns the scope inside the innermost frame, and computes any missing scopes on the way to

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Digest;
+use crate::model::{Digest, text::excerpt};
 
-/// A quote from a record, with where to find it.
+/// A quote from a record or from the source code, with where to find it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub record: String,
@@ -15,6 +15,20 @@ pub struct Evidence {
     pub quote: String,
     /// The revision of the record that was read.
     pub revision: Digest,
+    /// For a quote from the source code, the commit that it was found in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+impl Evidence {
+    /// Names the record and quotes at most `most` characters, for a note or a notice. Those may
+    /// leave the machine, so of source code it gives only the place.
+    pub fn citation(&self, most: usize) -> String {
+        match &self.commit {
+            Some(commit) => format!("{} at {commit:.8}", self.record),
+            None => format!("{}: \"{}\"", self.record, excerpt(&self.quote, most)),
+        }
+    }
 }
 
 /// How many records a task has been checked against.

@@ -6,7 +6,7 @@ pub mod known;
 pub mod records;
 pub mod rule;
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use chrono::NaiveDate;
 
@@ -33,6 +33,8 @@ pub struct Record {
     pub status: Option<String>,
     /// All that it says, beginning with its title.
     pub text: String,
+    /// The files that a commit changed, in words. They are no part of its digest, and no evidence.
+    pub changed_files: String,
     /// Ids that it cancels with `supersedes:`.
     pub supersedes: Vec<String>,
     /// Ids that it finishes with `closes:`.
@@ -54,6 +56,14 @@ impl Record {
         let status = self.status.as_deref().unwrap_or("");
         let parts = [self.kind.label(), status, private, &self.text];
         Digest::of(parts.into_iter().chain(id))
+    }
+
+    /// Its text, followed by the files that it changed.
+    pub fn text_with_files(&self) -> Cow<'_, str> {
+        if self.changed_files.is_empty() {
+            return self.text.as_str().into();
+        }
+        format!("{}\nChanged: {}", self.text, self.changed_files).into()
     }
 
     /// Whether it is known to be older than a task opened on `opened`. An unknown date rules out

@@ -32,6 +32,7 @@ impl NumberedRecord {
             line: *line,
             quote: quote.into(),
             revision: self.digest,
+            commit: None,
         }
     }
 }

@@ -11,9 +11,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Blocker, Board, Coverage, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer, RecordNumber,
-    Records, RepositoryHere, RuleNote, Spent, Status, SyncState, TaskKey, TaskState, Time,
-    Untrusted, VerdictCache,
+    Blocker, Board, Coverage, Digest, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer,
+    RecordNumber, Records, RepositoryHere, RuleNote, Spent, Status, SyncState, TaskKey, TaskState,
+    Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -32,6 +32,9 @@ pub struct Snapshot {
     pub edits: HashMap<TaskKey, Edit>,
     pub repositories: Vec<RepositoryHere>,
     pub queues: Vec<MergeQueue>,
+    /// The state of each main branch whose code the judges may read, by its project's name. An
+    /// empty name stands for the workspace's own repository.
+    pub main_tips: BTreeMap<String, Digest>,
     /// By probe name.
     pub probe_answers: BTreeMap<String, ProbeAnswer>,
     pub judge_backoffs: JudgeBackoffs,

@@ -96,6 +96,7 @@ impl Entry {
             line: *line,
             quote: excerpt(title, 200),
             revision: *revision,
+            commit: None,
         }
     }
 }
@@ -224,16 +225,18 @@ impl Board {
         std::iter::successors(entry.parent(), |&at| self[at].parent())
     }
 
-    /// The headings above a task and then its parents' titles, outermost first.
+    /// The headings above a task, and then its parents' titles and the bullets between them,
+    /// outermost first.
     pub fn outline_above(&self, entry: &Entry) -> Arc<[String]> {
-        let parents: Vec<_> = self.ancestors(entry).collect();
-        if parents.is_empty() {
+        if entry.parent().is_none() {
             return entry.task.section.clone();
         }
-        let titles = parents
-            .iter()
-            .rev()
-            .map(|&at| excerpt(&redact(&self[at].task.title), 120));
+        let mut inner: Vec<_> = entry.task.subsection.iter().rev().collect();
+        for parent in self.ancestors(entry).map(|at| &self[at].task) {
+            inner.push(&parent.title);
+            inner.extend(parent.subsection.iter().rev());
+        }
+        let titles = inner.iter().rev().map(|text| excerpt(&redact(text), 120));
         entry.task.section.iter().cloned().chain(titles).collect()
     }
 

@@ -31,6 +31,8 @@ pub struct Task {
     pub revision: Digest,
     /// The task that it is nested under, as an index into its file's tasks. Parents come first.
     pub parent: Option<usize>,
+    /// The plain bullets that it stands under within its parent, outermost first.
+    pub subsection: Vec<String>,
     /// Earlier tasks in its file that must finish first, in dialects where order is dependency.
     pub follows: Vec<usize>,
     /// When it was opened, if its text or its id says so.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Abridged, Digest, RecordNumber, TaskKey, Time, Verdict, Work};
+use crate::model::{Abridged, CodeCheck, Digest, RecordNumber, TaskKey, Time, Verdict, Work};
 
 /// How far one task has been checked, and what was found. Its size does not depend on the number of
 /// records.
@@ -37,6 +37,9 @@ pub struct VerdictCache {
     pub duplicates: Option<Vec<Duplicate>>,
     #[serde(rename = "ruling")]
     pub confirmed: Option<Confirmed>,
+    /// What the judges found in the project's code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Box<CodeCheck>>,
 }
 
 /// Another open task that asks for the same work, at the revision that the judge saw.

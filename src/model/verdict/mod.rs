@@ -1,6 +1,7 @@
 //! What the gate says about a task, and what is done about it.
 
 pub mod cache;
+pub mod code;
 pub mod prompt;
 
 use std::borrow::Cow;

@@ -4,6 +4,7 @@
 mod blockers;
 mod older_commits;
 mod repository;
+mod source_code;
 mod task_dates;
 mod upstreams;
 mod work_tree;
@@ -31,7 +32,8 @@ use crate::{
 };
 
 pub use self::{
-    older_commits::release_older_commits, upstreams::CommitUpstream, work_tree::WorkTree,
+    older_commits::release_older_commits, source_code::SourceCode, upstreams::CommitUpstream,
+    work_tree::WorkTree,
 };
 
 /// How long a pass waits for git. It then goes on with what it knew, and holds every task until git
@@ -324,6 +326,7 @@ fn record(landed: &Landed, section: Arc<[String]>) -> Record {
         section,
         date: Some(clock::day(landed.at)),
         text: landed.text.clone(),
+        changed_files: landed.changed_files.clone(),
         private: landed.is_private,
         ..Record::default()
     }

@@ -24,6 +24,8 @@ pub struct ScanProgress {
     /// A rough count of the input tokens for all the sweeps, made before the first.
     pub estimated_tokens: u64,
     pub used: Usage,
+    /// How many of those tokens went on reading the code.
+    pub code_tokens: u64,
 }
 
 /// Gates every open task, and reports what a daemon would do with each.
@@ -160,6 +162,7 @@ pub(crate) async fn gate(
             driver.background.store_next(session).await?;
             progress.answered += 1;
             progress.used = driver.background.judge_usage();
+            progress.code_tokens = driver.background.code_tokens();
             on_progress(progress);
         }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::next_steps;
 use crate::{
     flow::latest_flaky_check,
-    model::{DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
+    model::{CodeVote, DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
     ops::{RunView, TaskView, find, rows::row},
     session::{Result, Session},
     store::EventFilter,
@@ -54,6 +54,14 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             verdict: vote.verdict,
             reason: vote.reason.clone(),
         };
+        let code_vote = |vote: &CodeVote| VoteView {
+            judge: vote.judge.clone(),
+            verdict: vote.verdict,
+            reason: format!("by the code, {}", vote.reason),
+        };
+        let gate = session.gate();
+        let mut votes: Vec<_> = gate.votes(entry).iter().map(vote).collect();
+        votes.extend(gate.code_votes(entry).iter().map(code_vote));
         let events = session.store().events(EventFilter {
             after: 0,
             task: Some(entry.key),
@@ -69,7 +77,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             work: row.assessment.work,
             next: next_steps::for_row(session, &row)?,
             flaky: latest_flaky_check(&session.store().runs_of_last_job(entry.key)?),
-            votes: session.gate().votes(entry).iter().map(vote).collect(),
+            votes,
             runs: session
                 .store()
                 .recent_runs(Some(entry.key), RECENT)?

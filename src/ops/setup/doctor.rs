@@ -3,6 +3,7 @@
 use super::{
     channels,
     checkup::{Checkup, Checkups},
+    read_code,
     smoke_run::smoke_runs,
     steps, trial_checks,
 };
@@ -47,6 +48,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
     steps::check(session, &mut all);
     channels::check(session, &mut all)?;
     check_projects(session, &mut all);
+    read_code::check(session, &mut all);
     for leftover in execute::leftovers(session) {
         all.warning("left over", leftover);
     }

@@ -41,7 +41,7 @@ pub struct Miss {
 }
 
 impl Score {
-    fn count(&mut self, labelled_stale: bool, task: TaskView) {
+    pub(super) fn count(&mut self, labelled_stale: bool, task: TaskView) {
         let doubted = usize::from(task.verdict.is_adverse());
         let closed = usize::from(task.verdict.is_stale());
         if labelled_stale {
@@ -224,27 +224,27 @@ fn task_of(choice: &Choice) -> Task {
     }
 }
 
+/// Observes the workspace, and fails if a text has lost its `#private` through git. A session with
+/// empty state would not know of that.
+pub(super) fn require_privacy_is_known(real: &mut Session) -> Result<()> {
+    real.observe_and_write(|_| Ok(()))?;
+    let mut changes = real.snapshot().untrusted.changes.iter();
+    match changes.find(|change| change.kind == UntrustedKind::Release) {
+        Some(change) => Err(change.diagnostic().into()),
+        None => Ok(()),
+    }
+}
+
 /// A session with empty state, which shares the real one's exam results and budget.
-struct Scratch {
-    session: Session,
+pub(super) struct Scratch {
+    pub session: Session,
     _state: tempfile::TempDir,
 }
 
 impl Scratch {
-    fn begin(real: &mut Session, paths: Paths, config: Config) -> Result<Self> {
-        // A session with empty state would not know which texts have lost their `#private` through
-        // git.
+    pub fn begin(real: &mut Session, paths: Paths, config: Config) -> Result<Self> {
         if paths.root == real.paths().root {
-            real.observe_and_write(|_| Ok(()))?;
-            if let Some(change) = real
-                .snapshot()
-                .untrusted
-                .changes
-                .iter()
-                .find(|change| change.kind == UntrustedKind::Release)
-            {
-                return Err(change.diagnostic().into());
-            }
+            require_privacy_is_known(real)?;
         }
         let state =
             tempfile::tempdir_in(&real.paths().state).map_err(Error::io(&real.paths().state))?;
@@ -265,7 +265,7 @@ impl Scratch {
     }
 
     /// Copies the exam results and the judges' usage back to the real session.
-    fn end(&self, real: &mut Session, used: Usage) -> Result<Usage> {
+    pub fn end(&self, real: &mut Session, used: Usage) -> Result<Usage> {
         real.write(|tx| {
             let mut exams = tx.store().get(setting::EXAMS)?;
             exams.extend(self.session.store().get(setting::EXAMS)?);

@@ -5,7 +5,9 @@ mod checkup;
 mod console_token;
 mod doctor;
 mod eval;
+mod eval_history;
 mod init;
+mod read_code;
 mod smoke_run;
 mod steps;
 mod suggested_config;
@@ -20,5 +22,6 @@ pub use self::{
     },
     doctor::{DoctorOptions, doctor},
     eval::{Miss, Score, eval_choices, eval_folder},
+    eval_history::{HistoryScore, eval_history},
     init::{Initialised, init},
 };

@@ -3,7 +3,7 @@
 use super::{JobChange, Lifecycle, Transition, UserVerdict};
 use crate::model::{
     CloseInfo, DecidedBy, Edit, EventKind, Finding, JobOutcome, JobOutcomeKind, NoteKind,
-    StateChange, TaskIx, TaskKey, Verdict, text::excerpt,
+    StateChange, TaskIx, TaskKey, Verdict,
 };
 
 impl Lifecycle<'_> {
@@ -106,6 +106,5 @@ fn summary_of(finding: &Finding) -> String {
         Verdict::PremiseFalse => "disproved by",
         _ => "superseded by",
     };
-    let quote = excerpt(&evidence.quote, 70);
-    format!("{how} {}: \"{quote}\"", evidence.record)
+    format!("{how} {}", evidence.citation(70))
 }

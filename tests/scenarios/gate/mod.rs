@@ -1,7 +1,10 @@
 //! What the gate closes, holds and lets through.
 
 mod bulk_closes;
+mod code;
+mod code_privacy;
 mod cost;
+mod history;
 mod judges;
 mod keep;
 mod records;

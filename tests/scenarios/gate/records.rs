@@ -267,8 +267,14 @@ fn coverage_counts_only_what_was_shown() {
         json!({"seen": 1, "of": 3, "withheld": 1, "older": 1})
     );
     // The older commit is shown once, so that the judge can note what rule it states.
-    assert_eq!(record_texts(&judge.take()[0]), ["Begin", "Sand"]);
+    assert_eq!(
+        record_texts(&judge.take()[0]),
+        [
+            "Begin\nChanged: config/autopilot.toml and 1 more",
+            "Sand\nChanged: code"
+        ]
+    );
     workspace.append("tasks.md", "- [ ] T-260301-02 Varnish\n");
     workspace.scan();
-    assert_eq!(record_texts(&judge.take()[0]), ["Sand"]);
+    assert_eq!(record_texts(&judge.take()[0]), ["Sand\nChanged: code"]);
 }

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use axum::{Router, routing::post};
 use serde_json::{Value, json};
 
+use super::code_reader::CodeReader;
+
 /// Words in a task, words in a record, and the verdict that the task is given when both are found.
 /// Four other results can take the place of a verdict: `revives` makes the record a reversal,
 /// `twin` looks for the second words in other open tasks and reports a duplicate, and `person` and
@@ -38,6 +40,7 @@ pub struct Prompt {
 pub struct StandIn {
     url: String,
     prompts: Arc<Mutex<Vec<Prompt>>>,
+    pub code: Arc<CodeReader>,
     _server: tokio::sync::oneshot::Sender<()>,
 }
 
@@ -61,11 +64,16 @@ impl StandIn {
         let rules = rules.to_vec();
         let received = prompts.clone();
         let tamper = Arc::new(Mutex::new(Box::new(tamper) as Tamper));
+        let code = Arc::<CodeReader>::default();
+        let reader = code.clone();
         let answer = async move |body: String| {
-            let prompt = Prompt::parse(&serde_json::from_str(&body).unwrap());
-            received.lock().unwrap().push(prompt.clone());
-            let content = tamper.lock().unwrap()(&prompt, prompt.reply(&rules));
-            let prompt_tokens = autopilot::model::estimate_tokens(&prompt.text);
+            let text = text_of(&serde_json::from_str(&body).unwrap());
+            let prompt_tokens = autopilot::model::estimate_tokens(&text);
+            let content = reader.reply(&text).unwrap_or_else(|| {
+                let prompt = Prompt::parse(text);
+                received.lock().unwrap().push(prompt.clone());
+                tamper.lock().unwrap()(&prompt, prompt.reply(&rules))
+            });
             let completion = json!({
                 "choices": [{"message": {"content": content}, "finish_reason": "stop"}],
                 "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 10},
@@ -77,6 +85,7 @@ impl StandIn {
         Self {
             url: address + "/v1",
             prompts,
+            code,
             _server: server,
         }
     }
@@ -101,14 +110,17 @@ impl StandIn {
     }
 }
 
+fn text_of(request: &Value) -> String {
+    let messages = request["messages"].as_array().unwrap();
+    let contents: Vec<_> = messages
+        .iter()
+        .map(|message| message["content"].as_str().unwrap())
+        .collect();
+    contents.join("\n")
+}
+
 impl Prompt {
-    fn parse(request: &Value) -> Self {
-        let messages = request["messages"].as_array().unwrap();
-        let contents: Vec<_> = messages
-            .iter()
-            .map(|message| message["content"].as_str().unwrap())
-            .collect();
-        let text = contents.join("\n");
+    fn parse(text: String) -> Self {
         let mut prompt = Self {
             is_sweep: text.contains("\"against\""),
             ..Self::default()

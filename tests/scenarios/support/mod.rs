@@ -5,6 +5,7 @@ pub mod agent;
 mod background;
 pub mod browser;
 pub mod chat;
+pub mod code_reader;
 pub mod fleet;
 pub mod git;
 pub mod http;

@@ -1,0 +1,161 @@
+//! Has the judges compare tasks with the code, and makes the look-ups that they ask for.
+
+mod ages;
+mod source;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::{ages::TaskAge, source::Source};
+use crate::{
+    gate::{
+        TaskAnswer,
+        code::{Changes, CodeQuestion, Findings, Library, Reading},
+    },
+    git::{self, Repository},
+    model::{TaskKey, Time},
+    panel::{JudgeFailure, Panel, PanelReply},
+    session::Session,
+    workspace::Members,
+};
+
+/// A question about the code, with all that is needed to answer it away from the session.
+pub(super) struct CodeInquiry {
+    question: CodeQuestion,
+    source: Source,
+    ages: BTreeMap<TaskKey, TaskAge>,
+    /// The repository that the task files are in.
+    list_repository: Option<Repository>,
+    panel: Panel,
+}
+
+impl CodeInquiry {
+    pub fn new(session: &Session, question: CodeQuestion) -> Option<Self> {
+        let history = session.observer().history();
+        let paths = session.paths();
+        let source = Source {
+            code: history.source_code(session.config(), &paths.root, &question.project)?,
+            lists: Members::of(session.layout()),
+            config_file: paths.config.clone(),
+        };
+        let board = &session.snapshot().board;
+        let entries = question.tasks.iter().filter_map(|task| board.get(task.key));
+        Some(Self {
+            ages: entries
+                .map(|entry| (entry.key, TaskAge::of(session, entry)))
+                .collect(),
+            question,
+            source,
+            list_repository: history
+                .workspace()
+                .map(|(repository, _)| repository.clone()),
+            panel: session.panel().clone(),
+        })
+    }
+
+    pub fn tasks(&self) -> Vec<TaskKey> {
+        self.question.tasks.iter().map(|task| task.key).collect()
+    }
+
+    /// Every task gets an entry in the reply. If git fails, those that are left get no result.
+    pub async fn answer(mut self) -> PanelReply {
+        let mut reply = PanelReply::default();
+        if let Err(error) = self.try_to_answer(&mut reply).await {
+            reply.failure = Some(JudgeFailure {
+                cause: format!("its code could not be read: {error}"),
+                outage_until: None,
+            });
+            let unanswered = self.tasks().into_iter().map(|task| TaskAnswer {
+                task,
+                verdict_cache: None,
+                fault: None,
+            });
+            reply.answered.extend(unanswered);
+        }
+        reply
+    }
+
+    async fn try_to_answer(&mut self, reply: &mut PanelReply) -> git::Result<()> {
+        let (commit, files) = self.source.list_files().await?;
+        let has_no_code = files.is_empty();
+        let mut library = off_the_loop(|| Library::new(commit, files)).await;
+        let searches = library.missing_searches(self.question.earlier_lookups());
+        self.source.search(&mut library, searches).await?;
+        reply.answered = self.question.take_unchanged(&library);
+        if has_no_code {
+            let answers = self.question.answers_without_code(&library);
+            reply.answered.extend(answers);
+            return Ok(());
+        }
+
+        let tasks = self.tasks();
+        let ages: Vec<_> = tasks
+            .iter()
+            .filter_map(|task| self.ages.remove(task))
+            .collect();
+        let written = ages::written_times(&ages, self.list_repository.as_ref()).await;
+        let changed = self.changed_files(&library.commit, &written).await?;
+        let mut findings = vec![Findings::default(); tasks.len()];
+        for voter in 0..self.panel.voters() {
+            let reading = Reading::new(self.question.clone(), changed.clone(), findings, &library);
+            (findings, library) = self.read(voter, reading, library, reply).await?;
+        }
+        let repository = &self.source.code.repository;
+        for (findings, &written) in findings.iter_mut().zip(&written) {
+            ages::date_quotes(findings, written, repository, &library.commit).await;
+        }
+        let answers = self.question.answers(findings, &library);
+        reply.answered.extend(answers);
+        Ok(())
+    }
+
+    /// For each time, the files that have changed since.
+    async fn changed_files(&self, commit: &str, times: &[Time]) -> git::Result<Vec<Changes>> {
+        let mut by_time = BTreeMap::new();
+        for &time in BTreeSet::from_iter(times) {
+            let changed = self.source.code.repository.changed_since(commit, time);
+            by_time.insert(time, Changes(changed.await?));
+        }
+        Ok(times.iter().map(|time| by_time[time].clone()).collect())
+    }
+
+    /// Takes one voter through its rounds. If a call fails, the tasks that it had settled keep their
+    /// votes.
+    async fn read(
+        &self,
+        voter: usize,
+        mut reading: Reading,
+        mut library: Library,
+        total: &mut PanelReply,
+    ) -> git::Result<(Vec<Findings>, Library)> {
+        while !reading.is_over() {
+            let searches = library.missing_searches(reading.lookups());
+            self.source.search(&mut library, searches).await?;
+            let ids = reading.missing_texts(&library);
+            self.source.read(&mut library, ids).await?;
+            let prompt;
+            (prompt, reading, library) =
+                off_the_loop(move || (reading.next_prompt(&library), reading, library)).await;
+
+            let check = |reply: &str| reading.check(reply);
+            let Some(reply) = self.panel.ask_voter(voter, &prompt, &check, total).await else {
+                break;
+            };
+            (reading, library) = off_the_loop(move || {
+                reading.read_reply(&reply, &library);
+                (reading, library)
+            })
+            .await;
+        }
+        Ok((reading.into_findings(), library))
+    }
+}
+
+/// Runs work that grows with the repository on a thread of its own.
+async fn off_the_loop<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and will drop this future.
+        Err(_) => std::future::pending().await,
+    }
+}

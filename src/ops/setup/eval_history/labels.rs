@@ -1,0 +1,57 @@
+//! Labels the open tasks of an old list by what their owners have done with them since.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    markdown::{Syntax, TaskFile, parse_tasks},
+    model::{
+        Status, TaskKey, Time,
+        identity::{CurrentTask, identify},
+    },
+};
+
+/// The texts of the task files and archives at one commit, by their paths in the repository.
+pub(super) type Lists = BTreeMap<String, String>;
+
+/// For each task, by its file and line: whether it has been ticked.
+pub(super) type Labels = BTreeMap<(String, u32), bool>;
+
+/// Labels the work that is open in `earlier`, and is ticked or still open in `later`. A tick that the
+/// gate made is no label.
+pub(super) fn labels(earlier: &Lists, later: &Lists, syntax: &Syntax) -> Labels {
+    let earlier = parse(earlier, syntax);
+    let later = parse(later, syntax);
+    let earlier = tasks_of(&earlier);
+    let later = tasks_of(&later);
+    let seen: Vec<_> = (1..)
+        .zip(&earlier)
+        .map(|(key, task)| task.first(TaskKey(key), 0, Time::UNIX_EPOCH))
+        .collect();
+
+    let mut labels = Labels::new();
+    for (now, matched) in later.iter().zip(identify(&seen, &later)) {
+        let Some(then) = matched.map(|at| earlier[at].task) else {
+            continue;
+        };
+        let is_ticked = now.task.status == Status::Done && now.task.our_note.is_none();
+        let was_open_work = then.status.is_open() && then.not_work.is_none();
+        if was_open_work && (is_ticked || now.task.status.is_open()) {
+            labels.insert((then.file.to_string(), then.line), is_ticked);
+        }
+    }
+    labels
+}
+
+fn parse(lists: &Lists, syntax: &Syntax) -> Vec<TaskFile> {
+    lists
+        .iter()
+        .filter_map(|(path, text)| parse_tasks(&path.as_str().into(), text, syntax).ok())
+        .collect()
+}
+
+fn tasks_of(files: &[TaskFile]) -> Vec<CurrentTask<'_>> {
+    files
+        .iter()
+        .flat_map(|file| CurrentTask::all(&file.tasks))
+        .collect()
+}

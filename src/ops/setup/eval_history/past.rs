@@ -1,0 +1,178 @@
+//! Rebuilds a workspace with the code of one commit and the task lists of an earlier one.
+
+use std::{
+    fs,
+    path::{Component, Path},
+};
+
+use super::labels::{Labels, Lists, labels};
+use crate::{
+    config::{Config, Paths},
+    git::{self, Repository},
+    markdown::parse_task_line,
+    model::{Snapshot, text::composed},
+    ops::Refused,
+    session::{Error, Result, Session},
+    workspace::{Layout, Members},
+};
+
+/// Where no commit is named, this many versions of the lists are compared, spread over their history.
+const VERSIONS_TRIED: usize = 24;
+
+/// Two commits of the workspace's repository, and what happened to the tasks between them.
+pub(super) struct Past {
+    pub repository: Repository,
+    pub from: String,
+    pub to: String,
+    /// The lists as they were at `from`.
+    lists: Lists,
+    pub labels: Labels,
+}
+
+impl Past {
+    /// `to` is the main branch unless it is named. `from` is then the commit whose lists have the
+    /// most tasks that were ticked by `to`.
+    pub async fn read(real: &Session, from: Option<&str>, to: Option<&str>) -> Result<Self> {
+        let workspace = real.observer().history().workspace();
+        let (repository, summary) = workspace.ok_or(Refused::NoHistory)?;
+        let main = summary.branches.main.as_ref().ok_or(Refused::NoHistory)?;
+        let to = commit_named(repository, to.unwrap_or(&main.tip)).await?;
+        let members = list_members(real.layout());
+        let is_list = |path: &str| members.contains(&repository.top.join(path));
+        let later = repository.texts_at(&to, is_list).await.map_err(failed)?;
+
+        let candidates = match from {
+            Some(name) => vec![commit_named(repository, name).await?],
+            None => versions(repository, &to, &later).await.map_err(failed)?,
+        };
+        let mut best: Option<Self> = None;
+        for from in candidates {
+            let lists = repository.texts_at(&from, is_list).await.map_err(failed)?;
+            let past = Self {
+                repository: repository.clone(),
+                labels: labels(&lists, &later, &real.layout().syntax),
+                from,
+                to: to.clone(),
+                lists,
+            };
+            if past.ticked() > best.as_ref().map_or(0, Self::ticked) {
+                best = Some(past);
+            }
+        }
+        Ok(best.ok_or(Refused::NoHistory)?)
+    }
+
+    fn ticked(&self) -> usize {
+        self.labels.values().filter(|&&is_ticked| is_ticked).count()
+    }
+
+    /// Makes the workspace in `folder`, which must be empty. Returns its paths and its config.
+    pub async fn rebuild(&self, real: &Session, folder: &Path) -> Result<(Paths, Config)> {
+        let repository = &self.repository;
+        let replica = repository.replica(&self.to, folder).await.map_err(failed)?;
+        let all = Members::of(real.layout());
+        let lists = list_members(real.layout());
+        let is_decision = |path: &str| {
+            let path = repository.top.join(path);
+            all.contains(&path) && !lists.contains(&path)
+        };
+        let decisions = repository.texts_at(&self.to, is_decision).await;
+        let private = private_text(real.snapshot());
+        for (path, text) in decisions.map_err(failed)?.iter().chain(&self.lists) {
+            let mut parts = Path::new(path).components();
+            if parts.all(|part| matches!(part, Component::Normal(name) if name != ".git")) {
+                write(&replica.top.join(path), &without_private(text, &private))?;
+            }
+        }
+
+        // A folder of this repository has its like in the replica. Any other is read as it is now.
+        let moved = |path: &Path| {
+            let is_ours =
+                Repository::around(path, real.config().git.timeout)?.top == repository.top;
+            let moved = replica
+                .top
+                .join(repository.name_of(path).filter(|_| is_ours)?);
+            fs::create_dir_all(&moved).ok()?;
+            moved.canonicalize().ok()
+        };
+        let mut config = Config::parse(real.config().source.clone())?;
+        config.move_to_replica(&real.paths().root, moved);
+        let root = moved(&real.paths().root).ok_or(Refused::NoHistory)?;
+        Ok((real.paths().moved_to(&root), config))
+    }
+}
+
+/// The task files and the archives, where ticks would give the labels away.
+fn list_members(layout: &Layout) -> Members {
+    Members::of(&Layout {
+        decisions: Vec::new(),
+        ..layout.clone()
+    })
+}
+
+async fn commit_named(repository: &Repository, name: &str) -> Result<String> {
+    let unknown = |_| Refused::UnknownCommit { name: name.into() }.into();
+    repository.commit_named(name).await.map_err(unknown)
+}
+
+/// Some of the commits that changed these lists, newest first.
+async fn versions(repository: &Repository, tip: &str, lists: &Lists) -> git::Result<Vec<String>> {
+    let files: Vec<_> = lists.keys().cloned().collect();
+    let commits = repository.versions_of(tip, &files).await?;
+    let step = commits.len().div_ceil(VERSIONS_TRIED).max(1);
+    Ok(commits.into_iter().step_by(step).collect())
+}
+
+fn failed(error: git::Error) -> Error {
+    let cause = error.to_string();
+    Refused::HistoryUnreadable { cause }.into()
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    }
+    fs::write(path, text).map_err(Error::io(path))
+}
+
+/// All the text that is private today.
+fn private_text(snapshot: &Snapshot) -> String {
+    let tasks = snapshot.board.entries().iter().map(|entry| &entry.task);
+    let records = snapshot.records.all().iter();
+    let records = records.map(|numbered| &numbered.record);
+    let mut texts = Vec::new();
+    texts.extend(
+        tasks
+            .filter(|task| task.attributes.private)
+            .map(|task| task.text()),
+    );
+    texts.extend(
+        records
+            .filter(|record| record.private)
+            .map(|record| record.text.clone()),
+    );
+    texts.join("\n")
+}
+
+/// An old version of a file may lack a `#private` that was added later. Such a task is marked, and
+/// any other such line is emptied, so that the lines keep their numbers.
+fn without_private(text: &str, private: &str) -> String {
+    if private.is_empty() {
+        return text.to_owned();
+    }
+    let mut kept = String::new();
+    for line in text.lines() {
+        let task = parse_task_line(line);
+        let words = match &task {
+            Some((_, words)) => words.into(),
+            None => composed(line.trim().trim_start_matches(['#', '-', '*', ' '])),
+        };
+        if words.is_empty() || !private.contains(&*words) {
+            kept += line;
+        } else if task.is_some() || line.starts_with('#') {
+            kept += &format!("{line} #private");
+        }
+        kept.push('\n');
+    }
+    kept
+}

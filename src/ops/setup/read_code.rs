@@ -1,0 +1,35 @@
+//! Tells whether the gate reads each project's code, and offers that where it does not.
+
+use super::checkup::Checkups;
+use crate::session::Session;
+
+pub(super) fn check(session: &Session, all: &mut Checkups) {
+    let config = session.config();
+    if session.policy().gate.panel.is_none() {
+        return;
+    }
+    let history = session.observer().history();
+    for project in config.code_projects() {
+        let code = history.source_code(config, &session.paths().root, project);
+        if code.is_none() {
+            continue;
+        }
+        let subject = format!("code {project}");
+        let subject = subject.trim_end();
+        if config.reads_code(project) {
+            all.ok(
+                subject,
+                "the judge compares each task with the main branch before it starts",
+            );
+        } else if config.gate.read_code.is_some() {
+            all.ok(
+                subject,
+                "the judge does not read it, since `read_code` is off",
+            );
+        } else {
+            let message = "the judge does not read it, so it misses many finished tasks; \
+                `read_code = true` under [gate] sends it excerpts, and `false` ends this offer";
+            all.warning(subject, message);
+        }
+    }
+}
