@@ -189,8 +189,7 @@ receive_input() {
     kill "$!"
     { read -r heading && [ "$heading" = input ] && cat >"$folder/input"; } <"$folder/received" && return
     rm -rf "$folder"
-    echo "exit no-input"
-    return 1
+    give_up no-input
 }
 
 # perform SECONDS PROGRAM [ARGUMENT...]: runs a short command on `input` in the folder, which is
@@ -213,10 +212,17 @@ perform() {
     echo "exit $status"
 }
 
+# give_up STATUS: a NATS worker passes on no answer from a shell that leaves its input unread.
+give_up() {
+    echo "exit $1"
+    [ -z "$input_follows" ] || cat <&3 >/dev/null
+    exit
+}
+
 # enter FOLDER [PROGRAM]: goes there, or answers with what is missing.
 enter() {
-    cd "$1" 2>/dev/null || { echo "exit no-folder" && exit; }
-    [ -z "$2" ] || command -v "$2" >/dev/null || { echo "exit no-program" && exit; }
+    cd "$1" 2>/dev/null || give_up no-folder
+    [ -z "$2" ] || command -v "$2" >/dev/null || give_up no-program
 }
 
 # Deletes the runs whose ends were collected over a week ago.

@@ -114,7 +114,7 @@ pub fn exec(
     if !is_large {
         return script.into();
     }
-    let mut bytes = format!("{{\n{script}}} 3<&0\n").into_bytes();
+    let mut bytes = format!("{{\ninput_follows=yes\n{script}}} 3<&0\n").into_bytes();
     bytes.resize(bytes.len() + READ_AHEAD_BYTES, b'\n');
     bytes.extend_from_slice(INPUT_HEADING.as_bytes());
     bytes.extend_from_slice(input);
