@@ -7,6 +7,7 @@
 mod growth;
 mod history;
 mod lists;
+mod merging;
 mod nodes;
 mod ours;
 mod peers;
@@ -26,11 +27,13 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let measures: [(&str, fn()); 10] = [
+    let measures: [(&str, fn()); 12] = [
         ("scan", scan),
         ("start", start),
         ("jobs", jobs),
         ("worktrees", worktrees),
+        ("chains", merging::chains),
+        ("queue", merging::queue),
         ("judge", judge),
         ("tokens", tokens::tokens),
         ("idle", idle),

@@ -193,6 +193,19 @@ pub fn ralphy_jobs_in_worktrees(count: usize) -> Option<Duration> {
     })
 }
 
+/// Ralphy reads no dependencies in Markdown, so it keeps a list's order only by running one task at
+/// a time.
+pub fn ralphy_in_order(tasks: &str, agent_seconds: u64) -> Option<Duration> {
+    ralphy(0).map(|peer| {
+        let agent = peer.workspace.read("bin/claude");
+        let slow_agent = format!("sleep {agent_seconds}\n{agent}");
+        peer.workspace.script("bin/claude", &slow_agent);
+        peer.workspace.write("PRD.md", tasks);
+        peer.workspace.commit("Plan the chains");
+        time(peer.command(&["--fast"]))
+    })
+}
+
 /// Ralphy has no listing, so this times a dry run that reads the list and stops at its first task.
 pub fn ralphy_list(count: usize) -> Option<Duration> {
     ralphy(count).map(|peer| {

@@ -80,7 +80,8 @@ impl Config {
             let problem = if self.check_of(project).is_none() {
                 "`merge = \"auto\"` needs a check; set `command` under [verify], or the project's \
                  `verify`"
-            } else if self.git.sync && project.is_none() {
+            } else if self.git.sync && project.is_none_or(|project| is_the_workspace(&project.path))
+            {
                 "`merge = \"auto\"` makes commits that `sync` does not push, which would hold every \
                  task; use `push` and `autopilot merge --pr` instead"
             } else {
@@ -102,4 +103,10 @@ impl Config {
         }
         self.check_merge_modes()
     }
+}
+
+/// Whether a project's path is the workspace's own folder, whose repository has the list.
+fn is_the_workspace(path: &str) -> bool {
+    let mut parts = std::path::Path::new(path).components();
+    parts.all(|part| part == std::path::Component::CurDir)
 }

@@ -169,3 +169,105 @@ impl<'a> Verifier<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{CheckResult, Layer, MergeQueue, TaskKey, Time};
+
+    /// A point whose commit and tree both list the tasks that it has, as in `,1,2,`.
+    fn point(tasks: impl IntoIterator<Item = usize>) -> Point {
+        let name: String = tasks.into_iter().map(|task| format!("{task},")).collect();
+        Point {
+            commit: format!(",{name}"),
+            tree: format!(",{name}"),
+        }
+    }
+
+    fn queue_of(length: usize) -> MergeQueue {
+        let layer = |task: usize| Layer {
+            task: TaskKey(task as i64),
+            tip: point([task]),
+            result: point(1..=task),
+            ..Layer::default()
+        };
+        let stack = Stack {
+            main: point([]),
+            layers: (1..=length).map(layer).collect(),
+            ..Stack::default()
+        };
+        let mut queue = MergeQueue::default();
+        queue.record_stack(stack, Time::default());
+        queue
+    }
+
+    /// Does what the verifier asks until it has found something. Also returns the number of checks.
+    fn verify(queue: &mut MergeQueue, fails: impl Fn(&str) -> bool) -> (Finding, u32) {
+        let check = ProjectCheck::new(None, &[]);
+        let mut checks = 0;
+        loop {
+            let verifier = Verifier {
+                stack: queue.stack.as_ref().unwrap(),
+                trial_merges: &queue.trial_merges,
+                results: &queue.results(),
+                check: &check,
+            };
+            match verifier.finding() {
+                Finding::Check(CheckRequest { point, .. }) => {
+                    checks += 1;
+                    assert!(checks < 100, "the search does not end");
+                    let result = if fails(&point.tree) {
+                        CheckResult::Failed {
+                            error: String::new(),
+                            output: String::new(),
+                        }
+                    } else {
+                        CheckResult::Passed
+                    };
+                    queue.record_result(check.digest, &point.tree, result, Time::default());
+                }
+                Finding::TryMerge { onto, tip } => {
+                    let name = format!("{onto}{}", &tip[1..]);
+                    let result = Some(Point {
+                        commit: name.clone(),
+                        tree: name,
+                    });
+                    queue.trial_merges.push(TrialMerge { onto, tip, result });
+                }
+                finding => return (finding, checks),
+            }
+        }
+    }
+
+    fn has(tree: &str, task: usize) -> bool {
+        tree.contains(&format!(",{task},"))
+    }
+
+    #[test]
+    fn every_pair_that_fails_together_is_found_in_a_logarithmic_number_of_checks() {
+        const LENGTH: usize = 32;
+        for later in 1..=LENGTH {
+            // With 0, the later work fails on the main branch alone.
+            for earlier in 0..later {
+                let fails = |tree: &str| has(tree, later) && (earlier == 0 || has(tree, earlier));
+                let (Finding::Blame(blame), checks) = verify(&mut queue_of(LENGTH), fails) else {
+                    panic!("nothing is blamed for {earlier} and {later}");
+                };
+                let with = Vec::from_iter((earlier > 0).then_some(TaskKey(earlier as i64)));
+                assert_eq!(
+                    (blame.task, blame.misfit.with),
+                    (TaskKey(later as i64), with)
+                );
+                assert!(checks <= 3 + 2 * LENGTH.ilog2(), "{checks}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_stack_that_passes_takes_one_check_and_a_red_main_branch_blames_no_one() {
+        assert_eq!(verify(&mut queue_of(32), |_| false), (Finding::Nothing, 1));
+        let mut queue = queue_of(32);
+        assert_eq!(verify(&mut queue, |_| true), (Finding::Nothing, 2));
+        assert_eq!(queue.red.len(), 1);
+    }
+}

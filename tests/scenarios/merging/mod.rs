@@ -4,6 +4,8 @@ mod auto;
 mod chains;
 mod command;
 mod dropped;
+mod gated;
+mod killed;
 mod misfits;
 mod red_main;
 
