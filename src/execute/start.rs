@@ -152,9 +152,13 @@ fn objection(session: &Session, entry: &Entry, node: &config::Node) -> Option<St
     let project = work.project.as_deref();
     let is_here = work.has_branch()
         && project == project_of(session, entry).map(|project| project.name.as_str())
-        && session
-            .policy()
-            .shares_branch(&node.name, &work.node, &work.branch, project);
+        && session.policy().shares_branch(
+            session.snapshot(),
+            &node.name,
+            &work.node,
+            &work.branch,
+            project,
+        );
     let place = if is_here {
         "is on your branch"
     } else {

@@ -4,54 +4,11 @@
 //! narrows the choice for work outside a worktree, for a local node with a clone of its own, and for
 //! a node that is sent no commits.
 
-use std::collections::{BTreeSet, VecDeque};
-
-use super::{NodePolicy, Planner};
+use super::{NodePolicy, Planner, queue::nearest_earlier_work};
 use crate::{
     flow::NextRun,
-    model::{
-        Board, Branch, Entry, Job, NodeIx, Run, RunKind, Snapshot, Status, TaskIx, WorkBranch,
-    },
+    model::{Branch, Entry, Job, NodeIx, Run, RunKind, TaskIx},
 };
-
-/// The tasks whose work the task at `index` builds on: those that it comes after, and its subtasks.
-pub fn predecessors(board: &Board, index: TaskIx) -> impl Iterator<Item = TaskIx> {
-    board
-        .prerequisites(&board[index])
-        .chain(board.descendants(index))
-}
-
-/// The branches, in this project, of the finished tasks that the task at `index` comes after.
-pub fn prerequisite_branches<'a>(
-    snapshot: &'a Snapshot,
-    index: TaskIx,
-    project: Option<&str>,
-) -> Vec<(&'a Entry, &'a WorkBranch)> {
-    let board = &snapshot.board;
-    let mut to_visit = VecDeque::from_iter(predecessors(board, index));
-    let mut visited = BTreeSet::new();
-    let mut found = Vec::new();
-    while let Some(at) = to_visit.pop_front() {
-        let earlier = &board[at];
-        let Some(work) = snapshot.task_state(earlier.key).work_branch() else {
-            continue;
-        };
-        if work.removed
-            || work.project.as_deref() != project
-            || snapshot.status(earlier) != Status::Done
-        {
-            continue;
-        }
-        if work.holds_work() {
-            found.push((earlier, work));
-        } else if !visited.contains(&at) {
-            // A task that changed nothing hands on the work that it started from.
-            visited.insert(at);
-            to_visit.extend(predecessors(board, at));
-        }
-    }
-    found
-}
 
 /// Whether a run must wait for the `others` of its job. A check has the job's worktree to itself,
 /// since what changes there meanwhile is undone. Work may share it with work, and a review has a
@@ -100,7 +57,8 @@ impl<'a> Planner<'a> {
     ) -> Result<(), String> {
         let policy = self.policy;
         let name_of = |at: &NodeIx| policy.nodes[*at].name.as_str();
-        let has_it = |at: &NodeIx| policy.shares_branch(name_of(at), maker, branch, project);
+        let has_it =
+            |at: &NodeIx| policy.shares_branch(self.snapshot, name_of(at), maker, branch, project);
         let Some(node) = nodes.first().map(name_of) else {
             return Ok(());
         };
@@ -120,7 +78,7 @@ impl<'a> Planner<'a> {
                 (_, Some(other)) if other.is_remote && !branch.is_here => {
                     format!("{name} is only on {maker}, so {node} would lack it")
                 }
-                (Some(own), _) if own.repository(project).is_none() => {
+                _ if self.snapshot.own_repository(node, project).is_none() => {
                     format!("{node} is sent no commits, so it would lack {name}")
                 }
                 _ => format!(
@@ -182,14 +140,17 @@ impl<'a> Planner<'a> {
         index: TaskIx,
         project: Option<&str>,
     ) -> Result<(), String> {
-        let entry = &self.snapshot.board[index];
-        let mut earlier = prerequisite_branches(self.snapshot, index, project);
-        let own = self
-            .snapshot
-            .task_state(entry.key)
-            .work_branch()
-            .filter(|work| work.holds_work());
-        earlier.extend(own.map(|work| (entry, work)));
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
+        let mut tasks = nearest_earlier_work(snapshot, index);
+        tasks.push(entry.key);
+        let with_work = |&task| {
+            let work = snapshot.task_state(task).work_branch()?;
+            let is_needed = work.project.as_deref() == project
+                && (work.holds_work() || (work.only_hands_on() && !work.removed));
+            snapshot.board.get(task).zip(is_needed.then_some(work))
+        };
+        let mut earlier: Vec<_> = tasks.iter().filter_map(with_work).collect();
         // Unmerged work narrows the choice first, and that of other tasks before the task's own.
         earlier.sort_by_key(|(other, work)| (work.merged, other.key == entry.key));
         for (other, work) in earlier {

@@ -6,7 +6,9 @@ use super::hours::Window;
 use crate::{
     flow::{Catalog, Flow, Retry},
     gate,
-    model::{Board, Branch, Entry, Job, NodeIx, ProjectCheck, ProjectMatcher, project_of},
+    model::{
+        Board, Branch, Entry, Job, NodeIx, ProjectCheck, ProjectMatcher, Snapshot, project_of,
+    },
 };
 
 /// The planner's settings.
@@ -71,16 +73,6 @@ pub struct Worktrees {
     /// Names its machine and its checkouts. Nodes that agree on it use the same worktrees.
     pub site: String,
     pub is_remote: bool,
-    /// The repository on this machine that has its branches, for each project that has one.
-    pub repositories: Vec<(Option<String>, String)>,
-}
-
-impl Worktrees {
-    pub fn repository(&self, project: Option<&str>) -> Option<&str> {
-        let mut repositories = self.repositories.iter();
-        let (_, top) = repositories.find(|(name, _)| name.as_deref() == project)?;
-        Some(top)
-    }
 }
 
 impl Policy {
@@ -92,6 +84,7 @@ impl Policy {
     /// Whether a run on `node` would have a branch that was made on the node named `maker`.
     pub fn shares_branch(
         &self,
+        snapshot: &Snapshot,
         node: &str,
         maker: &str,
         branch: &Branch,
@@ -100,7 +93,7 @@ impl Policy {
         let Some(own) = self.worktrees_of(node) else {
             return false;
         };
-        let repository = own.repository(project);
+        let repository = snapshot.own_repository(node, project);
         let Some(other) = self.worktrees_of(maker) else {
             return branch.is_here && repository.is_some();
         };
@@ -108,7 +101,7 @@ impl Policy {
         own.site == other.site
             || (is_on_this_machine
                 && repository.is_some()
-                && repository == other.repository(project))
+                && repository == snapshot.own_repository(maker, project))
     }
 }
 

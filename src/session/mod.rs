@@ -118,7 +118,7 @@ impl Session {
         let panel = Panel::new(&config, &paths.root);
         withhold_secrets(&config, &panel);
         Self {
-            policy: policy::of(&config, &paths.root, &panel, mode),
+            policy: policy::of(&config, &panel, mode),
             observer: Observer::new(layout(&paths, &config)),
             writer: Writer::new(paths.state.join("recovery")),
             snapshot: Snapshot::default(),
@@ -169,7 +169,7 @@ impl Session {
     pub fn reconfigure(&mut self, config: Config) {
         self.panel = Panel::new(&config, &self.paths.root);
         withhold_secrets(&config, &self.panel);
-        self.policy = policy::of(&config, &self.paths.root, &self.panel, self.mode);
+        self.policy = policy::of(&config, &self.panel, self.mode);
         self.observer.reconfigure(layout(&self.paths, &config));
         self.config = config;
     }

@@ -82,13 +82,7 @@ impl Tx<'_> {
         let session = &mut *self.session;
         let have_nodes_changed = session.config.add_workers(session.contacts.workers());
         if have_nodes_changed {
-            session.policy.nodes = policy::of(
-                &session.config,
-                &session.paths.root,
-                &session.panel,
-                session.mode,
-            )
-            .nodes;
+            session.policy.nodes = policy::of(&session.config, &session.panel, session.mode).nodes;
         }
     }
 }

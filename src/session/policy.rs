@@ -1,10 +1,7 @@
 //! Turns the config into the settings of the pure modules.
 
-use std::path::Path;
-
 use chrono::TimeDelta;
 
-use super::repositories::worktrees_of;
 use crate::{
     clock::delta,
     config::{Config, MergeMode, OnStale, Project, WithoutJudge},
@@ -26,7 +23,7 @@ pub enum SessionMode {
     WithoutJudges,
 }
 
-pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode) -> plan::Policy {
+pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Policy {
     let slowest_probe = config
         .probes()
         .map(|probe| probe.timeout)
@@ -50,7 +47,10 @@ pub(super) fn of(config: &Config, root: &Path, panel: &Panel, mode: SessionMode)
         },
         is_metered: node.agent.is_some_and(|agent| agent.takes_an_allowance()),
         is_pulled: node.kind == crate::config::NodeKind::Pull,
-        worktrees: worktrees_of(config, root, node),
+        worktrees: node.worktree_site().map(|site| plan::Worktrees {
+            site,
+            is_remote: node.kind.is_remote(),
+        }),
     });
     let projects: Vec<_> = config
         .projects()

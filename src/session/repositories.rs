@@ -7,7 +7,6 @@ use crate::{
     config::{self, Config, Project, expand_home},
     git::Repository,
     model::RepositoryHere,
-    plan::Worktrees,
 };
 
 /// The folder on this machine whose repository has this node's jobs' branches for this project, if
@@ -45,33 +44,13 @@ fn find(
     Some((folder, repository))
 }
 
-/// What the planner must know of a node's worktrees, if it makes any.
-pub(super) fn worktrees_of(config: &Config, root: &Path, node: &config::Node) -> Option<Worktrees> {
-    let mut worktrees = Worktrees {
-        site: node.worktree_site()?,
-        is_remote: node.kind.is_remote(),
-        repositories: Vec::new(),
-    };
-    for project in config.projects().map(Some).chain([None]) {
-        if let Some((_, repository)) = find(config, root, node, project) {
-            let name = project.map(|project| project.name.clone());
-            let top = repository.top.display().to_string();
-            worktrees.repositories.push((name, top));
-        }
-    }
-    Some(worktrees)
-}
-
 /// Every node's repository for every project, as far as it has one here.
 pub(super) fn repositories_here(session: &Session) -> Vec<RepositoryHere> {
     let config = session.config();
     let mut found = Vec::<RepositoryHere>::new();
     for project in config.projects_or_none() {
         for node in config.nodes() {
-            let folder = repository_here(session, node, project);
-            let repository =
-                folder.and_then(|folder| Repository::around(&folder, config.git.timeout));
-            let Some(repository) = repository else {
+            let Some((_, repository)) = find(config, &session.paths().root, node, project) else {
                 continue;
             };
             let top = repository.top.to_string_lossy().into_owned();

@@ -1,4 +1,5 @@
-//! Finds the files whose change only a person may merge: the config, and what defines the check.
+//! Finds the files whose change only a person may merge: the config, and what defines the check
+//! and its setup.
 //!
 //! Work that changes the check could pass it by weakening it.
 
@@ -41,7 +42,8 @@ pub(super) fn guarded_files(
         let (Some(folder), Some((command, _))) = (folder, config.check_of(project)) else {
             continue;
         };
-        for word in words_of(command) {
+        let setup = config.setup_of(project).unwrap_or_default();
+        for word in words_of(command).chain(words_of(setup)) {
             let path = folder.join(expand_home(word));
             if path.is_file() {
                 paths.push(path);

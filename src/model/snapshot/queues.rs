@@ -14,6 +14,12 @@ impl Snapshot {
         of_project.min_by_key(|repository| repository.node != node)
     }
 
+    /// The top folder of the repository that a node's branches for a project go to, if it has one.
+    pub fn own_repository(&self, node: &str, project: Option<&str>) -> Option<&str> {
+        let repository = self.repository(node, project)?;
+        (repository.node == node).then_some(&repository.top)
+    }
+
     pub fn queue_id(&self, node: &str, project: Option<&str>, branch: &Branch) -> Option<QueueId> {
         let repository = self.repository(node, project)?;
         // A branch that has yet to be copied from its node can't be merged here.

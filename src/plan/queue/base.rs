@@ -129,8 +129,7 @@ impl<'a> Planner<'a> {
 
     fn makes_worktrees(&self, node: NodeIx, project: Option<&str>) -> bool {
         let name = &self.policy.nodes[node].name;
-        let repository = self.snapshot.repository(name, project);
-        repository.is_some_and(|repository| repository.node == *name)
+        self.snapshot.own_repository(name, project).is_some()
     }
 
     /// Whether a run first brings its job's branch up to date. Work does that unless it shares the
@@ -227,7 +226,7 @@ fn wait_for_work(snapshot: &Snapshot, task: TaskKey) -> RowAction {
 
 /// The tasks with a branch that a task comes after. One that was cancelled or changed nothing hands
 /// on those that it comes after itself.
-fn nearest_earlier_work(snapshot: &Snapshot, index: TaskIx) -> Vec<TaskKey> {
+pub fn nearest_earlier_work(snapshot: &Snapshot, index: TaskIx) -> Vec<TaskKey> {
     let board = &snapshot.board;
     let mut to_visit: Vec<_> = board.predecessors(index).collect();
     let mut visited = HashSet::default();

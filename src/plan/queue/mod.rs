@@ -23,7 +23,7 @@ mod steps;
 mod verify;
 
 pub use self::{
-    base::{Prerequisites, StartPoint},
+    base::{Prerequisites, StartPoint, nearest_earlier_work},
     exclusion::{Exclusion, describe_misfit},
     finished::FinishedWork,
     red_main::{RedProject, red_projects},

@@ -172,9 +172,8 @@ impl Lifecycle<'_> {
         let mut copies = earlier.map_or_else(Vec::new, |earlier| earlier.copies.clone());
         for run in job.begun_runs() {
             let worktrees = self.policy.worktrees_of(&run.node);
-            let is_sent_commits = worktrees.is_some_and(|worktrees| {
-                worktrees.is_remote && worktrees.repository(project).is_some()
-            });
+            let is_sent_commits = worktrees.is_some_and(|worktrees| worktrees.is_remote)
+                && self.snapshot.own_repository(&run.node, project).is_some();
             if is_sent_commits && !copies.contains(&run.node) {
                 copies.push(run.node.clone());
             }

@@ -317,8 +317,8 @@ fn the_lock_of_a_git_that_was_killed_keeps_no_work_from_being_committed() {
 
 #[test]
 fn a_spec_that_is_not_committed_is_given_to_the_run_and_stays_off_its_branch() {
-    let tasks = "- [ ] T000 Build what specs/new.md says after:T002\n  \
-                 - [ ] T001 Follow `my notes/idea.txt`\n    And [this](old.md).\n\
+    let tasks = "- [ ] T000 Build what specs/new.md says\n  \
+                 - [ ] T001 Follow `my notes/idea.txt`\n    And [this](old.md).\n  \
                  - [ ] T002 Not tonight not-before:2999-01-01\n";
     let work =
         "cat specs/new.md 'my notes/idea.txt' old.md >built; git add -A; git commit -qm Built";
