@@ -150,6 +150,51 @@ fn a_check_on_another_machine_sees_the_commits(kind: Kind) {
     );
 }
 
+/// Each task adds its own file, with the files that it saw. T003 and T004 also write one line of one
+/// file, and T005 fails the check together with T001 until it has seen that.
+const NIGHTS_WORK: &str = r#"seen=$(echo T*.txt); echo "$seen" >$AUTOPILOT_TASK_ID.txt
+case $AUTOPILOT_TASK_ID in
+    T003 | T004) echo $(ls T00[34].txt) >shared ;;
+    T005) [ ! -e T001.txt ] || touch adapter ;;
+esac"#;
+
+fn chains_and_misfits_cross_machines(kind: Kind) {
+    let tasks = "- [ ] T001 A node:near\n- [ ] T002 B after:T001 node:far\n\
+                 - [ ] T003 C node:near\n- [ ] T004 D node:far\n- [ ] T005 E node:far\n\
+                 - [ ] T006 F after:T002 node:near\n";
+    let check = "[verify]\ncommand = ['sh', '-c', \
+                 '[ ! -e T001.txt ] || [ ! -e T005.txt ] || [ -e adapter ]']\n";
+    let fleet = two_machines(kind, tasks, NIGHTS_WORK, NIGHTS_WORK, check);
+    fleet.once();
+    let on_next = |file: &str| fleet.git(&["show", &format!("autopilot/next:{file}")]);
+    assert_has(on_next("T002.txt"), "T001.txt");
+    assert_has(on_next("T006.txt"), "T002.txt");
+    assert_eq!(on_next("shared"), "T003.txt T004.txt\n");
+    assert_eq!(on_next("adapter"), "");
+
+    fleet.run(&["merge", "--all"]);
+    assert_eq!(fleet.read("tasks.md").matches("- [x]").count(), 6);
+}
+
+fn work_on_another_machine_is_rebuilt_without_dropped_work(kind: Kind) {
+    let tasks = "- [ ] T001 A node:far\n- [ ] T002 B after:T001 node:far\n";
+    let fleet = two_machines(
+        kind,
+        tasks,
+        "",
+        NIGHTS_WORK,
+        "[verify]\ncommand = ['true']\n",
+    );
+    fleet.once();
+    fleet.run(&["close", "T001", "--reason", "Not wanted"]);
+    let list = fleet.read("tasks.md");
+    fleet.write("tasks.md", list.replace(" after:T001", ""));
+    fleet.once();
+    let files = fleet.git(&["ls-tree", "--name-only", "autopilot/next"]);
+    assert_has(&files, "T002.txt");
+    assert!(!files.contains("T001.txt"), "{files}");
+}
+
 macro_rules! on_each_kind {
     ($($module:ident: $kind:ident $(, $ignore:meta)?;)+) => {$(
         mod $module {
@@ -171,6 +216,18 @@ macro_rules! on_each_kind {
             $(#[$ignore])?
             fn a_check_on_another_machine_sees_the_commits() {
                 super::a_check_on_another_machine_sees_the_commits(Kind::$kind);
+            }
+
+            #[test]
+            $(#[$ignore])?
+            fn chains_and_misfits_cross_machines() {
+                super::chains_and_misfits_cross_machines(Kind::$kind);
+            }
+
+            #[test]
+            $(#[$ignore])?
+            fn work_on_another_machine_is_rebuilt_without_dropped_work() {
+                super::work_on_another_machine_is_rebuilt_without_dropped_work(Kind::$kind);
             }
         }
     )+};
