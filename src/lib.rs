@@ -31,6 +31,8 @@ pub mod http;
 
 pub mod git;
 
+pub mod github;
+
 // Adapters
 pub mod config;
 

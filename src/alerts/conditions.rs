@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::{
     model::{CooldownScope, Digest, Notice, Snapshot, Time, Topic},
-    plan::{Plan, Policy},
+    plan::{Plan, Policy, red_main_needs},
 };
 
 /// How long a problem with a file must last. Editors remove a file for a moment as they save it,
@@ -42,6 +42,7 @@ impl AlertInputs<'_> {
     /// Every alert that is open now.
     pub fn alerts(&self) -> Vec<Alert> {
         let mut alerts = self.blockages();
+        alerts.extend(self.red_main_branches());
         alerts.extend(self.lost_nodes());
         alerts.extend(self.starvation());
         alerts.extend(self.plan.rows.iter().filter_map(|row| self.need(row)));
@@ -102,6 +103,20 @@ impl AlertInputs<'_> {
             blocked_by("every node", breaker.cause.clone(), TimeDelta::zero());
         }
         alerts
+    }
+
+    /// An alert for each project whose main branch fails its check.
+    fn red_main_branches(&self) -> impl Iterator<Item = Alert> {
+        let needs = red_main_needs(self.snapshot, self.policy, &self.plan.finished);
+        needs.into_iter().map(|need| {
+            let name = match need.project {
+                Some(project) => format!("the main branch of {project}"),
+                None => "the main branch".to_owned(),
+            };
+            let mut alert = self.condition(Topic::Blocked, &name, need.message, TimeDelta::zero());
+            alert.notice.lines.push(need.advice);
+            alert
+        })
     }
 
     /// An alert for each node or account that can't work.

@@ -14,7 +14,7 @@ use crate::{
         DecidedBy, Digest, Entry, Finding, JobOutcomeKind, Notice, Output, Run, Status, Topic,
         text::has_private_tag,
     },
-    plan::{Need, PendingApproval, Row},
+    plan::{Need, PendingApproval, Row, advice_after_cancelled},
 };
 
 /// A task that was closed longer ago than this is not reported.
@@ -47,6 +47,14 @@ impl AlertInputs<'_> {
             Need::OpenAgain => {
                 let id = Digest::of(["open again", &task_generation(self.snapshot, entry)]);
                 Some(self.task_alert(entry, id, Topic::Question, vec![row.reason.to_string()]))
+            }
+            Need::AfterCancelled(other) => {
+                let generation = task_generation(self.snapshot, entry);
+                let other_id = &self.snapshot.board[other].task.id;
+                let id = Digest::of(["after cancelled", &generation, other_id]);
+                let advice = advice_after_cancelled(self.snapshot, other);
+                let lines = vec![row.reason.to_string(), advice];
+                Some(self.task_alert(entry, id, Topic::Question, lines))
             }
             // The person did this themselves.
             Need::Stopped | Need::Marked => None,
@@ -86,6 +94,12 @@ impl AlertInputs<'_> {
                 quotation(&row.assessment.finding),
                 "Approving closes it, and rejecting keeps it.".into(),
             ]);
+        }
+        if self.plan.finished.can_be_merged(entry.key) {
+            let task = &entry.task.id;
+            lines.push(format!(
+                "`autopilot merge {task}` merges it. Approving only ticks it."
+            ));
         }
         let inputs = row
             .step_to_approve(self.snapshot, self.policy)

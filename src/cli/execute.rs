@@ -42,7 +42,7 @@ pub async fn execute(command: Command, paths: Paths, out: &mut Out) -> Result<Ex
         // Changing tasks
         Command::Add { words } => out.done(&ops::add(&mut session()?, &words.join(" "))?),
         Command::Keep { batch: true, .. } => out.done(&ops::keep_batch(&mut session()?)?),
-        Command::Keep { ids, token, .. } => tasks::keep(&mut session()?, &ids, token, out)?,
+        Command::Keep { ids, token, .. } => tasks::keep(&mut session()?, &ids, token, out).await?,
         Command::Approve { batch, token, .. } if batch => {
             out.done(&ops::approve_batch(&mut session()?, token.as_deref())?)
         }

@@ -23,6 +23,14 @@ pub fn render(inbox: &Inbox, out: &mut Out) {
             writeln!(out);
         }
     }
+    for (at, red) in inbox.red_main.iter().enumerate() {
+        let kind = style("RED MAIN").yellow().bold();
+        writeln!(out, "{kind} {}", plain(&red.message));
+        writeln!(out, "  next: {}", plain(&red.next));
+        if inbox.changes.len() + at + 1 < inbox.count() {
+            writeln!(out);
+        }
+    }
     for (at, item) in inbox.items.iter().enumerate() {
         if at > 0 {
             writeln!(out);
@@ -70,6 +78,7 @@ fn details(item: &InboxItem) -> Vec<String> {
         Some(failure) => format!("{}: {}", word(failure.code), item.message),
         None => item.message.clone(),
     }];
+    lines.extend(item.standing.lines());
     lines.extend(item.flaky.clone());
     lines.extend(item.evidence.iter().map(table::quotation));
     for run in &item.inputs {

@@ -38,6 +38,7 @@ pub fn render_event(event: &Event, out: &mut Out) {
         EventKind::Done | EventKind::Started => Style::new().green(),
         EventKind::Closed | EventKind::Failed | EventKind::Trouble => Style::new().red(),
         EventKind::NeedsYou | EventKind::Stopped => Style::new().yellow(),
+        EventKind::Merge => Style::new().cyan(),
         _ => Style::new().dim(),
     };
     let about = match (&event.task_id, event.run) {

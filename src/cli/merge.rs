@@ -22,6 +22,9 @@ pub struct MergeArgs {
     /// Merge all the finished work that fits together
     #[arg(long, conflicts_with_all = ["ids", "token"])]
     all: bool,
+    /// Push the work and open or update a pull request with `gh`, and leave the main branch alone
+    #[arg(long)]
+    pr: bool,
     /// Refuse unless this is still the first task's token in `inbox --json`
     #[arg(long)]
     token: Option<String>,
@@ -46,12 +49,22 @@ pub async fn merge(session: &mut Session, args: MergeArgs, out: &mut Out) -> Res
         MergeTarget::Tasks(args.ids)
     };
     let seen = args.token.as_deref();
-    let merged = ops::merge(session, &target, seen, &mut show_progress()).await?;
-    out.show(&merged, |Merged { done, skipped }, out| {
-        out.done(done);
-        render_skipped(skipped, out);
-    });
+    if args.pr {
+        let proposed =
+            ops::merge_by_pull_request(session, &target, seen, &mut show_progress()).await?;
+        out.show(&proposed, |proposed, out| {
+            render_merged(&proposed.merged, out)
+        });
+    } else {
+        let merged = ops::merge(session, &target, seen, &mut show_progress()).await?;
+        out.show(&merged, render_merged);
+    }
     Ok(())
+}
+
+fn render_merged(Merged { done, skipped }: &Merged, out: &mut Out) {
+    out.done(done);
+    render_skipped(skipped, out);
 }
 
 /// Returns a callback that shows what a merge waits for. What it drew is cleared when it is dropped.

@@ -6,14 +6,14 @@ use std::{process::ExitCode, time::Duration};
 use super::{
     logs,
     output::{Out, exit_code, plain},
-    scan, table,
+    scan, status, table,
     web::Console,
 };
 use crate::{
     config::Paths,
     daemon::{self, Listener, LoopOptions},
     model::{Action, Event, EventKind, Status, TaskKey},
-    ops::{self, Done, Forecast, NotFound},
+    ops::{self, Done, Forecast, NextBranch, NotFound},
     plan::Row,
     session::{Refused, Result, Session, SessionMode, is_daemon_running},
 };
@@ -91,9 +91,24 @@ pub async fn run(
         out.show(&report, |report, out| {
             write!(out, "{gap}");
             scan::render(report, out);
+            render_next(&ops::next_branches(session), out);
         });
     }
     Ok(())
+}
+
+/// Ends a run with what it has left to be merged.
+fn render_next(branches: &[NextBranch], out: &mut Out) {
+    let work = match branches.iter().map(|next| next.tasks.len()).sum() {
+        0_usize => return,
+        1 => "it",
+        _ => "them",
+    };
+    writeln!(out);
+    for line in status::describe_next(branches) {
+        writeln!(out, "{line}.");
+    }
+    writeln!(out, "`autopilot merge --all` merges {work}.");
 }
 
 /// Which process runs the loop for a task.

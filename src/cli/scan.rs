@@ -72,7 +72,13 @@ pub async fn check(session: &mut Session, words: &[String], out: &mut Out) -> Re
 
 pub async fn decide(session: &mut Session, words: &[String], out: &mut Out) -> Result<()> {
     let decided = ops::decide(session, &words.join(" "), &mut progress::bar()).await?;
-    out.show(&decided, render_decided);
+    let about_next = ops::refresh_next(session).await?;
+    out.show(&decided, |decided, out| {
+        render_decided(decided, out);
+        for sentence in &about_next {
+            writeln!(out, "{}.", plain(sentence));
+        }
+    });
     Ok(())
 }
 

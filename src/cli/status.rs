@@ -10,7 +10,7 @@ use super::{
 use crate::{
     clock,
     model::text::counted,
-    ops::{self, JudgesView, NodeView, Overview},
+    ops::{self, JudgesView, NextBranch, NodeView, Overview},
     session::{Result, Session},
     store::DaemonInfo,
 };
@@ -43,6 +43,9 @@ fn render(status: &Overview, out: &mut Out) {
     if let Some(git) = &status.git {
         writeln!(out, "Git      {}", plain(&git.to_string()));
     }
+    for line in describe_next(&status.next) {
+        writeln!(out, "Next     {line}");
+    }
     render_judges(&status.judges, out);
     for node in &status.nodes {
         render_node(node, out);
@@ -57,6 +60,15 @@ fn render(status: &Overview, out: &mut Out) {
     }
     render_held(status, out);
     table::diagnostics(&status.diagnostics, out);
+}
+
+/// A line for each `autopilot/next`, with its repository if there are several.
+pub fn describe_next(branches: &[NextBranch]) -> Vec<String> {
+    let line = |next: &NextBranch| match branches.len() {
+        1 => plain(&next.to_string()),
+        _ => plain(&format!("{}: {next}", next.queue.repository)),
+    };
+    branches.iter().map(line).collect()
 }
 
 fn render_daemon(daemon: Option<&DaemonInfo>, out: &mut Out) {

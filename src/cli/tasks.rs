@@ -7,14 +7,16 @@ use crate::{
 };
 
 /// Stops at the first task that is refused. Those before it stay changed, and have been printed.
-pub fn keep(
+pub async fn keep(
     session: &mut Session,
     ids: &[String],
     token: Option<String>,
     out: &mut Out,
 ) -> Result<()> {
     for id in ids {
-        out.done(&ops::keep(session, id, token.as_deref())?);
+        let done = ops::keep(session, id, token.as_deref())?;
+        let done = done.followed_by(ops::refresh_next(session).await?);
+        out.done(&done);
     }
     Ok(())
 }
@@ -40,6 +42,7 @@ pub async fn reject(
     out: &mut Out,
 ) -> Result<()> {
     let done = ops::reject(session, id, reason.as_deref(), seen.token.as_deref())?;
+    let done = done.followed_by(ops::refresh_next(session).await?);
     finish_command(session, &done, out).await
 }
 
@@ -51,6 +54,7 @@ pub async fn close(
     out: &mut Out,
 ) -> Result<()> {
     let done = ops::close(session, id, reason.as_deref(), seen.token.as_deref())?;
+    let done = done.followed_by(ops::refresh_next(session).await?);
     finish_command(session, &done, out).await
 }
 

@@ -14,6 +14,9 @@ pub fn render(why: &Explanation, out: &mut Out) {
     render_task(why, out);
     render_verdict(why, out);
     render_latest_branch(&why.runs, out);
+    for line in why.standing.lines() {
+        writeln!(out, "Work      {}", plain(&line));
+    }
     if let Some(flaky) = &why.flaky {
         writeln!(out, "Check     {}", plain(flaky));
     }

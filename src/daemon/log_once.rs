@@ -145,7 +145,11 @@ impl LogOnce {
 fn is_untold(need: Need) -> bool {
     match need {
         Need::Approval(approval) => approval != PendingApproval::Work,
-        Need::Doubt | Need::DoubtAfterJob | Need::OldClaim | Need::OpenAgain => true,
+        Need::Doubt
+        | Need::DoubtAfterJob
+        | Need::OldClaim
+        | Need::OpenAgain
+        | Need::AfterCancelled(_) => true,
         Need::Answer
         | Need::Review
         | Need::Failure

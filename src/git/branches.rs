@@ -186,6 +186,14 @@ impl Repository {
         })
     }
 
+    /// The address that git uses for a remote. This contacts nothing.
+    pub async fn remote_url(&self, remote: &str) -> Result<String> {
+        self.git("ls-remote --get-url --")
+            .args([remote])
+            .text()
+            .await
+    }
+
     /// The commit that `HEAD` names when it is on no branch. There is none in an empty repository.
     async fn detached_head(&self) -> Result<Option<Oid>> {
         let id = self

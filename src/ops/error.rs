@@ -228,6 +228,37 @@ refusals! {
             message: "nothing was merged, since the main branch or the work changed during each check",
             hint: Appended("merge again, and name the tasks if more work keeps finishing"),
         }
+        NoPushRemote { repository: String } => {
+            code: "no_push_remote",
+            message: "a pull request needs a remote, and the config has no `push` for {repository}",
+            hint: Appended("set `push = \"origin\"` in its [[project]], or under [git] if it has \
+                none"),
+        }
+        RemoteNotOnGitHub { remote: String } => {
+            code: "remote_not_on_github",
+            message: "the remote `{remote}` is not a repository on a GitHub server",
+            hint: Appended("correct `push` in the config, or merge without --pr"),
+        }
+        NoGh => {
+            code: "no_gh",
+            message: "a pull request needs GitHub's program `gh`, which was not found",
+            hint: Appended("install it, and run `gh auth login`"),
+        }
+        GhLoggedOut { host: String } => {
+            code: "gh_logged_out",
+            message: "`gh` is not logged in to {host}",
+            hint: Appended("run `gh auth login --hostname {host}`"),
+        }
+        NotPushed { cause: String } => {
+            code: "not_pushed",
+            message: "the branch for the pull request was not pushed: {cause}",
+            hint: JsonOnly("mend that, and merge again"),
+        }
+        PullRequestFailed { cause: String } => {
+            code: "pull_request_failed",
+            message: "the pull request was not opened or updated: {cause}",
+            hint: JsonOnly("mend that, and merge again"),
+        }
         NoDiff { cause: String } => {
             code: "no_diff",
             message: "the diff can't be made: {cause}",

@@ -42,7 +42,7 @@ use crate::{
 pub use crate::model::{ProjectMatcher, project_of};
 pub use clearance::Reservation;
 pub use hours::Window;
-pub use needs::Need;
+pub use needs::{Need, RedMainNeed, advice_after_cancelled, red_main_needs};
 pub use policy::{Limits, MergePolicy, NodePolicy, Policy, Worktrees};
 pub use queue::{
     CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,

@@ -1,8 +1,10 @@
-//! Says whether a task needs a person, and for what. The inbox, the summary, the event log and
+//! Says whether a task or a project needs a person, and for what. The inbox, the summary, the event log and
 //! notices all ask here.
 
-use super::{PendingApproval, Row};
-use crate::model::{Action, FailureCode, JobOutcomeKind, Snapshot, Status};
+use super::{FinishedWork, PendingApproval, Policy, Row, red_projects};
+use crate::model::{
+    Action, FailureCode, JobOutcomeKind, QueueId, RedMain, Snapshot, Status, TaskIx,
+};
 
 /// What a task needs a person for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,67 @@ pub enum Need {
     OldClaim,
     /// It had ended and is open again, perhaps only through an old buffer or a merge.
     OpenAgain,
+    /// It comes after this task, which was cancelled.
+    AfterCancelled(TaskIx),
+}
+
+/// A project that needs a person, because its main branch fails its check.
+pub struct RedMainNeed<'a> {
+    /// Absent where no project is configured.
+    pub project: Option<&'a str>,
+    pub queue: &'a QueueId,
+    pub red: &'a RedMain,
+    /// The id of the task whose finished work mends it.
+    pub repair: Option<&'a str>,
+    pub message: String,
+    /// What a person can do about it.
+    pub advice: String,
+}
+
+/// One for each such project, even if it has several checkouts.
+pub fn red_main_needs<'a>(
+    snapshot: &'a Snapshot,
+    policy: &'a Policy,
+    finished: &FinishedWork,
+) -> Vec<RedMainNeed<'a>> {
+    let mut needs = Vec::<RedMainNeed>::new();
+    for red in red_projects(snapshot, policy) {
+        let project = red.check.project.as_deref();
+        if needs.iter().any(|need| need.project == project) {
+            continue;
+        }
+        let repair = red.repair.filter(|&task| finished.can_be_merged(task));
+        let repair = repair.and_then(|task| snapshot.board.get(task));
+        let repair = repair.map(|entry| entry.task.id.as_str());
+        let advice = match repair {
+            Some(id) => format!("the work of {id} mends it, so run `autopilot merge {id}`"),
+            None => format!(
+                "mend {}, and its tasks go on by themselves; or `autopilot dispatch ID` lets the \
+                 task that mends it run; or `autopilot resume` checks it again now",
+                red.queue.id.main
+            ),
+        };
+        needs.push(RedMainNeed {
+            project,
+            queue: &red.queue.id,
+            red: red.red,
+            repair,
+            message: red.describe(),
+            advice,
+        });
+    }
+    needs
+}
+
+/// What a person can do for a task that comes after a cancelled one, besides closing it.
+pub fn advice_after_cancelled(snapshot: &Snapshot, cancelled: TaskIx) -> String {
+    let entry = &snapshot.board[cancelled];
+    let id = &entry.task.id;
+    let bring_back = match snapshot.task_state(entry.key).close_info() {
+        Some(_) => format!("`autopilot keep {id}` brings {id} back"),
+        None => format!("reopen {id}"),
+    };
+    format!("take {id} out of its `after:` to let it run; or {bring_back}")
 }
 
 impl Row {
@@ -58,8 +121,26 @@ impl Row {
         } else if verdict.is_adverse() && !is_blocked_close {
             Some(Need::Doubt)
         } else {
-            None
+            self.cancelled_prerequisite(snapshot)
+                .map(Need::AfterCancelled)
         }
+    }
+
+    /// A task that is on hold or about to be closed would not run in any case.
+    fn cancelled_prerequisite(&self, snapshot: &Snapshot) -> Option<TaskIx> {
+        let board = &snapshot.board;
+        let entry = &board[self.task];
+        let task = &entry.task;
+        let is_set_aside =
+            task.attributes.hold.is_some() || self.assessment.finding.verdict.is_adverse();
+        if is_set_aside || snapshot.jobs.contains_key(&entry.key) {
+            return None;
+        }
+        let mut after = task.attributes.after.iter();
+        after.find_map(|id| match board.resolve(id, &task.file)[..] {
+            [other] if snapshot.status(&board[other]) == Status::Cancelled => Some(other),
+            _ => None,
+        })
     }
 
     fn need_after_job(&self, snapshot: &Snapshot) -> Option<Need> {

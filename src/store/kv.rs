@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     git,
-    model::{Digest, LastSync, Time},
+    model::{Digest, LastSync, Publication, Time},
 };
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
@@ -99,6 +99,8 @@ pub mod setting {
         Setting("waiting_exports", PhantomData);
     pub const MERGE_QUEUES: Setting<Vec<crate::model::MergeQueue>> =
         Setting("merge_queues", PhantomData);
+    pub const PULL_REQUESTS: Setting<Vec<super::StoredPullRequest>> =
+        Setting("pull_requests", PhantomData);
     /// When a `[[notify]]` was first in use.
     pub const NOTIFYING_SINCE: Setting<Option<Time>> = Setting("notifying_since", PhantomData);
     /// The id that `add` last gave.
@@ -135,6 +137,14 @@ pub struct Summarised {
     pub query: Digest,
     pub stamp: Digest,
     pub summary: Option<git::RepoSummary>,
+}
+
+/// A pull request as `merge --pr` last left it. It may have been merged or closed since.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredPullRequest {
+    pub repository: String,
+    pub url: String,
+    pub head: Publication,
 }
 
 /// How the sync rounds with the list's upstream have gone.

@@ -43,7 +43,7 @@ use std::{
 
 pub use events::EventFilter;
 pub use jobs::NewRun;
-pub use kv::{ClockSeen, DaemonInfo, Summarised, SyncHistory, setting};
+pub use kv::{ClockSeen, DaemonInfo, StoredPullRequest, Summarised, SyncHistory, setting};
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use tasks::Choice;
 pub use timeline::{TimelineFilter, TimelineRow};

@@ -9,6 +9,7 @@ mod browser_policy;
 mod commands;
 mod error_response;
 mod files;
+mod merging;
 mod metrics;
 mod page;
 mod problem;
@@ -110,6 +111,7 @@ fn routes(site: Arc<Site>) -> Router {
         .merge(page::routes())
         .merge(reports::routes())
         .merge(commands::routes())
+        .merge(merging::routes())
         .merge(metrics::routes())
         .fallback(not_found)
         .layer(middleware::from_fn_with_state(

@@ -86,6 +86,8 @@ class Server(unittest.IsolatedAsyncioTestCase):
                 self.assertEqual((await call(client, "list_tasks"))["of"], 3)
                 with self.assertRaises(MCPError):
                     await client.call_tool("approve", {"id": "T002"})
+                with self.assertRaises(MCPError):
+                    await client.call_tool("merge", {"id": "T002"})
 
     async def test_a_recorded_decision_kills_a_task_and_the_same_work_in_other_words(self) -> None:
         async with self.client() as client:

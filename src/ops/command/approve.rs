@@ -6,7 +6,7 @@ use crate::{
     model::{Digest, TaskIx, text::counted},
     ops::{
         Done, Refused,
-        query::{inbox, next_steps},
+        query::{finished_work::effects_of_dropping, inbox, next_steps},
         rows::row,
         token,
     },
@@ -36,14 +36,22 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 let keeps_branch =
                     work.is_some_and(|work| work.has_branch() && work.branch.has_change());
                 let is_only_reapplied = work.is_some_and(|work| work.is_only_reapplied());
+                let key = tx.snapshot().board[index].key;
+                let can_be_merged = tx.plan_for_views().finished.can_be_merged(key);
                 export_accepted(tx, index)?;
                 store_transition(tx, lifecycle(tx).approve_work(index))?;
                 if is_only_reapplied {
                     Ok(format!(
                         "{id} is done; its work stays out of the main branch, and its branch will be removed"
                     ))
+                } else if keeps_branch && can_be_merged {
+                    Ok(format!(
+                        "{id} is done, but approving merges nothing; `autopilot merge {id}` does"
+                    ))
                 } else if keeps_branch {
-                    Ok(format!("{id} is done; its branch stays until it is merged"))
+                    Ok(format!(
+                        "{id} is done, but approving merges nothing; its branch stays until it is merged"
+                    ))
                 } else {
                     Ok(format!("{id} is done"))
                 }
@@ -93,13 +101,14 @@ pub fn reject(
         let (rejection, transition) = lifecycle(tx)
             .reject(&tx.gate(), index, pending, reason)
             .ok_or_else(|| Refused::NoObjection { id: id.into() })?;
+        let effects = effects_of_dropping(tx, tx.snapshot().board[index].key)?;
         store_transition(tx, transition)?;
         Ok(match rejection {
             Rejection::JobStopped => format!(
                 "{id} is being stopped; `autopilot recover {id}` goes on from where it stands"
             ),
-            Rejection::Closed => format!("{id} is closed"),
-            Rejection::SentBack => format!("{id} goes back to its worker"),
+            Rejection::Closed => format!("{id} is closed{effects}"),
+            Rejection::SentBack => format!("{id} goes back to its worker{effects}"),
             Rejection::Kept => format!("{id} is kept"),
         })
     })

@@ -2,7 +2,7 @@
 
 use super::{Done, is_closed, run_task_command};
 use crate::{
-    ops::{Refused, rows::row},
+    ops::{Refused, query::finished_work::effects_of_dropping, rows::row},
     session::{Result, Session, lifecycle, store_transition},
 };
 
@@ -18,7 +18,10 @@ pub fn close(
             return Err(Refused::AlreadyClosed { id: id.into() }.into());
         }
         let found = row(tx, index).assessment.finding;
+        let effects = effects_of_dropping(tx, tx.snapshot().board[index].key)?;
         store_transition(tx, lifecycle(tx).close_by_command(index, found, reason))?;
-        Ok(format!("{id} is closed; `autopilot keep {id}` undoes that"))
+        Ok(format!(
+            "{id} is closed; `autopilot keep {id}` undoes that{effects}"
+        ))
     })
 }

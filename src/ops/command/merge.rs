@@ -5,14 +5,17 @@
 
 use serde::Serialize;
 
-use super::Done;
+use super::{Done, refresh_next::refresh_next};
 use crate::{
     execute,
     model::{CheckResult, Publication, text::counted},
     ops::{
         Refused,
         merge_draft::{Draft, Drafts, MergeTarget, Skipped, draft_merge},
-        query::scan::{ScanProgress, gate},
+        query::{
+            finished_work::ids_of,
+            scan::{ScanProgress, gate},
+        },
         token,
     },
     plan::{CheckRequest, Effect, QueueUpdate},
@@ -65,9 +68,7 @@ pub async fn merge(
     tick_merged_work(session)?;
     wake_daemon(session.paths());
     let written = flush_edits(session)?;
-    let board = &session.snapshot().board;
-    let entries = merged.iter().filter_map(|&task| board.get(task));
-    let tasks: Vec<_> = entries.map(|entry| entry.task.id.clone()).collect();
+    let tasks = ids_of(session, merged.iter().copied());
     if let Some(error) = refusal {
         let merged = tasks.join(", ");
         let cause = error.to_string();
@@ -78,19 +79,20 @@ pub async fn merge(
         counted(tasks.len(), "task"),
         tasks.join(", ")
     );
+    let done = Done {
+        message,
+        tasks,
+        written,
+        keys: merged,
+    };
     Ok(Merged {
-        done: Done {
-            message,
-            tasks,
-            written,
-            keys: merged,
-        },
+        done: done.followed_by(refresh_next(session).await?),
         skipped: drafts.skipped,
     })
 }
 
 /// The merges to be made, once each has passed the gate and the check as things stand now.
-async fn checked_drafts(
+pub(super) async fn checked_drafts(
     session: &mut Session,
     target: &MergeTarget,
     seen: Option<&str>,

@@ -12,7 +12,10 @@ mod merge;
 mod pause;
 mod press;
 mod preview;
+mod pull_request;
+mod pull_request_text;
 mod recover;
+mod refresh_next;
 mod report;
 mod trust;
 mod validate;
@@ -32,7 +35,9 @@ pub use self::{
     pause::{pause, resume},
     press::press,
     preview::preview,
+    pull_request::{Proposed, PullRequestView, merge_by_pull_request},
     recover::{answer, recover},
+    refresh_next::refresh_next,
     report::{renew, report_run},
     trust::trust,
 };
@@ -55,6 +60,14 @@ pub struct Done {
 }
 
 impl Done {
+    /// Adds sentences to its message.
+    pub fn followed_by(mut self, sentences: Vec<String>) -> Self {
+        for sentence in sentences {
+            self.message += &format!(". {sentence}");
+        }
+        self
+    }
+
     /// The result of a command that names no task and leaves nothing to be written.
     fn without_tasks(message: impl Into<String>) -> Self {
         Self {

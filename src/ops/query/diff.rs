@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::finished_work::ids_of;
 use crate::{
     execute, git,
     model::{QueueId, TaskKey},
@@ -98,12 +99,10 @@ async fn compare(
         .diff(&from, &to, options.stat)
         .await
         .map_err(refusal)?;
-    let board = &session.snapshot().board;
-    let entries = tasks.into_iter().filter_map(|task| board.get(task));
     Ok(RepositoryDiff {
         repository: queue.repository.clone(),
         main: queue.main.clone(),
-        tasks: entries.map(|entry| entry.task.id.clone()).collect(),
+        tasks: ids_of(session, tasks),
         from,
         to,
         diff,

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::merge_command::merge_command;
+use super::{finished_work::WorkStanding, merge_command::merge_command};
 use crate::{
     flow::{RunHistory, latest_flaky_check},
     model::{
-        Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, UntrustedChange,
+        Branch, Digest, Evidence, Failure, Output, RunId, StepFinding, TaskKey, Time,
+        UntrustedChange,
     },
     ops::{FailureView, RunView, token},
-    plan::{Need, PendingApproval, Row},
+    plan::{
+        Exclusion, Need, PendingApproval, RedMainNeed, Row, advice_after_cancelled, red_main_needs,
+    },
     session::{Result, Session},
 };
 
@@ -19,11 +22,28 @@ use crate::{
 pub struct Inbox {
     /// What git or a job has changed, which `trust` accepts.
     pub changes: Vec<UntrustedChange>,
+    /// The projects whose main branch fails its check.
+    pub red_main: Vec<RedMainItem>,
     /// In file order, but doubts and tasks that are only marked as waiting come last, so that they
     /// bury nothing.
     pub items: Vec<InboxItem>,
     /// For `approve --batch`, if closes are held. It changes whenever they do.
     pub batch_token: Option<Digest>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RedMainItem {
+    pub project: Option<String>,
+    pub repository: String,
+    pub main: String,
+    pub since: Time,
+    /// The check's error line.
+    pub error: String,
+    pub message: String,
+    /// The id of the task whose finished work mends it.
+    pub repair: Option<String>,
+    /// What a person can do about it, in words.
+    pub next: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,6 +66,11 @@ pub struct InboxItem {
     pub commands: &'static [InboxCommand],
     /// The git command that merges unmerged work on this machine, where there is one.
     pub merge: Option<String>,
+    #[serde(flatten)]
+    pub standing: WorkStanding,
+    /// What settles it besides its commands, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
     /// The step that awaits approval.
     pub step: Option<String>,
     /// The runs whose outputs that step would be given, or that made the unmerged work.
@@ -87,6 +112,8 @@ pub enum InboxKind {
     Claim,
     /// A task that had ended and is open again.
     Reopened,
+    /// A task that comes after one that was cancelled.
+    Dependency,
 }
 
 /// A command that settles an inbox item.
@@ -97,6 +124,7 @@ pub enum InboxCommand {
     Approve,
     Close,
     Keep,
+    Merge,
     Recover,
     Reject,
     Retry,
@@ -110,6 +138,7 @@ impl InboxCommand {
             Self::Approve => "approve",
             Self::Close => "close",
             Self::Keep => "keep",
+            Self::Merge => "merge",
             Self::Recover => "recover",
             Self::Reject => "reject",
             Self::Retry => "retry",
@@ -125,7 +154,22 @@ impl From<InboxCommand> for &'static str {
 
 impl Inbox {
     pub fn count(&self) -> usize {
-        self.changes.len() + self.items.len()
+        self.changes.len() + self.red_main.len() + self.items.len()
+    }
+}
+
+impl From<RedMainNeed<'_>> for RedMainItem {
+    fn from(need: RedMainNeed) -> Self {
+        Self {
+            project: need.project.map(String::from),
+            repository: need.queue.repository.clone(),
+            main: need.queue.main.clone(),
+            since: need.red.since,
+            error: need.red.error.clone(),
+            message: need.message,
+            repair: need.repair.map(String::from),
+            next: need.advice,
+        }
     }
 }
 
@@ -158,7 +202,9 @@ pub fn inbox_in(session: &Session) -> Result<Inbox> {
     } else {
         Some(token::of_batch(session, &batch)?)
     };
+    let red_main = red_main_needs(session.snapshot(), session.policy(), &plan.finished);
     Ok(Inbox {
+        red_main: red_main.into_iter().map(RedMainItem::from).collect(),
         changes: session.snapshot().untrusted.changes.clone(),
         items,
         batch_token,
@@ -191,6 +237,7 @@ fn kind_and_commands(need: Need) -> (InboxKind, &'static [InboxCommand]) {
         Need::Marked => (InboxKind::Waiting, &[Retry, Close]),
         Need::OldClaim => (InboxKind::Claim, &[Close]),
         Need::OpenAgain => (InboxKind::Reopened, &[Keep, Close]),
+        Need::AfterCancelled(_) => (InboxKind::Dependency, &[Close]),
     }
 }
 
@@ -215,6 +262,8 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         token: token::of(session, row)?,
         commands,
         merge: None,
+        standing: WorkStanding::of(session, entry.key)?,
+        advice: None,
         step: None,
         inputs: Vec::new(),
         evidence: Vec::new(),
@@ -243,6 +292,7 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         Need::Answer | Need::Review | Need::Failure | Need::Stopped | Need::FalsePremise => {
             add_job_outcome(session, &mut item)?;
         }
+        Need::AfterCancelled(other) => item.advice = Some(advice_after_cancelled(snapshot, other)),
         Need::Approval(PendingApproval::Start)
         | Need::Marked
         | Need::OldClaim
@@ -252,6 +302,8 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
 }
 
 fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
+    use InboxCommand::{Approve, Keep, Merge, Reject};
+
     let Some(work) = session
         .snapshot()
         .unmerged(&session.snapshot().board[row.task])
@@ -273,7 +325,18 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
     });
     item.run = maker.map(|run| run.id);
     item.inputs = runs.into_iter().map(RunView::from).collect();
-    item.merge = merge_command(session, work);
+
+    let finished = &session.plan_for_views().finished;
+    let exclusion = finished.why_left_out(item.key);
+    if finished.can_be_merged(item.key) {
+        item.commands = &[Merge, Approve, Reject];
+    } else if exclusion == Some(&Exclusion::Undone) {
+        item.commands = &[Keep, Approve, Reject];
+    }
+    // A merge of such a branch would bring in the other work that it holds.
+    if !exclusion.is_some_and(Exclusion::is_inherited) {
+        item.merge = merge_command(session, work);
+    }
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod daily_stats;
 mod diff;
+pub(super) mod finished_work;
 mod flows;
 pub(super) mod inbox;
 mod json;
@@ -24,8 +25,9 @@ mod why;
 pub use self::{
     daily_stats::{Day, Days, days, days_in},
     diff::{Diff, DiffOptions, RepositoryDiff, diff},
+    finished_work::{NextBranch, WorkStanding, next_branches},
     flows::{FlowList, FlowView, flows},
-    inbox::{Inbox, InboxCommand, InboxItem, InboxKind, inbox, inbox_in},
+    inbox::{Inbox, InboxCommand, InboxItem, InboxKind, RedMainItem, inbox, inbox_in},
     json::{ApprovalKind, ApprovalView, FailureView, RunView, ScanReport, TaskView},
     logs::{OutputReader, events, output, output_of_run, runs},
     nodes::{NodeList, NodePresence, node_list, node_list_in, nodes},

@@ -9,10 +9,8 @@ use crate::{
 impl InboxItem {
     /// The commands that settle this item, the usual one first.
     pub fn next_steps(&self) -> String {
-        let mut steps = Vec::new();
-        if let Some(merge) = &self.merge {
-            steps.push(format!("`{merge}`"));
-        }
+        let mut steps = Vec::from_iter(self.advice.clone());
+        steps.extend(self.merge_by_hand().map(|merge| format!("`{merge}`")));
         steps.extend(self.commands.iter().map(|&command| self.describe(command)));
         if let (Some(failure), Some(first)) = (&self.failure, steps.first_mut()) {
             *first = format!("{first} {}", failure.next_action.description());
@@ -20,10 +18,20 @@ impl InboxItem {
         steps.join("; or ")
     }
 
+    /// The git command for work that no command of ours would merge.
+    pub fn merge_by_hand(&self) -> Option<&str> {
+        let is_left_to_git = self.commands.first() == Some(&InboxCommand::Approve);
+        self.merge.as_deref().filter(|_| is_left_to_git)
+    }
+
     fn describe(&self, command: InboxCommand) -> String {
         let line = format!("autopilot {} {}", command.name(), self.id);
         match (command, self.kind) {
             (InboxCommand::Answer, _) => format!("`{line} TEXT`"),
+            (InboxCommand::Merge, _) => {
+                format!("`{line}` (`autopilot diff {}` shows it)", self.id)
+            }
+            (InboxCommand::Keep, InboxKind::Work) => format!("`{line}` lets it be merged again"),
             (InboxCommand::Approve, InboxKind::Work) => format!("`{line}` ticks it unmerged"),
             (InboxCommand::Reject, InboxKind::Work) => format!("`{line} --reason TEXT`"),
             (InboxCommand::Keep, InboxKind::Doubt) => format!("`{line}` overrules the gate"),

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::json::count_actions;
+use super::{
+    finished_work::{NextBranch, next_branches},
+    json::count_actions,
+};
 use crate::{
     clock, execute,
     model::{Action, Diagnostic, NodeIx, Spent, Time, UntrustedChange, Usage, text::counted},
     ops::{RunView, SyncView, TaskView},
-    plan::{NodePolicy, Plan},
+    plan::{NodePolicy, Plan, red_main_needs},
     session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
 };
@@ -28,6 +31,8 @@ pub struct Overview {
     pub records: usize,
     /// Absent unless the list has an upstream.
     pub git: Option<SyncView>,
+    /// Each repository's `autopilot/next`.
+    pub next: Vec<NextBranch>,
     pub judges: JudgesView,
     pub nodes: Vec<NodeView>,
     pub running: Vec<RunView>,
@@ -91,7 +96,8 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         .rows
         .iter()
         .partition(|row| row.need(snapshot).is_some());
-    let inbox = in_inbox.len() + snapshot.untrusted.changes.len();
+    let red_main = red_main_needs(snapshot, policy, &plan.finished);
+    let inbox = in_inbox.len() + red_main.len() + snapshot.untrusted.changes.len();
     let held = others
         .into_iter()
         .chain(in_inbox)
@@ -117,6 +123,7 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         actions: count_actions(&plan.rows),
         records: snapshot.records.all().len(),
         git: SyncView::of(session)?,
+        next: next_branches(session),
         judges: judges_view(session)?,
         nodes,
         running,

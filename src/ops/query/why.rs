@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::next_steps;
+use super::{finished_work::WorkStanding, next_steps};
 use crate::{
     flow::latest_flaky_check,
     model::{CodeVote, DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
@@ -32,6 +32,8 @@ pub struct Explanation {
     /// Says so if a check of its last job failed and then passed on the same files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flaky: Option<String>,
+    #[serde(flatten)]
+    pub standing: WorkStanding,
     pub votes: Vec<VoteView>,
     pub runs: Vec<RunView>,
     pub events: Vec<Event>,
@@ -78,6 +80,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             next: next_steps::for_row(session, &row)?,
             flaky: latest_flaky_check(&session.store().runs_of_last_job(entry.key)?),
             votes,
+            standing: WorkStanding::of(session, entry.key)?,
             runs: session
                 .store()
                 .recent_runs(Some(entry.key), RECENT)?

@@ -3,7 +3,7 @@
 use super::{
     channels,
     checkup::{Checkup, Checkups},
-    read_code,
+    git_version, read_code,
     smoke_run::smoke_runs,
     steps, trial_checks,
 };
@@ -35,6 +35,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
         check_records(tx, &mut all);
         Ok(())
     })?;
+    git_version::check(session, &mut all).await;
     check_git(session, &mut all).await?;
     // The other checks would run the untrusted scripts, which `check_files` has reported.
     if require_trusted_scripts(session).is_err() {

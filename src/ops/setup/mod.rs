@@ -6,6 +6,7 @@ mod console_token;
 mod doctor;
 mod eval;
 mod eval_history;
+mod git_version;
 mod init;
 mod read_code;
 mod smoke_run;

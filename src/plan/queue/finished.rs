@@ -140,6 +140,11 @@ impl FinishedWork {
         }
     }
 
+    /// Whether a task has finished work, and nothing is known that would keep it from being merged.
+    pub fn can_be_merged(&self, task: TaskKey) -> bool {
+        self.standings.contains_key(&task) && self.why_left_out(task).is_none()
+    }
+
     /// The tasks whose work other jobs may build on. With `awaits_stacks`, that needs a stack which
     /// shows it to fit.
     pub fn ready(&self, awaits_stacks: bool) -> HashSet<TaskKey> {

@@ -38,7 +38,7 @@ fn a_dependency_that_cannot_be_met_holds() {
         judged all
     ";
     assert_snapshot!(check(fixture), @"
-    T-2 fresh, hold: it comes after T-1, which was cancelled
+    T-2 fresh, hold: it comes after T-1, which was cancelled [needs a word on what it comes after]
     T-3 fresh, hold: it comes after T-99, and no task has that id
     T-4, T-5, T-6 fresh, hold: it waits for tasks that wait for each other; remove one of their dependencies
     ");

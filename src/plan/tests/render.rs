@@ -71,6 +71,7 @@ fn need(need: Need) -> &'static str {
         Need::FalsePremise => "a look at its premise",
         Need::Marked => "what its marker waits for",
         Need::OpenAgain => "a word on why it is open again",
+        Need::AfterCancelled(_) => "a word on what it comes after",
         Need::OldClaim => "a look at an old claim",
     }
 }

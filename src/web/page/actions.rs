@@ -73,6 +73,7 @@ pub fn heading(item: &InboxItem) -> &'static str {
         InboxKind::Doubt => "Keep it, or close it",
         InboxKind::Waiting => "Start it, or close it",
         InboxKind::Reopened => "Run it again, or close it",
+        InboxKind::Dependency => "Free it, or close it",
         InboxKind::Claim => "Check on its dispatcher",
     }
 }
@@ -82,7 +83,9 @@ pub fn for_inbox_item(item: &InboxItem) -> Markup {
     let id = id_with_revision(&item.id, item.revision);
     html! {
         p.sentence { (prose(&item.message)) }
-        @if let Some(merge) = &item.merge { p { code { (merge) } } }
+        @for line in item.standing.lines() { p.muted { (prose(&line)) } }
+        @if let Some(advice) = &item.advice { p.muted { (prose(advice)) } }
+        @if let Some(merge) = item.merge_by_hand() { p { code { (merge) } } }
         @if !item.findings.is_empty() {
             ul.findings { @for finding in &item.findings { li { (prose(&finding.text)) } } }
         }
@@ -130,6 +133,7 @@ fn label(item: &InboxItem, command: InboxCommand) -> &'static str {
         (InboxCommand::Reject, _) => "Reject",
         (InboxCommand::Answer, InboxKind::Failure | InboxKind::Stopped) => "Advise",
         (InboxCommand::Answer, _) => "Answer",
+        (InboxCommand::Merge, _) => "Merge",
         (InboxCommand::Recover, _) => "Recover",
         (InboxCommand::Retry, _) => "Start afresh",
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::UntrustedChange,
-    ops::{Detail, InboxItem},
+    ops::{Detail, InboxItem, RedMainItem},
     web::Shared,
 };
 
@@ -27,7 +27,11 @@ fn view(frame: &Frame) -> Markup {
         div.sheet.narrow {
             h1 { "Inbox" }
             p.muted { "Nothing here is ever settled by a timeout. Each waits for you." }
+            @for next in frame.status.next.iter().filter(|next| next.finished > 0) {
+                p.muted title=(next.queue.repository) { (next.to_string()) "." }
+            }
             @for change in &inbox.changes { (change_card(change)) }
+            @for red in &inbox.red_main { (red_main_card(red)) }
             @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
             @if inbox.count() == 0 {
                 (empty(
@@ -51,6 +55,17 @@ fn change_card(change: &UntrustedChange) -> Markup {
             h2 { (change.message) }
             @for line in &change.details { p.text { (line) } }
             p.muted { (prose(&format!("{} accepts it.", change.command()))) }
+        }
+    }
+}
+
+/// It has no button for `resume`, since that would also lift a pause.
+fn red_main_card(red: &RedMainItem) -> Markup {
+    html! {
+        article.card.matter id={ "red-main-" (red.project.as_deref().unwrap_or_default()) } {
+            p.row { span.pill.failed { "Mend the main branch" } span.muted { (red.repository) } }
+            h2 { (prose(&red.message)) }
+            p.muted { (prose(&red.next)) }
         }
     }
 }

@@ -115,10 +115,8 @@ fn the_inbox_gives_a_command_that_merges_work_from_this_machine_or_another() {
     let merges = column(&fleet.json(&["inbox"])["items"], &["merge"]);
     assert_has(
         fleet.run(&["inbox"]),
-        &format!(
-            "r1 says: Did it.\n  next: `{}`; or `autopilot approve T001` ticks",
-            merges[0]
-        ),
+        "r1 says: Did it.\n  next: `autopilot merge T001` (`autopilot diff T001` shows it); or \
+         `autopilot approve T001` ticks",
     );
     for merge in merges {
         let mut shell = Command::new("sh");

@@ -1,5 +1,6 @@
 //! The merge queue, with real git: chains, `autopilot/next`, rework, dropped work and `merge`.
 
+mod api;
 mod auto;
 mod chains;
 mod command;
@@ -7,7 +8,9 @@ mod dropped;
 mod gated;
 mod killed;
 mod misfits;
+mod pull_requests;
 mod red_main;
+mod views;
 
 use crate::support::{NO_JUDGE, Workspace, node};
 

@@ -8,6 +8,7 @@ pub mod chat;
 pub mod code_reader;
 pub mod fleet;
 pub mod git;
+pub mod github;
 pub mod http;
 pub mod judge;
 mod workspace;
