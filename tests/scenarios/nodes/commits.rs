@@ -105,7 +105,7 @@ fn a_node_needs_no_clone(kind: Kind) {
     fleet.commit("Change the base");
     fleet.once();
     assert_has(on_branch(&fleet, "built"), "first\nr1\nsecond\n");
-    assert_eq!(on_node(&fleet, "transfers"), [Path::new(""); 0]);
+    assert!(on_node(&fleet, "transfers").is_empty());
 }
 
 /// Bytes that do not compress, so that their pack takes several chunks.
