@@ -333,3 +333,16 @@ fn another_port_gets_nothing_and_the_browser_stays_signed_in_until_the_token_is_
     browser.wait_for("h1", "Gate");
     assert_eq!(browser.evaluate("location.search"), "");
 }
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn the_merge_button_brings_the_work_into_the_main_branch() {
+    let workspace = worked("- [ ] T001 A\n", "echo done >a.js", "");
+    let _daemon = workspace.daemon();
+    let browser = Browser::sign_in(&workspace, DESKTOP);
+    browser.wait_for(".output pre", "+done");
+    browser.click("Merge");
+    browser.wait_for("#toast", "merged 1 task: T001");
+    workspace.wait_for_line("[x] T001");
+    assert_eq!(workspace.git(&["show", "main:a.js"]), "done\n");
+}
