@@ -1,7 +1,8 @@
 //! Decides which tasks are compared with the code now, and which share a prompt.
 //!
 //! Reading the code costs far more than reading a record, so it is done only for a launch or a
-//! command. The daemon otherwise only checks whether what it holds against a task is still there.
+//! command, or before a commit's message closes a task. The daemon otherwise only checks whether
+//! what it holds against a task is still there.
 
 use std::collections::BTreeMap;
 
@@ -101,8 +102,9 @@ impl<'a> Gate<'a> {
         let mut groups = BTreeMap::<_, Vec<TaskIx>>::new();
         for (index, entry) in self.snapshot.board.iter() {
             let is_urgent = demand.urgent.contains_key(&entry.key);
-            let is_wanted =
-                is_urgent || !demand.only_urgent && (reads_all || self.is_hold_due(entry, demand));
+            let is_due =
+                || reads_all || self.is_hold_due(entry, demand) || self.has_commit_claim(entry);
+            let is_wanted = is_urgent || !demand.only_urgent && is_due();
             // The other tasks wait until the judges are idle, so that more of them share a prompt.
             let has_turn = if is_urgent {
                 !demand.in_flight.contains(&entry.key)

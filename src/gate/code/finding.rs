@@ -1,6 +1,8 @@
 //! Derives what the code says of a task from the judges' remembered votes.
 
-use super::{answer::prompt_version, unmerged::resting_on_unmerged_work};
+use super::{
+    answer::prompt_version, commit_claim::hold_if_contradicted, unmerged::resting_on_unmerged_work,
+};
 use crate::{
     gate::{Assessment, Gate, PanelSpec, is_open_work, verdict},
     model::{CodeCheck, CodeVote, DecidedBy, Digest, Entry, Finding, TaskIx, Verdict, project_of},
@@ -15,13 +17,15 @@ pub(super) struct MainBranch<'a> {
 }
 
 impl<'a> Gate<'a> {
-    /// Adds what the code says to the assessment of a task that nothing else speaks against.
+    /// Adds what the code says to the assessment of a task that nothing else speaks against, or
+    /// only commit messages.
     pub(in crate::gate) fn with_source_code(
         &self,
         index: TaskIx,
         mut assessment: Assessment,
     ) -> Assessment {
-        if assessment.finding.verdict != Verdict::Fresh {
+        let is_commit_claim = self.is_commit_claim(&assessment);
+        if assessment.finding.verdict != Verdict::Fresh && !is_commit_claim {
             return assessment;
         }
         let (Some(panel), Some(branch)) = (&self.policy.panel, self.main_branch(index)) else {
@@ -30,6 +34,14 @@ impl<'a> Gate<'a> {
         let entry = &self.snapshot.board[index];
         let check = self.code_check(entry);
         let is_current = check.is_some_and(|check| check.tips == branch.tips);
+        if is_commit_claim {
+            match check {
+                Some(check) => hold_if_contradicted(&mut assessment.finding, check),
+                None => self.await_reading(entry, &mut assessment),
+            }
+            assessment.awaits_code = !is_current;
+            return assessment;
+        }
         let finding = check.and_then(|check| self.tally_code_votes(entry, panel, check));
         match finding {
             // It stays while its files are compared, or each commit would lift the hold.
@@ -46,15 +58,7 @@ impl<'a> Gate<'a> {
             None if is_current => {}
             // A parent is read when its own turn comes, and not for each launch of a subtask.
             _ if self.open_subtasks(index).next().is_some() => {}
-            _ => {
-                assessment.awaits_code = true;
-                let backoffs = &self.snapshot.judge_backoffs;
-                if let Some(backoff) = backoffs.of(entry.key).or(backoffs.backlog.as_ref()) {
-                    let cause = backoff.cause.clone();
-                    assessment.finding = Finding::new(Verdict::Unchecked, DecidedBy::Judge, cause);
-                    assessment.awaits_judge = true;
-                }
-            }
+            _ => self.await_reading(entry, &mut assessment),
         }
         if assessment.finding.verdict.is_stale() && self.has_live_subtask(index, panel) {
             let finding = &mut assessment.finding;
@@ -62,6 +66,17 @@ impl<'a> Gate<'a> {
             finding.reason = format!("{}, but not all its subtasks are", finding.reason).into();
         }
         assessment
+    }
+
+    /// Notes that the code has yet to be read, and gives the cause if the last try has failed.
+    fn await_reading(&self, entry: &Entry, assessment: &mut Assessment) {
+        assessment.awaits_code = true;
+        let backoffs = &self.snapshot.judge_backoffs;
+        if let Some(backoff) = backoffs.of(entry.key).or(backoffs.backlog.as_ref()) {
+            let cause = backoff.cause.clone();
+            assessment.finding = Finding::new(Verdict::Unchecked, DecidedBy::Judge, cause);
+            assessment.awaits_judge = true;
+        }
     }
 
     /// The branch to compare a task with. There is none if its code may not be read, or if the

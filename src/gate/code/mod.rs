@@ -13,11 +13,13 @@
 //! | `question` | A batch of tasks, and what is remembered of their votes |
 //! | `age`, `changes` | When a task was written, and what has changed since |
 //! | `unmerged` | The tasks of which the main branch can tell nothing |
+//! | `commit_claim` | A close that rests on commit messages, which the code may contradict |
 //! | `finding` | The verdict that follows from what is remembered |
 
 mod age;
 mod answer;
 mod changes;
+mod commit_claim;
 mod due;
 mod excerpts;
 mod finding;

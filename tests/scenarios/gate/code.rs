@@ -65,6 +65,29 @@ fn newer_code_closes_a_task_before_its_launch_and_keep_undoes_that() {
 }
 
 #[test]
+fn a_commit_that_claims_the_work_closes_the_task_only_once_the_code_agrees() {
+    let judge = StandIn::new(&[("export_csv", "Finish the export to CSV", "done")]);
+    judge.code.answer_with(|_, files| {
+        if files.contains(WORK) {
+            verdict("unsure", &[(FILE, WORK)])
+        } else {
+            verdict("partial", &[(FILE, "import csv, codecs")])
+        }
+    });
+    let workspace = before_the_work(TASK, &judge, "");
+    workspace.write(FILE, "import csv, codecs\n");
+    workspace.commit_on("2026-01-06", "Finish the export to CSV");
+    workspace.once();
+    assert_eq!(workspace.scan(), ["T-1 unsure hold"]);
+    assert_has(workspace.reason("T-1"), "but the code does not");
+
+    do_the_work(&workspace);
+    workspace.once();
+    assert_has(workspace.line("[x] T-1"), "Finish the export to CSV");
+    assert!(workspace.started().is_empty());
+}
+
+#[test]
 fn a_commit_is_shown_with_its_files() {
     let judge = StandIn::new(&[]);
     after_the_work(TASK, &judge).scan();
