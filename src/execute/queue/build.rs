@@ -307,22 +307,22 @@ impl<'a> Builder<'a> {
             && repository.has_ancestor(&tip.commit, base).await?)
     }
 
-    /// A branch may hold its own copy of the work that it builds on, after that was squashed or
-    /// rebased. The two copies can conflict where the task's own change does not.
+    /// A branch may hold an old copy of the work that it builds on, after that was squashed, rebased
+    /// or amended. Only its own change is merged then, since the copy would bring back what has
+    /// since been taken out.
     async fn merge_trees(&self, item: &StackItem, onto: &Point, tip: &Point) -> Result<MergedTree> {
-        let merged = self
-            .repository
-            .merge_trees(&onto.commit, &tip.commit)
-            .await?;
+        let is_a_layer = |base: &str| {
+            let mut layers = self.stack.layers.iter();
+            layers.any(|layer| layer.tip.commit == base)
+        };
+        let repository = self.repository;
         match self.base_of(item) {
-            Some(base) if item.is_built_on_others && matches!(merged, MergedTree::Conflict(_)) => {
-                let own_change = self.repository.merge_changes_since(base, onto, &tip.commit);
-                match own_change.await? {
-                    clean @ MergedTree::Clean(_) => Ok(clean),
-                    MergedTree::Conflict(_) => Ok(merged),
-                }
+            Some(base) if item.is_built_on_others && !is_a_layer(base) => {
+                repository
+                    .merge_changes_since(base, onto, &tip.commit)
+                    .await
             }
-            _ => Ok(merged),
+            _ => repository.merge_trees(&onto.commit, &tip.commit).await,
         }
     }
 

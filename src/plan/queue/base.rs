@@ -19,7 +19,8 @@ use crate::{
 pub struct Prerequisites {
     /// Earlier work comes first, as in the stack.
     pub commits: Vec<String>,
-    /// Commits in their history whose work the main branch has, perhaps as other commits.
+    /// Commits in their history whose work the main branch or an earlier prerequisite has, perhaps
+    /// as other commits.
     pub delivered: Vec<String>,
 }
 
@@ -282,20 +283,20 @@ fn prerequisites_for(
     let not_held = here
         .iter()
         .filter(|(task, work)| !held.contains(&(*task, work.finished)));
-    let is_on_delivered = |work: &&WorkBranch| {
-        let mut fates = work
-            .base
-            .builds_on
-            .iter()
-            .map(|earlier| fate_of(snapshot, earlier));
-        !work.base.builds_on.is_empty() && fates.all(|fate| fate == Fate::Delivered)
+    let is_replaced = |earlier: &BuiltOn| {
+        fate_of(snapshot, earlier) == Fate::Delivered
+            || work_of(earlier.task).is_some_and(|work| work.finished != earlier.finished)
     };
-    let on_delivered = here.iter().map(|&(_, work)| work).filter(is_on_delivered);
+    let is_on_replaced = |work: &&WorkBranch| {
+        let builds_on = &work.base.builds_on;
+        !builds_on.is_empty() && builds_on.iter().all(is_replaced)
+    };
+    let on_replaced = here.iter().map(|&(_, work)| work).filter(is_on_replaced);
     Prerequisites {
         commits: not_held
             .map(|&(task, work)| tip_of(snapshot, task, work))
             .collect(),
-        delivered: on_delivered.filter_map(|work| work.branch.base()).collect(),
+        delivered: on_replaced.filter_map(|work| work.branch.base()).collect(),
     }
 }
 

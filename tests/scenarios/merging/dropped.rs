@@ -1,7 +1,10 @@
 //! Work that a person or a decision has dropped leaves `autopilot/next`, with all that holds it.
 
 use super::{NEXT, OWN_FILE, chain, project};
-use crate::{support::assert_has, worktrees::branch};
+use crate::{
+    support::{Workspace, assert_has},
+    worktrees::branch,
+};
 
 #[test]
 fn closed_work_leaves_with_what_comes_after_it_and_both_come_back_if_it_is_kept() {
@@ -52,6 +55,61 @@ fn what_was_built_on_dropped_work_is_done_again_without_it() {
 }
 
 #[test]
+fn a_worker_that_squashes_its_base_does_not_keep_the_dropped_work() {
+    let work = format!(
+        "{OWN_FILE}; [ $AUTOPILOT_RUN_ID != r3 ] || \
+         {{ git add -A; git reset -q --soft main; \
+         git -c user.name=A -c user.email=a@example.com commit -qm Squashed; }}"
+    );
+    let workspace = project(&chain(2), 1, &work, "true");
+    workspace.once();
+    let subjects = workspace.git(&["log", "--format=%s", &branch(&workspace, "T002")]);
+    assert_has(subjects, "Squashed");
+    workspace.run(&["close", "T001"]);
+    workspace.replace(" after:T001", "");
+    workspace.once();
+    assert_eq!(workspace.tasks_on(NEXT), ["T002"]);
+}
+
+/// T001 also adds the file `unwanted`, or takes it out of its commit again. Each task lists the
+/// files that it saw.
+const AMENDING: &str = "ls >$AUTOPILOT_TASK_ID.txt; [ $AUTOPILOT_TASK_ID = T001 ] || exit 0; \
+    if [ -e unwanted ]; then git rm -q unwanted; \
+    git -c user.name=A -c user.email=a@example.com commit -qa --amend --no-edit; \
+    else touch unwanted; fi";
+
+fn assert_nothing_unwanted_comes_back(workspace: &Workspace) {
+    workspace.append("tasks.md", "- [ ] T003 Step 3 after:T002\n");
+    workspace.once();
+    workspace.run(&["merge", "--all"]);
+    assert_eq!(workspace.tasks_on("main"), ["T001", "T002", "T003"]);
+    let files = workspace.git(&["ls-tree", "--name-only", "main"]);
+    assert!(!files.contains("unwanted"), "{files}");
+    assert!(!workspace.read("T003.txt").contains("unwanted"));
+}
+
+#[test]
+fn what_is_amended_out_of_earlier_work_does_not_come_back_with_the_later() {
+    let workspace = project(&chain(2), 1, AMENDING, "true");
+    workspace.once();
+    workspace.run(&["reject", "T001", "--reason", "Take that out"]);
+    workspace.once();
+    assert_nothing_unwanted_comes_back(&workspace);
+}
+
+#[test]
+fn what_is_deleted_after_a_squash_does_not_come_back_with_the_later_work() {
+    let workspace = project(&chain(2), 1, AMENDING, "true");
+    workspace.once();
+    workspace.git(&["merge", "--squash", &branch(&workspace, "T001")]);
+    workspace.git(&["commit", "-m", "Squashed"]);
+    workspace.once();
+    workspace.git(&["rm", "-q", "unwanted"]);
+    workspace.git(&["commit", "-m", "Not needed"]);
+    assert_nothing_unwanted_comes_back(&workspace);
+}
+
+#[test]
 fn lines_that_touch_the_dropped_work_are_left_as_a_conflict_for_the_worker() {
     let work = "if grep -q '^<<<<<<<' shared.txt; then printf 'first\\nT002\\n' >shared.txt; \
         else echo $AUTOPILOT_TASK_ID >>shared.txt; fi";
@@ -60,7 +118,10 @@ fn lines_that_touch_the_dropped_work_are_left_as_a_conflict_for_the_worker() {
     workspace.run(&["close", "T001"]);
     workspace.replace(" after:T001", "");
     workspace.once();
-    assert_has(workspace.last_prompt(), "> shared.txt");
+    let prompt = workspace.last_prompt();
+    assert_has(&prompt, "> shared.txt");
+    assert_has(&prompt, "> -T001");
+    assert!(!prompt.contains("both sides"), "{prompt}");
     assert_eq!(workspace.file_on(NEXT, "shared.txt"), "first\nT002\n");
 }
 

@@ -4,10 +4,11 @@
 #
 # Calls: find_operation (contents.sh); abort_run (run.sh).
 # Reads: run_folder, worktree, branch, main, start_ref, step_kind, git_folder.
-# Sets:  job_base, has_caught_up.
+# Sets:  job_base, has_caught_up, head.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
-job_base='' has_caught_up=''
+job_base='' has_caught_up='' is_rebuilt=''
+most_removed_lines=200
 most_conflicts_named=50
 
 # Sets `job_base` to the main branch with each prerequisite that it lacks. It needs no worktree.
@@ -24,8 +25,8 @@ find_job_base() {
     job_base=$newest_base
 }
 
-# A prerequisite may hold its own copy of work that the main branch has since got by a squash or a
-# rebase. This sets `tree` to the merge of only what it adds to that work.
+# A prerequisite may hold an old copy of work that has since been squashed, rebased or done again.
+# This sets `tree` to the merge of only what it adds to that work.
 merge_without_delivered() {
     set --
     for delivered in $AUTOPILOT_DELIVERED; do
@@ -38,7 +39,7 @@ merge_without_delivered() {
 join_prerequisite() {
     name=$(git for-each-ref --count=1 --points-at="$prerequisite" --format='%(refname:lstrip=2)' 'refs/heads/autopilot/*-*')
     name=${name:-autopilot/next}
-    tree=$(git merge-tree --write-tree "$newest_base" "$prerequisite" 2>&1) || merge_without_delivered || case $tree in
+    merge_without_delivered || tree=$(git merge-tree --write-tree "$newest_base" "$prerequisite" 2>&1) || case $tree in
     *usage:*) abort_run checkout "merging the work that a task comes after needs git 2.38 or later; upgrade git" ;;
     *) abort_run obstacle "$name, which it comes after, conflicts with $main or with other such work; merge or close that task, then retry this one" ;;
     esac
@@ -68,6 +69,7 @@ rebuild_branch() {
     git update-ref "refs/autopilot/moved/${branch##*/}/$old_tip" "$old_tip" || return
     rebase_onto "$job_base" "$AUTOPILOT_BASE" --autostash 2>/dev/null && return
     [ "$step_kind" = work ] || return
+    is_rebuilt=yes
     own_change=$(git_with_identity commit-tree -p "$AUTOPILOT_BASE" -m "$branch" 'HEAD^{tree}') || return
     unattended_git reset --quiet --keep "$job_base" || return
     git_with_identity -c rerere.enabled=false cherry-pick --no-commit "$own_change" >/dev/null 2>&1 && return
@@ -92,8 +94,14 @@ merge_job_base() {
 explain_conflicts() {
     conflicts=$(literal_git status --porcelain --untracked-files=no --no-renames | grep -E '^(DD|AU|UD|UA|DU|AA|UU) ')
     [ -n "$conflicts" ] || return 0
-    printf '\n## Conflicts\n\n%s %s\n\n' 'The newest work has been merged into your worktree, and these files conflict.' \
-        'Edit each so that it keeps the purpose of both sides, and take out the conflict markers. You need no git command.'
+    cause='The newest work has been merged into your worktree'
+    goal='keeps the purpose of both sides'
+    if [ -n "$is_rebuilt" ]; then
+        cause="This task's own changes have been applied to a new base"
+        goal="has the new base, which is the first side, and of the second side only what this task needs"
+    fi
+    printf '\n## Conflicts\n\n%s, and these files conflict. Edit each so that it %s, and take out the conflict markers. %s\n\n' \
+        "$cause" "$goal" 'You need no git command.'
     count=0
     while read -r sides name; do
         unquote "$name"
@@ -108,7 +116,30 @@ explain_conflicts() {
     done <<CONFLICTS
 $conflicts
 CONFLICTS
+    [ -z "$is_rebuilt" ] || explain_new_base
 } >>"$run_folder/prompt"
+
+# The task's side of a conflict still has lines of the old base, which a worker can't tell from its own.
+explain_new_base() {
+    set --
+    while read -r _ name; do
+        unquote "$name"
+        set -- "$@" "$path"
+    done <<CONFLICTS
+$conflicts
+CONFLICTS
+    printf '\n%s\n\n' 'This is how the base of these files has changed. Do not bring back the lines that it has lost:'
+    literal_git diff --no-color --no-ext-diff "$AUTOPILOT_BASE" "$job_base" -- "$@" | head -n "$most_removed_lines" | sed 's/^/> /'
+}
+
+# A worker that squashes or rebases its commits can cut its branch off from the work that it builds
+# on, which would then pass for its own. If the two conflict, the merge queue sends the work back.
+rejoin_job_base() {
+    [ -n "$AUTOPILOT_AFTER" ] && [ -n "$job_base" ] && ! is_ancestor "$job_base" HEAD && has_more_than "$job_base" "$start_ref" || return 0
+    merge_job_base
+    ! has_conflicts || unattended_git merge --abort
+    head=$(git rev-parse HEAD)
+}
 
 is_ready_to_catch_up() {
     ! find_operation && [ ! -e "$git_folder/MERGE_HEAD" ] && ! has_conflicts &&

@@ -11,7 +11,7 @@
 #        is_on_branch, commit_files, was_main_rewritten, finalize_branch, describe_branch
 #        (commit.sh); has_moved_head, note_earlier_history, find_work_in_git, note_reported_paths,
 #        find_ignored_work, find_work_in_files (stranded.sh); diff_of_work (copies.sh);
-#        prepare_review_copy (setup.sh).
+#        prepare_review_copy (setup.sh); rejoin_job_base (base.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
 #        expected, lacking_files, may_have_commits, has_caught_up.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
@@ -37,6 +37,7 @@ commit_work() {
         head=$(git rev-parse "refs/heads/$branch")
         return
     fi
+    [ -z "$has_used_git" ] || [ -n "$unfinished" ] || rejoin_job_base
     [ -z "$may_have_commits$unfinished" ] || finalize_branch || return
     note_reported_paths
     [ "$exit_code" != 0 ] || find_work_in_files
