@@ -1,14 +1,8 @@
 //! Lists, searches and reads the tracked files of one commit. It changes nothing.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::RangeInclusive,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    Oid, Repository, Result,
-    log::{literal_pathspecs, parse_time},
-};
+use super::{Oid, Repository, Result, log::literal_pathspecs};
 use crate::model::{Time, secrets::is_secret_file};
 
 /// A larger file is data or build output, and is not read.
@@ -155,16 +149,10 @@ impl Repository {
         commit: &str,
         time: Time,
     ) -> Result<BTreeMap<String, Option<Oid>>> {
-        let earlier = self.git("rev-list -1 --first-parent").args([
-            &format!("--min-age={}", time.timestamp()),
-            commit,
-            "--",
-        ]);
-        let earlier = earlier.text().await?;
-        if earlier.is_empty() {
+        let Some(earlier) = self.commit_at(commit, time).await? else {
             let all = self.regular_files(commit, &[]).await?.into_keys();
             return Ok(all.map(|path| (path, None)).collect());
-        }
+        };
         let diff = self.git("diff-tree -r -z --raw --no-renames");
         let fields = diff.args([&earlier, commit]).fields().await?;
         // A file has two fields: its modes, ids and status, and then its path.
@@ -175,42 +163,4 @@ impl Repository {
         };
         Ok(fields.chunks_exact(2).map(change).collect())
     }
-
-    /// When the newest of these lines was written. Moving a line or changing its spacing does not
-    /// count. Absent if all are from the first commit that is known, and so may be of any age.
-    pub async fn lines_written(
-        &self,
-        commit: &str,
-        path: &str,
-        lines: RangeInclusive<usize>,
-    ) -> Result<Option<Time>> {
-        let range = format!("-L{},{}", lines.start(), lines.end());
-        let blame = self
-            .git("blame --line-porcelain -w -M -C --no-root --no-textconv")
-            .args([&range, commit, "--", path]);
-        Ok(newest_in_blame(&blame.text().await?))
-    }
-}
-
-/// Each line of the file comes after the headers of its commit, and begins with a tab. A rebase
-/// changes only one of a commit's two times, so the earlier is taken.
-fn newest_in_blame(blame: &str) -> Option<Time> {
-    let mut newest = None;
-    let mut times = Vec::new();
-    let mut is_first_commit = false;
-    for line in blame.lines() {
-        if let Some(text) = line.strip_prefix('\t') {
-            // A new brace or blank line among old code is not new work.
-            if !is_first_commit && text.contains(char::is_alphanumeric) {
-                newest = newest.max(times.iter().copied().min());
-            }
-            times.clear();
-            is_first_commit = false;
-        } else if line == "boundary" {
-            is_first_commit = true;
-        } else if let Some(("author-time" | "committer-time", seconds)) = line.split_once(' ') {
-            times.extend(parse_time(seconds));
-        }
-    }
-    newest
 }

@@ -7,6 +7,7 @@ mod changes;
 mod checkpoint;
 mod divergence;
 mod ignored;
+mod line_age;
 mod log;
 mod lookup;
 mod merge;

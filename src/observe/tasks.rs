@@ -130,6 +130,7 @@ impl SeenTasks {
                     edited_at: seen.edited_at,
                     untouched_since: seen.untouched_since,
                     was_closed: seen.was_closed,
+                    was_reworded: !seen.former_revisions.is_empty(),
                     records_before: seen.records_before,
                     new_context: is_new_context.then_some(context.digest),
                 });

@@ -73,6 +73,8 @@ pub struct Session {
     now: Time,
     set_back: Duration,
     panel: Panel,
+    /// The commit that the task files were taken from, if that is not the one checked out.
+    lists_commit: Option<String>,
     writer: Writer,
     mode: SessionMode,
     observer: Observer,
@@ -128,6 +130,7 @@ impl Session {
             contacts: Default::default(),
             keywords: Keywords::default(),
             shared_plan: None,
+            lists_commit: None,
             just_ended: Vec::new(),
             events: RefCell::default(),
             paths,
@@ -177,6 +180,16 @@ impl Session {
     /// Asks these judges in place of those that the config names.
     pub fn use_panel(&mut self, panel: Panel) {
         self.panel = panel;
+    }
+
+    /// Notes that the task files were put back to this commit, so that they are not taken for edits.
+    pub fn set_lists_commit(&mut self, commit: String) {
+        self.lists_commit = Some(commit);
+    }
+
+    /// The commit that the task files are compared with, to tell which lines are uncommitted.
+    pub fn lists_commit(&self) -> &str {
+        self.lists_commit.as_deref().unwrap_or("HEAD")
     }
 
     pub fn paths(&self) -> &Paths {

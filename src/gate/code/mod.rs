@@ -35,7 +35,7 @@ mod tests;
 mod unmerged;
 
 pub use self::{
-    age::{ListChange, last_written},
+    age::{ListChange, ListHistory},
     changes::Changes,
     library::{Library, Search},
     question::{CodeQuestion, CodeTask, Findings},

@@ -222,7 +222,7 @@ fn a_task_dates_from_when_it_was_last_written_or_unticked() {
         removed: removed.to_vec(),
         added: added.to_vec(),
     };
-    let mut history = vec![
+    let changes = vec![
         change(1, &[], &["- [ ] Test it"]),
         change(2, &["- [ ] Test it"], &["  * [~] Test it"]),
         change(
@@ -231,10 +231,18 @@ fn a_task_dates_from_when_it_was_last_written_or_unticked() {
             &["- [x] Test it", "- [ ] Test it again"],
         ),
     ];
-    assert_eq!(last_written("- [ ] Test it", &history), Some(at(1)));
-    history.push(change(4, &["- [x] Test it"], &["- [ ] Test it"]));
-    assert_eq!(last_written("- [ ] Test it", &history), Some(at(4)));
-    assert_eq!(last_written("- [ ] Other", &history), None);
+    let mut history = ListHistory {
+        present: "- [ ] Test it",
+        committed: "- [ ] Test it",
+        changes,
+    };
+    assert_eq!(history.last_written("- [ ] Test it"), Some(at(1)));
+    let untick = change(4, &["- [x] Test it"], &["- [ ] Test it"]);
+    history.changes.push(untick);
+    assert_eq!(history.last_written("- [ ] Test it"), Some(at(4)));
+    assert_eq!(history.last_written("- [ ] Other"), None);
+    history.committed = "- [x] Test it";
+    assert_eq!(history.last_written("- [ ] Test it"), None);
 }
 
 #[test]

@@ -5,13 +5,13 @@ mod source;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::{ages::TaskAge, source::Source};
+use self::{ages::TaskAges, source::Source};
 use crate::{
     gate::{
         TaskAnswer,
         code::{Changes, CodeQuestion, Findings, Library, Reading},
     },
-    git::{self, Repository},
+    git,
     model::{TaskKey, Time},
     panel::{JudgeFailure, Panel, PanelReply},
     session::Session,
@@ -22,9 +22,7 @@ use crate::{
 pub(super) struct CodeInquiry {
     question: CodeQuestion,
     source: Source,
-    ages: BTreeMap<TaskKey, TaskAge>,
-    /// The repository that the task files are in.
-    list_repository: Option<Repository>,
+    ages: TaskAges,
     panel: Panel,
 }
 
@@ -40,14 +38,9 @@ impl CodeInquiry {
         let board = &session.snapshot().board;
         let entries = question.tasks.iter().filter_map(|task| board.get(task.key));
         Some(Self {
-            ages: entries
-                .map(|entry| (entry.key, TaskAge::of(session, entry)))
-                .collect(),
+            ages: TaskAges::of(session, entries),
             question,
             source,
-            list_repository: history
-                .workspace()
-                .map(|(repository, _)| repository.clone()),
             panel: session.panel().clone(),
         })
     }
@@ -60,10 +53,7 @@ impl CodeInquiry {
     pub async fn answer(mut self) -> PanelReply {
         let mut reply = PanelReply::default();
         if let Err(error) = self.try_to_answer(&mut reply).await {
-            reply.failure = Some(JudgeFailure {
-                cause: format!("its code could not be read: {error}"),
-                outage_until: None,
-            });
+            reply.failure = Some(failure_of(&error));
             let unanswered = self.tasks().into_iter().map(|task| TaskAnswer {
                 task,
                 verdict_cache: None,
@@ -88,11 +78,7 @@ impl CodeInquiry {
         }
 
         let tasks = self.tasks();
-        let ages: Vec<_> = tasks
-            .iter()
-            .filter_map(|task| self.ages.remove(task))
-            .collect();
-        let written = ages::written_times(&ages, self.list_repository.as_ref()).await;
+        let written = self.ages.written_times(&tasks).await;
         let changed = self.changed_files(&library.commit, &written).await?;
         let mut findings = vec![Findings::default(); tasks.len()];
         for voter in 0..self.panel.voters() {
@@ -101,7 +87,12 @@ impl CodeInquiry {
         }
         let repository = &self.source.code.repository;
         for (findings, &written) in findings.iter_mut().zip(&written) {
-            ages::date_quotes(findings, written, repository, &library.commit).await;
+            let dated = ages::date_quotes(findings, written, repository, &library.commit).await;
+            // The task gets no result and is tried again, while the others keep theirs.
+            if let Err(error) = dated {
+                *findings = Findings::default();
+                reply.failure.get_or_insert(failure_of(&error));
+            }
         }
         let answers = self.question.answers(findings, &library);
         reply.answered.extend(answers);
@@ -147,6 +138,13 @@ impl CodeInquiry {
             .await;
         }
         Ok((reading.into_findings(), library))
+    }
+}
+
+fn failure_of(error: &git::Error) -> JudgeFailure {
+    JudgeFailure {
+        cause: format!("its code could not be read: {error}"),
+        outage_until: None,
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Entry {
     pub untouched_since: Time,
     /// When it was closed, if it has been reopened with the same text.
     pub was_closed: Option<Time>,
+    /// It has been seen with another text.
+    pub was_reworded: bool,
     /// The newest record that existed before the task did.
     pub records_before: RecordNumber,
     /// The digest of its headings, parents and project, if they have changed since it was first

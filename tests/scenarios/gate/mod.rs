@@ -2,6 +2,7 @@
 
 mod bulk_closes;
 mod code;
+mod code_age;
 mod code_privacy;
 mod cost;
 mod history;

@@ -46,6 +46,7 @@ pub async fn eval_history(
     let mut scratch = Scratch::begin(real, paths, config)?;
     // A judge's program is found from the workspace that names it.
     scratch.session.use_panel(real.panel().clone());
+    scratch.session.set_lists_commit(past.from.clone());
 
     let mut code_tokens = 0;
     let mut note_progress = |so_far: ScanProgress| {
