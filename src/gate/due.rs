@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Gate, PanelSpec, is_watched, sweep::MOST_SWEPT, verdict};
+use super::{Gate, PanelSpec, is_judged, sweep::MOST_SWEPT, verdict};
 use crate::model::{Entry, RecordNumber, TaskIx, TaskKey, Time, VerdictCache};
 
 /// New tasks count as equally old if they are within about this many records of each other.
@@ -173,7 +173,7 @@ impl<'a> Gate<'a> {
     /// Whether the judges can be asked about this task now, and their answer could matter.
     pub(super) fn may_ask(&self, index: TaskIx, panel: &PanelSpec, now: Time) -> bool {
         let entry = &self.snapshot.board[index];
-        is_watched(self.snapshot, entry)
+        is_judged(self.snapshot, entry)
             && entry.edited_at <= Some(now - self.policy.settle)
             && self
                 .snapshot

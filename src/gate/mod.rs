@@ -162,7 +162,7 @@ impl<'a> Gate<'a> {
     /// Compares the task with what the records say, by the judges or else by keywords.
     fn by_meaning(&self, entry: &Entry, needed: RecordNumber) -> Assessment {
         match &self.policy.panel {
-            Some(panel) if is_watched(self.snapshot, entry) => {
+            Some(panel) if is_judged(self.snapshot, entry) => {
                 self.cached_verdict(entry, panel, needed)
             }
             None if is_open_work(self.snapshot, entry) => {
@@ -248,8 +248,14 @@ fn is_open_work(snapshot: &Snapshot, entry: &Entry) -> bool {
     may_be_read(entry) && snapshot.status(entry).is_open()
 }
 
-/// Whether the judges check this task. Besides open work they check what waits for a person's
-/// reply, so that nobody merges work which a decision has made stale.
+/// Whether the judges check this task. Besides unfinished tasks they check approved work until it
+/// is merged.
+fn is_judged(snapshot: &Snapshot, entry: &Entry) -> bool {
+    is_watched(snapshot, entry) || (snapshot.approved_work(entry).is_some() && may_be_read(entry))
+}
+
+/// Whether this is an unfinished task that the judges check. Besides open work they check what
+/// waits for a person's reply, so that nobody merges work which a decision has made stale.
 fn is_watched(snapshot: &Snapshot, entry: &Entry) -> bool {
     may_be_read(entry)
         && match snapshot.status(entry) {

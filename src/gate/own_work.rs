@@ -23,10 +23,22 @@ impl Gate<'_> {
         records_before.is_some_and(|before| numbered.first_number > before)
     }
 
+    /// Whether a record is the tick of this very task, or its worker's report.
+    pub(super) fn is_own_record(&self, entry: &Entry, numbered: &NumberedRecord) -> bool {
+        let record = &numbered.record;
+        record.id == entry.task.id
+            && record.file == entry.task.file
+            && self.snapshot.approved_work(entry).is_some()
+    }
+
     /// Drops or weakens a finding whose evidence may all come from the task's own job.
     pub(super) fn without_own_work(&self, entry: &Entry, finding: Finding) -> Option<Finding> {
         if !matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse) {
             return Some(finding);
+        }
+        // That approved work is done is what its tick says too.
+        if finding.verdict == Verdict::Done && self.snapshot.approved_work(entry).is_some() {
+            return None;
         }
         let cited = || {
             finding
@@ -49,7 +61,7 @@ impl Gate<'_> {
                 None | Some(RunOutcome::Done | RunOutcome::AlreadyDone)
             )
         });
-        if may_have_done_it || self.snapshot.unmerged(entry).is_some() {
+        if may_have_done_it || self.snapshot.queued_work(entry).is_some() {
             None
         } else if cited()
             .flatten()

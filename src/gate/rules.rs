@@ -164,7 +164,9 @@ impl Gate<'_> {
     /// Returns what the rules find against the task at `index`.
     pub(super) fn by_rule(&self, index: TaskIx) -> Option<Finding> {
         let entry = &self.snapshot.board[index];
-        if entry.task.struck_out && !self.snapshot.is_overruled(entry, entry.task.revision) {
+        // Some people strike out what they have ticked.
+        let is_struck_out = entry.task.struck_out && self.snapshot.approved_work(entry).is_none();
+        if is_struck_out && !self.snapshot.is_overruled(entry, entry.task.revision) {
             let finding = Finding::new(
                 Verdict::Superseded,
                 DecidedBy::Rule,

@@ -66,6 +66,7 @@ impl<'a> Gate<'a> {
         Case {
             against: against
                 .filter(|numbered| !self.snapshot.is_record_overruled(entry, numbered))
+                .filter(|numbered| !self.is_own_record(entry, numbered))
                 .collect(),
             backing: verdict_cache
                 .backing

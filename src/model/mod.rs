@@ -38,6 +38,7 @@ pub use job::branch_event::{BranchEvent, CommitByHand, MergeCheckContext};
 pub use job::measurement::{Count, Measurement, StepFinding};
 pub use job::output::{Branch, BranchCommit, Output};
 pub use job::transfer::{SentCommits, Transfer};
+pub use job::wording::Wording;
 pub use job::work_branch::{Export, MergeObstacle, MergePoint, WaitingExport, WorkBranch};
 pub use job::{
     Exit, Failure, FailureCode, Job, JobId, JobOutcome, JobOutcomeKind, Run, RunArtifacts, RunEnd,

@@ -83,6 +83,7 @@ impl MergeTarget {
             policy,
             &assess,
             named.as_deref(),
+            crate::clock::day(session.now()),
         ))
     }
 }
@@ -134,6 +135,7 @@ fn skip(session: &Session, task: TaskKey, exclusion: &Exclusion) -> Option<Skipp
             )
         }
         Exclusion::Undone => format!("{cause}; `autopilot merge {id}` merges it again"),
+        Exclusion::Reworded(_) => format!("{cause}; `autopilot merge {id}` merges it all the same"),
         Exclusion::Unmergeable => snapshot.task_state(task).work_branch()?.request(),
         _ => cause,
     };

@@ -143,7 +143,7 @@ impl Planner<'_> {
     }
 
     /// Whether the gate has read all that people have decided, and lets a task's work be merged. A
-    /// ticked task is no longer gated.
+    /// ticked task that has no row has nothing against it.
     pub(super) fn has_cleared_gate(&self, task: TaskKey) -> bool {
         let row = self.row_of(task).map(|row| &self.plan.rows[row]);
         row.is_none_or(|row| {

@@ -25,6 +25,14 @@ fn is_unfinished(snapshot: &Snapshot, ready: &HashSet<TaskKey>, entry: &Entry) -
         && !ready.contains(&entry.key)
 }
 
+/// Whether an id in a task's `after:` names no task, and none that was finished and deleted.
+pub(super) fn is_unknown_id(snapshot: &Snapshot, entry: &Entry, id: &str) -> bool {
+    let board = &snapshot.board;
+    board.resolve(id, &entry.task.file).is_empty()
+        && !entry.task.attributes.missing_dependency_is_done
+        && !board.finished_and_deleted.contains(id)
+}
+
 impl Dependencies {
     pub fn new(snapshot: &Snapshot, ready: HashSet<TaskKey>) -> Self {
         let board = &snapshot.board;
@@ -62,8 +70,7 @@ impl Dependencies {
         let mut awaited = None;
         for id in &entry.task.attributes.after {
             match board.resolve(id, &entry.task.file)[..] {
-                [] if entry.task.attributes.missing_dependency_is_done
-                    || board.finished_and_deleted.contains(id) => {}
+                [] if !is_unknown_id(snapshot, entry, id) => {}
                 [] => {
                     return Some(hold(format!(
                         "it comes after {id}, and no task has that id"

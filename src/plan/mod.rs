@@ -42,7 +42,7 @@ use crate::{
 pub use crate::model::{ProjectMatcher, project_of};
 pub use clearance::Reservation;
 pub use hours::Window;
-pub use needs::{Need, RedMainNeed, advice_after_cancelled, red_main_needs};
+pub use needs::{Need, RedMainNeed, advice_after_cancelled, advice_on_dropped, red_main_needs};
 pub use policy::{Limits, MergePolicy, NodePolicy, Policy, Worktrees};
 pub use queue::{
     CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,
@@ -76,7 +76,7 @@ pub struct PlanContext<'a> {
 
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// One for each task that is not closed, in file order.
+    /// One for each task that is not closed, or whose approved work is held up, in file order.
     pub rows: Vec<Row>,
     pub effects: Vec<Effect>,
     /// The tasks that have a slot kept for them, and wait only for the gate.
@@ -193,7 +193,7 @@ pub enum Effect {
 /// Plans one pass. Each call builds on the rows of those before it, so their order matters.
 pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanContext) -> Plan {
     let assess = |index| assess(snapshot, gate, index, 0);
-    let finished = FinishedWork::find(snapshot, &assess, &[]);
+    let finished = FinishedWork::find(snapshot, &assess, &[], context.now.date_naive());
     // Where git can't build a stack, chains go on without one.
     let can_build = |queue: &MergeQueue| queue.build_problem.is_none();
     let awaits_stacks = context.builds_stacks && snapshot.queues.iter().all(can_build);

@@ -3,7 +3,7 @@
 
 use super::{FinishedWork, PendingApproval, Policy, Row, red_projects};
 use crate::model::{
-    Action, FailureCode, JobOutcomeKind, QueueId, RedMain, Snapshot, Status, TaskIx,
+    Action, FailureCode, JobOutcomeKind, QueueId, RedMain, Snapshot, Status, TaskIx, TaskKey,
 };
 
 /// What a task needs a person for.
@@ -12,7 +12,8 @@ pub enum Need {
     Approval(PendingApproval),
     /// The gate holds it on evidence that is not enough to close it.
     Doubt,
-    /// The gate speaks against it while it waits with a branch, a question or a failure.
+    /// The gate speaks against it while it waits with a branch, a question or a failure, or its
+    /// approved work has been taken out of the merge queue.
     DoubtAfterJob,
     /// Its worker has asked something.
     Answer,
@@ -93,13 +94,24 @@ pub fn advice_after_cancelled(snapshot: &Snapshot, cancelled: TaskIx) -> String 
     format!("take {id} out of its `after:` to let it run; or {bring_back}")
 }
 
+/// What a person can do for finished work that builds on the work of a cancelled task.
+pub fn advice_on_dropped(snapshot: &Snapshot, task: TaskIx, dropped: TaskKey) -> Option<String> {
+    let board = &snapshot.board;
+    let dropped = board.index_of(dropped)?;
+    let task = &board[task].task;
+    let mut after = task.attributes.after.iter();
+    let is_named = after.any(|id| board.resolve(id, &task.file).contains(&dropped));
+    is_named.then(|| advice_after_cancelled(snapshot, dropped))
+}
+
 impl Row {
     /// What the task needs a person for, if anything.
     pub fn need(&self, snapshot: &Snapshot) -> Option<Need> {
         let entry = &snapshot.board[self.task];
         let verdict = self.assessment.finding.verdict;
         let is_held = self.action == Action::Hold;
-        if is_held && self.may_be_dead(snapshot) {
+        let is_approved = snapshot.approved_work(entry).is_some();
+        if is_held && (is_approved || self.may_be_dead(snapshot)) {
             return Some(Need::DoubtAfterJob);
         }
         if let Some(approval) = self.pending_approval {

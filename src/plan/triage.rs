@@ -2,8 +2,8 @@
 //! decides.
 
 use super::{
-    Effect, PendingApproval, Planner, Row, RowAction, hold, id_clashes::IdClashes,
-    reopened::FinishedInArchives, wait,
+    Effect, Exclusion, PendingApproval, Planner, Row, RowAction, clearance::is_cleared, hold,
+    id_clashes::IdClashes, reopened::FinishedInArchives, wait,
 };
 use crate::model::{
     Action, DecidedBy, Entry, JobOutcomeKind, Note, NoteKind, Status, TaskIx, Verdict, Work,
@@ -18,6 +18,7 @@ impl Planner<'_> {
             let job = snapshot.jobs.get(&entry.key);
             let status = snapshot.status(entry);
             if job.is_none() && (entry.archived || status.is_closed() || status == Status::Moved) {
+                self.plan.rows.extend(self.row_of_approved_work(index));
                 continue;
             }
             let mut row = Row {
@@ -31,7 +32,9 @@ impl Planner<'_> {
             };
             let restraint = match job {
                 Some(job) => Some(self.reconcile(entry, job, &mut row)),
-                None => Self::not_ours(entry, status)
+                None => self
+                    .awaiting_tick(entry, index)
+                    .or_else(|| Self::not_ours(entry, status))
                     .or_else(|| self.awaiting_merge(entry, &mut row))
                     .or_else(|| Some(self.with_doubt(&row, self.by_marker(entry, status)?)))
                     .or_else(|| self.owned_elsewhere(entry))
@@ -72,15 +75,49 @@ impl Planner<'_> {
         }
     }
 
-    /// Restrains a task whose finished work has been merged, until it is ticked. If the work is not
-    /// merged, the row asks for approval and gets its reason from the marker.
-    fn awaiting_merge(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
+    /// A ticked task has a row only while something keeps its approved work from being merged.
+    fn row_of_approved_work(&self, index: TaskIx) -> Option<Row> {
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
+        snapshot.approved_work(entry)?;
+        let assessment = self.assess(index, self.needed_coverage(entry));
+        let reason = &assessment.finding.reason;
+        let RowAction(action, reason) = match self.plan.finished.exclusion(entry.key) {
+            Some(Exclusion::Doubted) => hold(format!(
+                "its approved work is not merged, and may be dead now: {reason}"
+            )),
+            Some(exclusion @ Exclusion::Reworded(_)) => hold(exclusion.describe(snapshot)),
+            None if !is_cleared(&assessment) => {
+                wait(format!("its approved work is not merged, and {reason}"))
+            }
+            _ => return None,
+        };
+        Some(Row {
+            task: index,
+            assessment,
+            action,
+            reason,
+            pending_approval: None,
+            is_open_again: false,
+            next_on: None,
+        })
+    }
+
+    /// The row of a task whose work is not merged asks for approval. It gets its reason from the
+    /// marker, so this restrains nothing.
+    fn awaiting_merge(&self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
+        self.snapshot.unmerged(entry)?;
+        row.pending_approval = Some(PendingApproval::Work);
+        None
+    }
+
+    /// Restrains a task whose finished work has been merged, until it is ticked.
+    fn awaiting_tick(&mut self, entry: &Entry, task: TaskIx) -> Option<RowAction> {
         if !self.snapshot.unmerged(entry)?.merged {
-            row.pending_approval = Some(PendingApproval::Work);
             return None;
         }
         if self.may_act_on(entry.key) && self.snapshot.blockers.is_empty() {
-            self.plan.effects.push(Effect::Accept { task: row.task });
+            self.plan.effects.push(Effect::Accept { task });
         }
         Some(wait("its work has been merged, and it is yet to be ticked"))
     }

@@ -10,8 +10,7 @@ use std::sync::Arc;
 use chrono::{NaiveDate, TimeDelta};
 use foldhash::HashMap;
 pub use pairing::identify;
-use titles::differs_by_a_typo_at_most;
-pub use titles::{is_respelling, is_same_work, may_be_same_work, words};
+pub use titles::{differs_by_a_typo_at_most, is_respelling, is_same_work, may_be_same_work, words};
 
 use super::{Digest, RecordNumber, Status, Task, TaskKey, Time};
 

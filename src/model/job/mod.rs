@@ -7,6 +7,7 @@ pub mod measurement;
 pub mod output;
 mod run;
 pub mod transfer;
+pub mod wording;
 pub mod work_branch;
 
 use serde::{Deserialize, Serialize};

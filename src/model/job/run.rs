@@ -4,7 +4,9 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, Digest, JobBase, Measurement, NodeTrouble, Output, TaskKey, Time};
+use crate::model::{
+    Branch, Digest, JobBase, Measurement, NodeTrouble, Output, TaskKey, Time, Wording,
+};
 
 /// The store's number for the job that a run belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -69,6 +71,9 @@ pub struct RunParams {
     pub contract: Digest,
     /// Its task's revision, in its context.
     pub revision: Digest,
+    /// How its task read, if it is a run that does work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wording: Option<Wording>,
     /// When a person allowed its task to start, if that was needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_approved: Option<Time>,

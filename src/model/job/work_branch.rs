@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, Digest, JobBase, Rework, TaskKey, Time};
+use crate::model::{Branch, Digest, JobBase, Rework, Task, TaskKey, Time, Wording};
 
 /// A job's branch, with what has become of it. It is remembered until the branch is gone, so that
 /// later jobs of the task, and tasks that follow it, find it.
@@ -65,6 +65,9 @@ pub struct WorkBranch {
     /// A person has undone its merge, so it is merged again only if they ask for it by name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_held: bool,
+    /// How its task read when it was last worked on, or when a person last accepted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_for: Option<Wording>,
     /// Why the merge queue sent it back. This stands until a job has passed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rework: Option<Rework>,
@@ -203,6 +206,12 @@ impl WorkBranch {
     /// Whether its job made nothing, on top of other tasks' unmerged work.
     pub fn only_hands_on(&self) -> bool {
         self.has_work() && !self.branch.has_work()
+    }
+
+    /// The title that it was made for, if its task now asks for something else.
+    pub fn outdated_title(&self, task: &Task) -> Option<&str> {
+        let made_for = self.made_for.as_ref()?;
+        (!made_for.has_title_of(task)).then_some(&made_for.title)
     }
 
     pub fn is_past_grace(&self, now: Time) -> bool {

@@ -75,4 +75,21 @@ impl Snapshot {
         let work = self.task_state(entry.key).finished_work()?;
         (work.has_work() && self.awaits_reply(entry)).then_some(work)
     }
+
+    /// The work of a task that `approve` has ticked, for as long as it is still to be merged.
+    pub fn approved_work(&self, entry: &Entry) -> Option<&WorkBranch> {
+        let state = self.task_state(entry.key);
+        let work = state.finished_work().filter(|work| work.is_approved)?;
+        let is_ticked = self.status(entry) == Status::Done
+            && state.close_info().is_none()
+            && !self.jobs.contains_key(&entry.key);
+        let is_to_be_merged =
+            work.is_mergeable() && work.holds_work() && !work.merged && !work.is_held;
+        (is_ticked && is_to_be_merged).then_some(work)
+    }
+
+    /// The work that a task waits with, or that has been approved and is still to be merged.
+    pub fn queued_work(&self, entry: &Entry) -> Option<&WorkBranch> {
+        self.unmerged(entry).or_else(|| self.approved_work(entry))
+    }
 }

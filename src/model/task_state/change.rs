@@ -1,7 +1,7 @@
 //! The changes that can be made to a task's state.
 
 use super::history::{ApprovalGrant, CloseInfo, PastJob};
-use crate::model::{Digest, Keep, Rework, Time, WorkBranch};
+use crate::model::{Digest, Keep, Rework, Time, Wording, WorkBranch};
 
 /// One change to a task's state.
 ///
@@ -28,6 +28,8 @@ pub enum StateChange {
     ApproveWork,
     /// A person wants work whose merge they undid to be merged with the rest after all.
     ReleaseWork,
+    /// A person says that the work on the branch does for the task as it reads now.
+    AcceptWording(Wording),
     Close(CloseInfo),
     /// From now on only a person may make the close that the judge wants.
     HoldClose,

@@ -144,6 +144,9 @@ impl TaskState {
             }),
             StateChange::ApproveWork => parts.change_branch(|work| work.is_approved = true),
             StateChange::ReleaseWork => parts.change_branch(|work| work.is_held = false),
+            StateChange::AcceptWording(wording) => {
+                parts.change_branch(|work| work.made_for = Some(wording));
+            }
             StateChange::Close(close) => {
                 parts.close = Some(close);
                 self.requested = None;

@@ -39,7 +39,8 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                 let key = tx.snapshot().board[index].key;
                 let can_be_merged = tx.plan_for_views().finished.can_be_merged(key);
                 export_accepted(tx, index)?;
-                store_transition(tx, lifecycle(tx).approve_work(index))?;
+                let finding = &row.assessment.finding;
+                store_transition(tx, lifecycle(tx).approve_work(&tx.gate(), index, finding))?;
                 if is_only_reapplied {
                     Ok(format!(
                         "{id} is done; its work stays out of the main branch, and its branch will be removed"
@@ -95,7 +96,9 @@ pub fn reject(
 ) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
-        let Some(pending) = row.pending_approval else {
+        let approved = tx.snapshot().approved_work(&tx.snapshot().board[index]);
+        let approved = approved.map(|_| PendingApproval::Work);
+        let Some(pending) = row.pending_approval.or(approved) else {
             return refuse_not_waiting(tx, &row, id);
         };
         let (rejection, transition) = lifecycle(tx)

@@ -2,11 +2,14 @@
 
 use super::{Done, is_closed, run_task_command};
 use crate::{
+    model::{Finding, Verdict},
     ops::{Refused, query::finished_work::effects_of_dropping, rows::row},
     session::{Result, Session, lifecycle, store_transition},
 };
 
 /// Closes a task. The close cites the gate's finding against the task, if there is one.
+///
+/// A ticked task can be closed for as long as its work is not merged, which drops that work.
 pub fn close(
     session: &mut Session,
     id: &str,
@@ -14,11 +17,18 @@ pub fn close(
     seen: Option<&str>,
 ) -> Result<Done> {
     run_task_command(session, id, seen, |tx, index, id| {
+        let key = tx.snapshot().board[index].key;
+        let mut found = row(tx, index).assessment.finding;
         if is_closed(tx, index) {
-            return Err(Refused::AlreadyClosed { id: id.into() }.into());
+            if !tx.plan_for_views().finished.tasks().any(|task| task == key) {
+                return Err(Refused::AlreadyClosed { id: id.into() }.into());
+            }
+            // Closing it as done would only repeat its tick.
+            if found.verdict == Verdict::Done {
+                found = Finding::default();
+            }
         }
-        let found = row(tx, index).assessment.finding;
-        let effects = effects_of_dropping(tx, tx.snapshot().board[index].key)?;
+        let effects = effects_of_dropping(tx, key)?;
         store_transition(tx, lifecycle(tx).close_by_command(index, found, reason))?;
         Ok(format!(
             "{id} is closed; `autopilot keep {id}` undoes that{effects}"

@@ -13,7 +13,8 @@ use crate::{
     },
     ops::{FailureView, RunView, token},
     plan::{
-        Exclusion, Need, PendingApproval, RedMainNeed, Row, advice_after_cancelled, red_main_needs,
+        Exclusion, Need, PendingApproval, RedMainNeed, Row, advice_after_cancelled,
+        advice_on_dropped, red_main_needs,
     },
     session::{Result, Session},
 };
@@ -330,11 +331,15 @@ fn add_work(session: &Session, row: &Row, item: &mut InboxItem) -> Result<()> {
     let exclusion = finished.why_left_out(item.key);
     if finished.can_be_merged(item.key) {
         item.commands = &[Merge, Approve, Reject];
-    } else if exclusion == Some(&Exclusion::Undone) {
+    } else if matches!(exclusion, Some(Exclusion::Undone | Exclusion::Reworded(_))) {
         item.commands = &[Keep, Approve, Reject];
+    } else if let Some(&Exclusion::OnDropped(dropped)) = exclusion {
+        item.advice = advice_on_dropped(session.snapshot(), row.task, dropped);
     }
-    // A merge of such a branch would bring in the other work that it holds.
-    if !exclusion.is_some_and(Exclusion::is_inherited) {
+    // A merge of such a branch would bring in the other work that it holds, or work that a
+    // person has set aside.
+    let is_set_aside = matches!(exclusion, Some(Exclusion::SetAside(_)));
+    if !is_set_aside && !exclusion.is_some_and(Exclusion::is_inherited) {
         item.merge = merge_command(session, work);
     }
     Ok(())

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::{
-    exclusion::name,
+    exclusion::Exclusion,
     finished::{Fate, FinishedWork, fate_of, unmerged_work},
 };
 use crate::{
@@ -59,7 +59,7 @@ impl<'a> Planner<'a> {
         let mut awaited = self.to_be_fitted_to(task).to_vec();
         for earlier in builds_on {
             match fate_of(snapshot, earlier) {
-                Fate::Unfinished => return Some(wait_for_work(snapshot, earlier.task)),
+                Fate::Unfinished => return Some(self.wait_for_work(earlier.task)),
                 Fate::Unmerged | Fate::Outdated => awaited.push(earlier.task),
                 Fate::Dropped => {
                     if let Some(obstacle) = self.dependencies.obstacle(snapshot, index) {
@@ -77,18 +77,24 @@ impl<'a> Planner<'a> {
             .into_iter()
             .find(|&other| is_waiting(other) && !self.is_ready(other));
         if let Some(other) = not_ready {
-            return Some(wait_for_work(snapshot, other));
+            return Some(self.wait_for_work(other));
         }
         self.ticked_on_excluded_work(index)
     }
 
-    /// A tick satisfies a dependency, but the ticked work may itself hold work that is not wanted.
+    fn wait_for_work(&self, task: TaskKey) -> RowAction {
+        let behind = self.plan.finished.behind(self.snapshot, task);
+        wait(behind.describe(self.snapshot))
+    }
+
+    /// A tick satisfies a dependency, but the ticked work may no longer be wanted, or may itself
+    /// hold work that is not.
     fn ticked_on_excluded_work(&self, index: TaskIx) -> Option<RowAction> {
         let snapshot = self.snapshot;
         snapshot.board.predecessors(index).find_map(|at| {
             let earlier = &snapshot.board[at];
             let exclusion = self.plan.finished.exclusion(earlier.key);
-            let cause = exclusion.filter(|exclusion| exclusion.is_inherited())?;
+            let cause = exclusion.filter(|&exclusion| *exclusion != Exclusion::Unmergeable)?;
             let id = &earlier.task.id;
             let cause = cause.describe(snapshot);
             (snapshot.status(earlier) == Status::Done)
@@ -216,13 +222,6 @@ impl<'a> Planner<'a> {
             .filter_map(|task| self.row_of(task))
             .collect()
     }
-}
-
-fn wait_for_work(snapshot: &Snapshot, task: TaskKey) -> RowAction {
-    wait(format!(
-        "it builds on {}, which is not ready",
-        name(snapshot, task)
-    ))
 }
 
 /// The tasks with a branch that a task comes after. One that was cancelled or changed nothing hands

@@ -9,14 +9,16 @@ const MOST_FILES_NAMED: usize = 3;
 pub enum Exclusion {
     /// The gate speaks against its task.
     Doubted,
-    /// Its task has a hold word.
-    OnHold,
+    /// A person has set its task aside, in the way that this clause says.
+    SetAside(String),
+    /// It was made for this title, and its task now has another. A private title is left out.
+    Reworded(Option<String>),
     /// A person has undone its merge.
     Undone,
     /// No merge of a branch on this machine would deliver it.
     Unmergeable,
     /// It builds on this task's work, which is excluded or is being done again.
-    Behind(TaskKey),
+    Behind(TaskKey, RootCause),
     /// It builds on this task's work, which has been dropped.
     OnDropped(TaskKey),
     /// It builds on a version of this task's work that held dropped work.
@@ -25,15 +27,37 @@ pub enum Exclusion {
     LeftOut(LeftOutCause),
 }
 
+/// What holds up a chain of work.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RootCause {
+    /// The first task in the chain that is not ready.
+    pub(super) task: TaskKey,
+    /// A clause about that task.
+    pub(super) cause: String,
+}
+
 impl Exclusion {
     /// A clause about the work, such as "it conflicts with T-2 in src/cart.js".
     pub fn describe(&self, snapshot: &Snapshot) -> String {
         match self {
             Self::Doubted => "the gate doubts it".into(),
-            Self::OnHold => "its task is on hold".into(),
+            Self::SetAside(cause) => cause.clone(),
+            Self::Reworded(Some(title)) => {
+                format!("its task has been reworded since it was made for \"{title}\"")
+            }
+            Self::Reworded(None) => "its task has been reworded since it was made".into(),
             Self::Undone => "you undid its merge".into(),
             Self::Unmergeable => "it has no branch here that can be merged".into(),
-            Self::Behind(task) | Self::LeftOut(LeftOutCause::Behind(task)) => {
+            Self::Behind(task, root) => {
+                let earlier = name(snapshot, *task);
+                let cause = if root.task == *task {
+                    root.cause.clone()
+                } else {
+                    format!("{}: {}", name(snapshot, root.task), root.cause)
+                };
+                format!("it builds on {earlier}, which is not ready ({cause})")
+            }
+            Self::LeftOut(LeftOutCause::Behind(task)) => {
                 format!("it builds on {}, which is not ready", name(snapshot, *task))
             }
             Self::OnDropped(task) if snapshot.board.get(*task).is_some() => {
@@ -63,7 +87,7 @@ impl Exclusion {
     pub fn is_inherited(&self) -> bool {
         matches!(
             self,
-            Self::Behind(_) | Self::OnDropped(_) | Self::OnOutdated(_)
+            Self::Behind(..) | Self::OnDropped(_) | Self::OnOutdated(_)
         )
     }
 }

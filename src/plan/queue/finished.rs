@@ -1,12 +1,19 @@
 //! Sorts the finished work that is not merged: what may be built on and merged, what may not, and
 //! in which order it goes into its stack.
 
+use chrono::NaiveDate;
 use foldhash::{HashMap, HashSet};
 
-use super::exclusion::Exclusion;
+use super::{
+    exclusion::{Exclusion, RootCause},
+    set_aside::{reworded, set_aside},
+};
 use crate::{
     gate::Assessment,
-    model::{BuiltOn, Digest, Entry, QueueId, Snapshot, Status, TaskIx, TaskKey, WorkBranch},
+    model::{
+        BuiltOn, Digest, Entry, LeftOutCause, QueueId, Snapshot, Status, TaskIx, TaskKey,
+        WorkBranch,
+    },
 };
 
 /// All the finished work that the main branch lacks.
@@ -15,6 +22,8 @@ pub struct FinishedWork {
     /// By the time of finishing, except that work comes after all that it builds on.
     order: Vec<TaskKey>,
     standings: HashMap<TaskKey, Standing>,
+    /// The gate's reason for each task that it doubts.
+    doubts: HashMap<TaskKey, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -89,8 +98,9 @@ pub(super) fn fate_of(snapshot: &Snapshot, earlier: &BuiltOn) -> Fate {
 struct Search<'a> {
     snapshot: &'a Snapshot,
     assess: &'a dyn Fn(TaskIx) -> Assessment,
-    /// The tasks whose undone merge a person has asked to make again.
+    /// The tasks that a person has asked to merge by name, even if undone or reworded.
     released: &'a [TaskKey],
+    today: NaiveDate,
     /// By task, the head that the stacks have seen and what they made of it.
     places: HashMap<TaskKey, (&'a str, Place)>,
     found: FinishedWork,
@@ -101,6 +111,7 @@ impl FinishedWork {
         snapshot: &Snapshot,
         assess: &dyn Fn(TaskIx) -> Assessment,
         released: &[TaskKey],
+        today: NaiveDate,
     ) -> Self {
         let mut unmerged: Vec<_> = snapshot
             .work_branches()
@@ -112,6 +123,7 @@ impl FinishedWork {
             snapshot,
             assess,
             released,
+            today,
             places: places_in_stacks(snapshot),
             found: Self::default(),
         };
@@ -138,6 +150,18 @@ impl FinishedWork {
             Place::LeftOut(cause) if standing.exclusion.is_none() => Some(cause),
             _ => standing.exclusion.as_ref(),
         }
+    }
+
+    /// The exclusion of what builds on this task, whose work is not ready.
+    pub(super) fn behind(&self, snapshot: &Snapshot, task: TaskKey) -> Exclusion {
+        let cause = match self.why_left_out(task) {
+            Some(Exclusion::Behind(_, root)) => return Exclusion::Behind(task, root.clone()),
+            Some(Exclusion::Doubted) => self.doubts[&task].clone(),
+            Some(exclusion) => exclusion.describe(snapshot),
+            None if self.standings.contains_key(&task) => "it has yet to be queued".into(),
+            None => why_unfinished(snapshot, task).into(),
+        };
+        Exclusion::Behind(task, RootCause { task, cause })
     }
 
     /// Whether a task has finished work, and nothing is known that would keep it from being merged.
@@ -190,6 +214,14 @@ impl FinishedWork {
     }
 }
 
+fn why_unfinished(snapshot: &Snapshot, task: TaskKey) -> &'static str {
+    match snapshot.board.get(task).map(|entry| snapshot.status(entry)) {
+        Some(Status::Open | Status::InProgress) => "it is being done again",
+        Some(Status::Waiting) => "it waits for you",
+        _ => "its task is set aside",
+    }
+}
+
 /// What the stacks say of each task, as far as no branch has moved since they were built.
 fn places_in_stacks(snapshot: &Snapshot) -> HashMap<TaskKey, (&str, Place)> {
     let mut places = HashMap::default();
@@ -228,8 +260,9 @@ impl Search<'_> {
             return;
         }
         // This stands for as long as its prerequisites are visited, so that a circle ends.
+        let cause = "it builds on itself".into();
         let mut standing = Standing {
-            exclusion: Some(Exclusion::Behind(task)),
+            exclusion: Some(Exclusion::Behind(task, RootCause { task, cause })),
             place: Place::Unknown,
         };
         self.found.standings.insert(task, standing.clone());
@@ -243,28 +276,40 @@ impl Search<'_> {
         if let Some((head, place)) = self.places.remove(&task)
             && head == work.branch.head
         {
-            standing.place = place;
+            standing.place = match place {
+                Place::LeftOut(Exclusion::LeftOut(LeftOutCause::Behind(earlier))) => {
+                    Place::LeftOut(self.found.behind(snapshot, earlier))
+                }
+                place => place,
+            };
         }
         self.found.standings.insert(task, standing);
         self.found.order.push(task);
     }
 
-    fn own_exclusion(&self, index: TaskIx, work: &WorkBranch) -> Option<Exclusion> {
-        let entry = &self.snapshot.board[index];
-        let is_waiting = self.snapshot.unmerged(entry).is_some();
+    fn own_exclusion(&mut self, index: TaskIx, work: &WorkBranch) -> Option<Exclusion> {
+        let snapshot = self.snapshot;
+        let entry = &snapshot.board[index];
         let can_be_merged = work.is_mergeable() || work.only_hands_on();
-        if !can_be_merged || self.snapshot.queue_id_of(work).is_none() {
-            Some(Exclusion::Unmergeable)
-        } else if !is_waiting {
-            None
-        } else if (self.assess)(index).finding.verdict.is_adverse() {
+        if !can_be_merged || snapshot.queue_id_of(work).is_none() {
+            return Some(Exclusion::Unmergeable);
+        }
+        // Nothing is held against a tick by hand.
+        snapshot.queued_work(entry)?;
+        let finding = (self.assess)(index).finding;
+        if finding.verdict.is_adverse() {
+            self.found
+                .doubts
+                .insert(entry.key, finding.reason.into_owned());
             Some(Exclusion::Doubted)
-        } else if entry.task.attributes.hold.is_some() {
-            Some(Exclusion::OnHold)
-        } else if work.is_held && !self.released.contains(&entry.key) {
+        } else if let Some(exclusion) = set_aside(snapshot, entry, work, self.today) {
+            Some(exclusion)
+        } else if self.released.contains(&entry.key) {
+            None
+        } else if work.is_held {
             Some(Exclusion::Undone)
         } else {
-            None
+            reworded(entry, work)
         }
     }
 
@@ -275,9 +320,9 @@ impl Search<'_> {
             let task = earlier.task;
             let is_excluded = self.found.exclusion(task).is_some();
             match fate_of(self.snapshot, earlier) {
-                Fate::Unfinished => return Some(Exclusion::Behind(task)),
+                Fate::Unfinished => return Some(self.found.behind(self.snapshot, task)),
                 Fate::Unmerged | Fate::Outdated if is_excluded => {
-                    return Some(Exclusion::Behind(task));
+                    return Some(self.found.behind(self.snapshot, task));
                 }
                 Fate::Dropped => needs_rebuild = Some(Exclusion::OnDropped(task)),
                 Fate::Outdated => _ = needs_rebuild.get_or_insert(Exclusion::OnOutdated(task)),

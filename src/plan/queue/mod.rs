@@ -19,6 +19,7 @@ mod red_main;
 mod request;
 mod rework;
 mod selection;
+mod set_aside;
 mod steps;
 mod verify;
 

@@ -7,9 +7,10 @@ use super::{
 };
 use crate::{
     model::{
-        Entry, Misfit, NEXT_BRANCH, Rework, Snapshot, TaskKey, Time, WorkBranch, text::counted,
+        Action, Entry, Misfit, NEXT_BRANCH, Rework, Snapshot, TaskKey, Time, WorkBranch,
+        text::counted,
     },
-    plan::{Effect, Planner, RowAction, hold, wait},
+    plan::{Effect, Planner, RowAction, dependencies::is_unknown_id, hold, wait},
 };
 
 /// After going back this often, work that still does not fit waits for a person.
@@ -79,9 +80,23 @@ impl<'a> Planner<'a> {
                  {}",
                 work.request()
             )),
-            Exclusion::OnDropped(other) if snapshot.board.get(*other).is_none() => left_out(
-                &format!("; `autopilot retry {id}` has it done again without that work"),
-            ),
+            Exclusion::Reworded(_) => left_out(&format!(
+                "; `autopilot merge {id}` merges it all the same, and `autopilot retry {id}` has \
+                 it done as it reads now"
+            )),
+            // A box that is skipped needs nothing from a person.
+            Exclusion::SetAside(_) if entry.task.not_work.is_some() => {
+                RowAction(Action::Skip, left_out("").1)
+            }
+            Exclusion::OnDropped(other) if snapshot.board.get(*other).is_none() => {
+                let first = match unknown_prerequisite(snapshot, entry) {
+                    Some(unknown) => format!("remove `after:{unknown}`, and then "),
+                    None => String::new(),
+                };
+                left_out(&format!(
+                    "; {first}`autopilot retry {id}` has it done again without that work"
+                ))
+            }
             Exclusion::OnDropped(_) | Exclusion::OnOutdated(_) => {
                 let index = self.plan.rows[row].task;
                 match self.dependencies.obstacle(snapshot, index) {
@@ -155,6 +170,12 @@ impl<'a> Planner<'a> {
         let tasks = snapshot.jobs.keys().copied().chain(in_line);
         tasks.filter_map(misfit_of).collect()
     }
+}
+
+/// An id in a task's `after:` that names no task, and so would hold a new job.
+fn unknown_prerequisite<'a>(snapshot: &Snapshot, entry: &'a Entry) -> Option<&'a String> {
+    let mut after = entry.task.attributes.after.iter();
+    after.find(|id| is_unknown_id(snapshot, entry, id))
 }
 
 /// Whether all the work that a branch builds on has been merged, or ticked by a person.

@@ -1,5 +1,7 @@
 //! Decides which work `autopilot merge` merges.
 
+use chrono::NaiveDate;
+
 use super::{
     exclusion::Exclusion,
     finished::FinishedWork,
@@ -22,17 +24,19 @@ pub struct Selection {
 }
 
 /// Selects the `named` tasks with all that they depend on, or with `None` all the finished work.
-/// Only by its name is work merged again whose merge a person has undone.
+/// Only by its name is work merged whose merge a person has undone, or whose task has been
+/// reworded.
 pub fn select_for_merge(
     snapshot: &Snapshot,
     policy: &Policy,
     assess: &dyn Fn(TaskIx) -> Assessment,
     named: Option<&[TaskKey]>,
+    today: NaiveDate,
 ) -> Selection {
-    let finished = FinishedWork::find(snapshot, assess, named.unwrap_or_default());
-    let is_waiting = |task: TaskKey| {
+    let finished = FinishedWork::find(snapshot, assess, named.unwrap_or_default(), today);
+    let is_queued = |task: TaskKey| {
         let entry = snapshot.board.get(task);
-        entry.is_some_and(|entry| snapshot.unmerged(entry).is_some())
+        entry.is_some_and(|entry| snapshot.queued_work(entry).is_some())
     };
     let mut tasks = match named {
         Some(named) => finished.with_prerequisites(snapshot, named.iter().copied()),
@@ -40,13 +44,13 @@ pub fn select_for_merge(
     };
     let mut selection = Selection::default();
     for task in finished.tasks() {
-        let is_asked_for = named.map_or_else(|| is_waiting(task), |named| named.contains(&task));
+        let is_asked_for = named.map_or_else(|| is_queued(task), |named| named.contains(&task));
         if is_asked_for && let Some(exclusion) = finished.exclusion(task) {
             selection.excluded.push((task, exclusion.clone()));
         }
     }
     tasks.retain(|&task| finished.exclusion(task).is_none());
-    for &task in tasks.iter().filter(|&&task| is_waiting(task)) {
+    for &task in tasks.iter().filter(|&&task| is_queued(task)) {
         let assessment = snapshot.board.index_of(task).map(assess);
         if let Some(assessment) = assessment.filter(|assessment| !is_cleared(assessment)) {
             let reason = assessment.finding.reason.into_owned();

@@ -2,7 +2,10 @@
 
 use super::{Lifecycle, Transition};
 use crate::{
-    model::{EventKind, Rework, StateChange, Status, TaskIx, text::excerpt},
+    gate::Gate,
+    model::{
+        Entry, EventKind, Finding, Rework, StateChange, Status, TaskIx, Wording, text::excerpt,
+    },
     plan::describe_misfit,
 };
 
@@ -12,11 +15,25 @@ impl Lifecycle<'_> {
         self.accept_work(index, "its work has been merged")
     }
 
-    /// Ticks a task on a person's word, although its work is not merged.
-    pub fn approve_work(&self, index: TaskIx) -> Transition {
+    /// Ticks a task on a person's word, although its work is not merged. That answers the gate's
+    /// `finding` and any rewording so far, but no later one.
+    pub fn approve_work(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
         let mut transition = self.accept_work(index, "you approved its work");
         transition.state_changes.push(StateChange::ApproveWork);
+        let entry = &self.snapshot.board[index];
+        transition.state_changes.extend(self.accept_wording(entry));
+        if finding.verdict.is_adverse() {
+            let keep = self.keep_waiting(gate, index, finding);
+            transition.state_changes.extend(keep.state_changes);
+        }
         transition
+    }
+
+    /// Lets a task's finished work stand for its present words, if it was made for others.
+    pub(super) fn accept_wording(&self, entry: &Entry) -> Option<StateChange> {
+        let work = self.snapshot.queued_work(entry)?;
+        work.outdated_title(&entry.task)?;
+        Some(StateChange::AcceptWording(Wording::of(&entry.task)))
     }
 
     fn accept_work(&self, index: TaskIx, message: &str) -> Transition {

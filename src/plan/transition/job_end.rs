@@ -59,6 +59,7 @@ impl Lifecycle<'_> {
             Some(branch) if leaves_work_to_accept(job, &outcome) => Some(branch.request()),
             _ => None,
         };
+        let awaits_merge = merge_request.is_some();
         let announcement = Announcement::new(&outcome, merge_request);
         let kind = outcome.kind;
 
@@ -73,7 +74,12 @@ impl Lifecycle<'_> {
         let entry = &self.snapshot.board[index];
         let is_closed = self.snapshot.status(entry).is_closed()
             || self.snapshot.task_state(job.task).close_info().is_some();
-        if is_closed {
+        // Our `[?]` in place of such a marker would put the work in line for a merge.
+        let is_set_aside = matches!(
+            self.snapshot.status(entry),
+            Status::Moved | Status::Observing | Status::Unclear
+        );
+        if is_closed || (awaits_merge && is_set_aside) {
             return transition;
         }
         if let Some(verdict) = self.workers_verdict(job, kind) {
@@ -141,12 +147,16 @@ impl Lifecycle<'_> {
         let project = project.map(|project| project.name.as_str());
         let earlier = self.snapshot.task_state(job.task).work_branch();
         let base = job.base().or(earlier.map(|earlier| &earlier.base));
+        let runs = job.begun_runs();
+        let wording = runs.filter_map(|run| run.params.wording.as_ref()).last();
+        let made_for = wording.or(earlier.and_then(|earlier| earlier.made_for.as_ref()));
         let mut work = WorkBranch {
             node: node.into(),
             project: project.map(String::from),
             branch: branch.clone(),
             base: base.cloned().unwrap_or_default(),
             finished: Some(self.time()),
+            made_for: made_for.cloned(),
             misfits: earlier.map_or(0, |earlier| earlier.misfits),
             ..WorkBranch::default()
         };

@@ -59,20 +59,19 @@ impl<'a> Lifecycle<'a> {
         let is_closed = snapshot.status(entry).is_closed();
         let has_our_close =
             snapshot.task_state(entry.key).close_info().is_some() || entry.task.our_note.is_some();
-        if is_closed && !has_our_close {
+        let is_approved = snapshot.approved_work(entry).is_some();
+        if is_closed && !has_our_close && !is_approved {
             return Err(KeepError::NotClosedByGate);
         }
         let awaits_reply = snapshot.awaits_reply(entry);
-        if awaits_reply && finding.verdict.is_adverse() {
+        if (awaits_reply || is_approved) && finding.verdict.is_adverse() {
             return Ok(KeepOutcome {
                 transition: self.keep_waiting(gate, index, finding),
                 is_reopened: false,
             });
         }
-        match snapshot.unmerged(entry) {
-            Some(work) if work.is_held => return Ok(self.release_work(entry)),
-            Some(_) => return Err(KeepError::NothingToOverrule),
-            None => {}
+        if let Some(work) = snapshot.queued_work(entry) {
+            return self.release_work(entry, work);
         }
         Ok(KeepOutcome {
             transition: self.keep(gate, index),
@@ -80,18 +79,25 @@ impl<'a> Lifecycle<'a> {
         })
     }
 
-    /// Lets work whose merge was undone be merged with the rest again.
-    fn release_work(&self, entry: &Entry) -> KeepOutcome {
+    /// Lets work be merged with the rest again, after its merge was undone or its task reworded.
+    fn release_work(&self, entry: &Entry, work: &WorkBranch) -> Result<KeepOutcome, KeepError> {
+        let mut state_changes = Vec::from_iter(self.accept_wording(entry));
+        if work.is_held {
+            state_changes.push(StateChange::ReleaseWork);
+        }
+        if state_changes.is_empty() {
+            return Err(KeepError::NothingToOverrule);
+        }
         let message = "kept, so its work may be merged again";
         let transition = Transition {
-            state_changes: vec![StateChange::ReleaseWork],
+            state_changes,
             event: Some(self.event(entry, EventKind::Kept, message)),
             ..Transition::of(entry.key)
         };
-        KeepOutcome {
+        Ok(KeepOutcome {
             transition,
             is_reopened: false,
-        }
+        })
     }
 
     /// The tasks that `autopilot keep --batch` reopens: those that the gate closed in the last pass
@@ -121,7 +127,7 @@ impl<'a> Lifecycle<'a> {
 
     /// Sets aside a finding against a task that waits for a person, and every record that there is
     /// now. The task goes on waiting, since reopening it would do its job again.
-    fn keep_waiting(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
+    pub(super) fn keep_waiting(&self, gate: &Gate, index: TaskIx, finding: &Finding) -> Transition {
         let entry = &self.snapshot.board[index];
         let mut transition = Transition {
             event: Some(self.event(entry, EventKind::Kept, OVERRULED)),

@@ -5,7 +5,7 @@ use crate::{
     flow::{Flow, NextRun, RunHistory},
     model::{
         Digest, Entry, EventKind, NodeIx, NoteKind, RunId, RunKind, RunParams, StateChange, Status,
-        TaskIx, text::excerpt,
+        TaskIx, Wording, text::excerpt,
     },
     plan::queue::{Prerequisites, StartPoint},
 };
@@ -54,6 +54,7 @@ impl Lifecycle<'_> {
             round: next.round,
             contract: flow.steps[next.step].digest,
             revision,
+            wording: next.kind.is_work().then(|| Wording::of(&entry.task)),
             start_approved: earlier_approval.or(approved_at(revision)),
             step_approved: approved_at(step_subject),
             allowance,

@@ -3,9 +3,10 @@
 use super::{NEXT, OWN_FILE, chain, project_with};
 use crate::support::{Workspace, assert_has, judge::StandIn, wait_until};
 
-const DECISION: &str = "# Scope\n\nWe will have no first step at all, whatever the plan says.\n";
+pub(super) const DECISION: &str =
+    "# Scope\n\nWe will have no first step at all, whatever the plan says.\n";
 
-fn judged(tasks: &str, work: &str, more: &str) -> (Workspace, StandIn) {
+pub(super) fn judged(tasks: &str, work: &str, more: &str) -> (Workspace, StandIn) {
     let judge = StandIn::new(&[("Step 1", "no first step", "superseded")]);
     let config = format!("{more}{}", judge.config());
     (project_with(tasks, 1, work, "true", &config), judge)

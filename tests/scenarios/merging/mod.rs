@@ -10,6 +10,7 @@ mod killed;
 mod misfits;
 mod pull_requests;
 mod red_main;
+mod second_thoughts;
 mod views;
 
 use crate::support::{NO_JUDGE, Workspace, node};

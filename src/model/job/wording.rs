@@ -1,0 +1,39 @@
+//! How a task read when work was done for it, so that a later change can be noticed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Task, identity::differs_by_a_typo_at_most};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wording {
+    pub title: String,
+    /// The person who had the task. Such a task runs only if someone dispatches it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+}
+
+impl Wording {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            title: task.title.clone(),
+            owner: task.attributes.owner.clone(),
+        }
+    }
+
+    /// Whether a task still has this title. Words that are only added count as a change, since
+    /// "Do not" is two such words.
+    pub fn has_title_of(&self, task: &Task) -> bool {
+        self.title == task.title
+            || differs_by_a_typo_at_most(&without_tags(&self.title), &without_tags(&task.title))
+    }
+}
+
+/// Leaves out each `#tag` and `@name`. A number such as `#12` stays, since it names the work.
+fn without_tags(title: &str) -> String {
+    let is_tag = |word: &str| {
+        let name = word.strip_prefix(['#', '@']);
+        name.is_some_and(|name| name.starts_with(char::is_alphabetic))
+    };
+    let words = title.split_whitespace().filter(|word| !is_tag(word));
+    words.collect::<Vec<_>>().join(" ")
+}
